@@ -1,0 +1,171 @@
+//! The library's public surface. It is small because everything in it has to keep working.
+
+use std::fmt;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::compare::Criteria;
+use crate::config::Config;
+use crate::load::{self, Source};
+use crate::normalize::Custom;
+use crate::render::{self, Format, Subject};
+use crate::report::Comparison;
+use crate::run::Run;
+use crate::vocabulary::{Outcome, Pair, Verdict};
+
+/// Why a log could not be read or compared. The message names the file and says what to do.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+pub struct Error(anyhow::Error);
+
+/// A log or a snapshot that has been read. Cloning it is cheap.
+#[derive(Clone)]
+pub struct Log(Arc<Run>);
+
+/// How logs are read and compared. The default is what the command does with no flags and no `tflogdiff.toml`.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    custom: Arc<Custom>,
+    criteria: Criteria,
+}
+
+/// What a comparison found. It displays as the text report.
+#[derive(Clone)]
+pub struct Report {
+    comparison: Comparison,
+    logs: Pair<Log>,
+}
+
+/// Compares two logs with the default [`Options`]. It fails when they have no comparable fact in common.
+pub fn compare(good: &Log, bad: &Log) -> Result<Report, Error> {
+    Options::default().compare(good, bad)
+}
+
+impl Log {
+    /// Reads a file in any form that the command takes, `LOG@N` included.
+    pub fn open(path: impl AsRef<Path>) -> Result<Log, Error> {
+        Options::default().open(path)
+    }
+
+    /// Reads from anywhere. `name` stands for the log in reports and errors.
+    pub fn read(name: &str, source: impl Read) -> Result<Log, Error> {
+        Options::default().read(name, source)
+    }
+
+    /// How its last command ended.
+    pub fn outcome(&self) -> Outcome {
+        self.0.last_command().map(|command| command.outcome).unwrap_or_default()
+    }
+
+    /// What the run did, as the text that `tflogdiff snapshot save` writes. Runs that behave the same give the same text.
+    ///
+    /// ```
+    /// # use tflogdiff::{Log, Verdict};
+    /// # const LOG: &str = "a_b.c: Creating...\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
+    /// let log = Log::read("apply.log", LOG.as_bytes())?;
+    ///
+    /// // With insta, which then shows any change as a diff to review:
+    /// insta::assert_snapshot!(log.snapshot(), @"
+    /// ## tflogdiff snapshot: what a run did, without its noise. `tflogdiff SNAPSHOT LOG` compares a log with it.
+    /// format = 1
+    ///
+    /// [[command]]
+    /// name = 'apply'
+    /// outcome = 'succeeded'
+    /// walks = ['apply']
+    /// witnessed.applied = true
+    /// witnessed.output = true
+    /// witnessed.warning = true
+    ///
+    /// [command.apply.'a_b.c']
+    /// applied = 'create'
+    ///
+    /// [end]
+    /// ");
+    ///
+    /// // Or against a stored snapshot, which also passes across harmless upgrades:
+    /// let stored = Log::read("apply.snap", log.snapshot().as_bytes())?; // or Log::open("apply.snap")?
+    /// let report = tflogdiff::compare(&stored, &log)?;
+    /// assert_eq!(report.verdict(), Verdict::Same, "{report}");
+    /// # Ok::<(), tflogdiff::Error>(())
+    /// ```
+    pub fn snapshot(&self) -> String {
+        crate::snapshot::text(&self.0)
+    }
+}
+
+impl Options {
+    /// The masks, secrets and ignores of a `tflogdiff.toml`.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Options, Error> {
+        let Config { custom, ignore, only, .. } = Config::load(path.as_ref()).map_err(Error)?;
+        Ok(Options { custom: Arc::new(custom), criteria: Criteria { ignore, only, ..Criteria::default() } })
+    }
+
+    /// Counts lines that carry no known fact as differences, as `--strict` does.
+    #[must_use]
+    pub fn strict(mut self) -> Options {
+        self.criteria.strict = true;
+        self
+    }
+
+    /// Hides differences at the vertices that match a glob, as `--ignore` does.
+    #[must_use]
+    pub fn ignore(mut self, glob: &str) -> Options {
+        self.criteria.ignore.push(glob.to_owned());
+        self
+    }
+
+    /// Like [`Log::open`], with these masks and secrets.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Log, Error> {
+        Source::new(path.as_ref()).open(&self.custom).map(|run| Log(Arc::new(run))).map_err(Error)
+    }
+
+    /// Like [`Log::read`], with these masks and secrets.
+    pub fn read(&self, name: &str, mut source: impl Read) -> Result<Log, Error> {
+        load::read(name, &mut source, &self.custom).map(|run| Log(Arc::new(run))).map_err(Error)
+    }
+
+    /// Like [`compare`], with these ignores and this strictness.
+    pub fn compare(&self, good: &Log, bad: &Log) -> Result<Report, Error> {
+        let comparison =
+            crate::compare::compare(Pair { good: &good.0, bad: &bad.0 }, &[], &self.criteria).map_err(Error)?;
+        Ok(Report { comparison, logs: Pair { good, bad }.map(Log::clone) })
+    }
+}
+
+impl Report {
+    /// Whether the runs behaved the same.
+    pub fn verdict(&self) -> Verdict {
+        self.comparison.verdict
+    }
+
+    /// The address at which the runs diverge, if they do and it is at a vertex.
+    pub fn vertex(&self) -> Option<&str> {
+        self.comparison.divergence.as_ref()?.vertex.as_deref()
+    }
+
+    /// The report as the command prints it, without colour. [`Format::Json`] holds every detail.
+    pub fn render(&self, format: Format) -> String {
+        let runs = Pair { good: self.logs.good.0.as_ref(), bad: self.logs.bad.0.as_ref() };
+        render::plain(&render::render(&Subject::Comparison(&self.comparison, runs), format, render::DEFAULT_WIDTH))
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(Format::Text))
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.comparison.fmt(f)
+    }
+}
+
+impl fmt::Debug for Log {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Log").field("name", &self.0.name).field("outcome", &self.outcome()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,180 @@
+//! `diff`, `show` and `normalize`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use super::output::{self, Destination, Output};
+use super::reading::{read_all, sources};
+use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, StrictnessFlags};
+use crate::load::AlreadyNormalized;
+use crate::render::{Format, Subject, stories};
+use crate::run::Run;
+use crate::terraform::spelling::{self, Spelling};
+use crate::vocabulary::{Outcome, Pair, Verdict};
+use crate::{compare, text};
+
+pub(super) const DIFF_EXAMPLES: &str = "\
+Examples:
+  tflogdiff good.log bad.log                 Where and why did the runs part?
+  tflogdiff good.log bad.log -o report.html  The same, as a page with the graph
+  tflogdiff terraform.log                    Only one log: explain its last failure
+  tflogdiff terraform.log@2 terraform.log@-1 Two commands from one file
+
+Exit codes: 0 same, 1 different, 2 trouble.";
+
+/// Compare two logs (the word `diff` may be left out)
+#[derive(Args)]
+#[command(after_help = DIFF_EXAMPLES)]
+#[group(args = ["good"])]
+pub(super) struct Diff {
+    /// The run that worked: a log, a snapshot, or - for standard input. Add @N to pick a command
+    good: PathBuf,
+    /// The run that did not. Without it, GOOD's last failure is compared with its nearest success
+    bad: Option<PathBuf>,
+    /// Another good run; what varies among good runs is noise (repeatable)
+    #[arg(long, value_name = "LOG")]
+    also_good: Vec<PathBuf>,
+    #[command(flatten)]
+    filter: FilterFlags,
+    #[command(flatten)]
+    strictness: StrictnessFlags,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    secrets: SecretsFlag,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+/// Explain one log: its commands, versions, outcome, cause and time
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tflogdiff show bad.log
+  tflogdiff show bad.log --vertex 'aws_subnet.private[1]'
+  tflogdiff show terraform.log@3 --format json")]
+pub(super) struct Show {
+    /// A log, or - for standard input. Add @N to pick a command
+    log: PathBuf,
+    /// Print this vertex's own lines instead. A block's address gives all its instances
+    #[arg(long, value_name = "ADDRESS")]
+    vertex: Option<String>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    secrets: SecretsFlag,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+/// Print a log without its noise, grouped by walk and vertex, for any diff tool
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  diff <(tflogdiff normalize good.log) <(tflogdiff normalize bad.log)
+  git config diff.tflog.textconv 'tflogdiff normalize'")]
+pub(super) struct Normalize {
+    /// A log, or - for standard input. Add @N to pick a command
+    log: PathBuf,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    secrets: SecretsFlag,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+impl Diff {
+    pub(super) fn run(self) -> Result<Exit> {
+        let settings = self.config.load(&self.secrets)?.with(&self.filter, &self.strictness);
+        let sources = sources([&self.good].into_iter().chain(&self.bad).chain(&self.also_good));
+        self.output.destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;
+        if self.bad.as_ref().is_some_and(|bad| *bad == self.good && bad.as_os_str() == "-") {
+            bail!("standard input can be only one of the logs; give the other as a file or as <(COMMAND)");
+        }
+        // The process is about to end, and freeing a large run piece by piece takes a noticeable time.
+        let runs = read_all(&sources, &settings.custom)?.leak();
+        let (named, others) = runs.split_at(runs.len() - self.also_good.len());
+        let others: Vec<_> = others.iter().collect();
+
+        let own_pair = if let [only] = named { compare::own_pair(only) } else { None };
+        let pair = match (named, &own_pair, others.split_first()) {
+            ([good, bad], ..) => Pair { good, bad },
+            (_, Some(Pair { good, bad }), _) => Pair { good, bad },
+            ([bad], _, Some((good, _))) => Pair { good: *good, bad },
+            _ => return explain(&named[0], &self.output),
+        };
+        let report = compare::compare(pair, &others, &settings.criteria)?;
+        self.output.report(&Subject::Comparison(&report, pair))?;
+        Ok(if report.verdict == Verdict::Same { Exit::Same } else { Exit::Different })
+    }
+}
+
+/// With nothing to compare it with, a log that holds a failure still exits 1.
+fn explain(run: &Run, output: &Output) -> Result<Exit> {
+    output.report(&Subject::Summary(&compare::summarize(run)?, run))?;
+    Ok(if run.commands.iter().all(|command| command.outcome == Outcome::Succeeded) {
+        Exit::Same
+    } else {
+        Exit::Different
+    })
+}
+
+impl Show {
+    pub(super) fn run(self) -> Result<Exit> {
+        let run = &read_one(&self.log, &self.output.destination, &self.config, &self.secrets)?;
+        let Some(vertex) = &self.vertex else { return explain(run, &self.output).map(|_| Exit::Same) };
+        if self.output.format() != Format::Text {
+            bail!("--vertex prints text only; leave out --format, or leave out --vertex");
+        }
+        require_lines(run)?;
+        let address = match spelling::canonical(vertex) {
+            Spelling::Vertex(address, _) => address,
+            _ => vertex.clone(),
+        };
+        let page = stories::vertex(run, &address).with_context(|| {
+            let known =
+                run.commands.iter().flat_map(|command| command.evidence.trace.vertices.keys().map(String::as_str));
+            let known: Vec<_> = known.collect::<indexmap::IndexSet<_>>().into_iter().collect();
+            let close = similar::get_close_matches(address.as_str(), &known, 3, 0.6);
+            let hint = if close.is_empty() {
+                "`tflogdiff normalize` lists those that it has".to_owned()
+            } else {
+                format!("did you mean {}?", text::some_of(&close, 3))
+            };
+            format!("{} has no line about {address}; {hint}", run.name)
+        })?;
+        self.output.destination.write(&page).map(|()| Exit::Same)
+    }
+}
+
+impl Normalize {
+    pub(super) fn run(self) -> Result<Exit> {
+        let page = match read_one(&self.log, &self.destination, &self.config, &self.secrets) {
+            Ok(run) => {
+                require_lines(&run)?;
+                run.warnings
+                    .iter()
+                    .for_each(|warning| output::tell(&format!("tflogdiff: warning: in {}, {warning}", run.name)));
+                stories::normalized(&run)
+            }
+            Err(error) => text::printable(&error.downcast::<AlreadyNormalized>()?.0).into_owned(),
+        };
+        self.destination.write(&page).map(|()| Exit::Same)
+    }
+}
+
+fn read_one(log: &PathBuf, destination: &Destination, config: &ConfigFlag, secrets: &SecretsFlag) -> Result<Run> {
+    let sources = sources([log]);
+    destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;
+    read_all(&sources, &config.load(secrets)?.custom)?.pop().context("no log was read")
+}
+
+fn require_lines(run: &Run) -> Result<()> {
+    if run.is_snapshot {
+        bail!("{} is a snapshot, which holds facts and no log lines; read the file itself, or pass a log", run.name);
+    }
+    Ok(())
+}

@@ -1,0 +1,146 @@
+//! The command line. It is public only so that the binary can call it.
+
+mod compare;
+mod output;
+mod reading;
+mod rules;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::compare::Criteria;
+use crate::config::Config;
+use crate::normalize::Custom;
+
+/// The exit codes follow `diff`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Same,
+    Different,
+    Trouble,
+    /// What another program exited with, or expects.
+    Code(u8),
+}
+
+/// Compare two Terraform or OpenTofu logs, and see where and why the runs diverge.
+#[derive(Parser)]
+#[command(
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true,
+    max_term_width = 110
+)]
+#[command(after_help = compare::DIFF_EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    diff: Option<compare::Diff>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Diff(compare::Diff),
+    Show(compare::Show),
+    Normalize(compare::Normalize),
+    Rules(rules::Rules),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let result = match cli.command.or(cli.diff.map(Command::Diff)) {
+        Some(Command::Diff(diff)) => diff.run(),
+        Some(Command::Show(show)) => show.run(),
+        Some(Command::Normalize(normalize)) => normalize.run(),
+        Some(Command::Rules(rules)) => rules.run(),
+        None => Err(anyhow::anyhow!("name one or two logs; see `tflogdiff --help`")),
+    };
+    let exit = result.unwrap_or_else(|error| {
+        output::tell(&format!("tflogdiff: {error:#}"));
+        Exit::Trouble
+    });
+    ExitCode::from(match exit {
+        Exit::Same => 0,
+        Exit::Different => 1,
+        Exit::Trouble => 2,
+        Exit::Code(code) => code,
+    })
+}
+
+#[derive(Args, Default)]
+struct ConfigFlag {
+    /// Use this file instead of the nearest tflogdiff.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+#[derive(Args, Default)]
+struct SecretsFlag {
+    /// Do not redact secrets
+    #[arg(long)]
+    show_secrets: bool,
+}
+
+#[derive(Args, Default)]
+struct FilterFlags {
+    /// Hide differences at the addresses that match, such as 'module.dns' or 'aws_iam_*' (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    ignore: Vec<String>,
+    /// Hide differences at every other address (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<String>,
+}
+
+#[derive(Args, Default)]
+struct StrictnessFlags {
+    /// Also count log lines that carry no known fact
+    #[arg(long)]
+    strict: bool,
+    /// Call the bad run regressed if it took more than this many times as long
+    #[arg(long, value_name = "FACTOR", value_parser = parse_factor)]
+    max_slowdown: Option<f64>,
+}
+
+/// The configuration file and the flags together.
+struct Settings {
+    custom: Arc<Custom>,
+    criteria: Criteria,
+    config: Config,
+}
+
+impl ConfigFlag {
+    fn load(&self, secrets: &SecretsFlag) -> Result<Settings> {
+        let mut config = match &self.config {
+            Some(path) => Config::load(path)?,
+            None => Config::find(&std::env::current_dir()?)?,
+        };
+        let custom = Custom { show_secrets: secrets.show_secrets, ..std::mem::take(&mut config.custom) };
+        let criteria = Criteria { ignore: config.ignore.clone(), only: config.only.clone(), ..Criteria::default() };
+        Ok(Settings { custom: Arc::new(custom), criteria, config })
+    }
+}
+
+impl Settings {
+    fn with(mut self, filter: &FilterFlags, strictness: &StrictnessFlags) -> Settings {
+        self.criteria.ignore.extend(filter.ignore.iter().cloned());
+        if !filter.only.is_empty() {
+            self.criteria.only.clone_from(&filter.only);
+        }
+        (self.criteria.strict, self.criteria.max_slowdown) = (strictness.strict, strictness.max_slowdown);
+        self
+    }
+}
+
+fn parse_factor(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('x')
+        .parse()
+        .ok()
+        .filter(|factor: &f64| factor.is_finite() && *factor >= 1.0)
+        .ok_or("give a number from 1 up, such as 2 or 1.5")
+}

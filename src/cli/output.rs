@@ -1,0 +1,77 @@
+//! Results go to standard output or a file, and everything else to standard error.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use crate::files;
+use crate::render::{self, Format, Subject};
+
+#[derive(Args, Default)]
+pub(super) struct Destination {
+    /// Write to a file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Args, Default)]
+pub(super) struct Output {
+    /// The form of the report [default: by the extension of --output, or text]
+    #[arg(long)]
+    format: Option<Format>,
+    #[command(flatten)]
+    pub destination: Destination,
+}
+
+impl Output {
+    pub(super) fn format(&self) -> Format {
+        let extension =
+            self.destination.output.as_deref().and_then(Path::extension).and_then(|extension| extension.to_str());
+        self.format.unwrap_or(match extension {
+            Some("json") => Format::Json,
+            _ => Format::Text,
+        })
+    }
+
+    pub(super) fn report(&self, subject: &Subject<'_>) -> Result<()> {
+        self.destination.write(&render::render(subject, self.format(), self.destination.width()))
+    }
+}
+
+impl Destination {
+    pub(super) fn width(&self) -> usize {
+        let terminal =
+            (self.output.is_none() && std::io::stdout().is_terminal()).then(terminal_size::terminal_size).flatten();
+        terminal.map_or(render::DEFAULT_WIDTH, |(width, _)| width.0.into())
+    }
+
+    /// A slip of the hand must not replace a log with its report.
+    pub(super) fn check_is_not<'a>(&self, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+        match self.output.as_deref().filter(|output| inputs.into_iter().any(|input| files::are_same(input, output))) {
+            Some(output) => bail!("{} is also an input; choose another name for --output", output.display()),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn write(&self, text: &str) -> Result<()> {
+        match self.output.as_deref().filter(|path| *path != Path::new("-")) {
+            Some(path) => files::write(path, render::plain(text).as_bytes()),
+            None => print(text),
+        }
+    }
+}
+
+/// A reader that has seen enough and closed the pipe is not an error.
+pub(super) fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the output"),
+    }
+}
+
+pub(super) fn tell(message: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", crate::text::printable(message));
+}

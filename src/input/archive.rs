@@ -1,0 +1,160 @@
+//! gzip, zstd and zip, recognised by their first bytes so that pipes behave like files.
+
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+
+use anyhow::{Result, bail};
+use flate2::read::{DeflateDecoder, MultiGzDecoder};
+use ruzstd::decoding::StreamingDecoder;
+
+use super::Damage;
+use crate::limits::{ARCHIVE_DEPTH, Refusal, ZIP_BYTES};
+
+const GZIP: &[u8] = b"\x1f\x8b";
+const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
+const ZIP: &[u8] = b"PK\x03\x04";
+const XZ: &[u8] = b"\xfd7zX";
+
+type Take<'a> = dyn FnMut(&mut dyn Read) -> Result<()> + 'a;
+
+/// Calls `take` with each plain file that `source` holds.
+pub(super) fn each_file(source: &mut dyn Read, take: &mut Take<'_>) -> Result<BTreeSet<Damage>> {
+    let mut unpacker = Unpacker { take, damage: BTreeSet::new() };
+    unpacker.unpack(source, 0)?;
+    Ok(unpacker.damage)
+}
+
+struct Unpacker<'a, 'b> {
+    take: &'a mut Take<'b>,
+    damage: BTreeSet<Damage>,
+}
+
+impl Unpacker<'_, '_> {
+    fn unpack(&mut self, source: &mut dyn Read, depth: usize) -> Result<()> {
+        if depth > ARCHIVE_DEPTH {
+            bail!(Refusal::Archives);
+        }
+        let mut magic = Vec::new();
+        source.take(4).read_to_end(&mut magic)?;
+        let mut whole = magic.as_slice().chain(source);
+        match magic.as_slice() {
+            bytes if bytes.starts_with(GZIP) => self.salvage(MultiGzDecoder::new(whole), depth),
+            ZSTD => self.salvage(ZstdFrames::new(&mut whole), depth),
+            ZIP => self.unzip(&mut whole, depth),
+            XZ => bail!("it is compressed with xz; pass it unpacked, as in `<(xz -dc FILE)`"),
+            _ => (self.take)(&mut whole),
+        }
+    }
+
+    fn salvage(&mut self, decoder: impl Read, depth: usize) -> Result<()> {
+        let mut decoder = UntilDamage { decoder, damaged: false };
+        self.unpack(&mut decoder, depth + 1)?;
+        self.damage.extend(decoder.damaged.then_some(Damage::CutArchive));
+        Ok(())
+    }
+
+    fn unzip(&mut self, source: &mut dyn Read, depth: usize) -> Result<()> {
+        let mut bytes = Vec::new();
+        if source.take(ZIP_BYTES as u64 + 1).read_to_end(&mut bytes)? > ZIP_BYTES {
+            bail!(Refusal::Zip);
+        }
+        let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(&bytes)) else {
+            return self.unzip_without_index(&bytes, depth);
+        };
+        let mut names = Vec::new();
+        for index in 0..archive.len() {
+            let file = archive.by_index_raw(index)?;
+            let name = file.name()?.into_owned();
+            if file.is_file() && !name.starts_with("__MACOSX/") {
+                names.push(name);
+            }
+        }
+        // GitHub stores each job whole at the top, and again step by step in a folder of the same name.
+        let whole_jobs: BTreeSet<String> = names.iter().filter_map(|name| whole_job(name)).map(str::to_owned).collect();
+        names.retain(|name| name.split_once('/').is_none_or(|(folder, _)| !whole_jobs.contains(folder)));
+        names.sort_by_cached_key(|name| reading_order(name));
+        self.damage.extend((names.len() > 1).then_some(Damage::SeveralFiles));
+        names.iter().try_for_each(|name| self.salvage(archive.by_name(name)?, depth))
+    }
+
+    /// A download that was cut short has lost the index, but each file still has its own header.
+    fn unzip_without_index(&mut self, mut bytes: &[u8], depth: usize) -> Result<()> {
+        self.damage.insert(Damage::CutArchive);
+        while let Some(start) = memchr::memmem::find(bytes, ZIP) {
+            let Some(header) = bytes.get(start..start + 30) else { break };
+            let field = |at: usize| usize::from(u16::from_le_bytes([header[at], header[at + 1]]));
+            let (is_stored, size) = (field(8) == 0, field(18) | field(20) << 16);
+            bytes = bytes.get(start + 30 + field(26) + field(28)..).unwrap_or_default();
+            if is_stored {
+                self.salvage((&mut bytes).take(size as u64), depth)?;
+            } else {
+                let mut decoder = DeflateDecoder::new(bytes);
+                self.salvage(&mut decoder, depth)?;
+                bytes = bytes.get(decoder.total_in() as usize..).unwrap_or_default();
+            }
+        }
+        Ok(())
+    }
+}
+
+fn whole_job(name: &str) -> Option<&str> {
+    Some(name.strip_suffix(".txt").filter(|name| !name.contains('/'))?.split_once('_')?.1)
+}
+
+/// Steps are numbered without padding: `2_init.txt` comes before `10_apply.txt`.
+fn reading_order(name: &str) -> (String, Option<u32>, String) {
+    let (folder, file) = name.rsplit_once('/').unwrap_or(("", name));
+    (folder.to_owned(), file.split('_').next().and_then(|step| step.parse().ok()), file.to_owned())
+}
+
+/// Ends quietly at the first error, so that what came before it is kept.
+struct UntilDamage<R> {
+    decoder: R,
+    damaged: bool,
+}
+
+impl<R: Read> Read for UntilDamage<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = if self.damaged { Ok(0) } else { self.decoder.read(buffer) };
+        self.damaged |= read.is_err();
+        Ok(read.unwrap_or(0))
+    }
+}
+
+/// Reads every frame of a zstd file; the decoder itself stops after one.
+struct ZstdFrames<R: Read> {
+    between: Option<BufReader<R>>,
+    frame: Option<StreamingDecoder<BufReader<R>, ruzstd::decoding::FrameDecoder>>,
+    is_cut: bool,
+}
+
+impl<R: Read> ZstdFrames<R> {
+    fn new(source: R) -> Self {
+        Self { between: Some(BufReader::new(source)), frame: None, is_cut: false }
+    }
+}
+
+impl<R: Read> Read for ZstdFrames<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            if let Some(mut source) = self.between.take()
+                && !source.fill_buf()?.is_empty()
+            {
+                self.frame = Some(StreamingDecoder::new(source).map_err(io::Error::other)?);
+            }
+            let Some(frame) = &mut self.frame else { return Ok(0) };
+            match frame.read(buffer) {
+                Ok(0) if self.is_cut => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Ok(0) => self.between = self.frame.take().map(StreamingDecoder::into_inner),
+                Err(_) if !self.is_cut => {
+                    // The decoder holds back a window of output until the frame ends, so end it with an empty last block.
+                    self.is_cut = true;
+                    let ending = [1, 0, 0, 0, 0, 0, 0].as_slice();
+                    let strategy = ruzstd::decoding::BlockDecodingStrategy::All;
+                    frame.decoder.decode_blocks(ending, strategy).map_err(io::Error::other)?;
+                }
+                read => return read,
+            }
+        }
+    }
+}

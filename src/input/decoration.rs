@@ -1,0 +1,86 @@
+//! Colour, control bytes, markup and the CI runner's own notices.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use super::{Damage, Raw};
+use crate::vocabulary::pattern;
+
+/// Stands for a line that is not Terraform's, such as a runner's notice. It ends any message that was being printed.
+pub(crate) const BREAK: &str = "\u{c}";
+
+const NOTICES: &[&str] = &[
+    "##[",
+    "::debug::",
+    "::set-output",
+    "::error",
+    "::group::",
+    "::endgroup::",
+    "[Pipeline]",
+    "[command]",
+    "[terragrunt]",
+    "```",
+    "$ ",
+    "</details>",
+    "Post job cleanup",
+    "Error: Process completed with exit code",
+    "Error: Terraform exited with code",
+    "ERROR: Job failed",
+    "Cleaning up project directory",
+    "section_start:",
+    "section_end:",
+    "Sign up for free",
+    "make: ***",
+    "At line:",
+    "+ ~~~",
+    "    + CategoryInfo",
+    "    + FullyQualifiedErrorId",
+];
+
+/// Removes terminal escapes, and the bytes with which HCP Terraform frames a log.
+pub(super) fn remove_escapes(block: &str, lines: &mut [Raw<'_>]) {
+    let has_escapes = |text: &str| memchr::memchr3(0x1b, 0x02, 0x03, text.as_bytes()).is_some();
+    if !has_escapes(block) {
+        return;
+    }
+    for line in lines.iter_mut().filter(|line| has_escapes(&line.text)) {
+        // Jenkins hides a serialized note between these two codes, and GitLab erases its section markers.
+        let visible = pattern!(r"\x1b\[8mha:[^\x1b]*|section_(?:start|end):[^\r]*\r").replace_all(&line.text, "");
+        line.text = anstream::adapter::strip_str(&visible).collect::<String>().trim_end_matches('\r').to_owned().into();
+    }
+}
+
+/// Removes colour codes that lost their escape byte in a copy.
+pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
+    let is_code = |at: usize| matches!(text.as_bytes()[at + 1..], [b'0'..=b'9', b'm', ..] | [b'3' | b'9', _, b'm', ..]);
+    if !memchr::memchr_iter(b'[', text.as_bytes()).any(is_code) {
+        return text.into();
+    }
+    pattern!(r"(?:\^\[|[␛←\u{fffd}]|\\033|\\x1b|\\u001b)?\[(?:[0124]|[39][0-9])m").replace_all(text, "")
+}
+
+pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str, damage: &mut BTreeSet<Damage>) -> &'a str {
+    if prefix.starts_with('|') {
+        text = text.strip_suffix("| |").or_else(|| text.strip_suffix('|')).unwrap_or(text);
+        text = text.strip_suffix(' ').unwrap_or(text);
+    }
+    // Most lines are records, which start with a digit or a brace, or are indented.
+    if matches!(text.as_bytes(), [] | [b'0'..=b'9' | b'{', ..])
+        || (text.starts_with(' ') && !text.starts_with("    + "))
+    {
+        return text;
+    }
+    text = text.trim_start_matches('\u{feff}');
+    text = text.strip_prefix("**").and_then(|bold| bold.strip_suffix("**")).unwrap_or(text);
+    if let Some(flagged) = text.strip_prefix("##[error]").or_else(|| text.strip_prefix("##[warning]")) {
+        return if flagged.contains("exit") && flagged.contains(" code") { BREAK } else { flagged };
+    }
+    if text.starts_with("Job's log exceeded limit") {
+        damage.insert(Damage::SizeLimit);
+    } else if matches!(text, "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]") {
+        damage.insert(Damage::Elided);
+    } else if !NOTICES.iter().any(|notice| text.starts_with(notice)) {
+        return text;
+    }
+    BREAK
+}

@@ -1,0 +1,126 @@
+//! Bytes to numbered lines: archives, encodings, and whatever a CI system or a web page wrapped around the log.
+
+mod archive;
+mod blocks;
+mod decoration;
+mod envelope;
+mod prefix;
+mod rejoin;
+mod terragrunt;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::io::Read;
+
+use anyhow::Result;
+
+pub(crate) use self::decoration::{BREAK, without_bare_colour};
+pub(crate) use self::prefix::{FindStart, stream_label};
+use crate::limits::Refusal;
+use crate::vocabulary::LineNumber;
+
+/// A line as its author wrote it, and what a wrapper put before it.
+pub(crate) struct Line<'a> {
+    pub number: LineNumber,
+    pub prefix: &'a str,
+    pub text: &'a str,
+}
+
+/// Something the file's form has lost or changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub(crate) enum Damage {
+    #[error("the archive is cut off or damaged; what it holds was read")]
+    CutArchive,
+    #[error("the CI system stopped collecting output at its size limit")]
+    SizeLimit,
+    #[error("its lines were hard-wrapped by a terminal, so values and missing lines prove nothing")]
+    HardWrapped,
+    #[error("parts were left out (a `...` line), so missing lines prove nothing")]
+    Elided,
+    #[error("line numbers count through the zip's files in name order")]
+    SeveralFiles,
+}
+
+/// A line on its way through the unwrapping passes.
+struct Raw<'a> {
+    number: LineNumber,
+    text: Cow<'a, str>,
+    /// Where the wrapper's prefix ends, once that is known.
+    start: Option<usize>,
+    continues: bool,
+}
+
+/// Calls `take` with runs of whole lines, unpacked and decoded.
+pub(crate) fn read_text(
+    source: &mut dyn Read,
+    take: &mut dyn FnMut(LineNumber, &str) -> Result<()>,
+) -> Result<BTreeSet<Damage>> {
+    let mut blocks = blocks::Blocks::default();
+    archive::each_file(source, &mut |file| blocks.read(file, take))
+}
+
+/// Removes wrappers from blocks of lines, learning them as it goes.
+pub(crate) struct Unwrapper {
+    prefixes: prefix::Prefixes,
+    rejoiner: rejoin::Rejoiner,
+    terragrunt: terragrunt::Terragrunt,
+    pub damage: BTreeSet<Damage>,
+}
+
+impl Unwrapper {
+    pub(crate) fn new(find_start: FindStart) -> Self {
+        Self {
+            prefixes: prefix::Prefixes::new(find_start),
+            rejoiner: Default::default(),
+            terragrunt: Default::default(),
+            damage: BTreeSet::new(),
+        }
+    }
+
+    pub(crate) fn block(
+        &mut self,
+        first: LineNumber,
+        block: &str,
+        take: &mut impl FnMut(Line<'_>) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        let mut lines = split(first, block);
+        decoration::remove_escapes(block, &mut lines);
+        envelope::open(&mut lines);
+        self.terragrunt.restore(block, &mut lines);
+        self.prefixes.learn(&lines);
+        self.prefixes.mark(&mut lines);
+        self.rejoiner.mark(&mut lines, self.prefixes.find_start, &mut self.damage);
+
+        let damage = &mut self.damage;
+        lines.into_iter().try_for_each(|line| self.rejoiner.push(line, &mut |line| deliver(line, damage, take)))
+    }
+
+    pub(crate) fn finish(&mut self, take: &mut impl FnMut(Line<'_>) -> Result<(), Refusal>) -> Result<(), Refusal> {
+        self.rejoiner.flush(&mut |line| deliver(line, &mut self.damage, take))
+    }
+}
+
+fn split(first: LineNumber, block: &str) -> Vec<Raw<'_>> {
+    let unterminated = (!block.ends_with('\n')).then_some(block.len());
+    let mut start = 0;
+    let lines = memchr::memchr_iter(b'\n', block.as_bytes()).chain(unterminated).zip(first..).map(|(end, number)| {
+        let text = block[start..end].trim_end_matches('\r');
+        start = end + 1;
+        Raw { number, text: text.into(), start: None, continues: false }
+    });
+    lines.collect()
+}
+
+fn deliver(
+    line: &Raw<'_>,
+    damage: &mut BTreeSet<Damage>,
+    take: &mut impl FnMut(Line<'_>) -> Result<(), Refusal>,
+) -> Result<(), Refusal> {
+    let (prefix, text) = line.text.split_at_checked(line.start.unwrap_or(0)).unwrap_or(("", &line.text));
+    let text = decoration::undecorated(prefix, text, damage);
+    // An envelope can hold several lines.
+    if matches!(line.text, Cow::Owned(_)) && text.contains('\n') {
+        return text.lines().try_for_each(|text| take(Line { number: line.number, prefix, text }));
+    }
+    take(Line { number: line.number, prefix, text })
+}

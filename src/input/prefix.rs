@@ -1,0 +1,133 @@
+//! Learns what a wrapper puts before each line, from the lines whose true start can be recognised.
+
+use indexmap::IndexMap;
+use regex::Regex;
+
+use super::Raw;
+use crate::vocabulary::pattern;
+
+/// Where Terraform's own text starts in a line, if the line is of a kind that shows it.
+pub(crate) type FindStart = fn(&str) -> Option<usize>;
+
+/// Torn and quoted lines also have text before their start, but never this many in a row.
+const CONVINCING_RUN: usize = 5;
+const MOST_SHAPES: usize = 32;
+const LONGEST_PREFIX: usize = 512;
+
+/// Words that tell which pipe or program wrote a line, not which unit it belongs to.
+const NOT_LABELS: &[&str] =
+    &["stdout", "stderr", "out", "err", "trace", "debug", "info", "warn", "warning", "error", "terraform", "tofu"];
+
+pub(super) struct Prefixes {
+    pub find_start: FindStart,
+    shapes: Vec<Regex>,
+}
+
+impl Prefixes {
+    pub(super) fn new(find_start: FindStart) -> Self {
+        Self { find_start, shapes: Vec::new() }
+    }
+
+    pub(super) fn learn(&mut self, lines: &[Raw<'_>]) {
+        let (mut wrapped, mut run_start, mut any_bare) = (Vec::new(), 0, false);
+        for line in lines.iter().filter(|line| line.start.is_none()) {
+            match (self.find_start)(&line.text) {
+                Some(0) => {
+                    any_bare = true;
+                    if wrapped.len() - run_start < CONVINCING_RUN {
+                        wrapped.truncate(run_start);
+                    }
+                    run_start = wrapped.len();
+                }
+                Some(start) if could_be_prefix(&line.text[..start]) => wrapped.push((line.text.as_ref(), start)),
+                _ => {}
+            }
+        }
+        if any_bare && wrapped.len() - run_start < CONVINCING_RUN {
+            wrapped.truncate(run_start);
+        }
+
+        let mut new_shapes: IndexMap<String, (&str, usize)> = IndexMap::new();
+        for (text, start) in wrapped.into_iter().filter(|&(text, start)| self.end_of_prefix(text) != Some(start)) {
+            new_shapes.entry(shape_of(&text[..start])).or_insert((text, 0)).1 += 1;
+        }
+        new_shapes.sort_by_cached_key(|shape, _| shape.len());
+        for (shape, (example, count)) in new_shapes {
+            let is_torn_line = count < CONVINCING_RUN && self.end_of_prefix(example).is_some();
+            let is_known = self.shapes.iter().any(|known| known.as_str() == shape);
+            if !is_torn_line && !is_known && self.shapes.len() < MOST_SHAPES {
+                self.shapes.extend(Regex::new(&shape));
+            }
+        }
+    }
+
+    pub(super) fn mark(&self, lines: &mut [Raw<'_>]) {
+        if !self.shapes.is_empty() {
+            lines.iter_mut().for_each(|line| line.start = line.start.or_else(|| self.end_of_prefix(&line.text)));
+        }
+    }
+
+    fn end_of_prefix(&self, text: &str) -> Option<usize> {
+        self.shapes.iter().filter_map(|shape| Some(shape.find(text)?.end())).max()
+    }
+}
+
+/// Writes into `label` the words of a prefix that could name a unit: a Terragrunt folder, a test, a service.
+pub(crate) fn stream_label(prefix: &str, label: &mut String) {
+    label.clear();
+    for word in prefix.split_ascii_whitespace() {
+        let word = word.trim_matches(|c: char| c.is_ascii_punctuation() && c != '/');
+        let is_stamp = word.starts_with(|c: char| c.is_ascii_digit()) && (word.contains(':') || word.len() <= 3);
+        let says_nothing = is_stamp
+            || word.contains(".go:")
+            || !word.contains(char::is_alphabetic)
+            || NOT_LABELS.iter().any(|other| other.eq_ignore_ascii_case(word));
+        if !says_nothing {
+            label.extend([if label.is_empty() { "" } else { " " }, word]);
+        }
+    }
+}
+
+fn could_be_prefix(prefix: &str) -> bool {
+    // A multi-line value or a framed message can quote a whole log.
+    let is_quotation = prefix == "  | " || prefix.ends_with("│ ") && prefix.trim_start().starts_with('│');
+    let is_separated =
+        prefix.ends_with(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '_' | '*' | '"' | '\u{feff}'));
+    prefix.len() <= LONGEST_PREFIX && is_separated && !is_quotation && !prefix.starts_with("##[")
+}
+
+/// A regex for prefixes like this one.
+fn shape_of(prefix: &str) -> String {
+    let mut shape = "^".to_owned() + &"[^\t]*\t".repeat(prefix.matches('\t').count());
+    let rest = prefix.rsplit('\t').next().unwrap_or("");
+    let body = rest.trim_end_matches(' ');
+    // With a clock or a bar to hold on to, the other words may change freely (STDOUT, STDERR, a test's name).
+    let is_anchored = pattern!(r"[0-9]:[0-9]{2}:[0-9]|\|").is_match(body);
+    for (index, token) in pattern!(r"\[[^\]]*\][^ ]*|[^ ]+").find_iter(body).enumerate() {
+        shape += if index == 0 { " *" } else { " +" };
+        shape += &token_shape(token.as_str(), is_anchored);
+    }
+    match &rest[body.len()..] {
+        "" => shape,
+        // GitLab marks the rest of a split line with a plus sign where the space would be.
+        " " if pattern!(r"Z [0-9a-f]{2}[OE]$").is_match(body) => shape + "(?:[ +]|$)",
+        spaces => format!("{shape}(?:{spaces}| *$)"),
+    }
+}
+
+fn token_shape(token: &str, is_anchored: bool) -> String {
+    if let Some((_, after)) = token.strip_prefix('[').and_then(|inside| inside.split_once(']')) {
+        return format!(r"\[[^\]]*\]{}", token_shape(after, false));
+    }
+    if pattern!("^[0-9a-f]{2}[OE]$").is_match(token) {
+        return "[0-9a-f]{2}[OE]".to_owned();
+    }
+    let is_stamp = pattern!(r"^[0-9][-0-9:./,+TZ]*$").is_match(token);
+    if is_anchored && !is_stamp && token.contains(char::is_alphanumeric) {
+        let ending = &token[token.trim_end_matches([':', '|', '>']).len()..];
+        return format!("[^ ]+{}", regex::escape(ending));
+    }
+    let varying = if is_stamp { pattern!("[0-9]+") } else { pattern!("[0-9A-Za-z]*[0-9][0-9A-Za-z]*") };
+    let class = if is_stamp { "[0-9]+" } else { "[0-9A-Za-z]+" };
+    varying.split(token).map(regex::escape).collect::<Vec<_>>().join(class)
+}

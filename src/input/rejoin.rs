@@ -1,0 +1,77 @@
+//! Puts back together the lines that GitLab split or a terminal hard-wrapped.
+
+use std::collections::BTreeSet;
+
+use super::{Damage, FindStart, Raw};
+use crate::limits::{LINE_BYTES, Refusal};
+use crate::vocabulary::pattern;
+
+const TERMINAL_WIDTHS: std::ops::RangeInclusive<usize> = 60..=300;
+
+#[derive(Default)]
+pub(super) struct Rejoiner {
+    /// Lines are held back by one only once the log is known to need it.
+    is_needed: bool,
+    wrap_width: Option<usize>,
+    last_was_full: bool,
+    held: Option<Raw<'static>>,
+}
+
+impl Rejoiner {
+    pub(super) fn mark(&mut self, lines: &mut [Raw<'_>], find_start: FindStart, damage: &mut BTreeSet<Damage>) {
+        let gitlab_stamp = || pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]");
+        for line in lines.iter_mut().filter(|line| line.text.as_bytes().get(26..28) == Some(b"Z ")) {
+            if let Some(stamp) = gitlab_stamp().find(&line.text) {
+                self.is_needed = true;
+                if stamp.as_str().ends_with('+') {
+                    (line.start, line.continues) = (Some(stamp.end()), true);
+                }
+            }
+        }
+
+        if lines.first().is_some_and(|line| line.number == 1) {
+            self.wrap_width = wrap_width(lines, find_start);
+        }
+        let Some(width) = self.wrap_width else { return };
+        self.is_needed = true;
+        damage.insert(Damage::HardWrapped);
+        for line in lines {
+            line.continues = self.last_was_full && find_start(&line.text).is_none_or(|start| start > 0);
+            self.last_was_full = line.text.chars().count() == width;
+        }
+    }
+
+    pub(super) fn push(
+        &mut self,
+        line: Raw<'_>,
+        take: &mut impl FnMut(&Raw<'_>) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        if !self.is_needed {
+            return take(&line);
+        }
+        if let Some(held) = self.held.as_mut().filter(|_| line.continues) {
+            held.text.to_mut().push_str(line.text.get(line.start.unwrap_or(0)..).unwrap_or(""));
+            return if held.text.len() > LINE_BYTES { Err(Refusal::Line(held.number)) } else { Ok(()) };
+        }
+        self.flush(take)?;
+        self.held = Some(Raw { text: line.text.into_owned().into(), ..line });
+        Ok(())
+    }
+
+    pub(super) fn flush(&mut self, take: &mut impl FnMut(&Raw<'_>) -> Result<(), Refusal>) -> Result<(), Refusal> {
+        self.held.take().map_or(Ok(()), |line| take(&line))
+    }
+}
+
+/// A hard-wrapped log has many records that fill the longest line exactly, and go on in the next.
+fn wrap_width(lines: &[Raw<'_>], find_start: FindStart) -> Option<usize> {
+    let width =
+        lines.iter().map(|line| line.text.chars().count()).max().filter(|width| TERMINAL_WIDTHS.contains(width))?;
+    let is_wrapped = |pair: &&[Raw<'_>]| {
+        pair[0].text.chars().count() == width
+            && find_start(&pair[0].text).is_some()
+            && find_start(&pair[1].text).is_none()
+    };
+    let wrapped = lines.windows(2).filter(is_wrapped).count();
+    (wrapped >= 5 && wrapped * 25 >= lines.len()).then_some(width)
+}

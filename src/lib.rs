@@ -1,0 +1,42 @@
+//! Compares two Terraform or OpenTofu logs by what the runs did, and shows where and why they diverge.
+//!
+//! ```
+//! use tflogdiff::{Log, Verdict};
+//!
+//! # const GOOD: &str = "a_b.c: Creating...\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
+//! # const BAD: &str = "a_b.c: Creating...\n\nError: quota exceeded\n\n  with a_b.c,\n";
+//! let good = Log::read("good.log", GOOD.as_bytes())?; // or Log::open("good.log")?
+//! let bad = Log::read("bad.log", BAD.as_bytes())?;
+//!
+//! let report = tflogdiff::compare(&good, &bad)?;
+//! assert_eq!(report.verdict(), Verdict::Regressed);
+//! assert_eq!(report.vertex(), Some("a_b.c"));
+//! println!("{report}");
+//! # Ok::<(), tflogdiff::Error>(())
+//! ```
+//!
+//! [`Log::snapshot`] shows how to use it in a snapshot test.
+
+mod address;
+mod api;
+#[doc(hidden)]
+pub mod cli;
+mod compare;
+mod config;
+mod files;
+mod input;
+mod limits;
+mod load;
+mod normalize;
+mod record;
+mod render;
+mod report;
+mod run;
+mod snapshot;
+mod terraform;
+mod text;
+mod vocabulary;
+
+pub use self::api::{Error, Log, Options, Report, compare};
+pub use self::render::Format;
+pub use self::vocabulary::{Outcome, Verdict};

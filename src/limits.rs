@@ -1,0 +1,33 @@
+//! Sizes past which input is refused. Each is far above anything seen in a real log.
+
+use crate::vocabulary::LineNumber;
+
+const MIB: usize = 1 << 20;
+
+pub(crate) const LINE_BYTES: usize = 32 * MIB;
+pub(crate) const RECORD_BYTES: usize = 64 * MIB;
+/// A zip's index is at its end, so the archive is held in memory.
+pub(crate) const ZIP_BYTES: usize = 512 * MIB;
+pub(crate) const SNAPSHOT_BYTES: usize = 256 * MIB;
+pub(crate) const VALUE_DEPTH: usize = 100;
+pub(crate) const ARCHIVE_DEPTH: usize = 3;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Refusal {
+    #[error("line {0} is longer than the limit of {mib} MiB; check that this is a log, or remove that line", mib = LINE_BYTES / MIB)]
+    Line(LineNumber),
+    #[error("the record at line {0} is larger than the limit of {mib} MiB; remove that record", mib = RECORD_BYTES / MIB)]
+    Record(LineNumber),
+    #[error("the value at line {0} is nested deeper than the limit of {VALUE_DEPTH} levels; remove that value")]
+    Nesting(LineNumber),
+    #[error("it has more lines than the limit of {}; split it by command", LineNumber::MAX)]
+    Lines,
+    #[error("the zip is larger than the limit of {mib} MiB; unpack it and pass the log inside", mib = ZIP_BYTES / MIB)]
+    Zip,
+    #[error("the snapshot is larger than the limit of {mib} MiB; save it again from a log", mib = SNAPSHOT_BYTES / MIB)]
+    Snapshot,
+    #[error("archives are nested deeper than the limit of {ARCHIVE_DEPTH}; unpack it and pass the log inside")]
+    Archives,
+    #[error("its line breaks are lost (line {0} holds many records); save the log again as plain text")]
+    Joined(LineNumber),
+}

@@ -1,0 +1,119 @@
+//! Opens a log or a snapshot, from a file, a pipe or standard input.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use crate::limits::{Refusal, SNAPSHOT_BYTES};
+use crate::normalize::Custom;
+use crate::render::stories::NORMALIZED;
+use crate::run::{NoLog, Run, RunReader};
+use crate::{input, snapshot};
+
+const HOW_TO_CAPTURE: &str = "to capture one, run `tflogdiff record -o run.log -- terraform plan` or `TF_LOG=trace terraform plan > run.log 2>&1`";
+
+/// The output of `normalize`, given back. Normalizing it again changes nothing, and nothing else can use it.
+#[derive(Debug, thiserror::Error)]
+#[error("it is the output of `tflogdiff normalize`; pass the original log, or compare such files with diff")]
+pub(crate) struct AlreadyNormalized(pub String);
+
+/// A log as the user names it: `run.log`, `run.log@2-4`, or `-`.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    pub path: PathBuf,
+    name: String,
+    /// The first and last command to keep, from 1, or from the end when negative.
+    selection: Option<(i64, i64)>,
+}
+
+impl Source {
+    pub(crate) fn new(argument: &Path) -> Source {
+        let name = argument.display().to_string();
+        let selected = name
+            .rsplit_once('@')
+            .filter(|_| !argument.exists())
+            .and_then(|(path, selection)| Some((path, parse_selection(selection)?)));
+        let (path, selection) =
+            selected.map_or((argument.to_owned(), None), |(path, selection)| (path.into(), Some(selection)));
+        Source { path, name, selection }
+    }
+
+    pub(crate) fn is_stdin(&self) -> bool {
+        self.path == Path::new("-")
+    }
+
+    /// Reads the whole file. `watch` may wrap it, to count the bytes.
+    pub(crate) fn read(&self, custom: &Arc<Custom>, watch: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>) -> Result<Run> {
+        let name = if self.is_stdin() { "standard input".to_owned() } else { self.path.display().to_string() };
+        if self.path.is_dir() {
+            bail!("{name} is a folder; name a log file in it");
+        }
+        let reader: Box<dyn Read> = match self.is_stdin() {
+            true => Box::new(std::io::stdin()),
+            false => Box::new(
+                File::open(&self.path).map_err(|error| anyhow!("cannot open {name}: {error}; {HOW_TO_CAPTURE}"))?,
+            ),
+        };
+        read(&name, &mut watch(reader), custom)
+    }
+
+    /// The commands of a whole file that this source names.
+    pub(crate) fn select(&self, mut run: Run) -> Result<Run> {
+        let Some((first, last)) = self.selection else { return Ok(run) };
+        let count = run.commands.len();
+        let index = |number: i64| {
+            usize::try_from(if number < 0 { count as i64 + number } else { number - 1 })
+                .ok()
+                .filter(|index| *index < count)
+        };
+        let Some((first, last)) = index(first).zip(index(last)).filter(|(first, last)| first <= last) else {
+            bail!(
+                "{}: the file holds {}, numbered from 1; `tflogdiff show {}` lists them",
+                self.name,
+                crate::text::count(count, "command"),
+                self.path.display()
+            );
+        };
+        run.commands.truncate(last + 1);
+        run.commands.drain(..first);
+        Ok(Run { name: self.name.clone(), ..run })
+    }
+
+    pub(crate) fn open(&self, custom: &Arc<Custom>) -> Result<Run> {
+        self.select(self.read(custom, |reader| reader)?)
+    }
+}
+
+/// `3`, `-1`, `2-4` or `-3--1`.
+fn parse_selection(text: &str) -> Option<(i64, i64)> {
+    let dash = text.get(1..)?.find('-').map(|at| at + 1);
+    let (first, last) = dash.map_or((text, text), |dash| (&text[..dash], &text[dash + 1..]));
+    Some((first.parse::<i32>().ok()?.into(), last.parse::<i32>().ok()?.into()))
+}
+
+pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> Result<Run> {
+    let (mut log, mut stored) = (RunReader::new(), None::<String>);
+    let damage = input::read_text(source, &mut |first, block| {
+        if first == 1 && (snapshot::is_snapshot(block) || block.starts_with(NORMALIZED)) {
+            stored = Some(String::new());
+        }
+        match &mut stored {
+            Some(text) if text.len() > SNAPSHOT_BYTES => Err(Refusal::Snapshot.into()),
+            Some(text) => {
+                text.push_str(block);
+                Ok(())
+            }
+            None => Ok(log.block(first, block)?),
+        }
+    });
+    let run = damage.and_then(|damage| match stored {
+        Some(text) if text.starts_with(NORMALIZED) => bail!(AlreadyNormalized(text)),
+        Some(text) => snapshot::parse(&text),
+        None => log.finish(damage, custom),
+    });
+    let run = run.map_err(|error| if error.is::<NoLog>() { anyhow!("{error}; {HOW_TO_CAPTURE}") } else { error });
+    Ok(Run { name: name.to_owned(), ..run.with_context(|| format!("cannot use {name}"))? })
+}

@@ -1,0 +1,5 @@
+//! The `tflogdiff` command.
+
+fn main() -> std::process::ExitCode {
+    tflogdiff::cli::main()
+}

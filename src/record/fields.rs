@@ -1,0 +1,119 @@
+//! hclog's `key=value` fields, under both of its quoting schemes.
+
+use std::borrow::Cow;
+
+use super::json;
+
+#[derive(Default)]
+pub(crate) struct Fields<'a>(Vec<(&'a str, Raw<'a>)>);
+
+/// A value as it stands in the log. Decoding waits until someone asks for it.
+#[derive(Clone, Copy)]
+enum Raw<'a> {
+    Plain(&'a str),
+    Quoted(&'a str),
+    /// Lines that each start with a bar.
+    Barred(&'a str),
+    Json(&'a str),
+}
+
+impl<'a> Fields<'a> {
+    pub(super) fn from_json(fields: &'a [json::Field<'a>]) -> Self {
+        Self(fields.iter().map(|(key, value)| (*key, Raw::Json(value.get()))).collect())
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<Cow<'a, str>> {
+        self.0.iter().find(|(name, _)| *name == key).map(|(_, value)| value.decode())
+    }
+
+    pub(crate) fn first_of(&self, keys: &[&str]) -> Option<Cow<'a, str>> {
+        keys.iter().find_map(|key| self.get(key))
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &'a str> {
+        self.0.iter().map(|(key, _)| *key)
+    }
+}
+
+impl<'a> Raw<'a> {
+    fn decode(self) -> Cow<'a, str> {
+        match self {
+            Raw::Plain(text) => text.into(),
+            Raw::Json(text) => json::text_of(text),
+            // Until 1.5 nothing was escaped, which shows in a quote with no backslash before it.
+            Raw::Quoted(text) if text.match_indices('"').any(|(at, _)| !text[..at].ends_with('\\')) => text.into(),
+            Raw::Quoted(text) if text.contains('"') => text.replace("\\\"", "\"").into(),
+            Raw::Quoted(text) => text.into(),
+            Raw::Barred(text) => {
+                let lines = text.lines().filter_map(|line| line.trim_start().strip_prefix('|'));
+                lines.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n").into()
+            }
+        }
+    }
+}
+
+pub(super) fn split(text: &str) -> (&str, Fields<'_>) {
+    let bytes = text.as_bytes();
+    let starts_fields = |&colon: &usize| {
+        matches!(bytes.get(colon + 1), Some(b' ' | b'\n')) && key_at(text[colon + 1..].trim_ascii_start()).is_some()
+    };
+    let Some(colon) = memchr::memchr_iter(b':', bytes).find(starts_fields) else { return (text, Fields::default()) };
+
+    let mut fields = Vec::with_capacity(32);
+    let mut rest = text[colon + 1..].trim_ascii_start();
+    while let Some(key) = key_at(rest) {
+        let (value, after) = split_value(&rest[key.len() + 1..]);
+        fields.push((key, value));
+        rest = after.trim_ascii_start();
+    }
+    match (rest.is_empty(), text.rsplit_once(": timestamp=")) {
+        (true, _) => (&text[..colon], Fields(fields)),
+        // What looked like fields was part of the message.
+        (false, Some((message, time))) => (message, Fields(vec![("timestamp", Raw::Plain(time))])),
+        (false, None) if fields.len() > 3 => (&text[..colon], Fields(fields)),
+        (false, None) => (text, Fields::default()),
+    }
+}
+
+/// Whether a line goes on with a record's fields: `  key=`, `  | text`, or the fields after such a value.
+pub(super) fn is_continuation(line: &str) -> bool {
+    let line = line.trim_ascii_start();
+    line == "|" || line.starts_with("| ") || key_at(line).is_some()
+}
+
+fn key_at(text: &str) -> Option<&str> {
+    let is_key_byte = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'@');
+    let length = text.bytes().take_while(is_key_byte).count();
+    (length > 0 && text.as_bytes().get(length) == Some(&b'=')).then(|| &text[..length])
+}
+
+fn split_value(text: &str) -> (Raw<'_>, &str) {
+    if let Some(quoted) = text.strip_prefix('"') {
+        let end = closing_quote(quoted).unwrap_or(quoted.len());
+        return (Raw::Quoted(&quoted[..end]), quoted.get(end + 1..).unwrap_or(""));
+    }
+    if text.starts_with('\n') {
+        let is_barred = |line: &&str| line.trim_ascii_start().starts_with('|') || line.trim_ascii().is_empty();
+        let end = text.split_inclusive('\n').take_while(is_barred).map(str::len).sum();
+        return (Raw::Barred(&text[..end]), &text[end..]);
+    }
+    // A list, or a value that an old release left unquoted, can hold spaces.
+    let mut spaces = memchr::memchr2_iter(b' ', b'\n', text.as_bytes());
+    let end = spaces.find(|&at| !text.starts_with('[') || key_at(text[at..].trim_ascii_start()).is_some());
+    let end = end.unwrap_or(text.len());
+    (Raw::Plain(&text[..end]), &text[end..])
+}
+
+/// Quotes inside a value may be unescaped, so the closing one is the one that another field follows.
+fn closing_quote(text: &str) -> Option<usize> {
+    // In a document `" encoding=` is an attribute; the keys that follow a body all have a namespace.
+    let is_document = text.starts_with(['<', '{', '[']);
+    let is_field = |key: &str| {
+        !is_document || key.contains(['.', '_', '@']) || key == "timestamp" || key.starts_with(char::is_uppercase)
+    };
+    memchr::memchr_iter(b'"', text.as_bytes()).find(|&at| {
+        let after = &text[at + 1..];
+        let next_field = || after.starts_with([' ', '\n']) && key_at(after.trim_ascii_start()).is_some_and(is_field);
+        after.is_empty() || (!text[..at].ends_with('\\') && next_field())
+    })
+}

@@ -1,0 +1,115 @@
+//! The time and level that start a record. Scanned by hand, since every line comes through here.
+
+use crate::vocabulary::{Level, Millis};
+
+pub(super) struct Header<'a> {
+    pub time: &'a str,
+    pub level: Option<Level>,
+    pub rest: &'a str,
+}
+
+/// `2006/01/02 15:04:05`, and hclog's time in UTC and with an offset.
+const TIME_LENGTHS: [usize; 3] = [19, 24, 28];
+
+pub(super) fn parse(line: &str) -> Option<Header<'_>> {
+    let time_length = match line.as_bytes() {
+        [b'1' | b'2', _, _, _, b'/', _, _, b'/', _, _, b' ', _, _, b':', _, _, b':', _, b'0'..=b'9', ..] => 19,
+        [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', _, _, b':', _, _, b'.', _, _, _, zone, ..] => {
+            match zone {
+                b'Z' => 24,
+                b'+' | b'-' => 28,
+                _ => return None,
+            }
+        }
+        _ => return None,
+    };
+    let (time, rest) = line.split_at_checked(time_length)?;
+    let rest = if rest.is_empty() { rest } else { rest.strip_prefix(' ')? };
+    match split_level(rest) {
+        Some((level, rest)) => Some(Header { time, level: Some(level), rest }),
+        None => (time_length == 19).then_some(Header { time, level: None, rest }),
+    }
+}
+
+pub(super) fn split_level(text: &str) -> Option<(Level, &str)> {
+    let (level, length) = match text.as_bytes() {
+        [b'[', b'T', b'R', b'A', b'C', b'E', b']', ..] => (Level::Trace, 7),
+        [b'[', b'D', b'E', b'B', b'U', b'G', b']', ..] => (Level::Debug, 7),
+        [b'[', b'E' | b'I' | b'W', ..] => {
+            let name = text[1..].split_once(']').filter(|(name, _)| name.len() <= 7)?.0;
+            (level_named(name.trim_end())?, name.len() + 2)
+        }
+        _ => return None,
+    };
+    // hclog pads the shorter names.
+    let rest = text[length..].strip_prefix(' ').unwrap_or(&text[length..]);
+    Some((level, if length < 7 { rest.strip_prefix(' ').unwrap_or(rest) } else { rest }))
+}
+
+pub(super) fn level_named(name: &str) -> Option<Level> {
+    match name {
+        "TRACE" | "trace" => Some(Level::Trace),
+        "DEBUG" | "debug" => Some(Level::Debug),
+        "INFO" | "info" => Some(Level::Info),
+        "WARN" | "WARNING" | "warn" => Some(Level::Warn),
+        "ERROR" | "ERR" | "error" => Some(Level::Error),
+        _ => None,
+    }
+}
+
+/// Where the first record in a line starts.
+pub(crate) fn find_start(line: &str) -> Option<usize> {
+    if line.starts_with("{\"@") || parse(line).is_some_and(|header| header.level.is_some()) {
+        return Some(0);
+    }
+    memchr::memchr2_iter(b'[', b'{', line.as_bytes()).find_map(|at| {
+        let is_json = ["{\"@level\"", "{\"@caller\""].iter().any(|start| line[at..].starts_with(start));
+        if is_json { Some(at) } else { start_of_header(line, at) }
+    })
+}
+
+/// A record that starts inside a line, and whether other text was lost to it.
+pub(super) fn find_torn(line: &str) -> Option<(bool, Header<'_>)> {
+    let is_quoted = line.contains("-exec): ") || line.trim_start().starts_with(['|', '│']);
+    let at = memchr::memchr_iter(b'[', line.as_bytes()).find(|&at| split_level(&line[at..]).is_some())?;
+    if is_quoted {
+        return None;
+    }
+    if let Some(start) = start_of_header(line, at) {
+        return Some((!line[..start].ends_with(".exe : "), parse(&line[start..])?));
+    }
+    let (level, rest) = split_level(&line[at..])?;
+    let clock = crate::vocabulary::pattern!(r"[0-9]:[0-9]{2}(?:\.[0-9]{3}(?:Z|[-+][0-9]{4}))? $");
+    (at <= 32 && clock.is_match(&line[..at])).then_some((false, Header { time: "", level: Some(level), rest }))
+}
+
+fn start_of_header(line: &str, level_at: usize) -> Option<usize> {
+    split_level(&line[level_at..])?;
+    let mut starts = TIME_LENGTHS.iter().filter_map(|length| level_at.checked_sub(length + 1));
+    starts.find(|&start| line.get(start..).and_then(parse).is_some_and(|header| header.level.is_some()))
+}
+
+/// Converts record times, remembering the last second: most records share theirs with the one before.
+#[derive(Default)]
+pub(crate) struct Clock {
+    second: [u8; 19],
+    at_second: Option<Millis>,
+}
+
+impl Clock {
+    /// The zone is ignored. Old logs mix headers with and without one, both in local time.
+    pub(crate) fn read(&mut self, time: &str) -> Option<Millis> {
+        let (second, fraction) = time.as_bytes().split_first_chunk::<19>()?;
+        if *second != self.second {
+            self.second = *second;
+            let civil = time.get(..19)?.replace('/', "-").parse::<jiff::civil::DateTime>().ok();
+            self.at_second =
+                civil.map(|civil| civil.duration_since(jiff::civil::date(1970, 1, 1).into()).as_secs() * 1000);
+        }
+        let millis = match fraction {
+            [b'.', digits @ ..] => digits.iter().take(3).fold(0, |sum, digit| sum * 10 + Millis::from(digit & 0xf)),
+            _ => 0,
+        };
+        Some(self.at_second? + millis)
+    }
+}

@@ -1,0 +1,45 @@
+//! A JSON log line as its fields, with the values left undecoded.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Deserializer;
+use serde::de::{MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+pub(crate) type Field<'a> = (&'a str, &'a RawValue);
+
+pub(super) fn parse(line: &str) -> Option<Vec<Field<'_>>> {
+    serde_json::Deserializer::from_str(line).deserialize_map(FieldList).ok()
+}
+
+pub(super) fn get<'a>(fields: &[Field<'a>], key: &str) -> Option<Cow<'a, str>> {
+    fields.iter().find(|(name, _)| *name == key).map(|(_, value)| text_of(value.get()))
+}
+
+/// A string's content, or any other value's JSON.
+pub(super) fn text_of(json: &str) -> Cow<'_, str> {
+    match json.strip_prefix('"').and_then(|inside| inside.strip_suffix('"')) {
+        Some(inside) if inside.contains('\\') => serde_json::from_str::<String>(json).map_or(inside.into(), Cow::Owned),
+        Some(inside) => inside.into(),
+        None => json.into(),
+    }
+}
+
+struct FieldList;
+
+impl<'de> Visitor<'de> for FieldList {
+    type Value = Vec<Field<'de>>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a log record")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut fields = Vec::with_capacity(16);
+        while let Some(field) = map.next_entry()? {
+            fields.push(field);
+        }
+        Ok(fields)
+    }
+}

@@ -1,0 +1,162 @@
+//! Lines to records: Go log, hclog and JSON, with plugin relays, continuation lines and torn lines.
+
+mod fields;
+mod header;
+mod json;
+mod relay;
+
+use std::borrow::Cow;
+
+pub(crate) use self::fields::Fields;
+use self::header::Header;
+pub(crate) use self::header::{Clock, find_start};
+use crate::limits::{RECORD_BYTES, Refusal};
+use crate::vocabulary::{Level, LineNumber};
+
+pub(crate) enum Entry<'a> {
+    Record(&'a Record<'a>),
+    /// A line that is no record: text for the user, or the rest of a multi-line message.
+    Text(&'a str),
+    /// A message of the `-json` user interface.
+    Machine(&'a serde_json::Value),
+}
+
+#[derive(Clone)]
+pub(crate) struct Record<'a> {
+    /// Empty when a tear took it.
+    pub time: &'a str,
+    pub level: Option<Level>,
+    /// The plugin that wrote it, or `None` for Terraform itself.
+    pub plugin: Option<&'a str>,
+    /// In a text log this still holds the fields: most records are dismissed before they need splitting.
+    pub text: &'a str,
+    pub json_fields: Option<&'a [json::Field<'a>]>,
+    /// A plugin's line with no header of its own, so the rest of that plugin's last message.
+    pub continues: bool,
+    /// Its start was overwritten by another line, or lost.
+    pub is_torn: bool,
+}
+
+pub(crate) type Take<'a> = dyn FnMut(LineNumber, Entry<'_>) -> Result<(), Refusal> + 'a;
+
+impl<'a> Record<'a> {
+    /// The message, and the fields that follow it.
+    pub(crate) fn split(&self) -> (&'a str, Fields<'a>) {
+        match self.json_fields {
+            Some(fields) => (self.text, Fields::from_json(fields)),
+            None => fields::split(self.text),
+        }
+    }
+
+    /// Whether a field's value holds `needle`, without parsing the fields.
+    pub(crate) fn mentions(&self, needle: &str) -> bool {
+        self.text.contains(needle)
+            || self.json_fields.into_iter().flatten().any(|(_, value)| value.get().contains(needle))
+    }
+
+    /// Terraform logged with Go's standard logger until 0.14.
+    pub(crate) fn has_old_header(&self) -> bool {
+        self.time.as_bytes().get(4) == Some(&b'/')
+    }
+}
+
+/// Turns one stream's lines into entries.
+#[derive(Default)]
+pub(crate) struct Assembler {
+    /// A record that may go on in the next lines, and those lines so far.
+    open: String,
+    open_line: LineNumber,
+    /// The length of the part of `open` that certainly belongs to the record.
+    certain: usize,
+    relay: relay::Relay,
+}
+
+impl Assembler {
+    pub(crate) fn line(&mut self, number: LineNumber, text: &str, take: &mut Take<'_>) -> Result<(), Refusal> {
+        if let Some(header) = header::parse(text) {
+            self.close(take)?;
+            if !may_continue(header.rest) {
+                return self.relay.text_record(number, &header, false, take);
+            }
+            self.open.push_str(text);
+            (self.open_line, self.certain) = (number, text.len());
+            return Ok(());
+        }
+        if text.starts_with("{\"@") && self.open.is_empty() && self.relay.json_line(number, text, None, take)? {
+            return Ok(());
+        }
+        if self.open.is_empty() {
+            return self.loose_line(number, text, take);
+        }
+
+        let continues_value = self.certain == self.open.len() && fields::is_continuation(text);
+        self.open.extend(["\n", text]);
+        if self.open.len() > RECORD_BYTES {
+            return Err(Refusal::Record(self.open_line));
+        }
+        let is_last = ends_relayed_record(text);
+        if continues_value || is_last {
+            self.certain = self.open.len();
+        }
+        if is_last { self.close(take) } else { Ok(()) }
+    }
+
+    pub(crate) fn finish(&mut self, take: &mut Take<'_>) -> Result<(), Refusal> {
+        self.close(take)?;
+        self.relay.finish(take)
+    }
+
+    /// Delivers the open record, then the lines that turned out not to be part of it.
+    fn close(&mut self, take: &mut Take<'_>) -> Result<(), Refusal> {
+        if self.open.is_empty() {
+            return Ok(());
+        }
+        let mut open = std::mem::take(&mut self.open);
+        let (record, loose) = open.split_at(self.certain);
+        if let Some(header) = header::parse(record) {
+            self.relay.text_record(self.open_line, &header, false, take)?;
+        }
+        if !loose.is_empty() {
+            let last_line = self.open_line.saturating_add(record.matches('\n').count() as LineNumber);
+            for (text, offset) in loose.split('\n').zip(0..).skip(1) {
+                let number = last_line.saturating_add(offset);
+                if !(text.starts_with("{\"@") && self.relay.json_line(number, text, None, take)?) {
+                    self.loose_line(number, text, take)?;
+                }
+            }
+        }
+        open.clear();
+        self.open = open;
+        Ok(())
+    }
+
+    fn loose_line(&mut self, number: LineNumber, text: &str, take: &mut Take<'_>) -> Result<(), Refusal> {
+        let text: Cow<'_, str> = crate::input::without_bare_colour(text);
+        match header::find_torn(&text) {
+            Some((lost, header)) => self.relay.text_record(number, &header, lost, take),
+            None => take(number, Entry::Text(&text)),
+        }
+    }
+}
+
+/// Records with fields can span lines. One that a plugin sent is whole once its last field has come.
+fn may_continue(rest: &str) -> bool {
+    relay::has_logger(rest) && !ends_relayed_record(rest)
+}
+
+/// The relay adds the plugin's own time as the last field.
+fn ends_relayed_record(text: &str) -> bool {
+    const FIELD: &[u8] = b" timestamp=";
+    // The value is 24 bytes in UTC, and 28 with an offset, which newer releases quote.
+    [24, 28, 30, 26].iter().any(|value| text.as_bytes()[..text.len().saturating_sub(*value)].ends_with(FIELD))
+}
+
+impl<'a> From<&Header<'a>> for Record<'a> {
+    fn from(header: &Header<'a>) -> Self {
+        let (time, level, text) = (header.time, header.level, header.rest);
+        Record { time, level, plugin: None, text, json_fields: None, continues: false, is_torn: false }
+    }
+}
+
+#[cfg(test)]
+mod tests;

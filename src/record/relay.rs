@@ -1,0 +1,157 @@
+//! Terraform relays what its plugins write inside records of its own. This finds the plugin's record inside.
+
+use indexmap::IndexMap;
+
+use super::header::{self, Header};
+use super::{Entry, Record, Take, ends_relayed_record, json};
+use crate::limits::{RECORD_BYTES, Refusal};
+use crate::vocabulary::LineNumber;
+
+/// The relay reads a plugin's lines through a 64 KiB buffer and logs each bufferful of a longer one separately.
+const FULL_BUFFER: usize = 65_500;
+
+#[derive(Default)]
+pub(super) struct Relay {
+    /// By plugin, the pieces so far of a line that was split.
+    split_lines: IndexMap<String, (LineNumber, String)>,
+}
+
+impl Relay {
+    pub(super) fn text_record(
+        &mut self,
+        line: LineNumber,
+        header: &Header<'_>,
+        is_torn: bool,
+        take: &mut Take<'_>,
+    ) -> Result<(), Refusal> {
+        let record = Record { is_torn, ..header.into() };
+        match split_plugin(header.rest) {
+            Some((plugin, text)) => self.relayed(line, Record { plugin: Some(plugin), text, ..record }, take),
+            None => take(line, Entry::Record(&record)),
+        }
+    }
+
+    /// Returns whether the line was a JSON record.
+    pub(super) fn json_line(
+        &mut self,
+        line: LineNumber,
+        text: &str,
+        relayed_by: Option<&str>,
+        take: &mut Take<'_>,
+    ) -> Result<bool, Refusal> {
+        let Some(fields) = json::parse(text) else { return Ok(false) };
+        let Some(message) = json::get(&fields, "@message") else { return Ok(false) };
+        let module = json::get(&fields, "@module").unwrap_or_default();
+        if module.ends_with(".ui") {
+            let Ok(message) = serde_json::from_str(text) else { return Ok(false) };
+            return take(line, Entry::Machine(&message)).map(|()| true);
+        }
+
+        let time = json::get(&fields, "@timestamp").unwrap_or_default();
+        let level = json::get(&fields, "@level").and_then(|name| header::level_named(&name));
+        let record = Record {
+            time: &time,
+            level,
+            plugin: None,
+            text: &message,
+            json_fields: Some(&fields),
+            continues: false,
+            is_torn: false,
+        };
+        // A provider's own module name replaces its binary's, but then the relay has added the provider's time.
+        let is_structured =
+            relayed_by.is_some() || fields.iter().any(|(key, _)| matches!(*key, "timestamp" | "tf_req_id"));
+        match relayed_by.or_else(|| module.strip_prefix("provider.").filter(|name| *name != "stdio")) {
+            plugin if is_structured => {
+                let record = Record { plugin: Some(plugin.unwrap_or(&module)), ..record };
+                take(line, Entry::Record(&Record { continues: false, ..innermost(record) }))?;
+            }
+            Some(plugin) => self.relayed(line, Record { plugin: Some(plugin), ..record }, take)?,
+            None if module.is_empty() => take(line, Entry::Record(&record))?,
+            None => take(line, Entry::Record(&Record { text: &format!("{module}: {message}"), ..record }))?,
+        }
+        Ok(true)
+    }
+
+    pub(super) fn finish(&mut self, take: &mut Take<'_>) -> Result<(), Refusal> {
+        for (plugin, (line, text)) in std::mem::take(&mut self.split_lines) {
+            let header = Header { time: "", level: None, rest: &text };
+            take(line, Entry::Record(&innermost(Record { plugin: Some(&plugin), ..(&header).into() })))?;
+        }
+        Ok(())
+    }
+
+    fn relayed(&mut self, line: LineNumber, record: Record<'_>, take: &mut Take<'_>) -> Result<(), Refusal> {
+        if ends_relayed_record(record.text) {
+            return take(line, Entry::Record(&Record { continues: false, ..innermost(record) }));
+        }
+        let plugin = record.plugin.unwrap_or("");
+        let goes_on = record.text.len() >= FULL_BUFFER;
+        if !goes_on && !record.text.starts_with("{\"@") && !self.split_lines.contains_key(plugin) {
+            return take(line, Entry::Record(&innermost(record)));
+        }
+
+        let (line, mut whole) = self.split_lines.shift_remove(plugin).unwrap_or((line, String::new()));
+        whole.push_str(record.text);
+        let is_json = whole.starts_with("{\"@");
+        if whole.len() > RECORD_BYTES {
+            return Err(Refusal::Record(line));
+        }
+        if is_json && whole.ends_with('}') && self.json_line(line, &whole, Some(plugin), take)? {
+            return Ok(());
+        }
+        if goes_on {
+            self.split_lines.insert(plugin.to_owned(), (line, whole));
+            return Ok(());
+        }
+        take(line, Entry::Record(&innermost(Record { text: &whole, ..record })))
+    }
+}
+
+/// Whether a record comes from a named logger, whose messages have fields.
+pub(super) fn has_logger(text: &str) -> bool {
+    match text.as_bytes().first() {
+        Some(b'p') if text.starts_with("provider.") || text.starts_with("plugin.terraform-") => true,
+        Some(b'a'..=b'u' | b'w'..=b'z') => in_process_logger(text).is_some() || text.starts_with("backend-"),
+        _ => false,
+    }
+}
+
+/// Splits `provider.BINARY: text`, `plugin.BINARY: text` and the oldest form, `plugin: BINARY: text`.
+fn split_plugin(text: &str) -> Option<(&str, &str)> {
+    let Some(named) =
+        ["provider.", "plugin.", "plugin: ", "provisioner."].iter().find_map(|logger| text.strip_prefix(logger))
+    else {
+        return in_process_logger(text);
+    };
+    let end = memchr::memchr2(b':', b' ', named.as_bytes()).unwrap_or(named.len());
+    let (plugin, rest) = named.split_at(end);
+    let is_binary = plugin.starts_with("terraform") || plugin.starts_with("tofu");
+    let rest = if rest.is_empty() { rest } else { rest.strip_prefix(':')? };
+    is_binary.then(|| (plugin, rest.strip_prefix(' ').unwrap_or(rest)))
+}
+
+/// In acceptance tests the provider runs inside the test, and logs under its own name with no relay.
+fn in_process_logger(text: &str) -> Option<(&str, &str)> {
+    let is_name_byte =
+        |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || matches!(byte, b'.' | b'_' | b'-');
+    let (logger, rest) = text.split_at(text.bytes().take_while(is_name_byte).count());
+    let rest = rest.strip_prefix(": ").filter(|_| !logger.starts_with("backend-"))?;
+    (logger.starts_with("sdk.") || rest.starts_with("HTTP Re") || rest.contains(" tf_req_id="))
+        .then_some((logger, rest))
+}
+
+/// Skips the plugin's own header, whose level is the real one.
+fn innermost(mut record: Record<'_>) -> Record<'_> {
+    if let Some((name, rest)) = record.text.split_once(' ').filter(|(_, rest)| rest.starts_with("(internal) ")) {
+        (record.plugin, record.text) = (Some(name), &rest["(internal) ".len()..]);
+    }
+    if let Some(header) = header::parse(record.text) {
+        (record.level, record.text) = (header.level.or(record.level), header.rest);
+    } else if let Some((level, text)) = header::split_level(record.text) {
+        (record.level, record.text) = (Some(level), text);
+    } else {
+        record.continues = true;
+    }
+    record
+}

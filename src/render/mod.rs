@@ -1,0 +1,48 @@
+//! A report in each of its formats. Nothing here analyses.
+
+mod rows;
+pub(crate) mod stories;
+mod text;
+mod wording;
+
+use crate::report::{Comparison, Summary};
+use crate::run::Run;
+use crate::vocabulary::Pair;
+
+/// Used when the output is not a terminal, so that the same input gives the same bytes.
+pub(crate) const DEFAULT_WIDTH: usize = 140;
+
+/// The form of a report.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Format {
+    /// For a terminal.
+    #[default]
+    Text,
+    /// Every detail, with stable keys.
+    Json,
+}
+
+/// What there is to report, with the runs that it comes from.
+pub(crate) enum Subject<'a> {
+    Comparison(&'a Comparison, Pair<&'a Run>),
+    Summary(&'a Summary, &'a Run),
+}
+
+/// Text holds colour codes; see [`plain`].
+pub(crate) fn render(subject: &Subject<'_>, format: Format, width: usize) -> String {
+    match (format, subject) {
+        (Format::Text, Subject::Comparison(report, _)) => text::comparison(report, width),
+        (Format::Text, Subject::Summary(summary, _)) => text::summary(summary, width),
+        (Format::Json, Subject::Comparison(report, _)) => json(report),
+        (Format::Json, Subject::Summary(summary, _)) => json(summary),
+    }
+}
+
+pub(crate) fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).unwrap_or_default() + "\n"
+}
+
+pub(crate) fn plain(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}

@@ -1,0 +1,222 @@
+//! Reports for a terminal. They are written with colour codes, which the output stream removes where they are unwanted.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use super::{rows, wording};
+use crate::report::{Comparison, Finding, Group, Role, Side, Summary, WalkResult, fold, grouped};
+use crate::text::{count, duration, shorten};
+use crate::vocabulary::{Outcome, Verdict};
+
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
+pub(super) const RED: Style = AnsiColor::Red.on_default();
+pub(super) const GREEN: Style = AnsiColor::Green.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+const MOST_CAUSES: usize = 5;
+const MOST_GROUPS: usize = 20;
+const MOST_NOTES: usize = 4;
+
+/// A page of text under construction.
+pub(super) struct Page {
+    text: String,
+    width: usize,
+}
+
+impl Page {
+    pub(super) fn line(&mut self, line: impl std::fmt::Display) {
+        let start = self.text.len();
+        let _ = write!(self.text, "{line}");
+        self.text.truncate(start + self.text[start..].trim_end_matches(' ').len());
+        self.text.push('\n');
+    }
+
+    fn heading(&mut self, heading: &str) {
+        self.line(format_args!("\n{BOLD}{heading}{BOLD:#}"));
+    }
+}
+
+pub(crate) fn comparison(report: &Comparison, width: usize) -> String {
+    let mut page = Page { text: String::new(), width };
+    let colour = match report.verdict {
+        Verdict::Same | Verdict::Fixed => GREEN,
+        Verdict::Regressed => RED,
+        Verdict::Changed => YELLOW,
+    };
+    page.line(format_args!("{}{}{colour:#}: {}", colour.bold(), report.verdict, report.outcomes()));
+    warnings(&mut page, &report.warnings);
+    let name_width = report.good.file.chars().count().max(report.bad.file.chars().count());
+    for (label, side) in [("good", &report.good), ("bad ", &report.bad)] {
+        page.line(format_args!("  {label}  {:name_width$}  {}  {}", side.file, side.release(), side.command_names()));
+    }
+    if let Some(changes) = wording::version_changes(report) {
+        page.line(format_args!("  {YELLOW}versions changed:{YELLOW:#} {changes}"));
+    }
+    if report.verdict != Verdict::Same {
+        walks(&mut page, &report.walks);
+    }
+    findings(&mut page, &report.findings, report.verdict == Verdict::Fixed, true);
+
+    page.line("");
+    if report.verdict == Verdict::Same {
+        page.line(format_args!("Compared: {}", report.compared.join(", ")));
+    }
+    report.not_compared.iter().take(6).for_each(|missed| page.line(format_args!("{DIM}Not compared: {missed}{DIM:#}")));
+    if report.hidden > 0 {
+        page.line(format_args!("{YELLOW}Ignores hid {}.{YELLOW:#}", count(report.hidden, "difference")));
+    }
+    if let Some(command) = wording::next_command(report) {
+        page.line(format_args!("More: {command}"));
+    }
+    page.text.trim_end().to_owned() + "\n"
+}
+
+pub(crate) fn summary(summary: &Summary, width: usize) -> String {
+    let (mut page, side) = (Page { text: String::new(), width }, &summary.side);
+    let colour = if side.outcome == Outcome::Succeeded { GREEN } else { RED };
+    page.line(format_args!(
+        "{}{}{colour:#}: {}  {}  {}",
+        colour.bold(),
+        side.outcome,
+        side.file,
+        side.release(),
+        side.command_names()
+    ));
+    warnings(&mut page, &summary.warnings);
+    if !side.providers.is_empty() {
+        page.line(format_args!(
+            "  providers: {}",
+            wording::listed(side.providers.iter().map(|(name, version)| format!("{name} {version}")))
+        ));
+    }
+    if !summary.actions.is_empty() {
+        page.line(format_args!(
+            "  actions: {}",
+            wording::listed(summary.actions.iter().map(|(action, count)| format!("{count} {action}")))
+        ));
+    }
+    walks(&mut page, &summary.walks);
+    findings(&mut page, &summary.findings, false, false);
+    commands(&mut page, side);
+
+    if !summary.phases.is_empty() {
+        page.heading("Time");
+        page.line(format_args!(
+            "  {}",
+            wording::listed(summary.phases.iter().map(|phase| format!(
+                "{} {}",
+                phase.name,
+                duration(phase.duration_ms)
+            )))
+        ));
+        for timing in &summary.slowest {
+            page.line(format_args!(
+                "  {:>10}  {}  {DIM}{}, line {}{DIM:#}",
+                duration(timing.duration_ms),
+                timing.name,
+                timing.walk,
+                timing.line
+            ));
+        }
+        if let Some(silence) = &summary.longest_silence {
+            page.line(format_args!(
+                "  longest silence: {}, before line {}",
+                duration(silence.duration_ms),
+                silence.line
+            ));
+        }
+    }
+    if let Some(command) = summary.cause.as_ref().and_then(|cause| wording::show_vertex(side, cause)) {
+        page.line(format_args!("\nMore: {command}"));
+    }
+    page.text
+}
+
+fn warnings(page: &mut Page, warnings: &[String]) {
+    warnings.iter().for_each(|warning| page.line(format_args!("  {YELLOW}warning:{YELLOW:#} {warning}")));
+}
+
+fn commands(page: &mut Page, side: &Side) {
+    if side.commands.len() < 2 {
+        return;
+    }
+    page.heading("Commands");
+    for command in &side.commands {
+        let name = command.name.iter().chain(&command.unit).cloned().collect::<Vec<_>>().join(" in ");
+        let lines = command
+            .first_line
+            .zip(command.last_line)
+            .map(|(first, last)| format!("lines {first}-{last}"))
+            .unwrap_or_default();
+        let (version, time) =
+            (command.version.as_deref().unwrap_or(""), command.duration_ms.map(duration).unwrap_or_default());
+        page.line(format_args!(
+            "  @{:<3} {name:20} {:10}  {version:8} {time:>10}  {lines}",
+            command.number,
+            command.outcome.to_string()
+        ));
+    }
+}
+
+fn walks(page: &mut Page, walks: &[WalkResult]) {
+    if !walks.is_empty() {
+        let marked: Vec<_> =
+            walks.iter().map(|result| format!("{} {}", result.walk, wording::walk_mark(result.status))).collect();
+        page.line(format_args!("\n  {}", marked.join("   ")));
+    }
+}
+
+fn findings(page: &mut Page, findings: &[Finding], in_good_run: bool, is_pair: bool) {
+    let groups = grouped(findings);
+    let with_role = |role| groups.iter().filter(move |group| group.first.role == role);
+    // Every cause is stated before any is illustrated, so that all of them are on the first screen.
+    with_role(Role::Cause).take(MOST_CAUSES).for_each(|group| cause(page, group, in_good_run, is_pair));
+    for (index, group) in with_role(Role::Cause).filter(|group| !group.first.excerpt.is_empty()).enumerate() {
+        page.line("");
+        if index > 0 || with_role(Role::Cause).nth(1).is_some() {
+            page.line(format_args!("  {DIM}{}{DIM:#}", group.first.vertex.as_deref().unwrap_or("")));
+        }
+        rows::write(page, &group.first.excerpt, page.width, is_pair);
+    }
+    list(page, "More causes", with_role(Role::Cause).skip(MOST_CAUSES), MOST_GROUPS);
+    list(page, "Consequences", with_role(Role::Consequence), MOST_GROUPS);
+    list(page, "Other changes", with_role(Role::Change), MOST_GROUPS);
+    list(page, "Notes", with_role(Role::Note), MOST_NOTES);
+}
+
+fn cause(page: &mut Page, group: &Group<'_>, in_good_run: bool, is_pair: bool) {
+    let finding = group.first;
+    let whose = if in_good_run && finding.is_failure() { "in the good run, " } else { "" };
+    page.line(format_args!("\n{BOLD}{whose}{}: {}{BOLD:#}", finding.place(), finding.summary));
+    finding.detail.iter().for_each(|line| page.line(format_args!("    {line}")));
+    let function_width = finding.stack.iter().map(|frame| frame.function.len()).max().unwrap_or(0);
+    finding.stack.iter().for_each(|frame| {
+        page.line(format_args!("    {:function_width$}  {DIM}{}{DIM:#}", frame.function, frame.file))
+    });
+    if !finding.alike.is_empty() {
+        page.line(format_args!("    {} failed alike: {}", count(finding.alike.len(), "other"), fold(&finding.alike)));
+    }
+    if group.vertices().len() > 1 {
+        page.line(format_args!("    {}", wording::group_line(group)));
+    }
+    page.line(format_args!("    {DIM}{}{DIM:#}", wording::line_numbers(finding, is_pair)));
+}
+
+fn list<'a>(page: &mut Page, heading: &str, groups: impl Iterator<Item = &'a Group<'a>>, most: usize) {
+    let groups: Vec<_> = groups.collect();
+    if groups.is_empty() {
+        return;
+    }
+    page.heading(heading);
+    for group in groups.iter().take(most) {
+        page.line(format_args!("  {}", shorten(&wording::group_line(group), 240)));
+        if group.members.len() == 1 && group.first.role == Role::Change {
+            group.first.detail.iter().take(3).for_each(|line| page.line(format_args!("      {}", shorten(line, 200))));
+        }
+    }
+    if groups.len() > most {
+        page.line(format_args!("  {DIM}and {} more; --format json lists them all{DIM:#}", groups.len() - most));
+    }
+}

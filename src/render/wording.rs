@@ -1,0 +1,78 @@
+//! Phrases that several formats share.
+
+use crate::report::{Comparison, Finding, Group, Kind, Side, WalkStatus};
+use crate::text::count;
+use crate::vocabulary::Verdict;
+
+pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn version_changes(report: &Comparison) -> Option<String> {
+    let changes = report.version_changes.iter().map(|change| match change.name.as_str() {
+        "core" => format!("{} → {}", change.good, change.bad),
+        provider => format!("{provider} {} → {}", change.good, change.bad),
+    });
+    Some(listed(changes)).filter(|changes| !changes.is_empty())
+}
+
+pub(super) fn walk_mark(status: WalkStatus) -> &'static str {
+    match status {
+        WalkStatus::Same => "✓",
+        WalkStatus::Differs => "≠",
+        WalkStatus::Failed => "✗",
+        WalkStatus::NotReached => "not reached",
+    }
+}
+
+/// `good log line 470, bad log line 498`
+pub(super) fn line_numbers(finding: &Finding, is_pair: bool) -> String {
+    let lines = [("good log ", finding.good_line), ("bad log ", finding.bad_line)];
+    listed(
+        lines.into_iter().filter_map(|(side, line)| Some(format!("{}line {}", if is_pair { side } else { "" }, line?))),
+    )
+}
+
+/// A group of like findings in one line.
+pub(super) fn group_line(group: &Group<'_>) -> String {
+    let (finding, summary, vertices) = (group.first, group.summary(), group.vertices());
+    let within = finding.command.as_ref().map(|command| format!(" ({command})")).unwrap_or_default();
+    match vertices[..] {
+        _ if finding.is_failure() => format!("{}: {summary}", finding.place()),
+        [] => format!("{summary}{within}"),
+        _ if finding.kind == Kind::Skipped => format!("{summary}: {}", group.folded_vertices()),
+        [vertex] if finding.candidates.is_empty() => format!("{vertex}{within}: {}", finding.summary),
+        [_] => format!("one of {}{within}: {}", crate::report::fold(&finding.candidates), finding.summary),
+        _ => {
+            let noun = if vertices.iter().all(|vertex| crate::address::kind(vertex).has_provider()) {
+                "resource"
+            } else {
+                "vertex"
+            };
+            let shared = if finding.group.is_empty() { summary } else { &finding.group };
+            let values = summary
+                .strip_prefix(shared)
+                .and_then(|values| values.strip_prefix(": "))
+                .map(|values| format!(" ({values})"));
+            format!(
+                "{shared} on {}{}{within}: {}",
+                count(vertices.len(), noun),
+                values.unwrap_or_default(),
+                group.folded_vertices()
+            )
+        }
+    }
+}
+
+pub(super) fn next_command(report: &Comparison) -> Option<String> {
+    let divergence = report.divergence.as_ref()?;
+    let in_good = report.verdict == Verdict::Fixed || divergence.kind == Kind::Removed;
+    show_vertex(if in_good { &report.good } else { &report.bad }, divergence)
+}
+
+/// The command that prints a vertex's own lines, quoted so that it can be pasted into a shell.
+pub(super) fn show_vertex(side: &Side, finding: &Finding) -> Option<String> {
+    let can_be_reread = !side.is_snapshot && side.file != "standard input" && !side.file.starts_with("/dev/");
+    let words = ["tflogdiff", "show", &side.file, "--vertex", finding.vertex.as_deref().filter(|_| can_be_reread)?];
+    shlex::try_join(words).ok()
+}

@@ -1,0 +1,301 @@
+//! Ties a provider's calls and lines to instances. The protocol never sends an address, so this goes by type, content and time.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+
+use super::trace::{Trace, VertexId};
+use crate::address;
+use crate::normalize::token::{is_opaque, tokens};
+use crate::terraform::{After, BACKEND, Origin, knowledge};
+use crate::text::{first_line, head, words};
+use crate::vocabulary::{LineNumber, Walk};
+
+/// A value that this many instances share tells nothing, and looking at them all would be quadratic.
+const COMMON: usize = 48;
+const MOST_CANDIDATES: usize = 12;
+
+const VALUE_WEIGHT: usize = 1_000;
+const ID_WEIGHT: usize = 10_000;
+
+/// What one provider call did, or a single HTTP call or line where the provider does not tag them.
+#[derive(Default)]
+struct Group<'a> {
+    line: LineNumber,
+    walk: Walk,
+    provider: &'a str,
+    resource_type: Option<&'a str>,
+    is_tagged: bool,
+    calls: Vec<usize>,
+    steps: Vec<usize>,
+    owner: Option<VertexId>,
+    is_certain: bool,
+    candidates: Vec<VertexId>,
+}
+
+pub(super) fn attribute(trace: &mut Trace) {
+    if trace.calls.is_empty() && trace.provider_steps.is_empty() {
+        return;
+    }
+    let mut groups = groups(trace);
+    let mut clues = Clues::new(trace);
+    by_error(trace, &mut groups);
+    by_content(trace, &clues, &mut groups);
+    by_time(trace, &mut groups);
+    // An id that one group is known to own leads to the groups that came before it was announced.
+    if clues.learn(trace, &groups) {
+        by_content(trace, &clues, &mut groups);
+    }
+
+    let owners: Vec<_> = groups
+        .into_values()
+        .map(|group| (group.calls, group.steps, group.owner, group.is_certain, group.candidates))
+        .collect();
+    for (calls, steps, owner, is_certain, candidates) in owners {
+        for call in calls {
+            let call = &mut trace.calls[call];
+            (call.owner, call.is_owner_certain) = (owner, is_certain);
+            call.candidates = if owner.is_some() { Vec::new() } else { candidates.clone() };
+        }
+        steps.into_iter().for_each(|step| trace.provider_steps[step].owner = owner);
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum GroupKey<'a> {
+    Rpc(&'a str),
+    Call(usize),
+    Step(usize),
+}
+
+type Groups<'a> = IndexMap<GroupKey<'a>, Group<'a>, foldhash::fast::RandomState>;
+
+fn groups(trace: &Trace) -> Groups<'_> {
+    let mut groups = Groups::default();
+    for (index, call) in trace.calls.iter().enumerate().filter(|(_, call)| call.source.provider != BACKEND) {
+        let source = &call.source;
+        let new = || Group {
+            line: call.line,
+            walk: call.walk,
+            provider: &source.provider,
+            resource_type: source.resource_type.as_deref(),
+            is_tagged: source.rpc.is_some(),
+            ..Group::default()
+        };
+        groups
+            .entry(source.rpc.as_deref().map_or(GroupKey::Call(index), GroupKey::Rpc))
+            .or_insert_with(new)
+            .calls
+            .push(index);
+    }
+    for (index, step) in trace.provider_steps.iter().enumerate() {
+        let (provider, resource_type) = (trace.text(step.provider), step.resource_type.map(|name| trace.text(name)));
+        let new = || Group {
+            line: step.step.line,
+            walk: step.walk,
+            provider,
+            resource_type,
+            is_tagged: step.rpc.is_some(),
+            ..Group::default()
+        };
+        groups
+            .entry(step.rpc.map_or(GroupKey::Step(index), |rpc| GroupKey::Rpc(trace.text(rpc))))
+            .or_insert_with(new)
+            .steps
+            .push(index);
+    }
+    // A tagged call with no type is the provider's own, such as checking its credentials.
+    groups.retain(|_, group| group.resource_type.is_some() || !group.is_tagged);
+    groups.sort_by_cached_key(|_, group| group.line);
+    groups
+}
+
+/// The provider logs an error with its call, and Terraform logs the same words with the instance.
+fn by_error<'a>(trace: &'a Trace, groups: &mut Groups<'a>) {
+    let mut failed: HashMap<&str, BTreeSet<VertexId>> = HashMap::default();
+    for reported in trace.problems.iter().filter(|reported| reported.problem.origin != Origin::Provider) {
+        let vertex = reported.vertex.filter(|vertex| !trace.vertices[*vertex].is_parent);
+        failed.entry(first_line(&reported.problem.summary)).or_default().extend(vertex);
+    }
+    for problem in trace.problems.iter().map(|reported| &reported.problem).filter(|problem| !problem.is_warning) {
+        let group = problem.rpc.as_deref().and_then(|rpc| groups.get_mut(&GroupKey::Rpc(rpc)));
+        if let (Some(group), Some(vertices)) =
+            (group, failed.get(first_line(&problem.summary)).filter(|vertices| vertices.len() == 1))
+        {
+            (group.owner, group.is_certain) = (vertices.first().copied(), true);
+        }
+    }
+}
+
+/// The values by which instances can be recognised.
+#[derive(Default)]
+struct Clues<'a> {
+    values: HashMap<&'a str, Vec<(VertexId, usize)>>,
+    /// `for_each` keys, by each of their words: names are usually built from them.
+    keys: HashMap<&'a str, Vec<(VertexId, &'a str)>>,
+}
+
+impl<'a> Clues<'a> {
+    fn new(trace: &'a Trace) -> Self {
+        let mut clues = Clues::default();
+        for (id, address, vertex) in trace.leaves().filter(|(_, address, _)| address::kind(address).has_provider()) {
+            for (value, _) in vertex.old_id.iter().chain(&vertex.new_id) {
+                let last = value.rsplit(['/', ':']).next().filter(|last| last.len() >= 3);
+                let own = tokens(value).filter(|token| is_opaque(token)).chain([value.as_str()]).chain(last);
+                own.for_each(|clue| clues.add(clue, id, ID_WEIGHT));
+            }
+            for attribute in vertex.attributes.values().flatten() {
+                if let After::Value(value) = &attribute.after
+                    && value.len() >= 3
+                {
+                    clues.add(value, id, VALUE_WEIGHT);
+                }
+            }
+            for key in address::string_keys(address) {
+                words(key).for_each(|word| clues.keys.entry(word).or_default().push((id, key)));
+            }
+        }
+        clues
+    }
+
+    fn add(&mut self, clue: &'a str, vertex: VertexId, weight: usize) {
+        let owners = self.values.entry(clue).or_default();
+        if owners.len() <= COMMON && !owners.iter().any(|(owner, _)| *owner == vertex) {
+            owners.push((vertex, weight));
+        }
+    }
+
+    /// Returns whether any group is still without an owner.
+    fn learn(&mut self, trace: &'a Trace, groups: &Groups<'a>) -> bool {
+        if groups.values().all(|group| group.owner.is_some() || group.is_tagged) {
+            return false;
+        }
+        for (group, owner) in groups.values().filter_map(|group| Some((group, group.owner?))) {
+            let said = texts_of(trace, group, |_| true).flat_map(tokens).filter(|token| is_opaque(token));
+            said.for_each(|token| self.add(token, owner, VALUE_WEIGHT));
+        }
+        true
+    }
+
+    /// Calls `vote` with the instances that each piece of a value points to.
+    fn look_up(&self, value: &str, vote: &mut impl FnMut(&mut dyn Iterator<Item = (VertexId, usize)>)) {
+        let last = value.rsplit(['/', ':']).next().filter(|last| last.len() < value.len());
+        for clue in
+            tokens(value).filter(|token| token.len() < value.len() && is_opaque(token)).chain([value]).chain(last)
+        {
+            if let Some(owners) = self.values.get(clue).filter(|owners| owners.len() <= COMMON) {
+                vote(&mut owners.iter().copied());
+            }
+        }
+        for owners in
+            words(value).take(16).filter_map(|word| self.keys.get(word)).filter(|owners| owners.len() <= COMMON)
+        {
+            vote(
+                &mut owners
+                    .iter()
+                    .filter(|(_, key)| value.contains(key))
+                    .map(|(owner, key)| (*owner, VALUE_WEIGHT + key.len())),
+            );
+        }
+    }
+}
+
+/// A group's lines, and the responses that pass the filter.
+fn texts_of<'a>(
+    trace: &'a Trace,
+    group: &Group<'_>,
+    wanted: fn(&super::Call) -> bool,
+) -> impl Iterator<Item = &'a str> {
+    let responses = group
+        .calls
+        .iter()
+        .map(|call| &trace.calls[*call])
+        .filter(move |call| wanted(call))
+        .map(|call| head(&call.response, 4 << 10));
+    let texts: Vec<_> = responses
+        .chain(group.steps.iter().take(64).map(|step| trace.text(trace.provider_steps[*step].step.text)))
+        .collect();
+    texts.into_iter()
+}
+
+fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
+    for group in groups.values_mut().filter(|group| group.owner.is_none()) {
+        let requested = group.calls.iter().take(64).flat_map(|call| trace.calls[*call].request_values());
+        // What a create returns is its own. What a read returns can be anyone's.
+        let said = texts_of(trace, group, |call| !call.is_read());
+        let said = said.flat_map(|text| {
+            tokens(text).filter(|token| is_opaque(token)).chain(text.split('"').skip(1).step_by(2).take(32))
+        });
+        let values: HashSet<&str> = requested.chain(said).collect();
+
+        let mut scores: HashMap<VertexId, usize> = HashMap::default();
+        let mut fitting = Vec::new();
+        for value in values {
+            clues.look_up(value, &mut |owners| {
+                fitting.clear();
+                fitting.extend(owners.filter_map(|(owner, weight)| Some((owner, weight * fit(trace, group, owner)?))));
+                fitting.iter().for_each(|(owner, weight)| *scores.entry(*owner).or_default() += weight / fitting.len());
+            });
+        }
+        let best = scores.values().copied().max().unwrap_or(0);
+        let mut winners = scores.into_iter().filter(|(_, score)| *score == best);
+        if let (Some((owner, _)), None) = (winners.next(), winners.next()) {
+            (group.owner, group.is_certain) = (Some(owner), group.is_tagged);
+        }
+    }
+}
+
+/// How well an instance fits a group, if it can be its owner at all.
+fn fit(trace: &Trace, group: &Group<'_>, vertex: VertexId) -> Option<usize> {
+    let resource_type = address::resource_type(trace.address(vertex))?;
+    let is_running = trace.vertices[vertex].visit(group.walk).is_some_and(|visit| visit.covers(group.line));
+    match group.resource_type {
+        // A provider's records come late through a pipe, so one that seems to have ended is only less likely.
+        Some(wanted) => (wanted == resource_type).then_some(if is_running { 20 } else { 1 }),
+        None => is_running.then_some(1),
+    }
+}
+
+/// Goes through the log once, keeping the instances that are at work by type and by provider.
+fn by_time(trace: &Trace, groups: &mut Groups<'_>) {
+    let mut changes = Vec::new();
+    let mut totals: HashMap<(Walk, &str), usize> = HashMap::default();
+    for (id, address, vertex) in trace.leaves() {
+        let Some(resource_type) = address::resource_type(address) else { continue };
+        for visit in vertex.visits.iter().filter(|visit| visit.ending != super::Ending::Skipped) {
+            if visit.walk.phase() == Walk::Apply && visit.busy_since.is_none() {
+                continue;
+            }
+            *totals.entry((visit.walk, resource_type)).or_default() += 1;
+            let end = visit.end_line.filter(|_| !visit.is_in_flight()).unwrap_or(LineNumber::MAX);
+            for pool in [resource_type, knowledge::provider_of_type(resource_type), ""] {
+                changes.extend([
+                    (visit.busy_since.unwrap_or(visit.line), false, visit.walk, pool, id),
+                    (end, true, visit.walk, pool, id),
+                ]);
+            }
+        }
+    }
+    changes.sort_unstable_by_key(|&(line, is_end, ..)| (line, is_end));
+
+    let mut changes = changes.into_iter().peekable();
+    let mut running: HashMap<(Walk, &str), BTreeSet<VertexId>> = HashMap::default();
+    for group in groups.values_mut().filter(|group| group.owner.is_none()) {
+        while let Some((_, is_end, walk, pool, id)) = changes.next_if(|(line, ..)| *line <= group.line) {
+            let pool = running.entry((walk, pool)).or_default();
+            if is_end {
+                pool.remove(&id)
+            } else {
+                pool.insert(id)
+            };
+        }
+        // A built-in plugin's lines carry only the name of Terraform's binary.
+        let provider = if group.provider.starts_with("terraform") { "" } else { group.provider };
+        let pool = (group.walk, group.resource_type.unwrap_or(provider));
+        group.candidates = running.get(&pool).into_iter().flatten().take(MOST_CANDIDATES).copied().collect();
+        if let [only] = group.candidates[..] {
+            (group.owner, group.is_certain) = (Some(only), totals.get(&pool) == Some(&1));
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Singles out the vertex behind a crash. A dying provider fails everything in flight with the same error.
+
+use super::Blame;
+use crate::address::{self, Kind};
+use crate::run::trace::{Ending, Reported, Trace, VertexId};
+use crate::run::{Cause, CauseKind};
+use crate::terraform::{Origin, Panic, knowledge, telling_frames};
+use crate::vocabulary::{LineNumber, Walk};
+
+pub(super) fn cause(blame: &Blame<'_>, victims: &[&Reported]) -> Cause {
+    let trace = blame.trace;
+    let death = trace.problems.iter().find(|it| it.problem.origin == Origin::PluginDeath);
+    let unlogged = Panic::default();
+    let panic = trace.panic.as_ref().unwrap_or(&unlogged);
+    let line = trace
+        .panic
+        .as_ref()
+        .map(|panic| panic.line)
+        .or(death.map(|death| death.line))
+        .or(victims.first().map(|it| it.line));
+    let line = line.unwrap_or(trace.last_line);
+    let walk = victims.first().map_or_else(|| trace.walk_at(line), |victim| victim.walk);
+
+    let in_provider = panic.provider.is_some() || !victims.is_empty() || death.is_some();
+    let suspects = if in_provider {
+        in_provider_suspects(blame, panic, victims, walk, line)
+    } else {
+        in_core_suspects(trace, panic, walk, line)
+    };
+    let summary = match death {
+        _ if !panic.message.is_empty() => panic.message.clone(),
+        Some(death) => format!("the provider died ({})", death.problem.summary),
+        None if in_provider => "the provider stopped responding".to_owned(),
+        None => "Terraform panicked; the message went to the terminal only".to_owned(),
+    };
+    let mut cause = blame.cause(CauseKind::Crash, walk, line, &suspects, &summary);
+    let provider = panic.provider.as_deref().filter(|name| !name.is_empty()).map(|name| format!("provider.{name}"));
+    cause.vertex = cause.vertex.or(provider).or_else(|| death?.problem.vertex.clone());
+    let frames = telling_frames(&panic.frames, in_provider);
+    cause.stack = frames
+        .iter()
+        .map(|frame| (blame.normalizer.quote(frame.short_function()), blame.normalizer.quote(frame.short_file())))
+        .collect();
+    if let Some((function, _)) = cause.stack.first() {
+        cause.signature += &format!(" in {function}");
+    }
+    cause
+}
+
+/// Keeps the suspects with the best score, unless that tells none from another.
+fn narrow<T: Ord>(suspects: &mut Vec<VertexId>, score: impl Fn(VertexId) -> T) {
+    let best = suspects.iter().map(|id| score(*id)).max();
+    suspects.retain(|id| Some(score(*id)) == best);
+}
+
+fn in_provider_suspects(
+    blame: &Blame<'_>,
+    panic: &Panic,
+    victims: &[&Reported],
+    walk: Walk,
+    line: LineNumber,
+) -> Vec<VertexId> {
+    let trace = blame.trace;
+    let running = trace.leaves().filter(|(.., vertex)| {
+        vertex.visit(walk).is_some_and(|visit| (visit.was_entered || visit.busy_since.is_some()) && visit.covers(line))
+    });
+    let mut suspects: Vec<_> = victims.iter().filter_map(|victim| victim.vertex).collect();
+    if suspects.is_empty() || victims.iter().any(|victim| victim.is_guess) {
+        suspects.extend(running.map(|(id, ..)| id));
+    }
+    suspects.sort_unstable();
+    suspects.dedup();
+
+    let resource_type = |id| address::resource_type(trace.address(id)).unwrap_or("");
+    let last_call = |id: VertexId| {
+        blame.calls_by_owner.get(&id)?.iter().map(|call| &trace.calls[*call]).rfind(|call| call.walk == walk)
+    };
+    narrow(&mut suspects, |id| !trace.vertices[id].is_parent && !resource_type(id).is_empty());
+    narrow(&mut suspects, |id| panic.provider.as_deref() == Some(knowledge::provider_of_type(resource_type(id))));
+    // The call that was unwinding is logged only at TRACE, and settles it.
+    narrow(&mut suspects, |id| {
+        trace.unwound_rpc.is_some() && last_call(id).is_some_and(|call| call.source.rpc == trace.unwound_rpc)
+    });
+    narrow(&mut suspects, |id| knowledge::stack_affinity(&panic.frames, resource_type(id)));
+    // One that is waiting for a response is running no code.
+    narrow(&mut suspects, |id| !last_call(id).is_some_and(|call| call.is_unanswered() && !call.is_pairing_guessed));
+    // Otherwise the one that was heard from last, provided that nothing of unknown origin came after it.
+    let calls = trace.calls.iter().filter_map(|call| Some((call.response_line?, call.owner)));
+    let heard = calls.chain(trace.provider_steps.iter().map(|step| (step.step.line, step.owner)));
+    let is_relevant = |(at, owner): &(LineNumber, Option<VertexId>)| {
+        *at < line && owner.is_none_or(|owner| suspects.contains(&owner))
+    };
+    if let Some((_, Some(owner))) =
+        heard.filter(is_relevant).max_by_key(|(at, _)| *at).filter(|_| !panic.frames.is_empty())
+    {
+        return vec![owner];
+    }
+    suspects
+}
+
+fn in_core_suspects(trace: &Trace, panic: &Panic, walk: Walk, line: LineNumber) -> Vec<VertexId> {
+    let visit = |id: VertexId| trace.vertices[id].visit(walk);
+    let visited = (0..trace.vertices.len()).filter(|id| visit(*id).is_some());
+    if let Some(panicked) = visited.clone().find(|id| visit(*id).is_some_and(|visit| visit.ending == Ending::Panicked))
+    {
+        return vec![panicked];
+    }
+    let mut suspects: Vec<_> = if trace.tally.visits > 0 {
+        // The end of a visit is logged as the panic unwinds, so the culprit is among the last that seem to have finished.
+        let mut ended: Vec<_> =
+            visited.filter_map(|id| Some((visit(id)?.end_line.filter(|end| *end <= line + 2)?, id))).collect();
+        ended.sort_unstable_by(|left, right| right.cmp(left));
+        ended.into_iter().take(4).map(|(_, id)| id).collect()
+    } else if trace.tally.evaluations.0 > 0 {
+        visited.filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight())).collect()
+    } else {
+        visited.filter(|id| panic.message.contains(trace.address(*id))).collect()
+    };
+    let kind = |id| {
+        if address::kind(trace.address(id)) == Kind::Data { Kind::Resource } else { address::kind(trace.address(id)) }
+    };
+    narrow(&mut suspects, |id| panic.message.contains(trace.address(id)));
+    narrow(&mut suspects, |id| Some(kind(id)) == knowledge::kind_in_stack(&panic.frames));
+    if trace.tally.visits > 0 {
+        suspects.truncate(1);
+    }
+    suspects
+}

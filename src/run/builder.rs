@@ -1,0 +1,269 @@
+//! Collects one stream's events into a trace for each command.
+
+mod names;
+mod vertices;
+
+use self::names::Names;
+use super::trace::{ProviderStep, Reported, Step, TextId, Trace, WalkSpan};
+use crate::address;
+use crate::record::{Clock, Record};
+use crate::terraform::http::Message;
+use crate::terraform::{Event, Mark, Origin, Owner, Problem, Sink, WalkSign, knowledge, spelling};
+use crate::vocabulary::{Level, LineNumber, Millis, Walk};
+
+/// A report quotes only the start of a line, and providers log whole documents on one.
+const LONGEST_STEP: usize = 4 << 10;
+
+/// A command as it was logged, before anything is concluded from it.
+#[derive(Default)]
+pub(super) struct Draft {
+    pub trace: Trace,
+    pub messages: Vec<(LineNumber, Message)>,
+}
+
+#[derive(Default)]
+pub(super) struct Builder {
+    finished: Vec<Draft>,
+    draft: Draft,
+    /// The command before the current one, until its arguments show that it is not a plugin's false header.
+    interrupted: Option<(Draft, Names)>,
+    names: Names,
+    clock: Clock,
+    now: Option<Millis>,
+    last_heard: Option<Millis>,
+    in_shadow: bool,
+    open_visits: usize,
+    /// Logged errors that name no vertex, until an evaluation ends.
+    unowned_errors: Vec<usize>,
+}
+
+impl Sink for Builder {
+    fn event(&mut self, line: LineNumber, event: Event<'_>) {
+        if self.begins_command(&event) {
+            self.next_command(matches!(event, Event::Started { .. }));
+        }
+        let trace = &mut self.draft.trace;
+        if trace.first_line == 0 {
+            trace.first_line = line;
+        }
+        trace.last_line = trace.last_line.max(line);
+        match event {
+            Event::Logged(record) => return self.logged(record),
+            Event::Started { tool, version } | Event::Announced { tool, version } => {
+                (trace.tool, trace.version) = (Some(tool), Some(crate::text::head(version, 40).to_owned()));
+            }
+            Event::Invoked { name, arguments } => self.invoked(name, arguments),
+            Event::WorkingDirectory(directory) => trace.working_directory = Some(directory.to_owned()),
+            Event::Provider { name, version } if !trace.providers.contains_key(name) => {
+                trace.providers.insert(name.to_owned(), version.to_owned());
+            }
+            Event::Provider { .. } => {}
+            Event::Mark(mark) => self.mark(line, mark),
+            Event::Walk(walk, sign) => self.walk(line, walk, sign),
+            Event::Vertex(name, progress) => self.progress(line, name, progress),
+            Event::Id { vertex, id, is_new } => self.id(line, vertex, id, is_new),
+            Event::References { vertex, list } => self.references(line, vertex, list),
+            Event::Planned { vertex, action, source } => self.planned(line, vertex, action, source),
+            Event::Attributes { vertex, attributes, source } => self.attributes(vertex, attributes, source),
+            Event::Problem(problem) => self.problem(line, problem),
+            Event::Panic(panic) => trace.panic = Some(panic),
+            Event::Unwound { rpc } => trace.unwound_rpc = Some(rpc.to_owned()),
+            Event::Http(message) => self.draft.messages.push((line, message)),
+            Event::Step { owner, level, text } => self.step(line, owner, level, text),
+        }
+        self.heard(line);
+    }
+}
+
+impl Builder {
+    pub(super) fn has_records(&self) -> bool {
+        self.draft.trace.tally.core > 0
+    }
+
+    pub(super) fn finish(mut self) -> Vec<Draft> {
+        self.next_command(false);
+        self.finished
+    }
+
+    /// Text for the user has no header, so there a command begins where the last one's final words are followed by more.
+    fn begins_command(&self, event: &Event<'_>) -> bool {
+        let trace = &self.draft.trace;
+        let is_over = || {
+            [Mark::InitDone, Mark::ApplyDone, Mark::DestroyDone].into_iter().any(|mark| trace.has(mark))
+                || trace.problems.iter().any(|it| !it.problem.is_warning)
+        };
+        let has_plan = || trace.has(Mark::PlanShown);
+        match event {
+            Event::Started { .. } => true,
+            _ if trace.tally.core > 0 => false,
+            Event::Announced { .. } => true,
+            Event::Mark(Mark::InitBegan) => is_over() || has_plan(),
+            Event::Mark(Mark::PlanBegan) => trace.has_ui() && is_over() || has_plan(),
+            Event::Mark(Mark::PlanShown) => is_over() && !trace.has(Mark::PlanBegan) || trace.has(Mark::ApplyDone),
+            Event::Vertex(_, crate::terraform::Progress::Reading | crate::terraform::Progress::Applying(_)) => {
+                trace.tally.plugin == 0 && !trace.has(Mark::MachineUi) && is_over()
+            }
+            _ => false,
+        }
+    }
+
+    fn next_command(&mut self, may_be_false: bool) {
+        self.end_interrupted();
+        let ended = (std::mem::take(&mut self.draft), std::mem::take(&mut self.names));
+        self.interrupted = Some(ended);
+        if !may_be_false {
+            self.end_interrupted();
+        }
+        (self.last_heard, self.in_shadow, self.open_visits) = (None, false, 0);
+        self.unowned_errors.clear();
+    }
+
+    fn end_interrupted(&mut self) {
+        let Some((mut draft, names)) = self.interrupted.take() else { return };
+        names.place_partial(&mut draft.trace);
+        self.finished.push(draft);
+    }
+
+    fn invoked(&mut self, name: &str, arguments: Vec<String>) {
+        if knowledge::is_plugin_child(name) {
+            if let Some(real) = self.interrupted.take() {
+                (self.draft, self.names) = real;
+            }
+            return;
+        }
+        self.end_interrupted();
+        (self.draft.trace.name, self.draft.trace.arguments) = (crate::text::head(name, 40).to_owned(), arguments);
+    }
+
+    fn logged(&mut self, record: &Record<'_>) {
+        let trace = &mut self.draft.trace;
+        if let Some(now) = self.clock.read(record.time) {
+            self.now = Some(now);
+            trace.times = Some(trace.times.map_or((now, now), |(start, end)| (start, end.max(now))));
+        }
+        let tally = &mut trace.tally;
+        tally.torn += usize::from(record.is_torn);
+        if record.plugin.is_some() {
+            tally.plugin += 1;
+        } else {
+            tally.core += 1;
+            tally.has_old_header |= record.has_old_header();
+            tally.level = tally.level.into_iter().chain(record.level).min();
+        }
+    }
+
+    fn heard(&mut self, line: LineNumber) {
+        let trace = &mut self.draft.trace;
+        let Some(now) = self.now.filter(|_| trace.times.is_some()) else { return };
+        if let Some(gap) = self.last_heard.map(|before| now - before).filter(|gap| *gap > trace.silence.0) {
+            trace.silence = (gap, line);
+        }
+        self.last_heard = self.last_heard.max(Some(now));
+    }
+
+    fn mark(&mut self, line: LineNumber, mark: Mark) {
+        match mark {
+            Mark::ShadowBegan => self.in_shadow = true,
+            Mark::ShadowEnded => self.in_shadow = false,
+            Mark::PlanBegan | Mark::PlanShown => self.reach(line, Walk::Plan),
+            Mark::ApplyDone | Mark::DestroyDone => self.reach(line, Walk::Apply),
+            _ => {}
+        }
+        let (last, count) = self.draft.trace.marks.entry(mark).or_default();
+        (*last, *count) = (line, *count + 1);
+    }
+
+    fn current_walk(&self) -> Walk {
+        self.draft.trace.last_walk()
+    }
+
+    fn walk(&mut self, line: LineNumber, walk: Walk, sign: WalkSign) {
+        let trace = &mut self.draft.trace;
+        let walk = if walk == Walk::Apply && trace.name == "destroy" { Walk::Destroy } else { walk };
+        let current = trace.walks.last().map(|span| span.walk);
+        if current.is_none_or(|current| current != walk && (current, walk) != (Walk::Destroy, Walk::Apply)) {
+            // The apply graph of a saved plan turns out to be a destroy only when its walk starts.
+            let built =
+                trace.walks.pop_if(|span| (span.walk, walk) == (Walk::Apply, Walk::Destroy) && !span.is_announced);
+            trace.walks.push(WalkSpan { walk, ..built.unwrap_or(WalkSpan { line, ..WalkSpan::default() }) });
+            (self.in_shadow, self.open_visits) = (false, 0);
+        }
+        let Some(span) = trace.walks.last_mut() else { return };
+        match sign {
+            WalkSign::Building => span.building_since = span.building_since.or(self.now),
+            WalkSign::Started => {
+                (span.is_announced, span.reached_root, span.started) = (true, false, span.started.or(self.now));
+                self.in_shadow = false;
+            }
+            WalkSign::Implied => {}
+        }
+    }
+
+    /// Moves on to a phase that something in the log implies, unless the command is already there or past it.
+    fn reach(&mut self, line: LineNumber, phase: Walk) {
+        if self.current_walk().phase() < phase {
+            self.walk(line, phase, WalkSign::Implied);
+        }
+    }
+
+    fn problem(&mut self, line: LineNumber, problem: Problem) {
+        let is_logged = problem.origin == Origin::Logged;
+        if self.in_shadow && is_logged {
+            return;
+        }
+        // At INFO the first walk is not announced, and only a walk has vertices that fail.
+        if is_logged && problem.vertex.is_some() && self.draft.trace.walks.is_empty() && self.draft.trace.tool.is_some()
+        {
+            self.reach(line, Walk::Validate);
+        }
+        let vertex = problem.vertex.as_deref().and_then(|name| self.names.locate(name, &mut self.draft.trace));
+        let walk = self.current_walk();
+        if let Some(vertex) = vertex.filter(|_| is_logged) {
+            let visit = self.visit(line, vertex);
+            (visit.is_busy, visit.end_line) = (false, Some(line));
+        } else if is_logged {
+            self.unowned_errors.push(self.draft.trace.problems.len());
+        }
+        self.draft.trace.problems.push(Reported { line, walk, vertex, is_guess: false, problem });
+    }
+
+    fn step(&mut self, line: LineNumber, owner: Owner<'_>, level: Option<Level>, text: &str) {
+        if self.in_shadow && matches!(owner, Owner::Named) {
+            return;
+        }
+        let step = Step { line, level, text: self.intern(crate::text::head(text, LONGEST_STEP)) };
+        let walk = self.current_walk();
+        let vertex = match owner {
+            Owner::Vertex(name) => self.names.resolve(name, &mut self.draft.trace).vertex(),
+            Owner::Named => {
+                let words = address::split_outside_keys(text, b' ').take(16).filter(|word| word.contains('.'));
+                words
+                    .map(|word| word.trim_end_matches([':', ',']))
+                    .find_map(|word| self.names.known(word, &self.draft.trace))
+            }
+            Owner::Provider { name, rpc, resource_type } => {
+                let provider = self.intern(spelling::provider_name(name));
+                let (rpc, resource_type) =
+                    (rpc.map(|rpc| self.intern(rpc)), resource_type.map(|name| self.intern(name)));
+                self.draft.trace.provider_steps.push(ProviderStep {
+                    step,
+                    walk,
+                    provider,
+                    rpc,
+                    resource_type,
+                    owner: None,
+                });
+                return;
+            }
+        };
+        match vertex {
+            Some(vertex) => self.visit(line, vertex).steps.push(step),
+            None => self.draft.trace.loose_steps.push((walk, step)),
+        }
+    }
+
+    fn intern(&mut self, text: &str) -> TextId {
+        let texts = &mut self.draft.trace.texts;
+        texts.get_index_of(text).unwrap_or_else(|| texts.insert_full(text.into()).0) as TextId
+    }
+}

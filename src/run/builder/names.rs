@@ -1,0 +1,98 @@
+//! From a name as the log spells it to a vertex of the trace.
+
+use foldhash::HashMap;
+
+use crate::address;
+use crate::run::trace::{Trace, Vertex, VertexId};
+use crate::terraform::spelling::{self, Role, Spelling};
+use crate::terraform::{Attribute, ValueSource};
+
+#[derive(Clone, Copy)]
+pub(super) enum Resolved {
+    Vertex { id: VertexId, block: VertexId, role: Role },
+    Root,
+    Bookkeeping,
+}
+
+#[derive(Default)]
+pub(super) struct Names {
+    /// Each spelling is parsed once, however many lines repeat it.
+    spellings: HashMap<Box<str>, Resolved>,
+    /// Vertices in modules, by their address inside the module.
+    by_local_part: HashMap<Box<str>, Vec<VertexId>>,
+    /// Attributes from a dump that names instances without their module, before those instances are known.
+    unplaced: Vec<(String, Vec<Attribute>)>,
+}
+
+impl Resolved {
+    pub(super) fn vertex(self) -> Option<VertexId> {
+        match self {
+            Resolved::Vertex { id, .. } => Some(id),
+            _ => None,
+        }
+    }
+}
+
+impl Names {
+    /// The vertex of that name, which is added if it is new.
+    pub(super) fn resolve(&mut self, name: &str, trace: &mut Trace) -> Resolved {
+        if let Some(resolved) = self.spellings.get(name) {
+            return *resolved;
+        }
+        let resolved = match spelling::canonical(name) {
+            Spelling::Vertex(address, role) => {
+                let block = self.add(&address::block(&address), trace);
+                Resolved::Vertex { id: self.add(&address, trace), block, role }
+            }
+            Spelling::Root => Resolved::Root,
+            Spelling::Bookkeeping => Resolved::Bookkeeping,
+        };
+        self.spellings.insert(name.into(), resolved);
+        resolved
+    }
+
+    /// The vertex that a word in a message names, if there is one already.
+    pub(super) fn known(&self, word: &str, trace: &Trace) -> Option<VertexId> {
+        let word = word.strip_prefix('"').and_then(|quoted| quoted.strip_suffix('"')).unwrap_or(word);
+        self.spellings.get(word).and_then(|resolved| resolved.vertex()).or_else(|| trace.vertices.get_index_of(word))
+    }
+
+    /// Like [`Self::resolve`], for a name that an old release may have written without its module.
+    pub(super) fn locate(&mut self, name: &str, trace: &mut Trace) -> Option<VertexId> {
+        let partial = trace.tally.has_old_header.then(|| self.matches(name, trace)).unwrap_or_default();
+        let is_in_flight =
+            |id: &&VertexId| trace.vertices[**id].visits.last().is_some_and(|visit| visit.is_in_flight());
+        match partial.iter().rfind(is_in_flight).or(partial.first()) {
+            Some(id) => Some(*id),
+            None => self.resolve(name, trace).vertex(),
+        }
+    }
+
+    pub(super) fn place_later(&mut self, name: &str, attributes: Vec<Attribute>) {
+        self.unplaced.push((name.to_owned(), attributes));
+    }
+
+    pub(super) fn place_partial(mut self, trace: &mut Trace) {
+        for (name, attributes) in std::mem::take(&mut self.unplaced) {
+            if let [only] = self.matches(&name, trace)[..] {
+                trace.vertices[only].attributes.insert(ValueSource::DiffDump, attributes);
+            }
+        }
+    }
+
+    fn matches(&self, name: &str, trace: &Trace) -> Vec<VertexId> {
+        let Spelling::Vertex(address, _) = spelling::canonical(name) else { return Vec::new() };
+        let in_modules = self.by_local_part.get(address.as_str()).into_iter().flatten().copied();
+        trace.vertices.get_index_of(&address).into_iter().chain(in_modules.take(256)).collect()
+    }
+
+    fn add(&mut self, address: &str, trace: &mut Trace) -> VertexId {
+        trace.vertices.get_index_of(address).unwrap_or_else(|| {
+            let id = trace.vertices.insert_full(address.to_owned(), Vertex::default()).0;
+            if trace.tally.has_old_header && address.starts_with("module.") {
+                self.by_local_part.entry(address::local_part(address).into()).or_default().push(id);
+            }
+            id
+        })
+    }
+}

@@ -1,0 +1,172 @@
+//! The events that are about one vertex.
+
+use super::Builder;
+use super::names::Resolved;
+use crate::run::trace::{Ending, VertexId, Visit};
+use crate::terraform::spelling::{self, Role};
+use crate::terraform::{Attribute, PlanSource, Progress, ValueSource};
+use crate::vocabulary::{Action, LineNumber, Walk};
+
+impl Builder {
+    /// The vertex's visit in the current walk.
+    pub(super) fn visit(&mut self, line: LineNumber, vertex: VertexId) -> &mut Visit {
+        let walk = self.current_walk();
+        let visits = &mut self.draft.trace.vertices[vertex].visits;
+        let index = visits.iter().rposition(|visit| visit.walk == walk).unwrap_or_else(|| {
+            visits.reserve_exact(1);
+            visits.push(Visit { walk, line, ..Visit::default() });
+            visits.len() - 1
+        });
+        &mut visits[index]
+    }
+
+    pub(super) fn progress(&mut self, line: LineNumber, name: &str, progress: Progress) {
+        // A shadow walk prints nothing for the user, so such a line means that its end was lost.
+        self.in_shadow &= !matches!(progress, Progress::Done | Progress::Reading | Progress::Applying(Some(_)));
+        if self.in_shadow {
+            return;
+        }
+        match progress {
+            Progress::Applying(_) => self.reach(line, Walk::Apply),
+            Progress::Reading => self.reach(line, Walk::Plan),
+            _ => {}
+        }
+        let trace = &mut self.draft.trace;
+        let resolved = match progress {
+            Progress::EvalEntered | Progress::EvalLeft => {
+                let (entered, left) = &mut trace.tally.evaluations;
+                *(if progress == Progress::EvalEntered { entered } else { left }) += 1;
+                self.names.locate(name, trace)
+            }
+            Progress::Applying(None) => self.names.locate(name, trace),
+            _ => self.names.resolve(name, trace).vertex(),
+        };
+        let Some(vertex) = resolved else {
+            let is_root = matches!(self.names.resolve(name, trace), Resolved::Root);
+            if let Some(span) = trace.walks.last_mut().filter(|_| is_root && self.open_visits == 0) {
+                span.reached_root |= matches!(progress, Progress::Left | Progress::Mentioned);
+            }
+            return;
+        };
+        self.advance(line, vertex, progress);
+        if let Progress::Applying(action) = progress {
+            self.applied(line, vertex, action);
+        }
+    }
+
+    fn advance(&mut self, line: LineNumber, vertex: VertexId, progress: Progress) {
+        let (now, trace) = (self.now, &mut self.draft.trace);
+        if progress == Progress::EvalLeft {
+            for error in self.unowned_errors.drain(..) {
+                (trace.problems[error].vertex, trace.problems[error].is_guess) = (Some(vertex), true);
+            }
+        }
+        // From 0.12 a visit encloses its evaluation, and only the visit counts.
+        let progress = match progress {
+            Progress::EvalEntered | Progress::EvalLeft if trace.tally.visits > 0 => return,
+            Progress::EvalEntered => Progress::Entered,
+            Progress::EvalLeft => Progress::Left,
+            Progress::Entered => {
+                trace.tally.visits += 1;
+                progress
+            }
+            _ => progress,
+        };
+        if let Some(span) = trace.walks.last_mut() {
+            (span.ended, span.started) = (now, span.started.or(now));
+            span.reached_root &= !matches!(progress, Progress::Entered | Progress::Mentioned);
+        }
+
+        let visit = self.visit(line, vertex);
+        let was_open = visit.depth > 0;
+        match progress {
+            Progress::Entered => {
+                if !visit.was_entered {
+                    (visit.line, visit.started) = (line, now);
+                }
+                (visit.depth, visit.was_entered) = (visit.depth.saturating_add(1), true);
+            }
+            Progress::Left | Progress::Done => {
+                visit.depth = visit.depth.saturating_sub(u32::from(progress == Progress::Left));
+                (visit.is_busy, visit.end_line, visit.ended) = (false, Some(line), now);
+            }
+            Progress::Applying(_) | Progress::Reading => {
+                // Until now it was only waiting for a free slot.
+                if visit.busy_since.is_none() {
+                    (visit.busy_since, visit.started) = (Some(line), now);
+                }
+                visit.is_busy = true;
+            }
+            Progress::Skipped => (visit.ending, visit.line) = (Ending::Skipped, line),
+            Progress::SubgraphFailed => visit.ending = Ending::SubgraphFailed,
+            Progress::Panicked => (visit.ending, visit.end_line) = (Ending::Panicked, Some(line)),
+            Progress::Mentioned | Progress::EvalEntered | Progress::EvalLeft => {}
+        }
+        let is_open = visit.depth > 0;
+        self.open_visits = (self.open_visits + usize::from(is_open)).saturating_sub(usize::from(was_open));
+    }
+
+    /// One change is announced by up to three lines, in any order.
+    fn applied(&mut self, line: LineNumber, vertex: VertexId, action: Option<Action>) {
+        let applied = &mut self.draft.trace.vertices[vertex].applied;
+        match action {
+            None if !applied.is_empty() => {}
+            _ if applied.iter().any(|(earlier, _)| *earlier == action) => {}
+            _ => {
+                applied.retain(|(earlier, _)| earlier.is_some());
+                applied.push((action, line));
+            }
+        }
+    }
+
+    pub(super) fn id(&mut self, line: LineNumber, name: &str, id: &str, is_new: bool) {
+        let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() else { return };
+        let vertex = &mut self.draft.trace.vertices[vertex];
+        let slot = if is_new { &mut vertex.new_id } else { &mut vertex.old_id };
+        slot.get_or_insert_with(|| (id.to_owned(), line));
+    }
+
+    pub(super) fn references(&mut self, line: LineNumber, name: &str, list: &str) {
+        let trace = &mut self.draft.trace;
+        // The apply graph holds only what changes, so it is used only where no other was built.
+        let is_apply_graph = trace.last_walk().phase() == Walk::Apply
+            && trace.walks.iter().any(|span| span.walk > Walk::Setup && span.walk < Walk::Apply);
+        let is_init_graph = trace.walks.last().is_some_and(|span| span.walk == Walk::Setup);
+        if is_apply_graph || is_init_graph && list.is_empty() {
+            return;
+        }
+        let Resolved::Vertex { id, block, role: Role::Itself | Role::Parent } = self.names.resolve(name, trace) else {
+            return;
+        };
+        for target in spelling::referenced_names(list) {
+            if let Resolved::Vertex { block: target, .. } = self.names.resolve(target, trace)
+                && target != block
+            {
+                trace.vertices[block].references.entry(target).or_insert(line);
+            }
+        }
+        if trace.tally.visits == 0 || trace.vertices[id].visits.is_empty() {
+            self.visit(line, id);
+        }
+    }
+
+    pub(super) fn planned(&mut self, line: LineNumber, name: &str, action: Action, source: PlanSource) {
+        if source == PlanSource::Recorded && self.current_walk().phase() != Walk::Plan {
+            return;
+        }
+        let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() else { return };
+        let planned = &mut self.draft.trace.vertices[vertex].planned;
+        if source == PlanSource::Shown || planned.is_none_or(|(_, earlier, _)| earlier != PlanSource::Shown) {
+            *planned = Some((action, source, line));
+        }
+    }
+
+    pub(super) fn attributes(&mut self, name: &str, attributes: Vec<Attribute>, source: ValueSource) {
+        if source == ValueSource::DiffDump {
+            return self.names.place_later(name, attributes);
+        }
+        if let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() {
+            self.draft.trace.vertices[vertex].attributes.entry(source).or_default().extend(attributes);
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! Pairs logged requests with their responses.
+
+use std::collections::VecDeque;
+
+use foldhash::{HashMap, HashSet};
+use serde_json::Value;
+
+use super::trace::{Trace, VertexId};
+use crate::limits::Refusal;
+use crate::terraform::http::body::{self, Body};
+use crate::terraform::http::{Message, Part, Source};
+use crate::terraform::knowledge;
+use crate::text::words;
+use crate::vocabulary::{LineNumber, Walk};
+
+/// More than Terraform's usual parallelism. Older requests are taken to have gone unanswered.
+const MOST_OPEN: usize = 32;
+
+/// One HTTP exchange.
+pub(crate) struct Call {
+    pub source: Source,
+    pub walk: Walk,
+    pub line: LineNumber,
+    pub service: String,
+    /// The API's name for it, or its method and path.
+    pub operation: String,
+    /// The body, with the host, path and query beside its fields.
+    pub request: Body,
+    pub response_line: Option<LineNumber>,
+    pub status: Option<u16>,
+    pub response: String,
+    /// Its shape logs a response for every request, so the lack of one means something.
+    pub expects_response: bool,
+    /// Only order and content linked the response to it.
+    pub is_pairing_guessed: bool,
+    pub owner: Option<VertexId>,
+    /// The owner follows from the call's content, and not just from what was in flight.
+    pub is_owner_certain: bool,
+    pub candidates: Vec<VertexId>,
+}
+
+impl Call {
+    /// `EC2 CreateSubnet`
+    pub(crate) fn title(&self) -> String {
+        if self.service.is_empty() { self.operation.clone() } else { format!("{} {}", self.service, self.operation) }
+    }
+
+    /// `403 UnauthorizedOperation`
+    pub(crate) fn result(&self) -> String {
+        let code = body::error_code(&self.response).filter(|_| self.has_failed());
+        match (self.status, code) {
+            (Some(status), Some(code)) => format!("{status} {code}"),
+            (Some(status), None) => status.to_string(),
+            _ if self.is_unanswered() => "no response".to_owned(),
+            _ => "status not logged".to_owned(),
+        }
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.status.is_some_and(|status| status >= 400)
+    }
+
+    pub(crate) fn is_unanswered(&self) -> bool {
+        self.expects_response && self.response_line.is_none()
+    }
+
+    pub(crate) fn is_read(&self) -> bool {
+        knowledge::is_read(&self.operation)
+    }
+
+    /// Every string in the request, the segments of its path among them.
+    pub(super) fn request_values(&self) -> Vec<&str> {
+        fn collect<'a>(tree: &'a Value, values: &mut Vec<&'a str>) {
+            match tree {
+                Value::String(text) => values.push(text),
+                Value::Array(items) => items.iter().for_each(|item| collect(item, values)),
+                Value::Object(map) => map.values().for_each(|item| collect(item, values)),
+                _ => {}
+            }
+        }
+        let mut values: Vec<&str> = self.operation.split('/').skip(1).collect();
+        collect(&self.request.tree, &mut values);
+        values
+    }
+}
+
+/// A request and what has been found of the rest of its exchange.
+struct Exchange {
+    line: LineNumber,
+    request: Message,
+    response_line: Option<LineNumber>,
+    response: String,
+    is_pairing_guessed: bool,
+}
+
+#[derive(Default)]
+struct Pairing {
+    exchanges: Vec<Exchange>,
+    /// By provider, provider call and key.
+    unanswered: HashMap<(String, Option<String>, String), VecDeque<usize>>,
+    /// By provider: exchanges whose request or response has come without its body.
+    bodiless: HashMap<(String, bool), VecDeque<usize>>,
+}
+
+pub(super) fn pair(mut messages: Vec<(LineNumber, Message)>, trace: &Trace) -> Result<Vec<Call>, Refusal> {
+    // A dump is delivered when it ends, which can be after later records.
+    messages.sort_by_key(|(line, _)| *line);
+    let mut pairing = Pairing::default();
+    messages.into_iter().for_each(|(line, message)| pairing.add(line, message));
+    pairing.exchanges.into_iter().map(|exchange| into_call(exchange, trace)).collect()
+}
+
+impl Pairing {
+    fn add(&mut self, line: LineNumber, message: Message) {
+        let provider = message.source.provider.clone();
+        let key = (provider.clone(), message.source.rpc.clone(), message.key.clone());
+        match message.part {
+            Part::Request | Part::LoneRequest => {
+                remember(self.unanswered.entry(key).or_default(), self.exchanges.len());
+                if message.body.is_empty() && message.method.starts_with('P') {
+                    remember(self.bodiless.entry((provider, true)).or_default(), self.exchanges.len());
+                }
+                self.exchanges.push(Exchange {
+                    line,
+                    request: message,
+                    response_line: None,
+                    response: String::new(),
+                    is_pairing_guessed: false,
+                });
+            }
+            Part::RequestBody => {
+                let waiting = self.bodiless.entry((provider, true)).or_default();
+                if let Some(index) = take_best(waiting, &self.exchanges, &message.body, true) {
+                    self.exchanges[index].request.body = message.body;
+                }
+            }
+            Part::Response => self.answer(line, key, message),
+            Part::ResponseBody => {
+                let waiting = self.bodiless.entry((provider, false)).or_default();
+                match take_best(waiting, &self.exchanges, &message.body, true) {
+                    Some(index) => self.exchanges[index].response = message.body,
+                    None => self.answer(line, key, message),
+                }
+            }
+        }
+    }
+
+    fn answer(&mut self, line: LineNumber, key: (String, Option<String>, String), message: Message) {
+        let Some(open) = self.unanswered.get_mut(&key) else { return };
+        // Within one provider call requests are sequential, so an older open one lost its connection.
+        let is_sequential = key.1.is_some();
+        let Some(index) = take_best(open, &self.exchanges, &message.body, is_sequential) else { return };
+        if open.is_empty() {
+            self.unanswered.remove(&key);
+        }
+        let exchange = &mut self.exchanges[index];
+        exchange.is_pairing_guessed = !is_sequential && (key.2.is_empty() || key.2 == message.operation);
+        (exchange.response_line, exchange.request.status) = (Some(line), message.status);
+        if message.body.is_empty() && !is_sequential && message.status != Some(204) {
+            remember(self.bodiless.entry((key.0, false)).or_default(), index);
+        }
+        exchange.response = message.body;
+    }
+}
+
+fn remember(open: &mut VecDeque<usize>, index: usize) {
+    if open.len() == MOST_OPEN {
+        open.pop_front();
+    }
+    open.push_back(index);
+}
+
+/// Removes the open exchange that has most words in common with `body`.
+fn take_best(open: &mut VecDeque<usize>, exchanges: &[Exchange], body: &str, prefer_latest: bool) -> Option<usize> {
+    if open.len() < 2 {
+        return open.pop_front();
+    }
+    let singular = |word: &'_ str| word.len() - usize::from(word.ends_with('s'));
+    let present: HashSet<&str> = words(crate::text::head(body, 8 << 10)).map(|word| &word[..singular(word)]).collect();
+    let fit = |position: &usize| {
+        let request = &exchanges[open[*position]].request;
+        let names_operation = !request.operation.is_empty() && body.contains(&request.operation);
+        let own: HashSet<&str> =
+            words(&request.url).chain(words(&request.body).take(200)).map(|word| &word[..singular(word)]).collect();
+        // Words that the body lacks count against a request, so that a long one does not win by its size.
+        let (shared, lacking) = own.iter().fold((0, 0), |(shared, lacking), word| {
+            if present.contains(word) { (shared + word.len(), lacking) } else { (shared, lacking + 1) }
+        });
+        let order = if prefer_latest { *position } else { MOST_OPEN - *position };
+        (names_operation, if body.is_empty() { 0 } else { shared.saturating_sub(lacking) }, order)
+    };
+    let best = (0..open.len()).max_by_key(fit)?;
+    open.remove(best)
+}
+
+fn into_call(exchange: Exchange, trace: &Trace) -> Result<Call, Refusal> {
+    let Exchange { line, request, response_line, response, is_pairing_guessed } = exchange;
+    let too_deep = |_| Refusal::Nesting(line);
+    let located =
+        request.url.split_once("://").map(|(_, rest)| rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())));
+    let (host, target) = located.unwrap_or(("", &request.url));
+    let (path, query) = target.split_once('?').unwrap_or((target, ""));
+    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+
+    let mut body = body::parse(&request.body).map_err(too_deep)?;
+    let mut fields = match body.tree {
+        Value::Object(fields) => fields,
+        Value::Null => serde_json::Map::new(),
+        other => serde_json::Map::from_iter([("body".to_owned(), other)]),
+    };
+    // The query API names the operation again in its body.
+    fields.retain(|name, value| name != "Action" || *value != *request.operation);
+    if let Value::Object(query) = body::form(query).map_err(too_deep)? {
+        fields.extend(query.into_iter().map(|(name, value)| (format!("?{name}"), value)));
+    }
+    if !host.is_empty() {
+        fields.insert(HOST.to_owned(), host.rsplit('@').next().unwrap_or(host).into());
+    }
+    if !request.operation.is_empty() && path.len() > 1 {
+        fields.insert("(path)".to_owned(), path.as_ref().into());
+    }
+    body.tree = fields.into();
+
+    Ok(Call {
+        walk: trace.walk_at(line),
+        line,
+        operation: if request.operation.is_empty() { format!("{} {path}", request.method) } else { request.operation },
+        service: request.service,
+        request: body,
+        response_line,
+        status: request.status,
+        response,
+        expects_response: request.part == Part::Request,
+        is_pairing_guessed,
+        owner: None,
+        is_owner_certain: false,
+        candidates: Vec::new(),
+        source: request.source,
+    })
+}
+
+/// The parameter that holds a call's host. Some shapes do not log it.
+pub(crate) const HOST: &str = "(host)";
+
+/// The parameter that says whose ids are in a call's path. Only a log that announces ids has it.
+pub(crate) const TARGET: &str = "(target)";

@@ -1,0 +1,255 @@
+//! What is kept of a command while its log streams past: interned steps and the evidence that a report may quote.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+
+use super::Call;
+use crate::address;
+use crate::terraform::{Attribute, Mark, Panic, PlanSource, Problem, ValueSource};
+use crate::vocabulary::{Action, Level, LineNumber, Millis, Walk};
+
+/// An index into [`Trace::vertices`].
+pub(crate) type VertexId = usize;
+
+/// An index into [`Trace::texts`].
+pub(crate) type TextId = u32;
+
+#[derive(Default)]
+pub(crate) struct Trace {
+    pub unit: String,
+    pub name: String,
+    pub arguments: Vec<String>,
+    pub tool: Option<&'static str>,
+    pub version: Option<String>,
+    pub providers: BTreeMap<String, String>,
+    pub working_directory: Option<String>,
+    pub first_line: LineNumber,
+    pub last_line: LineNumber,
+    pub times: Option<(Millis, Millis)>,
+    /// The longest gap between two lines that say something, and the line after it.
+    pub silence: (Millis, LineNumber),
+    pub tally: RecordTally,
+    /// The last line of each mark, and how often it was seen.
+    pub marks: BTreeMap<Mark, (LineNumber, usize)>,
+    pub walks: Vec<WalkSpan>,
+    pub vertices: IndexMap<String, Vertex, RandomState>,
+    pub texts: IndexSet<Box<str>, RandomState>,
+    /// Terraform's own lines that name no vertex.
+    pub loose_steps: Vec<(Walk, Step)>,
+    pub provider_steps: Vec<ProviderStep>,
+    pub calls: Vec<Call>,
+    pub problems: Vec<Reported>,
+    pub panic: Option<Panic>,
+    pub unwound_rpc: Option<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct RecordTally {
+    pub core: usize,
+    pub plugin: usize,
+    pub torn: usize,
+    pub level: Option<Level>,
+    pub has_old_header: bool,
+    pub visits: usize,
+    pub evaluations: (usize, usize),
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct WalkSpan {
+    pub walk: Walk,
+    pub line: LineNumber,
+    pub is_announced: bool,
+    pub reached_root: bool,
+    pub building_since: Option<Millis>,
+    pub started: Option<Millis>,
+    pub ended: Option<Millis>,
+}
+
+#[derive(Default)]
+pub(crate) struct Vertex {
+    pub visits: Vec<Visit>,
+    /// It stands for the instances of a block, which have addresses of their own.
+    pub is_parent: bool,
+    pub planned: Option<(Action, PlanSource, LineNumber)>,
+    /// `None` where the log says that the instance was changed but not how.
+    pub applied: Vec<(Option<Action>, LineNumber)>,
+    pub attributes: BTreeMap<ValueSource, Vec<Attribute>>,
+    pub old_id: Option<(String, LineNumber)>,
+    pub new_id: Option<(String, LineNumber)>,
+    /// On a block: the blocks that it refers to, and where that is first logged.
+    pub references: BTreeMap<VertexId, LineNumber>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Visit {
+    pub walk: Walk,
+    pub line: LineNumber,
+    /// Where its work began, which is after it waited for its turn.
+    pub busy_since: Option<LineNumber>,
+    pub end_line: Option<LineNumber>,
+    /// A block and its only instance share an address, so visits nest.
+    pub depth: u32,
+    pub is_busy: bool,
+    pub was_entered: bool,
+    pub ending: Ending,
+    pub started: Option<Millis>,
+    pub ended: Option<Millis>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Ending {
+    #[default]
+    Normal,
+    Skipped,
+    SubgraphFailed,
+    Panicked,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub line: LineNumber,
+    pub text: TextId,
+    /// `None` for text meant for the user.
+    pub level: Option<Level>,
+}
+
+/// A plugin's line. It names no instance, so its owner is worked out at the end.
+#[derive(Clone, Copy)]
+pub(crate) struct ProviderStep {
+    pub step: Step,
+    pub walk: Walk,
+    pub provider: TextId,
+    pub rpc: Option<TextId>,
+    pub resource_type: Option<TextId>,
+    pub owner: Option<VertexId>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Reported {
+    pub line: LineNumber,
+    pub walk: Walk,
+    pub vertex: Option<VertexId>,
+    /// The vertex is only the one whose evaluation ended next.
+    pub is_guess: bool,
+    pub problem: Problem,
+}
+
+/// A step, with where it belongs.
+#[derive(Clone, Copy)]
+pub(crate) struct Said<'a> {
+    pub walk: Walk,
+    pub vertex: Option<&'a str>,
+    pub line: LineNumber,
+    pub level: Option<Level>,
+    pub is_from_provider: bool,
+    pub text: &'a str,
+}
+
+impl Trace {
+    /// Every step of the command.
+    pub(crate) fn said(&self) -> impl Iterator<Item = Said<'_>> {
+        let said = |walk, vertex, is_from_provider, step: &Step| Said {
+            walk,
+            vertex,
+            line: step.line,
+            level: step.level,
+            is_from_provider,
+            text: self.text(step.text),
+        };
+        let visits = self
+            .vertices
+            .iter()
+            .flat_map(|(address, vertex)| vertex.visits.iter().map(move |visit| (address.as_str(), visit)));
+        visits
+            .flat_map(move |(address, visit)| {
+                visit.steps.iter().map(move |step| said(visit.walk, Some(address), false, step))
+            })
+            .chain(
+                self.provider_steps
+                    .iter()
+                    .map(move |it| said(it.walk, it.owner.map(|owner| self.address(owner)), true, &it.step)),
+            )
+            .chain(self.loose_steps.iter().map(move |(walk, step)| said(*walk, None, false, step)))
+    }
+
+    pub(crate) fn has(&self, mark: Mark) -> bool {
+        self.marks.contains_key(&mark)
+    }
+
+    pub(crate) fn has_ui(&self) -> bool {
+        let shown = [
+            Mark::UiText,
+            Mark::MachineUi,
+            Mark::InitBegan,
+            Mark::PlanBegan,
+            Mark::PlanShown,
+            Mark::ApplyDone,
+            Mark::DestroyDone,
+        ];
+        shown.into_iter().any(|mark| self.has(mark))
+    }
+
+    pub(crate) fn text(&self, id: TextId) -> &str {
+        self.texts.get_index(id as usize).map_or("", |text| text)
+    }
+
+    pub(crate) fn address(&self, id: VertexId) -> &str {
+        self.vertices.get_index(id).map_or("", |(address, _)| address)
+    }
+
+    pub(crate) fn span(&self, phase: Walk) -> Option<&WalkSpan> {
+        self.walks.iter().rfind(|span| span.walk.phase() == phase)
+    }
+
+    pub(crate) fn last_walk(&self) -> Walk {
+        self.walks.last().map_or(Walk::Setup, |span| span.walk)
+    }
+
+    pub(crate) fn walk_at(&self, line: LineNumber) -> Walk {
+        let later = self.walks.partition_point(|span| span.line <= line);
+        later.checked_sub(1).map_or(Walk::Setup, |index| self.walks[index].walk)
+    }
+
+    /// The vertices that stand for themselves, with their ids.
+    pub(crate) fn leaves(&self) -> impl Iterator<Item = (VertexId, &str, &Vertex)> {
+        self.vertices
+            .iter()
+            .enumerate()
+            .filter(|(_, (_, vertex))| !vertex.is_parent)
+            .map(|(id, (address, vertex))| (id, address.as_str(), vertex))
+    }
+
+    pub(crate) fn block_of(&self, id: VertexId) -> VertexId {
+        self.vertices.get_index_of(address::block(self.address(id)).as_ref()).unwrap_or(id)
+    }
+
+    pub(super) fn mark_parents(&mut self) {
+        let parents: BTreeSet<_> = (0..self.vertices.len())
+            .map(|id| (id, self.block_of(id)))
+            .filter(|(id, block)| id != block)
+            .map(|(_, block)| block)
+            .collect();
+        parents.into_iter().for_each(|parent| self.vertices[parent].is_parent = true);
+    }
+}
+
+impl Vertex {
+    pub(crate) fn visit(&self, walk: Walk) -> Option<&Visit> {
+        self.visits.iter().rfind(|visit| visit.walk == walk)
+    }
+}
+
+impl Visit {
+    pub(crate) fn is_in_flight(&self) -> bool {
+        self.depth > 0 || self.is_busy
+    }
+
+    /// Whether it had begun and not yet ended at a line.
+    pub(crate) fn covers(&self, line: LineNumber) -> bool {
+        self.busy_since.unwrap_or(self.line) <= line
+            && (self.is_in_flight() || self.end_line.is_none_or(|end| line <= end))
+    }
+}

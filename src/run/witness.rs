@@ -1,0 +1,80 @@
+//! Which aspects a command's log shows in full, and so where the lack of a fact is a fact too.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Aspect;
+use super::outcome::{has_visits, is_lossy, level};
+use super::trace::Trace;
+use crate::terraform::{BACKEND, Mark, ValueSource};
+use crate::vocabulary::{Level, Outcome, Walk};
+
+pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
+    let succeeded = outcome == Outcome::Succeeded;
+    let is_old = trace.tally.has_old_header;
+    // A log that lost its head may have lost anything before its first line.
+    let has_head = trace.tool.is_some() || trace.tally.core + trace.tally.plugin == 0;
+    let logs = |wanted: Level| {
+        has_head && !is_lossy(trace) && !trace.has(Mark::Remote) && level(trace).is_some_and(|level| level <= wanted)
+    };
+    let is_announced = |phase| trace.span(phase).is_some_and(|span| span.is_announced);
+
+    let has_applied = trace.span(Walk::Apply).is_some();
+    let has_planned = trace.span(Walk::Plan).is_some() && (succeeded || has_applied);
+    let graph_is_logged = has_planned && is_announced(Walk::Plan) && logs(Level::Debug);
+    let has_source = |source| trace.vertices.values().any(|vertex| vertex.attributes.contains_key(&source));
+    let lists_changes = trace.vertices.values().any(|vertex| vertex.planned.is_some());
+    let plan_is_shown = has_planned
+        && trace.has(Mark::PlanShown)
+        && (trace.has(Mark::PlanBegan) || trace.has(Mark::MachineUi) || !lists_changes || has_head);
+    let values_are_shown = plan_is_shown && !trace.has(Mark::MachineUi);
+    let plan_is_logged =
+        has_visits(trace) && has_head && trace.tally.visits > 0 && (has_planned || is_announced(Walk::Apply));
+    let has_edges = logs(Level::Debug) && trace.walks.iter().any(|span| span.is_announced && span.walk > Walk::Setup);
+    let release = trace.version.as_deref().map(|version| version.split('.').take(2).collect::<Vec<_>>().join("."));
+    let release = format!("{} {}", trace.tool.unwrap_or(""), release.unwrap_or_default());
+
+    let mut witnessed = BTreeMap::new();
+    let mut add = |aspect, is_shown: bool, dialect: &str| {
+        if is_shown {
+            witnessed.entry(aspect).or_insert_with(|| dialect.to_owned());
+        }
+    };
+    add(Aspect::Exists, graph_is_logged, "graph");
+    add(Aspect::Exists, plan_is_shown && has_head && level(trace).is_none_or(|level| level > Level::Debug), "text");
+    add(Aspect::Declared, graph_is_logged, &release);
+    add(Aspect::Planned, plan_is_shown || plan_is_logged, "");
+    let applying_is_logged = logs(if is_old { Level::Debug } else { Level::Info });
+    add(
+        Aspect::Applied,
+        succeeded && has_applied && (applying_is_logged || trace.has_ui() && (has_head || trace.has(Mark::PlanBegan))),
+        "",
+    );
+    add(Aspect::Attribute, values_are_shown && has_source(ValueSource::FlatPlan), "flat plan");
+    add(Aspect::Attribute, values_are_shown, "plan");
+    add(
+        Aspect::Attribute,
+        succeeded && !is_lossy(trace) && has_head && has_source(ValueSource::Applying),
+        "flat apply",
+    );
+    add(Aspect::Attribute, succeeded && has_visits(trace) && has_source(ValueSource::DiffDump), "flat dump");
+    add(Aspect::PlannedOutput, values_are_shown && !is_old, "");
+    add(Aspect::Output, trace.has(Mark::ApplyDone), if is_old { "old" } else { "" });
+    let only_applies = trace.walks.iter().all(|span| span.walk == Walk::Setup || span.walk >= Walk::Apply);
+    add(
+        Aspect::DependsOn,
+        has_edges && (graph_is_logged || !is_old || only_applies),
+        if only_applies { "changes" } else { "configuration" },
+    );
+    add(Aspect::Warning, succeeded && trace.has_ui() && (has_head || trace.has(Mark::PlanBegan)), "");
+    add(Aspect::LoggedWarning, succeeded && logs(Level::Warn) && !is_old, "");
+    add(Aspect::Drift, has_planned && logs(Level::Warn) && !is_old, "");
+
+    let calls = trace.calls.iter().filter(|call| call.source.provider != BACKEND);
+    let providers: BTreeSet<_> = calls.map(|call| call.source.provider.as_str()).collect();
+    let phases =
+        [(Walk::Plan, "plan"), (Walk::Apply, "apply")].into_iter().filter(|(phase, _)| trace.span(*phase).is_some());
+    let dialect: Vec<_> = phases.map(|(_, name)| name).chain(providers.iter().copied()).collect();
+    let is_whole = (trace.tool.is_some() || trace.tally.core == 0) && !is_lossy(trace);
+    add(Aspect::Calls, succeeded && is_whole && !providers.is_empty(), &dialect.join(" "));
+    witnessed
+}

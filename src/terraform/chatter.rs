@@ -1,0 +1,175 @@
+//! Records that say nothing about behaviour, and that vary with version, timing or map order.
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Anchored, Input, MatchKind, StartKind};
+
+use crate::record::Record;
+use crate::vocabulary::Level;
+
+pub(crate) struct Chatter {
+    pub name: &'static str,
+    pub reason: &'static str,
+    starts: &'static [&'static str],
+}
+
+#[rustfmt::skip]
+pub(crate) const CHATTER: [Chatter; 8] = [
+    Chatter {
+        name: "start-up",
+        reason: "how Terraform finds its configuration, plugins and terminal depends on the machine",
+        starts: &[
+            "Go runtime version", "using github.com/", "Attempting to open CLI config", "Loading CLI configuration",
+            "Not reading CLI config", "File doesn't exist, but", "Detected home directory", "Found the config directory",
+            "ignoring non-existing provider search", "will search for provider plugins", "checking for provi",
+            "checking for credentials", "Stdout is", "Stderr is", "Stdin is", "OpenTelemetry:", "Meta.Backend", "command: ",
+            "providercache.", "getproviders.", "Config.VerifyDependencySelections", "terraform.NewContext", "tofu.NewContext",
+            "found provisioner", "found valid plugin", "Failed to read plugin lock", "Checkpoint ", "CLI command args",
+            "Using modified User-Agent", "ModuleInstaller", "modsdir:", "Log levels other than", "Explicit provider installation",
+        ],
+    },
+    Chatter {
+        name: "graph-building",
+        reason: "the steps that build a graph change with every release and come in map order",
+        starts: &[
+            "Executing graph transform", "(graphTransformerMulti)", "ConfigTransformer", "AttachResourceConfigTransformer",
+            "AttachSchemaTransformer", "AttachDependenciesTransformer", "attachDataDependenciesTransformer",
+            "attachResourceDependsOnTransformer", "ModuleExpansionTransformer", "ModuleTransformer", "OutputTransformer",
+            "ProviderTransformer", "ProvisionerTransformer", "MissingProvisionerTransformer", "ForcedCBDTransformer",
+            "CBDEdgeTransformer", "DestroyEdgeTransformer", "StateTransformer", "ResourceCountTransformer",
+            "variableValidationTransformer", "ReferenceTransformer: reference not found", "OrphanResource",
+            "pruneUnusedNodes", "adding implicit provider configuration", "adding missing provider", "Expanding ",
+            "Attach provider request", "Attaching resource config", "AttachResourceConfig", "Resource state not found",
+            "Resource instance state not found", "NodeAbstractResourceInstance.AttachResourceState", "Checking for noop",
+            "No diff, not a noop", "No managed resources in state", "No DOT origin", "config transformer skipped",
+            "dag/walk: added", "dag/walk: dependencies changed", "dag/walk: updating", "dag/walk: visiting", "dag/walk: walking",
+            "Resolving provider key", "Resolved provider key", "ReportCheckableObjects", "resource ", "Validating the context",
+        ],
+    },
+    Chatter {
+        name: "evaluation-steps",
+        reason: "Terraform's internal steps for a vertex differ by release",
+        starts: &[
+            "terraform.contextPlugins", "tofu.contextPlugins", "LoadSchemas", "GRPCProvider", "GRPCProvisioner",
+            "BuiltinEvalContext", "buildProviderConfig", "NodeApplyableProvider", "NodeRootVariable", "nodeModuleVariable",
+            "nodeVariableReference", "PrepareFinalInputVariableValue", "prepareFinalInputVariableValue", "evalVariableDeprecation",
+            "evalVariableValidations: no", "Re-validating config", "Validating config for", "readDiff", "EvalReadDiff",
+            "checkPlannedChange", "EvalCheckPlannedChange", "setValue", "EvalWriteOutput", "No provider meta schema",
+            "EvalApply: ProviderMeta", "EvalCountFixZeroOne", "upgradeResourceState", "UpgradeResourceState",
+            "transformResourceState", "Waiting for shadow graph", "Plan is ",
+        ],
+    },
+    Chatter {
+        name: "state-bookkeeping",
+        reason: "state is read and written on a timer and in completion order",
+        starts: &[
+            "NodeAbstractResouceInstance.write", "NodeAbstractResourceInstance.write", "readResourceInstanceState",
+            "writeResourceInstanceState", "EvalReadState", "EvalWriteState", "states.SyncState", "State storage ",
+            "New state was assigned lineage", "Preserving existing state lineage", "statemgr.Filesystem: no",
+            "statemgr.Filesystem: state", "statemgr.Filesystem: writing", "statemgr.Filesystem: read", "statemgr.Filesystem: snapshot",
+            "statemgr.Filesystem: have", "statemgr.Filesystem: creating", "statemgr.Filesystem: existing",
+            "statemgr.Filesystem: preparing", "statemgr.Filesystem: remov",
+        ],
+    },
+    Chatter {
+        name: "plugin-lifecycle",
+        reason: "plugins start a varying number of times and race to shut down",
+        starts: &[
+            "provider.stdio", "plugin.stdio", "provisioner.stdio", "provider: starting plugin", "plugin: starting plugin",
+            "provider: waiting for RPC", "plugin: waiting for RPC", "provider: using plugin", "plugin: using plugin",
+            "provider: configuring client", "plugin: configuring client", "configuring server automatic mTLS", "plugin address",
+            "plugin: plugin address", "created provider logger", "provider: error encountered while scanning",
+            "plugin: plugin server", "plugin: error closing client", "yamux:", "Starting provider plugin",
+            "Starting provisioner plugin", "provider: plugin failed to exit gracefully", "UIInput scan err",
+        ],
+    },
+    Chatter {
+        name: "sdk-internals",
+        reason: "the provider SDK narrates every call, differently in each release",
+        starts: &[
+            "Calling provider defined", "Called provider defined", "Type implements", "Value implements", "Resource implements",
+            "Checking ResourceTypes", "Checking Provider", "Received request", "Sending request downstream",
+            "Received downstream response", "Calling downstream", "Called downstream", "Announced ", "No announced",
+            "Found resource type", "Found data source type", "calling downstream server", "marking computed attribute",
+            "Marking Computed attributes", "Value switched to prior value", "attribute is ", "setting attribute ",
+            "setting computed for", "setting endpoint", "Detected value change between",
+        ],
+    },
+    Chatter {
+        name: "polling",
+        reason: "how often a provider waits depends on the remote service",
+        starts: &["Waiting 1", "Waiting 2", "Waiting 3", "Waiting 4", "Waiting 5", "Waiting 6", "Waiting 7", "Waiting 8", "Waiting 9"],
+    },
+    Chatter {
+        name: "timers",
+        reason: "a waiting vertex is reported every five seconds, with an arbitrary dependency",
+        starts: &["dag/walk: vertex "],
+    },
+];
+
+static STARTS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
+    let starts =
+        CHATTER.iter().enumerate().flat_map(|(rule, chatter)| chatter.starts.iter().map(move |start| (*start, rule)));
+    let (starts, rules): (Vec<_>, Vec<_>) = starts.unzip();
+    let automaton = AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::DFA))
+        .match_kind(MatchKind::LeftmostFirst)
+        .start_kind(StartKind::Anchored)
+        .prefilter(false)
+        .build(starts);
+    (automaton.expect("the table is small"), rules)
+});
+
+/// How many records each rule in [`CHATTER`] has dismissed.
+#[derive(Clone, Default)]
+pub(crate) struct Dismissed(pub [u64; CHATTER.len()]);
+
+impl Dismissed {
+    pub(super) fn dismisses(&mut self, record: &Record<'_>) -> bool {
+        let (automaton, rules) = &*STARTS;
+        let found = automaton.find(Input::new(record.text).anchored(Anchored::Yes));
+        let rule = match found {
+            Some(found) => rules[found.pattern().as_usize()],
+            None if is_sdk_trace(record) => CHATTER.iter().position(|rule| rule.name == "sdk-internals").unwrap_or(0),
+            None => return false,
+        };
+        self.0[rule] += 1;
+        true
+    }
+}
+
+fn is_sdk_trace(record: &Record<'_>) -> bool {
+    let is_sdk = |plugin: &str| plugin.starts_with("sdk.") || record.text.contains("@module=sdk.");
+    record.level == Some(Level::Trace) && record.plugin.is_some_and(is_sdk)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rule_for(text: &str) -> Option<&'static str> {
+        let record =
+            Record { time: "", level: None, plugin: None, text, json_fields: None, continues: false, is_torn: false };
+        let mut dismissed = Dismissed::default();
+        dismissed.dismisses(&record);
+        dismissed.0.iter().position(|&count| count > 0).map(|rule| CHATTER[rule].name)
+    }
+
+    #[test]
+    fn each_rule_dismisses_its_lines_and_keeps_their_lookalikes() {
+        let examples = [
+            ("CLI command args: []string{}", "CLI args: []string{}"),
+            ("ReferenceTransformer: reference not found: \"x\"", "ReferenceTransformer: \"a.b\" references: []"),
+            ("evalVariableValidations: no validation rules", "evalVariableValidations: var.x status is now StatusFail"),
+            ("statemgr.Filesystem: writing snapshot", "statemgr.Filesystem: unlocking terraform.tfstate"),
+            ("provider.stdio: received EOF", "provider: plugin process exited: error=\"signal: killed\""),
+            ("Received downstream response", "Response contains error diagnostic"),
+            ("Waiting 3s before next try", "Waiting for state to become: [ACTIVE]"),
+            ("dag/walk: vertex \"a\" is waiting for \"b\"", "dag/walk: upstream of \"a\" errored, so skipping"),
+        ];
+        assert_eq!(examples.len(), CHATTER.len());
+        for (rule, (noise, fact)) in CHATTER.iter().zip(examples) {
+            assert_eq!((rule_for(noise), rule_for(fact)), (Some(rule.name), None));
+        }
+    }
+}

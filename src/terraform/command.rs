@@ -1,0 +1,47 @@
+//! The lines that open and close a command.
+
+use super::{Event, Mark, Out};
+use crate::vocabulary::pattern;
+
+/// Starts the lines that `tflogdiff record` adds to a log.
+pub(crate) const RECORDED: &str = "tflogdiff record: ";
+pub(crate) const WORKING_DIRECTORY: &str = "working directory ";
+pub(crate) const EXIT_STATUS: &str = "exit status ";
+
+/// The tool, and the text that starts with its version.
+pub(super) fn header(text: &str) -> Option<(&'static str, &str)> {
+    let terraform = text.strip_prefix("Terraform version: ").map(|version| ("terraform", version));
+    terraform.or_else(|| text.strip_prefix("OpenTofu version: ").map(|version| ("opentofu", version)))
+}
+
+pub(super) fn is_header(line: &str) -> bool {
+    line.contains("Terraform version: ") || line.contains("OpenTofu version: ")
+}
+
+/// Reads `[]string{"terraform", "apply", "-auto-approve"}`.
+pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
+    let unquote = |quoted: &str| serde_json::from_str(quoted).unwrap_or_else(|_| quoted.trim_matches('"').to_owned());
+    let quoted = pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(list);
+    let arguments: Vec<String> = quoted.skip(1).map(|argument| unquote(argument.as_str())).collect();
+    let has = |flag: &str| arguments.iter().any(|argument| argument.trim_start_matches('-') == flag);
+    let name = match arguments.iter().find(|argument| !argument.starts_with('-')).map(String::as_str) {
+        Some("apply") if has("destroy") => "destroy",
+        _ if has("help") => "help",
+        Some(name) => name,
+        None => "version",
+    };
+    out.emit(Event::Invoked { name, arguments: arguments.clone() });
+}
+
+pub(super) fn read_recorded(note: &str, out: &mut Out<'_>) {
+    if let Some(directory) = note.strip_prefix(WORKING_DIRECTORY) {
+        out.emit(Event::WorkingDirectory(directory));
+    } else if let Some(status) = note.strip_prefix(EXIT_STATUS) {
+        // 2 means "there are changes" under -detailed-exitcode. A crash with that status shows in other ways.
+        match status {
+            "0" => out.emit(Event::Mark(Mark::ExitedZero)),
+            "2" => {}
+            _ => out.emit(Event::Mark(Mark::ExitedNonZero)),
+        }
+    }
+}

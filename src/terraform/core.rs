@@ -1,0 +1,318 @@
+//! What Terraform itself logs: walks, vertices, actions and errors.
+
+use super::ui::flat;
+use super::{Event, Mark, Origin, Out, Owner, PlanSource, Problem, Progress, ValueSource, WalkSign};
+use super::{command, errors, spelling};
+use crate::record::Record;
+use crate::vocabulary::{Action, Level, LineNumber, Walk};
+
+/// More than a report would ever quote.
+const LONGEST_MESSAGE: usize = 64 << 10;
+
+#[derive(Default)]
+pub(super) struct CoreReader {
+    open: Open,
+}
+
+/// What the lines after the last record belong to.
+#[derive(Default)]
+enum Open {
+    #[default]
+    Nothing,
+    GraphDump,
+    DiffDump(flat::Block),
+    Error {
+        line: LineNumber,
+        vertex: Option<String>,
+        text: String,
+    },
+    Warning {
+        line: LineNumber,
+        level: Option<Level>,
+        text: String,
+    },
+}
+
+impl CoreReader {
+    pub(super) fn record(&mut self, record: &Record<'_>, out: &mut Out<'_>) {
+        let text = record.text;
+        let is_whole = match text.strip_prefix("vertex ") {
+            Some(rest) => read_vertex(rest, out),
+            None => read_graph(text, out) || read_phase(text, out) || self.read_multi_line(record, out),
+        };
+        if is_whole || read_plugin_exit(record, out) {
+            return;
+        }
+        read_action(text, out);
+        if record.level >= Some(Level::Warn) {
+            self.open = Open::Warning { line: out.line, level: record.level, text: text.to_owned() };
+        } else {
+            out.emit(Event::Step { owner: Owner::Named, level: record.level, text });
+        }
+    }
+
+    pub(super) fn is_graph_dump(&mut self, text: &str) -> bool {
+        // Text for the user can follow a dump with no record between them.
+        let is_node = || text.starts_with(' ') && text.contains(" - ") || text.ends_with("------");
+        matches!(self.open, Open::GraphDump) && is_node() && !text.contains(" = ")
+    }
+
+    pub(super) fn diff_dump_text(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        let Open::DiffDump(block) = &mut self.open else { return false };
+        match text.split_once(": ") {
+            Some(("CREATE" | "UPDATE" | "DESTROY" | "DESTROY/CREATE", name)) => {
+                block.open(name, ValueSource::DiffDump, out);
+                true
+            }
+            _ => block.line(text, out),
+        }
+    }
+
+    /// A line that nothing else recognised.
+    pub(super) fn text(&mut self, more: &str) {
+        match &mut self.open {
+            Open::Warning { .. } if !more.trim_start().starts_with("- .") => {}
+            Open::Error { text, .. } | Open::Warning { text, .. } if text.len() < LONGEST_MESSAGE => {
+                text.extend(["\n", more])
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn end_record(&mut self, out: &mut Out<'_>) {
+        if matches!(self.open, Open::Nothing) {
+            return;
+        }
+        match std::mem::take(&mut self.open) {
+            Open::Nothing | Open::GraphDump => {}
+            Open::DiffDump(mut block) => block.close(out),
+            Open::Error { line, vertex, text } => {
+                for problem in errors::split_list(&text) {
+                    let problem =
+                        Problem { origin: Origin::Logged, vertex: vertex.clone().or(problem.vertex), ..problem };
+                    out.sink.event(line, Event::Problem(problem));
+                }
+            }
+            Open::Warning { line, level, text } => {
+                // The problems under a legacy SDK warning come in map order.
+                let mut lines: Vec<_> =
+                    text.lines().map(str::trim).filter(|line| !line.starts_with("The following problems")).collect();
+                if let [_, problems @ ..] = lines.as_mut_slice() {
+                    problems.sort_unstable();
+                }
+                out.sink.event(line, Event::Step { owner: Owner::Named, level, text: &lines.join(" ") });
+            }
+        }
+    }
+
+    fn read_multi_line(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
+        let text = record.text;
+        if text.starts_with("Completed graph transform") || text.starts_with("Graph after step") {
+            self.open = Open::GraphDump;
+        } else if let Some(dump) = text.strip_prefix("DiffTransformer: Module: ") {
+            self.open = Open::DiffDump(flat::Block::default());
+            self.diff_dump_text(dump, out);
+        } else if text.starts_with("DiffTransformer") {
+            out.emit(Event::Mark(Mark::ChangesListed));
+            read_action(text, out);
+        } else if text.starts_with("Graph validation failed") {
+            let summary = "Graph validation failed".to_owned();
+            out.emit(Event::Problem(Problem { origin: Origin::Logged, summary, ..Problem::default() }));
+            self.open = Open::GraphDump;
+        } else if let Some(step) = eval_step(text) {
+            // Below ERROR it is an early exit, and old validation reports its warnings the same way.
+            let error = step.split_once(", err: ").filter(|_| record.level == Some(Level::Error));
+            if let Some((_, error)) = error.filter(|(_, error)| !error.ends_with("Errors: []")) {
+                self.open = Open::Error { line: out.line, vertex: None, text: error.to_owned() };
+            }
+        } else if let Some((vertex, error)) = text.split_once(": apply errored, but we're indicating that") {
+            let error = error.split_once(": ").map_or(error, |(_, error)| error);
+            self.open = Open::Error { line: out.line, vertex: Some(vertex.to_owned()), text: error.to_owned() };
+        } else {
+            return false;
+        }
+        true
+    }
+}
+
+/// What follows `PATH: eval: ` in 0.13 and before.
+fn eval_step(text: &str) -> Option<&str> {
+    text.strip_prefix("eval: ").or_else(|| text.split_once(": ")?.1.strip_prefix("eval: "))
+}
+
+/// Splits `"NAME" rest`, leaving the name's escapes in place.
+fn split_quoted(text: &str) -> Option<(&str, &str)> {
+    let inside = text.strip_prefix('"')?;
+    let is_escaped = |at: usize| inside[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
+    let end = memchr::memchr_iter(b'"', inside.as_bytes()).find(|&at| !is_escaped(at))?;
+    Some((&inside[..end], &inside[end + 1..]))
+}
+
+/// Reads what follows `vertex `, and returns whether nothing more is in it.
+fn read_vertex(text: &str, out: &mut Out<'_>) -> bool {
+    let Some((name, rest)) = split_quoted(text) else {
+        if let Some(name) = text.strip_suffix(": walking") {
+            out.emit(Event::Vertex(name.trim_matches('\''), Progress::Mentioned));
+        }
+        return true;
+    };
+    if let Some(message) = rest.strip_prefix(" error: ") {
+        let (vertex, summary) = (Some(name.to_owned()), message.to_owned());
+        out.emit(Event::Problem(Problem { origin: Origin::Logged, vertex, summary, ..Problem::default() }));
+        return true;
+    }
+    let progress = match rest {
+        _ if rest.starts_with(": starting visit") => Progress::Entered,
+        _ if rest.starts_with(": visit complete") => Progress::Left,
+        _ if rest.starts_with(": dynamic subgraph encountered errors") => Progress::SubgraphFailed,
+        " panicked" => Progress::Panicked,
+        _ => return true,
+    };
+    out.emit(Event::Vertex(name, progress));
+    true
+}
+
+fn read_graph(text: &str, out: &mut Out<'_>) -> bool {
+    if let Some(rest) = text.strip_prefix("ReferenceTransformer: ") {
+        let references = split_quoted(rest).and_then(|(name, rest)| Some((name, rest.strip_prefix(" references: [")?)));
+        if let Some((vertex, list)) = references {
+            out.emit(Event::References { vertex, list: list.strip_suffix(']').unwrap_or(list) });
+        }
+    } else if let Some(rest) = text.strip_prefix("dag/walk: upstream ") {
+        if let Some((name, _)) = rest.find('"').and_then(|quote| split_quoted(&rest[quote..])) {
+            out.emit(Event::Vertex(name, Progress::Skipped));
+        }
+    } else if let Some((tag, rest)) = text.strip_prefix("[walk").and_then(|rest| rest.split_once("] ")) {
+        if let Some(walk) = walk_named(tag) {
+            out.emit(Event::Walk(walk, WalkSign::Implied));
+        }
+        match rest.split_once(" eval tree: ") {
+            Some(("Entering", name)) => out.emit(Event::Vertex(name, Progress::EvalEntered)),
+            Some(("Exiting", name)) => out.emit(Event::Vertex(name, Progress::EvalLeft)),
+            _ => {}
+        }
+    } else {
+        return false;
+    }
+    true
+}
+
+const WALK_SIGNS: &[(&str, WalkSign)] = &[
+    ("Starting graph walk: walk", WalkSign::Started),
+    ("terraform: building graph: GraphType", WalkSign::Building),
+    ("Building and walking ", WalkSign::Building),
+    ("backend/local: apply calling ", WalkSign::Building),
+    ("backend/local: plan calling ", WalkSign::Building),
+    ("backend/local: refresh calling ", WalkSign::Building),
+];
+
+const MARKS: &[(&str, Mark)] = &[
+    ("Starting shadow graph walk", Mark::ShadowBegan),
+    ("Shadow graph ", Mark::ShadowEnded),
+    ("terraform: Stop called", Mark::Interrupted),
+    ("tofu: Stop called", Mark::Interrupted),
+    ("Stop called, initiating", Mark::Interrupted),
+    ("statemgr.Filesystem: unlocking", Mark::ShutDown),
+    ("backend/local: plan operation completed", Mark::ShutDown),
+    ("plugin: waiting for all plugin processes", Mark::ShutDown),
+    ("Planning encountered errors", Mark::Failed),
+    ("provider: plugin started", Mark::PluginStarted),
+    ("plugin: plugin started", Mark::PluginStarted),
+    ("provider: plugin exited", Mark::PluginExited),
+    ("plugin: plugin exited", Mark::PluginExited),
+    ("backend/remote: starting", Mark::Remote),
+    ("cloud: starting", Mark::Remote),
+];
+
+fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
+    if let Some((name, sign)) = WALK_SIGNS.iter().find_map(|(start, sign)| Some((text.strip_prefix(start)?, *sign))) {
+        if let Some(walk) = walk_named(name.split(' ').next().unwrap_or(name)) {
+            out.emit(Event::Walk(walk, sign));
+        }
+    } else if let Some((_, mark)) = MARKS.iter().find(|(start, _)| text.starts_with(start)) {
+        out.emit(Event::Mark(*mark));
+    } else if let Some(list) = text.strip_prefix("CLI args: ") {
+        command::read_arguments(list, out);
+    } else if let Some(binary) = text.strip_prefix("found provider \"") {
+        let binary = binary.trim_end_matches('"');
+        if let Some(version) = spelling::provider_version(binary) {
+            out.emit(Event::Provider { name: spelling::provider_name(binary), version });
+        }
+    } else {
+        return command::header(text).is_some() || text.starts_with("backend/local: ") || text.starts_with("building ");
+    }
+    true
+}
+
+fn walk_named(name: &str) -> Option<Walk> {
+    Some(match name {
+        "Init" => Walk::Setup,
+        "Input" => Walk::Input,
+        "Validate" | "validate" => Walk::Validate,
+        "Refresh" => Walk::Refresh,
+        "Plan" | "PlanDestroy" | "plan" => Walk::Plan,
+        "Apply" | "apply" => Walk::Apply,
+        "Destroy" => Walk::Destroy,
+        "Import" => Walk::Import,
+        "Eval" | "'eval'" => Walk::Eval,
+        _ => return None,
+    })
+}
+
+fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
+    if !record.text.starts_with('p') || !record.text.contains(": plugin process exited") {
+        return false;
+    }
+    let fields = record.text.split_once("process exited").map_or("", |(_, fields)| fields);
+    let (_, fields) = Record { text: fields, ..record.clone() }.split();
+    let binary = fields.first_of(&["plugin", "path"]).unwrap_or_default();
+    let binary = binary.rsplit(['/', '\\']).next().unwrap_or("");
+    let name = spelling::provider_name(binary);
+    if let Some(version) = spelling::provider_version(binary) {
+        out.emit(Event::Provider { name, version });
+    }
+    if let Some(error) = fields.get("error") {
+        let (vertex, summary) = (Some(format!("provider.{name}")), error.into_owned());
+        out.emit(Event::Problem(Problem { origin: Origin::PluginDeath, vertex, summary, ..Problem::default() }));
+    }
+    true
+}
+
+fn read_action(text: &str, out: &mut Out<'_>) {
+    let Some((subject, rest)) = text.split_once(": ") else {
+        if let Some(vertex) = text.strip_prefix("Starting apply for ") {
+            out.emit(Event::Vertex(vertex, Progress::Applying(None)));
+        }
+        return;
+    };
+    if let Some((vertex, change)) = text.split_once(": applying the planned ") {
+        out.emit(Event::Vertex(vertex, Progress::Applying(change.split(' ').next().and_then(action_named))));
+    } else if let Some(vertex) = rest.strip_suffix(": executing Apply").filter(|_| subject == "apply") {
+        out.emit(Event::Vertex(vertex, Progress::Applying(None)));
+    } else if let Some((verb, vertex)) =
+        rest.split_once(" change for ").filter(|(_, vertex)| !vertex.contains(" deposed "))
+    {
+        let source = match (subject, verb.split_once(' ')) {
+            ("writeChange" | "EvalWriteDiff", Some(("recorded", action))) => Some((PlanSource::Recorded, action)),
+            ("DiffTransformer", Some(("found", action))) => Some((PlanSource::Listed, action)),
+            _ => None,
+        };
+        if let Some((source, action)) = source.and_then(|(source, action)| Some((source, action_named(action)?))) {
+            out.emit(Event::Planned { vertex, action, source });
+        }
+    }
+}
+
+fn action_named(name: &str) -> Option<Action> {
+    Some(match name {
+        "NoOp" => Action::Nothing,
+        "Create" => Action::Create,
+        "Read" => Action::Read,
+        "Update" => Action::Update,
+        "Delete" => Action::Delete,
+        "DeleteThenCreate" => Action::Replace,
+        "CreateThenDelete" | "CreateThenForget" => Action::ReplaceCreateFirst,
+        "Forget" => Action::Forget,
+        _ => return None,
+    })
+}

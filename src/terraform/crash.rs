@@ -1,0 +1,203 @@
+//! Go panics and signal dumps, from Terraform or a plugin.
+
+use super::{Event, Mark, Out, spelling};
+use crate::vocabulary::{LineNumber, pattern};
+
+const MOST_FRAMES: usize = 64;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Panic {
+    pub line: LineNumber,
+    pub message: String,
+    /// `None` for Terraform itself, and empty for a plugin that the log does not name.
+    pub provider: Option<String>,
+    /// The first goroutine, from the fault outward, without the runtime and the panic handlers.
+    pub frames: Vec<Frame>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Frame {
+    /// With its whole import path.
+    pub function: String,
+    pub file: String,
+}
+
+#[derive(Default)]
+pub(super) struct CrashReader {
+    panic: Option<Panic>,
+    state: State,
+    stack: StackReader,
+    banners: u8,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum State {
+    #[default]
+    Quiet,
+    BeforeStack,
+    InStack,
+    /// Other goroutines, registers, or a second copy: nothing more to learn.
+    After,
+    /// Before 0.15 the wrapper prints everything from the panic on a second time.
+    Reprinting,
+}
+
+impl CrashReader {
+    pub(super) fn is_reprinting(&self) -> bool {
+        self.state == State::Reprinting
+    }
+
+    /// Returns whether the line is part of a crash report.
+    pub(super) fn line(&mut self, text: &str, plugin: Option<&str>, out: &mut Out<'_>) -> bool {
+        if text.starts_with("!!!!") && text.contains(" CRASH ") {
+            self.banners = self.banners.saturating_add(1);
+            out.emit(Event::Mark(Mark::CrashBanner));
+            return true;
+        }
+        if let Some(binary) = text.strip_prefix("Stack trace from the ").and_then(|rest| rest.strip_suffix(" plugin:"))
+        {
+            let panic = self.panic.get_or_insert_with(|| Panic { line: out.line, ..Panic::default() });
+            panic.provider = Some(spelling::provider_name(binary).to_owned());
+            return true;
+        }
+        // Some releases print the message bare, as the first line after the banner.
+        let follows_banner = self.banners == 2 && self.state == State::Quiet && plugin.is_none() && !text.is_empty();
+        if opens_crash(text) || follows_banner {
+            self.open(text, plugin, out.line);
+            return true;
+        }
+        let Some(panic) = self.panic.as_mut().filter(|_| self.state != State::Quiet) else { return self.banners == 1 };
+
+        let is_heading = text.starts_with("goroutine ") && text.ends_with(':');
+        match self.state {
+            State::BeforeStack if is_heading => {
+                self.state = State::InStack;
+                if let Some(plugin) = plugin {
+                    panic.provider.get_or_insert_with(|| provider_of(plugin));
+                }
+            }
+            State::InStack if is_heading || text.starts_with("created by ") => self.state = State::After,
+            State::InStack => return self.stack.line(text) || text.is_empty(),
+            _ => {
+                return is_heading
+                    || self.banners == 1
+                    || is_stack_line(text)
+                    || plugin.is_some() && !text.contains("Error");
+            }
+        }
+        true
+    }
+
+    pub(super) fn finish(&mut self, out: &mut Out<'_>) {
+        let Some(mut panic) = self.panic.take() else { return };
+        panic.frames = std::mem::take(&mut self.stack).finish();
+        // Only a plugin serves provider calls, whatever the prefix of its lines has become.
+        if panic.provider.as_deref().is_none_or(str::is_empty) {
+            let named = pattern!(r"(?:terraform-provider-|builtin/providers/)([a-z0-9]+)");
+            let from_frames =
+                panic.frames.iter().find_map(|frame| Some(named.captures(&frame.function)?[1].to_owned()));
+            panic.provider = from_frames.or(panic.provider);
+        }
+        out.sink.event(panic.line, Event::Panic(panic));
+    }
+
+    fn open(&mut self, message: &str, plugin: Option<&str>, line: LineNumber) {
+        let panic =
+            self.panic.get_or_insert_with(|| Panic { line, provider: plugin.map(provider_of), ..Panic::default() });
+        self.state = match self.state {
+            State::Quiet => {
+                message.trim_end_matches(" [recovered]").clone_into(&mut panic.message);
+                State::BeforeStack
+            }
+            State::BeforeStack => State::BeforeStack,
+            _ if plugin.is_none() => State::Reprinting,
+            _ => State::After,
+        };
+    }
+}
+
+fn opens_crash(text: &str) -> bool {
+    ["panic: ", "fatal error: ", "PANIC: ", "SIGQUIT: ", "SIGSEGV: ", "SIGABRT: ", "SIGILL: ", "assertion failed ["]
+        .iter()
+        .any(|start| text.starts_with(start))
+}
+
+/// A built-in plugin's stack carries only the name of Terraform's own binary.
+fn provider_of(plugin: &str) -> String {
+    if plugin.contains("provider") { spelling::provider_name(plugin).to_owned() } else { String::new() }
+}
+
+fn is_stack_line(text: &str) -> bool {
+    text.starts_with("[signal ") || file_of(text).is_some() || function_of(text).is_some()
+}
+
+fn file_of(text: &str) -> Option<&str> {
+    Some(pattern!(r"^[ \t]*([^ \t]*?(?:\.go|\.s|<autogenerated>):[0-9]+)(?: |$)").captures(text)?.get(1)?.as_str())
+}
+
+fn function_of(text: &str) -> Option<&str> {
+    let call = pattern!(
+        r"^([-0-9A-Za-z_./%]+(?:\(\*?[0-9A-Za-z_.\[\]]+\)[-0-9A-Za-z_.\[\]]+|\[\.\.\.\][0-9A-Za-z_.]*)*)\((?:0x|\{|\.\.\.|\)|_)"
+    );
+    Some(call.captures(text.trim_start())?.get(1)?.as_str())
+}
+
+/// Pairs function lines with file lines. The lines may be word-wrapped, as in a recovered panic's message.
+#[derive(Default)]
+pub(super) struct StackReader {
+    function: Option<String>,
+    frames: Vec<Frame>,
+}
+
+impl StackReader {
+    pub(super) fn line(&mut self, text: &str) -> bool {
+        if let Some(function) = function_of(text) {
+            self.function = Some(function.to_owned());
+        } else if let Some(file) = file_of(text) {
+            match self.function.take() {
+                // What stands above the last call of panic is its handlers.
+                Some(function) if function == "panic" || function == "runtime.gopanic" => self.frames.clear(),
+                Some(function) if !function.starts_with("runtime") && self.frames.len() < MOST_FRAMES => {
+                    self.frames.push(Frame { function, file: file.to_owned() });
+                }
+                _ => {}
+            }
+        } else {
+            return false;
+        }
+        true
+    }
+
+    pub(super) fn finish(self) -> Vec<Frame> {
+        self.frames
+    }
+}
+
+impl Frame {
+    /// `ec2.resourceSubnetCreate`
+    pub(crate) fn short_function(&self) -> &str {
+        self.function.rsplit('/').next().unwrap_or(&self.function)
+    }
+
+    /// `vpc_subnet.go:201`
+    pub(crate) fn short_file(&self) -> &str {
+        self.file.rsplit('/').next().unwrap_or(&self.file)
+    }
+
+    fn is_own(&self, in_provider: bool) -> bool {
+        let package = self.function.rsplit("/vendor/").next().unwrap_or("");
+        if in_provider {
+            let is_plumbing = package.contains("/internal/provider.wrap") || package.contains("interceptedHandler");
+            (package.contains("terraform-provider-") || package.contains("builtin/providers/")) && !is_plumbing
+        } else {
+            package.contains("/terraform/") || package.contains("/opentofu/")
+        }
+    }
+}
+
+/// The top frame, then the culprit's own first frames.
+pub(crate) fn telling_frames(frames: &[Frame], in_provider: bool) -> Vec<&Frame> {
+    let own: Vec<_> = frames.iter().skip(1).filter(|frame| frame.is_own(in_provider)).take(3).collect();
+    let fallback = if own.is_empty() && !frames.first().is_some_and(|top| top.is_own(in_provider)) { 4 } else { 1 };
+    frames.iter().take(fallback).chain(own).collect()
+}

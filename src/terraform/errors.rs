@@ -1,0 +1,88 @@
+//! The error lists of 0.11 and before, and addresses that a message names in passing.
+
+use super::{Problem, spelling};
+use crate::address::find_outside_keys;
+use crate::text::on_one_line;
+use crate::vocabulary::pattern;
+
+/// Splits `2 errors occurred: * a: x * b: y`, however nested. Any other text is one problem.
+pub(super) fn split_list(text: &str) -> Vec<Problem> {
+    let is_heading =
+        |line: &str| line.ends_with(" occurred:") && pattern!(r"[0-9] error(?:s|\(s\))? occurred:$").is_match(line);
+    let is_list = text.lines().any(|line| is_heading(line.trim())) || text.trim_start().starts_with("* ");
+    let mut items: Vec<String> = Vec::new();
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        match (line.strip_prefix("* ").filter(|_| is_list), items.last_mut()) {
+            _ if line.starts_with("Terraform does not automatically rollback") => break,
+            _ if is_heading(line) => {}
+            (Some(item), _) => items.push(item.to_owned()),
+            (None, Some(item)) => item.extend(["\n", line]),
+            (None, None) => items.push(line.to_owned()),
+        }
+    }
+    items.iter().map(|item| from_item(item)).collect()
+}
+
+fn from_item(mut text: &str) -> Problem {
+    let mut vertex = None;
+    while let Some((name, rest)) = split_address(text) {
+        // The outermost name has the module path.
+        vertex = vertex.or(Some(name.to_owned()));
+        text = rest;
+    }
+    let (summary, detail) = text.split_once('\n').unwrap_or((text, ""));
+    Problem { vertex, summary: summary.to_owned(), detail: detail.to_owned(), ..Problem::default() }
+}
+
+fn split_address(text: &str) -> Option<(&str, &str)> {
+    let (name, rest) = text.split_at(find_outside_keys(text, b':')?);
+    let is_address = (name.contains('_') && spelling::is_instance_address(name))
+        || pattern!(r"^(?:module\.[-0-9A-Za-z_]+\.)*(?:provider|output|var|local|data)\.[-0-9A-Za-z_.]+$")
+            .is_match(name);
+    rest.strip_prefix(": ").filter(|_| is_address).map(|rest| (name, rest))
+}
+
+/// The vertex that a diagnostic with no `with` line is about.
+pub(super) fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
+    if let Some(members) = cycle_members(summary) {
+        return members.into_iter().find(|member| spelling::is_instance_address(member)).map(str::to_owned);
+    }
+    let detail = on_one_line(detail);
+    let instance = pattern!(r"^When (?:applying changes to|expanding the plan for) ([^ ]+?),? ").captures(&detail);
+    if let Some(instance) = instance {
+        return Some(instance[1].to_owned());
+    }
+    let is_about_installing =
+        ["Failed to query available provider", "Failed to install provider", "Incompatible provider version"];
+    if !is_about_installing.iter().any(|start| summary.starts_with(start)) {
+        return None;
+    }
+    let source = pattern!(r"(?:rovider|installing) ([-0-9A-Za-z_./]+/[-0-9A-Za-z_]+)").captures(&detail)?;
+    Some(format!("provider.{}", spelling::provider_name(&source[1])))
+}
+
+/// The members of a cycle, sorted: Terraform lists them from an arbitrary one.
+pub(super) fn cycle_members(summary: &str) -> Option<Vec<&str>> {
+    let mut members: Vec<_> = summary.strip_prefix("Cycle: ")?.split(", ").collect();
+    members.sort_unstable();
+    Some(members)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nested_lists_give_one_problem_for_each_leaf() {
+        let text = "2 error(s) occurred:\n\n* a_b.c[1]: 1 error(s) occurred:\n\n* a_b.c.1: denied: no\n{\"code\": 403}\n* provider.x: down";
+        let found: Vec<_> =
+            split_list(text).into_iter().map(|it| (it.vertex.unwrap(), it.summary, it.detail)).collect();
+        let expected = [("a_b.c.1", "denied: no", "{\"code\": 403}"), ("provider.x", "down", "")];
+        assert_eq!(found, expected.map(|(a, b, c)| (a.to_owned(), b.to_owned(), c.to_owned())));
+    }
+
+    #[test]
+    fn a_file_name_is_not_an_address() {
+        assert_eq!(split_list("main.tf: no such file")[0].vertex, None);
+    }
+}

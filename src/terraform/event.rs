@@ -1,0 +1,219 @@
+//! What a log says, apart from how any version words it.
+
+use super::Panic;
+use super::http::Message;
+use crate::record::Record;
+use crate::vocabulary::{Action, Level, LineNumber, Walk};
+
+pub(crate) trait Sink {
+    fn event(&mut self, line: LineNumber, event: Event<'_>);
+}
+
+/// A sink, and the line being read.
+pub(super) struct Out<'a> {
+    pub line: LineNumber,
+    pub sink: &'a mut dyn Sink,
+}
+
+impl Out<'_> {
+    pub(super) fn emit(&mut self, event: Event<'_>) {
+        self.sink.event(self.line, event);
+    }
+}
+
+/// Vertices are named as the log spells them; see [`super::spelling`].
+pub(crate) enum Event<'a> {
+    Logged(&'a Record<'a>),
+    Started {
+        tool: &'static str,
+        version: &'a str,
+    },
+    /// The `-json` interface gave its version. That starts a command only in a log without records.
+    Announced {
+        tool: &'static str,
+        version: &'a str,
+    },
+    Invoked {
+        name: &'a str,
+        arguments: Vec<String>,
+    },
+    WorkingDirectory(&'a str),
+    Provider {
+        name: &'a str,
+        version: &'a str,
+    },
+    Mark(Mark),
+    Walk(Walk, WalkSign),
+    Vertex(&'a str, Progress),
+    /// An instance's id. It is new when the instance was just made or read.
+    Id {
+        vertex: &'a str,
+        id: &'a str,
+        is_new: bool,
+    },
+    References {
+        vertex: &'a str,
+        list: &'a str,
+    },
+    Planned {
+        vertex: &'a str,
+        action: Action,
+        source: PlanSource,
+    },
+    Attributes {
+        vertex: &'a str,
+        attributes: Vec<Attribute>,
+        source: ValueSource,
+    },
+    Problem(Problem),
+    Panic(Panic),
+    /// A provider call that ended by unwinding a panic.
+    Unwound {
+        rpc: &'a str,
+    },
+    Http(Message),
+    Step {
+        owner: Owner<'a>,
+        level: Option<Level>,
+        text: &'a str,
+    },
+}
+
+/// A milestone of the command as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Mark {
+    /// Text meant for the user is in this log.
+    UiText,
+    MachineUi,
+    InitBegan,
+    InitDone,
+    PlanBegan,
+    PlanShown,
+    /// The plan's changes were listed while the apply graph was built.
+    ChangesListed,
+    ApplyDone,
+    DestroyDone,
+    OutputsShown,
+    OtherDone,
+    Interrupted,
+    CrashBanner,
+    /// The state was unlocked, which a killed run never gets to do.
+    ShutDown,
+    PluginStarted,
+    PluginExited,
+    /// A sign of failure that carries no message.
+    Failed,
+    ExitedZero,
+    ExitedNonZero,
+    /// The work ran on a remote service, whose walks are not in this log.
+    Remote,
+    ShadowBegan,
+    ShadowEnded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WalkSign {
+    /// Its graph is being built.
+    Building,
+    Started,
+    /// A line that can only belong to it.
+    Implied,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    /// It is in the graph.
+    Mentioned,
+    Entered,
+    Left,
+    /// The start and end of an evaluation in 0.13 and before. The name may lack its module.
+    EvalEntered,
+    EvalLeft,
+    Skipped,
+    /// Something in its subgraph failed.
+    SubgraphFailed,
+    Panicked,
+    /// It is about to be changed. The name may lack its module.
+    Applying(Option<Action>),
+    Reading,
+    Done,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PlanSource {
+    /// Logged as the change was decided; apply decides again.
+    Recorded,
+    Listed,
+    Shown,
+}
+
+/// Later sources replace earlier ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum ValueSource {
+    /// A dump of the diff, to 0.11. The name lacks its module.
+    DiffDump,
+    FlatPlan,
+    /// Printed as the change starts, to 0.11.
+    Applying,
+    Plan,
+    FinalOutput,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Attribute {
+    /// `ingress[0].from_port`. The elements of a list of plain values share a path that ends in `[]`.
+    pub path: String,
+    pub before: Option<String>,
+    pub after: After,
+    pub line: LineNumber,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum After {
+    Value(String),
+    Unknown,
+    Sensitive,
+    Removed,
+    /// Printed only as context, which versions do to different extents.
+    Unchanged,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// Printed for the user.
+    #[default]
+    Shown,
+    /// Logged by Terraform.
+    Logged,
+    /// Logged by a provider, which knows the type but not the instance.
+    Provider,
+    /// A plugin's process ended badly. The vertex is its provider.
+    PluginDeath,
+}
+
+/// An error or a warning, as one source reports it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Problem {
+    pub origin: Origin,
+    pub is_warning: bool,
+    pub summary: String,
+    pub detail: String,
+    /// The file, line and code that it points at.
+    pub source: Vec<String>,
+    pub vertex: Option<String>,
+    /// The block that its source lines are in, without module or key.
+    pub block: Option<String>,
+    pub resource_type: Option<String>,
+    pub rpc: Option<String>,
+}
+
+pub(crate) enum Owner<'a> {
+    Vertex(&'a str),
+    /// Whichever vertex the text names, if any.
+    Named,
+    Provider {
+        name: &'a str,
+        rpc: Option<&'a str>,
+        resource_type: Option<&'a str>,
+    },
+}

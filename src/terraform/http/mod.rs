@@ -1,0 +1,83 @@
+//! One model of an HTTP exchange, read from every shape in which providers log it.
+
+pub(crate) mod body;
+mod shapes;
+mod wire;
+
+use std::borrow::Cow;
+
+use self::shapes::SHAPES;
+use crate::record::Fields;
+
+/// Bodies are kept for comparing. Past this size one is cut, and compared as far as it goes.
+const LONGEST_BODY: usize = 1 << 20;
+
+/// Which provider call a record belongs to, as far as the provider says.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Source {
+    pub provider: String,
+    /// One whole create, read, update or delete, with all its HTTP calls.
+    pub rpc: Option<String>,
+    pub resource_type: Option<String>,
+}
+
+/// A request, a response, or the body of one.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Message {
+    pub source: Source,
+    pub part: Part,
+    /// What a request and its response have in common, if the shape gives them anything.
+    pub key: String,
+    pub service: String,
+    /// The API's name for the call, where it has one.
+    pub operation: String,
+    pub method: String,
+    pub url: String,
+    pub status: Option<u16>,
+    pub body: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Part {
+    #[default]
+    Request,
+    /// A request in a shape that logs no response, or only a failed one.
+    LoneRequest,
+    RequestBody,
+    Response,
+    ResponseBody,
+}
+
+/// A provider's whole message, however many records it came in.
+pub(super) struct Logged<'a> {
+    pub message: &'a str,
+    pub fields: &'a Fields<'a>,
+    pub source: &'a Source,
+}
+
+impl Logged<'_> {
+    fn field(&self, keys: &[&str]) -> String {
+        self.fields.first_of(keys).map(Cow::into_owned).unwrap_or_default()
+    }
+
+    fn first_line(&self) -> &str {
+        crate::text::first_line(self.message.trim_start())
+    }
+}
+
+pub(super) fn recognises(message: &str) -> bool {
+    // Cloudflare starts its message with a line break, so in plain text the first line is empty.
+    let first_line = crate::text::first_line(message.trim_start());
+    SHAPES.iter().any(|shape| (shape.opens)(first_line))
+}
+
+pub(super) fn read(logged: &Logged<'_>, emit: &mut dyn FnMut(Message)) {
+    let Some(shape) = SHAPES.iter().find(|shape| (shape.opens)(logged.first_line())) else { return };
+    for mut message in (shape.read)(logged) {
+        message.source = logged.source.clone();
+        if message.body.len() > LONGEST_BODY {
+            message.body = crate::text::head(&message.body, LONGEST_BODY).to_owned() + body::CUT;
+        }
+        emit(message);
+    }
+}

@@ -1,0 +1,182 @@
+//! What Terraform's names and messages mean, for the stage that builds a run.
+
+use super::Frame;
+use crate::address::Kind;
+use crate::text::words;
+use crate::vocabulary::{Walk, pattern};
+
+/// Errors that a vertex gets because its provider died.
+const LOST_PROVIDER: &[&str] = &[
+    "unexpected EOF",
+    "connection is shut down",
+    "transport is closing",
+    "Plugin did not respond",
+    "error reading from server: EOF",
+    "plugin crashed!",
+];
+
+/// Errors that a vertex gets because the run was stopped, by the user or by a crash.
+const CANCELLED: &[&str] =
+    &["execution halted", "Request cancelled", "context canceled", "operation canceled", "Plugin error"];
+
+/// Parameters that a client makes up for each request.
+const PER_REQUEST: &[&str] = &[
+    "ClientToken",
+    "clientToken",
+    "ClientRequestToken",
+    "clientRequestToken",
+    "IdempotencyToken",
+    "idempotencyToken",
+    "CallerReference",
+    "CreatorRequestId",
+    "RequestToken",
+    "requestId",
+    "NextToken",
+    "nextToken",
+    "pageToken",
+    "Marker",
+    "RoleSessionName",
+    "CreationToken",
+    "resourceVersion",
+    "etag",
+    "fingerprint",
+    "labelFingerprint",
+    "x-id",
+];
+
+pub(crate) fn means_lost_provider(summary: &str) -> bool {
+    let summary = summary.trim_end();
+    LOST_PROVIDER.iter().any(|symptom| summary == *symptom || summary.ends_with(symptom) && is_from_core(summary))
+}
+
+pub(crate) fn means_cancelled(summary: &str) -> bool {
+    CANCELLED.iter().any(|symptom| summary.contains(symptom))
+}
+
+/// A provider's own error can end in `unexpected EOF` too, when a server hung up on it.
+fn is_from_core(summary: &str) -> bool {
+    summary.starts_with("rpc error") || summary.starts_with("The ") || summary.starts_with("reading body")
+}
+
+/// The logged form of an error that the user is shown in other words.
+pub(crate) fn is_placeholder(summary: &str) -> bool {
+    summary == "Graph validation failed"
+}
+
+pub(crate) fn is_per_request(parameter: &str) -> bool {
+    PER_REQUEST.contains(&parameter.rsplit('.').next().unwrap_or(parameter))
+}
+
+/// The walk that a command ends with when it succeeds.
+pub(crate) fn final_walk(command: &str) -> Option<Walk> {
+    match command {
+        "plan" | "refresh" => Some(Walk::Plan),
+        "apply" | "destroy" => Some(Walk::Apply),
+        "import" => Some(Walk::Import),
+        "validate" => Some(Walk::Validate),
+        _ => None,
+    }
+}
+
+/// Commands that wrappers run on the side, and that change nothing.
+pub(crate) fn is_helper(command: &str) -> bool {
+    final_walk(command).is_none() && !matches!(command, "init" | "test" | "")
+}
+
+/// A child process that Terraform started as a plugin. Old releases let it log a header of its own.
+pub(crate) fn is_plugin_child(command: &str) -> bool {
+    command == "internal-plugin"
+}
+
+/// Releases whose level filter judged whole pipe chunks, so that below TRACE lines leak and vanish at random.
+pub(crate) fn filters_by_chunk(version: &str) -> bool {
+    semver::Version::parse(version).is_ok_and(|version| version < semver::Version::new(0, 12, 18))
+}
+
+/// How a resource type makes values that differ from run to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Generates {
+    /// Its id is the value.
+    Id,
+    /// Its id is the value's bytes in base64, and it offers them in other encodings too.
+    EncodedId,
+    /// A secret, which the log never shows.
+    Secret,
+    /// Other values that the log never shows.
+    Hidden,
+}
+
+pub(crate) fn generates(resource_type: &str) -> Option<Generates> {
+    match resource_type {
+        "random_id" => Some(Generates::EncodedId),
+        "random_password" | "random_bytes" => Some(Generates::Secret),
+        "random_shuffle" | "time_offset" | "time_rotating" => Some(Generates::Hidden),
+        "null_resource" | "terraform_data" => Some(Generates::Id),
+        _ if resource_type.starts_with("random_") || resource_type.starts_with("time_") => Some(Generates::Id),
+        _ if resource_type.starts_with("tls_") => Some(Generates::Hidden),
+        _ => None,
+    }
+}
+
+/// Whether a generated id has a shape that gives it away even when the log does not announce it.
+pub(crate) fn has_recognisable_id(resource_type: &str) -> bool {
+    matches!(resource_type, "null_resource" | "terraform_data" | "random_uuid" | "time_sleep" | "time_static")
+}
+
+/// By convention a type starts with its provider's name.
+pub(crate) fn provider_of_type(resource_type: &str) -> &str {
+    resource_type.trim_start_matches("data.").split('_').next().unwrap_or("")
+}
+
+/// Whether an API operation only looks.
+pub(crate) fn is_read(operation: &str) -> bool {
+    ["GET ", "HEAD ", "Get", "Head", "List", "Describe"].iter().any(|verb| operation.starts_with(verb))
+}
+
+pub(crate) fn is_delete(operation: &str) -> bool {
+    operation.starts_with("DELETE ") || operation.starts_with("Delete")
+}
+
+/// How well a provider's stack fits a resource type. Providers name files and functions after their types.
+pub(crate) fn stack_affinity(frames: &[Frame], resource_type: &str) -> usize {
+    let own =
+        frames.iter().filter(|frame| !frame.function.contains("/helper/") && !frame.function.contains("-plugin-"));
+    let names: String =
+        own.take(12).map(|frame| format!("{} {} ", frame.short_function(), frame.short_file())).collect();
+    let names = names.to_lowercase().replace('_', "");
+    let parts: Vec<_> = words(resource_type.trim_start_matches("data.")).skip(1).collect();
+    let found = parts.iter().filter(|part| names.contains(**part)).count();
+    (100 * found).checked_div(parts.len()).unwrap_or(0) + found
+}
+
+/// The kind of vertex that Terraform was evaluating when it panicked, from the graph node in its stack.
+pub(crate) fn kind_in_stack(frames: &[Frame]) -> Option<Kind> {
+    let node = frames.iter().rev().find_map(|frame| pattern!(r"\(\*[nN]ode([A-Za-z]+)\)").captures(&frame.function))?;
+    let kinds =
+        [("Resource", Kind::Resource), ("Output", Kind::Output), ("Local", Kind::Local), ("Variable", Kind::Variable)];
+    kinds.iter().find(|(word, _)| node[1].contains(word)).map(|(_, kind)| *kind)
+}
+
+/// The attributes that a provider's refresh found changed, with what it says of them, from Terraform's warning.
+pub(crate) fn drifted_attributes(step: &str) -> impl Iterator<Item = (&str, &str)> {
+    let problems = step.split_once(" during refresh.").map_or("", |(_, problems)| problems);
+    // The old SDK turns every null into an empty value, which is no drift.
+    problems
+        .split(" - .")
+        .filter_map(|problem| problem.split_once(": "))
+        .filter(|(_, change)| !change.starts_with("was null"))
+}
+
+/// The `NAME=VALUE` pairs on a command line.
+pub(crate) fn assignments(arguments: &[String]) -> impl Iterator<Item = (&str, &str)> {
+    let assignments =
+        arguments.iter().map(|argument| argument.trim_start_matches("-var=").trim_start_matches("-backend-config="));
+    assignments.filter(|assignment| !assignment.starts_with('-')).filter_map(|assignment| assignment.split_once('='))
+}
+
+/// Lines about an instance that show it failed, in releases that log no error for it.
+pub(crate) fn means_failure(step: &str) -> bool {
+    step.contains(" encountered an error during creation")
+        || step.ends_with(", so aborting")
+        || step.contains(" provisioning failed")
+}

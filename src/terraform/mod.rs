@@ -1,0 +1,130 @@
+//! Records to events. All of Terraform's and the providers' wording is here, by topic.
+
+mod chatter;
+mod command;
+mod core;
+mod crash;
+mod errors;
+mod event;
+pub(crate) mod http;
+pub(crate) mod knowledge;
+mod provider;
+pub(crate) mod spelling;
+mod ui;
+
+pub(crate) use self::chatter::{CHATTER, Dismissed};
+pub(crate) use self::command::{EXIT_STATUS, RECORDED, WORKING_DIRECTORY};
+pub(crate) use self::crash::{Frame, Panic, telling_frames};
+pub(crate) use self::event::*;
+pub(crate) use self::provider::BACKEND;
+use crate::limits::Refusal;
+use crate::record::{self, Entry, Record};
+use crate::vocabulary::{Level, LineNumber};
+
+/// Where Terraform's own text starts in a line that a wrapper may have prefixed.
+pub(crate) fn find_start(line: &str) -> Option<usize> {
+    // A provisioner can run Terraform too, and its log is not this one.
+    let start = record::find_start(line).or_else(|| ui::find_start(line))?;
+    (!line[..start].contains("-exec): ")).then_some(start)
+}
+
+/// Whether a line can be the first of a unit's own stream.
+pub(crate) fn opens_stream(line: &str, has_records: bool) -> bool {
+    command::is_header(line) || (!has_records && ui::find_start(line).is_some())
+}
+
+/// The acceptance test that wrote a record.
+pub(crate) fn test_name(line: &str) -> Option<&str> {
+    line.split_once(" test_name=")?.1.split(' ').next()
+}
+
+/// Reads one stream's entries in order.
+#[derive(Default)]
+pub(crate) struct Reader {
+    crash: crash::CrashReader,
+    core: core::CoreReader,
+    provider: provider::ProviderReader,
+    ui: ui::UiReader,
+    pub dismissed: Dismissed,
+}
+
+impl Reader {
+    pub(crate) fn entry(&mut self, line: LineNumber, entry: Entry<'_>, sink: &mut impl Sink) -> Result<(), Refusal> {
+        let out = &mut Out { line, sink };
+        match entry {
+            Entry::Record(record) => self.record(record, out),
+            Entry::Machine(message) => {
+                ui::read_machine_message(message, out);
+                Ok(())
+            }
+            Entry::Text(text) => self.text(text, out),
+        }
+    }
+
+    /// Delivers whatever was still waiting for more lines.
+    pub(crate) fn finish(&mut self, line: LineNumber, sink: &mut dyn Sink) {
+        let out = &mut Out { line, sink };
+        self.core.end_record(out);
+        self.provider.finish(out);
+        self.ui.finish(out);
+        self.crash.finish(out);
+    }
+
+    fn record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Refusal> {
+        self.core.end_record(out);
+        if record.plugin.is_none()
+            && let Some((tool, version)) = command::header(record.text)
+        {
+            if record::find_start(version).is_some() {
+                return Err(Refusal::Joined(out.line));
+            }
+            self.finish(out.line, out.sink);
+            *self = Reader { dismissed: std::mem::take(&mut self.dismissed), ..Reader::default() };
+            out.emit(Event::Started { tool, version: version.split_whitespace().next().unwrap_or("") });
+        }
+        if self.crash.is_reprinting() {
+            return Ok(());
+        }
+        out.emit(Event::Logged(record));
+
+        let Some(plugin) = record.plugin else {
+            self.provider.end_backend_message(out);
+            // Before 0.15 a wrapper process copied the two outputs separately, so records can split a message.
+            if !record.has_old_header() {
+                self.ui.end_message(out);
+            }
+            if !self.dismissed.dismisses(record) && !self.provider.backend_record(record, out) {
+                self.core.record(record, out);
+            }
+            return Ok(());
+        };
+        if record.continues {
+            if self.crash.line(record.text, Some(plugin), out) {
+                return Ok(());
+            }
+            // The wrapper holds back a panic but not its prefix, and the error for the user lands on that.
+            let text = crate::input::without_bare_colour(record.text);
+            if ui::opens_old_error(&text) {
+                return self.ui.line(&text, out).map(drop);
+            }
+        } else if record.level != Some(Level::Trace) && self.crash.line(record.text, Some(plugin), out) {
+            return Ok(());
+        }
+        self.provider.record(plugin, record, &mut self.dismissed, out)
+    }
+
+    fn text(&mut self, text: &str, out: &mut Out<'_>) -> Result<(), Refusal> {
+        if self.core.is_graph_dump(text) {
+            return Ok(());
+        }
+        if !self.ui.is_quoting_stack(text) && self.crash.line(text, None, out) {
+            self.ui.end_message(out);
+            return Ok(());
+        }
+        if self.provider.backend_text(text)? || self.core.diff_dump_text(text, out) || self.ui.line(text, out)? {
+            return Ok(());
+        }
+        self.core.text(text);
+        Ok(())
+    }
+}

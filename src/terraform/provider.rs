@@ -1,0 +1,183 @@
+//! What plugins log: diagnostics, HTTP traffic and prose.
+
+use indexmap::IndexMap;
+
+use super::http::{self, Logged, Source};
+use super::{Dismissed, Event, Mark, Origin, Out, Owner, Problem, command, spelling};
+use crate::limits::{RECORD_BYTES, Refusal};
+use crate::record::{Fields, Record};
+use crate::vocabulary::{Level, LineNumber};
+
+/// State backends log their traffic as providers do, but from inside Terraform.
+pub(crate) const BACKEND: &str = "backend";
+
+#[derive(Default)]
+pub(super) struct ProviderReader {
+    /// By plugin, a wire dump whose lines are still arriving.
+    dumps: IndexMap<String, Dump>,
+    last_binary: String,
+    step: String,
+}
+
+struct Dump {
+    line: LineNumber,
+    source: Source,
+    text: String,
+}
+
+impl ProviderReader {
+    pub(super) fn record(
+        &mut self,
+        plugin: &str,
+        record: &Record<'_>,
+        dismissed: &mut Dismissed,
+        out: &mut Out<'_>,
+    ) -> Result<(), Refusal> {
+        if record.continues {
+            // The later lines of a built-in plugin's message lack its name.
+            let is_nameless = !plugin.contains("provider") && self.dumps.len() == 1;
+            let dump = if is_nameless { self.dumps.values_mut().next() } else { self.dumps.get_mut(plugin) };
+            if let Some(dump) = dump {
+                return dump.extend(record.text);
+            }
+        } else if !self.dumps.is_empty() {
+            self.end_dump(plugin, out);
+        }
+        if self.last_binary != plugin {
+            plugin.clone_into(&mut self.last_binary);
+            if let Some(version) = spelling::provider_version(plugin) {
+                out.emit(Event::Provider { name: spelling::provider_name(plugin), version });
+            }
+        }
+        let is_unwinding = record.text.starts_with("Served request") && record.mentions("runtime/panic.go");
+        let is_own_banner = || {
+            command::header(record.text).is_some()
+                || record.text.starts_with("CLI args: ")
+                || record.text.starts_with("plugin: ")
+        };
+        if is_unwinding || !(dismissed.dismisses(record) || record.text.is_empty() || is_own_banner()) {
+            self.read(plugin, record, out);
+        }
+        Ok(())
+    }
+
+    /// Returns whether one of Terraform's own records is a backend's traffic.
+    pub(super) fn backend_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
+        let text = match record.text.split_at_checked(8) {
+            Some(("backend-", named)) => named.split_once(": ").map_or(named, |(_, text)| text),
+            Some(("[aws-sdk", _)) => record.text,
+            _ => return false,
+        };
+        self.read(BACKEND, &Record { text, ..record.clone() }, out);
+        true
+    }
+
+    pub(super) fn backend_text(&mut self, text: &str) -> Result<bool, Refusal> {
+        let is_open = |dump: &&mut Dump| !dump.text.ends_with("------") || dump.text.lines().nth(2).is_none();
+        self.dumps.get_mut(BACKEND).filter(is_open).map_or(Ok(false), |dump| dump.extend(text).map(|()| true))
+    }
+
+    pub(super) fn end_backend_message(&mut self, out: &mut Out<'_>) {
+        if !self.dumps.is_empty() {
+            self.end_dump(BACKEND, out);
+        }
+    }
+
+    pub(super) fn finish(&mut self, out: &mut Out<'_>) {
+        self.dumps.drain(..).for_each(|(_, dump)| dump.end(out));
+    }
+
+    fn end_dump(&mut self, plugin: &str, out: &mut Out<'_>) {
+        if let Some(dump) = self.dumps.shift_remove(plugin) {
+            dump.end(out);
+        }
+    }
+
+    fn read(&mut self, plugin: &str, record: &Record<'_>, out: &mut Out<'_>) {
+        let (message, fields) = record.split();
+        let address = fields.get("tf_provider_addr");
+        let data_type = || fields.get("tf_data_source_type").map(|name| format!("data.{name}"));
+        let source = Source {
+            provider: spelling::provider_name(address.as_deref().unwrap_or(plugin)).to_owned(),
+            rpc: fields.first_of(&["tf_req_id", "tf_backend.req_id"]).map(Into::into),
+            resource_type: fields.get("tf_resource_type").map(Into::into).or_else(data_type),
+        };
+
+        if message == "Served request" {
+            out.emit(Event::Unwound { rpc: source.rpc.as_deref().unwrap_or("") });
+        } else if let Some(problem) = diagnostic(plugin, record, &fields, &source) {
+            out.emit(Event::Problem(problem));
+        } else if !http::recognises(message) {
+            self.emit_step(message, &fields, record.level, &source, out);
+        } else if fields.keys().next().is_none() {
+            // Written as plain text, so each further line is relayed on its own.
+            self.dumps.insert(plugin.to_owned(), Dump { line: out.line, source, text: message.to_owned() });
+        } else {
+            http::read(&Logged { message, fields: &fields, source: &source }, &mut |message| {
+                out.emit(Event::Http(message))
+            });
+        }
+        if plugin.starts_with("sdk.helper_resource") && message.starts_with("Finished TestCase") {
+            out.emit(Event::Mark(Mark::OtherDone));
+        }
+    }
+
+    fn emit_step(
+        &mut self,
+        message: &str,
+        fields: &Fields<'_>,
+        level: Option<Level>,
+        source: &Source,
+        out: &mut Out<'_>,
+    ) {
+        let is_telling = |key: &&str| !key.starts_with(['@']) && !key.starts_with("tf_") && *key != "timestamp";
+        let mut keys: Vec<_> = fields.keys().filter(is_telling).take(64).collect();
+        keys.sort_unstable();
+        message.trim_end().clone_into(&mut self.step);
+        for key in keys {
+            let value = fields.get(key).unwrap_or_default();
+            let quote = if value.contains(char::is_whitespace) { "\"" } else { "" };
+            self.step.extend([" ", key, "=", quote, value.trim_end(), quote]);
+        }
+        let (rpc, resource_type) = (source.rpc.as_deref(), source.resource_type.as_deref());
+        out.emit(Event::Step {
+            owner: Owner::Provider { name: &source.provider, rpc, resource_type },
+            level,
+            text: &self.step,
+        });
+    }
+}
+
+impl Dump {
+    fn extend(&mut self, line: &str) -> Result<(), Refusal> {
+        self.text.extend(["\n", line]);
+        if self.text.len() > RECORD_BYTES { Err(Refusal::Record(self.line)) } else { Ok(()) }
+    }
+
+    fn end(self, out: &mut Out<'_>) {
+        let logged = Logged { message: &self.text, fields: &Fields::default(), source: &self.source };
+        http::read(&logged, &mut |message| out.sink.event(self.line, Event::Http(message)));
+    }
+}
+
+fn diagnostic(plugin: &str, record: &Record<'_>, fields: &Fields<'_>, source: &Source) -> Option<Problem> {
+    if plugin == "sdk.helper_resource" && record.level == Some(Level::Error) {
+        let error = fields.get("error").unwrap_or(record.split().0.into());
+        let (summary, detail) = error.split_once('\n').unwrap_or((&error, ""));
+        return Some(Problem {
+            summary: summary.to_owned(),
+            detail: detail.to_owned(),
+            origin: Origin::Logged,
+            ..Problem::default()
+        });
+    }
+    Some(Problem {
+        origin: Origin::Provider,
+        summary: fields.get("diagnostic_summary")?.into_owned(),
+        is_warning: fields.get("diagnostic_severity").is_some_and(|severity| severity == "WARNING"),
+        detail: fields.get("diagnostic_detail").unwrap_or_default().into_owned(),
+        resource_type: source.resource_type.clone(),
+        rpc: source.rpc.clone(),
+        ..Problem::default()
+    })
+}

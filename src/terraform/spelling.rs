@@ -1,0 +1,171 @@
+//! The many spellings of a vertex, reduced to today's address.
+
+use crate::address::{self, find_outside_keys, segments, split_outside_keys};
+use crate::text::is_number;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Spelling {
+    Vertex(String, Role),
+    /// The node that ends a graph.
+    Root,
+    /// A node of Terraform's own that varies by version.
+    Bookkeeping,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Itself,
+    /// The parent of a block's instances.
+    Parent,
+    Destroy,
+    Deposed,
+}
+
+const HELPER_SUFFIXES: &[&str] = &["(close)", "(disabled)", "(expanded)", "(removed)", "fixup)", "(clean up state)"];
+
+pub(crate) fn canonical(name: &str) -> Spelling {
+    let unescaped;
+    let name = if name.contains("[\\\"") {
+        unescaped =
+            serde_json::from_str::<String>(&format!("\"{name}\"")).unwrap_or_else(|_| name.replace("\\\"", "\""));
+        &unescaped
+    } else {
+        name
+    };
+    let name = name.strip_prefix("import ").and_then(|name| name.strip_suffix(" result")).unwrap_or(name);
+    let end = [b' ', b'('].iter().filter_map(|&byte| find_outside_keys(name, byte)).min().unwrap_or(name.len());
+    let (name, suffix) = name.split_at(end);
+    if name == "root" || name == "root.root" {
+        return Spelling::Root;
+    }
+    if HELPER_SUFFIXES.iter().any(|helper| suffix.ends_with(helper)) {
+        return Spelling::Bookkeeping;
+    }
+
+    let Some(mut address) = modern_address(name) else { return Spelling::Bookkeeping };
+    if let Some(index) =
+        suffix.strip_prefix(" #").and_then(|rest| rest.split(' ').next()).filter(|index| is_number(index))
+    {
+        address = format!("{address}[{index}]");
+    }
+    let role = match suffix {
+        _ if suffix.contains("deposed") => Role::Deposed,
+        _ if suffix.contains("(destroy") => Role::Destroy,
+        _ if suffix.contains("(expand") || suffix.contains("(prepare state)") => Role::Parent,
+        _ => Role::Itself,
+    };
+    Spelling::Vertex(address, role)
+}
+
+/// Whether `text` could only be the address of a resource or data source.
+pub(crate) fn is_instance_address(text: &str) -> bool {
+    let Spelling::Vertex(address, _) = canonical(text) else { return false };
+    let suffix = find_outside_keys(text, b' ').map_or("", |space| &text[space + 1..]);
+    address::kind(&address).has_provider()
+        && (suffix.is_empty()
+            || suffix.starts_with(['(', '#']) && suffix.ends_with(|c: char| c == ')' || c.is_ascii_digit()))
+}
+
+/// The names in `[a (expand) b[0]]`, without their suffixes.
+pub(crate) fn referenced_names(list: &str) -> impl Iterator<Item = &str> {
+    let mut in_suffix = false;
+    split_outside_keys(list, b' ').filter(move |word| {
+        let is_suffix = in_suffix || word.starts_with('(');
+        in_suffix = is_suffix && !word.ends_with(')');
+        !is_suffix && !word.is_empty()
+    })
+}
+
+/// `aws` for `registry.terraform.io/hashicorp/aws`, `terraform-provider-aws_v5.1.0_x5` or `aws-provider`.
+pub(crate) fn provider_name(source: &str) -> &str {
+    let name = source.rsplit(['/', '\\']).next().unwrap_or(source);
+    let name = name.strip_prefix("terraform-provider-").or_else(|| name.strip_suffix("-provider")).unwrap_or(name);
+    name.split(['_', '.']).next().unwrap_or(name)
+}
+
+/// `5.1.0` for `terraform-provider-aws_v5.1.0_x5.exe`.
+pub(crate) fn provider_version(binary: &str) -> Option<&str> {
+    let version = binary.strip_prefix("terraform-provider-")?.trim_end_matches(".exe").split('_').nth(1)?;
+    Some(version.trim_start_matches('v')).filter(|version| version.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+fn modern_address(name: &str) -> Option<String> {
+    let mut parts: Vec<&str> = segments(name).collect();
+    let index = parts.pop_if(|last| is_number(last));
+    let mut modules = Vec::new();
+    if parts.first() == Some(&"root") {
+        // To 0.11 the subgraph's module path comes first, bare, and the name may then repeat it.
+        let is_keyword = |part: &&str| matches!(*part, "module" | "data" | "var" | "local" | "output" | "provider");
+        let start = parts.iter().position(is_keyword).unwrap_or(parts.len().saturating_sub(2).max(1));
+        if parts.get(start) != Some(&"module") {
+            modules.extend(parts[1..start].iter().map(|module| format!("module.{module}")));
+        }
+        parts.drain(..start);
+    }
+    let mut local = parts.as_slice();
+    while let ["module", call, rest @ ..] = local {
+        modules.push(format!("module.{call}"));
+        local = rest;
+    }
+
+    let is_name = |part: &&str| {
+        let name = part.split('[').next().unwrap_or("");
+        let is_closed = name.len() == part.len() || part.ends_with(']');
+        is_closed && !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
+    };
+    match local {
+        _ if !parts.iter().all(is_name) => return None,
+        // Providers are one vertex wherever they are configured, since versions disagree about inherited ones.
+        ["provider", name, ..] => return Some(format!("provider.{name}")),
+        [provider, ..] if provider.starts_with("provider[") => {
+            return Some(format!("provider.{}", provider_name(provider.trim_end_matches("\"]"))));
+        }
+        ["provisioner" | "meta", ..] => return None,
+        [] if !modules.is_empty() => {}
+        ["data" | "ephemeral" | "action", _, _] | [_, _] => modules.push(local.join(".")),
+        _ => return None,
+    }
+    let address = modules.join(".");
+    Some(index.map_or_else(|| address.clone(), |index| format!("{address}[{index}]")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_gives_todays_address() {
+        for (spelling, address) in [
+            ("root.a_b.c", "a_b.c"),
+            ("root.net.a_b.c #2 (destroy)", "module.net.a_b.c[2]"),
+            ("root.net.module.net.a_b.c[0]", "module.net.a_b.c[0]"),
+            ("root.net.data.a_b.c", "module.net.data.a_b.c"),
+            ("module.m.a_b.c.1", "module.m.a_b.c[1]"),
+            (r#"module.m[\"x y\"].a_b.c[\"k.1\"] (destroy deposed 1a2b)"#, r#"module.m["x y"].a_b.c["k.1"]"#),
+            (r#"module.m.provider[\"registry.opentofu.org/hashicorp/aws\"].east"#, "provider.aws"),
+            ("var.x(input)", "var.x"),
+            ("import a_b.c result", "a_b.c"),
+            ("module.m (expand)", "module.m"),
+        ] {
+            assert!(matches!(canonical(spelling), Spelling::Vertex(got, _) if got == address), "{spelling}");
+        }
+    }
+
+    #[test]
+    fn helper_nodes_are_not_vertices() {
+        for name in [
+            "meta.count-boundary (EachMode fixup)",
+            "provider.aws (close)",
+            "root.provisioner.file",
+            "module.m.plan-destroy",
+        ] {
+            assert_eq!(canonical(name), Spelling::Bookkeeping, "{name}");
+        }
+    }
+
+    #[test]
+    fn reference_lists_split_outside_suffixes_and_keys() {
+        let names: Vec<_> = referenced_names(r#"var.a (expand, input) t_x.b["c d"] t_x.e (destroy)"#).collect();
+        assert_eq!(names, ["var.a", r#"t_x.b["c d"]"#, "t_x.e"]);
+    }
+}

@@ -1,0 +1,198 @@
+//! Errors and warnings as the user sees them, framed or not.
+
+use crate::input::BREAK;
+use crate::terraform::crash::StackReader;
+use crate::terraform::{Event, Out, Problem, errors, telling_frames};
+use crate::vocabulary::{LineNumber, pattern};
+
+/// A provisioner's whole output is in its error. Past this many lines only the end is kept, where the failure is.
+const MOST_LINES: usize = 400;
+
+/// Headings of 0.11 and before, under which a list follows.
+const OLD_HEADINGS: &[&str] = &[
+    "Error applying plan:",
+    "Error running plan:",
+    "Error refreshing state:",
+    "Error creating plan:",
+    "Error configuring:",
+    "Error loading config:",
+    "Error asking for user input:",
+    "Error locking state:",
+    "Error importing:",
+    "Errors:",
+    "Warnings:",
+];
+
+/// Text that Terraform prints after its diagnostics.
+const AFTERWORDS: &[&str] = &[
+    "──────",
+    "------",
+    "Releasing state lock",
+    "Do you want to perform",
+    "Do you really want to",
+    "Saved the plan to",
+    "Note: You didn't",
+    "(and one more similar",
+    "No errors found. Continuing",
+    "Operation failed: ",
+    "<details>",
+];
+
+/// An error that a plugin's dangling prefix may precede.
+pub(in crate::terraform) fn opens_old_error(text: &str) -> bool {
+    text.starts_with("Error")
+        && OLD_HEADINGS.iter().any(|heading| text.trim_start_matches("Error: ").starts_with(heading))
+}
+
+#[derive(Default)]
+pub(super) struct DiagnosticReader {
+    open: Option<Open>,
+}
+
+struct Open {
+    line: LineNumber,
+    is_warning: bool,
+    is_list: bool,
+    lines: Vec<String>,
+    left_out: usize,
+}
+
+impl DiagnosticReader {
+    /// Reads a line inside the frame that is drawn when colour is on.
+    pub(super) fn framed_line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        // The second spelling is the same bytes read in a Windows console's code page.
+        let strip = |marks: [&str; 2]| marks.iter().find_map(|mark| text.strip_prefix(mark));
+        if strip(["╷", "Γò╖"]).or(strip(["╵", "Γò╡"])).is_some() {
+            self.finish(out);
+            return true;
+        }
+        let Some(inside) = strip(["│", "Γöé"]) else { return false };
+        let inside = inside.strip_prefix(' ').unwrap_or(inside);
+        match &mut self.open {
+            // Where indentation is lost, a snippet's own bar comes first on its line.
+            Some(open) if open.lines.last().is_some_and(|last| last.starts_with(['├', '│'])) && !inside.is_empty() => {
+                open.push(text)
+            }
+            Some(open) => open.push(inside),
+            None => self.open = Open::at(inside, out.line),
+        }
+        true
+    }
+
+    pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        let is_afterword = text == BREAK || AFTERWORDS.iter().any(|start| text.starts_with(start));
+        // A script's output can say `Error:` too, but Terraform's own comes after a blank line, if the log has any.
+        let is_quoted = self.quotes_output() && self.open.as_ref().is_some_and(Open::is_mid_paragraph);
+        let next = Open::at(text, out.line).filter(|_| !is_quoted);
+        if is_afterword || next.is_some() {
+            self.finish(out);
+            self.open = next;
+        } else if let Some(open) = &mut self.open {
+            open.push(text);
+        }
+        self.open.is_some()
+    }
+
+    pub(super) fn quotes_output(&self) -> bool {
+        let quotes =
+            |line: &String| line.contains("Output:") || line.contains("Error Message:") || line.contains("panic in");
+        self.open.as_ref().is_some_and(|open| open.lines.iter().take(20).any(quotes))
+    }
+
+    pub(super) fn finish(&mut self, out: &mut Out<'_>) {
+        let Some(mut open) = self.open.take() else { return };
+        if open.left_out > 0 {
+            open.lines.insert(MOST_LINES / 4, format!("[{} lines left out]", open.left_out));
+        }
+        let problems = if open.is_list { errors::split_list(&open.lines.join("\n")) } else { vec![parse(&open.lines)] };
+        for problem in problems {
+            out.sink.event(open.line, Event::Problem(Problem { is_warning: open.is_warning, ..problem }));
+        }
+    }
+}
+
+impl Open {
+    fn at(text: &str, line: LineNumber) -> Option<Open> {
+        let titled = text.strip_prefix("Error: ").or_else(|| text.strip_prefix("Warning: "));
+        let rest = titled.unwrap_or(text);
+        let listed = OLD_HEADINGS.iter().find_map(|heading| rest.strip_prefix(heading));
+        let first = listed.or(titled)?.trim().to_owned();
+        Some(Open {
+            line,
+            is_warning: text.starts_with("Warning"),
+            is_list: listed.is_some(),
+            lines: vec![first],
+            left_out: 0,
+        })
+    }
+
+    fn push(&mut self, text: &str) {
+        if self.lines.len() >= MOST_LINES {
+            self.lines.remove(MOST_LINES / 4);
+            self.left_out += 1;
+        }
+        self.lines.push(crate::text::head(text.trim_end(), 16 << 10).to_owned());
+    }
+
+    fn is_mid_paragraph(&self) -> bool {
+        self.lines.iter().any(String::is_empty) && self.lines.last().is_some_and(|last| !last.is_empty())
+    }
+}
+
+fn parse(lines: &[String]) -> Problem {
+    let mut problem = errors::split_list(lines.first().map_or("", String::as_str)).pop().unwrap_or_default();
+    let (mut detail, mut stack) = (Vec::new(), None::<StackReader>);
+    let mut in_snippet = false;
+    for line in lines.iter().skip(1).filter(|line| !line.is_empty()) {
+        let trimmed = line.trim_start();
+        if let Some(stack) = &mut stack {
+            stack.line(line);
+        } else if let Some(vertex) =
+            trimmed.strip_prefix("with ").and_then(|rest| rest.strip_suffix(',')).filter(|_| problem.source.is_empty())
+        {
+            problem.vertex = Some(vertex.to_owned());
+        } else if trimmed.starts_with("on ") && pattern!(r" line [0-9]+(?:, in .*)?:$").is_match(trimmed) {
+            problem.block = problem.block.or_else(|| block_in(trimmed));
+            problem.source.push(trimmed.to_owned());
+            in_snippet = true;
+        } else if in_snippet && pattern!(r"^(?:[0-9]+:|[├│|]|Γö|\(source code not)").is_match(trimmed) {
+            problem.block = problem.block.or_else(|| block_in(trimmed));
+            problem
+                .source
+                .extend((!trimmed.contains("───") && !trimmed.starts_with("|--")).then(|| format!("  {trimmed}")));
+        } else if trimmed.starts_with("goroutine ") {
+            stack = Some(StackReader::default());
+        } else if !(trimmed.starts_with("(and ") && trimmed.contains(" more similar warning")) {
+            in_snippet = false;
+            detail.push(line.as_str());
+        }
+    }
+    let frames = stack.unwrap_or_default().finish();
+    let shown = telling_frames(&frames, false);
+    problem.source.extend(shown.iter().map(|frame| format!("at {}  {}", frame.short_function(), frame.short_file())));
+    problem.detail = detail.join("\n");
+    named(problem)
+}
+
+/// Fills in the vertex from the message where no `with` line gave it.
+pub(super) fn named(mut problem: Problem) -> Problem {
+    problem.vertex = problem.vertex.or_else(|| errors::vertex_named_in(&problem.summary, &problem.detail));
+    if let Some(members) = errors::cycle_members(&problem.summary) {
+        problem.summary = format!("Cycle: {}", members.join(", "));
+    }
+    problem
+}
+
+/// The address of the block in `on main.tf line 3, in resource "t" "n":` or `3: variable "n" {`.
+pub(super) fn block_in(text: &str) -> Option<String> {
+    let header = pattern!(
+        r#"(?:^|, in |^[0-9]+: +)(resource|data|output|variable|provider|module|check) "([^"]+)"(?: "([^"]+)")?"#
+    );
+    let found = header.captures(text)?;
+    Some(match (&found[1], found.get(3)) {
+        ("resource", Some(name)) => format!("{}.{}", &found[2], name.as_str()),
+        ("data", Some(name)) => format!("data.{}.{}", &found[2], name.as_str()),
+        ("variable", _) => format!("var.{}", &found[2]),
+        (keyword, _) => format!("{keyword}.{}", &found[2]),
+    })
+}

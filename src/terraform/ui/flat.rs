@@ -1,0 +1,73 @@
+//! The flat attribute lists of 0.11 and before: `  tags.Name: "old" => "new"`.
+
+use crate::terraform::{After, Attribute, Event, Out, ValueSource};
+use crate::text::is_number;
+use crate::vocabulary::pattern;
+
+#[derive(Default)]
+pub(in crate::terraform) struct Block {
+    open: Option<(String, ValueSource)>,
+    last_key: String,
+    attributes: Vec<Attribute>,
+}
+
+impl Block {
+    pub(in crate::terraform) fn open(&mut self, vertex: &str, source: ValueSource, out: &mut Out<'_>) {
+        self.close(out);
+        self.open = Some((vertex.to_owned(), source));
+    }
+
+    /// Returns whether the line is one of the block's.
+    pub(in crate::terraform) fn line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        if self.open.is_none() || !(text.contains(" \"") || text.contains(" <")) {
+            return false;
+        }
+        let shape = pattern!(
+            r#"^ *([^ :"]+): +(?:("(?:[^"\\]|\\.)*"|<[a-z]+>) => )?("(?:[^"\\]|\\.)*"|<[a-z]+>)(?: \([a-z ]+\))?$"#
+        );
+        let Some(found) = shape.captures(text) else { return false };
+        let key = &found[1];
+        // Keys are sorted, apart from a leading id. One out of order is from a block whose heading was lost.
+        if key <= self.last_key.as_str() && self.last_key != "id" {
+            self.close(out);
+            return true;
+        }
+        key.clone_into(&mut self.last_key);
+
+        let before =
+            found.get(2).map(|before| super::values::unquote(before.as_str())).filter(|before| !before.is_empty());
+        let after = match super::values::unquote(&found[3]) {
+            value if value == "<computed>" || value.contains("${") => After::Unknown,
+            value if value == "<sensitive>" => After::Sensitive,
+            value if before.as_ref() == Some(&value) => After::Unchanged,
+            value => After::Value(value),
+        };
+        // A count says something only when it is unknown.
+        let counted = key.strip_suffix(".#").or_else(|| key.strip_suffix(".%"));
+        if counted.is_none() || after == After::Unknown {
+            self.attributes.push(Attribute { path: path_of(counted.unwrap_or(key)), before, after, line: out.line });
+        }
+        true
+    }
+
+    pub(in crate::terraform) fn close(&mut self, out: &mut Out<'_>) {
+        self.last_key.clear();
+        if let Some((vertex, source)) = self.open.take().filter(|_| !self.attributes.is_empty()) {
+            out.emit(Event::Attributes { vertex: &vertex, attributes: std::mem::take(&mut self.attributes), source });
+        }
+    }
+}
+
+/// `network.0.uuid` as `network[0].uuid`. A set's hashes and a plain list's indexes become `[]`.
+fn path_of(key: &str) -> String {
+    let mut path = String::new();
+    let mut parts = key.split('.').peekable();
+    while let Some(part) = parts.next() {
+        match part.trim_start_matches('~') {
+            index if is_number(index) && (index.len() > 3 || parts.peek().is_none()) => path += "[]",
+            index if is_number(index) => path.extend(["[", index, "]"]),
+            _ => path.extend([if path.is_empty() { "" } else { "." }, part]),
+        }
+    }
+    path
+}

@@ -1,0 +1,96 @@
+//! The `-json` user interface, which HCP Terraform's logs also use.
+
+use serde_json::Value;
+
+use super::{diagnostic, progress};
+use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, Problem, ValueSource};
+use crate::vocabulary::Action;
+
+pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<'_>) {
+    let text = |pointer: &str| message.pointer(pointer).and_then(Value::as_str);
+    let field = |pointer: &str| text(pointer).unwrap_or("");
+    match field("/type") {
+        "version" => {
+            let (tool, version) =
+                text("/tofu").map_or(("terraform", field("/terraform")), |version| ("opentofu", version));
+            out.emit(Event::Announced { tool, version });
+        }
+        "planned_change" => {
+            let action = match field("/change/action") {
+                "create" => Action::Create,
+                "read" => Action::Read,
+                "update" => Action::Update,
+                "replace" => Action::Replace,
+                "delete" => Action::Delete,
+                "remove" => Action::Forget,
+                _ => Action::Nothing,
+            };
+            out.emit(Event::Planned { vertex: field("/change/resource/addr"), action, source: PlanSource::Shown });
+        }
+        "change_summary" => out.emit(Event::Mark(match field("/changes/operation") {
+            "apply" => Mark::ApplyDone,
+            "destroy" => Mark::DestroyDone,
+            _ => Mark::PlanShown,
+        })),
+        "diagnostic" => {
+            let place = message.pointer("/diagnostic/range/start/line");
+            let place = place.map(|line| format!("on {} line {line}:", field("/diagnostic/range/filename")));
+            out.emit(Event::Problem(diagnostic::named(Problem {
+                is_warning: field("/diagnostic/severity") == "warning",
+                summary: field("/diagnostic/summary").to_owned(),
+                detail: field("/diagnostic/detail").trim_end().to_owned(),
+                vertex: text("/diagnostic/address").map(str::to_owned),
+                block: text("/diagnostic/snippet/context").and_then(diagnostic::block_in),
+                source: place
+                    .into_iter()
+                    .chain(text("/diagnostic/snippet/code").map(|code| format!("  {}", code.trim())))
+                    .collect(),
+                ..Problem::default()
+            })));
+        }
+        "outputs" => read_outputs(&message["outputs"], out),
+        "log" if field("/@message").starts_with("Interrupt received") => out.emit(Event::Mark(Mark::Interrupted)),
+        "refresh_complete" => {}
+        _ => {
+            // The rest carry the line that the plain interface would print.
+            let line = field("/@message").replacen(": (", " (", 1);
+            if let Some(progress) = progress::parse(&line) {
+                progress.emit(out);
+            }
+        }
+    }
+    out.emit(Event::Mark(Mark::MachineUi));
+}
+
+fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
+    // After a plan the message lists actions and no values.
+    for (name, output) in outputs.as_object().into_iter().flatten().filter(|(_, output)| output.get("action").is_none())
+    {
+        let mut attributes = Vec::new();
+        let mut add = |path, after| attributes.push(Attribute { path, before: None, after, line: out.line });
+        match output.get("value").filter(|_| output["sensitive"] != true) {
+            Some(value) => flatten(String::new(), value, &mut add),
+            None => add(String::new(), After::Sensitive),
+        }
+        out.emit(Event::Attributes { vertex: &format!("output.{name}"), attributes, source: ValueSource::FinalOutput });
+    }
+}
+
+/// The paths are those that the plain interface's values are given.
+fn flatten(path: String, value: &Value, add: &mut impl FnMut(String, After)) {
+    match value {
+        Value::Object(map) => {
+            let dot = if path.is_empty() { "" } else { "." };
+            map.iter().for_each(|(key, value)| flatten(format!("{path}{dot}{key}"), value, add));
+        }
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                let index = if item.is_object() || item.is_array() { index.to_string() } else { String::new() };
+                flatten(format!("{path}[{index}]"), item, add);
+            }
+        }
+        Value::Null => add(path, After::Removed),
+        Value::String(text) => add(path, After::Value(text.trim_end_matches('\n').to_owned())),
+        other => add(path, After::Value(other.to_string())),
+    }
+}

@@ -1,0 +1,141 @@
+//! The text that Terraform prints for its user.
+
+mod diagnostic;
+pub(super) mod flat;
+mod machine;
+mod plan;
+mod progress;
+mod values;
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+pub(super) use self::diagnostic::opens_old_error;
+pub(super) use self::machine::read_machine_message;
+use super::{Event, Mark, Out, ValueSource, command};
+use crate::address::split_outside_keys;
+use crate::limits::Refusal;
+use crate::vocabulary::pattern;
+
+/// Whole lines that mark a stage, by how they start.
+const MARKS: &[(&str, Mark)] = &[
+    ("Initializing the backend", Mark::InitBegan),
+    ("Initializing modules", Mark::InitBegan),
+    ("Initializing provider plugins", Mark::InitBegan),
+    ("Terraform has been successfully initialized", Mark::InitDone),
+    ("OpenTofu has been successfully initialized", Mark::InitDone),
+    ("Terraform used the selected providers", Mark::PlanBegan),
+    ("OpenTofu used the selected providers", Mark::PlanBegan),
+    ("Terraform will perform the following actions", Mark::PlanBegan),
+    ("OpenTofu will perform the following actions", Mark::PlanBegan),
+    ("Terraform planned the following actions", Mark::PlanBegan),
+    ("OpenTofu planned the following actions", Mark::PlanBegan),
+    ("An execution plan has been generated", Mark::PlanBegan),
+    ("The Terraform execution plan has been generated", Mark::PlanBegan),
+    ("Plan: ", Mark::PlanShown),
+    ("No changes. ", Mark::PlanShown),
+    ("Changes to Outputs:", Mark::PlanShown),
+    ("This is a refresh-only plan", Mark::PlanShown),
+    ("Planning failed. ", Mark::Failed),
+    ("Apply cancelled.", Mark::Failed),
+    ("Destroy cancelled.", Mark::Failed),
+    ("--- FAIL: ", Mark::Failed),
+    ("--- PASS: ", Mark::OtherDone),
+    ("Apply complete!", Mark::ApplyDone),
+    ("Destroy complete!", Mark::DestroyDone),
+    ("Outputs:", Mark::OutputsShown),
+    ("Import successful!", Mark::OtherDone),
+    ("Success! The configuration is valid", Mark::OtherDone),
+    ("Interrupt received.", Mark::Interrupted),
+    ("Two interrupts received.", Mark::Interrupted),
+    ("Running plan in ", Mark::Remote),
+    ("Running apply in ", Mark::Remote),
+];
+
+/// Where a line for the user starts, judged by phrases that nothing else prints.
+pub(super) fn find_start(line: &str) -> Option<usize> {
+    const AFTER_ADDRESS: &[&str] =
+        &[": Creating...", ": Creation complete", ": Refreshing state...", ": Reading...", ": Modifying..."];
+    static PHRASES: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let stages = MARKS.iter().map(|(start, _)| *start).filter(|start| start.len() >= 15);
+        let phrases = AFTER_ADDRESS.iter().copied().chain(stages);
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(phrases).expect("the table is small")
+    });
+    let found = PHRASES.find(line)?;
+    let before = &line[..found.start()];
+    if found.pattern().as_usize() >= AFTER_ADDRESS.len() {
+        return Some(before.len());
+    }
+    let address = split_outside_keys(before, b' ').last()?;
+    Some(before.len() - address.rsplit('\t').next()?.len())
+}
+
+#[derive(Default)]
+pub(super) struct UiReader {
+    diagnostic: diagnostic::DiagnosticReader,
+    plan: plan::PlanReader,
+    /// The attributes that 0.11 and before print as a change starts.
+    applying: flat::Block,
+}
+
+impl UiReader {
+    /// Returns whether the line was understood.
+    pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, Refusal> {
+        if self.plan.is_in_heredoc() {
+            return self.plan.line(text, out);
+        }
+        // A failed provisioner's output can hold any of the lines below.
+        if self.diagnostic.framed_line(text, out) || self.applying.line(text, out) {
+            return Ok(true);
+        }
+        if let Some(note) = text.strip_prefix(command::RECORDED) {
+            self.finish(out);
+            command::read_recorded(note, out);
+        } else if let Some((start, mark)) = MARKS.iter().find(|(start, _)| text.starts_with(start)) {
+            if start.starts_with("Plan: ") && !text.contains(" to add") {
+                return Ok(false);
+            }
+            self.finish(out);
+            self.plan.begin(start, *mark);
+            out.emit(Event::Mark(*mark));
+        } else if let Some(progress) = progress::parse(text) {
+            self.finish(out);
+            progress.emit(out);
+            if progress.lists_attributes() {
+                self.applying.open(progress.vertex, ValueSource::Applying, out);
+            }
+        } else if self.diagnostic.line(text, out) {
+            self.plan.finish(out);
+        } else {
+            return Ok(self.plan.line(text, out)? || read_versions(text, out));
+        }
+        Ok(true)
+    }
+
+    /// Whether a stack would be part of a message, as a recovered panic's or a provisioner's is, and not a crash.
+    pub(super) fn is_quoting_stack(&self, text: &str) -> bool {
+        self.plan.is_in_heredoc()
+            || (self.diagnostic.quotes_output() && !text.starts_with("!!!!") && !text.starts_with("Stack trace from"))
+    }
+
+    pub(super) fn end_message(&mut self, out: &mut Out<'_>) {
+        self.diagnostic.finish(out);
+    }
+
+    pub(super) fn finish(&mut self, out: &mut Out<'_>) {
+        self.diagnostic.finish(out);
+        self.plan.finish(out);
+        self.applying.close(out);
+    }
+}
+
+/// The provider versions that `init` reports.
+fn read_versions(text: &str, out: &mut Out<'_>) -> bool {
+    if !text.starts_with("- Installed ") && !text.starts_with("- Using ") {
+        return false;
+    }
+    let Some(found) = pattern!(r"/([-a-z0-9]+) v([0-9][^ ]*)").captures(text) else { return false };
+    out.emit(Event::Provider { name: &found[1], version: &found[2] });
+    true
+}

@@ -1,0 +1,166 @@
+//! The printed plan and the outputs.
+
+use super::flat;
+use super::values::{Sign, ValueReader, split_assignment, split_sign};
+use crate::address::find_outside_keys;
+use crate::limits::Refusal;
+use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, ValueSource, spelling};
+use crate::vocabulary::Action;
+
+/// How a change's heading ends, after the address. The first that fits counts.
+const HEADINGS: &[(&str, Action)] = &[
+    ("will be created", Action::Create),
+    ("will be updated", Action::Update),
+    ("will be destroyed", Action::Delete),
+    ("will be read", Action::Read),
+    ("be replaced", Action::Replace),
+    ("will no longer be managed", Action::Forget),
+    ("will be removed from the", Action::Forget),
+    ("will be imported", Action::Nothing),
+    ("has moved to", Action::Nothing),
+];
+
+#[derive(Default)]
+pub(super) struct PlanReader {
+    section: Section,
+    /// The vertex whose value is being read.
+    vertex: Option<String>,
+    action: Option<Action>,
+    values: ValueReader,
+    /// What the heading says besides the action, kept as attributes so that it is compared.
+    remarks: Vec<Attribute>,
+    flat: flat::Block,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Section {
+    #[default]
+    Other,
+    Changes,
+    PlannedOutputs,
+    FinalOutputs,
+}
+
+impl PlanReader {
+    pub(super) fn begin(&mut self, heading: &str, mark: Mark) {
+        self.section = match mark {
+            Mark::PlanBegan => Section::Changes,
+            Mark::OutputsShown => Section::FinalOutputs,
+            Mark::PlanShown if heading.ends_with("Outputs:") => Section::PlannedOutputs,
+            _ => Section::Other,
+        };
+    }
+
+    pub(super) fn is_in_heredoc(&self) -> bool {
+        self.values.is_in_heredoc()
+    }
+
+    /// Returns whether the line is part of a plan or of the outputs.
+    pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, Refusal> {
+        let (sign, rest) = split_sign(text);
+        if self.values.is_in_heredoc() {
+            self.values.heredoc_line(text);
+        } else if rest.strip_prefix("# ").is_some_and(|heading| self.read_heading(heading, out)) {
+            return Ok(true);
+        } else if self.values.is_open() {
+            self.values.line(if self.section == Section::FinalOutputs { Sign::Added } else { sign }, rest, out.line)?;
+        } else if self.action.is_some() && (rest.starts_with("resource \"") || rest.starts_with("data \"")) {
+            if let Some(vertex) = self.vertex.as_deref().filter(|_| text.trim_start().starts_with("+/-")) {
+                out.emit(Event::Planned { vertex, action: Action::ReplaceCreateFirst, source: PlanSource::Shown });
+            }
+            self.values.value(String::new(), sign, if rest.ends_with('{') { "{" } else { "{}" }, out.line)?;
+        } else if !self.read_output(sign, rest, out)? {
+            return Ok(self.section == Section::Changes && self.read_flat(text, out));
+        }
+        if !self.values.is_open() {
+            self.end_value(out);
+        }
+        Ok(true)
+    }
+
+    pub(super) fn finish(&mut self, out: &mut Out<'_>) {
+        self.end_value(out);
+        self.flat.close(out);
+        self.section = Section::Other;
+    }
+
+    fn read_heading(&mut self, heading: &str, out: &mut Out<'_>) -> bool {
+        let remark = |path: &str, value: &str| Attribute {
+            path: path.to_owned(),
+            before: None,
+            after: After::Value(value.to_owned()),
+            line: out.line,
+        };
+        if let Some((kind, from)) =
+            heading.trim_matches(['(', ')']).split_once(" from ").filter(|(kind, _)| *kind == "moved")
+        {
+            self.remarks.push(remark(&format!("({kind} from)"), from));
+            return true;
+        }
+        let Some((mut vertex, rest)) = find_outside_keys(heading, b' ').map(|space| heading.split_at(space)) else {
+            return false;
+        };
+        let Some(&(phrase, mut action)) = HEADINGS.iter().find(|(phrase, _)| rest.contains(phrase)) else {
+            return false;
+        };
+        let remarks = match (phrase, rest.split_once("has moved to ")) {
+            (_, Some((_, new))) => vec![remark("(moved from)", std::mem::replace(&mut vertex, new))],
+            ("will be imported", _) => vec![remark("(imported)", "true")],
+            _ if rest.contains("(deposed object") => {
+                vec![remark("(deposed object)", &std::mem::replace(&mut action, Action::Nothing).to_string())]
+            }
+            _ => Vec::new(),
+        };
+        if !spelling::is_instance_address(vertex) {
+            return false;
+        }
+        self.end_value(out);
+        if action != Action::Nothing {
+            out.emit(Event::Planned { vertex, action, source: PlanSource::Shown });
+        }
+        (self.section, self.vertex, self.action, self.remarks) =
+            (Section::Changes, Some(vertex.to_owned()), Some(action), remarks);
+        true
+    }
+
+    fn read_output(&mut self, sign: Sign, text: &str, out: &mut Out<'_>) -> Result<bool, Refusal> {
+        let sign = match self.section {
+            Section::FinalOutputs if sign == Sign::Context => Sign::Added,
+            Section::PlannedOutputs if sign != Sign::Context => sign,
+            _ => return Ok(false),
+        };
+        let Some((name, value)) = split_assignment(text) else { return Ok(false) };
+        self.vertex = Some(format!("output.{name}"));
+        self.values.value(String::new(), sign, value, out.line).map(|()| true)
+    }
+
+    /// The plan of 0.11 and before: `+ ADDRESS`, then a flat list.
+    fn read_flat(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        let action = match text.trim().split_once(' ') {
+            Some(("+", vertex)) => Some((Action::Create, vertex)),
+            Some(("~", vertex)) => Some((Action::Update, vertex)),
+            Some(("-", vertex)) => Some((Action::Delete, vertex)),
+            Some(("-/+", vertex)) => Some((Action::Replace, vertex)),
+            Some(("<=", vertex)) => Some((Action::Read, vertex)),
+            _ => None,
+        };
+        let Some((action, vertex)) = action.filter(|(_, vertex)| spelling::is_instance_address(vertex)) else {
+            return self.flat.line(text, out);
+        };
+        out.emit(Event::Planned { vertex, action, source: PlanSource::Shown });
+        self.flat.open(vertex, ValueSource::FlatPlan, out);
+        true
+    }
+
+    fn end_value(&mut self, out: &mut Out<'_>) {
+        let (mut attributes, action) = (self.values.take(), self.action.take());
+        let Some(vertex) = self.vertex.take() else { return };
+        // A destroyed object's attributes are all listed as removed, which says nothing that the action does not.
+        if action.is_some_and(|action| action != Action::Update) {
+            attributes.iter_mut().filter(|it| it.after == After::Removed).for_each(|it| it.after = After::Unchanged);
+        }
+        attributes.append(&mut self.remarks);
+        let source = if self.section == Section::FinalOutputs { ValueSource::FinalOutput } else { ValueSource::Plan };
+        out.emit(Event::Attributes { vertex: &vertex, attributes, source });
+    }
+}

@@ -1,0 +1,79 @@
+//! `ADDRESS: Creating...` and its kin.
+
+use crate::address::find_outside_keys;
+use crate::terraform::{Event, Mark, Out, Owner, Progress, spelling};
+use crate::vocabulary::Action;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Meaning {
+    Progress(Progress),
+    /// It is done, and the id is one that it has just been given.
+    Made,
+    /// Printed every ten seconds.
+    Timer,
+    Output,
+}
+
+const MEANINGS: &[(&str, Meaning)] = &[
+    ("Creating...", Meaning::Progress(Progress::Applying(Some(Action::Create)))),
+    ("Modifying...", Meaning::Progress(Progress::Applying(Some(Action::Update)))),
+    ("Destroying...", Meaning::Progress(Progress::Applying(Some(Action::Delete)))),
+    ("Refreshing state...", Meaning::Progress(Progress::Reading)),
+    ("Reading...", Meaning::Progress(Progress::Reading)),
+    ("Creation complete", Meaning::Made),
+    ("Read complete", Meaning::Made),
+    ("Modifications complete", Meaning::Progress(Progress::Done)),
+    ("Destruction complete", Meaning::Progress(Progress::Done)),
+    ("Still ", Meaning::Timer),
+    ("Provisioning with", Meaning::Output),
+    ("Preparing import", Meaning::Output),
+    ("Importing", Meaning::Output),
+    ("Import ", Meaning::Output),
+];
+
+pub(super) struct ProgressLine<'a> {
+    pub vertex: &'a str,
+    text: &'a str,
+    meaning: Meaning,
+}
+
+pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
+    if !line.starts_with(|c: char| c.is_ascii_alphabetic()) || !line.contains(':') {
+        return None;
+    }
+    let (subject, text) = line.split_at(find_outside_keys(line, b':')?);
+    let text = text.strip_prefix(": ").or_else(|| (text == ":").then_some(""))?;
+    let provisioned = subject.rsplit_once(" (").filter(|(_, name)| name.ends_with("-exec)") || *name == "file)");
+    let (vertex, text, meaning) = match provisioned {
+        Some((vertex, _)) => (vertex, &line[vertex.len() + 1..], Meaning::Output),
+        None => (subject, text, MEANINGS.iter().find(|(start, _)| text.starts_with(start))?.1),
+    };
+    spelling::is_instance_address(vertex).then_some(ProgressLine { vertex, text, meaning })
+}
+
+impl ProgressLine<'_> {
+    pub(super) fn lists_attributes(&self) -> bool {
+        matches!(self.meaning, Meaning::Progress(Progress::Applying(Some(Action::Create | Action::Update))))
+    }
+
+    pub(super) fn emit(&self, out: &mut Out<'_>) {
+        let vertex = self.vertex;
+        match self.meaning {
+            Meaning::Timer => return,
+            Meaning::Progress(progress) => out.emit(Event::Vertex(vertex, progress)),
+            Meaning::Made => out.emit(Event::Vertex(vertex, Progress::Done)),
+            Meaning::Output => {}
+        }
+        out.emit(Event::Mark(Mark::UiText));
+        if let Some(id) = self.id().filter(|_| self.meaning != Meaning::Output) {
+            out.emit(Event::Id { vertex, id, is_new: self.meaning == Meaning::Made });
+        }
+        out.emit(Event::Step { owner: Owner::Vertex(vertex), level: None, text: self.text });
+    }
+
+    fn id(&self) -> Option<&str> {
+        let modern = self.text.split_once(" [id=").and_then(|(_, id)| id.strip_suffix(']'));
+        // Old releases shorten a long id in the middle, and then it matches nothing.
+        modern.or_else(|| self.text.split_once(" (ID: ")?.1.strip_suffix(')').filter(|id| !id.contains("...")))
+    }
+}

@@ -1,0 +1,205 @@
+//! Nested values, as a plan or the list of outputs prints them. Brackets give the structure, so indentation may be lost.
+
+use foldhash::HashMap;
+
+use crate::limits::{Refusal, VALUE_DEPTH};
+use crate::terraform::{After, Attribute};
+use crate::vocabulary::LineNumber;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sign {
+    Added,
+    Changed,
+    Removed,
+    Context,
+}
+
+/// Collects the attributes of one value, from its opening line to its closing bracket.
+#[derive(Default)]
+pub(super) struct ValueReader {
+    frames: Vec<Frame>,
+    heredoc: Option<Heredoc>,
+    attributes: Vec<Attribute>,
+}
+
+struct Frame {
+    path: String,
+    /// Inside `jsonencode(`, whose content is the value itself.
+    is_call: bool,
+    first_attribute: usize,
+    counts: HashMap<String, usize>,
+}
+
+struct Heredoc {
+    path: String,
+    sign: Sign,
+    line: LineNumber,
+    lines: Vec<String>,
+}
+
+pub(super) fn split_sign(text: &str) -> (Sign, &str) {
+    let text = text.trim();
+    match text.split_once(' ') {
+        Some(("+", rest)) => (Sign::Added, rest.trim_start()),
+        Some(("-", rest)) => (Sign::Removed, rest.trim_start()),
+        // Atlantis rewrites the tilde so that a diff fence colours it.
+        Some(("~" | "!" | "-/+" | "+/-" | "<=", rest)) => (Sign::Changed, rest.trim_start()),
+        _ => (Sign::Context, text),
+    }
+}
+
+/// Splits `name = value`, where the name may be quoted.
+pub(super) fn split_assignment(text: &str) -> Option<(String, &str)> {
+    let end = quoted_length(text).or_else(|| text.find(' '))?;
+    let value = text[end..].trim_start().strip_prefix('=')?;
+    Some((unquote(&text[..end]), value.trim_start()))
+}
+
+pub(super) fn unquote(text: &str) -> String {
+    match text.strip_prefix('"').and_then(|inside| inside.strip_suffix('"')) {
+        Some(inside) if inside.contains('\\') => serde_json::from_str(text).unwrap_or_else(|_| inside.to_owned()),
+        inside => inside.unwrap_or(text).to_owned(),
+    }
+}
+
+fn quoted_length(text: &str) -> Option<usize> {
+    let mut escaped = false;
+    let end = text.strip_prefix('"')?.bytes().position(|byte| {
+        let closes = byte == b'"' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        closes
+    });
+    Some(end? + 2)
+}
+
+impl ValueReader {
+    pub(super) fn is_open(&self) -> bool {
+        !self.frames.is_empty() || self.heredoc.is_some()
+    }
+
+    pub(super) fn is_in_heredoc(&self) -> bool {
+        self.heredoc.is_some()
+    }
+
+    pub(super) fn take(&mut self) -> Vec<Attribute> {
+        std::mem::take(self).attributes
+    }
+
+    /// Reads a line inside the value.
+    pub(super) fn line(&mut self, sign: Sign, text: &str, line: LineNumber) -> Result<(), Refusal> {
+        let text = text.trim_end_matches(" # forces replacement").trim_end_matches(',');
+        let Some(frame) = self.frames.last_mut().filter(|_| !text.is_empty() && !text.starts_with('#')) else {
+            return Ok(());
+        };
+        if text.starts_with(['}', ']', ')']) {
+            return self.close(text, line);
+        }
+        let child = |name: &str| if frame.path.is_empty() { name.to_owned() } else { format!("{}.{name}", frame.path) };
+        if let Some((name, value)) = split_assignment(text) {
+            let path = child(&name);
+            return self.value(path, sign, value, line);
+        }
+        let block =
+            text.split_once(' ').filter(|(name, _)| name.starts_with(char::is_alphabetic) && !name.ends_with('('));
+        let (path, value) = match block {
+            Some((name, rest)) if rest.starts_with('(') => {
+                return {
+                    let path = child(name);
+                    self.value(path, sign, rest, line)
+                };
+            }
+            Some((name, rest)) if rest.ends_with(['{', '}']) => {
+                (child(name), if rest.ends_with('{') { "{" } else { "{}" })
+            }
+            _ if frame.is_call => {
+                return {
+                    let path = frame.path.clone();
+                    self.value(path, sign, text, line)
+                };
+            }
+            _ if !opens(text) => {
+                return {
+                    let path = format!("{}[]", frame.path);
+                    self.value(path, sign, text, line)
+                };
+            }
+            _ => (frame.path.clone(), text),
+        };
+        // Versions differ in how much context they print, so only changed elements are numbered.
+        let count = frame.counts.entry(path.clone()).or_default();
+        let path = format!("{path}[{count}]");
+        *count += usize::from(sign != Sign::Context);
+        self.value(path, sign, value, line)
+    }
+
+    /// Reads what follows `name = `.
+    pub(super) fn value(&mut self, path: String, sign: Sign, text: &str, line: LineNumber) -> Result<(), Refusal> {
+        let text = text.trim_end_matches(" # forces replacement").trim_end_matches(" # whitespace changes");
+        if text.starts_with("<<") {
+            self.heredoc = Some(Heredoc { path, sign, line, lines: Vec::new() });
+        } else if opens(text) {
+            if self.frames.len() >= VALUE_DEPTH {
+                return Err(Refusal::Nesting(line));
+            }
+            let (is_call, first_attribute) = (text.ends_with('('), self.attributes.len());
+            self.frames.push(Frame { path, is_call, first_attribute, counts: HashMap::default() });
+        } else {
+            let start = quoted_length(text).unwrap_or(0);
+            let (before, after) = match (text[start..].split_once(" -> "), sign) {
+                (Some((before, _)), Sign::Removed) => (Some(&text[..start + before.len()]), After::Removed),
+                (Some((before, after)), _) => (Some(&text[..start + before.len()]), scalar(after)),
+                (None, Sign::Removed) => (Some(text), After::Removed),
+                (None, Sign::Context) => (Some(text), After::Unchanged),
+                (None, _) => (None, scalar(text)),
+            };
+            self.attributes.push(Attribute { path, before: before.map(unquote), after, line });
+        }
+        Ok(())
+    }
+
+    pub(super) fn heredoc_line(&mut self, text: &str) {
+        let ending = text.trim().strip_prefix("EOT").filter(|rest| matches!(*rest, "" | ",") || rest.starts_with(" -"));
+        let Some(ending) = ending else {
+            if let Some(heredoc) = self.heredoc.as_mut().filter(|_| !text.trim().is_empty()) {
+                heredoc.lines.push(text.trim_end().to_owned());
+            }
+            return;
+        };
+        let Some(Heredoc { path, sign, line, lines }) = self.heredoc.take() else { return };
+        let value = textwrap::dedent(&lines.join("\n"));
+        // In a plan a heredoc is always indented, so one that is not has lost the indentation inside it too.
+        let has_lost_indentation = !text.starts_with(' ') && !path.is_empty() && lines.len() > 1;
+        let (before, after) = match sign {
+            _ if ending.contains("(known after apply)") => (Some(value), After::Unknown),
+            Sign::Removed => (Some(value), After::Removed),
+            Sign::Context => (Some(value), After::Unchanged),
+            _ if has_lost_indentation && !lines.iter().any(|line| line.starts_with(' ')) => (None, After::Unknown),
+            _ => (None, After::Value(value)),
+        };
+        self.attributes.push(Attribute { path, before, after, line });
+    }
+
+    fn close(&mut self, text: &str, line: LineNumber) -> Result<(), Refusal> {
+        let Some(frame) = self.frames.pop() else { return Ok(()) };
+        let Some((_, after)) = text.split_once(" -> ").filter(|(_, after)| *after != "null") else { return Ok(()) };
+        // The whole value gives way to another, so what was listed is only what it used to be.
+        self.attributes[frame.first_attribute..].iter_mut().for_each(|attribute| attribute.after = After::Unchanged);
+        self.value(frame.path, Sign::Added, after, line)
+    }
+}
+
+fn opens(text: &str) -> bool {
+    text.ends_with(['{', '[', '('])
+}
+
+fn scalar(text: &str) -> After {
+    match text {
+        "(known after apply)" => After::Unknown,
+        "<sensitive>" | "(sensitive)" | "(sensitive value)" | "(write-only attribute)" | "(ephemeral value)" => {
+            After::Sensitive
+        }
+        "null" | "tostring(null)" => After::Removed,
+        "[]" | "{}" | "tolist([])" | "toset([])" | "tomap({})" => After::Value(String::new()),
+        _ => After::Value(unquote(text)),
+    }
+}

@@ -1,0 +1,96 @@
+//! Small helpers for wording and trimming text.
+
+use std::borrow::Cow;
+
+use crate::vocabulary::Millis;
+
+/// `1 line`, `2 lines`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    let plural = match (number, noun.strip_suffix("ex")) {
+        (1, _) => noun.to_owned(),
+        (_, Some(stem)) => format!("{stem}ices"),
+        _ => format!("{noun}s"),
+    };
+    format!("{number} {plural}")
+}
+
+/// The first few items, and how many more there are.
+pub(crate) fn some_of<T: AsRef<str>>(items: &[T], most: usize) -> String {
+    let shown = items.iter().take(most).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    match items.len().saturating_sub(most) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+pub(crate) fn duration(millis: Millis) -> String {
+    match millis {
+        ..1000 => format!("{millis} ms"),
+        1000..60_000 => format!("{:.1} s", millis as f64 / 1000.0),
+        _ => format!("{} min {} s", millis / 60_000, millis % 60_000 / 1000),
+    }
+}
+
+/// At most `most` characters, the last being an ellipsis when some were cut.
+pub(crate) fn shorten(text: &str, most: usize) -> Cow<'_, str> {
+    let mut boundaries = text.char_indices().skip(most.saturating_sub(1));
+    match (boundaries.next(), boundaries.next()) {
+        (Some((end, _)), Some(_)) => format!("{}…", &text[..end]).into(),
+        _ => text.into(),
+    }
+}
+
+/// The longest start of `text` that fits in `bytes`.
+pub(crate) fn head(text: &str, bytes: usize) -> &str {
+    let end = (0..=bytes.min(text.len())).rev().find(|&end| text.is_char_boundary(end));
+    &text[..end.unwrap_or(0)]
+}
+
+pub(crate) fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or("")
+}
+
+/// Wrapping and indentation removed.
+pub(crate) fn on_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Runs of letters and digits.
+pub(crate) fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+pub(crate) fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Replaces what a terminal or a browser would act on rather than show. Newlines and tabs stay.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    if text.contains(acts) { text.replace("\r\n", "\n").replace(acts, "\u{fffd}").into() } else { text.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shortening_counts_characters() {
+        assert_eq!(shorten("ééééé", 5), "ééééé");
+        assert_eq!(shorten("éééééé", 5), "éééé…");
+        assert_eq!(head("éé", 3), "é");
+    }
+
+    #[test]
+    fn plurals() {
+        assert_eq!([count(1, "vertex"), count(2, "vertex"), count(0, "line")], ["1 vertex", "2 vertices", "0 lines"]);
+    }
+
+    #[test]
+    fn escapes_and_direction_marks_are_not_printable() {
+        assert_eq!(printable("a\x1b[2J\u{202e}b\n"), "a\u{fffd}[2J\u{fffd}b\n");
+    }
+}

@@ -1,0 +1,158 @@
+//! The few words that every stage shares.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A line number in the user's file, from 1.
+pub(crate) type LineNumber = u32;
+
+/// Milliseconds on the log's own wall clock.
+pub(crate) type Millis = i64;
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It did all its work.
+    #[default]
+    Succeeded,
+    /// It reported an error.
+    Failed,
+    /// Terraform or a provider panicked or died.
+    Crashed,
+    /// It was interrupted or killed, or the log is cut off.
+    Incomplete,
+}
+
+/// How the bad run relates to the good one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// No fact that both logs can show differs.
+    Same,
+    /// The good run succeeded and the bad one did not, or was too slow.
+    Regressed,
+    /// The bad run succeeded and the good one did not.
+    Fixed,
+    /// Both succeeded, or neither did, and they behaved differently.
+    Changed,
+}
+
+/// One pass over the dependency graph. The order is the order in which they run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Walk {
+    #[default]
+    Setup,
+    Input,
+    Validate,
+    Import,
+    Refresh,
+    Plan,
+    Apply,
+    Destroy,
+    Eval,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Create,
+    Read,
+    Update,
+    Replace,
+    ReplaceCreateFirst,
+    Delete,
+    Forget,
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Level {
+    Trace,
+    Debug,
+    Info,
+    Warn,
+    Error,
+}
+
+/// One thing from each run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Pair<T> {
+    pub good: T,
+    pub bad: T,
+}
+
+impl<T> Pair<T> {
+    pub(crate) fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Pair<U> {
+        Pair { good: convert(self.good), bad: convert(self.bad) }
+    }
+
+    pub(crate) fn swapped(self) -> Self {
+        Pair { good: self.bad, bad: self.good }
+    }
+
+    pub(crate) fn both(self) -> [T; 2] {
+        [self.good, self.bad]
+    }
+}
+
+impl Walk {
+    /// Walks that do the same job under different names, by version or by command, share a phase.
+    pub(crate) fn phase(self) -> Walk {
+        match self {
+            Walk::Refresh => Walk::Plan,
+            Walk::Destroy => Walk::Apply,
+            other => other,
+        }
+    }
+}
+
+impl Action {
+    pub(crate) fn replaces(self) -> bool {
+        matches!(self, Action::Replace | Action::ReplaceCreateFirst)
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Action::Create => "create",
+            Action::Read => "read",
+            Action::Update => "update",
+            Action::Replace => "replace",
+            Action::ReplaceCreateFirst => "replace (create first)",
+            Action::Delete => "delete",
+            Action::Forget => "forget",
+            Action::Nothing => "no change",
+        })
+    }
+}
+
+/// People read the same word that JSON holds.
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )*};
+}
+pub(crate) use display_as_serialized;
+
+display_as_serialized!(Outcome, Verdict, Walk, Level);
+
+/// A regex that is part of the source, compiled on first use so that start-up pays only for those a log needs.
+macro_rules! pattern {
+    ($source:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("patterns in the source are valid"));
+        &*PATTERN
+    }};
+}
+pub(crate) use pattern;
