@@ -14,10 +14,10 @@ use crate::vocabulary::{Outcome, Pair, Walk};
 
 /// Each aspect that a user would miss: its name, the walk that it needs, and what a log without it lacks.
 const ASPECTS: [(Aspect, &str, Walk, &str); 8] = [
-    (Aspect::Exists, "resources", Walk::Plan, "does not list them"),
+    (Aspect::Exists, "resources", Walk::Plan, "is below DEBUG or has lost lines"),
     (Aspect::Planned, "planned actions", Walk::Plan, "has no plan output and no TRACE plan"),
     (Aspect::Attribute, "attribute values", Walk::Plan, "has no plan output"),
-    (Aspect::DependsOn, "dependencies", Walk::Plan, "is below DEBUG or incomplete"),
+    (Aspect::DependsOn, "dependencies", Walk::Plan, "is below DEBUG or has lost lines"),
     (Aspect::Applied, "applied actions", Walk::Apply, "does not show them all"),
     (Aspect::Output, "outputs", Walk::Apply, "has no terminal output"),
     (Aspect::Warning, "warnings", Walk::Plan, "has no terminal output"),

@@ -40,7 +40,7 @@ enum Mask {
 const TIME: &str = r"[12][0-9]{3}[-/][01][0-9][-/][0-3][0-9][T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?(?:Z| ?[-+][0-9]{2}:?[0-9]{2}(?: [A-Z]{3,4})?)?(?: m=\+[0-9.]+)?";
 
 #[rustfmt::skip]
-pub(crate) const RULES: [Rule; 17] = [
+pub(crate) const RULES: [Rule; 18] = [
     Rule {
         name: "account-id", reason: "the same configuration runs in several cloud accounts",
         strength: Strength::Configured, gates: &["arn:", "arn%3A", ".dkr.", "amazonaws.com/", "subscriptions/"],
@@ -58,6 +58,12 @@ pub(crate) const RULES: [Rule; 17] = [
         strength: Strength::Configured, gates: &["0000"],
         mask: Mask::Pattern(r"20[0-9]{16}0000[0-9a-f]{4}", "‹id›"),
         examples: ["db-20261225164038683700000002", "db-20270101000000123400000001", "web-20261225164038683700000002"],
+    },
+    Rule {
+        name: "arn-suffix", reason: "Secrets Manager ends each ARN with six random characters",
+        strength: Strength::Configured, gates: &[":secret:"],
+        mask: Mask::Pattern(r"(:secret:[-+./=@!0-9A-Za-z_]+-)[0-9A-Za-z]{6}(?-u:\b)", "$1‹id›"),
+        examples: ["x:secret:app/db-eGxrCJ", "x:secret:app/db-awMhVy", "x:secret:app/api-eGxrCJ"],
     },
     Rule {
         name: "temporary-name", reason: "sockets and temporary files get random names",

@@ -29,6 +29,7 @@ pub(crate) struct Call {
     pub response_line: Option<LineNumber>,
     pub status: Option<u16>,
     pub response: String,
+    pub returned_ids: String,
     /// Its shape logs a response for every request, so the lack of one means something.
     pub expects_response: bool,
     /// Only order and content linked the response to it.
@@ -156,6 +157,7 @@ impl Pairing {
         let exchange = &mut self.exchanges[index];
         exchange.is_pairing_guessed = !is_sequential && (key.2.is_empty() || key.2 == message.operation);
         (exchange.response_line, exchange.request.status) = (Some(line), message.status);
+        exchange.request.returned_ids = message.returned_ids;
         if message.body.is_empty() && !is_sequential && message.status != Some(204) {
             remember(self.bodiless.entry((key.0, false)).or_default(), index);
         }
@@ -230,6 +232,7 @@ fn into_call(exchange: Exchange, trace: &Trace) -> Result<Call, Refusal> {
         response_line,
         status: request.status,
         response,
+        returned_ids: request.returned_ids,
         expects_response: request.part == Part::Request,
         is_pairing_guessed,
         owner: None,

@@ -20,6 +20,9 @@ use crate::vocabulary::{LineNumber, Walk, pattern};
 /// A shorter id would match ordinary words and numbers.
 pub(super) const SHORTEST_ID: usize = 4;
 
+/// Text for the user comes through its own pipe, and a provider's echo of a value can overtake it by a few lines.
+const PRINTING_LAG: LineNumber = 10;
+
 pub(super) fn generated(trace: &Trace) -> Generated {
     let given = given_values(trace);
     let is_given_before = |token: &str, line: LineNumber| given.get(token).is_some_and(|given| *given < line);
@@ -44,6 +47,7 @@ pub(super) fn generated(trace: &Trace) -> Generated {
     };
     for call in trace.calls.iter().filter(|call| !is_data_source(trace, call)) {
         returned(&call.response, call.response_line.unwrap_or(call.line));
+        returned(&call.returned_ids, call.response_line.unwrap_or(call.line));
         if starts_from_state(call) {
             call.request_values().into_iter().for_each(|value| returned(value, call.line));
         }
@@ -93,14 +97,13 @@ fn given_values(trace: &Trace) -> HashMap<&str, LineNumber> {
         if address::kind(address) == Kind::Data {
             vertex.new_id.iter().for_each(|(id, line)| add(id, *line));
         }
-        let attributes = vertex
-            .attributes
-            .iter()
-            .filter(|(source, _)| **source != ValueSource::FinalOutput)
-            .flat_map(|(_, list)| list);
-        for attribute in attributes {
-            if let After::Value(value) = &attribute.after {
-                add(value, attribute.line);
+        for (source, attributes) in vertex.attributes.iter().filter(|(source, _)| **source != ValueSource::FinalOutput)
+        {
+            let lag = if *source == ValueSource::Applying { PRINTING_LAG } else { 0 };
+            for attribute in attributes {
+                if let After::Value(value) = &attribute.after {
+                    add(value, attribute.line.saturating_sub(lag));
+                }
             }
         }
     }

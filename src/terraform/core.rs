@@ -54,7 +54,8 @@ impl CoreReader {
     pub(super) fn is_graph_dump(&mut self, text: &str) -> bool {
         // Text for the user can follow a dump with no record between them.
         let is_node = || text.starts_with(' ') && text.contains(" - ") || text.ends_with("------");
-        matches!(self.open, Open::GraphDump) && is_node() && !text.contains(" = ")
+        let has_node_type = || text.contains(" - *terraform.") || text.contains(" - *tofu.");
+        matches!(self.open, Open::GraphDump) && is_node() && !text.contains(" = ") || has_node_type()
     }
 
     pub(super) fn diff_dump_text(&mut self, text: &str, out: &mut Out<'_>) -> bool {

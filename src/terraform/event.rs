@@ -136,7 +136,8 @@ pub(crate) enum Progress {
     /// It is about to be changed. The name may lack its module.
     Applying(Option<Action>),
     Reading,
-    Done,
+    /// The action is given again, since the line that announced it may have been torn.
+    Done(Option<Action>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -35,7 +35,7 @@ pub(crate) fn canonical(name: &str) -> Spelling {
     let name = name.strip_prefix("import ").and_then(|name| name.strip_suffix(" result")).unwrap_or(name);
     let end = [b' ', b'('].iter().filter_map(|&byte| find_outside_keys(name, byte)).min().unwrap_or(name.len());
     let (name, suffix) = name.split_at(end);
-    if name == "root" || name == "root.root" {
+    if name == "root" || name.starts_with("root.") && name.ends_with(".root") {
         return Spelling::Root;
     }
     if HELPER_SUFFIXES.iter().any(|helper| suffix.ends_with(helper)) {

@@ -22,12 +22,12 @@ impl Builder {
 
     pub(super) fn progress(&mut self, line: LineNumber, name: &str, progress: Progress) {
         // A shadow walk prints nothing for the user, so such a line means that its end was lost.
-        self.in_shadow &= !matches!(progress, Progress::Done | Progress::Reading | Progress::Applying(Some(_)));
+        self.in_shadow &= !matches!(progress, Progress::Done(_) | Progress::Reading | Progress::Applying(Some(_)));
         if self.in_shadow {
             return;
         }
         match progress {
-            Progress::Applying(_) => self.reach(line, Walk::Apply),
+            Progress::Applying(_) | Progress::Done(Some(_)) => self.reach(line, Walk::Apply),
             Progress::Reading => self.reach(line, Walk::Plan),
             _ => {}
         }
@@ -49,7 +49,7 @@ impl Builder {
             return;
         };
         self.advance(line, vertex, progress);
-        if let Progress::Applying(action) = progress {
+        if let Progress::Applying(action) | Progress::Done(action @ Some(_)) = progress {
             self.applied(line, vertex, action);
         }
     }
@@ -86,7 +86,7 @@ impl Builder {
                 }
                 (visit.depth, visit.was_entered) = (visit.depth.saturating_add(1), true);
             }
-            Progress::Left | Progress::Done => {
+            Progress::Left | Progress::Done(_) => {
                 visit.depth = visit.depth.saturating_sub(u32::from(progress == Progress::Left));
                 (visit.is_busy, visit.end_line, visit.ended) = (false, Some(line), now);
             }

@@ -125,10 +125,9 @@ fn forget_guessed_statuses(facts: &mut [CallFact], calls: &[Call]) {
     let is_guessed = |fact: &CallFact| fact.call.is_some_and(|call| calls[call].is_pairing_guessed);
     // With no operation names at all, any two calls can have swapped.
     let pool = |fact: &CallFact| if fact.operation.contains(' ') { String::new() } else { fact.operation.clone() };
-    facts
-        .iter()
-        .filter(|fact| is_guessed(fact))
-        .for_each(|fact| drop(statuses.entry(pool(fact)).or_default().insert(fact.status)));
+    for fact in facts.iter().filter(|fact| is_guessed(fact)) {
+        statuses.entry(pool(fact)).or_default().insert(fact.status);
+    }
     for fact in facts.iter_mut().filter(|fact| is_guessed(fact)) {
         if statuses.get(&pool(fact)).is_some_and(|statuses| statuses.len() > 1) {
             fact.status = None;

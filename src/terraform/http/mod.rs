@@ -35,6 +35,8 @@ pub(crate) struct Message {
     pub url: String,
     pub status: Option<u16>,
     pub body: String,
+    /// The values of response headers that name something just made, such as an object's version.
+    pub returned_ids: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,9 +62,24 @@ impl Logged<'_> {
         self.fields.first_of(keys).map(Cow::into_owned).unwrap_or_default()
     }
 
+    fn id_headers(&self) -> String {
+        let is_header = |key: &&str| key.starts_with("http.response.header.") || key.starts_with(char::is_uppercase);
+        self.fields
+            .keys()
+            .filter(is_header)
+            .filter(|key| is_id_header(key))
+            .map(|key| self.field(&[key]) + " ")
+            .collect()
+    }
+
     fn first_line(&self) -> &str {
         crate::text::first_line(self.message.trim_start())
     }
+}
+
+fn is_id_header(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["version_id", "version-id", "etag", "location"].iter().any(|ending| name.ends_with(ending))
 }
 
 pub(super) fn recognises(message: &str) -> bool {

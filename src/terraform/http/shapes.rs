@@ -51,6 +51,7 @@ fn aws_fields(logged: &Logged<'_>) -> Vec<Message> {
         url: logged.field(&["http.url", "url.full"]),
         status: logged.field(&["http.status_code", "http.response.status_code"]).parse().ok(),
         body: logged.field(&["http.request.body", "http.response.body"]),
+        returned_ids: logged.id_headers(),
         ..Message::default()
     }]
 }
@@ -77,6 +78,7 @@ fn sdk_transport(logged: &Logged<'_>) -> Vec<Message> {
         url: if host.is_empty() { path } else { format!("https://{host}{path}") },
         status: logged.field(&["tf_http_res_status_code"]).parse().ok(),
         body: logged.field(&["tf_http_req_body", "tf_http_res_body"]),
+        returned_ids: logged.id_headers(),
         ..Message::default()
     }]
 }

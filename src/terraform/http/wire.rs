@@ -16,12 +16,13 @@ pub(super) fn read(text: &str) -> Option<Message> {
     let (first, second) = lines.next()?.split_once(' ')?;
     let target = second.split(' ').next()?;
 
-    let (mut host, mut is_chunked) = ("", false);
+    let (mut host, mut is_chunked, mut returned_ids) = ("", false, String::new());
     // A copy may have lost the blank line, so the headers end at the first line that is not one.
     while let Some(header) = lines.next_if(|line| pattern!("^[-0-9A-Za-z_]+:(?: |$)").is_match(line)) {
         match header.split_once(": ") {
             Some((name, value)) if name.eq_ignore_ascii_case("host") => host = value,
             Some((name, _)) if name.eq_ignore_ascii_case("transfer-encoding") => is_chunked = true,
+            Some((name, value)) if super::is_id_header(name) => returned_ids.extend([value, " "]),
             _ => {}
         }
     }
@@ -33,7 +34,7 @@ pub(super) fn read(text: &str) -> Option<Message> {
     let body = body.join(if is_chunked { "" } else { "\n" }).trim().to_owned();
 
     Some(if first.starts_with("HTTP/") {
-        Message { part: Part::Response, status: target.parse().ok(), body, ..Message::default() }
+        Message { part: Part::Response, status: target.parse().ok(), body, returned_ids, ..Message::default() }
     } else {
         let url = if target.starts_with('/') && !host.is_empty() {
             format!("https://{host}{target}")

@@ -7,8 +7,6 @@ use crate::vocabulary::Action;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Meaning {
     Progress(Progress),
-    /// It is done, and the id is one that it has just been given.
-    Made,
     /// Printed every ten seconds.
     Timer,
     Output,
@@ -20,10 +18,10 @@ const MEANINGS: &[(&str, Meaning)] = &[
     ("Destroying...", Meaning::Progress(Progress::Applying(Some(Action::Delete)))),
     ("Refreshing state...", Meaning::Progress(Progress::Reading)),
     ("Reading...", Meaning::Progress(Progress::Reading)),
-    ("Creation complete", Meaning::Made),
-    ("Read complete", Meaning::Made),
-    ("Modifications complete", Meaning::Progress(Progress::Done)),
-    ("Destruction complete", Meaning::Progress(Progress::Done)),
+    ("Creation complete", Meaning::Progress(Progress::Done(Some(Action::Create)))),
+    ("Read complete", Meaning::Progress(Progress::Done(None))),
+    ("Modifications complete", Meaning::Progress(Progress::Done(Some(Action::Update)))),
+    ("Destruction complete", Meaning::Progress(Progress::Done(Some(Action::Delete)))),
     ("Still ", Meaning::Timer),
     ("Provisioning with", Meaning::Output),
     ("Preparing import", Meaning::Output),
@@ -61,12 +59,12 @@ impl ProgressLine<'_> {
         match self.meaning {
             Meaning::Timer => return,
             Meaning::Progress(progress) => out.emit(Event::Vertex(vertex, progress)),
-            Meaning::Made => out.emit(Event::Vertex(vertex, Progress::Done)),
             Meaning::Output => {}
         }
         out.emit(Event::Mark(Mark::UiText));
         if let Some(id) = self.id().filter(|_| self.meaning != Meaning::Output) {
-            out.emit(Event::Id { vertex, id, is_new: self.meaning == Meaning::Made });
+            let is_new = matches!(self.meaning, Meaning::Progress(Progress::Done(None | Some(Action::Create))));
+            out.emit(Event::Id { vertex, id, is_new });
         }
         out.emit(Event::Step { owner: Owner::Vertex(vertex), level: None, text: self.text });
     }

@@ -91,7 +91,8 @@ impl ValueReader {
         let Some(frame) = self.frames.last_mut().filter(|_| !text.is_empty() && !text.starts_with('#')) else {
             return Ok(());
         };
-        if text.starts_with(['}', ']', ')']) {
+        let after_closers = text.trim_start_matches(['}', ']', ')']);
+        if after_closers.len() < text.len() && (after_closers.is_empty() || after_closers.starts_with(" -> ")) {
             return self.close(text, line);
         }
         let child = |name: &str| if frame.path.is_empty() { name.to_owned() } else { format!("{}.{name}", frame.path) };
@@ -99,32 +100,21 @@ impl ValueReader {
             let path = child(&name);
             return self.value(path, sign, value, line);
         }
-        let block =
-            text.split_once(' ').filter(|(name, _)| name.starts_with(char::is_alphabetic) && !name.ends_with('('));
-        let (path, value) = match block {
-            Some((name, rest)) if rest.starts_with('(') => {
-                return {
-                    let path = child(name);
-                    self.value(path, sign, rest, line)
-                };
-            }
+        let block = text
+            .split_once(' ')
+            .filter(|(name, _)| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'));
+        let (path, value, is_repeatable) = match block {
+            Some((name, "(known after apply)")) => (child(name), "(known after apply)", false),
             Some((name, rest)) if rest.ends_with(['{', '}']) => {
-                (child(name), if rest.ends_with('{') { "{" } else { "{}" })
+                (child(name), if rest.ends_with('{') { "{" } else { "{}" }, true)
             }
-            _ if frame.is_call => {
-                return {
-                    let path = frame.path.clone();
-                    self.value(path, sign, text, line)
-                };
-            }
-            _ if !opens(text) => {
-                return {
-                    let path = format!("{}[]", frame.path);
-                    self.value(path, sign, text, line)
-                };
-            }
-            _ => (frame.path.clone(), text),
+            _ if frame.is_call => (frame.path.clone(), text, false),
+            _ if opens(text) => (frame.path.clone(), text, true),
+            _ => (format!("{}[]", frame.path), text, false),
         };
+        if !is_repeatable {
+            return self.value(path, sign, value, line);
+        }
         // Versions differ in how much context they print, so only changed elements are numbered.
         let count = frame.counts.entry(path.clone()).or_default();
         let path = format!("{path}[{count}]");
@@ -188,8 +178,11 @@ impl ValueReader {
     }
 }
 
+/// `{`, `[`, `jsonencode(` or `tolist([`. A stray line from the log's other stream must not pass for one.
 fn opens(text: &str) -> bool {
-    text.ends_with(['{', '[', '('])
+    let text = text.rsplit(" -> ").next().unwrap_or(text);
+    matches!(text, "{" | "[")
+        || ["jsonencode(", "tolist([", "toset([", "tomap({", "tolist(", "toset(", "tomap("].contains(&text)
 }
 
 fn scalar(text: &str) -> After {
