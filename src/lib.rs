@@ -19,6 +19,7 @@
 
 mod address;
 mod api;
+mod bisect;
 #[doc(hidden)]
 pub mod cli;
 mod compare;
@@ -28,10 +29,12 @@ mod input;
 mod limits;
 mod load;
 mod normalize;
+mod progress;
 mod record;
 mod render;
 mod report;
 mod run;
+mod runner;
 mod snapshot;
 mod terraform;
 mod text;

@@ -34,6 +34,9 @@ pub(crate) struct Comparison {
     pub warnings: Vec<String>,
     /// How many differences `ignore` and `only` hid.
     pub hidden: usize,
+    /// The numbers of the commands that the divergence is in.
+    #[serde(skip)]
+    pub shown: crate::vocabulary::Pair<usize>,
 }
 
 /// One log, with the outcome and versions of the command that decides the verdict.
@@ -206,7 +209,7 @@ pub(crate) struct Silence {
     pub line: LineNumber,
 }
 
-display_as_serialized!(Role, Kind, WalkStatus);
+display_as_serialized!(Role, Kind, WalkStatus, StepResult);
 
 impl Side {
     pub(crate) fn new(run: &Run, deciding: &Command) -> Self {
@@ -270,6 +273,20 @@ impl Comparison {
             Verdict::Same => format!("both runs {bad}, in the same way"),
             Verdict::Regressed => "both runs succeeded, but the bad run was too slow".to_owned(),
             _ => format!("both runs {bad}, but they behaved differently"),
+        }
+    }
+}
+
+impl Row {
+    pub(crate) fn differs(&self) -> bool {
+        self.good_line.is_none() || self.bad_line.is_none()
+    }
+
+    pub(crate) fn sign(&self) -> char {
+        match (self.good_line, self.bad_line) {
+            (Some(_), None) => '-',
+            (None, Some(_)) => '+',
+            _ => ' ',
         }
     }
 }
@@ -349,4 +366,67 @@ pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
             .push(finding);
     }
     groups.into_values().map(|members| Group { first: members[0], members }).collect()
+}
+
+/// What `tflogdiff snapshot test` found.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct ScenarioResults {
+    pub format_version: u32,
+    pub scenarios: Vec<ScenarioResult>,
+    /// Snapshots that no scenario has.
+    pub stale: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct ScenarioResult {
+    pub name: String,
+    pub status: ScenarioStatus,
+    /// The snapshot against the run. Null when there is no snapshot yet.
+    pub report: Option<Comparison>,
+    /// What the snapshot holds and this run's log could not show.
+    pub unwitnessed: Vec<String>,
+    /// Why a scenario with no snapshot yet did not succeed, if it did not.
+    pub first_failure: Option<Summary>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ScenarioStatus {
+    Passed,
+    Differs,
+    New,
+    WitnessedLess,
+}
+
+/// What `tflogdiff bisect` found.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct Bisection {
+    pub format_version: u32,
+    /// `terraform`, `opentofu`, or a provider's source address.
+    pub subject: String,
+    /// Null, like `first_bad`, when the two ends do not differ.
+    pub last_good: Option<String>,
+    pub first_bad: Option<String>,
+    /// The versions between those two that could not be tested. Any of them may be the first bad one.
+    pub skipped: Vec<String>,
+    /// The versions tried, in order, starting with the two ends.
+    pub steps: Vec<BisectStep>,
+    /// The last good version against the first bad one, or the two ends.
+    pub report: Comparison,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct BisectStep {
+    pub version: String,
+    pub result: StepResult,
+    /// Why it was skipped.
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum StepResult {
+    Good,
+    Bad,
+    Skipped,
 }

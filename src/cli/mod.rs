@@ -1,9 +1,13 @@
 //! The command line. It is public only so that the binary can call it.
 
+mod bisect;
 mod compare;
+mod manuals;
 mod output;
 mod reading;
+mod record;
 mod rules;
+mod snapshot;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -48,7 +52,13 @@ enum Command {
     Diff(compare::Diff),
     Show(compare::Show),
     Normalize(compare::Normalize),
+    Record(record::Record),
+    #[command(subcommand)]
+    Snapshot(snapshot::Snapshot),
+    Bisect(Box<bisect::Bisect>),
     Rules(rules::Rules),
+    Completions(manuals::Completions),
+    Man(manuals::Man),
 }
 
 /// Runs the command that the process's arguments name.
@@ -58,7 +68,12 @@ pub fn main() -> ExitCode {
         Some(Command::Diff(diff)) => diff.run(),
         Some(Command::Show(show)) => show.run(),
         Some(Command::Normalize(normalize)) => normalize.run(),
+        Some(Command::Record(record)) => record.run(),
+        Some(Command::Snapshot(snapshot)) => snapshot.run(),
+        Some(Command::Bisect(bisect)) => bisect.run(),
         Some(Command::Rules(rules)) => rules.run(),
+        Some(Command::Completions(completions)) => completions.run(),
+        Some(Command::Man(man)) => man.run(),
         None => Err(anyhow::anyhow!("name one or two logs; see `tflogdiff --help`")),
     };
     let exit = result.unwrap_or_else(|error| {
@@ -143,4 +158,11 @@ fn parse_factor(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|factor: &f64| factor.is_finite() && *factor >= 1.0)
         .ok_or("give a number from 1 up, such as 2 or 1.5")
+}
+
+/// `90`, `90s`, `10m` or `1h 30m`.
+fn parse_duration(text: &str) -> Result<std::time::Duration, &'static str> {
+    let with_unit = if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_owned() };
+    let duration = with_unit.parse::<jiff::SignedDuration>().ok().filter(jiff::SignedDuration::is_positive);
+    duration.map(|duration| duration.unsigned_abs()).ok_or("give a length of time, such as 90s or 10m")
 }

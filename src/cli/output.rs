@@ -31,6 +31,9 @@ impl Output {
             self.destination.output.as_deref().and_then(Path::extension).and_then(|extension| extension.to_str());
         self.format.unwrap_or(match extension {
             Some("json") => Format::Json,
+            Some("md" | "markdown") => Format::Markdown,
+            Some("html" | "htm") => Format::Html,
+            Some("xml") => Format::Junit,
             _ => Format::Text,
         })
     }

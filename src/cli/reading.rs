@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use indexmap::IndexMap;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::ProgressDrawTarget;
 
 use crate::load::Source;
 use crate::normalize::Custom;
@@ -24,7 +24,7 @@ pub(super) fn read_all(sources: &[Source], custom: &Arc<Custom>) -> Result<Vec<R
     let sizes = files
         .keys()
         .map(|path| path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len()));
-    let bar = bytes_bar("reading", sizes.sum());
+    let bar = crate::progress::bytes_bar("reading", sizes.sum());
 
     let runs: Vec<Result<Run>> = std::thread::scope(|scope| {
         let (running, all_done) = mpsc::channel::<()>();
@@ -57,12 +57,4 @@ pub(super) fn read_all(sources: &[Source], custom: &Arc<Custom>) -> Result<Vec<R
         source.select(if is_needed_again { run.clone() } else { std::mem::take(run) })
     };
     sources.iter().enumerate().map(select).collect()
-}
-
-/// Hidden until it is given a target. On standard error it draws only on a terminal.
-pub(super) fn bytes_bar(what: &str, total: Option<u64>) -> ProgressBar {
-    let template =
-        if total.is_some() { "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left" } else { "{msg} {spinner} {bytes}" };
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::with_draw_target(total, ProgressDrawTarget::hidden()).with_style(style).with_message(what.to_owned())
 }

@@ -23,7 +23,7 @@ pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
     };
     let stories = pair.map(|command| in_phase(command.evidence.stories(&|address| address == vertex), finding.walk));
     let rows = diff(pair, Pair { good: &stories.good, bad: &stories.bad });
-    let differs = |row: &Row| row.good_line.is_none() || row.bad_line.is_none();
+    let differs = Row::differs;
 
     let position = if finding.is_failure() {
         // Runs can part and meet again, as around a cured retry. What matters is where they part for the last time.

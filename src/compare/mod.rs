@@ -5,6 +5,7 @@ mod calls;
 mod changes;
 mod coverage;
 mod excerpt;
+pub(crate) mod explore;
 mod facts;
 mod failures;
 mod lines;
@@ -18,7 +19,7 @@ use std::borrow::Cow;
 use anyhow::{Result, bail};
 
 pub(crate) use self::summary::{own_pair, summarize};
-pub(crate) use self::teach::teach;
+pub(crate) use self::teach::{keep_varying, teach};
 use crate::address;
 use crate::report::{Comparison, FORMAT_VERSION, Finding, Kind, Role, Side};
 use crate::run::{Command, Run};
@@ -132,6 +133,7 @@ pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria)
         compared,
         not_compared,
         hidden,
+        shown: shown.map(|command| command.number),
     })
 }
 

@@ -58,3 +58,33 @@ fn learn(facts: &mut Facts, other: &Facts) {
         }
     }
 }
+
+/// Carries what an older snapshot was taught into the run that is to replace it.
+pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
+    let mut kept = new.clone();
+    for pair in align(Pair { good: old, bad: new }).pairs {
+        let Some(command) = kept.commands.iter_mut().find(|command| command.number == pair.bad.number) else {
+            continue;
+        };
+        let (old, facts) = (&pair.good.facts, &mut command.facts);
+        facts.items.extend(
+            old.items
+                .iter()
+                .filter(|(_, fact)| fact.value == Value::Varies)
+                .map(|(key, fact)| (key.clone(), fact.clone())),
+        );
+        let parameters =
+            old.calls.iter().flat_map(|call| call.parameters.iter().map(move |(name, value)| (call, name, value)));
+        for (taught, name, _) in parameters.filter(|(.., value)| **value == Value::Varies) {
+            for call in facts
+                .calls
+                .iter_mut()
+                .filter(|call| (&call.scope, &call.operation) == (&taught.scope, &taught.operation))
+            {
+                call.parameters.insert(name.clone(), Value::Varies);
+            }
+        }
+        facts.calls.extend(old.calls.iter().filter(|call| call.is_optional).cloned());
+    }
+    kept
+}

@@ -11,16 +11,18 @@ const MARKER: &str = "TF_LOG: ";
 pub(super) struct Terragrunt {
     /// When each command that Terragrunt relayed began, which is how its second copy is known.
     start_times: HashSet<String>,
+    is_in_use: bool,
     is_replaying: bool,
 }
 
 impl Terragrunt {
     pub(super) fn restore(&mut self, block: &str, lines: &mut [Raw<'_>]) {
-        if self.start_times.is_empty() && memchr::memmem::find(block.as_bytes(), MARKER.as_bytes()).is_none() {
+        let holds = |needle: &str| memchr::memmem::find(block.as_bytes(), needle.as_bytes()).is_some();
+        if !self.is_in_use && !holds(MARKER) && !holds(" STDERR ") {
             return;
         }
         let stamp = pattern!(
-            r"(?:^|[ \t])([0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3}) ([A-Z]{4,6}) +(?:\[[^\]]*\] )?([-.0-9A-Za-z_]+:(?: |$))?"
+            r"(?:^|[ \t])([0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3}) ([A-Z]{4,6}) +(?:\[[^\]]*\] )?((?:terraform|tofu)[-.0-9A-Za-z_]*:(?: |$))?"
         );
         for line in lines {
             let Some(found) = stamp.captures(&line.text) else {
@@ -28,30 +30,36 @@ impl Terragrunt {
                 continue;
             };
             self.is_replaying = false;
-            let end = found.get(3).map_or(0, |program| program.end());
-            let (prefix, rest) = line.text.split_at(end);
-            if let Some(message) = rest.strip_prefix(MARKER) {
-                if message.contains(" version: ") {
-                    self.start_times.insert(found[1].to_owned());
+            let Some(program) = found.get(3) else {
+                if self.is_in_use && !found[2].starts_with("STD") {
+                    (line.text, line.start) = (BREAK.into(), Some(0));
                 }
+                continue;
+            };
+            self.is_in_use = true;
+            let end = program.end();
+            if let Some(message) = line.text[end..].strip_prefix(MARKER) {
                 // The date is gone for good. Only differences between times are ever used.
-                line.text = format!("{prefix}1970-01-01T{}Z [{}] {message}", &found[1], &found[2]).into();
+                line.text = format!("{}1970-01-01T{}Z [{}] {message}", &line.text[..end], &found[1], &found[2]).into();
             }
             line.start = Some(end);
-            if end == 0 {
-                line.text = BREAK.into();
-            }
+            self.start_times.extend(start_time(&line.text[end..]).map(str::to_owned));
         }
     }
 
     fn skip_replay(&mut self, line: &mut Raw<'_>) {
-        if let Some(found) =
-            pattern!(r"T([0-9:.]{12})(?:Z|[-+][0-9]{4}) \[INFO\] +[A-Za-z]+ version: ").captures(&line.text)
-        {
-            self.is_replaying = self.start_times.contains(&found[1]);
+        if let Some(time) = start_time(&line.text) {
+            self.is_replaying = self.start_times.contains(time);
         }
         if self.is_replaying {
             (line.text, line.start) = (BREAK.into(), Some(0));
         }
     }
+}
+
+/// The time of a record that gives the tool's version, as a command's first does.
+fn start_time(text: &str) -> Option<&str> {
+    let time =
+        text.contains(" version: ").then(|| pattern!(r"T([0-9:]{8}\.[0-9]{3})").captures_iter(text).last()).flatten();
+    Some(time?.get(1)?.as_str()).filter(|_| !text.contains("runtime version"))
 }

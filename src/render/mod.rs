@@ -1,6 +1,11 @@
 //! A report in each of its formats. Nothing here analyses.
 
+pub(crate) mod bisection;
+mod html;
+mod junit;
+mod markdown;
 mod rows;
+pub(crate) mod scenarios;
 pub(crate) mod stories;
 mod text;
 mod wording;
@@ -21,6 +26,12 @@ pub enum Format {
     Text,
     /// Every detail, with stable keys.
     Json,
+    /// For a pull request comment, a job summary or a bug report.
+    Markdown,
+    /// One self-contained page, with the graph and the timelines.
+    Html,
+    /// For a CI system's test view.
+    Junit,
 }
 
 /// What there is to report, with the runs that it comes from.
@@ -34,6 +45,10 @@ pub(crate) fn render(subject: &Subject<'_>, format: Format, width: usize) -> Str
     match (format, subject) {
         (Format::Text, Subject::Comparison(report, _)) => text::comparison(report, width),
         (Format::Text, Subject::Summary(summary, _)) => text::summary(summary, width),
+        (Format::Markdown, Subject::Comparison(report, _)) => markdown::comparison(report),
+        (Format::Markdown, Subject::Summary(summary, _)) => markdown::summary(summary),
+        (Format::Html, subject) => html::page(subject),
+        (Format::Junit, subject) => junit::single(subject),
         (Format::Json, Subject::Comparison(report, _)) => json(report),
         (Format::Json, Subject::Summary(summary, _)) => json(summary),
     }

@@ -44,9 +44,8 @@ pub(super) fn write(page: &mut Page, rows: &[Row], width: usize, is_pair: bool) 
 
 /// Puts each run of removed rows beside the added rows that follow it.
 pub(super) fn side_by_side(rows: &[Row]) -> Vec<Pair<Option<&Row>>> {
-    let is_common = |row: &Row| row.good_line.is_some() && row.bad_line.is_some();
     let mut paired = Vec::new();
-    for run in rows.chunk_by(|left, right| is_common(left) == is_common(right)) {
+    for run in rows.chunk_by(|left, right| left.differs() == right.differs()) {
         let (mut good, mut bad) =
             (run.iter().filter(|row| row.good_line.is_some()), run.iter().filter(|row| row.bad_line.is_some()));
         paired.extend(
@@ -59,10 +58,11 @@ pub(super) fn side_by_side(rows: &[Row]) -> Vec<Pair<Option<&Row>>> {
 
 /// A row's sign and text in exactly `room` columns, cut so that its first change stays in view.
 fn cell(row: &Row, room: usize) -> String {
-    let (sign, style) = match (row.good_line, row.bad_line) {
-        (Some(_), None) => ('-', RED),
-        (None, Some(_)) => ('+', GREEN),
-        _ => (' ', anstyle::Style::new()),
+    let sign = row.sign();
+    let style = match sign {
+        '-' => RED,
+        '+' => GREEN,
+        _ => anstyle::Style::new(),
     };
     let room = room.max(24) - 2;
     let before_change = row.changed.first().map_or(0, |change| row.text[..change.start].chars().count());

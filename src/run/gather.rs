@@ -195,7 +195,16 @@ impl Gatherer<'_> {
                     // Many data sources use a checksum of their arguments, the time or the account as their id.
                     let is_telling = !is_number(result) && !influence.is_derived;
                     let value = if is_telling { self.value(result, "", Strength::Configured) } else { Value::Unknown };
-                    self.add(address, Aspect::Result, "id", value, self.trace.walk_at(*line), *line);
+                    let is_deferred = self.trace.span(Walk::Plan).is_none()
+                        || matches!(vertex.planned, Some((Action::Read, PlanSource::Shown, _)));
+                    self.add(
+                        address,
+                        Aspect::Result,
+                        "id",
+                        value,
+                        if is_deferred { self.apply_walk() } else { Walk::Plan },
+                        *line,
+                    );
                 }
             }
         }

@@ -49,7 +49,7 @@ pub(super) fn level(trace: &Trace) -> Option<Level> {
 /// The outcome, and whether success is only assumed.
 pub(super) fn outcome(trace: &Trace, errors: &[Reported]) -> (Outcome, bool) {
     let said_done = [Mark::ApplyDone, Mark::DestroyDone, Mark::InitDone].into_iter().any(|mark| trace.has(mark));
-    if said_done || trace.has(Mark::ExitedZero) {
+    if said_done {
         return (Outcome::Succeeded, false);
     }
     let has_ending =
@@ -75,6 +75,10 @@ pub(super) fn outcome(trace: &Trace, errors: &[Reported]) -> (Outcome, bool) {
 }
 
 fn without_errors(trace: &Trace) -> (Outcome, bool) {
+    // This counts only here, since a script can exit 0 after Terraform failed.
+    if trace.has(Mark::ExitedZero) {
+        return (Outcome::Succeeded, false);
+    }
     let last_start = trace.walks.last().map_or(0, |span| span.line);
     let has_shut_down = trace.marks.get(&Mark::ShutDown).is_some_and(|(line, _)| *line > last_start);
     let stopped_early = (if has_shut_down { Outcome::Failed } else { Outcome::Incomplete }, false);

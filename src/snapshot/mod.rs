@@ -1,6 +1,8 @@
 //! Baselines to commit: a run's facts as a small TOML file. `docs/formats.md` describes it.
 
 mod read;
+pub(crate) mod scenario;
+pub(crate) mod store;
 mod write;
 
 pub(crate) use self::read::{is_snapshot, parse};

@@ -1,0 +1,84 @@
+//! The Terraform, OpenTofu and provider versions that are already on this machine.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use semver::Version;
+
+use super::parse_version;
+use crate::vocabulary::pattern;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Tool {
+    #[default]
+    Terraform,
+    #[value(alias = "tofu")]
+    Opentofu,
+}
+
+impl Tool {
+    pub(crate) fn name(self) -> &'static str {
+        if self == Tool::Terraform { "terraform" } else { "opentofu" }
+    }
+
+    pub(crate) fn program(self) -> &'static str {
+        if self == Tool::Terraform { "terraform" } else { "tofu" }
+    }
+
+    pub(super) fn file_name(self) -> String {
+        format!("{}{}", self.program(), std::env::consts::EXE_SUFFIX)
+    }
+}
+
+/// The binaries in a folder: files with a version in their name, or such folders with the binary in them or in `bin`.
+pub(crate) fn in_folder(folder: &Path, tool: Tool) -> BTreeMap<Version, PathBuf> {
+    let binary = |path: PathBuf| {
+        let name = path.file_name()?.to_str()?;
+        let found = pattern!(
+            r"^(?:(terraform|tofu|opentofu)[-_@]?)?v?([0-9]+\.[0-9]+\.[0-9]+(?:-(?:alpha|beta|rc)[0-9]*)?)(?:\.exe)?$"
+        )
+        .captures(name)?;
+        if found.get(1).is_some_and(|named| !named.as_str().ends_with(tool.program())) {
+            return None;
+        }
+        let places = [path.clone(), path.join(tool.file_name()), path.join("bin").join(tool.file_name())];
+        Some((parse_version(&found[2])?, std::path::absolute(places.into_iter().find(|place| place.is_file())?).ok()?))
+    };
+    entries(folder).filter_map(binary).collect()
+}
+
+/// What tfenv, tofuenv, tenv, asdf and mise have installed.
+pub(crate) fn installed(tool: Tool) -> BTreeMap<Version, PathBuf> {
+    let home = dirs::home_dir().unwrap_or_default();
+    let root = |variables: &[&str], default: &str| {
+        variables.iter().find_map(std::env::var_os).map_or_else(|| home.join(default), PathBuf::from)
+    };
+    let (own_manager, tenv_name) = match tool {
+        Tool::Terraform => (root(&["TFENV_CONFIG_DIR", "TFENV_ROOT"], ".tfenv"), "Terraform"),
+        Tool::Opentofu => (root(&["TOFUENV_CONFIG_DIR", "TOFUENV_ROOT"], ".tofuenv"), "OpenTofu"),
+    };
+    let folders = [
+        own_manager.join("versions"),
+        home.join(".config/tfenv/versions"),
+        root(&["TENV_ROOT", "TOFUENV_ROOT", "TFENV_ROOT"], ".tenv").join(tenv_name),
+        root(&["ASDF_DATA_DIR"], ".asdf").join("installs").join(tool.name()),
+        root(&["MISE_DATA_DIR"], ".local/share/mise").join("installs").join(tool.name()),
+    ];
+    folders.iter().flat_map(|folder| in_folder(folder, tool)).collect()
+}
+
+/// A provider's versions in plugin folders, unpacked (`HOST/NAMESPACE/TYPE/VERSION`) or packed.
+pub(crate) fn provider_versions(plugin_folders: &[PathBuf], source: &str) -> Vec<Version> {
+    let namespaced: PathBuf = source.split('/').skip(usize::from(source.matches('/').count() == 2)).collect();
+    let releases =
+        plugin_folders.iter().flat_map(|folder| entries(folder)).flat_map(|host| entries(&host.join(&namespaced)));
+    let version = |path: PathBuf| {
+        let name = path.file_name()?.to_str()?;
+        parse_version(name).or_else(|| parse_version(name.strip_suffix(".zip")?.split('_').nth(1)?))
+    };
+    releases.filter_map(version).collect()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}

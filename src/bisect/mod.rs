@@ -1,0 +1,165 @@
+//! Finds the first version that behaves differently.
+
+pub(crate) mod binaries;
+pub(crate) mod judge;
+pub(crate) mod live;
+pub(crate) mod releases;
+pub(crate) mod stored;
+mod workspace;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+use semver::Version;
+
+use self::judge::{Judge, Judgement};
+use crate::compare::{self, Criteria};
+use crate::report::{BisectStep, Bisection, FORMAT_VERSION, StepResult};
+use crate::run::Run;
+use crate::text::count;
+use crate::vocabulary::{Pair, Verdict};
+
+/// Where a version's log comes from.
+pub(crate) trait Trials {
+    /// `attempt` counts from 0. The inner error says why the version cannot be tried, which skips it.
+    fn run(&mut self, version: &Version, attempt: usize) -> Result<Result<Run, String>>;
+}
+
+pub(crate) struct Search<'a> {
+    pub subject: String,
+    /// From the good end to the bad one, whichever is newer.
+    pub versions: Vec<Version>,
+    pub repeat: usize,
+    pub criteria: &'a Criteria,
+    pub tell: &'a dyn Fn(&str),
+}
+
+/// `1.5.7`, `v1.5.7` or `1.5`.
+pub(crate) fn parse_version(text: &str) -> Option<Version> {
+    let text = text.strip_prefix('v').unwrap_or(text);
+    Version::parse(text).or_else(|_| Version::parse(&format!("{text}.0"))).ok()
+}
+
+/// The two ends and the releases between them, starting at the good one.
+pub(crate) fn between(
+    ends: &Pair<Version>,
+    known: impl IntoIterator<Item = Version>,
+    with_prereleases: bool,
+) -> Result<Vec<Version>> {
+    if ends.good == ends.bad {
+        bail!("the good and the bad version are both {}; a bisect needs two", ends.good);
+    }
+    let (oldest, newest) = (std::cmp::min(&ends.good, &ends.bad), std::cmp::max(&ends.good, &ends.bad));
+    let inside = known
+        .into_iter()
+        .filter(|version| oldest < version && version < newest && (with_prereleases || version.pre.is_empty()));
+    let mut versions: Vec<_> = inside.chain(ends.clone().both()).collect();
+    versions.sort();
+    versions.dedup();
+    if ends.good > ends.bad {
+        versions.reverse();
+    }
+    Ok(versions)
+}
+
+impl Search<'_> {
+    /// The result, and the two runs that its report compares.
+    pub(crate) fn run(&self, trials: &mut dyn Trials) -> Result<(Bisection, Pair<Run>)> {
+        let (mut low, mut high) = (0, self.versions.len() - 1);
+        let mut steps = Vec::new();
+        let goods = (0..self.repeat).map(|attempt| self.end(trials, low, attempt)).collect::<Result<Vec<_>>>()?;
+        let (good, also_good) = (&goods[0], goods[1..].iter().collect::<Vec<_>>());
+        self.note(&mut steps, low, &Judgement::Good, high - 1, 1);
+
+        let mut attempt = 0;
+        let (bad, report) = loop {
+            let bad = self.end(trials, high, attempt)?;
+            let report = compare::compare(Pair { good, bad: &bad }, &also_good, self.criteria)?;
+            attempt += 1;
+            if report.verdict != Verdict::Same || attempt == self.repeat {
+                break (bad, report);
+            }
+        };
+        let mut runs = Pair { good: good.clone(), bad: bad.clone() };
+        let mut result = Bisection {
+            format_version: FORMAT_VERSION,
+            subject: self.subject.clone(),
+            last_good: None,
+            first_bad: None,
+            skipped: Vec::new(),
+            steps: Vec::new(),
+            report,
+        };
+        let Some(judge) = Judge::new(Pair { good, bad: &bad }, &also_good, self.criteria)? else {
+            self.note(&mut steps, high, &Judgement::Good, 0, 0);
+            return Ok((Bisection { steps, ..result }, runs));
+        };
+        self.note(&mut steps, high, &Judgement::Bad, high - 1, 0);
+
+        let mut skipped = BTreeMap::new();
+        let untried = |low: usize, high: usize, skipped: &BTreeMap<usize, String>| {
+            (low + 1..high).filter(|index| !skipped.contains_key(index)).collect::<Vec<_>>()
+        };
+        while let Some(&middle) = middle(&untried(low, high, &skipped)) {
+            let (judgement, run) = self.judge(trials, &judge, middle)?;
+            match (&judgement, run) {
+                (Judgement::Good, Some(run)) => (low, runs.good) = (middle, run),
+                (Judgement::Bad, Some(run)) => (high, runs.bad) = (middle, run),
+                _ => drop(skipped.insert(middle, self.versions[middle].to_string())),
+            }
+            self.note(&mut steps, middle, &judgement, untried(low, high, &skipped).len(), 0);
+        }
+        result.report = compare::compare(Pair { good: &runs.good, bad: &runs.bad }, &[], self.criteria)?;
+        result.skipped = skipped.range(low..high).map(|(_, version)| version.clone()).collect();
+        (result.last_good, result.first_bad) =
+            (Some(self.versions[low].to_string()), Some(self.versions[high].to_string()));
+        Ok((Bisection { steps, ..result }, runs))
+    }
+
+    fn end(&self, trials: &mut dyn Trials, index: usize, attempt: usize) -> Result<Run> {
+        let version = &self.versions[index];
+        trials
+            .run(version, attempt)?
+            .map_err(|reason| anyhow::anyhow!("cannot try {version}: {reason}; choose another version for that end"))
+    }
+
+    /// A flaky fault needs to show only once. A version is good when it was never bad and got through at least once.
+    fn judge(&self, trials: &mut dyn Trials, judge: &Judge<'_>, index: usize) -> Result<(Judgement, Option<Run>)> {
+        let mut best = (Judgement::Skipped(String::new()), None);
+        for attempt in 0..self.repeat {
+            let run = match trials.run(&self.versions[index], attempt)? {
+                Ok(run) => run,
+                Err(reason) => return Ok((Judgement::Skipped(reason), None)),
+            };
+            match judge.judge(&run) {
+                Judgement::Bad => return Ok((Judgement::Bad, Some(run))),
+                _ if matches!(best.0, Judgement::Good) => {}
+                judgement => best = (judgement, Some(run)),
+            }
+        }
+        Ok(best)
+    }
+
+    fn note(&self, steps: &mut Vec<BisectStep>, index: usize, judgement: &Judgement, untried: usize, ends_left: usize) {
+        let (result, reason) = match judgement {
+            Judgement::Good => (StepResult::Good, None),
+            Judgement::Bad => (StepResult::Bad, None),
+            Judgement::Skipped(reason) => (StepResult::Skipped, Some(reason.clone())),
+        };
+        let left = match (usize::BITS - untried.leading_zeros()) as usize + ends_left {
+            0 => "done".to_owned(),
+            left => format!("about {} left", count(left, "step")),
+        };
+        let version = self.versions[index].to_string();
+        (self.tell)(&format!(
+            "{version:10} {:8} {left}{}",
+            result.to_string(),
+            reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
+        ));
+        steps.push(BisectStep { version, result, reason });
+    }
+}
+
+fn middle(indexes: &[usize]) -> Option<&usize> {
+    indexes.get(indexes.len() / 2)
+}

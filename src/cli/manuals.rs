@@ -1,0 +1,49 @@
+//! `completions` and `man`, both made from the flag definitions.
+
+use anyhow::Result;
+use clap::{Args, CommandFactory};
+
+use super::{Cli, Exit, output};
+
+/// Print a script that completes commands and flags in your shell
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tflogdiff completions bash > ~/.local/share/bash-completion/completions/tflogdiff
+  tflogdiff completions zsh > ~/.zfunc/_tflogdiff")]
+pub(super) struct Completions {
+    shell: clap_complete::Shell,
+}
+
+/// Print the man page
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tflogdiff man | man -l -
+  tflogdiff man --directory ~/.local/share/man/man1")]
+pub(super) struct Man {
+    /// Write a page for each command into this folder instead
+    #[arg(long, value_name = "DIR")]
+    directory: Option<std::path::PathBuf>,
+}
+
+impl Completions {
+    pub(super) fn run(self) -> Result<Exit> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "tflogdiff", &mut script);
+        output::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Same)
+    }
+}
+
+impl Man {
+    pub(super) fn run(self) -> Result<Exit> {
+        if let Some(directory) = self.directory {
+            std::fs::create_dir_all(&directory)?;
+            clap_mangen::generate_to(Cli::command(), directory)?;
+            return Ok(Exit::Same);
+        }
+        let mut page = Vec::new();
+        clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+        output::print(&String::from_utf8_lossy(&page)).map(|()| Exit::Same)
+    }
+}

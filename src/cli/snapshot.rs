@@ -1,0 +1,226 @@
+//! `snapshot save`, `test`, `review`, `accept` and `reject`.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, Subcommand};
+
+use super::output::{self, Destination, Output};
+use super::reading::{read_all, sources};
+use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, Settings, StrictnessFlags, parse_duration};
+use crate::render::{self, Format, Subject};
+use crate::report::{FORMAT_VERSION, ScenarioResults, ScenarioStatus};
+use crate::runner::Signals;
+use crate::snapshot::scenario::Tester;
+use crate::snapshot::store::{self, Store};
+use crate::text::{count, some_of};
+use crate::vocabulary::{Outcome, Pair};
+use crate::{compare, config};
+
+/// Commit what a healthy run does, and test later runs against it
+#[derive(Subcommand)]
+#[command(after_help = "\
+Examples:
+  tflogdiff snapshot save apply.snap good.log
+  tflogdiff snapshot test && echo the upgrade changes nothing")]
+pub(super) enum Snapshot {
+    Save(Save),
+    Test(Test),
+    /// Step through the pending snapshots, and accept or reject each
+    #[command(after_help = "Example:\n  tflogdiff snapshot review")]
+    Review(Pending),
+    /// Replace snapshots with their pending ones
+    #[command(after_help = "Example:\n  tflogdiff snapshot accept network")]
+    Accept(Pending),
+    /// Discard pending snapshots
+    #[command(after_help = "Example:\n  tflogdiff snapshot reject")]
+    Reject(Pending),
+}
+
+/// Write the facts of a log as a snapshot, which can then stand wherever a good log can
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tflogdiff snapshot save apply.snap good.log
+  tflogdiff snapshot save apply.snap monday.log tuesday.log")]
+pub(super) struct Save {
+    /// The file to write
+    snapshot: PathBuf,
+    /// Good runs; what varies among them is noise
+    #[arg(required = true, value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+/// Run the scenarios in tflogdiff.toml and compare each with its snapshot
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tflogdiff snapshot test
+  tflogdiff snapshot test network -o junit.xml
+
+Exit codes: 0 all passed, 1 some did not, 2 trouble. With CI=true no snapshot is written.")]
+pub(super) struct Test {
+    /// The scenarios to run [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Interrupt a command that takes longer, such as 10m
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    filter: FilterFlags,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+#[derive(Args)]
+pub(super) struct Pending {
+    /// The scenarios [default: all that are pending]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+impl Snapshot {
+    pub(super) fn run(self) -> Result<Exit> {
+        match self {
+            Snapshot::Save(save) => save.run(),
+            Snapshot::Test(test) => test.run(),
+            Snapshot::Review(pending) => pending.each(review),
+            Snapshot::Accept(pending) => pending.each(|store, name, _| store.accept(name).map(|()| "accepted")),
+            Snapshot::Reject(pending) => pending.each(|store, name, _| store.reject(name).map(|()| "rejected")),
+        }
+    }
+}
+
+impl Save {
+    fn run(self) -> Result<Exit> {
+        let settings = self.config.load(&SecretsFlag::default())?;
+        store::existing(&self.snapshot).context("not overwriting it")?;
+        let runs = read_all(&sources(&self.logs), &settings.custom)?;
+        let (first, others) = runs.split_first().context("name at least one log")?;
+        store::save(&self.snapshot, &compare::teach(first, &others.iter().collect::<Vec<_>>())?)?;
+        for command in first.commands.iter().filter(|command| command.outcome != Outcome::Succeeded) {
+            output::tell(&format!(
+                "tflogdiff: warning: the snapshot expects {} to end as `{}`",
+                command.title(),
+                command.outcome
+            ));
+        }
+        output::tell(&format!("saved {}", self.snapshot.display()));
+        Ok(Exit::Same)
+    }
+}
+
+fn project(config: &ConfigFlag) -> Result<Settings> {
+    let settings = config.load(&SecretsFlag::default())?;
+    if settings.config.path.is_none() {
+        bail!(
+            "there is no {} here or above; create one with a scenario:\n\n  [scenario.plan]\n  commands = [\"terraform init\", \"terraform plan\"]",
+            config::FILE_NAME
+        );
+    }
+    Ok(settings)
+}
+
+/// The names that the user gave, or all that there are.
+fn chosen(names: Vec<String>, all: Vec<String>, what: &str) -> Result<Vec<String>> {
+    match names.iter().find(|name| !all.contains(name)) {
+        Some(name) if all.is_empty() => bail!("there is no {what} named {name}, nor any other"),
+        Some(name) => bail!("there is no {what} named {name}; choose from {}", some_of(&all, 12)),
+        None => Ok(if names.is_empty() { all } else { names }),
+    }
+}
+
+impl Test {
+    fn run(self) -> Result<Exit> {
+        let settings = project(&self.config)?.with(&self.filter, &StrictnessFlags::default());
+        let scenarios = &settings.config.scenarios;
+        let names = chosen(self.names, scenarios.keys().cloned().collect(), "scenario")?;
+        if names.is_empty() {
+            bail!("{} has no scenario; add a [scenario.NAME] table with `commands`", config::FILE_NAME);
+        }
+        if self.output.format() == Format::Html {
+            bail!("an HTML report shows one comparison; use --format text, json, markdown or junit here");
+        }
+        let is_ci = std::env::var("CI").is_ok_and(|value| !matches!(value.to_lowercase().as_str(), "" | "0" | "false"));
+        let store = Store(&settings.config.snapshots);
+        let stale = store.accepted_names().into_iter().filter(|name| !scenarios.contains_key(name));
+        let stale = stale.map(|name| store.accepted(&name).display().to_string()).collect();
+        let tester = Tester {
+            store,
+            custom: &settings.custom,
+            criteria: &settings.criteria,
+            timeout: self.timeout,
+            may_write: !is_ci,
+            signals: Signals::catch()?,
+        };
+
+        let mut results = ScenarioResults { format_version: FORMAT_VERSION, scenarios: Vec::new(), stale };
+        for name in &names {
+            output::tell(&format!("running {name}"));
+            results.scenarios.push(tester.test(name, &scenarios[name])?);
+        }
+        let destination = &self.output.destination;
+        destination.write(&render::scenarios::render(&results, self.output.format(), destination.width()))?;
+        let failed = results.scenarios.iter().filter(|result| result.status != ScenarioStatus::Passed).count();
+        if failed > 0 {
+            let next = if is_ci {
+                "nothing was written because CI is set; run `tflogdiff snapshot test` locally to update"
+            } else {
+                "run `tflogdiff snapshot review`, or `accept` or `reject`, for"
+            };
+            output::tell(&format!("{next} {}", count(failed, "snapshot")));
+        }
+        Ok(if failed == 0 { Exit::Same } else { Exit::Different })
+    }
+}
+
+impl Pending {
+    fn each(self, act: impl Fn(&Store<'_>, &str, &Settings) -> Result<&'static str>) -> Result<Exit> {
+        let settings = project(&self.config)?;
+        let store = Store(&settings.config.snapshots);
+        let names = chosen(self.names, store.pending_names(), "pending snapshot")?;
+        if names.is_empty() {
+            output::tell("no snapshot is pending");
+        }
+        for name in names {
+            output::tell(&format!("{} {name}", act(&store, &name, &settings)?));
+        }
+        Ok(Exit::Same)
+    }
+}
+
+fn review(store: &Store<'_>, name: &str, settings: &Settings) -> Result<&'static str> {
+    if !std::io::stdin().is_terminal() {
+        bail!("review needs a terminal; use `tflogdiff snapshot accept` or `reject` instead");
+    }
+    output::print(&format!(
+        "\n── {name} ──\n{}",
+        what_would_change(&store.accepted(name), &store.pending(name), settings)?
+    ))?;
+    loop {
+        output::print(&format!("\n{name}: [a]ccept, [r]eject or [s]kip? "))?;
+        match std::io::stdin().lines().next().transpose()?.as_deref().map(str::trim) {
+            Some("a" | "accept") => return store.accept(name).map(|()| "accepted"),
+            Some("r" | "reject") => return store.reject(name).map(|()| "rejected"),
+            Some("s" | "skip") | None => return Ok("skipped"),
+            Some(_) => {}
+        }
+    }
+}
+
+fn what_would_change(accepted: &Path, pending: &Path, settings: &Settings) -> Result<String> {
+    let (Some(good), Some(bad)) = (store::existing(accepted)?, store::existing(pending)?) else {
+        return Ok(crate::text::printable(&std::fs::read_to_string(pending)?).into_owned());
+    };
+    let pair = Pair { good: &good, bad: &bad };
+    let report = compare::compare(pair, &[], &settings.criteria)?;
+    Ok(render::render(&Subject::Comparison(&report, pair), Format::Text, Destination::default().width()))
+}

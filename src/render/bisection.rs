@@ -1,0 +1,39 @@
+//! The end of a bisect, written so that it can be pasted into a bug report.
+
+use super::text::BOLD;
+use super::{Format, Subject, json, markdown, wording};
+use crate::report::Bisection;
+use crate::run::Run;
+use crate::vocabulary::Pair;
+
+pub(crate) fn render(result: &Bisection, runs: Pair<&Run>, format: Format, width: usize) -> String {
+    let report = || super::render(&Subject::Comparison(&result.report, runs), format, width);
+    let tried = format!(
+        "Tried: {}",
+        wording::listed(result.steps.iter().map(|step| format!("{} {}", step.version, step.result)))
+    );
+    match format {
+        Format::Json => json(result),
+        Format::Text => format!("{BOLD}{}{BOLD:#}\n{tried}\n\n{}", answer(result), report()),
+        Format::Markdown => format!(
+            "## {}\n\n{}\n\n{}",
+            markdown::code(&answer(result)),
+            markdown::code(&crate::text::shorten(&tried, 1000)),
+            report()
+        ),
+        Format::Html | Format::Junit => report(),
+    }
+}
+
+fn answer(result: &Bisection) -> String {
+    let subject = match result.subject.as_str() {
+        "terraform" => "Terraform",
+        "opentofu" => "OpenTofu",
+        provider => provider,
+    };
+    match result.last_good.as_ref().zip(result.first_bad.as_ref()) {
+        None => "No flip: the two ends behave the same. If the fault is flaky, add --repeat; if it needs an apply, --allow-apply.".to_owned(),
+        Some((good, bad)) if result.skipped.is_empty() => format!("The first bad version is {subject} {bad}; the last good one is {good}."),
+        Some((good, bad)) => format!("The first bad version of {subject} is {} or {bad}; the last good one is {good}, and those between could not be tested.", result.skipped.join(", ")),
+    }
+}

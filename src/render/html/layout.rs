@@ -1,0 +1,121 @@
+//! Places a few dozen boxes in columns, each to the right of what it depends on.
+//!
+//! Folding can make cycles, and the same input has to give the same bytes, so this is simpler than fitting a layout crate.
+
+use std::collections::BTreeSet;
+
+use crate::address;
+use crate::compare::explore::Node;
+use crate::text::shorten;
+
+pub(super) const BOX_WIDTH: usize = 216;
+pub(super) const BOX_HEIGHT: usize = 44;
+const COLUMN_STEP: usize = BOX_WIDTH + 44;
+const ROW_STEP: usize = BOX_HEIGHT + 12;
+const MARGIN: usize = 4;
+const LOOSE_COLUMNS: usize = 4;
+const LABEL_CHARACTERS: usize = 28;
+
+pub(super) struct Drawing<'a> {
+    pub boxes: Vec<Placed<'a>>,
+    /// SVG paths, each with whether it leads from one marked box to another.
+    pub curves: Vec<(String, bool)>,
+    pub width: usize,
+    pub height: usize,
+}
+
+pub(super) struct Placed<'a> {
+    pub node: &'a Node,
+    pub x: usize,
+    pub y: usize,
+}
+
+impl Placed<'_> {
+    /// The small line above, and the name.
+    pub(super) fn labels(&self) -> (String, String) {
+        let name = &self.node.name;
+        let (context, own) = name
+            .rsplit_once('.')
+            .filter(|(_, own)| !own.starts_with('*') && address::kind(name) != address::Kind::Module)
+            .unwrap_or(("", name));
+        let skipped = context.chars().count().saturating_sub(LABEL_CHARACTERS + 4);
+        let context = if skipped > 0 {
+            format!("…{}", context.chars().skip(skipped + 1).collect::<String>())
+        } else {
+            context.to_owned()
+        };
+        let times = if self.node.instances > 1 { format!(" ×{}", self.node.instances) } else { String::new() };
+        (context, format!("{}{times}", shorten(own, LABEL_CHARACTERS - 4 - times.len())))
+    }
+}
+
+pub(super) fn draw<'a>(nodes: &'a [Node], edges: &BTreeSet<(usize, usize)>) -> Drawing<'a> {
+    let edges = essential(nodes.len(), edges);
+    let mut columns = vec![0; nodes.len()];
+    for _ in nodes {
+        edges.iter().for_each(|&(from, to)| columns[from] = columns[from].max(columns[to] + 1));
+    }
+    let is_linked = |node: &usize| edges.iter().any(|&(from, to)| from == *node || to == *node);
+    let (linked, loose): (Vec<_>, Vec<_>) = (0..nodes.len()).partition(is_linked);
+
+    // Each box goes as near as it can to the middle of what it depends on.
+    let mut rows = vec![0; nodes.len()];
+    for column in 0..nodes.len() {
+        let wanted = |node: usize| {
+            let above: Vec<_> = edges.iter().filter(|(from, _)| *from == node).map(|(_, to)| rows[*to]).collect();
+            above.iter().sum::<usize>().checked_div(above.len()).unwrap_or(0)
+        };
+        let mut members: Vec<_> =
+            linked.iter().filter(|node| columns[**node] == column).map(|node| (wanted(*node), *node)).collect();
+        members.sort_unstable();
+        let mut free = 0;
+        for (wanted, node) in members {
+            rows[node] = wanted.max(free);
+            free = rows[node] + 1;
+        }
+    }
+    let first_free_row = linked.iter().map(|node| rows[*node] + 1).max().unwrap_or(0);
+    for (place, node) in loose.into_iter().enumerate() {
+        (columns[node], rows[node]) = (place % LOOSE_COLUMNS, first_free_row + place / LOOSE_COLUMNS);
+    }
+
+    let boxes: Vec<_> = nodes
+        .iter()
+        .enumerate()
+        .map(|(at, node)| Placed { node, x: MARGIN + columns[at] * COLUMN_STEP, y: MARGIN + rows[at] * ROW_STEP })
+        .collect();
+    let curve = |&(from, to): &(usize, usize)| {
+        let (start, end) = (&boxes[to], &boxes[from]);
+        let (x1, y1, x2, y2) =
+            (start.x + BOX_WIDTH, start.y + BOX_HEIGHT / 2, end.x.saturating_sub(2), end.y + BOX_HEIGHT / 2);
+        (
+            format!("M{x1} {y1}C{} {y1} {} {y2} {x2} {y2}", x1 + 24, x2.saturating_sub(24)),
+            start.node.role.is_some() && end.node.role.is_some(),
+        )
+    };
+    Drawing {
+        curves: edges.iter().map(curve).collect(),
+        width: boxes.iter().map(|placed| placed.x + BOX_WIDTH + MARGIN).max().unwrap_or(0),
+        height: boxes.iter().map(|placed| placed.y + BOX_HEIGHT + MARGIN).max().unwrap_or(0),
+        boxes,
+    }
+}
+
+/// The edges without those that close a cycle, or that a longer path implies.
+fn essential(count: usize, edges: &BTreeSet<(usize, usize)>) -> Vec<(usize, usize)> {
+    let mut reaches = vec![BTreeSet::new(); count];
+    let mut kept = Vec::new();
+    for &(from, to) in edges {
+        if !reaches[to].contains(&from) {
+            kept.push((from, to));
+            let gained: Vec<_> = reaches[to].iter().copied().chain([to]).collect();
+            reaches
+                .iter_mut()
+                .enumerate()
+                .filter(|(node, reached)| *node == from || reached.contains(&from))
+                .for_each(|(_, reached)| reached.extend(&gained));
+        }
+    }
+    kept.retain(|&(from, to)| !reaches[from].iter().any(|between| reaches[*between].contains(&to)));
+    kept
+}

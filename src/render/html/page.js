@@ -1,0 +1,50 @@
+// Search, the differences filter and the keyboard. Links and panels work without it.
+(() => {
+  const search = document.getElementById("search");
+  const only = document.getElementById("only");
+  const none = document.getElementById("none");
+  if (!(search instanceof HTMLInputElement && only instanceof HTMLInputElement && none)) return;
+  const links = [...document.querySelectorAll("a")].filter((link) => link.closest("#list"));
+
+  const filter = () => {
+    const wanted = search.value.trim().toLowerCase();
+    for (const link of links) {
+      const text = document.getElementById(link.hash.slice(1))?.textContent ?? "";
+      link.hidden = (only.checked && link.classList.contains("same")) || !text.toLowerCase().includes(wanted);
+      link.parentElement?.toggleAttribute("hidden", link.hidden);
+    }
+    none.hidden = links.some((link) => !link.hidden);
+  };
+
+  const current = () => links.find((link) => link.hash === location.hash) ?? links[0];
+
+  const markCurrent = () => {
+    const marked = current();
+    for (const link of links) link.setAttribute("aria-current", String(link === marked));
+  };
+
+  /** @param {number} distance */
+  const move = (distance) => {
+    const shown = links.filter((link) => !link.hidden);
+    const next = shown[shown.indexOf(current()) + distance];
+    next?.click();
+    next?.focus();
+  };
+
+  document.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.target === search) {
+      if (event.key === "Enter") links.find((link) => !link.hidden)?.click();
+      if (event.key === "Escape") search.blur();
+    } else if (event.key === "/") {
+      event.preventDefault();
+      search.focus();
+    } else if (event.key === "j" || event.key === "k") {
+      move(event.key === "j" ? 1 : -1);
+    }
+  });
+  search.addEventListener("input", filter);
+  only.addEventListener("change", filter);
+  window.addEventListener("hashchange", markCurrent);
+  markCurrent();
+})();

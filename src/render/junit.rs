@@ -1,0 +1,50 @@
+//! JUnit XML, which most CI systems show as a list of tests.
+
+use quick_xml::escape::escape;
+
+use super::{DEFAULT_WIDTH, Format, Subject, plain, render};
+use crate::text::printable;
+use crate::vocabulary::Verdict;
+
+pub(super) struct Case {
+    pub name: String,
+    /// Why it failed, in one line.
+    pub failure: Option<String>,
+    pub text: String,
+}
+
+/// A comparison is one test, which passes when the runs are the same. So is one log, which passes when it succeeded.
+pub(super) fn single(subject: &Subject<'_>) -> String {
+    let (name, finding) = match subject {
+        Subject::Comparison(report, _) => (
+            format!("{} vs {}", report.good.file, report.bad.file),
+            report.divergence.as_ref().filter(|_| report.verdict != Verdict::Same),
+        ),
+        Subject::Summary(summary, _) => (summary.side.file.clone(), summary.cause.as_ref()),
+    };
+    let failure = finding.map(|finding| format!("{}: {}", finding.place(), finding.summary));
+    suite("tflogdiff", &[Case { name, failure, text: plain(&render(subject, Format::Text, DEFAULT_WIDTH)) }])
+}
+
+pub(super) fn suite(name: &str, cases: &[Case]) -> String {
+    // XML cannot hold control characters at all, even escaped.
+    let text = |text: &str| escape(printable(text)).into_owned();
+    let counts = format!(
+        r#"name="{name}" tests="{}" failures="{}" errors="0""#,
+        cases.len(),
+        cases.iter().filter(|case| case.failure.is_some()).count()
+    );
+    let mut xml =
+        format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite {counts}>\n");
+    for case in cases {
+        let body = match &case.failure {
+            Some(message) => format!(r#"<failure message="{}">{}</failure>"#, text(message), text(&case.text)),
+            None => format!("<system-out>{}</system-out>", text(&case.text)),
+        };
+        xml += &format!(
+            "    <testcase classname=\"tflogdiff\" name=\"{}\">\n      {body}\n    </testcase>\n",
+            text(&case.name)
+        );
+    }
+    xml + "  </testsuite>\n</testsuites>\n"
+}

@@ -1,0 +1,166 @@
+//! Markdown for a pull request or a bug report. All log text is in code spans and fences, where markup and @mentions do nothing.
+
+use super::wording;
+use crate::report::{Comparison, Finding, Role, Row, Side, Summary, fold, grouped};
+use crate::text::{count, head, shorten};
+use crate::vocabulary::Verdict;
+
+/// GitHub refuses a comment past 65,536 characters. The rest is left for what a bisect puts before the report.
+const LONGEST: usize = 60_000;
+const LONGEST_SPAN: usize = 600;
+const LONGEST_FENCE: usize = 8_000;
+const MOST_CAUSES: usize = 4;
+const MOST_LISTED: usize = 60;
+
+/// Whole blocks, added for as long as they fit.
+#[derive(Default)]
+struct Document {
+    text: String,
+    is_cut: bool,
+}
+
+impl Document {
+    fn block(&mut self, block: &str) {
+        if self.text.len() + block.len() < LONGEST {
+            self.text.extend([block.trim_end(), "\n\n"]);
+        } else {
+            self.is_cut = true;
+        }
+    }
+
+    fn folded(&mut self, title: &str, content: &str) {
+        if !content.is_empty() {
+            self.block(&format!("<details><summary>{title}</summary>\n\n{}\n\n</details>", fence("text", content)));
+        }
+    }
+
+    fn finish(self) -> String {
+        self.text.trim_end().to_owned()
+            + if self.is_cut { "\n\n_Cut to fit a comment; `--format json` holds everything._\n" } else { "\n" }
+    }
+}
+
+pub(super) fn comparison(report: &Comparison) -> String {
+    let mut document = Document::default();
+    document.block(&format!("### {}: {}", report.verdict, report.outcomes()));
+    report.warnings.iter().for_each(|warning| document.block(&format!("> **Warning:** {}", code(warning))));
+    causes(&mut document, &report.findings, report.verdict == Verdict::Fixed, true);
+    let changes =
+        wording::version_changes(report).map(|changes| format!("- **versions changed:** {}\n", code(&changes)));
+    document.block(&format!(
+        "- **good:** {}\n- **bad:** {}\n{}",
+        side(&report.good),
+        side(&report.bad),
+        changes.unwrap_or_default()
+    ));
+    the_rest(&mut document, &report.findings);
+    document.folded("Not compared", &report.not_compared.join("\n"));
+    if report.hidden > 0 {
+        document.block(&format!("Ignores hid {}.", count(report.hidden, "difference")));
+    }
+    document.finish()
+}
+
+pub(super) fn summary(summary: &Summary) -> String {
+    let mut document = Document::default();
+    document.block(&format!("### {}", summary.side.outcome));
+    summary.warnings.iter().for_each(|warning| document.block(&format!("> **Warning:** {}", code(warning))));
+    causes(&mut document, &summary.findings, false, false);
+    document.block(&format!("- **log:** {}", side(&summary.side)));
+    the_rest(&mut document, &summary.findings);
+    document.finish()
+}
+
+/// A heading, and a folded text under each of several titles.
+pub(super) fn sections(heading: &str, parts: impl Iterator<Item = (String, String)>) -> String {
+    let mut document = Document::default();
+    document.block(&format!("### {heading}"));
+    for (title, text) in parts {
+        document.block(&code(&title));
+        document.folded("Report", &text);
+    }
+    document.finish()
+}
+
+fn side(side: &Side) -> String {
+    let providers = side.providers.iter().map(|(name, version)| format!("{name} {version}"));
+    format!(
+        "{} {}",
+        code(&side.file),
+        code(&wording::listed(
+            [side.release(), side.command_names()].into_iter().chain(providers).filter(|part| !part.is_empty())
+        ))
+    )
+}
+
+fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_pair: bool) {
+    for group in grouped(findings).iter().filter(|group| group.first.role == Role::Cause).take(MOST_CAUSES) {
+        let finding = group.first;
+        let whose = if in_good_run { "In the good run, " } else { "" };
+        document.block(&format!(
+            "{whose}**{}**: {} ({})",
+            code(&finding.place()),
+            code(&finding.summary),
+            wording::line_numbers(finding, is_pair)
+        ));
+        let uncut = (finding.summary.chars().count() > LONGEST_SPAN).then(|| finding.summary.clone());
+        let stack = finding.stack.iter().map(|frame| format!("{}  {}", frame.function, frame.file));
+        let alike = (!finding.alike.is_empty()).then(|| format!("failed alike: {}", fold(&finding.alike)));
+        let shared = (group.vertices().len() > 1).then(|| wording::group_line(group));
+        let lines: Vec<_> =
+            uncut.into_iter().chain(finding.detail.iter().cloned()).chain(stack).chain(alike).chain(shared).collect();
+        if !lines.is_empty() {
+            document.block(&fence("text", &lines.join("\n")));
+        }
+        if !finding.excerpt.is_empty() {
+            let rows: Vec<_> = finding.excerpt.iter().map(|row| diff_line(row, is_pair)).collect();
+            document.block(&format!(
+                "<details><summary>Steps</summary>\n\n{}\n\n</details>",
+                fence("diff", &rows.join("\n"))
+            ));
+        }
+    }
+}
+
+fn diff_line(row: &Row, is_pair: bool) -> String {
+    let number = |line: Option<u32>| line.map(|line| line.to_string()).unwrap_or_default();
+    format!(
+        "{} {:>6} {:>6}  {}",
+        if is_pair { row.sign() } else { ' ' },
+        number(row.good_line),
+        number(row.bad_line),
+        shorten(&row.text, 300)
+    )
+}
+
+fn the_rest(document: &mut Document, findings: &[Finding]) {
+    let groups = grouped(findings);
+    for (role, title, skipped) in [
+        (Role::Cause, "More causes", MOST_CAUSES),
+        (Role::Consequence, "Consequences", 0),
+        (Role::Change, "Other changes", 0),
+        (Role::Note, "Notes", 0),
+    ] {
+        let groups: Vec<_> = groups.iter().filter(|group| group.first.role == role).skip(skipped).collect();
+        let lines = groups.iter().take(MOST_LISTED).map(|group| shorten(&wording::group_line(group), 300).into_owned());
+        let more = (groups.len() > MOST_LISTED).then(|| format!("and {} more", groups.len() - MOST_LISTED));
+        document.folded(&format!("{title} ({})", groups.len()), &lines.chain(more).collect::<Vec<_>>().join("\n"));
+    }
+}
+
+/// One more backtick than any run in the text, so that the text cannot close its own span or fence.
+fn backticks(text: &str, fewest: usize) -> String {
+    "`".repeat(text.split(|c| c != '`').map(str::len).max().map_or(0, |longest| longest + 1).max(fewest))
+}
+
+pub(super) fn code(text: &str) -> String {
+    let text = shorten(text, LONGEST_SPAN).replace(['\n', '\r'], " ");
+    let (ticks, padding) = (backticks(&text, 1), if text.contains('`') || text.is_empty() { " " } else { "" });
+    format!("{ticks}{padding}{text}{padding}{ticks}")
+}
+
+fn fence(language: &str, text: &str) -> String {
+    let shown = head(text, LONGEST_FENCE);
+    let ticks = backticks(shown, 3);
+    format!("{ticks}{language}\n{}{}\n{ticks}", shown.trim_end(), if shown.len() < text.len() { "…" } else { "" })
+}

@@ -1,0 +1,62 @@
+//! The results of `snapshot test`.
+
+use super::junit::{self, Case};
+use super::text::{GREEN, RED};
+use super::{Format, json, markdown, plain, text};
+use crate::report::{ScenarioResult, ScenarioResults, ScenarioStatus};
+
+pub(crate) fn render(results: &ScenarioResults, format: Format, width: usize) -> String {
+    let failed = results.scenarios.iter().filter(|result| result.status != ScenarioStatus::Passed).count();
+    let total = format!("{} passed, {failed} failed", results.scenarios.len() - failed);
+    let stale =
+        results.stale.iter().map(|path| format!("stale: no scenario has {path}; delete it, or add its scenario"));
+    match format {
+        Format::Json => json(results),
+        Format::Junit => {
+            let case = |result: &ScenarioResult| Case {
+                name: result.name.clone(),
+                failure: (result.status != ScenarioStatus::Passed).then(|| status(result)),
+                text: plain(&explanation(result, width)),
+            };
+            junit::suite("tflogdiff snapshot test", &results.scenarios.iter().map(case).collect::<Vec<_>>())
+        }
+        Format::Markdown => {
+            let parts = results
+                .scenarios
+                .iter()
+                .map(|result| (format!("{}: {}", result.name, status(result)), plain(&explanation(result, width))));
+            markdown::sections(&format!("Snapshots: {total}"), parts.chain(stale.map(|stale| (stale, String::new()))))
+        }
+        _ => {
+            let mut page = String::new();
+            for result in &results.scenarios {
+                let (colour, explanation) =
+                    (if result.status == ScenarioStatus::Passed { GREEN } else { RED }, explanation(result, width));
+                page += &format!("{colour}{}: {}{colour:#}\n", result.name, status(result));
+                page.extend((!explanation.is_empty()).then(|| format!("\n{explanation}\n")));
+            }
+            page.extend(stale.chain([total]).map(|line| line + "\n"));
+            page
+        }
+    }
+}
+
+fn status(result: &ScenarioResult) -> String {
+    match result.status {
+        ScenarioStatus::Passed => "passed".to_owned(),
+        ScenarioStatus::New => "has no snapshot yet".to_owned(),
+        ScenarioStatus::WitnessedLess => format!(
+            "shows less than its snapshot ({}); check its commands and that nothing lowers TF_LOG",
+            result.unwitnessed.join(", ")
+        ),
+        ScenarioStatus::Differs => "differs from its snapshot".to_owned(),
+    }
+}
+
+fn explanation(result: &ScenarioResult, width: usize) -> String {
+    match (&result.report, &result.first_failure) {
+        (Some(report), _) if result.status == ScenarioStatus::Differs => text::comparison(report, width),
+        (_, Some(summary)) => text::summary(summary, width),
+        _ => String::new(),
+    }
+}

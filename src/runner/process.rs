@@ -1,0 +1,133 @@
+//! A child process that is always given the chance to stop gracefully, since Terraform saves its state on the way out.
+
+use std::io::{self, IsTerminal};
+use std::process::{ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+const POLL: Duration = Duration::from_millis(10);
+
+/// A child that ran out of time gets as long again to stop, within these bounds.
+const SHORTEST_GRACE: Duration = Duration::from_secs(2);
+const LONGEST_GRACE: Duration = Duration::from_secs(120);
+
+/// The requests to stop that this process has received. Once it exists, they no longer end the process.
+pub(crate) struct Signals(Arc<AtomicUsize>);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Ending {
+    /// As a shell gives it: 128 and the signal's number for one that was killed.
+    pub code: i32,
+    pub was_interrupted: bool,
+}
+
+impl Signals {
+    pub(crate) fn catch() -> io::Result<Signals> {
+        let last = Arc::new(AtomicUsize::new(0));
+        #[cfg(unix)]
+        let signals = [SIGINT, SIGTERM, signal_hook::consts::SIGHUP];
+        #[cfg(not(unix))]
+        let signals = [SIGINT, SIGTERM];
+        for signal in signals {
+            signal_hook::flag::register_usize(signal, last.clone(), signal as usize)?;
+        }
+        Ok(Signals(last))
+    }
+
+    /// The latest request, which then counts as handled.
+    pub(crate) fn take(&self) -> Option<i32> {
+        i32::try_from(self.0.swap(0, Ordering::SeqCst)).ok().filter(|signal| *signal != 0)
+    }
+}
+
+pub(super) struct Child {
+    process: std::process::Child,
+    /// It shares the terminal, which then sends it Ctrl-C itself. A second one would make Terraform drop its state.
+    shares_terminal: bool,
+    is_attended: bool,
+}
+
+impl Child {
+    pub(super) fn start(mut command: Command, is_attended: bool) -> io::Result<Child> {
+        let shares_terminal = is_attended && io::stdin().is_terminal();
+        command.stdin(if is_attended { Stdio::inherit() } else { Stdio::null() });
+        #[cfg(unix)]
+        if !shares_terminal {
+            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        }
+        Ok(Child { process: command.spawn()?, shares_terminal, is_attended })
+    }
+
+    pub(super) fn outputs(&mut self) -> (Option<ChildStdout>, Option<ChildStderr>) {
+        (self.process.stdout.take(), self.process.stderr.take())
+    }
+
+    pub(super) fn wait(mut self, signals: &Signals, timeout: Option<Duration>) -> io::Result<Ending> {
+        let mut interrupt_at = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let (mut kill_at, mut was_interrupted) = (None, false);
+        let status = loop {
+            if let Some(status) = self.process.try_wait()? {
+                break status;
+            }
+            if let Some(signal) = signals.take() {
+                if !self.is_attended {
+                    kill_at = Some(Instant::now() + if was_interrupted { SHORTEST_GRACE } else { LONGEST_GRACE });
+                }
+                was_interrupted = true;
+                if signal != SIGINT || !self.shares_terminal {
+                    self.signal(signal);
+                }
+            }
+            if interrupt_at.take_if(|at| *at <= Instant::now()).is_some() {
+                kill_at = timeout.map(|timeout| Instant::now() + timeout.clamp(SHORTEST_GRACE, LONGEST_GRACE));
+                self.signal(SIGINT);
+            }
+            if kill_at.take_if(|at| *at <= Instant::now()).is_some() {
+                self.kill();
+            }
+            std::thread::sleep(POLL);
+        };
+        // Plugins and provisioners outlive a Terraform that crashed.
+        if !self.is_attended {
+            self.kill();
+        }
+        Ok(Ending { code: exit_code(status), was_interrupted: was_interrupted || signals.take().is_some() })
+    }
+
+    /// Ctrl-C goes to the whole group, as from a terminal. Other signals would kill the plugins that Terraform needs to stop cleanly.
+    #[cfg(unix)]
+    fn signal(&mut self, number: i32) {
+        use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+        let pid = Pid::from_child(&self.process);
+        // It may have exited since it was last polled.
+        let _ = if number == SIGINT && !self.shares_terminal {
+            kill_process_group(pid, Signal::INT)
+        } else {
+            kill_process(pid, Signal::TERM)
+        };
+    }
+
+    /// On Windows the console sends Ctrl-C to every process, and there is no other way to ask.
+    #[cfg(not(unix))]
+    fn signal(&mut self, _number: i32) {}
+
+    fn kill(&mut self) {
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.process),
+            rustix::process::Signal::KILL,
+        );
+        let _ = self.process.kill();
+    }
+}
+
+fn exit_code(status: ExitStatus) -> i32 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal;
+    }
+    status.code().unwrap_or(1)
+}
