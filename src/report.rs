@@ -430,3 +430,31 @@ pub(crate) enum StepResult {
     Bad,
     Skipped,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What `--format json` prints: for a comparison, for `show`, for `snapshot test` or for `bisect`.
+    #[derive(JsonSchema)]
+    #[serde(untagged)]
+    #[schemars(title = "tflogdiff output")]
+    #[expect(dead_code, reason = "only its schema is used")]
+    enum Output {
+        Comparison(Box<Comparison>),
+        Summary(Box<Summary>),
+        ScenarioResults(ScenarioResults),
+        Bisection(Box<Bisection>),
+    }
+
+    #[test]
+    fn the_committed_schema_is_current() {
+        let generator = schemars::generate::SchemaSettings::draft2020_12().for_serialize().into_generator();
+        let schema = crate::render::json(&generator.into_root_schema_for::<Output>());
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/schema.json");
+        if std::env::var_os("UPDATE_SCHEMA").is_some() {
+            std::fs::write(path, &schema).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == schema, "run the tests once with UPDATE_SCHEMA=1");
+    }
+}

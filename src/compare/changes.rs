@@ -171,7 +171,8 @@ fn describe(difference: &Difference<'_>) -> Finding {
 
 /// What like changes share, the summary, and the lines that differ where the values have several.
 pub(super) fn value_change(name: &str, values: Pair<Option<&Value>>) -> (String, String, Vec<String>) {
-    let subject = if name.is_empty() { "its value".to_owned() } else { format!("`{}`", name.replace("[]", "")) };
+    let subject =
+        if matches!(name, "" | "[]") { "its value".to_owned() } else { format!("`{}`", name.replace("[]", "")) };
     let (verb, values, detail) = match values.both() {
         [Some(Value::Secret(good, _)), Some(Value::Secret(bad, _))] if good == bad => {
             ("holds a secret that differs", None, Vec::new())
@@ -201,6 +202,8 @@ pub(super) fn value_change(name: &str, values: Pair<Option<&Value>>) -> (String,
             };
             ("changed", Some(format!("{} → {}", from(good), from(bad))), Vec::new())
         }
+        [None, Some(only)] if only.text() == "null" => ("is removed by the bad run's change", None, Vec::new()),
+        [Some(only), None] if only.text() == "null" => ("is removed by the good run's change only", None, Vec::new()),
         [None, Some(only)] => ("added", Some(shown(only)), Vec::new()),
         [only, _] => ("removed", only.map(|only| format!("was {}", shown(only))), Vec::new()),
     };

@@ -14,10 +14,10 @@ use crate::vocabulary::{Outcome, Pair, Walk};
 
 /// Each aspect that a user would miss: its name, the walk that it needs, and what a log without it lacks.
 const ASPECTS: [(Aspect, &str, Walk, &str); 8] = [
-    (Aspect::Exists, "resources", Walk::Plan, "is below DEBUG or has lost lines"),
+    (Aspect::Exists, "resources", Walk::Plan, "is below DEBUG, or is only a part"),
     (Aspect::Planned, "planned actions", Walk::Plan, "has no plan output and no TRACE plan"),
     (Aspect::Attribute, "attribute values", Walk::Plan, "has no plan output"),
-    (Aspect::DependsOn, "dependencies", Walk::Plan, "is below DEBUG or has lost lines"),
+    (Aspect::DependsOn, "dependencies", Walk::Plan, "is below DEBUG, or is only a part"),
     (Aspect::Applied, "applied actions", Walk::Apply, "does not show them all"),
     (Aspect::Output, "outputs", Walk::Apply, "has no terminal output"),
     (Aspect::Warning, "warnings", Walk::Plan, "has no terminal output"),
@@ -44,11 +44,11 @@ pub(super) fn have_common_ground(pair: Pair<&Command>) -> bool {
             .good
             .calls
             .first()
+            .filter(|_| !pair.good.is_lossy && !pair.bad.is_lossy)
             .is_some_and(|call| facts.bad.calls.iter().any(|other| other.operation == call.operation))
-        || pair
-            .both()
-            .iter()
-            .all(|command| !command.evidence.trace.provider_steps.is_empty() && command.level.is_none())
+        || pair.both().iter().all(|command| {
+            !command.evidence.trace.provider_steps.is_empty() && command.level.is_none() && !command.is_lossy
+        })
 }
 
 /// What was compared, and what was not and why.
@@ -72,6 +72,13 @@ pub(super) fn describe(alignment: &Alignment<'_>, criteria: &Criteria) -> (Vec<S
                 && (aspect != Aspect::Calls || has_calls);
             let reason = match facts.map(|facts| facts.witnessed.contains_key(&aspect)).both() {
                 [true, true] => "the logs show them differently, so only those in both were compared".to_owned(),
+                _ if pair
+                    .both()
+                    .iter()
+                    .any(|command| command.is_lossy && !command.facts.witnessed.contains_key(&aspect)) =>
+                {
+                    "a log has lost lines or parts of them".to_owned()
+                }
                 [true, false] => format!("the bad log {lack}"),
                 [false, true] => format!("the good log {lack}"),
                 [false, false] => format!("each log {lack}"),
@@ -177,10 +184,25 @@ pub(super) fn warnings(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<String> {
     let unrelated = are_unrelated.then(|| {
         "these runs seem to be of different configurations: they have few or no resources in common".to_owned()
     });
-    let unlike = (pair.good.name != pair.bad.name)
+    let unlike = (pair.good.name != pair.bad.name && !pair.good.name.is_empty() && !pair.bad.name.is_empty())
         .then(|| format!("these are different commands: {} and {}", pair.good.title(), pair.bad.title()));
     let damage = [("good", runs.good), ("bad", runs.bad)]
         .into_iter()
         .flat_map(|(side, run)| run.warnings.iter().map(move |warning| format!("in the {side} log, {warning}")));
-    unrelated.into_iter().chain(unlike).chain(damage).collect()
+    let cut = [("good", pair.swapped()), ("bad", pair)].into_iter().filter_map(|(side, pair)| may_be_cut(side, pair));
+    unrelated.into_iter().chain(unlike).chain(cut).chain(damage).collect()
+}
+
+/// A log that cannot show its own end, and that applied only part of what the other did, was probably cut short.
+fn may_be_cut(side: &str, Pair { good: other, bad: own }: Pair<&Command>) -> Option<String> {
+    let applied = |command: &'_ Command| command.facts.items.keys().filter(|key| key.aspect == Aspect::Applied).count();
+    let started = own.facts.items.iter().filter(|(key, _)| key.aspect == Aspect::Applied);
+    let is_part = own.is_outcome_assumed
+        && applied(own) < applied(other)
+        && started.clone().all(|(key, _)| other.facts.items.contains_key(key));
+    let (last, _) = started.max_by_key(|(_, fact)| fact.line).filter(|_| is_part)?;
+    Some(format!(
+        "the {side} run may have hung or been killed: its log cannot show how it ended, and it stops early, after starting {}",
+        last.vertex
+    ))
 }

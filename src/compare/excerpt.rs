@@ -46,6 +46,17 @@ pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
     let (good, bad) = (hunk.clone().filter(|row| row.good_line.is_some()), hunk.filter(|row| row.bad_line.is_some()));
     let common = rows[start.saturating_sub(COMMON_ROWS)..start].iter().filter(|row| !differs(row));
     finding.excerpt = common.chain(good.take(ROWS_PER_SIDE)).chain(bad.take(ROWS_PER_SIDE)).cloned().collect();
+    if finding.kind == Kind::Crash {
+        let (good_line, bad_line) =
+            if pair.bad.causes.is_empty() { (finding.good_line, None) } else { (None, finding.bad_line) };
+        // What follows a crash is only Terraform noticing it.
+        finding.excerpt.retain(|row| {
+            !differs(row)
+                || row.good_line.is_some() != good_line.is_some()
+                || row.good_line.max(row.bad_line) < good_line.max(bad_line) && !row.text.starts_with("error: ")
+        });
+        finding.excerpt.push(Row { good_line, bad_line, text: finding.summary.clone(), changed: Vec::new() });
+    }
     if !finding.excerpt.iter().any(differs) {
         finding.excerpt.clear();
     }

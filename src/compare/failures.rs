@@ -215,6 +215,10 @@ impl<'a> Context<'a> {
     /// How the last response before a failure differs in structure from the other run's.
     fn last_response(&self) -> Option<String> {
         let call = self.calls.iter().rfind(|call| call.response_line.is_some())?;
+        // With parallel calls and nothing to link them, the body may be another request's.
+        if !self.cause.candidates.is_empty() {
+            return None;
+        }
         let (other, (_, twin)) = (self.other?, self.counterpart(call)?);
         let twin = twin.filter(|twin| !twin.response.is_empty() && !call.response.contains("[truncated"))?;
         let fields =

@@ -9,6 +9,7 @@ pub(crate) mod explore;
 mod facts;
 mod failures;
 mod lines;
+mod masked;
 mod roles;
 mod summary;
 mod teach;
@@ -146,10 +147,15 @@ fn pair_findings(pair: Pair<&Command>, peers: &[&Command], criteria: &Criteria) 
     let mut findings = failures::findings(pair);
     findings.extend(changes::findings(pair));
     findings.extend(calls::findings(pair));
+    // Beside a failure, how a plan is rendered is not worth a line.
+    if pair.good.outcome != pair.bad.outcome {
+        findings.retain(|finding| finding.role != Role::Note || finding.is_failure());
+    }
     findings.extend(time::slowdown(pair, criteria.max_slowdown));
     // Lines say little once facts differ, and would only repeat them.
     let has_differing_facts = findings.iter().any(|finding| finding.role != Role::Note);
     if criteria.strict || !has_differing_facts {
+        findings.extend(masked::findings(pair, criteria.strict));
         findings.extend(lines::findings(pair, peers, criteria.strict));
     }
     findings

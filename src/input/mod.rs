@@ -84,6 +84,7 @@ impl Unwrapper {
         take: &mut impl FnMut(Line<'_>) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
         let mut lines = split(first, block);
+        rejoin::join_continuations(&mut lines);
         decoration::remove_escapes(block, &mut lines);
         envelope::open(&mut lines);
         self.terragrunt.restore(block, &mut lines);

@@ -19,12 +19,12 @@ pub(super) struct Rejoiner {
 
 impl Rejoiner {
     pub(super) fn mark(&mut self, lines: &mut [Raw<'_>], find_start: FindStart, damage: &mut BTreeSet<Damage>) {
-        let gitlab_stamp = || pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]");
-        for line in lines.iter_mut().filter(|line| line.text.as_bytes().get(26..28) == Some(b"Z ")) {
-            if let Some(stamp) = gitlab_stamp().find(&line.text) {
+        for line in lines.iter_mut() {
+            if let Some(stamp) = gitlab_stamp(&line.text) {
                 self.is_needed = true;
-                if stamp.as_str().ends_with('+') {
-                    (line.start, line.continues) = (Some(stamp.end()), true);
+                // Only a block's first line can still be a continuation.
+                if stamp.ends_with('+') {
+                    (line.start, line.continues) = (Some(stamp.len()), true);
                 }
             }
         }
@@ -74,4 +74,17 @@ fn wrap_width(lines: &[Raw<'_>], find_start: FindStart) -> Option<usize> {
     };
     let wrapped = lines.windows(2).filter(is_wrapped).count();
     (wrapped >= 5 && wrapped * 25 >= lines.len()).then_some(width)
+}
+
+/// Joins GitLab's continuations within a block. It comes first, since GitLab can split a colour code.
+pub(super) fn join_continuations(lines: &mut Vec<Raw<'_>>) {
+    lines.dedup_by(|line, before| {
+        let stamp = gitlab_stamp(&line.text).filter(|stamp| stamp.ends_with('+'));
+        stamp.map(|stamp| before.text.to_mut().push_str(&line.text[stamp.len()..])).is_some()
+    });
+}
+
+fn gitlab_stamp(text: &str) -> Option<&str> {
+    let stamp = || pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]").find(text);
+    Some((text.as_bytes().get(26..28) == Some(b"Z ")).then(stamp)??.as_str())
 }

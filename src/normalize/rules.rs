@@ -42,8 +42,8 @@ const TIME: &str = r"[12][0-9]{3}[-/][01][0-9][-/][0-3][0-9][T ][0-9]{2}:[0-9]{2
 #[rustfmt::skip]
 pub(crate) const RULES: [Rule; 18] = [
     Rule {
-        name: "account-id", reason: "the same configuration runs in several cloud accounts",
-        strength: Strength::Configured, gates: &["arn:", "arn%3A", ".dkr.", "amazonaws.com/", "subscriptions/"],
+        name: "account-id", reason: "the same configuration runs in several cloud accounts; a configured value keeps any account but the run's own",
+        strength: Strength::Derived, gates: &["arn:", "arn%3A", ".dkr.", "amazonaws.com/", "subscriptions/"],
         mask: Mask::Pattern(r"(arn(?::|%3A)[-a-z]+(?::|%3A)[-a-z0-9]*(?::|%3A)[-a-z0-9]*(?::|%3A)|amazonaws\.com/|subscriptions/)(?:[-0-9a-f]{36}|[0-9]{12})|[0-9]{12}(\.dkr\.)", "${1}‹account›${2}"),
         examples: ["arn:aws:iam::123456789012:role/a", "arn:aws:iam::210987654321:role/a", "arn:aws:iam::123456789012:role/b"],
     },

@@ -129,8 +129,8 @@ pub(crate) const SECRET_RULES: [SecretRule; 10] = [
         finder: Finder::Pattern(r#"([?&;]sig=)[^\s&"]+"#),
     },
     SecretRule {
-        name: "command-line", reason: "any value given with -var or -backend-config, or as a password flag", gates: &["-var", "-backend-config", "--"],
-        finder: Finder::Pattern(r#"(-(?:var|backend-config)(?:=|", "| +)['"]?[-0-9A-Za-z_]+=|--(?:password|token|secret|api-key) +)(?:[^"'\s\\]|\\.)+"#),
+        name: "command-line", reason: "any value given with -var or -backend-config, or as a password flag", gates: &["-var", "-backend-config", "--", " -u "],
+        finder: Finder::Pattern(r#"(-(?:var|backend-config)(?:=|", "| +)['"]?[-0-9A-Za-z_]+=|--(?:password|token|secret|api-key) +| (?:-u|--user) +[^ :]+:)(?:[^"'\s\\]|\\.)+"#),
     },
     SecretRule {
         name: "named-field", reason: "a header, field or attribute that is named like a secret", gates: &[""],
@@ -146,11 +146,21 @@ pub(crate) fn is_secret_name(path: &str) -> bool {
         .rsplit('.')
         .next()
         .unwrap_or(path);
-    if !might_hold_secrets(name) {
+    if name == "?sig" {
+        return true;
+    }
+    if !might_hold_secrets(path) {
         return false;
     }
+    let is_in_secret_block = path
+        .rsplit('.')
+        .nth(1)
+        .is_some_and(|parent| matches!(parent, "secret" | "secrets" | "credentials" | "secret_data"));
+    let is_abbreviated = name.eq_ignore_ascii_case("pass")
+        || ["_pass", "-pass", "_PASS", "Pass"].iter().any(|ending| name.ends_with(ending));
     let name: String = name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
-    SECRET_WORDS.iter().any(|word| name.contains(word)) && !HARMLESS_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    (is_in_secret_block || is_abbreviated || SECRET_WORDS.iter().any(|word| name.contains(word)))
+        && !HARMLESS_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 /// A quick test that is true for every text in which a field could be a secret.
@@ -168,7 +178,7 @@ pub(crate) fn might_hold_secrets(text: &str) -> bool {
         };
         let hints = SECRET_WORDS
             .iter()
-            .chain(&["securestring", "keyname", "lineage", "opaque", "kube_config"])
+            .chain(&["securestring", "keyname", "lineage", "opaque", "pass", "payload", "string_value", "kube_config"])
             .flat_map(separated);
         AhoCorasick::builder().ascii_case_insensitive(true).build(hints).expect("the table is small")
     });
@@ -193,6 +203,8 @@ pub(crate) fn secret_values<'a>(tree: &'a Value, is_secret: bool, found: &mut Ve
                 let is_marked = match key.as_str() {
                     "Value" | "value" => has_secret_value,
                     "data" | "stringData" => has_secret_data,
+                    "payload" => value.get("data").is_some(),
+                    "string_value" | "bytes_value" => map.contains_key("scope"),
                     "resources" | "modules" | "outputs" => is_state,
                     _ => is_secret_name(key) && !value.is_object() && !value.is_array(),
                 };

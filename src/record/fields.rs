@@ -113,7 +113,11 @@ fn closing_quote(text: &str) -> Option<usize> {
     };
     memchr::memchr_iter(b'"', text.as_bytes()).find(|&at| {
         let after = &text[at + 1..];
-        let next_field = || after.starts_with([' ', '\n']) && key_at(after.trim_ascii_start()).is_some_and(is_field);
+        let ends_document = text[..at].ends_with(['\n', '}', ']', '>']);
+        let next_field = || {
+            after.starts_with([' ', '\n'])
+                && key_at(after.trim_ascii_start()).is_some_and(|key| ends_document || is_field(key))
+        };
         after.is_empty() || (!text[..at].ends_with('\\') && next_field())
     })
 }

@@ -95,7 +95,7 @@ impl Assembler {
             return Err(Refusal::Record(self.open_line));
         }
         let is_last = ends_relayed_record(text);
-        if continues_value || is_last {
+        if continues_value || is_last || text.contains(" tf_req_id=") {
             self.certain = self.open.len();
         }
         if is_last { self.close(take) } else { Ok(()) }

@@ -83,7 +83,10 @@ impl Relay {
 
     fn relayed(&mut self, line: LineNumber, record: Record<'_>, take: &mut Take<'_>) -> Result<(), Refusal> {
         if ends_relayed_record(record.text) {
-            return take(line, Entry::Record(&Record { continues: false, ..innermost(record) }));
+            // Some providers log a dump line by line, and then each has the time as its only field.
+            let record = innermost(record);
+            let is_bare = record.continues && ends_with_only_field(record.text);
+            return take(line, Entry::Record(&Record { continues: is_bare, ..record }));
         }
         let plugin = record.plugin.unwrap_or("");
         let goes_on = record.text.len() >= FULL_BUFFER;
@@ -154,4 +157,9 @@ fn innermost(mut record: Record<'_>) -> Record<'_> {
         record.continues = true;
     }
     record
+}
+
+fn ends_with_only_field(text: &str) -> bool {
+    let tail = &text.as_bytes()[text.len().saturating_sub(44)..];
+    memchr::memchr_iter(b':', tail).any(|at| tail[at..].starts_with(b": timestamp="))
 }

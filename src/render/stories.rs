@@ -79,7 +79,7 @@ pub(crate) fn normalized(run: &Run) -> String {
     page
 }
 
-/// Each vertex's distinct steps. A provider's lines come through a pipe of their own, so they are set apart and sorted.
+/// Each vertex's distinct steps. Text for the user keeps its order; records race with it and with each other, so they follow, sorted.
 fn steps(command: &Command) -> std::collections::BTreeMap<(Walk, String), Vec<String>> {
     let evidence = &command.evidence;
     let mut own = std::collections::BTreeMap::<_, indexmap::IndexSet<String>>::new();
@@ -90,7 +90,7 @@ fn steps(command: &Command) -> std::collections::BTreeMap<(Walk, String), Vec<St
             evidence.normalizer.mask(&line.text, if line.is_value { Strength::Configured } else { Strength::Line });
         // An owner known only from what was in flight would differ from run to run.
         let provider = line.uncertain_provider.as_ref().map(|provider| format!("provider.{provider}"));
-        if line.is_from_provider || address.is_empty() {
+        if line.level.is_some() || address.is_empty() {
             sorted.entry((*walk, provider.unwrap_or_else(|| address.clone()))).or_default().insert(text);
         } else {
             own.entry((*walk, address.clone())).or_default().insert(text);

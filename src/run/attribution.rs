@@ -180,7 +180,8 @@ impl<'a> Clues<'a> {
 
     /// Calls `vote` with the instances that each piece of a value points to.
     fn look_up(&self, value: &str, vote: &mut impl FnMut(&mut dyn Iterator<Item = (VertexId, usize)>)) {
-        let last = value.rsplit(['/', ':']).next().filter(|last| last.len() < value.len());
+        let last =
+            value.rsplit(['/', ':']).next().filter(|last| last.len() < value.len() && !self.values.contains_key(value));
         for clue in
             tokens(value).filter(|token| token.len() < value.len() && is_opaque(token)).chain([value]).chain(last)
         {
@@ -222,8 +223,9 @@ fn texts_of<'a>(
 fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
     for group in groups.values_mut().filter(|group| group.owner.is_none()) {
         let requested = group.calls.iter().take(64).flat_map(|call| trace.calls[*call].request_values());
-        // What a create returns is its own. What a read returns can be anyone's.
-        let said = texts_of(trace, group, |call| !call.is_read());
+        // What a create returns is its own, and so is an object fetched by its id. A listing can be anyone's.
+        let said =
+            texts_of(trace, group, |call| !call.is_read() || call.operation.rsplit('/').next().is_some_and(is_opaque));
         let said = said.flat_map(|text| {
             tokens(text).filter(|token| is_opaque(token)).chain(text.split('"').skip(1).step_by(2).take(32))
         });

@@ -55,7 +55,7 @@ pub(super) fn blame(
 
     let blamed: HashSet<_> = causes
         .iter()
-        .flat_map(|cause| cause.vertex.iter().chain(&cause.alike))
+        .flat_map(|cause| cause.vertex.iter().chain(&cause.alike).chain(&cause.candidates))
         .map(|vertex| address::block(vertex).into_owned())
         .chain(causes.iter().filter_map(|cause| cause.vertex.clone()))
         .collect();
@@ -195,6 +195,9 @@ impl<'a> Blame<'a> {
         if suspects.is_empty() {
             suspects = self.in_flight(walk);
         }
+        if suspects.is_empty() {
+            suspects.extend(trace.waits.iter().filter(|(_, is_waiting)| !**is_waiting).map(|(id, _)| *id));
+        }
 
         let began = suspects
             .first()
@@ -204,8 +207,14 @@ impl<'a> Blame<'a> {
             (Some(line), _) => {
                 self.cause(CauseKind::Interrupt, walk, line, &suspects, "interrupted while it was running")
             }
-            (None, Some(line)) => self.cause(CauseKind::Hang, walk, line, &suspects, "still running when the log ends"),
-            (None, None) => {
+            (None, began) if !suspects.is_empty() => self.cause(
+                CauseKind::Hang,
+                walk,
+                began.unwrap_or(trace.last_line),
+                &suspects,
+                "still running when the log ends",
+            ),
+            (None, _) => {
                 self.cause(CauseKind::Hang, walk, trace.last_line, &[], "the log ends before the command does")
             }
         };
@@ -239,9 +248,13 @@ impl<'a> Blame<'a> {
                 .filter(move |(_, vertex)| vertex.visit(walk).is_some_and(|visit| visit.ending == ending));
             visits.map(|(id, _)| trace.block_of(id)).collect::<HashSet<_>>()
         };
-        let (skipped, failed_inside) = (with_ending(Ending::Skipped), with_ending(Ending::SubgraphFailed));
-        let ran: Vec<_> =
-            trace.leaves().filter_map(|(id, _, vertex)| Some((id, vertex.visit(walk)?.end_line?))).collect();
+        let (skipped, failed_inside) = (with_ending(Ending::Skipped), with_ending(Ending::Failed));
+        let ran: Vec<_> = trace
+            .leaves()
+            .filter_map(|(id, _, vertex)| {
+                vertex.visit(walk).and_then(|visit| visit.end_line.or(visit.busy_since)).map(|line| (id, line))
+            })
+            .collect();
         let references = |block: VertexId| trace.vertices[block].references.keys().copied();
         let awaited: HashSet<_> = skipped.iter().copied().flat_map(references).collect();
         let cleared: HashSet<_> = ran
@@ -253,9 +266,10 @@ impl<'a> Blame<'a> {
 
         let rank = |id: VertexId| {
             let block = trace.block_of(id);
-            let is_tainted = trace.vertices[id]
-                .visit(walk)
-                .is_some_and(|visit| visit.steps.iter().any(|step| knowledge::means_failure(trace.text(step.text))));
+            let is_tainted = trace.vertices[id].visit(walk).is_some_and(|visit| {
+                visit.ending == Ending::Failed
+                    || visit.steps.iter().any(|step| knowledge::means_failure(trace.text(step.text)))
+            });
             (
                 is_tainted,
                 failed_inside.contains(&block),
@@ -264,8 +278,11 @@ impl<'a> Blame<'a> {
                 address::kind(trace.address(id)) == Kind::Resource,
             )
         };
-        let best =
-            ran.iter().map(|(id, _)| rank(*id)).max().filter(|_| !skipped.is_empty() || !failed_inside.is_empty());
+        let best = ran
+            .iter()
+            .map(|(id, _)| rank(*id))
+            .max()
+            .filter(|(is_tainted, ..)| *is_tainted || !skipped.is_empty() || !failed_inside.is_empty());
         let mut suspects: Vec<_> = ran.into_iter().filter(|(id, _)| Some(rank(*id)) == best).collect();
         suspects.sort_by_key(|(_, end)| std::cmp::Reverse(*end));
         let line = suspects.first().map_or(trace.last_line, |(_, end)| *end);

@@ -65,6 +65,7 @@ impl Sink for Builder {
             Event::References { vertex, list } => self.references(line, vertex, list),
             Event::Planned { vertex, action, source } => self.planned(line, vertex, action, source),
             Event::Attributes { vertex, attributes, source } => self.attributes(vertex, attributes, source),
+            Event::Waiting { waiter, awaited } => return self.waiting(waiter, awaited),
             Event::Problem(problem) => self.problem(line, problem),
             Event::Panic(panic) => trace.panic = Some(panic),
             Event::Unwound { rpc } => trace.unwound_rpc = Some(rpc.to_owned()),

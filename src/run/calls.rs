@@ -97,17 +97,22 @@ struct Exchange {
 #[derive(Default)]
 struct Pairing {
     exchanges: Vec<Exchange>,
+    is_broken: bool,
     /// By provider, provider call and key.
     unanswered: HashMap<(String, Option<String>, String), VecDeque<usize>>,
     /// By provider: exchanges whose request or response has come without its body.
     bodiless: HashMap<(String, bool), VecDeque<usize>>,
 }
 
-pub(super) fn pair(mut messages: Vec<(LineNumber, Message)>, trace: &Trace) -> Result<Vec<Call>, Refusal> {
+pub(super) fn pair(mut messages: Vec<(LineNumber, Message)>, trace: &mut Trace) -> Result<Vec<Call>, Refusal> {
     // A dump is delivered when it ends, which can be after later records.
     messages.sort_by_key(|(line, _)| *line);
     let mut pairing = Pairing::default();
     messages.into_iter().for_each(|(line, message)| pairing.add(line, message));
+    trace.has_broken_calls = pairing.is_broken;
+    for exchange in pairing.exchanges.iter_mut().filter(|_| pairing.is_broken) {
+        exchange.request.part = Part::LoneRequest;
+    }
     pairing.exchanges.into_iter().map(|exchange| into_call(exchange, trace)).collect()
 }
 
@@ -116,6 +121,8 @@ impl Pairing {
         let provider = message.source.provider.clone();
         let key = (provider.clone(), message.source.rpc.clone(), message.key.clone());
         match message.part {
+            Part::Request if message.method.is_empty() => self.is_broken = true,
+            Part::Response if message.status.is_none() => self.is_broken = true,
             Part::Request | Part::LoneRequest => {
                 remember(self.unanswered.entry(key).or_default(), self.exchanges.len());
                 if message.body.is_empty() && message.method.starts_with('P') {

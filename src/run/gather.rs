@@ -10,6 +10,7 @@ use self::graph::{Graph, Influence};
 use super::trace::{Trace, Vertex, VertexId};
 use super::{Aspect, Fact, Facts, Key, Value, problems};
 use crate::address::{self, Kind};
+use crate::normalize::token::{is_opaque, tokens};
 use crate::normalize::{Normalizer, REDACTED, Strength, anonymous, is_secret_name};
 use crate::terraform::{After, Attribute, Mark, Origin, PlanSource, ValueSource, knowledge};
 use crate::text::{is_number, on_one_line};
@@ -187,7 +188,10 @@ impl Gatherer<'_> {
                     let (walk, influence) = if is_planned {
                         (Walk::Plan, Influence { is_derived: influence.is_stale, ..Influence::default() })
                     } else {
-                        (self.apply_walk(), influence)
+                        (
+                            self.apply_walk(),
+                            Influence { is_derived: influence.is_derived || self.trace.is_tail(), ..influence },
+                        )
                     };
                     self.attributes(address, Aspect::Attribute, attributes, walk, influence);
                 }
@@ -282,7 +286,9 @@ impl Gatherer<'_> {
     fn influenced(&self, text: &str, name: &str, influence: Influence) -> Value {
         match self.value(text, name, if influence.is_derived { Strength::Derived } else { Strength::Configured }) {
             Value::Secret(..) if influence.has_secret => Value::Secret(REDACTED.to_owned(), None),
-            _ if influence.is_hidden && !is_plain(text) => Value::Unknown,
+            _ if (influence.is_hidden || influence.is_derived && self.trace.is_tail()) && !is_plain(text) => {
+                Value::Unknown
+            }
             value => value,
         }
     }
@@ -296,7 +302,10 @@ impl Gatherer<'_> {
         let is_secret = !normalizer.custom.show_secrets && is_secret_name(name) && !is_plain(text) && !text.is_empty();
         let quoted = if is_secret { REDACTED.to_owned() } else { normalizer.quote(text) };
         if !quoted.contains(REDACTED) {
-            return Value::Known(normalizer.mask(&quoted, strength));
+            let masked = normalizer.mask(&quoted, strength);
+            // In a tail, an id may have been announced before the log begins.
+            let is_doubtful = self.trace.is_tail() && tokens(&masked).any(is_opaque);
+            return if is_doubtful { Value::Unknown } else { Value::Known(masked) };
         }
         let mut digest = DefaultHasher::new();
         anonymous(&normalizer.mask(text, strength)).hash(&mut digest);

@@ -14,8 +14,8 @@ use crate::normalize::token::{self, is_id_like, is_opaque, tokens};
 use crate::normalize::{Generated, is_secret_name, might_hold_secrets, secret_values};
 use crate::terraform::http::body;
 use crate::terraform::knowledge::{self, Generates};
-use crate::terraform::{After, ValueSource};
-use crate::vocabulary::{LineNumber, Walk, pattern};
+use crate::terraform::{After, Attribute, ValueSource};
+use crate::vocabulary::{LineNumber, Walk};
 
 /// A shorter id would match ordinary words and numbers.
 pub(super) const SHORTEST_ID: usize = 4;
@@ -28,6 +28,7 @@ pub(super) fn generated(trace: &Trace) -> Generated {
     let is_given_before = |token: &str, line: LineNumber| given.get(token).is_some_and(|given| *given < line);
     let mut generated = Generated::default();
     environment(trace, &mut generated);
+    own_accounts(trace, &is_given_before, &mut generated);
     announced_ids(trace, &is_given_before, &mut generated);
 
     // Only what is used again needs a mask, and responses are full of ids that never are.
@@ -118,28 +119,25 @@ fn given_values(trace: &Trace) -> HashMap<&str, LineNumber> {
     given
 }
 
-/// The account, endpoints and directory of this run.
+/// The accounts that the run works in. One that only the configuration names, such as a role's, stays a fact.
+fn own_accounts(trace: &Trace, is_given_before: &dyn Fn(&str, LineNumber) -> bool, generated: &mut Generated) {
+    let ids = trace.vertices.values().flat_map(|vertex| vertex.old_id.iter().chain(&vertex.new_id));
+    let responses = trace.calls.iter().map(|call| (crate::text::head(&call.response, 2 << 10), call.line));
+    let targets = trace.calls.iter().map(|call| (call.operation.as_str(), 0));
+    for (text, line) in ids.map(|(id, line)| (id.as_str(), *line)).chain(responses).chain(targets) {
+        if let Some((account, _)) =
+            knowledge::account_in(text).filter(|(account, is_callers)| *is_callers || !is_given_before(account, line))
+        {
+            generated.add_as(account, "‹account›".to_owned());
+        }
+    }
+}
+
+/// The endpoints and directory of this run.
 fn environment(trace: &Trace, generated: &mut Generated) {
     if let Some(directory) = trace.working_directory.as_deref().filter(|directory| directory.len() > SHORTEST_ID) {
         generated.add_as(directory, "‹dir›".to_owned());
     }
-    let mut accounts = BTreeSet::new();
-    let ids = trace
-        .vertices
-        .values()
-        .flat_map(|vertex| vertex.old_id.iter().chain(&vertex.new_id))
-        .map(|(id, _)| id.as_str());
-    for text in
-        ids.chain(trace.calls.iter().take(64).map(|call| call.response.as_str())).filter(|text| text.contains("arn:"))
-    {
-        accounts.extend(
-            pattern!(r"arn:[-a-z]+:[-a-z0-9]*:[-a-z0-9]*:([0-9]{12})")
-                .captures(text)
-                .and_then(|found| found.get(1))
-                .map(|account| account.as_str()),
-        );
-    }
-    accounts.into_iter().for_each(|account| generated.add_as(account, "‹account›".to_owned()));
     let hosts: BTreeSet<_> = trace.calls.iter().filter_map(|call| call.request.tree.get(HOST)?.as_str()).collect();
     for (host, (name, _)) in hosts.into_iter().filter_map(|host| Some((host, host.rsplit_once(':')?))) {
         generated.add_as(host, format!("{name}:‹port›"));
@@ -202,10 +200,24 @@ pub(super) fn secrets(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(),
     let assigned = knowledge::assignments(&trace.arguments).filter(|(name, _)| is_secret_name(name));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
     for (address, vertex) in &trace.vertices {
+        // An environment variable is a block with a name and a value.
+        let named = vertex
+            .attributes
+            .values()
+            .flatten()
+            .filter_map(|attribute| Some((attribute.path.strip_suffix(".name")?, attribute)));
+        let is_secret = |attribute: &Attribute| {
+            matches!(&attribute.after, After::Value(name) if is_secret_name(name))
+                || attribute.before.as_deref().is_some_and(is_secret_name)
+        };
+        let secret_entries: BTreeSet<_> =
+            named.filter(|(_, attribute)| is_secret(attribute)).map(|(entry, _)| entry).collect();
         let is_secret_output = address::kind(address) == Kind::Output && is_secret_name(address);
-        for attribute in
-            vertex.attributes.values().flatten().filter(|attribute| is_secret_output || is_secret_name(&attribute.path))
-        {
+        for attribute in vertex.attributes.values().flatten().filter(|attribute| {
+            is_secret_output
+                || is_secret_name(&attribute.path)
+                || attribute.path.strip_suffix(".value").is_some_and(|entry| secret_entries.contains(entry))
+        }) {
             found.extend(attribute.before.clone());
             if let After::Value(value) = &attribute.after {
                 found.insert(value.clone());

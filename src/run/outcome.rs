@@ -33,12 +33,13 @@ pub(super) fn is_lossy(trace: &Trace) -> bool {
 pub(super) fn has_visits(trace: &Trace) -> bool {
     let is_traced =
         trace.tally.visits + trace.tally.evaluations.0 > 0 && trace.walks.iter().any(|span| span.is_announced);
-    is_traced && !is_lossy(trace)
+    (is_traced || trace.tally.visits > 0 && trace.tally.torn == 0) && !is_lossy(trace)
 }
 
 /// The level that the user asked for.
 pub(super) fn level(trace: &Trace) -> Option<Level> {
-    let has_leaks = trace.tally.level == Some(Level::Trace) && !trace.walks.is_empty() && !has_visits(trace);
+    let is_filtered = is_lossy(trace) || trace.tally.torn > 0 && !has_visits(trace);
+    let has_leaks = trace.tally.level == Some(Level::Trace) && !trace.walks.is_empty() && is_filtered;
     if has_leaks {
         Some(if trace.walks.iter().any(|span| span.is_announced) { Level::Debug } else { Level::Info })
     } else {
@@ -62,10 +63,7 @@ pub(super) fn outcome(trace: &Trace, errors: &[Reported]) -> (Outcome, bool) {
         Outcome::Incomplete
     } else if lost_provider || has_died {
         Outcome::Crashed
-    } else if !errors.is_empty()
-        || trace.has(Mark::Failed)
-        || has_ending(Ending::Skipped)
-        || has_ending(Ending::SubgraphFailed)
+    } else if !errors.is_empty() || trace.has(Mark::Failed) || has_ending(Ending::Skipped) || has_ending(Ending::Failed)
     {
         Outcome::Failed
     } else {
@@ -83,6 +81,10 @@ fn without_errors(trace: &Trace) -> (Outcome, bool) {
     let has_shut_down = trace.marks.get(&Mark::ShutDown).is_some_and(|(line, _)| *line > last_start);
     let stopped_early = (if has_shut_down { Outcome::Failed } else { Outcome::Incomplete }, false);
     let said_done = trace.has(Mark::OtherDone) || trace.name == "plan" && trace.has(Mark::PlanShown);
+    let is_at_work = || trace.vertices.values().filter_map(|vertex| vertex.visits.last()).any(|visit| visit.depth > 0);
+    if !said_done && !has_shut_down && (!trace.waits.is_empty() || has_visits(trace) && is_at_work()) {
+        return (Outcome::Incomplete, false);
+    }
     let Some(final_walk) = knowledge::final_walk(&trace.name) else {
         return match trace.name.as_str() {
             _ if trace.has(Mark::ExitedNonZero) => (Outcome::Failed, false),
@@ -109,10 +111,18 @@ fn without_errors(trace: &Trace) -> (Outcome, bool) {
             || final_walk >= Walk::Plan && (final_walk == Walk::Plan || !trace.tally.has_old_header);
         return if would_show { stopped_early } else { (Outcome::Succeeded, true) };
     };
-    if has_visits(trace) {
+    if !span.is_announced
+        && !trace.is_tail()
+        && !is_lossy(trace)
+        && level(trace) <= Some(Level::Debug)
+        && trace.tally.core > 0
+    {
+        return stopped_early;
+    }
+    if has_visits(trace) || level(trace) == Some(Level::Trace) {
         let is_idle =
             !trace.vertices.values().filter_map(|vertex| vertex.visit(span.walk)).any(|visit| visit.is_in_flight());
-        let has_ended = span.reached_root || span.is_announced && is_idle && has_shut_down;
+        let has_ended = span.reached_root || is_idle && has_shut_down;
         return if has_ended { (Outcome::Succeeded, false) } else { (Outcome::Incomplete, false) };
     }
     let count = |mark| trace.marks.get(&mark).map_or(0, |(_, count)| *count);

@@ -107,8 +107,8 @@ pub(super) fn placed(trace: &Trace, mut shown: Reported) -> Reported {
         shown.vertex = blocks.next().filter(|_| blocks.next().is_none()).map(|(id, _)| id);
     }
     // With no log there are no walks, and a fault in the configuration is found while planning.
-    if trace.walks.is_empty() && trace.tally.core == 0 && shown.problem.block.is_some() {
-        shown.walk = Walk::Plan;
+    if trace.walks.is_empty() && trace.tool.is_none() && shown.problem.block.is_some() {
+        shown.walk = knowledge::walk_of_call(&shown.problem.detail).unwrap_or(Walk::Plan);
     }
     shown
 }

@@ -134,7 +134,7 @@ fn is_terraforms(draft: &Draft) -> bool {
         || !trace.providers.is_empty()
         || !draft.messages.is_empty()
         || trace.tally.visits > 0
-        || trace.provider_steps.iter().any(|step| step.rpc.is_some())
+        || trace.provider_steps.iter().any(|step| step.rpc.is_some() || trace.text(step.provider) == "sdk")
         || trace.problems.iter().any(is_diagnostic)
         || trace.panic.as_ref().is_some_and(|panic| panic.provider.is_some() || trace.has(terraform::Mark::CrashBanner))
 }
@@ -144,7 +144,7 @@ fn completed(Draft { mut trace, messages }: Draft) -> Result<Trace, Refusal> {
     if trace.name.is_empty() {
         trace.name = outcome::inferred_name(&trace).to_owned();
     }
-    trace.calls = calls::pair(messages, &trace)?;
+    trace.calls = calls::pair(messages, &mut trace)?;
     attribution::attribute(&mut trace);
     Ok(trace)
 }
@@ -220,7 +220,7 @@ fn conclude(traces: Vec<Trace>, custom: &Arc<Custom>, fired: &Arc<Tally>) -> Res
             providers: trace.providers.clone(),
             level: outcome::level(&trace),
             has_ui: trace.has_ui(),
-            is_lossy: outcome::is_lossy(&trace),
+            is_lossy: outcome::is_lossy(&trace) || trace.has_broken_calls,
             lines: Some((trace.first_line, trace.last_line)),
             outcome,
             is_outcome_assumed,

@@ -163,7 +163,7 @@ impl Evidence {
     }
 
     fn attribute(&self, address: &str, attribute: &Attribute) -> Option<String> {
-        let name = if attribute.path.is_empty() { address } else { &attribute.path };
+        let name = if matches!(attribute.path.as_str(), "" | "[]") { address } else { &attribute.path };
         let shown = |value: &str| if self.hides(name, value) { REDACTED.to_owned() } else { value.to_owned() };
         let after = match &attribute.after {
             After::Value(value) => shown(value),

@@ -41,6 +41,10 @@ pub(crate) struct Trace {
     pub provider_steps: Vec<ProviderStep>,
     pub calls: Vec<Call>,
     pub problems: Vec<Reported>,
+    /// The vertices named in waiting lines since anything last moved, each with whether it is itself waiting.
+    pub waits: BTreeMap<VertexId, bool>,
+    /// Some HTTP records have lost their later lines, as when they are picked out with grep.
+    pub has_broken_calls: bool,
     pub panic: Option<Panic>,
     pub unwound_rpc: Option<String>,
 }
@@ -104,7 +108,7 @@ pub(crate) enum Ending {
     #[default]
     Normal,
     Skipped,
-    SubgraphFailed,
+    Failed,
     Panicked,
 }
 
@@ -190,6 +194,11 @@ impl Trace {
             Mark::DestroyDone,
         ];
         shown.into_iter().any(|mark| self.has(mark))
+    }
+
+    /// Whether the log starts in the middle of the command.
+    pub(crate) fn is_tail(&self) -> bool {
+        self.tool.is_none() && self.tally.core > 0 && self.tally.level < Some(Level::Warn)
     }
 
     pub(crate) fn text(&self, id: TextId) -> &str {

@@ -74,7 +74,7 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
     let phases =
         [(Walk::Plan, "plan"), (Walk::Apply, "apply")].into_iter().filter(|(phase, _)| trace.span(*phase).is_some());
     let dialect: Vec<_> = phases.map(|(_, name)| name).chain(providers.iter().copied()).collect();
-    let is_whole = (trace.tool.is_some() || trace.tally.core == 0) && !is_lossy(trace);
+    let is_whole = (trace.tool.is_some() || trace.tally.core == 0) && !is_lossy(trace) && !trace.has_broken_calls;
     add(Aspect::Calls, succeeded && is_whole && !providers.is_empty(), &dialect.join(" "));
     witnessed
 }

@@ -14,7 +14,7 @@ pub(crate) struct Chatter {
 }
 
 #[rustfmt::skip]
-pub(crate) const CHATTER: [Chatter; 8] = [
+pub(crate) const CHATTER: [Chatter; 7] = [
     Chatter {
         name: "start-up",
         reason: "how Terraform finds its configuration, plugins and terminal depends on the machine",
@@ -38,7 +38,7 @@ pub(crate) const CHATTER: [Chatter; 8] = [
             "ProviderTransformer", "ProvisionerTransformer", "MissingProvisionerTransformer", "ForcedCBDTransformer",
             "CBDEdgeTransformer", "DestroyEdgeTransformer", "StateTransformer", "ResourceCountTransformer",
             "variableValidationTransformer", "ReferenceTransformer: reference not found", "OrphanResource",
-            "pruneUnusedNodes", "adding implicit provider configuration", "adding missing provider", "Expanding ",
+            "pruneUnusedNodes", "adding implicit provider configuration", "adding missing provider", "MissingProviderTransformer", "Checking resource noop", "Expanding ",
             "Attach provider request", "Attaching resource config", "AttachResourceConfig", "Resource state not found",
             "Resource instance state not found", "NodeAbstractResourceInstance.AttachResourceState", "Checking for noop",
             "No diff, not a noop", "No managed resources in state", "No DOT origin", "config transformer skipped",
@@ -56,7 +56,8 @@ pub(crate) const CHATTER: [Chatter; 8] = [
             "evalVariableValidations: no", "Re-validating config", "Validating config for", "readDiff", "EvalReadDiff",
             "checkPlannedChange", "EvalCheckPlannedChange", "setValue", "EvalWriteOutput", "No provider meta schema",
             "EvalApply: ProviderMeta", "EvalCountFixZeroOne", "upgradeResourceState", "UpgradeResourceState",
-            "transformResourceState", "Waiting for shadow graph", "Plan is ",
+            "transformResourceState", "Waiting for shadow graph", "Plan is ", "evalApplyProvisioners", "EvalApplyProvisioners",
+            "applyProvisioners",
         ],
     },
     Chatter {
@@ -99,11 +100,6 @@ pub(crate) const CHATTER: [Chatter; 8] = [
         name: "polling",
         reason: "how often a provider waits depends on the remote service",
         starts: &["Waiting 1", "Waiting 2", "Waiting 3", "Waiting 4", "Waiting 5", "Waiting 6", "Waiting 7", "Waiting 8", "Waiting 9"],
-    },
-    Chatter {
-        name: "timers",
-        reason: "a waiting vertex is reported every five seconds, with an arbitrary dependency",
-        starts: &["dag/walk: vertex "],
     },
 ];
 
@@ -165,7 +161,6 @@ mod tests {
             ("provider.stdio: received EOF", "provider: plugin process exited: error=\"signal: killed\""),
             ("Received downstream response", "Response contains error diagnostic"),
             ("Waiting 3s before next try", "Waiting for state to become: [ACTIVE]"),
-            ("dag/walk: vertex \"a\" is waiting for \"b\"", "dag/walk: upstream of \"a\" errored, so skipping"),
         ];
         assert_eq!(examples.len(), CHATTER.len());
         for (rule, (noise, fact)) in CHATTER.iter().zip(examples) {

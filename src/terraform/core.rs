@@ -45,6 +45,9 @@ impl CoreReader {
         }
         read_action(text, out);
         if record.level >= Some(Level::Warn) {
+            if text.ends_with(", so aborting") {
+                out.emit(Event::Mark(Mark::Failed));
+            }
             self.open = Open::Warning { line: out.line, level: record.level, text: text.to_owned() };
         } else {
             out.emit(Event::Step { owner: Owner::Named, level: record.level, text });
@@ -165,11 +168,14 @@ fn read_vertex(text: &str, out: &mut Out<'_>) -> bool {
     let progress = match rest {
         _ if rest.starts_with(": starting visit") => Progress::Entered,
         _ if rest.starts_with(": visit complete") => Progress::Left,
-        _ if rest.starts_with(": dynamic subgraph encountered errors") => Progress::SubgraphFailed,
+        _ if rest.starts_with(": dynamic subgraph encountered errors") => Progress::Failed,
         " panicked" => Progress::Panicked,
         _ => return true,
     };
     out.emit(Event::Vertex(name, progress));
+    if rest.ends_with(", with errors") {
+        out.emit(Event::Vertex(name, Progress::Failed));
+    }
     true
 }
 
@@ -178,6 +184,12 @@ fn read_graph(text: &str, out: &mut Out<'_>) -> bool {
         let references = split_quoted(rest).and_then(|(name, rest)| Some((name, rest.strip_prefix(" references: [")?)));
         if let Some((vertex, list)) = references {
             out.emit(Event::References { vertex, list: list.strip_suffix(']').unwrap_or(list) });
+        }
+    } else if let Some(rest) = text.strip_prefix("dag/walk: vertex ") {
+        let wait =
+            split_quoted(rest).and_then(|(waiter, rest)| Some((waiter, split_quoted(&rest[rest.find('"')?..])?.0)));
+        if let Some((waiter, awaited)) = wait {
+            out.emit(Event::Waiting { waiter, awaited });
         }
     } else if let Some(rest) = text.strip_prefix("dag/walk: upstream ") {
         if let Some((name, _)) = rest.find('"').and_then(|quote| split_quoted(&rest[quote..])) {

@@ -65,6 +65,11 @@ pub(crate) enum Event<'a> {
         attributes: Vec<Attribute>,
         source: ValueSource,
     },
+    /// Logged every five seconds for each vertex that has not started, with one of its dependencies.
+    Waiting {
+        waiter: &'a str,
+        awaited: &'a str,
+    },
     Problem(Problem),
     Panic(Panic),
     /// A provider call that ended by unwinding a panic.
@@ -130,8 +135,8 @@ pub(crate) enum Progress {
     EvalEntered,
     EvalLeft,
     Skipped,
-    /// Something in its subgraph failed.
-    SubgraphFailed,
+    /// It, or something in its subgraph, failed. The line gives no message.
+    Failed,
     Panicked,
     /// It is about to be changed. The name may lack its module.
     Applying(Option<Action>),

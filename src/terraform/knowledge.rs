@@ -176,7 +176,37 @@ pub(crate) fn assignments(arguments: &[String]) -> impl Iterator<Item = (&str, &
 
 /// Lines about an instance that show it failed, in releases that log no error for it.
 pub(crate) fn means_failure(step: &str) -> bool {
-    step.contains(" encountered an error during creation")
-        || step.ends_with(", so aborting")
-        || step.contains(" provisioning failed")
+    step.contains(" encountered an error during creation") || step.ends_with(", so aborting")
+}
+
+/// Whether a provider's stack runs through the code of some one resource type.
+pub(crate) fn names_a_resource(frames: &[Frame]) -> bool {
+    frames
+        .iter()
+        .any(|frame| frame.short_function().contains(".resource") || frame.short_function().contains(".dataSource"))
+}
+
+/// The walk that a provider call named in `text` belongs to.
+pub(crate) fn walk_of_call(text: &str) -> Option<Walk> {
+    let calls = [
+        ("ApplyResourceChange", Walk::Apply),
+        (").Apply", Walk::Apply),
+        ("PlanResourceChange", Walk::Plan),
+        ("ReadResource", Walk::Plan),
+        ("ReadDataSource", Walk::Plan),
+    ];
+    calls.into_iter().find(|(call, _)| text.contains(call)).map(|(_, walk)| walk)
+}
+
+/// The first cloud account in an id, a response or a path, and whether it is stated to be the caller's.
+pub(crate) fn account_in(text: &str) -> Option<(&str, bool)> {
+    let is_bare = text.len() == 12 && crate::text::is_number(text);
+    if is_bare || !["arn:", "amazonaws.com/", "/subscriptions/", "wnerId>"].iter().any(|sign| text.contains(sign)) {
+        return is_bare.then_some((text, true));
+    }
+    let found = pattern!(
+        r"(?:arn:[-a-z]+:[-a-z0-9]*:[-a-z0-9]*:|amazonaws\.com/|/subscriptions/|wnerId>)([-0-9a-f]{36}|[0-9]{12})"
+    )
+    .captures(text)?;
+    Some((found.get(1)?.as_str(), text.contains("GetCallerIdentity") || text.contains("/subscriptions/")))
 }

@@ -72,6 +72,7 @@ impl Reader {
 
     fn record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Refusal> {
         self.core.end_record(out);
+        self.provider.end_record(out);
         if record.plugin.is_none()
             && let Some((tool, version)) = command::header(record.text)
         {
@@ -80,6 +81,7 @@ impl Reader {
             }
             self.finish(out.line, out.sink);
             *self = Reader { dismissed: std::mem::take(&mut self.dismissed), ..Reader::default() };
+            self.provider.has_core = true;
             out.emit(Event::Started { tool, version: version.split_whitespace().next().unwrap_or("") });
         }
         if self.crash.is_reprinting() {
@@ -88,12 +90,11 @@ impl Reader {
         out.emit(Event::Logged(record));
 
         let Some(plugin) = record.plugin else {
-            self.provider.end_backend_message(out);
             // Before 0.15 a wrapper process copied the two outputs separately, so records can split a message.
             if !record.has_old_header() {
                 self.ui.end_message(out);
             }
-            if !self.dismissed.dismisses(record) && !self.provider.backend_record(record, out) {
+            if !self.dismissed.dismisses(record) && !self.provider.unrelayed_record(record, out) {
                 self.core.record(record, out);
             }
             return Ok(());
@@ -121,7 +122,7 @@ impl Reader {
             self.ui.end_message(out);
             return Ok(());
         }
-        if self.provider.backend_text(text)? || self.core.diff_dump_text(text, out) || self.ui.line(text, out)? {
+        if self.provider.text(text)? || self.core.diff_dump_text(text, out) || self.ui.line(text, out)? {
             return Ok(());
         }
         self.core.text(text);

@@ -10,11 +10,16 @@ use crate::vocabulary::{Level, LineNumber};
 
 /// State backends log their traffic as providers do, but from inside Terraform.
 pub(crate) const BACKEND: &str = "backend";
+const IN_PROCESS: &str = "test";
 
 #[derive(Default)]
 pub(super) struct ProviderReader {
     /// By plugin, a wire dump whose lines are still arriving.
     dumps: IndexMap<String, Dump>,
+    /// The plugin whose dump the last record opened. Lines with no prefix at all go on with that one.
+    just_opened: Option<String>,
+    /// Terraform itself writes this log, so AWS traffic with no plugin's name is the old S3 backend's.
+    pub has_core: bool,
     last_binary: String,
     step: String,
 }
@@ -38,7 +43,7 @@ impl ProviderReader {
             let is_nameless = !plugin.contains("provider") && self.dumps.len() == 1;
             let dump = if is_nameless { self.dumps.values_mut().next() } else { self.dumps.get_mut(plugin) };
             if let Some(dump) = dump {
-                return dump.extend(record.text);
+                return dump.extend(record.text.rsplit_once(": timestamp=").map_or(record.text, |(text, _)| text));
             }
         } else if !self.dumps.is_empty() {
             self.end_dump(plugin, out);
@@ -61,25 +66,41 @@ impl ProviderReader {
         Ok(())
     }
 
-    /// Returns whether one of Terraform's own records is a backend's traffic.
-    pub(super) fn backend_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
-        let text = match record.text.split_at_checked(8) {
-            Some(("backend-", named)) => named.split_once(": ").map_or(named, |(_, text)| text),
-            Some(("[aws-sdk", _)) => record.text,
+    /// Returns whether a record with no plugin's name is HTTP traffic: a backend's, or a provider's in an acceptance test.
+    pub(super) fn unrelayed_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
+        let (source, text) = match record.text.split_at_checked(7) {
+            Some(("vertex ", _)) => return false,
+            Some(("backend", named)) if named.starts_with('-') => {
+                (BACKEND, named.split_once(": ").map_or(named, |(_, text)| text))
+            }
+            _ if http::recognises(record.text) => {
+                (if self.has_core && record.text.starts_with("[aws-sdk") { BACKEND } else { IN_PROCESS }, record.text)
+            }
             _ => return false,
         };
-        self.read(BACKEND, &Record { text, ..record.clone() }, out);
+        self.read(source, &Record { text, ..record.clone() }, out);
         true
     }
 
-    pub(super) fn backend_text(&mut self, text: &str) -> Result<bool, Refusal> {
-        let is_open = |dump: &&mut Dump| !dump.text.ends_with("------") || dump.text.lines().nth(2).is_none();
-        self.dumps.get_mut(BACKEND).filter(is_open).map_or(Ok(false), |dump| dump.extend(text).map(|()| true))
+    /// Returns whether a line with no prefix is part of a dump.
+    pub(super) fn text(&mut self, text: &str) -> Result<bool, Refusal> {
+        let Some(dump) = self.just_opened.as_ref().and_then(|plugin| self.dumps.get_mut(plugin)) else {
+            return Ok(false);
+        };
+        if super::ui::is_own_line(text) {
+            self.just_opened = None;
+            return Ok(false);
+        }
+        let is_closing_banner = (text.ends_with("------") || text.ends_with("======")) && !text.contains('[');
+        dump.extend(text)?;
+        self.just_opened.take_if(|_| is_closing_banner);
+        Ok(true)
     }
 
-    pub(super) fn end_backend_message(&mut self, out: &mut Out<'_>) {
-        if !self.dumps.is_empty() {
-            self.end_dump(BACKEND, out);
+    /// Any record ends the lines with no prefix that followed the one before.
+    pub(super) fn end_record(&mut self, out: &mut Out<'_>) {
+        if let Some(plugin) = self.just_opened.take().filter(|plugin| plugin == BACKEND || plugin == IN_PROCESS) {
+            self.end_dump(&plugin, out);
         }
     }
 
@@ -109,8 +130,10 @@ impl ProviderReader {
             out.emit(Event::Problem(problem));
         } else if !http::recognises(message) {
             self.emit_step(message, &fields, record.level, &source, out);
-        } else if fields.keys().next().is_none() {
+        } else if fields.keys().all(|key| key == "timestamp" && !message.contains('\n')) {
             // Written as plain text, so each further line is relayed on its own.
+            self.end_dump(plugin, out);
+            self.just_opened = Some(plugin.to_owned());
             self.dumps.insert(plugin.to_owned(), Dump { line: out.line, source, text: message.to_owned() });
         } else {
             http::read(&Logged { message, fields: &fields, source: &source }, &mut |message| {

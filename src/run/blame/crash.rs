@@ -20,6 +20,8 @@ pub(super) fn cause(blame: &Blame<'_>, victims: &[&Reported]) -> Cause {
         .or(victims.first().map(|it| it.line));
     let line = line.unwrap_or(trace.last_line);
     let walk = victims.first().map_or_else(|| trace.walk_at(line), |victim| victim.walk);
+    let from_stack = || panic.frames.iter().find_map(|frame| knowledge::walk_of_call(&frame.function));
+    let walk = if trace.walks.is_empty() { from_stack().unwrap_or(walk) } else { walk };
 
     let in_provider = panic.provider.is_some() || !victims.is_empty() || death.is_some();
     let suspects = if in_provider {
@@ -82,6 +84,10 @@ fn in_provider_suspects(
         trace.unwound_rpc.is_some() && last_call(id).is_some_and(|call| call.source.rpc == trace.unwound_rpc)
     });
     narrow(&mut suspects, |id| knowledge::stack_affinity(&panic.frames, resource_type(id)));
+    // In a log that lost its head the culprit may be missing, and a stack that fits none of the rest says so.
+    if trace.tool.is_none() && knowledge::names_a_resource(&panic.frames) {
+        suspects.retain(|id| knowledge::stack_affinity(&panic.frames, resource_type(*id)) > 0);
+    }
     // One that is waiting for a response is running no code.
     narrow(&mut suspects, |id| !last_call(id).is_some_and(|call| call.is_unanswered() && !call.is_pairing_guessed));
     // Otherwise the one that was heard from last, provided that nothing of unknown origin came after it.

@@ -32,6 +32,9 @@ impl Builder {
             _ => {}
         }
         let trace = &mut self.draft.trace;
+        if !trace.waits.is_empty() {
+            trace.waits.clear();
+        }
         let resolved = match progress {
             Progress::EvalEntered | Progress::EvalLeft => {
                 let (entered, left) = &mut trace.tally.evaluations;
@@ -98,12 +101,20 @@ impl Builder {
                 visit.is_busy = true;
             }
             Progress::Skipped => (visit.ending, visit.line) = (Ending::Skipped, line),
-            Progress::SubgraphFailed => visit.ending = Ending::SubgraphFailed,
+            Progress::Failed if visit.ending == Ending::Panicked => {}
+            Progress::Failed => visit.ending = Ending::Failed,
             Progress::Panicked => (visit.ending, visit.end_line) = (Ending::Panicked, Some(line)),
             Progress::Mentioned | Progress::EvalEntered | Progress::EvalLeft => {}
         }
         let is_open = visit.depth > 0;
         self.open_visits = (self.open_visits + usize::from(is_open)).saturating_sub(usize::from(was_open));
+    }
+
+    pub(super) fn waiting(&mut self, waiter: &str, awaited: &str) {
+        let [waiter, awaited] = [waiter, awaited].map(|name| self.names.resolve(name, &mut self.draft.trace).vertex());
+        let waits = &mut self.draft.trace.waits;
+        waits.extend(waiter.map(|waiter| (waiter, true)));
+        awaited.into_iter().for_each(|awaited| _ = waits.entry(awaited).or_insert(false));
     }
 
     /// One change is announced by up to three lines, in any order.

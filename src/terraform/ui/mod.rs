@@ -71,6 +71,14 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
     Some(before.len() - address.rsplit('\t').next()?.len())
 }
 
+/// Whether a line is for the user whatever came before it.
+pub(super) fn is_own_line(line: &str) -> bool {
+    ["Error: ", "Warning: ", "╷", "│", "╵"].iter().any(|start| line.starts_with(start))
+        || line.contains("\" => ")
+        || progress::parse(line).is_some()
+        || MARKS.iter().any(|(start, _)| line.starts_with(start))
+}
+
 #[derive(Default)]
 pub(super) struct UiReader {
     diagnostic: diagnostic::DiagnosticReader,

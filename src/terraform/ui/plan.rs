@@ -91,8 +91,10 @@ impl PlanReader {
             after: After::Value(value.to_owned()),
             line: out.line,
         };
-        if let Some((kind, from)) =
-            heading.trim_matches(['(', ')']).split_once(" from ").filter(|(kind, _)| *kind == "moved")
+        if let Some((kind, from)) = heading
+            .trim_matches(['(', ')'])
+            .split_once(" from ")
+            .filter(|(kind, _)| matches!(*kind, "moved" | "imported"))
         {
             self.remarks.push(remark(&format!("({kind} from)"), from));
             return true;

@@ -150,12 +150,16 @@ impl ValueReader {
     pub(super) fn heredoc_line(&mut self, text: &str) {
         let ending = text.trim().strip_prefix("EOT").filter(|rest| matches!(*rest, "" | ",") || rest.starts_with(" -"));
         let Some(ending) = ending else {
-            if let Some(heredoc) = self.heredoc.as_mut().filter(|_| !text.trim().is_empty()) {
+            if let Some(heredoc) = &mut self.heredoc {
                 heredoc.lines.push(text.trim_end().to_owned());
             }
             return;
         };
-        let Some(Heredoc { path, sign, line, lines }) = self.heredoc.take() else { return };
+        let Some(Heredoc { path, sign, line, mut lines }) = self.heredoc.take() else { return };
+        // Some pages put a blank line after every line.
+        if lines.len() > 2 && lines.iter().step_by(2).all(String::is_empty) {
+            lines = lines.into_iter().skip(1).step_by(2).collect();
+        }
         let value = textwrap::dedent(&lines.join("\n"));
         // In a plan a heredoc is always indented, so one that is not has lost the indentation inside it too.
         let has_lost_indentation = !text.starts_with(' ') && !path.is_empty() && lines.len() > 1;

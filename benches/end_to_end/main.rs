@@ -1,0 +1,90 @@
+//! Times the whole command on generated logs. Every figure is also given as a ratio within the run.
+//!
+//! `cargo bench` needs 2 GB of disk under `target/`, and git for its yardstick.
+
+mod generate;
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use generate::{Generator, Shape};
+use wait4::Wait4;
+
+const RUNS: usize = 3;
+
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    mebibytes: f64,
+}
+
+fn main() -> Result<()> {
+    // `cargo test --all-targets` runs this too, without the flag.
+    if !std::env::args().any(|argument| argument == "--bench") {
+        return Ok(());
+    }
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+    let shapes = [
+        ("TRACE text", Shape::Text, 1000),
+        ("TF_LOG=json", Shape::Json, 200),
+        ("API calls, all in flight", Shape::Http, 1000),
+        ("everything different", Shape::AllDifferent, 1000),
+        ("one long vertex", Shape::LongVertex, 100),
+        ("many commands", Shape::ManyCommands, 100),
+    ];
+    println!(
+        "{:26} {:>8} {:>7} {:>6} {:>5} {:>6} | ten times the size: time, memory",
+        "", "MB/side", "s", "MB/s", "MiB", "× git"
+    );
+    for (name, shape, size) in shapes {
+        let logs = pair(folder.path(), shape, size)?;
+        let (ours, megabytes) = (compare(&logs)?, logs[0].metadata()?.len() as f64 / 1e6);
+        let git = measure(Command::new("git").args(["diff", "--no-index", "--histogram"]).args(&logs), 1)?;
+        let larger = compare(&pair(folder.path(), shape, size * 10)?)?;
+        println!(
+            "{name:26} {megabytes:8.1} {:7.3} {:6.0} {:5.0} {:6.2} | {:.1}×, {:.1}×",
+            ours.seconds,
+            2.0 * megabytes / ours.seconds,
+            ours.mebibytes,
+            ours.seconds / git.seconds,
+            larger.seconds / ours.seconds,
+            larger.mebibytes / ours.mebibytes
+        );
+    }
+    let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus/cases/legacy-openstack-crash-0.8.4");
+    println!("a small real pair: {:.1} ms", compare(&[case.join("good.log"), case.join("bad.log")])?.seconds * 1000.0);
+    Ok(())
+}
+
+fn pair(folder: &Path, shape: Shape, size: usize) -> Result<[PathBuf; 2]> {
+    let logs = ["good.log", "bad.log"].map(|name| folder.join(name));
+    let failing = (shape != Shape::AllDifferent).then_some(size / 2);
+    for ((path, seed), failing) in logs.iter().zip(1..).zip([None, failing]) {
+        Generator::new(BufWriter::new(File::create(path)?), shape, seed).log(size, failing)?;
+    }
+    Ok(logs)
+}
+
+fn compare(logs: &[PathBuf; 2]) -> Result<Cost> {
+    measure(Command::new(env!("CARGO_BIN_EXE_tflogdiff")).args(logs), RUNS)
+}
+
+/// The median run of a command that has to find a difference.
+fn measure(command: &mut Command, runs: usize) -> Result<Cost> {
+    let mut costs = Vec::new();
+    for _ in 0..runs {
+        let start = Instant::now();
+        let done = command.stdout(Stdio::null()).spawn()?.wait4()?;
+        ensure!(done.status.code() == Some(1), "{command:?} ended with {}", done.status);
+        costs.push(Cost {
+            seconds: start.elapsed().as_secs_f64(),
+            mebibytes: done.rusage.maxrss as f64 / f64::from(1 << 20),
+        });
+    }
+    costs.sort_by(|left, right| left.seconds.total_cmp(&right.seconds));
+    Ok(costs[runs / 2])
+}

@@ -1,0 +1,7 @@
+dependency "pantry" {
+  config_path = "../pantry"
+}
+
+inputs = {
+  upstream = dependency.pantry.outputs.tally
+}

@@ -1,0 +1,152 @@
+//! Tests with real Terraform, providers, Terragrunt and Chromium. `.ci/run` installs them; a missing one is a failure.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod browser;
+#[path = "../common/mod.rs"]
+mod common;
+
+use std::path::PathBuf;
+
+use common::{Folder, finish, root};
+use serde_json::json;
+
+/// A file or folder among the installed programs, such as `terraform-1.5.7/bin/terraform`.
+fn installed(path: &str) -> String {
+    let folder = std::env::var_os("TFLOGDIFF_TEST_TOOLS").map_or_else(|| root().join("target/tools"), PathBuf::from);
+    assert!(folder.join(path).exists(), "{} is missing; run .ci/install", folder.join(path).display());
+    folder.join(path).display().to_string()
+}
+
+fn plugins(version: &str) -> String {
+    installed(&format!("terraform-provider-random-{version}/plugins"))
+}
+
+fn terraform(version: &str) -> String {
+    installed(&format!("terraform-{version}/bin/terraform"))
+}
+
+/// `number` is deprecated from 3.3.0, and the provider then warns about it.
+const RANDOM: &str = r#"
+resource "random_string" "suffix" {
+  length  = 8
+  number  = false
+  special = false
+}
+
+resource "terraform_data" "bucket" {
+  input = "logs-${random_string.suffix.result}"
+}
+
+output "bucket" {
+  value = terraform_data.bucket.output
+}
+"#;
+
+#[test]
+fn the_snapshot_loop_across_provider_upgrades() {
+    let folder = Folder::with(&[("infra/main.tf", RANDOM)]);
+    let test_with = |version: &str| {
+        let (terraform, plugins) = (terraform("1.13.5"), plugins(version));
+        let commands = ["init -upgrade -plugin-dir=PLUGINS", "apply -auto-approve", "destroy -auto-approve"]
+            .map(|rest| format!("{terraform} {}", rest.replace("PLUGINS", &plugins)));
+        folder.write("tflogdiff.toml", format!("[scenario.names]\nfolder = 'infra'\ncommands = {commands:?}\n"));
+        folder.run("snapshot test")
+    };
+    test_with("3.0.1").is(1, &["has no snapshot yet"]);
+    folder.run("snapshot accept").is(0, &[]);
+    for _ in 0..5 {
+        test_with("3.0.1").is(0, &["1 passed"]);
+    }
+    test_with("3.1.0").is(0, &["1 passed"]);
+    test_with("3.7.2").is(1, &["random 3.0.1 → 3.7.2", "differs at random_string.suffix"]);
+    folder.run("snapshot accept").is(0, &[]);
+    test_with("3.7.2").is(0, &["1 passed"]);
+}
+
+#[test]
+fn recordings_of_one_configuration_save_identical_snapshots() {
+    let snapshots = ["-no-color -parallelism=1", ""].map(|flags| {
+        let folder =
+            Folder::with(&[("main.tf", &format!("{RANDOM}\noutput \"here\" {{\n  value = abspath(path.root)\n}}\n"))]);
+        folder
+            .run(&format!("record -o init.log -- {} init -plugin-dir={}", terraform("1.9.8"), plugins("3.7.2")))
+            .is(0, &[]);
+        folder
+            .run(&format!("record -o run.log.gz -- {} apply -auto-approve {flags}", terraform("1.9.8")))
+            .is(0, &["Apply complete!"]);
+        folder.run("snapshot save run.snap run.log.gz").is(0, &[]);
+        folder.read("run.snap")
+    });
+    assert_eq!(snapshots[0], snapshots[1]);
+}
+
+#[test]
+fn a_live_bisect_of_terraform_finds_the_flip_and_changes_nothing() {
+    let folder = Folder::with(&[]);
+    let source = root().join("corpus/series/core-sensitive-conditional/config");
+    for entry in walkdir::WalkDir::new(&source).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        folder.write(
+            &format!("infra/{}", entry.path().strip_prefix(&source).unwrap().display()),
+            std::fs::read(entry.path()).unwrap(),
+        );
+    }
+    std::fs::create_dir(folder.path("bin")).unwrap();
+    for version in ["1.5.7", "1.7.5", "1.8.5", "1.9.8", "1.10.0", "1.11.2", "1.13.5"] {
+        std::os::unix::fs::symlink(terraform(version), folder.path(&format!("bin/terraform_{version}"))).unwrap();
+    }
+    let before = folder.contents("infra");
+    for mode in ["", "--allow-apply"] {
+        let arguments = format!(
+            "bisect --good 1.5.7 --bad 1.13.5 --binaries ../bin --cache-dir ../cache --plugin-dir {} --format json {mode}",
+            plugins("3.7.2")
+        );
+        let result = finish(folder.command(&arguments).current_dir(folder.path("infra"))).is(0, &[]).json();
+        assert_eq!(
+            json!([result["last_good"], result["first_bad"], result["report"]["divergence"]["vertex"]]),
+            json!(["1.9.8", "1.10.0", "output.admin_contact"])
+        );
+        assert_eq!(folder.contents("infra"), before);
+    }
+}
+
+#[test]
+fn a_live_bisect_of_a_provider_finds_the_flip() {
+    let folder = Folder::with(&[("infra/main.tf", RANDOM)]);
+    let folders = ["3.0.1", "3.1.0", "3.4.3", "3.6.3", "3.7.2"]
+        .map(|version| format!("--plugin-dir {}", plugins(version)))
+        .join(" ");
+    let arguments = format!(
+        "bisect --provider hashicorp/random --good 3.0.1 --bad 3.7.2 --core {} --cache-dir ../cache {folders}",
+        terraform("1.9.8")
+    );
+    finish(folder.command(&arguments).current_dir(folder.path("infra"))).is(
+        0,
+        &["The first bad version is hashicorp/random 3.4.3; the last good one is 3.1.0", "random_string.suffix"],
+    );
+}
+
+#[test]
+fn terragrunt_units_are_recorded_and_compared_one_by_one() {
+    let unit = "resource \"terraform_data\" \"step\" {\n  provisioner \"local-exec\" {\n    command = \"test \\\"$BREAK\\\" != NAME\"\n  }\n}\n";
+    let logs = Folder::with(&[]);
+    for (log, broken, code) in [("good.log", "none", 0), ("again.log", "none", 0), ("bad.log", "two", 1)] {
+        let folder = Folder::with(&[
+            ("one/terragrunt.hcl", ""),
+            ("two/terragrunt.hcl", ""),
+            ("one/main.tf", &unit.replace("NAME", "one")),
+            ("two/main.tf", &unit.replace("NAME", "two")),
+        ]);
+        let mut record = folder.command(&format!(
+            "record -o {} -- {} run --all --non-interactive apply",
+            logs.path(log).display(),
+            installed("terragrunt-1.0.6/bin/terragrunt")
+        ));
+        let output =
+            finish(record.env("TG_TF_PATH", terraform("1.13.5")).env("BREAK", broken)).is(code, &["Creating..."]);
+        assert!(!output.stderr.contains("@level"));
+    }
+    logs.run("good.log again.log").is(0, &["dependencies"]);
+    logs.run("good.log bad.log").is(1, &["apply failed at terraform_data.step (apply in two)"]);
+}

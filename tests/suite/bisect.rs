@@ -1,0 +1,78 @@
+//! Bisecting stored logs.
+
+#[cfg(unix)]
+mod live;
+
+use serde_json::{Value, json};
+
+use crate::common::{Folder, command, finish, root};
+use crate::logs::{apply, failing, planning};
+
+pub fn failed(summary: &str) -> String {
+    apply("demo_thing.a", "", "", &failing(summary))
+}
+
+pub fn flip(result: &Value) -> Value {
+    json!([result["last_good"], result["first_bad"], result["skipped"]])
+}
+
+#[test]
+fn the_recorded_series_give_their_flips() {
+    for series in ["core-sensitive-conditional", "legacy-timestamps"] {
+        let folder = root().join("corpus/series").join(series);
+        let spec: Value = serde_json::from_slice(&std::fs::read(folder.join("series.json")).unwrap()).unwrap();
+        let result =
+            finish(&mut command(&folder, &["bisect", "--logs", ".", "--format", "json"])).is(0, &["steps left"]).json();
+        assert_eq!(flip(&result), json!([spec["last_good"], spec["first_bad"], []]));
+        assert_eq!(result["report"]["divergence"]["vertex"], spec["vertex"][0]);
+    }
+}
+
+fn series(logs: &[String]) -> Folder {
+    let folder = Folder::with(&[("notes.txt", "not a log")]);
+    logs.iter().zip(7..).for_each(|(log, minor)| folder.write(&format!("1.{minor}.0.log"), log));
+    folder
+}
+
+#[test]
+fn only_the_bad_ends_own_divergence_makes_a_version_bad() {
+    let folder = series(
+        &["+ size = 1", "+ size = 1\n+ zone = 1", "+ size = 1\n+ zone = 1", "+ size = 2\n+ zone = 1", "+ size = 2"]
+            .map(planning),
+    );
+    assert_eq!(flip(&folder.run("bisect --logs . --format json").is(0, &[]).json()), json!(["1.9.0", "1.10.0", []]));
+    folder.run("bisect --logs . --good 1.8.0 --bad 1.9.0").is(1, &["No flip"]);
+}
+
+#[test]
+fn skips_that_hide_the_flip_give_a_range() {
+    let folder = series(&[planning(""), planning(""), failed("unsupported core version"), failed("quota exceeded")]);
+    assert_eq!(flip(&folder.run("bisect --logs . --format json").json()), json!(["1.8.0", "1.10.0", ["1.9.0"]]));
+    folder.run("bisect --logs .").is(0, &["is 1.9.0 or 1.10.0", "skipped"]);
+}
+
+#[test]
+fn the_newer_version_can_be_the_good_one() {
+    let folder = series(&[failed("quota exceeded"), failed("quota exceeded"), planning(""), planning("")]);
+    assert_eq!(flip(&folder.run("bisect --logs . --good 1.10.0 --format json").json()), json!(["1.9.0", "1.8.0", []]));
+    assert_eq!(flip(&folder.run("bisect --logs . --format json").json()), json!(["1.8.0", "1.9.0", []]));
+}
+
+#[test]
+fn a_slowdown_can_be_bisected() {
+    let [fast, slow] = ["good", "bad"].map(|side| crate::logs::text("core-rerun-slow-1.9", side));
+    let folder = series(&[fast.clone(), fast, slow.clone(), slow]);
+    assert_eq!(
+        flip(&folder.run("bisect --logs . --max-slowdown 2 --format json").json()),
+        json!(["1.8.0", "1.9.0", []])
+    );
+}
+
+#[test]
+fn judge_speaks_the_exit_codes_of_git_bisect_run() {
+    let folder = series(&[planning(""), failed("quota exceeded"), failed("unsupported core version")]);
+    for (log, code) in [("1.7.0.log", 0), ("1.8.0.log", 1), ("1.9.0.log", 125), ("notes.txt", 125)] {
+        folder.run(&format!("bisect judge 1.7.0.log 1.8.0.log {log}")).is(code, &[]);
+    }
+    folder.run("bisect judge 1.7.0.log 1.7.0.log 1.8.0.log").is(255, &["do not differ"]);
+}

@@ -1,0 +1,83 @@
+//! Which differences in a plan count, and which are noise.
+
+use crate::logs::{DONE, answer, apply, failing, planning, report};
+
+#[test]
+fn changes_of_value_are_found_at_any_depth() {
+    for (good, bad, change) in [
+        ("+ ports = [\n+ 80,\n+ 443,\n]", "+ ports = [\n+ 80,\n]", "`ports` changed: 80, 443 → 80"),
+        (
+            "+ rule {\n+ port = 1\n}\n+ rule {\n+ port = 2\n}",
+            "+ rule {\n+ port = 1\n}\n+ rule {\n+ port = 3\n}",
+            "`rule[1].port` changed: 2 → 3",
+        ),
+        (
+            "+ p = jsonencode(\n{\n+ Effect = \"Allow\"\n}\n)",
+            "+ p = jsonencode(\n{\n+ Effect = \"Deny\"\n}\n)",
+            "`p.Effect` changed: Allow → Deny",
+        ),
+        ("  + s = <<-EOT\n    a\n\n    b\n  EOT", "  + s = <<-EOT\n    a\n    b\n  EOT", "`s` changed"),
+        (
+            "+ image = \"39d70d36-dc1d-49f3-9953-98df6bbf6304\"",
+            "+ image = \"39d70d36-dc1d-49f3-9953-98df6bbf6305\"",
+            "`image` changed: 39d70d36",
+        ),
+        (
+            "+ role = \"arn:aws:iam::111111111111:role/x\"",
+            "+ role = \"arn:aws:iam::222222222222:role/x\"",
+            "`role` changed: arn:aws:iam::111111111111",
+        ),
+        ("+ expires = \"2030-01-01T00:00:00Z\"", "+ expires = \"2031-01-01T00:00:00Z\"", "`expires` changed"),
+        ("+ password = \"one-secret\"", "+ password = \"two-secret\"", "`password` holds a secret that differs"),
+    ] {
+        let answer = answer(planning(good), planning(bad));
+        assert!(answer.starts_with(&format!("changed at demo_thing.a: {change}")), "{answer}");
+    }
+}
+
+#[test]
+fn unknown_and_generated_values_are_not_changes() {
+    for (good, bad) in [
+        ("+ tags = (known after apply)", "+ tags = {\n+ \"a\" = \"1\"\n}"),
+        ("+ ttl (known after apply)", ""),
+        ("+ note = \"\"", ""),
+        ("+ at = \"2024-05-01T10:00:00Z\"", "+ at = \"2024-05-01T10:07:00Z\""),
+        ("+ key = \"***\"", "+ key = \"scrubbed by CI\""),
+    ] {
+        assert_eq!(answer(planning(good), planning(bad)), "same", "{good}");
+    }
+}
+
+#[test]
+fn a_doubtful_mask_leaves_a_note() {
+    let report = report(planning("+ path = \"/home/ann/x\""), planning("+ path = \"/home/bo/x\""));
+    assert_eq!((&report["verdict"], &report["findings"][0]["role"]), (&"same".into(), &"note".into()));
+}
+
+#[test]
+fn the_only_instance_may_have_an_index_or_not_and_a_new_name_is_one_change() {
+    let named = |vertex: &str| apply(vertex, "+ a = 1", "", &DONE.replace("demo_thing.a", vertex));
+    assert_eq!(answer(named("demo_thing.a"), named("demo_thing.a[0]")), "same");
+    assert_eq!(
+        answer(named("demo_thing.a"), named("demo_thing.b")),
+        "changed at demo_thing.b: takes the place of demo_thing.a"
+    );
+}
+
+#[test]
+fn two_failures_are_the_same_only_if_they_read_alike() {
+    let failed = |summary: &str| apply("demo_thing.a", "", "", &failing(summary));
+    assert_eq!(answer(failed("denied, RequestID: AbCdEfGh"), failed("denied, RequestID: ZyXwVuTs")), "same");
+    assert_eq!(answer(failed("exit status 3"), failed("exit status 4")), "changed at demo_thing.a: exit status 4");
+}
+
+#[test]
+fn many_vertices_that_fail_alike_are_one_cause() {
+    let errors: String = ["a", "b", "c"]
+        .iter()
+        .map(|name| failing("token expired").replace("thing.a", &format!("thing.{name}")))
+        .collect();
+    let report = report(planning(""), apply("demo_thing.a", "", "", &errors));
+    assert_eq!(report["findings"].as_array().unwrap().iter().filter(|finding| finding["role"] == "cause").count(), 1);
+    assert_eq!(report["divergence"]["alike"], serde_json::json!(["demo_thing.b", "demo_thing.c"]));
+}

@@ -1,0 +1,224 @@
+//! A log gives the same answer in every form in which people bring it.
+
+use std::io::Write;
+
+use tflogdiff::Log;
+
+use crate::logs::{self, answer, report};
+
+const CASE: &str = "core-postcondition-tofu-1.9";
+
+/// `{}` stands for the line and `{n}` for its number.
+const LINE_FORMS: &[(&str, &str)] = &[
+    ("GitHub Actions", "2025-05-01T10:00:00.{n}Z {}"),
+    ("gh run view", "plan (prod)\tUNKNOWN STEP\t2025-05-01T10:00:00.{n}Z {}"),
+    ("GitLab", "2025-05-01T10:00:00.123456Z 01E {}"),
+    ("Jenkins", "10:00:00  \x1b[8mha:////AAAA\x1b[0m{}"),
+    ("TeamCity", "[10:00:00]\t[Step 4/5] {}"),
+    ("old Terragrunt option", "[/src/live/vpc] {}"),
+    ("Terragrunt in gh run view", "job\tstep\t2025-05-01T10:00:00.{n}Z 10:00:00.123 STDERR [vpc] tofu: {}"),
+    ("Terratest", "TestVpc/a_b 2025-05-01T10:00:00Z logger.go:66: {}"),
+    ("docker compose", "terraform-1  | {}"),
+    ("Vagrant", "    node01: {}"),
+    ("kubectl", "[pod/tf-0/runner] {}"),
+    ("indented Markdown", "    {}"),
+    ("blank line after each", "{}\n"),
+    ("table", "| {} | |"),
+    ("Pastebin", "  {n}. {}"),
+    ("grep -n", "{n}:{}"),
+    ("grep -H", "apply-part-aa:{}"),
+    ("syslog, never seen before", "May  1 10:00:00 build7 deploy[{n}]: {}"),
+    ("made up", "<job a1b2c{n}> {}"),
+    ("CRLF", "{}\r"),
+];
+
+fn each_line(log: &str, wrap: impl Fn(&str, usize) -> String) -> String {
+    log.lines().zip(1_000_000..).map(|(line, number)| wrap(line, number) + "\n").collect()
+}
+
+#[track_caller]
+fn check(name: &str, case: &str, form: impl Fn(&str) -> Vec<u8>) {
+    let (good, bad) = (logs::text(case, "good"), logs::text(case, "bad"));
+    assert_eq!(answer(&good, form(&bad)), answer(&good, &bad), "{name}");
+    assert_eq!(answer(&good, form(&good)), "same", "{name}");
+}
+
+#[test]
+fn prefixes_are_learned() {
+    for (name, template) in LINE_FORMS {
+        for case in ["core-attribute-changed-1.13", "cloud-403-one-subnet-aws5"] {
+            check(name, case, |log| {
+                each_line(log, |line, number| template.replace("{n}", &number.to_string()).replace("{}", line)).into()
+            });
+        }
+    }
+}
+
+#[test]
+fn envelopes_are_opened() {
+    let quoted = |line: &str| serde_json::Value::from(line).to_string();
+    check("logrus", CASE, |log| {
+        each_line(log, |line, _| format!("time=\"2025-05-01T10:00:00Z\" level=debug msg={} std=err", quoted(line)))
+            .into()
+    });
+    check("Terragrunt JSON", CASE, |log| {
+        each_line(log, |line, _| format!(r#"{{"time":"t","level":"stderr","prefix":"vpc","msg":{}}}"#, quoted(line)))
+            .into()
+    });
+}
+
+#[test]
+fn text_around_the_log_is_ignored() {
+    for (name, head, tail) in [
+        ("Markdown", "It fails:\n```text\n$ tofu apply\n", "```\nThanks!\n"),
+        ("Atlantis", "<details><summary>Show Output</summary>\n\n```diff\n", "```\n</details>\n"),
+        ("Azure DevOps", "##[section]Starting: apply\n", "##[error]Bash exited with code '1'.\n"),
+        (
+            "setup-terraform",
+            "[command]/opt/terraform-bin apply\n",
+            "::debug::stdout: Apply complete!\n::set-output name=stdout::Apply complete!\n",
+        ),
+        ("HCP Terraform", "\x02Terraform v1.9.8\non linux_amd64\n", "\x03"),
+        ("gist", "Instantly share code, notes, and snippets.\n", "Sign up for free to join this conversation\n"),
+    ] {
+        check(name, CASE, |log| format!("{head}{log}{tail}").into());
+    }
+}
+
+#[test]
+fn copies_that_changed_the_text_still_read() {
+    check("lost indentation", "core-attribute-changed-1.13", |log| {
+        log.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n").into()
+    });
+    check("colour without its escape byte", CASE, |log| log.replace('\x1b', "").into());
+    check("first character lost", CASE, |log| log[1..].into());
+    check("Actions page copy", CASE, |log| {
+        each_line(
+            log,
+            |line, _| if line.contains("[ERROR]") { format!("Error: {}", &line[7..]) } else { line.to_owned() },
+        )
+        .into()
+    });
+    check("Windows", "cloud-403-one-subnet-aws5", |log| {
+        log.replace("_v5.100.0", "_v5.100.0_x5.exe")
+            .replace(r#"{"terraform","#, r#"{"C:\\tools\\terraform.exe","#)
+            .into()
+    });
+    check("UTF-16", CASE, |log| [0xfeff].into_iter().chain(log.encode_utf16()).flat_map(u16::to_le_bytes).collect());
+    check("UTF-8 with a mark", CASE, |log| format!("\u{feff}{log}").into());
+    check("pasted twice", "legacy-openstack-crash-0.8.4", |log| log.repeat(2).into());
+    check("GitLab continuations", CASE, |log| {
+        let split = |line: &str, _| {
+            let (start, rest) = line.split_at_checked(40).unwrap_or((line, ""));
+            format!("2025-05-01T10:00:00.123456Z 01E {start}\n2025-05-01T10:00:00.123457Z 01E+{rest}")
+        };
+        each_line(log, split).into()
+    });
+}
+
+#[test]
+fn a_hard_wrapped_log_says_what_it_lost() {
+    let (good, bad) = (logs::text("core-sigint-1.13", "good"), logs::text("core-sigint-1.13", "bad"));
+    let wrapped = |log: &str| {
+        each_line(&format!("terraform.exe : {log}"), |line, _| {
+            line.chars().collect::<Vec<_>>().chunks(120).map(String::from_iter).collect::<Vec<_>>().join("\n")
+        })
+    };
+    let same = report(&good, wrapped(&good));
+    assert_eq!(same["verdict"], "same");
+    assert!(same["warnings"][0].as_str().unwrap().contains("hard-wrapped"));
+    assert_eq!(answer(&good, wrapped(&bad)), answer(&good, &bad));
+}
+
+fn gzip(log: &str) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(log.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn zstd(log: &str) -> Vec<u8> {
+    ruzstd::encoding::compress_to_vec(log.as_bytes(), ruzstd::encoding::CompressionLevel::Fastest)
+}
+
+pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, bytes) in files {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+#[test]
+fn archives_are_read_whole_or_as_far_as_they_go() {
+    let actions_zip = |log: &str| zip(&[("0_deploy.txt", log.as_bytes()), ("deploy/3_apply.txt", log.as_bytes())]);
+    let good = logs::text(CASE, "good");
+    for (name, pack) in [("gzip", gzip as fn(&str) -> Vec<u8>), ("zstd", zstd), ("zip", actions_zip)] {
+        check(name, CASE, pack);
+        let packed = pack(&good);
+        let cut = report(&good, &packed[..packed.len() * 2 / 5]);
+        assert_eq!(cut["bad"]["outcome"], "incomplete", "{name}");
+        assert!(cut["warnings"].to_string().contains("cut off"), "{name}");
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused_by_name() {
+    let refusal = |source: &mut dyn std::io::Read| Log::read("huge.log", source).unwrap_err().to_string();
+    assert!(refusal(&mut std::io::repeat(b'x')).contains("huge.log: line 1 is longer than the limit of 32 MiB"));
+    let endless = format!(
+        "{} [DEBUG] provider.terraform-provider-x: Sent: a=\"\n{}",
+        logs::TIME,
+        format!("{}\n", "x".repeat(1 << 20)).repeat(65)
+    );
+    assert!(refusal(&mut endless.as_bytes()).contains("limit of 64 MiB"));
+    assert!(refusal(&mut logs::planning(&"+ a = {\n".repeat(101)).as_bytes()).contains("limit of 100 levels"));
+    assert!(refusal(&mut logs::planning("").replace('\n', " ").as_bytes()).contains("line breaks are lost"));
+}
+
+#[test]
+fn interleaved_tests_are_compared_unit_by_unit() {
+    let interleaved = |first: &str, second: &str| {
+        let (mut first, mut second) = (first.lines(), second.lines());
+        let next = || {
+            let lines = [("TestA", first.next()), ("TestB", second.next())];
+            Some(
+                lines
+                    .iter()
+                    .filter_map(|(test, line)| {
+                        Some(format!("{test} 2025-05-01T10:00:00Z logger.go:66: {}\n", (*line)?))
+                    })
+                    .collect::<String>(),
+            )
+            .filter(|lines| !lines.is_empty())
+        };
+        std::iter::from_fn(next).collect::<String>()
+    };
+    let [one, two, three] = ["+ size = 1", "+ size = 2", "+ size = 3"].map(logs::planning);
+    let report = report(interleaved(&one, &two), interleaved(&one, &three));
+    assert_eq!(
+        (&report["divergence"]["command"], &report["divergence"]["summary"]),
+        (&"apply in TestB".into(), &"`size` changed: 2 → 3".into())
+    );
+}
+
+#[test]
+fn acceptance_tests_are_told_apart_by_their_field() {
+    let line = |level: &str, text: &str, test: &str| {
+        format!("{} [{level}] sdk.helper_resource: {text} test_name={test} test_step_number=1\n", logs::TIME)
+    };
+    let run = |last: String| {
+        line("DEBUG", "Starting TestCase:", "TestAccA")
+            + &line("DEBUG", "Starting TestCase:", "TestAccB")
+            + &line("DEBUG", "Finished TestCase:", "TestAccA")
+            + &last
+    };
+    let report = report(
+        run(line("DEBUG", "Finished TestCase:", "TestAccB")),
+        run(line("ERROR", "Unexpected error: error=\"Check failed\"", "TestAccB")),
+    );
+    assert_eq!(
+        (&report["divergence"]["command"], &report["divergence"]["summary"]),
+        (&"run in TestAccB".into(), &"Check failed".into())
+    );
+}

@@ -1,0 +1,156 @@
+//! Each provider's way of logging HTTP gives the same exchange.
+
+use crate::logs::{DONE, answer, apply, failing, report};
+
+const WIRE_REQUEST: &str =
+    "POST /v1/things HTTP/1.1\nHost: api.example.test\nContent-Type: application/json\n\n{\"size\":@SIZE}";
+const WIRE_RESPONSE: &str = "HTTP/2.0 @STATUS Said\nContent-Type: application/json\n\n@BODY";
+const RULE: &str = "-----------------------------------------------------";
+
+/// A request and a response in each shape. `@REQUEST` and `@RESPONSE` are the wire dumps.
+const SHAPES: &[(&str, [&str; 2])] = &[
+    (
+        "google",
+        [
+            "Google API Request Details:\n---[ REQUEST ]-----\n@REQUEST\n@RULE",
+            "Google API Response Details:\n---[ RESPONSE ]-----\n@RESPONSE\n@RULE",
+        ],
+    ),
+    (
+        "old kubernetes",
+        [
+            "Kubernetes API Request Details:\n---[ REQUEST ]-----\n@REQUEST\n@RULE",
+            "Kubernetes API Response Details:\n---[ RESPONSE ]-----\n@RESPONSE\n@RULE",
+        ],
+    ),
+    (
+        "azurerm",
+        ["AzureRM Request: \n@REQUEST", "AzureRM Response for https://api.example.test/v1/things: \n@RESPONSE"],
+    ),
+    (
+        "azuread",
+        [
+            "===== Begin AzureAD Request =====\nRequest ID: 7\n\n@REQUEST\n========== End AzureAD Request ==========",
+            "===== Begin AzureAD Response =====\nPOST https://api.example.test/v1/things\nRequest ID: 7\n\n@RESPONSE\n========== End AzureAD Response ==========",
+        ],
+    ),
+    (
+        "cloudflare 5",
+        [
+            "POST /v1/things HTTP/1.1\n> content-type: application/json\n>\n\n{\"size\":@SIZE}",
+            "< HTTP/2.0 @STATUS Said\n< cf-ray: 1\n<\n\n@BODY",
+        ],
+    ),
+    ("databricks", ["POST /v1/things\n> {\n>   \"size\": @SIZE\n> }\n< HTTP/2.0 @STATUS Said\n< @BODY", "done"]),
+    (
+        "openstack",
+        [
+            "OpenStack Request URL: POST https://api.example.test/v1/things\n@NEXT OpenStack Request Body: {\n  \"size\": @SIZE\n}",
+            "OpenStack Response Code: @STATUS\n@NEXT OpenStack Response Body: @BODY",
+        ],
+    ),
+];
+
+const TRANSPORT: &str = r#"@P Sending HTTP Request: Host=api.example.test tf_http_req_method=POST tf_http_req_uri=/v1/things tf_http_req_body="{\"size\":@SIZE}" tf_http_trans_id=1 timestamp=@T
+@P Received HTTP Response: tf_http_res_status_code=@STATUS tf_http_res_body=@BODY tf_http_trans_id=1 timestamp=@T"#;
+
+/// Every shape, with the prefix on its first line only and on every line.
+fn exchanges() -> Vec<(String, String)> {
+    let mut exchanges = vec![("SDK transport".to_owned(), TRANSPORT.to_owned())];
+    for (name, halves) in SHAPES {
+        let halves = halves.map(|half| {
+            half.replace("@REQUEST", WIRE_REQUEST).replace("@RESPONSE", WIRE_RESPONSE).replace("@RULE", RULE)
+        });
+        let messages = || halves.iter().flat_map(|half| half.split("\n@NEXT "));
+        exchanges.push((
+            format!("{name}, one record"),
+            messages().map(|message| format!("@P 2024/05/01 10:00:00 [DEBUG] {message}: timestamp=@T\n")).collect(),
+        ));
+        exchanges.push((
+            format!("{name}, line by line"),
+            messages().map(|message| format!("@P [DEBUG] {}\n", message.replace('\n', "\n@P "))).collect(),
+        ));
+    }
+    exchanges
+}
+
+fn run(exchange: &str, size: u8, status: u16) -> String {
+    let (body, ending) = if status == 200 {
+        (r#"{"ok":true}"#, DONE.to_owned())
+    } else {
+        (r#"{"code":"Denied"}"#, failing("could not create"))
+    };
+    apply(
+        "demo_thing.a",
+        "",
+        &exchange.replace("@SIZE", &size.to_string()).replace("@STATUS", &status.to_string()).replace("@BODY", body),
+        &ending,
+    )
+}
+
+#[test]
+fn every_shape_shows_a_changed_parameter_and_a_refusal_and_equals_the_others() {
+    for (name, exchange) in exchanges() {
+        let good = run(&exchange, 1, 200);
+        assert_eq!(
+            answer(&good, run(&exchange, 2, 200)),
+            "changed at demo_thing.a: POST /v1/things: `size` changed: 1 → 2",
+            "{name}"
+        );
+        assert_eq!(
+            answer(&good, run(&exchange, 1, 403)),
+            "regressed at demo_thing.a: POST /v1/things 200 → 403 Denied",
+            "{name}"
+        );
+        assert_eq!(answer(&good, run(TRANSPORT, 1, 200)), "same", "{name}");
+    }
+}
+
+fn call(method: &str, path: &str, status: Option<u16>, body: &str) -> String {
+    let request = format!(
+        "@P Sending HTTP Request: tf_http_req_method={method} tf_http_req_uri={path} tf_http_trans_id=1 timestamp=@T\n"
+    );
+    let response = status.map(|status| format!("@P Received HTTP Response: tf_http_res_status_code={status} tf_http_res_body={body} tf_http_trans_id=1 timestamp=@T\n"));
+    request + &response.unwrap_or_default()
+}
+
+#[test]
+fn a_cured_retry_is_no_difference_and_an_uncured_one_explains_a_hang() {
+    let (ok, throttled) =
+        (call("PUT", "/v1/a", Some(200), "{}"), call("PUT", "/v1/a", Some(429), r#"{"code":"Throttled"}"#));
+    let good = apply("demo_thing.a", "", &ok, DONE);
+    assert_eq!(answer(&good, apply("demo_thing.a", "", &(throttled.clone() + &ok), DONE)), "same");
+    assert_eq!(
+        answer(&good, apply("demo_thing.a", "", &(throttled.repeat(2) + &call("PUT", "/v1/a", None, "")), "")),
+        "regressed at demo_thing.a: still running when the log ends: PUT /v1/a got no response; it was retrying PUT /v1/a 429 Throttled (2 attempts)"
+    );
+}
+
+#[test]
+fn a_request_that_uses_another_id_than_the_one_returned_is_pointed_out() {
+    let (old, new) = ("11111111-aaaa-4aaa-8aaa-111111111111", "22222222-bbbb-4bbb-8bbb-222222222222");
+    let path = format!("/v1/things/{old}");
+    let calls = |returned: &str, status| {
+        call("PUT", &path, Some(200), &format!(r#"{{"id":"{returned}"}}"#)) + &call("GET", &path, Some(status), "{}")
+    };
+    let report = report(
+        apply("demo_thing.a", "", &calls(old, 200), DONE),
+        apply("demo_thing.a", "", &calls(new, 404), &failing("not found")),
+    );
+    assert!(
+        report["divergence"]["detail"]
+            .to_string()
+            .contains(&format!("GET uses the id {old}, but PUT {path} had returned {new}")),
+        "{report:#}"
+    );
+}
+
+#[test]
+fn an_id_that_only_a_response_header_gave_is_generated() {
+    let run = |id: &str| {
+        let put = call("PUT", "/v1/a", Some(200), "{}")
+            .replace("tf_http_res_body", &format!("X-Amz-Version-Id={id} tf_http_res_body"));
+        apply("demo_thing.a", "", &(put + &call("POST", &format!("/v1/pins?version={id}"), Some(200), "{}")), DONE)
+    };
+    assert_eq!(answer(run("8c9037b94ac14634"), run("fb3aebbdac064afe")), "same");
+}

@@ -1,0 +1,83 @@
+//! Logs for tests: from the corpus, or made up.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use serde_json::Value;
+use tflogdiff::{Format, Log};
+
+use crate::common::root;
+
+pub const TIME: &str = "2024-05-01T10:00:00.123Z";
+
+pub fn path(case: &str, side: &str) -> PathBuf {
+    let plain = root().join(format!("corpus/cases/{case}/{side}.log"));
+    if plain.exists() { plain } else { plain.with_extension("log.gz") }
+}
+
+pub fn text(case: &str, side: &str) -> String {
+    let mut bytes = std::fs::read(path(case, side)).unwrap();
+    if bytes.starts_with(b"\x1f\x8b") {
+        let packed = std::mem::take(&mut bytes);
+        flate2::read::GzDecoder::new(packed.as_slice()).read_to_end(&mut bytes).unwrap();
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+pub fn read(log: impl AsRef<[u8]>) -> Log {
+    Log::read("log", log.as_ref()).unwrap()
+}
+
+pub fn report(good: impl AsRef<[u8]>, bad: impl AsRef<[u8]>) -> Value {
+    serde_json::from_str(&tflogdiff::compare(&read(good), &read(bad)).unwrap().render(Format::Json)).unwrap()
+}
+
+/// The verdict, and the divergence in one line.
+pub fn answer(good: impl AsRef<[u8]>, bad: impl AsRef<[u8]>) -> String {
+    let report = report(good, bad);
+    let field = |pointer| report.pointer(pointer).and_then(Value::as_str);
+    let divergence = field("/divergence/summary")
+        .map(|summary| format!(" at {}: {summary}", field("/divergence/vertex").unwrap_or("-")));
+    format!("{}{}", field("/verdict").unwrap(), divergence.unwrap_or_default())
+}
+
+/// A DEBUG log of an apply, with `plan` as the printed changes and `during` as what follows `Creating...`.
+pub fn apply(vertex: &str, plan: &str, during: &str, ending: &str) -> String {
+    let (kind, name) = vertex.split_once('.').unwrap();
+    format!(
+        r#"@T [INFO]  Terraform version: 1.9.8
+@T [INFO]  CLI args: []string{{"terraform", "apply", "-auto-approve"}}
+@T [DEBUG] Building and walking plan graph for NormalMode
+@T [DEBUG] ReferenceTransformer: "{vertex} (expand)" references: []
+@T [DEBUG] Starting graph walk: walkPlan
+
+Terraform will perform the following actions:
+
+  # {vertex} will be created
+  + resource "{kind}" "{name}" {{
+      + id = (known after apply)
+{plan}
+    }}
+
+Plan: 1 to add, 0 to change, 0 to destroy.
+@T [DEBUG] Starting graph walk: walkApply
+{vertex}: Creating...
+@T [DEBUG] {vertex}: applying the planned Create change
+{during}
+{ending}
+"#
+    )
+    .replace("@P", "@T [DEBUG] provider.terraform-provider-demo_v1.0.0:")
+    .replace("@T", TIME)
+}
+
+pub const DONE: &str =
+    "demo_thing.a: Creation complete after 1s [id=a]\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.";
+
+pub fn planning(attributes: &str) -> String {
+    apply("demo_thing.a", attributes, "", DONE)
+}
+
+pub fn failing(summary: &str) -> String {
+    format!("@T [ERROR] vertex \"demo_thing.a\" error: {summary}\n\nError: {summary}\n\n  with demo_thing.a,\n")
+}

@@ -1,0 +1,20 @@
+//! Everything that needs only Rust and the corpus.
+
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod bisect;
+mod commands;
+#[path = "../common/mod.rs"]
+mod common;
+mod corpus;
+mod docs;
+mod facts;
+mod formats;
+mod forms;
+mod http;
+mod logs;
+mod partial;
+mod properties;
+mod recording;
+mod secrets;
+mod snapshots;

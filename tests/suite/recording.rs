@@ -1,0 +1,42 @@
+//! `record`, with shell scripts standing in for Terraform.
+
+#![cfg(unix)]
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+
+use crate::common::{Folder, finish};
+
+#[test]
+fn log_output_answers_and_status_are_kept_together_and_private() {
+    let script = "echo \"log at $TF_LOG\" >> \"$TF_LOG_PATH\"; printf 'Sure? '; read answer; echo \"got $answer\"; echo oops >&2; exit 3";
+    let folder = Folder::with(&[("tf.sh", script), ("answer", "yes\n")]);
+    let output = finish(
+        folder.command("record -o run.log -- sh tf.sh").stdin(std::fs::File::open(folder.path("answer")).unwrap()),
+    )
+    .is(3, &[]);
+    assert_eq!((output.stdout.as_str(), output.stderr.as_str()), ("Sure? got yes\n", "oops\n"));
+    ["log at trace", "Sure? got yes", "oops", "exit status 3"]
+        .iter()
+        .for_each(|text| assert!(folder.read("run.log").contains(text), "{text}"));
+    assert_eq!(folder.path("run.log").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+
+    folder.run("record -o run.log.gz -- true").is(0, &[]);
+    assert!(std::fs::read(folder.path("run.log.gz")).unwrap().starts_with(b"\x1f\x8b"));
+    folder.run("record -o run.log -- no-such-program").is(2, &["cannot run no-such-program"]);
+    assert!(folder.read("run.log").contains("exit status 3"));
+}
+
+#[test]
+fn a_signal_reaches_the_command_and_the_log_is_still_saved() {
+    let folder =
+        Folder::with(&[("tf.sh", "trap 'echo stopping; exit 7' INT; echo ready; while :; do sleep 0.05; done")]);
+    let mut child =
+        folder.command("record -o run.log -- sh tf.sh").stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert_eq!(lines.next().unwrap().unwrap(), "ready");
+    rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(7));
+    assert!(folder.read("run.log").contains("stopping"));
+}

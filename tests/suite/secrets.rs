@@ -1,0 +1,67 @@
+//! Each kind of secret stays out of each output.
+
+use crate::common::Folder;
+use crate::logs::{DONE, apply, failing};
+
+const PLAN: &str = "+ password = \"attribute-S3CR3T\"\n+ env {\n+ name = \"DB_PASSWORD\"\n+ value = \"environment-S3CR3T\"\n}\n+ url = \"postgres://app:url-S3CR3T@db/x\"";
+
+const DURING: &str = r#"@P Sending HTTP Request: Authorization="Bearer header-S3CR3T" tf_http_req_method=POST tf_http_req_uri=/v1/a?sig=signed-S3CR3T tf_http_req_body={"adminPassword":"json-S3CR3T","p":{"Type":"SecureString","Value":"ssm-S3CR3T"}} tf_http_trans_id=1 timestamp=@T
+@P Received HTTP Response: tf_http_res_status_code=200 tf_http_res_body=<R><SecretAccessKey>xml-S3CR3T</SecretAccessKey></R> tf_http_trans_id=1 timestamp=@T
+@P Sending HTTP Request: tf_http_req_method=POST tf_http_req_uri=/v1/b tf_http_req_body=MasterUserPassword=form-S3CR3T&a=1 tf_http_trans_id=2 timestamp=@T
+@P Received HTTP Response: tf_http_res_status_code=200 tf_http_res_body={"keys":[{"keyName":"key1","value":"storage-S3CR3T"}]} tf_http_trans_id=2 timestamp=@T
+@P Sending HTTP Request: tf_http_req_method=PUT tf_http_req_uri=/state tf_http_req_body={"serial":1,"lineage":"x","resources":[{"pem":"state-S3CR3T"}]} tf_http_trans_id=3 timestamp=@T
+@P Received HTTP Response: tf_http_res_status_code=200 tf_http_res_body={"kind":"Secret","data":{"k":"kubernetes-S3CR3T"}} tf_http_trans_id=3 timestamp=@T
+@P [DEBUG] Options: pkg.Opts{Password:"dump-S3CR3T", Header:map[X-Vault-Token:[vault-S3CR3T]]}
+@P [WARN] using AKIAS3CR3TS3CR3TABCD and ghp_S3CR3TS3CR3TS3CR3TS3CR3T and own-S3CR3T
+@P [DEBUG] key: -----BEGIN PRIVATE KEY-----\npem-S3CR3T\n-----END PRIVATE KEY-----
+demo_thing.a (local-exec): Executing: ["sh" "-c" "login attribute-S3CR3T; terraform apply -var region=argument-S3CR3T"]"#;
+
+#[test]
+fn no_output_shows_a_secret_unless_asked() {
+    let failed = apply("demo_thing.a", PLAN, DURING, &failing("login with json-S3CR3T refused"));
+    let (good, other) = (apply("demo_thing.a", PLAN, DURING, DONE), apply("demo_thing.a", "", "", DONE));
+    let folder = Folder::with(&[
+        ("good.log", &good),
+        ("failed.log", &failed),
+        ("other.log", &other),
+        ("tflogdiff.toml", "secrets = ['own-[A-Z0-9]+']"),
+    ]);
+    folder.write("changed.log", good.replace("S3CR3T", "S3CR3T2"));
+
+    let mut commands = vec![
+        "normalize failed.log".to_owned(),
+        "show failed.log --vertex demo_thing.a".to_owned(),
+        "snapshot save /dev/stdout failed.log".to_owned(),
+    ];
+    for format in ["text", "json", "markdown", "html", "junit"] {
+        let subjects =
+            ["other.log failed.log", "good.log changed.log", "other.log good.log --strict", "show failed.log"];
+        commands.extend(subjects.map(|subject| format!("{subject} --format {format}")));
+    }
+    for command in commands.iter().filter(|command| cfg!(unix) || !command.contains("/dev/")) {
+        let output = folder.run(command);
+        assert!(output.code < 2 && output.stdout.contains("demo_thing.a"), "{command}: {}", output.stderr);
+        assert_eq!(output.stdout.lines().find(|line| line.contains("S3CR3T")), None, "{command}");
+    }
+    folder.run("good.log changed.log").is(1, &["holds a secret that differs"]);
+    let kinds = [
+        "attribute",
+        "environment",
+        "url",
+        "signed",
+        "json",
+        "ssm",
+        "xml",
+        "form",
+        "storage",
+        "state",
+        "kubernetes",
+        "dump",
+        "vault",
+        "own",
+        "pem",
+        "argument",
+    ]
+    .map(|kind| format!("{kind}-S3CR3T"));
+    folder.run("show failed.log --vertex demo_thing.a --show-secrets").is(0, &kinds.each_ref().map(String::as_str));
+}

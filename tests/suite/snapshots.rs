@@ -1,0 +1,87 @@
+//! Snapshot files, and the test, accept and reject loop.
+
+use crate::common::{Folder, finish, root};
+use crate::logs::{self, planning};
+
+#[test]
+fn a_format_1_snapshot_still_opens_whole() {
+    let stored = std::fs::read_to_string(root().join("tests/fixtures/format-1.snap")).unwrap();
+    assert_eq!(logs::read(&stored).snapshot(), stored);
+    assert_eq!(logs::answer(&stored, logs::text("cloud-403-one-subnet-aws5", "good")), "same");
+    assert!(
+        logs::answer(&stored, logs::text("cloud-403-one-subnet-aws5", "bad"))
+            .starts_with("regressed at aws_subnet.private[1]: EC2 CreateSubnet 200 → 403")
+    );
+}
+
+#[test]
+fn a_kind_of_fact_that_a_snapshot_never_witnessed_cannot_fail_it() {
+    let log = planning("+ size = 1");
+    let older: String =
+        logs::read(&log).snapshot().split_inclusive('\n').filter(|line| !line.contains("attribute")).collect();
+    assert_eq!(logs::answer(older, log), "same");
+}
+
+#[test]
+fn a_snapshot_that_cannot_be_read_is_an_error_and_is_never_overwritten() {
+    let folder = Folder::with(&[("run.log", &planning("+ size = 1"))]);
+    folder.run("snapshot save run.snap run.log").is(0, &[]);
+    let whole = folder.read("run.snap");
+    for (damaged, message) in [
+        (whole.replace("format = 1", "format = 2"), "newer than this tflogdiff"),
+        (whole.replace("\n[end]\n", ""), "cut off"),
+        (whole.replace("outcome =", "outcome"), "damaged at line"),
+        (whole.replace("planned = 'c", "plannd = 'c"), "`plannd` is not a kind of fact"),
+        (format!("<<<<<<< HEAD\n{whole}=======\n>>>>>>> other\n"), "merge conflict at line 1"),
+        (planning(""), "is a log, not a snapshot"),
+    ] {
+        folder.write("run.snap", &damaged);
+        folder.run("snapshot save run.snap run.log").is(2, &["run.snap", message]);
+        assert_eq!(folder.read("run.snap"), damaged);
+    }
+}
+
+#[test]
+fn several_logs_teach_a_snapshot_and_it_refuses_what_it_cannot_do() {
+    let folder = Folder::with(&[
+        ("1.log", &planning("+ build = 1")),
+        ("2.log", &planning("+ build = 2")),
+        ("3.log", &planning("+ build = 3")),
+    ]);
+    folder.run("snapshot save run.snap 1.log 2.log").is(0, &[]);
+    folder.run("run.snap 3.log").is(0, &[]);
+    folder.run("run.snap 3.log --strict").is(2, &["no log lines"]);
+    folder.run("run.snap 3.log --max-slowdown 2").is(2, &["no times"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_loop_of_test_accept_and_reject() {
+    let folder = Folder::with(&[
+        ("tflogdiff.toml", "[scenario.demo]\nfolder = 'infra'\ncommands = ['cat next.log']\n"),
+        ("infra/next.log", &planning("+ size = 1")),
+    ]);
+    finish(folder.command("snapshot test").env("CI", "true")).is(1, &["has no snapshot yet"]);
+    assert!(!folder.path("snapshots").exists());
+    folder.run("snapshot test").is(1, &["has no snapshot yet"]);
+    folder.run("snapshot review").is(2, &["needs a terminal"]);
+    folder.run("snapshot accept").is(0, &["accepted demo"]);
+    folder.run("snapshot test demo").is(0, &["1 passed"]);
+
+    folder.write("infra/next.log", planning("+ size = 2"));
+    folder.run("snapshot test").is(1, &["plan differs at demo_thing.a"]);
+    folder.run("snapshot test --format junit").is(1, &["<testcase classname=\"tflogdiff\" name=\"demo\">", "<failure"]);
+    folder.run("snapshot reject demo").is(0, &["rejected demo"]);
+    assert!(
+        !folder.path("snapshots/demo.snap.pending").exists()
+            && folder.read("snapshots/demo.snap").contains("'attribute size' = '1'")
+    );
+
+    folder.write(
+        "infra/next.log",
+        planning("+ size = 1").split_inclusive('\n').filter(|line| !line.contains("[DEBUG]")).collect::<String>(),
+    );
+    folder.write("snapshots/gone.snap", folder.read("snapshots/demo.snap"));
+    folder.run("snapshot test").is(1, &["shows less than its snapshot", "stale: no scenario has", "gone.snap"]);
+    folder.run("snapshot test other").is(2, &["choose from demo"]);
+}
