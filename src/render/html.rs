@@ -188,3 +188,7 @@ fn pieces(row: &Row) -> Vec<(bool, &str)> {
 fn detail(finding: &Finding) -> String {
     shorten(&finding.detail.join("\n"), 20_000).into_owned()
 }
+
+fn has_difference(rows: &[Row]) -> bool {
+    rows.iter().any(Row::differs)
+}

@@ -220,8 +220,8 @@ impl Builder {
         let vertex = problem.vertex.as_deref().and_then(|name| self.names.locate(name, &mut self.draft.trace));
         let walk = self.current_walk();
         if let Some(vertex) = vertex.filter(|_| is_logged) {
-            let visit = self.visit(line, vertex);
-            (visit.is_busy, visit.end_line) = (false, Some(line));
+            let (now, visit) = (self.now, self.visit(line, vertex));
+            (visit.is_busy, visit.end_line, visit.ended) = (false, Some(line), now);
         } else if is_logged {
             self.unowned_errors.push(self.draft.trace.problems.len());
         }

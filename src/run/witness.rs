@@ -40,7 +40,7 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
         }
     };
     add(Aspect::Exists, graph_is_logged, "graph");
-    add(Aspect::Exists, plan_is_shown && has_head && level(trace).is_none_or(|level| level > Level::Debug), "text");
+    add(Aspect::Exists, plan_is_shown && has_head && !trace.walks.iter().any(|span| span.is_announced), "text");
     add(Aspect::Declared, graph_is_logged, &release);
     add(Aspect::Planned, plan_is_shown || plan_is_logged, "");
     let applying_is_logged = logs(if is_old { Level::Debug } else { Level::Info });

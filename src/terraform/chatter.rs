@@ -64,7 +64,7 @@ pub(crate) const CHATTER: [Chatter; 7] = [
         name: "state-bookkeeping",
         reason: "state is read and written on a timer and in completion order",
         starts: &[
-            "NodeAbstractResouceInstance.write", "NodeAbstractResourceInstance.write", "readResourceInstanceState",
+            "NodeAbstractResouceInstance.write", "NodeAbstractResourceInstance.write", "readResourceInstanceState", "NodeAbstractResourceInstance.refresh",
             "writeResourceInstanceState", "EvalReadState", "EvalWriteState", "states.SyncState", "State storage ",
             "New state was assigned lineage", "Preserving existing state lineage", "statemgr.Filesystem: no",
             "statemgr.Filesystem: state", "statemgr.Filesystem: writing", "statemgr.Filesystem: read", "statemgr.Filesystem: snapshot",
