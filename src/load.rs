@@ -8,8 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 
 use crate::limits::{Refusal, SNAPSHOT_BYTES};
-use crate::normalize::Custom;
-use crate::render::stories::NORMALIZED;
+use crate::normalize::{Custom, NORMALIZED};
 use crate::run::{NoLog, Run, RunReader};
 use crate::{input, snapshot};
 

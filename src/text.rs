@@ -46,6 +46,11 @@ pub(crate) fn head(text: &str, bytes: usize) -> &str {
     &text[..end.unwrap_or(0)]
 }
 
+/// `starts_with` for going through a table on a hot path: most rows fail on the first byte, with no call to compare the rest.
+pub(crate) fn begins(text: &str, start: &str) -> bool {
+    text.as_bytes().first() == start.as_bytes().first() && text.starts_with(start)
+}
+
 pub(crate) fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or("")
 }

@@ -49,7 +49,7 @@ pub(crate) fn in_folder(folder: &Path, tool: Tool) -> BTreeMap<Version, PathBuf>
 
 /// What tfenv, tofuenv, tenv, asdf and mise have installed.
 pub(crate) fn installed(tool: Tool) -> BTreeMap<Version, PathBuf> {
-    let home = dirs::home_dir().unwrap_or_default();
+    let home = etcetera::home_dir().unwrap_or_default();
     let root = |variables: &[&str], default: &str| {
         variables.iter().find_map(std::env::var_os).map_or_else(|| home.join(default), PathBuf::from)
     };

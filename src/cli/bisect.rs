@@ -1,30 +1,23 @@
-//! `bisect` and `bisect judge`.
+//! `bisect`.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
+use etcetera::BaseStrategy;
 use semver::Version;
 
-use super::output::{self, Output};
-use super::reading::{read_all, sources};
-use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, Settings, StrictnessFlags, parse_duration};
+use super::judge::JudgeOne;
+use super::output;
+use super::{Exit, FilterFlags, ReportFlags, Settings, StrictnessFlags, parse_duration};
 use crate::bisect::binaries::{self, Tool};
-use crate::bisect::judge::{Judge, Judgement};
 use crate::bisect::live::{Live, Plan, Subject};
 use crate::bisect::releases::Releases;
 use crate::bisect::stored::StoredLogs;
 use crate::bisect::{Search, Trials, between, parse_version};
-use crate::load::Source;
 use crate::render::bisection;
-use crate::runner::{Invocation, Recording, Signals};
 use crate::vocabulary::Pair;
-
-/// What `git bisect run` takes for "skip this commit" and for "stop".
-const GIT_SKIP: u8 = 125;
-const GIT_ABORT: u8 = 255;
 
 /// Find the first Terraform, OpenTofu or provider version that behaves differently
 #[derive(Args)]
@@ -58,11 +51,7 @@ pub(super) struct Bisect {
     #[command(flatten)]
     strictness: StrictnessFlags,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    secrets: SecretsFlag,
-    #[command(flatten)]
-    config: ConfigFlag,
+    report: ReportFlags,
     #[command(flatten)]
     live: LiveFlags,
 }
@@ -116,33 +105,6 @@ enum Judging {
     Judge(JudgeOne),
 }
 
-/// Judge one run for `git bisect run`: exit 0 like GOOD, 1 like BAD, 125 cannot tell
-#[derive(Args)]
-#[command(
-    after_help = "Example:\n  git bisect run tflogdiff bisect judge /tmp/good.log /tmp/bad.log -- terraform plan"
-)]
-struct JudgeOne {
-    /// A log or snapshot of a good run
-    good: PathBuf,
-    /// A log of the bad run
-    bad: PathBuf,
-    /// The log to judge
-    #[arg(required_unless_present = "command", conflicts_with = "command")]
-    log: Option<PathBuf>,
-    /// Interrupt the command if it takes longer, such as 10m
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
-    timeout: Option<Duration>,
-    #[command(flatten)]
-    filter: FilterFlags,
-    #[command(flatten)]
-    strictness: StrictnessFlags,
-    #[command(flatten)]
-    config: ConfigFlag,
-    /// Or a command to run here, whose log is judged
-    #[arg(last = true)]
-    command: Vec<OsString>,
-}
-
 fn version(text: &str) -> Result<Version, &'static str> {
     parse_version(text).ok_or("give a version, such as 1.5.7")
 }
@@ -155,12 +117,9 @@ fn provider_source(text: &str) -> Result<String, &'static str> {
 impl Bisect {
     pub(super) fn run(self) -> Result<Exit> {
         if let Some(Judging::Judge(judge)) = self.judge {
-            return Ok(judge.run().unwrap_or_else(|error| {
-                output::tell(&format!("tflogdiff: {error:#}"));
-                Exit::Code(GIT_ABORT)
-            }));
+            return Ok(judge.run());
         }
-        let settings = self.config.load(&self.secrets)?.with(&self.filter, &self.strictness);
+        let settings = self.report.settings()?.with(&self.filter, &self.strictness);
         match &self.logs {
             Some(folder) => self.over_stored(folder, &settings),
             None => self.over_live(&settings),
@@ -188,7 +147,7 @@ impl Bisect {
         let cache = flags
             .cache_dir
             .clone()
-            .or_else(|| Some(dirs::cache_dir()?.join("tflogdiff")))
+            .or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("tflogdiff")))
             .context("there is no cache folder; give --cache-dir")?;
         let cache = std::path::absolute(cache)?;
         let plugin_folders = flags.plugin_dir.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
@@ -266,11 +225,11 @@ impl Bisect {
                 .or_else(|| result.report.bad.tool.clone())
                 .unwrap_or_else(|| "terraform".to_owned());
         }
-        let destination = &self.output.destination;
+        let destination = &self.report.output.destination;
         destination.write(&bisection::render(
             &result,
             Pair { good: &runs.good, bad: &runs.bad },
-            self.output.format(),
+            self.report.output.format(),
             destination.width(),
         ))?;
         Ok(if result.first_bad.is_some() { Exit::Code(0) } else { Exit::Code(1) })
@@ -295,31 +254,5 @@ impl LiveFlags {
                 downloads: (!self.offline).then(|| (Releases::new(tool, self.mirror.as_deref()), cache)),
             },
         })
-    }
-}
-
-impl JudgeOne {
-    fn run(self) -> Result<Exit> {
-        let settings = self.config.load(&SecretsFlag::default())?.with(&self.filter, &self.strictness);
-        let ends = read_all(&sources([&self.good, &self.bad]), &settings.custom)?;
-        let judge = Judge::new(Pair { good: &ends[0], bad: &ends[1] }, &[], &settings.criteria)?;
-        let judge = judge.context("the good and the bad log do not differ, so there is nothing to look for")?;
-
-        let recording = Recording::temporary()?;
-        if !self.command.is_empty() {
-            let invocation = Invocation { words: self.command, timeout: self.timeout, ..Invocation::default() };
-            if recording.run(&invocation, &Signals::catch()?)?.was_interrupted {
-                bail!("interrupted");
-            }
-        }
-        let run = Source::new(self.log.as_deref().unwrap_or(recording.path())).open(&settings.custom);
-        let (said, code) = match run
-            .map_or_else(|_| Judgement::Skipped("there is no Terraform log".to_owned()), |run| judge.judge(&run))
-        {
-            Judgement::Good => ("good".to_owned(), 0),
-            Judgement::Bad => ("bad".to_owned(), 1),
-            Judgement::Skipped(reason) => (format!("cannot tell: {reason}"), GIT_SKIP),
-        };
-        output::print(&format!("{said}\n")).map(|()| Exit::Code(code))
     }
 }

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::output::{self, Destination, Output};
 use super::reading::{read_all, sources};
-use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, StrictnessFlags};
+use super::{ConfigFlag, Exit, FilterFlags, ReportFlags, SecretsFlag, StrictnessFlags};
 use crate::load::AlreadyNormalized;
 use crate::render::{Format, Subject, stories};
 use crate::run::Run;
@@ -41,11 +41,7 @@ pub(super) struct Diff {
     #[command(flatten)]
     strictness: StrictnessFlags,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    secrets: SecretsFlag,
-    #[command(flatten)]
-    config: ConfigFlag,
+    report: ReportFlags,
 }
 
 /// Explain one log: its commands, versions, outcome, cause and time
@@ -62,11 +58,7 @@ pub(super) struct Show {
     #[arg(long, value_name = "ADDRESS")]
     vertex: Option<String>,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    secrets: SecretsFlag,
-    #[command(flatten)]
-    config: ConfigFlag,
+    report: ReportFlags,
 }
 
 /// Print a log without its noise, grouped by walk and vertex, for any diff tool
@@ -88,9 +80,9 @@ pub(super) struct Normalize {
 
 impl Diff {
     pub(super) fn run(self) -> Result<Exit> {
-        let settings = self.config.load(&self.secrets)?.with(&self.filter, &self.strictness);
+        let settings = self.report.settings()?.with(&self.filter, &self.strictness);
         let sources = sources([&self.good].into_iter().chain(&self.bad).chain(&self.also_good));
-        self.output.destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;
+        self.report.output.destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;
         if self.bad.as_ref().is_some_and(|bad| *bad == self.good && bad.as_os_str() == "-") {
             bail!("standard input can be only one of the logs; give the other as a file or as <(COMMAND)");
         }
@@ -104,10 +96,10 @@ impl Diff {
             ([good, bad], ..) => Pair { good, bad },
             (_, Some(Pair { good, bad }), _) => Pair { good, bad },
             ([bad], _, Some((good, _))) => Pair { good: *good, bad },
-            _ => return explain(&named[0], &self.output),
+            _ => return explain(&named[0], &self.report.output),
         };
         let report = compare::compare(pair, &others, &settings.criteria)?;
-        self.output.report(&Subject::Comparison(&report, pair))?;
+        self.report.output.report(&Subject::Comparison(&report, pair))?;
         Ok(if report.verdict == Verdict::Same { Exit::Same } else { Exit::Different })
     }
 }
@@ -124,9 +116,9 @@ fn explain(run: &Run, output: &Output) -> Result<Exit> {
 
 impl Show {
     pub(super) fn run(self) -> Result<Exit> {
-        let run = &read_one(&self.log, &self.output.destination, &self.config, &self.secrets)?;
-        let Some(vertex) = &self.vertex else { return explain(run, &self.output).map(|_| Exit::Same) };
-        if self.output.format() != Format::Text {
+        let run = &read_one(&self.log, &self.report.output.destination, &self.report.config, &self.report.secrets)?;
+        let Some(vertex) = &self.vertex else { return explain(run, &self.report.output).map(|_| Exit::Same) };
+        if self.report.output.format() != Format::Text {
             bail!("--vertex prints text only; leave out --format, or leave out --vertex");
         }
         require_lines(run)?;
@@ -146,7 +138,7 @@ impl Show {
             };
             format!("{} has no line about {address}; {hint}", run.name)
         })?;
-        self.output.destination.write(&page).map(|()| Exit::Same)
+        self.report.output.destination.write(&page).map(|()| Exit::Same)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod bisect;
 mod compare;
+mod judge;
 mod manuals;
 mod output;
 mod reading;
@@ -120,6 +121,23 @@ struct StrictnessFlags {
     /// Call the bad run regressed if it took more than this many times as long
     #[arg(long, value_name = "FACTOR", value_parser = parse_factor)]
     max_slowdown: Option<f64>,
+}
+
+/// What every command that prints a report takes.
+#[derive(Args)]
+struct ReportFlags {
+    #[command(flatten)]
+    output: output::Output,
+    #[command(flatten)]
+    secrets: SecretsFlag,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+impl ReportFlags {
+    fn settings(&self) -> Result<Settings> {
+        self.config.load(&self.secrets)
+    }
 }
 
 /// The configuration file and the flags together.

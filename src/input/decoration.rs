@@ -79,7 +79,7 @@ pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str, damage: &mut BTre
         damage.insert(Damage::SizeLimit);
     } else if matches!(text, "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]") {
         damage.insert(Damage::Elided);
-    } else if !NOTICES.iter().any(|notice| text.starts_with(notice)) {
+    } else if !NOTICES.iter().any(|notice| crate::text::begins(text, notice)) {
         return text;
     }
     BREAK

@@ -1,8 +1,10 @@
 //! Text without its noise: named rules, generated values masked by identity, and secrets.
 
+mod gates;
 mod generated;
 mod go_map;
 mod rules;
+mod secret_fields;
 mod secrets;
 pub(crate) mod token;
 
@@ -14,7 +16,11 @@ use regex::Regex;
 
 pub(crate) use self::generated::{Generated, Masks, agree, anonymous};
 pub(crate) use self::rules::{RULES, Strength};
-pub(crate) use self::secrets::{REDACTED, SECRET_RULES, Secrets, is_secret_name, might_hold_secrets, secret_values};
+pub(crate) use self::secret_fields::{is_secret_name, might_hold_secrets, secret_values};
+pub(crate) use self::secrets::{REDACTED, SECRET_RULES, Secrets};
+
+/// The first line of a normalized log, by which it is known when it is given again.
+pub(crate) const NORMALIZED: &str = "# normalized by tflogdiff";
 
 /// What the user has added to the built-in rules.
 #[derive(Debug, Default)]

@@ -1,10 +1,11 @@
 //! The named rules that take noise out of text.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 
+use super::gates::Gates;
 use super::{go_map, token};
 
 /// How much of a text can be trusted to mean something. Each strength includes the rules of those before it.
@@ -22,7 +23,7 @@ pub(crate) struct Rule {
     pub name: &'static str,
     pub reason: &'static str,
     strength: Strength,
-    /// The rule is tried only on text that holds one of these.
+    /// The rule is tried only on text that holds one of these, if there are any.
     gates: &'static [&'static str],
     mask: Mask,
     /// The first two become equal; the third stays different.
@@ -115,7 +116,7 @@ pub(crate) const RULES: [Rule; 18] = [
     },
     Rule {
         name: "opaque-id", reason: "UUIDs, hashes, lineages and long numbers are generated",
-        strength: Strength::Derived, gates: &[""],
+        strength: Strength::Derived, gates: &[],
         mask: Mask::Code(mask_opaque),
         examples: ["sg-0a1b2c3d4e port 5432", "sg-9f8e7d6c5b port 5432", "sg-0a1b2c3d4e port 3306"],
     },
@@ -155,6 +156,7 @@ pub(crate) const RULES: [Rule; 18] = [
     },
 ];
 
+static GATES: LazyLock<Gates> = LazyLock::new(|| Gates::new(RULES.iter().map(|rule| rule.gates)));
 static COMPILED: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 
 pub(super) fn apply<'a>(
@@ -167,8 +169,9 @@ pub(super) fn apply<'a>(
     if text.len() < 6 {
         return text;
     }
+    let mut open = GATES.open_for(&text);
     for (index, rule) in RULES.iter().enumerate().filter(|(_, rule)| rule.strength <= strength) {
-        if !rule.gates.iter().any(|gate| text.contains(gate)) {
+        if !open.has(index) {
             continue;
         }
         let compiled = |source: &str| COMPILED[index].get_or_init(|| Regex::new(source).expect("every rule is tested"));
@@ -189,6 +192,7 @@ pub(super) fn apply<'a>(
         if masked != text {
             fired(index);
             text = masked.into_owned().into();
+            open = GATES.open_for(&text);
         }
     }
     text

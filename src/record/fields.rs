@@ -66,12 +66,14 @@ pub(super) fn split(text: &str) -> (&str, Fields<'_>) {
         fields.push((key, value));
         rest = after.trim_ascii_start();
     }
-    match (rest.is_empty(), text.rsplit_once(": timestamp=")) {
-        (true, _) => (&text[..colon], Fields(fields)),
+    if rest.is_empty() {
+        return (&text[..colon], Fields(fields));
+    }
+    match text.rsplit_once(": timestamp=") {
         // What looked like fields was part of the message.
-        (false, Some((message, time))) => (message, Fields(vec![("timestamp", Raw::Plain(time))])),
-        (false, None) if fields.len() > 3 => (&text[..colon], Fields(fields)),
-        (false, None) => (text, Fields::default()),
+        Some((message, time)) => (message, Fields(vec![("timestamp", Raw::Plain(time))])),
+        None if fields.len() > 3 => (&text[..colon], Fields(fields)),
+        None => (text, Fields::default()),
     }
 }
 

@@ -122,11 +122,11 @@ pub(super) fn has_logger(text: &str) -> bool {
 
 /// Splits `provider.BINARY: text`, `plugin.BINARY: text` and the oldest form, `plugin: BINARY: text`.
 fn split_plugin(text: &str) -> Option<(&str, &str)> {
-    let Some(named) =
-        ["provider.", "plugin.", "plugin: ", "provisioner."].iter().find_map(|logger| text.strip_prefix(logger))
-    else {
-        return in_process_logger(text);
-    };
+    let named = text
+        .strip_prefix("provider.")
+        .or_else(|| text.strip_prefix("plugin."))
+        .or_else(|| text.strip_prefix("plugin: "));
+    let Some(named) = named.or_else(|| text.strip_prefix("provisioner.")) else { return in_process_logger(text) };
     let end = memchr::memchr2(b':', b' ', named.as_bytes()).unwrap_or(named.len());
     let (plugin, rest) = named.split_at(end);
     let is_binary = plugin.starts_with("terraform") || plugin.starts_with("tofu");
@@ -136,6 +136,9 @@ fn split_plugin(text: &str) -> Option<(&str, &str)> {
 
 /// In acceptance tests the provider runs inside the test, and logs under its own name with no relay.
 fn in_process_logger(text: &str) -> Option<(&str, &str)> {
+    if text.starts_with("vertex ") {
+        return None;
+    }
     let is_name_byte =
         |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || matches!(byte, b'.' | b'_' | b'-');
     let (logger, rest) = text.split_at(text.bytes().take_while(is_name_byte).count());

@@ -5,13 +5,10 @@ use std::fmt::Write;
 
 use super::text::{BOLD, DIM};
 use crate::address;
-use crate::normalize::Strength;
+use crate::normalize::{NORMALIZED, Strength};
 use crate::run::{Aspect, Command, Run, Stories};
 use crate::text::shorten;
 use crate::vocabulary::Walk;
-
-/// The first line of a normalized log, by which it is known when it is given again.
-pub(crate) const NORMALIZED: &str = "# normalized by tflogdiff";
 
 const MOST_FIELDS: usize = 200;
 

@@ -4,6 +4,7 @@ use super::ui::flat;
 use super::{Event, Mark, Origin, Out, Owner, PlanSource, Problem, Progress, ValueSource, WalkSign};
 use super::{command, errors, spelling};
 use crate::record::Record;
+use crate::text::begins;
 use crate::vocabulary::{Action, Level, LineNumber, Walk};
 
 /// More than a report would ever quote.
@@ -238,11 +239,13 @@ const MARKS: &[(&str, Mark)] = &[
 ];
 
 fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
-    if let Some((name, sign)) = WALK_SIGNS.iter().find_map(|(start, sign)| Some((text.strip_prefix(start)?, *sign))) {
+    if let Some((name, sign)) =
+        WALK_SIGNS.iter().find(|(start, _)| begins(text, start)).map(|(start, sign)| (&text[start.len()..], *sign))
+    {
         if let Some(walk) = walk_named(name.split(' ').next().unwrap_or(name)) {
             out.emit(Event::Walk(walk, sign));
         }
-    } else if let Some((_, mark)) = MARKS.iter().find(|(start, _)| text.starts_with(start)) {
+    } else if let Some((_, mark)) = MARKS.iter().find(|(start, _)| begins(text, start)) {
         out.emit(Event::Mark(*mark));
     } else if let Some(list) = text.strip_prefix("CLI args: ") {
         command::read_arguments(list, out);

@@ -119,7 +119,7 @@ impl CrashReader {
 fn opens_crash(text: &str) -> bool {
     ["panic: ", "fatal error: ", "PANIC: ", "SIGQUIT: ", "SIGSEGV: ", "SIGABRT: ", "SIGILL: ", "assertion failed ["]
         .iter()
-        .any(|start| text.starts_with(start))
+        .any(|start| crate::text::begins(text, start))
 }
 
 /// A built-in plugin's stack carries only the name of Terraform's own binary.

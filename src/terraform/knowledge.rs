@@ -63,6 +63,11 @@ pub(crate) fn is_placeholder(summary: &str) -> bool {
     summary == "Graph validation failed"
 }
 
+/// Warnings about how this machine installs providers. The first is given only while the lock file is being written.
+pub(crate) fn is_about_installation(summary: &str) -> bool {
+    summary.starts_with("Incomplete lock file information") || summary.starts_with("Provider development overrides")
+}
+
 pub(crate) fn is_per_request(parameter: &str) -> bool {
     PER_REQUEST.contains(&parameter.rsplit('.').next().unwrap_or(parameter))
 }

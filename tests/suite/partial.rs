@@ -18,7 +18,8 @@ fn is_record(line: &str) -> bool {
 #[test]
 fn each_level_of_detail_names_the_same_failure() {
     let case = "core-postcondition-tofu-1.9";
-    let filters: [(&str, fn(&str) -> bool); 4] = [
+    type Filter = fn(&str) -> bool;
+    let filters: [(&str, Filter); 4] = [
         ("terminal output alone", |line| !is_record(line)),
         ("INFO with no terminal output", |line| {
             is_record(line) && !line.contains("[TRACE]") && !line.contains("[DEBUG]")

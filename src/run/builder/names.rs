@@ -59,7 +59,7 @@ impl Names {
 
     /// Like [`Self::resolve`], for a name that an old release may have written without its module.
     pub(super) fn locate(&mut self, name: &str, trace: &mut Trace) -> Option<VertexId> {
-        let partial = trace.tally.has_old_header.then(|| self.matches(name, trace)).unwrap_or_default();
+        let partial = if trace.tally.has_old_header { self.matches(name, trace) } else { Vec::new() };
         let is_in_flight =
             |id: &&VertexId| trace.vertices[**id].visits.last().is_some_and(|visit| visit.is_in_flight());
         match partial.iter().rfind(is_in_flight).or(partial.first()) {

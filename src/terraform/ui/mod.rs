@@ -16,6 +16,7 @@ pub(super) use self::machine::read_machine_message;
 use super::{Event, Mark, Out, ValueSource, command};
 use crate::address::split_outside_keys;
 use crate::limits::Refusal;
+use crate::text::begins;
 use crate::vocabulary::pattern;
 
 /// Whole lines that mark a stage, by how they start.
@@ -76,7 +77,7 @@ pub(super) fn is_own_line(line: &str) -> bool {
     ["Error: ", "Warning: ", "╷", "│", "╵"].iter().any(|start| line.starts_with(start))
         || line.contains("\" => ")
         || progress::parse(line).is_some()
-        || MARKS.iter().any(|(start, _)| line.starts_with(start))
+        || MARKS.iter().any(|(start, _)| begins(line, start))
 }
 
 #[derive(Default)]
@@ -100,7 +101,7 @@ impl UiReader {
         if let Some(note) = text.strip_prefix(command::RECORDED) {
             self.finish(out);
             command::read_recorded(note, out);
-        } else if let Some((start, mark)) = MARKS.iter().find(|(start, _)| text.starts_with(start)) {
+        } else if let Some((start, mark)) = MARKS.iter().find(|(start, _)| begins(text, start)) {
             if start.starts_with("Plan: ") && !text.contains(" to add") {
                 return Ok(false);
             }

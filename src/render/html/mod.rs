@@ -14,8 +14,8 @@ use crate::run::{Command, Run};
 use crate::text::{count, duration, shorten};
 use crate::vocabulary::{Millis, Pair, Verdict};
 
-const STYLE: &str = include_str!("html/page.css");
-const SCRIPT: &str = include_str!("html/page.js");
+const STYLE: &str = include_str!("page.css");
+const SCRIPT: &str = include_str!("page.js");
 const MOST_CAUSES: usize = 5;
 const MOST_GROUPS: usize = 40;
 

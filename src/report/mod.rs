@@ -1,13 +1,20 @@
 //! What a comparison found. Every output format renders these values, and the JSON format is exactly them.
 
+mod bisection;
+mod group;
+mod scenarios;
+mod summary;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::address;
+pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
+pub(crate) use self::group::{Group, fold, grouped};
+pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
+pub(crate) use self::summary::{Silence, Summary, Timing};
 use crate::run::{Command, Run};
 use crate::text::{count, some_of};
 use crate::vocabulary::{Level, LineNumber, Millis, Outcome, Verdict, Walk, display_as_serialized};
@@ -175,41 +182,7 @@ pub(crate) struct Row {
     pub changed: Vec<Range<usize>>,
 }
 
-/// What `tflogdiff show` says of one log. Its outcome is that of the last command.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct Summary {
-    pub format_version: u32,
-    #[serde(flatten)]
-    pub side: Side,
-    /// Why the last command that did not succeed failed. Its line is in `bad_line`.
-    pub cause: Option<Finding>,
-    pub findings: Vec<Finding>,
-    pub walks: Vec<WalkResult>,
-    /// How many instances each action was planned for, or applied to where the log holds no plan.
-    pub actions: BTreeMap<String, usize>,
-    /// The walks and their graph building.
-    pub phases: Vec<Timing>,
-    pub slowest: Vec<Timing>,
-    pub longest_silence: Option<Silence>,
-    pub warnings: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct Timing {
-    pub name: String,
-    pub walk: Walk,
-    pub line: LineNumber,
-    pub duration_ms: Millis,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct Silence {
-    pub duration_ms: Millis,
-    /// The line that ends it.
-    pub line: LineNumber,
-}
-
-display_as_serialized!(Role, Kind, WalkStatus, StepResult);
+display_as_serialized!(Role, Kind, WalkStatus);
 
 impl Side {
     pub(crate) fn new(run: &Run, deciding: &Command) -> Self {
@@ -313,122 +286,6 @@ impl Finding {
         let within = self.command.as_ref().map(|command| format!(" ({command})")).unwrap_or_default();
         format!("{} {verb}{at}{within}", self.walk)
     }
-}
-
-/// Like findings on several vertices, to be told as one.
-pub(crate) struct Group<'a> {
-    pub first: &'a Finding,
-    pub members: Vec<&'a Finding>,
-}
-
-impl Group<'_> {
-    /// The shared summary, or what the summaries have in common.
-    pub(crate) fn summary(&self) -> &str {
-        let are_equal = self.members.iter().all(|member| member.summary == self.first.summary);
-        if are_equal || self.first.group.is_empty() { &self.first.summary } else { &self.first.group }
-    }
-
-    pub(crate) fn vertices(&self) -> Vec<&str> {
-        let vertices: indexmap::IndexSet<_> =
-            self.members.iter().filter_map(|member| member.vertex.as_deref()).collect();
-        vertices.into_iter().collect()
-    }
-
-    /// `aws_vpc.main, aws_subnet.private[*] (3) and 2 more`
-    pub(crate) fn folded_vertices(&self) -> String {
-        fold(&self.vertices())
-    }
-}
-
-pub(crate) fn fold<T: AsRef<str>>(vertices: &[T]) -> String {
-    let mut blocks: IndexMap<_, Vec<&str>> = IndexMap::new();
-    vertices
-        .iter()
-        .map(AsRef::as_ref)
-        .for_each(|vertex| blocks.entry(address::folded(vertex)).or_default().push(vertex));
-    let name = |(block, instances): (_, Vec<&str>)| match instances[..] {
-        [only] => only.to_owned(),
-        _ => format!("{block} ({})", instances.len()),
-    };
-    some_of(&blocks.into_iter().map(name).collect::<Vec<_>>(), 4)
-}
-
-/// Findings in order, with like ones folded into the first of them. Failures are never folded here.
-pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
-    let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::new();
-    for (index, finding) in findings.iter().enumerate() {
-        let shared = if finding.group.is_empty() { &finding.summary } else { &finding.group };
-        let is_alone = finding.is_failure() && finding.role != Role::Consequence;
-        let role = finding.role.max(Role::Change);
-        groups
-            .entry((is_alone.then_some(index), role, finding.kind, shared, &finding.command))
-            .or_default()
-            .push(finding);
-    }
-    groups.into_values().map(|members| Group { first: members[0], members }).collect()
-}
-
-/// What `tflogdiff snapshot test` found.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct ScenarioResults {
-    pub format_version: u32,
-    pub scenarios: Vec<ScenarioResult>,
-    /// Snapshots that no scenario has.
-    pub stale: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct ScenarioResult {
-    pub name: String,
-    pub status: ScenarioStatus,
-    /// The snapshot against the run. Null when there is no snapshot yet.
-    pub report: Option<Comparison>,
-    /// What the snapshot holds and this run's log could not show.
-    pub unwitnessed: Vec<String>,
-    /// Why a scenario with no snapshot yet did not succeed, if it did not.
-    pub first_failure: Option<Summary>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum ScenarioStatus {
-    Passed,
-    Differs,
-    New,
-    WitnessedLess,
-}
-
-/// What `tflogdiff bisect` found.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct Bisection {
-    pub format_version: u32,
-    /// `terraform`, `opentofu`, or a provider's source address.
-    pub subject: String,
-    /// Null, like `first_bad`, when the two ends do not differ.
-    pub last_good: Option<String>,
-    pub first_bad: Option<String>,
-    /// The versions between those two that could not be tested. Any of them may be the first bad one.
-    pub skipped: Vec<String>,
-    /// The versions tried, in order, starting with the two ends.
-    pub steps: Vec<BisectStep>,
-    /// The last good version against the first bad one, or the two ends.
-    pub report: Comparison,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct BisectStep {
-    pub version: String,
-    pub result: StepResult,
-    /// Why it was skipped.
-    pub reason: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum StepResult {
-    Good,
-    Bad,
-    Skipped,
 }
 
 #[cfg(test)]

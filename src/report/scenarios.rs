@@ -1,0 +1,36 @@
+//! The result of `snapshot test`.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Comparison, Summary};
+
+/// What `tflogdiff snapshot test` found.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct ScenarioResults {
+    pub format_version: u32,
+    pub scenarios: Vec<ScenarioResult>,
+    /// Snapshots that no scenario has.
+    pub stale: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct ScenarioResult {
+    pub name: String,
+    pub status: ScenarioStatus,
+    /// The snapshot against the run. Null when there is no snapshot yet.
+    pub report: Option<Comparison>,
+    /// What the snapshot holds and this run's log could not show.
+    pub unwitnessed: Vec<String>,
+    /// Why a scenario with no snapshot yet did not succeed, if it did not.
+    pub first_failure: Option<Summary>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ScenarioStatus {
+    Passed,
+    Differs,
+    New,
+    WitnessedLess,
+}
