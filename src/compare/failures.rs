@@ -220,7 +220,7 @@ impl<'a> Context<'a> {
             return None;
         }
         let (other, (_, twin)) = (self.other?, self.counterpart(call)?);
-        let twin = twin.filter(|twin| !twin.response.is_empty() && !call.response.contains("[truncated"))?;
+        let twin = twin.filter(|twin| !twin.response.is_empty() && call.has_whole_response())?;
         let fields =
             Pair { good: other.evidence.response_fields(twin), bad: self.failed.evidence.response_fields(call) };
         let is_present = |path: &str| {

@@ -50,6 +50,16 @@ pub(super) fn remove_escapes(block: &str, lines: &mut [Raw<'_>]) {
     }
 }
 
+/// Web pages keep a log's layout with no-break spaces. In a planned value Terraform writes one as an escape.
+pub(super) fn restore_spaces(block: &str, lines: &mut [Raw<'_>]) {
+    const NO_BREAK_SPACE: &str = "\u{a0}";
+    if memchr::memmem::find(block.as_bytes(), NO_BREAK_SPACE.as_bytes()).is_some() {
+        for line in lines.iter_mut().filter(|line| line.text.contains(NO_BREAK_SPACE)) {
+            line.text = line.text.replace(NO_BREAK_SPACE, " ").into();
+        }
+    }
+}
+
 /// Removes colour codes that lost their escape byte in a copy.
 pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
     let is_code = |at: usize| matches!(text.as_bytes()[at + 1..], [b'0'..=b'9', b'm', ..] | [b'3' | b'9', _, b'm', ..]);
@@ -63,6 +73,10 @@ pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str, damage: &mut BTre
     if prefix.starts_with('|') {
         text = text.strip_suffix("| |").or_else(|| text.strip_suffix('|')).unwrap_or(text);
         text = text.strip_suffix(' ').unwrap_or(text);
+    }
+    // Editors and pages pad lines. Only a piece of a line that the plugin relay split can end in a space that matters.
+    if text.len() < 60_000 {
+        text = text.trim_end_matches([' ', '\t']);
     }
     // Most lines are records, which start with a digit or a brace, or are indented.
     if matches!(text.as_bytes(), [] | [b'0'..=b'9' | b'{', ..])

@@ -86,6 +86,7 @@ impl Unwrapper {
         let mut lines = split(first, block);
         rejoin::join_continuations(&mut lines);
         decoration::remove_escapes(block, &mut lines);
+        decoration::restore_spaces(block, &mut lines);
         envelope::open(&mut lines);
         self.terragrunt.restore(block, &mut lines);
         self.prefixes.learn(&lines);

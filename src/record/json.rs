@@ -9,8 +9,17 @@ use serde_json::value::RawValue;
 
 pub(crate) type Field<'a> = (&'a str, &'a RawValue);
 
-pub(super) fn parse(line: &str) -> Option<Vec<Field<'_>>> {
-    serde_json::Deserializer::from_str(line).deserialize_map(FieldList).ok()
+pub(super) struct Line<'a> {
+    pub fields: Vec<Field<'a>>,
+    /// More records follow the first, as when the breaks between them were lost.
+    pub is_joined: bool,
+}
+
+pub(super) fn parse(line: &str) -> Option<Line<'_>> {
+    let mut reader = serde_json::Deserializer::from_str(line);
+    let fields = reader.deserialize_map(FieldList).ok()?;
+    // Two writers may share a line now and then.
+    Some(Line { fields, is_joined: reader.end().is_err() && line.matches("{\"@").nth(2).is_some() })
 }
 
 pub(super) fn get<'a>(fields: &[Field<'a>], key: &str) -> Option<Cow<'a, str>> {

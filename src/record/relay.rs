@@ -39,7 +39,10 @@ impl Relay {
         relayed_by: Option<&str>,
         take: &mut Take<'_>,
     ) -> Result<bool, Refusal> {
-        let Some(fields) = json::parse(text) else { return Ok(false) };
+        let Some(json::Line { fields, is_joined }) = json::parse(text) else { return Ok(false) };
+        if is_joined {
+            return Err(Refusal::Joined(line));
+        }
         let Some(message) = json::get(&fields, "@message") else { return Ok(false) };
         let module = json::get(&fields, "@module").unwrap_or_default();
         if module.ends_with(".ui") {

@@ -61,6 +61,12 @@ impl Call {
         self.status.is_some_and(|status| status >= 400)
     }
 
+    /// Only a body that was logged whole can show that a field is missing.
+    pub(crate) fn has_whole_response(&self) -> bool {
+        let may_be_elsewhere = self.response.is_empty() && self.is_pairing_guessed;
+        !may_be_elsewhere && body::parse(&self.response).is_ok_and(|body| !body.is_partial)
+    }
+
     pub(crate) fn is_unanswered(&self) -> bool {
         self.expects_response && self.response_line.is_none()
     }

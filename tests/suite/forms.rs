@@ -30,6 +30,7 @@ const LINE_FORMS: &[(&str, &str)] = &[
     ("syslog, never seen before", "May  1 10:00:00 build7 deploy[{n}]: {}"),
     ("made up", "<job a1b2c{n}> {}"),
     ("CRLF", "{}\r"),
+    ("trailing spaces", "{}  "),
 ];
 
 fn each_line(log: &str, wrap: impl Fn(&str, usize) -> String) -> String {
@@ -52,6 +53,11 @@ fn prefixes_are_learned() {
             });
         }
     }
+}
+
+#[test]
+fn no_break_spaces_are_spaces() {
+    check("page copy", "core-attribute-changed-1.13", |log| log.replace(' ', "\u{a0}").into());
 }
 
 #[test]
@@ -174,6 +180,8 @@ fn input_past_a_limit_is_refused_by_name() {
     assert!(refusal(&mut endless.as_bytes()).contains("limit of 64 MiB"));
     assert!(refusal(&mut logs::planning(&"+ a = {\n".repeat(101)).as_bytes()).contains("limit of 100 levels"));
     assert!(refusal(&mut logs::planning("").replace('\n', " ").as_bytes()).contains("line breaks are lost"));
+    let json_record = r#"{"@level":"info","@message":"Terraform version: 1.5.7","@timestamp":"2025-05-01T10:00:00Z"}"#;
+    assert!(refusal(&mut [json_record; 3].join("\r").as_bytes()).contains("line breaks are lost"));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use crate::address;
 use crate::compare::explore::Node;
+use crate::report::Role;
 use crate::text::shorten;
 
 pub(super) const BOX_WIDTH: usize = 216;
@@ -18,7 +19,7 @@ const LABEL_CHARACTERS: usize = 28;
 
 pub(super) struct Drawing<'a> {
     pub boxes: Vec<Placed<'a>>,
-    /// SVG paths, each with whether it leads from one marked box to another.
+    /// SVG paths, each with whether it leads from a marked box to a consequence.
     pub curves: Vec<(String, bool)>,
     pub width: usize,
     pub height: usize,
@@ -55,6 +56,11 @@ pub(super) fn draw<'a>(nodes: &'a [Node], edges: &BTreeSet<(usize, usize)>) -> D
     for _ in nodes {
         edges.iter().for_each(|&(from, to)| columns[from] = columns[from].max(columns[to] + 1));
     }
+    // What depends on nothing stands just before its first dependent, which keeps its edges short.
+    for node in (0..nodes.len()).filter(|node| !edges.iter().any(|(from, _)| from == node)) {
+        columns[node] =
+            edges.iter().filter(|(_, to)| *to == node).map(|(from, _)| columns[*from] - 1).min().unwrap_or(0);
+    }
     let is_linked = |node: &usize| edges.iter().any(|&(from, to)| from == *node || to == *node);
     let (linked, loose): (Vec<_>, Vec<_>) = (0..nodes.len()).partition(is_linked);
 
@@ -86,11 +92,12 @@ pub(super) fn draw<'a>(nodes: &'a [Node], edges: &BTreeSet<(usize, usize)>) -> D
         .collect();
     let curve = |&(from, to): &(usize, usize)| {
         let (start, end) = (&boxes[to], &boxes[from]);
+        let bend = end.x.saturating_sub(COLUMN_STEP - BOX_WIDTH);
         let (x1, y1, x2, y2) =
             (start.x + BOX_WIDTH, start.y + BOX_HEIGHT / 2, end.x.saturating_sub(2), end.y + BOX_HEIGHT / 2);
         (
-            format!("M{x1} {y1}C{} {y1} {} {y2} {x2} {y2}", x1 + 24, x2.saturating_sub(24)),
-            start.node.role.is_some() && end.node.role.is_some(),
+            format!("M{x1} {y1}H{bend}C{} {y1} {} {y2} {x2} {y2}", bend + 24, x2.saturating_sub(24)),
+            start.node.role.is_some() && end.node.role == Some(Role::Consequence),
         )
     };
     Drawing {

@@ -32,7 +32,7 @@ struct Page<'a> {
     warnings: &'a [String],
     walks: &'a [WalkResult],
     groups: Vec<Group<'a>>,
-    footnotes: Vec<String>,
+    footnotes: Vec<(&'static str, String)>,
     graph: layout::Drawing<'a>,
     exploration: &'a Exploration<'a>,
 }
@@ -70,13 +70,15 @@ pub(super) fn page(subject: &Subject<'_>) -> String {
             &summary.walks,
         ),
         Subject::Comparison(report, _) => {
-            let hidden = (report.hidden > 0).then(|| format!("Ignores hid {}.", count(report.hidden, "difference")));
-            let missed = report.not_compared.iter().map(|missed| format!("Not compared: {missed}"));
+            let hidden = (report.hidden > 0).then(|| ("ignored", count(report.hidden, "difference")));
+            let missed = report.not_compared.iter().map(|missed| ("not compared", missed.clone()));
             Page {
                 is_pair: true,
                 is_fix: report.verdict == Verdict::Fixed,
                 version_changes: wording::version_changes(report),
-                footnotes: std::iter::once(format!("Compared: {}", report.compared.join(", ")))
+                footnotes: (report.verdict == Verdict::Same)
+                    .then(|| ("compared", report.compared.join(", ")))
+                    .into_iter()
                     .chain(missed)
                     .chain(hidden)
                     .collect(),
