@@ -156,3 +156,6 @@ macro_rules! pattern {
     }};
 }
 pub(crate) use pattern;
+
+/// What a report calls a log that is gone by the time it is read.
+pub(crate) const UNKEPT_LOG: &str = "(this run)";

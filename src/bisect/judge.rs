@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use crate::address;
 use crate::compare::{Criteria, compare};
 use crate::report::{Comparison, Finding, Kind, Role};
-use crate::run::{Ending, Run};
+use crate::run::{Cause, Ending, Run};
 use crate::text::{shorten, words};
 use crate::vocabulary::{Outcome, Pair, Verdict};
 
@@ -57,12 +57,16 @@ impl<'a> Judge<'a> {
         {
             Judgement::Good
         } else {
-            let cause = run.focus().and_then(|command| command.causes.first());
-            let reason = cause.map(|cause| {
+            let reason = first_cause(run).map(|cause| {
                 format!("{} stopped: {}", cause.walk, shorten(crate::text::first_line(&cause.summary), 100))
             });
             Judgement::Skipped(reason.unwrap_or_else(|| "it behaves like neither end".to_owned()))
         }
+    }
+
+    /// Whether a good end that failed still shows what the bad end does differently.
+    pub(crate) fn has_usable_good_end(&self) -> bool {
+        !self.is_fix && self.got_through(self.ends.good)
     }
 
     fn is_divergence(&self, finding: &Finding) -> bool {
@@ -108,6 +112,10 @@ impl<'a> Judge<'a> {
         command.outcome == Outcome::Succeeded
             || self.divergence.kind != Kind::Slowdown && (failed_later || has_finished && !is_involved)
     }
+}
+
+pub(super) fn first_cause(run: &Run) -> Option<&Cause> {
+    run.focus()?.causes.first()
 }
 
 /// Whether half the words of the shorter message are in the longer.

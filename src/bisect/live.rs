@@ -123,11 +123,14 @@ impl Live {
         ));
         let logs = cache.join("bisect").join(hex(&digest.finalize()[..8]));
         let is_resumed = logs.join(UNFINISHED).exists();
-        if !is_resumed && logs.exists() {
-            std::fs::remove_dir_all(&logs)?;
-        }
-        crate::files::write(&logs.join(UNFINISHED), b"").context("set --cache-dir to a folder that you can write")?;
         Ok(Live { plan, configuration, custom: custom.clone(), signals: Signals::catch()?, logs, is_resumed })
+    }
+
+    pub(crate) fn begin(&self) -> Result<()> {
+        if !self.is_resumed && self.logs.exists() {
+            std::fs::remove_dir_all(&self.logs)?;
+        }
+        crate::files::write(&self.logs.join(UNFINISHED), b"").context("set --cache-dir to a folder that you can write")
     }
 
     pub(crate) fn finish(&self) -> Result<()> {

@@ -12,10 +12,10 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 use semver::Version;
 
-use self::judge::{Judge, Judgement};
+use self::judge::{Judge, Judgement, first_cause};
 use crate::compare::{self, Criteria};
 use crate::report::{BisectStep, Bisection, FORMAT_VERSION, StepResult};
-use crate::run::Run;
+use crate::run::{Cause, CauseKind, Run};
 use crate::text::count;
 use crate::vocabulary::{Pair, Verdict};
 
@@ -30,8 +30,33 @@ pub(crate) struct Search<'a> {
     /// From the good end to the bad one, whichever is newer.
     pub versions: Vec<Version>,
     pub repeat: usize,
+    /// Stored logs are taken as they are. A good end that fails here and now points at the setup, not at a version.
+    pub is_live: bool,
     pub criteria: &'a Criteria,
     pub tell: &'a dyn Fn(&str),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the good version, {version}, does not get through: {reason}\n{advice}")]
+pub(crate) struct GoodEndFails {
+    version: Version,
+    reason: String,
+    advice: &'static str,
+}
+
+impl GoodEndFails {
+    fn new(version: &Version, cause: &Cause) -> Self {
+        let lines = [&cause.summary].into_iter().chain(cause.detail.iter().take(6));
+        let reason = lines.map(String::as_str).collect::<Vec<_>>().join("\n    ");
+        let advice = match cause.kind {
+            CauseKind::Hang | CauseKind::Interrupt => "If --timeout stopped it, give it longer.",
+            _ => {
+                "Fix that, or choose another --good; state and required_version have to suit it. \
+                  To find where this failure ends, swap --good and --bad."
+            }
+        };
+        GoodEndFails { version: version.clone(), reason: format!("{} stopped: {reason}", cause.walk), advice }
+    }
 }
 
 /// `1.5.7`, `v1.5.7` or `1.5`.
@@ -69,7 +94,10 @@ impl Search<'_> {
         let mut steps = Vec::new();
         let goods = (0..self.repeat).map(|attempt| self.end(trials, low, attempt)).collect::<Result<Vec<_>>>()?;
         let (good, also_good) = (&goods[0], goods[1..].iter().collect::<Vec<_>>());
-        self.note(&mut steps, low, &Judgement::Good, high - 1, 1);
+        let failure = first_cause(good).filter(|_| self.is_live);
+        if failure.is_none() {
+            self.note(&mut steps, low, &Judgement::Good, high - 1, 1);
+        }
 
         let mut attempt = 0;
         let (bad, report) = loop {
@@ -90,7 +118,14 @@ impl Search<'_> {
             steps: Vec::new(),
             report,
         };
-        let Some(judge) = Judge::new(Pair { good, bad: &bad }, &also_good, self.criteria)? else {
+        let judge = Judge::new(Pair { good, bad: &bad }, &also_good, self.criteria)?;
+        if let Some(cause) = failure {
+            if !judge.as_ref().is_some_and(Judge::has_usable_good_end) {
+                bail!(GoodEndFails::new(&self.versions[low], cause));
+            }
+            self.note(&mut steps, low, &Judgement::Good, high - 1, 1);
+        }
+        let Some(judge) = judge else {
             self.note(&mut steps, high, &Judgement::Good, 0, 0);
             return Ok((Bisection { steps, ..result }, runs));
         };

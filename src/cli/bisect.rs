@@ -15,7 +15,7 @@ use crate::bisect::binaries::{self, Tool};
 use crate::bisect::live::{Live, Plan, Subject};
 use crate::bisect::releases::Releases;
 use crate::bisect::stored::StoredLogs;
-use crate::bisect::{Search, Trials, between, parse_version};
+use crate::bisect::{GoodEndFails, Search, Trials, between, parse_version};
 use crate::render::bisection;
 use crate::vocabulary::Pair;
 
@@ -187,18 +187,24 @@ impl Bisect {
         if let Some(missing) = [&ends.good, &ends.bad].into_iter().find(|end| !known.contains(end)) {
             known.sort();
             let newest: Vec<_> = known.iter().rev().map(Version::to_string).collect();
-            bail!(
-                "{name} {missing} is not available; choose from: {}",
-                if newest.is_empty() { "(none was found)".to_owned() } else { crate::text::some_of(&newest, 20) }
-            );
+            if newest.is_empty() {
+                bail!("no version of {name} was found {}", flags.where_to_look());
+            }
+            bail!("{name} {missing} is not available; choose from: {}", crate::text::some_of(&newest, 20));
         }
+        let versions = between(&ends, known, false)?;
         output::tell(&format!(
             "{} {}",
             if live.is_resumed { "resuming with the logs in" } else { "keeping logs in" },
             live.logs.display()
         ));
-        let exit = self.search(name, between(&ends, known, false)?, &mut live, settings)?;
-        live.finish().map(|()| exit)
+        live.begin()?;
+        let exit = self.search(name, versions, &mut live, settings);
+        // The user is about to mend the setup, so these logs must not be reused.
+        if exit.as_ref().err().is_none_or(|error| error.is::<GoodEndFails>()) {
+            live.finish()?;
+        }
+        exit
     }
 
     fn search(
@@ -212,6 +218,7 @@ impl Bisect {
             subject,
             versions,
             repeat: self.live.repeat.map_or(1, usize::from),
+            is_live: self.logs.is_none(),
             criteria: &settings.criteria,
             tell: &output::tell,
         };
@@ -237,6 +244,17 @@ impl Bisect {
 }
 
 impl LiveFlags {
+    fn where_to_look(&self) -> String {
+        match &self.binaries {
+            Some(folder) => format!("in {}; check the path, and name them like terraform_1.5.7", folder.display()),
+            None if !self.plugin_dir.is_empty() && self.provider.is_some() => {
+                "in --plugin-dir; check the path, and lay it out as `terraform providers mirror` does".to_owned()
+            }
+            None if self.offline => "on this machine; give --binaries, or leave out --offline".to_owned(),
+            None => "in the list of releases; check the name and --mirror".to_owned(),
+        }
+    }
+
     fn subject(&self, tool: Tool, cache: &Path) -> Result<Subject> {
         let cache = cache.join(tool.name());
         Ok(match (&self.provider, &self.binaries) {

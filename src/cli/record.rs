@@ -23,7 +23,7 @@ pub(super) struct Record {
     #[arg(short, long, value_name = "LOG")]
     output: PathBuf,
     /// Terraform, OpenTofu, Terragrunt, or a script that runs them
-    #[arg(last = true, required = true)]
+    #[arg(trailing_var_arg = true, required = true)]
     command: Vec<OsString>,
 }
 

@@ -12,6 +12,7 @@ use super::reading::{read_all, sources};
 use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, Settings, StrictnessFlags, parse_duration};
 use crate::render::{self, Format, Subject};
 use crate::report::{FORMAT_VERSION, ScenarioResults, ScenarioStatus};
+use crate::run::Run;
 use crate::runner::Signals;
 use crate::snapshot::scenario::Tester;
 use crate::snapshot::store::{self, Store};
@@ -93,7 +94,7 @@ impl Snapshot {
             Snapshot::Save(save) => save.run(),
             Snapshot::Test(test) => test.run(),
             Snapshot::Review(pending) => pending.each(review),
-            Snapshot::Accept(pending) => pending.each(|store, name, _| store.accept(name).map(|()| "accepted")),
+            Snapshot::Accept(pending) => pending.each(|store, name, _| accept(store, name)),
             Snapshot::Reject(pending) => pending.each(|store, name, _| store.reject(name).map(|()| "rejected")),
         }
     }
@@ -106,16 +107,26 @@ impl Save {
         let runs = read_all(&sources(&self.logs), &settings.custom)?;
         let (first, others) = runs.split_first().context("name at least one log")?;
         store::save(&self.snapshot, &compare::teach(first, &others.iter().collect::<Vec<_>>())?)?;
-        for command in first.commands.iter().filter(|command| command.outcome != Outcome::Succeeded) {
-            output::tell(&format!(
-                "tflogdiff: warning: the snapshot expects {} to end as `{}`",
-                command.title(),
-                command.outcome
-            ));
-        }
+        warn_of_failures(first);
         output::tell(&format!("saved {}", self.snapshot.display()));
         Ok(Exit::Same)
     }
+}
+
+fn warn_of_failures(run: &Run) {
+    for command in run.commands.iter().filter(|command| command.outcome != Outcome::Succeeded) {
+        output::tell(&format!(
+            "tflogdiff: warning: the snapshot expects {} to end as `{}`",
+            command.title(),
+            command.outcome
+        ));
+    }
+}
+
+fn accept(store: &Store<'_>, name: &str) -> Result<&'static str> {
+    store.accept(name)?;
+    store::existing(&store.accepted(name))?.iter().for_each(warn_of_failures);
+    Ok("accepted")
 }
 
 fn project(config: &ConfigFlag) -> Result<Settings> {
@@ -208,7 +219,7 @@ fn review(store: &Store<'_>, name: &str, settings: &Settings) -> Result<&'static
     loop {
         output::print(&format!("\n{name}: [a]ccept, [r]eject or [s]kip? "))?;
         match std::io::stdin().lines().next().transpose()?.as_deref().map(str::trim) {
-            Some("a" | "accept") => return store.accept(name).map(|()| "accepted"),
+            Some("a" | "accept") => return accept(store, name),
             Some("r" | "reject") => return store.reject(name).map(|()| "rejected"),
             Some("s" | "skip") | None => return Ok("skipped"),
             Some(_) => {}

@@ -4,6 +4,7 @@ use super::junit::{self, Case};
 use super::text::{GREEN, RED};
 use super::{Format, json, markdown, plain, text};
 use crate::report::{ScenarioResult, ScenarioResults, ScenarioStatus};
+use crate::vocabulary::Outcome;
 
 pub(crate) fn render(results: &ScenarioResults, format: Format, width: usize) -> String {
     let failed = results.scenarios.iter().filter(|result| result.status != ScenarioStatus::Passed).count();
@@ -43,7 +44,10 @@ pub(crate) fn render(results: &ScenarioResults, format: Format, width: usize) ->
 
 fn status(result: &ScenarioResult) -> String {
     match result.status {
-        ScenarioStatus::Passed => "passed".to_owned(),
+        ScenarioStatus::Passed => match result.report.as_ref().map(|report| report.bad.outcome) {
+            None | Some(Outcome::Succeeded) => "passed".to_owned(),
+            Some(outcome) => format!("passed (its snapshot expects it to end as `{outcome}`)"),
+        },
         ScenarioStatus::New => "has no snapshot yet".to_owned(),
         ScenarioStatus::WitnessedLess => format!(
             "shows less than its snapshot ({}); check its commands and that nothing lowers TF_LOG",

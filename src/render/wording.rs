@@ -72,7 +72,9 @@ pub(super) fn next_command(report: &Comparison) -> Option<String> {
 
 /// The command that prints a vertex's own lines, quoted so that it can be pasted into a shell.
 pub(super) fn show_vertex(side: &Side, finding: &Finding) -> Option<String> {
-    let can_be_reread = !side.is_snapshot && side.file != "standard input" && !side.file.starts_with("/dev/");
+    let can_be_reread = !side.is_snapshot
+        && !["standard input", crate::vocabulary::UNKEPT_LOG].contains(&side.file.as_str())
+        && !side.file.starts_with("/dev/");
     let words = ["tflogdiff", "show", &side.file, "--vertex", finding.vertex.as_deref().filter(|_| can_be_reread)?];
     shlex::try_join(words).ok()
 }

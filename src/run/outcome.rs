@@ -63,7 +63,11 @@ pub(super) fn outcome(trace: &Trace, errors: &[Reported]) -> (Outcome, bool) {
         Outcome::Incomplete
     } else if lost_provider || has_died {
         Outcome::Crashed
-    } else if !errors.is_empty() || trace.has(Mark::Failed) || has_ending(Ending::Skipped) || has_ending(Ending::Failed)
+    } else if !errors.is_empty()
+        || trace.has(Mark::Failed)
+        || trace.has(Mark::Declined)
+        || has_ending(Ending::Skipped)
+        || has_ending(Ending::Failed)
     {
         Outcome::Failed
     } else {

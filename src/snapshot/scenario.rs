@@ -8,10 +8,10 @@ use anyhow::{Context, Result, bail};
 use super::store::{self, Store};
 use crate::compare::{self, Criteria};
 use crate::config::Scenario;
-use crate::normalize::Custom;
+use crate::normalize::{Custom, Normalizer};
 use crate::report::{ScenarioResult, ScenarioStatus};
 use crate::runner::{Invocation, Recording, Signals};
-use crate::vocabulary::{Outcome, Pair, Verdict};
+use crate::vocabulary::{Outcome, Pair, UNKEPT_LOG, Verdict};
 
 pub(crate) struct Tester<'a> {
     pub store: Store<'a>,
@@ -29,7 +29,7 @@ impl Tester<'_> {
         let recording = self.record(scenario).with_context(|| format!("scenario {name}"))?;
         let mut log = std::fs::File::open(recording.path())?;
         let mut run = crate::load::read(&format!("the log of scenario {name}"), &mut log, self.custom)?;
-        run.name = if self.may_write { recording.path().display().to_string() } else { "(this run)".to_owned() };
+        run.name = if self.may_write { recording.path().display().to_string() } else { UNKEPT_LOG.to_owned() };
 
         let mut result = ScenarioResult {
             name: name.to_owned(),
@@ -75,7 +75,7 @@ impl Tester<'_> {
         let environment =
             defaults.chain(scenario.environment.iter().map(|(name, value)| (name.as_str(), value.as_str())));
         let environment: Vec<_> = environment.map(|(name, value)| (name.into(), Some(value.into()))).collect();
-        for words in &scenario.commands {
+        for (position, words) in scenario.commands.iter().enumerate() {
             let mut words: Vec<std::ffi::OsString> = words.iter().map(Into::into).collect();
             // Platforms disagree on which folder a relative program is looked for in.
             if let Some(program) = words.first_mut().filter(|program| program.to_string_lossy().starts_with('.')) {
@@ -89,7 +89,13 @@ impl Tester<'_> {
                 timeout: self.timeout,
             };
             if recording.run(&invocation, &self.signals)?.was_interrupted {
-                bail!("interrupted; its remaining commands did not run");
+                let unfinished: Vec<_> = scenario.commands[position..].iter().map(|words| words.join(" ")).collect();
+                let redactor = Normalizer { custom: self.custom.clone(), ..Normalizer::default() };
+                bail!(
+                    "interrupted, so what it created may remain. These did not finish in {}: {}",
+                    scenario.folder.display(),
+                    redactor.quote(&unfinished.join("; "))
+                );
             }
         }
         Ok(recording)

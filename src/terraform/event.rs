@@ -101,6 +101,8 @@ pub(crate) enum Mark {
     OutputsShown,
     OtherDone,
     Interrupted,
+    /// The user did not approve the plan.
+    Declined,
     CrashBanner,
     /// The state was unlocked, which a killed run never gets to do.
     ShutDown,

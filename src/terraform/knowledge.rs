@@ -63,9 +63,11 @@ pub(crate) fn is_placeholder(summary: &str) -> bool {
     summary == "Graph validation failed"
 }
 
-/// Warnings about how this machine installs providers. The first is given only while the lock file is being written.
+/// Warnings about how this machine is set up and installs providers. The first is given only while the lock file is being written.
 pub(crate) fn is_about_installation(summary: &str) -> bool {
-    summary.starts_with("Incomplete lock file information") || summary.starts_with("Provider development overrides")
+    ["Incomplete lock file information", "Provider development overrides", "Unable to open CLI configuration file"]
+        .iter()
+        .any(|start| summary.starts_with(start))
 }
 
 pub(crate) fn is_per_request(parameter: &str) -> bool {

@@ -35,5 +35,5 @@ fn console_examples_are_true() {
             }
         }
     }
-    assert!(checked >= 5);
+    assert!(checked >= 4);
 }

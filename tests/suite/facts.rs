@@ -81,3 +81,19 @@ fn many_vertices_that_fail_alike_are_one_cause() {
     assert_eq!(report["findings"].as_array().unwrap().iter().filter(|finding| finding["role"] == "cause").count(), 1);
     assert_eq!(report["divergence"]["alike"], serde_json::json!(["demo_thing.b", "demo_thing.c"]));
 }
+
+#[test]
+fn the_old_value_of_an_output_is_not_what_the_run_did() {
+    let removing = |old: &str| {
+        let changes = format!("0 to destroy.\n\nChanges to Outputs:\n  - port = {old} -> null\n");
+        planning("").replace("0 to destroy.", &changes)
+    };
+    assert_eq!(answer(removing("18"), removing("21")), "same");
+    assert_ne!(answer(planning(""), removing("21")), "same");
+}
+
+#[test]
+fn a_declined_plan_is_named_as_such() {
+    let declined = planning("").split_inclusive("0 to destroy.\n").next().unwrap().to_owned() + "\nApply cancelled.\n";
+    assert_eq!(report(planning(""), declined)["divergence"]["summary"], "it was cancelled at the approval prompt");
+}

@@ -240,6 +240,9 @@ impl<'a> Blame<'a> {
     /// From 0.14 to 1.0 a failed vertex logs no error: it ends like any other, and what depends on it is skipped.
     fn silent_failure(&self) -> Cause {
         let (trace, walk) = (self.trace, self.trace.last_walk());
+        if let Some((line, _)) = trace.marks.get(&Mark::Declined) {
+            return self.cause(CauseKind::Error, Walk::Apply, *line, &[], "it was cancelled at the approval prompt");
+        }
         let with_ending = |ending| {
             let visits = trace
                 .vertices

@@ -23,7 +23,9 @@ impl Gatherer<'_> {
         let listed = |source| vertex.attributes.get(&source).map(Vec::as_slice);
         match address::kind(address) {
             Kind::Output => {
-                let planned = listed(ValueSource::Plan).unwrap_or_default();
+                // A destroy only repeats the old values, and nothing in its log says which of them were generated.
+                let is_destroy = self.trace.name == "destroy" || self.trace.last_walk() == Walk::Destroy;
+                let planned = listed(ValueSource::Plan).filter(|_| !is_destroy).unwrap_or_default();
                 self.attributes(address, Aspect::PlannedOutput, planned, Walk::Plan, Influence::default());
                 let start = self.items.len();
                 let was_planned = !planned.is_empty()
@@ -118,7 +120,9 @@ impl Gatherer<'_> {
                 continue;
             }
             let path = self.normalizer.normalize(&attribute.path, Strength::Configured);
-            if let Some(before) = attribute.before.as_deref().filter(|_| value.is_definite()) {
+            if let Some(before) =
+                attribute.before.as_deref().filter(|_| value.is_definite() && aspect != Aspect::PlannedOutput)
+            {
                 self.add(
                     address,
                     aspect,

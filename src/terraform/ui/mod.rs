@@ -39,8 +39,6 @@ const MARKS: &[(&str, Mark)] = &[
     ("Changes to Outputs:", Mark::PlanShown),
     ("This is a refresh-only plan", Mark::PlanShown),
     ("Planning failed. ", Mark::Failed),
-    ("Apply cancelled.", Mark::Failed),
-    ("Destroy cancelled.", Mark::Failed),
     ("--- FAIL: ", Mark::Failed),
     ("--- PASS: ", Mark::OtherDone),
     ("Apply complete!", Mark::ApplyDone),
@@ -50,6 +48,8 @@ const MARKS: &[(&str, Mark)] = &[
     ("Success! The configuration is valid", Mark::OtherDone),
     ("Interrupt received.", Mark::Interrupted),
     ("Two interrupts received.", Mark::Interrupted),
+    ("Apply cancelled.", Mark::Declined),
+    ("Destroy cancelled.", Mark::Declined),
     ("Running plan in ", Mark::Remote),
     ("Running apply in ", Mark::Remote),
 ];

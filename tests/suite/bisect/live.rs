@@ -69,6 +69,19 @@ fn the_users_folder_stays_byte_identical() {
 }
 
 #[test]
+fn a_good_end_that_fails_is_trouble_and_not_a_flip() {
+    for actions in [[BAD, GOOD, GOOD], [BAD, BAD, BAD]] {
+        let folder = project(&actions);
+        for _ in 0..2 {
+            bisect(&folder, "--bad 1.2.0 --binaries ../../bin")
+                .is(2, &["keeping logs", "the good version, 1.0.0, does not get through"]);
+        }
+    }
+    bisect(&project(&[GOOD]), "--bad 1.2.0 --binaries nowhere")
+        .is(2, &["no version of terraform was found in nowhere"]);
+}
+
+#[test]
 fn a_hung_version_is_killed_and_skipped() {
     let folder = project(&[GOOD, HANG, BAD]);
     assert_eq!(
