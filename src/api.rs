@@ -78,6 +78,9 @@ impl Log {
     /// witnessed.output = true
     /// witnessed.warning = true
     ///
+    /// [command.plan.'a_b.c']
+    /// exists = true
+    ///
     /// [command.apply.'a_b.c']
     /// applied = 'create'
     ///
