@@ -16,7 +16,7 @@ use super::workspace::{Configuration, Scratch};
 use crate::load::Source;
 use crate::normalize::Custom;
 use crate::run::Run;
-use crate::runner::{Ending, Invocation, Recording, Signals};
+use crate::runner::{Finished, Invocation, Mode, Recording, Signals};
 use crate::text::some_of;
 
 /// While this file is among a bisect's logs, they are reused. A bisect that finished starts afresh, since the world may have changed.
@@ -179,8 +179,8 @@ impl Live {
         } else {
             std::iter::once("init".to_owned()).chain(init_arguments.cloned()).collect()
         };
-        let (mut recording, mut ending) = step.run(&init, self.plan.timeout)?;
-        if ending.code == 0 && !ending.was_interrupted {
+        let (mut recording, ending) = step.run(&init, self.plan.timeout)?;
+        if ending.code == 0 && self.signals.count() == 0 {
             let mut command = self.plan.command.clone();
             let added = match command[0].as_str() {
                 "plan" if !is_before(9, 0) => Some("-lock=false"),
@@ -188,9 +188,9 @@ impl Live {
                 _ => None,
             };
             command.splice(1..1, added.map(str::to_owned));
-            (recording, ending) = step.run(&command, self.plan.timeout)?;
+            (recording, _) = step.run(&command, self.plan.timeout)?;
         }
-        let saved = if ending.was_interrupted { Ok(()) } else { recording.save(log) };
+        let saved = if self.signals.count() > 0 { Ok(()) } else { recording.save(log) };
 
         if self.plan.applies() && scratch.manages_anything() {
             let destroy = [
@@ -199,7 +199,7 @@ impl Live {
             ]
             .concat();
             match step.run(&destroy, None) {
-                Ok((_, destroyed)) if destroyed.code == 0 => ending.was_interrupted |= destroyed.was_interrupted,
+                Ok((_, destroyed)) if destroyed.code == 0 => {}
                 failed => {
                     let log = failed.and_then(|(recording, _)| recording.keep()).map_or_else(
                         |error| format!("{error:#}"),
@@ -212,7 +212,7 @@ impl Live {
                 }
             }
         }
-        if ending.was_interrupted {
+        if self.signals.count() > 0 {
             bail!("interrupted; run the same command again to resume");
         }
         saved
@@ -234,7 +234,7 @@ struct Step<'a> {
 }
 
 impl Step<'_> {
-    fn run(&self, arguments: &[String], timeout: Option<Duration>) -> Result<(Recording, Ending)> {
+    fn run(&self, arguments: &[String], timeout: Option<Duration>) -> Result<(Recording, Finished)> {
         let extra_arguments =
             std::env::vars_os().map(|(name, _)| name).filter(|name| name.to_string_lossy().starts_with("TF_CLI_ARGS"));
         let set = [("CHECKPOINT_DISABLE", "1"), ("TF_INPUT", "0"), ("TF_IN_AUTOMATION", "1")]
@@ -252,11 +252,11 @@ impl Step<'_> {
                 .map(|name| (name, None))
                 .chain(set.into_iter().chain(own).map(|(name, value)| (name.into(), value)))
                 .collect(),
-            is_attended: false,
+            mode: Mode::Unattended,
             timeout,
         };
         let recording = Recording::temporary()?;
-        let ending = recording.run(&invocation, &self.live.signals)?;
+        let ending = invocation.run(Some(&recording), &self.live.signals)?.with_whole_log()?;
         Ok((recording, ending))
     }
 }
@@ -270,7 +270,7 @@ impl Trials for Live {
                 Ok(binary) => binary,
                 Err(reason) => return Ok(Err(reason)),
             };
-            if self.signals.take().is_some() {
+            if self.signals.count() > 0 {
                 bail!("interrupted; run the same command again to resume");
             }
             self.record(&binary, version, &log)?;

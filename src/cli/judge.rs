@@ -62,7 +62,9 @@ impl JudgeOne {
         let recording = Recording::temporary()?;
         if !self.command.is_empty() {
             let invocation = Invocation { words: self.command, timeout: self.timeout, ..Invocation::default() };
-            if recording.run(&invocation, &Signals::catch()?)?.was_interrupted {
+            let signals = Signals::catch()?;
+            invocation.run(Some(&recording), &signals)?.with_whole_log()?;
+            if signals.count() > 0 {
                 bail!("interrupted");
             }
         }

@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
 
 use super::Exit;
-use crate::runner::{Invocation, Recording, Signals};
+use crate::runner::{Finished, Invocation, Mode, Recording, Signals};
 
 /// Run a command and capture the log that compares best
 #[derive(Args)]
@@ -30,9 +30,15 @@ pub(super) struct Record {
 impl Record {
     pub(super) fn run(self) -> Result<Exit> {
         let recording = Recording::beside(&self.output)?;
-        let ending = recording
-            .run(&Invocation { words: self.command, is_attended: true, ..Invocation::default() }, &Signals::catch()?)?;
+        let invocation = Invocation { words: self.command, mode: Mode::Attended, ..Invocation::default() };
+        let Finished { code, log_error } = invocation.run(Some(&recording), &Signals::catch()?)?;
+        if let Some(error) = log_error {
+            bail!(
+                "the command exited with {code}, but its log could not be written whole: {error}. What there is of it is in {}",
+                recording.keep_beside(&self.output)?.display()
+            );
+        }
         recording.save(&self.output)?;
-        Ok(Exit::Code(u8::try_from(ending.code).unwrap_or(1)))
+        Ok(Exit::Code(u8::try_from(code).unwrap_or(1)))
     }
 }

@@ -1,21 +1,21 @@
 //! Runs Terraform, OpenTofu or Terragrunt, and keeps its log, its output and its exit status together.
 
 mod process;
+mod recording;
 mod relay;
 
 use std::ffi::OsString;
-use std::fs::{File, OpenOptions};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use flate2::write::GzEncoder;
-use tempfile::NamedTempFile;
+use anyhow::{Context, Result};
 
-pub(crate) use self::process::{Ending, Signals};
-use crate::files;
+pub(crate) use self::process::Signals;
+pub(crate) use self::recording::Recording;
+use self::relay::{Relays, Shown};
 use crate::terraform::{EXIT_STATUS, RECORDED, WORKING_DIRECTORY};
 
 #[derive(Clone, Default)]
@@ -25,95 +25,107 @@ pub(crate) struct Invocation {
     pub folder: Option<PathBuf>,
     /// Applied last, so it can choose another log level. `None` unsets.
     pub environment: Vec<(OsString, Option<OsString>)>,
-    /// Whether the user sees the output and answers the prompts.
-    pub is_attended: bool,
+    pub mode: Mode,
     pub timeout: Option<Duration>,
 }
 
-/// A log being recorded. Only its owner can read it, since it can hold secrets.
-pub(crate) struct Recording {
-    file: NamedTempFile,
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// The user sees the output and answers the prompts.
+    Attended,
+    #[default]
+    Unattended,
+    /// Unattended, and it takes a second Ctrl-C to interrupt it.
+    CleanUp,
 }
 
-impl Recording {
-    pub(crate) fn temporary() -> Result<Recording> {
-        let file = tempfile::Builder::new().prefix("tflogdiff-").suffix(".log").tempfile();
-        Ok(Recording { file: file.context("cannot create a temporary file; check TMPDIR")? })
+/// How a command that started has ended.
+pub(crate) struct Finished {
+    /// As a shell gives it: 128 and the signal's number for one that was killed.
+    pub code: i32,
+    /// Why the log lacks some of what the command said, as when the disk is full.
+    pub log_error: Option<io::Error>,
+}
+
+impl Finished {
+    /// It had no chance to save its state.
+    pub(crate) fn was_killed(&self) -> bool {
+        self.code > 128
     }
 
-    /// A recording that is to be saved as `path`. Starting it there shows early that it can be.
-    pub(crate) fn beside(path: &Path) -> Result<Recording> {
-        if path.exists() && !path.is_file() {
-            bail!("{} is not a file; name a file for the log", path.display());
+    pub(crate) fn with_whole_log(mut self) -> Result<Finished> {
+        match self.log_error.take() {
+            Some(error) => Err(error).context("cannot write the log"),
+            None => Ok(self),
         }
-        Ok(Recording { file: files::beside(path)? })
     }
+}
 
-    pub(crate) fn path(&self) -> &Path {
-        self.file.path()
-    }
-
-    /// Runs one command and appends all that it says.
-    pub(crate) fn run(&self, invocation: &Invocation, signals: &Signals) -> Result<Ending> {
-        let (program, arguments) = invocation.words.split_first().context("there is no command to run")?;
-        // Terragrunt labels each unit's lines only when they pass through it, and JSON keeps each record on one line.
-        let is_terragrunt =
-            Path::new(program).file_stem().is_some_and(|name| name.to_string_lossy().starts_with("terragrunt"));
+impl Invocation {
+    /// Runs the command, and appends all that it says to `recording`. An error means that it did not start.
+    pub(crate) fn run(&self, recording: Option<&Recording>, signals: &Signals) -> Result<Finished> {
+        let (program, arguments) = self.words.split_first().context("there is no command to run")?;
+        let folder = std::path::absolute(self.folder.as_deref().unwrap_or(Path::new(".")))?;
+        let folder = folder.canonicalize().with_context(|| format!("cannot enter {}", folder.display()))?;
         let mut command = Command::new(program);
-        command.args(arguments).env_remove("TF_LOG_CORE").env_remove("TF_LOG_PROVIDER").env_remove("TF_LOG_PATH");
-        if is_terragrunt {
-            command.env("TF_LOG", "json");
-        } else {
-            command.env("TF_LOG", "trace").env("TF_LOG_PATH", std::path::absolute(self.path())?);
+        command.args(arguments).current_dir(&folder).stdout(Stdio::piped()).stderr(Stdio::piped());
+        self.set_environment(&mut command, recording)?;
+
+        // A log that cannot be opened must not keep a clean-up from running.
+        let (log, open_error) = match recording.map(Recording::appender).transpose() {
+            Ok(log) => (log.map(Arc::new), None),
+            Err(error) => (None, Some(error)),
+        };
+        let mut child = process::Child::start(command, self.mode)
+            .with_context(|| format!("cannot run {}; check that it is installed and on PATH", program.display()))?;
+        let relays = Relays::start(child.outputs(), log.clone(), self.shown());
+        let code = child.wait(signals, self.timeout)?;
+
+        let trailer = format!("\n{RECORDED}{WORKING_DIRECTORY}{}\n{RECORDED}{EXIT_STATUS}{code}\n", folder.display());
+        let logged = relays
+            .finish_log()
+            .and_then(|()| log.as_deref().map_or(Ok(()), |mut log| log.write_all(trailer.as_bytes())));
+        relays.finish_screens(signals);
+        Ok(Finished { code, log_error: open_error.or(logged.err()) })
+    }
+
+    fn set_environment(&self, command: &mut Command, recording: Option<&Recording>) -> Result<()> {
+        for (name, _) in std::env::vars_os().filter(|(name, _)| is_log_setting(&name.to_string_lossy())) {
+            command.env_remove(name);
         }
-        for (name, value) in &invocation.environment {
+        match recording {
+            // Terragrunt labels a unit's lines only when they pass through it, and JSON keeps a record on one line.
+            Some(_) if self.is_terragrunt() => command.env("TF_LOG", "json"),
+            Some(recording) => {
+                command.env("TF_LOG", "trace").env("TF_LOG_PATH", std::path::absolute(recording.path())?)
+            }
+            None => command.env_remove("TF_LOG"),
+        };
+        for (name, value) in &self.environment {
             match value {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
             };
         }
-        let folder = std::path::absolute(invocation.folder.as_deref().unwrap_or(Path::new(".")))?;
-        let folder = folder.canonicalize().with_context(|| format!("cannot enter {}", folder.display()))?;
-        command.current_dir(&folder).stdout(Stdio::piped()).stderr(Stdio::piped());
-
-        let mut child = process::Child::start(command, invocation.is_attended)
-            .with_context(|| format!("cannot run {}; check that it is installed and on PATH", program.display()))?;
-        let relays = relay::start(child.outputs(), &self.appender()?, invocation.is_attended, is_terragrunt)?;
-        let ending = child.wait(signals, invocation.timeout)?;
-        relays.finish().context("cannot write the log")?;
-        let trailer =
-            format!("\n{RECORDED}{WORKING_DIRECTORY}{}\n{RECORDED}{EXIT_STATUS}{}\n", folder.display(), ending.code);
-        self.appender()?.write_all(trailer.as_bytes()).context("cannot write the log")?;
-        Ok(ending)
+        Ok(())
     }
 
-    /// Moves the log to `path` in one step, compressed if the name ends in `.gz`.
-    pub(crate) fn save(self, path: &Path) -> Result<()> {
-        let saved = || -> Result<()> {
-            let mut target = files::beside(path)?;
-            let mut log = File::open(self.path())?;
-            if path.extension().is_some_and(|extension| extension == "gz") {
-                let mut encoder = GzEncoder::new(&mut target, flate2::Compression::fast());
-                std::io::copy(&mut log, &mut encoder)?;
-                encoder.finish()?;
-            } else {
-                std::io::copy(&mut log, &mut target)?;
-            }
-            target.persist(path)?;
-            Ok(())
-        };
-        saved().or_else(|error| {
-            Err(error.context(format!("cannot write {}; the log is in {}", path.display(), self.keep()?.display())))
-        })
+    fn shown(&self) -> Shown {
+        match self.mode {
+            Mode::Attended if self.is_terragrunt() => Shown::AllButRecords,
+            Mode::Attended => Shown::Everything,
+            Mode::Unattended | Mode::CleanUp => Shown::Nothing,
+        }
     }
 
-    /// Leaves the log where it is.
-    pub(crate) fn keep(self) -> Result<PathBuf> {
-        Ok(self.file.keep()?.1)
+    fn is_terragrunt(&self) -> bool {
+        let name = self.words.first().and_then(|program| Path::new(program).file_stem());
+        name.is_some_and(|name| name.to_string_lossy().starts_with("terragrunt"))
     }
+}
 
-    /// Terraform appends to the same file, and appends do not overwrite each other.
-    fn appender(&self) -> Result<File> {
-        Ok(OpenOptions::new().append(true).open(self.path())?)
-    }
+/// A variable that lowers the level of some part of the log, or sends it elsewhere.
+fn is_log_setting(name: &str) -> bool {
+    let families = ["TF_LOG_CORE", "TF_LOG_PATH", "TF_LOG_PROVIDER", "TF_LOG_SDK"];
+    families.iter().any(|family| name.starts_with(family)) && name != "TF_LOG_SDK_PROTO_DATA_DIR"
 }

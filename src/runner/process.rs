@@ -1,5 +1,6 @@
 //! A child process that is always given the chance to stop gracefully, since Terraform saves its state on the way out.
 
+use std::cell::Cell;
 use std::io::{self, IsTerminal};
 use std::process::{ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::Arc;
@@ -8,38 +9,44 @@ use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-const POLL: Duration = Duration::from_millis(10);
+use super::Mode;
+
+pub(super) const POLL: Duration = Duration::from_millis(10);
 
 /// A child that ran out of time gets as long again to stop, within these bounds.
 const SHORTEST_GRACE: Duration = Duration::from_secs(2);
 const LONGEST_GRACE: Duration = Duration::from_secs(120);
 
 /// The requests to stop that this process has received. Once it exists, they no longer end the process.
-pub(crate) struct Signals(Arc<AtomicUsize>);
-
-#[derive(Clone, Copy)]
-pub(crate) struct Ending {
-    /// As a shell gives it: 128 and the signal's number for one that was killed.
-    pub code: i32,
-    pub was_interrupted: bool,
+pub(crate) struct Signals {
+    latest: Arc<AtomicUsize>,
+    taken: Cell<usize>,
 }
 
 impl Signals {
     pub(crate) fn catch() -> io::Result<Signals> {
-        let last = Arc::new(AtomicUsize::new(0));
+        let latest = Arc::new(AtomicUsize::new(0));
         #[cfg(unix)]
         let signals = [SIGINT, SIGTERM, signal_hook::consts::SIGHUP];
         #[cfg(not(unix))]
         let signals = [SIGINT, SIGTERM];
         for signal in signals {
-            signal_hook::flag::register_usize(signal, last.clone(), signal as usize)?;
+            signal_hook::flag::register_usize(signal, latest.clone(), signal as usize)?;
         }
-        Ok(Signals(last))
+        Ok(Signals { latest, taken: Cell::new(0) })
+    }
+
+    /// How often the user has asked to stop.
+    pub(crate) fn count(&self) -> usize {
+        self.take();
+        self.taken.get()
     }
 
     /// The latest request, which then counts as handled.
-    pub(crate) fn take(&self) -> Option<i32> {
-        i32::try_from(self.0.swap(0, Ordering::SeqCst)).ok().filter(|signal| *signal != 0)
+    pub(super) fn take(&self) -> Option<i32> {
+        let signal = i32::try_from(self.latest.swap(0, Ordering::SeqCst)).ok().filter(|signal| *signal != 0)?;
+        self.taken.set(self.taken.get() + 1);
+        Some(signal)
     }
 }
 
@@ -47,33 +54,35 @@ pub(super) struct Child {
     process: std::process::Child,
     /// It shares the terminal, which then sends it Ctrl-C itself. A second one would make Terraform drop its state.
     shares_terminal: bool,
-    is_attended: bool,
+    mode: Mode,
 }
 
 impl Child {
-    pub(super) fn start(mut command: Command, is_attended: bool) -> io::Result<Child> {
+    pub(super) fn start(mut command: Command, mode: Mode) -> io::Result<Child> {
+        let is_attended = mode == Mode::Attended;
         let shares_terminal = is_attended && io::stdin().is_terminal();
         command.stdin(if is_attended { Stdio::inherit() } else { Stdio::null() });
         #[cfg(unix)]
         if !shares_terminal {
             std::os::unix::process::CommandExt::process_group(&mut command, 0);
         }
-        Ok(Child { process: command.spawn()?, shares_terminal, is_attended })
+        Ok(Child { process: command.spawn()?, shares_terminal, mode })
     }
 
     pub(super) fn outputs(&mut self) -> (Option<ChildStdout>, Option<ChildStderr>) {
         (self.process.stdout.take(), self.process.stderr.take())
     }
 
-    pub(super) fn wait(mut self, signals: &Signals, timeout: Option<Duration>) -> io::Result<Ending> {
+    /// Gives the exit code.
+    pub(super) fn wait(mut self, signals: &Signals, timeout: Option<Duration>) -> io::Result<i32> {
         let mut interrupt_at = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let (mut kill_at, mut was_interrupted) = (None, false);
         let status = loop {
             if let Some(status) = self.process.try_wait()? {
                 break status;
             }
-            if let Some(signal) = signals.take() {
-                if !self.is_attended {
+            if let Some(signal) = signals.take().filter(|_| self.mode != Mode::CleanUp || signals.taken.get() > 1) {
+                if self.mode != Mode::Attended {
                     kill_at = Some(Instant::now() + if was_interrupted { SHORTEST_GRACE } else { LONGEST_GRACE });
                 }
                 was_interrupted = true;
@@ -91,10 +100,10 @@ impl Child {
             std::thread::sleep(POLL);
         };
         // Plugins and provisioners outlive a Terraform that crashed.
-        if !self.is_attended {
+        if self.mode != Mode::Attended {
             self.kill();
         }
-        Ok(Ending { code: exit_code(status), was_interrupted: was_interrupted || signals.take().is_some() })
+        Ok(exit_code(status))
     }
 
     /// Ctrl-C goes to the whole group, as from a terminal. Other signals would kill the plugins that Terraform needs to stop cleanly.

@@ -3,45 +3,88 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::process::{ChildStderr, ChildStdout};
-use std::sync::mpsc;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::JoinHandle;
 use std::time::Duration;
+
+use super::process::{POLL, Signals};
 
 /// A process that the command left behind can hold its pipes open for ever.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
-pub(super) struct Relays(mpsc::Receiver<io::Result<()>>);
+/// How much of the output the user sees.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shown {
+    Nothing,
+    Everything,
+    AllButRecords,
+}
 
-pub(super) fn start(
-    outputs: (Option<ChildStdout>, Option<ChildStderr>),
-    log: &File,
-    is_shown: bool,
-    hides_records: bool,
-) -> io::Result<Relays> {
-    let (done, results) = mpsc::channel();
-    let screens: [Box<dyn Write + Send>; 2] = if is_shown {
-        [Box::new(io::stdout()), Box::new(io::stderr())]
-    } else {
-        [Box::new(io::sink()), Box::new(io::sink())]
-    };
-    let sources = [
-        outputs.0.map(|pipe| (Box::new(pipe) as Box<dyn Read + Send>, false)),
-        outputs.1.map(|pipe| (Box::new(pipe) as _, hides_records)),
-    ];
-    for ((source, hides_records), screen) in sources.into_iter().flatten().zip(screens) {
-        let (log, done) = (log.try_clone()?, done.clone());
-        std::thread::spawn(move || done.send(copy(source, log, screen, hides_records)));
-    }
-    Ok(Relays(results))
+pub(super) struct Relays {
+    logged: Receiver<io::Result<()>>,
+    screens: [Screen; 2],
+}
+
+/// Has a thread of its own, so that a slow reader of the screen holds up neither the log nor the command.
+struct Screen {
+    /// `None` ends the thread.
+    queue: Sender<Option<Vec<u8>>>,
+    writer: JoinHandle<()>,
 }
 
 impl Relays {
-    pub(super) fn finish(self) -> io::Result<()> {
-        std::iter::from_fn(|| self.0.recv_timeout(LAST_WORDS).ok()).collect()
+    pub(super) fn start(
+        (stdout, stderr): (Option<ChildStdout>, Option<ChildStderr>),
+        log: Option<Arc<File>>,
+        shown: Shown,
+    ) -> Relays {
+        let (done, logged) = mpsc::channel();
+        let screens = [Screen::start(io::stdout()), Screen::start(io::stderr())];
+        // Records go to standard error only.
+        let shown_of_stdout = if shown == Shown::Nothing { shown } else { Shown::Everything };
+        let sources = [
+            stdout.map(|pipe| (Box::new(pipe) as Box<dyn Read + Send>, shown_of_stdout)),
+            stderr.map(|pipe| (Box::new(pipe) as _, shown)),
+        ];
+        for ((source, shown), screen) in sources.into_iter().flatten().zip(&screens) {
+            let (log, queue, done) = (log.clone(), screen.queue.clone(), done.clone());
+            std::thread::spawn(move || done.send(copy(source, log.as_deref(), &queue, shown)));
+        }
+        Relays { logged, screens }
+    }
+
+    pub(super) fn finish_log(&self) -> io::Result<()> {
+        let results: Vec<_> = std::iter::from_fn(|| self.logged.recv_timeout(LAST_WORDS).ok()).collect();
+        results.into_iter().collect()
+    }
+
+    /// Waits for the reader, however slow, unless the user asks to stop.
+    pub(super) fn finish_screens(self, signals: &Signals) {
+        for screen in &self.screens {
+            let _ = screen.queue.send(None);
+        }
+        while !self.screens.iter().all(|screen| screen.writer.is_finished()) && signals.take().is_none() {
+            std::thread::sleep(POLL);
+        }
+    }
+}
+
+impl Screen {
+    fn start(mut screen: impl Write + Send + 'static) -> Screen {
+        let (queue, texts) = mpsc::channel::<Option<Vec<u8>>>();
+        let writer = std::thread::spawn(move || {
+            for text in texts.into_iter().map_while(|text| text) {
+                // A reader that has gone away is no reason to stop the command.
+                let _ = screen.write_all(&text).and_then(|()| screen.flush());
+            }
+        });
+        Screen { queue, writer }
     }
 }
 
 /// The pipe is drained whatever fails, so that Terraform is never blocked in the middle of an apply.
-fn copy(mut source: impl Read, mut log: File, mut screen: impl Write, hides_records: bool) -> io::Result<()> {
+fn copy(mut source: impl Read, log: Option<&File>, screen: &Sender<Option<Vec<u8>>>, shown: Shown) -> io::Result<()> {
     let (mut buffer, mut held, mut logged) = (vec![0; 64 << 10], Vec::new(), Ok(()));
     loop {
         let read = match source.read(&mut buffer) {
@@ -54,20 +97,29 @@ fn copy(mut source: impl Read, mut log: File, mut screen: impl Write, hides_reco
         }
         // A prompt has no line break until the user has answered, and Terraform prints the answer's own.
         let whole: Vec<u8> = held.drain(..memchr::memrchr(b'\n', &held).map_or(0, |end| end + 1)).collect();
-        logged = logged.and_then(|()| log.write_all(&whole));
-        let _ = if hides_records {
-            let shown = whole.split_inclusive(|byte| *byte == b'\n').filter(|line| !is_record(line));
-            let prompt = Some(&buffer[..read])
-                .filter(|_| whole.is_empty() && held.len() < 512 && !is_record(&held) && held.ends_with(b" "));
-            shown.chain(prompt).try_for_each(|text| screen.write_all(text))
-        } else {
-            screen.write_all(&buffer[..read])
+        if let Some(mut log) = log {
+            logged = logged.and_then(|()| log.write_all(&whole));
+        }
+        let text = match shown {
+            Shown::Nothing => Vec::new(),
+            Shown::Everything => buffer[..read].to_vec(),
+            Shown::AllButRecords if whole.is_empty() && is_prompt(&held) => buffer[..read].to_vec(),
+            Shown::AllButRecords => {
+                let lines = whole.split_inclusive(|byte| *byte == b'\n');
+                lines.filter(|line| !is_record(line)).flatten().copied().collect()
+            }
         };
-        let _ = screen.flush();
+        if !text.is_empty() {
+            let _ = screen.send(Some(text));
+        }
         if read == 0 {
             return logged;
         }
     }
+}
+
+fn is_prompt(unfinished_line: &[u8]) -> bool {
+    unfinished_line.len() < 512 && unfinished_line.ends_with(b" ") && !is_record(unfinished_line)
 }
 
 fn is_record(line: &[u8]) -> bool {

@@ -10,7 +10,7 @@ use crate::compare::{self, Criteria};
 use crate::config::Scenario;
 use crate::normalize::{Custom, Normalizer};
 use crate::report::{ScenarioResult, ScenarioStatus};
-use crate::runner::{Invocation, Recording, Signals};
+use crate::runner::{Invocation, Mode, Recording, Signals};
 use crate::vocabulary::{Outcome, Pair, UNKEPT_LOG, Verdict};
 
 pub(crate) struct Tester<'a> {
@@ -85,10 +85,11 @@ impl Tester<'_> {
                 words,
                 folder: Some(scenario.folder.clone()),
                 environment: environment.clone(),
-                is_attended: false,
+                mode: Mode::Unattended,
                 timeout: self.timeout,
             };
-            if recording.run(&invocation, &self.signals)?.was_interrupted {
+            invocation.run(Some(&recording), &self.signals)?.with_whole_log()?;
+            if self.signals.count() > 0 {
                 let unfinished: Vec<_> = scenario.commands[position..].iter().map(|words| words.join(" ")).collect();
                 let redactor = Normalizer { custom: self.custom.clone(), ..Normalizer::default() };
                 bail!(

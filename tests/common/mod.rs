@@ -78,6 +78,17 @@ impl Folder {
         command
     }
 
+    /// No file can grow past a few kilobytes.
+    #[allow(dead_code, reason = "not every test binary fills a disk")]
+    pub fn command_on_a_full_disk(&self, arguments: &str) -> Command {
+        let inner = self.command(arguments);
+        let mut command = Command::new("sh");
+        command.args(["-c", "trap '' XFSZ; ulimit -f 16; exec \"$@\"", "sh"]);
+        command.arg(inner.get_program()).args(inner.get_args());
+        command.current_dir(self.path("")).env("TMPDIR", self.path(".tmp")).env_remove("CI");
+        command
+    }
+
     pub fn run(&self, arguments: &str) -> Output {
         finish(&mut self.command(arguments))
     }

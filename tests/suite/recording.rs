@@ -2,7 +2,7 @@
 
 #![cfg(unix)]
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
@@ -39,4 +39,34 @@ fn a_signal_reaches_the_command_and_the_log_is_still_saved() {
     rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(7));
     assert!(folder.read("run.log").contains("stopping"));
+}
+
+#[test]
+fn a_slow_reader_loses_nothing() {
+    let folder = Folder::with(&[]);
+    let mut child = folder.command("record -o run.log -- seq 20000").stdout(Stdio::piped()).spawn().unwrap();
+    // Longer than a process that the command left behind is waited for.
+    std::thread::sleep(std::time::Duration::from_millis(4500));
+    let mut screen = String::new();
+    child.stdout.take().unwrap().read_to_string(&mut screen).unwrap();
+    assert_eq!((child.wait().unwrap().code(), screen.lines().count()), (Some(0), 20000));
+    assert!(folder.read("run.log").starts_with(&screen));
+}
+
+#[test]
+fn a_full_disk_keeps_the_old_log_and_what_there_is_of_the_new() {
+    let folder = Folder::with(&[("run.log", "yesterday")]);
+    let output = finish(&mut folder.command_on_a_full_disk("record -o run.log -- seq 20000"))
+        .is(2, &["exited with 0", "run.log.partial"]);
+    assert_eq!(output.stdout.lines().count(), 20000);
+    assert_eq!(folder.read("run.log"), "yesterday");
+    assert!(folder.read("run.log.partial").starts_with("1\n2\n3\n"));
+}
+
+#[test]
+fn no_part_of_the_log_stays_switched_off() {
+    let folder = Folder::with(&[]);
+    let off = ["TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_PROVIDER_AWS", "TF_LOG_CORE"].map(|name| (name, "off"));
+    let output = finish(folder.command("record -o run.log -- env").envs(off)).is(0, &["TF_LOG=trace"]);
+    assert_eq!(off.iter().find(|(name, _)| output.stdout.contains(&format!("{name}="))), None);
 }

@@ -1,0 +1,79 @@
+//! A log while it is being recorded, and how it is put in its place.
+
+use std::fs::{File, OpenOptions};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use flate2::write::GzEncoder;
+use tempfile::NamedTempFile;
+
+use crate::files;
+
+/// Only its owner can read it, since it can hold secrets.
+pub(crate) struct Recording {
+    file: NamedTempFile,
+}
+
+impl Recording {
+    pub(crate) fn temporary() -> Result<Recording> {
+        let file = tempfile::Builder::new().prefix("tflogdiff-").suffix(".log").tempfile();
+        Ok(Recording { file: file.context("cannot create a temporary file; check TMPDIR")? })
+    }
+
+    /// A recording that is to be saved as `path`. Starting it there shows early that it can be.
+    pub(crate) fn beside(path: &Path) -> Result<Recording> {
+        if path.exists() && !path.is_file() {
+            bail!("{} is not a file; name a file for the log", path.display());
+        }
+        Ok(Recording { file: files::beside(path)? })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.file.path()
+    }
+
+    /// Moves a recording that was started beside `path` onto it, compressed if the name ends in `.gz`.
+    pub(crate) fn save(self, path: &Path) -> Result<()> {
+        let (error, recording) = if path.extension().is_some_and(|extension| extension == "gz") {
+            match self.compress(path) {
+                Ok(()) => return Ok(()),
+                Err(error) => (error, self),
+            }
+        } else {
+            // Unlike a copy, this needs no room on the disk.
+            match self.file.persist(path) {
+                Ok(_) => return Ok(()),
+                Err(failure) => (failure.error.into(), Recording { file: failure.file }),
+            }
+        };
+        let kept = recording.keep_beside(path)?;
+        Err(error.context(format!("cannot write {}; the log is in {}", path.display(), kept.display())))
+    }
+
+    /// Keeps the log as `PATH.partial`, or where it is if that name is taken.
+    pub(crate) fn keep_beside(self, path: &Path) -> Result<PathBuf> {
+        let mut name = path.as_os_str().to_owned();
+        name.push(".partial");
+        match self.file.persist_noclobber(&name) {
+            Ok(_) => Ok(name.into()),
+            Err(failure) => Recording { file: failure.file }.keep(),
+        }
+    }
+
+    /// Leaves the log where it is.
+    pub(crate) fn keep(self) -> Result<PathBuf> {
+        Ok(self.file.keep()?.1)
+    }
+
+    /// Terraform appends to the same file, and appends do not overwrite each other.
+    pub(super) fn appender(&self) -> std::io::Result<File> {
+        OpenOptions::new().append(true).open(self.path())
+    }
+
+    fn compress(&self, path: &Path) -> Result<()> {
+        let mut encoder = GzEncoder::new(files::beside(path)?, flate2::Compression::fast());
+        std::io::copy(&mut File::open(self.path())?, &mut encoder)?;
+        encoder.finish()?.persist(path)?;
+        Ok(())
+    }
+}
