@@ -176,11 +176,17 @@ impl Test {
         let mut results = ScenarioResults { format_version: FORMAT_VERSION, scenarios: Vec::new(), stale };
         for name in &names {
             output::tell(&format!("running {name}"));
-            results.scenarios.push(tester.test(name, &scenarios[name])?);
+            let result = tester.test(name, &scenarios[name]);
+            for message in result.trouble.iter().chain(&result.left_behind) {
+                output::tell(&format!("tflogdiff: scenario {name}: {message}"));
+            }
+            results.scenarios.push(result);
         }
         let destination = &self.output.destination;
         destination.write(&render::scenarios::render(&results, self.output.format(), destination.width()))?;
-        let failed = results.scenarios.iter().filter(|result| result.status != ScenarioStatus::Passed).count();
+        let with = |status| results.scenarios.iter().filter(|result| result.status == status).count();
+        let troubled = with(ScenarioStatus::Trouble);
+        let failed = results.scenarios.len() - with(ScenarioStatus::Passed) - troubled;
         if failed > 0 {
             let next = if is_ci {
                 "nothing was written because CI is set; run `tflogdiff snapshot test` locally to update"
@@ -189,7 +195,11 @@ impl Test {
             };
             output::tell(&format!("{next} {}", count(failed, "snapshot")));
         }
-        Ok(if failed == 0 { Exit::Same } else { Exit::Different })
+        Ok(match (troubled, failed) {
+            (0, 0) => Exit::Same,
+            (0, _) => Exit::Different,
+            _ => Exit::Trouble,
+        })
     }
 }
 

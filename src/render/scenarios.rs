@@ -54,6 +54,7 @@ fn status(result: &ScenarioResult) -> String {
             result.unwitnessed.join(", ")
         ),
         ScenarioStatus::Differs => "differs from its snapshot".to_owned(),
+        ScenarioStatus::Trouble => format!("could not be tested: {}", result.trouble.as_deref().unwrap_or("")),
     }
 }
 

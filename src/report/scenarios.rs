@@ -24,6 +24,10 @@ pub(crate) struct ScenarioResult {
     pub unwitnessed: Vec<String>,
     /// Why a scenario with no snapshot yet did not succeed, if it did not.
     pub first_failure: Option<Summary>,
+    /// Why it could not be judged, when the status is `trouble`.
+    pub trouble: Option<String>,
+    /// Set when its clean-up did not finish: what may remain, and where.
+    pub left_behind: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -33,4 +37,5 @@ pub(crate) enum ScenarioStatus {
     Differs,
     New,
     WitnessedLess,
+    Trouble,
 }

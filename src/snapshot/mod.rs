@@ -1,5 +1,6 @@
 //! Baselines to commit: a run's facts as a small TOML file. `docs/formats.md` describes it.
 
+mod cleanup;
 mod read;
 pub(crate) mod scenario;
 pub(crate) mod store;

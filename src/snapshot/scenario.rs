@@ -1,10 +1,12 @@
 //! Runs a scenario and judges it against its snapshot.
 
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
+use super::cleanup::{is_clean_up, may_create};
 use super::store::{self, Store};
 use crate::compare::{self, Criteria};
 use crate::config::Scenario;
@@ -24,20 +26,34 @@ pub(crate) struct Tester<'a> {
 }
 
 impl Tester<'_> {
-    pub(crate) fn test(&self, name: &str, scenario: &Scenario) -> Result<ScenarioResult> {
-        let stored = store::existing(&self.store.accepted(name))?;
-        let recording = self.record(scenario).with_context(|| format!("scenario {name}"))?;
-        let mut log = std::fs::File::open(recording.path())?;
-        let mut run = crate::load::read(&format!("the log of scenario {name}"), &mut log, self.custom)?;
-        run.name = if self.may_write { recording.path().display().to_string() } else { UNKEPT_LOG.to_owned() };
-
+    /// Trouble is part of the result, so that it costs no other scenario its own.
+    pub(crate) fn test(&self, name: &str, scenario: &Scenario) -> ScenarioResult {
         let mut result = ScenarioResult {
             name: name.to_owned(),
             status: ScenarioStatus::New,
             report: None,
             unwitnessed: Vec::new(),
             first_failure: None,
+            trouble: None,
+            left_behind: None,
         };
+        if let Err(error) = self.judge(name, scenario, &mut result) {
+            result.status = ScenarioStatus::Trouble;
+            result.trouble = Some(self.quote(&format!("{error:#}")));
+        }
+        result
+    }
+
+    fn judge(&self, name: &str, scenario: &Scenario, result: &mut ScenarioResult) -> Result<()> {
+        if self.signals.count() > 0 {
+            bail!("interrupted before it began");
+        }
+        let stored = store::existing(&self.store.accepted(name))?;
+        let recording = self.record(scenario, &mut result.left_behind)?;
+        let mut log = std::fs::File::open(recording.path())?;
+        let mut run = crate::load::read(&format!("the log of scenario {name}"), &mut log, self.custom)?;
+        run.name = if self.may_write { recording.path().display().to_string() } else { UNKEPT_LOG.to_owned() };
+
         if let Some(stored) = &stored {
             let pair = Pair { good: stored, bad: &run };
             let report = compare::compare(pair, &[], self.criteria)?;
@@ -65,40 +81,83 @@ impl Tester<'_> {
                 }
             }
         }
-        Ok(result)
+        Ok(())
     }
 
     /// Every command runs, whatever became of those before it, so that a last `destroy` still cleans up.
-    fn record(&self, scenario: &Scenario) -> Result<Recording> {
-        let recording = Recording::temporary()?;
-        let defaults = [("TF_INPUT", "0"), ("TF_IN_AUTOMATION", "1")].into_iter();
-        let environment =
-            defaults.chain(scenario.environment.iter().map(|(name, value)| (name.as_str(), value.as_str())));
-        let environment: Vec<_> = environment.map(|(name, value)| (name.into(), Some(value.into()))).collect();
+    /// After one Ctrl-C only the clean-up does.
+    fn record(&self, scenario: &Scenario, left_behind: &mut Option<String>) -> Result<Recording> {
+        let mut recording = Some(Recording::temporary()?);
+        let (mut trouble, mut unfinished) = (None, Vec::new());
+        let (mut may_have_created, mut is_cleaned_up) = (false, true);
+        let first_clean_up = scenario.commands.iter().rposition(|words| !is_clean_up(words)).map_or(0, |last| last + 1);
         for (position, words) in scenario.commands.iter().enumerate() {
-            let mut words: Vec<std::ffi::OsString> = words.iter().map(Into::into).collect();
-            // Platforms disagree on which folder a relative program is looked for in.
-            if let Some(program) = words.first_mut().filter(|program| program.to_string_lossy().starts_with('.')) {
-                *program = std::path::absolute(scenario.folder.join(&*program))?.into();
-            }
-            let invocation = Invocation {
-                words,
-                folder: Some(scenario.folder.clone()),
-                environment: environment.clone(),
-                mode: Mode::Unattended,
-                timeout: self.timeout,
+            let mode = if position >= first_clean_up { Mode::CleanUp } else { Mode::Unattended };
+            let should_run = match self.signals.count() {
+                0 => true,
+                1 => mode == Mode::CleanUp && may_have_created,
+                _ => false,
             };
-            invocation.run(Some(&recording), &self.signals)?.with_whole_log()?;
-            if self.signals.count() > 0 {
-                let unfinished: Vec<_> = scenario.commands[position..].iter().map(|words| words.join(" ")).collect();
-                let redactor = Normalizer { custom: self.custom.clone(), ..Normalizer::default() };
-                bail!(
-                    "interrupted, so what it created may remain. These did not finish in {}: {}",
-                    scenario.folder.display(),
-                    redactor.quote(&unfinished.join("; "))
-                );
+            let started =
+                should_run.then(|| self.invocation(scenario, words, mode)?.run(recording.as_ref(), &self.signals));
+            let has_succeeded = match started {
+                None => false,
+                Some(Err(error)) => {
+                    trouble.get_or_insert(error);
+                    false
+                }
+                Some(Ok(finished)) => {
+                    may_have_created |= may_create(words);
+                    let has_succeeded = finished.code == 0;
+                    // What was being created then is in no state, so a destroy cannot find it.
+                    is_cleaned_up &= !(finished.was_killed() && may_create(words));
+                    if let Err(error) = finished.with_whole_log() {
+                        // Deleting the log makes room for the commands that remain.
+                        recording = None;
+                        trouble.get_or_insert(error);
+                    }
+                    has_succeeded
+                }
+            };
+            if !has_succeeded {
+                unfinished.push(words.join(" "));
+                is_cleaned_up &= mode != Mode::CleanUp;
             }
         }
-        Ok(recording)
+        if self.signals.count() > 0 {
+            trouble = Some(anyhow!("interrupted"));
+        }
+        // A command that cleans up under a name of its own may be among those that did not finish.
+        let has_clean_up = first_clean_up < scenario.commands.len();
+        is_cleaned_up &= has_clean_up || trouble.is_none() || unfinished.is_empty();
+        if may_have_created && !is_cleaned_up {
+            *left_behind = Some(self.quote(&format!(
+                "what it created may remain. These did not finish in {}: {}",
+                scenario.folder.display(),
+                unfinished.join("; ")
+            )));
+        }
+        trouble.map_or_else(|| recording.context("the log is gone"), Err)
+    }
+
+    fn invocation(&self, scenario: &Scenario, words: &[String], mode: Mode) -> Result<Invocation> {
+        let mut words: Vec<OsString> = words.iter().map(Into::into).collect();
+        // Platforms disagree on which folder a relative program is looked for in.
+        if let Some(program) = words.first_mut().filter(|program| program.to_string_lossy().starts_with('.')) {
+            *program = std::path::absolute(scenario.folder.join(&*program))?.into();
+        }
+        let own = scenario.environment.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        let environment = [("TF_INPUT", "0"), ("TF_IN_AUTOMATION", "1")].into_iter().chain(own);
+        Ok(Invocation {
+            words,
+            folder: Some(scenario.folder.clone()),
+            environment: environment.map(|(name, value)| (name.into(), Some(value.into()))).collect(),
+            mode,
+            timeout: self.timeout,
+        })
+    }
+
+    fn quote(&self, text: &str) -> String {
+        Normalizer { custom: self.custom.clone(), ..Normalizer::default() }.quote(text)
     }
 }

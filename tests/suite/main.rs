@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod bisect;
+mod cleanup;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;

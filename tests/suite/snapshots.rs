@@ -88,18 +88,12 @@ fn the_loop_of_test_accept_and_reject() {
 
 #[cfg(unix)]
 #[test]
-fn a_snapshot_of_a_failure_says_so_and_an_interrupt_names_what_is_left() {
+fn a_snapshot_of_a_failure_says_so() {
     let folder = Folder::with(&[
-        (
-            "tflogdiff.toml",
-            "[scenario.demo]\ncommands = ['cat next.log']\n\
-             [scenario.cut]\ncommands = ['sh stop.sh', 'terraform destroy -var password=hunter2hunter2']\n",
-        ),
+        ("tflogdiff.toml", "[scenario.demo]\ncommands = ['cat next.log']\n"),
         ("next.log", &crate::bisect::failed("quota exceeded")),
-        ("stop.sh", "kill -INT $PPID; sleep 60"),
     ]);
-    folder.run("snapshot test demo").is(1, &[]);
+    folder.run("snapshot test").is(1, &[]);
     folder.run("snapshot accept").is(0, &["to end as `failed`"]);
-    folder.run("snapshot test demo").is(0, &["passed (its snapshot expects it to end as `failed`)"]);
-    folder.run("snapshot test cut").is(2, &["may remain", "terraform destroy -var password=‹"]);
+    folder.run("snapshot test").is(0, &["passed (its snapshot expects it to end as `failed`)"]);
 }
