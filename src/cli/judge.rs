@@ -16,7 +16,13 @@ use crate::vocabulary::Pair;
 
 /// What `git bisect run` takes for "skip this commit" and for "stop".
 const GIT_SKIP: u8 = 125;
-const GIT_ABORT: u8 = 255;
+pub(super) const GIT_ABORT: u8 = 255;
+
+/// Whether git may be reading the exit code. It takes the usual 2 of a usage error for "this commit is bad".
+pub(super) fn is_invoked() -> bool {
+    let words: Vec<_> = std::env::args_os().skip(1).take_while(|word| word != "--").collect();
+    words.first().is_some_and(|word| word == "bisect") && words.iter().any(|word| word == "judge")
+}
 
 /// Judge one run for `git bisect run`: exit 0 like GOOD, 1 like BAD, 125 cannot tell
 #[derive(Args)]

@@ -64,7 +64,14 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && judge::is_invoked() => {
+            let _ = error.print();
+            return ExitCode::from(judge::GIT_ABORT);
+        }
+        Err(error) => error.exit(),
+    };
     let result = match cli.command.or(cli.diff.map(Command::Diff)) {
         Some(Command::Diff(diff)) => diff.run(),
         Some(Command::Show(show)) => show.run(),

@@ -75,4 +75,6 @@ fn judge_speaks_the_exit_codes_of_git_bisect_run() {
         folder.run(&format!("bisect judge 1.7.0.log 1.8.0.log {log}")).is(code, &[]);
     }
     folder.run("bisect judge 1.7.0.log 1.7.0.log 1.8.0.log").is(255, &["do not differ"]);
+    folder.run("bisect judge 1.7.0.log 1.8.0.log terraform plan").is(255, &["unexpected argument"]);
+    folder.run("bisect judge --help").is(0, &["git bisect run"]);
 }
