@@ -13,7 +13,7 @@ case $1 in
   apply) touch object ;;
   destroy) [ -z "$STUCK" ] || exit 1; [ -z "$IMPATIENT" ] || { kill -INT $PPID; sleep 0.3; }; rm -f object ;;
 esac
-[ "$2" != -interrupt ] || { trap 'exit 1' INT; kill -INT $PPID; sleep 60; }
+[ "$2" != -interrupt ] || { trap 'exit 1' INT; kill -INT $PPID; for _ in $(seq 600); do sleep 0.1; done; }
 cat next.log
 "#;
 
