@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use semver::Version;
 
-use super::parse_version;
+use super::source::ProviderSource;
+use super::versions::parse_version;
 use crate::vocabulary::pattern;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -19,6 +20,10 @@ pub(crate) enum Tool {
 impl Tool {
     pub(crate) fn name(self) -> &'static str {
         if self == Tool::Terraform { "terraform" } else { "opentofu" }
+    }
+
+    pub(super) fn title(self) -> &'static str {
+        if self == Tool::Terraform { "Terraform" } else { "OpenTofu" }
     }
 
     pub(crate) fn program(self) -> &'static str {
@@ -53,23 +58,25 @@ pub(crate) fn installed(tool: Tool) -> BTreeMap<Version, PathBuf> {
     let root = |variables: &[&str], default: &str| {
         variables.iter().find_map(std::env::var_os).map_or_else(|| home.join(default), PathBuf::from)
     };
-    let (own_manager, tenv_name) = match tool {
-        Tool::Terraform => (root(&["TFENV_CONFIG_DIR", "TFENV_ROOT"], ".tfenv"), "Terraform"),
-        Tool::Opentofu => (root(&["TOFUENV_CONFIG_DIR", "TOFUENV_ROOT"], ".tofuenv"), "OpenTofu"),
+    let own_manager = match tool {
+        Tool::Terraform => root(&["TFENV_CONFIG_DIR", "TFENV_ROOT"], ".tfenv"),
+        Tool::Opentofu => root(&["TOFUENV_CONFIG_DIR", "TOFUENV_ROOT"], ".tofuenv"),
     };
+    let variable = |name: &str| std::env::var_os(name).map(PathBuf::from);
+    let mise_data = variable("MISE_DATA_DIR").unwrap_or_else(|| root(&["XDG_DATA_HOME"], ".local/share").join("mise"));
     let folders = [
         own_manager.join("versions"),
         home.join(".config/tfenv/versions"),
-        root(&["TENV_ROOT", "TOFUENV_ROOT", "TFENV_ROOT"], ".tenv").join(tenv_name),
+        root(&["TENV_ROOT", "TOFUENV_ROOT", "TFENV_ROOT"], ".tenv").join(tool.title()),
         root(&["ASDF_DATA_DIR"], ".asdf").join("installs").join(tool.name()),
-        root(&["MISE_DATA_DIR"], ".local/share/mise").join("installs").join(tool.name()),
+        variable("MISE_INSTALLS_DIR").unwrap_or_else(|| mise_data.join("installs")).join(tool.name()),
     ];
     folders.iter().flat_map(|folder| in_folder(folder, tool)).collect()
 }
 
 /// A provider's versions in plugin folders, unpacked (`HOST/NAMESPACE/TYPE/VERSION`) or packed.
-pub(crate) fn provider_versions(plugin_folders: &[PathBuf], source: &str) -> Vec<Version> {
-    let namespaced: PathBuf = source.split('/').skip(usize::from(source.matches('/').count() == 2)).collect();
+pub(crate) fn provider_versions(plugin_folders: &[PathBuf], source: &ProviderSource) -> Vec<Version> {
+    let namespaced = Path::new(&source.namespace).join(&source.name);
     let releases =
         plugin_folders.iter().flat_map(|folder| entries(folder)).flat_map(|host| entries(&host.join(&namespaced)));
     let version = |path: PathBuf| {

@@ -1,11 +1,13 @@
 //! Finds the first version that behaves differently.
 
 pub(crate) mod binaries;
+mod hcl;
 pub(crate) mod judge;
 pub(crate) mod live;
 pub(crate) mod releases;
+pub(crate) mod source;
 pub(crate) mod stored;
-mod workspace;
+pub(crate) mod versions;
 
 use std::collections::BTreeMap;
 
@@ -13,22 +15,28 @@ use anyhow::{Result, bail};
 use semver::Version;
 
 use self::judge::{Judge, Judgement, first_cause};
+use self::versions::are_consecutive;
 use crate::compare::{self, Criteria};
 use crate::report::{BisectStep, Bisection, FORMAT_VERSION, StepResult};
 use crate::run::{Cause, CauseKind, Run};
 use crate::text::count;
 use crate::vocabulary::{Pair, Verdict};
 
+/// The error says why a version cannot be tried, which skips it.
+pub(crate) type Tried<T> = Result<T, String>;
+
 /// Where a version's log comes from.
 pub(crate) trait Trials {
-    /// `attempt` counts from 0. The inner error says why the version cannot be tried, which skips it.
-    fn run(&mut self, version: &Version, attempt: usize) -> Result<Result<Run, String>>;
+    /// `attempt` counts from 0.
+    fn run(&mut self, version: &Version, attempt: usize) -> Result<Tried<Run>>;
 }
 
 pub(crate) struct Search<'a> {
     pub subject: String,
     /// From the good end to the bad one, whichever is newer.
     pub versions: Vec<Version>,
+    /// The versions come from the publisher's list, so no release between the ends is missing.
+    pub has_every_release: bool,
     pub repeat: usize,
     /// Stored logs are taken as they are. A good end that fails here and now points at the setup, not at a version.
     pub is_live: bool,
@@ -36,18 +44,13 @@ pub(crate) struct Search<'a> {
     pub tell: &'a dyn Fn(&str),
 }
 
+/// The setup needs mending before a search can start.
 #[derive(Debug, thiserror::Error)]
-#[error("the good version, {version}, does not get through: {reason}\n{advice}")]
-pub(crate) struct GoodEndFails {
-    version: Version,
-    reason: String,
-    advice: &'static str,
-}
+#[error("{0}")]
+pub(crate) struct UnusableEnd(String);
 
-impl GoodEndFails {
-    fn new(version: &Version, cause: &Cause) -> Self {
-        let lines = [&cause.summary].into_iter().chain(cause.detail.iter().take(6));
-        let reason = lines.map(String::as_str).collect::<Vec<_>>().join("\n    ");
+impl UnusableEnd {
+    fn failing(version: &Version, cause: &Cause) -> Self {
         let advice = match cause.kind {
             CauseKind::Hang | CauseKind::Interrupt => "If --timeout stopped it, give it longer.",
             _ => {
@@ -55,36 +58,14 @@ impl GoodEndFails {
                   To find where this failure ends, swap --good and --bad."
             }
         };
-        GoodEndFails { version: version.clone(), reason: format!("{} stopped: {reason}", cause.walk), advice }
+        let (walk, reason) = (cause.walk, describe(cause));
+        UnusableEnd(format!("the good version, {version}, does not get through: {walk} stopped: {reason}\n{advice}"))
     }
 }
 
-/// `1.5.7`, `v1.5.7` or `1.5`.
-pub(crate) fn parse_version(text: &str) -> Option<Version> {
-    let text = text.strip_prefix('v').unwrap_or(text);
-    Version::parse(text).or_else(|_| Version::parse(&format!("{text}.0"))).ok()
-}
-
-/// The two ends and the releases between them, starting at the good one.
-pub(crate) fn between(
-    ends: &Pair<Version>,
-    known: impl IntoIterator<Item = Version>,
-    with_prereleases: bool,
-) -> Result<Vec<Version>> {
-    if ends.good == ends.bad {
-        bail!("the good and the bad version are both {}; a bisect needs two", ends.good);
-    }
-    let (oldest, newest) = (std::cmp::min(&ends.good, &ends.bad), std::cmp::max(&ends.good, &ends.bad));
-    let inside = known
-        .into_iter()
-        .filter(|version| oldest < version && version < newest && (with_prereleases || version.pre.is_empty()));
-    let mut versions: Vec<_> = inside.chain(ends.clone().both()).collect();
-    versions.sort();
-    versions.dedup();
-    if ends.good > ends.bad {
-        versions.reverse();
-    }
-    Ok(versions)
+fn describe(cause: &Cause) -> String {
+    let lines = [&cause.summary].into_iter().chain(cause.detail.iter().take(6));
+    lines.map(String::as_str).collect::<Vec<_>>().join("\n    ")
 }
 
 impl Search<'_> {
@@ -114,6 +95,7 @@ impl Search<'_> {
             subject: self.subject.clone(),
             last_good: None,
             first_bad: None,
+            exact: false,
             skipped: Vec::new(),
             steps: Vec::new(),
             report,
@@ -121,7 +103,7 @@ impl Search<'_> {
         let judge = Judge::new(Pair { good, bad: &bad }, &also_good, self.criteria)?;
         if let Some(cause) = failure {
             if !judge.as_ref().is_some_and(Judge::has_usable_good_end) {
-                bail!(GoodEndFails::new(&self.versions[low], cause));
+                bail!(UnusableEnd::failing(&self.versions[low], cause));
             }
             self.note(&mut steps, low, &Judgement::Good, high - 1, 1);
         }
@@ -146,6 +128,9 @@ impl Search<'_> {
         }
         result.report = compare::compare(Pair { good: &runs.good, bad: &runs.bad }, &[], self.criteria)?;
         result.skipped = skipped.range(low..high).map(|(_, version)| version.clone()).collect();
+        let ends = &self.versions[low..=high];
+        let lacks_none = self.has_every_release || ends.windows(2).all(|two| are_consecutive(&two[0], &two[1]));
+        result.exact = lacks_none && result.skipped.is_empty();
         (result.last_good, result.first_bad) =
             (Some(self.versions[low].to_string()), Some(self.versions[high].to_string()));
         Ok((Bisection { steps, ..result }, runs))
@@ -153,9 +138,14 @@ impl Search<'_> {
 
     fn end(&self, trials: &mut dyn Trials, index: usize, attempt: usize) -> Result<Run> {
         let version = &self.versions[index];
-        trials
+        let advice = if self.is_live {
+            "Mend the setup (--init-arg passes an argument to init), or choose another version for that end."
+        } else {
+            "Choose another version for that end."
+        };
+        Ok(trials
             .run(version, attempt)?
-            .map_err(|reason| anyhow::anyhow!("cannot try {version}: {reason}; choose another version for that end"))
+            .map_err(|reason| UnusableEnd(format!("cannot try {version}: {reason}\n{advice}")))?)
     }
 
     /// A flaky fault needs to show only once. A version is good when it was never bad and got through at least once.
@@ -189,7 +179,7 @@ impl Search<'_> {
         (self.tell)(&format!(
             "{version:10} {:8} {left}{}",
             result.to_string(),
-            reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default()
+            reason.as_ref().map(|reason| format!(" ({})", crate::text::first_line(reason))).unwrap_or_default()
         ));
         steps.push(BisectStep { version, result, reason });
     }

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use semver::Version;
 
-use super::{Trials, parse_version};
+use super::versions::parse_version;
+use super::{Trials, Tried};
 use crate::load::Source;
 use crate::normalize::Custom;
 use crate::run::Run;
@@ -44,7 +45,7 @@ impl StoredLogs {
 }
 
 impl Trials for StoredLogs {
-    fn run(&mut self, version: &Version, _attempt: usize) -> Result<Result<Run, String>> {
+    fn run(&mut self, version: &Version, _attempt: usize) -> Result<Tried<Run>> {
         let Some(path) = self.files.get(version) else { return Ok(Err("the folder has no log of it".to_owned())) };
         Ok(Source::new(path).open(&self.custom).map_err(|error| format!("{error:#}")))
     }

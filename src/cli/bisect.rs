@@ -12,10 +12,12 @@ use super::judge::JudgeOne;
 use super::output;
 use super::{Exit, FilterFlags, ReportFlags, Settings, StrictnessFlags, parse_duration};
 use crate::bisect::binaries::{self, Tool};
-use crate::bisect::live::{Live, Plan, Subject};
+use crate::bisect::live::{Arguments, Live, Request, Subject};
 use crate::bisect::releases::Releases;
+use crate::bisect::source::ProviderSource;
 use crate::bisect::stored::StoredLogs;
-use crate::bisect::{GoodEndFails, Search, Trials, between, parse_version};
+use crate::bisect::versions::{Wanted, between};
+use crate::bisect::{Search, Trials, UnusableEnd};
 use crate::render::bisection;
 use crate::vocabulary::Pair;
 
@@ -37,12 +39,12 @@ Exit codes: 0 a flip was found, 1 the ends do not differ, 2 trouble."
 pub(super) struct Bisect {
     #[command(subcommand)]
     judge: Option<Judging>,
-    /// A version that behaves well; it may be the newer one [default with --logs: the oldest]
+    /// A version that behaves well; it may be the newer one. 1.15 means its newest patch [default with --logs: the oldest]
     #[arg(long, value_name = "VERSION", value_parser = version, required_unless_present = "logs")]
-    good: Option<Version>,
+    good: Option<Wanted>,
     /// A version that does not [default with --logs: the other end]
     #[arg(long, value_name = "VERSION", value_parser = version, required_unless_present = "logs")]
-    bad: Option<Version>,
+    bad: Option<Wanted>,
     /// Run nothing, and bisect the logs in this folder, named like 1.5.7.log.gz
     #[arg(long, value_name = "DIR", conflicts_with = "LiveFlags")]
     logs: Option<PathBuf>,
@@ -64,7 +66,7 @@ struct LiveFlags {
     tool: Option<Tool>,
     /// Bisect this provider's versions instead, such as hashicorp/aws
     #[arg(long, value_name = "SOURCE", value_parser = provider_source)]
-    provider: Option<String>,
+    provider: Option<ProviderSource>,
     /// The binary to run with --provider [default: the tool on PATH]
     #[arg(long, value_name = "FILE", requires = "provider")]
     core: Option<PathBuf>,
@@ -77,6 +79,9 @@ struct LiveFlags {
     /// Get release lists and downloads from here instead of from the publisher
     #[arg(long, value_name = "URL")]
     mirror: Option<String>,
+    /// Where a release's files are, with {version} and {file} in it [default: beside the list]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["offline", "provider"])]
+    download_url: Option<String>,
     /// Download no list or binary; use what is installed or cached
     #[arg(long, conflicts_with = "mirror")]
     offline: bool,
@@ -105,13 +110,19 @@ enum Judging {
     Judge(JudgeOne),
 }
 
-fn version(text: &str) -> Result<Version, &'static str> {
-    parse_version(text).ok_or("give a version, such as 1.5.7")
+fn version(text: &str) -> Result<Wanted, &'static str> {
+    Wanted::parse(text).ok_or("give a version, such as 1.5.7")
 }
 
-fn provider_source(text: &str) -> Result<String, &'static str> {
-    let is_source = crate::vocabulary::pattern!(r"^(?:[-.0-9A-Za-z]+/)?[-0-9A-Za-z]+/[-0-9A-Za-z]+$").is_match(text);
-    is_source.then(|| text.to_owned()).ok_or("give the provider's source, such as hashicorp/aws")
+fn provider_source(text: &str) -> Result<ProviderSource, &'static str> {
+    ProviderSource::parse(text).ok_or("give the provider's source, such as hashicorp/aws")
+}
+
+fn choose<'a>(wanted: &Wanted, name: &str, known: &'a [Version]) -> Result<&'a Version> {
+    wanted.among(known).with_context(|| {
+        let newest: Vec<_> = known.iter().rev().map(Version::to_string).collect();
+        format!("{name} {wanted} is not available; choose from: {}", crate::text::some_of(&newest, 20))
+    })
 }
 
 impl Bisect {
@@ -128,80 +139,56 @@ impl Bisect {
 
     fn over_stored(&self, folder: &Path, settings: &Settings) -> Result<Exit> {
         let mut logs = StoredLogs::new(folder, &settings.custom)?;
-        let (oldest, newest) =
-            logs.files.keys().next().zip(logs.files.keys().next_back()).context("the folder holds no logs")?;
-        let good = self.good.as_ref().unwrap_or(if self.bad.as_ref() == Some(oldest) { newest } else { oldest });
-        let bad = self.bad.as_ref().unwrap_or(if good == newest { oldest } else { newest });
-        let versions = between(&Pair { good, bad }.map(Version::clone), logs.files.keys().cloned(), true)?;
+        let known: Vec<_> = logs.files.keys().cloned().collect();
+        let (oldest, newest) = known.first().zip(known.last()).context("the folder holds no logs")?;
+        let given = |end: &Option<Wanted>| end.as_ref().map(|end| choose(end, "a log of", &known)).transpose();
+        let bad = given(&self.bad)?;
+        let good = given(&self.good)?.unwrap_or(if bad == Some(oldest) { newest } else { oldest });
+        let bad = bad.unwrap_or(if good == newest { oldest } else { newest });
+        let versions = between(&Pair { good, bad }.map(Version::clone), known.clone(), true)?;
         self.search(String::new(), versions, &mut logs, settings)
     }
 
     fn over_live(&self, settings: &Settings) -> Result<Exit> {
         let (flags, tool) = (&self.live, self.live.tool.unwrap_or_default());
-        let ends = self
-            .good
-            .clone()
-            .zip(self.bad.clone())
-            .map(|(good, bad)| Pair { good, bad })
-            .context("give --good and --bad")?;
-        let cache = flags
-            .cache_dir
-            .clone()
-            .or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("tflogdiff")))
-            .context("there is no cache folder; give --cache-dir")?;
-        let cache = std::path::absolute(cache)?;
+        let (good, bad) = self.good.as_ref().zip(self.bad.as_ref()).context("give --good and --bad")?;
+        let cache = flags.cache()?;
         let plugin_folders = flags.plugin_dir.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
-        let default_command = if flags.allow_apply { "apply" } else { "plan" };
-        let has_command = flags.arguments.first().is_some_and(|first| !first.starts_with('-'));
-        let plan = Plan {
+        let plugin_flags = plugin_folders.iter().map(|folder| format!("-plugin-dir={}", folder.display()));
+        let init_words: Vec<_> = plugin_flags.chain(flags.init_arg.iter().cloned()).collect();
+        let request = Request {
+            tool,
             subject: flags.subject(tool, &cache)?,
-            command: (!has_command)
-                .then(|| default_command.to_owned())
-                .into_iter()
-                .chain(flags.arguments.iter().cloned())
-                .collect(),
-            init_arguments: plugin_folders
-                .iter()
-                .map(|folder| format!("-plugin-dir={}", folder.display()))
-                .chain(flags.init_arg.iter().cloned())
-                .collect(),
-            may_apply: flags.allow_apply,
+            arguments: Arguments::read(&flags.arguments, &init_words, flags.allow_apply)?,
             timeout: flags.timeout,
         };
-        let mut known = match &plan.subject {
+        let mut known = match &request.subject {
             Subject::Core { binaries, .. } => binaries.keys().cloned().collect(),
             Subject::Provider { source, .. } => binaries::provider_versions(&plugin_folders, source),
         };
-        let name = flags.provider.clone().unwrap_or_else(|| tool.name().to_owned());
+        let name = flags.provider.as_ref().map_or_else(|| tool.name().to_owned(), ProviderSource::to_string);
         // The configuration is checked before anything is downloaded.
-        let mut live =
-            Live::new(plan, &format!("{name} {:?} {:?}", flags.core, flags.binaries), &cache, &settings.custom)?;
-        let releases = Releases::new(tool, flags.mirror.as_deref());
+        let identity = format!("{name} {:?} {:?}", flags.core, flags.binaries);
+        let mut live = Live::new(request, &identity, &cache, &settings.custom, output::tell)?;
         match &flags.provider {
-            Some(_) if !plugin_folders.is_empty() => {}
-            Some(_) if flags.offline => bail!("with --offline a provider's versions have to come from --plugin-dir"),
-            Some(source) => known.extend(releases.provider_versions(source)?),
-            None if flags.binaries.is_none() && !flags.offline => known.extend(releases.versions()?),
-            None => {}
-        }
-        if let Some(missing) = [&ends.good, &ends.bad].into_iter().find(|end| !known.contains(end)) {
-            known.sort();
-            let newest: Vec<_> = known.iter().rev().map(Version::to_string).collect();
-            if newest.is_empty() {
-                bail!("no version of {name} was found {}", flags.where_to_look());
+            Some(source) if flags.uses_release_list() => known.extend(flags.releases(tool).provider_versions(source)?),
+            None if flags.uses_release_list() => known.extend(flags.releases(tool).versions()?),
+            Some(_) if plugin_folders.is_empty() => {
+                bail!("with --offline a provider's versions have to come from --plugin-dir")
             }
-            bail!("{name} {missing} is not available; choose from: {}", crate::text::some_of(&newest, 20));
+            _ => {}
         }
+        if known.is_empty() {
+            bail!("no version of {name} was found {}", flags.where_to_look());
+        }
+        known.sort();
+        known.dedup();
+        let ends = Pair { good: choose(good, &name, &known)?.clone(), bad: choose(bad, &name, &known)?.clone() };
         let versions = between(&ends, known, false)?;
-        output::tell(&format!(
-            "{} {}",
-            if live.is_resumed { "resuming with the logs in" } else { "keeping logs in" },
-            live.logs.display()
-        ));
         live.begin()?;
         let exit = self.search(name, versions, &mut live, settings);
         // The user is about to mend the setup, so these logs must not be reused.
-        if exit.as_ref().err().is_none_or(|error| error.is::<GoodEndFails>()) {
+        if exit.as_ref().err().is_none_or(|error| error.is::<UnusableEnd>()) {
             live.finish()?;
         }
         exit
@@ -217,6 +204,7 @@ impl Bisect {
         let search = Search {
             subject,
             versions,
+            has_every_release: self.logs.is_none() && self.live.uses_release_list(),
             repeat: self.live.repeat.map_or(1, usize::from),
             is_live: self.logs.is_none(),
             criteria: &settings.criteria,
@@ -244,6 +232,21 @@ impl Bisect {
 }
 
 impl LiveFlags {
+    fn cache(&self) -> Result<PathBuf> {
+        let own = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("tflogdiff"));
+        let cache = self.cache_dir.clone().or_else(own).context("there is no cache folder; give --cache-dir")?;
+        Ok(std::path::absolute(cache)?)
+    }
+
+    fn uses_release_list(&self) -> bool {
+        let has_own = if self.provider.is_some() { !self.plugin_dir.is_empty() } else { self.binaries.is_some() };
+        !self.offline && !has_own
+    }
+
+    fn releases(&self, tool: Tool) -> Releases {
+        Releases::new(tool, self.mirror.as_deref(), self.download_url.as_deref())
+    }
+
     fn where_to_look(&self) -> String {
         match &self.binaries {
             Some(folder) => format!("in {}; check the path, and name them like terraform_1.5.7", folder.display()),
@@ -269,7 +272,7 @@ impl LiveFlags {
             (None, Some(folder)) => Subject::Core { binaries: binaries::in_folder(folder, tool), downloads: None },
             (None, None) => Subject::Core {
                 binaries: binaries::in_folder(&cache, tool).into_iter().chain(binaries::installed(tool)).collect(),
-                downloads: (!self.offline).then(|| (Releases::new(tool, self.mirror.as_deref()), cache)),
+                downloads: (!self.offline).then(|| (self.releases(tool), cache)),
             },
         })
     }

@@ -33,7 +33,13 @@ fn answer(result: &Bisection) -> String {
     };
     match result.last_good.as_ref().zip(result.first_bad.as_ref()) {
         None => "No flip: the two ends behave the same. If the fault is flaky, add --repeat; if it needs an apply, --allow-apply.".to_owned(),
-        Some((good, bad)) if result.skipped.is_empty() => format!("The first bad version is {subject} {bad}; the last good one is {good}."),
-        Some((good, bad)) => format!("The first bad version of {subject} is {} or {bad}; the last good one is {good}, and those between could not be tested.", result.skipped.join(", ")),
+        Some((good, bad)) if result.exact => format!("The first bad version is {subject} {bad}; the last good one is {good}."),
+        Some((good, bad)) => {
+            let untried = match result.skipped.as_slice() {
+                [] => "No release between them was tried".to_owned(),
+                skipped => format!("{} could not be tested", skipped.join(", ")),
+            };
+            format!("The change lies between {subject} {good} (good) and {bad} (bad). {untried}.")
+        }
     }
 }

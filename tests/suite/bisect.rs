@@ -1,7 +1,11 @@
 //! Bisecting stored logs.
 
 #[cfg(unix)]
+mod downloads;
+#[cfg(unix)]
 mod live;
+#[cfg(unix)]
+mod server;
 
 use serde_json::{Value, json};
 
@@ -48,7 +52,9 @@ fn only_the_bad_ends_own_divergence_makes_a_version_bad() {
 fn skips_that_hide_the_flip_give_a_range() {
     let folder = series(&[planning(""), planning(""), failed("unsupported core version"), failed("quota exceeded")]);
     assert_eq!(flip(&folder.run("bisect --logs . --format json").json()), json!(["1.8.0", "1.10.0", ["1.9.0"]]));
-    folder.run("bisect --logs .").is(0, &["is 1.9.0 or 1.10.0", "skipped"]);
+    folder
+        .run("bisect --logs .")
+        .is(0, &["between Terraform 1.8.0 (good) and 1.10.0 (bad). 1.9.0 could not be tested", "skipped"]);
 }
 
 #[test]
@@ -77,4 +83,13 @@ fn judge_speaks_the_exit_codes_of_git_bisect_run() {
     folder.run("bisect judge 1.7.0.log 1.7.0.log 1.8.0.log").is(255, &["do not differ"]);
     folder.run("bisect judge 1.7.0.log 1.8.0.log terraform plan").is(255, &["unexpected argument"]);
     folder.run("bisect judge --help").is(0, &["git bisect run"]);
+}
+
+#[test]
+fn only_consecutive_releases_name_a_first_bad_version() {
+    let folder = series(&[planning(""), planning(""), failed("quota exceeded")]);
+    folder.run("bisect --logs .").is(0, &["between Terraform 1.8.0 (good) and 1.9.0 (bad). No release between"]);
+    folder.write("1.8.1.log", failed("quota exceeded"));
+    folder.run("bisect --logs .").is(0, &["The first bad version is Terraform 1.8.1; the last good one is 1.8.0"]);
+    folder.run("bisect --logs . --bad 1.8").is(0, &["Tried: 1.7.0 good, 1.8.1 bad"]);
 }

@@ -1,27 +1,34 @@
-//! Live bisects, with shell scripts standing in for Terraform and a loopback server for its publisher.
+//! Live bisects, with shell scripts standing in for Terraform.
 
-use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use serde_json::json;
-use sha2::Digest;
 
 use super::{failed, flip};
 use crate::common::{Folder, Output, finish};
 use crate::logs::planning;
 
-/// A binary that notes each call, litters its folder, and then does `action` for anything but init.
-fn script(folder: &Folder, action: &str) -> String {
+/// A binary that notes each call, litters its folder, prepares an apply as Terraform would, and otherwise does `action`.
+pub fn script(folder: &Folder, action: &str) -> String {
     let calls = folder.path("calls");
     format!(
-        "#!/bin/sh\necho \"$(basename \"$0\") $*\" >> {}\ntouch litter ../modules/m/litter || exit 9\n[ \"$1\" = init ] && exit 0\n{action}\n",
+        r#"#!/bin/sh
+[ "$1" = version ] && exit 0
+echo "$(basename "$0") $*" >> {}
+touch litter ../modules/m/litter || exit 9
+case "$*" in
+  init*) grep -qs backend ./*_override.tf && echo "${{RECORD:-$LOCAL}}" > "$TF_DATA_DIR/terraform.tfstate"; exit 0;;
+  *-out=*) exit 0;;
+  show*) echo "${{PLAN:-$CREATES}}"; exit 0;;
+esac
+{action}
+"#,
         calls.display()
     )
 }
 
-fn project(actions: &[&str]) -> Folder {
+pub fn project(actions: &[&str]) -> Folder {
     let folder = Folder::with(&[
         ("repo/infra/main.tf", "module \"m\" { source = \"../modules/m\" }"),
         ("repo/modules/m/main.tf", ""),
@@ -37,21 +44,32 @@ fn project(actions: &[&str]) -> Folder {
     folder
 }
 
-fn command(folder: &Folder, arguments: &str) -> std::process::Command {
+pub fn command(folder: &Folder, arguments: &str) -> std::process::Command {
     let mut command = folder.command(&format!("bisect --cache-dir ../../cache --format json --good 1.0.0 {arguments}"));
     command.current_dir(folder.path("repo/infra")).env("HOME", folder.path("home"));
-    ["TFENV_ROOT", "TFENV_CONFIG_DIR", "TENV_ROOT", "ASDF_DATA_DIR", "MISE_DATA_DIR"]
-        .iter()
-        .for_each(|name| _ = command.env_remove(name));
+    command
+        .env("LOCAL", r#"{"backend":{"type":"local","config":{"path":null}}}"#)
+        .env("CREATES", r#"{"planned_values":{}}"#);
+    [
+        "TFENV_ROOT",
+        "TFENV_CONFIG_DIR",
+        "TENV_ROOT",
+        "ASDF_DATA_DIR",
+        "MISE_DATA_DIR",
+        "XDG_DATA_HOME",
+        "TF_CLI_CONFIG_FILE",
+    ]
+    .iter()
+    .for_each(|name| _ = command.env_remove(name));
     command
 }
 
-fn bisect(folder: &Folder, arguments: &str) -> Output {
+pub fn bisect(folder: &Folder, arguments: &str) -> Output {
     finish(&mut command(folder, arguments))
 }
 
-const GOOD: &str = "cat good.txt";
-const BAD: &str = "cat bad.txt; exit 1";
+pub const GOOD: &str = "cat good.txt";
+pub const BAD: &str = "cat bad.txt; exit 1";
 const HANG: &str = "head -n 5 good.txt; trap '' INT; echo $$ > \"$TMPDIR/pid\"; sleep 600";
 
 #[test]
@@ -96,7 +114,7 @@ fn a_hung_version_is_killed_and_skipped() {
 fn an_interrupted_bisect_resumes() {
     let folder = project(&[
         GOOD,
-        "[ -e \"$TMPDIR/again\" ] || { touch \"$TMPDIR/again\"; kill -INT $PPID; sleep 600; }; cat good.txt",
+        "[ -e \"$TMPDIR/again\" ] || { touch \"$TMPDIR/again\"; kill -INT $PPID; while sleep 0.1; do :; done; }; cat good.txt",
         BAD,
     ]);
     finish(command(&folder, "--bad 1.2.0 --binaries ../../bin").stdin(Stdio::null())).is(2, &["interrupted"]);
@@ -123,6 +141,14 @@ fn what_could_change_the_users_world_is_refused() {
         ("", "-- apply", "add --allow-apply"),
         ("", "-- destroy", "not `destroy`"),
         ("", "-- plan -state=/x", "outside the scratch copy"),
+        ("", "-- plan --state /x", "outside the scratch copy"),
+        ("", "-- plan -json-into=/x", "outside the scratch copy"),
+        ("", "-- plan -lock", "could lock state"),
+        ("", "-- plan -write-to=/x", "-write-to is not a flag that bisect knows"),
+        ("", "--allow-apply -- apply -new", "-new is not a flag that bisect knows"),
+        ("", "--allow-apply -- apply -var a=1 plan.out", "A saved plan"),
+        ("", "--allow-apply --init-arg=--backend-config=path=/x", "-backend-config chooses the state"),
+        ("terraform {\n backend \"s3\" {\n", "", "more.tf, line"),
         ("terraform {\n cloud {}\n}", "", "runs remotely"),
         ("terraform {\n backend \"remote\" {}\n}", "", "runs remotely"),
         ("terraform {\n backend \"s3\" {}\n}", "--allow-apply", "needs a local backend"),
@@ -174,91 +200,65 @@ fn version_managers_are_searched() {
     assert_eq!(flip(&bisect(&folder, "--bad 1.3.0 --offline").json()), json!(["1.1.0", "1.2.0", []]));
 }
 
-/// Serves files on loopback until the test ends. A file named in `cut` is announced whole and sent in part.
-fn serve(files: HashMap<String, Vec<u8>>, cut: &'static str) -> String {
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let request: Vec<_> =
-                BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-            let path = request[0].split(' ').nth(1).unwrap();
-            let (status, body) = files.get(path).map_or((404, &[][..]), |body| (200, body));
-            write!(stream, "HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len())
-                .unwrap();
-            stream.write_all(if !cut.is_empty() && path.ends_with(cut) { &body[..20] } else { body }).unwrap();
-        }
-    });
-    url
-}
-
-fn releases(folder: &Folder, program: &str, with_wrong_sums: bool) -> HashMap<String, Vec<u8>> {
-    let platform = format!(
-        "{}_{}",
-        std::env::consts::OS.replace("macos", "darwin"),
-        std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64")
-    );
-    let mut files = HashMap::from([
-        (
-            "/terraform/index.json".to_owned(),
-            br#"{"versions":{"1.0.0":{},"1.1.0":{},"1.2.0-rc1":{},"1.2.0":{}}}"#.to_vec(),
-        ),
-        ("/tofu/api.json".to_owned(), br#"{"versions":[{"id":"1.2.0"},{"id":"1.1.0"},{"id":"1.0.0"}]}"#.to_vec()),
-    ]);
-    for (version, action) in [("1.0.0", GOOD), ("1.1.0", BAD), ("1.2.0", BAD)] {
-        let (binary, place) =
-            (script(folder, action), format!("/{program}/{}{version}", if program == "tofu" { "v" } else { "" }));
-        let (name, archive) = match program {
-            "tofu" => (format!("tofu_{version}_{platform}.tar.gz"), tarball(&binary)),
-            _ => {
-                (format!("terraform_{version}_{platform}.zip"), crate::forms::zip(&[("terraform", binary.as_bytes())]))
-            }
-        };
-        let sum: String = sha2::Sha256::digest(if with_wrong_sums { b"other" } else { archive.as_slice() })
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
-        files.insert(format!("{place}/{program}_{version}_SHA256SUMS"), format!("{sum}  {name}\n").into());
-        files.insert(format!("{place}/{name}"), archive);
-    }
-    files
-}
-
-fn tarball(binary: &str) -> Vec<u8> {
-    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
-    let mut header = tar::Header::new_gnu();
-    header.set_size(binary.len() as u64);
-    archive.append_data(&mut header, "tofu", binary.as_bytes()).unwrap();
-    archive.into_inner().unwrap().finish().unwrap()
-}
-
 #[test]
-fn downloads_are_checked_and_cached() {
-    for (tool, program) in [("terraform", "terraform"), ("opentofu", "tofu")] {
-        let folder = project(&[]);
-        let from = |mirror: String| bisect(&folder, &format!("--bad 1.2.0 --tool {tool} --mirror {mirror}"));
-        from(serve(releases(&folder, program, true), "")).is(2, &["does not match its SHA256SUMS"]);
-        from(serve(releases(&folder, program, false), if program == "tofu" { ".tar.gz" } else { ".zip" }))
-            .is(2, &["cannot download"]);
-        assert!(!folder.path("calls").exists() && !folder.path(&format!("cache/{tool}")).exists());
-
-        assert_eq!(flip(&from(serve(releases(&folder, program, false), "")).json()), json!(["1.0.0", "1.1.0", []]));
-        assert_eq!(
-            flip(&bisect(&folder, &format!("--bad 1.2.0 --tool {tool} --offline")).json()),
-            json!(["1.0.0", "1.1.0", []])
-        );
+fn mise_is_found_where_its_variables_say() {
+    for (variable, below) in [("XDG_DATA_HOME", "mise/installs/terraform"), ("MISE_INSTALLS_DIR", "terraform")] {
+        let folder = project(&[GOOD, BAD]);
+        std::fs::create_dir_all(folder.path(&format!("data/{below}")).parent().unwrap()).unwrap();
+        std::fs::rename(folder.path("bin"), folder.path(&format!("data/{below}"))).unwrap();
+        finish(command(&folder, "--bad 1.1.0 --offline").env(variable, folder.path("data"))).is(0, &[]);
     }
 }
 
 #[test]
-fn a_providers_versions_come_from_the_registry() {
-    let folder = project(&["grep -q '= 1.[01].0' zzz_*_override.tf && cat good.txt || cat bad.txt"]);
-    let list = br#"{"versions":[{"version":"1.3.0"},{"version":"1.0.0"},{"version":"1.2.0"},{"version":"1.1.0"}]}"#;
-    let mirror = serve(HashMap::from([("/v1/providers/acme/demo/versions".to_owned(), list.to_vec())]), "");
-    let result = bisect(
-        &folder,
-        &format!("--bad 1.3.0 --provider acme/demo --core ../../bin/terraform_1.0.0 --mirror {mirror}"),
-    )
-    .json();
-    assert_eq!(flip(&result), json!(["1.1.0", "1.2.0", []]));
+fn settings_in_the_environment_pass_the_same_checks() {
+    for (variable, value, message) in [
+        ("TF_CLI_ARGS", "-state=/x", "-state in TF_CLI_ARGS could touch"),
+        ("TF_CLI_ARGS_init", "-backend-config path=/x", "-backend-config in TF_CLI_ARGS_init chooses the state"),
+        ("TF_CLI_ARGS_apply", "plan.out", "TF_CLI_ARGS_apply holds a word that is no flag"),
+        ("TF_CLI_ARGS_plan", "-var password=hunter2", "-var in TF_CLI_ARGS_plan is not given to apply"),
+        ("TF_CLI_ARGS_destroy", "-target=a.b", "-target in TF_CLI_ARGS_destroy would keep"),
+        ("TF_WORKSPACE", "../../x", "not a workspace's name"),
+    ] {
+        let folder = project(&[GOOD, BAD]);
+        let output = finish(command(&folder, "--bad 1.1.0 --binaries ../../bin --allow-apply").env(variable, value));
+        assert!(!output.is(2, &[message]).stderr.contains("hunter2") && !folder.path("calls").exists());
+    }
+}
+
+#[test]
+fn nothing_is_applied_unless_init_and_the_plan_show_it_safe() {
+    let import = r#"{"planned_values":{},"resource_changes":[{"type":"a","name":"b","change":{"importing":{}}}]}"#;
+    for (variable, value, message) in [
+        ("RECORD", r#"{"backend":{"type":"local","config":{"path":"/x"}}}"#, "another path"),
+        ("RECORD", r#"{"backend":{"type":"s3"}}"#, "the s3 backend"),
+        ("RECORD", r#"{"state_store":{}}"#, "the unknown backend"),
+        ("PLAN", import, "would import a.b"),
+        ("PLAN", "no plan", "could not read its plan"),
+    ] {
+        let folder = project(&[GOOD, BAD]);
+        finish(command(&folder, "--bad 1.1.0 --binaries ../../bin --allow-apply").env(variable, value))
+            .is(2, &[message]);
+        assert!(!folder.read("calls").contains(" apply"));
+        assert_eq!(folder.contents("cache/bisect/applied").len(), 1, "a copy is left behind");
+    }
+}
+
+#[test]
+fn a_bisect_that_was_killed_in_an_apply_is_reported_until_its_copy_is_deleted() {
+    let folder =
+        project(&["[ -e \"$TMPDIR/again\" ] || { touch \"$TMPDIR/again\"; kill -KILL $PPID; }; cat good.txt", BAD]);
+    let arguments = "--bad 1.1.0 --binaries ../../bin --allow-apply";
+    assert_eq!(command(&folder, arguments).output().unwrap().status.code(), None);
+    let output =
+        bisect(&folder, arguments).is(0, &["resuming", "an earlier bisect of 1.0.0 may have left real resources"]);
+    std::fs::remove_dir_all(output.stderr.split("then delete ").nth(1).unwrap().lines().next().unwrap()).unwrap();
+    assert!(!bisect(&folder, arguments).stderr.contains("earlier bisect"));
+}
+
+#[test]
+fn an_interrupted_apply_is_destroyed() {
+    let folder = project(&["[ \"$1\" = destroy ] && exit 0; kill -INT $PPID; while sleep 0.1; do :; done", BAD]);
+    bisect(&folder, "--bad 1.1.0 --binaries ../../bin --allow-apply").is(2, &["interrupted"]);
+    assert!(folder.read("calls").ends_with("terraform_1.0.0 destroy -auto-approve\n"));
 }

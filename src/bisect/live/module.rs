@@ -1,0 +1,85 @@
+//! What one folder of configuration says about its backend and its providers.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::bisect::binaries::Tool;
+use crate::bisect::hcl::{self, Node};
+use crate::vocabulary::pattern;
+
+pub(super) struct Module {
+    /// In the order in which they apply, so overrides come last.
+    files: Vec<Value>,
+    last_name: String,
+}
+
+impl Module {
+    /// `None` for a folder without configuration.
+    pub(super) fn read(folder: &Path, tool: Tool) -> Result<Option<Module>> {
+        let mut paths = source_files(folder, tool)?;
+        let Some(last_name) = paths.iter().map(|path| name_of(path)).max() else { return Ok(None) };
+        paths.sort_by_key(|path| (is_override(path), path.clone()));
+        let mut files = Vec::new();
+        for path in paths {
+            let text = hcl::text_of(&path)?;
+            match hcl::parse(&path, &text) {
+                Ok(file) => files.push(file),
+                // Terraform 0.11 has a syntax of its own. A file without the word cannot set a backend in either.
+                Err(_) if !pattern!(r#"\bterraform"?\s*[={:/#]"#).is_match(&text) => {}
+                Err(error) => {
+                    return Err(error)
+                        .context("the backend must be known; mend this file, or give the terraform block its own");
+                }
+            }
+        }
+        Ok(Some(Module { files, last_name }))
+    }
+
+    /// The backend's type, or `cloud` or `state_store`. `None` is the local default.
+    pub(super) fn backend(&self) -> Option<&str> {
+        let settings = self.blocks("terraform").flat_map(Node::entries);
+        let backends = settings.filter_map(|(name, block)| match name {
+            "backend" => block.entries().next().map(|(label, _)| label),
+            "cloud" | "state_store" => Some(name),
+            _ => None,
+        });
+        backends.last()
+    }
+
+    pub(super) fn blocks<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Node<'a>> {
+        self.files.iter().flat_map(move |file| Node(file).all(name))
+    }
+
+    /// Override files apply in name order, so this name sorts after every other.
+    pub(super) fn override_name(&self, topic: &str) -> String {
+        format!("{}_tflogdiff_{topic}_override.tf", self.last_name.as_str().max("zzz"))
+    }
+}
+
+pub(super) fn is_source(path: &Path) -> bool {
+    pattern!(r"^[^.#].*\.(?:tf|tofu)(?:\.json)?$").is_match(&name_of(path)) && path.is_file()
+}
+
+/// Terraform ignores `x.tofu`, and OpenTofu reads it instead of `x.tf`.
+fn source_files(folder: &Path, tool: Tool) -> Result<Vec<PathBuf>> {
+    let entries = std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    let is_read = |path: &PathBuf| {
+        let tofu_name = pattern!(r"\.tf(\.json)?$").replace(&name_of(path), ".tofu$1").into_owned();
+        let is_tofu_file = tofu_name == name_of(path);
+        match tool {
+            Tool::Terraform => !is_tofu_file,
+            Tool::Opentofu => is_tofu_file || !folder.join(tofu_name).exists(),
+        }
+    };
+    Ok(entries.flatten().map(|entry| entry.path()).filter(|path| is_source(path)).filter(is_read).collect())
+}
+
+fn is_override(path: &Path) -> bool {
+    pattern!(r"(?:^|_)override\.(?:tf|tofu)(?:\.json)?$").is_match(&name_of(path))
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,174 @@
+//! Keeps a step's state inside its scratch copy, and proves it from what Terraform itself resolved.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::configuration::{Configuration, DEFAULT_WORKSPACE};
+use super::scratch::{Scratch, copy_file};
+
+pub(super) const RUNS_REMOTELY: &str = "this configuration runs remotely, where the version is not ours to choose; \
+    bisect a copy without its cloud block or remote backend";
+
+/// Where a local backend keeps its state, relative to the working folder.
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+pub(super) struct LocalPaths {
+    path: Option<PathBuf>,
+    workspace_dir: Option<PathBuf>,
+}
+
+/// The backend as init recorded it in the data folder.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Backend {
+    Unrecorded,
+    Local(LocalPaths),
+    Other(String),
+}
+
+impl LocalPaths {
+    fn file(&self, workspace: &str) -> PathBuf {
+        let or = |path: &Option<PathBuf>, default: &str| {
+            path.clone().filter(|path| !path.as_os_str().is_empty()).unwrap_or_else(|| default.into())
+        };
+        match workspace {
+            DEFAULT_WORKSPACE => or(&self.path, "terraform.tfstate"),
+            _ => or(&self.workspace_dir, "terraform.tfstate.d").join(workspace).join("terraform.tfstate"),
+        }
+    }
+}
+
+pub(super) struct State<'a> {
+    pub configuration: &'a Configuration,
+    pub scratch: &'a Scratch,
+}
+
+impl State<'_> {
+    pub(super) fn backend(&self) -> Result<Backend> {
+        let Ok(bytes) = std::fs::read(self.scratch.data_folder().join("terraform.tfstate")) else {
+            return Ok(Backend::Unrecorded);
+        };
+        let record: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        Ok(match record["backend"]["type"].as_str().filter(|_| record["state_store"].is_null()) {
+            Some("cloud" | "remote") => bail!(RUNS_REMOTELY),
+            Some("local") => LocalPaths::deserialize(&record["backend"]["config"])
+                .map_or_else(|_| Backend::Other("unreadable".to_owned()), Backend::Local),
+            other => Backend::Other(other.unwrap_or("unknown").to_owned()),
+        })
+    }
+
+    /// The scratch state of an apply.
+    pub(super) fn file(&self) -> PathBuf {
+        self.scratch.folder.join(LocalPaths::default().file(&self.configuration.workspace))
+    }
+
+    /// Sets the backend to the local default, whatever the configuration says.
+    pub(super) fn start_empty(&self) -> Result<()> {
+        self.override_backend(&self.file(), "")
+    }
+
+    /// Sets the backend to a copy of the state that the user's local backend keeps at `paths`.
+    pub(super) fn start_from_copy_of(&self, paths: &LocalPaths) -> Result<()> {
+        // Under the default name, init would offer to migrate it.
+        const FOLDER: &str = ".terraform/copied-state";
+        let workspace = &self.configuration.workspace;
+        let own =
+            LocalPaths { path: Some(format!("{FOLDER}/default.tfstate").into()), workspace_dir: Some(FOLDER.into()) };
+        let (original, copy) =
+            (self.configuration.folder.join(paths.file(workspace)), self.scratch.folder.join(own.file(workspace)));
+        if original.exists() {
+            copy_file(&original, &copy)?;
+        }
+        self.override_backend(&copy, &format!("path = \"{FOLDER}/default.tfstate\"\nworkspace_dir = \"{FOLDER}\"\n"))
+    }
+
+    /// `has_backends` is false for the versions that know only local state.
+    pub(super) fn prove_empty_and_own(&self, has_backends: bool) -> Result<()> {
+        let found = match self.backend()? {
+            Backend::Local(paths) if paths == LocalPaths::default() => None,
+            Backend::Unrecorded if !has_backends => None,
+            Backend::Unrecorded => Some("init recorded no backend".to_owned()),
+            Backend::Local(_) => Some("init chose another path for the state".to_owned()),
+            Backend::Other(name) => Some(format!("init chose the {name} backend")),
+        };
+        match found.or_else(|| (!self.is_empty()).then(|| "the scratch state is not empty".to_owned())) {
+            Some(found) => {
+                bail!("nothing was applied: {found}, so the state may be your own; bisect a copy without a backend")
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// False when it cannot be told, as with encrypted state.
+    pub(super) fn is_empty(&self) -> bool {
+        let text = match std::fs::read(self.file()) {
+            Ok(text) => text,
+            Err(error) => return error.kind() == std::io::ErrorKind::NotFound,
+        };
+        let state: Value = serde_json::from_slice(&text).unwrap_or_default();
+        let is_bare = |module: &Value| module["resources"].as_object().is_some_and(serde_json::Map::is_empty);
+        text.is_empty()
+            || state["resources"].as_array().is_some_and(Vec::is_empty)
+            || state["modules"].as_array().is_some_and(|modules| modules.iter().all(is_bare))
+    }
+
+    /// Terraform writes this file when it cannot save the state, and a destroy does not read it.
+    pub(super) fn was_not_saved(&self) -> bool {
+        self.scratch.folder.join("errored.tfstate").exists()
+    }
+
+    fn override_backend(&self, state: &Path, settings: &str) -> Result<()> {
+        // A workspace exists when its folder does.
+        state.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        let file = self.scratch.folder.join(self.configuration.root.override_name("state"));
+        Ok(std::fs::write(file, format!("terraform {{\nbackend \"local\" {{\n{settings}}}\n}}\n"))?)
+    }
+}
+
+/// What the plan, as `show -json` prints it, does to anything that exists already.
+pub(super) fn more_than_creating(plan: &Value) -> Option<String> {
+    let changes = plan["resource_changes"].as_array().into_iter().flatten();
+    let beyond = changes.filter(|resource| resource["mode"] != "data").find_map(|resource| {
+        let change = &resource["change"];
+        let verb = match change["actions"].as_array().map(Vec::as_slice) {
+            _ if !change["importing"].is_null() => "import",
+            Some([action]) if action == "create" => return None,
+            _ => "find in its state",
+        };
+        // A key may hold a secret.
+        let [kind, name] = ["type", "name"].map(|part| resource[part].as_str().unwrap_or("?"));
+        Some(format!("{verb} {kind}.{name}"))
+    });
+    beyond.or_else(|| {
+        manages_anything(&plan["prior_state"]["values"]["root_module"])
+            .then(|| "start from existing resources".to_owned())
+    })
+}
+
+fn manages_anything(module: &Value) -> bool {
+    let list = |name: &str| module[name].as_array().into_iter().flatten();
+    list("resources").any(|resource| resource["mode"] != "data") || list("child_modules").any(manages_anything)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_plan_may_only_create() {
+        let plan = |mode: &str, change: Value| json!({"resource_changes": [{"mode": mode, "type": "a", "name": "b", "change": change}]});
+        let existing = json!({"prior_state": {"values": {"root_module": {"child_modules": [{"resources": [{"mode": "managed"}]}]}}}});
+        for (plan, found) in [
+            (plan("managed", json!({"actions": ["create"]})), None),
+            (plan("data", json!({"actions": ["read"]})), None),
+            (plan("managed", json!({"actions": ["no-op"], "importing": {"id": "1"}})), Some("import a.b")),
+            (plan("managed", json!({"actions": ["create", "delete"]})), Some("find in its state a.b")),
+            (existing, Some("start from existing resources")),
+        ] {
+            assert_eq!(more_than_creating(&plan).as_deref(), found);
+        }
+    }
+}

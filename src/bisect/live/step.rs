@@ -1,0 +1,243 @@
+//! One version's turn: init, the checks, the command, and the destroy after an apply.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use semver::Version;
+use serde_json::Value;
+
+use super::arguments::Operation;
+use super::provider::Pin;
+use super::scratch::Scratch;
+use super::state::{Backend, State, more_than_creating};
+use super::{Live, Subject};
+use crate::bisect::judge::first_cause;
+use crate::bisect::versions::parse_version;
+use crate::bisect::{Tried, describe};
+use crate::load::Source;
+use crate::runner::{Finished, Invocation, Mode, Recording};
+
+pub(super) struct Step<'a> {
+    live: &'a Live,
+    binary: &'a Path,
+    version: &'a Version,
+    log: &'a Path,
+    scratch: Scratch,
+}
+
+impl<'a> Step<'a> {
+    pub(super) fn new(live: &'a Live, binary: &'a Path, version: &'a Version, log: &'a Path) -> Result<Step<'a>> {
+        let applies = live.request.arguments.operation == Operation::Apply;
+        // Beside a backend, a state file would only tempt init to migrate it.
+        let with_state = !applies && live.configuration.root.backend().is_none();
+        // The temporary folder may not survive a restart, and an apply's state has to.
+        let parent = if applies { live.applied_copies.clone() } else { std::env::temp_dir() };
+        Ok(Step { live, binary, version, log, scratch: Scratch::copy(&live.configuration, &parent, with_state)? })
+    }
+
+    /// Writes the log, unless the version cannot be tried.
+    pub(super) fn run(mut self) -> Result<Tried<()>> {
+        if let Err(reason) = self.initialize()? {
+            return Ok(Err(reason));
+        }
+        let arguments = &self.live.request.arguments;
+        let own_flags: &[&str] = match arguments.operation {
+            Operation::Apply => return self.apply(),
+            Operation::Plan if self.is_since(9, 0) => &["-lock=false"],
+            Operation::Plan | Operation::Validate => &[],
+        };
+        let (recording, _) = self.record(arguments.operation.name(), own_flags, arguments.for_command())?;
+        recording.save(self.log).map(Ok)
+    }
+
+    fn initialize(&self) -> Result<Tried<()>> {
+        let arguments = &self.live.request.arguments;
+        if let Some(pin) = self.pin() {
+            pin.write(&self.live.configuration, &self.scratch, self.live.request.tool)?;
+        }
+        if !self.is_since(10, 0) {
+            return self.prepare("get", &[], Vec::new());
+        }
+        if arguments.operation == Operation::Apply {
+            self.state().start_empty()?;
+        }
+        let prepared = self.prepare("init", &[], arguments.for_init())?;
+        match self.state().backend()? {
+            // Its path may be absolute, or set by an argument, so only now is it known.
+            Backend::Local(paths) if prepared.is_ok() && arguments.operation == Operation::Plan => {
+                self.state().start_from_copy_of(&paths)?;
+                self.prepare("init", &["-reconfigure"], arguments.for_init_without_backend())
+            }
+            _ => Ok(prepared),
+        }
+    }
+
+    /// The log of an init that went well says nothing about the versions, and its wording differs in each.
+    fn prepare(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Result<Tried<()>> {
+        let (recording, finished) = self.record(command, own_flags, flags)?;
+        let run = Source::new(recording.path()).open(&self.live.custom).ok();
+        let ran = run.iter().flat_map(|run| &run.commands).find_map(|command| parse_version(command.version.as_ref()?));
+        let numbers = |version: &Version| (version.major, version.minor, version.patch);
+        match (&self.live.request.subject, ran) {
+            (Subject::Core { .. }, Some(ran)) if numbers(&ran) != numbers(self.version) => {
+                return Ok(Err(format!("{} is really version {ran}", self.binary.display())));
+            }
+            (Subject::Provider { .. }, Some(ran)) => {
+                if let Some(own) = self.live.users_core.as_ref().filter(|own| numbers(own) != numbers(&ran)) {
+                    bail!(
+                        "{} is version {own} in your folder and {ran} in a copy of it; name the binary itself with --core",
+                        self.binary.display()
+                    );
+                }
+            }
+            _ => {}
+        }
+        if finished.code == 0 {
+            return Ok(Ok(()));
+        }
+        let cause = run.as_ref().and_then(first_cause).map_or(format!("exit code {}", finished.code), describe);
+        let kept = self.log.with_file_name(format!("{}-init.failed.gz", self.version));
+        recording.save(&kept)?;
+        Ok(Err(format!("it could not be initialized: {cause}\n    `tflogdiff show {}` says more", kept.display())))
+    }
+
+    fn apply(&mut self) -> Result<Tried<()>> {
+        let arguments = &self.live.request.arguments;
+        self.state().prove_empty_and_own(self.is_since(10, 0))?;
+        // Older versions cannot show a plan as JSON, and cannot import in one either.
+        if self.is_since(12, 0) {
+            let own_flags = ["-lock=false", "-out=.terraform/trial.tfplan"];
+            let (recording, finished) = self.record("plan", &own_flags, arguments.for_trial_plan())?;
+            if finished.code != 0 {
+                // The apply would have failed here too.
+                return recording.save(self.log).map(Ok);
+            }
+            let Some(plan) = self.show(".terraform/trial.tfplan")? else {
+                return Ok(Err("`show -json` could not read its plan, so it was not applied".to_owned()));
+            };
+            if let Some(found) = more_than_creating(&plan) {
+                bail!("nothing was applied: {} would {found}, and a bisect may only create", self.version);
+            }
+        }
+
+        let recording = Recording::temporary()?;
+        let own_flags: &[&str] = if self.is_since(10, 0) { &["-auto-approve"] } else { &[] };
+        let invocation = self.invocation("apply", own_flags, arguments.for_command());
+        let advice = self.advice();
+        self.scratch.hold(&format!("an earlier bisect of {} may have left real resources. {advice}", self.version))?;
+        let applied = invocation.run(Some(&recording), &self.live.signals);
+        if applied.as_ref().is_ok_and(Finished::was_killed) {
+            (self.live.tell)(&format!(
+                "warning: the apply of {} was killed. What it was creating then is in no state, and cannot be destroyed",
+                self.version
+            ));
+        }
+        // Saved first, which frees the room that the destroy may need.
+        let saved = applied.and_then(Finished::with_whole_log).and_then(|_| self.live.check_not_interrupted());
+        let saved = saved.and_then(|()| recording.save(self.log));
+        self.destroy().with_context(|| format!("{} could not destroy what it made. {advice}", self.version))?;
+        self.scratch.release();
+        saved.and_then(|()| self.live.check_not_interrupted()).map(Ok)
+    }
+
+    fn destroy(&self) -> Result<()> {
+        let approval = if self.is_since(11, 4) { "-auto-approve" } else { "-force" };
+        let invocation = self.invocation("destroy", &[approval], self.live.request.arguments.for_destroy());
+        // A full disk is no reason to leave resources.
+        let recording = Recording::temporary().ok();
+        let finished =
+            Invocation { mode: Mode::CleanUp, timeout: None, ..invocation }.run(recording.as_ref(), &self.live.signals);
+        if self.state().was_not_saved() {
+            bail!("part of the state is in errored.tfstate there, so run `state push errored.tfstate` first");
+        }
+        // Where the apply stopped before it made anything, the destroy can stop for the same reason.
+        if finished.as_ref().is_ok_and(|finished| finished.code == 0) || self.state().is_empty() {
+            return Ok(());
+        }
+        finished?;
+        let log = self.scratch.root().join("destroy.log.gz");
+        recording.context("there was no room for its log")?.save(&log)?;
+        bail!("`tflogdiff show {}` says why", log.display())
+    }
+
+    fn advice(&self) -> String {
+        format!(
+            "Its state is kept in {}; run `{} destroy` with the same variables in {}, then delete {}",
+            self.state().file().display(),
+            self.binary.display(),
+            self.scratch.folder.display(),
+            self.scratch.root().display()
+        )
+    }
+
+    /// Only some versions take variables here, and those may need them.
+    fn show(&self, plan_file: &str) -> Result<Option<Value>> {
+        let mut attempts = vec![self.live.request.arguments.variables(), Vec::new()];
+        attempts.dedup();
+        for flags in attempts {
+            let mut invocation = self.invocation("show", &["-json"], [flags, vec![plan_file.to_owned()]].concat());
+            invocation.environment.extend(["TF_LOG", "TF_LOG_PATH"].map(|name| (name.into(), None)));
+            let output = Recording::temporary()?;
+            let finished = invocation.run(Some(&output), &self.live.signals)?.with_whole_log()?;
+            self.live.check_not_interrupted()?;
+            let text = std::fs::read(output.path())?;
+            let mut documents = text.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+            let plan = documents.find(|document: &Value| document["planned_values"].is_object());
+            if finished.code == 0 && plan.is_some() {
+                return Ok(plan);
+            }
+        }
+        Ok(None)
+    }
+
+    fn record(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Result<(Recording, Finished)> {
+        self.live.check_not_interrupted()?;
+        let recording = Recording::temporary()?;
+        let invocation = self.invocation(command, own_flags, flags);
+        let finished = invocation.run(Some(&recording), &self.live.signals)?.with_whole_log()?;
+        self.live.check_not_interrupted()?;
+        self.pin().map_or(Ok(()), |pin| pin.check(recording.path()))?;
+        Ok((recording, finished))
+    }
+
+    fn invocation(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Invocation {
+        // Their words are among the flags already.
+        let merged = std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TF_CLI_ARGS"));
+        let set: [(&str, OsString); 6] = [
+            ("CHECKPOINT_DISABLE", "1".into()),
+            ("TF_INPUT", "0".into()),
+            ("TF_IN_AUTOMATION", "1".into()),
+            ("TF_DATA_DIR", self.scratch.data_folder().into()),
+            ("TF_WORKSPACE", self.live.configuration.workspace.clone().into()),
+            ("PWD", self.scratch.folder.clone().into()),
+        ];
+        let own_words = [self.binary.into(), command.into()].into_iter().chain(own_flags.iter().map(OsString::from));
+        Invocation {
+            words: own_words.chain(flags.into_iter().map(OsString::from)).collect(),
+            folder: Some(self.scratch.folder.clone()),
+            environment: merged
+                .map(|(name, _)| (name, None))
+                .chain(set.map(|(name, value)| (name.into(), Some(value))))
+                .collect(),
+            mode: Mode::Unattended,
+            timeout: self.live.request.timeout,
+        }
+    }
+
+    fn state(&self) -> State<'_> {
+        State { configuration: &self.live.configuration, scratch: &self.scratch }
+    }
+
+    fn pin(&self) -> Option<Pin<'_>> {
+        match &self.live.request.subject {
+            Subject::Provider { source, .. } => Some(Pin { source, version: self.version }),
+            Subject::Core { .. } => None,
+        }
+    }
+
+    /// Whether the core is `0.minor.patch` or later. One that can pin a provider always is.
+    fn is_since(&self, minor: u64, patch: u64) -> bool {
+        self.pin().is_some() || (self.version.major, self.version.minor, self.version.patch) >= (0, minor, patch)
+    }
+}

@@ -1,0 +1,75 @@
+//! Versions as users give them, and the ones that a bisect goes through.
+
+use std::fmt;
+
+use anyhow::{Result, bail};
+use semver::Version;
+
+use crate::vocabulary::Pair;
+
+/// One end of a bisect.
+#[derive(Clone, Debug)]
+pub(crate) enum Wanted {
+    Exactly(Version),
+    NewestPatchOf { major: u64, minor: u64 },
+}
+
+impl Wanted {
+    pub(crate) fn parse(text: &str) -> Option<Wanted> {
+        let version = parse_version(text)?;
+        Some(match text.matches('.').count() {
+            1 => Wanted::NewestPatchOf { major: version.major, minor: version.minor },
+            _ => Wanted::Exactly(version),
+        })
+    }
+
+    pub(crate) fn among<'a>(&self, known: impl IntoIterator<Item = &'a Version>) -> Option<&'a Version> {
+        let fits = |version: &&Version| match self {
+            Wanted::Exactly(wanted) => *version == wanted,
+            Wanted::NewestPatchOf { major, minor } => (version.major, version.minor) == (*major, *minor),
+        };
+        known.into_iter().filter(fits).max_by_key(|version| (version.pre.is_empty(), *version))
+    }
+}
+
+impl fmt::Display for Wanted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Wanted::Exactly(version) => version.fmt(f),
+            Wanted::NewestPatchOf { major, minor } => write!(f, "{major}.{minor}"),
+        }
+    }
+}
+
+/// `1.5.7`, `v1.5.7` or `1.5`.
+pub(super) fn parse_version(text: &str) -> Option<Version> {
+    let text = text.strip_prefix('v').unwrap_or(text);
+    Version::parse(text).or_else(|_| Version::parse(&format!("{text}.0"))).ok()
+}
+
+/// The two ends and the releases between them, starting at the good one.
+pub(crate) fn between(
+    ends: &Pair<Version>,
+    known: impl IntoIterator<Item = Version>,
+    with_prereleases: bool,
+) -> Result<Vec<Version>> {
+    if ends.good == ends.bad {
+        bail!("the good and the bad version are both {}; a bisect needs two", ends.good);
+    }
+    let (oldest, newest) = (std::cmp::min(&ends.good, &ends.bad), std::cmp::max(&ends.good, &ends.bad));
+    let inside = known
+        .into_iter()
+        .filter(|version| oldest < version && version < newest && (with_prereleases || version.pre.is_empty()));
+    let mut versions: Vec<_> = inside.chain(ends.clone().both()).collect();
+    versions.sort();
+    versions.dedup();
+    if ends.good > ends.bad {
+        versions.reverse();
+    }
+    Ok(versions)
+}
+
+/// Whether the numbers alone show that no release lies between two versions.
+pub(super) fn are_consecutive(left: &Version, right: &Version) -> bool {
+    (left.major, left.minor) == (right.major, right.minor) && left.patch.abs_diff(right.patch) == 1
+}
