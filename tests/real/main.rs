@@ -3,6 +3,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod bisect;
 mod browser;
 #[path = "../common/mod.rs"]
 mod common;
@@ -10,7 +11,6 @@ mod common;
 use std::path::PathBuf;
 
 use common::{Folder, finish, root};
-use serde_json::json;
 
 /// A file or folder among the installed programs, such as `terraform-1.5.7/bin/terraform`.
 fn installed(path: &str) -> String {
@@ -83,48 +83,17 @@ fn recordings_of_one_configuration_save_identical_snapshots() {
 }
 
 #[test]
-fn a_live_bisect_of_terraform_finds_the_flip_and_changes_nothing() {
-    let folder = Folder::with(&[]);
-    let source = root().join("corpus/series/core-sensitive-conditional/config");
-    for entry in walkdir::WalkDir::new(&source).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
-        folder.write(
-            &format!("infra/{}", entry.path().strip_prefix(&source).unwrap().display()),
-            std::fs::read(entry.path()).unwrap(),
-        );
+fn a_scenario_is_cleaned_up_after_a_missing_program_or_an_interrupt() {
+    for trouble in ["./no-such-program", "sh -c 'kill -INT $PPID; sleep 60'"] {
+        let folder = Folder::with(&[("infra/main.tf", bisect::THING)]);
+        let with = |rest: &str| {
+            format!("{} {rest} -auto-approve -var world={}", terraform("1.13.5"), folder.path("world").display())
+        };
+        let commands = [with("apply"), trouble.to_owned(), with("destroy")];
+        folder.write("tflogdiff.toml", format!("[scenario.one]\nfolder = 'infra'\ncommands = {commands:?}\n"));
+        folder.run("snapshot test").is(2, &[]);
+        assert_eq!(folder.read("world"), "+prod-default\n-prod-default\n");
     }
-    std::fs::create_dir(folder.path("bin")).unwrap();
-    for version in ["1.5.7", "1.7.5", "1.8.5", "1.9.8", "1.10.0", "1.11.2", "1.13.5"] {
-        std::os::unix::fs::symlink(terraform(version), folder.path(&format!("bin/terraform_{version}"))).unwrap();
-    }
-    let before = folder.contents("infra");
-    for mode in ["", "--allow-apply"] {
-        let arguments = format!(
-            "bisect --good 1.5.7 --bad 1.13.5 --binaries ../bin --cache-dir ../cache --plugin-dir {} --format json {mode}",
-            plugins("3.7.2")
-        );
-        let result = finish(folder.command(&arguments).current_dir(folder.path("infra"))).is(0, &[]).json();
-        assert_eq!(
-            json!([result["last_good"], result["first_bad"], result["report"]["divergence"]["vertex"]]),
-            json!(["1.9.8", "1.10.0", "output.admin_contact"])
-        );
-        assert_eq!(folder.contents("infra"), before);
-    }
-}
-
-#[test]
-fn a_live_bisect_of_a_provider_finds_the_flip() {
-    let folder = Folder::with(&[("infra/main.tf", RANDOM)]);
-    let folders = ["3.0.1", "3.1.0", "3.4.3", "3.6.3", "3.7.2"]
-        .map(|version| format!("--plugin-dir {}", plugins(version)))
-        .join(" ");
-    let arguments = format!(
-        "bisect --provider hashicorp/random --good 3.0.1 --bad 3.7.2 --core {} --cache-dir ../cache {folders}",
-        terraform("1.9.8")
-    );
-    finish(folder.command(&arguments).current_dir(folder.path("infra"))).is(
-        0,
-        &["The first bad version is hashicorp/random 3.4.3; the last good one is 3.1.0", "random_string.suffix"],
-    );
 }
 
 #[test]
