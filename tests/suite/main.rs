@@ -7,7 +7,6 @@ mod cleanup;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
-mod corpus;
 mod docs;
 mod facts;
 mod formats;
