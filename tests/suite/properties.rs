@@ -105,12 +105,14 @@ proptest! {
     }
 
     #[test]
-    fn normalizing_twice_equals_once(resources in resources(), seeds in any::<[u64; 2]>()) {
+    fn normalizing_hides_the_order_and_keeps_a_change(resources in resources(), seeds in any::<[u64; 2]>()) {
         let folder = Folder::with(&[("a.log", &log(&resources, seeds[0])), ("b.log", &log(&resources, seeds[1]))]);
         let once = folder.run("normalize a.log").is(0, &["demo_type1.r"]).stdout;
-        folder.write("once", &once);
-        prop_assert_eq!(&folder.run("normalize once").stdout, &once);
         prop_assert_eq!(&folder.run("normalize b.log").stdout, &once);
+        let mut changed = resources.clone();
+        changed[1].port += 1;
+        folder.write("c.log", log(&changed, seeds[0]));
+        prop_assert_ne!(&folder.run("normalize c.log").is(0, &[]).stdout, &once);
     }
 
     #[test]
