@@ -16,25 +16,36 @@
 //! ```
 //!
 //! [`Log::snapshot`] shows how to use it in a snapshot test.
+//!
+//! The default feature `cli` builds the command. A library user can turn it off.
+
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "the stages also serve the commands"))]
 
 mod address;
 mod api;
+#[cfg(feature = "cli")]
 mod bisect;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod compare;
 mod config;
+#[cfg(feature = "cli")]
 mod files;
 mod input;
 mod limits;
 mod load;
 mod normalize;
+#[cfg(feature = "cli")]
 mod progress;
 mod record;
 mod render;
 mod report;
 mod run;
+#[cfg(feature = "cli")]
 mod runner;
+#[cfg(feature = "cli")]
+mod scenario;
 mod snapshot;
 mod terraform;
 mod text;

@@ -18,7 +18,8 @@ use crate::vocabulary::Pair;
 pub(crate) const DEFAULT_WIDTH: usize = 140;
 
 /// The form of a report.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Format {
     /// For a terminal.

@@ -1,12 +1,12 @@
 //! The result of `bisect`.
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Comparison;
 
 /// What `tflogdiff bisect` found.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Bisection {
     pub format_version: u32,
     /// `terraform`, `opentofu`, or a provider's source address.
@@ -24,7 +24,8 @@ pub(crate) struct Bisection {
     pub report: Comparison,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct BisectStep {
     pub version: String,
     pub result: StepResult,
@@ -32,7 +33,8 @@ pub(crate) struct BisectStep {
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum StepResult {
     Good,

@@ -8,7 +8,6 @@ mod summary;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
@@ -22,7 +21,8 @@ use crate::vocabulary::{Level, LineNumber, Millis, Outcome, Verdict, Walk, displ
 pub(crate) const FORMAT_VERSION: u32 = 1;
 
 /// The result of comparing two logs. Later releases may add keys, and values of `kind`.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Comparison {
     pub format_version: u32,
     pub verdict: Verdict,
@@ -47,7 +47,8 @@ pub(crate) struct Comparison {
 }
 
 /// One log, with the outcome and versions of the command that decides the verdict.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Side {
     pub file: String,
     pub is_snapshot: bool,
@@ -61,7 +62,8 @@ pub(crate) struct Side {
     pub commands: Vec<CommandSummary>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct CommandSummary {
     /// Its place in the file, as `LOG@N` takes it.
     pub number: usize,
@@ -77,7 +79,8 @@ pub(crate) struct CommandSummary {
     pub duration_ms: Option<Millis>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct VersionChange {
     /// `core`, or a provider's name.
     pub name: String,
@@ -85,13 +88,15 @@ pub(crate) struct VersionChange {
     pub bad: String,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct WalkResult {
     pub walk: Walk,
     pub status: WalkStatus,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum WalkStatus {
     Same,
@@ -100,7 +105,8 @@ pub(crate) enum WalkStatus {
     NotReached,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Role {
     Cause,
@@ -113,7 +119,8 @@ pub(crate) enum Role {
     Note,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Kind {
     Error,
@@ -137,7 +144,8 @@ pub(crate) enum Kind {
     Line,
 }
 
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Finding {
     pub role: Role,
     pub kind: Kind,
@@ -165,14 +173,16 @@ pub(crate) struct Finding {
     pub pair: usize,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct StackFrame {
     pub function: String,
     pub file: String,
 }
 
 /// A step in one run or in both.
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Row {
     pub good_line: Option<LineNumber>,
     pub bad_line: Option<LineNumber>,
@@ -293,7 +303,7 @@ mod tests {
     use super::*;
 
     /// What `--format json` prints: for a comparison, for `show`, for `snapshot test` or for `bisect`.
-    #[derive(JsonSchema)]
+    #[derive(schemars::JsonSchema)]
     #[serde(untagged)]
     #[schemars(title = "tflogdiff output")]
     #[expect(dead_code, reason = "only its schema is used")]

@@ -1,12 +1,12 @@
 //! The result of `snapshot test`.
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Comparison, Summary};
 
 /// What `tflogdiff snapshot test` found.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ScenarioResults {
     pub format_version: u32,
     pub scenarios: Vec<ScenarioResult>,
@@ -14,7 +14,8 @@ pub(crate) struct ScenarioResults {
     pub stale: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ScenarioResult {
     pub name: String,
     pub status: ScenarioStatus,
@@ -30,7 +31,8 @@ pub(crate) struct ScenarioResult {
     pub left_behind: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ScenarioStatus {
     Passed,

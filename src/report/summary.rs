@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Finding, Side, WalkResult};
 use crate::vocabulary::{LineNumber, Millis, Walk};
 
 /// What `tflogdiff show` says of one log. Its outcome is that of the last command.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Summary {
     pub format_version: u32,
     #[serde(flatten)]
@@ -27,7 +27,8 @@ pub(crate) struct Summary {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Timing {
     pub name: String,
     pub walk: Walk,
@@ -35,7 +36,8 @@ pub(crate) struct Timing {
     pub duration_ms: Millis,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Silence {
     pub duration_ms: Millis,
     /// The line that ends it.

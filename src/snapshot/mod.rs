@@ -1,13 +1,10 @@
 //! Baselines to commit: a run's facts as a small TOML file. `docs/formats.md` describes it.
 
-mod cleanup;
 mod read;
-pub(crate) mod scenario;
-pub(crate) mod store;
 mod write;
 
 pub(crate) use self::read::{is_snapshot, parse};
 pub(crate) use self::write::text;
 
 const FORMAT: i64 = 1;
-const HEADING: &str = "# tflogdiff snapshot";
+pub(crate) const HEADING: &str = "# tflogdiff snapshot";

@@ -97,7 +97,13 @@ pub(crate) fn is_plugin_child(command: &str) -> bool {
 
 /// Releases whose level filter judged whole pipe chunks, so that below TRACE lines leak and vanish at random.
 pub(crate) fn filters_by_chunk(version: &str) -> bool {
-    semver::Version::parse(version).is_ok_and(|version| version < semver::Version::new(0, 12, 18))
+    release(version).is_some_and(|release| release < [0, 12, 18])
+}
+
+/// `[1, 9, 8]` for `1.9.8` or `1.9.8-rc1`.
+pub(crate) fn release(version: &str) -> Option<[u32; 3]> {
+    let mut numbers = version.split(['.', '-', '+']).map(|number| number.parse().ok());
+    Some([numbers.next()??, numbers.next()??, numbers.next()??])
 }
 
 /// How a resource type makes values that differ from run to run.

@@ -1,13 +1,16 @@
 //! Runs a scenario and judges it against its snapshot.
 
+mod cleanup;
+pub(crate) mod store;
+
 use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::cleanup::{is_clean_up, may_create};
-use super::store::{self, Store};
+use self::cleanup::{is_clean_up, may_create};
+use self::store::Store;
 use crate::compare::{self, Criteria};
 use crate::config::Scenario;
 use crate::normalize::{Custom, Normalizer};

@@ -30,7 +30,7 @@ pub(crate) fn existing(path: &Path) -> Result<Option<Run>> {
 }
 
 pub(crate) fn save(path: &Path, run: &Run) -> Result<()> {
-    files::write(path, super::text(run).as_bytes())
+    files::write(path, crate::snapshot::text(run).as_bytes())
 }
 
 impl Store<'_> {
@@ -45,7 +45,7 @@ impl Store<'_> {
     /// The names of our own snapshots. The folder may also hold insta's, which start differently.
     pub(crate) fn accepted_names(&self) -> Vec<String> {
         let is_ours = |name: &String| {
-            std::fs::read(self.accepted(name)).is_ok_and(|bytes| bytes.starts_with(super::HEADING.as_bytes()))
+            std::fs::read(self.accepted(name)).is_ok_and(|bytes| bytes.starts_with(crate::snapshot::HEADING.as_bytes()))
         };
         self.names(ACCEPTED).into_iter().filter(is_ours).collect()
     }
