@@ -48,9 +48,12 @@ pub(crate) struct Finished {
 }
 
 impl Finished {
-    /// It had no chance to save its state.
-    pub(crate) fn was_killed(&self) -> bool {
-        self.code > 128
+    /// It was killed or it crashed, and so had no chance to save its state.
+    pub(crate) fn ended_abruptly(&self) -> bool {
+        const GO_CRASH: i32 = 2;
+        const CAUGHT_PANIC: i32 = 11;
+        const INTERRUPTED_WRAPPER: i32 = 130;
+        matches!(self.code, GO_CRASH | CAUGHT_PANIC | 129..) && self.code != INTERRUPTED_WRAPPER
     }
 
     pub(crate) fn with_whole_log(mut self) -> Result<Finished> {
@@ -79,7 +82,7 @@ impl Invocation {
         let mut child = process::Child::start(command, self.mode)
             .with_context(|| format!("cannot run {}; check that it is installed and on PATH", program.display()))?;
         let relays = Relays::start(child.outputs(), log.clone(), self.shown());
-        let code = child.wait(signals, self.timeout)?;
+        let code = child.wait(signals, self.timeout, || relays.are_silent())?;
 
         let trailer = format!("\n{RECORDED}{WORKING_DIRECTORY}{}\n{RECORDED}{EXIT_STATUS}{code}\n", folder.display());
         let logged = relays

@@ -1,7 +1,7 @@
 //! A child process that is always given the chance to stop gracefully, since Terraform saves its state on the way out.
 
 use std::cell::Cell;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::process::{ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -73,28 +73,46 @@ impl Child {
         (self.process.stdout.take(), self.process.stderr.take())
     }
 
-    /// Gives the exit code.
-    pub(super) fn wait(mut self, signals: &Signals, timeout: Option<Duration>) -> io::Result<i32> {
+    /// Gives the exit code. `is_silent` says whether every process has closed the child's outputs.
+    pub(super) fn wait(
+        mut self,
+        signals: &Signals,
+        timeout: Option<Duration>,
+        is_silent: impl Fn() -> bool,
+    ) -> io::Result<i32> {
         let mut interrupt_at = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let (mut kill_at, mut was_interrupted) = (None, false);
+        let (mut kill_at, mut was_interrupted, mut was_killed) = (None, false, false);
         let status = loop {
             if let Some(status) = self.process.try_wait()? {
-                break status;
-            }
-            if let Some(signal) = signals.take().filter(|_| self.mode != Mode::CleanUp || signals.taken.get() > 1) {
-                if self.mode != Mode::Attended {
-                    kill_at = Some(Instant::now() + if was_interrupted { SHORTEST_GRACE } else { LONGEST_GRACE });
+                // A wrapper can exit at once, while the Terraform that it started is still saving its state.
+                if !was_interrupted || was_killed || is_silent() {
+                    break status;
                 }
-                was_interrupted = true;
-                if signal != SIGINT || !self.shares_terminal {
-                    self.signal(signal);
+                kill_at.get_or_insert(Instant::now() + LONGEST_GRACE);
+            }
+            if let Some(signal) = signals.take() {
+                let is_first = signals.taken.get() == 1;
+                if is_first && self.mode != Mode::Attended {
+                    let _ =
+                        writeln!(io::stderr(), "stopping and cleaning up; another Ctrl-C may leave resources behind");
+                }
+                if was_interrupted && (self.mode != Mode::Attended || kill_at.is_some()) {
+                    kill_at = Some(Instant::now() + SHORTEST_GRACE);
+                }
+                if !is_first || self.mode != Mode::CleanUp {
+                    was_interrupted = true;
+                    if signal != SIGINT || !self.shares_terminal {
+                        self.interrupt();
+                    }
                 }
             }
             if interrupt_at.take_if(|at| *at <= Instant::now()).is_some() {
                 kill_at = timeout.map(|timeout| Instant::now() + timeout.clamp(SHORTEST_GRACE, LONGEST_GRACE));
-                self.signal(SIGINT);
+                was_interrupted = true;
+                self.interrupt();
             }
             if kill_at.take_if(|at| *at <= Instant::now()).is_some() {
+                was_killed = true;
                 self.kill();
             }
             std::thread::sleep(POLL);
@@ -106,22 +124,20 @@ impl Child {
         Ok(exit_code(status))
     }
 
-    /// Ctrl-C goes to the whole group, as from a terminal. Other signals would kill the plugins that Terraform needs to stop cleanly.
+    /// Every request becomes a Ctrl-C to the whole group, which reaches Terraform through any wrapper.
+    /// Other signals would kill the plugins that it needs to stop cleanly.
     #[cfg(unix)]
-    fn signal(&mut self, number: i32) {
+    fn interrupt(&mut self) {
         use rustix::process::{Pid, Signal, kill_process, kill_process_group};
         let pid = Pid::from_child(&self.process);
         // It may have exited since it was last polled.
-        let _ = if number == SIGINT && !self.shares_terminal {
-            kill_process_group(pid, Signal::INT)
-        } else {
-            kill_process(pid, Signal::TERM)
-        };
+        let _ =
+            if self.shares_terminal { kill_process(pid, Signal::TERM) } else { kill_process_group(pid, Signal::INT) };
     }
 
     /// On Windows the console sends Ctrl-C to every process, and there is no other way to ask.
     #[cfg(not(unix))]
-    fn signal(&mut self, _number: i32) {}
+    fn interrupt(&mut self) {}
 
     fn kill(&mut self) {
         #[cfg(unix)]

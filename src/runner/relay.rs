@@ -23,6 +23,7 @@ pub(super) enum Shown {
 
 pub(super) struct Relays {
     logged: Receiver<io::Result<()>>,
+    readers: Vec<JoinHandle<()>>,
     screens: [Screen; 2],
 }
 
@@ -47,11 +48,16 @@ impl Relays {
             stdout.map(|pipe| (Box::new(pipe) as Box<dyn Read + Send>, shown_of_stdout)),
             stderr.map(|pipe| (Box::new(pipe) as _, shown)),
         ];
+        let mut readers = Vec::new();
         for ((source, shown), screen) in sources.into_iter().flatten().zip(&screens) {
             let (log, queue, done) = (log.clone(), screen.queue.clone(), done.clone());
-            std::thread::spawn(move || done.send(copy(source, log.as_deref(), &queue, shown)));
+            readers.push(std::thread::spawn(move || drop(done.send(copy(source, log.as_deref(), &queue, shown)))));
         }
-        Relays { logged, screens }
+        Relays { logged, readers, screens }
+    }
+
+    pub(super) fn are_silent(&self) -> bool {
+        self.readers.iter().all(JoinHandle::is_finished)
     }
 
     pub(super) fn finish_log(&self) -> io::Result<()> {

@@ -113,7 +113,7 @@ impl Tester<'_> {
                     may_have_created |= may_create(words);
                     let has_succeeded = finished.code == 0;
                     // What was being created then is in no state, so a destroy cannot find it.
-                    is_cleaned_up &= !(finished.was_killed() && may_create(words));
+                    is_cleaned_up &= !(finished.ended_abruptly() && may_create(words));
                     if let Err(error) = finished.with_whole_log() {
                         // Deleting the log makes room for the commands that remain.
                         recording = None;

@@ -70,3 +70,11 @@ fn no_part_of_the_log_stays_switched_off() {
     let output = finish(folder.command("record -o run.log -- env").envs(off)).is(0, &["TF_LOG=trace"]);
     assert_eq!(off.iter().find(|(name, _)| output.stdout.contains(&format!("{name}="))), None);
 }
+
+#[test]
+fn a_request_to_stop_reaches_terraform_through_a_wrapper_and_is_waited_for() {
+    let terraform = "trap 'sleep 2.5; echo state saved; exit 1' INT; kill -TERM $1; while sleep 0.1; do :; done";
+    let folder = Folder::with(&[("terraform", terraform), ("wrapper", "sh terraform $PPID; echo next command")]);
+    let output = finish(folder.command("record -o run.log -- sh wrapper").stdin(std::process::Stdio::null()));
+    assert!(folder.read("run.log").contains("state saved") && !output.stdout.contains("next command"));
+}

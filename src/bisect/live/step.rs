@@ -127,9 +127,9 @@ impl<'a> Step<'a> {
         let advice = self.advice();
         self.scratch.hold(&format!("an earlier bisect of {} may have left real resources. {advice}", self.version))?;
         let applied = invocation.run(Some(&recording), &self.live.signals);
-        if applied.as_ref().is_ok_and(Finished::was_killed) {
+        if applied.as_ref().is_ok_and(Finished::ended_abruptly) {
             (self.live.tell)(&format!(
-                "warning: the apply of {} was killed. What it was creating then is in no state, and cannot be destroyed",
+                "warning: the apply of {} was killed or crashed. What it was creating then is in no state, and cannot be destroyed",
                 self.version
             ));
         }
