@@ -1,25 +1,102 @@
-//! Which of a scenario's commands clean up, and which may leave something to clean up.
+//! Which of a scenario's commands clean up, and whether something may be left when they are done.
 
 use std::path::Path;
 
-/// Terraform's commands that create nothing.
-const READ_ONLY: &[&str] = &["fmt", "get", "init", "output", "plan", "show", "validate", "version"];
+use crate::runner::Finished;
 
-/// Whether a command, or a shell script given as one word, destroys and applies nothing else.
-pub(super) fn is_clean_up(command: &[String]) -> bool {
+/// Terraform's commands that create nothing.
+const READ_ONLY: &[&str] = &[
+    "fmt",
+    "get",
+    "graph",
+    "init",
+    "output",
+    "plan",
+    "providers",
+    "show",
+    "state",
+    "validate",
+    "version",
+    "workspace",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Looks,
+    SelectsWorkspace,
+    /// Anything that is not known to be harmless.
+    MayCreate,
+    CleanUp,
+}
+
+impl Purpose {
+    pub(super) fn of(command: &[String]) -> Purpose {
+        let program = command.first().and_then(|program| Path::new(program).file_stem()?.to_str());
+        let is_terraform = matches!(program, Some("terraform" | "tofu" | "terragrunt"));
+        let mut names =
+            command.iter().skip(1).filter(|word| is_terraform && !word.starts_with('-')).map(String::as_str);
+        match (names.next(), names.next()) {
+            (Some("workspace"), Some("select" | "new")) => Purpose::SelectsWorkspace,
+            (Some(name), _) if READ_ONLY.contains(&name) => Purpose::Looks,
+            _ if only_destroys(command) => Purpose::CleanUp,
+            _ => Purpose::MayCreate,
+        }
+    }
+}
+
+/// A shell script given as one word is looked into too.
+fn only_destroys(command: &[String]) -> bool {
     let words: Vec<_> = command.iter().flat_map(|word| word.split([' ', '\n', '\t', ';', '&'])).collect();
     let count = |wanted: &[&str]| words.iter().filter(|word| wanted.contains(word)).count();
     let (applies, destroying_flags) = (count(&["apply"]), count(&["-destroy", "--destroy"]));
     if applies > 0 { applies == destroying_flags && count(&["plan"]) == 0 } else { count(&["destroy"]) > 0 }
 }
 
-/// Anything that is not known to be harmless may.
-pub(super) fn may_create(command: &[String]) -> bool {
-    let program = command.first().and_then(|program| Path::new(program).file_stem()?.to_str());
-    let is_terraform = matches!(program, Some("terraform" | "tofu" | "terragrunt"));
-    let subcommand = command.iter().skip(1).find(|word| !word.starts_with('-'));
-    let is_read_only = is_terraform && subcommand.is_some_and(|name| READ_ONLY.contains(&name.as_str()));
-    !is_read_only && !is_clean_up(command)
+/// What the commands so far may have left.
+#[derive(Default)]
+pub(super) struct Remains {
+    may_have_created: bool,
+    /// What was being created at an abrupt end is in no state, so a destroy cannot find it.
+    has_lost_track: bool,
+    /// Whether every clean-up since the last creation succeeded. `None` if there was none.
+    is_cleaned_up: Option<bool>,
+    failed_selection: Option<String>,
+    unfinished: Vec<String>,
+}
+
+impl Remains {
+    /// `finished` is `None` for a command that did not run.
+    pub(super) fn note(&mut self, command: &[String], finished: Option<&Finished>) {
+        let has_succeeded = finished.is_some_and(|finished| finished.code == 0);
+        let quoted = shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default();
+        match (Purpose::of(command), finished) {
+            (Purpose::MayCreate, Some(finished)) => {
+                self.may_have_created = true;
+                self.has_lost_track |= finished.ended_abruptly();
+                self.is_cleaned_up = self.is_cleaned_up.filter(|is_cleaned_up| !is_cleaned_up);
+            }
+            (Purpose::CleanUp, _) => self.is_cleaned_up = Some(has_succeeded && self.is_cleaned_up != Some(false)),
+            (Purpose::SelectsWorkspace, _) => self.failed_selection = (!has_succeeded).then(|| quoted.clone()),
+            _ => {}
+        }
+        self.unfinished.extend((!has_succeeded).then_some(quoted));
+    }
+
+    pub(super) fn may_have_created(&self) -> bool {
+        self.may_have_created
+    }
+
+    /// The command whose failure would send the first change to a workspace that the scenario did not choose.
+    pub(super) fn failed_selection(&self, next: Purpose) -> Option<&str> {
+        let is_first_change = matches!(next, Purpose::MayCreate | Purpose::CleanUp) && !self.may_have_created;
+        self.failed_selection.as_deref().filter(|_| is_first_change)
+    }
+
+    /// The commands to name if something may remain. After trouble, a clean-up under a name of its own may be among them.
+    pub(super) fn unfinished(&self, had_trouble: bool) -> Option<String> {
+        let is_cleaned_up = self.is_cleaned_up.unwrap_or(!had_trouble || self.unfinished.is_empty());
+        (self.may_have_created && (self.has_lost_track || !is_cleaned_up)).then(|| self.unfinished.join("; "))
+    }
 }
 
 #[cfg(test)]
@@ -28,18 +105,18 @@ mod tests {
 
     #[test]
     fn commands_are_told_apart_by_what_they_can_leave() {
-        for (command, cleans_up, creates) in [
-            ("terraform destroy -auto-approve", true, false),
-            ("tofu -chdir=a apply --destroy", true, false),
-            ("sh -c 'cd a && terraform destroy'", true, false),
-            ("sh -c 'terraform destroy; terraform apply'", false, true),
-            ("terraform plan -destroy", false, false),
-            ("/bin/terraform -chdir=a init", false, false),
-            ("terraform apply", false, true),
-            ("./deploy.sh plan", false, true),
+        for (command, purpose) in [
+            ("terraform destroy -auto-approve", Purpose::CleanUp),
+            ("tofu -chdir=a apply --destroy", Purpose::CleanUp),
+            ("sh -c 'cd a && terraform destroy'", Purpose::CleanUp),
+            ("sh -c 'terraform destroy; terraform apply'", Purpose::MayCreate),
+            ("terraform plan -destroy", Purpose::Looks),
+            ("/bin/terraform -chdir=a init", Purpose::Looks),
+            ("terraform workspace select test", Purpose::SelectsWorkspace),
+            ("terraform apply", Purpose::MayCreate),
+            ("./deploy.sh plan", Purpose::MayCreate),
         ] {
-            let words = shlex::split(command).unwrap();
-            assert_eq!((is_clean_up(&words), may_create(&words)), (cleans_up, creates), "{command}");
+            assert_eq!(Purpose::of(&shlex::split(command).unwrap()), purpose, "{command}");
         }
     }
 }

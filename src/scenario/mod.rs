@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use self::cleanup::{is_clean_up, may_create};
+use self::cleanup::{Purpose, Remains};
 use self::store::Store;
 use crate::compare::{self, Criteria};
 use crate::config::Scenario;
@@ -87,59 +87,47 @@ impl Tester<'_> {
         Ok(())
     }
 
-    /// Every command runs, whatever became of those before it, so that a last `destroy` still cleans up.
+    /// Every command runs, whatever became of those before it, so that a `destroy` still cleans up.
     /// After one Ctrl-C only the clean-up does.
     fn record(&self, scenario: &Scenario, left_behind: &mut Option<String>) -> Result<Recording> {
         let mut recording = Some(Recording::temporary()?);
-        let (mut trouble, mut unfinished) = (None, Vec::new());
-        let (mut may_have_created, mut is_cleaned_up) = (false, true);
-        let first_clean_up = scenario.commands.iter().rposition(|words| !is_clean_up(words)).map_or(0, |last| last + 1);
-        for (position, words) in scenario.commands.iter().enumerate() {
-            let mode = if position >= first_clean_up { Mode::CleanUp } else { Mode::Unattended };
+        let (mut trouble, mut remains) = (None, Remains::default());
+        for words in &scenario.commands {
+            let purpose = Purpose::of(words);
             let should_run = match self.signals.count() {
                 0 => true,
-                1 => mode == Mode::CleanUp && may_have_created,
+                1 => purpose == Purpose::CleanUp && remains.may_have_created(),
                 _ => false,
             };
-            let started =
-                should_run.then(|| self.invocation(scenario, words, mode)?.run(recording.as_ref(), &self.signals));
-            let has_succeeded = match started {
-                None => false,
+            if should_run && let Some(selection) = remains.failed_selection(purpose) {
+                bail!("`{selection}` failed, so the rest would run in another workspace; nothing was changed");
+            }
+            let mode = if purpose == Purpose::CleanUp { Mode::CleanUp } else { Mode::Unattended };
+            let start = || self.invocation(scenario, words, mode)?.run(recording.as_ref(), &self.signals);
+            match should_run.then(start) {
+                None => remains.note(words, None),
+                Some(Err(error)) if !remains.may_have_created() => return Err(error),
                 Some(Err(error)) => {
+                    remains.note(words, None);
                     trouble.get_or_insert(error);
-                    false
                 }
                 Some(Ok(finished)) => {
-                    may_have_created |= may_create(words);
-                    let has_succeeded = finished.code == 0;
-                    // What was being created then is in no state, so a destroy cannot find it.
-                    is_cleaned_up &= !(finished.ended_abruptly() && may_create(words));
+                    remains.note(words, Some(&finished));
                     if let Err(error) = finished.with_whole_log() {
                         // Deleting the log makes room for the commands that remain.
                         recording = None;
                         trouble.get_or_insert(error);
                     }
-                    has_succeeded
                 }
-            };
-            if !has_succeeded {
-                unfinished.push(words.join(" "));
-                is_cleaned_up &= mode != Mode::CleanUp;
             }
         }
         if self.signals.count() > 0 {
             trouble = Some(anyhow!("interrupted"));
         }
-        // A command that cleans up under a name of its own may be among those that did not finish.
-        let has_clean_up = first_clean_up < scenario.commands.len();
-        is_cleaned_up &= has_clean_up || trouble.is_none() || unfinished.is_empty();
-        if may_have_created && !is_cleaned_up {
-            *left_behind = Some(self.quote(&format!(
-                "what it created may remain. These did not finish in {}: {}",
-                scenario.folder.display(),
-                unfinished.join("; ")
-            )));
-        }
+        *left_behind = remains.unfinished(trouble.is_some()).map(|commands| {
+            let folder = scenario.folder.display();
+            self.quote(&format!("what it created may remain. These did not finish in {folder}: {commands}"))
+        });
         trouble.map_or_else(|| recording.context("the log is gone"), Err)
     }
 

@@ -11,6 +11,7 @@ const TERRAFORM: &str = r#"#!/bin/sh
 echo "$1" >> calls
 case $1 in
   apply) touch object ;;
+  workspace) [ "$3" = known ] || exit 1 ;;
   destroy) [ -z "$STUCK" ] || exit 1; [ -z "$IMPATIENT" ] || { kill -INT $PPID; sleep 0.3; }; rm -f object ;;
 esac
 [ "$2" != -interrupt ] || { trap 'exit 1' INT; kill -INT $PPID; for _ in $(seq 600); do sleep 0.1; done; }
@@ -65,9 +66,21 @@ fn an_interrupt_before_anything_was_created_destroys_nothing() {
 
 #[test]
 fn a_clean_up_that_does_not_finish_is_named() {
-    let folder = project(&["./terraform apply", "./terraform destroy -var password=hunter2hunter2"]);
-    finish(folder.command("snapshot test b").env("STUCK", "1")).is(1, &["may remain", "destroy -var password=‹"]);
+    let folder =
+        project(&["./terraform apply", "./terraform destroy -var password=hunter2hunter2", "./terraform state list"]);
+    finish(folder.command("snapshot test b").env("STUCK", "1")).is(1, &["may remain", "password=‹"]);
 
     let folder = project(&["./terraform apply -interrupt", "./teardown.sh"]);
     folder.run("snapshot test b").is(2, &["may remain", "./teardown.sh"]);
+}
+
+#[test]
+fn nothing_is_changed_in_a_workspace_that_the_scenario_failed_to_leave() {
+    let select = |name: &str| format!("./terraform workspace select {name}");
+    let folder = project(&[&select("unknown"), "./terraform apply", "./terraform destroy"]);
+    folder.run("snapshot test b").is(2, &["would run in another workspace"]);
+    assert_eq!(folder.read("calls"), "workspace\n");
+
+    let folder = project(&[&select("unknown"), &select("known"), "./terraform apply"]);
+    folder.run("snapshot test b").is(1, &["no snapshot yet"]);
 }
