@@ -51,7 +51,7 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Value> {
 /// The error is a line number. The parser's own message would quote the line, which may hold a secret.
 pub(super) fn parse_native(text: &str) -> Result<Body, usize> {
     let mut depth = 0_usize;
-    for (line, number) in text.lines().zip(1..) {
+    for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim_start().starts_with(['#', '/'])) {
         for byte in line.bytes() {
             depth = match byte {
                 b'(' | b'[' | b'{' => depth + 1,

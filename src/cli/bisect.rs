@@ -204,7 +204,7 @@ impl Bisect {
         let search = Search {
             subject,
             versions,
-            has_every_release: self.logs.is_none() && self.live.uses_release_list(),
+            has_every_release: self.logs.is_none() && self.live.uses_release_list() && self.live.mirror.is_none(),
             repeat: self.live.repeat.map_or(1, usize::from),
             is_live: self.logs.is_none(),
             criteria: &settings.criteria,

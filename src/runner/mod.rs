@@ -39,6 +39,10 @@ pub(crate) enum Mode {
     CleanUp,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("cannot run {}; check that it is installed, executable and on PATH", .0.display())]
+pub(crate) struct NotStarted(PathBuf);
+
 /// How a command that started has ended.
 pub(crate) struct Finished {
     /// As a shell gives it: 128 and the signal's number for one that was killed.
@@ -79,8 +83,7 @@ impl Invocation {
             Ok(log) => (log.map(Arc::new), None),
             Err(error) => (None, Some(error)),
         };
-        let mut child = process::Child::start(command, self.mode)
-            .with_context(|| format!("cannot run {}; check that it is installed and on PATH", program.display()))?;
+        let mut child = process::Child::start(command, self.mode).with_context(|| NotStarted(program.into()))?;
         let relays = Relays::start(child.outputs(), log.clone(), self.shown());
         let code = child.wait(signals, self.timeout, || relays.are_silent())?;
 

@@ -198,6 +198,7 @@ fn a_destroy_that_fails_keeps_a_state_that_works() {
     let project = Project::with(&[("main.tf", &THING.replace("echo -", "test -z \\\"$STUCK\\\" && echo -"))]);
     let output = project.bisect(&format!("{TWO} --allow-apply"), &[("STUCK", "1"), ("TF_WORKSPACE", "sandbox")]);
     let said = output.is(2, &["1.9.8 could not destroy"]).stderr;
+    assert!(said.contains("TF_DATA_DIR=.terraform TF_WORKSPACE=sandbox"));
     let kept = said.split("same variables in ").nth(1).unwrap().split(',').next().unwrap();
     project.terraform(&[&format!("-chdir={kept} plan -destroy -out=last")], &[]);
     finish(
@@ -283,4 +284,26 @@ fn a_bisect_of_terraform_finds_the_flip() {
             json!(["1.9.8", "1.10.0", "output.admin_contact"])
         );
     }
+}
+
+#[test]
+fn a_backend_completed_at_init_is_not_dropped() {
+    let project = Project::with(&[("main.tf", THING), ("backend.tf", "terraform {\n  backend \"local\" {}\n}\n")]);
+    project.terraform(&["init -backend-config=path=prod.tfstate", "apply -auto-approve"], &[]);
+    project.bisect(TWO, &[]).is(2, &["another `path`", "--init-arg"]);
+    project.bisect(&format!("{TWO} --init-arg=-backend-config=path=prod.tfstate"), &[]).is(1, &["No flip"]);
+    assert!(!project.shown("1.15.5").contains("create"));
+}
+
+#[test]
+fn a_new_workspace_and_a_linked_module_stay_inside_the_copy() {
+    let project = Project::with(&[
+        ("backend.tf", &BACKEND.replace("path", "workspace_dir")),
+        ("main.tf", "module \"app\" { source = \"./app\" }"),
+        ("../shared/app/main.tf", "module \"common\" { source = \"../common\" }"),
+        ("../shared/common/main.tf", "output \"a\" { value = file(\"${path.module}/node_modules/a\") }"),
+        ("../shared/common/node_modules/a", ""),
+    ]);
+    std::os::unix::fs::symlink("../shared/app", project.0.path("user/infra/app")).unwrap();
+    project.bisect(TWO, &[("TF_WORKSPACE", "stage")]).is(1, &["No flip"]);
 }

@@ -130,6 +130,10 @@ impl Arguments {
         words(&self.command, |purpose| purpose == Purpose::Variable)
     }
 
+    pub(super) fn sets_backend(&self) -> bool {
+        self.init.iter().any(|flag| flag.purpose == Purpose::Backend)
+    }
+
     /// Any of these may name a file.
     pub(super) fn values(&self) -> impl Iterator<Item = &str> {
         let values = self.command.iter().chain(&self.init).filter_map(|flag| flag.value.as_deref());
@@ -140,17 +144,17 @@ impl Arguments {
     fn check_related_commands(&self) -> Result<()> {
         let is_in_apply =
             |flag: &Flag| self.command.iter().any(|own| (&own.name, &own.value) == (&flag.name, &flag.value));
-        for flag in from_environment("TF_CLI_ARGS_plan")?.iter().chain(&self.destroy) {
-            if flag.purpose == Purpose::Variable && !is_in_apply(flag) {
-                bail!(
-                    "{flag} is not given to apply, and each step needs one set of variables; add it after `-- apply`"
-                );
-            }
-        }
         for flag in &self.destroy {
             flag.check(Operation::Apply)?;
             if flag.purpose == Purpose::Selection {
                 bail!("{flag} would keep a step from destroying all that it made; leave it out");
+            }
+        }
+        for flag in from_environment("TF_CLI_ARGS_plan")?.iter().chain(&self.destroy) {
+            if matches!(flag.purpose, Purpose::Variable | Purpose::Selection) && !is_in_apply(flag) {
+                bail!(
+                    "{flag} is not given to apply, and each step plans, applies and destroys alike; add it after `-- apply`"
+                );
             }
         }
         Ok(())
@@ -205,7 +209,7 @@ fn parse(words: &[String], variable: Option<&str>) -> Result<Vec<Flag>> {
     while let Some(word) = words.next() {
         let Some(text) = word.strip_prefix("--").or(word.strip_prefix('-')).filter(|text| !text.is_empty()) else {
             bail!(
-                "{} holds a word that is no flag. A saved plan or a folder brings its own state; leave it out",
+                "{} holds a word that is no flag. A saved plan or a folder brings its own state; leave it out, or write a value as -flag=value",
                 variable.unwrap_or("the command")
             );
         };

@@ -1,6 +1,6 @@
 //! The user's configuration, and the files that belong to it. Nothing here writes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -10,10 +10,10 @@ use walkdir::WalkDir;
 use super::arguments::{Arguments, Operation};
 use super::module::{Module, is_source};
 use crate::bisect::binaries::Tool;
-use crate::bisect::hcl;
+use crate::bisect::hcl::{self, Node};
 use crate::vocabulary::pattern;
 
-const NOT_COPIED: &[&str] = &[".git", ".terraform", ".terragrunt-cache", "node_modules"];
+const NOT_COPIED: &[&str] = &[".git", ".terraform", ".terragrunt-cache"];
 
 /// A version manager's shim looks upward for one of these.
 const VERSION_FILES: &[&str] =
@@ -26,6 +26,9 @@ pub(super) struct Configuration {
     pub root: Module,
     /// Its own files, and those that it reaches through `../`.
     pub files: BTreeSet<PathBuf>,
+    /// Each link to a folder, and where it leads. Terraform resolves a module's own sources from there.
+    pub links: BTreeMap<PathBuf, PathBuf>,
+    pub data_folder: PathBuf,
     pub workspace: String,
 }
 
@@ -41,15 +44,19 @@ impl Configuration {
             );
         };
         check(&root, arguments.operation)?;
+        if arguments.operation == Operation::Apply {
+            check_destroyable(&folder, tool, &mut BTreeSet::new())?;
+        }
 
         let data_folder = folder.join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into()));
         let environment = std::env::vars_os().filter_map(|(_, value)| value.into_string().ok());
         let named = arguments.values().map(str::to_owned).chain(environment).filter(|path| path.starts_with("../"));
         let left_out = [normalized(&data_folder), normalized(&cache.join("bisect"))];
-        let mut files = reachable(&folder, named.map(|path| normalized(&folder.join(path))).collect(), &left_out)?;
+        let (mut files, links) =
+            reachable(&folder, named.map(|path| normalized(&folder.join(path))).collect(), &left_out)?;
         let version_files = folder.ancestors().flat_map(|above| VERSION_FILES.iter().map(|name| above.join(name)));
         files.extend(version_files.filter(|path| path.is_file()));
-        Ok(Configuration { workspace: selected_workspace(&data_folder)?, folder, root, files })
+        Ok(Configuration { workspace: selected_workspace(&data_folder)?, folder, root, files, links, data_folder })
     }
 
     /// Whether a file is the state that Terraform uses when no backend is set, or a backup of it.
@@ -84,6 +91,24 @@ fn check(root: &Module, operation: Operation) -> Result<()> {
     }
 }
 
+/// Looks at a module and the local ones that it calls.
+fn check_destroyable(folder: &Path, tool: Tool, seen: &mut BTreeSet<PathBuf>) -> Result<()> {
+    let Some(folder) = folder.canonicalize().ok().filter(|folder| seen.insert(folder.clone())) else { return Ok(()) };
+    let Ok(Some(module)) = Module::read(&folder, tool) else { return Ok(()) };
+    for (kind, resources) in module.blocks("resource").flat_map(Node::entries) {
+        for (name, resource) in resources.entries() {
+            let mut settings = resource.all("lifecycle").flat_map(|lifecycle| lifecycle.all("prevent_destroy"));
+            if settings.any(|value| *value.0 == true || *value.0 == "true") {
+                bail!("{kind}.{name} has prevent_destroy, so a step could not clean up; bisect a copy without it");
+            }
+        }
+    }
+    let sources = module.blocks("module").flat_map(Node::entries).filter_map(|(_, call)| call.text("source"));
+    sources
+        .filter(|source| source.starts_with('.'))
+        .try_for_each(|source| check_destroyable(&folder.join(source), tool, seen))
+}
+
 fn selected_workspace(data_folder: &Path) -> Result<String> {
     let names = [std::env::var("TF_WORKSPACE").ok(), std::fs::read_to_string(data_folder.join("environment")).ok()];
     let name = names.iter().flatten().map(|name| name.trim()).find(|name| !name.is_empty());
@@ -96,21 +121,31 @@ fn selected_workspace(data_folder: &Path) -> Result<String> {
 }
 
 /// Any string that looks like a relative path counts, since copying too much does no harm.
-fn reachable(folder: &Path, mut pending: Vec<PathBuf>, left_out: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
-    let (mut files, mut seen) = (BTreeSet::new(), BTreeSet::new());
+fn reachable(
+    folder: &Path,
+    mut pending: Vec<PathBuf>,
+    left_out: &[PathBuf],
+) -> Result<(BTreeSet<PathBuf>, BTreeMap<PathBuf, PathBuf>)> {
+    let (mut files, mut links, mut seen) = (BTreeSet::new(), BTreeMap::new(), BTreeSet::new());
     pending.push(folder.to_owned());
     while let Some(start) = pending.pop() {
+        let start = behind_links(&start, &mut links);
         if !start.exists() || !seen.insert(start.clone()) {
             continue;
         }
         // A folder above this one is named for the module in it, not for everything else below it.
         let depth = if start != folder && folder.starts_with(&start) { 1 } else { usize::MAX };
-        let walk = WalkDir::new(&start).max_depth(depth).follow_links(true).into_iter().filter_entry(|entry| {
+        let walk = WalkDir::new(&start).max_depth(depth).into_iter().filter_entry(|entry| {
             let is_left_out = NOT_COPIED.iter().any(|name| entry.file_name() == *name)
                 || left_out.iter().any(|path| path == entry.path());
             entry.depth() == 0 || !is_left_out
         });
-        for path in walk.flatten().filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path) {
+        for entry in walk.flatten().filter(|entry| !entry.file_type().is_dir()) {
+            let path = entry.into_path();
+            if !path.is_file() {
+                pending.extend(path.is_dir().then_some(path));
+                continue;
+            }
             let sets_variables = path.extension().is_some_and(|extension| extension == "tfvars");
             if files.insert(path.clone()) && (is_source(&path) || sets_variables) {
                 let (text, parent) = (hcl::text_of(&path)?, path.parent().unwrap_or(folder));
@@ -119,7 +154,17 @@ fn reachable(folder: &Path, mut pending: Vec<PathBuf>, left_out: &[PathBuf]) -> 
             }
         }
     }
-    Ok(files)
+    Ok((files, links))
+}
+
+/// The same path with no link to a folder in it.
+fn behind_links(path: &Path, links: &mut BTreeMap<PathBuf, PathBuf>) -> PathBuf {
+    path.iter().fold(PathBuf::new(), |above, name| {
+        let path = above.join(name);
+        let target = (path.is_symlink() && path.is_dir()).then(|| path.canonicalize().ok()).flatten();
+        links.extend(target.clone().map(|target| (path.clone(), target)));
+        target.unwrap_or(path)
+    })
 }
 
 /// Resolves `..` by name, as Terraform does for module sources.

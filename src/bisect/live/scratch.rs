@@ -2,6 +2,10 @@
 
 use std::fs::File;
 use std::io::Write;
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_dir as symlink;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -32,6 +36,11 @@ impl Scratch {
         scratch.folder = scratch.place_of(&configuration.folder);
         for path in configuration.files.iter().filter(|path| with_state || !configuration.is_default_state(path)) {
             copy_file(path, &scratch.place_of(path))?;
+        }
+        for (link, target) in &configuration.links {
+            let (link, target) = (scratch.place_of(link), scratch.place_of(target));
+            link.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            symlink(target, &link).with_context(|| format!("cannot make the link {}", link.display()))?;
         }
         std::fs::create_dir_all(scratch.data_folder())?;
         std::fs::write(scratch.data_folder().join("environment"), &configuration.workspace)?;

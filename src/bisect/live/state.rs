@@ -46,16 +46,29 @@ pub(super) struct State<'a> {
 
 impl State<'_> {
     pub(super) fn backend(&self) -> Result<Backend> {
-        let Ok(bytes) = std::fs::read(self.scratch.data_folder().join("terraform.tfstate")) else {
-            return Ok(Backend::Unrecorded);
-        };
-        let record: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let Some(record) = record_in(&self.scratch.data_folder()) else { return Ok(Backend::Unrecorded) };
         Ok(match record["backend"]["type"].as_str().filter(|_| record["state_store"].is_null()) {
             Some("cloud" | "remote") => bail!(RUNS_REMOTELY),
             Some("local") => LocalPaths::deserialize(&record["backend"]["config"])
                 .map_or_else(|_| Backend::Other("unreadable".to_owned()), Backend::Local),
             other => Backend::Other(other.unwrap_or("unknown").to_owned()),
         })
+    }
+
+    /// Settings that the user gave to their own init are in no file, and without them a plan sees another state.
+    pub(super) fn check_backend_is_whole(&self) -> Result<()> {
+        let records = record_in(&self.configuration.data_folder).zip(record_in(&self.scratch.data_folder()));
+        let Some((users, own)) = records.filter(|(users, own)| users["backend"]["type"] == own["backend"]["type"])
+        else {
+            return Ok(());
+        };
+        let mut settings = users["backend"]["config"].as_object().into_iter().flatten();
+        match settings.find(|(name, value)| value.is_string() && own["backend"]["config"][name] != **value) {
+            Some((name, _)) => bail!(
+                "your own init gave the backend another `{name}` than the configuration does; pass it with --init-arg=-backend-config=…"
+            ),
+            None => Ok(()),
+        }
     }
 
     /// The scratch state of an apply.
@@ -113,9 +126,11 @@ impl State<'_> {
             || state["modules"].as_array().is_some_and(|modules| modules.iter().all(is_bare))
     }
 
-    /// Terraform writes this file when it cannot save the state, and a destroy does not read it.
+    /// A destroy reads neither the file that Terraform writes when it cannot save the state, nor the backup.
     pub(super) fn was_not_saved(&self) -> bool {
-        self.scratch.folder.join("errored.tfstate").exists()
+        let is_truncated = self.file().metadata().is_ok_and(|file| file.len() == 0)
+            && self.file().with_extension("tfstate.backup").exists();
+        is_truncated || self.scratch.folder.join("errored.tfstate").exists()
     }
 
     fn override_backend(&self, state: &Path, settings: &str) -> Result<()> {
@@ -124,6 +139,10 @@ impl State<'_> {
         let file = self.scratch.folder.join(self.configuration.root.override_name("state"));
         Ok(std::fs::write(file, format!("terraform {{\nbackend \"local\" {{\n{settings}}}\n}}\n"))?)
     }
+}
+
+fn record_in(data_folder: &Path) -> Option<Value> {
+    Some(serde_json::from_slice(&std::fs::read(data_folder.join("terraform.tfstate")).ok()?).unwrap_or_default())
 }
 
 /// What the plan, as `show -json` prints it, does to anything that exists already.

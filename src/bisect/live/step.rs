@@ -3,11 +3,12 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use semver::Version;
 use serde_json::Value;
 
 use super::arguments::Operation;
+use super::configuration::DEFAULT_WORKSPACE;
 use super::provider::Pin;
 use super::scratch::Scratch;
 use super::state::{Backend, State, more_than_creating};
@@ -16,7 +17,7 @@ use crate::bisect::judge::first_cause;
 use crate::bisect::versions::parse_version;
 use crate::bisect::{Tried, describe};
 use crate::load::Source;
-use crate::runner::{Finished, Invocation, Mode, Recording};
+use crate::runner::{Finished, Invocation, Mode, NotStarted, Recording};
 
 pub(super) struct Step<'a> {
     live: &'a Live,
@@ -47,7 +48,8 @@ impl<'a> Step<'a> {
             Operation::Plan if self.is_since(9, 0) => &["-lock=false"],
             Operation::Plan | Operation::Validate => &[],
         };
-        let (recording, _) = self.record(arguments.operation.name(), own_flags, arguments.for_command())?;
+        let (recording, _) =
+            self.record(&self.invocation(arguments.operation.name(), own_flags, arguments.for_command()))?;
         recording.save(self.log).map(Ok)
     }
 
@@ -63,6 +65,9 @@ impl<'a> Step<'a> {
             self.state().start_empty()?;
         }
         let prepared = self.prepare("init", &[], arguments.for_init())?;
+        if prepared.is_ok() && arguments.operation == Operation::Plan && !arguments.sets_backend() {
+            self.state().check_backend_is_whole()?;
+        }
         match self.state().backend()? {
             // Its path may be absolute, or set by an argument, so only now is it known.
             Backend::Local(paths) if prepared.is_ok() && arguments.operation == Operation::Plan => {
@@ -75,7 +80,15 @@ impl<'a> Step<'a> {
 
     /// The log of an init that went well says nothing about the versions, and its wording differs in each.
     fn prepare(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Result<Tried<()>> {
-        let (recording, finished) = self.record(command, own_flags, flags)?;
+        let mut invocation = self.invocation(command, own_flags, flags);
+        // Until it is overridden, a local backend would make the workspace's folder among the user's own.
+        if own_flags.is_empty() && self.live.configuration.root.backend() == Some("local") {
+            invocation.environment.push(("TF_WORKSPACE".into(), Some(DEFAULT_WORKSPACE.into())));
+        }
+        let (recording, finished) = match self.record(&invocation) {
+            Err(error) if error.is::<NotStarted>() && self.pin().is_none() => return Ok(Err(format!("{error:#}"))),
+            recorded => recorded?,
+        };
         let run = Source::new(recording.path()).open(&self.live.custom).ok();
         let ran = run.iter().flat_map(|run| &run.commands).find_map(|command| parse_version(command.version.as_ref()?));
         let numbers = |version: &Version| (version.major, version.minor, version.patch);
@@ -108,7 +121,8 @@ impl<'a> Step<'a> {
         // Older versions cannot show a plan as JSON, and cannot import in one either.
         if self.is_since(12, 0) {
             let own_flags = ["-lock=false", "-out=.terraform/trial.tfplan"];
-            let (recording, finished) = self.record("plan", &own_flags, arguments.for_trial_plan())?;
+            let (recording, finished) =
+                self.record(&self.invocation("plan", &own_flags, arguments.for_trial_plan()))?;
             if finished.code != 0 {
                 // The apply would have failed here too.
                 return recording.save(self.log).map(Ok);
@@ -136,7 +150,8 @@ impl<'a> Step<'a> {
         // Saved first, which frees the room that the destroy may need.
         let saved = applied.and_then(Finished::with_whole_log).and_then(|_| self.live.check_not_interrupted());
         let saved = saved.and_then(|()| recording.save(self.log));
-        self.destroy().with_context(|| format!("{} could not destroy what it made. {advice}", self.version))?;
+        self.destroy()
+            .map_err(|error| anyhow!("{} could not destroy what it made ({error:#}). {advice}", self.version))?;
         self.scratch.release();
         saved.and_then(|()| self.live.check_not_interrupted()).map(Ok)
     }
@@ -149,7 +164,7 @@ impl<'a> Step<'a> {
         let finished =
             Invocation { mode: Mode::CleanUp, timeout: None, ..invocation }.run(recording.as_ref(), &self.live.signals);
         if self.state().was_not_saved() {
-            bail!("part of the state is in errored.tfstate there, so run `state push errored.tfstate` first");
+            bail!("the state was not saved whole; first run `state push` with errored.tfstate or the backup");
         }
         // Where the apply stopped before it made anything, the destroy can stop for the same reason.
         if finished.as_ref().is_ok_and(|finished| finished.code == 0) || self.state().is_empty() {
@@ -163,8 +178,9 @@ impl<'a> Step<'a> {
 
     fn advice(&self) -> String {
         format!(
-            "Its state is kept in {}; run `{} destroy` with the same variables in {}, then delete {}",
+            "Its state is kept in {}; run `TF_DATA_DIR=.terraform TF_WORKSPACE={} {} destroy` with the same variables in {}, then delete {}",
             self.state().file().display(),
+            self.live.configuration.workspace,
             self.binary.display(),
             self.scratch.folder.display(),
             self.scratch.root().display()
@@ -191,10 +207,9 @@ impl<'a> Step<'a> {
         Ok(None)
     }
 
-    fn record(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Result<(Recording, Finished)> {
+    fn record(&self, invocation: &Invocation) -> Result<(Recording, Finished)> {
         self.live.check_not_interrupted()?;
         let recording = Recording::temporary()?;
-        let invocation = self.invocation(command, own_flags, flags);
         let finished = invocation.run(Some(&recording), &self.live.signals)?.with_whole_log()?;
         self.live.check_not_interrupted()?;
         self.pin().map_or(Ok(()), |pin| pin.check(recording.path()))?;

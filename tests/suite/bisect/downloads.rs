@@ -92,11 +92,10 @@ fn a_providers_versions_come_from_the_registry() {
 }
 
 #[test]
-fn the_publishers_list_makes_the_answer_exact() {
+fn a_mirror_may_lack_releases_so_its_answer_is_a_range() {
     let folder = project(&[]);
     let mirror = Server::of(releases(&folder, "terraform", false)).start();
-    assert_eq!(bisect(&folder, &format!("--bad 1.2 --mirror {mirror}")).json()["exact"], true);
-    assert_eq!(bisect(&folder, "--bad 1.2 --offline").json()["exact"], false);
+    assert_eq!(bisect(&folder, &format!("--bad 1.2 --mirror {mirror}")).json()["exact"], false);
 }
 
 #[test]
@@ -149,7 +148,8 @@ fn a_private_registry_is_discovered_trusted_and_given_its_token() {
         ("home/.terraform.d/credentials.tfrc.json", json!({"credentials": {&host: {"token": "t0ken"}}}).to_string()),
     ] {
         folder.write(file, text);
-        assert_eq!(flip(&attempt(true).json()), json!(["1.1.0", "1.2.0", []]));
+        let result = attempt(true).json();
+        assert_eq!((flip(&result), &result["exact"]), (json!(["1.1.0", "1.2.0", []]), &json!(true)));
         std::fs::remove_file(folder.path(file)).unwrap();
     }
 }

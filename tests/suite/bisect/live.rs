@@ -152,6 +152,11 @@ fn what_could_change_the_users_world_is_refused() {
         ("terraform {\n cloud {}\n}", "", "runs remotely"),
         ("terraform {\n backend \"remote\" {}\n}", "", "runs remotely"),
         ("terraform {\n backend \"s3\" {}\n}", "--allow-apply", "needs a local backend"),
+        (
+            "resource \"a\" \"b\" {\n lifecycle {\n prevent_destroy = true\n }\n}",
+            "--allow-apply",
+            "a.b has prevent_destroy",
+        ),
         ("import {\n id = 1\n}", "--allow-apply", "import block"),
     ] {
         let folder = project(&[GOOD, BAD]);
@@ -217,6 +222,7 @@ fn settings_in_the_environment_pass_the_same_checks() {
         ("TF_CLI_ARGS_init", "-backend-config path=/x", "-backend-config in TF_CLI_ARGS_init chooses the state"),
         ("TF_CLI_ARGS_apply", "plan.out", "TF_CLI_ARGS_apply holds a word that is no flag"),
         ("TF_CLI_ARGS_plan", "-var password=hunter2", "-var in TF_CLI_ARGS_plan is not given to apply"),
+        ("TF_CLI_ARGS_plan", "-target=a.b", "-target in TF_CLI_ARGS_plan is not given to apply"),
         ("TF_CLI_ARGS_destroy", "-target=a.b", "-target in TF_CLI_ARGS_destroy would keep"),
         ("TF_WORKSPACE", "../../x", "not a workspace's name"),
     ] {
@@ -261,4 +267,11 @@ fn an_interrupted_apply_is_destroyed() {
     let folder = project(&["[ \"$1\" = destroy ] && exit 0; kill -INT $PPID; while sleep 0.1; do :; done", BAD]);
     bisect(&folder, "--bad 1.1.0 --binaries ../../bin --allow-apply").is(2, &["interrupted"]);
     assert!(folder.read("calls").ends_with("terraform_1.0.0 destroy -auto-approve\n"));
+}
+
+#[test]
+fn a_binary_that_cannot_start_is_skipped() {
+    let folder = project(&[GOOD, GOOD, BAD]);
+    std::fs::set_permissions(folder.path("bin/terraform_1.1.0"), PermissionsExt::from_mode(0o644)).unwrap();
+    assert_eq!(flip(&bisect(&folder, "--bad 1.2.0 --binaries ../../bin").json()), json!(["1.0.0", "1.2.0", ["1.1.0"]]));
 }
