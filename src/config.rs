@@ -9,6 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::normalize::{Custom, CustomMask};
+use crate::redact::Policy;
 
 pub(crate) const FILE_NAME: &str = "tflogdiff.toml";
 
@@ -131,8 +132,11 @@ impl Config {
             path: Some(path.to_owned()),
             custom: Custom {
                 masks: file.mask.into_iter().map(mask).collect::<Result<_>>()?,
-                secrets: file.secrets.iter().map(compile).collect::<Result<_>>()?,
-                show_secrets: false,
+                secrets: Policy {
+                    patterns: file.secrets.iter().map(compile).collect::<Result<_>>()?,
+                    shows_secrets: false,
+                },
+                ..Custom::default()
             },
             ignore: file.ignore,
             only: file.only,

@@ -39,6 +39,7 @@ mod normalize;
 #[cfg(feature = "cli")]
 mod progress;
 mod record;
+mod redact;
 mod render;
 mod report;
 mod run;

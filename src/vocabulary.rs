@@ -150,15 +150,5 @@ pub(crate) use display_as_serialized;
 
 display_as_serialized!(Outcome, Verdict, Walk, Level);
 
-/// A regex that is part of the source, compiled on first use so that start-up pays only for those a log needs.
-macro_rules! pattern {
-    ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("patterns in the source are valid"));
-        &*PATTERN
-    }};
-}
-pub(crate) use pattern;
-
 /// What a report calls a log that is gone by the time it is read.
 pub(crate) const UNKEPT_LOG: &str = "(this run)";

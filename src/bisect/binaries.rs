@@ -7,7 +7,7 @@ use semver::Version;
 
 use super::source::ProviderSource;
 use super::versions::parse_version;
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Tool {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 /// In lower case, since addresses ignore case and mirrors are laid out in lower case.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -12,7 +12,7 @@ use super::{Trials, Tried};
 use crate::load::Source;
 use crate::normalize::Custom;
 use crate::run::Run;
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 pub(crate) struct StoredLogs {
     pub files: BTreeMap<Version, PathBuf>,

@@ -152,7 +152,15 @@ impl Normalize {
                     .for_each(|warning| output::tell(&format!("tflogdiff: warning: in {}, {warning}", run.name)));
                 stories::normalized(&run)
             }
-            Err(error) => text::printable(&error.downcast::<AlreadyNormalized>()?.0).into_owned(),
+            Err(error) => {
+                let redactor = self.config.load(&self.secrets)?.custom.redactor(&Default::default());
+                error
+                    .downcast::<AlreadyNormalized>()?
+                    .0
+                    .lines()
+                    .map(|line| format!("{}\n", redactor.text(line)))
+                    .collect()
+            }
         };
         self.destination.write(&page).map(|()| Exit::Same)
     }

@@ -160,7 +160,8 @@ impl ConfigFlag {
             Some(path) => Config::load(path)?,
             None => Config::find(&std::env::current_dir()?)?,
         };
-        let custom = Custom { show_secrets: secrets.show_secrets, ..std::mem::take(&mut config.custom) };
+        let mut custom = std::mem::take(&mut config.custom);
+        custom.secrets.shows_secrets = secrets.show_secrets;
         let criteria = Criteria { ignore: config.ignore.clone(), only: config.only.clone(), ..Criteria::default() };
         Ok(Settings { custom: Arc::new(custom), criteria, config })
     }

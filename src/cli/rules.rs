@@ -2,15 +2,18 @@
 
 use std::fmt::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::Args;
 
 use super::reading::{read_all, sources};
 use super::{ConfigFlag, Exit, SecretsFlag, output};
-use crate::normalize::{RULES, SECRET_RULES};
+use crate::normalize::RULES;
+use crate::redact;
 use crate::render::stories;
 use crate::terraform::CHATTER;
+use crate::text::Tally;
 
 /// List the rules that take out noise and secrets, and how often each applies to a log
 #[derive(Args)]
@@ -27,15 +30,16 @@ pub(super) struct Rules {
 
 impl Rules {
     pub(super) fn run(self) -> Result<Exit> {
-        let settings = self.config.load(&SecretsFlag::default())?;
+        let mut settings = self.config.load(&SecretsFlag::default())?;
+        if let Some(custom) = Arc::get_mut(&mut settings.custom) {
+            custom.tally = Arc::new(Tally::counting());
+        }
         let run = read_all(&sources(&self.log), &settings.custom)?.pop();
         // Lines are normalized only when something asks for them, so the tally starts again with a pass over all of them.
-        let normalized = run.as_ref().map(|run| {
-            run.fired.reset();
-            stories::normalized(run)
-        });
-        let fired = |rule: usize| run.as_ref().map(|run| run.fired.get(rule));
-        let redacted = |rule: usize| fired(RULES.len() + settings.custom.masks.len() + rule);
+        settings.custom.tally.take();
+        let normalized = run.as_ref().map(stories::normalized);
+        let counts = settings.custom.tally.take();
+        let fired = |rule: &str| run.as_ref().map(|_| counts.get(rule).copied().unwrap_or(0));
 
         let mut page = String::new();
         let mut section = |heading: &str, rows: Vec<(&str, &str, Option<u64>)>| {
@@ -57,27 +61,17 @@ impl Rules {
             ("generated-id", "an id that a resource or its API made is replaced by a name for its origin", identities);
         section(
             "Text that is masked",
-            [identity]
-                .into_iter()
-                .chain(RULES.iter().enumerate().map(|(index, rule)| (rule.name, rule.reason, fired(index))))
-                .collect(),
+            [identity].into_iter().chain(RULES.iter().map(|rule| (rule.name, rule.reason, fired(rule.name)))).collect(),
         );
         section(
             "Secrets that are redacted",
-            SECRET_RULES.iter().enumerate().map(|(index, rule)| (rule.name, rule.reason, redacted(index))).collect(),
+            redact::rules().map(|(name, reason)| (name, reason, fired(name))).collect(),
         );
 
         let custom = &settings.custom;
-        let masks = custom
-            .masks
-            .iter()
-            .enumerate()
-            .map(|(index, mask)| (mask.name.as_str(), mask.reason.as_str(), fired(RULES.len() + index)));
-        let secrets = custom
-            .secrets
-            .iter()
-            .enumerate()
-            .map(|(index, pattern)| ("secret", pattern.as_str(), redacted(SECRET_RULES.len() + index)));
+        let masks = custom.masks.iter().map(|mask| (mask.name.as_str(), mask.reason.as_str(), fired(&mask.name)));
+        let secrets =
+            custom.secrets.patterns.iter().map(|pattern| ("secret", pattern.as_str(), fired(pattern.as_str())));
         let matching = |glob: &str| {
             let vertices = run.as_ref()?.commands.iter().flat_map(|command| command.evidence.trace.leaves());
             Some(vertices.filter(|(_, address, _)| crate::compare::matches_glob(glob, address)).count() as u64)

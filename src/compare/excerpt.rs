@@ -130,7 +130,7 @@ pub(super) fn diff(pair: Pair<&Command>, stories: Pair<&[StoryLine]>) -> Vec<Row
 /// Marks the words that differ, if the two rows are versions of one step.
 fn highlight(removed: &mut Row, added: &mut Row) {
     let spans = |text: &str| {
-        crate::vocabulary::pattern!(r"[0-9A-Za-z_]+|(?s:.)")
+        crate::text::pattern!(r"[0-9A-Za-z_]+|(?s:.)")
             .find_iter(head(text, LONGEST_HIGHLIGHTED))
             .map(|word| word.range())
             .collect::<Vec<_>>()

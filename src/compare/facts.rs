@@ -121,5 +121,5 @@ pub(super) fn holds_values(aspect: Aspect) -> bool {
 
 pub(super) fn is_open(value: &Value) -> bool {
     matches!(value, Value::Unknown | Value::Varies)
-        || matches!(value, Value::Secret(text, _) if text == crate::normalize::REDACTED)
+        || matches!(value, Value::Secret(text, _) if text == crate::redact::SECRET)
 }

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
-use crate::normalize::token::{is_opaque, tokens};
 use crate::normalize::{Strength, anonymous};
 use crate::report::{Finding, Kind, Role, StackFrame};
 use crate::run::{Call, Cause, CauseKind, Command};
+use crate::text::token::{is_opaque, tokens};
 use crate::text::{count, some_of};
 use crate::vocabulary::{Outcome, Pair};
 

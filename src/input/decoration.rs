@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::{Damage, Raw};
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 /// Stands for a line that is not Terraform's, such as a runner's notice. It ends any message that was being printed.
 pub(crate) const BREAK: &str = "\u{c}";

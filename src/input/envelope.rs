@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::Raw;
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 #[derive(Deserialize)]
 struct JsonEnvelope {

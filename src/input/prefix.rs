@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use regex::Regex;
 
 use super::Raw;
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 /// Where Terraform's own text starts in a line, if the line is of a kind that shows it.
 pub(crate) type FindStart = fn(&str) -> Option<usize>;

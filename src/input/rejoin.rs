@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Damage, FindStart, Raw};
 use crate::limits::{LINE_BYTES, Refusal};
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 const TERMINAL_WIDTHS: std::ops::RangeInclusive<usize> = 60..=300;
 

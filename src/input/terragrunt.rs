@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::{BREAK, Raw};
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 const MARKER: &str = "TF_LOG: ";
 

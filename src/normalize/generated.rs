@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 const ANONYMOUS: &str = "‹id›";
 

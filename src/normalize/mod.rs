@@ -1,23 +1,19 @@
 //! Text without its noise: named rules, generated values masked by identity, and secrets.
 
-mod gates;
 mod generated;
 mod go_map;
 mod rules;
-mod secret_fields;
-mod secrets;
-pub(crate) mod token;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use regex::Regex;
 
 pub(crate) use self::generated::{Generated, Masks, agree, anonymous};
 pub(crate) use self::rules::{RULES, Strength};
-pub(crate) use self::secret_fields::{is_secret_name, might_hold_secrets, secret_values};
-pub(crate) use self::secrets::{REDACTED, SECRET_RULES, Secrets};
+use crate::redact::{Policy, Redactor};
+use crate::text::Tally;
 
 /// The first line of a normalized log, by which it is known when it is given again.
 pub(crate) const NORMALIZED: &str = "# normalized by tflogdiff";
@@ -26,8 +22,15 @@ pub(crate) const NORMALIZED: &str = "# normalized by tflogdiff";
 #[derive(Debug, Default)]
 pub(crate) struct Custom {
     pub masks: Vec<CustomMask>,
-    pub secrets: Vec<Regex>,
-    pub show_secrets: bool,
+    pub secrets: Policy,
+    pub tally: Arc<Tally>,
+}
+
+impl Custom {
+    /// `secrets` are the values that a log has shown to be secret.
+    pub(crate) fn redactor(&self, secrets: &BTreeSet<String>) -> Redactor {
+        Redactor::new(&self.secrets, secrets, self.tally.clone())
+    }
 }
 
 #[derive(Debug)]
@@ -44,59 +47,24 @@ pub(crate) struct Normalizer {
     /// Values generated in this command, then those generated anywhere in its log.
     pub own: Masks,
     pub shared: Arc<Masks>,
-    pub secrets: Arc<Secrets>,
+    pub redactor: Arc<Redactor>,
     /// The dates on which the command ran.
     pub dates: Vec<String>,
-    pub fired: Arc<Tally>,
-}
-
-/// How often each rule has changed a text: [`RULES`], the custom masks, [`SECRET_RULES`], then the custom secrets.
-#[derive(Default)]
-pub(crate) struct Tally(Vec<AtomicU64>);
-
-impl Tally {
-    pub(crate) fn new(custom: &Custom) -> Self {
-        Self(
-            (0..RULES.len() + custom.masks.len() + SECRET_RULES.len() + custom.secrets.len())
-                .map(|_| AtomicU64::new(0))
-                .collect(),
-        )
-    }
-
-    pub(crate) fn get(&self, rule: usize) -> u64 {
-        self.0.get(rule).map_or(0, |count| count.load(Ordering::Relaxed))
-    }
-
-    pub(crate) fn reset(&self) {
-        self.0.iter().for_each(|count| count.store(0, Ordering::Relaxed));
-    }
-
-    fn add(&self, rule: usize) {
-        if let Some(count) = self.0.get(rule) {
-            count.fetch_add(1, Ordering::Relaxed);
-        }
-    }
 }
 
 impl Normalizer {
     /// Text as it stands in the log, made safe to show.
     pub(crate) fn quote(&self, text: &str) -> String {
-        let fired = |rule| self.fired.add(RULES.len() + self.custom.masks.len() + rule);
-        let text = if self.custom.show_secrets {
-            text.into()
-        } else {
-            self.secrets.redact(text, &self.custom.secrets, &fired)
-        };
-        crate::text::printable(&text).into_owned()
+        self.redactor.text(text).to_string()
     }
 
     /// Text without its noise. It may still hold secrets.
     pub(crate) fn mask(&self, text: &str, strength: Strength) -> String {
         let mut text = Cow::Borrowed(text);
-        for (index, mask) in self.custom.masks.iter().enumerate() {
+        for mask in &self.custom.masks {
             if let Cow::Owned(masked) = mask.pattern.replace_all(&text, regex::NoExpand(&format!("‹{}›", mask.name)))
             {
-                self.fired.add(RULES.len() + index);
+                self.custom.tally.add(&mask.name);
                 text = masked.into();
             }
         }
@@ -105,7 +73,7 @@ impl Normalizer {
                 text = masked.into();
             }
         }
-        rules::apply(text, strength, &self.dates, |rule| self.fired.add(rule)).into_owned()
+        rules::apply(text, strength, &self.dates, |rule| self.custom.tally.add(RULES[rule].name)).into_owned()
     }
 
     /// Text without its noise, and safe to show.

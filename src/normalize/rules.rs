@@ -5,8 +5,8 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 
-use super::gates::Gates;
-use super::{go_map, token};
+use super::go_map;
+use crate::text::{Gates, token};
 
 /// How much of a text can be trusted to mean something. Each strength includes the rules of those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -211,7 +211,7 @@ fn mask_addresses(text: &str) -> String {
     if text.bytes().filter(|byte| matches!(byte, b'.' | b':')).count() < 3 {
         return text.to_owned();
     }
-    let address = crate::vocabulary::pattern!(
+    let address = crate::text::pattern!(
         r"(?-u:\b)(?:(?:[0-9]{1,3}\.){3}[0-9]{1,3}|(?:[0-9a-f]{2}:){5}[0-9a-f]{2}|[23f][0-9a-f]{3}(?::[0-9a-f]{0,4}){3,7}|(?:ip|ec2)(?:-[0-9]{1,3}){4})(?-u:\b)(/[0-9])?"
     );
     let mask =

@@ -79,7 +79,7 @@ pub(super) fn find_torn(line: &str) -> Option<(bool, Header<'_>)> {
         return Some((!line[..start].ends_with(".exe : "), parse(&line[start..])?));
     }
     let (level, rest) = split_level(&line[at..])?;
-    let clock = crate::vocabulary::pattern!(r"[0-9]:[0-9]{2}(?:\.[0-9]{3}(?:Z|[-+][0-9]{4}))? $");
+    let clock = crate::text::pattern!(r"[0-9]:[0-9]{2}(?:\.[0-9]{3}(?:Z|[-+][0-9]{4}))? $");
     (at <= 32 && clock.is_match(&line[..at])).then_some((false, Header { time: "", level: Some(level), rest }))
 }
 

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 
 use super::trace::{Trace, VertexId};
 use crate::address;
-use crate::normalize::token::{is_opaque, tokens};
 use crate::terraform::{After, BACKEND, Origin, knowledge};
+use crate::text::token::{is_opaque, tokens};
 use crate::text::{first_line, head, words};
 use crate::vocabulary::{LineNumber, Walk};
 

@@ -5,7 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::normalize::{self, REDACTED};
+use crate::normalize;
+use crate::redact::SECRET;
 use crate::vocabulary::{LineNumber, Walk, display_as_serialized};
 
 /// A kind of fact. A log can show each of them fully, in part, or not at all.
@@ -148,7 +149,7 @@ impl Value {
             (Value::Secret(_, Some(left)), Value::Secret(_, Some(right))) => left == right,
             (Value::Known(left), Value::Known(right)) => normalize::agree(left, right),
             // One log may know a value for a secret where the other has no reason to.
-            (Value::Secret(whole, _), _) | (_, Value::Secret(whole, _)) if whole == REDACTED => true,
+            (Value::Secret(whole, _), _) | (_, Value::Secret(whole, _)) if whole == SECRET => true,
             (Value::Known(left) | Value::Secret(left, _), Value::Known(right) | Value::Secret(right, _)) => {
                 normalize::agree(left, right)
             }

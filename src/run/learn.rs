@@ -10,11 +10,12 @@ use super::HOST;
 use super::trace::{Trace, Vertex};
 use crate::address::{self, Kind};
 use crate::limits::Refusal;
-use crate::normalize::token::{self, is_id_like, is_opaque, tokens};
-use crate::normalize::{Generated, is_secret_name, might_hold_secrets, secret_values};
+use crate::normalize::Generated;
+use crate::redact::{is_secret_field, is_secret_name, might_hold_secrets, secret_values};
 use crate::terraform::http::body;
 use crate::terraform::knowledge::{self, Generates};
 use crate::terraform::{After, Attribute, ValueSource};
+use crate::text::token::{self, is_id_like, is_opaque, tokens};
 use crate::vocabulary::{LineNumber, Walk};
 
 /// A shorter id would match ordinary words and numbers.
@@ -197,7 +198,7 @@ fn encodings(id: &str) -> Vec<String> {
 }
 
 pub(super) fn secrets(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), Refusal> {
-    let assigned = knowledge::assignments(&trace.arguments).filter(|(name, _)| is_secret_name(name));
+    let assigned = knowledge::assignments(&trace.arguments).filter(|(name, value)| is_secret_field(name, value));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
     for (address, vertex) in &trace.vertices {
         // An environment variable is a block with a name and a value.
@@ -212,16 +213,14 @@ pub(super) fn secrets(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(),
         };
         let secret_entries: BTreeSet<_> =
             named.filter(|(_, attribute)| is_secret(attribute)).map(|(entry, _)| entry).collect();
-        let is_secret_output = address::kind(address) == Kind::Output && is_secret_name(address);
-        for attribute in vertex.attributes.values().flatten().filter(|attribute| {
-            is_secret_output
-                || is_secret_name(&attribute.path)
-                || attribute.path.strip_suffix(".value").is_some_and(|entry| secret_entries.contains(entry))
-        }) {
-            found.extend(attribute.before.clone());
-            if let After::Value(value) = &attribute.after {
-                found.insert(value.clone());
-            }
+        for attribute in vertex.attributes.values().flatten() {
+            let name = if attribute.path.is_empty() { address } else { &attribute.path };
+            let is_marked = attribute.path.strip_suffix(".value").is_some_and(|entry| secret_entries.contains(entry))
+                || address::kind(address) == Kind::Output && !attribute.path.is_empty() && is_secret_name(address);
+            let after = if let After::Value(value) = &attribute.after { Some(value) } else { None };
+            found.extend(
+                attribute.before.iter().chain(after).filter(|value| is_marked || is_secret_field(name, value)).cloned(),
+            );
         }
     }
     for call in &trace.calls {

@@ -25,7 +25,7 @@ pub(crate) use self::read::{NoLog, RunReader};
 pub(crate) use self::story::{Stories, StoryLine};
 pub(crate) use self::timing::{Span, SpanKind};
 pub(crate) use self::trace::{Ending, Said, Trace};
-use crate::normalize::{Normalizer, Tally};
+use crate::normalize::Normalizer;
 use crate::terraform::{Dismissed, knowledge};
 use crate::vocabulary::{Level, LineNumber, Outcome, Walk};
 
@@ -39,7 +39,6 @@ pub(crate) struct Run {
     pub warnings: Vec<String>,
     pub is_snapshot: bool,
     pub dismissed: Dismissed,
-    pub fired: Arc<Tally>,
 }
 
 /// One invocation of Terraform.

@@ -11,7 +11,7 @@ use super::trace::Trace;
 use super::{Command, Evidence, Run, attribution, blame, calls, gather, learn, outcome, problems, witness};
 use crate::input::{self, Damage, Line, Unwrapper};
 use crate::limits::Refusal;
-use crate::normalize::{Custom, Generated, Normalizer, Secrets, Tally};
+use crate::normalize::{Custom, Generated, Normalizer};
 use crate::record::Assembler;
 use crate::terraform::{self, Dismissed, Origin, Reader};
 use crate::vocabulary::{LineNumber, Walk};
@@ -72,9 +72,8 @@ impl RunReader {
         traces.sort_by_key(|trace| trace.first_line);
         drop_second_copies(&mut traces);
 
-        let fired = Arc::new(Tally::new(custom));
         let is_damaged = damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::Elided);
-        let mut commands = conclude(traces, custom, &fired)?;
+        let mut commands = conclude(traces, custom)?;
         for command in commands.iter_mut().filter(|_| is_damaged) {
             command.facts.witnessed.clear();
             command.is_lossy = true;
@@ -85,13 +84,7 @@ impl RunReader {
                 });
             }
         }
-        Ok(Run {
-            commands,
-            warnings: damage.iter().map(Damage::to_string).collect(),
-            dismissed,
-            fired,
-            ..Run::default()
-        })
+        Ok(Run { commands, warnings: damage.iter().map(Damage::to_string).collect(), dismissed, ..Run::default() })
     }
 }
 
@@ -169,7 +162,7 @@ fn drop_second_copies(traces: &mut Vec<Trace>) {
     });
 }
 
-fn conclude(traces: Vec<Trace>, custom: &Arc<Custom>, fired: &Arc<Tally>) -> Result<Vec<Command>, Refusal> {
+fn conclude(traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<Command>, Refusal> {
     // An id made by one command turns up in later ones, and in other units, as an ordinary value.
     let own: Vec<_> = traces.iter().map(learn::generated).collect();
     let mut shared = Generated::default();
@@ -177,7 +170,7 @@ fn conclude(traces: Vec<Trace>, custom: &Arc<Custom>, fired: &Arc<Tally>) -> Res
     let shared = Arc::new(shared.into_masks());
     let mut secrets = BTreeSet::new();
     traces.iter().try_for_each(|trace| learn::secrets(trace, &mut secrets))?;
-    let secrets = Arc::new(Secrets::new(&secrets));
+    let redactor = Arc::new(custom.redactor(&secrets));
     let has_units = traces.iter().any(|trace| trace.unit != traces[0].unit);
 
     let mut commands: Vec<Command> = Vec::new();
@@ -193,9 +186,8 @@ fn conclude(traces: Vec<Trace>, custom: &Arc<Custom>, fired: &Arc<Tally>) -> Res
             custom: custom.clone(),
             own: own.into_masks(),
             shared: shared.clone(),
-            secrets: secrets.clone(),
+            redactor: redactor.clone(),
             dates,
-            fired: fired.clone(),
         };
         let errors = problems::errors(&trace);
         let (outcome, is_outcome_assumed) = outcome::outcome(&trace, &errors);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::trace::{Ending, Step, VertexId};
 use super::{Call, Evidence};
-use crate::normalize::{REDACTED, Strength, anonymous, is_secret_name};
+use crate::normalize::{Strength, anonymous};
 use crate::terraform::http::body;
 use crate::terraform::{After, Attribute, Origin, ValueSource};
 use crate::vocabulary::{Level, LineNumber, Walk};
@@ -136,22 +136,12 @@ impl Evidence {
 
     fn fields(&self, tree: &serde_json::Value) -> body::FieldMap {
         let mut secrets = Vec::new();
-        if !self.normalizer.custom.show_secrets {
-            crate::normalize::secret_values(tree, false, &mut secrets);
-        }
-        let secrets: foldhash::HashSet<&str> = secrets.into_iter().collect();
-        let mut fields = body::fields(tree, &|text| {
-            if secrets.contains(text) { REDACTED.to_owned() } else { self.normalizer.quote(text) }
-        });
+        crate::redact::secret_values(tree, false, &mut secrets);
+        let (secrets, redactor) = (foldhash::HashSet::from_iter(secrets), &self.normalizer.redactor);
+        let clean = |text: &str| if secrets.contains(text) { redactor.secret(text) } else { redactor.text(text) };
+        let mut fields = body::fields(tree, &|text| clean(text).to_string());
+        fields.iter_mut().for_each(|(name, value)| *value = redactor.field(name, value).to_string());
         fields
-            .iter_mut()
-            .filter(|(name, value)| self.hides(name, value))
-            .for_each(|(_, value)| REDACTED.clone_into(value));
-        fields
-    }
-
-    fn hides(&self, name: &str, value: &str) -> bool {
-        !self.normalizer.custom.show_secrets && is_secret_name(name) && !matches!(value, "" | "true" | "false")
     }
 
     fn request(&self, call: &Call) -> String {
@@ -164,7 +154,7 @@ impl Evidence {
 
     fn attribute(&self, address: &str, attribute: &Attribute) -> Option<String> {
         let name = if matches!(attribute.path.as_str(), "" | "[]") { address } else { &attribute.path };
-        let shown = |value: &str| if self.hides(name, value) { REDACTED.to_owned() } else { value.to_owned() };
+        let shown = |value: &str| self.normalizer.redactor.field(name, value).to_string();
         let after = match &attribute.after {
             After::Value(value) => shown(value),
             After::Unknown => "(known after apply)".to_owned(),

@@ -3,6 +3,7 @@
 mod cleanup;
 pub(crate) mod store;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +14,7 @@ use self::cleanup::{Purpose, Remains};
 use self::store::Store;
 use crate::compare::{self, Criteria};
 use crate::config::Scenario;
-use crate::normalize::{Custom, Normalizer};
+use crate::normalize::Custom;
 use crate::report::{ScenarioResult, ScenarioStatus};
 use crate::runner::{Invocation, Mode, Recording, Signals};
 use crate::vocabulary::{Outcome, Pair, UNKEPT_LOG, Verdict};
@@ -149,6 +150,6 @@ impl Tester<'_> {
     }
 
     fn quote(&self, text: &str) -> String {
-        Normalizer { custom: self.custom.clone(), ..Normalizer::default() }.quote(text)
+        self.custom.redactor(&BTreeSet::new()).text(text).to_string()
     }
 }

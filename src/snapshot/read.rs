@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 use super::{FORMAT, HEADING};
-use crate::normalize::REDACTED;
+use crate::redact::SECRET;
 use crate::run::{Aspect, CallFact, Cause, CauseKind, Command, Fact, Facts, Key, Run, Value};
 use crate::text::printable;
 use crate::vocabulary::{Outcome, Walk};
@@ -217,7 +217,7 @@ fn add_vertex(facts: &mut Facts, walk: Walk, vertex: String, table: VertexTable)
 fn value(text: String) -> Value {
     match [Value::Unknown, Value::Varies].into_iter().find(|special| special.text() == text) {
         Some(special) => special,
-        None if text.contains(REDACTED) => Value::Secret(safe(text), None),
+        None if text.contains(SECRET) => Value::Secret(safe(text), None),
         None => Value::Known(safe(text)),
     }
 }

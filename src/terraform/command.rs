@@ -1,7 +1,7 @@
 //! The lines that open and close a command.
 
 use super::{Event, Mark, Out};
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 /// Starts the lines that `tflogdiff record` adds to a log.
 pub(crate) const RECORDED: &str = "tflogdiff record: ";

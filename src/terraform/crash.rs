@@ -1,7 +1,8 @@
 //! Go panics and signal dumps, from Terraform or a plugin.
 
 use super::{Event, Mark, Out, spelling};
-use crate::vocabulary::{LineNumber, pattern};
+use crate::text::pattern;
+use crate::vocabulary::LineNumber;
 
 const MOST_FRAMES: usize = 64;
 

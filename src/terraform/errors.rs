@@ -3,7 +3,7 @@
 use super::{Problem, spelling};
 use crate::address::find_outside_keys;
 use crate::text::on_one_line;
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 /// Splits `2 errors occurred: * a: x * b: y`, however nested. Any other text is one problem.
 pub(super) fn split_list(text: &str) -> Vec<Problem> {

@@ -2,8 +2,9 @@
 
 use super::Frame;
 use crate::address::Kind;
+use crate::text::pattern;
 use crate::text::words;
-use crate::vocabulary::{Walk, pattern};
+use crate::vocabulary::Walk;
 
 /// Errors that a vertex gets because its provider died.
 const LOST_PROVIDER: &[&str] = &[

@@ -11,7 +11,7 @@ use super::arguments::{Arguments, Operation};
 use super::module::{Module, is_source};
 use crate::bisect::binaries::Tool;
 use crate::bisect::hcl::{self, Node};
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 const NOT_COPIED: &[&str] = &[".git", ".terraform", ".terragrunt-cache"];
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::bisect::binaries::Tool;
 use crate::bisect::hcl::{self, Node};
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 pub(super) struct Module {
     /// In the order in which they apply, so overrides come last.

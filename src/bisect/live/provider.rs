@@ -14,7 +14,7 @@ use super::scratch::Scratch;
 use crate::bisect::binaries::Tool;
 use crate::bisect::hcl::{self, Node};
 use crate::bisect::source::ProviderSource;
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 pub(super) struct Pin<'a> {
     pub source: &'a ProviderSource,

@@ -9,7 +9,7 @@ use backon::{BlockingRetryable, ExponentialBuilder};
 use indicatif::ProgressDrawTarget;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 const LARGEST_DOWNLOAD: u64 = 512 << 20;
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -100,7 +100,7 @@ fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTr
     let parameter = |(name, text): (String, String)| {
         let value = match values.get(&text) {
             Some(value) => value.clone(),
-            None if crate::normalize::is_secret_name(&name) => gatherer.influenced(&text, &name, influence),
+            None if crate::redact::is_secret_name(&name) => gatherer.influenced(&text, &name, influence),
             None if influence.is_hidden && !super::values::is_plain(&text) => Value::Unknown,
             None => Value::Known(text),
         };

@@ -6,12 +6,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::Gatherer;
 use super::graph::Influence;
 use crate::address::{self, Kind};
-use crate::normalize::token::{is_opaque, tokens};
-use crate::normalize::{REDACTED, Strength, anonymous, is_secret_name};
+use crate::normalize::{Strength, anonymous};
+use crate::redact::SECRET;
 use crate::run::trace::{Vertex, VertexId};
 use crate::run::{Aspect, Value};
 use crate::terraform::{After, Attribute, PlanSource, ValueSource};
 use crate::text::is_number;
+use crate::text::token::{is_opaque, tokens};
 use crate::vocabulary::{Action, LineNumber, Walk};
 
 /// Follows an attribute's path in the name of the fact that holds its value before the change.
@@ -102,7 +103,7 @@ impl Gatherer<'_> {
             let value = match &attribute.after {
                 After::Unchanged => continue,
                 After::Unknown => Value::Unknown,
-                After::Sensitive => Value::Secret(REDACTED.to_owned(), None),
+                After::Sensitive => Value::Secret(SECRET.to_owned(), None),
                 After::Removed if attribute.before.is_none() => continue,
                 After::Removed if attribute.path.ends_with("[]") => Value::Known(format!(
                     "- {}",
@@ -148,7 +149,7 @@ impl Gatherer<'_> {
 
     pub(super) fn influenced(&self, text: &str, name: &str, influence: Influence) -> Value {
         match self.value(text, name, if influence.is_derived { Strength::Derived } else { Strength::Configured }) {
-            Value::Secret(..) if influence.has_secret => Value::Secret(REDACTED.to_owned(), None),
+            Value::Secret(..) if influence.has_secret => Value::Secret(SECRET.to_owned(), None),
             _ if (influence.is_hidden || influence.is_derived && self.trace.is_tail()) && !is_plain(text) => {
                 Value::Unknown
             }
@@ -162,9 +163,8 @@ impl Gatherer<'_> {
             return Value::Unknown;
         }
         let normalizer = self.normalizer;
-        let is_secret = !normalizer.custom.show_secrets && is_secret_name(name) && !is_plain(text) && !text.is_empty();
-        let quoted = if is_secret { REDACTED.to_owned() } else { normalizer.quote(text) };
-        if !quoted.contains(REDACTED) {
+        let quoted = normalizer.redactor.field(name, text);
+        if !quoted.contains(SECRET) {
             let masked = normalizer.mask(&quoted, strength);
             // In a tail, an id may have been announced before the log begins.
             let is_doubtful = self.trace.is_tail() && tokens(&masked).any(is_opaque);
@@ -202,5 +202,5 @@ fn joined(mut items: Vec<Value>) -> Value {
     let text = items.iter().map(Value::text).collect::<Vec<_>>().join(", ");
     let mut digest = DefaultHasher::new();
     items.hash(&mut digest);
-    if text.contains(REDACTED) { Value::Secret(text, Some(digest.finish())) } else { Value::Known(text) }
+    if text.contains(SECRET) { Value::Secret(text, Some(digest.finish())) } else { Value::Known(text) }
 }

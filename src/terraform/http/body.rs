@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::limits::VALUE_DEPTH;
 use crate::text::is_number;
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 /// How the AWS SDK ends a body that it did not log whole.
 pub(super) const CUT: &str = "[truncated...]";

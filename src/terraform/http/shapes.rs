@@ -1,7 +1,7 @@
 //! The shapes in which providers log HTTP. To add one, add a row to [`SHAPES`] and a fixture to `tests/http.rs`.
 
 use super::{Logged, Message, Part, wire};
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 pub(super) struct Shape {
     /// Whether a message with this first line is in the shape.

@@ -1,7 +1,7 @@
 //! HTTP as it went over the wire, between whatever banners a provider draws around it.
 
 use super::{Message, Part};
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 pub(super) fn is_request_line(line: &str) -> bool {
     let Some((method, target)) = line.split_once(' ') else { return false };

@@ -3,7 +3,8 @@
 use crate::input::BREAK;
 use crate::terraform::crash::StackReader;
 use crate::terraform::{Event, Out, Problem, errors, telling_frames};
-use crate::vocabulary::{LineNumber, pattern};
+use crate::text::pattern;
+use crate::vocabulary::LineNumber;
 
 /// A provisioner's whole output is in its error. Past this many lines only the end is kept, where the failure is.
 const MOST_LINES: usize = 400;

@@ -2,7 +2,7 @@
 
 use crate::terraform::{After, Attribute, Event, Out, ValueSource};
 use crate::text::is_number;
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 #[derive(Default)]
 pub(in crate::terraform) struct Block {

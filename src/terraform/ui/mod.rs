@@ -17,7 +17,7 @@ use super::{Event, Mark, Out, ValueSource, command};
 use crate::address::split_outside_keys;
 use crate::limits::Refusal;
 use crate::text::begins;
-use crate::vocabulary::pattern;
+use crate::text::pattern;
 
 /// Whole lines that mark a stage, by how they start.
 const MARKS: &[(&str, Mark)] = &[

@@ -1,8 +1,23 @@
 //! Small helpers for wording and trimming text.
 
+mod gates;
+mod tally;
+pub(crate) mod token;
+
 use std::borrow::Cow;
 
-use crate::vocabulary::Millis;
+pub(crate) use self::gates::Gates;
+pub(crate) use self::tally::Tally;
+
+/// A regex that is part of the source, compiled on first use so that start-up pays only for those a log needs.
+macro_rules! pattern {
+    ($source:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("patterns in the source are valid"));
+        &*PATTERN
+    }};
+}
+pub(crate) use pattern;
 
 /// `1 line`, `2 lines`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
@@ -23,7 +38,7 @@ pub(crate) fn some_of<T: AsRef<str>>(items: &[T], most: usize) -> String {
     }
 }
 
-pub(crate) fn duration(millis: Millis) -> String {
+pub(crate) fn duration(millis: i64) -> String {
     match millis {
         ..1000 => format!("{millis} ms"),
         1000..60_000 => format!("{:.1} s", millis as f64 / 1000.0),

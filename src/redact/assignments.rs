@@ -1,0 +1,62 @@
+//! Secrets in running text that are given away by the name before them.
+
+use std::ops::Range;
+
+use regex::Regex;
+
+use super::names::{is_secret_field, is_secret_name, might_hold_secrets};
+use crate::text::pattern;
+
+/// `name=value` in all its spellings: JSON, escaped JSON, XML, forms, headers, HCL and Go dumps.
+pub(super) fn find(text: &str) -> Vec<Range<usize>> {
+    if !might_hold_secrets(text) {
+        return Vec::new();
+    }
+    let field = pattern!(
+        r#"([A-Za-z][-.0-9A-Za-z_]*)(?:\\?["'])?(?:>| *[:=] *(?:"" => |cty\.StringVal\(|\[\]string\{|\(\*string\)\()?)"#
+    );
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    for found in field.captures_iter(text) {
+        let (Some(whole), name) = (found.get(0), &found[1]) else { continue };
+        let is_closing_tag = text[..whole.start()].ends_with("</");
+        if spans.last().is_some_and(|last| whole.start() < last.end) || is_closing_tag || !is_secret_name(name) {
+            continue;
+        }
+        let is_header =
+            name.to_ascii_lowercase().ends_with("authorization") || name.to_ascii_lowercase().ends_with("cookie");
+        let (skipped, value) = value_after(whole.as_str(), &text[whole.end()..], is_header);
+        // In `arn:aws:secretsmanager:eu:1:secret:db`, and in prose, a bare colon separates nothing secret.
+        let is_bare = skipped == 0 && whole.as_str().ends_with(':') && text[..whole.start()].ends_with([':', '/']);
+        let is_prose = skipped == 0
+            && whole.as_str().ends_with(": ")
+            && !is_header
+            && reads_as_prose(value, &text[whole.end() + value.len()..]);
+        if is_secret_field(name, value) && !is_bare && !is_prose {
+            spans.push(whole.end() + skipped..whole.end() + skipped + value.len());
+        }
+    }
+    spans
+}
+
+/// `reading secret: access denied` goes on as a sentence, where `password: hunter2` ends.
+fn reads_as_prose(word: &str, after: &str) -> bool {
+    word.trim_end_matches(':').bytes().all(|byte| byte.is_ascii_alphabetic())
+        && (after.starts_with(' ') || word.ends_with(':'))
+}
+
+/// The length of a value's opening quote, and the value.
+fn value_after<'a>(separator: &str, text: &'a str, is_header: bool) -> (usize, &'a str) {
+    let until = |start: usize, end: &Regex| {
+        (start, &text[start..end.find_at(text, start).map_or(text.len(), |end| end.end() - 1)])
+    };
+    match text.as_bytes() {
+        _ if separator.ends_with('>') => (0, text.split('<').next().unwrap_or("")),
+        [b'\\', b'"', ..] => (2, text[2..].split("\\\"").next().unwrap_or("")),
+        [b'"', b'"', ..] | [b'{', ..] | [b'[', b'{' | b']', ..] => (0, ""),
+        [b'"', ..] => until(1, pattern!(r#"[^\\]""#)),
+        [b'\'', ..] => until(1, pattern!("'")),
+        [b'[', ..] => until(1, pattern!(r"\]")),
+        _ if is_header => until(0, pattern!(r"\n")),
+        _ => until(0, pattern!(r#"[ \t\n&,;"\]})]"#)),
+    }
+}

@@ -1,0 +1,35 @@
+//! Secrets in a request or a response that are given away by the structure around them.
+
+use serde_json::Value;
+
+use super::names::{is_secret_field, is_secret_name, is_telling};
+
+/// The strings in a request or response that its structure marks as secret.
+pub(crate) fn secret_values<'a>(tree: &'a Value, is_secret: bool, found: &mut Vec<&'a str>) {
+    match tree {
+        Value::String(text) if is_secret && is_telling(text) => found.push(text),
+        Value::Array(items) => items.iter().for_each(|item| secret_values(item, is_secret, found)),
+        Value::Object(map) => {
+            let text = |key: &str| map.get(key).and_then(Value::as_str).unwrap_or("");
+            let has_secret_value = text("Type") == "SecureString"
+                || map.contains_key("keyName")
+                || text("id").contains("/secrets/")
+                || ["Name", "name", "Key", "key"].iter().any(|key| is_secret_name(text(key)));
+            let has_secret_data =
+                text("kind") == "Secret" || text("type") == "Opaque" || text("type").starts_with("kubernetes.io/");
+            let is_state = map.contains_key("lineage") && map.contains_key("serial");
+            for (key, value) in map {
+                let is_marked = match key.as_str() {
+                    "Value" | "value" => has_secret_value,
+                    "data" | "stringData" => has_secret_data,
+                    "payload" => value.get("data").is_some(),
+                    "string_value" | "bytes_value" => map.contains_key("scope"),
+                    "resources" | "modules" | "outputs" => is_state,
+                    _ => value.as_str().is_some_and(|text| is_secret_field(key, text)),
+                };
+                secret_values(value, is_secret || is_marked, found);
+            }
+        }
+        _ => {}
+    }
+}

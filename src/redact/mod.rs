@@ -1,0 +1,167 @@
+//! The one policy on secrets. It finds them as spans, and is the only maker of [`Safe`] text.
+
+mod assignments;
+mod documents;
+mod names;
+mod safe;
+mod shapes;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use regex::Regex;
+
+pub(crate) use self::documents::secret_values;
+pub(crate) use self::names::{is_secret_field, is_secret_name, might_hold_secrets};
+pub(crate) use self::safe::Safe;
+use crate::text::Tally;
+
+/// What stands where a secret did.
+pub(crate) const SECRET: &str = "‹secret›";
+
+/// Shorter values would match ordinary words if they were replaced everywhere.
+const SHORTEST_LEARNED: usize = 6;
+
+const LEARNED: (&str, &str) = ("seen-before", "a value that stands in a secret field anywhere in the log");
+const NAMED: (&str, &str) = ("named-field", "a header, field or attribute that is named like a secret");
+
+/// The name and reason of every built-in rule.
+pub(crate) fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
+    [LEARNED].into_iter().chain(shapes::SHAPES.iter().map(|shape| (shape.name, shape.reason))).chain([NAMED])
+}
+
+/// What the user has asked for.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Policy {
+    pub patterns: Vec<Regex>,
+    pub shows_secrets: bool,
+}
+
+/// Where a secret is, and the rule that found it.
+pub(crate) struct Hit<'a> {
+    pub span: Range<usize>,
+    pub rule: &'a str,
+}
+
+/// The policy, and the secrets seen in one log.
+#[derive(Default)]
+pub(crate) struct Redactor {
+    policy: Policy,
+    learned: Option<AhoCorasick>,
+    tally: Arc<Tally>,
+}
+
+impl Redactor {
+    pub(crate) fn new(policy: &Policy, secrets: &BTreeSet<String>, tally: Arc<Tally>) -> Redactor {
+        let is_distinctive = |value: &&String| value.len() >= SHORTEST_LEARNED && names::is_telling(value);
+        // The same secret also turns up escaped in JSON and in forms.
+        let spellings = |value: &String| {
+            let escaped = serde_json::Value::from(value.as_str()).to_string().trim_matches('"').to_owned();
+            [value.clone(), escaped, form_urlencoded::byte_serialize(value.as_bytes()).collect()]
+        };
+        let patterns: BTreeSet<String> = secrets.iter().filter(is_distinctive).flat_map(spellings).collect();
+        let learned = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&patterns);
+        Redactor { policy: policy.clone(), learned: learned.ok().filter(|_| !patterns.is_empty()), tally }
+    }
+
+    /// The secrets in a text, in order and without overlaps. It rewrites nothing.
+    pub(crate) fn find(&self, raw: &str) -> Vec<Hit<'_>> {
+        let mut hits = Vec::new();
+        for pattern in &self.policy.patterns {
+            hits.extend(pattern.find_iter(raw).map(|found| Hit { span: found.range(), rule: pattern.as_str() }));
+        }
+        let learned = self.learned.iter().flat_map(|learned| learned.find_iter(raw));
+        hits.extend(learned.map(|found| Hit { span: found.range(), rule: LEARNED.0 }));
+        shapes::find(raw, &mut hits);
+        hits.extend(assignments::find(raw).into_iter().map(|span| Hit { span, rule: NAMED.0 }));
+        hits.sort_by_key(|hit| hit.span.start);
+        hits.dedup_by(|later, earlier| {
+            let overlaps = later.span.start <= earlier.span.end;
+            if overlaps {
+                earlier.span.end = earlier.span.end.max(later.span.end);
+            }
+            overlaps
+        });
+        hits
+    }
+
+    pub(crate) fn text(&self, raw: &str) -> Safe {
+        let hits = if self.policy.shows_secrets { Vec::new() } else { self.find(raw) };
+        if hits.is_empty() {
+            return Safe::redacted(raw);
+        }
+        let (mut redacted, mut copied) = (String::new(), 0);
+        for hit in hits {
+            self.tally.add(hit.rule);
+            redacted.extend([&raw[copied..hit.span.start], SECRET]);
+            copied = hit.span.end;
+        }
+        Safe::redacted(&(redacted + &raw[copied..]))
+    }
+
+    /// The value of a field, attribute or output, whose name may show that all of it is secret.
+    pub(crate) fn field(&self, name: &str, raw: &str) -> Safe {
+        if is_secret_field(name, raw) { self.secret(raw) } else { self.text(raw) }
+    }
+
+    /// A value that is known to be secret.
+    pub(crate) fn secret(&self, raw: &str) -> Safe {
+        if self.policy.shows_secrets {
+            return Safe::redacted(raw);
+        }
+        self.tally.add(NAMED.0);
+        Safe::secret()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_go_in_every_spelling() {
+        for text in [
+            r#"{"adminPassword": "S3CR3T x", "a": 1}"#,
+            r#"body="{\"client_secret\":\"S3CR3T\"}""#,
+            "<SecretAccessKey>S3CR3T</SecretAccessKey>",
+            "Action=x&MasterUserPassword=S3CR3T&b=1",
+            r#"Opts{Password:"S3CR3T", Header:map[Authorization:[Bearer S3CR3T]]}"#,
+            "Authorization: PVEAPIToken=root@pam!x=S3CR3T",
+            "X-Vault-Token: S3CR3T",
+            r#"password: "" => "S3CR3T""#,
+            r#"- .password: planned cty.Value{"password":cty.StringVal("S3CR3T")}"#,
+            "postgres://app:S3CR3T@db/x",
+            r#"[]string{"apply", "-var", "region=S3CR3T", "-var=x=S3CR3T"}"#,
+            "-----BEGIN RSA PRIVATE KEY-----\nS3CR3T\n-----END RSA PRIVATE KEY-----",
+            r#"{"Type":"SecureString","Value":"S3CR3T"}"#,
+            r#"{"version": 4, "terraform_version": "1.5.7", "resources": ["S3CR3T"]}"#,
+            "key AKIAS3CR3TS3CR3TABCD",
+            "https://a.blob.core.windows.net/c?sv=1&sig=S3CR3T",
+            "DefaultEndpointsProtocol=https;AccountKey=S3CR3T==;x",
+        ] {
+            let redacted = Redactor::default().text(text).to_string();
+            assert!(!redacted.contains("S3CR3T") && redacted.contains(SECRET), "{redacted}");
+            assert_eq!(Redactor::default().text(&redacted).to_string(), redacted);
+        }
+    }
+
+    #[test]
+    fn talk_about_secrets_stays() {
+        for text in [
+            "api error AuthorizationError: not allowed",
+            "reading secret: access denied",
+            "arn:aws:secretsmanager:eu-west-1:1:secret:db-AbCdEf",
+            r#"{"SecretId":"db","password_length":20,"require_password":true}"#,
+        ] {
+            assert_eq!(Redactor::default().text(text).to_string(), text);
+        }
+    }
+
+    #[test]
+    fn a_learned_secret_goes_wherever_it_turns_up() {
+        let secrets = Redactor::new(&Policy::default(), &BTreeSet::from(["two words!".to_owned()]), Arc::default());
+        assert_eq!(secrets.text("echo two words! x=two+words%21").to_string(), "echo ‹secret› x=‹secret›");
+    }
+}

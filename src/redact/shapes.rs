@@ -1,0 +1,93 @@
+//! Secrets that are known by their own shape, or by the text around them.
+
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
+
+use super::Hit;
+use crate::text::Gates;
+
+pub(super) struct Shape {
+    pub name: &'static str,
+    pub reason: &'static str,
+    /// The pattern is tried only on text that holds one of these.
+    gates: &'static [&'static str],
+    /// What its groups capture is secret.
+    pattern: &'static str,
+}
+
+#[rustfmt::skip]
+pub(super) const SHAPES: &[Shape] = &[
+    Shape {
+        name: "private-key",
+        reason: "a PEM private key, whole or line by line",
+        gates: &["PRIVATE KEY", "-exec): "],
+        pattern: r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?(?:-----END [A-Z ]*-----|$))|-exec\): ([+/0-9A-Za-z]{20,}={0,2})$",
+    },
+    Shape {
+        name: "logged-state",
+        reason: "state holds every sensitive value in clear",
+        gates: &["terraform_version"],
+        pattern: r#"(?s)\\?"terraform_version\\?": *\\?"[^"]*",(.*)"#,
+    },
+    Shape {
+        name: "secure-string",
+        reason: "the value of an SSM SecureString, or of a listed storage key",
+        gates: &["SecureString", "keyName"],
+        pattern: r#"(?:\\?"[Vv]alue\\?": *\\?"|Value: *"|<Value>|Value=)((?:[^"<&\\]|\\[^"])*)"#,
+    },
+    Shape {
+        name: "known-token",
+        reason: "access keys and tokens with a well-known prefix",
+        gates: &[
+            "AKIA", "ASIA", "eyJ", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xox",
+            "hvs.", "ya29.", "AIza", "atlasv1", "dapi", "_live_",
+        ],
+        pattern: concat!(
+            r"((?-u:\b)(?:A[KS]IA[*0-9A-Z]{16}|eyJ[-0-9A-Za-z_]{6,}\.[-0-9A-Za-z_]{6,}\.[-0-9A-Za-z_]*",
+            r"|(?:gh[posu]_|github_pat_|glpat-|xox[a-z]-|hvs\.|ya29\.|AIza|[rs]k_live_)[-.0-9A-Za-z_]{16,}",
+            r"|dapi[0-9a-f]{32})|[0-9A-Za-z]+\.atlasv1\.[0-9A-Za-z]+)",
+        ),
+    },
+    Shape {
+        name: "bearer",
+        reason: "what follows an HTTP authentication scheme",
+        gates: &["Bearer ", "Basic ", "bearer "],
+        pattern: r"(?:[Bb]earer|Basic) ([-+./0-9A-Za-z_~]*[0-9=_.][-+./0-9A-Za-z_~=]{3,})",
+    },
+    Shape {
+        name: "url-password",
+        reason: "the password in a URL",
+        gates: &["@"],
+        pattern: r#"://[^\s/:@"]*:([^\s/"]+)@"#,
+    },
+    Shape {
+        name: "signed-url",
+        reason: "the signature that makes a URL a credential",
+        gates: &["sig="],
+        pattern: r#"[?&;]sig=([^\s&"]+)"#,
+    },
+    Shape {
+        name: "command-line",
+        reason: "any value given with -var or -backend-config, or as a password flag",
+        gates: &["-var", "-backend-config", "--", " -u "],
+        pattern: concat!(
+            r#"(?:-(?:var|backend-config)(?:=|", "| +)['"]?[-0-9A-Za-z_]+="#,
+            r#"|--(?:password|token|secret|api-key) +| (?:-u|--user) +[^ :]+:)((?:[^"'\s\\]|\\.)+)"#,
+        ),
+    },
+];
+
+static GATES: LazyLock<Gates> = LazyLock::new(|| Gates::new(SHAPES.iter().map(|shape| shape.gates)));
+static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
+
+pub(super) fn find(text: &str, hits: &mut Vec<Hit<'_>>) {
+    let open = GATES.open_for(text);
+    for (index, shape) in SHAPES.iter().enumerate().filter(|(index, _)| open.has(*index)) {
+        let pattern = COMPILED[index].get_or_init(|| Regex::new(shape.pattern).expect("every shape is tested"));
+        for found in pattern.captures_iter(text) {
+            let secrets = found.iter().skip(1).flatten().filter(|secret| !secret.is_empty());
+            hits.extend(secrets.map(|secret| Hit { span: secret.range(), rule: shape.name }));
+        }
+    }
+}

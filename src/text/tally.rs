@@ -1,0 +1,29 @@
+//! How often each named rule has applied, for `tflogdiff rules`.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+/// It counts only when asked to, so that comparing pays nothing for it.
+#[derive(Debug, Default)]
+pub(crate) struct Tally(Option<Mutex<BTreeMap<String, u64>>>);
+
+impl Tally {
+    pub(crate) fn counting() -> Tally {
+        Tally(Some(Mutex::default()))
+    }
+
+    pub(crate) fn add(&self, rule: &str) {
+        if let Some(Ok(mut counts)) = self.0.as_ref().map(Mutex::lock) {
+            *counts.entry(rule.to_owned()).or_default() += 1;
+        }
+    }
+
+    /// The counts so far, which then start again.
+    pub(crate) fn take(&self) -> BTreeMap<String, u64> {
+        self.0
+            .iter()
+            .filter_map(|counts| counts.lock().ok())
+            .flat_map(|mut counts| std::mem::take(&mut *counts))
+            .collect()
+    }
+}
