@@ -8,11 +8,11 @@ use std::sync::Arc;
 use crate::compare::Criteria;
 use crate::config::Config;
 use crate::load::{self, Source};
+use crate::model::{Outcome, Pair, Verdict};
 use crate::normalize::Custom;
 use crate::render::{self, Format, Subject};
 use crate::report::Comparison;
 use crate::run::Run;
-use crate::vocabulary::{Outcome, Pair, Verdict};
 
 /// Why a log could not be read or compared. The message names the file and says what to do.
 #[derive(Debug, thiserror::Error)]

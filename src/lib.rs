@@ -35,6 +35,7 @@ mod files;
 mod input;
 mod limits;
 mod load;
+mod model;
 mod normalize;
 #[cfg(feature = "cli")]
 mod progress;
@@ -50,8 +51,7 @@ mod scenario;
 mod snapshot;
 mod terraform;
 mod text;
-mod vocabulary;
 
 pub use self::api::{Error, Log, Options, Report, compare};
+pub use self::model::{Outcome, Verdict};
 pub use self::render::Format;
-pub use self::vocabulary::{Outcome, Verdict};

@@ -1,6 +1,6 @@
 //! Sizes past which input is refused. Each is far above anything seen in a real log.
 
-use crate::vocabulary::LineNumber;
+use crate::model::LineNumber;
 
 const MIB: usize = 1 << 20;
 

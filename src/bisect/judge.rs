@@ -5,10 +5,10 @@ use foldhash::HashSet;
 
 use crate::address;
 use crate::compare::{Criteria, compare};
+use crate::model::{Outcome, Pair, Verdict};
 use crate::report::{Comparison, Finding, Kind, Role};
-use crate::run::{Cause, Ending, Run};
+use crate::run::{Cause, Run, VisitResult};
 use crate::text::{shorten, words};
-use crate::vocabulary::{Outcome, Pair, Verdict};
 
 pub(crate) enum Judgement {
     Good,
@@ -104,7 +104,7 @@ impl<'a> Judge<'a> {
             .flat_map(|vertex| &vertex.visits);
         let has_finished = visits.into_iter().any(|visit| {
             visit.walk.phase() == walk.phase()
-                && visit.ending == Ending::Normal
+                && visit.result == VisitResult::Normal
                 && visit.end_line.is_some()
                 && !visit.is_in_flight()
         });

@@ -17,10 +17,10 @@ use semver::Version;
 use self::judge::{Judge, Judgement, first_cause};
 use self::versions::are_consecutive;
 use crate::compare::{self, Criteria};
+use crate::model::{Pair, Verdict};
 use crate::report::{BisectStep, Bisection, FORMAT_VERSION, StepResult};
 use crate::run::{Cause, CauseKind, Run};
 use crate::text::count;
-use crate::vocabulary::{Pair, Verdict};
 
 /// The error says why a version cannot be tried, which skips it.
 pub(crate) type Tried<T> = Result<T, String>;

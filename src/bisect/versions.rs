@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::{Result, bail};
 use semver::Version;
 
-use crate::vocabulary::Pair;
+use crate::model::Pair;
 
 /// One end of a bisect.
 #[derive(Clone, Debug)]

@@ -18,8 +18,8 @@ use crate::bisect::source::ProviderSource;
 use crate::bisect::stored::StoredLogs;
 use crate::bisect::versions::{Wanted, between};
 use crate::bisect::{Search, Trials, UnusableEnd};
+use crate::model::Pair;
 use crate::render::bisection;
-use crate::vocabulary::Pair;
 
 /// Find the first Terraform, OpenTofu or provider version that behaves differently
 #[derive(Args)]

@@ -9,10 +9,10 @@ use super::output::{self, Destination, Output};
 use super::reading::{read_all, sources};
 use super::{ConfigFlag, Exit, FilterFlags, ReportFlags, SecretsFlag, StrictnessFlags};
 use crate::load::AlreadyNormalized;
+use crate::model::{Outcome, Pair, Verdict};
 use crate::render::{Format, Subject, stories};
 use crate::run::Run;
 use crate::terraform::spelling::{self, Spelling};
-use crate::vocabulary::{Outcome, Pair, Verdict};
 use crate::{compare, text};
 
 pub(super) const DIFF_EXAMPLES: &str = "\

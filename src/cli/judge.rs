@@ -11,8 +11,8 @@ use super::reading::{read_all, sources};
 use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, StrictnessFlags, output, parse_duration};
 use crate::bisect::judge::{Judge, Judgement};
 use crate::load::Source;
+use crate::model::Pair;
 use crate::runner::{Invocation, Recording, Signals};
-use crate::vocabulary::Pair;
 
 /// What `git bisect run` takes for "skip this commit" and for "stop".
 const GIT_SKIP: u8 = 125;

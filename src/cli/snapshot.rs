@@ -10,6 +10,7 @@ use clap::{Args, Subcommand};
 use super::output::{self, Destination, Output};
 use super::reading::{read_all, sources};
 use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, Settings, StrictnessFlags, parse_duration};
+use crate::model::{Outcome, Pair};
 use crate::render::{self, Format, Subject};
 use crate::report::{FORMAT_VERSION, ScenarioResults, ScenarioStatus};
 use crate::run::Run;
@@ -17,7 +18,6 @@ use crate::runner::Signals;
 use crate::scenario::Tester;
 use crate::scenario::store::{self, Store};
 use crate::text::{count, some_of};
-use crate::vocabulary::{Outcome, Pair};
 use crate::{compare, config};
 
 /// Commit what a healthy run does, and test later runs against it

@@ -2,9 +2,9 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use crate::model::{Outcome, Pair, Walk};
 use crate::report::{Finding, Kind, Role};
 use crate::run::{Command, Run};
-use crate::vocabulary::{Outcome, Pair, Walk};
 
 pub(super) struct Alignment<'a> {
     /// In the order of the bad log.

@@ -8,11 +8,11 @@ use foldhash::{HashMap, HashSet};
 use super::changes::value_change;
 use super::facts::is_comparable;
 use crate::address;
+use crate::model::{Outcome, Pair};
 use crate::normalize::anonymous;
 use crate::report::{Finding, Kind};
 use crate::run::{Aspect, CallFact, Command, HOST, TARGET, Value};
 use crate::text::shorten;
-use crate::vocabulary::{Outcome, Pair};
 
 /// A call with no exact twin is tried against this many others, so that "everything differs" stays linear.
 const MOST_TRIED: usize = 64;

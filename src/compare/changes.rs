@@ -4,10 +4,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::facts::{Difference, differences, holds_values, is_open, without_lone_indexes};
 use crate::address;
+use crate::model::{Outcome, Pair};
 use crate::report::{Finding, Kind, Role};
 use crate::run::{Aspect, BEFORE, Command, Fact, Facts, Value};
 use crate::text::shorten;
-use crate::vocabulary::{Outcome, Pair};
 
 const LONGEST_VALUE: usize = 120;
 const MOST_DETAILS: usize = 12;

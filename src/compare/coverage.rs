@@ -7,10 +7,10 @@ use super::align::Alignment;
 use super::facts::is_comparable;
 use super::{Criteria, time};
 use crate::address;
+use crate::model::{Outcome, Pair, Walk};
 use crate::report::{Finding, Role, Side, VersionChange, WalkResult, WalkStatus};
 use crate::run::{Aspect, Command, Run};
 use crate::text::some_of;
-use crate::vocabulary::{Outcome, Pair, Walk};
 
 /// Each aspect that a user would miss: its name, the walk that it needs, and what a log without it lacks.
 const ASPECTS: [(Aspect, &str, Walk, &str); 8] = [

@@ -5,10 +5,10 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::model::{Level, LineNumber, Pair, Walk};
 use crate::report::{Finding, Kind, Row};
 use crate::run::{Command, Stories, StoryLine};
 use crate::text::head;
-use crate::vocabulary::{Level, LineNumber, Pair, Walk};
 
 const COMMON_ROWS: usize = 2;
 const ROWS_PER_SIDE: usize = 4;

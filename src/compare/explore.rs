@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 
 use super::excerpt;
 use crate::address::{self, Kind};
+use crate::model::{LineNumber, Millis, Pair, Walk};
 use crate::report::{Finding, Role, Row};
 use crate::run::{Aspect, Command, SpanKind, Stories, StoryLine};
 use crate::text::{count, shorten};
-use crate::vocabulary::{LineNumber, Millis, Pair, Walk};
 
 /// A graph with more boxes than this cannot be taken in at a glance, so it is folded further.
 const MOST_NODES: usize = 40;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
+use crate::model::Pair;
 use crate::run::{Aspect, BEFORE, Fact, Facts, Key, Value, is_within};
-use crate::vocabulary::Pair;
 
 pub(super) struct Difference<'a> {
     pub key: &'a Key,

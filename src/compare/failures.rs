@@ -2,12 +2,12 @@
 
 use foldhash::HashMap;
 
+use crate::model::{Outcome, Pair};
 use crate::normalize::{Strength, anonymous};
 use crate::report::{Finding, Kind, Role, StackFrame};
 use crate::run::{Call, Cause, CauseKind, Command};
 use crate::text::token::{is_opaque, tokens};
 use crate::text::{count, some_of};
-use crate::vocabulary::{Outcome, Pair};
 
 /// Later causes are listed without a look at the other run's calls.
 const MOST_EXPLAINED: usize = 8;

@@ -4,11 +4,11 @@ use foldhash::HashSet;
 use indexmap::IndexMap;
 
 use super::excerpt::could_be_in_both;
+use crate::model::{Level, Pair};
 use crate::normalize::{Strength, anonymous};
 use crate::report::{Finding, Kind, Role};
 use crate::run::{Command, Said};
 use crate::text::{count, shorten};
-use crate::vocabulary::{Level, Pair};
 
 const MOST_NOTES: usize = 50;
 

@@ -1,12 +1,12 @@
 //! Values that differ in the logs but agree as facts. A mask can be wrong, so the doubtful ones are notes.
 
 use super::changes::value_change;
+use crate::model::Pair;
 use crate::normalize::{Strength, agree};
 use crate::redact::is_secret_name;
 use crate::report::{Finding, Kind, Role};
 use crate::run::{Command, Value};
 use crate::terraform::{After, Attribute, ValueSource};
-use crate::vocabulary::Pair;
 
 pub(super) fn findings(pair: Pair<&Command>, strict: bool) -> Vec<Finding> {
     let mut findings = Vec::new();

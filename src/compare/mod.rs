@@ -22,9 +22,9 @@ use anyhow::{Result, bail};
 pub(crate) use self::summary::{own_pair, summarize};
 pub(crate) use self::teach::{keep_varying, teach};
 use crate::address;
+use crate::model::{Outcome, Pair, Verdict};
 use crate::report::{Comparison, FORMAT_VERSION, Finding, Kind, Role, Side};
 use crate::run::{Command, Run};
-use crate::vocabulary::{Outcome, Pair, Verdict};
 
 /// More excerpts than this would push the later causes off the screen.
 const MOST_EXCERPTS: usize = 3;

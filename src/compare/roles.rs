@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::address;
+use crate::model::Pair;
 use crate::report::{Finding, Kind, Role};
 use crate::run::Command;
-use crate::vocabulary::Pair;
 
 pub(super) fn assign(findings: &mut [Finding], pairs: &[Pair<&Command>], parting: Option<usize>) {
     let mut is_downstream = vec![false; findings.len()];

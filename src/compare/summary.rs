@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 
 use super::{coverage, failures};
+use crate::model::{Outcome, Pair, Walk};
 use crate::report::{FORMAT_VERSION, Finding, Row, Side, Silence, Summary, Timing};
 use crate::run::{Aspect, Command, Run, SpanKind};
-use crate::vocabulary::{Outcome, Pair, Walk};
 
 const SLOWEST_SHOWN: usize = 5;
 const LAST_STEPS: usize = 5;

@@ -5,8 +5,8 @@ use anyhow::{Result, bail};
 use super::align::align;
 use super::calls::mismatches;
 use super::facts::differences;
+use crate::model::Pair;
 use crate::run::{Fact, Facts, Run, Value};
-use crate::vocabulary::Pair;
 
 /// `base`, with every fact on which `others` disagree with it marked as varying.
 pub(crate) fn teach(base: &Run, others: &[&Run]) -> Result<Run> {

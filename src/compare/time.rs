@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
+use crate::model::{Millis, Outcome, Pair, Walk};
 use crate::report::{Finding, Kind, Role};
 use crate::run::{Command, Span, SpanKind};
 use crate::text::duration;
-use crate::vocabulary::{Millis, Outcome, Pair, Walk};
 
 /// What counts as marked when the user has set no limit.
 const NOTABLE_FACTOR: f64 = 2.0;

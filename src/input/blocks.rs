@@ -6,7 +6,7 @@ use anyhow::Result;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::limits::{LINE_BYTES, Refusal};
-use crate::vocabulary::LineNumber;
+use crate::model::LineNumber;
 
 /// Small enough to stay in the processor's cache, large enough to learn a wrapper from.
 const BLOCK_BYTES: usize = 128 << 10;

@@ -1,9 +1,8 @@
 //! Colour, control bytes, markup and the CI runner's own notices.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
-use super::{Damage, Raw};
+use super::Raw;
 use crate::text::pattern;
 
 /// Stands for a line that is not Terraform's, such as a runner's notice. It ends any message that was being printed.
@@ -60,16 +59,34 @@ pub(super) fn restore_spaces(block: &str, lines: &mut [Raw<'_>]) {
     }
 }
 
-/// Removes colour codes that lost their escape byte in a copy.
+/// Removes colour codes that lost their escape byte in a copy. `[30m]` is a range of time, and a real code is reset.
 pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
     let is_code = |at: usize| matches!(text.as_bytes()[at + 1..], [b'0'..=b'9', b'm', ..] | [b'3' | b'9', _, b'm', ..]);
     if !memchr::memchr_iter(b'[', text.as_bytes()).any(is_code) {
         return text.into();
     }
-    pattern!(r"(?:\^\[|[␛←\u{fffd}]|\\033|\\x1b|\\u001b)?\[(?:[0124]|[39][0-9])m").replace_all(text, "")
+    let is_coloured = text.starts_with('[') || pattern!(r"\[0m(?:[^\]]|$)|[␛←\u{fffd}]\[|\^\[\[").is_match(text);
+    if !is_coloured {
+        return text.into();
+    }
+    let code = pattern!(r"(?:\^\[|[␛←\u{fffd}]|\\033|\\x1b|\\u001b)?\[(?:[0124]|[39][0-9])m");
+    code.replace_all(text, |found: &regex::Captures<'_>| {
+        let is_range =
+            found[0].starts_with('[') && &found[0] != "[0m" && text[found.get_match().end()..].starts_with([']', ':']);
+        if is_range { found[0].to_owned() } else { String::new() }
+    })
 }
 
-pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str, damage: &mut BTreeSet<Damage>) -> &'a str {
+/// A line that is probably not Terraform's. Inside a value it is, and only a later stage can tell.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Aside {
+    Notice,
+    SizeLimit,
+    /// Someone cut the log here.
+    Elision,
+}
+
+pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str) -> (&'a str, Option<Aside>) {
     if prefix.starts_with('|') {
         text = text.strip_suffix("| |").or_else(|| text.strip_suffix('|')).unwrap_or(text);
         text = text.strip_suffix(' ').unwrap_or(text);
@@ -82,19 +99,17 @@ pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str, damage: &mut BTre
     if matches!(text.as_bytes(), [] | [b'0'..=b'9' | b'{', ..])
         || (text.starts_with(' ') && !text.starts_with("    + "))
     {
-        return text;
+        return (text, None);
     }
     text = text.trim_start_matches('\u{feff}');
     text = text.strip_prefix("**").and_then(|bold| bold.strip_suffix("**")).unwrap_or(text);
     if let Some(flagged) = text.strip_prefix("##[error]").or_else(|| text.strip_prefix("##[warning]")) {
-        return if flagged.contains("exit") && flagged.contains(" code") { BREAK } else { flagged };
+        return (flagged, (flagged.contains("exit") && flagged.contains(" code")).then_some(Aside::Notice));
     }
-    if text.starts_with("Job's log exceeded limit") {
-        damage.insert(Damage::SizeLimit);
-    } else if matches!(text, "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]") {
-        damage.insert(Damage::Elided);
-    } else if !NOTICES.iter().any(|notice| crate::text::begins(text, notice)) {
-        return text;
-    }
-    BREAK
+    let aside = match text {
+        "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]" => Some(Aside::Elision),
+        _ if text.starts_with("Job's log exceeded limit") => Some(Aside::SizeLimit),
+        _ => NOTICES.iter().any(|notice| crate::text::begins(text, notice)).then_some(Aside::Notice),
+    };
+    (text, aside)
 }

@@ -14,16 +14,17 @@ use std::io::Read;
 
 use anyhow::Result;
 
-pub(crate) use self::decoration::{BREAK, without_bare_colour};
+pub(crate) use self::decoration::{Aside, BREAK, without_bare_colour};
 pub(crate) use self::prefix::{FindStart, stream_label};
 use crate::limits::Refusal;
-use crate::vocabulary::LineNumber;
+use crate::model::LineNumber;
 
 /// A line as its author wrote it, and what a wrapper put before it.
 pub(crate) struct Line<'a> {
     pub number: LineNumber,
     pub prefix: &'a str,
     pub text: &'a str,
+    pub aside: Option<Aside>,
 }
 
 /// Something the file's form has lost or changed.
@@ -93,12 +94,11 @@ impl Unwrapper {
         self.prefixes.mark(&mut lines);
         self.rejoiner.mark(&mut lines, self.prefixes.find_start, &mut self.damage);
 
-        let damage = &mut self.damage;
-        lines.into_iter().try_for_each(|line| self.rejoiner.push(line, &mut |line| deliver(line, damage, take)))
+        lines.into_iter().try_for_each(|line| self.rejoiner.push(line, &mut |line| deliver(line, take)))
     }
 
     pub(crate) fn finish(&mut self, take: &mut impl FnMut(Line<'_>) -> Result<(), Refusal>) -> Result<(), Refusal> {
-        self.rejoiner.flush(&mut |line| deliver(line, &mut self.damage, take))
+        self.rejoiner.flush(&mut |line| deliver(line, take))
     }
 }
 
@@ -113,16 +113,12 @@ fn split(first: LineNumber, block: &str) -> Vec<Raw<'_>> {
     lines.collect()
 }
 
-fn deliver(
-    line: &Raw<'_>,
-    damage: &mut BTreeSet<Damage>,
-    take: &mut impl FnMut(Line<'_>) -> Result<(), Refusal>,
-) -> Result<(), Refusal> {
+fn deliver(line: &Raw<'_>, take: &mut impl FnMut(Line<'_>) -> Result<(), Refusal>) -> Result<(), Refusal> {
     let (prefix, text) = line.text.split_at_checked(line.start.unwrap_or(0)).unwrap_or(("", &line.text));
-    let text = decoration::undecorated(prefix, text, damage);
+    let (text, aside) = decoration::undecorated(prefix, text);
     // An envelope can hold several lines.
     if matches!(line.text, Cow::Owned(_)) && text.contains('\n') {
-        return text.lines().try_for_each(|text| take(Line { number: line.number, prefix, text }));
+        return text.lines().try_for_each(|text| take(Line { number: line.number, prefix, text, aside }));
     }
-    take(Line { number: line.number, prefix, text })
+    take(Line { number: line.number, prefix, text, aside })
 }

@@ -1,6 +1,6 @@
 //! The time and level that start a record. Scanned by hand, since every line comes through here.
 
-use crate::vocabulary::{Level, Millis};
+use crate::model::{Level, Millis};
 
 pub(super) struct Header<'a> {
     pub time: &'a str,
@@ -94,10 +94,13 @@ fn start_of_header(line: &str, level_at: usize) -> Option<usize> {
 pub(crate) struct Clock {
     second: [u8; 19],
     at_second: Option<Millis>,
+    /// The zone's offset in the first record that gave one, and how far it has moved since.
+    first_offset: Option<Millis>,
+    shift: Millis,
 }
 
 impl Clock {
-    /// The zone is ignored. Old logs mix headers with and without one, both in local time.
+    /// Times are in the zone in which the log began, since old logs mix headers with and without one.
     pub(crate) fn read(&mut self, time: &str) -> Option<Millis> {
         let (second, fraction) = time.as_bytes().split_first_chunk::<19>()?;
         if *second != self.second {
@@ -105,11 +108,22 @@ impl Clock {
             let civil = time.get(..19)?.replace('/', "-").parse::<jiff::civil::DateTime>().ok();
             self.at_second =
                 civil.map(|civil| civil.duration_since(jiff::civil::date(1970, 1, 1).into()).as_secs() * 1000);
+            if let Some(offset) = zone_offset(time) {
+                self.shift = offset - *self.first_offset.get_or_insert(offset);
+            }
         }
         let millis = match fraction {
             [b'.', digits @ ..] => digits.iter().take(3).fold(0, |sum, digit| sum * 10 + Millis::from(digit & 0xf)),
             _ => 0,
         };
-        Some(self.at_second? + millis)
+        Some(self.at_second? + millis - self.shift)
     }
+}
+
+/// Reads the `Z`, `+0100` or `+01:00` that ends a time.
+fn zone_offset(time: &str) -> Option<Millis> {
+    let zone = time.get(19..)?.trim_start_matches(|c: char| c == '.' || c.is_ascii_digit());
+    let Some(digits) = zone.strip_prefix(['+', '-']) else { return (zone == "Z").then_some(0) };
+    let number = Millis::from(digits.replace(':', "").parse::<u16>().ok()?);
+    Some((number / 100 * 60 + number % 100) * if zone.starts_with('-') { -60_000 } else { 60_000 })
 }

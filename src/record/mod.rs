@@ -11,7 +11,7 @@ pub(crate) use self::fields::Fields;
 use self::header::Header;
 pub(crate) use self::header::{Clock, find_start};
 use crate::limits::{RECORD_BYTES, Refusal};
-use crate::vocabulary::{Level, LineNumber};
+use crate::model::{Level, LineNumber};
 
 pub(crate) enum Entry<'a> {
     Record(&'a Record<'a>),

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::header::{self, Header};
 use super::{Entry, Record, Take, ends_relayed_record, json};
 use crate::limits::{RECORD_BYTES, Refusal};
-use crate::vocabulary::LineNumber;
+use crate::model::LineNumber;
 
 /// The relay reads a plugin's lines through a 64 KiB buffer and logs each bufferful of a longer one separately.
 const FULL_BUFFER: usize = 65_500;

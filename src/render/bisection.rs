@@ -2,9 +2,9 @@
 
 use super::text::BOLD;
 use super::{Format, Subject, json, markdown, wording};
+use crate::model::Pair;
 use crate::report::Bisection;
 use crate::run::Run;
-use crate::vocabulary::Pair;
 
 pub(crate) fn render(result: &Bisection, runs: Pair<&Run>, format: Format, width: usize) -> String {
     let report = || super::render(&Subject::Comparison(&result.report, runs), format, width);

@@ -3,8 +3,8 @@
 use quick_xml::escape::escape;
 
 use super::{DEFAULT_WIDTH, Format, Subject, plain, render};
+use crate::model::Verdict;
 use crate::text::printable;
-use crate::vocabulary::Verdict;
 
 pub(super) struct Case {
     pub name: String,

@@ -10,9 +10,9 @@ pub(crate) mod stories;
 mod text;
 mod wording;
 
+use crate::model::Pair;
 use crate::report::{Comparison, Summary};
 use crate::run::Run;
-use crate::vocabulary::Pair;
 
 /// Used when the output is not a terminal, so that the same input gives the same bytes.
 pub(crate) const DEFAULT_WIDTH: usize = 140;

@@ -3,8 +3,8 @@
 use unicode_width::UnicodeWidthChar;
 
 use super::text::{DIM, GREEN, Page, RED};
+use crate::model::{LineNumber, Pair};
 use crate::report::Row;
-use crate::vocabulary::{LineNumber, Pair};
 
 /// Narrower halves would cut most steps.
 const SIDE_BY_SIDE_FROM: usize = 160;

@@ -3,8 +3,8 @@
 use super::junit::{self, Case};
 use super::text::{GREEN, RED};
 use super::{Format, json, markdown, plain, text};
+use crate::model::Outcome;
 use crate::report::{ScenarioResult, ScenarioResults, ScenarioStatus};
-use crate::vocabulary::Outcome;
 
 pub(crate) fn render(results: &ScenarioResults, format: Format, width: usize) -> String {
     let failed = results.scenarios.iter().filter(|result| result.status != ScenarioStatus::Passed).count();

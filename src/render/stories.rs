@@ -5,10 +5,10 @@ use std::fmt::Write;
 
 use super::text::{BOLD, DIM};
 use crate::address;
+use crate::model::Walk;
 use crate::normalize::{NORMALIZED, Strength};
 use crate::run::{Aspect, Command, Run, Stories};
 use crate::text::shorten;
-use crate::vocabulary::Walk;
 
 const MOST_FIELDS: usize = 200;
 

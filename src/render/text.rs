@@ -5,9 +5,9 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use super::{rows, wording};
+use crate::model::{Outcome, Verdict};
 use crate::report::{Comparison, Finding, Group, Role, Side, Summary, WalkResult, fold, grouped};
 use crate::text::{count, duration, shorten};
-use crate::vocabulary::{Outcome, Verdict};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();

@@ -1,8 +1,8 @@
 //! Phrases that several formats share.
 
+use crate::model::Verdict;
 use crate::report::{Comparison, Finding, Group, Kind, Side, WalkStatus};
 use crate::text::count;
-use crate::vocabulary::Verdict;
 
 pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
@@ -73,7 +73,7 @@ pub(super) fn next_command(report: &Comparison) -> Option<String> {
 /// The command that prints a vertex's own lines, quoted so that it can be pasted into a shell.
 pub(super) fn show_vertex(side: &Side, finding: &Finding) -> Option<String> {
     let can_be_reread = !side.is_snapshot
-        && !["standard input", crate::vocabulary::UNKEPT_LOG].contains(&side.file.as_str())
+        && !["standard input", crate::model::UNKEPT_LOG].contains(&side.file.as_str())
         && !side.file.starts_with("/dev/");
     let words = ["tflogdiff", "show", &side.file, "--vertex", finding.vertex.as_deref().filter(|_| can_be_reread)?];
     shlex::try_join(words).ok()

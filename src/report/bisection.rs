@@ -42,4 +42,4 @@ pub(crate) enum StepResult {
     Skipped,
 }
 
-crate::vocabulary::display_as_serialized!(StepResult);
+crate::model::display_as_serialized!(StepResult);

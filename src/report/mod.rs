@@ -14,9 +14,9 @@ pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
 pub(crate) use self::group::{Group, fold, grouped};
 pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
 pub(crate) use self::summary::{Silence, Summary, Timing};
+use crate::model::{Level, LineNumber, Millis, Outcome, Verdict, Walk, display_as_serialized};
 use crate::run::{Command, Run};
 use crate::text::{count, some_of};
-use crate::vocabulary::{Level, LineNumber, Millis, Outcome, Verdict, Walk, display_as_serialized};
 
 pub(crate) const FORMAT_VERSION: u32 = 1;
 
@@ -43,7 +43,7 @@ pub(crate) struct Comparison {
     pub hidden: usize,
     /// The numbers of the commands that the divergence is in.
     #[serde(skip)]
-    pub shown: crate::vocabulary::Pair<usize>,
+    pub shown: crate::model::Pair<usize>,
 }
 
 /// One log, with the outcome and versions of the command that decides the verdict.

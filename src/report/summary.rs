@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{Finding, Side, WalkResult};
-use crate::vocabulary::{LineNumber, Millis, Walk};
+use crate::model::{LineNumber, Millis, Walk};
 
 /// What `tflogdiff show` says of one log. Its outcome is that of the last command.
 #[derive(Clone, Debug, Serialize)]

@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 
 use super::trace::{Trace, VertexId};
 use crate::address;
+use crate::model::{LineNumber, Walk};
 use crate::terraform::{After, BACKEND, Origin, knowledge};
 use crate::text::token::{is_opaque, tokens};
 use crate::text::{first_line, head, words};
-use crate::vocabulary::{LineNumber, Walk};
 
 /// A value that this many instances share tells nothing, and looking at them all would be quadratic.
 const COMMON: usize = 48;
@@ -265,7 +265,7 @@ fn by_time(trace: &Trace, groups: &mut Groups<'_>) {
     let mut totals: HashMap<(Walk, &str), usize> = HashMap::default();
     for (id, address, vertex) in trace.leaves() {
         let Some(resource_type) = address::resource_type(address) else { continue };
-        for visit in vertex.visits.iter().filter(|visit| visit.ending != super::Ending::Skipped) {
+        for visit in vertex.visits.iter().filter(|visit| visit.result != super::VisitResult::Skipped) {
             if visit.walk.phase() == Walk::Apply && visit.busy_since.is_none() {
                 continue;
             }

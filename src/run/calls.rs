@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::trace::{Trace, VertexId};
 use crate::limits::Refusal;
+use crate::model::{LineNumber, Walk};
 use crate::terraform::http::body::{self, Body};
 use crate::terraform::http::{Message, Part, Source};
 use crate::terraform::knowledge;
 use crate::text::words;
-use crate::vocabulary::{LineNumber, Walk};
 
 /// More than Terraform's usual parallelism. Older requests are taken to have gone unanswered.
 const MOST_OPEN: usize = 32;

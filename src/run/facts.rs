@@ -5,9 +5,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::{LineNumber, Walk, display_as_serialized};
 use crate::normalize;
 use crate::redact::SECRET;
-use crate::vocabulary::{LineNumber, Walk, display_as_serialized};
 
 /// A kind of fact. A log can show each of them fully, in part, or not at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

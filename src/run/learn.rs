@@ -10,13 +10,13 @@ use super::HOST;
 use super::trace::{Trace, Vertex};
 use crate::address::{self, Kind};
 use crate::limits::Refusal;
+use crate::model::{LineNumber, Walk};
 use crate::normalize::Generated;
 use crate::redact::{is_secret_field, is_secret_name, might_hold_secrets, secret_values};
 use crate::terraform::http::body;
 use crate::terraform::knowledge::{self, Generates};
 use crate::terraform::{After, Attribute, ValueSource};
 use crate::text::token::{self, is_id_like, is_opaque, tokens};
-use crate::vocabulary::{LineNumber, Walk};
 
 /// A shorter id would match ordinary words and numbers.
 pub(super) const SHORTEST_ID: usize = 4;

@@ -4,10 +4,11 @@ mod attribution;
 mod blame;
 mod builder;
 mod calls;
+mod capture;
+mod ending;
 mod facts;
 mod gather;
 mod learn;
-mod outcome;
 mod problems;
 mod read;
 mod story;
@@ -24,10 +25,10 @@ pub(crate) use self::gather::{BEFORE, is_within};
 pub(crate) use self::read::{NoLog, RunReader};
 pub(crate) use self::story::{Stories, StoryLine};
 pub(crate) use self::timing::{Span, SpanKind};
-pub(crate) use self::trace::{Ending, Said, Trace};
+pub(crate) use self::trace::{Said, Trace, VisitResult};
+use crate::model::{Level, LineNumber, Outcome, Walk};
 use crate::normalize::Normalizer;
 use crate::terraform::{Dismissed, knowledge};
-use crate::vocabulary::{Level, LineNumber, Outcome, Walk};
 
 /// Everything in one log or snapshot.
 #[derive(Clone, Default)]

@@ -4,9 +4,9 @@ use foldhash::{HashMap, HashSet};
 
 use super::trace::{Reported, Trace, VertexId};
 use crate::address;
+use crate::model::Walk;
 use crate::terraform::{Origin, Problem, knowledge};
 use crate::text::{first_line, on_one_line};
-use crate::vocabulary::Walk;
 
 /// Matching by text alone compares pairs, so it stops at more errors than anyone would read.
 const MOST_MATCHED_BY_TEXT: usize = 200;

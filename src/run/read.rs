@@ -8,13 +8,13 @@ use indexmap::IndexMap;
 
 use super::builder::{Builder, Draft};
 use super::trace::Trace;
-use super::{Command, Evidence, Run, attribution, blame, calls, gather, learn, outcome, problems, witness};
-use crate::input::{self, Damage, Line, Unwrapper};
+use super::{Command, Evidence, Run, attribution, blame, calls, capture, ending, gather, learn, problems, witness};
+use crate::input::{self, Aside, Damage, Line, Unwrapper};
 use crate::limits::Refusal;
+use crate::model::{LineNumber, Walk};
 use crate::normalize::{Custom, Generated, Normalizer};
 use crate::record::Assembler;
 use crate::terraform::{self, Dismissed, Origin, Reader};
-use crate::vocabulary::{LineNumber, Walk};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -32,6 +32,7 @@ struct Streams {
     label: String,
     is_acceptance_test: bool,
     last_line: LineNumber,
+    damage: BTreeSet<Damage>,
 }
 
 #[derive(Default)]
@@ -55,6 +56,7 @@ impl RunReader {
     pub(crate) fn finish(mut self, mut damage: BTreeSet<Damage>, custom: &Arc<Custom>) -> Result<Run> {
         self.unwrapper.finish(&mut |line| self.streams.line(&line))?;
         damage.append(&mut self.unwrapper.damage);
+        damage.append(&mut self.streams.damage);
         let (mut traces, mut dismissed) = (Vec::new(), Dismissed::default());
         for (label, Stream { mut assembler, mut reader, mut builder }) in self.streams.by_label {
             assembler.finish(&mut |line, entry| reader.entry(line, entry, &mut builder))?;
@@ -105,7 +107,17 @@ impl Streams {
             }
         }
         let Stream { assembler, reader, builder } = &mut self.by_label[self.current];
-        assembler.line(line.number, line.text, &mut |number, entry| reader.entry(number, entry, builder))
+        let text = match line.aside {
+            Some(_) if reader.is_in_value() => line.text,
+            Some(Aside::Elision) if reader.is_in_message() => line.text,
+            Some(aside) => {
+                self.damage.extend((aside == Aside::Elision).then_some(Damage::Elided));
+                self.damage.extend((aside == Aside::SizeLimit).then_some(Damage::SizeLimit));
+                input::BREAK
+            }
+            None => line.text,
+        };
+        assembler.line(line.number, text, &mut |number, entry| reader.entry(number, entry, builder))
     }
 
     fn open(&mut self, label: &str) -> usize {
@@ -119,7 +131,7 @@ impl Streams {
 fn is_terraforms(draft: &Draft) -> bool {
     let trace = &draft.trace;
     let is_diagnostic = |it: &super::trace::Reported| {
-        it.problem.origin != Origin::Shown || it.vertex.is_some() || !it.problem.source.is_empty()
+        it.problem.origin != Origin::Shown || it.vertex.is_some() || it.problem.is_laid_out
     };
     trace.tool.is_some()
         || trace.has_ui()
@@ -135,7 +147,7 @@ fn is_terraforms(draft: &Draft) -> bool {
 fn completed(Draft { mut trace, messages }: Draft) -> Result<Trace, Refusal> {
     trace.mark_parents();
     if trace.name.is_empty() {
-        trace.name = outcome::inferred_name(&trace).to_owned();
+        trace.name = ending::inferred_name(&trace).to_owned();
     }
     trace.calls = calls::pair(messages, &mut trace)?;
     attribution::attribute(&mut trace);
@@ -190,7 +202,8 @@ fn conclude(traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<Command>, Re
             dates,
         };
         let errors = problems::errors(&trace);
-        let (outcome, is_outcome_assumed) = outcome::outcome(&trace, &errors);
+        let ending = ending::ending(&trace, &errors);
+        let (outcome, is_outcome_assumed) = (ending.outcome(), ending.is_weakly_proven());
         let (causes, consequences) = blame::blame(&trace, &normalizer, outcome, &errors);
         let saved_plan =
             last_plans.get(&trace.unit).filter(|_| trace.span(Walk::Plan).is_none()).map(|plan| &commands[*plan].facts);
@@ -210,9 +223,9 @@ fn conclude(traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<Command>, Re
             tool: trace.tool.map(str::to_owned),
             version: trace.version.as_deref().map(|version| normalizer.quote(version)),
             providers: trace.providers.clone(),
-            level: outcome::level(&trace),
+            level: capture::level(&trace),
             has_ui: trace.has_ui(),
-            is_lossy: outcome::is_lossy(&trace) || trace.has_broken_calls,
+            is_lossy: capture::is_lossy(&trace) || trace.has_broken_calls,
             lines: Some((trace.first_line, trace.last_line)),
             outcome,
             is_outcome_assumed,
@@ -227,8 +240,8 @@ fn conclude(traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<Command>, Re
 }
 
 /// The log's clock is local and timestamps in values are usually UTC, and they differ by up to this much.
-const ZONE_OFFSET: crate::vocabulary::Millis = 14 * 3_600_000;
+const ZONE_OFFSET: crate::model::Millis = 14 * 3_600_000;
 
-fn date(time: crate::vocabulary::Millis) -> Option<String> {
+fn date(time: crate::model::Millis) -> Option<String> {
     Some(jiff::Timestamp::from_millisecond(time).ok()?.to_string().get(..10)?.to_owned())
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::trace::{Ending, Step, VertexId};
+use super::trace::{Step, VertexId, VisitResult};
 use super::{Call, Evidence};
+use crate::model::{Level, LineNumber, Walk};
 use crate::normalize::{Strength, anonymous};
 use crate::terraform::http::body;
 use crate::terraform::{After, Attribute, Origin, ValueSource};
-use crate::vocabulary::{Level, LineNumber, Walk};
 
 #[derive(Clone, Debug)]
 pub(crate) struct StoryLine {
@@ -44,7 +44,7 @@ impl Evidence {
 
         for ((address, vertex), _) in trace.vertices.iter().zip(&is_wanted).filter(|(_, is_wanted)| **is_wanted) {
             for visit in &vertex.visits {
-                let ending = (visit.ending == Ending::Skipped)
+                let ending = (visit.result == VisitResult::Skipped)
                     .then(|| self.said(visit.line, Some(Level::Trace), "skipped, since what it depends on failed"));
                 let visited = visit.was_entered.then(|| self.said(visit.line, Some(Level::Trace), "visited"));
                 visited

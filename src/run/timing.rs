@@ -2,7 +2,7 @@
 
 use super::trace::Trace;
 use crate::address;
-use crate::vocabulary::{LineNumber, Millis, Walk};
+use crate::model::{LineNumber, Millis, Walk};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum SpanKind {

@@ -7,8 +7,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::Call;
 use crate::address;
+use crate::model::{Action, Level, LineNumber, Millis, Walk};
 use crate::terraform::{Attribute, Mark, Panic, PlanSource, Problem, ValueSource};
-use crate::vocabulary::{Action, Level, LineNumber, Millis, Walk};
 
 /// An index into [`Trace::vertices`].
 pub(crate) type VertexId = usize;
@@ -76,6 +76,8 @@ pub(crate) struct Vertex {
     pub visits: Vec<Visit>,
     /// It stands for the instances of a block, which have addresses of their own.
     pub is_parent: bool,
+    /// The apply graph has a node for it as an instance.
+    pub is_to_be_applied: bool,
     pub planned: Option<(Action, PlanSource, LineNumber)>,
     /// `None` where the log says that the instance was changed but not how.
     pub applied: Vec<(Option<Action>, LineNumber)>,
@@ -97,14 +99,14 @@ pub(crate) struct Visit {
     pub depth: u32,
     pub is_busy: bool,
     pub was_entered: bool,
-    pub ending: Ending,
+    pub result: VisitResult,
     pub started: Option<Millis>,
     pub ended: Option<Millis>,
     pub steps: Vec<Step>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Ending {
+pub(crate) enum VisitResult {
     #[default]
     Normal,
     Skipped,
@@ -181,6 +183,15 @@ impl Trace {
 
     pub(crate) fn has(&self, mark: Mark) -> bool {
         self.marks.contains_key(&mark)
+    }
+
+    /// The last line that has the mark.
+    pub(crate) fn line_of(&self, mark: Mark) -> Option<LineNumber> {
+        self.marks.get(&mark).map(|(line, _)| *line)
+    }
+
+    pub(crate) fn count_of(&self, mark: Mark) -> usize {
+        self.marks.get(&mark).map_or(0, |(_, count)| *count)
     }
 
     pub(crate) fn has_ui(&self) -> bool {

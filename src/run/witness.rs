@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Aspect;
-use super::outcome::{has_visits, is_lossy, level};
+use super::capture::{has_visits, is_lossy, level};
 use super::trace::Trace;
+use crate::model::{Level, Outcome, Walk};
 use crate::terraform::{BACKEND, Mark, ValueSource};
-use crate::vocabulary::{Level, Outcome, Walk};
 
 pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
     let succeeded = outcome == Outcome::Succeeded;

@@ -14,10 +14,10 @@ use self::cleanup::{Purpose, Remains};
 use self::store::Store;
 use crate::compare::{self, Criteria};
 use crate::config::Scenario;
+use crate::model::{Outcome, Pair, UNKEPT_LOG, Verdict};
 use crate::normalize::Custom;
 use crate::report::{ScenarioResult, ScenarioStatus};
 use crate::runner::{Invocation, Mode, Recording, Signals};
-use crate::vocabulary::{Outcome, Pair, UNKEPT_LOG, Verdict};
 
 pub(crate) struct Tester<'a> {
     pub store: Store<'a>,

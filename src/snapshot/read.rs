@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 use super::{FORMAT, HEADING};
+use crate::model::{Outcome, Walk};
 use crate::redact::SECRET;
 use crate::run::{Aspect, CallFact, Cause, CauseKind, Command, Fact, Facts, Key, Run, Value};
 use crate::text::printable;
-use crate::vocabulary::{Outcome, Walk};
 
 const REPAIR: &str = "restore it from version control, or delete it and save it again";
 

@@ -5,8 +5,8 @@ use std::fmt::Write;
 
 use super::{FORMAT, HEADING};
 use crate::address;
+use crate::model::Walk;
 use crate::run::{CallFact, Cause, Command, Run};
-use crate::vocabulary::Walk;
 
 pub(crate) fn text(run: &Run) -> String {
     let mut file = format!(

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Anchored, Input, MatchKind, StartKind};
 
+use crate::model::Level;
 use crate::record::Record;
-use crate::vocabulary::Level;
 
 pub(crate) struct Chatter {
     pub name: &'static str,
@@ -78,7 +78,8 @@ pub(crate) const CHATTER: [Chatter; 7] = [
         starts: &[
             "provider.stdio", "plugin.stdio", "provisioner.stdio", "provider: starting plugin", "plugin: starting plugin",
             "provider: waiting for RPC", "plugin: waiting for RPC", "provider: using plugin", "plugin: using plugin",
-            "provider: configuring client", "plugin: configuring client", "configuring server automatic mTLS", "plugin address",
+            "provider: plugin started", "plugin: plugin started", "provider: plugin exited", "plugin: plugin exited",
+            "configuring server automatic mTLS", "plugin address",
             "plugin: plugin address", "created provider logger", "provider: error encountered while scanning",
             "plugin: plugin server", "plugin: error closing client", "yamux:", "Starting provider plugin",
             "Starting provisioner plugin", "provider: plugin failed to exit gracefully", "UIInput scan err",

@@ -3,9 +3,9 @@
 use super::ui::flat;
 use super::{Event, Mark, Origin, Out, Owner, PlanSource, Problem, Progress, ValueSource, WalkSign};
 use super::{command, errors, spelling};
+use crate::model::{Action, Level, LineNumber, Walk};
 use crate::record::Record;
 use crate::text::begins;
-use crate::vocabulary::{Action, Level, LineNumber, Walk};
 
 /// More than a report would ever quote.
 const LONGEST_MESSAGE: usize = 64 << 10;
@@ -229,11 +229,11 @@ const MARKS: &[(&str, Mark)] = &[
     ("statemgr.Filesystem: unlocking", Mark::ShutDown),
     ("backend/local: plan operation completed", Mark::ShutDown),
     ("plugin: waiting for all plugin processes", Mark::ShutDown),
+    ("waiting for all plugin processes", Mark::ShutDown),
     ("Planning encountered errors", Mark::Failed),
-    ("provider: plugin started", Mark::PluginStarted),
-    ("plugin: plugin started", Mark::PluginStarted),
-    ("provider: plugin exited", Mark::PluginExited),
-    ("plugin: plugin exited", Mark::PluginExited),
+    // Unlike the line that says that a plugin has started, this one is logged at INFO.
+    ("provider: configuring client", Mark::PluginStarted),
+    ("plugin: configuring client", Mark::PluginStarted),
     ("backend/remote: starting", Mark::Remote),
     ("cloud: starting", Mark::Remote),
 ];
@@ -279,6 +279,7 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
     if !record.text.starts_with('p') || !record.text.contains(": plugin process exited") {
         return false;
     }
+    out.emit(Event::Mark(Mark::PluginExited));
     let fields = record.text.split_once("process exited").map_or("", |(_, fields)| fields);
     let (_, fields) = Record { text: fields, ..record.clone() }.split();
     let binary = fields.first_of(&["plugin", "path"]).unwrap_or_default();

@@ -1,8 +1,8 @@
 //! Go panics and signal dumps, from Terraform or a plugin.
 
 use super::{Event, Mark, Out, spelling};
+use crate::model::LineNumber;
 use crate::text::pattern;
-use crate::vocabulary::LineNumber;
 
 const MOST_FRAMES: usize = 64;
 

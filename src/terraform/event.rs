@@ -2,8 +2,8 @@
 
 use super::Panic;
 use super::http::Message;
+use crate::model::{Action, Level, LineNumber, Walk};
 use crate::record::Record;
-use crate::vocabulary::{Action, Level, LineNumber, Walk};
 
 pub(crate) trait Sink {
     fn event(&mut self, line: LineNumber, event: Event<'_>);
@@ -204,6 +204,8 @@ pub(crate) enum Origin {
 pub(crate) struct Problem {
     pub origin: Origin,
     pub is_warning: bool,
+    /// It was printed in a frame, or with its source or detail set off by a blank line, as other programs do not.
+    pub is_laid_out: bool,
     pub summary: String,
     pub detail: String,
     /// The file, line and code that it points at.

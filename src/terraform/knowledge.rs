@@ -2,9 +2,9 @@
 
 use super::Frame;
 use crate::address::Kind;
+use crate::model::Walk;
 use crate::text::pattern;
 use crate::text::words;
-use crate::vocabulary::Walk;
 
 /// Errors that a vertex gets because its provider died.
 const LOST_PROVIDER: &[&str] = &[
@@ -89,6 +89,12 @@ pub(crate) fn final_walk(command: &str) -> Option<Walk> {
 /// Commands that wrappers run on the side, and that change nothing.
 pub(crate) fn is_helper(command: &str) -> bool {
     final_walk(command).is_none() && !matches!(command, "init" | "test" | "")
+}
+
+/// Commands that log nothing as they end. A name that is in no list may be a slip of the hand.
+pub(crate) fn is_walkless(command: &str) -> bool {
+    let names = "console fmt force-unlock get graph help init login logout metadata modules output providers show state taint untaint version workspace env";
+    names.split(' ').any(|name| name == command)
 }
 
 /// A child process that Terraform started as a plugin. Old releases let it log a header of its own.

@@ -18,8 +18,8 @@ pub(crate) use self::crash::{Frame, Panic, telling_frames};
 pub(crate) use self::event::*;
 pub(crate) use self::provider::BACKEND;
 use crate::limits::Refusal;
+use crate::model::{Level, LineNumber};
 use crate::record::{self, Entry, Record};
-use crate::vocabulary::{Level, LineNumber};
 
 /// Where Terraform's own text starts in a line that a wrapper may have prefixed.
 pub(crate) fn find_start(line: &str) -> Option<usize> {
@@ -59,6 +59,15 @@ impl Reader {
             }
             Entry::Text(text) => self.text(text, out),
         }
+    }
+
+    /// Whether the next line is part of a value, whatever it looks like.
+    pub(crate) fn is_in_value(&self) -> bool {
+        self.ui.is_in_value()
+    }
+
+    pub(crate) fn is_in_message(&self) -> bool {
+        self.ui.is_in_message()
     }
 
     /// Delivers whatever was still waiting for more lines.
@@ -115,7 +124,7 @@ impl Reader {
     }
 
     fn text(&mut self, text: &str, out: &mut Out<'_>) -> Result<(), Refusal> {
-        if self.core.is_graph_dump(text) {
+        if !self.ui.is_in_value() && self.core.is_graph_dump(text) {
             return Ok(());
         }
         if !self.ui.is_quoting_stack(text) && self.crash.line(text, None, out) {

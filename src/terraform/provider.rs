@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use super::http::{self, Logged, Source};
 use super::{Dismissed, Event, Mark, Origin, Out, Owner, Problem, command, spelling};
 use crate::limits::{RECORD_BYTES, Refusal};
+use crate::model::{Level, LineNumber};
 use crate::record::{Fields, Record};
-use crate::vocabulary::{Level, LineNumber};
 
 /// State backends log their traffic as providers do, but from inside Terraform.
 pub(crate) const BACKEND: &str = "backend";

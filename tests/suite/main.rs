@@ -8,6 +8,7 @@ mod commands;
 #[path = "../common/mod.rs"]
 mod common;
 mod docs;
+mod endings;
 mod facts;
 mod formats;
 mod forms;

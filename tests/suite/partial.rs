@@ -18,12 +18,16 @@ fn is_record(line: &str) -> bool {
 #[test]
 fn each_level_of_detail_names_the_same_failure() {
     let case = "core-postcondition-tofu-1.9";
+    // The run starts no provider, so at INFO nothing shows its end.
+    let info = |line: &str| is_record(line) && !line.contains("[TRACE]") && !line.contains("[DEBUG]");
+    assert!(
+        answer(keeping(case, "good", info), keeping(case, "bad", info))
+            .starts_with("changed at terraform_data.database")
+    );
+
     type Filter = fn(&str) -> bool;
-    let filters: [(&str, Filter); 4] = [
+    let filters: [(&str, Filter); 3] = [
         ("terminal output alone", |line| !is_record(line)),
-        ("INFO with no terminal output", |line| {
-            is_record(line) && !line.contains("[TRACE]") && !line.contains("[DEBUG]")
-        }),
         ("DEBUG", |line| !line.contains("[TRACE]")),
         ("no error line and no terminal output, as from 0.14 to 1.0", |line| {
             is_record(line) && !line.contains("[ERROR] vertex")

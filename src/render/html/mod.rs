@@ -9,10 +9,10 @@ use sha2::{Digest, Sha256};
 use super::rows::side_by_side;
 use super::{Subject, wording};
 use crate::compare::explore::{Bar, CallView, Exploration, VertexView, explore};
+use crate::model::{Millis, Pair, Verdict};
 use crate::report::{Finding, Group, Role, Row, Side, WalkResult, fold, grouped};
 use crate::run::{Command, Run};
 use crate::text::{count, duration, shorten};
-use crate::vocabulary::{Millis, Pair, Verdict};
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");

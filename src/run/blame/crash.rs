@@ -2,10 +2,10 @@
 
 use super::Blame;
 use crate::address::{self, Kind};
-use crate::run::trace::{Ending, Reported, Trace, VertexId};
+use crate::model::{LineNumber, Walk};
+use crate::run::trace::{Reported, Trace, VertexId, VisitResult};
 use crate::run::{Cause, CauseKind};
 use crate::terraform::{Origin, Panic, knowledge, telling_frames};
-use crate::vocabulary::{LineNumber, Walk};
 
 pub(super) fn cause(blame: &Blame<'_>, victims: &[&Reported]) -> Cause {
     let trace = blame.trace;
@@ -107,7 +107,8 @@ fn in_provider_suspects(
 fn in_core_suspects(trace: &Trace, panic: &Panic, walk: Walk, line: LineNumber) -> Vec<VertexId> {
     let visit = |id: VertexId| trace.vertices[id].visit(walk);
     let visited = (0..trace.vertices.len()).filter(|id| visit(*id).is_some());
-    if let Some(panicked) = visited.clone().find(|id| visit(*id).is_some_and(|visit| visit.ending == Ending::Panicked))
+    if let Some(panicked) =
+        visited.clone().find(|id| visit(*id).is_some_and(|visit| visit.result == VisitResult::Panicked))
     {
         return vec![panicked];
     }

@@ -4,15 +4,15 @@ mod crash;
 
 use foldhash::{HashMap, HashSet};
 
-use super::outcome::has_visits;
-use super::trace::{Ending, Reported, Trace, VertexId};
+use super::capture::has_visits;
+use super::trace::{Reported, Trace, VertexId, VisitResult};
 use super::{Call, Cause, CauseKind, Consequence};
 use crate::address::{self, Kind};
+use crate::model::{LineNumber, Outcome, Walk};
 use crate::normalize::{Normalizer, Strength, anonymous};
 use crate::terraform::http::body::error_code;
 use crate::terraform::{BACKEND, Mark, knowledge};
 use crate::text::on_one_line;
-use crate::vocabulary::{LineNumber, Outcome, Walk};
 
 /// With fewer, two faults that happen to read alike are more likely than one fault.
 const FEWEST_ALIKE: usize = 3;
@@ -39,7 +39,7 @@ pub(super) fn blame(
             knowledge::means_lost_provider(&error.problem.summary) || knowledge::means_cancelled(&error.problem.summary)
         }
         _ => {
-            trace.marks.get(&Mark::Interrupted).is_some_and(|(line, _)| error.line > *line)
+            trace.line_of(Mark::Interrupted).is_some_and(|line| error.line > line)
                 || knowledge::means_cancelled(&error.problem.summary) && trace.has(Mark::Interrupted)
         }
     };
@@ -64,7 +64,7 @@ pub(super) fn blame(
     let skipped =
         trace.vertices.values().enumerate().flat_map(|(id, vertex)| vertex.visits.iter().map(move |visit| (id, visit)));
     let skipped = skipped
-        .filter(|(id, visit)| visit.ending == Ending::Skipped && address::kind(trace.address(*id)).has_provider());
+        .filter(|(id, visit)| visit.result == VisitResult::Skipped && address::kind(trace.address(*id)).has_provider());
     let mut seen = HashSet::default();
     let consequences = victims
         .chain(skipped.map(|(id, visit)| (id, visit.walk, visit.line, "was skipped")))
@@ -185,7 +185,7 @@ impl<'a> Blame<'a> {
         let mut seen = HashSet::default();
         suspects.retain(|vertex| seen.insert(*vertex));
         suspects.sort_by_key(|id| trace.vertices[*id].visit(walk).map(|visit| visit.busy_since.unwrap_or(visit.line)));
-        let interrupt = trace.marks.get(&Mark::Interrupted).map(|(line, _)| *line);
+        let interrupt = trace.line_of(Mark::Interrupted);
         if let Some(line) = interrupt.filter(|_| suspects.is_empty()) {
             let was_busy = |vertex: &super::trace::Vertex| {
                 vertex.visit(walk).is_some_and(|visit| visit.busy_since.is_some() && visit.covers(line))
@@ -248,10 +248,10 @@ impl<'a> Blame<'a> {
                 .vertices
                 .values()
                 .enumerate()
-                .filter(move |(_, vertex)| vertex.visit(walk).is_some_and(|visit| visit.ending == ending));
+                .filter(move |(_, vertex)| vertex.visit(walk).is_some_and(|visit| visit.result == ending));
             visits.map(|(id, _)| trace.block_of(id)).collect::<HashSet<_>>()
         };
-        let (skipped, failed_inside) = (with_ending(Ending::Skipped), with_ending(Ending::Failed));
+        let (skipped, failed_inside) = (with_ending(VisitResult::Skipped), with_ending(VisitResult::Failed));
         let ran: Vec<_> = trace
             .leaves()
             .filter_map(|(id, _, vertex)| {
@@ -270,7 +270,7 @@ impl<'a> Blame<'a> {
         let rank = |id: VertexId| {
             let block = trace.block_of(id);
             let is_tainted = trace.vertices[id].visit(walk).is_some_and(|visit| {
-                visit.ending == Ending::Failed
+                visit.result == VisitResult::Failed
                     || visit.steps.iter().any(|step| knowledge::means_failure(trace.text(step.text)))
             });
             (

@@ -6,10 +6,10 @@ mod vertices;
 use self::names::Names;
 use super::trace::{ProviderStep, Reported, Step, TextId, Trace, WalkSpan};
 use crate::address;
+use crate::model::{Level, LineNumber, Millis, Walk};
 use crate::record::{Clock, Record};
 use crate::terraform::http::Message;
 use crate::terraform::{Event, Mark, Origin, Owner, Problem, Sink, WalkSign, knowledge, spelling};
-use crate::vocabulary::{Level, LineNumber, Millis, Walk};
 
 /// A report quotes only the start of a line, and providers log whole documents on one.
 const LONGEST_STEP: usize = 4 << 10;
@@ -89,15 +89,15 @@ impl Builder {
     /// Text for the user has no header, so there a command begins where the last one's final words are followed by more.
     fn begins_command(&self, event: &Event<'_>) -> bool {
         let trace = &self.draft.trace;
-        let is_over = || {
-            [Mark::InitDone, Mark::ApplyDone, Mark::DestroyDone].into_iter().any(|mark| trace.has(mark))
-                || trace.problems.iter().any(|it| !it.problem.is_warning)
-        };
+        let has_closed =
+            || [Mark::InitDone, Mark::ApplyDone, Mark::DestroyDone].into_iter().any(|mark| trace.has(mark));
+        let is_over = || has_closed() || trace.problems.iter().any(|it| !it.problem.is_warning);
         let has_plan = || trace.has(Mark::PlanShown);
         match event {
             Event::Started { .. } => true,
             _ if trace.tally.core > 0 => false,
             Event::Announced { .. } => true,
+            Event::Problem(problem) => problem.is_laid_out && !problem.is_warning && has_closed(),
             Event::Mark(Mark::InitBegan) => is_over() || has_plan(),
             Event::Mark(Mark::PlanBegan) => trace.has_ui() && is_over() || has_plan(),
             Event::Mark(Mark::PlanShown) => is_over() && !trace.has(Mark::PlanBegan) || trace.has(Mark::ApplyDone),

@@ -2,10 +2,11 @@
 
 use super::Builder;
 use super::names::Resolved;
-use crate::run::trace::{Ending, VertexId, Visit};
+use crate::address;
+use crate::model::{Action, LineNumber, Walk};
+use crate::run::trace::{VertexId, Visit, VisitResult};
 use crate::terraform::spelling::{self, Role};
 use crate::terraform::{Attribute, PlanSource, Progress, ValueSource};
-use crate::vocabulary::{Action, LineNumber, Walk};
 
 impl Builder {
     /// The vertex's visit in the current walk.
@@ -100,10 +101,10 @@ impl Builder {
                 }
                 visit.is_busy = true;
             }
-            Progress::Skipped => (visit.ending, visit.line) = (Ending::Skipped, line),
-            Progress::Failed if visit.ending == Ending::Panicked => {}
-            Progress::Failed => visit.ending = Ending::Failed,
-            Progress::Panicked => (visit.ending, visit.end_line) = (Ending::Panicked, Some(line)),
+            Progress::Skipped => (visit.result, visit.line) = (VisitResult::Skipped, line),
+            Progress::Failed if visit.result == VisitResult::Panicked => {}
+            Progress::Failed => visit.result = VisitResult::Failed,
+            Progress::Panicked => (visit.result, visit.end_line) = (VisitResult::Panicked, Some(line)),
             Progress::Mentioned | Progress::EvalEntered | Progress::EvalLeft => {}
         }
         let is_open = visit.depth > 0;
@@ -143,6 +144,13 @@ impl Builder {
         let is_apply_graph = trace.last_walk().phase() == Walk::Apply
             && trace.walks.iter().any(|span| span.walk > Walk::Setup && span.walk < Walk::Apply);
         let is_init_graph = trace.walks.last().is_some_and(|span| span.walk == Walk::Setup);
+        // Only a log without visits needs this to tell how it ended.
+        if trace.last_walk().phase() == Walk::Apply
+            && trace.tally.visits == 0
+            && let Resolved::Vertex { id, role: Role::Itself | Role::Destroy, .. } = self.names.resolve(name, trace)
+        {
+            trace.vertices[id].is_to_be_applied = address::kind(trace.address(id)) == address::Kind::Resource;
+        }
         if is_apply_graph || is_init_graph && list.is_empty() {
             return;
         }

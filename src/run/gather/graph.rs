@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::address::{self, Kind};
+use crate::model::LineNumber;
 use crate::run::learn::SHORTEST_ID;
 use crate::run::trace::{Trace, VertexId};
 use crate::terraform::knowledge::{self, Generates};
-use crate::vocabulary::LineNumber;
 
 /// How generated values can reach a vertex.
 #[derive(Clone, Copy, Default)]

@@ -11,10 +11,10 @@ pub(crate) use self::values::{BEFORE, is_within};
 use super::trace::{Trace, Vertex, VertexId};
 use super::{Aspect, Fact, Facts, Key, Value, problems};
 use crate::address::{self, Kind};
+use crate::model::{Action, LineNumber, Walk};
 use crate::normalize::{Normalizer, Strength};
 use crate::terraform::{Mark, Origin, PlanSource, ValueSource, knowledge};
 use crate::text::on_one_line;
-use crate::vocabulary::{Action, LineNumber, Walk};
 
 struct Gatherer<'a> {
     trace: &'a Trace,
@@ -135,7 +135,7 @@ impl Gatherer<'_> {
         }
 
         for visit in vertex.visits.iter().filter(|visit| visit.walk.phase() == Walk::Plan) {
-            for step in visit.steps.iter().filter(|step| step.level >= Some(crate::vocabulary::Level::Warn)) {
+            for step in visit.steps.iter().filter(|step| step.level >= Some(crate::model::Level::Warn)) {
                 for (name, change) in knowledge::drifted_attributes(self.trace.text(step.text)) {
                     let change = self.normalizer.mask(&self.normalizer.redactor.field(name, change), Strength::Line);
                     self.add(address, Aspect::Drift, name, Value::Known(change), Walk::Plan, step.line);

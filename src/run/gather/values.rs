@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::Gatherer;
 use super::graph::Influence;
 use crate::address::{self, Kind};
+use crate::model::{Action, LineNumber, Walk};
 use crate::normalize::{Strength, anonymous};
 use crate::redact::SECRET;
 use crate::run::trace::{Vertex, VertexId};
@@ -13,7 +14,6 @@ use crate::run::{Aspect, Value};
 use crate::terraform::{After, Attribute, PlanSource, ValueSource};
 use crate::text::is_number;
 use crate::text::token::{is_opaque, tokens};
-use crate::vocabulary::{Action, LineNumber, Walk};
 
 /// Follows an attribute's path in the name of the fact that holds its value before the change.
 pub(crate) const BEFORE: &str = " (before)";

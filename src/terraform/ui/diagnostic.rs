@@ -1,10 +1,10 @@
 //! Errors and warnings as the user sees them, framed or not.
 
 use crate::input::BREAK;
+use crate::model::LineNumber;
 use crate::terraform::crash::StackReader;
 use crate::terraform::{Event, Out, Problem, errors, telling_frames};
 use crate::text::pattern;
-use crate::vocabulary::LineNumber;
 
 /// A provisioner's whole output is in its error. Past this many lines only the end is kept, where the failure is.
 const MOST_LINES: usize = 400;
@@ -54,6 +54,7 @@ struct Open {
     line: LineNumber,
     is_warning: bool,
     is_list: bool,
+    is_framed: bool,
     lines: Vec<String>,
     left_out: usize,
 }
@@ -75,7 +76,7 @@ impl DiagnosticReader {
                 open.push(text)
             }
             Some(open) => open.push(inside),
-            None => self.open = Open::at(inside, out.line),
+            None => self.open = Open::at(inside, out.line).map(|open| Open { is_framed: true, ..open }),
         }
         true
     }
@@ -94,6 +95,16 @@ impl DiagnosticReader {
         self.open.is_some()
     }
 
+    /// Adds the line to an error that quotes a program's output, and returns whether there is one.
+    pub(super) fn quote(&mut self, text: &str) -> bool {
+        let is_quoting = self.quotes_output();
+        self.open.as_mut().filter(|open| is_quoting && !open.is_warning).map(|open| open.push(text)).is_some()
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
     pub(super) fn quotes_output(&self) -> bool {
         let quotes =
             |line: &String| line.contains("Output:") || line.contains("Error Message:") || line.contains("panic in");
@@ -107,7 +118,9 @@ impl DiagnosticReader {
         }
         let problems = if open.is_list { errors::split_list(&open.lines.join("\n")) } else { vec![parse(&open.lines)] };
         for problem in problems {
-            out.sink.event(open.line, Event::Problem(Problem { is_warning: open.is_warning, ..problem }));
+            let is_set_off = open.lines.get(1).is_some_and(String::is_empty) && problem.detail.ends_with('.');
+            let is_laid_out = open.is_framed || is_set_off || !problem.source.is_empty();
+            out.sink.event(open.line, Event::Problem(Problem { is_warning: open.is_warning, is_laid_out, ..problem }));
         }
     }
 }
@@ -122,6 +135,7 @@ impl Open {
             line,
             is_warning: text.starts_with("Warning"),
             is_list: listed.is_some(),
+            is_framed: false,
             lines: vec![first],
             left_out: 0,
         })

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{diagnostic, progress};
+use crate::model::Action;
 use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, Problem, ValueSource};
-use crate::vocabulary::Action;
 
 pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<'_>) {
     let text = |pointer: &str| message.pointer(pointer).and_then(Value::as_str);
@@ -37,6 +37,7 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
             let place = place.map(|line| format!("on {} line {line}:", field("/diagnostic/range/filename")));
             out.emit(Event::Problem(diagnostic::named(Problem {
                 is_warning: field("/diagnostic/severity") == "warning",
+                is_laid_out: true,
                 summary: field("/diagnostic/summary").to_owned(),
                 detail: field("/diagnostic/detail").trim_end().to_owned(),
                 vertex: text("/diagnostic/address").map(str::to_owned),

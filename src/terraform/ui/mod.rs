@@ -86,6 +86,8 @@ pub(super) struct UiReader {
     plan: plan::PlanReader,
     /// The attributes that 0.11 and before print as a change starts.
     applying: flat::Block,
+    /// Lines that a provisioner printed and that would pass for Terraform's own when its error quotes them.
+    echoed: foldhash::HashSet<String>,
 }
 
 impl UiReader {
@@ -98,6 +100,9 @@ impl UiReader {
         if self.diagnostic.framed_line(text, out) || self.applying.line(text, out) {
             return Ok(true);
         }
+        if !self.echoed.is_empty() && self.echoed.contains(text) && self.diagnostic.quote(text) {
+            return Ok(true);
+        }
         if let Some(note) = text.strip_prefix(command::RECORDED) {
             self.finish(out);
             command::read_recorded(note, out);
@@ -105,12 +110,17 @@ impl UiReader {
             if start.starts_with("Plan: ") && !text.contains(" to add") {
                 return Ok(false);
             }
+            // Terraform never closes with these words after an error of its own.
+            if matches!(mark, Mark::ApplyDone | Mark::DestroyDone | Mark::OutputsShown) && self.diagnostic.quote(text) {
+                return Ok(true);
+            }
             self.finish(out);
             self.plan.begin(start, *mark);
             out.emit(Event::Mark(*mark));
         } else if let Some(progress) = progress::parse(text) {
             self.finish(out);
             progress.emit(out);
+            self.echoed.extend(progress.output().filter(|output| is_own_line(output)).map(str::to_owned));
             if progress.lists_attributes() {
                 self.applying.open(progress.vertex, ValueSource::Applying, out);
             }
@@ -120,6 +130,14 @@ impl UiReader {
             return Ok(self.plan.line(text, out)? || read_versions(text, out));
         }
         Ok(true)
+    }
+
+    pub(super) fn is_in_value(&self) -> bool {
+        self.plan.is_in_heredoc()
+    }
+
+    pub(super) fn is_in_message(&self) -> bool {
+        self.diagnostic.is_open()
     }
 
     /// Whether a stack would be part of a message, as a recovered panic's or a provisioner's is, and not a crash.

@@ -4,8 +4,8 @@ use super::flat;
 use super::values::{Sign, ValueReader, split_assignment, split_sign};
 use crate::address::find_outside_keys;
 use crate::limits::Refusal;
+use crate::model::Action;
 use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, ValueSource, spelling};
-use crate::vocabulary::Action;
 
 /// How a change's heading ends, after the address. The first that fits counts.
 const HEADINGS: &[(&str, Action)] = &[

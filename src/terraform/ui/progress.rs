@@ -1,8 +1,8 @@
 //! `ADDRESS: Creating...` and its kin.
 
 use crate::address::find_outside_keys;
+use crate::model::Action;
 use crate::terraform::{Event, Mark, Out, Owner, Progress, spelling};
-use crate::vocabulary::Action;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Meaning {
@@ -52,6 +52,11 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
 impl ProgressLine<'_> {
     pub(super) fn lists_attributes(&self) -> bool {
         matches!(self.meaning, Meaning::Progress(Progress::Applying(Some(Action::Create | Action::Update))))
+    }
+
+    /// What a provisioner printed.
+    pub(super) fn output(&self) -> Option<&str> {
+        Some(self.text.strip_prefix('(')?.split_once("): ")?.1)
     }
 
     pub(super) fn emit(&self, out: &mut Out<'_>) {

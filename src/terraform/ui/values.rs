@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use crate::limits::{Refusal, VALUE_DEPTH};
+use crate::model::LineNumber;
 use crate::terraform::{After, Attribute};
-use crate::vocabulary::LineNumber;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sign {

@@ -17,13 +17,13 @@ pub(crate) type Millis = i64;
 #[non_exhaustive]
 pub enum Outcome {
     /// It did all its work.
-    #[default]
     Succeeded,
     /// It reported an error.
     Failed,
     /// Terraform or a provider panicked or died.
     Crashed,
     /// It was interrupted or killed, or the log is cut off.
+    #[default]
     Incomplete,
 }
 

@@ -1,0 +1,170 @@
+//! How a command ended. Signs of failure come first; without them, success needs one of the proofs.
+
+use super::capture::{has_visits, is_lossy, level};
+use super::trace::{Reported, Trace, VisitResult, WalkSpan};
+use crate::model::{Ending, Gap, Level, LineNumber, Proof, Walk};
+use crate::terraform::{Mark, Origin, knowledge};
+
+const CLOSING_WORDS: [Mark; 3] = [Mark::ApplyDone, Mark::DestroyDone, Mark::InitDone];
+
+/// The command's name, where the log has lost the line that gives it.
+pub(super) fn inferred_name(trace: &Trace) -> &'static str {
+    match trace.last_walk() {
+        _ if trace.has(Mark::DestroyDone) => "destroy",
+        Walk::Destroy => "destroy",
+        Walk::Apply => "apply",
+        Walk::Plan | Walk::Refresh => "plan",
+        Walk::Import => "import",
+        _ if trace.has(Mark::InitBegan) || trace.has(Mark::InitDone) => "init",
+        _ => "",
+    }
+}
+
+pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
+    let closed_at = CLOSING_WORDS.into_iter().filter_map(|mark| trace.line_of(mark)).max();
+    let is_later_error = |error: &Reported| error.problem.is_laid_out && Some(error.line) > closed_at;
+    if closed_at.is_some() && !errors.iter().any(is_later_error) {
+        return Ending::Succeeded(Proof::ClosingWords);
+    }
+    failure(trace, errors).unwrap_or_else(|| without_errors(trace))
+}
+
+fn failure(trace: &Trace, errors: &[Reported]) -> Option<Ending> {
+    let has_result =
+        |result| trace.vertices.values().flat_map(|vertex| &vertex.visits).any(|visit| visit.result == result);
+    let has_panicked = trace.panic.is_some() || trace.has(Mark::CrashBanner) || has_result(VisitResult::Panicked);
+    let has_lost_provider = errors.iter().any(|error| knowledge::means_lost_provider(&error.problem.summary))
+        || !errors.is_empty() && trace.problems.iter().any(|it| it.problem.origin == Origin::PluginDeath);
+    let has_silent_failure = [Mark::Failed, Mark::Declined].into_iter().any(|mark| trace.has(mark))
+        || [VisitResult::Skipped, VisitResult::Failed].into_iter().any(has_result);
+    let signs = [
+        (has_panicked, Ending::Crashed),
+        // An interrupt causes errors of its own.
+        (trace.has(Mark::Interrupted), Ending::Incomplete(Gap::Interrupted)),
+        (has_lost_provider, Ending::Crashed),
+        (!errors.is_empty() || has_silent_failure, Ending::Failed),
+    ];
+    signs.into_iter().find(|(is_present, _)| *is_present).map(|(_, ending)| ending)
+}
+
+fn without_errors(trace: &Trace) -> Ending {
+    // This counts only here, since a script can exit 0 after Terraform failed.
+    if trace.has(Mark::ExitedZero) {
+        return Ending::Succeeded(Proof::ExitStatus);
+    }
+    let has_said_done = trace.has(Mark::OtherDone) || trace.name == "plan" && trace.has(Mark::PlanShown);
+    match knowledge::final_walk(&trace.name) {
+        _ if !has_said_done && !has_shut_down(trace) && is_at_work(trace) => Ending::Incomplete(Gap::CutOff),
+        None if trace.has(Mark::ExitedNonZero) => Ending::Failed,
+        Some(_) if trace.has(Mark::ExitedNonZero) => stopped_early(trace),
+        _ if has_said_done => Ending::Succeeded(Proof::ClosingWords),
+        None => without_walk(trace),
+        // Text for the user would have ended by saying so.
+        Some(_) if trace.has_ui() && matches!(trace.name.as_str(), "plan" | "apply" | "destroy") => {
+            stopped_early(trace)
+        }
+        Some(_) if trace.has(Mark::Remote) => Ending::Incomplete(Gap::EndNotLogged),
+        Some(_) if is_lossy(trace) => of_lossy_log(trace),
+        Some(walk) => match trace.span(walk).filter(|span| has_started(trace, span)) {
+            Some(span) if has_visits(trace) || level(trace) == Some(Level::Trace) => by_visits(trace, span),
+            Some(span) => by_providers(trace, span.line),
+            None if would_show(trace, walk) => stopped_early(trace),
+            None => by_providers(trace, 0),
+        },
+    }
+}
+
+/// A command that shut down in good order without doing its work had an error that went to the terminal only.
+fn stopped_early(trace: &Trace) -> Ending {
+    if has_shut_down(trace) { Ending::Failed } else { Ending::Incomplete(Gap::CutOff) }
+}
+
+fn without_walk(trace: &Trace) -> Ending {
+    match trace.name.as_str() {
+        _ if trace.has(Mark::InitBegan) || is_waiting(trace) => Ending::Incomplete(Gap::CutOff),
+        "" if trace.tally.core == 0 && trace.tally.plugin > 0 => Ending::Succeeded(Proof::CallsAnswered),
+        "" => Ending::Incomplete(Gap::CutOff),
+        name if knowledge::is_walkless(name) => Ending::Succeeded(Proof::NoWalkNeeded),
+        _ => Ending::Incomplete(Gap::EndNotLogged),
+    }
+}
+
+/// Any line may be missing, so one sign of shutting down has to do.
+fn of_lossy_log(trace: &Trace) -> Ending {
+    if has_shut_down(trace) || trace.line_of(Mark::PluginExited) > Some(last_activity(trace)) {
+        Ending::Succeeded(Proof::ProvidersExited)
+    } else if level(trace) > Some(Level::Debug) {
+        Ending::Incomplete(Gap::EndNotLogged)
+    } else {
+        Ending::Incomplete(Gap::CutOff)
+    }
+}
+
+fn by_visits(trace: &Trace, span: &WalkSpan) -> Ending {
+    let mut visits = trace.vertices.values().filter_map(|vertex| vertex.visit(span.walk));
+    if span.reached_root {
+        Ending::Succeeded(Proof::LastWalkDone)
+    } else if has_shut_down(trace) && !visits.any(|visit| visit.is_in_flight()) {
+        Ending::Succeeded(Proof::ShutDown)
+    } else {
+        Ending::Incomplete(Gap::CutOff)
+    }
+}
+
+/// Below TRACE nothing marks a walk's end. `began` is the line at which the last walk did.
+fn by_providers(trace: &Trace, began: LineNumber) -> Ending {
+    let is_detailed = level(trace) <= Some(Level::Debug);
+    let (started, exited) = (trace.count_of(Mark::PluginStarted), trace.count_of(Mark::PluginExited));
+    // Older releases log an exit only at DEBUG.
+    let logs_exits = is_detailed || exited > 0;
+    let has_applied = trace.vertices.values().any(|vertex| !vertex.applied.is_empty());
+    let has_unstarted = trace.leaves().any(|(.., vertex)| vertex.is_to_be_applied && vertex.applied.is_empty());
+    if has_shut_down(trace) {
+        Ending::Succeeded(Proof::ShutDown)
+    } else if logs_exits && started > exited || exited == 0 && is_waiting(trace) {
+        Ending::Incomplete(Gap::CutOff)
+    } else if trace.line_of(Mark::PluginExited) > Some(began.max(last_activity(trace))) {
+        Ending::Succeeded(Proof::ProvidersExited)
+    } else if is_detailed && has_unstarted {
+        Ending::Incomplete(Gap::CutOff)
+    } else if is_detailed && (has_applied || trace.last_walk().phase() == Walk::Apply) {
+        Ending::Succeeded(Proof::ChangesStarted)
+    } else {
+        Ending::Incomplete(Gap::EndNotLogged)
+    }
+}
+
+/// False for a walk whose graph was built, in a log that would have announced its start.
+fn has_started(trace: &Trace, span: &WalkSpan) -> bool {
+    let announces = !trace.is_tail() && trace.tally.core > 0 && level(trace) <= Some(Level::Debug);
+    span.is_announced || !announces
+}
+
+/// Below DEBUG only the plan and apply walks leave a line, and not in every release.
+fn would_show(trace: &Trace, walk: Walk) -> bool {
+    level(trace) <= Some(Level::Debug) || walk == Walk::Plan || walk > Walk::Plan && !trace.tally.has_old_header
+}
+
+fn has_shut_down(trace: &Trace) -> bool {
+    trace.line_of(Mark::ShutDown) > Some(trace.walks.last().map_or(0, |span| span.line))
+}
+
+fn is_at_work(trace: &Trace) -> bool {
+    let mut latest = trace.vertices.values().filter_map(|vertex| vertex.visits.last());
+    !trace.waits.is_empty() || has_visits(trace) && latest.any(|visit| visit.depth > 0)
+}
+
+/// The last line at which a change began.
+fn last_activity(trace: &Trace) -> LineNumber {
+    trace.vertices.values().flat_map(|vertex| &vertex.applied).map(|(_, line)| *line).max().unwrap_or(0)
+}
+
+/// Whether the log ends with a request that was neither answered nor tried again.
+fn is_waiting(trace: &Trace) -> bool {
+    let mut finished = foldhash::HashSet::default();
+    trace
+        .calls
+        .iter()
+        .rev()
+        .any(|call| finished.insert(&call.source.rpc) && call.is_unanswered() && call.source.rpc.is_some())
+}

@@ -1,0 +1,67 @@
+//! Success needs a proof, and text that only looks like an ending or like damage is neither.
+
+use crate::logs::{DONE, TIME, answer, apply, planning, report};
+
+const APPLIED: &str = "a_b.c: Creating...\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
+
+fn outcome(log: &str) -> String {
+    report(APPLIED, log)["bad"]["outcome"].as_str().unwrap().to_owned()
+}
+
+fn logged(command: &str, lines: &[&str]) -> String {
+    let header = [
+        "[INFO]  Terraform version: 1.9.8".to_owned(),
+        format!("[INFO]  CLI args: []string{{\"terraform\", \"{command}\"}}"),
+    ];
+    header
+        .into_iter()
+        .chain(lines.iter().map(|line| (*line).to_owned()))
+        .map(|line| format!("{TIME} {line}\n"))
+        .collect()
+}
+
+#[test]
+fn an_error_after_closing_words_is_another_commands() {
+    let error = "\nError: Output \"x\" not found\n\nIt is not in the state.\n";
+    assert_eq!(answer(APPLIED, format!("{APPLIED}{error}")), "regressed at -: Output \"x\" not found");
+    assert_eq!(answer(APPLIED, format!("{APPLIED}Error: some other program failed\n")), "same");
+}
+
+#[test]
+fn closing_words_that_an_error_quotes_are_text() {
+    let error = "\nError: local-exec provisioner error\n\n  with a_b.c,\n\nexit status 1. Output:\nApply complete!\nlast words\n";
+    let report = report(APPLIED, format!("a_b.c: Creating...\n{error}"));
+    assert_eq!(report["verdict"], "regressed");
+    assert!(report["divergence"]["detail"].to_string().contains("last words"));
+}
+
+#[test]
+fn a_log_with_no_sign_of_its_end_has_not_succeeded() {
+    let (applying, started) =
+        ("[INFO]  backend/local: apply calling Apply", "[INFO]  provider: configuring client automatic mTLS");
+    let (changing, exited) =
+        ("[INFO]  Starting apply for a_b.c", "[INFO]  provider: plugin process exited: plugin=x id=1");
+    assert_eq!(outcome(&logged("apply", &[applying, started, changing, exited])), "succeeded");
+    assert_eq!(outcome(&logged("apply", &[started, exited, applying, started, changing])), "incomplete");
+    assert_eq!(outcome(&logged("apply", &[applying, changing])), "incomplete");
+    assert_eq!(outcome(&logged("apply", &["[INFO]  backend/remote: starting Apply operation"])), "incomplete");
+    assert_eq!(outcome(&logged("aplly", &[])), "incomplete");
+}
+
+#[test]
+fn dots_and_brackets_in_a_value_are_not_damage() {
+    let with_output =
+        |line: &str| apply("demo_thing.a", "", "", &format!("{DONE}\n\nOutputs:\n\na = <<EOT\n...\n{line}\nEOT"));
+    assert!(answer(with_output("$ one"), with_output("$ two")).starts_with("changed at output.a"));
+    assert!(answer(planning("+ q = \"rate(x[1m])\""), planning("+ q = \"rate(x[30m])\"")).contains("[30m]"));
+}
+
+#[test]
+fn a_change_of_the_clocks_takes_no_time() {
+    let log = planning("").replace(TIME, "2024-03-31T03:00:01.000+0200").replacen(
+        "03:00:01.000+0200",
+        "01:59:59.000+0100",
+        1,
+    );
+    assert_eq!(report(&log, &log)["bad"]["commands"][0]["duration_ms"], 2000);
+}
