@@ -8,11 +8,11 @@ use std::sync::Arc;
 use crate::compare::Criteria;
 use crate::config::Config;
 use crate::load::{self, Source};
+use crate::mask::Custom;
+use crate::model::Comparison;
+use crate::model::Run;
 use crate::model::{Outcome, Pair, Verdict};
-use crate::normalize::Custom;
-use crate::render::{self, Format, Subject};
-use crate::report::Comparison;
-use crate::run::Run;
+use crate::render::{self, Format};
 
 /// Why a log could not be read or compared. The message names the file and says what to do.
 #[derive(Debug, thiserror::Error)]
@@ -55,7 +55,7 @@ impl Log {
 
     /// How its last command ended.
     pub fn outcome(&self) -> Outcome {
-        self.0.last_command().map(|command| command.outcome).unwrap_or_default()
+        self.0.last_command().map_or(Outcome::Incomplete, |command| command.outcome())
     }
 
     /// What the run did, as the text that `tflogdiff snapshot save` writes. Runs that behave the same give the same text.
@@ -68,7 +68,7 @@ impl Log {
     /// // With insta, which then shows any change as a diff to review:
     /// insta::assert_snapshot!(log.snapshot(), @"
     /// ## tflogdiff snapshot: what a run did, without its noise. `tflogdiff SNAPSHOT LOG` compares a log with it.
-    /// format = 1
+    /// format = 2
     ///
     /// [[command]]
     /// name = 'apply'
@@ -131,8 +131,8 @@ impl Options {
 
     /// Like [`compare`], with these ignores and this strictness.
     pub fn compare(&self, good: &Log, bad: &Log) -> Result<Report, Error> {
-        let comparison =
-            crate::compare::compare(Pair { good: &good.0, bad: &bad.0 }, &[], &self.criteria).map_err(Error)?;
+        let comparison = crate::compare::compare(Pair { good: &good.0, bad: &bad.0 }, &[], &self.criteria)
+            .map_err(|error| Error(error.into()))?;
         Ok(Report { comparison, logs: Pair { good, bad }.map(Log::clone) })
     }
 }
@@ -145,13 +145,15 @@ impl Report {
 
     /// The address at which the runs diverge, if they do and it is at a vertex.
     pub fn vertex(&self) -> Option<&str> {
-        self.comparison.divergence.as_ref()?.vertex.as_deref()
+        Some(self.comparison.divergence()?.vertex()?.text())
     }
 
     /// The report as the command prints it, without colour. [`Format::Json`] holds every detail.
     pub fn render(&self, format: Format) -> String {
         let runs = Pair { good: self.logs.good.0.as_ref(), bad: self.logs.bad.0.as_ref() };
-        render::plain(&render::render(&Subject::Comparison(&self.comparison, runs), format, render::DEFAULT_WIDTH))
+        let report = crate::present::comparison(&self.comparison, runs, format, render::DEFAULT_WIDTH);
+        // The signature has no room for an error, and an empty report would pass for a clean one.
+        report.map_or_else(|error| error.to_string(), |report| render::plain(&report))
     }
 }
 

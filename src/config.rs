@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::normalize::{Custom, CustomMask};
+use crate::mask::{Custom, CustomMask};
 use crate::redact::Policy;
 
 pub(crate) const FILE_NAME: &str = "tflogdiff.toml";

@@ -21,7 +21,6 @@
 
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "the stages also serve the commands"))]
 
-mod address;
 mod api;
 #[cfg(feature = "cli")]
 mod bisect;
@@ -35,14 +34,15 @@ mod files;
 mod input;
 mod limits;
 mod load;
+mod mask;
 mod model;
-mod normalize;
+mod present;
 #[cfg(feature = "cli")]
 mod progress;
+mod providers;
 mod record;
 mod redact;
 mod render;
-mod report;
 mod run;
 #[cfg(feature = "cli")]
 mod runner;

@@ -1,7 +1,5 @@
 //! Sizes past which input is refused. Each is far above anything seen in a real log.
 
-use crate::model::LineNumber;
-
 const MIB: usize = 1 << 20;
 
 pub(crate) const LINE_BYTES: usize = 32 * MIB;
@@ -13,14 +11,14 @@ pub(crate) const VALUE_DEPTH: usize = 100;
 pub(crate) const ARCHIVE_DEPTH: usize = 3;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Refusal {
+pub(crate) enum LimitExceeded {
     #[error("line {0} is longer than the limit of {mib} MiB; check that this is a log, or remove that line", mib = LINE_BYTES / MIB)]
-    Line(LineNumber),
+    Line(u32),
     #[error("the record at line {0} is larger than the limit of {mib} MiB; remove that record", mib = RECORD_BYTES / MIB)]
-    Record(LineNumber),
+    Record(u32),
     #[error("the value at line {0} is nested deeper than the limit of {VALUE_DEPTH} levels; remove that value")]
-    Nesting(LineNumber),
-    #[error("it has more lines than the limit of {}; split it by command", LineNumber::MAX)]
+    Nesting(u32),
+    #[error("it has more lines than the limit of {}; split it by command", u32::MAX)]
     Lines,
     #[error("the zip is larger than the limit of {mib} MiB; unpack it and pass the log inside", mib = ZIP_BYTES / MIB)]
     Zip,
@@ -29,5 +27,5 @@ pub(crate) enum Refusal {
     #[error("archives are nested deeper than the limit of {ARCHIVE_DEPTH}; unpack it and pass the log inside")]
     Archives,
     #[error("its line breaks are lost (line {0} holds many records); save the log again as plain text")]
-    Joined(LineNumber),
+    Joined(u32),
 }

@@ -7,9 +7,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use crate::limits::{Refusal, SNAPSHOT_BYTES};
-use crate::normalize::{Custom, NORMALIZED};
-use crate::run::{NoLog, Run, RunReader};
+use crate::limits::{LimitExceeded, SNAPSHOT_BYTES};
+use crate::mask::Custom;
+use crate::model::Run;
+use crate::render::sentences;
+use crate::render::vertex_logs::NORMALIZED;
+use crate::run::{NoLog, RunReader};
 use crate::{input, snapshot};
 
 const HOW_TO_CAPTURE: &str = "to capture one, run `tflogdiff record -o run.log -- terraform plan` or `TF_LOG=trace terraform plan > run.log 2>&1`";
@@ -56,7 +59,9 @@ impl Source {
                 File::open(&self.path).map_err(|error| anyhow!("cannot open {name}: {error}; {HOW_TO_CAPTURE}"))?,
             ),
         };
-        read(&name, &mut watch(reader), custom)
+        let run = read(&name, &mut watch(reader), custom)?;
+        // Under /dev the same name means another file to the next command.
+        Ok(Run { can_be_reread: run.can_be_reread && self.path.is_file() && !self.path.starts_with("/dev"), ..run })
     }
 
     /// The commands of a whole file that this source names.
@@ -72,7 +77,7 @@ impl Source {
             bail!(
                 "{}: the file holds {}, numbered from 1; `tflogdiff show {}` lists them",
                 self.name,
-                crate::text::count(count, "command"),
+                crate::render::amounts::count(count, "command"),
                 self.path.display()
             );
         };
@@ -100,7 +105,7 @@ pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> R
             stored = Some(String::new());
         }
         match &mut stored {
-            Some(text) if text.len() > SNAPSHOT_BYTES => Err(Refusal::Snapshot.into()),
+            Some(text) if text.len() > SNAPSHOT_BYTES => Err(LimitExceeded::Snapshot.into()),
             Some(text) => {
                 text.push_str(block);
                 Ok(())
@@ -110,9 +115,17 @@ pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> R
     });
     let run = damage.and_then(|damage| match stored {
         Some(text) if text.starts_with(NORMALIZED) => bail!(AlreadyNormalized(text)),
-        Some(text) => snapshot::parse(&text),
+        Some(text) => snapshot::parse(&text, &custom.redactor(&Default::default())),
         None => log.finish(damage, custom),
     });
-    let run = run.map_err(|error| if error.is::<NoLog>() { anyhow!("{error}; {HOW_TO_CAPTURE}") } else { error });
-    Ok(Run { name: name.to_owned(), ..run.with_context(|| format!("cannot use {name}"))? })
+    let run = run.map_err(|error| match error.downcast_ref::<NoLog>() {
+        Some(no_log) => {
+            let damage: String =
+                no_log.damage.iter().map(|damage| format!(" ({})", sentences::damage(*damage))).collect();
+            anyhow!("{error}{damage}; {HOW_TO_CAPTURE}")
+        }
+        None => error,
+    });
+    let run = run.with_context(|| format!("cannot use {name}"))?;
+    Ok(Run { name: name.to_owned(), can_be_reread: !run.is_snapshot, ..run })
 }

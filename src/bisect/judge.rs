@@ -3,12 +3,12 @@
 use anyhow::Result;
 use foldhash::HashSet;
 
-use crate::address;
-use crate::compare::{Criteria, compare};
-use crate::model::{Outcome, Pair, Verdict};
-use crate::report::{Comparison, Finding, Kind, Role};
-use crate::run::{Cause, Run, VisitResult};
-use crate::text::{shorten, words};
+use crate::compare::{Criteria, Incomparable, compare};
+use crate::model::{
+    Address, CallChange, Change, ChangeKind, Comparison, Failure, FailureKind, Finding, Pair, Run, Verdict,
+};
+use crate::render::sentences;
+use crate::text::{first_line, shorten, words};
 
 pub(crate) enum Judgement {
     Good,
@@ -29,7 +29,7 @@ impl<'a> Judge<'a> {
     /// `None` when the ends do not differ.
     pub(crate) fn new(ends: Pair<&'a Run>, also_good: &'a [&'a Run], criteria: &'a Criteria) -> Result<Option<Self>> {
         let report = compare(ends, also_good, criteria)?;
-        Ok(report.divergence.map(|divergence| Judge {
+        Ok(report.divergence().cloned().map(|divergence| Judge {
             ends,
             also_good,
             criteria,
@@ -39,7 +39,7 @@ impl<'a> Judge<'a> {
     }
 
     pub(crate) fn judge(&self, run: &Run) -> Judgement {
-        let shows_it = |report: Result<Comparison>| {
+        let shows_it = |report: Result<Comparison, Incomparable>| {
             report.is_ok_and(|report| report.findings.iter().any(|finding| self.is_divergence(finding)))
         };
         let against_good = || shows_it(compare(Pair { good: self.ends.good, bad: run }, self.also_good, self.criteria));
@@ -49,7 +49,7 @@ impl<'a> Judge<'a> {
         } else if self.is_fix && self.got_through(run) || !self.is_fix && against_good() {
             Judgement::Bad
         } else if !self.is_fix
-            && if self.divergence.is_failure() || self.divergence.kind == Kind::Slowdown {
+            && if self.divergence.is_failure() || self.divergence.change.kind() == ChangeKind::Slowdown {
                 self.got_through(run)
             } else {
                 against_bad()
@@ -58,7 +58,7 @@ impl<'a> Judge<'a> {
             Judgement::Good
         } else {
             let reason = first_cause(run).map(|cause| {
-                format!("{} stopped: {}", cause.walk, shorten(crate::text::first_line(&cause.summary), 100))
+                format!("{} stopped: {}", cause.walk, shorten(first_line(&sentences::headline(cause)), 100))
             });
             Judgement::Skipped(reason.unwrap_or_else(|| "it behaves like neither end".to_owned()))
         }
@@ -71,65 +71,61 @@ impl<'a> Judge<'a> {
 
     fn is_divergence(&self, finding: &Finding) -> bool {
         let wanted = &self.divergence;
-        let block = |finding: &Finding| finding.vertex.as_deref().map(|vertex| address::block(vertex).into_owned());
-        match wanted.kind {
-            _ if finding.role == Role::Note || finding.kind == Kind::Skipped => false,
-            Kind::Slowdown => finding.kind == Kind::Slowdown,
+        match (wanted.change.failure(), finding.change.failure()) {
+            _ if !finding.counts() => false,
             // Releases word the same failure differently, and may hit another instance first.
-            _ if wanted.is_failure() => {
-                let is_unfinished = |kind| matches!(kind, Kind::Hang | Kind::Interrupt);
-                let is_same_place =
-                    block(finding) == block(wanted) || finding.vertex.is_none() || wanted.vertex.is_none();
-                is_same_place
-                    && (is_unfinished(wanted.kind) && is_unfinished(finding.kind)
-                        || finding.kind == wanted.kind && read_alike(wanted, finding))
+            (Some(wanted), Some(failure)) => {
+                let blocks = [wanted, failure].map(|failure| failure.scope.vertex().map(Address::block));
+                let is_unfinished =
+                    |failure: &Failure| matches!(failure.kind, FailureKind::Hang | FailureKind::Interrupt);
+                let is_alike = failure.kind == wanted.kind && read_alike(wanted, failure);
+                (blocks[0] == blocks[1] || blocks.contains(&None))
+                    && (is_alike || is_unfinished(wanted) && is_unfinished(failure))
             }
-            _ => (finding.kind, &finding.vertex, &finding.summary) == (wanted.kind, &wanted.vertex, &wanted.summary),
+            _ if wanted.change.kind() == ChangeKind::Slowdown => finding.change.kind() == ChangeKind::Slowdown,
+            _ => finding.vertex() == wanted.vertex() && is_same_change(&finding.change, &wanted.change),
         }
     }
 
     /// Whether the run finished the diverging vertex, whatever else happened to it.
     fn got_through(&self, run: &Run) -> bool {
-        let (walk, vertex) = (self.divergence.walk, self.divergence.vertex.as_deref());
-        let Some(command) = run.focus() else { return false };
-        let is_involved = command.causes.iter().any(|cause| {
-            cause.vertex.iter().chain(&cause.alike).chain(&cause.candidates).any(|other| Some(other.as_str()) == vertex)
-        }) || command
-            .consequences
-            .iter()
-            .any(|consequence| Some(consequence.vertex.as_str()) == vertex);
-        let visits = vertex
-            .and_then(|vertex| command.evidence.trace.vertices.get(vertex))
-            .into_iter()
-            .flat_map(|vertex| &vertex.visits);
-        let has_finished = visits.into_iter().any(|visit| {
-            visit.walk.phase() == walk.phase()
-                && visit.result == VisitResult::Normal
-                && visit.end_line.is_some()
-                && !visit.is_in_flight()
+        let (phase, Some(command)) = (self.divergence.walk.phase(), run.focus()) else { return false };
+        let has_finished = self.divergence.vertex().is_some_and(|vertex| {
+            let is_involved = command.failures.iter().any(|failure| failure.involves(vertex))
+                || command.casualties.iter().any(|casualty| casualty.vertex == *vertex);
+            !is_involved && command.evidence.has_finished(vertex, phase)
         });
-        let failed_later = command.causes.first().is_some_and(|cause| cause.walk.phase() > walk.phase());
-        command.outcome == Outcome::Succeeded
-            || self.divergence.kind != Kind::Slowdown && (failed_later || has_finished && !is_involved)
+        let failed_later = command.failures.first().is_some_and(|failure| failure.walk.phase() > phase);
+        command.has_succeeded()
+            || self.divergence.change.kind() != ChangeKind::Slowdown && (failed_later || has_finished)
     }
 }
 
-pub(super) fn first_cause(run: &Run) -> Option<&Cause> {
-    run.focus()?.causes.first()
+pub(super) fn first_cause(run: &Run) -> Option<&Failure> {
+    run.focus()?.failures.first()
+}
+
+/// What is only evidence for a change may differ from one version to the next.
+fn is_same_change(left: &Change, right: &Change) -> bool {
+    use CallChange::Only;
+    match (left, right) {
+        (Change::Action(left), Change::Action(right)) => {
+            (left.is_planned, left.actions) == (right.is_planned, right.actions)
+        }
+        (Change::Warning { title, side, .. }, Change::Warning { title: other_title, side: other_side, .. })
+        | (
+            Change::Call { operation: title, change: Only { side, .. } },
+            Change::Call { operation: other_title, change: Only { side: other_side, .. } },
+        ) => (title, side) == (other_title, other_side),
+        _ => left == right,
+    }
 }
 
 /// Whether half the words of the shorter message are in the longer.
-fn read_alike(left: &Finding, right: &Finding) -> bool {
-    fn vocabulary(finding: &Finding) -> HashSet<&str> {
-        let message = finding
-            .detail
-            .iter()
-            .filter(|line| !line.starts_with("on ") && !line.starts_with("  "))
-            .chain([&finding.summary]);
-        message
-            .flat_map(|line| words(line))
-            .filter(|word| word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_alphabetic()))
-            .collect()
+fn read_alike(left: &Failure, right: &Failure) -> bool {
+    fn vocabulary(failure: &Failure) -> HashSet<&str> {
+        let all = words(&failure.signature.summary).chain(words(&failure.signature.detail));
+        all.filter(|word| word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_alphabetic())).collect()
     }
     let (left, right) = (vocabulary(left), vocabulary(right));
     left.intersection(&right).count() * 2 >= left.len().min(right.len())

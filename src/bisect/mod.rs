@@ -17,10 +17,11 @@ use semver::Version;
 use self::judge::{Judge, Judgement, first_cause};
 use self::versions::are_consecutive;
 use crate::compare::{self, Criteria};
+use crate::model::{Comparison, Failure, FailureKind, Run};
 use crate::model::{Pair, Verdict};
-use crate::report::{BisectStep, Bisection, FORMAT_VERSION, StepResult};
-use crate::run::{Cause, CauseKind, Run};
-use crate::text::count;
+use crate::render::amounts::count;
+use crate::render::report::{BisectStep, Bisection, FORMAT_VERSION, StepResult};
+use crate::render::{report, sentences};
 
 /// The error says why a version cannot be tried, which skips it.
 pub(crate) type Tried<T> = Result<T, String>;
@@ -50,9 +51,9 @@ pub(crate) struct Search<'a> {
 pub(crate) struct UnusableEnd(String);
 
 impl UnusableEnd {
-    fn failing(version: &Version, cause: &Cause) -> Self {
+    fn failing(version: &Version, cause: &Failure) -> Self {
         let advice = match cause.kind {
-            CauseKind::Hang | CauseKind::Interrupt => "If --timeout stopped it, give it longer.",
+            FailureKind::Hang | FailureKind::Interrupt => "If --timeout stopped it, give it longer.",
             _ => {
                 "Fix that, or choose another --good; state and required_version have to suit it. \
                   To find where this failure ends, swap --good and --bad."
@@ -63,14 +64,14 @@ impl UnusableEnd {
     }
 }
 
-fn describe(cause: &Cause) -> String {
-    let lines = [&cause.summary].into_iter().chain(cause.detail.iter().take(6));
-    lines.map(String::as_str).collect::<Vec<_>>().join("\n    ")
+fn describe(cause: &Failure) -> String {
+    let detail = cause.detail.iter().take(6).map(ToString::to_string);
+    [sentences::headline(cause)].into_iter().chain(detail).collect::<Vec<_>>().join("\n    ")
 }
 
 impl Search<'_> {
-    /// The result, and the two runs that its report compares.
-    pub(crate) fn run(&self, trials: &mut dyn Trials) -> Result<(Bisection, Pair<Run>)> {
+    /// The result, the comparison in its report, and the two runs of that.
+    pub(crate) fn run(&self, trials: &mut dyn Trials) -> Result<(Bisection, Comparison, Pair<Run>)> {
         let (mut low, mut high) = (0, self.versions.len() - 1);
         let mut steps = Vec::new();
         let goods = (0..self.repeat).map(|attempt| self.end(trials, low, attempt)).collect::<Result<Vec<_>>>()?;
@@ -81,7 +82,7 @@ impl Search<'_> {
         }
 
         let mut attempt = 0;
-        let (bad, report) = loop {
+        let (bad, of_ends) = loop {
             let bad = self.end(trials, high, attempt)?;
             let report = compare::compare(Pair { good, bad: &bad }, &also_good, self.criteria)?;
             attempt += 1;
@@ -98,7 +99,7 @@ impl Search<'_> {
             exact: false,
             skipped: Vec::new(),
             steps: Vec::new(),
-            report,
+            report: report::Comparison::new(&of_ends, runs.as_ref()),
         };
         let judge = Judge::new(Pair { good, bad: &bad }, &also_good, self.criteria)?;
         if let Some(cause) = failure {
@@ -109,7 +110,7 @@ impl Search<'_> {
         }
         let Some(judge) = judge else {
             self.note(&mut steps, high, &Judgement::Good, 0, 0);
-            return Ok((Bisection { steps, ..result }, runs));
+            return Ok((Bisection { steps, ..result }, of_ends, runs));
         };
         self.note(&mut steps, high, &Judgement::Bad, high - 1, 0);
 
@@ -126,14 +127,15 @@ impl Search<'_> {
             }
             self.note(&mut steps, middle, &judgement, untried(low, high, &skipped).len(), 0);
         }
-        result.report = compare::compare(Pair { good: &runs.good, bad: &runs.bad }, &[], self.criteria)?;
+        let comparison = compare::compare(runs.as_ref(), &[], self.criteria)?;
+        result.report = report::Comparison::new(&comparison, runs.as_ref());
         result.skipped = skipped.range(low..high).map(|(_, version)| version.clone()).collect();
         let ends = &self.versions[low..=high];
         let lacks_none = self.has_every_release || ends.windows(2).all(|two| are_consecutive(&two[0], &two[1]));
         result.exact = lacks_none && result.skipped.is_empty();
         (result.last_good, result.first_bad) =
             (Some(self.versions[low].to_string()), Some(self.versions[high].to_string()));
-        Ok((Bisection { steps, ..result }, runs))
+        Ok((Bisection { steps, ..result }, comparison, runs))
     }
 
     fn end(&self, trials: &mut dyn Trials, index: usize, attempt: usize) -> Result<Run> {

@@ -10,8 +10,8 @@ use semver::Version;
 use super::versions::parse_version;
 use super::{Trials, Tried};
 use crate::load::Source;
-use crate::normalize::Custom;
-use crate::run::Run;
+use crate::mask::Custom;
+use crate::model::Run;
 use crate::text::pattern;
 
 pub(crate) struct StoredLogs {

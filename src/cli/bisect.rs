@@ -121,7 +121,7 @@ fn provider_source(text: &str) -> Result<ProviderSource, &'static str> {
 fn choose<'a>(wanted: &Wanted, name: &str, known: &'a [Version]) -> Result<&'a Version> {
     wanted.among(known).with_context(|| {
         let newest: Vec<_> = known.iter().rev().map(Version::to_string).collect();
-        format!("{name} {wanted} is not available; choose from: {}", crate::text::some_of(&newest, 20))
+        format!("{name} {wanted} is not available; choose from: {}", crate::render::amounts::some_of(&newest, 20))
     })
 }
 
@@ -210,7 +210,7 @@ impl Bisect {
             criteria: &settings.criteria,
             tell: &output::tell,
         };
-        let (mut result, runs) = search.run(trials)?;
+        let (mut result, comparison, runs) = search.run(trials)?;
         if result.subject.is_empty() {
             // Stored logs do not say what was varied, but their versions do.
             let provider =
@@ -221,12 +221,9 @@ impl Bisect {
                 .unwrap_or_else(|| "terraform".to_owned());
         }
         let destination = &self.report.output.destination;
-        destination.write(&bisection::render(
-            &result,
-            Pair { good: &runs.good, bad: &runs.bad },
-            self.report.output.format(),
-            destination.width(),
-        ))?;
+        let format = self.report.output.format();
+        let report = crate::present::comparison(&comparison, runs.as_ref(), format, destination.width())?;
+        destination.write(&bisection::render(&result, report, format)?)?;
         Ok(if result.first_bad.is_some() { Exit::Code(0) } else { Exit::Code(1) })
     }
 }

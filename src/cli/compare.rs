@@ -8,12 +8,12 @@ use clap::Args;
 use super::output::{self, Destination, Output};
 use super::reading::{read_all, sources};
 use super::{ConfigFlag, Exit, FilterFlags, ReportFlags, SecretsFlag, StrictnessFlags};
+use crate::compare;
 use crate::load::AlreadyNormalized;
-use crate::model::{Outcome, Pair, Verdict};
-use crate::render::{Format, Subject, stories};
-use crate::run::Run;
+use crate::model::Run;
+use crate::model::{Pair, Verdict};
+use crate::render::{Format, sentences, vertex_logs};
 use crate::terraform::spelling::{self, Spelling};
-use crate::{compare, text};
 
 pub(super) const DIFF_EXAMPLES: &str = "\
 Examples:
@@ -99,19 +99,15 @@ impl Diff {
             _ => return explain(&named[0], &self.report.output),
         };
         let report = compare::compare(pair, &others, &settings.criteria)?;
-        self.report.output.report(&Subject::Comparison(&report, pair))?;
+        self.report.output.comparison(&report, pair)?;
         Ok(if report.verdict == Verdict::Same { Exit::Same } else { Exit::Different })
     }
 }
 
 /// With nothing to compare it with, a log that holds a failure still exits 1.
 fn explain(run: &Run, output: &Output) -> Result<Exit> {
-    output.report(&Subject::Summary(&compare::summarize(run)?, run))?;
-    Ok(if run.commands.iter().all(|command| command.outcome == Outcome::Succeeded) {
-        Exit::Same
-    } else {
-        Exit::Different
-    })
+    output.summary(&compare::summarize(run)?, run)?;
+    Ok(if run.commands.iter().all(|command| command.has_succeeded()) { Exit::Same } else { Exit::Different })
 }
 
 impl Show {
@@ -126,15 +122,17 @@ impl Show {
             Spelling::Vertex(address, _) => address,
             _ => vertex.clone(),
         };
-        let page = stories::vertex(run, &address).with_context(|| {
-            let known =
-                run.commands.iter().flat_map(|command| command.evidence.trace.vertices.keys().map(String::as_str));
+        let page = vertex_logs::vertex(run, &address).with_context(|| {
+            let known = run
+                .commands
+                .iter()
+                .flat_map(|command| command.evidence.vertices().iter().map(|vertex| vertex.text().as_str()));
             let known: Vec<_> = known.collect::<indexmap::IndexSet<_>>().into_iter().collect();
             let close = similar::get_close_matches(address.as_str(), &known, 3, 0.6);
             let hint = if close.is_empty() {
                 "`tflogdiff normalize` lists those that it has".to_owned()
             } else {
-                format!("did you mean {}?", text::some_of(&close, 3))
+                format!("did you mean {}?", crate::render::amounts::some_of(&close, 3))
             };
             format!("{} has no line about {address}; {hint}", run.name)
         })?;
@@ -147,10 +145,10 @@ impl Normalize {
         let page = match read_one(&self.log, &self.destination, &self.config, &self.secrets) {
             Ok(run) => {
                 require_lines(&run)?;
-                run.warnings
-                    .iter()
-                    .for_each(|warning| output::tell(&format!("tflogdiff: warning: in {}, {warning}", run.name)));
-                stories::normalized(&run)
+                for damage in &run.damage {
+                    output::tell(&format!("tflogdiff: warning: in {}, {}", run.name, sentences::damage(*damage)));
+                }
+                vertex_logs::normalized(&run)
             }
             Err(error) => {
                 let redactor = self.config.load(&self.secrets)?.custom.redactor(&Default::default());

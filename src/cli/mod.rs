@@ -19,7 +19,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::compare::Criteria;
 use crate::config::Config;
-use crate::normalize::Custom;
+use crate::mask::Custom;
 
 /// The exit codes follow `diff`.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 
-use crate::files;
-use crate::render::{self, Format, Subject};
+use crate::model::{Comparison, Pair, Run, Summary};
+use crate::render::{self, Format};
+use crate::{files, present};
 
 #[derive(Args, Default)]
 pub(super) struct Destination {
@@ -38,8 +39,12 @@ impl Output {
         })
     }
 
-    pub(super) fn report(&self, subject: &Subject<'_>) -> Result<()> {
-        self.destination.write(&render::render(subject, self.format(), self.destination.width()))
+    pub(super) fn comparison(&self, comparison: &Comparison, runs: Pair<&Run>) -> Result<()> {
+        self.destination.write(&present::comparison(comparison, runs, self.format(), self.destination.width())?)
+    }
+
+    pub(super) fn summary(&self, summary: &Summary, run: &Run) -> Result<()> {
+        self.destination.write(&present::summary(summary, run, self.format(), self.destination.width())?)
     }
 }
 

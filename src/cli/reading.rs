@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 use indicatif::ProgressDrawTarget;
 
 use crate::load::Source;
-use crate::normalize::Custom;
-use crate::run::Run;
+use crate::mask::Custom;
+use crate::model::Run;
 
 const QUIET_FOR: Duration = Duration::from_secs(1);
 

@@ -9,9 +9,10 @@ use clap::Args;
 
 use super::reading::{read_all, sources};
 use super::{ConfigFlag, Exit, SecretsFlag, output};
-use crate::normalize::RULES;
+use crate::mask::GENERAL;
+use crate::providers;
 use crate::redact;
-use crate::render::stories;
+use crate::render::vertex_logs;
 use crate::terraform::CHATTER;
 use crate::text::Tally;
 
@@ -36,8 +37,8 @@ impl Rules {
         }
         let run = read_all(&sources(&self.log), &settings.custom)?.pop();
         // Lines are normalized only when something asks for them, so the tally starts again with a pass over all of them.
-        settings.custom.tally.take();
-        let normalized = run.as_ref().map(stories::normalized);
+        let while_reading = settings.custom.tally.take();
+        let normalized = run.as_ref().map(vertex_logs::normalized);
         let counts = settings.custom.tally.take();
         let fired = |rule: &str| run.as_ref().map(|_| counts.get(rule).copied().unwrap_or(0));
 
@@ -51,17 +52,19 @@ impl Rules {
                 let _ = writeln!(page, "  {count}{name:18} {reason}");
             }
         };
-        let dismissed = |rule: usize| run.as_ref().map(|run| run.dismissed.0[rule]);
+        let dismissed = |rule: &str| run.as_ref().map(|_| while_reading.get(rule).copied().unwrap_or(0));
         section(
             "Records that are left out",
-            CHATTER.iter().enumerate().map(|(index, rule)| (rule.name, rule.reason, dismissed(index))).collect(),
+            CHATTER.iter().map(|rule| (rule.name, rule.reason, dismissed(rule.name))).collect(),
         );
+        let rules =
+            providers::ALL.iter().filter_map(|provider| provider.rules).chain([&GENERAL]).flat_map(|set| set.rules);
         let identities = normalized.as_ref().map(|text| text.matches("id of ").count() as u64);
         let identity =
             ("generated-id", "an id that a resource or its API made is replaced by a name for its origin", identities);
         section(
             "Text that is masked",
-            [identity].into_iter().chain(RULES.iter().map(|rule| (rule.name, rule.reason, fired(rule.name)))).collect(),
+            [identity].into_iter().chain(rules.map(|rule| (rule.name, rule.reason, fired(rule.name)))).collect(),
         );
         section(
             "Secrets that are redacted",
@@ -73,8 +76,8 @@ impl Rules {
         let secrets =
             custom.secrets.patterns.iter().map(|pattern| ("secret", pattern.as_str(), fired(pattern.as_str())));
         let matching = |glob: &str| {
-            let vertices = run.as_ref()?.commands.iter().flat_map(|command| command.evidence.trace.leaves());
-            Some(vertices.filter(|(_, address, _)| crate::compare::matches_glob(glob, address)).count() as u64)
+            let vertices = run.as_ref()?.commands.iter().flat_map(|command| command.evidence.vertices());
+            Some(vertices.filter(|address| crate::compare::matches_glob(glob, address)).count() as u64)
         };
         let globs = [("ignore", &settings.criteria.ignore), ("only", &settings.criteria.only)].into_iter();
         let globs = globs.flat_map(|(name, globs)| globs.iter().map(move |glob| (name, glob.as_str(), matching(glob))));

@@ -10,14 +10,14 @@ use clap::{Args, Subcommand};
 use super::output::{self, Destination, Output};
 use super::reading::{read_all, sources};
 use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, Settings, StrictnessFlags, parse_duration};
-use crate::model::{Outcome, Pair};
-use crate::render::{self, Format, Subject};
-use crate::report::{FORMAT_VERSION, ScenarioResults, ScenarioStatus};
-use crate::run::Run;
+use crate::model::Pair;
+use crate::model::Run;
+use crate::render::amounts::{count, some_of};
+use crate::render::report::{FORMAT_VERSION, ScenarioResults, ScenarioStatus};
+use crate::render::{self, Format, sentences};
 use crate::runner::Signals;
 use crate::scenario::Tester;
 use crate::scenario::store::{self, Store};
-use crate::text::{count, some_of};
 use crate::{compare, config};
 
 /// Commit what a healthy run does, and test later runs against it
@@ -106,7 +106,7 @@ impl Save {
         store::existing(&self.snapshot).context("not overwriting it")?;
         let runs = read_all(&sources(&self.logs), &settings.custom)?;
         let (first, others) = runs.split_first().context("name at least one log")?;
-        store::save(&self.snapshot, &compare::teach(first, &others.iter().collect::<Vec<_>>())?)?;
+        store::save(&self.snapshot, &compare::learn_noise(first, &others.iter().collect::<Vec<_>>())?)?;
         warn_of_failures(first);
         output::tell(&format!("saved {}", self.snapshot.display()));
         Ok(Exit::Same)
@@ -114,11 +114,11 @@ impl Save {
 }
 
 fn warn_of_failures(run: &Run) {
-    for command in run.commands.iter().filter(|command| command.outcome != Outcome::Succeeded) {
+    for command in run.commands.iter().filter(|command| !command.has_succeeded()) {
         output::tell(&format!(
             "tflogdiff: warning: the snapshot expects {} to end as `{}`",
-            command.title(),
-            command.outcome
+            sentences::title(command),
+            command.outcome()
         ));
     }
 }
@@ -183,7 +183,7 @@ impl Test {
             results.scenarios.push(result);
         }
         let destination = &self.output.destination;
-        destination.write(&render::scenarios::render(&results, self.output.format(), destination.width()))?;
+        destination.write(&render::scenarios::render(&results, self.output.format(), destination.width())?)?;
         let with = |status| results.scenarios.iter().filter(|result| result.status == status).count();
         let troubled = with(ScenarioStatus::Trouble);
         let failed = results.scenarios.len() - with(ScenarioStatus::Passed) - troubled;
@@ -243,5 +243,5 @@ fn what_would_change(accepted: &Path, pending: &Path, settings: &Settings) -> Re
     };
     let pair = Pair { good: &good, bad: &bad };
     let report = compare::compare(pair, &[], &settings.criteria)?;
-    Ok(render::render(&Subject::Comparison(&report, pair), Format::Text, Destination::default().width()))
+    Ok(crate::present::comparison(&report, pair, Format::Text, Destination::default().width())?)
 }

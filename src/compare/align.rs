@@ -2,9 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::model::{Outcome, Pair, Walk};
-use crate::report::{Finding, Kind, Role};
-use crate::run::{Command, Run};
+use crate::model::{Change, Command, Finding, Pair, Role, Run, Scope, Side, Walk};
 
 pub(super) struct Alignment<'a> {
     /// In the order of the bad log.
@@ -41,7 +39,7 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
     for Pair { mut good, mut bad } in alike.into_values() {
         // A run that failed stops early, so it lines up from the start. Otherwise a file has grown, and its end is current.
         let shorter = if good.len() < bad.len() { &good } else { &bad };
-        let from_start = shorter.len() > 1 && shorter.last().is_some_and(|last| last.outcome != Outcome::Succeeded);
+        let from_start = shorter.len() > 1 && shorter.last().is_some_and(|last| !last.has_succeeded());
         let shared = shorter.len();
         for (commands, extra) in [(&mut good, &mut extra.good), (&mut bad, &mut extra.bad)] {
             let surplus = if from_start { shared..commands.len() } else { 0..commands.len() - shared };
@@ -54,8 +52,7 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
         let (others, other_units) = if is_bad { (&commands.good, &units.good) } else { (&commands.bad, &units.bad) };
         for command in extra {
             let is_lacking = by_unit && !other_units.contains(&command.unit.as_deref());
-            match stand_in(command, others, by_unit && !is_lacking)
-                .filter(|_| !is_lacking || command.outcome != Outcome::Succeeded)
+            match stand_in(command, others, by_unit && !is_lacking).filter(|_| !is_lacking || !command.has_succeeded())
             {
                 Some(other) if is_bad => alignment.pairs.push(Pair { good: other, bad: command }),
                 Some(other) => alignment.pairs.push(Pair { good: command, bad: other }),
@@ -84,7 +81,7 @@ fn stand_in<'a>(command: &Command, others: &[&'a Command], by_unit: bool) -> Opt
     let planner = others
         .clone()
         .rfind(|other| only_plans && like.is_none() && plans(other) && other.walks.contains(&Walk::Apply));
-    if command.outcome == Outcome::Succeeded { planner } else { like.or(planner).or(others.clone().next_back()) }
+    if command.has_succeeded() { planner } else { like.or(planner).or(others.clone().next_back()) }
 }
 
 /// The like of a command in a further good run.
@@ -97,23 +94,15 @@ impl Alignment<'_> {
     /// A unit that ran on one side only was held back by a failure, or else it is a change.
     pub(super) fn missing_units(&self, has_failure: bool) -> Vec<Finding> {
         let mut findings = Vec::new();
-        for (is_bad, commands) in [(false, &self.lacking.good), (true, &self.lacking.bad)] {
-            let units: IndexMap<_, _> = commands.iter().map(|command| (&command.unit, command)).collect();
+        for side in Side::BOTH {
+            let units: IndexMap<_, _> =
+                self.lacking.as_ref().get(side).iter().map(|command| (&command.unit, command)).collect();
             findings.extend(units.into_iter().map(|(unit, command)| {
-                let line = command.lines.map(|(first, _)| first);
-                Finding {
-                    role: if has_failure { Role::Consequence } else { Role::Change },
-                    kind: Kind::Command,
-                    summary: format!(
-                        "unit {} ran only in the {} run",
-                        unit.as_deref().unwrap_or(""),
-                        if is_bad { "bad" } else { "good" }
-                    ),
-                    good_line: line.filter(|_| !is_bad),
-                    bad_line: line.filter(|_| is_bad),
-                    pair: self.pairs.len(),
-                    ..Finding::default()
-                }
+                let change = Change::Unit { name: unit.clone().unwrap_or_default(), side };
+                let lines = Pair::only(side, command.capture.lines.map(|(first, _)| first));
+                let finding =
+                    Finding { pair: self.pairs.len(), ..Finding::new(Scope::Command, Walk::Setup, change, lines) };
+                finding.with_role(if has_failure { Role::Consequence } else { Role::Change })
             }));
         }
         findings

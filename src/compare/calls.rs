@@ -1,18 +1,15 @@
 //! Compares API calls as sets, and says which parameter changed.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::changes::value_change;
-use super::facts::is_comparable;
-use crate::address;
-use crate::model::{Outcome, Pair};
-use crate::normalize::anonymous;
-use crate::report::{Finding, Kind};
-use crate::run::{Aspect, CallFact, Command, HOST, TARGET, Value};
-use crate::text::shorten;
+use super::facts::{is_comparable, precision};
+use crate::model::{
+    Address, Aspect, CallChange, CallFact, Change, Command, Exchange, Finding, HOST, Pair, Path, Precision,
+};
+use crate::model::{Scope, TARGET, Text, Value, ValueChange};
+use crate::redact::Safe;
 
 /// A call with no exact twin is tried against this many others, so that "everything differs" stays linear.
 const MOST_TRIED: usize = 64;
@@ -20,12 +17,14 @@ const MOST_TRIED: usize = 64;
 /// A call that has no equal on the other side, and the call there that it most resembles.
 pub(super) struct Mismatch {
     pub indexes: Pair<Option<usize>>,
-    pub parameters: Vec<String>,
+    pub parameters: Vec<Path>,
 }
 
-pub(super) fn mismatches(calls: Pair<&[CallFact]>) -> Vec<Mismatch> {
+pub(super) fn mismatches(pair: Pair<&Command>) -> Vec<Mismatch> {
+    let (calls, precision) = (pair.map(|command| command.facts.calls.as_slice()), precision(pair, Aspect::Calls));
     let indexes = calls.map(Index::new);
-    let unmatched = Pair { good: indexes.bad.unmatched(calls.good), bad: indexes.good.unmatched(calls.bad) };
+    let unmatched =
+        Pair { good: indexes.bad.unmatched(calls.good, precision), bad: indexes.good.unmatched(calls.bad, precision) };
     let leftovers = Index::of(calls.good, unmatched.good.iter().copied());
     let mut taken = HashSet::default();
     let mut mismatches = Vec::new();
@@ -36,7 +35,7 @@ pub(super) fn mismatches(calls: Pair<&[CallFact]>) -> Vec<Mismatch> {
         let twin = leftovers
             .candidates(call)
             .filter(is_free)
-            .map(|good| (good, differing(&calls.good[good], call)))
+            .map(|good| (good, differing(&calls.good[good], call, precision)))
             .min_by_key(|(_, differing)| differing.len());
         taken.extend(twin.as_ref().map(|(good, _)| *good));
         let (good, parameters) = twin.map_or((None, Vec::new()), |(good, differing)| (Some(good), differing));
@@ -48,12 +47,12 @@ pub(super) fn mismatches(calls: Pair<&[CallFact]>) -> Vec<Mismatch> {
     mismatches
 }
 
-type Shape<'a> = (&'a str, Vec<(&'a str, Cow<'a, str>)>);
+type Shape<'a> = (&'a str, Vec<(&'a Path, Option<Safe>)>);
 
 struct Index<'a> {
     calls: &'a [CallFact],
     by_shape: HashMap<Shape<'a>, Vec<usize>>,
-    by_scope: HashMap<(&'a str, &'a str), Vec<usize>>,
+    by_scope: HashMap<(&'a str, &'a Scope), Vec<usize>>,
     by_operation: HashMap<&'a str, Vec<usize>>,
 }
 
@@ -80,20 +79,20 @@ impl<'a> Index<'a> {
 
     fn candidates(&self, call: &'a CallFact) -> impl Iterator<Item = usize> {
         let lists = [
-            self.by_scope.get(&(call.operation.as_str(), call.scope.as_str())),
+            self.by_scope.get(&(call.operation.as_str(), &call.scope)),
             self.by_shape.get(&shape(call)),
             self.by_operation.get(call.operation.as_str()),
         ];
         lists.into_iter().flatten().flat_map(|list| list.iter().take(MOST_TRIED).copied())
     }
 
-    fn unmatched(&self, others: &'a [CallFact]) -> Vec<usize> {
+    fn unmatched(&self, others: &'a [CallFact], precision: Precision) -> Vec<usize> {
         let exact: HashSet<_> =
             self.calls.iter().map(|call| (&call.operation, &call.parameters, call.status)).collect();
         let has_equal = |call: &'a CallFact| {
             let is_equal = |twin: &CallFact| {
                 twin.status.zip(call.status).is_none_or(|(left, right)| left == right)
-                    && differing(twin, call).is_empty()
+                    && differing(twin, call, precision).is_empty()
             };
             exact.contains(&(&call.operation, &call.parameters, call.status))
                 || self.candidates(call).any(|twin| is_equal(&self.calls[twin]))
@@ -104,126 +103,97 @@ impl<'a> Index<'a> {
 
 fn shape(call: &CallFact) -> Shape<'_> {
     let parameters = call.parameters.iter().filter(|(name, _)| !is_optional(name));
-    (&call.operation, parameters.map(|(name, value)| (name.as_str(), anonymous(value.text()))).collect())
+    (
+        &call.operation,
+        parameters.map(|(path, value)| (path, value.text().map(|text| Text::anonymous(text.shown.clone())))).collect(),
+    )
 }
 
-fn is_optional(parameter: &str) -> bool {
-    parameter == HOST || parameter == TARGET
+fn is_optional(parameter: &Path) -> bool {
+    [HOST, TARGET].contains(&parameter.as_str())
 }
 
-fn differing(good: &CallFact, bad: &CallFact) -> Vec<String> {
-    let names: BTreeSet<_> = good.parameters.keys().chain(bad.parameters.keys()).collect();
-    let differs = |name: &&String| match (good.parameters.get(*name), bad.parameters.get(*name)) {
-        (Some(good), Some(bad)) => !good.agrees(bad),
+fn differing(good: &CallFact, bad: &CallFact, precision: Precision) -> Vec<Path> {
+    let paths: BTreeSet<_> = good.parameters.keys().chain(bad.parameters.keys()).collect();
+    let differs = |path: &&Path| match (good.parameters.get(*path), bad.parameters.get(*path)) {
+        (Some(good), Some(bad)) => !good.agrees(bad, precision),
         (Some(Value::Varies), None) | (None, Some(Value::Varies)) => false,
-        (good_value, _) => !is_optional(name) && !(if good_value.is_some() { bad } else { good }).is_partial,
+        (good_value, _) => !is_optional(path) && !(if good_value.is_some() { bad } else { good }).is_partial,
     };
-    names.into_iter().filter(differs).cloned().collect()
+    paths.into_iter().filter(differs).cloned().collect()
 }
 
-fn is_instance(scope: &str) -> bool {
-    !scope.ends_with(".*") && address::kind(scope).has_provider()
-}
-
-fn could_be_one_vertex(left: &str, right: &str) -> bool {
-    let types = address::resource_type(left).zip(address::resource_type(right));
-    left == right || !(is_instance(left) && is_instance(right)) && types.is_none_or(|(left, right)| left == right)
+fn could_be_one_vertex(left: &Scope, right: &Scope) -> bool {
+    let are_instances = left.instance().is_some() && right.instance().is_some();
+    left == right
+        || !are_instances && left.resource_type().zip(right.resource_type()).is_none_or(|(left, right)| left == right)
 }
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
-    let calls = pair.map(|command| command.facts.calls.as_slice());
-    if calls.good.is_empty() || calls.bad.is_empty() {
+    if pair.good.facts.calls.is_empty() || pair.bad.facts.calls.is_empty() {
         return Vec::new();
     }
-    let is_whole = is_comparable(pair.map(|command| &command.facts), Aspect::Calls);
-    let both_succeeded = pair.both().iter().all(|command| command.outcome == Outcome::Succeeded);
     let mut findings = Vec::new();
-    for mismatch in mismatches(calls) {
-        let facts = Pair {
-            good: mismatch.indexes.good.map(|at| &calls.good[at]),
-            bad: mismatch.indexes.bad.map(|at| &calls.bad[at]),
-        };
-        let base = located(pair, facts);
-        match facts.both() {
-            // In a partial log two calls of one operation are the same call only if both are known to be one instance's.
-            [Some(good), Some(bad)]
-                if !is_whole
-                    && (good.scope != bad.scope
-                        || !is_instance(&bad.scope)
-                        || good.walk.phase() != bad.walk.phase()) => {}
-            [Some(good), Some(bad)] if mismatch.parameters.is_empty() => {
-                let statuses = good.status.zip(bad.status).filter(|_| both_succeeded);
-                findings.extend(
-                    statuses
-                        .map(|(was, now)| Finding { summary: format!("{} {was} → {now}", bad.operation), ..base }),
-                );
-            }
-            [Some(good), Some(bad)] => findings.extend(mismatch.parameters.iter().map(|name| {
-                let (group, summary, detail) =
-                    value_change(name, Pair { good, bad }.map(|call| call.parameters.get(name)));
-                Finding {
-                    group: format!("{}: {group}", bad.operation),
-                    summary: format!("{}: {summary}", bad.operation),
-                    detail,
-                    ..base.clone()
-                }
-            })),
-            [Some(only), None] | [None, Some(only)] if is_whole => {
-                let parameters: Vec<_> = only
-                    .parameters
-                    .iter()
-                    .filter(|(name, _)| !is_optional(name))
-                    .map(|(name, value)| format!("{name}={value}"))
-                    .collect();
-                let detail = Some(shorten(&parameters.join(" "), 300).into_owned())
-                    .filter(|text| !text.is_empty())
-                    .into_iter()
-                    .collect();
-                let summary =
-                    format!("{} {}", if facts.bad.is_some() { "new call" } else { "no longer calls" }, only.operation);
-                findings.push(Finding { summary, detail, ..base });
-            }
-            _ => {}
-        }
+    for mismatch in mismatches(pair) {
+        let calls = pair.zip(mismatch.indexes).map(|(command, index)| command.facts.calls.get(index?));
+        let Some((_, shown)) = calls.latest() else { continue };
+        let exchanges = pair.zip(calls).map(|(command, call)| command.exchanges.get(call?.exchange?));
+        let scope = std::cell::LazyCell::new(|| scope(pair, calls, exchanges));
+        findings.extend(changes(pair, calls, mismatch.parameters).into_iter().map(|change| {
+            let change = Change::Call { operation: shown.operation.clone(), change };
+            Finding::new((*scope).clone(), shown.walk, change, exchanges.map(|exchange| Some(exchange?.line)))
+        }));
     }
     findings
 }
 
-fn located(pair: Pair<&Command>, facts: Pair<Option<&CallFact>>) -> Finding {
-    let sides = [(pair.bad, facts.bad), (pair.good, facts.good)].map(|(command, fact)| {
-        let trace = &command.evidence.trace;
-        (trace, fact, fact.and_then(|fact| trace.calls.get(fact.call?)))
-    });
-    let certain = sides.iter().find_map(|(_, fact, _)| Some((*fact)?.scope.clone()).filter(|scope| is_instance(scope)));
-    let likely = || sides.iter().find_map(|(trace, _, call)| Some(trace.address((*call)?.owner?).to_owned()));
-    let vertex = certain.or_else(likely);
-    let shown = facts.bad.or(facts.good);
-    let scope = shown.map_or("", |fact| fact.scope.as_str());
+fn changes(pair: Pair<&Command>, calls: Pair<Option<&CallFact>>, parameters: Vec<Path>) -> Vec<CallChange> {
+    let is_whole = is_comparable(pair, Aspect::Calls);
+    let [Some(good), Some(bad)] = calls.both() else {
+        let only = calls.latest().filter(|_| is_whole).map(|(side, call)| {
+            let parameters = call.parameters.iter().filter(|(path, _)| !is_optional(path));
+            CallChange::Only {
+                side,
+                parameters: parameters.map(|(path, value)| (path.clone(), value.clone())).collect(),
+            }
+        });
+        return only.into_iter().collect();
+    };
+    // In a partial log two calls of one operation are the same call only if both are known to be one instance's.
+    let is_one_call =
+        good.scope == bad.scope && bad.scope.instance().is_some() && good.walk.phase() == bad.walk.phase();
+    if !is_whole && !is_one_call {
+        return Vec::new();
+    }
+    if parameters.is_empty() {
+        let statuses = good.status.zip(bad.status).filter(|_| pair.good.has_succeeded() && pair.bad.has_succeeded());
+        return statuses.map(|(good, bad)| CallChange::Status(Pair { good, bad })).into_iter().collect();
+    }
+    let change = |path: Path| {
+        let values = Pair { good, bad }.map(|call| call.parameters.get(&path).cloned());
+        CallChange::Parameter(Box::new(ValueChange { aspect: Aspect::Calls, path, values, is_old_value: false }))
+    };
+    parameters.into_iter().map(change).collect()
+}
 
-    let mut candidates: Vec<String> = Vec::new();
-    if vertex.is_none() {
-        candidates.extend(sides.iter().flat_map(|(trace, _, call)| {
-            call.iter().flat_map(|call| &call.candidates).map(|id| trace.address(*id).to_owned())
-        }));
-        if let (true, Some(resource_type)) = (candidates.is_empty(), scope.strip_suffix(".*")) {
-            let instances = pair.bad.facts.items.keys().filter(|key| {
-                key.aspect <= Aspect::Applied && address::resource_type(&key.vertex) == Some(resource_type)
-            });
-            candidates.extend(instances.take(12).map(|key| key.vertex.clone()));
+/// The instance that is certain, or else likely, or else the candidates.
+fn scope(pair: Pair<&Command>, calls: Pair<Option<&CallFact>>, exchanges: Pair<Option<&Exchange>>) -> Scope {
+    let (calls, exchanges) =
+        (calls.swapped().both().into_iter().flatten(), exchanges.swapped().both().into_iter().flatten());
+    let certain = calls.clone().find_map(|call| call.scope.instance());
+    if let Some(vertex) = certain.or_else(|| exchanges.clone().find_map(|exchange| exchange.owner.as_ref())) {
+        return Scope::Vertex(vertex.clone());
+    }
+    let mut candidates: Vec<_> = exchanges.flat_map(|exchange| exchange.candidates.clone()).collect();
+    match calls.map(|call| &call.scope).next() {
+        Some(Scope::Type(name)) if candidates.is_empty() => {
+            let instances = pair.bad.facts.instances().filter(|vertex| vertex.resource_type() == Some(name));
+            candidates.extend(instances.take(12).cloned());
         }
-        candidates.sort_by(|left, right| address::order(left, right));
-        candidates.dedup();
+        Some(provider) if candidates.is_empty() => return provider.clone(),
+        _ => {}
     }
-    let vertex = vertex
-        .or_else(|| candidates.first().cloned())
-        .or_else(|| scope.starts_with("provider.").then(|| scope.to_owned()));
-    Finding {
-        kind: Kind::Call,
-        walk: shown.map(|fact| fact.walk).unwrap_or_default(),
-        vertex,
-        candidates: if candidates.len() > 1 { candidates } else { Vec::new() },
-        bad_line: sides[0].2.map(|call| call.line),
-        good_line: sides[1].2.map(|call| call.line),
-        ..Finding::default()
-    }
+    candidates.sort_by(Address::natural_order);
+    candidates.dedup();
+    Scope::among(candidates)
 }

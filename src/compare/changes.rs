@@ -1,58 +1,48 @@
-//! Differing facts, put into words. One change shows in several facts, and is told once.
+//! Differing facts as findings. One change shows in several facts, and is told once.
 
 use foldhash::{HashMap, HashSet};
 
-use super::facts::{Difference, differences, holds_values, is_open, without_lone_indexes};
-use crate::address;
-use crate::model::{Outcome, Pair};
-use crate::report::{Finding, Kind, Role};
-use crate::run::{Aspect, BEFORE, Command, Fact, Facts, Value};
-use crate::text::shorten;
+use super::edges;
+use super::facts::{Difference, differences, is_open, without_lone_indexes};
+use crate::model::{
+    Action, ActionChange, Address, Aspect, Change, Command, Edit, Fact, Facts, Finding, Pair, Role, Scope, Side,
+};
+use crate::model::{Subject, ValueChange};
 
-const LONGEST_VALUE: usize = 120;
-const MOST_DETAILS: usize = 12;
+const MOST_EDITS: usize = 12;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let facts = pair.map(|command| &command.facts);
     let (good, bad) = (without_lone_indexes(facts.good, facts.bad), without_lone_indexes(facts.bad, facts.good));
-    let mut differences = differences(facts, Pair { good: &good, bad: &bad });
+    let mut differences = differences(pair, Pair { good: &good, bad: &bad });
     // What a run that stopped got to apply is a matter of timing.
-    if pair.both().iter().any(|command| command.outcome != Outcome::Succeeded) {
+    if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
         differences.retain(|difference| !matches!(difference.key.aspect, Aspect::Applied | Aspect::Output));
     }
 
-    let blocks = std::cell::LazyCell::new(|| {
-        facts.map(|facts| facts.items.keys().map(|key| address::block(&key.vertex)).collect::<HashSet<_>>())
-    });
-    let is_in_both = |block: &str| blocks.good.contains(block) && blocks.bad.contains(block);
     let mut findings = Vec::new();
     for of_vertex in differences.chunk_by(|left, right| left.key.vertex == right.key.vertex) {
-        let leading = of_vertex.first().filter(|first| first.key.aspect <= Aspect::Applied);
-        findings.extend(leading.map(|leading| existence_or_action(leading, facts)));
+        let leading = of_vertex.first().filter(|first| first.key.aspect.shows_instance());
+        findings.extend(leading.and_then(|leading| existence_or_action(leading, facts)));
         let has_planned_output = of_vertex.iter().any(|it| it.key.aspect == Aspect::PlannedOutput && counts(it));
-        let changed: HashSet<_> = of_vertex.iter().map(|it| it.key.name.as_str()).collect();
-        let is_told = |difference: &&Difference<'_>| match difference.key.aspect {
-            Aspect::Exists | Aspect::Planned | Aspect::Applied => true,
-            Aspect::DependsOn => !is_in_both(&difference.key.vertex) || !is_in_both(&difference.key.name),
+        let is_told = |difference: &Difference<'_>| match difference.key.aspect {
+            aspect if aspect.shows_instance() => true,
             Aspect::Output if has_planned_output => true,
             aspect => {
-                let is_old_value = difference.key.name.strip_suffix(BEFORE).is_some_and(|name| changed.contains(name));
-                is_old_value
-                    || leading.is_some()
-                        && (!holds_values(aspect) || difference.facts.both().iter().any(Option::is_none))
+                leading.is_some() && (!aspect.holds_values() || difference.facts.both().iter().any(Option::is_none))
             }
         };
-        findings.extend(of_vertex.iter().filter(|it| !is_told(it)).map(describe));
+        findings.extend(of_vertex.iter().filter(|it| !is_told(it)).map(|it| located(it, change(it))));
     }
+    findings.extend(edge_findings(pair));
     pair_renames(findings)
 }
 
 /// An unknown attribute that only one side prints is a matter of rendering.
 fn counts(difference: &Difference<'_>) -> bool {
     let is_rendering = |fact: &Fact| {
-        is_open(&fact.value)
-            && difference.key.aspect == Aspect::Attribute
-            && !matches!(fact.value, Value::Secret(_, Some(_)))
+        let is_known_secret = fact.value().and_then(|value| value.text()?.digest).is_some();
+        is_open(difference.key, fact) && difference.key.aspect == Aspect::Attribute && !is_known_secret
     };
     match difference.facts.both() {
         [Some(only), None] | [None, Some(only)] => !is_rendering(only),
@@ -60,191 +50,98 @@ fn counts(difference: &Difference<'_>) -> bool {
     }
 }
 
-fn located(difference: &Difference<'_>, kind: Kind, summary: String) -> Finding {
-    let Pair { good, bad } = difference.facts;
-    let shown = bad.or(good);
-    Finding {
-        role: if counts(difference) { Role::Change } else { Role::Note },
-        kind,
-        walk: shown.map(|fact| fact.walk).unwrap_or_default(),
-        vertex: shown
-            .and_then(|fact| fact.about.clone())
-            .or_else(|| Some(difference.key.vertex.clone()))
-            .filter(|vertex| !vertex.is_empty()),
-        summary,
-        good_line: good.and_then(|fact| fact.line),
-        bad_line: bad.and_then(|fact| fact.line),
-        ..Finding::default()
+fn located(difference: &Difference<'_>, change: Change) -> Finding {
+    let shown = difference.facts.latest().map(|(_, fact)| fact);
+    let vertex = shown.and_then(|fact| fact.about.clone()).or_else(|| difference.key.vertex.clone());
+    let (walk, lines) = (shown.map(|fact| fact.walk).unwrap_or_default(), difference.facts.map(|fact| fact?.line));
+    Finding::new(vertex.into(), walk, change, lines).with_role(if counts(difference) {
+        Role::Change
+    } else {
+        Role::Note
+    })
+}
+
+fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Option<Finding> {
+    let (vertex, aspect) = (difference.key.vertex.as_ref()?, difference.key.aspect);
+    let actions = difference.facts.map(|fact| fact.map_or(Some(Action::Nothing), Fact::action));
+    let (side, _) = difference.facts.latest()?;
+    let is_absent = |facts: &Facts| !facts.has(vertex, Aspect::Exists) && !facts.has(vertex, aspect);
+    let is_new = aspect == Aspect::Exists || actions.get(side) == Some(Action::Create);
+    let change = if is_new && is_absent(facts.get(side.other())) {
+        Change::Presence { side, action: facts.get(side).action(vertex) }
+    } else {
+        let edits = (side, edits(facts.get(side), vertex));
+        Change::Action(Box::new(ActionChange { is_planned: aspect == Aspect::Planned, actions, edits }))
+    };
+    Some(located(difference, change))
+}
+
+/// What a plan changes on an instance, or else what its refresh found changed.
+fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
+    let has_plan = facts.has(vertex, Aspect::Attribute);
+    let edits = facts.of(vertex, if has_plan { Aspect::Attribute } else { Aspect::Drift }).filter_map(|(key, fact)| {
+        Some(Edit { path: key.path()?.clone(), before: fact.before().cloned(), after: fact.value()?.clone() })
+    });
+    edits.filter(|edit| !has_plan || edit.before.is_some()).take(MOST_EDITS).collect()
+}
+
+fn change(difference: &Difference<'_>) -> Change {
+    let (side, value) =
+        difference.facts.latest().map_or((Side::Bad, None), |(side, fact)| (side, fact.value().cloned()));
+    let is_in_both = difference.facts.both().iter().all(Option::is_some);
+    match (&difference.key.subject, difference.key.aspect) {
+        (Subject::Title(title), _) => Change::Warning { title: title.clone(), side, detail: value },
+        (Subject::Path(path), Aspect::Drift) if !is_in_both => {
+            Change::Drift { path: path.clone(), side, change: value }
+        }
+        (Subject::Path(path), aspect) => {
+            let is_old_value = difference.is_in_old_value;
+            let values = difference
+                .facts
+                .map(|fact| if is_old_value { fact?.before().cloned() } else { fact?.value().cloned() });
+            Change::Value(Box::new(ValueChange { aspect, path: path.clone(), values, is_old_value }))
+        }
+        (Subject::Itself | Subject::Vertex(_), _) => Change::Presence { side, action: None },
     }
 }
 
-fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Finding {
-    let vertex = difference.key.vertex.as_str();
-    let action = facts.map(|facts| {
-        facts
-            .of(vertex, Aspect::Planned)
-            .chain(facts.of(vertex, Aspect::Applied))
-            .next()
-            .map(|(_, fact)| fact.value.text().to_owned())
+/// An edge to or from a block that only one run has is part of that block's being new.
+fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
+    let blocks = std::cell::LazyCell::new(|| {
+        pair.map(|command| {
+            command.facts.items.keys().filter_map(|key| Some(key.vertex.as_ref()?.block())).collect::<HashSet<_>>()
+        })
     });
-    let with_action = |text: &str, action: &Option<String>| {
-        action.as_ref().map_or_else(|| text.to_owned(), |action| format!("{text} ({action})"))
+    let is_in_both = |block: &Address| blocks.good.contains(block) && blocks.bad.contains(block);
+    let changes = edges::changes(pair).into_iter().filter(|edge| is_in_both(edge.from) && is_in_both(edge.to));
+    let finding = |edge: edges::EdgeChange<'_>| {
+        let change = Change::Edge { target: edge.to.clone(), side: edge.side };
+        Finding::new(Scope::Vertex(edge.from.clone()), edge.fact.walk, change, Pair::only(edge.side, edge.fact.line))
     };
-    let values = difference.facts.map(|fact| {
-        fact.map_or("no change", |fact| if fact.value.is_definite() { fact.value.text() } else { "a change" })
-    });
-    let is_absent = facts.map(|facts| {
-        facts.of(vertex, Aspect::Exists).next().is_none() && facts.of(vertex, difference.key.aspect).next().is_none()
-    });
-    let (kind, summary) = match difference.key.aspect {
-        _ if is_absent.good && (difference.key.aspect == Aspect::Exists || values.bad == "create") => {
-            (Kind::Added, with_action("only in the bad run", &action.bad))
-        }
-        _ if is_absent.bad && (difference.key.aspect == Aspect::Exists || values.good == "create") => {
-            (Kind::Removed, with_action("only in the good run", &action.good))
-        }
-        Aspect::Planned if !difference.key.name.is_empty() => {
-            (Kind::Action, format!("replacement order: {} → {}", values.good, values.bad))
-        }
-        Aspect::Planned => (Kind::Action, format!("planned action: {} → {}", values.good, values.bad)),
-        _ => (Kind::Action, format!("applied action: {} → {}", values.good, values.bad)),
-    };
-    let mut finding = located(difference, kind, summary);
-    if kind == Kind::Action {
-        let (side, facts) = if difference.facts.bad.is_some() { ("bad", facts.bad) } else { ("good", facts.good) };
-        finding.detail = changed_attributes(facts, vertex)
-            .into_iter()
-            .map(|change| format!("the {side} run changes {change}"))
-            .collect();
-    }
-    finding
-}
-
-/// What a plan changes on an instance, which is usually why its action differs.
-fn changed_attributes(facts: &Facts, vertex: &str) -> Vec<String> {
-    let values: indexmap::IndexMap<_, _> =
-        facts.of(vertex, Aspect::Attribute).map(|(key, fact)| (key.name.as_str(), &fact.value)).collect();
-    let changes = values.iter().filter_map(|(name, before)| {
-        let name = name.strip_suffix(BEFORE)?;
-        Some(format!("{name}: {} → {}", shown(before), shown(values.get(name)?)))
-    });
-    let drift = facts
-        .of(vertex, Aspect::Drift)
-        .filter(|_| values.is_empty())
-        .map(|(key, fact)| format!("{}: {}", key.name, shown(&fact.value)));
-    changes.chain(drift).take(MOST_DETAILS).collect()
-}
-
-fn describe(difference: &Difference<'_>) -> Finding {
-    let (name, in_bad) = (difference.key.name.as_str(), difference.facts.bad.is_some());
-    let side = if in_bad { "bad" } else { "good" };
-    let (kind, summary) = match difference.key.aspect {
-        Aspect::Declared if name.is_empty() => {
-            (if in_bad { Kind::Added } else { Kind::Removed }, format!("only in the {side} run"))
-        }
-        Aspect::DependsOn | Aspect::Declared => {
-            (Kind::Edge, format!("{} depends on {name}", if in_bad { "now" } else { "no longer" }))
-        }
-        Aspect::Warning | Aspect::LoggedWarning => {
-            (Kind::Warning, format!("{} warning: {name}", if in_bad { "new" } else { "no longer has the" }))
-        }
-        Aspect::Drift if difference.facts.both().iter().any(Option::is_none) => {
-            (Kind::Attribute, format!("`{name}` had drifted in the {side} run"))
-        }
-        aspect => {
-            let kind = if aspect == Aspect::Result {
-                Kind::Result
-            } else if aspect == Aspect::Attribute || aspect == Aspect::Drift {
-                Kind::Attribute
-            } else {
-                Kind::Output
-            };
-            let (group, summary, detail) =
-                value_change(name, difference.facts.map(|fact| fact.map(|fact| &fact.value)));
-            return Finding { group, detail, ..located(difference, kind, summary) };
-        }
-    };
-    let text =
-        difference.facts.bad.or(difference.facts.good).map(|fact| fact.value.text()).filter(|text| !text.is_empty());
-    Finding { detail: text.map(str::to_owned).into_iter().collect(), ..located(difference, kind, summary) }
-}
-
-/// What like changes share, the summary, and the lines that differ where the values have several.
-pub(super) fn value_change(name: &str, values: Pair<Option<&Value>>) -> (String, String, Vec<String>) {
-    let subject =
-        if matches!(name, "" | "[]") { "its value".to_owned() } else { format!("`{}`", name.replace("[]", "")) };
-    let (verb, values, detail) = match values.both() {
-        [Some(Value::Secret(good, _)), Some(Value::Secret(bad, _))] if good == bad => {
-            ("holds a secret that differs", None, Vec::new())
-        }
-        [Some(good), Some(bad)] if good.text().contains('\n') || bad.text().contains('\n') => {
-            ("changed", None, changed_lines(good.text(), bad.text()))
-        }
-        [Some(good), Some(bad)] => {
-            // Two long values are cut to where they part.
-            let shared = good
-                .text()
-                .char_indices()
-                .zip(bad.text().chars())
-                .take_while(|((_, left), right)| left == right)
-                .map(|((at, _), _)| at);
-            let start = shared
-                .collect::<Vec<_>>()
-                .into_iter()
-                .rev()
-                .nth(30)
-                .filter(|_| good.text().len().max(bad.text().len()) > LONGEST_VALUE);
-            let from = |value: &Value| {
-                start.map_or_else(
-                    || shown(value),
-                    |start| format!("…{}", shorten(&value.text()[start..], LONGEST_VALUE)),
-                )
-            };
-            ("changed", Some(format!("{} → {}", from(good), from(bad))), Vec::new())
-        }
-        [None, Some(only)] if only.text() == "null" => ("is removed by the bad run's change", None, Vec::new()),
-        [Some(only), None] if only.text() == "null" => ("is removed by the good run's change only", None, Vec::new()),
-        [None, Some(only)] => ("added", Some(shown(only)), Vec::new()),
-        [only, _] => ("removed", only.map(|only| format!("was {}", shown(only))), Vec::new()),
-    };
-    let group = format!("{subject} {verb}");
-    (group.clone(), values.map_or_else(|| group.clone(), |values| format!("{group}: {values}")), detail)
-}
-
-fn changed_lines(good: &str, bad: &str) -> Vec<String> {
-    let diff = similar::TextDiff::configure().algorithm(similar::Algorithm::Histogram).diff_lines(good, bad);
-    let changed = diff.iter_all_changes().filter(|change| change.tag() != similar::ChangeTag::Equal);
-    changed
-        .take(MOST_DETAILS)
-        .map(|change| format!("{} {}", change.tag(), shorten(change.value().trim_end(), LONGEST_VALUE)))
-        .collect()
-}
-
-fn shown(value: &Value) -> String {
-    shorten(&value.to_string().replace('\n', " ⏎ "), LONGEST_VALUE).into_owned()
+    changes.map(finding).collect()
 }
 
 /// The only instance of a type to vanish and the only one to appear are one instance under a new name.
 fn pair_renames(mut findings: Vec<Finding>) -> Vec<Finding> {
-    let mut by_type: HashMap<String, Pair<Vec<usize>>> = HashMap::default();
-    for (index, finding) in
-        findings.iter().enumerate().filter(|(_, finding)| matches!(finding.kind, Kind::Added | Kind::Removed))
-    {
-        if let Some(resource_type) = finding.vertex.as_deref().and_then(address::resource_type) {
-            let sides = by_type.entry(resource_type.to_owned()).or_default();
-            (if finding.kind == Kind::Added { &mut sides.bad } else { &mut sides.good }).push(index);
+    let mut by_type: HashMap<&str, Pair<Vec<usize>>> = HashMap::default();
+    for (index, finding) in findings.iter().enumerate() {
+        if let (Change::Presence { side, .. }, Some(resource_type)) = (&finding.change, finding.scope.resource_type()) {
+            let sides = by_type.entry(resource_type).or_default();
+            (if *side == Side::Bad { &mut sides.bad } else { &mut sides.good }).push(index);
         }
     }
-    let mut merged = HashSet::default();
-    for sides in by_type.into_values() {
-        if let ([removed], [added]) = (sides.good.as_slice(), sides.bad.as_slice()) {
-            let (old, good_line) =
-                (findings[*removed].vertex.clone().unwrap_or_default(), findings[*removed].good_line);
-            let renamed = &mut findings[*added];
-            (renamed.kind, renamed.good_line, renamed.summary) =
-                (Kind::Renamed, good_line, format!("takes the place of {old}"));
-            merged.insert(*removed);
+    let lone = by_type.into_values().filter(|sides| sides.good.len() == 1 && sides.bad.len() == 1);
+    let renames: HashMap<usize, usize> = lone.map(|sides| (sides.good[0], sides.bad[0])).collect();
+    for (&removed, &added) in &renames {
+        if let Some(old) = findings[removed].vertex().cloned() {
+            (findings[added].change, findings[added].lines.good) =
+                (Change::Renamed { old }, findings[removed].lines.good);
         }
     }
-    findings.into_iter().enumerate().filter(|(index, _)| !merged.contains(index)).map(|(_, finding)| finding).collect()
+    findings
+        .into_iter()
+        .enumerate()
+        .filter(|(index, _)| !renames.contains_key(index))
+        .map(|(_, finding)| finding)
+        .collect()
 }

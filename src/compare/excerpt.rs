@@ -5,9 +5,8 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::model::{Level, LineNumber, Pair, Walk};
-use crate::report::{Finding, Kind, Row};
-use crate::run::{Command, Stories, StoryLine};
+use crate::model::{Change, Command, FailureKind, Finding, Level, LineNumber, Pair, Row, Side, Step, StepKind, Text};
+use crate::redact::Safe;
 use crate::text::head;
 
 const COMMON_ROWS: usize = 2;
@@ -17,98 +16,123 @@ const MOST_STEPS: usize = 4000;
 const LONGEST_HIGHLIGHTED: usize = 2000;
 
 pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
-    let Some(vertex) = finding.vertex.as_deref().filter(|_| pair.both().iter().all(|command| command.lines.is_some()))
+    let Some(vertex) = finding.vertex().filter(|_| pair.both().iter().all(|command| command.capture.lines.is_some()))
     else {
         return;
     };
-    let stories = pair.map(|command| in_phase(command.evidence.stories(&|address| address == vertex), finding.walk));
-    let rows = diff(pair, Pair { good: &stories.good, bad: &stories.bad });
-    let differs = Row::differs;
+    let steps = pair.map(|command| {
+        let logs = command.evidence.vertex_logs(&|other| other == Some(vertex)).into_iter();
+        logs.filter(|((walk, _), _)| walk.phase() == finding.walk.phase())
+            .flat_map(|(_, steps)| steps)
+            .collect::<Vec<_>>()
+    });
+    let rows = diff(pair, steps.as_ref().map(Vec::as_slice));
+    let failed = if pair.bad.failures.is_empty() { Side::Good } else { Side::Bad };
+    let Some(position) = parting(finding, &rows, failed) else { return };
 
-    let position = if finding.is_failure() {
-        // Runs can part and meet again, as around a cured retry. What matters is where they part for the last time.
-        let (end, in_bad) = (finding.bad_line.or(finding.good_line).unwrap_or(0), !pair.bad.causes.is_empty());
-        let end = if in_bad { end } else { finding.good_line.unwrap_or(end) };
-        let is_common_before =
-            |row: &Row| !differs(row) && (if in_bad { row.bad_line } else { row.good_line }) <= Some(end);
-        Some(rows.iter().rposition(is_common_before).map_or(0, |last| last + 1))
-    } else {
-        let is_its_own = |row: &Row| {
-            differs(row)
-                && (row.good_line.is_some() && row.good_line == finding.good_line
-                    || row.bad_line.is_some() && row.bad_line == finding.bad_line)
-        };
-        rows.iter().position(is_its_own).filter(|_| !matches!(finding.kind, Kind::Added | Kind::Removed))
-    };
-    let Some(position) = position else { return };
-    let start = rows[..position].iter().rposition(|row| !differs(row)).map_or(0, |last| last + 1);
-    let hunk = rows[start..].iter().take_while(|row| differs(row));
-    let (good, bad) = (hunk.clone().filter(|row| row.good_line.is_some()), hunk.filter(|row| row.bad_line.is_some()));
-    let common = rows[start.saturating_sub(COMMON_ROWS)..start].iter().filter(|row| !differs(row));
-    finding.excerpt = common.chain(good.take(ROWS_PER_SIDE)).chain(bad.take(ROWS_PER_SIDE)).cloned().collect();
-    if finding.kind == Kind::Crash {
-        let (good_line, bad_line) =
-            if pair.bad.causes.is_empty() { (finding.good_line, None) } else { (None, finding.bad_line) };
+    let start = rows[..position].iter().rposition(|row| !row.differs()).map_or(0, |last| last + 1);
+    let hunk =
+        |side| rows[start..].iter().take_while(|row| row.differs()).filter(move |row| row.lines.get(side).is_some());
+    let common = rows[start.saturating_sub(COMMON_ROWS)..start].iter().filter(|row| !row.differs());
+    let mut excerpt: Vec<_> =
+        common.chain(Side::BOTH.into_iter().flat_map(|side| hunk(side).take(ROWS_PER_SIDE))).cloned().collect();
+    if let Some(crash) = finding.change.failure().filter(|failure| failure.kind == FailureKind::Crash) {
         // What follows a crash is only Terraform noticing it.
-        finding.excerpt.retain(|row| {
-            !differs(row)
-                || row.good_line.is_some() != good_line.is_some()
-                || row.good_line.max(row.bad_line) < good_line.max(bad_line) && !row.text.starts_with("error: ")
+        let line = finding.lines.get(failed);
+        excerpt.retain(|row| {
+            !row.differs() || row.lines.get(failed).is_none_or(|own| Some(own) < line && row.kind != StepKind::Error)
         });
-        finding.excerpt.push(Row { good_line, bad_line, text: finding.summary.clone(), changed: Vec::new() });
+        let row = Row {
+            lines: Pair::only(failed, line),
+            kind: StepKind::Said,
+            text: crash.summary.part(crate::text::first_line),
+            answer: None,
+            changed: Vec::new(),
+        };
+        excerpt.extend(crash.inference.is_none().then_some(row));
     }
-    if !finding.excerpt.iter().any(differs) {
-        finding.excerpt.clear();
+    if !excerpt.iter().any(Row::differs) {
+        return;
     }
-
-    let first = |line: fn(&Row) -> Option<LineNumber>| {
-        finding
-            .excerpt
-            .iter()
-            .filter(|row| differs(row))
-            .find_map(line)
-            .or_else(|| finding.excerpt.iter().rev().find_map(line))
+    let nearest = |side| {
+        let line = |row: &Row| row.lines.get(side);
+        excerpt.iter().filter(|row| row.differs()).find_map(line).or_else(|| excerpt.iter().rev().find_map(line))
     };
-    (finding.good_line, finding.bad_line) =
-        (finding.good_line.or(first(|row| row.good_line)), finding.bad_line.or(first(|row| row.bad_line)));
+    finding.lines =
+        Pair { good: finding.lines.good.or(nearest(Side::Good)), bad: finding.lines.bad.or(nearest(Side::Bad)) };
+    finding.excerpt = excerpt;
 }
 
-fn in_phase(stories: Stories, walk: Walk) -> Vec<StoryLine> {
-    stories.into_iter().filter(|((other, _), _)| other.phase() == walk.phase()).flat_map(|(_, story)| story).collect()
-}
-
-/// Whether both logs could hold a line of this kind.
-pub(super) fn could_be_in_both(pair: Pair<&Command>, level: Option<Level>, is_from_provider: bool) -> bool {
-    let is_same_release = (&pair.good.tool, &pair.good.version) == (&pair.bad.tool, &pair.bad.version);
-    match level {
-        None => pair.good.has_ui && pair.bad.has_ui,
-        Some(_) if is_from_provider && pair.both().iter().all(|command| command.level.is_none()) => true,
-        // Each release narrates its own work differently.
-        Some(level) => {
-            (is_same_release || is_from_provider || level == Level::Error)
-                && pair.both().iter().all(|command| command.level.is_some_and(|own| own <= level))
+/// The row at which the runs part over this finding.
+fn parting(finding: &Finding, rows: &[Row], failed: Side) -> Option<usize> {
+    match finding.change {
+        // Runs can part and meet again, as around a cured retry. What matters is where they part for the last time.
+        Change::Failure(_) => {
+            let end = finding.lines.get(failed).or(finding.lines.get(failed.other())).unwrap_or(0);
+            Some(
+                rows.iter()
+                    .rposition(|row| !row.differs() && row.lines.get(failed) <= Some(end))
+                    .map_or(0, |last| last + 1),
+            )
+        }
+        Change::Presence { .. } => None,
+        _ => {
+            let is_at =
+                |row: &Row, side| row.lines.get(side).is_some() && row.lines.get(side) == finding.lines.get(side);
+            rows.iter().position(|row| row.differs() && Side::BOTH.into_iter().any(|side| is_at(row, side)))
         }
     }
 }
 
-/// The two stories as one list of rows, with repeats (polling, retries) told once.
-pub(super) fn diff(pair: Pair<&Command>, stories: Pair<&[StoryLine]>) -> Vec<Row> {
-    let mut texts = IndexSet::new();
-    let mut steps = |command: &Command, story: &[StoryLine]| {
+/// Whether both logs could hold a line of this kind.
+pub(super) fn could_be_in_both(pair: Pair<&Command>, level: Option<Level>, is_from_provider: bool) -> bool {
+    let captures = pair.map(|command| command.capture).both();
+    match level {
+        None => captures.iter().all(|capture| capture.has_ui),
+        Some(_) if is_from_provider && captures.iter().all(|capture| capture.level.is_none()) => true,
+        Some(level) => {
+            // Each release narrates its own work differently.
+            let is_worded_alike =
+                pair.good.versions.has_same_core(&pair.bad.versions) || is_from_provider || level == Level::Error;
+            is_worded_alike && captures.iter().all(|capture| capture.level.is_some_and(|own| own <= level))
+        }
+    }
+}
+
+pub(super) fn row(command: &Command, step: &Step, text: Safe, lines: Pair<Option<LineNumber>>) -> Row {
+    let answered = if let StepKind::Response(index) = step.kind { command.exchanges.get(index) } else { None };
+    Row {
+        lines,
+        kind: step.kind.general(),
+        text,
+        answer: answered.map(|exchange| exchange.answer.clone()),
+        changed: Vec::new(),
+    }
+}
+
+/// Two vertex logs as one list of rows, with repeats (polling, retries) told once.
+pub(super) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
+    let mut distinct = IndexSet::new();
+    let interned = pair.zip(steps).map(|(command, steps)| {
         let mut seen = foldhash::HashSet::default();
-        let shared = story.iter().filter(|line| could_be_in_both(pair, line.level, line.is_from_provider));
-        let shared: Vec<_> = shared.rev().take(MOST_STEPS * 8).collect();
-        let interned =
-            shared.into_iter().rev().map(|line| (texts.insert_full(command.evidence.essence(line)).0, line.line));
-        let mut distinct: Vec<_> = interned.filter(|(text, _)| seen.insert(*text)).collect();
-        distinct.drain(..distinct.len().saturating_sub(MOST_STEPS));
-        distinct.into_iter().unzip::<_, _, Vec<_>, Vec<_>>()
-    };
-    let ((good, good_lines), (bad, bad_lines)) = (steps(pair.good, stories.good), steps(pair.bad, stories.bad));
+        let shared = steps.iter().filter(|step| could_be_in_both(pair, step.level, step.is_from_provider));
+        let latest: Vec<_> = shared.rev().take(MOST_STEPS * 8).collect();
+        let interned = latest.into_iter().rev().map(|step| {
+            let Row { kind, text, answer, .. } =
+                row(command, step, Text::anonymous(command.evidence.normalized(step)), Pair::default());
+            (distinct.insert_full((kind, text, answer)).0, step.line)
+        });
+        let mut interned: Vec<_> = interned.filter(|(id, _)| seen.insert(*id)).collect();
+        interned.drain(..interned.len().saturating_sub(MOST_STEPS));
+        interned.into_iter().unzip::<_, _, Vec<_>, Vec<_>>()
+    });
+    let Pair { good: (good, good_lines), bad: (bad, bad_lines) } = interned;
 
     let mut rows = Vec::new();
-    let row =
-        |good_line, bad_line, text: usize| Row { good_line, bad_line, text: texts[text].clone(), changed: Vec::new() };
+    let row = |good, bad, id: usize| {
+        let (kind, text, answer) = distinct[id].clone();
+        Row { lines: Pair { good, bad }, kind, text, answer, changed: Vec::new() }
+    };
     for operation in capture_diff_slices(Algorithm::Histogram, &good, &bad) {
         let (tag, in_good, in_bad) = operation.as_tag_tuple();
         if tag == DiffTag::Equal {

@@ -1,16 +1,17 @@
-//! Everything that a page lets its reader browse: the folded graph, the timelines, and each vertex's steps and calls.
+//! Gathers what a page lets its reader browse, within a budget.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
+use super::edges::Edges;
 use super::excerpt;
-use crate::address::{self, Kind};
-use crate::model::{LineNumber, Millis, Pair, Walk};
-use crate::report::{Finding, Role, Row};
-use crate::run::{Aspect, Command, SpanKind, Stories, StoryLine};
-use crate::text::{count, shorten};
+use crate::model::{
+    Activity, Address, Aspect, CallView, Cluster, Command, Exploration, Fields, Finding, Node, Pair, Role,
+};
+use crate::model::{Row, SomeFields, Span, Step, VertexLogs, VertexView, Walk};
+use crate::redact::Safe;
 
 /// A graph with more boxes than this cannot be taken in at a glance, so it is folded further.
 const MOST_NODES: usize = 40;
@@ -24,274 +25,185 @@ const LONGEST_TEXT: usize = 400;
 /// Roughly the bytes of markup that steps and calls may take. Vertices past it are listed without them.
 const DETAIL_BUDGET: usize = 2_500_000;
 
-pub(crate) struct Exploration<'a> {
-    pub nodes: Vec<Node>,
-    /// From a node to one that it depends on.
-    pub edges: BTreeSet<(usize, usize)>,
-    pub timelines: Pair<Vec<Bar>>,
-    /// Those with findings first.
-    pub vertices: Vec<VertexView<'a>>,
-    pub unlisted: usize,
-}
-
-pub(crate) struct Node {
-    pub name: String,
-    pub instances: usize,
-    pub role: Option<Role>,
-    /// The vertex in it that matters most.
-    pub vertex: String,
-}
-
-pub(crate) struct Bar {
-    pub name: String,
-    pub vertex: Option<String>,
-    pub role: Option<Role>,
-    pub start: Millis,
-    pub length: Millis,
-}
-
-pub(crate) struct VertexView<'a> {
-    pub address: String,
-    pub role: Option<Role>,
-    pub findings: Vec<&'a Finding>,
-    pub walks: Vec<(Walk, Vec<Row>)>,
-    pub calls: Pair<Vec<CallView>>,
-    pub is_cut: bool,
-}
-
-pub(crate) struct CallView {
-    pub title: String,
-    pub result: String,
-    pub has_failed: bool,
-    pub line: LineNumber,
-    pub request: String,
-    pub response: String,
-}
+type RoleOf<'a> = &'a dyn Fn(&Address) -> Option<Role>;
+type ByPhase = BTreeMap<Walk, (Walk, Vec<Step>)>;
 
 /// For one log, pass its command as both sides.
-pub(crate) fn explore<'a>(pair: Pair<&Command>, findings: impl Iterator<Item = &'a Finding>) -> Exploration<'a> {
-    let mut by_vertex: IndexMap<&str, Vec<&Finding>> = IndexMap::new();
-    for finding in findings {
-        finding
-            .vertex
-            .iter()
-            .chain(&finding.alike)
-            .for_each(|vertex| by_vertex.entry(vertex).or_default().push(finding));
+pub(crate) fn explore(pair: Pair<&Command>, findings: &[Finding]) -> Exploration {
+    let mut by_vertex: IndexMap<&Address, Vec<usize>> = IndexMap::new();
+    for (index, finding) in findings.iter().enumerate() {
+        let alike = finding.change.failure().into_iter().flat_map(|failure| &failure.alike);
+        finding.vertex().into_iter().chain(alike).for_each(|vertex| by_vertex.entry(vertex).or_default().push(index));
     }
-    let role = |vertex: &str| {
-        by_vertex.get(vertex)?.iter().map(|finding| finding.role).min().filter(|role| *role != Role::Note)
+    let role = |vertex: &Address| {
+        by_vertex.get(vertex)?.iter().map(|index| findings[*index].role).min().filter(|role| *role != Role::Note)
     };
 
     let keys = pair.both().into_iter().flat_map(|command| command.facts.items.keys());
-    let known: BTreeSet<_> = keys
-        .filter(|key| key.aspect <= Aspect::Output)
-        .map(|key| key.vertex.as_str())
-        .filter(|vertex| !by_vertex.contains_key(vertex))
-        .collect();
-    let mut known: Vec<_> = known.into_iter().collect();
-    known.sort_by(|left, right| address::order(left, right));
-    let all: Vec<&str> = by_vertex.keys().copied().chain(known).collect();
+    let known: BTreeSet<_> =
+        keys.filter(|key| key.aspect <= Aspect::Output).filter_map(|key| key.vertex.as_ref()).collect();
+    let mut known: Vec<_> = known.into_iter().filter(|vertex| !by_vertex.contains_key(vertex)).collect();
+    known.sort_by(|left, right| left.natural_order(right));
+    let all: Vec<_> = by_vertex.keys().copied().chain(known).collect();
     let listed = &all[..all.len().min(MOST_VERTICES)];
 
     let wanted: HashSet<_> = listed.iter().copied().collect();
-    let stories = pair.map(|command| by_address(command.evidence.stories(&|address| wanted.contains(address))));
+    let logs = pair.map(|command| {
+        by_address(command.evidence.vertex_logs(&|vertex| vertex.is_some_and(|vertex| wanted.contains(vertex))))
+    });
     let mut budget = DETAIL_BUDGET;
-    let view = |address: &&str| {
-        let findings = by_vertex.get(address).cloned().unwrap_or_default();
+    let view = |address: &&Address| {
         let mut view = VertexView {
-            address: (*address).to_owned(),
+            address: (*address).clone(),
             role: role(address),
-            findings,
+            findings: by_vertex.get(address).cloned().unwrap_or_default(),
             walks: Vec::new(),
             calls: Pair::default(),
             is_cut: budget == 0,
         };
         if budget > 0 {
-            fill(&mut view, pair, Pair { good: stories.good.get(*address), bad: stories.bad.get(*address) });
+            fill(&mut view, pair, logs.as_ref().map(|logs| logs.get(*address)));
             budget = budget.saturating_sub(weight(&view));
         }
         view
     };
     let (nodes, edges) = graph(pair, &all, &role);
+    let timelines = pair.map(|command| timeline(command, &role));
     Exploration {
         nodes,
         edges,
-        timelines: pair.map(|command| timeline(command, &role)),
+        timelines,
         vertices: listed.iter().map(view).collect(),
         unlisted: all.len() - listed.len(),
     }
 }
 
-type ByPhase = BTreeMap<Walk, (Walk, Vec<StoryLine>)>;
-
-fn by_address(stories: Stories) -> HashMap<String, ByPhase> {
-    let mut by_address: HashMap<String, ByPhase> = HashMap::default();
-    for ((walk, address), mut story) in stories {
-        let (latest, lines) = by_address.entry(address).or_default().entry(walk.phase()).or_default();
+fn by_address(logs: VertexLogs) -> HashMap<Address, ByPhase> {
+    let mut by_address: HashMap<Address, ByPhase> = HashMap::default();
+    for (walk, address, mut steps) in
+        logs.into_iter().filter_map(|((walk, address), steps)| Some((walk, address?, steps)))
+    {
+        let (latest, all) = by_address.entry(address).or_default().entry(walk.phase()).or_default();
         *latest = walk;
-        lines.append(&mut story);
+        all.append(&mut steps);
     }
     by_address
 }
 
-fn fill(view: &mut VertexView<'_>, pair: Pair<&Command>, stories: Pair<Option<&ByPhase>>) {
+fn fill(view: &mut VertexView, pair: Pair<&Command>, logs: Pair<Option<&ByPhase>>) {
     let phases: BTreeMap<_, _> =
-        stories.both().into_iter().flatten().flatten().map(|(phase, (walk, _))| (*phase, *walk)).collect();
+        logs.both().into_iter().flatten().flatten().map(|(phase, (walk, _))| (*phase, *walk)).collect();
     for (phase, walk) in phases {
         let mut rows = excerpt::diff(
             pair,
-            stories.map(|story| story.and_then(|story| story.get(&phase)).map_or(&[][..], |(_, lines)| lines)),
+            logs.map(|log| log.and_then(|log| log.get(&phase)).map_or(&[][..], |(_, steps)| steps)),
         );
         view.is_cut |= rows.len() > MOST_ROWS;
         rows.drain(..rows.len().saturating_sub(MOST_ROWS));
         for row in &mut rows {
-            row.text = shorten(&row.text, LONGEST_TEXT).into_owned();
+            row.text = shortened(&row.text);
             row.changed.retain(|change| row.text.get(change.clone()).is_some());
         }
         view.walks.extend((rows.len() > 1 || rows.iter().any(Row::differs)).then_some((walk, rows)));
     }
-    view.calls = Pair { good: calls(pair.good, stories.good), bad: calls(pair.bad, stories.bad) };
+    view.calls = pair.zip(logs).map(|(command, log)| calls(command, log));
 }
 
-fn calls(command: &Command, story: Option<&ByPhase>) -> Vec<CallView> {
-    let indexes: BTreeSet<_> =
-        story.into_iter().flatten().flat_map(|(_, (_, lines))| lines).filter_map(|line| line.call).collect();
-    let evidence = &command.evidence;
-    let listed = |fields: BTreeMap<String, String>| {
-        let more = (fields.len() > MOST_FIELDS).then(|| format!("and {} more", fields.len() - MOST_FIELDS));
-        fields
-            .iter()
-            .take(MOST_FIELDS)
-            .map(|(name, value)| shorten(&format!("{name} = {value}"), LONGEST_TEXT).into_owned())
-            .chain(more)
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
-    let view = |call: &crate::run::Call| CallView {
-        title: shorten(&evidence.normalizer.quote(&call.title()), LONGEST_TEXT).into_owned(),
-        result: call.result(),
-        has_failed: call.has_failed() || call.is_unanswered(),
-        line: call.line,
-        request: listed(evidence.request_fields(call)),
-        response: listed(evidence.response_fields(call)),
-    };
-    indexes
-        .iter()
-        .skip(indexes.len().saturating_sub(MOST_CALLS))
-        .filter_map(|index| evidence.trace.calls.get(*index))
-        .map(view)
-        .collect()
+fn shortened(text: &Safe) -> Safe {
+    text.map(|text| crate::text::shorten(text, LONGEST_TEXT).into_owned())
 }
 
-fn weight(view: &VertexView<'_>) -> usize {
+fn calls(command: &Command, log: Option<&ByPhase>) -> Vec<CallView> {
+    let steps = log.into_iter().flatten().flat_map(|(_, (_, steps))| steps);
+    let indexes: BTreeSet<_> = steps.filter_map(|step| step.kind.exchange()).collect();
+    let some = |fields: Fields| SomeFields {
+        left_out: fields.len().saturating_sub(MOST_FIELDS),
+        shown: fields.into_iter().take(MOST_FIELDS).map(|(path, value)| (path, shortened(&value))).collect(),
+    };
+    let view = |index: &usize| {
+        let (request, response) = (some(command.evidence.request(*index)), some(command.evidence.response(*index)));
+        Some(CallView { exchange: command.exchanges.get(*index)?.clone(), request, response })
+    };
+    indexes.iter().skip(indexes.len().saturating_sub(MOST_CALLS)).filter_map(view).collect()
+}
+
+fn weight(view: &VertexView) -> usize {
     let escaped = |text: &str| text.len() + 4 * text.matches(['"', '\'', '<', '>', '&']).count();
     let rows =
-        view.walks.iter().flat_map(|(_, rows)| rows).map(|row| 2 * escaped(&row.text) + 90 + 13 * row.changed.len());
-    rows.chain(
-        view.calls
-            .good
-            .iter()
-            .chain(&view.calls.bad)
-            .map(|call| escaped(&call.title) + escaped(&call.request) + escaped(&call.response) + 200),
-    )
-    .sum()
+        view.walks.iter().flat_map(|(_, rows)| rows).map(|row| 2 * escaped(&row.text) + 110 + 13 * row.changed.len());
+    let calls = view.calls.good.iter().chain(&view.calls.bad).map(|call| {
+        let fields = call.request.shown.iter().chain(&call.response.shown);
+        fields.map(|(path, value)| escaped(path.as_str()) + escaped(value) + 4).sum::<usize>()
+            + escaped(&call.exchange.title)
+            + 200
+    });
+    rows.chain(calls).sum()
 }
 
-/// The name of the box that a block goes in, at a level of folding. What is marked stays apart for as long as possible.
-fn box_name(block: &str, role: Option<Role>, is_near_cause: bool, level: usize) -> String {
-    let coarse = || {
-        address::top_module(block)
-            .map_or_else(|| format!("{}.*", address::resource_type(block).unwrap_or("output")), str::to_owned)
+/// The box that a block goes in, at a level of folding. What is marked stays apart for as long as possible.
+fn cluster(block: &Address, role: Option<Role>, is_near_cause: bool, level: usize) -> Cluster {
+    let coarse = |role| match (block.top_module(), block.resource_type()) {
+        (Some(module), _) => Cluster::Named(module, role),
+        (None, Some(name)) => Cluster::Type(block.text().slice(0..name.len()), role),
+        (None, None) => Cluster::Type(Safe::fixed("output"), role),
     };
     match (level, role) {
-        (0, _) | (..=3, Some(Role::Cause)) | (..=2, Some(_)) => block.to_owned(),
-        (..=2, None) if is_near_cause => block.to_owned(),
-        (1, None) => address::top_module(block).unwrap_or(block).to_owned(),
-        (2, None) if address::top_module(block).is_none() => coarse(),
-        (2, None) => "other modules".to_owned(),
-        (3, Some(role)) => format!("{} ({role})", coarse()),
-        (_, Some(role)) => format!("{role}s"),
-        (_, None) => "unchanged".to_owned(),
+        (0, _) | (..=3, Some(Role::Cause)) | (..=2, Some(_)) => Cluster::Named(block.clone(), None),
+        (..=2, None) if is_near_cause => Cluster::Named(block.clone(), None),
+        (1, None) => Cluster::Named(block.top_module().unwrap_or_else(|| block.clone()), None),
+        (2, None) if block.top_module().is_some() => Cluster::OtherModules,
+        (2, None) | (3, Some(_)) => coarse(role),
+        _ => Cluster::All(role),
     }
 }
 
-fn graph(
-    pair: Pair<&Command>,
-    vertices: &[&str],
-    role: &dyn Fn(&str) -> Option<Role>,
-) -> (Vec<Node>, BTreeSet<(usize, usize)>) {
-    let mut blocks: IndexMap<_, Node> = IndexMap::new();
-    for vertex in vertices.iter().filter(|vertex| address::kind(vertex).has_provider() || role(vertex).is_some()) {
-        let node = blocks.entry(address::block(vertex)).or_insert_with(|| Node {
-            name: String::new(),
-            instances: 0,
-            role: role(vertex),
-            vertex: (*vertex).to_owned(),
-        });
-        node.instances += 1;
+fn graph(pair: Pair<&Command>, vertices: &[&Address], role: RoleOf<'_>) -> (Vec<Node>, BTreeSet<(usize, usize)>) {
+    // Each block's first vertex, and how many it has.
+    let mut blocks: IndexMap<&Address, (&Address, usize)> = IndexMap::new();
+    for vertex in vertices.iter().filter(|vertex| vertex.kind().has_provider() || role(vertex).is_some()) {
+        blocks.entry(vertex.block()).or_insert((vertex, 0)).1 += 1;
     }
-    let causes: HashSet<_> = blocks
-        .iter()
-        .filter(|(_, node)| node.role == Some(Role::Cause))
-        .filter_map(|(block, _)| address::top_module(block))
-        .collect();
-    let name = |block: &str, node: &Node, level| {
-        box_name(block, node.role, address::top_module(block).is_some_and(|module| causes.contains(module)), level)
+    let causes = blocks.values().filter(|(vertex, _)| role(vertex) == Some(Role::Cause));
+    let causes: HashSet<_> = causes.filter_map(|(vertex, _)| vertex.top_module()).collect();
+    let cluster = |vertex: &Address, level| {
+        cluster(vertex.block(), role(vertex), vertex.top_module().is_some_and(|module| causes.contains(&module)), level)
     };
     let fits = |level: &usize| {
-        blocks.iter().map(|(block, node)| name(block, node, *level)).collect::<HashSet<_>>().len() <= MOST_NODES
+        blocks.values().map(|(vertex, _)| cluster(vertex, *level)).collect::<HashSet<_>>().len() <= MOST_NODES
     };
     let level = (0..4).find(fits).unwrap_or(4);
 
-    let mut nodes: IndexMap<String, Node> = IndexMap::new();
-    let mut places = HashMap::default();
-    for (block, node) in &blocks {
-        let entry = nodes.entry(name(block, node, level));
-        places.insert(block.as_ref(), entry.index());
-        entry
-            .or_insert_with_key(|name| Node {
-                name: name.clone(),
-                instances: 0,
-                role: node.role,
-                vertex: node.vertex.clone(),
-            })
-            .instances += node.instances;
+    let (mut nodes, mut places) = (IndexMap::<Cluster, Node>::new(), HashMap::default());
+    for (block, (vertex, instances)) in &blocks {
+        let entry = nodes.entry(cluster(vertex, level));
+        places.insert(*block, entry.index());
+        let node = |cluster: &Cluster| Node {
+            cluster: cluster.clone(),
+            instances: 0,
+            role: role(vertex),
+            vertex: (*vertex).clone(),
+        };
+        entry.or_insert_with_key(node).instances += instances;
     }
-    let edges = pair
-        .both()
-        .into_iter()
-        .flat_map(|command| command.facts.edges())
-        .filter_map(|(from, to)| places.get(from).copied().zip(places.get(to).copied()));
-    (nodes.into_values().collect(), edges.filter(|(from, to)| from != to).collect())
+    let mut joined = BTreeSet::new();
+    for edges in pair.map(|command| Edges::new(&command.facts)).both() {
+        for block in blocks.keys().take(MOST_VERTICES) {
+            let targets = edges.resolved(block).into_keys().filter_map(|target| places.get(target));
+            joined.extend(targets.map(|to| (places[block], *to)).filter(|(from, to)| from != to));
+        }
+    }
+    (nodes.into_values().collect(), joined)
 }
 
 /// The walks, then the marked and the slowest resources in the order in which they started.
-fn timeline(command: &Command, role: &dyn Fn(&str) -> Option<Role>) -> Vec<Bar> {
-    let spans = command.evidence.trace.spans();
-    let bar = |name: String, span: &crate::run::Span<'_>| Bar {
-        name,
-        vertex: span.vertex.map(str::to_owned),
-        role: span.vertex.and_then(role),
-        start: span.start,
-        length: span.length,
-    };
-    let walks = spans.iter().filter(|span| span.kind == SpanKind::Walking).map(|span| bar(span.walk.to_string(), span));
-    let last_walk = command.walks.last().copied();
-    let mut lanes: Vec<_> = spans
-        .iter()
-        .filter(|span| {
-            Some(span.walk) == last_walk
-                && span.vertex.is_some_and(|vertex| matches!(address::kind(vertex), Kind::Resource | Kind::Data))
-        })
-        .collect();
-    lanes.sort_by_key(|span| (span.vertex.and_then(role) != Some(Role::Cause), std::cmp::Reverse(span.length)));
+fn timeline(command: &Command, role: RoleOf<'_>) -> Vec<(Span, Option<Role>)> {
+    let spans = command.timeline.spans.iter().map(|span| (span.clone(), span.vertex().and_then(role)));
+    let (walks, mut lanes): (Vec<_>, Vec<_>) = spans.partition(|(span, _)| span.activity == Activity::Walking);
+    lanes.retain(|(span, _)| {
+        Some(&span.walk) == command.walks.last() && span.vertex().is_some_and(|vertex| vertex.kind().has_provider())
+    });
+    lanes.sort_by_key(|(span, role)| (*role != Some(Role::Cause), std::cmp::Reverse(span.length)));
     lanes.truncate(MOST_LANES);
-    lanes.sort_by_key(|span| span.start);
-    walks.chain(lanes.into_iter().map(|span| bar(span.vertex.unwrap_or("").to_owned(), span))).collect()
-}
-
-impl Node {
-    pub(crate) fn size(&self) -> String {
-        if self.instances > 1 { count(self.instances, "instance") } else { String::new() }
-    }
+    lanes.sort_by_key(|(span, _)| span.start);
+    [walks, lanes].concat()
 }

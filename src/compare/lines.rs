@@ -4,109 +4,77 @@ use foldhash::HashSet;
 use indexmap::IndexMap;
 
 use super::excerpt::could_be_in_both;
-use crate::model::{Level, Pair};
-use crate::normalize::{Strength, anonymous};
-use crate::report::{Finding, Kind, Role};
-use crate::run::{Command, Said};
-use crate::text::{count, shorten};
+use crate::model::{Address, Change, Command, Finding, Level, LoggedLine, Pair, Side};
+use crate::redact::Safe;
 
 const MOST_NOTES: usize = 50;
 
+type Log<'a> = (&'a Command, Vec<LoggedLine<'a>>);
+
 pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -> Vec<Finding> {
-    if pair.both().iter().any(|command| command.lines.is_none() || command.is_lossy) {
+    if pair.both().iter().any(|command| command.capture.lines.is_none() || command.capture.is_lossy) {
         return Vec::new();
     }
-    let goods: Vec<_> = peers.iter().copied().chain([pair.good]).collect();
-    let new = only_in(pair, pair.bad, &goods, strict);
-    let mut gone = only_in(pair, pair.good, &[pair.bad], strict);
+    let logs = pair.map(|command| (command, command.evidence.lines()));
+    let peers: Vec<_> = peers.iter().map(|command| (*command, command.evidence.lines())).collect();
+    let goods: Vec<_> = peers.iter().chain([&logs.good]).collect();
+    let new = only_in(pair, &logs.bad, &goods, strict);
+    let mut gone = only_in(pair, &logs.good, &[&logs.bad], strict);
     // A line that some good run lacks is noise.
-    for peer in peers {
+    for peer in &peers {
         let lacking: HashSet<_> =
-            only_in(pair, pair.good, &[peer], strict).into_iter().map(|(said, _)| said.line).collect();
-        gone.retain(|(said, _)| !lacking.contains(&said.line));
+            only_in(pair, &logs.good, &[peer], strict).into_iter().map(|(line, _)| line.line).collect();
+        gone.retain(|(line, _)| !lacking.contains(&line.line));
     }
 
     let mut by_vertex: IndexMap<_, Pair<Vec<_>>> = IndexMap::new();
-    new.into_iter().for_each(|line| by_vertex.entry((line.0.walk.phase(), line.0.vertex)).or_default().bad.push(line));
-    gone.into_iter()
-        .for_each(|line| by_vertex.entry((line.0.walk.phase(), line.0.vertex)).or_default().good.push(line));
-    let is_alarming = |(said, _): &(Said<'_>, String)| said.level >= Some(Level::Warn);
-    let mut findings: Vec<_> = by_vertex
-        .into_values()
-        .filter_map(|lines| {
-            let alarming = lines.bad.iter().find(|line| is_alarming(line));
-            let (said, text) = alarming.or(lines.bad.first()).or(lines.good.first())?;
-            let others = lines.good.len() + lines.bad.len() - 1;
-            let more = if others > 0 { format!(" (and {})", count(others, "other line")) } else { String::new() };
-            let what = if lines.bad.is_empty() {
-                "line only in the good log"
-            } else if alarming.is_some() {
-                "new warning in the log"
-            } else {
-                "new line"
-            };
-            let finding = Finding {
-                role: if strict { Role::Change } else { Role::Note },
-                kind: Kind::Line,
-                walk: said.walk,
-                vertex: said.vertex.map(str::to_owned),
-                summary: format!("{what}: {}{more}", shorten(&text.replace('\n', " ⏎ "), 160)),
-                good_line: lines.good.first().map(|(said, _)| said.line),
-                bad_line: Some(said.line).filter(|_| !lines.bad.is_empty()),
-                ..Finding::default()
-            };
-            Some((alarming.is_none(), finding))
-        })
-        .collect();
-    findings.sort_by_key(|(is_quiet, _)| *is_quiet);
-    findings.into_iter().map(|(_, finding)| finding).take(if strict { usize::MAX } else { MOST_NOTES }).collect()
+    new.into_iter().for_each(|it| by_vertex.entry((it.0.walk.phase(), it.0.vertex)).or_default().bad.push(it));
+    gone.into_iter().for_each(|it| by_vertex.entry((it.0.walk.phase(), it.0.vertex)).or_default().good.push(it));
+    let mut findings: Vec<_> = by_vertex.into_values().filter_map(finding).collect();
+    findings.sort_by_key(|finding| !matches!(finding.change, Change::Lines { is_alarming: true, .. }));
+    findings.truncate(if strict { usize::MAX } else { MOST_NOTES });
+    findings
 }
 
-/// The distinct lines of `command` that none of `others` has, without their noise.
+fn finding(lines: Pair<Vec<(LoggedLine<'_>, Safe)>>) -> Option<Finding> {
+    let alarming = lines.bad.iter().find(|(line, _)| line.level >= Some(Level::Warn));
+    let told = Pair { good: lines.good.first(), bad: alarming.or(lines.bad.first()) };
+    let (side, (line, text)): (Side, _) = told.latest()?;
+    let others = lines.good.len() + lines.bad.len() - 1;
+    let change = Change::Lines { text: text.clone(), side, is_alarming: alarming.is_some(), others };
+    Some(Finding::new(line.vertex.cloned().into(), line.walk, change, told.map(|told| Some(told?.0.line))))
+}
+
+/// The distinct lines of a log that none of `others` has, without their noise.
 fn only_in<'a>(
     pair: Pair<&Command>,
-    command: &'a Command,
-    others: &[&Command],
+    (command, lines): &Log<'a>,
+    others: &[&Log<'a>],
     strict: bool,
-) -> Vec<(Said<'a>, String)> {
-    let is_same_provider = pair.good.providers == pair.bad.providers;
-    let is_fair = |said: &Said<'_>| {
-        could_be_in_both(pair, said.level, said.is_from_provider)
-            && (is_same_provider || !said.is_from_provider || said.level >= Some(Level::Warn))
+) -> Vec<(LoggedLine<'a>, Safe)> {
+    let is_same_provider = pair.good.versions.providers == pair.bad.versions.providers;
+    let is_fair = |line: &LoggedLine<'_>| {
+        could_be_in_both(pair, line.level, line.is_from_provider)
+            && (is_same_provider || !line.is_from_provider || line.level >= Some(Level::Warn))
     };
-    // Most lines are the same to the byte, and need no normalizing. Only `--strict` minds which vertex printed one.
-    let is_shared = |said: &Said<'_>| {
-        !(strict && said.level.is_none()) && others.iter().any(|other| other.evidence.trace.texts.contains(said.text))
-    };
-    let essence = |command: &Command, said: &Said<'_>| {
-        anonymous(&command.evidence.normalizer.normalize(said.text, Strength::Line)).into_owned()
-    };
-    let place = |said: &Said<'a>| said.vertex.filter(|_| strict && said.level.is_none());
+    // Only `--strict` minds which vertex printed a line for the user.
+    let place =
+        |line: &LoggedLine<'a>| -> Option<&'a Address> { line.vertex.filter(|_| strict && line.level.is_none()) };
+    // Most lines are the same to the byte, and need no normalizing.
+    let mut seen: HashSet<_> =
+        others.iter().flat_map(|(_, lines)| lines).map(|line| (place(line), line.digest)).collect();
+    let candidates: Vec<_> =
+        lines.iter().filter(|line| is_fair(line) && seen.insert((place(line), line.digest))).collect();
 
-    let mut seen = HashSet::default();
-    let candidates: Vec<_> = command
-        .evidence
-        .trace
-        .said()
-        .filter(|said| is_fair(said) && !is_shared(said) && seen.insert((place(said), said.text)))
-        .collect();
-    let starts: HashSet<_> = candidates.iter().map(|said| start(said.text)).collect();
-    let mut known: HashSet<(Option<&str>, String)> = HashSet::default();
-    for other in others {
+    let openings: HashSet<_> = candidates.iter().map(|line| line.opening_digest).collect();
+    let mut known = HashSet::default();
+    for (other, lines) in others {
         let mut seen = HashSet::default();
-        let place = |said: &Said<'_>| strict && said.level.is_none();
-        let alike = other.evidence.trace.said().filter(|said| starts.contains(start(said.text)));
-        let alike = alike
-            .map(|said| (said.vertex.filter(|_| place(&said)), said))
-            .filter(|(vertex, said)| seen.insert((*vertex, said.text)));
-        known.extend(alike.map(|(vertex, said)| (vertex, essence(other, &said))));
+        let alike = lines
+            .iter()
+            .filter(|line| openings.contains(&line.opening_digest) && seen.insert((place(line), line.text)));
+        known.extend(alike.map(|line| (place(line), other.evidence.normalized_line(line))));
     }
-    let lines = candidates.into_iter().map(|said| (said, essence(command, &said)));
-    lines.filter(|(said, text)| known.insert((place(said), text.clone()))).collect()
-}
-
-/// The plain word that a line starts with, if any. Lines that start with different ones cannot become equal.
-fn start(text: &str) -> &str {
-    let word = &text[..text.bytes().take_while(u8::is_ascii_alphabetic).count()];
-    if text[word.len()..].starts_with([' ', ':']) { word } else { "" }
+    let normalized = candidates.into_iter().map(|line| (*line, command.evidence.normalized_line(line)));
+    normalized.filter(|(line, text)| known.insert((place(line), text.clone()))).collect()
 }

@@ -1,30 +1,32 @@
-//! Two runs to a report: alignment, differences, cause and consequence. It knows no Terraform wording and tests no version.
+//! Two runs to findings: alignment, differences, cause and consequence. It knows only the model.
 
 mod align;
 mod calls;
 mod changes;
 mod coverage;
+mod doubts;
+mod edges;
 mod excerpt;
-pub(crate) mod explore;
+mod explore;
 mod facts;
 mod failures;
+mod hints;
 mod lines;
-mod masked;
+mod noise;
 mod roles;
 mod summary;
-mod teach;
+#[cfg(test)]
+mod tests;
 mod time;
 
 use std::borrow::Cow;
 
-use anyhow::{Result, bail};
-
+pub(crate) use self::coverage::unwitnessed;
+pub(crate) use self::explore::explore;
+pub(crate) use self::noise::{keep_varying, learn_noise};
 pub(crate) use self::summary::{own_pair, summarize};
-pub(crate) use self::teach::{keep_varying, teach};
-use crate::address;
-use crate::model::{Outcome, Pair, Verdict};
-use crate::report::{Comparison, FORMAT_VERSION, Finding, Kind, Role, Side};
-use crate::run::{Command, Run};
+use crate::model::{Address, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict};
+use crate::redact::Safe;
 
 /// More excerpts than this would push the later causes off the screen.
 const MOST_EXCERPTS: usize = 3;
@@ -37,110 +39,114 @@ pub(crate) struct Criteria {
     pub only: Vec<String>,
 }
 
+/// Why runs cannot be compared. Each names the files.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Incomparable {
+    #[error(
+        "{0} is a snapshot, which holds facts and no log lines, so --strict has nothing to compare; pass the log itself"
+    )]
+    NoLines(String),
+    #[error("{0} is a snapshot, which holds no times, so --max-slowdown has nothing to compare; pass the log itself")]
+    NoTimes(String),
+    #[error("{0} holds no command")]
+    NoCommand(String),
+    #[error(
+        "{0} and {1} have no comparable fact in common; capture the same command in both, with TF_LOG=trace and its output (`tflogdiff record` does that)"
+    )]
+    NoCommonGround(String, String),
+    #[error("the good runs disagree: {command} {} in {} but {} in {}; leave one of them out", .outcomes.good, .names.good, .outcomes.bad, .names.bad)]
+    GoodRunsDisagree { command: Safe, outcomes: Pair<Outcome>, names: Pair<String> },
+}
+
 impl Criteria {
-    fn hides(&self, vertex: Option<&str>) -> bool {
+    fn hides(&self, vertex: Option<&Address>) -> bool {
         let matches = |glob: &String| vertex.is_some_and(|vertex| matches_glob(glob, vertex));
         self.ignore.iter().any(matches) || !self.only.is_empty() && !self.only.iter().any(matches)
+    }
+
+    fn check(&self, run: &Run) -> Result<(), Incomparable> {
+        match run.is_snapshot {
+            _ if run.commands.is_empty() => Err(Incomparable::NoCommand(run.name.clone())),
+            true if self.strict => Err(Incomparable::NoLines(run.name.clone())),
+            true if self.max_slowdown.is_some() => Err(Incomparable::NoTimes(run.name.clone())),
+            _ => Ok(()),
+        }
     }
 }
 
 /// A glob also covers the instances of a block and the contents of a module.
-pub(crate) fn matches_glob(glob: &str, vertex: &str) -> bool {
+pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
     let globs =
         [glob.to_owned(), format!("{glob}.*"), format!("{glob}[*")].map(|glob| wildmatch::WildMatch::new(&glob));
-    globs.iter().any(|glob| glob.matches(vertex) || glob.matches(&address::block(vertex)))
+    globs.iter().any(|glob| glob.matches(vertex.text()) || glob.matches(vertex.block().text()))
 }
 
 /// `also_good` are further good runs: what varies among the good ones is noise.
-pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria) -> Result<Comparison> {
-    if let Some(snapshot) = runs.both().into_iter().chain(also_good.iter().copied()).find(|run| run.is_snapshot) {
-        if criteria.strict {
-            bail!(
-                "{} is a snapshot, which holds facts and no log lines, so --strict has nothing to compare; pass the log itself",
-                snapshot.name
-            );
-        }
-        if criteria.max_slowdown.is_some() {
-            bail!(
-                "{} is a snapshot, which holds no times, so --max-slowdown has nothing to compare; pass the log itself",
-                snapshot.name
-            );
-        }
-    }
-    let good = if also_good.is_empty() { Cow::Borrowed(runs.good) } else { Cow::Owned(teach(runs.good, also_good)?) };
-    let runs = Pair { good: good.as_ref(), bad: runs.bad };
+pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria) -> Result<Comparison, Incomparable> {
+    runs.both().iter().chain(also_good).try_for_each(|run| criteria.check(run))?;
+    let good =
+        if also_good.is_empty() { Cow::Borrowed(runs.good) } else { Cow::Owned(learn_noise(runs.good, also_good)?) };
+    let levelled = levelled(Pair { good: &good, bad: runs.bad });
+    let runs = levelled.as_ref().map(|run| run.as_ref());
     let alignment = align::align(runs);
-    let Some(&last) = alignment.pairs.last() else {
-        bail!("{} and {} hold no command to compare", runs.good.name, runs.bad.name)
-    };
-    let parting = alignment.pairs.iter().position(|pair| pair.good.outcome != pair.bad.outcome);
+    let last = *alignment.pairs.last().ok_or_else(|| Incomparable::NoCommand(runs.bad.name.clone()))?;
+    let parting = alignment.pairs.iter().position(|pair| pair.good.outcome() != pair.bad.outcome());
 
     let mut findings = Vec::new();
     for (index, &pair) in alignment.pairs.iter().enumerate() {
         let peers: Vec<_> = also_good.iter().filter_map(|run| align::counterpart(pair.good, run)).collect();
-        let command = (alignment.pairs.len() > 1)
-            .then(|| pair.bad.title())
-            .filter(|title| title.contains(' ') || title != "apply" && title != "plan");
-        findings.extend(pair_findings(pair, &peers, criteria).into_iter().map(|finding| Finding {
-            pair: index,
-            command: command.clone(),
-            ..finding
-        }));
+        findings.extend(
+            pair_findings(pair, &peers, criteria).into_iter().map(|finding| Finding { pair: index, ..finding }),
+        );
     }
-    drop_repeats(&mut findings);
+    drop_repeats(&mut findings, &alignment.pairs);
     findings.extend(alignment.missing_units(parting.is_some()));
-    let before = findings.iter().filter(|finding| finding.role != Role::Note).count();
+    let before = findings.iter().filter(|finding| finding.counts()).count();
     // An ignored vertex can still fail the run, and then the report has to say why.
-    findings.retain(|finding| {
-        finding.role == Role::Cause && finding.is_failure() || !criteria.hides(finding.vertex.as_deref())
-    });
-    let hidden = before - findings.iter().filter(|finding| finding.role != Role::Note).count();
+    findings.retain(|finding| finding.role == Role::Cause && finding.is_failure() || !criteria.hides(finding.vertex()));
+    let hidden = before - findings.iter().filter(|finding| finding.counts()).count();
 
-    roles::assign(&mut findings, &alignment.pairs, parting);
+    let mut findings = roles::assign(findings, &alignment.pairs, parting);
     let deciding = parting.map_or(last, |index| alignment.pairs[index]);
-    let verdict = verdict(deciding.map(|command| command.outcome), &findings);
+    let verdict = verdict(deciding, &findings);
     if verdict == Verdict::Same
         && hidden == 0
         && !alignment.pairs.iter().any(|pair| coverage::have_common_ground(*pair))
     {
-        bail!(
-            "{} and {} have no comparable fact in common; capture the same command in both, with TF_LOG=trace and its output (`tflogdiff record` does that)",
-            runs.good.name,
-            runs.bad.name
-        );
+        return Err(Incomparable::NoCommonGround(runs.good.name.clone(), runs.bad.name.clone()));
     }
     for finding in findings.iter_mut().filter(|finding| finding.role == Role::Cause).take(MOST_EXCERPTS) {
         let pair = alignment.pairs.get(finding.pair).copied().unwrap_or(last);
         excerpt::attach(finding, pair);
-        if finding.good_line.is_none() && finding.bad_line.is_none() {
-            finding.bad_line = pair.bad.last_line().or(Some(1));
+        if finding.lines == Pair::default() {
+            finding.lines.bad = Some(pair.bad.capture.lines.map_or(1, |(_, last)| last));
         }
     }
 
-    let divergence = findings.first().filter(|_| verdict != Verdict::Same).cloned();
-    let shown = divergence.as_ref().and_then(|finding| alignment.pairs.get(finding.pair)).copied().unwrap_or(deciding);
-    let (good, bad) = (Side::new(runs.good, deciding.good), Side::new(runs.bad, deciding.bad));
-    let (compared, not_compared) = coverage::describe(&alignment, criteria);
+    let diverging = findings.first().filter(|_| verdict != Verdict::Same).map(|divergence| divergence.pair);
+    let shown = diverging.and_then(|pair| alignment.pairs.get(pair)).copied().unwrap_or(deciding);
+    let numbers = |pair: Pair<&Command>| pair.map(|command| command.number);
     Ok(Comparison {
-        format_version: FORMAT_VERSION,
         verdict,
-        version_changes: coverage::version_changes(Pair { good: &good, bad: &bad }),
-        walks: coverage::walk_results(shown, divergence.as_ref(), &findings),
-        warnings: coverage::warnings(runs, shown),
-        good,
-        bad,
-        divergence,
+        pairs: alignment.pairs.iter().copied().map(numbers).collect(),
+        deciding: numbers(deciding),
+        shown: numbers(shown),
+        walks: coverage::walk_results(shown, findings.iter().filter(|finding| Some(finding.pair) == diverging)),
+        compared: coverage::compared(&alignment),
+        not_compared: coverage::blind_spots(&alignment, criteria),
+        cautions: coverage::cautions(runs, shown),
         findings,
-        compared,
-        not_compared,
         hidden,
-        shown: shown.map(|command| command.number),
     })
 }
 
-/// What a log cannot show of the things that a snapshot does.
-pub(crate) fn unwitnessed(runs: Pair<&Run>) -> Vec<String> {
-    coverage::lost_in_bad(&align::align(runs))
+/// Where one run has no types, neither has.
+fn levelled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
+    if runs.good.is_flat() || runs.bad.is_flat() {
+        Run::flattened(runs).map(Cow::Owned)
+    } else {
+        runs.map(Cow::Borrowed)
+    }
 }
 
 fn pair_findings(pair: Pair<&Command>, peers: &[&Command], criteria: &Criteria) -> Vec<Finding> {
@@ -148,35 +154,34 @@ fn pair_findings(pair: Pair<&Command>, peers: &[&Command], criteria: &Criteria) 
     findings.extend(changes::findings(pair));
     findings.extend(calls::findings(pair));
     // Beside a failure, how a plan is rendered is not worth a line.
-    if pair.good.outcome != pair.bad.outcome {
-        findings.retain(|finding| finding.role != Role::Note || finding.is_failure());
+    if pair.good.outcome() != pair.bad.outcome() {
+        findings.retain(|finding| finding.counts() || finding.is_failure());
     }
     findings.extend(time::slowdown(pair, criteria.max_slowdown));
     // Lines say little once facts differ, and would only repeat them.
-    let has_differing_facts = findings.iter().any(|finding| finding.role != Role::Note);
-    if criteria.strict || !has_differing_facts {
-        findings.extend(masked::findings(pair, criteria.strict));
-        findings.extend(lines::findings(pair, peers, criteria.strict));
+    if criteria.strict || !findings.iter().any(Finding::counts) {
+        let role = if criteria.strict { Role::Change } else { Role::Note };
+        let notes = doubts::findings(pair).into_iter().chain(lines::findings(pair, peers, criteria.strict));
+        findings.extend(notes.map(|finding| finding.with_role(role)));
     }
     findings
 }
 
 /// A plan's difference shows again when that plan is applied.
-fn drop_repeats(findings: &mut Vec<Finding>) {
+fn drop_repeats(findings: &mut Vec<Finding>, pairs: &[Pair<&Command>]) {
     let mut first_seen = foldhash::HashMap::default();
     findings.retain(|finding| {
-        let unit = finding.command.as_deref().and_then(|title| title.split_once(' ')).map(|(_, unit)| unit.to_owned());
-        let first = *first_seen.entry((unit, finding.vertex.clone(), finding.summary.clone())).or_insert(finding.pair);
-        first == finding.pair || finding.is_failure()
+        let key = || (&pairs[finding.pair].bad.unit, finding.vertex().cloned(), finding.change.clone());
+        pairs.len() == 1 || finding.is_failure() || *first_seen.entry(key()).or_insert(finding.pair) == finding.pair
     });
 }
 
-fn verdict(outcomes: Pair<Outcome>, findings: &[Finding]) -> Verdict {
-    let counted = || findings.iter().filter(|finding| finding.role != Role::Note);
-    match outcomes.map(|outcome| outcome == Outcome::Succeeded).both() {
+fn verdict(deciding: Pair<&Command>, findings: &[Finding]) -> Verdict {
+    let counted = || findings.iter().filter(|finding| finding.counts());
+    match deciding.map(Command::has_succeeded).both() {
         [true, false] => Verdict::Regressed,
         [false, true] => Verdict::Fixed,
-        _ if counted().any(|finding| finding.kind == Kind::Slowdown) => Verdict::Regressed,
+        _ if counted().any(|finding| finding.change.kind() == ChangeKind::Slowdown) => Verdict::Regressed,
         _ if counted().next().is_some() => Verdict::Changed,
         _ => Verdict::Same,
     }

@@ -1,139 +1,162 @@
 //! Tells causes from consequences among changes, and puts the divergence first.
 
-use foldhash::{HashMap, HashSet};
+use std::collections::VecDeque;
 
-use crate::address;
-use crate::model::Pair;
-use crate::report::{Finding, Kind, Role};
-use crate::run::Command;
+use foldhash::HashMap;
 
-pub(super) fn assign(findings: &mut [Finding], pairs: &[Pair<&Command>], parting: Option<usize>) {
-    let mut is_downstream = vec![false; findings.len()];
-    let mut start = 0;
+use super::edges;
+use crate::model::{Address, ChangeKind, Command, Finding, Pair, Reason, Role, Value, ValueChange, VertexKind};
+
+/// Changes at one block beyond this many are not tried as the cause of another.
+const MOST_TRIED: usize = 64;
+
+/// `parting` is the first pair of commands whose outcomes differ.
+pub(super) fn assign(mut findings: Vec<Finding>, pairs: &[Pair<&Command>], parting: Option<usize>) -> Vec<Finding> {
+    let mut is_downstream = Vec::new();
     for of_pair in findings.chunk_by_mut(|left, right| left.pair == right.pair) {
-        if let Some(pair) = pairs.get(of_pair[0].pair) {
-            mark_consequences(of_pair, *pair, &mut is_downstream[start..]);
+        match pairs.get(of_pair[0].pair) {
+            Some(pair) => is_downstream.extend(mark_consequences(of_pair, *pair)),
+            None => is_downstream.resize(is_downstream.len() + of_pair.len(), false),
         }
-        start += of_pair.len();
     }
-
-    let counts = |finding: &Finding| finding.role != Role::Note;
-    let rank = |(finding, is_downstream): (&Finding, &bool)| {
+    let rank = |finding: &Finding, is_downstream: bool| {
+        let kind = finding.change.kind();
         // A failure that both runs share still explains the outcome when something else differs.
         let explains_outcome = finding.is_failure() && finding.role != Role::Change;
+        let is_slowdown = kind == ChangeKind::Slowdown && finding.counts();
         let is_elsewhere = parting.is_some_and(|parting| parting != finding.pair);
-        let is_slowdown = finding.kind == Kind::Slowdown && counts(finding);
-        let is_mere_declaration = finding.vertex.as_deref().is_some_and(|vertex| {
-            matches!(address::kind(vertex), address::Kind::Variable | address::Kind::Local | address::Kind::Module)
-        });
-        let line = finding.bad_line.or(finding.good_line).filter(|_| explains_outcome);
+        let is_declaration =
+            |vertex: &Address| matches!(vertex.kind(), VertexKind::Variable | VertexKind::Local | VertexKind::Module);
+        let is_mere_declaration = !explains_outcome && finding.vertex().is_some_and(is_declaration);
+        let line = finding.lines.bad.or(finding.lines.good).filter(|_| explains_outcome);
         let tier =
-            (!explains_outcome, !is_slowdown, finding.role.max(Role::Change), is_elsewhere, finding.kind == Kind::Line);
+            (!explains_outcome, !is_slowdown, finding.role.max(Role::Change), is_elsewhere, kind == ChangeKind::Line);
         (
             tier,
             finding.pair,
-            is_mere_declaration && !explains_outcome,
-            *is_downstream,
+            is_mere_declaration,
+            is_downstream,
             finding.walk.phase(),
             line,
-            finding.kind.min(Kind::Attribute),
+            kind.min(ChangeKind::Attribute),
         )
     };
-    let ranks: Vec<_> = findings.iter().zip(&is_downstream).map(rank).collect();
+    let mut ranked: Vec<_> = findings
+        .into_iter()
+        .zip(is_downstream)
+        .map(|(finding, is_downstream)| (rank(&finding, is_downstream), finding))
+        .collect();
     // By address and not by line, so that parallel order cannot change the answer.
-    let vertex = |index: usize| findings[index].vertex.as_deref().unwrap_or("");
-    let mut order: Vec<_> = (0..findings.len()).collect();
-    order.sort_by(|left, right| {
-        ranks[*left].cmp(&ranks[*right]).then_with(|| address::order(vertex(*left), vertex(*right)))
+    ranked.sort_by(|(left_rank, left), (right_rank, right)| {
+        left_rank.cmp(right_rank).then_with(|| Address::order(left.vertex(), right.vertex()))
     });
-    let sorted: Vec<_> = order.into_iter().map(|index| std::mem::take(&mut findings[index])).collect();
-    findings.iter_mut().zip(sorted).for_each(|(slot, finding)| *slot = finding);
 
-    if findings.iter().any(counts) {
+    let mut findings: Vec<_> = ranked.into_iter().map(|(_, finding)| finding).collect();
+    if findings.iter().any(Finding::counts) {
         findings[0].role = Role::Cause;
     }
     findings.sort_by_key(|finding| finding.role);
+    findings
 }
 
 /// A change is a consequence when something that it depends on changed too, and could have brought it about.
-fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>, is_downstream: &mut [bool]) {
-    let is_change =
-        |finding: &Finding| finding.role == Role::Change && finding.kind > Kind::Hang && finding.kind <= Kind::Call;
-    let block = |finding: &Finding| finding.vertex.as_deref().map(|vertex| address::block(vertex).into_owned());
-    let mut changed: HashMap<String, Vec<usize>> = HashMap::default();
-    for (index, finding) in findings
-        .iter()
-        .enumerate()
-        .filter(|(_, finding)| is_change(finding) && !matches!(finding.kind, Kind::Edge | Kind::Warning))
-    {
-        changed.entry(block(finding).unwrap_or_default()).or_default().push(index);
+/// Gives for each finding whether anything that it depends on changed.
+fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool> {
+    let can_spread = |finding: &Finding| {
+        use ChangeKind::*;
+        finding.role == Role::Change
+            && matches!(finding.change.kind(), Added | Removed | Renamed | Action | Result | Attribute | Output | Call)
+    };
+    let mut changed: HashMap<&Address, Vec<&Finding>> = HashMap::default();
+    for finding in findings.iter().filter(|finding| can_spread(finding)) {
+        finding.vertex().into_iter().for_each(|vertex| changed.entry(vertex.block()).or_default().push(finding));
     }
-    if changed.is_empty() {
-        return;
-    }
-    let upstream = nearest_changed(pair, &changed);
+    let upstream = nearest_changed(pair, changed.keys().copied().filter(|block| !block.kind().passes_on()));
+    let at = |block: Option<&Address>| {
+        block.and_then(|block| changed.get(block)).into_iter().flatten().take(MOST_TRIED).copied()
+    };
+    let above = |finding: &Finding| finding.vertex().and_then(|vertex| upstream.get(vertex.block())).copied();
 
-    let mut roles = Vec::new();
-    for (index, finding) in findings.iter().enumerate().filter(|(_, finding)| is_change(finding)) {
-        let own = block(finding).unwrap_or_default();
-        let above = upstream.get(own.as_str()).and_then(|block| changed.get(*block)).map_or(&[][..], Vec::as_slice);
-        is_downstream[index] = !above.is_empty();
-        let same_vertex = changed
-            .get(&own)
-            .into_iter()
-            .flatten()
-            .take(64)
-            .filter(|other| findings[**other].vertex == finding.vertex && findings[**other].kind < finding.kind);
-        let mut earlier = above
-            .iter()
-            .take(64)
-            .chain(same_vertex.filter(|_| finding.kind == Kind::Call))
-            .map(|other| &findings[*other]);
-        // The same change all along a chain, as after an upgrade, has a common cause and not one in the chain.
-        let is_echo = above.iter().take(64).any(|other| {
-            !finding.group.is_empty()
-                && findings[*other].group == finding.group
-                && finding.group.ends_with("ed")
-                && !finding.group.ends_with("changed")
-        });
-        roles.extend((!is_echo && earlier.any(|other| brings_about(other, finding))).then_some(index));
+    let follows = |finding: &Finding| {
+        let kind = finding.change.kind();
+        let own = at(finding.vertex().map(Address::block))
+            .filter(|other| kind == ChangeKind::Call && other.scope == finding.scope && other.change.kind() < kind);
+        let earlier = at(above(finding)).chain(own).find(|earlier| brings_about(earlier, finding))?;
+        let is_echo = at(above(finding)).any(|earlier| is_echo(earlier, finding));
+        earlier.vertex().filter(|_| can_spread(finding) && !is_echo).cloned()
+    };
+    let is_downstream =
+        |finding: &Finding| finding.role == Role::Change && !finding.is_failure() && above(finding).is_some();
+    let (origins, downstream): (Vec<_>, Vec<_>) =
+        findings.iter().map(|finding| (follows(finding), is_downstream(finding))).unzip();
+    for (finding, origin) in findings.iter_mut().zip(origins) {
+        if let Some(origin) = origin {
+            finding.role = Role::Consequence;
+            finding.because.extend((finding.vertex() != Some(&origin)).then_some(Reason::Upstream(origin)));
+        }
     }
-    roles.into_iter().for_each(|index| findings[index].role = Role::Consequence);
+    downstream
+}
+
+/// The same attribute added or dropped all along a chain, as after an upgrade, has a common cause and not one in the chain.
+fn is_echo(earlier: &Finding, later: &Finding) -> bool {
+    let sides = |change: &ValueChange| change.values.as_ref().map(Option::is_some);
+    earlier.change.values().zip(later.change.values()).is_some_and(|(earlier, later)| {
+        earlier.path == later.path && sides(earlier) == sides(later) && sides(later).good != sides(later).bad
+    })
 }
 
 fn brings_about(earlier: &Finding, later: &Finding) -> bool {
-    let new_value = |finding: &'_ Finding| finding.summary.rsplit_once(" → ").map(|(_, value)| value.to_owned());
-    match later.kind {
-        Kind::Edge | Kind::Warning => false,
-        Kind::Added | Kind::Removed | Kind::Renamed | Kind::Action => {
-            earlier.kind <= Kind::Result || later.kind == Kind::Action
+    use ChangeKind::*;
+    let is_structural = matches!(earlier.change.kind(), Added | Removed | Renamed | Action | Result);
+    match (earlier.change.kind(), later.change.kind()) {
+        (_, Action) => true,
+        (_, Added | Removed | Renamed) => is_structural,
+        (Action, Attribute) => false,
+        _ => {
+            is_structural
+                || earlier
+                    .change
+                    .values()
+                    .zip(later.change.values())
+                    .is_some_and(|(earlier, later)| flows(earlier, later))
         }
-        _ if earlier.kind <= Kind::Result => earlier.kind != Kind::Action || later.kind != Kind::Attribute,
-        _ => new_value(earlier).zip(new_value(later)).is_some_and(|(earlier, later)| later.contains(&earlier)),
     }
 }
 
-/// For each block, the closest changed block that it depends on.
-fn nearest_changed<'a>(pair: Pair<&'a Command>, changed: &'a HashMap<String, Vec<usize>>) -> HashMap<&'a str, &'a str> {
-    let mut dependents: HashMap<&str, Vec<&str>> = HashMap::default();
-    pair.both()
-        .into_iter()
-        .flat_map(|command| command.facts.edges())
-        .for_each(|(from, to)| dependents.entry(to).or_default().push(from));
-    let mut sources: Vec<_> = changed.keys().map(|block| (block.as_str(), block.as_str())).collect();
-    sources.sort_unstable();
+/// Whether each run's value upstream stands whole in that run's value downstream.
+fn flows(earlier: &ValueChange, later: &ValueChange) -> bool {
+    let mut sides = earlier.values.as_ref().zip(later.values.as_ref()).both().into_iter();
+    sides.all(|(part, whole)| part.as_ref().zip(whole.as_ref()).is_some_and(|(part, whole)| stands_in(part, whole)))
+}
 
-    let (mut queue, mut nearest) = (std::collections::VecDeque::from(sources), HashMap::default());
-    let mut seen = HashSet::default();
+fn stands_in(part: &Value, whole: &Value) -> bool {
+    let (part, whole) = (part.to_string(), whole.to_string());
+    whole.match_indices(&part).any(|(at, _)| {
+        !whole[..at].ends_with(char::is_alphanumeric) && !whole[at + part.len()..].starts_with(char::is_alphanumeric)
+    })
+}
+
+/// For each block, the closest changed block that it depends on.
+fn nearest_changed<'a>(
+    pair: Pair<&'a Command>,
+    changed: impl Iterator<Item = &'a Address>,
+) -> HashMap<&'a Address, &'a Address> {
+    let mut sources: Vec<_> = changed.map(|block| (block, block)).collect();
+    sources.sort_unstable();
+    let (mut queue, mut nearest) = (VecDeque::from(sources), HashMap::default());
+    let dependents = std::cell::LazyCell::new(|| edges::dependents(pair));
     while let Some((block, source)) = queue.pop_front() {
-        for dependent in dependents
-            .get(block)
-            .into_iter()
-            .flatten()
-            .filter(|dependent| **dependent != source && seen.insert(**dependent))
-        {
-            nearest.insert(*dependent, source);
-            queue.push_back((dependent, source));
+        for &dependent in dependents.get(block).into_iter().flatten().filter(|dependent| **dependent != source) {
+            if !nearest.contains_key(dependent) {
+                nearest.insert(dependent, source);
+                // A variable or a local is no step of its own.
+                if dependent.kind().passes_on() {
+                    queue.push_front((dependent, source))
+                } else {
+                    queue.push_back((dependent, source))
+                }
+            }
         }
     }
     nearest

@@ -8,7 +8,7 @@ use flate2::read::{DeflateDecoder, MultiGzDecoder};
 use ruzstd::decoding::StreamingDecoder;
 
 use super::Damage;
-use crate::limits::{ARCHIVE_DEPTH, Refusal, ZIP_BYTES};
+use crate::limits::{ARCHIVE_DEPTH, LimitExceeded, ZIP_BYTES};
 
 const GZIP: &[u8] = b"\x1f\x8b";
 const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
@@ -32,7 +32,7 @@ struct Unpacker<'a, 'b> {
 impl Unpacker<'_, '_> {
     fn unpack(&mut self, source: &mut dyn Read, depth: usize) -> Result<()> {
         if depth > ARCHIVE_DEPTH {
-            bail!(Refusal::Archives);
+            bail!(LimitExceeded::Archives);
         }
         let mut magic = Vec::new();
         source.take(4).read_to_end(&mut magic)?;
@@ -56,7 +56,7 @@ impl Unpacker<'_, '_> {
     fn unzip(&mut self, source: &mut dyn Read, depth: usize) -> Result<()> {
         let mut bytes = Vec::new();
         if source.take(ZIP_BYTES as u64 + 1).read_to_end(&mut bytes)? > ZIP_BYTES {
-            bail!(Refusal::Zip);
+            bail!(LimitExceeded::Zip);
         }
         let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(&bytes)) else {
             return self.unzip_without_index(&bytes, depth);

@@ -5,7 +5,7 @@ use std::io::Read;
 use anyhow::Result;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::limits::{LINE_BYTES, Refusal};
+use crate::limits::{LINE_BYTES, LimitExceeded};
 use crate::model::LineNumber;
 
 /// Small enough to stay in the processor's cache, large enough to learn a wrapper from.
@@ -36,7 +36,7 @@ impl Blocks {
 
             let fresh = &self.buffer[held..filled];
             if held + memchr::memchr(b'\n', fresh).unwrap_or(fresh.len()) > LINE_BYTES {
-                return Err(Refusal::Line(self.lines_read + 1).into());
+                return Err(LimitExceeded::Line(self.lines_read + 1).into());
             }
             let end = if at_end { filled } else { memchr::memrchr(b'\n', fresh).map_or(0, |at| held + at + 1) };
             if end > 0 {
@@ -56,7 +56,7 @@ impl Blocks {
         let first = self.lines_read + 1;
         let total =
             LineNumber::try_from(self.lines_read as usize + lines).ok().filter(|&total| total < LineNumber::MAX - 1);
-        self.lines_read = total.ok_or(Refusal::Lines)?;
+        self.lines_read = total.ok_or(LimitExceeded::Lines)?;
         take(first, &encoding_rs::UTF_8.decode_without_bom_handling(block).0)
     }
 }

@@ -16,8 +16,8 @@ use anyhow::Result;
 
 pub(crate) use self::decoration::{Aside, BREAK, without_bare_colour};
 pub(crate) use self::prefix::{FindStart, stream_label};
-use crate::limits::Refusal;
-use crate::model::LineNumber;
+use crate::limits::LimitExceeded;
+use crate::model::{Damage, LineNumber};
 
 /// A line as its author wrote it, and what a wrapper put before it.
 pub(crate) struct Line<'a> {
@@ -25,21 +25,6 @@ pub(crate) struct Line<'a> {
     pub prefix: &'a str,
     pub text: &'a str,
     pub aside: Option<Aside>,
-}
-
-/// Something the file's form has lost or changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub(crate) enum Damage {
-    #[error("the archive is cut off or damaged; what it holds was read")]
-    CutArchive,
-    #[error("the CI system stopped collecting output at its size limit")]
-    SizeLimit,
-    #[error("its lines were hard-wrapped by a terminal, so values and missing lines prove nothing")]
-    HardWrapped,
-    #[error("parts were left out (a `...` line), so missing lines prove nothing")]
-    Elided,
-    #[error("line numbers count through the zip's files in name order")]
-    SeveralFiles,
 }
 
 /// A line on its way through the unwrapping passes.
@@ -82,8 +67,8 @@ impl Unwrapper {
         &mut self,
         first: LineNumber,
         block: &str,
-        take: &mut impl FnMut(Line<'_>) -> Result<(), Refusal>,
-    ) -> Result<(), Refusal> {
+        take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>,
+    ) -> Result<(), LimitExceeded> {
         let mut lines = split(first, block);
         rejoin::join_continuations(&mut lines);
         decoration::remove_escapes(block, &mut lines);
@@ -97,7 +82,10 @@ impl Unwrapper {
         lines.into_iter().try_for_each(|line| self.rejoiner.push(line, &mut |line| deliver(line, take)))
     }
 
-    pub(crate) fn finish(&mut self, take: &mut impl FnMut(Line<'_>) -> Result<(), Refusal>) -> Result<(), Refusal> {
+    pub(crate) fn finish(
+        &mut self,
+        take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>,
+    ) -> Result<(), LimitExceeded> {
         self.rejoiner.flush(&mut |line| deliver(line, take))
     }
 }
@@ -113,7 +101,7 @@ fn split(first: LineNumber, block: &str) -> Vec<Raw<'_>> {
     lines.collect()
 }
 
-fn deliver(line: &Raw<'_>, take: &mut impl FnMut(Line<'_>) -> Result<(), Refusal>) -> Result<(), Refusal> {
+fn deliver(line: &Raw<'_>, take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>) -> Result<(), LimitExceeded> {
     let (prefix, text) = line.text.split_at_checked(line.start.unwrap_or(0)).unwrap_or(("", &line.text));
     let (text, aside) = decoration::undecorated(prefix, text);
     // An envelope can hold several lines.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Damage, FindStart, Raw};
-use crate::limits::{LINE_BYTES, Refusal};
+use crate::limits::{LINE_BYTES, LimitExceeded};
 use crate::text::pattern;
 
 const TERMINAL_WIDTHS: std::ops::RangeInclusive<usize> = 60..=300;
@@ -44,21 +44,24 @@ impl Rejoiner {
     pub(super) fn push(
         &mut self,
         line: Raw<'_>,
-        take: &mut impl FnMut(&Raw<'_>) -> Result<(), Refusal>,
-    ) -> Result<(), Refusal> {
+        take: &mut impl FnMut(&Raw<'_>) -> Result<(), LimitExceeded>,
+    ) -> Result<(), LimitExceeded> {
         if !self.is_needed {
             return take(&line);
         }
         if let Some(held) = self.held.as_mut().filter(|_| line.continues) {
             held.text.to_mut().push_str(line.text.get(line.start.unwrap_or(0)..).unwrap_or(""));
-            return if held.text.len() > LINE_BYTES { Err(Refusal::Line(held.number)) } else { Ok(()) };
+            return if held.text.len() > LINE_BYTES { Err(LimitExceeded::Line(held.number)) } else { Ok(()) };
         }
         self.flush(take)?;
         self.held = Some(Raw { text: line.text.into_owned().into(), ..line });
         Ok(())
     }
 
-    pub(super) fn flush(&mut self, take: &mut impl FnMut(&Raw<'_>) -> Result<(), Refusal>) -> Result<(), Refusal> {
+    pub(super) fn flush(
+        &mut self,
+        take: &mut impl FnMut(&Raw<'_>) -> Result<(), LimitExceeded>,
+    ) -> Result<(), LimitExceeded> {
         self.held.take().map_or(Ok(()), |line| take(&line))
     }
 }

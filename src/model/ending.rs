@@ -27,6 +27,10 @@ pub(crate) enum Proof {
     CallsAnswered,
     /// The command walks no graph, and so logs nothing as it ends.
     NoWalkNeeded,
+    /// A snapshot says so, and says whether its log's proof was weak.
+    Stored {
+        is_weak: bool,
+    },
 }
 
 /// Why a command counts as unfinished.
@@ -55,6 +59,7 @@ impl Ending {
         match proof {
             Proof::ClosingWords | Proof::ExitStatus | Proof::LastWalkDone | Proof::ShutDown => false,
             Proof::ProvidersExited | Proof::ChangesStarted | Proof::CallsAnswered | Proof::NoWalkNeeded => true,
+            Proof::Stored { is_weak } => is_weak,
         }
     }
 }

@@ -1,8 +1,34 @@
-//! What every stage shares: the types in which a run and a comparison are told.
+//! The types in which a run and a comparison are told. All log text in them is [`Safe`](crate::redact::Safe).
 
+mod address;
+mod change;
+mod comparison;
 mod ending;
+mod evidence;
+mod exploration;
+mod facts;
+mod failure;
+mod flat;
+mod path;
+mod run;
+mod text;
+mod value;
 mod vocabulary;
 
+#[cfg(test)]
+pub(crate) mod built;
+
+pub(crate) use self::address::{Address, InstanceKey, Layout, Scope, VertexKind};
+pub(crate) use self::change::*;
+pub(crate) use self::comparison::*;
 pub(crate) use self::ending::{Ending, Gap, Proof};
+pub(crate) use self::evidence::*;
+pub(crate) use self::exploration::*;
+pub(crate) use self::facts::*;
+pub(crate) use self::failure::*;
+pub(crate) use self::path::Path;
+pub(crate) use self::run::*;
+pub(crate) use self::text::{Piece, Text};
+pub(crate) use self::value::{Precision, Value};
 pub(crate) use self::vocabulary::*;
 pub use self::vocabulary::{Outcome, Verdict};

@@ -1,7 +1,5 @@
 //! The few words that every stage shares.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 /// A line number in the user's file, from 1.
@@ -60,15 +58,21 @@ pub(crate) enum Walk {
     Eval,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Action {
     Create,
     Read,
     Update,
     Replace,
+    #[serde(rename = "replace (create first)")]
     ReplaceCreateFirst,
+    /// The log does not say which comes first.
+    #[serde(rename = "replace (either order)")]
+    ReplaceInEitherOrder,
     Delete,
     Forget,
+    #[serde(rename = "no change")]
     Nothing,
 }
 
@@ -84,13 +88,51 @@ pub(crate) enum Level {
 }
 
 /// One thing from each run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Pair<T> {
     pub good: T,
     pub bad: T,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Side {
+    Good,
+    Bad,
+}
+
+impl Side {
+    pub(crate) const BOTH: [Side; 2] = [Side::Good, Side::Bad];
+
+    pub(crate) fn other(self) -> Side {
+        if self == Side::Good { Side::Bad } else { Side::Good }
+    }
+}
+
+impl<T> Pair<Option<T>> {
+    pub(crate) fn only(side: Side, item: Option<T>) -> Self {
+        if side == Side::Good { Pair { good: item, bad: None } } else { Pair { good: None, bad: item } }
+    }
+
+    /// The bad run's, or else the good run's.
+    pub(crate) fn latest(self) -> Option<(Side, T)> {
+        self.bad.map(|bad| (Side::Bad, bad)).or(self.good.map(|good| (Side::Good, good)))
+    }
+}
+
 impl<T> Pair<T> {
+    pub(crate) fn get(self, side: Side) -> T {
+        if side == Side::Good { self.good } else { self.bad }
+    }
+
+    pub(crate) fn as_ref(&self) -> Pair<&T> {
+        Pair { good: &self.good, bad: &self.bad }
+    }
+
+    pub(crate) fn zip<U>(self, other: Pair<U>) -> Pair<(T, U)> {
+        Pair { good: (self.good, other.good), bad: (self.bad, other.bad) }
+    }
+
     pub(crate) fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Pair<U> {
         Pair { good: convert(self.good), bad: convert(self.bad) }
     }
@@ -117,22 +159,17 @@ impl Walk {
 
 impl Action {
     pub(crate) fn replaces(self) -> bool {
-        matches!(self, Action::Replace | Action::ReplaceCreateFirst)
+        matches!(self, Action::Replace | Action::ReplaceCreateFirst | Action::ReplaceInEitherOrder)
     }
-}
 
-impl fmt::Display for Action {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Action::Create => "create",
-            Action::Read => "read",
-            Action::Update => "update",
-            Action::Replace => "replace",
-            Action::ReplaceCreateFirst => "replace (create first)",
-            Action::Delete => "delete",
-            Action::Forget => "forget",
-            Action::Nothing => "no change",
-        })
+    pub(crate) fn agrees(self, other: Action) -> bool {
+        let is_order_open = self == Action::ReplaceInEitherOrder || other == Action::ReplaceInEitherOrder;
+        self == other || is_order_open && self.replaces() && other.replaces()
+    }
+
+    /// Without the order of a replacement.
+    pub(crate) fn plain(self) -> Action {
+        if self.replaces() { Action::Replace } else { self }
     }
 }
 
@@ -148,7 +185,4 @@ macro_rules! display_as_serialized {
 }
 pub(crate) use display_as_serialized;
 
-display_as_serialized!(Outcome, Verdict, Walk, Level);
-
-/// What a report calls a log that is gone by the time it is read.
-pub(crate) const UNKEPT_LOG: &str = "(this run)";
+display_as_serialized!(Outcome, Verdict, Walk, Level, Action, Side);

@@ -10,7 +10,7 @@ use std::borrow::Cow;
 pub(crate) use self::fields::Fields;
 use self::header::Header;
 pub(crate) use self::header::{Clock, find_start};
-use crate::limits::{RECORD_BYTES, Refusal};
+use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::{Level, LineNumber};
 
 pub(crate) enum Entry<'a> {
@@ -37,7 +37,7 @@ pub(crate) struct Record<'a> {
     pub is_torn: bool,
 }
 
-pub(crate) type Take<'a> = dyn FnMut(LineNumber, Entry<'_>) -> Result<(), Refusal> + 'a;
+pub(crate) type Take<'a> = dyn FnMut(LineNumber, Entry<'_>) -> Result<(), LimitExceeded> + 'a;
 
 impl<'a> Record<'a> {
     /// The message, and the fields that follow it.
@@ -72,7 +72,7 @@ pub(crate) struct Assembler {
 }
 
 impl Assembler {
-    pub(crate) fn line(&mut self, number: LineNumber, text: &str, take: &mut Take<'_>) -> Result<(), Refusal> {
+    pub(crate) fn line(&mut self, number: LineNumber, text: &str, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
         if let Some(header) = header::parse(text) {
             self.close(take)?;
             if !may_continue(header.rest) {
@@ -92,7 +92,7 @@ impl Assembler {
         let continues_value = self.certain == self.open.len() && fields::is_continuation(text);
         self.open.extend(["\n", text]);
         if self.open.len() > RECORD_BYTES {
-            return Err(Refusal::Record(self.open_line));
+            return Err(LimitExceeded::Record(self.open_line));
         }
         let is_last = ends_relayed_record(text);
         if continues_value || is_last || text.contains(" tf_req_id=") {
@@ -101,13 +101,13 @@ impl Assembler {
         if is_last { self.close(take) } else { Ok(()) }
     }
 
-    pub(crate) fn finish(&mut self, take: &mut Take<'_>) -> Result<(), Refusal> {
+    pub(crate) fn finish(&mut self, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
         self.close(take)?;
         self.relay.finish(take)
     }
 
     /// Delivers the open record, then the lines that turned out not to be part of it.
-    fn close(&mut self, take: &mut Take<'_>) -> Result<(), Refusal> {
+    fn close(&mut self, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
         if self.open.is_empty() {
             return Ok(());
         }
@@ -130,7 +130,7 @@ impl Assembler {
         Ok(())
     }
 
-    fn loose_line(&mut self, number: LineNumber, text: &str, take: &mut Take<'_>) -> Result<(), Refusal> {
+    fn loose_line(&mut self, number: LineNumber, text: &str, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
         let text: Cow<'_, str> = crate::input::without_bare_colour(text);
         match header::find_torn(&text) {
             Some((lost, header)) => self.relay.text_record(number, &header, lost, take),

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::header::{self, Header};
 use super::{Entry, Record, Take, ends_relayed_record, json};
-use crate::limits::{RECORD_BYTES, Refusal};
+use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::LineNumber;
 
 /// The relay reads a plugin's lines through a 64 KiB buffer and logs each bufferful of a longer one separately.
@@ -23,7 +23,7 @@ impl Relay {
         header: &Header<'_>,
         is_torn: bool,
         take: &mut Take<'_>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), LimitExceeded> {
         let record = Record { is_torn, ..header.into() };
         match split_plugin(header.rest) {
             Some((plugin, text)) => self.relayed(line, Record { plugin: Some(plugin), text, ..record }, take),
@@ -38,10 +38,10 @@ impl Relay {
         text: &str,
         relayed_by: Option<&str>,
         take: &mut Take<'_>,
-    ) -> Result<bool, Refusal> {
+    ) -> Result<bool, LimitExceeded> {
         let Some(json::Line { fields, is_joined }) = json::parse(text) else { return Ok(false) };
         if is_joined {
-            return Err(Refusal::Joined(line));
+            return Err(LimitExceeded::Joined(line));
         }
         let Some(message) = json::get(&fields, "@message") else { return Ok(false) };
         let module = json::get(&fields, "@module").unwrap_or_default();
@@ -76,7 +76,7 @@ impl Relay {
         Ok(true)
     }
 
-    pub(super) fn finish(&mut self, take: &mut Take<'_>) -> Result<(), Refusal> {
+    pub(super) fn finish(&mut self, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
         for (plugin, (line, text)) in std::mem::take(&mut self.split_lines) {
             let header = Header { time: "", level: None, rest: &text };
             take(line, Entry::Record(&innermost(Record { plugin: Some(&plugin), ..(&header).into() })))?;
@@ -84,7 +84,7 @@ impl Relay {
         Ok(())
     }
 
-    fn relayed(&mut self, line: LineNumber, record: Record<'_>, take: &mut Take<'_>) -> Result<(), Refusal> {
+    fn relayed(&mut self, line: LineNumber, record: Record<'_>, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
         if ends_relayed_record(record.text) {
             // Some providers log a dump line by line, and then each has the time as its only field.
             let record = innermost(record);
@@ -101,7 +101,7 @@ impl Relay {
         whole.push_str(record.text);
         let is_json = whole.starts_with("{\"@");
         if whole.len() > RECORD_BYTES {
-            return Err(Refusal::Record(line));
+            return Err(LimitExceeded::Record(line));
         }
         if is_json && whole.ends_with('}') && self.json_line(line, &whole, Some(plugin), take)? {
             return Ok(());

@@ -5,10 +5,18 @@ use serde_json::Value;
 use super::names::{is_secret_field, is_secret_name, is_telling};
 
 /// The strings in a request or response that its structure marks as secret.
-pub(crate) fn secret_values<'a>(tree: &'a Value, is_secret: bool, found: &mut Vec<&'a str>) {
+/// `own_fields` are further names that hold one in this API.
+pub(crate) fn secret_values<'a>(tree: &'a Value, own_fields: &[&str]) -> Vec<&'a str> {
+    let mut found = Vec::new();
+    collect(tree, own_fields, false, &mut found);
+    found
+}
+
+/// These structures say what they are, so they count whichever provider logs them.
+fn collect<'a>(tree: &'a Value, own_fields: &[&str], is_secret: bool, found: &mut Vec<&'a str>) {
     match tree {
         Value::String(text) if is_secret && is_telling(text) => found.push(text),
-        Value::Array(items) => items.iter().for_each(|item| secret_values(item, is_secret, found)),
+        Value::Array(items) => items.iter().for_each(|item| collect(item, own_fields, is_secret, found)),
         Value::Object(map) => {
             let text = |key: &str| map.get(key).and_then(Value::as_str).unwrap_or("");
             let has_secret_value = text("Type") == "SecureString"
@@ -20,6 +28,7 @@ pub(crate) fn secret_values<'a>(tree: &'a Value, is_secret: bool, found: &mut Ve
             let is_state = map.contains_key("lineage") && map.contains_key("serial");
             for (key, value) in map {
                 let is_marked = match key.as_str() {
+                    name if own_fields.contains(&name) => true,
                     "Value" | "value" => has_secret_value,
                     "data" | "stringData" => has_secret_data,
                     "payload" => value.get("data").is_some(),
@@ -27,7 +36,7 @@ pub(crate) fn secret_values<'a>(tree: &'a Value, is_secret: bool, found: &mut Ve
                     "resources" | "modules" | "outputs" => is_state,
                     _ => value.as_str().is_some_and(|text| is_secret_field(key, text)),
                 };
-                secret_values(value, is_secret || is_marked, found);
+                collect(value, own_fields, is_secret || is_marked, found);
             }
         }
         _ => {}

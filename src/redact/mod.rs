@@ -66,6 +66,11 @@ impl Redactor {
         Redactor { policy: policy.clone(), learned: learned.ok().filter(|_| !patterns.is_empty()), tally }
     }
 
+    /// A redactor that hides nothing, as under `--show-secrets`.
+    pub(crate) fn transparent() -> Redactor {
+        Redactor { policy: Policy { shows_secrets: true, ..Policy::default() }, ..Redactor::default() }
+    }
+
     /// The secrets in a text, in order and without overlaps. It rewrites nothing.
     pub(crate) fn find(&self, raw: &str) -> Vec<Hit<'_>> {
         let mut hits = Vec::new();
@@ -104,6 +109,17 @@ impl Redactor {
     /// The value of a field, attribute or output, whose name may show that all of it is secret.
     pub(crate) fn field(&self, name: &str, raw: &str) -> Safe {
         if is_secret_field(name, raw) { self.secret(raw) } else { self.text(raw) }
+    }
+
+    /// A vertex's address. Its names are the configuration's own, so only what is quoted can be secret.
+    pub(crate) fn address(&self, raw: &str) -> Safe {
+        let Some(first) = raw.find("[\"") else { return Safe::redacted(raw) };
+        let (mut redacted, mut copied) = (raw[..first].to_owned(), first);
+        for key in crate::text::pattern!(r#""((?:[^"\\]|\\.)*)""#).captures_iter(raw).filter_map(|found| found.get(1)) {
+            redacted.extend([raw.get(copied..key.start()).unwrap_or(""), &self.text(key.as_str())]);
+            copied = key.end();
+        }
+        Safe::redacted(&(redacted + &self.text(&raw[copied..])))
     }
 
     /// A value that is known to be secret.
@@ -162,6 +178,6 @@ mod tests {
     #[test]
     fn a_learned_secret_goes_wherever_it_turns_up() {
         let secrets = Redactor::new(&Policy::default(), &BTreeSet::from(["two words!".to_owned()]), Arc::default());
-        assert_eq!(secrets.text("echo two words! x=two+words%21").to_string(), "echo ‹secret› x=‹secret›");
+        assert_eq!(secrets.text("echo two words! x=two+words%21").as_str(), "echo ‹secret› x=‹secret›");
     }
 }

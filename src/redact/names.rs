@@ -19,7 +19,7 @@ const SECRET_WORDS: &[&str] = &[
 #[rustfmt::skip]
 const HARMLESS_ENDINGS: &[&str] = &[
     "id", "ids", "arn", "arns", "name", "names", "type", "length", "count", "url", "uri",
-    "version", "policy", "status", "enabled", "required", "tokens", "date", "days", "ttl", "age",
+    "version", "policy", "policies", "status", "enabled", "required", "tokens", "date", "days", "ttl", "age",
     "path", "file", "ref", "source", "error", "exception", "manager", "validity",
 ];
 

@@ -1,7 +1,7 @@
 //! Text that may be shown. Only the redactor makes it from a log's text, so no output can forget to redact.
 
 use std::fmt;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use super::SECRET;
 
@@ -19,8 +19,63 @@ impl Safe {
         Safe(text.into())
     }
 
+    pub(crate) fn number(number: usize) -> Safe {
+        Safe(number.to_string().into())
+    }
+
     pub(crate) fn secret() -> Safe {
         Safe::fixed(SECRET)
+    }
+
+    pub(crate) fn joined<'a>(parts: impl IntoIterator<Item = &'a Safe>, separator: &'static str) -> Safe {
+        Safe(parts.into_iter().map(Safe::as_str).collect::<Vec<_>>().join(separator).into())
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn between(&self, before: &'static str, after: &'static str) -> Safe {
+        Safe([before, &self.0, after].concat().into())
+    }
+
+    /// Empty if the range is not in it.
+    pub(crate) fn slice(&self, range: Range<usize>) -> Safe {
+        Safe(self.0.get(range).unwrap_or("").into())
+    }
+
+    pub(crate) fn split_lines(&self) -> impl Iterator<Item = Safe> {
+        self.0.lines().map(|line| Safe(line.into()))
+    }
+
+    /// A plain function captures nothing, so it cannot bring in text that was not redacted.
+    pub(crate) fn map(&self, edit: fn(&str) -> String) -> Safe {
+        Safe(edit(&self.0).into())
+    }
+
+    /// The part of it that `select` returns.
+    pub(crate) fn part(&self, select: impl FnOnce(&str) -> &str) -> Safe {
+        Safe(select(&self.0).into())
+    }
+
+    /// `None` if the pattern is not in it. The template may name the pattern's groups.
+    pub(crate) fn replaced(&self, pattern: &regex::Regex, template: &'static str) -> Option<Safe> {
+        match pattern.replace_all(&self.0, template) {
+            std::borrow::Cow::Owned(replaced) => Some(Safe(replaced.into())),
+            std::borrow::Cow::Borrowed(_) => None,
+        }
+    }
+
+    /// The text with ranges replaced, or `None` if there are none. A range that overlaps an earlier one is left out.
+    pub(crate) fn spliced<'a>(&self, edits: impl IntoIterator<Item = (Range<usize>, &'a Safe)>) -> Option<Safe> {
+        let (mut spliced, mut copied) = (None::<String>, 0);
+        for (range, new) in edits {
+            if let Some(before) = self.0.get(copied..range.start).filter(|_| self.0.is_char_boundary(range.end)) {
+                spliced.get_or_insert_default().extend([before, new.as_str()]);
+                copied = range.end;
+            }
+        }
+        spliced.map(|start| Safe((start + &self.0[copied..]).into()))
     }
 }
 

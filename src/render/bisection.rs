@@ -1,28 +1,26 @@
 //! The end of a bisect, written so that it can be pasted into a bug report.
 
-use super::text::BOLD;
-use super::{Format, Subject, json, markdown, wording};
-use crate::model::Pair;
-use crate::report::Bisection;
-use crate::run::Run;
+use super::report::Bisection;
+use super::style::BOLD;
+use super::{Format, Unwritable, json, markdown, wording};
 
-pub(crate) fn render(result: &Bisection, runs: Pair<&Run>, format: Format, width: usize) -> String {
-    let report = || super::render(&Subject::Comparison(&result.report, runs), format, width);
+/// `report` is the comparison that it ends with, in the same format.
+pub(crate) fn render(result: &Bisection, report: String, format: Format) -> Result<String, Unwritable> {
     let tried = format!(
         "Tried: {}",
         wording::listed(result.steps.iter().map(|step| format!("{} {}", step.version, step.result)))
     );
-    match format {
-        Format::Json => json(result),
-        Format::Text => format!("{BOLD}{}{BOLD:#}\n{tried}\n\n{}", answer(result), report()),
+    Ok(match format {
+        Format::Json => json(result)?,
+        Format::Text => format!("{BOLD}{}{BOLD:#}\n{tried}\n\n{}", answer(result), report),
         Format::Markdown => format!(
             "## {}\n\n{}\n\n{}",
             markdown::code(&answer(result)),
             markdown::code(&crate::text::shorten(&tried, 1000)),
-            report()
+            report
         ),
-        Format::Html | Format::Junit => report(),
-    }
+        Format::Html | Format::Junit => report,
+    })
 }
 
 fn answer(result: &Bisection) -> String {

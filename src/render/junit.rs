@@ -2,7 +2,7 @@
 
 use quick_xml::escape::escape;
 
-use super::{DEFAULT_WIDTH, Format, Subject, plain, render};
+use super::{DEFAULT_WIDTH, Subject, plain, text};
 use crate::model::Verdict;
 use crate::text::printable;
 
@@ -14,23 +14,23 @@ pub(super) struct Case {
 }
 
 /// A comparison is one test, which passes when the runs are the same. So is one log, which passes when it succeeded.
-pub(super) fn single(subject: &Subject<'_>) -> String {
+pub(super) fn single(subject: Subject<'_>) -> String {
     let (name, finding) = match subject {
-        Subject::Comparison(report, _) => (
+        Subject::Comparison(report) => (
             format!("{} vs {}", report.good.file, report.bad.file),
             report.divergence.as_ref().filter(|_| report.verdict != Verdict::Same),
         ),
-        Subject::Summary(summary, _) => (summary.side.file.clone(), summary.cause.as_ref()),
+        Subject::Summary(summary) => (summary.side.file.clone(), summary.cause.as_ref()),
     };
     let failure = finding.map(|finding| format!("{}: {}", finding.place(), finding.summary));
-    suite("tflogdiff", &[Case { name, failure, text: plain(&render(subject, Format::Text, DEFAULT_WIDTH)) }])
+    suite("tflogdiff", &[Case { name, failure, text: plain(&text::report(subject, DEFAULT_WIDTH)) }])
 }
 
 pub(super) fn suite(name: &str, cases: &[Case]) -> String {
     // XML cannot hold control characters at all, even escaped.
     let text = |text: &str| escape(printable(text)).into_owned();
     let counts = format!(
-        r#"name="{name}" tests="{}" failures="{}" errors="0""#,
+        r#"name="{name}" tests="{}" failures="{}" errors="0" time="0""#,
         cases.len(),
         cases.iter().filter(|case| case.failure.is_some()).count()
     );
@@ -42,7 +42,7 @@ pub(super) fn suite(name: &str, cases: &[Case]) -> String {
             None => format!("<system-out>{}</system-out>", text(&case.text)),
         };
         xml += &format!(
-            "    <testcase classname=\"tflogdiff\" name=\"{}\">\n      {body}\n    </testcase>\n",
+            "    <testcase classname=\"tflogdiff\" name=\"{}\" time=\"0\">\n      {body}\n    </testcase>\n",
             text(&case.name)
         );
     }

@@ -1,9 +1,10 @@
 //! Markdown for a pull request or a bug report. All log text is in code spans and fences, where markup and @mentions do nothing.
 
 use super::wording;
-use crate::model::Verdict;
-use crate::report::{Comparison, Finding, Role, Row, Side, Summary, fold, grouped};
-use crate::text::{count, head, shorten};
+use crate::model::{Role, Verdict};
+use crate::render::amounts::count;
+use crate::render::report::{Comparison, Finding, Row, Side, Summary, fold, grouped};
+use crate::text::{head, shorten};
 
 /// GitHub refuses a comment past 65,536 characters. The rest is left for what a bisect puts before the report.
 const LONGEST: usize = 60_000;

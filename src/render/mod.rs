@@ -1,18 +1,21 @@
-//! A report in each of its formats. Nothing here analyses.
+//! Findings in words, and a report in each of its formats. All English about a run is here, and nothing here analyses.
 
+pub(crate) mod amounts;
 pub(crate) mod bisection;
 mod html;
 mod junit;
 mod markdown;
+pub(crate) mod report;
 mod rows;
 pub(crate) mod scenarios;
-pub(crate) mod stories;
+pub(crate) mod sentences;
+mod style;
 mod text;
+pub(crate) mod vertex_logs;
 mod wording;
 
-use crate::model::Pair;
-use crate::report::{Comparison, Summary};
-use crate::run::Run;
+use self::report::{Comparison, Summary};
+use crate::model::Exploration;
 
 /// Used when the output is not a terminal, so that the same input gives the same bytes.
 pub(crate) const DEFAULT_WIDTH: usize = 140;
@@ -35,28 +38,36 @@ pub enum Format {
     Junit,
 }
 
-/// What there is to report, with the runs that it comes from.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write the report: {0}")]
+pub(crate) struct Unwritable(String);
+
+#[derive(Clone, Copy)]
 pub(crate) enum Subject<'a> {
-    Comparison(&'a Comparison, Pair<&'a Run>),
-    Summary(&'a Summary, &'a Run),
+    Comparison(&'a Comparison),
+    Summary(&'a Summary),
 }
 
-/// Text holds colour codes; see [`plain`].
-pub(crate) fn render(subject: &Subject<'_>, format: Format, width: usize) -> String {
-    match (format, subject) {
-        (Format::Text, Subject::Comparison(report, _)) => text::comparison(report, width),
-        (Format::Text, Subject::Summary(summary, _)) => text::summary(summary, width),
-        (Format::Markdown, Subject::Comparison(report, _)) => markdown::comparison(report),
-        (Format::Markdown, Subject::Summary(summary, _)) => markdown::summary(summary),
-        (Format::Html, subject) => html::page(subject),
-        (Format::Junit, subject) => junit::single(subject),
-        (Format::Json, Subject::Comparison(report, _)) => json(report),
-        (Format::Json, Subject::Summary(summary, _)) => json(summary),
-    }
+/// Text holds colour codes; see [`plain`]. Only a page needs to `explore`.
+pub(crate) fn render(
+    subject: Subject<'_>,
+    format: Format,
+    width: usize,
+    explore: impl FnOnce() -> Exploration,
+) -> Result<String, Unwritable> {
+    Ok(match (format, subject) {
+        (Format::Text, _) => text::report(subject, width),
+        (Format::Markdown, Subject::Comparison(report)) => markdown::comparison(report),
+        (Format::Markdown, Subject::Summary(summary)) => markdown::summary(summary),
+        (Format::Html, _) => html::page(subject, &explore()).map_err(|error| Unwritable(error.to_string()))?,
+        (Format::Junit, _) => junit::single(subject),
+        (Format::Json, Subject::Comparison(report)) => json(report)?,
+        (Format::Json, Subject::Summary(summary)) => json(summary)?,
+    })
 }
 
-pub(crate) fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string_pretty(value).unwrap_or_default() + "\n"
+pub(crate) fn json(value: &impl serde::Serialize) -> Result<String, Unwritable> {
+    serde_json::to_string_pretty(value).map(|json| json + "\n").map_err(|error| Unwritable(error.to_string()))
 }
 
 pub(crate) fn plain(text: &str) -> String {

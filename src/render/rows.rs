@@ -2,9 +2,9 @@
 
 use unicode_width::UnicodeWidthChar;
 
-use super::text::{DIM, GREEN, Page, RED};
+use super::style::{DIM, GREEN, Page, RED};
 use crate::model::{LineNumber, Pair};
-use crate::report::Row;
+use crate::render::report::Row;
 
 /// Narrower halves would cut most steps.
 const SIDE_BY_SIDE_FROM: usize = 160;

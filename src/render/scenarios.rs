@@ -1,18 +1,18 @@
 //! The results of `snapshot test`.
 
 use super::junit::{self, Case};
-use super::text::{GREEN, RED};
-use super::{Format, json, markdown, plain, text};
+use super::style::{GREEN, RED};
+use super::{Format, Subject, Unwritable, json, markdown, plain, text};
 use crate::model::Outcome;
-use crate::report::{ScenarioResult, ScenarioResults, ScenarioStatus};
+use crate::render::report::{ScenarioResult, ScenarioResults, ScenarioStatus};
 
-pub(crate) fn render(results: &ScenarioResults, format: Format, width: usize) -> String {
+pub(crate) fn render(results: &ScenarioResults, format: Format, width: usize) -> Result<String, Unwritable> {
     let failed = results.scenarios.iter().filter(|result| result.status != ScenarioStatus::Passed).count();
     let total = format!("{} passed, {failed} failed", results.scenarios.len() - failed);
     let stale =
         results.stale.iter().map(|path| format!("stale: no scenario has {path}; delete it, or add its scenario"));
-    match format {
-        Format::Json => json(results),
+    Ok(match format {
+        Format::Json => json(results)?,
         Format::Junit => {
             let case = |result: &ScenarioResult| Case {
                 name: result.name.clone(),
@@ -39,7 +39,7 @@ pub(crate) fn render(results: &ScenarioResults, format: Format, width: usize) ->
             page.extend(stale.chain([total]).map(|line| line + "\n"));
             page
         }
-    }
+    })
 }
 
 fn status(result: &ScenarioResult) -> String {
@@ -60,8 +60,10 @@ fn status(result: &ScenarioResult) -> String {
 
 fn explanation(result: &ScenarioResult, width: usize) -> String {
     match (&result.report, &result.first_failure) {
-        (Some(report), _) if result.status == ScenarioStatus::Differs => text::comparison(report, width),
-        (_, Some(summary)) => text::summary(summary, width),
+        (Some(report), _) if result.status == ScenarioStatus::Differs => {
+            text::report(Subject::Comparison(report), width)
+        }
+        (_, Some(summary)) => text::report(Subject::Summary(summary), width),
         _ => String::new(),
     }
 }

@@ -1,44 +1,24 @@
-//! Reports for a terminal. They are written with colour codes, which the output stream removes where they are unwanted.
+//! Reports for a terminal.
 
-use std::fmt::Write;
-
-use anstyle::{AnsiColor, Style};
-
-use super::{rows, wording};
-use crate::model::{Outcome, Verdict};
-use crate::report::{Comparison, Finding, Group, Role, Side, Summary, WalkResult, fold, grouped};
-use crate::text::{count, duration, shorten};
-
-pub(super) const BOLD: Style = Style::new().bold();
-pub(super) const DIM: Style = Style::new().dimmed();
-pub(super) const RED: Style = AnsiColor::Red.on_default();
-pub(super) const GREEN: Style = AnsiColor::Green.on_default();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
+use super::amounts::{count, duration};
+use super::report::{Comparison, Finding, Group, Side, Summary, fold, grouped};
+use super::style::{BOLD, DIM, GREEN, Page, RED, YELLOW};
+use super::{Subject, rows, wording};
+use crate::model::{Outcome, Role, Verdict, WalkResult};
+use crate::text::shorten;
 
 const MOST_CAUSES: usize = 5;
 const MOST_GROUPS: usize = 20;
 const MOST_NOTES: usize = 4;
 
-/// A page of text under construction.
-pub(super) struct Page {
-    text: String,
-    width: usize,
-}
-
-impl Page {
-    pub(super) fn line(&mut self, line: impl std::fmt::Display) {
-        let start = self.text.len();
-        let _ = write!(self.text, "{line}");
-        self.text.truncate(start + self.text[start..].trim_end_matches(' ').len());
-        self.text.push('\n');
-    }
-
-    fn heading(&mut self, heading: &str) {
-        self.line(format_args!("\n{BOLD}{heading}{BOLD:#}"));
+pub(super) fn report(subject: Subject<'_>, width: usize) -> String {
+    match subject {
+        Subject::Comparison(report) => comparison(report, width),
+        Subject::Summary(report) => summary(report, width),
     }
 }
 
-pub(crate) fn comparison(report: &Comparison, width: usize) -> String {
+fn comparison(report: &Comparison, width: usize) -> String {
     let mut page = Page { text: String::new(), width };
     let colour = match report.verdict {
         Verdict::Same | Verdict::Fixed => GREEN,
@@ -73,7 +53,7 @@ pub(crate) fn comparison(report: &Comparison, width: usize) -> String {
     page.text.trim_end().to_owned() + "\n"
 }
 
-pub(crate) fn summary(summary: &Summary, width: usize) -> String {
+fn summary(summary: &Summary, width: usize) -> String {
     let (mut page, side) = (Page { text: String::new(), width }, &summary.side);
     let colour = if side.outcome == Outcome::Succeeded { GREEN } else { RED };
     page.line(format_args!(
@@ -176,7 +156,7 @@ fn findings(page: &mut Page, findings: &[Finding], in_good_run: bool, is_pair: b
     for (index, group) in with_role(Role::Cause).filter(|group| !group.first.excerpt.is_empty()).enumerate() {
         page.line("");
         if index > 0 || with_role(Role::Cause).nth(1).is_some() {
-            page.line(format_args!("  {DIM}{}{DIM:#}", group.first.vertex.as_deref().unwrap_or("")));
+            page.line(format_args!("  {DIM}{}{DIM:#}", group.first.vertex.as_ref().map_or("", |vertex| vertex.text())));
         }
         rows::write(page, &group.first.excerpt, page.width, is_pair);
     }

@@ -1,8 +1,8 @@
 //! Phrases that several formats share.
 
-use crate::model::Verdict;
-use crate::report::{Comparison, Finding, Group, Kind, Side, WalkStatus};
-use crate::text::count;
+use crate::model::{ChangeKind, Verdict, WalkStatus};
+use crate::render::amounts::count;
+use crate::render::report::{Comparison, Finding, Group, Side};
 
 pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
@@ -40,15 +40,11 @@ pub(super) fn group_line(group: &Group<'_>) -> String {
     match vertices[..] {
         _ if finding.is_failure() => format!("{}: {summary}", finding.place()),
         [] => format!("{summary}{within}"),
-        _ if finding.kind == Kind::Skipped => format!("{summary}: {}", group.folded_vertices()),
+        _ if finding.kind == ChangeKind::Skipped => format!("{summary}: {}", group.folded_vertices()),
         [vertex] if finding.candidates.is_empty() => format!("{vertex}{within}: {}", finding.summary),
-        [_] => format!("one of {}{within}: {}", crate::report::fold(&finding.candidates), finding.summary),
+        [_] => format!("one of {}{within}: {}", crate::render::report::fold(&finding.candidates), finding.summary),
         _ => {
-            let noun = if vertices.iter().all(|vertex| crate::address::kind(vertex).has_provider()) {
-                "resource"
-            } else {
-                "vertex"
-            };
+            let noun = if vertices.iter().all(|vertex| vertex.kind().has_provider()) { "resource" } else { "vertex" };
             let shared = if finding.group.is_empty() { summary } else { &finding.group };
             let values = summary
                 .strip_prefix(shared)
@@ -66,15 +62,13 @@ pub(super) fn group_line(group: &Group<'_>) -> String {
 
 pub(super) fn next_command(report: &Comparison) -> Option<String> {
     let divergence = report.divergence.as_ref()?;
-    let in_good = report.verdict == Verdict::Fixed || divergence.kind == Kind::Removed;
+    let in_good = report.verdict == Verdict::Fixed || divergence.kind == ChangeKind::Removed;
     show_vertex(if in_good { &report.good } else { &report.bad }, divergence)
 }
 
 /// The command that prints a vertex's own lines, quoted so that it can be pasted into a shell.
 pub(super) fn show_vertex(side: &Side, finding: &Finding) -> Option<String> {
-    let can_be_reread = !side.is_snapshot
-        && !["standard input", crate::model::UNKEPT_LOG].contains(&side.file.as_str())
-        && !side.file.starts_with("/dev/");
-    let words = ["tflogdiff", "show", &side.file, "--vertex", finding.vertex.as_deref().filter(|_| can_be_reread)?];
+    let vertex = finding.vertex.as_ref().filter(|_| side.can_be_reread)?;
+    let words = ["tflogdiff", "show", &side.file, "--vertex", vertex.text()];
     shlex::try_join(words).ok()
 }

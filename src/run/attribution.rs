@@ -6,9 +6,9 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::trace::{Trace, VertexId};
-use crate::address;
-use crate::model::{LineNumber, Walk};
-use crate::terraform::{After, BACKEND, Origin, knowledge};
+use crate::model::{InstanceKey, LineNumber, Walk};
+use crate::providers::{self, BACKEND};
+use crate::terraform::Origin;
 use crate::text::token::{is_opaque, tokens};
 use crate::text::{first_line, head, words};
 
@@ -139,21 +139,18 @@ struct Clues<'a> {
 impl<'a> Clues<'a> {
     fn new(trace: &'a Trace) -> Self {
         let mut clues = Clues::default();
-        for (id, address, vertex) in trace.leaves().filter(|(_, address, _)| address::kind(address).has_provider()) {
+        for (id, address, vertex) in trace.leaves().filter(|(.., vertex)| vertex.layout.kind.has_provider()) {
             for (value, _) in vertex.old_id.iter().chain(&vertex.new_id) {
                 let last = value.rsplit(['/', ':']).next().filter(|last| last.len() >= 3);
                 let own = tokens(value).filter(|token| is_opaque(token)).chain([value.as_str()]).chain(last);
                 own.for_each(|clue| clues.add(clue, id, ID_WEIGHT));
             }
-            for attribute in vertex.attributes.values().flatten() {
-                if let After::Value(value) = &attribute.after
-                    && value.len() >= 3
-                {
-                    clues.add(value, id, VALUE_WEIGHT);
+            let values = vertex.attributes.values().flatten().filter_map(|attribute| attribute.new_text());
+            values.filter(|value| value.len() >= 3).for_each(|value| clues.add(value, id, VALUE_WEIGHT));
+            for key in vertex.layout.keys(address) {
+                if let InstanceKey::Name(key) = key {
+                    words(key).for_each(|word| clues.keys.entry(word).or_default().push((id, key)));
                 }
-            }
-            for key in address::string_keys(address) {
-                words(key).for_each(|word| clues.keys.entry(word).or_default().push((id, key)));
             }
         }
         clues
@@ -250,7 +247,7 @@ fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
 
 /// How well an instance fits a group, if it can be its owner at all.
 fn fit(trace: &Trace, group: &Group<'_>, vertex: VertexId) -> Option<usize> {
-    let resource_type = address::resource_type(trace.address(vertex))?;
+    let resource_type = trace.resource_type(vertex)?;
     let is_running = trace.vertices[vertex].visit(group.walk).is_some_and(|visit| visit.covers(group.line));
     match group.resource_type {
         // A provider's records come late through a pipe, so one that seems to have ended is only less likely.
@@ -263,15 +260,15 @@ fn fit(trace: &Trace, group: &Group<'_>, vertex: VertexId) -> Option<usize> {
 fn by_time(trace: &Trace, groups: &mut Groups<'_>) {
     let mut changes = Vec::new();
     let mut totals: HashMap<(Walk, &str), usize> = HashMap::default();
-    for (id, address, vertex) in trace.leaves() {
-        let Some(resource_type) = address::resource_type(address) else { continue };
-        for visit in vertex.visits.iter().filter(|visit| visit.result != super::VisitResult::Skipped) {
+    for (id, _, vertex) in trace.leaves() {
+        let Some(resource_type) = trace.resource_type(id) else { continue };
+        for visit in vertex.visits.iter().filter(|visit| visit.result != super::trace::VisitResult::Skipped) {
             if visit.walk.phase() == Walk::Apply && visit.busy_since.is_none() {
                 continue;
             }
             *totals.entry((visit.walk, resource_type)).or_default() += 1;
             let end = visit.end_line.filter(|_| !visit.is_in_flight()).unwrap_or(LineNumber::MAX);
-            for pool in [resource_type, knowledge::provider_of_type(resource_type), ""] {
+            for pool in [resource_type, providers::name_in_type(resource_type), ""] {
                 changes.extend([
                     (visit.busy_since.unwrap_or(visit.line), false, visit.walk, pool, id),
                     (end, true, visit.walk, pool, id),
@@ -299,5 +296,73 @@ fn by_time(trace: &Trace, groups: &mut Groups<'_>) {
         if let [only] = group.candidates[..] {
             (group.owner, group.is_certain) = (Some(only), totals.get(&pool) == Some(&1));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Layout;
+    use crate::providers::http::{Message, Source};
+    use crate::run::trace::{Vertex, Visit};
+
+    /// Instances that are at work between two lines of an apply.
+    fn applying(instances: &[(&str, LineNumber, LineNumber)]) -> Trace {
+        let mut trace = Trace::default();
+        trace.walks.push(crate::run::trace::WalkSpan { walk: Walk::Apply, ..Default::default() });
+        for (block, (address, start, end)) in instances.iter().enumerate() {
+            let visit = Visit {
+                walk: Walk::Apply,
+                line: *start,
+                busy_since: Some(*start),
+                end_line: Some(*end),
+                ..Visit::default()
+            };
+            trace.vertices.insert(
+                (*address).to_owned(),
+                Vertex { layout: Layout::of(address), block, visits: vec![visit], ..Vertex::default() },
+            );
+        }
+        trace
+    }
+
+    /// The owner of one request, whether that is certain, and how many candidates there are.
+    fn owner(
+        mut trace: Trace,
+        line: LineNumber,
+        resource_type: Option<&str>,
+        url: &str,
+    ) -> (Option<VertexId>, bool, usize) {
+        let (rpc, resource_type) = (resource_type.map(|_| "1".to_owned()), resource_type.map(str::to_owned));
+        let source = Source { provider: "demo".to_owned(), rpc, resource_type };
+        let request = Message { source, method: "PUT".to_owned(), url: url.to_owned(), ..Message::default() };
+        trace.calls = crate::run::calls::pair(vec![(line, request)], &mut trace).unwrap();
+        attribute(&mut trace);
+        (trace.calls[0].owner, trace.calls[0].is_owner_certain, trace.calls[0].candidates.len())
+    }
+
+    #[test]
+    fn the_only_instance_of_a_type_owns_its_calls() {
+        assert_eq!(
+            owner(applying(&[("demo_a.x", 1, 9), ("demo_b.x", 1, 9)]), 5, Some("demo_b"), "/x"),
+            (Some(1), true, 0)
+        );
+    }
+
+    #[test]
+    fn timing_gives_an_owner_but_no_certainty() {
+        let siblings = || applying(&[("demo_a.x", 1, 5), ("demo_a.y", 3, 9)]);
+        assert_eq!(owner(siblings(), 7, Some("demo_a"), "/z"), (Some(1), false, 0));
+        assert_eq!(owner(siblings(), 4, Some("demo_a"), "/z"), (None, false, 2));
+        assert_eq!(owner(siblings(), 2, None, "/z"), (Some(0), false, 0));
+    }
+
+    #[test]
+    fn a_key_or_an_id_in_the_request_tells_siblings_apart() {
+        let siblings = || applying(&[(r#"demo_a.x["web"]"#, 1, 9), (r#"demo_a.x["db"]"#, 1, 9)]);
+        assert_eq!(owner(siblings(), 5, Some("demo_a"), "/things/shop-db"), (Some(1), true, 0));
+        let mut announced = siblings();
+        announced.vertices[0].new_id = Some(("t-0a1b2c3d4e".to_owned(), 9));
+        assert_eq!(owner(announced, 5, Some("demo_a"), "/things/t-0a1b2c3d4e"), (Some(0), true, 0));
     }
 }

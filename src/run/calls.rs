@@ -6,10 +6,10 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::trace::{Trace, VertexId};
-use crate::limits::Refusal;
-use crate::model::{LineNumber, Walk};
-use crate::terraform::http::body::{self, Body};
-use crate::terraform::http::{Message, Part, Source};
+use crate::limits::LimitExceeded;
+use crate::model::{HOST, LineNumber, Walk};
+use crate::providers::http::body::{self, Body};
+use crate::providers::http::{Message, Part, Source};
 use crate::terraform::knowledge;
 use crate::text::words;
 
@@ -44,17 +44,6 @@ impl Call {
     /// `EC2 CreateSubnet`
     pub(crate) fn title(&self) -> String {
         if self.service.is_empty() { self.operation.clone() } else { format!("{} {}", self.service, self.operation) }
-    }
-
-    /// `403 UnauthorizedOperation`
-    pub(crate) fn result(&self) -> String {
-        let code = body::error_code(&self.response).filter(|_| self.has_failed());
-        match (self.status, code) {
-            (Some(status), Some(code)) => format!("{status} {code}"),
-            (Some(status), None) => status.to_string(),
-            _ if self.is_unanswered() => "no response".to_owned(),
-            _ => "status not logged".to_owned(),
-        }
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -110,7 +99,7 @@ struct Pairing {
     bodiless: HashMap<(String, bool), VecDeque<usize>>,
 }
 
-pub(super) fn pair(mut messages: Vec<(LineNumber, Message)>, trace: &mut Trace) -> Result<Vec<Call>, Refusal> {
+pub(super) fn pair(mut messages: Vec<(LineNumber, Message)>, trace: &mut Trace) -> Result<Vec<Call>, LimitExceeded> {
     // A dump is delivered when it ends, which can be after later records.
     messages.sort_by_key(|(line, _)| *line);
     let mut pairing = Pairing::default();
@@ -208,9 +197,9 @@ fn take_best(open: &mut VecDeque<usize>, exchanges: &[Exchange], body: &str, pre
     open.remove(best)
 }
 
-fn into_call(exchange: Exchange, trace: &Trace) -> Result<Call, Refusal> {
+fn into_call(exchange: Exchange, trace: &Trace) -> Result<Call, LimitExceeded> {
     let Exchange { line, request, response_line, response, is_pairing_guessed } = exchange;
-    let too_deep = |_| Refusal::Nesting(line);
+    let too_deep = |_| LimitExceeded::Nesting(line);
     let located =
         request.url.split_once("://").map(|(_, rest)| rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())));
     let (host, target) = located.unwrap_or(("", &request.url));
@@ -254,9 +243,3 @@ fn into_call(exchange: Exchange, trace: &Trace) -> Result<Call, Refusal> {
         source: request.source,
     })
 }
-
-/// The parameter that holds a call's host. Some shapes do not log it.
-pub(crate) const HOST: &str = "(host)";
-
-/// The parameter that says whose ids are in a call's path. Only a log that announces ids has it.
-pub(crate) const TARGET: &str = "(target)";

@@ -3,7 +3,6 @@
 use foldhash::{HashMap, HashSet};
 
 use super::trace::{Reported, Trace, VertexId};
-use crate::address;
 use crate::model::Walk;
 use crate::terraform::{Origin, Problem, knowledge};
 use crate::text::{first_line, on_one_line};
@@ -86,7 +85,7 @@ fn is_same_error(trace: &Trace, logged: &Reported, shown: &Reported) -> bool {
     let fits_vertex = match (logged.vertex, shown.vertex, &shown.problem.block) {
         _ if logged.is_guess => true,
         (Some(logged), Some(shown), _) => logged == shown || logged == trace.block_of(shown),
-        (Some(logged), None, Some(block)) => is_in_block(trace.address(logged), block),
+        (Some(logged), None, Some(block)) => is_in_block(trace, trace.block_of(logged), block),
         _ => true,
     };
     // Before 0.14 the logged line is the summary and the detail run together.
@@ -94,17 +93,16 @@ fn is_same_error(trace: &Trace, logged: &Reported, shown: &Reported) -> bool {
     fits_vertex && (logged.contains(&shown) || shown.contains(&logged))
 }
 
-fn is_in_block(vertex: &str, block: &str) -> bool {
-    let vertex = address::block(vertex);
-    address::local_part(&vertex) == block || block.starts_with("module.") && vertex.contains(block)
+fn is_in_block(trace: &Trace, vertex: VertexId, block: &str) -> bool {
+    trace.local_part(vertex) == block || block.starts_with("module.") && trace.address(vertex).contains(block)
 }
 
 /// Gives a diagnostic that was only printed the vertex that its source lines point to.
 pub(super) fn placed(trace: &Trace, mut shown: Reported) -> Reported {
     if let (None, Some(block)) = (shown.vertex, &shown.problem.block) {
-        let blocks = trace.vertices.keys().enumerate().filter(|(_, address)| address::local_part(address) == block);
-        let mut blocks = blocks.filter(|(id, _)| trace.block_of(*id) == *id).take(2);
-        shown.vertex = blocks.next().filter(|_| blocks.next().is_none()).map(|(id, _)| id);
+        let mut blocks =
+            (0..trace.vertices.len()).filter(|id| trace.block_of(*id) == *id && trace.local_part(*id) == block);
+        shown.vertex = blocks.next().filter(|_| blocks.next().is_none());
     }
     // With no log there are no walks, and a fault in the configuration is found while planning.
     if trace.walks.is_empty() && trace.tool.is_none() && shown.problem.block.is_some() {

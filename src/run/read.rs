@@ -8,17 +8,20 @@ use indexmap::IndexMap;
 
 use super::builder::{Builder, Draft};
 use super::trace::Trace;
-use super::{Command, Evidence, Run, attribution, blame, calls, capture, ending, gather, learn, problems, witness};
-use crate::input::{self, Aside, Damage, Line, Unwrapper};
-use crate::limits::Refusal;
-use crate::model::{LineNumber, Walk};
-use crate::normalize::{Custom, Generated, Normalizer};
+use super::{attribution, calls, conclude, ending};
+use crate::input::{self, Aside, Line, Unwrapper};
+use crate::limits::LimitExceeded;
+use crate::mask::Custom;
+use crate::model::{Aspect, Damage, LineNumber, Run};
 use crate::record::Assembler;
-use crate::terraform::{self, Dismissed, Origin, Reader};
+use crate::terraform::{self, Origin, Reader};
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct NoLog(String);
+#[error("{}", if *.is_empty { "it is empty, not a log" } else { "there is no Terraform log in it" })]
+pub(crate) struct NoLog {
+    is_empty: bool,
+    pub damage: BTreeSet<Damage>,
+}
 
 pub(crate) struct RunReader {
     unwrapper: Unwrapper,
@@ -48,7 +51,7 @@ impl RunReader {
         Self { unwrapper: Unwrapper::new(terraform::find_start), streams }
     }
 
-    pub(crate) fn block(&mut self, first: LineNumber, block: &str) -> Result<(), Refusal> {
+    pub(crate) fn block(&mut self, first: LineNumber, block: &str) -> Result<(), LimitExceeded> {
         self.streams.is_acceptance_test |= first == 1 && block.contains(" sdk.helper_resource: ");
         self.unwrapper.block(first, block, &mut |line| self.streams.line(&line))
     }
@@ -57,41 +60,37 @@ impl RunReader {
         self.unwrapper.finish(&mut |line| self.streams.line(&line))?;
         damage.append(&mut self.unwrapper.damage);
         damage.append(&mut self.streams.damage);
-        let (mut traces, mut dismissed) = (Vec::new(), Dismissed::default());
+        let mut traces = Vec::new();
         for (label, Stream { mut assembler, mut reader, mut builder }) in self.streams.by_label {
             assembler.finish(&mut |line, entry| reader.entry(line, entry, &mut builder))?;
             reader.finish(self.streams.last_line, &mut builder);
-            dismissed.0.iter_mut().zip(reader.dismissed.0).for_each(|(sum, count)| *sum += count);
+            reader.dismissed.add_to(&custom.tally);
             for draft in builder.finish().into_iter().filter(is_terraforms) {
                 traces.push(Trace { unit: label.clone(), ..completed(draft)? });
             }
         }
         if traces.is_empty() {
-            let what =
-                if self.streams.last_line == 0 { "it is empty, not a log" } else { "there is no Terraform log in it" };
-            bail!(NoLog(damage.iter().fold(what.to_owned(), |what, damage| format!("{what} ({damage})"))));
+            bail!(NoLog { is_empty: self.streams.last_line == 0, damage });
         }
         traces.sort_by_key(|trace| trace.first_line);
         drop_second_copies(&mut traces);
 
         let is_damaged = damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::Elided);
-        let mut commands = conclude(traces, custom)?;
+        let mut commands = conclude::commands(traces, custom)?;
         for command in commands.iter_mut().filter(|_| is_damaged) {
             command.facts.witnessed.clear();
-            command.is_lossy = true;
+            command.capture.is_lossy = true;
             if damage.contains(&Damage::HardWrapped) {
                 command.facts.calls.clear();
-                command.facts.items.retain(|key, _| {
-                    matches!(key.aspect, super::Aspect::Planned | super::Aspect::Applied | super::Aspect::Exists)
-                });
+                command.facts.items.retain(|key, _| Aspect::shows_instance(key.aspect));
             }
         }
-        Ok(Run { commands, warnings: damage.iter().map(Damage::to_string).collect(), dismissed, ..Run::default() })
+        Ok(Run { commands, damage, ..Run::default() })
     }
 }
 
 impl Streams {
-    fn line(&mut self, line: &Line<'_>) -> Result<(), Refusal> {
+    fn line(&mut self, line: &Line<'_>) -> Result<(), LimitExceeded> {
         self.last_line = line.number;
         if let Some(test) = self.is_acceptance_test.then(|| terraform::test_name(line.text)).flatten() {
             self.current = self.open(test);
@@ -144,7 +143,7 @@ fn is_terraforms(draft: &Draft) -> bool {
         || trace.panic.as_ref().is_some_and(|panic| panic.provider.is_some() || trace.has(terraform::Mark::CrashBanner))
 }
 
-fn completed(Draft { mut trace, messages }: Draft) -> Result<Trace, Refusal> {
+fn completed(Draft { mut trace, messages }: Draft) -> Result<Trace, LimitExceeded> {
     trace.mark_parents();
     if trace.name.is_empty() {
         trace.name = ending::inferred_name(&trace).to_owned();
@@ -172,76 +171,4 @@ fn drop_second_copies(traces: &mut Vec<Trace>) {
         }
         is_copy
     });
-}
-
-fn conclude(traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<Command>, Refusal> {
-    // An id made by one command turns up in later ones, and in other units, as an ordinary value.
-    let own: Vec<_> = traces.iter().map(learn::generated).collect();
-    let mut shared = Generated::default();
-    own.iter().filter(|_| traces.len() > 1).for_each(|generated| shared.extend(generated));
-    let shared = Arc::new(shared.into_masks());
-    let mut secrets = BTreeSet::new();
-    traces.iter().try_for_each(|trace| learn::secrets(trace, &mut secrets))?;
-    let redactor = Arc::new(custom.redactor(&secrets));
-    let has_units = traces.iter().any(|trace| trace.unit != traces[0].unit);
-
-    let mut commands: Vec<Command> = Vec::new();
-    let mut last_plans: foldhash::HashMap<String, usize> = foldhash::HashMap::default();
-    for (trace, own) in traces.into_iter().zip(own) {
-        let dates = trace
-            .times
-            .into_iter()
-            .flat_map(|(start, end)| [start - ZONE_OFFSET, start, end, end + ZONE_OFFSET])
-            .filter_map(date)
-            .collect();
-        let normalizer = Normalizer {
-            custom: custom.clone(),
-            own: own.into_masks(),
-            shared: shared.clone(),
-            redactor: redactor.clone(),
-            dates,
-        };
-        let errors = problems::errors(&trace);
-        let ending = ending::ending(&trace, &errors);
-        let (outcome, is_outcome_assumed) = (ending.outcome(), ending.is_weakly_proven());
-        let (causes, consequences) = blame::blame(&trace, &normalizer, outcome, &errors);
-        let saved_plan =
-            last_plans.get(&trace.unit).filter(|_| trace.span(Walk::Plan).is_none()).map(|plan| &commands[*plan].facts);
-        let facts = super::Facts {
-            witnessed: witness::witnessed(&trace, outcome),
-            ..gather::facts(&trace, &normalizer, saved_plan)
-        };
-        if trace.name == "plan" {
-            last_plans.insert(trace.unit.clone(), commands.len());
-        }
-        let mut walks: Vec<_> = trace.walks.iter().map(|span| span.walk).filter(|walk| *walk > Walk::Input).collect();
-        walks.dedup();
-        commands.push(Command {
-            number: commands.len() + 1,
-            unit: Some(normalizer.quote(&trace.unit)).filter(|unit| has_units && !unit.is_empty()),
-            name: normalizer.quote(&trace.name),
-            tool: trace.tool.map(str::to_owned),
-            version: trace.version.as_deref().map(|version| normalizer.quote(version)),
-            providers: trace.providers.clone(),
-            level: capture::level(&trace),
-            has_ui: trace.has_ui(),
-            is_lossy: capture::is_lossy(&trace) || trace.has_broken_calls,
-            lines: Some((trace.first_line, trace.last_line)),
-            outcome,
-            is_outcome_assumed,
-            walks,
-            facts,
-            causes,
-            consequences,
-            evidence: Arc::new(Evidence { trace, normalizer }),
-        });
-    }
-    Ok(commands)
-}
-
-/// The log's clock is local and timestamps in values are usually UTC, and they differ by up to this much.
-const ZONE_OFFSET: crate::model::Millis = 14 * 3_600_000;
-
-fn date(time: crate::model::Millis) -> Option<String> {
-    Some(jiff::Timestamp::from_millisecond(time).ok()?.to_string().get(..10)?.to_owned())
 }

@@ -6,8 +6,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Call;
-use crate::address;
-use crate::model::{Action, Level, LineNumber, Millis, Walk};
+use crate::model::{Action, Layout, Level, LineNumber, Millis, VertexKind, Walk};
 use crate::terraform::{Attribute, Mark, Panic, PlanSource, Problem, ValueSource};
 
 /// An index into [`Trace::vertices`].
@@ -73,6 +72,9 @@ pub(crate) struct WalkSpan {
 
 #[derive(Default)]
 pub(crate) struct Vertex {
+    pub layout: Layout,
+    /// The block that it is an instance of, or itself.
+    pub block: VertexId,
     pub visits: Vec<Visit>,
     /// It stands for the instances of a block, which have addresses of their own.
     pub is_parent: bool,
@@ -143,44 +145,7 @@ pub(crate) struct Reported {
     pub problem: Problem,
 }
 
-/// A step, with where it belongs.
-#[derive(Clone, Copy)]
-pub(crate) struct Said<'a> {
-    pub walk: Walk,
-    pub vertex: Option<&'a str>,
-    pub line: LineNumber,
-    pub level: Option<Level>,
-    pub is_from_provider: bool,
-    pub text: &'a str,
-}
-
 impl Trace {
-    /// Every step of the command.
-    pub(crate) fn said(&self) -> impl Iterator<Item = Said<'_>> {
-        let said = |walk, vertex, is_from_provider, step: &Step| Said {
-            walk,
-            vertex,
-            line: step.line,
-            level: step.level,
-            is_from_provider,
-            text: self.text(step.text),
-        };
-        let visits = self
-            .vertices
-            .iter()
-            .flat_map(|(address, vertex)| vertex.visits.iter().map(move |visit| (address.as_str(), visit)));
-        visits
-            .flat_map(move |(address, visit)| {
-                visit.steps.iter().map(move |step| said(visit.walk, Some(address), false, step))
-            })
-            .chain(
-                self.provider_steps
-                    .iter()
-                    .map(move |it| said(it.walk, it.owner.map(|owner| self.address(owner)), true, &it.step)),
-            )
-            .chain(self.loose_steps.iter().map(move |(walk, step)| said(*walk, None, false, step)))
-    }
-
     pub(crate) fn has(&self, mark: Mark) -> bool {
         self.marks.contains_key(&mark)
     }
@@ -243,7 +208,29 @@ impl Trace {
     }
 
     pub(crate) fn block_of(&self, id: VertexId) -> VertexId {
-        self.vertices.get_index_of(address::block(self.address(id)).as_ref()).unwrap_or(id)
+        self.vertices[id].block
+    }
+
+    pub(crate) fn kind(&self, id: VertexId) -> VertexKind {
+        self.vertices[id].layout.kind
+    }
+
+    pub(crate) fn resource_type(&self, id: VertexId) -> Option<&str> {
+        self.vertices[id].layout.resource_type(self.address(id))
+    }
+
+    pub(crate) fn local_part(&self, id: VertexId) -> &str {
+        self.vertices[id].layout.local_part(self.address(id))
+    }
+
+    /// The providers that the command names, uses or hears from.
+    pub(crate) fn provider_names(&self) -> BTreeSet<&str> {
+        let of_types =
+            (0..self.vertices.len()).filter_map(|id| self.resource_type(id)).map(crate::providers::name_in_type);
+        let callers = self.calls.iter().map(|call| call.source.provider.as_str());
+        // Terraform's own provider and its backends say nothing about which others there are.
+        let names = self.providers.keys().map(String::as_str).chain(of_types).chain(callers);
+        names.filter(|name| !matches!(*name, "terraform" | crate::providers::BACKEND)).collect()
     }
 
     pub(super) fn mark_parents(&mut self) {

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Aspect;
 use super::capture::{has_visits, is_lossy, level};
 use super::trace::Trace;
-use crate::model::{Level, Outcome, Walk};
-use crate::terraform::{BACKEND, Mark, ValueSource};
+use crate::model::{Aspect, Level, Outcome, Walk};
+use crate::providers::BACKEND;
+use crate::terraform::{Mark, ValueSource};
 
 pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
     let succeeded = outcome == Outcome::Succeeded;

@@ -14,9 +14,10 @@ use self::cleanup::{Purpose, Remains};
 use self::store::Store;
 use crate::compare::{self, Criteria};
 use crate::config::Scenario;
-use crate::model::{Outcome, Pair, UNKEPT_LOG, Verdict};
-use crate::normalize::Custom;
-use crate::report::{ScenarioResult, ScenarioStatus};
+use crate::mask::Custom;
+use crate::model::{Pair, Verdict};
+use crate::render::report::{self, ScenarioResult, ScenarioStatus};
+use crate::render::sentences;
 use crate::runner::{Invocation, Mode, Recording, Signals};
 
 pub(crate) struct Tester<'a> {
@@ -56,20 +57,24 @@ impl Tester<'_> {
         let recording = self.record(scenario, &mut result.left_behind)?;
         let mut log = std::fs::File::open(recording.path())?;
         let mut run = crate::load::read(&format!("the log of scenario {name}"), &mut log, self.custom)?;
-        run.name = if self.may_write { recording.path().display().to_string() } else { UNKEPT_LOG.to_owned() };
+        run.name = if self.may_write { recording.path().display().to_string() } else { "(this run)".to_owned() };
+        run.can_be_reread = self.may_write;
 
         if let Some(stored) = &stored {
             let pair = Pair { good: stored, bad: &run };
             let report = compare::compare(pair, &[], self.criteria)?;
-            result.unwitnessed = compare::unwitnessed(pair);
+            let (aspects, commands) = compare::unwitnessed(pair);
+            let commands = commands.into_iter().map(|command| format!("the {} command", sentences::title(command)));
+            result.unwitnessed =
+                aspects.into_iter().map(|aspect| sentences::topic(aspect).to_owned()).chain(commands).collect();
             result.status = match report.verdict {
                 Verdict::Same if result.unwitnessed.is_empty() => ScenarioStatus::Passed,
                 Verdict::Same => ScenarioStatus::WitnessedLess,
                 _ => ScenarioStatus::Differs,
             };
-            result.report = Some(report);
-        } else if run.commands.iter().any(|command| command.outcome != Outcome::Succeeded) {
-            result.first_failure = Some(compare::summarize(&run)?);
+            result.report = Some(report::Comparison::new(&report, pair));
+        } else if run.commands.iter().any(|command| !command.has_succeeded()) {
+            result.first_failure = Some(report::Summary::new(&compare::summarize(&run)?, &run));
         }
 
         match result.status {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::files;
 use crate::load::Source;
-use crate::run::Run;
+use crate::model::Run;
 
 const ACCEPTED: &str = ".snap";
 const PENDING: &str = ".snap.pending";

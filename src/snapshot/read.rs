@@ -6,10 +6,12 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
-use super::{FORMAT, HEADING};
-use crate::model::{Outcome, Walk};
-use crate::redact::SECRET;
-use crate::run::{Aspect, CallFact, Cause, CauseKind, Command, Fact, Facts, Key, Run, Value};
+use super::{FORMAT, HEADING, v1, values};
+use crate::model::{
+    Address, Aspect, CallFact, Command, Content, Ending, Fact, Facts, Failure, FailureKind, Gap, Inference,
+};
+use crate::model::{Key, Outcome, Path, Proof, Run, Scope, Signature, Subject, Value, Versions, Walk};
+use crate::redact::Redactor;
 use crate::text::printable;
 
 const REPAIR: &str = "restore it from version control, or delete it and save it again";
@@ -17,8 +19,7 @@ const REPAIR: &str = "restore it from version control, or delete it and save it 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(rename = "format")]
-    _format: i64,
+    format: i64,
     command: Vec<CommandTable>,
     #[serde(rename = "end")]
     _end: toml::Table,
@@ -35,9 +36,11 @@ struct CommandTable {
     outcome: Outcome,
     #[serde(default)]
     outcome_assumed: bool,
+    #[serde(default)]
+    flat: bool,
     walks: Vec<Walk>,
     #[serde(default)]
-    witnessed: BTreeMap<Aspect, Text>,
+    witnessed: BTreeMap<Aspect, toml::Value>,
     #[serde(default)]
     cause: Vec<CauseTable>,
     #[serde(flatten)]
@@ -47,14 +50,22 @@ struct CommandTable {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct CauseTable {
-    kind: CauseKind,
+    kind: FailureKind,
     walk: Walk,
     vertex: Option<String>,
     #[serde(default)]
     candidates: Vec<String>,
     #[serde(default)]
     alike: Vec<String>,
-    message: String,
+    inferred: Option<Inference>,
+    #[serde(default, alias = "message")]
+    summary: String,
+    #[serde(default)]
+    detail: String,
+    #[serde(default)]
+    expression: String,
+    #[serde(default)]
+    joined: bool,
 }
 
 #[derive(Deserialize)]
@@ -62,7 +73,7 @@ struct VertexTable {
     #[serde(default)]
     call: Vec<CallTable>,
     #[serde(flatten)]
-    facts: BTreeMap<String, Text>,
+    facts: BTreeMap<String, toml::Value>,
 }
 
 #[derive(Deserialize)]
@@ -78,30 +89,14 @@ struct CallTable {
     optional: bool,
 }
 
-/// `true` stands for empty text.
-#[derive(Deserialize)]
-#[serde(try_from = "toml::Value")]
-struct Text(String);
-
-impl TryFrom<toml::Value> for Text {
-    type Error = String;
-
-    fn try_from(value: toml::Value) -> Result<Self, String> {
-        match value {
-            toml::Value::Boolean(true) => Ok(Text(String::new())),
-            toml::Value::String(text) => Ok(Text(text)),
-            other => Err(format!("expected text or true, found {other}")),
-        }
-    }
-}
-
 /// The heading may follow a merge marker, or insta's front matter.
 pub(crate) fn is_snapshot(start: &str) -> bool {
     start.lines().take(12).any(|line| line.starts_with(HEADING))
         || start.starts_with("format = ") && start.contains("[[command]]")
 }
 
-pub(crate) fn parse(text: &str) -> Result<Run> {
+/// A snapshot can be edited, or be older than a rule about secrets, so its text is redacted like a log's.
+pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
     let is_marker = |line: &str| {
         ["<<<<<<< ", ">>>>>>> ", "||||||| "].iter().any(|marker| line.starts_with(marker))
             || line.trim_end() == "======="
@@ -115,7 +110,7 @@ pub(crate) fn parse(text: &str) -> Result<Run> {
     // A newer format may not parse at all, so its number is read first.
     let format = text.lines().find_map(|line| line.strip_prefix("format = ")?.trim().parse::<i64>().ok());
     match format {
-        Some(FORMAT) => {}
+        Some(1..=FORMAT) => {}
         Some(newer) if newer > FORMAT => bail!(
             "the snapshot has format {newer}, which is newer than this tflogdiff reads ({FORMAT}); upgrade tflogdiff"
         ),
@@ -134,15 +129,15 @@ pub(crate) fn parse(text: &str) -> Result<Run> {
             error.message()
         )
     })?;
-    let commands =
-        file.command.into_iter().zip(1..).map(|(table, number)| command(table, number)).collect::<Result<Vec<_>>>();
+    let reader = Reader { redactor, is_first_format: file.format == 1 };
+    let commands = file
+        .command
+        .into_iter()
+        .zip(1..)
+        .map(|(table, number)| reader.command(table, number))
+        .collect::<Result<Vec<_>>>();
     let commands = commands.map_err(|error| anyhow!("the snapshot is damaged: {error}; {REPAIR}"))?;
     Ok(Run { commands, is_snapshot: true, ..Run::default() })
-}
-
-/// A snapshot can be edited, so its text is no safer to print than a log's.
-fn safe(text: String) -> String {
-    printable(&text).into_owned()
 }
 
 fn named<'a, T: Deserialize<'a>>(name: &'a str, what: &str) -> Result<T> {
@@ -150,74 +145,140 @@ fn named<'a, T: Deserialize<'a>>(name: &'a str, what: &str) -> Result<T> {
     parsed.ok().with_context(|| format!("`{}` is not {what}", printable(name)))
 }
 
-fn command(table: CommandTable, number: usize) -> Result<Command> {
-    let mut facts = Facts {
-        witnessed: table.witnessed.into_iter().map(|(aspect, Text(dialect))| (aspect, dialect)).collect(),
-        ..Facts::default()
-    };
-    for (walk, vertices) in table.by_walk {
-        let walk = named(&walk, "a walk")?;
-        for (vertex, table) in vertices {
-            add_vertex(&mut facts, walk, safe(vertex), table)?;
+struct Reader<'a> {
+    redactor: &'a Redactor,
+    is_first_format: bool,
+}
+
+impl Reader<'_> {
+    fn command(&self, table: CommandTable, number: usize) -> Result<Command> {
+        let safe = |text: String| self.redactor.text(&text);
+        let dialect = |value: toml::Value| self.redactor.text(value.as_str().unwrap_or(""));
+        let mut facts = Facts {
+            witnessed: table.witnessed.into_iter().map(|(aspect, value)| (aspect, dialect(value))).collect(),
+            ..Facts::default()
+        };
+        for (walk, vertices) in table.by_walk {
+            let walk = named(&walk, "a walk")?;
+            vertices
+                .into_iter()
+                .try_for_each(|(name, table)| self.add_vertex(&mut facts, walk, self.scope(&name), table))?;
+        }
+        if self.is_first_format {
+            v1::merge_parts(&mut facts);
+        }
+        let ending = match table.outcome {
+            Outcome::Succeeded => Ending::Succeeded(Proof::Stored { is_weak: table.outcome_assumed }),
+            Outcome::Failed => Ending::Failed,
+            Outcome::Crashed => Ending::Crashed,
+            Outcome::Incomplete => Ending::Incomplete(Gap::CutOff),
+        };
+        let mut command = Command {
+            unit: table.unit.map(safe),
+            versions: Versions {
+                tool: table.tool.map(safe),
+                core: table.version.map(safe),
+                providers: table.providers.into_iter().map(|(name, version)| (safe(name), safe(version))).collect(),
+            },
+            walks: table.walks,
+            facts,
+            failures: table.cause.into_iter().map(|table| self.failure(table)).collect(),
+            ..Command::new(number, safe(table.name), ending)
+        };
+        command.capture.is_flat = table.flat || self.is_first_format;
+        Ok(command)
+    }
+
+    fn failure(&self, table: CauseTable) -> Failure {
+        let [summary, detail, expression] =
+            [table.summary, table.detail, table.expression].map(|text| self.redactor.text(&text));
+        let (inference, signature) = match self.is_first_format {
+            true => v1::failure(&summary),
+            false => (table.inferred, Signature { summary, detail, expression, is_joined: table.joined }),
+        };
+        let addresses = |names: &[String]| names.iter().map(|name| self.address(name)).collect();
+        Failure {
+            kind: table.kind,
+            walk: table.walk,
+            scope: match table.candidates.as_slice() {
+                [_, _, ..] => Scope::OneOf(addresses(&table.candidates)),
+                only => self.scope(only.first().or(table.vertex.as_ref()).map_or("", String::as_str)),
+            },
+            alike: addresses(&table.alike),
+            inference,
+            summary: signature.summary.clone(),
+            detail: Some(signature.detail.clone()).filter(|detail| !detail.is_empty()).into_iter().collect(),
+            signature,
+            ..Failure::default()
         }
     }
-    let cause = |table: CauseTable| Cause {
-        kind: table.kind,
-        walk: table.walk,
-        vertex: table.vertex.map(safe),
-        candidates: table.candidates.into_iter().map(safe).collect(),
-        alike: table.alike.into_iter().map(safe).collect(),
-        summary: safe(table.message.clone()),
-        signature: table.message,
-        ..Cause::default()
-    };
-    Ok(Command {
-        number,
-        unit: table.unit.map(safe),
-        name: safe(table.name),
-        tool: table.tool.map(safe),
-        version: table.version.map(safe),
-        providers: table.providers.into_iter().map(|(name, version)| (safe(name), safe(version))).collect(),
-        outcome: table.outcome,
-        is_outcome_assumed: table.outcome_assumed,
-        walks: table.walks,
-        facts,
-        causes: table.cause.into_iter().map(cause).collect(),
-        ..Command::default()
-    })
-}
 
-fn add_vertex(facts: &mut Facts, walk: Walk, vertex: String, table: VertexTable) -> Result<()> {
-    for (key, Text(text)) in table.facts {
-        let (aspect, name) = key.split_once(' ').unwrap_or((&key, ""));
-        let aspect: Aspect = named(aspect, "a kind of fact")?;
-        let (vertex, about) = if aspect.is_about_command() {
-            (String::new(), Some(vertex.clone()).filter(|vertex| !vertex.is_empty()))
-        } else {
-            (vertex.clone(), None)
+    fn add_vertex(&self, facts: &mut Facts, walk: Walk, scope: Scope, table: VertexTable) -> Result<()> {
+        for (key, value) in table.facts {
+            let (aspect, name) = key.split_once(' ').unwrap_or((&key, ""));
+            let (aspect, subject) = self.subject(named(aspect, "a kind of fact")?, name);
+            let fact = self
+                .fact(aspect, name, &value, walk)
+                .with_context(|| format!("`{}` has no valid value", self.redactor.text(&key)))?;
+            let (vertex, about) = if aspect.is_about_command() {
+                (None, scope.vertex().cloned())
+            } else {
+                (scope.vertex().cloned(), None)
+            };
+            facts.items.insert(Key { vertex, aspect, subject }, Fact { about, ..fact });
+        }
+        let parameter = |(name, text): (String, String)| {
+            (Path::spelled(self.redactor.text(&name)), values::read_untyped(&text, self.redactor))
         };
-        facts.items.insert(
-            Key { vertex, aspect, name: safe(name.to_owned()) },
-            Fact { value: value(text), walk, line: None, about },
-        );
+        facts.calls.extend(table.call.into_iter().map(|call| CallFact {
+            scope: scope.clone(),
+            walk,
+            operation: self.redactor.text(&call.operation),
+            parameters: call.with.into_iter().map(parameter).collect(),
+            is_partial: call.partial,
+            is_optional: call.optional,
+            status: call.status,
+            exchange: None,
+        }));
+        Ok(())
     }
-    facts.calls.extend(table.call.into_iter().map(|call| CallFact {
-        scope: vertex.clone(),
-        walk,
-        operation: safe(call.operation),
-        parameters: call.with.into_iter().map(|(name, text)| (safe(name), value(text))).collect(),
-        is_partial: call.partial,
-        is_optional: call.optional,
-        status: call.status,
-        call: None,
-    }));
-    Ok(())
-}
 
-fn value(text: String) -> Value {
-    match [Value::Unknown, Value::Varies].into_iter().find(|special| special.text() == text) {
-        Some(special) => special,
-        None if text.contains(SECRET) => Value::Secret(safe(text), None),
-        None => Value::Known(safe(text)),
+    fn subject(&self, aspect: Aspect, name: &str) -> (Aspect, Subject) {
+        match aspect {
+            Aspect::Exists | Aspect::Planned | Aspect::Applied | Aspect::Declared if name.is_empty() => {
+                (aspect, Subject::Itself)
+            }
+            // Format 1 kept an edge to or from a module as a declaration.
+            Aspect::DependsOn | Aspect::Declared => (Aspect::DependsOn, Subject::Vertex(self.address(name))),
+            _ if aspect.is_about_command() => (aspect, Subject::Title(self.redactor.text(name))),
+            _ => (aspect, Subject::Path(Path::spelled(self.redactor.text(name)))),
+        }
+    }
+
+    fn fact(&self, aspect: Aspect, name: &str, value: &toml::Value, walk: Walk) -> Option<Fact> {
+        if self.is_first_format {
+            return Some(Fact::new(v1::content(aspect, name, value, self.redactor)?, walk, None));
+        }
+        let read = |value| values::read(value, self.redactor);
+        let (before, after) =
+            value.get("from").zip(value.get("to")).map_or((None, value), |(from, to)| (Some(from), to));
+        let content = match (aspect, read(after)?) {
+            (_, open @ (Value::Unknown | Value::Varies)) => Content::Value(open),
+            (Aspect::Exists | Aspect::DependsOn | Aspect::Declared, _) => Content::Present,
+            (Aspect::Planned | Aspect::Applied, _) => Content::Action(after.clone().try_into().ok()?),
+            (_, value) => Content::Value(value),
+        };
+        Some(Fact::new(content, walk, None).with_before(before.and_then(read)))
+    }
+
+    fn scope(&self, name: &str) -> Scope {
+        match name.strip_suffix(".*") {
+            Some(resource_type) => Scope::Type(self.redactor.text(resource_type)),
+            None => (!name.is_empty()).then(|| self.address(name)).into(),
+        }
+    }
+
+    fn address(&self, name: &str) -> Address {
+        Address::new(self.redactor.address(name))
     }
 }

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use super::values::{self, key, string};
 use super::{FORMAT, HEADING};
-use crate::address;
-use crate::model::Walk;
-use crate::run::{CallFact, Cause, Command, Run};
+use crate::model::{Address, CallFact, Command, Content, Fact, Failure, Outcome, Run, Scope, Subject, Walk};
 
 pub(crate) fn text(run: &Run) -> String {
     let mut file = format!(
@@ -21,9 +20,9 @@ pub(crate) fn text(run: &Run) -> String {
     commands.sort_by_key(|command| &command.unit);
     for command in commands {
         header(command, &mut file);
-        let mut causes: Vec<_> = command.causes.iter().map(cause).collect();
+        let mut causes: Vec<_> = command.failures.iter().map(failure).collect();
         // The first cause of a crash or an interrupt is that itself. Errors come in any order.
-        let fixed = usize::from(command.outcome != crate::Outcome::Failed).min(causes.len());
+        let fixed = usize::from(command.outcome() != Outcome::Failed).min(causes.len());
         causes[fixed..].sort();
         file.extend(causes);
         facts(command, &mut file);
@@ -33,51 +32,67 @@ pub(crate) fn text(run: &Run) -> String {
 
 fn header(command: &Command, file: &mut String) {
     let _ = writeln!(file, "\n[[command]]\nname = {}", string(&command.name));
-    for (key, value) in [("unit", &command.unit), ("tool", &command.tool), ("version", &command.version)] {
+    let versions = &command.versions;
+    for (key, value) in [("unit", &command.unit), ("tool", &versions.tool), ("version", &versions.core)] {
         file.extend(value.as_ref().map(|value| format!("{key} = {}\n", string(value))));
     }
     file.extend(
-        command.providers.iter().map(|(name, version)| format!("providers.{} = {}\n", key(name), string(version))),
+        versions.providers.iter().map(|(name, version)| format!("providers.{} = {}\n", key(name), string(version))),
     );
-    let _ = writeln!(file, "outcome = '{}'", command.outcome);
-    file.extend(command.is_outcome_assumed.then_some("outcome_assumed = true\n"));
+    let _ = writeln!(file, "outcome = '{}'", command.outcome());
+    file.extend(flags([("outcome_assumed", command.ending.is_weakly_proven()), ("flat", command.capture.is_flat)]));
     let _ = writeln!(file, "walks = {}", list(command.walks.iter().map(Walk::to_string)));
-    file.extend(
-        command.facts.witnessed.iter().map(|(aspect, dialect)| format!("witnessed.{aspect} = {}\n", or_true(dialect))),
-    );
+    for (aspect, dialect) in &command.facts.witnessed {
+        let _ = writeln!(
+            file,
+            "witnessed.{aspect} = {}",
+            if dialect.is_empty() { "true".to_owned() } else { string(dialect) }
+        );
+    }
 }
 
-fn cause(cause: &Cause) -> String {
-    let mut table = format!("\n[[command.cause]]\nkind = '{}'\nwalk = '{}'\n", cause.kind, cause.walk);
-    table.extend(cause.vertex.as_ref().map(|vertex| format!("vertex = {}\n", string(vertex))));
-    for (key, vertices) in [("candidates", &cause.candidates), ("alike", &cause.alike)] {
-        table.extend((!vertices.is_empty()).then(|| format!("{key} = {}\n", list(vertices.iter().cloned()))));
+fn failure(failure: &Failure) -> String {
+    let mut table = format!("\n[[command.cause]]\nkind = '{}'\nwalk = '{}'\n", failure.kind, failure.walk);
+    let vertices = |vertices: &[Address]| list(vertices.iter().map(|vertex| vertex.identity().to_string()));
+    match &failure.scope {
+        Scope::OneOf(candidates) => table += &format!("candidates = {}\n", vertices(candidates)),
+        Scope::Command => {}
+        scope => table += &format!("vertex = {}\n", string(&scope_name(scope))),
     }
-    table + &format!("message = {}\n", string(&cause.signature))
+    table.extend((!failure.alike.is_empty()).then(|| format!("alike = {}\n", vertices(&failure.alike))));
+    table.extend(failure.inference.map(|inference| format!("inferred = '{inference}'\n")));
+    let signature = &failure.signature;
+    let parts = [("summary", &signature.summary), ("detail", &signature.detail), ("expression", &signature.expression)];
+    table.extend(
+        parts.iter().filter(|(_, text)| !text.is_empty()).map(|(key, text)| format!("{key} = {}\n", string(text))),
+    );
+    table.extend(flags([("joined", signature.is_joined)]));
+    table
 }
 
 fn facts(command: &Command, file: &mut String) {
-    let mut tables: BTreeMap<(Walk, &str), (String, Vec<String>)> = BTreeMap::new();
+    let mut tables: BTreeMap<(Walk, Scope), (String, Vec<String>)> = BTreeMap::new();
     for (fact_key, fact) in &command.facts.items {
-        let name = format!("{} {}", fact_key.aspect, fact_key.name);
-        let (lines, _) = tables.entry((fact.walk, fact.about.as_deref().unwrap_or(&fact_key.vertex))).or_default();
-        let _ = writeln!(
-            lines,
-            "{} = {}",
-            key(if fact_key.name.is_empty() { name.trim_end() } else { &name }),
-            or_true(fact.value.text())
-        );
+        let subject = match &fact_key.subject {
+            Subject::Itself => "",
+            Subject::Path(path) => path.as_str(),
+            Subject::Vertex(vertex) => vertex.identity(),
+            Subject::Title(title) => title,
+        };
+        let name = format!("{}{}{subject}", fact_key.aspect, if subject.is_empty() { "" } else { " " });
+        let (lines, _) = tables.entry((fact.walk, fact.about.clone().or(fact_key.vertex.clone()).into())).or_default();
+        let _ = writeln!(lines, "{} = {}", key(&name), content(fact));
     }
     for fact in &command.facts.calls {
-        tables.entry((fact.walk, &fact.scope)).or_default().1.push(call(fact));
+        tables.entry((fact.walk, fact.scope.clone())).or_default().1.push(call(fact));
     }
 
     let mut tables: Vec<_> = tables.into_iter().collect();
     tables.sort_by(|((left_walk, left), _), ((right_walk, right), _)| {
-        left_walk.cmp(right_walk).then_with(|| address::order(left, right))
+        left_walk.cmp(right_walk).then_with(|| Address::order(left.vertex(), right.vertex()))
     });
-    for ((walk, vertex), (lines, mut calls)) in tables {
-        let table = format!("command.{walk}.{}", key(vertex));
+    for ((walk, scope), (lines, mut calls)) in tables {
+        let table = format!("command.{walk}.{}", key(&scope_name(&scope)));
         file.extend((!lines.is_empty()).then(|| format!("\n[{table}]\n{lines}")));
         calls.sort();
         calls.dedup();
@@ -85,39 +100,40 @@ fn facts(command: &Command, file: &mut String) {
     }
 }
 
+fn scope_name(scope: &Scope) -> String {
+    match scope {
+        Scope::Type(name) => format!("{name}.*"),
+        _ => scope.vertex().map(|vertex| vertex.identity().to_string()).unwrap_or_default(),
+    }
+}
+
+fn content(fact: &Fact) -> String {
+    match (&fact.content, fact.before()) {
+        (Content::Present, _) => "true".to_owned(),
+        (Content::Action(action), _) => format!("'{action}'"),
+        (Content::Value(value), None) => values::write(value),
+        (Content::Value(value), Some(before)) => {
+            format!("{{ from = {}, to = {} }}", values::write(before), values::write(value))
+        }
+    }
+}
+
 fn call(call: &CallFact) -> String {
     let mut table = format!("operation = {}\n", string(&call.operation));
-    table
-        .extend(call.parameters.iter().map(|(name, value)| format!("with.{} = {}\n", key(name), string(value.text()))));
-    table.extend(call.status.map(|status| format!("status = {status}\n")));
     table.extend(
-        [(call.is_partial, "partial = true\n"), (call.is_optional, "optional = true\n")]
-            .into_iter()
-            .filter(|(is_set, _)| *is_set)
-            .map(|(_, line)| line),
+        call.parameters
+            .iter()
+            .map(|(path, value)| format!("with.{} = {}\n", key(path.as_str()), values::write_parameter(value))),
     );
+    table.extend(call.status.map(|status| format!("status = {status}\n")));
+    table.extend(flags([("partial", call.is_partial), ("optional", call.is_optional)]));
     table
 }
 
-fn or_true(text: &str) -> String {
-    if text.is_empty() { "true".to_owned() } else { string(text) }
+fn flags<const N: usize>(flags: [(&str, bool); N]) -> impl Iterator<Item = String> {
+    flags.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| format!("{name} = true\n"))
 }
 
 fn list(items: impl Iterator<Item = String>) -> String {
     format!("[{}]", items.map(|item| string(&item)).collect::<Vec<_>>().join(", "))
-}
-
-fn key(name: &str) -> String {
-    let is_bare =
-        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
-    if is_bare { name.to_owned() } else { string(name) }
-}
-
-fn string(text: &str) -> String {
-    if text.contains(|c: char| c == '\'' || c.is_control()) {
-        // JSON's escapes are TOML's, except that TOML also wants DEL escaped.
-        serde_json::Value::from(text).to_string().replace('\u{7f}', "\\u007f")
-    } else {
-        format!("'{text}'")
-    }
 }

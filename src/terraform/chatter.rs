@@ -6,6 +6,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, Anchored, Input, MatchKind, Sta
 
 use crate::model::Level;
 use crate::record::Record;
+use crate::text::Tally;
 
 pub(crate) struct Chatter {
     pub name: &'static str,
@@ -119,9 +120,13 @@ static STARTS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
 
 /// How many records each rule in [`CHATTER`] has dismissed.
 #[derive(Clone, Default)]
-pub(crate) struct Dismissed(pub [u64; CHATTER.len()]);
+pub(crate) struct Dismissed([u64; CHATTER.len()]);
 
 impl Dismissed {
+    pub(crate) fn add_to(&self, tally: &Tally) {
+        CHATTER.iter().zip(self.0).for_each(|(rule, count)| tally.add_many(rule.name, count));
+    }
+
     pub(super) fn dismisses(&mut self, record: &Record<'_>) -> bool {
         let (automaton, rules) = &*STARTS;
         let found = automaton.find(Input::new(record.text).anchored(Anchored::Yes));

@@ -1,7 +1,7 @@
 //! The error lists of 0.11 and before, and addresses that a message names in passing.
 
 use super::{Problem, spelling};
-use crate::address::find_outside_keys;
+use crate::text::find_outside_keys;
 use crate::text::on_one_line;
 use crate::text::pattern;
 

@@ -1,8 +1,8 @@
 //! What a log says, apart from how any version words it.
 
 use super::Panic;
-use super::http::Message;
-use crate::model::{Action, Level, LineNumber, Walk};
+use crate::model::{Action, Level, LineNumber, Path, Value, Walk};
+use crate::providers::http::Message;
 use crate::record::Record;
 
 pub(crate) trait Sink {
@@ -169,21 +169,32 @@ pub(crate) enum ValueSource {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Attribute {
-    /// `ingress[0].from_port`. The elements of a list of plain values share a path that ends in `[]`.
-    pub path: String,
-    pub before: Option<String>,
+    /// The elements of a list of plain values share a path.
+    pub path: Path<String>,
+    pub before: Option<Printed>,
     pub after: After,
     pub line: LineNumber,
 }
 
+/// A value as the log has it, not yet redacted.
+pub(crate) type Printed = Value<String>;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum After {
-    Value(String),
-    Unknown,
-    Sensitive,
+    Set(Printed),
     Removed,
     /// Printed only as context, which versions do to different extents.
     Unchanged,
+}
+
+impl Attribute {
+    pub(crate) fn old_text(&self) -> Option<&str> {
+        self.before.as_ref()?.text().map(String::as_str)
+    }
+
+    pub(crate) fn new_text(&self) -> Option<&str> {
+        if let After::Set(value) = &self.after { value.text().map(String::as_str) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -210,6 +221,8 @@ pub(crate) struct Problem {
     pub detail: String,
     /// The file, line and code that it points at.
     pub source: Vec<String>,
+    /// That code alone.
+    pub expression: String,
     pub vertex: Option<String>,
     /// The block that its source lines are in, without module or key.
     pub block: Option<String>,

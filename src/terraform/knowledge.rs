@@ -1,7 +1,7 @@
 //! What Terraform's names and messages mean, for the stage that builds a run.
 
 use super::Frame;
-use crate::address::Kind;
+use crate::model::VertexKind;
 use crate::model::Walk;
 use crate::text::pattern;
 use crate::text::words;
@@ -19,31 +19,6 @@ const LOST_PROVIDER: &[&str] = &[
 /// Errors that a vertex gets because the run was stopped, by the user or by a crash.
 const CANCELLED: &[&str] =
     &["execution halted", "Request cancelled", "context canceled", "operation canceled", "Plugin error"];
-
-/// Parameters that a client makes up for each request.
-const PER_REQUEST: &[&str] = &[
-    "ClientToken",
-    "clientToken",
-    "ClientRequestToken",
-    "clientRequestToken",
-    "IdempotencyToken",
-    "idempotencyToken",
-    "CallerReference",
-    "CreatorRequestId",
-    "RequestToken",
-    "requestId",
-    "NextToken",
-    "nextToken",
-    "pageToken",
-    "Marker",
-    "RoleSessionName",
-    "CreationToken",
-    "resourceVersion",
-    "etag",
-    "fingerprint",
-    "labelFingerprint",
-    "x-id",
-];
 
 pub(crate) fn means_lost_provider(summary: &str) -> bool {
     let summary = summary.trim_end();
@@ -69,10 +44,6 @@ pub(crate) fn is_about_installation(summary: &str) -> bool {
     ["Incomplete lock file information", "Provider development overrides", "Unable to open CLI configuration file"]
         .iter()
         .any(|start| summary.starts_with(start))
-}
-
-pub(crate) fn is_per_request(parameter: &str) -> bool {
-    PER_REQUEST.contains(&parameter.rsplit('.').next().unwrap_or(parameter))
 }
 
 /// The walk that a command ends with when it succeeds.
@@ -113,41 +84,6 @@ pub(crate) fn release(version: &str) -> Option<[u32; 3]> {
     Some([numbers.next()??, numbers.next()??, numbers.next()??])
 }
 
-/// How a resource type makes values that differ from run to run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Generates {
-    /// Its id is the value.
-    Id,
-    /// Its id is the value's bytes in base64, and it offers them in other encodings too.
-    EncodedId,
-    /// A secret, which the log never shows.
-    Secret,
-    /// Other values that the log never shows.
-    Hidden,
-}
-
-pub(crate) fn generates(resource_type: &str) -> Option<Generates> {
-    match resource_type {
-        "random_id" => Some(Generates::EncodedId),
-        "random_password" | "random_bytes" => Some(Generates::Secret),
-        "random_shuffle" | "time_offset" | "time_rotating" => Some(Generates::Hidden),
-        "null_resource" | "terraform_data" => Some(Generates::Id),
-        _ if resource_type.starts_with("random_") || resource_type.starts_with("time_") => Some(Generates::Id),
-        _ if resource_type.starts_with("tls_") => Some(Generates::Hidden),
-        _ => None,
-    }
-}
-
-/// Whether a generated id has a shape that gives it away even when the log does not announce it.
-pub(crate) fn has_recognisable_id(resource_type: &str) -> bool {
-    matches!(resource_type, "null_resource" | "terraform_data" | "random_uuid" | "time_sleep" | "time_static")
-}
-
-/// By convention a type starts with its provider's name.
-pub(crate) fn provider_of_type(resource_type: &str) -> &str {
-    resource_type.trim_start_matches("data.").split('_').next().unwrap_or("")
-}
-
 /// Whether an API operation only looks.
 pub(crate) fn is_read(operation: &str) -> bool {
     ["GET ", "HEAD ", "Get", "Head", "List", "Describe"].iter().any(|verb| operation.starts_with(verb))
@@ -170,10 +106,14 @@ pub(crate) fn stack_affinity(frames: &[Frame], resource_type: &str) -> usize {
 }
 
 /// The kind of vertex that Terraform was evaluating when it panicked, from the graph node in its stack.
-pub(crate) fn kind_in_stack(frames: &[Frame]) -> Option<Kind> {
+pub(crate) fn kind_in_stack(frames: &[Frame]) -> Option<VertexKind> {
     let node = frames.iter().rev().find_map(|frame| pattern!(r"\(\*[nN]ode([A-Za-z]+)\)").captures(&frame.function))?;
-    let kinds =
-        [("Resource", Kind::Resource), ("Output", Kind::Output), ("Local", Kind::Local), ("Variable", Kind::Variable)];
+    let kinds = [
+        ("Resource", VertexKind::Resource),
+        ("Output", VertexKind::Output),
+        ("Local", VertexKind::Local),
+        ("Variable", VertexKind::Variable),
+    ];
     kinds.iter().find(|(word, _)| node[1].contains(word)).map(|(_, kind)| *kind)
 }
 
@@ -218,15 +158,7 @@ pub(crate) fn walk_of_call(text: &str) -> Option<Walk> {
     calls.into_iter().find(|(call, _)| text.contains(call)).map(|(_, walk)| walk)
 }
 
-/// The first cloud account in an id, a response or a path, and whether it is stated to be the caller's.
-pub(crate) fn account_in(text: &str) -> Option<(&str, bool)> {
-    let is_bare = text.len() == 12 && crate::text::is_number(text);
-    if is_bare || !["arn:", "amazonaws.com/", "/subscriptions/", "wnerId>"].iter().any(|sign| text.contains(sign)) {
-        return is_bare.then_some((text, true));
-    }
-    let found = pattern!(
-        r"(?:arn:[-a-z]+:[-a-z0-9]*:[-a-z0-9]*:|amazonaws\.com/|/subscriptions/|wnerId>)([-0-9a-f]{36}|[0-9]{12})"
-    )
-    .captures(text)?;
-    Some((found.get(1)?.as_str(), text.contains("GetCallerIdentity") || text.contains("/subscriptions/")))
+/// Whether a command changes things without asking first.
+pub(crate) fn is_approved(arguments: &[String]) -> bool {
+    arguments.iter().any(|argument| argument.contains("auto-approve"))
 }

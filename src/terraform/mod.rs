@@ -1,4 +1,4 @@
-//! Records to events. All of Terraform's and the providers' wording is here, by topic.
+//! Records to events. All of Terraform's wording is here, by topic.
 
 mod chatter;
 mod command;
@@ -6,7 +6,6 @@ mod core;
 mod crash;
 mod errors;
 mod event;
-pub(crate) mod http;
 pub(crate) mod knowledge;
 mod provider;
 pub(crate) mod spelling;
@@ -16,8 +15,7 @@ pub(crate) use self::chatter::{CHATTER, Dismissed};
 pub(crate) use self::command::{EXIT_STATUS, RECORDED, WORKING_DIRECTORY};
 pub(crate) use self::crash::{Frame, Panic, telling_frames};
 pub(crate) use self::event::*;
-pub(crate) use self::provider::BACKEND;
-use crate::limits::Refusal;
+use crate::limits::LimitExceeded;
 use crate::model::{Level, LineNumber};
 use crate::record::{self, Entry, Record};
 
@@ -49,7 +47,12 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    pub(crate) fn entry(&mut self, line: LineNumber, entry: Entry<'_>, sink: &mut impl Sink) -> Result<(), Refusal> {
+    pub(crate) fn entry(
+        &mut self,
+        line: LineNumber,
+        entry: Entry<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), LimitExceeded> {
         let out = &mut Out { line, sink };
         match entry {
             Entry::Record(record) => self.record(record, out),
@@ -79,14 +82,14 @@ impl Reader {
         self.crash.finish(out);
     }
 
-    fn record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> Result<(), Refusal> {
+    fn record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> Result<(), LimitExceeded> {
         self.core.end_record(out);
         self.provider.end_record(out);
         if record.plugin.is_none()
             && let Some((tool, version)) = command::header(record.text)
         {
             if record::find_start(version).is_some() {
-                return Err(Refusal::Joined(out.line));
+                return Err(LimitExceeded::Joined(out.line));
             }
             self.finish(out.line, out.sink);
             *self = Reader { dismissed: std::mem::take(&mut self.dismissed), ..Reader::default() };
@@ -123,7 +126,7 @@ impl Reader {
         self.provider.record(plugin, record, &mut self.dismissed, out)
     }
 
-    fn text(&mut self, text: &str, out: &mut Out<'_>) -> Result<(), Refusal> {
+    fn text(&mut self, text: &str, out: &mut Out<'_>) -> Result<(), LimitExceeded> {
         if !self.ui.is_in_value() && self.core.is_graph_dump(text) {
             return Ok(());
         }

@@ -2,15 +2,12 @@
 
 use indexmap::IndexMap;
 
-use super::http::{self, Logged, Source};
 use super::{Dismissed, Event, Mark, Origin, Out, Owner, Problem, command, spelling};
-use crate::limits::{RECORD_BYTES, Refusal};
+use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::{Level, LineNumber};
+use crate::providers::http::{self, Logged, Source};
+use crate::providers::{BACKEND, IN_PROCESS};
 use crate::record::{Fields, Record};
-
-/// State backends log their traffic as providers do, but from inside Terraform.
-pub(crate) const BACKEND: &str = "backend";
-const IN_PROCESS: &str = "test";
 
 #[derive(Default)]
 pub(super) struct ProviderReader {
@@ -37,7 +34,7 @@ impl ProviderReader {
         record: &Record<'_>,
         dismissed: &mut Dismissed,
         out: &mut Out<'_>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), LimitExceeded> {
         if record.continues {
             // The later lines of a built-in plugin's message lack its name.
             let is_nameless = !plugin.contains("provider") && self.dumps.len() == 1;
@@ -73,7 +70,7 @@ impl ProviderReader {
             Some(("backend", named)) if named.starts_with('-') => {
                 (BACKEND, named.split_once(": ").map_or(named, |(_, text)| text))
             }
-            _ if http::recognises(record.text) => {
+            _ if http::recognises(IN_PROCESS, record.text) => {
                 (if self.has_core && record.text.starts_with("[aws-sdk") { BACKEND } else { IN_PROCESS }, record.text)
             }
             _ => return false,
@@ -83,7 +80,7 @@ impl ProviderReader {
     }
 
     /// Returns whether a line with no prefix is part of a dump.
-    pub(super) fn text(&mut self, text: &str) -> Result<bool, Refusal> {
+    pub(super) fn text(&mut self, text: &str) -> Result<bool, LimitExceeded> {
         let Some(dump) = self.just_opened.as_ref().and_then(|plugin| self.dumps.get_mut(plugin)) else {
             return Ok(false);
         };
@@ -128,7 +125,7 @@ impl ProviderReader {
             out.emit(Event::Unwound { rpc: source.rpc.as_deref().unwrap_or("") });
         } else if let Some(problem) = diagnostic(plugin, record, &fields, &source) {
             out.emit(Event::Problem(problem));
-        } else if !http::recognises(message) {
+        } else if !http::recognises(&source.provider, message) {
             self.emit_step(message, &fields, record.level, &source, out);
         } else if fields.keys().all(|key| key == "timestamp" && !message.contains('\n')) {
             // Written as plain text, so each further line is relayed on its own.
@@ -172,9 +169,9 @@ impl ProviderReader {
 }
 
 impl Dump {
-    fn extend(&mut self, line: &str) -> Result<(), Refusal> {
+    fn extend(&mut self, line: &str) -> Result<(), LimitExceeded> {
         self.text.extend(["\n", line]);
-        if self.text.len() > RECORD_BYTES { Err(Refusal::Record(self.line)) } else { Ok(()) }
+        if self.text.len() > RECORD_BYTES { Err(LimitExceeded::Record(self.line)) } else { Ok(()) }
     }
 
     fn end(self, out: &mut Out<'_>) {

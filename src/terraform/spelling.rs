@@ -1,11 +1,11 @@
 //! The many spellings of a vertex, reduced to today's address.
 
-use crate::address::{self, find_outside_keys, segments, split_outside_keys};
-use crate::text::is_number;
+use crate::model::Layout;
+use crate::text::{find_outside_keys, is_number, split_outside_keys};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Spelling {
-    Vertex(String, Role),
+    Vertex(String, NodeRole),
     /// The node that ends a graph.
     Root,
     /// A node of Terraform's own that varies by version.
@@ -13,7 +13,7 @@ pub(crate) enum Spelling {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum NodeRole {
     Itself,
     /// The parent of a block's instances.
     Parent,
@@ -49,10 +49,10 @@ pub(crate) fn canonical(name: &str) -> Spelling {
         address = format!("{address}[{index}]");
     }
     let role = match suffix {
-        _ if suffix.contains("deposed") => Role::Deposed,
-        _ if suffix.contains("(destroy") => Role::Destroy,
-        _ if suffix.contains("(expand") || suffix.contains("(prepare state)") => Role::Parent,
-        _ => Role::Itself,
+        _ if suffix.contains("deposed") => NodeRole::Deposed,
+        _ if suffix.contains("(destroy") => NodeRole::Destroy,
+        _ if suffix.contains("(expand") || suffix.contains("(prepare state)") => NodeRole::Parent,
+        _ => NodeRole::Itself,
     };
     Spelling::Vertex(address, role)
 }
@@ -61,7 +61,7 @@ pub(crate) fn canonical(name: &str) -> Spelling {
 pub(crate) fn is_instance_address(text: &str) -> bool {
     let Spelling::Vertex(address, _) = canonical(text) else { return false };
     let suffix = find_outside_keys(text, b' ').map_or("", |space| &text[space + 1..]);
-    address::kind(&address).has_provider()
+    Layout::of(&address).kind.has_provider()
         && (suffix.is_empty()
             || suffix.starts_with(['(', '#']) && suffix.ends_with(|c: char| c == ')' || c.is_ascii_digit()))
 }
@@ -90,7 +90,7 @@ pub(crate) fn provider_version(binary: &str) -> Option<&str> {
 }
 
 fn modern_address(name: &str) -> Option<String> {
-    let mut parts: Vec<&str> = segments(name).collect();
+    let mut parts: Vec<&str> = split_outside_keys(name, b'.').collect();
     let index = parts.pop_if(|last| is_number(last));
     let mut modules = Vec::new();
     if parts.first() == Some(&"root") {

@@ -1,12 +1,14 @@
-//! Small helpers for wording and trimming text.
+//! Small helpers for scanning and trimming text.
 
 mod gates;
+mod keys;
 mod tally;
 pub(crate) mod token;
 
 use std::borrow::Cow;
 
 pub(crate) use self::gates::Gates;
+pub(crate) use self::keys::{find_outside_keys, split_outside_keys};
 pub(crate) use self::tally::Tally;
 
 /// A regex that is part of the source, compiled on first use so that start-up pays only for those a log needs.
@@ -18,33 +20,6 @@ macro_rules! pattern {
     }};
 }
 pub(crate) use pattern;
-
-/// `1 line`, `2 lines`.
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    let plural = match (number, noun.strip_suffix("ex")) {
-        (1, _) => noun.to_owned(),
-        (_, Some(stem)) => format!("{stem}ices"),
-        _ => format!("{noun}s"),
-    };
-    format!("{number} {plural}")
-}
-
-/// The first few items, and how many more there are.
-pub(crate) fn some_of<T: AsRef<str>>(items: &[T], most: usize) -> String {
-    let shown = items.iter().take(most).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
-    match items.len().saturating_sub(most) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
-}
-
-pub(crate) fn duration(millis: i64) -> String {
-    match millis {
-        ..1000 => format!("{millis} ms"),
-        1000..60_000 => format!("{:.1} s", millis as f64 / 1000.0),
-        _ => format!("{} min {} s", millis / 60_000, millis % 60_000 / 1000),
-    }
-}
 
 /// At most `most` characters, the last being an ellipsis when some were cut.
 pub(crate) fn shorten(text: &str, most: usize) -> Cow<'_, str> {
@@ -102,11 +77,6 @@ mod tests {
         assert_eq!(shorten("ééééé", 5), "ééééé");
         assert_eq!(shorten("éééééé", 5), "éééé…");
         assert_eq!(head("éé", 3), "é");
-    }
-
-    #[test]
-    fn plurals() {
-        assert_eq!([count(1, "vertex"), count(2, "vertex"), count(0, "line")], ["1 vertex", "2 vertices", "0 lines"]);
     }
 
     #[test]

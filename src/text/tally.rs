@@ -13,8 +13,12 @@ impl Tally {
     }
 
     pub(crate) fn add(&self, rule: &str) {
+        self.add_many(rule, 1);
+    }
+
+    pub(crate) fn add_many(&self, rule: &str, count: u64) {
         if let Some(Ok(mut counts)) = self.0.as_ref().map(Mutex::lock) {
-            *counts.entry(rule.to_owned()).or_default() += 1;
+            *counts.entry(rule.to_owned()).or_default() += count;
         }
     }
 

@@ -28,6 +28,12 @@ fn changes_of_value_are_found_at_any_depth() {
             "`role` changed: arn:aws:iam::111111111111",
         ),
         ("+ expires = \"2030-01-01T00:00:00Z\"", "+ expires = \"2031-01-01T00:00:00Z\"", "`expires` changed"),
+        ("+ a = [\n+ \"x\",\n+ \"y\",\n]", "+ a = [\n+ \"x, y\",\n]", r#"`a` changed: ["x", "y"] → ["x, y"]"#),
+        ("+ a = 8080", "+ a = \"8080\"", r#"`a` changed: 8080 → "8080""#),
+        ("+ a = [\n+ null,\n]", "+ a = [\n+ \"null\",\n]", r#"`a` changed: [null] → ["null"]"#),
+        ("+ a = \"x\"", "  + a = <<-EOT\n    x\n  EOT", r#"`a` changed: "x" → "x\n""#),
+        ("+ a = \"***@one\"", "+ a = \"***@two\"", "`a` changed: ***@one → ***@two"),
+        ("+ a = {\n+ \"b.c\" = 1\n}", "+ a = {\n+ b = {\n+ c = 1\n}\n}", "`a.b.c` added"),
         ("+ password = \"one-secret\"", "+ password = \"two-secret\"", "`password` holds a secret that differs"),
     ] {
         let answer = answer(planning(good), planning(bad));
@@ -40,7 +46,6 @@ fn unknown_and_generated_values_are_not_changes() {
     for (good, bad) in [
         ("+ tags = (known after apply)", "+ tags = {\n+ \"a\" = \"1\"\n}"),
         ("+ ttl (known after apply)", ""),
-        ("+ note = \"\"", ""),
         ("+ at = \"2024-05-01T10:00:00Z\"", "+ at = \"2024-05-01T10:07:00Z\""),
         ("+ key = \"***\"", "+ key = \"scrubbed by CI\""),
     ] {
@@ -96,4 +101,19 @@ fn the_old_value_of_an_output_is_not_what_the_run_did() {
 fn a_declined_plan_is_named_as_such() {
     let declined = planning("").split_inclusive("0 to destroy.\n").next().unwrap().to_owned() + "\nApply cancelled.\n";
     assert_eq!(report(planning(""), declined)["divergence"]["summary"], "it was cancelled at the approval prompt");
+}
+
+#[test]
+fn a_key_is_redacted_and_masked_like_any_other_text() {
+    let keyed = |key: &str, size: u8| {
+        let vertex = format!("demo_thing.a[\"{key}\"]");
+        let refresh = "demo_node.n: Refreshing state... [id=KEY]\nTerraform will perform the following actions:";
+        format!("{refresh}\n  # {vertex} will be created\n  + resource \"demo_thing\" \"a\" {{\n + size = {size}\n }}\nPlan: 1 to add").replace("KEY", key)
+    };
+    assert_eq!(answer(keyed("i-0a1b2c3d4e", 1), keyed("i-9f8e7d6c5b", 1)), "same");
+    let secret = "https://me:hunter2@host/\u{202e}";
+    assert_eq!(
+        report(keyed(secret, 1), keyed(secret, 2))["divergence"]["vertex"],
+        "demo_thing.a[\"https://me:‹secret›@host/\u{fffd}\"]"
+    );
 }

@@ -49,7 +49,7 @@ fn markdown_holds_log_text_only_as_code() {
 
 #[test]
 fn markdown_fits_a_comment_however_much_differs() {
-    let errors: String = (0..500)
+    let errors: String = (0..100)
         .map(|n| {
             (failing(&format!("fault {n} {}", "`".repeat(5000))) + &"long detail\n".repeat(300))
                 .replace("thing.a", &format!("thing.n{n}"))

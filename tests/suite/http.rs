@@ -91,15 +91,23 @@ fn run(exchange: &str, size: u8, status: u16) -> String {
 #[test]
 fn every_shape_shows_a_changed_parameter_and_a_refusal_and_equals_the_others() {
     for (name, exchange) in exchanges() {
+        // A provider's own shape is read from that provider alone.
+        let provider =
+            ["aws", "azurerm", "azuread", "openstack"].into_iter().find(|own| name.starts_with(own)).unwrap_or("demo");
+        let run = |exchange: &str, size, status| {
+            run(exchange, size, status)
+                .replace("provider-demo", &format!("provider-{provider}"))
+                .replace("demo_thing", &format!("{provider}_thing"))
+        };
         let good = run(&exchange, 1, 200);
         assert_eq!(
             answer(&good, run(&exchange, 2, 200)),
-            "changed at demo_thing.a: POST /v1/things: `size` changed: 1 → 2",
+            format!("changed at {provider}_thing.a: POST /v1/things: `size` changed: 1 → 2"),
             "{name}"
         );
         assert_eq!(
             answer(&good, run(&exchange, 1, 403)),
-            "regressed at demo_thing.a: POST /v1/things 200 → 403 Denied",
+            format!("regressed at {provider}_thing.a: POST /v1/things 200 → 403 Denied"),
             "{name}"
         );
         assert_eq!(answer(&good, run(TRANSPORT, 1, 200)), "same", "{name}");

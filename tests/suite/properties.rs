@@ -53,7 +53,7 @@ fn log(resources: &[Resource], seed: u64) -> String {
             ];
             random.shuffle(&mut fields);
             format!(
-                "{TIME} [DEBUG] provider.terraform-provider-demo_v1.0.0: {message}: {} timestamp={TIME}\n",
+                "{TIME} [DEBUG] provider.terraform-provider-aws_v1.0.0: {message}: {} timestamp={TIME}\n",
                 fields.join(" ")
             )
         };

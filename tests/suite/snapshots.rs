@@ -6,7 +6,10 @@ use crate::logs::{self, planning};
 #[test]
 fn a_format_1_snapshot_still_opens_whole() {
     let stored = std::fs::read_to_string(root().join("tests/fixtures/format-1.snap")).unwrap();
-    assert_eq!(logs::read(&stored).snapshot(), stored);
+    let (whole, saved_again) =
+        (stored.lines().filter(|line| line.contains(" = ")).count(), logs::read(&stored).snapshot());
+    assert_eq!(saved_again.lines().filter(|line| line.contains(" = ")).count(), whole + 1, "every fact, and `flat`");
+    assert_eq!(logs::answer(saved_again, logs::text("cloud-403-one-subnet-aws5", "good")), "same");
     assert_eq!(logs::answer(&stored, logs::text("cloud-403-one-subnet-aws5", "good")), "same");
     assert!(
         logs::answer(&stored, logs::text("cloud-403-one-subnet-aws5", "bad"))
@@ -28,7 +31,7 @@ fn a_snapshot_that_cannot_be_read_is_an_error_and_is_never_overwritten() {
     folder.run("snapshot save run.snap run.log").is(0, &[]);
     let whole = folder.read("run.snap");
     for (damaged, message) in [
-        (whole.replace("format = 1", "format = 2"), "newer than this tflogdiff"),
+        (whole.replace("format = 2", "format = 3"), "newer than this tflogdiff"),
         (whole.replace("\n[end]\n", ""), "cut off"),
         (whole.replace("outcome =", "outcome"), "damaged at line"),
         (whole.replace("planned = 'c", "plannd = 'c"), "`plannd` is not a kind of fact"),
@@ -70,11 +73,13 @@ fn the_loop_of_test_accept_and_reject() {
 
     folder.write("infra/next.log", planning("+ size = 2"));
     folder.run("snapshot test").is(1, &["plan differs at demo_thing.a"]);
-    folder.run("snapshot test --format junit").is(1, &["<testcase classname=\"tflogdiff\" name=\"demo\">", "<failure"]);
+    folder
+        .run("snapshot test --format junit")
+        .is(1, &["<testcase classname=\"tflogdiff\" name=\"demo\" time=\"0\">", "<failure"]);
     folder.run("snapshot reject demo").is(0, &["rejected demo"]);
     assert!(
         !folder.path("snapshots/demo.snap.pending").exists()
-            && folder.read("snapshots/demo.snap").contains("'attribute size' = '1'")
+            && folder.read("snapshots/demo.snap").contains("'attribute size' = 1")
     );
 
     folder.write(
@@ -96,4 +101,25 @@ fn a_snapshot_of_a_failure_says_so() {
     folder.run("snapshot test").is(1, &[]);
     folder.run("snapshot accept").is(0, &["to end as `failed`"]);
     folder.run("snapshot test").is(0, &["passed (its snapshot expects it to end as `failed`)"]);
+}
+
+#[test]
+fn a_format_2_snapshot_still_opens_whole() {
+    let stored = std::fs::read_to_string(root().join("tests/fixtures/format-2.snap")).unwrap();
+    assert_eq!(logs::read(&stored).snapshot(), stored);
+    assert_eq!(logs::answer(&stored, logs::text("core-update-became-replace-1.9", "good")), "same");
+}
+
+#[test]
+fn what_a_format_1_snapshot_masked_or_joined_still_matches() {
+    let stored = "format = 1\n[[command]]\nname = 'apply'\noutcome = 'succeeded'\nwalks = ['plan']\nwitnessed.attribute = 'plan'\n\
+        [command.plan.'demo_thing.a']\n'attribute id' = '‹unknown›'\n'attribute ports[]' = '80, 443'\n\
+        'attribute tags.a.b' = '/x/tmp‹temp›'\n'attribute size' = '2'\n'attribute size (before)' = '1'\n[end]\n";
+    let log = planning(
+        "+ ports = [\n+ 80,\n+ 443,\n]\n+ tags = {\n+ \"a.b\" = \"/x/tmpl_staging\"\n}\n+ note = \"\"\n~ size = 1 -> 2",
+    );
+    assert_eq!(logs::answer(stored, &log), "same");
+    for (old, new) in [("443", "444"), ("/x/", "/y/"), ("1 -> 2", "0 -> 2")] {
+        assert!(logs::answer(stored, log.replace(old, new)).starts_with("changed"), "{new}");
+    }
 }

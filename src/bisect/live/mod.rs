@@ -26,10 +26,10 @@ use super::source::ProviderSource;
 use super::versions::parse_version;
 use super::{Trials, Tried};
 use crate::load::Source;
-use crate::normalize::Custom;
-use crate::run::Run;
+use crate::mask::Custom;
+use crate::model::Run;
+use crate::render::amounts::some_of;
 use crate::runner::Signals;
-use crate::text::some_of;
 
 /// While this file is among a bisect's logs, they are reused. A bisect that finished starts afresh, since the world may have changed.
 const UNFINISHED: &str = "unfinished";

@@ -90,7 +90,8 @@ impl<'a> Step<'a> {
             recorded => recorded?,
         };
         let run = Source::new(recording.path()).open(&self.live.custom).ok();
-        let ran = run.iter().flat_map(|run| &run.commands).find_map(|command| parse_version(command.version.as_ref()?));
+        let ran =
+            run.iter().flat_map(|run| &run.commands).find_map(|command| parse_version(command.versions.core.as_ref()?));
         let numbers = |version: &Version| (version.major, version.minor, version.patch);
         match (&self.live.request.subject, ran) {
             (Subject::Core { .. }, Some(ran)) if numbers(&ran) != numbers(self.version) => {

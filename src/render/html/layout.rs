@@ -4,9 +4,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::address;
-use crate::compare::explore::Node;
-use crate::report::Role;
+use super::view::Node;
+use crate::model::Role;
 use crate::text::shorten;
 
 pub(super) const BOX_WIDTH: usize = 216;
@@ -35,10 +34,7 @@ impl Placed<'_> {
     /// The small line above, and the name.
     pub(super) fn labels(&self) -> (String, String) {
         let name = &self.node.name;
-        let (context, own) = name
-            .rsplit_once('.')
-            .filter(|(_, own)| !own.starts_with('*') && address::kind(name) != address::Kind::Module)
-            .unwrap_or(("", name));
+        let (context, own) = name.rsplit_once('.').filter(|_| self.node.is_block).unwrap_or(("", name));
         let skipped = context.chars().count().saturating_sub(LABEL_CHARACTERS + 4);
         let context = if skipped > 0 {
             format!("…{}", context.chars().skip(skipped + 1).collect::<String>())

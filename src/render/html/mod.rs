@@ -1,18 +1,19 @@
 //! One self-contained page. The template escapes all text, and the page's policy forbids every request.
 
 mod layout;
+mod view;
 
 use askama::Template;
 use base64::Engine;
 use sha2::{Digest, Sha256};
 
+use self::view::{Bar, CallView, VertexView, View};
 use super::rows::side_by_side;
 use super::{Subject, wording};
-use crate::compare::explore::{Bar, CallView, Exploration, VertexView, explore};
-use crate::model::{Millis, Pair, Verdict};
-use crate::report::{Finding, Group, Role, Row, Side, WalkResult, fold, grouped};
-use crate::run::{Command, Run};
-use crate::text::{count, duration, shorten};
+use crate::model::{Address, Exploration, Millis, Pair, Role, Verdict, WalkResult};
+use crate::render::amounts::{count, duration};
+use crate::render::report::{Finding, Group, Row, Side, fold, grouped};
+use crate::text::shorten;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
@@ -34,19 +35,15 @@ struct Page<'a> {
     groups: Vec<Group<'a>>,
     footnotes: Vec<(&'static str, String)>,
     graph: layout::Drawing<'a>,
-    exploration: &'a Exploration<'a>,
+    exploration: &'a View<'a>,
 }
 
-pub(super) fn page(subject: &Subject<'_>) -> String {
-    let nothing = Command::default();
-    let (findings, commands) = match subject {
-        Subject::Comparison(report, runs) => (
-            &report.findings,
-            Pair { good: numbered(runs.good, report.shown.good), bad: numbered(runs.bad, report.shown.bad) },
-        ),
-        Subject::Summary(summary, run) => (&summary.findings, Pair { good: run.focus(), bad: run.focus() }),
+pub(super) fn page(subject: Subject<'_>, explored: &Exploration) -> askama::Result<String> {
+    let findings = match subject {
+        Subject::Comparison(report) => &report.findings,
+        Subject::Summary(summary) => &summary.findings,
     };
-    let exploration = explore(commands.map(|command| command.unwrap_or(&nothing)), findings.iter());
+    let exploration = View::new(explored, findings);
     let common = |answer, explanation, sides, warnings, walks| Page {
         answer,
         explanation,
@@ -58,18 +55,18 @@ pub(super) fn page(subject: &Subject<'_>) -> String {
         walks,
         groups: grouped(findings),
         footnotes: Vec::new(),
-        graph: layout::draw(&exploration.nodes, &exploration.edges),
+        graph: layout::draw(&exploration.nodes, &explored.edges),
         exploration: &exploration,
     };
     let page = match subject {
-        Subject::Summary(summary, _) => common(
+        Subject::Summary(summary) => common(
             summary.side.outcome.to_string(),
             summary.side.file.clone(),
             vec![("log", &summary.side)],
             &summary.warnings,
             &summary.walks,
         ),
-        Subject::Comparison(report, _) => {
+        Subject::Comparison(report) => {
             let hidden = (report.hidden > 0).then(|| ("ignored", count(report.hidden, "difference")));
             let missed = report.not_compared.iter().map(|missed| ("not compared", missed.clone()));
             Page {
@@ -92,11 +89,7 @@ pub(super) fn page(subject: &Subject<'_>) -> String {
             }
         }
     };
-    page.render().unwrap_or_default()
-}
-
-fn numbered(run: &Run, number: usize) -> Option<&Command> {
-    run.commands.iter().find(|command| command.number == number)
+    page.render()
 }
 
 impl<'a> Page<'a> {
@@ -149,7 +142,7 @@ impl<'a> Page<'a> {
 }
 
 /// The id of a vertex's panel, which is also its link.
-fn anchor(vertex: &str) -> String {
+fn anchor(vertex: &Address) -> String {
     let safe = |byte: u8| {
         if byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-') {
             char::from(byte).to_string()
@@ -157,7 +150,7 @@ fn anchor(vertex: &str) -> String {
             format!("~{byte:02x}")
         }
     };
-    format!("v-{}", vertex.bytes().map(safe).collect::<String>())
+    format!("v-{}", vertex.identity().bytes().map(safe).collect::<String>())
 }
 
 fn class(role: &Option<Role>) -> String {

@@ -1,13 +1,12 @@
 //! Singles out the vertex behind a crash. A dying provider fails everything in flight with the same error.
 
-use super::Blame;
-use crate::address::{self, Kind};
-use crate::model::{LineNumber, Walk};
+use super::{Blame, narrow};
+use crate::model::{Failure, FailureKind, Frame, Inference, LineNumber, Scope, VertexKind, Walk};
+use crate::providers;
 use crate::run::trace::{Reported, Trace, VertexId, VisitResult};
-use crate::run::{Cause, CauseKind};
 use crate::terraform::{Origin, Panic, knowledge, telling_frames};
 
-pub(super) fn cause(blame: &Blame<'_>, victims: &[&Reported]) -> Cause {
+pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
     let trace = blame.trace;
     let death = trace.problems.iter().find(|it| it.problem.origin == Origin::PluginDeath);
     let unlogged = Panic::default();
@@ -29,30 +28,28 @@ pub(super) fn cause(blame: &Blame<'_>, victims: &[&Reported]) -> Cause {
     } else {
         in_core_suspects(trace, panic, walk, line)
     };
-    let summary = match death {
-        _ if !panic.message.is_empty() => panic.message.clone(),
-        Some(death) => format!("the provider died ({})", death.problem.summary),
-        None if in_provider => "the provider stopped responding".to_owned(),
-        None => "Terraform panicked; the message went to the terminal only".to_owned(),
+    let (inference, summary) = match death {
+        _ if !panic.message.is_empty() => (None, panic.message.as_str()),
+        Some(death) => (Some(Inference::ProviderDied), death.problem.summary.as_str()),
+        None if in_provider => (Some(Inference::ProviderSilent), ""),
+        None => (Some(Inference::PanicNotLogged), ""),
     };
-    let mut cause = blame.cause(CauseKind::Crash, walk, line, &suspects, &summary);
-    let provider = panic.provider.as_deref().filter(|name| !name.is_empty()).map(|name| format!("provider.{name}"));
-    cause.vertex = cause.vertex.or(provider).or_else(|| death?.problem.vertex.clone());
-    let frames = telling_frames(&panic.frames, in_provider);
-    cause.stack = frames
-        .iter()
-        .map(|frame| (blame.normalizer.quote(frame.short_function()), blame.normalizer.quote(frame.short_file())))
-        .collect();
-    if let Some((function, _)) = cause.stack.first() {
-        cause.signature += &format!(" in {function}");
+    let mut failure = Failure {
+        inference,
+        summary: blame.quote(summary),
+        ..blame.failure(FailureKind::Crash, walk, line, &suspects)
+    };
+    if suspects.is_empty() {
+        let named = panic.provider.as_deref().filter(|name| !name.is_empty()).map(|name| blame.traced.provider(name));
+        failure.scope = Scope::from(named.or_else(|| Some(blame.named(death?.problem.vertex.as_ref()?))));
     }
-    cause
-}
-
-/// Keeps the suspects with the best score, unless that tells none from another.
-fn narrow<T: Ord>(suspects: &mut Vec<VertexId>, score: impl Fn(VertexId) -> T) {
-    let best = suspects.iter().map(|id| score(*id)).max();
-    suspects.retain(|id| Some(score(*id)) == best);
+    let frames = telling_frames(&panic.frames, in_provider).into_iter();
+    failure.stack = frames
+        .map(|frame| Frame { function: blame.quote(frame.short_function()), file: blame.quote(frame.short_file()) })
+        .collect();
+    failure.signature.summary = blame.essential(summary);
+    failure.signature.detail = failure.stack.first().map(|top| top.function.between("in ", "")).unwrap_or_default();
+    failure
 }
 
 fn in_provider_suspects(
@@ -73,12 +70,10 @@ fn in_provider_suspects(
     suspects.sort_unstable();
     suspects.dedup();
 
-    let resource_type = |id| address::resource_type(trace.address(id)).unwrap_or("");
-    let last_call = |id: VertexId| {
-        blame.calls_by_owner.get(&id)?.iter().map(|call| &trace.calls[*call]).rfind(|call| call.walk == walk)
-    };
+    let resource_type = |id| trace.resource_type(id).unwrap_or("");
+    let last_call = |id| blame.last_call(id, walk);
     narrow(&mut suspects, |id| !trace.vertices[id].is_parent && !resource_type(id).is_empty());
-    narrow(&mut suspects, |id| panic.provider.as_deref() == Some(knowledge::provider_of_type(resource_type(id))));
+    narrow(&mut suspects, |id| panic.provider.as_deref() == Some(providers::name_in_type(resource_type(id))));
     // The call that was unwinding is logged only at TRACE, and settles it.
     narrow(&mut suspects, |id| {
         trace.unwound_rpc.is_some() && last_call(id).is_some_and(|call| call.source.rpc == trace.unwound_rpc)
@@ -123,9 +118,7 @@ fn in_core_suspects(trace: &Trace, panic: &Panic, walk: Walk, line: LineNumber) 
     } else {
         visited.filter(|id| panic.message.contains(trace.address(*id))).collect()
     };
-    let kind = |id| {
-        if address::kind(trace.address(id)) == Kind::Data { Kind::Resource } else { address::kind(trace.address(id)) }
-    };
+    let kind = |id| if trace.kind(id).has_provider() { VertexKind::Resource } else { trace.kind(id) };
     narrow(&mut suspects, |id| panic.message.contains(trace.address(id)));
     narrow(&mut suspects, |id| Some(kind(id)) == knowledge::kind_in_stack(&panic.frames));
     if trace.tally.visits > 0 {

@@ -1,91 +1,72 @@
 //! Finds why a command did not succeed, by evidence and not by position, and what merely followed from it.
 
 mod crash;
+mod silent;
+mod unfinished;
 
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
 
-use super::capture::has_visits;
+use super::Call;
+use super::evidence::Traced;
 use super::trace::{Reported, Trace, VertexId, VisitResult};
-use super::{Call, Cause, CauseKind, Consequence};
-use crate::address::{self, Kind};
-use crate::model::{LineNumber, Outcome, Walk};
-use crate::normalize::{Normalizer, Strength, anonymous};
-use crate::terraform::http::body::error_code;
-use crate::terraform::{BACKEND, Mark, knowledge};
+use crate::mask::Strength;
+use crate::model::{
+    Address, Casualty, Ending, Failure, FailureKind, Fate, Inference, LineNumber, Scope, Signature, Text, Walk,
+};
+use crate::providers::http::body::error_code;
+use crate::redact::Safe;
+use crate::terraform::{Mark, Origin, knowledge};
 use crate::text::on_one_line;
 
 /// With fewer, two faults that happen to read alike are more likely than one fault.
 const FEWEST_ALIKE: usize = 3;
 
-pub(super) struct Blame<'a> {
+struct Blame<'a> {
+    traced: &'a Traced,
     trace: &'a Trace,
-    normalizer: &'a Normalizer,
     calls_by_owner: HashMap<VertexId, Vec<usize>>,
+    /// Those that failed or got no answer.
     unowned_calls: Vec<usize>,
 }
 
-pub(super) fn blame(
-    trace: &Trace,
-    normalizer: &Normalizer,
-    outcome: Outcome,
-    errors: &[Reported],
-) -> (Vec<Cause>, Vec<Consequence>) {
-    if outcome == Outcome::Succeeded {
+pub(super) fn blame(traced: &Traced, ending: Ending, errors: &[Reported]) -> (Vec<Failure>, Vec<Casualty>) {
+    if matches!(ending, Ending::Succeeded(_)) {
         return (Vec::new(), Vec::new());
     }
-    let blame = Blame::new(trace, normalizer);
-    let is_symptom = |error: &&Reported| match outcome {
-        Outcome::Crashed => {
-            knowledge::means_lost_provider(&error.problem.summary) || knowledge::means_cancelled(&error.problem.summary)
-        }
-        _ => {
-            trace.line_of(Mark::Interrupted).is_some_and(|line| error.line > line)
-                || knowledge::means_cancelled(&error.problem.summary) && trace.has(Mark::Interrupted)
+    let blame = Blame::new(traced);
+    let interrupt = traced.trace.line_of(Mark::Interrupted);
+    let is_symptom = |error: &&Reported| {
+        let is_cancelled = knowledge::means_cancelled(&error.problem.summary);
+        match ending {
+            Ending::Crashed => is_cancelled || knowledge::means_lost_provider(&error.problem.summary),
+            _ => interrupt.is_some_and(|line| is_cancelled || error.line > line),
         }
     };
     let (symptoms, real): (Vec<_>, Vec<_>) = errors.iter().partition(is_symptom);
 
-    let mut causes = match outcome {
-        Outcome::Crashed => vec![crash::cause(&blame, &symptoms)],
-        Outcome::Incomplete => vec![blame.unfinished(&symptoms)],
-        _ if real.is_empty() => vec![blame.silent_failure()],
+    let mut failures = match ending {
+        Ending::Crashed => vec![crash::failure(&blame, &symptoms)],
+        Ending::Incomplete(gap) => vec![unfinished::failure(&blame, gap, &symptoms)],
+        _ if real.is_empty() => vec![silent::failure(&blame)],
         _ => Vec::new(),
     };
-    causes.extend(fold_alike(trace, real.into_iter().map(|error| blame.error(error)).collect()));
+    failures.extend(fold_alike(real.into_iter().map(|error| blame.error(error))));
+    let fate = if ending == Ending::Crashed { Fate::FailedWithIt } else { Fate::StoppedWithIt };
+    let casualties = blame.casualties(&failures, &symptoms, fate);
+    (failures, casualties)
+}
 
-    let blamed: HashSet<_> = causes
-        .iter()
-        .flat_map(|cause| cause.vertex.iter().chain(&cause.alike).chain(&cause.candidates))
-        .map(|vertex| address::block(vertex).into_owned())
-        .chain(causes.iter().filter_map(|cause| cause.vertex.clone()))
-        .collect();
-    let reason = if outcome == Outcome::Crashed { "failed with it" } else { "was stopped with it" };
-    let victims = symptoms.iter().filter_map(|error| Some((error.vertex?, error.walk, error.line, reason)));
-    let skipped =
-        trace.vertices.values().enumerate().flat_map(|(id, vertex)| vertex.visits.iter().map(move |visit| (id, visit)));
-    let skipped = skipped
-        .filter(|(id, visit)| visit.result == VisitResult::Skipped && address::kind(trace.address(*id)).has_provider());
-    let mut seen = HashSet::default();
-    let consequences = victims
-        .chain(skipped.map(|(id, visit)| (id, visit.walk, visit.line, "was skipped")))
-        .filter(|(id, ..)| !blamed.contains(trace.address(*id)) && seen.insert(*id))
-        .map(|(id, walk, line, reason)| Consequence { vertex: trace.address(id).to_owned(), walk, line, reason });
-    let mut consequences: Vec<_> = consequences.collect();
-    // A block is skipped along with its instances, and they say more.
-    let blocks: HashSet<_> = consequences
-        .iter()
-        .filter(|it| it.vertex.contains('['))
-        .map(|it| address::block(&it.vertex).into_owned())
-        .collect();
-    consequences.retain(|it| !blocks.contains(&it.vertex));
-    consequences
-        .sort_by(|left, right| left.reason.cmp(right.reason).then_with(|| address::order(&left.vertex, &right.vertex)));
-    (causes, consequences)
+/// Keeps the suspects with the best score. A clue that fits all of them, or none, changes nothing.
+fn narrow<T: Ord>(suspects: &mut Vec<VertexId>, score: impl Fn(VertexId) -> T) {
+    let best = suspects.iter().map(|id| score(*id)).max();
+    suspects.retain(|id| Some(score(*id)) == best);
 }
 
 impl<'a> Blame<'a> {
-    fn new(trace: &'a Trace, normalizer: &'a Normalizer) -> Self {
-        let mut blame = Blame { trace, normalizer, calls_by_owner: HashMap::default(), unowned_calls: Vec::new() };
+    fn new(traced: &'a Traced) -> Self {
+        let trace = &traced.trace;
+        let mut blame = Blame { traced, trace, calls_by_owner: HashMap::default(), unowned_calls: Vec::new() };
         for (index, call) in trace.calls.iter().enumerate() {
             match call.owner {
                 Some(owner) => blame.calls_by_owner.entry(owner).or_default().push(index),
@@ -96,232 +77,146 @@ impl<'a> Blame<'a> {
         blame
     }
 
-    fn cause(&self, kind: CauseKind, walk: Walk, line: LineNumber, suspects: &[VertexId], summary: &str) -> Cause {
-        let addresses = suspects.iter().map(|id| self.trace.address(*id).to_owned());
-        let mut calls =
-            suspects.first().and_then(|vertex| self.calls_by_owner.get(vertex)).cloned().unwrap_or_default();
-        calls.retain(|call| self.trace.calls[*call].walk == walk);
-        Cause {
+    fn failure(&self, kind: FailureKind, walk: Walk, line: LineNumber, suspects: &[VertexId]) -> Failure {
+        let calls = suspects.first().and_then(|vertex| self.calls_by_owner.get(vertex)).into_iter().flatten();
+        Failure {
             kind,
             walk,
-            vertex: addresses.clone().next(),
-            candidates: if suspects.len() > 1 { addresses.collect() } else { Vec::new() },
+            scope: Scope::among(suspects.iter().map(|id| self.traced.address(*id)).collect()),
             line: Some(line),
-            summary: self.normalizer.quote(summary),
-            signature: self.signature(summary),
-            calls,
-            ..Cause::default()
+            exchanges: calls.copied().filter(|call| self.trace.calls[*call].walk == walk).collect(),
+            ..Failure::default()
         }
     }
 
-    fn signature(&self, text: &str) -> String {
-        anonymous(&self.normalizer.mask(&on_one_line(&self.normalizer.quote(text)), Strength::Line)).into_owned()
+    fn inferred(
+        &self,
+        kind: FailureKind,
+        walk: Walk,
+        line: LineNumber,
+        suspects: &[VertexId],
+        inference: Inference,
+    ) -> Failure {
+        Failure { inference: Some(inference), ..self.failure(kind, walk, line, suspects) }
     }
 
-    fn error(&self, error: &Reported) -> Cause {
+    fn quote(&self, raw: &str) -> Safe {
+        self.traced.normalizer.quote(raw)
+    }
+
+    /// A part of a signature.
+    fn essential(&self, raw: &str) -> Safe {
+        Text::anonymous(self.traced.normalizer.mask(self.quote(raw).map(on_one_line), Strength::Line))
+    }
+
+    /// An address that the log names without its being a vertex of the trace.
+    fn named(&self, raw: &str) -> Address {
+        Address::new(self.traced.normalizer.redactor.address(raw))
+    }
+
+    fn last_call(&self, vertex: VertexId, walk: Walk) -> Option<&'a Call> {
+        self.calls_by_owner.get(&vertex)?.iter().map(|call| &self.trace.calls[*call]).rfind(|call| call.walk == walk)
+    }
+
+    fn error(&self, error: &Reported) -> Failure {
         let problem = &error.problem;
-        let mut cause = self.cause(CauseKind::Error, error.walk, error.line, error.vertex.as_slice(), &problem.summary);
-        let message = format!("{} {}", problem.summary, problem.detail);
-        cause.signature = self.signature(&message);
-        cause.vertex = cause.vertex.or_else(|| problem.block.clone());
-        if let (None, Some(resource_type)) = (&cause.vertex, &problem.resource_type) {
-            cause.candidates = vec![format!("{resource_type}.*")];
+        let mut failure = self.failure(FailureKind::Error, error.walk, error.line, error.vertex.as_slice());
+        if error.vertex.is_none() {
+            let of_type = || Some(Scope::Type(self.quote(problem.resource_type.as_ref()?)));
+            failure.scope = problem
+                .block
+                .as_ref()
+                .map(|block| Scope::Vertex(self.named(block)))
+                .or_else(of_type)
+                .unwrap_or_default();
         }
-        let detail = self.normalizer.quote(&problem.detail);
-        cause.detail = problem
+        failure.summary = self.quote(&problem.summary);
+        failure.detail = problem
             .source
             .iter()
-            .map(|line| self.normalizer.quote(line))
-            .chain(detail.lines().map(str::to_owned))
+            .map(|line| self.quote(line))
+            .chain(self.quote(&problem.detail).split_lines())
             .collect();
+        failure.signature = Signature {
+            summary: self.essential(&problem.summary),
+            detail: self.essential(&problem.detail),
+            expression: self.essential(&problem.expression),
+            // A summary of several lines is printed as if all but the first were the detail.
+            is_joined: problem.origin != Origin::Shown
+                && (self.trace.tally.has_old_header || problem.summary.contains('\n')),
+        };
 
         // A call that nothing else ties to an instance belongs to the error that quotes it.
-        let is_quoted = |call: &Call| {
+        let message = format!("{} {}", problem.summary, problem.detail);
+        let is_its_own = |call: &Call| {
             let target = call.operation.rsplit(' ').next().unwrap_or("");
             let is_same_rpc = problem.rpc.is_some() && call.source.rpc == problem.rpc;
-            let is_possible =
-                error.vertex.is_none_or(|vertex| call.candidates.is_empty() || call.candidates.contains(&vertex));
-            is_same_rpc
-                || call.walk == error.walk
-                    && is_possible
-                    && (target.len() > 1 && message.contains(target)
-                        || error_code(&call.response).is_some_and(|code| message.contains(code)))
+            let is_possible = call.walk == error.walk
+                && error.vertex.is_none_or(|vertex| call.candidates.is_empty() || call.candidates.contains(&vertex));
+            let is_quoted = target.len() > 1 && message.contains(target)
+                || error_code(&call.response).is_some_and(|code| message.contains(code));
+            call.has_failed() && (is_same_rpc || is_possible && is_quoted)
         };
-        let unowned = self.unowned_calls.iter().rev().take(256).copied();
-        cause.calls.extend(
-            unowned
-                .filter(|call| self.trace.calls[*call].has_failed())
-                .find(|call| is_quoted(&self.trace.calls[*call])),
-        );
-        cause.calls.sort_unstable();
-        cause
+        let mut unowned = self.unowned_calls.iter().rev().take(256).copied();
+        failure.exchanges.extend(unowned.find(|call| is_its_own(&self.trace.calls[*call])));
+        failure.exchanges.sort_unstable();
+        failure
     }
 
-    /// The instances at work when the log ends, those with the strongest sign of being stuck first.
-    fn in_flight(&self, walk: Walk) -> Vec<VertexId> {
-        let trace = self.trace;
-        let visits =
-            trace.vertices.values().enumerate().filter_map(|(id, vertex)| Some((id, vertex, vertex.visit(walk)?)));
-        let mut running: Vec<_> = visits.filter(|(.., visit)| visit.is_in_flight()).collect();
-        // Without visits or text for the user nothing marks an end, but a dependent's start implies one.
-        if !has_visits(trace) && !trace.has_ui() {
-            let awaited: HashSet<_> =
-                running.iter().flat_map(|(id, ..)| trace.vertices[trace.block_of(*id)].references.keys()).collect();
-            running.retain(|(id, ..)| !awaited.contains(&trace.block_of(*id)));
-        }
-        let rank = |(id, vertex, visit): &(VertexId, &super::trace::Vertex, &super::trace::Visit)| {
-            let last_call = self.calls_by_owner.get(id).and_then(|calls| calls.last()).map(|call| &trace.calls[*call]);
-            (!vertex.is_parent, visit.is_busy, last_call.is_some_and(|call| call.is_unanswered() || call.has_failed()))
-        };
-        let best = running.iter().map(rank).max();
-        running.retain(|visit| Some(rank(visit)) == best);
-        running.sort_by_key(|(_, _, visit)| visit.busy_since.unwrap_or(visit.line));
-        running.into_iter().map(|(id, ..)| id).collect()
-    }
-
-    fn unfinished(&self, symptoms: &[&Reported]) -> Cause {
-        let (trace, walk) = (self.trace, self.trace.last_walk());
-        let mut suspects: Vec<_> = symptoms.iter().filter_map(|error| error.vertex).collect();
-        let mut seen = HashSet::default();
-        suspects.retain(|vertex| seen.insert(*vertex));
-        suspects.sort_by_key(|id| trace.vertices[*id].visit(walk).map(|visit| visit.busy_since.unwrap_or(visit.line)));
-        let interrupt = trace.line_of(Mark::Interrupted);
-        if let Some(line) = interrupt.filter(|_| suspects.is_empty()) {
-            let was_busy = |vertex: &super::trace::Vertex| {
-                vertex.visit(walk).is_some_and(|visit| visit.busy_since.is_some() && visit.covers(line))
-            };
-            suspects.extend(trace.leaves().filter(|(.., vertex)| was_busy(vertex)).map(|(id, ..)| id));
-        }
-        if suspects.is_empty() {
-            suspects = self.in_flight(walk);
-        }
-        if suspects.is_empty() {
-            suspects.extend(trace.waits.iter().filter(|(_, is_waiting)| !**is_waiting).map(|(id, _)| *id));
-        }
-
-        let began = suspects
-            .first()
-            .and_then(|id| trace.vertices[*id].visit(walk))
-            .map(|visit| visit.busy_since.unwrap_or(visit.line));
-        let mut cause = match (interrupt, began) {
-            (Some(line), _) => {
-                self.cause(CauseKind::Interrupt, walk, line, &suspects, "interrupted while it was running")
-            }
-            (None, began) if !suspects.is_empty() => self.cause(
-                CauseKind::Hang,
-                walk,
-                began.unwrap_or(trace.last_line),
-                &suspects,
-                "still running when the log ends",
-            ),
-            (None, _) => {
-                self.cause(CauseKind::Hang, walk, trace.last_line, &[], "the log ends before the command does")
-            }
-        };
-        let is_possible = |call: &Call| {
-            call.source.provider == BACKEND || suspects.first().is_none_or(|vertex| call.candidates.contains(vertex))
-        };
-        let mut unowned = self.unowned_calls.iter().rev().copied();
-        cause.calls.extend(unowned.find(|call| {
-            trace.calls[*call].is_unanswered() && trace.calls[*call].walk == walk && is_possible(&trace.calls[*call])
-        }));
-        cause.calls.sort_unstable();
-        let own = symptoms.iter().filter(|error| {
-            error.vertex == suspects.first().copied() && !knowledge::means_cancelled(&error.problem.summary)
+    fn casualties(&self, failures: &[Failure], symptoms: &[&Reported], fate: Fate) -> Vec<Casualty> {
+        let involved = failures.iter().flat_map(|failure| failure.scope.vertices().iter().chain(&failure.alike));
+        let blamed: HashSet<_> =
+            involved.map(Address::block).chain(failures.iter().filter_map(|failure| failure.scope.vertex())).collect();
+        let victims = symptoms.iter().filter_map(|error| Some((error.vertex?, error.walk, error.line, fate)));
+        let instances =
+            self.trace.vertices.values().enumerate().filter(|(_, vertex)| vertex.layout.kind.has_provider());
+        let skipped = instances.flat_map(|(id, vertex)| {
+            let visits = vertex.visits.iter().filter(|visit| visit.result == VisitResult::Skipped);
+            visits.map(move |visit| (id, visit.walk, visit.line, Fate::Skipped))
         });
-        cause.detail = own
-            .map(|error| self.error(error))
-            .flat_map(|error| [vec![error.summary], error.detail])
-            .flatten()
+        let mut seen = HashSet::default();
+        let mut casualties: Vec<_> = victims
+            .chain(skipped)
+            .filter(|(id, ..)| !blamed.contains(&self.traced.addresses[*id]) && seen.insert(*id))
             .collect();
-        cause
-    }
-
-    /// From 0.14 to 1.0 a failed vertex logs no error: it ends like any other, and what depends on it is skipped.
-    fn silent_failure(&self) -> Cause {
-        let (trace, walk) = (self.trace, self.trace.last_walk());
-        if let Some((line, _)) = trace.marks.get(&Mark::Declined) {
-            return self.cause(CauseKind::Error, Walk::Apply, *line, &[], "it was cancelled at the approval prompt");
-        }
-        let with_ending = |ending| {
-            let visits = trace
-                .vertices
-                .values()
-                .enumerate()
-                .filter(move |(_, vertex)| vertex.visit(walk).is_some_and(|visit| visit.result == ending));
-            visits.map(|(id, _)| trace.block_of(id)).collect::<HashSet<_>>()
-        };
-        let (skipped, failed_inside) = (with_ending(VisitResult::Skipped), with_ending(VisitResult::Failed));
-        let ran: Vec<_> = trace
-            .leaves()
-            .filter_map(|(id, _, vertex)| {
-                vertex.visit(walk).and_then(|visit| visit.end_line.or(visit.busy_since)).map(|line| (id, line))
-            })
-            .collect();
-        let references = |block: VertexId| trace.vertices[block].references.keys().copied();
-        let awaited: HashSet<_> = skipped.iter().copied().flat_map(references).collect();
-        let cleared: HashSet<_> = ran
+        // A block is skipped along with its instances, and they say more.
+        let parents: HashSet<_> = casualties
             .iter()
-            .map(|(id, _)| trace.block_of(*id))
-            .filter(|block| !skipped.contains(block))
-            .flat_map(references)
+            .map(|(id, ..)| (*id, self.trace.block_of(*id)))
+            .filter(|(id, block)| id != block)
+            .map(|(_, block)| block)
             .collect();
-
-        let rank = |id: VertexId| {
-            let block = trace.block_of(id);
-            let is_tainted = trace.vertices[id].visit(walk).is_some_and(|visit| {
-                visit.result == VisitResult::Failed
-                    || visit.steps.iter().any(|step| knowledge::means_failure(trace.text(step.text)))
-            });
-            (
-                is_tainted,
-                failed_inside.contains(&block),
-                !cleared.contains(&block),
-                awaited.contains(&block),
-                address::kind(trace.address(id)) == Kind::Resource,
-            )
-        };
-        let best = ran
-            .iter()
-            .map(|(id, _)| rank(*id))
-            .max()
-            .filter(|(is_tainted, ..)| *is_tainted || !skipped.is_empty() || !failed_inside.is_empty());
-        let mut suspects: Vec<_> = ran.into_iter().filter(|(id, _)| Some(rank(*id)) == best).collect();
-        suspects.sort_by_key(|(_, end)| std::cmp::Reverse(*end));
-        let line = suspects.first().map_or(trace.last_line, |(_, end)| *end);
-        let suspects: Vec<_> = suspects.into_iter().map(|(id, _)| id).collect();
-        let mut cause = self.cause(
-            CauseKind::Error,
-            walk,
-            line,
-            &suspects,
-            "the log does not hold the error; Terraform printed it to the terminal only",
-        );
-        cause.signature.clear();
-        cause
+        casualties.retain(|(id, ..)| !parents.contains(id));
+        let casualty = |(id, walk, line, fate)| Casualty { vertex: self.traced.address(id), walk, line, fate };
+        let mut casualties: Vec<_> = casualties.into_iter().map(casualty).collect();
+        casualties
+            .sort_by(|left, right| left.fate.cmp(&right.fate).then_with(|| left.vertex.natural_order(&right.vertex)));
+        casualties
     }
 }
 
-/// Where many vertices fail for one reason, such as expired credentials, that is one cause.
-fn fold_alike(trace: &Trace, causes: Vec<Cause>) -> Vec<Cause> {
-    let mut groups: indexmap::IndexMap<String, Vec<Cause>> = indexmap::IndexMap::new();
-    for cause in causes {
-        let refusal = cause.calls.last().map(|call| &trace.calls[*call]).filter(|call| call.has_failed());
-        groups.entry(refusal.map_or_else(|| cause.signature.clone(), Call::result)).or_default().push(cause);
+/// Where many vertices fail with the same words, as with expired credentials, that is one failure.
+fn fold_alike(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
+    let mut groups: IndexMap<_, Vec<Failure>> = IndexMap::new();
+    for failure in failures {
+        // Each vertex's message points at its own code. With no vertex, the code is all that tells two apart.
+        let Signature { summary, detail, expression, .. } = failure.signature.clone();
+        groups
+            .entry((summary, detail, failure.scope.vertex().is_none().then_some(expression)))
+            .or_default()
+            .push(failure);
     }
     let mut folded = Vec::new();
     for mut group in groups.into_values() {
-        let block = |cause: &Cause| cause.vertex.as_deref().map(|vertex| address::block(vertex).into_owned());
-        let are_siblings =
-            group.iter().all(|cause| block(cause) == block(&group[0]) && cause.signature == group[0].signature);
+        let are_siblings = group
+            .windows(2)
+            .all(|two| two[0].scope.vertex().map(Address::block) == two[1].scope.vertex().map(Address::block));
         if group.len() >= FEWEST_ALIKE || are_siblings {
-            group.sort_by(|left, right| {
-                address::order(left.vertex.as_deref().unwrap_or(""), right.vertex.as_deref().unwrap_or(""))
-            });
-            group[0].alike = group.drain(1..).filter_map(|cause| cause.vertex).collect();
+            group.sort_by(|left, right| Address::order(left.scope.vertex(), right.scope.vertex()));
+            group[0].alike = group.drain(1..).filter_map(|failure| failure.scope.vertex().cloned()).collect();
         }
         folded.append(&mut group);
     }
-    folded.sort_by_key(|cause| (cause.vertex.is_none(), cause.line));
+    folded.sort_by_key(|failure| (failure.scope.vertex().is_none(), failure.line));
     folded
 }

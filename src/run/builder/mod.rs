@@ -5,10 +5,9 @@ mod vertices;
 
 use self::names::Names;
 use super::trace::{ProviderStep, Reported, Step, TextId, Trace, WalkSpan};
-use crate::address;
 use crate::model::{Level, LineNumber, Millis, Walk};
+use crate::providers::http::Message;
 use crate::record::{Clock, Record};
-use crate::terraform::http::Message;
 use crate::terraform::{Event, Mark, Origin, Owner, Problem, Sink, WalkSign, knowledge, spelling};
 
 /// A report quotes only the start of a line, and providers log whole documents on one.
@@ -237,7 +236,7 @@ impl Builder {
         let vertex = match owner {
             Owner::Vertex(name) => self.names.resolve(name, &mut self.draft.trace).vertex(),
             Owner::Named => {
-                let words = address::split_outside_keys(text, b' ').take(16).filter(|word| word.contains('.'));
+                let words = crate::text::split_outside_keys(text, b' ').take(16).filter(|word| word.contains('.'));
                 words
                     .map(|word| word.trim_end_matches([':', ',']))
                     .find_map(|word| self.names.known(word, &self.draft.trace))

@@ -2,14 +2,14 @@
 
 use foldhash::HashMap;
 
-use crate::address;
+use crate::model::Layout;
 use crate::run::trace::{Trace, Vertex, VertexId};
-use crate::terraform::spelling::{self, Role, Spelling};
+use crate::terraform::spelling::{self, NodeRole, Spelling};
 use crate::terraform::{Attribute, ValueSource};
 
 #[derive(Clone, Copy)]
 pub(super) enum Resolved {
-    Vertex { id: VertexId, block: VertexId, role: Role },
+    Vertex { id: VertexId, block: VertexId, role: NodeRole },
     Root,
     Bookkeeping,
 }
@@ -41,8 +41,8 @@ impl Names {
         }
         let resolved = match spelling::canonical(name) {
             Spelling::Vertex(address, role) => {
-                let block = self.add(&address::block(&address), trace);
-                Resolved::Vertex { id: self.add(&address, trace), block, role }
+                let id = self.add(&address, trace);
+                Resolved::Vertex { id, block: trace.block_of(id), role }
             }
             Spelling::Root => Resolved::Root,
             Spelling::Bookkeeping => Resolved::Bookkeeping,
@@ -88,10 +88,15 @@ impl Names {
 
     fn add(&mut self, address: &str, trace: &mut Trace) -> VertexId {
         trace.vertices.get_index_of(address).unwrap_or_else(|| {
-            let id = trace.vertices.insert_full(address.to_owned(), Vertex::default()).0;
+            let layout = Layout::of(address);
+            let block = (!layout.is_block()).then(|| self.add(&layout.rekeyed(address, ""), trace));
+            let id = trace.vertices.len();
             if trace.tally.has_old_header && address.starts_with("module.") {
-                self.by_local_part.entry(address::local_part(address).into()).or_default().push(id);
+                self.by_local_part.entry(layout.local_part(address).into()).or_default().push(id);
             }
+            trace
+                .vertices
+                .insert(address.to_owned(), Vertex { layout, block: block.unwrap_or(id), ..Vertex::default() });
             id
         })
     }

@@ -2,10 +2,9 @@
 
 use super::Builder;
 use super::names::Resolved;
-use crate::address;
-use crate::model::{Action, LineNumber, Walk};
+use crate::model::{Action, LineNumber, VertexKind, Walk};
 use crate::run::trace::{VertexId, Visit, VisitResult};
-use crate::terraform::spelling::{self, Role};
+use crate::terraform::spelling::{self, NodeRole};
 use crate::terraform::{Attribute, PlanSource, Progress, ValueSource};
 
 impl Builder {
@@ -147,14 +146,16 @@ impl Builder {
         // Only a log without visits needs this to tell how it ended.
         if trace.last_walk().phase() == Walk::Apply
             && trace.tally.visits == 0
-            && let Resolved::Vertex { id, role: Role::Itself | Role::Destroy, .. } = self.names.resolve(name, trace)
+            && let Resolved::Vertex { id, role: NodeRole::Itself | NodeRole::Destroy, .. } =
+                self.names.resolve(name, trace)
         {
-            trace.vertices[id].is_to_be_applied = address::kind(trace.address(id)) == address::Kind::Resource;
+            trace.vertices[id].is_to_be_applied = trace.kind(id) == VertexKind::Resource;
         }
         if is_apply_graph || is_init_graph && list.is_empty() {
             return;
         }
-        let Resolved::Vertex { id, block, role: Role::Itself | Role::Parent } = self.names.resolve(name, trace) else {
+        let Resolved::Vertex { id, block, role: NodeRole::Itself | NodeRole::Parent } = self.names.resolve(name, trace)
+        else {
             return;
         };
         for target in spelling::referenced_names(list) {

@@ -1,154 +1,138 @@
 //! Turns a trace into facts.
 
 mod calls;
-mod graph;
+mod influence;
 mod values;
 
 use std::collections::BTreeMap;
 
-use self::graph::Graph;
-pub(crate) use self::values::{BEFORE, is_within};
+use self::influence::Influence;
+use super::evidence::Traced;
+use super::problems;
 use super::trace::{Trace, Vertex, VertexId};
-use super::{Aspect, Fact, Facts, Key, Value, problems};
-use crate::address::{self, Kind};
-use crate::model::{Action, LineNumber, Walk};
-use crate::normalize::{Normalizer, Strength};
+use crate::mask::{Normalizer, Strength};
+use crate::model::{
+    Action, Address, Aspect, Content, Exchange, Fact, Facts, Key, Level, LineNumber, Path, Subject, Value,
+};
+use crate::model::{VertexKind, Walk};
 use crate::terraform::{Mark, Origin, PlanSource, ValueSource, knowledge};
 use crate::text::on_one_line;
 
 struct Gatherer<'a> {
     trace: &'a Trace,
     normalizer: &'a Normalizer,
-    graph: Graph,
+    addresses: &'a [Address],
+    /// By block.
+    influences: Vec<Influence>,
+    has_edges: bool,
     /// The plan that this command applies, if the log holds it.
     plan: Option<&'a Facts>,
     items: Vec<(Key, Fact)>,
 }
 
-pub(super) fn facts(trace: &Trace, normalizer: &Normalizer, plan: Option<&Facts>) -> Facts {
-    let mut gatherer = Gatherer { trace, normalizer, graph: Graph::new(trace), plan, items: Vec::new() };
-    for (id, (address, vertex)) in trace.vertices.iter().enumerate() {
-        gatherer.structure(id, address, vertex);
+pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
+    let Traced { trace, normalizer, addresses } = traced;
+    let has_edges = trace.vertices.values().any(|vertex| !vertex.references.is_empty());
+    let influences = influence::influences(trace);
+    let mut gatherer = Gatherer { trace, normalizer, addresses, influences, has_edges, plan, items: Vec::new() };
+    for (id, vertex) in trace.vertices.values().enumerate() {
+        gatherer.structure(id, vertex);
         if !vertex.is_parent {
-            gatherer.actions(address, vertex);
-            gatherer.values(id, address, vertex);
+            gatherer.actions(id, vertex);
+            gatherer.logged_drift(id, vertex);
+            gatherer.values(id, vertex);
         }
     }
     gatherer.warnings();
-    let calls = calls::gather(&gatherer);
+    let calls = calls::gather(&gatherer, exchanges);
     Facts { witnessed: BTreeMap::new(), items: gatherer.items.into_iter().rev().collect(), calls }
 }
 
 impl Gatherer<'_> {
-    fn add(&mut self, vertex: &str, aspect: Aspect, name: &str, value: Value, walk: Walk, line: LineNumber) {
-        let key = Key { vertex: vertex.to_owned(), aspect, name: name.to_owned() };
-        self.items.push((key, Fact { value, walk, line: Some(line), about: None }));
+    fn add(&mut self, id: VertexId, aspect: Aspect, subject: Subject, fact: Fact) {
+        self.items.push((Key::new(&self.addresses[id], aspect, subject), fact));
     }
 
     fn apply_walk(&self) -> Walk {
         self.trace.span(Walk::Apply).map_or(Walk::Apply, |span| span.walk)
     }
 
-    fn structure(&mut self, id: VertexId, address: &str, vertex: &Vertex) {
-        let present = || Value::Known(String::new());
-        let (kind, is_block) = (address::kind(address), !address.contains('['));
-        let is_root_output = kind == Kind::Output && !address.starts_with("module.");
-        let seen = vertex
-            .visits
-            .iter()
-            .find(|visit| visit.walk.phase() == Walk::Plan)
-            .or(vertex.visits.first())
-            .map(|visit| visit.line);
-        let line = vertex.planned.map(|(.., line)| line).or(seen);
-        match line {
-            Some(line) if (kind.has_provider() || is_root_output) && !vertex.is_parent => {
-                self.add(address, Aspect::Exists, "", present(), Walk::Plan, line)
+    fn structure(&mut self, id: VertexId, vertex: &Vertex) {
+        let present = |walk, line: LineNumber| Fact::new(Content::Present, walk, Some(line));
+        let (layout, kind) = (&vertex.layout, vertex.layout.kind);
+        let planning = vertex.visits.iter().find(|visit| visit.walk.phase() == Walk::Plan);
+        let seen = planning.or(vertex.visits.first()).map(|visit| visit.line);
+        match vertex.planned.map(|(.., line)| line).or(seen) {
+            Some(line) if (kind.has_provider() || layout.is_root_output()) && !vertex.is_parent => {
+                self.add(id, Aspect::Exists, Subject::Itself, present(Walk::Plan, line));
             }
-            Some(line) if is_block && !kind.has_provider() && kind != Kind::Provider => {
-                self.add(address, Aspect::Declared, "", present(), Walk::Validate, line)
+            Some(line) if layout.is_block() && !kind.has_provider() && kind != VertexKind::Provider => {
+                self.add(id, Aspect::Declared, Subject::Itself, present(Walk::Validate, line));
             }
             _ => {}
         }
-        if is_block && (kind.has_provider() || is_root_output || kind == Kind::Module) {
-            let walk =
-                self.trace.walks.iter().map(|span| span.walk).find(|walk| *walk > Walk::Input).unwrap_or(Walk::Plan);
-            for (target, line) in self.graph.dependencies(id).to_vec() {
-                let target = self.trace.address(target);
-                let is_about_module = kind == Kind::Module || address::kind(target) == Kind::Module;
-                self.add(
-                    address,
-                    if is_about_module { Aspect::Declared } else { Aspect::DependsOn },
-                    target,
-                    present(),
-                    walk,
-                    line,
-                );
+        let has_dependencies = |kind: VertexKind| !matches!(kind, VertexKind::Provider | VertexKind::Other);
+        let walk = self.trace.walks.iter().map(|span| span.walk).find(|walk| *walk > Walk::Input).unwrap_or(Walk::Plan);
+        for (&target, &line) in vertex.references.iter().filter(|_| has_dependencies(kind)) {
+            // A variable or a local that refers to nothing leads nowhere.
+            let is_dead_end = self.trace.kind(target).passes_on() && self.trace.vertices[target].references.is_empty();
+            if has_dependencies(self.trace.kind(target)) && !is_dead_end {
+                self.add(id, Aspect::DependsOn, Subject::Vertex(self.addresses[target].clone()), present(walk, line));
             }
         }
     }
 
-    fn actions(&mut self, address: &str, vertex: &Vertex) {
-        let kind = address::kind(address);
-        match vertex.planned {
-            None | Some((Action::Nothing, ..)) => {}
+    fn actions(&mut self, id: VertexId, vertex: &Vertex) {
+        let is_resource = vertex.layout.kind == VertexKind::Resource;
+        if let Some((action, source, line)) = vertex.planned.filter(|(action, ..)| *action != Action::Nothing) {
+            let hides_order = source == PlanSource::Shown
+                && (self.trace.has(Mark::MachineUi) || vertex.attributes.contains_key(&ValueSource::FlatPlan));
+            let action = if action.replaces() && hides_order { Action::ReplaceInEitherOrder } else { action };
             // Releases disagree about what they record for a data source that is read or dropped during the plan.
-            Some((action, source, _))
-                if kind != Kind::Resource
-                    && (action != Action::Read
-                        || source == PlanSource::Recorded
-                        || !self.is_read_late(vertex, source)) => {}
-            Some((action, source, line)) if action.replaces() => {
-                let hides_order = source == PlanSource::Shown
-                    && (self.trace.has(Mark::MachineUi) || vertex.attributes.contains_key(&ValueSource::FlatPlan));
-                let order = if action == Action::Replace { "delete first" } else { "create first" };
-                self.add(address, Aspect::Planned, "", Value::Known(Action::Replace.to_string()), Walk::Plan, line);
+            if is_resource || action == Action::Read && self.is_read_late(vertex, source) {
                 self.add(
-                    address,
+                    id,
                     Aspect::Planned,
-                    "order",
-                    if hides_order { Value::Unknown } else { Value::Known(order.to_owned()) },
-                    Walk::Plan,
-                    line,
+                    Subject::Itself,
+                    Fact::new(Content::Action(action), Walk::Plan, Some(line)),
                 );
             }
-            Some((action, _, line)) => {
-                self.add(address, Aspect::Planned, "", Value::Known(action.to_string()), Walk::Plan, line)
-            }
         }
 
-        let applied: Vec<_> = vertex.applied.iter().map(|(action, _)| *action).collect();
-        let action = match applied[..] {
-            [Some(Action::Delete), Some(Action::Create)] => Some(Action::Replace),
-            [Some(Action::Create), Some(Action::Delete)] => Some(Action::ReplaceCreateFirst),
-            [first, ..] => first,
-            [] => None,
+        let Some((first, line)) = vertex.applied.first().filter(|_| is_resource) else { return };
+        let action = match vertex.applied[..] {
+            [(Some(Action::Delete), _), (Some(Action::Create), _)] => Some(Action::Replace),
+            [(Some(Action::Create), _), (Some(Action::Delete), _)] => Some(Action::ReplaceCreateFirst),
+            _ => *first,
         };
-        if let Some((_, line)) = vertex.applied.first().filter(|_| kind == Kind::Resource) {
-            self.add(
-                address,
-                Aspect::Applied,
-                "",
-                action.map_or(Value::Unknown, |action| Value::Known(action.to_string())),
-                self.apply_walk(),
-                *line,
-            );
-        }
-
-        for visit in vertex.visits.iter().filter(|visit| visit.walk.phase() == Walk::Plan) {
-            for step in visit.steps.iter().filter(|step| step.level >= Some(crate::model::Level::Warn)) {
-                for (name, change) in knowledge::drifted_attributes(self.trace.text(step.text)) {
-                    let change = self.normalizer.mask(&self.normalizer.redactor.field(name, change), Strength::Line);
-                    self.add(address, Aspect::Drift, name, Value::Known(change), Walk::Plan, step.line);
-                }
-            }
-        }
+        let content = action.map_or(Content::Value(Value::Unknown), Content::Action);
+        self.add(id, Aspect::Applied, Subject::Itself, Fact::new(content, self.apply_walk(), Some(*line)));
     }
 
     /// 0.13 lists a read that it has already done.
     fn is_read_late(&self, vertex: &Vertex, source: PlanSource) -> bool {
-        source == PlanSource::Shown
-            || !self.trace.tally.has_old_header
-            || vertex.visit(Walk::Apply).is_some_and(|visit| visit.busy_since.is_some())
+        match source {
+            PlanSource::Recorded => false,
+            PlanSource::Shown => true,
+            PlanSource::Listed => {
+                !self.trace.tally.has_old_header
+                    || vertex.visit(Walk::Apply).is_some_and(|visit| visit.busy_since.is_some())
+            }
+        }
+    }
+
+    fn logged_drift(&mut self, id: VertexId, vertex: &Vertex) {
+        let (trace, normalizer) = (self.trace, self.normalizer);
+        let steps =
+            vertex.visits.iter().filter(|visit| visit.walk.phase() == Walk::Plan).flat_map(|visit| &visit.steps);
+        for step in steps.filter(|step| step.level >= Some(Level::Warn)) {
+            for (name, change) in knowledge::drifted_attributes(trace.text(step.text)) {
+                let change =
+                    Value::Untyped(normalizer.mask(normalizer.redactor.field(name, change), Strength::Line).into());
+                let subject = Subject::Path(Path::spelled(normalizer.quote(name)));
+                self.add(id, Aspect::Drift, subject, Fact::new(Content::Value(change), Walk::Plan, Some(step.line)));
+            }
+        }
     }
 
     /// Terraform shows one of several like warnings and counts the rest, so they are compared by their summary alone.
@@ -165,23 +149,21 @@ impl Gatherer<'_> {
         let mut seen = foldhash::HashSet::default();
         for warning in warnings.filter(|it| seen.insert((it.problem.origin == Origin::Provider, &it.problem.summary))) {
             let (problem, vertex) = (&warning.problem, problems::placed(trace, warning.clone()).vertex);
-            let is_of_type = |address: &&str| {
-                address::resource_type(address).is_some_and(|name| Some(name) == problem.resource_type.as_deref())
+            let of_type = || {
+                let ids = trace.leaves().map(|(id, ..)| id).filter(|_| problem.resource_type.is_some());
+                ids.filter(|id| trace.resource_type(*id) == problem.resource_type.as_deref())
+                    .min_by_key(|id| trace.address(*id))
             };
-            let of_type = || trace.leaves().map(|(_, address, _)| address).filter(is_of_type).min();
-            let about = vertex
-                .map(|vertex| trace.address(vertex))
-                .or_else(of_type)
-                .map(|vertex| address::block(vertex).into_owned());
+            let about = vertex.or_else(of_type).map(|vertex| self.addresses[vertex].block().clone());
             // Warnings are printed at the end, whichever walk raised them.
             let walk = first_logged.get(problem.summary.as_str()).copied().unwrap_or(warning.walk.min(Walk::Plan));
             let key = Key {
-                vertex: String::new(),
+                vertex: None,
                 aspect: if problem.origin == Origin::Provider { Aspect::LoggedWarning } else { Aspect::Warning },
-                name: self.normalizer.normalize(&problem.summary, Strength::Line),
+                subject: Subject::Title(self.normalizer.normalize(&problem.summary, Strength::Line)),
             };
-            let value = Value::Known(self.normalizer.normalize(&on_one_line(&problem.detail), Strength::Line));
-            self.items.push((key, Fact { value, walk, line: Some(warning.line), about }));
+            let detail = Value::String(self.normalizer.normalize(&on_one_line(&problem.detail), Strength::Line).into());
+            self.items.push((key, Fact { about, ..Fact::new(Content::Value(detail), walk, Some(warning.line)) }));
         }
     }
 }

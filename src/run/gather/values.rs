@@ -1,206 +1,161 @@
 //! Attributes, outputs and data source results, without what was generated in them.
 
-use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use indexmap::IndexMap;
 
-use super::Gatherer;
-use super::graph::Influence;
-use crate::address::{self, Kind};
-use crate::model::{Action, LineNumber, Walk};
-use crate::normalize::{Strength, anonymous};
-use crate::redact::SECRET;
+use super::{Gatherer, Influence};
+use crate::mask::Strength;
+use crate::model::{Action, Aspect, Content, Doubt, Fact, LineNumber, Path, Piece, Subject, Value, VertexKind, Walk};
+use crate::redact::Safe;
 use crate::run::trace::{Vertex, VertexId};
-use crate::run::{Aspect, Value};
-use crate::terraform::{After, Attribute, PlanSource, ValueSource};
+use crate::terraform::{After, Attribute, PlanSource, Printed, ValueSource};
 use crate::text::is_number;
 use crate::text::token::{is_opaque, tokens};
 
-/// Follows an attribute's path in the name of the fact that holds its value before the change.
-pub(crate) const BEFORE: &str = " (before)";
-
 impl Gatherer<'_> {
-    pub(super) fn values(&mut self, id: VertexId, address: &str, vertex: &Vertex) {
-        let influence = self.graph.influence(self.trace.block_of(id));
-        let listed = |source| vertex.attributes.get(&source).map(Vec::as_slice);
-        match address::kind(address) {
-            Kind::Output => {
-                // A destroy only repeats the old values, and nothing in its log says which of them were generated.
-                let is_destroy = self.trace.name == "destroy" || self.trace.last_walk() == Walk::Destroy;
-                let planned = listed(ValueSource::Plan).filter(|_| !is_destroy).unwrap_or_default();
-                self.attributes(address, Aspect::PlannedOutput, planned, Walk::Plan, Influence::default());
-                let start = self.items.len();
-                let was_planned = !planned.is_empty()
-                    || self.plan.is_some_and(|plan| plan.of(address, Aspect::PlannedOutput).next().is_some());
-                // With no edges in the log, any output may be built from generated values.
-                let influence = Influence { is_derived: influence.is_derived || !self.graph.has_edges, ..influence };
-                self.attributes(
-                    address,
-                    Aspect::Output,
-                    listed(ValueSource::FinalOutput).unwrap_or_default(),
-                    self.apply_walk(),
-                    influence,
-                );
-                if was_planned {
-                    self.forget_unplanned(address, planned, start);
-                }
+    pub(super) fn values(&mut self, id: VertexId, vertex: &Vertex) {
+        let influence = self.influences[vertex.block];
+        if vertex.layout.kind == VertexKind::Output {
+            return self.output(id, vertex, influence);
+        }
+        match vertex.attributes.iter().next_back() {
+            Some((ValueSource::Applying, attributes)) => {
+                let influence = Influence { is_derived: influence.is_derived || self.trace.is_tail(), ..influence };
+                self.attributes(id, Aspect::Attribute, attributes, self.apply_walk(), influence);
             }
-            kind => {
-                if let Some((source, attributes)) = vertex.attributes.iter().next_back() {
-                    let is_planned = *source != ValueSource::Applying;
-                    let (walk, influence) = if is_planned {
-                        (Walk::Plan, Influence { is_derived: influence.is_stale, ..Influence::default() })
-                    } else {
-                        (
-                            self.apply_walk(),
-                            Influence { is_derived: influence.is_derived || self.trace.is_tail(), ..influence },
-                        )
-                    };
-                    self.attributes(address, Aspect::Attribute, attributes, walk, influence);
-                }
-                if let Some((result, line)) = vertex.new_id.as_ref().filter(|_| kind == Kind::Data) {
-                    // Many data sources use a checksum of their arguments, the time or the account as their id.
-                    let is_telling = !is_number(result) && !influence.is_derived;
-                    let value = if is_telling { self.value(result, "", Strength::Configured) } else { Value::Unknown };
-                    let is_deferred = self.trace.span(Walk::Plan).is_none()
-                        || matches!(vertex.planned, Some((Action::Read, PlanSource::Shown, _)));
-                    self.add(
-                        address,
-                        Aspect::Result,
-                        "id",
-                        value,
-                        if is_deferred { self.apply_walk() } else { Walk::Plan },
-                        *line,
-                    );
-                }
+            Some((_, attributes)) => {
+                let influence = Influence { is_derived: influence.is_stale, ..Influence::default() };
+                self.attributes(id, Aspect::Attribute, attributes, Walk::Plan, influence);
+            }
+            None => {}
+        }
+        if let Some((result, line)) = vertex.new_id.as_ref().filter(|_| vertex.layout.kind == VertexKind::Data) {
+            // Many data sources use a checksum of their arguments, the time or the account as their id.
+            let is_telling = !is_number(result) && !influence.is_derived;
+            let value = if is_telling { Printed::String(result.clone()) } else { Printed::Unknown };
+            let is_deferred = self.trace.span(Walk::Plan).is_none()
+                || matches!(vertex.planned, Some((Action::Read, PlanSource::Shown, _)));
+            let walk = if is_deferred { self.apply_walk() } else { Walk::Plan };
+            let fact = Fact::new(Content::Value(self.masked(&value, "", Strength::Configured)), walk, Some(*line));
+            self.add(id, Aspect::Result, Subject::Path(Path::spelled(Safe::fixed("id"))), fact);
+        }
+    }
+
+    fn output(&mut self, id: VertexId, vertex: &Vertex, influence: Influence) {
+        let listed = |source| vertex.attributes.get(&source).map_or(&[][..], Vec::as_slice);
+        // A destroy only repeats the old values, and nothing in its log says which of them were generated.
+        let is_destroy = self.trace.name == "destroy" || self.trace.last_walk() == Walk::Destroy;
+        let planned_from = self.items.len();
+        let planned = if is_destroy { &[] } else { listed(ValueSource::Plan) };
+        self.attributes(id, Aspect::PlannedOutput, planned, Walk::Plan, Influence::default());
+
+        let final_from = self.items.len();
+        // With no edges in the log, any output may be built from generated values.
+        let influence = Influence { is_derived: influence.is_derived || !self.has_edges, ..influence };
+        self.attributes(id, Aspect::Output, listed(ValueSource::FinalOutput), self.apply_walk(), influence);
+
+        // What was unknown at plan time is generated, whatever it turned out to be.
+        let (earlier, finals) = self.items.split_at_mut(final_from);
+        let saved = self.plan.into_iter().flat_map(|plan| plan.of(&self.addresses[id], Aspect::PlannedOutput));
+        let planned = earlier[planned_from..].iter().map(|(key, fact)| (key, fact)).chain(saved);
+        let unknown: foldhash::HashSet<_> = planned
+            .filter(|(_, fact)| fact.value().is_some_and(has_unknown))
+            .filter_map(|(key, _)| key.path())
+            .collect();
+        for (key, fact) in finals.iter_mut().filter(|_| !unknown.is_empty()) {
+            if let Some(path) = key.path().and_then(|path| path.ancestors().find(|path| unknown.contains(path))) {
+                let is_whole = key.path() == Some(&path) && !matches!(fact.value(), Some(Value::List(_)));
+                let unmasked = fact.value().filter(|_| is_whole).map(|value| (Doubt::UnknownInPlan, value.clone()));
+                (key.subject, fact.content) = (Subject::Path(path), Content::Value(Value::Unknown));
+                fact.more.get_or_insert_default().unmasked = unmasked;
             }
         }
     }
 
-    /// What was unknown at plan time is generated, whatever it turned out to be.
-    fn forget_unplanned(&mut self, address: &str, planned: &[Attribute], start: usize) {
-        let earlier = self.plan.into_iter().flat_map(|plan| plan.of(address, Aspect::PlannedOutput));
-        let earlier = earlier.filter(|(_, fact)| fact.value == Value::Unknown).map(|(key, _)| key.name.as_str());
-        let unknown: Vec<_> =
-            planned.iter().filter(|it| it.after == After::Unknown).map(|it| it.path.as_str()).chain(earlier).collect();
-        for (key, fact) in &mut self.items[start..] {
-            if let Some(path) = unknown.iter().find(|path| is_within(&key.name, path)) {
-                (key.name, fact.value) = ((*path).to_owned(), Value::Unknown);
-            }
-        }
-    }
-
-    fn attributes(
-        &mut self,
-        address: &str,
-        aspect: Aspect,
-        attributes: &[Attribute],
-        walk: Walk,
-        influence: Influence,
-    ) {
-        let mut lists: BTreeMap<&str, (LineNumber, Vec<Value>)> = BTreeMap::new();
+    fn attributes(&mut self, id: VertexId, aspect: Aspect, attributes: &[Attribute], walk: Walk, influence: Influence) {
+        let (trace, normalizer) = (self.trace, self.normalizer);
+        let masked_path = |path: &Path<String>| path.redacted(|raw| normalizer.normalize(raw, Strength::Configured));
+        let mut lists: IndexMap<&Path<String>, (LineNumber, Vec<Value>)> = IndexMap::new();
         for attribute in attributes {
-            let name = if attribute.path.is_empty() { address } else { &attribute.path };
+            let name =
+                if matches!(attribute.path.as_str(), "" | "[]") { trace.address(id) } else { attribute.path.as_str() };
+            let before = || attribute.before.as_ref().map(|before| self.masked(before, name, Strength::Derived));
             let value = match &attribute.after {
                 After::Unchanged => continue,
-                After::Unknown => Value::Unknown,
-                After::Sensitive => Value::Secret(SECRET.to_owned(), None),
-                After::Removed if attribute.before.is_none() => continue,
-                After::Removed if attribute.path.ends_with("[]") => Value::Known(format!(
-                    "- {}",
-                    self.value(attribute.before.as_deref().unwrap_or(""), name, Strength::Derived)
-                )),
-                After::Removed => Value::Known("null".to_owned()),
-                // Some releases print an empty value, and others leave it out.
-                After::Value(value) if value.is_empty() && attribute.before.is_none() && !attribute.path.is_empty() => {
-                    continue;
+                After::Removed if attribute.path.is_shared() => {
+                    Value::Removed(Box::new(before().unwrap_or(Value::Null)))
                 }
-                After::Value(value) => self.influenced(value, name, influence),
+                After::Removed => Value::Null,
+                After::Set(value) => self.influenced(value, name, influence),
             };
-            if attribute.path.contains("[]") {
+            if attribute.path.is_shared() {
                 lists.entry(&attribute.path).or_insert((attribute.line, Vec::new())).1.push(value);
                 continue;
             }
-            let path = self.normalizer.normalize(&attribute.path, Strength::Configured);
-            if let Some(before) =
-                attribute.before.as_deref().filter(|_| value.is_definite() && aspect != Aspect::PlannedOutput)
-            {
-                self.add(
-                    address,
-                    aspect,
-                    &format!("{path}{BEFORE}"),
-                    self.value(before, name, Strength::Derived),
-                    walk,
-                    attribute.line,
-                );
+            // An output's old value is not what the run did, but that it had one is.
+            let before = match aspect {
+                _ if value == Value::Unknown => None,
+                Aspect::PlannedOutput => attribute.before.as_ref().filter(|_| value.is_empty()).map(|_| Value::Unknown),
+                _ => before(),
+            };
+            let unmasked = self.before_directory_mask(attribute, name, &value).filter(|_| walk == Walk::Plan);
+            let mut fact = Fact::new(Content::Value(value), walk, Some(attribute.line)).with_before(before);
+            if unmasked.is_some() {
+                fact.more.get_or_insert_default().unmasked = unmasked;
             }
-            self.add(address, aspect, &path, value, walk, attribute.line);
+            self.add(id, aspect, Subject::Path(masked_path(&attribute.path)), fact);
         }
         for (path, (line, items)) in lists {
-            self.add(
-                address,
-                aspect,
-                &self.normalizer.normalize(path, Strength::Configured),
-                joined(items),
-                walk,
-                line,
-            );
+            let fact = Fact::new(Content::Value(list(items)), walk, Some(line));
+            self.add(id, aspect, Subject::Path(masked_path(path).list()), fact);
         }
     }
 
-    pub(super) fn influenced(&self, text: &str, name: &str, influence: Influence) -> Value {
-        match self.value(text, name, if influence.is_derived { Strength::Derived } else { Strength::Configured }) {
-            Value::Secret(..) if influence.has_secret => Value::Secret(SECRET.to_owned(), None),
-            _ if (influence.is_hidden || influence.is_derived && self.trace.is_tail()) && !is_plain(text) => {
-                Value::Unknown
-            }
-            value => value,
+    fn before_directory_mask(&self, attribute: &Attribute, name: &str, value: &Value) -> Option<(Doubt, Value)> {
+        let is_guessed = self.trace.working_directory.is_none() && value.text()?.shown.contains("‹dir›/");
+        let raw = attribute.new_text().filter(|_| is_guessed)?;
+        Some((Doubt::Directory, Value::String(self.normalizer.redactor.field(name, raw).into())))
+    }
+
+    pub(super) fn influenced(&self, value: &Printed, name: &str, influence: Influence) -> Value {
+        let masked =
+            self.masked(value, name, if influence.is_derived { Strength::Derived } else { Strength::Configured });
+        let may_hide_generated = influence.is_hidden || influence.is_derived && self.trace.is_tail();
+        match masked.text() {
+            Some(text) if influence.has_secret && text.digest.is_some() => masked.map(&|_| Safe::secret().into()),
+            Some(text) if may_hide_generated && !is_plain(&text.shown) => Value::Unknown,
+            _ => masked,
         }
     }
 
-    pub(super) fn value(&self, text: &str, name: &str, strength: Strength) -> Value {
-        // CI systems and people scrub values, and what is left cannot be compared.
-        if text.contains("***") || text.contains("REDACTED") {
-            return Value::Unknown;
-        }
-        let normalizer = self.normalizer;
-        let quoted = normalizer.redactor.field(name, text);
-        if !quoted.contains(SECRET) {
-            let masked = normalizer.mask(&quoted, strength);
-            // In a tail, an id may have been announced before the log begins.
-            let is_doubtful = self.trace.is_tail() && tokens(&masked).any(is_opaque);
-            return if is_doubtful { Value::Unknown } else { Value::Known(masked) };
-        }
-        let mut digest = DefaultHasher::new();
-        anonymous(&normalizer.mask(text, strength)).hash(&mut digest);
-        Value::Secret(normalizer.mask(&quoted, strength), Some(digest.finish()))
+    pub(super) fn masked(&self, value: &Printed, name: &str, strength: Strength) -> Value {
+        let masked = value.map(&|raw| self.normalizer.value(name, raw, strength));
+        // In a tail, an id may have been announced before the log begins.
+        let is_doubtful = self.trace.is_tail() && masked.text().is_some_and(|text| tokens(&text.shown).any(is_opaque));
+        if is_doubtful { Value::Unknown } else { masked }
     }
 }
 
-/// Whether `path` is `parent` or lies inside it.
-pub(crate) fn is_within(path: &str, parent: &str) -> bool {
-    let parent = parent.trim_end_matches("[]");
-    parent.is_empty()
-        || path.strip_prefix(parent).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[', ' ']))
-}
-
-/// Too small to be a generated value or a secret.
+/// Too small to be a generated value.
 pub(super) fn is_plain(text: &str) -> bool {
-    matches!(text, "true" | "false") || is_number(text) && text.len() <= 5
+    matches!(text, "" | "true" | "false") || is_number(text) && text.len() <= 5
 }
 
-/// A list as one value. A set of generated values is printed in their order, which differs from run to run.
-fn joined(mut items: Vec<Value>) -> Value {
-    if items.iter().any(|item| !item.is_definite()) {
-        items.retain(Value::is_definite);
-        if items.is_empty() {
-            return Value::Unknown;
+fn has_unknown(value: &Value) -> bool {
+    *value == Value::Unknown || matches!(value, Value::List(items) if items.contains(&Value::Unknown))
+}
+
+/// A set is printed in the order of its values, so neighbours that differ first in a generated part come in any order.
+fn list(mut items: Vec<Value>) -> Value {
+    fn before_mask(item: &Value) -> Option<(bool, &str)> {
+        let (is_removed, item) = if let Value::Removed(item) = item { (true, &**item) } else { (false, item) };
+        let mut pieces = item.text()?.pieces();
+        match pieces.next()? {
+            Piece::Literal(start) => pieces.next().map(|_| (is_removed, start)),
+            _ => Some((is_removed, "")),
         }
     }
-    if items.iter().any(|item| item.text().contains('‹')) {
-        items.sort();
-    }
-    let text = items.iter().map(Value::text).collect::<Vec<_>>().join(", ");
-    let mut digest = DefaultHasher::new();
-    items.hash(&mut digest);
-    if text.contains(SECRET) { Value::Secret(text, Some(digest.finish())) } else { Value::Known(text) }
+    items
+        .chunk_by_mut(|left, right| before_mask(left).is_some() && before_mask(left) == before_mask(right))
+        .for_each(<[_]>::sort);
+    Value::List(items)
 }

@@ -172,6 +172,8 @@ fn parse(lines: &[String]) -> Problem {
             in_snippet = true;
         } else if in_snippet && pattern!(r"^(?:[0-9]+:|[├│|]|Γö|\(source code not)").is_match(trimmed) {
             problem.block = problem.block.or_else(|| block_in(trimmed));
+            let code = trimmed.split_once(':').filter(|(number, _)| crate::text::is_number(number));
+            problem.expression.extend(code.map(|(_, code)| format!("{code}\n")));
             problem
                 .source
                 .extend((!trimmed.contains("───") && !trimmed.starts_with("|--")).then(|| format!("  {trimmed}")));

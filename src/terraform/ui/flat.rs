@@ -1,5 +1,6 @@
 //! The flat attribute lists of 0.11 and before: `  tags.Name: "old" => "new"`.
 
+use crate::model::{Path, Value};
 use crate::terraform::{After, Attribute, Event, Out, ValueSource};
 use crate::text::is_number;
 use crate::text::pattern;
@@ -37,15 +38,20 @@ impl Block {
         let before =
             found.get(2).map(|before| super::values::unquote(before.as_str())).filter(|before| !before.is_empty());
         let after = match super::values::unquote(&found[3]) {
-            value if value == "<computed>" || value.contains("${") => After::Unknown,
-            value if value == "<sensitive>" => After::Sensitive,
+            value if value == "<computed>" || value.contains("${") => After::Set(Value::Unknown),
+            value if value == "<sensitive>" => After::Set(Value::Sensitive),
             value if before.as_ref() == Some(&value) => After::Unchanged,
-            value => After::Value(value),
+            value => After::Set(Value::Untyped(value)),
         };
         // A count says something only when it is unknown.
         let counted = key.strip_suffix(".#").or_else(|| key.strip_suffix(".%"));
-        if counted.is_none() || after == After::Unknown {
-            self.attributes.push(Attribute { path: path_of(counted.unwrap_or(key)), before, after, line: out.line });
+        if counted.is_none() || after == After::Set(Value::Unknown) {
+            self.attributes.push(Attribute {
+                path: path_of(counted.unwrap_or(key)),
+                before: before.map(Value::Untyped),
+                after,
+                line: out.line,
+            });
         }
         true
     }
@@ -59,15 +65,15 @@ impl Block {
 }
 
 /// `network.0.uuid` as `network[0].uuid`. A set's hashes and a plain list's indexes become `[]`.
-fn path_of(key: &str) -> String {
-    let mut path = String::new();
-    let mut parts = key.split('.').peekable();
+fn path_of(key: &str) -> Path<String> {
+    let (mut path, mut parts) = (Path::default(), key.split('.').peekable());
     while let Some(part) = parts.next() {
-        match part.trim_start_matches('~') {
-            index if is_number(index) && (index.len() > 3 || parts.peek().is_none()) => path += "[]",
-            index if is_number(index) => path.extend(["[", index, "]"]),
-            _ => path.extend([if path.is_empty() { "" } else { "." }, part]),
-        }
+        let digits = Some(part.trim_start_matches('~')).filter(|digits| is_number(digits));
+        path = match digits.map(str::parse) {
+            Some(Ok(index @ ..1000)) if parts.peek().is_some() => path.index(index),
+            Some(_) => path.each(),
+            None => path.child(part),
+        };
     }
     path
 }

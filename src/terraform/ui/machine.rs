@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::{diagnostic, progress};
-use crate::model::Action;
-use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, Problem, ValueSource};
+use super::{diagnostic, progress, values};
+use crate::model::{Action, Path};
+use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, Printed, Problem, ValueSource};
 
 pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<'_>) {
     let text = |pointer: &str| message.pointer(pointer).and_then(Value::as_str);
@@ -38,6 +38,7 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
             out.emit(Event::Problem(diagnostic::named(Problem {
                 is_warning: field("/diagnostic/severity") == "warning",
                 is_laid_out: true,
+                expression: field("/diagnostic/snippet/code").to_owned(),
                 summary: field("/diagnostic/summary").to_owned(),
                 detail: field("/diagnostic/detail").trim_end().to_owned(),
                 vertex: text("/diagnostic/address").map(str::to_owned),
@@ -68,30 +69,34 @@ fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
     for (name, output) in outputs.as_object().into_iter().flatten().filter(|(_, output)| output.get("action").is_none())
     {
         let mut attributes = Vec::new();
-        let mut add = |path, after| attributes.push(Attribute { path, before: None, after, line: out.line });
+        let mut add =
+            |path, value| attributes.push(Attribute { path, before: None, after: After::Set(value), line: out.line });
         match output.get("value").filter(|_| output["sensitive"] != true) {
-            Some(value) => flatten(String::new(), value, &mut add),
-            None => add(String::new(), After::Sensitive),
+            Some(value) => flatten(Path::default(), value, &mut add),
+            None => add(Path::default(), Printed::Sensitive),
         }
         out.emit(Event::Attributes { vertex: &format!("output.{name}"), attributes, source: ValueSource::FinalOutput });
     }
 }
 
 /// The paths are those that the plain interface's values are given.
-fn flatten(path: String, value: &Value, add: &mut impl FnMut(String, After)) {
+fn flatten(path: Path<String>, value: &Value, add: &mut impl FnMut(Path<String>, Printed)) {
     match value {
-        Value::Object(map) => {
-            let dot = if path.is_empty() { "" } else { "." };
-            map.iter().for_each(|(key, value)| flatten(format!("{path}{dot}{key}"), value, add));
-        }
+        Value::Object(map) if map.is_empty() => add(path, Printed::EmptyMap),
+        Value::Object(map) => map.iter().for_each(|(key, value)| flatten(path.child(key), value, add)),
+        Value::Array(items) if items.is_empty() => add(path, Printed::List(Vec::new())),
         Value::Array(items) => {
-            for (index, item) in items.iter().enumerate() {
-                let index = if item.is_object() || item.is_array() { index.to_string() } else { String::new() };
-                flatten(format!("{path}[{index}]"), item, add);
+            let mut indexes = 0..;
+            for item in items {
+                let has_parts = item.as_object().is_some_and(|map| !map.is_empty()) || item.get(0).is_some();
+                let index = has_parts.then(|| indexes.next()).flatten();
+                flatten(index.map_or_else(|| path.each(), |index| path.index(index)), item, add);
             }
         }
-        Value::Null => add(path, After::Removed),
-        Value::String(text) => add(path, After::Value(text.trim_end_matches('\n').to_owned())),
-        other => add(path, After::Value(other.to_string())),
+        Value::Null => add(path, Printed::Null),
+        Value::Bool(flag) => add(path, Printed::Bool(*flag)),
+        Value::Number(number) => add(path, Printed::Number(number.to_string())),
+        Value::String(text) if text.contains('\n') => add(path, values::multi_line(text)),
+        Value::String(text) => add(path, Printed::String(text.clone())),
     }
 }

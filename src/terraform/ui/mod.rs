@@ -14,10 +14,10 @@ use aho_corasick::{AhoCorasick, MatchKind};
 pub(super) use self::diagnostic::opens_old_error;
 pub(super) use self::machine::read_machine_message;
 use super::{Event, Mark, Out, ValueSource, command};
-use crate::address::split_outside_keys;
-use crate::limits::Refusal;
+use crate::limits::LimitExceeded;
 use crate::text::begins;
 use crate::text::pattern;
+use crate::text::split_outside_keys;
 
 /// Whole lines that mark a stage, by how they start.
 const MARKS: &[(&str, Mark)] = &[
@@ -92,7 +92,7 @@ pub(super) struct UiReader {
 
 impl UiReader {
     /// Returns whether the line was understood.
-    pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, Refusal> {
+    pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, LimitExceeded> {
         if self.plan.is_in_heredoc() {
             return self.plan.line(text, out);
         }

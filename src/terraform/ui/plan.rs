@@ -2,10 +2,10 @@
 
 use super::flat;
 use super::values::{Sign, ValueReader, split_assignment, split_sign};
-use crate::address::find_outside_keys;
-use crate::limits::Refusal;
-use crate::model::Action;
+use crate::limits::LimitExceeded;
+use crate::model::{Action, Path, Value};
 use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, ValueSource, spelling};
+use crate::text::find_outside_keys;
 
 /// How a change's heading ends, after the address. The first that fits counts.
 const HEADINGS: &[(&str, Action)] = &[
@@ -56,7 +56,7 @@ impl PlanReader {
     }
 
     /// Returns whether the line is part of a plan or of the outputs.
-    pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, Refusal> {
+    pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, LimitExceeded> {
         let (sign, rest) = split_sign(text);
         if self.values.is_in_heredoc() {
             self.values.heredoc_line(text);
@@ -68,7 +68,7 @@ impl PlanReader {
             if let Some(vertex) = self.vertex.as_deref().filter(|_| text.trim_start().starts_with("+/-")) {
                 out.emit(Event::Planned { vertex, action: Action::ReplaceCreateFirst, source: PlanSource::Shown });
             }
-            self.values.value(String::new(), sign, if rest.ends_with('{') { "{" } else { "{}" }, out.line)?;
+            self.values.value(Path::default(), sign, if rest.ends_with('{') { "{" } else { "{}" }, out.line)?;
         } else if !self.read_output(sign, rest, out)? {
             return Ok(self.section == Section::Changes && self.read_flat(text, out));
         }
@@ -86,9 +86,9 @@ impl PlanReader {
 
     fn read_heading(&mut self, heading: &str, out: &mut Out<'_>) -> bool {
         let remark = |path: &str, value: &str| Attribute {
-            path: path.to_owned(),
+            path: Path::named(path),
             before: None,
-            after: After::Value(value.to_owned()),
+            after: After::Set(Value::Untyped(value.to_owned())),
             line: out.line,
         };
         if let Some((kind, from)) = heading
@@ -125,7 +125,7 @@ impl PlanReader {
         true
     }
 
-    fn read_output(&mut self, sign: Sign, text: &str, out: &mut Out<'_>) -> Result<bool, Refusal> {
+    fn read_output(&mut self, sign: Sign, text: &str, out: &mut Out<'_>) -> Result<bool, LimitExceeded> {
         let sign = match self.section {
             Section::FinalOutputs if sign == Sign::Context => Sign::Added,
             Section::PlannedOutputs if sign != Sign::Context => sign,
@@ -133,7 +133,7 @@ impl PlanReader {
         };
         let Some((name, value)) = split_assignment(text) else { return Ok(false) };
         self.vertex = Some(format!("output.{name}"));
-        self.values.value(String::new(), sign, value, out.line).map(|()| true)
+        self.values.value(Path::default(), sign, value, out.line).map(|()| true)
     }
 
     /// The plan of 0.11 and before: `+ ADDRESS`, then a flat list.

@@ -1,8 +1,8 @@
 //! `ADDRESS: Creating...` and its kin.
 
-use crate::address::find_outside_keys;
 use crate::model::Action;
 use crate::terraform::{Event, Mark, Out, Owner, Progress, spelling};
+use crate::text::find_outside_keys;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Meaning {

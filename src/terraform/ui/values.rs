@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use crate::limits::{Refusal, VALUE_DEPTH};
-use crate::model::LineNumber;
-use crate::terraform::{After, Attribute};
+use crate::limits::{LimitExceeded, VALUE_DEPTH};
+use crate::model::{LineNumber, Path, Value};
+use crate::terraform::{After, Attribute, Printed};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sign {
@@ -23,15 +23,15 @@ pub(super) struct ValueReader {
 }
 
 struct Frame {
-    path: String,
+    path: Path<String>,
     /// Inside `jsonencode(`, whose content is the value itself.
     is_call: bool,
     first_attribute: usize,
-    counts: HashMap<String, usize>,
+    counts: HashMap<Path<String>, usize>,
 }
 
 struct Heredoc {
-    path: String,
+    path: Path<String>,
     sign: Sign,
     line: LineNumber,
     lines: Vec<String>,
@@ -86,7 +86,7 @@ impl ValueReader {
     }
 
     /// Reads a line inside the value.
-    pub(super) fn line(&mut self, sign: Sign, text: &str, line: LineNumber) -> Result<(), Refusal> {
+    pub(super) fn line(&mut self, sign: Sign, text: &str, line: LineNumber) -> Result<(), LimitExceeded> {
         let text = text.trim_end_matches(" # forces replacement").trim_end_matches(',');
         let Some(frame) = self.frames.last_mut().filter(|_| !text.is_empty() && !text.starts_with('#')) else {
             return Ok(());
@@ -95,7 +95,7 @@ impl ValueReader {
         if after_closers.len() < text.len() && (after_closers.is_empty() || after_closers.starts_with(" -> ")) {
             return self.close(text, line);
         }
-        let child = |name: &str| if frame.path.is_empty() { name.to_owned() } else { format!("{}.{name}", frame.path) };
+        let child = |name: &str| frame.path.child(name);
         if let Some((name, value)) = split_assignment(text) {
             let path = child(&name);
             return self.value(path, sign, value, line);
@@ -110,39 +110,50 @@ impl ValueReader {
             }
             _ if frame.is_call => (frame.path.clone(), text, false),
             _ if opens(text) => (frame.path.clone(), text, true),
-            _ => (format!("{}[]", frame.path), text, false),
+            _ => (frame.path.each(), text, false),
         };
         if !is_repeatable {
             return self.value(path, sign, value, line);
         }
         // Versions differ in how much context they print, so only changed elements are numbered.
         let count = frame.counts.entry(path.clone()).or_default();
-        let path = format!("{path}[{count}]");
+        let path = path.index(*count);
         *count += usize::from(sign != Sign::Context);
         self.value(path, sign, value, line)
     }
 
     /// Reads what follows `name = `.
-    pub(super) fn value(&mut self, path: String, sign: Sign, text: &str, line: LineNumber) -> Result<(), Refusal> {
+    pub(super) fn value(
+        &mut self,
+        path: Path<String>,
+        sign: Sign,
+        text: &str,
+        line: LineNumber,
+    ) -> Result<(), LimitExceeded> {
         let text = text.trim_end_matches(" # forces replacement").trim_end_matches(" # whitespace changes");
         if text.starts_with("<<") {
             self.heredoc = Some(Heredoc { path, sign, line, lines: Vec::new() });
         } else if opens(text) {
             if self.frames.len() >= VALUE_DEPTH {
-                return Err(Refusal::Nesting(line));
+                return Err(LimitExceeded::Nesting(line));
             }
             let (is_call, first_attribute) = (text.ends_with('('), self.attributes.len());
             self.frames.push(Frame { path, is_call, first_attribute, counts: HashMap::default() });
         } else {
             let start = quoted_length(text).unwrap_or(0);
             let (before, after) = match (text[start..].split_once(" -> "), sign) {
-                (Some((before, _)), Sign::Removed) => (Some(&text[..start + before.len()]), After::Removed),
-                (Some((before, after)), _) => (Some(&text[..start + before.len()]), scalar(after)),
+                (Some((before, after)), _) => {
+                    let is_removed = sign == Sign::Removed || scalar(after) == Value::Null;
+                    (
+                        Some(&text[..start + before.len()]),
+                        if is_removed { After::Removed } else { After::Set(scalar(after)) },
+                    )
+                }
                 (None, Sign::Removed) => (Some(text), After::Removed),
                 (None, Sign::Context) => (Some(text), After::Unchanged),
-                (None, _) => (None, scalar(text)),
+                (None, _) => (None, After::Set(scalar(text))),
             };
-            self.attributes.push(Attribute { path, before: before.map(unquote), after, line });
+            self.attributes.push(Attribute { path, before: before.map(scalar), after, line });
         }
         Ok(())
     }
@@ -160,20 +171,22 @@ impl ValueReader {
         if lines.len() > 2 && lines.iter().step_by(2).all(String::is_empty) {
             lines = lines.into_iter().skip(1).step_by(2).collect();
         }
-        let value = textwrap::dedent(&lines.join("\n"));
+        let value = multi_line(&textwrap::dedent(&lines.join("\n")));
         // In a plan a heredoc is always indented, so one that is not has lost the indentation inside it too.
-        let has_lost_indentation = !text.starts_with(' ') && !path.is_empty() && lines.len() > 1;
+        let has_lost_indentation = !text.starts_with(' ') && !path.is_root() && lines.len() > 1;
         let (before, after) = match sign {
-            _ if ending.contains("(known after apply)") => (Some(value), After::Unknown),
+            _ if ending.contains("(known after apply)") => (Some(value), After::Set(Value::Unknown)),
             Sign::Removed => (Some(value), After::Removed),
             Sign::Context => (Some(value), After::Unchanged),
-            _ if has_lost_indentation && !lines.iter().any(|line| line.starts_with(' ')) => (None, After::Unknown),
-            _ => (None, After::Value(value)),
+            _ if has_lost_indentation && !lines.iter().any(|line| line.starts_with(' ')) => {
+                (None, After::Set(Value::Unknown))
+            }
+            _ => (None, After::Set(value)),
         };
         self.attributes.push(Attribute { path, before, after, line });
     }
 
-    fn close(&mut self, text: &str, line: LineNumber) -> Result<(), Refusal> {
+    fn close(&mut self, text: &str, line: LineNumber) -> Result<(), LimitExceeded> {
         let Some(frame) = self.frames.pop() else { return Ok(()) };
         let Some((_, after)) = text.split_once(" -> ").filter(|(_, after)| *after != "null") else { return Ok(()) };
         // The whole value gives way to another, so what was listed is only what it used to be.
@@ -189,14 +202,28 @@ fn opens(text: &str) -> bool {
         || ["jsonencode(", "tolist([", "toset([", "tomap({", "tolist(", "toset(", "tomap("].contains(&text)
 }
 
-fn scalar(text: &str) -> After {
+/// A plan prints a string with a line break in it without its closing ones, so only one of a single line shows that it has any.
+pub(super) fn multi_line(text: &str) -> Printed {
+    let text = text.trim_end();
+    Value::String(if text.contains('\n') { text.to_owned() } else { format!("{text}\n") })
+}
+
+fn scalar(text: &str) -> Printed {
+    // A console-style value may name its type, as in `tolist(null) /* of string */`.
+    let text = if text.starts_with('"') { text } else { text.split(" /* ").next().unwrap_or(text) };
     match text {
-        "(known after apply)" => After::Unknown,
+        _ if text.starts_with('"') => Value::String(unquote(text)),
+        "(known after apply)" => Value::Unknown,
         "<sensitive>" | "(sensitive)" | "(sensitive value)" | "(write-only attribute)" | "(ephemeral value)" => {
-            After::Sensitive
+            Value::Sensitive
         }
-        "null" | "tostring(null)" => After::Removed,
-        "[]" | "{}" | "tolist([])" | "toset([])" | "tomap({})" => After::Value(String::new()),
-        _ => After::Value(unquote(text)),
+        _ if text == "null" || text.starts_with("to") && text.ends_with("(null)") => Value::Null,
+        "true" | "false" => Value::Bool(text == "true"),
+        "[]" | "tolist([])" | "toset([])" => Value::List(Vec::new()),
+        "{}" | "tomap({})" => Value::EmptyMap,
+        _ if text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() => {
+            Value::Number(text.to_owned())
+        }
+        _ => Value::Untyped(text.to_owned()),
     }
 }

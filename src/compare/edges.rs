@@ -1,0 +1,98 @@
+//! Dependencies between blocks, seen through the variables, locals and outputs that only pass values on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashSet};
+
+use super::facts::is_comparable;
+use crate::model::{Address, Aspect, Command, Fact, Facts, Pair, Side, VertexKind};
+
+/// Direct references. A local that joins many blocks is never multiplied out into pairs.
+pub(super) struct Edges<'a> {
+    targets: HashMap<&'a Address, Vec<(&'a Address, &'a Fact)>>,
+}
+
+/// A dependency on one side only, with the reference that leads to it.
+pub(super) struct EdgeChange<'a> {
+    pub from: &'a Address,
+    pub to: &'a Address,
+    pub side: Side,
+    pub fact: &'a Fact,
+}
+
+impl<'a> Edges<'a> {
+    pub(super) fn new(facts: &'a Facts) -> Self {
+        let mut targets: HashMap<_, Vec<_>> = HashMap::default();
+        for (from, to, fact) in facts.edges().filter(|(.., fact)| !fact.varies()) {
+            targets.entry(from).or_default().push((to, fact));
+        }
+        Edges { targets }
+    }
+
+    fn direct(&self, block: &Address) -> &[(&'a Address, &'a Fact)] {
+        self.targets.get(block).map_or(&[], Vec::as_slice)
+    }
+
+    /// The resources, data sources and modules that a block depends on.
+    pub(super) fn resolved(&self, block: &Address) -> BTreeMap<&'a Address, &'a Fact> {
+        let (mut found, mut seen) = (BTreeMap::new(), HashSet::default());
+        let mut pending = self.direct(block).to_vec();
+        while let Some((target, fact)) = pending.pop() {
+            if !target.kind().passes_on() {
+                found.insert(target, fact);
+            } else if seen.insert(target) {
+                pending.extend(self.direct(target).iter().map(|(far, _)| (*far, fact)));
+            }
+        }
+        found.remove(block);
+        found
+    }
+}
+
+/// From each block to those that refer to it directly, in either run.
+pub(super) fn dependents<'a>(pair: Pair<&'a Command>) -> HashMap<&'a Address, Vec<&'a Address>> {
+    let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
+    for (from, to, _) in pair.both().into_iter().flat_map(|command| command.facts.edges()) {
+        dependents.entry(to).or_default().push(from);
+    }
+    dependents
+}
+
+pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
+    let edges = pair.map(|command| Edges::new(&command.facts));
+    let varying = pair.both().into_iter().flat_map(|command| command.facts.edges()).filter(|(.., fact)| fact.varies());
+    let varying: HashSet<_> = varying.map(|(from, to, _)| (from, to)).collect();
+    let mut changes = Vec::new();
+    for from in
+        affected(pair, edges.as_ref()).into_iter().filter(|block| !block.kind().passes_on() || block.is_root_output())
+    {
+        let resolved = edges.as_ref().map(|edges| edges.resolved(from));
+        for side in Side::BOTH {
+            let (own, others) = (resolved.as_ref().get(side), resolved.as_ref().get(side.other()));
+            for (&to, &fact) in
+                own.iter().filter(|(to, _)| !others.contains_key(*to) && !varying.contains(&(from, **to)))
+            {
+                // Each release keeps modules in its graph differently.
+                let is_about_module = from.kind() == VertexKind::Module || to.kind() == VertexKind::Module;
+                if is_comparable(pair, if is_about_module { Aspect::Declared } else { Aspect::DependsOn }) {
+                    changes.push(EdgeChange { from, to, side, fact });
+                }
+            }
+        }
+    }
+    changes
+}
+
+/// The blocks whose own references differ, or that reach such a block through those that pass values on.
+fn affected<'a>(pair: Pair<&'a Command>, edges: Pair<&Edges<'a>>) -> BTreeSet<&'a Address> {
+    let targets = |edges: &Edges<'a>, block| edges.direct(block).iter().map(|(target, _)| *target).collect::<Vec<_>>();
+    let blocks = edges.good.targets.keys().chain(edges.bad.targets.keys()).copied();
+    let mut pending: Vec<_> = blocks.filter(|block| targets(edges.good, block) != targets(edges.bad, block)).collect();
+    let (dependents, mut affected) = (std::cell::LazyCell::new(|| dependents(pair)), BTreeSet::new());
+    while let Some(block) = pending.pop() {
+        if affected.insert(block) && block.kind().passes_on() {
+            pending.extend(dependents.get(block).into_iter().flatten());
+        }
+    }
+    affected
+}

@@ -1,0 +1,94 @@
+//! Text without its noise: named rules, and generated values masked by identity.
+
+mod generated;
+mod go_map;
+mod rule;
+mod rules;
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use regex::Regex;
+
+pub(crate) use self::generated::{Generated, Masks};
+pub(crate) use self::rule::{Mask, Rule, RuleSet, Strength};
+pub(crate) use self::rules::GENERAL;
+use crate::model::Text;
+use crate::redact::{Policy, Redactor, SECRET, Safe};
+use crate::text::Tally;
+
+/// What the user has added to the built-in rules.
+#[derive(Debug, Default)]
+pub(crate) struct Custom {
+    pub masks: Vec<CustomMask>,
+    pub secrets: Policy,
+    pub tally: Arc<Tally>,
+}
+
+impl Custom {
+    /// `secrets` are the values that a log has shown to be secret.
+    pub(crate) fn redactor(&self, secrets: &BTreeSet<String>) -> Redactor {
+        Redactor::new(&self.secrets, secrets, self.tally.clone())
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct CustomMask {
+    pub name: String,
+    pub reason: String,
+    pub pattern: Regex,
+}
+
+/// Normalizes and redacts the text of one command.
+#[derive(Default)]
+pub(crate) struct Normalizer {
+    pub custom: Arc<Custom>,
+    /// Values generated in this command, then those generated anywhere in its log.
+    pub own: Masks,
+    pub shared: Arc<Masks>,
+    pub redactor: Arc<Redactor>,
+    /// The rules of the providers that the command uses.
+    pub provider_rules: Vec<&'static RuleSet>,
+    /// The dates on which the command ran.
+    pub dates: Vec<String>,
+}
+
+impl Normalizer {
+    /// Text as it stands in the log, made safe to show.
+    pub(crate) fn quote(&self, raw: &str) -> Safe {
+        self.redactor.text(raw)
+    }
+
+    pub(crate) fn normalize(&self, raw: &str, strength: Strength) -> Safe {
+        self.mask(self.quote(raw), strength)
+    }
+
+    /// A field's value without its noise. One that holds a secret can still be told from another.
+    pub(crate) fn value(&self, name: &str, raw: &str, strength: Strength) -> Text {
+        let shown = self.mask(self.redactor.field(name, raw), strength);
+        let digest = shown.contains(SECRET).then(|| {
+            let mut digest = DefaultHasher::new();
+            Text::anonymous(self.mask(Redactor::transparent().text(raw), strength)).hash(&mut digest);
+            digest.finish()
+        });
+        Text { shown, digest }
+    }
+
+    pub(crate) fn mask(&self, mut text: Safe, strength: Strength) -> Safe {
+        for mask in &self.custom.masks {
+            let name = Redactor::transparent().text(&mask.name).between("‹", "›");
+            if let Some(masked) = text.spliced(mask.pattern.find_iter(&text).map(|found| (found.range(), &name))) {
+                self.custom.tally.add(&mask.name);
+                text = masked;
+            }
+        }
+        text = self.without_generated(text);
+        let rule_sets = self.provider_rules.iter().copied().chain([&GENERAL]);
+        rule_sets.fold(text, |text, rules| rules.apply(text, strength, &self.dates, &self.custom.tally))
+    }
+
+    pub(crate) fn without_generated(&self, text: Safe) -> Safe {
+        [&self.own, &self.shared].into_iter().fold(text, |text, masks| masks.apply(&text).unwrap_or(text))
+    }
+}

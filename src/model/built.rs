@@ -1,0 +1,101 @@
+//! Parts of the model built by hand, for tests that need no log.
+
+use super::*;
+use crate::redact::{Redactor, Safe};
+
+pub(crate) fn safe(text: &str) -> Safe {
+    Redactor::transparent().text(text)
+}
+
+pub(crate) fn text(text: &str) -> Text {
+    safe(text).into()
+}
+
+pub(crate) fn address(text: &str) -> Address {
+    Address::new(safe(text))
+}
+
+pub(crate) fn path(text: &str) -> Path {
+    Path::spelled(safe(text))
+}
+
+pub(crate) fn string(value: &str) -> Value {
+    Value::String(text(value))
+}
+
+pub(crate) fn number(value: u32) -> Value {
+    Value::Number(text(&value.to_string()))
+}
+
+/// A plan that succeeded, from a log that shows everything.
+pub(crate) fn plan() -> Command {
+    let mut command = Command::new(1, safe("plan"), Ending::Succeeded(Proof::ClosingWords));
+    let aspects =
+        [Aspect::Exists, Aspect::Planned, Aspect::Attribute, Aspect::DependsOn, Aspect::Declared, Aspect::Calls];
+    command.facts.witnessed = aspects.into_iter().map(|aspect| (aspect, Safe::default())).collect();
+    command.walks = vec![Walk::Plan];
+    command
+}
+
+impl Command {
+    pub(crate) fn with(mut self, vertex: &str, aspect: Aspect, subject: Subject, content: Content) -> Command {
+        self.facts.items.insert(Key::new(&address(vertex), aspect, subject), Fact::new(content, Walk::Plan, Some(1)));
+        self
+    }
+
+    pub(crate) fn having(self, vertex: &str) -> Command {
+        self.with(vertex, Aspect::Exists, Subject::Itself, Content::Present)
+    }
+
+    pub(crate) fn planning(self, vertex: &str, action: Action) -> Command {
+        self.having(vertex).with(vertex, Aspect::Planned, Subject::Itself, Content::Action(action))
+    }
+
+    pub(crate) fn setting(self, vertex: &str, name: &str, value: Value) -> Command {
+        self.having(vertex).with(vertex, Aspect::Attribute, Subject::Path(path(name)), Content::Value(value))
+    }
+
+    /// Each block refers to the next.
+    pub(crate) fn referring(self, chain: &[&str]) -> Command {
+        chain.windows(2).fold(self, |command, edge| {
+            command.with(edge[0], Aspect::DependsOn, Subject::Vertex(address(edge[1])), Content::Present)
+        })
+    }
+
+    pub(crate) fn calling(
+        mut self,
+        vertex: &str,
+        operation: &str,
+        parameters: &[(&str, &str)],
+        status: u16,
+    ) -> Command {
+        self.facts.calls.push(CallFact {
+            scope: Scope::Vertex(address(vertex)),
+            walk: Walk::Plan,
+            operation: safe(operation),
+            parameters: parameters.iter().map(|(name, value)| (path(name), Value::Untyped(text(value)))).collect(),
+            is_partial: false,
+            is_optional: false,
+            status: Some(status),
+            exchange: None,
+        });
+        self
+    }
+
+    pub(crate) fn failing(mut self, vertex: &str, summary: &str) -> Command {
+        self.ending = Ending::Failed;
+        self.failures.push(Failure {
+            walk: Walk::Plan,
+            scope: Scope::Vertex(address(vertex)),
+            summary: safe(summary),
+            signature: Signature { summary: safe(summary), ..Signature::default() },
+            ..Failure::default()
+        });
+        self
+    }
+}
+
+pub(crate) fn run(commands: impl IntoIterator<Item = Command>) -> Run {
+    let commands = commands.into_iter().zip(1..).map(|(command, number)| Command { number, ..command });
+    Run { commands: commands.collect(), ..Run::default() }
+}

@@ -1,0 +1,226 @@
+//! One way in which two runs differ. `render` puts it into words.
+
+use serde::Serialize;
+
+use super::{Action, Activity, Address, Answer, Aspect, Doubt, Failure, FailureKind, Fate, LineNumber, Millis, Pair};
+use super::{Path, Side, Value, display_as_serialized};
+use crate::redact::Safe;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Change {
+    Failure(Box<Explained>),
+    Casualty(Fate),
+    /// A Terragrunt unit ran on one side only.
+    Unit {
+        name: Safe,
+        side: Side,
+    },
+    /// The vertex is on one side only.
+    Presence {
+        side: Side,
+        action: Option<Action>,
+    },
+    Renamed {
+        old: Address,
+    },
+    Action(Box<ActionChange>),
+    Value(Box<ValueChange>),
+    /// A value on one side only had drifted.
+    Drift {
+        path: Path,
+        side: Side,
+        change: Option<Value>,
+    },
+    Edge {
+        target: Address,
+        side: Side,
+    },
+    Warning {
+        title: Safe,
+        side: Side,
+        detail: Option<Value>,
+    },
+    Call {
+        operation: Safe,
+        change: CallChange,
+    },
+    Slowdown(Slowdown),
+    /// Values that agree as facts and differ in the logs.
+    Doubt(Doubt, Box<ValueChange>),
+    /// Lines that carry no known fact, told by the most notable.
+    Lines {
+        text: Safe,
+        side: Side,
+        is_alarming: bool,
+        others: usize,
+    },
+}
+
+/// A failure, in the light of its API calls and of what the other run did.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Explained {
+    pub failure: Failure,
+    /// The other run failed too, but not like this.
+    pub is_gone: bool,
+    pub hints: Vec<Hint>,
+}
+
+/// What the API calls say about a failure. `call` is an exchange's title.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Hint {
+    Refused {
+        call: Safe,
+        answer: Answer,
+        other_status: Option<u16>,
+        attempts: usize,
+    },
+    /// A request used an id after the API had answered that id with another.
+    StaleId {
+        method: Safe,
+        used: Safe,
+        call: Safe,
+        returned: Safe,
+        line: LineNumber,
+    },
+    /// The last response lacks fields that the other run's has, or has them empty.
+    OddResponse {
+        call: Safe,
+        line: LineNumber,
+        paths: Vec<Path>,
+        are_empty: bool,
+    },
+    Unanswered {
+        call: Safe,
+    },
+    Polling {
+        call: Safe,
+        times: usize,
+    },
+    Retrying {
+        call: Safe,
+        answer: Answer,
+        attempts: usize,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ActionChange {
+    pub is_planned: bool,
+    /// `None` where the log shows a change but not which.
+    pub actions: Pair<Option<Action>>,
+    /// What one run's plan changes on the instance, which is usually why its action differs.
+    pub edits: (Side, Vec<Edit>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Edit {
+    pub path: Path,
+    pub before: Option<Value>,
+    pub after: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ValueChange {
+    pub aspect: Aspect,
+    pub path: Path,
+    pub values: Pair<Option<Value>>,
+    /// The runs set the same value, and these are the ones that they found.
+    pub is_old_value: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum CallChange {
+    Status(Pair<u16>),
+    Parameter(Box<ValueChange>),
+    Only { side: Side, parameters: Vec<(Path, Value)> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Slowdown {
+    pub whole: Pair<Millis>,
+    /// Where most of the delay arose, and how long that took.
+    pub activity: Activity,
+    pub part: Pair<Millis>,
+}
+
+/// Why a change came about, as far as the logs show.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reason {
+    /// It follows from a change at this vertex.
+    Upstream(Address),
+}
+
+// The order is the order in which changes at one vertex explain each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Kind"))]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ChangeKind {
+    Error,
+    Crash,
+    Interrupt,
+    Hang,
+    Command,
+    Added,
+    Removed,
+    Renamed,
+    Action,
+    Result,
+    Edge,
+    Attribute,
+    Output,
+    Warning,
+    Call,
+    Slowdown,
+    Skipped,
+    Line,
+}
+
+display_as_serialized!(ChangeKind);
+
+impl Change {
+    pub(crate) fn kind(&self) -> ChangeKind {
+        match self {
+            Change::Failure(explained) => match explained.failure.kind {
+                FailureKind::Error => ChangeKind::Error,
+                FailureKind::Crash => ChangeKind::Crash,
+                FailureKind::Interrupt => ChangeKind::Interrupt,
+                FailureKind::Hang => ChangeKind::Hang,
+            },
+            Change::Casualty(_) => ChangeKind::Skipped,
+            Change::Unit { .. } => ChangeKind::Command,
+            Change::Presence { side: Side::Bad, .. } => ChangeKind::Added,
+            Change::Presence { side: Side::Good, .. } => ChangeKind::Removed,
+            Change::Renamed { .. } => ChangeKind::Renamed,
+            Change::Action(_) => ChangeKind::Action,
+            Change::Value(change) => match change.aspect {
+                Aspect::Result => ChangeKind::Result,
+                Aspect::PlannedOutput | Aspect::Output => ChangeKind::Output,
+                _ => ChangeKind::Attribute,
+            },
+            Change::Drift { .. } => ChangeKind::Attribute,
+            Change::Edge { .. } => ChangeKind::Edge,
+            Change::Warning { .. } => ChangeKind::Warning,
+            Change::Call { .. } => ChangeKind::Call,
+            Change::Slowdown(_) => ChangeKind::Slowdown,
+            Change::Doubt(..) | Change::Lines { .. } => ChangeKind::Line,
+        }
+    }
+
+    pub(crate) fn failure(&self) -> Option<&Failure> {
+        if let Change::Failure(explained) = self { Some(&explained.failure) } else { None }
+    }
+
+    /// The values of an attribute, an output or a parameter that differ.
+    pub(crate) fn values(&self) -> Option<&ValueChange> {
+        match self {
+            Change::Value(change) | Change::Call { change: CallChange::Parameter(change), .. } => Some(change),
+            _ => None,
+        }
+    }
+}
+
+impl ChangeKind {
+    pub(crate) fn is_failure(self) -> bool {
+        self <= ChangeKind::Hang
+    }
+}

@@ -1,0 +1,169 @@
+//! What comparing two runs, or looking at one, has found.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::{Action, Address, Answer, Aspect, Change, Damage, LineNumber, Pair, Reason, Scope, Side, Span, StepKind};
+use super::{Verdict, Walk, display_as_serialized};
+use crate::redact::Safe;
+
+/// Commands are given by their numbers.
+#[derive(Clone, Debug)]
+pub(crate) struct Comparison {
+    pub verdict: Verdict,
+    /// The divergence comes first, unless the verdict is `same`.
+    pub findings: Vec<Finding>,
+    pub pairs: Vec<Pair<usize>>,
+    /// The commands whose outcomes give the verdict.
+    pub deciding: Pair<usize>,
+    /// The commands that the divergence is in.
+    pub shown: Pair<usize>,
+    pub walks: Vec<WalkResult>,
+    /// The kinds of fact that both logs show in full.
+    pub compared: Vec<Aspect>,
+    pub not_compared: Vec<BlindSpot>,
+    pub cautions: Vec<Caution>,
+    /// How many differences `ignore` and `only` hid.
+    pub hidden: usize,
+}
+
+/// One run on its own.
+#[derive(Clone, Debug)]
+pub(crate) struct Summary {
+    pub last: usize,
+    /// The command that the findings are about.
+    pub focus: usize,
+    pub findings: Vec<Finding>,
+    pub walks: Vec<WalkResult>,
+    /// How many instances each action was planned for, or applied to where the log holds no plan.
+    pub actions: BTreeMap<Action, usize>,
+    pub phases: Vec<Span>,
+    pub slowest: Vec<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub role: Role,
+    pub scope: Scope,
+    pub walk: Walk,
+    pub change: Change,
+    /// Most telling first.
+    pub because: Vec<Reason>,
+    pub lines: Pair<Option<LineNumber>>,
+    /// An index into [`Comparison::pairs`].
+    pub pair: usize,
+    /// The last steps that the runs have in common at the vertex, and the first that differ.
+    pub excerpt: Vec<Row>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Role {
+    Cause,
+    /// Independent of the cause.
+    Change,
+    /// Failed with the cause, was skipped, or changed because of it.
+    Consequence,
+    /// Does not affect the verdict.
+    Note,
+}
+
+/// A step in one run or in both.
+#[derive(Clone, Debug)]
+pub(crate) struct Row {
+    pub lines: Pair<Option<LineNumber>>,
+    pub kind: StepKind,
+    pub text: Safe,
+    /// A response's status.
+    pub answer: Option<Answer>,
+    /// The bytes of `text` that differ from the step it replaces, or that replaces it.
+    pub changed: Vec<Range<usize>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct WalkResult {
+    pub walk: Walk,
+    pub status: WalkStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum WalkStatus {
+    Same,
+    Differs,
+    Failed,
+    NotReached,
+}
+
+/// Something that the comparison could not see.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum BlindSpot {
+    Aspect(Aspect, Lack),
+    /// Commands with no like in the other log.
+    Commands(Side, Vec<usize>),
+    AbruptEnd,
+    Times,
+    OtherLines,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Lack {
+    /// Each log shows the aspect in its own way.
+    Dialects,
+    LostLines,
+    Capture(Side),
+    BothCaptures,
+}
+
+/// What to know before trusting the verdict.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Caution {
+    UnrelatedConfigurations,
+    UnlikeCommands,
+    /// It applied less than the other, and its log would look the same had it been killed after starting this.
+    MayBeCut(Side, Address),
+    Damage(Side, Damage),
+}
+
+display_as_serialized!(Role, WalkStatus);
+
+impl Comparison {
+    pub(crate) fn divergence(&self) -> Option<&Finding> {
+        self.findings.first().filter(|_| self.verdict != Verdict::Same)
+    }
+}
+
+impl Finding {
+    /// An independent change, until roles are assigned.
+    pub(crate) fn new(scope: Scope, walk: Walk, change: Change, lines: Pair<Option<LineNumber>>) -> Finding {
+        Finding { role: Role::Change, scope, walk, change, because: Vec::new(), lines, pair: 0, excerpt: Vec::new() }
+    }
+
+    pub(crate) fn with_role(self, role: Role) -> Finding {
+        Finding { role, ..self }
+    }
+
+    pub(crate) fn vertex(&self) -> Option<&Address> {
+        self.scope.vertex()
+    }
+
+    pub(crate) fn is_failure(&self) -> bool {
+        self.change.failure().is_some()
+    }
+
+    /// Whether it affects the verdict.
+    pub(crate) fn counts(&self) -> bool {
+        self.role != Role::Note
+    }
+}
+
+impl Row {
+    pub(crate) fn differs(&self) -> bool {
+        self.lines.good.is_none() || self.lines.bad.is_none()
+    }
+}

@@ -1,0 +1,230 @@
+//! What a command did, in a form that is the same however it was logged. Verdicts and snapshots rest on this alone.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Action, Address, LineNumber, Path, Precision, Scope, Value, Walk, display_as_serialized};
+use crate::redact::Safe;
+
+/// A kind of fact. A log can show each of them fully, in part, or not at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Aspect {
+    /// A resource instance, data source or root output is in the graph.
+    Exists,
+    Planned,
+    Applied,
+    Attribute,
+    PlannedOutput,
+    Output,
+    /// What a data source found.
+    Result,
+    /// The subject is a block that the vertex refers to directly. Comparing looks through those that only pass values on.
+    DependsOn,
+    /// Variables, locals and modules, which each release keeps in its graph differently.
+    Declared,
+    Warning,
+    LoggedWarning,
+    Drift,
+    Calls,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Facts {
+    /// The aspects that the log shows in full, each with the dialect in which it shows them.
+    /// Only between logs of one dialect does the absence of a fact prove anything.
+    pub witnessed: BTreeMap<Aspect, Safe>,
+    pub items: BTreeMap<Key, Fact>,
+    pub calls: Vec<CallFact>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Key {
+    /// `None` for a fact about the command as a whole.
+    pub vertex: Option<Address>,
+    pub aspect: Aspect,
+    pub subject: Subject,
+}
+
+/// Which of a vertex's facts of one aspect it is.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Subject {
+    Itself,
+    Path(Path),
+    Vertex(Address),
+    /// A warning's summary.
+    Title(Safe),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Fact {
+    pub content: Content,
+    pub walk: Walk,
+    pub line: Option<LineNumber>,
+    /// The vertex behind a fact that is compared for the command as a whole.
+    pub about: Option<Address>,
+    /// Few facts have any of it.
+    pub more: Option<Box<Circumstances>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Content {
+    Present,
+    Action(Action),
+    Value(Value),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Circumstances {
+    /// The value that the change replaces.
+    pub before: Option<Value>,
+    /// What a mask that may be wrong has hidden. A snapshot does not keep it.
+    pub unmasked: Option<(Doubt, Value)>,
+}
+
+/// Why two values that differ in the logs were taken to agree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Doubt {
+    Hidden,
+    UnknownInPlan,
+    Directory,
+}
+
+/// One distinct API call, with its retries and repeats folded.
+#[derive(Clone, Debug)]
+pub(crate) struct CallFact {
+    /// The instance if the call's content settles that, else its type or its provider.
+    pub scope: Scope,
+    pub walk: Walk,
+    pub operation: Safe,
+    pub parameters: BTreeMap<Path, Value>,
+    /// The log may lack some of the parameters.
+    pub is_partial: bool,
+    /// Some good runs do not make it.
+    pub is_optional: bool,
+    pub status: Option<u16>,
+    /// Its first occurrence among the command's exchanges.
+    pub exchange: Option<usize>,
+}
+
+/// The parameter that holds a call's host. Some shapes do not log it.
+pub(crate) const HOST: &str = "(host)";
+
+/// The parameter that says whose ids are in a call's path. Only a log that announces ids has it.
+pub(crate) const TARGET: &str = "(target)";
+
+impl Aspect {
+    /// Compared for the command as a whole, by name alone: the detail is wording, and can run into what was printed after it.
+    pub(crate) fn is_about_command(self) -> bool {
+        matches!(self, Aspect::Warning | Aspect::LoggedWarning)
+    }
+
+    pub(crate) fn holds_values(self) -> bool {
+        matches!(self, Aspect::Attribute | Aspect::PlannedOutput | Aspect::Output)
+    }
+
+    /// Whether a fact of it shows that an instance is there.
+    pub(crate) fn shows_instance(self) -> bool {
+        matches!(self, Aspect::Exists | Aspect::Planned | Aspect::Applied)
+    }
+
+    /// A weaker view of the same behaviour is left out when both logs show the stronger one.
+    pub(crate) fn superseded_by(self) -> Option<Aspect> {
+        match self {
+            Aspect::LoggedWarning => Some(Aspect::Warning),
+            Aspect::Drift => Some(Aspect::Planned),
+            _ => None,
+        }
+    }
+}
+
+display_as_serialized!(Aspect);
+
+impl Key {
+    pub(crate) fn new(vertex: &Address, aspect: Aspect, subject: Subject) -> Key {
+        Key { vertex: Some(vertex.clone()), aspect, subject }
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        if let Subject::Path(path) = &self.subject { Some(path) } else { None }
+    }
+}
+
+impl Fact {
+    pub(crate) fn new(content: Content, walk: Walk, line: Option<LineNumber>) -> Fact {
+        Fact { content, walk, line, about: None, more: None }
+    }
+
+    pub(crate) fn with_before(mut self, before: Option<Value>) -> Fact {
+        if before.is_some() {
+            self.more.get_or_insert_default().before = before;
+        }
+        self
+    }
+
+    pub(crate) fn value(&self) -> Option<&Value> {
+        if let Content::Value(value) = &self.content { Some(value) } else { None }
+    }
+
+    pub(crate) fn action(&self) -> Option<Action> {
+        if let Content::Action(action) = self.content { Some(action) } else { None }
+    }
+
+    pub(crate) fn before(&self) -> Option<&Value> {
+        self.more.as_ref()?.before.as_ref()
+    }
+
+    pub(crate) fn varies(&self) -> bool {
+        self.value() == Some(&Value::Varies)
+    }
+
+    /// The same fact, with nothing left to compare.
+    pub(crate) fn varying(&self) -> Fact {
+        Fact { content: Content::Value(Value::Varies), more: None, ..self.clone() }
+    }
+}
+
+impl Content {
+    pub(crate) fn agrees(&self, other: &Content, precision: Precision) -> bool {
+        match (self, other) {
+            (Content::Value(left), Content::Value(right)) => left.agrees(right, precision),
+            (Content::Value(open), _) | (_, Content::Value(open)) => open.is_open(),
+            (Content::Action(left), Content::Action(right)) => left.agrees(*right),
+            _ => self == other,
+        }
+    }
+}
+
+impl Facts {
+    pub(crate) fn of<'a>(
+        &'a self,
+        vertex: &Address,
+        aspect: Aspect,
+    ) -> impl Iterator<Item = (&'a Key, &'a Fact)> + use<'a> {
+        let first = Key::new(vertex, aspect, Subject::Itself);
+        self.items.range(&first..).take_while(move |(key, _)| key.aspect == aspect && key.vertex == first.vertex)
+    }
+
+    pub(crate) fn has(&self, vertex: &Address, aspect: Aspect) -> bool {
+        self.of(vertex, aspect).next().is_some()
+    }
+
+    /// The planned action, or else the applied one.
+    pub(crate) fn action(&self, vertex: &Address) -> Option<Action> {
+        self.of(vertex, Aspect::Planned).chain(self.of(vertex, Aspect::Applied)).next()?.1.action()
+    }
+
+    /// Every instance and root output, some more than once.
+    pub(crate) fn instances(&self) -> impl Iterator<Item = &Address> {
+        self.items.keys().filter(|key| key.aspect.shows_instance()).filter_map(|key| key.vertex.as_ref())
+    }
+
+    /// From each block to those that it refers to directly.
+    pub(crate) fn edges(&self) -> impl Iterator<Item = (&Address, &Address, &Fact)> {
+        self.items.iter().filter_map(|(key, fact)| match (&key.vertex, &key.subject) {
+            (Some(from), Subject::Vertex(to)) => Some((from, to, fact)),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! Why a command did not succeed, and what was stopped along with it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, LineNumber, Scope, Text, Walk, display_as_serialized};
+use crate::redact::Safe;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum FailureKind {
+    #[default]
+    Error,
+    Crash,
+    Interrupt,
+    Hang,
+}
+
+/// What the log shows where it has no message to quote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Inference {
+    /// The summary holds its exit status.
+    ProviderDied,
+    ProviderSilent,
+    PanicNotLogged,
+    ErrorNotLogged,
+    Declined,
+    Interrupted,
+    StillRunning,
+    CutOff,
+    EndNotLogged,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Failure {
+    pub kind: FailureKind,
+    pub walk: Walk,
+    pub scope: Scope,
+    /// Other vertices that failed with the same signature.
+    pub alike: Vec<Address>,
+    pub line: Option<LineNumber>,
+    pub inference: Option<Inference>,
+    pub summary: Safe,
+    /// The source that it points at, then the rest of the message.
+    pub detail: Vec<Safe>,
+    pub stack: Vec<Frame>,
+    pub signature: Signature,
+    /// The vertex's API calls, in order.
+    pub exchanges: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Frame {
+    pub function: Safe,
+    pub file: Safe,
+}
+
+/// A message without its noise or its wrapping. A part is empty where the log does not hold it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Signature {
+    pub summary: Safe,
+    pub detail: Safe,
+    /// The code that it points at, without line numbers.
+    pub expression: Safe,
+    /// The summary runs on into the detail, as in an old release's log or a snapshot of format 1.
+    pub is_joined: bool,
+}
+
+/// A vertex that did not get its turn, or was cut short.
+#[derive(Clone, Debug)]
+pub(crate) struct Casualty {
+    pub vertex: Address,
+    pub walk: Walk,
+    pub line: LineNumber,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Fate {
+    FailedWithIt,
+    Skipped,
+    StoppedWithIt,
+}
+
+display_as_serialized!(FailureKind, Inference);
+
+impl Failure {
+    /// Whether two runs failed in one way, wherever they did.
+    pub(crate) fn reads_like(&self, other: &Failure) -> bool {
+        let is_unknown = [self, other].iter().any(|failure| failure.inference == Some(Inference::ErrorNotLogged));
+        self.kind == other.kind
+            && (is_unknown || self.inference == other.inference && self.signature.matches(&other.signature))
+    }
+
+    pub(crate) fn involves(&self, vertex: &Address) -> bool {
+        self.scope.vertices().contains(vertex) || self.alike.contains(vertex)
+    }
+}
+
+impl Signature {
+    /// Every part that both hold has to match whole.
+    pub(crate) fn matches(&self, other: &Signature) -> bool {
+        let agree = |left: &Safe, right: &Safe| Text::from(left.clone()).agrees(&right.clone().into());
+        let agree_if_held = |left: &Safe, right: &Safe| left.is_empty() || right.is_empty() || agree(left, right);
+        let is_same_message = if self.is_joined || other.is_joined {
+            self.runs_on_into(other) || other.runs_on_into(self)
+        } else {
+            agree(&self.summary, &other.summary) && agree_if_held(&self.detail, &other.detail)
+        };
+        is_same_message && agree_if_held(&self.expression, &other.expression)
+    }
+
+    /// Whether the other's words are these, or these and then a detail that this one lacks.
+    fn runs_on_into(&self, other: &Signature) -> bool {
+        let words = |signature: &Signature| {
+            let words = Safe::joined([&signature.summary, &signature.detail], " ");
+            Text::from(words.map(|words| words.replace(": ", " ").trim().to_owned()))
+        };
+        let (own, others) = (words(self), words(other));
+        let start = Text::from(others.shown.slice(0..other.summary.replace(": ", " ").len()));
+        own.agrees_loosely(&others)
+            || self.detail.is_empty() && !other.is_joined && own.agrees_loosely(&start)
+            || self.detail.is_empty() && !self.is_joined && others.shown.starts_with(&format!("{own} "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn signature(summary: &'static str, detail: &'static str, expression: &'static str) -> Signature {
+        let [summary, detail, expression] = [summary, detail, expression].map(Safe::fixed);
+        Signature { summary, detail, expression, is_joined: false }
+    }
+
+    #[test]
+    fn signatures_match_whole_in_the_parts_that_both_hold() {
+        let joined = |words| Signature { is_joined: true, ..signature(words, "", "") };
+        for (left, right, matches) in [
+            (signature("Failed", "status 1", ""), signature("Failed", "status 127", ""), false),
+            (signature("Failed", "status 1", ""), signature("Failed", "", ""), true),
+            (signature("Failed", "", ""), signature("Failed twice", "", ""), false),
+            (signature("Invalid index", "", "a[1]"), signature("Invalid index", "", "b[1]"), false),
+            (signature("Invalid index", "", "a[1]"), signature("Invalid index", "", ""), true),
+            (joined("Failed: status 1"), signature("Failed", "status 1", ""), true),
+            (joined("Failed: status 1"), signature("Failed", "status 127", ""), false),
+            (joined("Failed status 1"), signature("Failed", "", ""), true),
+            (joined("Failed"), signature("Failed", "status 1", ""), true),
+            (joined("Failed status 1"), joined("Failed status 12"), false),
+        ] {
+            assert_eq!([left.matches(&right), right.matches(&left)], [matches; 2], "{left:?} {right:?}");
+        }
+    }
+}

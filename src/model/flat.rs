@@ -1,0 +1,150 @@
+//! Facts as snapshot format 1 holds them, without types, so that a log can be compared with such a snapshot.
+
+use std::collections::BTreeSet;
+
+use super::{Address, CallFact, Command, Content, Fact, Key, Pair, Path, Piece, Run, Scope, Subject, Text, Value};
+use crate::redact::Safe;
+
+/// Each unpaired call is tried against this many masked operations.
+const MOST_MASKED: usize = 256;
+
+impl Run {
+    pub(crate) fn is_flat(&self) -> bool {
+        self.commands.iter().any(|command| command.capture.is_flat)
+    }
+
+    /// Both runs without types, and with their operations masked alike.
+    pub(crate) fn flattened(runs: Pair<&Run>) -> Pair<Run> {
+        let mut runs = runs.map(Run::clone);
+        let commands = runs.good.commands.iter_mut().chain(&mut runs.bad.commands);
+        commands.filter(|command| !command.capture.is_flat).for_each(flatten);
+        runs.good.adopt_masks_of(&runs.bad);
+        runs.bad.adopt_masks_of(&runs.good);
+        runs
+    }
+
+    /// The rules for masks have changed since format 1, and calls are paired by their operation's exact text.
+    fn adopt_masks_of(&mut self, other: &Run) {
+        let theirs: BTreeSet<_> =
+            other.commands.iter().flat_map(|command| &command.facts.calls).map(|call| &call.operation).collect();
+        let masked: Vec<_> = theirs
+            .iter()
+            .filter(|operation| operation.contains('‹'))
+            .map(|operation| Text::from((*operation).clone()))
+            .collect();
+        let calls = self.commands.iter_mut().flat_map(|command| &mut command.facts.calls);
+        for call in calls.filter(|call| !theirs.contains(&call.operation)) {
+            let own = Text::from(call.operation.clone());
+            let like = masked.iter().take(MOST_MASKED).filter(|operation| operation.agrees_loosely(&own));
+            call.operation = like
+                .max_by_key(|operation| operation.shown.len())
+                .map_or(own.shown, |operation| operation.shown.clone());
+        }
+    }
+}
+
+impl Key {
+    pub(crate) fn flattened(&self, fact: &Fact) -> Key {
+        let is_list = matches!(fact.value(), Some(Value::List(items)) if !items.is_empty());
+        let subject = match &self.subject {
+            Subject::Path(path) if is_list && !path.is_shared() => {
+                Subject::Path(Path::spelled(dotted(path).text().between("", "[]")))
+            }
+            Subject::Path(path) => Subject::Path(dotted(path)),
+            other => other.clone(),
+        };
+        Key { vertex: self.vertex.as_ref().map(unmasked), aspect: self.aspect, subject }
+    }
+}
+
+impl Path {
+    pub(crate) fn flattened(&self) -> Path {
+        dotted(self)
+    }
+}
+
+fn flatten(command: &mut Command) {
+    command.capture.is_flat = true;
+    let items = std::mem::take(&mut command.facts.items).into_iter().filter_map(|(key, fact)| {
+        let key = key.flattened(&fact);
+        let Some(value) = fact.value() else { return Some((key, fact)) };
+        let is_whole_output = key.path().is_some_and(Path::is_root) && *value != Value::Null;
+        if key.aspect.holds_values() && value.is_empty() && fact.before().is_none() && !is_whole_output {
+            return None;
+        }
+        let flat = Fact { content: Content::Value(untyped(value)?), more: None, ..fact.clone() };
+        Some((key, flat.with_before(fact.before().filter(|before| !before.is_empty()).and_then(untyped))))
+    });
+    command.facts.items = items.collect();
+    for CallFact { scope, parameters, .. } in &mut command.facts.calls {
+        *parameters = std::mem::take(parameters).into_iter().map(|(path, value)| (dotted(&path), value)).collect();
+        if let Scope::Vertex(vertex) = scope {
+            *vertex = unmasked(vertex);
+        }
+    }
+}
+
+fn unmasked(address: &Address) -> Address {
+    if address.identity() == address.text() { address.clone() } else { Address::new(address.text().clone()) }
+}
+
+fn dotted(path: &Path) -> Path {
+    Path::spelled(path.text().map(|text| {
+        let (mut dotted, mut rest) = (String::new(), text);
+        while let Some(start) = rest.find("[\"") {
+            let mut names = serde_json::Deserializer::from_str(&rest[start + 1..]).into_iter::<String>();
+            let Some(Ok(name)) = names.next() else { break };
+            dotted.extend([&rest[..start], if dotted.is_empty() && start == 0 { "" } else { "." }, &name]);
+            rest = rest.get(start + names.byte_offset() + 2..).unwrap_or("");
+        }
+        dotted + rest
+    }))
+}
+
+/// `None` for a list of which format 1 kept nothing.
+fn untyped(value: &Value) -> Option<Value> {
+    let text = match value {
+        Value::Unknown | Value::Varies | Value::Sensitive => return Some(value.clone()),
+        Value::List(items) if !items.is_empty() => {
+            let kept: Vec<_> = items.iter().filter(|item| !item.is_empty()).collect();
+            let is_known =
+                |item: &&&Value| ***item != Value::Unknown && !text_of(item).has(|piece| piece == Piece::Hidden);
+            let mut texts: Vec<_> = kept.iter().filter(is_known).map(|item| text_of(item).shown).collect();
+            if texts.is_empty() {
+                return (!kept.is_empty()).then_some(Value::Unknown);
+            }
+            if texts.iter().any(|text| text.contains('‹')) {
+                texts.sort_by_key(|text| (text.contains(Safe::secret().as_str()), text.clone()));
+            }
+            Safe::joined(&texts, ", ").into()
+        }
+        other => text_of(other),
+    };
+    Some(Value::Untyped(text))
+}
+
+fn text_of(value: &Value) -> Text {
+    match value {
+        Value::Null => Safe::fixed("null").into(),
+        Value::Bool(flag) => Safe::fixed(if *flag { "true" } else { "false" }).into(),
+        Value::Sensitive => Safe::secret().into(),
+        Value::Removed(item) => text_of(item).shown.between("- ", "").into(),
+        _ => value.text().map_or_else(Text::default, |text| text.shown.part(|text| text.trim_end_matches('\n')).into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::built::{number, path, string};
+
+    #[test]
+    fn paths_and_lists_lose_their_structure() {
+        assert_eq!(dotted(&path(r#"["a.b"].c["d\"e"][0]"#)), path(r#"a.b.c.d"e[0]"#));
+        let list =
+            Value::List(vec![number(2), Value::Unknown, Value::Removed(Box::new(string("a"))), Value::Bool(true)]);
+        assert_eq!(untyped(&list).unwrap().with_type(), "2, - a, true");
+        assert_eq!(untyped(&Value::List(vec![Value::Unknown])), Some(Value::Unknown));
+        assert_eq!(untyped(&Value::List(vec![string("b-‹id›"), string("a")])).unwrap().with_type(), "a, b-‹id›");
+    }
+}

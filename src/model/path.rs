@@ -1,0 +1,133 @@
+//! Where a value is inside an object: `rule[0].port`, or `labels["app.io/name"]` for a name that would be ambiguous.
+
+use std::fmt;
+
+use crate::redact::Safe;
+
+/// Kept as its one unambiguous spelling, which costs a single allocation. `T` is `String` until it is redacted.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Path<T = Safe>(T);
+
+impl Path<String> {
+    pub(crate) fn named(name: &str) -> Self {
+        Self::default().child(name)
+    }
+
+    pub(crate) fn child(&self, name: &str) -> Self {
+        Path(match name.is_empty() || name.contains(['.', '[', ']', '"']) {
+            true => format!("{}[{}]", self.0, serde_json::Value::from(name)),
+            false if self.0.is_empty() => name.to_owned(),
+            false => [&self.0, ".", name].concat(),
+        })
+    }
+
+    pub(crate) fn index(&self, index: usize) -> Self {
+        Path(format!("{}[{index}]", self.0))
+    }
+
+    /// Any element of a list. The values that share such a path are gathered into one.
+    pub(crate) fn each(&self) -> Self {
+        Path([&self.0, "[]"].concat())
+    }
+
+    pub(crate) fn join(&self, inner: &Self) -> Self {
+        let needs_dot = !self.is_root() && !inner.is_root() && !inner.0.starts_with('[');
+        Path([self.as_str(), if needs_dot { "." } else { "" }, &inner.0].concat())
+    }
+
+    pub(crate) fn redacted(&self, redact: impl FnOnce(&str) -> Safe) -> Path {
+        Path(redact(&self.0))
+    }
+}
+
+impl Path {
+    pub(crate) fn spelled(text: Safe) -> Path {
+        Path(text)
+    }
+
+    pub(crate) fn text(&self) -> &Safe {
+        &self.0
+    }
+
+    /// The paths that lead to it, from the root to itself.
+    pub(crate) fn ancestors(&self) -> impl Iterator<Item = Path> {
+        self.boundaries().map(|end| Path(self.0.slice(0..end)))
+    }
+
+    /// The list itself, for the path of its elements.
+    pub(crate) fn list(&self) -> Path {
+        Path(self.0.slice(0..self.0.strip_suffix("[]").unwrap_or(&self.0).len()))
+    }
+}
+
+impl<T: AsRef<str>> Path<T> {
+    pub(crate) fn as_str(&self) -> &str {
+        self.0.as_ref()
+    }
+
+    pub(crate) fn is_root(&self) -> bool {
+        self.as_str().is_empty()
+    }
+
+    /// Whether it goes through [`Path::each`].
+    pub(crate) fn is_shared(&self) -> bool {
+        self.as_str().contains("[]") && self.boundaries().any(|start| self.as_str()[start..].starts_with("[]"))
+    }
+
+    /// Whether it is `parent` or lies inside it.
+    pub(crate) fn is_within(&self, parent: &Path<impl AsRef<str>>) -> bool {
+        let rest = self.as_str().strip_prefix(parent.as_str().trim_end_matches("[]"));
+        rest.is_some_and(|rest| rest.len() == self.as_str().len() || rest.is_empty() || rest.starts_with(['.', '[']))
+    }
+
+    /// The path before its last segment, and that segment's name.
+    pub(crate) fn split_last(&self) -> (&str, &str) {
+        let text = self.as_str();
+        let (parent, last) = text.split_at(self.boundaries().filter(|start| *start < text.len()).last().unwrap_or(0));
+        (parent, last.trim_matches(['.', '[', ']', '"']))
+    }
+
+    /// Where each segment starts, and where the last one ends.
+    fn boundaries(&self) -> impl Iterator<Item = usize> {
+        let (text, mut quoted, mut escaped) = (self.as_str(), false, false);
+        let inner = text.bytes().enumerate().filter_map(move |(at, byte)| {
+            quoted ^= byte == b'"' && !escaped;
+            escaped = quoted && byte == b'\\' && !escaped;
+            (at > 0 && !quoted && matches!(byte, b'.' | b'[')).then_some(at)
+        });
+        std::iter::once(0).chain(inner).chain((!text.is_empty()).then_some(text.len()))
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::built::path;
+
+    #[test]
+    fn a_dotted_name_is_not_nesting() {
+        let (dotted, nested) = (Path::named("a").child("b.c"), Path::named("a").child("b").child("c"));
+        assert_eq!((dotted.as_str(), nested.as_str()), (r#"a["b.c"]"#, "a.b.c"));
+        assert!(nested.is_within(&path("a.b")) && !dotted.is_within(&path("a.b")));
+        assert_eq!((dotted.split_last(), nested.split_last()), (("a", "b.c"), ("a.b", "c")));
+    }
+
+    #[test]
+    fn a_longer_name_is_not_inside_a_shorter() {
+        assert!(path("port").is_within(&path("")) && path("port[1]").is_within(&path("port[]")));
+        assert!(!path("ports").is_within(&path("port")));
+    }
+
+    #[test]
+    fn ancestors_do_not_look_into_names() {
+        let ancestors: Vec<_> = path(r#"a["b\".[]"][0]"#).ancestors().collect();
+        assert_eq!(ancestors, ["", "a", r#"a["b\".[]"]"#, r#"a["b\".[]"][0]"#].map(path));
+        assert!(!ancestors[2].is_shared() && Path::named("a").each().child("b").is_shared());
+    }
+}

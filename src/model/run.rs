@@ -1,0 +1,209 @@
+//! One log or snapshot, and the commands in it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{
+    Address, Casualty, Ending, Evidence, Facts, Failure, Level, LineNumber, Millis, NoEvidence, Outcome, Walk,
+};
+use crate::redact::Safe;
+
+#[derive(Clone, Default)]
+pub(crate) struct Run {
+    /// The file as the user named it.
+    pub name: String,
+    /// The name can be given to another command.
+    pub can_be_reread: bool,
+    pub is_snapshot: bool,
+    pub commands: Vec<Command>,
+    pub damage: BTreeSet<Damage>,
+}
+
+/// Something the file's form has lost or changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Damage {
+    CutArchive,
+    SizeLimit,
+    HardWrapped,
+    Elided,
+    SeveralFiles,
+}
+
+/// One invocation of Terraform.
+#[derive(Clone)]
+pub(crate) struct Command {
+    /// Its place in the file, from 1.
+    pub number: usize,
+    /// The Terragrunt unit or test that it belongs to, where a log holds several.
+    pub unit: Option<Safe>,
+    /// `plan`, `apply` and so on; empty when the log does not say.
+    pub name: Safe,
+    /// Wrappers run it on the side, as they do `version` and `output`.
+    pub is_helper: bool,
+    pub versions: Versions,
+    pub capture: Capture,
+    pub ending: Ending,
+    pub walks: Vec<Walk>,
+    pub facts: Facts,
+    pub failures: Vec<Failure>,
+    pub casualties: Vec<Casualty>,
+    pub timeline: Arc<Timeline>,
+    pub exchanges: Arc<[Exchange]>,
+    pub evidence: Arc<dyn Evidence>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Versions {
+    /// `terraform` or `opentofu`.
+    pub tool: Option<Safe>,
+    pub core: Option<Safe>,
+    pub providers: BTreeMap<Safe, Safe>,
+}
+
+/// How a command was logged.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Capture {
+    /// Its first and last line. A snapshot has none.
+    pub lines: Option<(LineNumber, LineNumber)>,
+    /// The most detailed level of Terraform's own records.
+    pub level: Option<Level>,
+    pub has_ui: bool,
+    pub has_provider_lines: bool,
+    /// Lines have gone missing at random.
+    pub is_lossy: bool,
+    /// Its facts have no types, since they come from a snapshot of format 1.
+    pub is_flat: bool,
+}
+
+/// Where a command's time went.
+#[derive(Debug, Default)]
+pub(crate) struct Timeline {
+    /// The time spent working, which leaves out a wait for the user's approval.
+    pub duration: Option<Millis>,
+    pub spans: Vec<Span>,
+    /// The longest gap between two lines that say something, and the line after it.
+    pub silence: (Millis, LineNumber),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Span {
+    pub activity: Activity,
+    pub walk: Walk,
+    pub line: LineNumber,
+    /// From the start of the command.
+    pub start: Millis,
+    pub length: Millis,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Activity {
+    /// Building the graph, or for [`Walk::Setup`] everything before the first one.
+    Building,
+    Walking,
+    Visiting(Address),
+}
+
+/// One HTTP request and its answer. [`Evidence`] has their fields.
+#[derive(Clone, Debug)]
+pub(crate) struct Exchange {
+    pub line: LineNumber,
+    /// `EC2 CreateSubnet`
+    pub title: Safe,
+    pub operation: Safe,
+    /// The operation as its [`CallFact`](super::CallFact) names it.
+    pub masked_operation: Safe,
+    pub is_read: bool,
+    pub answer: Answer,
+    pub response_line: Option<LineNumber>,
+    pub owner: Option<Address>,
+    /// Where there is no owner, the vertices that were at work.
+    pub candidates: Vec<Address>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Answer {
+    /// With the API's own name for the error.
+    Status(u16, Option<Safe>),
+    Missing,
+    NotLogged,
+}
+
+impl Run {
+    /// The last command that did real work.
+    pub(crate) fn last_command(&self) -> Option<&Command> {
+        self.commands.iter().rfind(|command| !command.is_incidental()).or(self.commands.last())
+    }
+
+    /// The command that a reader wants to hear about: the last that failed, or else the last.
+    pub(crate) fn focus(&self) -> Option<&Command> {
+        self.commands.iter().rfind(|command| !command.has_succeeded()).or_else(|| self.last_command())
+    }
+
+    pub(crate) fn numbered(&self, number: usize) -> Option<&Command> {
+        self.commands.iter().find(|command| command.number == number)
+    }
+}
+
+impl Command {
+    /// A command with nothing in it yet.
+    pub(crate) fn new(number: usize, name: Safe, ending: Ending) -> Command {
+        Command {
+            number,
+            unit: None,
+            name,
+            is_helper: false,
+            versions: Versions::default(),
+            capture: Capture::default(),
+            ending,
+            walks: Vec::new(),
+            facts: Facts::default(),
+            failures: Vec::new(),
+            casualties: Vec::new(),
+            timeline: Arc::default(),
+            exchanges: Arc::default(),
+            evidence: Arc::new(NoEvidence),
+        }
+    }
+
+    pub(crate) fn outcome(&self) -> Outcome {
+        self.ending.outcome()
+    }
+
+    pub(crate) fn has_succeeded(&self) -> bool {
+        self.outcome() == Outcome::Succeeded
+    }
+
+    /// Whether it is a helper that went well, and so says nothing.
+    pub(crate) fn is_incidental(&self) -> bool {
+        self.is_helper && self.has_succeeded()
+    }
+}
+
+impl Versions {
+    pub(crate) fn has_same_core(&self, other: &Versions) -> bool {
+        (&self.tool, &self.core) == (&other.tool, &other.core)
+    }
+
+    /// Whether the core or a provider is known to differ.
+    pub(crate) fn differs_from(&self, other: &Versions) -> bool {
+        let mut providers = self.providers.iter();
+        self.core.is_some() && other.core.is_some() && !self.has_same_core(other)
+            || providers.any(|(name, version)| other.providers.get(name).is_some_and(|other| other != version))
+    }
+}
+
+impl Span {
+    pub(crate) fn vertex(&self) -> Option<&Address> {
+        if let Activity::Visiting(vertex) = &self.activity { Some(vertex) } else { None }
+    }
+}
+
+impl Answer {
+    pub(crate) fn status(&self) -> Option<u16> {
+        if let Answer::Status(status, _) = self { Some(*status) } else { None }
+    }
+
+    pub(crate) fn is_refusal(&self) -> bool {
+        self.status().is_some_and(|status| status >= 400)
+    }
+}

@@ -1,0 +1,193 @@
+//! Masked text, and when two such texts can be the same.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::redact::{SECRET, Safe};
+
+/// Text in which `‹…›` stands for what was masked or redacted.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Text {
+    pub shown: Safe,
+    /// Of the whole text before redaction, if it holds a secret. It never leaves memory.
+    pub digest: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Piece<'a> {
+    Literal(&'a str),
+    /// A generated value, and where it was born if the log tells.
+    Generated(Option<&'a str>),
+    /// What a named rule masked, such as a time.
+    Masked(&'a str),
+    Secret,
+    /// What a CI system or a person starred out.
+    Hidden,
+}
+
+const ANONYMOUS: &str = "‹id›";
+
+impl Text {
+    pub(crate) fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
+        spans(&self.shown).map(|(_, piece)| piece)
+    }
+
+    pub(crate) fn has(&self, is_wanted: impl Fn(Piece<'_>) -> bool) -> bool {
+        self.pieces().any(is_wanted)
+    }
+
+    pub(crate) fn is_all_secret(&self) -> bool {
+        self.shown.as_str() == SECRET
+    }
+
+    /// The text with every origin forgotten.
+    pub(crate) fn anonymous(shown: Safe) -> Safe {
+        if !shown.contains(" of ") {
+            return shown;
+        }
+        let (named, mask) = (spans(&shown), Safe::fixed(ANONYMOUS));
+        let named = named.filter(|(_, piece)| matches!(piece, Piece::Generated(Some(_))));
+        shown.spliced(named.map(|(range, _)| (range, &mask))).unwrap_or(shown)
+    }
+
+    /// Literals have to be equal. A secret or a hidden part covers only its own place.
+    pub(crate) fn agrees(&self, other: &Text) -> bool {
+        self.agrees_with_open(other, |piece| matches!(piece, Piece::Secret | Piece::Hidden))
+    }
+
+    /// For text that was masked by other rules than today's: any mask covers whatever stands in its place.
+    pub(crate) fn agrees_loosely(&self, other: &Text) -> bool {
+        self.agrees(other)
+            || Text::anonymous(self.shown.clone()) != Text::anonymous(other.shown.clone())
+                && [(self, other), (other, self)]
+                    .iter()
+                    .any(|(pattern, text)| pattern.covers(text, |piece| !matches!(piece, Piece::Literal(_))))
+    }
+
+    fn agrees_with_open(&self, other: &Text, is_open: fn(Piece<'_>) -> bool) -> bool {
+        let is_hidden = |piece: Piece<'_>| piece == Piece::Hidden;
+        if let Some((left, right)) = self.digest.zip(other.digest)
+            && self.has(is_hidden) == other.has(is_hidden)
+        {
+            return left == right;
+        }
+        if self.shown == other.shown {
+            return true;
+        }
+        let (left, right): (Vec<_>, Vec<_>) = (self.pieces().collect(), other.pieces().collect());
+        let open_places = |pieces: &[Piece<'_>]| pieces.iter().filter(|piece| is_open(**piece)).count();
+        if open_places(&left) != open_places(&right) {
+            return self.covers(other, is_open) || other.covers(self, is_open);
+        }
+        left.len() == right.len()
+            && left.into_iter().zip(right).all(|pieces| match pieces {
+                (Piece::Generated(left), Piece::Generated(right)) => left.zip(right).is_none_or(|(a, b)| a == b),
+                (left, right) => left == right || is_open(left) && is_open(right),
+            })
+    }
+
+    /// Whether filling in its open pieces can give the other text.
+    fn covers(&self, other: &Text, is_open: fn(Piece<'_>) -> bool) -> bool {
+        let (pattern, text) = (Text::anonymous(self.shown.clone()), Text::anonymous(other.shown.clone()));
+        let (mut fixed, mut start) = (Vec::new(), 0);
+        for (range, _) in spans(&pattern).filter(|(_, piece)| is_open(*piece)) {
+            fixed.push(&pattern[start..range.start]);
+            start = range.end;
+        }
+        let Some((first, middle)) = fixed.split_first() else { return false };
+        let inside = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(&pattern[start..]));
+        inside.and_then(|inside| middle.iter().try_fold(inside, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+    }
+}
+
+fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let (length, piece) = special(rest).unwrap_or_else(|| {
+            let candidates = rest.match_indices(['‹', '*', 'R']).map(|(at, _)| at);
+            let end = candidates.into_iter().find(|at| special(&rest[*at..]).is_some()).unwrap_or(rest.len());
+            (end, Piece::Literal(&rest[..end]))
+        });
+        start += length;
+        Some((start - length..start, piece))
+    })
+}
+
+/// The mask that starts a text, and its length.
+fn special(text: &str) -> Option<(usize, Piece<'_>)> {
+    if text.starts_with("***") {
+        return Some((text.bytes().take_while(|byte| *byte == b'*').count(), Piece::Hidden));
+    }
+    if text.starts_with("REDACTED") {
+        return Some(("REDACTED".len(), Piece::Hidden));
+    }
+    let inside = text.strip_prefix('‹')?;
+    let name = &inside[..inside.find(['‹', '›']).filter(|end| inside[*end..].starts_with('›'))?];
+    let mask = &text[..name.len() + "‹›".len()];
+    let piece = match mask {
+        SECRET => Piece::Secret,
+        ANONYMOUS => Piece::Generated(None),
+        _ if name.contains(" of ") => Piece::Generated(Some(name)),
+        _ => Piece::Masked(name),
+    };
+    Some((mask.len(), piece))
+}
+
+impl From<Safe> for Text {
+    fn from(shown: Safe) -> Text {
+        Text { shown, digest: None }
+    }
+}
+
+impl AsRef<str> for Text {
+    fn as_ref(&self) -> &str {
+        &self.shown
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.shown.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(shown: &'static str) -> Text {
+        Safe::fixed(shown).into()
+    }
+
+    #[test]
+    fn a_mask_covers_only_its_own_place() {
+        for (left, right, strictly, loosely) in [
+            ("vpc-‹id of a.one›", "vpc-‹id›", true, true),
+            ("vpc-‹id of a.one›", "vpc-‹id of a.two›", false, false),
+            ("sg-‹id of a.one›", "vpc-‹id›", false, false),
+            ("vpc-‹id›", "vpc-main", false, true),
+            ("***@db", "app@db", true, true),
+            ("REDACTED@db", "‹secret›@db", true, true),
+            ("***@db", "***@db-replica", false, false),
+            ("***@db", "app@replica", false, false),
+            ("a-***-b-***-c", "a-1-b-2-c", true, true),
+            ("a-***-b-***-c", "a-1-x-2-c", false, false),
+            ("ab***bc", "abc", false, false),
+            ("‹dir›/key", "/home/a/key", false, true),
+            ("‹dir›/key", "/home/a/cert", false, false),
+            ("‹time›", "‹port›", false, true),
+        ] {
+            for (left, right) in [(text(left), text(right)), (text(right), text(left))] {
+                assert_eq!((left.agrees(&right), left.agrees_loosely(&right)), (strictly, loosely), "{left} {right}");
+            }
+        }
+    }
+
+    #[test]
+    fn secrets_differ_only_where_both_are_known() {
+        let secret = |digest| Text { shown: Safe::secret(), digest };
+        assert!(secret(Some(1)).agrees(&secret(Some(1))) && secret(None).agrees(&secret(Some(1))));
+        assert!(!secret(Some(1)).agrees(&secret(Some(2))));
+    }
+}

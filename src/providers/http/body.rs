@@ -1,0 +1,253 @@
+//! JSON, XML and form bodies as one kind of tree, and that tree as a list of fields.
+
+use std::collections::BTreeMap;
+
+use quick_xml::events::Event;
+use serde_json::{Map, Value};
+
+use crate::limits::VALUE_DEPTH;
+use crate::model::Path;
+use crate::text::is_number;
+use crate::text::pattern;
+
+/// How the AWS SDK ends a body that it did not log whole.
+pub(super) const CUT: &str = "[truncated...]";
+
+#[derive(Debug)]
+pub(crate) struct TooDeep;
+
+pub(crate) struct Body {
+    pub tree: Value,
+    /// Fields may be missing from the end.
+    pub is_partial: bool,
+}
+
+pub(crate) fn parse(text: &str) -> Result<Body, TooDeep> {
+    let (text, is_cut) = text.split_once(CUT).map_or((text.trim(), false), |(start, _)| (start.trim(), true));
+    let (tree, is_partial) = match text.as_bytes().first() {
+        None => (Value::Null, is_cut),
+        // The AWS provider logs only the size and type of an upload.
+        Some(b'[') if text.starts_with("[Redacted") => (Value::Null, true),
+        Some(b'{' | b'[') => json(text)?,
+        Some(b'<') => (xml(text, is_cut)?, is_cut),
+        Some(_) if pattern!(r"^[-.0-9A-Za-z_%\[\]]+=[^\s]*$").is_match(text) => {
+            (form(text.rsplit_once('&').filter(|_| is_cut).map_or(text, |(whole, _)| whole))?, is_cut)
+        }
+        Some(_) if is_cut => (Value::Null, true),
+        Some(_) => (text.into(), false),
+    };
+    Ok(Body { tree, is_partial })
+}
+
+/// A document that was cut short is closed after its last whole member.
+fn json(text: &str) -> Result<(Value, bool), TooDeep> {
+    let (mut closers, mut last_whole) = (String::new(), (0, String::new()));
+    let (mut quoted, mut escaped) = (false, false);
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = true,
+            b'"' => quoted = !quoted,
+            _ if quoted => {}
+            b'{' | b'[' if closers.len() >= VALUE_DEPTH => return Err(TooDeep),
+            b'{' => closers.push('}'),
+            b'[' => closers.push(']'),
+            b'}' | b']' => drop(closers.pop()),
+            b',' => {
+                last_whole.0 = at;
+                last_whole.1.clone_from(&closers);
+            }
+            _ => {}
+        }
+    }
+    if let Some(Ok(tree)) = serde_json::Deserializer::from_str(text).into_iter().next() {
+        return Ok((tree, false));
+    }
+    let closed: String = text[..last_whole.0].chars().chain(last_whole.1.chars().rev()).collect();
+    Ok((serde_json::from_str(&closed).unwrap_or(Value::Null), true))
+}
+
+fn xml(text: &str, is_cut: bool) -> Result<Value, TooDeep> {
+    let mut reader = quick_xml::Reader::from_str(text);
+    reader.config_mut().expand_empty_elements = true;
+    let mut open = vec![(String::new(), Map::new(), String::new())];
+    loop {
+        let event = reader.read_event().unwrap_or(Event::Eof);
+        let depth = open.len();
+        let Some((_, _, content)) = open.last_mut() else { return Ok(Value::Null) };
+        match event {
+            Event::Start(_) if depth > VALUE_DEPTH => return Err(TooDeep),
+            Event::Start(start) => open.push((start.local_name().into_inner().to_owned(), Map::new(), String::new())),
+            Event::Text(text) => content.push_str(&text),
+            Event::CData(text) => content.push_str(&text),
+            Event::GeneralRef(name) => {
+                content.push_str(&quick_xml::escape::unescape(&format!("&{};", &*name)).unwrap_or_default())
+            }
+            Event::End(_) | Event::Eof => {
+                let Some((name, children, content)) = open.pop() else { return Ok(Value::Null) };
+                let Some((_, siblings, _)) = open.last_mut() else {
+                    // The root element only repeats the operation's name.
+                    return Ok(children.into_values().next().unwrap_or(Value::Null));
+                };
+                if !(is_cut && matches!(event, Event::Eof) && children.is_empty()) {
+                    add_element(
+                        siblings,
+                        name,
+                        if children.is_empty() { content.trim().into() } else { children.into() },
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn add_element(siblings: &mut Map<String, Value>, name: String, value: Value) {
+    match siblings.get_mut(&name) {
+        Some(Value::Array(items)) => items.push(value),
+        Some(first) => *first = vec![first.take(), value].into(),
+        None => drop(siblings.insert(name, value)),
+    }
+}
+
+/// `Tag.1.Key=a` nests as it does in the API's own model.
+pub(crate) fn form(text: &str) -> Result<Value, TooDeep> {
+    let mut tree = Value::Null;
+    for (key, value) in form_urlencoded::parse(text.as_bytes()) {
+        if key.split('.').count() > VALUE_DEPTH {
+            return Err(TooDeep);
+        }
+        let leaf = key.split('.').fold(&mut tree, |node, name| {
+            if !node.is_object() {
+                *node = Map::new().into();
+            }
+            &mut node[name]
+        });
+        match leaf {
+            Value::Null => *leaf = value.into(),
+            Value::Array(items) => items.push(value.into()),
+            _ => *leaf = vec![leaf.take(), value.into()].into(),
+        }
+    }
+    Ok(tree)
+}
+
+pub(crate) type FieldMap<V> = BTreeMap<Path<String>, V>;
+
+/// Lists a tree's values by path. `read` is given each value's path, for its name, and its text.
+///
+/// Clients build lists from Go maps, so order means nothing: lists are sorted, and name-value pairs are keyed by name.
+pub(crate) fn fields<V: Ord>(tree: &Value, read: &dyn Fn(&str, &str) -> V) -> FieldMap<V> {
+    let mut flattener = Flattener { read, list: Path::default(), fields: FieldMap::new() };
+    flattener.tree(Path::default(), tree, 0);
+    flattener.fields
+}
+
+struct Flattener<'a, V> {
+    read: &'a dyn Fn(&str, &str) -> V,
+    /// The list whose element this is, since an element's place is known only after sorting.
+    list: Path<String>,
+    fields: FieldMap<V>,
+}
+
+impl<V: Ord> Flattener<'_, V> {
+    fn tree(&mut self, path: Path<String>, tree: &Value, depth: usize) {
+        match tree {
+            Value::Null => {}
+            Value::Object(map) if map.keys().all(|key| is_number(key)) => self.items(&path, map.values(), depth),
+            Value::Object(map) => match named_value(map) {
+                Some((name, value)) if !path.is_root() => self.tree(path.child(name), value, depth + 1),
+                _ => map.iter().for_each(|(name, value)| self.tree(path.child(name), value, depth + 1)),
+            },
+            Value::Array(items) => self.items(&path, items.iter(), depth),
+            Value::String(text) => {
+                let is_document = text.trim_start().starts_with('{') && depth < VALUE_DEPTH;
+                match is_document.then(|| serde_json::from_str::<Map<_, _>>(text).ok()).flatten() {
+                    // Policies travel as JSON inside a string.
+                    Some(document) => self.tree(path, &document.into(), depth + 1),
+                    None => self.leaf(path, text),
+                }
+            }
+            other => self.leaf(path, &other.to_string()),
+        }
+    }
+
+    fn leaf(&mut self, path: Path<String>, text: &str) {
+        let value = (self.read)(self.list.join(&path).as_str(), text);
+        self.fields.insert(path, value);
+    }
+
+    fn items<'a>(&mut self, path: &Path<String>, items: impl Iterator<Item = &'a Value>, depth: usize) {
+        let mut unnamed = Vec::new();
+        for item in items {
+            if item.as_object().and_then(named_value).is_some() && !path.is_root() {
+                self.tree(path.clone(), item, depth + 1);
+            } else {
+                let mut own = Flattener { read: self.read, list: self.list.join(path), fields: FieldMap::new() };
+                own.tree(Path::default(), item, depth + 1);
+                unnamed.push(own.fields);
+            }
+        }
+        unnamed.sort();
+        for (index, own) in unnamed.into_iter().enumerate() {
+            self.fields.extend(own.into_iter().map(|(inner, value)| (path.index(index).join(&inner), value)));
+        }
+    }
+}
+
+fn named_value(map: &Map<String, Value>) -> Option<(&str, &Value)> {
+    let get = |names: &[&str]| names.iter().find_map(|name| map.get(*name));
+    let name = get(&["Key", "key", "Name", "name", "TagKey"]).filter(|_| map.len() == 2)?.as_str()?;
+    Some((name, get(&["Value", "value", "TagValue"])?))
+}
+
+/// The API's own name for an error, such as `UnauthorizedOperation`.
+pub(crate) fn error_code(body: &str) -> Option<&str> {
+    let code = pattern!(
+        r#"(?:<Code>|"(?:__type|[cC]ode|error_code|status|reason|type)" *: *"(?:[.0-9A-Za-z]*#)?)([A-Za-z][.0-9A-Za-z_]+)["<]"#
+    );
+    let wrapped = pattern!(r#"^\{\s*"([a-z][A-Za-z]+)": *\{\s*"code""#);
+    Some(code.captures(body).or_else(|| wrapped.captures(body))?.get(1)?.as_str()).filter(|code| *code != "error")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn listed(text: &str) -> Vec<String> {
+        let fields = fields(&parse(text).unwrap().tree, &|_, text| text.to_owned());
+        fields.iter().map(|(path, value)| format!("{}={value}", path.as_str())).collect()
+    }
+
+    #[test]
+    fn three_encodings_of_one_request_agree() {
+        let expected = ["Port=80", "Tag.a=1", "Tag.b=x & y"];
+        assert_eq!(listed(r#"{"Tag":[{"Key":"b","Value":"x & y"},{"Key":"a","Value":"1"}],"Port":80}"#), expected);
+        assert_eq!(listed("Port=80&Tag.1.Key=a&Tag.1.Value=1&Tag.2.Key=b&Tag.2.Value=x+%26+y"), expected);
+        let xml = "<R><Port>80</Port><Tag><Key>b</Key><Value>x &amp; y</Value></Tag><Tag><Key>a</Key><Value>1</Value></Tag></R>";
+        assert_eq!(listed(xml), expected);
+    }
+
+    #[test]
+    fn a_cut_body_keeps_its_whole_fields_only() {
+        for text in
+            [r#"{"a":"1","b":{"c":"lo[truncated...]"#, "a=1&b.c=lo[truncated...]", "<R><a>1</a><c>lo[truncated...]"]
+        {
+            assert_eq!(listed(text), ["a=1"]);
+            assert!(parse(text).unwrap().is_partial);
+        }
+    }
+
+    #[test]
+    fn nesting_past_the_limit_is_refused() {
+        assert!(parse(&"[".repeat(500)).is_err());
+        assert!(parse(&"<a>".repeat(500)).is_err());
+    }
+
+    #[test]
+    fn error_codes() {
+        assert_eq!(error_code("<Error><Code>NoSuchKey</Code>"), Some("NoSuchKey"));
+        assert_eq!(error_code(r#"{"__type":"com.amazon.coral#AccessDenied"}"#), Some("AccessDenied"));
+        assert_eq!(error_code(r#"{"error": {"code": 403, "status": "PERMISSION_DENIED"}}"#), Some("PERMISSION_DENIED"));
+    }
+}

@@ -1,0 +1,116 @@
+//! One model of an HTTP exchange, read from every shape in which providers log it.
+
+pub(crate) mod body;
+pub(super) mod wire;
+
+use std::borrow::Cow;
+
+use crate::record::Fields;
+
+/// Bodies are kept for comparing. Past this size one is cut, and compared as far as it goes.
+const LONGEST_BODY: usize = 1 << 20;
+
+/// Which provider call a record belongs to, as far as the provider says.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Source {
+    pub provider: String,
+    /// One whole create, read, update or delete, with all its HTTP calls.
+    pub rpc: Option<String>,
+    pub resource_type: Option<String>,
+}
+
+/// A request, a response, or the body of one.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Message {
+    pub source: Source,
+    pub part: Part,
+    /// What a request and its response have in common, if the shape gives them anything.
+    pub key: String,
+    pub service: String,
+    /// The API's name for the call, where it has one.
+    pub operation: String,
+    pub method: String,
+    pub url: String,
+    pub status: Option<u16>,
+    pub body: String,
+    /// The values of response headers that name something just made, such as an object's version.
+    pub returned_ids: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Part {
+    #[default]
+    Request,
+    /// A request in a shape that logs no response, or only a failed one.
+    LoneRequest,
+    RequestBody,
+    Response,
+    ResponseBody,
+}
+
+impl Part {
+    pub(super) fn of(is_request: bool) -> Part {
+        if is_request { Part::Request } else { Part::Response }
+    }
+}
+
+/// One way of logging HTTP.
+pub(crate) struct Shape {
+    /// Whether a message with this first line is in the shape.
+    pub opens: fn(&str) -> bool,
+    pub read: fn(&Logged<'_>) -> Vec<Message>,
+}
+
+/// A provider's whole message, however many records it came in.
+pub(crate) struct Logged<'a> {
+    pub message: &'a str,
+    pub fields: &'a Fields<'a>,
+    pub source: &'a Source,
+}
+
+impl Logged<'_> {
+    pub(super) fn field(&self, keys: &[&str]) -> String {
+        self.fields.first_of(keys).map(Cow::into_owned).unwrap_or_default()
+    }
+
+    pub(super) fn id_headers(&self) -> String {
+        let is_header = |key: &&str| key.starts_with("http.response.header.") || key.starts_with(char::is_uppercase);
+        self.fields
+            .keys()
+            .filter(is_header)
+            .filter(|key| is_id_header(key))
+            .map(|key| self.field(&[key]) + " ")
+            .collect()
+    }
+
+    pub(super) fn first_line(&self) -> &str {
+        crate::text::first_line(self.message.trim_start())
+    }
+}
+
+fn is_id_header(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["version_id", "version-id", "etag", "location"].iter().any(|ending| name.ends_with(ending))
+}
+
+fn shape_of(provider: &str, message: &str) -> Option<&'static Shape> {
+    // Cloudflare starts its message with a line break, so in plain text the first line is empty.
+    let first_line = crate::text::first_line(message.trim_start());
+    let own = super::named(provider).flat_map(|provider| provider.shapes);
+    own.chain(super::sdk::SHAPES).find(|shape| (shape.opens)(first_line))
+}
+
+pub(crate) fn recognises(provider: &str, message: &str) -> bool {
+    shape_of(provider, message).is_some()
+}
+
+pub(crate) fn read(logged: &Logged<'_>, emit: &mut dyn FnMut(Message)) {
+    let Some(shape) = shape_of(&logged.source.provider, logged.message) else { return };
+    for mut message in (shape.read)(logged) {
+        message.source = logged.source.clone();
+        if message.body.len() > LONGEST_BODY {
+            message.body = crate::text::head(&message.body, LONGEST_BODY).to_owned() + body::CUT;
+        }
+        emit(message);
+    }
+}

@@ -1,0 +1,124 @@
+//! What is particular to each provider, in a file of its own. To add one, write its file and list it in [`ALL`].
+
+mod aws;
+mod azuread;
+mod azurerm;
+mod google;
+pub(crate) mod http;
+mod http_source;
+mod kubernetes;
+mod openstack;
+mod sdk;
+mod utility;
+mod vault;
+
+use self::http::Shape;
+use crate::mask::RuleSet;
+
+pub(crate) static ALL: &[&Provider] = &[
+    &aws::PROVIDER,
+    &azuread::PROVIDER,
+    &azurerm::PROVIDER,
+    &google::PROVIDER,
+    &http_source::PROVIDER,
+    &kubernetes::PROVIDER,
+    &openstack::PROVIDER,
+    &utility::PROVIDER,
+    &vault::PROVIDER,
+];
+
+/// State backends log their traffic as providers do, but from inside Terraform.
+pub(crate) const BACKEND: &str = "backend";
+
+/// A provider that runs inside an acceptance test.
+pub(crate) const IN_PROCESS: &str = "test";
+
+/// Everything here applies to the named providers alone. Start from [`Provider::PLAIN`].
+pub(crate) struct Provider {
+    pub names: &'static [&'static str],
+    /// How it logs HTTP. The shapes of the plugin SDK and of common clients are tried for every provider.
+    pub shapes: &'static [Shape],
+    /// Parameters that its client makes up for each request.
+    pub per_request: &'static [&'static str],
+    /// Fields of its requests and responses that hold a secret, though their names do not say so.
+    pub secret_fields: &'static [&'static str],
+    /// Masks for the text of a command that uses it.
+    pub rules: Option<&'static RuleSet>,
+    /// The first cloud account in an id, a response or a path, and whether it is stated to be the caller's.
+    pub account_in: fn(&str) -> Option<(&str, bool)>,
+    /// The parts of an id or a response that its API generated, and that no general test would find.
+    pub generated_in: fn(&str) -> Vec<&str>,
+    /// What a resource type of it makes up by itself.
+    pub generates: fn(&str) -> Option<Generates>,
+    /// Its calls go where the configuration says, and not to an endpoint that the environment chose.
+    pub calls_configured_urls: bool,
+}
+
+/// How a resource type makes values that differ from run to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Generates {
+    /// Its id is the value.
+    Id,
+    /// Its id is the value, in a shape that gives it away even when the log does not announce it.
+    RecognisableId,
+    /// Its id is the value's bytes in base64, and it offers them in other encodings too.
+    EncodedId,
+    /// A secret, which the log never shows.
+    Secret,
+    /// Other values that the log never shows.
+    Hidden,
+}
+
+impl Provider {
+    const PLAIN: Provider = Provider {
+        names: &[],
+        shapes: &[],
+        per_request: &[],
+        secret_fields: &[],
+        rules: None,
+        account_in: |_| None,
+        generated_in: |_| Vec::new(),
+        generates: |_| None,
+        calls_configured_urls: false,
+    };
+}
+
+/// What is known of a provider. A line that does not say whose it is, as a built-in plugin's, could be anyone's.
+pub(crate) fn named(name: &str) -> impl Iterator<Item = &'static Provider> + Clone {
+    let is_anyones = matches!(name, "" | "terraform" | "sdk" | BACKEND | IN_PROCESS);
+    ALL.iter().copied().filter(move |provider| is_anyones || provider.names.contains(&name))
+}
+
+/// By convention a type starts with its provider's name.
+pub(crate) fn name_in_type(resource_type: &str) -> &str {
+    resource_type.trim_start_matches("data.").split('_').next().unwrap_or("")
+}
+
+pub(crate) fn generates(resource_type: &str) -> Option<Generates> {
+    named(name_in_type(resource_type)).find_map(|provider| (provider.generates)(resource_type))
+}
+
+pub(crate) fn calls_configured_urls(name: &str) -> bool {
+    ALL.iter().any(|provider| provider.calls_configured_urls && provider.names.contains(&name))
+}
+
+pub(crate) fn is_per_request(provider: &str, parameter: &str) -> bool {
+    named(provider).any(|provider| provider.per_request.contains(&parameter.trim_start_matches('?')))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_rule_fits_its_examples() {
+        ALL.iter().filter_map(|provider| provider.rules).for_each(RuleSet::check_examples);
+    }
+
+    #[test]
+    fn what_one_provider_does_says_nothing_of_another() {
+        assert!(is_per_request("google", "fingerprint") && !is_per_request("vault", "fingerprint"));
+        assert!(http::recognises("aws", "HTTP Request Sent") && !http::recognises("vault", "HTTP Request Sent"));
+        assert!(http::recognises(BACKEND, "HTTP Request Sent") && http::recognises("any", "Sending HTTP Request"));
+    }
+}

@@ -1,0 +1,88 @@
+//! The ways of logging HTTP that come with the plugin SDK or a common client, and that any provider may use.
+
+use super::http::{Logged, Message, Part, Shape, wire};
+use crate::text::pattern;
+
+pub(super) const SHAPES: &[Shape] = &[
+    Shape { opens: |line| matches!(line, "Sending HTTP Request" | "Received HTTP Response"), read: transport },
+    Shape {
+        opens: |line| line.ends_with("API Request Details:") || line.ends_with("API Response Details:"),
+        read: dump,
+    },
+    Shape { opens: |line| wire::is_request_line(line) || line.starts_with("< HTTP/"), read: arrows },
+    Shape { opens: |line| matches!(line, "performing request" | "retrying request"), read: retrying_client },
+];
+
+/// The plugin SDK's logging transport: new kubernetes and many others.
+fn transport(logged: &Logged<'_>) -> Vec<Message> {
+    let (host, path) = (logged.field(&["Host"]), logged.field(&["tf_http_req_uri"]));
+    vec![Message {
+        part: Part::of(logged.message == "Sending HTTP Request"),
+        key: logged.field(&["tf_http_trans_id"]),
+        method: logged.field(&["tf_http_req_method"]),
+        url: if host.is_empty() { path } else { format!("https://{host}{path}") },
+        status: logged.field(&["tf_http_res_status_code"]).parse().ok(),
+        body: logged.field(&["tf_http_req_body", "tf_http_res_body"]),
+        returned_ids: logged.id_headers(),
+        ..Message::default()
+    }]
+}
+
+/// The SDK's older transport: google, old kubernetes, cloudflare 3 and 4.
+fn dump(logged: &Logged<'_>) -> Vec<Message> {
+    wire::read(logged.message).into_iter().collect()
+}
+
+/// curl's style, with `>` and `<`: databricks logs both halves in one message, cloudflare 5 one each.
+fn arrows(logged: &Logged<'_>) -> Vec<Message> {
+    let mut halves: Vec<Message> = Vec::new();
+    for line in logged.message.trim_start().lines() {
+        let mut words = line.split(' ');
+        let content = line
+            .strip_prefix(['>', '<'])
+            .filter(|rest| rest.is_empty() || rest.starts_with(' '))
+            .map_or(line, str::trim_start);
+        match halves.last_mut() {
+            _ if line.starts_with("< HTTP/") => {
+                halves.push(Message {
+                    part: Part::Response,
+                    status: words.nth(2).and_then(|code| code.parse().ok()),
+                    ..Message::default()
+                });
+            }
+            None => {
+                let (method, url) = (words.next().unwrap_or("").to_owned(), words.next().unwrap_or("").to_owned());
+                halves.push(Message { method, url, ..Message::default() });
+            }
+            Some(half)
+                if half.body.is_empty()
+                    && (content.is_empty() || pattern!(r"^(?:\* )?[-0-9A-Za-z_]+: ").is_match(content)) => {}
+            Some(half) => half.body.extend([content, "\n"]),
+        }
+    }
+    halves
+}
+
+/// go-retryablehttp, as in the http provider. It logs a status only when it retries.
+fn retrying_client(logged: &Logged<'_>) -> Vec<Message> {
+    let retried = logged.field(&["request"]);
+    vec![match pattern!(r"^[A-Z]+ ([^ ]+) \(status: ([0-9]+)\)").captures(&retried) {
+        Some(found) => Message {
+            part: Part::Response,
+            key: found[1].to_owned(),
+            status: found[2].parse().ok(),
+            ..Message::default()
+        },
+        None if retried.is_empty() => {
+            let url = logged.field(&["url"]);
+            Message {
+                part: Part::LoneRequest,
+                key: url.clone(),
+                method: logged.field(&["method"]),
+                url,
+                ..Message::default()
+            }
+        }
+        None => return Vec::new(),
+    }]
+}

@@ -1,0 +1,18 @@
+//! The providers that call no API and make values up: random, time, tls, null, and Terraform's own.
+
+use super::{Generates, Provider};
+
+pub(super) static PROVIDER: Provider =
+    Provider { names: &["random", "time", "tls", "null", "terraform"], generates, ..Provider::PLAIN };
+
+fn generates(resource_type: &str) -> Option<Generates> {
+    Some(match resource_type {
+        "random_id" => Generates::EncodedId,
+        "random_password" | "random_bytes" => Generates::Secret,
+        "random_shuffle" | "time_offset" | "time_rotating" => Generates::Hidden,
+        "null_resource" | "terraform_data" | "random_uuid" | "time_sleep" | "time_static" => Generates::RecognisableId,
+        _ if resource_type.starts_with("random_") || resource_type.starts_with("time_") => Generates::Id,
+        _ if resource_type.starts_with("tls_") => Generates::Hidden,
+        _ => return None,
+    })
+}

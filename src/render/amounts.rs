@@ -1,0 +1,38 @@
+//! Counts, lists and lengths of time in words.
+
+/// `1 line`, `2 lines`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    let plural = match (number, noun.strip_suffix("ex")) {
+        (1, _) => noun.to_owned(),
+        (_, Some(stem)) => format!("{stem}ices"),
+        _ => format!("{noun}s"),
+    };
+    format!("{number} {plural}")
+}
+
+/// The first few items, and how many more there are.
+pub(crate) fn some_of<T: std::fmt::Display>(items: &[T], most: usize) -> String {
+    let shown = items.iter().take(most).map(T::to_string).collect::<Vec<_>>().join(", ");
+    match items.len().saturating_sub(most) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+pub(crate) fn duration(millis: i64) -> String {
+    match millis {
+        ..1000 => format!("{millis} ms"),
+        1000..60_000 => format!("{:.1} s", millis as f64 / 1000.0),
+        _ => format!("{} min {} s", millis / 60_000, millis % 60_000 / 1000),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plurals() {
+        assert_eq!([count(1, "vertex"), count(2, "vertex"), count(0, "line")], ["1 vertex", "2 vertices", "0 lines"]);
+    }
+}

@@ -1,0 +1,171 @@
+//! One finding in words.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use crate::model::{self, Address, ChangeKind, LineNumber, Reason, Role, Scope, Walk};
+use crate::render::amounts::some_of;
+use crate::render::sentences;
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Finding {
+    pub role: Role,
+    pub kind: ChangeKind,
+    pub walk: Walk,
+    /// One unfolded address.
+    pub vertex: Option<Address>,
+    pub summary: String,
+    pub good_line: Option<LineNumber>,
+    pub bad_line: Option<LineNumber>,
+    /// Which command it is in, where the logs hold several.
+    pub command: Option<String>,
+    /// Where the log cannot single out a vertex, all that it could be; `vertex` is the likeliest.
+    pub candidates: Vec<Address>,
+    /// Other vertices that failed for the same reason.
+    pub alike: Vec<Address>,
+    /// Why it came about, most telling first. Empty where the logs show no reason.
+    pub because: Vec<Because>,
+    pub detail: Vec<String>,
+    pub stack: Vec<StackFrame>,
+    /// The last steps that the runs have in common at the vertex, and the first that differ.
+    pub excerpt: Vec<Row>,
+    /// What like findings on other vertices share, such as "`region` added".
+    #[serde(skip)]
+    pub group: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct StackFrame {
+    pub function: String,
+    pub file: String,
+}
+
+/// A step in one run or in both.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Row {
+    pub good_line: Option<LineNumber>,
+    pub bad_line: Option<LineNumber>,
+    pub text: String,
+    /// The bytes of `text` that differ from the step it replaces, or that replaces it.
+    #[serde(skip)]
+    pub changed: Vec<Range<usize>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Because {
+    pub kind: &'static str,
+    pub subject: String,
+}
+
+impl Serialize for Address {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.text())
+    }
+}
+
+#[cfg(test)]
+impl schemars::JsonSchema for Address {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Address".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        String::json_schema(generator)
+    }
+}
+
+impl From<&Reason> for Because {
+    fn from(reason: &Reason) -> Because {
+        match reason {
+            Reason::Upstream(vertex) => Because { kind: "upstream", subject: vertex.to_string() },
+        }
+    }
+}
+
+impl Row {
+    pub(crate) fn new(row: &model::Row) -> Row {
+        let (before, after) = (sentences::step_opening(row.kind), row.answer.as_ref().map(sentences::answer));
+        let mut text = format!("{before}{}", row.text);
+        let mut changed: Vec<_> =
+            row.changed.iter().map(|range| range.start + before.len()..range.end + before.len()).collect();
+        if let Some(after) = after {
+            changed.extend((row.differs() && changed.is_empty()).then(|| text.len() + 1..text.len() + 1 + after.len()));
+            text = format!("{text} {after}");
+        }
+        Row { good_line: row.lines.good, bad_line: row.lines.bad, text, changed }
+    }
+
+    pub(crate) fn differs(&self) -> bool {
+        self.good_line.is_none() || self.bad_line.is_none()
+    }
+
+    pub(crate) fn sign(&self) -> char {
+        match (self.good_line, self.bad_line) {
+            (Some(_), None) => '-',
+            (None, Some(_)) => '+',
+            _ => ' ',
+        }
+    }
+}
+
+impl Finding {
+    /// `command` is the title of the command that it is in, if that is worth saying.
+    pub(super) fn new(finding: &model::Finding, command: Option<String>) -> Finding {
+        let (sentence, failure) = (sentences::change(&finding.change, finding.walk), finding.change.failure());
+        let frames = failure.into_iter().flat_map(|failure| &failure.stack);
+        Finding {
+            role: finding.role,
+            kind: finding.change.kind(),
+            walk: finding.walk,
+            vertex: finding.vertex().cloned(),
+            summary: sentence.summary,
+            good_line: finding.lines.good,
+            bad_line: finding.lines.bad,
+            command,
+            candidates: match &finding.scope {
+                Scope::OneOf(vertices) => vertices.clone(),
+                Scope::Type(name) => vec![Address::new(name.between("", ".*"))],
+                Scope::Vertex(_) | Scope::Command => Vec::new(),
+            },
+            alike: failure.map(|failure| failure.alike.clone()).unwrap_or_default(),
+            because: finding.because.iter().map(Because::from).collect(),
+            detail: sentence.detail,
+            stack: frames
+                .map(|frame| StackFrame { function: frame.function.to_string(), file: frame.file.to_string() })
+                .collect(),
+            excerpt: finding.excerpt.iter().map(Row::new).collect(),
+            group: sentence.shared,
+        }
+    }
+
+    pub(crate) fn is_failure(&self) -> bool {
+        self.kind.is_failure()
+    }
+
+    /// `apply failed at aws_subnet.private[1]`
+    pub(crate) fn place(&self) -> String {
+        let verb = match self.kind {
+            ChangeKind::Error => "failed",
+            ChangeKind::Crash => "crashed",
+            ChangeKind::Interrupt | ChangeKind::Hang => "stopped",
+            ChangeKind::Slowdown => "slowed",
+            _ => "differs",
+        };
+        let at = match (&self.vertex, self.candidates.as_slice()) {
+            (_, [_, _, ..]) => format!(" at one of {}", some_of(&self.candidates, 4)),
+            (Some(vertex), _) | (None, [vertex]) => format!(" at {vertex}"),
+            (None, []) => String::new(),
+        };
+        let within = self.command.as_ref().map(|command| format!(" ({command})")).unwrap_or_default();
+        format!("{} {verb}{at}{within}", self.walk)
+    }
+}

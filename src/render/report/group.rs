@@ -1,0 +1,56 @@
+//! Folds like findings, so that a change on nine resources is told once.
+
+use indexmap::IndexMap;
+
+use super::Finding;
+use crate::model::{Address, Role};
+use crate::render::amounts::some_of;
+
+/// Like findings on several vertices, to be told as one.
+pub(crate) struct Group<'a> {
+    pub first: &'a Finding,
+    pub members: Vec<&'a Finding>,
+}
+
+impl Group<'_> {
+    /// The shared summary, or what the summaries have in common.
+    pub(crate) fn summary(&self) -> &str {
+        let are_equal = self.members.iter().all(|member| member.summary == self.first.summary);
+        if are_equal || self.first.group.is_empty() { &self.first.summary } else { &self.first.group }
+    }
+
+    pub(crate) fn vertices(&self) -> Vec<&Address> {
+        let vertices: indexmap::IndexSet<_> = self.members.iter().filter_map(|member| member.vertex.as_ref()).collect();
+        vertices.into_iter().collect()
+    }
+
+    /// `aws_vpc.main, aws_subnet.private[*] (3) and 2 more`
+    pub(crate) fn folded_vertices(&self) -> String {
+        fold(&self.vertices())
+    }
+}
+
+pub(crate) fn fold<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
+    let mut blocks: IndexMap<_, Vec<&Address>> = IndexMap::new();
+    vertices.iter().map(T::borrow).for_each(|vertex| blocks.entry(vertex.folded()).or_default().push(vertex));
+    let name = |(block, instances): (_, Vec<&Address>)| match instances[..] {
+        [only] => only.to_string(),
+        _ => format!("{block} ({})", instances.len()),
+    };
+    some_of(&blocks.into_iter().map(name).collect::<Vec<_>>(), 4)
+}
+
+/// Findings in order, with like ones folded into the first of them. Failures are never folded here.
+pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
+    let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::new();
+    for (index, finding) in findings.iter().enumerate() {
+        let shared = if finding.group.is_empty() { &finding.summary } else { &finding.group };
+        let is_alone = finding.is_failure() && finding.role != Role::Consequence;
+        let role = finding.role.max(Role::Change);
+        groups
+            .entry((is_alone.then_some(index), role, finding.kind, shared, &finding.command))
+            .or_default()
+            .push(finding);
+    }
+    groups.into_values().map(|members| Group { first: members[0], members }).collect()
+}

@@ -1,0 +1,235 @@
+//! A result in words. Every output format shows these values, and the JSON format is exactly them.
+
+mod bisection;
+mod finding;
+mod group;
+mod scenarios;
+mod summary;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
+pub(crate) use self::finding::{Finding, Row};
+pub(crate) use self::group::{Group, fold, grouped};
+pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
+pub(crate) use self::summary::Summary;
+use super::amounts::count;
+use super::sentences;
+use crate::model::{self, Command, Level, LineNumber, Millis, Outcome, Pair, Run, Verdict, Walk, WalkResult};
+use crate::redact::Safe;
+
+pub(crate) const FORMAT_VERSION: u32 = 1;
+
+/// The result of comparing two logs. Later releases may add keys, and values of `kind`.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Comparison {
+    pub format_version: u32,
+    pub verdict: Verdict,
+    pub good: Side,
+    pub bad: Side,
+    /// The root cause, or the most upstream change. Null exactly when the verdict is `same`.
+    pub divergence: Option<Finding>,
+    pub findings: Vec<Finding>,
+    pub version_changes: Vec<VersionChange>,
+    /// How far the run that decides the verdict got.
+    pub walks: Vec<WalkResult>,
+    /// The kinds of fact that both logs show in full.
+    pub compared: Vec<String>,
+    pub not_compared: Vec<String>,
+    /// What to know before trusting the verdict.
+    pub warnings: Vec<String>,
+    /// How many differences `ignore` and `only` hid.
+    pub hidden: usize,
+}
+
+/// One log, with the outcome and versions of the command that decides the verdict.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Side {
+    pub file: String,
+    #[serde(skip)]
+    pub can_be_reread: bool,
+    pub is_snapshot: bool,
+    pub outcome: Outcome,
+    /// `terraform` or `opentofu`.
+    pub tool: Option<String>,
+    pub version: Option<String>,
+    pub providers: BTreeMap<String, String>,
+    /// The `number` of the deciding command.
+    pub command: usize,
+    pub commands: Vec<CommandSummary>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct CommandSummary {
+    /// Its place in the file, as `LOG@N` takes it.
+    pub number: usize,
+    pub name: Option<String>,
+    /// The Terragrunt unit or test, where the log holds several.
+    pub unit: Option<String>,
+    pub outcome: Outcome,
+    pub version: Option<String>,
+    pub level: Option<Level>,
+    pub walks: Vec<Walk>,
+    pub first_line: Option<LineNumber>,
+    pub last_line: Option<LineNumber>,
+    pub duration_ms: Option<Millis>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct VersionChange {
+    /// `core`, or a provider's name.
+    pub name: String,
+    pub good: String,
+    pub bad: String,
+}
+
+impl Side {
+    /// `deciding` is a command's number.
+    fn new(run: &Run, deciding: usize) -> Self {
+        let command = run.numbered(deciding);
+        // Only the commands that start a provider log its version, and `init` only when it prints.
+        let related = run
+            .commands
+            .iter()
+            .filter(|other| other.number <= deciding && command.is_some_and(|it| it.unit == other.unit));
+        let providers = related.flat_map(|command| &command.versions.providers);
+        Side {
+            file: crate::text::printable(&run.name).replace('\n', " "),
+            can_be_reread: run.can_be_reread,
+            is_snapshot: run.is_snapshot,
+            outcome: command.map_or(Outcome::Incomplete, Command::outcome),
+            tool: command.and_then(|command| owned(&command.versions.tool)),
+            version: command.and_then(|command| owned(&command.versions.core)),
+            providers: providers.map(|(name, version)| (name.to_string(), version.to_string())).collect(),
+            command: deciding,
+            commands: run.commands.iter().map(CommandSummary::new).collect(),
+        }
+    }
+
+    /// `Terraform 1.9.8`
+    pub(crate) fn release(&self) -> String {
+        let tool = if self.tool.as_deref() == Some("opentofu") { "OpenTofu" } else { "Terraform" };
+        self.version.as_ref().map_or_else(|| "version not logged".to_owned(), |version| format!("{tool} {version}"))
+    }
+
+    /// `init, plan, apply`
+    pub(crate) fn command_names(&self) -> String {
+        let names: Vec<_> = self.commands.iter().filter_map(|command| command.name.as_deref()).collect();
+        if names.len() > 4 { count(names.len(), "command") } else { names.join(", ") }
+    }
+}
+
+impl CommandSummary {
+    fn new(command: &Command) -> Self {
+        CommandSummary {
+            number: command.number,
+            name: Some(command.name.to_string()).filter(|name| !name.is_empty()),
+            unit: owned(&command.unit),
+            outcome: command.outcome(),
+            version: owned(&command.versions.core),
+            level: command.capture.level,
+            walks: command.walks.clone(),
+            first_line: command.capture.lines.map(|(first, _)| first),
+            last_line: command.capture.lines.map(|(_, last)| last),
+            duration_ms: command.timeline.duration,
+        }
+    }
+}
+
+fn owned(text: &Option<Safe>) -> Option<String> {
+    text.as_ref().map(Safe::to_string)
+}
+
+fn version_changes(sides: Pair<&Side>) -> Vec<VersionChange> {
+    let core = sides.map(|side| side.version.as_ref().map(|_| side.release()));
+    let providers = sides
+        .good
+        .providers
+        .iter()
+        .filter_map(|(name, good)| Some((name.clone(), good.clone(), sides.bad.providers.get(name)?.clone())));
+    let all = core.good.zip(core.bad).map(|(good, bad)| ("core".to_owned(), good, bad)).into_iter().chain(providers);
+    all.filter(|(_, good, bad)| good != bad).map(|(name, good, bad)| VersionChange { name, good, bad }).collect()
+}
+
+impl Comparison {
+    pub(crate) fn new(found: &model::Comparison, runs: Pair<&Run>) -> Comparison {
+        let title = |numbers: &Pair<usize>| {
+            let command = runs.bad.numbered(numbers.bad).filter(|_| found.pairs.len() > 1)?;
+            // A plan and its apply are one piece of work.
+            let is_plain = command.unit.is_none() && matches!(command.name.as_str(), "plan" | "apply");
+            (!is_plain).then(|| sentences::title(command))
+        };
+        let titles: Vec<_> = found.pairs.iter().map(title).collect();
+        let worded = |finding: &model::Finding| Finding::new(finding, titles.get(finding.pair).cloned().flatten());
+        let sides = runs.zip(found.deciding).map(|(run, deciding)| Side::new(run, deciding));
+        Comparison {
+            format_version: FORMAT_VERSION,
+            verdict: found.verdict,
+            divergence: found.divergence().map(worded),
+            findings: found.findings.iter().map(worded).collect(),
+            version_changes: version_changes(sides.as_ref()),
+            walks: found.walks.clone(),
+            compared: ["outcome"]
+                .into_iter()
+                .chain(found.compared.iter().copied().map(sentences::topic))
+                .map(str::to_owned)
+                .collect(),
+            not_compared: sentences::blind_spots(&found.not_compared, runs),
+            warnings: found.cautions.iter().map(|caution| sentences::caution(caution, runs, found.shown)).collect(),
+            hidden: found.hidden,
+            good: sides.good,
+            bad: sides.bad,
+        }
+    }
+
+    /// `the good run succeeded, the bad run crashed`
+    pub(crate) fn outcomes(&self) -> String {
+        let ended = |outcome: Outcome| {
+            if outcome == Outcome::Incomplete { "did not finish".to_owned() } else { outcome.to_string() }
+        };
+        let (good, bad) = (ended(self.good.outcome), ended(self.bad.outcome));
+        match self.verdict {
+            _ if good != bad => format!("the good run {good}, the bad run {bad}"),
+            Verdict::Same if self.bad.outcome == Outcome::Succeeded => {
+                "both runs succeeded and behaved the same".to_owned()
+            }
+            Verdict::Same => format!("both runs {bad}, in the same way"),
+            Verdict::Regressed => "both runs succeeded, but the bad run was too slow".to_owned(),
+            _ => format!("both runs {bad}, but they behaved differently"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What `--format json` prints: for a comparison, for `show`, for `snapshot test` or for `bisect`.
+    #[derive(schemars::JsonSchema)]
+    #[serde(untagged)]
+    #[schemars(title = "tflogdiff output")]
+    #[expect(dead_code, reason = "only its schema is used")]
+    enum Output {
+        Comparison(Box<Comparison>),
+        Summary(Box<Summary>),
+        ScenarioResults(ScenarioResults),
+        Bisection(Box<Bisection>),
+    }
+
+    #[test]
+    fn the_committed_schema_is_current() {
+        let generator = schemars::generate::SchemaSettings::draft2020_12().for_serialize().into_generator();
+        let schema = crate::render::json(&generator.into_root_schema_for::<Output>()).unwrap();
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/schema.json");
+        if std::env::var_os("UPDATE_SCHEMA").is_some() {
+            std::fs::write(path, &schema).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == schema, "run the tests once with UPDATE_SCHEMA=1");
+    }
+}

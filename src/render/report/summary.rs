@@ -1,0 +1,90 @@
+//! The result of `show`.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{FORMAT_VERSION, Finding, Side};
+use crate::model::{self, Activity, LineNumber, Millis, Run, Span, Walk, WalkResult};
+use crate::render::sentences;
+
+/// What `tflogdiff show` says of one log. Its outcome is that of the last command.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Summary {
+    pub format_version: u32,
+    #[serde(flatten)]
+    pub side: Side,
+    /// Why the last command that did not succeed failed. Its line is in `bad_line`.
+    pub cause: Option<Finding>,
+    pub findings: Vec<Finding>,
+    pub walks: Vec<WalkResult>,
+    /// How many instances each action was planned for, or applied to where the log holds no plan.
+    pub actions: BTreeMap<String, usize>,
+    /// The walks and their graph building.
+    pub phases: Vec<Timing>,
+    pub slowest: Vec<Timing>,
+    pub longest_silence: Option<Silence>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Timing {
+    pub name: String,
+    pub walk: Walk,
+    pub line: LineNumber,
+    pub duration_ms: Millis,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Silence {
+    pub duration_ms: Millis,
+    /// The line that ends it.
+    pub line: LineNumber,
+}
+
+impl Summary {
+    pub(crate) fn new(found: &model::Summary, run: &Run) -> Summary {
+        let focus = run.numbered(found.focus);
+        let title = focus
+            .filter(|_| run.commands.len() > 1)
+            .map(|focus| format!("{}, @{}", sentences::title(focus), focus.number));
+        let findings: Vec<_> = found.findings.iter().map(|finding| Finding::new(finding, title.clone())).collect();
+        let is_weak =
+            run.numbered(found.last).is_some_and(|last| last.ending.is_weakly_proven() && !last.walks.is_empty());
+        let weak = "the log holds no error, but at this level one that is cut short in its last moments looks the same";
+        let silence = focus.map(|focus| focus.timeline.silence).filter(|(length, _)| *length > 0);
+        Summary {
+            format_version: FORMAT_VERSION,
+            side: Side::new(run, found.last),
+            cause: findings.first().cloned(),
+            findings,
+            walks: found.walks.clone(),
+            actions: found.actions.iter().map(|(action, count)| (action.to_string(), *count)).collect(),
+            phases: found.phases.iter().map(Timing::new).collect(),
+            slowest: found.slowest.iter().map(Timing::new).collect(),
+            longest_silence: silence.map(|(duration_ms, line)| Silence { duration_ms, line }),
+            warnings: run
+                .damage
+                .iter()
+                .copied()
+                .map(sentences::damage)
+                .chain(is_weak.then_some(weak))
+                .map(str::to_owned)
+                .collect(),
+        }
+    }
+}
+
+impl Timing {
+    fn new(span: &Span) -> Timing {
+        let name = match &span.activity {
+            Activity::Visiting(vertex) => vertex.to_string(),
+            Activity::Building if span.walk != Walk::Setup => format!("{} graph", span.walk),
+            Activity::Building | Activity::Walking => span.walk.to_string(),
+        };
+        Timing { name, walk: span.walk, line: span.line, duration_ms: span.length }
+    }
+}

@@ -1,0 +1,101 @@
+//! A change in words.
+
+use super::values::{shown, value_change};
+use super::{Sentence, failures};
+use crate::model::{
+    Action, ActionChange, Activity, CallChange, Change, Doubt, Fate, Pair, Side, Slowdown, Value, Walk,
+};
+use crate::redact::Safe;
+use crate::render::amounts::{count, duration};
+use crate::text::shorten;
+
+pub(crate) fn change(change: &Change, walk: Walk) -> Sentence {
+    let by_side = |side: &Side, good: &'static str, bad: &'static str| Pair { good, bad }.get(*side);
+    let with_detail = |summary: String, detail: &Option<Value>| Sentence {
+        detail: detail.iter().filter(|value| !value.is_empty()).map(Value::to_string).collect(),
+        ..summary.into()
+    };
+    match change {
+        Change::Failure(explained) => failures::explained(explained),
+        Change::Casualty(Fate::FailedWithIt) => "failed with it".to_owned().into(),
+        Change::Casualty(Fate::StoppedWithIt) => "was stopped with it".to_owned().into(),
+        Change::Casualty(Fate::Skipped) => "was skipped".to_owned().into(),
+        Change::Unit { name, side } => format!("unit {name} ran only in the {side} run").into(),
+        Change::Presence { side, action: None } => format!("only in the {side} run").into(),
+        Change::Presence { side, action: Some(action) } => {
+            format!("only in the {side} run ({})", action.plain()).into()
+        }
+        Change::Renamed { old } => format!("takes the place of {old}").into(),
+        Change::Action(change) => action(change),
+        Change::Value(change) => value_change(change),
+        Change::Drift { path, side, change } => with_detail(format!("`{path}` had drifted in the {side} run"), change),
+        Change::Edge { target, side } => format!("{} depends on {target}", by_side(side, "no longer", "now")).into(),
+        Change::Warning { title, side, detail } => {
+            with_detail(format!("{} warning: {title}", by_side(side, "no longer has the", "new")), detail)
+        }
+        Change::Call { operation, change } => call(operation, change),
+        Change::Slowdown(change) => slowdown(change, walk).into(),
+        Change::Doubt(doubt, change) => {
+            let why = match doubt {
+                Doubt::Hidden => "a hidden value cannot be compared",
+                Doubt::UnknownInPlan => "it may be generated: the plan did not know it",
+                Doubt::Directory => "taken for this machine's directory",
+            };
+            format!("{} ({why})", value_change(change).summary).into()
+        }
+        Change::Lines { text, side, is_alarming, others } => {
+            let what = by_side(
+                side,
+                "line only in the good log",
+                if *is_alarming { "new warning in the log" } else { "new line" },
+            );
+            let more = if *others > 0 { format!(" (and {})", count(*others, "other line")) } else { String::new() };
+            format!("{what}: {}{more}", shorten(&text.replace('\n', " ⏎ "), 160)).into()
+        }
+    }
+}
+
+fn action(change: &ActionChange) -> Sentence {
+    let actions = change.actions;
+    let summary = if change.is_planned && actions.both().iter().all(|action| action.is_some_and(Action::replaces)) {
+        let order = actions.map(|action| if action == Some(Action::Replace) { "delete first" } else { "create first" });
+        format!("replacement order: {} → {}", order.good, order.bad)
+    } else {
+        let named = |action: Action| if change.is_planned { action.plain() } else { action }.to_string();
+        let names = actions.map(|action| action.map_or_else(|| "a change".to_owned(), named));
+        format!("{} action: {} → {}", if change.is_planned { "planned" } else { "applied" }, names.good, names.bad)
+    };
+    let (side, edits) = &change.edits;
+    let detail = edits.iter().map(|edit| {
+        let before = edit.before.as_ref().map(|before| format!("{} → ", shown(before))).unwrap_or_default();
+        format!("the {side} run changes {}: {before}{}", edit.path, shown(&edit.after))
+    });
+    Sentence { detail: detail.collect(), ..summary.into() }
+}
+
+fn call(operation: &Safe, change: &CallChange) -> Sentence {
+    match change {
+        CallChange::Status(statuses) => format!("{operation} {} → {}", statuses.good, statuses.bad).into(),
+        CallChange::Parameter(change) => {
+            let Sentence { summary, shared, detail } = value_change(change);
+            Sentence { summary: format!("{operation}: {summary}"), shared: format!("{operation}: {shared}"), detail }
+        }
+        CallChange::Only { side, parameters } => {
+            let parameters: Vec<_> = parameters.iter().map(|(path, value)| format!("{path}={value}")).collect();
+            let detail = (!parameters.is_empty()).then(|| shorten(&parameters.join(" "), 300).into_owned());
+            let what = Pair { good: "no longer calls", bad: "new call" }.get(*side);
+            Sentence { detail: detail.into_iter().collect(), ..format!("{what} {operation}").into() }
+        }
+    }
+}
+
+fn slowdown(Slowdown { whole, activity, part }: &Slowdown, walk: Walk) -> String {
+    let place = match activity {
+        Activity::Visiting(_) => "here",
+        Activity::Building if walk == Walk::Setup => "before the first graph",
+        Activity::Building => "building the graph",
+        Activity::Walking => "spread over the walk",
+    };
+    let (factor, whole, part) = (whole.bad as f64 / whole.good.max(1) as f64, whole.map(duration), part.map(duration));
+    format!("{factor:.1} times slower ({} → {}); {place}: {} → {}", whole.good, whole.bad, part.good, part.bad)
+}

@@ -1,0 +1,30 @@
+//! Colours, and a page of text for a terminal. The output stream removes colour codes where they are unwanted.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
+pub(super) const RED: Style = AnsiColor::Red.on_default();
+pub(super) const GREEN: Style = AnsiColor::Green.on_default();
+pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+/// A page of text under construction.
+pub(super) struct Page {
+    pub text: String,
+    pub width: usize,
+}
+
+impl Page {
+    pub(super) fn line(&mut self, line: impl std::fmt::Display) {
+        let start = self.text.len();
+        let _ = write!(self.text, "{line}");
+        self.text.truncate(start + self.text[start..].trim_end_matches(' ').len());
+        self.text.push('\n');
+    }
+
+    pub(super) fn heading(&mut self, heading: &str) {
+        self.line(format_args!("\n{BOLD}{heading}{BOLD:#}"));
+    }
+}

@@ -1,0 +1,147 @@
+//! Draws the conclusions from each command's trace. What leaves here is redacted.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::evidence::Traced;
+use super::trace::Trace;
+use super::{Call, blame, capture, ending, gather, learn, problems, secrets, witness};
+use crate::limits::LimitExceeded;
+use crate::mask::{Custom, Generated, Normalizer, Strength};
+use crate::model::{Address, Answer, Capture, Command, Exchange, Facts, Millis, Text, Versions, Walk};
+use crate::providers::{self, http::body};
+use crate::redact::Safe;
+use crate::terraform::knowledge;
+
+/// The log's clock is local and timestamps in values are usually UTC, and they differ by up to this much.
+const ZONE_OFFSET: Millis = 14 * 3_600_000;
+
+pub(super) fn commands(traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<Command>, LimitExceeded> {
+    let mut secrets = BTreeSet::new();
+    traces.iter().try_for_each(|trace| secrets::learn(trace, &mut secrets))?;
+    let redactor = Arc::new(custom.redactor(&secrets));
+    // An id made by one command turns up in later ones, and in other units, as an ordinary value.
+    let own: Vec<_> = traces.iter().map(|trace| learn::generated(trace, &redactor)).collect();
+    let mut shared = Generated::default();
+    own.iter().filter(|_| traces.len() > 1).for_each(|generated| shared.extend(generated));
+    let shared = Arc::new(shared.into_masks());
+    let has_units = traces.iter().any(|trace| trace.unit != traces[0].unit);
+
+    let mut commands: Vec<Command> = Vec::new();
+    let mut last_plans: HashMap<String, usize> = HashMap::default();
+    for (trace, own) in traces.into_iter().zip(own) {
+        let used = trace.provider_names();
+        let used = providers::ALL.iter().filter(|provider| provider.names.iter().any(|name| used.contains(name)));
+        let normalizer = Normalizer {
+            custom: custom.clone(),
+            own: own.into_masks(),
+            shared: shared.clone(),
+            redactor: redactor.clone(),
+            provider_rules: used.filter_map(|provider| provider.rules).collect(),
+            dates: dates(&trace),
+        };
+        let saved_plan = last_plans.get(&trace.unit).copied().filter(|_| trace.span(Walk::Plan).is_none());
+        if trace.name == "plan" {
+            last_plans.insert(trace.unit.clone(), commands.len());
+        }
+        let unit = Some(normalizer.quote(&trace.unit)).filter(|unit| has_units && !unit.is_empty());
+        let traced = Traced { addresses: addresses(&trace, &normalizer), trace, normalizer };
+        let command = command(traced, saved_plan.map(|plan| &commands[plan].facts));
+        commands.push(Command { number: commands.len() + 1, unit, ..command });
+    }
+    Ok(commands)
+}
+
+fn command(traced: Traced, saved_plan: Option<&Facts>) -> Command {
+    let (trace, quote) = (&traced.trace, |raw: &str| traced.normalizer.quote(raw));
+    let errors = problems::errors(trace);
+    let ending = ending::ending(trace, &errors);
+    let (failures, casualties) = blame::blame(&traced, ending, &errors);
+    let exchanges: Arc<[Exchange]> = trace.calls.iter().map(|call| exchange(&traced, call)).collect();
+    let witnessed = witness::witnessed(trace, ending.outcome()).into_iter();
+    let mut walks: Vec<_> = trace.walks.iter().map(|span| span.walk).filter(|walk| *walk > Walk::Input).collect();
+    walks.dedup();
+    Command {
+        is_helper: knowledge::is_helper(&trace.name),
+        versions: Versions {
+            tool: trace.tool.map(Safe::fixed),
+            core: trace.version.as_deref().map(quote),
+            providers: trace.providers.iter().map(|(name, version)| (quote(name), quote(version))).collect(),
+        },
+        capture: Capture {
+            lines: Some((trace.first_line, trace.last_line)),
+            level: capture::level(trace),
+            has_ui: trace.has_ui(),
+            has_provider_lines: !trace.provider_steps.is_empty(),
+            is_lossy: capture::is_lossy(trace) || trace.has_broken_calls,
+            is_flat: false,
+        },
+        walks,
+        facts: Facts {
+            witnessed: witnessed.map(|(aspect, dialect)| (aspect, quote(&dialect))).collect(),
+            ..gather::facts(&traced, &exchanges, saved_plan)
+        },
+        failures,
+        casualties,
+        timeline: Arc::new(trace.timeline(&traced.addresses)),
+        exchanges,
+        number: 0,
+        unit: None,
+        name: quote(&trace.name),
+        ending,
+        evidence: Arc::new(traced),
+    }
+}
+
+/// Each vertex's address as later stages see it. Only a key can hold a secret or a generated value.
+fn addresses(trace: &Trace, normalizer: &Normalizer) -> Vec<Address> {
+    let mut taken = HashSet::default();
+    let address = |raw: &String| {
+        let text = normalizer.redactor.address(raw);
+        if !raw.contains('"') {
+            return Address::new(text);
+        }
+        let masked = normalizer.without_generated(text.clone());
+        // A value with no origin could stand for any of several keys, and an id that repeats its own key is no mask.
+        let is_usable = !masked.contains("‹id›") && !masked.contains(text.as_str());
+        let mut identity = if is_usable { masked } else { text.clone() };
+        if !taken.insert(identity.clone()) {
+            // Two keys differ only in their secrets.
+            let (end, number) = (identity.rfind('"').unwrap_or(0), Safe::number(taken.len()).between(" #", ""));
+            identity = identity.spliced([(end..end, &number)]).unwrap_or(identity);
+            taken.insert(identity.clone());
+        }
+        Address::with_identity(text.clone(), Some(identity).filter(|identity| *identity != text))
+    };
+    trace.vertices.keys().map(address).collect()
+}
+
+fn exchange(traced: &Traced, call: &Call) -> Exchange {
+    let normalizer = &traced.normalizer;
+    let code = || body::error_code(&call.response).map(|code| normalizer.quote(code));
+    let operation = normalizer.quote(&call.operation);
+    Exchange {
+        line: call.line,
+        title: normalizer.quote(&call.title()),
+        masked_operation: Text::anonymous(normalizer.mask(operation.clone(), Strength::Configured)),
+        operation,
+        is_read: call.is_read(),
+        answer: match call.status {
+            Some(status) => Answer::Status(status, call.has_failed().then(code).flatten()),
+            None if call.is_unanswered() => Answer::Missing,
+            None => Answer::NotLogged,
+        },
+        response_line: call.response_line,
+        owner: call.owner.map(|owner| traced.address(owner)),
+        candidates: call.candidates.iter().map(|id| traced.address(*id)).collect(),
+    }
+}
+
+/// The dates on which the command ran, in any zone.
+fn dates(trace: &Trace) -> Vec<String> {
+    let date = |time| Some(jiff::Timestamp::from_millisecond(time).ok()?.to_string().get(..10)?.to_owned());
+    let times = trace.times.into_iter().flat_map(|(start, end)| [start - ZONE_OFFSET, start, end, end + ZONE_OFFSET]);
+    times.filter_map(date).collect()
+}

@@ -1,0 +1,219 @@
+//! A command's trace as later stages may ask about it: each answer is redacted as it is made.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+
+use super::trace::{Step as Logged, Trace, Vertex, VertexId, VisitResult};
+use super::{Call, secrets};
+use crate::mask::{Normalizer, Strength};
+use crate::model::{
+    Address, Evidence, Fields, HOST, Level, LineNumber, LoggedLine, Step, StepKind, Text, VertexLogs, Walk,
+};
+use crate::providers::{self, http::body};
+use crate::redact::Safe;
+use crate::terraform::{After, Attribute, Origin, Printed, ValueSource};
+
+const MOST_PARAMETERS: usize = 64;
+
+pub(super) struct Traced {
+    pub trace: Trace,
+    pub normalizer: Normalizer,
+    /// By [`VertexId`].
+    pub addresses: Vec<Address>,
+}
+
+impl Evidence for Traced {
+    fn vertices(&self) -> &[Address] {
+        &self.addresses
+    }
+
+    fn vertex_logs(&self, wanted: &dyn Fn(Option<&Address>) -> bool) -> VertexLogs {
+        let (trace, mut logs) = (&self.trace, VertexLogs::new());
+        let is_wanted: Vec<bool> = self.addresses.iter().map(|address| wanted(Some(address))).collect();
+        let home = |owner: Option<VertexId>, provider: &str| match owner {
+            Some(owner) => is_wanted[owner].then(|| Some(self.address(owner))),
+            None => Some((!provider.is_empty()).then(|| self.provider(provider))).filter(|home| wanted(home.as_ref())),
+        };
+        let mut add = |walk: Walk, home: Option<Address>, step: Step| logs.entry((walk, home)).or_default().push(step);
+
+        for (id, (name, vertex)) in trace.vertices.iter().enumerate().filter(|(id, _)| is_wanted[*id]) {
+            self.own_steps(name, vertex).for_each(|(walk, step)| add(walk, Some(self.address(id)), step));
+        }
+        for (walk, step) in trace.loose_steps.iter().filter(|_| wanted(None)) {
+            add(*walk, None, self.said(step));
+        }
+        for logged in &trace.provider_steps {
+            let provider = trace.text(logged.provider);
+            if let Some(home) = home(logged.owner, provider) {
+                let uncertain_provider = Some(self.provider(provider));
+                add(logged.walk, home, Step { is_from_provider: true, uncertain_provider, ..self.said(&logged.step) });
+            }
+        }
+        for (index, call) in trace.calls.iter().enumerate() {
+            if let Some(home) = home(call.owner, &call.source.provider) {
+                self.call_steps(index, call).for_each(|step| add(call.walk, home.clone(), step));
+            }
+        }
+        for reported in trace.problems.iter().filter(|it| it.problem.origin != Origin::Provider) {
+            let kind = if reported.problem.is_warning { StepKind::Warning } else { StepKind::Error };
+            let level = (reported.problem.origin != Origin::Shown).then_some(Level::Error);
+            if let Some(home) = home(reported.vertex, "") {
+                add(
+                    reported.walk,
+                    home,
+                    step(reported.line, level, kind, self.normalizer.quote(&reported.problem.summary)),
+                );
+            }
+        }
+        logs.values_mut().for_each(|steps| steps.sort_by_key(|step| step.line));
+        logs
+    }
+
+    fn normalized(&self, step: &Step) -> Safe {
+        let strength = if step.kind == StepKind::Planned { Strength::Configured } else { Strength::Line };
+        self.normalizer.mask(step.text.clone(), strength)
+    }
+
+    fn lines(&self) -> Vec<LoggedLine<'_>> {
+        let trace = &self.trace;
+        let digest = |text: &str| FixedState::default().hash_one(text);
+        let digests: Vec<_> = trace.texts.iter().map(|text| (digest(text), digest(opening(text)))).collect();
+        let line = |walk, vertex: Option<VertexId>, is_from_provider, step: &Logged| LoggedLine {
+            walk,
+            vertex: vertex.map(|vertex| &self.addresses[vertex]),
+            line: step.line,
+            level: step.level,
+            is_from_provider,
+            text: step.text,
+            digest: digests[step.text as usize].0,
+            opening_digest: digests[step.text as usize].1,
+        };
+        let mut lines = Vec::new();
+        for (id, vertex) in trace.vertices.values().enumerate() {
+            for visit in &vertex.visits {
+                lines.extend(visit.steps.iter().map(|step| line(visit.walk, Some(id), false, step)));
+            }
+        }
+        lines.extend(trace.provider_steps.iter().map(|it| line(it.walk, it.owner, true, &it.step)));
+        lines.extend(trace.loose_steps.iter().map(|(walk, step)| line(*walk, None, false, step)));
+        lines
+    }
+
+    fn normalized_line(&self, line: &LoggedLine<'_>) -> Safe {
+        Text::anonymous(self.normalizer.normalize(self.trace.text(line.text), Strength::Line))
+    }
+
+    fn has_finished(&self, vertex: &Address, phase: Walk) -> bool {
+        let id = self.addresses.iter().position(|address| address == vertex);
+        let mut visits =
+            id.into_iter().flat_map(|id| &self.trace.vertices[id].visits).filter(|visit| visit.walk.phase() == phase);
+        visits.any(|visit| visit.result == VisitResult::Normal && visit.end_line.is_some() && !visit.is_in_flight())
+    }
+
+    fn request(&self, exchange: usize) -> Fields {
+        self.trace.calls.get(exchange).map(|call| self.fields(call, &call.request.tree)).unwrap_or_default()
+    }
+
+    fn response(&self, exchange: usize) -> Fields {
+        let call = self.trace.calls.get(exchange);
+        call.and_then(|call| Some(self.fields(call, &body::parse(&call.response).ok()?.tree))).unwrap_or_default()
+    }
+
+    fn has_whole_response(&self, exchange: usize) -> bool {
+        self.trace.calls.get(exchange).is_some_and(Call::has_whole_response)
+    }
+}
+
+impl Traced {
+    pub(super) fn address(&self, id: VertexId) -> Address {
+        self.addresses[id].clone()
+    }
+
+    pub(super) fn provider(&self, name: &str) -> Address {
+        Address::of_provider(&self.normalizer.quote(name))
+    }
+
+    fn own_steps<'a>(&'a self, name: &'a str, vertex: &'a Vertex) -> impl Iterator<Item = (Walk, Step)> {
+        let visits = vertex.visits.iter().flat_map(|visit| {
+            let milestone = |kind| step(visit.line, Some(Level::Trace), kind, Safe::default());
+            let entered = visit.was_entered.then(|| milestone(StepKind::Visited));
+            let skipped = (visit.result == VisitResult::Skipped).then(|| milestone(StepKind::Skipped));
+            entered
+                .into_iter()
+                .chain(visit.steps.iter().map(|it| self.said(it)))
+                .chain(skipped)
+                .map(|step| (visit.walk, step))
+        });
+        let attributes =
+            vertex.attributes.iter().flat_map(|(source, attributes)| attributes.iter().map(|it| (*source, it)));
+        visits.chain(attributes.filter_map(move |(source, attribute)| {
+            let is_planned = !matches!(source, ValueSource::Applying | ValueSource::FinalOutput);
+            let walk = if is_planned { Walk::Plan } else { self.trace.walk_at(attribute.line) };
+            let kind = if walk == Walk::Plan { StepKind::Planned } else { StepKind::Said };
+            let level = (source == ValueSource::DiffDump).then_some(Level::Trace);
+            Some((walk, step(attribute.line, level, kind, self.assignment(name, attribute)?)))
+        }))
+    }
+
+    /// `name = old → new`
+    fn assignment(&self, vertex: &str, attribute: &Attribute) -> Option<Safe> {
+        let redactor = &self.normalizer.redactor;
+        let name = if matches!(attribute.path.as_str(), "" | "[]") { vertex } else { attribute.path.as_str() };
+        let shown = |value: &Printed| match value.text() {
+            Some(text) => redactor.field(name, text),
+            None => redactor.text(&value.map(&|_| Text::default()).to_string()),
+        };
+        let after = match &attribute.after {
+            After::Set(value) => shown(value),
+            After::Removed => Safe::fixed("null"),
+            After::Unchanged => return None,
+        };
+        let values = Safe::joined(attribute.before.as_ref().map(shown).iter().chain([&after]), " → ");
+        Some(Safe::joined([&redactor.text(name), &values], " = "))
+    }
+
+    fn call_steps(&self, index: usize, call: &Call) -> impl Iterator<Item = Step> {
+        let title = self.normalizer.quote(&call.title());
+        let fields = self.fields(call, &call.request.tree);
+        let telling = fields.iter().filter(|(path, _)| {
+            path.as_str() != HOST && !providers::is_per_request(&call.source.provider, path.split_last().1)
+        });
+        let parameters: Vec<_> =
+            telling.take(MOST_PARAMETERS).map(|(path, value)| Safe::joined([path.text(), value], "=")).collect();
+        let request = (call.line, StepKind::Request(index), Safe::joined([&title].into_iter().chain(&parameters), " "));
+        let response = call.response_line.map(|line| (line, StepKind::Response(index), title));
+        [request].into_iter().chain(response).map(|(line, kind, text)| Step {
+            is_from_provider: true,
+            uncertain_provider: (!call.is_owner_certain).then(|| self.provider(&call.source.provider)),
+            ..step(line, Some(Level::Debug), kind, text)
+        })
+    }
+
+    fn fields(&self, call: &Call, tree: &serde_json::Value) -> Fields {
+        let redactor = &self.normalizer.redactor;
+        let marked = foldhash::HashSet::from_iter(secrets::in_body(&call.source.provider, tree));
+        let read = |name: &str, text: &str| {
+            if marked.contains(text) { redactor.secret(text) } else { redactor.field(name, text) }
+        };
+        body::fields(tree, &read)
+            .into_iter()
+            .map(|(path, value)| (path.redacted(|raw| redactor.text(raw)), value))
+            .collect()
+    }
+
+    fn said(&self, logged: &Logged) -> Step {
+        step(logged.line, logged.level, StepKind::Said, self.normalizer.quote(self.trace.text(logged.text)))
+    }
+}
+
+fn step(line: LineNumber, level: Option<Level>, kind: StepKind, text: Safe) -> Step {
+    let text = if text.contains('\n') { text.map(|text| text.replace('\n', " ⏎ ")) } else { text };
+    Step { line, level, kind, text, is_from_provider: false, uncertain_provider: None }
+}
+
+/// The plain word that a line starts with, if any.
+fn opening(text: &str) -> &str {
+    let word = &text[..text.bytes().take_while(u8::is_ascii_alphabetic).count()];
+    if text[word.len()..].starts_with([' ', ':']) { word } else { "" }
+}

@@ -1,0 +1,73 @@
+//! How generated values can reach each block, seen through variables, locals and outputs.
+
+use crate::model::VertexKind;
+use crate::providers::{self, Generates};
+use crate::run::learn::SHORTEST_ID;
+use crate::run::trace::{Trace, VertexId};
+
+/// How generated values can reach a vertex.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Influence {
+    /// It depends on a managed resource, so its values can hold what that generated.
+    pub is_derived: bool,
+    /// It depends on a value generated in an earlier run, which a plan then shows as known.
+    pub is_stale: bool,
+    /// It depends on a value generated in this run that the log never shows, so none can be recognised.
+    pub is_hidden: bool,
+    pub has_secret: bool,
+}
+
+impl Influence {
+    pub(super) fn with(self, other: Influence) -> Influence {
+        Influence {
+            is_derived: self.is_derived || other.is_derived,
+            is_stale: self.is_stale || other.is_stale,
+            is_hidden: self.is_hidden || other.is_hidden,
+            has_secret: self.has_secret || other.has_secret,
+        }
+    }
+}
+
+/// By block, what reaches it. Each is worked out once and without recursion, however many refer to it.
+pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
+    let made = made_by_each_block(trace);
+    // A data source hands on what it was given, as a template does.
+    let hands_on =
+        |id: VertexId| trace.kind(id).passes_on() || matches!(trace.kind(id), VertexKind::Data | VertexKind::Module);
+    let mut received = vec![Influence::default(); trace.vertices.len()];
+    let mut is_seen = vec![false; trace.vertices.len()];
+    for start in 0..trace.vertices.len() {
+        let mut pending = vec![(start, false)];
+        while let Some((id, is_ready)) = pending.pop() {
+            let targets = trace.vertices[id].references.keys().copied();
+            if is_ready {
+                let given = targets.map(|target| if hands_on(target) { received[target] } else { made[target] });
+                received[id] = given.fold(Influence::default(), Influence::with);
+            } else if !std::mem::replace(&mut is_seen[id], true) {
+                pending.push((id, true));
+                pending.extend(targets.filter(|target| hands_on(*target)).map(|target| (target, false)));
+            }
+        }
+    }
+    received
+}
+
+fn made_by_each_block(trace: &Trace) -> Vec<Influence> {
+    let mut made = vec![Influence::default(); trace.vertices.len()];
+    for (id, _, vertex) in trace.leaves().filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource) {
+        let generates = trace.resource_type(id).and_then(providers::generates);
+        let is_announced = vertex.new_id.as_ref().is_some_and(|(id, _)| id.len() >= SHORTEST_ID);
+        let is_unseen = match generates {
+            Some(Generates::Hidden) => true,
+            Some(Generates::Id | Generates::EncodedId) => !is_announced,
+            Some(Generates::RecognisableId | Generates::Secret) | None => false,
+        };
+        made[vertex.block] = made[vertex.block].with(Influence {
+            is_derived: true,
+            is_stale: generates.is_some() && vertex.old_id.is_some(),
+            is_hidden: is_unseen && !vertex.applied.is_empty(),
+            has_secret: matches!(generates, Some(Generates::Secret | Generates::Hidden)),
+        });
+    }
+    made
+}

@@ -1,0 +1,46 @@
+//! Learns which values are secret from where they stand, so that they can be redacted everywhere else too.
+
+use std::collections::BTreeSet;
+
+use super::trace::{Trace, Vertex};
+use crate::limits::LimitExceeded;
+use crate::model::VertexKind;
+use crate::providers::{self, http::body};
+use crate::redact::{is_secret_field, is_secret_name, might_hold_secrets, secret_values};
+use crate::terraform::{Attribute, knowledge};
+
+pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
+    let assigned = knowledge::assignments(&trace.arguments).filter(|(name, value)| is_secret_field(name, value));
+    found.extend(assigned.map(|(_, value)| value.to_owned()));
+    for (address, vertex) in &trace.vertices {
+        found.extend(in_attributes(address, vertex).map(str::to_owned));
+    }
+    for call in &trace.calls {
+        let response = might_hold_secrets(&call.response).then(|| body::parse(&call.response)).transpose();
+        let response = response.map_err(|_| LimitExceeded::Nesting(call.response_line.unwrap_or(call.line)))?;
+        for body in response.iter().chain([&call.request]) {
+            found.extend(in_body(&call.source.provider, &body.tree).into_iter().map(str::to_owned));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn in_body<'a>(provider: &str, tree: &'a serde_json::Value) -> Vec<&'a str> {
+    let own_fields: Vec<_> = providers::named(provider).flat_map(|provider| provider.secret_fields).copied().collect();
+    secret_values(tree, &own_fields)
+}
+
+fn in_attributes<'a>(address: &'a str, vertex: &'a Vertex) -> impl Iterator<Item = &'a str> {
+    let texts = |attribute: &'a Attribute| attribute.old_text().into_iter().chain(attribute.new_text());
+    // An environment variable is a block with a name and a value.
+    let names = vertex.attributes.values().flatten().filter(|attribute| attribute.path.as_str().ends_with(".name"));
+    let secret_entries: BTreeSet<_> =
+        names.filter(|name| texts(name).any(is_secret_name)).map(|name| name.path.split_last().0).collect();
+    let is_secret_output = vertex.layout.kind == VertexKind::Output && is_secret_name(address);
+    vertex.attributes.values().flatten().flat_map(move |attribute| {
+        let is_entrys =
+            attribute.path.as_str().strip_suffix(".value").is_some_and(|entry| secret_entries.contains(entry));
+        let name = if is_secret_output { address } else { attribute.path.as_str() };
+        texts(attribute).filter(move |value| is_entrys || is_secret_field(name, value))
+    })
+}
