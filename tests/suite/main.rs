@@ -13,6 +13,7 @@ mod facts;
 mod formats;
 mod forms;
 mod http;
+mod layers;
 mod logs;
 mod partial;
 mod properties;
