@@ -101,7 +101,7 @@ fn lack(pair: Pair<&Command>, aspect: Aspect) -> Lack {
 }
 
 /// What the good run shows and the bad one cannot: aspects, and whole commands.
-pub(crate) fn unwitnessed<'a>(runs: Pair<&'a Run>) -> (Vec<Aspect>, Vec<&'a Command>) {
+pub(crate) fn unwitnessed(runs: Pair<&Run>) -> (Vec<Aspect>, Vec<&Command>) {
     let alignment = align(runs);
     let is_lost = |aspect: &Aspect| {
         let mut succeeded = alignment.pairs.iter().filter(|pair| pair.bad.has_succeeded());

@@ -50,7 +50,7 @@ impl<'a> Edges<'a> {
 }
 
 /// From each block to those that refer to it directly, in either run.
-pub(super) fn dependents<'a>(pair: Pair<&'a Command>) -> HashMap<&'a Address, Vec<&'a Address>> {
+pub(super) fn dependents(pair: Pair<&Command>) -> HashMap<&Address, Vec<&Address>> {
     let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
     for (from, to, _) in pair.both().into_iter().flat_map(|command| command.facts.edges()) {
         dependents.entry(to).or_default().push(from);
