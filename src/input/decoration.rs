@@ -45,7 +45,13 @@ pub(super) fn remove_escapes(block: &str, lines: &mut [Raw<'_>]) {
     for line in lines.iter_mut().filter(|line| has_escapes(&line.text)) {
         // Jenkins hides a serialized note between these two codes, and GitLab erases its section markers.
         let visible = pattern!(r"\x1b\[8mha:[^\x1b]*|section_(?:start|end):[^\r]*\r").replace_all(&line.text, "");
-        line.text = anstream::adapter::strip_str(&visible).collect::<String>().trim_end_matches('\r').to_owned().into();
+        let visible = anstream::adapter::strip_str(&visible).collect::<String>();
+        // A section marker has no line end, so the runner's own words follow it.
+        if line.text.contains("section_end:") {
+            (line.text, line.start) = (BREAK.into(), Some(0));
+        } else {
+            line.text = visible.trim_end_matches('\r').to_owned().into();
+        }
     }
 }
 

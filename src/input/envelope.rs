@@ -15,7 +15,8 @@ struct JsonEnvelope {
 
 pub(super) fn open(lines: &mut [Raw<'_>]) {
     for line in lines {
-        if let Some((label, message)) = from_json(&line.text).or_else(|| from_key_values(&line.text)) {
+        let text = after_timestamp(&line.text);
+        if let Some((label, message)) = from_json(text).or_else(|| from_key_values(text)) {
             let message = anstream::adapter::strip_str(message.strip_suffix('\n').unwrap_or(&message));
             line.start = Some(label.len());
             line.text = format!("{label}{message}").into();
@@ -23,16 +24,14 @@ pub(super) fn open(lines: &mut [Raw<'_>]) {
     }
 }
 
-fn from_json(text: &str) -> Option<(String, String)> {
-    let json = after_timestamp(text);
+fn from_json(json: &str) -> Option<(String, String)> {
     if !json.starts_with("{\"") || json.starts_with("{\"@") {
         return None;
     }
     serde_json::from_str(json).ok().map(|envelope: JsonEnvelope| (envelope.prefix, envelope.msg))
 }
 
-fn from_key_values(text: &str) -> Option<(String, String)> {
-    let fields = after_timestamp(text);
+fn from_key_values(fields: &str) -> Option<(String, String)> {
     if !fields.starts_with("time=") && !fields.starts_with("level=") {
         return None;
     }
@@ -51,8 +50,18 @@ fn from_key_values(text: &str) -> Option<(String, String)> {
 
 /// A CI system may have stamped the envelope in turn.
 fn after_timestamp(text: &str) -> &str {
-    match text.as_bytes().get(26..29) {
-        Some([_, b'Z', b' ']) => text.get(29..).unwrap_or(text),
-        _ => text,
+    let start = crate::text::head(text, 200);
+    let Some(at) = memchr::memchr2_iter(b'{', b'=', start.as_bytes()).next().filter(|at| *at > 8) else { return text };
+    if !["{\"", "time=", "level="]
+        .iter()
+        .any(|opening| text[at..].starts_with(opening) || text[..=at].ends_with(opening))
+    {
+        return text;
     }
+    let stamped =
+        pattern!(r#"^(?:[^\t]*\t[^\t]*\t)?\u{feff}?\[?[-0-9T:.]{8,}Z?\]? (?:[0-9a-f]{2}[OE] | )?(\{"|time=|level=)"#);
+    stamped
+        .captures(text.get(..at + 2).unwrap_or(text))
+        .and_then(|found| found.get(1))
+        .map_or(text, |envelope| &text[envelope.start()..])
 }

@@ -81,10 +81,22 @@ fn wrap_width(lines: &[Raw<'_>], find_start: FindStart) -> Option<usize> {
 
 /// Joins GitLab's continuations within a block. It comes first, since GitLab can split a colour code.
 pub(super) fn join_continuations(lines: &mut Vec<Raw<'_>>) {
-    lines.dedup_by(|line, before| {
-        let stamp = gitlab_stamp(&line.text).filter(|stamp| stamp.ends_with('+'));
-        stamp.map(|stamp| before.text.to_mut().push_str(&line.text[stamp.len()..])).is_some()
-    });
+    if !lines.iter().any(|line| gitlab_stamp(&line.text).is_some_and(|stamp| stamp.ends_with('+'))) {
+        return;
+    }
+    // Each stream is split on its own, so another's lines can come between the pieces.
+    let mut last_of_stream = foldhash::HashMap::<String, usize>::default();
+    for line in std::mem::take(lines) {
+        let stamp = gitlab_stamp(&line.text).unwrap_or("");
+        let stream = stamp.get(28..31).unwrap_or("");
+        match last_of_stream.get(stream).filter(|_| stamp.ends_with('+')) {
+            Some(index) => lines[*index].text.to_mut().push_str(&line.text[stamp.len()..]),
+            None => {
+                last_of_stream.insert(stream.to_owned(), lines.len());
+                lines.push(line);
+            }
+        }
+    }
 }
 
 fn gitlab_stamp(text: &str) -> Option<&str> {

@@ -111,6 +111,9 @@ pub(crate) struct CallFact {
 /// The parameter that holds a call's host. Some shapes do not log it.
 pub(crate) const HOST: &str = "(host)";
 
+/// The parameter that holds the path of a call whose operation has a name of its own.
+pub(crate) const PATH: &str = "(path)";
+
 /// The parameter that says whose ids are in a call's path. Only a log that announces ids has it.
 pub(crate) const TARGET: &str = "(target)";
 

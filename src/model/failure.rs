@@ -22,8 +22,11 @@ pub(crate) enum Inference {
     /// The summary holds its exit status.
     ProviderDied,
     ProviderSilent,
+    /// The summary names what the provider's configuration waits for.
+    ConfiguredTooLate,
     PanicNotLogged,
     ErrorNotLogged,
+    StateNotSaved,
     Declined,
     Interrupted,
     StillRunning,

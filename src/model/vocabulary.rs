@@ -70,6 +70,9 @@ pub(crate) enum Action {
     /// The log does not say which comes first.
     #[serde(rename = "replace (either order)")]
     ReplaceInEitherOrder,
+    /// The old object is forgotten and not destroyed.
+    #[serde(rename = "replace (keep the old)")]
+    ReplaceKeepingOld,
     Delete,
     Forget,
     #[serde(rename = "no change")]

@@ -3,7 +3,7 @@
 use super::wording;
 use crate::model::{Role, Verdict};
 use crate::render::amounts::count;
-use crate::render::report::{Comparison, Finding, Row, Side, Summary, fold, grouped};
+use crate::render::report::{Comparison, Finding, Row, Side, Summary, grouped};
 use crate::text::{head, shorten};
 
 /// GitHub refuses a comment past 65,536 characters. The rest is left for what a bisect puts before the report.
@@ -106,8 +106,8 @@ fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_p
         ));
         let uncut = (finding.summary.chars().count() > LONGEST_SPAN).then(|| finding.summary.clone());
         let stack = finding.stack.iter().map(|frame| format!("{}  {}", frame.function, frame.file));
-        let alike = (!finding.alike.is_empty()).then(|| format!("failed alike: {}", fold(&finding.alike)));
-        let shared = (group.vertices().len() > 1).then(|| wording::group_line(group));
+        let alike = wording::failed_alike(group);
+        let shared = (group.vertices().len() > 1 && !finding.is_failure()).then(|| wording::group_line(group));
         let lines: Vec<_> =
             uncut.into_iter().chain(finding.detail.iter().cloned()).chain(stack).chain(alike).chain(shared).collect();
         if !lines.is_empty() {

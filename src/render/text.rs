@@ -1,7 +1,7 @@
 //! Reports for a terminal.
 
 use super::amounts::{count, duration};
-use super::report::{Comparison, Finding, Group, Side, Summary, fold, grouped};
+use super::report::{Comparison, Finding, Group, Side, Summary, grouped};
 use super::style::{BOLD, DIM, GREEN, Page, RED, YELLOW};
 use super::{Subject, rows, wording};
 use crate::model::{Outcome, Role, Verdict, WalkResult};
@@ -175,10 +175,8 @@ fn cause(page: &mut Page, group: &Group<'_>, in_good_run: bool, is_pair: bool) {
     finding.stack.iter().for_each(|frame| {
         page.line(format_args!("    {:function_width$}  {DIM}{}{DIM:#}", frame.function, frame.file))
     });
-    if !finding.alike.is_empty() {
-        page.line(format_args!("    {} failed alike: {}", count(finding.alike.len(), "other"), fold(&finding.alike)));
-    }
-    if group.vertices().len() > 1 {
+    wording::failed_alike(group).iter().for_each(|alike| page.line(format_args!("    {alike}")));
+    if group.vertices().len() > 1 && !finding.is_failure() {
         page.line(format_args!("    {}", wording::group_line(group)));
     }
     page.line(format_args!("    {DIM}{}{DIM:#}", wording::line_numbers(finding, is_pair)));

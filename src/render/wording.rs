@@ -2,7 +2,7 @@
 
 use crate::model::{ChangeKind, Verdict, WalkStatus};
 use crate::render::amounts::count;
-use crate::render::report::{Comparison, Finding, Group, Side};
+use crate::render::report::{Comparison, Finding, Group, Side, fold};
 
 pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
@@ -33,6 +33,13 @@ pub(super) fn line_numbers(finding: &Finding, is_pair: bool) -> String {
     )
 }
 
+/// `11 others failed alike: local_file.site[*] (11)`
+pub(super) fn failed_alike(group: &Group<'_>) -> Option<String> {
+    let siblings = group.vertices().into_iter().skip(1).filter(|_| group.first.is_failure());
+    let others: Vec<_> = group.members.iter().flat_map(|member| &member.alike).chain(siblings).collect();
+    (!others.is_empty()).then(|| format!("{} failed alike: {}", count(others.len(), "other"), fold(&others)))
+}
+
 /// A group of like findings in one line.
 pub(super) fn group_line(group: &Group<'_>) -> String {
     let (finding, summary, vertices) = (group.first, group.summary(), group.vertices());
@@ -42,7 +49,7 @@ pub(super) fn group_line(group: &Group<'_>) -> String {
         [] => format!("{summary}{within}"),
         _ if finding.kind == ChangeKind::Skipped => format!("{summary}: {}", group.folded_vertices()),
         [vertex] if finding.candidates.is_empty() => format!("{vertex}{within}: {}", finding.summary),
-        [_] => format!("one of {}{within}: {}", crate::render::report::fold(&finding.candidates), finding.summary),
+        [_] => format!("one of {}{within}: {}", fold(&finding.candidates), finding.summary),
         _ => {
             let noun = if vertices.iter().all(|vertex| vertex.kind().has_provider()) { "resource" } else { "vertex" };
             let shared = if finding.group.is_empty() { summary } else { &finding.group };

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::trace::{Trace, VertexId};
 use crate::limits::LimitExceeded;
-use crate::model::{HOST, LineNumber, Walk};
+use crate::model::{HOST, LineNumber, PATH, Walk};
 use crate::providers::http::body::{self, Body};
 use crate::providers::http::{Message, Part, Source};
 use crate::terraform::knowledge;
@@ -221,7 +221,7 @@ fn into_call(exchange: Exchange, trace: &Trace) -> Result<Call, LimitExceeded> {
         fields.insert(HOST.to_owned(), host.rsplit('@').next().unwrap_or(host).into());
     }
     if !request.operation.is_empty() && path.len() > 1 {
-        fields.insert("(path)".to_owned(), path.as_ref().into());
+        fields.insert(PATH.to_owned(), path.as_ref().into());
     }
     body.tree = fields.into();
 

@@ -26,7 +26,17 @@ pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
     if closed_at.is_some() && !errors.iter().any(is_later_error) {
         return Ending::Succeeded(Proof::ClosingWords);
     }
-    failure(trace, errors).unwrap_or_else(|| without_errors(trace))
+    // A plugin that is killed as the command shuts down dies badly too, so a death alone is no failure.
+    let has_death = || {
+        trace
+            .problems
+            .iter()
+            .any(|it| it.problem.origin == Origin::PluginDeath && it.problem.summary.starts_with("exit status"))
+    };
+    failure(trace, errors).unwrap_or_else(|| match without_errors(trace) {
+        Ending::Failed | Ending::Incomplete(_) if has_death() => Ending::Crashed,
+        ending => ending,
+    })
 }
 
 fn failure(trace: &Trace, errors: &[Reported]) -> Option<Ending> {
@@ -35,7 +45,7 @@ fn failure(trace: &Trace, errors: &[Reported]) -> Option<Ending> {
     let has_panicked = trace.panic.is_some() || trace.has(Mark::CrashBanner) || has_result(VisitResult::Panicked);
     let has_lost_provider = errors.iter().any(|error| knowledge::means_lost_provider(&error.problem.summary))
         || !errors.is_empty() && trace.problems.iter().any(|it| it.problem.origin == Origin::PluginDeath);
-    let has_silent_failure = [Mark::Failed, Mark::Declined].into_iter().any(|mark| trace.has(mark))
+    let has_silent_failure = [Mark::Failed, Mark::Declined, Mark::StateLost].into_iter().any(|mark| trace.has(mark))
         || [VisitResult::Skipped, VisitResult::Failed].into_iter().any(has_result);
     let signs = [
         (has_panicked, Ending::Crashed),

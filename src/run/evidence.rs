@@ -55,7 +55,9 @@ impl Evidence for Traced {
                 self.call_steps(index, call).for_each(|step| add(call.walk, home.clone(), step));
             }
         }
-        for reported in trace.problems.iter().filter(|it| it.problem.origin != Origin::Provider) {
+        for reported in
+            trace.problems.iter().filter(|it| !matches!(it.problem.origin, Origin::Provider | Origin::Backend))
+        {
             let kind = if reported.problem.is_warning { StepKind::Warning } else { StepKind::Error };
             let level = (reported.problem.origin != Origin::Shown).then_some(Level::Error);
             if let Some(home) = home(reported.vertex, "") {

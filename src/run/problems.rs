@@ -2,8 +2,10 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::Call;
 use super::trace::{Reported, Trace, VertexId};
-use crate::model::Walk;
+use crate::model::{PATH, Walk};
+use crate::providers::BACKEND;
 use crate::terraform::{Origin, Problem, knowledge};
 use crate::text::{first_line, on_one_line};
 
@@ -47,11 +49,58 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
         }
     }
     logged.append(&mut unlogged);
+    let unplaced =
+        logged.iter_mut().filter(|error| error.problem.block.is_none() && (error.vertex.is_none() || error.is_guess));
+    for error in unplaced.take(MOST_MATCHED_BY_TEXT) {
+        if let Some(vertex) = by_quoted_id(trace, &error.problem) {
+            (error.vertex, error.is_guess) = (Some(vertex), false);
+        }
+    }
+    if logged.is_empty() {
+        logged.extend(backend_refusal(trace));
+    }
     // Releases from 0.14 to 1.0 log no error of their own, and a log of provider lines has nothing else.
     if logged.is_empty() {
         return from(Origin::Provider).map(|error| with_owner(trace, error.clone())).collect();
     }
     logged
+}
+
+/// The one instance that began a change, never finished it, and has its id in the message.
+fn by_quoted_id(trace: &Trace, problem: &Problem) -> Option<VertexId> {
+    let is_separator = |c: char| c.is_whitespace() || "()[]\"',;".contains(c);
+    let words: HashSet<_> = [&problem.summary, &problem.detail]
+        .into_iter()
+        .flat_map(|text| text.split(is_separator))
+        .map(|word| word.trim_end_matches([':', '.']))
+        .collect();
+    let mut quoted = trace.leaves().filter(|(.., vertex)| {
+        vertex.visits.last().is_some_and(|visit| visit.is_busy && visit.walk.phase() == Walk::Apply)
+            && vertex.old_id.as_ref().is_some_and(|(id, _)| words.contains(id.as_str()))
+    });
+    quoted.next().filter(|_| quoted.next().is_none()).map(|(id, ..)| id)
+}
+
+/// A request of the backend that was refused for good, and after which no walk began. Terraform logs no error for it.
+fn backend_refusal(trace: &Trace) -> Option<Reported> {
+    let last_walk = trace.walks.last().map_or(0, |span| span.line);
+    let calls = trace.calls.iter().rev().filter(|call| call.source.provider == BACKEND && call.line > last_walk);
+    let mut seen = HashSet::default();
+    // A state or a lock that is not there yet is routine, and so is having no right to list the workspaces.
+    let is_routine = |call: &Call| matches!(call.status, Some(404 | 416)) || call.operation.starts_with("List");
+    let mut last_tries =
+        calls.filter(|call| seen.insert((&call.operation, call.request.tree.get(PATH).map(ToString::to_string))));
+    let call = last_tries.find(|call| call.has_failed() && !is_routine(call))?;
+    let said =
+        trace.problems.iter().rfind(|it| it.problem.origin == Origin::Backend && it.problem.rpc == call.source.rpc);
+    let bare = || Problem {
+        origin: Origin::Backend,
+        summary: call.title(),
+        rpc: call.source.rpc.clone(),
+        ..Problem::default()
+    };
+    let (line, problem) = (call.response_line.unwrap_or(call.line), said.map_or_else(bare, |it| it.problem.clone()));
+    Some(Reported { line, walk: call.walk, problem, ..Reported::default() })
 }
 
 /// Drops repeats, and the copies that enclosing steps and expanding parents log.

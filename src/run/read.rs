@@ -114,7 +114,7 @@ impl Streams {
                 self.damage.extend((aside == Aside::SizeLimit).then_some(Damage::SizeLimit));
                 input::BREAK
             }
-            None => line.text,
+            None => terraform::without_complaint(line.text),
         };
         assembler.line(line.number, text, &mut |number, entry| reader.entry(number, entry, builder))
     }

@@ -18,6 +18,17 @@ pub(super) fn is_header(line: &str) -> bool {
     line.contains("Terraform version: ") || line.contains("OpenTofu version: ")
 }
 
+/// Logged before the header, from 0.14 to 1.0.
+pub(super) fn is_preamble(text: &str) -> bool {
+    crate::text::begins(text, "Adding temp file log sink")
+}
+
+/// With `TF_LOG=1` or another unknown level, a complaint with no line end stands before a record.
+pub(crate) fn without_complaint(line: &str) -> &str {
+    let is_complaint = crate::text::begins(line, "[WARN] Invalid log level: ");
+    is_complaint.then(|| line.rsplit_once(" OFF]")).flatten().map_or(line, |(_, rest)| rest)
+}
+
 /// Reads `[]string{"terraform", "apply", "-auto-approve"}`.
 pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
     let unquote = |quoted: &str| serde_json::from_str(quoted).unwrap_or_else(|_| quoted.trim_matches('"').to_owned());

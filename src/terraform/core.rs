@@ -2,7 +2,8 @@
 
 use super::ui::flat;
 use super::{Event, Mark, Origin, Out, Owner, PlanSource, Problem, Progress, ValueSource, WalkSign};
-use super::{command, errors, spelling};
+use super::{command, errors, knowledge, spelling, tolerated};
+use crate::limits::RECORD_BYTES;
 use crate::model::{Action, Level, LineNumber, Walk};
 use crate::record::Record;
 use crate::text::begins;
@@ -13,6 +14,10 @@ const LONGEST_MESSAGE: usize = 64 << 10;
 #[derive(Default)]
 pub(super) struct CoreReader {
     open: Open,
+    /// A failed subgraph's line is the only one that gives the error.
+    has_subgraph_errors_only: bool,
+    /// The instance whose provisioner failed. To 0.13 the error that follows does not name it.
+    aborted: Option<String>,
 }
 
 /// What the lines after the last record belong to.
@@ -21,6 +26,17 @@ enum Open {
     #[default]
     Nothing,
     GraphDump,
+    /// The dump of a graph that holds a cycle.
+    InvalidGraph {
+        line: LineNumber,
+        dump: String,
+    },
+    /// A summary can have several lines.
+    VertexError {
+        line: LineNumber,
+        vertex: String,
+        summary: String,
+    },
     DiffDump(flat::Block),
     Error {
         line: LineNumber,
@@ -35,10 +51,14 @@ enum Open {
 }
 
 impl CoreReader {
+    pub(super) fn of_release(version: &str) -> CoreReader {
+        CoreReader { has_subgraph_errors_only: knowledge::logs_subgraph_errors_only(version), ..CoreReader::default() }
+    }
+
     pub(super) fn record(&mut self, record: &Record<'_>, out: &mut Out<'_>) {
         let text = record.text;
         let is_whole = match text.strip_prefix("vertex ") {
-            Some(rest) => read_vertex(rest, out),
+            Some(rest) => self.read_vertex(rest, out),
             None => read_graph(text, out) || read_phase(text, out) || self.read_multi_line(record, out),
         };
         if is_whole || read_plugin_exit(record, out) {
@@ -46,8 +66,14 @@ impl CoreReader {
         }
         read_action(text, out);
         if record.level >= Some(Level::Warn) {
-            if text.ends_with(", so aborting") {
+            if let Some(vertex) = provisioned(text).filter(|_| text.ends_with(", so aborting")) {
+                self.aborted = Some(vertex.to_owned());
+                out.emit(Event::Vertex(vertex, Progress::Failed));
+            } else if text.starts_with("Errors while provisioning") && text.ends_with(", so aborting") {
                 out.emit(Event::Mark(Mark::Failed));
+            }
+            if let Some(vertex) = tolerated::finished(text) {
+                out.emit(Event::Vertex(vertex, Progress::Done(None)));
             }
             self.open = Open::Warning { line: out.line, level: record.level, text: text.to_owned() };
         } else {
@@ -57,7 +83,8 @@ impl CoreReader {
 
     pub(super) fn is_graph_dump(&mut self, text: &str) -> bool {
         // Text for the user can follow a dump with no record between them.
-        let is_node = || text.starts_with(' ') && text.contains(" - ") || text.ends_with("------");
+        let is_edge = || text.starts_with(' ') && text.contains(" - ") && !text.trim_start().starts_with("- ");
+        let is_node = || is_edge() || text.ends_with("------");
         let has_node_type = || text.contains(" - *terraform.") || text.contains(" - *tofu.");
         matches!(self.open, Open::GraphDump) && is_node() && !text.contains(" = ") || has_node_type()
     }
@@ -77,10 +104,20 @@ impl CoreReader {
     pub(super) fn text(&mut self, more: &str) {
         match &mut self.open {
             Open::Warning { .. } if !more.trim_start().starts_with("- .") => {}
-            Open::Error { text, .. } | Open::Warning { text, .. } if text.len() < LONGEST_MESSAGE => {
+            Open::InvalidGraph { dump, .. } if dump.len() < RECORD_BYTES => dump.extend(["\n", more]),
+            Open::Error { text, .. } | Open::Warning { text, .. } | Open::VertexError { summary: text, .. }
+                if text.len() < LONGEST_MESSAGE =>
+            {
                 text.extend(["\n", more])
             }
             _ => {}
+        }
+    }
+
+    /// A line for the user has come, so the record before it is over. Old releases could mix the two.
+    pub(super) fn yield_to_user(&mut self, out: &mut Out<'_>) {
+        if matches!(self.open, Open::VertexError { .. } | Open::InvalidGraph { .. }) {
+            self.end_record(out);
         }
     }
 
@@ -91,8 +128,16 @@ impl CoreReader {
         match std::mem::take(&mut self.open) {
             Open::Nothing | Open::GraphDump => {}
             Open::DiffDump(mut block) => block.close(out),
+            Open::InvalidGraph { line, dump } => out.sink.event(line, Event::Problem(errors::of_invalid_graph(&dump))),
+            Open::VertexError { line, vertex, summary } => {
+                let (vertex, summary) = (Some(vertex), summary.trim_end().to_owned());
+                out.sink.event(
+                    line,
+                    Event::Problem(Problem { origin: Origin::Logged, vertex, summary, ..Problem::default() }),
+                );
+            }
             Open::Error { line, vertex, text } => {
-                for problem in errors::split_list(&text) {
+                for problem in errors::split_list(&text).into_iter().map(errors::named) {
                     let problem =
                         Problem { origin: Origin::Logged, vertex: vertex.clone().or(problem.vertex), ..problem };
                     out.sink.event(line, Event::Problem(problem));
@@ -110,6 +155,33 @@ impl CoreReader {
         }
     }
 
+    /// Reads what follows `vertex `, and returns whether nothing more is in it.
+    fn read_vertex(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        let Some((name, rest)) = split_quoted(text) else {
+            if let Some(name) = text.strip_suffix(": walking") {
+                out.emit(Event::Vertex(name.trim_matches('\''), Progress::Mentioned));
+            }
+            return true;
+        };
+        let in_subgraph =
+            rest.strip_prefix(": dynamic subgraph encountered errors: ").filter(|_| self.has_subgraph_errors_only);
+        if let Some(message) = rest.strip_prefix(" error: ").or(in_subgraph) {
+            self.open = Open::VertexError { line: out.line, vertex: name.to_owned(), summary: message.to_owned() };
+        }
+        let progress = match rest {
+            _ if rest.starts_with(": starting visit") => Progress::Entered,
+            _ if rest.starts_with(": visit complete") => Progress::Left,
+            _ if rest.starts_with(": dynamic subgraph encountered errors") => Progress::Failed,
+            " panicked" => Progress::Panicked,
+            _ => return true,
+        };
+        out.emit(Event::Vertex(name, progress));
+        if rest.ends_with(", with errors") {
+            out.emit(Event::Vertex(name, Progress::Failed));
+        }
+        true
+    }
+
     fn read_multi_line(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
         let text = record.text;
         if text.starts_with("Completed graph transform") || text.starts_with("Graph after step") {
@@ -121,14 +193,13 @@ impl CoreReader {
             out.emit(Event::Mark(Mark::ChangesListed));
             read_action(text, out);
         } else if text.starts_with("Graph validation failed") {
-            let summary = "Graph validation failed".to_owned();
-            out.emit(Event::Problem(Problem { origin: Origin::Logged, summary, ..Problem::default() }));
-            self.open = Open::GraphDump;
+            self.open = Open::InvalidGraph { line: out.line, dump: text.to_owned() };
         } else if let Some(step) = eval_step(text) {
             // Below ERROR it is an early exit, and old validation reports its warnings the same way.
             let error = step.split_once(", err: ").filter(|_| record.level == Some(Level::Error));
             if let Some((_, error)) = error.filter(|(_, error)| !error.ends_with("Errors: []")) {
-                self.open = Open::Error { line: out.line, vertex: None, text: error.to_owned() };
+                let vertex = self.aborted.take_if(|_| step.contains("EvalApplyPost"));
+                self.open = Open::Error { line: out.line, vertex, text: error.to_owned() };
             }
         } else if let Some((vertex, error)) = text.split_once(": apply errored, but we're indicating that") {
             let error = error.split_once(": ").map_or(error, |(_, error)| error);
@@ -153,31 +224,9 @@ fn split_quoted(text: &str) -> Option<(&str, &str)> {
     Some((&inside[..end], &inside[end + 1..]))
 }
 
-/// Reads what follows `vertex `, and returns whether nothing more is in it.
-fn read_vertex(text: &str, out: &mut Out<'_>) -> bool {
-    let Some((name, rest)) = split_quoted(text) else {
-        if let Some(name) = text.strip_suffix(": walking") {
-            out.emit(Event::Vertex(name.trim_matches('\''), Progress::Mentioned));
-        }
-        return true;
-    };
-    if let Some(message) = rest.strip_prefix(" error: ") {
-        let (vertex, summary) = (Some(name.to_owned()), message.to_owned());
-        out.emit(Event::Problem(Problem { origin: Origin::Logged, vertex, summary, ..Problem::default() }));
-        return true;
-    }
-    let progress = match rest {
-        _ if rest.starts_with(": starting visit") => Progress::Entered,
-        _ if rest.starts_with(": visit complete") => Progress::Left,
-        _ if rest.starts_with(": dynamic subgraph encountered errors") => Progress::Failed,
-        " panicked" => Progress::Panicked,
-        _ => return true,
-    };
-    out.emit(Event::Vertex(name, progress));
-    if rest.ends_with(", with errors") {
-        out.emit(Event::Vertex(name, Progress::Failed));
-    }
-    true
+/// The instance in `Errors while provisioning ADDRESS with "local-exec", so aborting`.
+fn provisioned(text: &str) -> Option<&str> {
+    Some(text.strip_prefix("Errors while provisioning ")?.rsplit_once(" with \"")?.0)
 }
 
 fn read_graph(text: &str, out: &mut Out<'_>) -> bool {
@@ -231,6 +280,7 @@ const MARKS: &[(&str, Mark)] = &[
     ("plugin: waiting for all plugin processes", Mark::ShutDown),
     ("waiting for all plugin processes", Mark::ShutDown),
     ("Planning encountered errors", Mark::Failed),
+    ("statemgr.Filesystem: writing snapshot at errored.tfstate", Mark::StateLost),
     // Unlike the line that says that a plugin has started, this one is logged at INFO.
     ("provider: configuring client", Mark::PluginStarted),
     ("plugin: configuring client", Mark::PluginStarted),
@@ -247,6 +297,8 @@ fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
         }
     } else if let Some((_, mark)) = MARKS.iter().find(|(start, _)| begins(text, start)) {
         out.emit(Event::Mark(*mark));
+    } else if text.starts_with("backend/local: Failed to request user input") && text.ends_with("interrupted") {
+        out.emit(Event::Mark(Mark::Interrupted));
     } else if let Some(list) = text.strip_prefix("CLI args: ") {
         command::read_arguments(list, out);
     } else if let Some(binary) = text.strip_prefix("found provider \"") {
@@ -255,7 +307,10 @@ fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
             out.emit(Event::Provider { name: spelling::provider_name(binary), version });
         }
     } else {
-        return command::header(text).is_some() || text.starts_with("backend/local: ") || text.starts_with("building ");
+        return command::header(text).is_some()
+            || text.starts_with("backend/local: ")
+            || text.starts_with("building ")
+            || text.starts_with("statemgr.Filesystem: writing");
     }
     true
 }
@@ -304,6 +359,8 @@ fn read_action(text: &str, out: &mut Out<'_>) {
     };
     if let Some((vertex, change)) = text.split_once(": applying the planned ") {
         out.emit(Event::Vertex(vertex, Progress::Applying(change.split(' ').next().and_then(action_named))));
+    } else if let Some((vertex, _)) = rest.split_once(" encountered an error during creation") {
+        out.emit(Event::Vertex(vertex, Progress::Failed));
     } else if let Some(vertex) = rest.strip_suffix(": executing Apply").filter(|_| subject == "apply") {
         out.emit(Event::Vertex(vertex, Progress::Applying(None)));
     } else if let Some((verb, vertex)) =
@@ -328,7 +385,8 @@ fn action_named(name: &str) -> Option<Action> {
         "Update" => Action::Update,
         "Delete" => Action::Delete,
         "DeleteThenCreate" => Action::Replace,
-        "CreateThenDelete" | "CreateThenForget" => Action::ReplaceCreateFirst,
+        "CreateThenDelete" => Action::ReplaceCreateFirst,
+        "CreateThenForget" | "ForgetThenCreate" => Action::ReplaceKeepingOld,
         "Forget" => Action::Forget,
         _ => return None,
     })

@@ -1,6 +1,8 @@
 //! The error lists of 0.11 and before, and addresses that a message names in passing.
 
-use super::{Problem, spelling};
+use foldhash::HashMap;
+
+use super::{Origin, Problem, knowledge, spelling};
 use crate::text::find_outside_keys;
 use crate::text::on_one_line;
 use crate::text::pattern;
@@ -42,15 +44,62 @@ fn split_address(text: &str) -> Option<(&str, &str)> {
     rest.strip_prefix(": ").filter(|_| is_address).map(|rest| (name, rest))
 }
 
-/// The vertex that a diagnostic with no `with` line is about.
-pub(super) fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
+/// Fills in the vertex from the message where no `with` line gave it.
+pub(super) fn named(mut problem: Problem) -> Problem {
+    problem.vertex = problem.vertex.or_else(|| vertex_named_in(&problem.summary, &problem.detail));
+    if let Some(members) = cycle_members(&problem.summary) {
+        problem.summary = format!("Cycle: {}", members.join(", "));
+    }
+    problem
+}
+
+/// The error that the user was shown for a graph that the log only dumps: each vertex, then its dependencies, indented.
+pub(super) fn of_invalid_graph(dump: &str) -> Problem {
+    let (mut edges, mut from) = (Vec::new(), "");
+    for line in dump.lines().skip(1) {
+        match line.strip_prefix("  ") {
+            Some(to) => edges.push((from, to)),
+            None => from = line,
+        }
+    }
+    let mut edges = without_dead_ends(edges);
+    edges.iter_mut().for_each(|(from, to)| std::mem::swap(from, to));
+    let members: std::collections::BTreeSet<_> = without_dead_ends(edges).into_iter().map(|(from, _)| from).collect();
+    let summary = match Vec::from_iter(members).join(", ") {
+        members if members.is_empty() => knowledge::INVALID_GRAPH.to_owned(),
+        members => format!("Cycle: {members}"),
+    };
+    named(Problem { origin: Origin::Logged, summary, ..Problem::default() })
+}
+
+/// The edges from which a path can go on for ever.
+fn without_dead_ends<'a>(mut edges: Vec<(&'a str, &'a str)>) -> Vec<(&'a str, &'a str)> {
+    let (mut exits, mut sources) = (HashMap::<&str, usize>::default(), HashMap::<&str, Vec<&str>>::default());
+    for (from, to) in &edges {
+        *exits.entry(from).or_default() += 1;
+        sources.entry(to).or_default().push(from);
+    }
+    let mut dead: Vec<_> = sources.keys().copied().filter(|vertex| !exits.contains_key(vertex)).collect();
+    while let Some(vertex) = dead.pop() {
+        for from in sources.remove(vertex).unwrap_or_default() {
+            let left = exits.entry(from).or_insert(1);
+            *left -= 1;
+            dead.extend((*left == 0).then_some(from));
+        }
+    }
+    edges.retain(|(_, to)| sources.contains_key(to));
+    edges
+}
+
+fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
     if let Some(members) = cycle_members(summary) {
         return members.into_iter().find(|member| spelling::is_instance_address(member)).map(str::to_owned);
     }
-    let detail = on_one_line(detail);
-    let instance = pattern!(r"^When (?:applying changes to|expanding the plan for) ([^ ]+?),? ").captures(&detail);
-    if let Some(instance) = instance {
-        return Some(instance[1].to_owned());
+    // To 0.13 a logged error's detail follows its summary on one line.
+    let detail = on_one_line(&format!("{summary} {detail}"));
+    if let Some(lead) = pattern!(" When (?:applying changes to|expanding the plan for) ").find(&detail) {
+        let rest = &detail[lead.end()..];
+        return Some(rest[..find_outside_keys(rest, b' ').unwrap_or(rest.len())].trim_end_matches(',').to_owned());
     }
     let is_about_installing =
         ["Failed to query available provider", "Failed to install provider", "Incompatible provider version"];
@@ -62,7 +111,7 @@ pub(super) fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
 }
 
 /// The members of a cycle, sorted: Terraform lists them from an arbitrary one.
-pub(super) fn cycle_members(summary: &str) -> Option<Vec<&str>> {
+fn cycle_members(summary: &str) -> Option<Vec<&str>> {
     let mut members: Vec<_> = summary.strip_prefix("Cycle: ")?.split(", ").collect();
     members.sort_unstable();
     Some(members)

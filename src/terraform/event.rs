@@ -94,6 +94,10 @@ pub(crate) enum Mark {
     InitDone,
     PlanBegan,
     PlanShown,
+    /// The plan is empty. It comes just before [`Mark::PlanShown`].
+    NoChanges,
+    /// The words with which `plan` ends, and `apply` never does.
+    PlanClosed,
     /// The plan's changes were listed while the apply graph was built.
     ChangesListed,
     ApplyDone,
@@ -108,6 +112,8 @@ pub(crate) enum Mark {
     ShutDown,
     PluginStarted,
     PluginExited,
+    /// The backend refused the state, so it went to a local file.
+    StateLost,
     /// A sign of failure that carries no message.
     Failed,
     ExitedZero,
@@ -208,6 +214,8 @@ pub(crate) enum Origin {
     Provider,
     /// A plugin's process ended badly. The vertex is its provider.
     PluginDeath,
+    /// A backend's request failed. Healthy runs have these too.
+    Backend,
 }
 
 /// An error or a warning, as one source reports it.

@@ -34,9 +34,11 @@ fn is_from_core(summary: &str) -> bool {
     summary.starts_with("rpc error") || summary.starts_with("The ") || summary.starts_with("reading body")
 }
 
+pub(super) const INVALID_GRAPH: &str = "Graph validation failed";
+
 /// The logged form of an error that the user is shown in other words.
 pub(crate) fn is_placeholder(summary: &str) -> bool {
-    summary == "Graph validation failed"
+    summary == INVALID_GRAPH || summary.starts_with("Cycle: ")
 }
 
 /// Warnings about how this machine is set up and installs providers. The first is given only while the lock file is being written.
@@ -78,6 +80,25 @@ pub(crate) fn filters_by_chunk(version: &str) -> bool {
     release(version).is_some_and(|release| release < [0, 12, 18])
 }
 
+/// Releases that log a failed subgraph's errors, summary and detail together, and no error for the vertex itself.
+pub(crate) fn logs_subgraph_errors_only(version: &str) -> bool {
+    release(version).is_some_and(|release| ([0, 15, 0]..[1, 1, 0]).contains(&release))
+}
+
+/// Errors of a provider that fell back on its defaults because its own configuration was not known yet.
+pub(crate) fn means_unconfigured(message: &str) -> bool {
+    [
+        "localhost",
+        "127.0.0.1:80",
+        "[::1]:80",
+        "no configuration has been provided",
+        "no client config",
+        "no Host in request",
+    ]
+    .iter()
+    .any(|words| message.contains(words))
+}
+
 /// `[1, 9, 8]` for `1.9.8` or `1.9.8-rc1`.
 pub(crate) fn release(version: &str) -> Option<[u32; 3]> {
     let mut numbers = version.split(['.', '-', '+']).map(|number| number.parse().ok());
@@ -117,26 +138,11 @@ pub(crate) fn kind_in_stack(frames: &[Frame]) -> Option<VertexKind> {
     kinds.iter().find(|(word, _)| node[1].contains(word)).map(|(_, kind)| *kind)
 }
 
-/// The attributes that a provider's refresh found changed, with what it says of them, from Terraform's warning.
-pub(crate) fn drifted_attributes(step: &str) -> impl Iterator<Item = (&str, &str)> {
-    let problems = step.split_once(" during refresh.").map_or("", |(_, problems)| problems);
-    // The old SDK turns every null into an empty value, which is no drift.
-    problems
-        .split(" - .")
-        .filter_map(|problem| problem.split_once(": "))
-        .filter(|(_, change)| !change.starts_with("was null"))
-}
-
 /// The `NAME=VALUE` pairs on a command line.
 pub(crate) fn assignments(arguments: &[String]) -> impl Iterator<Item = (&str, &str)> {
     let assignments =
         arguments.iter().map(|argument| argument.trim_start_matches("-var=").trim_start_matches("-backend-config="));
     assignments.filter(|assignment| !assignment.starts_with('-')).filter_map(|assignment| assignment.split_once('='))
-}
-
-/// Lines about an instance that show it failed, in releases that log no error for it.
-pub(crate) fn means_failure(step: &str) -> bool {
-    step.contains(" encountered an error during creation") || step.ends_with(", so aborting")
 }
 
 /// Whether a provider's stack runs through the code of some one resource type.

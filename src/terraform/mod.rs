@@ -9,10 +9,11 @@ mod event;
 pub(crate) mod knowledge;
 mod provider;
 pub(crate) mod spelling;
+pub(crate) mod tolerated;
 mod ui;
 
 pub(crate) use self::chatter::{CHATTER, Dismissed};
-pub(crate) use self::command::{EXIT_STATUS, RECORDED, WORKING_DIRECTORY};
+pub(crate) use self::command::{EXIT_STATUS, RECORDED, WORKING_DIRECTORY, without_complaint};
 pub(crate) use self::crash::{Frame, Panic, telling_frames};
 pub(crate) use self::event::*;
 use crate::limits::LimitExceeded;
@@ -22,6 +23,9 @@ use crate::record::{self, Entry, Record};
 /// Where Terraform's own text starts in a line that a wrapper may have prefixed.
 pub(crate) fn find_start(line: &str) -> Option<usize> {
     // A provisioner can run Terraform too, and its log is not this one.
+    if without_complaint(line).len() < line.len() {
+        return Some(0);
+    }
     let start = record::find_start(line).or_else(|| ui::find_start(line))?;
     (!line[..start].contains("-exec): ")).then_some(start)
 }
@@ -43,6 +47,8 @@ pub(crate) struct Reader {
     core: core::CoreReader,
     provider: provider::ProviderReader,
     ui: ui::UiReader,
+    /// The line before a command's header, in releases that log one.
+    preamble: Option<LineNumber>,
     pub dismissed: Dismissed,
 }
 
@@ -92,9 +98,14 @@ impl Reader {
                 return Err(LimitExceeded::Joined(out.line));
             }
             self.finish(out.line, out.sink);
+            let (first_line, version) =
+                (self.preamble.unwrap_or(out.line), version.split_whitespace().next().unwrap_or(""));
             *self = Reader { dismissed: std::mem::take(&mut self.dismissed), ..Reader::default() };
-            self.provider.has_core = true;
-            out.emit(Event::Started { tool, version: version.split_whitespace().next().unwrap_or("") });
+            (self.provider.has_core, self.core) = (true, core::CoreReader::of_release(version));
+            out.sink.event(first_line, Event::Started { tool, version });
+        } else if command::is_preamble(record.text) {
+            self.preamble = Some(out.line);
+            return Ok(());
         }
         if self.crash.is_reprinting() {
             return Ok(());
@@ -134,10 +145,14 @@ impl Reader {
             self.ui.end_message(out);
             return Ok(());
         }
-        if self.provider.text(text)? || self.core.diff_dump_text(text, out) || self.ui.line(text, out)? {
+        if self.provider.text(text)? || self.core.diff_dump_text(text, out) {
             return Ok(());
         }
-        self.core.text(text);
+        if self.ui.line(text, out)? {
+            self.core.yield_to_user(out)
+        } else {
+            self.core.text(text)
+        }
         Ok(())
     }
 }

@@ -70,9 +70,14 @@ impl ProviderReader {
             Some(("backend", named)) if named.starts_with('-') => {
                 (BACKEND, named.split_once(": ").map_or(named, |(_, text)| text))
             }
-            _ if http::recognises(IN_PROCESS, record.text) => {
-                (if self.has_core && record.text.starts_with("[aws-sdk") { BACKEND } else { IN_PROCESS }, record.text)
-            }
+            _ if http::recognises(IN_PROCESS, record.text) => (
+                if self.has_core && (record.text.starts_with("[aws-sdk") || http::is_bare_request(record.text)) {
+                    BACKEND
+                } else {
+                    IN_PROCESS
+                },
+                record.text,
+            ),
             _ => return false,
         };
         self.read(source, &Record { text, ..record.clone() }, out);
@@ -150,7 +155,9 @@ impl ProviderReader {
         source: &Source,
         out: &mut Out<'_>,
     ) {
-        let is_telling = |key: &&str| !key.starts_with(['@']) && !key.starts_with("tf_") && *key != "timestamp";
+        let is_telling = |key: &&str| {
+            !key.starts_with(['@']) && (!key.starts_with("tf_") || key.ends_with("_source")) && *key != "timestamp"
+        };
         let mut keys: Vec<_> = fields.keys().filter(is_telling).take(64).collect();
         keys.sort_unstable();
         message.trim_end().clone_into(&mut self.step);
@@ -190,6 +197,12 @@ fn diagnostic(plugin: &str, record: &Record<'_>, fields: &Fields<'_>, source: &S
             origin: Origin::Logged,
             ..Problem::default()
         });
+    }
+    if let Some(error) =
+        record.split().0.strip_prefix("request failed with unretryable error ").filter(|_| plugin == BACKEND)
+    {
+        let summary = error.split_once("api error ").map_or(error, |(_, words)| words).to_owned();
+        return Some(Problem { origin: Origin::Backend, summary, rpc: source.rpc.clone(), ..Problem::default() });
     }
     Some(Problem {
         origin: Origin::Provider,

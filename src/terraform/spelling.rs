@@ -122,7 +122,7 @@ fn modern_address(name: &str) -> Option<String> {
         }
         ["provisioner" | "meta", ..] => return None,
         [] if !modules.is_empty() => {}
-        ["data" | "ephemeral" | "action", _, _] | [_, _] => modules.push(local.join(".")),
+        ["data" | "ephemeral" | "action" | "list", _, _] | [_, _] => modules.push(local.join(".")),
         _ => return None,
     }
     let address = modules.join(".");

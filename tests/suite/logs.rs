@@ -81,3 +81,29 @@ pub fn planning(attributes: &str) -> String {
 pub fn failing(summary: &str) -> String {
     format!("@T [ERROR] vertex \"demo_thing.a\" error: {summary}\n\nError: {summary}\n\n  with demo_thing.a,\n")
 }
+
+/// A log of one command with no terminal output. Each of `records` is a level and a message.
+pub fn logged(version: &str, arguments: &str, records: &str) -> String {
+    let time = if version.starts_with("0.1") && version < "0.15" { "2024/05/01 10:00:00" } else { TIME };
+    let arguments = arguments.split(' ').map(|word| format!(", {word:?}")).collect::<String>();
+    let text = format!(
+        "[INFO] Terraform version: {version}\n[INFO] CLI args: []string{{\"terraform\"{arguments}}}\n{records}"
+    );
+    text.lines()
+        .map(|line| if line.starts_with('[') { format!("{time} {line}\n") } else { format!("{line}\n") })
+        .collect()
+}
+
+/// What `show` says.
+pub fn shown(log: impl AsRef<[u8]>) -> Value {
+    let folder = crate::common::Folder::with(&[]);
+    folder.write("log", log);
+    folder.run("show log --format json").json()
+}
+
+/// The outcome, and the cause in one line.
+pub fn cause(log: impl AsRef<[u8]>) -> String {
+    let shown = shown(log);
+    let field = |pointer| shown.pointer(pointer).and_then(Value::as_str).unwrap_or("-");
+    format!("{} at {}: {}", field("/outcome"), field("/cause/vertex"), field("/cause/summary"))
+}

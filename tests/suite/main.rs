@@ -7,6 +7,7 @@ mod cleanup;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod culprits;
 mod docs;
 mod endings;
 mod facts;

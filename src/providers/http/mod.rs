@@ -104,6 +104,11 @@ pub(crate) fn recognises(provider: &str, message: &str) -> bool {
     shape_of(provider, message).is_some()
 }
 
+/// A method and a URL and nothing else, as a retrying client logs before each request.
+pub(crate) fn is_bare_request(message: &str) -> bool {
+    wire::is_request_line(message) && message.trim_end().split([' ', '\n']).count() == 2
+}
+
 pub(crate) fn read(logged: &Logged<'_>, emit: &mut dyn FnMut(Message)) {
     let Some(shape) = shape_of(&logged.source.provider, logged.message) else { return };
     for mut message in (shape.read)(logged) {

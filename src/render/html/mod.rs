@@ -12,7 +12,7 @@ use super::rows::side_by_side;
 use super::{Subject, wording};
 use crate::model::{Address, Exploration, Millis, Pair, Role, Verdict, WalkResult};
 use crate::render::amounts::{count, duration};
-use crate::render::report::{Finding, Group, Row, Side, fold, grouped};
+use crate::render::report::{Finding, Group, Row, Side, grouped};
 use crate::text::shorten;
 
 const STYLE: &str = include_str!("page.css");

@@ -40,17 +40,33 @@ pub(crate) fn fold<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
     some_of(&blocks.into_iter().map(name).collect::<Vec<_>>(), 4)
 }
 
-/// Findings in order, with like ones folded into the first of them. Failures are never folded here.
+/// Findings in order, with like ones folded into the first of them. Failures fold only among siblings that end in the same words.
 pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
     let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::new();
     for (index, finding) in findings.iter().enumerate() {
         let shared = if finding.group.is_empty() { &finding.summary } else { &finding.group };
         let is_alone = finding.is_failure() && finding.role != Role::Consequence;
+        let block = finding.vertex.as_ref().filter(|_| is_alone).map(Address::block);
+        let shared = if block.is_some() { last_clause(finding) } else { shared };
         let role = finding.role.max(Role::Change);
         groups
-            .entry((is_alone.then_some(index), role, finding.kind, shared, &finding.command))
+            .entry((
+                (is_alone && block.is_none()).then_some(index),
+                block,
+                role,
+                finding.kind,
+                shared,
+                &finding.command,
+            ))
             .or_default()
             .push(finding);
     }
     groups.into_values().map(|members| Group { first: members[0], members }).collect()
+}
+
+/// Go wraps an error from the outside in, so the reason comes last, after whatever names the instance.
+fn last_clause(failure: &Finding) -> &str {
+    let is_source = |line: &&String| line.starts_with("  ") || line.starts_with("on ");
+    let last_line = failure.detail.last().filter(|line| !is_source(line)).unwrap_or(&failure.summary);
+    last_line.rsplit(": ").next().unwrap_or(last_line)
 }

@@ -9,9 +9,13 @@ pub(crate) fn headline(failure: &Failure) -> String {
     let Some(inference) = failure.inference else { return failure.summary.to_string() };
     let words = match inference {
         Inference::ProviderDied => return format!("the provider died ({})", failure.summary),
+        Inference::ConfiguredTooLate => {
+            return format!("its configuration needs {}, which is not known until apply", failure.summary);
+        }
         Inference::ProviderSilent => "the provider stopped responding",
         Inference::PanicNotLogged => "Terraform panicked; the message went to the terminal only",
         Inference::ErrorNotLogged => "the log does not hold the error; Terraform printed it to the terminal only",
+        Inference::StateNotSaved => "the state could not be saved, and was written to errored.tfstate instead",
         Inference::Declined => "it was cancelled at the approval prompt",
         Inference::Interrupted => "interrupted while it was running",
         Inference::StillRunning => "still running when the log ends",

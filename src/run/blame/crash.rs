@@ -6,6 +6,8 @@ use crate::providers;
 use crate::run::trace::{Reported, Trace, VertexId, VisitResult};
 use crate::terraform::{Origin, Panic, knowledge, telling_frames};
 
+const LAST_LINES: LineNumber = 6;
+
 pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
     let trace = blame.trace;
     let death = trace.problems.iter().find(|it| it.problem.origin == Origin::PluginDeath);
@@ -43,6 +45,9 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
         let named = panic.provider.as_deref().filter(|name| !name.is_empty()).map(|name| blame.traced.provider(name));
         failure.scope = Scope::from(named.or_else(|| Some(blame.named(death?.problem.vertex.as_ref()?))));
     }
+    if let Some(death) = death.filter(|_| inference == Some(Inference::ProviderDied)) {
+        failure.detail = last_words(trace, death).map(|words| blame.quote(words)).collect();
+    }
     let frames = telling_frames(&panic.frames, in_provider).into_iter();
     failure.stack = frames
         .map(|frame| Frame { function: blame.quote(frame.short_function()), file: blame.quote(frame.short_file()) })
@@ -50,6 +55,17 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
     failure.signature.summary = blame.essential(summary);
     failure.signature.detail = failure.stack.first().map(|top| top.function.between("in ", "")).unwrap_or_default();
     failure
+}
+
+/// What a plugin wrote just before it died, such as the loader's reason for not starting it.
+fn last_words<'a>(trace: &'a Trace, death: &'a Reported) -> impl Iterator<Item = &'a str> {
+    let name = death.problem.vertex.as_deref().and_then(|vertex| vertex.strip_prefix("provider."));
+    let is_close = |line: LineNumber| (death.line.saturating_sub(LAST_LINES)..death.line).contains(&line);
+    let steps = trace
+        .provider_steps
+        .iter()
+        .filter(move |it| Some(trace.text(it.provider)) == name && it.rpc.is_none() && is_close(it.step.line));
+    steps.map(|it| trace.text(it.step.text))
 }
 
 fn in_provider_suspects(

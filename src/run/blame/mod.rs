@@ -2,6 +2,7 @@
 
 mod crash;
 mod silent;
+mod unconfigured;
 mod unfinished;
 
 use foldhash::{HashMap, HashSet};
@@ -43,7 +44,7 @@ pub(super) fn blame(traced: &Traced, ending: Ending, errors: &[Reported]) -> (Ve
             _ => interrupt.is_some_and(|line| is_cancelled || error.line > line),
         }
     };
-    let (symptoms, real): (Vec<_>, Vec<_>) = errors.iter().partition(is_symptom);
+    let (mut symptoms, mut real): (Vec<_>, Vec<_>) = errors.iter().partition(is_symptom);
 
     let mut failures = match ending {
         Ending::Crashed => vec![crash::failure(&blame, &symptoms)],
@@ -51,8 +52,14 @@ pub(super) fn blame(traced: &Traced, ending: Ending, errors: &[Reported]) -> (Ve
         _ if real.is_empty() => vec![silent::failure(&blame)],
         _ => Vec::new(),
     };
+    if let Some((failure, victims)) = unconfigured::failure(&blame, &real) {
+        let failed: HashSet<_> = victims.iter().map(|victim| victim.vertex).collect();
+        real.retain(|error| !failed.contains(&error.vertex));
+        failures.push(failure);
+        symptoms.extend(victims);
+    }
     failures.extend(fold_alike(real.into_iter().map(|error| blame.error(error))));
-    let fate = if ending == Ending::Crashed { Fate::FailedWithIt } else { Fate::StoppedWithIt };
+    let fate = if matches!(ending, Ending::Incomplete(_)) { Fate::StoppedWithIt } else { Fate::FailedWithIt };
     let casualties = blame.casualties(&failures, &symptoms, fate);
     (failures, casualties)
 }
@@ -143,7 +150,9 @@ impl<'a> Blame<'a> {
             expression: self.essential(&problem.expression),
             // A summary of several lines is printed as if all but the first were the detail.
             is_joined: problem.origin != Origin::Shown
-                && (self.trace.tally.has_old_header || problem.summary.contains('\n')),
+                && (self.trace.tally.has_old_header
+                    || problem.summary.contains('\n')
+                    || self.trace.version.as_deref().is_some_and(knowledge::logs_subgraph_errors_only)),
         };
 
         // A call that nothing else ties to an instance belongs to the error that quotes it.

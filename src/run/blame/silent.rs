@@ -5,12 +5,15 @@ use foldhash::HashSet;
 use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Inference, VertexKind, Walk};
 use crate::run::trace::{VertexId, VisitResult};
-use crate::terraform::{Mark, knowledge};
+use crate::terraform::Mark;
 
 pub(super) fn failure(blame: &Blame<'_>) -> Failure {
     let (trace, walk) = (blame.trace, blame.trace.last_walk());
     if let Some(line) = trace.line_of(Mark::Declined) {
         return blame.inferred(FailureKind::Error, Walk::Apply, line, &[], Inference::Declined);
+    }
+    if let Some(line) = trace.line_of(Mark::StateLost) {
+        return blame.inferred(FailureKind::Error, walk, line, &[], Inference::StateNotSaved);
     }
     let visit = |id: VertexId| trace.vertices[id].visit(walk);
     let blocks_with = |result| {
@@ -25,14 +28,9 @@ pub(super) fn failure(blame: &Blame<'_>) -> Failure {
     let awaited: HashSet<_> = skipped.iter().copied().flat_map(references).collect();
     let ran = suspects.iter().map(|id| trace.block_of(*id)).filter(|block| !skipped.contains(block));
     let cleared: HashSet<_> = ran.flat_map(references).collect();
-    let is_named = |id: VertexId| {
-        visit(id).is_some_and(|visit| {
-            visit.result == VisitResult::Failed
-                || visit.steps.iter().any(|step| knowledge::means_failure(trace.text(step.text)))
-        })
-    };
+    let is_named = |id: VertexId| visit(id).is_some_and(|visit| visit.result == VisitResult::Failed);
 
-    suspects.retain(|id| !skipped.is_empty() || !failed_inside.is_empty() || is_named(*id));
+    suspects.retain(|_| !skipped.is_empty() || !failed_inside.is_empty());
     narrow(&mut suspects, is_named);
     narrow(&mut suspects, |id| failed_inside.contains(&trace.block_of(id)));
     narrow(&mut suspects, |id| !cleared.contains(&trace.block_of(id)));

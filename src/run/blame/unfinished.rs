@@ -1,6 +1,8 @@
 //! What a command was doing when it was interrupted, or when its log ends.
 
-use foldhash::HashSet;
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
 
 use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Gap, Inference, LineNumber, Walk};
@@ -77,5 +79,11 @@ fn in_flight(blame: &Blame<'_>, walk: Walk) -> Vec<VertexId> {
     narrow(&mut running, |id| visit(id).is_some_and(|visit| visit.is_busy));
     narrow(&mut running, |id| blame.last_call(id, walk).is_some_and(|call| call.is_unanswered() || call.has_failed()));
     running.sort_by_key(|id| began(trace, *id, walk));
+    // Where nothing marks an end, the longer one has been silent the likelier it is done.
+    if !has_visits(trace) && (!trace.has_ui() || walk.phase() != Walk::Apply) {
+        let spoke: HashMap<_, _> = trace.provider_steps.iter().map(|it| (it.owner, it.step.line)).collect();
+        let called = |id| blame.last_call(id, walk).map(|call| call.line);
+        running.sort_by_key(|id| Reverse(called(*id).max(spoke.get(&Some(*id)).copied()).max(began(trace, *id, walk))));
+    }
     running
 }

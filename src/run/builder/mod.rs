@@ -8,7 +8,7 @@ use super::trace::{ProviderStep, Reported, Step, TextId, Trace, WalkSpan};
 use crate::model::{Level, LineNumber, Millis, Walk};
 use crate::providers::http::Message;
 use crate::record::{Clock, Record};
-use crate::terraform::{Event, Mark, Origin, Owner, Problem, Sink, WalkSign, knowledge, spelling};
+use crate::terraform::{Event, Mark, Origin, Owner, Problem, Progress, Sink, WalkSign, knowledge, spelling};
 
 /// A report quotes only the start of a line, and providers log whole documents on one.
 const LONGEST_STEP: usize = 4 << 10;
@@ -99,9 +99,17 @@ impl Builder {
             Event::Problem(problem) => problem.is_laid_out && !problem.is_warning && has_closed(),
             Event::Mark(Mark::InitBegan) => is_over() || has_plan(),
             Event::Mark(Mark::PlanBegan) => trace.has_ui() && is_over() || has_plan(),
-            Event::Mark(Mark::PlanShown) => is_over() && !trace.has(Mark::PlanBegan) || trace.has(Mark::ApplyDone),
-            Event::Vertex(_, crate::terraform::Progress::Reading | crate::terraform::Progress::Applying(_)) => {
-                trace.tally.plugin == 0 && !trace.has(Mark::MachineUi) && is_over()
+            Event::Mark(Mark::NoChanges) => is_over() || has_plan(),
+            Event::Mark(Mark::PlanShown) => {
+                is_over() && !trace.has(Mark::PlanBegan) || trace.has(Mark::ApplyDone) || trace.has(Mark::PlanClosed)
+            }
+            Event::Vertex(..) if trace.tally.plugin > 0 || trace.has(Mark::MachineUi) => false,
+            Event::Vertex(_, Progress::Applying(_)) => is_over(),
+            // Between a plan and its first change, only what the plan put off is read.
+            Event::Vertex(name, Progress::Reading) => {
+                let is_put_off = self.names.known(name, trace).is_some_and(|id| trace.vertices[id].planned.is_some());
+                let may_be_applying = is_put_off && name.contains("data.") || trace.last_walk().phase() == Walk::Apply;
+                is_over() || has_plan() && !may_be_applying
             }
             _ => false,
         }

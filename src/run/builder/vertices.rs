@@ -5,7 +5,7 @@ use super::names::Resolved;
 use crate::model::{Action, LineNumber, VertexKind, Walk};
 use crate::run::trace::{VertexId, Visit, VisitResult};
 use crate::terraform::spelling::{self, NodeRole};
-use crate::terraform::{Attribute, PlanSource, Progress, ValueSource};
+use crate::terraform::{Attribute, Mark, PlanSource, Progress, ValueSource};
 
 impl Builder {
     /// The vertex's visit in the current walk.
@@ -48,6 +48,10 @@ impl Builder {
             let is_root = matches!(self.names.resolve(name, trace), Resolved::Root);
             if let Some(span) = trace.walks.last_mut().filter(|_| is_root && self.open_visits == 0) {
                 span.reached_root |= matches!(progress, Progress::Left | Progress::Mentioned);
+            }
+            // Terraform's own vertices are skipped too, and after a failed leaf only they are.
+            if progress == Progress::Skipped {
+                self.mark(line, Mark::Failed);
             }
             return;
         };

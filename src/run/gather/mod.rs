@@ -15,7 +15,7 @@ use crate::model::{
     Action, Address, Aspect, Content, Exchange, Fact, Facts, Key, Level, LineNumber, Path, Subject, Value,
 };
 use crate::model::{VertexKind, Walk};
-use crate::terraform::{Mark, Origin, PlanSource, ValueSource, knowledge};
+use crate::terraform::{Mark, Origin, PlanSource, ValueSource, knowledge, tolerated};
 use crate::text::on_one_line;
 
 struct Gatherer<'a> {
@@ -126,7 +126,7 @@ impl Gatherer<'_> {
         let steps =
             vertex.visits.iter().filter(|visit| visit.walk.phase() == Walk::Plan).flat_map(|visit| &visit.steps);
         for step in steps.filter(|step| step.level >= Some(Level::Warn)) {
-            for (name, change) in knowledge::drifted_attributes(trace.text(step.text)) {
+            for (name, change) in tolerated::drifted_attributes(trace.text(step.text)) {
                 let change =
                     Value::Untyped(normalizer.mask(normalizer.redactor.field(name, change), Strength::Line).into());
                 let subject = Subject::Path(Path::spelled(normalizer.quote(name)));

@@ -9,6 +9,9 @@ use crate::text::pattern;
 /// A provisioner's whole output is in its error. Past this many lines only the end is kept, where the failure is.
 const MOST_LINES: usize = 400;
 
+/// The width to which a detail is wrapped when the output is no terminal.
+const WRAP_WIDTH: usize = 78;
+
 /// Headings of 0.11 and before, under which a list follows.
 const OLD_HEADINGS: &[&str] = &[
     "Error applying plan:",
@@ -31,11 +34,11 @@ const AFTERWORDS: &[&str] = &[
     "Releasing state lock",
     "Do you want to perform",
     "Do you really want to",
-    "Saved the plan to",
     "Note: You didn't",
     "(and one more similar",
     "No errors found. Continuing",
     "Operation failed: ",
+    "To see the full warning notes",
     "<details>",
 ];
 
@@ -48,6 +51,8 @@ pub(in crate::terraform) fn opens_old_error(text: &str) -> bool {
 #[derive(Default)]
 pub(super) struct DiagnosticReader {
     open: Option<Open>,
+    /// A line that starts like the next error but may be a paragraph of the open one. The line after it decides.
+    doubtful: Option<Open>,
 }
 
 struct Open {
@@ -82,11 +87,32 @@ impl DiagnosticReader {
     }
 
     pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        if let Some(doubtful) = self.doubtful.take() {
+            // A detail is wrapped, and a summary never is.
+            let heading = format!("Error: {}", doubtful.lines.concat());
+            let word = text.split(' ').next().filter(|word| !word.is_empty() && !word.starts_with('\t'));
+            match &mut self.open {
+                Some(open) if word.is_some_and(|word| heading.len() + word.len() + 2 >= WRAP_WIDTH) => {
+                    open.push(&heading)
+                }
+                _ => {
+                    self.finish(out);
+                    self.open = Some(doubtful);
+                }
+            }
+        }
         let is_afterword = text == BREAK || AFTERWORDS.iter().any(|start| text.starts_with(start));
         // A script's output can say `Error:` too, but Terraform's own comes after a blank line, if the log has any.
         let is_quoted = self.quotes_output() && self.open.as_ref().is_some_and(Open::is_mid_paragraph);
         let next = Open::at(text, out.line).filter(|_| !is_quoted);
-        if is_afterword || next.is_some() {
+        let has_source = |open: &Open| open.lines.iter().take(5).any(|line| line.starts_with("  on "));
+        if next.is_some()
+            && text.starts_with("Error: ")
+            && text.len() <= WRAP_WIDTH
+            && self.open.as_ref().is_some_and(has_source)
+        {
+            self.doubtful = next;
+        } else if is_afterword || next.is_some() {
             self.finish(out);
             self.open = next;
         } else if let Some(open) = &mut self.open {
@@ -112,11 +138,18 @@ impl DiagnosticReader {
     }
 
     pub(super) fn finish(&mut self, out: &mut Out<'_>) {
-        let Some(mut open) = self.open.take() else { return };
+        [self.open.take(), self.doubtful.take()].into_iter().flatten().for_each(|open| Self::emit(open, out));
+    }
+
+    fn emit(mut open: Open, out: &mut Out<'_>) {
         if open.left_out > 0 {
             open.lines.insert(MOST_LINES / 4, format!("[{} lines left out]", open.left_out));
         }
-        let problems = if open.is_list { errors::split_list(&open.lines.join("\n")) } else { vec![parse(&open.lines)] };
+        let problems = match open.is_list {
+            true if open.lines.iter().any(|line| line.starts_with("- ")) && open.is_warning => compact(&open.lines),
+            true => errors::split_list(&open.lines.join("\n")),
+            false => vec![parse(&open.lines)],
+        };
         for problem in problems {
             let is_set_off = open.lines.get(1).is_some_and(String::is_empty) && problem.detail.ends_with('.');
             let is_laid_out = open.is_framed || is_set_off || !problem.source.is_empty();
@@ -154,6 +187,12 @@ impl Open {
     }
 }
 
+/// The list that `-compact-warnings` prints: each summary, and under it where it is from.
+fn compact(lines: &[String]) -> Vec<Problem> {
+    let summaries = lines.iter().filter_map(|line| line.strip_prefix("- "));
+    summaries.map(|summary| Problem { summary: summary.to_owned(), ..Problem::default() }).collect()
+}
+
 fn parse(lines: &[String]) -> Problem {
     let mut problem = errors::split_list(lines.first().map_or("", String::as_str)).pop().unwrap_or_default();
     let (mut detail, mut stack) = (Vec::new(), None::<StackReader>);
@@ -188,27 +227,18 @@ fn parse(lines: &[String]) -> Problem {
     let shown = telling_frames(&frames, false);
     problem.source.extend(shown.iter().map(|frame| format!("at {}  {}", frame.short_function(), frame.short_file())));
     problem.detail = detail.join("\n");
-    named(problem)
-}
-
-/// Fills in the vertex from the message where no `with` line gave it.
-pub(super) fn named(mut problem: Problem) -> Problem {
-    problem.vertex = problem.vertex.or_else(|| errors::vertex_named_in(&problem.summary, &problem.detail));
-    if let Some(members) = errors::cycle_members(&problem.summary) {
-        problem.summary = format!("Cycle: {}", members.join(", "));
-    }
-    problem
+    errors::named(problem)
 }
 
 /// The address of the block in `on main.tf line 3, in resource "t" "n":` or `3: variable "n" {`.
 pub(super) fn block_in(text: &str) -> Option<String> {
     let header = pattern!(
-        r#"(?:^|, in |^[0-9]+: +)(resource|data|output|variable|provider|module|check) "([^"]+)"(?: "([^"]+)")?"#
+        r#"(?:^|, in |^[0-9]+: +)(resource|data|ephemeral|action|list|output|variable|provider|module|check|run) "([^"]+)"(?: "([^"]+)")?"#
     );
     let found = header.captures(text)?;
     Some(match (&found[1], found.get(3)) {
         ("resource", Some(name)) => format!("{}.{}", &found[2], name.as_str()),
-        ("data", Some(name)) => format!("data.{}.{}", &found[2], name.as_str()),
+        (keyword, Some(name)) => format!("{keyword}.{}.{}", &found[2], name.as_str()),
         ("variable", _) => format!("var.{}", &found[2]),
         (keyword, _) => format!("{keyword}.{}", &found[2]),
     })

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{diagnostic, progress, values};
 use crate::model::{Action, Path};
-use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, Printed, Problem, ValueSource};
+use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, Printed, Problem, ValueSource, errors};
 
 pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<'_>) {
     let text = |pointer: &str| message.pointer(pointer).and_then(Value::as_str);
@@ -35,7 +35,7 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
         "diagnostic" => {
             let place = message.pointer("/diagnostic/range/start/line");
             let place = place.map(|line| format!("on {} line {line}:", field("/diagnostic/range/filename")));
-            out.emit(Event::Problem(diagnostic::named(Problem {
+            out.emit(Event::Problem(errors::named(Problem {
                 is_warning: field("/diagnostic/severity") == "warning",
                 is_laid_out: true,
                 expression: field("/diagnostic/snippet/code").to_owned(),
@@ -51,7 +51,9 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
             })));
         }
         "outputs" => read_outputs(&message["outputs"], out),
-        "log" if field("/@message").starts_with("Interrupt received") => out.emit(Event::Mark(Mark::Interrupted)),
+        "log" if field("/@message").trim_start().starts_with("Interrupt received") => {
+            out.emit(Event::Mark(Mark::Interrupted))
+        }
         "refresh_complete" => {}
         _ => {
             // The rest carry the line that the plain interface would print.

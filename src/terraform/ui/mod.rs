@@ -35,7 +35,9 @@ const MARKS: &[(&str, Mark)] = &[
     ("An execution plan has been generated", Mark::PlanBegan),
     ("The Terraform execution plan has been generated", Mark::PlanBegan),
     ("Plan: ", Mark::PlanShown),
-    ("No changes. ", Mark::PlanShown),
+    ("No changes. ", Mark::NoChanges),
+    ("Note: You didn't use the -out", Mark::PlanClosed),
+    ("Saved the plan to", Mark::PlanClosed),
     ("Changes to Outputs:", Mark::PlanShown),
     ("This is a refresh-only plan", Mark::PlanShown),
     ("Planning failed. ", Mark::Failed),
@@ -117,6 +119,9 @@ impl UiReader {
             self.finish(out);
             self.plan.begin(start, *mark);
             out.emit(Event::Mark(*mark));
+            if *mark == Mark::NoChanges {
+                out.emit(Event::Mark(Mark::PlanShown));
+            }
         } else if let Some(progress) = progress::parse(text) {
             self.finish(out);
             progress.emit(out);

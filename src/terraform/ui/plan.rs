@@ -65,8 +65,13 @@ impl PlanReader {
         } else if self.values.is_open() {
             self.values.line(if self.section == Section::FinalOutputs { Sign::Added } else { sign }, rest, out.line)?;
         } else if self.action.is_some() && (rest.starts_with("resource \"") || rest.starts_with("data \"")) {
-            if let Some(vertex) = self.vertex.as_deref().filter(|_| text.trim_start().starts_with("+/-")) {
-                out.emit(Event::Planned { vertex, action: Action::ReplaceCreateFirst, source: PlanSource::Shown });
+            let order = match text.trim_start().get(..3) {
+                Some("+/-") => Some(Action::ReplaceCreateFirst),
+                Some("./+" | "+/.") => Some(Action::ReplaceKeepingOld),
+                _ => None,
+            };
+            if let Some((vertex, action)) = self.vertex.as_deref().zip(order) {
+                out.emit(Event::Planned { vertex, action, source: PlanSource::Shown });
             }
             self.values.value(Path::default(), sign, if rest.ends_with('{') { "{" } else { "{}" }, out.line)?;
         } else if !self.read_output(sign, rest, out)? {

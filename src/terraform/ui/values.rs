@@ -43,7 +43,7 @@ pub(super) fn split_sign(text: &str) -> (Sign, &str) {
         Some(("+", rest)) => (Sign::Added, rest.trim_start()),
         Some(("-", rest)) => (Sign::Removed, rest.trim_start()),
         // Atlantis rewrites the tilde so that a diff fence colours it.
-        Some(("~" | "!" | "-/+" | "+/-" | "<=", rest)) => (Sign::Changed, rest.trim_start()),
+        Some(("~" | "!" | "-/+" | "+/-" | "./+" | "+/." | "." | "<=", rest)) => (Sign::Changed, rest.trim_start()),
         _ => (Sign::Context, text),
     }
 }
