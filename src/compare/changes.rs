@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::edges;
-use super::facts::{Difference, differences, is_open, without_lone_indexes};
+use super::facts::{Difference, differences, without_lone_indexes};
 use crate::model::{
     Action, ActionChange, Address, Aspect, Change, Command, Edit, Fact, Facts, Finding, Pair, Role, Scope, Side,
 };
@@ -24,7 +24,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     for of_vertex in differences.chunk_by(|left, right| left.key.vertex == right.key.vertex) {
         let leading = of_vertex.first().filter(|first| first.key.aspect.shows_instance());
         findings.extend(leading.and_then(|leading| existence_or_action(leading, facts)));
-        let has_planned_output = of_vertex.iter().any(|it| it.key.aspect == Aspect::PlannedOutput && counts(it));
+        let has_planned_output = of_vertex.iter().any(|it| it.key.aspect == Aspect::PlannedOutput && !it.is_rendering);
         let is_told = |difference: &Difference<'_>| match difference.key.aspect {
             aspect if aspect.shows_instance() => true,
             Aspect::Output if has_planned_output => true,
@@ -38,26 +38,14 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     pair_renames(findings)
 }
 
-/// An unknown attribute that only one side prints is a matter of rendering.
-fn counts(difference: &Difference<'_>) -> bool {
-    let is_rendering = |fact: &Fact| {
-        let is_known_secret = fact.value().and_then(|value| value.text()?.digest).is_some();
-        is_open(difference.key, fact) && difference.key.aspect == Aspect::Attribute && !is_known_secret
-    };
-    match difference.facts.both() {
-        [Some(only), None] | [None, Some(only)] => !is_rendering(only),
-        _ => true,
-    }
-}
-
 fn located(difference: &Difference<'_>, change: Change) -> Finding {
     let shown = difference.facts.latest().map(|(_, fact)| fact);
     let vertex = shown.and_then(|fact| fact.about.clone()).or_else(|| difference.key.vertex.clone());
     let (walk, lines) = (shown.map(|fact| fact.walk).unwrap_or_default(), difference.facts.map(|fact| fact?.line));
-    Finding::new(vertex.into(), walk, change, lines).with_role(if counts(difference) {
-        Role::Change
-    } else {
+    Finding::new(vertex.into(), walk, change, lines).with_role(if difference.is_rendering {
         Role::Note
+    } else {
+        Role::Change
     })
 }
 

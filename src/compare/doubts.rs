@@ -1,6 +1,6 @@
 //! Values that differ in the logs but agree as facts. A mask can be wrong, so the doubtful ones are notes.
 
-use crate::model::{Change, Command, Doubt, Fact, Finding, Pair, Precision, Value, ValueChange};
+use crate::model::{Change, Command, Doubt, Fact, Finding, Pair, Piece, Precision, Value, ValueChange};
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let findings = pair.bad.facts.items.iter().filter(|(key, _)| key.aspect.holds_values()).filter_map(|(key, bad)| {
@@ -30,5 +30,8 @@ fn doubt(facts: Pair<&Fact>) -> Option<(Doubt, Pair<Value>)> {
     let [good, bad] = facts.map(|fact| fact.more.as_ref()?.unmasked.as_ref()).both();
     let ((_, good), (doubt, bad)) = good.zip(bad).filter(|_| values.good.agrees(values.bad, Precision::Typed))?;
     let is_secret = |value: &Value| value.text().is_some_and(|text| text.digest.is_some());
-    (!good.agrees(bad, Precision::Untyped) && !is_secret(bad)).then(|| (*doubt, Pair { good, bad }.map(Value::clone)))
+    // A time or a port is masked on good evidence, and the folders under a home only by guess.
+    let is_guess = *doubt != Doubt::Surroundings || values.bad.text()?.has(|piece| piece == Piece::Folder);
+    (is_guess && !good.agrees(bad, Precision::Untyped) && !is_secret(bad))
+        .then(|| (*doubt, Pair { good, bad }.map(Value::clone)))
 }

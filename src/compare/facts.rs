@@ -6,7 +6,12 @@ use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::{Address, Aspect, Command, Fact, Facts, InstanceKey, Key, Pair, Path, Precision, Side, Value};
+use crate::model::{
+    Address, Aspect, Command, Fact, Facts, InstanceKey, Key, Pair, Path, Precision, Side, Subject, Value,
+};
+
+/// How many neighbours of a path are looked at for its parts.
+const MOST_PARTS: usize = 256;
 
 pub(super) type Items = BTreeMap<Key, Fact>;
 
@@ -15,6 +20,8 @@ pub(super) struct Difference<'a> {
     pub facts: Pair<Option<&'a Fact>>,
     /// The new values agree, and the old ones do not.
     pub is_in_old_value: bool,
+    /// Releases print it differently, so it is only a note.
+    pub is_rendering: bool,
 }
 
 /// Whether the lack of a fact on either side means something.
@@ -81,7 +88,18 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
         !is_excused
             && proves_absence(lacking, key.aspect)
             && !is_covered(open.as_ref().get(lacking), key)
-            && !is_parent(only, key, items.get(lacking))
+            && parts(only, key, items.get(lacking)).next().is_none()
+    };
+
+    // A whole that one plan withholds, and the first part of it that the other prints.
+    let known_part = |key: &Key, facts: Pair<Option<&'a Fact>>| {
+        let (side, whole) = facts.latest().filter(|_| facts.good.is_none() || facts.bad.is_none())?;
+        let withheld = whole.value().filter(|value| value.is_withheld())?;
+        let differs = |value: &Value| !value.is_empty() && !withheld.agrees(value, precision(pair, key.aspect));
+        let (key, part) =
+            parts(whole, key, items.get(side.other())).find(|(_, part)| part.value().is_some_and(differs))?;
+        let facts = Pair { good: Some(part), bad: Some(whole) };
+        Some((key, if side == Side::Bad { facts } else { facts.swapped() }))
     };
 
     let mut differences = Vec::new();
@@ -89,6 +107,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
     while let Some(key) = bad.peek().into_iter().chain(good.peek()).map(|(key, _)| *key).min() {
         let facts = Pair { good: good.next_if(|(next, _)| *next == key), bad: bad.next_if(|(next, _)| *next == key) };
         let facts = facts.map(|item| item.map(|(_, fact)| fact));
+        let (key, facts) = known_part(key, facts).unwrap_or((key, facts));
         let mut is_in_old_value = false;
         let differs = match facts.both() {
             _ if key.aspect == Aspect::DependsOn => false,
@@ -99,7 +118,9 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
             }
             [Some(good), Some(bad)] => {
                 let precision = precision(pair, key.aspect);
-                let agrees = good.content.agrees(&bad.content, precision) || is_nothing(good) && is_nothing(bad);
+                let agrees = good.content.agrees(&bad.content, precision)
+                    || is_nothing(good) && is_nothing(bad)
+                    || good.unmasked().is_some_and(|value| Some(value) == bad.unmasked());
                 is_in_old_value =
                     agrees && good.before().zip(bad.before()).is_some_and(|(good, bad)| !good.agrees(bad, precision));
                 !agrees || is_in_old_value
@@ -109,21 +130,44 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
             [None, None] => false,
         };
         if differs && !key.aspect.superseded_by().is_some_and(|stronger| is_comparable(pair, stronger)) {
-            differences.push(Difference { key, facts, is_in_old_value });
+            let is_rendering = is_rendering(key, facts, ignores_empty);
+            differences.push(Difference { key, facts, is_in_old_value, is_rendering });
         }
     }
     differences
 }
 
-/// Whether a fact is an unknown whole whose parts the other side lists.
-fn is_parent(fact: &Fact, key: &Key, others: &Items) -> bool {
-    let Some(path) = key.path().filter(|_| is_open(key, fact)).map(Path::list) else { return false };
-    let start = Key { subject: crate::model::Subject::Path(path.clone()), ..key.clone() };
-    let later =
-        others.range(start..).take_while(|(other, _)| (&other.vertex, other.aspect) == (&key.vertex, key.aspect));
-    let later =
-        later.filter_map(|(other, _)| other.path()).take_while(|other| other.as_str().starts_with(path.as_str()));
-    later.take(256).any(|other| other.is_within(&path))
+/// Releases differ in which unknown attributes they print, in what they can plan, and in how far sensitivity spreads.
+fn is_rendering(key: &Key, facts: Pair<Option<&Fact>>, versions_differ: bool) -> bool {
+    let is_attribute = key.aspect == Aspect::Attribute;
+    let withholds = |value: &Value| match value {
+        Value::List(items) => items.iter().any(Value::is_withheld) && is_attribute,
+        _ => *value == Value::Sensitive || *value == Value::Unknown && is_attribute,
+    };
+    match facts.both() {
+        [Some(only), None] | [None, Some(only)] => {
+            let is_known_secret = only.value().and_then(|value| value.text()?.digest).is_some();
+            let is_new_secret = only.value() == Some(&Value::Sensitive) && !versions_differ;
+            is_open(key, only) && is_attribute && !is_known_secret && !is_new_secret
+        }
+        both => versions_differ && both.into_iter().flatten().filter_map(Fact::value).any(withholds),
+    }
+}
+
+/// Where a fact is an open whole, the parts of it that the other side lists.
+fn parts<'a>(fact: &Fact, key: &Key, others: &'a Items) -> impl Iterator<Item = (&'a Key, &'a Fact)> + use<'a> {
+    let start = key.path().filter(|_| is_open(key, fact)).map(|path| (path.list(), key.vertex.clone(), key.aspect));
+    start.into_iter().flat_map(move |(path, vertex, aspect)| {
+        let (first, whole) =
+            (Key { vertex: vertex.clone(), aspect, subject: Subject::Path(path.clone()) }, path.clone());
+        let is_near = move |other: &Key| {
+            other.vertex == vertex
+                && other.aspect == aspect
+                && other.path().is_some_and(|other| other.as_str().starts_with(path.as_str()))
+        };
+        let near = others.range(first..).take_while(move |(other, _)| is_near(other)).take(MOST_PARTS);
+        near.filter(move |(other, _)| other.path().is_some_and(|other| other.is_within(&whole)))
+    })
 }
 
 type OpenPaths<'a> = HashMap<(&'a Option<Address>, Aspect), HashSet<Path>>;
@@ -143,10 +187,12 @@ fn is_covered(open: &OpenPaths<'_>, key: &Key) -> bool {
 }
 
 /// A list of unknown elements may turn out to be one of objects.
-pub(super) fn is_open(key: &Key, fact: &Fact) -> bool {
+fn is_open(key: &Key, fact: &Fact) -> bool {
     key.aspect.holds_values()
         && fact.value().is_some_and(|value| match value {
-            Value::List(items) => !items.is_empty() && items.iter().all(|item| *item == Value::Unknown),
+            Value::List(items) => {
+                !items.is_empty() && items.iter().all(|item| matches!(item, Value::Unknown | Value::Uncertain))
+            }
             _ => value.is_open(),
         })
 }

@@ -68,10 +68,11 @@ fn logs_with_nothing_in_common_are_not_the_same() {
 }
 
 #[test]
-fn an_unknown_whole_covers_its_parts_and_nothing_beside_it() {
+fn an_unknown_whole_covers_its_generated_parts_and_nothing_beside_it() {
     let unknown = || plan().setting("a.a", "tags", Value::Unknown);
-    assert_eq!(findings(unknown(), plan().setting("a.a", "tags.x", string("1"))), NONE);
-    assert_eq!(findings(plan().setting("a.a", "tags[0].x", string("1")), unknown()), NONE);
+    assert_eq!(findings(unknown(), plan().setting("a.a", "tags.x", string("‹id›"))), NONE);
+    assert_eq!(findings(plan().setting("a.a", "tags[0].x", string("‹id›")), unknown()), NONE);
+    assert_eq!(findings(plan().setting("a.a", "tags[0].x", string("1")), unknown()), ["cause attribute a.a"]);
     assert_eq!(
         findings(unknown(), plan().setting("a.a", "tags_all", string("1"))),
         ["cause attribute a.a", "note attribute a.a"]

@@ -4,6 +4,7 @@ mod generated;
 mod go_map;
 mod rule;
 mod rules;
+mod surroundings;
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -14,6 +15,7 @@ use regex::Regex;
 pub(crate) use self::generated::{Generated, Masks};
 pub(crate) use self::rule::{Mask, Rule, RuleSet, Strength};
 pub(crate) use self::rules::GENERAL;
+pub(crate) use self::surroundings::Surroundings;
 use crate::model::Text;
 use crate::redact::{Policy, Redactor, SECRET, Safe};
 use crate::text::Tally;
@@ -50,8 +52,7 @@ pub(crate) struct Normalizer {
     pub redactor: Arc<Redactor>,
     /// The rules of the providers that the command uses.
     pub provider_rules: Vec<&'static RuleSet>,
-    /// The dates on which the command ran.
-    pub dates: Vec<String>,
+    pub surroundings: Surroundings,
 }
 
 impl Normalizer {
@@ -85,7 +86,7 @@ impl Normalizer {
         }
         text = self.without_generated(text);
         let rule_sets = self.provider_rules.iter().copied().chain([&GENERAL]);
-        rule_sets.fold(text, |text, rules| rules.apply(text, strength, &self.dates, &self.custom.tally))
+        rule_sets.fold(text, |text, rules| rules.apply(text, strength, &self.surroundings, &self.custom.tally))
     }
 
     pub(crate) fn without_generated(&self, text: Safe) -> Safe {

@@ -1,9 +1,11 @@
 //! A named rule that takes noise out of text, and a table of them.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use regex::Regex;
 
+use super::Surroundings;
 use crate::redact::Safe;
 use crate::text::{Gates, Tally};
 
@@ -33,8 +35,8 @@ pub(crate) struct Rule {
 pub(crate) enum Mask {
     /// A pattern, and the template that replaces it.
     Pattern(&'static str, &'static str),
-    /// A pattern that counts only where it starts with one of the dates on which the command ran.
-    Today(&'static str),
+    /// What the run's surroundings account for, and the mask that replaces it.
+    Own(fn(&Surroundings, &str) -> Vec<Range<usize>>, &'static str),
     Code(fn(&str) -> String),
 }
 
@@ -49,7 +51,7 @@ impl RuleSet {
         RuleSet { rules, compiled: OnceLock::new() }
     }
 
-    pub(super) fn apply(&self, mut text: Safe, strength: Strength, dates: &[String], tally: &Tally) -> Safe {
+    pub(super) fn apply(&self, mut text: Safe, strength: Strength, surroundings: &Surroundings, tally: &Tally) -> Safe {
         // No rule can match less, and most values are this short.
         if text.len() < 6 {
             return text;
@@ -66,12 +68,10 @@ impl RuleSet {
                 |source: &str| patterns[index].get_or_init(|| Regex::new(source).expect("every rule is tested"));
             let masked = match rule.mask {
                 Mask::Pattern(source, template) => text.replaced(compiled(source), template),
-                Mask::Today(source) if dates.iter().any(|date| text.contains(date)) => {
-                    let (times, mask) = (compiled(source).find_iter(&text), Safe::fixed("‹time›"));
-                    let today = times.filter(|time| dates.iter().any(|date| time.as_str().starts_with(date)));
-                    text.spliced(today.map(|time| (time.range(), &mask)))
+                Mask::Own(find, mask) => {
+                    let mask = Safe::fixed(mask);
+                    text.spliced(find(surroundings, &text).into_iter().map(|range| (range, &mask)))
                 }
-                Mask::Today(_) => None,
                 Mask::Code(mask) => Some(text.map(mask)),
             };
             if let Some(masked) = masked.filter(|masked| *masked != text) {
@@ -90,7 +90,7 @@ impl RuleSet {
             let tally = Tally::counting();
             let [first, second, third] = rule
                 .examples
-                .map(|text| self.apply(Safe::fixed(text), rule.strength, &["2024-05-01".to_owned()], &tally));
+                .map(|text| self.apply(Safe::fixed(text), rule.strength, &super::surroundings::example(), &tally));
             assert!(tally.take().contains_key(rule.name), "{} did nothing", rule.name);
             assert_eq!(first, second, "{}", rule.name);
             assert_ne!(first, third, "{}", rule.name);

@@ -1,6 +1,7 @@
 //! The rules that hold whichever providers a run uses.
 
-use super::{Mask, Rule, RuleSet, Strength, go_map};
+use super::{Mask, Rule, RuleSet, Strength, Surroundings, go_map};
+use crate::model::SOME_FOLDER;
 use crate::text::token;
 
 const TIME: &str = r"[12][0-9]{3}[-/][01][0-9][-/][0-3][0-9][T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?(?:Z| ?[-+][0-9]{2}:?[0-9]{2}(?: [A-Z]{3,4})?)?(?: m=\+[0-9.]+)?";
@@ -8,8 +9,8 @@ const TIME: &str = r"[12][0-9]{3}[-/][01][0-9][-/][0-3][0-9][T ][0-9]{2}:[0-9]{2
 #[rustfmt::skip]
 pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
     Rule {
-        name: "ephemeral-port", reason: "the system picks the port of a local test server",
-        strength: Strength::Configured, gates: &["127.0.0.1:", "localhost:"],
+        name: "ephemeral-port", reason: "the system picks the port of a local test server; in a configured value, only one that the run calls",
+        strength: Strength::Derived, gates: &["127.0.0.1:", "localhost:"],
         mask: Mask::Pattern(r"(127\.0\.0\.1|localhost):[3-6][0-9]{4}(?-u:\b)", "$1:‹port›"),
         examples: ["http://127.0.0.1:36961/v1", "http://127.0.0.1:41539/v1", "http://127.0.0.1:8080/v1"],
     },
@@ -26,16 +27,22 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
         examples: ["/x/plugin739317840 /x/tmpl_staging", "/x/plugin11071688 /x/tmpl_staging", "/x/plugin11071688 /x/tmpl_production"],
     },
     Rule {
-        name: "directory", reason: "home, temporary and working directories differ between machines; the last name stays",
-        strength: Strength::Configured, gates: &["/home/", "/Users/", "/tmp/", "/root/", "/var/folders/", "/builds/", "/work", "/github/", "/runner/", ":\\"],
-        mask: Mask::Pattern(r#"(^|[\s"'=(\[,])(?:/(?:private/)?(?:home|Users|tmp|var/tmp|root|var/folders|builds|work|workspaces?|github|runner)/(?:[^\s/"',;:]+/)*|[A-Z]:\\+(?:[^\\"',;:\n]+\\+)+)"#, "$1‹dir›/"),
+        name: "own-folder", reason: "a path under the home that the log names differs between machines; the last name stays",
+        strength: Strength::Configured, gates: &["/", "\\"],
+        mask: Mask::Own(Surroundings::folders_in, SOME_FOLDER),
+        examples: ["/home/ann/infra/key.pem", "/var/lib/ci/job/1/key.pem", "/home/bo/infra/key.pem"],
+    },
+    Rule {
+        name: "directory", reason: "in a message, home, temporary and working directories differ between machines; the last name stays",
+        strength: Strength::Line, gates: &["/home/", "/Users/", "/tmp/", "/root/", "/var/folders/", "/builds/", "/work", "/github/", "/runner/", ":\\"],
+        mask: Mask::Pattern(r#"(^|[\s"'=(\[,])(?:/(?:private/)?(?:home|Users|tmp|var/tmp|root|var/folders|builds|work|workspaces?|github|runner)/(?:[^\s/"',;:]+/)*|[A-Z]:\\+(?:[^\\"',;:\n]+\\+)+)"#, "$1‹some dir›/"),
         examples: ["open /home/ann/infra/key.pem", r"open C:\Users\Bo B\infra\key.pem", "open /home/ann/infra/cert.pem"],
     },
     Rule {
-        name: "time-of-run", reason: "a time on the day of the run comes from the clock; any other was configured",
-        strength: Strength::Configured, gates: &[":"],
-        mask: Mask::Today(TIME),
-        examples: ["2024-05-01T10:00:00Z", "2024-05-01T11:30:07Z", "2030-01-01T00:00:00Z"],
+        name: "time-of-run", reason: "a time near the log's own clock comes from it; any other was configured",
+        strength: Strength::Configured, gates: &["20", "15", "16", "17", "18", "19"],
+        mask: Mask::Own(Surroundings::times_in, "‹time›"),
+        examples: ["2024-05-01T10:00:07Z", "2024-05-01T10:00:21Z", "2024-05-01T14:00:00Z"],
     },
     Rule {
         name: "timestamp", reason: "times differ on every run",

@@ -88,7 +88,8 @@ pub(crate) struct Circumstances {
 pub(crate) enum Doubt {
     Hidden,
     UnknownInPlan,
-    Directory,
+    /// It holds a folder, a time or a port of the run itself.
+    Surroundings,
 }
 
 /// One distinct API call, with its retries and repeats folded.
@@ -176,6 +177,11 @@ impl Fact {
 
     pub(crate) fn before(&self) -> Option<&Value> {
         self.more.as_ref()?.before.as_ref()
+    }
+
+    /// The value before masks that hang on where and when a run took place. One run's home can be another's setting.
+    pub(crate) fn unmasked(&self) -> Option<&Value> {
+        self.more.as_ref().and_then(|more| more.unmasked.as_ref()).map(|(_, value)| value).or(self.value())
     }
 
     pub(crate) fn varies(&self) -> bool {

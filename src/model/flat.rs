@@ -104,11 +104,12 @@ fn dotted(path: &Path) -> Path {
 /// `None` for a list of which format 1 kept nothing.
 fn untyped(value: &Value) -> Option<Value> {
     let text = match value {
-        Value::Unknown | Value::Varies | Value::Sensitive => return Some(value.clone()),
+        Value::Unknown | Value::Uncertain | Value::Varies | Value::Sensitive => return Some(value.clone()),
         Value::List(items) if !items.is_empty() => {
             let kept: Vec<_> = items.iter().filter(|item| !item.is_empty()).collect();
-            let is_known =
-                |item: &&&Value| ***item != Value::Unknown && !text_of(item).has(|piece| piece == Piece::Hidden);
+            let is_known = |item: &&&Value| {
+                !matches!(item, Value::Unknown | Value::Uncertain) && !text_of(item).has(|piece| piece == Piece::Hidden)
+            };
             let mut texts: Vec<_> = kept.iter().filter(is_known).map(|item| text_of(item).shown).collect();
             if texts.is_empty() {
                 return (!kept.is_empty()).then_some(Value::Unknown);

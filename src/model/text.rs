@@ -20,12 +20,16 @@ pub(crate) enum Piece<'a> {
     Generated(Option<&'a str>),
     /// What a named rule masked, such as a time.
     Masked(&'a str),
+    /// Some folder under the run's home.
+    Folder,
     Secret,
     /// What a CI system or a person starred out.
     Hidden,
 }
 
 const ANONYMOUS: &str = "‹id›";
+pub(crate) const SOME_FOLDER: &str = "‹some dir›";
+pub(crate) const WORKING_FOLDER: &str = "‹dir›";
 
 impl Text {
     pub(crate) fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
@@ -52,7 +56,13 @@ impl Text {
 
     /// Literals have to be equal. A secret or a hidden part covers only its own place.
     pub(crate) fn agrees(&self, other: &Text) -> bool {
+        // Only one log may know its working folder.
+        let is_under = |guess: &Text, known: &Text| {
+            known.shown.contains(WORKING_FOLDER) && guess.covers(known, |piece| piece == Piece::Folder)
+        };
         self.agrees_with_open(other, |piece| matches!(piece, Piece::Secret | Piece::Hidden))
+            || is_under(self, other)
+            || is_under(other, self)
     }
 
     /// For text that was masked by other rules than today's: any mask covers whatever stands in its place.
@@ -127,6 +137,7 @@ fn special(text: &str) -> Option<(usize, Piece<'_>)> {
     let mask = &text[..name.len() + "‹›".len()];
     let piece = match mask {
         SECRET => Piece::Secret,
+        SOME_FOLDER => Piece::Folder,
         ANONYMOUS => Piece::Generated(None),
         _ if name.contains(" of ") => Piece::Generated(Some(name)),
         _ => Piece::Masked(name),
@@ -176,6 +187,8 @@ mod tests {
             ("ab***bc", "abc", false, false),
             ("‹dir›/key", "/home/a/key", false, true),
             ("‹dir›/key", "/home/a/cert", false, false),
+            ("‹some dir›/key", "‹dir›/out/key", true, true),
+            ("‹some dir›/key", "/etc/key", false, true),
             ("‹time›", "‹port›", false, true),
         ] {
             for (left, right) in [(text(left), text(right)), (text(right), text(left))] {

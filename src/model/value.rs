@@ -17,8 +17,10 @@ pub(crate) enum Value<T = Text> {
     List(Vec<Value<T>>),
     /// An element that the change takes out of a list.
     Removed(Box<Value<T>>),
-    /// Generated, or not known at plan time.
+    /// The plan does not know it yet.
     Unknown,
+    /// It may be generated, and the log does not let that be told. It matches anything.
+    Uncertain,
     /// Terraform did not print it.
     Sensitive,
     /// Good runs disagree about it, so neither its value nor its absence means anything.
@@ -47,6 +49,7 @@ impl<T: AsRef<str>> Value<T> {
             Value::List(items) => Value::List(items.iter().map(|item| item.map(convert)).collect()),
             Value::Removed(item) => Value::Removed(Box::new(item.map(convert))),
             Value::Unknown => Value::Unknown,
+            Value::Uncertain => Value::Uncertain,
             Value::Sensitive => Value::Sensitive,
             Value::Varies => Value::Varies,
         }
@@ -73,6 +76,12 @@ impl<T: AsRef<str>> Value<T> {
 impl Value {
     pub(crate) fn agrees(&self, other: &Value, precision: Precision) -> bool {
         match (self, other) {
+            (withheld @ (Value::Unknown | Value::Sensitive), other)
+            | (other, withheld @ (Value::Unknown | Value::Sensitive))
+                if precision == Precision::Typed =>
+            {
+                withheld == other || other.matches_anything() || *withheld == Value::Unknown && other.is_generated()
+            }
             _ if self.is_open() && self.text().is_none() || other.is_open() && other.text().is_none() => true,
             (Value::List(left), Value::List(right)) => {
                 left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left.agrees(right, precision))
@@ -90,8 +99,27 @@ impl Value {
 
     /// Whether anything at all may be behind it.
     pub(crate) fn is_open(&self) -> bool {
-        let is_hidden = |text: &Text| text.is_all_secret() || text.pieces().eq([Piece::Hidden]);
-        matches!(self, Value::Unknown | Value::Sensitive | Value::Varies) || self.text().is_some_and(is_hidden)
+        self.is_withheld() || self.matches_anything() || self.text().is_some_and(Text::is_all_secret)
+    }
+
+    /// Terraform itself did not print it, and that is a fact of its own.
+    pub(crate) fn is_withheld(&self) -> bool {
+        matches!(self, Value::Unknown | Value::Sensitive)
+    }
+
+    fn matches_anything(&self) -> bool {
+        matches!(self, Value::Uncertain | Value::Varies)
+            || self.text().is_some_and(|text| text.pieces().eq([Piece::Hidden]))
+    }
+
+    /// Whether a part of it differs from run to run.
+    pub(crate) fn is_generated(&self) -> bool {
+        match self {
+            Value::List(items) => items.iter().any(|item| *item == Value::Unknown || item.is_generated()),
+            _ => self.text().is_some_and(|text| {
+                text.has(|piece| matches!(piece, Piece::Generated(_) | Piece::Masked(_) | Piece::Folder))
+            }),
+        }
     }
 
     fn has_type_of(&self, other: &Value) -> bool {
@@ -123,6 +151,7 @@ impl fmt::Display for Value {
             Value::List(items) => f.write_str(&items.iter().map(Value::to_string).collect::<Vec<_>>().join(", ")),
             Value::Removed(item) => write!(f, "- {item}"),
             Value::Unknown => f.write_str("‹unknown›"),
+            Value::Uncertain => f.write_str("‹uncertain›"),
             Value::Sensitive => f.write_str("‹sensitive›"),
             Value::Varies => f.write_str("‹varies›"),
         }
@@ -148,7 +177,12 @@ mod tests {
             (list(&[string("a, b")]), list(&[string("a"), string("b")]), false, false),
             (list(&[string("a"), string("b")]), list(&[string("b"), string("a")]), false, false),
             (list(&[Value::Unknown]), list(&[Value::Unknown, Value::Unknown]), false, false),
-            (list(&[Value::Unknown]), list(&[string("a")]), true, true),
+            (list(&[Value::Unknown]), list(&[string("a")]), false, true),
+            (Value::Unknown, string("vpc-‹id›"), true, true),
+            (Value::Sensitive, string("‹secret›"), false, true),
+            (Value::Sensitive, Value::Unknown, false, true),
+            (Value::Sensitive, string("***"), true, true),
+            (Value::Uncertain, number(1), true, true),
             (list(&[removed("a")]), list(&[string("a")]), false, false),
             (list(&[removed("a")]), list(&[removed("b")]), false, false),
             (string("***"), list(&[number(1)]), true, true),

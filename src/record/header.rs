@@ -100,6 +100,11 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
+    /// How far the times that it gives are ahead of UTC, if the log says.
+    pub(crate) fn zone(&self) -> Millis {
+        self.first_offset.unwrap_or(0)
+    }
+
     /// Times are in the zone in which the log began, since old logs mix headers with and without one.
     pub(crate) fn read(&mut self, time: &str) -> Option<Millis> {
         let (second, fraction) = time.as_bytes().split_first_chunk::<19>()?;

@@ -9,14 +9,11 @@ use super::evidence::Traced;
 use super::trace::Trace;
 use super::{Call, blame, capture, ending, gather, learn, problems, secrets, witness};
 use crate::limits::LimitExceeded;
-use crate::mask::{Custom, Generated, Normalizer, Strength};
+use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
 use crate::model::{Address, Answer, Capture, Command, Exchange, Facts, Millis, Text, Versions, Walk};
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
 use crate::terraform::knowledge;
-
-/// The log's clock is local and timestamps in values are usually UTC, and they differ by up to this much.
-const ZONE_OFFSET: Millis = 14 * 3_600_000;
 
 pub(super) fn commands(traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<Command>, LimitExceeded> {
     let mut secrets = BTreeSet::new();
@@ -27,6 +24,7 @@ pub(super) fn commands(traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<C
     let mut shared = Generated::default();
     own.iter().filter(|_| traces.len() > 1).for_each(|generated| shared.extend(generated));
     let shared = Arc::new(shared.into_masks());
+    let began = traces.iter().find_map(|trace| Some(trace.times?.0));
     let has_units = traces.iter().any(|trace| trace.unit != traces[0].unit);
 
     let mut commands: Vec<Command> = Vec::new();
@@ -40,7 +38,7 @@ pub(super) fn commands(traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<C
             shared: shared.clone(),
             redactor: redactor.clone(),
             provider_rules: used.filter_map(|provider| provider.rules).collect(),
-            dates: dates(&trace),
+            surroundings: surroundings(&trace, began),
         };
         let saved_plan = last_plans.get(&trace.unit).copied().filter(|_| trace.span(Walk::Plan).is_none());
         if trace.name == "plan" {
@@ -139,9 +137,10 @@ fn exchange(traced: &Traced, call: &Call) -> Exchange {
     }
 }
 
-/// The dates on which the command ran, in any zone.
-fn dates(trace: &Trace) -> Vec<String> {
-    let date = |time| Some(jiff::Timestamp::from_millisecond(time).ok()?.to_string().get(..10)?.to_owned());
-    let times = trace.times.into_iter().flat_map(|(start, end)| [start - ZONE_OFFSET, start, end, end + ZONE_OFFSET]);
-    times.filter_map(date).collect()
+/// `began` is when the log did: a plan's times turn up again when it is applied.
+fn surroundings(trace: &Trace, began: Option<Millis>) -> Surroundings {
+    let period = trace.times.map(|(start, end)| began.unwrap_or(start).min(start) - trace.zone..=end - trace.zone);
+    let both_ways = |folder: &String| [folder.clone(), folder.replace('\\', "/")];
+    let folders: BTreeSet<_> = trace.own_folders.iter().flat_map(both_ways).collect();
+    Surroundings { folders: folders.into_iter().collect(), period }
 }

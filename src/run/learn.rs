@@ -8,10 +8,11 @@ use foldhash::HashMap;
 
 use super::trace::{Trace, Vertex};
 use crate::mask::Generated;
-use crate::model::{HOST, InstanceKey, LineNumber, VertexKind, Walk};
+use crate::model::{HOST, InstanceKey, LineNumber, VertexKind, WORKING_FOLDER, Walk};
 use crate::providers::{self, Generates};
 use crate::redact::{Redactor, Safe};
 use crate::terraform::{Attribute, ValueSource, knowledge};
+use crate::text::pattern;
 use crate::text::token::{self, is_id_like, is_opaque, tokens};
 
 /// A shorter id would match ordinary words and numbers.
@@ -138,10 +139,19 @@ fn by_provider(trace: &Trace, is_given_before: &dyn Fn(&str, LineNumber) -> bool
 /// The endpoints and directory of this run.
 fn environment(trace: &Trace, redactor: &Redactor, generated: &mut Generated) {
     if let Some(directory) = trace.working_directory.as_deref().filter(|directory| directory.len() > SHORTEST_ID) {
-        generated.add_as(directory, Safe::fixed("‹dir›"));
+        generated.add_as(directory, Safe::fixed(WORKING_FOLDER));
     }
-    let to_endpoints = trace.calls.iter().filter(|call| !providers::calls_configured_urls(&call.source.provider));
-    let hosts: BTreeSet<_> = to_endpoints.filter_map(|call| call.request.tree.get(HOST)?.as_str()).collect();
+    // A URL that the configuration gives is a fact, unless the system picked its port for a local server.
+    let picked = |url| {
+        Some(pattern!(r"(?:^|//)((?:127\.0\.0\.1|localhost):[3-6][0-9]{4})(?:/|$)").captures(url)?.get(1)?.as_str())
+    };
+    let called = trace.calls.iter().filter_map(|call| {
+        let host = call.request.tree.get(HOST)?.as_str()?;
+        if providers::calls_configured_urls(&call.source.provider) { picked(host) } else { Some(host) }
+    });
+    let data_sources = trace.vertices.values().filter(|vertex| vertex.layout.kind == VertexKind::Data);
+    let read = data_sources.filter_map(|vertex| picked(&vertex.new_id.as_ref()?.0));
+    let hosts: BTreeSet<_> = called.chain(read).collect();
     for host in hosts.into_iter().flat_map(|host| [host.to_owned(), host.replace("127.0.0.1", "localhost")]) {
         if let Some((name, _)) = host.rsplit_once(':') {
             generated.add_as(&host, redactor.text(name).between("", ":‹port›"));

@@ -24,9 +24,12 @@ pub(crate) struct Trace {
     pub version: Option<String>,
     pub providers: BTreeMap<String, String>,
     pub working_directory: Option<String>,
+    pub own_folders: BTreeSet<String>,
     pub first_line: LineNumber,
     pub last_line: LineNumber,
     pub times: Option<(Millis, Millis)>,
+    /// How far those times are ahead of UTC.
+    pub zone: Millis,
     /// The longest gap between two lines that say something, and the line after it.
     pub silence: (Millis, LineNumber),
     pub tally: RecordTally,

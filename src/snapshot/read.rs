@@ -263,7 +263,7 @@ impl Reader<'_> {
         let (before, after) =
             value.get("from").zip(value.get("to")).map_or((None, value), |(from, to)| (Some(from), to));
         let content = match (aspect, read(after)?) {
-            (_, open @ (Value::Unknown | Value::Varies)) => Content::Value(open),
+            (_, open @ (Value::Unknown | Value::Uncertain | Value::Varies)) => Content::Value(open),
             (Aspect::Exists | Aspect::DependsOn | Aspect::Declared, _) => Content::Present,
             (Aspect::Planned | Aspect::Applied, _) => Content::Action(after.clone().try_into().ok()?),
             (_, value) => Content::Value(value),

@@ -4,9 +4,10 @@ use crate::model::{Text, Value};
 use crate::redact::Redactor;
 
 /// Values that TOML has no type for. A string that happens to read like one of these is written as a table.
-const NAMED: [(&str, Value); 4] = [
+const NAMED: [(&str, Value); 5] = [
     ("‹null›", Value::Null),
     ("‹unknown›", Value::Unknown),
+    ("‹uncertain›", Value::Uncertain),
     ("‹sensitive›", Value::Sensitive),
     ("‹varies›", Value::Varies),
 ];
@@ -25,7 +26,7 @@ pub(super) fn write(value: &Value) -> String {
         Value::EmptyMap => "{}".to_owned(),
         Value::List(items) => format!("[{}]", items.iter().map(write).collect::<Vec<_>>().join(", ")),
         Value::Removed(item) => format!("{{ removed = {} }}", write(item)),
-        Value::Null | Value::Unknown | Value::Sensitive | Value::Varies => {
+        Value::Null | Value::Unknown | Value::Uncertain | Value::Sensitive | Value::Varies => {
             string(NAMED.into_iter().find(|(_, named)| named == value).map_or("", |(name, _)| name))
         }
     }

@@ -38,6 +38,8 @@ pub(crate) enum Event<'a> {
         arguments: Vec<String>,
     },
     WorkingDirectory(&'a str),
+    /// The user's home, or a folder that the run works in.
+    OwnFolder(&'a str),
     Provider {
         name: &'a str,
         version: &'a str,
@@ -191,6 +193,12 @@ pub(crate) enum After {
     Removed,
     /// Printed only as context, which versions do to different extents.
     Unchanged,
+}
+
+impl ValueSource {
+    pub(crate) fn is_flat(self) -> bool {
+        matches!(self, ValueSource::DiffDump | ValueSource::FlatPlan | ValueSource::Applying)
+    }
 }
 
 impl Attribute {

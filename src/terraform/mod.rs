@@ -9,6 +9,7 @@ mod event;
 pub(crate) mod knowledge;
 mod provider;
 pub(crate) mod spelling;
+mod start_up;
 pub(crate) mod tolerated;
 mod ui;
 
@@ -117,6 +118,7 @@ impl Reader {
             if !record.has_old_header() {
                 self.ui.end_message(out);
             }
+            start_up::read(record.text, out);
             if !self.dismissed.dismisses(record) && !self.provider.unrelayed_record(record, out) {
                 self.core.record(record, out);
             }

@@ -1,6 +1,6 @@
 //! Which differences in a plan count, and which are noise.
 
-use crate::logs::{DONE, answer, apply, failing, planning, report};
+use crate::logs::{DONE, TIME, answer, apply, failing, planning, report};
 
 #[test]
 fn changes_of_value_are_found_at_any_depth() {
@@ -29,6 +29,12 @@ fn changes_of_value_are_found_at_any_depth() {
         ),
         ("+ expires = \"2030-01-01T00:00:00Z\"", "+ expires = \"2031-01-01T00:00:00Z\"", "`expires` changed"),
         ("+ a = [\n+ \"x\",\n+ \"y\",\n]", "+ a = [\n+ \"x, y\",\n]", r#"`a` changed: ["x", "y"] → ["x, y"]"#),
+        ("+ size = \"small\"", "+ size = (known after apply)", "`size` changed: small → ‹unknown›"),
+        ("+ tags = (known after apply)", "+ tags = {\n+ \"a\" = \"1\"\n}", "`tags.a` changed: ‹unknown› → 1"),
+        ("+ hook = (sensitive value)", "+ hook = \"abc\"", "`hook` changed: ‹sensitive› → abc"),
+        ("+ to = \"127.0.0.1:50051\"", "+ to = \"127.0.0.1:50052\"", "`to` changed"),
+        ("+ to = \"/home/bo/.ssh/key\"", "+ to = \"/root/.ssh/key\"", "`to` changed"),
+        ("+ at = \"2024-05-01T02:00:00Z\"", "+ at = \"2024-05-01T14:00:00Z\"", "`at` changed"),
         ("+ a = 8080", "+ a = \"8080\"", r#"`a` changed: 8080 → "8080""#),
         ("+ a = [\n+ null,\n]", "+ a = [\n+ \"null\",\n]", r#"`a` changed: [null] → ["null"]"#),
         ("+ a = \"x\"", "  + a = <<-EOT\n    x\n  EOT", r#"`a` changed: "x" → "x\n""#),
@@ -44,19 +50,13 @@ fn changes_of_value_are_found_at_any_depth() {
 #[test]
 fn unknown_and_generated_values_are_not_changes() {
     for (good, bad) in [
-        ("+ tags = (known after apply)", "+ tags = {\n+ \"a\" = \"1\"\n}"),
+        ("+ at = (known after apply)", "+ at = \"2024-05-01T10:00:00Z\""),
         ("+ ttl (known after apply)", ""),
-        ("+ at = \"2024-05-01T10:00:00Z\"", "+ at = \"2024-05-01T10:07:00Z\""),
+        ("+ at = \"2024-05-01T10:00:00Z\"", "+ at = \"2024-05-01T09:57:11Z\""),
         ("+ key = \"***\"", "+ key = \"scrubbed by CI\""),
     ] {
         assert_eq!(answer(planning(good), planning(bad)), "same", "{good}");
     }
-}
-
-#[test]
-fn a_doubtful_mask_leaves_a_note() {
-    let report = report(planning("+ path = \"/home/ann/x\""), planning("+ path = \"/home/bo/x\""));
-    assert_eq!((&report["verdict"], &report["findings"][0]["role"]), (&"same".into(), &"note".into()));
 }
 
 #[test]
@@ -116,4 +116,37 @@ fn a_key_is_redacted_and_masked_like_any_other_text() {
         report(keyed(secret, 1), keyed(secret, 2))["divergence"]["vertex"],
         "demo_thing.a[\"https://me:‹secret›@host/\u{fffd}\"]"
     );
+}
+
+#[test]
+fn a_path_is_noise_only_under_the_logs_own_home() {
+    let at = |home: &str, path: &str| {
+        let search = format!(
+            "[DEBUG] ignoring non-existing provider search directory {home}/.terraform.d/plugins\n{TIME} [DEBUG] Building"
+        );
+        planning(&format!("+ file = \"{path}\"")).replace("[DEBUG] Building", &search)
+    };
+    let elsewhere = report(at("/home/a", "/home/a/infra/key"), at("/var/ci", "/var/ci/job/7/key"));
+    assert_eq!((&elsewhere["verdict"], &elsewhere["findings"][0]["role"]), (&"same".into(), &"note".into()));
+    assert_eq!(answer(at("/home/a", "/root/.ssh/key"), at("/root", "/root/.ssh/key")), "same");
+    assert!(answer(at("/home/a", "/home/a/key"), at("/home/a", "/home/ab/key")).starts_with("changed"));
+}
+
+#[test]
+fn what_a_plan_cannot_know_is_a_note_across_releases() {
+    let newer = planning("+ size = (known after apply)").replace("1.9.8", "1.10.0");
+    assert_eq!(answer(planning("+ size = \"small\""), newer), "same");
+}
+
+#[test]
+fn an_output_around_a_generated_value_is_compared() {
+    let ending = |id: &str, value: &str| {
+        let done = DONE.replace("id=a", &format!("id={id}")) + &format!("\nOutputs:\nurl = \"{value}\"");
+        apply("demo_thing.a", "", "", &done)
+            .replace("to destroy.\n", "to destroy.\nChanges to Outputs:\n  + url = (known after apply)\n")
+    };
+    let good = ending("0a1b2c3d4e", "0a1b2c3d4e.db:5432");
+    assert_eq!(answer(&good, ending("9f8e7d6c5b", "9f8e7d6c5b.db:5432")), "same");
+    assert!(answer(&good, ending("9f8e7d6c5b", "9f8e7d6c5b.db:6432")).starts_with("changed at output.url"));
+    assert_eq!(answer(ending("0a1b2c3d4e", "blue"), ending("9f8e7d6c5b", "green")), "same");
 }

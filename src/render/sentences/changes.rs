@@ -39,7 +39,7 @@ pub(crate) fn change(change: &Change, walk: Walk) -> Sentence {
             let why = match doubt {
                 Doubt::Hidden => "a hidden value cannot be compared",
                 Doubt::UnknownInPlan => "it may be generated: the plan did not know it",
-                Doubt::Directory => "taken for this machine's directory",
+                Doubt::Surroundings => "taken for the run's own folder",
             };
             format!("{} ({why})", value_change(change).summary).into()
         }

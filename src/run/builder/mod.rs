@@ -53,6 +53,7 @@ impl Sink for Builder {
             }
             Event::Invoked { name, arguments } => self.invoked(name, arguments),
             Event::WorkingDirectory(directory) => trace.working_directory = Some(directory.to_owned()),
+            Event::OwnFolder(folder) => _ = trace.own_folders.insert(folder.to_owned()),
             Event::Provider { name, version } if !trace.providers.contains_key(name) => {
                 trace.providers.insert(name.to_owned(), version.to_owned());
             }
@@ -146,7 +147,7 @@ impl Builder {
     fn logged(&mut self, record: &Record<'_>) {
         let trace = &mut self.draft.trace;
         if let Some(now) = self.clock.read(record.time) {
-            self.now = Some(now);
+            (self.now, trace.zone) = (Some(now), self.clock.zone());
             trace.times = Some(trace.times.map_or((now, now), |(start, end)| (start, end.max(now))));
         }
         let tally = &mut trace.tally;

@@ -91,7 +91,7 @@ fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTr
     let forgetting = |value: Value| match value.text() {
         Some(text) if text.digest.is_some() && influence.has_secret => Value::Untyped(text.shown.clone().into()),
         Some(text) if text.digest.is_none() && influence.is_hidden && !super::values::is_plain(&text.shown) => {
-            Value::Unknown
+            Value::Uncertain
         }
         _ => value,
     };

@@ -14,6 +14,8 @@ pub(super) struct Influence {
     pub is_stale: bool,
     /// It depends on a value generated in this run that the log never shows, so none can be recognised.
     pub is_hidden: bool,
+    /// The same, for a value from an earlier run.
+    pub was_hidden: bool,
     pub has_secret: bool,
 }
 
@@ -23,6 +25,7 @@ impl Influence {
             is_derived: self.is_derived || other.is_derived,
             is_stale: self.is_stale || other.is_stale,
             is_hidden: self.is_hidden || other.is_hidden,
+            was_hidden: self.was_hidden || other.was_hidden,
             has_secret: self.has_secret || other.has_secret,
         }
     }
@@ -56,16 +59,16 @@ fn made_by_each_block(trace: &Trace) -> Vec<Influence> {
     let mut made = vec![Influence::default(); trace.vertices.len()];
     for (id, _, vertex) in trace.leaves().filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource) {
         let generates = trace.resource_type(id).and_then(providers::generates);
-        let is_announced = vertex.new_id.as_ref().is_some_and(|(id, _)| id.len() >= SHORTEST_ID);
-        let is_unseen = match generates {
+        let is_unseen = |id: &Option<(String, _)>| match generates {
             Some(Generates::Hidden) => true,
-            Some(Generates::Id | Generates::EncodedId) => !is_announced,
+            Some(Generates::Id | Generates::EncodedId) => id.as_ref().is_none_or(|(id, _)| id.len() < SHORTEST_ID),
             Some(Generates::RecognisableId | Generates::Secret) | None => false,
         };
         made[vertex.block] = made[vertex.block].with(Influence {
             is_derived: true,
             is_stale: generates.is_some() && vertex.old_id.is_some(),
-            is_hidden: is_unseen && !vertex.applied.is_empty(),
+            is_hidden: is_unseen(&vertex.new_id) && !vertex.applied.is_empty(),
+            was_hidden: is_unseen(&vertex.old_id) && vertex.applied.is_empty(),
             has_secret: matches!(generates, Some(Generates::Secret | Generates::Hidden)),
         });
     }

@@ -105,7 +105,7 @@ impl Gatherer<'_> {
             [(Some(Action::Create), _), (Some(Action::Delete), _)] => Some(Action::ReplaceCreateFirst),
             _ => *first,
         };
-        let content = action.map_or(Content::Value(Value::Unknown), Content::Action);
+        let content = action.map_or(Content::Value(Value::Uncertain), Content::Action);
         self.add(id, Aspect::Applied, Subject::Itself, Fact::new(content, self.apply_walk(), Some(*line)));
     }
 

@@ -4,7 +4,9 @@ use indexmap::IndexMap;
 
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
-use crate::model::{Action, Aspect, Content, Doubt, Fact, LineNumber, Path, Piece, Subject, Value, VertexKind, Walk};
+use crate::model::{
+    Action, Aspect, Content, Doubt, Fact, Key, LineNumber, Path, Piece, Subject, Value, VertexKind, Walk,
+};
 use crate::redact::Safe;
 use crate::run::trace::{Vertex, VertexId};
 use crate::terraform::{After, Attribute, PlanSource, Printed, ValueSource};
@@ -31,7 +33,7 @@ impl Gatherer<'_> {
         if let Some((result, line)) = vertex.new_id.as_ref().filter(|_| vertex.layout.kind == VertexKind::Data) {
             // Many data sources use a checksum of their arguments, the time or the account as their id.
             let is_telling = !is_number(result) && !influence.is_derived;
-            let value = if is_telling { Printed::String(result.clone()) } else { Printed::Unknown };
+            let value = if is_telling { Printed::String(result.clone()) } else { Printed::Uncertain };
             let is_deferred = self.trace.span(Walk::Plan).is_none()
                 || matches!(vertex.planned, Some((Action::Read, PlanSource::Shown, _)));
             let walk = if is_deferred { self.apply_walk() } else { Walk::Plan };
@@ -50,10 +52,11 @@ impl Gatherer<'_> {
 
         let final_from = self.items.len();
         // With no edges in the log, any output may be built from generated values.
-        let influence = Influence { is_derived: influence.is_derived || !self.has_edges, ..influence };
+        let is_derived = influence.is_derived || !self.has_edges;
+        let influence = Influence { is_derived, is_hidden: influence.is_hidden || influence.was_hidden, ..influence };
         self.attributes(id, Aspect::Output, listed(ValueSource::FinalOutput), self.apply_walk(), influence);
 
-        // What was unknown at plan time is generated, whatever it turned out to be.
+        // What the plan did not know is generated, unless a generated part of it explains that and leaves the rest.
         let (earlier, finals) = self.items.split_at_mut(final_from);
         let saved = self.plan.into_iter().flat_map(|plan| plan.of(&self.addresses[id], Aspect::PlannedOutput));
         let planned = earlier[planned_from..].iter().map(|(key, fact)| (key, fact)).chain(saved);
@@ -61,11 +64,18 @@ impl Gatherer<'_> {
             .filter(|(_, fact)| fact.value().is_some_and(has_unknown))
             .filter_map(|(key, _)| key.path())
             .collect();
-        for (key, fact) in finals.iter_mut().filter(|_| !unknown.is_empty()) {
-            if let Some(path) = key.path().and_then(|path| path.ancestors().find(|path| unknown.contains(path))) {
+        let unknown_part = |key: &Key| key.path()?.ancestors().find(|path| unknown.contains(path));
+        let explained = finals.iter().filter(|(_, fact)| fact.value().is_some_and(Value::is_generated));
+        let explained: foldhash::HashSet<_> = explained.filter_map(|(key, _)| unknown_part(key)).collect();
+        for (key, fact) in
+            finals.iter_mut().filter(|(_, fact)| !unknown.is_empty() && fact.value() != Some(&Value::Sensitive))
+        {
+            let is_explained = fact.value().is_some_and(Value::is_generated);
+            if let Some(path) = unknown_part(key).filter(|_| !is_explained) {
+                let path = key.path().filter(|_| explained.contains(&path)).cloned().unwrap_or(path);
                 let is_whole = key.path() == Some(&path) && !matches!(fact.value(), Some(Value::List(_)));
                 let unmasked = fact.value().filter(|_| is_whole).map(|value| (Doubt::UnknownInPlan, value.clone()));
-                (key.subject, fact.content) = (Subject::Path(path), Content::Value(Value::Unknown));
+                (key.subject, fact.content) = (Subject::Path(path), Content::Value(Value::Uncertain));
                 fact.more.get_or_insert_default().unmasked = unmasked;
             }
         }
@@ -74,6 +84,9 @@ impl Gatherer<'_> {
     fn attributes(&mut self, id: VertexId, aspect: Aspect, attributes: &[Attribute], walk: Walk, influence: Influence) {
         let (trace, normalizer) = (self.trace, self.normalizer);
         let masked_path = |path: &Path<String>| path.redacted(|raw| normalizer.normalize(raw, Strength::Configured));
+        // To 0.11 an apply has the planned values for what it never reached, and the final ones for the rest.
+        let is_mixed =
+            trace.span(Walk::Apply).is_some() && trace.vertices[id].attributes.keys().any(|source| source.is_flat());
         let mut lists: IndexMap<&Path<String>, (LineNumber, Vec<Value>)> = IndexMap::new();
         for attribute in attributes {
             let name =
@@ -85,6 +98,7 @@ impl Gatherer<'_> {
                     Value::Removed(Box::new(before().unwrap_or(Value::Null)))
                 }
                 After::Removed => Value::Null,
+                After::Set(Value::Unknown) if is_mixed => Value::Uncertain,
                 After::Set(value) => self.influenced(value, name, influence),
             };
             if attribute.path.is_shared() {
@@ -94,10 +108,12 @@ impl Gatherer<'_> {
             // An output's old value is not what the run did, but that it had one is.
             let before = match aspect {
                 _ if value == Value::Unknown => None,
-                Aspect::PlannedOutput => attribute.before.as_ref().filter(|_| value.is_empty()).map(|_| Value::Unknown),
+                Aspect::PlannedOutput => {
+                    attribute.before.as_ref().filter(|_| value.is_empty()).map(|_| Value::Uncertain)
+                }
                 _ => before(),
             };
-            let unmasked = self.before_directory_mask(attribute, name, &value).filter(|_| walk == Walk::Plan);
+            let unmasked = self.before_surroundings(attribute, name, &value);
             let mut fact = Fact::new(Content::Value(value), walk, Some(attribute.line)).with_before(before);
             if unmasked.is_some() {
                 fact.more.get_or_insert_default().unmasked = unmasked;
@@ -110,10 +126,12 @@ impl Gatherer<'_> {
         }
     }
 
-    fn before_directory_mask(&self, attribute: &Attribute, name: &str, value: &Value) -> Option<(Doubt, Value)> {
-        let is_guessed = self.trace.working_directory.is_none() && value.text()?.shown.contains("‹dir›/");
-        let raw = attribute.new_text().filter(|_| is_guessed)?;
-        Some((Doubt::Directory, Value::String(self.normalizer.redactor.field(name, raw).into())))
+    fn before_surroundings(&self, attribute: &Attribute, name: &str, value: &Value) -> Option<(Doubt, Value)> {
+        let text = value.text().filter(|text| {
+            text.digest.is_none() && text.has(|piece| matches!(piece, Piece::Masked(_) | Piece::Folder))
+        });
+        let raw = attribute.new_text().filter(|_| text.is_some())?;
+        Some((Doubt::Surroundings, value.map(&|_| self.normalizer.redactor.field(name, raw).into())))
     }
 
     pub(super) fn influenced(&self, value: &Printed, name: &str, influence: Influence) -> Value {
@@ -122,7 +140,7 @@ impl Gatherer<'_> {
         let may_hide_generated = influence.is_hidden || influence.is_derived && self.trace.is_tail();
         match masked.text() {
             Some(text) if influence.has_secret && text.digest.is_some() => masked.map(&|_| Safe::secret().into()),
-            Some(text) if may_hide_generated && !is_plain(&text.shown) => Value::Unknown,
+            Some(text) if may_hide_generated && !is_plain(&text.shown) => Value::Uncertain,
             _ => masked,
         }
     }
@@ -131,7 +149,7 @@ impl Gatherer<'_> {
         let masked = value.map(&|raw| self.normalizer.value(name, raw, strength));
         // In a tail, an id may have been announced before the log begins.
         let is_doubtful = self.trace.is_tail() && masked.text().is_some_and(|text| tokens(&text.shown).any(is_opaque));
-        if is_doubtful { Value::Unknown } else { masked }
+        if is_doubtful { Value::Uncertain } else { masked }
     }
 }
 

@@ -151,6 +151,7 @@ impl ValueReader {
                 }
                 (None, Sign::Removed) => (Some(text), After::Removed),
                 (None, Sign::Context) => (Some(text), After::Unchanged),
+                (None, Sign::Changed) if scalar(text) == Value::Sensitive => (Some(text), After::Set(Value::Sensitive)),
                 (None, _) => (None, After::Set(scalar(text))),
             };
             self.attributes.push(Attribute { path, before: before.map(scalar), after, line });
@@ -179,7 +180,7 @@ impl ValueReader {
             Sign::Removed => (Some(value), After::Removed),
             Sign::Context => (Some(value), After::Unchanged),
             _ if has_lost_indentation && !lines.iter().any(|line| line.starts_with(' ')) => {
-                (None, After::Set(Value::Unknown))
+                (None, After::Set(Value::Uncertain))
             }
             _ => (None, After::Set(value)),
         };
