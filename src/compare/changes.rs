@@ -7,7 +7,7 @@ use super::facts::{Difference, differences, without_lone_indexes};
 use crate::model::{
     Action, ActionChange, Address, Aspect, Change, Command, Edit, Fact, Facts, Finding, Pair, Role, Scope, Side,
 };
-use crate::model::{Subject, ValueChange};
+use crate::model::{LineNumber, Path, Subject, Value, ValueChange};
 
 const MOST_EDITS: usize = 12;
 
@@ -17,17 +17,32 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let mut differences = differences(pair, Pair { good: &good, bad: &bad });
     // What a run that stopped got to apply is a matter of timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
-        differences.retain(|difference| !matches!(difference.key.aspect, Aspect::Applied | Aspect::Output));
+        differences.retain(|difference| !difference.key.aspect.needs_whole_run());
     }
+
+    // These only say less of what another difference says.
+    let lines_of_checks: HashSet<_> =
+        differences.iter().filter(|it| it.key.aspect == Aspect::Check).map(lines).collect();
+    let is_alone = differences.iter().all(|it| it.key.aspect == Aspect::Pending);
+    differences.retain(|it| match it.key.aspect {
+        Aspect::Warning => !lines_of_checks.contains(&lines(it)),
+        aspect => aspect != Aspect::Pending || is_alone,
+    });
 
     let mut findings = Vec::new();
     for of_vertex in differences.chunk_by(|left, right| left.key.vertex == right.key.vertex) {
         let leading = of_vertex.first().filter(|first| first.key.aspect.shows_instance());
         findings.extend(leading.and_then(|leading| existence_or_action(leading, facts)));
         let has_planned_output = of_vertex.iter().any(|it| it.key.aspect == Aspect::PlannedOutput && !it.is_rendering);
+        let has_outside_values = of_vertex
+            .iter()
+            .any(|it| it.key.aspect == Aspect::Outside && it.key.path().is_some_and(|path| !path.is_root()));
         let is_told = |difference: &Difference<'_>| match difference.key.aspect {
             aspect if aspect.shows_instance() => true,
             Aspect::Output if has_planned_output => true,
+            Aspect::Outside if leading.is_none() && has_outside_values => {
+                difference.key.path().is_some_and(Path::is_root)
+            }
             aspect => {
                 leading.is_some() && (!aspect.holds_values() || difference.facts.both().iter().any(Option::is_none))
             }
@@ -38,10 +53,14 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     pair_renames(findings)
 }
 
+fn lines(difference: &Difference<'_>) -> Pair<Option<LineNumber>> {
+    difference.facts.map(|fact| fact?.line)
+}
+
 fn located(difference: &Difference<'_>, change: Change) -> Finding {
     let shown = difference.facts.latest().map(|(_, fact)| fact);
     let vertex = shown.and_then(|fact| fact.about.clone()).or_else(|| difference.key.vertex.clone());
-    let (walk, lines) = (shown.map(|fact| fact.walk).unwrap_or_default(), difference.facts.map(|fact| fact?.line));
+    let (walk, lines) = (shown.map(|fact| fact.walk).unwrap_or_default(), lines(difference));
     Finding::new(vertex.into(), walk, change, lines).with_role(if difference.is_rendering {
         Role::Note
     } else {
@@ -64,10 +83,11 @@ fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Opti
     Some(located(difference, change))
 }
 
-/// What a plan changes on an instance, or else what its refresh found changed.
+/// What a plan changes on an instance, or else what Terraform's warnings about the provider give away.
 fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
     let has_plan = facts.has(vertex, Aspect::Attribute);
-    let edits = facts.of(vertex, if has_plan { Aspect::Attribute } else { Aspect::Drift }).filter_map(|(key, fact)| {
+    let aspects = if has_plan { &[Aspect::Attribute][..] } else { &[Aspect::Overridden, Aspect::Drift] };
+    let edits = aspects.iter().flat_map(|aspect| facts.of(vertex, *aspect)).filter_map(|(key, fact)| {
         Some(Edit { path: key.path()?.clone(), before: fact.before().cloned(), after: fact.value()?.clone() })
     });
     edits.filter(|edit| !has_plan || edit.before.is_some()).take(MOST_EDITS).collect()
@@ -81,6 +101,11 @@ fn change(difference: &Difference<'_>) -> Change {
         (Subject::Title(title), _) => Change::Warning { title: title.clone(), side, detail: value },
         (Subject::Path(path), Aspect::Drift) if !is_in_both => {
             Change::Drift { path: path.clone(), side, change: value }
+        }
+        (Subject::Path(path), aspect @ (Aspect::Outside | Aspect::Overridden)) if !is_in_both && !path.is_root() => {
+            let before = difference.facts.latest().and_then(|(_, fact)| fact.before().cloned());
+            let edit = Box::new(Edit { path: path.clone(), before, after: value.unwrap_or(Value::Null) });
+            Change::Unasked { aspect, side, edit }
         }
         (Subject::Path(path), aspect) => {
             let is_old_value = difference.is_in_old_value;

@@ -12,7 +12,7 @@ use crate::model::{
 use crate::model::{WalkResult, WalkStatus};
 
 /// Each aspect that a user would miss, and the walk that it needs.
-const ASPECTS: [(Aspect, Walk); 8] = [
+const ASPECTS: [(Aspect, Walk); 12] = [
     (Aspect::Exists, Walk::Plan),
     (Aspect::Planned, Walk::Plan),
     (Aspect::Attribute, Walk::Plan),
@@ -21,6 +21,10 @@ const ASPECTS: [(Aspect, Walk); 8] = [
     (Aspect::Output, Walk::Apply),
     (Aspect::Warning, Walk::Plan),
     (Aspect::Calls, Walk::Plan),
+    (Aspect::Outside, Walk::Plan),
+    (Aspect::Provisioner, Walk::Apply),
+    (Aspect::IgnoredFailure, Walk::Apply),
+    (Aspect::Test, Walk::Plan),
 ];
 
 /// Whether `same` would rest on anything.
@@ -34,7 +38,8 @@ pub(super) fn have_common_ground(pair: Pair<&Command>) -> bool {
         && both(|command| !command.ending.is_weakly_proven() && !command.name.is_empty())
         && (pair.bad.outcome() != Outcome::Incomplete || have_walked);
     let have_telling_failures = both(|command| command.failures.iter().any(is_telling));
-    let share_an_aspect = have_walked && ASPECTS.iter().any(|(aspect, _)| is_comparable(pair, *aspect));
+    let share_an_aspect = have_walked
+        && ASPECTS.iter().any(|(aspect, _)| is_comparable(pair, *aspect) && *aspect != Aspect::IgnoredFailure);
     let share_calls = good.calls.first().is_some_and(|call| {
         is_comparable(pair, Aspect::Calls)
             || is_whole && bad.calls.iter().any(|other| other.operation == call.operation)
@@ -51,7 +56,19 @@ fn is_telling(failure: &Failure) -> bool {
 
 pub(super) fn compared(alignment: &Alignment<'_>) -> Vec<Aspect> {
     let aspects = ASPECTS.into_iter().map(|(aspect, _)| aspect);
-    aspects.filter(|aspect| alignment.pairs.iter().any(|pair| is_comparable(*pair, *aspect))).collect()
+    let is_compared = |pair: &Pair<&Command>, aspect| {
+        is_comparable(*pair, aspect) && (!is_rare(aspect) || pair.both().iter().any(|command| shows(command, aspect)))
+    };
+    aspects.filter(|aspect| alignment.pairs.iter().any(|pair| is_compared(pair, *aspect))).collect()
+}
+
+/// Most runs have none of it, and then it is not worth a word.
+fn is_rare(aspect: Aspect) -> bool {
+    matches!(aspect, Aspect::Outside | Aspect::Provisioner | Aspect::IgnoredFailure | Aspect::Test)
+}
+
+fn shows(command: &Command, aspect: Aspect) -> bool {
+    command.facts.items.keys().any(|key| key.aspect == aspect)
 }
 
 pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec<BlindSpot> {
@@ -84,7 +101,8 @@ fn should_show(pair: Pair<&Command>, aspect: Aspect, walk: Walk) -> bool {
         _ if !command.walks.iter().any(|own| own.phase() == walk) => false,
         Aspect::Output => !command.walks.contains(&Walk::Destroy),
         Aspect::Calls => !command.facts.calls.is_empty(),
-        _ => true,
+        Aspect::IgnoredFailure => shows(command, Aspect::Provisioner) || shows(command, aspect),
+        _ => !is_rare(aspect) || shows(command, aspect),
     };
     pair.both().into_iter().all(Command::has_succeeded) && pair.both().into_iter().any(has_it)
 }
@@ -107,7 +125,9 @@ pub(crate) fn unwitnessed(runs: Pair<&Run>) -> (Vec<Aspect>, Vec<&Command>) {
         let mut succeeded = alignment.pairs.iter().filter(|pair| pair.bad.has_succeeded());
         succeeded.any(|pair| pair.map(|command| command.facts.witnessed.contains_key(aspect)).both() == [true, false])
     };
-    (ASPECTS.into_iter().map(|(aspect, _)| aspect).filter(is_lost).collect(), alignment.unpaired.good)
+    let is_missed =
+        |aspect: &Aspect| !is_rare(*aspect) || runs.good.commands.iter().any(|command| shows(command, *aspect));
+    (ASPECTS.into_iter().map(|(aspect, _)| aspect).filter(is_missed).filter(is_lost).collect(), alignment.unpaired.good)
 }
 
 pub(super) fn walk_results<'a>(pair: Pair<&Command>, findings: impl Iterator<Item = &'a Finding>) -> Vec<WalkResult> {

@@ -129,7 +129,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
             [None, Some(only)] => is_missing(key, only, Side::Good),
             [None, None] => false,
         };
-        if differs && !key.aspect.superseded_by().is_some_and(|stronger| is_comparable(pair, stronger)) {
+        if differs && !key.aspect.superseded_by().iter().any(|stronger| is_comparable(pair, *stronger)) {
             let is_rendering = is_rendering(key, facts, ignores_empty);
             differences.push(Difference { key, facts, is_in_old_value, is_rendering });
         }

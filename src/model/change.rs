@@ -31,6 +31,12 @@ pub(crate) enum Change {
         side: Side,
         change: Option<Value>,
     },
+    /// On one side only, something other than the configuration changed a value.
+    Unasked {
+        aspect: Aspect,
+        side: Side,
+        edit: Box<Edit>,
+    },
     Edge {
         target: Address,
         side: Side,
@@ -160,13 +166,17 @@ pub(crate) enum ChangeKind {
     Interrupt,
     Hang,
     Command,
+    Setting,
     Added,
     Removed,
     Renamed,
     Action,
+    Drift,
     Result,
     Edge,
     Attribute,
+    Provisioner,
+    Test,
     Output,
     Warning,
     Call,
@@ -192,11 +202,8 @@ impl Change {
             Change::Presence { side: Side::Good, .. } => ChangeKind::Removed,
             Change::Renamed { .. } => ChangeKind::Renamed,
             Change::Action(_) => ChangeKind::Action,
-            Change::Value(change) => match change.aspect {
-                Aspect::Result => ChangeKind::Result,
-                Aspect::PlannedOutput | Aspect::Output => ChangeKind::Output,
-                _ => ChangeKind::Attribute,
-            },
+            Change::Value(change) => ChangeKind::of(change.aspect),
+            Change::Unasked { aspect, .. } => ChangeKind::of(*aspect),
             Change::Drift { .. } => ChangeKind::Attribute,
             Change::Edge { .. } => ChangeKind::Edge,
             Change::Warning { .. } => ChangeKind::Warning,
@@ -220,6 +227,20 @@ impl Change {
 }
 
 impl ChangeKind {
+    fn of(aspect: Aspect) -> ChangeKind {
+        match aspect {
+            Aspect::Result => ChangeKind::Result,
+            Aspect::PlannedOutput | Aspect::Output => ChangeKind::Output,
+            Aspect::Outside => ChangeKind::Drift,
+            Aspect::Provisioner | Aspect::IgnoredFailure => ChangeKind::Provisioner,
+            Aspect::Check => ChangeKind::Warning,
+            Aspect::Test => ChangeKind::Test,
+            Aspect::Setting => ChangeKind::Setting,
+            Aspect::Pending => ChangeKind::Action,
+            _ => ChangeKind::Attribute,
+        }
+    }
+
     pub(crate) fn is_failure(self) -> bool {
         self <= ChangeKind::Hang
     }

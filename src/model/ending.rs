@@ -25,6 +25,8 @@ pub(crate) enum Proof {
     ChangesStarted,
     /// The log holds provider lines only, and no request in it is still open.
     CallsAnswered,
+    /// Every run of a test suite got as far as its assertions, and none of those failed.
+    TestsEvaluated,
     /// The command walks no graph, and so logs nothing as it ends.
     NoWalkNeeded,
     /// A snapshot says so, and says whether its log's proof was weak.
@@ -58,7 +60,11 @@ impl Ending {
         let Ending::Succeeded(proof) = self else { return false };
         match proof {
             Proof::ClosingWords | Proof::ExitStatus | Proof::LastWalkDone | Proof::ShutDown => false,
-            Proof::ProvidersExited | Proof::ChangesStarted | Proof::CallsAnswered | Proof::NoWalkNeeded => true,
+            Proof::ProvidersExited
+            | Proof::ChangesStarted
+            | Proof::CallsAnswered
+            | Proof::TestsEvaluated
+            | Proof::NoWalkNeeded => true,
             Proof::Stored { is_weak } => is_weak,
         }
     }

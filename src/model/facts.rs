@@ -26,7 +26,26 @@ pub(crate) enum Aspect {
     Declared,
     Warning,
     LoggedWarning,
+    /// What a provider's refresh found changed, from Terraform's warning about it.
     Drift,
+    /// What changed outside Terraform, as a plan lists it. The fact about the whole instance says how.
+    Outside,
+    /// A value that a provider planned or stored in place of the one that was asked for.
+    Overridden,
+    /// The id of the object that an instance adopts.
+    Import,
+    /// A provisioner's command.
+    Provisioner,
+    /// A provisioner that failed under `on_failure = continue`, with its last words.
+    IgnoredFailure,
+    /// The messages of a check's failed assertions.
+    Check,
+    /// The result of a run of `terraform test`.
+    Test,
+    /// The workspace, or the kind of backend.
+    Setting,
+    /// Whether a plan has any change, for a log that does not list them.
+    Pending,
     Calls,
 }
 
@@ -134,12 +153,18 @@ impl Aspect {
     }
 
     /// A weaker view of the same behaviour is left out when both logs show the stronger one.
-    pub(crate) fn superseded_by(self) -> Option<Aspect> {
+    pub(crate) fn superseded_by(self) -> &'static [Aspect] {
         match self {
-            Aspect::LoggedWarning => Some(Aspect::Warning),
-            Aspect::Drift => Some(Aspect::Planned),
-            _ => None,
+            Aspect::LoggedWarning => &[Aspect::Warning],
+            Aspect::Drift | Aspect::Pending => &[Aspect::Planned],
+            _ => &[],
         }
+    }
+
+    /// Whether a run that stopped shows it only as far as it happened to get.
+    pub(crate) fn needs_whole_run(self) -> bool {
+        use Aspect::*;
+        matches!(self, Applied | Output | Overridden | Provisioner | IgnoredFailure | Check | Test)
     }
 }
 

@@ -13,6 +13,11 @@ impl Path<String> {
         Self::default().child(name)
     }
 
+    /// A path in Terraform's own spelling, which is this one but for the keys of maps.
+    pub(crate) fn as_logged(text: &str) -> Self {
+        Path(text.to_owned())
+    }
+
     pub(crate) fn child(&self, name: &str) -> Self {
         Path(match name.is_empty() || name.contains(['.', '[', ']', '"']) {
             true => format!("{}[{}]", self.0, serde_json::Value::from(name)),

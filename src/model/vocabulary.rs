@@ -75,6 +75,8 @@ pub(crate) enum Action {
     ReplaceKeepingOld,
     Delete,
     Forget,
+    /// Of an `action` block.
+    Invoke,
     #[serde(rename = "no change")]
     Nothing,
 }

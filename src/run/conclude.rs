@@ -10,12 +10,13 @@ use super::trace::Trace;
 use super::{Call, blame, capture, ending, gather, learn, problems, secrets, witness};
 use crate::limits::LimitExceeded;
 use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
-use crate::model::{Address, Answer, Capture, Command, Exchange, Facts, Millis, Text, Versions, Walk};
+use crate::model::{Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, Text, Versions, Walk};
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
-use crate::terraform::knowledge;
+use crate::terraform::{WORKSPACE, knowledge};
 
-pub(super) fn commands(traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<Command>, LimitExceeded> {
+pub(super) fn commands(mut traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<Command>, LimitExceeded> {
+    carry_workspaces(&mut traces);
     let mut secrets = BTreeSet::new();
     traces.iter().try_for_each(|trace| secrets::learn(trace, &mut secrets))?;
     let redactor = Arc::new(custom.redactor(&secrets));
@@ -50,6 +51,18 @@ pub(super) fn commands(traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<C
         commands.push(Command { number: commands.len() + 1, unit, ..command });
     }
     Ok(commands)
+}
+
+/// A workspace stays selected, and below TRACE only the command that selects it names it.
+fn carry_workspaces(traces: &mut [Trace]) {
+    let mut selected = HashMap::default();
+    for trace in traces {
+        let own = trace.remarks(Aspect::Setting).rfind(|remark| remark.name == WORKSPACE).cloned();
+        match own {
+            Some(own) => _ = selected.insert(trace.unit.clone(), own),
+            None => trace.remarks.extend(selected.get(&trace.unit).cloned()),
+        }
+    }
 }
 
 fn command(traced: Traced, saved_plan: Option<&Facts>) -> Command {

@@ -10,6 +10,7 @@ const CLOSING_WORDS: [Mark; 3] = [Mark::ApplyDone, Mark::DestroyDone, Mark::Init
 /// The command's name, where the log has lost the line that gives it.
 pub(super) fn inferred_name(trace: &Trace) -> &'static str {
     match trace.last_walk() {
+        _ if trace.is_test() => "test",
         _ if trace.has(Mark::DestroyDone) => "destroy",
         Walk::Destroy => "destroy",
         Walk::Apply => "apply",
@@ -21,6 +22,9 @@ pub(super) fn inferred_name(trace: &Trace) -> &'static str {
 }
 
 pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
+    if trace.is_test() {
+        return of_test(trace, errors);
+    }
     let closed_at = CLOSING_WORDS.into_iter().filter_map(|mark| trace.line_of(mark)).max();
     let is_later_error = |error: &Reported| error.problem.is_laid_out && Some(error.line) > closed_at;
     if closed_at.is_some() && !errors.iter().any(is_later_error) {
@@ -55,6 +59,23 @@ fn failure(trace: &Trace, errors: &[Reported]) -> Option<Ending> {
         (!errors.is_empty() || has_silent_failure, Ending::Failed),
     ];
     signs.into_iter().find(|(is_present, _)| *is_present).map(|(_, ending)| ending)
+}
+
+/// A run can expect a failure, so a vertex that failed says nothing of the suite.
+fn of_test(trace: &Trace, errors: &[Reported]) -> Ending {
+    let signs = [
+        (trace.has(Mark::TestsPassed), Ending::Succeeded(Proof::ClosingWords)),
+        (trace.panic.is_some() || trace.has(Mark::CrashBanner), Ending::Crashed),
+        (trace.has(Mark::Interrupted), Ending::Incomplete(Gap::Interrupted)),
+        (!errors.is_empty() || trace.has(Mark::TestsFailed) || trace.has(Mark::ExitedNonZero), Ending::Failed),
+        (trace.has(Mark::ExitedZero), Ending::Succeeded(Proof::ExitStatus)),
+        (trace.has_ui(), Ending::Incomplete(Gap::CutOff)),
+        (trace.tally.test_runs == Some(trace.count_of(Mark::TestEvaluated)), Ending::Succeeded(Proof::TestsEvaluated)),
+    ];
+    signs
+        .into_iter()
+        .find(|(is_present, _)| *is_present)
+        .map_or(Ending::Incomplete(Gap::EndNotLogged), |(_, ending)| ending)
 }
 
 fn without_errors(trace: &Trace) -> Ending {

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::trace::{Trace, Vertex};
 use crate::mask::Generated;
-use crate::model::{HOST, InstanceKey, LineNumber, VertexKind, WORKING_FOLDER, Walk};
+use crate::model::{Aspect, HOST, InstanceKey, LineNumber, VertexKind, WORKING_FOLDER, Walk};
 use crate::providers::{self, Generates};
 use crate::redact::{Redactor, Safe};
 use crate::terraform::{Attribute, ValueSource, knowledge};
@@ -94,7 +94,10 @@ fn given_values(trace: &Trace) -> HashMap<&str, LineNumber> {
         if vertex.layout.kind == VertexKind::Data {
             vertex.new_id.iter().for_each(|(id, line)| add(id, *line));
         }
-        for (source, attributes) in vertex.attributes.iter().filter(|(source, _)| **source != ValueSource::FinalOutput)
+        for (source, attributes) in vertex
+            .attributes
+            .iter()
+            .filter(|(source, _)| !matches!(source, ValueSource::FinalOutput | ValueSource::Drift))
         {
             let lag = if *source == ValueSource::Applying { PRINTING_LAG } else { 0 };
             for attribute in attributes {
@@ -104,6 +107,7 @@ fn given_values(trace: &Trace) -> HashMap<&str, LineNumber> {
             }
         }
     }
+    trace.remarks(Aspect::Import).for_each(|import| add(&import.value, 0));
     for call in &trace.calls {
         if is_data_source(trace, call) {
             add(&call.response, call.line);

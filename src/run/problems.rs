@@ -15,7 +15,9 @@ const MOST_MATCHED_BY_TEXT: usize = 200;
 /// The command's errors, once each, with the best that every source knows of them.
 pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
     let from = |origin| trace.problems.iter().filter(move |it| it.problem.origin == origin && !it.problem.is_warning);
-    let mut logged = distinct(trace, from(Origin::Logged));
+    // A test may expect a vertex to fail, and reports what it did not expect.
+    let is_of_run = |error: &&Reported| error.vertex.is_some_and(|vertex| trace.address(vertex).starts_with("run."));
+    let mut logged = distinct(trace, from(Origin::Logged).filter(|error| !trace.is_test() || is_of_run(error)));
     let mut by_vertex: HashMap<Option<VertexId>, Vec<usize>> = HashMap::default();
     logged.iter().enumerate().for_each(|(index, error)| by_vertex.entry(error.vertex).or_default().push(index));
 
@@ -60,7 +62,7 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
         logged.extend(backend_refusal(trace));
     }
     // Releases from 0.14 to 1.0 log no error of their own, and a log of provider lines has nothing else.
-    if logged.is_empty() {
+    if logged.is_empty() && !trace.is_test() {
         return from(Origin::Provider).map(|error| with_owner(trace, error.clone())).collect();
     }
     logged

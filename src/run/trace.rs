@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Call;
-use crate::model::{Action, Layout, Level, LineNumber, Millis, VertexKind, Walk};
+use crate::model::{Action, Aspect, Layout, Level, LineNumber, Millis, VertexKind, Walk};
 use crate::terraform::{Attribute, Mark, Panic, PlanSource, Problem, ValueSource};
 
 /// An index into [`Trace::vertices`].
@@ -43,6 +43,7 @@ pub(crate) struct Trace {
     pub provider_steps: Vec<ProviderStep>,
     pub calls: Vec<Call>,
     pub problems: Vec<Reported>,
+    pub remarks: Vec<Remark>,
     /// The vertices named in waiting lines since anything last moved, each with whether it is itself waiting.
     pub waits: BTreeMap<VertexId, bool>,
     /// Some HTTP records have lost their later lines, as when they are picked out with grep.
@@ -59,6 +60,7 @@ pub(crate) struct RecordTally {
     pub level: Option<Level>,
     pub has_old_header: bool,
     pub visits: usize,
+    pub test_runs: Option<usize>,
     pub evaluations: (usize, usize),
 }
 
@@ -148,7 +150,26 @@ pub(crate) struct Reported {
     pub problem: Problem,
 }
 
+/// See [`Event::Remark`](crate::terraform::Event::Remark).
+#[derive(Clone)]
+pub(crate) struct Remark {
+    pub vertex: Option<VertexId>,
+    pub aspect: Aspect,
+    pub name: String,
+    pub value: String,
+    pub walk: Walk,
+    pub line: LineNumber,
+}
+
 impl Trace {
+    pub(crate) fn is_test(&self) -> bool {
+        self.name == "test" || self.has(Mark::TestShown)
+    }
+
+    pub(crate) fn remarks(&self, aspect: Aspect) -> impl DoubleEndedIterator<Item = &Remark> {
+        self.remarks.iter().filter(move |remark| remark.aspect == aspect)
+    }
+
     pub(crate) fn has(&self, mark: Mark) -> bool {
         self.marks.contains_key(&mark)
     }
@@ -167,6 +188,7 @@ impl Trace {
             Mark::UiText,
             Mark::MachineUi,
             Mark::InitBegan,
+            Mark::TestShown,
             Mark::PlanBegan,
             Mark::PlanShown,
             Mark::ApplyDone,

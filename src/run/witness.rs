@@ -6,7 +6,7 @@ use super::capture::{has_visits, is_lossy, level};
 use super::trace::Trace;
 use crate::model::{Aspect, Level, Outcome, Walk};
 use crate::providers::BACKEND;
-use crate::terraform::{Mark, ValueSource};
+use crate::terraform::{Mark, ValueSource, knowledge};
 
 pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
     let succeeded = outcome == Outcome::Succeeded;
@@ -39,6 +39,11 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
             witnessed.entry(aspect).or_insert_with(|| dialect.to_owned());
         }
     };
+    if trace.is_test() {
+        add(Aspect::Test, trace.has(Mark::TestShown), "shown");
+        add(Aspect::Test, logs(Level::Debug), "logged");
+        return witnessed;
+    }
     add(Aspect::Exists, graph_is_logged, "graph");
     add(Aspect::Exists, plan_is_shown && has_head && !trace.walks.iter().any(|span| span.is_announced), "text");
     add(Aspect::Declared, graph_is_logged, &release);
@@ -65,9 +70,34 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
         has_edges && (graph_is_logged || !is_old || only_applies),
         if only_applies { "changes" } else { "configuration" },
     );
-    add(Aspect::Warning, succeeded && trace.has_ui() && (has_head || trace.has(Mark::PlanBegan)), "");
     add(Aspect::LoggedWarning, succeeded && logs(Level::Warn) && !is_old, "");
     add(Aspect::Drift, has_planned && logs(Level::Warn) && !is_old, "");
+
+    let lists_all_drift =
+        trace.has(Mark::RefreshOnly) || trace.version.as_deref().is_some_and(knowledge::lists_all_drift);
+    add(Aspect::Outside, plan_is_shown && trace.has(Mark::MachineUi), "json");
+    add(Aspect::Outside, plan_is_shown && !is_old, if lists_all_drift { "all" } else { "relevant" });
+    add(
+        Aspect::Outside,
+        has_planned && trace.has(Mark::RefreshOnly) && logs(Level::Warn),
+        if logs(Level::Trace) { "traced" } else { "logged" },
+    );
+    let shows_all_output = succeeded && trace.has_ui() && (has_head || trace.has(Mark::PlanBegan));
+    let is_compact =
+        trace.problems.iter().any(|it| knowledge::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty());
+    add(Aspect::Warning, shows_all_output, "");
+    add(Aspect::Check, shows_all_output && !is_compact, "");
+    add(Aspect::Provisioner, shows_all_output && has_applied && !knowledge::is_concise(&trace.arguments), "");
+    add(Aspect::IgnoredFailure, succeeded && has_applied && logs(Level::Warn), "");
+    // Each release of a provider tidies values in its own way.
+    let releases: Vec<_> = trace.providers.iter().map(|(name, version)| format!("{name} {version}")).collect();
+    let stages = [(has_planned, "plan"), (has_applied, "apply"), (values_are_shown, "shown")];
+    let stages = stages.into_iter().filter(|(is_there, _)| *is_there).map(|(_, name)| name.to_owned());
+    add(
+        Aspect::Overridden,
+        succeeded && logs(Level::Warn) && !releases.is_empty(),
+        &stages.chain(releases).collect::<Vec<_>>().join(" "),
+    );
 
     let calls = trace.calls.iter().filter(|call| call.source.provider != BACKEND);
     let providers: BTreeSet<_> = calls.map(|call| call.source.provider.as_str()).collect();

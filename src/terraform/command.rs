@@ -1,12 +1,15 @@
 //! The lines that open and close a command.
 
 use super::{Event, Mark, Out};
+use crate::model::Aspect;
 use crate::text::pattern;
 
 /// Starts the lines that `tflogdiff record` adds to a log.
 pub(crate) const RECORDED: &str = "tflogdiff record: ";
 pub(crate) const WORKING_DIRECTORY: &str = "working directory ";
 pub(crate) const EXIT_STATUS: &str = "exit status ";
+
+pub(crate) const WORKSPACE: &str = "workspace";
 
 /// The tool, and the text that starts with its version.
 pub(super) fn header(text: &str) -> Option<(&'static str, &str)> {
@@ -42,6 +45,13 @@ pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
         None => "version",
     };
     out.emit(Event::Invoked { name, arguments: arguments.clone() });
+    let words: Vec<_> = arguments.iter().filter(|argument| !argument.starts_with('-')).map(String::as_str).collect();
+    if let ["workspace", "select" | "new", workspace] = words[..] {
+        out.remark(None, Aspect::Setting, WORKSPACE, workspace);
+    }
+    if has("refresh-only") {
+        out.emit(Event::Mark(Mark::RefreshOnly));
+    }
 }
 
 pub(super) fn read_recorded(note: &str, out: &mut Out<'_>) {

@@ -1,10 +1,10 @@
 //! What Terraform itself logs: walks, vertices, actions and errors.
 
-use super::ui::flat;
+use super::ui::{flat, test};
 use super::{Event, Mark, Origin, Out, Owner, PlanSource, Problem, Progress, ValueSource, WalkSign};
 use super::{command, errors, knowledge, spelling, tolerated};
 use crate::limits::RECORD_BYTES;
-use crate::model::{Action, Level, LineNumber, Walk};
+use crate::model::{Action, Aspect, Level, LineNumber, Walk};
 use crate::record::Record;
 use crate::text::begins;
 
@@ -61,7 +61,7 @@ impl CoreReader {
             Some(rest) => self.read_vertex(rest, out),
             None => read_graph(text, out) || read_phase(text, out) || self.read_multi_line(record, out),
         };
-        if is_whole || read_plugin_exit(record, out) {
+        if is_whole || read_plugin_exit(record, out) || test::read_record(text, out) {
             return;
         }
         read_action(text, out);
@@ -69,8 +69,8 @@ impl CoreReader {
             if let Some(vertex) = provisioned(text).filter(|_| text.ends_with(", so aborting")) {
                 self.aborted = Some(vertex.to_owned());
                 out.emit(Event::Vertex(vertex, Progress::Failed));
-            } else if text.starts_with("Errors while provisioning") && text.ends_with(", so aborting") {
-                out.emit(Event::Mark(Mark::Failed));
+            } else if let Some(vertex) = provisioned(text) {
+                out.remark(Some(vertex), Aspect::IgnoredFailure, text.rsplit('"').nth(1).unwrap_or(""), "");
             }
             if let Some(vertex) = tolerated::finished(text) {
                 out.emit(Event::Vertex(vertex, Progress::Done(None)));
@@ -146,7 +146,7 @@ impl CoreReader {
             Open::Warning { line, level, text } => {
                 // The problems under a legacy SDK warning come in map order.
                 let mut lines: Vec<_> =
-                    text.lines().map(str::trim).filter(|line| !line.starts_with("The following problems")).collect();
+                    text.lines().map(str::trim).filter(|line| !tolerated::is_routine(line)).collect();
                 if let [_, problems @ ..] = lines.as_mut_slice() {
                     problems.sort_unstable();
                 }
@@ -232,7 +232,10 @@ fn provisioned(text: &str) -> Option<&str> {
 fn read_graph(text: &str, out: &mut Out<'_>) -> bool {
     if let Some(rest) = text.strip_prefix("ReferenceTransformer: ") {
         let references = split_quoted(rest).and_then(|(name, rest)| Some((name, rest.strip_prefix(" references: [")?)));
-        if let Some((vertex, list)) = references {
+        let triggered = references.filter(|(vertex, _)| vertex.ends_with(')') && vertex.contains(" (apply - "));
+        if let Some(action) = triggered.and_then(|(vertex, _)| spelling::action_block(vertex)) {
+            out.emit(Event::Planned { vertex: &action, action: Action::Invoke, source: PlanSource::Listed });
+        } else if let Some((vertex, list)) = references {
             out.emit(Event::References { vertex, list: list.strip_suffix(']').unwrap_or(list) });
         }
     } else if let Some(rest) = text.strip_prefix("dag/walk: vertex ") {
@@ -299,6 +302,8 @@ fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
         out.emit(Event::Mark(*mark));
     } else if text.starts_with("backend/local: Failed to request user input") && text.ends_with("interrupted") {
         out.emit(Event::Mark(Mark::Interrupted));
+    } else if begins(text, "no planned changes, skipping") || begins(text, "building apply graph to check") {
+        out.remark(None, Aspect::Pending, "", if text.starts_with("no") { "no" } else { "yes" });
     } else if let Some(list) = text.strip_prefix("CLI args: ") {
         command::read_arguments(list, out);
     } else if let Some(binary) = text.strip_prefix("found provider \"") {

@@ -1,7 +1,7 @@
 //! What a log says, apart from how any version words it.
 
 use super::Panic;
-use crate::model::{Action, Level, LineNumber, Path, Value, Walk};
+use crate::model::{Action, Aspect, Level, LineNumber, Path, Value, Walk};
 use crate::providers::http::Message;
 use crate::record::Record;
 
@@ -18,6 +18,10 @@ pub(super) struct Out<'a> {
 impl Out<'_> {
     pub(super) fn emit(&mut self, event: Event<'_>) {
         self.sink.event(self.line, event);
+    }
+
+    pub(super) fn remark(&mut self, vertex: Option<&str>, aspect: Aspect, name: &str, value: &str) {
+        self.emit(Event::Remark { vertex, aspect, name, value });
     }
 }
 
@@ -67,6 +71,15 @@ pub(crate) enum Event<'a> {
         attributes: Vec<Attribute>,
         source: ValueSource,
     },
+    /// A fact that needs no putting together. `name` tells it from the vertex's others of that aspect.
+    Remark {
+        vertex: Option<&'a str>,
+        aspect: Aspect,
+        name: &'a str,
+        value: &'a str,
+    },
+    /// How many `run` blocks a test suite has.
+    TestRuns(usize),
     /// Logged every five seconds for each vertex that has not started, with one of its dependencies.
     Waiting {
         waiter: &'a str,
@@ -106,6 +119,14 @@ pub(crate) enum Mark {
     DestroyDone,
     OutputsShown,
     OtherDone,
+    /// The list of what changed outside Terraform begins.
+    DriftBegan,
+    RefreshOnly,
+    /// A test's file or run is reported to the user.
+    TestShown,
+    TestEvaluated,
+    TestsPassed,
+    TestsFailed,
     Interrupted,
     /// The user did not approve the plan.
     Declined,
@@ -166,6 +187,8 @@ pub(crate) enum PlanSource {
 /// Later sources replace earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ValueSource {
+    /// What changed outside Terraform. It is kept apart from the rest.
+    Drift,
     /// A dump of the diff, to 0.11. The name lacks its module.
     DiffDump,
     FlatPlan,

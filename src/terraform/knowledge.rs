@@ -41,6 +41,15 @@ pub(crate) fn is_placeholder(summary: &str) -> bool {
     summary == INVALID_GRAPH || summary.starts_with("Cycle: ")
 }
 
+pub(crate) fn is_failed_check(summary: &str) -> bool {
+    summary == "Check block assertion failed"
+}
+
+/// Releases that list all drift in every plan. Later ones list only what may bear on it.
+pub(crate) fn lists_all_drift(version: &str) -> bool {
+    release(version).is_some_and(|release| release < [1, 2, 0])
+}
+
 /// Warnings about how this machine is set up and installs providers. The first is given only while the lock file is being written.
 pub(crate) fn is_about_installation(summary: &str) -> bool {
     ["Incomplete lock file information", "Provider development overrides", "Unable to open CLI configuration file"]
@@ -167,4 +176,9 @@ pub(crate) fn walk_of_call(text: &str) -> Option<Walk> {
 /// Whether a command changes things without asking first.
 pub(crate) fn is_approved(arguments: &[String]) -> bool {
     arguments.iter().any(|argument| argument.contains("auto-approve"))
+}
+
+/// Whether OpenTofu was told to print no progress.
+pub(crate) fn is_concise(arguments: &[String]) -> bool {
+    arguments.iter().any(|argument| argument.trim_start_matches('-') == "concise")
 }

@@ -12,11 +12,13 @@ pub(crate) mod spelling;
 mod start_up;
 pub(crate) mod tolerated;
 mod ui;
+mod vanished;
 
 pub(crate) use self::chatter::{CHATTER, Dismissed};
-pub(crate) use self::command::{EXIT_STATUS, RECORDED, WORKING_DIRECTORY, without_complaint};
+pub(crate) use self::command::{EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_complaint};
 pub(crate) use self::crash::{Frame, Panic, telling_frames};
 pub(crate) use self::event::*;
+pub(crate) use self::ui::test::RAN;
 use crate::limits::LimitExceeded;
 use crate::model::{Level, LineNumber};
 use crate::record::{self, Entry, Record};
@@ -48,6 +50,7 @@ pub(crate) struct Reader {
     core: core::CoreReader,
     provider: provider::ProviderReader,
     ui: ui::UiReader,
+    vanished: vanished::Vanished,
     /// The line before a command's header, in releases that log one.
     preamble: Option<LineNumber>,
     pub dismissed: Dismissed,
@@ -119,6 +122,7 @@ impl Reader {
                 self.ui.end_message(out);
             }
             start_up::read(record.text, out);
+            self.vanished.read(record.text, out);
             if !self.dismissed.dismisses(record) && !self.provider.unrelayed_record(record, out) {
                 self.core.record(record, out);
             }

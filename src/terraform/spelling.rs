@@ -66,6 +66,13 @@ pub(crate) fn is_instance_address(text: &str) -> bool {
             || suffix.starts_with(['(', '#']) && suffix.ends_with(|c: char| c == ')' || c.is_ascii_digit()))
 }
 
+/// The block of the action that a text starts with. A plan does not print its keys.
+pub(super) fn action_block(text: &str) -> Option<String> {
+    let Spelling::Vertex(address, _) = canonical(text) else { return None };
+    let layout = Layout::of(&address);
+    layout.local_part(&address).starts_with("action.").then(|| layout.rekeyed(&address, ""))
+}
+
 /// The names in `[a (expand) b[0]]`, without their suffixes.
 pub(crate) fn referenced_names(list: &str) -> impl Iterator<Item = &str> {
     let mut in_suffix = false;

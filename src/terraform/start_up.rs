@@ -1,6 +1,7 @@
 //! What Terraform lets slip about its surroundings as it starts. The lines themselves are chatter.
 
-use super::{Event, Out};
+use super::{Event, Out, WORKSPACE};
+use crate::model::Aspect;
 use crate::text::{begins, pattern};
 
 const LOOKS_FOR_FILES: [&str; 4] = [
@@ -17,5 +18,11 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
         if let Some(found) = home.captures(path) {
             out.emit(Event::OwnFolder(&found[1].replace("\\\\", "\\")));
         }
+    } else if begins(text, "Meta.Backend: instantiated backend of type ") {
+        // Its Go package, as in `*s3.Backend`.
+        let kind = text.rsplit_once('*').and_then(|(_, name)| name.split('.').next());
+        out.remark(None, Aspect::Setting, "backend", kind.unwrap_or("local"));
+    } else if begins(text, "backend/local: requesting state manager for workspace ") {
+        out.remark(None, Aspect::Setting, WORKSPACE, text.split('"').nth(1).unwrap_or(""));
     }
 }

@@ -1,9 +1,9 @@
 //! A change in words.
 
 use super::values::{shown, value_change};
-use super::{Sentence, failures};
+use super::{Sentence, failures, remarks};
 use crate::model::{
-    Action, ActionChange, Activity, CallChange, Change, Doubt, Fate, Pair, Side, Slowdown, Value, Walk,
+    Action, ActionChange, Activity, Aspect, CallChange, Change, Doubt, Edit, Fate, Pair, Side, Slowdown, Value, Walk,
 };
 use crate::redact::Safe;
 use crate::render::amounts::{count, duration};
@@ -27,7 +27,12 @@ pub(crate) fn change(change: &Change, walk: Walk) -> Sentence {
         }
         Change::Renamed { old } => format!("takes the place of {old}").into(),
         Change::Action(change) => action(change),
-        Change::Value(change) => value_change(change),
+        Change::Value(change) => remarks::change(change).unwrap_or_else(|| value_change(change)),
+        Change::Unasked { aspect, side, edit } => {
+            let how =
+                if *aspect == Aspect::Outside { "changed outside Terraform" } else { "was overridden by the provider" };
+            format!("`{}` {how} in the {side} run: {}", edit.path, edited(edit)).into()
+        }
         Change::Drift { path, side, change } => with_detail(format!("`{path}` had drifted in the {side} run"), change),
         Change::Edge { target, side } => format!("{} depends on {target}", by_side(side, "no longer", "now")).into(),
         Change::Warning { title, side, detail } => {
@@ -66,11 +71,13 @@ fn action(change: &ActionChange) -> Sentence {
         format!("{} action: {} → {}", if change.is_planned { "planned" } else { "applied" }, names.good, names.bad)
     };
     let (side, edits) = &change.edits;
-    let detail = edits.iter().map(|edit| {
-        let before = edit.before.as_ref().map(|before| format!("{} → ", shown(before))).unwrap_or_default();
-        format!("the {side} run changes {}: {before}{}", edit.path, shown(&edit.after))
-    });
+    let detail = edits.iter().map(|edit| format!("the {side} run changes {}: {}", edit.path, edited(edit)));
     Sentence { detail: detail.collect(), ..summary.into() }
+}
+
+fn edited(edit: &Edit) -> String {
+    let before = edit.before.as_ref().filter(|before| **before != edit.after);
+    format!("{}{}", before.map(|before| format!("{} → ", shown(before))).unwrap_or_default(), shown(&edit.after))
 }
 
 fn call(operation: &Safe, change: &CallChange) -> Sentence {

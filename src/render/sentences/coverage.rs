@@ -14,12 +14,19 @@ pub(crate) fn topic(aspect: Aspect) -> &'static str {
 fn described(aspect: Aspect) -> (&'static str, &'static str) {
     match aspect {
         Aspect::Exists | Aspect::Declared => ("resources", "is below DEBUG, or is only a part"),
-        Aspect::Planned => ("planned actions", "has no plan output and no TRACE plan"),
-        Aspect::Attribute | Aspect::PlannedOutput | Aspect::Drift => ("attribute values", "has no plan output"),
+        Aspect::Planned | Aspect::Pending => ("planned actions", "has no plan output and no TRACE plan"),
+        Aspect::Attribute | Aspect::PlannedOutput | Aspect::Overridden | Aspect::Import => {
+            ("attribute values", "has no plan output")
+        }
+        Aspect::Drift | Aspect::Outside => ("drift", "has no plan output"),
+        Aspect::Provisioner => ("provisioners' commands", "has no terminal output"),
+        Aspect::IgnoredFailure => ("failures that a provisioner ignores", "has no TF_LOG output"),
+        Aspect::Test => ("test results", "has no terminal output"),
+        Aspect::Setting => ("workspace and backend", "is below TRACE"),
         Aspect::DependsOn => ("dependencies", "is below DEBUG, or is only a part"),
         Aspect::Applied => ("applied actions", "does not show them all"),
         Aspect::Output | Aspect::Result => ("outputs", "has no terminal output"),
-        Aspect::Warning | Aspect::LoggedWarning => ("warnings", "has no terminal output"),
+        Aspect::Warning | Aspect::LoggedWarning | Aspect::Check => ("warnings", "has no terminal output"),
         Aspect::Calls => ("API calls", "does not show them all"),
     }
 }

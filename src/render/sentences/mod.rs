@@ -3,6 +3,7 @@
 mod changes;
 mod coverage;
 mod failures;
+mod remarks;
 mod values;
 
 pub(crate) use self::changes::change;

@@ -179,7 +179,7 @@ impl<'a> Blame<'a> {
         let victims = symptoms.iter().filter_map(|error| Some((error.vertex?, error.walk, error.line, fate)));
         let instances =
             self.trace.vertices.values().enumerate().filter(|(_, vertex)| vertex.layout.kind.has_provider());
-        let skipped = instances.flat_map(|(id, vertex)| {
+        let skipped = instances.filter(|_| !self.trace.is_test()).flat_map(|(id, vertex)| {
             let visits = vertex.visits.iter().filter(|visit| visit.result == VisitResult::Skipped);
             visits.map(move |visit| (id, visit.walk, visit.line, Fate::Skipped))
         });

@@ -4,7 +4,7 @@ mod names;
 mod vertices;
 
 use self::names::Names;
-use super::trace::{ProviderStep, Reported, Step, TextId, Trace, WalkSpan};
+use super::trace::{ProviderStep, Remark, Reported, Step, TextId, Trace, WalkSpan};
 use crate::model::{Level, LineNumber, Millis, Walk};
 use crate::providers::http::Message;
 use crate::record::{Clock, Record};
@@ -65,6 +65,18 @@ impl Sink for Builder {
             Event::References { vertex, list } => self.references(line, vertex, list),
             Event::Planned { vertex, action, source } => self.planned(line, vertex, action, source),
             Event::Attributes { vertex, attributes, source } => self.attributes(vertex, attributes, source),
+            Event::Remark { vertex, aspect, name, value } => {
+                let (walk, vertex) = (trace.last_walk(), vertex.and_then(|name| self.names.locate(name, trace)));
+                trace.remarks.push(Remark {
+                    vertex,
+                    aspect,
+                    name: name.to_owned(),
+                    value: value.to_owned(),
+                    walk,
+                    line,
+                });
+            }
+            Event::TestRuns(count) => trace.tally.test_runs = Some(count),
             Event::Waiting { waiter, awaited } => return self.waiting(waiter, awaited),
             Event::Problem(problem) => self.problem(line, problem),
             Event::Panic(panic) => trace.panic = Some(panic),
@@ -97,10 +109,15 @@ impl Builder {
             Event::Started { .. } => true,
             _ if trace.tally.core > 0 => false,
             Event::Announced { .. } => true,
+            // With `-verbose` a test prints plans, and it carries on after an error.
+            _ if trace.has(Mark::TestShown) && !trace.has(Mark::TestsPassed) && !trace.has(Mark::TestsFailed) => false,
+            Event::Mark(Mark::TestShown) => {
+                trace.has_ui() && (!trace.has(Mark::MachineUi) || trace.has(Mark::TestShown))
+            }
             Event::Problem(problem) => problem.is_laid_out && !problem.is_warning && has_closed(),
             Event::Mark(Mark::InitBegan) => is_over() || has_plan(),
             Event::Mark(Mark::PlanBegan) => trace.has_ui() && is_over() || has_plan(),
-            Event::Mark(Mark::NoChanges) => is_over() || has_plan(),
+            Event::Mark(Mark::NoChanges | Mark::DriftBegan) => is_over() || has_plan(),
             Event::Mark(Mark::PlanShown) => {
                 is_over() && !trace.has(Mark::PlanBegan) || trace.has(Mark::ApplyDone) || trace.has(Mark::PlanClosed)
             }
@@ -174,7 +191,7 @@ impl Builder {
         match mark {
             Mark::ShadowBegan => self.in_shadow = true,
             Mark::ShadowEnded => self.in_shadow = false,
-            Mark::PlanBegan | Mark::PlanShown => self.reach(line, Walk::Plan),
+            Mark::DriftBegan | Mark::PlanBegan | Mark::PlanShown => self.reach(line, Walk::Plan),
             Mark::ApplyDone | Mark::DestroyDone => self.reach(line, Walk::Apply),
             _ => {}
         }

@@ -183,6 +183,10 @@ impl Builder {
         if source == PlanSource::Shown || planned.is_none_or(|(_, earlier, _)| earlier != PlanSource::Shown) {
             *planned = Some((action, source, line));
         }
+        // Below TRACE nothing else logs that an action is invoked.
+        if action == Action::Invoke && self.current_walk().phase() == Walk::Apply {
+            self.applied(line, vertex, Some(action));
+        }
     }
 
     pub(super) fn attributes(&mut self, name: &str, attributes: Vec<Attribute>, source: ValueSource) {

@@ -2,21 +2,19 @@
 
 mod calls;
 mod influence;
+mod remarks;
 mod values;
+mod warnings;
 
 use std::collections::BTreeMap;
 
 use self::influence::Influence;
 use super::evidence::Traced;
-use super::problems;
 use super::trace::{Trace, Vertex, VertexId};
-use crate::mask::{Normalizer, Strength};
-use crate::model::{
-    Action, Address, Aspect, Content, Exchange, Fact, Facts, Key, Level, LineNumber, Path, Subject, Value,
-};
+use crate::mask::Normalizer;
+use crate::model::{Action, Address, Aspect, Content, Exchange, Fact, Facts, Key, LineNumber, Subject, Value};
 use crate::model::{VertexKind, Walk};
-use crate::terraform::{Mark, Origin, PlanSource, ValueSource, knowledge, tolerated};
-use crate::text::on_one_line;
+use crate::terraform::{Mark, PlanSource, ValueSource};
 
 struct Gatherer<'a> {
     trace: &'a Trace,
@@ -35,15 +33,18 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     let has_edges = trace.vertices.values().any(|vertex| !vertex.references.is_empty());
     let influences = influence::influences(trace);
     let mut gatherer = Gatherer { trace, normalizer, addresses, influences, has_edges, plan, items: Vec::new() };
-    for (id, vertex) in trace.vertices.values().enumerate() {
+    // A test walks its configuration once for each run, and the walks would overwrite each other.
+    for (id, vertex) in trace.vertices.values().enumerate().filter(|_| !trace.is_test()) {
         gatherer.structure(id, vertex);
         if !vertex.is_parent {
             gatherer.actions(id, vertex);
-            gatherer.logged_drift(id, vertex);
+            gatherer.tolerated(id, vertex);
             gatherer.values(id, vertex);
         }
     }
+    gatherer.remarks();
     gatherer.warnings();
+    gatherer.failed_checks();
     let calls = calls::gather(&gatherer, exchanges);
     Facts { witnessed: BTreeMap::new(), items: gatherer.items.into_iter().rev().collect(), calls }
 }
@@ -83,7 +84,7 @@ impl Gatherer<'_> {
     }
 
     fn actions(&mut self, id: VertexId, vertex: &Vertex) {
-        let is_resource = vertex.layout.kind == VertexKind::Resource;
+        let is_resource = matches!(vertex.layout.kind, VertexKind::Resource | VertexKind::Other);
         if let Some((action, source, line)) = vertex.planned.filter(|(action, ..)| *action != Action::Nothing) {
             let hides_order = source == PlanSource::Shown
                 && (self.trace.has(Mark::MachineUi) || vertex.attributes.contains_key(&ValueSource::FlatPlan));
@@ -118,52 +119,6 @@ impl Gatherer<'_> {
                 !self.trace.tally.has_old_header
                     || vertex.visit(Walk::Apply).is_some_and(|visit| visit.busy_since.is_some())
             }
-        }
-    }
-
-    fn logged_drift(&mut self, id: VertexId, vertex: &Vertex) {
-        let (trace, normalizer) = (self.trace, self.normalizer);
-        let steps =
-            vertex.visits.iter().filter(|visit| visit.walk.phase() == Walk::Plan).flat_map(|visit| &visit.steps);
-        for step in steps.filter(|step| step.level >= Some(Level::Warn)) {
-            for (name, change) in tolerated::drifted_attributes(trace.text(step.text)) {
-                let change =
-                    Value::Untyped(normalizer.mask(normalizer.redactor.field(name, change), Strength::Line).into());
-                let subject = Subject::Path(Path::spelled(normalizer.quote(name)));
-                self.add(id, Aspect::Drift, subject, Fact::new(Content::Value(change), Walk::Plan, Some(step.line)));
-            }
-        }
-    }
-
-    /// Terraform shows one of several like warnings and counts the rest, so they are compared by their summary alone.
-    fn warnings(&mut self) {
-        let trace = self.trace;
-        let warnings = trace
-            .problems
-            .iter()
-            .filter(|it| it.problem.is_warning && !knowledge::is_about_installation(&it.problem.summary));
-        let mut first_logged = foldhash::HashMap::default();
-        for warning in warnings.clone().filter(|it| it.problem.origin == Origin::Provider) {
-            first_logged.entry(warning.problem.summary.as_str()).or_insert(warning.walk);
-        }
-        let mut seen = foldhash::HashSet::default();
-        for warning in warnings.filter(|it| seen.insert((it.problem.origin == Origin::Provider, &it.problem.summary))) {
-            let (problem, vertex) = (&warning.problem, problems::placed(trace, warning.clone()).vertex);
-            let of_type = || {
-                let ids = trace.leaves().map(|(id, ..)| id).filter(|_| problem.resource_type.is_some());
-                ids.filter(|id| trace.resource_type(*id) == problem.resource_type.as_deref())
-                    .min_by_key(|id| trace.address(*id))
-            };
-            let about = vertex.or_else(of_type).map(|vertex| self.addresses[vertex].block().clone());
-            // Warnings are printed at the end, whichever walk raised them.
-            let walk = first_logged.get(problem.summary.as_str()).copied().unwrap_or(warning.walk.min(Walk::Plan));
-            let key = Key {
-                vertex: None,
-                aspect: if problem.origin == Origin::Provider { Aspect::LoggedWarning } else { Aspect::Warning },
-                subject: Subject::Title(self.normalizer.normalize(&problem.summary, Strength::Line)),
-            };
-            let detail = Value::String(self.normalizer.normalize(&on_one_line(&problem.detail), Strength::Line).into());
-            self.items.push((key, Fact { about, ..Fact::new(Content::Value(detail), walk, Some(warning.line)) }));
         }
     }
 }

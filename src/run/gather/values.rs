@@ -19,7 +19,17 @@ impl Gatherer<'_> {
         if vertex.layout.kind == VertexKind::Output {
             return self.output(id, vertex, influence);
         }
+        if let Some(drifted) = vertex.attributes.get(&ValueSource::Drift) {
+            self.attributes(
+                id,
+                Aspect::Outside,
+                drifted,
+                Walk::Plan,
+                Influence { is_derived: true, ..Influence::default() },
+            );
+        }
         match vertex.attributes.iter().next_back() {
+            Some((ValueSource::Drift, _)) => {}
             Some((ValueSource::Applying, attributes)) => {
                 let influence = Influence { is_derived: influence.is_derived || self.trace.is_tail(), ..influence };
                 self.attributes(id, Aspect::Attribute, attributes, self.apply_walk(), influence);
@@ -81,7 +91,14 @@ impl Gatherer<'_> {
         }
     }
 
-    fn attributes(&mut self, id: VertexId, aspect: Aspect, attributes: &[Attribute], walk: Walk, influence: Influence) {
+    pub(super) fn attributes(
+        &mut self,
+        id: VertexId,
+        aspect: Aspect,
+        attributes: &[Attribute],
+        walk: Walk,
+        influence: Influence,
+    ) {
         let (trace, normalizer) = (self.trace, self.normalizer);
         let masked_path = |path: &Path<String>| path.redacted(|raw| normalizer.normalize(raw, Strength::Configured));
         // To 0.11 an apply has the planned values for what it never reached, and the final ones for the rest.

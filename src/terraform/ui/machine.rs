@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
-use super::{diagnostic, progress, values};
-use crate::model::{Action, Path};
-use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, Printed, Problem, ValueSource, errors};
+use super::{diagnostic, plan, progress, values};
+use crate::model::{Action, Aspect, Path};
+use crate::terraform::{
+    After, Attribute, Event, Mark, Out, PlanSource, Printed, Problem, ValueSource, errors, spelling,
+};
 
 pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<'_>) {
     let text = |pointer: &str| message.pointer(pointer).and_then(Value::as_str);
@@ -26,6 +28,28 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
                 _ => Action::Nothing,
             };
             out.emit(Event::Planned { vertex: field("/change/resource/addr"), action, source: PlanSource::Shown });
+            if let Some(id) = text("/change/importing/id") {
+                out.remark(text("/change/resource/addr"), Aspect::Import, "", id);
+            }
+        }
+        "resource_drift" if matches!(field("/change/action"), "delete" | "update") => {
+            let how = if field("/change/action") == "delete" { plan::DELETED } else { plan::CHANGED };
+            out.remark(text("/change/resource/addr"), Aspect::Outside, "", how);
+        }
+        "planned_action_invocation" => {
+            if let Some(action) = spelling::action_block(field("/invocation/action_addr/addr")) {
+                out.emit(Event::Planned { vertex: &action, action: Action::Invoke, source: PlanSource::Shown });
+            }
+        }
+        "action_start" => _ = super::read_sentence(field("/@message"), out),
+        "test_run" if matches!(field("/test_run/progress"), "complete" | "") => {
+            out.emit(Event::Mark(Mark::TestShown));
+            let vertex = format!("run.{}", field("/test_run/run"));
+            out.remark(Some(&vertex), Aspect::Test, field("/test_run/path"), field("/test_run/status"));
+        }
+        "test_summary" => {
+            let has_failed = matches!(field("/test_summary/status"), "fail" | "error");
+            out.emit(Event::Mark(if has_failed { Mark::TestsFailed } else { Mark::TestsPassed }));
         }
         "change_summary" => out.emit(Event::Mark(match field("/changes/operation") {
             "apply" => Mark::ApplyDone,

@@ -5,6 +5,7 @@ pub(super) mod flat;
 mod machine;
 mod plan;
 mod progress;
+pub(super) mod test;
 mod values;
 
 use std::sync::LazyLock;
@@ -13,8 +14,11 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 pub(super) use self::diagnostic::opens_old_error;
 pub(super) use self::machine::read_machine_message;
-use super::{Event, Mark, Out, ValueSource, command};
+pub(super) use self::plan::DELETED;
+pub(super) use self::values::unquote;
+use super::{Event, Mark, Out, Progress, ValueSource, command, spelling};
 use crate::limits::LimitExceeded;
+use crate::model::{Action, Aspect};
 use crate::text::begins;
 use crate::text::pattern;
 use crate::text::split_outside_keys;
@@ -35,11 +39,14 @@ const MARKS: &[(&str, Mark)] = &[
     ("An execution plan has been generated", Mark::PlanBegan),
     ("The Terraform execution plan has been generated", Mark::PlanBegan),
     ("Plan: ", Mark::PlanShown),
+    ("No changes. Your infrastructure still", Mark::NoChanges),
     ("No changes. ", Mark::NoChanges),
     ("Note: You didn't use the -out", Mark::PlanClosed),
     ("Saved the plan to", Mark::PlanClosed),
     ("Changes to Outputs:", Mark::PlanShown),
-    ("This is a refresh-only plan", Mark::PlanShown),
+    ("This is a refresh-only plan", Mark::RefreshOnly),
+    ("Note: Objects have changed outside of", Mark::DriftBegan),
+    ("Terraform will invoke the following", Mark::PlanShown),
     ("Planning failed. ", Mark::Failed),
     ("--- FAIL: ", Mark::Failed),
     ("--- PASS: ", Mark::OtherDone),
@@ -86,6 +93,7 @@ pub(super) fn is_own_line(line: &str) -> bool {
 pub(super) struct UiReader {
     diagnostic: diagnostic::DiagnosticReader,
     plan: plan::PlanReader,
+    tests: test::TestReader,
     /// The attributes that 0.11 and before print as a change starts.
     applying: flat::Block,
     /// Lines that a provisioner printed and that would pass for Terraform's own when its error quotes them.
@@ -119,7 +127,10 @@ impl UiReader {
             self.finish(out);
             self.plan.begin(start, *mark);
             out.emit(Event::Mark(*mark));
-            if *mark == Mark::NoChanges {
+            if start.ends_with("still") {
+                out.emit(Event::Mark(Mark::RefreshOnly));
+            }
+            if matches!(mark, Mark::NoChanges | Mark::RefreshOnly) {
                 out.emit(Event::Mark(Mark::PlanShown));
             }
         } else if let Some(progress) = progress::parse(text) {
@@ -129,6 +140,11 @@ impl UiReader {
             if progress.lists_attributes() {
                 self.applying.open(progress.vertex, ValueSource::Applying, out);
             }
+        } else if let Some(line) = test::parse(text) {
+            self.finish(out);
+            self.tests.emit(line, out);
+        } else if read_sentence(text, out) {
+            self.finish(out);
         } else if self.diagnostic.line(text, out) {
             self.plan.finish(out);
         } else {
@@ -160,6 +176,19 @@ impl UiReader {
         self.plan.finish(out);
         self.applying.close(out);
     }
+}
+
+/// The lines about a workspace or an action.
+fn read_sentence(text: &str, out: &mut Out<'_>) -> bool {
+    let switches = ["Switched to workspace \"", "Created and switched to workspace \""];
+    if let Some(rest) = switches.iter().find_map(|start| text.strip_prefix(start)) {
+        out.remark(None, Aspect::Setting, command::WORKSPACE, rest.split('"').next().unwrap_or(rest));
+    } else if let Some(action) = text.strip_prefix("Action started: ").and_then(spelling::action_block) {
+        out.emit(Event::Vertex(&action, Progress::Done(Some(Action::Invoke))));
+    } else {
+        return false;
+    }
+    true
 }
 
 /// The provider versions that `init` reports.

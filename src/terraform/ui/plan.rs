@@ -1,9 +1,9 @@
 //! The printed plan and the outputs.
 
-use super::flat;
 use super::values::{Sign, ValueReader, split_assignment, split_sign};
+use super::{diagnostic, flat};
 use crate::limits::LimitExceeded;
-use crate::model::{Action, Path, Value};
+use crate::model::{Action, Aspect, Layout, Path, Value};
 use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, ValueSource, spelling};
 use crate::text::find_outside_keys;
 
@@ -20,6 +20,10 @@ const HEADINGS: &[(&str, Action)] = &[
     ("has moved to", Action::Nothing),
 ];
 
+/// What can happen to an object outside Terraform.
+pub(in crate::terraform) const DELETED: &str = "deleted";
+pub(super) const CHANGED: &str = "changed";
+
 #[derive(Default)]
 pub(super) struct PlanReader {
     section: Section,
@@ -30,12 +34,15 @@ pub(super) struct PlanReader {
     /// What the heading says besides the action, kept as attributes so that it is compared.
     remarks: Vec<Attribute>,
     flat: flat::Block,
+    /// The module of the last change, in which the actions that it triggers are.
+    module: String,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Section {
     #[default]
     Other,
+    Drift,
     Changes,
     PlannedOutputs,
     FinalOutputs,
@@ -45,6 +52,7 @@ impl PlanReader {
     pub(super) fn begin(&mut self, heading: &str, mark: Mark) {
         self.section = match mark {
             Mark::PlanBegan => Section::Changes,
+            Mark::DriftBegan => Section::Drift,
             Mark::OutputsShown => Section::FinalOutputs,
             Mark::PlanShown if heading.ends_with("Outputs:") => Section::PlannedOutputs,
             _ => Section::Other,
@@ -63,7 +71,15 @@ impl PlanReader {
         } else if rest.strip_prefix("# ").is_some_and(|heading| self.read_heading(heading, out)) {
             return Ok(true);
         } else if self.values.is_open() {
-            self.values.line(if self.section == Section::FinalOutputs { Sign::Added } else { sign }, rest, out.line)?;
+            let is_unsigned = self.section == Section::FinalOutputs || self.action == Some(Action::Invoke);
+            self.values.line(if is_unsigned { Sign::Added } else { sign }, rest, out.line)?;
+        } else if let Some(block) =
+            diagnostic::block_in(rest).filter(|_| rest.starts_with("action \"") && rest.ends_with('{'))
+        {
+            let vertex = format!("{}{block}", self.module);
+            out.emit(Event::Planned { vertex: &vertex, action: Action::Invoke, source: PlanSource::Shown });
+            (self.vertex, self.action) = (Some(vertex), Some(Action::Invoke));
+            self.values.value(Path::default(), Sign::Added, "{", out.line)?;
         } else if self.action.is_some() && (rest.starts_with("resource \"") || rest.starts_with("data \"")) {
             let order = match text.trim_start().get(..3) {
                 Some("+/-") => Some(Action::ReplaceCreateFirst),
@@ -107,6 +123,20 @@ impl PlanReader {
         let Some((mut vertex, rest)) = find_outside_keys(heading, b' ').map(|space| heading.split_at(space)) else {
             return false;
         };
+        let layout = Layout::of(vertex);
+        let module = &vertex[..vertex.len() - layout.local_part(vertex).len()];
+        if rest == " will be invoked" {
+            self.module = Layout::of(module).rekeyed(module, "");
+            return true;
+        }
+        // From 0.15.4 to 1.0 it has been changed; from 1.1 it has changed.
+        if let Some(how) = [DELETED, CHANGED].into_iter().find(|how| rest.starts_with(" has ") && rest.ends_with(how)) {
+            self.end_value(out);
+            out.remark(Some(vertex), Aspect::Outside, "", how);
+            let action = if how == DELETED { Action::Delete } else { Action::Update };
+            (self.section, self.vertex, self.action) = (Section::Drift, Some(vertex.to_owned()), Some(action));
+            return true;
+        }
         let Some(&(phrase, mut action)) = HEADINGS.iter().find(|(phrase, _)| rest.contains(phrase)) else {
             return false;
         };
@@ -122,6 +152,7 @@ impl PlanReader {
             return false;
         }
         self.end_value(out);
+        self.module = Layout::of(module).rekeyed(module, "");
         if action != Action::Nothing {
             out.emit(Event::Planned { vertex, action, source: PlanSource::Shown });
         }
@@ -167,7 +198,11 @@ impl PlanReader {
             attributes.iter_mut().filter(|it| it.after == After::Removed).for_each(|it| it.after = After::Unchanged);
         }
         attributes.append(&mut self.remarks);
-        let source = if self.section == Section::FinalOutputs { ValueSource::FinalOutput } else { ValueSource::Plan };
+        let source = match self.section {
+            Section::FinalOutputs => ValueSource::FinalOutput,
+            Section::Drift => ValueSource::Drift,
+            _ => ValueSource::Plan,
+        };
         out.emit(Event::Attributes { vertex: &vertex, attributes, source });
     }
 }

@@ -1,8 +1,8 @@
 //! `ADDRESS: Creating...` and its kin.
 
-use crate::model::Action;
+use crate::model::{Action, Aspect};
 use crate::terraform::{Event, Mark, Out, Owner, Progress, spelling};
-use crate::text::find_outside_keys;
+use crate::text::{find_outside_keys, pattern};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Meaning {
@@ -67,11 +67,29 @@ impl ProgressLine<'_> {
             Meaning::Output => {}
         }
         out.emit(Event::Mark(Mark::UiText));
-        if let Some(id) = self.id().filter(|_| self.meaning != Meaning::Output) {
+        if let Some((provisioner, command)) = self.command() {
+            out.remark(Some(vertex), Aspect::Provisioner, provisioner, &command);
+        } else if let Some(id) =
+            self.id().filter(|_| self.text.starts_with("Preparing import") || self.text.starts_with("Importing"))
+        {
+            out.remark(Some(vertex), Aspect::Import, "", id);
+        } else if let Some(id) = self.id().filter(|_| self.meaning != Meaning::Output) {
             let is_new = matches!(self.meaning, Meaning::Progress(Progress::Done(None | Some(Action::Create))));
             out.emit(Event::Id { vertex, id, is_new });
         }
         out.emit(Event::Step { owner: Owner::Vertex(vertex), level: None, text: self.text });
+    }
+
+    /// A provisioner, and what it runs, without the shell that it uses by default.
+    fn command(&self) -> Option<(&str, String)> {
+        let (provisioner, command) = self.text.strip_prefix('(')?.split_once("): Executing: ")?;
+        let quoted = pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(command);
+        let words: Vec<_> = quoted.map(|word| super::unquote(word.as_str())).collect();
+        Some(match words.as_slice() {
+            [shell, _, script] if shell == "/bin/sh" || shell == "cmd" => (provisioner, script.clone()),
+            _ if command.starts_with('[') => (provisioner, words.join(" ")),
+            _ => (provisioner, super::unquote(command.trim_start_matches("/bin/sh -c "))),
+        })
     }
 
     fn id(&self) -> Option<&str> {

@@ -55,7 +55,7 @@ pub(super) fn split_assignment(text: &str) -> Option<(String, &str)> {
     Some((unquote(&text[..end]), value.trim_start()))
 }
 
-pub(super) fn unquote(text: &str) -> String {
+pub(in crate::terraform) fn unquote(text: &str) -> String {
     match text.strip_prefix('"').and_then(|inside| inside.strip_suffix('"')) {
         Some(inside) if inside.contains('\\') => serde_json::from_str(text).unwrap_or_else(|_| inside.to_owned()),
         inside => inside.unwrap_or(text).to_owned(),

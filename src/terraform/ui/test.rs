@@ -1,0 +1,65 @@
+//! What `terraform test` prints and logs about its runs.
+
+use crate::model::Aspect;
+use crate::terraform::{Event, Mark, Origin, Out, Problem};
+use crate::text::pattern;
+
+/// What stands for a run's result in a log that only shows that it began.
+pub(crate) const RAN: &str = "ran";
+
+pub(super) enum Line<'a> {
+    File(&'a str),
+    Run { name: &'a str, result: &'a str },
+    Summary { has_passed: bool },
+}
+
+pub(super) fn parse(text: &str) -> Option<Line<'_>> {
+    if let Some((subject, result)) = text.rsplit_once("... ").filter(|(_, result)| result.len() <= 12) {
+        let name = subject.trim_start().strip_prefix("run \"").and_then(|name| name.strip_suffix('"'));
+        let is_file = pattern!(r"^[^ ]+\.t(?:f|ofu)test\.(?:hcl|json)$").is_match(subject);
+        return name.map(|name| Line::Run { name, result }).or(is_file.then_some(Line::File(subject)));
+    }
+    let has_passed = text.starts_with("Success! ");
+    ((has_passed || text.starts_with("Failure! ")) && text.contains(" passed, "))
+        .then_some(Line::Summary { has_passed })
+}
+
+#[derive(Default)]
+pub(super) struct TestReader {
+    file: String,
+}
+
+impl TestReader {
+    pub(super) fn emit(&mut self, line: Line<'_>, out: &mut Out<'_>) {
+        out.emit(Event::Mark(Mark::TestShown));
+        match line {
+            Line::File(file) => file.clone_into(&mut self.file),
+            Line::Run { name, result } => out.remark(Some(&format!("run.{name}")), Aspect::Test, &self.file, result),
+            Line::Summary { has_passed } => {
+                out.emit(Event::Mark(if has_passed { Mark::TestsPassed } else { Mark::TestsFailed }))
+            }
+        }
+    }
+}
+
+/// Returns whether a record is the test runner's.
+pub(in crate::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
+    let vertex = |name: &str| format!("run.{}", name.rsplit(['/', '.']).next().unwrap_or(name));
+    if let Some(rest) = text.strip_prefix("TestSuiteRunner: found ") {
+        rest.split(' ')
+            .nth(3)
+            .and_then(|count| count.parse().ok())
+            .into_iter()
+            .for_each(|count| out.emit(Event::TestRuns(count)));
+    } else if let Some(name) = text.strip_prefix("TestFileRunner: starting plan for ") {
+        out.remark(Some(&vertex(name)), Aspect::Test, "", RAN);
+    } else if text.starts_with("EvalContext.Evaluate for ") {
+        out.emit(Event::Mark(Mark::TestEvaluated));
+    } else if let Some(rest) = text.strip_prefix("EvalContext.Evaluate: test assertion failed for ") {
+        let (vertex, summary) = (rest.split(' ').next().map(vertex), "Test assertion failed".to_owned());
+        out.emit(Event::Problem(Problem { origin: Origin::Logged, vertex, summary, ..Problem::default() }));
+    } else {
+        return false;
+    }
+    true
+}

@@ -1,0 +1,35 @@
+//! Objects that a refresh-only run found gone. With no terminal output, only the writes to its state show them.
+
+use foldhash::HashSet;
+
+use super::{Out, ui};
+use crate::model::Aspect;
+use crate::text::begins;
+
+#[derive(Default)]
+pub(super) struct Vanished {
+    /// The instances that were in the state. Other runs remove objects on purpose, and have `None`.
+    written: Option<HashSet<String>>,
+}
+
+impl Vanished {
+    pub(super) fn read(&mut self, text: &str, out: &mut Out<'_>) {
+        if begins(text, "CLI args: ") {
+            self.written = (text.contains("-refresh-only") || text.contains("\"refresh\"")).then(HashSet::default);
+        }
+        let Some((written, (_, write))) = self.written.as_mut().zip(
+            Some(text)
+                .filter(|text| text.starts_with("NodeAbstract"))
+                .and_then(|text| text.split_once("InstanceState: ")),
+        ) else {
+            return;
+        };
+        if let Some(vertex) = write.strip_prefix("writing state object for ") {
+            written.insert(vertex.to_owned());
+        } else if let Some(vertex) =
+            write.strip_prefix("removing state object for ").filter(|vertex| written.remove(*vertex))
+        {
+            out.remark(Some(vertex), Aspect::Outside, "", ui::DELETED);
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! What a run did besides changing resources.
+
+use crate::logs::{DONE, answer, apply, cause, logged, planning, report};
+
+fn during(lines: &str) -> String {
+    apply("demo_thing.a", "", lines, DONE)
+}
+
+#[test]
+fn a_provisioners_command_and_an_ignored_failure_count() {
+    let running = |script: &str| format!("demo_thing.a (local-exec): Executing: [\"/bin/sh\" \"-c\" \"{script}\"]");
+    assert_eq!(
+        answer(during(&running("deploy dev")), during(&running("deploy prod"))),
+        "changed at demo_thing.a: provisioner `local-exec[0]` changed: deploy dev → deploy prod"
+    );
+    let ignored = "\ndemo_thing.a (local-exec): refused\n@T [WARN]  Errors while provisioning demo_thing.a with \"local-exec\", but continuing as requested";
+    let found = report(during(&running("x")), during(&(running("x") + ignored)));
+    assert_eq!(found["divergence"]["summary"], "provisioner `local-exec` failed in the bad run, which carried on");
+    assert_eq!(found["divergence"]["detail"][0], "refused");
+}
+
+#[test]
+fn drift_counts_in_every_form() {
+    let quiet = "No changes. Your infrastructure still matches the configuration.\n";
+    let drifted = |how: &str, line: &str| {
+        format!(
+            "Note: Objects have changed outside of Terraform\n  # a_b.c {how}\n  ~ resource \"a_b\" \"c\" {{\n{line}\n    }}\nThis is a refresh-only plan\n"
+        )
+    };
+    assert_eq!(
+        answer(quiet, drifted("has been deleted", "- id = \"c\" -> null")),
+        "changed at a_b.c: outside Terraform: unchanged → deleted"
+    );
+    let scaled = |size: u8| drifted("has changed", &format!("~ size = 1 -> {size}"));
+    assert_eq!(answer(quiet, scaled(2)), "changed at a_b.c: `size` changed outside Terraform in the bad run: 1 → 2");
+    assert_eq!(answer(scaled(2), scaled(3)), "changed at a_b.c: outside Terraform, `size` changed: 2 → 3");
+
+    let message = |rest: &str| format!("{{\"@message\":\"\",\"@module\":\"terraform.ui\",{rest}}}\n");
+    let summary = message(r#""type":"change_summary","changes":{"operation":"plan"}"#);
+    let gone = message(r#""type":"resource_drift","change":{"action":"delete","resource":{"addr":"a_b.c"}}"#);
+    assert!(answer(&summary, gone + &summary).starts_with("changed at a_b.c"));
+
+    let traced = |verb: &str| {
+        let write = |verb| {
+            format!("[TRACE] NodeAbstractResouceInstance.writeResourceInstanceState: {verb} state object for a_b.c\n")
+        };
+        let walk = format!(
+            "[DEBUG] Starting graph walk: walkPlan\n{}{}[INFO] backend/local: plan operation completed",
+            write("writing"),
+            write(verb)
+        );
+        logged("1.9.8", "plan -refresh-only", &walk)
+    };
+    assert!(answer(traced("writing"), traced("removing")).starts_with("changed at a_b.c"));
+}
+
+#[test]
+fn an_action_counts_with_its_arguments() {
+    let invoking = |command: &str| {
+        let action = format!(
+            "    action \"demo_run\" \"x\" {{\n        config {{\n            command = \"{command}\"\n        }}\n    }}\n\nPlan: "
+        );
+        planning("").replace("Plan: ", &action)
+    };
+    assert_eq!(
+        answer(invoking("ls"), invoking("rm")),
+        "changed at action.demo_run.x: `config[0].command` changed: ls → rm"
+    );
+    assert_eq!(
+        answer(planning(""), invoking("ls")),
+        "changed at action.demo_run.x: planned action: no change → invoke"
+    );
+}
+
+#[test]
+fn keeping_the_old_object_is_another_replacement() {
+    let replacing =
+        |sign: &str| format!("  # a_b.c must be replaced\n{sign} resource \"a_b\" \"c\" {{\n    }}\nPlan: 1 to add");
+    assert_eq!(
+        answer(replacing("+/-"), replacing("+/.")),
+        "changed at a_b.c: planned action: replace → replace (keep the old)"
+    );
+}
+
+#[test]
+fn an_import_id_a_workspace_and_a_backend_count() {
+    let importing = |id: &str| {
+        during(&format!("demo_thing.b: Preparing import... [id={id}]\ndemo_thing.b: Refreshing state... [id={id}]"))
+    };
+    assert_eq!(
+        answer(importing("0a1b2c3d4e"), importing("9f8e7d6c5b")),
+        "changed at demo_thing.b: imports another object: 0a1b2c3d4e → 9f8e7d6c5b"
+    );
+    let selected = |name: &str| logged("1.9.8", &format!("workspace select {name}"), "") + &planning("");
+    assert_eq!(answer(selected("dev"), selected("prod")), "changed at -: another workspace: dev → prod");
+    let backend = |kind: &str| during(&format!("@T [TRACE] Meta.Backend: instantiated backend of type {kind}"));
+    assert_eq!(answer(backend("*s3.Backend"), backend("<nil>")), "changed at -: another backend: s3 → local");
+}
+
+#[test]
+fn each_failed_check_counts_and_compact_warnings_are_the_same_warnings() {
+    let failed = |name: &str| {
+        format!(
+            "Warning: Check block assertion failed\n\n  on main.tf line 3, in check \"{name}\":\n   3: x\n\nNo {name}.\n\n"
+        )
+    };
+    let found = report(during(&failed("budget")), during(&(failed("budget") + &failed("health"))));
+    assert_eq!(
+        (&found["divergence"]["vertex"], &found["divergence"]["detail"][0]),
+        (&"check.health".into(), &"No health.".into())
+    );
+    let compact = "Warnings:\n\n- Check block assertion failed\n  on main.tf line 3\n\nTo see the full warning notes, run Terraform without -compact-warnings.";
+    assert_eq!(answer(during(&failed("budget")), during(compact)), "same");
+}
+
+#[test]
+fn a_value_that_the_provider_overrides_counts() {
+    let warning = "@P Creating\n@T [WARN]  Provider \"demo\" produced an unexpected new value for demo_thing.a, but we are tolerating it.\n      - .";
+    let warned = |problem: &str| during(&format!("{warning}{problem}\n@T [DEBUG] done"));
+    assert_eq!(
+        answer(
+            warned("tags: was null, but now cty.MapValEmpty(cty.String)"),
+            warned("ttl: was cty.NumberIntVal(4), but now cty.NumberIntVal(15)")
+        ),
+        "changed at demo_thing.a: `ttl` was overridden by the provider in the bad run: 4 → 15"
+    );
+}
+
+#[test]
+fn a_debug_log_shows_whether_a_plan_has_changes() {
+    let plan = |line: &str| {
+        logged(
+            "1.9.8",
+            "plan",
+            &format!(
+                "[DEBUG] Starting graph walk: walkPlan\n[DEBUG] {line}\n[INFO] backend/local: plan operation completed"
+            ),
+        )
+    };
+    assert_eq!(
+        answer(
+            plan("no planned changes, skipping apply graph check"),
+            plan("building apply graph to check for errors")
+        ),
+        "changed at -: the plan has changes: no → yes"
+    );
+}
+
+#[test]
+fn a_test_suite_is_judged_by_its_runs() {
+    let suite = |runs: &str, end: &str| {
+        format!("main.tftest.hcl... in progress\n  run \"a\"... pass\n{runs}{end}! 1 passed, 0 failed.\n")
+    };
+    let both = suite("  run \"b\"... pass\n", "Success");
+    assert_eq!(answer(&both, suite("", "Success")), "changed at run.b: the test's result: pass → not run");
+    let error = "  run \"b\"... fail\n\nError: Test assertion failed\n\n  on main.tftest.hcl line 2, in run \"b\":\n   2: x\n\n";
+    assert_eq!(answer(&both, suite(error, "Failure")), "regressed at run.b: Test assertion failed");
+
+    let traced = |last: &str| {
+        let expected =
+            "[DEBUG] TestSuiteRunner: found 1 files with 1 run blocks\n[ERROR] vertex \"var.x\" error: Invalid value";
+        logged(
+            "1.11.2",
+            "test",
+            &format!(
+                "{expected}\n[TRACE] EvalContext.Evaluate for run.a\n[TRACE] EvalContext.Evaluate: test assertion {last} for run.a assertion 0"
+            ),
+        )
+    };
+    assert_eq!(
+        (cause(traced("succeeded")), cause(traced("failed"))),
+        ("succeeded at -: -".into(), "failed at run.a: Test assertion failed".into())
+    );
+}
