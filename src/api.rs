@@ -77,6 +77,8 @@ impl Log {
     /// witnessed.applied = true
     /// witnessed.output = true
     /// witnessed.warning = true
+    /// witnessed.provisioner = true
+    /// witnessed.check = true
     ///
     /// [command.plan.'a_b.c']
     /// exists = true

@@ -89,6 +89,10 @@ pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec
             either(|command| command.ending.is_weakly_proven() && !command.walks.is_empty())
                 .then_some(BlindSpot::AbruptEnd),
         );
+        let lacks_bodies = |command: &Command| {
+            command.has_succeeded() && command.facts.calls.iter().any(|call| call.is_partial && !call.is_optional)
+        };
+        spots.extend(either(lacks_bodies).then_some(BlindSpot::Bodies));
         spots.extend((criteria.max_slowdown.is_some() && !time::are_comparable(*pair)).then_some(BlindSpot::Times));
         spots.extend((criteria.strict && either(|command| command.capture.is_lossy)).then_some(BlindSpot::OtherLines));
     }

@@ -64,13 +64,23 @@ impl Context<'_> {
             call: call.title.clone(),
             answer: call.answer.clone(),
             other_status: other_status.filter(|_| self.other.is_some_and(Command::has_succeeded)),
-            attempts: self
-                .calls
-                .iter()
-                .filter(|(_, other)| other.operation == call.operation && other.answer.is_refusal())
-                .count(),
+            attempts: self.attempts(position),
         };
         Some([refused].into_iter().chain(self.stale_id(position)).collect())
+    }
+
+    /// A retry follows the answer before it. Like requests that overlap, or that are tagged apart, are other instances'.
+    fn attempts(&self, position: usize) -> usize {
+        let (last, mut since) = (self.calls[position].1, self.calls[position].1.line);
+        let alike = self.calls[..position].iter().rev().filter(|(_, call)| {
+            (&call.operation, &call.provider_call) == (&last.operation, &last.provider_call) && call.answer.is_refusal()
+        });
+        let earlier = alike.filter(|(_, call)| {
+            let is_before = call.response_line < Some(since);
+            since = if is_before { call.line } else { since };
+            is_before
+        });
+        1 + earlier.count()
     }
 
     fn stale_id(&self, position: usize) -> Option<Hint> {

@@ -140,10 +140,9 @@ pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria)
     })
 }
 
-/// Where one run has no types, neither has.
 fn levelled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
-    if runs.good.is_flat() || runs.bad.is_flat() {
-        Run::flattened(runs).map(Cow::Owned)
+    if runs.both().iter().any(|run| run.is_flat() || run.has_open_operations()) {
+        Run::levelled(runs).map(Cow::Owned)
     } else {
         runs.map(Cow::Borrowed)
     }

@@ -107,6 +107,8 @@ pub(crate) enum BlindSpot {
     /// Commands with no like in the other log.
     Commands(Side, Vec<usize>),
     AbruptEnd,
+    /// Requests were logged without their bodies, or with only the start of them.
+    Bodies,
     Times,
     OtherLines,
 }

@@ -9,31 +9,43 @@ use crate::redact::Safe;
 const MOST_MASKED: usize = 256;
 
 impl Run {
+    /// Whether an operation holds a mask where another log may hold text.
+    pub(crate) fn has_open_operations(&self) -> bool {
+        self.commands.iter().flat_map(|command| &command.facts.calls).any(|call| call.operation.contains(super::UNSEEN))
+    }
+
     pub(crate) fn is_flat(&self) -> bool {
         self.commands.iter().any(|command| command.capture.is_flat)
     }
 
-    /// Both runs without types, and with their operations masked alike.
-    pub(crate) fn flattened(runs: Pair<&Run>) -> Pair<Run> {
+    /// Both runs with their operations masked alike, and without types if one has none.
+    pub(crate) fn levelled(runs: Pair<&Run>) -> Pair<Run> {
+        let is_flat = runs.good.is_flat() || runs.bad.is_flat();
         let mut runs = runs.map(Run::clone);
         let commands = runs.good.commands.iter_mut().chain(&mut runs.bad.commands);
-        commands.filter(|command| !command.capture.is_flat).for_each(flatten);
-        runs.good.adopt_masks_of(&runs.bad);
-        runs.bad.adopt_masks_of(&runs.good);
+        commands.filter(|command| is_flat && !command.capture.is_flat).for_each(flatten);
+        let mask = if is_flat { "‹" } else { super::UNSEEN };
+        runs.good.adopt_masks_of(&runs.bad, mask);
+        runs.bad.adopt_masks_of(&runs.good, mask);
         runs
     }
 
-    /// The rules for masks have changed since format 1, and calls are paired by their operation's exact text.
-    fn adopt_masks_of(&mut self, other: &Run) {
+    /// Calls are paired by their operation's exact text, and the two runs may have masked different parts of it.
+    fn adopt_masks_of(&mut self, other: &Run, mask: &str) {
         let theirs: BTreeSet<_> =
             other.commands.iter().flat_map(|command| &command.facts.calls).map(|call| &call.operation).collect();
         let masked: Vec<_> = theirs
             .iter()
-            .filter(|operation| operation.contains('‹'))
+            .filter(|operation| operation.contains(mask))
             .map(|operation| Text::from((*operation).clone()))
             .collect();
+        // What a snapshot holds unmasked was a fact when it was saved, and stays one.
+        let logged: BTreeSet<_> =
+            other.commands.iter().flat_map(|command| command.exchanges.iter()).map(|it| &it.operation).collect();
+        let is_snapshot = self.is_snapshot && !other.is_snapshot && mask != super::UNSEEN;
+        let may_adopt = |operation: &Safe| !is_snapshot || operation.contains('‹') || logged.contains(operation);
         let calls = self.commands.iter_mut().flat_map(|command| &mut command.facts.calls);
-        for call in calls.filter(|call| !theirs.contains(&call.operation)) {
+        for call in calls.filter(|call| !theirs.contains(&call.operation) && may_adopt(&call.operation)) {
             let own = Text::from(call.operation.clone());
             let like = masked.iter().take(MOST_MASKED).filter(|operation| operation.agrees_loosely(&own));
             call.operation = like

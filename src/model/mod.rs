@@ -28,7 +28,7 @@ pub(crate) use self::facts::*;
 pub(crate) use self::failure::*;
 pub(crate) use self::path::Path;
 pub(crate) use self::run::*;
-pub(crate) use self::text::{Piece, SOME_FOLDER, Text, WORKING_FOLDER};
+pub(crate) use self::text::{Piece, SOME_FOLDER, Text, UNSEEN, WORKING_FOLDER};
 pub(crate) use self::value::{Precision, Value};
 pub(crate) use self::vocabulary::*;
 pub use self::vocabulary::{Outcome, Verdict};

@@ -115,6 +115,8 @@ pub(crate) struct Exchange {
     pub is_read: bool,
     pub answer: Answer,
     pub response_line: Option<LineNumber>,
+    /// Equal for the exchanges of one create, read, update or delete, where the provider tags them.
+    pub provider_call: Option<Safe>,
     pub owner: Option<Address>,
     /// Where there is no owner, the vertices that were at work.
     pub candidates: Vec<Address>,

@@ -23,11 +23,13 @@ pub(crate) enum Piece<'a> {
     /// Some folder under the run's home.
     Folder,
     Secret,
-    /// What a CI system or a person starred out.
+    /// What a CI system or a person starred out, or what else could be anything.
     Hidden,
 }
 
 const ANONYMOUS: &str = "‹id›";
+/// A name with a generated part that the log never shows on its own.
+pub(crate) const UNSEEN: &str = "‹generated name›";
 pub(crate) const SOME_FOLDER: &str = "‹some dir›";
 pub(crate) const WORKING_FOLDER: &str = "‹dir›";
 
@@ -138,6 +140,7 @@ fn special(text: &str) -> Option<(usize, Piece<'_>)> {
     let piece = match mask {
         SECRET => Piece::Secret,
         SOME_FOLDER => Piece::Folder,
+        UNSEEN => Piece::Hidden,
         ANONYMOUS => Piece::Generated(None),
         _ if name.contains(" of ") => Piece::Generated(Some(name)),
         _ => Piece::Masked(name),

@@ -61,7 +61,7 @@ fn secret_suffixes(text: &str) -> Vec<&str> {
         return Vec::new();
     }
     let arns = pattern!(r#"(?:^|"ARN": ?")arn:[^"]*?:secret:[-+./=@!0-9A-Za-z_]+-([0-9A-Za-z]{6})(?:$|["|])"#);
-    arns.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str())).collect()
+    super::captured(arns, text)
 }
 
 /// aws 4.67 and later, and the S3 backend.

@@ -1,17 +1,23 @@
 //! The azurerm provider.
 
 use super::Provider;
-use super::http::{Logged, Message, Shape, wire};
+use super::http::{ECHO, Logged, Message, Shape, wire};
 use crate::mask::{Mask, Rule, RuleSet, Strength};
 use crate::text::pattern;
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["azurerm", "azapi"],
-    shapes: &[Shape {
-        opens: |line| line.starts_with("AzureRM Request:") || line.starts_with("AzureRM Response for "),
-        read: dump,
-    }],
+    shapes: &[
+        Shape {
+            opens: |line| line.starts_with("AzureRM Request:") || line.starts_with("AzureRM Response for "),
+            read: dump,
+        },
+        ECHO,
+    ],
     per_request: &["etag"],
+    is_poll: |operation| {
+        pattern!("(?i-u)/(?:azure)?(?:async)?operation(?:s|results?|status(?:es)?)/").is_match(operation)
+    },
     rules: Some(&RULES),
     account_in: |text| Some((pattern!("/subscriptions/([-0-9a-f]{36})").captures(text)?.get(1)?.as_str(), true)),
     ..Provider::PLAIN

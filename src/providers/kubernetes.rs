@@ -1,6 +1,20 @@
-//! The providers that talk to a Kubernetes cluster.
+//! The providers that send objects to a Kubernetes cluster.
 
-use super::Provider;
+use super::{Provider, captured};
+use crate::text::pattern;
 
-pub(super) static PROVIDER: Provider =
-    Provider { names: &["kubernetes", "kubectl", "helm"], per_request: &["resourceVersion"], ..Provider::PLAIN };
+pub(super) static PROVIDER: Provider = Provider {
+    names: &["kubernetes", "kubectl"],
+    per_request: &["resourceVersion"],
+    // A patch has its data under `value`.
+    secret_fields: |operation| if operation.contains("/secrets") { &["data", "stringData", "value"] } else { &[] },
+    generated_in: name_suffixes,
+    ..Provider::PLAIN
+};
+
+/// The server ends a `generateName` with five characters from an alphabet that has no vowels.
+fn name_suffixes(text: &str) -> Vec<&str> {
+    let in_response = pattern!(r#""name": ?"[-.0-9a-z]*?([0-9a-z]{5})",\s*"generateName""#);
+    let in_id = pattern!(r"^[-./0-9a-z]+-([bcdfghjklmnpqrstvwxz24-9]{5})$");
+    [in_response, in_id].into_iter().flat_map(|pattern| captured(pattern, text)).collect()
+}

@@ -4,10 +4,12 @@ mod aws;
 mod azuread;
 mod azurerm;
 mod google;
+mod helm;
 pub(crate) mod http;
 mod http_source;
 mod kubernetes;
 mod openstack;
+mod restapi;
 mod sdk;
 mod utility;
 mod vault;
@@ -20,9 +22,11 @@ pub(crate) static ALL: &[&Provider] = &[
     &azuread::PROVIDER,
     &azurerm::PROVIDER,
     &google::PROVIDER,
+    &helm::PROVIDER,
     &http_source::PROVIDER,
     &kubernetes::PROVIDER,
     &openstack::PROVIDER,
+    &restapi::PROVIDER,
     &utility::PROVIDER,
     &vault::PROVIDER,
 ];
@@ -40,8 +44,14 @@ pub(crate) struct Provider {
     pub shapes: &'static [Shape],
     /// Parameters that its client makes up for each request.
     pub per_request: &'static [&'static str],
-    /// Fields of its requests and responses that hold a secret, though their names do not say so.
-    pub secret_fields: &'static [&'static str],
+    /// Whether an operation only asks how a long one is going.
+    pub is_poll: fn(&str) -> bool,
+    /// The fields of an operation's request and response that hold a secret, though their names do not say so. `*` is all.
+    pub secret_fields: fn(&str) -> &'static [&'static str],
+    /// The secrets in a line of its own prose.
+    pub secrets_in: fn(&str) -> Vec<&str>,
+    /// The name of the object that a line of its own prose is about.
+    pub object_in: fn(&str) -> Option<&str>,
     /// Masks for the text of a command that uses it.
     pub rules: Option<&'static RuleSet>,
     /// The first cloud account in an id, a response or a path, and whether it is stated to be the caller's.
@@ -74,7 +84,10 @@ impl Provider {
         names: &[],
         shapes: &[],
         per_request: &[],
-        secret_fields: &[],
+        is_poll: |_| false,
+        secret_fields: |_| &[],
+        secrets_in: |_| Vec::new(),
+        object_in: |_| None,
         rules: None,
         account_in: |_| None,
         generated_in: |_| Vec::new(),
@@ -100,6 +113,15 @@ pub(crate) fn generates(resource_type: &str) -> Option<Generates> {
 
 pub(crate) fn calls_configured_urls(name: &str) -> bool {
     ALL.iter().any(|provider| provider.calls_configured_urls && provider.names.contains(&name))
+}
+
+pub(crate) fn is_poll(provider: &str, operation: &str) -> bool {
+    operation.starts_with("GET ") && named(provider).any(|provider| (provider.is_poll)(operation))
+}
+
+/// What the first group of a pattern captures, each time.
+fn captured<'a>(pattern: &regex::Regex, text: &'a str) -> Vec<&'a str> {
+    pattern.captures_iter(text).filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str())).collect()
 }
 
 pub(crate) fn is_per_request(provider: &str, parameter: &str) -> bool {

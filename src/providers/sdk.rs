@@ -1,5 +1,6 @@
 //! The ways of logging HTTP that come with the plugin SDK or a common client, and that any provider may use.
 
+use super::http::body::CUT;
 use super::http::{Logged, Message, Part, Shape, wire};
 use crate::text::pattern;
 
@@ -30,11 +31,29 @@ fn transport(logged: &Logged<'_>) -> Vec<Message> {
 
 /// The SDK's older transport: google, old kubernetes, cloudflare 3 and 4.
 fn dump(logged: &Logged<'_>) -> Vec<Message> {
-    wire::read(logged.message).into_iter().collect()
+    // Some transports start the heading with an id that both halves share.
+    let key = logged.first_line().strip_prefix('[').and_then(|rest| rest.split_once(']')).map_or("", |(id, _)| id);
+    let mut half = wire::read(logged.message).map(|half| Message { key: key.to_owned(), ..half });
+    if let Some(request) = half.as_mut().filter(|half| half.part == Part::Request && half.body.is_empty()) {
+        let has_body = pattern!(r"(?m)^Content-Length: [1-9]").is_match(logged.message);
+        request.body.extend(has_body.then_some(CUT));
+    }
+    half.into_iter().collect()
 }
 
 /// curl's style, with `>` and `<`: databricks logs both halves in one message, cloudflare 5 one each.
-fn arrows(logged: &Logged<'_>) -> Vec<Message> {
+pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
+    // On its own, such a line is a retrying client's.
+    if let Some(retry) = retried(logged.message) {
+        return vec![retry];
+    } else if let Some((method, url)) = logged
+        .message
+        .trim()
+        .split_once(' ')
+        .filter(|_| super::http::is_bare_request(logged.message) && logged.message.contains(" http"))
+    {
+        return vec![lone_request(method.to_owned(), url.to_owned())];
+    }
     let mut halves: Vec<Message> = Vec::new();
     for line in logged.message.trim_start().lines() {
         let mut words = line.split(' ');
@@ -65,24 +84,22 @@ fn arrows(logged: &Logged<'_>) -> Vec<Message> {
 
 /// go-retryablehttp, as in the http provider. It logs a status only when it retries.
 fn retrying_client(logged: &Logged<'_>) -> Vec<Message> {
-    let retried = logged.field(&["request"]);
-    vec![match pattern!(r"^[A-Z]+ ([^ ]+) \(status: ([0-9]+)\)").captures(&retried) {
-        Some(found) => Message {
-            part: Part::Response,
-            key: found[1].to_owned(),
-            status: found[2].parse().ok(),
-            ..Message::default()
-        },
-        None if retried.is_empty() => {
-            let url = logged.field(&["url"]);
-            Message {
-                part: Part::LoneRequest,
-                key: url.clone(),
-                method: logged.field(&["method"]),
-                url,
-                ..Message::default()
-            }
-        }
-        None => return Vec::new(),
-    }]
+    match logged.field(&["request"]) {
+        request if request.is_empty() => vec![lone_request(logged.field(&["method"]), logged.field(&["url"]))],
+        request => retried(&request).into_iter().collect(),
+    }
+}
+
+fn lone_request(method: String, url: String) -> Message {
+    Message { part: Part::LoneRequest, key: url.clone(), method, url, ..Message::default() }
+}
+
+fn retried(text: &str) -> Option<Message> {
+    let found = pattern!(r"^[A-Z]+ ([^ ]+) \(status: ([0-9]+)\)").captures(text)?;
+    Some(Message {
+        part: Part::Response,
+        key: found[1].to_owned(),
+        status: found[2].parse().ok(),
+        ..Message::default()
+    })
 }

@@ -66,8 +66,12 @@ impl Relay {
             relayed_by.is_some() || fields.iter().any(|(key, _)| matches!(*key, "timestamp" | "tf_req_id"));
         match relayed_by.or_else(|| module.strip_prefix("provider.").filter(|name| *name != "stdio")) {
             plugin if is_structured => {
-                let record = Record { plugin: Some(plugin.unwrap_or(&module)), ..record };
-                take(line, Entry::Record(&Record { continues: false, ..innermost(record) }))?;
+                let record = innermost(Record { plugin: Some(plugin.unwrap_or(&module)), ..record });
+                let is_bare = plugin.is_some()
+                    && fields
+                        .iter()
+                        .all(|(key, _)| matches!(*key, "@level" | "@message" | "@module" | "@timestamp" | "timestamp"));
+                take(line, Entry::Record(&Record { continues: record.continues && is_bare, ..record }))?;
             }
             Some(plugin) => self.relayed(line, Record { plugin: Some(plugin), ..record }, take)?,
             None if module.is_empty() => take(line, Entry::Record(&record))?,

@@ -28,7 +28,7 @@ fn collect<'a>(tree: &'a Value, own_fields: &[&str], is_secret: bool, found: &mu
             let is_state = map.contains_key("lineage") && map.contains_key("serial");
             for (key, value) in map {
                 let is_marked = match key.as_str() {
-                    name if own_fields.contains(&name) => true,
+                    name if own_fields.contains(&name) || own_fields == ["*"] && !name.starts_with('(') => true,
                     "Value" | "value" => has_secret_value,
                     "data" | "stringData" => has_secret_data,
                     "payload" => value.get("data").is_some(),

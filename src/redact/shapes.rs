@@ -62,6 +62,12 @@ pub(super) const SHAPES: &[Shape] = &[
         pattern: r#"://[^\s/:@"]*:([^\s/"]+)@"#,
     },
     Shape {
+        name: "go-bytes",
+        reason: "Go prints secret data as a list of bytes",
+        gates: &["[]uint8{0x", "[]byte{0x"],
+        pattern: r"\[\](?:uint8|byte)\{(0x[^}]*)",
+    },
+    Shape {
         name: "signed-url",
         reason: "the signature that makes a URL a credential",
         gates: &["sig="],

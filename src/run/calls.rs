@@ -183,7 +183,8 @@ fn take_best(open: &mut VecDeque<usize>, exchanges: &[Exchange], body: &str, pre
     let present: HashSet<&str> = words(crate::text::head(body, 8 << 10)).map(|word| &word[..singular(word)]).collect();
     let fit = |position: &usize| {
         let request = &exchanges[open[*position]].request;
-        let names_operation = !request.operation.is_empty() && body.contains(&request.operation);
+        let names_operation =
+            !request.operation.is_empty() && body.contains(&request.operation) || links_to(body, request);
         let own: HashSet<&str> =
             words(&request.url).chain(words(&request.body).take(200)).map(|word| &word[..singular(word)]).collect();
         // Words that the body lacks count against a request, so that a long one does not win by its size.
@@ -195,6 +196,13 @@ fn take_best(open: &mut VecDeque<usize>, exchanges: &[Exchange], body: &str, pre
     };
     let best = (0..open.len()).max_by_key(fit)?;
     open.remove(best)
+}
+
+/// Whether a body holds a link to the very object that a request fetches.
+fn links_to(body: &str, request: &Message) -> bool {
+    let path = request.url.split('?').next().unwrap_or("");
+    let object = path.rmatch_indices('/').nth(1).map(|(start, _)| &path[start..]);
+    object.is_some_and(|object| request.method == "GET" && body.contains(&format!("{object}\"")))
 }
 
 fn into_call(exchange: Exchange, trace: &Trace) -> Result<Call, LimitExceeded> {

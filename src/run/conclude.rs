@@ -145,6 +145,7 @@ fn exchange(traced: &Traced, call: &Call) -> Exchange {
             None => Answer::NotLogged,
         },
         response_line: call.response_line,
+        provider_call: call.source.rpc.as_deref().map(|rpc| normalizer.quote(rpc)),
         owner: call.owner.map(|owner| traced.address(owner)),
         candidates: call.candidates.iter().map(|id| traced.address(*id)).collect(),
     }

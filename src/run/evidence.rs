@@ -194,7 +194,7 @@ impl Traced {
 
     fn fields(&self, call: &Call, tree: &serde_json::Value) -> Fields {
         let redactor = &self.normalizer.redactor;
-        let marked = foldhash::HashSet::from_iter(secrets::in_body(&call.source.provider, tree));
+        let marked = foldhash::HashSet::from_iter(secrets::in_body(call, tree));
         let read = |name: &str, text: &str| {
             if marked.contains(text) { redactor.secret(text) } else { redactor.field(name, text) }
         };

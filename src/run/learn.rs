@@ -6,9 +6,10 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use foldhash::HashMap;
 
+use super::influence;
 use super::trace::{Trace, Vertex};
 use crate::mask::Generated;
-use crate::model::{Aspect, HOST, InstanceKey, LineNumber, VertexKind, WORKING_FOLDER, Walk};
+use crate::model::{Aspect, HOST, InstanceKey, LineNumber, UNSEEN, VertexKind, WORKING_FOLDER, Walk};
 use crate::providers::{self, Generates};
 use crate::redact::{Redactor, Safe};
 use crate::terraform::{Attribute, ValueSource, knowledge};
@@ -28,6 +29,7 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
     environment(trace, redactor, &mut generated);
     by_provider(trace, &is_given_before, &mut generated);
     announced_ids(trace, redactor, &is_given_before, &mut generated);
+    unseen_names(trace, &mut generated);
 
     // Only what is used again needs a mask, and responses are full of ids that never are.
     let used = used_tokens(trace);
@@ -135,7 +137,10 @@ fn by_provider(trace: &Trace, is_given_before: &dyn Fn(&str, LineNumber) -> bool
             if let Some((account, _)) = account.filter(|(account, is_own)| *is_own || !is_given_before(account, line)) {
                 generated.add_as(account, Safe::fixed("‹account›"));
             }
-            (provider.generated_in)(text).into_iter().for_each(|part| generated.add(part, None));
+            (provider.generated_in)(text)
+                .into_iter()
+                .filter(|part| !is_given_before(part, line))
+                .for_each(|part| generated.add(part, None));
         }
     }
 }
@@ -182,7 +187,11 @@ fn announced_ids(
                 Some(Generates::Secret) => Vec::new(),
                 Some(_) => Some(id).filter(|id| id.len() >= SHORTEST_ID).into_iter().collect(),
                 None => tokens(id)
-                    .filter(|token| is_id_like(token) && !is_given_before(token, line) && !is_account_or_suffix(token))
+                    .filter(|token| {
+                        (is_id_like(token) || is_serial(id))
+                            && !is_given_before(token, line)
+                            && !is_account_or_suffix(token)
+                    })
                     .collect(),
             };
             for part in parts {
@@ -197,6 +206,26 @@ fn announced_ids(
         }
     }
     claims.into_iter().for_each(|(part, (_, origin))| generated.add(part, origin.as_ref()));
+}
+
+/// A server may simply count its objects.
+fn is_serial(id: &str) -> bool {
+    id.len() >= SHORTEST_ID && crate::text::is_number(id)
+}
+
+/// With no terminal output a random suffix is never announced. It is somewhere in the name of the object that uses it.
+fn unseen_names(trace: &Trace, generated: &mut Generated) {
+    let influences = std::cell::LazyCell::new(|| influence::influences(trace));
+    for call in trace.calls.iter().filter(|call| !call.is_read() && call.operation.contains(" /")) {
+        let owners = call.owner.iter().chain(&call.candidates);
+        if owners.clone().next().is_some() && owners.clone().all(|owner| influences[trace.block_of(*owner)].is_hidden) {
+            let in_body =
+                ["/name", "/metadata/name"].iter().find_map(|pointer| call.request.tree.pointer(pointer)?.as_str());
+            let in_path = call.operation.rsplit('/').next().filter(|_| call.operation.starts_with("PUT "));
+            let name = in_body.or(in_path).filter(|name| name.len() >= 2 * SHORTEST_ID);
+            name.into_iter().for_each(|name| generated.add_as(name, Safe::fixed(UNSEEN)));
+        }
+    }
 }
 
 /// Rules mask these wherever they stand, also in logs that announce no ids.

@@ -10,6 +10,7 @@ mod conclude;
 mod ending;
 mod evidence;
 mod gather;
+mod influence;
 mod learn;
 mod problems;
 mod read;

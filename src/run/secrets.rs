@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Call;
 use super::trace::{Trace, Vertex};
 use crate::limits::LimitExceeded;
 use crate::model::VertexKind;
@@ -15,25 +16,41 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
     for (address, vertex) in &trace.vertices {
         found.extend(in_attributes(address, vertex).map(str::to_owned));
     }
+    let mut seen = foldhash::HashSet::default();
+    for logged in trace.provider_steps.iter().filter(|logged| seen.insert(logged.step.text)) {
+        let said = providers::named(trace.text(logged.provider))
+            .flat_map(|provider| (provider.secrets_in)(trace.text(logged.step.text)));
+        found.extend(said.map(str::to_owned));
+    }
     for call in &trace.calls {
-        let response = might_hold_secrets(&call.response).then(|| body::parse(&call.response)).transpose();
+        let may_hold = might_hold_secrets(&call.response) || !own_fields(call).is_empty();
+        let response = may_hold.then(|| body::parse(&call.response)).transpose();
         let response = response.map_err(|_| LimitExceeded::Nesting(call.response_line.unwrap_or(call.line)))?;
         for body in response.iter().chain([&call.request]) {
-            found.extend(in_body(&call.source.provider, &body.tree).into_iter().map(str::to_owned));
+            found.extend(in_body(call, &body.tree).into_iter().map(str::to_owned));
         }
     }
     Ok(())
 }
 
-pub(super) fn in_body<'a>(provider: &str, tree: &'a serde_json::Value) -> Vec<&'a str> {
-    let own_fields: Vec<_> = providers::named(provider).flat_map(|provider| provider.secret_fields).copied().collect();
-    secret_values(tree, &own_fields)
+pub(super) fn in_body<'a>(call: &Call, tree: &'a serde_json::Value) -> Vec<&'a str> {
+    secret_values(tree, &own_fields(call))
+}
+
+/// A provider that does not say who it is could be any, and then no API's own fields can be told.
+fn own_fields(call: &Call) -> Vec<&'static str> {
+    let own = providers::ALL.iter().filter(|provider| provider.names.contains(&call.source.provider.as_str()));
+    own.flat_map(|provider| (provider.secret_fields)(&call.operation)).copied().collect()
 }
 
 fn in_attributes<'a>(address: &'a str, vertex: &'a Vertex) -> impl Iterator<Item = &'a str> {
     let texts = |attribute: &'a Attribute| attribute.old_text().into_iter().chain(attribute.new_text());
     // An environment variable is a block with a name and a value.
-    let names = vertex.attributes.values().flatten().filter(|attribute| attribute.path.as_str().ends_with(".name"));
+    let names = vertex
+        .attributes
+        .values()
+        .flatten()
+        .filter(|attribute| [".name", ".key"].iter().any(|end| attribute.path.as_str().ends_with(end)));
     let secret_entries: BTreeSet<_> =
         names.filter(|name| texts(name).any(is_secret_name)).map(|name| name.path.split_last().0).collect();
     let is_secret_output = vertex.layout.kind == VertexKind::Output && is_secret_name(address);

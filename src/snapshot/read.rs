@@ -166,6 +166,7 @@ impl Reader<'_> {
         }
         if self.is_first_format {
             v1::merge_parts(&mut facts);
+            v1::doubt_missing_bodies(&mut facts);
         }
         let ending = match table.outcome {
             Outcome::Succeeded => Ending::Succeeded(Proof::Stored { is_weak: table.outcome_assumed }),

@@ -65,3 +65,10 @@ pub(super) fn merge_parts(facts: &mut Facts) {
         }
     }
 }
+
+/// The release that wrote it did not read every body, so a call with none may have had one.
+pub(super) fn doubt_missing_bodies(facts: &mut Facts) {
+    for call in facts.calls.iter_mut().filter(|call| !call.operation.starts_with("GET ")) {
+        call.is_partial |= call.parameters.keys().all(|path| path.as_str().starts_with(['?', '(']));
+    }
+}

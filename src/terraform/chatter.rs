@@ -101,7 +101,7 @@ pub(crate) const CHATTER: [Chatter; 7] = [
     Chatter {
         name: "polling",
         reason: "how often a provider waits depends on the remote service",
-        starts: &["Waiting 1", "Waiting 2", "Waiting 3", "Waiting 4", "Waiting 5", "Waiting 6", "Waiting 7", "Waiting 8", "Waiting 9"],
+        starts: &["Waiting 1", "Waiting 2", "Waiting 3", "Waiting 4", "Waiting 5", "Waiting 6", "Waiting 7", "Waiting 8", "Waiting 9", "Retry Transport: "],
     },
 ];
 

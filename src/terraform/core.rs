@@ -150,7 +150,12 @@ impl CoreReader {
                 if let [_, problems @ ..] = lines.as_mut_slice() {
                     problems.sort_unstable();
                 }
-                out.sink.event(line, Event::Step { owner: Owner::Named, level, text: &lines.join(" ") });
+                let owner = tolerated::finished(crate::text::first_line(&text)).map_or(Owner::Named, Owner::Vertex);
+                // With every problem routine, the heading says nothing.
+                if lines.len() == 1 && text.contains('\n') {
+                    return;
+                }
+                out.sink.event(line, Event::Step { owner, level, text: &lines.join(" ") });
             }
         }
     }

@@ -161,6 +161,15 @@ pub(crate) fn names_a_resource(frames: &[Frame]) -> bool {
         .any(|frame| frame.short_function().contains(".resource") || frame.short_function().contains(".dataSource"))
 }
 
+/// Whether a provider's stack is taking in an object that it has just fetched.
+pub(crate) fn is_reading(frames: &[Frame]) -> bool {
+    frames
+        .iter()
+        .take(12)
+        .map(Frame::short_function)
+        .any(|function| function.contains(".flatten") || function.ends_with("Read"))
+}
+
 /// The walk that a provider call named in `text` belongs to.
 pub(crate) fn walk_of_call(text: &str) -> Option<Walk> {
     let calls = [

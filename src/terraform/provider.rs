@@ -35,7 +35,7 @@ impl ProviderReader {
         dismissed: &mut Dismissed,
         out: &mut Out<'_>,
     ) -> Result<(), LimitExceeded> {
-        if record.continues {
+        if record.continues && !http::opens_own(spelling::provider_name(plugin), record.text) {
             // The later lines of a built-in plugin's message lack its name.
             let is_nameless = !plugin.contains("provider") && self.dumps.len() == 1;
             let dump = if is_nameless { self.dumps.values_mut().next() } else { self.dumps.get_mut(plugin) };
@@ -132,7 +132,7 @@ impl ProviderReader {
             out.emit(Event::Problem(problem));
         } else if !http::recognises(&source.provider, message) {
             self.emit_step(message, &fields, record.level, &source, out);
-        } else if fields.keys().all(|key| key == "timestamp" && !message.contains('\n')) {
+        } else if fields.keys().all(|key| key == "timestamp" || key.starts_with('@')) && !message.contains('\n') {
             // Written as plain text, so each further line is relayed on its own.
             self.end_dump(plugin, out);
             self.just_opened = Some(plugin.to_owned());

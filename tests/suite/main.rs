@@ -19,6 +19,7 @@ mod layers;
 mod logs;
 mod partial;
 mod properties;
+mod providers;
 mod recording;
 mod secrets;
 mod snapshots;

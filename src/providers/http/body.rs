@@ -11,7 +11,7 @@ use crate::text::is_number;
 use crate::text::pattern;
 
 /// How the AWS SDK ends a body that it did not log whole.
-pub(super) const CUT: &str = "[truncated...]";
+pub(crate) const CUT: &str = "[truncated...]";
 
 #[derive(Debug)]
 pub(crate) struct TooDeep;

@@ -61,6 +61,16 @@ pub(crate) struct Shape {
     pub read: fn(&Logged<'_>) -> Vec<Message>,
 }
 
+/// The line that a retrying client logs for each request, in a provider that logs every request but its login in full.
+pub(super) const ECHO: Shape = Shape {
+    opens: is_echo,
+    read: |logged| if logged.first_line().ends_with("/token") { super::sdk::arrows(logged) } else { Vec::new() },
+};
+
+fn is_echo(line: &str) -> bool {
+    wire::is_request_line(line) && line.contains(" http") && !line.contains(" HTTP/")
+}
+
 /// A provider's whole message, however many records it came in.
 pub(crate) struct Logged<'a> {
     pub message: &'a str,
@@ -90,7 +100,7 @@ impl Logged<'_> {
 
 fn is_id_header(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    ["version_id", "version-id", "etag", "location"].iter().any(|ending| name.ends_with(ending))
+    ["version_id", "version-id", "etag", "location", "asyncoperation"].iter().any(|ending| name.ends_with(ending))
 }
 
 fn shape_of(provider: &str, message: &str) -> Option<&'static Shape> {
@@ -102,6 +112,12 @@ fn shape_of(provider: &str, message: &str) -> Option<&'static Shape> {
 
 pub(crate) fn recognises(provider: &str, message: &str) -> bool {
     shape_of(provider, message).is_some()
+}
+
+/// Whether a line opens one of the provider's own shapes, and so cannot be the rest of another message.
+pub(crate) fn opens_own(provider: &str, line: &str) -> bool {
+    let own = super::ALL.iter().filter(|known| known.names.contains(&provider));
+    own.flat_map(|provider| provider.shapes).any(|shape| (shape.opens)(crate::text::first_line(line)))
 }
 
 /// A method and a URL and nothing else, as a retrying client logs before each request.

@@ -47,6 +47,9 @@ pub(crate) fn blind_spots(spots: &[BlindSpot], runs: Pair<&Run>) -> Vec<String> 
                 "an abrupt end".to_owned(),
                 "at this level a log that is cut short looks like one that succeeded".to_owned(),
             ),
+            BlindSpot::Bodies => {
+                ("the bodies of some requests".to_owned(), "the provider cut them short or left them out".to_owned())
+            }
             BlindSpot::Times => ("times".to_owned(), "the logs are at different levels, or have none".to_owned()),
             BlindSpot::OtherLines => ("other lines".to_owned(), "a log has lost lines at random".to_owned()),
         };

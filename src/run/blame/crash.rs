@@ -101,6 +101,9 @@ fn in_provider_suspects(
     }
     // One that is waiting for a response is running no code.
     narrow(&mut suspects, |id| !last_call(id).is_some_and(|call| call.is_unanswered() && !call.is_pairing_guessed));
+    if knowledge::is_reading(&panic.frames) {
+        narrow(&mut suspects, |id| last_call(id).is_some_and(|call| call.is_read() && !call.is_unanswered()));
+    }
     // Otherwise the one that was heard from last, provided that nothing of unknown origin came after it.
     let calls = trace.calls.iter().filter_map(|call| Some((call.response_line?, call.owner)));
     let heard = calls.chain(trace.provider_steps.iter().map(|step| (step.step.line, step.owner)));

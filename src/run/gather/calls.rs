@@ -11,7 +11,8 @@ use crate::model::{Address, CallFact, Exchange, Path, Scope, TARGET, Text, Value
 use crate::providers::http::body;
 use crate::providers::{self, BACKEND};
 use crate::redact::Safe;
-use crate::run::Call;
+use crate::run::trace::Trace;
+use crate::run::{Call, secrets};
 use crate::terraform::Printed;
 
 pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<CallFact> {
@@ -19,7 +20,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
     if trace.calls.is_empty() {
         return Vec::new();
     }
-    // By type and not by instance, so that the facts do not depend on how well a call could be attributed.
+    // By type and not by instance, so that the facts depend little on how well a call could be attributed.
     let mut influences: HashMap<&str, Influence> = HashMap::default();
     for id in (0..trace.vertices.len()).filter(|id| trace.block_of(*id) == *id) {
         if let Some(resource_type) = trace.resource_type(id) {
@@ -33,7 +34,10 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
     let mut distinct: IndexMap<(Safe, BTreeMap<Path, Value>), CallFact, foldhash::fast::RandomState> =
         IndexMap::default();
     for (index, call) in trace.calls.iter().enumerate().filter(|(_, call)| call.source.provider != BACKEND) {
-        let pool = call.source.resource_type.as_deref().unwrap_or(&call.source.provider);
+        let of_owner = || {
+            trace.resource_type(call.owner.or(call.candidates.first().copied().filter(|_| is_one_type(trace, call)))?)
+        };
+        let pool = call.source.resource_type.as_deref().or_else(of_owner).unwrap_or(&call.source.provider);
         let influence = influences.get(pool).copied().unwrap_or_default();
         // A provider signs in with credentials that are often made for the one run.
         let influence = Influence {
@@ -45,21 +49,21 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             true => Text::anonymous(gatherer.normalizer.normalize(&call.operation, Strength::Derived)),
             false => exchanges[index].masked_operation.clone(),
         };
-        let fact =
-            distinct.entry((operation, parameters(gatherer, call, influence))).or_insert_with_key(|(operation, _)| {
-                CallFact {
-                    scope: scope(gatherer, call),
-                    walk: call.walk,
-                    operation: operation.clone(),
-                    parameters: BTreeMap::new(),
-                    is_partial: call.request.is_partial,
-                    is_optional: false,
-                    status: None,
-                    exchange: Some(index),
-                }
-            });
+        // How often a provider asks, and with which signature, is no behaviour.
+        let is_poll = providers::is_poll(&call.source.provider, &call.operation);
+        let parameters = if is_poll { BTreeMap::new() } else { parameters(gatherer, call, influence) };
+        let fact = distinct.entry((operation, parameters)).or_insert_with_key(|(operation, _)| CallFact {
+            scope: scope(gatherer, call),
+            walk: call.walk,
+            operation: operation.clone(),
+            parameters: BTreeMap::new(),
+            is_partial: call.request.is_partial || is_poll,
+            is_optional: is_poll,
+            status: None,
+            exchange: Some(index),
+        });
         // The last answer counts, so a retry that was cured leaves no trace.
-        fact.status = call.status.filter(|_| call.expects_response).or(fact.status);
+        fact.status = call.status.filter(|_| call.expects_response && !is_poll).or(fact.status);
         // Which of several instances makes a shared call first is a matter of scheduling.
         if fact.scope != scope(gatherer, call) {
             fact.scope = provider_scope(gatherer, call);
@@ -70,6 +74,10 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
         distinct.into_iter().map(|((_, parameters), fact)| CallFact { parameters, ..fact }).collect();
     forget_guessed_statuses(&mut facts, &trace.calls);
     facts
+}
+
+fn is_one_type(trace: &Trace, call: &Call) -> bool {
+    call.candidates.windows(2).all(|two| trace.resource_type(two[0]) == trace.resource_type(two[1]))
 }
 
 fn scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
@@ -86,8 +94,12 @@ fn provider_scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
 
 fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTreeMap<Path, Value> {
     let normalizer = gatherer.normalizer;
+    let marked = foldhash::HashSet::from_iter(secrets::in_body(call, &call.request.tree));
     // Lists are sorted by their masked values, so what cannot be compared is forgotten only afterwards.
-    let read = |name: &str, text: &str| gatherer.masked(&Printed::Untyped(text.to_owned()), name, Strength::Configured);
+    let read = |name: &str, text: &str| {
+        let name = if marked.contains(text) { "secret" } else { name };
+        gatherer.masked(&Printed::Untyped(text.to_owned()), name, Strength::Configured)
+    };
     let forgetting = |value: Value| match value.text() {
         Some(text) if text.digest.is_some() && influence.has_secret => Value::Untyped(text.shown.clone().into()),
         Some(text) if text.digest.is_none() && influence.is_hidden && !super::values::is_plain(&text.shown) => {

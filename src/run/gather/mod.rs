@@ -1,15 +1,14 @@
 //! Turns a trace into facts.
 
 mod calls;
-mod influence;
 mod remarks;
 mod values;
 mod warnings;
 
 use std::collections::BTreeMap;
 
-use self::influence::Influence;
 use super::evidence::Traced;
+use super::influence::{self, Influence};
 use super::trace::{Trace, Vertex, VertexId};
 use crate::mask::Normalizer;
 use crate::model::{Action, Address, Aspect, Content, Exchange, Fact, Facts, Key, LineNumber, Subject, Value};

@@ -1,23 +1,22 @@
 //! Ties a provider's calls and lines to instances. The protocol never sends an address, so this goes by type, content and time.
 
+mod clues;
+mod rest;
+
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
+use self::clues::Clues;
 use super::trace::{Trace, VertexId};
-use crate::model::{InstanceKey, LineNumber, Walk};
+use crate::model::{LineNumber, Walk};
 use crate::providers::{self, BACKEND};
 use crate::terraform::Origin;
 use crate::text::token::{is_opaque, tokens};
-use crate::text::{first_line, head, words};
+use crate::text::{first_line, head};
 
-/// A value that this many instances share tells nothing, and looking at them all would be quadratic.
-const COMMON: usize = 48;
 const MOST_CANDIDATES: usize = 12;
-
-const VALUE_WEIGHT: usize = 1_000;
-const ID_WEIGHT: usize = 10_000;
 
 /// What one provider call did, or a single HTTP call or line where the provider does not tag them.
 #[derive(Default)]
@@ -27,6 +26,8 @@ struct Group<'a> {
     provider: &'a str,
     resource_type: Option<&'a str>,
     is_tagged: bool,
+    /// Where the provider gives no type, those that the call's path suggests.
+    likely_types: Vec<&'a str>,
     calls: Vec<usize>,
     steps: Vec<usize>,
     owner: Option<VertexId>,
@@ -73,6 +74,8 @@ type Groups<'a> = IndexMap<GroupKey<'a>, Group<'a>, foldhash::fast::RandomState>
 
 fn groups(trace: &Trace) -> Groups<'_> {
     let mut groups = Groups::default();
+    let types: BTreeSet<_> = (0..trace.vertices.len()).filter_map(|id| trace.resource_type(id)).collect();
+    let types = Vec::from_iter(types);
     for (index, call) in trace.calls.iter().enumerate().filter(|(_, call)| call.source.provider != BACKEND) {
         let source = &call.source;
         let new = || Group {
@@ -81,6 +84,11 @@ fn groups(trace: &Trace) -> Groups<'_> {
             provider: &source.provider,
             resource_type: source.resource_type.as_deref(),
             is_tagged: source.rpc.is_some(),
+            likely_types: if source.resource_type.is_none() {
+                rest::likely_types(&call.operation, &types)
+            } else {
+                Vec::new()
+            },
             ..Group::default()
         };
         groups
@@ -128,77 +136,6 @@ fn by_error<'a>(trace: &'a Trace, groups: &mut Groups<'a>) {
     }
 }
 
-/// The values by which instances can be recognised.
-#[derive(Default)]
-struct Clues<'a> {
-    values: HashMap<&'a str, Vec<(VertexId, usize)>>,
-    /// `for_each` keys, by each of their words: names are usually built from them.
-    keys: HashMap<&'a str, Vec<(VertexId, &'a str)>>,
-}
-
-impl<'a> Clues<'a> {
-    fn new(trace: &'a Trace) -> Self {
-        let mut clues = Clues::default();
-        for (id, address, vertex) in trace.leaves().filter(|(.., vertex)| vertex.layout.kind.has_provider()) {
-            for (value, _) in vertex.old_id.iter().chain(&vertex.new_id) {
-                let last = value.rsplit(['/', ':']).next().filter(|last| last.len() >= 3);
-                let own = tokens(value).filter(|token| is_opaque(token)).chain([value.as_str()]).chain(last);
-                own.for_each(|clue| clues.add(clue, id, ID_WEIGHT));
-            }
-            let values = vertex.attributes.values().flatten().filter_map(|attribute| attribute.new_text());
-            values.filter(|value| value.len() >= 3).for_each(|value| clues.add(value, id, VALUE_WEIGHT));
-            for key in vertex.layout.keys(address) {
-                if let InstanceKey::Name(key) = key {
-                    words(key).for_each(|word| clues.keys.entry(word).or_default().push((id, key)));
-                }
-            }
-        }
-        clues
-    }
-
-    fn add(&mut self, clue: &'a str, vertex: VertexId, weight: usize) {
-        let owners = self.values.entry(clue).or_default();
-        if owners.len() <= COMMON && !owners.iter().any(|(owner, _)| *owner == vertex) {
-            owners.push((vertex, weight));
-        }
-    }
-
-    /// Returns whether any group is still without an owner.
-    fn learn(&mut self, trace: &'a Trace, groups: &Groups<'a>) -> bool {
-        if groups.values().all(|group| group.owner.is_some() || group.is_tagged) {
-            return false;
-        }
-        for (group, owner) in groups.values().filter_map(|group| Some((group, group.owner?))) {
-            let said = texts_of(trace, group, |_| true).flat_map(tokens).filter(|token| is_opaque(token));
-            said.for_each(|token| self.add(token, owner, VALUE_WEIGHT));
-        }
-        true
-    }
-
-    /// Calls `vote` with the instances that each piece of a value points to.
-    fn look_up(&self, value: &str, vote: &mut impl FnMut(&mut dyn Iterator<Item = (VertexId, usize)>)) {
-        let last =
-            value.rsplit(['/', ':']).next().filter(|last| last.len() < value.len() && !self.values.contains_key(value));
-        for clue in
-            tokens(value).filter(|token| token.len() < value.len() && is_opaque(token)).chain([value]).chain(last)
-        {
-            if let Some(owners) = self.values.get(clue).filter(|owners| owners.len() <= COMMON) {
-                vote(&mut owners.iter().copied());
-            }
-        }
-        for owners in
-            words(value).take(16).filter_map(|word| self.keys.get(word)).filter(|owners| owners.len() <= COMMON)
-        {
-            vote(
-                &mut owners
-                    .iter()
-                    .filter(|(_, key)| value.contains(key))
-                    .map(|(owner, key)| (*owner, VALUE_WEIGHT + key.len())),
-            );
-        }
-    }
-}
-
 /// A group's lines, and the responses that pass the filter.
 fn texts_of<'a>(
     trace: &'a Trace,
@@ -210,11 +147,18 @@ fn texts_of<'a>(
         .iter()
         .map(|call| &trace.calls[*call])
         .filter(move |call| wanted(call))
-        .map(|call| head(&call.response, 4 << 10));
+        .flat_map(|call| [head(&call.response, 4 << 10), &call.returned_ids]);
     let texts: Vec<_> = responses
         .chain(group.steps.iter().take(64).map(|step| trace.text(trace.provider_steps[*step].step.text)))
         .collect();
     texts.into_iter()
+}
+
+/// The name that the provider's prose gives the object. For a call, that is in the line after it.
+fn object_of<'a>(trace: &'a Trace, group: &Group<'_>) -> Option<&'a str> {
+    let next = || trace.provider_steps.partition_point(|it| it.step.line < group.line);
+    let step = trace.provider_steps.get(group.steps.first().copied().unwrap_or_else(next))?;
+    providers::named(group.provider).find_map(|provider| (provider.object_in)(trace.text(step.step.text)))
 }
 
 fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
@@ -226,7 +170,7 @@ fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
         let said = said.flat_map(|text| {
             tokens(text).filter(|token| is_opaque(token)).chain(text.split('"').skip(1).step_by(2).take(32))
         });
-        let values: HashSet<&str> = requested.chain(said).collect();
+        let values: HashSet<&str> = requested.chain(said).chain(object_of(trace, group)).collect();
 
         let mut scores: HashMap<VertexId, usize> = HashMap::default();
         let mut fitting = Vec::new();
@@ -252,7 +196,11 @@ fn fit(trace: &Trace, group: &Group<'_>, vertex: VertexId) -> Option<usize> {
     match group.resource_type {
         // A provider's records come late through a pipe, so one that seems to have ended is only less likely.
         Some(wanted) => (wanted == resource_type).then_some(if is_running { 20 } else { 1 }),
-        None => is_running.then_some(1),
+        None if group.likely_types.contains(&resource_type) => is_running.then_some(20),
+        // A resource reads other objects than its own, and seldom writes them.
+        None => (is_running
+            && (group.likely_types.is_empty() || group.calls.iter().all(|call| trace.calls[*call].is_read())))
+        .then_some(1),
     }
 }
 
@@ -292,7 +240,11 @@ fn by_time(trace: &Trace, groups: &mut Groups<'_>) {
         // A built-in plugin's lines carry only the name of Terraform's binary.
         let provider = if group.provider.starts_with("terraform") { "" } else { group.provider };
         let pool = (group.walk, group.resource_type.unwrap_or(provider));
-        group.candidates = running.get(&pool).into_iter().flatten().take(MOST_CANDIDATES).copied().collect();
+        let at_work = |pool: &str| {
+            running.get(&(group.walk, pool)).into_iter().flatten().take(MOST_CANDIDATES).copied().collect::<Vec<_>>()
+        };
+        let likely: Vec<_> = group.likely_types.iter().flat_map(|name| at_work(name)).collect();
+        group.candidates = if likely.is_empty() { at_work(pool.1) } else { likely };
         if let [only] = group.candidates[..] {
             (group.owner, group.is_certain) = (Some(only), totals.get(&pool) == Some(&1));
         }

@@ -1,0 +1,33 @@
+//! The restapi provider. It logs each request with its body, and no response.
+
+use super::Provider;
+use super::http::{ECHO, Logged, Message, Part, Shape};
+use crate::mask::{Mask, Rule, RuleSet, Strength};
+use crate::text::is_number;
+
+pub(super) static PROVIDER: Provider = Provider {
+    names: &["restapi"],
+    shapes: &[Shape { opens: |line| line == "Sending request", read: request }, ECHO],
+    rules: Some(&RULES),
+    ..Provider::PLAIN
+};
+
+static RULES: RuleSet = RuleSet::new(&[Rule {
+    name: "numbered-object",
+    reason: "a REST server numbers its objects, and with no response logged a number in a path has no other origin",
+    strength: Strength::Configured,
+    gates: &[" /"],
+    mask: Mask::Code(without_numbers),
+    examples: ["GET /v1/teams/7/rotas", "GET /v1/teams/12/rotas", "GET /v2/teams/7/rotas"],
+}]);
+
+fn request(logged: &Logged<'_>) -> Vec<Message> {
+    let (method, url, body) = (logged.field(&["method"]), logged.field(&["fullURI", "path"]), logged.field(&["data"]));
+    vec![Message { part: Part::LoneRequest, method, url, body, ..Message::default() }]
+}
+
+fn without_numbers(text: &str) -> String {
+    let is_operation = super::http::wire::is_request_line(text);
+    let segments = text.split('/').map(|segment| if is_operation && is_number(segment) { "‹id›" } else { segment });
+    segments.collect::<Vec<_>>().join("/")
+}
