@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use regex::Regex;
 
-use super::names::{is_secret_field, is_secret_name, might_hold_secrets};
+use super::names::{is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets};
 use crate::text::pattern;
 
 /// `name=value` in all its spellings: JSON, escaped JSON, XML, forms, headers, HCL and Go dumps.
@@ -19,7 +19,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     for found in field.captures_iter(text) {
         let (Some(whole), name) = (found.get(0), &found[1]) else { continue };
         let is_closing_tag = text[..whole.start()].ends_with("</");
-        if spans.last().is_some_and(|last| whole.start() < last.end) || is_closing_tag || !is_secret_name(name) {
+        if spans.last().is_some_and(|last| whole.start() < last.end) || is_closing_tag || !may_be_secret_name(name) {
             continue;
         }
         let is_header =
@@ -35,7 +35,31 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
             spans.push(whole.end() + skipped..whole.end() + skipped + value.len());
         }
     }
+    spans.extend(apart(text));
     spans
+}
+
+/// A name and its value with more than a sign between them: a flag, two fields of an entry, or a sentence.
+fn apart(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let flag =
+        pattern!(r#"(?:^|[ "])--?([a-z][-a-z]+)(?: +|", "|" ")(?:\\?"([^"]*[^"\\])|'([^']+)|([^-\s"'\\][^\s"']*))"#);
+    let entry = pattern!(
+        r#"(?:[Nn]ame|[Kk]ey)\\?"?(?: *[:=] *|>)\\?"?([-.0-9A-Za-z_]+)(?:\\?"|</[A-Za-z]+>)?[,&\s]*<?\\?"?[.0-9A-Za-z]*[Vv]alue\\?"?(?: *[:=] *|>)(?:\\?"([^"]*[^"\\])|([^\s"&<,}]+))"#
+    );
+    let stated = pattern!(r#"([A-Za-z][-.0-9A-Za-z_]*) is "((?:[^"\\]|\\.)+)""#);
+    [flag, entry, stated].into_iter().flat_map(move |pattern| pattern.captures_iter(text)).filter_map(|found| {
+        let value = found.iter().skip(2).flatten().next()?;
+        (is_secret_name(&found[1]) && is_secret_field(&found[1], value.as_str())).then(|| value.range())
+    })
+}
+
+/// The lines of a YAML block scalar: those indented at least as far as its first.
+fn block_scalar(text: &str) -> (usize, &str) {
+    let start = text.find('\n').map_or(text.len(), |end| end + 1);
+    let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let least = indentation(&text[start..]).max(1);
+    let lines = text[start..].split_inclusive('\n').take_while(|line| indentation(line) >= least);
+    (start, text[start..start + lines.map(str::len).sum::<usize>()].trim_end())
 }
 
 /// `reading secret: access denied` goes on as a sentence, where `password: hunter2` ends.
@@ -52,6 +76,7 @@ fn value_after<'a>(separator: &str, text: &'a str, is_header: bool) -> (usize, &
     match text.as_bytes() {
         _ if separator.ends_with('>') => (0, text.split('<').next().unwrap_or("")),
         [b'\\', b'"', ..] => (2, text[2..].split("\\\"").next().unwrap_or("")),
+        [b'|' | b'>', b'\n', ..] | [b'|' | b'>', b'-' | b'+', b'\n', ..] => block_scalar(text),
         [b'"', b'"', ..] | [b'{', ..] | [b'[', b'{' | b']', ..] => (0, ""),
         [b'"', ..] => until(1, pattern!(r#"[^\\]""#)),
         [b'\'', ..] => until(1, pattern!("'")),

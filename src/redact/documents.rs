@@ -22,14 +22,14 @@ fn collect<'a>(tree: &'a Value, own_fields: &[&str], is_secret: bool, found: &mu
             let has_secret_value = text("Type") == "SecureString"
                 || map.contains_key("keyName")
                 || text("id").contains("/secrets/")
-                || ["Name", "name", "Key", "key"].iter().any(|key| is_secret_name(text(key)));
+                || map.keys().any(|key| names_entry(key) && is_secret_name(text(key).rsplit('/').next().unwrap_or("")));
             let has_secret_data =
                 text("kind") == "Secret" || text("type") == "Opaque" || text("type").starts_with("kubernetes.io/");
             let is_state = map.contains_key("lineage") && map.contains_key("serial");
             for (key, value) in map {
                 let is_marked = match key.as_str() {
                     name if own_fields.contains(&name) || own_fields == ["*"] && !name.starts_with('(') => true,
-                    "Value" | "value" => has_secret_value,
+                    name if has_secret_value && (name.ends_with("Value") || name == "value") => true,
                     "data" | "stringData" => has_secret_data,
                     "payload" => value.get("data").is_some(),
                     "string_value" | "bytes_value" => map.contains_key("scope"),
@@ -41,4 +41,9 @@ fn collect<'a>(tree: &'a Value, own_fields: &[&str], is_secret: bool, found: &mu
         }
         _ => {}
     }
+}
+
+/// A field that says what the `value` beside it is, as in an environment variable, a parameter or a patch.
+fn names_entry(key: &str) -> bool {
+    matches!(key, "name" | "key" | "path") || key.ends_with("Name") || key.ends_with("Key")
 }

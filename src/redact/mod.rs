@@ -2,6 +2,7 @@
 
 mod assignments;
 mod documents;
+mod encoded;
 mod names;
 mod safe;
 mod shapes;
@@ -11,6 +12,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use regex::Regex;
 
 pub(crate) use self::documents::secret_values;
@@ -26,10 +29,11 @@ const SHORTEST_LEARNED: usize = 6;
 
 const LEARNED: (&str, &str) = ("seen-before", "a value that stands in a secret field anywhere in the log");
 const NAMED: (&str, &str) = ("named-field", "a header, field or attribute that is named like a secret");
+const ENCODED: (&str, &str) = ("base64", "encoded text that holds a secret");
 
 /// The name and reason of every built-in rule.
 pub(crate) fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
-    [LEARNED].into_iter().chain(shapes::SHAPES.iter().map(|shape| (shape.name, shape.reason))).chain([NAMED])
+    [LEARNED].into_iter().chain(shapes::SHAPES.iter().map(|shape| (shape.name, shape.reason))).chain([NAMED, ENCODED])
 }
 
 /// What the user has asked for.
@@ -56,10 +60,15 @@ pub(crate) struct Redactor {
 impl Redactor {
     pub(crate) fn new(policy: &Policy, secrets: &BTreeSet<String>, tally: Arc<Tally>) -> Redactor {
         let is_distinctive = |value: &&String| value.len() >= SHORTEST_LEARNED && names::is_telling(value);
-        // The same secret also turns up escaped in JSON and in forms.
+        // The same secret also turns up escaped in JSON and in forms, and in base64.
         let spellings = |value: &String| {
             let escaped = serde_json::Value::from(value.as_str()).to_string().trim_matches('"').to_owned();
-            [value.clone(), escaped, form_urlencoded::byte_serialize(value.as_bytes()).collect()]
+            [
+                value.clone(),
+                escaped,
+                STANDARD.encode(value),
+                form_urlencoded::byte_serialize(value.as_bytes()).collect(),
+            ]
         };
         let patterns: BTreeSet<String> = secrets.iter().filter(is_distinctive).flat_map(spellings).collect();
         let learned = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&patterns);
@@ -81,6 +90,8 @@ impl Redactor {
         hits.extend(learned.map(|found| Hit { span: found.range(), rule: LEARNED.0 }));
         shapes::find(raw, &mut hits);
         hits.extend(assignments::find(raw).into_iter().map(|span| Hit { span, rule: NAMED.0 }));
+        let encoded = encoded::find(raw, &|decoded| !self.find(decoded).is_empty());
+        hits.extend(encoded.into_iter().map(|span| Hit { span, rule: ENCODED.0 }));
         hits.sort_by_key(|hit| hit.span.start);
         hits.dedup_by(|later, earlier| {
             let overlaps = later.span.start <= earlier.span.end;
@@ -155,6 +166,26 @@ mod tests {
             r#"{"version": 4, "terraform_version": "1.5.7", "resources": ["S3CR3T"]}"#,
             "key AKIAS3CR3TS3CR3TABCD",
             "https://a.blob.core.windows.net/c?sv=1&sig=S3CR3T",
+            "postgres://app:a/S3CR3T@db/x",
+            "https://S3CR3Tabcdefghijklmnopq@git.example.com/x",
+            "app:S3CR3T@tcp(db:3306)/x",
+            "https://hooks.slack.com/services/T0000/B0000/S3CR3Tabcdefgh",
+            "https://discord.com/api/webhooks/12345/S3CR3Tabcdefghijkl",
+            "https://f.example.com/api/run?code=S3CR3Tabcdefghijk==",
+            "tool --password 'a S3CR3T' --verbose",
+            r#"["/bin/sh" "-c" "tool --client-secret \"S3CR3T\""]"#,
+            "mysql -h db -pS3CR3T app",
+            "docker login -u me -p S3CR3T registry",
+            "ALTER ROLE app WITH PASSWORD 'S3CR3T'",
+            "Value 'S3CR3T' at 'masterUserPassword' failed to satisfy constraint",
+            r#"var.db_password is "S3CR3T""#,
+            "env:\n  - name: DB_PASSWORD\n    value: S3CR3T\n",
+            r#"{"ParameterKey":"DbPassword","ParameterValue":"S3CR3T"}"#,
+            "<OptionName>API_TOKEN</OptionName><Value>S3CR3T</Value>",
+            "password: |\n  first\n  S3CR3T\nnext: 1",
+            "export STRIPE_KEY=S3CR3T",
+            r#"{"auths":{"r":{"auth":"S3CR3Tabc="}}}"#,
+            "Data:[]uint8{0x70, S3CR3T}",
             "DefaultEndpointsProtocol=https;AccountKey=S3CR3T==;x",
         ] {
             let redacted = Redactor::default().text(text).to_string();
@@ -168,11 +199,24 @@ mod tests {
         for text in [
             "api error AuthorizationError: not allowed",
             "reading secret: access denied",
+            r#"secret "db" not found"#,
+            "https://host:8443/users/me@example.com",
+            "mysql -h db -P 3306 --protocol tcp; mkdir -p out",
+            "tool --password-file creds.txt --token --help",
+            "- name: REGION\n  value: eu-west-1",
+            "key = network/terraform.tfstate, kms_key = 1234abcd-12ab-34cd-56ef-1234567890ab",
             "arn:aws:secretsmanager:eu-west-1:1:secret:db-AbCdEf",
             r#"{"SecretId":"db","password_length":20,"require_password":true}"#,
         ] {
             assert_eq!(Redactor::default().text(text).to_string(), text);
         }
+    }
+
+    #[test]
+    fn encoded_text_goes_only_if_it_holds_a_secret() {
+        let redacted = |text: &str| Redactor::default().text(&STANDARD.encode(text)).to_string();
+        assert_eq!(redacted("#!/bin/sh\nexport DB_PASSWORD=hunter2\n"), SECRET);
+        assert_ne!(redacted("#!/bin/sh\nexport REGION=eu-west-1\n"), SECRET);
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 
 use crate::text::pattern;
+use crate::text::token::{is_opaque, tokens};
 
 #[rustfmt::skip]
 const SECRET_WORDS: &[&str] = &[
@@ -12,7 +13,26 @@ const SECRET_WORDS: &[&str] = &[
     "cookie", "apikey", "authkey", "privatekey", "accesskey", "accountkey", "sharedkey",
     "masterkey", "primarykey", "secondarykey", "clientkey", "signingkey", "encryptionkey",
     "licensekey", "subscriptionkey", "connectionstring", "plaintext", "adminpass", "kubeconfig",
-    "signature",
+    "signature", "clientassertion",
+];
+
+/// After these, `key` is no secret.
+const PUBLIC_KEYS: &[&str] = &[
+    "public",
+    "ssh",
+    "host",
+    "authorized",
+    "kms",
+    "hash",
+    "range",
+    "partition",
+    "sort",
+    "row",
+    "cache",
+    "idempotency",
+    "object",
+    "state",
+    "s",
 ];
 
 /// A name that ends like this is about a secret without holding one.
@@ -38,10 +58,17 @@ enum Naming {
     /// `password_encryption`: it may hold a secret, or a setting about one.
     Mentions,
     Holds,
+    /// `stripe_key`: it holds one if its value looks random.
+    Key,
 }
 
 /// Whether a field of this name can hold a secret. The name may be a path.
 pub(crate) fn is_secret_name(path: &str) -> bool {
+    matches!(naming(path), Naming::Mentions | Naming::Holds)
+}
+
+/// The same, and also for a name that only its value can settle.
+pub(super) fn may_be_secret_name(path: &str) -> bool {
     naming(path) != Naming::Harmless
 }
 
@@ -50,6 +77,7 @@ pub(crate) fn is_secret_field(path: &str, value: &str) -> bool {
         Naming::Harmless => false,
         _ if !is_telling(value) => false,
         Naming::Mentions => !reads_as_setting(value),
+        Naming::Key => looks_random(value),
         // An API's `authorization` is often the name of a scheme.
         Naming::Holds => {
             !(path.to_lowercase().ends_with("authorization") && pattern!("^[A-Z_]{3,24}$").is_match(value))
@@ -61,24 +89,56 @@ fn naming(path: &str) -> Naming {
     if path.ends_with("?sig") {
         return Naming::Holds;
     }
+    if path.ends_with("?key") || path.ends_with("?code") {
+        return Naming::Key;
+    }
     if !might_hold_secrets(path) {
         return Naming::Harmless;
     }
     let mut names = path.rsplit(['.', '[', ']', '"']).filter(|name| name.contains(char::is_alphabetic));
-    let name = names.next().unwrap_or("").trim_end_matches(|c: char| c.is_ascii_digit());
-    let is_in_secret_block = matches!(names.next(), Some("secret" | "secrets" | "credentials" | "secret_data"));
+    let name = names.next().unwrap_or("");
+    if HARMLESS_ENDINGS.iter().any(|ending| letters(name).ends_with(ending)) {
+        return Naming::Harmless;
+    }
+    // What is inside a secret is secret, unless the block is only about one, as `cookies` often is.
+    let holders: Vec<_> = names.filter(|name| own_naming(name) == Naming::Holds).map(letters).collect();
+    let is_whole =
+        |name: &String| ["secret", "password", "credentials", "kubeconfig"].iter().any(|word| name.starts_with(word));
+    match own_naming(name) {
+        _ if holders.iter().any(is_whole) => Naming::Holds,
+        Naming::Harmless | Naming::Key if !holders.is_empty() => Naming::Mentions,
+        own => own,
+    }
+}
+
+fn own_naming(name: &str) -> Naming {
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit());
     let is_abbreviated = name.eq_ignore_ascii_case("pass")
         || ["_pass", "-pass", "_PASS", "Pass"].iter().any(|ending| name.ends_with(ending));
-    let name: String = name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
+    let (is_variable, name) = (name.ends_with("_KEY"), letters(name));
     let after_word =
         SECRET_WORDS.iter().filter_map(|word| Some(name.rsplit_once(word)?.1)).min_by_key(|rest| rest.len());
+    let is_key = name.strip_suffix("key").is_some_and(|kind| {
+        !PUBLIC_KEYS.iter().any(|public| kind == *public || public.len() > 2 && kind.ends_with(public))
+    });
     match after_word {
-        _ if HARMLESS_ENDINGS.iter().any(|ending| name.ends_with(ending)) => Naming::Harmless,
-        _ if is_in_secret_block || is_abbreviated => Naming::Holds,
+        _ if is_abbreviated => Naming::Holds,
         Some(rest) if rest.is_empty() || HOLDING_ENDINGS.contains(&rest) => Naming::Holds,
         Some(_) => Naming::Mentions,
+        None if is_key && is_variable => Naming::Mentions,
+        None if is_key => Naming::Key,
         None => Naming::Harmless,
     }
+}
+
+fn letters(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+/// A path or a name has words in it, and a UUID is usually the id of a key.
+fn looks_random(value: &str) -> bool {
+    let random: usize = tokens(value).filter(|token| is_opaque(token) && !token.contains('-')).map(str::len).sum();
+    value.len() >= 16 && random * 2 > value.len() && !value.contains([' ', '.', ':'])
 }
 
 /// A small number, a duration, an algorithm, or a few plain words in one case.
@@ -105,8 +165,19 @@ pub(crate) fn might_hold_secrets(text: &str) -> bool {
         };
         let hints = SECRET_WORDS
             .iter()
-            .chain(&["securestring", "keyname", "lineage", "opaque", "pass", "payload", "string_value", "kube_config"])
-            .flat_map(separated);
+            .chain(&[
+                "securestring",
+                "keyname",
+                "lineage",
+                "opaque",
+                "pass",
+                "payload",
+                "string_value",
+                "kube_config",
+                "_assertion",
+            ])
+            .flat_map(separated)
+            .chain(["_key", "-key", "key1", "key2"].map(str::to_owned));
         AhoCorasick::builder().ascii_case_insensitive(true).build(hints).expect("the table is small")
     });
     HINTS.is_match(text)
@@ -136,6 +207,16 @@ mod tests {
             ("token_period", "7200", false),
             ("require_password", "true", false),
             ("secret_name", "Xk29-aa", false),
+            ("SecretString.host_for_db", "plain", true),
+            ("password.current_one", "changeme", true),
+            ("cookies[0].forward", "none", false),
+            ("env.STRIPE_KEY", "sk-29xA", true),
+            ("env.SORT_KEY", "Created-At9", false),
+            ("maps_key", "a8Fk29xQ71bZ0pLm", true),
+            ("state_file_key", "network/prod/terraform", false),
+            ("public_key", "a8Fk29xQ71bZ0pLm", false),
+            ("?code", "a8Fk29xQ71bZ0pLm", true),
+            ("client_assertion", "abc", true),
         ] {
             assert_eq!(is_secret_field(name, value), is_secret, "{name}");
         }

@@ -57,9 +57,12 @@ pub(super) const SHAPES: &[Shape] = &[
     },
     Shape {
         name: "url-password",
-        reason: "the password in a URL",
+        reason: "the password or token in a URL or a data source name",
         gates: &["@"],
-        pattern: r#"://[^\s/:@"]*:([^\s/"]+)@"#,
+        pattern: concat!(
+            r#"://[^\s/:@"]*:([^\s/"]+|[0-9]*[^\s/"0-9@][^\s"@?]*)@|://([-.0-9A-Za-z_]{20,})@"#,
+            r#"|[0-9A-Za-z_]:([^\s"]+)@(?:tcp|unix)\("#,
+        ),
     },
     Shape {
         name: "go-bytes",
@@ -69,9 +72,12 @@ pub(super) const SHAPES: &[Shape] = &[
     },
     Shape {
         name: "signed-url",
-        reason: "the signature that makes a URL a credential",
-        gates: &["sig="],
-        pattern: r#"[?&;]sig=([^\s&"]+)"#,
+        reason: "the signature, key or webhook path that makes a URL a credential",
+        gates: &["sig=", "key=", "code=", "hook"],
+        pattern: concat!(
+            r#"[?&;]sig=([^\s&"]+)|[?&](?:key|code)=([-%+=0-9A-Za-z_]{16,})"#,
+            r#"|https://(?:hooks\.[^/\s]+/[a-z]+|[^\s"]+?/webhook(?:s|b2)?)/([-/@0-9A-Za-z_]{20,})"#,
+        ),
     },
     Shape {
         name: "command-line",
@@ -79,8 +85,33 @@ pub(super) const SHAPES: &[Shape] = &[
         gates: &["-var", "-backend-config", "--", " -u "],
         pattern: concat!(
             r#"(?:-(?:var|backend-config)(?:=|", "| +)['"]?[-0-9A-Za-z_]+="#,
-            r#"|--(?:password|token|secret|api-key) +| (?:-u|--user) +[^ :]+:)((?:[^"'\s\\]|\\.)+)"#,
+            r#"| (?:-u|--user) +[^ :]+:)((?:[^"'\s\\]|\\.)+)"#,
         ),
+    },
+    Shape {
+        name: "short-flag",
+        reason: "the password that a well-known client takes after one letter",
+        gates: &[" -p", " -a "],
+        pattern: concat!(
+            r#"(?:(?:mysql|mariadb)[a-z]*(?: [^\n;|&]*?)? -p|(?: login|sshpass|mongo[a-z]*)(?: [^\n;|&]*?)? -p +"#,
+            r#"|redis-cli(?: [^\n;|&]*?)? -a +)(?:\\?"([^"]*[^"\\])|'([^']+)|([^\s"']+))"#,
+        ),
+    },
+    Shape {
+        name: "quoted-password",
+        reason: "a password that a statement or a message quotes",
+        gates: &["PASSWORD", "assword", "IDENTIFIED", "identified", "assphrase"],
+        pattern: concat!(
+            r#"(?i-u:password|passphrase|identified by) +(?:'([^']+)'|\\?"([^"]*[^"\\])\\?")"#,
+            r#"|[Vv]alue (?:'([^']+)'|"([^"]+)") (?:at|for|of|in) [^\s]*(?i-u:password)"#,
+            r#"|(?i-u:password)[^,\n]*, got:? +"?([^\s"]+)"#,
+        ),
+    },
+    Shape {
+        name: "registry-login",
+        reason: "Docker keeps a user and password, and cloud-init compressed data, in base64",
+        gates: &["auth\"", "auth\\\"", "H4sI"],
+        pattern: r#""auth\\?": *\\?"([+/=0-9A-Za-z]{8,})|(H4sI[+/=0-9A-Za-z]{16,})"#,
     },
 ];
 
