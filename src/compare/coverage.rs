@@ -27,8 +27,15 @@ const ASPECTS: [(Aspect, Walk); 12] = [
     (Aspect::Test, Walk::Plan),
 ];
 
-/// Whether `same` would rest on anything.
-pub(super) fn have_common_ground(pair: Pair<&Command>) -> bool {
+/// Whether `same` would rest on anything. Two like `init`s say nothing of the plan that only one log goes on to.
+pub(super) fn have_common_ground(alignment: &Alignment<'_>) -> bool {
+    let works = |command: &&Command| !command.walks.is_empty();
+    let is_work_unpaired = alignment.unpaired.as_ref().both().into_iter().flatten().any(works)
+        && !alignment.pairs.iter().any(|pair| pair.both().iter().any(works));
+    !is_work_unpaired && alignment.pairs.iter().any(|pair| share_anything(*pair))
+}
+
+fn share_anything(pair: Pair<&Command>) -> bool {
     let both = |holds: fn(&Command) -> bool| holds(pair.good) && holds(pair.bad);
     let (good, bad) = (&pair.good.facts, &pair.bad.facts);
     let have_walked = both(|command| !command.walks.is_empty());
@@ -83,12 +90,12 @@ pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec
         let numbers: Vec<_> = alignment.unpaired.as_ref().get(side).iter().map(|command| command.number).collect();
         spots.extend((!numbers.is_empty() && !has_stopped).then_some(BlindSpot::Commands(side, numbers)));
     }
-    for pair in &alignment.pairs {
+    for (index, pair) in alignment.pairs.iter().enumerate() {
         let either = |holds: fn(&Command) -> bool| holds(pair.good) || holds(pair.bad);
-        spots.extend(
-            either(|command| command.ending.is_weakly_proven() && !command.walks.is_empty())
-                .then_some(BlindSpot::AbruptEnd),
-        );
+        let could_be_cut = |command: &&Command| {
+            command.ending.is_weakly_proven() && (!command.walks.is_empty() || index + 1 == alignment.pairs.len())
+        };
+        spots.extend(pair.both().iter().any(could_be_cut).then_some(BlindSpot::AbruptEnd));
         let lacks_bodies = |command: &Command| {
             command.has_succeeded() && command.facts.calls.iter().any(|call| call.is_partial && !call.is_optional)
         };

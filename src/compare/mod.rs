@@ -109,10 +109,7 @@ pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria)
     let mut findings = roles::assign(findings, &alignment.pairs, parting);
     let deciding = parting.map_or(last, |index| alignment.pairs[index]);
     let verdict = verdict(deciding, &findings);
-    if verdict == Verdict::Same
-        && hidden == 0
-        && !alignment.pairs.iter().any(|pair| coverage::have_common_ground(*pair))
-    {
+    if verdict == Verdict::Same && hidden == 0 && !coverage::have_common_ground(&alignment) {
         return Err(Incomparable::NoCommonGround(runs.good.name.clone(), runs.bad.name.clone()));
     }
     for finding in findings.iter_mut().filter(|finding| finding.role == Role::Cause).take(MOST_EXCERPTS) {

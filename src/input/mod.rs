@@ -15,7 +15,7 @@ use std::io::Read;
 use anyhow::Result;
 
 pub(crate) use self::decoration::{Aside, BREAK, without_bare_colour};
-pub(crate) use self::prefix::{FindStart, stream_label};
+pub(crate) use self::prefix::{FindStart, atlantis_project, stream_label};
 use crate::limits::LimitExceeded;
 use crate::model::{Damage, LineNumber};
 
@@ -74,7 +74,7 @@ impl Unwrapper {
         decoration::remove_escapes(block, &mut lines);
         decoration::restore_spaces(block, &mut lines);
         envelope::open(&mut lines);
-        self.terragrunt.restore(block, &mut lines);
+        self.terragrunt.restore(block, &mut lines, &mut self.damage);
         self.prefixes.learn(&lines);
         self.prefixes.mark(&mut lines);
         self.rejoiner.mark(&mut lines, self.prefixes.find_start, &mut self.damage);

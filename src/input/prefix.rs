@@ -88,6 +88,18 @@ pub(crate) fn stream_label(prefix: &str, label: &mut String) {
     }
 }
 
+/// The project that a heading in an Atlantis comment names: its name, or else its folder and workspace.
+pub(crate) fn atlantis_project(line: &str) -> Option<String> {
+    let heading =
+        || pattern!("^### [0-9]+\\. (?:project: `([^`]+)` )?dir: `([^`]+)` workspace: `([^`]+)`").captures(line);
+    let found = crate::text::begins(line, "### ").then(heading)??;
+    Some(match (found.get(1), &found[3]) {
+        (Some(name), _) => name.as_str().to_owned(),
+        (None, "default") => found[2].to_owned(),
+        (None, workspace) => format!("{} {workspace}", &found[2]),
+    })
+}
+
 fn could_be_prefix(prefix: &str) -> bool {
     // A multi-line value or a framed message can quote a whole log.
     let is_quotation = prefix == "  | " || prefix.ends_with("│ ") && prefix.trim_start().starts_with('│');

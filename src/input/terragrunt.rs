@@ -1,8 +1,10 @@
 //! Terragrunt replaces a record's header with its own stamp, and prints a failed unit's raw output a second time.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 
-use super::{BREAK, Raw};
+use super::{BREAK, Damage, Raw};
 use crate::text::pattern;
 
 const MARKER: &str = "TF_LOG: ";
@@ -13,11 +15,16 @@ pub(super) struct Terragrunt {
     start_times: HashSet<String>,
     is_in_use: bool,
     is_replaying: bool,
+    /// Its own error has begun, which quotes each failed unit's.
+    is_summing_up: bool,
 }
 
 impl Terragrunt {
-    pub(super) fn restore(&mut self, block: &str, lines: &mut [Raw<'_>]) {
+    pub(super) fn restore(&mut self, block: &str, lines: &mut [Raw<'_>], damage: &mut BTreeSet<Damage>) {
         let holds = |needle: &str| memchr::memmem::find(block.as_bytes(), needle.as_bytes()).is_some();
+        if holds("INFO[0") && pattern!(r"INFO\[[0-9]{4}\] .*\n(?:.*\n)?- (?:Unit|Module) ").is_match(block) {
+            damage.insert(Damage::UnitsMixed);
+        }
         if !self.is_in_use && !holds(MARKER) && !holds(" STDERR ") {
             return;
         }
@@ -29,7 +36,8 @@ impl Terragrunt {
                 self.skip_replay(line);
                 continue;
             };
-            self.is_replaying = false;
+            (self.is_replaying, self.is_summing_up) =
+                (false, self.is_in_use && found.get(3).is_none() && &found[2] == "ERROR");
             let Some(program) = found.get(3) else {
                 if self.is_in_use && !found[2].starts_with("STD") {
                     (line.text, line.start) = (BREAK.into(), Some(0));
@@ -51,7 +59,8 @@ impl Terragrunt {
         if let Some(time) = start_time(&line.text) {
             self.is_replaying = self.start_times.contains(time);
         }
-        if self.is_replaying {
+        self.is_summing_up &= line.text.is_empty() || line.text.starts_with([' ', '*']);
+        if self.is_replaying || self.is_summing_up {
             (line.text, line.start) = (BREAK.into(), Some(0));
         }
     }

@@ -27,6 +27,7 @@ pub(crate) enum Damage {
     HardWrapped,
     Elided,
     SeveralFiles,
+    UnitsMixed,
 }
 
 /// One invocation of Terraform.

@@ -44,8 +44,14 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
 /// curl's style, with `>` and `<`: databricks logs both halves in one message, cloudflare 5 one each.
 pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
     // With no headers after it, such a line is a retrying client's, and what follows is the provider's prose.
-    let goes_on = logged.message.trim_start().lines().nth(1).is_some_and(|next| pattern!(r"^(?:[<>{]|[-0-9A-Za-z_]+: |$)").is_match(next));
-    let bare = Some(logged.first_line()).filter(|line| !goes_on && super::http::is_bare_request(line) && line.contains(" http"));
+    let goes_on = logged
+        .message
+        .trim_start()
+        .lines()
+        .nth(1)
+        .is_some_and(|next| pattern!(r"^(?:[<>{]|[-0-9A-Za-z_]+: |$)").is_match(next));
+    let bare = Some(logged.first_line())
+        .filter(|line| !goes_on && super::http::is_bare_request(line) && line.contains(" http"));
     if let Some(retry) = retried(logged.message) {
         return vec![retry];
     } else if let Some((method, url)) = bare.and_then(|line| line.split_once(' ')) {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::trace::{Trace, VertexId};
 use crate::limits::LimitExceeded;
 use crate::model::{HOST, LineNumber, PATH, Walk};
+use crate::providers::BACKEND;
 use crate::providers::http::body::{self, Body};
 use crate::providers::http::{Message, Part, Source};
 use crate::terraform::knowledge;
@@ -93,6 +94,7 @@ struct Exchange {
 struct Pairing {
     exchanges: Vec<Exchange>,
     is_broken: bool,
+    has_orphans: bool,
     /// By provider, provider call and key.
     unanswered: HashMap<(String, Option<String>, String), VecDeque<usize>>,
     /// By provider: exchanges whose request or response has come without its body.
@@ -104,7 +106,7 @@ pub(super) fn pair(mut messages: Vec<(LineNumber, Message)>, trace: &mut Trace) 
     messages.sort_by_key(|(line, _)| *line);
     let mut pairing = Pairing::default();
     messages.into_iter().for_each(|(line, message)| pairing.add(line, message));
-    trace.has_broken_calls = pairing.is_broken;
+    (trace.has_broken_calls, trace.tally.has_orphan_responses) = (pairing.is_broken, pairing.has_orphans);
     for exchange in pairing.exchanges.iter_mut().filter(|_| pairing.is_broken) {
         exchange.request.part = Part::LoneRequest;
     }
@@ -149,7 +151,10 @@ impl Pairing {
     }
 
     fn answer(&mut self, line: LineNumber, key: (String, Option<String>, String), message: Message) {
-        let Some(open) = self.unanswered.get_mut(&key) else { return };
+        let Some(open) = self.unanswered.get_mut(&key) else {
+            self.has_orphans |= message.status.is_some_and(|status| status < 400) && key.0 != BACKEND;
+            return;
+        };
         // Within one provider call requests are sequential, so an older open one lost its connection.
         let is_sequential = key.1.is_some();
         let Some(index) = take_best(open, &self.exchanges, &message.body, is_sequential) else { return };

@@ -1,8 +1,8 @@
 //! How a command was logged: at what level, and whether lines were lost.
 
-use super::trace::Trace;
-use crate::model::Level;
-use crate::terraform::knowledge;
+use super::trace::{Trace, Vertex};
+use crate::model::{Action, Level, Outcome, VertexKind, Walk};
+use crate::terraform::{DEPOSED, knowledge};
 
 /// Whether lines have gone missing at random, so that a missing one proves nothing.
 pub(super) fn is_lossy(trace: &Trace) -> bool {
@@ -15,6 +15,44 @@ pub(super) fn is_lossy(trace: &Trace) -> bool {
         && trace.walks.iter().all(|span| span.is_announced)
         && entered * 4 >= trace.vertices.len() * trace.walks.len();
     is_filtered && !is_whole_trace
+}
+
+/// Whether a stretch is missing with nothing to mark it: visits do not pair up, or Terraform counts more changes than the log holds.
+pub(super) fn has_gap(trace: &Trace, outcome: Outcome) -> bool {
+    let is_left_open = || trace.vertices.values().flat_map(|vertex| &vertex.visits).any(|visit| visit.depth > 0);
+    let has_unpaired_visits = trace.tool.is_some()
+        && trace.tally.visits > 0
+        && (trace.tally.unopened_visits > 0 || outcome == Outcome::Succeeded && is_left_open());
+    let falls_short =
+        |phase| (1..trace.tally.totals.get(&phase).copied().unwrap_or(0)).contains(&changes_seen(trace, phase));
+    // Older releases count data sources too, and tear their own lines.
+    !trace.tally.has_old_header
+        && !trace.is_test()
+        && (has_unpaired_visits || falls_short(Walk::Plan) || falls_short(Walk::Apply))
+}
+
+/// Whether a run that succeeded has an answer with no request, or a request with no answer and no second try.
+pub(super) fn has_lost_calls(trace: &Trace) -> bool {
+    let mut answered = foldhash::HashSet::default();
+    let is_lost = |call: &super::Call| answered.insert(call.operation.clone()) && call.is_unanswered();
+    trace.has_broken_calls
+        || trace.tally.has_orphan_responses
+        || trace.calls.iter().rev().filter(|call| call.source.rpc.is_some()).any(is_lost)
+}
+
+/// The objects that the log shows being added, changed or destroyed. A replacement is two.
+pub(super) fn changes_seen(trace: &Trace, phase: Walk) -> usize {
+    let planned = |vertex: &Vertex| {
+        let remarks = vertex.attributes.values().flatten().filter(|attribute| attribute.path.as_str() == DEPOSED);
+        remarks.count()
+            + vertex
+                .planned
+                .map_or(0, |(action, ..)| usize::from(action != Action::Nothing) + usize::from(action.replaces()))
+    };
+    let applied =
+        |vertex: &Vertex| vertex.applied.iter().map(|(action, _)| if action.is_some() { 1 } else { 2 }).sum::<usize>();
+    let resources = trace.vertices.values().filter(|vertex| vertex.layout.kind == VertexKind::Resource);
+    resources.map(|vertex| if phase == Walk::Plan { planned(vertex) } else { applied(vertex) }).sum()
 }
 
 pub(super) fn has_visits(trace: &Trace) -> bool {

@@ -86,7 +86,7 @@ fn command(traced: Traced, saved_plan: Option<&Facts>) -> Command {
             level: capture::level(trace),
             has_ui: trace.has_ui(),
             has_provider_lines: !trace.provider_steps.is_empty(),
-            is_lossy: capture::is_lossy(trace) || trace.has_broken_calls,
+            is_lossy: capture::is_lossy(trace) || capture::has_gap(trace, ending.outcome()) || trace.has_broken_calls,
             is_flat: false,
         },
         walks,

@@ -75,12 +75,13 @@ impl RunReader {
         traces.sort_by_key(|trace| trace.first_line);
         drop_second_copies(&mut traces);
 
-        let is_damaged = damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::Elided);
+        let is_garbled = damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::UnitsMixed);
+        let is_damaged = is_garbled || damage.contains(&Damage::Elided);
         let mut commands = conclude::commands(traces, custom)?;
         for command in commands.iter_mut().filter(|_| is_damaged) {
             command.facts.witnessed.clear();
             command.capture.is_lossy = true;
-            if damage.contains(&Damage::HardWrapped) {
+            if is_garbled {
                 command.facts.calls.clear();
                 command.facts.items.retain(|key, _| Aspect::shows_instance(key.aspect));
             }
@@ -94,6 +95,8 @@ impl Streams {
         self.last_line = line.number;
         if let Some(test) = self.is_acceptance_test.then(|| terraform::test_name(line.text)).flatten() {
             self.current = self.open(test);
+        } else if let Some(project) = input::atlantis_project(line.text) {
+            self.current = self.open(&project);
         } else if !line.prefix.is_empty() {
             input::stream_label(line.prefix, &mut self.label);
             // Only a command's start opens a stream: a wrapper's words may also be thread names or other noise.

@@ -61,6 +61,11 @@ pub(crate) struct RecordTally {
     pub has_old_header: bool,
     pub visits: usize,
     pub test_runs: Option<usize>,
+    /// Visits that ended without having begun.
+    pub unopened_visits: usize,
+    pub has_orphan_responses: bool,
+    /// The changes that Terraform counts, by phase.
+    pub totals: BTreeMap<Walk, usize>,
     pub evaluations: (usize, usize),
 }
 

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::capture::{has_visits, is_lossy, level};
+use super::capture::{changes_seen, has_gap, has_lost_calls, has_visits, is_lossy, level};
 use super::trace::Trace;
 use crate::model::{Aspect, Level, Outcome, Walk};
 use crate::providers::BACKEND;
 use crate::terraform::{Mark, ValueSource, knowledge};
 
 pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
+    if has_gap(trace, outcome) {
+        return BTreeMap::new();
+    }
     let succeeded = outcome == Outcome::Succeeded;
     let is_old = trace.tally.has_old_header;
     // A log that lost its head may have lost anything before its first line.
@@ -48,10 +51,13 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
     add(Aspect::Exists, plan_is_shown && has_head && !trace.walks.iter().any(|span| span.is_announced), "text");
     add(Aspect::Declared, graph_is_logged, &release);
     add(Aspect::Planned, plan_is_shown || plan_is_logged, "");
+    // OpenTofu's `-concise` leaves the progress out.
+    let is_silent = trace.tally.totals.get(&Walk::Apply) > Some(&0) && changes_seen(trace, Walk::Apply) == 0;
+    let shows_progress = trace.has_ui() && !is_silent && !knowledge::is_concise(&trace.arguments);
     let applying_is_logged = logs(if is_old { Level::Debug } else { Level::Info });
     add(
         Aspect::Applied,
-        succeeded && has_applied && (applying_is_logged || trace.has_ui() && (has_head || trace.has(Mark::PlanBegan))),
+        succeeded && has_applied && (applying_is_logged || shows_progress && (has_head || trace.has(Mark::PlanBegan))),
         "",
     );
     add(Aspect::Attribute, values_are_shown && has_source(ValueSource::FlatPlan), "flat plan");
@@ -87,7 +93,7 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
         trace.problems.iter().any(|it| knowledge::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty());
     add(Aspect::Warning, shows_all_output, "");
     add(Aspect::Check, shows_all_output && !is_compact, "");
-    add(Aspect::Provisioner, shows_all_output && has_applied && !knowledge::is_concise(&trace.arguments), "");
+    add(Aspect::Provisioner, shows_all_output && has_applied && shows_progress, "");
     add(Aspect::IgnoredFailure, succeeded && has_applied && logs(Level::Warn), "");
     // Each release of a provider tidies values in its own way.
     let releases: Vec<_> = trace.providers.iter().map(|(name, version)| format!("{name} {version}")).collect();
@@ -104,7 +110,7 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
     let phases =
         [(Walk::Plan, "plan"), (Walk::Apply, "apply")].into_iter().filter(|(phase, _)| trace.span(*phase).is_some());
     let dialect: Vec<_> = phases.map(|(_, name)| name).chain(providers.iter().copied()).collect();
-    let is_whole = (trace.tool.is_some() || trace.tally.core == 0) && !is_lossy(trace) && !trace.has_broken_calls;
+    let is_whole = (trace.tool.is_some() || trace.tally.core == 0) && !is_lossy(trace) && !has_lost_calls(trace);
     add(Aspect::Calls, succeeded && is_whole && !providers.is_empty(), &dialect.join(" "));
     witnessed
 }

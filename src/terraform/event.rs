@@ -78,6 +78,8 @@ pub(crate) enum Event<'a> {
         name: &'a str,
         value: &'a str,
     },
+    /// How many objects a plan or an apply says that it adds, changes and destroys.
+    Total(Walk, usize),
     /// How many `run` blocks a test suite has.
     TestRuns(usize),
     /// Logged every five seconds for each vertex that has not started, with one of its dependencies.

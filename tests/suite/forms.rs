@@ -230,3 +230,25 @@ fn acceptance_tests_are_told_apart_by_their_field() {
         (&"run in TestAccB".into(), &"Check failed".into())
     );
 }
+
+#[test]
+fn atlantis_projects_pair_by_name() {
+    let project = |name: &str, size: u8| {
+        format!(
+            "### 1. dir: `{name}` workspace: `default`\n```diff\n  # a_b.c will be created\n+ resource \"a_b\" \"c\" {{\n+ size = {size}\n}}\nPlan: 1 to add\n```\n"
+        )
+    };
+    let good = project("dev", 1) + &project("prod", 2);
+    assert_eq!(answer(&good, project("prod", 2) + &project("dev", 1)), "same");
+    assert_eq!(report(&good, project("dev", 1) + &project("prod", 3))["divergence"]["command"], "plan in prod");
+}
+
+#[test]
+fn terragrunts_summary_is_not_more_commands_and_its_bare_format_is_named() {
+    let unit = "10:00:00.000 STDOUT [one] terraform: a_b.c: Creating...\n10:00:00.100 STDERR [one] terraform: Error: refused\n";
+    let summary =
+        "10:00:00.200 ERROR  error occurred:\n\n* Failed to execute\n  a_b.c: Creating...\n  Error: refused\n";
+    assert_eq!(crate::logs::shown(format!("{unit}{summary}"))["commands"].as_array().unwrap().len(), 1);
+    let bare = crate::logs::shown("INFO[0000] - Unit one\n- Unit two\nNo changes. Your infrastructure matches.\n");
+    assert!(bare["warnings"][0].as_str().unwrap().contains("bare format"));
+}

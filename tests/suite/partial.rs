@@ -107,3 +107,25 @@ fn a_failure_is_never_hidden_by_the_commands_around_it() {
         assert_eq!(answer(format!("{ok}{destroy}"), bad), "regressed at demo_thing.a: full");
     }
 }
+
+#[test]
+fn a_lost_middle_is_no_change() {
+    let whole = crate::logs::text("core-attribute-changed-1.13", "good");
+    let lines: Vec<_> = whole.split_inclusive('\n').collect();
+    for start in (1..20).map(|step| step * lines.len() / 21) {
+        let holed = [&lines[..start], &lines[start + lines.len() / 25..]].concat().concat();
+        assert_eq!(answer(&whole, holed), "same", "from line {start}");
+    }
+    let created = |names: &[&str]| names.iter().map(|name| format!("a_b.{name}: Creating...\n")).collect::<String>();
+    let done = "Apply complete! Resources: 2 added, 0 changed, 0 destroyed.\n";
+    assert_eq!(answer(created(&["x", "y"]) + done, created(&["x"]) + done), "same");
+    assert_ne!(answer(created(&["x", "y"]) + done, created(&["x"]) + &done.replace('2', "1")), "same");
+}
+
+#[test]
+fn a_log_that_ends_after_init_is_not_the_same_as_one_that_plans() {
+    let init = "Initializing the backend...\nTerraform has been successfully initialized!\n";
+    let (short, whole) =
+        (crate::logs::read(init), crate::logs::read(format!("{init}No changes. Your infrastructure matches.\n")));
+    assert!(tflogdiff::compare(&whole, &short).is_err_and(|error| error.to_string().contains("no comparable fact")));
+}

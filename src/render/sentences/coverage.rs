@@ -90,6 +90,9 @@ pub(crate) fn damage(damage: Damage) -> &'static str {
         Damage::SizeLimit => "the CI system stopped collecting output at its size limit",
         Damage::HardWrapped => "its lines were hard-wrapped by a terminal, so values and missing lines prove nothing",
         Damage::Elided => "parts were left out (a `...` line), so missing lines prove nothing",
+        Damage::UnitsMixed => {
+            "Terragrunt's bare format does not say which unit wrote a line, so values and missing lines prove nothing"
+        }
         Damage::SeveralFiles => "line numbers count through the zip's files in name order",
     }
 }

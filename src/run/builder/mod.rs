@@ -76,6 +76,7 @@ impl Sink for Builder {
                     line,
                 });
             }
+            Event::Total(phase, total) => _ = trace.tally.totals.insert(phase, total),
             Event::TestRuns(count) => trace.tally.test_runs = Some(count),
             Event::Waiting { waiter, awaited } => return self.waiting(waiter, awaited),
             Event::Problem(problem) => self.problem(line, problem),

@@ -111,6 +111,7 @@ impl Builder {
             Progress::Mentioned | Progress::EvalEntered | Progress::EvalLeft => {}
         }
         let is_open = visit.depth > 0;
+        self.draft.trace.tally.unopened_visits += usize::from(progress == Progress::Left && !was_open);
         self.open_visits = (self.open_visits + usize::from(is_open)).saturating_sub(usize::from(was_open));
     }
 

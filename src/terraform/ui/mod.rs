@@ -15,10 +15,11 @@ use aho_corasick::{AhoCorasick, MatchKind};
 pub(super) use self::diagnostic::opens_old_error;
 pub(super) use self::machine::read_machine_message;
 pub(super) use self::plan::DELETED;
+pub(crate) use self::plan::DEPOSED;
 pub(super) use self::values::unquote;
 use super::{Event, Mark, Out, Progress, ValueSource, command, spelling};
 use crate::limits::LimitExceeded;
-use crate::model::{Action, Aspect};
+use crate::model::{Action, Aspect, Walk};
 use crate::text::begins;
 use crate::text::pattern;
 use crate::text::split_outside_keys;
@@ -127,6 +128,15 @@ impl UiReader {
             self.finish(out);
             self.plan.begin(start, *mark);
             out.emit(Event::Mark(*mark));
+            let counts =
+                pattern!(r"([0-9]+) (?:to add|to change|to destroy|added|changed|destroyed)").captures_iter(text);
+            if let Some(total) = counts
+                .filter_map(|count| count[1].parse::<u32>().ok())
+                .map(|count| count as usize)
+                .reduce(|sum, count| sum + count)
+            {
+                out.emit(Event::Total(if *mark == Mark::PlanShown { Walk::Plan } else { Walk::Apply }, total));
+            }
             if start.ends_with("still") {
                 out.emit(Event::Mark(Mark::RefreshOnly));
             }

@@ -20,6 +20,9 @@ const HEADINGS: &[(&str, Action)] = &[
     ("has moved to", Action::Nothing),
 ];
 
+/// The attribute that stands for an old object which an earlier replacement left behind.
+pub(crate) const DEPOSED: &str = "(deposed object)";
+
 /// What can happen to an object outside Terraform.
 pub(in crate::terraform) const DELETED: &str = "deleted";
 pub(super) const CHANGED: &str = "changed";
@@ -144,7 +147,7 @@ impl PlanReader {
             (_, Some((_, new))) => vec![remark("(moved from)", std::mem::replace(&mut vertex, new))],
             ("will be imported", _) => vec![remark("(imported)", "true")],
             _ if rest.contains("(deposed object") => {
-                vec![remark("(deposed object)", &std::mem::replace(&mut action, Action::Nothing).to_string())]
+                vec![remark(DEPOSED, &std::mem::replace(&mut action, Action::Nothing).to_string())]
             }
             _ => Vec::new(),
         };
