@@ -7,6 +7,7 @@ mod bisect;
 mod browser;
 #[path = "../common/mod.rs"]
 mod common;
+mod generated;
 
 use std::path::PathBuf;
 
