@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use crate::model::{
-    Address, Aspect, Command, Fact, Facts, InstanceKey, Key, Pair, Path, Precision, Side, Subject, Value,
+    Address, Aspect, Command, Fact, Facts, InstanceKey, Key, Pair, Path, Precision, Side, Subject, Value, Versions,
 };
 
 /// How many neighbours of a path are looked at for its parts.
@@ -130,7 +130,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
             [None, None] => false,
         };
         if differs && !key.aspect.superseded_by().iter().any(|stronger| is_comparable(pair, *stronger)) {
-            let is_rendering = is_rendering(key, facts, ignores_empty);
+            let is_rendering = is_rendering(key, facts, pair.map(|command| &command.versions));
             differences.push(Difference { key, facts, is_in_old_value, is_rendering });
         }
     }
@@ -138,7 +138,9 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
 }
 
 /// Releases differ in which unknown attributes they print, in what they can plan, and in how far sensitivity spreads.
-fn is_rendering(key: &Key, facts: Pair<Option<&Fact>>, versions_differ: bool) -> bool {
+fn is_rendering(key: &Key, facts: Pair<Option<&Fact>>, versions: Pair<&Versions>) -> bool {
+    let versions_differ = versions.good.differs_from(versions.bad);
+    let may_differ = versions.both().iter().any(|versions| versions.core.is_none());
     let is_attribute = key.aspect == Aspect::Attribute;
     let withholds = |value: &Value| match value {
         Value::List(items) => items.iter().any(Value::is_withheld) && is_attribute,
@@ -149,6 +151,10 @@ fn is_rendering(key: &Key, facts: Pair<Option<&Fact>>, versions_differ: bool) ->
             let is_known_secret = only.value().and_then(|value| value.text()?.digest).is_some();
             let is_new_secret = only.value() == Some(&Value::Sensitive) && !versions_differ;
             is_open(key, only) && is_attribute && !is_known_secret && !is_new_secret
+        }
+        // A value that is both unknown and sensitive is printed as either.
+        both if may_differ && both.iter().all(|fact| fact.and_then(Fact::value).is_some_and(Value::is_withheld)) => {
+            true
         }
         both => versions_differ && both.into_iter().flatten().filter_map(Fact::value).any(withholds),
     }

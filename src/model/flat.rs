@@ -96,6 +96,26 @@ fn flatten(command: &mut Command) {
     }
 }
 
+/// Format 1 kept a heredoc without its margin, and an updated one as the diff that the plan prints.
+pub(super) fn agree(left: &Text, right: &Text) -> bool {
+    let is_stored_form = |stored: &Text, read: &Text| {
+        let read = Text::from(read.shown.map(|text| textwrap::dedent(text).trim_end().to_owned()));
+        stored.shown.contains('\n')
+            && [stored.shown.clone(), stored.shown.map(new_side)]
+                .into_iter()
+                .any(|text| Text::from(text).agrees_loosely(&read))
+    };
+    left.agrees_loosely(right)
+        || left.digest.zip(right.digest).is_none() && (is_stored_form(left, right) || is_stored_form(right, left))
+}
+
+fn new_side(diff: &str) -> String {
+    let kept = diff.lines().filter(|line| !line.starts_with('-')).map(|line| line.get(2..).unwrap_or(""));
+    let is_diff =
+        diff.lines().all(|line| line.len() < 2 || ["+ ", "- ", "  "].iter().any(|sign| line.starts_with(sign)));
+    if is_diff { textwrap::dedent(&kept.collect::<Vec<_>>().join("\n")) } else { diff.to_owned() }
+}
+
 fn unmasked(address: &Address) -> Address {
     if address.identity() == address.text() { address.clone() } else { Address::new(address.text().clone()) }
 }
@@ -150,6 +170,14 @@ fn text_of(value: &Value) -> Text {
 mod tests {
     use super::*;
     use crate::model::built::{number, path, string};
+
+    #[test]
+    fn a_stored_diff_agrees_with_its_new_side_only() {
+        let stored = crate::model::built::text("  a\n- b\n+ c");
+        assert!(
+            agree(&stored, &crate::model::built::text(" a\n c")) && !agree(&stored, &crate::model::built::text("a\nb"))
+        );
+    }
 
     #[test]
     fn paths_and_lists_lose_their_structure() {

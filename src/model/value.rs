@@ -89,7 +89,7 @@ impl Value {
             (Value::Removed(left), Value::Removed(right)) => left.agrees(right, precision),
             _ if !self.has_type_of(other) && precision == Precision::Typed => false,
             _ => match (self.text(), other.text()) {
-                (Some(left), Some(right)) if precision == Precision::Flat => left.agrees_loosely(right),
+                (Some(left), Some(right)) if precision == Precision::Flat => super::flat::agree(left, right),
                 (Some(left), Some(right)) => left.agrees(right),
                 _ if self.is_empty() && other.is_empty() => true,
                 _ => self.is_open() || other.is_open() || self.to_string() == other.to_string(),

@@ -57,7 +57,11 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
     if trace.tally.has_old_header {
         trace.provider_steps.iter().for_each(|step| returned(trace.text(step.step.text), step.step.line));
     }
-    for attribute in trace.vertices.values().flat_map(|vertex| vertex.attributes.values().flatten()) {
+    // What a provider computed is at the top of an object, and no plan gives it another known value.
+    let is_computed =
+        |attribute: &&Attribute| attribute.new_text().is_none() && attribute.path.split_last().0.is_empty();
+    for attribute in trace.vertices.values().flat_map(|vertex| vertex.attributes.values().flatten()).filter(is_computed)
+    {
         attribute.old_text().into_iter().for_each(|before| returned(before, attribute.line));
     }
     generated

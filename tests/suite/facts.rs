@@ -150,3 +150,22 @@ fn an_output_around_a_generated_value_is_compared() {
     assert!(answer(&good, ending("9f8e7d6c5b", "9f8e7d6c5b.db:6432")).starts_with("changed at output.url"));
     assert_eq!(answer(ending("0a1b2c3d4e", "blue"), ending("9f8e7d6c5b", "green")), "same");
 }
+
+#[test]
+fn an_updated_heredoc_is_read_as_its_two_sides() {
+    let edited = |old: &str, new: &str| {
+        let heredoc =
+            format!("      ~ s = <<-EOT\n              - kept\n          - {old}\n          + {new}\n        EOT");
+        planning(&heredoc).replace("will be created", "will be updated in-place")
+    };
+    assert_eq!(report(edited("a", "b"), edited("a", "c"))["divergence"]["detail"], serde_json::json!(["- b", "+ c"]));
+    assert_eq!(answer(edited("a", "b"), edited("x", "b")), "changed at demo_thing.a: `s (before)` changed");
+}
+
+#[test]
+fn a_value_that_quotes_a_line_of_progress_is_no_wrapper() {
+    let quoting =
+        |size: u8| planning(&format!("{}      + size = {size}", "      + a = \"a_b.c: Creating...\"\n".repeat(6)));
+    assert_eq!(answer(quoting(1), quoting(2)), "changed at demo_thing.a: `size` changed: 1 → 2");
+    assert!(crate::logs::read(quoting(1)).snapshot().contains("'attribute a' = 'a_b.c: Creating...'"));
+}

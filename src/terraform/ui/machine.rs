@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{diagnostic, plan, progress, values};
+use super::{diagnostic, heredoc, plan, progress};
 use crate::model::{Action, Aspect, Path};
 use crate::terraform::{
     After, Attribute, Event, Mark, Out, PlanSource, Printed, Problem, ValueSource, errors, spelling,
@@ -122,7 +122,7 @@ fn flatten(path: Path<String>, value: &Value, add: &mut impl FnMut(Path<String>,
         Value::Null => add(path, Printed::Null),
         Value::Bool(flag) => add(path, Printed::Bool(*flag)),
         Value::Number(number) => add(path, Printed::Number(number.to_string())),
-        Value::String(text) if text.contains('\n') => add(path, values::multi_line(text)),
+        Value::String(text) if text.contains('\n') => add(path, heredoc::multi_line(text)),
         Value::String(text) => add(path, Printed::String(text.clone())),
     }
 }

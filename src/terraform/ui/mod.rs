@@ -2,6 +2,7 @@
 
 mod diagnostic;
 pub(super) mod flat;
+mod heredoc;
 mod machine;
 mod plan;
 mod progress;
@@ -79,7 +80,8 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
         return Some(before.len());
     }
     let address = split_outside_keys(before, b' ').last()?;
-    Some(before.len() - address.rsplit('\t').next()?.len())
+    let address = address.rsplit('\t').next().filter(|address| !address.starts_with('"'))?;
+    Some(before.len() - address.len())
 }
 
 /// Whether a line is for the user whatever came before it.

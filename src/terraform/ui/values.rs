@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::heredoc::Heredoc;
 use crate::limits::{LimitExceeded, VALUE_DEPTH};
 use crate::model::{LineNumber, Path, Value};
 use crate::terraform::{After, Attribute, Printed};
@@ -28,13 +29,6 @@ struct Frame {
     is_call: bool,
     first_attribute: usize,
     counts: HashMap<Path<String>, usize>,
-}
-
-struct Heredoc {
-    path: Path<String>,
-    sign: Sign,
-    line: LineNumber,
-    lines: Vec<String>,
 }
 
 pub(super) fn split_sign(text: &str) -> (Sign, &str) {
@@ -132,7 +126,7 @@ impl ValueReader {
     ) -> Result<(), LimitExceeded> {
         let text = text.trim_end_matches(" # forces replacement").trim_end_matches(" # whitespace changes");
         if text.starts_with("<<") {
-            self.heredoc = Some(Heredoc { path, sign, line, lines: Vec::new() });
+            self.heredoc = Some(Heredoc::new(path, sign, line));
         } else if opens(text) {
             if self.frames.len() >= VALUE_DEPTH {
                 return Err(LimitExceeded::Nesting(line));
@@ -160,31 +154,9 @@ impl ValueReader {
     }
 
     pub(super) fn heredoc_line(&mut self, text: &str) {
-        let ending = text.trim().strip_prefix("EOT").filter(|rest| matches!(*rest, "" | ",") || rest.starts_with(" -"));
-        let Some(ending) = ending else {
-            if let Some(heredoc) = &mut self.heredoc {
-                heredoc.lines.push(text.trim_end().to_owned());
-            }
-            return;
-        };
-        let Some(Heredoc { path, sign, line, mut lines }) = self.heredoc.take() else { return };
-        // Some pages put a blank line after every line.
-        if lines.len() > 2 && lines.iter().step_by(2).all(String::is_empty) {
-            lines = lines.into_iter().skip(1).step_by(2).collect();
+        if self.heredoc.as_mut().is_some_and(|heredoc| !heredoc.take_line(text)) {
+            self.attributes.extend(self.heredoc.take().map(|heredoc| heredoc.end(text)));
         }
-        let value = multi_line(&textwrap::dedent(&lines.join("\n")));
-        // In a plan a heredoc is always indented, so one that is not has lost the indentation inside it too.
-        let has_lost_indentation = !text.starts_with(' ') && !path.is_root() && lines.len() > 1;
-        let (before, after) = match sign {
-            _ if ending.contains("(known after apply)") => (Some(value), After::Set(Value::Unknown)),
-            Sign::Removed => (Some(value), After::Removed),
-            Sign::Context => (Some(value), After::Unchanged),
-            _ if has_lost_indentation && !lines.iter().any(|line| line.starts_with(' ')) => {
-                (None, After::Set(Value::Uncertain))
-            }
-            _ => (None, After::Set(value)),
-        };
-        self.attributes.push(Attribute { path, before, after, line });
     }
 
     fn close(&mut self, text: &str, line: LineNumber) -> Result<(), LimitExceeded> {
@@ -201,12 +173,6 @@ fn opens(text: &str) -> bool {
     let text = text.rsplit(" -> ").next().unwrap_or(text);
     matches!(text, "{" | "[")
         || ["jsonencode(", "tolist([", "toset([", "tomap({", "tolist(", "toset(", "tomap("].contains(&text)
-}
-
-/// A plan prints a string with a line break in it without its closing ones, so only one of a single line shows that it has any.
-pub(super) fn multi_line(text: &str) -> Printed {
-    let text = text.trim_end();
-    Value::String(if text.contains('\n') { text.to_owned() } else { format!("{text}\n") })
 }
 
 fn scalar(text: &str) -> Printed {

@@ -1,0 +1,75 @@
+//! A string of several lines. In an update its lines carry signs of their own.
+
+use super::values::Sign;
+use crate::model::{LineNumber, Path, Value};
+use crate::terraform::{After, Attribute, Printed};
+
+/// How far a plan indents the lines past the closing `EOT`. A sign stands in the last two columns of that.
+const INDENTATION: usize = 4;
+
+pub(super) struct Heredoc {
+    path: Path<String>,
+    sign: Sign,
+    line: LineNumber,
+    lines: Vec<String>,
+}
+
+impl Heredoc {
+    pub(super) fn new(path: Path<String>, sign: Sign, line: LineNumber) -> Heredoc {
+        Heredoc { path, sign, line, lines: Vec::new() }
+    }
+
+    /// Returns false for the closing line.
+    pub(super) fn take_line(&mut self, text: &str) -> bool {
+        let is_closing = text
+            .trim()
+            .strip_prefix("EOT")
+            .is_some_and(|rest| matches!(rest, "" | ",") || rest.starts_with(" -") || rest.starts_with(" # "));
+        self.lines.extend((!is_closing).then(|| text.trim_end().to_owned()));
+        !is_closing
+    }
+
+    pub(super) fn end(mut self, closing: &str) -> Attribute {
+        // Some pages put a blank line after every line.
+        if self.lines.len() > 2 && self.lines.iter().step_by(2).all(String::is_empty) {
+            self.lines = self.lines.into_iter().skip(1).step_by(2).collect();
+        }
+        let margin = closing.len() - closing.trim_start().len();
+        let whole = || multi_line(&textwrap::dedent(&self.lines.join("\n")));
+        let (old, new) = (self.side(margin, "+").unwrap_or_else(whole), self.side(margin, "-").unwrap_or_else(whole));
+        // In a plan a heredoc is always indented, so one that is not has lost the indentation inside it too.
+        let has_lost_indentation = margin == 0
+            && !self.path.is_root()
+            && self.lines.len() > 1
+            && !self.lines.iter().any(|line| line.starts_with(' '));
+        let (before, after) = match self.sign {
+            _ if closing.contains("(known after apply)") => (Some(old), After::Set(Value::Unknown)),
+            Sign::Removed => (Some(old), After::Removed),
+            Sign::Context => (Some(old), After::Unchanged),
+            _ if has_lost_indentation => (None, After::Set(Value::Uncertain)),
+            Sign::Changed if old != new => (Some(old), After::Set(new)),
+            _ => (None, After::Set(new)),
+        };
+        Attribute { path: self.path, before, after, line: self.line }
+    }
+
+    /// The text without the lines that carry the other side's sign. `None` unless it is laid out as in a plan.
+    fn side(&self, margin: usize, other: &str) -> Option<Printed> {
+        let mut kept = Vec::new();
+        for line in &self.lines {
+            let (start, text) = line.split_at_checked(margin + INDENTATION).unwrap_or((line, ""));
+            let sign = start.get(margin + INDENTATION - 2..).unwrap_or("");
+            if margin == 0 || start.trim() != sign.trim() || !matches!(sign.trim(), "" | "+" | "-") {
+                return None;
+            }
+            kept.extend((sign.trim() != other).then_some(text));
+        }
+        Some(multi_line(&kept.join("\n")))
+    }
+}
+
+/// A plan prints a string with a line break in it without its closing ones, so only one of a single line shows that it has any.
+pub(super) fn multi_line(text: &str) -> Printed {
+    let text = text.trim_end();
+    Value::String(if text.contains('\n') { text.to_owned() } else { format!("{text}\n") })
+}
