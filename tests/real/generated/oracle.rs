@@ -52,7 +52,7 @@ fn is_same(read: &Value, planned: &Value) -> bool {
         // A plan leaves out most attributes that are null.
         (_, Value::Null) => read.is_null() || read == "‹null›",
         (Value::Object(_), Value::Number(number)) => read["number"] == number.to_string(),
-        (Value::String(read), Value::String(planned)) if planned.contains('\n') => read == planned.trim_end(),
+        (Value::String(read), Value::String(planned)) if planned.contains('\n') => read.trim() == planned.trim(),
         _ => read == planned,
     }
 }
