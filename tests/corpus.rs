@@ -67,6 +67,9 @@ fn check_answer(case: &str, report: &Value, text: &str) {
     expected("evidence")
         .iter()
         .for_each(|evidence| assert!(screen.contains(evidence.as_str().unwrap()), "{case}: no {evidence}\n{text}"));
+    if let Some(kinds) = spec["because"]["kind"].as_array() {
+        assert!(kinds.contains(&report["divergence"]["because"][0]["kind"]), "{case}: wrong reason\n{text}");
+    }
     for finding in report["findings"].as_array().unwrap().iter().filter(|finding| finding["role"] == "cause") {
         assert!(!expected("not_cause").contains(&finding["vertex"]), "{case}: a victim is blamed\n{text}");
     }

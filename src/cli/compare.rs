@@ -122,7 +122,8 @@ impl Show {
             Spelling::Vertex(address, _) => address,
             _ => vertex.clone(),
         };
-        let page = vertex_logs::vertex(run, &address).with_context(|| {
+        let changes: Vec<_> = run.commands.iter().flat_map(crate::compare::planned_changes).collect();
+        let page = vertex_logs::vertex(run, &address, &changes).with_context(|| {
             let known = run
                 .commands
                 .iter()

@@ -114,7 +114,7 @@ fn change(difference: &Difference<'_>) -> Change {
                 .map(|fact| if is_old_value { fact?.before().cloned() } else { fact?.value().cloned() });
             Change::Value(Box::new(ValueChange { aspect, path: path.clone(), values, is_old_value }))
         }
-        (Subject::Itself | Subject::Vertex(_), _) => Change::Presence { side, action: None },
+        (Subject::Itself | Subject::Vertex(_) | Subject::Reason(_), _) => Change::Presence { side, action: None },
     }
 }
 

@@ -54,7 +54,11 @@ fn share_anything(pair: Pair<&Command>) -> bool {
     let are_provider_logs =
         is_whole && both(|command| command.capture.has_provider_lines && command.capture.level.is_none());
     let grounds = [have_proven_endings, have_telling_failures, share_an_aspect, share_calls, are_provider_logs];
-    grounds.contains(&true) || good.items.keys().any(|key| bad.items.contains_key(key))
+    grounds.contains(&true)
+        || good
+            .items
+            .keys()
+            .any(|key| key.vertex.is_some() && key.aspect != Aspect::Argument && bad.items.contains_key(key))
 }
 
 fn is_telling(failure: &Failure) -> bool {

@@ -110,7 +110,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
         let (key, facts) = known_part(key, facts).unwrap_or((key, facts));
         let mut is_in_old_value = false;
         let differs = match facts.both() {
-            _ if key.aspect == Aspect::DependsOn => false,
+            _ if !key.aspect.is_compared_by_key() => false,
             [Some(good), Some(bad)]
                 if key.aspect.is_about_command() || good.content == bad.content && good.before() == bad.before() =>
             {

@@ -13,6 +13,7 @@ mod failures;
 mod hints;
 mod lines;
 mod noise;
+mod reasons;
 mod roles;
 mod summary;
 #[cfg(test)]
@@ -24,6 +25,7 @@ use std::borrow::Cow;
 pub(crate) use self::coverage::unwitnessed;
 pub(crate) use self::explore::explore;
 pub(crate) use self::noise::{keep_varying, learn_noise};
+pub(crate) use self::reasons::planned_changes;
 pub(crate) use self::summary::{own_pair, summarize};
 use crate::model::{Address, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict};
 use crate::redact::Safe;

@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::edges;
-use crate::model::{Address, ChangeKind, Command, Finding, Pair, Reason, Role, Value, ValueChange, VertexKind};
+use super::reasons::Reasons;
+use crate::model::{Address, Change, ChangeKind, Command, Finding, Pair, Role, ValueChange, VertexKind};
 
 /// Changes at one block beyond this many are not tried as the cause of another.
 const MOST_TRIED: usize = 64;
@@ -15,8 +16,10 @@ pub(super) fn assign(mut findings: Vec<Finding>, pairs: &[Pair<&Command>], parti
     let mut is_downstream = Vec::new();
     for of_pair in findings.chunk_by_mut(|left, right| left.pair == right.pair) {
         match pairs.get(of_pair[0].pair) {
-            Some(pair) => is_downstream.extend(mark_consequences(of_pair, *pair)),
-            None => is_downstream.resize(is_downstream.len() + of_pair.len(), false),
+            Some(pair) if of_pair.iter().any(Finding::counts) => {
+                is_downstream.extend(mark_consequences(of_pair, *pair))
+            }
+            _ => is_downstream.resize(is_downstream.len() + of_pair.len(), false),
         }
     }
     let rank = |finding: &Finding, is_downstream: bool| {
@@ -71,13 +74,34 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
     for finding in findings.iter().filter(|finding| can_spread(finding)) {
         finding.vertex().into_iter().for_each(|vertex| changed.entry(vertex.block()).or_default().push(finding));
     }
+    let reasons = Reasons::new(pair, findings);
     let upstream = nearest_changed(pair, changed.keys().copied().filter(|block| !block.kind().passes_on()));
     let at = |block: Option<&Address>| {
         block.and_then(|block| changed.get(block)).into_iter().flatten().take(MOST_TRIED).copied()
     };
     let above = |finding: &Finding| finding.vertex().and_then(|vertex| upstream.get(vertex.block())).copied();
 
+    let new_edges: HashSet<_> = findings
+        .iter()
+        .filter_map(|finding| match &finding.change {
+            Change::Edge { target, .. } => Some((finding.vertex()?, target)),
+            _ => None,
+        })
+        .collect();
     let follows = |finding: &Finding| {
+        let step = reasons.step(finding).filter(|_| can_spread(finding));
+        let next = step.as_ref().and_then(|step| step.next.as_ref());
+        let is_by_new_edge =
+            |next: &Address| finding.vertex().is_some_and(|vertex| new_edges.contains(&(vertex.block(), next.block())));
+        if next.is_some_and(|next| changed.contains_key(next.block()) || is_by_new_edge(next)) {
+            return next.cloned();
+        }
+        // A reason of its own outweighs an edge, unless a data source found something else.
+        let is_read_differently = at(above(finding)).any(|earlier| earlier.change.kind() == ChangeKind::Result);
+        if finding.change.kind() == ChangeKind::Action && step.is_some_and(|step| step.is_root) && !is_read_differently
+        {
+            return None;
+        }
         let kind = finding.change.kind();
         let own = at(finding.vertex().map(Address::block))
             .filter(|other| kind == ChangeKind::Call && other.scope == finding.scope && other.change.kind() < kind);
@@ -89,12 +113,15 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
         |finding: &Finding| finding.role == Role::Change && !finding.is_failure() && above(finding).is_some();
     let (origins, downstream): (Vec<_>, Vec<_>) =
         findings.iter().map(|finding| (follows(finding), is_downstream(finding))).unzip();
+    let mut by_vertex = HashMap::default();
     for (finding, origin) in findings.iter_mut().zip(origins) {
         if let Some(origin) = origin {
             finding.role = Role::Consequence;
-            finding.because.extend((finding.vertex() != Some(&origin)).then_some(Reason::Upstream(origin)));
+            by_vertex
+                .extend(finding.vertex().filter(|vertex| **vertex != origin).map(|vertex| (vertex.clone(), origin)));
         }
     }
+    reasons.attach(findings, &by_vertex);
     downstream
 }
 
@@ -127,14 +154,7 @@ fn brings_about(earlier: &Finding, later: &Finding) -> bool {
 /// Whether each run's value upstream stands whole in that run's value downstream.
 fn flows(earlier: &ValueChange, later: &ValueChange) -> bool {
     let mut sides = earlier.values.as_ref().zip(later.values.as_ref()).both().into_iter();
-    sides.all(|(part, whole)| part.as_ref().zip(whole.as_ref()).is_some_and(|(part, whole)| stands_in(part, whole)))
-}
-
-fn stands_in(part: &Value, whole: &Value) -> bool {
-    let (part, whole) = (part.to_string(), whole.to_string());
-    whole.match_indices(&part).any(|(at, _)| {
-        !whole[..at].ends_with(char::is_alphanumeric) && !whole[at + part.len()..].starts_with(char::is_alphanumeric)
-    })
+    sides.all(|(part, whole)| part.as_ref().zip(whole.as_ref()).is_some_and(|(part, whole)| part.stands_in(whole)))
 }
 
 /// For each block, the closest changed block that it depends on.

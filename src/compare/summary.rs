@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Incomparable, coverage, excerpt, failures};
-use crate::model::{Aspect, Command, Finding, Pair, Row, Run, Side, Summary};
+use super::{Incomparable, coverage, excerpt, failures, planned_changes};
+use crate::model::{Aspect, Command, Finding, Pair, Row, Run, Side, Summary, Walk};
 
 const SLOWEST_SHOWN: usize = 5;
 const LAST_STEPS: usize = 5;
@@ -49,7 +49,11 @@ pub(crate) fn summarize(run: &Run) -> Result<Summary, Incomparable> {
     slowest.sort_by_key(|span| std::cmp::Reverse(span.length));
     slowest.truncate(SLOWEST_SHOWN);
     let walks = coverage::walk_results(Pair { good: focus, bad: focus }, std::iter::empty());
-    Ok(Summary { last: last.number, focus: focus.number, findings, walks, actions, phases, slowest })
+    // The apply of a saved plan does not repeat its reasons.
+    let earlier = run.commands.iter().filter(|command| command.number <= focus.number && command.unit == focus.unit);
+    let changes =
+        planned_changes(earlier.rev().take(2).find(|command| command.walks.contains(&Walk::Plan)).unwrap_or(focus));
+    Ok(Summary { changes, last: last.number, focus: focus.number, findings, walks, actions, phases, slowest })
 }
 
 fn last_steps(cause: &Finding, command: &Command) -> Vec<Row> {

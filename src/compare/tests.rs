@@ -1,8 +1,8 @@
 //! Comparisons of commands that are built by hand.
 
 use super::*;
-use crate::model::built::{address, number, plan, run, safe, string};
-use crate::model::{Action, Aspect, BlindSpot, Caution, Content, Lack, Reason, Side, Subject, Value};
+use crate::model::built::{number, plan, run, safe, string};
+use crate::model::{Action, Aspect, BlindSpot, Caution, Content, Lack, Reason, ReasonKind, Side, Subject, Value};
 
 fn comparison(good: Command, bad: Command) -> Comparison {
     compare(Pair { good: &run([good]), bad: &run([bad]) }, &[], &Criteria::default()).unwrap()
@@ -131,7 +131,7 @@ fn a_change_is_a_consequence_only_where_a_whole_value_flows_along_an_edge() {
     let chain = ["a.b", "local.x", "a.z"];
     let flowing = comparison(with(2, "web-2", &chain), with(1, "web-1", &chain));
     assert_eq!(told(&flowing), ["cause attribute a.z", "consequence attribute a.b"]);
-    assert_eq!(flowing.findings[1].because, [Reason::Upstream(address("a.z"))]);
+    assert_eq!(flowing.findings[1].because.reasons, [Reason::new(ReasonKind::Upstream, &safe("a.z"))]);
     assert_eq!(
         findings(with(2, "web-23", &chain), with(1, "web-14", &chain)),
         ["cause attribute a.z", "change attribute a.b"]

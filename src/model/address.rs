@@ -180,6 +180,12 @@ impl Address {
         self.0.layout.resource_type(&self.0.text)
     }
 
+    /// By convention a type starts with its provider's name.
+    pub(crate) fn provider_name(&self) -> Option<&str> {
+        let of_type = self.resource_type().and_then(|name| name.trim_start_matches("data.").split('_').next());
+        of_type.or(self.text().strip_prefix("provider."))
+    }
+
     /// The block in the configuration that an instance comes from.
     pub(crate) fn block(&self) -> &Address {
         self.0.block.as_ref().unwrap_or(self)
@@ -194,6 +200,12 @@ impl Address {
     pub(crate) fn top_module(&self) -> Option<Address> {
         let call = self.text().strip_prefix("module.")?;
         Some(Address::new(self.text().slice(0.."module.".len() + call.find(['.', '[']).unwrap_or(call.len()))))
+    }
+
+    /// The module calls that a block is in, from the outermost.
+    pub(crate) fn modules(&self) -> impl Iterator<Item = Address> {
+        let dots = self.text()[..self.0.layout.local].match_indices('.');
+        dots.skip(1).step_by(2).map(|(end, _)| Address::new(self.text().slice(0..end)))
     }
 
     /// The address without its own key, and that key.

@@ -149,13 +149,6 @@ pub(crate) struct Slowdown {
     pub part: Pair<Millis>,
 }
 
-/// Why a change came about, as far as the logs show.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Reason {
-    /// It follows from a change at this vertex.
-    Upstream(Address),
-}
-
 // The order is the order in which changes at one vertex explain each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Kind"))]

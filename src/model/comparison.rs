@@ -5,7 +5,10 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::{Action, Address, Answer, Aspect, Change, Damage, LineNumber, Pair, Reason, Scope, Side, Span, StepKind};
+use super::{
+    Action, Address, Answer, Aspect, Change, Damage, Explanation, LineNumber, Pair, PlannedChange, Scope, Side, Span,
+    StepKind,
+};
 use super::{Verdict, Walk, display_as_serialized};
 use crate::redact::Safe;
 
@@ -39,6 +42,7 @@ pub(crate) struct Summary {
     pub walks: Vec<WalkResult>,
     /// How many instances each action was planned for, or applied to where the log holds no plan.
     pub actions: BTreeMap<Action, usize>,
+    pub changes: Vec<PlannedChange>,
     pub phases: Vec<Span>,
     pub slowest: Vec<Span>,
 }
@@ -49,8 +53,7 @@ pub(crate) struct Finding {
     pub scope: Scope,
     pub walk: Walk,
     pub change: Change,
-    /// Most telling first.
-    pub because: Vec<Reason>,
+    pub because: Explanation,
     pub lines: Pair<Option<LineNumber>>,
     /// An index into [`Comparison::pairs`].
     pub pair: usize,
@@ -143,7 +146,16 @@ impl Comparison {
 impl Finding {
     /// An independent change, until roles are assigned.
     pub(crate) fn new(scope: Scope, walk: Walk, change: Change, lines: Pair<Option<LineNumber>>) -> Finding {
-        Finding { role: Role::Change, scope, walk, change, because: Vec::new(), lines, pair: 0, excerpt: Vec::new() }
+        Finding {
+            role: Role::Change,
+            scope,
+            walk,
+            change,
+            because: Explanation::default(),
+            lines,
+            pair: 0,
+            excerpt: Vec::new(),
+        }
     }
 
     pub(crate) fn with_role(self, role: Role) -> Finding {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Address, LineNumber, Path, Precision, Scope, Value, Walk, display_as_serialized};
+use super::{Action, Address, LineNumber, Path, Precision, Reason, Scope, Value, Walk, display_as_serialized};
 use crate::redact::Safe;
 
 /// A kind of fact. A log can show each of them fully, in part, or not at all.
@@ -46,6 +46,10 @@ pub(crate) enum Aspect {
     Setting,
     /// Whether a plan has any change, for a log that does not list them.
     Pending,
+    /// A reason that the log states for a change. It explains a difference, and never is one.
+    Reason,
+    /// What the command line gives a variable. The same holds.
+    Argument,
     Calls,
 }
 
@@ -74,6 +78,7 @@ pub(crate) enum Subject {
     Vertex(Address),
     /// A warning's summary.
     Title(Safe),
+    Reason(Reason),
 }
 
 #[derive(Clone, Debug)]
@@ -141,6 +146,11 @@ impl Aspect {
     /// Compared for the command as a whole, by name alone: the detail is wording, and can run into what was printed after it.
     pub(crate) fn is_about_command(self) -> bool {
         matches!(self, Aspect::Warning | Aspect::LoggedWarning)
+    }
+
+    /// Edges are compared apart, and the rest only explain.
+    pub(crate) fn is_compared_by_key(self) -> bool {
+        !matches!(self, Aspect::DependsOn | Aspect::Reason | Aspect::Argument)
     }
 
     pub(crate) fn holds_values(self) -> bool {
@@ -247,6 +257,15 @@ impl Facts {
     /// The planned action, or else the applied one.
     pub(crate) fn action(&self, vertex: &Address) -> Option<Action> {
         self.of(vertex, Aspect::Planned).chain(self.of(vertex, Aspect::Applied)).next()?.1.action()
+    }
+
+    /// The reasons that the log states for a vertex's change, or with `None` for the whole command's.
+    pub(crate) fn reasons(&self, vertex: Option<&Address>) -> impl Iterator<Item = &Reason> + use<'_> {
+        let first = Key { vertex: vertex.cloned(), aspect: Aspect::Reason, subject: Subject::Itself };
+        self.items.range(&first..).map_while(move |(key, _)| match &key.subject {
+            Subject::Reason(reason) if key.vertex == first.vertex => Some(reason),
+            _ => None,
+        })
     }
 
     /// Every instance and root output, some more than once.

@@ -122,6 +122,16 @@ impl Value {
         }
     }
 
+    /// Whether it stands whole in the other's text.
+    pub(crate) fn stands_in(&self, whole: &Value) -> bool {
+        let (part, whole) = (self.to_string(), whole.to_string());
+        let is_whole_word = |(at, _)| {
+            !whole[..at].ends_with(char::is_alphanumeric)
+                && !whole[at + part.len()..].starts_with(char::is_alphanumeric)
+        };
+        !self.is_open() && whole.match_indices(&part).any(is_whole_word)
+    }
+
     fn has_type_of(&self, other: &Value) -> bool {
         std::mem::discriminant(self) == std::mem::discriminant(other)
             || [self, other].iter().any(|value| matches!(value, Value::Untyped(_)) || value.is_open())

@@ -60,6 +60,8 @@ pub(crate) struct Provider {
     pub generated_in: fn(&str) -> Vec<&str>,
     /// What a resource type of it makes up by itself.
     pub generates: fn(&str) -> Option<Generates>,
+    /// The attribute that replaces a resource of a type, where a plan does not always mark it.
+    pub replaced_by: fn(&str) -> Option<&'static str>,
     /// Its calls go where the configuration says, and not to an endpoint that the environment chose.
     pub calls_configured_urls: bool,
 }
@@ -92,6 +94,7 @@ impl Provider {
         account_in: |_| None,
         generated_in: |_| Vec::new(),
         generates: |_| None,
+        replaced_by: |_| None,
         calls_configured_urls: false,
     };
 }
@@ -109,6 +112,10 @@ pub(crate) fn name_in_type(resource_type: &str) -> &str {
 
 pub(crate) fn generates(resource_type: &str) -> Option<Generates> {
     named(name_in_type(resource_type)).find_map(|provider| (provider.generates)(resource_type))
+}
+
+pub(crate) fn replaced_by(resource_type: &str) -> Option<&'static str> {
+    named(name_in_type(resource_type)).find_map(|provider| (provider.replaced_by)(resource_type))
 }
 
 pub(crate) fn calls_configured_urls(name: &str) -> bool {

@@ -2,8 +2,12 @@
 
 use super::{Generates, Provider};
 
-pub(super) static PROVIDER: Provider =
-    Provider { names: &["random", "time", "tls", "null", "terraform"], generates, ..Provider::PLAIN };
+pub(super) static PROVIDER: Provider = Provider {
+    names: &["random", "time", "tls", "null", "terraform"],
+    generates,
+    replaced_by: |resource_type| (resource_type == "terraform_data").then_some("triggers_replace"),
+    ..Provider::PLAIN
+};
 
 fn generates(resource_type: &str) -> Option<Generates> {
     Some(match resource_type {

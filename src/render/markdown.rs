@@ -54,6 +54,7 @@ pub(super) fn comparison(report: &Comparison) -> String {
         side(&report.bad),
         changes.unwrap_or_default()
     ));
+    document.folded("Why", &report.chains().join("\n"));
     the_rest(&mut document, &report.findings);
     document.folded("Not compared", &report.not_compared.join("\n"));
     if report.hidden > 0 {
@@ -68,6 +69,7 @@ pub(super) fn summary(summary: &Summary) -> String {
     summary.warnings.iter().for_each(|warning| document.block(&format!("> **Warning:** {}", code(warning))));
     causes(&mut document, &summary.findings, false, false);
     document.block(&format!("- **log:** {}", side(&summary.side)));
+    document.folded("Changes", &summary.chains().join("\n"));
     the_rest(&mut document, &summary.findings);
     document.finish()
 }
@@ -108,8 +110,14 @@ fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_p
         let stack = finding.stack.iter().map(|frame| format!("{}  {}", frame.function, frame.file));
         let alike = wording::failed_alike(group);
         let shared = (group.vertices().len() > 1 && !finding.is_failure()).then(|| wording::group_line(group));
-        let lines: Vec<_> =
-            uncut.into_iter().chain(finding.detail.iter().cloned()).chain(stack).chain(alike).chain(shared).collect();
+        let lines: Vec<_> = uncut
+            .into_iter()
+            .chain(finding.detail.iter().cloned())
+            .chain(stack)
+            .chain(wording::because(finding))
+            .chain(alike)
+            .chain(shared)
+            .collect();
         if !lines.is_empty() {
             document.block(&fence("text", &lines.join("\n")));
         }

@@ -38,6 +38,7 @@ fn comparison(report: &Comparison, width: usize) -> String {
         walks(&mut page, &report.walks);
     }
     findings(&mut page, &report.findings, report.verdict == Verdict::Fixed, true);
+    chains(&mut page, "Why", &report.chains());
 
     page.line("");
     if report.verdict == Verdict::Same {
@@ -79,6 +80,7 @@ fn summary(summary: &Summary, width: usize) -> String {
     }
     walks(&mut page, &summary.walks);
     findings(&mut page, &summary.findings, false, false);
+    chains(&mut page, "Changes", &summary.chains());
     commands(&mut page, side);
 
     if !summary.phases.is_empty() {
@@ -116,6 +118,19 @@ fn summary(summary: &Summary, width: usize) -> String {
 
 fn warnings(page: &mut Page, warnings: &[String]) {
     warnings.iter().for_each(|warning| page.line(format_args!("  {YELLOW}warning:{YELLOW:#} {warning}")));
+}
+
+fn chains(page: &mut Page, heading: &str, chains: &[String]) {
+    if chains.is_empty() {
+        return;
+    }
+    page.heading(heading);
+    for chain in chains.iter().take(MOST_GROUPS) {
+        page.line(format_args!("  {}", chain.replace(" ← ", "\n    ← ")));
+    }
+    if chains.len() > MOST_GROUPS {
+        page.line(format_args!("  {DIM}and {} more; --format json lists them all{DIM:#}", chains.len() - MOST_GROUPS));
+    }
 }
 
 fn commands(page: &mut Page, side: &Side) {
@@ -175,6 +190,7 @@ fn cause(page: &mut Page, group: &Group<'_>, in_good_run: bool, is_pair: bool) {
     finding.stack.iter().for_each(|frame| {
         page.line(format_args!("    {:function_width$}  {DIM}{}{DIM:#}", frame.function, frame.file))
     });
+    wording::because(finding).iter().for_each(|because| page.line(format_args!("    {because}")));
     wording::failed_alike(group).iter().for_each(|alike| page.line(format_args!("    {alike}")));
     if group.vertices().len() > 1 && !finding.is_failure() {
         page.line(format_args!("    {}", wording::group_line(group)));

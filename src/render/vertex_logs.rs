@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 
+use super::report::{Why, chains};
 use super::sentences;
 use super::style::{BOLD, DIM, Page};
-use crate::model::{Address, Aspect, Command, Run, Step, StepKind, Subject, Walk};
+use crate::model::{Address, Aspect, Command, PlannedChange, Run, Step, StepKind, Subject, Walk};
 use crate::redact::Safe;
 use crate::text::shorten;
 
@@ -18,11 +19,14 @@ const MOST_FIELDS: usize = 200;
 type ByVertex<T> = BTreeMap<(Walk, Option<Address>), T>;
 
 /// What the log says about a vertex, or about all instances of a block. `None` if it says nothing.
-pub(crate) fn vertex(run: &Run, wanted: &str) -> Option<String> {
+pub(crate) fn vertex(run: &Run, wanted: &str, changes: &[PlannedChange]) -> Option<String> {
     let mut page = Page { text: String::new(), width: 0 };
     let is_named = |vertex: &Address| {
         [vertex, vertex.block()].iter().any(|it| it.text().as_str() == wanted) || vertex.folded() == wanted
     };
+    let own: Vec<_> =
+        changes.iter().filter(|change| is_named(&change.vertex)).map(|change| Why::new(&change.because)).collect();
+    chains(own.iter()).iter().for_each(|chain| page.line(format_args!("{chain}\n")));
     for command in &run.commands {
         let within = if run.commands.len() > 1 {
             format!(" (@{} {})", command.number, sentences::title(command))

@@ -33,6 +33,10 @@ pub(super) fn line_numbers(finding: &Finding, is_pair: bool) -> String {
     )
 }
 
+pub(super) fn because(finding: &Finding) -> Option<String> {
+    finding.why.is_telling().then(|| format!("why: {}", finding.why.line()))
+}
+
 /// `11 others failed alike: local_file.site[*] (11)`
 pub(super) fn failed_alike(group: &Group<'_>) -> Option<String> {
     let siblings = group.vertices().into_iter().skip(1).filter(|_| group.first.is_failure());

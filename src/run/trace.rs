@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Call;
-use crate::model::{Action, Aspect, Layout, Level, LineNumber, Millis, VertexKind, Walk};
+use crate::model::{Action, Aspect, Layout, Level, LineNumber, Millis, ReasonKind, VertexKind, Walk};
 use crate::terraform::{Attribute, Mark, Panic, PlanSource, Problem, ValueSource};
 
 /// An index into [`Trace::vertices`].
@@ -44,6 +44,8 @@ pub(crate) struct Trace {
     pub calls: Vec<Call>,
     pub problems: Vec<Reported>,
     pub remarks: Vec<Remark>,
+    /// By vertex, or with `None` for the command, each with its subject.
+    pub reasons: BTreeSet<(Option<VertexId>, ReasonKind, String)>,
     /// The vertices named in waiting lines since anything last moved, each with whether it is itself waiting.
     pub waits: BTreeMap<VertexId, bool>,
     /// Some HTTP records have lost their later lines, as when they are picked out with grep.

@@ -8,7 +8,7 @@ use serde::de::IntoDeserializer;
 
 use super::{FORMAT, HEADING, v1, values};
 use crate::model::{
-    Address, Aspect, CallFact, Command, Content, Ending, Fact, Facts, Failure, FailureKind, Gap, Inference,
+    Address, Aspect, CallFact, Command, Content, Ending, Fact, Facts, Failure, FailureKind, Gap, Inference, Reason,
 };
 use crate::model::{Key, Outcome, Path, Proof, Run, Scope, Signature, Subject, Value, Versions, Walk};
 use crate::redact::Redactor;
@@ -217,7 +217,7 @@ impl Reader<'_> {
     fn add_vertex(&self, facts: &mut Facts, walk: Walk, scope: Scope, table: VertexTable) -> Result<()> {
         for (key, value) in table.facts {
             let (aspect, name) = key.split_once(' ').unwrap_or((&key, ""));
-            let (aspect, subject) = self.subject(named(aspect, "a kind of fact")?, name);
+            let (aspect, subject) = self.subject(named(aspect, "a kind of fact")?, name)?;
             let fact = self
                 .fact(aspect, name, &value, walk)
                 .with_context(|| format!("`{}` has no valid value", self.redactor.text(&key)))?;
@@ -244,8 +244,12 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn subject(&self, aspect: Aspect, name: &str) -> (Aspect, Subject) {
-        match aspect {
+    fn subject(&self, aspect: Aspect, name: &str) -> Result<(Aspect, Subject)> {
+        Ok(match aspect {
+            Aspect::Reason => {
+                let (kind, subject) = name.split_once(' ').unwrap_or((name, ""));
+                (aspect, Subject::Reason(Reason::new(named(kind, "a kind of reason")?, &self.redactor.text(subject))))
+            }
             Aspect::Exists | Aspect::Planned | Aspect::Applied | Aspect::Declared if name.is_empty() => {
                 (aspect, Subject::Itself)
             }
@@ -253,7 +257,7 @@ impl Reader<'_> {
             Aspect::DependsOn | Aspect::Declared => (Aspect::DependsOn, Subject::Vertex(self.address(name))),
             _ if aspect.is_about_command() => (aspect, Subject::Title(self.redactor.text(name))),
             _ => (aspect, Subject::Path(Path::spelled(self.redactor.text(name)))),
-        }
+        })
     }
 
     fn fact(&self, aspect: Aspect, name: &str, value: &toml::Value, walk: Walk) -> Option<Fact> {
@@ -265,7 +269,7 @@ impl Reader<'_> {
             value.get("from").zip(value.get("to")).map_or((None, value), |(from, to)| (Some(from), to));
         let content = match (aspect, read(after)?) {
             (_, open @ (Value::Unknown | Value::Uncertain | Value::Varies)) => Content::Value(open),
-            (Aspect::Exists | Aspect::DependsOn | Aspect::Declared, _) => Content::Present,
+            (Aspect::Exists | Aspect::DependsOn | Aspect::Declared | Aspect::Reason, _) => Content::Present,
             (Aspect::Planned | Aspect::Applied, _) => Content::Action(after.clone().try_into().ok()?),
             (_, value) => Content::Value(value),
         };

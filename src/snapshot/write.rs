@@ -74,10 +74,11 @@ fn facts(command: &Command, file: &mut String) {
     let mut tables: BTreeMap<(Walk, Scope), (String, Vec<String>)> = BTreeMap::new();
     for (fact_key, fact) in &command.facts.items {
         let subject = match &fact_key.subject {
-            Subject::Itself => "",
-            Subject::Path(path) => path.as_str(),
-            Subject::Vertex(vertex) => vertex.identity(),
-            Subject::Title(title) => title,
+            Subject::Itself => String::new(),
+            Subject::Path(path) => path.to_string(),
+            Subject::Vertex(vertex) => vertex.identity().to_string(),
+            Subject::Title(title) => title.to_string(),
+            Subject::Reason(reason) => format!("{} {}", reason.kind, reason.subject),
         };
         let name = format!("{}{}{subject}", fact_key.aspect, if subject.is_empty() { "" } else { " " });
         let (lines, _) = tables.entry((fact.walk, fact.about.clone().or(fact_key.vertex.clone()).into())).or_default();

@@ -45,6 +45,7 @@ pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
         None => "version",
     };
     out.emit(Event::Invoked { name, arguments: arguments.clone() });
+    super::reasons::in_arguments(&arguments, out);
     let words: Vec<_> = arguments.iter().filter(|argument| !argument.starts_with('-')).map(String::as_str).collect();
     if let ["workspace", "select" | "new", workspace] = words[..] {
         out.remark(None, Aspect::Setting, WORKSPACE, workspace);

@@ -1,7 +1,7 @@
 //! What a log says, apart from how any version words it.
 
 use super::Panic;
-use crate::model::{Action, Aspect, Level, LineNumber, Path, Value, Walk};
+use crate::model::{Action, Aspect, Level, LineNumber, Path, ReasonKind, Value, Walk};
 use crate::providers::http::Message;
 use crate::record::Record;
 
@@ -18,6 +18,10 @@ pub(super) struct Out<'a> {
 impl Out<'_> {
     pub(super) fn emit(&mut self, event: Event<'_>) {
         self.sink.event(self.line, event);
+    }
+
+    pub(super) fn reason(&mut self, vertex: &str, kind: ReasonKind, subject: &str) {
+        self.emit(Event::Reason { vertex: Some(vertex), kind, subject });
     }
 
     pub(super) fn remark(&mut self, vertex: Option<&str>, aspect: Aspect, name: &str, value: &str) {
@@ -77,6 +81,12 @@ pub(crate) enum Event<'a> {
         aspect: Aspect,
         name: &'a str,
         value: &'a str,
+    },
+    /// Why a vertex changes, or with `None` why the command does less or more than the configuration says.
+    Reason {
+        vertex: Option<&'a str>,
+        kind: ReasonKind,
+        subject: &'a str,
     },
     /// How many objects a plan or an apply says that it adds, changes and destroys.
     Total(Walk, usize),

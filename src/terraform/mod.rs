@@ -8,6 +8,7 @@ mod errors;
 mod event;
 pub(crate) mod knowledge;
 mod provider;
+pub(crate) mod reasons;
 pub(crate) mod spelling;
 mod start_up;
 pub(crate) mod tolerated;
@@ -123,6 +124,7 @@ impl Reader {
                 self.ui.end_message(out);
             }
             start_up::read(record.text, out);
+            reasons::in_record(record.text, out);
             self.vanished.read(record.text, out);
             if !self.dismissed.dismisses(record) && !self.provider.unrelayed_record(record, out) {
                 self.core.record(record, out);

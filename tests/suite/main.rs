@@ -20,6 +20,7 @@ mod logs;
 mod partial;
 mod properties;
 mod providers;
+mod reasons;
 mod recording;
 mod secrets;
 mod snapshots;

@@ -33,6 +33,7 @@ struct Page<'a> {
     warnings: &'a [String],
     walks: &'a [WalkResult],
     groups: Vec<Group<'a>>,
+    chains: Vec<String>,
     footnotes: Vec<(&'static str, String)>,
     graph: layout::Drawing<'a>,
     exploration: &'a View<'a>,
@@ -54,6 +55,10 @@ pub(super) fn page(subject: Subject<'_>, explored: &Exploration) -> askama::Resu
         warnings,
         walks,
         groups: grouped(findings),
+        chains: match subject {
+            Subject::Comparison(report) => report.chains(),
+            Subject::Summary(summary) => summary.chains(),
+        },
         footnotes: Vec::new(),
         graph: layout::draw(&exploration.nodes, &explored.edges),
         exploration: &exploration,

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::model::{self, Address, ChangeKind, LineNumber, Reason, Role, Scope, Walk};
+use super::Why;
+use crate::model::{self, Address, ChangeKind, LineNumber, Role, Scope, Walk};
 use crate::render::amounts::some_of;
 use crate::render::sentences;
 
@@ -25,8 +26,8 @@ pub(crate) struct Finding {
     pub candidates: Vec<Address>,
     /// Other vertices that failed for the same reason.
     pub alike: Vec<Address>,
-    /// Why it came about, most telling first. Empty where the logs show no reason.
-    pub because: Vec<Because>,
+    #[serde(flatten)]
+    pub why: Why,
     pub detail: Vec<String>,
     pub stack: Vec<StackFrame>,
     /// The last steps that the runs have in common at the vertex, and the first that differ.
@@ -55,13 +56,6 @@ pub(crate) struct Row {
     pub changed: Vec<Range<usize>>,
 }
 
-#[derive(Clone, Debug, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Because {
-    pub kind: &'static str,
-    pub subject: String,
-}
-
 impl Serialize for Address {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.text())
@@ -80,14 +74,6 @@ impl schemars::JsonSchema for Address {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         String::json_schema(generator)
-    }
-}
-
-impl From<&Reason> for Because {
-    fn from(reason: &Reason) -> Because {
-        match reason {
-            Reason::Upstream(vertex) => Because { kind: "upstream", subject: vertex.to_string() },
-        }
     }
 }
 
@@ -137,7 +123,7 @@ impl Finding {
                 Scope::Vertex(_) | Scope::Command => Vec::new(),
             },
             alike: failure.map(|failure| failure.alike.clone()).unwrap_or_default(),
-            because: finding.because.iter().map(Because::from).collect(),
+            why: Why::new(&finding.because),
             detail: sentence.detail,
             stack: frames
                 .map(|frame| StackFrame { function: frame.function.to_string(), file: frame.file.to_string() })

@@ -1,5 +1,6 @@
 //! A result in words. Every output format shows these values, and the JSON format is exactly them.
 
+mod because;
 mod bisection;
 mod finding;
 mod group;
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+pub(crate) use self::because::{Why, chains};
 pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
 pub(crate) use self::finding::{Finding, Row};
 pub(crate) use self::group::{Group, fold, grouped};
@@ -17,7 +19,9 @@ pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus
 pub(crate) use self::summary::Summary;
 use super::amounts::count;
 use super::sentences;
-use crate::model::{self, Command, Level, LineNumber, Millis, Outcome, Pair, Run, Verdict, Walk, WalkResult};
+use crate::model::{
+    self, Command, Level, LineNumber, Millis, Outcome, Pair, ReasonKind, Role, Run, Verdict, Walk, WalkResult,
+};
 use crate::redact::Safe;
 
 pub(crate) const FORMAT_VERSION: u32 = 1;
@@ -186,6 +190,14 @@ impl Comparison {
             good: sides.good,
             bad: sides.bad,
         }
+    }
+
+    /// The chains behind the findings that are not causes. A cause is told with its own.
+    pub(crate) fn chains(&self) -> Vec<String> {
+        let followers = self.findings.iter().filter(|finding| finding.role != Role::Cause);
+        let is_new = |why: &&Why| self.divergence.as_ref().is_none_or(|cause| !cause.why.is_like(why));
+        let is_traced = |why: &&Why| why.because.iter().any(|reason| reason.kind != ReasonKind::Version);
+        chains(followers.map(|finding| &finding.why).filter(is_traced).filter(is_new))
     }
 
     /// `the good run succeeded, the bad run crashed`

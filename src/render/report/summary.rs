@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{FORMAT_VERSION, Finding, Side};
-use crate::model::{self, Activity, LineNumber, Millis, Run, Span, Walk, WalkResult};
+use super::{FORMAT_VERSION, Finding, Side, Why};
+use crate::model::{self, Activity, Address, LineNumber, Millis, Run, Span, Walk, WalkResult};
 use crate::render::sentences;
 
 /// What `tflogdiff show` says of one log. Its outcome is that of the last command.
@@ -21,6 +21,7 @@ pub(crate) struct Summary {
     pub walks: Vec<WalkResult>,
     /// How many instances each action was planned for, or applied to where the log holds no plan.
     pub actions: BTreeMap<String, usize>,
+    pub changes: Vec<PlannedChange>,
     /// The walks and their graph building.
     pub phases: Vec<Timing>,
     pub slowest: Vec<Timing>,
@@ -45,7 +46,21 @@ pub(crate) struct Silence {
     pub line: LineNumber,
 }
 
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct PlannedChange {
+    pub vertex: Address,
+    pub action: String,
+    #[serde(flatten)]
+    pub why: Why,
+}
+
 impl Summary {
+    /// Each kind of planned change in one line.
+    pub(crate) fn chains(&self) -> Vec<String> {
+        super::chains(self.changes.iter().map(|change| &change.why))
+    }
+
     pub(crate) fn new(found: &model::Summary, run: &Run) -> Summary {
         let focus = run.numbered(found.focus);
         let title = focus
@@ -63,6 +78,15 @@ impl Summary {
             findings,
             walks: found.walks.clone(),
             actions: found.actions.iter().map(|(action, count)| (action.to_string(), *count)).collect(),
+            changes: found
+                .changes
+                .iter()
+                .map(|change| PlannedChange {
+                    vertex: change.vertex.clone(),
+                    action: change.action.plain().to_string(),
+                    why: Why::new(&change.because),
+                })
+                .collect(),
             phases: found.phases.iter().map(Timing::new).collect(),
             slowest: found.slowest.iter().map(Timing::new).collect(),
             longest_silence: silence.map(|(duration_ms, line)| Silence { duration_ms, line }),

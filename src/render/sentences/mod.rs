@@ -3,12 +3,14 @@
 mod changes;
 mod coverage;
 mod failures;
+mod reasons;
 mod remarks;
 mod values;
 
 pub(crate) use self::changes::change;
 pub(crate) use self::coverage::{blind_spots, caution, damage, topic};
 pub(crate) use self::failures::{answer, headline};
+pub(crate) use self::reasons::{beyond_chain, link};
 use crate::model::{Command, StepKind};
 
 #[derive(Default)]

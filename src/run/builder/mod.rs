@@ -76,6 +76,10 @@ impl Sink for Builder {
                     line,
                 });
             }
+            Event::Reason { vertex, kind, subject } => {
+                let id = vertex.and_then(|name| self.names.resolve(name, trace).vertex());
+                trace.reasons.extend((id.is_some() || vertex.is_none()).then(|| (id, kind, subject.to_owned())));
+            }
             Event::Total(phase, total) => _ = trace.tally.totals.insert(phase, total),
             Event::TestRuns(count) => trace.tally.test_runs = Some(count),
             Event::Waiting { waiter, awaited } => return self.waiting(waiter, awaited),

@@ -1,6 +1,7 @@
 //! Turns a trace into facts.
 
 mod calls;
+mod reasons;
 mod remarks;
 mod values;
 mod warnings;
@@ -22,6 +23,8 @@ struct Gatherer<'a> {
     /// By block.
     influences: Vec<Influence>,
     has_edges: bool,
+    /// The variables that the command line sets.
+    arguments: Vec<VertexId>,
     /// The plan that this command applies, if the log holds it.
     plan: Option<&'a Facts>,
     items: Vec<(Key, Fact)>,
@@ -31,7 +34,9 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     let Traced { trace, normalizer, addresses } = traced;
     let has_edges = trace.vertices.values().any(|vertex| !vertex.references.is_empty());
     let influences = influence::influences(trace);
-    let mut gatherer = Gatherer { trace, normalizer, addresses, influences, has_edges, plan, items: Vec::new() };
+    let arguments = trace.remarks(Aspect::Argument).filter_map(|argument| argument.vertex).collect();
+    let mut gatherer =
+        Gatherer { arguments, trace, normalizer, addresses, influences, has_edges, plan, items: Vec::new() };
     // A test walks its configuration once for each run, and the walks would overwrite each other.
     for (id, vertex) in trace.vertices.values().enumerate().filter(|_| !trace.is_test()) {
         gatherer.structure(id, vertex);
@@ -42,6 +47,9 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         }
     }
     gatherer.remarks();
+    if !trace.is_test() {
+        gatherer.reasons();
+    }
     gatherer.warnings();
     gatherer.failed_checks();
     let calls = calls::gather(&gatherer, exchanges);
@@ -74,8 +82,10 @@ impl Gatherer<'_> {
         let has_dependencies = |kind: VertexKind| !matches!(kind, VertexKind::Provider | VertexKind::Other);
         let walk = self.trace.walks.iter().map(|span| span.walk).find(|walk| *walk > Walk::Input).unwrap_or(Walk::Plan);
         for (&target, &line) in vertex.references.iter().filter(|_| has_dependencies(kind)) {
-            // A variable or a local that refers to nothing leads nowhere.
-            let is_dead_end = self.trace.kind(target).passes_on() && self.trace.vertices[target].references.is_empty();
+            // A variable or a local that refers to nothing leads nowhere, unless to the command line.
+            let is_dead_end = self.trace.kind(target).passes_on()
+                && self.trace.vertices[target].references.is_empty()
+                && !self.arguments.contains(&target);
             if has_dependencies(self.trace.kind(target)) && !is_dead_end {
                 self.add(id, Aspect::DependsOn, Subject::Vertex(self.addresses[target].clone()), present(walk, line));
             }

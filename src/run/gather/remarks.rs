@@ -17,6 +17,8 @@ impl Gatherer<'_> {
             let (mut path, printed) = (Path::as_logged(&remark.name), Printed::String(remark.value.clone()));
             let (walk, value) = match (remark.aspect, remark.vertex) {
                 (Aspect::Test, _) if remark.value == RAN && trace.has(Mark::TestShown) => continue,
+                // Any value on a command line may be a secret.
+                (Aspect::Argument, _) => (Walk::Setup, self.masked(&printed, "secret", Strength::Configured)),
                 (Aspect::Setting, _) => (Walk::Setup, plain()),
                 (Aspect::Provisioner, Some(id)) => {
                     let count = provisioners.entry(id).or_default();

@@ -1,6 +1,6 @@
 //! The flat attribute lists of 0.11 and before: `  tags.Name: "old" => "new"`.
 
-use crate::model::{Path, Value};
+use crate::model::{Path, ReasonKind, Value};
 use crate::terraform::{After, Attribute, Event, Out, ValueSource};
 use crate::text::is_number;
 use crate::text::pattern;
@@ -34,6 +34,11 @@ impl Block {
             return true;
         }
         key.clone_into(&mut self.last_key);
+        // The id is marked too, as the plan's way of saying that it changes.
+        let forces = text.ends_with("(forces new resource)") && key != "id";
+        if let Some((vertex, _)) = self.open.as_ref().filter(|(_, source)| forces && *source == ValueSource::FlatPlan) {
+            out.reason(vertex, ReasonKind::ForcesReplacement, path_of(key.trim_end_matches(['#', '%', '.'])).as_str());
+        }
 
         let before =
             found.get(2).map(|before| super::values::unquote(before.as_str())).filter(|before| !before.is_empty());

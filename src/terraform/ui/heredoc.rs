@@ -19,6 +19,10 @@ impl Heredoc {
         Heredoc { path, sign, line, lines: Vec::new() }
     }
 
+    pub(super) fn path(&self) -> &Path<String> {
+        &self.path
+    }
+
     /// Returns false for the closing line.
     pub(super) fn take_line(&mut self, text: &str) -> bool {
         let is_closing = text

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::{diagnostic, heredoc, plan, progress};
-use crate::model::{Action, Aspect, Path};
+use crate::model::{Action, Aspect, Path, ReasonKind};
 use crate::terraform::{
-    After, Attribute, Event, Mark, Out, PlanSource, Printed, Problem, ValueSource, errors, spelling,
+    After, Attribute, Event, Mark, Out, PlanSource, Printed, Problem, ValueSource, errors, reasons, spelling,
 };
 
 pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<'_>) {
@@ -28,6 +28,10 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
                 _ => Action::Nothing,
             };
             out.emit(Event::Planned { vertex: field("/change/resource/addr"), action, source: PlanSource::Shown });
+            reasons::in_message(field("/change/resource/addr"), field("/change/reason"), out);
+            if let Some(old) = text("/change/previous_resource/addr") {
+                out.reason(field("/change/resource/addr"), ReasonKind::Moved, old);
+            }
             if let Some(id) = text("/change/importing/id") {
                 out.remark(text("/change/resource/addr"), Aspect::Import, "", id);
             }

@@ -3,8 +3,8 @@
 use super::values::{Sign, ValueReader, split_assignment, split_sign};
 use super::{diagnostic, flat};
 use crate::limits::LimitExceeded;
-use crate::model::{Action, Aspect, Layout, Path, Value};
-use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, ValueSource, spelling};
+use crate::model::{Action, Aspect, Layout, Path, ReasonKind, Value};
+use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, ValueSource, reasons, spelling};
 use crate::text::find_outside_keys;
 
 /// How a change's heading ends, after the address. The first that fits counts.
@@ -121,7 +121,14 @@ impl PlanReader {
             .filter(|(kind, _)| matches!(*kind, "moved" | "imported"))
         {
             self.remarks.push(remark(&format!("({kind} from)"), from));
+            self.vertex
+                .iter()
+                .filter(|_| kind == "moved")
+                .for_each(|vertex| out.reason(vertex, ReasonKind::Moved, from));
             return true;
+        }
+        if heading.starts_with('(') {
+            return self.vertex.as_ref().is_some_and(|vertex| reasons::under_heading(vertex, heading, out));
         }
         let Some((mut vertex, rest)) = find_outside_keys(heading, b' ').map(|space| heading.split_at(space)) else {
             return false;
@@ -143,6 +150,7 @@ impl PlanReader {
         let Some(&(phrase, mut action)) = HEADINGS.iter().find(|(phrase, _)| rest.contains(phrase)) else {
             return false;
         };
+        let old = vertex;
         let remarks = match (phrase, rest.split_once("has moved to ")) {
             (_, Some((_, new))) => vec![remark("(moved from)", std::mem::replace(&mut vertex, new))],
             ("will be imported", _) => vec![remark("(imported)", "true")],
@@ -156,6 +164,10 @@ impl PlanReader {
         }
         self.end_value(out);
         self.module = Layout::of(module).rekeyed(module, "");
+        reasons::in_heading(vertex, rest, out);
+        if old != vertex {
+            out.reason(vertex, ReasonKind::Moved, old);
+        }
         if action != Action::Nothing {
             out.emit(Event::Planned { vertex, action, source: PlanSource::Shown });
         }
@@ -189,13 +201,15 @@ impl PlanReader {
             return self.flat.line(text, out);
         };
         out.emit(Event::Planned { vertex, action, source: PlanSource::Shown });
+        reasons::in_heading(vertex, vertex, out);
         self.flat.open(vertex, ValueSource::FlatPlan, out);
         true
     }
 
     fn end_value(&mut self, out: &mut Out<'_>) {
-        let (mut attributes, action) = (self.values.take(), self.action.take());
+        let ((mut attributes, forcing), action) = (self.values.take(), self.action.take());
         let Some(vertex) = self.vertex.take() else { return };
+        forcing.iter().for_each(|path| out.reason(&vertex, ReasonKind::ForcesReplacement, path.as_str()));
         // A destroyed object's attributes are all listed as removed, which says nothing that the action does not.
         if action.is_some_and(|action| action != Action::Update) {
             attributes.iter_mut().filter(|it| it.after == After::Removed).for_each(|it| it.after = After::Unchanged);

@@ -1,11 +1,15 @@
 //! Nested values, as a plan or the list of outputs prints them. Brackets give the structure, so indentation may be lost.
 
+use std::cmp::Ordering;
+
 use foldhash::HashMap;
 
 use super::heredoc::Heredoc;
 use crate::limits::{LimitExceeded, VALUE_DEPTH};
 use crate::model::{LineNumber, Path, Value};
 use crate::terraform::{After, Attribute, Printed};
+
+const FORCES: &str = " # forces replacement";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sign {
@@ -21,6 +25,7 @@ pub(super) struct ValueReader {
     frames: Vec<Frame>,
     heredoc: Option<Heredoc>,
     attributes: Vec<Attribute>,
+    forcing: Vec<Path<String>>,
 }
 
 struct Frame {
@@ -75,13 +80,29 @@ impl ValueReader {
         self.heredoc.is_some()
     }
 
-    pub(super) fn take(&mut self) -> Vec<Attribute> {
-        std::mem::take(self).attributes
+    /// The attributes, and the paths that force a replacement.
+    pub(super) fn take(&mut self) -> (Vec<Attribute>, Vec<Path<String>>) {
+        let ValueReader { attributes, forcing, .. } = std::mem::take(self);
+        (attributes, forcing)
     }
 
     /// Reads a line inside the value.
     pub(super) fn line(&mut self, sign: Sign, text: &str, line: LineNumber) -> Result<(), LimitExceeded> {
-        let text = text.trim_end_matches(" # forces replacement").trim_end_matches(',');
+        let Some(text) = text.strip_suffix(FORCES) else { return self.unmarked_line(sign, text, line) };
+        let (depth, closed) = (self.frames.len(), self.frames.last().map(|frame| frame.path.clone()));
+        self.unmarked_line(sign, text.trim_end_matches(" # whitespace changes"), line)?;
+        self.forcing.extend(match self.frames.len().cmp(&depth) {
+            Ordering::Less => closed,
+            Ordering::Greater => self.frames.last().map(|frame| frame.path.clone()),
+            Ordering::Equal => {
+                self.heredoc.as_ref().map(Heredoc::path).or(self.attributes.last().map(|it| &it.path)).cloned()
+            }
+        });
+        Ok(())
+    }
+
+    fn unmarked_line(&mut self, sign: Sign, text: &str, line: LineNumber) -> Result<(), LimitExceeded> {
+        let text = text.trim_end_matches(',');
         let Some(frame) = self.frames.last_mut().filter(|_| !text.is_empty() && !text.starts_with('#')) else {
             return Ok(());
         };
@@ -124,7 +145,8 @@ impl ValueReader {
         text: &str,
         line: LineNumber,
     ) -> Result<(), LimitExceeded> {
-        let text = text.trim_end_matches(" # forces replacement").trim_end_matches(" # whitespace changes");
+        let text =
+            text.trim_end_matches(" # whitespace changes force replacement").trim_end_matches(" # whitespace changes");
         if text.starts_with("<<") {
             self.heredoc = Some(Heredoc::new(path, sign, line));
         } else if opens(text) {

@@ -1,0 +1,99 @@
+//! The reasons that a log states for its changes, or that follow from its lines alone.
+
+use foldhash::HashMap;
+
+use super::Gatherer;
+use crate::mask::Strength;
+use crate::model::{Action, Aspect, Content, Fact, Key, Path, Reason, ReasonKind, Subject, Value, VertexKind, Walk};
+use crate::providers;
+use crate::run::learn::SHORTEST_ID;
+use crate::run::trace::{Vertex, VertexId};
+use crate::terraform::{After, ValueSource, reasons};
+use crate::text::token::tokens;
+
+impl Gatherer<'_> {
+    pub(super) fn reasons(&mut self) {
+        let trace = self.trace;
+        let is_read_late =
+            |id: VertexId| trace.vertices[id].is_parent || action(&trace.vertices[id]) == Some(Action::Read);
+        for (vertex, kind, subject) in &trace.reasons {
+            let is_named = |other: &(Option<VertexId>, ReasonKind, String)| {
+                (&other.0, &other.1) == (vertex, kind) && other.2 != *subject
+            };
+            let is_vaguer = subject == reasons::TRIGGER
+                && trace.reasons.range((*vertex, *kind, String::new())..).take(2).any(is_named);
+            if !is_vaguer && (*kind != ReasonKind::Upstream || vertex.is_some_and(is_read_late)) {
+                self.reason(*vertex, *kind, subject);
+            }
+        }
+        let is_targeted = || trace.problems.iter().any(|it| reasons::means_targeting(&it.problem.summary));
+        if trace.name == "destroy" {
+            self.reason(None, ReasonKind::Requested, "-destroy");
+        } else if trace.arguments.is_empty() && is_targeted() {
+            self.reason(None, ReasonKind::Requested, "-target");
+        }
+
+        let replaced = trace
+            .leaves()
+            .filter(|(.., vertex)| action(vertex).is_some_and(|action| action.replaces() || action == Action::Create));
+        let old_ids = replaced.filter_map(|(id, _, vertex)| Some((vertex.old_id.as_ref()?.0.as_str(), id)));
+        let old_ids: HashMap<_, _> = old_ids.filter(|(old, _)| old.len() >= SHORTEST_ID).collect();
+        for (id, _, vertex) in trace.leaves() {
+            self.implied_reasons(id, vertex);
+            self.flowing_ids(id, vertex, &old_ids);
+        }
+    }
+
+    fn implied_reasons(&mut self, id: VertexId, vertex: &Vertex) {
+        let trace = self.trace;
+        let is_imported = || trace.remarks(Aspect::Import).any(|import| import.vertex == Some(id));
+        match action(vertex).filter(|_| vertex.layout.kind == VertexKind::Resource) {
+            // It was in the state, and the refresh found it gone.
+            Some(Action::Create) if vertex.old_id.is_some() && !is_imported() => {
+                self.reason(Some(id), ReasonKind::Drift, trace.address(id))
+            }
+            Some(action) if action.replaces() => {
+                let attribute = trace.resource_type(id).and_then(providers::replaced_by).map(Path::named);
+                let changed = planned(vertex).iter().filter(|it| it.after != After::Unchanged);
+                if let Some(attribute) =
+                    attribute.filter(|attribute| changed.into_iter().any(|it| it.path.is_within(attribute)))
+                {
+                    self.reason(Some(id), ReasonKind::ForcesReplacement, attribute.as_str());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A value that held another instance's id, and is now unknown, shows where its change comes from without any edge.
+    fn flowing_ids(&mut self, id: VertexId, vertex: &Vertex, old_ids: &HashMap<&str, VertexId>) {
+        let open = planned(vertex)
+            .iter()
+            .filter(|it| !old_ids.is_empty() && matches!(it.after, After::Set(Value::Unknown) | After::Removed));
+        let held = open.filter_map(|attribute| attribute.old_text()).flat_map(|old| tokens(old).chain([old]));
+        // Two objects can share an id, such as a name, and then neither flows from the other.
+        let is_own = |held: &&str| vertex.old_id.as_ref().is_some_and(|(own, _)| own == held);
+        if let Some(origin) = held.filter(|held| !is_own(held)).find_map(|held| old_ids.get(held)) {
+            self.reason(Some(id), ReasonKind::Upstream, self.trace.address(*origin));
+        }
+    }
+
+    fn reason(&mut self, vertex: Option<VertexId>, kind: ReasonKind, subject: &str) {
+        let subject = match self.trace.vertices.get_index_of(subject) {
+            Some(named) => self.addresses[named].identity().clone(),
+            None => self.normalizer.normalize(subject.trim_end_matches("[]"), Strength::Configured),
+        };
+        let (vertex, subject) =
+            (vertex.map(|id| self.addresses[id].clone()), Subject::Reason(Reason { kind, subject }));
+        self.items
+            .push((Key { vertex, aspect: Aspect::Reason, subject }, Fact::new(Content::Present, Walk::Plan, None)));
+    }
+}
+
+fn action(vertex: &Vertex) -> Option<Action> {
+    vertex.planned.map(|(action, ..)| action)
+}
+
+fn planned(vertex: &Vertex) -> &[crate::terraform::Attribute] {
+    vertex.attributes.get(&ValueSource::Plan).map_or(&[], Vec::as_slice)
+}

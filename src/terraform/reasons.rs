@@ -1,0 +1,83 @@
+//! The words in which Terraform gives the reason for a change.
+
+use super::{Event, Out, spelling};
+use crate::model::ReasonKind;
+use crate::text::{begins, pattern};
+
+const REPLACE: &str = "-replace";
+
+/// What stands for the trigger where the log does not name it.
+pub(crate) const TRIGGER: &str = "replace_triggered_by";
+
+/// The rest of a plan's heading, after the address.
+pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
+    if rest.contains("is tainted") || rest.contains("(tainted)") || rest.contains("(deposed object") {
+        out.reason(vertex, ReasonKind::Tainted, vertex);
+    } else if rest.ends_with("as requested") {
+        out.reason(vertex, ReasonKind::Requested, REPLACE);
+    } else if rest.ends_with(TRIGGER) {
+        out.reason(vertex, ReasonKind::Requested, TRIGGER);
+    }
+}
+
+/// A line in brackets under that heading. Returns whether it is one that gives a reason.
+pub(super) fn under_heading(vertex: &str, line: &str, out: &mut Out<'_>) -> bool {
+    let gone = pattern!(r"^\(because (?:(?:index |key )?(.+?) (?:is not in|is out of range|was moved)|resource )")
+        .captures(line);
+    gone.map(|found| out.reason(vertex, ReasonKind::Removed, found.get(1).map_or(vertex, |gone| gone.as_str())))
+        .is_some()
+}
+
+/// The `reason` of a change under `-json`.
+pub(super) fn in_message(vertex: &str, reason: &str, out: &mut Out<'_>) {
+    match reason {
+        "tainted" => out.reason(vertex, ReasonKind::Tainted, vertex),
+        "requested" => out.reason(vertex, ReasonKind::Requested, REPLACE),
+        TRIGGER => out.reason(vertex, ReasonKind::Requested, TRIGGER),
+        _ if reason.starts_with("delete_because") => out.reason(vertex, ReasonKind::Removed, vertex),
+        _ => {}
+    }
+}
+
+/// Go's flags take one dash or two, and their value after a sign or a space.
+pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
+    for (index, flag) in arguments.iter().enumerate().filter(|(_, argument)| argument.starts_with('-')) {
+        let (flag, next) = (flag.trim_start_matches('-'), arguments.get(index + 1).map_or("", String::as_str));
+        let mut request =
+            |subject: &str| out.emit(Event::Reason { vertex: None, kind: ReasonKind::Requested, subject });
+        match flag.split_once('=').unwrap_or((flag, next)) {
+            ("replace", vertex) => out.reason(vertex, ReasonKind::Requested, REPLACE),
+            (flag @ ("target" | "exclude"), vertex) => request(&format!("-{flag}={vertex}")),
+            ("destroy", _) => request("-destroy"),
+            ("var", assignment) => {
+                let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
+                out.remark(Some(&format!("var.{name}")), crate::model::Aspect::Argument, "", value);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether a warning says that `-target` was given.
+pub(crate) fn means_targeting(summary: &str) -> bool {
+    summary == "Resource targeting is in effect"
+}
+
+/// Records, some of which are otherwise chatter.
+pub(super) fn in_record(text: &str, out: &mut Out<'_>) {
+    if begins(text, "attachDataDependenciesTransformer: ") {
+        let Some((vertex, list)) = text.split_once(": ").and_then(|(_, rest)| rest.split_once(" depends on [")) else {
+            return;
+        };
+        let awaited = spelling::referenced_names(list.strip_suffix(']').unwrap_or(list));
+        awaited.for_each(|awaited| out.reason(vertex, ReasonKind::Upstream, awaited));
+    } else if begins(text, "ReplaceTriggeredBy forcing replacement of ") {
+        let both = text.split_once(" of ").and_then(|(_, rest)| rest.split_once(" due to change in "));
+        both.into_iter().for_each(|(vertex, trigger)| out.reason(vertex, ReasonKind::Requested, trigger));
+    } else if begins(text, "refactoring.ApplyMoves: resource ") {
+        let moved = text
+            .split_once("resource ")
+            .and_then(|(_, rest)| rest.trim_start_matches("instance ").split_once(" has moved to "));
+        moved.into_iter().for_each(|(old, new)| out.reason(new, ReasonKind::Moved, old));
+    }
+}

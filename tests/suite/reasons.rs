@@ -1,0 +1,183 @@
+//! Why a change came about.
+
+use serde_json::Value;
+use tflogdiff::{Format, Log};
+
+use crate::common::Folder;
+use crate::logs::{logged, read, report, shown};
+
+const QUIET: &str = "No changes. Your infrastructure matches the configuration.";
+
+/// Each block, and those that it refers to.
+const EDGES: [(&str, &str); 7] = [
+    ("terraform_data.network (expand)", ""),
+    ("terraform_data.other (expand)", ""),
+    ("module.zone (expand)", "terraform_data.network (expand)"),
+    ("module.zone.data.external.zone (expand)", ""),
+    ("module.zone.output.name (expand)", "module.zone.data.external.zone (expand)"),
+    ("local.zone (expand)", "module.zone.output.name (expand)"),
+    ("demo_dns.dns (expand)", "local.zone (expand)"),
+];
+
+fn plan(arguments: &str, changes: &str) -> String {
+    let edges = EDGES.map(|(from, to)| format!("[DEBUG] ReferenceTransformer: {from:?} references: [{to}]\n")).concat();
+    let printed = match changes {
+        QUIET => QUIET.to_owned(),
+        _ => format!(
+            "Terraform will perform the following actions:\n\n{changes}\n\nPlan: 0 to add, 0 to change, 0 to destroy."
+        ),
+    };
+    let walk = "[DEBUG] Building and walking plan graph for NormalMode";
+    logged("1.9.8", arguments, &format!("{walk}\n{edges}[DEBUG] Starting graph walk: walkPlan\n{printed}\n"))
+}
+
+fn change(heading: &str, sign: &str, body: &str) -> String {
+    let kind = if heading.contains("data.external") { "data" } else { "resource" };
+    format!("  # {heading}\n{sign} {kind} \"a\" \"b\" {{\n      {body}\n    }}\n\n")
+}
+
+/// A module's `depends_on` puts off a read, whose unknown result replaces a record.
+fn deferred() -> String {
+    let dns = |key| {
+        change(
+            &format!("demo_dns.dns[{key}] must be replaced"),
+            "-/+",
+            "~ zone = \"a\" -> (known after apply) # forces replacement",
+        )
+    };
+    let changes = [
+        dns(0),
+        dns(1),
+        change("module.zone.data.external.zone will be read during apply", " <=", "+ result = (known after apply)"),
+        change("terraform_data.network will be updated in-place", "  ~", "~ owner = \"ann\" -> \"bob\""),
+    ];
+    plan("plan", &changes.concat())
+}
+
+const CHAIN: &str = "demo_dns.dns[*] (2) is replaced: zone is unknown ← module.zone.data.external.zone is read at apply \
+                     ← terraform_data.network is updated (owner)";
+
+fn because(finding: &Value) -> Vec<String> {
+    let told = |reason: &Value| format!("{} {}", reason["kind"].as_str().unwrap(), reason["subject"].as_str().unwrap());
+    finding["because"].as_array().unwrap().iter().map(told).collect()
+}
+
+fn on_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn each_stated_reason_is_read() {
+    let id = "~ id = \"a\" -> (known after apply)";
+    let rows = [
+        ("plan", " must be replaced", "-/+", "~ size = 1 -> 2 # forces replacement", "forces_replacement size"),
+        ("plan", " is tainted, so must be replaced", "-/+", id, "tainted terraform_data.other"),
+        ("plan -replace=terraform_data.other", " will be replaced, as requested", "-/+", id, "requested -replace"),
+        (
+            "plan",
+            " will be replaced due to changes in replace_triggered_by",
+            "-/+",
+            id,
+            "requested replace_triggered_by",
+        ),
+        (
+            "plan",
+            " will be destroyed\n  # (because terraform_data.other is not in configuration)",
+            "  -",
+            "",
+            "removed terraform_data.other",
+        ),
+        ("plan -destroy", " will be destroyed", "  -", "", "requested -destroy"),
+        (
+            "plan",
+            " will be updated in-place\n  # (moved from terraform_data.old)",
+            "  ~",
+            id,
+            "moved terraform_data.old",
+        ),
+    ];
+    for (arguments, heading, sign, body, reason) in rows {
+        let log = plan(arguments, &change(&format!("terraform_data.other{heading}"), sign, body));
+        assert_eq!(because(&report(plan("plan", QUIET), &log)["divergence"]), [reason]);
+        assert_eq!(because(&shown(&log)["changes"][0]), [reason]);
+    }
+}
+
+#[test]
+fn drift_explains_only_the_attribute_that_the_plan_sets_back() {
+    let after_drift_in = |attribute: &str| {
+        let drift = change("terraform_data.other has changed", "  ~", &format!("~ {attribute}"));
+        let log = plan("plan", &change("terraform_data.other will be updated in-place", "  ~", "~ size = 9 -> 1"));
+        let log = log.replace(
+            "Terraform will perform",
+            &format!("Note: Objects have changed outside of Terraform\n\n{drift}Terraform will perform"),
+        );
+        because(&shown(log)["changes"][0])
+    };
+    assert_eq!(after_drift_in("size = 1 -> 9"), ["drift size"]);
+    assert_eq!(after_drift_in("found_size = 1 -> 9"), ["drift found_size"]);
+    assert_eq!(after_drift_in("etag = \"a\" -> \"b\""), [""; 0]);
+}
+
+#[test]
+fn a_change_is_followed_through_a_module_and_a_deferred_read_to_the_edit() {
+    let report = report(plan("plan", QUIET), deferred());
+    assert_eq!(report["divergence"]["vertex"], "terraform_data.network");
+    let findings = report["findings"].as_array().unwrap();
+    let dns = findings.iter().find(|finding| finding["vertex"] == "demo_dns.dns[0]").unwrap();
+    assert_eq!(dns["role"], "consequence");
+    assert_eq!(because(dns), ["forces_replacement zone", "upstream module.zone.data.external.zone"]);
+    assert_eq!(dns["chain"][2]["vertex"], "terraform_data.network");
+}
+
+#[test]
+fn every_format_tells_like_chains_once_also_against_a_snapshot() {
+    let (good, bad) = (read(plan("plan", QUIET)), read(deferred()));
+    for good in [Log::read("good.snap", good.snapshot().as_bytes()).unwrap(), good] {
+        let report = tflogdiff::compare(&good, &bad).unwrap();
+        for format in [Format::Text, Format::Markdown, Format::Html] {
+            let page = on_one_line(&report.render(format));
+            assert_eq!(page.matches(CHAIN).count(), 1, "{format:?}: {page}");
+        }
+    }
+    let stored = Log::read("bad.snap", bad.snapshot().as_bytes()).unwrap();
+    assert!(on_one_line(&tflogdiff::compare(&read(plan("plan", QUIET)), &stored).unwrap().to_string()).contains(CHAIN));
+}
+
+#[test]
+fn one_log_lists_its_changes_and_a_vertex_opens_with_its_chain() {
+    let folder = Folder::with(&[("plan.log", &deferred())]);
+    assert!(on_one_line(&folder.run("show plan.log").stdout).contains(CHAIN));
+    assert!(on_one_line(&folder.run("show plan.log --vertex demo_dns.dns").stdout).starts_with(CHAIN));
+}
+
+#[test]
+fn an_edit_of_its_own_is_no_consequence_of_a_neighbour() {
+    let edit = |vertex: &str, value: &str| {
+        change(&format!("{vertex} will be updated in-place"), "  ~", &format!("~ ttl = \"x\" -> \"{value}\""))
+    };
+    let report = report(
+        plan("plan", QUIET),
+        plan("plan", &(edit("terraform_data.network", "one") + &edit("demo_dns.dns", "two"))),
+    );
+    let roles: Vec<_> =
+        report["findings"].as_array().unwrap().iter().map(|finding| finding["role"].as_str().unwrap()).collect();
+    assert_eq!(roles, ["cause", "change"]);
+}
+
+#[test]
+fn a_log_that_shows_no_reason_names_the_capture_that_would() {
+    let terminal: String =
+        deferred().lines().filter(|line| !line.starts_with("2024")).map(|line| format!("{line}\n")).collect();
+    let dns = &shown(terminal)["changes"][0];
+    assert_eq!(because(dns), ["forces_replacement zone"]);
+    assert!(dns["remark"].as_str().unwrap().contains("TF_LOG=debug"), "{dns}");
+}
+
+#[test]
+fn a_version_is_the_reason_only_where_nothing_else_is() {
+    let with = |body: &str| plan("plan", &change("terraform_data.other will be created", "  +", body));
+    let upgraded = with("+ size = 2").replace("1.9.8", "1.9.9");
+    assert_eq!(because(&report(with("+ size = 1"), upgraded)["divergence"]), ["version terraform"]);
+    assert_eq!(because(&report(with("+ size = 1"), with("+ size = 2"))["divergence"]), [""; 0]);
+}
