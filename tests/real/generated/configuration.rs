@@ -148,6 +148,12 @@ impl Configuration {
         }
     }
 
+    /// Six resources, each of which gets a value from the one before it.
+    pub fn chain(rng: &mut Rng) -> Configuration {
+        let is_chain = |it: &Configuration| it.resources.iter().filter(|resource| resource.link.is_some()).count() == 5;
+        std::iter::repeat_with(|| Configuration::new(rng)).find(is_chain).unwrap()
+    }
+
     pub fn hcl(&self) -> String {
         let mut text = String::new();
         for (index, resource) in self.resources.iter().enumerate() {

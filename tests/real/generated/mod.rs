@@ -21,6 +21,8 @@ const RELEASES: &[&str] =
     &["1.5.7", "1.7.5", "1.8.5", "1.9.8", "1.10.0", "1.11.2", "1.13.5", "1.15.5", "tofu 1.9.1", "tofu 1.11.5"];
 const CUTS: usize = 12;
 
+static LONG_CHAINS: AtomicU64 = AtomicU64::new(0);
+
 #[derive(Clone, Copy, Debug)]
 struct Capture {
     /// The value of `TF_LOG`.
@@ -106,6 +108,22 @@ fn block_of(vertex: &Value) -> String {
         .into_owned()
 }
 
+/// One change was planted, so each that follows has to lead back to it.
+fn stray_chains(report: &Value, planted: &Planted) -> Vec<String> {
+    let findings = report["findings"].as_array().unwrap().iter();
+    let chains = findings
+        .filter(|it| it["role"] == "consequence")
+        .filter_map(|it| it["chain"].as_array())
+        .filter(|chain| chain.len() > 1);
+    let stray = chains.filter(|chain| {
+        LONG_CHAINS.fetch_add(u64::from(chain.len() >= 4), Ordering::Relaxed);
+        chain.iter().all(|link| block_of(&link["vertex"]) != planted.block)
+    });
+    stray
+        .map(|chain| format!("{} at {} has the chain {}", planted.what, planted.block, Value::from(chain.clone())))
+        .collect()
+}
+
 fn planted_misses(planted: &Planted, good: &str, bad: &str, rng: &mut Rng) -> Vec<String> {
     let (report, mut misses) = (compare(good, bad), Vec::new());
     let is_admitted = !planted.fails && report["not_compared"].to_string().contains(planted.topic);
@@ -120,6 +138,9 @@ fn planted_misses(planted: &Planted, good: &str, bad: &str, rng: &mut Rng) -> Ve
     let is_unordered = !planted.fails && is_listed && report["not_compared"].to_string().contains("dependencies");
     if !(is_found || is_unordered || is_admitted && report["divergence"]["vertex"].is_null()) {
         misses.push(format!("{} at {} gives {}", planted.what, planted.block, told(&report)));
+    }
+    if is_found && !planted.fails && !report["not_compared"].to_string().contains("dependencies") {
+        misses.extend(stray_chains(&report, planted));
     }
     for end in (0..CUTS).map(|_| rng.usize(..bad.len())).filter(|end| planted.fails && bad.is_char_boundary(*end)) {
         misses.extend(
@@ -184,6 +205,34 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
 }
 
 #[test]
+fn a_planted_root_is_found_through_a_chain_of_six() {
+    for seed in 0..3 {
+        let rng = &mut Rng::with_seed(seed);
+        let (release, mut configuration) = (values::pick(rng, RELEASES), Configuration::chain(rng));
+        let mut trial = Trial { folder: Folder::with(&FILES), applies: false, state: None };
+        trial.folder.write("empty.tfrc", "");
+        trial.set_up(&configuration);
+        trial.succeed(release, "get");
+        trial.succeed(release, "apply -auto-approve");
+        trial.state = Some(trial.folder.read("terraform.tfstate"));
+
+        let capture = Capture { level: "debug", terminal: Some("-no-color") };
+        let good = trial.run("good", &configuration, release, capture);
+        configuration.resources[0].input.edit(rng);
+        let report = compare(&good, &trial.run("bad", &configuration, release, capture));
+        let [root, leaf] =
+            [configuration.resources.first(), configuration.resources.last()].map(|it| it.unwrap().block());
+        let at_leaf = report["findings"].as_array().unwrap().iter().find(|it| block_of(&it["vertex"]) == leaf);
+        let chain = at_leaf.unwrap()["chain"].as_array().unwrap();
+        assert!(chain.len() >= 6, "{chain:?}");
+        assert_eq!(
+            [&chain.last().unwrap()["vertex"], &report["divergence"]["vertex"]].map(block_of),
+            [root.clone(), root]
+        );
+    }
+}
+
+#[test]
 fn generated_pairs_are_right() {
     let seeds = std::env::var("TFLOGDIFF_SEEDS").unwrap_or("0..24".to_owned());
     let (first, end) =
@@ -199,6 +248,6 @@ fn generated_pairs_are_right() {
         (0..std::thread::available_parallelism().unwrap().get()).for_each(|_| drop(scope.spawn(work)))
     });
     let (pairs, wrong) = (2 * (end - first), wrong.into_inner());
-    println!("{} of {pairs} pairs are right", pairs - wrong);
+    println!("{} of {pairs} pairs are right, with {LONG_CHAINS:?} chains of four or more", pairs - wrong);
     assert_eq!(wrong, 0, "the logs are under {}/generated", env!("CARGO_TARGET_TMPDIR"));
 }
