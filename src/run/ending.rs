@@ -148,8 +148,10 @@ fn by_providers(trace: &Trace, began: LineNumber) -> Ending {
     let (started, exited) = (trace.count_of(Mark::PluginStarted), trace.count_of(Mark::PluginExited));
     // Older releases log an exit only at DEBUG.
     let logs_exits = is_detailed || exited > 0;
-    let has_applied = trace.vertices.values().any(|vertex| !vertex.applied.is_empty());
-    let has_unstarted = trace.leaves().any(|(.., vertex)| vertex.is_to_be_applied && vertex.applied.is_empty());
+    let changes: usize = trace.vertices.values().map(|vertex| vertex.applied.len()).sum();
+    // An instance with conditions is in the apply graph even if it stays as it is, and then it logs nothing.
+    let has_unstarted = changes > trace.count_of(Mark::StateUpdated)
+        && trace.leaves().any(|(.., vertex)| vertex.is_to_be_applied && vertex.applied.is_empty());
     if has_shut_down(trace) {
         Ending::Succeeded(Proof::ShutDown)
     } else if logs_exits && started > exited || exited == 0 && is_waiting(trace) {
@@ -158,7 +160,7 @@ fn by_providers(trace: &Trace, began: LineNumber) -> Ending {
         Ending::Succeeded(Proof::ProvidersExited)
     } else if is_detailed && has_unstarted {
         Ending::Incomplete(Gap::CutOff)
-    } else if is_detailed && (has_applied || trace.last_walk().phase() == Walk::Apply) {
+    } else if is_detailed && (changes > 0 || trace.last_walk().phase() == Walk::Apply) {
         Ending::Succeeded(Proof::ChangesStarted)
     } else {
         Ending::Incomplete(Gap::EndNotLogged)

@@ -66,7 +66,7 @@ pub(crate) const CHATTER: [Chatter; 7] = [
         reason: "state is read and written on a timer and in completion order",
         starts: &[
             "NodeAbstractResouceInstance.write", "NodeAbstractResourceInstance.write", "readResourceInstanceState", "NodeAbstractResourceInstance.refresh",
-            "writeResourceInstanceState", "EvalReadState", "EvalWriteState", "states.SyncState", "State storage ",
+            "writeResourceInstanceState", "EvalReadState", "EvalWriteState", "states.SyncState", 
             "New state was assigned lineage", "Preserving existing state lineage", "statemgr.Filesystem: no",
             "statemgr.Filesystem: state", "statemgr.Filesystem: writing lock", "statemgr.Filesystem: writing snapshot at terraform", "statemgr.Filesystem: read", "statemgr.Filesystem: snapshot",
             "statemgr.Filesystem: have", "statemgr.Filesystem: creating", "statemgr.Filesystem: existing",

@@ -288,6 +288,7 @@ const MARKS: &[(&str, Mark)] = &[
     ("plugin: waiting for all plugin processes", Mark::ShutDown),
     ("waiting for all plugin processes", Mark::ShutDown),
     ("Planning encountered errors", Mark::Failed),
+    ("State storage ", Mark::StateUpdated),
     ("statemgr.Filesystem: writing snapshot at errored.tfstate", Mark::StateLost),
     // Unlike the line that says that a plugin has started, this one is logged at INFO.
     ("provider: configuring client", Mark::PluginStarted),

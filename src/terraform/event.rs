@@ -147,6 +147,8 @@ pub(crate) enum Mark {
     ShutDown,
     PluginStarted,
     PluginExited,
+    /// From 1.5, a change has ended. It does not say which.
+    StateUpdated,
     /// The backend refused the state, so it went to a local file.
     StateLost,
     /// A sign of failure that carries no message.

@@ -65,3 +65,17 @@ fn a_change_of_the_clocks_takes_no_time() {
     );
     assert_eq!(report(&log, &log)["bad"]["commands"][0]["duration_ms"], 2000);
 }
+
+#[test]
+fn an_instance_that_only_has_its_conditions_checked_is_not_left_undone() {
+    let apply = "[DEBUG] Building and walking apply graph for NormalMode plan
+[DEBUG] ReferenceTransformer: \"terraform_data.a\" references: []
+[DEBUG] ReferenceTransformer: \"terraform_data.b\" references: [terraform_data.a]
+[DEBUG] Starting graph walk: walkApply
+[DEBUG] terraform_data.a: applying the planned Update change
+";
+    let ended = "[DEBUG] State storage *statemgr.Filesystem declined to persist a state snapshot";
+    let outcome =
+        |records: &str| crate::logs::read(crate::logs::logged("1.9.8", "apply saved", records)).outcome().to_string();
+    assert_eq!([outcome(apply), outcome(&format!("{apply}{ended}"))], ["incomplete", "succeeded"]);
+}
