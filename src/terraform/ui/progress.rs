@@ -17,6 +17,8 @@ const MEANINGS: &[(&str, Meaning)] = &[
     ("Modifying...", Meaning::Progress(Progress::Applying(Some(Action::Update)))),
     ("Destroying...", Meaning::Progress(Progress::Applying(Some(Action::Delete)))),
     ("Refreshing state...", Meaning::Progress(Progress::Reading)),
+    ("Refreshing...", Meaning::Progress(Progress::Reading)),
+    ("Refresh complete", Meaning::Progress(Progress::Done(None))),
     ("Reading...", Meaning::Progress(Progress::Reading)),
     ("Creation complete", Meaning::Progress(Progress::Done(Some(Action::Create)))),
     ("Read complete", Meaning::Progress(Progress::Done(None))),
