@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::edges;
-use super::facts::{Difference, differences, without_lone_indexes};
+use super::facts::{Difference, differences, with_earlier_values, without_lone_indexes};
 use crate::model::{
     Action, ActionChange, Address, Aspect, Change, Command, Edit, Fact, Facts, Finding, Pair, Role, Scope, Side,
 };
@@ -13,8 +13,9 @@ const MOST_EDITS: usize = 12;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let facts = pair.map(|command| &command.facts);
-    let (good, bad) = (without_lone_indexes(facts.good, facts.bad), without_lone_indexes(facts.bad, facts.good));
-    let mut differences = differences(pair, Pair { good: &good, bad: &bad });
+    let items =
+        with_earlier_values(pair, facts.zip(facts.swapped()).map(|(own, other)| without_lone_indexes(own, other)));
+    let mut differences = differences(pair, items.as_ref().map(|items| items.as_ref()));
     // What a run that stopped got to apply is a matter of timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
         differences.retain(|difference| !difference.key.aspect.needs_whole_run());

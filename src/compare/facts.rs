@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use crate::model::{
-    Address, Aspect, Command, Fact, Facts, InstanceKey, Key, Pair, Path, Precision, Side, Subject, Value, Versions,
+    Address, Aspect, Command, Content, Doubt, Fact, Facts, InstanceKey, Key, Pair, Path, Precision, Side, Subject,
+    Value, Versions,
 };
 
 /// How many neighbours of a path are looked at for its parts.
@@ -66,6 +67,27 @@ pub(super) fn without_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'
         ..key.clone()
     };
     Cow::Owned(facts.items.iter().map(|(key, fact)| (renamed(key), fact.clone())).collect())
+}
+
+/// What an earlier run generated is the same in two runs from one state, so there it needs no mask.
+pub(super) fn with_earlier_values<'a>(pair: Pair<&Command>, items: Pair<Cow<'a, Items>>) -> Pair<Cow<'a, Items>> {
+    let is_one_state = pair.good.facts.state.is_some() && pair.good.facts.state == pair.bad.facts.state;
+    if is_one_state { items.map(unmasked) } else { items }
+}
+
+fn unmasked(mut items: Cow<'_, Items>) -> Cow<'_, Items> {
+    let earlier = |fact: &Fact| match fact.more.as_ref()?.unmasked.as_ref()? {
+        (Doubt::EarlierRun, value) => Some(value.clone()),
+        _ => None,
+    };
+    if items.values().any(|fact| earlier(fact).is_some()) {
+        for fact in items.to_mut().values_mut() {
+            if let Some(value) = earlier(fact) {
+                fact.content = Content::Value(value);
+            }
+        }
+    }
+    items
 }
 
 /// The differences in key order, so those of one vertex are together. Edges are compared apart.

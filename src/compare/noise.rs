@@ -1,8 +1,10 @@
 //! What varies among good runs is noise.
 
+use std::borrow::Cow;
+
 use super::align::align;
 use super::calls::mismatches;
-use super::facts::differences;
+use super::facts::{differences, with_earlier_values};
 use super::{Incomparable, edges, levelled};
 use crate::model::{Aspect, CallFact, Command, Fact, Facts, Key, Pair, Run, Subject, Value};
 
@@ -28,7 +30,8 @@ pub(crate) fn learn_noise(base: &Run, others: &[&Run]) -> Result<Run, Incomparab
 
 /// `facts` are a copy of the good command's.
 fn learn(facts: &mut Facts, pair: Pair<&Command>) {
-    let differing = differences(pair, pair.map(|command| &command.facts.items));
+    let items = with_earlier_values(pair, pair.map(|command| Cow::Borrowed(&command.facts.items)));
+    let differing = differences(pair, items.as_ref().map(|items| items.as_ref()));
     facts
         .items
         .extend(differing.iter().filter_map(|it| Some((it.key.clone(), it.facts.good.or(it.facts.bad)?.varying()))));

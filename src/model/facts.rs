@@ -60,6 +60,8 @@ pub(crate) struct Facts {
     pub witnessed: BTreeMap<Aspect, Safe>,
     pub items: BTreeMap<Key, Fact>,
     pub calls: Vec<CallFact>,
+    /// A digest of the generated ids in the state that the command started from. A snapshot does not keep it.
+    pub state: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,6 +116,8 @@ pub(crate) enum Doubt {
     UnknownInPlan,
     /// It holds a folder, a time or a port of the run itself.
     Surroundings,
+    /// It may hold what an earlier run generated. Between runs from one state, that is no excuse.
+    EarlierRun,
 }
 
 /// One distinct API call, with its retries and repeats folded.
@@ -198,6 +202,13 @@ impl Fact {
     pub(crate) fn with_before(mut self, before: Option<Value>) -> Fact {
         if before.is_some() {
             self.more.get_or_insert_default().before = before;
+        }
+        self
+    }
+
+    pub(crate) fn with_unmasked(mut self, unmasked: Option<(Doubt, Value)>) -> Fact {
+        if unmasked.is_some() {
+            self.more.get_or_insert_default().unmasked = unmasked;
         }
         self
     }

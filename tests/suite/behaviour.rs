@@ -172,3 +172,21 @@ fn a_test_suite_is_judged_by_its_runs() {
         ("succeeded at -: -".into(), "failed at run.a: Test assertion failed".into())
     );
 }
+
+#[test]
+fn a_digest_beside_a_generated_value_is_compared_between_runs_from_one_state() {
+    let plan = |suffix: &str, digest: &str| {
+        let refreshed = format!("Starting graph walk: walkPlan\nrandom_pet.p: Refreshing state... [id={suffix}]");
+        let log = planning(&format!(
+            "      + image = \"{digest}\"\n      + layers = [\n          + \"{digest}\",\n        ]"
+        ));
+        log.replace("references: []", "references: [random_pet.p (expand)]")
+            .replace("Starting graph walk: walkPlan", &refreshed)
+    };
+    let (old, new) = ("9f86d081884c7d659a2feaa0c55ad015", "2c26b46b68ffc68ff99b453c1d304134");
+    let found = crate::logs::report(plan("calm-owl", old), plan("calm-owl", new));
+    assert_eq!((&found["verdict"], found["findings"].as_array().unwrap().len()), (&"changed".into(), 2));
+    let doubted = crate::logs::report(plan("calm-owl", old), plan("bold-elk", new));
+    assert_eq!(doubted["verdict"], "same");
+    assert!(doubted["findings"][0]["summary"].as_str().unwrap().contains("different states"), "{doubted}");
+}

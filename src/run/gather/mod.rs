@@ -6,7 +6,10 @@ mod remarks;
 mod values;
 mod warnings;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 
 use super::evidence::Traced;
 use super::influence::{self, Influence};
@@ -14,6 +17,7 @@ use super::trace::{Trace, Vertex, VertexId};
 use crate::mask::Normalizer;
 use crate::model::{Action, Address, Aspect, Content, Exchange, Fact, Facts, Key, LineNumber, Subject, Value};
 use crate::model::{VertexKind, Walk};
+use crate::providers;
 use crate::terraform::{Mark, PlanSource, ValueSource};
 
 struct Gatherer<'a> {
@@ -53,7 +57,14 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     gatherer.warnings();
     gatherer.failed_checks();
     let calls = calls::gather(&gatherer, exchanges);
-    Facts { witnessed: BTreeMap::new(), items: gatherer.items.into_iter().rev().collect(), calls }
+    Facts { witnessed: BTreeMap::new(), items: gatherer.items.into_iter().rev().collect(), calls, state: state(trace) }
+}
+
+fn state(trace: &Trace) -> Option<u64> {
+    let generators =
+        trace.leaves().filter(|(id, ..)| trace.resource_type(*id).and_then(providers::generates).is_some());
+    let ids: BTreeSet<_> = generators.filter_map(|(.., vertex)| Some(&vertex.old_id.as_ref()?.0)).collect();
+    (!ids.is_empty()).then(|| FixedState::default().hash_one(ids))
 }
 
 impl Gatherer<'_> {

@@ -104,7 +104,8 @@ impl Gatherer<'_> {
         // To 0.11 an apply has the planned values for what it never reached, and the final ones for the rest.
         let is_mixed =
             trace.span(Walk::Apply).is_some() && trace.vertices[id].attributes.keys().any(|source| source.is_flat());
-        let mut lists: IndexMap<&Path<String>, (LineNumber, Vec<Value>)> = IndexMap::new();
+        let is_stale = influence.is_derived && (aspect, walk) == (Aspect::Attribute, Walk::Plan);
+        let mut lists: IndexMap<&Path<String>, (LineNumber, Vec<Value>, Vec<Value>)> = IndexMap::new();
         for attribute in attributes {
             let name =
                 if matches!(attribute.path.as_str(), "" | "[]") { trace.address(id) } else { attribute.path.as_str() };
@@ -118,8 +119,17 @@ impl Gatherer<'_> {
                 After::Set(Value::Unknown) if is_mixed => Value::Uncertain,
                 After::Set(value) => self.influenced(value, name, influence),
             };
+            let configured = match &attribute.after {
+                After::Set(printed) if is_stale && value.is_generated() => {
+                    Some(self.masked(printed, name, Strength::Configured))
+                }
+                _ => None,
+            };
             if attribute.path.is_shared() {
-                lists.entry(&attribute.path).or_insert((attribute.line, Vec::new())).1.push(value);
+                let (_, items, as_configured) =
+                    lists.entry(&attribute.path).or_insert((attribute.line, Vec::new(), Vec::new()));
+                as_configured.extend(is_stale.then(|| configured.unwrap_or_else(|| value.clone())));
+                items.push(value);
                 continue;
             }
             // An output's old value is not what the run did, but that it had one is.
@@ -130,15 +140,16 @@ impl Gatherer<'_> {
                 }
                 _ => before(),
             };
-            let unmasked = self.before_surroundings(attribute, name, &value);
-            let mut fact = Fact::new(Content::Value(value), walk, Some(attribute.line)).with_before(before);
-            if unmasked.is_some() {
-                fact.more.get_or_insert_default().unmasked = unmasked;
-            }
+            let configured = configured.filter(|configured| *configured != value).map(|it| (Doubt::EarlierRun, it));
+            let unmasked = configured.or_else(|| self.before_surroundings(attribute, name, &value));
+            let fact = Fact::new(Content::Value(value), walk, Some(attribute.line))
+                .with_before(before)
+                .with_unmasked(unmasked);
             self.add(id, aspect, Subject::Path(masked_path(&attribute.path)), fact);
         }
-        for (path, (line, items)) in lists {
-            let fact = Fact::new(Content::Value(list(items)), walk, Some(line));
+        for (path, (line, items, configured)) in lists {
+            let configured = (is_stale && configured != items).then(|| (Doubt::EarlierRun, list(configured)));
+            let fact = Fact::new(Content::Value(list(items)), walk, Some(line)).with_unmasked(configured);
             self.add(id, aspect, Subject::Path(masked_path(path).list()), fact);
         }
     }

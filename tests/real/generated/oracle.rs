@@ -52,6 +52,10 @@ fn is_same(read: &Value, planned: &Value) -> bool {
         // A plan leaves out most attributes that are null.
         (_, Value::Null) => read.is_null() || read == "‹null›",
         (Value::Object(_), Value::Number(number)) => read["number"] == number.to_string(),
+        // A snapshot masks what may have come from an earlier run. Comparing two logs does not.
+        (Value::String(read), Value::String(planned)) if read.contains("‹id›") || read.contains("‹time›") => {
+            read.split(['‹', '›']).step_by(2).all(|literal| planned.contains(literal))
+        }
         (Value::String(read), Value::String(planned)) if planned.contains('\n') => read.trim() == planned.trim(),
         _ => read == planned,
     }
