@@ -130,7 +130,7 @@ impl CoreReader {
             Open::DiffDump(mut block) => block.close(out),
             Open::InvalidGraph { line, dump } => out.sink.event(line, Event::Problem(errors::of_invalid_graph(&dump))),
             Open::VertexError { line, vertex, summary } => {
-                let (vertex, summary) = (Some(vertex), summary.trim_end().to_owned());
+                let (vertex, summary) = (Some(vertex), errors::without_count(summary.trim_end()).to_owned());
                 out.sink.event(
                     line,
                     Event::Problem(Problem { origin: Origin::Logged, vertex, summary, ..Problem::default() }),

@@ -25,6 +25,11 @@ pub(super) fn split_list(text: &str) -> Vec<Problem> {
     items.iter().map(|item| from_item(item)).collect()
 }
 
+/// A provider's list of errors, from its first item on.
+pub(super) fn without_count(text: &str) -> &str {
+    &text[pattern!(r"^[0-9]+ errors? occurred:\s+\* ").find(text).map_or(0, |count| count.end())..]
+}
+
 fn from_item(mut text: &str) -> Problem {
     let mut vertex = None;
     while let Some((name, rest)) = split_address(text) {

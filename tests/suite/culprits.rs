@@ -120,3 +120,15 @@ fn envelopes_open_behind_any_stamp_and_streams_rejoin_apart() {
         "failed at a_b.c: not found"
     );
 }
+
+#[test]
+fn a_providers_list_of_errors_is_told_by_its_first_item() {
+    let listed = "1 error occurred:\n\t* the budget is invalid\n";
+    let in_log = format!("[DEBUG] Starting graph walk: walkApply\n[ERROR] vertex \"a_b.c\" error: {listed}");
+    let printed = format!("Error: {listed}\n\n  with a_b.c,\n");
+    for log in [in_log.clone(), printed.clone(), in_log + &printed] {
+        let log = logged("1.9.8", "apply", &log);
+        assert_eq!(cause(&log), "failed at a_b.c: the budget is invalid");
+        assert_eq!(crate::logs::shown(&log)["findings"].as_array().unwrap().len(), 1);
+    }
+}

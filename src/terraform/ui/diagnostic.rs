@@ -223,6 +223,10 @@ fn parse(lines: &[String]) -> Problem {
             detail.push(line.as_str());
         }
     }
+    // A provider's list of errors has only their count for a summary.
+    if problem.summary.is_empty() && !detail.is_empty() {
+        detail.remove(0).trim_start().trim_start_matches("* ").clone_into(&mut problem.summary);
+    }
     let frames = stack.unwrap_or_default().finish();
     let shown = telling_frames(&frames, false);
     problem.source.extend(shown.iter().map(|frame| format!("at {}  {}", frame.short_function(), frame.short_file())));
