@@ -106,3 +106,12 @@ fn what_only_the_provider_knows_to_be_secret_is_redacted() {
         assert!(!said.contains("S3CR3T"), "{said}");
     }
 }
+
+#[test]
+fn a_kubernetes_token_of_plain_words_is_redacted_in_the_clients_settings() {
+    let settings = "[Configure]: [ClientConfig]=\"{https://k8s  {  <nil> 0xc0}   plainwords  {  [] map[]}\"";
+    let line = format!("@T [TRACE] provider.terraform-provider-kubernetes_v2.38.0: {settings}");
+    let folder =
+        crate::common::Folder::with(&[("log", &crate::logs::apply("demo_thing.a", "", &line, crate::logs::DONE))]);
+    folder.run("normalize log").is(0, &["}   ‹secret›  {"]);
+}

@@ -207,7 +207,9 @@ pub(crate) fn error_code(body: &str) -> Option<&str> {
         r#"(?:<Code>|"(?:__type|[cC]ode|error_code|status|reason|type)" *: *"(?:[.0-9A-Za-z]*#)?)([A-Za-z][.0-9A-Za-z_]+)["<]"#
     );
     let wrapped = pattern!(r#"^\{\s*"([a-z][A-Za-z]+)": *\{\s*"code""#);
-    Some(code.captures(body).or_else(|| wrapped.captures(body))?.get(1)?.as_str()).filter(|code| *code != "error")
+    let mut codes =
+        code.captures_iter(body).chain(wrapped.captures(body)).filter_map(|found| Some(found.get(1)?.as_str()));
+    codes.find(|code| !matches!(*code, "error" | "Failure"))
 }
 
 #[cfg(test)]
@@ -247,6 +249,7 @@ mod tests {
     #[test]
     fn error_codes() {
         assert_eq!(error_code("<Error><Code>NoSuchKey</Code>"), Some("NoSuchKey"));
+        assert_eq!(error_code(r#"{"status":"Failure","reason":"Invalid"}"#), Some("Invalid"));
         assert_eq!(error_code(r#"{"__type":"com.amazon.coral#AccessDenied"}"#), Some("AccessDenied"));
         assert_eq!(error_code(r#"{"error": {"code": 403, "status": "PERMISSION_DENIED"}}"#), Some("PERMISSION_DENIED"));
     }
