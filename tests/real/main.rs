@@ -8,6 +8,7 @@ mod browser;
 #[path = "../common/mod.rs"]
 mod common;
 mod generated;
+mod vault;
 
 use std::path::PathBuf;
 
