@@ -14,7 +14,7 @@ pub(crate) fn link(link: &Link) -> String {
         Some(Action::Invoke) => "is invoked",
         Some(_) => "is replaced",
         None if link.vertex.kind() == VertexKind::Variable => "is given another value",
-        None if link.reason.is_some() => "stays",
+        None if link.reason.is_some() => "has no planned action",
         None => "differs",
     };
     let names: Vec<_> =
