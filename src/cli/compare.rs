@@ -24,6 +24,11 @@ Examples:
 
 Exit codes: 0 same, 1 different, 2 trouble.";
 
+const MANY_LOGS: &str = "Use one of:
+  tflogdiff GOOD BAD --also-good LOG   for more runs that worked
+  tflogdiff GOOD_DIR BAD_DIR           for many stacks
+  tflogdiff triage LOG...              for many runs of one flaky job";
+
 /// Compare two logs (the word `diff` may be left out)
 #[derive(Args)]
 #[command(after_help = DIFF_EXAMPLES)]
@@ -33,6 +38,8 @@ pub(super) struct Diff {
     good: PathBuf,
     /// The run that did not. Without it, GOOD's last failure is compared with its nearest success
     bad: Option<PathBuf>,
+    #[arg(hide = true)]
+    more: Vec<PathBuf>,
     /// Another good run; what varies among good runs is noise (repeatable)
     #[arg(long, value_name = "LOG")]
     also_good: Vec<PathBuf>,
@@ -80,6 +87,9 @@ pub(super) struct Normalize {
 
 impl Diff {
     pub(super) fn run(self) -> Result<Exit> {
+        if !self.more.is_empty() {
+            bail!("a comparison takes two logs, and these are {}. {MANY_LOGS}", self.more.len() + 2);
+        }
         let settings = self.report.settings()?.with(&self.filter, &self.strictness);
         let sources = sources([&self.good].into_iter().chain(&self.bad).chain(&self.also_good));
         self.report.output.destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;

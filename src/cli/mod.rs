@@ -8,6 +8,7 @@ mod output;
 mod reading;
 mod record;
 mod rules;
+mod slips;
 mod snapshot;
 
 use std::path::PathBuf;
@@ -64,6 +65,10 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    if let Some(suggestion) = slips::mistyped_command() {
+        output::tell(&format!("tflogdiff: {suggestion}"));
+        return ExitCode::from(2);
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && judge::is_invoked() => {

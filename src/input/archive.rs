@@ -69,6 +69,9 @@ impl Unpacker<'_, '_> {
                 names.push(name);
             }
         }
+        if names.iter().any(|name| name == "tfplan") {
+            bail!("it is a saved plan, which only Terraform can read; pass the output of `terraform show -json FILE`");
+        }
         // GitHub stores each job whole at the top, and again step by step in a folder of the same name.
         let whole_jobs: BTreeSet<String> = names.iter().filter_map(|name| whole_job(name)).map(str::to_owned).collect();
         names.retain(|name| name.split_once('/').is_none_or(|(folder, _)| !whole_jobs.contains(folder)));

@@ -144,3 +144,13 @@ fn every_command_has_help_with_examples() {
     folder.run("completions bash").is(0, &["--max-slowdown"]);
     folder.run("man").is(0, &[".TH tflogdiff 1"]);
 }
+
+#[test]
+fn slips_of_the_hand_get_what_to_type_instead() {
+    let folder = pair("", "");
+    folder.run("shwo bad.log").is(2, &["did you mean `tflogdiff show`"]);
+    folder.run("snapshto test --timeout 1m").is(2, &["did you mean `tflogdiff snapshot`"]);
+    folder.run("good.log bad.log good.log").is(2, &["these are 3", "--also-good"]);
+    folder.write("shwo", planning(""));
+    folder.run("shwo bad.log").is(0, &["same"]);
+}

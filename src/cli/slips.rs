@@ -1,0 +1,20 @@
+//! Slips of the hand that would otherwise be taken for the name of a log.
+
+use std::path::Path;
+
+use clap::CommandFactory;
+
+use super::Cli;
+
+/// The command that the first argument was probably meant to be.
+pub(super) fn mistyped_command() -> Option<String> {
+    let word = std::env::args_os().nth(1)?.into_string().ok()?;
+    let cli = Cli::command();
+    let names: Vec<_> = cli.get_subcommands().map(clap::Command::get_name).chain(["help"]).collect();
+    if names.contains(&word.as_str()) || !word.chars().all(char::is_alphabetic) || Path::new(&word).exists() {
+        return None;
+    }
+    let meant =
+        if word == "compare" { "diff" } else { similar::get_close_matches(word.as_str(), &names, 1, 0.65).pop()? };
+    Some(format!("there is no command or file named `{word}`; did you mean `tflogdiff {meant}`?"))
+}
