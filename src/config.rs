@@ -1,5 +1,6 @@
 //! `tflogdiff.toml`: the user's own noise, secrets and snapshot scenarios.
 
+use crate::model::EffectKind;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -19,6 +20,7 @@ pub(crate) struct Config {
     pub custom: Custom,
     pub ignore: Vec<String>,
     pub only: Vec<String>,
+    pub fail_on: Vec<EffectKind>,
     /// The folder that holds the scenarios' snapshots.
     pub snapshots: PathBuf,
     pub scenarios: BTreeMap<String, Scenario>,
@@ -38,6 +40,8 @@ struct File {
     ignore: Vec<String>,
     #[serde(default)]
     only: Vec<String>,
+    #[serde(default)]
+    fail_on: Vec<EffectKind>,
     #[serde(default)]
     secrets: Vec<Spanned<String>>,
     #[serde(default)]
@@ -140,6 +144,7 @@ impl Config {
             },
             ignore: file.ignore,
             only: file.only,
+            fail_on: file.fail_on,
             snapshots: base.join(file.snapshots.unwrap_or_else(|| "snapshots".into())),
             scenarios,
         })

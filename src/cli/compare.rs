@@ -7,11 +7,10 @@ use clap::Args;
 
 use super::output::{self, Destination, Output};
 use super::reading::{read_all, sources};
-use super::{ConfigFlag, Exit, FilterFlags, ReportFlags, SecretsFlag, StrictnessFlags};
+use super::{ConfigFlag, Exit, FilterFlags, GateFlag, ReportFlags, SecretsFlag, StrictnessFlags, check_globs};
 use crate::compare;
 use crate::load::AlreadyNormalized;
-use crate::model::Run;
-use crate::model::{Pair, Verdict};
+use crate::model::{Pair, Run};
 use crate::render::{Format, sentences, vertex_logs};
 use crate::terraform::spelling::{self, Spelling};
 
@@ -45,6 +44,8 @@ pub(super) struct Diff {
     also_good: Vec<PathBuf>,
     #[command(flatten)]
     filter: FilterFlags,
+    #[command(flatten)]
+    gate: GateFlag,
     #[command(flatten)]
     strictness: StrictnessFlags,
     #[command(flatten)]
@@ -90,7 +91,7 @@ impl Diff {
         if !self.more.is_empty() {
             bail!("a comparison takes two logs, and these are {}. {MANY_LOGS}", self.more.len() + 2);
         }
-        let settings = self.report.settings()?.with(&self.filter, &self.strictness);
+        let settings = self.report.settings()?.with(&self.filter, &self.strictness).gated(&self.gate);
         let sources = sources([&self.good].into_iter().chain(&self.bad).chain(&self.also_good));
         self.report.output.destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;
         if self.bad.as_ref().is_some_and(|bad| *bad == self.good && bad.as_os_str() == "-") {
@@ -98,6 +99,9 @@ impl Diff {
         }
         // The process is about to end, and freeing a large run piece by piece takes a noticeable time.
         let runs = read_all(&sources, &settings.custom)?.leak();
+        check_globs(&self.filter.only, |glob| {
+            runs.iter().any(|run| compare::has_unit(run, glob) || compare::has_vertex(run, glob))
+        })?;
         let (named, others) = runs.split_at(runs.len() - self.also_good.len());
         let others: Vec<_> = others.iter().collect();
 
@@ -106,11 +110,12 @@ impl Diff {
             ([good, bad], ..) => Pair { good, bad },
             (_, Some(Pair { good, bad }), _) => Pair { good, bad },
             ([bad], _, Some((good, _))) => Pair { good: *good, bad },
+            _ if !self.gate.fail_on.is_empty() => bail!("--fail-on looks for what is new, so it needs a good log too"),
             _ => return explain(&named[0], &self.report.output),
         };
         let report = compare::compare(pair, &others, &settings.criteria)?;
         self.report.output.comparison(&report, pair)?;
-        Ok(if report.verdict == Verdict::Same { Exit::Same } else { Exit::Different })
+        Ok(Exit::of(report.verdict, report.gate.as_ref()))
     }
 }
 

@@ -11,11 +11,12 @@ mod rules;
 mod slips;
 mod snapshot;
 
+use crate::model::{EffectKind, Gate, GateResult, Verdict};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{Args, Parser, Subcommand};
 
 use crate::compare::Criteria;
@@ -23,7 +24,7 @@ use crate::config::Config;
 use crate::mask::Custom;
 
 /// The exit codes follow `diff`.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Same,
     Different,
@@ -117,10 +118,10 @@ struct SecretsFlag {
 
 #[derive(Args, Default)]
 struct FilterFlags {
-    /// Hide differences at the addresses that match, such as 'module.dns' or 'aws_iam_*' (repeatable)
+    /// Hide differences at the addresses, units or stacks that match, such as 'module.dns' or 'aws_iam_*' (repeatable)
     #[arg(long, value_name = "GLOB")]
     ignore: Vec<String>,
-    /// Hide differences at every other address (repeatable)
+    /// Hide differences everywhere else (repeatable)
     #[arg(long, value_name = "GLOB")]
     only: Vec<String>,
 }
@@ -133,6 +134,13 @@ struct StrictnessFlags {
     /// Call the bad run regressed if it took more than this many times as long
     #[arg(long, value_name = "FACTOR", value_parser = parse_factor)]
     max_slowdown: Option<f64>,
+}
+
+#[derive(Args)]
+struct GateFlag {
+    /// Exit 1 only for these, where the bad run has one that the good run lacks
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    fail_on: Vec<EffectKind>,
 }
 
 /// What every command that prints a report takes.
@@ -173,6 +181,11 @@ impl ConfigFlag {
 }
 
 impl Settings {
+    fn gated(mut self, flag: &GateFlag) -> Settings {
+        self.criteria.fail_on.clone_from(if flag.fail_on.is_empty() { &self.config.fail_on } else { &flag.fail_on });
+        self
+    }
+
     fn with(mut self, filter: &FilterFlags, strictness: &StrictnessFlags) -> Settings {
         self.criteria.ignore.extend(filter.ignore.iter().cloned());
         if !filter.only.is_empty() {
@@ -180,6 +193,27 @@ impl Settings {
         }
         (self.criteria.strict, self.criteria.max_slowdown) = (strictness.strict, strictness.max_slowdown);
         self
+    }
+}
+
+/// A glob with a slip in it would hide every difference.
+fn check_globs(only: &[String], has_match: impl Fn(&str) -> bool) -> Result<()> {
+    match only.iter().find(|glob| !has_match(glob)) {
+        Some(glob) => {
+            bail!("--only {glob} matches no address, unit or stack; `tflogdiff normalize LOG` lists a log's addresses")
+        }
+        None => Ok(()),
+    }
+}
+
+impl Exit {
+    fn of(verdict: Verdict, gate: Option<&Gate>) -> Exit {
+        match gate.map(|gate| gate.result) {
+            Some(GateResult::Passes) => Exit::Same,
+            Some(GateResult::Undecided) => Exit::Trouble,
+            None if verdict == Verdict::Same => Exit::Same,
+            Some(GateResult::Fails) | None => Exit::Different,
+        }
     }
 }
 

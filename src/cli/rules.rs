@@ -77,7 +77,7 @@ impl Rules {
             custom.secrets.patterns.iter().map(|pattern| ("secret", pattern.as_str(), fired(pattern.as_str())));
         let matching = |glob: &str| {
             let vertices = run.as_ref()?.commands.iter().flat_map(|command| command.evidence.vertices());
-            Some(vertices.filter(|address| crate::compare::matches_glob(glob, address)).count() as u64)
+            Some(vertices.filter(|address| crate::model::matches_glob(glob, address)).count() as u64)
         };
         let globs = [("ignore", &settings.criteria.ignore), ("only", &settings.criteria.only)].into_iter();
         let globs = globs.flat_map(|(name, globs)| globs.iter().map(move |glob| (name, glob.as_str(), matching(glob))));

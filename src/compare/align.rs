@@ -91,6 +91,10 @@ pub(super) fn counterpart<'a>(command: &Command, run: &'a Run) -> Option<&'a Com
 }
 
 impl Alignment<'_> {
+    pub(super) fn only_in_bad(&self) -> impl Iterator<Item = &Command> {
+        self.unpaired.bad.iter().chain(&self.lacking.bad).copied()
+    }
+
     /// A unit that ran on one side only was held back by a failure, or else it is a change.
     pub(super) fn missing_units(&self, has_failure: bool) -> Vec<Finding> {
         let mut findings = Vec::new();

@@ -52,7 +52,7 @@ pub(super) fn explain(failure: &Failure, failed: &Command, side: Side, other: Op
 }
 
 /// The indexes of one command's failures that the other does not have.
-fn unshared(command: &Command, other: &Command) -> Vec<usize> {
+pub(super) fn unshared(command: &Command, other: &Command) -> Vec<usize> {
     let mut by_vertex: HashMap<_, Vec<&Failure>> = HashMap::default();
     for failure in &other.failures {
         failure.scope.vertices().iter().for_each(|vertex| by_vertex.entry(vertex).or_default().push(failure));

@@ -4,8 +4,10 @@ mod align;
 mod calls;
 mod changes;
 mod coverage;
+mod criteria;
 mod doubts;
 mod edges;
+mod effects;
 mod excerpt;
 mod explore;
 mod facts;
@@ -23,23 +25,16 @@ mod time;
 use std::borrow::Cow;
 
 pub(crate) use self::coverage::unwitnessed;
+pub(crate) use self::criteria::{Criteria, has_unit, has_vertex};
 pub(crate) use self::explore::explore;
 pub(crate) use self::noise::{keep_varying, learn_noise};
 pub(crate) use self::reasons::planned_changes;
 pub(crate) use self::summary::{own_pair, summarize};
-use crate::model::{Address, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict};
+use crate::model::{Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict};
 use crate::redact::Safe;
 
 /// More excerpts than this would push the later causes off the screen.
 const MOST_EXCERPTS: usize = 3;
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Criteria {
-    pub strict: bool,
-    pub max_slowdown: Option<f64>,
-    pub ignore: Vec<String>,
-    pub only: Vec<String>,
-}
 
 /// Why runs cannot be compared. Each names the files.
 #[derive(Debug, thiserror::Error)]
@@ -60,32 +55,20 @@ pub(crate) enum Incomparable {
     GoodRunsDisagree { command: Safe, outcomes: Pair<Outcome>, names: Pair<String> },
 }
 
-impl Criteria {
-    fn hides(&self, vertex: Option<&Address>) -> bool {
-        let matches = |glob: &String| vertex.is_some_and(|vertex| matches_glob(glob, vertex));
-        self.ignore.iter().any(matches) || !self.only.is_empty() && !self.only.iter().any(matches)
+fn check(run: &Run, criteria: &Criteria) -> Result<(), Incomparable> {
+    match run.is_snapshot {
+        _ if run.commands.is_empty() => Err(Incomparable::NoCommand(run.name.clone())),
+        true if criteria.strict => Err(Incomparable::NoLines(run.name.clone())),
+        true if criteria.max_slowdown.is_some() => Err(Incomparable::NoTimes(run.name.clone())),
+        _ => Ok(()),
     }
-
-    fn check(&self, run: &Run) -> Result<(), Incomparable> {
-        match run.is_snapshot {
-            _ if run.commands.is_empty() => Err(Incomparable::NoCommand(run.name.clone())),
-            true if self.strict => Err(Incomparable::NoLines(run.name.clone())),
-            true if self.max_slowdown.is_some() => Err(Incomparable::NoTimes(run.name.clone())),
-            _ => Ok(()),
-        }
-    }
-}
-
-/// A glob also covers the instances of a block and the contents of a module.
-pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
-    let globs =
-        [glob.to_owned(), format!("{glob}.*"), format!("{glob}[*")].map(|glob| wildmatch::WildMatch::new(&glob));
-    globs.iter().any(|glob| glob.matches(vertex.text()) || glob.matches(vertex.block().text()))
 }
 
 /// `also_good` are further good runs: what varies among the good ones is noise.
 pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria) -> Result<Comparison, Incomparable> {
-    runs.both().iter().chain(also_good).try_for_each(|run| criteria.check(run))?;
+    runs.both().iter().chain(also_good).try_for_each(|run| check(run, criteria))?;
+    let narrowed = runs.map(|run| criteria.narrowed(run, &runs.both()));
+    let runs = narrowed.as_ref().zip(runs).map(|(narrowed, run)| narrowed.as_ref().unwrap_or(run));
     let good =
         if also_good.is_empty() { Cow::Borrowed(runs.good) } else { Cow::Owned(learn_noise(runs.good, also_good)?) };
     let levelled = levelled(Pair { good: &good, bad: runs.bad });
@@ -105,7 +88,12 @@ pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria)
     findings.extend(alignment.missing_units(parting.is_some()));
     let before = findings.iter().filter(|finding| finding.counts()).count();
     // An ignored vertex can still fail the run, and then the report has to say why.
-    findings.retain(|finding| finding.role == Role::Cause && finding.is_failure() || !criteria.hides(finding.vertex()));
+    let is_hidden = |finding: &Finding| match &finding.change {
+        Change::Unit { name, .. } => criteria.hides(None, Some(name)),
+        _ => criteria
+            .hides(finding.vertex(), alignment.pairs.get(finding.pair).and_then(|pair| pair.bad.unit.as_deref())),
+    };
+    findings.retain(|finding| finding.role == Role::Cause && finding.is_failure() || !is_hidden(finding));
     let hidden = before - findings.iter().filter(|finding| finding.counts()).count();
 
     let mut findings = roles::assign(findings, &alignment.pairs, parting);
@@ -125,7 +113,10 @@ pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria)
     let diverging = findings.first().filter(|_| verdict != Verdict::Same).map(|divergence| divergence.pair);
     let shown = diverging.and_then(|pair| alignment.pairs.get(pair)).copied().unwrap_or(deciding);
     let numbers = |pair: Pair<&Command>| pair.map(|command| command.number);
+    let effects = effects::between(&alignment, &findings, runs.good, criteria);
     Ok(Comparison {
+        gate: effects::gate(&alignment, &effects, criteria),
+        effects,
         verdict,
         pairs: alignment.pairs.iter().copied().map(numbers).collect(),
         deciding: numbers(deciding),

@@ -2,7 +2,9 @@
 
 use super::*;
 use crate::model::built::{number, plan, run, safe, string};
-use crate::model::{Action, Aspect, BlindSpot, Caution, Content, Lack, Reason, ReasonKind, Side, Subject, Value};
+use crate::model::{
+    Action, Address, Aspect, BlindSpot, Caution, Content, Lack, Reason, ReasonKind, Side, Subject, Value,
+};
 
 fn comparison(good: Command, bad: Command) -> Comparison {
     compare(Pair { good: &run([good]), bad: &run([bad]) }, &[], &Criteria::default()).unwrap()

@@ -231,6 +231,17 @@ impl Address {
     }
 }
 
+/// A glob also covers the instances of a block and the contents of a module.
+pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
+    let start = glob.split(['*', '?', '[']).next().unwrap_or(glob);
+    let names = [vertex.text(), vertex.block().text()];
+    names.iter().any(|name| name.starts_with(start))
+        && [glob.to_owned(), format!("{glob}.*"), format!("{glob}[*")].iter().any(|glob| {
+            let glob = wildmatch::WildMatch::new(glob);
+            names.iter().any(|name| glob.matches(name))
+        })
+}
+
 impl PartialEq for Address {
     fn eq(&self, other: &Address) -> bool {
         self.cmp(other).is_eq()

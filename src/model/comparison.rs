@@ -6,8 +6,8 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::{
-    Action, Address, Answer, Aspect, Change, Damage, Explanation, LineNumber, Pair, PlannedChange, Scope, Side, Span,
-    StepKind,
+    Action, Address, Answer, Aspect, Change, Damage, Effect, Explanation, Gate, LineNumber, Pair, PlannedChange, Scope,
+    Side, Span, StepKind,
 };
 use super::{Verdict, Walk, display_as_serialized};
 use crate::redact::Safe;
@@ -30,6 +30,9 @@ pub(crate) struct Comparison {
     pub cautions: Vec<Caution>,
     /// How many differences `ignore` and `only` hid.
     pub hidden: usize,
+    /// What the bad run does and the good one does not, worst first.
+    pub effects: Vec<Effect>,
+    pub gate: Option<Gate>,
 }
 
 /// One run on its own.

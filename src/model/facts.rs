@@ -137,6 +137,9 @@ pub(crate) struct CallFact {
     pub exchange: Option<usize>,
 }
 
+/// The attribute that stands for an old object which an earlier replacement left behind, and which is now deleted.
+pub(crate) const DEPOSED: &str = "(deposed object)";
+
 /// The parameter that holds a call's host. Some shapes do not log it.
 pub(crate) const HOST: &str = "(host)";
 

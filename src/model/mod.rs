@@ -9,6 +9,7 @@ mod exploration;
 mod facts;
 mod failure;
 mod flat;
+mod gate;
 mod path;
 mod reason;
 mod run;
@@ -19,7 +20,7 @@ mod vocabulary;
 #[cfg(test)]
 pub(crate) mod built;
 
-pub(crate) use self::address::{Address, InstanceKey, Layout, Scope, VertexKind};
+pub(crate) use self::address::{Address, InstanceKey, Layout, Scope, VertexKind, matches_glob};
 pub(crate) use self::change::*;
 pub(crate) use self::comparison::*;
 pub(crate) use self::ending::{Ending, Gap, Proof};
@@ -27,6 +28,7 @@ pub(crate) use self::evidence::*;
 pub(crate) use self::exploration::*;
 pub(crate) use self::facts::*;
 pub(crate) use self::failure::*;
+pub(crate) use self::gate::*;
 pub(crate) use self::path::Path;
 pub(crate) use self::reason::*;
 pub(crate) use self::run::*;

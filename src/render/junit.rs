@@ -2,8 +2,7 @@
 
 use quick_xml::escape::escape;
 
-use super::{DEFAULT_WIDTH, Subject, plain, text};
-use crate::model::Verdict;
+use super::{DEFAULT_WIDTH, Subject, plain, text, wording};
 use crate::text::printable;
 
 pub(super) struct Case {
@@ -15,14 +14,12 @@ pub(super) struct Case {
 
 /// A comparison is one test, which passes when the runs are the same. So is one log, which passes when it succeeded.
 pub(super) fn single(subject: Subject<'_>) -> String {
-    let (name, finding) = match subject {
-        Subject::Comparison(report) => (
-            format!("{} vs {}", report.good.file, report.bad.file),
-            report.divergence.as_ref().filter(|_| report.verdict != Verdict::Same),
-        ),
-        Subject::Summary(summary) => (summary.side.file.clone(), summary.cause.as_ref()),
+    let (name, failure) = match subject {
+        Subject::Comparison(report) => {
+            (format!("{} vs {}", report.good.file, report.bad.file), wording::failure(report))
+        }
+        Subject::Summary(summary) => (summary.side.file.clone(), summary.cause.as_ref().map(wording::cause)),
     };
-    let failure = finding.map(|finding| format!("{}: {}", finding.place(), finding.summary));
     suite("tflogdiff", &[Case { name, failure, text: plain(&text::report(subject, DEFAULT_WIDTH)) }])
 }
 

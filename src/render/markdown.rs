@@ -45,6 +45,7 @@ pub(super) fn comparison(report: &Comparison) -> String {
     let mut document = Document::default();
     document.block(&format!("### {}: {}", report.verdict, report.outcomes()));
     report.warnings.iter().for_each(|warning| document.block(&format!("> **Warning:** {}", code(warning))));
+    wording::gate(report).iter().for_each(|gate| document.block(&format!("**Gate:** {}", code(gate))));
     causes(&mut document, &report.findings, report.verdict == Verdict::Fixed, true);
     let changes =
         wording::version_changes(report).map(|changes| format!("- **versions changed:** {}\n", code(&changes)));

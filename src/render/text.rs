@@ -34,6 +34,9 @@ fn comparison(report: &Comparison, width: usize) -> String {
     if let Some(changes) = wording::version_changes(report) {
         page.line(format_args!("  {YELLOW}versions changed:{YELLOW:#} {changes}"));
     }
+    if let Some(gate) = wording::gate(report) {
+        page.line(format_args!("  {BOLD}gate{BOLD:#}  {gate}"));
+    }
     if report.verdict != Verdict::Same {
         walks(&mut page, &report.walks);
     }

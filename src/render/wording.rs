@@ -1,8 +1,10 @@
 //! Phrases that several formats share.
 
-use crate::model::{ChangeKind, Verdict, WalkStatus};
+use crate::model::{ChangeKind, Effect, Gate, GateResult, Verdict, WalkStatus};
 use crate::render::amounts::count;
 use crate::render::report::{Comparison, Finding, Group, Side, fold};
+
+pub(super) const BLIND_GATE: &str = "a log does not show its actions; capture it with `tflogdiff record`";
 
 pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
@@ -82,4 +84,34 @@ pub(super) fn show_vertex(side: &Side, finding: &Finding) -> Option<String> {
     let vertex = finding.vertex.as_ref().filter(|_| side.can_be_reread)?;
     let words = ["tflogdiff", "show", &side.file, "--vertex", vertex.text()];
     shlex::try_join(words).ok()
+}
+
+/// `delete a.b, a.c; create a.d`
+pub(super) fn effects<'a>(effects: impl Iterator<Item = &'a Effect>) -> String {
+    let effects: Vec<_> = effects.collect();
+    let of_kind = |alike: &[&Effect]| {
+        let vertices: Vec<_> = alike.iter().filter_map(|effect| effect.vertex.as_ref()).collect();
+        format!("{} {}", alike[0].kind, fold(&vertices)).trim_end().to_owned()
+    };
+    effects.chunk_by(|left, right| left.kind == right.kind).map(of_kind).collect::<Vec<_>>().join("; ")
+}
+
+pub(super) fn gate(report: &Comparison) -> Option<String> {
+    let Gate { fail_on, result } = report.gate.as_ref()?;
+    Some(match result {
+        GateResult::Passes => format!("passes: no new {}", listed(fail_on.iter().map(ToString::to_string))),
+        GateResult::Fails => {
+            format!("fails: {}", effects(report.effects.iter().filter(|it| fail_on.contains(&it.kind))))
+        }
+        GateResult::Undecided => format!("undecided: {BLIND_GATE}"),
+    })
+}
+
+pub(super) fn cause(finding: &Finding) -> String {
+    format!("{}: {}", finding.place(), finding.summary)
+}
+
+/// Why a comparison stops a pipeline, in one line, if it does.
+pub(super) fn failure(report: &Comparison) -> Option<String> {
+    gate(report).or_else(|| report.divergence.as_ref().map(cause)).filter(|_| report.fails())
 }

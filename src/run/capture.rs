@@ -1,8 +1,8 @@
 //! How a command was logged: at what level, and whether lines were lost.
 
 use super::trace::{Trace, Vertex};
-use crate::model::{Action, Level, Outcome, VertexKind, Walk};
-use crate::terraform::{DEPOSED, knowledge};
+use crate::model::{Action, DEPOSED, Level, Outcome, VertexKind, Walk};
+use crate::terraform::knowledge;
 
 /// Whether lines have gone missing at random, so that a missing one proves nothing.
 pub(super) fn is_lossy(trace: &Trace) -> bool {

@@ -19,7 +19,6 @@ pub(crate) use self::chatter::{CHATTER, Dismissed};
 pub(crate) use self::command::{EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_complaint};
 pub(crate) use self::crash::{Frame, Panic, telling_frames};
 pub(crate) use self::event::*;
-pub(crate) use self::ui::DEPOSED;
 pub(crate) use self::ui::test::RAN;
 use crate::limits::LimitExceeded;
 use crate::model::{Level, LineNumber};

@@ -76,7 +76,8 @@ fn what_varies_among_good_runs_is_noise_and_the_rest_still_counts() {
 fn ignores_hide_changes_say_so_and_cannot_hide_a_failure() {
     let folder = pair("+ a = 1", "+ a = 2");
     folder.run("good.log bad.log --ignore 'demo_*'").is(0, &["Ignores hid 1 difference"]);
-    folder.run("good.log bad.log --only module.x").is(0, &["Ignores hid 1 difference"]);
+    folder.write("only.toml", "only = ['module.x']");
+    folder.run("good.log bad.log --config only.toml").is(0, &["Ignores hid 1 difference"]);
     folder.run("good.log bad.log --only demo_thing").is(1, &[]);
     folder.write("failed.log", apply("demo_thing.a", "", "", &failing("full")));
     folder.run("good.log failed.log --ignore '*'").is(1, &["apply failed at demo_thing.a"]);

@@ -14,6 +14,7 @@ mod endings;
 mod facts;
 mod formats;
 mod forms;
+mod gate;
 mod http;
 mod layers;
 mod logs;

@@ -83,6 +83,7 @@ pub(super) fn page(subject: Subject<'_>, explored: &Exploration) -> askama::Resu
                     .into_iter()
                     .chain(missed)
                     .chain(hidden)
+                    .chain(wording::gate(report).map(|gate| ("gate", gate)))
                     .collect(),
                 ..common(
                     report.verdict.to_string(),

@@ -20,7 +20,8 @@ pub(crate) use self::summary::Summary;
 use super::amounts::count;
 use super::sentences;
 use crate::model::{
-    self, Command, Level, LineNumber, Millis, Outcome, Pair, ReasonKind, Role, Run, Verdict, Walk, WalkResult,
+    self, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair, ReasonKind, Role, Run, Verdict,
+    Walk, WalkResult,
 };
 use crate::redact::Safe;
 
@@ -47,6 +48,10 @@ pub(crate) struct Comparison {
     pub warnings: Vec<String>,
     /// How many differences `ignore` and `only` hid.
     pub hidden: usize,
+    /// The errors, drift and actions that the bad run has and the good one lacks, worst first.
+    pub effects: Vec<Effect>,
+    /// Null without `--fail-on`.
+    pub gate: Option<Gate>,
 }
 
 /// One log, with the outcome and versions of the command that decides the verdict.
@@ -187,9 +192,16 @@ impl Comparison {
             not_compared: sentences::blind_spots(&found.not_compared, runs),
             warnings: found.cautions.iter().map(|caution| sentences::caution(caution, runs, found.shown)).collect(),
             hidden: found.hidden,
+            effects: found.effects.clone(),
+            gate: found.gate.clone(),
             good: sides.good,
             bad: sides.bad,
         }
+    }
+
+    /// Whether a pipeline should stop.
+    pub(crate) fn fails(&self) -> bool {
+        self.gate.as_ref().map_or(self.verdict != Verdict::Same, |gate| gate.result != GateResult::Passes)
     }
 
     /// The chains behind the findings that are not causes. A cause is told with its own.

@@ -3,7 +3,7 @@
 use super::values::{Sign, ValueReader, split_assignment, split_sign};
 use super::{diagnostic, flat};
 use crate::limits::LimitExceeded;
-use crate::model::{Action, Aspect, Layout, Path, ReasonKind, Value};
+use crate::model::{Action, Aspect, DEPOSED, Layout, Path, ReasonKind, Value};
 use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, ValueSource, reasons, spelling};
 use crate::text::find_outside_keys;
 
@@ -19,9 +19,6 @@ const HEADINGS: &[(&str, Action)] = &[
     ("will be imported", Action::Nothing),
     ("has moved to", Action::Nothing),
 ];
-
-/// The attribute that stands for an old object which an earlier replacement left behind.
-pub(crate) const DEPOSED: &str = "(deposed object)";
 
 /// What can happen to an object outside Terraform.
 pub(in crate::terraform) const DELETED: &str = "deleted";

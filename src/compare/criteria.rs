@@ -1,0 +1,59 @@
+//! What the user wants compared, and what is to fail a pipeline.
+
+use wildmatch::WildMatch;
+
+use crate::model::{Address, EffectKind, Run, matches_glob};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Criteria {
+    pub strict: bool,
+    pub max_slowdown: Option<f64>,
+    pub ignore: Vec<String>,
+    pub only: Vec<String>,
+    pub fail_on: Vec<EffectKind>,
+}
+
+impl Criteria {
+    /// `unit` is the Terragrunt unit or the test that the vertex is in.
+    pub(crate) fn hides(&self, vertex: Option<&Address>, unit: Option<&str>) -> bool {
+        let matches = |glob: &String| {
+            vertex.is_some_and(|vertex| matches_glob(glob, vertex)) || unit.is_some_and(|unit| names_unit(glob, unit))
+        };
+        self.ignore.iter().any(matches) || !self.only.is_empty() && !self.only.iter().any(matches)
+    }
+
+    /// The run without the units that `only` leaves out, if it names units and nothing else in `runs`.
+    pub(crate) fn narrowed(&self, run: &Run, runs: &[&Run]) -> Option<Run> {
+        let is_of_units =
+            |glob: &String| runs.iter().any(|run| has_unit(run, glob)) && !runs.iter().any(|run| has_vertex(run, glob));
+        let is_wanted = |unit: &str| self.only.iter().any(|glob| names_unit(glob, unit));
+        let wanted = run.commands.iter().filter(|command| command.unit.as_deref().is_some_and(is_wanted));
+        let is_narrowed = !self.only.is_empty() && self.only.iter().all(is_of_units) && wanted.clone().next().is_some();
+        is_narrowed.then(|| Run {
+            name: run.name.clone(),
+            commands: wanted.cloned().collect(),
+            damage: run.damage.clone(),
+            ..*run
+        })
+    }
+}
+
+/// A glob also covers what is in a folder.
+pub(crate) fn names_unit(glob: &str, unit: &str) -> bool {
+    let glob = glob.trim_start_matches("./").trim_end_matches('/');
+    [glob.to_owned(), format!("{glob}/*")]
+        .iter()
+        .any(|glob| WildMatch::new(glob).matches(unit.trim_start_matches("./")))
+}
+
+pub(crate) fn has_unit(run: &Run, glob: &str) -> bool {
+    run.commands.iter().filter_map(|command| command.unit.as_deref()).any(|unit| names_unit(glob, unit))
+}
+
+pub(crate) fn has_vertex(run: &Run, glob: &str) -> bool {
+    run.commands.iter().any(|command| {
+        let known = command.facts.items.keys().filter_map(|key| key.vertex.as_ref());
+        let failed = command.failures.iter().flat_map(|failure| failure.scope.vertices());
+        known.chain(failed).chain(command.evidence.vertices()).any(|vertex| matches_glob(glob, vertex))
+    })
+}

@@ -1,0 +1,91 @@
+//! The errors, drift and actions that the bad run has and the good one lacks.
+
+use std::collections::BTreeSet;
+
+use super::align::Alignment;
+use super::facts::is_comparable;
+use super::{Criteria, failures};
+use crate::model::{Address, Aspect, ChangeKind, Command, DEPOSED, Effect, EffectKind, Facts, Finding, Gate, Pair};
+use crate::model::{Precision, ReasonKind, Run, Walk};
+
+pub(super) fn between(alignment: &Alignment<'_>, findings: &[Finding], good: &Run, criteria: &Criteria) -> Vec<Effect> {
+    let mut effects = BTreeSet::new();
+    for pair in alignment.pairs.iter().filter(|pair| !pair.bad.has_succeeded()) {
+        let new = failures::unshared(pair.bad, pair.good).into_iter().map(|index| &pair.bad.failures[index]);
+        effects.extend(new.map(|failure| error(failure.scope.vertex())));
+        effects.extend((pair.good.has_succeeded() && pair.bad.failures.is_empty()).then(|| error(None)));
+    }
+    for finding in findings.iter().filter(|finding| finding.counts()) {
+        let (pair, kind) = (alignment.pairs.get(finding.pair), finding.change.kind());
+        if kind == ChangeKind::Slowdown {
+            effects.insert(error(finding.vertex()));
+        } else if let Some((pair, vertex)) = pair.zip(finding.vertex()) {
+            let facts = pair.map(|command| &command.facts);
+            let action = action(facts.bad, vertex).filter(|own| Some(*own) != action(facts.good, vertex));
+            let drift = has_new_drift(facts, vertex).then_some(EffectKind::Drift);
+            // A log that cannot show an action has not shown that it lacks it.
+            let is_known = kind <= ChangeKind::Action && !kind.is_failure() || is_comparable(*pair, Aspect::Planned);
+            let kinds = action.filter(|_| is_known).into_iter().chain(drift);
+            effects.extend(kinds.map(|kind| Effect { kind, vertex: Some(vertex.clone()) }));
+        }
+    }
+    // A command that has a like in the good log is only an older run in a file that has grown.
+    for command in alignment.only_in_bad() {
+        let mut of_unit = good.commands.iter().filter(|other| other.unit == command.unit);
+        if of_unit.clone().all(|other| other.name != command.name) {
+            let known: BTreeSet<_> = of_unit.by_ref().flat_map(|other| of_command(other, criteria)).collect();
+            effects.extend(of_command(command, criteria).into_iter().filter(|effect| !known.contains(effect)));
+        }
+    }
+    effects.into_iter().collect()
+}
+
+pub(super) fn gate(alignment: &Alignment<'_>, effects: &[Effect], criteria: &Criteria) -> Option<Gate> {
+    let are_shown = |pair: &Pair<&Command>| {
+        pair.both().into_iter().any(is_excused)
+            || is_comparable(*pair, Aspect::Planned)
+            || pair.both().into_iter().all(names_what_it_applied)
+    };
+    Gate::new(&criteria.fail_on, effects, alignment.pairs.iter().all(are_shown))
+}
+
+fn of_command(command: &Command, criteria: &Criteria) -> Vec<Effect> {
+    let (facts, nothing) = (&command.facts, Facts::default());
+    let vertices: BTreeSet<_> = facts.items.keys().filter_map(|key| key.vertex.as_ref()).collect();
+    let shown = vertices.into_iter().filter(|vertex| !criteria.hides(Some(vertex), command.unit.as_deref()));
+    let changes = shown.flat_map(|vertex| {
+        let drift = has_new_drift(Pair { good: &nothing, bad: facts }, vertex).then_some(EffectKind::Drift);
+        action(facts, vertex).into_iter().chain(drift).map(|kind| Effect { kind, vertex: Some(vertex.clone()) })
+    });
+    let failed = (!command.has_succeeded()).then(|| error(command.failures.first().and_then(|it| it.scope.vertex())));
+    changes.chain(failed).collect()
+}
+
+fn error(vertex: Option<&Address>) -> Effect {
+    Effect { kind: EffectKind::Error, vertex: vertex.cloned() }
+}
+
+fn action(facts: &Facts, vertex: &Address) -> Option<EffectKind> {
+    let has_deposed =
+        || facts.of(vertex, Aspect::Attribute).any(|(key, _)| key.path().is_some_and(|path| path.as_str() == DEPOSED));
+    facts.action(vertex).and_then(EffectKind::of).or_else(|| has_deposed().then_some(EffectKind::Delete))
+}
+
+fn has_new_drift(facts: Pair<&Facts>, vertex: &Address) -> bool {
+    let is_gone = facts.map(|facts| facts.reasons(Some(vertex)).any(|reason| reason.kind == ReasonKind::Drift));
+    let mut drifted = facts.bad.of(vertex, Aspect::Outside).chain(facts.bad.of(vertex, Aspect::Drift));
+    is_gone.bad && !is_gone.good
+        || drifted.any(|(key, fact)| {
+            facts.good.items.get(key).is_none_or(|known| !known.content.agrees(&fact.content, Precision::Untyped))
+        })
+}
+
+/// It stopped, or it is a command that changes nothing.
+fn is_excused(command: &Command) -> bool {
+    !command.has_succeeded() || !command.walks.iter().any(|walk| matches!(walk.phase(), Walk::Plan | Walk::Apply))
+}
+
+fn names_what_it_applied(command: &Command) -> bool {
+    let mut applied = command.facts.items.iter().filter(|(key, _)| key.aspect == Aspect::Applied);
+    command.facts.witnessed.contains_key(&Aspect::Applied) && applied.all(|(_, fact)| fact.action().is_some())
+}

@@ -1,0 +1,88 @@
+//! `--fail-on`.
+
+use crate::common::Folder;
+use crate::logs::logged;
+
+pub const QUIET: &str =
+    "a_b.c: Refreshing state... [id=c]\n\nNo changes. Your infrastructure matches the configuration.\n";
+pub const FAILED: &str = "a_b.c: Refreshing state... [id=c]\n\nError: access denied\n\n  with a_b.c,\n";
+
+/// A plan's terminal output with one change, whose heading ends in `what`.
+pub fn plan(what: &str) -> String {
+    format!(
+        "a_b.c: Refreshing state... [id=c]\nTerraform will perform the following actions:\n\n  # a_b.{what}\n  ~ resource \"a_b\" \"c\" {{\n      ~ size = 2 -> 1\n    }}\n\nPlan: 0 to add, 0 to change, 0 to destroy.\n"
+    )
+}
+
+fn drifted() -> String {
+    let drift = "Note: Objects have changed outside of Terraform\n\n  # a_b.c has changed\n  ~ resource \"a_b\" \"c\" {\n      ~ size = 1 -> 2\n    }\n\n";
+    plan("c will be updated in-place").replace("Terraform will perform", &format!("{drift}Terraform will perform"))
+}
+
+/// The kinds that each give exit code 1.
+fn failing_kinds(good: &str, bad: &str) -> Vec<&'static str> {
+    let folder = Folder::with(&[("good.log", good), ("bad.log", bad)]);
+    let code = |kind: &str| folder.run(&format!("good.log bad.log --fail-on {kind}")).code;
+    let codes = ["error", "drift", "create", "update", "replace", "delete"].map(|kind| (kind, code(kind)));
+    assert!(codes.iter().all(|(_, code)| *code < 2), "{codes:?}");
+    codes.into_iter().filter(|(_, code)| *code == 1).map(|(kind, _)| kind).collect()
+}
+
+#[test]
+fn each_kind_fails_for_itself_alone() {
+    let rows: [(String, &[&str]); 9] = [
+        (FAILED.to_owned(), &["error"]),
+        (drifted(), &["drift", "update"]),
+        (plan("c will be created"), &["drift", "create"]),
+        (plan("new will be created"), &["create"]),
+        (plan("c must be replaced"), &["replace"]),
+        (plan("c will be destroyed"), &["delete"]),
+        (plan("c (deposed object 1a2b3c4d) will be destroyed"), &["delete"]),
+        (plan("c has moved to a_b.d"), &[]),
+        (plan("c will no longer be managed by Terraform"), &[]),
+    ];
+    for (bad, kinds) in rows {
+        assert_eq!(failing_kinds(QUIET, &bad), kinds, "{bad}");
+        assert_eq!(failing_kinds(&bad, &bad), [""; 0], "the good run has it too: {bad}");
+        assert_eq!(failing_kinds(&bad, QUIET), [""; 0], "it is gone: {bad}");
+    }
+    assert_eq!(failing_kinds(FAILED, &FAILED.replace("access denied", "quota exceeded")), ["error"]);
+}
+
+#[test]
+fn the_verdict_stands_and_the_file_sets_the_default() {
+    let folder = Folder::with(&[
+        ("good.log", QUIET),
+        ("bad.log", &drifted()),
+        ("tflogdiff.toml", "fail_on = ['delete', 'error']"),
+    ]);
+    folder.run("good.log bad.log").is(0, &["changed:", "gate  passes: no new delete, error"]);
+    assert!(!folder.run("good.log bad.log --format junit").stdout.contains("<failure"));
+    folder.run("good.log bad.log --fail-on delete,update").is(1, &["gate  fails: update a_b.c"]);
+    folder.run("good.log bad.log --fail-on update --ignore a_b.c").is(0, &[]);
+    folder.run("bad.log --fail-on update").is(2, &["needs a good log"]);
+    folder.write("tflogdiff.toml", "fail_on = ['destroy']");
+    folder.run("good.log bad.log").is(2, &["line 1", "`delete`"]);
+}
+
+#[test]
+fn a_log_that_cannot_show_its_actions_does_not_pass() {
+    let records = "[DEBUG] ReferenceTransformer: \"a_b.c\" references: []\n[DEBUG] Starting graph walk: walkPlan\n[INFO] backend/local: plan operation completed";
+    let folder = Folder::with(&[("log", &logged("1.9.8", "plan", records))]);
+    folder.run("log log --fail-on error").is(0, &[]);
+    folder.run("log log --fail-on delete").is(2, &["undecided"]);
+}
+
+#[test]
+fn a_destroy_that_only_the_bad_log_has_counts() {
+    let destroy =
+        "a_b.c: Destroying... [id=c]\na_b.c: Destruction complete after 0s\nDestroy complete! Resources: 1 destroyed.";
+    let quiet = logged("1.9.8", "plan", QUIET);
+    assert_eq!(failing_kinds(&quiet, &(quiet.clone() + &logged("1.9.8", "destroy", destroy))), ["delete"]);
+}
+
+#[test]
+fn an_only_that_matches_nothing_is_trouble() {
+    let folder = Folder::with(&[("good.log", QUIET), ("bad.log", &drifted())]);
+    folder.run("good.log bad.log --only a_b.c --only a_b.x").is(2, &["--only a_b.x matches no"]);
+}
