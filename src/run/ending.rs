@@ -85,6 +85,9 @@ fn without_errors(trace: &Trace) -> Ending {
     }
     let has_said_done = trace.has(Mark::OtherDone) || trace.name == "plan" && trace.has(Mark::PlanShown);
     match knowledge::final_walk(&trace.name) {
+        _ if trace.line_of(Mark::BrokenMessage) == Some(trace.last_line) && !has_shut_down(trace) => {
+            Ending::Incomplete(Gap::CutOff)
+        }
         _ if !has_said_done && !has_shut_down(trace) && is_at_work(trace) => Ending::Incomplete(Gap::CutOff),
         None if trace.has(Mark::ExitedNonZero) => Ending::Failed,
         Some(_) if trace.has(Mark::ExitedNonZero) => stopped_early(trace),

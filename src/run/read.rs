@@ -133,7 +133,7 @@ impl Streams {
 fn is_terraforms(draft: &Draft) -> bool {
     let trace = &draft.trace;
     let is_diagnostic = |it: &super::trace::Reported| {
-        it.problem.origin != Origin::Shown || it.vertex.is_some() || it.problem.is_laid_out
+        it.problem.origin != Origin::Shown || it.vertex.is_some() || it.problem.is_laid_out && !it.problem.is_warning
     };
     trace.tool.is_some()
         || trace.has_ui()

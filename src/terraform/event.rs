@@ -142,6 +142,8 @@ pub(crate) enum Mark {
     Interrupted,
     /// The user did not approve the plan.
     Declined,
+    /// A line of JSON that does not end.
+    BrokenMessage,
     CrashBanner,
     /// The state was unlocked, which a killed run never gets to do.
     ShutDown,

@@ -23,6 +23,7 @@ pub(crate) use self::ui::test::RAN;
 use crate::limits::LimitExceeded;
 use crate::model::{Level, LineNumber};
 use crate::record::{self, Entry, Record};
+use crate::text::begins;
 
 /// Where Terraform's own text starts in a line that a wrapper may have prefixed.
 pub(crate) fn find_start(line: &str) -> Option<usize> {
@@ -155,6 +156,9 @@ impl Reader {
         }
         if self.provider.text(text)? || self.core.diff_dump_text(text, out) {
             return Ok(());
+        }
+        if begins(text, "{\"@level\"") && !self.ui.is_in_value() {
+            out.emit(Event::Mark(Mark::BrokenMessage));
         }
         if self.ui.line(text, out)? {
             self.core.yield_to_user(out)

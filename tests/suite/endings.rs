@@ -79,3 +79,18 @@ fn an_instance_that_only_has_its_conditions_checked_is_not_left_undone() {
         |records: &str| crate::logs::read(crate::logs::logged("1.9.8", "apply saved", records)).outcome().to_string();
     assert_eq!([outcome(apply), outcome(&format!("{apply}{ended}"))], ["incomplete", "succeeded"]);
 }
+
+#[test]
+fn a_plan_that_is_cut_before_its_error_has_not_succeeded() {
+    let outcome = |log: &str| crate::logs::read(log).outcome().to_string();
+    let partial = "Terraform planned the following actions, but then encountered a problem:\n\nPlan: 0 to add, 1 to change, 0 to destroy.\n";
+    assert_eq!(outcome(partial), "failed");
+
+    let messages = r#"{"@level":"info","@message":"Terraform 1.9.8","@module":"terraform.ui","terraform":"1.9.8","type":"version"}
+{"@level":"info","@message":"Plan","@module":"terraform.ui","changes":{"operation":"plan"},"type":"change_summary"}
+"#;
+    assert_eq!(outcome(&format!("{messages}{{\"@level\":\"error\",\"@mess")), "incomplete");
+    // A complaint about the machine's set-up comes before the first message, and is no command of its own.
+    let warned = format!("╷\n│ Warning: Unable to open CLI configuration file\n│\n│ It does not exist.\n╵\n{messages}");
+    assert_eq!(crate::logs::cause(warned), "succeeded at -: -");
+}

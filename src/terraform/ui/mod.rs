@@ -138,6 +138,9 @@ impl UiReader {
             {
                 out.emit(Event::Total(if *mark == Mark::PlanShown { Walk::Plan } else { Walk::Apply }, total));
             }
+            if text.contains("but then encountered a problem") {
+                out.emit(Event::Mark(Mark::Failed));
+            }
             if start.ends_with("still") {
                 out.emit(Event::Mark(Mark::RefreshOnly));
             }
