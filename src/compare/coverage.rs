@@ -116,6 +116,10 @@ fn should_show(pair: Pair<&Command>, aspect: Aspect, walk: Walk) -> bool {
         _ if !command.walks.iter().any(|own| own.phase() == walk) => false,
         Aspect::Output => !command.walks.contains(&Walk::Destroy),
         Aspect::Calls => !command.facts.calls.is_empty(),
+        // Only the terminal's output says whether there was one.
+        Aspect::Provisioner if !command.capture.has_ui && command.capture.lines.is_some() => {
+            shows(command, Aspect::Applied)
+        }
         Aspect::IgnoredFailure => shows(command, Aspect::Provisioner) || shows(command, aspect),
         _ => !is_rare(aspect) || shows(command, aspect),
     };
