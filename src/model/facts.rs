@@ -113,7 +113,8 @@ pub(crate) struct Circumstances {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Doubt {
     Hidden,
-    UnknownInPlan,
+    /// It is an output that the plan did not know, or that may be built from what the run generated.
+    Generated,
     /// It holds a folder, a time or a port of the run itself.
     Surroundings,
     /// It may hold what an earlier run generated. Between runs from one state, that is no excuse.

@@ -190,3 +190,14 @@ fn a_digest_beside_a_generated_value_is_compared_between_runs_from_one_state() {
     assert_eq!(doubted["verdict"], "same");
     assert!(doubted["findings"][0]["summary"].as_str().unwrap().contains("different states"), "{doubted}");
 }
+
+#[test]
+fn a_configured_output_is_the_same_with_and_without_the_logs_edges() {
+    let output = "\n\nOutputs:\n\nbytes = 1073741824\n";
+    let logged =
+        apply("demo_thing.a", "", "", &format!("{DONE}{output}")).replace("references: []", "references: [var.name]");
+    let terminal: String =
+        logged.lines().filter(|line| !line.starts_with("2024")).map(|line| format!("{line}\n")).collect();
+    assert_eq!(answer(&logged, &terminal), "same");
+    assert!(answer(&logged, logged.replace("1073741824", "2147483648")).starts_with("changed at output.bytes"));
+}

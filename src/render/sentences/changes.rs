@@ -43,7 +43,7 @@ pub(crate) fn change(change: &Change, walk: Walk) -> Sentence {
         Change::Doubt(doubt, change) => {
             let why = match doubt {
                 Doubt::Hidden => "a hidden value cannot be compared",
-                Doubt::UnknownInPlan => "it may be generated: the plan did not know it",
+                Doubt::Generated => "it may be generated",
                 Doubt::EarlierRun => "it may be generated: the runs start from different states",
                 Doubt::Surroundings => "taken for the run's own folder",
             };

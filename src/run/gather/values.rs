@@ -84,7 +84,7 @@ impl Gatherer<'_> {
             if let Some(path) = unknown_part(key).filter(|_| !is_explained) {
                 let path = key.path().filter(|_| explained.contains(&path)).cloned().unwrap_or(path);
                 let is_whole = key.path() == Some(&path) && !matches!(fact.value(), Some(Value::List(_)));
-                let unmasked = fact.value().filter(|_| is_whole).map(|value| (Doubt::UnknownInPlan, value.clone()));
+                let unmasked = fact.value().filter(|_| is_whole).map(|value| (Doubt::Generated, value.clone()));
                 (key.subject, fact.content) = (Subject::Path(path), Content::Value(Value::Uncertain));
                 fact.more.get_or_insert_default().unmasked = unmasked;
             }
@@ -104,7 +104,12 @@ impl Gatherer<'_> {
         // To 0.11 an apply has the planned values for what it never reached, and the final ones for the rest.
         let is_mixed =
             trace.span(Walk::Apply).is_some() && trace.vertices[id].attributes.keys().any(|source| source.is_flat());
-        let is_stale = influence.is_derived && (aspect, walk) == (Aspect::Attribute, Walk::Plan);
+        let doubt = match (aspect, walk) {
+            _ if !influence.is_derived => None,
+            (Aspect::Attribute, Walk::Plan) => Some(Doubt::EarlierRun),
+            (Aspect::Output, _) => Some(Doubt::Generated),
+            _ => None,
+        };
         let mut lists: IndexMap<&Path<String>, (LineNumber, Vec<Value>, Vec<Value>)> = IndexMap::new();
         for attribute in attributes {
             let name =
@@ -120,7 +125,7 @@ impl Gatherer<'_> {
                 After::Set(value) => self.influenced(value, name, influence),
             };
             let configured = match &attribute.after {
-                After::Set(printed) if is_stale && value.is_generated() => {
+                After::Set(printed) if doubt.is_some() && value.is_generated() => {
                     Some(self.masked(printed, name, Strength::Configured))
                 }
                 _ => None,
@@ -128,7 +133,7 @@ impl Gatherer<'_> {
             if attribute.path.is_shared() {
                 let (_, items, as_configured) =
                     lists.entry(&attribute.path).or_insert((attribute.line, Vec::new(), Vec::new()));
-                as_configured.extend(is_stale.then(|| configured.unwrap_or_else(|| value.clone())));
+                as_configured.extend(doubt.map(|_| configured.unwrap_or_else(|| value.clone())));
                 items.push(value);
                 continue;
             }
@@ -140,7 +145,7 @@ impl Gatherer<'_> {
                 }
                 _ => before(),
             };
-            let configured = configured.filter(|configured| *configured != value).map(|it| (Doubt::EarlierRun, it));
+            let configured = doubt.zip(configured.filter(|configured| *configured != value));
             let unmasked = configured.or_else(|| self.before_surroundings(attribute, name, &value));
             let fact = Fact::new(Content::Value(value), walk, Some(attribute.line))
                 .with_before(before)
@@ -148,7 +153,7 @@ impl Gatherer<'_> {
             self.add(id, aspect, Subject::Path(masked_path(&attribute.path)), fact);
         }
         for (path, (line, items, configured)) in lists {
-            let configured = (is_stale && configured != items).then(|| (Doubt::EarlierRun, list(configured)));
+            let configured = doubt.filter(|_| configured != items).map(|doubt| (doubt, list(configured)));
             let fact = Fact::new(Content::Value(list(items)), walk, Some(line)).with_unmasked(configured);
             self.add(id, aspect, Subject::Path(masked_path(path).list()), fact);
         }

@@ -53,7 +53,9 @@ fn is_same(read: &Value, planned: &Value) -> bool {
         (_, Value::Null) => read.is_null() || read == "‹null›",
         (Value::Object(_), Value::Number(number)) => read["number"] == number.to_string(),
         // A snapshot masks what may have come from an earlier run. Comparing two logs does not.
-        (Value::String(read), Value::String(planned)) if read.contains("‹id›") || read.contains("‹time›") => {
+        _ if ["‹id›", "‹ip›", "‹time›"].iter().any(|mask| read.to_string().contains(mask)) => {
+            let (read, planned) =
+                (read.get("number").unwrap_or(read).as_str().unwrap(), planned.as_str().unwrap_or(""));
             read.split(['‹', '›']).step_by(2).all(|literal| planned.contains(literal))
         }
         (Value::String(read), Value::String(planned)) if planned.contains('\n') => read.trim() == planned.trim(),
