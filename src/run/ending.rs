@@ -35,7 +35,7 @@ pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
         trace
             .problems
             .iter()
-            .any(|it| it.problem.origin == Origin::PluginDeath && it.problem.summary.starts_with("exit status"))
+            .any(|it| it.problem.origin == Origin::PluginDeath && knowledge::is_exit_status(&it.problem.summary))
     };
     failure(trace, errors).unwrap_or_else(|| match without_errors(trace) {
         Ending::Failed | Ending::Incomplete(_) if has_death() => Ending::Crashed,

@@ -52,7 +52,7 @@ impl RunReader {
     }
 
     pub(crate) fn block(&mut self, first: LineNumber, block: &str) -> Result<(), LimitExceeded> {
-        self.streams.is_acceptance_test |= first == 1 && block.contains(" sdk.helper_resource: ");
+        self.streams.is_acceptance_test |= first == 1 && terraform::is_acceptance_test(block);
         self.unwrapper.block(first, block, &mut |line| self.streams.line(&line))
     }
 

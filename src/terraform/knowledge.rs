@@ -25,6 +25,11 @@ pub(crate) fn means_lost_provider(summary: &str) -> bool {
     LOST_PROVIDER.iter().any(|symptom| summary == *symptom || summary.ends_with(symptom) && is_from_core(summary))
 }
 
+/// How Go words a process that ended by itself, and not by a signal.
+pub(crate) fn is_exit_status(summary: &str) -> bool {
+    summary.starts_with("exit status")
+}
+
 pub(crate) fn means_cancelled(summary: &str) -> bool {
     CANCELLED.iter().any(|symptom| summary.contains(symptom))
 }

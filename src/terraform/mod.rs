@@ -40,6 +40,10 @@ pub(crate) fn opens_stream(line: &str, has_records: bool) -> bool {
     command::is_header(line) || (!has_records && ui::find_start(line).is_some())
 }
 
+pub(crate) fn is_acceptance_test(text: &str) -> bool {
+    text.contains(" sdk.helper_resource: ")
+}
+
 /// The acceptance test that wrote a record.
 pub(crate) fn test_name(line: &str) -> Option<&str> {
     line.split_once(" test_name=")?.1.split(' ').next()
