@@ -90,7 +90,7 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
         .collect();
     let follows = |finding: &Finding| {
         let step = reasons.step(finding).filter(|_| can_spread(finding));
-        let next = step.as_ref().and_then(|step| step.next.as_ref());
+        let next = step.as_ref().and_then(|step| Some(&step.next.as_ref()?.vertex));
         let is_by_new_edge =
             |next: &Address| finding.vertex().is_some_and(|vertex| new_edges.contains(&(vertex.block(), next.block())));
         if next.is_some_and(|next| changed.contains_key(next.block()) || is_by_new_edge(next)) {

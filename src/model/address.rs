@@ -23,7 +23,7 @@ pub(crate) enum VertexKind {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum InstanceKey<'a> {
     Index(u32),
     Name(&'a str),
@@ -206,6 +206,11 @@ impl Address {
     pub(crate) fn modules(&self) -> impl Iterator<Item = Address> {
         let dots = self.text()[..self.0.layout.local].match_indices('.');
         dots.skip(1).step_by(2).map(|(end, _)| Address::new(self.text().slice(0..end)))
+    }
+
+    /// The keys of its modules, then its own.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = InstanceKey<'_>> {
+        self.0.layout.keys(&self.0.text)
     }
 
     /// The address without its own key, and that key.

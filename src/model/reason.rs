@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::{Action, Address, Path, display_as_serialized};
 use crate::redact::Safe;
 
+/// The subject of a request to destroy everything.
+pub(crate) const DESTROY: &str = "-destroy";
+
 // The order is from the most telling to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -57,12 +60,18 @@ pub(crate) struct Link {
     /// The first few attributes that bring the change about.
     pub paths: Vec<Path>,
     pub are_unknown: bool,
+    /// The link before it could as well follow from another instance of its block.
+    pub is_one_of: bool,
+    /// Only an edge ties it to the next link: the log does not show its values.
+    pub rests_on_edge: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Missing {
     Values,
     Edges,
+    /// It depends on this, which changes too, but no value is seen to pass between them.
+    Flow(Address),
 }
 
 /// A change that one log plans.

@@ -124,12 +124,12 @@ impl Value {
 
     /// Whether it stands whole in the other's text.
     pub(crate) fn stands_in(&self, whole: &Value) -> bool {
-        let (part, whole) = (self.to_string(), whole.to_string());
-        let is_whole_word = |(at, _)| {
-            !whole[..at].ends_with(char::is_alphanumeric)
-                && !whole[at + part.len()..].starts_with(char::is_alphanumeric)
-        };
-        !self.is_open() && whole.match_indices(&part).any(is_whole_word)
+        !self.is_open() && crate::text::stands_whole_in(&self.to_string(), &whole.to_string())
+    }
+
+    /// Whether the plan does not know it, or one of its elements.
+    pub(crate) fn has_unknown(&self) -> bool {
+        *self == Value::Unknown || matches!(self, Value::List(items) if items.contains(&Value::Unknown))
     }
 
     fn has_type_of(&self, other: &Value) -> bool {

@@ -48,6 +48,11 @@ pub(super) fn failed_alike(group: &Group<'_>) -> Option<String> {
 
 /// A group of like findings in one line.
 pub(super) fn group_line(group: &Group<'_>) -> String {
+    let origin = group.first.origin.as_ref().map(|origin| format!("; follows from {origin}"));
+    changes(group) + &origin.unwrap_or_default()
+}
+
+fn changes(group: &Group<'_>) -> String {
     let (finding, summary, vertices) = (group.first, group.summary(), group.vertices());
     let within = finding.command.as_ref().map(|command| format!(" ({command})")).unwrap_or_default();
     match vertices[..] {

@@ -1,7 +1,7 @@
 //! The words in which Terraform gives the reason for a change.
 
 use super::{Event, Out, spelling};
-use crate::model::ReasonKind;
+use crate::model::{Aspect, DESTROY, ReasonKind};
 use crate::text::{begins, pattern};
 
 const REPLACE: &str = "-replace";
@@ -48,10 +48,10 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
         match flag.split_once('=').unwrap_or((flag, next)) {
             ("replace", vertex) => out.reason(vertex, ReasonKind::Requested, REPLACE),
             (flag @ ("target" | "exclude"), vertex) => request(&format!("-{flag}={vertex}")),
-            ("destroy", _) => request("-destroy"),
+            ("destroy", _) => request(DESTROY),
             ("var", assignment) => {
                 let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
-                out.remark(Some(&format!("var.{name}")), crate::model::Aspect::Argument, "", value);
+                out.remark(Some(&format!("var.{name}")), Aspect::Argument, "", value);
             }
             _ => {}
         }

@@ -55,6 +55,14 @@ pub(crate) fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
 }
 
+/// Whether `part` is in the text with no letter or digit on either side.
+pub(crate) fn stands_whole_in(part: &str, text: &str) -> bool {
+    let is_whole = |(at, _)| {
+        !text[..at].ends_with(char::is_alphanumeric) && !text[at + part.len()..].starts_with(char::is_alphanumeric)
+    };
+    !part.is_empty() && text.match_indices(part).any(is_whole)
+}
+
 pub(crate) fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }

@@ -9,7 +9,9 @@ use crate::logs::{logged, read, report, shown};
 const QUIET: &str = "No changes. Your infrastructure matches the configuration.";
 
 /// Each block, and those that it refers to.
-const EDGES: [(&str, &str); 7] = [
+const EDGES: [(&str, &str); 9] = [
+    ("module.app.demo_dns.name (expand)", "module.app.demo_host.vm (expand)"),
+    ("demo_pool.pool (expand)", "terraform_data.network (expand) terraform_data.other (expand) var.size"),
     ("terraform_data.network (expand)", ""),
     ("terraform_data.other (expand)", ""),
     ("module.zone (expand)", "terraform_data.network (expand)"),
@@ -54,7 +56,7 @@ fn deferred() -> String {
     plan("plan", &changes.concat())
 }
 
-const CHAIN: &str = "demo_dns.dns[*] (2) is replaced: zone is unknown ← module.zone.data.external.zone is read at apply \
+const CHAIN: &str = "demo_dns.dns[*] (2) are replaced: zone is unknown ← module.zone.data.external.zone is read at apply \
                      ← terraform_data.network is updated (owner)";
 
 fn because(finding: &Value) -> Vec<String> {
@@ -180,4 +182,46 @@ fn a_version_is_the_reason_only_where_nothing_else_is() {
     let upgraded = with("+ size = 2").replace("1.9.8", "1.9.9");
     assert_eq!(because(&report(with("+ size = 1"), upgraded)["divergence"]), ["version terraform"]);
     assert_eq!(because(&report(with("+ size = 1"), with("+ size = 2"))["divergence"]), [""; 0]);
+}
+
+fn update(vertex: &str, body: &str) -> String {
+    change(&format!("{vertex} will be updated in-place"), "  ~", body)
+}
+
+/// What `show --vertex` opens with.
+fn chain(log: &str, vertex: &str) -> String {
+    let shown = Folder::with(&[("log", log)]).run(&format!("show log --vertex '{vertex}'")).stdout;
+    shown.lines().next().unwrap().to_owned()
+}
+
+#[test]
+fn a_chain_stays_in_its_module_instance_and_says_when_it_cannot_tell() {
+    let name = |key| update(&format!("module.app[{key}].demo_dns.name"), "~ ip = \"a\" -> (known after apply)");
+    let host = |key, own| update(&format!("module.app[{key}].demo_host.vm[{own}]"), "~ size = 1 -> 2");
+    let log = plan("plan", &[name(0), name(1), host(0, 0), host(0, 1), host(1, 0)].concat());
+    assert!(chain(&log, "module.app[1].demo_dns.name").ends_with("← module.app[1].demo_host.vm[0] is updated (size)"));
+    assert!(
+        chain(&log, "module.app[0].demo_dns.name")
+            .ends_with("← one of module.app[*].demo_host.vm[*] is updated (size)")
+    );
+}
+
+#[test]
+fn a_known_value_comes_from_where_it_stands() {
+    let upstream = update("terraform_data.network", "~ name = \"a\" -> \"b\"")
+        + &update("terraform_data.other", "~ name = \"old\" -> \"new\"");
+    let pool = |body| {
+        chain(&plan("plan -var size=9", &(upstream.clone() + &update("demo_pool.pool", body))), "demo_pool.pool")
+    };
+    assert!(pool("~ tag = \"x-old\" -> \"x-new\"").ends_with("← terraform_data.other is updated (name)"));
+    assert!(pool("~ most = 3 -> 9").ends_with("← var.size is set on the command line"));
+    assert!(pool("~ most = 3 -> 90").contains("(most); it also depends on terraform_data.network, which changes"));
+    assert!(pool("~ key = (sensitive value)").contains("(key) ← perhaps as terraform_data.network"));
+}
+
+#[test]
+fn a_consequence_of_another_change_than_the_cause_names_it() {
+    let both = deferred().replace("\nPlan: ", &format!("{}Plan: ", update("a_first.edit", "~ size = 1 -> 2")));
+    let report = tflogdiff::compare(&read(plan("plan", QUIET)), &read(both)).unwrap().to_string();
+    assert!(report.contains("demo_dns.dns[*] (2); follows from terraform_data.network"), "{report}");
 }

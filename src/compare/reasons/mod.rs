@@ -1,5 +1,6 @@
 //! Why each difference came about, and why each change of one run did.
 
+mod sources;
 mod tracer;
 
 use std::cell::LazyCell;
@@ -8,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use self::tracer::{Step, Tracer};
 use crate::model::{
-    Action, Address, Aspect, Change, ChangeKind, Command, Explanation, Facts, Finding, Inference, Pair, Path,
+    Action, Address, Aspect, Change, ChangeKind, Command, DESTROY, Explanation, Facts, Finding, Inference, Pair, Path,
 };
 use crate::model::{PlannedChange, Precision, Reason, ReasonKind, Role, Side};
 use crate::redact::Safe;
@@ -102,7 +103,7 @@ impl<'a> Reasons<'a> {
     /// The `-target` and `-exclude` flags that only one run has.
     fn differing_flags(&self) -> Vec<Reason> {
         let flags = self.pair.map(|command| {
-            command.facts.reasons(None).filter(|flag| flag.subject.as_str() != "-destroy").collect::<HashSet<_>>()
+            command.facts.reasons(None).filter(|flag| flag.subject.as_str() != DESTROY).collect::<HashSet<_>>()
         });
         let mut differing: Vec<_> = flags.good.symmetric_difference(&flags.bad).map(|flag| (*flag).clone()).collect();
         differing.sort();

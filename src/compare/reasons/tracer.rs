@@ -1,36 +1,30 @@
 //! Follows a change in one command upstream, one vertex at a time.
 
-use std::collections::VecDeque;
+use foldhash::HashSet;
 
-use foldhash::{HashMap, HashSet};
-
+use super::sources::{Source, Sources};
 use crate::model::{
-    Action, Address, Aspect, Explanation, Fact, Facts, Key, Link, Missing, Path, Reason, ReasonKind, Subject, Value,
-    VertexKind,
+    Action, Address, Aspect, DESTROY, Explanation, Fact, Facts, Key, Link, Missing, Path, Reason, ReasonKind,
 };
+use crate::model::{Subject, Value, VertexKind};
 
 /// Only a cycle among blocks makes a longer chain than anyone would read.
 const LONGEST_CHAIN: usize = 32;
 const MOST_PATHS: usize = 3;
 const MOST_EDITS: usize = 64;
 
-type Nearest<'a> = HashMap<&'a Address, &'a Address>;
-
 pub(in crate::compare) struct Tracer<'a> {
     facts: &'a Facts,
-    /// By block, the instances that the command changes.
-    changed: HashMap<&'a Address, Vec<&'a Address>>,
-    /// By block, the nearest changed block that it depends on. One that differs between the runs goes first.
-    upstream: [Nearest<'a>; 2],
-    /// The same for the variables that the runs were given differently.
-    variables: Nearest<'a>,
+    sources: Sources<'a>,
+    /// The variables that another run was given differently.
+    variables: HashSet<Address>,
 }
 
 /// A change, and what lies directly behind it.
 pub(in crate::compare) struct Step {
     pub link: Link,
     pub reasons: Vec<Reason>,
-    pub next: Option<Address>,
+    pub next: Option<Source>,
     /// The log shows that it began here.
     pub is_root: bool,
     pub missing: Option<Missing>,
@@ -39,24 +33,10 @@ pub(in crate::compare) struct Step {
 impl<'a> Tracer<'a> {
     /// `differing` are the blocks and variables in which another run differs from this one.
     pub(in crate::compare) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
-        let mut changed: HashMap<_, Vec<_>> = HashMap::default();
-        let mut variables = Vec::new();
-        for (key, fact) in &facts.items {
-            match (&key.vertex, key.aspect) {
-                (Some(vertex), Aspect::Planned | Aspect::Applied) if fact.action().is_some() => {
-                    changed.entry(vertex.block()).or_default().push(vertex)
-                }
-                (Some(variable), Aspect::Argument) if differing.contains(variable) => variables.push(variable),
-                _ => {}
-            }
-        }
-        let dependents = dependents(facts);
-        let spread = |sources: Vec<&'a Address>| nearest(&dependents, sources, &|block| changed.contains_key(block));
-        let sources = |must_differ: bool| {
-            changed.keys().copied().filter(|block| !must_differ || differing.contains(*block)).collect()
-        };
-        let (upstream, variables) = ([true, false].map(|must_differ| spread(sources(must_differ))), spread(variables));
-        Tracer { facts, changed, upstream, variables }
+        let variables = differing
+            .iter()
+            .filter(|vertex| vertex.kind() == VertexKind::Variable && facts.has(vertex, Aspect::Argument));
+        Tracer { facts, sources: Sources::new(facts, differing), variables: variables.cloned().collect() }
     }
 
     /// `focus` is the attribute in question. `origin` gives the upstream vertex where only comparing two runs shows one.
@@ -66,19 +46,21 @@ impl<'a> Tracer<'a> {
         focus: Option<&Path>,
         origin: &dyn Fn(&Address) -> Option<Address>,
     ) -> Explanation {
-        let (mut explanation, mut next) = (Explanation::default(), Some(vertex.clone()));
-        while let Some(vertex) = next.filter(|next| {
-            explanation.chain.iter().all(|link| link.vertex != *next) && explanation.chain.len() < LONGEST_CHAIN
+        let (mut explanation, mut next) = (Explanation::default(), Some(Source::exactly(vertex)));
+        while let Some(source) = next.filter(|next| {
+            explanation.chain.iter().all(|link| link.vertex != next.vertex) && explanation.chain.len() < LONGEST_CHAIN
         }) {
             let is_first = explanation.chain.is_empty();
-            let step = self.step(&vertex, focus.filter(|_| is_first));
-            next = step.next.or_else(|| origin(&vertex));
+            let step = self.step(&source.vertex, focus.filter(|_| is_first));
+            next = step.next.or_else(|| origin(&source.vertex).as_ref().map(Source::exactly));
             if is_first {
+                let named =
+                    |next: &Source| if next.is_one_of { next.vertex.block() } else { &next.vertex }.text().clone();
                 explanation.reasons = step.reasons;
-                explanation.reasons.extend(next.iter().map(|next| Reason::new(ReasonKind::Upstream, next.text())));
+                explanation.reasons.extend(next.iter().map(|next| Reason::new(ReasonKind::Upstream, &named(next))));
             }
             explanation.missing = step.missing.filter(|_| next.is_none());
-            explanation.chain.push(step.link);
+            explanation.chain.push(Link { is_one_of: source.is_one_of, ..step.link });
         }
         explanation
     }
@@ -87,41 +69,58 @@ impl<'a> Tracer<'a> {
         let action = self.facts.action(vertex);
         let mut reasons = self.own_reasons(vertex, action);
         let edits = self.edits(vertex, action, focus, &reasons);
-        let is_unknown = |fact: &Fact| {
-            fact.value().is_some_and(|value| {
-                *value == Value::Unknown || matches!(value, Value::List(items) if items.contains(&Value::Unknown))
-            })
-        };
-        let is_hidden = |fact: &Fact| fact.value() == Some(&Value::Sensitive);
-        let (mut unknown, known): (Vec<_>, Vec<_>) = edits.into_iter().partition(|(_, fact)| is_unknown(fact));
+        let is_hidden = |(_, fact): &(_, &Fact)| fact.value() == Some(&Value::Sensitive);
+        let (mut unknown, known): (Vec<_>, Vec<_>) =
+            edits.into_iter().partition(|(_, fact)| fact.value().is_some_and(Value::has_unknown));
         // What a provider computes is at the top of an object, so a deeper unknown is likelier to be the configuration's.
-        unknown.sort_by_key(|(path, _)| path.split_last().0.is_empty());
-        let is_forced = reasons.iter().any(|reason| reason.kind == ReasonKind::ForcesReplacement);
-        let has_own_edit = known.iter().any(|(_, fact)| !is_hidden(fact)) && (unknown.is_empty() || !is_forced);
-        let is_settled = reasons.iter().any(|reason| {
-            reason.is_flag() || matches!(reason.kind, ReasonKind::Tainted | ReasonKind::Drift | ReasonKind::Removed)
-        });
-        let is_triggered = reasons.iter().any(|reason| reason.kind == ReasonKind::Requested && !reason.is_flag());
+        let is_computed = |(path, _): &(&Path, _)| path.split_last().0.is_empty();
+        unknown.sort_by_key(is_computed);
+        let has_kind = |kind| reasons.iter().any(|reason| reason.kind == kind);
+        let is_forced = has_kind(ReasonKind::ForcesReplacement);
+        let has_own_edit = !known.iter().all(is_hidden) && (unknown.is_empty() || !is_forced);
+        let has_given_unknown =
+            unknown.first().is_some_and(|first| known.is_empty() || is_forced || !is_computed(first));
+        let is_settled = reasons.iter().any(Reason::is_flag)
+            || [ReasonKind::Tainted, ReasonKind::Drift, ReasonKind::Removed].into_iter().any(has_kind);
+        let is_triggered = has_kind(ReasonKind::Requested) && !is_settled;
         let can_follow = action
             .is_some_and(|action| action.replaces() || matches!(action, Action::Update | Action::Read))
             || !unknown.is_empty();
 
+        let named = self.named_upstream(vertex, &reasons);
+        let is_shown = named.is_some() || has_own_edit || has_given_unknown || action == Some(Action::Read);
+        let (variable, nearest) = (|| self.differing_variable(vertex), || self.sources.nearest(vertex));
         let next = match can_follow {
             _ if is_settled => None,
-            _ if has_own_edit && !is_triggered => self.source_of_known(vertex, &known),
-            true => self.changed_upstream(vertex, &reasons).or_else(|| self.source_of_known(vertex, &[])),
+            _ if has_own_edit && !is_triggered => self.source_of_known(vertex, &known, &reasons),
+            true if is_shown => named.clone().or_else(nearest).or_else(variable),
+            true => variable().or_else(nearest),
             false => None,
         };
         let is_root = next.is_none() && (is_settled || has_own_edit);
         let is_blind = |aspect| can_follow && next.is_none() && !is_root && !self.facts.witnessed.contains_key(&aspect);
-        let missing = (is_blind(Aspect::Attribute) && action != Some(Action::Read))
-            .then_some(Missing::Values)
-            .or(is_blind(Aspect::DependsOn).then_some(Missing::Edges));
-        let are_unknown = !has_own_edit && !unknown.is_empty() && (known.is_empty() || next.is_some());
+        // Its own value may be computed from another that changes, as a digest or a count is.
+        let may_be_derived = has_own_edit && !is_settled || has_kind(ReasonKind::Removed) && vertex.block() != vertex;
+        let missing = match (is_root, action) {
+            (true, _) if may_be_derived => named
+                .or_else(variable)
+                .or_else(|| nearest().filter(|_| has_own_edit))
+                .map(|source| Missing::Flow(source.vertex)),
+            (_, action) if action != Some(Action::Read) && is_blind(Aspect::Attribute) => Some(Missing::Values),
+            _ => is_blind(Aspect::DependsOn).then_some(Missing::Edges),
+        };
+        let are_unknown = !has_own_edit && has_given_unknown;
         let paths = if are_unknown { &unknown[..1] } else { &known[..known.len().min(MOST_PATHS)] };
         reasons.retain(|reason| reason.kind != ReasonKind::Upstream);
-        let paths = paths.iter().map(|(path, _)| (*path).clone()).collect();
-        let link = Link { vertex: vertex.clone(), action, reason: reasons.first().cloned(), paths, are_unknown };
+        let link = Link {
+            vertex: vertex.clone(),
+            action,
+            reason: reasons.first().cloned(),
+            paths: paths.iter().map(|(path, _)| (*path).clone()).collect(),
+            are_unknown,
+            is_one_of: false,
+            rests_on_edge: next.is_some() && !is_shown,
+        };
         Step { link, reasons, next, is_root, missing }
     }
 
@@ -159,7 +158,7 @@ impl<'a> Tracer<'a> {
         reasons.extend(subject.map(|subject| Reason::new(ReasonKind::Drift, subject)));
 
         let is_stated = reasons.iter().any(|reason| reason.kind != ReasonKind::Upstream);
-        let destroy = facts.reasons(None).find(|flag| flag.subject.as_str() == "-destroy");
+        let destroy = facts.reasons(None).find(|flag| flag.subject.as_str() == DESTROY);
         reasons.extend(match action {
             Some(Action::Read) => Some(Reason::new(ReasonKind::Deferred, vertex.text())),
             Some(Action::Delete) if destroy.is_some() => destroy.cloned(),
@@ -204,71 +203,35 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn changed_upstream(&self, vertex: &Address, reasons: &[Reason]) -> Option<Address> {
-        let named = reasons
-            .iter()
-            .filter(|reason| matches!(reason.kind, ReasonKind::Upstream | ReasonKind::Requested))
-            .map(|reason| Address::new(reason.subject.clone()));
-        let named: Vec<_> = named.filter(|named| self.changed.contains_key(named.block())).collect();
-        if let Some(instance) = named.iter().find(|named| self.facts.action(named).is_some()) {
-            return Some(instance.clone());
-        }
-        let nearest = || self.upstream.iter().find_map(|nearest| nearest.get(vertex.block()).copied());
-        let instances = self.changed.get(named.first().map(Address::block).or_else(nearest)?)?;
-        let key = vertex.split_key().map(|(_, key)| key);
-        let twin = instances
-            .iter()
-            .take(MOST_EDITS)
-            .find(|other| key.is_some() && other.split_key().map(|(_, key)| key) == key);
-        twin.or(instances.first()).map(|instance| (*instance).clone())
+    /// The changed vertex that the log itself names as the source.
+    fn named_upstream(&self, vertex: &Address, reasons: &[Reason]) -> Option<Source> {
+        let named = reasons.iter().filter(|reason| matches!(reason.kind, ReasonKind::Upstream | ReasonKind::Requested));
+        let named: Vec<_> = named.map(|reason| Address::new(reason.subject.clone())).collect();
+        let instance = named.iter().find(|named| self.facts.action(named).is_some()).map(Source::exactly);
+        instance.or_else(|| named.iter().find_map(|named| self.sources.instance_for(named.block(), vertex)))
     }
 
-    /// A known value comes from upstream only if it stands there too, or if a variable was given differently.
-    fn source_of_known(&self, vertex: &Address, known: &[(&Path, &Fact)]) -> Option<Address> {
-        let flows = |source: &Address| {
-            let mut theirs = self.facts.of(source, Aspect::Attribute).take(MOST_EDITS).map(|(_, fact)| fact);
-            theirs.any(|part| {
-                known.iter().any(|(_, whole)| {
-                    [Fact::value, Fact::before]
-                        .iter()
-                        .all(|side| side(part).zip(side(whole)).is_some_and(|(part, whole)| part.stands_in(whole)))
-                })
-            })
+    fn differing_variable(&self, vertex: &Address) -> Option<Source> {
+        let mut dependencies = (!self.variables.is_empty()).then(|| self.sources.dependencies(vertex))?;
+        dependencies.find(|block| self.variables.contains(*block)).map(Source::exactly)
+    }
+
+    /// A known value comes from upstream only if it stands there too.
+    fn source_of_known(&self, vertex: &Address, known: &[(&Path, &Fact)], reasons: &[Reason]) -> Option<Source> {
+        let stands_in = |part: &Fact, whole: &Fact| {
+            [Fact::value, Fact::before]
+                .iter()
+                .all(|side| side(part).zip(side(whole)).is_some_and(|(part, whole)| part.stands_in(whole)))
         };
-        self.changed_upstream(vertex, &[])
-            .filter(flows)
-            .or_else(|| self.variables.get(vertex.block()).map(|variable| (*variable).clone()))
-    }
-}
-
-/// From each block to those that refer to it. A data source also waits for whatever its module does.
-fn dependents(facts: &Facts) -> HashMap<Address, Vec<&Address>> {
-    let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
-    facts.edges().for_each(|(from, to, _)| dependents.entry(to.clone()).or_default().push(from));
-    for data in facts.instances().filter(|vertex| vertex.kind() == VertexKind::Data) {
-        data.block().modules().for_each(|module| dependents.entry(module).or_default().push(data.block()));
-    }
-    dependents
-}
-
-/// For each block, the closest of `sources` whose values can reach it. A resource hands on only what changes in it.
-fn nearest<'a>(
-    dependents: &HashMap<Address, Vec<&'a Address>>,
-    mut sources: Vec<&'a Address>,
-    is_changed: &dyn Fn(&Address) -> bool,
-) -> Nearest<'a> {
-    sources.sort_unstable();
-    let (mut queue, mut nearest) =
-        (sources.into_iter().map(|source| (source, source)).collect::<VecDeque<_>>(), Nearest::default());
-    while let Some((block, source)) = queue.pop_front() {
-        for &dependent in dependents.get(block).into_iter().flatten().filter(|dependent| **dependent != source) {
-            if !nearest.contains_key(dependent) {
-                nearest.insert(dependent, source);
-                queue.extend(
-                    (dependent.kind() != VertexKind::Resource && !is_changed(dependent)).then_some((dependent, source)),
-                );
+        let flows = |source: &Source| {
+            let mut theirs = self.facts.of(&source.vertex, Aspect::Attribute).take(MOST_EDITS);
+            theirs.any(|(_, part)| known.iter().any(|(_, whole)| stands_in(part, whole)))
+        };
+        self.sources.dependencies(vertex).find_map(|block| match block.kind() {
+            VertexKind::Variable => {
+                reasons.contains(&Reason::new(ReasonKind::Upstream, block.text())).then(|| Source::exactly(block))
             }
-        }
+            _ => self.sources.instance_for(block, vertex).filter(flows),
+        })
     }
-    nearest
 }

@@ -34,6 +34,10 @@ pub(crate) struct Because {
 pub(crate) struct Link {
     pub vertex: Address,
     pub summary: String,
+    /// Another instance of its block could as well be meant.
+    pub is_one_of: bool,
+    /// Only an edge ties it to the next link.
+    pub rests_on_edge: bool,
 }
 
 impl Link {
@@ -54,7 +58,12 @@ impl Why {
             chain: explanation
                 .chain
                 .iter()
-                .map(|link| Link { vertex: link.vertex.clone(), summary: sentences::link(link) })
+                .map(|link| Link {
+                    vertex: link.vertex.clone(),
+                    summary: sentences::link(link),
+                    is_one_of: link.is_one_of,
+                    rests_on_edge: link.rests_on_edge,
+                })
                 .collect(),
             remark: sentences::beyond_chain(explanation),
         }
@@ -71,13 +80,25 @@ impl Why {
     }
 
     pub(crate) fn line(&self) -> String {
-        self.line_for(self.chain.first().map(|first| first.vertex.to_string()).unwrap_or_default())
+        self.line_for(&Vec::from_iter(self.chain.first().map(|first| &first.vertex)), false)
     }
 
-    /// `head` names the vertices that the chain starts at.
-    fn line_for(&self, head: String) -> String {
-        let names = std::iter::once(head).chain(self.chain.iter().skip(1).map(|link| link.vertex.to_string()));
-        let mut links: Vec<_> = names.zip(&self.chain).map(|(name, link)| format!("{name} {}", link.summary)).collect();
+    /// `heads` are the vertices that the chain starts at. They are paired if each has a source of its own.
+    fn line_for(&self, heads: &[&Address], is_paired: bool) -> String {
+        let is_many = heads.len() > 1;
+        let later = self.chain.windows(2).map(|pair| {
+            let (link, perhaps) = (&pair[1], if pair[0].rests_on_edge { "perhaps as " } else { "" });
+            match link.is_one_of {
+                true => format!("{perhaps}one of {} {}", link.vertex.folded(), link.summary),
+                false if is_paired => format!("{perhaps}{} {}", link.vertex.folded(), link.summary),
+                false => format!("{perhaps}{} {}", link.vertex, link.summary),
+            }
+        });
+        let first = self.chain.first().map(|first| match first.summary.strip_prefix("is ").filter(|_| is_many) {
+            Some(rest) => format!("{} are {rest}", fold(heads)),
+            None => format!("{} {}", fold(heads), first.summary),
+        });
+        let mut links: Vec<_> = first.into_iter().chain(later).collect();
         if let Some(surplus) = links.len().checked_sub(MOST_LINKS).filter(|surplus| *surplus > 1) {
             links.splice(MOST_LINKS / 2..MOST_LINKS / 2 + surplus, [format!("{surplus} more")]);
         }
@@ -90,16 +111,16 @@ impl Why {
 /// One line for each kind of chain. A chain that is the rest of another is not told again.
 pub(crate) fn chains<'a>(all: impl Iterator<Item = &'a Why> + Clone) -> Vec<String> {
     let told: HashSet<_> = all.clone().flat_map(|why| why.chain.iter().skip(1)).map(Link::general).collect();
-    let mut alike: IndexMap<_, (&Why, Vec<&Address>)> = IndexMap::new();
-    for (why, first) in
-        all.filter_map(|why| Some((why, why.chain.first()?))).filter(|(_, first)| !told.contains(&first.general()))
-    {
+    let mut alike: IndexMap<_, Vec<&Why>> = IndexMap::new();
+    for why in all.filter(|why| why.chain.first().is_some_and(|first| !told.contains(&first.general()))) {
         let rest: Vec<_> = why.chain.iter().skip(1).map(Link::general).collect();
-        alike.entry((&first.summary, rest, &why.remark)).or_insert((why, Vec::new())).1.push(&first.vertex);
+        alike.entry((&why.chain[0].summary, rest, &why.remark)).or_default().push(why);
     }
-    let line = |(why, mut heads): (&Why, Vec<&Address>)| {
+    let line = |alike: Vec<&Why>| {
+        let mut heads: Vec<_> = alike.iter().map(|why| &why.chain[0].vertex).collect();
         heads.dedup();
-        why.line_for(fold(&heads))
+        let source = |why: &Why| why.chain.get(1).map(|link| link.vertex.clone());
+        alike[0].line_for(&heads, alike.iter().any(|why| source(why) != source(alike[0])))
     };
     alike.into_values().map(line).collect()
 }

@@ -32,6 +32,9 @@ pub(crate) struct Finding {
     pub stack: Vec<StackFrame>,
     /// The last steps that the runs have in common at the vertex, and the first that differ.
     pub excerpt: Vec<Row>,
+    /// For a consequence of another change than the cause, that change's block.
+    #[serde(skip)]
+    pub origin: Option<Address>,
     /// What like findings on other vertices share, such as "`region` added".
     #[serde(skip)]
     pub group: String,
@@ -129,6 +132,7 @@ impl Finding {
                 .map(|frame| StackFrame { function: frame.function.to_string(), file: frame.file.to_string() })
                 .collect(),
             excerpt: finding.excerpt.iter().map(Row::new).collect(),
+            origin: None,
             group: sentence.shared,
         }
     }

@@ -56,7 +56,7 @@ pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
                 role,
                 finding.kind,
                 shared,
-                &finding.command,
+                (&finding.command, &finding.origin),
             ))
             .or_default()
             .push(finding);

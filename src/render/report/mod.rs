@@ -20,8 +20,8 @@ pub(crate) use self::summary::Summary;
 use super::amounts::count;
 use super::sentences;
 use crate::model::{
-    self, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair, ReasonKind, Role, Run, Verdict,
-    Walk, WalkResult,
+    self, Address, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair, ReasonKind, Role, Run,
+    Verdict, Walk, WalkResult,
 };
 use crate::redact::Safe;
 
@@ -175,7 +175,13 @@ impl Comparison {
             (!is_plain).then(|| sentences::title(command))
         };
         let titles: Vec<_> = found.pairs.iter().map(title).collect();
-        let worded = |finding: &model::Finding| Finding::new(finding, titles.get(finding.pair).cloned().flatten());
+        let cause = found.divergence().and_then(model::Finding::vertex).map(Address::block);
+        let worded = |finding: &model::Finding| {
+            let mut upstream = finding.because.chain.iter().skip(1).map(|link| link.vertex.block());
+            let is_apart = finding.role == Role::Consequence && upstream.clone().all(|block| Some(block) != cause);
+            let origin = upstream.next_back().filter(|_| is_apart).cloned();
+            Finding { origin, ..Finding::new(finding, titles.get(finding.pair).cloned().flatten()) }
+        };
         let sides = runs.zip(found.deciding).map(|(run, deciding)| Side::new(run, deciding));
         Comparison {
             format_version: FORMAT_VERSION,
@@ -208,7 +214,10 @@ impl Comparison {
     pub(crate) fn chains(&self) -> Vec<String> {
         let followers = self.findings.iter().filter(|finding| finding.role != Role::Cause);
         let is_new = |why: &&Why| self.divergence.as_ref().is_none_or(|cause| !cause.why.is_like(why));
-        let is_traced = |why: &&Why| why.because.iter().any(|reason| reason.kind != ReasonKind::Version);
+        let is_traced = |why: &&Why| {
+            why.because.iter().any(|reason| reason.kind != ReasonKind::Version)
+                || why.because.is_empty() && why.remark.is_some()
+        };
         chains(followers.map(|finding| &finding.why).filter(is_traced).filter(is_new))
     }
 

@@ -13,7 +13,7 @@ pub(crate) fn link(link: &Link) -> String {
         Some(Action::Forget) => "is forgotten",
         Some(Action::Invoke) => "is invoked",
         Some(_) => "is replaced",
-        None if link.vertex.kind() == VertexKind::Variable => "is given another value",
+        None if link.vertex.kind() == VertexKind::Variable => "is set on the command line",
         None if link.reason.is_some() => "has no planned action",
         None => "differs",
     };
@@ -62,13 +62,13 @@ fn reason(reason: &Reason) -> String {
 pub(crate) fn beyond_chain(explanation: &Explanation) -> Option<String> {
     let of_run =
         explanation.reasons.first().filter(|first| first.kind == ReasonKind::Version || explanation.chain.is_empty());
-    of_run.map(reason).or(explanation.missing.map(|missing| {
-        match missing {
-            Missing::Values => {
-                "the log does not show why; the plan's plain output would, and `tflogdiff record` captures it"
-            }
-            Missing::Edges => "the log does not show where that comes from; one with TF_LOG=debug would",
+    of_run.map(reason).or(explanation.missing.as_ref().map(|missing| match missing {
+        Missing::Values => {
+            "the log does not show why; the plan's plain output would, and `tflogdiff record` captures it".to_owned()
         }
-        .to_owned()
+        Missing::Edges => "the log does not show where that comes from; one with TF_LOG=debug would".to_owned(),
+        Missing::Flow(source) => {
+            format!("it also depends on {source}, which changes, but no value is seen to come from there")
+        }
     }))
 }

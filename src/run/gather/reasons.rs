@@ -4,11 +4,14 @@ use foldhash::HashMap;
 
 use super::Gatherer;
 use crate::mask::Strength;
-use crate::model::{Action, Aspect, Content, Fact, Key, Path, Reason, ReasonKind, Subject, Value, VertexKind, Walk};
+use crate::model::{
+    Action, Aspect, Content, DESTROY, Fact, Key, Path, Reason, ReasonKind, Subject, Value, VertexKind, Walk,
+};
 use crate::providers;
 use crate::run::learn::SHORTEST_ID;
-use crate::run::trace::{Vertex, VertexId};
-use crate::terraform::{After, ValueSource, reasons};
+use crate::run::trace::{Remark, Vertex, VertexId};
+use crate::terraform::{After, Attribute, ValueSource, reasons};
+use crate::text::stands_whole_in;
 use crate::text::token::tokens;
 
 impl Gatherer<'_> {
@@ -28,7 +31,7 @@ impl Gatherer<'_> {
         }
         let is_targeted = || trace.problems.iter().any(|it| reasons::means_targeting(&it.problem.summary));
         if trace.name == "destroy" {
-            self.reason(None, ReasonKind::Requested, "-destroy");
+            self.reason(None, ReasonKind::Requested, DESTROY);
         } else if trace.arguments.is_empty() && is_targeted() {
             self.reason(None, ReasonKind::Requested, "-target");
         }
@@ -38,9 +41,11 @@ impl Gatherer<'_> {
             .filter(|(.., vertex)| action(vertex).is_some_and(|action| action.replaces() || action == Action::Create));
         let old_ids = replaced.filter_map(|(id, _, vertex)| Some((vertex.old_id.as_ref()?.0.as_str(), id)));
         let old_ids: HashMap<_, _> = old_ids.filter(|(old, _)| old.len() >= SHORTEST_ID).collect();
+        let arguments: Vec<_> = trace.remarks(Aspect::Argument).collect();
         for (id, _, vertex) in trace.leaves() {
             self.implied_reasons(id, vertex);
             self.flowing_ids(id, vertex, &old_ids);
+            self.flowing_arguments(id, vertex, &arguments);
         }
     }
 
@@ -78,6 +83,22 @@ impl Gatherer<'_> {
         }
     }
 
+    /// The value of a `-var` is secret to later stages, so it is looked for here.
+    fn flowing_arguments(&mut self, id: VertexId, vertex: &Vertex, arguments: &[&Remark]) {
+        let is_new_in = |value: &str, attribute: &Attribute| {
+            let holds = |text: &str| stands_whole_in(value, text);
+            attribute.new_text().is_some_and(holds) && !attribute.old_text().is_some_and(holds)
+        };
+        let is_edited = action(vertex).is_some_and(|action| action == Action::Update || action.replaces());
+        for argument in
+            arguments.iter().filter(|it| is_edited && planned(vertex).iter().any(|edit| is_new_in(&it.value, edit)))
+        {
+            if let Some(variable) = argument.vertex {
+                self.reason(Some(id), ReasonKind::Upstream, self.trace.address(variable));
+            }
+        }
+    }
+
     fn reason(&mut self, vertex: Option<VertexId>, kind: ReasonKind, subject: &str) {
         let subject = match self.trace.vertices.get_index_of(subject) {
             Some(named) => self.addresses[named].identity().clone(),
@@ -94,6 +115,6 @@ fn action(vertex: &Vertex) -> Option<Action> {
     vertex.planned.map(|(action, ..)| action)
 }
 
-fn planned(vertex: &Vertex) -> &[crate::terraform::Attribute] {
+fn planned(vertex: &Vertex) -> &[Attribute] {
     vertex.attributes.get(&ValueSource::Plan).map_or(&[], Vec::as_slice)
 }

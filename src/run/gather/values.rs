@@ -71,7 +71,7 @@ impl Gatherer<'_> {
         let saved = self.plan.into_iter().flat_map(|plan| plan.of(&self.addresses[id], Aspect::PlannedOutput));
         let planned = earlier[planned_from..].iter().map(|(key, fact)| (key, fact)).chain(saved);
         let unknown: foldhash::HashSet<_> = planned
-            .filter(|(_, fact)| fact.value().is_some_and(has_unknown))
+            .filter(|(_, fact)| fact.value().is_some_and(Value::has_unknown))
             .filter_map(|(key, _)| key.path())
             .collect();
         let unknown_part = |key: &Key| key.path()?.ancestors().find(|path| unknown.contains(path));
@@ -189,10 +189,6 @@ impl Gatherer<'_> {
 /// Too small to be a generated value.
 pub(super) fn is_plain(text: &str) -> bool {
     matches!(text, "" | "true" | "false") || is_number(text) && text.len() <= 5
-}
-
-fn has_unknown(value: &Value) -> bool {
-    *value == Value::Unknown || matches!(value, Value::List(items) if items.contains(&Value::Unknown))
 }
 
 /// A set is printed in the order of its values, so neighbours that differ first in a generated part come in any order.

@@ -111,10 +111,9 @@ fn block_of(vertex: &Value) -> String {
 /// One change was planted, so each that follows has to lead back to it.
 fn stray_chains(report: &Value, planted: &Planted) -> Vec<String> {
     let findings = report["findings"].as_array().unwrap().iter();
-    let chains = findings
-        .filter(|it| it["role"] == "consequence")
-        .filter_map(|it| it["chain"].as_array())
-        .filter(|chain| chain.len() > 1);
+    // A digest of a list that lost an instance is known at once, and then only an edge leads on.
+    let is_traced = |it: &&Value| it["role"] == "consequence" && !it["remark"].to_string().contains("also depends on");
+    let chains = findings.filter(is_traced).filter_map(|it| it["chain"].as_array()).filter(|chain| chain.len() > 1);
     let stray = chains.filter(|chain| {
         LONG_CHAINS.fetch_add(u64::from(chain.len() >= 4), Ordering::Relaxed);
         chain.iter().all(|link| block_of(&link["vertex"]) != planted.block)

@@ -1,0 +1,118 @@
+//! Which changed vertices can have reached another one.
+
+use std::collections::VecDeque;
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
+
+use crate::model::{Address, Aspect, Facts, InstanceKey, Subject, VertexKind};
+
+/// A local can gather thousands of blocks.
+const MOST_SEARCHED: usize = 128;
+
+type Nearest<'a> = HashMap<&'a Address, &'a Address>;
+
+pub(super) struct Sources<'a> {
+    facts: &'a Facts,
+    /// By block and the first few keys, the first changed instance, and whether there are others.
+    changed: HashMap<(&'a Address, Vec<InstanceKey<'a>>), Source>,
+    /// By block, the nearest changed block that it depends on. One that differs between the runs goes first.
+    nearest: [Nearest<'a>; 2],
+}
+
+#[derive(Clone)]
+pub(in crate::compare) struct Source {
+    pub vertex: Address,
+    /// Other instances of its block fit as well.
+    pub is_one_of: bool,
+}
+
+impl<'a> Sources<'a> {
+    /// `differing` are the blocks in which another run differs from this one.
+    pub(super) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
+        let (mut changed, mut blocks) = (HashMap::<_, Source>::default(), HashSet::default());
+        let acted_on = facts.items.iter().filter(|(_, fact)| fact.action().is_some());
+        for vertex in acted_on.filter_map(|(key, _)| key.vertex.as_ref()) {
+            let keys: Vec<_> = vertex.keys().collect();
+            blocks.insert(vertex.block());
+            for length in 0..=keys.len() {
+                let entry = changed.entry((vertex.block(), keys[..length].to_vec()));
+                let source = entry.or_insert_with(|| Source::exactly(vertex));
+                source.is_one_of |= source.vertex != *vertex;
+            }
+        }
+        let dependents = dependents(facts);
+        let spread = |must_differ: bool| {
+            let sources = blocks.iter().copied().filter(|block| !must_differ || differing.contains(*block));
+            nearest(&dependents, sources.collect(), &blocks)
+        };
+        Sources { facts, changed, nearest: [true, false].map(spread) }
+    }
+
+    /// The changed instance of a block that has most keys in common with `vertex`, as two in one module instance do.
+    pub(super) fn instance_for(&self, block: &Address, vertex: &Address) -> Option<Source> {
+        let keys: Vec<_> = vertex.keys().collect();
+        (0..=keys.len()).rev().find_map(|length| self.changed.get(&(block, keys[..length].to_vec()))).cloned()
+    }
+
+    pub(super) fn nearest(&self, vertex: &Address) -> Option<Source> {
+        self.instance_for(self.nearest.iter().find_map(|nearest| nearest.get(vertex.block()))?, vertex)
+    }
+
+    /// The blocks that a vertex gets values from, directly or through those that pass them on, nearest first.
+    pub(super) fn dependencies(&self, vertex: &Address) -> impl Iterator<Item = &'a Address> + use<'a> {
+        let targets = |block: &Address| {
+            self.facts.of(block, Aspect::DependsOn).take(MOST_SEARCHED).filter_map(|(key, _)| match &key.subject {
+                Subject::Vertex(target) => Some(target),
+                _ => None,
+            })
+        };
+        let (mut found, mut searched) = (targets(vertex.block()).collect::<IndexSet<_>>(), 0);
+        while let Some(&block) = found.get_index(searched).filter(|_| found.len() < MOST_SEARCHED) {
+            if block.kind() != VertexKind::Resource {
+                found.extend(targets(block));
+            }
+            searched += 1;
+        }
+        found.into_iter()
+    }
+}
+
+impl Source {
+    pub(super) fn exactly(vertex: &Address) -> Source {
+        Source { vertex: vertex.clone(), is_one_of: false }
+    }
+}
+
+/// From each block to those that refer to it. A data source also waits for whatever its module does.
+fn dependents(facts: &Facts) -> HashMap<Address, Vec<&Address>> {
+    let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
+    facts.edges().for_each(|(from, to, _)| dependents.entry(to.clone()).or_default().push(from));
+    for data in facts.instances().filter(|vertex| vertex.kind() == VertexKind::Data) {
+        data.block().modules().for_each(|module| dependents.entry(module).or_default().push(data.block()));
+    }
+    dependents
+}
+
+/// For each block, the closest of `sources` whose values can reach it. A resource hands on only what changes in it.
+fn nearest<'a>(
+    dependents: &HashMap<Address, Vec<&'a Address>>,
+    mut sources: Vec<&'a Address>,
+    changed: &HashSet<&Address>,
+) -> Nearest<'a> {
+    sources.sort_unstable();
+    let (mut queue, mut nearest) =
+        (sources.into_iter().map(|source| (source, source)).collect::<VecDeque<_>>(), Nearest::default());
+    while let Some((block, source)) = queue.pop_front() {
+        for &dependent in dependents.get(block).into_iter().flatten().filter(|dependent| **dependent != source) {
+            if !nearest.contains_key(dependent) {
+                nearest.insert(dependent, source);
+                queue.extend(
+                    (dependent.kind() != VertexKind::Resource && !changed.contains(dependent))
+                        .then_some((dependent, source)),
+                );
+            }
+        }
+    }
+    nearest
+}
