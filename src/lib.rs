@@ -49,6 +49,8 @@ mod runner;
 #[cfg(feature = "cli")]
 mod scenario;
 mod snapshot;
+#[cfg(feature = "cli")]
+mod stacks;
 mod terraform;
 mod text;
 

@@ -1,5 +1,6 @@
 //! Opens a log or a snapshot, from a file, a pipe or standard input.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use crate::mask::Custom;
 use crate::model::Run;
 use crate::render::sentences;
 use crate::render::vertex_logs::NORMALIZED;
-use crate::run::{NoLog, RunReader};
+use crate::run::{NoLog, RunReader, Traces};
 use crate::{input, snapshot};
 
 const HOW_TO_CAPTURE: &str = "to capture one, run `tflogdiff record -o run.log -- terraform plan` or `TF_LOG=trace terraform plan > run.log 2>&1`";
@@ -48,10 +49,10 @@ impl Source {
     }
 
     /// Reads the whole file. `watch` may wrap it, to count the bytes.
-    pub(crate) fn read(&self, custom: &Arc<Custom>, watch: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>) -> Result<Run> {
+    pub(crate) fn load(&self, custom: &Custom, watch: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>) -> Result<Loaded> {
         let name = if self.is_stdin() { "standard input".to_owned() } else { self.path.display().to_string() };
         if self.path.is_dir() {
-            bail!("{name} is a folder; name a log file in it");
+            bail!("{name} is a folder; name a log file in it, or compare it with another folder");
         }
         let reader: Box<dyn Read> = match self.is_stdin() {
             true => Box::new(std::io::stdin()),
@@ -59,9 +60,9 @@ impl Source {
                 File::open(&self.path).map_err(|error| anyhow!("cannot open {name}: {error}; {HOW_TO_CAPTURE}"))?,
             ),
         };
-        let run = read(&name, &mut watch(reader), custom)?;
         // Under /dev the same name means another file to the next command.
-        Ok(Run { can_be_reread: run.can_be_reread && self.path.is_file() && !self.path.starts_with("/dev"), ..run })
+        let can_be_reread = self.path.is_file() && !self.path.starts_with("/dev");
+        Ok(Loaded { can_be_reread, ..load(&name, &mut watch(reader), custom)? })
     }
 
     /// The commands of a whole file that this source names.
@@ -87,7 +88,7 @@ impl Source {
     }
 
     pub(crate) fn open(&self, custom: &Arc<Custom>) -> Result<Run> {
-        self.select(self.read(custom, |reader| reader)?)
+        self.select(self.load(custom, |reader| reader)?.conclude_alone(custom))
     }
 }
 
@@ -98,13 +99,51 @@ fn parse_selection(text: &str) -> Option<(i64, i64)> {
     Some((first.parse::<i32>().ok()?.into(), last.parse::<i32>().ok()?.into()))
 }
 
+/// A file that has been read. A log is not redacted yet, since another log may show that more of it is secret.
+pub(crate) struct Loaded {
+    name: String,
+    can_be_reread: bool,
+    content: Content,
+}
+
+enum Content {
+    Log(Traces),
+    Snapshot(Run),
+}
+
+impl Loaded {
+    pub(crate) fn conclude(self, secrets: &BTreeSet<String>, custom: &Arc<Custom>) -> Run {
+        let run = match self.content {
+            Content::Log(traces) => traces.conclude(secrets, custom),
+            Content::Snapshot(run) => run,
+        };
+        Run { name: self.name, can_be_reread: self.can_be_reread && !run.is_snapshot, ..run }
+    }
+
+    fn conclude_alone(self, custom: &Arc<Custom>) -> Run {
+        let secrets = secrets_of([&self]);
+        self.conclude(&secrets, custom)
+    }
+}
+
+/// What any of the logs shows to be secret.
+pub(crate) fn secrets_of<'a>(files: impl IntoIterator<Item = &'a Loaded>) -> BTreeSet<String> {
+    let of_file =
+        |file: &'a Loaded| if let Content::Log(traces) = &file.content { Some(&traces.secrets) } else { None };
+    files.into_iter().filter_map(of_file).flatten().cloned().collect()
+}
+
 pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> Result<Run> {
-    let (mut log, mut stored) = (RunReader::new(), None::<String>);
+    Ok(load(name, source, custom)?.conclude_alone(custom))
+}
+
+fn load(name: &str, source: &mut dyn Read, custom: &Custom) -> Result<Loaded> {
+    let (mut log, mut whole) = (RunReader::new(), None::<String>);
     let damage = input::read_text(source, &mut |first, block| {
         if first == 1 && (snapshot::is_snapshot(block) || block.starts_with(NORMALIZED)) {
-            stored = Some(String::new());
+            whole = Some(String::new());
         }
-        match &mut stored {
+        match &mut whole {
             Some(text) if text.len() > SNAPSHOT_BYTES => Err(LimitExceeded::Snapshot.into()),
             Some(text) => {
                 text.push_str(block);
@@ -113,12 +152,12 @@ pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> R
             None => Ok(log.block(first, block)?),
         }
     });
-    let run = damage.and_then(|damage| match stored {
+    let content = damage.and_then(|damage| match whole {
         Some(text) if text.starts_with(NORMALIZED) => bail!(AlreadyNormalized(text)),
-        Some(text) => snapshot::parse(&text, &custom.redactor(&Default::default())),
-        None => log.finish(damage, custom),
+        Some(text) => snapshot::parse(&text, &custom.redactor(&Default::default())).map(Content::Snapshot),
+        None => log.finish(damage, &custom.tally).map(Content::Log),
     });
-    let run = run.map_err(|error| match error.downcast_ref::<NoLog>() {
+    let content = content.map_err(|error| match error.downcast_ref::<NoLog>() {
         Some(no_log) => {
             let damage: String =
                 no_log.damage.iter().map(|damage| format!(" ({})", sentences::damage(*damage))).collect();
@@ -126,6 +165,6 @@ pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> R
         }
         None => error,
     });
-    let run = run.with_context(|| format!("cannot use {name}"))?;
-    Ok(Run { name: name.to_owned(), can_be_reread: !run.is_snapshot, ..run })
+    let content = content.with_context(|| format!("cannot use {name}"))?;
+    Ok(Loaded { name: name.to_owned(), can_be_reread: true, content })
 }

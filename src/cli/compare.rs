@@ -1,17 +1,20 @@
 //! `diff`, `show` and `normalize`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use super::output::{self, Destination, Output};
 use super::reading::{read_all, sources};
-use super::{ConfigFlag, Exit, FilterFlags, GateFlag, ReportFlags, SecretsFlag, StrictnessFlags, check_globs};
+use super::{
+    ConfigFlag, Exit, FilterFlags, GateFlag, ReportFlags, SecretsFlag, Settings, StrictnessFlags, check_globs,
+};
 use crate::compare;
 use crate::load::AlreadyNormalized;
-use crate::model::{Pair, Run};
-use crate::render::{Format, sentences, vertex_logs};
+use crate::model::{Pair, Run, Verdict};
+use crate::render::{self, Format, report, sentences, vertex_logs};
+use crate::stacks::Pairing;
 use crate::terraform::spelling::{self, Spelling};
 
 pub(super) const DIFF_EXAMPLES: &str = "\
@@ -20,6 +23,7 @@ Examples:
   tflogdiff good.log bad.log -o report.html  The same, as a page with the graph
   tflogdiff terraform.log                    Only one log: explain its last failure
   tflogdiff terraform.log@2 terraform.log@-1 Two commands from one file
+  tflogdiff main/ pr/ --fail-on error,delete Many stacks, as a gate
 
 Exit codes: 0 same, 1 different, 2 trouble.";
 
@@ -33,7 +37,7 @@ const MANY_LOGS: &str = "Use one of:
 #[command(after_help = DIFF_EXAMPLES)]
 #[group(args = ["good"])]
 pub(super) struct Diff {
-    /// The run that worked: a log, a snapshot, or - for standard input. Add @N to pick a command
+    /// The run that worked: a log, a snapshot, a plan's JSON, a folder of them, or - for standard input. Add @N to pick a command
     good: PathBuf,
     /// The run that did not. Without it, GOOD's last failure is compared with its nearest success
     bad: Option<PathBuf>,
@@ -92,6 +96,9 @@ impl Diff {
             bail!("a comparison takes two logs, and these are {}. {MANY_LOGS}", self.more.len() + 2);
         }
         let settings = self.report.settings()?.with(&self.filter, &self.strictness).gated(&self.gate);
+        if let Some(bad) = self.bad.as_deref().filter(|bad| bad.is_dir() && self.good.is_dir()) {
+            return self.over_folders(Pair { good: &self.good, bad }, &settings);
+        }
         let sources = sources([&self.good].into_iter().chain(&self.bad).chain(&self.also_good));
         self.report.output.destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;
         if self.bad.as_ref().is_some_and(|bad| *bad == self.good && bad.as_os_str() == "-") {
@@ -99,9 +106,7 @@ impl Diff {
         }
         // The process is about to end, and freeing a large run piece by piece takes a noticeable time.
         let runs = read_all(&sources, &settings.custom)?.leak();
-        check_globs(&self.filter.only, |glob| {
-            runs.iter().any(|run| compare::has_unit(run, glob) || compare::has_vertex(run, glob))
-        })?;
+        check_globs(&self.filter.only, |glob| runs.iter().any(|run| compare::has_match(run, glob)))?;
         let (named, others) = runs.split_at(runs.len() - self.also_good.len());
         let others: Vec<_> = others.iter().collect();
 
@@ -116,6 +121,22 @@ impl Diff {
         let report = compare::compare(pair, &others, &settings.criteria)?;
         self.report.output.comparison(&report, pair)?;
         Ok(Exit::of(report.verdict, report.gate.as_ref()))
+    }
+
+    fn over_folders(&self, folders: Pair<&Path>, settings: &Settings) -> Result<Exit> {
+        if !self.also_good.is_empty() {
+            bail!("--also-good is for one pair of logs; `tflogdiff snapshot save` can teach each stack what varies");
+        }
+        let (pairing, output) = (Pairing::of(folders)?, &self.report.output);
+        output.destination.check_is_not(pairing.files())?;
+        let (result, matched) = pairing.compare(&settings.custom, &settings.criteria);
+        check_globs(&self.filter.only, |glob| matched.contains(glob))?;
+        output.destination.write(&render::stacks::render(&result, output.format())?)?;
+
+        let of_report = |report: &report::Comparison| Exit::of(report.verdict, report.gate.as_ref());
+        let paired = result.stacks.iter().map(|stack| stack.report.as_ref().map_or(Exit::Trouble, of_report));
+        let new = result.new.iter().map(|stack| Exit::of(Verdict::Changed, stack.gate.as_ref()));
+        Ok(paired.chain(new).chain(result.missing.iter().map(|_| Exit::Different)).max().unwrap_or(Exit::Same))
     }
 }
 

@@ -1,18 +1,16 @@
-//! Reads several logs at once, one thread each, with a progress bar if that takes a while.
+//! Reads several logs at once, with a progress bar if that takes a while.
 
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use indexmap::IndexMap;
-use indicatif::ProgressDrawTarget;
+use rayon::prelude::*;
 
-use crate::load::Source;
+use crate::load::{self, Source};
 use crate::mask::Custom;
 use crate::model::Run;
-
-const QUIET_FOR: Duration = Duration::from_secs(1);
+use crate::progress;
 
 pub(super) fn sources<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<Source> {
     paths.into_iter().map(|path| Source::new(path)).collect()
@@ -24,32 +22,15 @@ pub(super) fn read_all(sources: &[Source], custom: &Arc<Custom>) -> Result<Vec<R
     let sizes = files
         .keys()
         .map(|path| path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len()));
-    let bar = crate::progress::bytes_bar("reading", sizes.sum());
+    let bar = progress::bytes_bar("reading", sizes.sum());
 
-    let runs: Vec<Result<Run>> = std::thread::scope(|scope| {
-        let (running, all_done) = mpsc::channel::<()>();
-        let start = |source: &'_ &Source| {
-            let (source, bar, running) = ((*source).clone(), bar.clone(), running.clone());
-            scope.spawn(move || {
-                let _running = running;
-                source.read(custom, |reader| Box::new(bar.wrap_read(reader)))
-            })
-        };
-        let threads: Vec<_> = files.values().map(start).collect();
-        drop(running);
-        if all_done.recv_timeout(QUIET_FOR) == Err(mpsc::RecvTimeoutError::Timeout) {
-            bar.set_draw_target(ProgressDrawTarget::stderr());
-            bar.enable_steady_tick(Duration::from_millis(100));
-        }
-        threads
-            .into_iter()
-            .map(|thread| {
-                thread.join().unwrap_or_else(|_| Err(anyhow!("reading failed unexpectedly; please report this")))
-            })
-            .collect()
+    let load = |source: &&Source| source.load(custom, |reader| Box::new(bar.wrap_read(reader)));
+    let distinct: Vec<_> = files.values().copied().collect();
+    let runs: Vec<Result<Run>> = progress::showing(&bar, || {
+        let loaded: Vec<_> = distinct.par_iter().map(load).collect();
+        let secrets = load::secrets_of(loaded.iter().flatten());
+        loaded.into_par_iter().map(|loaded| Ok(loaded?.conclude(&secrets, custom))).collect()
     });
-    bar.finish_and_clear();
-
     let mut runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
     let select = |(position, source): (usize, &Source)| {
         let run = &mut runs[files.get_index_of(&source.path).unwrap_or(0)];

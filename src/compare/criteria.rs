@@ -46,11 +46,16 @@ pub(crate) fn names_unit(glob: &str, unit: &str) -> bool {
         .any(|glob| WildMatch::new(glob).matches(unit.trim_start_matches("./")))
 }
 
-pub(crate) fn has_unit(run: &Run, glob: &str) -> bool {
+/// Whether a glob names anything in the run.
+pub(crate) fn has_match(run: &Run, glob: &str) -> bool {
+    has_unit(run, glob) || has_vertex(run, glob)
+}
+
+fn has_unit(run: &Run, glob: &str) -> bool {
     run.commands.iter().filter_map(|command| command.unit.as_deref()).any(|unit| names_unit(glob, unit))
 }
 
-pub(crate) fn has_vertex(run: &Run, glob: &str) -> bool {
+fn has_vertex(run: &Run, glob: &str) -> bool {
     run.commands.iter().any(|command| {
         let known = command.facts.items.keys().filter_map(|key| key.vertex.as_ref());
         let failed = command.failures.iter().flat_map(|failure| failure.scope.vertices());

@@ -49,6 +49,17 @@ pub(super) fn gate(alignment: &Alignment<'_>, effects: &[Effect], criteria: &Cri
     Gate::new(&criteria.fail_on, effects, alignment.pairs.iter().all(are_shown))
 }
 
+/// All that a run does, for one that has no good run before it.
+pub(crate) fn of_new_run(run: &Run, criteria: &Criteria) -> (Vec<Effect>, Option<Gate>) {
+    let effects: BTreeSet<_> = run.commands.iter().flat_map(|command| of_command(command, criteria)).collect();
+    let shows_actions = |command: &Command| {
+        is_excused(command) || command.facts.witnessed.contains_key(&Aspect::Planned) || names_what_it_applied(command)
+    };
+    let effects = Vec::from_iter(effects);
+    let gate = Gate::new(&criteria.fail_on, &effects, run.commands.iter().all(shows_actions));
+    (effects, gate)
+}
+
 fn of_command(command: &Command, criteria: &Criteria) -> Vec<Effect> {
     let (facts, nothing) = (&command.facts, Facts::default());
     let vertices: BTreeSet<_> = facts.items.keys().filter_map(|key| key.vertex.as_ref()).collect();

@@ -25,7 +25,8 @@ mod time;
 use std::borrow::Cow;
 
 pub(crate) use self::coverage::unwitnessed;
-pub(crate) use self::criteria::{Criteria, has_unit, has_vertex};
+pub(crate) use self::criteria::{Criteria, has_match, names_unit};
+pub(crate) use self::effects::of_new_run;
 pub(crate) use self::explore::explore;
 pub(crate) use self::noise::{keep_varying, learn_noise};
 pub(crate) use self::reasons::planned_changes;

@@ -33,6 +33,11 @@ impl Custom {
     pub(crate) fn redactor(&self, secrets: &BTreeSet<String>) -> Redactor {
         Redactor::new(&self.secrets, secrets, self.tally.clone())
     }
+
+    /// A message that may quote a command or a file, made safe to show.
+    pub(crate) fn quote(&self, text: &str) -> String {
+        self.redactor(&BTreeSet::new()).text(text).to_string()
+    }
 }
 
 #[derive(Debug)]

@@ -1,5 +1,6 @@
 //! Markdown for a pull request or a bug report. All log text is in code spans and fences, where markup and @mentions do nothing.
 
+use super::outline::{Block, Outline, aligned, drawn};
 use super::wording;
 use crate::model::{Role, Verdict};
 use crate::render::amounts::count;
@@ -33,6 +34,12 @@ impl Document {
         if !content.is_empty() {
             self.block(&format!("<details><summary>{title}</summary>\n\n{}\n\n</details>", fence("text", content)));
         }
+    }
+
+    /// In as many fences as it takes, so that no line is cut.
+    fn lines(&mut self, lines: &[String]) {
+        let longest = lines.iter().map(String::len).max().unwrap_or(0) + 1;
+        lines.chunks((LONGEST_FENCE / longest).max(1)).for_each(|some| self.block(&fence("text", &some.join("\n"))));
     }
 
     fn finish(self) -> String {
@@ -173,4 +180,23 @@ fn fence(language: &str, text: &str) -> String {
     let shown = head(text, LONGEST_FENCE);
     let ticks = backticks(shown, 3);
     format!("{ticks}{language}\n{}{}\n{ticks}", shown.trim_end(), if shown.len() < text.len() { "…" } else { "" })
+}
+
+pub(super) fn outline(outline: &Outline) -> String {
+    let mut document = Document::default();
+    document.block(&format!("### {}: {}", outline.answer, code(&outline.explanation)));
+    for block in &outline.blocks {
+        match block {
+            Block::Heading(heading) => document.block(&format!("#### {heading}")),
+            Block::Title(title) => document.block(&format!("#### {}", code(title))),
+            Block::Line(line) | Block::Remark(line) => document.block(&code(line)),
+            Block::Table(rows) => document.lines(&aligned(rows)),
+            Block::Folded(title, text) => document.folded(&format!("\n\n{}\n\n", code(title)), text),
+            Block::Chart(chart) => {
+                document.block(&format!("#### {}", code(&chart.title)));
+                document.lines(&drawn(chart));
+            }
+        }
+    }
+    document.finish()
 }

@@ -2,13 +2,16 @@
 
 pub(crate) mod amounts;
 pub(crate) mod bisection;
+mod chart;
 mod html;
 mod junit;
 mod markdown;
+mod outline;
 pub(crate) mod report;
 mod rows;
 pub(crate) mod scenarios;
 pub(crate) mod sentences;
+pub(crate) mod stacks;
 mod style;
 mod text;
 pub(crate) mod vertex_logs;

@@ -7,19 +7,16 @@ use foldhash::{HashMap, HashSet};
 
 use super::evidence::Traced;
 use super::trace::Trace;
-use super::{Call, blame, capture, ending, gather, learn, problems, secrets, witness};
-use crate::limits::LimitExceeded;
+use super::{Call, blame, capture, ending, gather, learn, problems, witness};
 use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
 use crate::model::{Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, Text, Versions, Walk};
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
 use crate::terraform::{WORKSPACE, knowledge};
 
-pub(super) fn commands(mut traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<Vec<Command>, LimitExceeded> {
+pub(super) fn commands(mut traces: Vec<Trace>, secrets: &BTreeSet<String>, custom: &Arc<Custom>) -> Vec<Command> {
     carry_workspaces(&mut traces);
-    let mut secrets = BTreeSet::new();
-    traces.iter().try_for_each(|trace| secrets::learn(trace, &mut secrets))?;
-    let redactor = Arc::new(custom.redactor(&secrets));
+    let redactor = Arc::new(custom.redactor(secrets));
     // An id made by one command turns up in later ones, and in other units, as an ordinary value.
     let own: Vec<_> = traces.iter().map(|trace| learn::generated(trace, &redactor)).collect();
     let mut shared = Generated::default();
@@ -50,7 +47,7 @@ pub(super) fn commands(mut traces: Vec<Trace>, custom: &Arc<Custom>) -> Result<V
         let command = command(traced, saved_plan.map(|plan| &commands[plan].facts));
         commands.push(Command { number: commands.len() + 1, unit, ..command });
     }
-    Ok(commands)
+    commands
 }
 
 /// A workspace stays selected, and below TRACE only the command that selects it names it.

@@ -20,4 +20,4 @@ mod trace;
 mod witness;
 
 use self::calls::Call;
-pub(crate) use self::read::{NoLog, RunReader};
+pub(crate) use self::read::{NoLog, RunReader, Traces};

@@ -8,19 +8,27 @@ use indexmap::IndexMap;
 
 use super::builder::{Builder, Draft};
 use super::trace::Trace;
-use super::{attribution, calls, conclude, ending};
+use super::{attribution, calls, conclude, ending, secrets};
 use crate::input::{self, Aside, Line, Unwrapper};
 use crate::limits::LimitExceeded;
 use crate::mask::Custom;
 use crate::model::{Aspect, Damage, LineNumber, Run};
 use crate::record::Assembler;
 use crate::terraform::{self, Origin, Reader};
+use crate::text::Tally;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}", if *.is_empty { "it is empty, not a log" } else { "there is no Terraform log in it" })]
 pub(crate) struct NoLog {
     is_empty: bool,
     pub damage: BTreeSet<Damage>,
+}
+
+/// A log that has been read to its end.
+pub(crate) struct Traces {
+    traces: Vec<Trace>,
+    damage: BTreeSet<Damage>,
+    pub secrets: BTreeSet<String>,
 }
 
 pub(crate) struct RunReader {
@@ -56,7 +64,7 @@ impl RunReader {
         self.unwrapper.block(first, block, &mut |line| self.streams.line(&line))
     }
 
-    pub(crate) fn finish(mut self, mut damage: BTreeSet<Damage>, custom: &Arc<Custom>) -> Result<Run> {
+    pub(crate) fn finish(mut self, mut damage: BTreeSet<Damage>, tally: &Tally) -> Result<Traces> {
         self.unwrapper.finish(&mut |line| self.streams.line(&line))?;
         damage.append(&mut self.unwrapper.damage);
         damage.append(&mut self.streams.damage);
@@ -64,7 +72,7 @@ impl RunReader {
         for (label, Stream { mut assembler, mut reader, mut builder }) in self.streams.by_label {
             assembler.finish(&mut |line, entry| reader.entry(line, entry, &mut builder))?;
             reader.finish(self.streams.last_line, &mut builder);
-            reader.dismissed.add_to(&custom.tally);
+            reader.dismissed.add_to(tally);
             for draft in builder.finish().into_iter().filter(is_terraforms) {
                 traces.push(Trace { unit: label.clone(), ..completed(draft)? });
             }
@@ -74,10 +82,23 @@ impl RunReader {
         }
         traces.sort_by_key(|trace| trace.first_line);
         drop_second_copies(&mut traces);
+        Traces::new(traces, damage)
+    }
+}
+
+impl Traces {
+    fn new(traces: Vec<Trace>, damage: BTreeSet<Damage>) -> Result<Traces> {
+        let mut secrets = BTreeSet::new();
+        traces.iter().try_for_each(|trace| secrets::learn(trace, &mut secrets))?;
+        Ok(Traces { traces, damage, secrets })
+    }
+
+    pub(crate) fn conclude(self, secrets: &BTreeSet<String>, custom: &Arc<Custom>) -> Run {
+        let Traces { traces, damage, .. } = self;
 
         let is_garbled = damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::UnitsMixed);
         let is_damaged = is_garbled || damage.contains(&Damage::Elided);
-        let mut commands = conclude::commands(traces, custom)?;
+        let mut commands = conclude::commands(traces, secrets, custom);
         for command in commands.iter_mut().filter(|_| is_damaged) {
             command.facts.witnessed.clear();
             command.capture.is_lossy = true;
@@ -86,7 +107,7 @@ impl RunReader {
                 command.facts.items.retain(|key, _| Aspect::shows_instance(key.aspect));
             }
         }
-        Ok(Run { commands, damage, ..Run::default() })
+        Run { commands, damage, ..Run::default() }
     }
 }
 

@@ -3,7 +3,6 @@
 mod cleanup;
 pub(crate) mod store;
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
@@ -44,7 +43,7 @@ impl Tester<'_> {
         };
         if let Err(error) = self.judge(name, scenario, &mut result) {
             result.status = ScenarioStatus::Trouble;
-            result.trouble = Some(self.quote(&format!("{error:#}")));
+            result.trouble = Some(self.custom.quote(&format!("{error:#}")));
         }
         result
     }
@@ -132,7 +131,7 @@ impl Tester<'_> {
         }
         *left_behind = remains.unfinished(trouble.is_some()).map(|commands| {
             let folder = scenario.folder.display();
-            self.quote(&format!("what it created may remain. These did not finish in {folder}: {commands}"))
+            self.custom.quote(&format!("what it created may remain. These did not finish in {folder}: {commands}"))
         });
         trouble.map_or_else(|| recording.context("the log is gone"), Err)
     }
@@ -152,9 +151,5 @@ impl Tester<'_> {
             mode,
             timeout: self.timeout,
         })
-    }
-
-    fn quote(&self, text: &str) -> String {
-        self.custom.redactor(&BTreeSet::new()).text(text).to_string()
     }
 }

@@ -25,3 +25,4 @@ mod reasons;
 mod recording;
 mod secrets;
 mod snapshots;
+mod stacks;

@@ -8,6 +8,7 @@ use base64::Engine;
 use sha2::{Digest, Sha256};
 
 use self::view::{Bar, CallView, VertexView, View};
+use super::outline::{Block, Outline};
 use super::rows::side_by_side;
 use super::{Subject, wording};
 use crate::model::{Address, Exploration, Millis, Pair, Role, Verdict, WalkResult};
@@ -37,6 +38,16 @@ struct Page<'a> {
     footnotes: Vec<(&'static str, String)>,
     graph: layout::Drawing<'a>,
     exploration: &'a View<'a>,
+}
+
+#[derive(Template)]
+#[template(path = "outline.html")]
+struct OutlinePage<'a> {
+    outline: &'a Outline,
+}
+
+pub(super) fn outline(outline: &Outline) -> askama::Result<String> {
+    OutlinePage { outline }.render()
 }
 
 pub(super) fn page(subject: Subject<'_>, explored: &Exploration) -> askama::Result<String> {

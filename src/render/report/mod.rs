@@ -5,6 +5,7 @@ mod bisection;
 mod finding;
 mod group;
 mod scenarios;
+mod stacks;
 mod summary;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
 pub(crate) use self::finding::{Finding, Row};
 pub(crate) use self::group::{Group, fold, grouped};
 pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
+pub(crate) use self::stacks::{NewStack, Stack, Stacks};
 pub(crate) use self::summary::Summary;
 use super::amounts::count;
 use super::sentences;
@@ -243,7 +245,7 @@ impl Comparison {
 mod tests {
     use super::*;
 
-    /// What `--format json` prints: for a comparison, for `show`, for `snapshot test` or for `bisect`.
+    /// What `--format json` prints, which depends on the command.
     #[derive(schemars::JsonSchema)]
     #[serde(untagged)]
     #[schemars(title = "tflogdiff output")]
@@ -253,6 +255,7 @@ mod tests {
         Summary(Box<Summary>),
         ScenarioResults(ScenarioResults),
         Bisection(Box<Bisection>),
+        Stacks(Stacks),
     }
 
     #[test]
