@@ -22,7 +22,7 @@ pub(crate) enum LimitExceeded {
     Lines,
     #[error("the zip is larger than the limit of {mib} MiB; unpack it and pass the log inside", mib = ZIP_BYTES / MIB)]
     Zip,
-    #[error("the snapshot is larger than the limit of {mib} MiB; save it again from a log", mib = SNAPSHOT_BYTES / MIB)]
+    #[error("the snapshot or plan is larger than the limit of {mib} MiB; pass a log instead", mib = SNAPSHOT_BYTES / MIB)]
     Snapshot,
     #[error("archives are nested deeper than the limit of {ARCHIVE_DEPTH}; unpack it and pass the log inside")]
     Archives,

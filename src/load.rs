@@ -14,6 +14,7 @@ use crate::model::Run;
 use crate::render::sentences;
 use crate::render::vertex_logs::NORMALIZED;
 use crate::run::{NoLog, RunReader, Traces};
+use crate::terraform::is_document;
 use crate::{input, snapshot};
 
 const HOW_TO_CAPTURE: &str = "to capture one, run `tflogdiff record -o run.log -- terraform plan` or `TF_LOG=trace terraform plan > run.log 2>&1`";
@@ -140,7 +141,7 @@ pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> R
 fn load(name: &str, source: &mut dyn Read, custom: &Custom) -> Result<Loaded> {
     let (mut log, mut whole) = (RunReader::new(), None::<String>);
     let damage = input::read_text(source, &mut |first, block| {
-        if first == 1 && (snapshot::is_snapshot(block) || block.starts_with(NORMALIZED)) {
+        if first == 1 && (snapshot::is_snapshot(block) || block.starts_with(NORMALIZED) || is_document(block)) {
             whole = Some(String::new());
         }
         match &mut whole {
@@ -154,6 +155,7 @@ fn load(name: &str, source: &mut dyn Read, custom: &Custom) -> Result<Loaded> {
     });
     let content = damage.and_then(|damage| match whole {
         Some(text) if text.starts_with(NORMALIZED) => bail!(AlreadyNormalized(text)),
+        Some(text) if is_document(&text) => Traces::of_plan(&text).map(Content::Log),
         Some(text) => snapshot::parse(&text, &custom.redactor(&Default::default())).map(Content::Snapshot),
         None => log.finish(damage, &custom.tally).map(Content::Log),
     });

@@ -4,10 +4,10 @@ use foldhash::HashSet;
 use indexmap::IndexSet;
 
 use super::align::{Alignment, align};
-use super::facts::is_comparable;
+use super::facts::{is_across_forms, is_comparable};
 use super::{Criteria, time};
 use crate::model::{
-    Address, Aspect, BlindSpot, Caution, Command, Failure, Finding, Lack, Outcome, Pair, Run, Side, Walk,
+    Address, Aspect, BlindSpot, Caution, Command, DOCUMENT, Failure, Finding, Lack, Outcome, Pair, Run, Side, Walk,
 };
 use crate::model::{WalkResult, WalkStatus};
 
@@ -128,7 +128,15 @@ fn should_show(pair: Pair<&Command>, aspect: Aspect, walk: Walk) -> bool {
 
 fn lack(pair: Pair<&Command>, aspect: Aspect) -> Lack {
     let shows = |command: &Command| command.facts.witnessed.contains_key(&aspect);
+    let is_document = |side: &Side| {
+        let command = pair.get(*side);
+        !shows(command) && command.facts.witnessed.values().any(|dialect| dialect.as_str() == DOCUMENT)
+    };
+    if let Some(side) = Side::BOTH.into_iter().find(is_document) {
+        return Lack::Document(side);
+    }
     match pair.map(shows).both() {
+        [true, true] if aspect == Aspect::Attribute && is_across_forms(pair) => Lack::Forms,
         [true, true] => Lack::Dialects,
         _ if pair.both().iter().any(|command| command.capture.is_lossy && !shows(command)) => Lack::LostLines,
         [true, false] => Lack::Capture(Side::Bad),

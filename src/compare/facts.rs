@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 
 use crate::model::{
-    Address, Aspect, Command, Content, Doubt, Fact, Facts, InstanceKey, Key, Pair, Path, Precision, Side, Subject,
-    Value, Versions,
+    Action, Address, Aspect, Command, Content, DOCUMENT, Doubt, Fact, Facts, InstanceKey, Key, PRINTED, Pair, Path,
+    Precision, Side, Subject, Text, Value, Versions,
 };
 
 /// How many neighbours of a path are looked at for its parts.
@@ -103,12 +103,15 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
             || matches!(aspect, Aspect::Planned | Aspect::Applied)
                 && pair.get(lacking).facts.witnessed.contains_key(&aspect)
     };
+    let is_across_forms = is_across_forms(pair);
     // Most comparisons find no fact missing, and never need these.
     let open = items.map(|items| LazyCell::new(move || open_paths(items)));
     let is_missing = |key: &Key, only: &Fact, lacking: Side| {
         let is_excused = only.varies() || key.aspect.holds_values() && is_nothing(only);
+        let is_in_both_forms =
+            is_across_forms && key.aspect == Aspect::Attribute && !only.value().is_some_and(Value::is_empty);
         !is_excused
-            && proves_absence(lacking, key.aspect)
+            && (is_in_both_forms || proves_absence(lacking, key.aspect))
             && !is_covered(open.as_ref().get(lacking), key)
             && parts(only, key, items.get(lacking)).next().is_none()
     };
@@ -132,7 +135,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
         let (key, facts) = known_part(key, facts).unwrap_or((key, facts));
         let mut is_in_old_value = false;
         let differs = match facts.both() {
-            _ if !key.aspect.is_compared_by_key() => false,
+            _ if !key.aspect.is_compared_by_key() || is_across_forms && is_in_edited_list(key, facts, pair) => false,
             [Some(good), Some(bad)]
                 if key.aspect.is_about_command() || good.content == bad.content && good.before() == bad.before() =>
             {
@@ -140,11 +143,15 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
             }
             [Some(good), Some(bad)] => {
                 let precision = precision(pair, key.aspect);
+                let is_trimmed =
+                    |good: Option<&Value>, bad: Option<&Value>| is_across_forms && agree_if_trimmed(good, bad);
                 let agrees = good.content.agrees(&bad.content, precision)
+                    || is_trimmed(good.value(), bad.value())
                     || is_nothing(good) && is_nothing(bad)
                     || good.unmasked().is_some_and(|value| Some(value) == bad.unmasked());
-                is_in_old_value =
-                    agrees && good.before().zip(bad.before()).is_some_and(|(good, bad)| !good.agrees(bad, precision));
+                is_in_old_value = agrees
+                    && good.before().zip(bad.before()).is_some_and(|(good, bad)| !good.agrees(bad, precision))
+                    && !is_trimmed(good.before(), bad.before());
                 !agrees || is_in_old_value
             }
             [Some(only), None] => is_missing(key, only, Side::Bad),
@@ -157,6 +164,29 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
         }
     }
     differences
+}
+
+/// Whether one side is a plan's JSON and the other a plan's text.
+pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
+    let dialects = pair.map(|command| command.facts.witnessed.get(&Aspect::Attribute).map(|it| it.as_str())).both();
+    dialects.contains(&Some(DOCUMENT)) && dialects.contains(&Some(PRINTED))
+}
+
+/// The text prints a string of several lines without the space around it.
+fn agree_if_trimmed(left: Option<&Value>, right: Option<&Value>) -> bool {
+    let trimmed = |text: &Text| match text.shown.contains('\n') {
+        true => Text::from(text.shown.part(str::trim)),
+        false => text.clone(),
+    };
+    left.zip(right).is_some_and(|(left, right)| left.map(&trimmed).agrees(&right.map(&trimmed), Precision::Untyped))
+}
+
+/// The text lists only the elements that change, and the JSON all of them.
+fn is_in_edited_list(key: &Key, facts: Pair<Option<&Fact>>, pair: Pair<&Command>) -> bool {
+    let is_list = |fact: &Fact| matches!(fact.value(), Some(Value::List(_)));
+    let is_created = |vertex: &Address| pair.bad.facts.action(vertex) == Some(Action::Create);
+    (key.path().is_some_and(Path::has_index) || facts.both().into_iter().flatten().any(is_list))
+        && !key.vertex.as_ref().is_some_and(is_created)
 }
 
 /// Releases differ in which unknown attributes they print, in what they can plan, and in how far sensitivity spreads.

@@ -123,6 +123,10 @@ pub(crate) enum BlindSpot {
 pub(crate) enum Lack {
     /// Each log shows the aspect in its own way.
     Dialects,
+    /// One side is a plan's JSON and the other its text.
+    Forms,
+    /// It is a plan's JSON.
+    Document(Side),
     LostLines,
     Capture(Side),
     BothCaptures,

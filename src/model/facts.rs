@@ -138,6 +138,11 @@ pub(crate) struct CallFact {
     pub exchange: Option<usize>,
 }
 
+/// The dialect of a saved plan's JSON.
+pub(crate) const DOCUMENT: &str = "document";
+/// The dialect of a plan's attributes as they are printed for the user.
+pub(crate) const PRINTED: &str = "plan";
+
 /// The attribute that stands for an old object which an earlier replacement left behind, and which is now deleted.
 pub(crate) const DEPOSED: &str = "(deposed object)";
 

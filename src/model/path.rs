@@ -79,6 +79,12 @@ impl<T: AsRef<str>> Path<T> {
         self.as_str().contains("[]") && self.boundaries().any(|start| self.as_str()[start..].starts_with("[]"))
     }
 
+    /// Whether it leads through an element of a list.
+    pub(crate) fn has_index(&self) -> bool {
+        let is_index = |rest: &str| rest.starts_with('[') && !rest.starts_with("[\"");
+        self.boundaries().any(|start| is_index(&self.as_str()[start..]))
+    }
+
     /// Whether it is `parent` or lies inside it.
     pub(crate) fn is_within(&self, parent: &Path<impl AsRef<str>>) -> bool {
         let rest = self.as_str().strip_prefix(parent.as_str().trim_end_matches("[]"));

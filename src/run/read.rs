@@ -93,6 +93,16 @@ impl Traces {
         Ok(Traces { traces, damage, secrets })
     }
 
+    /// Reads what `terraform show -json` prints.
+    pub(crate) fn of_plan(document: &str) -> Result<Traces> {
+        let mut builder = Builder::default();
+        terraform::read_document(document, &mut builder)?;
+        Traces::new(
+            builder.finish().into_iter().filter(is_terraforms).map(completed).collect::<Result<_, _>>()?,
+            BTreeSet::new(),
+        )
+    }
+
     pub(crate) fn conclude(self, secrets: &BTreeSet<String>, custom: &Arc<Custom>) -> Run {
         let Traces { traces, damage, .. } = self;
 

@@ -13,6 +13,7 @@ use crate::terraform::{Attribute, knowledge};
 pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
     let assigned = knowledge::assignments(&trace.arguments).filter(|(name, value)| is_secret_field(name, value));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
+    found.extend(trace.secrets.iter().cloned());
     for (address, vertex) in &trace.vertices {
         found.extend(in_attributes(address, vertex).map(str::to_owned));
     }

@@ -44,6 +44,7 @@ pub(crate) struct Trace {
     pub calls: Vec<Call>,
     pub problems: Vec<Reported>,
     pub remarks: Vec<Remark>,
+    pub secrets: BTreeSet<String>,
     /// By vertex, or with `None` for the command, each with its subject.
     pub reasons: BTreeSet<(Option<VertexId>, ReasonKind, String)>,
     /// The vertices named in waiting lines since anything last moved, each with whether it is itself waiting.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::capture::{changes_seen, has_gap, has_lost_calls, has_visits, is_lossy, level};
 use super::trace::Trace;
-use crate::model::{Aspect, Level, Outcome, Walk};
+use crate::model::{Aspect, DOCUMENT, Level, Outcome, PRINTED, Walk};
 use crate::providers::BACKEND;
 use crate::terraform::{Mark, ValueSource, knowledge};
 
@@ -42,6 +42,13 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
             witnessed.entry(aspect).or_insert_with(|| dialect.to_owned());
         }
     };
+    if trace.has(Mark::Document) {
+        add(Aspect::Planned, succeeded, "");
+        [Aspect::Exists, Aspect::Attribute, Aspect::PlannedOutput, Aspect::Outside, Aspect::Import]
+            .into_iter()
+            .for_each(|aspect| add(aspect, succeeded, DOCUMENT));
+        return witnessed;
+    }
     if trace.is_test() {
         add(Aspect::Test, trace.has(Mark::TestShown), "shown");
         add(Aspect::Test, logs(Level::Debug), "logged");
@@ -61,7 +68,7 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
         "",
     );
     add(Aspect::Attribute, values_are_shown && has_source(ValueSource::FlatPlan), "flat plan");
-    add(Aspect::Attribute, values_are_shown, "plan");
+    add(Aspect::Attribute, values_are_shown, PRINTED);
     add(
         Aspect::Attribute,
         succeeded && !is_lossy(trace) && has_head && has_source(ValueSource::Applying),

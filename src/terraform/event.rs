@@ -88,6 +88,8 @@ pub(crate) enum Event<'a> {
         kind: ReasonKind,
         subject: &'a str,
     },
+    /// A value that Terraform marks as sensitive.
+    Secret(&'a str),
     /// How many objects a plan or an apply says that it adds, changes and destroys.
     Total(Walk, usize),
     /// How many `run` blocks a test suite has.
@@ -117,6 +119,8 @@ pub(crate) enum Mark {
     /// Text meant for the user is in this log.
     UiText,
     MachineUi,
+    /// It is no log, but the JSON of a saved plan.
+    Document,
     InitBegan,
     InitDone,
     PlanBegan,

@@ -28,12 +28,12 @@ pub(super) fn under_heading(vertex: &str, line: &str, out: &mut Out<'_>) -> bool
         .is_some()
 }
 
-/// The `reason` of a change under `-json`.
+/// The `reason` of a change under `-json`, or its `action_reason` in a plan's JSON.
 pub(super) fn in_message(vertex: &str, reason: &str, out: &mut Out<'_>) {
     match reason {
-        "tainted" => out.reason(vertex, ReasonKind::Tainted, vertex),
-        "requested" => out.reason(vertex, ReasonKind::Requested, REPLACE),
-        TRIGGER => out.reason(vertex, ReasonKind::Requested, TRIGGER),
+        "tainted" | "replace_because_tainted" => out.reason(vertex, ReasonKind::Tainted, vertex),
+        "requested" | "replace_by_request" => out.reason(vertex, ReasonKind::Requested, REPLACE),
+        TRIGGER | "replace_by_triggers" => out.reason(vertex, ReasonKind::Requested, TRIGGER),
         _ if reason.starts_with("delete_because") => out.reason(vertex, ReasonKind::Removed, vertex),
         _ => {}
     }

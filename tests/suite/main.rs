@@ -10,6 +10,7 @@ mod commands;
 mod common;
 mod culprits;
 mod docs;
+mod documents;
 mod endings;
 mod facts;
 mod formats;

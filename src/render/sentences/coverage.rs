@@ -63,6 +63,8 @@ pub(crate) fn blind_spots(spots: &[BlindSpot], runs: Pair<&Run>) -> Vec<String> 
 fn lacking(aspect: Aspect, lack: Lack) -> String {
     match lack {
         Lack::Dialects => "the logs show them differently, so only those in both were compared".to_owned(),
+        Lack::Forms => "a plan's text and its JSON show an edited list differently; the rest was compared".to_owned(),
+        Lack::Document(side) => format!("the {side} side is a plan's JSON, which does not hold them"),
         Lack::LostLines => "a log has lost lines or parts of them".to_owned(),
         Lack::Capture(side) => format!("the {side} log {}", described(aspect).1),
         Lack::BothCaptures => format!("each log {}", described(aspect).1),

@@ -80,6 +80,7 @@ impl Sink for Builder {
                 let id = vertex.and_then(|name| self.names.resolve(name, trace).vertex());
                 trace.reasons.extend((id.is_some() || vertex.is_none()).then(|| (id, kind, subject.to_owned())));
             }
+            Event::Secret(secret) => _ = trace.secrets.insert(secret.to_owned()),
             Event::Total(phase, total) => _ = trace.tally.totals.insert(phase, total),
             Event::TestRuns(count) => trace.tally.test_runs = Some(count),
             Event::Waiting { waiter, awaited } => return self.waiting(waiter, awaited),

@@ -15,7 +15,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 pub(super) use self::diagnostic::opens_old_error;
 pub(super) use self::machine::read_machine_message;
-pub(super) use self::plan::DELETED;
+pub(super) use self::plan::{CHANGED, DELETED, IMPORTED, IMPORTED_FROM, MOVED_FROM};
 pub(super) use self::values::unquote;
 use super::{Event, Mark, Out, Progress, ValueSource, command, spelling};
 use crate::limits::LimitExceeded;

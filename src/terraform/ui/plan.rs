@@ -22,7 +22,12 @@ const HEADINGS: &[(&str, Action)] = &[
 
 /// What can happen to an object outside Terraform.
 pub(in crate::terraform) const DELETED: &str = "deleted";
-pub(super) const CHANGED: &str = "changed";
+pub(in crate::terraform) const CHANGED: &str = "changed";
+
+/// The attributes that stand for what a heading says besides the action.
+pub(in crate::terraform) const MOVED_FROM: &str = "(moved from)";
+pub(in crate::terraform) const IMPORTED: &str = "(imported)";
+pub(in crate::terraform) const IMPORTED_FROM: &str = "(imported from)";
 
 #[derive(Default)]
 pub(super) struct PlanReader {
@@ -117,7 +122,7 @@ impl PlanReader {
             .split_once(" from ")
             .filter(|(kind, _)| matches!(*kind, "moved" | "imported"))
         {
-            self.remarks.push(remark(&format!("({kind} from)"), from));
+            self.remarks.push(remark(if kind == "moved" { MOVED_FROM } else { IMPORTED_FROM }, from));
             self.vertex
                 .iter()
                 .filter(|_| kind == "moved")
@@ -149,8 +154,8 @@ impl PlanReader {
         };
         let old = vertex;
         let remarks = match (phrase, rest.split_once("has moved to ")) {
-            (_, Some((_, new))) => vec![remark("(moved from)", std::mem::replace(&mut vertex, new))],
-            ("will be imported", _) => vec![remark("(imported)", "true")],
+            (_, Some((_, new))) => vec![remark(MOVED_FROM, std::mem::replace(&mut vertex, new))],
+            ("will be imported", _) => vec![remark(IMPORTED, "true")],
             _ if rest.contains("(deposed object") => {
                 vec![remark(DEPOSED, &std::mem::replace(&mut action, Action::Nothing).to_string())]
             }

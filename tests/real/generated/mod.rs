@@ -188,16 +188,19 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
     let bad = trial.run("bad", &changed, release, capture);
     let mut change = planted_misses(&planted, &good, &bad, rng);
     if !trial.applies && !planted.fails {
-        let plan = serde_json::from_slice(&trial.succeed(release, "show -json saved")).unwrap();
-        change.extend(oracle::disagreements(&read(&bad).unwrap().snapshot(), &plan));
+        let plan = String::from_utf8(trial.succeed(release, "show -json saved")).unwrap();
+        change.extend(oracle::disagreements(&read(&bad).unwrap().snapshot(), &serde_json::from_str(&plan).unwrap()));
+        let report = compare(&bad, &plan);
+        change.extend((report["verdict"] != "same").then(|| format!("against its own JSON it is {}", told(&report))));
+        trial.folder.write("bad.json", plan);
     }
 
     let kept = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("generated/{seed}"));
     for miss in rerun.iter().chain(&change).take(3) {
         println!("seed {seed}, {release}, {capture:?}: {miss}");
         std::fs::create_dir_all(&kept).unwrap();
-        for name in ["good.log", "again.log", "bad.log", "good.tf.txt", "bad.tf.txt"] {
-            std::fs::copy(trial.folder.path(name), kept.join(name)).unwrap();
+        for name in ["good.log", "again.log", "bad.log", "good.tf.txt", "bad.tf.txt", "bad.json"] {
+            let _ = std::fs::copy(trial.folder.path(name), kept.join(name));
         }
     }
     [rerun, change]
