@@ -1,4 +1,4 @@
-//! `diff`, `show` and `normalize`.
+//! `diff` and `normalize`.
 
 use std::path::{Path, PathBuf};
 
@@ -10,12 +10,11 @@ use super::reading::{read_all, sources};
 use super::{
     ConfigFlag, Exit, FilterFlags, GateFlag, ReportFlags, SecretsFlag, Settings, StrictnessFlags, check_globs,
 };
-use crate::compare;
+use crate::compare::{self, Criteria};
 use crate::load::AlreadyNormalized;
 use crate::model::{Pair, Run, Verdict};
-use crate::render::{self, Format, report, sentences, vertex_logs};
+use crate::render::{self, report, sentences, vertex_logs};
 use crate::stacks::Pairing;
-use crate::terraform::spelling::{self, Spelling};
 
 pub(super) const DIFF_EXAMPLES: &str = "\
 Examples:
@@ -52,23 +51,6 @@ pub(super) struct Diff {
     gate: GateFlag,
     #[command(flatten)]
     strictness: StrictnessFlags,
-    #[command(flatten)]
-    report: ReportFlags,
-}
-
-/// Explain one log: its commands, versions, outcome, cause and time
-#[derive(Args)]
-#[command(after_help = "\
-Examples:
-  tflogdiff show bad.log
-  tflogdiff show bad.log --vertex 'aws_subnet.private[1]'
-  tflogdiff show terraform.log@3 --format json")]
-pub(super) struct Show {
-    /// A log, or - for standard input. Add @N to pick a command
-    log: PathBuf,
-    /// Print this vertex's own lines instead. A block's address gives all its instances
-    #[arg(long, value_name = "ADDRESS")]
-    vertex: Option<String>,
     #[command(flatten)]
     report: ReportFlags,
 }
@@ -142,39 +124,8 @@ impl Diff {
 
 /// With nothing to compare it with, a log that holds a failure still exits 1.
 fn explain(run: &Run, output: &Output) -> Result<Exit> {
-    output.summary(&compare::summarize(run)?, run)?;
+    output.summary(&compare::summarize(run, &Criteria::default())?, run)?;
     Ok(if run.commands.iter().all(|command| command.has_succeeded()) { Exit::Same } else { Exit::Different })
-}
-
-impl Show {
-    pub(super) fn run(self) -> Result<Exit> {
-        let run = &read_one(&self.log, &self.report.output.destination, &self.report.config, &self.report.secrets)?;
-        let Some(vertex) = &self.vertex else { return explain(run, &self.report.output).map(|_| Exit::Same) };
-        if self.report.output.format() != Format::Text {
-            bail!("--vertex prints text only; leave out --format, or leave out --vertex");
-        }
-        require_lines(run)?;
-        let address = match spelling::canonical(vertex) {
-            Spelling::Vertex(address, _) => address,
-            _ => vertex.clone(),
-        };
-        let changes: Vec<_> = run.commands.iter().flat_map(crate::compare::planned_changes).collect();
-        let page = vertex_logs::vertex(run, &address, &changes).with_context(|| {
-            let known = run
-                .commands
-                .iter()
-                .flat_map(|command| command.evidence.vertices().iter().map(|vertex| vertex.text().as_str()));
-            let known: Vec<_> = known.collect::<indexmap::IndexSet<_>>().into_iter().collect();
-            let close = similar::get_close_matches(address.as_str(), &known, 3, 0.6);
-            let hint = if close.is_empty() {
-                "`tflogdiff normalize` lists those that it has".to_owned()
-            } else {
-                format!("did you mean {}?", crate::render::amounts::some_of(&close, 3))
-            };
-            format!("{} has no line about {address}; {hint}", run.name)
-        })?;
-        self.report.output.destination.write(&page).map(|()| Exit::Same)
-    }
 }
 
 impl Normalize {
@@ -201,13 +152,18 @@ impl Normalize {
     }
 }
 
-fn read_one(log: &PathBuf, destination: &Destination, config: &ConfigFlag, secrets: &SecretsFlag) -> Result<Run> {
+pub(super) fn read_one(
+    log: &PathBuf,
+    destination: &Destination,
+    config: &ConfigFlag,
+    secrets: &SecretsFlag,
+) -> Result<Run> {
     let sources = sources([log]);
     destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;
     read_all(&sources, &config.load(secrets)?.custom)?.pop().context("no log was read")
 }
 
-fn require_lines(run: &Run) -> Result<()> {
+pub(super) fn require_lines(run: &Run) -> Result<()> {
     if run.is_snapshot {
         bail!("{} is a snapshot, which holds facts and no log lines; read the file itself, or pass a log", run.name);
     }

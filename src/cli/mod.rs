@@ -8,6 +8,7 @@ mod output;
 mod reading;
 mod record;
 mod rules;
+mod show;
 mod slips;
 mod snapshot;
 
@@ -53,7 +54,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Diff(compare::Diff),
-    Show(compare::Show),
+    Show(show::Show),
     Normalize(compare::Normalize),
     Record(record::Record),
     #[command(subcommand)]

@@ -1,6 +1,7 @@
 //! Two runs to findings: alignment, differences, cause and consequence. It knows only the model.
 
 mod align;
+mod attempts;
 mod calls;
 mod changes;
 mod coverage;
@@ -24,6 +25,7 @@ mod time;
 
 use std::borrow::Cow;
 
+pub(crate) use self::attempts::attempts;
 pub(crate) use self::coverage::unwitnessed;
 pub(crate) use self::criteria::{Criteria, has_match, names_unit};
 pub(crate) use self::effects::of_new_run;

@@ -1,9 +1,7 @@
 //! One log on its own.
 
-use std::collections::BTreeMap;
-
-use super::{Incomparable, coverage, excerpt, failures, planned_changes};
-use crate::model::{Aspect, Command, Finding, Pair, Row, Run, Side, Summary, Walk};
+use super::{Criteria, Incomparable, coverage, excerpt, failures, planned_changes};
+use crate::model::{Address, Command, Finding, Pair, Row, Run, Side, Summary, Walk};
 
 const SLOWEST_SHOWN: usize = 5;
 const LAST_STEPS: usize = 5;
@@ -26,7 +24,7 @@ pub(crate) fn own_pair(run: &Run) -> Option<Pair<Run>> {
 }
 
 /// The findings have the run as their bad side.
-pub(crate) fn summarize(run: &Run) -> Result<Summary, Incomparable> {
+pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incomparable> {
     let (last, focus) = run.last_command().zip(run.focus()).ok_or_else(|| Incomparable::NoCommand(run.name.clone()))?;
     let causes = focus.failures.iter().map(|failure| failures::explain(failure, focus, Side::Bad, None));
     let mut findings: Vec<_> = causes.chain(failures::casualties(focus, Side::Bad)).collect();
@@ -34,25 +32,20 @@ pub(crate) fn summarize(run: &Run) -> Result<Summary, Incomparable> {
         cause.excerpt = last_steps(cause, focus);
     }
 
-    let has_plan = focus.facts.items.keys().any(|key| key.aspect == Aspect::Planned);
-    let counted = focus
-        .facts
-        .items
-        .iter()
-        .filter(|(key, _)| key.aspect == if has_plan { Aspect::Planned } else { Aspect::Applied });
-    let mut actions = BTreeMap::new();
-    counted.filter_map(|(_, fact)| fact.action()).for_each(|action| *actions.entry(action.plain()).or_default() += 1);
-
+    let is_wanted = |vertex: Option<&Address>| !criteria.hides(vertex, focus.unit.as_deref());
+    findings.retain(|finding| finding.is_failure() || is_wanted(finding.vertex()));
+    let actions = focus.facts.action_counts(is_wanted);
     let (mut slowest, phases): (Vec<_>, Vec<_>) =
         focus.timeline.spans.iter().cloned().partition(|span| span.vertex().is_some());
-    slowest.retain(|span| span.length > 0);
+    slowest.retain(|span| span.length > 0 && is_wanted(span.vertex()));
     slowest.sort_by_key(|span| std::cmp::Reverse(span.length));
     slowest.truncate(SLOWEST_SHOWN);
     let walks = coverage::walk_results(Pair { good: focus, bad: focus }, std::iter::empty());
     // The apply of a saved plan does not repeat its reasons.
     let earlier = run.commands.iter().filter(|command| command.number <= focus.number && command.unit == focus.unit);
-    let changes =
+    let mut changes =
         planned_changes(earlier.rev().take(2).find(|command| command.walks.contains(&Walk::Plan)).unwrap_or(focus));
+    changes.retain(|change| is_wanted(Some(&change.vertex)));
     Ok(Summary { changes, last: last.number, focus: focus.number, findings, walks, actions, phases, slowest })
 }
 

@@ -279,6 +279,18 @@ impl Facts {
         self.of(vertex, Aspect::Planned).chain(self.of(vertex, Aspect::Applied)).next()?.1.action()
     }
 
+    /// How many of the wanted instances each action was planned for, or applied to where the log holds no plan.
+    pub(crate) fn action_counts(&self, is_wanted: impl Fn(Option<&Address>) -> bool) -> BTreeMap<Action, usize> {
+        let has_plan = self.items.keys().any(|key| key.aspect == Aspect::Planned);
+        let aspect = if has_plan { Aspect::Planned } else { Aspect::Applied };
+        let counted = self.items.iter().filter(|(key, _)| key.aspect == aspect && is_wanted(key.vertex.as_ref()));
+        let mut counts = BTreeMap::new();
+        counted
+            .filter_map(|(_, fact)| fact.action())
+            .for_each(|action| *counts.entry(action.plain()).or_default() += 1);
+        counts
+    }
+
     /// The reasons that the log states for a vertex's change, or with `None` for the whole command's.
     pub(crate) fn reasons(&self, vertex: Option<&Address>) -> impl Iterator<Item = &Reason> + use<'_> {
         let first = Key { vertex: vertex.cloned(), aspect: Aspect::Reason, subject: Subject::Itself };

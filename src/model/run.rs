@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
-    Address, Casualty, Ending, Evidence, Facts, Failure, Level, LineNumber, Millis, NoEvidence, Outcome, Walk,
+    Action, Address, Casualty, Ending, Evidence, Facts, Failure, Level, LineNumber, Millis, NoEvidence, Outcome, Walk,
 };
 use crate::redact::Safe;
 
@@ -48,6 +48,7 @@ pub(crate) struct Command {
     pub facts: Facts,
     pub failures: Vec<Failure>,
     pub casualties: Vec<Casualty>,
+    pub parts: Vec<Part>,
     pub timeline: Arc<Timeline>,
     pub exchanges: Arc<[Exchange]>,
     pub evidence: Arc<dyn Evidence>,
@@ -59,6 +60,17 @@ pub(crate) struct Versions {
     pub tool: Option<Safe>,
     pub core: Option<Safe>,
     pub providers: BTreeMap<Safe, Safe>,
+}
+
+/// A run of `terraform test`, or a step of an acceptance test.
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    pub name: Safe,
+    /// As it was reported, if the log holds that.
+    pub result: Option<Safe>,
+    pub has_error: bool,
+    pub actions: BTreeMap<Action, usize>,
+    pub lines: (LineNumber, LineNumber),
 }
 
 /// How a command was logged.
@@ -123,6 +135,14 @@ pub(crate) struct Exchange {
     pub candidates: Vec<Address>,
 }
 
+/// One call, from its first attempt to its last.
+#[derive(Clone, Copy)]
+pub(crate) struct Attempts<'a> {
+    pub first: &'a Exchange,
+    pub last: &'a Exchange,
+    pub retries: usize,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Answer {
     /// With the API's own name for the error.
@@ -162,6 +182,7 @@ impl Command {
             facts: Facts::default(),
             failures: Vec::new(),
             casualties: Vec::new(),
+            parts: Vec::new(),
             timeline: Arc::default(),
             exchanges: Arc::default(),
             evidence: Arc::new(NoEvidence),
@@ -204,6 +225,10 @@ impl Span {
 impl Answer {
     pub(crate) fn status(&self) -> Option<u16> {
         if let Answer::Status(status, _) = self { Some(*status) } else { None }
+    }
+
+    pub(crate) fn is_failure(&self) -> bool {
+        self.is_refusal() || *self == Answer::Missing
     }
 
     pub(crate) fn is_refusal(&self) -> bool {

@@ -73,11 +73,14 @@ pub(super) fn comparison(report: &Comparison) -> String {
 
 pub(super) fn summary(summary: &Summary) -> String {
     let mut document = Document::default();
-    document.block(&format!("### {}", summary.side.outcome));
+    let (outcome, earlier) = summary.headline();
+    document.block(&format!("### {outcome}"));
+    earlier.iter().for_each(|earlier| document.block(&code(earlier)));
     summary.warnings.iter().for_each(|warning| document.block(&format!("> **Warning:** {}", code(warning))));
     causes(&mut document, &summary.findings, false, false);
     document.block(&format!("- **log:** {}", side(&summary.side)));
     document.folded("Changes", &summary.chains().join("\n"));
+    document.folded("Commands", &aligned(&wording::contents(&summary.side)).join("\n"));
     the_rest(&mut document, &summary.findings);
     document.finish()
 }

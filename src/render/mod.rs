@@ -2,6 +2,7 @@
 
 pub(crate) mod amounts;
 pub(crate) mod bisection;
+pub(crate) mod calls;
 mod chart;
 mod html;
 mod junit;

@@ -1,6 +1,7 @@
 //! Reports for a terminal.
 
 use super::amounts::{count, duration};
+use super::outline::aligned;
 use super::report::{Comparison, Finding, Group, Side, Summary, grouped};
 use super::style::{BOLD, DIM, GREEN, Page, RED, YELLOW};
 use super::{Subject, rows, wording};
@@ -59,15 +60,17 @@ fn comparison(report: &Comparison, width: usize) -> String {
 
 fn summary(summary: &Summary, width: usize) -> String {
     let (mut page, side) = (Page { text: String::new(), width }, &summary.side);
-    let colour = if side.outcome == Outcome::Succeeded { GREEN } else { RED };
+    let (outcome, earlier) = summary.headline();
+    let colour = if outcome == Outcome::Succeeded { GREEN } else { RED };
     page.line(format_args!(
         "{}{}{colour:#}: {}  {}  {}",
         colour.bold(),
-        side.outcome,
+        outcome,
         side.file,
         side.release(),
         side.command_names()
     ));
+    earlier.iter().for_each(|earlier| page.line(format_args!("  {earlier}")));
     warnings(&mut page, &summary.warnings);
     if !side.providers.is_empty() {
         page.line(format_args!(
@@ -76,10 +79,7 @@ fn summary(summary: &Summary, width: usize) -> String {
         ));
     }
     if !summary.actions.is_empty() {
-        page.line(format_args!(
-            "  actions: {}",
-            wording::listed(summary.actions.iter().map(|(action, count)| format!("{count} {action}")))
-        ));
+        page.line(format_args!("  actions: {}", wording::actions(&summary.actions)));
     }
     walks(&mut page, &summary.walks);
     findings(&mut page, &summary.findings, false, false);
@@ -137,24 +137,10 @@ fn chains(page: &mut Page, heading: &str, chains: &[String]) {
 }
 
 fn commands(page: &mut Page, side: &Side) {
-    if side.commands.len() < 2 {
-        return;
-    }
-    page.heading("Commands");
-    for command in &side.commands {
-        let name = command.name.iter().chain(&command.unit).cloned().collect::<Vec<_>>().join(" in ");
-        let lines = command
-            .first_line
-            .zip(command.last_line)
-            .map(|(first, last)| format!("lines {first}-{last}"))
-            .unwrap_or_default();
-        let (version, time) =
-            (command.version.as_deref().unwrap_or(""), command.duration_ms.map(duration).unwrap_or_default());
-        page.line(format_args!(
-            "  @{:<3} {name:20} {:10}  {version:8} {time:>10}  {lines}",
-            command.number,
-            command.outcome.to_string()
-        ));
+    let rows = wording::contents(side);
+    if !rows.is_empty() {
+        page.heading("Commands");
+        aligned(&rows).iter().for_each(|row| page.line(format_args!("  {row}")));
     }
 }
 

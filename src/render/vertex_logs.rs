@@ -18,14 +18,14 @@ const MOST_FIELDS: usize = 200;
 
 type ByVertex<T> = BTreeMap<(Walk, Option<Address>), T>;
 
-/// What the log says about a vertex, or about all instances of a block. `None` if it says nothing.
-pub(crate) fn vertex(run: &Run, wanted: &str, changes: &[PlannedChange]) -> Option<String> {
+/// What the log says about the wanted vertices of each command. `None` if it says nothing.
+pub(crate) fn vertex(
+    run: &Run,
+    is_wanted: &dyn Fn(&Command, &Address) -> bool,
+    changes: &[PlannedChange],
+) -> Option<String> {
     let mut page = Page { text: String::new(), width: 0 };
-    let is_named = |vertex: &Address| {
-        [vertex, vertex.block()].iter().any(|it| it.text().as_str() == wanted) || vertex.folded() == wanted
-    };
-    let own: Vec<_> =
-        changes.iter().filter(|change| is_named(&change.vertex)).map(|change| Why::new(&change.because)).collect();
+    let own: Vec<_> = changes.iter().map(|change| Why::new(&change.because)).collect();
     chains(own.iter()).iter().for_each(|chain| page.line(format_args!("{chain}\n")));
     for command in &run.commands {
         let within = if run.commands.len() > 1 {
@@ -33,7 +33,9 @@ pub(crate) fn vertex(run: &Run, wanted: &str, changes: &[PlannedChange]) -> Opti
         } else {
             String::new()
         };
-        for ((walk, vertex), steps) in in_order(command.evidence.vertex_logs(&|vertex| vertex.is_some_and(is_named))) {
+        for ((walk, vertex), steps) in
+            in_order(command.evidence.vertex_logs(&|vertex| vertex.is_some_and(|vertex| is_wanted(command, vertex))))
+        {
             page.line(format_args!(
                 "{BOLD}{walk} {}{within}{BOLD:#}",
                 vertex.as_ref().map_or("", |vertex| vertex.text())

@@ -1,7 +1,9 @@
 //! Phrases that several formats share.
 
+use std::collections::BTreeMap;
+
 use crate::model::{ChangeKind, Effect, Gate, GateResult, Verdict, WalkStatus};
-use crate::render::amounts::count;
+use crate::render::amounts::{count, duration};
 use crate::render::report::{Comparison, Finding, Group, Side, fold};
 
 pub(super) const BLIND_GATE: &str = "a log does not show its actions; capture it with `tflogdiff record`";
@@ -119,4 +121,33 @@ pub(super) fn cause(finding: &Finding) -> String {
 /// Why a comparison stops a pipeline, in one line, if it does.
 pub(super) fn failure(report: &Comparison) -> Option<String> {
     gate(report).or_else(|| report.divergence.as_ref().map(cause)).filter(|_| report.fails())
+}
+
+/// `2 create, 1 update`
+pub(super) fn actions(counts: &BTreeMap<String, usize>) -> String {
+    listed(counts.iter().map(|(action, count)| format!("{count} {action}")))
+}
+
+/// A row for each command and each of its parts, or none if the log holds just one thing.
+pub(super) fn contents(side: &Side) -> Vec<Vec<String>> {
+    let lines = |first, last| if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
+    let mut rows = Vec::new();
+    for command in &side.commands {
+        rows.push(vec![
+            format!("@{}", command.number),
+            command.title(),
+            command.outcome.to_string(),
+            actions(&command.actions),
+            command.version.clone().unwrap_or_default(),
+            command.duration_ms.map(duration).unwrap_or_default(),
+            command.first_line.zip(command.last_line).map(|(first, last)| lines(first, last)).unwrap_or_default(),
+        ]);
+        for part in &command.parts {
+            let (result, lines) =
+                (part.result.as_deref().unwrap_or("no result logged"), lines(part.first_line, part.last_line));
+            let cells = ["", &format!("  {}", part.name), result, &actions(&part.actions), "", "", &lines];
+            rows.push(cells.map(str::to_owned).to_vec());
+        }
+    }
+    if rows.len() > 1 { rows } else { Vec::new() }
 }

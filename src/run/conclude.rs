@@ -1,15 +1,15 @@
 //! Draws the conclusions from each command's trace. What leaves here is redacted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
 use super::evidence::Traced;
-use super::trace::Trace;
+use super::trace::{self, Trace};
 use super::{Call, blame, capture, ending, gather, learn, problems, witness};
 use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
-use crate::model::{Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, Text, Versions, Walk};
+use crate::model::{Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, Part, Text, Versions, Walk};
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
 use crate::terraform::{WORKSPACE, knowledge};
@@ -93,6 +93,7 @@ fn command(traced: Traced, saved_plan: Option<&Facts>) -> Command {
         },
         failures,
         casualties,
+        parts: trace.parts.iter().map(|(name, part)| counted(quote(name), part, &traced)).collect(),
         timeline: Arc::new(trace.timeline(&traced.addresses)),
         exchanges,
         number: 0,
@@ -101,6 +102,13 @@ fn command(traced: Traced, saved_plan: Option<&Facts>) -> Command {
         ending,
         evidence: Arc::new(traced),
     }
+}
+
+fn counted(name: Safe, part: &trace::Part, traced: &Traced) -> Part {
+    let mut actions = BTreeMap::new();
+    part.actions.values().for_each(|action| *actions.entry(*action).or_default() += 1);
+    let result = part.result.as_deref().map(|result| traced.normalizer.quote(result));
+    Part { name, result, has_error: part.has_error, actions, lines: part.lines }
 }
 
 /// Each vertex's address as later stages see it. Only a key can hold a secret or a generated value.

@@ -44,6 +44,7 @@ pub(crate) struct Trace {
     pub calls: Vec<Call>,
     pub problems: Vec<Reported>,
     pub remarks: Vec<Remark>,
+    pub parts: Vec<(String, Part)>,
     pub secrets: BTreeSet<String>,
     /// By vertex, or with `None` for the command, each with its subject.
     pub reasons: BTreeSet<(Option<VertexId>, ReasonKind, String)>,
@@ -167,6 +168,16 @@ pub(crate) struct Remark {
     pub value: String,
     pub walk: Walk,
     pub line: LineNumber,
+}
+
+/// See [`Event::Part`](crate::terraform::Event::Part).
+#[derive(Default)]
+pub(crate) struct Part {
+    pub lines: (LineNumber, LineNumber),
+    pub result: Option<String>,
+    pub is_over: bool,
+    pub has_error: bool,
+    pub actions: BTreeMap<String, Action>,
 }
 
 impl Trace {

@@ -73,7 +73,7 @@ impl Tester<'_> {
             };
             result.report = Some(report::Comparison::new(&report, pair));
         } else if run.commands.iter().any(|command| !command.has_succeeded()) {
-            result.first_failure = Some(report::Summary::new(&compare::summarize(&run)?, &run));
+            result.first_failure = Some(report::Summary::new(&compare::summarize(&run, &Criteria::default())?, &run));
         }
 
         match result.status {

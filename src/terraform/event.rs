@@ -92,6 +92,8 @@ pub(crate) enum Event<'a> {
     Secret(&'a str),
     /// How many objects a plan or an apply says that it adds, changes and destroys.
     Total(Walk, usize),
+    /// A run of `terraform test`, or a step of an acceptance test.
+    Part(&'a str, PartSign<'a>),
     /// How many `run` blocks a test suite has.
     TestRuns(usize),
     /// Logged every five seconds for each vertex that has not started, with one of its dependencies.
@@ -174,6 +176,14 @@ pub(crate) enum WalkSign {
     Started,
     /// A line that can only belong to it.
     Implied,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PartSign<'a> {
+    AtWork,
+    Idle,
+    /// With its result, where the line gives one.
+    Over(Option<&'a str>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Dismissed, Event, Mark, Origin, Out, Owner, Problem, command, spelling};
+use super::{Dismissed, Event, Mark, Origin, Out, Owner, PartSign, Problem, command, spelling};
 use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::{Level, LineNumber};
 use crate::providers::http::{self, Logged, Source};
@@ -142,8 +142,8 @@ impl ProviderReader {
                 out.emit(Event::Http(message))
             });
         }
-        if plugin.starts_with("sdk.helper_resource") && message.starts_with("Finished TestCase") {
-            out.emit(Event::Mark(Mark::OtherDone));
+        if plugin.starts_with("sdk.helper_resource") {
+            read_test_step(message, &fields, out);
         }
     }
 
@@ -184,6 +184,17 @@ impl Dump {
     fn end(self, out: &mut Out<'_>) {
         let logged = Logged { message: &self.text, fields: &Fields::default(), source: &self.source };
         http::read(&logged, &mut |message| out.sink.event(self.line, Event::Http(message)));
+    }
+}
+
+fn read_test_step(message: &str, fields: &Fields<'_>, out: &mut Out<'_>) {
+    let step = format!("step {}", fields.get("test_step_number").unwrap_or_default());
+    match message.trim_end_matches(':') {
+        "Starting TestStep" => out.emit(Event::Part(&step, PartSign::AtWork)),
+        "Finished TestStep" => out.emit(Event::Part(&step, PartSign::Over(Some("pass")))),
+        _ if message.starts_with("Skipping TestStep") => out.emit(Event::Part(&step, PartSign::Over(Some("skip")))),
+        _ if message.starts_with("Finished TestCase") => out.emit(Event::Mark(Mark::OtherDone)),
+        _ => {}
     }
 }
 

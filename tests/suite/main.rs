@@ -8,6 +8,7 @@ mod cleanup;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod contents;
 mod culprits;
 mod docs;
 mod documents;

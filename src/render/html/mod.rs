@@ -76,8 +76,8 @@ pub(super) fn page(subject: Subject<'_>, explored: &Exploration) -> askama::Resu
     };
     let page = match subject {
         Subject::Summary(summary) => common(
-            summary.side.outcome.to_string(),
-            summary.side.file.clone(),
+            summary.headline().0.to_string(),
+            summary.headline().1.unwrap_or_else(|| summary.side.file.clone()),
             vec![("log", &summary.side)],
             &summary.warnings,
             &summary.walks,

@@ -1,6 +1,6 @@
 //! An exploration in words, as the template shows it.
 
-use crate::model::{self, Address, Answer, Cluster, LineNumber, Millis, Pair, Role, SomeFields, Span, Walk};
+use crate::model::{self, Address, Cluster, LineNumber, Millis, Pair, Role, SomeFields, Span, Walk};
 use crate::render::amounts::count;
 use crate::render::report::{Finding, Row};
 use crate::render::sentences;
@@ -102,7 +102,7 @@ fn call(call: &model::CallView) -> CallView {
     CallView {
         title: shorten(&exchange.title, LONGEST_TITLE).into_owned(),
         result: sentences::answer(&exchange.answer),
-        has_failed: exchange.answer.is_refusal() || exchange.answer == Answer::Missing,
+        has_failed: exchange.answer.is_failure(),
         line: exchange.line,
         request: listed(&call.request),
         response: listed(&call.response),

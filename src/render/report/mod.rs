@@ -2,6 +2,7 @@
 
 mod because;
 mod bisection;
+mod calls;
 mod finding;
 mod group;
 mod scenarios;
@@ -14,6 +15,7 @@ use serde::Serialize;
 
 pub(crate) use self::because::{Why, chains};
 pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
+pub(crate) use self::calls::Calls;
 pub(crate) use self::finding::{Finding, Row};
 pub(crate) use self::group::{Group, fold, grouped};
 pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
@@ -22,8 +24,8 @@ pub(crate) use self::summary::Summary;
 use super::amounts::count;
 use super::sentences;
 use crate::model::{
-    self, Address, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair, ReasonKind, Role, Run,
-    Verdict, Walk, WalkResult,
+    self, Action, Address, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair, ReasonKind,
+    Role, Run, Verdict, Walk, WalkResult,
 };
 use crate::redact::Safe;
 
@@ -89,6 +91,21 @@ pub(crate) struct CommandSummary {
     pub first_line: Option<LineNumber>,
     pub last_line: Option<LineNumber>,
     pub duration_ms: Option<Millis>,
+    /// How many instances each action was planned for, or applied to where the log holds no plan.
+    pub actions: BTreeMap<String, usize>,
+    pub parts: Vec<Part>,
+}
+
+/// A run of `terraform test`, or a step of an acceptance test.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Part {
+    pub name: String,
+    /// As it was reported, such as `pass`; or `error` where only an error was logged.
+    pub result: Option<String>,
+    pub actions: BTreeMap<String, usize>,
+    pub first_line: LineNumber,
+    pub last_line: LineNumber,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -149,8 +166,32 @@ impl CommandSummary {
             first_line: command.capture.lines.map(|(first, _)| first),
             last_line: command.capture.lines.map(|(_, last)| last),
             duration_ms: command.timeline.duration,
+            actions: named(&command.facts.action_counts(|_| true)),
+            parts: command.parts.iter().map(Part::new).collect(),
         }
     }
+
+    /// `apply`, or `apply in vpc`.
+    pub(crate) fn title(&self) -> String {
+        let name = self.name.as_deref().unwrap_or("run");
+        self.unit.as_ref().map_or_else(|| name.to_owned(), |unit| format!("{name} in {unit}"))
+    }
+}
+
+impl Part {
+    fn new(part: &model::Part) -> Self {
+        Part {
+            name: part.name.to_string(),
+            result: owned(&part.result).or(part.has_error.then(|| "error".to_owned())),
+            actions: named(&part.actions),
+            first_line: part.lines.0,
+            last_line: part.lines.1,
+        }
+    }
+}
+
+fn named(actions: &BTreeMap<Action, usize>) -> BTreeMap<String, usize> {
+    actions.iter().map(|(action, count)| (action.to_string(), *count)).collect()
 }
 
 fn owned(text: &Option<Safe>) -> Option<String> {
@@ -256,6 +297,7 @@ mod tests {
         ScenarioResults(ScenarioResults),
         Bisection(Box<Bisection>),
         Stacks(Stacks),
+        Calls(Calls),
     }
 
     #[test]

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{FORMAT_VERSION, Finding, Side, Why};
-use crate::model::{self, Activity, Address, LineNumber, Millis, Run, Span, Walk, WalkResult};
+use crate::model::{self, Activity, Address, LineNumber, Millis, Outcome, Run, Span, Walk, WalkResult};
+use crate::render::amounts::some_of;
 use crate::render::sentences;
 
 /// What `tflogdiff show` says of one log. Its outcome is that of the last command.
@@ -56,6 +57,16 @@ pub(crate) struct PlannedChange {
 }
 
 impl Summary {
+    /// The outcome to lead with, and what to add if it is not the last command's. An earlier failure is never hidden.
+    pub(crate) fn headline(&self) -> (Outcome, Option<String>) {
+        let failed: Vec<_> = self.side.commands.iter().filter(|it| it.outcome != Outcome::Succeeded).collect();
+        let numbers: Vec<_> = failed.iter().map(|command| format!("@{}", command.number)).collect();
+        let total = self.side.commands.len();
+        let is_hidden = failed.len() > 1 || failed.len() == 1 && self.side.outcome == Outcome::Succeeded;
+        let remark = || format!("{} of {total} commands did not succeed: {}", failed.len(), some_of(&numbers, 6));
+        (failed.last().map_or(self.side.outcome, |command| command.outcome), is_hidden.then(remark))
+    }
+
     /// Each kind of planned change in one line.
     pub(crate) fn chains(&self) -> Vec<String> {
         super::chains(self.changes.iter().map(|change| &change.why))
@@ -77,7 +88,7 @@ impl Summary {
             cause: findings.first().cloned(),
             findings,
             walks: found.walks.clone(),
-            actions: found.actions.iter().map(|(action, count)| (action.to_string(), *count)).collect(),
+            actions: super::named(&found.actions),
             changes: found
                 .changes
                 .iter()

@@ -1,9 +1,11 @@
 //! Collects one stream's events into a trace for each command.
 
 mod names;
+mod parts;
 mod vertices;
 
 use self::names::Names;
+use self::parts::Parts;
 use super::trace::{ProviderStep, Remark, Reported, Step, TextId, Trace, WalkSpan};
 use crate::model::{Level, LineNumber, Millis, Walk};
 use crate::providers::http::Message;
@@ -27,6 +29,7 @@ pub(super) struct Builder {
     /// The command before the current one, until its arguments show that it is not a plugin's false header.
     interrupted: Option<(Draft, Names)>,
     names: Names,
+    parts: Parts,
     clock: Clock,
     now: Option<Millis>,
     last_heard: Option<Millis>,
@@ -38,6 +41,7 @@ pub(super) struct Builder {
 
 impl Sink for Builder {
     fn event(&mut self, line: LineNumber, event: Event<'_>) {
+        self.parts.note(line, &event);
         if self.begins_command(&event) {
             self.next_command(matches!(event, Event::Started { .. }));
         }
@@ -57,7 +61,7 @@ impl Sink for Builder {
             Event::Provider { name, version } if !trace.providers.contains_key(name) => {
                 trace.providers.insert(name.to_owned(), version.to_owned());
             }
-            Event::Provider { .. } => {}
+            Event::Provider { .. } | Event::Part(..) => {}
             Event::Mark(mark) => self.mark(line, mark),
             Event::Walk(walk, sign) => self.walk(line, walk, sign),
             Event::Vertex(name, progress) => self.progress(line, name, progress),
@@ -101,6 +105,7 @@ impl Builder {
 
     pub(super) fn finish(mut self) -> Vec<Draft> {
         self.next_command(false);
+        self.parts.hand_over(&mut self.finished);
         self.finished
     }
 

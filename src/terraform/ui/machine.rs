@@ -48,8 +48,7 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
         "action_start" => _ = super::read_sentence(field("/@message"), out),
         "test_run" if matches!(field("/test_run/progress"), "complete" | "") => {
             out.emit(Event::Mark(Mark::TestShown));
-            let vertex = format!("run.{}", field("/test_run/run"));
-            out.remark(Some(&vertex), Aspect::Test, field("/test_run/path"), field("/test_run/status"));
+            super::test::emit_result(field("/test_run/path"), field("/test_run/run"), field("/test_run/status"), out);
         }
         "test_summary" => {
             let has_failed = matches!(field("/test_summary/status"), "fail" | "error");

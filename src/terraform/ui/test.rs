@@ -1,7 +1,7 @@
 //! What `terraform test` prints and logs about its runs.
 
 use crate::model::Aspect;
-use crate::terraform::{Event, Mark, Origin, Out, Problem};
+use crate::terraform::{Event, Mark, Origin, Out, PartSign, Problem};
 use crate::text::pattern;
 
 /// What stands for a run's result in a log that only shows that it began.
@@ -34,7 +34,7 @@ impl TestReader {
         out.emit(Event::Mark(Mark::TestShown));
         match line {
             Line::File(file) => file.clone_into(&mut self.file),
-            Line::Run { name, result } => out.remark(Some(&format!("run.{name}")), Aspect::Test, &self.file, result),
+            Line::Run { name, result } => emit_result(&self.file, name, result, out),
             Line::Summary { has_passed } => {
                 out.emit(Event::Mark(if has_passed { Mark::TestsPassed } else { Mark::TestsFailed }))
             }
@@ -42,9 +42,23 @@ impl TestReader {
     }
 }
 
+pub(super) fn emit_result(file: &str, name: &str, result: &str, out: &mut Out<'_>) {
+    out.remark(Some(&format!("run.{name}")), Aspect::Test, file, result);
+    out.emit(Event::Part(&format!("{file}/{name}"), PartSign::Over(Some(result))));
+}
+
 /// Returns whether a record is the test runner's.
 pub(in crate::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
     let vertex = |name: &str| format!("run.{}", name.rsplit(['/', '.']).next().unwrap_or(name));
+    if let Some((stage, run)) = text.strip_prefix("TestFileRunner: ").and_then(|rest| rest.split_once(" for ")) {
+        let sign = match stage {
+            "starting plan" | "starting apply" => Some(PartSign::AtWork),
+            "completed plan" | "completed apply" => Some(PartSign::Idle),
+            "starting destroy plan" | "called destroy" => Some(PartSign::Over(None)),
+            _ => None,
+        };
+        sign.into_iter().for_each(|sign| out.emit(Event::Part(run, sign)));
+    }
     if let Some(rest) = text.strip_prefix("TestSuiteRunner: found ") {
         rest.split(' ')
             .nth(3)

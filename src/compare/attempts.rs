@@ -1,0 +1,27 @@
+//! API calls with their retries folded.
+
+use foldhash::HashMap;
+
+use crate::model::{Attempts, Command};
+
+/// In the order of their first attempts.
+pub(crate) fn attempts(command: &Command) -> Vec<Attempts<'_>> {
+    let (mut calls, mut latest) = (Vec::<Attempts<'_>>::new(), HashMap::default());
+    for exchange in command.exchanges.iter() {
+        let caller = (&exchange.provider_call, &exchange.owner);
+        let is_retry = |index: &usize| {
+            let before = calls[*index].last;
+            // Asking again for what was not found is polling.
+            let has_failed = before.answer.is_failure() && before.answer.status() != Some(404);
+            has_failed && before.title == exchange.title && caller != (&None, &None)
+        };
+        match latest.get(&caller).copied().filter(is_retry) {
+            Some(index) => (calls[index].last, calls[index].retries) = (exchange, calls[index].retries + 1),
+            None => {
+                latest.insert(caller, calls.len());
+                calls.push(Attempts { first: exchange, last: exchange, retries: 0 });
+            }
+        }
+    }
+    calls
+}
