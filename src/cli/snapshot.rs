@@ -1,6 +1,7 @@
 //! `snapshot save`, `test`, `review`, `accept` and `reject`.
 
 use std::io::IsTerminal;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,15 +10,16 @@ use clap::{Args, Subcommand};
 
 use super::output::{self, Destination, Output};
 use super::reading::{read_all, sources};
-use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, Settings, StrictnessFlags, parse_duration};
+use super::{
+    ConfigFlag, Exit, FilterFlags, GateFlag, SecretsFlag, Settings, StrictnessFlags, check_globs, parse_duration,
+};
 use crate::model::Pair;
 use crate::model::Run;
 use crate::render::amounts::{count, some_of};
 use crate::render::report::{FORMAT_VERSION, ScenarioResults, ScenarioStatus};
 use crate::render::{self, Format, sentences};
-use crate::runner::Signals;
-use crate::scenario::Tester;
 use crate::scenario::store::{self, Store};
+use crate::scenario::{Tester, folders};
 use crate::{compare, config};
 
 /// Commit what a healthy run does, and test later runs against it
@@ -63,11 +65,18 @@ Examples:
   tflogdiff snapshot test
   tflogdiff snapshot test network -o junit.xml
 
-Exit codes: 0 all passed, 1 some did not, 2 trouble. With CI=true no snapshot is written.")]
+Exit codes: 0 all passed, 1 some did not, 2 trouble. With CI=true nothing is written, except to --pending-dir.")]
 pub(super) struct Test {
-    /// The scenarios to run [default: all]
+    /// The scenarios to run, or some of one's folders, as in plan/eu/* [default: all]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
+    /// Run this many folders at once
+    #[arg(short, long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    #[command(flatten)]
+    pending: PendingFlag,
+    #[command(flatten)]
+    gate: GateFlag,
     /// Interrupt a command that takes longer, such as 10m
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     timeout: Option<Duration>,
@@ -85,7 +94,22 @@ pub(super) struct Pending {
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     #[command(flatten)]
+    pending: PendingFlag,
+    #[command(flatten)]
     config: ConfigFlag,
+}
+
+#[derive(Args)]
+struct PendingFlag {
+    /// Where pending snapshots go and are found, also in CI [default: beside the others]
+    #[arg(long, value_name = "DIR")]
+    pending_dir: Option<PathBuf>,
+}
+
+impl PendingFlag {
+    fn store<'a>(&'a self, settings: &'a Settings) -> Store<'a> {
+        Store { folder: &settings.config.snapshots, pending_folder: self.pending_dir.as_deref() }
+    }
 }
 
 impl Snapshot {
@@ -140,20 +164,25 @@ fn project(config: &ConfigFlag) -> Result<Settings> {
     Ok(settings)
 }
 
-/// The names that the user gave, or all that there are.
-fn chosen(names: Vec<String>, all: Vec<String>, what: &str) -> Result<Vec<String>> {
-    match names.iter().find(|name| !all.contains(name)) {
+/// The names that the user's match, or all that there are.
+fn chosen(names: &[String], mut all: Vec<String>, what: &str) -> Result<Vec<String>> {
+    match names.iter().find(|glob| !all.iter().any(|name| compare::names_unit(glob, name))) {
         Some(name) if all.is_empty() => bail!("there is no {what} named {name}, nor any other"),
         Some(name) => bail!("there is no {what} named {name}; choose from {}", some_of(&all, 12)),
-        None => Ok(if names.is_empty() { all } else { names }),
+        None if names.is_empty() => Ok(all),
+        None => {
+            all.retain(|name| names.iter().any(|glob| compare::names_unit(glob, name)));
+            all.sort_by_key(|name| names.iter().position(|glob| compare::names_unit(glob, name)));
+            Ok(all)
+        }
     }
 }
 
 impl Test {
     fn run(self) -> Result<Exit> {
-        let settings = project(&self.config)?.with(&self.filter, &StrictnessFlags::default());
-        let scenarios = &settings.config.scenarios;
-        let names = chosen(self.names, scenarios.keys().cloned().collect(), "scenario")?;
+        let settings = project(&self.config)?.with(&self.filter, &StrictnessFlags::default()).gated(&self.gate);
+        let scenarios = &folders::expanded(&settings.config.scenarios)?;
+        let names = chosen(&self.names, scenarios.keys().cloned().collect(), "scenario")?;
         if names.is_empty() {
             bail!("{} has no scenario; add a [scenario.NAME] table with `commands`", config::FILE_NAME);
         }
@@ -161,37 +190,33 @@ impl Test {
             bail!("an HTML report shows one comparison; use --format text, json, markdown or junit here");
         }
         let is_ci = std::env::var("CI").is_ok_and(|value| !matches!(value.to_lowercase().as_str(), "" | "0" | "false"));
-        let store = Store(&settings.config.snapshots);
+        let store = self.pending.store(&settings);
         let stale = store.accepted_names().into_iter().filter(|name| !scenarios.contains_key(name));
         let stale = stale.map(|name| store.accepted(&name).display().to_string()).collect();
-        let tester = Tester {
-            store,
-            custom: &settings.custom,
-            criteria: &settings.criteria,
-            timeout: self.timeout,
-            may_write: !is_ci,
-            signals: Signals::catch()?,
-        };
-
-        let mut results = ScenarioResults { format_version: FORMAT_VERSION, scenarios: Vec::new(), stale };
-        for name in &names {
-            output::tell(&format!("running {name}"));
-            let result = tester.test(name, &scenarios[name]);
-            for message in result.trouble.iter().chain(&result.left_behind) {
-                output::tell(&format!("tflogdiff: scenario {name}: {message}"));
-            }
-            results.scenarios.push(result);
-        }
+        let tester =
+            Tester { store, custom: &settings.custom, criteria: &settings.criteria, timeout: self.timeout, is_ci };
+        let chosen: Vec<_> = names.iter().filter_map(|name| scenarios.get_key_value(name)).collect();
+        let scenarios = tester.test_all(&chosen, self.jobs.get(), output::tell)?;
+        let results = ScenarioResults { format_version: FORMAT_VERSION, scenarios, stale };
         let destination = &self.output.destination;
         destination.write(&render::scenarios::render(&results, self.output.format(), destination.width())?)?;
+        if results.scenarios.iter().all(|result| result.report.is_some()) {
+            check_globs(&self.filter.only, |glob| {
+                results.scenarios.iter().flat_map(|it| &it.matched).any(|it| it == glob)
+            })?;
+        }
         let with = |status| results.scenarios.iter().filter(|result| result.status == status).count();
         let troubled = with(ScenarioStatus::Trouble);
         let failed = results.scenarios.len() - with(ScenarioStatus::Passed) - troubled;
         if failed > 0 {
-            let next = if is_ci {
-                "nothing was written because CI is set; run `tflogdiff snapshot test` locally to update"
-            } else {
-                "run `tflogdiff snapshot review`, or `accept` or `reject`, for"
+            let next = match &self.pending.pending_dir {
+                Some(folder) => {
+                    format!("run `tflogdiff snapshot review --pending-dir {}`, or `accept`, for", folder.display())
+                }
+                None if is_ci => {
+                    "nothing was written because CI is set; run `tflogdiff snapshot test` locally to update".to_owned()
+                }
+                None => "run `tflogdiff snapshot review`, or `accept` or `reject`, for".to_owned(),
             };
             output::tell(&format!("{next} {}", count(failed, "snapshot")));
         }
@@ -206,8 +231,8 @@ impl Test {
 impl Pending {
     fn each(self, act: impl Fn(&Store<'_>, &str, &Settings) -> Result<&'static str>) -> Result<Exit> {
         let settings = project(&self.config)?;
-        let store = Store(&settings.config.snapshots);
-        let names = chosen(self.names, store.pending_names(), "pending snapshot")?;
+        let store = self.pending.store(&settings);
+        let names = chosen(&self.names, store.pending_names(), "pending snapshot")?;
         if names.is_empty() {
             output::tell("no snapshot is pending");
         }

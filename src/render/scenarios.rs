@@ -2,9 +2,9 @@
 
 use super::junit::{self, Case};
 use super::style::{GREEN, RED};
-use super::{Format, Subject, Unwritable, json, markdown, plain, text};
+use super::{Format, Subject, Unwritable, json, markdown, plain, text, wording};
 use crate::model::Outcome;
-use crate::render::report::{ScenarioResult, ScenarioResults, ScenarioStatus};
+use crate::render::report::{Comparison, ScenarioResult, ScenarioResults, ScenarioStatus};
 
 pub(crate) fn render(results: &ScenarioResults, format: Format, width: usize) -> Result<String, Unwritable> {
     let failed = results.scenarios.iter().filter(|result| result.status != ScenarioStatus::Passed).count();
@@ -44,10 +44,7 @@ pub(crate) fn render(results: &ScenarioResults, format: Format, width: usize) ->
 
 fn status(result: &ScenarioResult) -> String {
     match result.status {
-        ScenarioStatus::Passed => match result.report.as_ref().map(|report| report.bad.outcome) {
-            None | Some(Outcome::Succeeded) => "passed".to_owned(),
-            Some(outcome) => format!("passed (its snapshot expects it to end as `{outcome}`)"),
-        },
+        ScenarioStatus::Passed => result.report.as_ref().map_or_else(|| "passed".to_owned(), pass),
         ScenarioStatus::New => "has no snapshot yet".to_owned(),
         ScenarioStatus::WitnessedLess => format!(
             "shows less than its snapshot ({}); check its commands and that nothing lowers TF_LOG",
@@ -58,11 +55,21 @@ fn status(result: &ScenarioResult) -> String {
     }
 }
 
+/// It names the versions that ran, since a pass after an upgrade that did not take would mean nothing.
+fn pass(report: &Comparison) -> String {
+    let providers = report.bad.providers.iter().map(|(name, version)| format!("{name} {version}"));
+    let versions = wording::listed(report.bad.version.iter().map(|_| report.bad.release()).chain(providers));
+    let remark = match report.bad.outcome {
+        _ if report.divergence.is_some() => " (it differs, but in no way that fails the gate)".to_owned(),
+        Outcome::Succeeded => String::new(),
+        outcome => format!(" (its snapshot expects it to end as `{outcome}`)"),
+    };
+    format!("passed{remark}{}{versions}", if versions.is_empty() { "" } else { " on " })
+}
+
 fn explanation(result: &ScenarioResult, width: usize) -> String {
     match (&result.report, &result.first_failure) {
-        (Some(report), _) if result.status == ScenarioStatus::Differs => {
-            text::report(Subject::Comparison(report), width)
-        }
+        (Some(report), _) if result.differs() => text::report(Subject::Comparison(report), width),
         (_, Some(summary)) => text::report(Subject::Summary(summary), width),
         _ => String::new(),
     }

@@ -1,13 +1,17 @@
 //! Runs a scenario and judges it against its snapshot.
 
 mod cleanup;
+pub(crate) mod folders;
 pub(crate) mod store;
 
 use std::ffi::OsString;
+use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use indexmap::IndexMap;
 
 use self::cleanup::{Purpose, Remains};
 use self::store::Store;
@@ -24,14 +28,49 @@ pub(crate) struct Tester<'a> {
     pub custom: &'a Arc<Custom>,
     pub criteria: &'a Criteria,
     pub timeout: Option<Duration>,
-    /// False in CI, where nobody could review what was written.
-    pub may_write: bool,
-    pub signals: Signals,
+    /// Nobody could review what is written there, so nothing is, unless the store has a folder for that.
+    pub is_ci: bool,
+}
+
+/// One of the jobs that run side by side. Each counts the user's interrupts for itself.
+struct Job<'a> {
+    tester: &'a Tester<'a>,
+    signals: Signals,
 }
 
 impl Tester<'_> {
+    /// The results in the order of the scenarios. Those that share a folder share its state, and run one after another.
+    pub(crate) fn test_all(
+        &self,
+        scenarios: &[(&String, &Scenario)],
+        jobs: usize,
+        tell: fn(&str),
+    ) -> Result<Vec<ScenarioResult>> {
+        let mut queues: IndexMap<_, Vec<_>> = IndexMap::new();
+        for (index, (_, scenario)) in scenarios.iter().enumerate() {
+            queues.entry((jobs > 1).then(|| scenario.folder.canonicalize().ok())).or_default().push(index);
+        }
+        let next = AtomicUsize::new(0);
+        let work = |signals| {
+            let job = Job { tester: self, signals };
+            let taken = std::iter::from_fn(|| queues.get_index(next.fetch_add(1, Ordering::Relaxed)));
+            let test = |&index: &usize| (index, job.test(scenarios[index].0, scenarios[index].1, tell));
+            taken.flat_map(|(_, queue)| queue).map(test).collect::<Vec<_>>()
+        };
+        let signals = (0..jobs.min(queues.len())).map(|_| Signals::catch()).collect::<Result<Vec<_>, _>>()?;
+        let mut results: Vec<_> = std::thread::scope(|scope| {
+            let threads: Vec<_> = signals.into_iter().map(|signals| scope.spawn(|| work(signals))).collect();
+            threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+        });
+        results.sort_by_key(|(index, _)| *index);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+}
+
+impl Job<'_> {
     /// Trouble is part of the result, so that it costs no other scenario its own.
-    pub(crate) fn test(&self, name: &str, scenario: &Scenario) -> ScenarioResult {
+    fn test(&self, name: &str, scenario: &Scenario, tell: fn(&str)) -> ScenarioResult {
+        tell(&format!("running {name}"));
         let mut result = ScenarioResult {
             name: name.to_owned(),
             status: ScenarioStatus::New,
@@ -40,10 +79,14 @@ impl Tester<'_> {
             first_failure: None,
             trouble: None,
             left_behind: None,
+            matched: Vec::new(),
         };
         if let Err(error) = self.judge(name, scenario, &mut result) {
             result.status = ScenarioStatus::Trouble;
-            result.trouble = Some(self.custom.quote(&format!("{error:#}")));
+            result.trouble = Some(self.tester.custom.quote(&format!("{error:#}")));
+        }
+        for message in result.trouble.iter().chain(&result.left_behind) {
+            tell(&format!("tflogdiff: scenario {name}: {message}"));
         }
         result
     }
@@ -52,39 +95,43 @@ impl Tester<'_> {
         if self.signals.count() > 0 {
             bail!("interrupted before it began");
         }
-        let stored = store::existing(&self.store.accepted(name))?;
+        let stored = store::existing(&self.tester.store.accepted(name))?;
         let recording = self.record(scenario, &mut result.left_behind)?;
         let mut log = std::fs::File::open(recording.path())?;
-        let mut run = crate::load::read(&format!("the log of scenario {name}"), &mut log, self.custom)?;
-        run.name = if self.may_write { recording.path().display().to_string() } else { "(this run)".to_owned() };
-        run.can_be_reread = self.may_write;
+        let mut run = crate::load::read(&format!("the log of scenario {name}"), &mut log, self.tester.custom)?;
+        let is_ci = self.tester.is_ci;
+        run.name = if is_ci { "(this run)".to_owned() } else { recording.path().display().to_string() };
+        run.can_be_reread = !is_ci;
 
         if let Some(stored) = &stored {
             let pair = Pair { good: stored, bad: &run };
-            let report = compare::compare(pair, &[], self.criteria)?;
+            let report = compare::compare(pair, &[], self.tester.criteria)?;
             let (aspects, commands) = compare::unwitnessed(pair);
             let commands = commands.into_iter().map(|command| format!("the {} command", sentences::title(command)));
             result.unwitnessed =
                 aspects.into_iter().map(|aspect| sentences::topic(aspect).to_owned()).chain(commands).collect();
-            result.status = match report.verdict {
-                Verdict::Same if result.unwitnessed.is_empty() => ScenarioStatus::Passed,
-                Verdict::Same => ScenarioStatus::WitnessedLess,
-                _ => ScenarioStatus::Differs,
+            let report = result.report.insert(report::Comparison::new(&report, pair));
+            result.status = match report.fails() {
+                true if report.verdict != Verdict::Same => ScenarioStatus::Differs,
+                false if result.unwitnessed.is_empty() => ScenarioStatus::Passed,
+                _ => ScenarioStatus::WitnessedLess,
             };
-            result.report = Some(report::Comparison::new(&report, pair));
+            let only = self.tester.criteria.only.iter();
+            let has_match = |glob: &&String| pair.both().iter().any(|run| compare::has_match(run, glob));
+            result.matched = only.filter(has_match).cloned().collect();
         } else if run.commands.iter().any(|command| !command.has_succeeded()) {
             result.first_failure = Some(report::Summary::new(&compare::summarize(&run, &Criteria::default())?, &run));
         }
 
         match result.status {
-            _ if !self.may_write => {}
-            ScenarioStatus::Passed => self.store.reject(name)?,
+            _ if is_ci && self.tester.store.pending_folder.is_none() => {}
+            ScenarioStatus::Passed if !result.differs() => self.tester.store.reject(name)?,
             _ => {
                 store::save(
-                    &self.store.pending(name),
+                    &self.tester.store.pending(name),
                     &stored.map_or_else(|| run.clone(), |stored| compare::keep_varying(&stored, &run)),
                 )?;
-                if result.status == ScenarioStatus::Differs || result.first_failure.is_some() {
+                if !is_ci && (result.differs() || result.first_failure.is_some()) {
                     recording.keep()?;
                 }
             }
@@ -131,7 +178,9 @@ impl Tester<'_> {
         }
         *left_behind = remains.unfinished(trouble.is_some()).map(|commands| {
             let folder = scenario.folder.display();
-            self.custom.quote(&format!("what it created may remain. These did not finish in {folder}: {commands}"))
+            self.tester
+                .custom
+                .quote(&format!("what it created may remain. These did not finish in {folder}: {commands}"))
         });
         trouble.map_or_else(|| recording.context("the log is gone"), Err)
     }
@@ -149,7 +198,7 @@ impl Tester<'_> {
             folder: Some(scenario.folder.clone()),
             environment: environment.map(|(name, value)| (name.into(), Some(value.into()))).collect(),
             mode,
-            timeout: self.timeout,
+            timeout: self.tester.timeout,
         })
     }
 }

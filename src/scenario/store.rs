@@ -12,7 +12,11 @@ use crate::model::Run;
 const ACCEPTED: &str = ".snap";
 const PENDING: &str = ".snap.pending";
 
-pub(crate) struct Store<'a>(pub &'a Path);
+pub(crate) struct Store<'a> {
+    pub folder: &'a Path,
+    /// Where the pending ones are, if not beside the others.
+    pub pending_folder: Option<&'a Path>,
+}
 
 /// The snapshot in a file, if the file exists. Anything else in it is an error, so that it is never overwritten by accident.
 pub(crate) fn existing(path: &Path) -> Result<Option<Run>> {
@@ -35,11 +39,11 @@ pub(crate) fn save(path: &Path, run: &Run) -> Result<()> {
 
 impl Store<'_> {
     pub(crate) fn accepted(&self, name: &str) -> PathBuf {
-        self.0.join(format!("{name}{ACCEPTED}"))
+        self.folder.join(format!("{name}{ACCEPTED}"))
     }
 
     pub(crate) fn pending(&self, name: &str) -> PathBuf {
-        self.0.join(format!("{name}{PENDING}"))
+        self.pending_folder.unwrap_or(self.folder).join(format!("{name}{PENDING}"))
     }
 
     /// The names of our own snapshots. The folder may also hold insta's, which start differently.
@@ -47,11 +51,11 @@ impl Store<'_> {
         let is_ours = |name: &String| {
             std::fs::read(self.accepted(name)).is_ok_and(|bytes| bytes.starts_with(crate::snapshot::HEADING.as_bytes()))
         };
-        self.names(ACCEPTED).into_iter().filter(is_ours).collect()
+        names(self.folder, ACCEPTED).into_iter().filter(is_ours).collect()
     }
 
     pub(crate) fn pending_names(&self) -> Vec<String> {
-        self.names(PENDING)
+        names(self.pending_folder.unwrap_or(self.folder), PENDING)
     }
 
     pub(crate) fn accept(&self, name: &str) -> Result<()> {
@@ -59,8 +63,9 @@ impl Store<'_> {
             format!("the pending snapshot of {name} is empty; run `tflogdiff snapshot test {name}` again")
         })?;
         existing(&self.accepted(name))?;
-        std::fs::rename(self.pending(name), self.accepted(name))
-            .with_context(|| format!("cannot replace {}", self.accepted(name).display()))
+        // The folders may be on different disks.
+        files::write(&self.accepted(name), &std::fs::read(self.pending(name))?)?;
+        self.reject(name)
     }
 
     pub(crate) fn reject(&self, name: &str) -> Result<()> {
@@ -71,12 +76,12 @@ impl Store<'_> {
             Ok(())
         }
     }
+}
 
-    fn names(&self, suffix: &str) -> Vec<String> {
-        let files = std::fs::read_dir(self.0).into_iter().flatten().flatten();
-        let mut names: Vec<_> =
-            files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(suffix)?.to_owned())).collect();
-        names.sort();
-        names
-    }
+fn names(folder: &Path, suffix: &str) -> Vec<String> {
+    let files = walkdir::WalkDir::new(folder).into_iter().flatten();
+    let name = |file: walkdir::DirEntry| Some(files::name_within(folder, file.path()).strip_suffix(suffix)?.to_owned());
+    let mut names: Vec<_> = files.filter_map(name).collect();
+    names.sort();
+    names
 }

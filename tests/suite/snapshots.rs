@@ -123,3 +123,47 @@ fn what_a_format_1_snapshot_masked_or_joined_still_matches() {
         assert!(logs::answer(stored, log.replace(old, new)).starts_with("changed"), "{new}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn one_scenario_covers_many_folders_and_ci_leaves_what_is_pending_where_it_is_told() {
+    let log = planning("+ size = 1");
+    let folder = Folder::with(&[
+        ("tflogdiff.toml", "[scenario.plan]\nfolder = 'stacks/**/*.tf'\ncommands = ['cat next.log']\n"),
+        ("stacks/docs/notes.txt", ""),
+        ("stacks/app/.terraform/modules/main.tf", ""),
+    ]);
+    for stack in ["app", "eu/net", "eu/dns"] {
+        folder.write(&format!("stacks/{stack}/main.tf"), "");
+        folder.write(&format!("stacks/{stack}/next.log"), &log);
+    }
+    folder.run("snapshot test --jobs 2").is(1, &["0 passed, 3 failed"]);
+    folder.run("snapshot accept").is(0, &["accepted plan/eu/net"]);
+    folder.run("snapshot test 'plan/eu' -j2").is(0, &["plan/eu/dns: passed on Terraform 1.9.8", "2 passed"]);
+
+    folder.write("stacks/eu/net/next.log", planning("+ size = 2"));
+    folder.run("snapshot test --fail-on delete,error").is(0, &["in no way that fails the gate", "`size` changed"]);
+    folder.run("snapshot reject").is(0, &["rejected plan/eu/net"]);
+    folder.run("snapshot test --only demo_thing.b").is(2, &["matches no"]);
+    finish(folder.command("snapshot test --pending-dir out").env("CI", "true")).is(1, &["2 passed, 1 failed"]);
+    folder.run("snapshot accept").is(0, &["no snapshot is pending"]);
+    folder.run("snapshot accept --pending-dir out").is(0, &["accepted plan/eu/net"]);
+    folder.run("snapshot test").is(0, &["3 passed"]);
+
+    folder.write("tflogdiff.toml", "[scenario.plan]\nfolder = 'stack/*'\ncommands = ['true']\n");
+    folder.run("snapshot test").is(2, &["no folder matches"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn jobs_run_at_once_but_never_two_in_one_folder() {
+    let meet = "touch here; while ! test -e ../a/here -a -e ../b/here; do sleep 0.01; done";
+    let alone = "mkdir lock || exit; sleep 0.1; rmdir lock; cat ../next.log";
+    let scenario =
+        |name: &str, script: &str| format!("[scenario.{name}]\nfolder = 's/*'\ncommands = [\"sh -c '{script}'\"]\n");
+    let config = scenario("one", &format!("{meet}; {alone}")) + &scenario("two", alone);
+    let folder =
+        Folder::with(&[("tflogdiff.toml", &config), ("s/next.log", &planning("")), ("s/a/x", ""), ("s/b/x", "")]);
+    let results = folder.run("snapshot test --jobs 4 --timeout 20s --format json").json();
+    assert_eq!(results["scenarios"].to_string().matches("\"status\":\"new\"").count(), 4, "{results}");
+}

@@ -29,6 +29,16 @@ pub(crate) struct ScenarioResult {
     pub trouble: Option<String>,
     /// Set when its clean-up did not finish: what may remain, and where.
     pub left_behind: Option<String>,
+    /// The globs of `only` that name something in it.
+    #[serde(skip)]
+    pub matched: Vec<String>,
+}
+
+impl ScenarioResult {
+    /// Under `--fail-on` it can differ and still pass.
+    pub(crate) fn differs(&self) -> bool {
+        self.report.as_ref().is_some_and(|report| report.divergence.is_some())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
