@@ -7,7 +7,9 @@ mod bisect;
 mod browser;
 #[path = "../common/mod.rs"]
 mod common;
+mod gate;
 mod generated;
+mod server;
 mod vault;
 
 use std::path::PathBuf;
