@@ -3,6 +3,7 @@
 mod assignments;
 mod documents;
 mod encoded;
+mod learned;
 mod names;
 mod safe;
 mod shapes;
@@ -11,12 +12,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use regex::Regex;
 
 pub(crate) use self::documents::secret_values;
+use self::learned::Learned;
+pub(crate) use self::learned::SHORTEST_LEARNED;
 pub(crate) use self::names::{is_secret_field, is_secret_name, might_hold_secrets};
 pub(crate) use self::safe::Safe;
 use crate::text::Tally;
@@ -24,8 +24,8 @@ use crate::text::Tally;
 /// What stands where a secret did.
 pub(crate) const SECRET: &str = "‹secret›";
 
-/// Shorter values would match ordinary words if they were replaced everywhere.
-const SHORTEST_LEARNED: usize = 6;
+/// How the text starts that `scrub` puts in a secret's place. Eight hexadecimal digits follow.
+pub(crate) const SCRUBBED: &str = "REDACTED_";
 
 const LEARNED: (&str, &str) = ("seen-before", "a value that stands in a secret field anywhere in the log");
 const NAMED: (&str, &str) = ("named-field", "a header, field or attribute that is named like a secret");
@@ -49,30 +49,24 @@ pub(crate) struct Hit<'a> {
     pub rule: &'a str,
 }
 
+impl Hit<'_> {
+    /// Whether the rule hides a place that may hold a secret, whatever stands there.
+    pub(crate) fn is_precaution(&self) -> bool {
+        matches!(self.rule, "command-line" | "logged-state" | "go-bytes")
+    }
+}
+
 /// The policy, and the secrets seen in one log.
 #[derive(Default)]
 pub(crate) struct Redactor {
     policy: Policy,
-    learned: Option<AhoCorasick>,
+    learned: Option<Learned>,
     tally: Arc<Tally>,
 }
 
 impl Redactor {
     pub(crate) fn new(policy: &Policy, secrets: &BTreeSet<String>, tally: Arc<Tally>) -> Redactor {
-        let is_distinctive = |value: &&String| value.len() >= SHORTEST_LEARNED && names::is_telling(value);
-        // The same secret also turns up escaped in JSON and in forms, and in base64.
-        let spellings = |value: &String| {
-            let escaped = serde_json::Value::from(value.as_str()).to_string().trim_matches('"').to_owned();
-            [
-                value.clone(),
-                escaped,
-                STANDARD.encode(value),
-                form_urlencoded::byte_serialize(value.as_bytes()).collect(),
-            ]
-        };
-        let patterns: BTreeSet<String> = secrets.iter().filter(is_distinctive).flat_map(spellings).collect();
-        let learned = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&patterns);
-        Redactor { policy: policy.clone(), learned: learned.ok().filter(|_| !patterns.is_empty()), tally }
+        Redactor { policy: policy.clone(), learned: Learned::new(secrets), tally }
     }
 
     /// A redactor that hides nothing, as under `--show-secrets`.
@@ -86,8 +80,7 @@ impl Redactor {
         for pattern in &self.policy.patterns {
             hits.extend(pattern.find_iter(raw).map(|found| Hit { span: found.range(), rule: pattern.as_str() }));
         }
-        let learned = self.learned.iter().flat_map(|learned| learned.find_iter(raw));
-        hits.extend(learned.map(|found| Hit { span: found.range(), rule: LEARNED.0 }));
+        hits.extend(self.find_learned(raw).map(|Hit { span, rule }| Hit { span, rule }));
         shapes::find(raw, &mut hits);
         hits.extend(assignments::find(raw).into_iter().map(|span| Hit { span, rule: NAMED.0 }));
         let encoded = encoded::find(raw, &|decoded| !self.find(decoded).is_empty());
@@ -101,6 +94,10 @@ impl Redactor {
             overlaps
         });
         hits
+    }
+
+    pub(crate) fn find_learned<'a>(&'a self, raw: &'a str) -> impl Iterator<Item = Hit<'static>> + 'a {
+        self.learned.iter().flat_map(|learned| learned.find(raw)).map(|span| Hit { span, rule: LEARNED.0 })
     }
 
     pub(crate) fn text(&self, raw: &str) -> Safe {
@@ -145,6 +142,8 @@ impl Redactor {
 
 #[cfg(test)]
 mod tests {
+    use base64::prelude::*;
+
     use super::*;
 
     #[test]
@@ -214,7 +213,7 @@ mod tests {
 
     #[test]
     fn encoded_text_goes_only_if_it_holds_a_secret() {
-        let redacted = |text: &str| Redactor::default().text(&STANDARD.encode(text)).to_string();
+        let redacted = |text: &str| Redactor::default().text(&BASE64_STANDARD.encode(text)).to_string();
         assert_eq!(redacted("#!/bin/sh\nexport DB_PASSWORD=hunter2\n"), SECRET);
         assert_ne!(redacted("#!/bin/sh\nexport REGION=eu-west-1\n"), SECRET);
     }
