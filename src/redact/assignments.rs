@@ -22,6 +22,11 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         if spans.last().is_some_and(|last| whole.start() < last.end) || is_closing_tag || !may_be_secret_name(name) {
             continue;
         }
+        // In `token= region=eu` the first field is empty.
+        let is_empty = text[..whole.end()].strip_suffix("= ").is_some_and(|before| !before.ends_with(' '));
+        if is_empty && pattern!(r"^@?[a-z]+(?:=[^=\s]|[._][._0-9a-z]*=)").is_match(&text[whole.end()..]) {
+            continue;
+        }
         let is_header =
             name.to_ascii_lowercase().ends_with("authorization") || name.to_ascii_lowercase().ends_with("cookie");
         let (skipped, value) = value_after(whole.as_str(), &text[whole.end()..], is_header);
@@ -31,7 +36,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
             && whole.as_str().ends_with(": ")
             && !is_header
             && reads_as_prose(value, &text[whole.end() + value.len()..]);
-        if is_secret_field(name, value) && !is_bare && !is_prose {
+        if is_secret_field(name, value) && !is_bare && !is_prose && !(skipped == 0 && is_syntax(value)) {
             spans.push(whole.end() + skipped..whole.end() + skipped + value.len());
         }
     }
@@ -51,6 +56,15 @@ fn apart(text: &str) -> impl Iterator<Item = Range<usize>> {
         let value = found.iter().skip(2).flatten().next()?;
         (is_secret_name(&found[1]) && is_secret_field(&found[1], value.as_str())).then(|| value.range())
     })
+}
+
+/// An unquoted value that is Terraform's own: a progress message, a reference, or the start of a value of several lines.
+fn is_syntax(value: &str) -> bool {
+    let reference = pattern!(r"^(?:var|local|module|data|each|self|[a-z0-9]+_[_a-z0-9]+)\.[_a-z][-_.a-z0-9\[]*$");
+    value.ends_with("ing...")
+        || value.starts_with("<<")
+        || pattern!(r"^(?:jsonencode|to(?:list|map|set)|file|sensitive)\(").is_match(value)
+        || reference.is_match(value)
 }
 
 /// The lines of a YAML block scalar: those indented at least as far as its first.
