@@ -25,17 +25,21 @@ pub(crate) fn write(path: &Path, content: &[u8]) -> Result<()> {
         let target = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let mut file = beside(&target)?;
         file.write_all(content)?;
-        #[cfg(unix)]
-        file.as_file().set_permissions(
-            existing
-                .as_ref()
-                .map_or_else(|| std::os::unix::fs::PermissionsExt::from_mode(0o644), std::fs::Metadata::permissions),
-        )?;
-        file.as_file().sync_all()?;
-        file.persist(target)?;
-        Ok(())
+        publish(file, &target)
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Moves a finished file into place, with the permissions of the one that it replaces.
+pub(crate) fn publish(file: NamedTempFile, target: &Path) -> Result<()> {
+    #[cfg(unix)]
+    file.as_file().set_permissions(
+        std::fs::metadata(target)
+            .map_or_else(|_| std::os::unix::fs::PermissionsExt::from_mode(0o644), |it| it.permissions()),
+    )?;
+    file.as_file().sync_all()?;
+    file.persist(target)?;
+    Ok(())
 }
 
 pub(crate) fn are_same(left: &Path, right: &Path) -> bool {

@@ -48,6 +48,8 @@ mod run;
 mod runner;
 #[cfg(feature = "cli")]
 mod scenario;
+#[cfg(feature = "cli")]
+mod scrub;
 mod snapshot;
 #[cfg(feature = "cli")]
 mod stacks;

@@ -8,6 +8,7 @@ mod output;
 mod reading;
 mod record;
 mod rules;
+mod scrub;
 mod show;
 mod slips;
 mod snapshot;
@@ -60,6 +61,7 @@ enum Command {
     #[command(subcommand)]
     Snapshot(snapshot::Snapshot),
     Bisect(Box<bisect::Bisect>),
+    Scrub(scrub::Scrub),
     Rules(rules::Rules),
     Completions(manuals::Completions),
     Man(manuals::Man),
@@ -86,6 +88,7 @@ pub fn main() -> ExitCode {
         Some(Command::Record(record)) => record.run(),
         Some(Command::Snapshot(snapshot)) => snapshot.run(),
         Some(Command::Bisect(bisect)) => bisect.run(),
+        Some(Command::Scrub(scrub)) => scrub.run(),
         Some(Command::Rules(rules)) => rules.run(),
         Some(Command::Completions(completions)) => completions.run(),
         Some(Command::Man(man)) => man.run(),

@@ -10,15 +10,15 @@ use ruzstd::decoding::StreamingDecoder;
 use super::Damage;
 use crate::limits::{ARCHIVE_DEPTH, LimitExceeded, ZIP_BYTES};
 
-const GZIP: &[u8] = b"\x1f\x8b";
-const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
-const ZIP: &[u8] = b"PK\x03\x04";
+pub(crate) const GZIP: &[u8] = b"\x1f\x8b";
+pub(crate) const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
+pub(crate) const ZIP: &[u8] = b"PK\x03\x04";
 const XZ: &[u8] = b"\xfd7zX";
 
 type Take<'a> = dyn FnMut(&mut dyn Read) -> Result<()> + 'a;
 
 /// Calls `take` with each plain file that `source` holds.
-pub(super) fn each_file(source: &mut dyn Read, take: &mut Take<'_>) -> Result<BTreeSet<Damage>> {
+pub(crate) fn each_file(source: &mut dyn Read, take: &mut Take<'_>) -> Result<BTreeSet<Damage>> {
     let mut unpacker = Unpacker { take, damage: BTreeSet::new() };
     unpacker.unpack(source, 0)?;
     Ok(unpacker.damage)
@@ -69,9 +69,7 @@ impl Unpacker<'_, '_> {
                 names.push(name);
             }
         }
-        if names.iter().any(|name| name == "tfplan") {
-            bail!("it is a saved plan, which only Terraform can read; pass the output of `terraform show -json FILE`");
-        }
+        names.iter().try_for_each(|name| refuse_saved_plan(name))?;
         // GitHub stores each job whole at the top, and again step by step in a folder of the same name.
         let whole_jobs: BTreeSet<String> = names.iter().filter_map(|name| whole_job(name)).map(str::to_owned).collect();
         names.retain(|name| name.split_once('/').is_none_or(|(folder, _)| !whole_jobs.contains(folder)));
@@ -98,6 +96,14 @@ impl Unpacker<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// `member` is the name of a file in a zip.
+pub(crate) fn refuse_saved_plan(member: &str) -> Result<()> {
+    if member == "tfplan" {
+        bail!("it is a saved plan, which only Terraform can read; pass the output of `terraform show -json FILE`");
+    }
+    Ok(())
 }
 
 fn whole_job(name: &str) -> Option<&str> {

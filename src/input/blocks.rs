@@ -12,16 +12,17 @@ use crate::model::LineNumber;
 const BLOCK_BYTES: usize = 128 << 10;
 
 #[derive(Default)]
-pub(super) struct Blocks {
+pub(crate) struct Blocks {
     lines_read: LineNumber,
     buffer: Vec<u8>,
 }
 
 impl Blocks {
-    pub(super) fn read(
+    /// UTF-16 comes as UTF-8. Other bytes come as they are, without a byte order mark.
+    pub(crate) fn read(
         &mut self,
         file: &mut dyn Read,
-        take: &mut dyn FnMut(LineNumber, &str) -> Result<()>,
+        take: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let mut file = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
         let mut filled = 0;
@@ -50,14 +51,14 @@ impl Blocks {
         }
     }
 
-    fn deliver(&mut self, end: usize, take: &mut dyn FnMut(LineNumber, &str) -> Result<()>) -> Result<()> {
+    fn deliver(&mut self, end: usize, take: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>) -> Result<()> {
         let block = &self.buffer[..end];
         let lines = memchr::memchr_iter(b'\n', block).count() + usize::from(!block.ends_with(b"\n"));
         let first = self.lines_read + 1;
         let total =
             LineNumber::try_from(self.lines_read as usize + lines).ok().filter(|&total| total < LineNumber::MAX - 1);
         self.lines_read = total.ok_or(LimitExceeded::Lines)?;
-        take(first, &encoding_rs::UTF_8.decode_without_bom_handling(block).0)
+        take(first, block)
     }
 }
 

@@ -14,6 +14,8 @@ use std::io::Read;
 
 use anyhow::Result;
 
+pub(crate) use self::archive::{GZIP, ZIP, ZSTD, each_file, refuse_saved_plan};
+pub(crate) use self::blocks::Blocks;
 pub(crate) use self::decoration::{Aside, BREAK, without_bare_colour};
 pub(crate) use self::prefix::{FindStart, atlantis_project, stream_label};
 use crate::limits::LimitExceeded;
@@ -41,8 +43,9 @@ pub(crate) fn read_text(
     source: &mut dyn Read,
     take: &mut dyn FnMut(LineNumber, &str) -> Result<()>,
 ) -> Result<BTreeSet<Damage>> {
-    let mut blocks = blocks::Blocks::default();
-    archive::each_file(source, &mut |file| blocks.read(file, take))
+    let mut blocks = Blocks::default();
+    let mut decode = |first, block: &[u8]| take(first, &encoding_rs::UTF_8.decode_without_bom_handling(block).0);
+    each_file(source, &mut |file| blocks.read(file, &mut decode))
 }
 
 /// Removes wrappers from blocks of lines, learning them as it goes.

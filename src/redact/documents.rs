@@ -27,6 +27,12 @@ fn collect<'a>(tree: &'a Value, own_fields: &[&str], is_secret: bool, found: &mu
                 text("kind") == "Secret" || text("type") == "Opaque" || text("type").starts_with("kubernetes.io/");
             let is_state = map.contains_key("lineage") && map.contains_key("serial");
             for (key, value) in map {
+                // These say what a resource in a state is, and stand all over the log.
+                if map.contains_key("instances") && map.contains_key("mode") && key != "instances"
+                    || key == "dependencies" && map.contains_key("attributes")
+                {
+                    continue;
+                }
                 let is_marked = match key.as_str() {
                     name if own_fields.contains(&name) || own_fields == ["*"] && !name.starts_with('(') => true,
                     name if has_secret_value && (name.ends_with("Value") || name == "value") => true,

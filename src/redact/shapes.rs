@@ -19,6 +19,12 @@ pub(super) struct Shape {
 #[rustfmt::skip]
 pub(super) const SHAPES: &[Shape] = &[
     Shape {
+        name: "scrubbed",
+        reason: "what `tflogdiff scrub` put in a secret's place",
+        gates: &[super::SCRUBBED],
+        pattern: r"(\$?REDACTED_[0-9A-F]{8})",
+    },
+    Shape {
         name: "private-key",
         reason: "a PEM private key, whole or line by line",
         gates: &["PRIVATE KEY", "-exec): "],

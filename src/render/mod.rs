@@ -11,6 +11,7 @@ mod outline;
 pub(crate) mod report;
 mod rows;
 pub(crate) mod scenarios;
+pub(crate) mod scrub;
 pub(crate) mod sentences;
 pub(crate) mod stacks;
 mod style;

@@ -56,7 +56,7 @@ pub(super) fn render<T: serde::Serialize>(
     }
 }
 
-fn text(outline: &Outline) -> String {
+pub(super) fn text(outline: &Outline) -> String {
     let mut page = Page { text: String::new(), width: 0 };
     let colour = match outline.tone {
         Tone::Fine => GREEN,

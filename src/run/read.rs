@@ -93,6 +93,16 @@ impl Traces {
         Ok(Traces { traces, damage, secrets })
     }
 
+    /// The messages that span several lines, as they are without their prefixes.
+    pub(crate) fn long_messages(&self) -> impl Iterator<Item = &str> {
+        let steps = self.traces.iter().flat_map(|trace| &trace.texts).map(|text| &**text);
+        let details = self.traces.iter().flat_map(|trace| &trace.problems).map(|it| it.problem.detail.as_str());
+        let attributes =
+            self.traces.iter().flat_map(|trace| trace.vertices.values()).flat_map(|it| it.attributes.values());
+        let values = attributes.flatten().flat_map(|it| it.old_text().into_iter().chain(it.new_text()));
+        steps.chain(details).chain(values).filter(|text| text.contains('\n'))
+    }
+
     /// Reads what `terraform show -json` prints.
     pub(crate) fn of_plan(document: &str) -> Result<Traces> {
         let mut builder = Builder::default();

@@ -25,6 +25,7 @@ mod properties;
 mod providers;
 mod reasons;
 mod recording;
+mod scrub;
 mod secrets;
 mod snapshots;
 mod stacks;

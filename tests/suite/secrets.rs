@@ -3,9 +3,9 @@
 use crate::common::Folder;
 use crate::logs::{DONE, apply, failing};
 
-const PLAN: &str = "+ password = \"attribute-S3CR3T\"\n+ env {\n+ name = \"DB_PASSWORD\"\n+ value = \"environment-S3CR3T\"\n}\n+ url = \"postgres://app:url-S3CR3T@db/x\"";
+pub const PLAN: &str = "+ password = \"attribute-S3CR3T\"\n+ env {\n+ name = \"DB_PASSWORD\"\n+ value = \"environment-S3CR3T\"\n}\n+ url = \"postgres://app:url-S3CR3T@db/x\"";
 
-const DURING: &str = r#"@P Sending HTTP Request: Authorization="Bearer header-S3CR3T" tf_http_req_method=POST tf_http_req_uri=/v1/a?sig=signed-S3CR3T tf_http_req_body={"adminPassword":"json-S3CR3T","p":{"Type":"SecureString","Value":"ssm-S3CR3T"}} tf_http_trans_id=1 timestamp=@T
+pub const DURING: &str = r#"@P Sending HTTP Request: Authorization="Bearer header-S3CR3T" tf_http_req_method=POST tf_http_req_uri=/v1/a?sig=signed-S3CR3T tf_http_req_body={"adminPassword":"json-S3CR3T","p":{"Type":"SecureString","Value":"ssm-S3CR3T"}} tf_http_trans_id=1 timestamp=@T
 @P Received HTTP Response: tf_http_res_status_code=200 tf_http_res_body=<R><SecretAccessKey>xml-S3CR3T</SecretAccessKey></R> tf_http_trans_id=1 timestamp=@T
 @P Sending HTTP Request: tf_http_req_method=POST tf_http_req_uri=/v1/b tf_http_req_body=MasterUserPassword=form-S3CR3T&a=1 tf_http_trans_id=2 timestamp=@T
 @P Received HTTP Response: tf_http_res_status_code=200 tf_http_res_body={"keys":[{"keyName":"key1","value":"storage-S3CR3T"}]} tf_http_trans_id=2 timestamp=@T

@@ -1,0 +1,107 @@
+//! `scrub`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use super::{ConfigFlag, Exit, SecretsFlag, output};
+use crate::scrub::{self, Request};
+use crate::{files, render};
+
+/// Copy logs without their secrets, and with pseudonyms for accounts, hosts and names
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tflogdiff scrub good.log bad.log -o share/ --name acme
+  tflogdiff scrub bad.log -o share/ --secrets-from terraform.tfstate --secrets-from env
+  tflogdiff scrub bad.log --check
+
+Exit codes: 0 done, 1 --check found a secret, 2 trouble.")]
+pub(super) struct Scrub {
+    /// The logs. Those of one call share their pseudonyms
+    #[arg(required = true, value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    /// The folder to write each log into, under its own file name
+    #[arg(short, long, value_name = "DIR", required_unless_present = "check")]
+    output: Option<PathBuf>,
+    /// A word to hide, such as your company's name, in any case and also inside other words (repeatable)
+    #[arg(long, value_name = "WORD", value_parser = word)]
+    name: Vec<String>,
+    /// Also hide the secrets of a state file, every string in a .tfvars file, or with `env` those of the environment (repeatable)
+    #[arg(long, value_name = "FILE")]
+    secrets_from: Vec<PathBuf>,
+    /// Write what each pseudonym stands for to a file that only you can read
+    #[arg(long, value_name = "FILE")]
+    map: Option<PathBuf>,
+    /// Write nothing, and exit 1 if a log holds a secret
+    #[arg(long, conflicts_with_all = ["output", "map"])]
+    check: bool,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+fn word(text: &str) -> Result<String, &'static str> {
+    let is_word = text.chars().filter(|c| c.is_alphanumeric()).count() >= 2 && !text.contains(['\n', '\r']);
+    is_word.then(|| text.to_owned()).ok_or("give a word of two letters or more")
+}
+
+impl Scrub {
+    pub(super) fn run(self) -> Result<Exit> {
+        let settings = self.config.load(&SecretsFlag::default())?;
+        let targets = self.output.as_deref().map(|folder| self.targets(folder)).transpose()?.unwrap_or_default();
+        let copies = targets.iter().map(|target| files::beside(target)).collect::<Result<Vec<_>>>()?;
+        let map = self.map.as_deref().map(|path| self.map_file(path)).transpose()?;
+        let logs =
+            self.logs.iter().enumerate().map(|(index, log)| (log.as_path(), copies.get(index).map(|it| it.as_file())));
+        let request = Request {
+            logs: logs.collect(),
+            names: &self.name,
+            secrets_from: &self.secrets_from,
+            custom: &settings.custom,
+        };
+        let (result, pseudonyms) = scrub::scrub(&request)?;
+
+        if let Some((mut file, path)) = map.zip(self.map.as_ref()) {
+            file.write_all(render::json(&pseudonyms)?.as_bytes())?;
+            file.persist(path).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        for (copy, target) in copies.into_iter().zip(&targets) {
+            files::publish(copy, target).with_context(|| format!("cannot write {}", target.display()))?;
+        }
+        let folder = self.output.map(|folder| crate::text::printable(&folder.display().to_string()).into_owned());
+        output::print(&render::scrub::render(&result, self.logs.len(), folder.as_deref()))?;
+        Ok(if self.check && result.has_secret() { Exit::Different } else { Exit::Same })
+    }
+
+    fn targets(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut targets = Vec::new();
+        for log in &self.logs {
+            let target = folder.join(log.file_name().with_context(|| format!("{} is not a file", log.display()))?);
+            if targets.contains(&target) {
+                bail!("two logs would both be written to {}; rename one", target.display());
+            }
+            self.check_is_no_input(&target)?;
+            targets.push(target);
+        }
+        Ok(targets)
+    }
+
+    fn map_file(&self, path: &Path) -> Result<tempfile::NamedTempFile> {
+        self.check_is_no_input(path)?;
+        let file = files::beside(path)?;
+        let is_in = |folder: &PathBuf| file.path().ancestors().any(|above| files::are_same(above, folder));
+        if self.output.as_ref().is_some_and(is_in) {
+            bail!("the map undoes the pseudonyms, so keep {} out of the folder that you share", path.display());
+        }
+        Ok(file)
+    }
+
+    fn check_is_no_input(&self, target: &Path) -> Result<()> {
+        if self.logs.iter().chain(&self.secrets_from).any(|input| files::are_same(input, target)) {
+            bail!("{} is also an input; choose another place", target.display());
+        }
+        Ok(())
+    }
+}

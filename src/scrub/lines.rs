@@ -1,0 +1,115 @@
+//! The secrets in a line as it stands in the file, with its quoting and its colour still around them.
+
+use std::ops::Range;
+
+use crate::redact::{Hit, Redactor};
+use crate::text::pattern;
+
+/// A JSON record, the body in it, a document in that, and one more.
+const DEEPEST_QUOTING: usize = 4;
+
+/// A secret's place in the line, and its text without escapes.
+pub(super) struct Secret<'a> {
+    pub hit: Hit<'a>,
+    pub value: String,
+}
+
+pub(super) fn secrets<'a>(redactor: &'a Redactor, line: &str) -> Vec<Secret<'a>> {
+    let mut found = find(redactor, line, 0);
+    found.retain(|secret| !is_scrubbed(&secret.value));
+    found
+}
+
+pub(super) fn is_scrubbed(text: &str) -> bool {
+    text.is_empty()
+        || pattern!(r"^(?:[^0-9A-Za-z]*(?:REDACTED_[0-9A-F]{8}|9990[0-9]{8}))+[^0-9A-Za-z]*$").is_match(text)
+}
+
+fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>> {
+    let (hits, has_escapes) = (redactor.find(text), text.contains('\\') && depth < DEEPEST_QUOTING);
+    if hits.is_empty() && !has_escapes {
+        return Vec::new();
+    }
+    let quoted = pattern!(r#""(?:[^"\\\n]|\\.)*""#).find_iter(text);
+    let strings: Vec<_> = quoted.map(|string| string.start() + 1..string.end() - 1).collect();
+    let is_escaped = |string: &Range<usize>| has_escapes && text[string.clone()].contains('\\');
+    let mut found = Vec::new();
+    for hit in hits {
+        let (mut span, rule) = (hit.span.clone(), hit.rule);
+        let around = strings.get(strings.partition_point(|string| string.end < span.start));
+        let around = around.filter(|string| string.start <= span.start);
+        match around {
+            // What is inside a string with escapes is looked at without them, below.
+            Some(string) if is_escaped(string) && (string.start < span.start || span.end < string.end - 1) => continue,
+            Some(string) if is_escaped(string) || string.end < span.end && !hit.is_precaution() => {
+                span.end = string.end
+            }
+            _ => {}
+        }
+        // A colour code or a carriage return after a value is no part of it.
+        if !text[span.clone()].contains('\n') {
+            span.end = text[span.clone()].find(['\x1b', '\r']).map_or(span.end, |end| span.start + end);
+        }
+        let value = if around.is_some() { unescaped(&text[span.clone()]).0 } else { text[span.clone()].to_owned() };
+        found.push(Secret { hit: Hit { span, rule }, value });
+    }
+    for string in strings.iter().filter(|string| is_escaped(string)) {
+        let (inner, places) = unescaped(&text[string.clone()]);
+        for Secret { hit: Hit { span, rule }, value } in find(redactor, &inner, depth + 1) {
+            let span = string.start + places[span.start] as usize..string.start + places[span.end] as usize;
+            found.push(Secret { hit: Hit { span, rule }, value });
+        }
+    }
+    found
+}
+
+/// The text, and for each of its bytes and its end where that was. No crate keeps these places.
+fn unescaped(quoted: &str) -> (String, Vec<u32>) {
+    let (mut text, mut places, mut at) = (String::with_capacity(quoted.len()), Vec::with_capacity(quoted.len() + 1), 0);
+    while let Some(first) = quoted[at..].chars().next() {
+        let coded = || char::from_u32(u32::from_str_radix(quoted.get(at + 2..at + 6)?, 16).ok()?);
+        let (character, length) = match quoted.as_bytes().get(at + 1).filter(|_| first == '\\') {
+            Some(b'n') => ('\n', 2),
+            Some(b'r') => ('\r', 2),
+            Some(b't') => ('\t', 2),
+            Some(b'u') => coded().map_or((first, 1), |character| (character, 6)),
+            Some(&plain @ (b'"' | b'\\' | b'/')) => (char::from(plain), 2),
+            _ => (first, first.len_utf8()),
+        };
+        text.push(character);
+        places.resize(text.len(), at as u32);
+        at += length;
+    }
+    places.push(at as u32);
+    (text, places)
+}
+
+/// The lines of each private key that is printed over several.
+pub(super) fn key_lines(text: &str) -> Vec<&str> {
+    const MOST_LINES: usize = 200;
+    let (mut found, mut done) = (Vec::new(), 0);
+    for start in memchr::memmem::find_iter(text.as_bytes(), "PRIVATE KEY") {
+        let before = &text.as_bytes()[start.saturating_sub(24)..start];
+        if start < done || memchr::memmem::find(before, b"-----BEGIN").is_none() {
+            continue;
+        }
+        let mut lines = text[start..].split_inclusive('\n');
+        let first = lines.next().unwrap_or("");
+        done = start + first.len();
+        if first.contains("-----END") {
+            continue;
+        }
+        let body: Vec<_> = lines.take(MOST_LINES).take_while(|line| !line.contains("-----END")).collect();
+        done += body.iter().map(|line| line.len()).sum::<usize>();
+        let last = body.last().filter(|_| body.len() < MOST_LINES && done < text.len());
+        let short =
+            last.and_then(|line| pattern!(r"([+/0-9A-Za-z]+=*)(?:: timestamp=\S+)?\s*$").captures(line)?.get(1));
+        found.extend(
+            body.iter()
+                .flat_map(|line| pattern!("[+/0-9A-Za-z]{60,}=*").find_iter(line))
+                .chain(short)
+                .map(|run| run.as_str()),
+        );
+    }
+    found
+}

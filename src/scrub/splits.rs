@@ -1,0 +1,73 @@
+//! Known secrets that a line break has cut in two or more.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use foldhash::HashMap;
+
+const SHORTEST: usize = 8;
+const LONGEST: usize = 4 << 10;
+
+/// A line's last bytes tell where in which secret it may have stopped.
+const TAIL: usize = 3;
+
+pub(super) struct Splits {
+    secrets: Vec<String>,
+    /// By tail: a secret, and the length of its start that ends so.
+    stops: HashMap<[u8; TAIL], Vec<(u32, u16)>>,
+}
+
+impl Splits {
+    pub(super) fn new(secrets: &BTreeSet<String>) -> Splits {
+        let fitting = secrets.iter().filter(|secret| (SHORTEST..LONGEST).contains(&secret.len()));
+        let secrets: Vec<_> = fitting.flat_map(|secret| [secret.clone(), STANDARD_NO_PAD.encode(secret)]).collect();
+        let mut stops: HashMap<_, Vec<_>> = HashMap::default();
+        for (index, secret) in secrets.iter().enumerate() {
+            for end in (TAIL..secret.len()).filter(|end| secret.is_char_boundary(*end)) {
+                if let Some(tail) = secret.as_bytes()[..end].last_chunk() {
+                    stops.entry(*tail).or_default().push((index as u32, end as u16));
+                }
+            }
+        }
+        Splits { secrets, stops }
+    }
+
+    pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
+        let mut spans = Vec::new();
+        for line_end in memchr::memchr_iter(b'\n', text.as_bytes()).take_while(|_| !self.stops.is_empty()) {
+            let before = text[..line_end].trim_end_matches([' ', '\r']);
+            for &(index, end) in
+                before.as_bytes().last_chunk().and_then(|tail| self.stops.get(tail)).into_iter().flatten()
+            {
+                let (head, rest) = self.secrets[index as usize].split_at(end.into());
+                if let Some(pieces) = before.ends_with(head).then(|| follow(text, line_end + 1, rest)).flatten() {
+                    spans.push(before.len() - head.len()..before.len());
+                    spans.extend(pieces);
+                }
+            }
+        }
+        spans
+    }
+}
+
+/// Where the rest stands in the lines from `start`, each of which may have a prefix. `None` if it does not.
+fn follow(text: &str, mut start: usize, mut rest: &str) -> Option<Vec<Range<usize>>> {
+    let mut pieces = Vec::new();
+    loop {
+        let whole = text[start..].split_inclusive('\n').next()?;
+        let line = whole.trim_end();
+        rest = rest.trim_start();
+        let opens_word = |at: &usize| !line[..*at].ends_with(|c: char| c.is_ascii_alphanumeric());
+        if let Some(at) = line.match_indices(rest).map(|(at, _)| at).find(opens_word) {
+            pieces.push(start + at..start + at + rest.len());
+            return Some(pieces);
+        }
+        let middle = (SHORTEST..rest.len().min(line.len() + 1))
+            .rev()
+            .find(|end| rest.get(..*end).is_some_and(|it| line.ends_with(it)))?;
+        pieces.push(start + line.len() - middle..start + line.len());
+        (start, rest) = (start + whole.len(), &rest[middle..]);
+    }
+}
