@@ -27,6 +27,12 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         if is_empty && pattern!(r"^@?[a-z]+(?:=[^=\s]|[._][._0-9a-z]*=)").is_match(&text[whole.end()..]) {
             continue;
         }
+        // A record's fields follow its message, as in `Retrieving credentials: tf_rpc=Configure`.
+        if whole.as_str().ends_with(": ")
+            && pattern!(r"^(?:tf_|@|timestamp|(?:aws|http|net|rpc)\.)[._a-z]*=").is_match(&text[whole.end()..])
+        {
+            continue;
+        }
         let is_header =
             name.to_ascii_lowercase().ends_with("authorization") || name.to_ascii_lowercase().ends_with("cookie");
         let (skipped, value) = value_after(whole.as_str(), &text[whole.end()..], is_header);

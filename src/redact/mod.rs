@@ -198,6 +198,7 @@ mod tests {
         for text in [
             "api error AuthorizationError: not allowed",
             "reading secret: access denied",
+            "Retrieving credentials: tf_provider_addr=registry/aws",
             "x_amz_security_token= tf_provider_addr=aws password= region=eu",
             r#"secret "db" not found"#,
             "https://host:8443/users/me@example.com",
