@@ -5,6 +5,7 @@ mod compare;
 mod judge;
 mod manuals;
 mod output;
+mod profile;
 mod reading;
 mod record;
 mod rules;
@@ -61,6 +62,7 @@ enum Command {
     #[command(subcommand)]
     Snapshot(snapshot::Snapshot),
     Bisect(Box<bisect::Bisect>),
+    Profile(profile::Profile),
     Scrub(scrub::Scrub),
     Rules(rules::Rules),
     Completions(manuals::Completions),
@@ -88,6 +90,7 @@ pub fn main() -> ExitCode {
         Some(Command::Record(record)) => record.run(),
         Some(Command::Snapshot(snapshot)) => snapshot.run(),
         Some(Command::Bisect(bisect)) => bisect.run(),
+        Some(Command::Profile(profile)) => profile.run(),
         Some(Command::Scrub(scrub)) => scrub.run(),
         Some(Command::Rules(rules)) => rules.run(),
         Some(Command::Completions(completions)) => completions.run(),

@@ -105,6 +105,8 @@ pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec
         };
         spots.extend(either(lacks_bodies).then_some(BlindSpot::Bodies));
         spots.extend((criteria.max_slowdown.is_some() && !time::are_comparable(*pair)).then_some(BlindSpot::Times));
+        let is_rough = time::are_comparable(*pair) && either(|command| command.timeline.is_pieced_together);
+        spots.extend((criteria.max_slowdown.is_some() && is_rough).then_some(BlindSpot::UnprintedTimes));
         spots.extend((criteria.strict && either(|command| command.capture.is_lossy)).then_some(BlindSpot::OtherLines));
     }
     spots.into_iter().collect()

@@ -29,8 +29,21 @@ impl<'a> Edges<'a> {
         Edges { targets }
     }
 
-    fn direct(&self, block: &Address) -> &[(&'a Address, &'a Fact)] {
+    pub(super) fn direct(&self, block: &Address) -> &[(&'a Address, &'a Fact)] {
         self.targets.get(block).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.targets.is_empty()
+    }
+
+    /// From each block to those that refer to it.
+    pub(super) fn reversed(&self) -> HashMap<&'a Address, Vec<&'a Address>> {
+        let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
+        for (from, targets) in &self.targets {
+            targets.iter().for_each(|(to, _)| dependents.entry(*to).or_default().push(*from));
+        }
+        dependents
     }
 
     /// The resources, data sources and modules that a block depends on.

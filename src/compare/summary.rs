@@ -46,7 +46,17 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     let mut changes =
         planned_changes(earlier.rev().take(2).find(|command| command.walks.contains(&Walk::Plan)).unwrap_or(focus));
     changes.retain(|change| is_wanted(Some(&change.vertex)));
-    Ok(Summary { changes, last: last.number, focus: focus.number, findings, walks, actions, phases, slowest })
+    Ok(Summary {
+        changes,
+        last: last.number,
+        focus: focus.number,
+        findings,
+        walks,
+        actions,
+        phases,
+        slowest,
+        critical_path: super::profile(focus).path,
+    })
 }
 
 fn last_steps(cause: &Finding, command: &Command) -> Vec<Row> {

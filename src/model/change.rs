@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Action, Activity, Address, Answer, Aspect, Doubt, Failure, FailureKind, Fate, LineNumber, Millis, Pair};
+use super::{Action, Address, Answer, Aspect, Delay, Doubt, Failure, FailureKind, Fate, LineNumber, Millis, Pair};
 use super::{Path, Side, Value, display_as_serialized};
 use crate::redact::Safe;
 
@@ -50,7 +50,7 @@ pub(crate) enum Change {
         operation: Safe,
         change: CallChange,
     },
-    Slowdown(Slowdown),
+    Slowdown(Box<Slowdown>),
     /// Values that agree as facts and differ in the logs.
     Doubt(Doubt, Box<ValueChange>),
     /// Lines that carry no known fact, told by the most notable.
@@ -144,9 +144,8 @@ pub(crate) enum CallChange {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Slowdown {
     pub whole: Pair<Millis>,
-    /// Where most of the delay arose, and how long that took.
-    pub activity: Activity,
-    pub part: Pair<Millis>,
+    /// The largest reason.
+    pub delay: Delay,
 }
 
 // The order is the order in which changes at one vertex explain each other.

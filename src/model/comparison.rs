@@ -6,8 +6,8 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::{
-    Action, Address, Answer, Aspect, Change, Damage, Effect, Explanation, Gate, LineNumber, Pair, PlannedChange, Scope,
-    Side, Span, StepKind,
+    Action, Address, Answer, Aspect, Change, Damage, Effect, Explanation, Gate, LineNumber, Pair, PathStep,
+    PlannedChange, Scope, Side, Span, StepKind,
 };
 use super::{Verdict, Walk, display_as_serialized};
 use crate::redact::Safe;
@@ -48,6 +48,7 @@ pub(crate) struct Summary {
     pub changes: Vec<PlannedChange>,
     pub phases: Vec<Span>,
     pub slowest: Vec<Span>,
+    pub critical_path: Vec<PathStep>,
 }
 
 #[derive(Clone, Debug)]
@@ -116,6 +117,8 @@ pub(crate) enum BlindSpot {
     /// Requests were logged without their bodies, or with only the start of them.
     Bodies,
     Times,
+    /// Only the times that Terraform prints for its user.
+    UnprintedTimes,
     OtherLines,
 }
 

@@ -14,6 +14,7 @@ mod path;
 mod reason;
 mod run;
 mod text;
+mod time;
 mod value;
 mod vocabulary;
 
@@ -33,6 +34,7 @@ pub(crate) use self::path::Path;
 pub(crate) use self::reason::*;
 pub(crate) use self::run::*;
 pub(crate) use self::text::{Piece, SOME_FOLDER, Text, UNSEEN, WORKING_FOLDER};
+pub(crate) use self::time::*;
 pub(crate) use self::value::{Precision, Value};
 pub(crate) use self::vocabulary::*;
 pub use self::vocabulary::{Outcome, Verdict};

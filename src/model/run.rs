@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
-    Action, Address, Casualty, Ending, Evidence, Facts, Failure, Level, LineNumber, Millis, NoEvidence, Outcome, Walk,
+    Action, Address, Casualty, Ending, Evidence, Facts, Failure, Level, LineNumber, NoEvidence, Outcome, Timeline, Walk,
 };
 use crate::redact::Safe;
 
@@ -86,34 +86,6 @@ pub(crate) struct Capture {
     pub is_lossy: bool,
     /// Its facts have no types, since they come from a snapshot of format 1.
     pub is_flat: bool,
-}
-
-/// Where a command's time went.
-#[derive(Debug, Default)]
-pub(crate) struct Timeline {
-    /// The time spent working, which leaves out a wait for the user's approval.
-    pub duration: Option<Millis>,
-    pub spans: Vec<Span>,
-    /// The longest gap between two lines that say something, and the line after it.
-    pub silence: (Millis, LineNumber),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Span {
-    pub activity: Activity,
-    pub walk: Walk,
-    pub line: LineNumber,
-    /// From the start of the command.
-    pub start: Millis,
-    pub length: Millis,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Activity {
-    /// Building the graph, or for [`Walk::Setup`] everything before the first one.
-    Building,
-    Walking,
-    Visiting(Address),
 }
 
 /// One HTTP request and its answer. [`Evidence`] has their fields.
@@ -213,12 +185,6 @@ impl Versions {
         let mut providers = self.providers.iter();
         self.core.is_some() && other.core.is_some() && !self.has_same_core(other)
             || providers.any(|(name, version)| other.providers.get(name).is_some_and(|other| other != version))
-    }
-}
-
-impl Span {
-    pub(crate) fn vertex(&self) -> Option<&Address> {
-        if let Activity::Visiting(vertex) = &self.activity { Some(vertex) } else { None }
     }
 }
 

@@ -36,3 +36,8 @@ mod tests {
         assert_eq!([count(1, "vertex"), count(2, "vertex"), count(0, "line")], ["1 vertex", "2 vertices", "0 lines"]);
     }
 }
+
+/// `+1.5 s`, `-200 ms`.
+pub(crate) fn signed_duration(millis: i64) -> String {
+    format!("{}{}", if millis < 0 { '-' } else { '+' }, duration(millis.abs()))
+}

@@ -8,6 +8,7 @@ mod html;
 mod junit;
 mod markdown;
 mod outline;
+pub(crate) mod profile;
 pub(crate) mod report;
 mod rows;
 pub(crate) mod scenarios;
@@ -16,6 +17,7 @@ pub(crate) mod sentences;
 pub(crate) mod stacks;
 mod style;
 mod text;
+pub(crate) mod trace_events;
 pub(crate) mod vertex_logs;
 mod wording;
 

@@ -2,15 +2,16 @@
 
 use super::amounts::{count, duration};
 use super::outline::aligned;
-use super::report::{Comparison, Finding, Group, Side, Summary, grouped};
+use super::report::{Comparison, Finding, Group, SMALLEST_SHARE, Side, Summary, grouped};
 use super::style::{BOLD, DIM, GREEN, Page, RED, YELLOW};
 use super::{Subject, rows, wording};
-use crate::model::{Outcome, Role, Verdict, WalkResult};
+use crate::model::{Millis, Outcome, Role, Verdict, WalkResult};
 use crate::text::shorten;
 
 const MOST_CAUSES: usize = 5;
 const MOST_GROUPS: usize = 20;
 const MOST_NOTES: usize = 4;
+const MOST_STEPS: usize = 5;
 
 pub(super) fn report(subject: Subject<'_>, width: usize) -> String {
     match subject {
@@ -96,13 +97,15 @@ fn summary(summary: &Summary, width: usize) -> String {
                 duration(phase.duration_ms)
             )))
         ));
-        for timing in &summary.slowest {
+        let least = summary.phases.iter().map(|phase| phase.duration_ms).sum::<Millis>() / SMALLEST_SHARE;
+        let mut steps: Vec<_> =
+            summary.critical_path.iter().filter(|it| it.vertex.is_some() && it.duration_ms > least).collect();
+        steps.sort_by_key(|step| std::cmp::Reverse(step.duration_ms));
+        for step in steps.into_iter().take(MOST_STEPS) {
+            let (took, on) = (duration(step.duration_ms), step.spending());
             page.line(format_args!(
-                "  {:>10}  {}  {DIM}{}, line {}{DIM:#}",
-                duration(timing.duration_ms),
-                timing.name,
-                timing.walk,
-                timing.line
+                "  {took:>10}  waiting for {}  {DIM}{}, line {}: {on}{DIM:#}",
+                step.name, step.walk, step.line
             ));
         }
         if let Some(silence) = &summary.longest_silence {

@@ -94,7 +94,7 @@ fn command(traced: Traced, saved_plan: Option<&Facts>) -> Command {
         failures,
         casualties,
         parts: trace.parts.iter().map(|(name, part)| counted(quote(name), part, &traced)).collect(),
-        timeline: Arc::new(trace.timeline(&traced.addresses)),
+        timeline: Arc::new(trace.timeline(&traced.addresses, ending.outcome())),
         exchanges,
         number: 0,
         unit: None,

@@ -15,6 +15,7 @@ mod learn;
 mod problems;
 mod read;
 mod secrets;
+mod spending;
 mod timing;
 mod trace;
 mod witness;

@@ -1,66 +1,112 @@
-//! Where a command's time went.
+//! Lays a command's phases and turns on one axis of time.
 
-use super::trace::Trace;
-use crate::model::{Activity, Address, Millis, Span, Timeline, VertexKind, Walk};
+use super::spending::{self, Moment};
+use super::trace::{Trace, Turn};
+use crate::model::{Activity, Address, Millis, Outcome, Span, Timeline, VertexKind, Walk};
 use crate::terraform::knowledge;
 
+/// A vertex that ends this soon after another was only waiting for its slot.
+const INSTANT: Millis = 50;
+
+/// Every variable, local and output has a turn, and one that is shorter says nothing.
+const SHORTEST_EVALUATION: Millis = 100;
+
 impl Trace {
-    pub(super) fn timeline(&self, addresses: &[Address]) -> Timeline {
-        Timeline { duration: self.duration(), spans: self.spans(addresses), silence: self.silence }
-    }
-
-    fn duration(&self) -> Option<Millis> {
-        let (start, end) = self.times?;
-        let asked = self
-            .span(Walk::Plan)
-            .and_then(|plan| plan.ended)
-            .zip(self.span(Walk::Apply).and_then(|apply| apply.building_since));
-        let was_asked = !knowledge::is_approved(&self.arguments);
-        Some(
-            (end - start - asked.filter(|_| was_asked).map_or(0, |(asked, approved)| (approved - asked).max(0))).max(0),
-        )
-    }
-
-    fn spans(&self, addresses: &[Address]) -> Vec<Span> {
-        let Some((origin, last)) = self.times else { return Vec::new() };
-        let span = |activity, walk, line, start: Millis, end: Millis| Span {
-            activity,
-            walk,
-            line,
-            start: start - origin,
-            length: (end - start).max(0),
-        };
-        let first_graph = self
-            .walks
-            .iter()
-            .find(|span| span.walk > Walk::Setup)
-            .and_then(|span| span.building_since.or(span.started));
-        let mut spans =
-            vec![span(Activity::Building, Walk::Setup, self.first_line, origin, first_graph.unwrap_or(last))];
-        for (index, walk) in self.walks.iter().enumerate().filter(|(_, span)| span.walk > Walk::Setup) {
-            let Some(started) = walk.started else { continue };
-            let next = self.walks.get(index + 1).and_then(|next| next.building_since.or(next.started));
-            // With visits a walk's end is known. Without, it lasts until the next one.
-            let ended = walk.ended.filter(|_| self.tally.visits > 0 && next.is_some()).or(next).unwrap_or(last);
-            spans.extend(
-                walk.building_since.map(|since| span(Activity::Building, walk.walk, walk.line, since, started)),
-            );
-            spans.push(span(Activity::Walking, walk.walk, walk.line, started, ended));
+    pub(super) fn timeline(&self, addresses: &[Address], outcome: Outcome) -> Timeline {
+        let pace = &self.pace;
+        let (origin, last) = pace.period.unwrap_or_default();
+        let is_timed = pace.is_stamped || pace.has_lengths;
+        let mut spans = if is_timed { self.phases(origin, last) } else { Vec::new() };
+        let duration = is_timed.then(|| spans.iter().map(|span| span.length).sum());
+        spans.extend(self.turns(addresses, last, outcome));
+        spans.iter_mut().for_each(|span| span.start = (span.start - origin).max(0));
+        Timeline {
+            duration,
+            is_pieced_together: !pace.is_stamped,
+            spans,
+            parallelism: pace.parallelism,
+            provider_processes: pace.provider_processes.iter().map(|(time, starts)| (time - origin, *starts)).collect(),
+            silence: self.silence,
         }
-        for (id, _, vertex) in self.leaves().filter(|(.., vertex)| vertex.layout.kind != VertexKind::Module) {
-            for visit in &vertex.visits {
-                let ended = if visit.is_in_flight()
-                    && (visit.was_entered || self.has_ui() && visit.walk.phase() == Walk::Apply)
-                {
-                    Some(last)
-                } else {
-                    visit.ended
-                };
-                spans.extend(visit.started.zip(ended).map(|(start, end)| {
-                    span(Activity::Visiting(addresses[id].clone()), visit.walk, visit.line, start, end)
-                }));
+    }
+
+    /// Each lasts until the next begins.
+    fn phases(&self, origin: Millis, last: Millis) -> Vec<Span> {
+        let mut phases = vec![Span { line: self.first_line, start: origin, ..Span::default() }];
+        for walk in self.walks.iter().filter(|span| span.walk > Walk::Setup) {
+            let is_asked = walk.walk.phase() == Walk::Apply && !knowledge::is_approved(&self.arguments);
+            for (activity, start) in [(Activity::Building, walk.building_since), (Activity::Walking, walk.started)] {
+                let Some((start, before)) = start.zip(phases.last_mut()) else { continue };
+                let start = start.clamp(before.start, last.max(before.start));
+                let asked = walk.quiet_since.filter(|_| is_asked && before.walk.phase() == Walk::Plan);
+                before.length = asked.unwrap_or(start).clamp(before.start, start) - before.start;
+                phases.push(Span { activity, walk: walk.walk, line: walk.line, start, ..Span::default() });
             }
         }
+        phases.last_mut().into_iter().for_each(|phase| phase.length = (last - phase.start).max(0));
+        phases
+    }
+
+    fn turns(&self, addresses: &[Address], last: Millis, outcome: Outcome) -> Vec<Span> {
+        let mut moments = spending::moments(self);
+        let mut ends: Vec<_> =
+            self.pace.turns.iter().filter(|it| it.has_slot && it.has_ended).map(|it| it.times.1).collect();
+        ends.sort_unstable();
+        let span = |mut turn: Turn, moments: &[Moment]| {
+            let is_open = !turn.has_ended && !self.close(&mut turn, moments, last, outcome);
+            let freed = ends[..ends.partition_point(|end| *end <= turn.times.1)].last();
+            if let Some(freed) = freed.filter(|freed| !turn.has_slot && turn.times.1 - **freed <= INSTANT) {
+                turn.times.0 = turn.times.0.max(*freed);
+            }
+            Span {
+                activity: Activity::Visiting(addresses[turn.vertex].clone()),
+                walk: turn.walk,
+                line: turn.lines.0,
+                last_line: turn.lines.1,
+                start: turn.times.0,
+                length: (turn.times.1 - turn.times.0).max(0),
+                is_open,
+                is_destroy: turn.is_destroy,
+                spent: spending::spent(&turn, moments),
+            }
+        };
+        let is_leaf =
+            |turn: &&Turn| !self.vertices[turn.vertex].is_parent && self.kind(turn.vertex) != VertexKind::Module;
+        let of = |turn: &Turn| moments.get(&(turn.vertex, turn.walk)).map_or(&[][..], Vec::as_slice);
+        let is_telling = |span: &Span| {
+            let is_change = span.walk >= Walk::Plan && span.vertex().is_some_and(|it| it.kind().has_provider());
+            is_change || span.length >= SHORTEST_EVALUATION
+        };
+        let turns = self.pace.turns.iter().filter(is_leaf);
+        let mut spans: Vec<_> = turns.map(|turn| span(turn.clone(), of(turn))).filter(is_telling).collect();
+
+        // Below TRACE, and without the output, only its calls show that an instance is being refreshed.
+        self.pace.turns.iter().for_each(|turn| _ = moments.remove(&(turn.vertex, turn.walk)));
+        for ((vertex, walk), moments) in moments {
+            let Some((first, last)) = moments.first().zip(moments.last()) else { continue };
+            let (lines, times) = ((first.line, last.line), (first.time, last.time));
+            spans.push(span(
+                Turn { vertex, walk, lines, times, has_slot: true, has_ended: true, ..Turn::default() },
+                &moments,
+            ));
+        }
+        spans.sort_by_key(|span| span.line);
         spans
+    }
+
+    /// Stretches a turn whose end is not logged as far as the log shows it at work. Returns whether that is its end.
+    fn close(&self, turn: &mut Turn, moments: &[Moment], last: Millis, outcome: Outcome) -> bool {
+        let shows_ends = turn.depth > 0 || self.has_ui() && turn.walk.phase() == Walk::Apply;
+        if shows_ends && outcome != Outcome::Failed && turn.walk == self.last_walk() {
+            (turn.lines.1, turn.times.1) = (self.last_line, last);
+            return true;
+        }
+        let steps = self.vertices[turn.vertex].visit(turn.walk).and_then(|visit| visit.steps.last());
+        turn.lines.1 = turn.lines.1.max(steps.filter(|_| !turn.is_destroy).map_or(0, |step| step.line));
+        let latest = moments.last().filter(|moment| moment.line > turn.lines.0 && !turn.is_destroy);
+        if let Some(moment) = latest {
+            (turn.lines.1, turn.times.1) = (turn.lines.1.max(moment.line), turn.times.1.max(moment.time));
+        }
+        latest.is_some() && turn.provisions_since.is_none()
     }
 }

@@ -32,6 +32,7 @@ pub(crate) struct Trace {
     pub zone: Millis,
     /// The longest gap between two lines that say something, and the line after it.
     pub silence: (Millis, LineNumber),
+    pub pace: Times,
     pub tally: RecordTally,
     /// The last line of each mark, and how often it was seen.
     pub marks: BTreeMap<Mark, (LineNumber, usize)>,
@@ -81,7 +82,39 @@ pub(crate) struct WalkSpan {
     pub reached_root: bool,
     pub building_since: Option<Millis>,
     pub started: Option<Millis>,
-    pub ended: Option<Millis>,
+    /// The time of the last record before its graph was built. The user may have been asked in between.
+    pub quiet_since: Option<Millis>,
+}
+
+/// What is known of a command's times.
+#[derive(Default)]
+pub(super) struct Times {
+    /// From the first time to the last, whether logged or worked out.
+    pub period: Option<(Millis, Millis)>,
+    pub is_stamped: bool,
+    /// Terraform printed how long something took.
+    pub has_lengths: bool,
+    pub parallelism: Option<usize>,
+    pub turns: Vec<Turn>,
+    pub provider_processes: Vec<(Millis, bool)>,
+    /// The time from a plugin's line on, where it has moved.
+    pub at_lines: Vec<(LineNumber, Millis)>,
+}
+
+/// One stretch of work on a vertex. A replacement has two, and can wait for others between them.
+#[derive(Clone, Default)]
+pub(super) struct Turn {
+    pub vertex: VertexId,
+    pub walk: Walk,
+    pub lines: (LineNumber, LineNumber),
+    pub times: (Millis, Millis),
+    pub provisions_since: Option<Millis>,
+    pub depth: u32,
+    pub is_destroy: bool,
+    /// The log shows that it got its slot, and its start is from then.
+    pub has_slot: bool,
+    pub is_start_stamped: bool,
+    pub has_ended: bool,
 }
 
 #[derive(Default)]
@@ -116,8 +149,6 @@ pub(crate) struct Visit {
     pub is_busy: bool,
     pub was_entered: bool,
     pub result: VisitResult,
-    pub started: Option<Millis>,
-    pub ended: Option<Millis>,
     pub steps: Vec<Step>,
 }
 

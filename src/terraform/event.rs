@@ -1,7 +1,7 @@
 //! What a log says, apart from how any version words it.
 
 use super::Panic;
-use crate::model::{Action, Aspect, Level, LineNumber, Path, ReasonKind, Value, Walk};
+use crate::model::{Action, Aspect, Level, LineNumber, Millis, Path, ReasonKind, Value, Walk};
 use crate::providers::http::Message;
 use crate::record::Record;
 
@@ -101,6 +101,7 @@ pub(crate) enum Event<'a> {
         waiter: &'a str,
         awaited: &'a str,
     },
+    Pace(Pace<'a>),
     Problem(Problem),
     Panic(Panic),
     /// A provider call that ended by unwinding a panic.
@@ -113,6 +114,18 @@ pub(crate) enum Event<'a> {
         level: Option<Level>,
         text: &'a str,
     },
+}
+
+/// What bears only on time.
+#[derive(Clone, Copy)]
+pub(crate) enum Pace<'a> {
+    /// The time of a message of the `-json` interface.
+    Stamp(&'a str),
+    /// A vertex has got a slot. Its visit begins before that.
+    AtWork(&'a str),
+    /// How long a vertex has been at work, in the whole seconds that are printed for the user.
+    Elapsed(&'a str, Millis),
+    Parallelism(usize),
 }
 
 /// A milestone of the command as a whole.

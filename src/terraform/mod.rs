@@ -8,6 +8,7 @@ mod document;
 mod errors;
 mod event;
 pub(crate) mod knowledge;
+pub(crate) mod pace;
 mod provider;
 pub(crate) mod reasons;
 pub(crate) mod spelling;
@@ -130,6 +131,7 @@ impl Reader {
                 self.ui.end_message(out);
             }
             start_up::read(record.text, out);
+            pace::read(record.text, out);
             reasons::in_record(record.text, out);
             self.vanished.read(record.text, out);
             if !self.dismissed.dismisses(record) && !self.provider.unrelayed_record(record, out) {

@@ -23,6 +23,10 @@ pub(crate) enum NodeRole {
 
 const HELPER_SUFFIXES: &[&str] = &["(close)", "(disabled)", "(expanded)", "(removed)", "fixup)", "(clean up state)"];
 
+pub(crate) fn role(name: &str) -> NodeRole {
+    if let Spelling::Vertex(_, role) = canonical(name) { role } else { NodeRole::Itself }
+}
+
 pub(crate) fn canonical(name: &str) -> Spelling {
     let unescaped;
     let name = if name.contains("[\\\"") {

@@ -9,6 +9,7 @@ mod browser;
 mod common;
 mod gate;
 mod generated;
+mod profile;
 mod scanner;
 mod server;
 mod vault;

@@ -116,7 +116,7 @@ fn a_slowdown_counts_only_past_the_limit_and_at_one_level() {
     folder.run("good.log bad.log --max-slowdown 2").is(1, &["regressed", "apply slowed at terraform_data.migration"]);
     folder.run("good.log bad.log --max-slowdown 20").is(0, &["times slower"]);
     folder.run("good.log debug.log --max-slowdown 2").is(0, &["Not compared: times"]);
-    folder.run("show bad.log").is(0, &["22.0 s  terraform_data.migration", "longest silence"]);
+    folder.run("show bad.log").is(0, &["22.0 s  waiting for terraform_data.migration", "longest silence"]);
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod http;
 mod layers;
 mod logs;
 mod partial;
+mod profile;
 mod properties;
 mod providers;
 mod reasons;

@@ -5,6 +5,7 @@ mod bisection;
 mod calls;
 mod finding;
 mod group;
+mod profile;
 mod scenarios;
 mod stacks;
 mod summary;
@@ -18,6 +19,7 @@ pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
 pub(crate) use self::calls::Calls;
 pub(crate) use self::finding::{Finding, Row};
 pub(crate) use self::group::{Group, fold, grouped};
+pub(crate) use self::profile::{PathStep, Profile, Profiled, SMALLEST_SHARE};
 pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
 pub(crate) use self::stacks::{NewStack, Stack, Stacks};
 pub(crate) use self::summary::Summary;
@@ -298,6 +300,7 @@ mod tests {
         Bisection(Box<Bisection>),
         Stacks(Stacks),
         Calls(Calls),
+        Profile(Box<Profile>),
     }
 
     #[test]

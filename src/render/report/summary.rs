@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{FORMAT_VERSION, Finding, Side, Why};
-use crate::model::{self, Activity, Address, LineNumber, Millis, Outcome, Run, Span, Walk, WalkResult};
+use super::{FORMAT_VERSION, Finding, PathStep, Side, Why};
+use crate::model::{self, Address, LineNumber, Millis, Outcome, Run, Span, Walk, WalkResult};
 use crate::render::amounts::some_of;
 use crate::render::sentences;
 
@@ -26,6 +26,8 @@ pub(crate) struct Summary {
     /// The walks and their graph building.
     pub phases: Vec<Timing>,
     pub slowest: Vec<Timing>,
+    /// What the command waited for, as `profile` gives it.
+    pub critical_path: Vec<PathStep>,
     pub longest_silence: Option<Silence>,
     pub warnings: Vec<String>,
 }
@@ -100,6 +102,7 @@ impl Summary {
                 .collect(),
             phases: found.phases.iter().map(Timing::new).collect(),
             slowest: found.slowest.iter().map(Timing::new).collect(),
+            critical_path: found.critical_path.iter().map(|step| PathStep::new(step, found.focus)).collect(),
             longest_silence: silence.map(|(duration_ms, line)| Silence { duration_ms, line }),
             warnings: run
                 .damage
@@ -115,11 +118,7 @@ impl Summary {
 
 impl Timing {
     fn new(span: &Span) -> Timing {
-        let name = match &span.activity {
-            Activity::Visiting(vertex) => vertex.to_string(),
-            Activity::Building if span.walk != Walk::Setup => format!("{} graph", span.walk),
-            Activity::Building | Activity::Walking => span.walk.to_string(),
-        };
+        let name = sentences::time::activity(&span.activity, span.walk);
         Timing { name, walk: span.walk, line: span.line, duration_ms: span.length }
     }
 }

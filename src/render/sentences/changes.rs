@@ -2,14 +2,12 @@
 
 use super::values::{shown, value_change};
 use super::{Sentence, failures, remarks};
-use crate::model::{
-    Action, ActionChange, Activity, Aspect, CallChange, Change, Doubt, Edit, Fate, Pair, Side, Slowdown, Value, Walk,
-};
+use crate::model::{Action, ActionChange, Aspect, CallChange, Change, Doubt, Edit, Fate, Pair, Side, Value};
 use crate::redact::Safe;
-use crate::render::amounts::{count, duration};
+use crate::render::amounts::count;
 use crate::text::shorten;
 
-pub(crate) fn change(change: &Change, walk: Walk) -> Sentence {
+pub(crate) fn change(change: &Change) -> Sentence {
     let by_side = |side: &Side, good: &'static str, bad: &'static str| Pair { good, bad }.get(*side);
     let with_detail = |summary: String, detail: &Option<Value>| Sentence {
         detail: detail.iter().filter(|value| !value.is_empty()).map(Value::to_string).collect(),
@@ -39,7 +37,7 @@ pub(crate) fn change(change: &Change, walk: Walk) -> Sentence {
             with_detail(format!("{} warning: {title}", by_side(side, "no longer has the", "new")), detail)
         }
         Change::Call { operation, change } => call(operation, change),
-        Change::Slowdown(change) => slowdown(change, walk).into(),
+        Change::Slowdown(change) => super::time::slowdown(change).into(),
         Change::Doubt(doubt, change) => {
             let why = match doubt {
                 Doubt::Hidden => "a hidden value cannot be compared",
@@ -95,15 +93,4 @@ fn call(operation: &Safe, change: &CallChange) -> Sentence {
             Sentence { detail: detail.into_iter().collect(), ..format!("{what} {operation}").into() }
         }
     }
-}
-
-fn slowdown(Slowdown { whole, activity, part }: &Slowdown, walk: Walk) -> String {
-    let place = match activity {
-        Activity::Visiting(_) => "here",
-        Activity::Building if walk == Walk::Setup => "before the first graph",
-        Activity::Building => "building the graph",
-        Activity::Walking => "spread over the walk",
-    };
-    let (factor, whole, part) = (whole.bad as f64 / whole.good.max(1) as f64, whole.map(duration), part.map(duration));
-    format!("{factor:.1} times slower ({} → {}); {place}: {} → {}", whole.good, whole.bad, part.good, part.bad)
 }

@@ -53,6 +53,10 @@ pub(crate) fn blind_spots(spots: &[BlindSpot], runs: Pair<&Run>) -> Vec<String> 
                 ("the bodies of some requests".to_owned(), "the provider cut them short or left them out".to_owned())
             }
             BlindSpot::Times => ("times".to_owned(), "the logs are at different levels, or have none".to_owned()),
+            BlindSpot::UnprintedTimes => (
+                "the time of start-up, refreshes and planning".to_owned(),
+                "terminal output does not give it".to_owned(),
+            ),
             BlindSpot::OtherLines => ("other lines".to_owned(), "a log has lost lines at random".to_owned()),
         };
         by_reason.entry(reason).or_default().insert(what);

@@ -1,16 +1,18 @@
 //! Collects one stream's events into a trace for each command.
 
 mod names;
+mod pacer;
 mod parts;
 mod vertices;
 
 use self::names::Names;
+use self::pacer::Pacer;
 use self::parts::Parts;
 use super::trace::{ProviderStep, Remark, Reported, Step, TextId, Trace, WalkSpan};
-use crate::model::{Level, LineNumber, Millis, Walk};
+use crate::model::{Aspect, Level, LineNumber, Millis, Walk};
 use crate::providers::http::Message;
 use crate::record::{Clock, Record};
-use crate::terraform::{Event, Mark, Origin, Owner, Problem, Progress, Sink, WalkSign, knowledge, spelling};
+use crate::terraform::{Event, Mark, Origin, Owner, Pace, Problem, Progress, Sink, WalkSign, knowledge, spelling};
 
 /// A report quotes only the start of a line, and providers log whole documents on one.
 const LONGEST_STEP: usize = 4 << 10;
@@ -27,10 +29,11 @@ pub(super) struct Builder {
     finished: Vec<Draft>,
     draft: Draft,
     /// The command before the current one, until its arguments show that it is not a plugin's false header.
-    interrupted: Option<(Draft, Names)>,
+    interrupted: Option<(Draft, Names, Pacer)>,
     names: Names,
     parts: Parts,
     clock: Clock,
+    pacer: Pacer,
     now: Option<Millis>,
     last_heard: Option<Millis>,
     in_shadow: bool,
@@ -41,6 +44,9 @@ pub(super) struct Builder {
 
 impl Sink for Builder {
     fn event(&mut self, line: LineNumber, event: Event<'_>) {
+        if let Event::Pace(pace) = event {
+            return self.pace(line, pace);
+        }
         self.parts.note(line, &event);
         if self.begins_command(&event) {
             self.next_command(matches!(event, Event::Started { .. }));
@@ -51,7 +57,7 @@ impl Sink for Builder {
         }
         trace.last_line = trace.last_line.max(line);
         match event {
-            Event::Logged(record) => return self.logged(record),
+            Event::Logged(record) => return self.logged(line, record),
             Event::Started { tool, version } | Event::Announced { tool, version } => {
                 (trace.tool, trace.version) = (Some(tool), Some(crate::text::head(version, 40).to_owned()));
             }
@@ -61,7 +67,7 @@ impl Sink for Builder {
             Event::Provider { name, version } if !trace.providers.contains_key(name) => {
                 trace.providers.insert(name.to_owned(), version.to_owned());
             }
-            Event::Provider { .. } | Event::Part(..) => {}
+            Event::Provider { .. } | Event::Part(..) | Event::Pace(_) => {}
             Event::Mark(mark) => self.mark(line, mark),
             Event::Walk(walk, sign) => self.walk(line, walk, sign),
             Event::Vertex(name, progress) => self.progress(line, name, progress),
@@ -71,6 +77,9 @@ impl Sink for Builder {
             Event::Attributes { vertex, attributes, source } => self.attributes(vertex, attributes, source),
             Event::Remark { vertex, aspect, name, value } => {
                 let (walk, vertex) = (trace.last_walk(), vertex.and_then(|name| self.names.locate(name, trace)));
+                if let Some(vertex) = vertex.filter(|_| aspect == Aspect::Provisioner) {
+                    self.pacer.provisions(vertex, &mut trace.pace);
+                }
                 trace.remarks.push(Remark {
                     vertex,
                     aspect,
@@ -146,7 +155,7 @@ impl Builder {
 
     fn next_command(&mut self, may_be_false: bool) {
         self.end_interrupted();
-        let ended = (std::mem::take(&mut self.draft), std::mem::take(&mut self.names));
+        let ended = (std::mem::take(&mut self.draft), std::mem::take(&mut self.names), std::mem::take(&mut self.pacer));
         self.interrupted = Some(ended);
         if !may_be_false {
             self.end_interrupted();
@@ -156,7 +165,7 @@ impl Builder {
     }
 
     fn end_interrupted(&mut self) {
-        let Some((mut draft, names)) = self.interrupted.take() else { return };
+        let Some((mut draft, names, _)) = self.interrupted.take() else { return };
         names.place_partial(&mut draft.trace);
         self.finished.push(draft);
     }
@@ -164,7 +173,7 @@ impl Builder {
     fn invoked(&mut self, name: &str, arguments: Vec<String>) {
         if knowledge::is_plugin_child(name) {
             if let Some(real) = self.interrupted.take() {
-                (self.draft, self.names) = real;
+                (self.draft, self.names, self.pacer) = real;
             }
             return;
         }
@@ -172,11 +181,30 @@ impl Builder {
         (self.draft.trace.name, self.draft.trace.arguments) = (crate::text::head(name, 40).to_owned(), arguments);
     }
 
-    fn logged(&mut self, record: &Record<'_>) {
+    fn pace(&mut self, line: LineNumber, pace: Pace<'_>) {
+        let trace = &mut self.draft.trace;
+        match pace {
+            Pace::Stamp(time) => {
+                self.clock.read(time).into_iter().for_each(|time| self.pacer.stamp(line, time, false, &mut trace.pace));
+            }
+            Pace::Parallelism(limit) => trace.pace.parallelism = Some(limit),
+            Pace::AtWork(name) => {
+                self.names.known(name, trace).into_iter().for_each(|id| self.pacer.at_work(line, id, &mut trace.pace));
+            }
+            Pace::Elapsed(name, length) => {
+                if let Some(id) = self.names.known(name, trace) {
+                    self.pacer.elapsed(line, id, length, &mut trace.pace);
+                }
+            }
+        }
+    }
+
+    fn logged(&mut self, line: LineNumber, record: &Record<'_>) {
         let trace = &mut self.draft.trace;
         if let Some(now) = self.clock.read(record.time) {
             (self.now, trace.zone) = (Some(now), self.clock.zone());
             trace.times = Some(trace.times.map_or((now, now), |(start, end)| (start, end.max(now))));
+            self.pacer.stamp(line, now, record.plugin.is_some(), &mut trace.pace);
         }
         let tally = &mut trace.tally;
         tally.torn += usize::from(record.is_torn);
@@ -202,6 +230,9 @@ impl Builder {
         match mark {
             Mark::ShadowBegan => self.in_shadow = true,
             Mark::ShadowEnded => self.in_shadow = false,
+            Mark::PluginStarted | Mark::PluginExited => {
+                self.draft.trace.pace.provider_processes.push((self.pacer.now(), mark == Mark::PluginStarted));
+            }
             Mark::DriftBegan | Mark::PlanBegan | Mark::PlanShown => self.reach(line, Walk::Plan),
             Mark::ApplyDone | Mark::DestroyDone => self.reach(line, Walk::Apply),
             _ => {}
@@ -226,13 +257,19 @@ impl Builder {
             (self.in_shadow, self.open_visits) = (false, 0);
         }
         let Some(span) = trace.walks.last_mut() else { return };
+        let now = Some(self.pacer.now());
         match sign {
-            WalkSign::Building => span.building_since = span.building_since.or(self.now),
+            WalkSign::Building if span.building_since.is_none() && span.started.is_none() => {
+                (span.building_since, span.quiet_since) = (now, self.pacer.stamp_before);
+            }
+            WalkSign::Building => {}
             WalkSign::Started => {
-                (span.is_announced, span.reached_root, span.started) = (true, false, span.started.or(self.now));
+                // A line may have implied the walk before its graph was built.
+                span.started = span.started.filter(|_| span.is_announced).or(now);
+                (span.is_announced, span.reached_root) = (true, false);
                 self.in_shadow = false;
             }
-            WalkSign::Implied => {}
+            WalkSign::Implied => span.started = span.started.or(now),
         }
     }
 
@@ -256,8 +293,9 @@ impl Builder {
         let vertex = problem.vertex.as_deref().and_then(|name| self.names.locate(name, &mut self.draft.trace));
         let walk = self.current_walk();
         if let Some(vertex) = vertex.filter(|_| is_logged) {
-            let (now, visit) = (self.now, self.visit(line, vertex));
-            (visit.is_busy, visit.end_line, visit.ended) = (false, Some(line), now);
+            let visit = self.visit(line, vertex);
+            (visit.is_busy, visit.end_line) = (false, Some(line));
+            self.pacer.failed(line, vertex, &mut self.draft.trace.pace);
         } else if is_logged {
             self.unowned_errors.push(self.draft.trace.problems.len());
         }

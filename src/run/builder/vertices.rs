@@ -35,14 +35,22 @@ impl Builder {
         if !trace.waits.is_empty() {
             trace.waits.clear();
         }
+        let mut role = NodeRole::Itself;
         let resolved = match progress {
             Progress::EvalEntered | Progress::EvalLeft => {
                 let (entered, left) = &mut trace.tally.evaluations;
                 *(if progress == Progress::EvalEntered { entered } else { left }) += 1;
+                role = spelling::role(name);
                 self.names.locate(name, trace)
             }
             Progress::Applying(None) => self.names.locate(name, trace),
-            _ => self.names.resolve(name, trace).vertex(),
+            _ => match self.names.resolve(name, trace) {
+                Resolved::Vertex { id, role: own, .. } => {
+                    role = own;
+                    Some(id)
+                }
+                _ => None,
+            },
         };
         let Some(vertex) = resolved else {
             let is_root = matches!(self.names.resolve(name, trace), Resolved::Root);
@@ -55,14 +63,14 @@ impl Builder {
             }
             return;
         };
-        self.advance(line, vertex, progress);
+        self.advance(line, vertex, role, progress);
         if let Progress::Applying(action) | Progress::Done(action @ Some(_)) = progress {
             self.applied(line, vertex, action);
         }
     }
 
-    fn advance(&mut self, line: LineNumber, vertex: VertexId, progress: Progress) {
-        let (now, trace) = (self.now, &mut self.draft.trace);
+    fn advance(&mut self, line: LineNumber, vertex: VertexId, role: NodeRole, progress: Progress) {
+        let trace = &mut self.draft.trace;
         if progress == Progress::EvalLeft {
             for error in self.unowned_errors.drain(..) {
                 (trace.problems[error].vertex, trace.problems[error].is_guess) = (Some(vertex), true);
@@ -79,8 +87,12 @@ impl Builder {
             }
             _ => progress,
         };
+        if role != NodeRole::Parent {
+            let node = (vertex, matches!(role, NodeRole::Destroy | NodeRole::Deposed));
+            self.pacer.progress(line, node, trace.last_walk(), progress, &mut trace.pace);
+        }
         if let Some(span) = trace.walks.last_mut() {
-            (span.ended, span.started) = (now, span.started.or(now));
+            span.started.get_or_insert(self.pacer.now());
             span.reached_root &= !matches!(progress, Progress::Entered | Progress::Mentioned);
         }
 
@@ -89,19 +101,17 @@ impl Builder {
         match progress {
             Progress::Entered => {
                 if !visit.was_entered {
-                    (visit.line, visit.started) = (line, now);
+                    visit.line = line;
                 }
                 (visit.depth, visit.was_entered) = (visit.depth.saturating_add(1), true);
             }
             Progress::Left | Progress::Done(_) => {
                 visit.depth = visit.depth.saturating_sub(u32::from(progress == Progress::Left));
-                (visit.is_busy, visit.end_line, visit.ended) = (false, Some(line), now);
+                (visit.is_busy, visit.end_line) = (false, Some(line));
             }
             Progress::Applying(_) | Progress::Reading => {
                 // Until now it was only waiting for a free slot.
-                if visit.busy_since.is_none() {
-                    (visit.busy_since, visit.started) = (Some(line), now);
-                }
+                visit.busy_since.get_or_insert(line);
                 visit.is_busy = true;
             }
             Progress::Skipped => (visit.result, visit.line) = (VisitResult::Skipped, line),

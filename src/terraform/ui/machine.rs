@@ -5,17 +5,21 @@ use serde_json::Value;
 use super::{diagnostic, heredoc, plan, progress};
 use crate::model::{Action, Aspect, Path, ReasonKind};
 use crate::terraform::{
-    After, Attribute, Event, Mark, Out, PlanSource, Printed, Problem, ValueSource, errors, reasons, spelling,
+    After, Attribute, Event, Mark, Out, Pace, PlanSource, Printed, Problem, ValueSource, errors, reasons, spelling,
 };
 
 pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<'_>) {
     let text = |pointer: &str| message.pointer(pointer).and_then(Value::as_str);
     let field = |pointer: &str| text(pointer).unwrap_or("");
+    if field("/type") != "version" {
+        out.emit(Event::Pace(Pace::Stamp(field("/@timestamp"))));
+    }
     match field("/type") {
         "version" => {
             let (tool, version) =
                 text("/tofu").map_or(("terraform", field("/terraform")), |version| ("opentofu", version));
             out.emit(Event::Announced { tool, version });
+            out.emit(Event::Pace(Pace::Stamp(field("/@timestamp"))));
         }
         "planned_change" => {
             let action = match field("/change/action") {

@@ -1,7 +1,7 @@
 //! `ADDRESS: Creating...` and its kin.
 
 use crate::model::{Action, Aspect};
-use crate::terraform::{Event, Mark, Out, Owner, Progress, spelling};
+use crate::terraform::{Event, Mark, Out, Owner, Pace, Progress, pace, spelling};
 use crate::text::{find_outside_keys, pattern};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,6 +63,11 @@ impl ProgressLine<'_> {
 
     pub(super) fn emit(&self, out: &mut Out<'_>) {
         let vertex = self.vertex;
+        if matches!(self.meaning, Meaning::Timer | Meaning::Progress(Progress::Done(_)))
+            && let Some(elapsed) = pace::elapsed(self.text)
+        {
+            out.emit(Event::Pace(Pace::Elapsed(vertex, elapsed)));
+        }
         match self.meaning {
             Meaning::Timer => return,
             Meaning::Progress(progress) => out.emit(Event::Vertex(vertex, progress)),

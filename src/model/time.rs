@@ -1,0 +1,189 @@
+//! Where a command's time went, and what it waited for.
+
+use serde::Serialize;
+
+use super::{Address, LineNumber, Millis, Pair, Walk, display_as_serialized};
+
+#[derive(Debug, Default)]
+pub(crate) struct Timeline {
+    /// The time spent working, which leaves out a wait for the user's approval.
+    pub duration: Option<Millis>,
+    /// The log has no clock, so times are put together from the seconds that Terraform prints.
+    pub is_pieced_together: bool,
+    /// The phases, which follow one another, and then the vertices' turns in the order in which they began.
+    pub spans: Vec<Span>,
+    /// How many vertices may be at work at once, if the log says.
+    pub parallelism: Option<usize>,
+    /// When a provider's process started (`true`) or exited.
+    pub provider_processes: Vec<(Millis, bool)>,
+    /// The longest gap between two lines that say something, and the line after it.
+    pub silence: (Millis, LineNumber),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Span {
+    pub activity: Activity,
+    pub walk: Walk,
+    pub line: LineNumber,
+    /// The last line that is known to be part of it.
+    pub last_line: LineNumber,
+    /// From the start of the command.
+    pub start: Millis,
+    pub length: Millis,
+    /// The log does not show its end, so it lasted at least this long.
+    pub is_open: bool,
+    pub is_destroy: bool,
+    /// The parts of a turn that the log accounts for.
+    pub spent: Box<[(Cost, Millis)]>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Activity {
+    /// Building the graph, or for [`Walk::Setup`] everything before the first one.
+    #[default]
+    Building,
+    Walking,
+    Visiting(Address),
+}
+
+/// What time is spent on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Cost {
+    ProviderStart,
+    GraphBuilding,
+    ApiCalls,
+    /// Attempts that were refused or throttled, and the pauses after them.
+    Retries,
+    Polling,
+    Provisioner,
+    /// The vertex was ready, and as many others were at work as the parallelism allows.
+    Slot,
+    /// Inside a provider, on something that the log does not show.
+    Provider,
+    /// Terraform's own work, such as evaluating expressions and saving the state.
+    Terraform,
+}
+
+/// What one command waited for.
+#[derive(Clone, Debug)]
+pub(crate) struct Profile {
+    pub command: usize,
+    /// In order of time. Their lengths add up to the command's duration.
+    pub path: Vec<PathStep>,
+    pub usage: Vec<Usage>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PathStep {
+    /// It begins with the wait for a slot, if there was one.
+    pub span: Span,
+    pub slot_wait: Millis,
+    /// No edge ties it to the step before: it only began as that one ended.
+    pub is_inferred: bool,
+}
+
+/// How many vertices were at work in a walk.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Usage {
+    pub walk: Walk,
+    pub average: f64,
+    pub peak: usize,
+    pub limit: Option<usize>,
+}
+
+/// Why one run took longer than another.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lateness {
+    pub whole: Pair<Millis>,
+    /// Largest first. There are none if the run is no slower.
+    pub delays: Vec<Delay>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Delay {
+    pub cause: DelayCause,
+    /// A visit to a block stands for several of its instances.
+    pub activity: Activity,
+    pub walk: Walk,
+    /// The number of the slower run's command.
+    pub command: usize,
+    /// Its share of the difference.
+    pub length: Millis,
+    pub lines: Pair<Option<LineNumber>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum DelayCause {
+    Slower {
+        instances: usize,
+        /// Of the instance that lost most.
+        lengths: Pair<Millis>,
+        /// What grew most, and by how much.
+        on: Option<(Cost, Millis)>,
+    },
+    Dependency {
+        other: Address,
+        is_inferred: bool,
+    },
+    /// With how many vertices could be at work at once.
+    Parallelism(Pair<usize>),
+    /// With how many instances of the block had a turn. For a whole command or walk, both are 0.
+    MoreWork(Pair<usize>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum DelayKind {
+    Slower,
+    Dependency,
+    Parallelism,
+    MoreWork,
+}
+
+display_as_serialized!(Cost, DelayKind);
+
+impl Timeline {
+    pub(crate) fn phases(&self) -> impl Iterator<Item = &Span> {
+        self.spans.iter().take_while(|span| span.vertex().is_none())
+    }
+
+    pub(crate) fn turns(&self) -> &[Span] {
+        &self.spans[self.phases().count()..]
+    }
+
+    /// Differences in time below this say nothing.
+    pub(crate) fn precision(&self) -> Millis {
+        if self.is_pieced_together { 1000 } else { 100 }
+    }
+}
+
+impl Span {
+    pub(crate) fn vertex(&self) -> Option<&Address> {
+        self.activity.vertex()
+    }
+
+    pub(crate) fn end(&self) -> Millis {
+        self.start + self.length
+    }
+}
+
+impl Activity {
+    pub(crate) fn vertex(&self) -> Option<&Address> {
+        if let Activity::Visiting(vertex) = self { Some(vertex) } else { None }
+    }
+}
+
+impl DelayCause {
+    pub(crate) fn kind(&self) -> DelayKind {
+        match self {
+            DelayCause::Slower { .. } => DelayKind::Slower,
+            DelayCause::Dependency { .. } => DelayKind::Dependency,
+            DelayCause::Parallelism(_) => DelayKind::Parallelism,
+            DelayCause::MoreWork(_) => DelayKind::MoreWork,
+        }
+    }
+}
