@@ -55,6 +55,8 @@ mod snapshot;
 mod stacks;
 mod terraform;
 mod text;
+#[cfg(feature = "cli")]
+mod triage;
 
 pub use self::api::{Error, Log, Options, Report, compare};
 pub use self::model::{Outcome, Verdict};

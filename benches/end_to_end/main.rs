@@ -14,6 +14,7 @@ use anyhow::{Result, ensure};
 use generate::{Generator, Shape};
 use wait4::Wait4;
 
+const PROGRAM: &str = env!("CARGO_BIN_EXE_tflogdiff");
 const RUNS: usize = 3;
 
 #[derive(Clone, Copy)]
@@ -55,6 +56,7 @@ fn main() -> Result<()> {
             larger.mebibytes / ours.mebibytes
         );
     }
+    triage(folder.path())?;
     let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus/cases/legacy-openstack-crash-0.8.4");
     println!("a small real pair: {:.1} ms", compare(&[case.join("good.log"), case.join("bad.log")])?.seconds * 1000.0);
     Ok(())
@@ -69,8 +71,24 @@ fn pair(folder: &Path, shape: Shape, size: usize) -> Result<[PathBuf; 2]> {
     Ok(logs)
 }
 
+/// Logs of 1 MB, of which every fifth fails.
+fn triage(folder: &Path) -> Result<()> {
+    let logs: Vec<_> = (0..500).map(|run| folder.join(format!("run-{run}.log"))).collect();
+    for (path, run) in logs.iter().zip(0..) {
+        Generator::new(BufWriter::new(File::create(path)?), Shape::Text, run).log(12, (run % 5 == 0).then_some(3))?;
+    }
+    let cost = |runs: usize| measure(Command::new(PROGRAM).arg("triage").args(&logs[..runs]), RUNS);
+    let (few, all) = (cost(50)?, cost(500)?);
+    let (megabytes, growth) = (logs[0].metadata()?.len() as f64 / 1e6, all.seconds / few.seconds);
+    println!(
+        "triage of 500 logs of {megabytes:.1} MB: {:.2} s, {:.0} MiB, {growth:.1}× the time of 50",
+        all.seconds, all.mebibytes
+    );
+    Ok(())
+}
+
 fn compare(logs: &[PathBuf; 2]) -> Result<Cost> {
-    measure(Command::new(env!("CARGO_BIN_EXE_tflogdiff")).args(logs), RUNS)
+    measure(Command::new(PROGRAM).args(logs), RUNS)
 }
 
 /// The median run of a command that has to find a difference.

@@ -13,6 +13,7 @@ mod scrub;
 mod show;
 mod slips;
 mod snapshot;
+mod triage;
 
 use crate::model::{EffectKind, Gate, GateResult, Verdict};
 use std::path::PathBuf;
@@ -63,6 +64,7 @@ enum Command {
     Snapshot(snapshot::Snapshot),
     Bisect(Box<bisect::Bisect>),
     Profile(profile::Profile),
+    Triage(triage::Triage),
     Scrub(scrub::Scrub),
     Rules(rules::Rules),
     Completions(manuals::Completions),
@@ -91,6 +93,7 @@ pub fn main() -> ExitCode {
         Some(Command::Snapshot(snapshot)) => snapshot.run(),
         Some(Command::Bisect(bisect)) => bisect.run(),
         Some(Command::Profile(profile)) => profile.run(),
+        Some(Command::Triage(triage)) => triage.run(),
         Some(Command::Scrub(scrub)) => scrub.run(),
         Some(Command::Rules(rules)) => rules.run(),
         Some(Command::Completions(completions)) => completions.run(),

@@ -34,7 +34,7 @@ pub(crate) use self::explore::explore;
 pub(crate) use self::noise::{keep_varying, learn_noise};
 pub(crate) use self::profile::{lateness, profile, timed};
 pub(crate) use self::reasons::planned_changes;
-pub(crate) use self::summary::{own_pair, summarize};
+pub(crate) use self::summary::{causes, own_pair, summarize};
 use crate::model::{Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict};
 use crate::redact::Safe;
 

@@ -26,8 +26,7 @@ pub(crate) fn own_pair(run: &Run) -> Option<Pair<Run>> {
 /// The findings have the run as their bad side.
 pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incomparable> {
     let (last, focus) = run.last_command().zip(run.focus()).ok_or_else(|| Incomparable::NoCommand(run.name.clone()))?;
-    let causes = focus.failures.iter().map(|failure| failures::explain(failure, focus, Side::Bad, None));
-    let mut findings: Vec<_> = causes.chain(failures::casualties(focus, Side::Bad)).collect();
+    let mut findings: Vec<_> = causes(focus).chain(failures::casualties(focus, Side::Bad)).collect();
     if let Some(cause) = findings.first_mut() {
         cause.excerpt = last_steps(cause, focus);
     }
@@ -57,6 +56,10 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
         slowest,
         critical_path: super::profile(focus).path,
     })
+}
+
+pub(crate) fn causes(command: &Command) -> impl Iterator<Item = Finding> {
+    command.failures.iter().map(move |failure| failures::explain(failure, command, Side::Bad, None))
 }
 
 fn last_steps(cause: &Finding, command: &Command) -> Vec<Row> {

@@ -106,6 +106,11 @@ pub(crate) fn refuse_saved_plan(member: &str) -> Result<()> {
     Ok(())
 }
 
+/// Whether a file in a zip is named as GitHub names the jobs and steps of one run.
+pub(crate) fn is_of_one_run(member: &str) -> bool {
+    crate::text::pattern!(r"(?:^|/)(?:-?[0-9]+_[^/]*|system)\.txt$").is_match(member)
+}
+
 fn whole_job(name: &str) -> Option<&str> {
     Some(name.strip_suffix(".txt").filter(|name| !name.contains('/'))?.split_once('_')?.1)
 }

@@ -18,6 +18,7 @@ pub(crate) mod stacks;
 mod style;
 mod text;
 pub(crate) mod trace_events;
+pub(crate) mod triage;
 pub(crate) mod vertex_logs;
 mod wording;
 

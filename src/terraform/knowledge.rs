@@ -1,8 +1,8 @@
 //! What Terraform's names and messages mean, for the stage that builds a run.
 
 use super::Frame;
-use crate::model::VertexKind;
 use crate::model::Walk;
+use crate::model::{SuspectKind, VertexKind};
 use crate::text::pattern;
 use crate::text::words;
 
@@ -195,4 +195,20 @@ pub(crate) fn is_approved(arguments: &[String]) -> bool {
 /// Whether OpenTofu was told to print no progress.
 pub(crate) fn is_concise(arguments: &[String]) -> bool {
     arguments.iter().any(|argument| argument.trim_start_matches('-') == "concise")
+}
+
+/// The kinds of race that an error's own words point to.
+pub(crate) fn races_in(message: &str) -> impl Iterator<Item = SuspectKind> {
+    let signs = [
+        (SuspectKind::Order, pattern!(r"(?i-u)\b404\b|not ?found|no such|does not exist|doesn't exist")),
+        (
+            SuspectKind::Overlap,
+            pattern!(r"(?i-u)\b409\b|conflict|in ?progress|concurrent|\block|busy|another operation"),
+        ),
+        (
+            SuspectKind::TooSoon,
+            pattern!(r"(?i-u)cannot be assumed|propagat|not yet|not ready|invalid ?principal|not authorized"),
+        ),
+    ];
+    signs.into_iter().filter(move |(_, sign)| sign.is_match(message)).map(|(kind, _)| kind)
 }

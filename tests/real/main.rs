@@ -12,6 +12,7 @@ mod generated;
 mod profile;
 mod scanner;
 mod server;
+mod triage;
 mod vault;
 
 use std::path::PathBuf;

@@ -30,3 +30,4 @@ mod scrub;
 mod secrets;
 mod snapshots;
 mod stacks;
+mod triage;

@@ -108,7 +108,7 @@ impl Row {
 
 impl Finding {
     /// `command` is the title of the command that it is in, if that is worth saying.
-    pub(super) fn new(finding: &model::Finding, command: Option<String>) -> Finding {
+    pub(crate) fn new(finding: &model::Finding, command: Option<String>) -> Finding {
         let (sentence, failure) = (sentences::change(&finding.change), finding.change.failure());
         let frames = failure.into_iter().flat_map(|failure| &failure.stack);
         Finding {

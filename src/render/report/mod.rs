@@ -9,6 +9,7 @@ mod profile;
 mod scenarios;
 mod stacks;
 mod summary;
+mod triage;
 
 use std::collections::BTreeMap;
 
@@ -23,6 +24,7 @@ pub(crate) use self::profile::{PathStep, Profile, Profiled, SMALLEST_SHARE};
 pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
 pub(crate) use self::stacks::{NewStack, Stack, Stacks};
 pub(crate) use self::summary::Summary;
+pub(crate) use self::triage::{Explanation, FailureGroup, Skipped, Triage};
 use super::amounts::count;
 use super::sentences;
 use crate::model::{
@@ -300,6 +302,7 @@ mod tests {
         Bisection(Box<Bisection>),
         Stacks(Stacks),
         Calls(Calls),
+        Triage(Triage),
         Profile(Box<Profile>),
     }
 

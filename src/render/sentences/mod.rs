@@ -5,6 +5,7 @@ mod coverage;
 mod failures;
 mod reasons;
 mod remarks;
+pub(super) mod suspects;
 pub(super) mod time;
 mod values;
 

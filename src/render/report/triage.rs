@@ -1,0 +1,85 @@
+//! The result of `triage`.
+
+use serde::Serialize;
+
+use super::Finding;
+use crate::model::{Address, SuspectKind, Suspicion};
+use crate::render::sentences::suspects;
+
+/// What `tflogdiff triage` found.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Triage {
+    pub format_version: u32,
+    /// How many were read.
+    pub runs: usize,
+    pub passing: usize,
+    /// Largest first. A run with several causes is in several.
+    pub failures: Vec<FailureGroup>,
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct FailureGroup {
+    /// The instance that failed most often.
+    pub vertex: Option<Address>,
+    pub instances: Vec<Address>,
+    pub logs: Vec<String>,
+    /// The one to read, which `cause` is from.
+    pub example: String,
+    #[serde(skip)]
+    pub can_be_reread: bool,
+    pub cause: Finding,
+    /// The likeliest first. There are none unless chance is ruled out.
+    pub explanations: Vec<Explanation>,
+    /// How many passing runs have the command that fails.
+    pub compared_with: usize,
+    /// About how many more runs it would take to tell a cause from chance, if there are too few.
+    pub more_runs: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Explanation {
+    pub kind: SuspectKind,
+    /// A vertex, or for a version `terraform`, `opentofu` or a provider.
+    pub other: String,
+    pub summary: String,
+    pub remedy: String,
+    pub failing: Share,
+    pub passing: Share,
+    /// The chance that anything that was tried would fit this well by luck.
+    pub p: f64,
+}
+
+/// In how many runs it holds, of those whose logs show whether it does.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Share {
+    pub count: usize,
+    pub of: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Skipped {
+    pub file: String,
+    pub reason: String,
+}
+
+impl Explanation {
+    pub(crate) fn new(found: &Suspicion, vertex: Option<&Address>) -> Explanation {
+        let [failing, passing] = [found.failing, found.passing].map(|(count, of)| Share { count, of });
+        Explanation {
+            kind: found.suspect.kind(),
+            other: found.suspect.other().to_string(),
+            summary: suspects::condition(&found.suspect),
+            remedy: suspects::remedy(&found.suspect, vertex),
+            failing,
+            passing,
+            // The last digits depend on the machine's logarithms.
+            p: format!("{:.1e}", found.chance).parse().unwrap_or(found.chance),
+        }
+    }
+}

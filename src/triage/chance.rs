@@ -1,0 +1,135 @@
+//! Whether a split between failing and passing runs could be chance.
+//!
+//! Each suspect gets Fisher's exact test. Since many are tried, its p-value is then replaced by the sum, over all of them,
+//! of the chance that each would do as well if the failures had fallen at random. That bounds the chance of any false
+//! explanation, as Bonferroni's correction does, but a suspect that could never do so well costs nothing.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+/// What rounding may add to a chance that is in truth equal to another.
+const ROUNDING: f64 = 1.0 + 1e-9;
+
+/// In how many runs something holds, of those whose logs show whether it does.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Split {
+    pub failing: (usize, usize),
+    pub passing: (usize, usize),
+    /// Equal for suspects that hold in the same runs.
+    pub pattern: u64,
+}
+
+/// All the suspects that were tried.
+pub(super) struct Trials {
+    patterns: HashSet<u64>,
+    /// By failing runs, passing runs and runs in which it holds.
+    counts: BTreeMap<(usize, usize, usize), usize>,
+    log_factorials: Vec<f64>,
+}
+
+impl Split {
+    /// `run` is a run's place among all, and `holds` is `None` where its log does not say.
+    pub(super) fn count(&mut self, run: usize, is_failing: bool, holds: Option<bool>) {
+        let Some(holds) = holds else { return };
+        let counts = if is_failing { &mut self.failing } else { &mut self.passing };
+        *counts = (counts.0 + usize::from(holds), counts.1 + 1);
+        self.pattern ^= mark(run, holds);
+    }
+
+    /// Makes it hold in a run in which it was counted as not holding.
+    pub(super) fn extend_to(&mut self, run: usize, is_failing: bool) {
+        (if is_failing { &mut self.failing } else { &mut self.passing }).0 += 1;
+        self.pattern ^= mark(run, false) ^ mark(run, true);
+    }
+}
+
+fn mark(run: usize, holds: bool) -> u64 {
+    std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), (run, holds))
+}
+
+impl Trials {
+    pub(super) fn new(runs: usize) -> Trials {
+        let sums = (1..=runs).scan(0.0, |sum, number| {
+            *sum += (number as f64).ln();
+            Some(*sum)
+        });
+        Trials {
+            patterns: HashSet::default(),
+            counts: BTreeMap::new(),
+            log_factorials: [0.0].into_iter().chain(sums).collect(),
+        }
+    }
+
+    /// Notes the trial, and gives its own p-value.
+    pub(super) fn test(&mut self, split: &Split) -> f64 {
+        let margins = (split.failing.1, split.passing.1, split.failing.0 + split.passing.0);
+        if self.patterns.insert(split.pattern) {
+            *self.counts.entry(margins).or_default() += 1;
+        }
+        // It is no more common in the failing runs.
+        if split.failing.0 * split.passing.1 <= split.passing.0 * split.failing.1 {
+            return 1.0;
+        }
+        self.tails(margins).find(|(failing, _)| *failing == split.failing.0).map_or(1.0, |(_, tail)| tail)
+    }
+
+    /// The chance that any trial would reach a p-value by luck.
+    pub(super) fn corrected(&self, p: f64) -> f64 {
+        let reach = |margins| self.tails(margins).map(|(_, tail)| tail).take_while(|tail| *tail <= p * ROUNDING).last();
+        self.counts
+            .iter()
+            .map(|(margins, count)| reach(*margins).unwrap_or(0.0) * *count as f64)
+            .sum::<f64>()
+            .max(p)
+            .min(1.0)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.patterns.len()
+    }
+
+    /// From the most failing runs in which it can hold downwards, the chance that it holds in at least that many.
+    fn tails(&self, (failing, passing, holding): (usize, usize, usize)) -> impl Iterator<Item = (usize, f64)> {
+        let ways = |all: usize, some: usize| {
+            self.log_factorials[all] - self.log_factorials[some] - self.log_factorials[all - some]
+        };
+        (holding.saturating_sub(passing)..=failing.min(holding)).rev().scan(0.0, move |tail, count| {
+            *tail += (ways(failing, count) + ways(passing, holding - count) - ways(failing + passing, holding)).exp();
+            Some((count, *tail))
+        })
+    }
+}
+
+/// The p-value of a perfect split.
+pub(super) fn least(failing: usize, passing: usize) -> f64 {
+    (1..=failing).map(|count| count as f64 / (passing + count) as f64).product()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(failing: (usize, usize), passing: (usize, usize), pattern: u64) -> Split {
+        Split { failing, passing, pattern }
+    }
+
+    #[test]
+    fn fishers_cups_of_tea() {
+        let mut trials = Trials::new(8);
+        assert!((trials.test(&split((4, 4), (0, 4), 1)) - 1.0 / 70.0).abs() < 1e-12);
+        assert!((trials.test(&split((3, 4), (1, 4), 2)) - 17.0 / 70.0).abs() < 1e-12);
+        assert!((least(4, 4) - 1.0 / 70.0).abs() < 1e-12);
+    }
+
+    #[test]
+    fn only_a_distinct_suspect_that_could_do_as_well_counts_against_one() {
+        let mut trials = Trials::new(8);
+        for tried in
+            [split((4, 4), (0, 4), 1), split((4, 4), (0, 4), 1), split((1, 4), (0, 4), 2), split((2, 4), (2, 4), 3)]
+        {
+            trials.test(&tried);
+        }
+        assert!((trials.corrected(1.0 / 70.0) - 2.0 / 70.0).abs() < 1e-12);
+    }
+}

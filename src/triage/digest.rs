@@ -1,0 +1,148 @@
+//! The little that is kept of each run. What runs have in common is kept once.
+
+use std::collections::BTreeSet;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
+use crate::compare;
+use crate::model::{Address, Aspect, Command, Content, Finding, LineNumber, Millis, Path, Run, Subject, Value, Walk};
+use crate::redact::Safe;
+
+/// Further failures of one run are likely to be more of the same.
+const MOST_FAILURES: usize = 32;
+
+/// An index into [`Digests::vertices`].
+pub(super) type VertexId = u32;
+
+/// A command's unit and name. Only like commands are set against each other.
+pub(super) type Job = (Option<Safe>, Safe);
+
+#[derive(Default)]
+pub(super) struct Digests {
+    pub runs: Vec<Digest>,
+    pub vertices: IndexSet<Address, RandomState>,
+    pub settings: IndexSet<Settings, RandomState>,
+    /// From a block to one that it refers to, in any run.
+    pub edges: BTreeSet<(Address, Address)>,
+}
+
+pub(super) struct Digest {
+    pub name: String,
+    pub can_be_reread: bool,
+    /// Up to the first that did not succeed.
+    pub commands: Vec<CommandDigest>,
+    /// The causes of that one.
+    pub failed: Option<Vec<Finding>>,
+}
+
+pub(super) struct CommandDigest {
+    pub job: Job,
+    /// Gaps in time that differ by less than this may be equal. `None` if the log has no times.
+    pub precision: Option<Millis>,
+    /// By phase and vertex.
+    pub turns: Box<[Turn]>,
+    /// Indexes into [`Digests::settings`].
+    pub settings: Box<[u32]>,
+}
+
+/// A vertex's last turn in a phase. Lines give the order, since they are exact and every log has them.
+#[derive(Clone, Copy)]
+pub(super) struct Turn {
+    pub phase: Walk,
+    pub vertex: VertexId,
+    pub lines: (LineNumber, LineNumber),
+    pub times: (u32, u32),
+    pub is_open: bool,
+}
+
+/// The values that a run had for one thing before it could fail on them.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Settings {
+    pub owner: Owner,
+    pub values: Vec<(Path, Value)>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Owner {
+    Vertex(Address, Aspect),
+    /// The version of `terraform`, `opentofu` or a provider.
+    Release(Safe),
+}
+
+impl CommandDigest {
+    pub(super) fn turn(&self, phase: Walk, vertex: VertexId) -> Option<&Turn> {
+        self.turns
+            .binary_search_by_key(&(phase, vertex), |turn| (turn.phase, turn.vertex))
+            .ok()
+            .map(|at| &self.turns[at])
+    }
+}
+
+impl Digests {
+    pub(super) fn add(&mut self, run: &Run) {
+        let failed = run.commands.iter().position(|command| !command.has_succeeded());
+        let mut commands: Vec<CommandDigest> = Vec::new();
+        for command in run.commands.iter().take(failed.map_or(usize::MAX, |at| at + 1)).filter(|it| !it.is_incidental())
+        {
+            let mut digest = self.of_command(command);
+            // A saved plan shows the values that its apply then uses.
+            if let Some(plan) =
+                commands.iter().rfind(|it| it.job.0 == command.unit).filter(|_| !command.walks.contains(&Walk::Plan))
+            {
+                digest.settings = [&*digest.settings, &plan.settings].concat().into();
+            }
+            commands.push(digest);
+        }
+        let failed = failed.map(|at| compare::causes(&run.commands[at]).take(MOST_FAILURES).collect());
+        self.runs.push(Digest { name: run.name.clone(), can_be_reread: run.can_be_reread, commands, failed });
+    }
+
+    fn of_command(&mut self, command: &Command) -> CommandDigest {
+        let (timeline, mut turns) = (&command.timeline, Vec::new());
+        for (vertex, turn) in timeline.turns().iter().rev().filter_map(|turn| Some((turn.vertex()?, turn))) {
+            let millis = |time: Millis| u32::try_from(time).unwrap_or(u32::MAX);
+            turns.extend(vertex.kind().has_provider().then(|| Turn {
+                phase: turn.walk.phase(),
+                vertex: self.vertices.insert_full(vertex.clone()).0 as VertexId,
+                lines: (turn.line, turn.last_line),
+                times: (millis(turn.start), millis(turn.end())),
+                is_open: turn.is_open,
+            }));
+        }
+        turns.sort_by_key(|turn| (turn.phase, turn.vertex));
+        turns.dedup_by_key(|turn| (turn.phase, turn.vertex));
+        self.edges.extend(command.facts.edges().map(|(from, to, _)| (from.clone(), to.clone())));
+        let settings = settings(command).into_iter().map(|settings| self.settings.insert_full(settings).0 as u32);
+        CommandDigest {
+            job: (command.unit.clone(), command.name.clone()),
+            precision: timeline.duration.map(|_| timeline.precision()),
+            turns: turns.into(),
+            settings: settings.collect(),
+        }
+    }
+}
+
+fn settings(command: &Command) -> Vec<Settings> {
+    let release = |name: &Safe, version: &Safe| Settings {
+        owner: Owner::Release(name.clone()),
+        values: vec![(Path::default(), Value::Untyped(version.clone().into()))],
+    };
+    let versions = &command.versions;
+    let core = versions.tool.as_ref().zip(versions.core.as_ref());
+    let mut all: Vec<_> =
+        core.into_iter().chain(&versions.providers).map(|(name, version)| release(name, version)).collect();
+    for (key, fact) in &command.facts.items {
+        let (Some(vertex), Content::Value(value)) = (&key.vertex, &fact.content) else { continue };
+        if !matches!(key.aspect, Aspect::Attribute | Aspect::Result | Aspect::Argument) {
+            continue;
+        }
+        let owner = Owner::Vertex(vertex.clone(), key.aspect);
+        let path = if let Subject::Path(path) = &key.subject { path.clone() } else { Path::default() };
+        match all.last_mut().filter(|last| last.owner == owner) {
+            Some(last) => last.values.push((path, value.clone())),
+            None => all.push(Settings { owner, values: vec![(path, value.clone())] }),
+        }
+    }
+    all
+}
