@@ -8,6 +8,7 @@ mod surroundings;
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use regex::Regex;
@@ -76,7 +77,7 @@ impl Normalizer {
         let digest = shown.contains(SECRET).then(|| {
             let mut digest = DefaultHasher::new();
             Text::anonymous(self.mask(Redactor::transparent().text(raw), strength)).hash(&mut digest);
-            digest.finish()
+            NonZeroU64::MIN | digest.finish()
         });
         Text { shown, digest }
     }

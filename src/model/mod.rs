@@ -37,6 +37,6 @@ pub(crate) use self::run::*;
 pub(crate) use self::suspect::*;
 pub(crate) use self::text::{Piece, SOME_FOLDER, Text, UNSEEN, WORKING_FOLDER};
 pub(crate) use self::time::*;
-pub(crate) use self::value::{Precision, Value};
+pub(crate) use self::value::{Precision, Raw, Value};
 pub(crate) use self::vocabulary::*;
 pub use self::vocabulary::{Outcome, Verdict};

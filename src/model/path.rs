@@ -2,42 +2,50 @@
 
 use std::fmt;
 
+use super::Raw;
 use crate::redact::Safe;
 
-/// Kept as its one unambiguous spelling, which costs a single allocation. `T` is `String` until it is redacted.
+/// Kept as its one unambiguous spelling. `T` is [`Raw`] until it is redacted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Path<T = Safe>(T);
 
-impl Path<String> {
+impl Path<Raw> {
     pub(crate) fn named(name: &str) -> Self {
         Self::default().child(name)
     }
 
     /// A path in Terraform's own spelling, which is this one but for the keys of maps.
     pub(crate) fn as_logged(text: &str) -> Self {
-        Path(text.to_owned())
+        Path(text.into())
     }
 
     pub(crate) fn child(&self, name: &str) -> Self {
-        Path(match name.is_empty() || name.contains(['.', '[', ']', '"']) {
-            true => format!("{}[{}]", self.0, serde_json::Value::from(name)),
-            false if self.0.is_empty() => name.to_owned(),
-            false => [&self.0, ".", name].concat(),
-        })
+        match name.is_empty() || name.bytes().any(|byte| matches!(byte, b'.' | b'[' | b']' | b'"')) {
+            true => self.followed_by(["[", &serde_json::Value::from(name).to_string(), "]"]),
+            false => self.followed_by([if self.is_root() { "" } else { "." }, name]),
+        }
     }
 
     pub(crate) fn index(&self, index: usize) -> Self {
-        Path(format!("{}[{index}]", self.0))
+        self.followed_by(["[", &ecow::eco_format!("{index}"), "]"])
     }
 
     /// Any element of a list. The values that share such a path are gathered into one.
     pub(crate) fn each(&self) -> Self {
-        Path([&self.0, "[]"].concat())
+        self.followed_by(["[]"])
     }
 
     pub(crate) fn join(&self, inner: &Self) -> Self {
-        let needs_dot = !self.is_root() && !inner.is_root() && !inner.0.starts_with('[');
-        Path([self.as_str(), if needs_dot { "." } else { "" }, &inner.0].concat())
+        if self.is_root() {
+            return inner.clone();
+        }
+        self.followed_by([if inner.is_root() || inner.0.starts_with('[') { "" } else { "." }, &inner.0])
+    }
+
+    fn followed_by<const N: usize>(&self, parts: [&str; N]) -> Self {
+        let mut text = Raw::with_capacity(self.0.len() + parts.iter().map(|part| part.len()).sum::<usize>());
+        [self.as_str()].into_iter().chain(parts).for_each(|part| text.push_str(part));
+        Path(text)
     }
 
     pub(crate) fn redacted(&self, redact: impl FnOnce(&str) -> Safe) -> Path {

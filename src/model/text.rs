@@ -1,6 +1,7 @@
 //! Masked text, and when two such texts can be the same.
 
 use std::fmt;
+use std::num::NonZeroU64;
 use std::ops::Range;
 
 use crate::redact::{SECRET, Safe};
@@ -10,7 +11,7 @@ use crate::redact::{SECRET, Safe};
 pub(crate) struct Text {
     pub shown: Safe,
     /// Of the whole text before redaction, if it holds a secret. It never leaves memory.
-    pub digest: Option<u64>,
+    pub digest: Option<NonZeroU64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -202,7 +203,7 @@ mod tests {
 
     #[test]
     fn secrets_differ_only_where_both_are_known() {
-        let secret = |digest| Text { shown: Safe::secret(), digest };
+        let secret = |digest: Option<u64>| Text { shown: Safe::secret(), digest: digest.and_then(NonZeroU64::new) };
         assert!(secret(Some(1)).agrees(&secret(Some(1))) && secret(None).agrees(&secret(Some(1))));
         assert!(!secret(Some(1)).agrees(&secret(Some(2))));
     }

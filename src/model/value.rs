@@ -4,7 +4,10 @@ use std::fmt;
 
 use super::{Piece, Text};
 
-/// Objects, and lists of them, are told by the paths of what is in them. `T` is `String` until it is redacted.
+/// A log's own text, not yet redacted. Most values are short enough to be held inline.
+pub(crate) type Raw = ecow::EcoString;
+
+/// Objects, and lists of them, are told by the paths of what is in them. `T` is [`Raw`] until it is redacted.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Value<T = Text> {
     Null,

@@ -3,15 +3,17 @@
 use std::fmt;
 use std::ops::{Deref, Range};
 
+use ecow::EcoString;
+
 use super::SECRET;
 
-/// Redacted, and free of anything that a terminal or a browser would act on.
+/// Redacted, and free of anything that a terminal or a browser would act on. A short one is held inline, and clones share a long one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Safe(Box<str>);
+pub(crate) struct Safe(EcoString);
 
 impl Safe {
     pub(super) fn redacted(text: &str) -> Safe {
-        Safe(crate::text::printable(text).into())
+        Safe(crate::text::printable(text).as_ref().into())
     }
 
     /// Text from this program's source.

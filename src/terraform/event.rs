@@ -1,6 +1,7 @@
 //! What a log says, apart from how any version words it.
 
 use super::Panic;
+use crate::model::Raw;
 use crate::model::{Action, Aspect, Level, LineNumber, Millis, Path, ReasonKind, Value, Walk};
 use crate::providers::http::Message;
 use crate::record::Record;
@@ -244,14 +245,14 @@ pub(crate) enum ValueSource {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Attribute {
     /// The elements of a list of plain values share a path.
-    pub path: Path<String>,
+    pub path: Path<Raw>,
     pub before: Option<Printed>,
     pub after: After,
     pub line: LineNumber,
 }
 
 /// A value as the log has it, not yet redacted.
-pub(crate) type Printed = Value<String>;
+pub(crate) type Printed = Value<Raw>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum After {
@@ -269,11 +270,11 @@ impl ValueSource {
 
 impl Attribute {
     pub(crate) fn old_text(&self) -> Option<&str> {
-        self.before.as_ref()?.text().map(String::as_str)
+        self.before.as_ref()?.text().map(Raw::as_str)
     }
 
     pub(crate) fn new_text(&self) -> Option<&str> {
-        if let After::Set(value) = &self.after { value.text().map(String::as_str) } else { None }
+        if let After::Set(value) = &self.after { value.text().map(Raw::as_str) } else { None }
     }
 }
 

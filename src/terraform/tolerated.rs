@@ -46,6 +46,6 @@ fn plain_value(text: &str) -> Option<Printed> {
         pattern!(r#"^cty\.(?:StringVal\(("(?:[^"\\]|\\.)+")\)|Number(?:Int|Float)Val\(([^)]+)\)|(True|False))"#)
             .captures(text)?;
     let string = found.get(1).map(|quoted| Printed::String(super::ui::unquote(quoted.as_str())));
-    let number = found.get(2).map(|number| Printed::Number(number.as_str().to_owned()));
+    let number = found.get(2).map(|number| Printed::Number(number.as_str().into()));
     string.or(number).or(found.get(3).map(|flag| Printed::Bool(flag.as_str() == "True")))
 }

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::limits::VALUE_DEPTH;
 use crate::model::Path;
+use crate::model::Raw;
 use crate::text::is_number;
 use crate::text::pattern;
 
@@ -132,7 +133,7 @@ pub(crate) fn form(text: &str) -> Result<Value, TooDeep> {
     Ok(tree)
 }
 
-pub(crate) type FieldMap<V> = BTreeMap<Path<String>, V>;
+pub(crate) type FieldMap<V> = BTreeMap<Path<Raw>, V>;
 
 /// Lists a tree's values by path. `read` is given each value's path, for its name, and its text.
 ///
@@ -146,12 +147,12 @@ pub(crate) fn fields<V: Ord>(tree: &Value, read: &dyn Fn(&str, &str) -> V) -> Fi
 struct Flattener<'a, V> {
     read: &'a dyn Fn(&str, &str) -> V,
     /// The list whose element this is, since an element's place is known only after sorting.
-    list: Path<String>,
+    list: Path<Raw>,
     fields: FieldMap<V>,
 }
 
 impl<V: Ord> Flattener<'_, V> {
-    fn tree(&mut self, path: Path<String>, tree: &Value, depth: usize) {
+    fn tree(&mut self, path: Path<Raw>, tree: &Value, depth: usize) {
         match tree {
             Value::Null => {}
             Value::Object(map) if map.keys().all(|key| is_number(key)) => self.items(&path, map.values(), depth),
@@ -172,12 +173,12 @@ impl<V: Ord> Flattener<'_, V> {
         }
     }
 
-    fn leaf(&mut self, path: Path<String>, text: &str) {
+    fn leaf(&mut self, path: Path<Raw>, text: &str) {
         let value = (self.read)(self.list.join(&path).as_str(), text);
         self.fields.insert(path, value);
     }
 
-    fn items<'a>(&mut self, path: &Path<String>, items: impl Iterator<Item = &'a Value>, depth: usize) {
+    fn items<'a>(&mut self, path: &Path<Raw>, items: impl Iterator<Item = &'a Value>, depth: usize) {
         let mut unnamed = Vec::new();
         for item in items {
             if item.as_object().and_then(named_value).is_some() && !path.is_root() {

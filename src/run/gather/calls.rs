@@ -98,7 +98,7 @@ fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTr
     // Lists are sorted by their masked values, so what cannot be compared is forgotten only afterwards.
     let read = |name: &str, text: &str| {
         let name = if marked.contains(text) { "secret" } else { name };
-        gatherer.masked(&Printed::Untyped(text.to_owned()), name, Strength::Configured)
+        gatherer.masked(&Printed::Untyped(text.into()), name, Strength::Configured)
     };
     let forgetting = |value: Value| match value.text() {
         Some(text) if text.digest.is_some() && influence.has_secret => Value::Untyped(text.shown.clone().into()),

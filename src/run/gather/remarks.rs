@@ -14,7 +14,7 @@ impl Gatherer<'_> {
         let mut provisioners: HashMap<_, usize> = HashMap::default();
         for remark in trace.remarks.iter().filter(|remark| !trace.is_test() || remark.aspect == Aspect::Test) {
             let plain = || Value::String(self.normalizer.quote(&remark.value).into());
-            let (mut path, printed) = (Path::as_logged(&remark.name), Printed::String(remark.value.clone()));
+            let (mut path, printed) = (Path::as_logged(&remark.name), Printed::String(remark.value.as_str().into()));
             let (walk, value) = match (remark.aspect, remark.vertex) {
                 (Aspect::Test, _) if remark.value == RAN && trace.has(Mark::TestShown) => continue,
                 // Any value on a command line may be a secret.

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
+use crate::model::Raw;
 use crate::model::{
     Action, Aspect, Content, Doubt, Fact, Key, LineNumber, Path, Piece, Subject, Value, VertexKind, Walk,
 };
@@ -43,7 +44,7 @@ impl Gatherer<'_> {
         if let Some((result, line)) = vertex.new_id.as_ref().filter(|_| vertex.layout.kind == VertexKind::Data) {
             // Many data sources use a checksum of their arguments, the time or the account as their id.
             let is_telling = !is_number(result) && !influence.is_derived;
-            let value = if is_telling { Printed::String(result.clone()) } else { Printed::Uncertain };
+            let value = if is_telling { Printed::String(result.as_str().into()) } else { Printed::Uncertain };
             let is_deferred = self.trace.span(Walk::Plan).is_none()
                 || matches!(vertex.planned, Some((Action::Read, PlanSource::Shown, _)));
             let walk = if is_deferred { self.apply_walk() } else { Walk::Plan };
@@ -100,7 +101,7 @@ impl Gatherer<'_> {
         influence: Influence,
     ) {
         let (trace, normalizer) = (self.trace, self.normalizer);
-        let masked_path = |path: &Path<String>| path.redacted(|raw| normalizer.normalize(raw, Strength::Configured));
+        let masked_path = |path: &Path<Raw>| path.redacted(|raw| normalizer.normalize(raw, Strength::Configured));
         // To 0.11 an apply has the planned values for what it never reached, and the final ones for the rest.
         let is_mixed =
             trace.span(Walk::Apply).is_some() && trace.vertices[id].attributes.keys().any(|source| source.is_flat());
@@ -110,7 +111,7 @@ impl Gatherer<'_> {
             (Aspect::Output, _) => Some(Doubt::Generated),
             _ => None,
         };
-        let mut lists: IndexMap<&Path<String>, (LineNumber, Vec<Value>, Vec<Value>)> = IndexMap::new();
+        let mut lists: IndexMap<&Path<Raw>, (LineNumber, Vec<Value>, Vec<Value>)> = IndexMap::new();
         for attribute in attributes {
             let name =
                 if matches!(attribute.path.as_str(), "" | "[]") { trace.address(id) } else { attribute.path.as_str() };

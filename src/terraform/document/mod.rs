@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 use self::values::{Edits, Marked};
 use super::{After, Attribute, Event, Mark, Origin, Out, PlanSource, Printed, Problem, Progress, Sink, ValueSource};
 use super::{knowledge, reasons, ui};
+use crate::model::Raw;
 use crate::model::{Action, Aspect, DEPOSED, Layout, LineNumber, Path, ReasonKind};
 use crate::text::pattern;
 
@@ -170,7 +171,7 @@ fn read_change(entry: &Json, out: &mut Out<'_>) -> Option<String> {
     let remark = |path: &str, value: &str| Attribute {
         path: Path::named(path),
         before: None,
-        after: After::Set(Printed::Untyped(value.to_owned())),
+        after: After::Set(Printed::Untyped(value.into())),
         line,
     };
     out.emit(Event::Vertex(vertex, Progress::Mentioned));
@@ -200,7 +201,7 @@ fn read_change(entry: &Json, out: &mut Out<'_>) -> Option<String> {
     read_old_id(vertex, change, out);
     reasons::in_message(vertex, entry["action_reason"].as_str().unwrap_or(""), out);
     for steps in change["replace_paths"].as_array().into_iter().flatten().filter_map(Json::as_array) {
-        let step = |path: Path<String>, step: &Json| match step.as_u64() {
+        let step = |path: Path<Raw>, step: &Json| match step.as_u64() {
             Some(index) => path.index(index as usize),
             None => path.child(step.as_str().unwrap_or("")),
         };

@@ -2,6 +2,7 @@
 
 use serde_json::Value as Json;
 
+use crate::model::Raw;
 use crate::model::{LineNumber, Path};
 use crate::terraform::{After, Attribute, Printed};
 
@@ -37,8 +38,8 @@ impl<'a> Marked<'a> {
             _ if *self.unknown == true => Printed::Unknown,
             Json::Null => Printed::Null,
             Json::Bool(flag) => Printed::Bool(*flag),
-            Json::Number(number) => Printed::Number(number.to_string()),
-            Json::String(text) => Printed::String(text.clone()),
+            Json::Number(number) => Printed::Number(number.to_string().into()),
+            Json::String(text) => Printed::String(text.as_str().into()),
             Json::Array(items) if items.is_empty() => Printed::List(Vec::new()),
             Json::Object(_) if self.names().next().is_none() => Printed::EmptyMap,
             Json::Array(_) | Json::Object(_) => return None,
@@ -69,7 +70,7 @@ pub(super) struct Edits {
 }
 
 impl Edits {
-    pub(super) fn between(&mut self, path: Path<String>, before: Marked<'_>, after: Marked<'_>) {
+    pub(super) fn between(&mut self, path: Path<Raw>, before: Marked<'_>, after: Marked<'_>) {
         let has_unknown = |marks: &Json| !marks.is_null() && *marks != false && marks.to_string().contains("true");
         let is_sensitive = *before.sensitive == true || *after.sensitive == true;
         if before.value == after.value && !has_unknown(after.unknown) {
@@ -101,13 +102,13 @@ impl Edits {
         self.attributes.push(Attribute { path, before: old, after: new, line: self.line });
     }
 
-    fn fields(&mut self, path: &Path<String>, before: Marked<'_>, after: Marked<'_>) {
+    fn fields(&mut self, path: &Path<Raw>, before: Marked<'_>, after: Marked<'_>) {
         let names: indexmap::IndexSet<_> = after.names().chain(before.names()).collect();
         names.into_iter().for_each(|name| self.between(path.child(name), before.at(name), after.at(name)));
     }
 
     /// A list that changes is given whole, since nothing says which old element became which new one.
-    fn elements(&mut self, path: &Path<String>, list: Marked<'_>) {
+    fn elements(&mut self, path: &Path<Raw>, list: Marked<'_>) {
         let mut indexes = 0..;
         for item in (0..list.value.as_array().map_or(0, Vec::len)).map(|index| list.at(index)) {
             match item.printed().filter(|value| *value == Printed::Sensitive || item.decoded().is_none()) {

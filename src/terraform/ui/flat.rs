@@ -1,5 +1,6 @@
 //! The flat attribute lists of 0.11 and before: `  tags.Name: "old" => "new"`.
 
+use crate::model::Raw;
 use crate::model::{Path, ReasonKind, Value};
 use crate::terraform::{After, Attribute, Event, Out, ValueSource};
 use crate::text::is_number;
@@ -70,7 +71,7 @@ impl Block {
 }
 
 /// `network.0.uuid` as `network[0].uuid`. A set's hashes and a plain list's indexes become `[]`.
-fn path_of(key: &str) -> Path<String> {
+fn path_of(key: &str) -> Path<Raw> {
     let (mut path, mut parts) = (Path::default(), key.split('.').peekable());
     while let Some(part) = parts.next() {
         let digits = Some(part.trim_start_matches('~')).filter(|digits| is_number(digits));

@@ -1,6 +1,7 @@
 //! A string of several lines. In an update its lines carry signs of their own.
 
 use super::values::Sign;
+use crate::model::Raw;
 use crate::model::{LineNumber, Path, Value};
 use crate::terraform::{After, Attribute, Printed};
 
@@ -8,18 +9,18 @@ use crate::terraform::{After, Attribute, Printed};
 const INDENTATION: usize = 4;
 
 pub(super) struct Heredoc {
-    path: Path<String>,
+    path: Path<Raw>,
     sign: Sign,
     line: LineNumber,
     lines: Vec<String>,
 }
 
 impl Heredoc {
-    pub(super) fn new(path: Path<String>, sign: Sign, line: LineNumber) -> Heredoc {
+    pub(super) fn new(path: Path<Raw>, sign: Sign, line: LineNumber) -> Heredoc {
         Heredoc { path, sign, line, lines: Vec::new() }
     }
 
-    pub(super) fn path(&self) -> &Path<String> {
+    pub(super) fn path(&self) -> &Path<Raw> {
         &self.path
     }
 
@@ -75,5 +76,5 @@ impl Heredoc {
 /// A plan prints a string with a line break in it without its closing ones, so only one of a single line shows that it has any.
 pub(super) fn multi_line(text: &str) -> Printed {
     let text = text.trim_end();
-    Value::String(if text.contains('\n') { text.to_owned() } else { format!("{text}\n") })
+    Value::String(if text.contains('\n') { text.into() } else { format!("{text}\n").into() })
 }

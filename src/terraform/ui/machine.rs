@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{diagnostic, heredoc, plan, progress};
+use crate::model::Raw;
 use crate::model::{Action, Aspect, Path, ReasonKind};
 use crate::terraform::{
     After, Attribute, Event, Mark, Out, Pace, PlanSource, Printed, Problem, ValueSource, errors, reasons, spelling,
@@ -113,7 +114,7 @@ fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
 }
 
 /// The paths are those that the plain interface's values are given.
-fn flatten(path: Path<String>, value: &Value, add: &mut impl FnMut(Path<String>, Printed)) {
+fn flatten(path: Path<Raw>, value: &Value, add: &mut impl FnMut(Path<Raw>, Printed)) {
     match value {
         Value::Object(map) if map.is_empty() => add(path, Printed::EmptyMap),
         Value::Object(map) => map.iter().for_each(|(key, value)| flatten(path.child(key), value, add)),
@@ -128,8 +129,8 @@ fn flatten(path: Path<String>, value: &Value, add: &mut impl FnMut(Path<String>,
         }
         Value::Null => add(path, Printed::Null),
         Value::Bool(flag) => add(path, Printed::Bool(*flag)),
-        Value::Number(number) => add(path, Printed::Number(number.to_string())),
+        Value::Number(number) => add(path, Printed::Number(number.to_string().into())),
         Value::String(text) if text.contains('\n') => add(path, heredoc::multi_line(text)),
-        Value::String(text) => add(path, Printed::String(text.clone())),
+        Value::String(text) => add(path, Printed::String(text.as_str().into())),
     }
 }

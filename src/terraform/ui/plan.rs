@@ -114,7 +114,7 @@ impl PlanReader {
         let remark = |path: &str, value: &str| Attribute {
             path: Path::named(path),
             before: None,
-            after: After::Set(Value::Untyped(value.to_owned())),
+            after: After::Set(Value::Untyped(value.into())),
             line: out.line,
         };
         if let Some((kind, from)) = heading

@@ -1,5 +1,6 @@
 //! `ADDRESS: Creating...` and its kin.
 
+use crate::model::Raw;
 use crate::model::{Action, Aspect};
 use crate::terraform::{Event, Mark, Out, Owner, Pace, Progress, pace, spelling};
 use crate::text::{find_outside_keys, pattern};
@@ -88,13 +89,13 @@ impl ProgressLine<'_> {
     }
 
     /// A provisioner, and what it runs, without the shell that it uses by default.
-    fn command(&self) -> Option<(&str, String)> {
+    fn command(&self) -> Option<(&str, Raw)> {
         let (provisioner, command) = self.text.strip_prefix('(')?.split_once("): Executing: ")?;
         let quoted = pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(command);
         let words: Vec<_> = quoted.map(|word| super::unquote(word.as_str())).collect();
         Some(match words.as_slice() {
             [shell, _, script] if shell == "/bin/sh" || shell == "cmd" => (provisioner, script.clone()),
-            _ if command.starts_with('[') => (provisioner, words.join(" ")),
+            _ if command.starts_with('[') => (provisioner, words.join(" ").into()),
             _ => (provisioner, super::unquote(command.trim_start_matches("/bin/sh -c "))),
         })
     }

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::heredoc::Heredoc;
 use crate::limits::{LimitExceeded, VALUE_DEPTH};
+use crate::model::Raw;
 use crate::model::{LineNumber, Path, Value};
 use crate::terraform::{After, Attribute, Printed};
 
@@ -25,15 +26,15 @@ pub(super) struct ValueReader {
     frames: Vec<Frame>,
     heredoc: Option<Heredoc>,
     attributes: Vec<Attribute>,
-    forcing: Vec<Path<String>>,
+    forcing: Vec<Path<Raw>>,
 }
 
 struct Frame {
-    path: Path<String>,
+    path: Path<Raw>,
     /// Inside `jsonencode(`, whose content is the value itself.
     is_call: bool,
     first_attribute: usize,
-    counts: HashMap<Path<String>, usize>,
+    counts: HashMap<Path<Raw>, usize>,
 }
 
 pub(super) fn split_sign(text: &str) -> (Sign, &str) {
@@ -48,16 +49,16 @@ pub(super) fn split_sign(text: &str) -> (Sign, &str) {
 }
 
 /// Splits `name = value`, where the name may be quoted.
-pub(super) fn split_assignment(text: &str) -> Option<(String, &str)> {
+pub(super) fn split_assignment(text: &str) -> Option<(Raw, &str)> {
     let end = quoted_length(text).or_else(|| text.find(' '))?;
     let value = text[end..].trim_start().strip_prefix('=')?;
     Some((unquote(&text[..end]), value.trim_start()))
 }
 
-pub(in crate::terraform) fn unquote(text: &str) -> String {
+pub(in crate::terraform) fn unquote(text: &str) -> Raw {
     match text.strip_prefix('"').and_then(|inside| inside.strip_suffix('"')) {
-        Some(inside) if inside.contains('\\') => serde_json::from_str(text).unwrap_or_else(|_| inside.to_owned()),
-        inside => inside.unwrap_or(text).to_owned(),
+        Some(inside) if inside.contains('\\') => serde_json::from_str::<String>(text).map_or(inside.into(), Raw::from),
+        inside => inside.unwrap_or(text).into(),
     }
 }
 
@@ -81,7 +82,7 @@ impl ValueReader {
     }
 
     /// The attributes, and the paths that force a replacement.
-    pub(super) fn take(&mut self) -> (Vec<Attribute>, Vec<Path<String>>) {
+    pub(super) fn take(&mut self) -> (Vec<Attribute>, Vec<Path<Raw>>) {
         let ValueReader { attributes, forcing, .. } = std::mem::take(self);
         (attributes, forcing)
     }
@@ -140,7 +141,7 @@ impl ValueReader {
     /// Reads what follows `name = `.
     pub(super) fn value(
         &mut self,
-        path: Path<String>,
+        path: Path<Raw>,
         sign: Sign,
         text: &str,
         line: LineNumber,
@@ -210,9 +211,7 @@ fn scalar(text: &str) -> Printed {
         "true" | "false" => Value::Bool(text == "true"),
         "[]" | "tolist([])" | "toset([])" => Value::List(Vec::new()),
         "{}" | "tomap({})" => Value::EmptyMap,
-        _ if text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() => {
-            Value::Number(text.to_owned())
-        }
-        _ => Value::Untyped(text.to_owned()),
+        _ if text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() => Value::Number(text.into()),
+        _ => Value::Untyped(text.into()),
     }
 }
