@@ -2,12 +2,13 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
 use crate::redact::Safe;
 use crate::text::split_outside_keys;
+use foldhash::fast::FixedState;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum VertexKind {
@@ -30,14 +31,13 @@ pub(crate) enum InstanceKey<'a> {
 }
 
 /// Where the parts of an address are in its text.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Layout {
     pub kind: VertexKind,
-    /// Where the module path ends.
-    local: usize,
-    type_end: usize,
-    /// Each key, with its brackets.
-    keys: Box<[Range<usize>]>,
+    has_keys: bool,
+    /// Where the module path ends. A line, and so an address, is far shorter than 4 GiB.
+    local: u32,
+    type_end: u32,
 }
 
 /// Cloning one is cheap. Two are equal when they name the same vertex, even if a generated key differs.
@@ -48,6 +48,8 @@ struct Parts {
     text: Safe,
     /// The text with its generated keys masked, where it has any.
     identity: Option<Safe>,
+    /// Of the identity. Addresses are the keys of most tables.
+    hash: u64,
     layout: Layout,
     block: Option<Address>,
 }
@@ -77,20 +79,12 @@ impl VertexKind {
 
 impl Layout {
     pub(crate) fn of(text: &str) -> Layout {
-        let (mut segments, mut keys, mut start) = (Vec::new(), Vec::new(), 0);
-        for segment in split_outside_keys(text, b'.') {
-            let end = start + segment.len();
-            keys.extend(segment.find('[').map(|bracket| start + bracket..end));
-            segments.push(start..end);
-            start = end + 1;
+        let mut rest = segments(text);
+        let mut first = rest.next();
+        while first.clone().is_some_and(|keyword| &text[keyword] == "module") && rest.next().is_some() {
+            first = rest.next();
         }
-        let mut rest = segments.as_slice();
-        while let [keyword, _, inner @ ..] = rest
-            && &text[keyword.clone()] == "module"
-        {
-            rest = inner;
-        }
-        let kind = match rest.first().map_or("", |first| &text[first.clone()]) {
+        let kind = match first.clone().map_or("", |first| &text[first]) {
             "" => VertexKind::Module,
             "data" => VertexKind::Data,
             "output" => VertexKind::Output,
@@ -100,24 +94,30 @@ impl Layout {
             "check" | "action" | "ephemeral" | "list" | "run" => VertexKind::Other,
             _ => VertexKind::Resource,
         };
-        let local = rest.first().map_or(text.len(), |first| first.start);
-        let type_end = rest.get(usize::from(kind == VertexKind::Data)).map_or(local, |segment| segment.end);
-        Layout { kind, local, type_end, keys: keys.into() }
+        let local = first.as_ref().map_or(text.len(), |first| first.start);
+        let type_end = if kind == VertexKind::Data { rest.next() } else { first }.map_or(local, |segment| segment.end);
+        Layout { kind, has_keys: text.contains('['), local: local as u32, type_end: type_end as u32 }
+    }
+
+    /// Each key, with its brackets.
+    fn key_spans(self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        segments(if self.has_keys { text } else { "" })
+            .filter_map(|segment| Some(segment.start + text[segment.clone()].find('[')?..segment.end))
     }
 
     /// The address inside its module.
     pub(crate) fn local_part<'a>(&self, text: &'a str) -> &'a str {
-        &text[self.local..]
+        &text[self.local as usize..]
     }
 
     /// `aws_subnet` for a resource, `data.aws_ami` for a data source.
     pub(crate) fn resource_type<'a>(&self, text: &'a str) -> Option<&'a str> {
-        self.kind.has_provider().then(|| &text[self.local..self.type_end])
+        self.kind.has_provider().then(|| &text[self.local as usize..self.type_end as usize])
     }
 
     /// The keys of its modules, then its own.
     pub(crate) fn keys<'a>(&'a self, text: &'a str) -> impl Iterator<Item = InstanceKey<'a>> {
-        self.keys.iter().map(|range| {
+        self.key_spans(text).map(|range| {
             let key = text[range.start + 1..range.end].trim_end_matches(']');
             let name = key.strip_prefix('"').and_then(|quoted| quoted.strip_suffix('"'));
             key.parse().map_or(InstanceKey::Name(name.unwrap_or(key)), InstanceKey::Index)
@@ -125,7 +125,7 @@ impl Layout {
     }
 
     pub(crate) fn is_block(&self) -> bool {
-        self.keys.is_empty()
+        !self.has_keys
     }
 
     pub(crate) fn is_root_output(&self) -> bool {
@@ -135,7 +135,7 @@ impl Layout {
     /// The text with every key replaced.
     pub(crate) fn rekeyed(&self, text: &str, key: &str) -> String {
         let (mut rekeyed, mut copied) = (String::with_capacity(text.len()), 0);
-        for range in &self.keys {
+        for range in self.key_spans(text) {
             rekeyed.extend([&text[copied..range.start], key]);
             copied = range.end;
         }
@@ -143,15 +143,26 @@ impl Layout {
     }
 }
 
+fn segments(text: &str) -> impl Iterator<Item = Range<usize>> {
+    split_outside_keys(text, b'.').scan(0, |start, segment| {
+        let span = *start..*start + segment.len();
+        *start = span.end + 1;
+        Some(span)
+    })
+}
+
 impl Address {
     pub(crate) fn new(text: Safe) -> Address {
-        Address::with_identity(text, None)
+        Address::instance(text, None, None)
     }
 
-    pub(crate) fn with_identity(text: Safe, identity: Option<Safe>) -> Address {
+    /// `block` is the address without its keys, if that is at hand. Instances then share it.
+    pub(crate) fn instance(text: Safe, identity: Option<Safe>, block: Option<Address>) -> Address {
         let (layout, nothing) = (Layout::of(&text), Safe::default());
-        let block = text.spliced(layout.keys.iter().map(|key| (key.clone(), &nothing))).map(Address::new);
-        Address(Arc::new(Parts { text, identity, layout, block }))
+        let block =
+            block.or_else(|| text.spliced(layout.key_spans(&text).map(|key| (key, &nothing))).map(Address::new));
+        let hash = FixedState::default().hash_one(identity.as_ref().unwrap_or(&text));
+        Address(Arc::new(Parts { text, identity, hash, layout, block }))
     }
 
     pub(crate) fn of_provider(name: &Safe) -> Address {
@@ -204,7 +215,7 @@ impl Address {
 
     /// The module calls that a block is in, from the outermost.
     pub(crate) fn modules(&self) -> impl Iterator<Item = Address> {
-        let dots = self.text()[..self.0.layout.local].match_indices('.');
+        let dots = self.text()[..self.0.layout.local as usize].match_indices('.');
         dots.skip(1).step_by(2).map(|(end, _)| Address::new(self.text().slice(0..end)))
     }
 
@@ -216,7 +227,7 @@ impl Address {
     /// The address without its own key, and that key.
     pub(crate) fn split_key(&self) -> Option<(Address, InstanceKey<'_>)> {
         let Parts { text, layout, .. } = &*self.0;
-        let own = layout.keys.last().filter(|key| key.end == text.len())?;
+        let own = layout.key_spans(text).last().filter(|key| key.end == text.len())?;
         Some((Address::new(text.slice(0..own.start)), layout.keys(text).last()?))
     }
 
@@ -249,7 +260,7 @@ pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
 
 impl PartialEq for Address {
     fn eq(&self, other: &Address) -> bool {
-        self.cmp(other).is_eq()
+        self.0.hash == other.0.hash && self.cmp(other).is_eq()
     }
 }
 
@@ -269,7 +280,7 @@ impl PartialOrd for Address {
 
 impl Hash for Address {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.identity().hash(state);
+        state.write_u64(self.0.hash);
     }
 }
 
@@ -362,7 +373,7 @@ mod tests {
 
     #[test]
     fn a_generated_key_does_not_tell_two_addresses_apart() {
-        let keyed = |text| Address::with_identity(Safe::fixed(text), Some(Safe::fixed(r#"a.b["‹id of a.c›"]"#)));
+        let keyed = |text| Address::instance(Safe::fixed(text), Some(Safe::fixed(r#"a.b["‹id of a.c›"]"#)), None);
         assert_eq!(keyed(r#"a.b["i-1"]"#), keyed(r#"a.b["i-2"]"#));
         assert_eq!(keyed(r#"a.b["i-1"]"#).to_string(), r#"a.b["i-1"]"#);
     }

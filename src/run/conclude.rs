@@ -113,11 +113,11 @@ fn counted(name: Safe, part: &trace::Part, traced: &Traced) -> Part {
 
 /// Each vertex's address as later stages see it. Only a key can hold a secret or a generated value.
 fn addresses(trace: &Trace, normalizer: &Normalizer) -> Vec<Address> {
-    let mut taken = HashSet::default();
-    let address = |raw: &String| {
+    let (mut taken, mut addresses) = (HashSet::default(), Vec::<Address>::with_capacity(trace.vertices.len()));
+    let mut address = |raw: &str, block: Option<Address>| {
         let text = normalizer.redactor.address(raw);
         if !raw.contains('"') {
-            return Address::new(text);
+            return Address::instance(text, None, block);
         }
         let masked = normalizer.without_generated(text.clone());
         // A value with no origin could stand for any of several keys, and an id that repeats its own key is no mask.
@@ -129,9 +129,13 @@ fn addresses(trace: &Trace, normalizer: &Normalizer) -> Vec<Address> {
             identity = identity.spliced([(end..end, &number)]).unwrap_or(identity);
             taken.insert(identity.clone());
         }
-        Address::with_identity(text.clone(), Some(identity).filter(|identity| *identity != text))
+        Address::instance(text.clone(), Some(identity).filter(|identity| *identity != text), block)
     };
-    trace.vertices.keys().map(address).collect()
+    // A block is added before its first instance.
+    for (raw, vertex) in &trace.vertices {
+        addresses.push(address(raw, addresses.get(vertex.block).cloned()));
+    }
+    addresses
 }
 
 fn exchange(traced: &Traced, call: &Call) -> Exchange {
