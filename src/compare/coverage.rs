@@ -58,7 +58,7 @@ fn share_anything(pair: Pair<&Command>) -> bool {
         || good
             .items
             .keys()
-            .any(|key| key.vertex.is_some() && key.aspect != Aspect::Argument && bad.items.contains_key(key))
+            .any(|key| key.vertex.is_some() && key.aspect != Aspect::Argument && bad.items.get(key).is_some())
 }
 
 fn is_telling(failure: &Failure) -> bool {
@@ -202,7 +202,7 @@ fn may_be_cut(side: Side, pair: Pair<&Command>) -> Option<Caution> {
     let started = own.facts.items.iter().filter(|(key, _)| key.aspect == Aspect::Applied);
     let is_part = own.ending.is_weakly_proven()
         && started.clone().count() < other.facts.items.keys().filter(|key| key.aspect == Aspect::Applied).count()
-        && started.clone().all(|(key, _)| other.facts.items.contains_key(key));
+        && started.clone().all(|(key, _)| other.facts.items.get(key).is_some());
     let (last, _) = started.max_by_key(|(_, fact)| fact.line).filter(|_| is_part)?;
     Some(Caution::MayBeCut(side, last.vertex.clone()?))
 }

@@ -2,19 +2,16 @@
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
 use crate::model::{
-    Action, Address, Aspect, Command, Content, DOCUMENT, Doubt, Fact, Facts, InstanceKey, Key, PRINTED, Pair, Path,
-    Precision, Side, Subject, Text, Value, Versions,
+    Action, Address, Aspect, Command, Content, DOCUMENT, Doubt, Fact, Facts, InstanceKey, Items, Key, PRINTED, Pair,
+    Path, Precision, Side, Subject, Text, Value, Versions,
 };
 
 /// How many neighbours of a path are looked at for its parts.
 const MOST_PARTS: usize = 256;
-
-pub(super) type Items = BTreeMap<Key, Fact>;
 
 pub(super) struct Difference<'a> {
     pub key: &'a Key,
@@ -80,8 +77,8 @@ fn unmasked(mut items: Cow<'_, Items>) -> Cow<'_, Items> {
         (Doubt::EarlierRun, value) => Some(value.clone()),
         _ => None,
     };
-    if items.values().any(|fact| earlier(fact).is_some()) {
-        for fact in items.to_mut().values_mut() {
+    if items.iter().any(|(_, fact)| earlier(fact).is_some()) {
+        for (_, fact) in items.to_mut().iter_mut() {
             if let Some(value) = earlier(fact) {
                 fact.content = Content::Value(value);
             }
@@ -216,14 +213,11 @@ fn is_rendering(key: &Key, facts: Pair<Option<&Fact>>, versions: Pair<&Versions>
 fn parts<'a>(fact: &Fact, key: &Key, others: &'a Items) -> impl Iterator<Item = (&'a Key, &'a Fact)> + use<'a> {
     let start = key.path().filter(|_| is_open(key, fact)).map(|path| (path.list(), key.vertex.clone(), key.aspect));
     start.into_iter().flat_map(move |(path, vertex, aspect)| {
-        let (first, whole) =
-            (Key { vertex: vertex.clone(), aspect, subject: Subject::Path(path.clone()) }, path.clone());
+        let (first, whole) = (Key { vertex, aspect, subject: Subject::Path(path.clone()) }, path.clone());
         let is_near = move |other: &Key| {
-            other.vertex == vertex
-                && other.aspect == aspect
-                && other.path().is_some_and(|other| other.as_str().starts_with(path.as_str()))
+            other.aspect == aspect && other.path().is_some_and(|other| other.as_str().starts_with(path.as_str()))
         };
-        let near = others.range(first..).take_while(move |(other, _)| is_near(other)).take(MOST_PARTS);
+        let near = others.starting_at(&first).take_while(move |(other, _)| is_near(other)).take(MOST_PARTS);
         near.filter(move |(other, _)| other.path().is_some_and(|other| other.is_within(&whole)))
     })
 }

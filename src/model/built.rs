@@ -39,7 +39,9 @@ pub(crate) fn plan() -> Command {
 
 impl Command {
     pub(crate) fn with(mut self, vertex: &str, aspect: Aspect, subject: Subject, content: Content) -> Command {
-        self.facts.items.insert(Key::new(&address(vertex), aspect, subject), Fact::new(content, Walk::Plan, Some(1)));
+        self.facts
+            .items
+            .extend([(Key::new(&address(vertex), aspect, subject), Fact::new(content, Walk::Plan, Some(1)))]);
         self
     }
 

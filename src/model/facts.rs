@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Address, LineNumber, Path, Precision, Reason, Scope, Value, Walk, display_as_serialized};
+use super::{Action, Address, Items, LineNumber, Path, Precision, Reason, Scope, Value, Walk, display_as_serialized};
 use crate::redact::Safe;
 
 /// A kind of fact. A log can show each of them fully, in part, or not at all.
@@ -58,7 +58,7 @@ pub(crate) struct Facts {
     /// The aspects that the log shows in full, each with the dialect in which it shows them.
     /// Only between logs of one dialect does the absence of a fact prove anything.
     pub witnessed: BTreeMap<Aspect, Safe>,
-    pub items: BTreeMap<Key, Fact>,
+    pub items: Items,
     pub calls: Vec<CallFact>,
     /// A digest of the generated ids in the state that the command started from. A snapshot does not keep it.
     pub state: Option<u64>,
@@ -266,8 +266,9 @@ impl Facts {
         vertex: &Address,
         aspect: Aspect,
     ) -> impl Iterator<Item = (&'a Key, &'a Fact)> + use<'a> {
-        let first = Key::new(vertex, aspect, Subject::Itself);
-        self.items.range(&first..).take_while(move |(key, _)| key.aspect == aspect && key.vertex == first.vertex)
+        self.items
+            .starting_at(&Key::new(vertex, aspect, Subject::Itself))
+            .take_while(move |(key, _)| key.aspect == aspect)
     }
 
     pub(crate) fn has(&self, vertex: &Address, aspect: Aspect) -> bool {
@@ -294,8 +295,8 @@ impl Facts {
     /// The reasons that the log states for a vertex's change, or with `None` for the whole command's.
     pub(crate) fn reasons(&self, vertex: Option<&Address>) -> impl Iterator<Item = &Reason> + use<'_> {
         let first = Key { vertex: vertex.cloned(), aspect: Aspect::Reason, subject: Subject::Itself };
-        self.items.range(&first..).map_while(move |(key, _)| match &key.subject {
-            Subject::Reason(reason) if key.vertex == first.vertex => Some(reason),
+        self.items.starting_at(&first).map_while(|(key, _)| match &key.subject {
+            Subject::Reason(reason) => Some(reason),
             _ => None,
         })
     }

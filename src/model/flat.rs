@@ -77,7 +77,7 @@ impl Path {
 
 fn flatten(command: &mut Command) {
     command.capture.is_flat = true;
-    let items = std::mem::take(&mut command.facts.items).into_iter().filter_map(|(key, fact)| {
+    let items = command.facts.items.take().into_iter().filter_map(|(key, fact)| {
         let key = key.flattened(&fact);
         let Some(value) = fact.value() else { return Some((key, fact)) };
         let is_whole_output = key.path().is_some_and(Path::is_root) && *value != Value::Null;

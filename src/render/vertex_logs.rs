@@ -111,7 +111,7 @@ fn steps(command: &Command) -> ByVertex<IndexSet<String>> {
             }
         }
     }
-    for (key, fact) in &command.facts.items {
+    for (key, fact) in command.facts.items.iter() {
         let text = match (&key.subject, fact.action()) {
             (Subject::Vertex(target), _) => format!("depends on {target}"),
             (_, Some(action)) if key.aspect == Aspect::Planned => format!("planned: {action}"),

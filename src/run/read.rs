@@ -124,7 +124,13 @@ impl Traces {
             command.capture.is_lossy = true;
             if is_garbled {
                 command.facts.calls.clear();
-                command.facts.items.retain(|key, _| Aspect::shows_instance(key.aspect));
+                command.facts.items = command
+                    .facts
+                    .items
+                    .take()
+                    .into_iter()
+                    .filter(|(key, _)| Aspect::shows_instance(key.aspect))
+                    .collect();
             }
         }
         Run { commands, damage, ..Run::default() }

@@ -158,12 +158,14 @@ impl Reader<'_> {
             witnessed: table.witnessed.into_iter().map(|(aspect, value)| (aspect, dialect(value))).collect(),
             ..Facts::default()
         };
+        let mut items = Vec::new();
         for (walk, vertices) in table.by_walk {
             let walk = named(&walk, "a walk")?;
-            vertices
-                .into_iter()
-                .try_for_each(|(name, table)| self.add_vertex(&mut facts, walk, self.scope(&name), table))?;
+            vertices.into_iter().try_for_each(|(name, table)| {
+                self.add_vertex(&mut items, &mut facts.calls, walk, self.scope(&name), table)
+            })?;
         }
+        facts.items.extend(items);
         if self.is_first_format {
             v1::merge_parts(&mut facts);
             v1::doubt_missing_bodies(&mut facts);
@@ -214,7 +216,14 @@ impl Reader<'_> {
         }
     }
 
-    fn add_vertex(&self, facts: &mut Facts, walk: Walk, scope: Scope, table: VertexTable) -> Result<()> {
+    fn add_vertex(
+        &self,
+        items: &mut Vec<(Key, Fact)>,
+        calls: &mut Vec<CallFact>,
+        walk: Walk,
+        scope: Scope,
+        table: VertexTable,
+    ) -> Result<()> {
         for (key, value) in table.facts {
             let (aspect, name) = key.split_once(' ').unwrap_or((&key, ""));
             let (aspect, subject) = self.subject(named(aspect, "a kind of fact")?, name)?;
@@ -226,12 +235,12 @@ impl Reader<'_> {
             } else {
                 (scope.vertex().cloned(), None)
             };
-            facts.items.insert(Key { vertex, aspect, subject }, Fact { about, ..fact });
+            items.push((Key { vertex, aspect, subject }, Fact { about, ..fact }));
         }
         let parameter = |(name, text): (String, String)| {
             (Path::spelled(self.redactor.text(&name)), values::read_untyped(&text, self.redactor))
         };
-        facts.calls.extend(table.call.into_iter().map(|call| CallFact {
+        calls.extend(table.call.into_iter().map(|call| CallFact {
             scope: scope.clone(),
             walk,
             operation: self.redactor.text(&call.operation),

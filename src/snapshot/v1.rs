@@ -47,8 +47,8 @@ pub(super) fn content(aspect: Aspect, name: &str, value: &toml::Value, redactor:
 pub(super) fn merge_parts(facts: &mut Facts) {
     let is_part =
         |key: &Key| key.path().is_some_and(|path| key.aspect == Aspect::Planned || path.as_str().ends_with(BEFORE));
-    let (parts, wholes) = std::mem::take(&mut facts.items).into_iter().partition(|(key, _)| is_part(key));
-    facts.items = wholes;
+    let (parts, wholes): (Vec<_>, Vec<_>) = facts.items.take().into_iter().partition(|(key, _)| is_part(key));
+    facts.items = wholes.into_iter().collect();
     for (key, part) in parts {
         let subject = match key.path().filter(|_| key.aspect != Aspect::Planned) {
             Some(path) => Subject::Path(Path::spelled(path.text().part(|text| text.trim_end_matches(BEFORE)))),

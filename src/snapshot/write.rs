@@ -72,7 +72,7 @@ fn failure(failure: &Failure) -> String {
 
 fn facts(command: &Command, file: &mut String) {
     let mut tables: BTreeMap<(Walk, Scope), (String, Vec<String>)> = BTreeMap::new();
-    for (fact_key, fact) in &command.facts.items {
+    for (fact_key, fact) in command.facts.items.iter() {
         let subject = match &fact_key.subject {
             Subject::Itself => String::new(),
             Subject::Path(path) => path.to_string(),

@@ -132,7 +132,7 @@ fn settings(command: &Command) -> Vec<Settings> {
     let core = versions.tool.as_ref().zip(versions.core.as_ref());
     let mut all: Vec<_> =
         core.into_iter().chain(&versions.providers).map(|(name, version)| release(name, version)).collect();
-    for (key, fact) in &command.facts.items {
+    for (key, fact) in command.facts.items.iter() {
         let (Some(vertex), Content::Value(value)) = (&key.vertex, &fact.content) else { continue };
         if !matches!(key.aspect, Aspect::Attribute | Aspect::Result | Aspect::Argument) {
             continue;

@@ -184,12 +184,8 @@ impl<'a> Tracer<'a> {
         let aspect = if vertex.kind() == VertexKind::Output { Aspect::PlannedOutput } else { Aspect::Attribute };
         let within = |path: Path| {
             let first = Key::new(vertex, aspect, Subject::Path(path.clone()));
-            let later = self
-                .facts
-                .items
-                .range(first..)
-                .take(MOST_EDITS)
-                .take_while(|(key, _)| key.vertex.as_ref() == Some(vertex) && key.aspect == aspect);
+            let later =
+                self.facts.items.starting_at(&first).take(MOST_EDITS).take_while(|(key, _)| key.aspect == aspect);
             later
                 .filter_map(|(key, fact)| Some((key.path()?, fact)))
                 .filter(|(own, _)| own.is_within(&path))

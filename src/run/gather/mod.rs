@@ -57,7 +57,9 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     gatherer.warnings();
     gatherer.failed_checks();
     let calls = calls::gather(&gatherer, exchanges);
-    Facts { witnessed: BTreeMap::new(), items: gatherer.items.into_iter().rev().collect(), calls, state: state(trace) }
+    // Of two facts with one key, the first counts.
+    gatherer.items.reverse();
+    Facts { witnessed: BTreeMap::new(), items: gatherer.items.into_iter().collect(), calls, state: state(trace) }
 }
 
 fn state(trace: &Trace) -> Option<u64> {
