@@ -1,8 +1,8 @@
 //! Generated values, replaced by a name for their origin so that a request that uses the wrong id still differs.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use foldhash::HashMap;
 
 use crate::redact::Safe;
 
@@ -11,23 +11,23 @@ const ANONYMOUS: &str = "‹id›";
 /// A value at least this long cannot be part of another word by chance.
 const DISTINCTIVE: usize = 8;
 
+const LONGEST_OPENING: usize = 4;
+
 /// Values and the masks that replace them.
 #[derive(Clone, Default)]
-pub(crate) struct Generated(BTreeMap<String, Safe>);
+pub(crate) struct Generated(HashMap<Box<str>, Safe>);
 
 impl Generated {
     /// `origin` reads as in `id of aws_vpc.main`. A value keeps the first origin that it is given.
     pub(crate) fn add(&mut self, value: &str, origin: Option<&Safe>) {
         if self.0.get(value).is_none_or(|mask| mask.as_str() == ANONYMOUS) {
-            self.0.insert(
-                value.to_owned(),
-                origin.map_or_else(|| Safe::fixed(ANONYMOUS), |origin| origin.between("‹", "›")),
-            );
+            self.0
+                .insert(value.into(), origin.map_or_else(|| Safe::fixed(ANONYMOUS), |origin| origin.between("‹", "›")));
         }
     }
 
     pub(crate) fn add_as(&mut self, value: &str, mask: Safe) {
-        self.0.insert(value.to_owned(), mask);
+        self.0.insert(value.into(), mask);
     }
 
     pub(crate) fn extend(&mut self, other: &Generated) {
@@ -37,32 +37,54 @@ impl Generated {
     }
 
     pub(crate) fn into_masks(self) -> Masks {
-        let mut builder = AhoCorasick::builder();
-        builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::ContiguousNFA));
-        Masks {
-            finder: builder.build(self.0.keys()).ok().filter(|_| !self.0.is_empty()),
-            masks: self.0.into_values().collect(),
+        let opening = self.0.keys().map(|value| value.len()).min().unwrap_or(0).clamp(1, LONGEST_OPENING);
+        let mut lengths: HashMap<_, Vec<_>> = HashMap::default();
+        for (value, key) in self.0.keys().filter_map(|value| Some((value, packed(value.as_bytes().get(..opening)?)))) {
+            let known = lengths.entry(key).or_default();
+            if let Err(place) = known.binary_search(&value.len()) {
+                known.insert(place, value.len());
+            }
         }
+        Masks { masks: self.0, opening, lengths }
     }
 }
 
+/// A run can generate an id for each of 100,000 instances, and an automaton for so many takes longer to build than to use.
 #[derive(Default)]
 pub(crate) struct Masks {
-    finder: Option<AhoCorasick>,
-    masks: Vec<Safe>,
+    masks: HashMap<Box<str>, Safe>,
+    /// How many bytes of a value are looked up first.
+    opening: usize,
+    /// By those bytes, the lengths that values have, in order.
+    lengths: HashMap<u32, Vec<usize>>,
+}
+
+fn packed(opening: &[u8]) -> u32 {
+    opening.iter().fold(0, |packed, byte| packed << 8 | u32::from(*byte))
 }
 
 impl Masks {
+    /// From the left, and at each place the longest.
+    fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a Safe)> {
+        let mut done = if self.lengths.is_empty() { text.len() } else { 0 };
+        let at = move |start: usize| {
+            let lengths = self.lengths.get(&packed(text.as_bytes().get(start..start + self.opening)?))?;
+            let mut spans = lengths.iter().rev().map(|length| start..start + length);
+            spans.find_map(|span| Some((span.clone(), self.masks.get(text.get(span)?)?)))
+        };
+        std::iter::from_fn(move || (done..text.len()).find_map(at).inspect(|(span, _)| done = span.end))
+    }
+
     pub(super) fn apply(&self, text: &Safe) -> Option<Safe> {
-        let found = self.finder.as_ref()?.find_iter(text.as_str()).filter(|found| {
-            let (before, value, after) = (&text[..found.start()], &text[found.range()], &text[found.end()..]);
+        let found = self.find(text).filter(|(span, _)| {
+            let (before, value, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
             let is_glued = |neighbour: char| match value.len() {
                 ..DISTINCTIVE => neighbour.is_alphanumeric(),
                 _ => neighbour.is_ascii_digit() && crate::text::is_number(value),
             };
             !before.ends_with(is_glued) && !after.starts_with(is_glued) && !is_inside_mask(before)
         });
-        text.spliced(found.map(|found| (found.range(), &self.masks[found.pattern().as_usize()])))
+        text.spliced(found)
     }
 }
 
