@@ -1,13 +1,16 @@
 //! Pairs logged requests with their responses.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use serde_json::Value;
 
+use super::request::{Request, strings};
+use super::secrets;
 use super::trace::{Trace, VertexId};
 use crate::limits::LimitExceeded;
-use crate::model::{HOST, LineNumber, PATH, Walk};
+use crate::model::Raw;
+use crate::model::{LineNumber, Walk};
 use crate::providers::BACKEND;
 use crate::providers::http::body::{self, Body};
 use crate::providers::http::{Message, Part, Source};
@@ -17,6 +20,15 @@ use crate::text::words;
 /// More than Terraform's usual parallelism. Older requests are taken to have gone unanswered.
 const MOST_OPEN: usize = 32;
 
+/// A request, and what one reading of it has shown. A call that is repeated shares it.
+pub(crate) struct Asked {
+    pub text: Request,
+    /// Fields may be missing from the end.
+    pub is_partial: bool,
+    pub secrets: Box<[Raw]>,
+    strings: Box<[Raw]>,
+}
+
 /// One HTTP exchange.
 pub(crate) struct Call {
     pub source: Source,
@@ -25,8 +37,7 @@ pub(crate) struct Call {
     pub service: String,
     /// The API's name for it, or its method and path.
     pub operation: String,
-    /// The body, with the host, path and query beside its fields.
-    pub request: Body,
+    pub request: Arc<Asked>,
     pub response_line: Option<LineNumber>,
     pub status: Option<u16>,
     pub response: String,
@@ -66,18 +77,8 @@ impl Call {
     }
 
     /// Every string in the request, the segments of its path among them.
-    pub(super) fn request_values(&self) -> Vec<&str> {
-        fn collect<'a>(tree: &'a Value, values: &mut Vec<&'a str>) {
-            match tree {
-                Value::String(text) => values.push(text),
-                Value::Array(items) => items.iter().for_each(|item| collect(item, values)),
-                Value::Object(map) => map.values().for_each(|item| collect(item, values)),
-                _ => {}
-            }
-        }
-        let mut values: Vec<&str> = self.operation.split('/').skip(1).collect();
-        collect(&self.request.tree, &mut values);
-        values
+    pub(super) fn request_values(&self) -> impl Iterator<Item = &str> {
+        self.operation.split('/').skip(1).chain(self.request.strings.iter().map(Raw::as_str))
     }
 }
 
@@ -110,7 +111,11 @@ pub(super) fn pair(mut messages: Vec<(LineNumber, Message)>, trace: &mut Trace) 
     for exchange in pairing.exchanges.iter_mut().filter(|_| pairing.is_broken) {
         exchange.request.part = Part::LoneRequest;
     }
-    pairing.exchanges.into_iter().map(|exchange| into_call(exchange, trace)).collect()
+    let mut calls: Vec<Call> = Vec::with_capacity(pairing.exchanges.len());
+    for exchange in pairing.exchanges {
+        calls.push(into_call(exchange, trace, calls.last())?);
+    }
+    Ok(calls)
 }
 
 impl Pairing {
@@ -210,40 +215,28 @@ fn links_to(body: &str, request: &Message) -> bool {
     object.is_some_and(|object| request.method == "GET" && body.contains(&format!("{object}\"")))
 }
 
-fn into_call(exchange: Exchange, trace: &Trace) -> Result<Call, LimitExceeded> {
-    let Exchange { line, request, response_line, response, is_pairing_guessed } = exchange;
-    let too_deep = |_| LimitExceeded::Nesting(line);
-    let located =
-        request.url.split_once("://").map(|(_, rest)| rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())));
-    let (host, target) = located.unwrap_or(("", &request.url));
-    let (path, query) = target.split_once('?').unwrap_or((target, ""));
-    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-
-    let mut body = body::parse(&request.body).map_err(too_deep)?;
-    let mut fields = match body.tree {
-        Value::Object(fields) => fields,
-        Value::Null => serde_json::Map::new(),
-        other => serde_json::Map::from_iter([("body".to_owned(), other)]),
+fn into_call(exchange: Exchange, trace: &Trace, before: Option<&Call>) -> Result<Call, LimitExceeded> {
+    let Exchange { line, mut request, response_line, response, is_pairing_guessed } = exchange;
+    let text = Request::taken_from(&mut request);
+    let operation =
+        if request.operation.is_empty() { format!("{} {}", request.method, text.path()) } else { request.operation };
+    let is_repeat = |call: &&Call| {
+        (&call.request.text, &call.operation, &call.source.provider) == (&text, &operation, &request.source.provider)
     };
-    // The query API names the operation again in its body.
-    fields.retain(|name, value| name != "Action" || *value != *request.operation);
-    if let Value::Object(query) = body::form(query).map_err(too_deep)? {
-        fields.extend(query.into_iter().map(|(name, value)| (format!("?{name}"), value)));
-    }
-    if !host.is_empty() {
-        fields.insert(HOST.to_owned(), host.rsplit('@').next().unwrap_or(host).into());
-    }
-    if !request.operation.is_empty() && path.len() > 1 {
-        fields.insert(PATH.to_owned(), path.as_ref().into());
-    }
-    body.tree = fields.into();
-
+    let asked = match before.filter(is_repeat) {
+        Some(before) => before.request.clone(),
+        None => {
+            let Body { tree, is_partial } = text.parse().map_err(|_| LimitExceeded::Nesting(line))?;
+            let secrets = secrets::in_body(&request.source, &operation, &tree).into_iter().map(Raw::from).collect();
+            Arc::new(Asked { text, is_partial, secrets, strings: strings(&tree) })
+        }
+    };
     Ok(Call {
         walk: trace.walk_at(line),
         line,
-        operation: if request.operation.is_empty() { format!("{} {path}", request.method) } else { request.operation },
+        operation,
         service: request.service,
-        request: body,
+        request: asked,
         response_line,
         status: request.status,
         response,

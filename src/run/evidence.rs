@@ -114,7 +114,7 @@ impl Evidence for Traced {
     }
 
     fn request(&self, exchange: usize) -> Fields {
-        self.trace.calls.get(exchange).map(|call| self.fields(call, &call.request.tree)).unwrap_or_default()
+        self.trace.calls.get(exchange).map(|call| self.fields(call, &call.request.text.tree())).unwrap_or_default()
     }
 
     fn response(&self, exchange: usize) -> Fields {
@@ -177,7 +177,7 @@ impl Traced {
 
     fn call_steps(&self, index: usize, call: &Call) -> impl Iterator<Item = Step> {
         let title = self.normalizer.quote(&call.title());
-        let fields = self.fields(call, &call.request.tree);
+        let fields = self.fields(call, &call.request.text.tree());
         let telling = fields.iter().filter(|(path, _)| {
             path.as_str() != HOST && !providers::is_per_request(&call.source.provider, path.split_last().1)
         });
@@ -194,7 +194,7 @@ impl Traced {
 
     fn fields(&self, call: &Call, tree: &serde_json::Value) -> Fields {
         let redactor = &self.normalizer.redactor;
-        let marked = foldhash::HashSet::from_iter(secrets::in_body(call, tree));
+        let marked = foldhash::HashSet::from_iter(secrets::in_body(&call.source, &call.operation, tree));
         let read = |name: &str, text: &str| {
             if marked.contains(text) { redactor.secret(text) } else { redactor.field(name, text) }
         };

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::influence;
 use super::trace::{Trace, Vertex};
 use crate::mask::Generated;
-use crate::model::{Aspect, HOST, InstanceKey, LineNumber, UNSEEN, VertexKind, WORKING_FOLDER, Walk};
+use crate::model::{Aspect, InstanceKey, LineNumber, UNSEEN, VertexKind, WORKING_FOLDER, Walk};
 use crate::providers::{self, Generates};
 use crate::redact::{Redactor, Safe};
 use crate::terraform::{Attribute, ValueSource, knowledge};
@@ -50,7 +50,7 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
         returned(&call.response, call.response_line.unwrap_or(call.line));
         returned(&call.returned_ids, call.response_line.unwrap_or(call.line));
         if starts_from_state(call) {
-            call.request_values().into_iter().for_each(|value| returned(value, call.line));
+            call.request_values().for_each(|value| returned(value, call.line));
         }
     }
     // Old providers log no responses, only prose about them.
@@ -119,7 +119,7 @@ fn given_values(trace: &Trace) -> HashMap<&str, LineNumber> {
             add(&call.response, call.line);
         }
         if is_data_source(trace, call) || !starts_from_state(call) {
-            call.request_values().into_iter().for_each(|value| add(value, call.line.saturating_sub(1)));
+            call.request_values().for_each(|value| add(value, call.line.saturating_sub(1)));
         }
     }
     given
@@ -159,7 +159,7 @@ fn environment(trace: &Trace, redactor: &Redactor, generated: &mut Generated) {
         Some(pattern!(r"(?:^|//)((?:127\.0\.0\.1|localhost):[3-6][0-9]{4})(?:/|$)").captures(url)?.get(1)?.as_str())
     };
     let called = trace.calls.iter().filter_map(|call| {
-        let host = call.request.tree.get(HOST)?.as_str()?;
+        let host = call.request.text.host();
         if providers::calls_configured_urls(&call.source.provider) { picked(host) } else { Some(host) }
     });
     let data_sources = trace.vertices.values().filter(|vertex| vertex.layout.kind == VertexKind::Data);
@@ -223,8 +223,8 @@ fn unseen_names(trace: &Trace, generated: &mut Generated) {
     for call in trace.calls.iter().filter(|call| !call.is_read() && call.operation.contains(" /")) {
         let owners = call.owner.iter().chain(&call.candidates);
         if owners.clone().next().is_some() && owners.clone().all(|owner| influences[trace.block_of(*owner)].is_hidden) {
-            let in_body =
-                ["/name", "/metadata/name"].iter().find_map(|pointer| call.request.tree.pointer(pointer)?.as_str());
+            let tree = call.request.text.tree();
+            let in_body = ["/name", "/metadata/name"].iter().find_map(|pointer| tree.pointer(pointer)?.as_str());
             let in_path = call.operation.rsplit('/').next().filter(|_| call.operation.starts_with("PUT "));
             let name = in_body.or(in_path).filter(|name| name.len() >= 2 * SHORTEST_ID);
             name.into_iter().for_each(|name| generated.add_as(name, Safe::fixed(UNSEEN)));

@@ -14,6 +14,7 @@ mod influence;
 mod learn;
 mod problems;
 mod read;
+mod request;
 mod secrets;
 mod spending;
 mod timing;

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Call;
 use super::trace::{Reported, Trace, VertexId};
-use crate::model::{PATH, Walk};
+use crate::model::Walk;
 use crate::providers::BACKEND;
 use crate::terraform::{Origin, Problem, knowledge};
 use crate::text::{first_line, on_one_line};
@@ -90,8 +90,7 @@ fn backend_refusal(trace: &Trace) -> Option<Reported> {
     let mut seen = HashSet::default();
     // A state or a lock that is not there yet is routine, and so is having no right to list the workspaces.
     let is_routine = |call: &Call| matches!(call.status, Some(404 | 416)) || call.operation.starts_with("List");
-    let mut last_tries =
-        calls.filter(|call| seen.insert((&call.operation, call.request.tree.get(PATH).map(ToString::to_string))));
+    let mut last_tries = calls.filter(|call| seen.insert((&call.operation, call.request.text.path())));
     let call = last_tries.find(|call| call.has_failed() && !is_routine(call))?;
     let said =
         trace.problems.iter().rfind(|it| it.problem.origin == Origin::Backend && it.problem.rpc == call.source.rpc);

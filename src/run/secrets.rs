@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Call;
 use super::trace::{Trace, Vertex};
 use crate::limits::LimitExceeded;
 use crate::model::VertexKind;
+use crate::providers::http::Source;
 use crate::providers::{self, http::body};
 use crate::redact::{is_secret_field, is_secret_name, might_hold_secrets, secret_values};
 use crate::terraform::{Attribute, knowledge};
@@ -24,24 +24,23 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
         found.extend(said.map(str::to_owned));
     }
     for call in &trace.calls {
-        let may_hold = might_hold_secrets(&call.response) || !own_fields(call).is_empty();
+        let may_hold = might_hold_secrets(&call.response) || !own_fields(&call.source, &call.operation).is_empty();
         let response = may_hold.then(|| body::parse(&call.response)).transpose();
         let response = response.map_err(|_| LimitExceeded::Nesting(call.response_line.unwrap_or(call.line)))?;
-        for body in response.iter().chain([&call.request]) {
-            found.extend(in_body(call, &body.tree).into_iter().map(str::to_owned));
-        }
+        let answered = response.iter().flat_map(|body| in_body(&call.source, &call.operation, &body.tree));
+        found.extend(answered.chain(call.request.secrets.iter().map(|secret| secret.as_str())).map(str::to_owned));
     }
     Ok(())
 }
 
-pub(super) fn in_body<'a>(call: &Call, tree: &'a serde_json::Value) -> Vec<&'a str> {
-    secret_values(tree, &own_fields(call))
+pub(super) fn in_body<'a>(source: &Source, operation: &str, tree: &'a serde_json::Value) -> Vec<&'a str> {
+    secret_values(tree, &own_fields(source, operation))
 }
 
 /// A provider that does not say who it is could be any, and then no API's own fields can be told.
-fn own_fields(call: &Call) -> Vec<&'static str> {
-    let own = providers::ALL.iter().filter(|provider| provider.names.contains(&call.source.provider.as_str()));
-    own.flat_map(|provider| (provider.secret_fields)(&call.operation)).copied().collect()
+fn own_fields(source: &Source, operation: &str) -> Vec<&'static str> {
+    let own = providers::ALL.iter().filter(|provider| provider.names.contains(&source.provider.as_str()));
+    own.flat_map(|provider| (provider.secret_fields)(operation)).copied().collect()
 }
 
 fn in_attributes<'a>(address: &'a str, vertex: &'a Vertex) -> impl Iterator<Item = &'a str> {

@@ -40,7 +40,7 @@ pub(super) fn moments(trace: &Trace) -> BTreeMap<(VertexId, Walk), Vec<Moment>> 
                 Some(400..=403 | 405..) => Some(Cost::Retries),
                 None if call.is_unanswered() => Some(Cost::Retries),
                 // A list is read page by page, with no pause.
-                _ => (call.is_read() && calls[index + 1].request.tree == call.request.tree).then_some(Cost::Polling),
+                _ => (call.is_read() && calls[index + 1].request.text == call.request.text).then_some(Cost::Polling),
             };
             add(key, call.line, again.or(Some(Cost::ApiCalls)));
             call.response_line.into_iter().for_each(|line| add(key, line, again));

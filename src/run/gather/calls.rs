@@ -11,8 +11,8 @@ use crate::model::{Address, CallFact, Exchange, Path, Scope, TARGET, Text, Value
 use crate::providers::http::body;
 use crate::providers::{self, BACKEND};
 use crate::redact::Safe;
+use crate::run::Call;
 use crate::run::trace::Trace;
-use crate::run::{Call, secrets};
 use crate::terraform::Printed;
 
 pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<CallFact> {
@@ -33,6 +33,8 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
 
     let mut distinct: IndexMap<(Safe, BTreeMap<Path, Value>), CallFact, foldhash::fast::RandomState> =
         IndexMap::default();
+    // A request that is repeated to the byte need not be masked again.
+    let mut places = HashMap::default();
     for (index, call) in trace.calls.iter().enumerate().filter(|(_, call)| call.source.provider != BACKEND) {
         let of_owner = || {
             trace.resource_type(call.owner.or(call.candidates.first().copied().filter(|_| is_one_type(trace, call)))?)
@@ -51,17 +53,24 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
         };
         // How often a provider asks, and with which signature, is no behaviour.
         let is_poll = providers::is_poll(&call.source.provider, &call.operation);
-        let parameters = if is_poll { BTreeMap::new() } else { parameters(gatherer, call, influence) };
-        let fact = distinct.entry((operation, parameters)).or_insert_with_key(|(operation, _)| CallFact {
-            scope: scope(gatherer, call),
-            walk: call.walk,
-            operation: operation.clone(),
-            parameters: BTreeMap::new(),
-            is_partial: call.request.is_partial || is_poll,
-            is_optional: is_poll,
-            status: None,
-            exchange: Some(index),
+        let asked = (&call.request.text, &call.operation, &call.source.provider, pool, influence.has_secret);
+        let place = *places.entry(asked).or_insert_with(|| {
+            let parameters = if is_poll { BTreeMap::new() } else { parameters(gatherer, call, influence) };
+            let entry = distinct.entry((operation, parameters));
+            let place = entry.index();
+            entry.or_insert_with_key(|(operation, _)| CallFact {
+                scope: scope(gatherer, call),
+                walk: call.walk,
+                operation: operation.clone(),
+                parameters: BTreeMap::new(),
+                is_partial: call.request.is_partial || is_poll,
+                is_optional: is_poll,
+                status: None,
+                exchange: Some(index),
+            });
+            place
         });
+        let fact = &mut distinct[place];
         // The last answer counts, so a retry that was cured leaves no trace.
         fact.status = call.status.filter(|_| call.expects_response && !is_poll).or(fact.status);
         // Which of several instances makes a shared call first is a matter of scheduling.
@@ -94,7 +103,7 @@ fn provider_scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
 
 fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTreeMap<Path, Value> {
     let normalizer = gatherer.normalizer;
-    let marked = foldhash::HashSet::from_iter(secrets::in_body(call, &call.request.tree));
+    let marked: foldhash::HashSet<_> = call.request.secrets.iter().map(|secret| secret.as_str()).collect();
     // Lists are sorted by their masked values, so what cannot be compared is forgotten only afterwards.
     let read = |name: &str, text: &str| {
         let name = if marked.contains(text) { "secret" } else { name };
@@ -107,7 +116,7 @@ fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTr
         }
         _ => value,
     };
-    let mut parameters: BTreeMap<_, _> = body::fields(&call.request.tree, &read)
+    let mut parameters: BTreeMap<_, _> = body::fields(&call.request.text.tree(), &read)
         .into_iter()
         .filter(|(path, _)| !providers::is_per_request(&call.source.provider, path.split_last().1))
         .map(|(path, value)| (path.redacted(|raw| normalizer.normalize(raw, Strength::Configured)), forgetting(value)))
