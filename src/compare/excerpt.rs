@@ -12,7 +12,7 @@ use crate::text::head;
 const COMMON_ROWS: usize = 2;
 const ROWS_PER_SIDE: usize = 4;
 /// Distinct steps beyond this many are not diffed; the last ones are kept, where a failure is.
-const MOST_STEPS: usize = 4000;
+pub(super) const MOST_STEPS: usize = 4000;
 const LONGEST_HIGHLIGHTED: usize = 2000;
 
 pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
@@ -21,7 +21,7 @@ pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
         return;
     };
     let steps = pair.map(|command| {
-        let logs = command.evidence.vertex_logs(&|other| other == Some(vertex)).into_iter();
+        let logs = command.evidence.vertex_logs(&|other| other == Some(vertex), MOST_STEPS).into_iter();
         logs.filter(|((walk, _), _)| walk.phase() == finding.walk.phase())
             .flat_map(|(_, steps)| steps)
             .collect::<Vec<_>>()
@@ -116,8 +116,7 @@ pub(super) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
     let interned = pair.zip(steps).map(|(command, steps)| {
         let mut seen = foldhash::HashSet::default();
         let shared = steps.iter().filter(|step| could_be_in_both(pair, step.level, step.is_from_provider));
-        let latest: Vec<_> = shared.rev().take(MOST_STEPS * 8).collect();
-        let interned = latest.into_iter().rev().map(|step| {
+        let interned = shared.map(|step| {
             let Row { kind, text, answer, .. } =
                 row(command, step, Text::anonymous(command.evidence.normalized(step)), Pair::default());
             (distinct.insert_full((kind, text, answer)).0, step.line)

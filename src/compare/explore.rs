@@ -49,7 +49,11 @@ pub(crate) fn explore(pair: Pair<&Command>, findings: &[Finding]) -> Exploration
 
     let wanted: HashSet<_> = listed.iter().copied().collect();
     let logs = pair.map(|command| {
-        by_address(command.evidence.vertex_logs(&|vertex| vertex.is_some_and(|vertex| wanted.contains(vertex))))
+        by_address(
+            command
+                .evidence
+                .vertex_logs(&|vertex| vertex.is_some_and(|vertex| wanted.contains(vertex)), excerpt::MOST_STEPS),
+        )
     });
     let mut budget = DETAIL_BUDGET;
     let view = |address: &&Address| {

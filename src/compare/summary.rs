@@ -63,7 +63,8 @@ pub(crate) fn causes(command: &Command) -> impl Iterator<Item = Finding> {
 }
 
 fn last_steps(cause: &Finding, command: &Command) -> Vec<Row> {
-    let logs = command.evidence.vertex_logs(&|vertex| vertex.is_some() && vertex == cause.vertex());
+    let logs =
+        command.evidence.vertex_logs(&|vertex| vertex.is_some() && vertex == cause.vertex(), excerpt::MOST_STEPS);
     let steps = logs.into_iter().filter(|((walk, _), _)| *walk == cause.walk).flat_map(|(_, steps)| steps);
     let before: Vec<_> = steps.filter(|step| Some(step.line) <= cause.lines.bad).collect();
     let last = before.iter().skip(before.len().saturating_sub(LAST_STEPS));

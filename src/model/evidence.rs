@@ -12,7 +12,8 @@ pub(crate) trait Evidence: Send + Sync {
     }
 
     /// The steps of the vertices that `wanted` accepts. It is asked with `None` for the steps of no vertex.
-    fn vertex_logs(&self, _wanted: &dyn Fn(Option<&Address>) -> bool) -> VertexLogs {
+    /// Of a vertex's own lines, its provider's and its calls, each walk keeps the `latest` few.
+    fn vertex_logs(&self, _wanted: &dyn Fn(Option<&Address>) -> bool, _latest: usize) -> VertexLogs {
         VertexLogs::new()
     }
 

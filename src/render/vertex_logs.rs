@@ -33,9 +33,9 @@ pub(crate) fn vertex(
         } else {
             String::new()
         };
-        for ((walk, vertex), steps) in
-            in_order(command.evidence.vertex_logs(&|vertex| vertex.is_some_and(|vertex| is_wanted(command, vertex))))
-        {
+        for ((walk, vertex), steps) in in_order(
+            command.evidence.vertex_logs(&|vertex| vertex.is_some_and(|vertex| is_wanted(command, vertex)), usize::MAX),
+        ) {
             page.line(format_args!(
                 "{BOLD}{walk} {}{within}{BOLD:#}",
                 vertex.as_ref().map_or("", |vertex| vertex.text())
@@ -100,7 +100,7 @@ fn worded(command: &Command, step: &Step, text: &Safe) -> String {
 /// Each vertex's distinct steps. Text for the user keeps its order; records race with it and with each other, so they follow, sorted.
 fn steps(command: &Command) -> ByVertex<IndexSet<String>> {
     let (mut in_order, mut sorted) = (ByVertex::<IndexSet<String>>::new(), ByVertex::<BTreeSet<String>>::new());
-    for ((walk, vertex), steps) in command.evidence.vertex_logs(&|_| true) {
+    for ((walk, vertex), steps) in command.evidence.vertex_logs(&|_| true, usize::MAX) {
         for step in steps {
             let text = worded(command, &step, &command.evidence.normalized(&step));
             if step.level.is_some() || vertex.is_none() {

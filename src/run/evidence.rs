@@ -1,6 +1,6 @@
 //! A command's trace as later stages may ask about it: each answer is redacted as it is made.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
 
@@ -13,8 +13,10 @@ use crate::model::{
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
 use crate::terraform::{After, Attribute, Origin, Printed, ValueSource};
+use crate::text::shorten;
 
 const MOST_PARAMETERS: usize = 64;
+const LONGEST_VALUE: usize = 64 << 10;
 
 pub(super) struct Traced {
     pub trace: Trace,
@@ -28,7 +30,7 @@ impl Evidence for Traced {
         &self.addresses
     }
 
-    fn vertex_logs(&self, wanted: &dyn Fn(Option<&Address>) -> bool) -> VertexLogs {
+    fn vertex_logs(&self, wanted: &dyn Fn(Option<&Address>) -> bool, latest: usize) -> VertexLogs {
         let (trace, mut logs) = (&self.trace, VertexLogs::new());
         let is_wanted: Vec<bool> = self.addresses.iter().map(|address| wanted(Some(address))).collect();
         let home = |owner: Option<VertexId>, provider: &str| match owner {
@@ -38,22 +40,26 @@ impl Evidence for Traced {
         let mut add = |walk: Walk, home: Option<Address>, step: Step| logs.entry((walk, home)).or_default().push(step);
 
         for (id, (name, vertex)) in trace.vertices.iter().enumerate().filter(|(id, _)| is_wanted[*id]) {
-            self.own_steps(name, vertex).for_each(|(walk, step)| add(walk, Some(self.address(id)), step));
+            self.own_steps(name, vertex, latest).for_each(|(walk, step)| add(walk, Some(self.address(id)), step));
         }
         for (walk, step) in trace.loose_steps.iter().filter(|_| wanted(None)) {
             add(*walk, None, self.said(step));
         }
-        for logged in &trace.provider_steps {
-            let provider = trace.text(logged.provider);
-            if let Some(home) = home(logged.owner, provider) {
-                let uncertain_provider = Some(self.provider(provider));
-                add(logged.walk, home, Step { is_from_provider: true, uncertain_provider, ..self.said(&logged.step) });
-            }
+        let placed = trace
+            .provider_steps
+            .iter()
+            .filter_map(|it| Some(((it.walk, home(it.owner, trace.text(it.provider))?), it)));
+        for ((walk, home), logged) in latest_of_each(placed, latest) {
+            let uncertain_provider = Some(self.provider(trace.text(logged.provider)));
+            add(walk, home, Step { is_from_provider: true, uncertain_provider, ..self.said(&logged.step) });
         }
-        for (index, call) in trace.calls.iter().enumerate() {
-            if let Some(home) = home(call.owner, &call.source.provider) {
-                self.call_steps(index, call).for_each(|step| add(call.walk, home.clone(), step));
-            }
+        let placed = trace
+            .calls
+            .iter()
+            .enumerate()
+            .filter_map(|(index, it)| Some(((it.walk, home(it.owner, &it.source.provider)?), index)));
+        for ((walk, home), index) in latest_of_each(placed, latest) {
+            self.call_steps(index, &trace.calls[index]).for_each(|step| add(walk, home.clone(), step));
         }
         for reported in
             trace.problems.iter().filter(|it| !matches!(it.problem.origin, Origin::Provider | Origin::Backend))
@@ -136,14 +142,14 @@ impl Traced {
         Address::of_provider(&self.normalizer.quote(name))
     }
 
-    fn own_steps<'a>(&'a self, name: &'a str, vertex: &'a Vertex) -> impl Iterator<Item = (Walk, Step)> {
-        let visits = vertex.visits.iter().flat_map(|visit| {
+    fn own_steps<'a>(&'a self, name: &'a str, vertex: &'a Vertex, latest: usize) -> impl Iterator<Item = (Walk, Step)> {
+        let visits = vertex.visits.iter().flat_map(move |visit| {
             let milestone = |kind| step(visit.line, Some(Level::Trace), kind, Safe::default());
             let entered = visit.was_entered.then(|| milestone(StepKind::Visited));
             let skipped = (visit.result == VisitResult::Skipped).then(|| milestone(StepKind::Skipped));
             entered
                 .into_iter()
-                .chain(visit.steps.iter().map(|it| self.said(it)))
+                .chain(visit.steps[visit.steps.len().saturating_sub(latest)..].iter().map(|it| self.said(it)))
                 .chain(skipped)
                 .map(|step| (visit.walk, step))
         });
@@ -163,7 +169,10 @@ impl Traced {
         let redactor = &self.normalizer.redactor;
         let name = if matches!(attribute.path.as_str(), "" | "[]") { vertex } else { attribute.path.as_str() };
         let shown = |value: &Printed| match value.text() {
-            Some(text) => redactor.field(name, text),
+            // A file's content can be most of the log. What is cut off is redacted first, in case a secret spans the cut.
+            Some(text) => redactor
+                .field(name, crate::text::head(text, 2 * LONGEST_VALUE))
+                .map(|text| shorten(text, LONGEST_VALUE).into_owned()),
             None => redactor.text(&value.map(&|_| Text::default()).to_string()),
         };
         let after = match &attribute.after {
@@ -207,6 +216,14 @@ impl Traced {
     fn said(&self, logged: &Logged) -> Step {
         step(logged.line, logged.level, StepKind::Said, self.normalizer.quote(self.trace.text(logged.text)))
     }
+}
+
+fn latest_of_each<K: Clone + Eq + Hash, T>(items: impl DoubleEndedIterator<Item = (K, T)>, most: usize) -> Vec<(K, T)> {
+    let mut counts = foldhash::HashMap::<K, usize>::default();
+    let has_room = |(key, _): &(K, T)| *counts.entry(key.clone()).and_modify(|count| *count += 1).or_default() < most;
+    let mut latest: Vec<_> = items.rev().filter(has_room).collect();
+    latest.reverse();
+    latest
 }
 
 fn step(line: LineNumber, level: Option<Level>, kind: StepKind, text: Safe) -> Step {
