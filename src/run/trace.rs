@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
+use litemap::LiteMap;
 
 use super::Call;
 use crate::model::{Action, Aspect, Layout, Level, LineNumber, Millis, ReasonKind, VertexKind, Walk};
@@ -130,7 +131,7 @@ pub(crate) struct Vertex {
     pub planned: Option<(Action, PlanSource, LineNumber)>,
     /// `None` where the log says that the instance was changed but not how.
     pub applied: Vec<(Option<Action>, LineNumber)>,
-    pub attributes: BTreeMap<ValueSource, Vec<Attribute>>,
+    pub attributes: LiteMap<ValueSource, Vec<Attribute>>,
     pub old_id: Option<(String, LineNumber)>,
     pub new_id: Option<(String, LineNumber)>,
     /// On a block: the blocks that it refers to, and where that is first logged.
