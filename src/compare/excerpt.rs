@@ -5,14 +5,13 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::model::Extent;
 use crate::model::{Change, Command, FailureKind, Finding, Level, LineNumber, Pair, Row, Side, Step, StepKind, Text};
 use crate::redact::Safe;
 use crate::text::head;
 
 const COMMON_ROWS: usize = 2;
 const ROWS_PER_SIDE: usize = 4;
-/// Distinct steps beyond this many are not diffed; the last ones are kept, where a failure is.
-pub(super) const MOST_STEPS: usize = 4000;
 const LONGEST_HIGHLIGHTED: usize = 2000;
 
 pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
@@ -21,7 +20,7 @@ pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
         return;
     };
     let steps = pair.map(|command| {
-        let logs = command.evidence.vertex_logs(&|other| other == Some(vertex), MOST_STEPS).into_iter();
+        let logs = command.evidence.vertex_logs(&|other| other == Some(vertex), Extent::EXCERPT).into_iter();
         logs.filter(|((walk, _), _)| walk.phase() == finding.walk.phase())
             .flat_map(|(_, steps)| steps)
             .collect::<Vec<_>>()
@@ -122,7 +121,7 @@ pub(super) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
             (distinct.insert_full((kind, text, answer)).0, step.line)
         });
         let mut interned: Vec<_> = interned.filter(|(id, _)| seen.insert(*id)).collect();
-        interned.drain(..interned.len().saturating_sub(MOST_STEPS));
+        interned.drain(..interned.len().saturating_sub(Extent::EXCERPT.steps));
         interned.into_iter().unzip::<_, _, Vec<_>, Vec<_>>()
     });
     let Pair { good: (good, good_lines), bad: (bad, bad_lines) } = interned;

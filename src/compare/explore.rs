@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::edges::Edges;
 use super::excerpt;
+use crate::model::Extent;
 use crate::model::{
     Activity, Address, Aspect, CallView, Cluster, Command, Exploration, Fields, Finding, Node, Pair, Role,
 };
@@ -52,7 +53,7 @@ pub(crate) fn explore(pair: Pair<&Command>, findings: &[Finding]) -> Exploration
         by_address(
             command
                 .evidence
-                .vertex_logs(&|vertex| vertex.is_some_and(|vertex| wanted.contains(vertex)), excerpt::MOST_STEPS),
+                .vertex_logs(&|vertex| vertex.is_some_and(|vertex| wanted.contains(vertex)), Extent::EXCERPT),
         )
     });
     let mut budget = DETAIL_BUDGET;

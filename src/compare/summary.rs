@@ -1,6 +1,7 @@
 //! One log on its own.
 
 use super::{Criteria, Incomparable, coverage, excerpt, failures, planned_changes};
+use crate::model::Extent;
 use crate::model::{Address, Command, Finding, Pair, Row, Run, Side, Summary, Walk};
 
 const SLOWEST_SHOWN: usize = 5;
@@ -63,8 +64,7 @@ pub(crate) fn causes(command: &Command) -> impl Iterator<Item = Finding> {
 }
 
 fn last_steps(cause: &Finding, command: &Command) -> Vec<Row> {
-    let logs =
-        command.evidence.vertex_logs(&|vertex| vertex.is_some() && vertex == cause.vertex(), excerpt::MOST_STEPS);
+    let logs = command.evidence.vertex_logs(&|vertex| vertex.is_some() && vertex == cause.vertex(), Extent::EXCERPT);
     let steps = logs.into_iter().filter(|((walk, _), _)| *walk == cause.walk).flat_map(|(_, steps)| steps);
     let before: Vec<_> = steps.filter(|step| Some(step.line) <= cause.lines.bad).collect();
     let last = before.iter().skip(before.len().saturating_sub(LAST_STEPS));

@@ -12,8 +12,7 @@ pub(crate) trait Evidence: Send + Sync {
     }
 
     /// The steps of the vertices that `wanted` accepts. It is asked with `None` for the steps of no vertex.
-    /// Of a vertex's own lines, its provider's and its calls, each walk keeps the `latest` few.
-    fn vertex_logs(&self, _wanted: &dyn Fn(Option<&Address>) -> bool, _latest: usize) -> VertexLogs {
+    fn vertex_logs(&self, _wanted: &dyn Fn(Option<&Address>) -> bool, _extent: Extent) -> VertexLogs {
         VertexLogs::new()
     }
 
@@ -48,6 +47,20 @@ pub(crate) trait Evidence: Send + Sync {
     fn has_whole_response(&self, _exchange: usize) -> bool {
         false
     }
+}
+
+/// How much of a vertex's log to give.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent {
+    /// Of its own lines, its provider's and its calls, each walk keeps the latest few.
+    pub steps: usize,
+    pub value_bytes: usize,
+}
+
+impl Extent {
+    pub(crate) const WHOLE: Extent = Extent { steps: usize::MAX, value_bytes: usize::MAX };
+    /// The end, where a failure is. A file's content can be most of a log.
+    pub(crate) const EXCERPT: Extent = Extent { steps: 4000, value_bytes: 64 << 10 };
 }
 
 pub(crate) struct NoEvidence;

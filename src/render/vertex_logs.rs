@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use super::report::{Why, chains};
 use super::sentences;
 use super::style::{BOLD, DIM, Page};
+use crate::model::Extent;
 use crate::model::{Address, Aspect, Command, PlannedChange, Run, Step, StepKind, Subject, Walk};
 use crate::redact::Safe;
 use crate::text::shorten;
@@ -34,7 +35,9 @@ pub(crate) fn vertex(
             String::new()
         };
         for ((walk, vertex), steps) in in_order(
-            command.evidence.vertex_logs(&|vertex| vertex.is_some_and(|vertex| is_wanted(command, vertex)), usize::MAX),
+            command
+                .evidence
+                .vertex_logs(&|vertex| vertex.is_some_and(|vertex| is_wanted(command, vertex)), Extent::WHOLE),
         ) {
             page.line(format_args!(
                 "{BOLD}{walk} {}{within}{BOLD:#}",
@@ -100,7 +103,7 @@ fn worded(command: &Command, step: &Step, text: &Safe) -> String {
 /// Each vertex's distinct steps. Text for the user keeps its order; records race with it and with each other, so they follow, sorted.
 fn steps(command: &Command) -> ByVertex<IndexSet<String>> {
     let (mut in_order, mut sorted) = (ByVertex::<IndexSet<String>>::new(), ByVertex::<BTreeSet<String>>::new());
-    for ((walk, vertex), steps) in command.evidence.vertex_logs(&|_| true, usize::MAX) {
+    for ((walk, vertex), steps) in command.evidence.vertex_logs(&|_| true, Extent::WHOLE) {
         for step in steps {
             let text = worded(command, &step, &command.evidence.normalized(&step));
             if step.level.is_some() || vertex.is_none() {

@@ -8,15 +8,14 @@ use super::trace::{Step as Logged, Trace, Vertex, VertexId, VisitResult};
 use super::{Call, secrets};
 use crate::mask::{Normalizer, Strength};
 use crate::model::{
-    Address, Evidence, Fields, HOST, Level, LineNumber, LoggedLine, Step, StepKind, Text, VertexLogs, Walk,
+    Address, Evidence, Extent, Fields, HOST, Level, LineNumber, LoggedLine, Step, StepKind, Text, VertexLogs, Walk,
 };
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
 use crate::terraform::{After, Attribute, Origin, Printed, ValueSource};
-use crate::text::shorten;
+use crate::text::head;
 
 const MOST_PARAMETERS: usize = 64;
-const LONGEST_VALUE: usize = 64 << 10;
 
 pub(super) struct Traced {
     pub trace: Trace,
@@ -30,7 +29,7 @@ impl Evidence for Traced {
         &self.addresses
     }
 
-    fn vertex_logs(&self, wanted: &dyn Fn(Option<&Address>) -> bool, latest: usize) -> VertexLogs {
+    fn vertex_logs(&self, wanted: &dyn Fn(Option<&Address>) -> bool, extent: Extent) -> VertexLogs {
         let (trace, mut logs) = (&self.trace, VertexLogs::new());
         let is_wanted: Vec<bool> = self.addresses.iter().map(|address| wanted(Some(address))).collect();
         let home = |owner: Option<VertexId>, provider: &str| match owner {
@@ -40,7 +39,7 @@ impl Evidence for Traced {
         let mut add = |walk: Walk, home: Option<Address>, step: Step| logs.entry((walk, home)).or_default().push(step);
 
         for (id, (name, vertex)) in trace.vertices.iter().enumerate().filter(|(id, _)| is_wanted[*id]) {
-            self.own_steps(name, vertex, latest).for_each(|(walk, step)| add(walk, Some(self.address(id)), step));
+            self.own_steps(name, vertex, extent).for_each(|(walk, step)| add(walk, Some(self.address(id)), step));
         }
         for (walk, step) in trace.loose_steps.iter().filter(|_| wanted(None)) {
             add(*walk, None, self.said(step));
@@ -49,7 +48,7 @@ impl Evidence for Traced {
             .provider_steps
             .iter()
             .filter_map(|it| Some(((it.walk, home(it.owner, trace.text(it.provider))?), it)));
-        for ((walk, home), logged) in latest_of_each(placed, latest) {
+        for ((walk, home), logged) in latest_of_each(placed, extent.steps) {
             let uncertain_provider = Some(self.provider(trace.text(logged.provider)));
             add(walk, home, Step { is_from_provider: true, uncertain_provider, ..self.said(&logged.step) });
         }
@@ -58,7 +57,7 @@ impl Evidence for Traced {
             .iter()
             .enumerate()
             .filter_map(|(index, it)| Some(((it.walk, home(it.owner, &it.source.provider)?), index)));
-        for ((walk, home), index) in latest_of_each(placed, latest) {
+        for ((walk, home), index) in latest_of_each(placed, extent.steps) {
             self.call_steps(index, &trace.calls[index]).for_each(|step| add(walk, home.clone(), step));
         }
         for reported in
@@ -142,14 +141,19 @@ impl Traced {
         Address::of_provider(&self.normalizer.quote(name))
     }
 
-    fn own_steps<'a>(&'a self, name: &'a str, vertex: &'a Vertex, latest: usize) -> impl Iterator<Item = (Walk, Step)> {
+    fn own_steps<'a>(
+        &'a self,
+        name: &'a str,
+        vertex: &'a Vertex,
+        extent: Extent,
+    ) -> impl Iterator<Item = (Walk, Step)> {
         let visits = vertex.visits.iter().flat_map(move |visit| {
             let milestone = |kind| step(visit.line, Some(Level::Trace), kind, Safe::default());
             let entered = visit.was_entered.then(|| milestone(StepKind::Visited));
             let skipped = (visit.result == VisitResult::Skipped).then(|| milestone(StepKind::Skipped));
             entered
                 .into_iter()
-                .chain(visit.steps[visit.steps.len().saturating_sub(latest)..].iter().map(|it| self.said(it)))
+                .chain(visit.steps[visit.steps.len().saturating_sub(extent.steps)..].iter().map(|it| self.said(it)))
                 .chain(skipped)
                 .map(|step| (visit.walk, step))
         });
@@ -160,19 +164,21 @@ impl Traced {
             let walk = if is_planned { Walk::Plan } else { self.trace.walk_at(attribute.line) };
             let kind = if walk == Walk::Plan { StepKind::Planned } else { StepKind::Said };
             let level = (source == ValueSource::DiffDump).then_some(Level::Trace);
-            Some((walk, step(attribute.line, level, kind, self.assignment(name, attribute)?)))
+            Some((walk, step(attribute.line, level, kind, self.assignment(name, attribute, extent.value_bytes)?)))
         }))
     }
 
     /// `name = old → new`
-    fn assignment(&self, vertex: &str, attribute: &Attribute) -> Option<Safe> {
+    fn assignment(&self, vertex: &str, attribute: &Attribute, most_bytes: usize) -> Option<Safe> {
         let redactor = &self.normalizer.redactor;
         let name = if matches!(attribute.path.as_str(), "" | "[]") { vertex } else { attribute.path.as_str() };
         let shown = |value: &Printed| match value.text() {
-            // A file's content can be most of the log. What is cut off is redacted first, in case a secret spans the cut.
-            Some(text) => redactor
-                .field(name, crate::text::head(text, 2 * LONGEST_VALUE))
-                .map(|text| shorten(text, LONGEST_VALUE).into_owned()),
+            // What is cut off is redacted first, in case a secret spans the cut.
+            Some(text) if text.len() > most_bytes => {
+                let start = redactor.field(name, head(text, most_bytes.saturating_mul(2)));
+                start.part(|start| head(start, most_bytes)).between("", "…")
+            }
+            Some(text) => redactor.field(name, text),
             None => redactor.text(&value.map(&|_| Text::default()).to_string()),
         };
         let after = match &attribute.after {
