@@ -2,11 +2,13 @@
 
 use super::Sentence;
 use crate::model::{Pair, Value, ValueChange};
-use crate::text::shorten;
+use crate::text::{head, shorten};
 
 const LONGEST_VALUE: usize = 120;
 const MOST_LINES: usize = 12;
 const CONTEXT: usize = 30;
+/// From the first line that differs. Later ones would not be among those shown.
+const MOST_LINES_DIFFED: usize = 2000;
 
 pub(super) fn value_change(change: &ValueChange) -> Sentence {
     let name =
@@ -24,18 +26,19 @@ pub(super) fn value_change(change: &ValueChange) -> Sentence {
 }
 
 fn both(values: Pair<&Value>) -> (&'static str, Option<String>, Vec<String>) {
-    let (plain, typed) = (values.map(Value::to_string), values.map(Value::with_type));
-    if typed.good == typed.bad {
+    let plain = values.map(Value::to_string);
+    // Types are shown only where they are the difference.
+    let texts = if plain.good.trim_end() == plain.bad.trim_end() { values.map(Value::with_type) } else { plain };
+    if texts.good == texts.bad {
         return ("holds a secret that differs", None, Vec::new());
     }
-    // Types are shown only where they are the difference.
-    let texts = if plain.good.trim_end() == plain.bad.trim_end() { typed } else { plain };
     if texts.good.contains('\n') || texts.bad.contains('\n') {
         return ("changed", None, changed_lines(&texts.good, &texts.bad));
     }
-    let shared = texts.good.char_indices().zip(texts.bad.chars()).take_while(|((_, left), right)| left == right);
-    let starts: Vec<_> = shared.map(|((at, _), _)| at).collect();
-    let start = starts.into_iter().rev().nth(CONTEXT).filter(|_| texts.good.len().max(texts.bad.len()) > LONGEST_VALUE);
+    let shared =
+        head(&texts.good, texts.good.bytes().zip(texts.bad.bytes()).take_while(|(left, right)| left == right).count());
+    let start = shared.char_indices().rev().nth(CONTEXT).map(|(at, _)| at);
+    let start = start.filter(|_| texts.good.len().max(texts.bad.len()) > LONGEST_VALUE);
     let cut = texts.map(|text| match start {
         Some(start) => format!("…{}", shorten(&text[start..], LONGEST_VALUE)),
         None => shorten(&text, LONGEST_VALUE).into_owned(),
@@ -44,8 +47,16 @@ fn both(values: Pair<&Value>) -> (&'static str, Option<String>, Vec<String>) {
 }
 
 fn changed_lines(good: &str, bad: &str) -> Vec<String> {
-    let diff = similar::TextDiff::configure().algorithm(similar::Algorithm::Histogram).diff_lines(good, bad);
-    let changed = diff.iter_all_changes().filter(|change| change.tag() != similar::ChangeTag::Equal);
+    let shared = good.lines().zip(bad.lines()).take_while(|(left, right)| left == right).count();
+    let [good, bad] = [good, bad].map(|text| text.lines().skip(shared).take(MOST_LINES_DIFFED).collect::<Vec<_>>());
+    let diff = similar::TextDiff::configure().algorithm(similar::Algorithm::Histogram).diff_slices(&good, &bad);
+    // Where the texts were cut, their ends only seem to differ.
+    let is_cut = good.len().max(bad.len()) == MOST_LINES_DIFFED;
+    let is_sure = |change: &similar::Change<&str>| {
+        !is_cut || change.old_index().max(change.new_index()) < Some(MOST_LINES_DIFFED / 2)
+    };
+    let changed =
+        diff.iter_all_changes().take_while(is_sure).filter(|change| change.tag() != similar::ChangeTag::Equal);
     changed
         .take(MOST_LINES)
         .map(|change| format!("{} {}", change.tag(), shorten(change.value().trim_end(), LONGEST_VALUE)))
@@ -53,5 +64,5 @@ fn changed_lines(good: &str, bad: &str) -> Vec<String> {
 }
 
 pub(super) fn shown(value: &Value) -> String {
-    shorten(&value.to_string().replace('\n', " ⏎ "), LONGEST_VALUE).into_owned()
+    shorten(&shorten(&value.to_string(), LONGEST_VALUE + 1).replace('\n', " ⏎ "), LONGEST_VALUE).into_owned()
 }
