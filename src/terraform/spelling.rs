@@ -1,7 +1,7 @@
 //! The many spellings of a vertex, reduced to today's address.
 
 use crate::model::Layout;
-use crate::text::{find_outside_keys, is_number, split_outside_keys};
+use crate::text::{find_outside_keys, is_number, pattern, split_outside_keys};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Spelling {
@@ -28,6 +28,9 @@ pub(crate) fn role(name: &str) -> NodeRole {
 }
 
 pub(crate) fn canonical(name: &str) -> Spelling {
+    if is_plain_resource(name) {
+        return Spelling::Vertex(name.to_owned(), NodeRole::Itself);
+    }
     let unescaped;
     let name = if name.contains("[\\\"") {
         unescaped =
@@ -63,6 +66,9 @@ pub(crate) fn canonical(name: &str) -> Spelling {
 
 /// Whether `text` could only be the address of a resource or data source.
 pub(crate) fn is_instance_address(text: &str) -> bool {
+    if is_plain_resource(text) {
+        return true;
+    }
     let Spelling::Vertex(address, _) = canonical(text) else { return false };
     let suffix = find_outside_keys(text, b' ').map_or("", |space| &text[space + 1..]);
     Layout::of(&address).kind.has_provider()
@@ -98,6 +104,15 @@ pub(crate) fn provider_name(source: &str) -> &str {
 pub(crate) fn provider_version(binary: &str) -> Option<&str> {
     let version = binary.strip_prefix("terraform-provider-")?.trim_end_matches(".exe").split('_').nth(1)?;
     Some(version.trim_start_matches('v')).filter(|version| version.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+/// The usual case, in one pass: a resource's address as today's releases spell it. No keyword has an underscore.
+fn is_plain_resource(name: &str) -> bool {
+    pattern!(
+        r#"(?x)^ (?: module \. [-0-9A-Za-z_]+ (?: \[[0-9]+\] | \["[^"\\]*"\] )? \. )*
+        [0-9a-z]+ _ [0-9a-z_]+ \. [A-Za-z_][-0-9A-Za-z_]* (?: \[[0-9]+\] | \["[^"\\]*"\] )? $"#
+    )
+    .is_match(name)
 }
 
 fn modern_address(name: &str) -> Option<String> {

@@ -41,6 +41,11 @@ pub(crate) fn begins(text: &str, start: &str) -> bool {
     text.as_bytes().first() == start.as_bytes().first() && text.starts_with(start)
 }
 
+/// `str::split_once` for a hot path: that one prepares its search anew on each call, and `contains` does not.
+pub(crate) fn split_once<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
+    text.contains(separator).then(|| text.split_once(separator))?
+}
+
 pub(crate) fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or("")
 }
@@ -73,7 +78,13 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
         (c.is_control() && c != '\n' && c != '\t')
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
-    if text.contains(acts) { text.replace("\r\n", "\n").replace(acts, "\u{fffd}").into() } else { text.into() }
+    // Without a branch, the scan is vectorized.
+    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n'));
+    if !is_plain && text.contains(acts) {
+        text.replace("\r\n", "\n").replace(acts, "\u{fffd}").into()
+    } else {
+        text.into()
+    }
 }
 
 #[cfg(test)]

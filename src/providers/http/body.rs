@@ -8,8 +8,7 @@ use serde_json::{Map, Value};
 use crate::limits::VALUE_DEPTH;
 use crate::model::Path;
 use crate::model::Raw;
-use crate::text::is_number;
-use crate::text::pattern;
+use crate::text::{is_number, pattern, split_once};
 
 /// How the AWS SDK ends a body that it did not log whole.
 pub(crate) const CUT: &str = "[truncated...]";
@@ -24,7 +23,7 @@ pub(crate) struct Body {
 }
 
 pub(crate) fn parse(text: &str) -> Result<Body, TooDeep> {
-    let (text, is_cut) = text.split_once(CUT).map_or((text.trim(), false), |(start, _)| (start.trim(), true));
+    let (text, is_cut) = split_once(text, CUT).map_or((text.trim(), false), |(start, _)| (start.trim(), true));
     let (tree, is_partial) = match text.as_bytes().first() {
         None => (Value::Null, is_cut),
         // The AWS provider logs only the size and type of an upload.

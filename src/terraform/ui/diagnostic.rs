@@ -138,7 +138,11 @@ impl DiagnosticReader {
     }
 
     pub(super) fn finish(&mut self, out: &mut Out<'_>) {
-        [self.open.take(), self.doubtful.take()].into_iter().flatten().for_each(|open| Self::emit(open, out));
+        for slot in [&mut self.open, &mut self.doubtful] {
+            if let Some(open) = slot.take() {
+                Self::emit(open, out);
+            }
+        }
     }
 
     fn emit(mut open: Open, out: &mut Out<'_>) {
@@ -160,6 +164,9 @@ impl DiagnosticReader {
 
 impl Open {
     fn at(text: &str, line: LineNumber) -> Option<Open> {
+        if !text.starts_with(['E', 'W']) {
+            return None;
+        }
         let titled = text.strip_prefix("Error: ").or_else(|| text.strip_prefix("Warning: "));
         let rest = titled.unwrap_or(text);
         let listed = OLD_HEADINGS.iter().find_map(|heading| rest.strip_prefix(heading));

@@ -12,12 +12,13 @@ pub(super) struct Heredoc {
     path: Path<Raw>,
     sign: Sign,
     line: LineNumber,
-    lines: Vec<String>,
+    /// Each line with its line break.
+    text: String,
 }
 
 impl Heredoc {
     pub(super) fn new(path: Path<Raw>, sign: Sign, line: LineNumber) -> Heredoc {
-        Heredoc { path, sign, line, lines: Vec::new() }
+        Heredoc { path, sign, line, text: String::new() }
     }
 
     pub(super) fn path(&self) -> &Path<Raw> {
@@ -30,46 +31,53 @@ impl Heredoc {
             .trim()
             .strip_prefix("EOT")
             .is_some_and(|rest| matches!(rest, "" | ",") || rest.starts_with(" -") || rest.starts_with(" # "));
-        self.lines.extend((!is_closing).then(|| text.trim_end().to_owned()));
+        if !is_closing {
+            self.text.extend([text.trim_end(), "\n"]);
+        }
         !is_closing
     }
 
     pub(super) fn end(mut self, closing: &str) -> Attribute {
         // Some pages put a blank line after every line.
-        if self.lines.len() > 2 && self.lines.iter().step_by(2).all(String::is_empty) {
-            self.lines = self.lines.into_iter().skip(1).step_by(2).collect();
+        if self.text.lines().nth(2).is_some() && self.text.lines().step_by(2).all(str::is_empty) {
+            self.text = self.text.split_inclusive('\n').skip(1).step_by(2).collect();
         }
         let margin = closing.len() - closing.trim_start().len();
-        let whole = || multi_line(&textwrap::dedent(&self.lines.join("\n")));
-        let (old, new) = (self.side(margin, "+").unwrap_or_else(whole), self.side(margin, "-").unwrap_or_else(whole));
+        let without = |sign| self.side(margin, sign).unwrap_or_else(|| multi_line(&textwrap::dedent(&self.text)));
+        let (old, new) = (|| without("+"), || without("-"));
         // In a plan a heredoc is always indented, so one that is not has lost the indentation inside it too.
         let has_lost_indentation = margin == 0
             && !self.path.is_root()
-            && self.lines.len() > 1
-            && !self.lines.iter().any(|line| line.starts_with(' '));
+            && self.text.lines().nth(1).is_some()
+            && !self.text.lines().any(|line| line.starts_with(' '));
         let (before, after) = match self.sign {
-            _ if closing.contains("(known after apply)") => (Some(old), After::Set(Value::Unknown)),
-            Sign::Removed => (Some(old), After::Removed),
-            Sign::Context => (Some(old), After::Unchanged),
+            _ if closing.contains("(known after apply)") => (Some(old()), After::Set(Value::Unknown)),
+            Sign::Removed => (Some(old()), After::Removed),
+            Sign::Context => (Some(old()), After::Unchanged),
             _ if has_lost_indentation => (None, After::Set(Value::Uncertain)),
-            Sign::Changed if old != new => (Some(old), After::Set(new)),
-            _ => (None, After::Set(new)),
+            Sign::Changed => {
+                let new = new();
+                (Some(old()).filter(|old| *old != new), After::Set(new))
+            }
+            _ => (None, After::Set(new())),
         };
         Attribute { path: self.path, before, after, line: self.line }
     }
 
     /// The text without the lines that carry the other side's sign. `None` unless it is laid out as in a plan.
     fn side(&self, margin: usize, other: &str) -> Option<Printed> {
-        let mut kept = Vec::new();
-        for line in &self.lines {
+        let mut kept = String::with_capacity(self.text.len());
+        for line in self.text.lines() {
             let (start, text) = line.split_at_checked(margin + INDENTATION).unwrap_or((line, ""));
             let sign = start.get(margin + INDENTATION - 2..).unwrap_or("");
             if margin == 0 || start.trim() != sign.trim() || !matches!(sign.trim(), "" | "+" | "-") {
                 return None;
             }
-            kept.extend((sign.trim() != other).then_some(text));
+            if sign.trim() != other {
+                kept.extend([text, "\n"]);
+            }
         }
-        Some(multi_line(&kept.join("\n")))
+        Some(multi_line(&kept))
     }
 }
 

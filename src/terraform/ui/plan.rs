@@ -78,8 +78,9 @@ impl PlanReader {
         } else if self.values.is_open() {
             let is_unsigned = self.section == Section::FinalOutputs || self.action == Some(Action::Invoke);
             self.values.line(if is_unsigned { Sign::Added } else { sign }, rest, out.line)?;
-        } else if let Some(block) =
-            diagnostic::block_in(rest).filter(|_| rest.starts_with("action \"") && rest.ends_with('{'))
+        } else if rest.starts_with("action \"")
+            && rest.ends_with('{')
+            && let Some(block) = diagnostic::block_in(rest)
         {
             let vertex = format!("{}{block}", self.module);
             out.emit(Event::Planned { vertex: &vertex, action: Action::Invoke, source: PlanSource::Shown });

@@ -3,7 +3,7 @@
 use crate::model::Raw;
 use crate::model::{Action, Aspect};
 use crate::terraform::{Event, Mark, Out, Owner, Pace, Progress, pace, spelling};
-use crate::text::{find_outside_keys, pattern};
+use crate::text::{find_outside_keys, pattern, split_once};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Meaning {
@@ -44,7 +44,11 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
     }
     let (subject, text) = line.split_at(find_outside_keys(line, b':')?);
     let text = text.strip_prefix(": ").or_else(|| (text == ":").then_some(""))?;
-    let provisioned = subject.rsplit_once(" (").filter(|(_, name)| name.ends_with("-exec)") || *name == "file)");
+    let provisioned = subject
+        .ends_with(')')
+        .then(|| subject.rsplit_once(" ("))
+        .flatten()
+        .filter(|(_, name)| name.ends_with("-exec)") || *name == "file)");
     let (vertex, text, meaning) = match provisioned {
         Some((vertex, _)) => (vertex, &line[vertex.len() + 1..], Meaning::Output),
         None => (subject, text, MEANINGS.iter().find(|(start, _)| text.starts_with(start))?.1),
@@ -59,7 +63,7 @@ impl ProgressLine<'_> {
 
     /// What a provisioner printed.
     pub(super) fn output(&self) -> Option<&str> {
-        Some(self.text.strip_prefix('(')?.split_once("): ")?.1)
+        self.text.strip_prefix('(')?.split_once(')')?.1.strip_prefix(": ")
     }
 
     pub(super) fn emit(&self, out: &mut Out<'_>) {
@@ -90,7 +94,7 @@ impl ProgressLine<'_> {
 
     /// A provisioner, and what it runs, without the shell that it uses by default.
     fn command(&self) -> Option<(&str, Raw)> {
-        let (provisioner, command) = self.text.strip_prefix('(')?.split_once("): Executing: ")?;
+        let (provisioner, command) = split_once(self.text.strip_prefix('(')?, "): Executing: ")?;
         let quoted = pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(command);
         let words: Vec<_> = quoted.map(|word| super::unquote(word.as_str())).collect();
         Some(match words.as_slice() {
@@ -101,8 +105,8 @@ impl ProgressLine<'_> {
     }
 
     fn id(&self) -> Option<&str> {
-        let modern = self.text.split_once(" [id=").and_then(|(_, id)| id.strip_suffix(']'));
+        let modern = split_once(self.text, " [id=").and_then(|(_, id)| id.strip_suffix(']'));
         // Old releases shorten a long id in the middle, and then it matches nothing.
-        modern.or_else(|| self.text.split_once(" (ID: ")?.1.strip_suffix(')').filter(|id| !id.contains("...")))
+        modern.or_else(|| split_once(self.text, " (ID: ")?.1.strip_suffix(')').filter(|id| !id.contains("...")))
     }
 }

@@ -14,7 +14,9 @@ pub(super) enum Line<'a> {
 }
 
 pub(super) fn parse(text: &str) -> Option<Line<'_>> {
-    if let Some((subject, result)) = text.rsplit_once("... ").filter(|(_, result)| result.len() <= 12) {
+    if text.contains("... ")
+        && let Some((subject, result)) = text.rsplit_once("... ").filter(|(_, result)| result.len() <= 12)
+    {
         let name = subject.trim_start().strip_prefix("run \"").and_then(|name| name.strip_suffix('"'));
         let is_file = pattern!(r"^[^ ]+\.t(?:f|ofu)test\.(?:hcl|json)$").is_match(subject);
         return name.map(|name| Line::Run { name, result }).or(is_file.then_some(Line::File(subject)));

@@ -9,6 +9,7 @@ use crate::limits::{LimitExceeded, VALUE_DEPTH};
 use crate::model::Raw;
 use crate::model::{LineNumber, Path, Value};
 use crate::terraform::{After, Attribute, Printed};
+use crate::text::split_once;
 
 const FORCES: &str = " # forces replacement";
 
@@ -146,8 +147,10 @@ impl ValueReader {
         text: &str,
         line: LineNumber,
     ) -> Result<(), LimitExceeded> {
-        let text =
-            text.trim_end_matches(" # whitespace changes force replacement").trim_end_matches(" # whitespace changes");
+        let text = [" # whitespace changes force replacement", " # whitespace changes"]
+            .iter()
+            .find_map(|remark| text.strip_suffix(remark))
+            .unwrap_or(text);
         if text.starts_with("<<") {
             self.heredoc = Some(Heredoc::new(path, sign, line));
         } else if opens(text) {
@@ -158,7 +161,7 @@ impl ValueReader {
             self.frames.push(Frame { path, is_call, first_attribute, counts: HashMap::default() });
         } else {
             let start = quoted_length(text).unwrap_or(0);
-            let (before, after) = match (text[start..].split_once(" -> "), sign) {
+            let (before, after) = match (split_once(&text[start..], " -> "), sign) {
                 (Some((before, after)), _) => {
                     let is_removed = sign == Sign::Removed || scalar(after) == Value::Null;
                     (
@@ -184,7 +187,7 @@ impl ValueReader {
 
     fn close(&mut self, text: &str, line: LineNumber) -> Result<(), LimitExceeded> {
         let Some(frame) = self.frames.pop() else { return Ok(()) };
-        let Some((_, after)) = text.split_once(" -> ").filter(|(_, after)| *after != "null") else { return Ok(()) };
+        let Some((_, after)) = split_once(text, " -> ").filter(|(_, after)| *after != "null") else { return Ok(()) };
         // The whole value gives way to another, so what was listed is only what it used to be.
         self.attributes[frame.first_attribute..].iter_mut().for_each(|attribute| attribute.after = After::Unchanged);
         self.value(frame.path, Sign::Added, after, line)
@@ -193,6 +196,9 @@ impl ValueReader {
 
 /// `{`, `[`, `jsonencode(` or `tolist([`. A stray line from the log's other stream must not pass for one.
 fn opens(text: &str) -> bool {
+    if !text.ends_with(['{', '[', '(']) {
+        return false;
+    }
     let text = text.rsplit(" -> ").next().unwrap_or(text);
     matches!(text, "{" | "[")
         || ["jsonencode(", "tolist([", "toset([", "tomap({", "tolist(", "toset(", "tomap("].contains(&text)
@@ -200,7 +206,7 @@ fn opens(text: &str) -> bool {
 
 fn scalar(text: &str) -> Printed {
     // A console-style value may name its type, as in `tolist(null) /* of string */`.
-    let text = if text.starts_with('"') { text } else { text.split(" /* ").next().unwrap_or(text) };
+    let text = if text.starts_with('"') { text } else { split_once(text, " /* ").map_or(text, |(value, _)| value) };
     match text {
         _ if text.starts_with('"') => Value::String(unquote(text)),
         "(known after apply)" => Value::Unknown,
