@@ -102,7 +102,11 @@ impl<T: AsRef<str>> Path<T> {
     /// The path before its last segment, and that segment's name.
     pub(crate) fn split_last(&self) -> (&str, &str) {
         let text = self.as_str();
-        let (parent, last) = text.split_at(self.boundaries().filter(|start| *start < text.len()).last().unwrap_or(0));
+        let start = match text.ends_with("\"]") {
+            true => self.boundaries().filter(|start| *start < text.len()).last(),
+            false => text.bytes().rposition(|byte| matches!(byte, b'.' | b'[')),
+        };
+        let (parent, last) = text.split_at(start.unwrap_or(0));
         (parent, last.trim_matches(['.', '[', ']', '"']))
     }
 

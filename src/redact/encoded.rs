@@ -13,5 +13,8 @@ pub(super) fn find(text: &str, holds_secret: &dyn Fn(&str) -> bool) -> Vec<Range
         let bytes = STANDARD_NO_PAD.decode(run.as_str().trim_end_matches('='));
         bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()).is_some_and(|text| holds_secret(&text))
     };
+    if text.len() < 20 {
+        return Vec::new();
+    }
     pattern!("[+/0-9A-Za-z]{20,}={0,2}").find_iter(text).filter(is_secret).map(|run| run.range()).collect()
 }

@@ -123,9 +123,12 @@ impl Redactor {
     pub(crate) fn address(&self, raw: &str) -> Safe {
         let Some(first) = raw.find("[\"") else { return Safe::redacted(raw) };
         let (mut redacted, mut copied) = (raw[..first].to_owned(), first);
-        for key in crate::text::pattern!(r#""((?:[^"\\]|\\.)*)""#).captures_iter(raw).filter_map(|found| found.get(1)) {
-            redacted.extend([raw.get(copied..key.start()).unwrap_or(""), &self.text(key.as_str())]);
-            copied = key.end();
+        for key in crate::text::pattern!(r#""(?:[^"\\]|\\.)*""#)
+            .find_iter(raw)
+            .map(|quoted| quoted.start() + 1..quoted.end() - 1)
+        {
+            redacted.extend([raw.get(copied..key.start).unwrap_or(""), &self.text(&raw[key.clone()])]);
+            copied = key.end;
         }
         Safe::redacted(&(redacted + &self.text(&raw[copied..])))
     }

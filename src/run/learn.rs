@@ -1,5 +1,6 @@
 //! Learns which values a command generated, from where each first appears.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use base64::Engine;
@@ -23,7 +24,7 @@ pub(super) const SHORTEST_ID: usize = 4;
 const PRINTING_LAG: LineNumber = 10;
 
 pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
-    let given = given_values(trace);
+    let given = LazyCell::new(|| given_values(trace));
     let is_given_before = |token: &str, line: LineNumber| given.get(token).is_some_and(|given| *given < line);
     let mut generated = Generated::default();
     environment(trace, redactor, &mut generated);
@@ -32,7 +33,7 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
     unseen_names(trace, &mut generated);
 
     // Only what is used again needs a mask, and responses are full of ids that never are.
-    let used = used_tokens(trace);
+    let used = LazyCell::new(|| used_tokens(trace));
     let mut returned = |text: &str, line: LineNumber| {
         for span in token::spans(text).filter(|span| span.len() >= 6) {
             let (token, before) = (&text[span.clone()], &text[..span.start]);
@@ -41,7 +42,7 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
             };
             let looks_generated =
                 || (is_opaque(token) || is_labelled() && is_id_like(token)) && !is_account_or_suffix(token);
-            if used.contains(token) && looks_generated() && !is_given_before(token, line) {
+            if looks_generated() && used.contains(token) && !is_given_before(token, line) {
                 generated.add(token, None);
             }
         }
@@ -219,7 +220,7 @@ fn is_serial(id: &str) -> bool {
 
 /// With no terminal output a random suffix is never announced. It is somewhere in the name of the object that uses it.
 fn unseen_names(trace: &Trace, generated: &mut Generated) {
-    let influences = std::cell::LazyCell::new(|| influence::influences(trace));
+    let influences = LazyCell::new(|| influence::influences(trace));
     for call in trace.calls.iter().filter(|call| !call.is_read() && call.operation.contains(" /")) {
         let owners = call.owner.iter().chain(&call.candidates);
         if owners.clone().next().is_some() && owners.clone().all(|owner| influences[trace.block_of(*owner)].is_hidden) {

@@ -119,7 +119,7 @@ fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTr
     let mut parameters: BTreeMap<_, _> = body::fields(&call.request.text.tree(), &read)
         .into_iter()
         .filter(|(path, _)| !providers::is_per_request(&call.source.provider, path.split_last().1))
-        .map(|(path, value)| (path.redacted(|raw| normalizer.normalize(raw, Strength::Configured)), forgetting(value)))
+        .map(|(path, value)| (gatherer.masked_path(&path), forgetting(value)))
         .collect();
     // The operation names the ids in its path without their origin, which is kept here.
     let target = normalizer.normalize(&call.operation, Strength::Configured);

@@ -6,6 +6,7 @@ mod remarks;
 mod values;
 mod warnings;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 
@@ -14,11 +15,13 @@ use foldhash::quality::FixedState;
 use super::evidence::Traced;
 use super::influence::{self, Influence};
 use super::trace::{Trace, Vertex, VertexId};
-use crate::mask::Normalizer;
+use crate::mask::{Normalizer, Strength};
 use crate::model::{Action, Address, Aspect, Content, Exchange, Fact, Facts, Key, LineNumber, Subject, Value};
-use crate::model::{VertexKind, Walk};
+use crate::model::{Path, Raw, VertexKind, Walk};
 use crate::providers;
 use crate::terraform::{Mark, PlanSource, ValueSource};
+
+const MOST_PATHS_KEPT: usize = 4096;
 
 struct Gatherer<'a> {
     trace: &'a Trace,
@@ -32,6 +35,8 @@ struct Gatherer<'a> {
     /// The plan that this command applies, if the log holds it.
     plan: Option<&'a Facts>,
     items: Vec<(Key, Fact)>,
+    /// Instances of a type share their paths, so each is masked and stored once.
+    paths: RefCell<foldhash::HashMap<Path<Raw>, Path>>,
 }
 
 pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
@@ -39,8 +44,17 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     let has_edges = trace.vertices.values().any(|vertex| !vertex.references.is_empty());
     let influences = influence::influences(trace);
     let arguments = trace.remarks(Aspect::Argument).filter_map(|argument| argument.vertex).collect();
-    let mut gatherer =
-        Gatherer { arguments, trace, normalizer, addresses, influences, has_edges, plan, items: Vec::new() };
+    let mut gatherer = Gatherer {
+        arguments,
+        trace,
+        normalizer,
+        addresses,
+        influences,
+        has_edges,
+        plan,
+        items: Vec::new(),
+        paths: RefCell::default(),
+    };
     // A test walks its configuration once for each run, and the walks would overwrite each other.
     for (id, vertex) in trace.vertices.values().enumerate().filter(|_| !trace.is_test()) {
         gatherer.structure(id, vertex);
@@ -72,6 +86,18 @@ fn state(trace: &Trace) -> Option<u64> {
 impl Gatherer<'_> {
     fn add(&mut self, id: VertexId, aspect: Aspect, subject: Subject, fact: Fact) {
         self.items.push((Key::new(&self.addresses[id], aspect, subject), fact));
+    }
+
+    fn masked_path(&self, path: &Path<Raw>) -> Path {
+        let mut paths = self.paths.borrow_mut();
+        if let Some(known) = paths.get(path) {
+            return known.clone();
+        }
+        let masked = path.redacted(|raw| self.normalizer.normalize(raw, Strength::Configured));
+        if paths.len() < MOST_PATHS_KEPT {
+            paths.insert(path.clone(), masked.clone());
+        }
+        masked
     }
 
     fn apply_walk(&self) -> Walk {

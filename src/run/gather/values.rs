@@ -100,8 +100,7 @@ impl Gatherer<'_> {
         walk: Walk,
         influence: Influence,
     ) {
-        let (trace, normalizer) = (self.trace, self.normalizer);
-        let masked_path = |path: &Path<Raw>| path.redacted(|raw| normalizer.normalize(raw, Strength::Configured));
+        let trace = self.trace;
         // To 0.11 an apply has the planned values for what it never reached, and the final ones for the rest.
         let is_mixed =
             trace.span(Walk::Apply).is_some() && trace.vertices[id].attributes.keys().any(|source| source.is_flat());
@@ -151,12 +150,12 @@ impl Gatherer<'_> {
             let fact = Fact::new(Content::Value(value), walk, Some(attribute.line))
                 .with_before(before)
                 .with_unmasked(unmasked);
-            self.add(id, aspect, Subject::Path(masked_path(&attribute.path)), fact);
+            self.add(id, aspect, Subject::Path(self.masked_path(&attribute.path)), fact);
         }
         for (path, (line, items, configured)) in lists {
             let configured = doubt.filter(|_| configured != items).map(|doubt| (doubt, list(configured)));
             let fact = Fact::new(Content::Value(list(items)), walk, Some(line)).with_unmasked(configured);
-            self.add(id, aspect, Subject::Path(masked_path(path).list()), fact);
+            self.add(id, aspect, Subject::Path(self.masked_path(path).list()), fact);
         }
     }
 
