@@ -1,15 +1,17 @@
 //! Compares API calls as sets, and says which parameter changed.
 
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::hash::{BuildHasher, Hash, Hasher};
 
+use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
+use itertools::{EitherOrBoth, Itertools};
 
 use super::facts::{is_comparable, precision};
 use crate::model::{
     Address, Aspect, CallChange, CallFact, Change, Command, Exchange, Finding, HOST, Pair, Path, Precision,
 };
 use crate::model::{Scope, TARGET, Text, Value, ValueChange};
-use crate::redact::Safe;
 
 /// A call with no exact twin is tried against this many others, so that "everything differs" stays linear.
 const MOST_TRIED: usize = 64;
@@ -35,7 +37,7 @@ pub(super) fn mismatches(pair: Pair<&Command>) -> Vec<Mismatch> {
         let twin = leftovers
             .candidates(call)
             .filter(is_free)
-            .map(|good| (good, differing(&calls.good[good], call, precision)))
+            .map(|good| (good, differing(&calls.good[good], call, precision).cloned().collect::<Vec<_>>()))
             .min_by_key(|(_, differing)| differing.len());
         taken.extend(twin.as_ref().map(|(good, _)| *good));
         let (good, parameters) = twin.map_or((None, Vec::new()), |(good, differing)| (Some(good), differing));
@@ -47,11 +49,11 @@ pub(super) fn mismatches(pair: Pair<&Command>) -> Vec<Mismatch> {
     mismatches
 }
 
-type Shape<'a> = (&'a str, Vec<(&'a Path, Option<Safe>)>);
-
 struct Index<'a> {
     calls: &'a [CallFact],
-    by_shape: HashMap<Shape<'a>, Vec<usize>>,
+    /// Made when a call has no exact twin, which few have.
+    by_shape: OnceCell<HashMap<u64, Vec<usize>>>,
+    indexes: Vec<usize>,
     by_scope: HashMap<(&'a str, &'a Scope), Vec<usize>>,
     by_operation: HashMap<&'a str, Vec<usize>>,
 }
@@ -64,13 +66,14 @@ impl<'a> Index<'a> {
     fn of(calls: &'a [CallFact], indexes: impl Iterator<Item = usize>) -> Self {
         let mut index = Index {
             calls,
-            by_shape: HashMap::default(),
+            by_shape: OnceCell::new(),
+            indexes: indexes.collect(),
             by_scope: HashMap::default(),
             by_operation: HashMap::default(),
         };
-        for at in indexes {
+        for &at in &index.indexes {
             let call = &calls[at];
-            index.by_shape.entry(shape(call)).or_default().push(at);
+
             index.by_scope.entry((&call.operation, &call.scope)).or_default().push(at);
             index.by_operation.entry(&call.operation).or_default().push(at);
         }
@@ -78,12 +81,18 @@ impl<'a> Index<'a> {
     }
 
     fn candidates(&self, call: &'a CallFact) -> impl Iterator<Item = usize> {
-        let lists = [
-            self.by_scope.get(&(call.operation.as_str(), &call.scope)),
-            self.by_shape.get(&shape(call)),
-            self.by_operation.get(call.operation.as_str()),
-        ];
-        lists.into_iter().flatten().flat_map(|list| list.iter().take(MOST_TRIED).copied())
+        let alike = std::iter::once_with(move || self.by_shape().get(&shape(call)));
+        let in_scope = self.by_scope.get(&(call.operation.as_str(), &call.scope));
+        let lists = [in_scope].into_iter().chain(alike).chain([self.by_operation.get(call.operation.as_str())]);
+        lists.flatten().flat_map(|list| list.iter().take(MOST_TRIED).copied())
+    }
+
+    fn by_shape(&self) -> &HashMap<u64, Vec<usize>> {
+        self.by_shape.get_or_init(|| {
+            let mut by_shape = HashMap::<_, Vec<_>>::default();
+            self.indexes.iter().for_each(|at| by_shape.entry(shape(&self.calls[*at])).or_default().push(*at));
+            by_shape
+        })
     }
 
     fn unmatched(&self, others: &'a [CallFact], precision: Precision) -> Vec<usize> {
@@ -92,7 +101,7 @@ impl<'a> Index<'a> {
         let has_equal = |call: &'a CallFact| {
             let is_equal = |twin: &CallFact| {
                 twin.status.zip(call.status).is_none_or(|(left, right)| left == right)
-                    && differing(twin, call, precision).is_empty()
+                    && differing(twin, call, precision).next().is_none()
             };
             exact.contains(&(&call.operation, &call.parameters, call.status))
                 || self.candidates(call).any(|twin| is_equal(&self.calls[twin]))
@@ -101,26 +110,30 @@ impl<'a> Index<'a> {
     }
 }
 
-fn shape(call: &CallFact) -> Shape<'_> {
-    let parameters = call.parameters.iter().filter(|(name, _)| !is_optional(name));
-    (
-        &call.operation,
-        parameters.map(|(path, value)| (path, value.text().map(|text| Text::anonymous(text.shown.clone())))).collect(),
-    )
+/// Equal for calls that differ at most in where their generated values came from.
+fn shape(call: &CallFact) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    call.operation.hash(&mut hasher);
+    for (path, value) in call.parameters.iter().filter(|(name, _)| !is_optional(name)) {
+        (path, value.text().map(|text| Text::anonymous(text.shown.clone()))).hash(&mut hasher);
+    }
+    hasher.finish()
 }
 
 fn is_optional(parameter: &Path) -> bool {
     [HOST, TARGET].contains(&parameter.as_str())
 }
 
-fn differing(good: &CallFact, bad: &CallFact, precision: Precision) -> Vec<Path> {
-    let paths: BTreeSet<_> = good.parameters.keys().chain(bad.parameters.keys()).collect();
-    let differs = |path: &&Path| match (good.parameters.get(*path), bad.parameters.get(*path)) {
-        (Some(good), Some(bad)) => !good.agrees(bad, precision),
-        (Some(Value::Varies), None) | (None, Some(Value::Varies)) => false,
-        (good_value, _) => !is_optional(path) && !(if good_value.is_some() { bad } else { good }).is_partial,
-    };
-    paths.into_iter().filter(differs).cloned().collect()
+/// The paths in order.
+fn differing<'a>(good: &'a CallFact, bad: &'a CallFact, precision: Precision) -> impl Iterator<Item = &'a Path> {
+    let both = good.parameters.iter().merge_join_by(&bad.parameters, |(left, _), (right, _)| left.cmp(right));
+    let is_missed =
+        |path, value: &Value, other: &CallFact| *value != Value::Varies && !is_optional(path) && !other.is_partial;
+    both.filter_map(move |parameter| match parameter {
+        EitherOrBoth::Both((path, good), (_, bad)) => (!good.agrees(bad, precision)).then_some(path),
+        EitherOrBoth::Left((path, value)) => is_missed(path, value, bad).then_some(path),
+        EitherOrBoth::Right((path, value)) => is_missed(path, value, good).then_some(path),
+    })
 }
 
 fn could_be_one_vertex(left: &Scope, right: &Scope) -> bool {
