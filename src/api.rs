@@ -155,7 +155,7 @@ impl Report {
         let runs = Pair { good: self.logs.good.0.as_ref(), bad: self.logs.bad.0.as_ref() };
         let report = crate::present::comparison(&self.comparison, runs, format, render::DEFAULT_WIDTH);
         // The signature has no room for an error, and an empty report would pass for a clean one.
-        report.map_or_else(|error| error.to_string(), |report| render::plain(&report))
+        report.map_or_else(|error| error.to_string(), render::plain)
     }
 }
 

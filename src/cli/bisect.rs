@@ -223,7 +223,7 @@ impl Bisect {
         let destination = &self.report.output.destination;
         let format = self.report.output.format();
         let report = crate::present::comparison(&comparison, runs.as_ref(), format, destination.width())?;
-        destination.write(&bisection::render(&result, report, format)?)?;
+        destination.write(bisection::render(&result, report, format)?)?;
         Ok(if result.first_bad.is_some() { Exit::Code(0) } else { Exit::Code(1) })
     }
 }

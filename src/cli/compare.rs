@@ -113,7 +113,7 @@ impl Diff {
         output.destination.check_is_not(pairing.files())?;
         let (result, matched) = pairing.compare(&settings.custom, &settings.criteria);
         check_globs(&self.filter.only, |glob| matched.contains(glob))?;
-        output.destination.write(&render::stacks::render(&result, output.format())?)?;
+        output.destination.write(render::stacks::render(&result, output.format())?)?;
 
         let of_report = |report: &report::Comparison| Exit::of(report.verdict, report.gate.as_ref());
         let paired = result.stacks.iter().map(|stack| stack.report.as_ref().map_or(Exit::Trouble, of_report));
@@ -148,7 +148,7 @@ impl Normalize {
                     .collect()
             }
         };
-        self.destination.write(&page).map(|()| Exit::Same)
+        self.destination.write(page).map(|()| Exit::Same)
     }
 }
 

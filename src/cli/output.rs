@@ -40,11 +40,11 @@ impl Output {
     }
 
     pub(super) fn comparison(&self, comparison: &Comparison, runs: Pair<&Run>) -> Result<()> {
-        self.destination.write(&present::comparison(comparison, runs, self.format(), self.destination.width())?)
+        self.destination.write(present::comparison(comparison, runs, self.format(), self.destination.width())?)
     }
 
     pub(super) fn summary(&self, summary: &Summary, run: &Run) -> Result<()> {
-        self.destination.write(&present::summary(summary, run, self.format(), self.destination.width())?)
+        self.destination.write(present::summary(summary, run, self.format(), self.destination.width())?)
     }
 }
 
@@ -63,10 +63,10 @@ impl Destination {
         }
     }
 
-    pub(super) fn write(&self, text: &str) -> Result<()> {
+    pub(super) fn write(&self, text: String) -> Result<()> {
         match self.output.as_deref().filter(|path| *path != Path::new("-")) {
             Some(path) => files::write(path, render::plain(text).as_bytes()),
-            None => print(text),
+            None => print(&text),
         }
     }
 }

@@ -55,7 +55,7 @@ impl Profile {
         if let Some(path) = &self.trace {
             files::write(path, render::trace_events::render(&profiled).as_bytes())?;
         }
-        output.destination.write(&page)?;
+        output.destination.write(page)?;
         Ok(if report.reasons.is_empty() { Exit::Same } else { Exit::Different })
     }
 }

@@ -48,12 +48,12 @@ impl Show {
         let criteria = Criteria { only, ..Criteria::default() };
         if self.calls || self.failed {
             check_globs(&criteria.only, |glob| compare::has_match(run, glob))?;
-            output.destination.write(&render::calls::render(&calls(run, &criteria, self.failed)?, output.format())?)?;
+            output.destination.write(render::calls::render(&calls(run, &criteria, self.failed)?, output.format())?)?;
         } else if self.vertex.is_some() {
             if output.format() != Format::Text {
                 bail!("--vertex prints text only; leave out --format, or use --only");
             }
-            output.destination.write(&own_lines(run, &criteria)?)?;
+            output.destination.write(own_lines(run, &criteria)?)?;
         } else {
             check_globs(&criteria.only, |glob| compare::has_match(run, glob))?;
             let narrowed = criteria.narrowed(run, &[run]);

@@ -199,7 +199,7 @@ impl Test {
         let scenarios = tester.test_all(&chosen, self.jobs.get(), output::tell)?;
         let results = ScenarioResults { format_version: FORMAT_VERSION, scenarios, stale };
         let destination = &self.output.destination;
-        destination.write(&render::scenarios::render(&results, self.output.format(), destination.width())?)?;
+        destination.write(render::scenarios::render(&results, self.output.format(), destination.width())?)?;
         if results.scenarios.iter().all(|result| result.report.is_some()) {
             check_globs(&self.filter.only, |glob| {
                 results.scenarios.iter().flat_map(|it| &it.matched).any(|it| it == glob)

@@ -20,7 +20,7 @@ pub(super) fn single(subject: Subject<'_>) -> String {
         }
         Subject::Summary(summary) => (summary.side.file.clone(), summary.cause.as_ref().map(wording::cause)),
     };
-    suite("tflogdiff", &[Case { name, failure, text: plain(&text::report(subject, DEFAULT_WIDTH)) }])
+    suite("tflogdiff", &[Case { name, failure, text: plain(text::report(subject, DEFAULT_WIDTH)) }])
 }
 
 pub(super) fn suite(name: &str, cases: &[Case]) -> String {

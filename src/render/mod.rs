@@ -78,6 +78,6 @@ pub(crate) fn json(value: &impl serde::Serialize) -> Result<String, Unwritable> 
     serde_json::to_string_pretty(value).map(|json| json + "\n").map_err(|error| Unwritable(error.to_string()))
 }
 
-pub(crate) fn plain(text: &str) -> String {
-    anstream::adapter::strip_str(text).to_string()
+pub(crate) fn plain(text: String) -> String {
+    if text.contains('\x1b') { anstream::adapter::strip_str(&text).to_string() } else { text }
 }

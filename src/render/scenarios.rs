@@ -17,7 +17,7 @@ pub(crate) fn render(results: &ScenarioResults, format: Format, width: usize) ->
             let case = |result: &ScenarioResult| Case {
                 name: result.name.clone(),
                 failure: (result.status != ScenarioStatus::Passed).then(|| status(result)),
-                text: plain(&explanation(result, width)),
+                text: plain(explanation(result, width)),
             };
             junit::suite("tflogdiff snapshot test", &results.scenarios.iter().map(case).collect::<Vec<_>>())
         }
@@ -25,7 +25,7 @@ pub(crate) fn render(results: &ScenarioResults, format: Format, width: usize) ->
             let parts = results
                 .scenarios
                 .iter()
-                .map(|result| (format!("{}: {}", result.name, status(result)), plain(&explanation(result, width))));
+                .map(|result| (format!("{}: {}", result.name, status(result)), plain(explanation(result, width))));
             markdown::sections(&format!("Snapshots: {total}"), parts.chain(stale.map(|stale| (stale, String::new()))))
         }
         _ => {

@@ -114,7 +114,7 @@ fn failure(stack: &Stack) -> Option<String> {
 }
 
 fn whole(stack: &Stack) -> String {
-    let text = |report: &Comparison| plain(&text::report(Subject::Comparison(report), DEFAULT_WIDTH));
+    let text = |report: &Comparison| plain(text::report(Subject::Comparison(report), DEFAULT_WIDTH));
     stack.report.as_ref().map(text).unwrap_or_default()
 }
 
