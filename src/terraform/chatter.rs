@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Anchored, Input, MatchKind, StartKind};
+use foldhash::HashMap;
 
 use crate::model::Level;
 use crate::record::Record;
@@ -105,18 +105,22 @@ pub(crate) const CHATTER: [Chatter; 7] = [
     },
 ];
 
-static STARTS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
-    let starts =
-        CHATTER.iter().enumerate().flat_map(|(rule, chatter)| chatter.starts.iter().map(move |start| (*start, rule)));
-    let (starts, rules): (Vec<_>, Vec<_>) = starts.unzip();
-    let automaton = AhoCorasick::builder()
-        .kind(Some(AhoCorasickKind::DFA))
-        .match_kind(MatchKind::LeftmostFirst)
-        .start_kind(StartKind::Anchored)
-        .prefilter(false)
-        .build(starts);
-    (automaton.expect("the table is small"), rules)
+/// Each start with its rule, by its first bytes.
+static STARTS: LazyLock<HashMap<Opening, Vec<(&str, usize)>>> = LazyLock::new(|| {
+    let mut starts = HashMap::<_, Vec<_>>::default();
+    for (rule, chatter) in CHATTER.iter().enumerate() {
+        for (opening, start) in chatter.starts.iter().filter_map(|start| Some((opening(start)?, *start))) {
+            starts.entry(opening).or_default().push((start, rule));
+        }
+    }
+    starts
 });
+
+type Opening = [u8; 4];
+
+fn opening(text: &str) -> Option<Opening> {
+    text.as_bytes().first_chunk().copied()
+}
 
 /// How many records each rule in [`CHATTER`] has dismissed.
 #[derive(Clone, Default)]
@@ -128,10 +132,9 @@ impl Dismissed {
     }
 
     pub(super) fn dismisses(&mut self, record: &Record<'_>) -> bool {
-        let (automaton, rules) = &*STARTS;
-        let found = automaton.find(Input::new(record.text).anchored(Anchored::Yes));
-        let rule = match found {
-            Some(found) => rules[found.pattern().as_usize()],
+        let mut starts = opening(record.text).and_then(|opening| STARTS.get(&opening)).into_iter().flatten();
+        let rule = match starts.find(|(start, _)| record.text.starts_with(start)) {
+            Some((_, rule)) => *rule,
             None if is_sdk_trace(record) => CHATTER.iter().position(|rule| rule.name == "sdk-internals").unwrap_or(0),
             None => return false,
         };
@@ -147,6 +150,11 @@ fn is_sdk_trace(record: &Record<'_>) -> bool {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn every_start_is_long_enough_to_be_looked_up() {
+        assert!(super::CHATTER.iter().flat_map(|rule| rule.starts).all(|start| super::opening(start).is_some()));
+    }
+
     use super::*;
 
     fn rule_for(text: &str) -> Option<&'static str> {
