@@ -28,17 +28,16 @@ pub(crate) fn role(name: &str) -> NodeRole {
 }
 
 pub(crate) fn canonical(name: &str) -> Spelling {
-    if is_plain_resource(name) {
-        return Spelling::Vertex(name.to_owned(), NodeRole::Itself);
-    }
     let unescaped;
     let name = if name.contains("[\\\"") {
-        unescaped =
-            serde_json::from_str::<String>(&format!("\"{name}\"")).unwrap_or_else(|_| name.replace("\\\"", "\""));
+        unescaped = unescape(name);
         &unescaped
     } else {
         name
     };
+    if is_plain_resource(name) {
+        return Spelling::Vertex(name.to_owned(), NodeRole::Itself);
+    }
     let name = name.strip_prefix("import ").and_then(|name| name.strip_suffix(" result")).unwrap_or(name);
     let end = [b' ', b'('].iter().filter_map(|&byte| find_outside_keys(name, byte)).min().unwrap_or(name.len());
     let (name, suffix) = name.split_at(end);
@@ -104,6 +103,16 @@ pub(crate) fn provider_name(source: &str) -> &str {
 pub(crate) fn provider_version(binary: &str) -> Option<&str> {
     let version = binary.strip_prefix("terraform-provider-")?.trim_end_matches(".exe").split('_').nth(1)?;
     Some(version.trim_start_matches('v')).filter(|version| version.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+/// A name that Go's `%q` has quoted.
+fn unescape(name: &str) -> String {
+    let has_only_quotes = name.split('\\').skip(1).all(|rest| rest.starts_with('"'));
+    if has_only_quotes {
+        name.replace('\\', "")
+    } else {
+        serde_json::from_str(&format!("\"{name}\"")).unwrap_or_else(|_| name.replace("\\\"", "\""))
+    }
 }
 
 /// The usual case, in one pass: a resource's address as today's releases spell it. No keyword has an underscore.

@@ -16,7 +16,7 @@ pub(super) enum Resolved {
 
 #[derive(Default)]
 pub(super) struct Names {
-    /// Each spelling is parsed once, however many lines repeat it.
+    /// Each spelling that is not the address itself is parsed once, however many lines repeat it.
     spellings: HashMap<Box<str>, Resolved>,
     /// Vertices in modules, by their address inside the module.
     by_local_part: HashMap<Box<str>, Vec<VertexId>>,
@@ -36,13 +36,20 @@ impl Resolved {
 impl Names {
     /// The vertex of that name, which is added if it is new.
     pub(super) fn resolve(&mut self, name: &str, trace: &mut Trace) -> Resolved {
+        if let Some((id, _, vertex)) = trace.vertices.get_full(name) {
+            return Resolved::Vertex { id, block: vertex.block, role: NodeRole::Itself };
+        }
         if let Some(resolved) = self.spellings.get(name) {
             return *resolved;
         }
         let resolved = match spelling::canonical(name) {
             Spelling::Vertex(address, role) => {
                 let id = self.add(&address, trace);
-                Resolved::Vertex { id, block: trace.block_of(id), role }
+                let resolved = Resolved::Vertex { id, block: trace.block_of(id), role };
+                if address == name {
+                    return resolved;
+                }
+                resolved
             }
             Spelling::Root => Resolved::Root,
             Spelling::Bookkeeping => Resolved::Bookkeeping,
@@ -54,7 +61,7 @@ impl Names {
     /// The vertex that a word in a message names, if there is one already.
     pub(super) fn known(&self, word: &str, trace: &Trace) -> Option<VertexId> {
         let word = word.strip_prefix('"').and_then(|quoted| quoted.strip_suffix('"')).unwrap_or(word);
-        self.spellings.get(word).and_then(|resolved| resolved.vertex()).or_else(|| trace.vertices.get_index_of(word))
+        trace.vertices.get_index_of(word).or_else(|| self.spellings.get(word)?.vertex())
     }
 
     /// Like [`Self::resolve`], for a name that an old release may have written without its module.

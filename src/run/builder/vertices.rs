@@ -141,6 +141,7 @@ impl Builder {
             _ if applied.iter().any(|(earlier, _)| *earlier == action) => {}
             _ => {
                 applied.retain(|(earlier, _)| earlier.is_some());
+                applied.reserve_exact(1);
                 applied.push((action, line));
             }
         }
