@@ -3,7 +3,7 @@
 mod sources;
 mod tracer;
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 
 use foldhash::{HashMap, HashSet};
 
@@ -17,7 +17,10 @@ use crate::redact::Safe;
 /// The changes of one pair of commands.
 pub(super) struct Reasons<'a> {
     pair: Pair<&'a Command>,
-    tracers: Pair<Tracer<'a>>,
+    /// Where a run only failed, none is needed.
+    tracers: Pair<OnceCell<Tracer<'a>>>,
+    /// The blocks and variables in which the runs differ.
+    differing: HashSet<Address>,
     /// The vertices whose action is not the same in both.
     acting_apart: HashSet<Address>,
 }
@@ -32,13 +35,17 @@ impl<'a> Reasons<'a> {
             matches!(finding.change, Change::Action(_) | Change::Presence { .. } | Change::Renamed { .. })
         };
         let acting_apart = counted().filter(acts_apart).filter_map(|finding| finding.vertex().cloned()).collect();
-        Reasons { pair, tracers: pair.map(|command| Tracer::new(&command.facts, &differing)), acting_apart }
+        Reasons { pair, tracers: Pair::default(), differing, acting_apart }
+    }
+
+    fn tracer(&self, side: Side) -> &Tracer<'a> {
+        self.tracers.as_ref().get(side).get_or_init(|| Tracer::new(&self.pair.get(side).facts, &self.differing))
     }
 
     /// What lies directly behind a finding.
     pub(super) fn step(&self, finding: &Finding) -> Option<Step> {
         let (side, vertex, focus) = self.subject(finding)?;
-        Some(self.tracers.as_ref().get(side).step(vertex, focus))
+        Some(self.tracer(side).step(vertex, focus))
     }
 
     /// `origins` gives, for a consequence, the vertex that it follows from.
@@ -48,9 +55,8 @@ impl<'a> Reasons<'a> {
         for finding in
             findings.iter_mut().filter(|finding| finding.counts() && finding.change.kind() != ChangeKind::Skipped)
         {
-            let traced = self
-                .subject(finding)
-                .map(|(side, vertex, focus)| self.tracers.as_ref().get(side).explain(vertex, focus, &origin));
+            let traced =
+                self.subject(finding).map(|(side, vertex, focus)| self.tracer(side).explain(vertex, focus, &origin));
             let mut because = traced.or_else(|| self.of_late_provider(finding)).unwrap_or_default();
             if !flags.is_empty() && self.is_left_out(finding) {
                 because = Explanation { reasons: flags.clone(), ..Explanation::default() };
@@ -96,7 +102,7 @@ impl<'a> Reasons<'a> {
         let failure =
             finding.change.failure().filter(|failure| failure.inference == Some(Inference::ConfiguredTooLate))?;
         let side = if self.pair.bad.has_succeeded() { Side::Good } else { Side::Bad };
-        let traced = self.tracers.as_ref().get(side).explain(&Address::new(failure.summary.clone()), None, &|_| None);
+        let traced = self.tracer(side).explain(&Address::new(failure.summary.clone()), None, &|_| None);
         Some(Explanation { reasons: vec![Reason::new(ReasonKind::Upstream, &failure.summary)], ..traced })
     }
 
