@@ -82,12 +82,21 @@ pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria)
     let last = *alignment.pairs.last().ok_or_else(|| Incomparable::NoCommand(runs.bad.name.clone()))?;
     let parting = alignment.pairs.iter().position(|pair| pair.good.outcome() != pair.bad.outcome());
 
+    let of_facts: Vec<_> = alignment.pairs.iter().map(|pair| pair_findings(*pair, criteria)).collect();
+    // Lines say little once facts differ, and would only repeat them.
+    let compares_lines = criteria.strict || !of_facts.iter().flatten().any(Finding::counts);
     let mut findings = Vec::new();
-    for (index, &pair) in alignment.pairs.iter().enumerate() {
-        let peers: Vec<_> = also_good.iter().filter_map(|run| align::counterpart(pair.good, run)).collect();
-        findings.extend(
-            pair_findings(pair, &peers, criteria).into_iter().map(|finding| Finding { pair: index, ..finding }),
-        );
+    for (index, (&pair, mut own)) in alignment.pairs.iter().zip(of_facts).enumerate() {
+        if compares_lines {
+            let peers: Vec<_> = also_good.iter().filter_map(|run| align::counterpart(pair.good, run)).collect();
+            own.extend(
+                lines::findings(pair, &peers, criteria.strict)
+                    .into_iter()
+                    .map(|it| it.with_role(doubtful_role(criteria))),
+            );
+        }
+        own.iter_mut().for_each(|finding| finding.pair = index);
+        findings.append(&mut own);
     }
     drop_repeats(&mut findings, &alignment.pairs);
     findings.extend(alignment.missing_units(parting.is_some()));
@@ -143,7 +152,7 @@ fn levelled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     }
 }
 
-fn pair_findings(pair: Pair<&Command>, peers: &[&Command], criteria: &Criteria) -> Vec<Finding> {
+fn pair_findings(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding> {
     let mut findings = failures::findings(pair);
     findings.extend(changes::findings(pair));
     findings.extend(calls::findings(pair));
@@ -152,13 +161,14 @@ fn pair_findings(pair: Pair<&Command>, peers: &[&Command], criteria: &Criteria) 
         findings.retain(|finding| finding.counts() || finding.is_failure());
     }
     findings.extend(time::slowdown(pair, criteria.max_slowdown));
-    // Lines say little once facts differ, and would only repeat them.
     if criteria.strict || !findings.iter().any(Finding::counts) {
-        let role = if criteria.strict { Role::Change } else { Role::Note };
-        let notes = doubts::findings(pair).into_iter().chain(lines::findings(pair, peers, criteria.strict));
-        findings.extend(notes.map(|finding| finding.with_role(role)));
+        findings.extend(doubts::findings(pair).into_iter().map(|finding| finding.with_role(doubtful_role(criteria))));
     }
     findings
+}
+
+fn doubtful_role(criteria: &Criteria) -> Role {
+    if criteria.strict { Role::Change } else { Role::Note }
 }
 
 /// A plan's difference shows again when that plan is applied.
