@@ -37,7 +37,8 @@ impl Generated {
     }
 
     pub(crate) fn into_masks(self) -> Masks {
-        let opening = self.0.keys().map(|value| value.len()).min().unwrap_or(0).clamp(1, LONGEST_OPENING);
+        let shortest = self.0.keys().map(|value| value.len()).min().unwrap_or(usize::MAX);
+        let opening = shortest.clamp(1, LONGEST_OPENING);
         let mut lengths: HashMap<_, Vec<_>> = HashMap::default();
         for (value, key) in self.0.keys().filter_map(|value| Some((value, packed(value.as_bytes().get(..opening)?)))) {
             let known = lengths.entry(key).or_default();
@@ -45,7 +46,7 @@ impl Generated {
                 known.insert(place, value.len());
             }
         }
-        Masks { masks: self.0, opening, lengths }
+        Masks { masks: self.0, shortest, opening, lengths }
     }
 }
 
@@ -53,6 +54,7 @@ impl Generated {
 #[derive(Default)]
 pub(crate) struct Masks {
     masks: HashMap<Box<str>, Safe>,
+    shortest: usize,
     /// How many bytes of a value are looked up first.
     opening: usize,
     /// By those bytes, the lengths that values have, in order.
@@ -66,13 +68,14 @@ fn packed(opening: &[u8]) -> u32 {
 impl Masks {
     /// From the left, and at each place the longest.
     fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a Safe)> {
-        let mut done = if self.lengths.is_empty() { text.len() } else { 0 };
+        let (mut done, end) =
+            (0, if self.masks.is_empty() { 0 } else { (text.len() + 1).saturating_sub(self.shortest) });
         let at = move |start: usize| {
             let lengths = self.lengths.get(&packed(text.as_bytes().get(start..start + self.opening)?))?;
             let mut spans = lengths.iter().rev().map(|length| start..start + length);
             spans.find_map(|span| Some((span.clone(), self.masks.get(text.get(span)?)?)))
         };
-        std::iter::from_fn(move || (done..text.len()).find_map(at).inspect(|(span, _)| done = span.end))
+        std::iter::from_fn(move || (done..end).find_map(at).inspect(|(span, _)| done = span.end))
     }
 
     pub(super) fn apply(&self, text: &Safe) -> Option<Safe> {

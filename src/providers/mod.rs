@@ -128,6 +128,10 @@ pub(crate) fn is_poll(provider: &str, operation: &str) -> bool {
 
 /// What the first group of a pattern captures, each time.
 fn captured<'a>(pattern: &regex::Regex, text: &'a str) -> Vec<&'a str> {
+    // It is the faster search, and nearly always the only one.
+    if !pattern.is_match(text) {
+        return Vec::new();
+    }
     pattern.captures_iter(text).filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str())).collect()
 }
 

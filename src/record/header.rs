@@ -70,8 +70,8 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
 
 /// A record that starts inside a line, and whether other text was lost to it.
 pub(super) fn find_torn(line: &str) -> Option<(bool, Header<'_>)> {
-    let is_quoted = line.contains("-exec): ") || line.trim_start().starts_with(['|', '│']);
     let at = memchr::memchr_iter(b'[', line.as_bytes()).find(|&at| split_level(&line[at..]).is_some())?;
+    let is_quoted = line.contains("-exec): ") || line.trim_start().starts_with(['|', '│']);
     if is_quoted {
         return None;
     }

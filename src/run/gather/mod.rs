@@ -44,6 +44,9 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     let has_edges = trace.vertices.values().any(|vertex| !vertex.references.is_empty());
     let influences = influence::influences(trace);
     let arguments = trace.remarks(Aspect::Argument).filter_map(|argument| argument.vertex).collect();
+    // Growing by doubling would hold two copies of what can be most of the memory in use.
+    let attributes = trace.vertices.values().flat_map(|vertex| vertex.attributes.values().map(Vec::len).max());
+    let items = Vec::with_capacity(attributes.sum::<usize>() + 4 * trace.vertices.len());
     let mut gatherer = Gatherer {
         arguments,
         trace,
@@ -52,7 +55,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         influences,
         has_edges,
         plan,
-        items: Vec::new(),
+        items,
         paths: RefCell::default(),
     };
     // A test walks its configuration once for each run, and the walks would overwrite each other.
