@@ -87,7 +87,8 @@ pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria)
     let compares_lines = criteria.strict || !of_facts.iter().flatten().any(Finding::counts);
     let mut findings = Vec::new();
     for (index, (&pair, mut own)) in alignment.pairs.iter().zip(of_facts).enumerate() {
-        if compares_lines {
+        // What `init` installed can be the reason for all the rest.
+        if compares_lines || pair.bad.walks.is_empty() && !own.iter().any(Finding::counts) {
             let peers: Vec<_> = also_good.iter().filter_map(|run| align::counterpart(pair.good, run)).collect();
             own.extend(
                 lines::findings(pair, &peers, criteria.strict)
