@@ -43,7 +43,7 @@ pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
         });
         let row = Row {
             lines: Pair::only(failed, line),
-            kind: StepKind::Said,
+            kind: StepKind::Crash,
             text: crash.summary.part(crate::text::first_line),
             answer: None,
             changed: Vec::new(),
@@ -114,7 +114,9 @@ pub(super) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
     let mut distinct = IndexSet::new();
     let interned = pair.zip(steps).map(|(command, steps)| {
         let mut seen = foldhash::HashSet::default();
-        let shared = steps.iter().filter(|step| could_be_in_both(pair, step.level, step.is_from_provider));
+        let shared = steps
+            .iter()
+            .filter(|step| step.kind != StepKind::Visited && could_be_in_both(pair, step.level, step.is_from_provider));
         let interned = shared.map(|step| {
             let Row { kind, text, answer, .. } =
                 row(command, step, Text::anonymous(command.evidence.normalized(step)), Pair::default());
@@ -131,6 +133,11 @@ pub(super) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
         let (kind, text, answer) = distinct[id].clone();
         Row { lines: Pair { good, bad }, kind, text, answer, changed: Vec::new() }
     };
+    // A provider makes its calls in parallel, so one that has only moved is in both.
+    let lines_of_calls = |ids: &[usize], lines: &[LineNumber]| -> foldhash::HashMap<_, _> {
+        ids.iter().copied().zip(lines.iter().copied()).filter(|(id, _)| distinct[*id].0.exchange().is_some()).collect()
+    };
+    let calls = Pair { good: lines_of_calls(&good, &good_lines), bad: lines_of_calls(&bad, &bad_lines) };
     for operation in capture_diff_slices(Algorithm::Histogram, &good, &bad) {
         let (tag, in_good, in_bad) = operation.as_tag_tuple();
         if tag == DiffTag::Equal {
@@ -141,10 +148,14 @@ pub(super) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
             );
             continue;
         }
-        let mut removed: Vec<_> = in_good.map(|at| row(Some(good_lines[at]), None, good[at])).collect();
-        let mut added: Vec<_> = in_bad.map(|at| row(None, Some(bad_lines[at]), bad[at])).collect();
+        let mut removed: Vec<_> = in_good
+            .filter(|at| !calls.bad.contains_key(&good[*at]))
+            .map(|at| row(Some(good_lines[at]), None, good[at]))
+            .collect();
+        let later = in_bad.map(|at| row(calls.good.get(&bad[at]).copied(), Some(bad_lines[at]), bad[at]));
+        let (mut added, moved): (Vec<_>, Vec<_>) = later.partition(Row::differs);
         removed.iter_mut().zip(&mut added).take(64).for_each(|(removed, added)| highlight(removed, added));
-        rows.extend(removed.into_iter().chain(added));
+        rows.extend(moved.into_iter().chain(removed).chain(added));
     }
     rows
 }

@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 
 use super::hints;
-use crate::model::{Change, Command, Explained, Failure, Finding, Pair, Role, Scope, Side};
+use super::unreached::unreached;
+use crate::model::{Change, Command, Explained, Failure, Fate, Finding, Pair, Role, Scope, Side};
 
 /// Later failures are listed without a look at the other run's calls.
 const MOST_EXPLAINED: usize = 8;
@@ -31,14 +32,19 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         }
         findings.push(finding);
     }
-    findings.extend(casualties(failed, side).filter(|_| !is_same));
+    if !is_same {
+        findings.extend(casualties(failed, side, other));
+    }
     findings
 }
 
-pub(super) fn casualties(failed: &Command, side: Side) -> impl Iterator<Item = Finding> {
-    failed.casualties.iter().map(move |casualty| {
-        let (scope, lines) = (Scope::Vertex(casualty.vertex.clone()), Pair::only(side, Some(casualty.line)));
-        Finding::new(scope, casualty.walk, Change::Casualty(casualty.fate), lines).with_role(Role::Consequence)
+/// For one log, `other` is `failed` again.
+pub(super) fn casualties(failed: &Command, side: Side, other: &Command) -> impl Iterator<Item = Finding> {
+    let told = failed.casualties.iter().map(|it| (it.vertex.clone(), it.walk, it.fate, Some(it.line)));
+    let untold = unreached(failed, other).into_iter().map(|(vertex, walk)| (vertex, walk, Fate::NotReached, None));
+    told.chain(untold).map(move |(vertex, walk, fate, line)| {
+        Finding::new(Scope::Vertex(vertex), walk, Change::Casualty(fate), Pair::only(side, line))
+            .with_role(Role::Consequence)
     })
 }
 

@@ -1,8 +1,10 @@
 //! What a failed vertex's API calls say, in the light of what the other run got for the same calls.
 
-use crate::model::{Answer, Command, Exchange, Failure, FailureKind, Hint, LineNumber, Pair, Path, Scope};
+use crate::model::{Answer, Command, Exchange, Failure, FailureKind, Hint, LineNumber, Millis, Pair, Path, Scope};
 use crate::redact::Safe;
 use crate::text::token::{is_opaque, spans};
+
+const SHORTEST_WAIT: Millis = 1000;
 
 /// The hints, and the lines to point at, with the failed run as the bad one.
 pub(super) fn find(
@@ -18,7 +20,9 @@ pub(super) fn find(
             context.refusal(&mut lines.good).unwrap_or_else(|| context.odd_response().into_iter().collect())
         }
         FailureKind::Crash => context.odd_response().into_iter().collect(),
-        FailureKind::Hang | FailureKind::Interrupt => context.wait(&mut lines.bad),
+        FailureKind::Hang | FailureKind::Interrupt => {
+            context.waited().into_iter().chain(context.wait(&mut lines.bad)).collect()
+        }
     };
     (hints, lines)
 }
@@ -135,6 +139,13 @@ impl Context<'_> {
         }
         let line = call.response_line.filter(|_| !paths.is_empty())?;
         Some(Hint::OddResponse { call: call.title.clone(), line, paths, are_empty })
+    }
+
+    fn waited(&self) -> Option<Hint> {
+        let (vertex, timeline) = (self.failure.scope.vertex()?, &self.failed.timeline);
+        let turn =
+            timeline.turns().iter().rfind(|turn| turn.vertex() == Some(vertex) && turn.walk == self.failure.walk)?;
+        (turn.length >= SHORTEST_WAIT).then_some(Hint::Waited(turn.length))
     }
 
     /// What a vertex that never finished was waiting for.

@@ -23,6 +23,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod time;
+mod unreached;
 
 use std::borrow::Cow;
 

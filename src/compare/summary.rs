@@ -2,7 +2,7 @@
 
 use super::{Criteria, Incomparable, coverage, excerpt, failures, planned_changes};
 use crate::model::Extent;
-use crate::model::{Address, Command, Finding, Pair, Row, Run, Side, Summary, Walk};
+use crate::model::{Address, Command, Finding, Pair, Row, Run, Side, StepKind, Summary, Walk};
 
 const SLOWEST_SHOWN: usize = 5;
 const LAST_STEPS: usize = 5;
@@ -27,7 +27,7 @@ pub(crate) fn own_pair(run: &Run) -> Option<Pair<Run>> {
 /// The findings have the run as their bad side.
 pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incomparable> {
     let (last, focus) = run.last_command().zip(run.focus()).ok_or_else(|| Incomparable::NoCommand(run.name.clone()))?;
-    let mut findings: Vec<_> = causes(focus).chain(failures::casualties(focus, Side::Bad)).collect();
+    let mut findings = troubles(focus);
     if let Some(cause) = findings.first_mut() {
         cause.excerpt = last_steps(cause, focus);
     }
@@ -59,6 +59,11 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     })
 }
 
+/// A command's failures, and what they stopped.
+pub(super) fn troubles(command: &Command) -> Vec<Finding> {
+    causes(command).chain(failures::casualties(command, Side::Bad, command)).collect()
+}
+
 pub(crate) fn causes(command: &Command) -> impl Iterator<Item = Finding> {
     command.failures.iter().map(move |failure| failures::explain(failure, command, Side::Bad, None))
 }
@@ -66,7 +71,8 @@ pub(crate) fn causes(command: &Command) -> impl Iterator<Item = Finding> {
 fn last_steps(cause: &Finding, command: &Command) -> Vec<Row> {
     let logs = command.evidence.vertex_logs(&|vertex| vertex.is_some() && vertex == cause.vertex(), Extent::EXCERPT);
     let steps = logs.into_iter().filter(|((walk, _), _)| *walk == cause.walk).flat_map(|(_, steps)| steps);
-    let before: Vec<_> = steps.filter(|step| Some(step.line) <= cause.lines.bad).collect();
+    let before: Vec<_> =
+        steps.filter(|step| step.kind != StepKind::Visited && Some(step.line) <= cause.lines.bad).collect();
     let last = before.iter().skip(before.len().saturating_sub(LAST_STEPS));
     last.map(|step| excerpt::row(command, step, step.text.clone(), Pair::only(Side::Bad, Some(step.line)))).collect()
 }

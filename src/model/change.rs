@@ -71,7 +71,7 @@ pub(crate) struct Explained {
     pub hints: Vec<Hint>,
 }
 
-/// What the API calls say about a failure. `call` is an exchange's title.
+/// What the API calls and the clock say about a failure. `call` is an exchange's title.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Hint {
     Refused {
@@ -95,6 +95,8 @@ pub(crate) enum Hint {
         paths: Vec<Path>,
         are_empty: bool,
     },
+    /// For how long the vertex had been at work when it was stopped, or the log ends.
+    Waited(Millis),
     Unanswered {
         call: Safe,
     },

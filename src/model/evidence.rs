@@ -93,6 +93,7 @@ pub(crate) enum StepKind {
     /// A planned value, in which even a UUID may be a fact.
     Planned,
     Error,
+    Crash,
     Warning,
     Request(usize),
     Response(usize),

@@ -83,6 +83,8 @@ pub(crate) enum Fate {
     FailedWithIt,
     Skipped,
     StoppedWithIt,
+    /// The log does not mention it, but it had yet to run.
+    NotReached,
 }
 
 display_as_serialized!(FailureKind, Inference);

@@ -60,9 +60,9 @@ pub(super) fn side_by_side(rows: &[Row]) -> Vec<Pair<Option<&Row>>> {
 fn cell(row: &Row, room: usize) -> String {
     let sign = row.sign();
     let style = match sign {
-        // By side and not by sign, or a panic would be green.
-        '-' => GREEN,
-        '+' => RED,
+        '-' | '+' if row.is_failure => RED.bold(),
+        '-' => RED,
+        '+' => GREEN,
         _ => anstyle::Style::new(),
     };
     let room = room.max(24) - 2;

@@ -132,3 +132,19 @@ fn a_providers_list_of_errors_is_told_by_its_first_item() {
         assert_eq!(crate::logs::shown(&log)["findings"].as_array().unwrap().len(), 1);
     }
 }
+
+const THREE_PLANNED: &str = "Terraform will perform the following actions:\n\n  # a_b.first will be created\n  # a_b.other will be created\n  # a_b.later will be created\n\nPlan: 3 to add, 0 to change, 0 to destroy.\na_b.first: Creating...\na_b.other: Creating...\na_b.other: Creation complete after 1s [id=k-1]\n";
+
+#[test]
+fn a_planned_change_that_never_began_was_not_reached() {
+    let report = shown(format!("{THREE_PLANNED}\nError: no room\n\n  with a_b.first,\n  on main.tf line 1:\n"));
+    let findings = report["findings"].as_array().unwrap();
+    assert_eq!(findings.len(), 2);
+    assert_eq!([&findings[1]["vertex"], &findings[1]["summary"]], ["a_b.later", "was not reached"]);
+}
+
+#[test]
+fn a_hang_says_how_long_it_waited() {
+    let log = format!("{THREE_PLANNED}a_b.first: Still creating... [4m10s elapsed]\n");
+    assert!(cause(log).ends_with("at a_b.first: still running when the log ends, after 4 min 10 s"));
+}

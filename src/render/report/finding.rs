@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::Why;
-use crate::model::{self, Address, ChangeKind, LineNumber, Role, Scope, Walk};
+use crate::model::{self, Address, Answer, ChangeKind, LineNumber, Role, Scope, StepKind, Walk};
 use crate::render::amounts::some_of;
 use crate::render::sentences;
 
@@ -57,6 +57,9 @@ pub(crate) struct Row {
     /// The bytes of `text` that differ from the step it replaces, or that replaces it.
     #[serde(skip)]
     pub changed: Vec<Range<usize>>,
+    /// An error, a crash or a refused call.
+    #[serde(skip)]
+    pub is_failure: bool,
 }
 
 impl Serialize for Address {
@@ -90,7 +93,9 @@ impl Row {
             changed.extend((row.differs() && changed.is_empty()).then(|| text.len() + 1..text.len() + 1 + after.len()));
             text = format!("{text} {after}");
         }
-        Row { good_line: row.lines.good, bad_line: row.lines.bad, text, changed }
+        let is_failure = matches!(row.kind, StepKind::Error | StepKind::Crash)
+            || row.answer.as_ref().is_some_and(Answer::is_refusal);
+        Row { good_line: row.lines.good, bad_line: row.lines.bad, text, changed, is_failure }
     }
 
     pub(crate) fn differs(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::Sentence;
 use crate::model::{Answer, Explained, Failure, Hint, Inference};
-use crate::render::amounts::{count, some_of};
+use crate::render::amounts::{count, duration, some_of};
 
 /// The failure's own summary, or what the log shows in its place. It can have several lines.
 pub(crate) fn headline(failure: &Failure) -> String {
@@ -58,6 +58,7 @@ pub(super) fn explained(Explained { failure, is_gone, hints }: &Explained) -> Se
                     "the last response, to {call} (line {line}), {what} {names}, unlike the other run's"
                 ));
             }
+            Hint::Waited(length) => summary += &format!(", after {}", duration(*length)),
             Hint::Unanswered { call } => summary += &format!(": {call} got no response"),
             Hint::Polling { call, times } => summary += &format!(": polling {call} ({})", count(*times, "time")),
             Hint::Retrying { call, answer: refusal, attempts } => {

@@ -1,0 +1,62 @@
+//! The instances that a failure kept from running, where the log does not say so itself.
+
+use foldhash::HashSet;
+
+use super::edges;
+use crate::model::{Action, Address, Aspect, Command, Failure, Pair, Walk};
+
+/// `other` is a command that may know more instances and edges, or else `failed` itself.
+pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk)> {
+    let Some(walk) = failed.failures.iter().map(|failure| failure.walk).max() else { return Vec::new() };
+    // Silence shows nothing in a log that has lost lines, or that never follows a vertex.
+    if failed.capture.is_lossy
+        || walk.phase() < Walk::Plan
+        || failed.failures.iter().all(|it| involved(it).next().is_none())
+    {
+        return Vec::new();
+    }
+    let stopped: HashSet<_> = failed.failures.iter().flat_map(involved).collect();
+    let told: HashSet<_> =
+        failed.casualties.iter().flat_map(|casualty| [&casualty.vertex, casualty.vertex.block()]).collect();
+    let downstream = downstream(Pair { good: other, bad: failed }, &stopped);
+    let shows_changes = failed.facts.items.keys().any(|key| key.aspect == Aspect::Applied);
+    let was_due = |vertex: &Address| match walk.phase() {
+        Walk::Plan => downstream.contains(vertex.block()) && failed.facts.action(vertex).is_none(),
+        _ if !shows_changes || failed.facts.has(vertex, Aspect::Applied) => false,
+        _ => match failed.facts.action(vertex) {
+            Some(action) => !matches!(action, Action::Read | Action::Forget | Action::Invoke),
+            None => {
+                !failed.facts.witnessed.contains_key(&Aspect::Planned)
+                    && downstream.contains(vertex.block())
+                    && other.facts.has(vertex, Aspect::Applied)
+            }
+        },
+    };
+    let instances = failed.facts.instances().chain(other.facts.instances());
+    let untold =
+        instances.filter(|vertex| vertex.kind().has_provider() && !stopped.contains(vertex) && !told.contains(vertex));
+    let mut unreached: Vec<_> = untold.filter(|vertex| was_due(vertex)).collect();
+    unreached.sort_by(|left, right| left.natural_order(right));
+    unreached.dedup();
+    unreached.into_iter().map(|vertex| (vertex.clone(), walk)).collect()
+}
+
+fn involved(failure: &Failure) -> impl Iterator<Item = &Address> {
+    failure.scope.vertices().iter().chain(&failure.alike)
+}
+
+/// The blocks that wait for one that failed. Where the culprit is in doubt, none is known to.
+fn downstream<'a>(pair: Pair<&'a Command>, stopped: &HashSet<&'a Address>) -> HashSet<&'a Address> {
+    let certain = pair.bad.failures.iter().filter(|failure| failure.scope.vertices().len() == 1);
+    let mut pending: Vec<_> = certain.flat_map(involved).map(Address::block).collect();
+    let own: HashSet<_> = stopped.iter().map(|vertex| vertex.block()).collect();
+    let has_edges = pair.bad.facts.edges().next().is_some();
+    let dependents = edges::dependents(Pair { good: if has_edges { pair.bad } else { pair.good }, ..pair });
+    let (mut seen, mut found) = (HashSet::default(), HashSet::default());
+    while let Some(block) = pending.pop() {
+        let direct = seen.insert(block).then(|| dependents.get(block)).flatten().into_iter().flatten().copied();
+        found.extend(direct.clone().filter(|dependent| !own.contains(dependent)));
+        pending.extend(direct);
+    }
+    found
+}
