@@ -120,7 +120,7 @@ fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_p
         let uncut = (finding.summary.chars().count() > LONGEST_SPAN).then(|| finding.summary.clone());
         let stack = finding.stack.iter().map(|frame| format!("{}  {}", frame.function, frame.file));
         let alike = wording::failed_alike(group);
-        let shared = (group.vertices().len() > 1 && !finding.is_failure()).then(|| wording::group_line(group));
+        let shared = wording::changed_alike(group);
         let lines: Vec<_> = uncut
             .into_iter()
             .chain(finding.detail.iter().cloned())

@@ -74,10 +74,7 @@ fn summary(summary: &Summary, width: usize) -> String {
     earlier.iter().for_each(|earlier| page.line(format_args!("  {earlier}")));
     warnings(&mut page, &summary.warnings);
     if !side.providers.is_empty() {
-        page.line(format_args!(
-            "  providers: {}",
-            wording::listed(side.providers.iter().map(|(name, version)| format!("{name} {version}")))
-        ));
+        page.line(format_args!("  providers: {}", wording::providers(side)));
     }
     if !summary.actions.is_empty() {
         page.line(format_args!("  actions: {}", wording::actions(&summary.actions)));
@@ -184,9 +181,7 @@ fn cause(page: &mut Page, group: &Group<'_>, in_good_run: bool, is_pair: bool) {
     });
     wording::because(finding).iter().for_each(|because| page.line(format_args!("    {because}")));
     wording::failed_alike(group).iter().for_each(|alike| page.line(format_args!("    {alike}")));
-    if group.vertices().len() > 1 && !finding.is_failure() {
-        page.line(format_args!("    {}", wording::group_line(group)));
-    }
+    wording::changed_alike(group).iter().for_each(|alike| page.line(format_args!("    {alike}")));
     page.line(format_args!("    {DIM}{}{DIM:#}", wording::line_numbers(finding, is_pair)));
 }
 

@@ -48,6 +48,12 @@ pub(super) fn failed_alike(group: &Group<'_>) -> Option<String> {
     (!others.is_empty()).then(|| format!("{} failed alike: {}", count(others.len(), "other"), fold(&others)))
 }
 
+/// `also on 2 others: aws_subnet.private[*] (2)`
+pub(super) fn changed_alike(group: &Group<'_>) -> Option<String> {
+    let others: Vec<_> = group.vertices().into_iter().skip(1).filter(|_| !group.first.is_failure()).collect();
+    (!others.is_empty()).then(|| format!("also on {}: {}", count(others.len(), "other"), fold(&others)))
+}
+
 /// A group of like findings in one line.
 pub(super) fn group_line(group: &Group<'_>) -> String {
     let origin = group.first.origin.as_ref().map(|origin| format!("; follows from {origin}"));
@@ -121,6 +127,11 @@ pub(super) fn cause(finding: &Finding) -> String {
 /// Why a comparison stops a pipeline, in one line, if it does.
 pub(super) fn failure(report: &Comparison) -> Option<String> {
     gate(report).or_else(|| report.divergence.as_ref().map(cause)).filter(|_| report.fails())
+}
+
+/// `aws 5.1.0, random 3.6.3`
+pub(super) fn providers(side: &Side) -> String {
+    listed(side.providers.iter().map(|(name, version)| format!("{name} {version}")))
 }
 
 /// `2 create, 1 update`
