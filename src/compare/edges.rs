@@ -48,8 +48,18 @@ impl<'a> Edges<'a> {
 
     /// The resources, data sources and modules that a block depends on.
     pub(super) fn resolved(&self, block: &Address) -> BTreeMap<&'a Address, &'a Fact> {
+        let mut found = self.reached_from([block]);
+        found.remove(block);
+        found
+    }
+
+    /// Like [`Self::resolved`] for several blocks at once, which may be among what is found.
+    pub(super) fn reached_from<'b>(
+        &self,
+        blocks: impl IntoIterator<Item = &'b Address>,
+    ) -> BTreeMap<&'a Address, &'a Fact> {
         let (mut found, mut seen) = (BTreeMap::new(), HashSet::default());
-        let mut pending = self.direct(block).to_vec();
+        let mut pending: Vec<_> = blocks.into_iter().flat_map(|block| self.direct(block)).copied().collect();
         while let Some((target, fact)) = pending.pop() {
             if !target.kind().passes_on() {
                 found.insert(target, fact);
@@ -57,7 +67,6 @@ impl<'a> Edges<'a> {
                 pending.extend(self.direct(target).iter().map(|(far, _)| (*far, fact)));
             }
         }
-        found.remove(block);
         found
     }
 }

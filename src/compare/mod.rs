@@ -31,7 +31,7 @@ pub(crate) use self::attempts::attempts;
 pub(crate) use self::coverage::unwitnessed;
 pub(crate) use self::criteria::{Criteria, has_match, names_unit};
 pub(crate) use self::effects::of_new_run;
-pub(crate) use self::explore::explore;
+pub(crate) use self::explore::{explore_comparison, explore_summary};
 pub(crate) use self::noise::{keep_varying, learn_noise};
 pub(crate) use self::profile::{lateness, profile, timed};
 pub(crate) use self::reasons::planned_changes;

@@ -1,48 +1,82 @@
-//! Everything that a page lets its reader browse: the folded graph, the timelines, and each vertex's steps and calls.
+//! Everything that a page lets its reader browse: for each command the folded graph, the timelines, and each vertex's steps and calls.
 
 use std::collections::BTreeSet;
 
-use super::{Address, Exchange, Fields, Pair, Role, Row, Span, Walk};
+use super::{Address, Exchange, Fields, Finding, Pair, Row, Span, Walk};
 use crate::redact::Safe;
 
 #[derive(Default)]
 pub(crate) struct Exploration {
+    /// The one that the report is about comes first.
+    pub commands: Vec<CommandView>,
+    pub left_out: usize,
+}
+
+pub(crate) struct CommandView {
+    /// As a finding in it has.
+    pub pair: usize,
+    /// Of the bad run's command.
+    pub number: usize,
     pub nodes: Vec<Node>,
     /// From a node to one that it depends on.
     pub edges: BTreeSet<(usize, usize)>,
-    pub timelines: Pair<Vec<(Span, Option<Role>)>>,
+    pub timelines: Pair<Vec<Stretch>>,
     /// Those with findings first.
     pub vertices: Vec<VertexView>,
     pub unlisted: usize,
 }
 
+/// What the findings make of a vertex, gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Standing {
+    Failed,
+    Cause,
+    Changed,
+    Consequence,
+    NotReached,
+}
+
 pub(crate) struct Node {
     pub cluster: Cluster,
-    pub instances: usize,
-    pub role: Option<Role>,
-    /// The vertex in it that matters most.
-    pub vertex: Address,
+    /// The gravest among its members.
+    pub standing: Option<Standing>,
+    /// How many members have that standing.
+    pub marked: usize,
+    pub members: Vec<Address>,
 }
 
 /// What a node of the folded graph stands for.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Cluster {
-    /// A block or a module, perhaps only what has this role in it.
-    Named(Address, Option<Role>),
+    /// A block or a module, perhaps only the blocks in it that have this standing.
+    Named(Address, Option<Standing>),
     /// The root module's resources of one type, or its outputs.
-    Type(Safe, Option<Role>),
+    Type(Safe, Option<Standing>),
     OtherModules,
-    All(Option<Role>),
+    All(Option<Standing>),
+}
+
+pub(crate) struct Stretch {
+    pub span: Span,
+    pub standing: Option<Standing>,
+    pub is_on_critical_path: bool,
 }
 
 pub(crate) struct VertexView {
     pub address: Address,
-    pub role: Option<Role>,
-    /// Indexes into the findings.
-    pub findings: Vec<usize>,
-    pub walks: Vec<(Walk, Vec<Row>)>,
+    pub standing: Option<Standing>,
+    pub findings: Vec<Finding>,
+    pub walks: Vec<WalkView>,
     pub calls: Pair<Vec<CallView>>,
+    /// There was no room for all of its findings, steps or calls.
     pub is_cut: bool,
+}
+
+pub(crate) struct WalkView {
+    pub walk: Walk,
+    /// Steps for which there is room only as plain text.
+    pub earlier: Vec<Row>,
+    pub rows: Vec<Row>,
 }
 
 pub(crate) struct CallView {

@@ -61,9 +61,20 @@ impl Browser {
         );
     }
 
+    /// Runs tflogdiff and opens its page.
+    fn open(&self, folder: &Folder, arguments: &str) {
+        assert!(folder.run(&format!("{arguments} -o page.html")).code < 2);
+        self.post("/url", json!({"url": "about:blank"}));
+        self.post("/url", json!({"url": format!("file://{}", folder.path("page.html").display())}));
+    }
+
+    fn evaluate(&self, expression: &str) -> Value {
+        self.post("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
+    }
+
     /// The text of the matching elements that can be seen.
     fn visible(&self, selector: &str) -> Vec<String> {
-        let script = "return [...document.querySelectorAll(arguments[0])].filter((it) => it.checkVisibility()).map((it) => it.innerText.trim())";
+        let script = "return [...document.querySelectorAll(arguments[0])].filter((it) => it.checkVisibility()).map((it) => (it.innerText ?? it.textContent).trim())";
         serde_json::from_value(self.post("/execute/sync", json!({"script": script, "args": [selector]}))).unwrap()
     }
 }
@@ -86,6 +97,8 @@ fn the_page_leads_to_the_cause_with_no_error_and_no_request() {
     browser.act("svg a.same", "click", json!({}));
     assert!(!browser.visible("article")[0].contains("nil pointer"));
     browser.act("svg a.cause", "click", json!({}));
+    assert_eq!(browser.visible("article li").len(), 3);
+    browser.act("article:target a.cause", "click", json!({}));
     let panels = browser.visible("article");
     assert_eq!(panels.len(), 1);
     ["aws_subnet.private[1]", "resourceSubnetCreate", "EC2 CreateSubnet 200"]
@@ -93,7 +106,7 @@ fn the_page_leads_to_the_cause_with_no_error_and_no_request() {
         .for_each(|text| assert!(panels[0].contains(text), "{text}"));
 
     browser.act("body", "value", json!({"text": "j"}));
-    assert!(browser.visible("article h3")[0].contains("consequence"));
+    assert!(browser.visible("article h3")[0].contains("affected"));
     let everything = browser.visible("#list a").len();
     browser.act("#only", "click", json!({}));
     assert!((2..everything).contains(&browser.visible("#list a").len()));
@@ -114,4 +127,85 @@ fn the_page_leads_to_the_cause_with_no_error_and_no_request() {
             && requested.iter().all(|url| *url == page || url.starts_with("data:") || url.starts_with("chrome:")),
         "{requested:?}"
     );
+}
+
+fn pair(case: &str) -> String {
+    format!("{0}/good.log.gz {0}/bad.log.gz", root().join("corpus/cases").join(case).display())
+}
+
+const CRASH: &str = "cloud-panic-create-subnet-aws5";
+const ESCAPE: &str = "\u{e00c}";
+
+#[test]
+fn the_box_and_the_list_agree_after_escape_and_back() {
+    let (browser, folder) = (Browser::start(), Folder::with(&[]));
+    browser.open(&folder, &pair(CRASH));
+    let everything = browser.visible("#list a").len();
+    let state = || (browser.evaluate("search.value") == "", browser.visible("#list a").len() == everything);
+
+    browser.act("#search", "value", json!({"text": "aws_eip"}));
+    assert_eq!(state(), (false, false));
+    browser.act("#search", "value", json!({"text": ESCAPE}));
+    assert_eq!(state(), (true, true));
+
+    browser.act("#search", "value", json!({"text": "aws_eip"}));
+    browser.act("#list li:not([hidden]) a", "click", json!({}));
+    browser.post("/back", json!({}));
+    assert_eq!(state(), (false, false));
+    browser.post("/url", json!({"url": "about:blank"}));
+    browser.post("/back", json!({}));
+    let (is_empty, lists_all) = state();
+    assert_eq!(is_empty, lists_all);
+}
+
+#[test]
+fn differences_only_hides_the_steps_that_are_the_same() {
+    let (browser, folder) = (Browser::start(), Folder::with(&[]));
+    browser.open(&folder, &pair(CRASH));
+    assert!(browser.visible("article td").iter().any(|step| step == "Creating..."));
+    browser.act("#only", "click", json!({}));
+    assert_eq!(browser.visible("article td.common"), [""; 0]);
+    assert_eq!(browser.visible("article td.failure"), ["error: Plugin did not respond"]);
+    assert_eq!(browser.visible("svg .unreached").len(), 1);
+}
+
+#[test]
+fn a_search_finds_a_step_that_is_folded_away() {
+    let output: String = (0..300).map(|n| format!("a_b.c (local-exec): step number {n}.\n")).collect();
+    let log = format!("a_b.d: Creating...\na_b.c: Creating...\n{output}");
+    let (browser, folder) = (Browser::start(), Folder::with(&[("run.log", &log)]));
+    browser.open(&folder, "show run.log");
+    browser.act("#search", "value", json!({"text": "number 7.\n"}));
+    assert_eq!(browser.visible("#list a").len(), 1);
+    assert!(browser.visible("article pre")[0].contains("step number 7."));
+}
+
+#[test]
+fn the_timeline_has_the_times_that_show_has() {
+    let log = "data.a_b.slow: Reading...\ndata.a_b.slow: Read complete after 12s [id=x]\n\nTerraform will perform the following actions:\n\n  # a_b.c will be created\n\nPlan: 1 to add, 0 to change, 0 to destroy.\na_b.c: Creating...\na_b.c: Creation complete after 3s [id=y]\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
+    let (browser, folder) = (Browser::start(), Folder::with(&[("run.log", log)]));
+    folder.run("show run.log").is(0, &["12.0 s  waiting for data.a_b.slow", "3.0 s  waiting for a_b.c"]);
+    browser.open(&folder, "show run.log");
+    let lanes: Vec<_> = browser
+        .visible(".timeline > a[href]")
+        .into_iter()
+        .zip(browser.visible(".timeline > a[href] + div + span"))
+        .collect();
+    let lanes: Vec<_> = lanes.iter().map(|(label, time)| format!("{label}: {time}")).collect();
+    assert_eq!(lanes, ["data.a_b.slow plan, critical path: 12.0 s", "a_b.c apply, critical path: 3.0 s"]);
+    assert_eq!(browser.visible(".axis span"), ["0 ms", "5.0 s", "10.0 s"]);
+}
+
+#[test]
+fn a_phone_needs_no_sideways_scrolling() {
+    let (browser, folder) = (Browser::start(), Folder::with(&[]));
+    let screen = json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+    browser.post("/goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen}));
+    for arguments in [pair(CRASH), pair("terragrunt-unit-fails-1.0"), format!("profile {}", pair(CRASH))] {
+        browser.open(&folder, &arguments);
+        assert_eq!(browser.evaluate("innerWidth"), 390);
+        assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), true, "{arguments}");
+        let widths = "[...document.querySelectorAll('.steps td:not(.n), .track')].filter((it) => it.checkVisibility()).map((it) => it.offsetWidth)";
+        assert!(browser.evaluate(&format!("Math.min(...{widths})")).as_u64() > Some(200), "{arguments}");
+    }
 }

@@ -92,3 +92,36 @@ fn the_schema_accepts_show_and_bisect_and_rejects_a_wrong_verdict() {
     report["verdict"] = "fine".into();
     assert!(!schema.is_valid(&report));
 }
+
+fn page_of(case: &str) -> String {
+    let [good, bad] = ["good", "bad"].map(|side| logs::read(logs::text(case, side)));
+    tflogdiff::compare(&good, &bad).unwrap().render(Format::Html)
+}
+
+#[test]
+fn a_page_draws_each_command() {
+    let page = page_of("terragrunt-rerun-0.67");
+    assert!(page.matches("<details class=\"command\"").count() > 1);
+    assert!(page.contains("<dt>same means</dt>") && page.contains("<dt>compared</dt>"));
+}
+
+#[test]
+fn a_box_counts_what_failed_and_opens_its_members() {
+    let page = page_of("cloud-403-one-subnet-aws5");
+    let group = page.split("<article id=\"group-").find(|panel| panel.contains("1 of 3 failed</span>")).unwrap();
+    assert_eq!(group.split("</article>").next().unwrap().matches("href=\"#v-aws_subnet.private").count(), 3);
+}
+
+#[test]
+fn a_page_holds_a_long_error_and_every_finding_whole() {
+    let fields = |value: &str| (0..50).map(|n| format!("+ field{n} = \"{value}\"\n")).collect::<String>();
+    let page = tflogdiff::compare(&logs::read(planning(&fields("a"))), &logs::read(planning(&fields("b"))))
+        .unwrap()
+        .render(Format::Html);
+    assert!(
+        page.contains("38 more findings") && page.contains("<code>field49</code> changed") && !page.contains("`field")
+    );
+    let failed = apply("demo_thing.a", "", "", &failing(&format!("{}the end", "word ".repeat(200))));
+    let page = tflogdiff::compare(&logs::read(planning("")), &logs::read(failed)).unwrap().render(Format::Html);
+    assert!(page.contains("the end</details>"));
+}

@@ -5,51 +5,53 @@
 use std::collections::BTreeSet;
 
 use super::view::Node;
-use crate::model::Role;
-use crate::text::shorten;
+use crate::model::Standing;
+use crate::text::{shorten, split_outside_keys};
 
 pub(super) const BOX_WIDTH: usize = 216;
-pub(super) const BOX_HEIGHT: usize = 44;
+pub(super) const BOX_HEIGHT: usize = 56;
 const COLUMN_STEP: usize = BOX_WIDTH + 44;
-const ROW_STEP: usize = BOX_HEIGHT + 12;
+const ROW_GAP: usize = 16;
+const ROW_STEP: usize = BOX_HEIGHT + ROW_GAP;
 const MARGIN: usize = 4;
 const LOOSE_COLUMNS: usize = 4;
 const LABEL_CHARACTERS: usize = 28;
 
-pub(super) struct Drawing<'a> {
-    pub boxes: Vec<Placed<'a>>,
+pub(super) struct Drawing {
+    pub boxes: Vec<Placed>,
     /// SVG paths, each with whether it leads from a marked box to a consequence.
     pub curves: Vec<(String, bool)>,
     pub width: usize,
     pub height: usize,
 }
 
-pub(super) struct Placed<'a> {
-    pub node: &'a Node,
+pub(super) struct Placed {
+    pub node: Node,
     pub x: usize,
     pub y: usize,
 }
 
-impl Placed<'_> {
+impl Placed {
     /// The small line above, and the name.
     pub(super) fn labels(&self) -> (String, String) {
         let name = &self.node.name;
-        let (context, own) = name.rsplit_once('.').filter(|_| self.node.is_block).unwrap_or(("", name));
+        let last_dot = split_outside_keys(name, b'.').last().and_then(|own| name.len().checked_sub(own.len() + 1));
+        let (context, own) =
+            last_dot.filter(|_| self.node.is_block).map(|at| (&name[..at], &name[at + 1..])).unwrap_or(("", name));
         let skipped = context.chars().count().saturating_sub(LABEL_CHARACTERS + 4);
         let context = if skipped > 0 {
             format!("…{}", context.chars().skip(skipped + 1).collect::<String>())
         } else {
             context.to_owned()
         };
-        let times = if self.node.instances > 1 { format!(" ×{}", self.node.instances) } else { String::new() };
-        (context, format!("{}{times}", shorten(own, LABEL_CHARACTERS - 4 - times.len())))
+        (context, shorten(own, LABEL_CHARACTERS - 4).into_owned())
     }
 }
 
-pub(super) fn draw<'a>(nodes: &'a [Node], edges: &BTreeSet<(usize, usize)>) -> Drawing<'a> {
+pub(super) fn draw(nodes: Vec<Node>, edges: &BTreeSet<(usize, usize)>) -> Drawing {
     let edges = essential(nodes.len(), edges);
     let mut columns = vec![0; nodes.len()];
-    for _ in nodes {
+    for _ in &nodes {
         edges.iter().for_each(|&(from, to)| columns[from] = columns[from].max(columns[to] + 1));
     }
     // What depends on nothing stands just before its first dependent, which keeps its edges short.
@@ -82,24 +84,35 @@ pub(super) fn draw<'a>(nodes: &'a [Node], edges: &BTreeSet<(usize, usize)>) -> D
     }
 
     let boxes: Vec<_> = nodes
-        .iter()
+        .into_iter()
         .enumerate()
         .map(|(at, node)| Placed { node, x: MARGIN + columns[at] * COLUMN_STEP, y: MARGIN + rows[at] * ROW_STEP })
         .collect();
     let curve = |&(from, to): &(usize, usize)| {
         let (start, end) = (&boxes[to], &boxes[from]);
-        let bend = end.x.saturating_sub(COLUMN_STEP - BOX_WIDTH);
-        let (x1, y1, x2, y2) =
-            (start.x + BOX_WIDTH, start.y + BOX_HEIGHT / 2, end.x.saturating_sub(2), end.y + BOX_HEIGHT / 2);
+        let (from, to) =
+            ((start.x + BOX_WIDTH, start.y + BOX_HEIGHT / 2), (end.x.saturating_sub(2), end.y + BOX_HEIGHT / 2));
+        let bend = |(x1, y1): (usize, usize), (x2, y2): (usize, usize)| {
+            format!("C{} {y1} {} {y2} {x2} {y2}", x1 + 24, x2.saturating_sub(24))
+        };
+        // An edge that passes other columns runs between two rows, where no box is.
+        let between = if end.y < start.y { start.y - ROW_GAP / 2 } else { start.y + BOX_HEIGHT + ROW_GAP / 2 };
+        let (enters, leaves) =
+            ((start.x + COLUMN_STEP, between), (end.x.saturating_sub(COLUMN_STEP - BOX_WIDTH), between));
+        let route = if end.x > enters.0 {
+            format!("{}H{}{}", bend(from, enters), leaves.0, bend(leaves, to))
+        } else {
+            bend(from, to)
+        };
         (
-            format!("M{x1} {y1}H{bend}C{} {y1} {} {y2} {x2} {y2}", bend + 24, x2.saturating_sub(24)),
-            start.node.role.is_some() && end.node.role == Some(Role::Consequence),
+            format!("M{} {}{route}", from.0, from.1),
+            start.node.standing.is_some() && end.node.standing >= Some(Standing::Consequence),
         )
     };
     Drawing {
         curves: edges.iter().map(curve).collect(),
         width: boxes.iter().map(|placed| placed.x + BOX_WIDTH + MARGIN).max().unwrap_or(0),
-        height: boxes.iter().map(|placed| placed.y + BOX_HEIGHT + MARGIN).max().unwrap_or(0),
+        height: boxes.iter().map(|placed| placed.y + ROW_STEP).max().unwrap_or(0),
         boxes,
     }
 }

@@ -1,25 +1,27 @@
 //! One self-contained page. The template escapes all text, and the page's policy forbids every request.
 
+mod findings;
 mod layout;
+mod prose;
 mod view;
 
 use askama::Template;
 use base64::Engine;
 use sha2::{Digest, Sha256};
 
-use self::view::{Bar, CallView, VertexView, View};
+use self::findings::Findings;
+use self::view::{View, mark};
 use super::outline::{Block, Outline};
 use super::rows::side_by_side;
 use super::{Subject, wording};
-use crate::model::{Address, Exploration, Millis, Pair, Role, Verdict, WalkResult};
+use crate::model::{Exploration, Verdict, WalkResult};
 use crate::render::amounts::{count, duration};
-use crate::render::report::{Finding, Group, Row, Side, grouped};
+use crate::render::report::{Comparison, Row, Side, Summary};
 use crate::text::shorten;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
-const MOST_CAUSES: usize = 5;
-const MOST_GROUPS: usize = 40;
+const MEANING_OF_SAME: &str = "no fact that both logs can show differs; times, order and generated ids are left aside";
 
 #[derive(Template)]
 #[template(path = "page.html")]
@@ -33,11 +35,9 @@ struct Page<'a> {
     version_changes: Option<String>,
     warnings: &'a [String],
     walks: &'a [WalkResult],
-    groups: Vec<Group<'a>>,
-    chains: Vec<String>,
     footnotes: Vec<(&'static str, String)>,
-    graph: layout::Drawing<'a>,
-    exploration: &'a View<'a>,
+    findings: Findings<'a>,
+    view: View<'a>,
 }
 
 #[derive(Template)]
@@ -51,106 +51,53 @@ pub(super) fn outline(outline: &Outline) -> askama::Result<String> {
 }
 
 pub(super) fn page(subject: Subject<'_>, explored: &Exploration) -> askama::Result<String> {
-    let findings = match subject {
-        Subject::Comparison(report) => &report.findings,
-        Subject::Summary(summary) => &summary.findings,
-    };
-    let exploration = View::new(explored, findings);
-    let common = |answer, explanation, sides, warnings, walks| Page {
-        answer,
-        explanation,
-        is_pair: false,
-        is_fix: false,
-        sides,
-        version_changes: None,
-        warnings,
-        walks,
-        groups: grouped(findings),
-        chains: match subject {
-            Subject::Comparison(report) => report.chains(),
-            Subject::Summary(summary) => summary.chains(),
-        },
-        footnotes: Vec::new(),
-        graph: layout::draw(&exploration.nodes, &explored.edges),
-        exploration: &exploration,
-    };
-    let page = match subject {
-        Subject::Summary(summary) => common(
-            summary.headline().0.to_string(),
-            summary.headline().1.unwrap_or_else(|| summary.side.file.clone()),
-            vec![("log", &summary.side)],
-            &summary.warnings,
-            &summary.walks,
-        ),
-        Subject::Comparison(report) => {
-            let hidden = (report.hidden > 0).then(|| ("ignored", count(report.hidden, "difference")));
-            let missed = report.not_compared.iter().map(|missed| ("not compared", missed.clone()));
-            Page {
-                is_pair: true,
-                is_fix: report.verdict == Verdict::Fixed,
-                version_changes: wording::version_changes(report),
-                footnotes: (report.verdict == Verdict::Same)
-                    .then(|| ("compared", report.compared.join(", ")))
-                    .into_iter()
-                    .chain(missed)
-                    .chain(hidden)
-                    .chain(wording::gate(report).map(|gate| ("gate", gate)))
-                    .collect(),
-                ..common(
-                    report.verdict.to_string(),
-                    report.outcomes(),
-                    vec![("good", &report.good), ("bad", &report.bad)],
-                    &report.warnings,
-                    &report.walks,
-                )
-            }
-        }
-    };
-    page.render()
+    match subject {
+        Subject::Summary(summary) => Page::of_summary(summary, explored).render(),
+        Subject::Comparison(report) => Page::of_comparison(report, explored).render(),
+    }
 }
 
 impl<'a> Page<'a> {
-    fn causes(&self) -> impl Iterator<Item = &Group<'a>> {
-        self.groups.iter().filter(|group| group.first.role == Role::Cause).take(MOST_CAUSES)
+    fn of_summary(summary: &'a Summary, explored: &'a Exploration) -> Self {
+        let (outcome, earlier) = summary.headline();
+        let footnotes =
+            [("providers", wording::providers(&summary.side)), ("actions", wording::actions(&summary.actions))];
+        Page {
+            answer: outcome.to_string(),
+            explanation: earlier.unwrap_or_else(|| summary.side.file.clone()),
+            is_pair: false,
+            is_fix: false,
+            sides: vec![("log", &summary.side)],
+            version_changes: None,
+            warnings: &summary.warnings,
+            walks: &summary.walks,
+            footnotes: footnotes.into_iter().filter(|(_, text)| !text.is_empty()).collect(),
+            findings: Findings::new(&summary.findings, "Changes", summary.chains()),
+            view: View::new(explored, &summary.side, false),
+        }
     }
 
-    /// Each list of further findings: its title, the groups shown, and how many are not.
-    fn lists(&self) -> Vec<(&'static str, Vec<&Group<'a>>, usize)> {
-        let lists = [
-            (Role::Cause, "More causes", MOST_CAUSES),
-            (Role::Consequence, "Consequences", 0),
-            (Role::Change, "Other changes", 0),
-            (Role::Note, "Notes", 0),
-        ];
-        let list = |(role, title, skipped)| {
-            let groups = self.groups.iter().filter(move |group| group.first.role == role).skip(skipped);
-            (title, groups.clone().take(MOST_GROUPS).collect::<Vec<_>>(), groups.count().saturating_sub(MOST_GROUPS))
-        };
-        lists.into_iter().map(list).filter(|(_, groups, _)| !groups.is_empty()).collect()
-    }
-
-    fn timelines(&self) -> Vec<(&'static str, &[Bar])> {
-        self.by_side(Pair { good: &self.exploration.timelines.good, bad: &self.exploration.timelines.bad })
-    }
-
-    fn calls<'b>(&self, vertex: &'b VertexView<'_>) -> Vec<(&'static str, &'b [CallView])> {
-        self.by_side(Pair { good: &vertex.calls.good, bad: &vertex.calls.bad })
-    }
-
-    fn by_side<'b, T>(&self, lists: Pair<&'b [T]>) -> Vec<(&'static str, &'b [T])> {
-        let sides =
-            if self.is_pair { vec![("good", lists.good), ("bad", lists.bad)] } else { vec![("run", lists.bad)] };
-        sides.into_iter().filter(|(_, list)| !list.is_empty()).collect()
-    }
-
-    /// Both timelines share one scale, so that a slower run is a longer one.
-    fn time_scale(&self) -> Millis {
-        self.timelines().iter().flat_map(|(_, bars)| *bars).map(|bar| bar.start + bar.length).max().unwrap_or(0).max(1)
-    }
-
-    fn extent(&self, bar: &Bar) -> String {
-        let percent = |time: Millis| 100.0 * time as f64 / self.time_scale() as f64;
-        format!("left:{:.2}%;width:{:.2}%", percent(bar.start), percent(bar.length))
+    fn of_comparison(report: &'a Comparison, explored: &'a Exploration) -> Self {
+        let mut footnotes = Vec::new();
+        if report.verdict == Verdict::Same {
+            footnotes.extend([("same means", MEANING_OF_SAME.to_owned()), ("compared", report.compared.join(", "))]);
+        }
+        footnotes.extend(report.not_compared.iter().map(|missed| ("not compared", missed.clone())));
+        footnotes.extend((report.hidden > 0).then(|| ("ignored", count(report.hidden, "difference"))));
+        footnotes.extend(wording::gate(report).map(|gate| ("gate", gate)));
+        Page {
+            answer: report.verdict.to_string(),
+            explanation: report.outcomes(),
+            is_pair: true,
+            is_fix: report.verdict == Verdict::Fixed,
+            sides: vec![("good", &report.good), ("bad", &report.bad)],
+            version_changes: wording::version_changes(report),
+            warnings: &report.warnings,
+            walks: &report.walks,
+            footnotes,
+            findings: Findings::new(&report.findings, "Why", report.chains()),
+            view: View::new(explored, &report.bad, true),
+        }
     }
 
     fn script_hash(&self) -> String {
@@ -158,49 +105,21 @@ impl<'a> Page<'a> {
     }
 }
 
-/// The id of a vertex's panel, which is also its link.
-fn anchor(vertex: &Address) -> String {
-    let safe = |byte: u8| {
-        if byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-') {
-            char::from(byte).to_string()
-        } else {
-            format!("~{byte:02x}")
-        }
-    };
-    format!("v-{}", vertex.identity().bytes().map(safe).collect::<String>())
+/// The first rows of a log's table of contents.
+fn contents(side: &Side) -> Vec<Vec<String>> {
+    const MOST_ROWS: usize = 300;
+    let mut rows = wording::contents(side);
+    let more = rows.drain(rows.len().min(MOST_ROWS)..).count();
+    rows.extend((more > 0).then(|| vec![String::new(), format!("and {more} more")]));
+    rows
 }
 
-fn class(role: &Option<Role>) -> String {
-    role.map_or_else(|| "same".to_owned(), |role| role.to_string())
-}
-
-/// Roles are told by a sign as well as by colour.
-fn sign(role: &Option<Role>) -> &'static str {
-    match role {
-        Some(Role::Cause) => "✗",
-        Some(Role::Consequence) => "↳",
-        Some(Role::Change) => "≠",
-        _ => "",
+/// The class of a step's cell. Its colour follows its sign, and a failure has a sign of its own.
+fn cell_class(row: &Row, is_pair: bool) -> &'static str {
+    match row.sign() {
+        _ if row.is_failure && (row.differs() || !is_pair) => "failure",
+        '-' if is_pair => "del",
+        '+' if is_pair => "add",
+        _ => "common",
     }
-}
-
-/// A row's text in pieces, each with whether it changed.
-fn pieces(row: &Row) -> Vec<(bool, &str)> {
-    let mut pieces = Vec::new();
-    let mut done = 0;
-    for change in &row.changed {
-        pieces.extend(row.text.get(done..change.start).map(|text| (false, text)));
-        pieces.extend(row.text.get(change.clone()).map(|text| (true, text)));
-        done = change.end;
-    }
-    pieces.extend(row.text.get(done..).map(|text| (false, text)));
-    pieces
-}
-
-fn detail(finding: &Finding) -> String {
-    shorten(&finding.detail.join("\n"), 20_000).into_owned()
-}
-
-fn has_difference(rows: &[Row]) -> bool {
-    rows.iter().any(Row::differs)
 }

@@ -1,5 +1,10 @@
-// Search, the differences filter and the keyboard. Links and panels work without it.
+// Search, the keyboard and copying a link. Links and panels work without it.
 (() => {
+  for (const link of document.querySelectorAll("a")) {
+    // Where the clipboard is refused, the address bar still holds the link.
+    if (link.title && link.matches(".link")) link.addEventListener("click", () => navigator.clipboard?.writeText(link.href).catch(() => {}));
+  }
+
   const search = document.getElementById("search");
   const only = document.getElementById("only");
   const none = document.getElementById("none");
@@ -14,6 +19,10 @@
       link.parentElement?.toggleAttribute("hidden", link.hidden);
     }
     none.hidden = links.some((link) => !link.hidden);
+    // A match that is folded away would look like a false one.
+    for (const fold of wanted ? (document.querySelector("article:target")?.querySelectorAll("details") ?? []) : []) {
+      fold.open ||= fold.textContent?.toLowerCase().includes(wanted) ?? false;
+    }
   };
 
   const current = () => links.find((link) => link.hash === location.hash) ?? links[0];
@@ -33,9 +42,12 @@
 
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target === search) {
+    if (event.key === "Escape") {
+      search.value = "";
+      search.blur();
+      filter();
+    } else if (event.target === search) {
       if (event.key === "Enter") links.find((link) => !link.hidden)?.click();
-      if (event.key === "Escape") search.blur();
     } else if (event.key === "/") {
       event.preventDefault();
       search.focus();
@@ -45,6 +57,11 @@
   });
   search.addEventListener("input", filter);
   only.addEventListener("change", filter);
-  window.addEventListener("hashchange", markCurrent);
-  markCurrent();
+  // Going back can restore the box without an input event.
+  for (const name of ["hashchange", "pageshow"]) {
+    window.addEventListener(name, () => {
+      markCurrent();
+      filter();
+    });
+  }
 })();

@@ -1,17 +1,38 @@
-//! An exploration in words, as the template shows it.
+//! An exploration in words, as the templates show it.
 
-use crate::model::{self, Address, Cluster, LineNumber, Millis, Pair, Role, SomeFields, Span, Walk};
-use crate::render::amounts::count;
-use crate::render::report::{Finding, Row};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::findings;
+use super::layout::{self, Drawing};
+use super::prose::Allowance;
+use crate::model::{self, Address, Cluster, LineNumber, Pair, SomeFields, Standing, Stretch, VertexKind, Walk};
+use crate::render::chart::{Chart, Lane};
+use crate::render::report::{Finding, Row, Side};
 use crate::render::sentences;
 use crate::text::shorten;
 
 const LONGEST_TITLE: usize = 400;
+/// A panel folds the rest.
+const MOST_OPEN_FINDINGS: usize = 12;
+const BYTES_OF_FINDINGS: usize = 1_200_000;
 
 pub(super) struct View<'a> {
-    pub nodes: Vec<Node>,
-    pub timelines: Pair<Vec<Bar>>,
-    pub vertices: Vec<VertexView<'a>>,
+    pub commands: Vec<CommandView>,
+    pub left_out: usize,
+    links: Links<'a>,
+}
+
+/// The id of each panel, by its pair of commands and its vertex.
+struct Links<'a>(HashMap<(usize, &'a Address), (String, Option<Standing>)>);
+
+pub(super) struct CommandView {
+    /// `apply in vpc (@3)`
+    pub title: String,
+    pub graph: Drawing,
+    pub charts: Vec<Chart>,
+    pub vertices: Vec<VertexView>,
     pub unlisted: usize,
 }
 
@@ -19,26 +40,34 @@ pub(super) struct Node {
     pub name: String,
     /// Its last part names one thing, and the rest says where that is.
     pub is_block: bool,
-    pub instances: usize,
-    pub role: Option<Role>,
-    pub vertex: Address,
+    pub standing: Option<Standing>,
+    /// `1 of 110 failed`
+    pub tally: String,
+    /// The panel that it opens: its one member's, or its own.
+    pub id: String,
+    /// Those that have a panel, if there are several.
+    pub members: Vec<(Address, String, Option<Standing>)>,
+    pub unlisted: usize,
+    pub has_own_panel: bool,
 }
 
-pub(super) struct Bar {
-    pub name: String,
-    pub vertex: Option<Address>,
-    pub role: Option<Role>,
-    pub start: Millis,
-    pub length: Millis,
-}
-
-pub(super) struct VertexView<'a> {
+pub(super) struct VertexView {
+    pub id: String,
     pub address: Address,
-    pub role: Option<Role>,
-    pub findings: Vec<&'a Finding>,
-    pub walks: Vec<(Walk, Vec<Row>)>,
-    pub calls: Pair<Vec<CallView>>,
+    pub standing: Option<Standing>,
+    pub findings: Vec<Finding>,
+    pub folded_findings: Vec<Finding>,
+    pub walks: Vec<WalkView>,
+    pub calls: Vec<(&'static str, Vec<CallView>)>,
     pub is_cut: bool,
+}
+
+pub(super) struct WalkView {
+    pub walk: Walk,
+    pub differs: bool,
+    /// How many steps are given as plain text, and that text.
+    pub earlier: (usize, String),
+    pub rows: Vec<Row>,
 }
 
 pub(super) struct CallView {
@@ -50,47 +79,172 @@ pub(super) struct CallView {
     pub response: String,
 }
 
-impl<'a> View<'a> {
-    pub(super) fn new(exploration: &model::Exploration, findings: &'a [Finding]) -> Self {
-        let vertex = |vertex: &model::VertexView| VertexView {
-            address: vertex.address.clone(),
-            role: vertex.role,
-            findings: vertex.findings.iter().filter_map(|index| findings.get(*index)).collect(),
-            walks: vertex.walks.iter().map(|(walk, rows)| (*walk, rows.iter().map(Row::new).collect())).collect(),
-            calls: vertex.calls.as_ref().map(|calls| calls.iter().map(call).collect()),
-            is_cut: vertex.is_cut,
-        };
-        View {
-            nodes: exploration.nodes.iter().map(node).collect(),
-            timelines: exploration.timelines.as_ref().map(|spans| spans.iter().map(bar).collect()),
-            vertices: exploration.vertices.iter().map(vertex).collect(),
-            unlisted: exploration.unlisted,
-        }
-    }
+/// A standing is told by a sign and a word as well as by colour.
+pub(super) struct Mark {
+    pub class: &'static str,
+    pub sign: &'static str,
+    pub word: &'static str,
 }
 
-impl Node {
-    pub(super) fn size(&self) -> String {
-        if self.instances > 1 { count(self.instances, "instance") } else { String::new() }
-    }
-}
-
-fn node(node: &model::Node) -> Node {
-    let with_role = |role: &Option<Role>| role.map(|role| format!(" ({role})")).unwrap_or_default();
-    let name = match &node.cluster {
-        Cluster::Named(address, role) => format!("{address}{}", with_role(role)),
-        Cluster::Type(name, role) => format!("{name}.*{}", with_role(role)),
-        Cluster::OtherModules => "other modules".to_owned(),
-        Cluster::All(Some(role)) => format!("{role}s"),
-        Cluster::All(None) => "unchanged".to_owned(),
+pub(super) fn mark(standing: &Option<Standing>) -> Mark {
+    let (class, sign, word) = match standing {
+        Some(Standing::Failed) => ("cause", "✗", "failed"),
+        Some(Standing::Cause) => ("cause", "●", "cause"),
+        Some(Standing::Changed) => ("change", "≠", "changed"),
+        Some(Standing::Consequence) => ("consequence", "↳", "affected"),
+        Some(Standing::NotReached) => ("unreached", "○", "not reached"),
+        None => ("same", "", "others"),
     };
-    let is_block = matches!(&node.cluster, Cluster::Named(address, _) if address.kind() != model::VertexKind::Module);
-    Node { name, is_block, instances: node.instances, role: node.role, vertex: node.vertex.clone() }
+    Mark { class, sign, word }
 }
 
-fn bar((span, role): &(Span, Option<Role>)) -> Bar {
-    let name = span.vertex().map_or_else(|| span.walk.to_string(), Address::to_string);
-    Bar { name, vertex: span.vertex().cloned(), role: *role, start: span.start, length: span.length }
+impl<'a> View<'a> {
+    /// `side` is the bad run, or the only one.
+    pub(super) fn new(exploration: &'a model::Exploration, side: &Side, is_pair: bool) -> Self {
+        let (links, mut allowance) = (Links::new(exploration), Allowance(BYTES_OF_FINDINGS));
+        let view = |command: &model::CommandView| {
+            let summary = side.commands.iter().find(|it| it.number == command.number);
+            let nodes = command.nodes.iter().enumerate().map(|(index, it)| node(it, index, command.pair, &links));
+            let id = |vertex: &model::VertexView| links.id(command.pair, &vertex.address).unwrap_or_default();
+            CommandView {
+                title: format!("{} (@{})", summary.map(|it| it.title()).unwrap_or_default(), command.number),
+                graph: layout::draw(nodes.collect(), &command.edges),
+                charts: charts(command, &links, is_pair),
+                vertices: command.vertices.iter().map(|it| vertex(it, id(it), is_pair, &mut allowance)).collect(),
+                unlisted: command.unlisted,
+            }
+        };
+        View { commands: exploration.commands.iter().map(view).collect(), left_out: exploration.left_out, links }
+    }
+
+    /// The id of the panel of a finding's vertex, if it has one.
+    pub(super) fn panel(&self, finding: &Finding) -> Option<String> {
+        self.links.id(finding.pair, finding.vertex.as_ref()?)
+    }
+
+    pub(super) fn has_vertices(&self) -> bool {
+        !self.links.0.is_empty()
+    }
+
+    /// How many vertices a search cannot see in full.
+    pub(super) fn unsearched(&self) -> usize {
+        self.commands.iter().map(|it| it.unlisted + it.vertices.iter().filter(|vertex| vertex.is_cut).count()).sum()
+    }
+}
+
+impl CommandView {
+    pub(super) fn legend(&self) -> Vec<Mark> {
+        let standings: BTreeSet<_> = self.graph.boxes.iter().filter_map(|placed| placed.node.standing).collect();
+        standings.into_iter().map(|standing| mark(&Some(standing))).collect()
+    }
+}
+
+impl<'a> Links<'a> {
+    fn new(exploration: &'a model::Exploration) -> Self {
+        let safe = |byte: u8| match byte {
+            b'.' | b'_' | b'-' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
+            _ => format!("~{byte:02x}"),
+        };
+        let mut links = HashMap::default();
+        for (index, command) in exploration.commands.iter().enumerate() {
+            let number = if index == 0 { String::new() } else { command.number.to_string() };
+            for vertex in &command.vertices {
+                let id = format!("v{number}-{}", vertex.address.identity().bytes().map(safe).collect::<String>());
+                links.insert((command.pair, &vertex.address), (id, vertex.standing));
+            }
+        }
+        Links(links)
+    }
+
+    fn id(&self, pair: usize, vertex: &Address) -> Option<String> {
+        self.0.get(&(pair, vertex)).map(|(id, _)| id.clone())
+    }
+}
+
+fn node(node: &model::Node, index: usize, pair: usize, links: &Links<'_>) -> Node {
+    let (size, word) = (node.members.len(), mark(&node.standing).word);
+    let name = match &node.cluster {
+        _ if size == 1 => node.members.iter().map(Address::to_string).collect(),
+        Cluster::Named(address, _) => address.to_string(),
+        Cluster::Type(name, _) => format!("{name}.*"),
+        Cluster::OtherModules => "other modules".to_owned(),
+        Cluster::All(_) => word.to_owned(),
+    };
+    let tally = match node.standing {
+        _ if size == 1 => String::new(),
+        None => format!("{size} instances"),
+        Some(Standing::Cause) => format!("the cause is in {} of {size}", node.marked),
+        Some(_) => format!("{} of {size} {word}", node.marked),
+    };
+    let linked =
+        |member: &Address| links.0.get(&(pair, member)).map(|(id, standing)| (member.clone(), id.clone(), *standing));
+    let members: Vec<_> = node.members.iter().filter_map(linked).collect();
+    let only = members.first().filter(|_| size == 1).map(|(_, id, _)| id.clone());
+    Node {
+        name,
+        is_block: size == 1
+            || matches!(&node.cluster, Cluster::Named(address, _) if address.kind() != VertexKind::Module),
+        standing: node.standing,
+        tally,
+        has_own_panel: only.is_none(),
+        id: only.unwrap_or_else(|| format!("group-{pair}-{index}")),
+        unlisted: size - members.len(),
+        members,
+    }
+}
+
+/// For one log, both sides are the same and one is enough.
+fn by_side<T>(lists: Pair<Vec<T>>, is_pair: bool) -> Vec<(&'static str, Vec<T>)> {
+    let sides = if is_pair { vec![("good run", lists.good), ("bad run", lists.bad)] } else { vec![("", lists.bad)] };
+    sides.into_iter().filter(|(_, list)| !list.is_empty()).collect()
+}
+
+/// Both runs share one scale, so that a slower run is a longer one.
+fn charts(command: &model::CommandView, links: &Links<'_>, is_pair: bool) -> Vec<Chart> {
+    let lane = |it: &Stretch| {
+        let (span, mark) = (&it.span, mark(&it.standing));
+        let walk = span.vertex().map(|_| span.walk.to_string());
+        let path = (it.is_on_critical_path && walk.is_some()).then(|| "critical path".to_owned());
+        Lane {
+            label: format!("{} {}", mark.sign, sentences::time::activity(&span.activity, span.walk))
+                .trim_start()
+                .to_owned(),
+            anchor: span.vertex().and_then(|vertex| links.id(command.pair, vertex)),
+            class: if span.vertex().is_some() { mark.class } else { "phase" }.to_owned(),
+            start: span.start,
+            length: span.length,
+            note: walk.into_iter().chain(path).collect::<Vec<_>>().join(", "),
+        }
+    };
+    let scale = command.timelines.good.iter().chain(&command.timelines.bad).map(|it| it.span.end()).max().unwrap_or(0);
+    let lanes = command.timelines.as_ref().map(|stretches| stretches.iter().filter(|_| scale > 0).map(lane).collect());
+    by_side(lanes, is_pair).into_iter().map(|(title, lanes)| Chart { title: title.to_owned(), lanes, scale }).collect()
+}
+
+fn vertex(vertex: &model::VertexView, id: String, is_pair: bool, allowance: &mut Allowance) -> VertexView {
+    let worded = vertex.findings.iter().map(|finding| Finding::new(finding, None));
+    let text = |it: &Finding| findings::capped(&it.summary) + &findings::detail(it) + &it.why.line();
+    let mut findings: Vec<_> = worded.take_while(|finding| allowance.covers(&text(finding))).collect();
+    VertexView {
+        id,
+        address: vertex.address.clone(),
+        standing: vertex.standing,
+        is_cut: vertex.is_cut || findings.len() < vertex.findings.len(),
+        folded_findings: findings.split_off(findings.len().min(MOST_OPEN_FINDINGS)),
+        findings,
+        walks: vertex.walks.iter().map(walk).collect(),
+        calls: by_side(vertex.calls.as_ref().map(|calls| calls.iter().map(call).collect()), is_pair),
+    }
+}
+
+fn walk(walk: &model::WalkView) -> WalkView {
+    let line = |row: Row| format!("{} {:>6}  {}\n", row.sign(), row.bad_line.or(row.good_line).unwrap_or(0), row.text);
+    WalkView {
+        walk: walk.walk,
+        differs: walk.earlier.iter().chain(&walk.rows).any(model::Row::differs),
+        earlier: (walk.earlier.len(), walk.earlier.iter().map(Row::new).map(line).collect()),
+        rows: walk.rows.iter().map(Row::new).collect(),
+    }
 }
 
 fn call(call: &model::CallView) -> CallView {

@@ -32,6 +32,9 @@ pub(crate) struct Finding {
     pub stack: Vec<StackFrame>,
     /// The last steps that the runs have in common at the vertex, and the first that differ.
     pub excerpt: Vec<Row>,
+    /// Which pair of commands it is in.
+    #[serde(skip)]
+    pub pair: usize,
     /// For a consequence of another change than the cause, that change's block.
     #[serde(skip)]
     pub origin: Option<Address>,
@@ -102,6 +105,10 @@ impl Row {
         self.good_line.is_none() || self.bad_line.is_none()
     }
 
+    pub(crate) fn is_common(&self) -> bool {
+        !self.differs()
+    }
+
     pub(crate) fn sign(&self) -> char {
         match (self.good_line, self.bad_line) {
             (Some(_), None) => '-',
@@ -137,6 +144,7 @@ impl Finding {
                 .map(|frame| StackFrame { function: frame.function.to_string(), file: frame.file.to_string() })
                 .collect(),
             excerpt: finding.excerpt.iter().map(Row::new).collect(),
+            pair: finding.pair,
             origin: None,
             group: sentence.shared,
         }

@@ -1,0 +1,76 @@
+//! The findings as the top of the page has them: a card for each of the first causes, and lists of the rest.
+
+use super::prose::Allowance;
+use crate::model::Role;
+use crate::render::report::{Finding, Group, grouped};
+use crate::render::wording;
+use crate::text::shorten;
+
+const MOST_CARDS: usize = 5;
+/// The rest of a list is folded.
+const MOST_OPEN: usize = 20;
+const BYTES_OF_A_LIST: usize = 200_000;
+const LONGEST_TEXT: usize = 20_000;
+
+pub(super) struct Findings<'a> {
+    pub cards: Vec<Group<'a>>,
+    pub lists: Vec<List<'a>>,
+}
+
+pub(super) struct List<'a> {
+    pub title: &'static str,
+    /// Each item's id is this and its place in the list.
+    pub id: &'static str,
+    pub open: Vec<Item<'a>>,
+    pub folded: Vec<Item<'a>>,
+    pub left_out: usize,
+}
+
+pub(super) struct Item<'a> {
+    pub number: usize,
+    pub text: String,
+    pub finding: Option<&'a Finding>,
+}
+
+impl<'a> Findings<'a> {
+    pub(super) fn new(findings: &'a [Finding], title_of_chains: &'static str, chains: Vec<String>) -> Self {
+        let mut groups = grouped(findings);
+        let causes = groups.iter().take(MOST_CARDS).take_while(|group| group.first.role == Role::Cause).count();
+        let cards = groups.drain(..causes).collect();
+        let of_role = |title, id, role| {
+            let own: Vec<_> = groups.iter().filter(|group| group.first.role == role).collect();
+            List::new(title, id, own.into_iter().map(|group| (wording::group_line(group), Some(group.first))))
+        };
+        let lists = [
+            of_role("More causes", "more-cause", Role::Cause),
+            of_role("Consequences", "consequence", Role::Consequence),
+            of_role("Other changes", "change", Role::Change),
+            List::new(title_of_chains, "why", chains.into_iter().map(|chain| (chain, None))),
+            of_role("Notes", "note", Role::Note),
+        ];
+        Findings { cards, lists: lists.into_iter().filter(|list| !list.open.is_empty()).collect() }
+    }
+}
+
+impl<'a> List<'a> {
+    fn new(
+        title: &'static str,
+        id: &'static str,
+        items: impl ExactSizeIterator<Item = (String, Option<&'a Finding>)>,
+    ) -> Self {
+        let (all, mut allowance) = (items.len(), Allowance(BYTES_OF_A_LIST));
+        let items = items.zip(1..).map(|((text, finding), number)| Item { number, text: capped(&text), finding });
+        let mut open: Vec<_> = items.take_while(|item| allowance.covers(&item.text)).collect();
+        let left_out = all - open.len();
+        let folded = open.split_off(open.len().min(MOST_OPEN));
+        List { title, id, open, folded, left_out }
+    }
+}
+
+pub(super) fn capped(text: &str) -> String {
+    shorten(text, LONGEST_TEXT).into_owned()
+}
+
+pub(super) fn detail(finding: &Finding) -> String {
+    capped(&finding.detail.join("\n"))
+}
