@@ -57,7 +57,17 @@ impl<'a> Reasons<'a> {
         {
             let traced =
                 self.subject(finding).map(|(side, vertex, focus)| self.tracer(side).explain(vertex, focus, &origin));
-            let mut because = traced.or_else(|| self.of_late_provider(finding)).unwrap_or_default();
+            // That a value was unknown to the plan does not say why it came out differently.
+            let is_beside_the_point = |traced: &Explanation| {
+                let is_final = finding.change.values().is_some_and(|change| change.aspect == Aspect::Output);
+                is_final
+                    && finding.role != Role::Consequence
+                    && traced.chain.first().is_some_and(|link| link.are_unknown)
+            };
+            let mut because = traced
+                .filter(|traced| !is_beside_the_point(traced))
+                .or_else(|| self.of_late_provider(finding))
+                .unwrap_or_default();
             if !flags.is_empty() && self.is_left_out(finding) {
                 because = Explanation { reasons: flags.clone(), ..Explanation::default() };
             } else if finding.role == Role::Consequence && because.reasons.is_empty() {

@@ -104,7 +104,8 @@ impl<'a> Tracer<'a> {
         let missing = match (is_root, action) {
             (true, _) if may_be_derived => named
                 .or_else(variable)
-                .or_else(|| nearest().filter(|_| has_own_edit))
+                // All that a new object depends on is new too, which hints at nothing.
+                .or_else(|| nearest().filter(|_| has_own_edit && action != Some(Action::Create)))
                 .map(|source| Missing::Flow(source.vertex)),
             (_, action) if action != Some(Action::Read) && is_blind(Aspect::Attribute) => Some(Missing::Values),
             _ => is_blind(Aspect::DependsOn).then_some(Missing::Edges),
