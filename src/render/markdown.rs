@@ -132,8 +132,8 @@ fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_p
         if !lines.is_empty() {
             document.block(&fence("text", &lines.join("\n")));
         }
-        if !finding.excerpt.is_empty() {
-            let rows: Vec<_> = finding.excerpt.iter().map(|row| diff_line(row, is_pair)).collect();
+        if !finding.telling_excerpt().is_empty() {
+            let rows: Vec<_> = finding.telling_excerpt().iter().map(|row| diff_line(row, is_pair)).collect();
             document.block(&format!(
                 "<details><summary>Steps</summary>\n\n{}\n\n</details>",
                 fence("diff", &rows.join("\n"))

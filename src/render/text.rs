@@ -157,12 +157,12 @@ fn findings(page: &mut Page, findings: &[Finding], in_good_run: bool, is_pair: b
     let with_role = |role| groups.iter().filter(move |group| group.first.role == role);
     // Every cause is stated before any is illustrated, so that all of them are on the first screen.
     with_role(Role::Cause).take(MOST_CAUSES).for_each(|group| cause(page, group, in_good_run, is_pair));
-    for (index, group) in with_role(Role::Cause).filter(|group| !group.first.excerpt.is_empty()).enumerate() {
+    for (index, group) in with_role(Role::Cause).filter(|group| !group.first.telling_excerpt().is_empty()).enumerate() {
         page.line("");
         if index > 0 || with_role(Role::Cause).nth(1).is_some() {
             page.line(format_args!("  {DIM}{}{DIM:#}", group.first.vertex.as_ref().map_or("", |vertex| vertex.text())));
         }
-        rows::write(page, &group.first.excerpt, page.width, is_pair);
+        rows::write(page, group.first.telling_excerpt(), page.width, is_pair);
     }
     list(page, "More causes", with_role(Role::Cause).skip(MOST_CAUSES), MOST_GROUPS);
     list(page, "Consequences", with_role(Role::Consequence), MOST_GROUPS);

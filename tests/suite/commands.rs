@@ -39,7 +39,7 @@ fn colour_is_for_terminals_and_a_closed_pipe_is_quiet() {
     assert!(
         finish(folder.command("good.log bad.log").env("CLICOLOR_FORCE", "1").env_remove("NO_COLOR"))
             .stdout
-            .contains("\x1b[7m")
+            .contains("\x1b[1m")
     );
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

@@ -150,6 +150,12 @@ impl Finding {
         }
     }
 
+    /// The excerpt, unless it would only repeat the summary.
+    pub(crate) fn telling_excerpt(&self) -> &[Row] {
+        let is_value = matches!(self.kind, ChangeKind::Attribute | ChangeKind::Output);
+        if is_value || matches!(&self.excerpt[..], [only] if only.is_failure) { &[] } else { &self.excerpt }
+    }
+
     pub(crate) fn is_failure(&self) -> bool {
         self.kind.is_failure()
     }
