@@ -31,6 +31,8 @@ mod compare;
 mod config;
 #[cfg(feature = "cli")]
 mod files;
+#[cfg(all(fuzzing, feature = "cli"))]
+pub mod fuzzing;
 mod input;
 mod limits;
 mod load;

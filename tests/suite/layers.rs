@@ -9,7 +9,7 @@ const BASE: [&str; 2] = ["text", "limits"];
 
 /// The modules that handle files, threads and processes, and may import anything.
 const OUTERMOST: &str =
-    "api bisect cli config files lib load main present progress runner scenario scrub stacks triage";
+    "api bisect cli config files fuzzing lib load main present progress runner scenario scrub stacks triage";
 
 /// The rows of the page's first table: a module, and what it may import.
 fn allowed() -> Vec<(String, BTreeSet<String>)> {
