@@ -42,7 +42,8 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
             && whole.as_str().ends_with(": ")
             && !is_header
             && reads_as_prose(value, &text[whole.end() + value.len()..]);
-        if is_secret_field(name, value) && !is_bare && !is_prose && !(skipped == 0 && is_syntax(value)) {
+        let is_no_value = is_bare || is_prose || skipped == 0 && is_syntax(value);
+        if is_secret_field(name, value) && !is_no_value {
             spans.push(whole.end() + skipped..whole.end() + skipped + value.len());
         }
     }

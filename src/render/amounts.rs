@@ -27,6 +27,11 @@ pub(crate) fn duration(millis: i64) -> String {
     }
 }
 
+/// `+1.5 s`, `-200 ms`.
+pub(crate) fn signed_duration(millis: i64) -> String {
+    format!("{}{}", if millis < 0 { '-' } else { '+' }, duration(millis.abs()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -35,9 +40,4 @@ mod tests {
     fn plurals() {
         assert_eq!([count(1, "vertex"), count(2, "vertex"), count(0, "line")], ["1 vertex", "2 vertices", "0 lines"]);
     }
-}
-
-/// `+1.5 s`, `-200 ms`.
-pub(crate) fn signed_duration(millis: i64) -> String {
-    format!("{}{}", if millis < 0 { '-' } else { '+' }, duration(millis.abs()))
 }

@@ -144,7 +144,7 @@ impl Search<'_> {
             by_owner.entry(&all[*id as usize].owner).or_default().insert(*id);
         }
         let varying: BTreeMap<_, _> = by_owner.into_iter().filter(|(_, ids)| ids.len() > 1).collect();
-        let mut of_runs: BTreeMap<&Owner, Vec<Option<&[(Path, Value)]>>> = BTreeMap::new();
+        let mut of_runs: BTreeMap<&Owner, Vec<Option<&[_]>>> = BTreeMap::new();
         let is_varying: foldhash::HashSet<_> = varying.values().flatten().collect();
         for (run, command) in self.commands.iter().enumerate() {
             for settings in command.settings.iter().filter(|id| is_varying.contains(id)).map(|id| &all[*id as usize]) {

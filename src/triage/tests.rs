@@ -32,7 +32,7 @@ fn explanation(seed: u64, runs: usize, fails: Rule) -> Option<String> {
         let has_failed = fails(&times, zones[6], &mut random);
         let mut command = if has_failed { plan().failing("a.n20", "refused") } else { plan() };
         // A failure takes its own time, which must not be taken for its cause.
-        times[20].1 += if has_failed && seed % 2 == 0 { 5000 } else { 0 };
+        times[20].1 += if has_failed && seed.is_multiple_of(2) { 5000 } else { 0 };
         let span = |(at, &(start, end)): (usize, &(Millis, Millis))| Span {
             activity: Activity::Visiting(address(&format!("a.n{at}"))),
             walk: Walk::Plan,

@@ -11,7 +11,7 @@ use self::tracer::{Step, Tracer};
 use crate::model::{
     Action, Address, Aspect, Change, ChangeKind, Command, DESTROY, Explanation, Facts, Finding, Inference, Pair, Path,
 };
-use crate::model::{PlannedChange, Precision, Reason, ReasonKind, Role, Side};
+use crate::model::{Fact, Key, PlannedChange, Precision, Reason, ReasonKind, Role, Side};
 use crate::redact::Safe;
 
 /// The changes of one pair of commands.
@@ -153,8 +153,8 @@ fn differing_variables(pair: Pair<&Command>) -> impl Iterator<Item = &Address> {
     let has_arguments = pair.both().iter().all(|command| command.versions.core.is_some());
     Side::BOTH.into_iter().filter(move |_| has_arguments).flat_map(move |side| {
         let (own, others) = (&pair.get(side).facts.items, &pair.get(side.other()).facts.items);
-        let differs = |(key, fact): &(_, &crate::model::Fact)| {
-            others.get(*key).is_none_or(|other| !other.content.agrees(&fact.content, Precision::Typed))
+        let differs = |(key, fact): &(&Key, &Fact)| {
+            others.get(key).is_none_or(|other| !other.content.agrees(&fact.content, Precision::Typed))
         };
         own.iter()
             .filter(|(key, _)| key.aspect == Aspect::Argument)

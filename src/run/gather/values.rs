@@ -14,6 +14,9 @@ use crate::terraform::{After, Attribute, PlanSource, Printed, ValueSource};
 use crate::text::is_number;
 use crate::text::token::{is_opaque, tokens};
 
+/// A list's first line, its values, and its values with only the lighter masks.
+type Elements = (LineNumber, Vec<Value>, Vec<Value>);
+
 impl Gatherer<'_> {
     pub(super) fn values(&mut self, id: VertexId, vertex: &Vertex) {
         let influence = self.influences[vertex.block];
@@ -110,7 +113,7 @@ impl Gatherer<'_> {
             (Aspect::Output, _) => Some(Doubt::Generated),
             _ => None,
         };
-        let mut lists: IndexMap<&Path<Raw>, (LineNumber, Vec<Value>, Vec<Value>)> = IndexMap::new();
+        let mut lists: IndexMap<&Path<Raw>, Elements> = IndexMap::new();
         for attribute in attributes {
             let name =
                 if matches!(attribute.path.as_str(), "" | "[]") { trace.address(id) } else { attribute.path.as_str() };
