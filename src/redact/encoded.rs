@@ -5,16 +5,21 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
-use crate::text::pattern;
+use crate::text::long_runs;
+
+const SHORTEST: usize = 20;
 
 /// The runs of base64 that decode to text with a secret in it.
 pub(super) fn find(text: &str, holds_secret: &dyn Fn(&str) -> bool) -> Vec<Range<usize>> {
-    let is_secret = |run: &regex::Match<'_>| {
-        let bytes = STANDARD_NO_PAD.decode(run.as_str().trim_end_matches('='));
+    let is_secret = |run: &Range<usize>| {
+        let bytes = STANDARD_NO_PAD.decode(&text[run.clone()]);
         bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()).is_some_and(|text| holds_secret(&text))
     };
-    if text.len() < 20 {
-        return Vec::new();
-    }
-    pattern!("[+/0-9A-Za-z]{20,}={0,2}").find_iter(text).filter(is_secret).map(|run| run.range()).collect()
+    let padded = |run: Range<usize>| {
+        run.start..run.end + text[run.end..].bytes().take(2).take_while(|byte| *byte == b'=').count()
+    };
+    long_runs(text, SHORTEST, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/'))
+        .filter(is_secret)
+        .map(padded)
+        .collect()
 }

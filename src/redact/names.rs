@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use crate::text::pattern;
 use crate::text::token::{is_opaque, tokens};
@@ -178,7 +178,11 @@ pub(crate) fn might_hold_secrets(text: &str) -> bool {
             ])
             .flat_map(separated)
             .chain(["_key", "-key", "key1", "key2"].map(str::to_owned));
-        AhoCorasick::builder().ascii_case_insensitive(true).build(hints).expect("the table is small")
+        AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::DFA))
+            .ascii_case_insensitive(true)
+            .build(hints)
+            .expect("the table is small")
     });
     HINTS.is_match(text)
 }

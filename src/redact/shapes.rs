@@ -64,7 +64,7 @@ pub(super) const SHAPES: &[Shape] = &[
     Shape {
         name: "url-password",
         reason: "the password or token in a URL or a data source name",
-        gates: &["@"],
+        gates: &["://", "@tcp(", "@unix("],
         pattern: concat!(
             r#"://[^\s/:@"]*:([^\s/"]+|[0-9]*[^\s/"0-9@][^\s"@?]*)@|://([-.0-9A-Za-z_]{20,})@"#,
             r#"|[0-9A-Za-z_]:([^\s"]+)@(?:tcp|unix)\("#,

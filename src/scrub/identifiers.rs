@@ -1,11 +1,12 @@
 //! What says whose log it is: accounts, projects, addresses, hosts and home folders.
 
 use std::net::{IpAddr, Ipv4Addr};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text::{Gates, pattern};
+use crate::text::{Gates, long_runs, pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -148,8 +149,12 @@ fn public_ending(host: &str) -> usize {
 /// Account numbers and addresses, which have no literal to wait for.
 fn numbers(line: &str, found: &mut impl Extend<Identifier>) {
     let candidates = pattern!(r"[0-9]{12,}|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[23][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}");
-    for candidate in candidates.find_iter(line) {
-        let (text, before, after) = (candidate.as_str(), &line[..candidate.start()], &line[candidate.end()..]);
+    let runs = long_runs(line, "2001::".len(), |byte| byte.is_ascii_hexdigit() || matches!(byte, b'.' | b':'));
+    let within = |run: Range<usize>| {
+        candidates.find_iter(&line[run.clone()]).map(move |found| run.start + found.start()..run.start + found.end())
+    };
+    for span in runs.filter(|run| line[run.clone()].contains(|c: char| c.is_ascii_digit())).flat_map(within) {
+        let (text, before, after) = (&line[span.clone()], &line[..span.start], &line[span.end..]);
         let is_glued = |c: char| c.is_ascii_alphanumeric() || c == '.';
         let goes_on = after.strip_prefix('.').unwrap_or(after).starts_with(|c: char| c.is_ascii_digit())
             || after.starts_with(|c: char| c.is_ascii_alphabetic());

@@ -2,6 +2,7 @@
 
 mod gates;
 mod keys;
+mod runs;
 mod tally;
 pub(crate) mod token;
 
@@ -9,6 +10,7 @@ use std::borrow::Cow;
 
 pub(crate) use self::gates::Gates;
 pub(crate) use self::keys::{find_outside_keys, split_outside_keys};
+pub(crate) use self::runs::long_runs;
 pub(crate) use self::tally::Tally;
 
 /// A regex that is part of the source, compiled on first use so that start-up pays only for those a log needs.
