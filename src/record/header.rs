@@ -68,6 +68,11 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     })
 }
 
+/// A record from its level on, or any other line whole.
+pub(crate) fn after_time(line: &str) -> &str {
+    parse(line).and_then(|header| line.strip_prefix(header.time)).unwrap_or(line)
+}
+
 /// A record that starts inside a line, and whether other text was lost to it.
 pub(super) fn find_torn(line: &str) -> Option<(bool, Header<'_>)> {
     let at = memchr::memchr_iter(b'[', line.as_bytes()).find(|&at| split_level(&line[at..]).is_some())?;

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 pub(crate) use self::fields::Fields;
 use self::header::Header;
-pub(crate) use self::header::{Clock, find_start};
+pub(crate) use self::header::{Clock, after_time, find_start};
 use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::{Level, LineNumber};
 

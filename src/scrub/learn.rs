@@ -6,13 +6,14 @@ use rayon::prelude::*;
 
 use super::identifiers::{self, Identifier};
 use super::lines::{self, Secret};
+use super::seen::Seen;
 use super::windows::Window;
 use crate::model::LineNumber;
 use crate::redact::Redactor;
 use crate::run::{RunReader, Traces};
 use crate::terraform::is_document;
 use crate::text::token::is_opaque;
-use crate::text::{Tally, pattern};
+use crate::text::{Tally, long_runs};
 
 /// A request and its answer, or one resource in a plan, are nearly always within this of each other.
 pub(super) const MARGIN: usize = 256 << 10;
@@ -20,6 +21,7 @@ pub(super) const MARGIN: usize = 256 << 10;
 /// Each request can carry a token of its own. Past this many they are still replaced where they are seen to be secret.
 const MOST_SECRETS: usize = 20_000;
 const MOST_SUSPECTS: usize = 1000;
+const SHORTEST_SUSPECT: usize = 24;
 const LINES_AT_ONCE: usize = 2048;
 
 #[derive(Default)]
@@ -27,6 +29,7 @@ pub(super) struct Knowledge {
     pub secrets: BTreeSet<String>,
     pub identifiers: BTreeSet<Identifier>,
     pub is_full: bool,
+    seen: Seen,
 }
 
 /// What is known of one file's lines.
@@ -56,7 +59,7 @@ impl Knowledge {
     pub(super) fn learn(&mut self, window: &Window<'_>, redactor: &Redactor, survey: &mut Survey) {
         let by_line = || {
             let lines: Vec<_> = window.lines().collect();
-            lines.par_chunks(LINES_AT_ONCE).map(|lines| in_lines(lines, redactor)).collect::<Vec<_>>()
+            lines.par_chunks(LINES_AT_ONCE).map(|lines| in_lines(lines, redactor, &self.seen)).collect::<Vec<_>>()
         };
         let (by_structure, by_line) = rayon::join(|| in_structure(&window.text, redactor), by_line);
         self.add_secrets(by_structure);
@@ -96,22 +99,31 @@ fn in_structure(text: &str, redactor: &Redactor) -> Vec<String> {
     secrets
 }
 
-fn in_lines(lines: &[(LineNumber, usize, &str)], redactor: &Redactor) -> Found {
+fn in_lines(lines: &[(LineNumber, usize, &str)], redactor: &Redactor, seen: &Seen) -> Found {
     let mut found = Found::default();
     for &(number, _, line) in lines {
-        let secrets = lines::secrets(redactor, line);
-        identifiers::find(line, &mut found.identifiers);
-        for run in pattern!("[+0-9A-Za-z]{24,}").find_iter(line).filter(|run| is_random(run.as_str())) {
-            if !secrets.iter().any(|secret| secret.hit.span.contains(&run.start())) {
-                let before = line[..run.start()].rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-                let name = before.take(8).find(|word| word.len() > 1 && !word.contains(|c: char| c.is_ascii_digit()));
-                found.suspects.push((run.as_str().to_owned(), (number, name.unwrap_or("").to_owned())));
-            }
-        }
-        found.lines.extend((!secrets.is_empty()).then_some(number));
-        found.secrets.extend(secrets.into_iter().filter_map(distinctive));
+        seen.search(line, || {
+            let before = (found.lines.len(), found.suspects.len());
+            in_line(number, line, redactor, &mut found);
+            before == (found.lines.len(), found.suspects.len())
+        });
     }
     found
+}
+
+fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Found) {
+    let secrets = lines::secrets(redactor, line);
+    identifiers::find(crate::record::after_time(line), &mut found.identifiers);
+    let runs = long_runs(line, SHORTEST_SUSPECT, |byte| byte.is_ascii_alphanumeric() || byte == b'+');
+    for run in runs.filter(|run| is_random(&line[run.clone()])) {
+        if !secrets.iter().any(|secret| secret.hit.span.contains(&run.start)) {
+            let before = line[..run.start].rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            let name = before.take(8).find(|word| word.len() > 1 && !word.contains(|c: char| c.is_ascii_digit()));
+            found.suspects.push((line[run].to_owned(), (number, name.unwrap_or("").to_owned())));
+        }
+    }
+    found.lines.extend((!secrets.is_empty()).then_some(number));
+    found.secrets.extend(secrets.into_iter().filter_map(distinctive));
 }
 
 /// A rule for running text can take a plain word for a secret, and that must not then vanish from the whole log.

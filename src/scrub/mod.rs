@@ -6,6 +6,7 @@ mod learn;
 mod lines;
 mod pseudonyms;
 mod rewrite;
+mod seen;
 mod sources;
 mod splits;
 mod windows;

@@ -48,7 +48,7 @@ impl<'a> Finder<'a> {
     pub(super) fn new(knowledge: &'a Knowledge, rules: &'a Redactor, custom: &Custom) -> Result<Finder<'a>> {
         let identifiers: Vec<_> = knowledge.identifiers.iter().collect();
         let mut literals = AhoCorasick::builder();
-        literals.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest);
+        literals.match_kind(MatchKind::LeftmostLongest);
         // A short secret is known only where it is a whole value in JSON.
         let is_short = |secret: &&String| (3..SHORTEST_LEARNED).contains(&secret.len());
         let short = knowledge
@@ -61,7 +61,7 @@ impl<'a> Finder<'a> {
             rules,
             learned: custom.redactor(&secrets),
             splits: Splits::new(&knowledge.secrets),
-            literals: literals.build(identifiers.iter().map(|identifier| &identifier.text))?,
+            literals: literals.build(identifiers.iter().map(|identifier| identifier.text.to_ascii_lowercase()))?,
             identifiers,
         })
     }
@@ -119,8 +119,12 @@ impl<'a> Finder<'a> {
     }
 
     pub(super) fn identifiers(&self, text: &str) -> Vec<(Range<usize>, Private<'a>)> {
-        let (mut spans, mut from) = (Vec::new(), 0);
-        while let Some(found) = self.literals.find(aho_corasick::Input::new(text).range(from..)) {
+        if self.identifiers.is_empty() {
+            return Vec::new();
+        }
+        // The search is several times faster where it need not ignore case itself.
+        let (lowered, mut spans, mut from) = (text.to_ascii_lowercase(), Vec::new(), 0);
+        while let Some(found) = self.literals.find(aho_corasick::Input::new(&lowered).range(from..)) {
             let Identifier { kind, kept, .. } = self.identifiers[found.pattern().as_usize()];
             let is_it = stands_apart(*kind, text, found.range());
             spans.extend(is_it.then(|| (found.start() + kept.0..found.end() - kept.1, Private::Identifier(*kind))));
