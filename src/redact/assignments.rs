@@ -35,12 +35,17 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
         }
         let is_header =
             name.to_ascii_lowercase().ends_with("authorization") || name.to_ascii_lowercase().ends_with("cookie");
-        let (skipped, value) = value_after(whole.as_str(), &text[whole.end()..], is_header);
+        // In YAML a value needs no quotes to hold spaces.
+        let before = text[..whole.start()].trim_end_matches([' ', '-', '+']);
+        let is_yaml =
+            whole.as_str().ends_with(": ") && (before.ends_with('\n') || before.is_empty() && whole.start() > 0);
+        let (skipped, value) = value_after(whole.as_str(), &text[whole.end()..], is_header || is_yaml);
         // In `arn:aws:secretsmanager:eu:1:secret:db`, and in prose, a bare colon separates nothing secret.
         let is_bare = skipped == 0 && whole.as_str().ends_with(':') && text[..whole.start()].ends_with([':', '/']);
         let is_prose = skipped == 0
             && whole.as_str().ends_with(": ")
             && !is_header
+            && !is_yaml
             && reads_as_prose(value, &text[whole.end() + value.len()..]);
         let is_no_value = is_bare || is_prose || skipped == 0 && is_syntax(value);
         if is_secret_field(name, value) && !is_no_value {
@@ -90,7 +95,7 @@ fn reads_as_prose(word: &str, after: &str) -> bool {
 }
 
 /// The length of a value's opening quote, and the value.
-fn value_after<'a>(separator: &str, text: &'a str, is_header: bool) -> (usize, &'a str) {
+fn value_after<'a>(separator: &str, text: &'a str, is_rest_of_line: bool) -> (usize, &'a str) {
     let until = |start: usize, end: &Regex| {
         (start, &text[start..end.find_at(text, start).map_or(text.len(), |end| end.end() - 1)])
     };
@@ -102,7 +107,7 @@ fn value_after<'a>(separator: &str, text: &'a str, is_header: bool) -> (usize, &
         [b'"', ..] => until(1, pattern!(r#"[^\\]""#)),
         [b'\'', ..] => until(1, pattern!("'")),
         [b'[', ..] => until(1, pattern!(r"\]")),
-        _ if is_header => until(0, pattern!(r"\n")),
+        _ if is_rest_of_line => until(0, pattern!(r"\n")),
         _ => until(0, pattern!(r#"[ \t\n&,;"\]})]"#)),
     }
 }

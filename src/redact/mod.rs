@@ -159,6 +159,8 @@ mod tests {
             r#"Opts{Password:"S3CR3T", Header:map[Authorization:[Bearer S3CR3T]]}"#,
             "Authorization: PVEAPIToken=root@pam!x=S3CR3T",
             "X-Vault-Token: S3CR3T",
+            "db:\n  password: correct horse S3CR3T staple\n  port: 1",
+            "    - token: my S3CR3T",
             r#"password: "" => "S3CR3T""#,
             r#"- .password: planned cty.Value{"password":cty.StringVal("S3CR3T")}"#,
             "postgres://app:S3CR3T@db/x",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::trace::{Trace, Vertex};
+use super::trace::{Trace, Vertex, VertexId};
 use crate::limits::LimitExceeded;
 use crate::model::VertexKind;
 use crate::providers::http::Source;
@@ -17,6 +17,7 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
     for (address, vertex) in &trace.vertices {
         found.extend(in_attributes(address, vertex).map(str::to_owned));
     }
+    found.extend(in_suppressed_output(trace).map(str::to_owned));
     let mut seen = foldhash::HashSet::default();
     for logged in trace.provider_steps.iter().filter(|logged| seen.insert(logged.step.text)) {
         let said = providers::named(trace.text(logged.provider))
@@ -31,6 +32,26 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
         found.extend(answered.chain(call.request.secrets.iter().map(|secret| secret.as_str())).map(str::to_owned));
     }
     Ok(())
+}
+
+/// Terraform hides what a provisioner with a sensitive value prints, and then quotes its command in the error.
+fn in_suppressed_output(trace: &Trace) -> impl Iterator<Item = &str> {
+    let is_suppressed = |vertex: VertexId| {
+        let mut steps = trace.vertices[vertex].visits.iter().flat_map(|visit| &visit.steps);
+        steps.any(|step| knowledge::is_suppressed_output(trace.text(step.text)))
+    };
+    let errors =
+        trace.problems.iter().filter(move |it| !it.problem.detail.is_empty() && it.vertex.is_some_and(is_suppressed));
+    let words = errors.flat_map(|it| it.problem.detail.split_whitespace());
+    words.map(|word| word.trim_matches(['\'', '"', ';', ',', '.'])).filter(|word| looks_like_password(word))
+}
+
+/// Letters of both cases and a digit, as in no path, flag or plain word.
+fn looks_like_password(word: &str) -> bool {
+    let has = |class: fn(&u8) -> bool| word.as_bytes().iter().any(class);
+    word.len() >= 8
+        && !word.starts_with(['/', '-'])
+        && [u8::is_ascii_uppercase, u8::is_ascii_lowercase, u8::is_ascii_digit].into_iter().all(has)
 }
 
 pub(super) fn in_body<'a>(source: &Source, operation: &str, tree: &'a serde_json::Value) -> Vec<&'a str> {

@@ -46,6 +46,10 @@ pub(crate) fn is_placeholder(summary: &str) -> bool {
     summary == INVALID_GRAPH || summary.starts_with("Cycle: ")
 }
 
+pub(crate) fn is_suppressed_output(step: &str) -> bool {
+    step.contains("(output suppressed due to ")
+}
+
 pub(crate) fn is_failed_check(summary: &str) -> bool {
     summary == "Check block assertion failed"
 }

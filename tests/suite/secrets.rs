@@ -65,3 +65,12 @@ fn no_output_shows_a_secret_unless_asked() {
     .map(|kind| format!("{kind}-S3CR3T"));
     folder.run("show failed.log --vertex demo_thing.a --show-secrets").is(0, &kinds.each_ref().map(String::as_str));
 }
+
+#[test]
+fn a_suppressed_provisioner_does_not_leak_through_its_error() {
+    let log = "a_b.c: Creating...\na_b.c (local-exec): (output suppressed due to sensitive value in config)\n\nError: local-exec provisioner error\n\n  with a_b.c,\n  on main.tf line 2:\n\nError running command 'login Ty_S3CR3T:k#%; exit 1': exit status 1.\n";
+    let folder = Folder::with(&[("run.log", log)]);
+    folder.run("show run.log").is(0, &["'login ‹secret›; exit 1'"]);
+    folder.run("scrub run.log -o share").is(0, &[]);
+    assert!(!folder.read("share/run.log").contains("S3CR3T"));
+}
