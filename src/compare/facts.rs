@@ -6,8 +6,8 @@ use std::cell::LazyCell;
 use foldhash::{HashMap, HashSet};
 
 use crate::model::{
-    Action, Address, Aspect, Command, Content, DOCUMENT, Doubt, Fact, Facts, InstanceKey, Items, Key, PRINTED, Pair,
-    Path, Precision, Side, Subject, Text, Value, Versions,
+    Action, Address, Aspect, Command, Content, DOCUMENT, Doubt, ENCODING, Fact, Facts, InstanceKey, Items, Key,
+    PARTIAL, PRINTED, Pair, Path, Precision, Side, Subject, Text, Value, Versions,
 };
 
 /// How many neighbours of a path are looked at for its parts.
@@ -98,13 +98,17 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
     let proves_absence = |lacking: Side, aspect| {
         is_comparable(pair, aspect)
             || matches!(aspect, Aspect::Planned | Aspect::Applied)
-                && pair.get(lacking).facts.witnessed.contains_key(&aspect)
+                && pair.get(lacking).facts.witnessed.get(&aspect).is_some_and(|dialect| dialect.as_str() != PARTIAL)
     };
     let is_across_forms = is_across_forms(pair);
     // Most comparisons find no fact missing, and never need these.
     let open = items.map(|items| LazyCell::new(move || open_paths(items)));
     let is_missing = |key: &Key, only: &Fact, lacking: Side| {
-        let is_excused = only.varies() || key.aspect.holds_values() && is_nothing(only);
+        let is_unsaid = || {
+            key.path().is_some_and(|path| path.as_str().ends_with(ENCODING))
+                && precision(pair, key.aspect) != Precision::Typed
+        };
+        let is_excused = only.varies() || is_unsaid() || key.aspect.holds_values() && is_nothing(only);
         let is_in_both_forms =
             is_across_forms && key.aspect == Aspect::Attribute && !only.value().is_some_and(Value::is_empty);
         !is_excused

@@ -142,6 +142,11 @@ pub(crate) struct CallFact {
 pub(crate) const DOCUMENT: &str = "document";
 /// The dialect of a plan's attributes as they are printed for the user.
 pub(crate) const PRINTED: &str = "plan";
+/// The dialect of a plan that failed, which lists all but what depends on the failure.
+pub(crate) const PARTIAL: &str = "partial";
+
+/// The last part of a path that says that its parent is a string of JSON, which a plan prints like an object.
+pub(crate) const ENCODING: &str = "(encoding)";
 
 /// The attribute that stands for an old object which an earlier replacement left behind, and which is now deleted.
 pub(crate) const DEPOSED: &str = "(deposed object)";

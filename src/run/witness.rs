@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::capture::{changes_seen, has_gap, has_lost_calls, has_visits, is_lossy, level};
 use super::trace::Trace;
-use crate::model::{Aspect, DOCUMENT, Level, Outcome, PRINTED, Walk};
+use crate::model::{Aspect, DOCUMENT, Level, Outcome, PARTIAL, PRINTED, Walk};
 use crate::providers::BACKEND;
 use crate::terraform::{Mark, ValueSource, knowledge};
 
@@ -58,6 +58,8 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
     add(Aspect::Exists, plan_is_shown && has_head && !trace.walks.iter().any(|span| span.is_announced), "text");
     add(Aspect::Declared, graph_is_logged, &release);
     add(Aspect::Planned, plan_is_shown || plan_is_logged, "");
+    let has_failed_plan = outcome == Outcome::Failed && trace.last_walk() == Walk::Plan;
+    add(Aspect::Planned, has_failed_plan && has_head && trace.has(Mark::PartialPlan), PARTIAL);
     // OpenTofu's `-concise` leaves the progress out.
     let is_silent = trace.tally.totals.get(&Walk::Apply) > Some(&0) && changes_seen(trace, Walk::Apply) == 0;
     let shows_progress = trace.has_ui() && !is_silent && !knowledge::is_concise(&trace.arguments);

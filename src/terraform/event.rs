@@ -141,6 +141,8 @@ pub(crate) enum Mark {
     InitDone,
     PlanBegan,
     PlanShown,
+    /// The plan failed, and Terraform has listed what it had planned by then, if anything.
+    PartialPlan,
     /// The plan is empty. It comes just before [`Mark::PlanShown`].
     NoChanges,
     /// The words with which `plan` ends, and `apply` never does.

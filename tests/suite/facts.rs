@@ -169,3 +169,19 @@ fn a_value_that_quotes_a_line_of_progress_is_no_wrapper() {
     assert_eq!(answer(quoting(1), quoting(2)), "changed at demo_thing.a: `size` changed: 1 → 2");
     assert!(crate::logs::read(quoting(1)).snapshot().contains("'attribute a' = 'a_b.c: Creating...'"));
 }
+
+#[test]
+fn a_heredoc_goes_on_after_one_inside_it() {
+    let script = |last: &str| {
+        planning(&format!(
+            "      + script = <<-EOT\n            cat <<EOT\n            EOT\n            {last}\n        EOT"
+        ))
+    };
+    assert_eq!(answer(script("ls"), script("rm")), "changed at demo_thing.a: `script` changed");
+}
+
+#[test]
+fn json_in_a_string_is_not_an_object() {
+    let (string, object) = (planning("+ input = jsonencode(\n{\n+ a = 1\n}\n)"), planning("+ input = {\n+ a = 1\n}"));
+    assert_eq!(answer(string, object), "changed at demo_thing.a: `input.(encoding)` removed: was JSON in a string");
+}

@@ -12,13 +12,21 @@ pub(super) struct Heredoc {
     path: Path<Raw>,
     sign: Sign,
     line: LineNumber,
+    delimiter: String,
     /// Each line with its line break.
     text: String,
 }
 
 impl Heredoc {
-    pub(super) fn new(path: Path<Raw>, sign: Sign, line: LineNumber) -> Heredoc {
-        Heredoc { path, sign, line, text: String::new() }
+    pub(super) fn new(path: Path<Raw>, sign: Sign, line: LineNumber, opening: &str) -> Heredoc {
+        let delimiter = opening
+            .trim_start_matches(['<', '-', '~'])
+            .split(' ')
+            .next()
+            .filter(|word| word.starts_with("EOT"))
+            .unwrap_or("EOT")
+            .to_owned();
+        Heredoc { path, sign, line, delimiter, text: String::new() }
     }
 
     pub(super) fn path(&self) -> &Path<Raw> {
@@ -26,11 +34,14 @@ impl Heredoc {
     }
 
     /// Returns false for the closing line.
-    pub(super) fn take_line(&mut self, text: &str) -> bool {
-        let is_closing = text
-            .trim()
-            .strip_prefix("EOT")
-            .is_some_and(|rest| matches!(rest, "" | ",") || rest.starts_with(" -") || rest.starts_with(" # "));
+    pub(super) fn take_line(&mut self, text: &str, column: usize) -> bool {
+        // A script can hold a heredoc of its own, which is indented with the rest.
+        let is_inside = text.len() - text.trim_start().len() >= column + INDENTATION;
+        let is_closing = !is_inside
+            && text
+                .trim()
+                .strip_prefix(&self.delimiter)
+                .is_some_and(|rest| matches!(rest, "" | ",") || rest.starts_with(" -") || rest.starts_with(" # "));
         if !is_closing {
             self.text.extend([text.trim_end(), "\n"]);
         }

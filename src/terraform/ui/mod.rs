@@ -138,8 +138,9 @@ impl UiReader {
             {
                 out.emit(Event::Total(if *mark == Mark::PlanShown { Walk::Plan } else { Walk::Apply }, total));
             }
-            if text.contains("but then encountered a problem") {
+            if text.contains("but then encountered a problem") || *start == "Planning failed. " {
                 out.emit(Event::Mark(Mark::Failed));
+                out.emit(Event::Mark(Mark::PartialPlan));
             }
             if start.ends_with("still") {
                 out.emit(Event::Mark(Mark::RefreshOnly));

@@ -36,6 +36,8 @@ pub(super) struct PlanReader {
     vertex: Option<String>,
     action: Option<Action>,
     values: ValueReader,
+    /// Where the last line outside a heredoc starts, after its sign.
+    column: usize,
     /// What the heading says besides the action, kept as attributes so that it is compared.
     remarks: Vec<Attribute>,
     flat: flat::Block,
@@ -71,8 +73,11 @@ impl PlanReader {
     /// Returns whether the line is part of a plan or of the outputs.
     pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, LimitExceeded> {
         let (sign, rest) = split_sign(text);
+        if !self.values.is_in_heredoc() {
+            self.column = text.trim_end().len() - rest.len();
+        }
         if self.values.is_in_heredoc() {
-            self.values.heredoc_line(text);
+            self.values.heredoc_line(text, self.column);
         } else if rest.strip_prefix("# ").is_some_and(|heading| self.read_heading(heading, out)) {
             return Ok(true);
         } else if self.values.is_open() {

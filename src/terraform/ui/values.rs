@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::heredoc::Heredoc;
 use crate::limits::{LimitExceeded, VALUE_DEPTH};
 use crate::model::Raw;
-use crate::model::{LineNumber, Path, Value};
+use crate::model::{ENCODING, LineNumber, Path, Value};
 use crate::terraform::{After, Attribute, Printed};
 use crate::text::split_once;
 
@@ -152,10 +152,14 @@ impl ValueReader {
             .find_map(|remark| text.strip_suffix(remark))
             .unwrap_or(text);
         if text.starts_with("<<") {
-            self.heredoc = Some(Heredoc::new(path, sign, line));
+            self.heredoc = Some(Heredoc::new(path, sign, line, text));
         } else if opens(text) {
             if self.frames.len() >= VALUE_DEPTH {
                 return Err(LimitExceeded::Nesting(line));
+            }
+            if text == "jsonencode(" && sign == Sign::Added {
+                let after = After::Set(Value::Untyped("JSON in a string".into()));
+                self.attributes.push(Attribute { path: path.child(ENCODING), before: None, after, line });
             }
             let (is_call, first_attribute) = (text.ends_with('('), self.attributes.len());
             self.frames.push(Frame { path, is_call, first_attribute, counts: HashMap::default() });
@@ -179,8 +183,9 @@ impl ValueReader {
         Ok(())
     }
 
-    pub(super) fn heredoc_line(&mut self, text: &str) {
-        if self.heredoc.as_mut().is_some_and(|heredoc| !heredoc.take_line(text)) {
+    /// `column` is where the line that opened it starts, after its sign.
+    pub(super) fn heredoc_line(&mut self, text: &str, column: usize) {
+        if self.heredoc.as_mut().is_some_and(|heredoc| !heredoc.take_line(text, column)) {
             self.attributes.extend(self.heredoc.take().map(|heredoc| heredoc.end(text)));
         }
     }
