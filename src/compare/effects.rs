@@ -6,7 +6,7 @@ use super::align::Alignment;
 use super::facts::is_comparable;
 use super::{Criteria, failures};
 use crate::model::{Address, Aspect, ChangeKind, Command, DEPOSED, Effect, EffectKind, Facts, Finding, Gate, Pair};
-use crate::model::{Precision, ReasonKind, Run, Walk};
+use crate::model::{Outcome, Precision, ReasonKind, Run, Walk};
 
 pub(super) fn between(alignment: &Alignment<'_>, findings: &[Finding], good: &Run, criteria: &Criteria) -> Vec<Effect> {
     let mut effects = BTreeSet::new();
@@ -29,22 +29,32 @@ pub(super) fn between(alignment: &Alignment<'_>, findings: &[Finding], good: &Ru
             effects.extend(kinds.map(|kind| Effect { kind, vertex: Some(vertex.clone()) }));
         }
     }
-    // A command that has a like in the good log is only an older run in a file that has grown.
-    for command in alignment.only_in_bad() {
-        let mut of_unit = good.commands.iter().filter(|other| other.unit == command.unit);
-        if of_unit.clone().all(|other| other.name != command.name) {
-            let known: BTreeSet<_> = of_unit.by_ref().flat_map(|other| of_command(other, criteria)).collect();
-            effects.extend(of_command(command, criteria).into_iter().filter(|effect| !known.contains(effect)));
+    for pair in &alignment.pairs {
+        // Findings need both logs to show a thing. Short of that, what the bad run is seen to do counts.
+        let is_unmatched = |effect: &Effect| match effect.kind {
+            EffectKind::Error => false,
+            EffectKind::Drift => !is_comparable(*pair, Aspect::Outside) || is_one_sided(*pair),
+            _ => is_one_sided(*pair),
+        };
+        if is_one_sided(*pair)
+            || !is_comparable(*pair, Aspect::Outside)
+                && pair.bad.facts.items.keys().any(|key| key.aspect == Aspect::Outside)
+        {
+            effects.extend(new_in(pair.bad, good, criteria).filter(is_unmatched));
         }
     }
+    effects.extend(alignment.only_in_bad().flat_map(|command| new_in(command, good, criteria)));
     effects.into_iter().collect()
 }
 
 pub(super) fn gate(alignment: &Alignment<'_>, effects: &[Effect], criteria: &Criteria) -> Option<Gate> {
-    let are_shown = |pair: &Pair<&Command>| {
-        pair.both().into_iter().any(is_excused)
-            || is_comparable(*pair, Aspect::Planned)
-            || pair.both().into_iter().all(names_what_it_applied)
+    let are_shown = |pair: &Pair<&Command>| match is_one_sided(*pair) {
+        true => shows_actions(pair.bad),
+        false => {
+            !pair.both().into_iter().any(can_act)
+                || is_comparable(*pair, Aspect::Planned)
+                || pair.both().into_iter().all(names_what_it_applied)
+        }
     };
     Gate::new(&criteria.fail_on, effects, alignment.pairs.iter().all(are_shown))
 }
@@ -52,12 +62,20 @@ pub(super) fn gate(alignment: &Alignment<'_>, effects: &[Effect], criteria: &Cri
 /// All that a run does, for one that has no good run before it.
 pub(crate) fn of_new_run(run: &Run, criteria: &Criteria) -> (Vec<Effect>, Option<Gate>) {
     let effects: BTreeSet<_> = run.commands.iter().flat_map(|command| of_command(command, criteria)).collect();
-    let shows_actions = |command: &Command| {
-        is_excused(command) || command.facts.witnessed.contains_key(&Aspect::Planned) || names_what_it_applied(command)
-    };
     let effects = Vec::from_iter(effects);
     let gate = Gate::new(&criteria.fail_on, &effects, run.commands.iter().all(shows_actions));
     (effects, gate)
+}
+
+/// What a command does that no command of its unit in the good run does.
+fn new_in(command: &Command, good: &Run, criteria: &Criteria) -> impl Iterator<Item = Effect> {
+    let has_unit = good.commands.iter().any(|other| other.unit.is_some());
+    let of_unit =
+        good.commands.iter().filter(|other| other.unit == command.unit || !has_unit && command.unit.is_some());
+    let own = of_command(command, criteria);
+    let known: BTreeSet<_> =
+        of_unit.filter(|_| !own.is_empty()).flat_map(|other| of_command(other, criteria)).collect();
+    own.into_iter().filter(move |effect| !known.contains(effect))
 }
 
 fn of_command(command: &Command, criteria: &Criteria) -> Vec<Effect> {
@@ -91,9 +109,23 @@ fn has_new_drift(facts: Pair<&Facts>, vertex: &Address) -> bool {
         })
 }
 
-/// It stopped, or it is a command that changes nothing.
-fn is_excused(command: &Command) -> bool {
-    !command.has_succeeded() || !command.walks.iter().any(|walk| matches!(walk.phase(), Walk::Plan | Walk::Apply))
+/// One of them stopped, or the good one does nothing, so that their actions were not compared in full.
+fn is_one_sided(pair: Pair<&Command>) -> bool {
+    !pair.good.has_succeeded() || !pair.bad.has_succeeded() || !can_act(pair.good)
+}
+
+fn can_act(command: &Command) -> bool {
+    command.walks.iter().any(|walk| matches!(walk.phase(), Walk::Plan | Walk::Apply))
+}
+
+/// A command that failed does no more. One whose log stops may have gone on.
+fn shows_actions(command: &Command) -> bool {
+    let is_shown = command.facts.witnessed.contains_key(&Aspect::Planned) || names_what_it_applied(command);
+    match command.outcome() {
+        Outcome::Failed | Outcome::Crashed => true,
+        Outcome::Succeeded => is_shown || !can_act(command),
+        Outcome::Incomplete => is_shown,
+    }
 }
 
 fn names_what_it_applied(command: &Command) -> bool {

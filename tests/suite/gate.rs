@@ -1,7 +1,7 @@
 //! `--fail-on`.
 
 use crate::common::Folder;
-use crate::logs::logged;
+use crate::logs::{answer, logged};
 
 pub const QUIET: &str =
     "a_b.c: Refreshing state... [id=c]\n\nNo changes. Your infrastructure matches the configuration.\n";
@@ -85,4 +85,27 @@ fn a_destroy_that_only_the_bad_log_has_counts() {
 fn an_only_that_matches_nothing_is_trouble() {
     let folder = Folder::with(&[("good.log", QUIET), ("bad.log", &drifted())]);
     folder.run("good.log bad.log --only a_b.c --only a_b.x").is(2, &["--only a_b.x matches no"]);
+}
+
+#[test]
+fn what_the_bad_run_is_seen_to_do_counts_where_the_logs_cannot_be_compared() {
+    let refreshed = "Note: Objects have changed outside of Terraform\n\n  # a_b.c has been deleted\n  - resource \"a_b\" \"c\" {\n    }\n\nThis is a refresh-only plan, so Terraform will not take any actions to undo these.\n";
+    assert_eq!(failing_kinds(QUIET, refreshed), ["drift"]);
+    assert_eq!(failing_kinds(QUIET, &(plan("other will be destroyed") + QUIET)), ["delete"]);
+    let error = "\nError: access denied\n\n  with a_b.x,\n";
+    let partial = plan("c will be destroyed").replace(
+        "will perform the following actions:",
+        "planned the following actions, but then encountered a problem:",
+    );
+    let failed = format!(
+        "a_b.c: Refreshing state... [id=c]\nPlanning failed. Terraform encountered an error while generating this plan.\n{error}"
+    );
+    assert_eq!(failing_kinds(&failed, &(partial.clone() + error)), ["delete"]);
+    assert!(answer(failed, partial + error).starts_with("changed"));
+}
+
+#[test]
+fn a_log_that_stops_before_its_plan_decides_nothing() {
+    let folder = Folder::with(&[("good.log", QUIET), ("cut.log", "a_b.c: Refreshing state... [id=c]\n")]);
+    folder.run("good.log cut.log --fail-on delete").is(2, &["undecided"]);
 }
