@@ -1,10 +1,11 @@
 //! Which failures one run has and the other has not.
 
 use foldhash::HashMap;
+use indexmap::IndexSet;
 
 use super::hints;
-use super::unreached::unreached;
-use crate::model::{Change, Command, Explained, Failure, Fate, Finding, Pair, Role, Scope, Side};
+use super::unreached::{left_destroyed, unreached};
+use crate::model::{Change, Command, Explained, Failure, Fate, Finding, Pair, Role, Scope, Side, Walk};
 
 /// Later failures are listed without a look at the other run's calls.
 const MOST_EXPLAINED: usize = 8;
@@ -40,9 +41,15 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
 
 /// For one log, `other` is `failed` again.
 pub(super) fn casualties(failed: &Command, side: Side, other: &Command) -> impl Iterator<Item = Finding> {
-    let told = failed.casualties.iter().map(|it| (it.vertex.clone(), it.walk, it.fate, Some(it.line)));
+    let destroyed: IndexSet<_> = left_destroyed(failed, other).into_iter().collect();
+    let told = failed
+        .casualties
+        .iter()
+        .filter(|it| !destroyed.contains(&it.vertex))
+        .map(|it| (it.vertex.clone(), it.walk, it.fate, Some(it.line)));
     let untold = unreached(failed, other).into_iter().map(|(vertex, walk)| (vertex, walk, Fate::NotReached, None));
-    told.chain(untold).map(move |(vertex, walk, fate, line)| {
+    let gone = destroyed.iter().map(|vertex| ((*vertex).clone(), Walk::Apply, Fate::LeftDestroyed, None));
+    gone.chain(told).chain(untold).collect::<Vec<_>>().into_iter().map(move |(vertex, walk, fate, line)| {
         Finding::new(Scope::Vertex(vertex), walk, Change::Casualty(fate), Pair::only(side, line))
             .with_role(Role::Consequence)
     })

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::edges;
-use crate::model::{Action, Address, Aspect, Command, Failure, Pair, Walk};
+use crate::model::{Action, Address, Aspect, Command, DESTROY, Failure, Outcome, Pair, Walk};
 
 /// `other` is a command that may know more instances and edges, or else `failed` itself.
 pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk)> {
@@ -19,15 +19,18 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
     let told: HashSet<_> =
         failed.casualties.iter().flat_map(|casualty| [&casualty.vertex, casualty.vertex.block()]).collect();
     let downstream = downstream(Pair { good: other, bad: failed }, &stopped);
+    // `-target` leaves out dependents with or without a failure.
+    let is_limited = failed.facts.reasons(None).any(|flag| flag.subject.as_str() != DESTROY);
+    let is_downstream = |vertex: &Address| !is_limited && downstream.contains(vertex.block());
     let shows_changes = failed.facts.items.keys().any(|key| key.aspect == Aspect::Applied);
     let was_due = |vertex: &Address| match walk.phase() {
-        Walk::Plan => downstream.contains(vertex.block()) && failed.facts.action(vertex).is_none(),
+        Walk::Plan => is_downstream(vertex) && failed.facts.action(vertex).is_none(),
         _ if !shows_changes || failed.facts.has(vertex, Aspect::Applied) => false,
         _ => match failed.facts.action(vertex) {
             Some(action) => !matches!(action, Action::Read | Action::Forget | Action::Invoke),
             None => {
                 !failed.facts.witnessed.contains_key(&Aspect::Planned)
-                    && downstream.contains(vertex.block())
+                    && is_downstream(vertex)
                     && other.facts.has(vertex, Aspect::Applied)
             }
         },
@@ -39,6 +42,23 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
     unreached.sort_by(|left, right| left.natural_order(right));
     unreached.dedup();
     unreached.into_iter().map(|vertex| (vertex.clone(), walk)).collect()
+}
+
+/// The instances that were to be replaced, and that the failure has left without an object.
+pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'a Address> {
+    let stopped: HashSet<_> = failed.failures.iter().flat_map(involved).collect();
+    let is_replaced = |vertex: &Address| {
+        let plan = if failed.facts.has(vertex, Aspect::Planned) { failed } else { other };
+        plan.facts.action(vertex).is_some_and(|action| matches!(action, Action::Replace | Action::ReplaceInEitherOrder))
+    };
+    let applied = failed
+        .facts
+        .items
+        .iter()
+        .filter(|(key, _)| key.aspect == Aspect::Applied && failed.outcome() == Outcome::Failed);
+    let deleted =
+        applied.filter(|(_, fact)| fact.action() == Some(Action::Delete)).filter_map(|(key, _)| key.vertex.as_ref());
+    deleted.filter(|vertex| !failed.capture.is_lossy && !stopped.contains(vertex) && is_replaced(vertex)).collect()
 }
 
 fn involved(failure: &Failure) -> impl Iterator<Item = &Address> {

@@ -81,6 +81,8 @@ pub(crate) struct Casualty {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Fate {
     FailedWithIt,
+    /// Its replacement got as far as destroying it.
+    LeftDestroyed,
     Skipped,
     StoppedWithIt,
     /// The log does not mention it, but it had yet to run.

@@ -148,3 +148,10 @@ fn a_hang_says_how_long_it_waited() {
     let log = format!("{THREE_PLANNED}a_b.first: Still creating... [4m10s elapsed]\n");
     assert!(cause(log).ends_with("at a_b.first: still running when the log ends, after 4 min 10 s"));
 }
+
+#[test]
+fn half_a_replacement_is_told_as_such() {
+    let log = "Terraform will perform the following actions:\n\n  # a_b.c must be replaced\n  # a_b.d must be replaced\n\nPlan: 2 to add, 0 to change, 2 to destroy.\na_b.c: Destroying... [id=c]\na_b.c: Destruction complete after 0s\na_b.d: Destroying... [id=d]\n\nError: in use\n\n  with a_b.d,\n";
+    let finding = &shown(log)["findings"][1];
+    assert_eq!([&finding["vertex"], &finding["summary"]], ["a_b.c", "was destroyed, and not created again"]);
+}

@@ -18,6 +18,7 @@ pub(crate) fn change(change: &Change) -> Sentence {
         Change::Casualty(Fate::FailedWithIt) => "failed with it".to_owned().into(),
         Change::Casualty(Fate::StoppedWithIt) => "was stopped with it".to_owned().into(),
         Change::Casualty(Fate::NotReached) => "was not reached".to_owned().into(),
+        Change::Casualty(Fate::LeftDestroyed) => "was destroyed, and not created again".to_owned().into(),
         Change::Casualty(Fate::Skipped) => "was skipped".to_owned().into(),
         Change::Unit { name, side } => format!("unit {name} ran only in the {side} run").into(),
         Change::Presence { side, action: None } => format!("only in the {side} run").into(),
