@@ -147,7 +147,9 @@ impl<'a> Account<'a> {
             None => DelayCause::Slower {
                 instances: 1,
                 lengths,
-                on: grown(before.map(costs).unwrap_or_default(), costs(turn)),
+                // A part that grew by much more than the whole was only accounted for differently.
+                on: grown(before.map(costs).unwrap_or_default(), costs(turn))
+                    .filter(|(_, growth)| growth * 10 <= (lengths.bad - lengths.good) * 11),
             },
         };
         let length = (share as f64 * (lengths.bad - lengths.good) as f64 / lengths.bad.max(1) as f64).round() as Millis;
