@@ -21,6 +21,14 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         differences.retain(|difference| !difference.key.aspect.needs_whole_run());
     }
 
+    // A block that `-target` leaves out is validated, but never expanded into its instances.
+    let is_unexpanded = |difference: &Difference<'_>| {
+        let own =
+            difference.facts.latest().map(|(side, _)| facts.get(side)).filter(|own| own.reasons(None).next().is_some());
+        difference.key.aspect == Aspect::Exists
+            && own.zip(difference.key.vertex.as_ref()).is_some_and(|(own, vertex)| own.action(vertex).is_none())
+    };
+    differences.retain(|difference| !is_unexpanded(difference));
     // These only say less of what another difference says.
     let lines_of_checks: HashSet<_> =
         differences.iter().filter(|it| it.key.aspect == Aspect::Check).map(lines).collect();

@@ -7,7 +7,8 @@ use super::align::{Alignment, align};
 use super::facts::{is_across_forms, is_comparable};
 use super::{Criteria, time};
 use crate::model::{
-    Address, Aspect, BlindSpot, Caution, Command, DOCUMENT, Failure, Finding, Lack, Outcome, Pair, Run, Side, Walk,
+    Address, Aspect, BlindSpot, Caution, Command, DOCUMENT, Failure, Finding, Inference, Lack, Outcome, Pair, Run,
+    Side, Walk,
 };
 use crate::model::{WalkResult, WalkStatus};
 
@@ -161,9 +162,13 @@ pub(crate) fn unwitnessed(runs: Pair<&Run>) -> (Vec<Aspect>, Vec<&Command>) {
 
 pub(super) fn walk_results<'a>(pair: Pair<&Command>, findings: impl Iterator<Item = &'a Finding>) -> Vec<WalkResult> {
     let pair = if pair.bad.has_succeeded() && !pair.good.has_succeeded() { pair.swapped() } else { pair };
-    let failed = pair.bad.failures.first().map(|failure| failure.walk);
+    let is_shown = |failure: &&Failure| failure.inference != Some(Inference::EndNotLogged);
+    let failed = pair.bad.failures.first().filter(is_shown).map(|failure| failure.walk);
     let later = pair.good.walks.iter().filter(|walk| failed.is_some_and(|failed| walk.phase() > failed.phase()));
-    let mut walks: Vec<_> = pair.bad.walks.iter().chain(&failed).chain(later).copied().collect();
+    // A walk whose end is not logged is neither passed nor failed.
+    let open = pair.bad.failures.first().filter(|failure| !is_shown(failure)).map(|failure| failure.walk);
+    let mut walks: Vec<_> =
+        pair.bad.walks.iter().filter(|walk| Some(**walk) != open).chain(&failed).chain(later).copied().collect();
     walks.sort_unstable();
     walks.dedup();
     let differing: HashSet<_> =
@@ -185,6 +190,11 @@ pub(super) fn cautions(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caution> {
     });
     let are_unrelated = blocks.good.intersection(&blocks.bad).count() * 4 < blocks.good.len().min(blocks.bad.len());
     let are_unlike = pair.good.name != pair.bad.name && !pair.good.name.is_empty() && !pair.bad.name.is_empty();
+    // Terminal output names a destroy only as it ends.
+    let may_be_destroy = |command: &Command| {
+        command.versions.core.is_none() && command.name.as_str() == "apply" && !command.has_succeeded()
+    };
+    let are_unlike = are_unlike && !(pair.good.name.as_str() == "destroy" && may_be_destroy(pair.bad));
     let mut cautions = Vec::from_iter(are_unrelated.then_some(Caution::UnrelatedConfigurations));
     cautions.extend(are_unlike.then_some(Caution::UnlikeCommands));
     cautions.extend(Side::BOTH.into_iter().filter_map(|side| may_be_cut(side, pair)));

@@ -178,7 +178,9 @@ fn drop_repeats(findings: &mut Vec<Finding>, pairs: &[Pair<&Command>]) {
     let mut first_seen = foldhash::HashMap::default();
     findings.retain(|finding| {
         let key = || (&pairs[finding.pair].bad.unit, finding.vertex().cloned(), finding.change.clone());
-        pairs.len() == 1 || finding.is_failure() || *first_seen.entry(key()).or_insert(finding.pair) == finding.pair
+        // A failure is a repeat only where one command stands in two pairs.
+        let key = || (key(), finding.is_failure().then(|| pairs[finding.pair].bad.number));
+        pairs.len() == 1 || *first_seen.entry(key()).or_insert(finding.pair) == finding.pair
     });
 }
 

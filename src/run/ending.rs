@@ -117,6 +117,8 @@ fn without_walk(trace: &Trace) -> Ending {
     match trace.name.as_str() {
         _ if trace.has(Mark::InitBegan) || is_waiting(trace) => Ending::Incomplete(Gap::CutOff),
         "" if trace.tally.core == 0 && trace.tally.plugin > 0 => Ending::Succeeded(Proof::CallsAnswered),
+        // `TF_LOG_PROVIDER` alone logs that each plugin starts and exits, and nothing of the command.
+        "" if trace.walks.is_empty() && trace.has(Mark::PluginExited) => Ending::Incomplete(Gap::EndNotLogged),
         "" => Ending::Incomplete(Gap::CutOff),
         name if knowledge::is_walkless(name) => Ending::Succeeded(Proof::NoWalkNeeded),
         _ => Ending::Incomplete(Gap::EndNotLogged),

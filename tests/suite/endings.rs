@@ -95,3 +95,11 @@ fn a_plan_that_is_cut_before_its_error_has_not_succeeded() {
     let warned = format!("╷\n│ Warning: Unable to open CLI configuration file\n│\n│ It does not exist.\n╵\n{messages}");
     assert_eq!(crate::logs::cause(warned), "succeeded at -: -");
 }
+
+#[test]
+fn a_log_of_providers_alone_shows_no_walk_to_have_failed() {
+    let log = "@T [DEBUG] provider: starting plugin: path=terraform-provider-demo_v1.0.0\n@T [INFO]  provider: plugin process exited: plugin=terraform-provider-demo_v1.0.0\n@T [DEBUG] provider: plugin exited\n";
+    let report = crate::logs::shown(log.replace("@T", crate::logs::TIME));
+    assert_eq!(report["walks"], serde_json::json!([]));
+    assert!(report["cause"]["summary"].as_str().unwrap().starts_with("the log does not show how"));
+}
