@@ -55,7 +55,9 @@ impl Log {
 
     /// How its last command ended.
     pub fn outcome(&self) -> Outcome {
-        self.0.last_command().map_or(Outcome::Incomplete, |command| command.outcome())
+        self.0
+            .last_command()
+            .map_or(Outcome::Incomplete, |command| command.outcome())
     }
 
     /// What the run did, as the text that `tflogdiff snapshot save` writes. Runs that behave the same give the same text.
@@ -103,8 +105,20 @@ impl Log {
 impl Options {
     /// The masks, secrets and ignores of a `tflogdiff.toml`.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Options, Error> {
-        let Config { custom, ignore, only, .. } = Config::load(path.as_ref()).map_err(Error)?;
-        Ok(Options { custom: Arc::new(custom), criteria: Criteria { ignore, only, ..Criteria::default() } })
+        let Config {
+            custom,
+            ignore,
+            only,
+            ..
+        } = Config::load(path.as_ref()).map_err(Error)?;
+        Ok(Options {
+            custom: Arc::new(custom),
+            criteria: Criteria {
+                ignore,
+                only,
+                ..Criteria::default()
+            },
+        })
     }
 
     /// Counts lines that carry no known fact as differences, as `--strict` does.
@@ -123,19 +137,34 @@ impl Options {
 
     /// Like [`Log::open`], with these masks and secrets.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Log, Error> {
-        Source::new(path.as_ref()).open(&self.custom).map(|run| Log(Arc::new(run))).map_err(Error)
+        Source::new(path.as_ref())
+            .open(&self.custom)
+            .map(|run| Log(Arc::new(run)))
+            .map_err(Error)
     }
 
     /// Like [`Log::read`], with these masks and secrets.
     pub fn read(&self, name: &str, mut source: impl Read) -> Result<Log, Error> {
-        load::read(name, &mut source, &self.custom).map(|run| Log(Arc::new(run))).map_err(Error)
+        load::read(name, &mut source, &self.custom)
+            .map(|run| Log(Arc::new(run)))
+            .map_err(Error)
     }
 
     /// Like [`compare`], with these ignores and this strictness.
     pub fn compare(&self, good: &Log, bad: &Log) -> Result<Report, Error> {
-        let comparison = crate::compare::compare(Pair { good: &good.0, bad: &bad.0 }, &[], &self.criteria)
-            .map_err(|error| Error(error.into()))?;
-        Ok(Report { comparison, logs: Pair { good, bad }.map(Log::clone) })
+        let comparison = crate::compare::compare(
+            Pair {
+                good: &good.0,
+                bad: &bad.0,
+            },
+            &[],
+            &self.criteria,
+        )
+        .map_err(|error| Error(error.into()))?;
+        Ok(Report {
+            comparison,
+            logs: Pair { good, bad }.map(Log::clone),
+        })
     }
 }
 
@@ -152,8 +181,12 @@ impl Report {
 
     /// The report as the command prints it, without colour. [`Format::Json`] holds every detail.
     pub fn render(&self, format: Format) -> String {
-        let runs = Pair { good: self.logs.good.0.as_ref(), bad: self.logs.bad.0.as_ref() };
-        let report = crate::present::comparison(&self.comparison, runs, format, render::DEFAULT_WIDTH);
+        let runs = Pair {
+            good: self.logs.good.0.as_ref(),
+            bad: self.logs.bad.0.as_ref(),
+        };
+        let report =
+            crate::present::comparison(&self.comparison, runs, format, render::DEFAULT_WIDTH);
         // The signature has no room for an error, and an empty report would pass for a clean one.
         report.map_or_else(|error| error.to_string(), render::plain)
     }
@@ -173,6 +206,9 @@ impl fmt::Debug for Report {
 
 impl fmt::Debug for Log {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Log").field("name", &self.0.name).field("outcome", &self.outcome()).finish_non_exhaustive()
+        f.debug_struct("Log")
+            .field("name", &self.0.name)
+            .field("outcome", &self.outcome())
+            .finish_non_exhaustive()
     }
 }

@@ -72,47 +72,74 @@ struct ScenarioTable {
 impl Config {
     /// The nearest file in `directory` or above it, or the defaults.
     pub(crate) fn find(directory: &Path) -> Result<Config> {
-        let found = directory.ancestors().map(|directory| directory.join(FILE_NAME)).find(|path| path.is_file());
+        let found = directory
+            .ancestors()
+            .map(|directory| directory.join(FILE_NAME))
+            .find(|path| path.is_file());
         found.map_or_else(|| Ok(Config::default()), |path| Config::load(&path))
     }
 
     pub(crate) fn load(path: &Path) -> Result<Config> {
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        Config::parse(&encoding_rs::UTF_8.decode(&bytes).0, path).with_context(|| path.display().to_string())
+        let bytes =
+            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Config::parse(&encoding_rs::UTF_8.decode(&bytes).0, path)
+            .with_context(|| path.display().to_string())
     }
 
     fn parse(text: &str, path: &Path) -> Result<Config> {
-        let line_of =
-            |span: std::ops::Range<usize>| text.get(..span.start).map_or(0, |before| before.matches('\n').count()) + 1;
-        let file: File = toml::from_str(text)
-            .map_err(|error| anyhow!("line {}: {}", error.span().map_or(1, line_of), error.message()))?;
+        let line_of = |span: std::ops::Range<usize>| {
+            text.get(..span.start)
+                .map_or(0, |before| before.matches('\n').count())
+                + 1
+        };
+        let file: File = toml::from_str(text).map_err(|error| {
+            anyhow!(
+                "line {}: {}",
+                error.span().map_or(1, line_of),
+                error.message()
+            )
+        })?;
         let compile = |pattern: &Spanned<String>| {
             let line = line_of(pattern.span());
             match Regex::new(pattern.get_ref()) {
                 Ok(regex) if regex.is_match("") => {
-                    bail!("line {line}: the pattern matches empty text, and so everywhere; use + where it has *")
+                    bail!(
+                        "line {line}: the pattern matches empty text, and so everywhere; use + where it has *"
+                    )
                 }
-                compiled => {
-                    compiled.with_context(|| format!("line {line}: the pattern is not a valid regular expression"))
-                }
+                compiled => compiled.with_context(|| {
+                    format!("line {line}: the pattern is not a valid regular expression")
+                }),
             }
         };
         let mask = |table: MaskTable| {
-            let reason = table.reason.unwrap_or_else(|| format!("matches {}", table.pattern.get_ref()));
-            Ok(CustomMask { pattern: compile(&table.pattern)?, name: table.name, reason })
+            let reason = table
+                .reason
+                .unwrap_or_else(|| format!("matches {}", table.pattern.get_ref()));
+            Ok(CustomMask {
+                pattern: compile(&table.pattern)?,
+                name: table.name,
+                reason,
+            })
         };
 
         let base = path.parent().unwrap_or(Path::new(""));
         let split = |command: &Spanned<String>| {
             let words = shlex::split(command.get_ref()).filter(|words| !words.is_empty());
             words.with_context(|| {
-                format!("line {}: the command is empty or has an unclosed quote", line_of(command.span()))
+                format!(
+                    "line {}: the command is empty or has an unclosed quote",
+                    line_of(command.span())
+                )
             })
         };
         let mut scenarios = BTreeMap::new();
         for (name, table) in file.scenario {
             if name.get_ref().is_empty()
-                || !name.get_ref().chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'))
+                || !name
+                    .get_ref()
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'))
             {
                 bail!(
                     "line {}: a scenario's name is also its file's, so use only letters, digits, - and _",
@@ -120,9 +147,17 @@ impl Config {
                 );
             }
             if table.commands.get_ref().is_empty() {
-                bail!("line {}: give the scenario at least one command", line_of(table.commands.span()));
+                bail!(
+                    "line {}: give the scenario at least one command",
+                    line_of(table.commands.span())
+                );
             }
-            let commands = table.commands.get_ref().iter().map(split).collect::<Result<_>>()?;
+            let commands = table
+                .commands
+                .get_ref()
+                .iter()
+                .map(split)
+                .collect::<Result<_>>()?;
             scenarios.insert(
                 name.into_inner(),
                 Scenario {

@@ -19,7 +19,14 @@
 //!
 //! The default feature `cli` builds the command. A library user can turn it off.
 
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "the stages also serve the commands"))]
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "the stages also serve the commands"
+    )
+)]
 
 mod api;
 #[cfg(feature = "cli")]

@@ -16,16 +16,25 @@ pub(crate) enum LimitExceeded {
     Line(u32),
     #[error("the record at line {0} is larger than the limit of {mib} MiB; remove that record", mib = RECORD_BYTES / MIB)]
     Record(u32),
-    #[error("the value at line {0} is nested deeper than the limit of {VALUE_DEPTH} levels; remove that value")]
+    #[error(
+        "the value at line {0} is nested deeper than the limit of {VALUE_DEPTH} levels; remove that value"
+    )]
     Nesting(u32),
-    #[error("it has more lines than the limit of {}; split it by command", u32::MAX)]
+    #[error(
+        "it has more lines than the limit of {}; split it by command",
+        u32::MAX
+    )]
     Lines,
     #[error("the zip is larger than the limit of {mib} MiB; unpack it and pass the log inside", mib = ZIP_BYTES / MIB)]
     Zip,
     #[error("the snapshot or plan is larger than the limit of {mib} MiB; pass a log instead", mib = SNAPSHOT_BYTES / MIB)]
     Snapshot,
-    #[error("archives are nested deeper than the limit of {ARCHIVE_DEPTH}; unpack it and pass the log inside")]
+    #[error(
+        "archives are nested deeper than the limit of {ARCHIVE_DEPTH}; unpack it and pass the log inside"
+    )]
     Archives,
-    #[error("its line breaks are lost (line {0} holds many records); save the log again as plain text")]
+    #[error(
+        "its line breaks are lost (line {0} holds many records); save the log again as plain text"
+    )]
     Joined(u32),
 }

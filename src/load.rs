@@ -21,7 +21,9 @@ const HOW_TO_CAPTURE: &str = "to capture one, run `tflogdiff record -o run.log -
 
 /// The output of `normalize`, given back. Normalizing it again changes nothing, and nothing else can use it.
 #[derive(Debug, thiserror::Error)]
-#[error("it is the output of `tflogdiff normalize`; pass the original log, or compare such files with diff")]
+#[error(
+    "it is the output of `tflogdiff normalize`; pass the original log, or compare such files with diff"
+)]
 pub(crate) struct AlreadyNormalized(pub String);
 
 /// A log as the user names it: `run.log`, `run.log@2-4`, or `-`.
@@ -40,9 +42,15 @@ impl Source {
             .rsplit_once('@')
             .filter(|_| !argument.exists())
             .and_then(|(path, selection)| Some((path, parse_selection(selection)?)));
-        let (path, selection) =
-            selected.map_or((argument.to_owned(), None), |(path, selection)| (path.into(), Some(selection)));
-        Source { path, name, selection }
+        let (path, selection) = selected
+            .map_or((argument.to_owned(), None), |(path, selection)| {
+                (path.into(), Some(selection))
+            });
+        Source {
+            path,
+            name,
+            selection,
+        }
     }
 
     pub(crate) fn is_stdin(&self) -> bool {
@@ -50,32 +58,53 @@ impl Source {
     }
 
     /// Reads the whole file. `watch` may wrap it, to count the bytes.
-    pub(crate) fn load(&self, custom: &Custom, watch: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>) -> Result<Loaded> {
-        let name = if self.is_stdin() { "standard input".to_owned() } else { self.path.display().to_string() };
+    pub(crate) fn load(
+        &self,
+        custom: &Custom,
+        watch: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>,
+    ) -> Result<Loaded> {
+        let name = if self.is_stdin() {
+            "standard input".to_owned()
+        } else {
+            self.path.display().to_string()
+        };
         if self.path.is_dir() {
             bail!("{name} is a folder; name a log file in it, or compare it with another folder");
         }
         let reader: Box<dyn Read> = match self.is_stdin() {
             true => Box::new(std::io::stdin()),
             false => Box::new(
-                File::open(&self.path).map_err(|error| anyhow!("cannot open {name}: {error}; {HOW_TO_CAPTURE}"))?,
+                File::open(&self.path)
+                    .map_err(|error| anyhow!("cannot open {name}: {error}; {HOW_TO_CAPTURE}"))?,
             ),
         };
         // Under /dev the same name means another file to the next command.
         let can_be_reread = self.path.is_file() && !self.path.starts_with("/dev");
-        Ok(Loaded { can_be_reread, ..load(&name, &mut watch(reader), custom)? })
+        Ok(Loaded {
+            can_be_reread,
+            ..load(&name, &mut watch(reader), custom)?
+        })
     }
 
     /// The commands of a whole file that this source names.
     pub(crate) fn select(&self, mut run: Run) -> Result<Run> {
-        let Some((first, last)) = self.selection else { return Ok(run) };
+        let Some((first, last)) = self.selection else {
+            return Ok(run);
+        };
         let count = run.commands.len();
         let index = |number: i64| {
-            usize::try_from(if number < 0 { count as i64 + number } else { number - 1 })
-                .ok()
-                .filter(|index| *index < count)
+            usize::try_from(if number < 0 {
+                count as i64 + number
+            } else {
+                number - 1
+            })
+            .ok()
+            .filter(|index| *index < count)
         };
-        let Some((first, last)) = index(first).zip(index(last)).filter(|(first, last)| first <= last) else {
+        let Some((first, last)) = index(first)
+            .zip(index(last))
+            .filter(|(first, last)| first <= last)
+        else {
             bail!(
                 "{}: the file holds {}, numbered from 1; `tflogdiff show {}` lists them",
                 self.name,
@@ -85,7 +114,10 @@ impl Source {
         };
         run.commands.truncate(last + 1);
         run.commands.drain(..first);
-        Ok(Run { name: self.name.clone(), ..run })
+        Ok(Run {
+            name: self.name.clone(),
+            ..run
+        })
     }
 
     pub(crate) fn open(&self, custom: &Arc<Custom>) -> Result<Run> {
@@ -97,7 +129,10 @@ impl Source {
 fn parse_selection(text: &str) -> Option<(i64, i64)> {
     let dash = text.get(1..)?.find('-').map(|at| at + 1);
     let (first, last) = dash.map_or((text, text), |dash| (&text[..dash], &text[dash + 1..]));
-    Some((first.parse::<i32>().ok()?.into(), last.parse::<i32>().ok()?.into()))
+    Some((
+        first.parse::<i32>().ok()?.into(),
+        last.parse::<i32>().ok()?.into(),
+    ))
 }
 
 /// A file that has been read. A log is not redacted yet, since another log may show that more of it is secret.
@@ -118,7 +153,11 @@ impl Loaded {
             Content::Log(traces) => traces.conclude(secrets, custom),
             Content::Snapshot(run) => run,
         };
-        Run { name: self.name, can_be_reread: self.can_be_reread && !run.is_snapshot, ..run }
+        Run {
+            name: self.name,
+            can_be_reread: self.can_be_reread && !run.is_snapshot,
+            ..run
+        }
     }
 
     fn conclude_alone(self, custom: &Arc<Custom>) -> Run {
@@ -129,9 +168,19 @@ impl Loaded {
 
 /// What any of the logs shows to be secret.
 pub(crate) fn secrets_of<'a>(files: impl IntoIterator<Item = &'a Loaded>) -> BTreeSet<String> {
-    let of_file =
-        |file: &'a Loaded| if let Content::Log(traces) = &file.content { Some(&traces.secrets) } else { None };
-    files.into_iter().filter_map(of_file).flatten().cloned().collect()
+    let of_file = |file: &'a Loaded| {
+        if let Content::Log(traces) = &file.content {
+            Some(&traces.secrets)
+        } else {
+            None
+        }
+    };
+    files
+        .into_iter()
+        .filter_map(of_file)
+        .flatten()
+        .cloned()
+        .collect()
 }
 
 pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> Result<Run> {
@@ -141,7 +190,9 @@ pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> R
 fn load(name: &str, source: &mut dyn Read, custom: &Custom) -> Result<Loaded> {
     let (mut log, mut whole) = (RunReader::new(), None::<String>);
     let damage = input::read_text(source, &mut |first, block| {
-        if first == 1 && (snapshot::is_snapshot(block) || block.starts_with(NORMALIZED) || is_document(block)) {
+        if first == 1
+            && (snapshot::is_snapshot(block) || block.starts_with(NORMALIZED) || is_document(block))
+        {
             whole = Some(String::new());
         }
         match &mut whole {
@@ -156,17 +207,26 @@ fn load(name: &str, source: &mut dyn Read, custom: &Custom) -> Result<Loaded> {
     let content = damage.and_then(|damage| match whole {
         Some(text) if text.starts_with(NORMALIZED) => bail!(AlreadyNormalized(text)),
         Some(text) if is_document(&text) => Traces::of_plan(&text).map(Content::Log),
-        Some(text) => snapshot::parse(&text, &custom.redactor(&Default::default())).map(Content::Snapshot),
+        Some(text) => {
+            snapshot::parse(&text, &custom.redactor(&Default::default())).map(Content::Snapshot)
+        }
         None => log.finish(damage, &custom.tally).map(Content::Log),
     });
     let content = content.map_err(|error| match error.downcast_ref::<NoLog>() {
         Some(no_log) => {
-            let damage: String =
-                no_log.damage.iter().map(|damage| format!(" ({})", sentences::damage(*damage))).collect();
+            let damage: String = no_log
+                .damage
+                .iter()
+                .map(|damage| format!(" ({})", sentences::damage(*damage)))
+                .collect();
             anyhow!("{error}{damage}; {HOW_TO_CAPTURE}")
         }
         None => error,
     });
     let content = content.with_context(|| format!("cannot use {name}"))?;
-    Ok(Loaded { name: name.to_owned(), can_be_reread: true, content })
+    Ok(Loaded {
+        name: name.to_owned(),
+        can_be_reread: true,
+        content,
+    })
 }

@@ -11,10 +11,25 @@ pub(crate) fn comparison(
     width: usize,
 ) -> Result<String, Unwritable> {
     let exploration = || explore_comparison(found, runs);
-    render(Subject::Comparison(&report::Comparison::new(found, runs)), format, width, exploration)
+    render(
+        Subject::Comparison(&report::Comparison::new(found, runs)),
+        format,
+        width,
+        exploration,
+    )
 }
 
-pub(crate) fn summary(found: &Summary, run: &Run, format: Format, width: usize) -> Result<String, Unwritable> {
+pub(crate) fn summary(
+    found: &Summary,
+    run: &Run,
+    format: Format,
+    width: usize,
+) -> Result<String, Unwritable> {
     let exploration = || explore_summary(found, run);
-    render(Subject::Summary(&report::Summary::new(found, run)), format, width, exploration)
+    render(
+        Subject::Summary(&report::Summary::new(found, run)),
+        format,
+        width,
+        exploration,
+    )
 }

@@ -9,13 +9,20 @@ const QUIET_FOR: Duration = Duration::from_secs(1);
 
 /// Hidden until it is given a target. On standard error it draws only on a terminal.
 pub(crate) fn bytes_bar(what: &str, total: Option<u64>) -> ProgressBar {
-    let template =
-        if total.is_some() { "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left" } else { "{msg} {spinner} {bytes}" };
+    let template = if total.is_some() {
+        "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left"
+    } else {
+        "{msg} {spinner} {bytes}"
+    };
     hidden(what, total, template)
 }
 
 pub(crate) fn count_bar(what: &str, total: usize) -> ProgressBar {
-    hidden(what, Some(total as u64), "{msg} {wide_bar} {pos}/{len}, {eta} left")
+    hidden(
+        what,
+        Some(total as u64),
+        "{msg} {wide_bar} {pos}/{len}, {eta} left",
+    )
 }
 
 /// Draws the bar while the work goes on, unless that is over in a moment.
@@ -36,6 +43,9 @@ pub(crate) fn showing<T>(bar: &ProgressBar, work: impl FnOnce() -> T) -> T {
 }
 
 fn hidden(what: &str, total: Option<u64>, template: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::with_draw_target(total, ProgressDrawTarget::hidden()).with_style(style).with_message(what.to_owned())
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::with_draw_target(total, ProgressDrawTarget::hidden())
+        .with_style(style)
+        .with_message(what.to_owned())
 }

@@ -15,7 +15,9 @@ use crate::render::report::{self, FORMAT_VERSION, NewStack, Stack, Stacks};
 use crate::{files, progress};
 
 /// What says how a log is stored, and not which stack it is of.
-const EXTENSIONS: &[&str] = &["gz", "zst", "zip", "log", "txt", "out", "trace", "json", "jsonl", "ndjson", "snap"];
+const EXTENSIONS: &[&str] = &[
+    "gz", "zst", "zip", "log", "txt", "out", "trace", "json", "jsonl", "ndjson", "snap",
+];
 
 /// By stack, its files in each folder.
 pub(crate) struct Pairing(BTreeMap<String, Pair<Vec<PathBuf>>>);
@@ -31,35 +33,70 @@ impl Pairing {
         let mut stacks: BTreeMap<_, Pair<Vec<_>>> = BTreeMap::new();
         for side in Side::BOTH {
             for path in files::logs_in(folders.get(side))? {
-                let files = stacks.entry(stem(&files::name_within(folders.get(side), &path)).to_owned()).or_default();
-                (if side == Side::Good { &mut files.good } else { &mut files.bad }).push(path);
+                let files = stacks
+                    .entry(stem(&files::name_within(folders.get(side), &path)).to_owned())
+                    .or_default();
+                (if side == Side::Good {
+                    &mut files.good
+                } else {
+                    &mut files.bad
+                })
+                .push(path);
             }
         }
         if stacks.is_empty() {
-            bail!("there is no log in {} or in {}", folders.good.display(), folders.bad.display());
+            bail!(
+                "there is no log in {} or in {}",
+                folders.good.display(),
+                folders.bad.display()
+            );
         }
         Ok(Pairing(stacks))
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.0.values().flat_map(|files| files.good.iter().chain(&files.bad)).map(PathBuf::as_path)
+        self.0
+            .values()
+            .flat_map(|files| files.good.iter().chain(&files.bad))
+            .map(PathBuf::as_path)
     }
 
     /// Also gives the globs of `only` that match something.
-    pub(crate) fn compare(&self, custom: &Arc<Custom>, criteria: &Criteria) -> (Stacks, BTreeSet<String>) {
+    pub(crate) fn compare(
+        &self,
+        custom: &Arc<Custom>,
+        criteria: &Criteria,
+    ) -> (Stacks, BTreeSet<String>) {
         let names_stack = |glob: &String| self.0.keys().any(|name| names_unit(glob, name));
-        let (of_stacks, of_addresses): (Vec<_>, Vec<_>) = criteria.only.iter().cloned().partition(names_stack);
-        let is_named = |globs: &[String], name: &str| globs.iter().any(|glob| names_unit(glob, name));
-        let (ignored, mut wanted): (Vec<_>, Vec<_>) =
-            self.0.iter().partition(|(name, _)| is_named(&criteria.ignore, name));
-        wanted.retain(|(name, _)| of_stacks.is_empty() || !of_addresses.is_empty() || is_named(&of_stacks, name));
+        let (of_stacks, of_addresses): (Vec<_>, Vec<_>) =
+            criteria.only.iter().cloned().partition(names_stack);
+        let is_named =
+            |globs: &[String], name: &str| globs.iter().any(|glob| names_unit(glob, name));
+        let (ignored, mut wanted): (Vec<_>, Vec<_>) = self
+            .0
+            .iter()
+            .partition(|(name, _)| is_named(&criteria.ignore, name));
+        wanted.retain(|(name, _)| {
+            of_stacks.is_empty() || !of_addresses.is_empty() || is_named(&of_stacks, name)
+        });
 
         let bar = progress::count_bar("comparing", wanted.len());
         let judge = |(name, files): &(&String, &Pair<Vec<PathBuf>>)| {
-            let only = if is_named(&of_stacks, name) { Vec::new() } else { of_addresses.clone() };
-            let (criteria, mut matched) = (Criteria { only, ..criteria.clone() }, Vec::new());
+            let only = if is_named(&of_stacks, name) {
+                Vec::new()
+            } else {
+                of_addresses.clone()
+            };
+            let (criteria, mut matched) = (
+                Criteria {
+                    only,
+                    ..criteria.clone()
+                },
+                Vec::new(),
+            );
             let judged = read(files, custom).and_then(|runs| {
-                let has_match = |glob: &&String| runs.iter().any(|run| compare::has_match(run, glob));
+                let has_match =
+                    |glob: &&String| runs.iter().any(|run| compare::has_match(run, glob));
                 matched.extend(of_addresses.iter().filter(has_match).cloned());
                 judged(name, &runs, &criteria)
             });
@@ -69,17 +106,30 @@ impl Pairing {
                 report: None,
                 trouble: Some(custom.quote(&format!("{error:#}"))),
             };
-            (judged.unwrap_or_else(|error| Judged::Paired(Box::new(troubled(error)))), matched)
+            (
+                judged.unwrap_or_else(|error| Judged::Paired(Box::new(troubled(error)))),
+                matched,
+            )
         };
-        let (all, matched): (Vec<_>, Vec<_>) = progress::showing(&bar, || wanted.par_iter().map(judge).unzip());
+        let (all, matched): (Vec<_>, Vec<_>) =
+            progress::showing(&bar, || wanted.par_iter().map(judge).unzip());
 
         let ignored = ignored.into_iter().map(|(name, _)| name.clone()).collect();
-        (Stacks { ignored, ..gathered(all) }, matched.into_iter().flatten().chain(of_stacks).collect())
+        (
+            Stacks {
+                ignored,
+                ..gathered(all)
+            },
+            matched.into_iter().flatten().chain(of_stacks).collect(),
+        )
     }
 }
 
 fn stem(mut name: &str) -> &str {
-    while let Some((stem, _)) = name.rsplit_once('.').filter(|(_, last)| EXTENSIONS.contains(&&*last.to_lowercase())) {
+    while let Some((stem, _)) = name
+        .rsplit_once('.')
+        .filter(|(_, last)| EXTENSIONS.contains(&&*last.to_lowercase()))
+    {
         name = stem;
     }
     name
@@ -87,15 +137,32 @@ fn stem(mut name: &str) -> &str {
 
 /// The good run and the bad one, or the bad one alone, or nothing if there is no bad one.
 fn read(files: &Pair<Vec<PathBuf>>, custom: &Arc<Custom>) -> Result<Vec<Run>> {
-    if let Some([first, second, ..]) =
-        files.as_ref().both().into_iter().find(|files| files.len() > 1).map(Vec::as_slice)
+    if let Some([first, second, ..]) = files
+        .as_ref()
+        .both()
+        .into_iter()
+        .find(|files| files.len() > 1)
+        .map(Vec::as_slice)
     {
-        bail!("{} and {} are both its log; remove or rename one", first.display(), second.display());
+        bail!(
+            "{} and {} are both its log; remove or rename one",
+            first.display(),
+            second.display()
+        );
     }
-    let paths = files.good.iter().chain(&files.bad).filter(|_| !files.bad.is_empty());
-    let loaded = paths.map(|path| Source::new(path).load(custom, |reader| reader)).collect::<Result<Vec<_>>>()?;
+    let paths = files
+        .good
+        .iter()
+        .chain(&files.bad)
+        .filter(|_| !files.bad.is_empty());
+    let loaded = paths
+        .map(|path| Source::new(path).load(custom, |reader| reader))
+        .collect::<Result<Vec<_>>>()?;
     let secrets = load::secrets_of(&loaded);
-    Ok(loaded.into_iter().map(|loaded| loaded.conclude(&secrets, custom)).collect())
+    Ok(loaded
+        .into_iter()
+        .map(|loaded| loaded.conclude(&secrets, custom))
+        .collect())
 }
 
 fn judged(name: &str, runs: &[Run], criteria: &Criteria) -> Result<Judged> {
@@ -103,19 +170,33 @@ fn judged(name: &str, runs: &[Run], criteria: &Criteria) -> Result<Judged> {
     Ok(match runs {
         [good, bad] => {
             let (pair, trouble) = (Pair { good, bad }, None);
-            let report = Some(report::Comparison::new(&compare::compare(pair, &[], criteria)?, pair));
-            Judged::Paired(Box::new(Stack { name, report, trouble }))
+            let report = Some(report::Comparison::new(
+                &compare::compare(pair, &[], criteria)?,
+                pair,
+            ));
+            Judged::Paired(Box::new(Stack {
+                name,
+                report,
+                trouble,
+            }))
         }
         [new] => {
             let (effects, gate) = compare::of_new_run(new, criteria);
-            Judged::New(NewStack { name, effects, gate })
+            Judged::New(NewStack {
+                name,
+                effects,
+                gate,
+            })
         }
         _ => Judged::Missing(name),
     })
 }
 
 fn gathered(all: Vec<Judged>) -> Stacks {
-    let mut result = Stacks { format_version: FORMAT_VERSION, ..Stacks::default() };
+    let mut result = Stacks {
+        format_version: FORMAT_VERSION,
+        ..Stacks::default()
+    };
     for judged in all {
         match judged {
             Judged::Paired(stack) => result.stacks.push(*stack),
@@ -131,8 +212,15 @@ fn gathered(all: Vec<Judged>) -> Stacks {
     }
     let mildness = |report: &report::Comparison| {
         let worst = report.effects.first().map(|effect| effect.kind);
-        (!report.fails(), worst.is_none(), worst, report.verdict == Verdict::Same)
+        (
+            !report.fails(),
+            worst.is_none(),
+            worst,
+            report.verdict == Verdict::Same,
+        )
     };
-    result.stacks.sort_by_key(|stack| stack.report.as_ref().map(mildness));
+    result
+        .stacks
+        .sort_by_key(|stack| stack.report.as_ref().map(mildness));
     result
 }

@@ -24,16 +24,26 @@ static SCHEMA: LazyLock<jsonschema::Validator> =
 
 fn main() {
     let names = std::fs::read_dir(path("corpus/cases")).unwrap();
-    let mut names: Vec<_> = names.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> = names
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
-    assert!(IDENTICAL.iter().all(|case| names.iter().any(|name| name == case)));
+    assert!(
+        IDENTICAL
+            .iter()
+            .all(|case| names.iter().any(|name| name == case))
+    );
     let trial = |case: String| {
         Trial::test(case.clone(), move || {
             check(&case);
             Ok(())
         })
     };
-    libtest_mimic::run(&Arguments::from_args(), names.into_iter().map(trial).collect()).exit();
+    libtest_mimic::run(
+        &Arguments::from_args(),
+        names.into_iter().map(trial).collect(),
+    )
+    .exit();
 }
 
 fn path(name: &str) -> PathBuf {
@@ -46,7 +56,8 @@ fn json(name: &str) -> Value {
 
 fn open(case: &str, side: &str) -> Log {
     let plain = path(&format!("corpus/cases/{case}/{side}.log"));
-    let file = std::fs::File::open(&plain).or_else(|_| std::fs::File::open(plain.with_extension("log.gz")));
+    let file = std::fs::File::open(&plain)
+        .or_else(|_| std::fs::File::open(plain.with_extension("log.gz")));
     Log::read(&format!("{side}.log"), file.unwrap()).unwrap()
 }
 
@@ -60,18 +71,45 @@ fn check_answer(case: &str, report: &Value, text: &str) {
         ("walk", "/divergence/walk"),
         ("vertex", "/divergence/vertex"),
     ];
-    for (key, pointer) in answers.into_iter().filter(|(key, _)| !expected(key).is_empty()) {
-        assert!(report.pointer(pointer).is_some_and(|got| expected(key).contains(got)), "{case}: wrong {key}\n{text}");
+    for (key, pointer) in answers
+        .into_iter()
+        .filter(|(key, _)| !expected(key).is_empty())
+    {
+        assert!(
+            report
+                .pointer(pointer)
+                .is_some_and(|got| expected(key).contains(got)),
+            "{case}: wrong {key}\n{text}"
+        );
     }
-    let screen = text.lines().take(60).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
-    expected("evidence")
-        .iter()
-        .for_each(|evidence| assert!(screen.contains(evidence.as_str().unwrap()), "{case}: no {evidence}\n{text}"));
+    let screen = text
+        .lines()
+        .take(60)
+        .flat_map(str::split_whitespace)
+        .collect::<Vec<_>>()
+        .join(" ");
+    expected("evidence").iter().for_each(|evidence| {
+        assert!(
+            screen.contains(evidence.as_str().unwrap()),
+            "{case}: no {evidence}\n{text}"
+        )
+    });
     if let Some(kinds) = spec["because"]["kind"].as_array() {
-        assert!(kinds.contains(&report["divergence"]["because"][0]["kind"]), "{case}: wrong reason\n{text}");
+        assert!(
+            kinds.contains(&report["divergence"]["because"][0]["kind"]),
+            "{case}: wrong reason\n{text}"
+        );
     }
-    for finding in report["findings"].as_array().unwrap().iter().filter(|finding| finding["role"] == "cause") {
-        assert!(!expected("not_cause").contains(&finding["vertex"]), "{case}: a victim is blamed\n{text}");
+    for finding in report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| finding["role"] == "cause")
+    {
+        assert!(
+            !expected("not_cause").contains(&finding["vertex"]),
+            "{case}: a victim is blamed\n{text}"
+        );
     }
 }
 
@@ -84,10 +122,18 @@ fn check(case: &str) {
 
     let verdict = |good: &Log, bad: &Log| tflogdiff::compare(good, bad).unwrap().verdict();
     assert_eq!(verdict(&bad, &bad), Verdict::Same, "it differs from itself");
-    assert_eq!(verdict(&bad, &good) == Verdict::Same, report.verdict() == Verdict::Same, "swapped");
+    assert_eq!(
+        verdict(&bad, &good) == Verdict::Same,
+        report.verdict() == Verdict::Same,
+        "swapped"
+    );
     let stored = Log::read("good.snap", good.snapshot().as_bytes()).unwrap();
     assert_eq!(verdict(&stored, &bad), report.verdict(), "from a snapshot");
-    assert_eq!(stored.snapshot(), good.snapshot(), "a snapshot does not read back whole");
+    assert_eq!(
+        stored.snapshot(),
+        good.snapshot(),
+        "a snapshot does not read back whole"
+    );
     if IDENTICAL.contains(&case) {
         assert_eq!(good.snapshot(), bad.snapshot());
     }

@@ -29,32 +29,52 @@ const INSTANCES_PER_MODULE: usize = 10;
 
 impl<W: Write> Generator<W> {
     pub fn new(out: W, shape: Shape, seed: u64) -> Self {
-        Self { out, shape, random: fastrand::Rng::with_seed(seed), seed, millis: 0 }
+        Self {
+            out,
+            shape,
+            random: fastrand::Rng::with_seed(seed),
+            seed,
+            millis: 0,
+        }
     }
 
     /// `failing` is the index of an instance that fails.
     pub fn log(mut self, instances: usize, failing: Option<usize>) -> io::Result<()> {
         match self.shape {
-            Shape::ManyCommands => {
-                (0..instances).try_for_each(|index| self.command(3, 0, (failing == Some(index)).then_some(1)))?
-            }
+            Shape::ManyCommands => (0..instances)
+                .try_for_each(|index| self.command(3, 0, (failing == Some(index)).then_some(1)))?,
             Shape::LongVertex => self.command(1, instances * 1000, failing.map(|_| 0))?,
             _ => self.command(instances, 1, failing)?,
         }
         self.out.flush()
     }
 
-    fn command(&mut self, instances: usize, output_lines: usize, failing: Option<usize>) -> io::Result<()> {
+    fn command(
+        &mut self,
+        instances: usize,
+        output_lines: usize,
+        failing: Option<usize>,
+    ) -> io::Result<()> {
         let has_calls = matches!(self.shape, Shape::Http | Shape::AllDifferent);
         let address = |index: usize| match has_calls {
             true => format!("demo_thing.all[{index}]"),
-            false => format!("module.m{}.demo_thing.r[{}]", index / INSTANCES_PER_MODULE, index % INSTANCES_PER_MODULE),
+            false => format!(
+                "module.m{}.demo_thing.r[{}]",
+                index / INSTANCES_PER_MODULE,
+                index % INSTANCES_PER_MODULE
+            ),
         };
         let mut order: Vec<_> = (0..instances).collect();
         self.core("INFO", "Terraform version: 1.13.5")?;
-        self.core("INFO", r#"CLI args: []string{"terraform", "apply", "-auto-approve"}"#)?;
+        self.core(
+            "INFO",
+            r#"CLI args: []string{"terraform", "apply", "-auto-approve"}"#,
+        )?;
         self.core("DEBUG", "Building and walking plan graph for NormalMode")?;
-        for index in (INSTANCES_PER_MODULE..instances).step_by(INSTANCES_PER_MODULE).filter(|_| !has_calls) {
+        for index in (INSTANCES_PER_MODULE..instances)
+            .step_by(INSTANCES_PER_MODULE)
+            .filter(|_| !has_calls)
+        {
             let module = index / INSTANCES_PER_MODULE;
             self.core("DEBUG", &format!("ReferenceTransformer: \"module.m{module}.demo_thing.r (expand)\" references: [module.m{}.demo_thing.r (expand)]", module / 2))?;
         }
@@ -62,22 +82,39 @@ impl<W: Write> Generator<W> {
         self.random.shuffle(&mut order);
         for &index in order.iter().filter(|_| !has_calls) {
             self.visit(&address(index))?;
-            self.core("TRACE", &format!("writeChange: recorded Create change for {}", address(index)))?;
-            self.core("TRACE", &format!("vertex \"{}\": visit complete", address(index)))?;
+            self.core(
+                "TRACE",
+                &format!("writeChange: recorded Create change for {}", address(index)),
+            )?;
+            self.core(
+                "TRACE",
+                &format!("vertex \"{}\": visit complete", address(index)),
+            )?;
         }
 
-        writeln!(self.out, "\nTerraform will perform the following actions:\n")?;
-        let size = if self.shape == Shape::AllDifferent { self.seed } else { 1 };
+        writeln!(
+            self.out,
+            "\nTerraform will perform the following actions:\n"
+        )?;
+        let size = if self.shape == Shape::AllDifferent {
+            self.seed
+        } else {
+            1
+        };
         for index in 0..instances {
-            let attributes =
-                format!("      + id   = (known after apply)\n      + name = \"thing-{index}\"\n      + size = {size}");
+            let attributes = format!(
+                "      + id   = (known after apply)\n      + name = \"thing-{index}\"\n      + size = {size}"
+            );
             writeln!(
                 self.out,
                 "  # {} will be created\n  + resource \"demo_thing\" \"r\" {{\n{attributes}\n    }}\n",
                 address(index)
             )?;
         }
-        writeln!(self.out, "Plan: {instances} to add, 0 to change, 0 to destroy.")?;
+        writeln!(
+            self.out,
+            "Plan: {instances} to add, 0 to change, 0 to destroy."
+        )?;
 
         self.core("DEBUG", "Starting graph walk: walkApply")?;
         self.random.shuffle(&mut order);
@@ -85,14 +122,19 @@ impl<W: Write> Generator<W> {
             writeln!(self.out, "{}: Creating...", address(index))?;
         }
         for &index in &order {
-            let (vertex, id) = (address(index), format!("thing-{:017x}", self.random.u64(..)));
+            let (vertex, id) = (
+                address(index),
+                format!("thing-{:017x}", self.random.u64(..)),
+            );
             if has_calls {
                 self.calls(&format!("Name=thing-{index}&Size={size}"), &id)?;
             } else {
                 self.visit(&vertex)?;
                 writeln!(self.out, "{vertex}: Creating...")?;
             }
-            (0..output_lines).try_for_each(|line| writeln!(self.out, "{vertex} (local-exec): step {line} of {id}"))?;
+            (0..output_lines).try_for_each(|line| {
+                writeln!(self.out, "{vertex} (local-exec): step {line} of {id}")
+            })?;
             if failing == Some(index) {
                 self.core("ERROR", &format!("vertex \"{vertex}\" error: no room"))?;
             } else {
@@ -103,14 +145,22 @@ impl<W: Write> Generator<W> {
             }
         }
         if failing.is_none() {
-            writeln!(self.out, "\nApply complete! Resources: {instances} added, 0 changed, 0 destroyed.")
+            writeln!(
+                self.out,
+                "\nApply complete! Resources: {instances} added, 0 changed, 0 destroyed."
+            )
         } else {
             Ok(())
         }
     }
 
     fn visit(&mut self, vertex: &str) -> io::Result<()> {
-        self.core("TRACE", &format!("vertex \"{vertex}\": starting visit (*terraform.NodeApplyableResourceInstance)"))?;
+        self.core(
+            "TRACE",
+            &format!(
+                "vertex \"{vertex}\": starting visit (*terraform.NodeApplyableResourceInstance)"
+            ),
+        )?;
         let rpc = format!("{:032x}", self.random.u128(..));
         for _ in 0..50 {
             self.provider(
@@ -119,7 +169,10 @@ impl<W: Write> Generator<W> {
                 &rpc,
                 &[("@module", "sdk.framework"), ("tf_attribute_path", "name")],
             )?;
-            self.core("TRACE", &format!("vertex \"{vertex}\": belongs to {vertex}"))?;
+            self.core(
+                "TRACE",
+                &format!("vertex \"{vertex}\": belongs to {vertex}"),
+            )?;
             self.core(
                 "TRACE",
                 &format!("NodeAbstractResouceInstance.writeResourceInstanceState to workingState for {vertex}"),
@@ -129,29 +182,46 @@ impl<W: Write> Generator<W> {
             return Ok(());
         }
         self.core("TRACE", "Completed graph transform:")?;
-        (0..130).try_for_each(|_| writeln!(self.out, "  {vertex} - *terraform.NodePlannableResourceInstance"))
+        (0..130).try_for_each(|_| {
+            writeln!(
+                self.out,
+                "  {vertex} - *terraform.NodePlannableResourceInstance"
+            )
+        })
     }
 
     fn calls(&mut self, parameters: &str, id: &str) -> io::Result<()> {
         let rpc = format!("{:032x}", self.random.u128(..));
         let (described, response) = (
             format!("ThingId={id}"),
-            format!("<R><Thing><ThingId>{id}</ThingId>{}</Thing></R>", "<State>ready</State>".repeat(40)),
+            format!(
+                "<R><Thing><ThingId>{id}</ThingId>{}</Thing></R>",
+                "<State>ready</State>".repeat(40)
+            ),
         );
-        for (operation, body) in
-            [("CreateThing", parameters)].into_iter().chain([("DescribeThings", described.as_str()); 5])
+        for (operation, body) in [("CreateThing", parameters)]
+            .into_iter()
+            .chain([("DescribeThings", described.as_str()); 5])
         {
             self.provider(
                 "DEBUG",
                 "HTTP Request Sent",
                 &rpc,
-                &[("rpc.method", operation), ("http.method", "POST"), ("http.request.body", body)],
+                &[
+                    ("rpc.method", operation),
+                    ("http.method", "POST"),
+                    ("http.request.body", body),
+                ],
             )?;
             self.provider(
                 "DEBUG",
                 "HTTP Response Received",
                 &rpc,
-                &[("rpc.method", operation), ("http.status_code", "200"), ("http.response.body", &response)],
+                &[
+                    ("rpc.method", operation),
+                    ("http.status_code", "200"),
+                    ("http.response.body", &response),
+                ],
             )?;
         }
         Ok(())
@@ -181,10 +251,15 @@ impl<W: Write> Generator<W> {
         }
     }
 
-    fn provider(&mut self, level: &str, message: &str, rpc: &str, own: &[(&str, &str)]) -> io::Result<()> {
+    fn provider(
+        &mut self,
+        level: &str,
+        message: &str,
+        rpc: &str,
+        own: &[(&str, &str)],
+    ) -> io::Result<()> {
         let time = self.time();
-        let caller =
-            "github.com/hashicorp/terraform-plugin-framework@v1.14.1/internal/fwserver/attribute_validation.go:123";
+        let caller = "github.com/hashicorp/terraform-plugin-framework@v1.14.1/internal/fwserver/attribute_validation.go:123";
         let common = [
             ("@caller", caller),
             ("tf_req_id", rpc),
@@ -204,12 +279,18 @@ impl<W: Write> Generator<W> {
             return writeln!(
                 self.out,
                 "{}",
-                serde_json::json!(fields.into_iter().collect::<std::collections::BTreeMap<_, _>>())
+                serde_json::json!(
+                    fields
+                        .into_iter()
+                        .collect::<std::collections::BTreeMap<_, _>>()
+                )
             );
         }
         self.random.shuffle(&mut fields);
         write!(self.out, "{time} [{level}] {PROVIDER}: {message}:")?;
-        fields.iter().try_for_each(|(key, value)| write!(self.out, " {key}={value}"))?;
+        fields
+            .iter()
+            .try_for_each(|(key, value)| write!(self.out, " {key}={value}"))?;
         writeln!(self.out, " timestamp={time}")
     }
 }

@@ -44,7 +44,12 @@ fn main() -> Result<()> {
     for (name, shape, size) in shapes {
         let logs = pair(folder.path(), shape, size)?;
         let (ours, megabytes) = (compare(&logs)?, logs[0].metadata()?.len() as f64 / 1e6);
-        let git = measure(Command::new("git").args(["diff", "--no-index", "--histogram"]).args(&logs), 1)?;
+        let git = measure(
+            Command::new("git")
+                .args(["diff", "--no-index", "--histogram"])
+                .args(&logs),
+            1,
+        )?;
         let larger = compare(&pair(folder.path(), shape, size * 10)?)?;
         println!(
             "{name:26} {megabytes:8.1} {:7.3} {:6.0} {:5.0} {:6.2} | {:.1}×, {:.1}×",
@@ -57,8 +62,12 @@ fn main() -> Result<()> {
         );
     }
     triage(folder.path())?;
-    let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus/cases/legacy-openstack-crash-0.8.4");
-    println!("a small real pair: {:.1} ms", compare(&[case.join("good.log"), case.join("bad.log")])?.seconds * 1000.0);
+    let case =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus/cases/legacy-openstack-crash-0.8.4");
+    println!(
+        "a small real pair: {:.1} ms",
+        compare(&[case.join("good.log"), case.join("bad.log")])?.seconds * 1000.0
+    );
     Ok(())
 }
 
@@ -73,13 +82,24 @@ fn pair(folder: &Path, shape: Shape, size: usize) -> Result<[PathBuf; 2]> {
 
 /// Logs of 1 MB, of which every fifth fails.
 fn triage(folder: &Path) -> Result<()> {
-    let logs: Vec<_> = (0..500).map(|run| folder.join(format!("run-{run}.log"))).collect();
+    let logs: Vec<_> = (0..500)
+        .map(|run| folder.join(format!("run-{run}.log")))
+        .collect();
     for (path, run) in logs.iter().zip(0..) {
-        Generator::new(BufWriter::new(File::create(path)?), Shape::Text, run).log(12, (run % 5 == 0).then_some(3))?;
+        Generator::new(BufWriter::new(File::create(path)?), Shape::Text, run)
+            .log(12, (run % 5 == 0).then_some(3))?;
     }
-    let cost = |runs: usize| measure(Command::new(PROGRAM).arg("triage").args(&logs[..runs]), RUNS);
+    let cost = |runs: usize| {
+        measure(
+            Command::new(PROGRAM).arg("triage").args(&logs[..runs]),
+            RUNS,
+        )
+    };
     let (few, all) = (cost(50)?, cost(500)?);
-    let (megabytes, growth) = (logs[0].metadata()?.len() as f64 / 1e6, all.seconds / few.seconds);
+    let (megabytes, growth) = (
+        logs[0].metadata()?.len() as f64 / 1e6,
+        all.seconds / few.seconds,
+    );
     println!(
         "triage of 500 logs of {megabytes:.1} MB: {:.2} s, {:.0} MiB, {growth:.1}× the time of 50",
         all.seconds, all.mebibytes
@@ -97,7 +117,11 @@ fn measure(command: &mut Command, runs: usize) -> Result<Cost> {
     for _ in 0..runs {
         let start = Instant::now();
         let done = command.stdout(Stdio::null()).spawn()?.wait4()?;
-        ensure!(done.status.code() == Some(1), "{command:?} ended with {}", done.status);
+        ensure!(
+            done.status.code() == Some(1),
+            "{command:?} ended with {}",
+            done.status
+        );
         costs.push(Cost {
             seconds: start.elapsed().as_secs_f64(),
             mebibytes: done.rusage.maxrss as f64 / f64::from(1 << 20),

@@ -17,14 +17,23 @@ pub(super) struct Node<'a>(pub &'a Value);
 impl<'a> Node<'a> {
     /// The blocks of one type or label. JSON may give one object or a list of them.
     pub(super) fn all(self, name: &'a str) -> impl Iterator<Item = Node<'a>> {
-        self.entries().filter(move |(key, _)| *key == name).map(|(_, node)| node)
+        self.entries()
+            .filter(move |(key, _)| *key == name)
+            .map(|(_, node)| node)
     }
 
     /// Every attribute, block or label, with what it holds.
     pub(super) fn entries(self) -> impl Iterator<Item = (&'a str, Node<'a>)> {
-        let members = self.0.as_object().into_iter().flatten().filter(|(name, _)| *name != "//");
+        let members = self
+            .0
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(name, _)| *name != "//");
         members.flat_map(|(name, value)| {
-            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            let items = value
+                .as_array()
+                .map_or(std::slice::from_ref(value), Vec::as_slice);
             items.iter().map(move |item| (name.as_str(), Node(item)))
         })
     }
@@ -42,16 +51,25 @@ pub(super) fn text_of(path: &Path) -> Result<String> {
 /// `path` chooses the syntax, and names the file in an error.
 pub(super) fn parse(path: &Path, text: &str) -> Result<Value> {
     let failure = |line: usize| anyhow!("cannot parse {}, line {line}", path.display());
-    if path.extension().is_some_and(|extension| extension == "json") {
+    if path
+        .extension()
+        .is_some_and(|extension| extension == "json")
+    {
         return serde_json::from_str(text).map_err(|error| failure(error.line()));
     }
-    parse_native(text).map(|body| from_body(&body)).map_err(failure)
+    parse_native(text)
+        .map(|body| from_body(&body))
+        .map_err(failure)
 }
 
 /// The error is a line number. The parser's own message would quote the line, which may hold a secret.
 pub(super) fn parse_native(text: &str) -> Result<Body, usize> {
     let mut depth = 0_usize;
-    for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim_start().starts_with(['#', '/'])) {
+    for (line, number) in text
+        .lines()
+        .zip(1..)
+        .filter(|(line, _)| !line.trim_start().starts_with(['#', '/']))
+    {
         for byte in line.bytes() {
             depth = match byte {
                 b'(' | b'[' | b'{' => depth + 1,
@@ -69,13 +87,25 @@ pub(super) fn parse_native(text: &str) -> Result<Body, usize> {
 fn from_body(body: &Body) -> Value {
     let mut members: Map<_, _> = body
         .attributes()
-        .map(|attribute| (attribute.key.as_str().to_owned(), from_expression(&attribute.value)))
+        .map(|attribute| {
+            (
+                attribute.key.as_str().to_owned(),
+                from_expression(&attribute.value),
+            )
+        })
         .collect();
     for block in body.blocks() {
-        let labelled = block.labels.iter().rev().fold(from_body(&block.body), |inner, label| {
-            Value::Object(Map::from_iter([(label.as_str().to_owned(), inner)]))
-        });
-        if let Value::Array(blocks) = members.entry(block.ident.as_str()).or_insert(Value::Array(Vec::new())) {
+        let labelled = block
+            .labels
+            .iter()
+            .rev()
+            .fold(from_body(&block.body), |inner, label| {
+                Value::Object(Map::from_iter([(label.as_str().to_owned(), inner)]))
+            });
+        if let Value::Array(blocks) = members
+            .entry(block.ident.as_str())
+            .or_insert(Value::Array(Vec::new()))
+        {
             blocks.push(labelled);
         }
     }
@@ -92,7 +122,10 @@ fn from_expression(expression: &Expression) -> Value {
                 ObjectKey::Ident(name) => name.as_str().to_owned(),
                 ObjectKey::Expression(name) => name.as_str().unwrap_or_default().to_owned(),
             };
-            members.iter().map(|(key, value)| (name(key), from_expression(value.expr()))).collect()
+            members
+                .iter()
+                .map(|(key, value)| (name(key), from_expression(value.expr())))
+                .collect()
         }
         other => {
             let mut bare = other.clone();

@@ -5,7 +5,8 @@ use foldhash::HashSet;
 
 use crate::compare::{Criteria, Incomparable, compare};
 use crate::model::{
-    Address, CallChange, Change, ChangeKind, Comparison, Failure, FailureKind, Finding, Pair, Run, Verdict,
+    Address, CallChange, Change, ChangeKind, Comparison, Failure, FailureKind, Finding, Pair, Run,
+    Verdict,
 };
 use crate::render::sentences;
 use crate::text::{first_line, shorten, words};
@@ -27,7 +28,11 @@ pub(crate) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     /// `None` when the ends do not differ.
-    pub(crate) fn new(ends: Pair<&'a Run>, also_good: &'a [&'a Run], criteria: &'a Criteria) -> Result<Option<Self>> {
+    pub(crate) fn new(
+        ends: Pair<&'a Run>,
+        also_good: &'a [&'a Run],
+        criteria: &'a Criteria,
+    ) -> Result<Option<Self>> {
         let report = compare(ends, also_good, criteria)?;
         Ok(report.divergence().cloned().map(|divergence| Judge {
             ends,
@@ -40,16 +45,41 @@ impl<'a> Judge<'a> {
 
     pub(crate) fn judge(&self, run: &Run) -> Judgement {
         let shows_it = |report: Result<Comparison, Incomparable>| {
-            report.is_ok_and(|report| report.findings.iter().any(|finding| self.is_divergence(finding)))
+            report.is_ok_and(|report| {
+                report
+                    .findings
+                    .iter()
+                    .any(|finding| self.is_divergence(finding))
+            })
         };
-        let against_good = || shows_it(compare(Pair { good: self.ends.good, bad: run }, self.also_good, self.criteria));
-        let against_bad = || shows_it(compare(Pair { good: run, bad: self.ends.bad }, &[], self.criteria));
+        let against_good = || {
+            shows_it(compare(
+                Pair {
+                    good: self.ends.good,
+                    bad: run,
+                },
+                self.also_good,
+                self.criteria,
+            ))
+        };
+        let against_bad = || {
+            shows_it(compare(
+                Pair {
+                    good: run,
+                    bad: self.ends.bad,
+                },
+                &[],
+                self.criteria,
+            ))
+        };
         if self.is_fix && against_bad() {
             Judgement::Good
         } else if self.is_fix && self.got_through(run) || !self.is_fix && against_good() {
             Judgement::Bad
         } else if !self.is_fix
-            && if self.divergence.is_failure() || self.divergence.change.kind() == ChangeKind::Slowdown {
+            && if self.divergence.is_failure()
+                || self.divergence.change.kind() == ChangeKind::Slowdown
+            {
                 self.got_through(run)
             } else {
                 against_bad()
@@ -58,7 +88,11 @@ impl<'a> Judge<'a> {
             Judgement::Good
         } else {
             let reason = first_cause(run).map(|cause| {
-                format!("{} stopped: {}", cause.walk, shorten(first_line(&sentences::headline(cause)), 100))
+                format!(
+                    "{} stopped: {}",
+                    cause.walk,
+                    shorten(first_line(&sentences::headline(cause)), 100)
+                )
             });
             Judgement::Skipped(reason.unwrap_or_else(|| "it behaves like neither end".to_owned()))
         }
@@ -75,29 +109,48 @@ impl<'a> Judge<'a> {
             _ if !finding.counts() => false,
             // Releases word the same failure differently, and may hit another instance first.
             (Some(wanted), Some(failure)) => {
-                let blocks = [wanted, failure].map(|failure| failure.scope.vertex().map(Address::block));
-                let is_unfinished =
-                    |failure: &Failure| matches!(failure.kind, FailureKind::Hang | FailureKind::Interrupt);
+                let blocks =
+                    [wanted, failure].map(|failure| failure.scope.vertex().map(Address::block));
+                let is_unfinished = |failure: &Failure| {
+                    matches!(failure.kind, FailureKind::Hang | FailureKind::Interrupt)
+                };
                 let is_alike = failure.kind == wanted.kind && read_alike(wanted, failure);
                 (blocks[0] == blocks[1] || blocks.contains(&None))
                     && (is_alike || is_unfinished(wanted) && is_unfinished(failure))
             }
-            _ if wanted.change.kind() == ChangeKind::Slowdown => finding.change.kind() == ChangeKind::Slowdown,
-            _ => finding.vertex() == wanted.vertex() && is_same_change(&finding.change, &wanted.change),
+            _ if wanted.change.kind() == ChangeKind::Slowdown => {
+                finding.change.kind() == ChangeKind::Slowdown
+            }
+            _ => {
+                finding.vertex() == wanted.vertex()
+                    && is_same_change(&finding.change, &wanted.change)
+            }
         }
     }
 
     /// Whether the run finished the diverging vertex, whatever else happened to it.
     fn got_through(&self, run: &Run) -> bool {
-        let (phase, Some(command)) = (self.divergence.walk.phase(), run.focus()) else { return false };
+        let (phase, Some(command)) = (self.divergence.walk.phase(), run.focus()) else {
+            return false;
+        };
         let has_finished = self.divergence.vertex().is_some_and(|vertex| {
-            let is_involved = command.failures.iter().any(|failure| failure.involves(vertex))
-                || command.casualties.iter().any(|casualty| casualty.vertex == *vertex);
+            let is_involved = command
+                .failures
+                .iter()
+                .any(|failure| failure.involves(vertex))
+                || command
+                    .casualties
+                    .iter()
+                    .any(|casualty| casualty.vertex == *vertex);
             !is_involved && command.evidence.has_finished(vertex, phase)
         });
-        let failed_later = command.failures.first().is_some_and(|failure| failure.walk.phase() > phase);
+        let failed_later = command
+            .failures
+            .first()
+            .is_some_and(|failure| failure.walk.phase() > phase);
         command.has_succeeded()
-            || self.divergence.change.kind() != ChangeKind::Slowdown && (failed_later || has_finished)
+            || self.divergence.change.kind() != ChangeKind::Slowdown
+                && (failed_later || has_finished)
     }
 }
 
@@ -112,10 +165,25 @@ fn is_same_change(left: &Change, right: &Change) -> bool {
         (Change::Action(left), Change::Action(right)) => {
             (left.is_planned, left.actions) == (right.is_planned, right.actions)
         }
-        (Change::Warning { title, side, .. }, Change::Warning { title: other_title, side: other_side, .. })
+        (
+            Change::Warning { title, side, .. },
+            Change::Warning {
+                title: other_title,
+                side: other_side,
+                ..
+            },
+        )
         | (
-            Change::Call { operation: title, change: Only { side, .. } },
-            Change::Call { operation: other_title, change: Only { side: other_side, .. } },
+            Change::Call {
+                operation: title,
+                change: Only { side, .. },
+            },
+            Change::Call {
+                operation: other_title,
+                change: Only {
+                    side: other_side, ..
+                },
+            },
         ) => (title, side) == (other_title, other_side),
         _ => left == right,
     }
@@ -125,7 +193,8 @@ fn is_same_change(left: &Change, right: &Change) -> bool {
 fn read_alike(left: &Failure, right: &Failure) -> bool {
     fn vocabulary(failure: &Failure) -> HashSet<&str> {
         let all = words(&failure.signature.summary).chain(words(&failure.signature.detail));
-        all.filter(|word| word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_alphabetic())).collect()
+        all.filter(|word| word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_alphabetic()))
+            .collect()
     }
     let (left, right) = (vocabulary(left), vocabulary(right));
     left.intersection(&right).count() * 2 >= left.len().min(right.len())

@@ -53,28 +53,41 @@ pub(crate) struct UnusableEnd(String);
 impl UnusableEnd {
     fn failing(version: &Version, cause: &Failure) -> Self {
         let advice = match cause.kind {
-            FailureKind::Hang | FailureKind::Interrupt => "If --timeout stopped it, give it longer.",
+            FailureKind::Hang | FailureKind::Interrupt => {
+                "If --timeout stopped it, give it longer."
+            }
             _ => {
                 "Fix that, or choose another --good; state and required_version have to suit it. \
                   To find where this failure ends, swap --good and --bad."
             }
         };
         let (walk, reason) = (cause.walk, describe(cause));
-        UnusableEnd(format!("the good version, {version}, does not get through: {walk} stopped: {reason}\n{advice}"))
+        UnusableEnd(format!(
+            "the good version, {version}, does not get through: {walk} stopped: {reason}\n{advice}"
+        ))
     }
 }
 
 fn describe(cause: &Failure) -> String {
     let detail = cause.detail.iter().take(6).map(ToString::to_string);
-    [sentences::headline(cause)].into_iter().chain(detail).collect::<Vec<_>>().join("\n    ")
+    [sentences::headline(cause)]
+        .into_iter()
+        .chain(detail)
+        .collect::<Vec<_>>()
+        .join("\n    ")
 }
 
 impl Search<'_> {
     /// The result, the comparison in its report, and the two runs of that.
-    pub(crate) fn run(&self, trials: &mut dyn Trials) -> Result<(Bisection, Comparison, Pair<Run>)> {
+    pub(crate) fn run(
+        &self,
+        trials: &mut dyn Trials,
+    ) -> Result<(Bisection, Comparison, Pair<Run>)> {
         let (mut low, mut high) = (0, self.versions.len() - 1);
         let mut steps = Vec::new();
-        let goods = (0..self.repeat).map(|attempt| self.end(trials, low, attempt)).collect::<Result<Vec<_>>>()?;
+        let goods = (0..self.repeat)
+            .map(|attempt| self.end(trials, low, attempt))
+            .collect::<Result<Vec<_>>>()?;
         let (good, also_good) = (&goods[0], goods[1..].iter().collect::<Vec<_>>());
         let failure = first_cause(good).filter(|_| self.is_live);
         if failure.is_none() {
@@ -90,7 +103,10 @@ impl Search<'_> {
                 break (bad, report);
             }
         };
-        let mut runs = Pair { good: good.clone(), bad: bad.clone() };
+        let mut runs = Pair {
+            good: good.clone(),
+            bad: bad.clone(),
+        };
         let mut result = Bisection {
             format_version: FORMAT_VERSION,
             subject: self.subject.clone(),
@@ -116,7 +132,9 @@ impl Search<'_> {
 
         let mut skipped = BTreeMap::new();
         let untried = |low: usize, high: usize, skipped: &BTreeMap<usize, String>| {
-            (low + 1..high).filter(|index| !skipped.contains_key(index)).collect::<Vec<_>>()
+            (low + 1..high)
+                .filter(|index| !skipped.contains_key(index))
+                .collect::<Vec<_>>()
         };
         while let Some(&middle) = middle(&untried(low, high, &skipped)) {
             let (judgement, run) = self.judge(trials, &judge, middle)?;
@@ -125,16 +143,28 @@ impl Search<'_> {
                 (Judgement::Bad, Some(run)) => (high, runs.bad) = (middle, run),
                 _ => drop(skipped.insert(middle, self.versions[middle].to_string())),
             }
-            self.note(&mut steps, middle, &judgement, untried(low, high, &skipped).len(), 0);
+            self.note(
+                &mut steps,
+                middle,
+                &judgement,
+                untried(low, high, &skipped).len(),
+                0,
+            );
         }
         let comparison = compare::compare(runs.as_ref(), &[], self.criteria)?;
         result.report = report::Comparison::new(&comparison, runs.as_ref());
-        result.skipped = skipped.range(low..high).map(|(_, version)| version.clone()).collect();
+        result.skipped = skipped
+            .range(low..high)
+            .map(|(_, version)| version.clone())
+            .collect();
         let ends = &self.versions[low..=high];
-        let lacks_none = self.has_every_release || ends.windows(2).all(|two| are_consecutive(&two[0], &two[1]));
+        let lacks_none =
+            self.has_every_release || ends.windows(2).all(|two| are_consecutive(&two[0], &two[1]));
         result.exact = lacks_none && result.skipped.is_empty();
-        (result.last_good, result.first_bad) =
-            (Some(self.versions[low].to_string()), Some(self.versions[high].to_string()));
+        (result.last_good, result.first_bad) = (
+            Some(self.versions[low].to_string()),
+            Some(self.versions[high].to_string()),
+        );
         Ok((Bisection { steps, ..result }, comparison, runs))
     }
 
@@ -151,7 +181,12 @@ impl Search<'_> {
     }
 
     /// A flaky fault needs to show only once. A version is good when it was never bad and got through at least once.
-    fn judge(&self, trials: &mut dyn Trials, judge: &Judge<'_>, index: usize) -> Result<(Judgement, Option<Run>)> {
+    fn judge(
+        &self,
+        trials: &mut dyn Trials,
+        judge: &Judge<'_>,
+        index: usize,
+    ) -> Result<(Judgement, Option<Run>)> {
         let mut best = (Judgement::Skipped(String::new()), None);
         for attempt in 0..self.repeat {
             let run = match trials.run(&self.versions[index], attempt)? {
@@ -167,7 +202,14 @@ impl Search<'_> {
         Ok(best)
     }
 
-    fn note(&self, steps: &mut Vec<BisectStep>, index: usize, judgement: &Judgement, untried: usize, ends_left: usize) {
+    fn note(
+        &self,
+        steps: &mut Vec<BisectStep>,
+        index: usize,
+        judgement: &Judgement,
+        untried: usize,
+        ends_left: usize,
+    ) {
         let (result, reason) = match judgement {
             Judgement::Good => (StepResult::Good, None),
             Judgement::Bad => (StepResult::Bad, None),
@@ -181,9 +223,16 @@ impl Search<'_> {
         (self.tell)(&format!(
             "{version:10} {:8} {left}{}",
             result.to_string(),
-            reason.as_ref().map(|reason| format!(" ({})", crate::text::first_line(reason))).unwrap_or_default()
+            reason
+                .as_ref()
+                .map(|reason| format!(" ({})", crate::text::first_line(reason)))
+                .unwrap_or_default()
         ));
-        steps.push(BisectStep { version, result, reason });
+        steps.push(BisectStep {
+            version,
+            result,
+            reason,
+        });
     }
 }
 

@@ -19,7 +19,8 @@ impl ProviderSource {
     /// `[HOST[:PORT]/]NAMESPACE/TYPE`.
     pub(crate) fn parse(text: &str) -> Option<ProviderSource> {
         let text = text.to_lowercase();
-        let parts = pattern!(r"^(?:([-.0-9a-z]+(?::[0-9]+)?)/)?([-_0-9a-z]+)/([-0-9a-z]+)$").captures(&text)?;
+        let parts = pattern!(r"^(?:([-.0-9a-z]+(?::[0-9]+)?)/)?([-_0-9a-z]+)/([-0-9a-z]+)$")
+            .captures(&text)?;
         Some(ProviderSource {
             host: parts.get(1).map(|host| host.as_str().to_owned()),
             namespace: parts[2].to_owned(),
@@ -29,14 +30,18 @@ impl ProviderSource {
 
     /// Whether a configuration's `source` means this provider. A bare type is one of HashiCorp's.
     pub(super) fn is_named_by(&self, source: &str) -> bool {
-        let other = ProviderSource::parse(source).or_else(|| ProviderSource::parse(&format!("hashicorp/{source}")));
+        let other = ProviderSource::parse(source)
+            .or_else(|| ProviderSource::parse(&format!("hashicorp/{source}")));
         other.is_some_and(|other| {
-            (&other.namespace, &other.name, other.private_host()) == (&self.namespace, &self.name, self.private_host())
+            (&other.namespace, &other.name, other.private_host())
+                == (&self.namespace, &self.name, self.private_host())
         })
     }
 
     fn private_host(&self) -> Option<&str> {
-        self.host.as_deref().filter(|host| !PUBLIC_REGISTRIES.contains(host))
+        self.host
+            .as_deref()
+            .filter(|host| !PUBLIC_REGISTRIES.contains(host))
     }
 }
 

@@ -22,16 +22,25 @@ pub(crate) struct StoredLogs {
 impl StoredLogs {
     pub(crate) fn new(folder: &Path, custom: &Arc<Custom>) -> Result<StoredLogs> {
         let mut files = BTreeMap::new();
-        for entry in
-            std::fs::read_dir(folder).with_context(|| format!("cannot read the folder {}", folder.display()))?
+        for entry in std::fs::read_dir(folder)
+            .with_context(|| format!("cannot read the folder {}", folder.display()))?
         {
             let path = entry?.path();
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            let stem = pattern!(r"(?:\.(?:log|txt|json|snap))?(?:\.(?:gz|zst|zip))?$").replace(&name, "");
+            let name = path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned();
+            let stem =
+                pattern!(r"(?:\.(?:log|txt|json|snap))?(?:\.(?:gz|zst|zip))?$").replace(&name, "");
             if let Some(version) = parse_version(&stem).filter(|_| path.is_file())
                 && let Some(other) = files.insert(version, path.clone())
             {
-                bail!("{} and {} are logs of the same version; remove one", other.display(), path.display());
+                bail!(
+                    "{} and {} are logs of the same version; remove one",
+                    other.display(),
+                    path.display()
+                );
             }
         }
         if files.len() < 2 {
@@ -40,13 +49,20 @@ impl StoredLogs {
                 folder.display()
             );
         }
-        Ok(StoredLogs { files, custom: custom.clone() })
+        Ok(StoredLogs {
+            files,
+            custom: custom.clone(),
+        })
     }
 }
 
 impl Trials for StoredLogs {
     fn run(&mut self, version: &Version, _attempt: usize) -> Result<Tried<Run>> {
-        let Some(path) = self.files.get(version) else { return Ok(Err("the folder has no log of it".to_owned())) };
-        Ok(Source::new(path).open(&self.custom).map_err(|error| format!("{error:#}")))
+        let Some(path) = self.files.get(version) else {
+            return Ok(Err("the folder has no log of it".to_owned()));
+        };
+        Ok(Source::new(path)
+            .open(&self.custom)
+            .map_err(|error| format!("{error:#}")))
     }
 }

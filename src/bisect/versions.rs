@@ -18,17 +18,28 @@ impl Wanted {
     pub(crate) fn parse(text: &str) -> Option<Wanted> {
         let version = parse_version(text)?;
         Some(match text.matches('.').count() {
-            1 => Wanted::NewestPatchOf { major: version.major, minor: version.minor },
+            1 => Wanted::NewestPatchOf {
+                major: version.major,
+                minor: version.minor,
+            },
             _ => Wanted::Exactly(version),
         })
     }
 
-    pub(crate) fn among<'a>(&self, known: impl IntoIterator<Item = &'a Version>) -> Option<&'a Version> {
+    pub(crate) fn among<'a>(
+        &self,
+        known: impl IntoIterator<Item = &'a Version>,
+    ) -> Option<&'a Version> {
         let fits = |version: &&Version| match self {
             Wanted::Exactly(wanted) => *version == wanted,
-            Wanted::NewestPatchOf { major, minor } => (version.major, version.minor) == (*major, *minor),
+            Wanted::NewestPatchOf { major, minor } => {
+                (version.major, version.minor) == (*major, *minor)
+            }
         };
-        known.into_iter().filter(fits).max_by_key(|version| (version.pre.is_empty(), *version))
+        known
+            .into_iter()
+            .filter(fits)
+            .max_by_key(|version| (version.pre.is_empty(), *version))
     }
 }
 
@@ -44,7 +55,9 @@ impl fmt::Display for Wanted {
 /// `1.5.7`, `v1.5.7` or `1.5`.
 pub(super) fn parse_version(text: &str) -> Option<Version> {
     let text = text.strip_prefix('v').unwrap_or(text);
-    Version::parse(text).or_else(|_| Version::parse(&format!("{text}.0"))).ok()
+    Version::parse(text)
+        .or_else(|_| Version::parse(&format!("{text}.0")))
+        .ok()
 }
 
 /// The two ends and the releases between them, starting at the good one.
@@ -54,12 +67,18 @@ pub(crate) fn between(
     with_prereleases: bool,
 ) -> Result<Vec<Version>> {
     if ends.good == ends.bad {
-        bail!("the good and the bad version are both {}; a bisect needs two", ends.good);
+        bail!(
+            "the good and the bad version are both {}; a bisect needs two",
+            ends.good
+        );
     }
-    let (oldest, newest) = (std::cmp::min(&ends.good, &ends.bad), std::cmp::max(&ends.good, &ends.bad));
-    let inside = known
-        .into_iter()
-        .filter(|version| oldest < version && version < newest && (with_prereleases || version.pre.is_empty()));
+    let (oldest, newest) = (
+        std::cmp::min(&ends.good, &ends.bad),
+        std::cmp::max(&ends.good, &ends.bad),
+    );
+    let inside = known.into_iter().filter(|version| {
+        oldest < version && version < newest && (with_prereleases || version.pre.is_empty())
+    });
     let mut versions: Vec<_> = inside.chain(ends.clone().both()).collect();
     versions.sort();
     versions.dedup();

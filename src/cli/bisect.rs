@@ -121,7 +121,10 @@ fn provider_source(text: &str) -> Result<ProviderSource, &'static str> {
 fn choose<'a>(wanted: &Wanted, name: &str, known: &'a [Version]) -> Result<&'a Version> {
     wanted.among(known).with_context(|| {
         let newest: Vec<_> = known.iter().rev().map(Version::to_string).collect();
-        format!("{name} {wanted} is not available; choose from: {}", crate::render::amounts::some_of(&newest, 20))
+        format!(
+            "{name} {wanted} is not available; choose from: {}",
+            crate::render::amounts::some_of(&newest, 20)
+        )
     })
 }
 
@@ -140,8 +143,15 @@ impl Bisect {
     fn over_stored(&self, folder: &Path, settings: &Settings) -> Result<Exit> {
         let mut logs = StoredLogs::new(folder, &settings.custom)?;
         let known: Vec<_> = logs.files.keys().cloned().collect();
-        let (oldest, newest) = known.first().zip(known.last()).context("the folder holds no logs")?;
-        let given = |end: &Option<Wanted>| end.as_ref().map(|end| choose(end, "a log of", &known)).transpose();
+        let (oldest, newest) = known
+            .first()
+            .zip(known.last())
+            .context("the folder holds no logs")?;
+        let given = |end: &Option<Wanted>| {
+            end.as_ref()
+                .map(|end| choose(end, "a log of", &known))
+                .transpose()
+        };
         let bad = given(&self.bad)?;
         let good = given(&self.good)?.unwrap_or(if bad == Some(oldest) { newest } else { oldest });
         let bad = bad.unwrap_or(if good == newest { oldest } else { newest });
@@ -151,10 +161,20 @@ impl Bisect {
 
     fn over_live(&self, settings: &Settings) -> Result<Exit> {
         let (flags, tool) = (&self.live, self.live.tool.unwrap_or_default());
-        let (good, bad) = self.good.as_ref().zip(self.bad.as_ref()).context("give --good and --bad")?;
+        let (good, bad) = self
+            .good
+            .as_ref()
+            .zip(self.bad.as_ref())
+            .context("give --good and --bad")?;
         let cache = flags.cache()?;
-        let plugin_folders = flags.plugin_dir.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
-        let plugin_flags = plugin_folders.iter().map(|folder| format!("-plugin-dir={}", folder.display()));
+        let plugin_folders = flags
+            .plugin_dir
+            .iter()
+            .map(std::path::absolute)
+            .collect::<Result<Vec<_>, _>>()?;
+        let plugin_flags = plugin_folders
+            .iter()
+            .map(|folder| format!("-plugin-dir={}", folder.display()));
         let init_words: Vec<_> = plugin_flags.chain(flags.init_arg.iter().cloned()).collect();
         let request = Request {
             tool,
@@ -164,14 +184,21 @@ impl Bisect {
         };
         let mut known = match &request.subject {
             Subject::Core { binaries, .. } => binaries.keys().cloned().collect(),
-            Subject::Provider { source, .. } => binaries::provider_versions(&plugin_folders, source),
+            Subject::Provider { source, .. } => {
+                binaries::provider_versions(&plugin_folders, source)
+            }
         };
-        let name = flags.provider.as_ref().map_or_else(|| tool.name().to_owned(), ProviderSource::to_string);
+        let name = flags
+            .provider
+            .as_ref()
+            .map_or_else(|| tool.name().to_owned(), ProviderSource::to_string);
         // The configuration is checked before anything is downloaded.
         let identity = format!("{name} {:?} {:?}", flags.core, flags.binaries);
         let mut live = Live::new(request, &identity, &cache, &settings.custom, output::tell)?;
         match &flags.provider {
-            Some(source) if flags.uses_release_list() => known.extend(flags.releases(tool).provider_versions(source)?),
+            Some(source) if flags.uses_release_list() => {
+                known.extend(flags.releases(tool).provider_versions(source)?)
+            }
             None if flags.uses_release_list() => known.extend(flags.releases(tool).versions()?),
             Some(_) if plugin_folders.is_empty() => {
                 bail!("with --offline a provider's versions have to come from --plugin-dir")
@@ -183,12 +210,19 @@ impl Bisect {
         }
         known.sort();
         known.dedup();
-        let ends = Pair { good: choose(good, &name, &known)?.clone(), bad: choose(bad, &name, &known)?.clone() };
+        let ends = Pair {
+            good: choose(good, &name, &known)?.clone(),
+            bad: choose(bad, &name, &known)?.clone(),
+        };
         let versions = between(&ends, known, false)?;
         live.begin()?;
         let exit = self.search(name, versions, &mut live, settings);
         // The user is about to mend the setup, so these logs must not be reused.
-        if exit.as_ref().err().is_none_or(|error| error.is::<UnusableEnd>()) {
+        if exit
+            .as_ref()
+            .err()
+            .is_none_or(|error| error.is::<UnusableEnd>())
+        {
             live.finish()?;
         }
         exit
@@ -204,7 +238,9 @@ impl Bisect {
         let search = Search {
             subject,
             versions,
-            has_every_release: self.logs.is_none() && self.live.uses_release_list() && self.live.mirror.is_none(),
+            has_every_release: self.logs.is_none()
+                && self.live.uses_release_list()
+                && self.live.mirror.is_none(),
             repeat: self.live.repeat.map_or(1, usize::from),
             is_live: self.logs.is_none(),
             criteria: &settings.criteria,
@@ -213,8 +249,11 @@ impl Bisect {
         let (mut result, comparison, runs) = search.run(trials)?;
         if result.subject.is_empty() {
             // Stored logs do not say what was varied, but their versions do.
-            let provider =
-                result.report.version_changes.iter().find(|change| Some(&change.bad) == result.first_bad.as_ref());
+            let provider = result
+                .report
+                .version_changes
+                .iter()
+                .find(|change| Some(&change.bad) == result.first_bad.as_ref());
             result.subject = provider
                 .map(|change| change.name.clone())
                 .or_else(|| result.report.bad.tool.clone())
@@ -222,21 +261,41 @@ impl Bisect {
         }
         let destination = &self.report.output.destination;
         let format = self.report.output.format();
-        let report = crate::present::comparison(&comparison, runs.as_ref(), format, destination.width())?;
+        let report =
+            crate::present::comparison(&comparison, runs.as_ref(), format, destination.width())?;
         destination.write(bisection::render(&result, report, format)?)?;
-        Ok(if result.first_bad.is_some() { Exit::Code(0) } else { Exit::Code(1) })
+        Ok(if result.first_bad.is_some() {
+            Exit::Code(0)
+        } else {
+            Exit::Code(1)
+        })
     }
 }
 
 impl LiveFlags {
     fn cache(&self) -> Result<PathBuf> {
-        let own = || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("tflogdiff"));
-        let cache = self.cache_dir.clone().or_else(own).context("there is no cache folder; give --cache-dir")?;
+        let own = || {
+            Some(
+                etcetera::choose_base_strategy()
+                    .ok()?
+                    .cache_dir()
+                    .join("tflogdiff"),
+            )
+        };
+        let cache = self
+            .cache_dir
+            .clone()
+            .or_else(own)
+            .context("there is no cache folder; give --cache-dir")?;
         Ok(std::path::absolute(cache)?)
     }
 
     fn uses_release_list(&self) -> bool {
-        let has_own = if self.provider.is_some() { !self.plugin_dir.is_empty() } else { self.binaries.is_some() };
+        let has_own = if self.provider.is_some() {
+            !self.plugin_dir.is_empty()
+        } else {
+            self.binaries.is_some()
+        };
         !self.offline && !has_own
     }
 
@@ -262,13 +321,28 @@ impl LiveFlags {
                 let core = self
                     .core
                     .as_ref()
-                    .map(|core| if core.exists() { std::path::absolute(core) } else { Ok(core.clone()) })
+                    .map(|core| {
+                        if core.exists() {
+                            std::path::absolute(core)
+                        } else {
+                            Ok(core.clone())
+                        }
+                    })
                     .transpose()?;
-                Subject::Provider { source: source.clone(), core: core.unwrap_or_else(|| tool.program().into()) }
+                Subject::Provider {
+                    source: source.clone(),
+                    core: core.unwrap_or_else(|| tool.program().into()),
+                }
             }
-            (None, Some(folder)) => Subject::Core { binaries: binaries::in_folder(folder, tool), downloads: None },
+            (None, Some(folder)) => Subject::Core {
+                binaries: binaries::in_folder(folder, tool),
+                downloads: None,
+            },
             (None, None) => Subject::Core {
-                binaries: binaries::in_folder(&cache, tool).into_iter().chain(binaries::installed(tool)).collect(),
+                binaries: binaries::in_folder(&cache, tool)
+                    .into_iter()
+                    .chain(binaries::installed(tool))
+                    .collect(),
                 downloads: (!self.offline).then(|| (self.releases(tool), cache)),
             },
         })

@@ -8,7 +8,8 @@ use clap::Args;
 use super::output::{self, Destination, Output};
 use super::reading::{read_all, sources};
 use super::{
-    ConfigFlag, Exit, FilterFlags, GateFlag, ReportFlags, SecretsFlag, Settings, StrictnessFlags, check_globs,
+    ConfigFlag, Exit, FilterFlags, GateFlag, ReportFlags, SecretsFlag, Settings, StrictnessFlags,
+    check_globs,
 };
 use crate::compare::{self, Criteria};
 use crate::load::AlreadyNormalized;
@@ -75,29 +76,68 @@ pub(super) struct Normalize {
 impl Diff {
     pub(super) fn run(self) -> Result<Exit> {
         if !self.more.is_empty() {
-            bail!("a comparison takes two logs, and these are {}. {MANY_LOGS}", self.more.len() + 2);
+            bail!(
+                "a comparison takes two logs, and these are {}. {MANY_LOGS}",
+                self.more.len() + 2
+            );
         }
-        let settings = self.report.settings()?.with(&self.filter, &self.strictness).gated(&self.gate);
-        if let Some(bad) = self.bad.as_deref().filter(|bad| bad.is_dir() && self.good.is_dir()) {
-            return self.over_folders(Pair { good: &self.good, bad }, &settings);
+        let settings = self
+            .report
+            .settings()?
+            .with(&self.filter, &self.strictness)
+            .gated(&self.gate);
+        if let Some(bad) = self
+            .bad
+            .as_deref()
+            .filter(|bad| bad.is_dir() && self.good.is_dir())
+        {
+            return self.over_folders(
+                Pair {
+                    good: &self.good,
+                    bad,
+                },
+                &settings,
+            );
         }
-        let sources = sources([&self.good].into_iter().chain(&self.bad).chain(&self.also_good));
-        self.report.output.destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;
-        if self.bad.as_ref().is_some_and(|bad| *bad == self.good && bad.as_os_str() == "-") {
-            bail!("standard input can be only one of the logs; give the other as a file or as <(COMMAND)");
+        let sources = sources(
+            [&self.good]
+                .into_iter()
+                .chain(&self.bad)
+                .chain(&self.also_good),
+        );
+        self.report
+            .output
+            .destination
+            .check_is_not(sources.iter().map(|source| source.path.as_path()))?;
+        if self
+            .bad
+            .as_ref()
+            .is_some_and(|bad| *bad == self.good && bad.as_os_str() == "-")
+        {
+            bail!(
+                "standard input can be only one of the logs; give the other as a file or as <(COMMAND)"
+            );
         }
         // The process is about to end, and freeing a large run piece by piece takes a noticeable time.
         let runs = read_all(&sources, &settings.custom)?.leak();
-        check_globs(&self.filter.only, |glob| runs.iter().any(|run| compare::has_match(run, glob)))?;
+        check_globs(&self.filter.only, |glob| {
+            runs.iter().any(|run| compare::has_match(run, glob))
+        })?;
         let (named, others) = runs.split_at(runs.len() - self.also_good.len());
         let others: Vec<_> = others.iter().collect();
 
-        let own_pair = if let [only] = named { compare::own_pair(only) } else { None };
+        let own_pair = if let [only] = named {
+            compare::own_pair(only)
+        } else {
+            None
+        };
         let pair = match (named, &own_pair, others.split_first()) {
             ([good, bad], ..) => Pair { good, bad },
             (_, Some(Pair { good, bad }), _) => Pair { good, bad },
             ([bad], _, Some((good, _))) => Pair { good: *good, bad },
-            _ if !self.gate.fail_on.is_empty() => bail!("--fail-on looks for what is new, so it needs a good log too"),
+            _ if !self.gate.fail_on.is_empty() => {
+                bail!("--fail-on looks for what is new, so it needs a good log too")
+            }
             _ => return explain(&named[0], &self.report.output),
         };
         let report = compare::compare(pair, &others, &settings.criteria)?;
@@ -107,25 +147,46 @@ impl Diff {
 
     fn over_folders(&self, folders: Pair<&Path>, settings: &Settings) -> Result<Exit> {
         if !self.also_good.is_empty() {
-            bail!("--also-good is for one pair of logs; `tflogdiff snapshot save` can teach each stack what varies");
+            bail!(
+                "--also-good is for one pair of logs; `tflogdiff snapshot save` can teach each stack what varies"
+            );
         }
         let (pairing, output) = (Pairing::of(folders)?, &self.report.output);
         output.destination.check_is_not(pairing.files())?;
         let (result, matched) = pairing.compare(&settings.custom, &settings.criteria);
         check_globs(&self.filter.only, |glob| matched.contains(glob))?;
-        output.destination.write(render::stacks::render(&result, output.format())?)?;
+        output
+            .destination
+            .write(render::stacks::render(&result, output.format())?)?;
 
-        let of_report = |report: &report::Comparison| Exit::of(report.verdict, report.gate.as_ref());
-        let paired = result.stacks.iter().map(|stack| stack.report.as_ref().map_or(Exit::Trouble, of_report));
-        let new = result.new.iter().map(|stack| Exit::of(Verdict::Changed, stack.gate.as_ref()));
-        Ok(paired.chain(new).chain(result.missing.iter().map(|_| Exit::Different)).max().unwrap_or(Exit::Same))
+        let of_report =
+            |report: &report::Comparison| Exit::of(report.verdict, report.gate.as_ref());
+        let paired = result
+            .stacks
+            .iter()
+            .map(|stack| stack.report.as_ref().map_or(Exit::Trouble, of_report));
+        let new = result
+            .new
+            .iter()
+            .map(|stack| Exit::of(Verdict::Changed, stack.gate.as_ref()));
+        Ok(paired
+            .chain(new)
+            .chain(result.missing.iter().map(|_| Exit::Different))
+            .max()
+            .unwrap_or(Exit::Same))
     }
 }
 
 /// With nothing to compare it with, a log that holds a failure still exits 1.
 fn explain(run: &Run, output: &Output) -> Result<Exit> {
     output.summary(&compare::summarize(run, &Criteria::default())?, run)?;
-    Ok(if run.commands.iter().all(|command| command.has_succeeded()) { Exit::Same } else { Exit::Different })
+    Ok(
+        if run.commands.iter().all(|command| command.has_succeeded()) {
+            Exit::Same
+        } else {
+            Exit::Different
+        },
+    )
 }
 
 impl Normalize {
@@ -134,12 +195,20 @@ impl Normalize {
             Ok(run) => {
                 require_lines(&run)?;
                 for damage in &run.damage {
-                    output::tell(&format!("tflogdiff: warning: in {}, {}", run.name, sentences::damage(*damage)));
+                    output::tell(&format!(
+                        "tflogdiff: warning: in {}, {}",
+                        run.name,
+                        sentences::damage(*damage)
+                    ));
                 }
                 vertex_logs::normalized(&run)
             }
             Err(error) => {
-                let redactor = self.config.load(&self.secrets)?.custom.redactor(&Default::default());
+                let redactor = self
+                    .config
+                    .load(&self.secrets)?
+                    .custom
+                    .redactor(&Default::default());
                 error
                     .downcast::<AlreadyNormalized>()?
                     .0
@@ -160,12 +229,17 @@ pub(super) fn read_one(
 ) -> Result<Run> {
     let sources = sources([log]);
     destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;
-    read_all(&sources, &config.load(secrets)?.custom)?.pop().context("no log was read")
+    read_all(&sources, &config.load(secrets)?.custom)?
+        .pop()
+        .context("no log was read")
 }
 
 pub(super) fn require_lines(run: &Run) -> Result<()> {
     if run.is_snapshot {
-        bail!("{} is a snapshot, which holds facts and no log lines; read the file itself, or pass a log", run.name);
+        bail!(
+            "{} is a snapshot, which holds facts and no log lines; read the file itself, or pass a log",
+            run.name
+        );
     }
     Ok(())
 }

@@ -20,7 +20,10 @@ pub(super) const GIT_ABORT: u8 = 255;
 
 /// Whether git may be reading the exit code. It takes the usual 2 of a usage error for "this commit is bad".
 pub(super) fn is_invoked() -> bool {
-    let words: Vec<_> = std::env::args_os().skip(1).take_while(|word| word != "--").collect();
+    let words: Vec<_> = std::env::args_os()
+        .skip(1)
+        .take_while(|word| word != "--")
+        .collect();
     words.first().is_some_and(|word| word == "bisect") && words.iter().any(|word| word == "judge")
 }
 
@@ -60,24 +63,43 @@ impl JudgeOne {
     }
 
     fn judge(self) -> Result<Exit> {
-        let settings = self.config.load(&SecretsFlag::default())?.with(&self.filter, &self.strictness);
+        let settings = self
+            .config
+            .load(&SecretsFlag::default())?
+            .with(&self.filter, &self.strictness);
         let ends = read_all(&sources([&self.good, &self.bad]), &settings.custom)?;
-        let judge = Judge::new(Pair { good: &ends[0], bad: &ends[1] }, &[], &settings.criteria)?;
-        let judge = judge.context("the good and the bad log do not differ, so there is nothing to look for")?;
+        let judge = Judge::new(
+            Pair {
+                good: &ends[0],
+                bad: &ends[1],
+            },
+            &[],
+            &settings.criteria,
+        )?;
+        let judge = judge
+            .context("the good and the bad log do not differ, so there is nothing to look for")?;
 
         let recording = Recording::temporary()?;
         if !self.command.is_empty() {
-            let invocation = Invocation { words: self.command, timeout: self.timeout, ..Invocation::default() };
+            let invocation = Invocation {
+                words: self.command,
+                timeout: self.timeout,
+                ..Invocation::default()
+            };
             let signals = Signals::catch()?;
-            invocation.run(Some(&recording), &signals)?.with_whole_log()?;
+            invocation
+                .run(Some(&recording), &signals)?
+                .with_whole_log()?;
             if signals.count() > 0 {
                 bail!("interrupted");
             }
         }
-        let run = Source::new(self.log.as_deref().unwrap_or(recording.path())).open(&settings.custom);
-        let (said, code) = match run
-            .map_or_else(|_| Judgement::Skipped("there is no Terraform log".to_owned()), |run| judge.judge(&run))
-        {
+        let run =
+            Source::new(self.log.as_deref().unwrap_or(recording.path())).open(&settings.custom);
+        let (said, code) = match run.map_or_else(
+            |_| Judgement::Skipped("there is no Terraform log".to_owned()),
+            |run| judge.judge(&run),
+        ) {
             Judgement::Good => ("good".to_owned(), 0),
             Judgement::Bad => ("bad".to_owned(), 1),
             Judgement::Skipped(reason) => (format!("cannot tell: {reason}"), GIT_SKIP),

@@ -98,7 +98,9 @@ pub fn main() -> ExitCode {
         Some(Command::Rules(rules)) => rules.run(),
         Some(Command::Completions(completions)) => completions.run(),
         Some(Command::Man(man)) => man.run(),
-        None => Err(anyhow::anyhow!("name one or two logs; see `tflogdiff --help`")),
+        None => Err(anyhow::anyhow!(
+            "name one or two logs; see `tflogdiff --help`"
+        )),
     };
     let exit = result.unwrap_or_else(|error| {
         output::tell(&format!("tflogdiff: {error:#}"));
@@ -185,14 +187,28 @@ impl ConfigFlag {
         };
         let mut custom = std::mem::take(&mut config.custom);
         custom.secrets.shows_secrets = secrets.show_secrets;
-        let criteria = Criteria { ignore: config.ignore.clone(), only: config.only.clone(), ..Criteria::default() };
-        Ok(Settings { custom: Arc::new(custom), criteria, config })
+        let criteria = Criteria {
+            ignore: config.ignore.clone(),
+            only: config.only.clone(),
+            ..Criteria::default()
+        };
+        Ok(Settings {
+            custom: Arc::new(custom),
+            criteria,
+            config,
+        })
     }
 }
 
 impl Settings {
     fn gated(mut self, flag: &GateFlag) -> Settings {
-        self.criteria.fail_on.clone_from(if flag.fail_on.is_empty() { &self.config.fail_on } else { &flag.fail_on });
+        self.criteria
+            .fail_on
+            .clone_from(if flag.fail_on.is_empty() {
+                &self.config.fail_on
+            } else {
+                &flag.fail_on
+            });
         self
     }
 
@@ -201,7 +217,8 @@ impl Settings {
         if !filter.only.is_empty() {
             self.criteria.only.clone_from(&filter.only);
         }
-        (self.criteria.strict, self.criteria.max_slowdown) = (strictness.strict, strictness.max_slowdown);
+        (self.criteria.strict, self.criteria.max_slowdown) =
+            (strictness.strict, strictness.max_slowdown);
         self
     }
 }
@@ -210,7 +227,9 @@ impl Settings {
 fn check_globs(only: &[String], has_match: impl Fn(&str) -> bool) -> Result<()> {
     match only.iter().find(|glob| !has_match(glob)) {
         Some(glob) => {
-            bail!("--only {glob} matches no address, unit or stack; `tflogdiff normalize LOG` lists a log's addresses")
+            bail!(
+                "--only {glob} matches no address, unit or stack; `tflogdiff normalize LOG` lists a log's addresses"
+            )
         }
         None => Ok(()),
     }
@@ -237,7 +256,16 @@ fn parse_factor(text: &str) -> Result<f64, &'static str> {
 
 /// `90`, `90s`, `10m` or `1h 30m`.
 fn parse_duration(text: &str) -> Result<std::time::Duration, &'static str> {
-    let with_unit = if text.parse::<f64>().is_ok() { format!("{text}s") } else { text.to_owned() };
-    let duration = with_unit.parse::<jiff::SignedDuration>().ok().filter(jiff::SignedDuration::is_positive);
-    duration.map(|duration| duration.unsigned_abs()).ok_or("give a length of time, such as 90s or 10m")
+    let with_unit = if text.parse::<f64>().is_ok() {
+        format!("{text}s")
+    } else {
+        text.to_owned()
+    };
+    let duration = with_unit
+        .parse::<jiff::SignedDuration>()
+        .ok()
+        .filter(jiff::SignedDuration::is_positive);
+    duration
+        .map(|duration| duration.unsigned_abs())
+        .ok_or("give a length of time, such as 90s or 10m")
 }

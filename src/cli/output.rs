@@ -28,8 +28,12 @@ pub(super) struct Output {
 
 impl Output {
     pub(super) fn format(&self) -> Format {
-        let extension =
-            self.destination.output.as_deref().and_then(Path::extension).and_then(|extension| extension.to_str());
+        let extension = self
+            .destination
+            .output
+            .as_deref()
+            .and_then(Path::extension)
+            .and_then(|extension| extension.to_str());
         self.format.unwrap_or(match extension {
             Some("json") => Format::Json,
             Some("md" | "markdown") => Format::Markdown,
@@ -40,31 +44,56 @@ impl Output {
     }
 
     pub(super) fn comparison(&self, comparison: &Comparison, runs: Pair<&Run>) -> Result<()> {
-        self.destination.write(present::comparison(comparison, runs, self.format(), self.destination.width())?)
+        self.destination.write(present::comparison(
+            comparison,
+            runs,
+            self.format(),
+            self.destination.width(),
+        )?)
     }
 
     pub(super) fn summary(&self, summary: &Summary, run: &Run) -> Result<()> {
-        self.destination.write(present::summary(summary, run, self.format(), self.destination.width())?)
+        self.destination.write(present::summary(
+            summary,
+            run,
+            self.format(),
+            self.destination.width(),
+        )?)
     }
 }
 
 impl Destination {
     pub(super) fn width(&self) -> usize {
-        let terminal =
-            (self.output.is_none() && std::io::stdout().is_terminal()).then(terminal_size::terminal_size).flatten();
+        let terminal = (self.output.is_none() && std::io::stdout().is_terminal())
+            .then(terminal_size::terminal_size)
+            .flatten();
         terminal.map_or(render::DEFAULT_WIDTH, |(width, _)| width.0.into())
     }
 
     /// A slip of the hand must not replace a log with its report.
-    pub(super) fn check_is_not<'a>(&self, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-        match self.output.as_deref().filter(|output| inputs.into_iter().any(|input| files::are_same(input, output))) {
-            Some(output) => bail!("{} is also an input; choose another name for --output", output.display()),
+    pub(super) fn check_is_not<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<()> {
+        match self.output.as_deref().filter(|output| {
+            inputs
+                .into_iter()
+                .any(|input| files::are_same(input, output))
+        }) {
+            Some(output) => bail!(
+                "{} is also an input; choose another name for --output",
+                output.display()
+            ),
             None => Ok(()),
         }
     }
 
     pub(super) fn write(&self, text: String) -> Result<()> {
-        match self.output.as_deref().filter(|path| *path != Path::new("-")) {
+        match self
+            .output
+            .as_deref()
+            .filter(|path| *path != Path::new("-"))
+        {
             Some(path) => files::write(path, render::plain(text).as_bytes()),
             None => print(&text),
         }
@@ -74,7 +103,10 @@ impl Destination {
 /// A reader that has seen enough and closed the pipe is not an error.
 pub(super) fn print(text: &str) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write the output"),
     }

@@ -34,21 +34,50 @@ pub(super) struct Profile {
 
 impl Profile {
     pub(super) fn run(self) -> Result<Exit> {
-        let (sources, output) = (sources([&self.log].into_iter().chain(&self.slower)), &self.report.output);
-        output.destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;
-        if let Some(trace) =
-            self.trace.as_ref().filter(|trace| sources.iter().any(|it| files::are_same(&it.path, trace)))
+        let (sources, output) = (
+            sources([&self.log].into_iter().chain(&self.slower)),
+            &self.report.output,
+        );
+        output
+            .destination
+            .check_is_not(sources.iter().map(|source| source.path.as_path()))?;
+        if let Some(trace) = self
+            .trace
+            .as_ref()
+            .filter(|trace| sources.iter().any(|it| files::are_same(&it.path, trace)))
         {
-            bail!("{} is also an input; choose another name for --trace", trace.display());
+            bail!(
+                "{} is also an input; choose another name for --trace",
+                trace.display()
+            );
         }
         let runs = read_all(&sources, &self.report.settings()?.custom)?.leak();
-        let profiled = runs.iter().map(|run| Ok((run, profiles(run)?))).collect::<Result<Vec<_>>>()?;
+        let profiled = runs
+            .iter()
+            .map(|run| Ok((run, profiles(run)?)))
+            .collect::<Result<Vec<_>>>()?;
         let (report, pair) = match profiled.as_slice() {
             [(good, before), (bad, after)] => {
-                let pair = Pair { good: *good, bad: *bad };
-                (report::Profile::new(bad, after).against(good, before, &compare::lateness(pair)), pair)
+                let pair = Pair {
+                    good: *good,
+                    bad: *bad,
+                };
+                (
+                    report::Profile::new(bad, after).against(
+                        good,
+                        before,
+                        &compare::lateness(pair),
+                    ),
+                    pair,
+                )
             }
-            [(run, profiles), ..] => (report::Profile::new(run, profiles), Pair { good: *run, bad: *run }),
+            [(run, profiles), ..] => (
+                report::Profile::new(run, profiles),
+                Pair {
+                    good: *run,
+                    bad: *run,
+                },
+            ),
             [] => bail!("no log was read"),
         };
         let page = render::profile::render(&report, pair, output.format())?;
@@ -56,14 +85,21 @@ impl Profile {
             files::write(path, render::trace_events::render(&profiled).as_bytes())?;
         }
         output.destination.write(page)?;
-        Ok(if report.reasons.is_empty() { Exit::Same } else { Exit::Different })
+        Ok(if report.reasons.is_empty() {
+            Exit::Same
+        } else {
+            Exit::Different
+        })
     }
 }
 
 fn profiles(run: &Run) -> Result<Vec<model::Profile>> {
     let profiles: Vec<_> = compare::timed(run).map(compare::profile).collect();
     if profiles.is_empty() {
-        bail!("{} holds no times; capture the run with TF_LOG=trace, as `tflogdiff record` does", run.name);
+        bail!(
+            "{} holds no times; capture the run with TF_LOG=trace, as `tflogdiff record` does",
+            run.name
+        );
     }
     Ok(profiles)
 }

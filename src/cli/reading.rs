@@ -18,10 +18,16 @@ pub(super) fn sources<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<S
 
 pub(super) fn read_all(sources: &[Source], custom: &Arc<Custom>) -> Result<Vec<Run>> {
     // `LOG@1 LOG@2` reads the file once, which is all that a pipe allows.
-    let files: IndexMap<_, _> = sources.iter().map(|source| (&source.path, source)).collect();
-    let sizes = files
-        .keys()
-        .map(|path| path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len()));
+    let files: IndexMap<_, _> = sources
+        .iter()
+        .map(|source| (&source.path, source))
+        .collect();
+    let sizes = files.keys().map(|path| {
+        path.metadata()
+            .ok()
+            .filter(|metadata| metadata.is_file())
+            .map(|metadata| metadata.len())
+    });
     let bar = progress::bytes_bar("reading", sizes.sum());
 
     let load = |source: &&Source| source.load(custom, |reader| Box::new(bar.wrap_read(reader)));
@@ -29,13 +35,22 @@ pub(super) fn read_all(sources: &[Source], custom: &Arc<Custom>) -> Result<Vec<R
     let runs: Vec<Result<Run>> = progress::showing(&bar, || {
         let loaded: Vec<_> = distinct.par_iter().map(load).collect();
         let secrets = load::secrets_of(loaded.iter().flatten());
-        loaded.into_par_iter().map(|loaded| Ok(loaded?.conclude(&secrets, custom))).collect()
+        loaded
+            .into_par_iter()
+            .map(|loaded| Ok(loaded?.conclude(&secrets, custom)))
+            .collect()
     });
     let mut runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
     let select = |(position, source): (usize, &Source)| {
         let run = &mut runs[files.get_index_of(&source.path).unwrap_or(0)];
-        let is_needed_again = sources[position + 1..].iter().any(|later| later.path == source.path);
-        source.select(if is_needed_again { run.clone() } else { std::mem::take(run) })
+        let is_needed_again = sources[position + 1..]
+            .iter()
+            .any(|later| later.path == source.path);
+        source.select(if is_needed_again {
+            run.clone()
+        } else {
+            std::mem::take(run)
+        })
     };
     sources.iter().enumerate().map(select).collect()
 }

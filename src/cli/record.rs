@@ -30,7 +30,11 @@ pub(super) struct Record {
 impl Record {
     pub(super) fn run(self) -> Result<Exit> {
         let recording = Recording::beside(&self.output)?;
-        let invocation = Invocation { words: self.command, mode: Mode::Attended, ..Invocation::default() };
+        let invocation = Invocation {
+            words: self.command,
+            mode: Mode::Attended,
+            ..Invocation::default()
+        };
         let Finished { code, log_error } = invocation.run(Some(&recording), &Signals::catch()?)?;
         if let Some(error) = log_error {
             bail!(

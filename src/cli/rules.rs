@@ -48,41 +48,92 @@ impl Rules {
                 let _ = writeln!(page, "\n{heading}");
             }
             for (name, reason, count) in rows {
-                let count = count.map(|count| format!("{count:>7}  ")).unwrap_or_default();
+                let count = count
+                    .map(|count| format!("{count:>7}  "))
+                    .unwrap_or_default();
                 let _ = writeln!(page, "  {count}{name:18} {reason}");
             }
         };
-        let dismissed = |rule: &str| run.as_ref().map(|_| while_reading.get(rule).copied().unwrap_or(0));
+        let dismissed = |rule: &str| {
+            run.as_ref()
+                .map(|_| while_reading.get(rule).copied().unwrap_or(0))
+        };
         section(
             "Records that are left out",
-            CHATTER.iter().map(|rule| (rule.name, rule.reason, dismissed(rule.name))).collect(),
+            CHATTER
+                .iter()
+                .map(|rule| (rule.name, rule.reason, dismissed(rule.name)))
+                .collect(),
         );
-        let rules =
-            providers::ALL.iter().filter_map(|provider| provider.rules).chain([&GENERAL]).flat_map(|set| set.rules);
-        let identities = normalized.as_ref().map(|text| text.matches("id of ").count() as u64);
-        let identity =
-            ("generated-id", "an id that a resource or its API made is replaced by a name for its origin", identities);
+        let rules = providers::ALL
+            .iter()
+            .filter_map(|provider| provider.rules)
+            .chain([&GENERAL])
+            .flat_map(|set| set.rules);
+        let identities = normalized
+            .as_ref()
+            .map(|text| text.matches("id of ").count() as u64);
+        let identity = (
+            "generated-id",
+            "an id that a resource or its API made is replaced by a name for its origin",
+            identities,
+        );
         section(
             "Text that is masked",
-            [identity].into_iter().chain(rules.map(|rule| (rule.name, rule.reason, fired(rule.name)))).collect(),
+            [identity]
+                .into_iter()
+                .chain(rules.map(|rule| (rule.name, rule.reason, fired(rule.name))))
+                .collect(),
         );
         section(
             "Secrets that are redacted",
-            redact::rules().map(|(name, reason)| (name, reason, fired(name))).collect(),
+            redact::rules()
+                .map(|(name, reason)| (name, reason, fired(name)))
+                .collect(),
         );
 
         let custom = &settings.custom;
-        let masks = custom.masks.iter().map(|mask| (mask.name.as_str(), mask.reason.as_str(), fired(&mask.name)));
-        let secrets =
-            custom.secrets.patterns.iter().map(|pattern| ("secret", pattern.as_str(), fired(pattern.as_str())));
+        let masks = custom
+            .masks
+            .iter()
+            .map(|mask| (mask.name.as_str(), mask.reason.as_str(), fired(&mask.name)));
+        let secrets = custom
+            .secrets
+            .patterns
+            .iter()
+            .map(|pattern| ("secret", pattern.as_str(), fired(pattern.as_str())));
         let matching = |glob: &str| {
-            let vertices = run.as_ref()?.commands.iter().flat_map(|command| command.evidence.vertices());
-            Some(vertices.filter(|address| crate::model::matches_glob(glob, address)).count() as u64)
+            let vertices = run
+                .as_ref()?
+                .commands
+                .iter()
+                .flat_map(|command| command.evidence.vertices());
+            Some(
+                vertices
+                    .filter(|address| crate::model::matches_glob(glob, address))
+                    .count() as u64,
+            )
         };
-        let globs = [("ignore", &settings.criteria.ignore), ("only", &settings.criteria.only)].into_iter();
-        let globs = globs.flat_map(|(name, globs)| globs.iter().map(move |glob| (name, glob.as_str(), matching(glob))));
-        let file = settings.config.path.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
-        section(&format!("From {file}"), masks.chain(secrets).chain(globs).collect());
+        let globs = [
+            ("ignore", &settings.criteria.ignore),
+            ("only", &settings.criteria.only),
+        ]
+        .into_iter();
+        let globs = globs.flat_map(|(name, globs)| {
+            globs
+                .iter()
+                .map(move |glob| (name, glob.as_str(), matching(glob)))
+        });
+        let file = settings
+            .config
+            .path
+            .as_ref()
+            .map(|path| path.display().to_string())
+            .unwrap_or_default();
+        section(
+            &format!("From {file}"),
+            masks.chain(secrets).chain(globs).collect(),
+        );
         output::print(&crate::text::printable(page.trim_start())).map(|()| Exit::Same)
     }
 }

@@ -43,18 +43,36 @@ pub(super) struct Scrub {
 }
 
 fn word(text: &str) -> Result<String, &'static str> {
-    let is_word = text.chars().filter(|c| c.is_alphanumeric()).count() >= 2 && !text.contains(['\n', '\r']);
-    is_word.then(|| text.to_owned()).ok_or("give a word of two letters or more")
+    let is_word =
+        text.chars().filter(|c| c.is_alphanumeric()).count() >= 2 && !text.contains(['\n', '\r']);
+    is_word
+        .then(|| text.to_owned())
+        .ok_or("give a word of two letters or more")
 }
 
 impl Scrub {
     pub(super) fn run(self) -> Result<Exit> {
         let settings = self.config.load(&SecretsFlag::default())?;
-        let targets = self.output.as_deref().map(|folder| self.targets(folder)).transpose()?.unwrap_or_default();
-        let copies = targets.iter().map(|target| files::beside(target)).collect::<Result<Vec<_>>>()?;
-        let map = self.map.as_deref().map(|path| self.map_file(path)).transpose()?;
-        let logs =
-            self.logs.iter().enumerate().map(|(index, log)| (log.as_path(), copies.get(index).map(|it| it.as_file())));
+        let targets = self
+            .output
+            .as_deref()
+            .map(|folder| self.targets(folder))
+            .transpose()?
+            .unwrap_or_default();
+        let copies = targets
+            .iter()
+            .map(|target| files::beside(target))
+            .collect::<Result<Vec<_>>>()?;
+        let map = self
+            .map
+            .as_deref()
+            .map(|path| self.map_file(path))
+            .transpose()?;
+        let logs = self
+            .logs
+            .iter()
+            .enumerate()
+            .map(|(index, log)| (log.as_path(), copies.get(index).map(|it| it.as_file())));
         let request = Request {
             logs: logs.collect(),
             names: &self.name,
@@ -65,22 +83,40 @@ impl Scrub {
 
         if let Some((mut file, path)) = map.zip(self.map.as_ref()) {
             file.write_all(render::json(&pseudonyms)?.as_bytes())?;
-            file.persist(path).with_context(|| format!("cannot write {}", path.display()))?;
+            file.persist(path)
+                .with_context(|| format!("cannot write {}", path.display()))?;
         }
         for (copy, target) in copies.into_iter().zip(&targets) {
-            files::publish(copy, target).with_context(|| format!("cannot write {}", target.display()))?;
+            files::publish(copy, target)
+                .with_context(|| format!("cannot write {}", target.display()))?;
         }
-        let folder = self.output.map(|folder| crate::text::printable(&folder.display().to_string()).into_owned());
-        output::print(&render::scrub::render(&result, self.logs.len(), folder.as_deref()))?;
-        Ok(if self.check && result.has_secret() { Exit::Different } else { Exit::Same })
+        let folder = self
+            .output
+            .map(|folder| crate::text::printable(&folder.display().to_string()).into_owned());
+        output::print(&render::scrub::render(
+            &result,
+            self.logs.len(),
+            folder.as_deref(),
+        ))?;
+        Ok(if self.check && result.has_secret() {
+            Exit::Different
+        } else {
+            Exit::Same
+        })
     }
 
     fn targets(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         let mut targets = Vec::new();
         for log in &self.logs {
-            let target = folder.join(log.file_name().with_context(|| format!("{} is not a file", log.display()))?);
+            let target = folder.join(
+                log.file_name()
+                    .with_context(|| format!("{} is not a file", log.display()))?,
+            );
             if targets.contains(&target) {
-                bail!("two logs would both be written to {}; rename one", target.display());
+                bail!(
+                    "two logs would both be written to {}; rename one",
+                    target.display()
+                );
             }
             self.check_is_no_input(&target)?;
             targets.push(target);
@@ -91,16 +127,31 @@ impl Scrub {
     fn map_file(&self, path: &Path) -> Result<tempfile::NamedTempFile> {
         self.check_is_no_input(path)?;
         let file = files::beside(path)?;
-        let is_in = |folder: &PathBuf| file.path().ancestors().any(|above| files::are_same(above, folder));
+        let is_in = |folder: &PathBuf| {
+            file.path()
+                .ancestors()
+                .any(|above| files::are_same(above, folder))
+        };
         if self.output.as_ref().is_some_and(is_in) {
-            bail!("the map undoes the pseudonyms, so keep {} out of the folder that you share", path.display());
+            bail!(
+                "the map undoes the pseudonyms, so keep {} out of the folder that you share",
+                path.display()
+            );
         }
         Ok(file)
     }
 
     fn check_is_no_input(&self, target: &Path) -> Result<()> {
-        if self.logs.iter().chain(&self.secrets_from).any(|input| files::are_same(input, target)) {
-            bail!("{} is also an input; choose another place", target.display());
+        if self
+            .logs
+            .iter()
+            .chain(&self.secrets_from)
+            .any(|input| files::are_same(input, target))
+        {
+            bail!(
+                "{} is also an input; choose another place",
+                target.display()
+            );
         }
         Ok(())
     }

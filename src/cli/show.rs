@@ -43,12 +43,28 @@ pub(super) struct Show {
 impl Show {
     pub(super) fn run(self) -> Result<Exit> {
         let output = &self.report.output;
-        let run = &read_one(&self.log, &output.destination, &self.report.config, &self.report.secrets)?;
-        let only = self.only.iter().cloned().chain(self.vertex.as_deref().map(|glob| modern(glob, run))).collect();
-        let criteria = Criteria { only, ..Criteria::default() };
+        let run = &read_one(
+            &self.log,
+            &output.destination,
+            &self.report.config,
+            &self.report.secrets,
+        )?;
+        let only = self
+            .only
+            .iter()
+            .cloned()
+            .chain(self.vertex.as_deref().map(|glob| modern(glob, run)))
+            .collect();
+        let criteria = Criteria {
+            only,
+            ..Criteria::default()
+        };
         if self.calls || self.failed {
             check_globs(&criteria.only, |glob| compare::has_match(run, glob))?;
-            output.destination.write(render::calls::render(&calls(run, &criteria, self.failed)?, output.format())?)?;
+            output.destination.write(render::calls::render(
+                &calls(run, &criteria, self.failed)?,
+                output.format(),
+            )?)?;
         } else if self.vertex.is_some() {
             if output.format() != Format::Text {
                 bail!("--vertex prints text only; leave out --format, or use --only");
@@ -75,25 +91,45 @@ fn modern(glob: &str, run: &Run) -> String {
 fn calls(run: &Run, criteria: &Criteria, only_failed: bool) -> Result<report::Calls> {
     require_lines(run)?;
     let is_wanted = |(command, call): &(&Command, Attempts<'_>)| {
-        let candidates = call.first.candidates.iter().filter(|_| call.first.owner.is_none()).map(Some);
+        let candidates = call
+            .first
+            .candidates
+            .iter()
+            .filter(|_| call.first.owner.is_none())
+            .map(Some);
         let mut callers = candidates.chain([call.first.owner.as_ref()]);
         callers.any(|vertex| !criteria.hides(vertex, command.unit.as_deref()))
             && (!only_failed || call.last.answer.is_failure())
     };
-    let all =
-        run.commands.iter().flat_map(|command| compare::attempts(command).into_iter().map(move |call| (command, call)));
+    let all = run.commands.iter().flat_map(|command| {
+        compare::attempts(command)
+            .into_iter()
+            .map(move |call| (command, call))
+    });
     Ok(report::Calls::new(all.filter(is_wanted)))
 }
 
 fn own_lines(run: &Run, criteria: &Criteria) -> Result<String> {
     require_lines(run)?;
-    let is_wanted = |command: &Command, vertex: &Address| !criteria.hides(Some(vertex), command.unit.as_deref());
-    let planned =
-        |command| compare::planned_changes(command).into_iter().filter(move |it| is_wanted(command, &it.vertex));
+    let is_wanted = |command: &Command, vertex: &Address| {
+        !criteria.hides(Some(vertex), command.unit.as_deref())
+    };
+    let planned = |command| {
+        compare::planned_changes(command)
+            .into_iter()
+            .filter(move |it| is_wanted(command, &it.vertex))
+    };
     let changes: Vec<_> = run.commands.iter().flat_map(planned).collect();
     vertex_logs::vertex(run, &is_wanted, &changes).with_context(|| {
-        let known = run.commands.iter().flat_map(|command| command.evidence.vertices()).map(|it| it.text().as_str());
-        let (known, wanted) = (Vec::from_iter(known.collect::<indexmap::IndexSet<_>>()), criteria.only.concat());
+        let known = run
+            .commands
+            .iter()
+            .flat_map(|command| command.evidence.vertices())
+            .map(|it| it.text().as_str());
+        let (known, wanted) = (
+            Vec::from_iter(known.collect::<indexmap::IndexSet<_>>()),
+            criteria.only.concat(),
+        );
         let hint = match similar::get_close_matches(wanted.as_str(), &known, 3, 0.6).as_slice() {
             [] => "`tflogdiff normalize` lists those that it has".to_owned(),
             close => format!("did you mean {}?", some_of(close, 3)),

@@ -11,7 +11,8 @@ use clap::{Args, Subcommand};
 use super::output::{self, Destination, Output};
 use super::reading::{read_all, sources};
 use super::{
-    ConfigFlag, Exit, FilterFlags, GateFlag, SecretsFlag, Settings, StrictnessFlags, check_globs, parse_duration,
+    ConfigFlag, Exit, FilterFlags, GateFlag, SecretsFlag, Settings, StrictnessFlags, check_globs,
+    parse_duration,
 };
 use crate::model::Pair;
 use crate::model::Run;
@@ -108,7 +109,10 @@ struct PendingFlag {
 
 impl PendingFlag {
     fn store<'a>(&'a self, settings: &'a Settings) -> Store<'a> {
-        Store { folder: &settings.config.snapshots, pending_folder: self.pending_dir.as_deref() }
+        Store {
+            folder: &settings.config.snapshots,
+            pending_folder: self.pending_dir.as_deref(),
+        }
     }
 }
 
@@ -119,7 +123,9 @@ impl Snapshot {
             Snapshot::Test(test) => test.run(),
             Snapshot::Review(pending) => pending.each(review),
             Snapshot::Accept(pending) => pending.each(|store, name, _| accept(store, name)),
-            Snapshot::Reject(pending) => pending.each(|store, name, _| store.reject(name).map(|()| "rejected")),
+            Snapshot::Reject(pending) => {
+                pending.each(|store, name, _| store.reject(name).map(|()| "rejected"))
+            }
         }
     }
 }
@@ -130,7 +136,10 @@ impl Save {
         store::existing(&self.snapshot).context("not overwriting it")?;
         let runs = read_all(&sources(&self.logs), &settings.custom)?;
         let (first, others) = runs.split_first().context("name at least one log")?;
-        store::save(&self.snapshot, &compare::learn_noise(first, &others.iter().collect::<Vec<_>>())?)?;
+        store::save(
+            &self.snapshot,
+            &compare::learn_noise(first, &others.iter().collect::<Vec<_>>())?,
+        )?;
         warn_of_failures(first);
         output::tell(&format!("saved {}", self.snapshot.display()));
         Ok(Exit::Same)
@@ -138,7 +147,11 @@ impl Save {
 }
 
 fn warn_of_failures(run: &Run) {
-    for command in run.commands.iter().filter(|command| !command.has_succeeded()) {
+    for command in run
+        .commands
+        .iter()
+        .filter(|command| !command.has_succeeded())
+    {
         output::tell(&format!(
             "tflogdiff: warning: the snapshot expects {} to end as `{}`",
             sentences::title(command),
@@ -149,7 +162,9 @@ fn warn_of_failures(run: &Run) {
 
 fn accept(store: &Store<'_>, name: &str) -> Result<&'static str> {
     store.accept(name)?;
-    store::existing(&store.accepted(name))?.iter().for_each(warn_of_failures);
+    store::existing(&store.accepted(name))?
+        .iter()
+        .for_each(warn_of_failures);
     Ok("accepted")
 }
 
@@ -166,13 +181,23 @@ fn project(config: &ConfigFlag) -> Result<Settings> {
 
 /// The names that the user's match, or all that there are.
 fn chosen(names: &[String], mut all: Vec<String>, what: &str) -> Result<Vec<String>> {
-    match names.iter().find(|glob| !all.iter().any(|name| compare::names_unit(glob, name))) {
+    match names
+        .iter()
+        .find(|glob| !all.iter().any(|name| compare::names_unit(glob, name)))
+    {
         Some(name) if all.is_empty() => bail!("there is no {what} named {name}, nor any other"),
-        Some(name) => bail!("there is no {what} named {name}; choose from {}", some_of(&all, 12)),
+        Some(name) => bail!(
+            "there is no {what} named {name}; choose from {}",
+            some_of(&all, 12)
+        ),
         None if names.is_empty() => Ok(all),
         None => {
             all.retain(|name| names.iter().any(|glob| compare::names_unit(glob, name)));
-            all.sort_by_key(|name| names.iter().position(|glob| compare::names_unit(glob, name)));
+            all.sort_by_key(|name| {
+                names
+                    .iter()
+                    .position(|glob| compare::names_unit(glob, name))
+            });
             Ok(all)
         }
     }
@@ -180,32 +205,75 @@ fn chosen(names: &[String], mut all: Vec<String>, what: &str) -> Result<Vec<Stri
 
 impl Test {
     fn run(self) -> Result<Exit> {
-        let settings = project(&self.config)?.with(&self.filter, &StrictnessFlags::default()).gated(&self.gate);
+        let settings = project(&self.config)?
+            .with(&self.filter, &StrictnessFlags::default())
+            .gated(&self.gate);
         let scenarios = &folders::expanded(&settings.config.scenarios)?;
         let names = chosen(&self.names, scenarios.keys().cloned().collect(), "scenario")?;
         if names.is_empty() {
-            bail!("{} has no scenario; add a [scenario.NAME] table with `commands`", config::FILE_NAME);
+            bail!(
+                "{} has no scenario; add a [scenario.NAME] table with `commands`",
+                config::FILE_NAME
+            );
         }
         if self.output.format() == Format::Html {
-            bail!("an HTML report shows one comparison; use --format text, json, markdown or junit here");
+            bail!(
+                "an HTML report shows one comparison; use --format text, json, markdown or junit here"
+            );
         }
-        let is_ci = std::env::var("CI").is_ok_and(|value| !matches!(value.to_lowercase().as_str(), "" | "0" | "false"));
+        let is_ci = std::env::var("CI")
+            .is_ok_and(|value| !matches!(value.to_lowercase().as_str(), "" | "0" | "false"));
         let store = self.pending.store(&settings);
-        let stale = store.accepted_names().into_iter().filter(|name| !scenarios.contains_key(name));
-        let stale = stale.map(|name| store.accepted(&name).display().to_string()).collect();
-        let tester =
-            Tester { store, custom: &settings.custom, criteria: &settings.criteria, timeout: self.timeout, is_ci };
-        let chosen: Vec<_> = names.iter().filter_map(|name| scenarios.get_key_value(name)).collect();
+        let stale = store
+            .accepted_names()
+            .into_iter()
+            .filter(|name| !scenarios.contains_key(name));
+        let stale = stale
+            .map(|name| store.accepted(&name).display().to_string())
+            .collect();
+        let tester = Tester {
+            store,
+            custom: &settings.custom,
+            criteria: &settings.criteria,
+            timeout: self.timeout,
+            is_ci,
+        };
+        let chosen: Vec<_> = names
+            .iter()
+            .filter_map(|name| scenarios.get_key_value(name))
+            .collect();
         let scenarios = tester.test_all(&chosen, self.jobs.get(), output::tell)?;
-        let results = ScenarioResults { format_version: FORMAT_VERSION, scenarios, stale };
+        let results = ScenarioResults {
+            format_version: FORMAT_VERSION,
+            scenarios,
+            stale,
+        };
         let destination = &self.output.destination;
-        destination.write(render::scenarios::render(&results, self.output.format(), destination.width())?)?;
-        if results.scenarios.iter().all(|result| result.report.is_some()) {
+        destination.write(render::scenarios::render(
+            &results,
+            self.output.format(),
+            destination.width(),
+        )?)?;
+        if results
+            .scenarios
+            .iter()
+            .all(|result| result.report.is_some())
+        {
             check_globs(&self.filter.only, |glob| {
-                results.scenarios.iter().flat_map(|it| &it.matched).any(|it| it == glob)
+                results
+                    .scenarios
+                    .iter()
+                    .flat_map(|it| &it.matched)
+                    .any(|it| it == glob)
             })?;
         }
-        let with = |status| results.scenarios.iter().filter(|result| result.status == status).count();
+        let with = |status| {
+            results
+                .scenarios
+                .iter()
+                .filter(|result| result.status == status)
+                .count()
+        };
         let troubled = with(ScenarioStatus::Trouble);
         let failed = results.scenarios.len() - with(ScenarioStatus::Passed) - troubled;
         if failed > 0 {
@@ -229,7 +297,10 @@ impl Test {
 }
 
 impl Pending {
-    fn each(self, act: impl Fn(&Store<'_>, &str, &Settings) -> Result<&'static str>) -> Result<Exit> {
+    fn each(
+        self,
+        act: impl Fn(&Store<'_>, &str, &Settings) -> Result<&'static str>,
+    ) -> Result<Exit> {
         let settings = project(&self.config)?;
         let store = self.pending.store(&settings);
         let names = chosen(&self.names, store.pending_names(), "pending snapshot")?;
@@ -253,7 +324,13 @@ fn review(store: &Store<'_>, name: &str, settings: &Settings) -> Result<&'static
     ))?;
     loop {
         output::print(&format!("\n{name}: [a]ccept, [r]eject or [s]kip? "))?;
-        match std::io::stdin().lines().next().transpose()?.as_deref().map(str::trim) {
+        match std::io::stdin()
+            .lines()
+            .next()
+            .transpose()?
+            .as_deref()
+            .map(str::trim)
+        {
             Some("a" | "accept") => return accept(store, name),
             Some("r" | "reject") => return store.reject(name).map(|()| "rejected"),
             Some("s" | "skip") | None => return Ok("skipped"),
@@ -266,7 +343,15 @@ fn what_would_change(accepted: &Path, pending: &Path, settings: &Settings) -> Re
     let (Some(good), Some(bad)) = (store::existing(accepted)?, store::existing(pending)?) else {
         return Ok(crate::text::printable(&std::fs::read_to_string(pending)?).into_owned());
     };
-    let pair = Pair { good: &good, bad: &bad };
+    let pair = Pair {
+        good: &good,
+        bad: &bad,
+    };
     let report = compare::compare(pair, &[], &settings.criteria)?;
-    Ok(crate::present::comparison(&report, pair, Format::Text, Destination::default().width())?)
+    Ok(crate::present::comparison(
+        &report,
+        pair,
+        Format::Text,
+        Destination::default().width(),
+    )?)
 }

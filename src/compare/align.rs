@@ -15,78 +15,152 @@ pub(super) struct Alignment<'a> {
 
 pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
     let commands = runs.map(|run| {
-        let telling: Vec<_> = run.commands.iter().filter(|command| !command.is_incidental()).collect();
-        if telling.is_empty() { run.commands.iter().collect() } else { telling }
+        let telling: Vec<_> = run
+            .commands
+            .iter()
+            .filter(|command| !command.is_incidental())
+            .collect();
+        if telling.is_empty() {
+            run.commands.iter().collect()
+        } else {
+            telling
+        }
     });
-    let units = Pair { good: &commands.good, bad: &commands.bad }
-        .map(|commands| commands.iter().map(|command| command.unit.as_deref()).collect::<IndexSet<_>>());
+    let units = Pair {
+        good: &commands.good,
+        bad: &commands.bad,
+    }
+    .map(|commands| {
+        commands
+            .iter()
+            .map(|command| command.unit.as_deref())
+            .collect::<IndexSet<_>>()
+    });
     // Labels that the logs do not share are step or job names, not units.
-    let by_unit = units.good.iter().any(|unit| unit.is_some() && units.bad.contains(unit));
+    let by_unit = units
+        .good
+        .iter()
+        .any(|unit| unit.is_some() && units.bad.contains(unit));
     let unit_of = |command: &'a Command| command.unit.as_deref().filter(|_| by_unit);
 
     let mut alike: IndexMap<_, Pair<Vec<&Command>>> = IndexMap::new();
-    commands
-        .good
-        .iter()
-        .for_each(|command| alike.entry((unit_of(command), command.name.as_str())).or_default().good.push(command));
-    commands
-        .bad
-        .iter()
-        .for_each(|command| alike.entry((unit_of(command), command.name.as_str())).or_default().bad.push(command));
+    commands.good.iter().for_each(|command| {
+        alike
+            .entry((unit_of(command), command.name.as_str()))
+            .or_default()
+            .good
+            .push(command)
+    });
+    commands.bad.iter().for_each(|command| {
+        alike
+            .entry((unit_of(command), command.name.as_str()))
+            .or_default()
+            .bad
+            .push(command)
+    });
 
-    let mut alignment = Alignment { pairs: Vec::new(), unpaired: Pair::default(), lacking: Pair::default() };
+    let mut alignment = Alignment {
+        pairs: Vec::new(),
+        unpaired: Pair::default(),
+        lacking: Pair::default(),
+    };
     let mut extra: Pair<Vec<&Command>> = Pair::default();
     for Pair { mut good, mut bad } in alike.into_values() {
         // A run that failed stops early, so it lines up from the start. Otherwise a file has grown, and its end is current.
         let shorter = if good.len() < bad.len() { &good } else { &bad };
-        let from_start = shorter.len() > 1 && shorter.last().is_some_and(|last| !last.has_succeeded());
+        let from_start =
+            shorter.len() > 1 && shorter.last().is_some_and(|last| !last.has_succeeded());
         let shared = shorter.len();
         for (commands, extra) in [(&mut good, &mut extra.good), (&mut bad, &mut extra.bad)] {
-            let surplus = if from_start { shared..commands.len() } else { 0..commands.len() - shared };
+            let surplus = if from_start {
+                shared..commands.len()
+            } else {
+                0..commands.len() - shared
+            };
             extra.extend(commands.drain(surplus));
         }
-        alignment.pairs.extend(good.into_iter().zip(bad).map(|(good, bad)| Pair { good, bad }));
+        alignment.pairs.extend(
+            good.into_iter()
+                .zip(bad)
+                .map(|(good, bad)| Pair { good, bad }),
+        );
     }
 
     for (is_bad, extra) in [(false, extra.good), (true, extra.bad)] {
-        let (others, other_units) = if is_bad { (&commands.good, &units.good) } else { (&commands.bad, &units.bad) };
+        let (others, other_units) = if is_bad {
+            (&commands.good, &units.good)
+        } else {
+            (&commands.bad, &units.bad)
+        };
         for command in extra {
             let is_lacking = by_unit && !other_units.contains(&command.unit.as_deref());
-            match stand_in(command, others, by_unit && !is_lacking).filter(|_| !is_lacking || !command.has_succeeded())
+            match stand_in(command, others, by_unit && !is_lacking)
+                .filter(|_| !is_lacking || !command.has_succeeded())
             {
-                Some(other) if is_bad => alignment.pairs.push(Pair { good: other, bad: command }),
-                Some(other) => alignment.pairs.push(Pair { good: command, bad: other }),
+                Some(other) if is_bad => alignment.pairs.push(Pair {
+                    good: other,
+                    bad: command,
+                }),
+                Some(other) => alignment.pairs.push(Pair {
+                    good: command,
+                    bad: other,
+                }),
                 None => {
-                    let list = if is_lacking { &mut alignment.lacking } else { &mut alignment.unpaired };
-                    (if is_bad { &mut list.bad } else { &mut list.good }).push(command);
+                    let list = if is_lacking {
+                        &mut alignment.lacking
+                    } else {
+                        &mut alignment.unpaired
+                    };
+                    (if is_bad {
+                        &mut list.bad
+                    } else {
+                        &mut list.good
+                    })
+                    .push(command);
                 }
             }
         }
     }
-    if let (true, Some(good), Some(bad)) = (alignment.pairs.is_empty(), commands.good.last(), commands.bad.last()) {
+    if let (true, Some(good), Some(bad)) = (
+        alignment.pairs.is_empty(),
+        commands.good.last(),
+        commands.bad.last(),
+    ) {
         alignment.pairs.push(Pair { good, bad });
         alignment.unpaired = Pair::default();
     }
-    alignment.pairs.sort_by_key(|pair| (pair.bad.number, pair.good.number));
+    alignment
+        .pairs
+        .sort_by_key(|pair| (pair.bad.number, pair.good.number));
     alignment
 }
 
 /// What to compare a command with when its like is taken or missing. A failure always gets something, so that it is never hidden.
 fn stand_in<'a>(command: &Command, others: &[&'a Command], by_unit: bool) -> Option<&'a Command> {
-    let others = others.iter().copied().filter(|other| !by_unit || other.unit == command.unit);
+    let others = others
+        .iter()
+        .copied()
+        .filter(|other| !by_unit || other.unit == command.unit);
     let like = others.clone().rfind(|other| other.name == command.name);
     let plans = |command: &Command| command.walks.contains(&Walk::Plan);
     let only_plans = plans(command) && command.walks.iter().all(|walk| *walk <= Walk::Plan);
     // One side saved a plan and applied it, and the other did both in one command.
-    let planner = others
-        .clone()
-        .rfind(|other| only_plans && like.is_none() && plans(other) && other.walks.contains(&Walk::Apply));
-    if command.has_succeeded() { planner } else { like.or(planner).or(others.clone().next_back()) }
+    let planner = others.clone().rfind(|other| {
+        only_plans && like.is_none() && plans(other) && other.walks.contains(&Walk::Apply)
+    });
+    if command.has_succeeded() {
+        planner
+    } else {
+        like.or(planner).or(others.clone().next_back())
+    }
 }
 
 /// The like of a command in a further good run.
 pub(super) fn counterpart<'a>(command: &Command, run: &'a Run) -> Option<&'a Command> {
-    let like = run.commands.iter().filter(|other| other.name == command.name && other.unit == command.unit);
+    let like = run
+        .commands
+        .iter()
+        .filter(|other| other.name == command.name && other.unit == command.unit);
     like.min_by_key(|other| other.number.abs_diff(command.number))
 }
 
@@ -99,14 +173,28 @@ impl Alignment<'_> {
     pub(super) fn missing_units(&self, has_failure: bool) -> Vec<Finding> {
         let mut findings = Vec::new();
         for side in Side::BOTH {
-            let units: IndexMap<_, _> =
-                self.lacking.as_ref().get(side).iter().map(|command| (&command.unit, command)).collect();
+            let units: IndexMap<_, _> = self
+                .lacking
+                .as_ref()
+                .get(side)
+                .iter()
+                .map(|command| (&command.unit, command))
+                .collect();
             findings.extend(units.into_iter().map(|(unit, command)| {
-                let change = Change::Unit { name: unit.clone().unwrap_or_default(), side };
+                let change = Change::Unit {
+                    name: unit.clone().unwrap_or_default(),
+                    side,
+                };
                 let lines = Pair::only(side, command.capture.lines.map(|(first, _)| first));
-                let finding =
-                    Finding { pair: self.pairs.len(), ..Finding::new(Scope::Command, Walk::Setup, change, lines) };
-                finding.with_role(if has_failure { Role::Consequence } else { Role::Change })
+                let finding = Finding {
+                    pair: self.pairs.len(),
+                    ..Finding::new(Scope::Command, Walk::Setup, change, lines)
+                };
+                finding.with_role(if has_failure {
+                    Role::Consequence
+                } else {
+                    Role::Change
+                })
             }));
         }
         findings

@@ -16,10 +16,16 @@ pub(crate) fn attempts(command: &Command) -> Vec<Attempts<'_>> {
             has_failed && before.title == exchange.title && caller != (&None, &None)
         };
         match latest.get(&caller).copied().filter(is_retry) {
-            Some(index) => (calls[index].last, calls[index].retries) = (exchange, calls[index].retries + 1),
+            Some(index) => {
+                (calls[index].last, calls[index].retries) = (exchange, calls[index].retries + 1)
+            }
             None => {
                 latest.insert(caller, calls.len());
-                calls.push(Attempts { first: exchange, last: exchange, retries: 0 });
+                calls.push(Attempts {
+                    first: exchange,
+                    last: exchange,
+                    retries: 0,
+                });
             }
         }
     }

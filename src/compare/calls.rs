@@ -9,7 +9,8 @@ use itertools::{EitherOrBoth, Itertools};
 
 use super::facts::{is_comparable, precision};
 use crate::model::{
-    Address, Aspect, CallChange, CallFact, Change, Command, Exchange, Finding, HOST, Pair, Path, Precision,
+    Address, Aspect, CallChange, CallFact, Change, Command, Exchange, Finding, HOST, Pair, Path,
+    Precision,
 };
 use crate::model::{Scope, TARGET, Text, Value, ValueChange};
 
@@ -23,29 +24,58 @@ pub(super) struct Mismatch {
 }
 
 pub(super) fn mismatches(pair: Pair<&Command>) -> Vec<Mismatch> {
-    let (calls, precision) = (pair.map(|command| command.facts.calls.as_slice()), precision(pair, Aspect::Calls));
+    let (calls, precision) = (
+        pair.map(|command| command.facts.calls.as_slice()),
+        precision(pair, Aspect::Calls),
+    );
     let indexes = calls.map(Index::new);
-    let unmatched =
-        Pair { good: indexes.bad.unmatched(calls.good, precision), bad: indexes.good.unmatched(calls.bad, precision) };
+    let unmatched = Pair {
+        good: indexes.bad.unmatched(calls.good, precision),
+        bad: indexes.good.unmatched(calls.bad, precision),
+    };
     let leftovers = Index::of(calls.good, unmatched.good.iter().copied());
     let mut taken = HashSet::default();
     let mut mismatches = Vec::new();
     for bad in unmatched.bad {
         let call = &calls.bad[bad];
-        let is_free =
-            |good: &usize| !taken.contains(good) && could_be_one_vertex(&calls.good[*good].scope, &call.scope);
+        let is_free = |good: &usize| {
+            !taken.contains(good) && could_be_one_vertex(&calls.good[*good].scope, &call.scope)
+        };
         let twin = leftovers
             .candidates(call)
             .filter(is_free)
-            .map(|good| (good, differing(&calls.good[good], call, precision).cloned().collect::<Vec<_>>()))
+            .map(|good| {
+                (
+                    good,
+                    differing(&calls.good[good], call, precision)
+                        .cloned()
+                        .collect::<Vec<_>>(),
+                )
+            })
             .min_by_key(|(_, differing)| differing.len());
         taken.extend(twin.as_ref().map(|(good, _)| *good));
-        let (good, parameters) = twin.map_or((None, Vec::new()), |(good, differing)| (Some(good), differing));
-        mismatches.push(Mismatch { indexes: Pair { good, bad: Some(bad) }, parameters });
+        let (good, parameters) = twin.map_or((None, Vec::new()), |(good, differing)| {
+            (Some(good), differing)
+        });
+        mismatches.push(Mismatch {
+            indexes: Pair {
+                good,
+                bad: Some(bad),
+            },
+            parameters,
+        });
     }
-    let lost = unmatched.good.into_iter().filter(|good| !taken.contains(good));
-    mismatches
-        .extend(lost.map(|good| Mismatch { indexes: Pair { good: Some(good), bad: None }, parameters: Vec::new() }));
+    let lost = unmatched
+        .good
+        .into_iter()
+        .filter(|good| !taken.contains(good));
+    mismatches.extend(lost.map(|good| Mismatch {
+        indexes: Pair {
+            good: Some(good),
+            bad: None,
+        },
+        parameters: Vec::new(),
+    }));
     mismatches
 }
 
@@ -74,8 +104,16 @@ impl<'a> Index<'a> {
         for &at in &index.indexes {
             let call = &calls[at];
 
-            index.by_scope.entry((&call.operation, &call.scope)).or_default().push(at);
-            index.by_operation.entry(&call.operation).or_default().push(at);
+            index
+                .by_scope
+                .entry((&call.operation, &call.scope))
+                .or_default()
+                .push(at);
+            index
+                .by_operation
+                .entry(&call.operation)
+                .or_default()
+                .push(at);
         }
         index
     }
@@ -83,30 +121,49 @@ impl<'a> Index<'a> {
     fn candidates(&self, call: &'a CallFact) -> impl Iterator<Item = usize> {
         let alike = std::iter::once_with(move || self.by_shape().get(&shape(call)));
         let in_scope = self.by_scope.get(&(call.operation.as_str(), &call.scope));
-        let lists = [in_scope].into_iter().chain(alike).chain([self.by_operation.get(call.operation.as_str())]);
-        lists.flatten().flat_map(|list| list.iter().take(MOST_TRIED).copied())
+        let lists = [in_scope]
+            .into_iter()
+            .chain(alike)
+            .chain([self.by_operation.get(call.operation.as_str())]);
+        lists
+            .flatten()
+            .flat_map(|list| list.iter().take(MOST_TRIED).copied())
     }
 
     fn by_shape(&self) -> &HashMap<u64, Vec<usize>> {
         self.by_shape.get_or_init(|| {
             let mut by_shape = HashMap::<_, Vec<_>>::default();
-            self.indexes.iter().for_each(|at| by_shape.entry(shape(&self.calls[*at])).or_default().push(*at));
+            self.indexes.iter().for_each(|at| {
+                by_shape
+                    .entry(shape(&self.calls[*at]))
+                    .or_default()
+                    .push(*at)
+            });
             by_shape
         })
     }
 
     fn unmatched(&self, others: &'a [CallFact], precision: Precision) -> Vec<usize> {
-        let exact: HashSet<_> =
-            self.calls.iter().map(|call| (&call.operation, &call.parameters, call.status)).collect();
+        let exact: HashSet<_> = self
+            .calls
+            .iter()
+            .map(|call| (&call.operation, &call.parameters, call.status))
+            .collect();
         let has_equal = |call: &'a CallFact| {
             let is_equal = |twin: &CallFact| {
-                twin.status.zip(call.status).is_none_or(|(left, right)| left == right)
+                twin.status
+                    .zip(call.status)
+                    .is_none_or(|(left, right)| left == right)
                     && differing(twin, call, precision).next().is_none()
             };
             exact.contains(&(&call.operation, &call.parameters, call.status))
-                || self.candidates(call).any(|twin| is_equal(&self.calls[twin]))
+                || self
+                    .candidates(call)
+                    .any(|twin| is_equal(&self.calls[twin]))
         };
-        (0..others.len()).filter(|at| !others[*at].is_optional && !has_equal(&others[*at])).collect()
+        (0..others.len())
+            .filter(|at| !others[*at].is_optional && !has_equal(&others[*at]))
+            .collect()
     }
 }
 
@@ -114,8 +171,16 @@ impl<'a> Index<'a> {
 fn shape(call: &CallFact) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     call.operation.hash(&mut hasher);
-    for (path, value) in call.parameters.iter().filter(|(name, _)| !is_optional(name)) {
-        (path, value.text().map(|text| Text::anonymous(text.shown.clone()))).hash(&mut hasher);
+    for (path, value) in call
+        .parameters
+        .iter()
+        .filter(|(name, _)| !is_optional(name))
+    {
+        (
+            path,
+            value.text().map(|text| Text::anonymous(text.shown.clone())),
+        )
+            .hash(&mut hasher);
     }
     hasher.finish()
 }
@@ -125,12 +190,22 @@ fn is_optional(parameter: &Path) -> bool {
 }
 
 /// The paths in order.
-fn differing<'a>(good: &'a CallFact, bad: &'a CallFact, precision: Precision) -> impl Iterator<Item = &'a Path> {
-    let both = good.parameters.iter().merge_join_by(&bad.parameters, |(left, _), (right, _)| left.cmp(right));
-    let is_missed =
-        |path, value: &Value, other: &CallFact| *value != Value::Varies && !is_optional(path) && !other.is_partial;
+fn differing<'a>(
+    good: &'a CallFact,
+    bad: &'a CallFact,
+    precision: Precision,
+) -> impl Iterator<Item = &'a Path> {
+    let both = good
+        .parameters
+        .iter()
+        .merge_join_by(&bad.parameters, |(left, _), (right, _)| left.cmp(right));
+    let is_missed = |path, value: &Value, other: &CallFact| {
+        *value != Value::Varies && !is_optional(path) && !other.is_partial
+    };
     both.filter_map(move |parameter| match parameter {
-        EitherOrBoth::Both((path, good), (_, bad)) => (!good.agrees(bad, precision)).then_some(path),
+        EitherOrBoth::Both((path, good), (_, bad)) => {
+            (!good.agrees(bad, precision)).then_some(path)
+        }
         EitherOrBoth::Left((path, value)) => is_missed(path, value, bad).then_some(path),
         EitherOrBoth::Right((path, value)) => is_missed(path, value, good).then_some(path),
     })
@@ -139,7 +214,11 @@ fn differing<'a>(good: &'a CallFact, bad: &'a CallFact, precision: Precision) ->
 fn could_be_one_vertex(left: &Scope, right: &Scope) -> bool {
     let are_instances = left.instance().is_some() && right.instance().is_some();
     left == right
-        || !are_instances && left.resource_type().zip(right.resource_type()).is_none_or(|(left, right)| left == right)
+        || !are_instances
+            && left
+                .resource_type()
+                .zip(right.resource_type())
+                .is_none_or(|(left, right)| left == right)
 }
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
@@ -148,59 +227,114 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     }
     let mut findings = Vec::new();
     for mismatch in mismatches(pair) {
-        let calls = pair.zip(mismatch.indexes).map(|(command, index)| command.facts.calls.get(index?));
-        let Some((_, shown)) = calls.latest() else { continue };
-        let exchanges = pair.zip(calls).map(|(command, call)| command.exchanges.get(call?.exchange?));
+        let calls = pair
+            .zip(mismatch.indexes)
+            .map(|(command, index)| command.facts.calls.get(index?));
+        let Some((_, shown)) = calls.latest() else {
+            continue;
+        };
+        let exchanges = pair
+            .zip(calls)
+            .map(|(command, call)| command.exchanges.get(call?.exchange?));
         let scope = std::cell::LazyCell::new(|| scope(pair, calls, exchanges));
-        findings.extend(changes(pair, calls, mismatch.parameters).into_iter().map(|change| {
-            let change = Change::Call { operation: shown.operation.clone(), change };
-            Finding::new((*scope).clone(), shown.walk, change, exchanges.map(|exchange| Some(exchange?.line)))
-        }));
+        findings.extend(
+            changes(pair, calls, mismatch.parameters)
+                .into_iter()
+                .map(|change| {
+                    let change = Change::Call {
+                        operation: shown.operation.clone(),
+                        change,
+                    };
+                    Finding::new(
+                        (*scope).clone(),
+                        shown.walk,
+                        change,
+                        exchanges.map(|exchange| Some(exchange?.line)),
+                    )
+                }),
+        );
     }
     findings
 }
 
-fn changes(pair: Pair<&Command>, calls: Pair<Option<&CallFact>>, parameters: Vec<Path>) -> Vec<CallChange> {
+fn changes(
+    pair: Pair<&Command>,
+    calls: Pair<Option<&CallFact>>,
+    parameters: Vec<Path>,
+) -> Vec<CallChange> {
     let is_whole = is_comparable(pair, Aspect::Calls);
     let [Some(good), Some(bad)] = calls.both() else {
         let only = calls.latest().filter(|_| is_whole).map(|(side, call)| {
-            let parameters = call.parameters.iter().filter(|(path, _)| !is_optional(path));
+            let parameters = call
+                .parameters
+                .iter()
+                .filter(|(path, _)| !is_optional(path));
             CallChange::Only {
                 side,
-                parameters: parameters.map(|(path, value)| (path.clone(), value.clone())).collect(),
+                parameters: parameters
+                    .map(|(path, value)| (path.clone(), value.clone()))
+                    .collect(),
             }
         });
         return only.into_iter().collect();
     };
     // In a partial log two calls of one operation are the same call only if both are known to be one instance's.
-    let is_one_call =
-        good.scope == bad.scope && bad.scope.instance().is_some() && good.walk.phase() == bad.walk.phase();
+    let is_one_call = good.scope == bad.scope
+        && bad.scope.instance().is_some()
+        && good.walk.phase() == bad.walk.phase();
     if !is_whole && !is_one_call {
         return Vec::new();
     }
     if parameters.is_empty() {
-        let statuses = good.status.zip(bad.status).filter(|_| pair.good.has_succeeded() && pair.bad.has_succeeded());
-        return statuses.map(|(good, bad)| CallChange::Status(Pair { good, bad })).into_iter().collect();
+        let statuses = good
+            .status
+            .zip(bad.status)
+            .filter(|_| pair.good.has_succeeded() && pair.bad.has_succeeded());
+        return statuses
+            .map(|(good, bad)| CallChange::Status(Pair { good, bad }))
+            .into_iter()
+            .collect();
     }
     let change = |path: Path| {
         let values = Pair { good, bad }.map(|call| call.parameters.get(&path).cloned());
-        CallChange::Parameter(Box::new(ValueChange { aspect: Aspect::Calls, path, values, is_old_value: false }))
+        CallChange::Parameter(Box::new(ValueChange {
+            aspect: Aspect::Calls,
+            path,
+            values,
+            is_old_value: false,
+        }))
     };
     parameters.into_iter().map(change).collect()
 }
 
 /// The instance that is certain, or else likely, or else the candidates.
-fn scope(pair: Pair<&Command>, calls: Pair<Option<&CallFact>>, exchanges: Pair<Option<&Exchange>>) -> Scope {
-    let (calls, exchanges) =
-        (calls.swapped().both().into_iter().flatten(), exchanges.swapped().both().into_iter().flatten());
+fn scope(
+    pair: Pair<&Command>,
+    calls: Pair<Option<&CallFact>>,
+    exchanges: Pair<Option<&Exchange>>,
+) -> Scope {
+    let (calls, exchanges) = (
+        calls.swapped().both().into_iter().flatten(),
+        exchanges.swapped().both().into_iter().flatten(),
+    );
     let certain = calls.clone().find_map(|call| call.scope.instance());
-    if let Some(vertex) = certain.or_else(|| exchanges.clone().find_map(|exchange| exchange.owner.as_ref())) {
+    if let Some(vertex) = certain.or_else(|| {
+        exchanges
+            .clone()
+            .find_map(|exchange| exchange.owner.as_ref())
+    }) {
         return Scope::Vertex(vertex.clone());
     }
-    let mut candidates: Vec<_> = exchanges.flat_map(|exchange| exchange.candidates.clone()).collect();
+    let mut candidates: Vec<_> = exchanges
+        .flat_map(|exchange| exchange.candidates.clone())
+        .collect();
     match calls.map(|call| &call.scope).next() {
         Some(Scope::Type(name)) if candidates.is_empty() => {
-            let instances = pair.bad.facts.instances().filter(|vertex| vertex.resource_type() == Some(name));
+            let instances = pair
+                .bad
+                .facts
+                .instances()
+                .filter(|vertex| vertex.resource_type() == Some(name));
             candidates.extend(instances.take(12).cloned());
         }
         Some(provider) if candidates.is_empty() => return provider.clone(),

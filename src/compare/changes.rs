@@ -5,7 +5,8 @@ use foldhash::{HashMap, HashSet};
 use super::edges;
 use super::facts::{Difference, differences, with_earlier_values, without_lone_indexes};
 use crate::model::{
-    Action, ActionChange, Address, Aspect, Change, Command, Edit, Fact, Facts, Finding, Pair, Role, Scope, Side,
+    Action, ActionChange, Address, Aspect, Change, Command, Edit, Fact, Facts, Finding, Pair, Role,
+    Scope, Side,
 };
 use crate::model::{LineNumber, Path, Subject, Value, ValueChange};
 
@@ -13,8 +14,12 @@ const MOST_EDITS: usize = 12;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let facts = pair.map(|command| &command.facts);
-    let items =
-        with_earlier_values(pair, facts.zip(facts.swapped()).map(|(own, other)| without_lone_indexes(own, other)));
+    let items = with_earlier_values(
+        pair,
+        facts
+            .zip(facts.swapped())
+            .map(|(own, other)| without_lone_indexes(own, other)),
+    );
     let mut differences = differences(pair, items.as_ref().map(|items| items.as_ref()));
     // What a run that stopped got to apply is a matter of timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
@@ -23,16 +28,26 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
 
     // A block that `-target` leaves out is validated, but never expanded into its instances.
     let is_unexpanded = |difference: &Difference<'_>| {
-        let own =
-            difference.facts.latest().map(|(side, _)| facts.get(side)).filter(|own| own.reasons(None).next().is_some());
+        let own = difference
+            .facts
+            .latest()
+            .map(|(side, _)| facts.get(side))
+            .filter(|own| own.reasons(None).next().is_some());
         difference.key.aspect == Aspect::Exists
-            && own.zip(difference.key.vertex.as_ref()).is_some_and(|(own, vertex)| own.action(vertex).is_none())
+            && own
+                .zip(difference.key.vertex.as_ref())
+                .is_some_and(|(own, vertex)| own.action(vertex).is_none())
     };
     differences.retain(|difference| !is_unexpanded(difference));
     // These only say less of what another difference says.
-    let lines_of_checks: HashSet<_> =
-        differences.iter().filter(|it| it.key.aspect == Aspect::Check).map(lines).collect();
-    let is_alone = differences.iter().all(|it| it.key.aspect == Aspect::Pending);
+    let lines_of_checks: HashSet<_> = differences
+        .iter()
+        .filter(|it| it.key.aspect == Aspect::Check)
+        .map(lines)
+        .collect();
+    let is_alone = differences
+        .iter()
+        .all(|it| it.key.aspect == Aspect::Pending);
     differences.retain(|it| match it.key.aspect {
         Aspect::Warning => !lines_of_checks.contains(&lines(it)),
         aspect => aspect != Aspect::Pending || is_alone,
@@ -40,12 +55,16 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
 
     let mut findings = Vec::new();
     for of_vertex in differences.chunk_by(|left, right| left.key.vertex == right.key.vertex) {
-        let leading = of_vertex.first().filter(|first| first.key.aspect.shows_instance());
+        let leading = of_vertex
+            .first()
+            .filter(|first| first.key.aspect.shows_instance());
         findings.extend(leading.and_then(|leading| existence_or_action(leading, facts)));
-        let has_planned_output = of_vertex.iter().any(|it| it.key.aspect == Aspect::PlannedOutput && !it.is_rendering);
-        let has_outside_values = of_vertex
+        let has_planned_output = of_vertex
             .iter()
-            .any(|it| it.key.aspect == Aspect::Outside && it.key.path().is_some_and(|path| !path.is_root()));
+            .any(|it| it.key.aspect == Aspect::PlannedOutput && !it.is_rendering);
+        let has_outside_values = of_vertex.iter().any(|it| {
+            it.key.aspect == Aspect::Outside && it.key.path().is_some_and(|path| !path.is_root())
+        });
         let is_told = |difference: &Difference<'_>| match difference.key.aspect {
             aspect if aspect.shows_instance() => true,
             Aspect::Output if has_planned_output => true,
@@ -53,10 +72,17 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
                 difference.key.path().is_some_and(Path::is_root)
             }
             aspect => {
-                leading.is_some() && (!aspect.holds_values() || difference.facts.both().iter().any(Option::is_none))
+                leading.is_some()
+                    && (!aspect.holds_values()
+                        || difference.facts.both().iter().any(Option::is_none))
             }
         };
-        findings.extend(of_vertex.iter().filter(|it| !is_told(it)).map(|it| located(it, change(it))));
+        findings.extend(
+            of_vertex
+                .iter()
+                .filter(|it| !is_told(it))
+                .map(|it| located(it, change(it))),
+        );
     }
     findings.extend(edge_findings(pair));
     pair_renames(findings)
@@ -68,8 +94,13 @@ fn lines(difference: &Difference<'_>) -> Pair<Option<LineNumber>> {
 
 fn located(difference: &Difference<'_>, change: Change) -> Finding {
     let shown = difference.facts.latest().map(|(_, fact)| fact);
-    let vertex = shown.and_then(|fact| fact.about.clone()).or_else(|| difference.key.vertex.clone());
-    let (walk, lines) = (shown.map(|fact| fact.walk).unwrap_or_default(), lines(difference));
+    let vertex = shown
+        .and_then(|fact| fact.about.clone())
+        .or_else(|| difference.key.vertex.clone());
+    let (walk, lines) = (
+        shown.map(|fact| fact.walk).unwrap_or_default(),
+        lines(difference),
+    );
     Finding::new(vertex.into(), walk, change, lines).with_role(if difference.is_rendering {
         Role::Note
     } else {
@@ -79,15 +110,25 @@ fn located(difference: &Difference<'_>, change: Change) -> Finding {
 
 fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Option<Finding> {
     let (vertex, aspect) = (difference.key.vertex.as_ref()?, difference.key.aspect);
-    let actions = difference.facts.map(|fact| fact.map_or(Some(Action::Nothing), Fact::action));
+    let actions = difference
+        .facts
+        .map(|fact| fact.map_or(Some(Action::Nothing), Fact::action));
     let (side, _) = difference.facts.latest()?;
-    let is_absent = |facts: &Facts| !facts.has(vertex, Aspect::Exists) && !facts.has(vertex, aspect);
+    let is_absent =
+        |facts: &Facts| !facts.has(vertex, Aspect::Exists) && !facts.has(vertex, aspect);
     let is_new = aspect == Aspect::Exists || actions.get(side) == Some(Action::Create);
     let change = if is_new && is_absent(facts.get(side.other())) {
-        Change::Presence { side, action: facts.get(side).action(vertex) }
+        Change::Presence {
+            side,
+            action: facts.get(side).action(vertex),
+        }
     } else {
         let edits = (side, edits(facts.get(side), vertex));
-        Change::Action(Box::new(ActionChange { is_planned: aspect == Aspect::Planned, actions, edits }))
+        Change::Action(Box::new(ActionChange {
+            is_planned: aspect == Aspect::Planned,
+            actions,
+            edits,
+        }))
     };
     Some(located(difference, change))
 }
@@ -95,35 +136,79 @@ fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Opti
 /// What a plan changes on an instance, or else what Terraform's warnings about the provider give away.
 fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
     let has_plan = facts.has(vertex, Aspect::Attribute);
-    let aspects = if has_plan { &[Aspect::Attribute][..] } else { &[Aspect::Overridden, Aspect::Drift] };
-    let edits = aspects.iter().flat_map(|aspect| facts.of(vertex, *aspect)).filter_map(|(key, fact)| {
-        Some(Edit { path: key.path()?.clone(), before: fact.before().cloned(), after: fact.value()?.clone() })
-    });
-    edits.filter(|edit| !has_plan || edit.before.is_some()).take(MOST_EDITS).collect()
+    let aspects = if has_plan {
+        &[Aspect::Attribute][..]
+    } else {
+        &[Aspect::Overridden, Aspect::Drift]
+    };
+    let edits = aspects
+        .iter()
+        .flat_map(|aspect| facts.of(vertex, *aspect))
+        .filter_map(|(key, fact)| {
+            Some(Edit {
+                path: key.path()?.clone(),
+                before: fact.before().cloned(),
+                after: fact.value()?.clone(),
+            })
+        });
+    edits
+        .filter(|edit| !has_plan || edit.before.is_some())
+        .take(MOST_EDITS)
+        .collect()
 }
 
 fn change(difference: &Difference<'_>) -> Change {
-    let (side, value) =
-        difference.facts.latest().map_or((Side::Bad, None), |(side, fact)| (side, fact.value().cloned()));
+    let (side, value) = difference
+        .facts
+        .latest()
+        .map_or((Side::Bad, None), |(side, fact)| {
+            (side, fact.value().cloned())
+        });
     let is_in_both = difference.facts.both().iter().all(Option::is_some);
     match (&difference.key.subject, difference.key.aspect) {
-        (Subject::Title(title), _) => Change::Warning { title: title.clone(), side, detail: value },
-        (Subject::Path(path), Aspect::Drift) if !is_in_both => {
-            Change::Drift { path: path.clone(), side, change: value }
-        }
-        (Subject::Path(path), aspect @ (Aspect::Outside | Aspect::Overridden)) if !is_in_both && !path.is_root() => {
-            let before = difference.facts.latest().and_then(|(_, fact)| fact.before().cloned());
-            let edit = Box::new(Edit { path: path.clone(), before, after: value.unwrap_or(Value::Null) });
+        (Subject::Title(title), _) => Change::Warning {
+            title: title.clone(),
+            side,
+            detail: value,
+        },
+        (Subject::Path(path), Aspect::Drift) if !is_in_both => Change::Drift {
+            path: path.clone(),
+            side,
+            change: value,
+        },
+        (Subject::Path(path), aspect @ (Aspect::Outside | Aspect::Overridden))
+            if !is_in_both && !path.is_root() =>
+        {
+            let before = difference
+                .facts
+                .latest()
+                .and_then(|(_, fact)| fact.before().cloned());
+            let edit = Box::new(Edit {
+                path: path.clone(),
+                before,
+                after: value.unwrap_or(Value::Null),
+            });
             Change::Unasked { aspect, side, edit }
         }
         (Subject::Path(path), aspect) => {
             let is_old_value = difference.is_in_old_value;
-            let values = difference
-                .facts
-                .map(|fact| if is_old_value { fact?.before().cloned() } else { fact?.value().cloned() });
-            Change::Value(Box::new(ValueChange { aspect, path: path.clone(), values, is_old_value }))
+            let values = difference.facts.map(|fact| {
+                if is_old_value {
+                    fact?.before().cloned()
+                } else {
+                    fact?.value().cloned()
+                }
+            });
+            Change::Value(Box::new(ValueChange {
+                aspect,
+                path: path.clone(),
+                values,
+                is_old_value,
+            }))
         }
-        (Subject::Itself | Subject::Vertex(_) | Subject::Reason(_), _) => Change::Presence { side, action: None },
+        (Subject::Itself | Subject::Vertex(_) | Subject::Reason(_), _) => {
+            Change::Presence { side, action: None }
+        }
     }
 }
 
@@ -131,14 +216,29 @@ fn change(difference: &Difference<'_>) -> Change {
 fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
     let blocks = std::cell::LazyCell::new(|| {
         pair.map(|command| {
-            command.facts.items.keys().filter_map(|key| Some(key.vertex.as_ref()?.block())).collect::<HashSet<_>>()
+            command
+                .facts
+                .items
+                .keys()
+                .filter_map(|key| Some(key.vertex.as_ref()?.block()))
+                .collect::<HashSet<_>>()
         })
     });
     let is_in_both = |block: &Address| blocks.good.contains(block) && blocks.bad.contains(block);
-    let changes = edges::changes(pair).into_iter().filter(|edge| is_in_both(edge.from) && is_in_both(edge.to));
+    let changes = edges::changes(pair)
+        .into_iter()
+        .filter(|edge| is_in_both(edge.from) && is_in_both(edge.to));
     let finding = |edge: edges::EdgeChange<'_>| {
-        let change = Change::Edge { target: edge.to.clone(), side: edge.side };
-        Finding::new(Scope::Vertex(edge.from.clone()), edge.fact.walk, change, Pair::only(edge.side, edge.fact.line))
+        let change = Change::Edge {
+            target: edge.to.clone(),
+            side: edge.side,
+        };
+        Finding::new(
+            Scope::Vertex(edge.from.clone()),
+            edge.fact.walk,
+            change,
+            Pair::only(edge.side, edge.fact.line),
+        )
     };
     changes.map(finding).collect()
 }
@@ -147,12 +247,21 @@ fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
 fn pair_renames(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut by_type: HashMap<&str, Pair<Vec<usize>>> = HashMap::default();
     for (index, finding) in findings.iter().enumerate() {
-        if let (Change::Presence { side, .. }, Some(resource_type)) = (&finding.change, finding.scope.resource_type()) {
+        if let (Change::Presence { side, .. }, Some(resource_type)) =
+            (&finding.change, finding.scope.resource_type())
+        {
             let sides = by_type.entry(resource_type).or_default();
-            (if *side == Side::Bad { &mut sides.bad } else { &mut sides.good }).push(index);
+            (if *side == Side::Bad {
+                &mut sides.bad
+            } else {
+                &mut sides.good
+            })
+            .push(index);
         }
     }
-    let lone = by_type.into_values().filter(|sides| sides.good.len() == 1 && sides.bad.len() == 1);
+    let lone = by_type
+        .into_values()
+        .filter(|sides| sides.good.len() == 1 && sides.bad.len() == 1);
     let renames: HashMap<usize, usize> = lone.map(|sides| (sides.good[0], sides.bad[0])).collect();
     for (&removed, &added) in &renames {
         if let Some(old) = findings[removed].vertex().cloned() {

@@ -7,8 +7,8 @@ use super::align::{Alignment, align};
 use super::facts::{is_across_forms, is_comparable};
 use super::{Criteria, time};
 use crate::model::{
-    Address, Aspect, BlindSpot, Caution, Command, DOCUMENT, Failure, Finding, Inference, Lack, Outcome, Pair, Run,
-    Side, Walk,
+    Address, Aspect, BlindSpot, Caution, Command, DOCUMENT, Failure, Finding, Inference, Lack,
+    Outcome, Pair, Run, Side, Walk,
 };
 use crate::model::{WalkResult, WalkStatus};
 
@@ -31,8 +31,17 @@ const ASPECTS: [(Aspect, Walk); 12] = [
 /// Whether `same` would rest on anything. Two like `init`s say nothing of the plan that only one log goes on to.
 pub(super) fn have_common_ground(alignment: &Alignment<'_>) -> bool {
     let works = |command: &&Command| !command.walks.is_empty();
-    let is_work_unpaired = alignment.unpaired.as_ref().both().into_iter().flatten().any(works)
-        && !alignment.pairs.iter().any(|pair| pair.both().iter().any(works));
+    let is_work_unpaired = alignment
+        .unpaired
+        .as_ref()
+        .both()
+        .into_iter()
+        .flatten()
+        .any(works)
+        && !alignment
+            .pairs
+            .iter()
+            .any(|pair| pair.both().iter().any(works));
     !is_work_unpaired && alignment.pairs.iter().any(|pair| share_anything(*pair))
 }
 
@@ -47,19 +56,30 @@ fn share_anything(pair: Pair<&Command>) -> bool {
         && (pair.bad.outcome() != Outcome::Incomplete || have_walked);
     let have_telling_failures = both(|command| command.failures.iter().any(is_telling));
     let share_an_aspect = have_walked
-        && ASPECTS.iter().any(|(aspect, _)| is_comparable(pair, *aspect) && *aspect != Aspect::IgnoredFailure);
+        && ASPECTS
+            .iter()
+            .any(|(aspect, _)| is_comparable(pair, *aspect) && *aspect != Aspect::IgnoredFailure);
     let share_calls = good.calls.first().is_some_and(|call| {
         is_comparable(pair, Aspect::Calls)
-            || is_whole && bad.calls.iter().any(|other| other.operation == call.operation)
+            || is_whole
+                && bad
+                    .calls
+                    .iter()
+                    .any(|other| other.operation == call.operation)
     });
-    let are_provider_logs =
-        is_whole && both(|command| command.capture.has_provider_lines && command.capture.level.is_none());
-    let grounds = [have_proven_endings, have_telling_failures, share_an_aspect, share_calls, are_provider_logs];
+    let are_provider_logs = is_whole
+        && both(|command| command.capture.has_provider_lines && command.capture.level.is_none());
+    let grounds = [
+        have_proven_endings,
+        have_telling_failures,
+        share_an_aspect,
+        share_calls,
+        are_provider_logs,
+    ];
     grounds.contains(&true)
-        || good
-            .items
-            .keys()
-            .any(|key| key.vertex.is_some() && key.aspect != Aspect::Argument && bad.items.get(key).is_some())
+        || good.items.keys().any(|key| {
+            key.vertex.is_some() && key.aspect != Aspect::Argument && bad.items.get(key).is_some()
+        })
 }
 
 fn is_telling(failure: &Failure) -> bool {
@@ -69,14 +89,25 @@ fn is_telling(failure: &Failure) -> bool {
 pub(super) fn compared(alignment: &Alignment<'_>) -> Vec<Aspect> {
     let aspects = ASPECTS.into_iter().map(|(aspect, _)| aspect);
     let is_compared = |pair: &Pair<&Command>, aspect| {
-        is_comparable(*pair, aspect) && (!is_rare(aspect) || pair.both().iter().any(|command| shows(command, aspect)))
+        is_comparable(*pair, aspect)
+            && (!is_rare(aspect) || pair.both().iter().any(|command| shows(command, aspect)))
     };
-    aspects.filter(|aspect| alignment.pairs.iter().any(|pair| is_compared(pair, *aspect))).collect()
+    aspects
+        .filter(|aspect| {
+            alignment
+                .pairs
+                .iter()
+                .any(|pair| is_compared(pair, *aspect))
+        })
+        .collect()
 }
 
 /// Most runs have none of it, and then it is not worth a word.
 fn is_rare(aspect: Aspect) -> bool {
-    matches!(aspect, Aspect::Outside | Aspect::Provisioner | Aspect::IgnoredFailure | Aspect::Test)
+    matches!(
+        aspect,
+        Aspect::Outside | Aspect::Provisioner | Aspect::IgnoredFailure | Aspect::Test
+    )
 }
 
 fn shows(command: &Command, aspect: Aspect) -> bool {
@@ -86,29 +117,62 @@ fn shows(command: &Command, aspect: Aspect) -> bool {
 pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec<BlindSpot> {
     let mut spots = IndexSet::new();
     for (aspect, walk) in ASPECTS {
-        let blind =
-            alignment.pairs.iter().filter(|pair| !is_comparable(**pair, aspect) && should_show(**pair, aspect, walk));
+        let blind = alignment
+            .pairs
+            .iter()
+            .filter(|pair| !is_comparable(**pair, aspect) && should_show(**pair, aspect, walk));
         spots.extend(blind.map(|pair| BlindSpot::Aspect(aspect, lack(*pair, aspect))));
     }
-    let has_stopped = alignment.pairs.iter().any(|pair| pair.good.outcome() != pair.bad.outcome());
+    let has_stopped = alignment
+        .pairs
+        .iter()
+        .any(|pair| pair.good.outcome() != pair.bad.outcome());
     for side in Side::BOTH {
-        let numbers: Vec<_> = alignment.unpaired.as_ref().get(side).iter().map(|command| command.number).collect();
-        spots.extend((!numbers.is_empty() && !has_stopped).then_some(BlindSpot::Commands(side, numbers)));
+        let numbers: Vec<_> = alignment
+            .unpaired
+            .as_ref()
+            .get(side)
+            .iter()
+            .map(|command| command.number)
+            .collect();
+        spots.extend(
+            (!numbers.is_empty() && !has_stopped).then_some(BlindSpot::Commands(side, numbers)),
+        );
     }
     for (index, pair) in alignment.pairs.iter().enumerate() {
         let either = |holds: fn(&Command) -> bool| holds(pair.good) || holds(pair.bad);
         let could_be_cut = |command: &&Command| {
-            command.ending.is_weakly_proven() && (!command.walks.is_empty() || index + 1 == alignment.pairs.len())
+            command.ending.is_weakly_proven()
+                && (!command.walks.is_empty() || index + 1 == alignment.pairs.len())
         };
-        spots.extend(pair.both().iter().any(could_be_cut).then_some(BlindSpot::AbruptEnd));
+        spots.extend(
+            pair.both()
+                .iter()
+                .any(could_be_cut)
+                .then_some(BlindSpot::AbruptEnd),
+        );
         let lacks_bodies = |command: &Command| {
-            command.has_succeeded() && command.facts.calls.iter().any(|call| call.is_partial && !call.is_optional)
+            command.has_succeeded()
+                && command
+                    .facts
+                    .calls
+                    .iter()
+                    .any(|call| call.is_partial && !call.is_optional)
         };
         spots.extend(either(lacks_bodies).then_some(BlindSpot::Bodies));
-        spots.extend((criteria.max_slowdown.is_some() && !time::are_comparable(*pair)).then_some(BlindSpot::Times));
-        let is_rough = time::are_comparable(*pair) && either(|command| command.timeline.is_pieced_together);
-        spots.extend((criteria.max_slowdown.is_some() && is_rough).then_some(BlindSpot::UnprintedTimes));
-        spots.extend((criteria.strict && either(|command| command.capture.is_lossy)).then_some(BlindSpot::OtherLines));
+        spots.extend(
+            (criteria.max_slowdown.is_some() && !time::are_comparable(*pair))
+                .then_some(BlindSpot::Times),
+        );
+        let is_rough =
+            time::are_comparable(*pair) && either(|command| command.timeline.is_pieced_together);
+        spots.extend(
+            (criteria.max_slowdown.is_some() && is_rough).then_some(BlindSpot::UnprintedTimes),
+        );
+        spots.extend(
+            (criteria.strict && either(|command| command.capture.is_lossy))
+                .then_some(BlindSpot::OtherLines),
+        );
     }
     spots.into_iter().collect()
 }
@@ -133,7 +197,12 @@ fn lack(pair: Pair<&Command>, aspect: Aspect) -> Lack {
     let shows = |command: &Command| command.facts.witnessed.contains_key(&aspect);
     let is_document = |side: &Side| {
         let command = pair.get(*side);
-        !shows(command) && command.facts.witnessed.values().any(|dialect| dialect.as_str() == DOCUMENT)
+        !shows(command)
+            && command
+                .facts
+                .witnessed
+                .values()
+                .any(|dialect| dialect.as_str() == DOCUMENT)
     };
     if let Some(side) = Side::BOTH.into_iter().find(is_document) {
         return Lack::Document(side);
@@ -141,7 +210,13 @@ fn lack(pair: Pair<&Command>, aspect: Aspect) -> Lack {
     match pair.map(shows).both() {
         [true, true] if aspect == Aspect::Attribute && is_across_forms(pair) => Lack::Forms,
         [true, true] => Lack::Dialects,
-        _ if pair.both().iter().any(|command| command.capture.is_lossy && !shows(command)) => Lack::LostLines,
+        _ if pair
+            .both()
+            .iter()
+            .any(|command| command.capture.is_lossy && !shows(command)) =>
+        {
+            Lack::LostLines
+        }
         [true, false] => Lack::Capture(Side::Bad),
         [false, true] => Lack::Capture(Side::Good),
         [false, false] => Lack::BothCaptures,
@@ -152,67 +227,155 @@ fn lack(pair: Pair<&Command>, aspect: Aspect) -> Lack {
 pub(crate) fn unwitnessed(runs: Pair<&Run>) -> (Vec<Aspect>, Vec<&Command>) {
     let alignment = align(runs);
     let is_lost = |aspect: &Aspect| {
-        let mut succeeded = alignment.pairs.iter().filter(|pair| pair.bad.has_succeeded());
-        succeeded.any(|pair| pair.map(|command| command.facts.witnessed.contains_key(aspect)).both() == [true, false])
+        let mut succeeded = alignment
+            .pairs
+            .iter()
+            .filter(|pair| pair.bad.has_succeeded());
+        succeeded.any(|pair| {
+            pair.map(|command| command.facts.witnessed.contains_key(aspect))
+                .both()
+                == [true, false]
+        })
     };
-    let is_missed =
-        |aspect: &Aspect| !is_rare(*aspect) || runs.good.commands.iter().any(|command| shows(command, *aspect));
-    (ASPECTS.into_iter().map(|(aspect, _)| aspect).filter(is_missed).filter(is_lost).collect(), alignment.unpaired.good)
+    let is_missed = |aspect: &Aspect| {
+        !is_rare(*aspect)
+            || runs
+                .good
+                .commands
+                .iter()
+                .any(|command| shows(command, *aspect))
+    };
+    (
+        ASPECTS
+            .into_iter()
+            .map(|(aspect, _)| aspect)
+            .filter(is_missed)
+            .filter(is_lost)
+            .collect(),
+        alignment.unpaired.good,
+    )
 }
 
-pub(super) fn walk_results<'a>(pair: Pair<&Command>, findings: impl Iterator<Item = &'a Finding>) -> Vec<WalkResult> {
-    let pair = if pair.bad.has_succeeded() && !pair.good.has_succeeded() { pair.swapped() } else { pair };
+pub(super) fn walk_results<'a>(
+    pair: Pair<&Command>,
+    findings: impl Iterator<Item = &'a Finding>,
+) -> Vec<WalkResult> {
+    let pair = if pair.bad.has_succeeded() && !pair.good.has_succeeded() {
+        pair.swapped()
+    } else {
+        pair
+    };
     let is_shown = |failure: &&Failure| failure.inference != Some(Inference::EndNotLogged);
-    let failed = pair.bad.failures.first().filter(is_shown).map(|failure| failure.walk);
-    let later = pair.good.walks.iter().filter(|walk| failed.is_some_and(|failed| walk.phase() > failed.phase()));
+    let failed = pair
+        .bad
+        .failures
+        .first()
+        .filter(is_shown)
+        .map(|failure| failure.walk);
+    let later = pair
+        .good
+        .walks
+        .iter()
+        .filter(|walk| failed.is_some_and(|failed| walk.phase() > failed.phase()));
     // A walk whose end is not logged is neither passed nor failed.
-    let open = pair.bad.failures.first().filter(|failure| !is_shown(failure)).map(|failure| failure.walk);
-    let mut walks: Vec<_> =
-        pair.bad.walks.iter().filter(|walk| Some(**walk) != open).chain(&failed).chain(later).copied().collect();
+    let open = pair
+        .bad
+        .failures
+        .first()
+        .filter(|failure| !is_shown(failure))
+        .map(|failure| failure.walk);
+    let mut walks: Vec<_> = pair
+        .bad
+        .walks
+        .iter()
+        .filter(|walk| Some(**walk) != open)
+        .chain(&failed)
+        .chain(later)
+        .copied()
+        .collect();
     walks.sort_unstable();
     walks.dedup();
-    let differing: HashSet<_> =
-        findings.filter(|finding| finding.counts()).map(|finding| finding.walk.phase()).collect();
+    let differing: HashSet<_> = findings
+        .filter(|finding| finding.counts())
+        .map(|finding| finding.walk.phase())
+        .collect();
     let status = |walk: Walk| match failed {
         Some(failed) if walk == failed => WalkStatus::Failed,
         Some(failed) if walk > failed => WalkStatus::NotReached,
         _ if differing.contains(&walk.phase()) && walk != Walk::Refresh => WalkStatus::Differs,
         _ => WalkStatus::Same,
     };
-    walks.into_iter().map(|walk| WalkResult { walk, status: status(walk) }).collect()
+    walks
+        .into_iter()
+        .map(|walk| WalkResult {
+            walk,
+            status: status(walk),
+        })
+        .collect()
 }
 
 pub(super) fn cautions(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caution> {
     let blocks = pair.map(|command| {
-        let vertices =
-            command.facts.instances().chain(command.failures.iter().filter_map(|failure| failure.scope.vertex()));
-        vertices.filter(|vertex| vertex.kind().has_provider()).map(Address::block).collect::<HashSet<_>>()
+        let vertices = command.facts.instances().chain(
+            command
+                .failures
+                .iter()
+                .filter_map(|failure| failure.scope.vertex()),
+        );
+        vertices
+            .filter(|vertex| vertex.kind().has_provider())
+            .map(Address::block)
+            .collect::<HashSet<_>>()
     });
-    let are_unrelated = blocks.good.intersection(&blocks.bad).count() * 4 < blocks.good.len().min(blocks.bad.len());
-    let are_unlike = pair.good.name != pair.bad.name && !pair.good.name.is_empty() && !pair.bad.name.is_empty();
+    let are_unrelated =
+        blocks.good.intersection(&blocks.bad).count() * 4 < blocks.good.len().min(blocks.bad.len());
+    let are_unlike =
+        pair.good.name != pair.bad.name && !pair.good.name.is_empty() && !pair.bad.name.is_empty();
     // Terminal output names a destroy only as it ends.
     let may_be_destroy = |command: &Command| {
-        command.versions.core.is_none() && command.name.as_str() == "apply" && !command.has_succeeded()
+        command.versions.core.is_none()
+            && command.name.as_str() == "apply"
+            && !command.has_succeeded()
     };
-    let are_unlike = are_unlike && !(pair.good.name.as_str() == "destroy" && may_be_destroy(pair.bad));
+    let are_unlike =
+        are_unlike && !(pair.good.name.as_str() == "destroy" && may_be_destroy(pair.bad));
     let mut cautions = Vec::from_iter(are_unrelated.then_some(Caution::UnrelatedConfigurations));
     cautions.extend(are_unlike.then_some(Caution::UnlikeCommands));
-    cautions.extend(Side::BOTH.into_iter().filter_map(|side| may_be_cut(side, pair)));
     cautions.extend(
         Side::BOTH
             .into_iter()
-            .flat_map(|side| runs.get(side).damage.iter().map(move |damage| Caution::Damage(side, *damage))),
+            .filter_map(|side| may_be_cut(side, pair)),
     );
+    cautions.extend(Side::BOTH.into_iter().flat_map(|side| {
+        runs.get(side)
+            .damage
+            .iter()
+            .map(move |damage| Caution::Damage(side, *damage))
+    }));
     cautions
 }
 
 /// A log that cannot show its own end, and that applied only part of what the other did, was probably cut short.
 fn may_be_cut(side: Side, pair: Pair<&Command>) -> Option<Caution> {
     let (own, other) = (pair.get(side), pair.get(side.other()));
-    let started = own.facts.items.iter().filter(|(key, _)| key.aspect == Aspect::Applied);
+    let started = own
+        .facts
+        .items
+        .iter()
+        .filter(|(key, _)| key.aspect == Aspect::Applied);
     let is_part = own.ending.is_weakly_proven()
-        && started.clone().count() < other.facts.items.keys().filter(|key| key.aspect == Aspect::Applied).count()
-        && started.clone().all(|(key, _)| other.facts.items.get(key).is_some());
-    let (last, _) = started.max_by_key(|(_, fact)| fact.line).filter(|_| is_part)?;
+        && started.clone().count()
+            < other
+                .facts
+                .items
+                .keys()
+                .filter(|key| key.aspect == Aspect::Applied)
+                .count()
+        && started
+            .clone()
+            .all(|(key, _)| other.facts.items.get(key).is_some());
+    let (last, _) = started
+        .max_by_key(|(_, fact)| fact.line)
+        .filter(|_| is_part)?;
     Some(Caution::MayBeCut(side, last.vertex.clone()?))
 }

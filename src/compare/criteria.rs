@@ -17,18 +17,26 @@ impl Criteria {
     /// `unit` is the Terragrunt unit or the test that the vertex is in.
     pub(crate) fn hides(&self, vertex: Option<&Address>, unit: Option<&str>) -> bool {
         let matches = |glob: &String| {
-            vertex.is_some_and(|vertex| matches_glob(glob, vertex)) || unit.is_some_and(|unit| names_unit(glob, unit))
+            vertex.is_some_and(|vertex| matches_glob(glob, vertex))
+                || unit.is_some_and(|unit| names_unit(glob, unit))
         };
         self.ignore.iter().any(matches) || !self.only.is_empty() && !self.only.iter().any(matches)
     }
 
     /// The run without the units that `only` leaves out, if it names units and nothing else in `runs`.
     pub(crate) fn narrowed(&self, run: &Run, runs: &[&Run]) -> Option<Run> {
-        let is_of_units =
-            |glob: &String| runs.iter().any(|run| has_unit(run, glob)) && !runs.iter().any(|run| has_vertex(run, glob));
+        let is_of_units = |glob: &String| {
+            runs.iter().any(|run| has_unit(run, glob))
+                && !runs.iter().any(|run| has_vertex(run, glob))
+        };
         let is_wanted = |unit: &str| self.only.iter().any(|glob| names_unit(glob, unit));
-        let wanted = run.commands.iter().filter(|command| command.unit.as_deref().is_some_and(is_wanted));
-        let is_narrowed = !self.only.is_empty() && self.only.iter().all(is_of_units) && wanted.clone().next().is_some();
+        let wanted = run
+            .commands
+            .iter()
+            .filter(|command| command.unit.as_deref().is_some_and(is_wanted));
+        let is_narrowed = !self.only.is_empty()
+            && self.only.iter().all(is_of_units)
+            && wanted.clone().next().is_some();
         is_narrowed.then(|| Run {
             name: run.name.clone(),
             commands: wanted.cloned().collect(),
@@ -52,13 +60,26 @@ pub(crate) fn has_match(run: &Run, glob: &str) -> bool {
 }
 
 fn has_unit(run: &Run, glob: &str) -> bool {
-    run.commands.iter().filter_map(|command| command.unit.as_deref()).any(|unit| names_unit(glob, unit))
+    run.commands
+        .iter()
+        .filter_map(|command| command.unit.as_deref())
+        .any(|unit| names_unit(glob, unit))
 }
 
 fn has_vertex(run: &Run, glob: &str) -> bool {
     run.commands.iter().any(|command| {
-        let known = command.facts.items.keys().filter_map(|key| key.vertex.as_ref());
-        let failed = command.failures.iter().flat_map(|failure| failure.scope.vertices());
-        known.chain(failed).chain(command.evidence.vertices()).any(|vertex| matches_glob(glob, vertex))
+        let known = command
+            .facts
+            .items
+            .keys()
+            .filter_map(|key| key.vertex.as_ref());
+        let failed = command
+            .failures
+            .iter()
+            .flat_map(|failure| failure.scope.vertices());
+        known
+            .chain(failed)
+            .chain(command.evidence.vertices())
+            .any(|vertex| matches_glob(glob, vertex))
     })
 }

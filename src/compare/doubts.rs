@@ -1,37 +1,58 @@
 //! Values that differ in the logs but agree as facts. A mask can be wrong, so the doubtful ones are notes.
 
-use crate::model::{Change, Command, Doubt, Fact, Finding, Pair, Piece, Precision, Value, ValueChange};
+use crate::model::{
+    Change, Command, Doubt, Fact, Finding, Pair, Piece, Precision, Value, ValueChange,
+};
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
-    let findings = pair.bad.facts.items.iter().filter(|(key, _)| key.aspect.holds_values()).filter_map(|(key, bad)| {
-        let facts = Pair { good: pair.good.facts.items.get(key)?, bad };
-        let (doubt, values) = doubt(facts)?;
-        let change = ValueChange {
-            aspect: key.aspect,
-            path: key.path()?.clone(),
-            values: values.map(Some),
-            is_old_value: false,
-        };
-        Some(Finding::new(
-            key.vertex.clone().into(),
-            bad.walk,
-            Change::Doubt(doubt, Box::new(change)),
-            facts.map(|fact| fact.line),
-        ))
-    });
+    let findings = pair
+        .bad
+        .facts
+        .items
+        .iter()
+        .filter(|(key, _)| key.aspect.holds_values())
+        .filter_map(|(key, bad)| {
+            let facts = Pair {
+                good: pair.good.facts.items.get(key)?,
+                bad,
+            };
+            let (doubt, values) = doubt(facts)?;
+            let change = ValueChange {
+                aspect: key.aspect,
+                path: key.path()?.clone(),
+                values: values.map(Some),
+                is_old_value: false,
+            };
+            Some(Finding::new(
+                key.vertex.clone().into(),
+                bad.walk,
+                Change::Doubt(doubt, Box::new(change)),
+                facts.map(|fact| fact.line),
+            ))
+        });
     findings.collect()
 }
 
 fn doubt(facts: Pair<&Fact>) -> Option<(Doubt, Pair<Value>)> {
-    let values = Pair { good: facts.good.value()?, bad: facts.bad.value()? };
-    if values.both().contains(&&Value::Sensitive) && values.both().iter().any(|value| value.text().is_some()) {
+    let values = Pair {
+        good: facts.good.value()?,
+        bad: facts.bad.value()?,
+    };
+    if values.both().contains(&&Value::Sensitive)
+        && values.both().iter().any(|value| value.text().is_some())
+    {
         return Some((Doubt::Hidden, values.map(Value::clone)));
     }
-    let [good, bad] = facts.map(|fact| fact.more.as_ref()?.unmasked.as_ref()).both();
-    let ((_, good), (doubt, bad)) = good.zip(bad).filter(|_| values.good.agrees(values.bad, Precision::Typed))?;
+    let [good, bad] = facts
+        .map(|fact| fact.more.as_ref()?.unmasked.as_ref())
+        .both();
+    let ((_, good), (doubt, bad)) = good
+        .zip(bad)
+        .filter(|_| values.good.agrees(values.bad, Precision::Typed))?;
     let is_secret = |value: &Value| value.text().is_some_and(|text| text.digest.is_some());
     // A time or a port is masked on good evidence, and the folders under a home only by guess.
-    let is_guess = *doubt != Doubt::Surroundings || values.bad.text()?.has(|piece| piece == Piece::Folder);
+    let is_guess =
+        *doubt != Doubt::Surroundings || values.bad.text()?.has(|piece| piece == Piece::Folder);
     (is_guess && !good.agrees(bad, Precision::Untyped) && !is_secret(bad))
         .then(|| (*doubt, Pair { good, bad }.map(Value::clone)))
 }

@@ -41,7 +41,9 @@ impl<'a> Edges<'a> {
     pub(super) fn reversed(&self) -> HashMap<&'a Address, Vec<&'a Address>> {
         let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
         for (from, targets) in &self.targets {
-            targets.iter().for_each(|(to, _)| dependents.entry(*to).or_default().push(*from));
+            targets
+                .iter()
+                .for_each(|(to, _)| dependents.entry(*to).or_default().push(*from));
         }
         dependents
     }
@@ -59,7 +61,11 @@ impl<'a> Edges<'a> {
         blocks: impl IntoIterator<Item = &'b Address>,
     ) -> BTreeMap<&'a Address, &'a Fact> {
         let (mut found, mut seen) = (BTreeMap::new(), HashSet::default());
-        let mut pending: Vec<_> = blocks.into_iter().flat_map(|block| self.direct(block)).copied().collect();
+        let mut pending: Vec<_> = blocks
+            .into_iter()
+            .flat_map(|block| self.direct(block))
+            .copied()
+            .collect();
         while let Some((target, fact)) = pending.pop() {
             if !target.kind().passes_on() {
                 found.insert(target, fact);
@@ -74,7 +80,11 @@ impl<'a> Edges<'a> {
 /// From each block to those that refer to it directly, in either run.
 pub(super) fn dependents(pair: Pair<&Command>) -> HashMap<&Address, Vec<&Address>> {
     let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
-    for (from, to, _) in pair.both().into_iter().flat_map(|command| command.facts.edges()) {
+    for (from, to, _) in pair
+        .both()
+        .into_iter()
+        .flat_map(|command| command.facts.edges())
+    {
         dependents.entry(to).or_default().push(from);
     }
     dependents
@@ -82,22 +92,44 @@ pub(super) fn dependents(pair: Pair<&Command>) -> HashMap<&Address, Vec<&Address
 
 pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
     let edges = pair.map(|command| Edges::new(&command.facts));
-    let varying = pair.both().into_iter().flat_map(|command| command.facts.edges()).filter(|(.., fact)| fact.varies());
+    let varying = pair
+        .both()
+        .into_iter()
+        .flat_map(|command| command.facts.edges())
+        .filter(|(.., fact)| fact.varies());
     let varying: HashSet<_> = varying.map(|(from, to, _)| (from, to)).collect();
     let mut changes = Vec::new();
-    for from in
-        affected(pair, edges.as_ref()).into_iter().filter(|block| !block.kind().passes_on() || block.is_root_output())
+    for from in affected(pair, edges.as_ref())
+        .into_iter()
+        .filter(|block| !block.kind().passes_on() || block.is_root_output())
     {
         let resolved = edges.as_ref().map(|edges| edges.resolved(from));
         for side in Side::BOTH {
-            let (own, others) = (resolved.as_ref().get(side), resolved.as_ref().get(side.other()));
-            for (&to, &fact) in
-                own.iter().filter(|(to, _)| !others.contains_key(*to) && !varying.contains(&(from, **to)))
+            let (own, others) = (
+                resolved.as_ref().get(side),
+                resolved.as_ref().get(side.other()),
+            );
+            for (&to, &fact) in own
+                .iter()
+                .filter(|(to, _)| !others.contains_key(*to) && !varying.contains(&(from, **to)))
             {
                 // Each release keeps modules in its graph differently.
-                let is_about_module = from.kind() == VertexKind::Module || to.kind() == VertexKind::Module;
-                if is_comparable(pair, if is_about_module { Aspect::Declared } else { Aspect::DependsOn }) {
-                    changes.push(EdgeChange { from, to, side, fact });
+                let is_about_module =
+                    from.kind() == VertexKind::Module || to.kind() == VertexKind::Module;
+                if is_comparable(
+                    pair,
+                    if is_about_module {
+                        Aspect::Declared
+                    } else {
+                        Aspect::DependsOn
+                    },
+                ) {
+                    changes.push(EdgeChange {
+                        from,
+                        to,
+                        side,
+                        fact,
+                    });
                 }
             }
         }
@@ -107,10 +139,26 @@ pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
 
 /// The blocks whose own references differ, or that reach such a block through those that pass values on.
 fn affected<'a>(pair: Pair<&'a Command>, edges: Pair<&Edges<'a>>) -> BTreeSet<&'a Address> {
-    let targets = |edges: &Edges<'a>, block| edges.direct(block).iter().map(|(target, _)| *target).collect::<Vec<_>>();
-    let blocks = edges.good.targets.keys().chain(edges.bad.targets.keys()).copied();
-    let mut pending: Vec<_> = blocks.filter(|block| targets(edges.good, block) != targets(edges.bad, block)).collect();
-    let (dependents, mut affected) = (std::cell::LazyCell::new(|| dependents(pair)), BTreeSet::new());
+    let targets = |edges: &Edges<'a>, block| {
+        edges
+            .direct(block)
+            .iter()
+            .map(|(target, _)| *target)
+            .collect::<Vec<_>>()
+    };
+    let blocks = edges
+        .good
+        .targets
+        .keys()
+        .chain(edges.bad.targets.keys())
+        .copied();
+    let mut pending: Vec<_> = blocks
+        .filter(|block| targets(edges.good, block) != targets(edges.bad, block))
+        .collect();
+    let (dependents, mut affected) = (
+        std::cell::LazyCell::new(|| dependents(pair)),
+        BTreeSet::new(),
+    );
     while let Some(block) = pending.pop() {
         if affected.insert(block) && block.kind().passes_on() {
             pending.extend(dependents.get(block).into_iter().flatten());

@@ -5,15 +5,30 @@ use std::collections::BTreeSet;
 use super::align::Alignment;
 use super::facts::is_comparable;
 use super::{Criteria, failures};
-use crate::model::{Address, Aspect, ChangeKind, Command, DEPOSED, Effect, EffectKind, Facts, Finding, Gate, Pair};
+use crate::model::{
+    Address, Aspect, ChangeKind, Command, DEPOSED, Effect, EffectKind, Facts, Finding, Gate, Pair,
+};
 use crate::model::{Outcome, Precision, ReasonKind, Run, Walk};
 
-pub(super) fn between(alignment: &Alignment<'_>, findings: &[Finding], good: &Run, criteria: &Criteria) -> Vec<Effect> {
+pub(super) fn between(
+    alignment: &Alignment<'_>,
+    findings: &[Finding],
+    good: &Run,
+    criteria: &Criteria,
+) -> Vec<Effect> {
     let mut effects = BTreeSet::new();
-    for pair in alignment.pairs.iter().filter(|pair| !pair.bad.has_succeeded()) {
-        let new = failures::unshared(pair.bad, pair.good).into_iter().map(|index| &pair.bad.failures[index]);
+    for pair in alignment
+        .pairs
+        .iter()
+        .filter(|pair| !pair.bad.has_succeeded())
+    {
+        let new = failures::unshared(pair.bad, pair.good)
+            .into_iter()
+            .map(|index| &pair.bad.failures[index]);
         effects.extend(new.map(|failure| error(failure.scope.vertex())));
-        effects.extend((pair.good.has_succeeded() && pair.bad.failures.is_empty()).then(|| error(None)));
+        effects.extend(
+            (pair.good.has_succeeded() && pair.bad.failures.is_empty()).then(|| error(None)),
+        );
     }
     for finding in findings.iter().filter(|finding| finding.counts()) {
         let (pair, kind) = (alignment.pairs.get(finding.pair), finding.change.kind());
@@ -21,12 +36,17 @@ pub(super) fn between(alignment: &Alignment<'_>, findings: &[Finding], good: &Ru
             effects.insert(error(finding.vertex()));
         } else if let Some((pair, vertex)) = pair.zip(finding.vertex()) {
             let facts = pair.map(|command| &command.facts);
-            let action = action(facts.bad, vertex).filter(|own| Some(*own) != action(facts.good, vertex));
+            let action =
+                action(facts.bad, vertex).filter(|own| Some(*own) != action(facts.good, vertex));
             let drift = has_new_drift(facts, vertex).then_some(EffectKind::Drift);
             // A log that cannot show an action has not shown that it lacks it.
-            let is_known = kind <= ChangeKind::Action && !kind.is_failure() || is_comparable(*pair, Aspect::Planned);
+            let is_known = kind <= ChangeKind::Action && !kind.is_failure()
+                || is_comparable(*pair, Aspect::Planned);
             let kinds = action.filter(|_| is_known).into_iter().chain(drift);
-            effects.extend(kinds.map(|kind| Effect { kind, vertex: Some(vertex.clone()) }));
+            effects.extend(kinds.map(|kind| Effect {
+                kind,
+                vertex: Some(vertex.clone()),
+            }));
         }
     }
     for pair in &alignment.pairs {
@@ -38,16 +58,29 @@ pub(super) fn between(alignment: &Alignment<'_>, findings: &[Finding], good: &Ru
         };
         if is_one_sided(*pair)
             || !is_comparable(*pair, Aspect::Outside)
-                && pair.bad.facts.items.keys().any(|key| key.aspect == Aspect::Outside)
+                && pair
+                    .bad
+                    .facts
+                    .items
+                    .keys()
+                    .any(|key| key.aspect == Aspect::Outside)
         {
             effects.extend(new_in(pair.bad, good, criteria).filter(is_unmatched));
         }
     }
-    effects.extend(alignment.only_in_bad().flat_map(|command| new_in(command, good, criteria)));
+    effects.extend(
+        alignment
+            .only_in_bad()
+            .flat_map(|command| new_in(command, good, criteria)),
+    );
     effects.into_iter().collect()
 }
 
-pub(super) fn gate(alignment: &Alignment<'_>, effects: &[Effect], criteria: &Criteria) -> Option<Gate> {
+pub(super) fn gate(
+    alignment: &Alignment<'_>,
+    effects: &[Effect],
+    criteria: &Criteria,
+) -> Option<Gate> {
     let are_shown = |pair: &Pair<&Command>| match is_one_sided(*pair) {
         true => shows_actions(pair.bad),
         false => {
@@ -56,56 +89,113 @@ pub(super) fn gate(alignment: &Alignment<'_>, effects: &[Effect], criteria: &Cri
                 || pair.both().into_iter().all(names_what_it_applied)
         }
     };
-    Gate::new(&criteria.fail_on, effects, alignment.pairs.iter().all(are_shown))
+    Gate::new(
+        &criteria.fail_on,
+        effects,
+        alignment.pairs.iter().all(are_shown),
+    )
 }
 
 /// All that a run does, for one that has no good run before it.
 pub(crate) fn of_new_run(run: &Run, criteria: &Criteria) -> (Vec<Effect>, Option<Gate>) {
-    let effects: BTreeSet<_> = run.commands.iter().flat_map(|command| of_command(command, criteria)).collect();
+    let effects: BTreeSet<_> = run
+        .commands
+        .iter()
+        .flat_map(|command| of_command(command, criteria))
+        .collect();
     let effects = Vec::from_iter(effects);
-    let gate = Gate::new(&criteria.fail_on, &effects, run.commands.iter().all(shows_actions));
+    let gate = Gate::new(
+        &criteria.fail_on,
+        &effects,
+        run.commands.iter().all(shows_actions),
+    );
     (effects, gate)
 }
 
 /// What a command does that no command of its unit in the good run does.
 fn new_in(command: &Command, good: &Run, criteria: &Criteria) -> impl Iterator<Item = Effect> {
     let has_unit = good.commands.iter().any(|other| other.unit.is_some());
-    let of_unit =
-        good.commands.iter().filter(|other| other.unit == command.unit || !has_unit && command.unit.is_some());
+    let of_unit = good
+        .commands
+        .iter()
+        .filter(|other| other.unit == command.unit || !has_unit && command.unit.is_some());
     let own = of_command(command, criteria);
-    let known: BTreeSet<_> =
-        of_unit.filter(|_| !own.is_empty()).flat_map(|other| of_command(other, criteria)).collect();
-    own.into_iter().filter(move |effect| !known.contains(effect))
+    let known: BTreeSet<_> = of_unit
+        .filter(|_| !own.is_empty())
+        .flat_map(|other| of_command(other, criteria))
+        .collect();
+    own.into_iter()
+        .filter(move |effect| !known.contains(effect))
 }
 
 fn of_command(command: &Command, criteria: &Criteria) -> Vec<Effect> {
     let (facts, nothing) = (&command.facts, Facts::default());
-    let vertices: BTreeSet<_> = facts.items.keys().filter_map(|key| key.vertex.as_ref()).collect();
-    let shown = vertices.into_iter().filter(|vertex| !criteria.hides(Some(vertex), command.unit.as_deref()));
+    let vertices: BTreeSet<_> = facts
+        .items
+        .keys()
+        .filter_map(|key| key.vertex.as_ref())
+        .collect();
+    let shown = vertices
+        .into_iter()
+        .filter(|vertex| !criteria.hides(Some(vertex), command.unit.as_deref()));
     let changes = shown.flat_map(|vertex| {
-        let drift = has_new_drift(Pair { good: &nothing, bad: facts }, vertex).then_some(EffectKind::Drift);
-        action(facts, vertex).into_iter().chain(drift).map(|kind| Effect { kind, vertex: Some(vertex.clone()) })
+        let drift = has_new_drift(
+            Pair {
+                good: &nothing,
+                bad: facts,
+            },
+            vertex,
+        )
+        .then_some(EffectKind::Drift);
+        action(facts, vertex)
+            .into_iter()
+            .chain(drift)
+            .map(|kind| Effect {
+                kind,
+                vertex: Some(vertex.clone()),
+            })
     });
-    let failed = (!command.has_succeeded()).then(|| error(command.failures.first().and_then(|it| it.scope.vertex())));
+    let failed = (!command.has_succeeded())
+        .then(|| error(command.failures.first().and_then(|it| it.scope.vertex())));
     changes.chain(failed).collect()
 }
 
 fn error(vertex: Option<&Address>) -> Effect {
-    Effect { kind: EffectKind::Error, vertex: vertex.cloned() }
+    Effect {
+        kind: EffectKind::Error,
+        vertex: vertex.cloned(),
+    }
 }
 
 fn action(facts: &Facts, vertex: &Address) -> Option<EffectKind> {
-    let has_deposed =
-        || facts.of(vertex, Aspect::Attribute).any(|(key, _)| key.path().is_some_and(|path| path.as_str() == DEPOSED));
-    facts.action(vertex).and_then(EffectKind::of).or_else(|| has_deposed().then_some(EffectKind::Delete))
+    let has_deposed = || {
+        facts
+            .of(vertex, Aspect::Attribute)
+            .any(|(key, _)| key.path().is_some_and(|path| path.as_str() == DEPOSED))
+    };
+    facts
+        .action(vertex)
+        .and_then(EffectKind::of)
+        .or_else(|| has_deposed().then_some(EffectKind::Delete))
 }
 
 fn has_new_drift(facts: Pair<&Facts>, vertex: &Address) -> bool {
-    let is_gone = facts.map(|facts| facts.reasons(Some(vertex)).any(|reason| reason.kind == ReasonKind::Drift));
-    let mut drifted = facts.bad.of(vertex, Aspect::Outside).chain(facts.bad.of(vertex, Aspect::Drift));
+    let is_gone = facts.map(|facts| {
+        facts
+            .reasons(Some(vertex))
+            .any(|reason| reason.kind == ReasonKind::Drift)
+    });
+    let mut drifted = facts
+        .bad
+        .of(vertex, Aspect::Outside)
+        .chain(facts.bad.of(vertex, Aspect::Drift));
     is_gone.bad && !is_gone.good
         || drifted.any(|(key, fact)| {
-            facts.good.items.get(key).is_none_or(|known| !known.content.agrees(&fact.content, Precision::Untyped))
+            facts
+                .good
+                .items
+                .get(key)
+                .is_none_or(|known| !known.content.agrees(&fact.content, Precision::Untyped))
         })
 }
 
@@ -115,12 +205,16 @@ fn is_one_sided(pair: Pair<&Command>) -> bool {
 }
 
 fn can_act(command: &Command) -> bool {
-    command.walks.iter().any(|walk| matches!(walk.phase(), Walk::Plan | Walk::Apply))
+    command
+        .walks
+        .iter()
+        .any(|walk| matches!(walk.phase(), Walk::Plan | Walk::Apply))
 }
 
 /// A command that failed does no more. One whose log stops may have gone on.
 fn shows_actions(command: &Command) -> bool {
-    let is_shown = command.facts.witnessed.contains_key(&Aspect::Planned) || names_what_it_applied(command);
+    let is_shown =
+        command.facts.witnessed.contains_key(&Aspect::Planned) || names_what_it_applied(command);
     match command.outcome() {
         Outcome::Failed | Outcome::Crashed => true,
         Outcome::Succeeded => is_shown || !can_act(command),
@@ -129,6 +223,11 @@ fn shows_actions(command: &Command) -> bool {
 }
 
 fn names_what_it_applied(command: &Command) -> bool {
-    let mut applied = command.facts.items.iter().filter(|(key, _)| key.aspect == Aspect::Applied);
-    command.facts.witnessed.contains_key(&Aspect::Applied) && applied.all(|(_, fact)| fact.action().is_some())
+    let mut applied = command
+        .facts
+        .items
+        .iter()
+        .filter(|(key, _)| key.aspect == Aspect::Applied);
+    command.facts.witnessed.contains_key(&Aspect::Applied)
+        && applied.all(|(_, fact)| fact.action().is_some())
 }

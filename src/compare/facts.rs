@@ -6,8 +6,8 @@ use std::cell::LazyCell;
 use foldhash::{HashMap, HashSet};
 
 use crate::model::{
-    Action, Address, Aspect, Command, Content, DOCUMENT, Doubt, ENCODING, Fact, Facts, InstanceKey, Items, Key,
-    PARTIAL, PRINTED, Pair, Path, Precision, Side, Subject, Text, Value, Versions,
+    Action, Address, Aspect, Command, Content, DOCUMENT, Doubt, ENCODING, Fact, Facts, InstanceKey,
+    Items, Key, PARTIAL, PRINTED, Pair, Path, Precision, Side, Subject, Text, Value, Versions,
 };
 
 /// How many neighbours of a path are looked at for its parts.
@@ -29,7 +29,12 @@ pub(super) fn is_comparable(pair: Pair<&Command>, aspect: Aspect) -> bool {
 }
 
 pub(super) fn precision(pair: Pair<&Command>, aspect: Aspect) -> Precision {
-    let dialects = pair.good.facts.witnessed.get(&aspect).zip(pair.bad.facts.witnessed.get(&aspect));
+    let dialects = pair
+        .good
+        .facts
+        .witnessed
+        .get(&aspect)
+        .zip(pair.bad.facts.witnessed.get(&aspect));
     match dialects {
         _ if pair.good.capture.is_flat || pair.bad.capture.is_flat => Precision::Flat,
         Some((good, bad)) if good != bad => Precision::Untyped,
@@ -40,16 +45,23 @@ pub(super) fn precision(pair: Pair<&Command>, aspect: Aspect) -> Precision {
 /// Releases disagree on whether the only instance of `count = 1` has an index, so the index is dropped where the other side has none.
 pub(super) fn without_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, Items> {
     let has = |facts: &Facts, vertex: &Address| {
-        [Aspect::Exists, Aspect::Planned, Aspect::Applied].iter().any(|aspect| facts.has(vertex, *aspect))
+        [Aspect::Exists, Aspect::Planned, Aspect::Applied]
+            .iter()
+            .any(|aspect| facts.has(vertex, *aspect))
     };
     let mut indexed: HashMap<Address, Vec<(&Address, InstanceKey<'_>)>> = HashMap::default();
-    for vertex in facts.instances().filter(|vertex| vertex.block() != *vertex && !has(other, vertex)) {
+    for vertex in facts
+        .instances()
+        .filter(|vertex| vertex.block() != *vertex && !has(other, vertex))
+    {
         if let Some((plain, key)) = vertex.split_key() {
             indexed.entry(plain).or_default().push((vertex, key));
         }
     }
     let is_lone = |plain: &Address, keyed: &[(&Address, InstanceKey<'_>)]| {
-        keyed.iter().all(|(_, key)| *key == InstanceKey::Index(0)) && has(other, plain) && !has(facts, plain)
+        keyed.iter().all(|(_, key)| *key == InstanceKey::Index(0))
+            && has(other, plain)
+            && !has(facts, plain)
     };
     let lone: HashMap<_, _> = indexed
         .iter()
@@ -60,16 +72,33 @@ pub(super) fn without_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'
         return Cow::Borrowed(&facts.items);
     }
     let renamed = |key: &Key| Key {
-        vertex: key.vertex.as_ref().map(|vertex| (*lone.get(vertex).unwrap_or(&vertex)).clone()),
+        vertex: key
+            .vertex
+            .as_ref()
+            .map(|vertex| (*lone.get(vertex).unwrap_or(&vertex)).clone()),
         ..key.clone()
     };
-    Cow::Owned(facts.items.iter().map(|(key, fact)| (renamed(key), fact.clone())).collect())
+    Cow::Owned(
+        facts
+            .items
+            .iter()
+            .map(|(key, fact)| (renamed(key), fact.clone()))
+            .collect(),
+    )
 }
 
 /// What an earlier run generated is the same in two runs from one state, so there it needs no mask.
-pub(super) fn with_earlier_values<'a>(pair: Pair<&Command>, items: Pair<Cow<'a, Items>>) -> Pair<Cow<'a, Items>> {
-    let is_one_state = pair.good.facts.state.is_some() && pair.good.facts.state == pair.bad.facts.state;
-    if is_one_state { items.map(unmasked) } else { items }
+pub(super) fn with_earlier_values<'a>(
+    pair: Pair<&Command>,
+    items: Pair<Cow<'a, Items>>,
+) -> Pair<Cow<'a, Items>> {
+    let is_one_state =
+        pair.good.facts.state.is_some() && pair.good.facts.state == pair.bad.facts.state;
+    if is_one_state {
+        items.map(unmasked)
+    } else {
+        items
+    }
 }
 
 fn unmasked(mut items: Cow<'_, Items>) -> Cow<'_, Items> {
@@ -92,25 +121,35 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
     // Releases disagree about which empty values they print, and how.
     let ignores_empty = pair.good.versions.differs_from(&pair.bad.versions);
     let is_nothing = |fact: &Fact| {
-        ignores_empty && fact.value().is_some_and(Value::is_empty) && fact.before().is_none_or(Value::is_empty)
+        ignores_empty
+            && fact.value().is_some_and(Value::is_empty)
+            && fact.before().is_none_or(Value::is_empty)
     };
     // Only actions are so plain that one log can vouch for their absence whatever the other is.
     let proves_absence = |lacking: Side, aspect| {
         is_comparable(pair, aspect)
             || matches!(aspect, Aspect::Planned | Aspect::Applied)
-                && pair.get(lacking).facts.witnessed.get(&aspect).is_some_and(|dialect| dialect.as_str() != PARTIAL)
+                && pair
+                    .get(lacking)
+                    .facts
+                    .witnessed
+                    .get(&aspect)
+                    .is_some_and(|dialect| dialect.as_str() != PARTIAL)
     };
     let is_across_forms = is_across_forms(pair);
     // Most comparisons find no fact missing, and never need these.
     let open = items.map(|items| LazyCell::new(move || open_paths(items)));
     let is_missing = |key: &Key, only: &Fact, lacking: Side| {
         let is_unsaid = || {
-            key.path().is_some_and(|path| path.as_str().ends_with(ENCODING))
+            key.path()
+                .is_some_and(|path| path.as_str().ends_with(ENCODING))
                 && precision(pair, key.aspect) != Precision::Typed
         };
-        let is_excused = only.varies() || is_unsaid() || key.aspect.holds_values() && is_nothing(only);
-        let is_in_both_forms =
-            is_across_forms && key.aspect == Aspect::Attribute && !only.value().is_some_and(Value::is_empty);
+        let is_excused =
+            only.varies() || is_unsaid() || key.aspect.holds_values() && is_nothing(only);
+        let is_in_both_forms = is_across_forms
+            && key.aspect == Aspect::Attribute
+            && !only.value().is_some_and(Value::is_empty);
         !is_excused
             && (is_in_both_forms || proves_absence(lacking, key.aspect))
             && !is_covered(open.as_ref().get(lacking), key)
@@ -119,39 +158,73 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
 
     // A whole that one plan withholds, and the first part of it that the other prints.
     let known_part = |key: &Key, facts: Pair<Option<&'a Fact>>| {
-        let (side, whole) = facts.latest().filter(|_| facts.good.is_none() || facts.bad.is_none())?;
+        let (side, whole) = facts
+            .latest()
+            .filter(|_| facts.good.is_none() || facts.bad.is_none())?;
         let withheld = whole.value().filter(|value| value.is_withheld())?;
-        let differs = |value: &Value| !value.is_empty() && !withheld.agrees(value, precision(pair, key.aspect));
-        let (key, part) =
-            parts(whole, key, items.get(side.other())).find(|(_, part)| part.value().is_some_and(differs))?;
-        let facts = Pair { good: Some(part), bad: Some(whole) };
-        Some((key, if side == Side::Bad { facts } else { facts.swapped() }))
+        let differs = |value: &Value| {
+            !value.is_empty() && !withheld.agrees(value, precision(pair, key.aspect))
+        };
+        let (key, part) = parts(whole, key, items.get(side.other()))
+            .find(|(_, part)| part.value().is_some_and(differs))?;
+        let facts = Pair {
+            good: Some(part),
+            bad: Some(whole),
+        };
+        Some((
+            key,
+            if side == Side::Bad {
+                facts
+            } else {
+                facts.swapped()
+            },
+        ))
     };
 
     let mut differences = Vec::new();
     let (mut good, mut bad) = (items.good.iter().peekable(), items.bad.iter().peekable());
-    while let Some(key) = bad.peek().into_iter().chain(good.peek()).map(|(key, _)| *key).min() {
-        let facts = Pair { good: good.next_if(|(next, _)| *next == key), bad: bad.next_if(|(next, _)| *next == key) };
+    while let Some(key) = bad
+        .peek()
+        .into_iter()
+        .chain(good.peek())
+        .map(|(key, _)| *key)
+        .min()
+    {
+        let facts = Pair {
+            good: good.next_if(|(next, _)| *next == key),
+            bad: bad.next_if(|(next, _)| *next == key),
+        };
         let facts = facts.map(|item| item.map(|(_, fact)| fact));
         let (key, facts) = known_part(key, facts).unwrap_or((key, facts));
         let mut is_in_old_value = false;
         let differs = match facts.both() {
-            _ if !key.aspect.is_compared_by_key() || is_across_forms && is_in_edited_list(key, facts, pair) => false,
+            _ if !key.aspect.is_compared_by_key()
+                || is_across_forms && is_in_edited_list(key, facts, pair) =>
+            {
+                false
+            }
             [Some(good), Some(bad)]
-                if key.aspect.is_about_command() || good.content == bad.content && good.before() == bad.before() =>
+                if key.aspect.is_about_command()
+                    || good.content == bad.content && good.before() == bad.before() =>
             {
                 false
             }
             [Some(good), Some(bad)] => {
                 let precision = precision(pair, key.aspect);
-                let is_trimmed =
-                    |good: Option<&Value>, bad: Option<&Value>| is_across_forms && agree_if_trimmed(good, bad);
+                let is_trimmed = |good: Option<&Value>, bad: Option<&Value>| {
+                    is_across_forms && agree_if_trimmed(good, bad)
+                };
                 let agrees = good.content.agrees(&bad.content, precision)
                     || is_trimmed(good.value(), bad.value())
                     || is_nothing(good) && is_nothing(bad)
-                    || good.unmasked().is_some_and(|value| Some(value) == bad.unmasked());
+                    || good
+                        .unmasked()
+                        .is_some_and(|value| Some(value) == bad.unmasked());
                 is_in_old_value = agrees
-                    && good.before().zip(bad.before()).is_some_and(|(good, bad)| !good.agrees(bad, precision))
+                    && good
+                        .before()
+                        .zip(bad.before())
+                        .is_some_and(|(good, bad)| !good.agrees(bad, precision))
                     && !is_trimmed(good.before(), bad.before());
                 !agrees || is_in_old_value
             }
@@ -159,9 +232,20 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
             [None, Some(only)] => is_missing(key, only, Side::Good),
             [None, None] => false,
         };
-        if differs && !key.aspect.superseded_by().iter().any(|stronger| is_comparable(pair, *stronger)) {
+        if differs
+            && !key
+                .aspect
+                .superseded_by()
+                .iter()
+                .any(|stronger| is_comparable(pair, *stronger))
+        {
             let is_rendering = is_rendering(key, facts, pair.map(|command| &command.versions));
-            differences.push(Difference { key, facts, is_in_old_value, is_rendering });
+            differences.push(Difference {
+                key,
+                facts,
+                is_in_old_value,
+                is_rendering,
+            });
         }
     }
     differences
@@ -169,7 +253,15 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
 
 /// Whether one side is a plan's JSON and the other a plan's text.
 pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
-    let dialects = pair.map(|command| command.facts.witnessed.get(&Aspect::Attribute).map(|it| it.as_str())).both();
+    let dialects = pair
+        .map(|command| {
+            command
+                .facts
+                .witnessed
+                .get(&Aspect::Attribute)
+                .map(|it| it.as_str())
+        })
+        .both();
     dialects.contains(&Some(DOCUMENT)) && dialects.contains(&Some(PRINTED))
 }
 
@@ -179,7 +271,10 @@ fn agree_if_trimmed(left: Option<&Value>, right: Option<&Value>) -> bool {
         true => Text::from(text.shown.part(str::trim)),
         false => text.clone(),
     };
-    left.zip(right).is_some_and(|(left, right)| left.map(&trimmed).agrees(&right.map(&trimmed), Precision::Untyped))
+    left.zip(right).is_some_and(|(left, right)| {
+        left.map(&trimmed)
+            .agrees(&right.map(&trimmed), Precision::Untyped)
+    })
 }
 
 /// The text lists only the elements that change, and the JSON all of them.
@@ -193,7 +288,10 @@ fn is_in_edited_list(key: &Key, facts: Pair<Option<&Fact>>, pair: Pair<&Command>
 /// Releases differ in which unknown attributes they print, in what they can plan, and in how far sensitivity spreads.
 fn is_rendering(key: &Key, facts: Pair<Option<&Fact>>, versions: Pair<&Versions>) -> bool {
     let versions_differ = versions.good.differs_from(versions.bad);
-    let may_differ = versions.both().iter().any(|versions| versions.core.is_none());
+    let may_differ = versions
+        .both()
+        .iter()
+        .any(|versions| versions.core.is_none());
     let is_attribute = key.aspect == Aspect::Attribute;
     let withholds = |value: &Value| match value {
         Value::List(items) => items.iter().any(Value::is_withheld) && is_attribute,
@@ -201,27 +299,61 @@ fn is_rendering(key: &Key, facts: Pair<Option<&Fact>>, versions: Pair<&Versions>
     };
     match facts.both() {
         [Some(only), None] | [None, Some(only)] => {
-            let is_known_secret = only.value().and_then(|value| value.text()?.digest).is_some();
+            let is_known_secret = only
+                .value()
+                .and_then(|value| value.text()?.digest)
+                .is_some();
             let is_new_secret = only.value() == Some(&Value::Sensitive) && !versions_differ;
             is_open(key, only) && is_attribute && !is_known_secret && !is_new_secret
         }
         // A value that is both unknown and sensitive is printed as either.
-        both if may_differ && both.iter().all(|fact| fact.and_then(Fact::value).is_some_and(Value::is_withheld)) => {
+        both if may_differ
+            && both
+                .iter()
+                .all(|fact| fact.and_then(Fact::value).is_some_and(Value::is_withheld)) =>
+        {
             true
         }
-        both => versions_differ && both.into_iter().flatten().filter_map(Fact::value).any(withholds),
+        both => {
+            versions_differ
+                && both
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Fact::value)
+                    .any(withholds)
+        }
     }
 }
 
 /// Where a fact is an open whole, the parts of it that the other side lists.
-fn parts<'a>(fact: &Fact, key: &Key, others: &'a Items) -> impl Iterator<Item = (&'a Key, &'a Fact)> + use<'a> {
-    let start = key.path().filter(|_| is_open(key, fact)).map(|path| (path.list(), key.vertex.clone(), key.aspect));
+fn parts<'a>(
+    fact: &Fact,
+    key: &Key,
+    others: &'a Items,
+) -> impl Iterator<Item = (&'a Key, &'a Fact)> + use<'a> {
+    let start = key
+        .path()
+        .filter(|_| is_open(key, fact))
+        .map(|path| (path.list(), key.vertex.clone(), key.aspect));
     start.into_iter().flat_map(move |(path, vertex, aspect)| {
-        let (first, whole) = (Key { vertex, aspect, subject: Subject::Path(path.clone()) }, path.clone());
+        let (first, whole) = (
+            Key {
+                vertex,
+                aspect,
+                subject: Subject::Path(path.clone()),
+            },
+            path.clone(),
+        );
         let is_near = move |other: &Key| {
-            other.aspect == aspect && other.path().is_some_and(|other| other.as_str().starts_with(path.as_str()))
+            other.aspect == aspect
+                && other
+                    .path()
+                    .is_some_and(|other| other.as_str().starts_with(path.as_str()))
         };
-        let near = others.starting_at(&first).take_while(move |(other, _)| is_near(other)).take(MOST_PARTS);
+        let near = others
+            .starting_at(&first)
+            .take_while(move |(other, _)| is_near(other))
+            .take(MOST_PARTS);
         near.filter(move |(other, _)| other.path().is_some_and(|other| other.is_within(&whole)))
     })
 }
@@ -232,7 +364,9 @@ type OpenPaths<'a> = HashMap<(&'a Option<Address>, Aspect), HashSet<Path>>;
 fn open_paths(items: &Items) -> OpenPaths<'_> {
     let mut open = OpenPaths::default();
     for (key, _) in items.iter().filter(|(key, fact)| is_open(key, fact)) {
-        open.entry((&key.vertex, key.aspect)).or_default().extend(key.path().map(Path::list));
+        open.entry((&key.vertex, key.aspect))
+            .or_default()
+            .extend(key.path().map(Path::list));
     }
     open
 }
@@ -247,7 +381,10 @@ fn is_open(key: &Key, fact: &Fact) -> bool {
     key.aspect.holds_values()
         && fact.value().is_some_and(|value| match value {
             Value::List(items) => {
-                !items.is_empty() && items.iter().all(|item| matches!(item, Value::Unknown | Value::Uncertain))
+                !items.is_empty()
+                    && items
+                        .iter()
+                        .all(|item| matches!(item, Value::Unknown | Value::Uncertain))
             }
             _ => value.is_open(),
         })

@@ -36,7 +36,9 @@ pub(crate) use self::noise::{keep_varying, learn_noise};
 pub(crate) use self::profile::{lateness, profile, timed};
 pub(crate) use self::reasons::planned_changes;
 pub(crate) use self::summary::{causes, own_pair, summarize};
-use crate::model::{Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict};
+use crate::model::{
+    Change, ChangeKind, Command, Comparison, Finding, Outcome, Pair, Role, Run, Verdict,
+};
 use crate::redact::Safe;
 
 /// More excerpts than this would push the later causes off the screen.
@@ -49,7 +51,9 @@ pub(crate) enum Incomparable {
         "{0} is a snapshot, which holds facts and no log lines, so --strict has nothing to compare; pass the log itself"
     )]
     NoLines(String),
-    #[error("{0} is a snapshot, which holds no times, so --max-slowdown has nothing to compare; pass the log itself")]
+    #[error(
+        "{0} is a snapshot, which holds no times, so --max-slowdown has nothing to compare; pass the log itself"
+    )]
     NoTimes(String),
     #[error("{0} holds no command")]
     NoCommand(String),
@@ -58,7 +62,11 @@ pub(crate) enum Incomparable {
     )]
     NoCommonGround(String, String),
     #[error("the good runs disagree: {command} {} in {} but {} in {}; leave one of them out", .outcomes.good, .names.good, .outcomes.bad, .names.bad)]
-    GoodRunsDisagree { command: Safe, outcomes: Pair<Outcome>, names: Pair<String> },
+    GoodRunsDisagree {
+        command: Safe,
+        outcomes: Pair<Outcome>,
+        names: Pair<String>,
+    },
 }
 
 fn check(run: &Run, criteria: &Criteria) -> Result<(), Incomparable> {
@@ -71,26 +79,55 @@ fn check(run: &Run, criteria: &Criteria) -> Result<(), Incomparable> {
 }
 
 /// `also_good` are further good runs: what varies among the good ones is noise.
-pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria) -> Result<Comparison, Incomparable> {
-    runs.both().iter().chain(also_good).try_for_each(|run| check(run, criteria))?;
+pub(crate) fn compare(
+    runs: Pair<&Run>,
+    also_good: &[&Run],
+    criteria: &Criteria,
+) -> Result<Comparison, Incomparable> {
+    runs.both()
+        .iter()
+        .chain(also_good)
+        .try_for_each(|run| check(run, criteria))?;
     let narrowed = runs.map(|run| criteria.narrowed(run, &runs.both()));
-    let runs = narrowed.as_ref().zip(runs).map(|(narrowed, run)| narrowed.as_ref().unwrap_or(run));
-    let good =
-        if also_good.is_empty() { Cow::Borrowed(runs.good) } else { Cow::Owned(learn_noise(runs.good, also_good)?) };
-    let levelled = levelled(Pair { good: &good, bad: runs.bad });
+    let runs = narrowed
+        .as_ref()
+        .zip(runs)
+        .map(|(narrowed, run)| narrowed.as_ref().unwrap_or(run));
+    let good = if also_good.is_empty() {
+        Cow::Borrowed(runs.good)
+    } else {
+        Cow::Owned(learn_noise(runs.good, also_good)?)
+    };
+    let levelled = levelled(Pair {
+        good: &good,
+        bad: runs.bad,
+    });
     let runs = levelled.as_ref().map(|run| run.as_ref());
     let alignment = align::align(runs);
-    let last = *alignment.pairs.last().ok_or_else(|| Incomparable::NoCommand(runs.bad.name.clone()))?;
-    let parting = alignment.pairs.iter().position(|pair| pair.good.outcome() != pair.bad.outcome());
+    let last = *alignment
+        .pairs
+        .last()
+        .ok_or_else(|| Incomparable::NoCommand(runs.bad.name.clone()))?;
+    let parting = alignment
+        .pairs
+        .iter()
+        .position(|pair| pair.good.outcome() != pair.bad.outcome());
 
-    let of_facts: Vec<_> = alignment.pairs.iter().map(|pair| pair_findings(*pair, criteria)).collect();
+    let of_facts: Vec<_> = alignment
+        .pairs
+        .iter()
+        .map(|pair| pair_findings(*pair, criteria))
+        .collect();
     // Lines say little once facts differ, and would only repeat them.
     let compares_lines = criteria.strict || !of_facts.iter().flatten().any(Finding::counts);
     let mut findings = Vec::new();
     for (index, (&pair, mut own)) in alignment.pairs.iter().zip(of_facts).enumerate() {
         // What `init` installed can be the reason for all the rest.
         if compares_lines || pair.bad.walks.is_empty() && !own.iter().any(Finding::counts) {
-            let peers: Vec<_> = also_good.iter().filter_map(|run| align::counterpart(pair.good, run)).collect();
+            let peers: Vec<_> = also_good
+                .iter()
+                .filter_map(|run| align::counterpart(pair.good, run))
+                .collect();
             own.extend(
                 lines::findings(pair, &peers, criteria.strict)
                     .into_iter()
@@ -106,19 +143,33 @@ pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria)
     // An ignored vertex can still fail the run, and then the report has to say why.
     let is_hidden = |finding: &Finding| match &finding.change {
         Change::Unit { name, .. } => criteria.hides(None, Some(name)),
-        _ => criteria
-            .hides(finding.vertex(), alignment.pairs.get(finding.pair).and_then(|pair| pair.bad.unit.as_deref())),
+        _ => criteria.hides(
+            finding.vertex(),
+            alignment
+                .pairs
+                .get(finding.pair)
+                .and_then(|pair| pair.bad.unit.as_deref()),
+        ),
     };
-    findings.retain(|finding| finding.role == Role::Cause && finding.is_failure() || !is_hidden(finding));
+    findings.retain(|finding| {
+        finding.role == Role::Cause && finding.is_failure() || !is_hidden(finding)
+    });
     let hidden = before - findings.iter().filter(|finding| finding.counts()).count();
 
     let mut findings = roles::assign(findings, &alignment.pairs, parting);
     let deciding = parting.map_or(last, |index| alignment.pairs[index]);
     let verdict = verdict(deciding, &findings);
     if verdict == Verdict::Same && hidden == 0 && !coverage::have_common_ground(&alignment) {
-        return Err(Incomparable::NoCommonGround(runs.good.name.clone(), runs.bad.name.clone()));
+        return Err(Incomparable::NoCommonGround(
+            runs.good.name.clone(),
+            runs.bad.name.clone(),
+        ));
     }
-    for finding in findings.iter_mut().filter(|finding| finding.role == Role::Cause).take(MOST_EXCERPTS) {
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.role == Role::Cause)
+        .take(MOST_EXCERPTS)
+    {
         let pair = alignment.pairs.get(finding.pair).copied().unwrap_or(last);
         excerpt::attach(finding, pair);
         if finding.lines == Pair::default() {
@@ -126,8 +177,14 @@ pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria)
         }
     }
 
-    let diverging = findings.first().filter(|_| verdict != Verdict::Same).map(|divergence| divergence.pair);
-    let shown = diverging.and_then(|pair| alignment.pairs.get(pair)).copied().unwrap_or(deciding);
+    let diverging = findings
+        .first()
+        .filter(|_| verdict != Verdict::Same)
+        .map(|divergence| divergence.pair);
+    let shown = diverging
+        .and_then(|pair| alignment.pairs.get(pair))
+        .copied()
+        .unwrap_or(deciding);
     let numbers = |pair: Pair<&Command>| pair.map(|command| command.number);
     let effects = effects::between(&alignment, &findings, runs.good, criteria);
     Ok(Comparison {
@@ -137,7 +194,12 @@ pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria)
         pairs: alignment.pairs.iter().copied().map(numbers).collect(),
         deciding: numbers(deciding),
         shown: numbers(shown),
-        walks: coverage::walk_results(shown, findings.iter().filter(|finding| Some(finding.pair) == diverging)),
+        walks: coverage::walk_results(
+            shown,
+            findings
+                .iter()
+                .filter(|finding| Some(finding.pair) == diverging),
+        ),
         compared: coverage::compared(&alignment),
         not_compared: coverage::blind_spots(&alignment, criteria),
         cautions: coverage::cautions(runs, shown),
@@ -147,7 +209,11 @@ pub(crate) fn compare(runs: Pair<&Run>, also_good: &[&Run], criteria: &Criteria)
 }
 
 fn levelled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
-    if runs.both().iter().any(|run| run.is_flat() || run.has_open_operations()) {
+    if runs
+        .both()
+        .iter()
+        .any(|run| run.is_flat() || run.has_open_operations())
+    {
         Run::levelled(runs).map(Cow::Owned)
     } else {
         runs.map(Cow::Borrowed)
@@ -164,22 +230,41 @@ fn pair_findings(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding> {
     }
     findings.extend(time::slowdown(pair, criteria.max_slowdown));
     if criteria.strict || !findings.iter().any(Finding::counts) {
-        findings.extend(doubts::findings(pair).into_iter().map(|finding| finding.with_role(doubtful_role(criteria))));
+        findings.extend(
+            doubts::findings(pair)
+                .into_iter()
+                .map(|finding| finding.with_role(doubtful_role(criteria))),
+        );
     }
     findings
 }
 
 fn doubtful_role(criteria: &Criteria) -> Role {
-    if criteria.strict { Role::Change } else { Role::Note }
+    if criteria.strict {
+        Role::Change
+    } else {
+        Role::Note
+    }
 }
 
 /// A plan's difference shows again when that plan is applied.
 fn drop_repeats(findings: &mut Vec<Finding>, pairs: &[Pair<&Command>]) {
     let mut first_seen = foldhash::HashMap::default();
     findings.retain(|finding| {
-        let key = || (&pairs[finding.pair].bad.unit, finding.vertex().cloned(), finding.change.clone());
+        let key = || {
+            (
+                &pairs[finding.pair].bad.unit,
+                finding.vertex().cloned(),
+                finding.change.clone(),
+            )
+        };
         // A failure is a repeat only where one command stands in two pairs.
-        let key = || (key(), finding.is_failure().then(|| pairs[finding.pair].bad.number));
+        let key = || {
+            (
+                key(),
+                finding.is_failure().then(|| pairs[finding.pair].bad.number),
+            )
+        };
         pairs.len() == 1 || *first_seen.entry(key()).or_insert(finding.pair) == finding.pair
     });
 }
@@ -189,7 +274,9 @@ fn verdict(deciding: Pair<&Command>, findings: &[Finding]) -> Verdict {
     match deciding.map(Command::has_succeeded).both() {
         [true, false] => Verdict::Regressed,
         [false, true] => Verdict::Fixed,
-        _ if counted().any(|finding| finding.change.kind() == ChangeKind::Slowdown) => Verdict::Regressed,
+        _ if counted().any(|finding| finding.change.kind() == ChangeKind::Slowdown) => {
+            Verdict::Regressed
+        }
         _ if counted().next().is_some() => Verdict::Changed,
         _ => Verdict::Same,
     }

@@ -12,14 +12,29 @@ use crate::model::{Aspect, CallFact, Command, Fact, Facts, Key, Pair, Run, Subje
 pub(crate) fn learn_noise(base: &Run, others: &[&Run]) -> Result<Run, Incomparable> {
     let mut taught = base.clone();
     for other in others {
-        let levelled = levelled(Pair { good: &taught, bad: other });
-        let (runs, mut learned) = (levelled.as_ref().map(|run| run.as_ref()), levelled.good.as_ref().clone());
+        let levelled = levelled(Pair {
+            good: &taught,
+            bad: other,
+        });
+        let (runs, mut learned) = (
+            levelled.as_ref().map(|run| run.as_ref()),
+            levelled.good.as_ref().clone(),
+        );
         for pair in align(runs).pairs {
             if pair.good.outcome() != pair.bad.outcome() {
-                let (outcomes, names) = (pair.map(Command::outcome), runs.map(|run| run.name.clone()));
-                return Err(Incomparable::GoodRunsDisagree { command: pair.good.name.clone(), outcomes, names });
+                let (outcomes, names) =
+                    (pair.map(Command::outcome), runs.map(|run| run.name.clone()));
+                return Err(Incomparable::GoodRunsDisagree {
+                    command: pair.good.name.clone(),
+                    outcomes,
+                    names,
+                });
             }
-            if let Some(command) = learned.commands.iter_mut().find(|command| command.number == pair.good.number) {
+            if let Some(command) = learned
+                .commands
+                .iter_mut()
+                .find(|command| command.number == pair.good.number)
+            {
                 learn(&mut command.facts, pair);
             }
         }
@@ -30,17 +45,27 @@ pub(crate) fn learn_noise(base: &Run, others: &[&Run]) -> Result<Run, Incomparab
 
 /// `facts` are a copy of the good command's.
 fn learn(facts: &mut Facts, pair: Pair<&Command>) {
-    let items = with_earlier_values(pair, pair.map(|command| Cow::Borrowed(&command.facts.items)));
-    let differing = differences(pair, items.as_ref().map(|items| items.as_ref()));
-    facts
-        .items
-        .extend(differing.iter().filter_map(|it| Some((it.key.clone(), it.facts.good.or(it.facts.bad)?.varying()))));
-    let edges = edges::changes(pair).into_iter();
-    facts.items.extend(
-        edges.map(|edge| {
-            (Key::new(edge.from, Aspect::DependsOn, Subject::Vertex(edge.to.clone())), edge.fact.varying())
-        }),
+    let items = with_earlier_values(
+        pair,
+        pair.map(|command| Cow::Borrowed(&command.facts.items)),
     );
+    let differing = differences(pair, items.as_ref().map(|items| items.as_ref()));
+    facts.items.extend(
+        differing
+            .iter()
+            .filter_map(|it| Some((it.key.clone(), it.facts.good.or(it.facts.bad)?.varying()))),
+    );
+    let edges = edges::changes(pair).into_iter();
+    facts.items.extend(edges.map(|edge| {
+        (
+            Key::new(
+                edge.from,
+                Aspect::DependsOn,
+                Subject::Vertex(edge.to.clone()),
+            ),
+            edge.fact.varying(),
+        )
+    }));
 
     let others = &pair.bad.facts.calls;
     if facts.calls.is_empty() || others.is_empty() {
@@ -50,13 +75,22 @@ fn learn(facts: &mut Facts, pair: Pair<&Command>) {
         match mismatch.indexes.both() {
             [Some(own), Some(other)] => {
                 let call = &mut facts.calls[own];
-                call.parameters.extend(mismatch.parameters.into_iter().map(|path| (path, Value::Varies)));
-                call.status = call.status.filter(|status| others[other].status.is_none_or(|other| other == *status));
+                call.parameters.extend(
+                    mismatch
+                        .parameters
+                        .into_iter()
+                        .map(|path| (path, Value::Varies)),
+                );
+                call.status = call
+                    .status
+                    .filter(|status| others[other].status.is_none_or(|other| other == *status));
             }
             [Some(own), None] => facts.calls[own].is_optional = true,
-            [None, other] => {
-                facts.calls.extend(other.map(|at| CallFact { is_optional: true, exchange: None, ..others[at].clone() }))
-            }
+            [None, other] => facts.calls.extend(other.map(|at| CallFact {
+                is_optional: true,
+                exchange: None,
+                ..others[at].clone()
+            })),
         }
     }
 }
@@ -64,8 +98,17 @@ fn learn(facts: &mut Facts, pair: Pair<&Command>) {
 /// Carries what an older snapshot has learned into the run that is to replace it.
 pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
     let mut kept = new.clone();
-    for pair in align(Pair { good: old, bad: new }).pairs {
-        let Some(command) = kept.commands.iter_mut().find(|command| command.number == pair.bad.number) else {
+    for pair in align(Pair {
+        good: old,
+        bad: new,
+    })
+    .pairs
+    {
+        let Some(command) = kept
+            .commands
+            .iter_mut()
+            .find(|command| command.number == pair.bad.number)
+        else {
             continue;
         };
         let (old, facts) = (&pair.good.facts, &mut command.facts);
@@ -77,14 +120,25 @@ pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
                 *fact = Fact::varying(fact);
             }
         }
-        facts.items.extend(varying.into_iter().map(|(key, fact)| (key.clone(), fact.clone())));
+        facts.items.extend(
+            varying
+                .into_iter()
+                .map(|(key, fact)| (key.clone(), fact.clone())),
+        );
 
-        for taught in old.calls.iter().filter(|call| call.parameters.values().any(|value| *value == Value::Varies)) {
-            let paths = taught.parameters.iter().filter(|(_, value)| **value == Value::Varies).map(|(path, _)| path);
-            let alike = facts
-                .calls
-                .iter_mut()
-                .filter(|call| (&call.scope, &call.operation) == (&taught.scope, &taught.operation));
+        for taught in old.calls.iter().filter(|call| {
+            call.parameters
+                .values()
+                .any(|value| *value == Value::Varies)
+        }) {
+            let paths = taught
+                .parameters
+                .iter()
+                .filter(|(_, value)| **value == Value::Varies)
+                .map(|(path, _)| path);
+            let alike = facts.calls.iter_mut().filter(|call| {
+                (&call.scope, &call.operation) == (&taught.scope, &taught.operation)
+            });
             for call in alike {
                 let own: Vec<_> = call
                     .parameters
@@ -92,10 +146,16 @@ pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
                     .filter(|own| paths.clone().any(|path| own.flattened() == *path))
                     .cloned()
                     .collect();
-                call.parameters.extend(own.into_iter().chain(paths.clone().cloned()).map(|path| (path, Value::Varies)));
+                call.parameters.extend(
+                    own.into_iter()
+                        .chain(paths.clone().cloned())
+                        .map(|path| (path, Value::Varies)),
+                );
             }
         }
-        facts.calls.extend(old.calls.iter().filter(|call| call.is_optional).cloned());
+        facts
+            .calls
+            .extend(old.calls.iter().filter(|call| call.is_optional).cloned());
     }
     kept
 }

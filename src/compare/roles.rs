@@ -6,13 +6,19 @@ use foldhash::{HashMap, HashSet};
 
 use super::edges;
 use super::reasons::Reasons;
-use crate::model::{Address, Change, ChangeKind, Command, Finding, Pair, Role, ValueChange, VertexKind};
+use crate::model::{
+    Address, Change, ChangeKind, Command, Finding, Pair, Role, ValueChange, VertexKind,
+};
 
 /// Changes at one block beyond this many are not tried as the cause of another.
 const MOST_TRIED: usize = 64;
 
 /// `parting` is the first pair of commands whose outcomes differ.
-pub(super) fn assign(mut findings: Vec<Finding>, pairs: &[Pair<&Command>], parting: Option<usize>) -> Vec<Finding> {
+pub(super) fn assign(
+    mut findings: Vec<Finding>,
+    pairs: &[Pair<&Command>],
+    parting: Option<usize>,
+) -> Vec<Finding> {
     let mut is_downstream = Vec::new();
     for of_pair in findings.chunk_by_mut(|left, right| left.pair == right.pair) {
         match pairs.get(of_pair[0].pair) {
@@ -28,12 +34,25 @@ pub(super) fn assign(mut findings: Vec<Finding>, pairs: &[Pair<&Command>], parti
         let explains_outcome = finding.is_failure() && finding.role != Role::Change;
         let is_slowdown = kind == ChangeKind::Slowdown && finding.counts();
         let is_elsewhere = parting.is_some_and(|parting| parting != finding.pair);
-        let is_declaration =
-            |vertex: &Address| matches!(vertex.kind(), VertexKind::Variable | VertexKind::Local | VertexKind::Module);
+        let is_declaration = |vertex: &Address| {
+            matches!(
+                vertex.kind(),
+                VertexKind::Variable | VertexKind::Local | VertexKind::Module
+            )
+        };
         let is_mere_declaration = !explains_outcome && finding.vertex().is_some_and(is_declaration);
-        let line = finding.lines.bad.or(finding.lines.good).filter(|_| explains_outcome);
-        let tier =
-            (!explains_outcome, !is_slowdown, finding.role.max(Role::Change), is_elsewhere, kind == ChangeKind::Line);
+        let line = finding
+            .lines
+            .bad
+            .or(finding.lines.good)
+            .filter(|_| explains_outcome);
+        let tier = (
+            !explains_outcome,
+            !is_slowdown,
+            finding.role.max(Role::Change),
+            is_elsewhere,
+            kind == ChangeKind::Line,
+        );
         (
             tier,
             finding.pair,
@@ -51,7 +70,9 @@ pub(super) fn assign(mut findings: Vec<Finding>, pairs: &[Pair<&Command>], parti
         .collect();
     // By address and not by line, so that parallel order cannot change the answer.
     ranked.sort_by(|(left_rank, left), (right_rank, right)| {
-        left_rank.cmp(right_rank).then_with(|| Address::order(left.vertex(), right.vertex()))
+        left_rank
+            .cmp(right_rank)
+            .then_with(|| Address::order(left.vertex(), right.vertex()))
     });
 
     let mut findings: Vec<_> = ranked.into_iter().map(|(_, finding)| finding).collect();
@@ -68,18 +89,40 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
     let can_spread = |finding: &Finding| {
         use ChangeKind::*;
         finding.role == Role::Change
-            && matches!(finding.change.kind(), Added | Removed | Renamed | Action | Result | Attribute | Output | Call)
+            && matches!(
+                finding.change.kind(),
+                Added | Removed | Renamed | Action | Result | Attribute | Output | Call
+            )
     };
     let mut changed: HashMap<&Address, Vec<&Finding>> = HashMap::default();
     for finding in findings.iter().filter(|finding| can_spread(finding)) {
-        finding.vertex().into_iter().for_each(|vertex| changed.entry(vertex.block()).or_default().push(finding));
+        finding
+            .vertex()
+            .into_iter()
+            .for_each(|vertex| changed.entry(vertex.block()).or_default().push(finding));
     }
     let reasons = Reasons::new(pair, findings);
-    let upstream = nearest_changed(pair, changed.keys().copied().filter(|block| !block.kind().passes_on()));
+    let upstream = nearest_changed(
+        pair,
+        changed
+            .keys()
+            .copied()
+            .filter(|block| !block.kind().passes_on()),
+    );
     let at = |block: Option<&Address>| {
-        block.and_then(|block| changed.get(block)).into_iter().flatten().take(MOST_TRIED).copied()
+        block
+            .and_then(|block| changed.get(block))
+            .into_iter()
+            .flatten()
+            .take(MOST_TRIED)
+            .copied()
     };
-    let above = |finding: &Finding| finding.vertex().and_then(|vertex| upstream.get(vertex.block())).copied();
+    let above = |finding: &Finding| {
+        finding
+            .vertex()
+            .and_then(|vertex| upstream.get(vertex.block()))
+            .copied()
+    };
 
     let new_edges: HashSet<_> = findings
         .iter()
@@ -90,35 +133,56 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
         .collect();
     let follows = |finding: &Finding| {
         let step = reasons.step(finding).filter(|_| can_spread(finding));
-        let next = step.as_ref().and_then(|step| Some(&step.next.as_ref()?.vertex));
-        let is_by_new_edge =
-            |next: &Address| finding.vertex().is_some_and(|vertex| new_edges.contains(&(vertex.block(), next.block())));
+        let next = step
+            .as_ref()
+            .and_then(|step| Some(&step.next.as_ref()?.vertex));
+        let is_by_new_edge = |next: &Address| {
+            finding
+                .vertex()
+                .is_some_and(|vertex| new_edges.contains(&(vertex.block(), next.block())))
+        };
         if next.is_some_and(|next| changed.contains_key(next.block()) || is_by_new_edge(next)) {
             return next.cloned();
         }
         // A reason of its own outweighs an edge, unless a data source found something else.
-        let is_read_differently = at(above(finding)).any(|earlier| earlier.change.kind() == ChangeKind::Result);
-        if finding.change.kind() == ChangeKind::Action && step.is_some_and(|step| step.is_root) && !is_read_differently
+        let is_read_differently =
+            at(above(finding)).any(|earlier| earlier.change.kind() == ChangeKind::Result);
+        if finding.change.kind() == ChangeKind::Action
+            && step.is_some_and(|step| step.is_root)
+            && !is_read_differently
         {
             return None;
         }
         let kind = finding.change.kind();
-        let own = at(finding.vertex().map(Address::block))
-            .filter(|other| kind == ChangeKind::Call && other.scope == finding.scope && other.change.kind() < kind);
-        let earlier = at(above(finding)).chain(own).find(|earlier| brings_about(earlier, finding))?;
+        let own = at(finding.vertex().map(Address::block)).filter(|other| {
+            kind == ChangeKind::Call && other.scope == finding.scope && other.change.kind() < kind
+        });
+        let earlier = at(above(finding))
+            .chain(own)
+            .find(|earlier| brings_about(earlier, finding))?;
         let is_echo = at(above(finding)).any(|earlier| is_echo(earlier, finding));
-        earlier.vertex().filter(|_| can_spread(finding) && !is_echo).cloned()
+        earlier
+            .vertex()
+            .filter(|_| can_spread(finding) && !is_echo)
+            .cloned()
     };
-    let is_downstream =
-        |finding: &Finding| finding.role == Role::Change && !finding.is_failure() && above(finding).is_some();
-    let (origins, downstream): (Vec<_>, Vec<_>) =
-        findings.iter().map(|finding| (follows(finding), is_downstream(finding))).unzip();
+    let is_downstream = |finding: &Finding| {
+        finding.role == Role::Change && !finding.is_failure() && above(finding).is_some()
+    };
+    let (origins, downstream): (Vec<_>, Vec<_>) = findings
+        .iter()
+        .map(|finding| (follows(finding), is_downstream(finding)))
+        .unzip();
     let mut by_vertex = HashMap::default();
     for (finding, origin) in findings.iter_mut().zip(origins) {
         if let Some(origin) = origin {
             finding.role = Role::Consequence;
-            by_vertex
-                .extend(finding.vertex().filter(|vertex| **vertex != origin).map(|vertex| (vertex.clone(), origin)));
+            by_vertex.extend(
+                finding
+                    .vertex()
+                    .filter(|vertex| **vertex != origin)
+                    .map(|vertex| (vertex.clone(), origin)),
+            );
         }
     }
     reasons.attach(findings, &by_vertex);
@@ -128,14 +192,23 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
 /// The same attribute added or dropped all along a chain, as after an upgrade, has a common cause and not one in the chain.
 fn is_echo(earlier: &Finding, later: &Finding) -> bool {
     let sides = |change: &ValueChange| change.values.as_ref().map(Option::is_some);
-    earlier.change.values().zip(later.change.values()).is_some_and(|(earlier, later)| {
-        earlier.path == later.path && sides(earlier) == sides(later) && sides(later).good != sides(later).bad
-    })
+    earlier
+        .change
+        .values()
+        .zip(later.change.values())
+        .is_some_and(|(earlier, later)| {
+            earlier.path == later.path
+                && sides(earlier) == sides(later)
+                && sides(later).good != sides(later).bad
+        })
 }
 
 fn brings_about(earlier: &Finding, later: &Finding) -> bool {
     use ChangeKind::*;
-    let is_structural = matches!(earlier.change.kind(), Added | Removed | Renamed | Action | Result);
+    let is_structural = matches!(
+        earlier.change.kind(),
+        Added | Removed | Renamed | Action | Result
+    );
     match (earlier.change.kind(), later.change.kind()) {
         (_, Action) => true,
         (_, Added | Removed | Renamed) => is_structural,
@@ -153,8 +226,17 @@ fn brings_about(earlier: &Finding, later: &Finding) -> bool {
 
 /// Whether each run's value upstream stands whole in that run's value downstream.
 fn flows(earlier: &ValueChange, later: &ValueChange) -> bool {
-    let mut sides = earlier.values.as_ref().zip(later.values.as_ref()).both().into_iter();
-    sides.all(|(part, whole)| part.as_ref().zip(whole.as_ref()).is_some_and(|(part, whole)| part.stands_in(whole)))
+    let mut sides = earlier
+        .values
+        .as_ref()
+        .zip(later.values.as_ref())
+        .both()
+        .into_iter();
+    sides.all(|(part, whole)| {
+        part.as_ref()
+            .zip(whole.as_ref())
+            .is_some_and(|(part, whole)| part.stands_in(whole))
+    })
 }
 
 /// For each block, the closest changed block that it depends on.
@@ -167,7 +249,12 @@ fn nearest_changed<'a>(
     let (mut queue, mut nearest) = (VecDeque::from(sources), HashMap::default());
     let dependents = std::cell::LazyCell::new(|| edges::dependents(pair));
     while let Some((block, source)) = queue.pop_front() {
-        for &dependent in dependents.get(block).into_iter().flatten().filter(|dependent| **dependent != source) {
+        for &dependent in dependents
+            .get(block)
+            .into_iter()
+            .flatten()
+            .filter(|dependent| **dependent != source)
+        {
             if !nearest.contains_key(dependent) {
                 nearest.insert(dependent, source);
                 // A variable or a local is no step of its own.

@@ -9,11 +9,13 @@ const LAST_STEPS: usize = 5;
 
 /// The file's last failed command and the nearest successful one of its kind, each as a run of its own.
 pub(crate) fn own_pair(run: &Run) -> Option<Pair<Run>> {
-    let bad = run.commands.iter().rfind(|command| !command.has_succeeded())?;
-    let like = run
+    let bad = run
         .commands
         .iter()
-        .filter(|command| command.has_succeeded() && (&command.name, &command.unit) == (&bad.name, &bad.unit));
+        .rfind(|command| !command.has_succeeded())?;
+    let like = run.commands.iter().filter(|command| {
+        command.has_succeeded() && (&command.name, &command.unit) == (&bad.name, &bad.unit)
+    });
     let good = like.min_by_key(|command| command.number.abs_diff(bad.number))?;
     let alone = |command: &Command| Run {
         name: format!("{}@{}", run.name, command.number),
@@ -26,7 +28,10 @@ pub(crate) fn own_pair(run: &Run) -> Option<Pair<Run>> {
 
 /// The findings have the run as their bad side.
 pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incomparable> {
-    let (last, focus) = run.last_command().zip(run.focus()).ok_or_else(|| Incomparable::NoCommand(run.name.clone()))?;
+    let (last, focus) = run
+        .last_command()
+        .zip(run.focus())
+        .ok_or_else(|| Incomparable::NoCommand(run.name.clone()))?;
     let mut findings = troubles(focus);
     if let Some(cause) = findings.first_mut() {
         cause.excerpt = last_steps(cause, focus);
@@ -35,16 +40,34 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     let is_wanted = |vertex: Option<&Address>| !criteria.hides(vertex, focus.unit.as_deref());
     findings.retain(|finding| finding.is_failure() || is_wanted(finding.vertex()));
     let actions = focus.facts.action_counts(is_wanted);
-    let (mut slowest, phases): (Vec<_>, Vec<_>) =
-        focus.timeline.spans.iter().cloned().partition(|span| span.vertex().is_some());
+    let (mut slowest, phases): (Vec<_>, Vec<_>) = focus
+        .timeline
+        .spans
+        .iter()
+        .cloned()
+        .partition(|span| span.vertex().is_some());
     slowest.retain(|span| span.length > 0 && is_wanted(span.vertex()));
     slowest.sort_by_key(|span| std::cmp::Reverse(span.length));
     slowest.truncate(SLOWEST_SHOWN);
-    let walks = coverage::walk_results(Pair { good: focus, bad: focus }, std::iter::empty());
+    let walks = coverage::walk_results(
+        Pair {
+            good: focus,
+            bad: focus,
+        },
+        std::iter::empty(),
+    );
     // The apply of a saved plan does not repeat its reasons.
-    let earlier = run.commands.iter().filter(|command| command.number <= focus.number && command.unit == focus.unit);
-    let mut changes =
-        planned_changes(earlier.rev().take(2).find(|command| command.walks.contains(&Walk::Plan)).unwrap_or(focus));
+    let earlier = run
+        .commands
+        .iter()
+        .filter(|command| command.number <= focus.number && command.unit == focus.unit);
+    let mut changes = planned_changes(
+        earlier
+            .rev()
+            .take(2)
+            .find(|command| command.walks.contains(&Walk::Plan))
+            .unwrap_or(focus),
+    );
     changes.retain(|change| is_wanted(Some(&change.vertex)));
     Ok(Summary {
         changes,
@@ -61,18 +84,38 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
 
 /// A command's failures, and what they stopped.
 pub(super) fn troubles(command: &Command) -> Vec<Finding> {
-    causes(command).chain(failures::casualties(command, Side::Bad, command)).collect()
+    causes(command)
+        .chain(failures::casualties(command, Side::Bad, command))
+        .collect()
 }
 
 pub(crate) fn causes(command: &Command) -> impl Iterator<Item = Finding> {
-    command.failures.iter().map(move |failure| failures::explain(failure, command, Side::Bad, None))
+    command
+        .failures
+        .iter()
+        .map(move |failure| failures::explain(failure, command, Side::Bad, None))
 }
 
 fn last_steps(cause: &Finding, command: &Command) -> Vec<Row> {
-    let logs = command.evidence.vertex_logs(&|vertex| vertex.is_some() && vertex == cause.vertex(), Extent::EXCERPT);
-    let steps = logs.into_iter().filter(|((walk, _), _)| *walk == cause.walk).flat_map(|(_, steps)| steps);
-    let before: Vec<_> =
-        steps.filter(|step| step.kind != StepKind::Visited && Some(step.line) <= cause.lines.bad).collect();
+    let logs = command.evidence.vertex_logs(
+        &|vertex| vertex.is_some() && vertex == cause.vertex(),
+        Extent::EXCERPT,
+    );
+    let steps = logs
+        .into_iter()
+        .filter(|((walk, _), _)| *walk == cause.walk)
+        .flat_map(|(_, steps)| steps);
+    let before: Vec<_> = steps
+        .filter(|step| step.kind != StepKind::Visited && Some(step.line) <= cause.lines.bad)
+        .collect();
     let last = before.iter().skip(before.len().saturating_sub(LAST_STEPS));
-    last.map(|step| excerpt::row(command, step, step.text.clone(), Pair::only(Side::Bad, Some(step.line)))).collect()
+    last.map(|step| {
+        excerpt::row(
+            command,
+            step,
+            step.text.clone(),
+            Pair::only(Side::Bad, Some(step.line)),
+        )
+    })
+    .collect()
 }

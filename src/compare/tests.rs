@@ -3,11 +3,20 @@
 use super::*;
 use crate::model::built::{number, plan, run, safe, string};
 use crate::model::{
-    Action, Address, Aspect, BlindSpot, Caution, Content, Lack, Reason, ReasonKind, Side, Subject, Value,
+    Action, Address, Aspect, BlindSpot, Caution, Content, Lack, Reason, ReasonKind, Side, Subject,
+    Value,
 };
 
 fn comparison(good: Command, bad: Command) -> Comparison {
-    compare(Pair { good: &run([good]), bad: &run([bad]) }, &[], &Criteria::default()).unwrap()
+    compare(
+        Pair {
+            good: &run([good]),
+            bad: &run([bad]),
+        },
+        &[],
+        &Criteria::default(),
+    )
+    .unwrap()
 }
 
 /// Each finding as `ROLE KIND VERTEX`.
@@ -16,7 +25,14 @@ fn told(comparison: &Comparison) -> Vec<String> {
     comparison
         .findings
         .iter()
-        .map(|finding| format!("{} {} {}", finding.role, finding.change.kind(), vertex(finding)))
+        .map(|finding| {
+            format!(
+                "{} {} {}",
+                finding.role,
+                finding.change.kind(),
+                vertex(finding)
+            )
+        })
         .collect()
 }
 
@@ -33,7 +49,10 @@ const NONE: [&str; 0] = [];
 
 #[test]
 fn the_verdict_follows_the_outcomes_and_then_the_findings() {
-    let (fine, failed) = (|| plan().having("a.a"), |summary| plan().having("a.a").failing("a.a", summary));
+    let (fine, failed) = (
+        || plan().having("a.a"),
+        |summary| plan().having("a.a").failing("a.a", summary),
+    );
     let verdicts = [
         (fine(), fine()),
         (fine(), failed("no")),
@@ -42,39 +61,92 @@ fn the_verdict_follows_the_outcomes_and_then_the_findings() {
         (failed("no"), failed("no way")),
     ];
     let verdicts = verdicts.map(|(good, bad)| comparison(good, bad).verdict);
-    assert_eq!(verdicts, [Verdict::Same, Verdict::Regressed, Verdict::Fixed, Verdict::Same, Verdict::Changed]);
+    assert_eq!(
+        verdicts,
+        [
+            Verdict::Same,
+            Verdict::Regressed,
+            Verdict::Fixed,
+            Verdict::Same,
+            Verdict::Changed
+        ]
+    );
 }
 
 #[test]
 fn a_failure_that_both_runs_have_is_a_note_beside_a_new_one() {
     let old = || plan().failing("a.a", "no");
-    assert_eq!(findings(old(), old().failing("a.b", "no")), ["cause error a.b", "note error a.a"]);
-    assert_eq!(findings(old().failing("a.b", "no"), old()), ["cause error a.a", "change error a.b"]);
+    assert_eq!(
+        findings(old(), old().failing("a.b", "no")),
+        ["cause error a.b", "note error a.a"]
+    );
+    assert_eq!(
+        findings(old().failing("a.b", "no"), old()),
+        ["cause error a.a", "change error a.b"]
+    );
 }
 
 #[test]
 fn absence_counts_only_where_both_logs_could_show_it() {
-    let (with, mut blind) = (plan().setting("a.a", "size", number(1)), plan().having("a.a"));
-    assert_eq!(findings(with.clone(), blind.clone()), ["cause attribute a.a"]);
+    let (with, mut blind) = (
+        plan().setting("a.a", "size", number(1)),
+        plan().having("a.a"),
+    );
+    assert_eq!(
+        findings(with.clone(), blind.clone()),
+        ["cause attribute a.a"]
+    );
     blind.facts.witnessed.remove(&Aspect::Attribute);
     let comparison = comparison(with, blind);
-    assert_eq!((comparison.verdict, comparison.compared.contains(&Aspect::Attribute)), (Verdict::Same, false));
-    assert!(comparison.not_compared.contains(&BlindSpot::Aspect(Aspect::Attribute, Lack::Capture(Side::Bad))));
+    assert_eq!(
+        (
+            comparison.verdict,
+            comparison.compared.contains(&Aspect::Attribute)
+        ),
+        (Verdict::Same, false)
+    );
+    assert!(comparison.not_compared.contains(&BlindSpot::Aspect(
+        Aspect::Attribute,
+        Lack::Capture(Side::Bad)
+    )));
 }
 
 #[test]
 fn logs_with_nothing_in_common_are_not_the_same() {
-    let bare = |name| Command { name: safe(name), facts: Default::default(), ..plan() };
-    let result = compare(Pair { good: &run([bare("plan")]), bad: &run([bare("apply")]) }, &[], &Criteria::default());
+    let bare = |name| Command {
+        name: safe(name),
+        facts: Default::default(),
+        ..plan()
+    };
+    let result = compare(
+        Pair {
+            good: &run([bare("plan")]),
+            bad: &run([bare("apply")]),
+        },
+        &[],
+        &Criteria::default(),
+    );
     assert!(matches!(result, Err(Incomparable::NoCommonGround(..))));
 }
 
 #[test]
 fn an_unknown_whole_covers_its_generated_parts_and_nothing_beside_it() {
     let unknown = || plan().setting("a.a", "tags", Value::Unknown);
-    assert_eq!(findings(unknown(), plan().setting("a.a", "tags.x", string("‹id›"))), NONE);
-    assert_eq!(findings(plan().setting("a.a", "tags[0].x", string("‹id›")), unknown()), NONE);
-    assert_eq!(findings(plan().setting("a.a", "tags[0].x", string("1")), unknown()), ["cause attribute a.a"]);
+    assert_eq!(
+        findings(unknown(), plan().setting("a.a", "tags.x", string("‹id›"))),
+        NONE
+    );
+    assert_eq!(
+        findings(
+            plan().setting("a.a", "tags[0].x", string("‹id›")),
+            unknown()
+        ),
+        NONE
+    );
+    assert_eq!(
+        findings(plan().setting("a.a", "tags[0].x", string("1")), unknown()),
+        ["cause attribute a.a"]
+    );
     assert_eq!(
         findings(unknown(), plan().setting("a.a", "tags_all", string("1"))),
         ["cause attribute a.a", "note attribute a.a"]
@@ -83,12 +155,27 @@ fn an_unknown_whole_covers_its_generated_parts_and_nothing_beside_it() {
 
 #[test]
 fn an_empty_value_is_excused_only_across_releases() {
-    let (empty, absent) = (|| plan().setting("a.a", "note", string("")), || plan().having("a.a"));
-    assert_eq!(findings(on("1.5.7", empty()), on("1.5.7", absent())), ["cause attribute a.a"]);
-    assert_eq!(findings(on("1.5.7", empty()), on("1.9.8", absent())), NONE);
-    assert_eq!(findings(on("1.5.7", empty()), on("1.9.8", plan().setting("a.a", "note", Value::Null))), NONE);
+    let (empty, absent) = (
+        || plan().setting("a.a", "note", string("")),
+        || plan().having("a.a"),
+    );
     assert_eq!(
-        findings(on("1.5.7", empty()), on("1.9.8", plan().setting("a.a", "note", string("x")))),
+        findings(on("1.5.7", empty()), on("1.5.7", absent())),
+        ["cause attribute a.a"]
+    );
+    assert_eq!(findings(on("1.5.7", empty()), on("1.9.8", absent())), NONE);
+    assert_eq!(
+        findings(
+            on("1.5.7", empty()),
+            on("1.9.8", plan().setting("a.a", "note", Value::Null))
+        ),
+        NONE
+    );
+    assert_eq!(
+        findings(
+            on("1.5.7", empty()),
+            on("1.9.8", plan().setting("a.a", "note", string("x")))
+        ),
         ["cause attribute a.a"]
     );
 }
@@ -96,56 +183,121 @@ fn an_empty_value_is_excused_only_across_releases() {
 #[test]
 fn instances_are_added_renamed_or_only_spelled_differently() {
     let with = |names: &[&str]| {
-        names.iter().fold(plan().having("z.z"), |command, name| command.planning(name, Action::Create))
+        names.iter().fold(plan().having("z.z"), |command, name| {
+            command.planning(name, Action::Create)
+        })
     };
     assert_eq!(findings(with(&["a.a"]), with(&["a.a[0]"])), NONE);
-    assert_eq!(findings(with(&["a.a"]), with(&["a.b"])), ["cause renamed a.b"]);
-    assert_eq!(findings(with(&["a.a"]), with(&["b.a"])), ["cause added b.a", "change removed a.a"]);
+    assert_eq!(
+        findings(with(&["a.a"]), with(&["a.b"])),
+        ["cause renamed a.b"]
+    );
+    assert_eq!(
+        findings(with(&["a.a"]), with(&["b.a"])),
+        ["cause added b.a", "change removed a.a"]
+    );
     assert_eq!(
         findings(with(&["a.a"]), with(&["a.a[0]", "a.a[1]"])),
-        ["cause added a.a[0]", "change added a.a[1]", "change removed a.a"]
+        [
+            "cause added a.a[0]",
+            "change added a.a[1]",
+            "change removed a.a"
+        ]
     );
 }
 
 #[test]
 fn the_order_of_a_replacement_counts_where_both_logs_show_it() {
     let planning = |action| plan().planning("a.a", action);
-    assert_eq!(findings(planning(Action::Replace), planning(Action::ReplaceCreateFirst)), ["cause action a.a"]);
-    assert_eq!(findings(planning(Action::ReplaceInEitherOrder), planning(Action::ReplaceCreateFirst)), NONE);
-    assert_eq!(findings(planning(Action::ReplaceInEitherOrder), planning(Action::Update)), ["cause action a.a"]);
+    assert_eq!(
+        findings(
+            planning(Action::Replace),
+            planning(Action::ReplaceCreateFirst)
+        ),
+        ["cause action a.a"]
+    );
+    assert_eq!(
+        findings(
+            planning(Action::ReplaceInEitherOrder),
+            planning(Action::ReplaceCreateFirst)
+        ),
+        NONE
+    );
+    assert_eq!(
+        findings(
+            planning(Action::ReplaceInEitherOrder),
+            planning(Action::Update)
+        ),
+        ["cause action a.a"]
+    );
 }
 
 #[test]
 fn an_edge_is_seen_through_locals_and_belongs_to_the_dependent() {
     let blocks = || plan().having("a.a").having("a.b").having("a.c");
     let direct = || blocks().referring(&["a.c", "a.a"]);
-    assert_eq!(findings(direct(), blocks().referring(&["a.c", "local.x", "module.m.var.y", "a.a"])), NONE);
+    assert_eq!(
+        findings(
+            direct(),
+            blocks().referring(&["a.c", "local.x", "module.m.var.y", "a.a"])
+        ),
+        NONE
+    );
     let through = || blocks().referring(&["a.c", "local.x", "a.a"]);
-    assert_eq!(findings(through(), through().referring(&["local.x", "a.b"])), ["cause edge a.c"]);
-    assert_eq!(findings(direct(), direct().having("b.new").referring(&["a.c", "b.new"])), ["cause added b.new"]);
+    assert_eq!(
+        findings(through(), through().referring(&["local.x", "a.b"])),
+        ["cause edge a.c"]
+    );
+    assert_eq!(
+        findings(
+            direct(),
+            direct().having("b.new").referring(&["a.c", "b.new"])
+        ),
+        ["cause added b.new"]
+    );
 }
 
 #[test]
 fn a_change_is_a_consequence_only_where_a_whole_value_flows_along_an_edge() {
     let with = |count, name: &str, chain: &[&str]| {
-        plan().setting("a.z", "count", number(count)).setting("a.b", "name", string(name)).referring(chain)
+        plan()
+            .setting("a.z", "count", number(count))
+            .setting("a.b", "name", string(name))
+            .referring(chain)
     };
     let chain = ["a.b", "local.x", "a.z"];
     let flowing = comparison(with(2, "web-2", &chain), with(1, "web-1", &chain));
-    assert_eq!(told(&flowing), ["cause attribute a.z", "consequence attribute a.b"]);
-    assert_eq!(flowing.findings[1].because.reasons, [Reason::new(ReasonKind::Upstream, &safe("a.z"))]);
+    assert_eq!(
+        told(&flowing),
+        ["cause attribute a.z", "consequence attribute a.b"]
+    );
+    assert_eq!(
+        flowing.findings[1].because.reasons,
+        [Reason::new(ReasonKind::Upstream, &safe("a.z"))]
+    );
     assert_eq!(
         findings(with(2, "web-23", &chain), with(1, "web-14", &chain)),
         ["cause attribute a.z", "change attribute a.b"]
     );
-    assert_eq!(findings(with(2, "web-2", &[]), with(1, "web-1", &[])), ["cause attribute a.b", "change attribute a.z"]);
+    assert_eq!(
+        findings(with(2, "web-2", &[]), with(1, "web-1", &[])),
+        ["cause attribute a.b", "change attribute a.z"]
+    );
 }
 
 #[test]
 fn a_replacement_upstream_explains_an_update_downstream() {
-    let with = |first, second| plan().planning("a.z", first).planning("a.b", second).referring(&["a.b", "a.z"]);
+    let with = |first, second| {
+        plan()
+            .planning("a.z", first)
+            .planning("a.b", second)
+            .referring(&["a.b", "a.z"])
+    };
     assert_eq!(
-        findings(with(Action::Update, Action::Read), with(Action::Replace, Action::Update)),
+        findings(
+            with(Action::Update, Action::Read),
+            with(Action::Replace, Action::Update)
+        ),
         ["cause action a.z", "consequence action a.b"]
     );
 }
@@ -153,49 +305,124 @@ fn a_replacement_upstream_explains_an_update_downstream() {
 #[test]
 fn calls_compare_as_a_set_of_parameters_and_statuses() {
     let calling = |port, status| {
-        plan().having("a.a").calling("a.a", "Get", &[], 200).calling("a.a", "Make", &[("port", port)], status)
+        plan()
+            .having("a.a")
+            .calling("a.a", "Get", &[], 200)
+            .calling("a.a", "Make", &[("port", port)], status)
     };
-    let reordered = plan().having("a.a").calling("a.a", "Make", &[("port", "1")], 200).calling("a.a", "Get", &[], 200);
+    let reordered = plan()
+        .having("a.a")
+        .calling("a.a", "Make", &[("port", "1")], 200)
+        .calling("a.a", "Get", &[], 200);
     assert_eq!(findings(calling("1", 200), reordered), NONE);
-    assert_eq!(findings(calling("1", 200), calling("2", 200)), ["cause call a.a"]);
-    assert_eq!(findings(calling("1", 200), calling("1", 201)), ["cause call a.a"]);
-    assert_eq!(findings(calling("1", 200), calling("1", 200).calling("a.a", "Drop", &[], 200)), ["cause call a.a"]);
+    assert_eq!(
+        findings(calling("1", 200), calling("2", 200)),
+        ["cause call a.a"]
+    );
+    assert_eq!(
+        findings(calling("1", 200), calling("1", 201)),
+        ["cause call a.a"]
+    );
+    assert_eq!(
+        findings(
+            calling("1", 200),
+            calling("1", 200).calling("a.a", "Drop", &[], 200)
+        ),
+        ["cause call a.a"]
+    );
 }
 
 #[test]
 fn what_varies_among_good_runs_is_not_compared() {
     let with = |build, size, chain: &[&str]| {
-        let command =
-            plan().setting("a.a", "build", number(build)).setting("a.b", "size", number(size)).referring(chain);
+        let command = plan()
+            .setting("a.a", "build", number(build))
+            .setting("a.b", "size", number(size))
+            .referring(chain);
         run([command.calling("a.a", "Make", &[("build", &build.to_string())], 200)])
     };
     let (good, also) = (with(1, 1, &[]), with(2, 1, &["a.a", "a.b"]));
-    let against = |bad| told(&compare(Pair { good: &good, bad: &bad }, &[&also], &Criteria::default()).unwrap());
+    let against = |bad| {
+        told(
+            &compare(
+                Pair {
+                    good: &good,
+                    bad: &bad,
+                },
+                &[&also],
+                &Criteria::default(),
+            )
+            .unwrap(),
+        )
+    };
     assert_eq!(against(with(3, 1, &["a.a", "a.b"])), NONE);
     assert_eq!(against(with(3, 2, &[])), ["cause attribute a.b"]);
 }
 
 #[test]
 fn ignoring_hides_a_change_but_never_a_failure() {
-    let criteria = Criteria { ignore: vec!["module.m".to_owned()], ..Criteria::default() };
+    let criteria = Criteria {
+        ignore: vec!["module.m".to_owned()],
+        ..Criteria::default()
+    };
     let with = |size| plan().setting("module.m[0].a.a", "size", number(size));
-    let against = |bad| compare(Pair { good: &run([with(1)]), bad: &run([bad]) }, &[], &criteria).unwrap();
-    assert_eq!((against(with(2)).verdict, against(with(2)).hidden), (Verdict::Same, 1));
-    assert_eq!(told(&against(with(1).failing("module.m[0].a.a", "no"))), ["cause error module.m[0].a.a"]);
+    let against = |bad| {
+        compare(
+            Pair {
+                good: &run([with(1)]),
+                bad: &run([bad]),
+            },
+            &[],
+            &criteria,
+        )
+        .unwrap()
+    };
+    assert_eq!(
+        (against(with(2)).verdict, against(with(2)).hidden),
+        (Verdict::Same, 1)
+    );
+    assert_eq!(
+        told(&against(with(1).failing("module.m[0].a.a", "no"))),
+        ["cause error module.m[0].a.a"]
+    );
 }
 
 #[test]
 fn a_clean_up_does_not_hide_an_earlier_failure() {
-    let named = |name, command: Command| Command { name: safe(name), ..command.having("a.a") };
+    let named = |name, command: Command| Command {
+        name: safe(name),
+        ..command.having("a.a")
+    };
     let good = run([named("apply", plan()), named("destroy", plan())]);
-    let bad = run([named("apply", plan().failing("a.a", "no")), named("destroy", plan())]);
-    let comparison = compare(Pair { good: &good, bad: &bad }, &[], &Criteria::default()).unwrap();
-    assert_eq!((comparison.verdict, comparison.deciding), (Verdict::Regressed, Pair { good: 1, bad: 1 }));
+    let bad = run([
+        named("apply", plan().failing("a.a", "no")),
+        named("destroy", plan()),
+    ]);
+    let comparison = compare(
+        Pair {
+            good: &good,
+            bad: &bad,
+        },
+        &[],
+        &Criteria::default(),
+    )
+    .unwrap();
+    assert_eq!(
+        (comparison.verdict, comparison.deciding),
+        (Verdict::Regressed, Pair { good: 1, bad: 1 })
+    );
 }
 
 #[test]
 fn unrelated_configurations_are_pointed_out() {
-    let declaring = |name| plan().having(name).with("var.x", Aspect::Declared, Subject::Itself, Content::Present);
-    assert_eq!(comparison(declaring("a.a"), declaring("b.b")).cautions, [Caution::UnrelatedConfigurations]);
+    let declaring = |name| {
+        plan()
+            .having(name)
+            .with("var.x", Aspect::Declared, Subject::Itself, Content::Present)
+    };
+    assert_eq!(
+        comparison(declaring("a.a"), declaring("b.b")).cautions,
+        [Caution::UnrelatedConfigurations]
+    );
     assert_eq!(comparison(declaring("a.a"), declaring("a.a")).cautions, []);
 }

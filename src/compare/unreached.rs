@@ -7,22 +7,43 @@ use crate::model::{Action, Address, Aspect, Command, DESTROY, Failure, Outcome, 
 
 /// `other` is a command that may know more instances and edges, or else `failed` itself.
 pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk)> {
-    let Some(walk) = failed.failures.iter().map(|failure| failure.walk).max() else { return Vec::new() };
+    let Some(walk) = failed.failures.iter().map(|failure| failure.walk).max() else {
+        return Vec::new();
+    };
     // Silence shows nothing in a log that has lost lines, or that never follows a vertex.
     if failed.capture.is_lossy
         || walk.phase() < Walk::Plan
-        || failed.failures.iter().all(|it| involved(it).next().is_none())
+        || failed
+            .failures
+            .iter()
+            .all(|it| involved(it).next().is_none())
     {
         return Vec::new();
     }
     let stopped: HashSet<_> = failed.failures.iter().flat_map(involved).collect();
-    let told: HashSet<_> =
-        failed.casualties.iter().flat_map(|casualty| [&casualty.vertex, casualty.vertex.block()]).collect();
-    let downstream = downstream(Pair { good: other, bad: failed }, &stopped);
+    let told: HashSet<_> = failed
+        .casualties
+        .iter()
+        .flat_map(|casualty| [&casualty.vertex, casualty.vertex.block()])
+        .collect();
+    let downstream = downstream(
+        Pair {
+            good: other,
+            bad: failed,
+        },
+        &stopped,
+    );
     // `-target` leaves out dependents with or without a failure.
-    let is_limited = failed.facts.reasons(None).any(|flag| flag.subject.as_str() != DESTROY);
+    let is_limited = failed
+        .facts
+        .reasons(None)
+        .any(|flag| flag.subject.as_str() != DESTROY);
     let is_downstream = |vertex: &Address| !is_limited && downstream.contains(vertex.block());
-    let shows_changes = failed.facts.items.keys().any(|key| key.aspect == Aspect::Applied);
+    let shows_changes = failed
+        .facts
+        .items
+        .keys()
+        .any(|key| key.aspect == Aspect::Applied);
     let was_due = |vertex: &Address| match walk.phase() {
         Walk::Plan => is_downstream(vertex) && failed.facts.action(vertex).is_none(),
         _ if !shows_changes || failed.facts.has(vertex, Aspect::Applied) => false,
@@ -36,29 +57,43 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         },
     };
     let instances = failed.facts.instances().chain(other.facts.instances());
-    let untold =
-        instances.filter(|vertex| vertex.kind().has_provider() && !stopped.contains(vertex) && !told.contains(vertex));
+    let untold = instances.filter(|vertex| {
+        vertex.kind().has_provider() && !stopped.contains(vertex) && !told.contains(vertex)
+    });
     let mut unreached: Vec<_> = untold.filter(|vertex| was_due(vertex)).collect();
     unreached.sort_by(|left, right| left.natural_order(right));
     unreached.dedup();
-    unreached.into_iter().map(|vertex| (vertex.clone(), walk)).collect()
+    unreached
+        .into_iter()
+        .map(|vertex| (vertex.clone(), walk))
+        .collect()
 }
 
 /// The instances that were to be replaced, and that the failure has left without an object.
 pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'a Address> {
     let stopped: HashSet<_> = failed.failures.iter().flat_map(involved).collect();
     let is_replaced = |vertex: &Address| {
-        let plan = if failed.facts.has(vertex, Aspect::Planned) { failed } else { other };
-        plan.facts.action(vertex).is_some_and(|action| matches!(action, Action::Replace | Action::ReplaceInEitherOrder))
+        let plan = if failed.facts.has(vertex, Aspect::Planned) {
+            failed
+        } else {
+            other
+        };
+        plan.facts
+            .action(vertex)
+            .is_some_and(|action| matches!(action, Action::Replace | Action::ReplaceInEitherOrder))
     };
-    let applied = failed
-        .facts
-        .items
-        .iter()
-        .filter(|(key, _)| key.aspect == Aspect::Applied && failed.outcome() == Outcome::Failed);
-    let deleted =
-        applied.filter(|(_, fact)| fact.action() == Some(Action::Delete)).filter_map(|(key, _)| key.vertex.as_ref());
-    deleted.filter(|vertex| !failed.capture.is_lossy && !stopped.contains(vertex) && is_replaced(vertex)).collect()
+    let applied =
+        failed.facts.items.iter().filter(|(key, _)| {
+            key.aspect == Aspect::Applied && failed.outcome() == Outcome::Failed
+        });
+    let deleted = applied
+        .filter(|(_, fact)| fact.action() == Some(Action::Delete))
+        .filter_map(|(key, _)| key.vertex.as_ref());
+    deleted
+        .filter(|vertex| {
+            !failed.capture.is_lossy && !stopped.contains(vertex) && is_replaced(vertex)
+        })
+        .collect()
 }
 
 fn involved(failure: &Failure) -> impl Iterator<Item = &Address> {
@@ -67,14 +102,27 @@ fn involved(failure: &Failure) -> impl Iterator<Item = &Address> {
 
 /// The blocks that wait for one that failed. Where the culprit is in doubt, none is known to.
 fn downstream<'a>(pair: Pair<&'a Command>, stopped: &HashSet<&'a Address>) -> HashSet<&'a Address> {
-    let certain = pair.bad.failures.iter().filter(|failure| failure.scope.vertices().len() == 1);
+    let certain = pair
+        .bad
+        .failures
+        .iter()
+        .filter(|failure| failure.scope.vertices().len() == 1);
     let mut pending: Vec<_> = certain.flat_map(involved).map(Address::block).collect();
     let own: HashSet<_> = stopped.iter().map(|vertex| vertex.block()).collect();
     let has_edges = pair.bad.facts.edges().next().is_some();
-    let dependents = edges::dependents(Pair { good: if has_edges { pair.bad } else { pair.good }, ..pair });
+    let dependents = edges::dependents(Pair {
+        good: if has_edges { pair.bad } else { pair.good },
+        ..pair
+    });
     let (mut seen, mut found) = (HashSet::default(), HashSet::default());
     while let Some(block) = pending.pop() {
-        let direct = seen.insert(block).then(|| dependents.get(block)).flatten().into_iter().flatten().copied();
+        let direct = seen
+            .insert(block)
+            .then(|| dependents.get(block))
+            .flatten()
+            .into_iter()
+            .flatten()
+            .copied();
         found.extend(direct.clone().filter(|dependent| !own.contains(dependent)));
         pending.extend(direct);
     }

@@ -19,7 +19,10 @@ type Take<'a> = dyn FnMut(&mut dyn Read) -> Result<()> + 'a;
 
 /// Calls `take` with each plain file that `source` holds.
 pub(crate) fn each_file(source: &mut dyn Read, take: &mut Take<'_>) -> Result<BTreeSet<Damage>> {
-    let mut unpacker = Unpacker { take, damage: BTreeSet::new() };
+    let mut unpacker = Unpacker {
+        take,
+        damage: BTreeSet::new(),
+    };
     unpacker.unpack(source, 0)?;
     Ok(unpacker.damage)
 }
@@ -47,9 +50,13 @@ impl Unpacker<'_, '_> {
     }
 
     fn salvage(&mut self, decoder: impl Read, depth: usize) -> Result<()> {
-        let mut decoder = UntilDamage { decoder, damaged: false };
+        let mut decoder = UntilDamage {
+            decoder,
+            damaged: false,
+        };
         self.unpack(&mut decoder, depth + 1)?;
-        self.damage.extend(decoder.damaged.then_some(Damage::CutArchive));
+        self.damage
+            .extend(decoder.damaged.then_some(Damage::CutArchive));
         Ok(())
     }
 
@@ -71,21 +78,35 @@ impl Unpacker<'_, '_> {
         }
         names.iter().try_for_each(|name| refuse_saved_plan(name))?;
         // GitHub stores each job whole at the top, and again step by step in a folder of the same name.
-        let whole_jobs: BTreeSet<String> = names.iter().filter_map(|name| whole_job(name)).map(str::to_owned).collect();
-        names.retain(|name| name.split_once('/').is_none_or(|(folder, _)| !whole_jobs.contains(folder)));
+        let whole_jobs: BTreeSet<String> = names
+            .iter()
+            .filter_map(|name| whole_job(name))
+            .map(str::to_owned)
+            .collect();
+        names.retain(|name| {
+            name.split_once('/')
+                .is_none_or(|(folder, _)| !whole_jobs.contains(folder))
+        });
         names.sort_by_cached_key(|name| reading_order(name));
-        self.damage.extend((names.len() > 1).then_some(Damage::SeveralFiles));
-        names.iter().try_for_each(|name| self.salvage(archive.by_name(name)?, depth))
+        self.damage
+            .extend((names.len() > 1).then_some(Damage::SeveralFiles));
+        names
+            .iter()
+            .try_for_each(|name| self.salvage(archive.by_name(name)?, depth))
     }
 
     /// A download that was cut short has lost the index, but each file still has its own header.
     fn unzip_without_index(&mut self, mut bytes: &[u8], depth: usize) -> Result<()> {
         self.damage.insert(Damage::CutArchive);
         while let Some(start) = memchr::memmem::find(bytes, ZIP) {
-            let Some(header) = bytes.get(start..start + 30) else { break };
+            let Some(header) = bytes.get(start..start + 30) else {
+                break;
+            };
             let field = |at: usize| usize::from(u16::from_le_bytes([header[at], header[at + 1]]));
             let (is_stored, size) = (field(8) == 0, field(18) | field(20) << 16);
-            bytes = bytes.get(start + 30 + field(26) + field(28)..).unwrap_or_default();
+            bytes = bytes
+                .get(start + 30 + field(26) + field(28)..)
+                .unwrap_or_default();
             if is_stored {
                 self.salvage((&mut bytes).take(size as u64), depth)?;
             } else {
@@ -101,7 +122,9 @@ impl Unpacker<'_, '_> {
 /// `member` is the name of a file in a zip.
 pub(crate) fn refuse_saved_plan(member: &str) -> Result<()> {
     if member == "tfplan" {
-        bail!("it is a saved plan, which only Terraform can read; pass the output of `terraform show -json FILE`");
+        bail!(
+            "it is a saved plan, which only Terraform can read; pass the output of `terraform show -json FILE`"
+        );
     }
     Ok(())
 }
@@ -112,13 +135,22 @@ pub(crate) fn is_of_one_run(member: &str) -> bool {
 }
 
 fn whole_job(name: &str) -> Option<&str> {
-    Some(name.strip_suffix(".txt").filter(|name| !name.contains('/'))?.split_once('_')?.1)
+    Some(
+        name.strip_suffix(".txt")
+            .filter(|name| !name.contains('/'))?
+            .split_once('_')?
+            .1,
+    )
 }
 
 /// Steps are numbered without padding: `2_init.txt` comes before `10_apply.txt`.
 fn reading_order(name: &str) -> (String, Option<u32>, String) {
     let (folder, file) = name.rsplit_once('/').unwrap_or(("", name));
-    (folder.to_owned(), file.split('_').next().and_then(|step| step.parse().ok()), file.to_owned())
+    (
+        folder.to_owned(),
+        file.split('_').next().and_then(|step| step.parse().ok()),
+        file.to_owned(),
+    )
 }
 
 /// Ends quietly at the first error, so that what came before it is kept.
@@ -129,7 +161,11 @@ struct UntilDamage<R> {
 
 impl<R: Read> Read for UntilDamage<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = if self.damaged { Ok(0) } else { self.decoder.read(buffer) };
+        let read = if self.damaged {
+            Ok(0)
+        } else {
+            self.decoder.read(buffer)
+        };
         self.damaged |= read.is_err();
         Ok(read.unwrap_or(0))
     }
@@ -144,7 +180,11 @@ struct ZstdFrames<R: Read> {
 
 impl<R: Read> ZstdFrames<R> {
     fn new(source: R) -> Self {
-        Self { between: Some(BufReader::new(source)), frame: None, is_cut: false }
+        Self {
+            between: Some(BufReader::new(source)),
+            frame: None,
+            is_cut: false,
+        }
     }
 }
 
@@ -156,7 +196,9 @@ impl<R: Read> Read for ZstdFrames<R> {
             {
                 self.frame = Some(StreamingDecoder::new(source).map_err(io::Error::other)?);
             }
-            let Some(frame) = &mut self.frame else { return Ok(0) };
+            let Some(frame) = &mut self.frame else {
+                return Ok(0);
+            };
             match frame.read(buffer) {
                 Ok(0) if self.is_cut => return Err(io::ErrorKind::UnexpectedEof.into()),
                 Ok(0) => self.between = self.frame.take().map(StreamingDecoder::into_inner),
@@ -165,7 +207,10 @@ impl<R: Read> Read for ZstdFrames<R> {
                     self.is_cut = true;
                     let ending = [1, 0, 0, 0, 0, 0, 0].as_slice();
                     let strategy = ruzstd::decoding::BlockDecodingStrategy::All;
-                    frame.decoder.decode_blocks(ending, strategy).map_err(io::Error::other)?;
+                    frame
+                        .decoder
+                        .decode_blocks(ending, strategy)
+                        .map_err(io::Error::other)?;
                 }
                 read => return read,
             }

@@ -24,7 +24,10 @@ impl Blocks {
         file: &mut dyn Read,
         take: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let mut file = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+        let mut file = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(file);
         let mut filled = 0;
         loop {
             // Blocks are always filled, so that a pipe's chunks cannot change what is learned from them.
@@ -39,7 +42,11 @@ impl Blocks {
             if held + memchr::memchr(b'\n', fresh).unwrap_or(fresh.len()) > LINE_BYTES {
                 return Err(LimitExceeded::Line(self.lines_read + 1).into());
             }
-            let end = if at_end { filled } else { memchr::memrchr(b'\n', fresh).map_or(0, |at| held + at + 1) };
+            let end = if at_end {
+                filled
+            } else {
+                memchr::memrchr(b'\n', fresh).map_or(0, |at| held + at + 1)
+            };
             if end > 0 {
                 self.deliver(end, take)?;
                 self.buffer.copy_within(end..filled, 0);
@@ -51,12 +58,18 @@ impl Blocks {
         }
     }
 
-    fn deliver(&mut self, end: usize, take: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>) -> Result<()> {
+    fn deliver(
+        &mut self,
+        end: usize,
+        take: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>,
+    ) -> Result<()> {
         let block = &self.buffer[..end];
-        let lines = memchr::memchr_iter(b'\n', block).count() + usize::from(!block.ends_with(b"\n"));
+        let lines =
+            memchr::memchr_iter(b'\n', block).count() + usize::from(!block.ends_with(b"\n"));
         let first = self.lines_read + 1;
-        let total =
-            LineNumber::try_from(self.lines_read as usize + lines).ok().filter(|&total| total < LineNumber::MAX - 1);
+        let total = LineNumber::try_from(self.lines_read as usize + lines)
+            .ok()
+            .filter(|&total| total < LineNumber::MAX - 1);
         self.lines_read = total.ok_or(LimitExceeded::Lines)?;
         take(first, block)
     }

@@ -44,7 +44,8 @@ pub(super) fn remove_escapes(block: &str, lines: &mut [Raw<'_>]) {
     }
     for line in lines.iter_mut().filter(|line| has_escapes(&line.text)) {
         // Jenkins hides a serialized note between these two codes, and GitLab erases its section markers.
-        let visible = pattern!(r"\x1b\[8mha:[^\x1b]*|section_(?:start|end):[^\r]*\r").replace_all(&line.text, "");
+        let visible = pattern!(r"\x1b\[8mha:[^\x1b]*|section_(?:start|end):[^\r]*\r")
+            .replace_all(&line.text, "");
         let visible = anstream::adapter::strip_str(&visible).collect::<String>();
         // A section marker has no line end, so the runner's own words follow it.
         if line.text.contains("section_end:") {
@@ -59,7 +60,10 @@ pub(super) fn remove_escapes(block: &str, lines: &mut [Raw<'_>]) {
 pub(super) fn restore_spaces(block: &str, lines: &mut [Raw<'_>]) {
     const NO_BREAK_SPACE: &str = "\u{a0}";
     if memchr::memmem::find(block.as_bytes(), NO_BREAK_SPACE.as_bytes()).is_some() {
-        for line in lines.iter_mut().filter(|line| line.text.contains(NO_BREAK_SPACE)) {
+        for line in lines
+            .iter_mut()
+            .filter(|line| line.text.contains(NO_BREAK_SPACE))
+        {
             line.text = line.text.replace(NO_BREAK_SPACE, " ").into();
         }
     }
@@ -67,19 +71,30 @@ pub(super) fn restore_spaces(block: &str, lines: &mut [Raw<'_>]) {
 
 /// Removes colour codes that lost their escape byte in a copy. `[30m]` is a range of time, and a real code is reset.
 pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
-    let is_code = |at: usize| matches!(text.as_bytes()[at + 1..], [b'0'..=b'9', b'm', ..] | [b'3' | b'9', _, b'm', ..]);
+    let is_code = |at: usize| {
+        matches!(
+            text.as_bytes()[at + 1..],
+            [b'0'..=b'9', b'm', ..] | [b'3' | b'9', _, b'm', ..]
+        )
+    };
     if !memchr::memchr_iter(b'[', text.as_bytes()).any(is_code) {
         return text.into();
     }
-    let is_coloured = text.starts_with('[') || pattern!(r"\[0m(?:[^\]]|$)|[␛←\u{fffd}]\[|\^\[\[").is_match(text);
+    let is_coloured =
+        text.starts_with('[') || pattern!(r"\[0m(?:[^\]]|$)|[␛←\u{fffd}]\[|\^\[\[").is_match(text);
     if !is_coloured {
         return text.into();
     }
     let code = pattern!(r"(?:\^\[|[␛←\u{fffd}]|\\033|\\x1b|\\u001b)?\[(?:[0124]|[39][0-9])m");
     code.replace_all(text, |found: &regex::Captures<'_>| {
-        let is_range =
-            found[0].starts_with('[') && &found[0] != "[0m" && text[found.get_match().end()..].starts_with([']', ':']);
-        if is_range { found[0].to_owned() } else { String::new() }
+        let is_range = found[0].starts_with('[')
+            && &found[0] != "[0m"
+            && text[found.get_match().end()..].starts_with([']', ':']);
+        if is_range {
+            found[0].to_owned()
+        } else {
+            String::new()
+        }
     })
 }
 
@@ -94,7 +109,10 @@ pub(crate) enum Aside {
 
 pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str) -> (&'a str, Option<Aside>) {
     if prefix.starts_with('|') {
-        text = text.strip_suffix("| |").or_else(|| text.strip_suffix('|')).unwrap_or(text);
+        text = text
+            .strip_suffix("| |")
+            .or_else(|| text.strip_suffix('|'))
+            .unwrap_or(text);
         text = text.strip_suffix(' ').unwrap_or(text);
     }
     // Editors and pages pad lines. Only a piece of a line that the plugin relay split can end in a space that matters.
@@ -108,14 +126,26 @@ pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str) -> (&'a str, Opti
         return (text, None);
     }
     text = text.trim_start_matches('\u{feff}');
-    text = text.strip_prefix("**").and_then(|bold| bold.strip_suffix("**")).unwrap_or(text);
-    if let Some(flagged) = text.strip_prefix("##[error]").or_else(|| text.strip_prefix("##[warning]")) {
-        return (flagged, (flagged.contains("exit") && flagged.contains(" code")).then_some(Aside::Notice));
+    text = text
+        .strip_prefix("**")
+        .and_then(|bold| bold.strip_suffix("**"))
+        .unwrap_or(text);
+    if let Some(flagged) = text
+        .strip_prefix("##[error]")
+        .or_else(|| text.strip_prefix("##[warning]"))
+    {
+        return (
+            flagged,
+            (flagged.contains("exit") && flagged.contains(" code")).then_some(Aside::Notice),
+        );
     }
     let aside = match text {
         "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]" => Some(Aside::Elision),
         _ if text.starts_with("Job's log exceeded limit") => Some(Aside::SizeLimit),
-        _ => NOTICES.iter().any(|notice| crate::text::begins(text, notice)).then_some(Aside::Notice),
+        _ => NOTICES
+            .iter()
+            .any(|notice| crate::text::begins(text, notice))
+            .then_some(Aside::Notice),
     };
     (text, aside)
 }

@@ -17,7 +17,8 @@ pub(super) fn open(lines: &mut [Raw<'_>]) {
     for line in lines {
         let text = after_timestamp(&line.text);
         if let Some((label, message)) = from_json(text).or_else(|| from_key_values(text)) {
-            let message = anstream::adapter::strip_str(message.strip_suffix('\n').unwrap_or(&message));
+            let message =
+                anstream::adapter::strip_str(message.strip_suffix('\n').unwrap_or(&message));
             line.start = Some(label.len());
             line.text = format!("{label}{message}").into();
         }
@@ -28,7 +29,9 @@ fn from_json(json: &str) -> Option<(String, String)> {
     if !json.starts_with("{\"") || json.starts_with("{\"@") {
         return None;
     }
-    serde_json::from_str(json).ok().map(|envelope: JsonEnvelope| (envelope.prefix, envelope.msg))
+    serde_json::from_str(json)
+        .ok()
+        .map(|envelope: JsonEnvelope| (envelope.prefix, envelope.msg))
 }
 
 fn from_key_values(fields: &str) -> Option<(String, String)> {
@@ -40,26 +43,38 @@ fn from_key_values(fields: &str) -> Option<(String, String)> {
         Some(quoted) => {
             // Go writes the escape byte in a way that JSON does not know.
             let unquoted = serde_json::from_str(&quoted.as_str().replace("\\x1b", "\\u001b"));
-            (unquoted.unwrap_or_else(|_| quoted.as_str().trim_matches('"').to_owned()), &message[quoted.end()..])
+            (
+                unquoted.unwrap_or_else(|_| quoted.as_str().trim_matches('"').to_owned()),
+                &message[quoted.end()..],
+            )
         }
         None => (message.to_owned(), ""),
     };
-    let label = before.split(' ').chain(after.split(' ')).find_map(|field| field.strip_prefix("prefix="));
+    let label = before
+        .split(' ')
+        .chain(after.split(' '))
+        .find_map(|field| field.strip_prefix("prefix="));
     Some((label.unwrap_or("").trim_matches('"').to_owned(), message))
 }
 
 /// A CI system may have stamped the envelope in turn.
 fn after_timestamp(text: &str) -> &str {
     let start = crate::text::head(text, 200);
-    let Some(at) = memchr::memchr2_iter(b'{', b'=', start.as_bytes()).next().filter(|at| *at > 8) else { return text };
+    let Some(at) = memchr::memchr2_iter(b'{', b'=', start.as_bytes())
+        .next()
+        .filter(|at| *at > 8)
+    else {
+        return text;
+    };
     if !["{\"", "time=", "level="]
         .iter()
         .any(|opening| text[at..].starts_with(opening) || text[..=at].ends_with(opening))
     {
         return text;
     }
-    let stamped =
-        pattern!(r#"^(?:[^\t]*\t[^\t]*\t)?\u{feff}?\[?[-0-9T:.]{8,}Z?\]? (?:[0-9a-f]{2}[OE] | )?(\{"|time=|level=)"#);
+    let stamped = pattern!(
+        r#"^(?:[^\t]*\t[^\t]*\t)?\u{feff}?\[?[-0-9T:.]{8,}Z?\]? (?:[0-9a-f]{2}[OE] | )?(\{"|time=|level=)"#
+    );
     stamped
         .captures(text.get(..at + 2).unwrap_or(text))
         .and_then(|found| found.get(1))

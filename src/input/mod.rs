@@ -44,7 +44,12 @@ pub(crate) fn read_text(
     take: &mut dyn FnMut(LineNumber, &str) -> Result<()>,
 ) -> Result<BTreeSet<Damage>> {
     let mut blocks = Blocks::default();
-    let mut decode = |first, block: &[u8]| take(first, &encoding_rs::UTF_8.decode_without_bom_handling(block).0);
+    let mut decode = |first, block: &[u8]| {
+        take(
+            first,
+            &encoding_rs::UTF_8.decode_without_bom_handling(block).0,
+        )
+    };
     each_file(source, &mut |file| blocks.read(file, &mut decode))
 }
 
@@ -80,9 +85,12 @@ impl Unwrapper {
         self.terragrunt.restore(block, &mut lines, &mut self.damage);
         self.prefixes.learn(&lines);
         self.prefixes.mark(&mut lines);
-        self.rejoiner.mark(&mut lines, self.prefixes.find_start, &mut self.damage);
+        self.rejoiner
+            .mark(&mut lines, self.prefixes.find_start, &mut self.damage);
 
-        lines.into_iter().try_for_each(|line| self.rejoiner.push(line, &mut |line| deliver(line, take)))
+        lines
+            .into_iter()
+            .try_for_each(|line| self.rejoiner.push(line, &mut |line| deliver(line, take)))
     }
 
     pub(crate) fn finish(
@@ -96,20 +104,46 @@ impl Unwrapper {
 fn split(first: LineNumber, block: &str) -> Vec<Raw<'_>> {
     let unterminated = (!block.ends_with('\n')).then_some(block.len());
     let mut start = 0;
-    let lines = memchr::memchr_iter(b'\n', block.as_bytes()).chain(unterminated).zip(first..).map(|(end, number)| {
-        let text = block[start..end].trim_end_matches('\r');
-        start = end + 1;
-        Raw { number, text: text.into(), start: None, continues: false }
-    });
+    let lines = memchr::memchr_iter(b'\n', block.as_bytes())
+        .chain(unterminated)
+        .zip(first..)
+        .map(|(end, number)| {
+            let text = block[start..end].trim_end_matches('\r');
+            start = end + 1;
+            Raw {
+                number,
+                text: text.into(),
+                start: None,
+                continues: false,
+            }
+        });
     lines.collect()
 }
 
-fn deliver(line: &Raw<'_>, take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>) -> Result<(), LimitExceeded> {
-    let (prefix, text) = line.text.split_at_checked(line.start.unwrap_or(0)).unwrap_or(("", &line.text));
+fn deliver(
+    line: &Raw<'_>,
+    take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>,
+) -> Result<(), LimitExceeded> {
+    let (prefix, text) = line
+        .text
+        .split_at_checked(line.start.unwrap_or(0))
+        .unwrap_or(("", &line.text));
     let (text, aside) = decoration::undecorated(prefix, text);
     // An envelope can hold several lines.
     if matches!(line.text, Cow::Owned(_)) && text.contains('\n') {
-        return text.lines().try_for_each(|text| take(Line { number: line.number, prefix, text, aside }));
+        return text.lines().try_for_each(|text| {
+            take(Line {
+                number: line.number,
+                prefix,
+                text,
+                aside,
+            })
+        });
     }
-    take(Line { number: line.number, prefix, text, aside })
+    take(Line {
+        number: line.number,
+        prefix,
+        text,
+        aside,
+    })
 }

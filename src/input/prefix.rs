@@ -15,8 +15,20 @@ const MOST_SHAPES: usize = 32;
 const LONGEST_PREFIX: usize = 512;
 
 /// Words that tell which pipe or program wrote a line, not which unit it belongs to.
-const NOT_LABELS: &[&str] =
-    &["stdout", "stderr", "out", "err", "trace", "debug", "info", "warn", "warning", "error", "terraform", "tofu"];
+const NOT_LABELS: &[&str] = &[
+    "stdout",
+    "stderr",
+    "out",
+    "err",
+    "trace",
+    "debug",
+    "info",
+    "warn",
+    "warning",
+    "error",
+    "terraform",
+    "tofu",
+];
 
 pub(super) struct Prefixes {
     pub find_start: FindStart,
@@ -25,7 +37,10 @@ pub(super) struct Prefixes {
 
 impl Prefixes {
     pub(super) fn new(find_start: FindStart) -> Self {
-        Self { find_start, shapes: Vec::new() }
+        Self {
+            find_start,
+            shapes: Vec::new(),
+        }
     }
 
     pub(super) fn learn(&mut self, lines: &[Raw<'_>]) {
@@ -39,7 +54,9 @@ impl Prefixes {
                     }
                     run_start = wrapped.len();
                 }
-                Some(start) if could_be_prefix(&line.text[..start]) => wrapped.push((line.text.as_ref(), start)),
+                Some(start) if could_be_prefix(&line.text[..start]) => {
+                    wrapped.push((line.text.as_ref(), start))
+                }
                 _ => {}
             }
         }
@@ -48,8 +65,14 @@ impl Prefixes {
         }
 
         let mut new_shapes: IndexMap<String, (&str, usize)> = IndexMap::new();
-        for (text, start) in wrapped.into_iter().filter(|&(text, start)| self.end_of_prefix(text) != Some(start)) {
-            new_shapes.entry(shape_of(&text[..start])).or_insert((text, 0)).1 += 1;
+        for (text, start) in wrapped
+            .into_iter()
+            .filter(|&(text, start)| self.end_of_prefix(text) != Some(start))
+        {
+            new_shapes
+                .entry(shape_of(&text[..start]))
+                .or_insert((text, 0))
+                .1 += 1;
         }
         new_shapes.sort_by_cached_key(|shape, _| shape.len());
         for (shape, (example, count)) in new_shapes {
@@ -63,12 +86,17 @@ impl Prefixes {
 
     pub(super) fn mark(&self, lines: &mut [Raw<'_>]) {
         if !self.shapes.is_empty() {
-            lines.iter_mut().for_each(|line| line.start = line.start.or_else(|| self.end_of_prefix(&line.text)));
+            lines.iter_mut().for_each(|line| {
+                line.start = line.start.or_else(|| self.end_of_prefix(&line.text))
+            });
         }
     }
 
     fn end_of_prefix(&self, text: &str) -> Option<usize> {
-        self.shapes.iter().filter_map(|shape| Some(shape.find(text)?.end())).max()
+        self.shapes
+            .iter()
+            .filter_map(|shape| Some(shape.find(text)?.end()))
+            .max()
     }
 }
 
@@ -77,11 +105,14 @@ pub(crate) fn stream_label(prefix: &str, label: &mut String) {
     label.clear();
     for word in prefix.split_ascii_whitespace() {
         let word = word.trim_matches(|c: char| c.is_ascii_punctuation() && c != '/');
-        let is_stamp = word.starts_with(|c: char| c.is_ascii_digit()) && (word.contains(':') || word.len() <= 3);
+        let is_stamp = word.starts_with(|c: char| c.is_ascii_digit())
+            && (word.contains(':') || word.len() <= 3);
         let says_nothing = is_stamp
             || word.contains(".go:")
             || !word.contains(char::is_alphabetic)
-            || NOT_LABELS.iter().any(|other| other.eq_ignore_ascii_case(word));
+            || NOT_LABELS
+                .iter()
+                .any(|other| other.eq_ignore_ascii_case(word));
         if !says_nothing {
             label.extend([if label.is_empty() { "" } else { " " }, word]);
         }
@@ -90,8 +121,10 @@ pub(crate) fn stream_label(prefix: &str, label: &mut String) {
 
 /// The project that a heading in an Atlantis comment names: its name, or else its folder and workspace.
 pub(crate) fn atlantis_project(line: &str) -> Option<String> {
-    let heading =
-        || pattern!("^### [0-9]+\\. (?:project: `([^`]+)` )?dir: `([^`]+)` workspace: `([^`]+)`").captures(line);
+    let heading = || {
+        pattern!("^### [0-9]+\\. (?:project: `([^`]+)` )?dir: `([^`]+)` workspace: `([^`]+)`")
+            .captures(line)
+    };
     let found = crate::text::begins(line, "### ").then(heading)??;
     Some(match (found.get(1), &found[3]) {
         (Some(name), _) => name.as_str().to_owned(),
@@ -102,9 +135,11 @@ pub(crate) fn atlantis_project(line: &str) -> Option<String> {
 
 fn could_be_prefix(prefix: &str) -> bool {
     // A multi-line value or a framed message can quote a whole log.
-    let is_quotation = prefix == "  | " || prefix.ends_with("│ ") && prefix.trim_start().starts_with('│');
-    let is_separated =
-        prefix.ends_with(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '_' | '*' | '"' | '\u{feff}'));
+    let is_quotation =
+        prefix == "  | " || prefix.ends_with("│ ") && prefix.trim_start().starts_with('│');
+    let is_separated = prefix.ends_with(|c: char| {
+        !c.is_alphanumeric() && !matches!(c, '.' | '_' | '*' | '"' | '\u{feff}')
+    });
     prefix.len() <= LONGEST_PREFIX && is_separated && !is_quotation && !prefix.starts_with("##[")
 }
 
@@ -115,7 +150,10 @@ fn shape_of(prefix: &str) -> String {
     let body = rest.trim_end_matches(' ');
     // With a clock or a bar to hold on to, the other words may change freely (STDOUT, STDERR, a test's name).
     let is_anchored = pattern!(r"[0-9]:[0-9]{2}:[0-9]|\|").is_match(body);
-    for (index, token) in pattern!(r"\[[^\]]*\][^ ]*|[^ ]+").find_iter(body).enumerate() {
+    for (index, token) in pattern!(r"\[[^\]]*\][^ ]*|[^ ]+")
+        .find_iter(body)
+        .enumerate()
+    {
         shape += if index == 0 { " *" } else { " +" };
         shape += &token_shape(token.as_str(), is_anchored);
     }
@@ -128,7 +166,10 @@ fn shape_of(prefix: &str) -> String {
 }
 
 fn token_shape(token: &str, is_anchored: bool) -> String {
-    if let Some((_, after)) = token.strip_prefix('[').and_then(|inside| inside.split_once(']')) {
+    if let Some((_, after)) = token
+        .strip_prefix('[')
+        .and_then(|inside| inside.split_once(']'))
+    {
         return format!(r"\[[^\]]*\]{}", token_shape(after, false));
     }
     if pattern!("^[0-9a-f]{2}[OE]$").is_match(token) {
@@ -139,7 +180,15 @@ fn token_shape(token: &str, is_anchored: bool) -> String {
         let ending = &token[token.trim_end_matches([':', '|', '>']).len()..];
         return format!("[^ ]+{}", regex::escape(ending));
     }
-    let varying = if is_stamp { pattern!("[0-9]+") } else { pattern!("[0-9A-Za-z]*[0-9][0-9A-Za-z]*") };
+    let varying = if is_stamp {
+        pattern!("[0-9]+")
+    } else {
+        pattern!("[0-9A-Za-z]*[0-9][0-9A-Za-z]*")
+    };
     let class = if is_stamp { "[0-9]+" } else { "[0-9A-Za-z]+" };
-    varying.split(token).map(regex::escape).collect::<Vec<_>>().join(class)
+    varying
+        .split(token)
+        .map(regex::escape)
+        .collect::<Vec<_>>()
+        .join(class)
 }

@@ -18,7 +18,12 @@ pub(super) struct Rejoiner {
 }
 
 impl Rejoiner {
-    pub(super) fn mark(&mut self, lines: &mut [Raw<'_>], find_start: FindStart, damage: &mut BTreeSet<Damage>) {
+    pub(super) fn mark(
+        &mut self,
+        lines: &mut [Raw<'_>],
+        find_start: FindStart,
+        damage: &mut BTreeSet<Damage>,
+    ) {
         for line in lines.iter_mut() {
             if let Some(stamp) = gitlab_stamp(&line.text) {
                 self.is_needed = true;
@@ -36,7 +41,8 @@ impl Rejoiner {
         self.is_needed = true;
         damage.insert(Damage::HardWrapped);
         for line in lines {
-            line.continues = self.last_was_full && find_start(&line.text).is_none_or(|start| start > 0);
+            line.continues =
+                self.last_was_full && find_start(&line.text).is_none_or(|start| start > 0);
             self.last_was_full = line.text.chars().count() == width;
         }
     }
@@ -50,11 +56,20 @@ impl Rejoiner {
             return take(&line);
         }
         if let Some(held) = self.held.as_mut().filter(|_| line.continues) {
-            held.text.to_mut().push_str(line.text.get(line.start.unwrap_or(0)..).unwrap_or(""));
-            return if held.text.len() > LINE_BYTES { Err(LimitExceeded::Line(held.number)) } else { Ok(()) };
+            held.text
+                .to_mut()
+                .push_str(line.text.get(line.start.unwrap_or(0)..).unwrap_or(""));
+            return if held.text.len() > LINE_BYTES {
+                Err(LimitExceeded::Line(held.number))
+            } else {
+                Ok(())
+            };
         }
         self.flush(take)?;
-        self.held = Some(Raw { text: line.text.into_owned().into(), ..line });
+        self.held = Some(Raw {
+            text: line.text.into_owned().into(),
+            ..line
+        });
         Ok(())
     }
 
@@ -68,8 +83,11 @@ impl Rejoiner {
 
 /// A hard-wrapped log has many records that fill the longest line exactly, and go on in the next.
 fn wrap_width(lines: &[Raw<'_>], find_start: FindStart) -> Option<usize> {
-    let width =
-        lines.iter().map(|line| line.text.chars().count()).max().filter(|width| TERMINAL_WIDTHS.contains(width))?;
+    let width = lines
+        .iter()
+        .map(|line| line.text.chars().count())
+        .max()
+        .filter(|width| TERMINAL_WIDTHS.contains(width))?;
     let is_wrapped = |pair: &&[Raw<'_>]| {
         pair[0].text.chars().count() == width
             && find_start(&pair[0].text).is_some()
@@ -81,7 +99,10 @@ fn wrap_width(lines: &[Raw<'_>], find_start: FindStart) -> Option<usize> {
 
 /// Joins GitLab's continuations within a block. It comes first, since GitLab can split a colour code.
 pub(super) fn join_continuations(lines: &mut Vec<Raw<'_>>) {
-    if !lines.iter().any(|line| gitlab_stamp(&line.text).is_some_and(|stamp| stamp.ends_with('+'))) {
+    if !lines
+        .iter()
+        .any(|line| gitlab_stamp(&line.text).is_some_and(|stamp| stamp.ends_with('+')))
+    {
         return;
     }
     // Each stream is split on its own, so another's lines can come between the pieces.
@@ -90,7 +111,10 @@ pub(super) fn join_continuations(lines: &mut Vec<Raw<'_>>) {
         let stamp = gitlab_stamp(&line.text).unwrap_or("");
         let stream = stamp.get(28..31).unwrap_or("");
         match last_of_stream.get(stream).filter(|_| stamp.ends_with('+')) {
-            Some(index) => lines[*index].text.to_mut().push_str(&line.text[stamp.len()..]),
+            Some(index) => lines[*index]
+                .text
+                .to_mut()
+                .push_str(&line.text[stamp.len()..]),
             None => {
                 last_of_stream.insert(stream.to_owned(), lines.len());
                 lines.push(line);
@@ -101,5 +125,9 @@ pub(super) fn join_continuations(lines: &mut Vec<Raw<'_>>) {
 
 fn gitlab_stamp(text: &str) -> Option<&str> {
     let stamp = || pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]").find(text);
-    Some((text.as_bytes().get(26..28) == Some(b"Z ")).then(stamp)??.as_str())
+    Some(
+        (text.as_bytes().get(26..28) == Some(b"Z "))
+            .then(stamp)??
+            .as_str(),
+    )
 }

@@ -20,9 +20,17 @@ pub(super) struct Terragrunt {
 }
 
 impl Terragrunt {
-    pub(super) fn restore(&mut self, block: &str, lines: &mut [Raw<'_>], damage: &mut BTreeSet<Damage>) {
-        let holds = |needle: &str| memchr::memmem::find(block.as_bytes(), needle.as_bytes()).is_some();
-        if holds("INFO[0") && pattern!(r"INFO\[[0-9]{4}\] .*\n(?:.*\n)?- (?:Unit|Module) ").is_match(block) {
+    pub(super) fn restore(
+        &mut self,
+        block: &str,
+        lines: &mut [Raw<'_>],
+        damage: &mut BTreeSet<Damage>,
+    ) {
+        let holds =
+            |needle: &str| memchr::memmem::find(block.as_bytes(), needle.as_bytes()).is_some();
+        if holds("INFO[0")
+            && pattern!(r"INFO\[[0-9]{4}\] .*\n(?:.*\n)?- (?:Unit|Module) ").is_match(block)
+        {
             damage.insert(Damage::UnitsMixed);
         }
         if !self.is_in_use && !holds(MARKER) && !holds(" STDERR ") {
@@ -36,8 +44,10 @@ impl Terragrunt {
                 self.skip_replay(line);
                 continue;
             };
-            (self.is_replaying, self.is_summing_up) =
-                (false, self.is_in_use && found.get(3).is_none() && &found[2] == "ERROR");
+            (self.is_replaying, self.is_summing_up) = (
+                false,
+                self.is_in_use && found.get(3).is_none() && &found[2] == "ERROR",
+            );
             let Some(program) = found.get(3) else {
                 if self.is_in_use && !found[2].starts_with("STD") {
                     (line.text, line.start) = (BREAK.into(), Some(0));
@@ -48,10 +58,17 @@ impl Terragrunt {
             let end = program.end();
             if let Some(message) = line.text[end..].strip_prefix(MARKER) {
                 // The date is gone for good. Only differences between times are ever used.
-                line.text = format!("{}1970-01-01T{}Z [{}] {message}", &line.text[..end], &found[1], &found[2]).into();
+                line.text = format!(
+                    "{}1970-01-01T{}Z [{}] {message}",
+                    &line.text[..end],
+                    &found[1],
+                    &found[2]
+                )
+                .into();
             }
             line.start = Some(end);
-            self.start_times.extend(start_time(&line.text[end..]).map(str::to_owned));
+            self.start_times
+                .extend(start_time(&line.text[end..]).map(str::to_owned));
         }
     }
 
@@ -68,7 +85,13 @@ impl Terragrunt {
 
 /// The time of a record that gives the tool's version, as a command's first does.
 fn start_time(text: &str) -> Option<&str> {
-    let time =
-        text.contains(" version: ").then(|| pattern!(r"T([0-9:]{8}\.[0-9]{3})").captures_iter(text).last()).flatten();
+    let time = text
+        .contains(" version: ")
+        .then(|| {
+            pattern!(r"T([0-9:]{8}\.[0-9]{3})")
+                .captures_iter(text)
+                .last()
+        })
+        .flatten();
     Some(time?.get(1)?.as_str()).filter(|_| !text.contains("runtime version"))
 }

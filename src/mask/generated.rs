@@ -20,9 +20,15 @@ pub(crate) struct Generated(HashMap<Box<str>, Safe>);
 impl Generated {
     /// `origin` reads as in `id of aws_vpc.main`. A value keeps the first origin that it is given.
     pub(crate) fn add(&mut self, value: &str, origin: Option<&Safe>) {
-        if self.0.get(value).is_none_or(|mask| mask.as_str() == ANONYMOUS) {
-            self.0
-                .insert(value.into(), origin.map_or_else(|| Safe::fixed(ANONYMOUS), |origin| origin.between("‹", "›")));
+        if self
+            .0
+            .get(value)
+            .is_none_or(|mask| mask.as_str() == ANONYMOUS)
+        {
+            self.0.insert(
+                value.into(),
+                origin.map_or_else(|| Safe::fixed(ANONYMOUS), |origin| origin.between("‹", "›")),
+            );
         }
     }
 
@@ -37,16 +43,30 @@ impl Generated {
     }
 
     pub(crate) fn into_masks(self) -> Masks {
-        let shortest = self.0.keys().map(|value| value.len()).min().unwrap_or(usize::MAX);
+        let shortest = self
+            .0
+            .keys()
+            .map(|value| value.len())
+            .min()
+            .unwrap_or(usize::MAX);
         let opening = shortest.clamp(1, LONGEST_OPENING);
         let mut lengths: HashMap<_, Vec<_>> = HashMap::default();
-        for (value, key) in self.0.keys().filter_map(|value| Some((value, packed(value.as_bytes().get(..opening)?)))) {
+        for (value, key) in self
+            .0
+            .keys()
+            .filter_map(|value| Some((value, packed(value.as_bytes().get(..opening)?))))
+        {
             let known = lengths.entry(key).or_default();
             if let Err(place) = known.binary_search(&value.len()) {
                 known.insert(place, value.len());
             }
         }
-        Masks { masks: self.0, shortest, opening, lengths }
+        Masks {
+            masks: self.0,
+            shortest,
+            opening,
+            lengths,
+        }
     }
 }
 
@@ -62,25 +82,40 @@ pub(crate) struct Masks {
 }
 
 fn packed(opening: &[u8]) -> u32 {
-    opening.iter().fold(0, |packed, byte| packed << 8 | u32::from(*byte))
+    opening
+        .iter()
+        .fold(0, |packed, byte| packed << 8 | u32::from(*byte))
 }
 
 impl Masks {
     /// From the left, and at each place the longest.
     fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a Safe)> {
-        let (mut done, end) =
-            (0, if self.masks.is_empty() { 0 } else { (text.len() + 1).saturating_sub(self.shortest) });
+        let (mut done, end) = (
+            0,
+            if self.masks.is_empty() {
+                0
+            } else {
+                (text.len() + 1).saturating_sub(self.shortest)
+            },
+        );
         let at = move |start: usize| {
-            let lengths = self.lengths.get(&packed(text.as_bytes().get(start..start + self.opening)?))?;
+            let lengths = self
+                .lengths
+                .get(&packed(text.as_bytes().get(start..start + self.opening)?))?;
             let mut spans = lengths.iter().rev().map(|length| start..start + length);
             spans.find_map(|span| Some((span.clone(), self.masks.get(text.get(span)?)?)))
         };
-        std::iter::from_fn(move || (done..end).find_map(at).inspect(|(span, _)| done = span.end))
+        std::iter::from_fn(move || {
+            (done..end)
+                .find_map(at)
+                .inspect(|(span, _)| done = span.end)
+        })
     }
 
     pub(super) fn apply(&self, text: &Safe) -> Option<Safe> {
         let found = self.find(text).filter(|(span, _)| {
-            let (before, value, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
+            let (before, value, after) =
+                (&text[..span.start], &text[span.clone()], &text[span.end..]);
             let is_glued = |neighbour: char| match value.len() {
                 ..DISTINCTIVE => neighbour.is_alphanumeric(),
                 _ => neighbour.is_ascii_digit() && crate::text::is_number(value),
@@ -92,7 +127,12 @@ impl Masks {
 }
 
 fn is_inside_mask(before: &str) -> bool {
-    before.chars().rev().take(200).find(|c| matches!(c, '‹' | '›')) == Some('‹')
+    before
+        .chars()
+        .rev()
+        .take(200)
+        .find(|c| matches!(c, '‹' | '›'))
+        == Some('‹')
 }
 
 #[cfg(test)]
@@ -104,7 +144,12 @@ mod tests {
         let mut generated = Generated::default();
         generated.add("bntx", Some(&Safe::fixed("id of a_b.c")));
         generated.add("1234567890", None);
-        let masked = generated.into_masks().apply(&Safe::fixed("web-bntx,bntxy,1234567890,91234567890"));
-        assert_eq!(masked.as_deref(), Some("web-‹id of a_b.c›,bntxy,‹id›,91234567890"));
+        let masked = generated
+            .into_masks()
+            .apply(&Safe::fixed("web-bntx,bntxy,1234567890,91234567890"));
+        assert_eq!(
+            masked.as_deref(),
+            Some("web-‹id of a_b.c›,bntxy,‹id›,91234567890")
+        );
     }
 }

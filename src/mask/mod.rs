@@ -76,7 +76,8 @@ impl Normalizer {
         let shown = self.mask(self.redactor.field(name, raw), strength);
         let digest = shown.contains(SECRET).then(|| {
             let mut digest = DefaultHasher::new();
-            Text::anonymous(self.mask(Redactor::transparent().text(raw), strength)).hash(&mut digest);
+            Text::anonymous(self.mask(Redactor::transparent().text(raw), strength))
+                .hash(&mut digest);
             NonZeroU64::MIN | digest.finish()
         });
         Text { shown, digest }
@@ -85,17 +86,25 @@ impl Normalizer {
     pub(crate) fn mask(&self, mut text: Safe, strength: Strength) -> Safe {
         for mask in &self.custom.masks {
             let name = Redactor::transparent().text(&mask.name).between("‹", "›");
-            if let Some(masked) = text.spliced(mask.pattern.find_iter(&text).map(|found| (found.range(), &name))) {
+            if let Some(masked) = text.spliced(
+                mask.pattern
+                    .find_iter(&text)
+                    .map(|found| (found.range(), &name)),
+            ) {
                 self.custom.tally.add(&mask.name);
                 text = masked;
             }
         }
         text = self.without_generated(text);
         let rule_sets = self.provider_rules.iter().copied().chain([&GENERAL]);
-        rule_sets.fold(text, |text, rules| rules.apply(text, strength, &self.surroundings, &self.custom.tally))
+        rule_sets.fold(text, |text, rules| {
+            rules.apply(text, strength, &self.surroundings, &self.custom.tally)
+        })
     }
 
     pub(crate) fn without_generated(&self, text: Safe) -> Safe {
-        [&self.own, &self.shared].into_iter().fold(text, |text, masks| masks.apply(&text).unwrap_or(text))
+        [&self.own, &self.shared]
+            .into_iter()
+            .fold(text, |text, masks| masks.apply(&text).unwrap_or(text))
     }
 }

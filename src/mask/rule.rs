@@ -28,7 +28,10 @@ pub(crate) struct Rule {
     pub gates: &'static [&'static str],
     pub mask: Mask,
     /// The first two become equal; the third stays different.
-    #[cfg_attr(not(test), expect(dead_code, reason = "read by the test of every rule"))]
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "read by the test of every rule")
+    )]
     pub examples: [&'static str; 3],
 }
 
@@ -48,29 +51,51 @@ pub(crate) struct RuleSet {
 
 impl RuleSet {
     pub(crate) const fn new(rules: &'static [Rule]) -> RuleSet {
-        RuleSet { rules, compiled: OnceLock::new() }
+        RuleSet {
+            rules,
+            compiled: OnceLock::new(),
+        }
     }
 
-    pub(super) fn apply(&self, mut text: Safe, strength: Strength, surroundings: &Surroundings, tally: &Tally) -> Safe {
+    pub(super) fn apply(
+        &self,
+        mut text: Safe,
+        strength: Strength,
+        surroundings: &Surroundings,
+        tally: &Tally,
+    ) -> Safe {
         // No rule can match less, and most values are this short.
         if text.len() < 6 {
             return text;
         }
         let (gates, patterns) = self.compiled.get_or_init(|| {
-            (Gates::new(self.rules.iter().map(|rule| rule.gates)), self.rules.iter().map(|_| OnceLock::new()).collect())
+            (
+                Gates::new(self.rules.iter().map(|rule| rule.gates)),
+                self.rules.iter().map(|_| OnceLock::new()).collect(),
+            )
         });
         let mut open = gates.open_for(&text);
-        for (index, rule) in self.rules.iter().enumerate().filter(|(_, rule)| rule.strength <= strength) {
+        for (index, rule) in self
+            .rules
+            .iter()
+            .enumerate()
+            .filter(|(_, rule)| rule.strength <= strength)
+        {
             if !open.has(index) {
                 continue;
             }
-            let compiled =
-                |source: &str| patterns[index].get_or_init(|| Regex::new(source).expect("every rule is tested"));
+            let compiled = |source: &str| {
+                patterns[index].get_or_init(|| Regex::new(source).expect("every rule is tested"))
+            };
             let masked = match rule.mask {
                 Mask::Pattern(source, template) => text.replaced(compiled(source), template),
                 Mask::Own(find, mask) => {
                     let mask = Safe::fixed(mask);
-                    text.spliced(find(surroundings, &text).into_iter().map(|range| (range, &mask)))
+                    text.spliced(
+                        find(surroundings, &text)
+                            .into_iter()
+                            .map(|range| (range, &mask)),
+                    )
                 }
                 Mask::Code(mask) => Some(text.map(mask)),
             };
@@ -88,10 +113,19 @@ impl RuleSet {
     pub(crate) fn check_examples(&self) {
         for rule in self.rules {
             let tally = Tally::counting();
-            let [first, second, third] = rule
-                .examples
-                .map(|text| self.apply(Safe::fixed(text), rule.strength, &super::surroundings::example(), &tally));
-            assert!(tally.take().contains_key(rule.name), "{} did nothing", rule.name);
+            let [first, second, third] = rule.examples.map(|text| {
+                self.apply(
+                    Safe::fixed(text),
+                    rule.strength,
+                    &super::surroundings::example(),
+                    &tally,
+                )
+            });
+            assert!(
+                tally.take().contains_key(rule.name),
+                "{} did nothing",
+                rule.name
+            );
             assert_eq!(first, second, "{}", rule.name);
             assert_ne!(first, third, "{}", rule.name);
         }

@@ -126,14 +126,24 @@ fn mask_opaque(text: &str) -> String {
 }
 
 fn mask_addresses(text: &str) -> String {
-    if text.bytes().filter(|byte| matches!(byte, b'.' | b':')).count() < 3 {
+    if text
+        .bytes()
+        .filter(|byte| matches!(byte, b'.' | b':'))
+        .count()
+        < 3
+    {
         return text.to_owned();
     }
     let address = crate::text::pattern!(
         r"(?-u:\b)(?:(?:[0-9]{1,3}\.){3}[0-9]{1,3}|(?:[0-9a-f]{2}:){5}[0-9a-f]{2}|[23f][0-9a-f]{3}(?::[0-9a-f]{0,4}){3,7}|(?:ip|ec2)(?:-[0-9]{1,3}){4})(?-u:\b)(/[0-9])?"
     );
-    let mask =
-        |found: &regex::Captures<'_>| if found.get(1).is_some() { found[0].to_owned() } else { "‹ip›".to_owned() };
+    let mask = |found: &regex::Captures<'_>| {
+        if found.get(1).is_some() {
+            found[0].to_owned()
+        } else {
+            "‹ip›".to_owned()
+        }
+    };
     address.replace_all(text, mask).into_owned()
 }
 

@@ -24,12 +24,20 @@ impl Surroundings {
     /// The folders of each path under one of the run's own. The last name stays, since a checkout can be anywhere in a home.
     pub(super) fn folders_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
-        for (start, folder) in self.folders.iter().flat_map(|folder| text.match_indices(folder.as_str())) {
+        for (start, folder) in self
+            .folders
+            .iter()
+            .flat_map(|folder| text.match_indices(folder.as_str()))
+        {
             let (before, after) = (&text[..start], &text[start + folder.len()..]);
-            if !before.ends_with(|c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '›'))
+            if !before
+                .ends_with(|c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '›'))
                 && after.starts_with(['/', '\\'])
             {
-                let path = after.split(|c: char| c.is_whitespace() || "\"',;:".contains(c)).next().unwrap_or("");
+                let path = after
+                    .split(|c: char| c.is_whitespace() || "\"',;:".contains(c))
+                    .next()
+                    .unwrap_or("");
                 found.push(start..start + folder.len() + path.rfind(['/', '\\']).unwrap_or(0));
             }
         }
@@ -39,7 +47,9 @@ impl Surroundings {
 
     /// The dates and times that were read from the run's own clock.
     pub(super) fn times_in(&self, text: &str) -> Vec<Range<usize>> {
-        let Some(period) = &self.period else { return Vec::new() };
+        let Some(period) = &self.period else {
+            return Vec::new();
+        };
         let times = pattern!(
             r"(20[0-9]{2})[-/._]?([01][0-9])[-/._]?([0-3][0-9])(?:[-T_ ]?([012][0-9])[-:.]?([0-5][0-9])(?:[-:.]?([0-5][0-9])(?:\.[0-9]+)?)?(?:Z| ?([-+][01][0-9]):?([034][05])(?: [A-Z]{3,4})?)?(?: m=\+[0-9.]+)?)?|(1[0-9]{9})(?:[0-9]{3})?"
         );
@@ -56,16 +66,30 @@ impl Surroundings {
             };
             !is_glued && instant(found).is_some_and(|time| is_from_clock(time, precision, period))
         };
-        times.captures_iter(text).filter(is_own).map(|found| found.get_match().range()).collect()
+        times
+            .captures_iter(text)
+            .filter(is_own)
+            .map(|found| found.get_match().range())
+            .collect()
     }
 }
 
 fn instant(found: &regex::Captures<'_>) -> Option<Millis> {
-    let number = |group: usize| found.get(group).and_then(|digits| digits.as_str().parse::<Millis>().ok()).unwrap_or(0);
+    let number = |group: usize| {
+        found
+            .get(group)
+            .and_then(|digits| digits.as_str().parse::<Millis>().ok())
+            .unwrap_or(0)
+    };
     if found.get(9).is_some() {
         return Some(number(9) * 1000);
     }
-    let date = jiff::civil::Date::new(found[1].parse().ok()?, found[2].parse().ok()?, found[3].parse().ok()?).ok()?;
+    let date = jiff::civil::Date::new(
+        found[1].parse().ok()?,
+        found[2].parse().ok()?,
+        found[3].parse().ok()?,
+    )
+    .ok()?;
     let offset = number(7) * 60 + number(8) * number(7).signum();
     let seconds = date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs()
         + (number(4) * 60 + number(5) - offset) * 60
@@ -88,7 +112,10 @@ fn is_from_clock(time: Millis, precision: Millis, period: &RangeInclusive<Millis
 
 #[cfg(test)]
 pub(super) fn example() -> Surroundings {
-    let start = "2024-05-01T10:00:05Z".parse::<jiff::Timestamp>().unwrap().as_millisecond();
+    let start = "2024-05-01T10:00:05Z"
+        .parse::<jiff::Timestamp>()
+        .unwrap()
+        .as_millisecond();
     Surroundings {
         folders: vec!["/home/ann".to_owned(), "/var/lib/ci".to_owned()],
         period: Some(start..=start + 20_000),
@@ -112,7 +139,11 @@ mod tests {
             ("2024-05-01T10:20:07Z", false),
             ("1073741824", false),
         ] {
-            assert_eq!(super::example().times_in(text).len(), usize::from(is_own), "{text}");
+            assert_eq!(
+                super::example().times_in(text).len(),
+                usize::from(is_own),
+                "{text}"
+            );
         }
     }
 }

@@ -73,7 +73,10 @@ impl VertexKind {
 
     /// Whether it only hands values on, so that releases may keep it in their graphs differently.
     pub(crate) fn passes_on(self) -> bool {
-        matches!(self, VertexKind::Variable | VertexKind::Local | VertexKind::Output)
+        matches!(
+            self,
+            VertexKind::Variable | VertexKind::Local | VertexKind::Output
+        )
     }
 }
 
@@ -81,7 +84,11 @@ impl Layout {
     pub(crate) fn of(text: &str) -> Layout {
         let mut rest = segments(text);
         let mut first = rest.next();
-        while first.clone().is_some_and(|keyword| &text[keyword] == "module") && rest.next().is_some() {
+        while first
+            .clone()
+            .is_some_and(|keyword| &text[keyword] == "module")
+            && rest.next().is_some()
+        {
             first = rest.next();
         }
         let kind = match first.clone().map_or("", |first| &text[first]) {
@@ -95,14 +102,25 @@ impl Layout {
             _ => VertexKind::Resource,
         };
         let local = first.as_ref().map_or(text.len(), |first| first.start);
-        let type_end = if kind == VertexKind::Data { rest.next() } else { first }.map_or(local, |segment| segment.end);
-        Layout { kind, has_keys: text.contains('['), local: local as u32, type_end: type_end as u32 }
+        let type_end = if kind == VertexKind::Data {
+            rest.next()
+        } else {
+            first
+        }
+        .map_or(local, |segment| segment.end);
+        Layout {
+            kind,
+            has_keys: text.contains('['),
+            local: local as u32,
+            type_end: type_end as u32,
+        }
     }
 
     /// Each key, with its brackets.
     fn key_spans(self, text: &str) -> impl Iterator<Item = Range<usize>> {
-        segments(if self.has_keys { text } else { "" })
-            .filter_map(|segment| Some(segment.start + text[segment.clone()].find('[')?..segment.end))
+        segments(if self.has_keys { text } else { "" }).filter_map(|segment| {
+            Some(segment.start + text[segment.clone()].find('[')?..segment.end)
+        })
     }
 
     /// The address inside its module.
@@ -112,15 +130,20 @@ impl Layout {
 
     /// `aws_subnet` for a resource, `data.aws_ami` for a data source.
     pub(crate) fn resource_type<'a>(&self, text: &'a str) -> Option<&'a str> {
-        self.kind.has_provider().then(|| &text[self.local as usize..self.type_end as usize])
+        self.kind
+            .has_provider()
+            .then(|| &text[self.local as usize..self.type_end as usize])
     }
 
     /// The keys of its modules, then its own.
     pub(crate) fn keys<'a>(&'a self, text: &'a str) -> impl Iterator<Item = InstanceKey<'a>> {
         self.key_spans(text).map(|range| {
             let key = text[range.start + 1..range.end].trim_end_matches(']');
-            let name = key.strip_prefix('"').and_then(|quoted| quoted.strip_suffix('"'));
-            key.parse().map_or(InstanceKey::Name(name.unwrap_or(key)), InstanceKey::Index)
+            let name = key
+                .strip_prefix('"')
+                .and_then(|quoted| quoted.strip_suffix('"'));
+            key.parse()
+                .map_or(InstanceKey::Name(name.unwrap_or(key)), InstanceKey::Index)
         })
     }
 
@@ -159,10 +182,18 @@ impl Address {
     /// `block` is the address without its keys, if that is at hand. Instances then share it.
     pub(crate) fn instance(text: Safe, identity: Option<Safe>, block: Option<Address>) -> Address {
         let (layout, nothing) = (Layout::of(&text), Safe::default());
-        let block =
-            block.or_else(|| text.spliced(layout.key_spans(&text).map(|key| (key, &nothing))).map(Address::new));
+        let block = block.or_else(|| {
+            text.spliced(layout.key_spans(&text).map(|key| (key, &nothing)))
+                .map(Address::new)
+        });
         let hash = FixedState::default().hash_one(identity.as_ref().unwrap_or(&text));
-        Address(Arc::new(Parts { text, identity, hash, layout, block }))
+        Address(Arc::new(Parts {
+            text,
+            identity,
+            hash,
+            layout,
+            block,
+        }))
     }
 
     pub(crate) fn of_provider(name: &Safe) -> Address {
@@ -193,7 +224,9 @@ impl Address {
 
     /// By convention a type starts with its provider's name.
     pub(crate) fn provider_name(&self) -> Option<&str> {
-        let of_type = self.resource_type().and_then(|name| name.trim_start_matches("data.").split('_').next());
+        let of_type = self
+            .resource_type()
+            .and_then(|name| name.trim_start_matches("data.").split('_').next());
         of_type.or(self.text().strip_prefix("provider."))
     }
 
@@ -210,13 +243,17 @@ impl Address {
     /// The outermost module call, without its key.
     pub(crate) fn top_module(&self) -> Option<Address> {
         let call = self.text().strip_prefix("module.")?;
-        Some(Address::new(self.text().slice(0.."module.".len() + call.find(['.', '[']).unwrap_or(call.len()))))
+        Some(Address::new(self.text().slice(
+            0.."module.".len() + call.find(['.', '[']).unwrap_or(call.len()),
+        )))
     }
 
     /// The module calls that a block is in, from the outermost.
     pub(crate) fn modules(&self) -> impl Iterator<Item = Address> {
         let dots = self.text()[..self.0.layout.local as usize].match_indices('.');
-        dots.skip(1).step_by(2).map(|(end, _)| Address::new(self.text().slice(0..end)))
+        dots.skip(1)
+            .step_by(2)
+            .map(|(end, _)| Address::new(self.text().slice(0..end)))
     }
 
     /// The keys of its modules, then its own.
@@ -227,23 +264,48 @@ impl Address {
     /// The address without its own key, and that key.
     pub(crate) fn split_key(&self) -> Option<(Address, InstanceKey<'_>)> {
         let Parts { text, layout, .. } = &*self.0;
-        let own = layout.key_spans(text).last().filter(|key| key.end == text.len())?;
-        Some((Address::new(text.slice(0..own.start)), layout.keys(text).last()?))
+        let own = layout
+            .key_spans(text)
+            .last()
+            .filter(|key| key.end == text.len())?;
+        Some((
+            Address::new(text.slice(0..own.start)),
+            layout.keys(text).last()?,
+        ))
     }
 
     /// Alphabetical, except that `[2]` comes before `[10]`.
     pub(crate) fn natural_order(&self, other: &Address) -> Ordering {
         let (left, right) = (self.identity().as_str(), other.identity().as_str());
-        let shared = left.bytes().zip(right.bytes()).take_while(|(left, right)| left == right).count();
-        let digits = |text: &str| text.bytes().skip(shared).take_while(u8::is_ascii_digit).count();
-        let in_index = left.as_bytes()[..shared].iter().rfind(|byte| !byte.is_ascii_digit()) == Some(&b'[');
-        let by_length = if in_index { digits(left).cmp(&digits(right)) } else { Ordering::Equal };
+        let shared = left
+            .bytes()
+            .zip(right.bytes())
+            .take_while(|(left, right)| left == right)
+            .count();
+        let digits = |text: &str| {
+            text.bytes()
+                .skip(shared)
+                .take_while(u8::is_ascii_digit)
+                .count()
+        };
+        let in_index = left.as_bytes()[..shared]
+            .iter()
+            .rfind(|byte| !byte.is_ascii_digit())
+            == Some(&b'[');
+        let by_length = if in_index {
+            digits(left).cmp(&digits(right))
+        } else {
+            Ordering::Equal
+        };
         by_length.then_with(|| left.cmp(right))
     }
 
     /// The same order, with nothing before any address.
     pub(crate) fn order(left: Option<&Address>, right: Option<&Address>) -> Ordering {
-        left.zip(right).map_or_else(|| left.cmp(&right), |(left, right)| left.natural_order(right))
+        left.zip(right).map_or_else(
+            || left.cmp(&right),
+            |(left, right)| left.natural_order(right),
+        )
     }
 }
 
@@ -252,10 +314,12 @@ pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
     let start = glob.split(['*', '?', '[']).next().unwrap_or(glob);
     let names = [vertex.text(), vertex.block().text()];
     names.iter().any(|name| name.starts_with(start))
-        && [glob.to_owned(), format!("{glob}.*"), format!("{glob}[*")].iter().any(|glob| {
-            let glob = wildmatch::WildMatch::new(glob);
-            names.iter().any(|name| glob.matches(name))
-        })
+        && [glob.to_owned(), format!("{glob}.*"), format!("{glob}[*")]
+            .iter()
+            .any(|glob| {
+                let glob = wildmatch::WildMatch::new(glob);
+                names.iter().any(|name| glob.matches(name))
+            })
 }
 
 impl PartialEq for Address {
@@ -268,7 +332,11 @@ impl Eq for Address {}
 
 impl Ord for Address {
     fn cmp(&self, other: &Address) -> Ordering {
-        if Arc::ptr_eq(&self.0, &other.0) { Ordering::Equal } else { self.identity().cmp(other.identity()) }
+        if Arc::ptr_eq(&self.0, &other.0) {
+            Ordering::Equal
+        } else {
+            self.identity().cmp(other.identity())
+        }
     }
 }
 
@@ -298,7 +366,11 @@ impl fmt::Debug for Address {
 
 impl Scope {
     pub(crate) fn among(mut vertices: Vec<Address>) -> Scope {
-        if vertices.len() > 1 { Scope::OneOf(vertices) } else { vertices.pop().into() }
+        if vertices.len() > 1 {
+            Scope::OneOf(vertices)
+        } else {
+            vertices.pop().into()
+        }
     }
 
     /// The likeliest vertex.
@@ -317,11 +389,16 @@ impl Scope {
 
     /// The one resource or data source that it names.
     pub(crate) fn instance(&self) -> Option<&Address> {
-        self.vertex().filter(|vertex| matches!(self, Scope::Vertex(_)) && vertex.kind().has_provider())
+        self.vertex()
+            .filter(|vertex| matches!(self, Scope::Vertex(_)) && vertex.kind().has_provider())
     }
 
     pub(crate) fn resource_type(&self) -> Option<&str> {
-        if let Scope::Type(name) = self { Some(name) } else { self.vertex()?.resource_type() }
+        if let Scope::Type(name) = self {
+            Some(name)
+        } else {
+            self.vertex()?.resource_type()
+        }
     }
 }
 
@@ -340,40 +417,77 @@ mod tests {
     fn keys_can_hold_anything() {
         const AWKWARD: &str = r#"module.m["a.b]"].data.http.x["c \" d"]"#;
         let awkward = address(AWKWARD);
-        assert_eq!((awkward.kind(), awkward.resource_type()), (VertexKind::Data, Some("data.http")));
+        assert_eq!(
+            (awkward.kind(), awkward.resource_type()),
+            (VertexKind::Data, Some("data.http"))
+        );
         assert_eq!(awkward.block(), &address("module.m.data.http.x"));
         assert_eq!(awkward.folded(), "module.m[*].data.http.x[*]");
         assert_eq!(awkward.top_module(), Some(address("module.m")));
-        assert_eq!(Layout::of(AWKWARD).keys(AWKWARD).next(), Some(InstanceKey::Name("a.b]")));
-        assert_eq!(Layout::of(AWKWARD).local_part(AWKWARD), r#"data.http.x["c \" d"]"#);
+        assert_eq!(
+            Layout::of(AWKWARD).keys(AWKWARD).next(),
+            Some(InstanceKey::Name("a.b]"))
+        );
+        assert_eq!(
+            Layout::of(AWKWARD).local_part(AWKWARD),
+            r#"data.http.x["c \" d"]"#
+        );
     }
 
     #[test]
     fn an_index_is_not_a_name() {
-        assert_eq!(address("a.b[0]").split_key(), Some((address("a.b"), InstanceKey::Index(0))));
-        assert_eq!(address(r#"a.b["0"]"#).split_key(), Some((address("a.b"), InstanceKey::Name("0"))));
+        assert_eq!(
+            address("a.b[0]").split_key(),
+            Some((address("a.b"), InstanceKey::Index(0)))
+        );
+        assert_eq!(
+            address(r#"a.b["0"]"#).split_key(),
+            Some((address("a.b"), InstanceKey::Name("0")))
+        );
         assert_eq!(address("module.m[0].a.b").split_key(), None);
     }
 
     #[test]
     fn each_kind_is_known_inside_a_module() {
         use VertexKind::*;
-        let names = ["", ".a.b", ".output.a", ".var.a", ".local.a", ".provider.a", ".check.a"];
+        let names = [
+            "",
+            ".a.b",
+            ".output.a",
+            ".var.a",
+            ".local.a",
+            ".provider.a",
+            ".check.a",
+        ];
         let kinds = names.map(|name| address(&format!("module.m[1]{name}")).kind());
-        assert_eq!(kinds, [Module, Resource, Output, Variable, Local, Provider, Other]);
-        assert!(address("output.a").is_root_output() && !address("module.m.output.a").is_root_output());
+        assert_eq!(
+            kinds,
+            [Module, Resource, Output, Variable, Local, Provider, Other]
+        );
+        assert!(
+            address("output.a").is_root_output() && !address("module.m.output.a").is_root_output()
+        );
     }
 
     #[test]
     fn indexes_sort_as_numbers() {
         let mut addresses = ["t.n[10]", "t.n[2]", "t.m9", "t.m10", "t.n[1]"].map(address);
         addresses.sort_by(Address::natural_order);
-        assert_eq!(addresses, ["t.m10", "t.m9", "t.n[1]", "t.n[2]", "t.n[10]"].map(address));
+        assert_eq!(
+            addresses,
+            ["t.m10", "t.m9", "t.n[1]", "t.n[2]", "t.n[10]"].map(address)
+        );
     }
 
     #[test]
     fn a_generated_key_does_not_tell_two_addresses_apart() {
-        let keyed = |text| Address::instance(Safe::fixed(text), Some(Safe::fixed(r#"a.b["‹id of a.c›"]"#)), None);
+        let keyed = |text| {
+            Address::instance(
+                Safe::fixed(text),
+                Some(Safe::fixed(r#"a.b["‹id of a.c›"]"#)),
+                None,
+            )
+        };
         assert_eq!(keyed(r#"a.b["i-1"]"#), keyed(r#"a.b["i-2"]"#));
         assert_eq!(keyed(r#"a.b["i-1"]"#).to_string(), r#"a.b["i-1"]"#);
     }

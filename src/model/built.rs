@@ -30,18 +30,34 @@ pub(crate) fn number(value: u32) -> Value {
 /// A plan that succeeded, from a log that shows everything.
 pub(crate) fn plan() -> Command {
     let mut command = Command::new(1, safe("plan"), Ending::Succeeded(Proof::ClosingWords));
-    let aspects =
-        [Aspect::Exists, Aspect::Planned, Aspect::Attribute, Aspect::DependsOn, Aspect::Declared, Aspect::Calls];
-    command.facts.witnessed = aspects.into_iter().map(|aspect| (aspect, Safe::default())).collect();
+    let aspects = [
+        Aspect::Exists,
+        Aspect::Planned,
+        Aspect::Attribute,
+        Aspect::DependsOn,
+        Aspect::Declared,
+        Aspect::Calls,
+    ];
+    command.facts.witnessed = aspects
+        .into_iter()
+        .map(|aspect| (aspect, Safe::default()))
+        .collect();
     command.walks = vec![Walk::Plan];
     command
 }
 
 impl Command {
-    pub(crate) fn with(mut self, vertex: &str, aspect: Aspect, subject: Subject, content: Content) -> Command {
-        self.facts
-            .items
-            .extend([(Key::new(&address(vertex), aspect, subject), Fact::new(content, Walk::Plan, Some(1)))]);
+    pub(crate) fn with(
+        mut self,
+        vertex: &str,
+        aspect: Aspect,
+        subject: Subject,
+        content: Content,
+    ) -> Command {
+        self.facts.items.extend([(
+            Key::new(&address(vertex), aspect, subject),
+            Fact::new(content, Walk::Plan, Some(1)),
+        )]);
         self
     }
 
@@ -50,17 +66,32 @@ impl Command {
     }
 
     pub(crate) fn planning(self, vertex: &str, action: Action) -> Command {
-        self.having(vertex).with(vertex, Aspect::Planned, Subject::Itself, Content::Action(action))
+        self.having(vertex).with(
+            vertex,
+            Aspect::Planned,
+            Subject::Itself,
+            Content::Action(action),
+        )
     }
 
     pub(crate) fn setting(self, vertex: &str, name: &str, value: Value) -> Command {
-        self.having(vertex).with(vertex, Aspect::Attribute, Subject::Path(path(name)), Content::Value(value))
+        self.having(vertex).with(
+            vertex,
+            Aspect::Attribute,
+            Subject::Path(path(name)),
+            Content::Value(value),
+        )
     }
 
     /// Each block refers to the next.
     pub(crate) fn referring(self, chain: &[&str]) -> Command {
         chain.windows(2).fold(self, |command, edge| {
-            command.with(edge[0], Aspect::DependsOn, Subject::Vertex(address(edge[1])), Content::Present)
+            command.with(
+                edge[0],
+                Aspect::DependsOn,
+                Subject::Vertex(address(edge[1])),
+                Content::Present,
+            )
         })
     }
 
@@ -75,7 +106,10 @@ impl Command {
             scope: Scope::Vertex(address(vertex)),
             walk: Walk::Plan,
             operation: safe(operation),
-            parameters: parameters.iter().map(|(name, value)| (path(name), Value::Untyped(text(value)))).collect(),
+            parameters: parameters
+                .iter()
+                .map(|(name, value)| (path(name), Value::Untyped(text(value))))
+                .collect(),
             is_partial: false,
             is_optional: false,
             status: Some(status),
@@ -90,7 +124,10 @@ impl Command {
             walk: Walk::Plan,
             scope: Scope::Vertex(address(vertex)),
             summary: safe(summary),
-            signature: Signature { summary: safe(summary), ..Signature::default() },
+            signature: Signature {
+                summary: safe(summary),
+                ..Signature::default()
+            },
             ..Failure::default()
         });
         self
@@ -98,6 +135,12 @@ impl Command {
 }
 
 pub(crate) fn run(commands: impl IntoIterator<Item = Command>) -> Run {
-    let commands = commands.into_iter().zip(1..).map(|(command, number)| Command { number, ..command });
-    Run { commands: commands.collect(), ..Run::default() }
+    let commands = commands
+        .into_iter()
+        .zip(1..)
+        .map(|(command, number)| Command { number, ..command });
+    Run {
+        commands: commands.collect(),
+        ..Run::default()
+    }
 }

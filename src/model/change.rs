@@ -2,7 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Action, Address, Answer, Aspect, Delay, Doubt, Failure, FailureKind, Fate, LineNumber, Millis, Pair};
+use super::{
+    Action, Address, Answer, Aspect, Delay, Doubt, Failure, FailureKind, Fate, LineNumber, Millis,
+    Pair,
+};
 use super::{Path, Side, Value, display_as_serialized};
 use crate::redact::Safe;
 
@@ -140,7 +143,10 @@ pub(crate) struct ValueChange {
 pub(crate) enum CallChange {
     Status(Pair<u16>),
     Parameter(Box<ValueChange>),
-    Only { side: Side, parameters: Vec<(Path, Value)> },
+    Only {
+        side: Side,
+        parameters: Vec<(Path, Value)>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -192,8 +198,12 @@ impl Change {
             },
             Change::Casualty(_) => ChangeKind::Skipped,
             Change::Unit { .. } => ChangeKind::Command,
-            Change::Presence { side: Side::Bad, .. } => ChangeKind::Added,
-            Change::Presence { side: Side::Good, .. } => ChangeKind::Removed,
+            Change::Presence {
+                side: Side::Bad, ..
+            } => ChangeKind::Added,
+            Change::Presence {
+                side: Side::Good, ..
+            } => ChangeKind::Removed,
             Change::Renamed { .. } => ChangeKind::Renamed,
             Change::Action(_) => ChangeKind::Action,
             Change::Value(change) => ChangeKind::of(change.aspect),
@@ -208,13 +218,21 @@ impl Change {
     }
 
     pub(crate) fn failure(&self) -> Option<&Failure> {
-        if let Change::Failure(explained) = self { Some(&explained.failure) } else { None }
+        if let Change::Failure(explained) = self {
+            Some(&explained.failure)
+        } else {
+            None
+        }
     }
 
     /// The values of an attribute, an output or a parameter that differ.
     pub(crate) fn values(&self) -> Option<&ValueChange> {
         match self {
-            Change::Value(change) | Change::Call { change: CallChange::Parameter(change), .. } => Some(change),
+            Change::Value(change)
+            | Change::Call {
+                change: CallChange::Parameter(change),
+                ..
+            } => Some(change),
             _ => None,
         }
     }

@@ -6,8 +6,8 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::{
-    Action, Address, Answer, Aspect, Change, Damage, Effect, Explanation, Gate, LineNumber, Pair, PathStep,
-    PlannedChange, Scope, Side, Span, StepKind,
+    Action, Address, Answer, Aspect, Change, Damage, Effect, Explanation, Gate, LineNumber, Pair,
+    PathStep, PlannedChange, Scope, Side, Span, StepKind,
 };
 use super::{Verdict, Walk, display_as_serialized};
 use crate::redact::Safe;
@@ -149,13 +149,20 @@ display_as_serialized!(Role, WalkStatus);
 
 impl Comparison {
     pub(crate) fn divergence(&self) -> Option<&Finding> {
-        self.findings.first().filter(|_| self.verdict != Verdict::Same)
+        self.findings
+            .first()
+            .filter(|_| self.verdict != Verdict::Same)
     }
 }
 
 impl Finding {
     /// An independent change, until roles are assigned.
-    pub(crate) fn new(scope: Scope, walk: Walk, change: Change, lines: Pair<Option<LineNumber>>) -> Finding {
+    pub(crate) fn new(
+        scope: Scope,
+        walk: Walk,
+        change: Change,
+        lines: Pair<Option<LineNumber>>,
+    ) -> Finding {
         Finding {
             role: Role::Change,
             scope,

@@ -57,9 +57,13 @@ impl Ending {
 
     /// Whether a kill in the last moments would have left the same log. Reports say so.
     pub(crate) fn is_weakly_proven(self) -> bool {
-        let Ending::Succeeded(proof) = self else { return false };
+        let Ending::Succeeded(proof) = self else {
+            return false;
+        };
         match proof {
-            Proof::ClosingWords | Proof::ExitStatus | Proof::LastWalkDone | Proof::ShutDown => false,
+            Proof::ClosingWords | Proof::ExitStatus | Proof::LastWalkDone | Proof::ShutDown => {
+                false
+            }
             Proof::ProvidersExited
             | Proof::ChangesStarted
             | Proof::CallsAnswered

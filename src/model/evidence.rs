@@ -12,7 +12,11 @@ pub(crate) trait Evidence: Send + Sync {
     }
 
     /// The steps of the vertices that `wanted` accepts. It is asked with `None` for the steps of no vertex.
-    fn vertex_logs(&self, _wanted: &dyn Fn(Option<&Address>) -> bool, _extent: Extent) -> VertexLogs {
+    fn vertex_logs(
+        &self,
+        _wanted: &dyn Fn(Option<&Address>) -> bool,
+        _extent: Extent,
+    ) -> VertexLogs {
         VertexLogs::new()
     }
 
@@ -58,9 +62,15 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
-    pub(crate) const WHOLE: Extent = Extent { steps: usize::MAX, value_bytes: usize::MAX };
+    pub(crate) const WHOLE: Extent = Extent {
+        steps: usize::MAX,
+        value_bytes: usize::MAX,
+    };
     /// The end, where a failure is. A file's content can be most of a log.
-    pub(crate) const EXCERPT: Extent = Extent { steps: 4000, value_bytes: 64 << 10 };
+    pub(crate) const EXCERPT: Extent = Extent {
+        steps: 4000,
+        value_bytes: 64 << 10,
+    };
 }
 
 pub(crate) struct NoEvidence;
@@ -116,7 +126,11 @@ pub(crate) struct LoggedLine<'a> {
 
 impl StepKind {
     pub(crate) fn exchange(self) -> Option<usize> {
-        if let StepKind::Request(exchange) | StepKind::Response(exchange) = self { Some(exchange) } else { None }
+        if let StepKind::Request(exchange) | StepKind::Response(exchange) = self {
+            Some(exchange)
+        } else {
+            None
+        }
     }
 
     /// What two runs' steps have to share in order to be the same step.

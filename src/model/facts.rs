@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Address, Items, LineNumber, Path, Precision, Reason, Scope, Value, Walk, display_as_serialized};
+use super::{
+    Action, Address, Items, LineNumber, Path, Precision, Reason, Scope, Value, Walk,
+    display_as_serialized,
+};
 use crate::redact::Safe;
 
 /// A kind of fact. A log can show each of them fully, in part, or not at all.
@@ -172,7 +175,10 @@ impl Aspect {
     }
 
     pub(crate) fn holds_values(self) -> bool {
-        matches!(self, Aspect::Attribute | Aspect::PlannedOutput | Aspect::Output)
+        matches!(
+            self,
+            Aspect::Attribute | Aspect::PlannedOutput | Aspect::Output
+        )
     }
 
     /// Whether a fact of it shows that an instance is there.
@@ -192,7 +198,10 @@ impl Aspect {
     /// Whether a run that stopped shows it only as far as it happened to get.
     pub(crate) fn needs_whole_run(self) -> bool {
         use Aspect::*;
-        matches!(self, Applied | Output | Overridden | Provisioner | IgnoredFailure | Check | Test)
+        matches!(
+            self,
+            Applied | Output | Overridden | Provisioner | IgnoredFailure | Check | Test
+        )
     }
 }
 
@@ -200,17 +209,31 @@ display_as_serialized!(Aspect);
 
 impl Key {
     pub(crate) fn new(vertex: &Address, aspect: Aspect, subject: Subject) -> Key {
-        Key { vertex: Some(vertex.clone()), aspect, subject }
+        Key {
+            vertex: Some(vertex.clone()),
+            aspect,
+            subject,
+        }
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
-        if let Subject::Path(path) = &self.subject { Some(path) } else { None }
+        if let Subject::Path(path) = &self.subject {
+            Some(path)
+        } else {
+            None
+        }
     }
 }
 
 impl Fact {
     pub(crate) fn new(content: Content, walk: Walk, line: Option<LineNumber>) -> Fact {
-        Fact { content, walk, line, about: None, more: None }
+        Fact {
+            content,
+            walk,
+            line,
+            about: None,
+            more: None,
+        }
     }
 
     pub(crate) fn with_before(mut self, before: Option<Value>) -> Fact {
@@ -228,11 +251,19 @@ impl Fact {
     }
 
     pub(crate) fn value(&self) -> Option<&Value> {
-        if let Content::Value(value) = &self.content { Some(value) } else { None }
+        if let Content::Value(value) = &self.content {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn action(&self) -> Option<Action> {
-        if let Content::Action(action) = self.content { Some(action) } else { None }
+        if let Content::Action(action) = self.content {
+            Some(action)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn before(&self) -> Option<&Value> {
@@ -241,7 +272,11 @@ impl Fact {
 
     /// The value before masks that hang on where and when a run took place. One run's home can be another's setting.
     pub(crate) fn unmasked(&self) -> Option<&Value> {
-        self.more.as_ref().and_then(|more| more.unmasked.as_ref()).map(|(_, value)| value).or(self.value())
+        self.more
+            .as_ref()
+            .and_then(|more| more.unmasked.as_ref())
+            .map(|(_, value)| value)
+            .or(self.value())
     }
 
     pub(crate) fn varies(&self) -> bool {
@@ -250,7 +285,11 @@ impl Fact {
 
     /// The same fact, with nothing left to compare.
     pub(crate) fn varying(&self) -> Fact {
-        Fact { content: Content::Value(Value::Varies), more: None, ..self.clone() }
+        Fact {
+            content: Content::Value(Value::Varies),
+            more: None,
+            ..self.clone()
+        }
     }
 }
 
@@ -282,14 +321,28 @@ impl Facts {
 
     /// The planned action, or else the applied one.
     pub(crate) fn action(&self, vertex: &Address) -> Option<Action> {
-        self.of(vertex, Aspect::Planned).chain(self.of(vertex, Aspect::Applied)).next()?.1.action()
+        self.of(vertex, Aspect::Planned)
+            .chain(self.of(vertex, Aspect::Applied))
+            .next()?
+            .1
+            .action()
     }
 
     /// How many of the wanted instances each action was planned for, or applied to where the log holds no plan.
-    pub(crate) fn action_counts(&self, is_wanted: impl Fn(Option<&Address>) -> bool) -> BTreeMap<Action, usize> {
+    pub(crate) fn action_counts(
+        &self,
+        is_wanted: impl Fn(Option<&Address>) -> bool,
+    ) -> BTreeMap<Action, usize> {
         let has_plan = self.items.keys().any(|key| key.aspect == Aspect::Planned);
-        let aspect = if has_plan { Aspect::Planned } else { Aspect::Applied };
-        let counted = self.items.iter().filter(|(key, _)| key.aspect == aspect && is_wanted(key.vertex.as_ref()));
+        let aspect = if has_plan {
+            Aspect::Planned
+        } else {
+            Aspect::Applied
+        };
+        let counted = self
+            .items
+            .iter()
+            .filter(|(key, _)| key.aspect == aspect && is_wanted(key.vertex.as_ref()));
         let mut counts = BTreeMap::new();
         counted
             .filter_map(|(_, fact)| fact.action())
@@ -298,24 +351,38 @@ impl Facts {
     }
 
     /// The reasons that the log states for a vertex's change, or with `None` for the whole command's.
-    pub(crate) fn reasons(&self, vertex: Option<&Address>) -> impl Iterator<Item = &Reason> + use<'_> {
-        let first = Key { vertex: vertex.cloned(), aspect: Aspect::Reason, subject: Subject::Itself };
-        self.items.starting_at(&first).map_while(|(key, _)| match &key.subject {
-            Subject::Reason(reason) => Some(reason),
-            _ => None,
-        })
+    pub(crate) fn reasons(
+        &self,
+        vertex: Option<&Address>,
+    ) -> impl Iterator<Item = &Reason> + use<'_> {
+        let first = Key {
+            vertex: vertex.cloned(),
+            aspect: Aspect::Reason,
+            subject: Subject::Itself,
+        };
+        self.items
+            .starting_at(&first)
+            .map_while(|(key, _)| match &key.subject {
+                Subject::Reason(reason) => Some(reason),
+                _ => None,
+            })
     }
 
     /// Every instance and root output, some more than once.
     pub(crate) fn instances(&self) -> impl Iterator<Item = &Address> {
-        self.items.keys().filter(|key| key.aspect.shows_instance()).filter_map(|key| key.vertex.as_ref())
+        self.items
+            .keys()
+            .filter(|key| key.aspect.shows_instance())
+            .filter_map(|key| key.vertex.as_ref())
     }
 
     /// From each block to those that it refers to directly.
     pub(crate) fn edges(&self) -> impl Iterator<Item = (&Address, &Address, &Fact)> {
-        self.items.iter().filter_map(|(key, fact)| match (&key.vertex, &key.subject) {
-            (Some(from), Subject::Vertex(to)) => Some((from, to, fact)),
-            _ => None,
-        })
+        self.items
+            .iter()
+            .filter_map(|(key, fact)| match (&key.vertex, &key.subject) {
+                (Some(from), Subject::Vertex(to)) => Some((from, to, fact)),
+                _ => None,
+            })
     }
 }

@@ -94,9 +94,12 @@ display_as_serialized!(FailureKind, Inference);
 impl Failure {
     /// Whether two runs failed in one way, wherever they did.
     pub(crate) fn reads_like(&self, other: &Failure) -> bool {
-        let is_unknown = [self, other].iter().any(|failure| failure.inference == Some(Inference::ErrorNotLogged));
+        let is_unknown = [self, other]
+            .iter()
+            .any(|failure| failure.inference == Some(Inference::ErrorNotLogged));
         self.kind == other.kind
-            && (is_unknown || self.inference == other.inference && self.signature.matches(&other.signature))
+            && (is_unknown
+                || self.inference == other.inference && self.signature.matches(&other.signature))
     }
 
     pub(crate) fn involves(&self, vertex: &Address) -> bool {
@@ -107,8 +110,10 @@ impl Failure {
 impl Signature {
     /// Every part that both hold has to match whole.
     pub(crate) fn matches(&self, other: &Signature) -> bool {
-        let agree = |left: &Safe, right: &Safe| Text::from(left.clone()).agrees(&right.clone().into());
-        let agree_if_held = |left: &Safe, right: &Safe| left.is_empty() || right.is_empty() || agree(left, right);
+        let agree =
+            |left: &Safe, right: &Safe| Text::from(left.clone()).agrees(&right.clone().into());
+        let agree_if_held =
+            |left: &Safe, right: &Safe| left.is_empty() || right.is_empty() || agree(left, right);
         let is_same_message = if self.is_joined || other.is_joined {
             self.runs_on_into(other) || other.runs_on_into(self)
         } else {
@@ -124,10 +129,16 @@ impl Signature {
             Text::from(words.map(|words| words.replace(": ", " ").trim().to_owned()))
         };
         let (own, others) = (words(self), words(other));
-        let start = Text::from(others.shown.slice(0..other.summary.replace(": ", " ").len()));
+        let start = Text::from(
+            others
+                .shown
+                .slice(0..other.summary.replace(": ", " ").len()),
+        );
         own.agrees_loosely(&others)
             || self.detail.is_empty() && !other.is_joined && own.agrees_loosely(&start)
-            || self.detail.is_empty() && !self.is_joined && others.shown.starts_with(&format!("{own} "))
+            || self.detail.is_empty()
+                && !self.is_joined
+                && others.shown.starts_with(&format!("{own} "))
     }
 }
 
@@ -135,27 +146,71 @@ impl Signature {
 mod tests {
     use super::*;
 
-    fn signature(summary: &'static str, detail: &'static str, expression: &'static str) -> Signature {
+    fn signature(
+        summary: &'static str,
+        detail: &'static str,
+        expression: &'static str,
+    ) -> Signature {
         let [summary, detail, expression] = [summary, detail, expression].map(Safe::fixed);
-        Signature { summary, detail, expression, is_joined: false }
+        Signature {
+            summary,
+            detail,
+            expression,
+            is_joined: false,
+        }
     }
 
     #[test]
     fn signatures_match_whole_in_the_parts_that_both_hold() {
-        let joined = |words| Signature { is_joined: true, ..signature(words, "", "") };
+        let joined = |words| Signature {
+            is_joined: true,
+            ..signature(words, "", "")
+        };
         for (left, right, matches) in [
-            (signature("Failed", "status 1", ""), signature("Failed", "status 127", ""), false),
-            (signature("Failed", "status 1", ""), signature("Failed", "", ""), true),
-            (signature("Failed", "", ""), signature("Failed twice", "", ""), false),
-            (signature("Invalid index", "", "a[1]"), signature("Invalid index", "", "b[1]"), false),
-            (signature("Invalid index", "", "a[1]"), signature("Invalid index", "", ""), true),
-            (joined("Failed: status 1"), signature("Failed", "status 1", ""), true),
-            (joined("Failed: status 1"), signature("Failed", "status 127", ""), false),
+            (
+                signature("Failed", "status 1", ""),
+                signature("Failed", "status 127", ""),
+                false,
+            ),
+            (
+                signature("Failed", "status 1", ""),
+                signature("Failed", "", ""),
+                true,
+            ),
+            (
+                signature("Failed", "", ""),
+                signature("Failed twice", "", ""),
+                false,
+            ),
+            (
+                signature("Invalid index", "", "a[1]"),
+                signature("Invalid index", "", "b[1]"),
+                false,
+            ),
+            (
+                signature("Invalid index", "", "a[1]"),
+                signature("Invalid index", "", ""),
+                true,
+            ),
+            (
+                joined("Failed: status 1"),
+                signature("Failed", "status 1", ""),
+                true,
+            ),
+            (
+                joined("Failed: status 1"),
+                signature("Failed", "status 127", ""),
+                false,
+            ),
             (joined("Failed status 1"), signature("Failed", "", ""), true),
             (joined("Failed"), signature("Failed", "status 1", ""), true),
             (joined("Failed status 1"), joined("Failed status 12"), false),
         ] {
-            assert_eq!([left.matches(&right), right.matches(&left)], [matches; 2], "{left:?} {right:?}");
+            assert_eq!(
+                [left.matches(&right), right.matches(&left)],
+                [matches; 2],
+                "{left:?} {right:?}"
+            );
         }
     }
 }

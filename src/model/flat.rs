@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Address, CallFact, Command, Content, Fact, Key, Pair, Path, Piece, Run, Scope, Subject, Text, Value};
+use super::{
+    Address, CallFact, Command, Content, Fact, Key, Pair, Path, Piece, Run, Scope, Subject, Text,
+    Value,
+};
 use crate::redact::Safe;
 
 /// Each unpaired call is tried against this many masked operations.
@@ -11,7 +14,10 @@ const MOST_MASKED: usize = 256;
 impl Run {
     /// Whether an operation holds a mask where another log may hold text.
     pub(crate) fn has_open_operations(&self) -> bool {
-        self.commands.iter().flat_map(|command| &command.facts.calls).any(|call| call.operation.contains(super::UNSEEN))
+        self.commands
+            .iter()
+            .flat_map(|command| &command.facts.calls)
+            .any(|call| call.operation.contains(super::UNSEEN))
     }
 
     pub(crate) fn is_flat(&self) -> bool {
@@ -23,7 +29,9 @@ impl Run {
         let is_flat = runs.good.is_flat() || runs.bad.is_flat();
         let mut runs = runs.map(Run::clone);
         let commands = runs.good.commands.iter_mut().chain(&mut runs.bad.commands);
-        commands.filter(|command| is_flat && !command.capture.is_flat).for_each(flatten);
+        commands
+            .filter(|command| is_flat && !command.capture.is_flat)
+            .for_each(flatten);
         let mask = if is_flat { "‹" } else { super::UNSEEN };
         runs.good.adopt_masks_of(&runs.bad, mask);
         runs.bad.adopt_masks_of(&runs.good, mask);
@@ -32,22 +40,40 @@ impl Run {
 
     /// Calls are paired by their operation's exact text, and the two runs may have masked different parts of it.
     fn adopt_masks_of(&mut self, other: &Run, mask: &str) {
-        let theirs: BTreeSet<_> =
-            other.commands.iter().flat_map(|command| &command.facts.calls).map(|call| &call.operation).collect();
+        let theirs: BTreeSet<_> = other
+            .commands
+            .iter()
+            .flat_map(|command| &command.facts.calls)
+            .map(|call| &call.operation)
+            .collect();
         let masked: Vec<_> = theirs
             .iter()
             .filter(|operation| operation.contains(mask))
             .map(|operation| Text::from((*operation).clone()))
             .collect();
         // What a snapshot holds unmasked was a fact when it was saved, and stays one.
-        let logged: BTreeSet<_> =
-            other.commands.iter().flat_map(|command| command.exchanges.iter()).map(|it| &it.operation).collect();
+        let logged: BTreeSet<_> = other
+            .commands
+            .iter()
+            .flat_map(|command| command.exchanges.iter())
+            .map(|it| &it.operation)
+            .collect();
         let is_snapshot = self.is_snapshot && !other.is_snapshot && mask != super::UNSEEN;
-        let may_adopt = |operation: &Safe| !is_snapshot || operation.contains('‹') || logged.contains(operation);
-        let calls = self.commands.iter_mut().flat_map(|command| &mut command.facts.calls);
-        for call in calls.filter(|call| !theirs.contains(&call.operation) && may_adopt(&call.operation)) {
+        let may_adopt = |operation: &Safe| {
+            !is_snapshot || operation.contains('‹') || logged.contains(operation)
+        };
+        let calls = self
+            .commands
+            .iter_mut()
+            .flat_map(|command| &mut command.facts.calls);
+        for call in
+            calls.filter(|call| !theirs.contains(&call.operation) && may_adopt(&call.operation))
+        {
             let own = Text::from(call.operation.clone());
-            let like = masked.iter().take(MOST_MASKED).filter(|operation| operation.agrees_loosely(&own));
+            let like = masked
+                .iter()
+                .take(MOST_MASKED)
+                .filter(|operation| operation.agrees_loosely(&own));
             call.operation = like
                 .max_by_key(|operation| operation.shown.len())
                 .map_or(own.shown, |operation| operation.shown.clone());
@@ -65,7 +91,11 @@ impl Key {
             Subject::Path(path) => Subject::Path(dotted(path)),
             other => other.clone(),
         };
-        Key { vertex: self.vertex.as_ref().map(unmasked), aspect: self.aspect, subject }
+        Key {
+            vertex: self.vertex.as_ref().map(unmasked),
+            aspect: self.aspect,
+            subject,
+        }
     }
 }
 
@@ -77,19 +107,47 @@ impl Path {
 
 fn flatten(command: &mut Command) {
     command.capture.is_flat = true;
-    let items = command.facts.items.take().into_iter().filter_map(|(key, fact)| {
-        let key = key.flattened(&fact);
-        let Some(value) = fact.value() else { return Some((key, fact)) };
-        let is_whole_output = key.path().is_some_and(Path::is_root) && *value != Value::Null;
-        if key.aspect.holds_values() && value.is_empty() && fact.before().is_none() && !is_whole_output {
-            return None;
-        }
-        let flat = Fact { content: Content::Value(untyped(value)?), more: None, ..fact.clone() };
-        Some((key, flat.with_before(fact.before().filter(|before| !before.is_empty()).and_then(untyped))))
-    });
+    let items = command
+        .facts
+        .items
+        .take()
+        .into_iter()
+        .filter_map(|(key, fact)| {
+            let key = key.flattened(&fact);
+            let Some(value) = fact.value() else {
+                return Some((key, fact));
+            };
+            let is_whole_output = key.path().is_some_and(Path::is_root) && *value != Value::Null;
+            if key.aspect.holds_values()
+                && value.is_empty()
+                && fact.before().is_none()
+                && !is_whole_output
+            {
+                return None;
+            }
+            let flat = Fact {
+                content: Content::Value(untyped(value)?),
+                more: None,
+                ..fact.clone()
+            };
+            Some((
+                key,
+                flat.with_before(
+                    fact.before()
+                        .filter(|before| !before.is_empty())
+                        .and_then(untyped),
+                ),
+            ))
+        });
     command.facts.items = items.collect();
-    for CallFact { scope, parameters, .. } in &mut command.facts.calls {
-        *parameters = std::mem::take(parameters).into_iter().map(|(path, value)| (dotted(&path), value)).collect();
+    for CallFact {
+        scope, parameters, ..
+    } in &mut command.facts.calls
+    {
+        *parameters = std::mem::take(parameters)
+            .into_iter()
+            .map(|(path, value)| (dotted(&path), value))
+            .collect();
         if let Scope::Vertex(vertex) = scope {
             *vertex = unmasked(vertex);
         }
@@ -99,34 +157,59 @@ fn flatten(command: &mut Command) {
 /// Format 1 kept a heredoc without its margin, and an updated one as the diff that the plan prints.
 pub(super) fn agree(left: &Text, right: &Text) -> bool {
     let is_stored_form = |stored: &Text, read: &Text| {
-        let read = Text::from(read.shown.map(|text| textwrap::dedent(text).trim_end().to_owned()));
+        let read = Text::from(
+            read.shown
+                .map(|text| textwrap::dedent(text).trim_end().to_owned()),
+        );
         stored.shown.contains('\n')
             && [stored.shown.clone(), stored.shown.map(new_side)]
                 .into_iter()
                 .any(|text| Text::from(text).agrees_loosely(&read))
     };
     left.agrees_loosely(right)
-        || left.digest.zip(right.digest).is_none() && (is_stored_form(left, right) || is_stored_form(right, left))
+        || left.digest.zip(right.digest).is_none()
+            && (is_stored_form(left, right) || is_stored_form(right, left))
 }
 
 fn new_side(diff: &str) -> String {
-    let kept = diff.lines().filter(|line| !line.starts_with('-')).map(|line| line.get(2..).unwrap_or(""));
-    let is_diff =
-        diff.lines().all(|line| line.len() < 2 || ["+ ", "- ", "  "].iter().any(|sign| line.starts_with(sign)));
-    if is_diff { textwrap::dedent(&kept.collect::<Vec<_>>().join("\n")) } else { diff.to_owned() }
+    let kept = diff
+        .lines()
+        .filter(|line| !line.starts_with('-'))
+        .map(|line| line.get(2..).unwrap_or(""));
+    let is_diff = diff
+        .lines()
+        .all(|line| line.len() < 2 || ["+ ", "- ", "  "].iter().any(|sign| line.starts_with(sign)));
+    if is_diff {
+        textwrap::dedent(&kept.collect::<Vec<_>>().join("\n"))
+    } else {
+        diff.to_owned()
+    }
 }
 
 fn unmasked(address: &Address) -> Address {
-    if address.identity() == address.text() { address.clone() } else { Address::new(address.text().clone()) }
+    if address.identity() == address.text() {
+        address.clone()
+    } else {
+        Address::new(address.text().clone())
+    }
 }
 
 fn dotted(path: &Path) -> Path {
     Path::spelled(path.text().map(|text| {
         let (mut dotted, mut rest) = (String::new(), text);
         while let Some(start) = rest.find("[\"") {
-            let mut names = serde_json::Deserializer::from_str(&rest[start + 1..]).into_iter::<String>();
+            let mut names =
+                serde_json::Deserializer::from_str(&rest[start + 1..]).into_iter::<String>();
             let Some(Ok(name)) = names.next() else { break };
-            dotted.extend([&rest[..start], if dotted.is_empty() && start == 0 { "" } else { "." }, &name]);
+            dotted.extend([
+                &rest[..start],
+                if dotted.is_empty() && start == 0 {
+                    ""
+                } else {
+                    "."
+                },
+                &name,
+            ]);
             rest = rest.get(start + names.byte_offset() + 2..).unwrap_or("");
         }
         dotted + rest
@@ -136,13 +219,20 @@ fn dotted(path: &Path) -> Path {
 /// `None` for a list of which format 1 kept nothing.
 fn untyped(value: &Value) -> Option<Value> {
     let text = match value {
-        Value::Unknown | Value::Uncertain | Value::Varies | Value::Sensitive => return Some(value.clone()),
+        Value::Unknown | Value::Uncertain | Value::Varies | Value::Sensitive => {
+            return Some(value.clone());
+        }
         Value::List(items) if !items.is_empty() => {
             let kept: Vec<_> = items.iter().filter(|item| !item.is_empty()).collect();
             let is_known = |item: &&&Value| {
-                !matches!(item, Value::Unknown | Value::Uncertain) && !text_of(item).has(|piece| piece == Piece::Hidden)
+                !matches!(item, Value::Unknown | Value::Uncertain)
+                    && !text_of(item).has(|piece| piece == Piece::Hidden)
             };
-            let mut texts: Vec<_> = kept.iter().filter(is_known).map(|item| text_of(item).shown).collect();
+            let mut texts: Vec<_> = kept
+                .iter()
+                .filter(is_known)
+                .map(|item| text_of(item).shown)
+                .collect();
             if texts.is_empty() {
                 return (!kept.is_empty()).then_some(Value::Unknown);
             }
@@ -162,7 +252,9 @@ fn text_of(value: &Value) -> Text {
         Value::Bool(flag) => Safe::fixed(if *flag { "true" } else { "false" }).into(),
         Value::Sensitive => Safe::secret().into(),
         Value::Removed(item) => text_of(item).shown.between("- ", "").into(),
-        _ => value.text().map_or_else(Text::default, |text| text.shown.part(|text| text.trim_end_matches('\n')).into()),
+        _ => value.text().map_or_else(Text::default, |text| {
+            text.shown.part(|text| text.trim_end_matches('\n')).into()
+        }),
     }
 }
 
@@ -175,17 +267,33 @@ mod tests {
     fn a_stored_diff_agrees_with_its_new_side_only() {
         let stored = crate::model::built::text("  a\n- b\n+ c");
         assert!(
-            agree(&stored, &crate::model::built::text(" a\n c")) && !agree(&stored, &crate::model::built::text("a\nb"))
+            agree(&stored, &crate::model::built::text(" a\n c"))
+                && !agree(&stored, &crate::model::built::text("a\nb"))
         );
     }
 
     #[test]
     fn paths_and_lists_lose_their_structure() {
-        assert_eq!(dotted(&path(r#"["a.b"].c["d\"e"][0]"#)), path(r#"a.b.c.d"e[0]"#));
-        let list =
-            Value::List(vec![number(2), Value::Unknown, Value::Removed(Box::new(string("a"))), Value::Bool(true)]);
+        assert_eq!(
+            dotted(&path(r#"["a.b"].c["d\"e"][0]"#)),
+            path(r#"a.b.c.d"e[0]"#)
+        );
+        let list = Value::List(vec![
+            number(2),
+            Value::Unknown,
+            Value::Removed(Box::new(string("a"))),
+            Value::Bool(true),
+        ]);
         assert_eq!(untyped(&list).unwrap().with_type(), "2, - a, true");
-        assert_eq!(untyped(&Value::List(vec![Value::Unknown])), Some(Value::Unknown));
-        assert_eq!(untyped(&Value::List(vec![string("b-‹id›"), string("a")])).unwrap().with_type(), "a, b-‹id›");
+        assert_eq!(
+            untyped(&Value::List(vec![Value::Unknown])),
+            Some(Value::Unknown)
+        );
+        assert_eq!(
+            untyped(&Value::List(vec![string("b-‹id›"), string("a")]))
+                .unwrap()
+                .with_type(),
+            "a, b-‹id›"
+        );
     }
 }

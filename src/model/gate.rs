@@ -50,9 +50,10 @@ impl EffectKind {
             Action::Create => Some(EffectKind::Create),
             Action::Update => Some(EffectKind::Update),
             Action::Delete => Some(EffectKind::Delete),
-            Action::Replace | Action::ReplaceCreateFirst | Action::ReplaceInEitherOrder | Action::ReplaceKeepingOld => {
-                Some(EffectKind::Replace)
-            }
+            Action::Replace
+            | Action::ReplaceCreateFirst
+            | Action::ReplaceInEitherOrder
+            | Action::ReplaceKeepingOld => Some(EffectKind::Replace),
             Action::Read | Action::Forget | Action::Invoke | Action::Nothing => None,
         }
     }
@@ -60,7 +61,11 @@ impl EffectKind {
 
 impl Gate {
     /// `None` unless the user has named a kind to fail on.
-    pub(crate) fn new(fail_on: &[EffectKind], effects: &[Effect], shows_actions: bool) -> Option<Gate> {
+    pub(crate) fn new(
+        fail_on: &[EffectKind],
+        effects: &[Effect],
+        shows_actions: bool,
+    ) -> Option<Gate> {
         let result = if effects.iter().any(|effect| fail_on.contains(&effect.kind)) {
             GateResult::Fails
         } else if shows_actions || fail_on.iter().all(|kind| *kind == EffectKind::Error) {
@@ -68,6 +73,9 @@ impl Gate {
         } else {
             GateResult::Undecided
         };
-        (!fail_on.is_empty()).then(|| Gate { fail_on: fail_on.to_vec(), result })
+        (!fail_on.is_empty()).then(|| Gate {
+            fail_on: fail_on.to_vec(),
+            result,
+        })
     }
 }

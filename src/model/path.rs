@@ -20,7 +20,11 @@ impl Path<Raw> {
     }
 
     pub(crate) fn child(&self, name: &str) -> Self {
-        match name.is_empty() || name.bytes().any(|byte| matches!(byte, b'.' | b'[' | b']' | b'"')) {
+        match name.is_empty()
+            || name
+                .bytes()
+                .any(|byte| matches!(byte, b'.' | b'[' | b']' | b'"'))
+        {
             true => self.followed_by(["[", &serde_json::Value::from(name).to_string(), "]"]),
             false => self.followed_by([if self.is_root() { "" } else { "." }, name]),
         }
@@ -39,12 +43,23 @@ impl Path<Raw> {
         if self.is_root() {
             return inner.clone();
         }
-        self.followed_by([if inner.is_root() || inner.0.starts_with('[') { "" } else { "." }, &inner.0])
+        self.followed_by([
+            if inner.is_root() || inner.0.starts_with('[') {
+                ""
+            } else {
+                "."
+            },
+            &inner.0,
+        ])
     }
 
     fn followed_by<const N: usize>(&self, parts: [&str; N]) -> Self {
-        let mut text = Raw::with_capacity(self.0.len() + parts.iter().map(|part| part.len()).sum::<usize>());
-        [self.as_str()].into_iter().chain(parts).for_each(|part| text.push_str(part));
+        let mut text =
+            Raw::with_capacity(self.0.len() + parts.iter().map(|part| part.len()).sum::<usize>());
+        [self.as_str()]
+            .into_iter()
+            .chain(parts)
+            .for_each(|part| text.push_str(part));
         Path(text)
     }
 
@@ -69,7 +84,10 @@ impl Path {
 
     /// The list itself, for the path of its elements.
     pub(crate) fn list(&self) -> Path {
-        Path(self.0.slice(0..self.0.strip_suffix("[]").unwrap_or(&self.0).len()))
+        Path(
+            self.0
+                .slice(0..self.0.strip_suffix("[]").unwrap_or(&self.0).len()),
+        )
     }
 }
 
@@ -84,19 +102,27 @@ impl<T: AsRef<str>> Path<T> {
 
     /// Whether it goes through [`Path::each`].
     pub(crate) fn is_shared(&self) -> bool {
-        self.as_str().contains("[]") && self.boundaries().any(|start| self.as_str()[start..].starts_with("[]"))
+        self.as_str().contains("[]")
+            && self
+                .boundaries()
+                .any(|start| self.as_str()[start..].starts_with("[]"))
     }
 
     /// Whether it leads through an element of a list.
     pub(crate) fn has_index(&self) -> bool {
         let is_index = |rest: &str| rest.starts_with('[') && !rest.starts_with("[\"");
-        self.boundaries().any(|start| is_index(&self.as_str()[start..]))
+        self.boundaries()
+            .any(|start| is_index(&self.as_str()[start..]))
     }
 
     /// Whether it is `parent` or lies inside it.
     pub(crate) fn is_within(&self, parent: &Path<impl AsRef<str>>) -> bool {
-        let rest = self.as_str().strip_prefix(parent.as_str().trim_end_matches("[]"));
-        rest.is_some_and(|rest| rest.len() == self.as_str().len() || rest.is_empty() || rest.starts_with(['.', '[']))
+        let rest = self
+            .as_str()
+            .strip_prefix(parent.as_str().trim_end_matches("[]"));
+        rest.is_some_and(|rest| {
+            rest.len() == self.as_str().len() || rest.is_empty() || rest.starts_with(['.', '['])
+        })
     }
 
     /// The path before its last segment, and that segment's name.
@@ -118,7 +144,9 @@ impl<T: AsRef<str>> Path<T> {
             escaped = quoted && byte == b'\\' && !escaped;
             (at > 0 && !quoted && matches!(byte, b'.' | b'[')).then_some(at)
         });
-        std::iter::once(0).chain(inner).chain((!text.is_empty()).then_some(text.len()))
+        std::iter::once(0)
+            .chain(inner)
+            .chain((!text.is_empty()).then_some(text.len()))
     }
 }
 
@@ -135,10 +163,16 @@ mod tests {
 
     #[test]
     fn a_dotted_name_is_not_nesting() {
-        let (dotted, nested) = (Path::named("a").child("b.c"), Path::named("a").child("b").child("c"));
+        let (dotted, nested) = (
+            Path::named("a").child("b.c"),
+            Path::named("a").child("b").child("c"),
+        );
         assert_eq!((dotted.as_str(), nested.as_str()), (r#"a["b.c"]"#, "a.b.c"));
         assert!(nested.is_within(&path("a.b")) && !dotted.is_within(&path("a.b")));
-        assert_eq!((dotted.split_last(), nested.split_last()), (("a", "b.c"), ("a.b", "c")));
+        assert_eq!(
+            (dotted.split_last(), nested.split_last()),
+            (("a", "b.c"), ("a.b", "c"))
+        );
     }
 
     #[test]
@@ -150,7 +184,10 @@ mod tests {
     #[test]
     fn ancestors_do_not_look_into_names() {
         let ancestors: Vec<_> = path(r#"a["b\".[]"][0]"#).ancestors().collect();
-        assert_eq!(ancestors, ["", "a", r#"a["b\".[]"]"#, r#"a["b\".[]"][0]"#].map(path));
+        assert_eq!(
+            ancestors,
+            ["", "a", r#"a["b\".[]"]"#, r#"a["b\".[]"][0]"#].map(path)
+        );
         assert!(!ancestors[2].is_shared() && Path::named("a").each().child("b").is_shared());
     }
 }

@@ -84,7 +84,10 @@ pub(crate) struct PlannedChange {
 
 impl Reason {
     pub(crate) fn new(kind: ReasonKind, subject: &Safe) -> Reason {
-        Reason { kind, subject: subject.clone() }
+        Reason {
+            kind,
+            subject: subject.clone(),
+        }
     }
 
     /// Whether it is a command-line flag.

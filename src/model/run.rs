@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
-    Action, Address, Casualty, Ending, Evidence, Facts, Failure, Level, LineNumber, NoEvidence, Outcome, Timeline, Walk,
+    Action, Address, Casualty, Ending, Evidence, Facts, Failure, Level, LineNumber, NoEvidence,
+    Outcome, Timeline, Walk,
 };
 use crate::redact::Safe;
 
@@ -126,16 +127,24 @@ pub(crate) enum Answer {
 impl Run {
     /// The last command that did real work.
     pub(crate) fn last_command(&self) -> Option<&Command> {
-        self.commands.iter().rfind(|command| !command.is_incidental()).or(self.commands.last())
+        self.commands
+            .iter()
+            .rfind(|command| !command.is_incidental())
+            .or(self.commands.last())
     }
 
     /// The command that a reader wants to hear about: the last that failed, or else the last.
     pub(crate) fn focus(&self) -> Option<&Command> {
-        self.commands.iter().rfind(|command| !command.has_succeeded()).or_else(|| self.last_command())
+        self.commands
+            .iter()
+            .rfind(|command| !command.has_succeeded())
+            .or_else(|| self.last_command())
     }
 
     pub(crate) fn numbered(&self, number: usize) -> Option<&Command> {
-        self.commands.iter().find(|command| command.number == number)
+        self.commands
+            .iter()
+            .find(|command| command.number == number)
     }
 }
 
@@ -184,13 +193,22 @@ impl Versions {
     pub(crate) fn differs_from(&self, other: &Versions) -> bool {
         let mut providers = self.providers.iter();
         self.core.is_some() && other.core.is_some() && !self.has_same_core(other)
-            || providers.any(|(name, version)| other.providers.get(name).is_some_and(|other| other != version))
+            || providers.any(|(name, version)| {
+                other
+                    .providers
+                    .get(name)
+                    .is_some_and(|other| other != version)
+            })
     }
 }
 
 impl Answer {
     pub(crate) fn status(&self) -> Option<u16> {
-        if let Answer::Status(status, _) = self { Some(*status) } else { None }
+        if let Answer::Status(status, _) = self {
+            Some(*status)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn is_failure(&self) -> bool {

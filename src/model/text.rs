@@ -54,17 +54,21 @@ impl Text {
         }
         let (named, mask) = (spans(&shown), Safe::fixed(ANONYMOUS));
         let named = named.filter(|(_, piece)| matches!(piece, Piece::Generated(Some(_))));
-        shown.spliced(named.map(|(range, _)| (range, &mask))).unwrap_or(shown)
+        shown
+            .spliced(named.map(|(range, _)| (range, &mask)))
+            .unwrap_or(shown)
     }
 
     /// Literals have to be equal. A secret or a hidden part covers only its own place.
     pub(crate) fn agrees(&self, other: &Text) -> bool {
         // Only one log may know its working folder.
         let is_under = |guess: &Text, known: &Text| {
-            known.shown.contains(WORKING_FOLDER) && guess.covers(known, |piece| piece == Piece::Folder)
+            known.shown.contains(WORKING_FOLDER)
+                && guess.covers(known, |piece| piece == Piece::Folder)
         };
-        self.agrees_with_open(other, |piece| matches!(piece, Piece::Secret | Piece::Hidden))
-            || is_under(self, other)
+        self.agrees_with_open(other, |piece| {
+            matches!(piece, Piece::Secret | Piece::Hidden)
+        }) || is_under(self, other)
             || is_under(other, self)
     }
 
@@ -74,7 +78,9 @@ impl Text {
             || Text::anonymous(self.shown.clone()) != Text::anonymous(other.shown.clone())
                 && [(self, other), (other, self)]
                     .iter()
-                    .any(|(pattern, text)| pattern.covers(text, |piece| !matches!(piece, Piece::Literal(_))))
+                    .any(|(pattern, text)| {
+                        pattern.covers(text, |piece| !matches!(piece, Piece::Literal(_)))
+                    })
     }
 
     fn agrees_with_open(&self, other: &Text, is_open: fn(Piece<'_>) -> bool) -> bool {
@@ -88,28 +94,44 @@ impl Text {
             return true;
         }
         let (left, right): (Vec<_>, Vec<_>) = (self.pieces().collect(), other.pieces().collect());
-        let open_places = |pieces: &[Piece<'_>]| pieces.iter().filter(|piece| is_open(**piece)).count();
+        let open_places =
+            |pieces: &[Piece<'_>]| pieces.iter().filter(|piece| is_open(**piece)).count();
         if open_places(&left) != open_places(&right) {
             return self.covers(other, is_open) || other.covers(self, is_open);
         }
         left.len() == right.len()
             && left.into_iter().zip(right).all(|pieces| match pieces {
-                (Piece::Generated(left), Piece::Generated(right)) => left.zip(right).is_none_or(|(a, b)| a == b),
+                (Piece::Generated(left), Piece::Generated(right)) => {
+                    left.zip(right).is_none_or(|(a, b)| a == b)
+                }
                 (left, right) => left == right || is_open(left) && is_open(right),
             })
     }
 
     /// Whether filling in its open pieces can give the other text.
     fn covers(&self, other: &Text, is_open: fn(Piece<'_>) -> bool) -> bool {
-        let (pattern, text) = (Text::anonymous(self.shown.clone()), Text::anonymous(other.shown.clone()));
+        let (pattern, text) = (
+            Text::anonymous(self.shown.clone()),
+            Text::anonymous(other.shown.clone()),
+        );
         let (mut fixed, mut start) = (Vec::new(), 0);
         for (range, _) in spans(&pattern).filter(|(_, piece)| is_open(*piece)) {
             fixed.push(&pattern[start..range.start]);
             start = range.end;
         }
-        let Some((first, middle)) = fixed.split_first() else { return false };
-        let inside = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(&pattern[start..]));
-        inside.and_then(|inside| middle.iter().try_fold(inside, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+        let Some((first, middle)) = fixed.split_first() else {
+            return false;
+        };
+        let inside = text
+            .strip_prefix(first)
+            .and_then(|rest| rest.strip_suffix(&pattern[start..]));
+        inside
+            .and_then(|inside| {
+                middle
+                    .iter()
+                    .try_fold(inside, |rest, part| Some(rest.split_once(part)?.1))
+            })
+            .is_some()
     }
 }
 
@@ -119,7 +141,10 @@ fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
         let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
         let (length, piece) = special(rest).unwrap_or_else(|| {
             let candidates = rest.match_indices(['‹', '*', 'R']).map(|(at, _)| at);
-            let end = candidates.into_iter().find(|at| special(&rest[*at..]).is_some()).unwrap_or(rest.len());
+            let end = candidates
+                .into_iter()
+                .find(|at| special(&rest[*at..]).is_some())
+                .unwrap_or(rest.len());
             (end, Piece::Literal(&rest[..end]))
         });
         start += length;
@@ -130,13 +155,18 @@ fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
 /// The mask that starts a text, and its length.
 fn special(text: &str) -> Option<(usize, Piece<'_>)> {
     if text.starts_with("***") {
-        return Some((text.bytes().take_while(|byte| *byte == b'*').count(), Piece::Hidden));
+        return Some((
+            text.bytes().take_while(|byte| *byte == b'*').count(),
+            Piece::Hidden,
+        ));
     }
     if text.starts_with("REDACTED") {
         return Some(("REDACTED".len(), Piece::Hidden));
     }
     let inside = text.strip_prefix('‹')?;
-    let name = &inside[..inside.find(['‹', '›']).filter(|end| inside[*end..].starts_with('›'))?];
+    let name = &inside[..inside
+        .find(['‹', '›'])
+        .filter(|end| inside[*end..].starts_with('›'))?];
     let mask = &text[..name.len() + "‹›".len()];
     let piece = match mask {
         SECRET => Piece::Secret,
@@ -151,7 +181,10 @@ fn special(text: &str) -> Option<(usize, Piece<'_>)> {
 
 impl From<Safe> for Text {
     fn from(shown: Safe) -> Text {
-        Text { shown, digest: None }
+        Text {
+            shown,
+            digest: None,
+        }
     }
 }
 
@@ -196,14 +229,21 @@ mod tests {
             ("‹time›", "‹port›", false, true),
         ] {
             for (left, right) in [(text(left), text(right)), (text(right), text(left))] {
-                assert_eq!((left.agrees(&right), left.agrees_loosely(&right)), (strictly, loosely), "{left} {right}");
+                assert_eq!(
+                    (left.agrees(&right), left.agrees_loosely(&right)),
+                    (strictly, loosely),
+                    "{left} {right}"
+                );
             }
         }
     }
 
     #[test]
     fn secrets_differ_only_where_both_are_known() {
-        let secret = |digest: Option<u64>| Text { shown: Safe::secret(), digest: digest.and_then(NonZeroU64::new) };
+        let secret = |digest: Option<u64>| Text {
+            shown: Safe::secret(),
+            digest: digest.and_then(NonZeroU64::new),
+        };
         assert!(secret(Some(1)).agrees(&secret(Some(1))) && secret(None).agrees(&secret(Some(1))));
         assert!(!secret(Some(1)).agrees(&secret(Some(2))));
     }

@@ -173,7 +173,11 @@ impl Span {
 
 impl Activity {
     pub(crate) fn vertex(&self) -> Option<&Address> {
-        if let Activity::Visiting(vertex) = self { Some(vertex) } else { None }
+        if let Activity::Visiting(vertex) = self {
+            Some(vertex)
+        } else {
+            None
+        }
     }
 }
 

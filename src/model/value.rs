@@ -83,16 +83,28 @@ impl Value {
             | (other, withheld @ (Value::Unknown | Value::Sensitive))
                 if precision == Precision::Typed =>
             {
-                withheld == other || other.matches_anything() || *withheld == Value::Unknown && other.is_generated()
+                withheld == other
+                    || other.matches_anything()
+                    || *withheld == Value::Unknown && other.is_generated()
             }
-            _ if self.is_open() && self.text().is_none() || other.is_open() && other.text().is_none() => true,
+            _ if self.is_open() && self.text().is_none()
+                || other.is_open() && other.text().is_none() =>
+            {
+                true
+            }
             (Value::List(left), Value::List(right)) => {
-                left.len() == right.len() && left.iter().zip(right).all(|(left, right)| left.agrees(right, precision))
+                left.len() == right.len()
+                    && left
+                        .iter()
+                        .zip(right)
+                        .all(|(left, right)| left.agrees(right, precision))
             }
             (Value::Removed(left), Value::Removed(right)) => left.agrees(right, precision),
             _ if !self.has_type_of(other) && precision == Precision::Typed => false,
             _ => match (self.text(), other.text()) {
-                (Some(left), Some(right)) if precision == Precision::Flat => super::flat::agree(left, right),
+                (Some(left), Some(right)) if precision == Precision::Flat => {
+                    super::flat::agree(left, right)
+                }
                 (Some(left), Some(right)) => left.agrees(right),
                 _ if self.is_empty() && other.is_empty() => true,
                 _ => self.is_open() || other.is_open() || self.to_string() == other.to_string(),
@@ -102,7 +114,9 @@ impl Value {
 
     /// Whether anything at all may be behind it.
     pub(crate) fn is_open(&self) -> bool {
-        self.is_withheld() || self.matches_anything() || self.text().is_some_and(Text::is_all_secret)
+        self.is_withheld()
+            || self.matches_anything()
+            || self.text().is_some_and(Text::is_all_secret)
     }
 
     /// Terraform itself did not print it, and that is a fact of its own.
@@ -112,15 +126,24 @@ impl Value {
 
     fn matches_anything(&self) -> bool {
         matches!(self, Value::Uncertain | Value::Varies)
-            || self.text().is_some_and(|text| text.pieces().eq([Piece::Hidden]))
+            || self
+                .text()
+                .is_some_and(|text| text.pieces().eq([Piece::Hidden]))
     }
 
     /// Whether a part of it differs from run to run.
     pub(crate) fn is_generated(&self) -> bool {
         match self {
-            Value::List(items) => items.iter().any(|item| *item == Value::Unknown || item.is_generated()),
+            Value::List(items) => items
+                .iter()
+                .any(|item| *item == Value::Unknown || item.is_generated()),
             _ => self.text().is_some_and(|text| {
-                text.has(|piece| matches!(piece, Piece::Generated(_) | Piece::Masked(_) | Piece::Folder))
+                text.has(|piece| {
+                    matches!(
+                        piece,
+                        Piece::Generated(_) | Piece::Masked(_) | Piece::Folder
+                    )
+                })
             }),
         }
     }
@@ -132,19 +155,29 @@ impl Value {
 
     /// Whether the plan does not know it, or one of its elements.
     pub(crate) fn has_unknown(&self) -> bool {
-        *self == Value::Unknown || matches!(self, Value::List(items) if items.contains(&Value::Unknown))
+        *self == Value::Unknown
+            || matches!(self, Value::List(items) if items.contains(&Value::Unknown))
     }
 
     fn has_type_of(&self, other: &Value) -> bool {
         std::mem::discriminant(self) == std::mem::discriminant(other)
-            || [self, other].iter().any(|value| matches!(value, Value::Untyped(_)) || value.is_open())
+            || [self, other]
+                .iter()
+                .any(|value| matches!(value, Value::Untyped(_)) || value.is_open())
     }
 
     /// As Terraform would write it, so that its type shows.
     pub(crate) fn with_type(&self) -> String {
         match self {
             Value::String(text) => serde_json::Value::from(text.as_ref()).to_string(),
-            Value::List(items) => format!("[{}]", items.iter().map(Value::with_type).collect::<Vec<_>>().join(", ")),
+            Value::List(items) => format!(
+                "[{}]",
+                items
+                    .iter()
+                    .map(Value::with_type)
+                    .collect::<Vec<_>>()
+                    .join(", ")
+            ),
             Value::Removed(item) => format!("- {}", item.with_type()),
             other => other.to_string(),
         }
@@ -157,11 +190,21 @@ impl fmt::Display for Value {
         match self {
             Value::Null => f.write_str("null"),
             Value::Bool(flag) => flag.fmt(f),
-            Value::Number(text) | Value::String(text) | Value::Untyped(text) if !self.is_empty() => text.fmt(f),
+            Value::Number(text) | Value::String(text) | Value::Untyped(text)
+                if !self.is_empty() =>
+            {
+                text.fmt(f)
+            }
             Value::Number(_) | Value::String(_) | Value::Untyped(_) => f.write_str("\"\""),
             Value::EmptyMap => f.write_str("{}"),
             Value::List(items) if items.is_empty() => f.write_str("[]"),
-            Value::List(items) => f.write_str(&items.iter().map(Value::to_string).collect::<Vec<_>>().join(", ")),
+            Value::List(items) => f.write_str(
+                &items
+                    .iter()
+                    .map(Value::to_string)
+                    .collect::<Vec<_>>()
+                    .join(", "),
+            ),
             Value::Removed(item) => write!(f, "- {item}"),
             Value::Unknown => f.write_str("‹unknown›"),
             Value::Uncertain => f.write_str("‹uncertain›"),
@@ -187,9 +230,24 @@ mod tests {
             (Value::Bool(true), Value::Bool(false), false, false),
             (Value::Null, string("null"), false, true),
             (Value::Null, list(&[]), false, true),
-            (list(&[string("a, b")]), list(&[string("a"), string("b")]), false, false),
-            (list(&[string("a"), string("b")]), list(&[string("b"), string("a")]), false, false),
-            (list(&[Value::Unknown]), list(&[Value::Unknown, Value::Unknown]), false, false),
+            (
+                list(&[string("a, b")]),
+                list(&[string("a"), string("b")]),
+                false,
+                false,
+            ),
+            (
+                list(&[string("a"), string("b")]),
+                list(&[string("b"), string("a")]),
+                false,
+                false,
+            ),
+            (
+                list(&[Value::Unknown]),
+                list(&[Value::Unknown, Value::Unknown]),
+                false,
+                false,
+            ),
             (list(&[Value::Unknown]), list(&[string("a")]), false, true),
             (Value::Unknown, string("vpc-‹id›"), true, true),
             (Value::Sensitive, string("‹secret›"), false, true),
@@ -202,8 +260,15 @@ mod tests {
             (Value::Varies, Value::EmptyMap, true, true),
         ] {
             for (left, right) in [(&left, &right), (&right, &left)] {
-                let answers = [Precision::Typed, Precision::Untyped].map(|precision| left.agrees(right, precision));
-                assert_eq!(answers, [typed, untyped], "{} {}", left.with_type(), right.with_type());
+                let answers = [Precision::Typed, Precision::Untyped]
+                    .map(|precision| left.agrees(right, precision));
+                assert_eq!(
+                    answers,
+                    [typed, untyped],
+                    "{} {}",
+                    left.with_type(),
+                    right.with_type()
+                );
             }
         }
     }

@@ -42,7 +42,9 @@ pub enum Verdict {
 }
 
 /// One pass over the dependency graph. The order is the order in which they run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Walk {
@@ -110,40 +112,72 @@ impl Side {
     pub(crate) const BOTH: [Side; 2] = [Side::Good, Side::Bad];
 
     pub(crate) fn other(self) -> Side {
-        if self == Side::Good { Side::Bad } else { Side::Good }
+        if self == Side::Good {
+            Side::Bad
+        } else {
+            Side::Good
+        }
     }
 }
 
 impl<T> Pair<Option<T>> {
     pub(crate) fn only(side: Side, item: Option<T>) -> Self {
-        if side == Side::Good { Pair { good: item, bad: None } } else { Pair { good: None, bad: item } }
+        if side == Side::Good {
+            Pair {
+                good: item,
+                bad: None,
+            }
+        } else {
+            Pair {
+                good: None,
+                bad: item,
+            }
+        }
     }
 
     /// The bad run's, or else the good run's.
     pub(crate) fn latest(self) -> Option<(Side, T)> {
-        self.bad.map(|bad| (Side::Bad, bad)).or(self.good.map(|good| (Side::Good, good)))
+        self.bad
+            .map(|bad| (Side::Bad, bad))
+            .or(self.good.map(|good| (Side::Good, good)))
     }
 }
 
 impl<T> Pair<T> {
     pub(crate) fn get(self, side: Side) -> T {
-        if side == Side::Good { self.good } else { self.bad }
+        if side == Side::Good {
+            self.good
+        } else {
+            self.bad
+        }
     }
 
     pub(crate) fn as_ref(&self) -> Pair<&T> {
-        Pair { good: &self.good, bad: &self.bad }
+        Pair {
+            good: &self.good,
+            bad: &self.bad,
+        }
     }
 
     pub(crate) fn zip<U>(self, other: Pair<U>) -> Pair<(T, U)> {
-        Pair { good: (self.good, other.good), bad: (self.bad, other.bad) }
+        Pair {
+            good: (self.good, other.good),
+            bad: (self.bad, other.bad),
+        }
     }
 
     pub(crate) fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Pair<U> {
-        Pair { good: convert(self.good), bad: convert(self.bad) }
+        Pair {
+            good: convert(self.good),
+            bad: convert(self.bad),
+        }
     }
 
     pub(crate) fn swapped(self) -> Self {
-        Pair { good: self.bad, bad: self.good }
+        Pair {
+            good: self.bad,
+            bad: self.good,
+        }
     }
 
     pub(crate) fn both(self) -> [T; 2] {
@@ -164,17 +198,25 @@ impl Walk {
 
 impl Action {
     pub(crate) fn replaces(self) -> bool {
-        matches!(self, Action::Replace | Action::ReplaceCreateFirst | Action::ReplaceInEitherOrder)
+        matches!(
+            self,
+            Action::Replace | Action::ReplaceCreateFirst | Action::ReplaceInEitherOrder
+        )
     }
 
     pub(crate) fn agrees(self, other: Action) -> bool {
-        let is_order_open = self == Action::ReplaceInEitherOrder || other == Action::ReplaceInEitherOrder;
+        let is_order_open =
+            self == Action::ReplaceInEitherOrder || other == Action::ReplaceInEitherOrder;
         self == other || is_order_open && self.replaces() && other.replaces()
     }
 
     /// Without the order of a replacement.
     pub(crate) fn plain(self) -> Action {
-        if self.replaces() { Action::Replace } else { self }
+        if self.replaces() {
+            Action::Replace
+        } else {
+            self
+        }
     }
 }
 

@@ -51,8 +51,12 @@ fn account_in(text: &str) -> Option<(&str, bool)> {
     if text.len() == 12 && is_number(text) {
         return Some((text, true));
     }
-    let account = pattern!(r"(?:arn:[-a-z]+:[-a-z0-9]*:[-a-z0-9]*:|amazonaws\.com/|wnerId>)([0-9]{12})");
-    Some((account.captures(text)?.get(1)?.as_str(), text.contains("GetCallerIdentity")))
+    let account =
+        pattern!(r"(?:arn:[-a-z]+:[-a-z0-9]*:[-a-z0-9]*:|amazonaws\.com/|wnerId>)([0-9]{12})");
+    Some((
+        account.captures(text)?.get(1)?.as_str(),
+        text.contains("GetCallerIdentity"),
+    ))
 }
 
 /// An id, or the `ARN` of a response, is the whole ARN. Elsewhere it may be one that the user wrote without its suffix.
@@ -60,7 +64,9 @@ fn secret_suffixes(text: &str) -> Vec<&str> {
     if !text.contains(":secret:") {
         return Vec::new();
     }
-    let arns = pattern!(r#"(?:^|"ARN": ?")arn:[^"]*?:secret:[-+./=@!0-9A-Za-z_]+-([0-9A-Za-z]{6})(?:$|["|])"#);
+    let arns = pattern!(
+        r#"(?:^|"ARN": ?")arn:[^"]*?:secret:[-+./=@!0-9A-Za-z_]+-([0-9A-Za-z]{6})(?:$|["|])"#
+    );
     super::captured(arns, text)
 }
 
@@ -79,7 +85,10 @@ fn fields(logged: &Logged<'_>) -> Vec<Message> {
         operation,
         method: logged.field(&["http.method", "http.request.method"]),
         url: logged.field(&["http.url", "url.full"]),
-        status: logged.field(&["http.status_code", "http.response.status_code"]).parse().ok(),
+        status: logged
+            .field(&["http.status_code", "http.response.status_code"])
+            .parse()
+            .ok(),
         body: logged.field(&["http.request.body", "http.response.body"]),
         returned_ids: logged.id_headers(),
         ..Message::default()
@@ -88,12 +97,32 @@ fn fields(logged: &Logged<'_>) -> Vec<Message> {
 
 /// aws to 3.x: a dump of each half, and the response's body as a record of its own.
 fn dump(logged: &Logged<'_>) -> Vec<Message> {
-    let text = logged.message.trim_start_matches("[aws-sdk-go]").trim_start();
-    let Some(heading) = pattern!(r"^DEBUG: (?:Request|Response) ([^/\n]+)/([0-9A-Za-z]+) Details:").captures(text)
+    let text = logged
+        .message
+        .trim_start_matches("[aws-sdk-go]")
+        .trim_start();
+    let Some(heading) =
+        pattern!(r"^DEBUG: (?:Request|Response) ([^/\n]+)/([0-9A-Za-z]+) Details:").captures(text)
     else {
-        let body = Message { part: Part::ResponseBody, body: text.to_owned(), ..Message::default() };
-        return if text.starts_with("DEBUG: ") { Vec::new() } else { vec![body] };
+        let body = Message {
+            part: Part::ResponseBody,
+            body: text.to_owned(),
+            ..Message::default()
+        };
+        return if text.starts_with("DEBUG: ") {
+            Vec::new()
+        } else {
+            vec![body]
+        };
     };
     let (service, operation) = (heading[1].to_owned(), heading[2].to_owned());
-    wire::read(text).map(|half| Message { key: operation.clone(), service, operation, ..half }).into_iter().collect()
+    wire::read(text)
+        .map(|half| Message {
+            key: operation.clone(),
+            service,
+            operation,
+            ..half
+        })
+        .into_iter()
+        .collect()
 }

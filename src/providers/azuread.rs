@@ -5,11 +5,23 @@ use super::http::{Logged, Message, Shape, wire};
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["azuread"],
-    shapes: &[Shape { opens: |line| line.contains("Begin AzureAD Re"), read: dump }],
+    shapes: &[Shape {
+        opens: |line| line.contains("Begin AzureAD Re"),
+        read: dump,
+    }],
     ..Provider::PLAIN
 };
 
 fn dump(logged: &Logged<'_>) -> Vec<Message> {
-    let key = logged.message.lines().find_map(|line| line.strip_prefix("Request ID: ")).unwrap_or("").trim().to_owned();
-    wire::read(logged.message).map(|half| Message { key, ..half }).into_iter().collect()
+    let key = logged
+        .message
+        .lines()
+        .find_map(|line| line.strip_prefix("Request ID: "))
+        .unwrap_or("")
+        .trim()
+        .to_owned();
+    wire::read(logged.message)
+        .map(|half| Message { key, ..half })
+        .into_iter()
+        .collect()
 }

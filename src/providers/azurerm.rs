@@ -9,17 +9,28 @@ pub(super) static PROVIDER: Provider = Provider {
     names: &["azurerm", "azapi"],
     shapes: &[
         Shape {
-            opens: |line| line.starts_with("AzureRM Request:") || line.starts_with("AzureRM Response for "),
+            opens: |line| {
+                line.starts_with("AzureRM Request:") || line.starts_with("AzureRM Response for ")
+            },
             read: dump,
         },
         ECHO,
     ],
     per_request: &["etag"],
     is_poll: |operation| {
-        pattern!("(?i-u)/(?:azure)?(?:async)?operation(?:s|results?|status(?:es)?)/").is_match(operation)
+        pattern!("(?i-u)/(?:azure)?(?:async)?operation(?:s|results?|status(?:es)?)/")
+            .is_match(operation)
     },
     rules: Some(&RULES),
-    account_in: |text| Some((pattern!("/subscriptions/([-0-9a-f]{36})").captures(text)?.get(1)?.as_str(), true)),
+    account_in: |text| {
+        Some((
+            pattern!("/subscriptions/([-0-9a-f]{36})")
+                .captures(text)?
+                .get(1)?
+                .as_str(),
+            true,
+        ))
+    },
     ..Provider::PLAIN
 };
 
@@ -37,10 +48,17 @@ static RULES: RuleSet = RuleSet::new(&[Rule {
 }]);
 
 fn dump(logged: &Logged<'_>) -> Vec<Message> {
-    let answered =
-        logged.first_line().strip_prefix("AzureRM Response for ").map(|url| url.trim_end().trim_end_matches(':'));
+    let answered = logged
+        .first_line()
+        .strip_prefix("AzureRM Response for ")
+        .map(|url| url.trim_end().trim_end_matches(':'));
     let keyed = |half: Message| Message {
-        key: answered.unwrap_or(&half.url).splitn(4, '/').last().unwrap_or("").to_owned(),
+        key: answered
+            .unwrap_or(&half.url)
+            .splitn(4, '/')
+            .last()
+            .unwrap_or("")
+            .to_owned(),
         ..half
     };
     wire::read(logged.message).map(keyed).into_iter().collect()

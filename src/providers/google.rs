@@ -5,7 +5,13 @@ use crate::text::pattern;
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["google", "google-beta"],
-    per_request: &["requestId", "pageToken", "etag", "fingerprint", "labelFingerprint"],
+    per_request: &[
+        "requestId",
+        "pageToken",
+        "etag",
+        "fingerprint",
+        "labelFingerprint",
+    ],
     is_poll: |operation| operation.contains("/operations/"),
     // A part of an operation's name can be all digits, and then it looks like any number.
     generated_in: |text| captured(pattern!("operation-([0-9]{10,}-[-0-9a-f]{8,})"), text),

@@ -6,22 +6,39 @@ use crate::text::pattern;
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["helm"],
-    shapes: &[Shape { opens: |line| line.starts_with("---[ values.yaml ]---"), read: values }],
+    shapes: &[Shape {
+        opens: |line| line.starts_with("---[ values.yaml ]---"),
+        read: values,
+    }],
     secrets_in,
     object_in: |line| captured(pattern!(r"^\[[A-Za-z]+: ([^\]]+)\]"), line).pop(),
     ..Provider::PLAIN
 };
 
 fn values(logged: &Logged<'_>) -> Vec<Message> {
-    let yaml = logged.message.trim().split_once('\n').map_or("", |(_, yaml)| yaml);
+    let yaml = logged
+        .message
+        .trim()
+        .split_once('\n')
+        .map_or("", |(_, yaml)| yaml);
     let body = serde_json::json!({ "values": yaml }).to_string();
-    vec![Message { part: Part::LoneRequest, operation: "InstallRelease".to_owned(), body, ..Message::default() }]
+    vec![Message {
+        part: Part::LoneRequest,
+        operation: "InstallRelease".to_owned(),
+        body,
+        ..Message::default()
+    }]
 }
 
 /// Version 3 prints `set_sensitive` with the rest of its plan.
 fn secrets_in(line: &str) -> Vec<&str> {
-    let listed = line.split_once(" SetSensitive:[").map_or("", |(_, rest)| rest.split("}] ").next().unwrap_or(rest));
+    let listed = line
+        .split_once(" SetSensitive:[")
+        .map_or("", |(_, rest)| rest.split("}] ").next().unwrap_or(rest));
     let mut secrets = captured(pattern!(r#""value":"((?:[^"\\]|\\.)+)""#), listed);
-    secrets.extend(captured(pattern!(r#"^Processing Set_Sensitive element.*? "((?:[^"\\]|\\.)+)"\}"#), line));
+    secrets.extend(captured(
+        pattern!(r#"^Processing Set_Sensitive element.*? "((?:[^"\\]|\\.)+)"\}"#),
+        line,
+    ));
     secrets
 }

@@ -2,4 +2,8 @@
 
 use super::Provider;
 
-pub(super) static PROVIDER: Provider = Provider { names: &["http"], calls_configured_urls: true, ..Provider::PLAIN };
+pub(super) static PROVIDER: Provider = Provider {
+    names: &["http"],
+    calls_configured_urls: true,
+    ..Provider::PLAIN
+};

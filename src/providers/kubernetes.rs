@@ -7,7 +7,13 @@ pub(super) static PROVIDER: Provider = Provider {
     names: &["kubernetes", "kubectl"],
     per_request: &["resourceVersion"],
     // A patch has its data under `value`.
-    secret_fields: |operation| if operation.contains("/secrets") { &["data", "stringData", "value"] } else { &[] },
+    secret_fields: |operation| {
+        if operation.contains("/secrets") {
+            &["data", "stringData", "value"]
+        } else {
+            &[]
+        }
+    },
     secrets_in: client_credentials,
     generated_in: name_suffixes,
     ..Provider::PLAIN
@@ -17,11 +23,19 @@ pub(super) static PROVIDER: Provider = Provider {
 fn name_suffixes(text: &str) -> Vec<&str> {
     let in_response = pattern!(r#""name": ?"[-.0-9a-z]*?([0-9a-z]{5})",\s*"generateName""#);
     let in_id = pattern!(r"^[-./0-9a-z]+-([bcdfghjklmnpqrstvwxz24-9]{5})$");
-    [in_response, in_id].into_iter().flat_map(|pattern| captured(pattern, text)).collect()
+    [in_response, in_id]
+        .into_iter()
+        .flat_map(|pattern| captured(pattern, text))
+        .collect()
 }
 
 /// At TRACE the client's settings are printed bare: the user, the password and the token follow the first inner braces.
 fn client_credentials(line: &str) -> Vec<&str> {
-    let settings = line.strip_prefix("[Configure]: [ClientConfig]=").and_then(|settings| settings.split_once("} "));
-    settings.into_iter().flat_map(|(_, rest)| rest.split(' ').skip(1).take(2)).collect()
+    let settings = line
+        .strip_prefix("[Configure]: [ClientConfig]=")
+        .and_then(|settings| settings.split_once("} "));
+    settings
+        .into_iter()
+        .flat_map(|(_, rest)| rest.split(' ').skip(1).take(2))
+        .collect()
 }

@@ -102,12 +102,18 @@ impl Provider {
 /// What is known of a provider. A line that does not say whose it is, as a built-in plugin's, could be anyone's.
 pub(crate) fn named(name: &str) -> impl Iterator<Item = &'static Provider> + Clone {
     let is_anyones = matches!(name, "" | "terraform" | "sdk" | BACKEND | IN_PROCESS);
-    ALL.iter().copied().filter(move |provider| is_anyones || provider.names.contains(&name))
+    ALL.iter()
+        .copied()
+        .filter(move |provider| is_anyones || provider.names.contains(&name))
 }
 
 /// By convention a type starts with its provider's name.
 pub(crate) fn name_in_type(resource_type: &str) -> &str {
-    resource_type.trim_start_matches("data.").split('_').next().unwrap_or("")
+    resource_type
+        .trim_start_matches("data.")
+        .split('_')
+        .next()
+        .unwrap_or("")
 }
 
 pub(crate) fn generates(resource_type: &str) -> Option<Generates> {
@@ -119,7 +125,8 @@ pub(crate) fn replaced_by(resource_type: &str) -> Option<&'static str> {
 }
 
 pub(crate) fn calls_configured_urls(name: &str) -> bool {
-    ALL.iter().any(|provider| provider.calls_configured_urls && provider.names.contains(&name))
+    ALL.iter()
+        .any(|provider| provider.calls_configured_urls && provider.names.contains(&name))
 }
 
 pub(crate) fn is_poll(provider: &str, operation: &str) -> bool {
@@ -132,11 +139,18 @@ fn captured<'a>(pattern: &regex::Regex, text: &'a str) -> Vec<&'a str> {
     if !pattern.is_match(text) {
         return Vec::new();
     }
-    pattern.captures_iter(text).filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str())).collect()
+    pattern
+        .captures_iter(text)
+        .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()))
+        .collect()
 }
 
 pub(crate) fn is_per_request(provider: &str, parameter: &str) -> bool {
-    named(provider).any(|provider| provider.per_request.contains(&parameter.trim_start_matches('?')))
+    named(provider).any(|provider| {
+        provider
+            .per_request
+            .contains(&parameter.trim_start_matches('?'))
+    })
 }
 
 #[cfg(test)]
@@ -145,13 +159,21 @@ mod tests {
 
     #[test]
     fn each_rule_fits_its_examples() {
-        ALL.iter().filter_map(|provider| provider.rules).for_each(RuleSet::check_examples);
+        ALL.iter()
+            .filter_map(|provider| provider.rules)
+            .for_each(RuleSet::check_examples);
     }
 
     #[test]
     fn what_one_provider_does_says_nothing_of_another() {
         assert!(is_per_request("google", "fingerprint") && !is_per_request("vault", "fingerprint"));
-        assert!(http::recognises("aws", "HTTP Request Sent") && !http::recognises("vault", "HTTP Request Sent"));
-        assert!(http::recognises(BACKEND, "HTTP Request Sent") && http::recognises("any", "Sending HTTP Request"));
+        assert!(
+            http::recognises("aws", "HTTP Request Sent")
+                && !http::recognises("vault", "HTTP Request Sent")
+        );
+        assert!(
+            http::recognises(BACKEND, "HTTP Request Sent")
+                && http::recognises("any", "Sending HTTP Request")
+        );
     }
 }

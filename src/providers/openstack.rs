@@ -6,7 +6,10 @@ use super::http::{Logged, Message, Part, Shape};
 pub(super) static PROVIDER: Provider = Provider {
     names: &["openstack"],
     shapes: &[Shape {
-        opens: |line| line.get(..12).is_some_and(|start| start.eq_ignore_ascii_case("OpenStack Re")),
+        opens: |line| {
+            line.get(..12)
+                .is_some_and(|start| start.eq_ignore_ascii_case("OpenStack Re"))
+        },
         read: piece,
     }],
     ..Provider::PLAIN
@@ -14,19 +17,35 @@ pub(super) static PROVIDER: Provider = Provider {
 
 /// A record for each piece, with nothing to link them. Before 0.9 there is no status.
 fn piece(logged: &Logged<'_>) -> Vec<Message> {
-    let Some((piece, value)) = logged.message.get("OpenStack ".len()..).and_then(|text| text.split_once(':')) else {
+    let Some((piece, value)) = logged
+        .message
+        .get("OpenStack ".len()..)
+        .and_then(|text| text.split_once(':'))
+    else {
         return Vec::new();
     };
     let value = value.trim().to_owned();
     vec![match (piece, value.split_once(' ')) {
-        ("Request URL", Some((method, url))) => {
-            Message { method: method.to_owned(), url: url.to_owned(), ..Message::default() }
-        }
-        ("Request Body" | "Request Options", _) => {
-            Message { part: Part::RequestBody, body: value, ..Message::default() }
-        }
-        ("Response Code", _) => Message { part: Part::Response, status: value.parse().ok(), ..Message::default() },
-        ("Response Body", _) => Message { part: Part::ResponseBody, body: value, ..Message::default() },
+        ("Request URL", Some((method, url))) => Message {
+            method: method.to_owned(),
+            url: url.to_owned(),
+            ..Message::default()
+        },
+        ("Request Body" | "Request Options", _) => Message {
+            part: Part::RequestBody,
+            body: value,
+            ..Message::default()
+        },
+        ("Response Code", _) => Message {
+            part: Part::Response,
+            status: value.parse().ok(),
+            ..Message::default()
+        },
+        ("Response Body", _) => Message {
+            part: Part::ResponseBody,
+            body: value,
+            ..Message::default()
+        },
         _ => return Vec::new(),
     }]
 }

@@ -7,7 +7,13 @@ use crate::text::is_number;
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["restapi"],
-    shapes: &[Shape { opens: |line| line == "Sending request", read: request }, ECHO],
+    shapes: &[
+        Shape {
+            opens: |line| line == "Sending request",
+            read: request,
+        },
+        ECHO,
+    ],
     rules: Some(&RULES),
     ..Provider::PLAIN
 };
@@ -18,16 +24,36 @@ static RULES: RuleSet = RuleSet::new(&[Rule {
     strength: Strength::Configured,
     gates: &[" /"],
     mask: Mask::Code(without_numbers),
-    examples: ["GET /v1/teams/7/rotas", "GET /v1/teams/12/rotas", "GET /v2/teams/7/rotas"],
+    examples: [
+        "GET /v1/teams/7/rotas",
+        "GET /v1/teams/12/rotas",
+        "GET /v2/teams/7/rotas",
+    ],
 }]);
 
 fn request(logged: &Logged<'_>) -> Vec<Message> {
-    let (method, url, body) = (logged.field(&["method"]), logged.field(&["fullURI", "path"]), logged.field(&["data"]));
-    vec![Message { part: Part::LoneRequest, method, url, body, ..Message::default() }]
+    let (method, url, body) = (
+        logged.field(&["method"]),
+        logged.field(&["fullURI", "path"]),
+        logged.field(&["data"]),
+    );
+    vec![Message {
+        part: Part::LoneRequest,
+        method,
+        url,
+        body,
+        ..Message::default()
+    }]
 }
 
 fn without_numbers(text: &str) -> String {
     let is_operation = super::http::wire::is_request_line(text);
-    let segments = text.split('/').map(|segment| if is_operation && is_number(segment) { "‹id›" } else { segment });
+    let segments = text.split('/').map(|segment| {
+        if is_operation && is_number(segment) {
+            "‹id›"
+        } else {
+            segment
+        }
+    });
     segments.collect::<Vec<_>>().join("/")
 }

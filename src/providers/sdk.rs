@@ -5,13 +5,24 @@ use super::http::{Logged, Message, Part, Shape, wire};
 use crate::text::pattern;
 
 pub(super) const SHAPES: &[Shape] = &[
-    Shape { opens: |line| matches!(line, "Sending HTTP Request" | "Received HTTP Response"), read: transport },
     Shape {
-        opens: |line| line.ends_with("API Request Details:") || line.ends_with("API Response Details:"),
+        opens: |line| matches!(line, "Sending HTTP Request" | "Received HTTP Response"),
+        read: transport,
+    },
+    Shape {
+        opens: |line| {
+            line.ends_with("API Request Details:") || line.ends_with("API Response Details:")
+        },
         read: dump,
     },
-    Shape { opens: |line| wire::is_request_line(line) || line.starts_with("< HTTP/"), read: arrows },
-    Shape { opens: |line| matches!(line, "performing request" | "retrying request"), read: retrying_client },
+    Shape {
+        opens: |line| wire::is_request_line(line) || line.starts_with("< HTTP/"),
+        read: arrows,
+    },
+    Shape {
+        opens: |line| matches!(line, "performing request" | "retrying request"),
+        read: retrying_client,
+    },
 ];
 
 /// The plugin SDK's logging transport: new kubernetes and many others.
@@ -21,7 +32,11 @@ fn transport(logged: &Logged<'_>) -> Vec<Message> {
         part: Part::of(logged.message == "Sending HTTP Request"),
         key: logged.field(&["tf_http_trans_id"]),
         method: logged.field(&["tf_http_req_method"]),
-        url: if host.is_empty() { path } else { format!("https://{host}{path}") },
+        url: if host.is_empty() {
+            path
+        } else {
+            format!("https://{host}{path}")
+        },
         status: logged.field(&["tf_http_res_status_code"]).parse().ok(),
         body: logged.field(&["tf_http_req_body", "tf_http_res_body"]),
         returned_ids: logged.id_headers(),
@@ -32,9 +47,19 @@ fn transport(logged: &Logged<'_>) -> Vec<Message> {
 /// The SDK's older transport: google, old kubernetes, cloudflare 3 and 4.
 fn dump(logged: &Logged<'_>) -> Vec<Message> {
     // Some transports start the heading with an id that both halves share.
-    let key = logged.first_line().strip_prefix('[').and_then(|rest| rest.split_once(']')).map_or("", |(id, _)| id);
-    let mut half = wire::read(logged.message).map(|half| Message { key: key.to_owned(), ..half });
-    if let Some(request) = half.as_mut().filter(|half| half.part == Part::Request && half.body.is_empty()) {
+    let key = logged
+        .first_line()
+        .strip_prefix('[')
+        .and_then(|rest| rest.split_once(']'))
+        .map_or("", |(id, _)| id);
+    let mut half = wire::read(logged.message).map(|half| Message {
+        key: key.to_owned(),
+        ..half
+    });
+    if let Some(request) = half
+        .as_mut()
+        .filter(|half| half.part == Part::Request && half.body.is_empty())
+    {
         let has_body = pattern!(r"(?m)^Content-Length: [1-9]").is_match(logged.message);
         request.body.extend(has_body.then_some(CUT));
     }
@@ -73,12 +98,20 @@ pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
                 });
             }
             None => {
-                let (method, url) = (words.next().unwrap_or("").to_owned(), words.next().unwrap_or("").to_owned());
-                halves.push(Message { method, url, ..Message::default() });
+                let (method, url) = (
+                    words.next().unwrap_or("").to_owned(),
+                    words.next().unwrap_or("").to_owned(),
+                );
+                halves.push(Message {
+                    method,
+                    url,
+                    ..Message::default()
+                });
             }
             Some(half)
                 if half.body.is_empty()
-                    && (content.is_empty() || pattern!(r"^(?:\* )?[-0-9A-Za-z_]+: ").is_match(content)) => {}
+                    && (content.is_empty()
+                        || pattern!(r"^(?:\* )?[-0-9A-Za-z_]+: ").is_match(content)) => {}
             Some(half) => half.body.extend([content, "\n"]),
         }
     }
@@ -88,13 +121,22 @@ pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
 /// go-retryablehttp, as in the http provider. It logs a status only when it retries.
 fn retrying_client(logged: &Logged<'_>) -> Vec<Message> {
     match logged.field(&["request"]) {
-        request if request.is_empty() => vec![lone_request(logged.field(&["method"]), logged.field(&["url"]))],
+        request if request.is_empty() => vec![lone_request(
+            logged.field(&["method"]),
+            logged.field(&["url"]),
+        )],
         request => retried(&request).into_iter().collect(),
     }
 }
 
 fn lone_request(method: String, url: String) -> Message {
-    Message { part: Part::LoneRequest, key: url.clone(), method, url, ..Message::default() }
+    Message {
+        part: Part::LoneRequest,
+        key: url.clone(),
+        method,
+        url,
+        ..Message::default()
+    }
 }
 
 fn retried(text: &str) -> Option<Message> {

@@ -14,8 +14,12 @@ fn generates(resource_type: &str) -> Option<Generates> {
         "random_id" => Generates::EncodedId,
         "random_password" | "random_bytes" => Generates::Secret,
         "random_shuffle" | "time_offset" | "time_rotating" => Generates::Hidden,
-        "null_resource" | "terraform_data" | "random_uuid" | "time_sleep" | "time_static" => Generates::RecognisableId,
-        _ if resource_type.starts_with("random_") || resource_type.starts_with("time_") => Generates::Id,
+        "null_resource" | "terraform_data" | "random_uuid" | "time_sleep" | "time_static" => {
+            Generates::RecognisableId
+        }
+        _ if resource_type.starts_with("random_") || resource_type.starts_with("time_") => {
+            Generates::Id
+        }
         _ if resource_type.starts_with("tls_") => Generates::Hidden,
         _ => return None,
     })

@@ -19,11 +19,19 @@ enum Raw<'a> {
 
 impl<'a> Fields<'a> {
     pub(super) fn from_json(fields: &'a [json::Field<'a>]) -> Self {
-        Self(fields.iter().map(|(key, value)| (*key, Raw::Json(value.get()))).collect())
+        Self(
+            fields
+                .iter()
+                .map(|(key, value)| (*key, Raw::Json(value.get())))
+                .collect(),
+        )
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<Cow<'a, str>> {
-        self.0.iter().find(|(name, _)| *name == key).map(|(_, value)| value.decode())
+        self.0
+            .iter()
+            .find(|(name, _)| *name == key)
+            .map(|(_, value)| value.decode())
     }
 
     pub(crate) fn first_of(&self, keys: &[&str]) -> Option<Cow<'a, str>> {
@@ -41,12 +49,24 @@ impl<'a> Raw<'a> {
             Raw::Plain(text) => text.into(),
             Raw::Json(text) => json::text_of(text),
             // Until 1.5 nothing was escaped, which shows in a quote with no backslash before it.
-            Raw::Quoted(text) if text.match_indices('"').any(|(at, _)| !text[..at].ends_with('\\')) => text.into(),
+            Raw::Quoted(text)
+                if text
+                    .match_indices('"')
+                    .any(|(at, _)| !text[..at].ends_with('\\')) =>
+            {
+                text.into()
+            }
             Raw::Quoted(text) if text.contains('"') => text.replace("\\\"", "\"").into(),
             Raw::Quoted(text) => text.into(),
             Raw::Barred(text) => {
-                let lines = text.lines().filter_map(|line| line.trim_start().strip_prefix('|'));
-                lines.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n").into()
+                let lines = text
+                    .lines()
+                    .filter_map(|line| line.trim_start().strip_prefix('|'));
+                lines
+                    .map(|line| line.strip_prefix(' ').unwrap_or(line))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+                    .into()
             }
         }
     }
@@ -55,9 +75,12 @@ impl<'a> Raw<'a> {
 pub(super) fn split(text: &str) -> (&str, Fields<'_>) {
     let bytes = text.as_bytes();
     let starts_fields = |&colon: &usize| {
-        matches!(bytes.get(colon + 1), Some(b' ' | b'\n')) && key_at(text[colon + 1..].trim_ascii_start()).is_some()
+        matches!(bytes.get(colon + 1), Some(b' ' | b'\n'))
+            && key_at(text[colon + 1..].trim_ascii_start()).is_some()
     };
-    let Some(colon) = memchr::memchr_iter(b':', bytes).find(starts_fields) else { return (text, Fields::default()) };
+    let Some(colon) = memchr::memchr_iter(b':', bytes).find(starts_fields) else {
+        return (text, Fields::default());
+    };
 
     let mut fields = Vec::with_capacity(32);
     let mut rest = text[colon + 1..].trim_ascii_start();
@@ -84,7 +107,8 @@ pub(super) fn is_continuation(line: &str) -> bool {
 }
 
 fn key_at(text: &str) -> Option<&str> {
-    let is_key_byte = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'@');
+    let is_key_byte =
+        |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'@');
     let length = text.bytes().take_while(is_key_byte).count();
     (length > 0 && text.as_bytes().get(length) == Some(&b'=')).then(|| &text[..length])
 }
@@ -92,16 +116,25 @@ fn key_at(text: &str) -> Option<&str> {
 fn split_value(text: &str) -> (Raw<'_>, &str) {
     if let Some(quoted) = text.strip_prefix('"') {
         let end = closing_quote(quoted).unwrap_or(quoted.len());
-        return (Raw::Quoted(&quoted[..end]), quoted.get(end + 1..).unwrap_or(""));
+        return (
+            Raw::Quoted(&quoted[..end]),
+            quoted.get(end + 1..).unwrap_or(""),
+        );
     }
     if text.starts_with('\n') {
-        let is_barred = |line: &&str| line.trim_ascii_start().starts_with('|') || line.trim_ascii().is_empty();
-        let end = text.split_inclusive('\n').take_while(is_barred).map(str::len).sum();
+        let is_barred =
+            |line: &&str| line.trim_ascii_start().starts_with('|') || line.trim_ascii().is_empty();
+        let end = text
+            .split_inclusive('\n')
+            .take_while(is_barred)
+            .map(str::len)
+            .sum();
         return (Raw::Barred(&text[..end]), &text[end..]);
     }
     // A list, or a value that an old release left unquoted, can hold spaces.
     let mut spaces = memchr::memchr2_iter(b' ', b'\n', text.as_bytes());
-    let end = spaces.find(|&at| !text.starts_with('[') || key_at(text[at..].trim_ascii_start()).is_some());
+    let end = spaces
+        .find(|&at| !text.starts_with('[') || key_at(text[at..].trim_ascii_start()).is_some());
     let end = end.unwrap_or(text.len());
     (Raw::Plain(&text[..end]), &text[end..])
 }
@@ -111,14 +144,18 @@ fn closing_quote(text: &str) -> Option<usize> {
     // In a document `" encoding=` is an attribute; the keys that follow a body all have a namespace.
     let is_document = text.starts_with(['<', '{', '[']);
     let is_field = |key: &str| {
-        !is_document || key.contains(['.', '_', '@']) || key == "timestamp" || key.starts_with(char::is_uppercase)
+        !is_document
+            || key.contains(['.', '_', '@'])
+            || key == "timestamp"
+            || key.starts_with(char::is_uppercase)
     };
     memchr::memchr_iter(b'"', text.as_bytes()).find(|&at| {
         let after = &text[at + 1..];
         let ends_document = text[..at].ends_with(['\n', '}', ']', '>']);
         let next_field = || {
             after.starts_with([' ', '\n'])
-                && key_at(after.trim_ascii_start()).is_some_and(|key| ends_document || is_field(key))
+                && key_at(after.trim_ascii_start())
+                    .is_some_and(|key| ends_document || is_field(key))
         };
         after.is_empty() || (!text[..at].ends_with('\\') && next_field())
     })

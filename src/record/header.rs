@@ -13,21 +13,78 @@ const TIME_LENGTHS: [usize; 3] = [19, 24, 28];
 
 pub(super) fn parse(line: &str) -> Option<Header<'_>> {
     let time_length = match line.as_bytes() {
-        [b'1' | b'2', _, _, _, b'/', _, _, b'/', _, _, b' ', _, _, b':', _, _, b':', _, b'0'..=b'9', ..] => 19,
-        [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', _, _, b':', _, _, b':', _, _, b'.', _, _, _, zone, ..] => {
-            match zone {
-                b'Z' => 24,
-                b'+' | b'-' => 28,
-                _ => return None,
-            }
-        }
+        [
+            b'1' | b'2',
+            _,
+            _,
+            _,
+            b'/',
+            _,
+            _,
+            b'/',
+            _,
+            _,
+            b' ',
+            _,
+            _,
+            b':',
+            _,
+            _,
+            b':',
+            _,
+            b'0'..=b'9',
+            ..,
+        ] => 19,
+        [
+            b'1' | b'2',
+            _,
+            _,
+            _,
+            b'-',
+            _,
+            _,
+            b'-',
+            _,
+            _,
+            b'T',
+            _,
+            _,
+            b':',
+            _,
+            _,
+            b':',
+            _,
+            _,
+            b'.',
+            _,
+            _,
+            _,
+            zone,
+            ..,
+        ] => match zone {
+            b'Z' => 24,
+            b'+' | b'-' => 28,
+            _ => return None,
+        },
         _ => return None,
     };
     let (time, rest) = line.split_at_checked(time_length)?;
-    let rest = if rest.is_empty() { rest } else { rest.strip_prefix(' ')? };
+    let rest = if rest.is_empty() {
+        rest
+    } else {
+        rest.strip_prefix(' ')?
+    };
     match split_level(rest) {
-        Some((level, rest)) => Some(Header { time, level: Some(level), rest }),
-        None => (time_length == 19).then_some(Header { time, level: None, rest }),
+        Some((level, rest)) => Some(Header {
+            time,
+            level: Some(level),
+            rest,
+        }),
+        None => (time_length == 19).then_some(Header {
+            time,
+            level: None,
+            rest,
+        }),
     }
 }
 
@@ -36,14 +93,24 @@ pub(super) fn split_level(text: &str) -> Option<(Level, &str)> {
         [b'[', b'T', b'R', b'A', b'C', b'E', b']', ..] => (Level::Trace, 7),
         [b'[', b'D', b'E', b'B', b'U', b'G', b']', ..] => (Level::Debug, 7),
         [b'[', b'E' | b'I' | b'W', ..] => {
-            let name = text[1..].split_once(']').filter(|(name, _)| name.len() <= 7)?.0;
+            let name = text[1..]
+                .split_once(']')
+                .filter(|(name, _)| name.len() <= 7)?
+                .0;
             (level_named(name.trim_end())?, name.len() + 2)
         }
         _ => return None,
     };
     // hclog pads the shorter names.
     let rest = text[length..].strip_prefix(' ').unwrap_or(&text[length..]);
-    Some((level, if length < 7 { rest.strip_prefix(' ').unwrap_or(rest) } else { rest }))
+    Some((
+        level,
+        if length < 7 {
+            rest.strip_prefix(' ').unwrap_or(rest)
+        } else {
+            rest
+        },
+    ))
 }
 
 pub(super) fn level_named(name: &str) -> Option<Level> {
@@ -63,19 +130,28 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
         return Some(0);
     }
     memchr::memchr2_iter(b'[', b'{', line.as_bytes()).find_map(|at| {
-        let is_json = ["{\"@level\"", "{\"@caller\""].iter().any(|start| line[at..].starts_with(start));
-        if is_json { Some(at) } else { start_of_header(line, at) }
+        let is_json = ["{\"@level\"", "{\"@caller\""]
+            .iter()
+            .any(|start| line[at..].starts_with(start));
+        if is_json {
+            Some(at)
+        } else {
+            start_of_header(line, at)
+        }
     })
 }
 
 /// A record from its level on, or any other line whole.
 pub(crate) fn after_time(line: &str) -> &str {
-    parse(line).and_then(|header| line.strip_prefix(header.time)).unwrap_or(line)
+    parse(line)
+        .and_then(|header| line.strip_prefix(header.time))
+        .unwrap_or(line)
 }
 
 /// A record that starts inside a line, and whether other text was lost to it.
 pub(super) fn find_torn(line: &str) -> Option<(bool, Header<'_>)> {
-    let at = memchr::memchr_iter(b'[', line.as_bytes()).find(|&at| split_level(&line[at..]).is_some())?;
+    let at = memchr::memchr_iter(b'[', line.as_bytes())
+        .find(|&at| split_level(&line[at..]).is_some())?;
     let is_quoted = line.contains("-exec): ") || line.trim_start().starts_with(['|', '│']);
     if is_quoted {
         return None;
@@ -85,13 +161,26 @@ pub(super) fn find_torn(line: &str) -> Option<(bool, Header<'_>)> {
     }
     let (level, rest) = split_level(&line[at..])?;
     let clock = crate::text::pattern!(r"[0-9]:[0-9]{2}(?:\.[0-9]{3}(?:Z|[-+][0-9]{4}))? $");
-    (at <= 32 && clock.is_match(&line[..at])).then_some((false, Header { time: "", level: Some(level), rest }))
+    (at <= 32 && clock.is_match(&line[..at])).then_some((
+        false,
+        Header {
+            time: "",
+            level: Some(level),
+            rest,
+        },
+    ))
 }
 
 fn start_of_header(line: &str, level_at: usize) -> Option<usize> {
     split_level(&line[level_at..])?;
-    let mut starts = TIME_LENGTHS.iter().filter_map(|length| level_at.checked_sub(length + 1));
-    starts.find(|&start| line.get(start..).and_then(parse).is_some_and(|header| header.level.is_some()))
+    let mut starts = TIME_LENGTHS
+        .iter()
+        .filter_map(|length| level_at.checked_sub(length + 1));
+    starts.find(|&start| {
+        line.get(start..)
+            .and_then(parse)
+            .is_some_and(|header| header.level.is_some())
+    })
 }
 
 /// Converts record times, remembering the last second: most records share theirs with the one before.
@@ -115,15 +204,26 @@ impl Clock {
         let (second, fraction) = time.as_bytes().split_first_chunk::<19>()?;
         if *second != self.second {
             self.second = *second;
-            let civil = time.get(..19)?.replace('/', "-").parse::<jiff::civil::DateTime>().ok();
-            self.at_second =
-                civil.map(|civil| civil.duration_since(jiff::civil::date(1970, 1, 1).into()).as_secs() * 1000);
+            let civil = time
+                .get(..19)?
+                .replace('/', "-")
+                .parse::<jiff::civil::DateTime>()
+                .ok();
+            self.at_second = civil.map(|civil| {
+                civil
+                    .duration_since(jiff::civil::date(1970, 1, 1).into())
+                    .as_secs()
+                    * 1000
+            });
             if let Some(offset) = zone_offset(time) {
                 self.shift = offset - *self.first_offset.get_or_insert(offset);
             }
         }
         let millis = match fraction {
-            [b'.', digits @ ..] => digits.iter().take(3).fold(0, |sum, digit| sum * 10 + Millis::from(digit & 0xf)),
+            [b'.', digits @ ..] => digits
+                .iter()
+                .take(3)
+                .fold(0, |sum, digit| sum * 10 + Millis::from(digit & 0xf)),
             _ => 0,
         };
         Some(self.at_second? + millis - self.shift)
@@ -132,8 +232,19 @@ impl Clock {
 
 /// Reads the `Z`, `+0100` or `+01:00` that ends a time.
 fn zone_offset(time: &str) -> Option<Millis> {
-    let zone = time.get(19..)?.trim_start_matches(|c: char| c == '.' || c.is_ascii_digit());
-    let Some(digits) = zone.strip_prefix(['+', '-']) else { return (zone == "Z").then_some(0) };
+    let zone = time
+        .get(19..)?
+        .trim_start_matches(|c: char| c == '.' || c.is_ascii_digit());
+    let Some(digits) = zone.strip_prefix(['+', '-']) else {
+        return (zone == "Z").then_some(0);
+    };
     let number = Millis::from(digits.replace(':', "").parse::<u16>().ok()?);
-    Some((number / 100 * 60 + number % 100) * if zone.starts_with('-') { -60_000 } else { 60_000 })
+    Some(
+        (number / 100 * 60 + number % 100)
+            * if zone.starts_with('-') {
+                -60_000
+            } else {
+                60_000
+            },
+    )
 }

@@ -19,17 +19,28 @@ pub(super) fn parse(line: &str) -> Option<Line<'_>> {
     let mut reader = serde_json::Deserializer::from_str(line);
     let fields = reader.deserialize_map(FieldList).ok()?;
     // Two writers may share a line now and then.
-    Some(Line { fields, is_joined: reader.end().is_err() && line.matches("{\"@").nth(2).is_some() })
+    Some(Line {
+        fields,
+        is_joined: reader.end().is_err() && line.matches("{\"@").nth(2).is_some(),
+    })
 }
 
 pub(super) fn get<'a>(fields: &[Field<'a>], key: &str) -> Option<Cow<'a, str>> {
-    fields.iter().find(|(name, _)| *name == key).map(|(_, value)| text_of(value.get()))
+    fields
+        .iter()
+        .find(|(name, _)| *name == key)
+        .map(|(_, value)| text_of(value.get()))
 }
 
 /// A string's content, or any other value's JSON.
 pub(super) fn text_of(json: &str) -> Cow<'_, str> {
-    match json.strip_prefix('"').and_then(|inside| inside.strip_suffix('"')) {
-        Some(inside) if inside.contains('\\') => serde_json::from_str::<String>(json).map_or(inside.into(), Cow::Owned),
+    match json
+        .strip_prefix('"')
+        .and_then(|inside| inside.strip_suffix('"'))
+    {
+        Some(inside) if inside.contains('\\') => {
+            serde_json::from_str::<String>(json).map_or(inside.into(), Cow::Owned)
+        }
         Some(inside) => inside.into(),
         None => json.into(),
     }

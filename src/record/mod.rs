@@ -51,7 +51,11 @@ impl<'a> Record<'a> {
     /// Whether a field's value holds `needle`, without parsing the fields.
     pub(crate) fn mentions(&self, needle: &str) -> bool {
         self.text.contains(needle)
-            || self.json_fields.into_iter().flatten().any(|(_, value)| value.get().contains(needle))
+            || self
+                .json_fields
+                .into_iter()
+                .flatten()
+                .any(|(_, value)| value.get().contains(needle))
     }
 
     /// Terraform logged with Go's standard logger until 0.14.
@@ -72,7 +76,12 @@ pub(crate) struct Assembler {
 }
 
 impl Assembler {
-    pub(crate) fn line(&mut self, number: LineNumber, text: &str, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
+    pub(crate) fn line(
+        &mut self,
+        number: LineNumber,
+        text: &str,
+        take: &mut Take<'_>,
+    ) -> Result<(), LimitExceeded> {
         if let Some(header) = header::parse(text) {
             self.close(take)?;
             if !may_continue(header.rest) {
@@ -82,7 +91,10 @@ impl Assembler {
             (self.open_line, self.certain) = (number, text.len());
             return Ok(());
         }
-        if text.starts_with("{\"@") && self.open.is_empty() && self.relay.json_line(number, text, None, take)? {
+        if text.starts_with("{\"@")
+            && self.open.is_empty()
+            && self.relay.json_line(number, text, None, take)?
+        {
             return Ok(());
         }
         if self.open.is_empty() {
@@ -114,10 +126,13 @@ impl Assembler {
         let mut open = std::mem::take(&mut self.open);
         let (record, loose) = open.split_at(self.certain);
         if let Some(header) = header::parse(record) {
-            self.relay.text_record(self.open_line, &header, false, take)?;
+            self.relay
+                .text_record(self.open_line, &header, false, take)?;
         }
         if !loose.is_empty() {
-            let last_line = self.open_line.saturating_add(record.matches('\n').count() as LineNumber);
+            let last_line = self
+                .open_line
+                .saturating_add(record.matches('\n').count() as LineNumber);
             for (text, offset) in loose.split('\n').zip(0..).skip(1) {
                 let number = last_line.saturating_add(offset);
                 if !(text.starts_with("{\"@") && self.relay.json_line(number, text, None, take)?) {
@@ -130,7 +145,12 @@ impl Assembler {
         Ok(())
     }
 
-    fn loose_line(&mut self, number: LineNumber, text: &str, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
+    fn loose_line(
+        &mut self,
+        number: LineNumber,
+        text: &str,
+        take: &mut Take<'_>,
+    ) -> Result<(), LimitExceeded> {
         let text: Cow<'_, str> = crate::input::without_bare_colour(text);
         match header::find_torn(&text) {
             Some((lost, header)) => self.relay.text_record(number, &header, lost, take),
@@ -148,13 +168,23 @@ fn may_continue(rest: &str) -> bool {
 fn ends_relayed_record(text: &str) -> bool {
     const FIELD: &[u8] = b" timestamp=";
     // The value is 24 bytes in UTC, and 28 with an offset, which newer releases quote.
-    [24, 28, 30, 26].iter().any(|value| text.as_bytes()[..text.len().saturating_sub(*value)].ends_with(FIELD))
+    [24, 28, 30, 26]
+        .iter()
+        .any(|value| text.as_bytes()[..text.len().saturating_sub(*value)].ends_with(FIELD))
 }
 
 impl<'a> From<&Header<'a>> for Record<'a> {
     fn from(header: &Header<'a>) -> Self {
         let (time, level, text) = (header.time, header.level, header.rest);
-        Record { time, level, plugin: None, text, json_fields: None, continues: false, is_torn: false }
+        Record {
+            time,
+            level,
+            plugin: None,
+            text,
+            json_fields: None,
+            continues: false,
+            is_torn: false,
+        }
     }
 }
 

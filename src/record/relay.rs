@@ -24,9 +24,20 @@ impl Relay {
         is_torn: bool,
         take: &mut Take<'_>,
     ) -> Result<(), LimitExceeded> {
-        let record = Record { is_torn, ..header.into() };
+        let record = Record {
+            is_torn,
+            ..header.into()
+        };
         match split_plugin(header.rest) {
-            Some((plugin, text)) => self.relayed(line, Record { plugin: Some(plugin), text, ..record }, take),
+            Some((plugin, text)) => self.relayed(
+                line,
+                Record {
+                    plugin: Some(plugin),
+                    text,
+                    ..record
+                },
+                take,
+            ),
             None => take(line, Entry::Record(&record)),
         }
     }
@@ -39,14 +50,20 @@ impl Relay {
         relayed_by: Option<&str>,
         take: &mut Take<'_>,
     ) -> Result<bool, LimitExceeded> {
-        let Some(json::Line { fields, is_joined }) = json::parse(text) else { return Ok(false) };
+        let Some(json::Line { fields, is_joined }) = json::parse(text) else {
+            return Ok(false);
+        };
         if is_joined {
             return Err(LimitExceeded::Joined(line));
         }
-        let Some(message) = json::get(&fields, "@message") else { return Ok(false) };
+        let Some(message) = json::get(&fields, "@message") else {
+            return Ok(false);
+        };
         let module = json::get(&fields, "@module").unwrap_or_default();
         if module.ends_with(".ui") {
-            let Ok(message) = serde_json::from_str(text) else { return Ok(false) };
+            let Ok(message) = serde_json::from_str(text) else {
+                return Ok(false);
+            };
             return take(line, Entry::Machine(&message)).map(|()| true);
         }
 
@@ -62,38 +79,90 @@ impl Relay {
             is_torn: false,
         };
         // A provider's own module name replaces its binary's, but then the relay has added the provider's time.
-        let is_structured =
-            relayed_by.is_some() || fields.iter().any(|(key, _)| matches!(*key, "timestamp" | "tf_req_id"));
-        match relayed_by.or_else(|| module.strip_prefix("provider.").filter(|name| *name != "stdio")) {
+        let is_structured = relayed_by.is_some()
+            || fields
+                .iter()
+                .any(|(key, _)| matches!(*key, "timestamp" | "tf_req_id"));
+        match relayed_by.or_else(|| {
+            module
+                .strip_prefix("provider.")
+                .filter(|name| *name != "stdio")
+        }) {
             plugin if is_structured => {
-                let record = innermost(Record { plugin: Some(plugin.unwrap_or(&module)), ..record });
+                let record = innermost(Record {
+                    plugin: Some(plugin.unwrap_or(&module)),
+                    ..record
+                });
                 let is_bare = plugin.is_some()
-                    && fields
-                        .iter()
-                        .all(|(key, _)| matches!(*key, "@level" | "@message" | "@module" | "@timestamp" | "timestamp"));
-                take(line, Entry::Record(&Record { continues: record.continues && is_bare, ..record }))?;
+                    && fields.iter().all(|(key, _)| {
+                        matches!(
+                            *key,
+                            "@level" | "@message" | "@module" | "@timestamp" | "timestamp"
+                        )
+                    });
+                take(
+                    line,
+                    Entry::Record(&Record {
+                        continues: record.continues && is_bare,
+                        ..record
+                    }),
+                )?;
             }
-            Some(plugin) => self.relayed(line, Record { plugin: Some(plugin), ..record }, take)?,
+            Some(plugin) => self.relayed(
+                line,
+                Record {
+                    plugin: Some(plugin),
+                    ..record
+                },
+                take,
+            )?,
             None if module.is_empty() => take(line, Entry::Record(&record))?,
-            None => take(line, Entry::Record(&Record { text: &format!("{module}: {message}"), ..record }))?,
+            None => take(
+                line,
+                Entry::Record(&Record {
+                    text: &format!("{module}: {message}"),
+                    ..record
+                }),
+            )?,
         }
         Ok(true)
     }
 
     pub(super) fn finish(&mut self, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
         for (plugin, (line, text)) in std::mem::take(&mut self.split_lines) {
-            let header = Header { time: "", level: None, rest: &text };
-            take(line, Entry::Record(&innermost(Record { plugin: Some(&plugin), ..(&header).into() })))?;
+            let header = Header {
+                time: "",
+                level: None,
+                rest: &text,
+            };
+            take(
+                line,
+                Entry::Record(&innermost(Record {
+                    plugin: Some(&plugin),
+                    ..(&header).into()
+                })),
+            )?;
         }
         Ok(())
     }
 
-    fn relayed(&mut self, line: LineNumber, record: Record<'_>, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
+    fn relayed(
+        &mut self,
+        line: LineNumber,
+        record: Record<'_>,
+        take: &mut Take<'_>,
+    ) -> Result<(), LimitExceeded> {
         if ends_relayed_record(record.text) {
             // Some providers log a dump line by line, and then each has the time as its only field.
             let record = innermost(record);
             let is_bare = record.continues && ends_with_only_field(record.text);
-            return take(line, Entry::Record(&Record { continues: is_bare, ..record }));
+            return take(
+                line,
+                Entry::Record(&Record {
+                    continues: is_bare,
+                    ..record
+                }),
+            );
         }
         let plugin = record.plugin.unwrap_or("");
         let goes_on = record.text.len() >= FULL_BUFFER;
@@ -101,7 +170,10 @@ impl Relay {
             return take(line, Entry::Record(&innermost(record)));
         }
 
-        let (line, mut whole) = self.split_lines.shift_remove(plugin).unwrap_or((line, String::new()));
+        let (line, mut whole) = self
+            .split_lines
+            .shift_remove(plugin)
+            .unwrap_or((line, String::new()));
         whole.push_str(record.text);
         let is_json = whole.starts_with("{\"@");
         if whole.len() > RECORD_BYTES {
@@ -114,15 +186,25 @@ impl Relay {
             self.split_lines.insert(plugin.to_owned(), (line, whole));
             return Ok(());
         }
-        take(line, Entry::Record(&innermost(Record { text: &whole, ..record })))
+        take(
+            line,
+            Entry::Record(&innermost(Record {
+                text: &whole,
+                ..record
+            })),
+        )
     }
 }
 
 /// Whether a record comes from a named logger, whose messages have fields.
 pub(super) fn has_logger(text: &str) -> bool {
     match text.as_bytes().first() {
-        Some(b'p') if text.starts_with("provider.") || text.starts_with("plugin.terraform-") => true,
-        Some(b'a'..=b'u' | b'w'..=b'z') => in_process_logger(text).is_some() || text.starts_with("backend-"),
+        Some(b'p') if text.starts_with("provider.") || text.starts_with("plugin.terraform-") => {
+            true
+        }
+        Some(b'a'..=b'u' | b'w'..=b'z') => {
+            in_process_logger(text).is_some() || text.starts_with("backend-")
+        }
         _ => false,
     }
 }
@@ -133,11 +215,17 @@ fn split_plugin(text: &str) -> Option<(&str, &str)> {
         .strip_prefix("provider.")
         .or_else(|| text.strip_prefix("plugin."))
         .or_else(|| text.strip_prefix("plugin: "));
-    let Some(named) = named.or_else(|| text.strip_prefix("provisioner.")) else { return in_process_logger(text) };
+    let Some(named) = named.or_else(|| text.strip_prefix("provisioner.")) else {
+        return in_process_logger(text);
+    };
     let end = memchr::memchr2(b':', b' ', named.as_bytes()).unwrap_or(named.len());
     let (plugin, rest) = named.split_at(end);
     let is_binary = plugin.starts_with("terraform") || plugin.starts_with("tofu");
-    let rest = if rest.is_empty() { rest } else { rest.strip_prefix(':')? };
+    let rest = if rest.is_empty() {
+        rest
+    } else {
+        rest.strip_prefix(':')?
+    };
     is_binary.then(|| (plugin, rest.strip_prefix(' ').unwrap_or(rest)))
 }
 
@@ -146,17 +234,24 @@ fn in_process_logger(text: &str) -> Option<(&str, &str)> {
     if text.starts_with("vertex ") {
         return None;
     }
-    let is_name_byte =
-        |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || matches!(byte, b'.' | b'_' | b'-');
+    let is_name_byte = |byte: &u8| {
+        byte.is_ascii_lowercase() || byte.is_ascii_digit() || matches!(byte, b'.' | b'_' | b'-')
+    };
     let (logger, rest) = text.split_at(text.bytes().take_while(is_name_byte).count());
-    let rest = rest.strip_prefix(": ").filter(|_| !logger.starts_with("backend-"))?;
+    let rest = rest
+        .strip_prefix(": ")
+        .filter(|_| !logger.starts_with("backend-"))?;
     (logger.starts_with("sdk.") || rest.starts_with("HTTP Re") || rest.contains(" tf_req_id="))
         .then_some((logger, rest))
 }
 
 /// Skips the plugin's own header, whose level is the real one.
 fn innermost(mut record: Record<'_>) -> Record<'_> {
-    if let Some((name, rest)) = record.text.split_once(' ').filter(|(_, rest)| rest.starts_with("(internal) ")) {
+    if let Some((name, rest)) = record
+        .text
+        .split_once(' ')
+        .filter(|(_, rest)| rest.starts_with("(internal) "))
+    {
         (record.plugin, record.text) = (Some(name), &rest["(internal) ".len()..]);
     }
     if let Some(header) = header::parse(record.text) {

@@ -17,31 +17,44 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     );
     let mut spans: Vec<Range<usize>> = Vec::new();
     for found in field.captures_iter(text) {
-        let (Some(whole), name) = (found.get(0), &found[1]) else { continue };
+        let (Some(whole), name) = (found.get(0), &found[1]) else {
+            continue;
+        };
         let is_closing_tag = text[..whole.start()].ends_with("</");
-        if spans.last().is_some_and(|last| whole.start() < last.end) || is_closing_tag || !may_be_secret_name(name) {
+        if spans.last().is_some_and(|last| whole.start() < last.end)
+            || is_closing_tag
+            || !may_be_secret_name(name)
+        {
             continue;
         }
         // In `token= region=eu` the first field is empty.
-        let is_empty = text[..whole.end()].strip_suffix("= ").is_some_and(|before| !before.ends_with(' '));
-        if is_empty && pattern!(r"^@?[a-z]+(?:=[^=\s]|[._][._0-9a-z]*=)").is_match(&text[whole.end()..]) {
+        let is_empty = text[..whole.end()]
+            .strip_suffix("= ")
+            .is_some_and(|before| !before.ends_with(' '));
+        if is_empty
+            && pattern!(r"^@?[a-z]+(?:=[^=\s]|[._][._0-9a-z]*=)").is_match(&text[whole.end()..])
+        {
             continue;
         }
         // A record's fields follow its message, as in `Retrieving credentials: tf_rpc=Configure`.
         if whole.as_str().ends_with(": ")
-            && pattern!(r"^(?:tf_|@|timestamp|(?:aws|http|net|rpc)\.)[._a-z]*=").is_match(&text[whole.end()..])
+            && pattern!(r"^(?:tf_|@|timestamp|(?:aws|http|net|rpc)\.)[._a-z]*=")
+                .is_match(&text[whole.end()..])
         {
             continue;
         }
-        let is_header =
-            name.to_ascii_lowercase().ends_with("authorization") || name.to_ascii_lowercase().ends_with("cookie");
+        let is_header = name.to_ascii_lowercase().ends_with("authorization")
+            || name.to_ascii_lowercase().ends_with("cookie");
         // In YAML a value needs no quotes to hold spaces.
         let before = text[..whole.start()].trim_end_matches([' ', '-', '+']);
-        let is_yaml =
-            whole.as_str().ends_with(": ") && (before.ends_with('\n') || before.is_empty() && whole.start() > 0);
-        let (skipped, value) = value_after(whole.as_str(), &text[whole.end()..], is_header || is_yaml);
+        let is_yaml = whole.as_str().ends_with(": ")
+            && (before.ends_with('\n') || before.is_empty() && whole.start() > 0);
+        let (skipped, value) =
+            value_after(whole.as_str(), &text[whole.end()..], is_header || is_yaml);
         // In `arn:aws:secretsmanager:eu:1:secret:db`, and in prose, a bare colon separates nothing secret.
-        let is_bare = skipped == 0 && whole.as_str().ends_with(':') && text[..whole.start()].ends_with([':', '/']);
+        let is_bare = skipped == 0
+            && whole.as_str().ends_with(':')
+            && text[..whole.start()].ends_with([':', '/']);
         let is_prose = skipped == 0
             && whole.as_str().ends_with(": ")
             && !is_header
@@ -58,21 +71,28 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
 
 /// A name and its value with more than a sign between them: a flag, two fields of an entry, or a sentence.
 fn apart(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let flag =
-        pattern!(r#"(?:^|[ "])--?([a-z][-a-z]+)(?: +|", "|" ")(?:\\?"([^"]*[^"\\])|'([^']+)|([^-\s"'\\][^\s"']*))"#);
+    let flag = pattern!(
+        r#"(?:^|[ "])--?([a-z][-a-z]+)(?: +|", "|" ")(?:\\?"([^"]*[^"\\])|'([^']+)|([^-\s"'\\][^\s"']*))"#
+    );
     let entry = pattern!(
         r#"(?:[Nn]ame|[Kk]ey)\\?"?(?: *[:=] *|>)\\?"?([-.0-9A-Za-z_]+)(?:\\?"|</[A-Za-z]+>)?[,&\s]*<?\\?"?[.0-9A-Za-z]*[Vv]alue\\?"?(?: *[:=] *|>)(?:\\?"([^"]*[^"\\])|([^\s"&<,}]+))"#
     );
     let stated = pattern!(r#"([A-Za-z][-.0-9A-Za-z_]*) is "((?:[^"\\]|\\.)+)""#);
-    [flag, entry, stated].into_iter().flat_map(move |pattern| pattern.captures_iter(text)).filter_map(|found| {
-        let value = found.iter().skip(2).flatten().next()?;
-        (is_secret_name(&found[1]) && is_secret_field(&found[1], value.as_str())).then(|| value.range())
-    })
+    [flag, entry, stated]
+        .into_iter()
+        .flat_map(move |pattern| pattern.captures_iter(text))
+        .filter_map(|found| {
+            let value = found.iter().skip(2).flatten().next()?;
+            (is_secret_name(&found[1]) && is_secret_field(&found[1], value.as_str()))
+                .then(|| value.range())
+        })
 }
 
 /// An unquoted value that is Terraform's own: a progress message, a reference, or the start of a value of several lines.
 fn is_syntax(value: &str) -> bool {
-    let reference = pattern!(r"^(?:var|local|module|data|each|self|[a-z0-9]+_[_a-z0-9]+)\.[_a-z][-_.a-z0-9\[]*$");
+    let reference = pattern!(
+        r"^(?:var|local|module|data|each|self|[a-z0-9]+_[_a-z0-9]+)\.[_a-z][-_.a-z0-9\[]*$"
+    );
     value.ends_with("ing...")
         || value.starts_with("<<")
         || pattern!(r"^(?:jsonencode|to(?:list|map|set)|file|sensitive)\(").is_match(value)
@@ -84,20 +104,33 @@ fn block_scalar(text: &str) -> (usize, &str) {
     let start = text.find('\n').map_or(text.len(), |end| end + 1);
     let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
     let least = indentation(&text[start..]).max(1);
-    let lines = text[start..].split_inclusive('\n').take_while(|line| indentation(line) >= least);
-    (start, text[start..start + lines.map(str::len).sum::<usize>()].trim_end())
+    let lines = text[start..]
+        .split_inclusive('\n')
+        .take_while(|line| indentation(line) >= least);
+    (
+        start,
+        text[start..start + lines.map(str::len).sum::<usize>()].trim_end(),
+    )
 }
 
 /// `reading secret: access denied` goes on as a sentence, where `password: hunter2` ends.
 fn reads_as_prose(word: &str, after: &str) -> bool {
-    word.trim_end_matches(':').bytes().all(|byte| byte.is_ascii_alphabetic())
+    word.trim_end_matches(':')
+        .bytes()
+        .all(|byte| byte.is_ascii_alphabetic())
         && (after.starts_with(' ') || word.ends_with(':'))
 }
 
 /// The length of a value's opening quote, and the value.
 fn value_after<'a>(separator: &str, text: &'a str, is_rest_of_line: bool) -> (usize, &'a str) {
     let until = |start: usize, end: &Regex| {
-        (start, &text[start..end.find_at(text, start).map_or(text.len(), |end| end.end() - 1)])
+        (
+            start,
+            &text[start
+                ..end
+                    .find_at(text, start)
+                    .map_or(text.len(), |end| end.end() - 1)],
+        )
     };
     match text.as_bytes() {
         _ if separator.ends_with('>') => (0, text.split('<').next().unwrap_or("")),

@@ -16,15 +16,20 @@ pub(crate) fn secret_values<'a>(tree: &'a Value, own_fields: &[&str]) -> Vec<&'a
 fn collect<'a>(tree: &'a Value, own_fields: &[&str], is_secret: bool, found: &mut Vec<&'a str>) {
     match tree {
         Value::String(text) if is_secret && is_telling(text) => found.push(text),
-        Value::Array(items) => items.iter().for_each(|item| collect(item, own_fields, is_secret, found)),
+        Value::Array(items) => items
+            .iter()
+            .for_each(|item| collect(item, own_fields, is_secret, found)),
         Value::Object(map) => {
             let text = |key: &str| map.get(key).and_then(Value::as_str).unwrap_or("");
             let has_secret_value = text("Type") == "SecureString"
                 || map.contains_key("keyName")
                 || text("id").contains("/secrets/")
-                || map.keys().any(|key| names_entry(key) && is_secret_name(text(key).rsplit('/').next().unwrap_or("")));
-            let has_secret_data =
-                text("kind") == "Secret" || text("type") == "Opaque" || text("type").starts_with("kubernetes.io/");
+                || map.keys().any(|key| {
+                    names_entry(key) && is_secret_name(text(key).rsplit('/').next().unwrap_or(""))
+                });
+            let has_secret_data = text("kind") == "Secret"
+                || text("type") == "Opaque"
+                || text("type").starts_with("kubernetes.io/");
             let is_state = map.contains_key("lineage") && map.contains_key("serial");
             for (key, value) in map {
                 // These say what a resource in a state is, and stand all over the log.
@@ -34,13 +39,21 @@ fn collect<'a>(tree: &'a Value, own_fields: &[&str], is_secret: bool, found: &mu
                     continue;
                 }
                 let is_marked = match key.as_str() {
-                    name if own_fields.contains(&name) || own_fields == ["*"] && !name.starts_with('(') => true,
-                    name if has_secret_value && (name.ends_with("Value") || name == "value") => true,
+                    name if own_fields.contains(&name)
+                        || own_fields == ["*"] && !name.starts_with('(') =>
+                    {
+                        true
+                    }
+                    name if has_secret_value && (name.ends_with("Value") || name == "value") => {
+                        true
+                    }
                     "data" | "stringData" => has_secret_data,
                     "payload" => value.get("data").is_some(),
                     "string_value" | "bytes_value" => map.contains_key("scope"),
                     "resources" | "modules" | "outputs" => is_state,
-                    _ => value.as_str().is_some_and(|text| is_secret_field(key, text)),
+                    _ => value
+                        .as_str()
+                        .is_some_and(|text| is_secret_field(key, text)),
                 };
                 collect(value, own_fields, is_secret || is_marked, found);
             }

@@ -13,13 +13,24 @@ const SHORTEST: usize = 20;
 pub(super) fn find(text: &str, holds_secret: &dyn Fn(&str) -> bool) -> Vec<Range<usize>> {
     let is_secret = |run: &Range<usize>| {
         let bytes = STANDARD_NO_PAD.decode(&text[run.clone()]);
-        bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok()).is_some_and(|text| holds_secret(&text))
+        bytes
+            .ok()
+            .and_then(|bytes| String::from_utf8(bytes).ok())
+            .is_some_and(|text| holds_secret(&text))
     };
     let padded = |run: Range<usize>| {
-        run.start..run.end + text[run.end..].bytes().take(2).take_while(|byte| *byte == b'=').count()
+        run.start
+            ..run.end
+                + text[run.end..]
+                    .bytes()
+                    .take(2)
+                    .take_while(|byte| *byte == b'=')
+                    .count()
     };
-    long_runs(text, SHORTEST, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/'))
-        .filter(is_secret)
-        .map(padded)
-        .collect()
+    long_runs(text, SHORTEST, |byte| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/')
+    })
+    .filter(is_secret)
+    .map(padded)
+    .collect()
 }

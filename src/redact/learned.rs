@@ -24,16 +24,31 @@ pub(super) struct Learned {
 impl Learned {
     pub(super) fn new(secrets: &BTreeSet<String>) -> Option<Learned> {
         let mut patterns = BTreeMap::new();
-        for secret in secrets.iter().filter(|secret| secret.len() >= SHORTEST_LEARNED && is_telling(secret)) {
+        for secret in secrets
+            .iter()
+            .filter(|secret| secret.len() >= SHORTEST_LEARNED && is_telling(secret))
+        {
             patterns.extend(in_base64(secret).map(|spelling| (spelling, true)));
-            let lines =
-                secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE && !line.starts_with("-----"));
-            let parts: BTreeSet<_> = lines.chain([secret.as_str(), secret.trim_end_matches('\n')]).collect();
-            let parts = parts.into_iter().filter(|part| part.len() >= SHORTEST_LEARNED);
+            let lines = secret
+                .lines()
+                .map(str::trim)
+                .filter(|line| line.len() >= SHORTEST_LINE && !line.starts_with("-----"));
+            let parts: BTreeSet<_> = lines
+                .chain([secret.as_str(), secret.trim_end_matches('\n')])
+                .collect();
+            let parts = parts
+                .into_iter()
+                .filter(|part| part.len() >= SHORTEST_LEARNED);
             patterns.extend(parts.flat_map(escaped).map(|spelling| (spelling, false)));
         }
-        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns.keys()).ok();
-        Some(Learned { finder: finder.filter(|_| !patterns.is_empty())?, is_base64: patterns.into_values().collect() })
+        let finder = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(patterns.keys())
+            .ok();
+        Some(Learned {
+            finder: finder.filter(|_| !patterns.is_empty())?,
+            is_base64: patterns.into_values().collect(),
+        })
     }
 
     pub(super) fn find(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -45,35 +60,62 @@ impl Learned {
                 return found.range();
             }
             let (bytes, from) = (text.as_bytes(), done.min(found.start()));
-            let start = found.start() - bytes[from..found.start()].iter().rev().take_while(is_encoded).count();
+            let start = found.start()
+                - bytes[from..found.start()]
+                    .iter()
+                    .rev()
+                    .take_while(is_encoded)
+                    .count();
             done = done.max(found.end());
             done += bytes[done..].iter().take_while(is_encoded).count();
-            start..done + bytes[done..].iter().take(2).take_while(|byte| **byte == b'=').count()
+            start
+                ..done
+                    + bytes[done..]
+                        .iter()
+                        .take(2)
+                        .take_while(|byte| **byte == b'=')
+                        .count()
         })
     }
 }
 
 /// As it is, and as JSON, Go, XML and URLs escape it.
 fn escaped(secret: &str) -> Vec<String> {
-    if secret.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
+    if secret
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    {
         return vec![secret.to_owned()];
     }
     let json = |text: &str| {
         let quoted = serde_json::Value::from(text).to_string();
         quoted[1..quoted.len() - 1].to_owned()
     };
-    let go = |text: &str| json(text).replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
+    let go = |text: &str| {
+        json(text)
+            .replace('&', "\\u0026")
+            .replace('<', "\\u003c")
+            .replace('>', "\\u003e")
+    };
     let form: String = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
     let go_form = form.replace("%7E", "~").replace('*', "%2A");
     let xml = quick_xml::escape::escape(secret).into_owned();
     let go_xml = xml.replace("&quot;", "&#34;").replace("&apos;", "&#39;");
     let quoted = [secret.to_owned(), json(secret), go(secret), xml, go_xml];
-    let twice = quoted.iter().flat_map(|once| [json(once), go(once)]).collect::<Vec<_>>();
-    [form.replace('+', "%20"), go_form.replace('+', "%20"), form, go_form]
-        .into_iter()
-        .chain(quoted)
-        .chain(twice)
-        .collect()
+    let twice = quoted
+        .iter()
+        .flat_map(|once| [json(once), go(once)])
+        .collect::<Vec<_>>();
+    [
+        form.replace('+', "%20"),
+        go_form.replace('+', "%20"),
+        form,
+        go_form,
+    ]
+    .into_iter()
+    .chain(quoted)
+    .chain(twice)
+    .collect()
 }
 
 /// The characters that depend on the secret alone, for each of the three places in a group where it can start.
@@ -81,6 +123,7 @@ fn in_base64(secret: &str) -> impl Iterator<Item = String> {
     (0..3).flat_map(move |shift: usize| {
         let bytes = [&[0; 2][..shift], secret.as_bytes()].concat();
         let own = (shift * 4).div_ceil(3)..bytes.len() * 4 / 3;
-        [STANDARD_NO_PAD, URL_SAFE_NO_PAD].map(|alphabet| alphabet.encode(&bytes)[own.clone()].to_owned())
+        [STANDARD_NO_PAD, URL_SAFE_NO_PAD]
+            .map(|alphabet| alphabet.encode(&bytes)[own.clone()].to_owned())
     })
 }

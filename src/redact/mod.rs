@@ -27,13 +27,26 @@ pub(crate) const SECRET: &str = "‹secret›";
 /// How the text starts that `scrub` puts in a secret's place. Eight hexadecimal digits follow.
 pub(crate) const SCRUBBED: &str = "REDACTED_";
 
-const LEARNED: (&str, &str) = ("seen-before", "a value that stands in a secret field anywhere in the log");
-const NAMED: (&str, &str) = ("named-field", "a header, field or attribute that is named like a secret");
+const LEARNED: (&str, &str) = (
+    "seen-before",
+    "a value that stands in a secret field anywhere in the log",
+);
+const NAMED: (&str, &str) = (
+    "named-field",
+    "a header, field or attribute that is named like a secret",
+);
 const ENCODED: (&str, &str) = ("base64", "encoded text that holds a secret");
 
 /// The name and reason of every built-in rule.
 pub(crate) fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
-    [LEARNED].into_iter().chain(shapes::SHAPES.iter().map(|shape| (shape.name, shape.reason))).chain([NAMED, ENCODED])
+    [LEARNED]
+        .into_iter()
+        .chain(
+            shapes::SHAPES
+                .iter()
+                .map(|shape| (shape.name, shape.reason)),
+        )
+        .chain([NAMED, ENCODED])
 }
 
 /// What the user has asked for.
@@ -66,25 +79,47 @@ pub(crate) struct Redactor {
 
 impl Redactor {
     pub(crate) fn new(policy: &Policy, secrets: &BTreeSet<String>, tally: Arc<Tally>) -> Redactor {
-        Redactor { policy: policy.clone(), learned: Learned::new(secrets), tally }
+        Redactor {
+            policy: policy.clone(),
+            learned: Learned::new(secrets),
+            tally,
+        }
     }
 
     /// A redactor that hides nothing, as under `--show-secrets`.
     pub(crate) fn transparent() -> Redactor {
-        Redactor { policy: Policy { shows_secrets: true, ..Policy::default() }, ..Redactor::default() }
+        Redactor {
+            policy: Policy {
+                shows_secrets: true,
+                ..Policy::default()
+            },
+            ..Redactor::default()
+        }
     }
 
     /// The secrets in a text, in order and without overlaps. It rewrites nothing.
     pub(crate) fn find(&self, raw: &str) -> Vec<Hit<'_>> {
         let mut hits = Vec::new();
         for pattern in &self.policy.patterns {
-            hits.extend(pattern.find_iter(raw).map(|found| Hit { span: found.range(), rule: pattern.as_str() }));
+            hits.extend(pattern.find_iter(raw).map(|found| Hit {
+                span: found.range(),
+                rule: pattern.as_str(),
+            }));
         }
-        hits.extend(self.find_learned(raw).map(|Hit { span, rule }| Hit { span, rule }));
+        hits.extend(
+            self.find_learned(raw)
+                .map(|Hit { span, rule }| Hit { span, rule }),
+        );
         shapes::find(raw, &mut hits);
-        hits.extend(assignments::find(raw).into_iter().map(|span| Hit { span, rule: NAMED.0 }));
+        hits.extend(assignments::find(raw).into_iter().map(|span| Hit {
+            span,
+            rule: NAMED.0,
+        }));
         let encoded = encoded::find(raw, &|decoded| !self.find(decoded).is_empty());
-        hits.extend(encoded.into_iter().map(|span| Hit { span, rule: ENCODED.0 }));
+        hits.extend(encoded.into_iter().map(|span| Hit {
+            span,
+            rule: ENCODED.0,
+        }));
         hits.sort_by_key(|hit| hit.span.start);
         hits.dedup_by(|later, earlier| {
             let overlaps = later.span.start <= earlier.span.end;
@@ -96,12 +131,25 @@ impl Redactor {
         hits
     }
 
-    pub(crate) fn find_learned<'a>(&'a self, raw: &'a str) -> impl Iterator<Item = Hit<'static>> + 'a {
-        self.learned.iter().flat_map(|learned| learned.find(raw)).map(|span| Hit { span, rule: LEARNED.0 })
+    pub(crate) fn find_learned<'a>(
+        &'a self,
+        raw: &'a str,
+    ) -> impl Iterator<Item = Hit<'static>> + 'a {
+        self.learned
+            .iter()
+            .flat_map(|learned| learned.find(raw))
+            .map(|span| Hit {
+                span,
+                rule: LEARNED.0,
+            })
     }
 
     pub(crate) fn text(&self, raw: &str) -> Safe {
-        let hits = if self.policy.shows_secrets { Vec::new() } else { self.find(raw) };
+        let hits = if self.policy.shows_secrets {
+            Vec::new()
+        } else {
+            self.find(raw)
+        };
         if hits.is_empty() {
             return Safe::redacted(raw);
         }
@@ -116,18 +164,27 @@ impl Redactor {
 
     /// The value of a field, attribute or output, whose name may show that all of it is secret.
     pub(crate) fn field(&self, name: &str, raw: &str) -> Safe {
-        if is_secret_field(name, raw) { self.secret(raw) } else { self.text(raw) }
+        if is_secret_field(name, raw) {
+            self.secret(raw)
+        } else {
+            self.text(raw)
+        }
     }
 
     /// A vertex's address. Its names are the configuration's own, so only what is quoted can be secret.
     pub(crate) fn address(&self, raw: &str) -> Safe {
-        let Some(first) = raw.find("[\"") else { return Safe::redacted(raw) };
+        let Some(first) = raw.find("[\"") else {
+            return Safe::redacted(raw);
+        };
         let (mut redacted, mut copied) = (raw[..first].to_owned(), first);
         for key in crate::text::pattern!(r#""(?:[^"\\]|\\.)*""#)
             .find_iter(raw)
             .map(|quoted| quoted.start() + 1..quoted.end() - 1)
         {
-            redacted.extend([raw.get(copied..key.start).unwrap_or(""), &self.text(&raw[key.clone()])]);
+            redacted.extend([
+                raw.get(copied..key.start).unwrap_or(""),
+                &self.text(&raw[key.clone()]),
+            ]);
             copied = key.end;
         }
         Safe::redacted(&(redacted + &self.text(&raw[copied..])))
@@ -193,7 +250,10 @@ mod tests {
             "DefaultEndpointsProtocol=https;AccountKey=S3CR3T==;x",
         ] {
             let redacted = Redactor::default().text(text).to_string();
-            assert!(!redacted.contains("S3CR3T") && redacted.contains(SECRET), "{redacted}");
+            assert!(
+                !redacted.contains("S3CR3T") && redacted.contains(SECRET),
+                "{redacted}"
+            );
             assert_eq!(Redactor::default().text(&redacted).to_string(), redacted);
         }
     }
@@ -220,14 +280,25 @@ mod tests {
 
     #[test]
     fn encoded_text_goes_only_if_it_holds_a_secret() {
-        let redacted = |text: &str| Redactor::default().text(&BASE64_STANDARD.encode(text)).to_string();
+        let redacted = |text: &str| {
+            Redactor::default()
+                .text(&BASE64_STANDARD.encode(text))
+                .to_string()
+        };
         assert_eq!(redacted("#!/bin/sh\nexport DB_PASSWORD=hunter2\n"), SECRET);
         assert_ne!(redacted("#!/bin/sh\nexport REGION=eu-west-1\n"), SECRET);
     }
 
     #[test]
     fn a_learned_secret_goes_wherever_it_turns_up() {
-        let secrets = Redactor::new(&Policy::default(), &BTreeSet::from(["two words!".to_owned()]), Arc::default());
-        assert_eq!(secrets.text("echo two words! x=two+words%21").as_str(), "echo ‹secret› x=‹secret›");
+        let secrets = Redactor::new(
+            &Policy::default(),
+            &BTreeSet::from(["two words!".to_owned()]),
+            Arc::default(),
+        );
+        assert_eq!(
+            secrets.text("echo two words! x=two+words%21").as_str(),
+            "echo ‹secret› x=‹secret›"
+        );
     }
 }

@@ -80,7 +80,8 @@ pub(crate) fn is_secret_field(path: &str, value: &str) -> bool {
         Naming::Key => looks_random(value),
         // An API's `authorization` is often the name of a scheme.
         Naming::Holds => {
-            !(path.to_lowercase().ends_with("authorization") && pattern!("^[A-Z_]{3,24}$").is_match(value))
+            !(path.to_lowercase().ends_with("authorization")
+                && pattern!("^[A-Z_]{3,24}$").is_match(value))
         }
     }
 }
@@ -95,15 +96,26 @@ fn naming(path: &str) -> Naming {
     if !might_hold_secrets(path) {
         return Naming::Harmless;
     }
-    let mut names = path.rsplit(['.', '[', ']', '"']).filter(|name| name.contains(char::is_alphabetic));
+    let mut names = path
+        .rsplit(['.', '[', ']', '"'])
+        .filter(|name| name.contains(char::is_alphabetic));
     let name = names.next().unwrap_or("");
-    if HARMLESS_ENDINGS.iter().any(|ending| letters(name).ends_with(ending)) {
+    if HARMLESS_ENDINGS
+        .iter()
+        .any(|ending| letters(name).ends_with(ending))
+    {
         return Naming::Harmless;
     }
     // What is inside a secret is secret, unless the block is only about one, as `cookies` often is.
-    let holders: Vec<_> = names.filter(|name| own_naming(name) == Naming::Holds).map(letters).collect();
-    let is_whole =
-        |name: &String| ["secret", "password", "credentials", "kubeconfig"].iter().any(|word| name.starts_with(word));
+    let holders: Vec<_> = names
+        .filter(|name| own_naming(name) == Naming::Holds)
+        .map(letters)
+        .collect();
+    let is_whole = |name: &String| {
+        ["secret", "password", "credentials", "kubeconfig"]
+            .iter()
+            .any(|word| name.starts_with(word))
+    };
     match own_naming(name) {
         _ if holders.iter().any(is_whole) => Naming::Holds,
         Naming::Harmless | Naming::Key if !holders.is_empty() => Naming::Mentions,
@@ -114,12 +126,18 @@ fn naming(path: &str) -> Naming {
 fn own_naming(name: &str) -> Naming {
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit());
     let is_abbreviated = name.eq_ignore_ascii_case("pass")
-        || ["_pass", "-pass", "_PASS", "Pass"].iter().any(|ending| name.ends_with(ending));
+        || ["_pass", "-pass", "_PASS", "Pass"]
+            .iter()
+            .any(|ending| name.ends_with(ending));
     let (is_variable, name) = (name.ends_with("_KEY"), letters(name));
-    let after_word =
-        SECRET_WORDS.iter().filter_map(|word| Some(name.rsplit_once(word)?.1)).min_by_key(|rest| rest.len());
+    let after_word = SECRET_WORDS
+        .iter()
+        .filter_map(|word| Some(name.rsplit_once(word)?.1))
+        .min_by_key(|rest| rest.len());
     let is_key = name.strip_suffix("key").is_some_and(|kind| {
-        !PUBLIC_KEYS.iter().any(|public| kind == *public || public.len() > 2 && kind.ends_with(public))
+        !PUBLIC_KEYS
+            .iter()
+            .any(|public| kind == *public || public.len() > 2 && kind.ends_with(public))
     });
     match after_word {
         _ if is_abbreviated => Naming::Holds,
@@ -132,12 +150,18 @@ fn own_naming(name: &str) -> Naming {
 }
 
 fn letters(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect()
+    name.chars()
+        .filter(char::is_ascii_alphabetic)
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
 }
 
 /// A path or a name has words in it, and a UUID is usually the id of a key.
 fn looks_random(value: &str) -> bool {
-    let random: usize = tokens(value).filter(|token| is_opaque(token) && !token.contains('-')).map(str::len).sum();
+    let random: usize = tokens(value)
+        .filter(|token| is_opaque(token) && !token.contains('-'))
+        .map(str::len)
+        .sum();
     value.len() >= 16 && random * 2 > value.len() && !value.contains([' ', '.', ':'])
 }
 
@@ -158,9 +182,9 @@ pub(crate) fn might_hold_secrets(text: &str) -> bool {
             .or_else(|| word.strip_suffix("string"))
             .or_else(|| word.strip_suffix("pass"))
         {
-            Some(first) => {
-                ["", "_", "-"].map(|separator| format!("{first}{separator}{}", &word[first.len()..])).to_vec()
-            }
+            Some(first) => ["", "_", "-"]
+                .map(|separator| format!("{first}{separator}{}", &word[first.len()..]))
+                .to_vec(),
             None => vec![(*word).to_owned()],
         };
         let hints = SECRET_WORDS
@@ -189,7 +213,10 @@ pub(crate) fn might_hold_secrets(text: &str) -> bool {
 
 /// Flags, empty values and what is already masked give nothing away.
 pub(super) fn is_telling(value: &str) -> bool {
-    let is_keyword = matches!(value, "" | "true" | "false" | "null" | "nil" | "<nil>" | "<computed>" | "<sensitive>");
+    let is_keyword = matches!(
+        value,
+        "" | "true" | "false" | "null" | "nil" | "<nil>" | "<computed>" | "<sensitive>"
+    );
     !is_keyword && !value.starts_with(['‹', '(']) && !value.bytes().all(|byte| byte == b'*')
 }
 

@@ -29,8 +29,18 @@ impl Safe {
         Safe::fixed(SECRET)
     }
 
-    pub(crate) fn joined<'a>(parts: impl IntoIterator<Item = &'a Safe>, separator: &'static str) -> Safe {
-        Safe(parts.into_iter().map(Safe::as_str).collect::<Vec<_>>().join(separator).into())
+    pub(crate) fn joined<'a>(
+        parts: impl IntoIterator<Item = &'a Safe>,
+        separator: &'static str,
+    ) -> Safe {
+        Safe(
+            parts
+                .into_iter()
+                .map(Safe::as_str)
+                .collect::<Vec<_>>()
+                .join(separator)
+                .into(),
+        )
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -69,11 +79,20 @@ impl Safe {
     }
 
     /// The text with ranges replaced, or `None` if there are none. A range that overlaps an earlier one is left out.
-    pub(crate) fn spliced<'a>(&self, edits: impl IntoIterator<Item = (Range<usize>, &'a Safe)>) -> Option<Safe> {
+    pub(crate) fn spliced<'a>(
+        &self,
+        edits: impl IntoIterator<Item = (Range<usize>, &'a Safe)>,
+    ) -> Option<Safe> {
         let (mut spliced, mut copied) = (None::<String>, 0);
         for (range, new) in edits {
-            if let Some(before) = self.0.get(copied..range.start).filter(|_| self.0.is_char_boundary(range.end)) {
-                spliced.get_or_insert_default().extend([before, new.as_str()]);
+            if let Some(before) = self
+                .0
+                .get(copied..range.start)
+                .filter(|_| self.0.is_char_boundary(range.end))
+            {
+                spliced
+                    .get_or_insert_default()
+                    .extend([before, new.as_str()]);
                 copied = range.end;
             }
         }

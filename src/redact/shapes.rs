@@ -121,16 +121,29 @@ pub(super) const SHAPES: &[Shape] = &[
     },
 ];
 
-static GATES: LazyLock<Gates> = LazyLock::new(|| Gates::new(SHAPES.iter().map(|shape| shape.gates)));
+static GATES: LazyLock<Gates> =
+    LazyLock::new(|| Gates::new(SHAPES.iter().map(|shape| shape.gates)));
 static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
 
 pub(super) fn find(text: &str, hits: &mut Vec<Hit<'_>>) {
     let open = GATES.open_for(text);
-    for (index, shape) in SHAPES.iter().enumerate().filter(|(index, _)| open.has(*index)) {
-        let pattern = COMPILED[index].get_or_init(|| Regex::new(shape.pattern).expect("every shape is tested"));
+    for (index, shape) in SHAPES
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| open.has(*index))
+    {
+        let pattern = COMPILED[index]
+            .get_or_init(|| Regex::new(shape.pattern).expect("every shape is tested"));
         for found in pattern.captures_iter(text) {
-            let secrets = found.iter().skip(1).flatten().filter(|secret| !secret.is_empty());
-            hits.extend(secrets.map(|secret| Hit { span: secret.range(), rule: shape.name }));
+            let secrets = found
+                .iter()
+                .skip(1)
+                .flatten()
+                .filter(|secret| !secret.is_empty());
+            hits.extend(secrets.map(|secret| Hit {
+                span: secret.range(),
+                rule: shape.name,
+            }));
         }
     }
 }

@@ -12,7 +12,12 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 /// The first few items, and how many more there are.
 pub(crate) fn some_of<T: std::fmt::Display>(items: &[T], most: usize) -> String {
-    let shown = items.iter().take(most).map(T::to_string).collect::<Vec<_>>().join(", ");
+    let shown = items
+        .iter()
+        .take(most)
+        .map(T::to_string)
+        .collect::<Vec<_>>()
+        .join(", ");
     match items.len().saturating_sub(most) {
         0 => shown,
         more => format!("{shown} and {more} more"),
@@ -29,7 +34,11 @@ pub(crate) fn duration(millis: i64) -> String {
 
 /// `+1.5 s`, `-200 ms`.
 pub(crate) fn signed_duration(millis: i64) -> String {
-    format!("{}{}", if millis < 0 { '-' } else { '+' }, duration(millis.abs()))
+    format!(
+        "{}{}",
+        if millis < 0 { '-' } else { '+' },
+        duration(millis.abs())
+    )
 }
 
 #[cfg(test)]
@@ -38,6 +47,9 @@ mod tests {
 
     #[test]
     fn plurals() {
-        assert_eq!([count(1, "vertex"), count(2, "vertex"), count(0, "line")], ["1 vertex", "2 vertices", "0 lines"]);
+        assert_eq!(
+            [count(1, "vertex"), count(2, "vertex"), count(0, "line")],
+            ["1 vertex", "2 vertices", "0 lines"]
+        );
     }
 }

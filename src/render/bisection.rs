@@ -5,10 +5,19 @@ use super::style::BOLD;
 use super::{Format, Unwritable, json, markdown, wording};
 
 /// `report` is the comparison that it ends with, in the same format.
-pub(crate) fn render(result: &Bisection, report: String, format: Format) -> Result<String, Unwritable> {
+pub(crate) fn render(
+    result: &Bisection,
+    report: String,
+    format: Format,
+) -> Result<String, Unwritable> {
     let tried = format!(
         "Tried: {}",
-        wording::listed(result.steps.iter().map(|step| format!("{} {}", step.version, step.result)))
+        wording::listed(
+            result
+                .steps
+                .iter()
+                .map(|step| format!("{} {}", step.version, step.result))
+        )
     );
     Ok(match format {
         Format::Json => json(result)?,

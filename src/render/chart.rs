@@ -28,23 +28,45 @@ pub(super) struct Lane {
 impl Chart {
     /// Round times, each with its place as a style.
     pub(super) fn ticks(&self) -> Vec<(String, String)> {
-        let seconds = [1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600].map(|seconds| seconds * 1000);
-        let step = [10, 50, 100, 200, 500].into_iter().chain(seconds).find(|step| self.scale < step * MOST_TICKS);
+        let seconds = [1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600]
+            .map(|seconds| seconds * 1000);
+        let step = [10, 50, 100, 200, 500]
+            .into_iter()
+            .chain(seconds)
+            .find(|step| self.scale < step * MOST_TICKS);
         let step = step.unwrap_or(self.scale / MOST_TICKS);
         let tick = |time: Millis| (duration(time), format!("left:{:.2}%", self.percent(time)));
-        (0..MOST_TICKS).map(|count| count * step).filter(|time| *time * 10 <= self.scale * 9).map(tick).collect()
+        (0..MOST_TICKS)
+            .map(|count| count * step)
+            .filter(|time| *time * 10 <= self.scale * 9)
+            .map(tick)
+            .collect()
     }
 
     pub(super) fn extent(&self, lane: &Lane) -> String {
-        format!("left:{:.2}%;width:{:.2}%", self.percent(lane.start), self.percent(lane.length))
+        format!(
+            "left:{:.2}%;width:{:.2}%",
+            self.percent(lane.start),
+            self.percent(lane.length)
+        )
     }
 
     /// The lane as text. The shortest still gets one column.
     pub(super) fn bar(&self, lane: &Lane) -> String {
-        let column = |time: Millis| (time.clamp(0, self.scale) * COLUMNS + self.scale / 2) / self.scale.max(1);
+        let column = |time: Millis| {
+            (time.clamp(0, self.scale) * COLUMNS + self.scale / 2) / self.scale.max(1)
+        };
         let start = column(lane.start).min(COLUMNS - 1);
         let filled = start..column(lane.start + lane.length).max(start + 1);
-        (0..COLUMNS).map(|column| if filled.contains(&column) { '█' } else { '·' }).collect()
+        (0..COLUMNS)
+            .map(|column| {
+                if filled.contains(&column) {
+                    '█'
+                } else {
+                    '·'
+                }
+            })
+            .collect()
     }
 
     fn percent(&self, time: Millis) -> f64 {

@@ -15,12 +15,23 @@ pub(super) struct Case {
 /// A comparison is one test, which passes when the runs are the same. So is one log, which passes when it succeeded.
 pub(super) fn single(subject: Subject<'_>) -> String {
     let (name, failure) = match subject {
-        Subject::Comparison(report) => {
-            (format!("{} vs {}", report.good.file, report.bad.file), wording::failure(report))
-        }
-        Subject::Summary(summary) => (summary.side.file.clone(), summary.cause.as_ref().map(wording::cause)),
+        Subject::Comparison(report) => (
+            format!("{} vs {}", report.good.file, report.bad.file),
+            wording::failure(report),
+        ),
+        Subject::Summary(summary) => (
+            summary.side.file.clone(),
+            summary.cause.as_ref().map(wording::cause),
+        ),
     };
-    suite("tflogdiff", &[Case { name, failure, text: plain(text::report(subject, DEFAULT_WIDTH)) }])
+    suite(
+        "tflogdiff",
+        &[Case {
+            name,
+            failure,
+            text: plain(text::report(subject, DEFAULT_WIDTH)),
+        }],
+    )
 }
 
 pub(super) fn suite(name: &str, cases: &[Case]) -> String {
@@ -31,11 +42,16 @@ pub(super) fn suite(name: &str, cases: &[Case]) -> String {
         cases.len(),
         cases.iter().filter(|case| case.failure.is_some()).count()
     );
-    let mut xml =
-        format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite {counts}>\n");
+    let mut xml = format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  <testsuite {counts}>\n"
+    );
     for case in cases {
         let body = match &case.failure {
-            Some(message) => format!(r#"<failure message="{}">{}</failure>"#, text(message), text(&case.text)),
+            Some(message) => format!(
+                r#"<failure message="{}">{}</failure>"#,
+                text(message),
+                text(&case.text)
+            ),
             None => format!("<system-out>{}</system-out>", text(&case.text)),
         };
         xml += &format!(

@@ -32,30 +32,49 @@ impl Document {
 
     fn folded(&mut self, title: &str, content: &str) {
         if !content.is_empty() {
-            self.block(&format!("<details><summary>{title}</summary>\n\n{}\n\n</details>", fence("text", content)));
+            self.block(&format!(
+                "<details><summary>{title}</summary>\n\n{}\n\n</details>",
+                fence("text", content)
+            ));
         }
     }
 
     /// In as many fences as it takes, so that no line is cut.
     fn lines(&mut self, lines: &[String]) {
         let longest = lines.iter().map(String::len).max().unwrap_or(0) + 1;
-        lines.chunks((LONGEST_FENCE / longest).max(1)).for_each(|some| self.block(&fence("text", &some.join("\n"))));
+        lines
+            .chunks((LONGEST_FENCE / longest).max(1))
+            .for_each(|some| self.block(&fence("text", &some.join("\n"))));
     }
 
     fn finish(self) -> String {
         self.text.trim_end().to_owned()
-            + if self.is_cut { "\n\n_Cut to fit a comment; `--format json` holds everything._\n" } else { "\n" }
+            + if self.is_cut {
+                "\n\n_Cut to fit a comment; `--format json` holds everything._\n"
+            } else {
+                "\n"
+            }
     }
 }
 
 pub(super) fn comparison(report: &Comparison) -> String {
     let mut document = Document::default();
     document.block(&format!("### {}: {}", report.verdict, report.outcomes()));
-    report.warnings.iter().for_each(|warning| document.block(&format!("> **Warning:** {}", code(warning))));
-    wording::gate(report).iter().for_each(|gate| document.block(&format!("**Gate:** {}", code(gate))));
-    causes(&mut document, &report.findings, report.verdict == Verdict::Fixed, true);
-    let changes =
-        wording::version_changes(report).map(|changes| format!("- **versions changed:** {}\n", code(&changes)));
+    report
+        .warnings
+        .iter()
+        .for_each(|warning| document.block(&format!("> **Warning:** {}", code(warning))));
+    wording::gate(report)
+        .iter()
+        .for_each(|gate| document.block(&format!("**Gate:** {}", code(gate))));
+    causes(
+        &mut document,
+        &report.findings,
+        report.verdict == Verdict::Fixed,
+        true,
+    );
+    let changes = wording::version_changes(report)
+        .map(|changes| format!("- **versions changed:** {}\n", code(&changes)));
     document.block(&format!(
         "- **good:** {}\n- **bad:** {}\n{}",
         side(&report.good),
@@ -66,7 +85,10 @@ pub(super) fn comparison(report: &Comparison) -> String {
     the_rest(&mut document, &report.findings);
     document.folded("Not compared", &report.not_compared.join("\n"));
     if report.hidden > 0 {
-        document.block(&format!("Ignores hid {}.", count(report.hidden, "difference")));
+        document.block(&format!(
+            "Ignores hid {}.",
+            count(report.hidden, "difference")
+        ));
     }
     document.finish()
 }
@@ -75,12 +97,20 @@ pub(super) fn summary(summary: &Summary) -> String {
     let mut document = Document::default();
     let (outcome, earlier) = summary.headline();
     document.block(&format!("### {outcome}"));
-    earlier.iter().for_each(|earlier| document.block(&code(earlier)));
-    summary.warnings.iter().for_each(|warning| document.block(&format!("> **Warning:** {}", code(warning))));
+    earlier
+        .iter()
+        .for_each(|earlier| document.block(&code(earlier)));
+    summary
+        .warnings
+        .iter()
+        .for_each(|warning| document.block(&format!("> **Warning:** {}", code(warning))));
     causes(&mut document, &summary.findings, false, false);
     document.block(&format!("- **log:** {}", side(&summary.side)));
     document.folded("Changes", &summary.chains().join("\n"));
-    document.folded("Commands", &aligned(&wording::contents(&summary.side)).join("\n"));
+    document.folded(
+        "Commands",
+        &aligned(&wording::contents(&summary.side)).join("\n"),
+    );
     the_rest(&mut document, &summary.findings);
     document.finish()
 }
@@ -97,18 +127,28 @@ pub(super) fn sections(heading: &str, parts: impl Iterator<Item = (String, Strin
 }
 
 fn side(side: &Side) -> String {
-    let providers = side.providers.iter().map(|(name, version)| format!("{name} {version}"));
+    let providers = side
+        .providers
+        .iter()
+        .map(|(name, version)| format!("{name} {version}"));
     format!(
         "{} {}",
         code(&side.file),
         code(&wording::listed(
-            [side.release(), side.command_names()].into_iter().chain(providers).filter(|part| !part.is_empty())
+            [side.release(), side.command_names()]
+                .into_iter()
+                .chain(providers)
+                .filter(|part| !part.is_empty())
         ))
     )
 }
 
 fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_pair: bool) {
-    for group in grouped(findings).iter().filter(|group| group.first.role == Role::Cause).take(MOST_CAUSES) {
+    for group in grouped(findings)
+        .iter()
+        .filter(|group| group.first.role == Role::Cause)
+        .take(MOST_CAUSES)
+    {
         let finding = group.first;
         let whose = if in_good_run { "In the good run, " } else { "" };
         document.block(&format!(
@@ -117,8 +157,12 @@ fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_p
             code(&finding.summary),
             wording::line_numbers(finding, is_pair)
         ));
-        let uncut = (finding.summary.chars().count() > LONGEST_SPAN).then(|| finding.summary.clone());
-        let stack = finding.stack.iter().map(|frame| format!("{}  {}", frame.function, frame.file));
+        let uncut =
+            (finding.summary.chars().count() > LONGEST_SPAN).then(|| finding.summary.clone());
+        let stack = finding
+            .stack
+            .iter()
+            .map(|frame| format!("{}  {}", frame.function, frame.file));
         let alike = wording::failed_alike(group);
         let shared = wording::changed_alike(group);
         let lines: Vec<_> = uncut
@@ -133,7 +177,11 @@ fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_p
             document.block(&fence("text", &lines.join("\n")));
         }
         if !finding.telling_excerpt().is_empty() {
-            let rows: Vec<_> = finding.telling_excerpt().iter().map(|row| diff_line(row, is_pair)).collect();
+            let rows: Vec<_> = finding
+                .telling_excerpt()
+                .iter()
+                .map(|row| diff_line(row, is_pair))
+                .collect();
             document.block(&format!(
                 "<details><summary>Steps</summary>\n\n{}\n\n</details>",
                 fence("diff", &rows.join("\n"))
@@ -161,40 +209,74 @@ fn the_rest(document: &mut Document, findings: &[Finding]) {
         (Role::Change, "Other changes", 0),
         (Role::Note, "Notes", 0),
     ] {
-        let groups: Vec<_> = groups.iter().filter(|group| group.first.role == role).skip(skipped).collect();
-        let lines = groups.iter().take(MOST_LISTED).map(|group| shorten(&wording::group_line(group), 300).into_owned());
-        let more = (groups.len() > MOST_LISTED).then(|| format!("and {} more", groups.len() - MOST_LISTED));
-        document.folded(&format!("{title} ({})", groups.len()), &lines.chain(more).collect::<Vec<_>>().join("\n"));
+        let groups: Vec<_> = groups
+            .iter()
+            .filter(|group| group.first.role == role)
+            .skip(skipped)
+            .collect();
+        let lines = groups
+            .iter()
+            .take(MOST_LISTED)
+            .map(|group| shorten(&wording::group_line(group), 300).into_owned());
+        let more = (groups.len() > MOST_LISTED)
+            .then(|| format!("and {} more", groups.len() - MOST_LISTED));
+        document.folded(
+            &format!("{title} ({})", groups.len()),
+            &lines.chain(more).collect::<Vec<_>>().join("\n"),
+        );
     }
 }
 
 /// One more backtick than any run in the text, so that the text cannot close its own span or fence.
 fn backticks(text: &str, fewest: usize) -> String {
-    "`".repeat(text.split(|c| c != '`').map(str::len).max().map_or(0, |longest| longest + 1).max(fewest))
+    "`".repeat(
+        text.split(|c| c != '`')
+            .map(str::len)
+            .max()
+            .map_or(0, |longest| longest + 1)
+            .max(fewest),
+    )
 }
 
 pub(super) fn code(text: &str) -> String {
     let text = shorten(text, LONGEST_SPAN).replace(['\n', '\r'], " ");
-    let (ticks, padding) = (backticks(&text, 1), if text.contains('`') || text.is_empty() { " " } else { "" });
+    let (ticks, padding) = (
+        backticks(&text, 1),
+        if text.contains('`') || text.is_empty() {
+            " "
+        } else {
+            ""
+        },
+    );
     format!("{ticks}{padding}{text}{padding}{ticks}")
 }
 
 fn fence(language: &str, text: &str) -> String {
     let shown = head(text, LONGEST_FENCE);
     let ticks = backticks(shown, 3);
-    format!("{ticks}{language}\n{}{}\n{ticks}", shown.trim_end(), if shown.len() < text.len() { "…" } else { "" })
+    format!(
+        "{ticks}{language}\n{}{}\n{ticks}",
+        shown.trim_end(),
+        if shown.len() < text.len() { "…" } else { "" }
+    )
 }
 
 pub(super) fn outline(outline: &Outline) -> String {
     let mut document = Document::default();
-    document.block(&format!("### {}: {}", outline.answer, code(&outline.explanation)));
+    document.block(&format!(
+        "### {}: {}",
+        outline.answer,
+        code(&outline.explanation)
+    ));
     for block in &outline.blocks {
         match block {
             Block::Heading(heading) => document.block(&format!("#### {heading}")),
             Block::Title(title) => document.block(&format!("#### {}", code(title))),
             Block::Line(line) | Block::Remark(line) => document.block(&code(line)),
             Block::Table(rows) => document.lines(&aligned(rows)),
-            Block::Folded(title, text) => document.folded(&format!("\n\n{}\n\n", code(title)), text),
+            Block::Folded(title, text) => {
+                document.folded(&format!("\n\n{}\n\n", code(title)), text)
+            }
             Block::Chart(chart) => {
                 document.block(&format!("#### {}", code(&chart.title)));
                 document.lines(&drawn(chart));

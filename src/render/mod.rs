@@ -67,7 +67,9 @@ pub(crate) fn render(
         (Format::Text, _) => text::report(subject, width),
         (Format::Markdown, Subject::Comparison(report)) => markdown::comparison(report),
         (Format::Markdown, Subject::Summary(summary)) => markdown::summary(summary),
-        (Format::Html, _) => html::page(subject, &explore()).map_err(|error| Unwritable(error.to_string()))?,
+        (Format::Html, _) => {
+            html::page(subject, &explore()).map_err(|error| Unwritable(error.to_string()))?
+        }
         (Format::Junit, _) => junit::single(subject),
         (Format::Json, Subject::Comparison(report)) => json(report)?,
         (Format::Json, Subject::Summary(summary)) => json(summary)?,
@@ -75,9 +77,15 @@ pub(crate) fn render(
 }
 
 pub(crate) fn json(value: &impl serde::Serialize) -> Result<String, Unwritable> {
-    serde_json::to_string_pretty(value).map(|json| json + "\n").map_err(|error| Unwritable(error.to_string()))
+    serde_json::to_string_pretty(value)
+        .map(|json| json + "\n")
+        .map_err(|error| Unwritable(error.to_string()))
 }
 
 pub(crate) fn plain(text: String) -> String {
-    if text.contains('\x1b') { anstream::adapter::strip_str(&text).to_string() } else { text }
+    if text.contains('\x1b') {
+        anstream::adapter::strip_str(&text).to_string()
+    } else {
+        text
+    }
 }

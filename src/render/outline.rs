@@ -51,29 +51,45 @@ pub(super) fn render<T: serde::Serialize>(
         Format::Json => json(result),
         Format::Text => Ok(text(&outline(result))),
         Format::Markdown => Ok(markdown::outline(&outline(result))),
-        Format::Html => html::outline(&outline(result)).map_err(|error| Unwritable(error.to_string())),
-        Format::Junit => Err(Unwritable("it has no JUnit form; use --format text, json, markdown or html".to_owned())),
+        Format::Html => {
+            html::outline(&outline(result)).map_err(|error| Unwritable(error.to_string()))
+        }
+        Format::Junit => Err(Unwritable(
+            "it has no JUnit form; use --format text, json, markdown or html".to_owned(),
+        )),
     }
 }
 
 pub(super) fn text(outline: &Outline) -> String {
-    let mut page = Page { text: String::new(), width: 0 };
+    let mut page = Page {
+        text: String::new(),
+        width: 0,
+    };
     let colour = match outline.tone {
         Tone::Fine => GREEN,
         Tone::Doubtful => YELLOW,
         Tone::Alarming => RED,
     };
-    page.line(format_args!("{}{}{colour:#}: {}", colour.bold(), outline.answer, outline.explanation));
+    page.line(format_args!(
+        "{}{}{colour:#}: {}",
+        colour.bold(),
+        outline.answer,
+        outline.explanation
+    ));
     for block in &outline.blocks {
         match block {
             Block::Heading(heading) => page.heading(heading),
             Block::Title(title) => page.heading(title),
             Block::Line(line) => page.line(format_args!("  {line}")),
             Block::Remark(remark) => page.line(format_args!("  {DIM}{remark}{DIM:#}")),
-            Block::Table(rows) => aligned(rows).iter().for_each(|row| page.line(format_args!("  {row}"))),
+            Block::Table(rows) => aligned(rows)
+                .iter()
+                .for_each(|row| page.line(format_args!("  {row}"))),
             Block::Chart(chart) => {
                 page.line(format_args!("\n{BOLD}{}{BOLD:#}", chart.title));
-                drawn(chart).iter().for_each(|row| page.line(format_args!("  {row}")));
+                drawn(chart)
+                    .iter()
+                    .for_each(|row| page.line(format_args!("  {row}")));
             }
             Block::Folded(..) => {}
         }
@@ -84,21 +100,40 @@ pub(super) fn text(outline: &Outline) -> String {
 /// Each row in one line, with its cells in columns. A column that is all empty takes no room.
 pub(super) fn aligned(rows: &[Vec<String>]) -> Vec<String> {
     let cut = |cell: &String| shorten(cell, LONGEST_CELL).replace('\n', " ⏎ ");
-    let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(cut).collect()).collect();
-    let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.width()).max();
+    let rows: Vec<Vec<_>> = rows
+        .iter()
+        .map(|row| row.iter().map(cut).collect())
+        .collect();
+    let width = |column| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell: &String| cell.width())
+            .max()
+    };
     let widths: Vec<_> = (0..).map_while(width).collect();
     let line = |row: &Vec<String>| {
         let cells = row.iter().zip(&widths).filter(|(_, width)| **width > 0);
-        let padded = cells.map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.width()));
+        let padded =
+            cells.map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.width()));
         padded.collect::<String>().trim_end().to_owned()
     };
     rows.iter().map(line).collect()
 }
 
 pub(super) fn drawn(chart: &Chart) -> Vec<String> {
-    let width = chart.lanes.iter().map(|lane| duration(lane.length).len()).max().unwrap_or(0);
+    let width = chart
+        .lanes
+        .iter()
+        .map(|lane| duration(lane.length).len())
+        .max()
+        .unwrap_or(0);
     let row = |lane: &super::chart::Lane| {
-        vec![format!("{:>width$}", duration(lane.length)), chart.bar(lane), lane.label.clone(), lane.note.clone()]
+        vec![
+            format!("{:>width$}", duration(lane.length)),
+            chart.bar(lane),
+            lane.label.clone(),
+            lane.note.clone(),
+        ]
     };
     aligned(&chart.lanes.iter().map(row).collect::<Vec<_>>())
 }

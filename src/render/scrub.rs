@@ -39,19 +39,41 @@ impl Scrubbed {
 pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> String {
     let logs = count(logs, "log");
     let (answer, tone, explanation) = match folder {
-        Some(folder) => ("scrubbed", Tone::Fine, format!("{logs}, written to {folder}")),
-        None if result.has_secret() => ("not safe", Tone::Alarming, format!("there are secrets in {logs}")),
+        Some(folder) => (
+            "scrubbed",
+            Tone::Fine,
+            format!("{logs}, written to {folder}"),
+        ),
+        None if result.has_secret() => (
+            "not safe",
+            Tone::Alarming,
+            format!("there are secrets in {logs}"),
+        ),
         None => ("no secret found", Tone::Fine, format!("{logs} checked")),
     };
     let mut blocks = Vec::new();
     if !result.replaced.is_empty() {
-        let row = |it: &Replaced| vec![format!("{:>6}", it.count), it.kind.clone(), format!("first at {}", it.first)];
-        blocks.push(Block::Heading(if folder.is_some() { "Replaced" } else { "Would be replaced" }));
+        let row = |it: &Replaced| {
+            vec![
+                format!("{:>6}", it.count),
+                it.kind.clone(),
+                format!("first at {}", it.first),
+            ]
+        };
+        blocks.push(Block::Heading(if folder.is_some() {
+            "Replaced"
+        } else {
+            "Would be replaced"
+        }));
         blocks.push(Block::Table(result.replaced.iter().map(row).collect()));
     }
     if !result.suspects.is_empty() {
         let row = |it: &Suspects| {
-            let after = if it.after.is_empty() { String::new() } else { format!(" after `{}`", it.after) };
+            let after = if it.after.is_empty() {
+                String::new()
+            } else {
+                format!(" after `{}`", it.after)
+            };
             vec![
                 format!("{:>6}", it.count),
                 format!("{} random characters{after}", it.length),
@@ -60,13 +82,26 @@ pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> St
         };
         let more = result.suspects.len().saturating_sub(MOST_SUSPECTS);
         blocks.push(Block::Heading("Left, but worth a look"));
-        blocks.push(Block::Table(result.suspects.iter().take(MOST_SUSPECTS).map(row).collect()));
+        blocks.push(Block::Table(
+            result
+                .suspects
+                .iter()
+                .take(MOST_SUSPECTS)
+                .map(row)
+                .collect(),
+        ));
         blocks.extend((more > 0).then(|| Block::Remark(format!("and {more} more"))));
     }
     let overfull = "Warning: there are too many secrets to look for each everywhere; some were replaced only where a rule saw them.";
     blocks.extend(result.is_overfull.then(|| Block::Line(overfull.to_owned())));
     blocks.push(Block::Remark(
-        "Rules can miss a secret with an ordinary name; --secrets-from and --name add your own.".to_owned(),
+        "Rules can miss a secret with an ordinary name; --secrets-from and --name add your own."
+            .to_owned(),
     ));
-    outline::text(&Outline { answer, tone, explanation, blocks })
+    outline::text(&Outline {
+        answer,
+        tone,
+        explanation,
+        blocks,
+    })
 }

@@ -21,29 +21,76 @@ pub(crate) fn render(stacks: &Stacks, format: Format) -> Result<String, Unwritab
 
 fn outline(result: &Stacks) -> Outline {
     let row = |name: &String, fails: bool, state: &str, what: String| {
-        vec![if fails { "✗" } else { "·" }.to_owned(), name.clone(), state.to_owned(), what]
+        vec![
+            if fails { "✗" } else { "·" }.to_owned(),
+            name.clone(),
+            state.to_owned(),
+            what,
+        ]
     };
-    let paired = result.stacks.iter().filter(|stack| stack.differs() || failure(stack).is_some()).map(|stack| {
-        let state = stack.report.as_ref().map_or("trouble".to_owned(), |report| report.verdict.to_string());
-        row(&stack.name, failure(stack).is_some(), &state, line(stack))
-    });
-    let missing = result.missing.iter().map(|name| row(name, true, "missing", MISSING.to_owned()));
-    let new = result.new.iter().map(|stack| row(&stack.name, stack.fails(), "new", line_of_new(stack)));
-    let (mut rows, passing): (Vec<_>, Vec<_>) = paired.chain(missing).chain(new).partition(|row| row[0] == "✗");
+    let paired = result
+        .stacks
+        .iter()
+        .filter(|stack| stack.differs() || failure(stack).is_some())
+        .map(|stack| {
+            let state = stack
+                .report
+                .as_ref()
+                .map_or("trouble".to_owned(), |report| report.verdict.to_string());
+            row(&stack.name, failure(stack).is_some(), &state, line(stack))
+        });
+    let missing = result
+        .missing
+        .iter()
+        .map(|name| row(name, true, "missing", MISSING.to_owned()));
+    let new = result
+        .new
+        .iter()
+        .map(|stack| row(&stack.name, stack.fails(), "new", line_of_new(stack)));
+    let (mut rows, passing): (Vec<_>, Vec<_>) = paired
+        .chain(missing)
+        .chain(new)
+        .partition(|row| row[0] == "✗");
     let (failing, total) = (rows.len(), result.stacks.len() + result.unpaired.len());
     rows.extend(passing);
 
-    let reports = result.stacks.iter().filter_map(|stack| stack.report.as_ref());
-    let gate =
-        reports.clone().map(|report| &report.gate).chain(result.new.iter().map(|new| &new.gate)).flatten().next();
+    let reports = result
+        .stacks
+        .iter()
+        .filter_map(|stack| stack.report.as_ref());
+    let gate = reports
+        .clone()
+        .map(|report| &report.gate)
+        .chain(result.new.iter().map(|new| &new.gate))
+        .flatten()
+        .next();
     let counts = [
-        (result.stacks.iter().filter(|stack| stack.differs()).count(), "different"),
-        (result.stacks.iter().filter(|stack| stack.trouble.is_some()).count(), "not compared"),
+        (
+            result.stacks.iter().filter(|stack| stack.differs()).count(),
+            "different",
+        ),
+        (
+            result
+                .stacks
+                .iter()
+                .filter(|stack| stack.trouble.is_some())
+                .count(),
+            "not compared",
+        ),
         (result.missing.len(), "missing"),
         (result.new.len(), "new"),
-        (reports.clone().filter(|report| report.divergence.is_none()).count(), "the same"),
+        (
+            reports
+                .clone()
+                .filter(|report| report.divergence.is_none())
+                .count(),
+            "the same",
+        ),
     ];
-    let counts = counts.iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!("{number} {what}"));
+    let counts = counts
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, what)| format!("{number} {what}"));
     let (answer, tone) = match (gate, failing) {
         (Some(_), 0) => ("passes", Tone::Fine),
         (Some(_), _) => ("fails", Tone::Alarming),
@@ -62,34 +109,68 @@ fn outline(result: &Stacks) -> Outline {
     let mut blocks = Vec::from_iter(gate);
     blocks.extend((!rows.is_empty()).then_some(Block::Table(rows)));
     blocks.extend(remarks(result).into_iter().map(Block::Remark));
-    let differing = result.stacks.iter().filter(|stack| stack.differs()).take(MOST_REPORTS);
+    let differing = result
+        .stacks
+        .iter()
+        .filter(|stack| stack.differs())
+        .take(MOST_REPORTS);
     blocks.extend(differing.map(|stack| Block::Folded(stack.name.clone(), whole(stack))));
-    Outline { answer, tone, explanation: format!("{}: {}", count(total, "stack"), wording::listed(counts)), blocks }
+    Outline {
+        answer,
+        tone,
+        explanation: format!("{}: {}", count(total, "stack"), wording::listed(counts)),
+        blocks,
+    }
 }
 
 /// What a stack that is the same would otherwise keep to itself.
 fn remarks(result: &Stacks) -> Vec<String> {
-    let reports = result.stacks.iter().filter_map(|stack| Some((&stack.name, stack.report.as_ref()?)));
+    let reports = result
+        .stacks
+        .iter()
+        .filter_map(|stack| Some((&stack.name, stack.report.as_ref()?)));
     let mut names: indexmap::IndexMap<String, Vec<&String>> = indexmap::IndexMap::new();
     for (name, report) in reports.clone() {
-        let warnings = report.warnings.iter().map(|warning| format!("Warning: {warning}"));
-        let missed = report.not_compared.iter().map(|missed| format!("Not compared: {missed}"));
-        warnings.chain(missed).for_each(|remark| names.entry(remark).or_default().push(name));
+        let warnings = report
+            .warnings
+            .iter()
+            .map(|warning| format!("Warning: {warning}"));
+        let missed = report
+            .not_compared
+            .iter()
+            .map(|missed| format!("Not compared: {missed}"));
+        warnings
+            .chain(missed)
+            .for_each(|remark| names.entry(remark).or_default().push(name));
     }
-    let mut remarks: Vec<_> =
-        names.into_iter().take(12).map(|(remark, names)| format!("{remark} ({})", some_of(&names, 3))).collect();
+    let mut remarks: Vec<_> = names
+        .into_iter()
+        .take(12)
+        .map(|(remark, names)| format!("{remark} ({})", some_of(&names, 3)))
+        .collect();
     let hidden: usize = reports.clone().map(|(_, report)| report.hidden).sum();
     remarks.extend((hidden > 0).then(|| format!("Ignores hid {}.", count(hidden, "difference"))));
-    remarks.extend((!result.ignored.is_empty()).then(|| format!("Ignored: {}", some_of(&result.ignored, 12))));
-    let worst = reports.map(|(_, report)| report).find(|report| report.divergence.is_some());
-    let more = worst.and_then(|report| shlex::try_join(["tflogdiff", &report.good.file, &report.bad.file]).ok());
+    remarks.extend(
+        (!result.ignored.is_empty()).then(|| format!("Ignored: {}", some_of(&result.ignored, 12))),
+    );
+    let worst = reports
+        .map(|(_, report)| report)
+        .find(|report| report.divergence.is_some());
+    let more = worst.and_then(|report| {
+        shlex::try_join(["tflogdiff", &report.good.file, &report.bad.file]).ok()
+    });
     remarks.extend(more.map(|command| format!("More: {command}")));
     remarks
 }
 
 fn line(stack: &Stack) -> String {
-    let Some(report) = &stack.report else { return stack.trouble.clone().unwrap_or_default() };
-    let is_told_by_cause = report.effects.first().is_none_or(|worst| worst.kind == EffectKind::Error);
+    let Some(report) = &stack.report else {
+        return stack.trouble.clone().unwrap_or_default();
+    };
+    let is_told_by_cause = report
+        .effects
+        .first()
+        .is_none_or(|worst| worst.kind == EffectKind::Error);
     match report.divergence.as_ref().filter(|_| is_told_by_cause) {
         _ if is_undecided(&report.gate) => wording::BLIND_GATE.to_owned(),
         Some(divergence) => wording::cause(divergence),
@@ -106,22 +187,43 @@ fn line_of_new(stack: &NewStack) -> String {
 }
 
 fn is_undecided(gate: &Option<Gate>) -> bool {
-    gate.as_ref().is_some_and(|gate| gate.result == GateResult::Undecided)
+    gate.as_ref()
+        .is_some_and(|gate| gate.result == GateResult::Undecided)
 }
 
 fn failure(stack: &Stack) -> Option<String> {
-    stack.report.as_ref().map_or_else(|| stack.trouble.clone(), wording::failure)
+    stack
+        .report
+        .as_ref()
+        .map_or_else(|| stack.trouble.clone(), wording::failure)
 }
 
 fn whole(stack: &Stack) -> String {
-    let text = |report: &Comparison| plain(text::report(Subject::Comparison(report), DEFAULT_WIDTH));
+    let text =
+        |report: &Comparison| plain(text::report(Subject::Comparison(report), DEFAULT_WIDTH));
     stack.report.as_ref().map(text).unwrap_or_default()
 }
 
 fn cases(result: &Stacks) -> Vec<Case> {
-    let case = |name: &String, failure, text| Case { name: name.clone(), failure, text };
-    let paired = result.stacks.iter().map(|stack| case(&stack.name, failure(stack), whole(stack)));
-    let missing = result.missing.iter().map(|name| case(name, Some(MISSING.to_owned()), String::new()));
-    let new = result.new.iter().map(|new| case(&new.name, new.fails().then(|| line_of_new(new)), line_of_new(new)));
+    let case = |name: &String, failure, text| Case {
+        name: name.clone(),
+        failure,
+        text,
+    };
+    let paired = result
+        .stacks
+        .iter()
+        .map(|stack| case(&stack.name, failure(stack), whole(stack)));
+    let missing = result
+        .missing
+        .iter()
+        .map(|name| case(name, Some(MISSING.to_owned()), String::new()));
+    let new = result.new.iter().map(|new| {
+        case(
+            &new.name,
+            new.fails().then(|| line_of_new(new)),
+            line_of_new(new),
+        )
+    });
     paired.chain(missing).chain(new).collect()
 }

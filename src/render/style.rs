@@ -20,7 +20,8 @@ impl Page {
     pub(super) fn line(&mut self, line: impl std::fmt::Display) {
         let start = self.text.len();
         let _ = write!(self.text, "{line}");
-        self.text.truncate(start + self.text[start..].trim_end_matches(' ').len());
+        self.text
+            .truncate(start + self.text[start..].trim_end_matches(' ').len());
         self.text.push('\n');
     }
 

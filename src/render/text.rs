@@ -21,20 +21,40 @@ pub(super) fn report(subject: Subject<'_>, width: usize) -> String {
 }
 
 fn comparison(report: &Comparison, width: usize) -> String {
-    let mut page = Page { text: String::new(), width };
+    let mut page = Page {
+        text: String::new(),
+        width,
+    };
     let colour = match report.verdict {
         Verdict::Same | Verdict::Fixed => GREEN,
         Verdict::Regressed => RED,
         Verdict::Changed => YELLOW,
     };
-    page.line(format_args!("{}{}{colour:#}: {}", colour.bold(), report.verdict, report.outcomes()));
+    page.line(format_args!(
+        "{}{}{colour:#}: {}",
+        colour.bold(),
+        report.verdict,
+        report.outcomes()
+    ));
     warnings(&mut page, &report.warnings);
-    let name_width = report.good.file.chars().count().max(report.bad.file.chars().count());
+    let name_width = report
+        .good
+        .file
+        .chars()
+        .count()
+        .max(report.bad.file.chars().count());
     for (label, side) in [("good", &report.good), ("bad ", &report.bad)] {
-        page.line(format_args!("  {label}  {:name_width$}  {}  {}", side.file, side.release(), side.command_names()));
+        page.line(format_args!(
+            "  {label}  {:name_width$}  {}  {}",
+            side.file,
+            side.release(),
+            side.command_names()
+        ));
     }
     if let Some(changes) = wording::version_changes(report) {
-        page.line(format_args!("  {YELLOW}versions changed:{YELLOW:#} {changes}"));
+        page.line(format_args!(
+            "  {YELLOW}versions changed:{YELLOW:#} {changes}"
+        ));
     }
     if let Some(gate) = wording::gate(report) {
         page.line(format_args!("  {BOLD}gate{BOLD:#}  {gate}"));
@@ -42,16 +62,28 @@ fn comparison(report: &Comparison, width: usize) -> String {
     if report.verdict != Verdict::Same {
         walks(&mut page, &report.walks);
     }
-    findings(&mut page, &report.findings, report.verdict == Verdict::Fixed, true);
+    findings(
+        &mut page,
+        &report.findings,
+        report.verdict == Verdict::Fixed,
+        true,
+    );
     chains(&mut page, "Why", &report.chains());
 
     page.line("");
     if report.verdict == Verdict::Same {
         page.line(format_args!("Compared: {}", report.compared.join(", ")));
     }
-    report.not_compared.iter().take(6).for_each(|missed| page.line(format_args!("{DIM}Not compared: {missed}{DIM:#}")));
+    report
+        .not_compared
+        .iter()
+        .take(6)
+        .for_each(|missed| page.line(format_args!("{DIM}Not compared: {missed}{DIM:#}")));
     if report.hidden > 0 {
-        page.line(format_args!("{YELLOW}Ignores hid {}.{YELLOW:#}", count(report.hidden, "difference")));
+        page.line(format_args!(
+            "{YELLOW}Ignores hid {}.{YELLOW:#}",
+            count(report.hidden, "difference")
+        ));
     }
     if let Some(command) = wording::next_command(report) {
         page.line(format_args!("More: {command}"));
@@ -60,9 +92,19 @@ fn comparison(report: &Comparison, width: usize) -> String {
 }
 
 fn summary(summary: &Summary, width: usize) -> String {
-    let (mut page, side) = (Page { text: String::new(), width }, &summary.side);
+    let (mut page, side) = (
+        Page {
+            text: String::new(),
+            width,
+        },
+        &summary.side,
+    );
     let (outcome, earlier) = summary.headline();
-    let colour = if outcome == Outcome::Succeeded { GREEN } else { RED };
+    let colour = if outcome == Outcome::Succeeded {
+        GREEN
+    } else {
+        RED
+    };
     page.line(format_args!(
         "{}{}{colour:#}: {}  {}  {}",
         colour.bold(),
@@ -71,13 +113,18 @@ fn summary(summary: &Summary, width: usize) -> String {
         side.release(),
         side.command_names()
     ));
-    earlier.iter().for_each(|earlier| page.line(format_args!("  {earlier}")));
+    earlier
+        .iter()
+        .for_each(|earlier| page.line(format_args!("  {earlier}")));
     warnings(&mut page, &summary.warnings);
     if !side.providers.is_empty() {
         page.line(format_args!("  providers: {}", wording::providers(side)));
     }
     if !summary.actions.is_empty() {
-        page.line(format_args!("  actions: {}", wording::actions(&summary.actions)));
+        page.line(format_args!(
+            "  actions: {}",
+            wording::actions(&summary.actions)
+        ));
     }
     walks(&mut page, &summary.walks);
     findings(&mut page, &summary.findings, false, false);
@@ -94,9 +141,17 @@ fn summary(summary: &Summary, width: usize) -> String {
                 duration(phase.duration_ms)
             )))
         ));
-        let least = summary.phases.iter().map(|phase| phase.duration_ms).sum::<Millis>() / SMALLEST_SHARE;
-        let mut steps: Vec<_> =
-            summary.critical_path.iter().filter(|it| it.vertex.is_some() && it.duration_ms > least).collect();
+        let least = summary
+            .phases
+            .iter()
+            .map(|phase| phase.duration_ms)
+            .sum::<Millis>()
+            / SMALLEST_SHARE;
+        let mut steps: Vec<_> = summary
+            .critical_path
+            .iter()
+            .filter(|it| it.vertex.is_some() && it.duration_ms > least)
+            .collect();
         steps.sort_by_key(|step| std::cmp::Reverse(step.duration_ms));
         for step in steps.into_iter().take(MOST_STEPS) {
             let (took, on) = (duration(step.duration_ms), step.spending());
@@ -113,14 +168,20 @@ fn summary(summary: &Summary, width: usize) -> String {
             ));
         }
     }
-    if let Some(command) = summary.cause.as_ref().and_then(|cause| wording::show_vertex(side, cause)) {
+    if let Some(command) = summary
+        .cause
+        .as_ref()
+        .and_then(|cause| wording::show_vertex(side, cause))
+    {
         page.line(format_args!("\nMore: {command}"));
     }
     page.text
 }
 
 fn warnings(page: &mut Page, warnings: &[String]) {
-    warnings.iter().for_each(|warning| page.line(format_args!("  {YELLOW}warning:{YELLOW:#} {warning}")));
+    warnings
+        .iter()
+        .for_each(|warning| page.line(format_args!("  {YELLOW}warning:{YELLOW:#} {warning}")));
 }
 
 fn chains(page: &mut Page, heading: &str, chains: &[String]) {
@@ -132,7 +193,10 @@ fn chains(page: &mut Page, heading: &str, chains: &[String]) {
         page.line(format_args!("  {}", chain.replace(" ← ", "\n    ← ")));
     }
     if chains.len() > MOST_GROUPS {
-        page.line(format_args!("  {DIM}and {} more; --format json lists them all{DIM:#}", chains.len() - MOST_GROUPS));
+        page.line(format_args!(
+            "  {DIM}and {} more; --format json lists them all{DIM:#}",
+            chains.len() - MOST_GROUPS
+        ));
     }
 }
 
@@ -140,14 +204,18 @@ fn commands(page: &mut Page, side: &Side) {
     let rows = wording::contents(side);
     if !rows.is_empty() {
         page.heading("Commands");
-        aligned(&rows).iter().for_each(|row| page.line(format_args!("  {row}")));
+        aligned(&rows)
+            .iter()
+            .for_each(|row| page.line(format_args!("  {row}")));
     }
 }
 
 fn walks(page: &mut Page, walks: &[WalkResult]) {
     if !walks.is_empty() {
-        let marked: Vec<_> =
-            walks.iter().map(|result| format!("{} {}", result.walk, wording::walk_mark(result.status))).collect();
+        let marked: Vec<_> = walks
+            .iter()
+            .map(|result| format!("{} {}", result.walk, wording::walk_mark(result.status)))
+            .collect();
         page.line(format_args!("\n  {}", marked.join("   ")));
     }
 }
@@ -156,48 +224,114 @@ fn findings(page: &mut Page, findings: &[Finding], in_good_run: bool, is_pair: b
     let groups = grouped(findings);
     let with_role = |role| groups.iter().filter(move |group| group.first.role == role);
     // Every cause is stated before any is illustrated, so that all of them are on the first screen.
-    with_role(Role::Cause).take(MOST_CAUSES).for_each(|group| cause(page, group, in_good_run, is_pair));
-    for (index, group) in with_role(Role::Cause).filter(|group| !group.first.telling_excerpt().is_empty()).enumerate() {
+    with_role(Role::Cause)
+        .take(MOST_CAUSES)
+        .for_each(|group| cause(page, group, in_good_run, is_pair));
+    for (index, group) in with_role(Role::Cause)
+        .filter(|group| !group.first.telling_excerpt().is_empty())
+        .enumerate()
+    {
         page.line("");
         if index > 0 || with_role(Role::Cause).nth(1).is_some() {
-            page.line(format_args!("  {DIM}{}{DIM:#}", group.first.vertex.as_ref().map_or("", |vertex| vertex.text())));
+            page.line(format_args!(
+                "  {DIM}{}{DIM:#}",
+                group
+                    .first
+                    .vertex
+                    .as_ref()
+                    .map_or("", |vertex| vertex.text())
+            ));
         }
         rows::write(page, group.first.telling_excerpt(), page.width, is_pair);
     }
-    list(page, "More causes", with_role(Role::Cause).skip(MOST_CAUSES), MOST_GROUPS);
-    list(page, "Consequences", with_role(Role::Consequence), MOST_GROUPS);
+    list(
+        page,
+        "More causes",
+        with_role(Role::Cause).skip(MOST_CAUSES),
+        MOST_GROUPS,
+    );
+    list(
+        page,
+        "Consequences",
+        with_role(Role::Consequence),
+        MOST_GROUPS,
+    );
     list(page, "Other changes", with_role(Role::Change), MOST_GROUPS);
     list(page, "Notes", with_role(Role::Note), MOST_NOTES);
 }
 
 fn cause(page: &mut Page, group: &Group<'_>, in_good_run: bool, is_pair: bool) {
     let finding = group.first;
-    let whose = if in_good_run && finding.is_failure() { "in the good run, " } else { "" };
-    page.line(format_args!("\n{BOLD}{whose}{}: {}{BOLD:#}", finding.place(), finding.summary));
-    finding.detail.iter().for_each(|line| page.line(format_args!("    {line}")));
-    let function_width = finding.stack.iter().map(|frame| frame.function.len()).max().unwrap_or(0);
+    let whose = if in_good_run && finding.is_failure() {
+        "in the good run, "
+    } else {
+        ""
+    };
+    page.line(format_args!(
+        "\n{BOLD}{whose}{}: {}{BOLD:#}",
+        finding.place(),
+        finding.summary
+    ));
+    finding
+        .detail
+        .iter()
+        .for_each(|line| page.line(format_args!("    {line}")));
+    let function_width = finding
+        .stack
+        .iter()
+        .map(|frame| frame.function.len())
+        .max()
+        .unwrap_or(0);
     finding.stack.iter().for_each(|frame| {
-        page.line(format_args!("    {:function_width$}  {DIM}{}{DIM:#}", frame.function, frame.file))
+        page.line(format_args!(
+            "    {:function_width$}  {DIM}{}{DIM:#}",
+            frame.function, frame.file
+        ))
     });
-    wording::because(finding).iter().for_each(|because| page.line(format_args!("    {because}")));
-    wording::failed_alike(group).iter().for_each(|alike| page.line(format_args!("    {alike}")));
-    wording::changed_alike(group).iter().for_each(|alike| page.line(format_args!("    {alike}")));
-    page.line(format_args!("    {DIM}{}{DIM:#}", wording::line_numbers(finding, is_pair)));
+    wording::because(finding)
+        .iter()
+        .for_each(|because| page.line(format_args!("    {because}")));
+    wording::failed_alike(group)
+        .iter()
+        .for_each(|alike| page.line(format_args!("    {alike}")));
+    wording::changed_alike(group)
+        .iter()
+        .for_each(|alike| page.line(format_args!("    {alike}")));
+    page.line(format_args!(
+        "    {DIM}{}{DIM:#}",
+        wording::line_numbers(finding, is_pair)
+    ));
 }
 
-fn list<'a>(page: &mut Page, heading: &str, groups: impl Iterator<Item = &'a Group<'a>>, most: usize) {
+fn list<'a>(
+    page: &mut Page,
+    heading: &str,
+    groups: impl Iterator<Item = &'a Group<'a>>,
+    most: usize,
+) {
     let groups: Vec<_> = groups.collect();
     if groups.is_empty() {
         return;
     }
     page.heading(heading);
     for group in groups.iter().take(most) {
-        page.line(format_args!("  {}", shorten(&wording::group_line(group), 240)));
+        page.line(format_args!(
+            "  {}",
+            shorten(&wording::group_line(group), 240)
+        ));
         if group.members.len() == 1 && group.first.role == Role::Change {
-            group.first.detail.iter().take(3).for_each(|line| page.line(format_args!("      {}", shorten(line, 200))));
+            group
+                .first
+                .detail
+                .iter()
+                .take(3)
+                .for_each(|line| page.line(format_args!("      {}", shorten(line, 200))));
         }
     }
     if groups.len() > most {
-        page.line(format_args!("  {DIM}and {} more; --format json lists them all{DIM:#}", groups.len() - most));
+        page.line(format_args!(
+            "  {DIM}and {} more; --format json lists them all{DIM:#}",
+            groups.len() - most
+        ));
     }
 }

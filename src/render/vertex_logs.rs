@@ -25,26 +25,37 @@ pub(crate) fn vertex(
     is_wanted: &dyn Fn(&Command, &Address) -> bool,
     changes: &[PlannedChange],
 ) -> Option<String> {
-    let mut page = Page { text: String::new(), width: 0 };
-    let own: Vec<_> = changes.iter().map(|change| Why::new(&change.because)).collect();
-    chains(own.iter()).iter().for_each(|chain| page.line(format_args!("{chain}\n")));
+    let mut page = Page {
+        text: String::new(),
+        width: 0,
+    };
+    let own: Vec<_> = changes
+        .iter()
+        .map(|change| Why::new(&change.because))
+        .collect();
+    chains(own.iter())
+        .iter()
+        .for_each(|chain| page.line(format_args!("{chain}\n")));
     for command in &run.commands {
         let within = if run.commands.len() > 1 {
             format!(" (@{} {})", command.number, sentences::title(command))
         } else {
             String::new()
         };
-        for ((walk, vertex), steps) in in_order(
-            command
-                .evidence
-                .vertex_logs(&|vertex| vertex.is_some_and(|vertex| is_wanted(command, vertex)), Extent::WHOLE),
-        ) {
+        for ((walk, vertex), steps) in in_order(command.evidence.vertex_logs(
+            &|vertex| vertex.is_some_and(|vertex| is_wanted(command, vertex)),
+            Extent::WHOLE,
+        )) {
             page.line(format_args!(
                 "{BOLD}{walk} {}{within}{BOLD:#}",
                 vertex.as_ref().map_or("", |vertex| vertex.text())
             ));
             for step in steps {
-                page.line(format_args!("{DIM}{:>8}{DIM:#}  {}", step.line, worded(command, &step, &step.text)));
+                page.line(format_args!(
+                    "{DIM}{:>8}{DIM:#}  {}",
+                    step.line,
+                    worded(command, &step, &step.text)
+                ));
                 let fields = if let StepKind::Response(index) = step.kind {
                     command.evidence.response(index)
                 } else {
@@ -58,11 +69,20 @@ pub(crate) fn vertex(
                     ));
                 }
             }
-            for failure in command.failures.iter().filter(|it| it.walk == walk && it.scope.vertex() == vertex.as_ref())
+            for failure in command
+                .failures
+                .iter()
+                .filter(|it| it.walk == walk && it.scope.vertex() == vertex.as_ref())
             {
                 let (line, headline) = (failure.line.unwrap_or(0), sentences::headline(failure));
-                page.line(format_args!("{DIM}{line:>8}{DIM:#}  {BOLD}{}: {headline}{BOLD:#}", failure.kind));
-                let frames = failure.stack.iter().map(|frame| Safe::joined([&frame.function, &frame.file], "  "));
+                page.line(format_args!(
+                    "{DIM}{line:>8}{DIM:#}  {BOLD}{}: {headline}{BOLD:#}",
+                    failure.kind
+                ));
+                let frames = failure
+                    .stack
+                    .iter()
+                    .map(|frame| Safe::joined([&frame.function, &frame.file], "  "));
                 failure
                     .detail
                     .iter()
@@ -87,30 +107,53 @@ pub(crate) fn normalized(run: &Run) -> String {
             if last_walk.replace(walk) != Some(walk) {
                 page += &format!("\n  {walk}\n");
             }
-            page.extend(["    ", vertex.as_ref().map_or("(no vertex)", |vertex| vertex.identity()), "\n"]);
-            lines.iter().for_each(|line| page.extend(["      ", line, "\n"]));
+            page.extend([
+                "    ",
+                vertex
+                    .as_ref()
+                    .map_or("(no vertex)", |vertex| vertex.identity()),
+                "\n",
+            ]);
+            lines
+                .iter()
+                .for_each(|line| page.extend(["      ", line, "\n"]));
         }
     }
     page
 }
 
 fn worded(command: &Command, step: &Step, text: &Safe) -> String {
-    let answered = if let StepKind::Response(index) = step.kind { command.exchanges.get(index) } else { None };
-    let answer = answered.map(|exchange| format!(" {}", sentences::answer(&exchange.answer))).unwrap_or_default();
+    let answered = if let StepKind::Response(index) = step.kind {
+        command.exchanges.get(index)
+    } else {
+        None
+    };
+    let answer = answered
+        .map(|exchange| format!(" {}", sentences::answer(&exchange.answer)))
+        .unwrap_or_default();
     format!("{}{text}{answer}", sentences::step_opening(step.kind))
 }
 
 /// Each vertex's distinct steps. Text for the user keeps its order; records race with it and with each other, so they follow, sorted.
 fn steps(command: &Command) -> ByVertex<IndexSet<String>> {
-    let (mut in_order, mut sorted) = (ByVertex::<IndexSet<String>>::new(), ByVertex::<BTreeSet<String>>::new());
+    let (mut in_order, mut sorted) = (
+        ByVertex::<IndexSet<String>>::new(),
+        ByVertex::<BTreeSet<String>>::new(),
+    );
     for ((walk, vertex), steps) in command.evidence.vertex_logs(&|_| true, Extent::WHOLE) {
         for step in steps {
             let text = worded(command, &step, &command.evidence.normalized(&step));
             if step.level.is_some() || vertex.is_none() {
                 // An owner known only from what was in flight would differ from run to run.
-                sorted.entry((walk, step.uncertain_provider.or_else(|| vertex.clone()))).or_default().insert(text);
+                sorted
+                    .entry((walk, step.uncertain_provider.or_else(|| vertex.clone())))
+                    .or_default()
+                    .insert(text);
             } else {
-                in_order.entry((walk, vertex.clone())).or_default().insert(text);
+                in_order
+                    .entry((walk, vertex.clone()))
+                    .or_default()
+                    .insert(text);
             }
         }
     }
@@ -120,23 +163,38 @@ fn steps(command: &Command) -> ByVertex<IndexSet<String>> {
             (_, Some(action)) if key.aspect == Aspect::Planned => format!("planned: {action}"),
             _ => continue,
         };
-        sorted.entry((fact.walk, key.vertex.clone())).or_default().insert(text);
+        sorted
+            .entry((fact.walk, key.vertex.clone()))
+            .or_default()
+            .insert(text);
     }
     for failure in &command.failures {
         let signature = &failure.signature;
-        let summary =
-            if failure.inference.is_some() { sentences::headline(failure) } else { signature.summary.to_string() };
-        let text = format!("{}: {summary} {}", failure.kind, signature.detail).trim_end().to_owned();
-        sorted.entry((failure.walk, failure.scope.vertex().cloned())).or_default().insert(text);
+        let summary = if failure.inference.is_some() {
+            sentences::headline(failure)
+        } else {
+            signature.summary.to_string()
+        };
+        let text = format!("{}: {summary} {}", failure.kind, signature.detail)
+            .trim_end()
+            .to_owned();
+        sorted
+            .entry((failure.walk, failure.scope.vertex().cloned()))
+            .or_default()
+            .insert(text);
     }
-    sorted.into_iter().for_each(|(key, lines)| in_order.entry(key).or_default().extend(lines));
+    sorted
+        .into_iter()
+        .for_each(|(key, lines)| in_order.entry(key).or_default().extend(lines));
     in_order
 }
 
 fn in_order<T>(by_vertex: ByVertex<T>) -> Vec<((Walk, Option<Address>), T)> {
     let mut list: Vec<_> = by_vertex.into_iter().collect();
     list.sort_by(|((left_walk, left), _), ((right_walk, right), _)| {
-        left_walk.cmp(right_walk).then_with(|| Address::order(left.as_ref(), right.as_ref()))
+        left_walk
+            .cmp(right_walk)
+            .then_with(|| Address::order(left.as_ref(), right.as_ref()))
     });
     list
 }

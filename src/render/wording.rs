@@ -6,17 +6,21 @@ use crate::model::{ChangeKind, Effect, Gate, GateResult, Verdict, WalkStatus};
 use crate::render::amounts::{count, duration};
 use crate::render::report::{Comparison, Finding, Group, Side, fold};
 
-pub(super) const BLIND_GATE: &str = "a log does not show its actions; capture it with `tflogdiff record`";
+pub(super) const BLIND_GATE: &str =
+    "a log does not show its actions; capture it with `tflogdiff record`";
 
 pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
 }
 
 pub(super) fn version_changes(report: &Comparison) -> Option<String> {
-    let changes = report.version_changes.iter().map(|change| match change.name.as_str() {
-        "core" => format!("{} → {}", change.good, change.bad),
-        provider => format!("{provider} {} → {}", change.good, change.bad),
-    });
+    let changes = report
+        .version_changes
+        .iter()
+        .map(|change| match change.name.as_str() {
+            "core" => format!("{} → {}", change.good, change.bad),
+            provider => format!("{provider} {} → {}", change.good, change.bad),
+        });
     Some(listed(changes)).filter(|changes| !changes.is_empty())
 }
 
@@ -31,47 +35,103 @@ pub(super) fn walk_mark(status: WalkStatus) -> &'static str {
 
 /// `good log line 470, bad log line 498`
 pub(super) fn line_numbers(finding: &Finding, is_pair: bool) -> String {
-    let lines = [("good log ", finding.good_line), ("bad log ", finding.bad_line)];
-    listed(
-        lines.into_iter().filter_map(|(side, line)| Some(format!("{}line {}", if is_pair { side } else { "" }, line?))),
-    )
+    let lines = [
+        ("good log ", finding.good_line),
+        ("bad log ", finding.bad_line),
+    ];
+    listed(lines.into_iter().filter_map(|(side, line)| {
+        Some(format!("{}line {}", if is_pair { side } else { "" }, line?))
+    }))
 }
 
 pub(super) fn because(finding: &Finding) -> Option<String> {
-    finding.why.is_telling().then(|| format!("why: {}", finding.why.line()))
+    finding
+        .why
+        .is_telling()
+        .then(|| format!("why: {}", finding.why.line()))
 }
 
 /// `11 others failed alike: local_file.site[*] (11)`
 pub(super) fn failed_alike(group: &Group<'_>) -> Option<String> {
-    let siblings = group.vertices().into_iter().skip(1).filter(|_| group.first.is_failure());
-    let others: Vec<_> = group.members.iter().flat_map(|member| &member.alike).chain(siblings).collect();
-    (!others.is_empty()).then(|| format!("{} failed alike: {}", count(others.len(), "other"), fold(&others)))
+    let siblings = group
+        .vertices()
+        .into_iter()
+        .skip(1)
+        .filter(|_| group.first.is_failure());
+    let others: Vec<_> = group
+        .members
+        .iter()
+        .flat_map(|member| &member.alike)
+        .chain(siblings)
+        .collect();
+    (!others.is_empty()).then(|| {
+        format!(
+            "{} failed alike: {}",
+            count(others.len(), "other"),
+            fold(&others)
+        )
+    })
 }
 
 /// `also on 2 others: aws_subnet.private[*] (2)`
 pub(super) fn changed_alike(group: &Group<'_>) -> Option<String> {
-    let others: Vec<_> = group.vertices().into_iter().skip(1).filter(|_| !group.first.is_failure()).collect();
-    (!others.is_empty()).then(|| format!("also on {}: {}", count(others.len(), "other"), fold(&others)))
+    let others: Vec<_> = group
+        .vertices()
+        .into_iter()
+        .skip(1)
+        .filter(|_| !group.first.is_failure())
+        .collect();
+    (!others.is_empty()).then(|| {
+        format!(
+            "also on {}: {}",
+            count(others.len(), "other"),
+            fold(&others)
+        )
+    })
 }
 
 /// A group of like findings in one line.
 pub(super) fn group_line(group: &Group<'_>) -> String {
-    let origin = group.first.origin.as_ref().map(|origin| format!("; follows from {origin}"));
+    let origin = group
+        .first
+        .origin
+        .as_ref()
+        .map(|origin| format!("; follows from {origin}"));
     changes(group) + &origin.unwrap_or_default()
 }
 
 fn changes(group: &Group<'_>) -> String {
     let (finding, summary, vertices) = (group.first, group.summary(), group.vertices());
-    let within = finding.command.as_ref().map(|command| format!(" ({command})")).unwrap_or_default();
+    let within = finding
+        .command
+        .as_ref()
+        .map(|command| format!(" ({command})"))
+        .unwrap_or_default();
     match vertices[..] {
         _ if finding.is_failure() => format!("{}: {summary}", finding.place()),
         [] => format!("{summary}{within}"),
-        _ if finding.kind == ChangeKind::Skipped => format!("{summary}: {}", group.folded_vertices()),
-        [vertex] if finding.candidates.is_empty() => format!("{vertex}{within}: {}", finding.summary),
-        [_] => format!("one of {}{within}: {}", fold(&finding.candidates), finding.summary),
+        _ if finding.kind == ChangeKind::Skipped => {
+            format!("{summary}: {}", group.folded_vertices())
+        }
+        [vertex] if finding.candidates.is_empty() => {
+            format!("{vertex}{within}: {}", finding.summary)
+        }
+        [_] => format!(
+            "one of {}{within}: {}",
+            fold(&finding.candidates),
+            finding.summary
+        ),
         _ => {
-            let noun = if vertices.iter().all(|vertex| vertex.kind().has_provider()) { "resource" } else { "vertex" };
-            let shared = if finding.group.is_empty() { summary } else { &finding.group };
+            let noun = if vertices.iter().all(|vertex| vertex.kind().has_provider()) {
+                "resource"
+            } else {
+                "vertex"
+            };
+            let shared = if finding.group.is_empty() {
+                summary
+            } else {
+                &finding.group
+            };
             let values = summary
                 .strip_prefix(shared)
                 .and_then(|values| values.strip_prefix(": "))
@@ -103,18 +163,38 @@ pub(super) fn show_vertex(side: &Side, finding: &Finding) -> Option<String> {
 pub(super) fn effects<'a>(effects: impl Iterator<Item = &'a Effect>) -> String {
     let effects: Vec<_> = effects.collect();
     let of_kind = |alike: &[&Effect]| {
-        let vertices: Vec<_> = alike.iter().filter_map(|effect| effect.vertex.as_ref()).collect();
-        format!("{} {}", alike[0].kind, fold(&vertices)).trim_end().to_owned()
+        let vertices: Vec<_> = alike
+            .iter()
+            .filter_map(|effect| effect.vertex.as_ref())
+            .collect();
+        format!("{} {}", alike[0].kind, fold(&vertices))
+            .trim_end()
+            .to_owned()
     };
-    effects.chunk_by(|left, right| left.kind == right.kind).map(of_kind).collect::<Vec<_>>().join("; ")
+    effects
+        .chunk_by(|left, right| left.kind == right.kind)
+        .map(of_kind)
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 pub(super) fn gate(report: &Comparison) -> Option<String> {
     let Gate { fail_on, result } = report.gate.as_ref()?;
     Some(match result {
-        GateResult::Passes => format!("passes: no new {}", listed(fail_on.iter().map(ToString::to_string))),
+        GateResult::Passes => format!(
+            "passes: no new {}",
+            listed(fail_on.iter().map(ToString::to_string))
+        ),
         GateResult::Fails => {
-            format!("fails: {}", effects(report.effects.iter().filter(|it| fail_on.contains(&it.kind))))
+            format!(
+                "fails: {}",
+                effects(
+                    report
+                        .effects
+                        .iter()
+                        .filter(|it| fail_on.contains(&it.kind))
+                )
+            )
         }
         GateResult::Undecided => format!("undecided: {BLIND_GATE}"),
     })
@@ -126,22 +206,38 @@ pub(super) fn cause(finding: &Finding) -> String {
 
 /// Why a comparison stops a pipeline, in one line, if it does.
 pub(super) fn failure(report: &Comparison) -> Option<String> {
-    gate(report).or_else(|| report.divergence.as_ref().map(cause)).filter(|_| report.fails())
+    gate(report)
+        .or_else(|| report.divergence.as_ref().map(cause))
+        .filter(|_| report.fails())
 }
 
 /// `aws 5.1.0, random 3.6.3`
 pub(super) fn providers(side: &Side) -> String {
-    listed(side.providers.iter().map(|(name, version)| format!("{name} {version}")))
+    listed(
+        side.providers
+            .iter()
+            .map(|(name, version)| format!("{name} {version}")),
+    )
 }
 
 /// `2 create, 1 update`
 pub(super) fn actions(counts: &BTreeMap<String, usize>) -> String {
-    listed(counts.iter().map(|(action, count)| format!("{count} {action}")))
+    listed(
+        counts
+            .iter()
+            .map(|(action, count)| format!("{count} {action}")),
+    )
 }
 
 /// A row for each command and each of its parts, or none if the log holds just one thing.
 pub(super) fn contents(side: &Side) -> Vec<Vec<String>> {
-    let lines = |first, last| if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
+    let lines = |first, last| {
+        if first == last {
+            format!("line {first}")
+        } else {
+            format!("lines {first}-{last}")
+        }
+    };
     let mut rows = Vec::new();
     for command in &side.commands {
         rows.push(vec![
@@ -151,12 +247,26 @@ pub(super) fn contents(side: &Side) -> Vec<Vec<String>> {
             actions(&command.actions),
             command.version.clone().unwrap_or_default(),
             command.duration_ms.map(duration).unwrap_or_default(),
-            command.first_line.zip(command.last_line).map(|(first, last)| lines(first, last)).unwrap_or_default(),
+            command
+                .first_line
+                .zip(command.last_line)
+                .map(|(first, last)| lines(first, last))
+                .unwrap_or_default(),
         ]);
         for part in &command.parts {
-            let (result, lines) =
-                (part.result.as_deref().unwrap_or("no result logged"), lines(part.first_line, part.last_line));
-            let cells = ["", &format!("  {}", part.name), result, &actions(&part.actions), "", "", &lines];
+            let (result, lines) = (
+                part.result.as_deref().unwrap_or("no result logged"),
+                lines(part.first_line, part.last_line),
+            );
+            let cells = [
+                "",
+                &format!("  {}", part.name),
+                result,
+                &actions(&part.actions),
+                "",
+                "",
+                &lines,
+            ];
             rows.push(cells.map(str::to_owned).to_vec());
         }
     }

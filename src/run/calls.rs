@@ -55,7 +55,11 @@ pub(crate) struct Call {
 impl Call {
     /// `EC2 CreateSubnet`
     pub(crate) fn title(&self) -> String {
-        if self.service.is_empty() { self.operation.clone() } else { format!("{} {}", self.service, self.operation) }
+        if self.service.is_empty() {
+            self.operation.clone()
+        } else {
+            format!("{} {}", self.service, self.operation)
+        }
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -78,7 +82,10 @@ impl Call {
 
     /// Every string in the request, the segments of its path among them.
     pub(super) fn request_values(&self) -> impl Iterator<Item = &str> {
-        self.operation.split('/').skip(1).chain(self.request.strings.iter().map(Raw::as_str))
+        self.operation
+            .split('/')
+            .skip(1)
+            .chain(self.request.strings.iter().map(Raw::as_str))
     }
 }
 
@@ -102,12 +109,18 @@ struct Pairing {
     bodiless: HashMap<(String, bool), VecDeque<usize>>,
 }
 
-pub(super) fn pair(mut messages: Vec<(LineNumber, Message)>, trace: &mut Trace) -> Result<Vec<Call>, LimitExceeded> {
+pub(super) fn pair(
+    mut messages: Vec<(LineNumber, Message)>,
+    trace: &mut Trace,
+) -> Result<Vec<Call>, LimitExceeded> {
     // A dump is delivered when it ends, which can be after later records.
     messages.sort_by_key(|(line, _)| *line);
     let mut pairing = Pairing::default();
-    messages.into_iter().for_each(|(line, message)| pairing.add(line, message));
-    (trace.has_broken_calls, trace.tally.has_orphan_responses) = (pairing.is_broken, pairing.has_orphans);
+    messages
+        .into_iter()
+        .for_each(|(line, message)| pairing.add(line, message));
+    (trace.has_broken_calls, trace.tally.has_orphan_responses) =
+        (pairing.is_broken, pairing.has_orphans);
     for exchange in pairing.exchanges.iter_mut().filter(|_| pairing.is_broken) {
         exchange.request.part = Part::LoneRequest;
     }
@@ -121,14 +134,24 @@ pub(super) fn pair(mut messages: Vec<(LineNumber, Message)>, trace: &mut Trace) 
 impl Pairing {
     fn add(&mut self, line: LineNumber, message: Message) {
         let provider = message.source.provider.clone();
-        let key = (provider.clone(), message.source.rpc.clone(), message.key.clone());
+        let key = (
+            provider.clone(),
+            message.source.rpc.clone(),
+            message.key.clone(),
+        );
         match message.part {
             Part::Request if message.method.is_empty() => self.is_broken = true,
             Part::Response if message.status.is_none() => self.is_broken = true,
             Part::Request | Part::LoneRequest => {
-                remember(self.unanswered.entry(key).or_default(), self.exchanges.len());
+                remember(
+                    self.unanswered.entry(key).or_default(),
+                    self.exchanges.len(),
+                );
                 if message.body.is_empty() && message.method.starts_with('P') {
-                    remember(self.bodiless.entry((provider, true)).or_default(), self.exchanges.len());
+                    remember(
+                        self.bodiless.entry((provider, true)).or_default(),
+                        self.exchanges.len(),
+                    );
                 }
                 self.exchanges.push(Exchange {
                     line,
@@ -155,19 +178,28 @@ impl Pairing {
         }
     }
 
-    fn answer(&mut self, line: LineNumber, key: (String, Option<String>, String), message: Message) {
+    fn answer(
+        &mut self,
+        line: LineNumber,
+        key: (String, Option<String>, String),
+        message: Message,
+    ) {
         let Some(open) = self.unanswered.get_mut(&key) else {
-            self.has_orphans |= message.status.is_some_and(|status| status < 400) && key.0 != BACKEND;
+            self.has_orphans |=
+                message.status.is_some_and(|status| status < 400) && key.0 != BACKEND;
             return;
         };
         // Within one provider call requests are sequential, so an older open one lost its connection.
         let is_sequential = key.1.is_some();
-        let Some(index) = take_best(open, &self.exchanges, &message.body, is_sequential) else { return };
+        let Some(index) = take_best(open, &self.exchanges, &message.body, is_sequential) else {
+            return;
+        };
         if open.is_empty() {
             self.unanswered.remove(&key);
         }
         let exchange = &mut self.exchanges[index];
-        exchange.is_pairing_guessed = !is_sequential && (key.2.is_empty() || key.2 == message.operation);
+        exchange.is_pairing_guessed =
+            !is_sequential && (key.2.is_empty() || key.2 == message.operation);
         (exchange.response_line, exchange.request.status) = (Some(line), message.status);
         exchange.request.returned_ids = message.returned_ids;
         if message.body.is_empty() && !is_sequential && message.status != Some(204) {
@@ -185,24 +217,49 @@ fn remember(open: &mut VecDeque<usize>, index: usize) {
 }
 
 /// Removes the open exchange that has most words in common with `body`.
-fn take_best(open: &mut VecDeque<usize>, exchanges: &[Exchange], body: &str, prefer_latest: bool) -> Option<usize> {
+fn take_best(
+    open: &mut VecDeque<usize>,
+    exchanges: &[Exchange],
+    body: &str,
+    prefer_latest: bool,
+) -> Option<usize> {
     if open.len() < 2 {
         return open.pop_front();
     }
     let singular = |word: &'_ str| word.len() - usize::from(word.ends_with('s'));
-    let present: HashSet<&str> = words(crate::text::head(body, 8 << 10)).map(|word| &word[..singular(word)]).collect();
+    let present: HashSet<&str> = words(crate::text::head(body, 8 << 10))
+        .map(|word| &word[..singular(word)])
+        .collect();
     let fit = |position: &usize| {
         let request = &exchanges[open[*position]].request;
-        let names_operation =
-            !request.operation.is_empty() && body.contains(&request.operation) || links_to(body, request);
-        let own: HashSet<&str> =
-            words(&request.url).chain(words(&request.body).take(200)).map(|word| &word[..singular(word)]).collect();
+        let names_operation = !request.operation.is_empty() && body.contains(&request.operation)
+            || links_to(body, request);
+        let own: HashSet<&str> = words(&request.url)
+            .chain(words(&request.body).take(200))
+            .map(|word| &word[..singular(word)])
+            .collect();
         // Words that the body lacks count against a request, so that a long one does not win by its size.
         let (shared, lacking) = own.iter().fold((0, 0), |(shared, lacking), word| {
-            if present.contains(word) { (shared + word.len(), lacking) } else { (shared, lacking + 1) }
+            if present.contains(word) {
+                (shared + word.len(), lacking)
+            } else {
+                (shared, lacking + 1)
+            }
         });
-        let order = if prefer_latest { *position } else { MOST_OPEN - *position };
-        (names_operation, if body.is_empty() { 0 } else { shared.saturating_sub(lacking) }, order)
+        let order = if prefer_latest {
+            *position
+        } else {
+            MOST_OPEN - *position
+        };
+        (
+            names_operation,
+            if body.is_empty() {
+                0
+            } else {
+                shared.saturating_sub(lacking)
+            },
+            order,
+        )
     };
     let best = (0..open.len()).max_by_key(fit)?;
     open.remove(best)
@@ -211,24 +268,50 @@ fn take_best(open: &mut VecDeque<usize>, exchanges: &[Exchange], body: &str, pre
 /// Whether a body holds a link to the very object that a request fetches.
 fn links_to(body: &str, request: &Message) -> bool {
     let path = request.url.split('?').next().unwrap_or("");
-    let object = path.rmatch_indices('/').nth(1).map(|(start, _)| &path[start..]);
+    let object = path
+        .rmatch_indices('/')
+        .nth(1)
+        .map(|(start, _)| &path[start..]);
     object.is_some_and(|object| request.method == "GET" && body.contains(&format!("{object}\"")))
 }
 
-fn into_call(exchange: Exchange, trace: &Trace, before: Option<&Call>) -> Result<Call, LimitExceeded> {
-    let Exchange { line, mut request, response_line, response, is_pairing_guessed } = exchange;
+fn into_call(
+    exchange: Exchange,
+    trace: &Trace,
+    before: Option<&Call>,
+) -> Result<Call, LimitExceeded> {
+    let Exchange {
+        line,
+        mut request,
+        response_line,
+        response,
+        is_pairing_guessed,
+    } = exchange;
     let text = Request::taken_from(&mut request);
-    let operation =
-        if request.operation.is_empty() { format!("{} {}", request.method, text.path()) } else { request.operation };
+    let operation = if request.operation.is_empty() {
+        format!("{} {}", request.method, text.path())
+    } else {
+        request.operation
+    };
     let is_repeat = |call: &&Call| {
-        (&call.request.text, &call.operation, &call.source.provider) == (&text, &operation, &request.source.provider)
+        (&call.request.text, &call.operation, &call.source.provider)
+            == (&text, &operation, &request.source.provider)
     };
     let asked = match before.filter(is_repeat) {
         Some(before) => before.request.clone(),
         None => {
-            let Body { tree, is_partial } = text.parse().map_err(|_| LimitExceeded::Nesting(line))?;
-            let secrets = secrets::in_body(&request.source, &operation, &tree).into_iter().map(Raw::from).collect();
-            Arc::new(Asked { text, is_partial, secrets, strings: strings(&tree) })
+            let Body { tree, is_partial } =
+                text.parse().map_err(|_| LimitExceeded::Nesting(line))?;
+            let secrets = secrets::in_body(&request.source, &operation, &tree)
+                .into_iter()
+                .map(Raw::from)
+                .collect();
+            Arc::new(Asked {
+                text,
+                is_partial,
+                secrets,
+                strings: strings(&tree),
+            })
         }
     };
     Ok(Call {

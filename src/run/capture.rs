@@ -7,7 +7,11 @@ use crate::terraform::knowledge;
 /// Whether lines have gone missing at random, so that a missing one proves nothing.
 pub(super) fn is_lossy(trace: &Trace) -> bool {
     let (tally, (entered, left)) = (&trace.tally, trace.tally.evaluations);
-    let is_filtered = tally.has_old_header && trace.version.as_deref().is_none_or(knowledge::filters_by_chunk);
+    let is_filtered = tally.has_old_header
+        && trace
+            .version
+            .as_deref()
+            .is_none_or(knowledge::filters_by_chunk);
     // At TRACE nothing is filtered. The level is not logged, and leaked lines make DEBUG look like it.
     let is_whole_trace = entered > 0
         && (entered == left || trace.panic.is_some() && entered > left)
@@ -19,12 +23,20 @@ pub(super) fn is_lossy(trace: &Trace) -> bool {
 
 /// Whether a stretch is missing with nothing to mark it: visits do not pair up, or Terraform counts more changes than the log holds.
 pub(super) fn has_gap(trace: &Trace, outcome: Outcome) -> bool {
-    let is_left_open = || trace.vertices.values().flat_map(|vertex| &vertex.visits).any(|visit| visit.depth > 0);
+    let is_left_open = || {
+        trace
+            .vertices
+            .values()
+            .flat_map(|vertex| &vertex.visits)
+            .any(|visit| visit.depth > 0)
+    };
     let has_unpaired_visits = trace.tool.is_some()
         && trace.tally.visits > 0
         && (trace.tally.unopened_visits > 0 || outcome == Outcome::Succeeded && is_left_open());
-    let falls_short =
-        |phase| (1..trace.tally.totals.get(&phase).copied().unwrap_or(0)).contains(&changes_seen(trace, phase));
+    let falls_short = |phase| {
+        (1..trace.tally.totals.get(&phase).copied().unwrap_or(0))
+            .contains(&changes_seen(trace, phase))
+    };
     // Older releases count data sources too, and tear their own lines.
     !trace.tally.has_old_header
         && !trace.is_test()
@@ -34,39 +46,70 @@ pub(super) fn has_gap(trace: &Trace, outcome: Outcome) -> bool {
 /// Whether a run that succeeded has an answer with no request, or a request with no answer and no second try.
 pub(super) fn has_lost_calls(trace: &Trace) -> bool {
     let mut answered = foldhash::HashSet::default();
-    let is_lost = |call: &super::Call| answered.insert(call.operation.clone()) && call.is_unanswered();
+    let is_lost =
+        |call: &super::Call| answered.insert(call.operation.clone()) && call.is_unanswered();
     trace.has_broken_calls
         || trace.tally.has_orphan_responses
-        || trace.calls.iter().rev().filter(|call| call.source.rpc.is_some()).any(is_lost)
+        || trace
+            .calls
+            .iter()
+            .rev()
+            .filter(|call| call.source.rpc.is_some())
+            .any(is_lost)
 }
 
 /// The objects that the log shows being added, changed or destroyed. A replacement is two.
 pub(super) fn changes_seen(trace: &Trace, phase: Walk) -> usize {
     let planned = |vertex: &Vertex| {
-        let remarks = vertex.attributes.values().flatten().filter(|attribute| attribute.path.as_str() == DEPOSED);
+        let remarks = vertex
+            .attributes
+            .values()
+            .flatten()
+            .filter(|attribute| attribute.path.as_str() == DEPOSED);
         remarks.count()
-            + vertex
-                .planned
-                .map_or(0, |(action, ..)| usize::from(action != Action::Nothing) + usize::from(action.replaces()))
+            + vertex.planned.map_or(0, |(action, ..)| {
+                usize::from(action != Action::Nothing) + usize::from(action.replaces())
+            })
     };
-    let applied =
-        |vertex: &Vertex| vertex.applied.iter().map(|(action, _)| if action.is_some() { 1 } else { 2 }).sum::<usize>();
-    let resources = trace.vertices.values().filter(|vertex| vertex.layout.kind == VertexKind::Resource);
-    resources.map(|vertex| if phase == Walk::Plan { planned(vertex) } else { applied(vertex) }).sum()
+    let applied = |vertex: &Vertex| {
+        vertex
+            .applied
+            .iter()
+            .map(|(action, _)| if action.is_some() { 1 } else { 2 })
+            .sum::<usize>()
+    };
+    let resources = trace
+        .vertices
+        .values()
+        .filter(|vertex| vertex.layout.kind == VertexKind::Resource);
+    resources
+        .map(|vertex| {
+            if phase == Walk::Plan {
+                planned(vertex)
+            } else {
+                applied(vertex)
+            }
+        })
+        .sum()
 }
 
 pub(super) fn has_visits(trace: &Trace) -> bool {
-    let is_traced =
-        trace.tally.visits + trace.tally.evaluations.0 > 0 && trace.walks.iter().any(|span| span.is_announced);
+    let is_traced = trace.tally.visits + trace.tally.evaluations.0 > 0
+        && trace.walks.iter().any(|span| span.is_announced);
     (is_traced || trace.tally.visits > 0 && trace.tally.torn == 0) && !is_lossy(trace)
 }
 
 /// The level that the user asked for.
 pub(super) fn level(trace: &Trace) -> Option<Level> {
     let is_filtered = is_lossy(trace) || trace.tally.torn > 0 && !has_visits(trace);
-    let has_leaks = trace.tally.level == Some(Level::Trace) && !trace.walks.is_empty() && is_filtered;
+    let has_leaks =
+        trace.tally.level == Some(Level::Trace) && !trace.walks.is_empty() && is_filtered;
     if has_leaks {
-        Some(if trace.walks.iter().any(|span| span.is_announced) { Level::Debug } else { Level::Info })
+        Some(if trace.walks.iter().any(|span| span.is_announced) {
+            Level::Debug
+        } else {
+            Level::Info
+        })
     } else {
         trace.tally.level
     }

@@ -9,18 +9,29 @@ use super::evidence::Traced;
 use super::trace::{self, Trace};
 use super::{Call, blame, capture, ending, gather, learn, problems, witness};
 use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
-use crate::model::{Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, Part, Text, Versions, Walk};
+use crate::model::{
+    Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, Part, Text, Versions, Walk,
+};
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
 use crate::terraform::{WORKSPACE, knowledge};
 
-pub(super) fn commands(mut traces: Vec<Trace>, secrets: &BTreeSet<String>, custom: &Arc<Custom>) -> Vec<Command> {
+pub(super) fn commands(
+    mut traces: Vec<Trace>,
+    secrets: &BTreeSet<String>,
+    custom: &Arc<Custom>,
+) -> Vec<Command> {
     carry_workspaces(&mut traces);
     let redactor = Arc::new(custom.redactor(secrets));
     // An id made by one command turns up in later ones, and in other units, as an ordinary value.
-    let own: Vec<_> = traces.iter().map(|trace| learn::generated(trace, &redactor)).collect();
+    let own: Vec<_> = traces
+        .iter()
+        .map(|trace| learn::generated(trace, &redactor))
+        .collect();
     let mut shared = Generated::default();
-    own.iter().filter(|_| traces.len() > 1).for_each(|generated| shared.extend(generated));
+    own.iter()
+        .filter(|_| traces.len() > 1)
+        .for_each(|generated| shared.extend(generated));
     let shared = Arc::new(shared.into_masks());
     let began = traces.iter().find_map(|trace| Some(trace.times?.0));
     let has_units = traces.iter().any(|trace| trace.unit != traces[0].unit);
@@ -29,7 +40,9 @@ pub(super) fn commands(mut traces: Vec<Trace>, secrets: &BTreeSet<String>, custo
     let mut last_plans: HashMap<String, usize> = HashMap::default();
     for (trace, own) in traces.into_iter().zip(own) {
         let used = trace.provider_names();
-        let used = providers::ALL.iter().filter(|provider| provider.names.iter().any(|name| used.contains(name)));
+        let used = providers::ALL
+            .iter()
+            .filter(|provider| provider.names.iter().any(|name| used.contains(name)));
         let normalizer = Normalizer {
             custom: custom.clone(),
             own: own.into_masks(),
@@ -38,14 +51,25 @@ pub(super) fn commands(mut traces: Vec<Trace>, secrets: &BTreeSet<String>, custo
             provider_rules: used.filter_map(|provider| provider.rules).collect(),
             surroundings: surroundings(&trace, began),
         };
-        let saved_plan = last_plans.get(&trace.unit).copied().filter(|_| trace.span(Walk::Plan).is_none());
+        let saved_plan = last_plans
+            .get(&trace.unit)
+            .copied()
+            .filter(|_| trace.span(Walk::Plan).is_none());
         if trace.name == "plan" {
             last_plans.insert(trace.unit.clone(), commands.len());
         }
         let unit = Some(normalizer.quote(&trace.unit)).filter(|unit| has_units && !unit.is_empty());
-        let traced = Traced { addresses: addresses(&trace, &normalizer), trace, normalizer };
+        let traced = Traced {
+            addresses: addresses(&trace, &normalizer),
+            trace,
+            normalizer,
+        };
         let command = command(traced, saved_plan.map(|plan| &commands[plan].facts));
-        commands.push(Command { number: commands.len() + 1, unit, ..command });
+        commands.push(Command {
+            number: commands.len() + 1,
+            unit,
+            ..command
+        });
     }
     commands
 }
@@ -54,7 +78,10 @@ pub(super) fn commands(mut traces: Vec<Trace>, secrets: &BTreeSet<String>, custo
 fn carry_workspaces(traces: &mut [Trace]) {
     let mut selected = HashMap::default();
     for trace in traces {
-        let own = trace.remarks(Aspect::Setting).rfind(|remark| remark.name == WORKSPACE).cloned();
+        let own = trace
+            .remarks(Aspect::Setting)
+            .rfind(|remark| remark.name == WORKSPACE)
+            .cloned();
         match own {
             Some(own) => _ = selected.insert(trace.unit.clone(), own),
             None => trace.remarks.extend(selected.get(&trace.unit).cloned()),
@@ -67,33 +94,54 @@ fn command(traced: Traced, saved_plan: Option<&Facts>) -> Command {
     let errors = problems::errors(trace);
     let ending = ending::ending(trace, &errors);
     let (failures, casualties) = blame::blame(&traced, ending, &errors);
-    let exchanges: Arc<[Exchange]> = trace.calls.iter().map(|call| exchange(&traced, call)).collect();
+    let exchanges: Arc<[Exchange]> = trace
+        .calls
+        .iter()
+        .map(|call| exchange(&traced, call))
+        .collect();
     let witnessed = witness::witnessed(trace, ending.outcome()).into_iter();
-    let mut walks: Vec<_> = trace.walks.iter().map(|span| span.walk).filter(|walk| *walk > Walk::Input).collect();
+    let mut walks: Vec<_> = trace
+        .walks
+        .iter()
+        .map(|span| span.walk)
+        .filter(|walk| *walk > Walk::Input)
+        .collect();
     walks.dedup();
     Command {
         is_helper: knowledge::is_helper(&trace.name),
         versions: Versions {
             tool: trace.tool.map(Safe::fixed),
             core: trace.version.as_deref().map(quote),
-            providers: trace.providers.iter().map(|(name, version)| (quote(name), quote(version))).collect(),
+            providers: trace
+                .providers
+                .iter()
+                .map(|(name, version)| (quote(name), quote(version)))
+                .collect(),
         },
         capture: Capture {
             lines: Some((trace.first_line, trace.last_line)),
             level: capture::level(trace),
             has_ui: trace.has_ui(),
             has_provider_lines: !trace.provider_steps.is_empty(),
-            is_lossy: capture::is_lossy(trace) || capture::has_gap(trace, ending.outcome()) || trace.has_broken_calls,
+            is_lossy: capture::is_lossy(trace)
+                || capture::has_gap(trace, ending.outcome())
+                || trace.has_broken_calls,
             is_flat: false,
         },
         walks,
         facts: Facts {
-            witnessed: witnessed.map(|(aspect, dialect)| (aspect, quote(&dialect))).collect(),
+            witnessed: witnessed
+                .map(|(aspect, dialect)| (aspect, quote(&dialect)))
+                .collect(),
             ..gather::facts(&traced, &exchanges, saved_plan)
         },
         failures,
         casualties,
-        parts: trace.parts.iter().map(|(name, part)| counted(quote(name), part, &traced)).collect(),
+        parts: trace
+            .parts
+            .iter()
+            .map(|(name, part)| counted(quote(name), part, &traced))
+            .collect(),
         timeline: Arc::new(trace.timeline(&traced.addresses, ending.outcome())),
         exchanges,
         number: 0,
@@ -106,14 +154,28 @@ fn command(traced: Traced, saved_plan: Option<&Facts>) -> Command {
 
 fn counted(name: Safe, part: &trace::Part, traced: &Traced) -> Part {
     let mut actions = BTreeMap::new();
-    part.actions.values().for_each(|action| *actions.entry(*action).or_default() += 1);
-    let result = part.result.as_deref().map(|result| traced.normalizer.quote(result));
-    Part { name, result, has_error: part.has_error, actions, lines: part.lines }
+    part.actions
+        .values()
+        .for_each(|action| *actions.entry(*action).or_default() += 1);
+    let result = part
+        .result
+        .as_deref()
+        .map(|result| traced.normalizer.quote(result));
+    Part {
+        name,
+        result,
+        has_error: part.has_error,
+        actions,
+        lines: part.lines,
+    }
 }
 
 /// Each vertex's address as later stages see it. Only a key can hold a secret or a generated value.
 fn addresses(trace: &Trace, normalizer: &Normalizer) -> Vec<Address> {
-    let (mut taken, mut addresses) = (HashSet::default(), Vec::<Address>::with_capacity(trace.vertices.len()));
+    let (mut taken, mut addresses) = (
+        HashSet::default(),
+        Vec::<Address>::with_capacity(trace.vertices.len()),
+    );
     let mut address = |raw: &str, block: Option<Address>| {
         let text = normalizer.redactor.address(raw);
         if !raw.contains('"') {
@@ -125,11 +187,18 @@ fn addresses(trace: &Trace, normalizer: &Normalizer) -> Vec<Address> {
         let mut identity = if is_usable { masked } else { text.clone() };
         if !taken.insert(identity.clone()) {
             // Two keys differ only in their secrets.
-            let (end, number) = (identity.rfind('"').unwrap_or(0), Safe::number(taken.len()).between(" #", ""));
+            let (end, number) = (
+                identity.rfind('"').unwrap_or(0),
+                Safe::number(taken.len()).between(" #", ""),
+            );
             identity = identity.spliced([(end..end, &number)]).unwrap_or(identity);
             taken.insert(identity.clone());
         }
-        Address::instance(text.clone(), Some(identity).filter(|identity| *identity != text), block)
+        Address::instance(
+            text.clone(),
+            Some(identity).filter(|identity| *identity != text),
+            block,
+        )
     };
     // A block is added before its first instance.
     for (raw, vertex) in &trace.vertices {
@@ -156,14 +225,23 @@ fn exchange(traced: &Traced, call: &Call) -> Exchange {
         response_line: call.response_line,
         provider_call: call.source.rpc.as_deref().map(|rpc| normalizer.quote(rpc)),
         owner: call.owner.map(|owner| traced.address(owner)),
-        candidates: call.candidates.iter().map(|id| traced.address(*id)).collect(),
+        candidates: call
+            .candidates
+            .iter()
+            .map(|id| traced.address(*id))
+            .collect(),
     }
 }
 
 /// `began` is when the log did: a plan's times turn up again when it is applied.
 fn surroundings(trace: &Trace, began: Option<Millis>) -> Surroundings {
-    let period = trace.times.map(|(start, end)| began.unwrap_or(start).min(start) - trace.zone..=end - trace.zone);
+    let period = trace
+        .times
+        .map(|(start, end)| began.unwrap_or(start).min(start) - trace.zone..=end - trace.zone);
     let both_ways = |folder: &String| [folder.clone(), folder.replace('\\', "/")];
     let folders: BTreeSet<_> = trace.own_folders.iter().flat_map(both_ways).collect();
-    Surroundings { folders: folders.into_iter().collect(), period }
+    Surroundings {
+        folders: folders.into_iter().collect(),
+        period,
+    }
 }

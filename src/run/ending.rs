@@ -25,17 +25,21 @@ pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
     if trace.is_test() {
         return of_test(trace, errors);
     }
-    let closed_at = CLOSING_WORDS.into_iter().filter_map(|mark| trace.line_of(mark)).max();
-    let is_later_error = |error: &Reported| error.problem.is_laid_out && Some(error.line) > closed_at;
+    let closed_at = CLOSING_WORDS
+        .into_iter()
+        .filter_map(|mark| trace.line_of(mark))
+        .max();
+    let is_later_error =
+        |error: &Reported| error.problem.is_laid_out && Some(error.line) > closed_at;
     if closed_at.is_some() && !errors.iter().any(is_later_error) {
         return Ending::Succeeded(Proof::ClosingWords);
     }
     // A plugin that is killed as the command shuts down dies badly too, so a death alone is no failure.
     let has_death = || {
-        trace
-            .problems
-            .iter()
-            .any(|it| it.problem.origin == Origin::PluginDeath && knowledge::is_exit_status(&it.problem.summary))
+        trace.problems.iter().any(|it| {
+            it.problem.origin == Origin::PluginDeath
+                && knowledge::is_exit_status(&it.problem.summary)
+        })
     };
     failure(trace, errors).unwrap_or_else(|| match without_errors(trace) {
         Ending::Failed | Ending::Incomplete(_) if has_death() => Ending::Crashed,
@@ -44,33 +48,73 @@ pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
 }
 
 fn failure(trace: &Trace, errors: &[Reported]) -> Option<Ending> {
-    let has_result =
-        |result| trace.vertices.values().flat_map(|vertex| &vertex.visits).any(|visit| visit.result == result);
-    let has_panicked = trace.panic.is_some() || trace.has(Mark::CrashBanner) || has_result(VisitResult::Panicked);
-    let has_lost_provider = errors.iter().any(|error| knowledge::means_lost_provider(&error.problem.summary))
-        || !errors.is_empty() && trace.problems.iter().any(|it| it.problem.origin == Origin::PluginDeath);
-    let has_silent_failure = [Mark::Failed, Mark::Declined, Mark::StateLost].into_iter().any(|mark| trace.has(mark))
-        || [VisitResult::Skipped, VisitResult::Failed].into_iter().any(has_result);
+    let has_result = |result| {
+        trace
+            .vertices
+            .values()
+            .flat_map(|vertex| &vertex.visits)
+            .any(|visit| visit.result == result)
+    };
+    let has_panicked =
+        trace.panic.is_some() || trace.has(Mark::CrashBanner) || has_result(VisitResult::Panicked);
+    let has_lost_provider = errors
+        .iter()
+        .any(|error| knowledge::means_lost_provider(&error.problem.summary))
+        || !errors.is_empty()
+            && trace
+                .problems
+                .iter()
+                .any(|it| it.problem.origin == Origin::PluginDeath);
+    let has_silent_failure = [Mark::Failed, Mark::Declined, Mark::StateLost]
+        .into_iter()
+        .any(|mark| trace.has(mark))
+        || [VisitResult::Skipped, VisitResult::Failed]
+            .into_iter()
+            .any(has_result);
     let signs = [
         (has_panicked, Ending::Crashed),
         // An interrupt causes errors of its own.
-        (trace.has(Mark::Interrupted), Ending::Incomplete(Gap::Interrupted)),
+        (
+            trace.has(Mark::Interrupted),
+            Ending::Incomplete(Gap::Interrupted),
+        ),
         (has_lost_provider, Ending::Crashed),
         (!errors.is_empty() || has_silent_failure, Ending::Failed),
     ];
-    signs.into_iter().find(|(is_present, _)| *is_present).map(|(_, ending)| ending)
+    signs
+        .into_iter()
+        .find(|(is_present, _)| *is_present)
+        .map(|(_, ending)| ending)
 }
 
 /// A run can expect a failure, so a vertex that failed says nothing of the suite.
 fn of_test(trace: &Trace, errors: &[Reported]) -> Ending {
     let signs = [
-        (trace.has(Mark::TestsPassed), Ending::Succeeded(Proof::ClosingWords)),
-        (trace.panic.is_some() || trace.has(Mark::CrashBanner), Ending::Crashed),
-        (trace.has(Mark::Interrupted), Ending::Incomplete(Gap::Interrupted)),
-        (!errors.is_empty() || trace.has(Mark::TestsFailed) || trace.has(Mark::ExitedNonZero), Ending::Failed),
-        (trace.has(Mark::ExitedZero), Ending::Succeeded(Proof::ExitStatus)),
+        (
+            trace.has(Mark::TestsPassed),
+            Ending::Succeeded(Proof::ClosingWords),
+        ),
+        (
+            trace.panic.is_some() || trace.has(Mark::CrashBanner),
+            Ending::Crashed,
+        ),
+        (
+            trace.has(Mark::Interrupted),
+            Ending::Incomplete(Gap::Interrupted),
+        ),
+        (
+            !errors.is_empty() || trace.has(Mark::TestsFailed) || trace.has(Mark::ExitedNonZero),
+            Ending::Failed,
+        ),
+        (
+            trace.has(Mark::ExitedZero),
+            Ending::Succeeded(Proof::ExitStatus),
+        ),
         (trace.has_ui(), Ending::Incomplete(Gap::CutOff)),
-        (trace.tally.test_runs == Some(trace.count_of(Mark::TestEvaluated)), Ending::Succeeded(Proof::TestsEvaluated)),
+        (
+            trace.tally.test_runs == Some(trace.count_of(Mark::TestEvaluated)),
+            Ending::Succeeded(Proof::TestsEvaluated),
+        ),
     ];
     signs
         .into_iter()
@@ -83,24 +127,33 @@ fn without_errors(trace: &Trace) -> Ending {
     if trace.has(Mark::ExitedZero) {
         return Ending::Succeeded(Proof::ExitStatus);
     }
-    let has_said_done = trace.has(Mark::OtherDone) || trace.name == "plan" && trace.has(Mark::PlanShown);
+    let has_said_done =
+        trace.has(Mark::OtherDone) || trace.name == "plan" && trace.has(Mark::PlanShown);
     match knowledge::final_walk(&trace.name) {
-        _ if trace.line_of(Mark::BrokenMessage) == Some(trace.last_line) && !has_shut_down(trace) => {
+        _ if trace.line_of(Mark::BrokenMessage) == Some(trace.last_line)
+            && !has_shut_down(trace) =>
+        {
             Ending::Incomplete(Gap::CutOff)
         }
-        _ if !has_said_done && !has_shut_down(trace) && is_at_work(trace) => Ending::Incomplete(Gap::CutOff),
+        _ if !has_said_done && !has_shut_down(trace) && is_at_work(trace) => {
+            Ending::Incomplete(Gap::CutOff)
+        }
         None if trace.has(Mark::ExitedNonZero) => Ending::Failed,
         Some(_) if trace.has(Mark::ExitedNonZero) => stopped_early(trace),
         _ if has_said_done => Ending::Succeeded(Proof::ClosingWords),
         None => without_walk(trace),
         // Text for the user would have ended by saying so.
-        Some(_) if trace.has_ui() && matches!(trace.name.as_str(), "plan" | "apply" | "destroy") => {
+        Some(_)
+            if trace.has_ui() && matches!(trace.name.as_str(), "plan" | "apply" | "destroy") =>
+        {
             stopped_early(trace)
         }
         Some(_) if trace.has(Mark::Remote) => Ending::Incomplete(Gap::EndNotLogged),
         Some(_) if is_lossy(trace) => of_lossy_log(trace),
         Some(walk) => match trace.span(walk).filter(|span| has_started(trace, span)) {
-            Some(span) if has_visits(trace) || level(trace) == Some(Level::Trace) => by_visits(trace, span),
+            Some(span) if has_visits(trace) || level(trace) == Some(Level::Trace) => {
+                by_visits(trace, span)
+            }
             Some(span) => by_providers(trace, span.line),
             None if would_show(trace, walk) => stopped_early(trace),
             None => by_providers(trace, 0),
@@ -110,15 +163,23 @@ fn without_errors(trace: &Trace) -> Ending {
 
 /// A command that shut down in good order without doing its work had an error that went to the terminal only.
 fn stopped_early(trace: &Trace) -> Ending {
-    if has_shut_down(trace) { Ending::Failed } else { Ending::Incomplete(Gap::CutOff) }
+    if has_shut_down(trace) {
+        Ending::Failed
+    } else {
+        Ending::Incomplete(Gap::CutOff)
+    }
 }
 
 fn without_walk(trace: &Trace) -> Ending {
     match trace.name.as_str() {
         _ if trace.has(Mark::InitBegan) || is_waiting(trace) => Ending::Incomplete(Gap::CutOff),
-        "" if trace.tally.core == 0 && trace.tally.plugin > 0 => Ending::Succeeded(Proof::CallsAnswered),
+        "" if trace.tally.core == 0 && trace.tally.plugin > 0 => {
+            Ending::Succeeded(Proof::CallsAnswered)
+        }
         // `TF_LOG_PROVIDER` alone logs that each plugin starts and exits, and nothing of the command.
-        "" if trace.walks.is_empty() && trace.has(Mark::PluginExited) => Ending::Incomplete(Gap::EndNotLogged),
+        "" if trace.walks.is_empty() && trace.has(Mark::PluginExited) => {
+            Ending::Incomplete(Gap::EndNotLogged)
+        }
         "" => Ending::Incomplete(Gap::CutOff),
         name if knowledge::is_walkless(name) => Ending::Succeeded(Proof::NoWalkNeeded),
         _ => Ending::Incomplete(Gap::EndNotLogged),
@@ -137,7 +198,10 @@ fn of_lossy_log(trace: &Trace) -> Ending {
 }
 
 fn by_visits(trace: &Trace, span: &WalkSpan) -> Ending {
-    let mut visits = trace.vertices.values().filter_map(|vertex| vertex.visit(span.walk));
+    let mut visits = trace
+        .vertices
+        .values()
+        .filter_map(|vertex| vertex.visit(span.walk));
     if span.reached_root {
         Ending::Succeeded(Proof::LastWalkDone)
     } else if has_shut_down(trace) && !visits.any(|visit| visit.is_in_flight()) {
@@ -150,13 +214,22 @@ fn by_visits(trace: &Trace, span: &WalkSpan) -> Ending {
 /// Below TRACE nothing marks a walk's end. `began` is the line at which the last walk did.
 fn by_providers(trace: &Trace, began: LineNumber) -> Ending {
     let is_detailed = level(trace) <= Some(Level::Debug);
-    let (started, exited) = (trace.count_of(Mark::PluginStarted), trace.count_of(Mark::PluginExited));
+    let (started, exited) = (
+        trace.count_of(Mark::PluginStarted),
+        trace.count_of(Mark::PluginExited),
+    );
     // Older releases log an exit only at DEBUG.
     let logs_exits = is_detailed || exited > 0;
-    let changes: usize = trace.vertices.values().map(|vertex| vertex.applied.len()).sum();
+    let changes: usize = trace
+        .vertices
+        .values()
+        .map(|vertex| vertex.applied.len())
+        .sum();
     // An instance with conditions is in the apply graph even if it stays as it is, and then it logs nothing.
     let has_unstarted = changes > trace.count_of(Mark::StateUpdated)
-        && trace.leaves().any(|(.., vertex)| vertex.is_to_be_applied && vertex.applied.is_empty());
+        && trace
+            .leaves()
+            .any(|(.., vertex)| vertex.is_to_be_applied && vertex.applied.is_empty());
     if has_shut_down(trace) {
         Ending::Succeeded(Proof::ShutDown)
     } else if logs_exits && started > exited || exited == 0 && is_waiting(trace) {
@@ -180,7 +253,9 @@ fn has_started(trace: &Trace, span: &WalkSpan) -> bool {
 
 /// Below DEBUG only the plan and apply walks leave a line, and not in every release.
 fn would_show(trace: &Trace, walk: Walk) -> bool {
-    level(trace) <= Some(Level::Debug) || walk == Walk::Plan || walk > Walk::Plan && !trace.tally.has_old_header
+    level(trace) <= Some(Level::Debug)
+        || walk == Walk::Plan
+        || walk > Walk::Plan && !trace.tally.has_old_header
 }
 
 fn has_shut_down(trace: &Trace) -> bool {
@@ -188,21 +263,28 @@ fn has_shut_down(trace: &Trace) -> bool {
 }
 
 fn is_at_work(trace: &Trace) -> bool {
-    let mut latest = trace.vertices.values().filter_map(|vertex| vertex.visits.last());
+    let mut latest = trace
+        .vertices
+        .values()
+        .filter_map(|vertex| vertex.visits.last());
     !trace.waits.is_empty() || has_visits(trace) && latest.any(|visit| visit.depth > 0)
 }
 
 /// The last line at which a change began.
 fn last_activity(trace: &Trace) -> LineNumber {
-    trace.vertices.values().flat_map(|vertex| &vertex.applied).map(|(_, line)| *line).max().unwrap_or(0)
+    trace
+        .vertices
+        .values()
+        .flat_map(|vertex| &vertex.applied)
+        .map(|(_, line)| *line)
+        .max()
+        .unwrap_or(0)
 }
 
 /// Whether the log ends with a request that was neither answered nor tried again.
 fn is_waiting(trace: &Trace) -> bool {
     let mut finished = foldhash::HashSet::default();
-    trace
-        .calls
-        .iter()
-        .rev()
-        .any(|call| finished.insert(&call.source.rpc) && call.is_unanswered() && call.source.rpc.is_some())
+    trace.calls.iter().rev().any(|call| {
+        finished.insert(&call.source.rpc) && call.is_unanswered() && call.source.rpc.is_some()
+    })
 }

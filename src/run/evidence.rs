@@ -8,7 +8,8 @@ use super::trace::{Step as Logged, Trace, Vertex, VertexId, VisitResult};
 use super::{Call, secrets};
 use crate::mask::{Normalizer, Strength};
 use crate::model::{
-    Address, Evidence, Extent, Fields, HOST, Level, LineNumber, LoggedLine, Step, StepKind, Text, VertexLogs, Walk,
+    Address, Evidence, Extent, Fields, HOST, Level, LineNumber, LoggedLine, Step, StepKind, Text,
+    VertexLogs, Walk,
 };
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
@@ -31,15 +32,28 @@ impl Evidence for Traced {
 
     fn vertex_logs(&self, wanted: &dyn Fn(Option<&Address>) -> bool, extent: Extent) -> VertexLogs {
         let (trace, mut logs) = (&self.trace, VertexLogs::new());
-        let is_wanted: Vec<bool> = self.addresses.iter().map(|address| wanted(Some(address))).collect();
+        let is_wanted: Vec<bool> = self
+            .addresses
+            .iter()
+            .map(|address| wanted(Some(address)))
+            .collect();
         let home = |owner: Option<VertexId>, provider: &str| match owner {
             Some(owner) => is_wanted[owner].then(|| Some(self.address(owner))),
-            None => Some((!provider.is_empty()).then(|| self.provider(provider))).filter(|home| wanted(home.as_ref())),
+            None => Some((!provider.is_empty()).then(|| self.provider(provider)))
+                .filter(|home| wanted(home.as_ref())),
         };
-        let mut add = |walk: Walk, home: Option<Address>, step: Step| logs.entry((walk, home)).or_default().push(step);
+        let mut add = |walk: Walk, home: Option<Address>, step: Step| {
+            logs.entry((walk, home)).or_default().push(step)
+        };
 
-        for (id, (name, vertex)) in trace.vertices.iter().enumerate().filter(|(id, _)| is_wanted[*id]) {
-            self.own_steps(name, vertex, extent).for_each(|(walk, step)| add(walk, Some(self.address(id)), step));
+        for (id, (name, vertex)) in trace
+            .vertices
+            .iter()
+            .enumerate()
+            .filter(|(id, _)| is_wanted[*id])
+        {
+            self.own_steps(name, vertex, extent)
+                .for_each(|(walk, step)| add(walk, Some(self.address(id)), step));
         }
         for (walk, step) in trace.loose_steps.iter().filter(|_| wanted(None)) {
             add(*walk, None, self.said(step));
@@ -50,42 +64,69 @@ impl Evidence for Traced {
             .filter_map(|it| Some(((it.walk, home(it.owner, trace.text(it.provider))?), it)));
         for ((walk, home), logged) in latest_of_each(placed, extent.steps) {
             let uncertain_provider = Some(self.provider(trace.text(logged.provider)));
-            add(walk, home, Step { is_from_provider: true, uncertain_provider, ..self.said(&logged.step) });
+            add(
+                walk,
+                home,
+                Step {
+                    is_from_provider: true,
+                    uncertain_provider,
+                    ..self.said(&logged.step)
+                },
+            );
         }
-        let placed = trace
-            .calls
-            .iter()
-            .enumerate()
-            .filter_map(|(index, it)| Some(((it.walk, home(it.owner, &it.source.provider)?), index)));
+        let placed = trace.calls.iter().enumerate().filter_map(|(index, it)| {
+            Some(((it.walk, home(it.owner, &it.source.provider)?), index))
+        });
         for ((walk, home), index) in latest_of_each(placed, extent.steps) {
-            self.call_steps(index, &trace.calls[index]).for_each(|step| add(walk, home.clone(), step));
+            self.call_steps(index, &trace.calls[index])
+                .for_each(|step| add(walk, home.clone(), step));
         }
-        for reported in
-            trace.problems.iter().filter(|it| !matches!(it.problem.origin, Origin::Provider | Origin::Backend))
+        for reported in trace
+            .problems
+            .iter()
+            .filter(|it| !matches!(it.problem.origin, Origin::Provider | Origin::Backend))
         {
-            let kind = if reported.problem.is_warning { StepKind::Warning } else { StepKind::Error };
+            let kind = if reported.problem.is_warning {
+                StepKind::Warning
+            } else {
+                StepKind::Error
+            };
             let level = (reported.problem.origin != Origin::Shown).then_some(Level::Error);
             if let Some(home) = home(reported.vertex, "") {
                 add(
                     reported.walk,
                     home,
-                    step(reported.line, level, kind, self.normalizer.quote(&reported.problem.summary)),
+                    step(
+                        reported.line,
+                        level,
+                        kind,
+                        self.normalizer.quote(&reported.problem.summary),
+                    ),
                 );
             }
         }
-        logs.values_mut().for_each(|steps| steps.sort_by_key(|step| step.line));
+        logs.values_mut()
+            .for_each(|steps| steps.sort_by_key(|step| step.line));
         logs
     }
 
     fn normalized(&self, step: &Step) -> Safe {
-        let strength = if step.kind == StepKind::Planned { Strength::Configured } else { Strength::Line };
+        let strength = if step.kind == StepKind::Planned {
+            Strength::Configured
+        } else {
+            Strength::Line
+        };
         self.normalizer.mask(step.text.clone(), strength)
     }
 
     fn lines(&self) -> Vec<LoggedLine<'_>> {
         let trace = &self.trace;
         let digest = |text: &str| FixedState::default().hash_one(text);
-        let digests: Vec<_> = trace.texts.iter().map(|text| (digest(text), digest(opening(text)))).collect();
+        let digests: Vec<_> = trace
+            .texts
+            .iter()
+            .map(|text| (digest(text), digest(opening(text))))
+            .collect();
         let line = |walk, vertex: Option<VertexId>, is_from_provider, step: &Logged| LoggedLine {
             walk,
             vertex: vertex.map(|vertex| &self.addresses[vertex]),
@@ -99,36 +140,66 @@ impl Evidence for Traced {
         let mut lines = Vec::new();
         for (id, vertex) in trace.vertices.values().enumerate() {
             for visit in &vertex.visits {
-                lines.extend(visit.steps.iter().map(|step| line(visit.walk, Some(id), false, step)));
+                lines.extend(
+                    visit
+                        .steps
+                        .iter()
+                        .map(|step| line(visit.walk, Some(id), false, step)),
+                );
             }
         }
-        lines.extend(trace.provider_steps.iter().map(|it| line(it.walk, it.owner, true, &it.step)));
-        lines.extend(trace.loose_steps.iter().map(|(walk, step)| line(*walk, None, false, step)));
+        lines.extend(
+            trace
+                .provider_steps
+                .iter()
+                .map(|it| line(it.walk, it.owner, true, &it.step)),
+        );
+        lines.extend(
+            trace
+                .loose_steps
+                .iter()
+                .map(|(walk, step)| line(*walk, None, false, step)),
+        );
         lines
     }
 
     fn normalized_line(&self, line: &LoggedLine<'_>) -> Safe {
-        Text::anonymous(self.normalizer.normalize(self.trace.text(line.text), Strength::Line))
+        Text::anonymous(
+            self.normalizer
+                .normalize(self.trace.text(line.text), Strength::Line),
+        )
     }
 
     fn has_finished(&self, vertex: &Address, phase: Walk) -> bool {
         let id = self.addresses.iter().position(|address| address == vertex);
-        let mut visits =
-            id.into_iter().flat_map(|id| &self.trace.vertices[id].visits).filter(|visit| visit.walk.phase() == phase);
-        visits.any(|visit| visit.result == VisitResult::Normal && visit.end_line.is_some() && !visit.is_in_flight())
+        let mut visits = id
+            .into_iter()
+            .flat_map(|id| &self.trace.vertices[id].visits)
+            .filter(|visit| visit.walk.phase() == phase);
+        visits.any(|visit| {
+            visit.result == VisitResult::Normal && visit.end_line.is_some() && !visit.is_in_flight()
+        })
     }
 
     fn request(&self, exchange: usize) -> Fields {
-        self.trace.calls.get(exchange).map(|call| self.fields(call, &call.request.text.tree())).unwrap_or_default()
+        self.trace
+            .calls
+            .get(exchange)
+            .map(|call| self.fields(call, &call.request.text.tree()))
+            .unwrap_or_default()
     }
 
     fn response(&self, exchange: usize) -> Fields {
         let call = self.trace.calls.get(exchange);
-        call.and_then(|call| Some(self.fields(call, &body::parse(&call.response).ok()?.tree))).unwrap_or_default()
+        call.and_then(|call| Some(self.fields(call, &body::parse(&call.response).ok()?.tree)))
+            .unwrap_or_default()
     }
 
     fn has_whole_response(&self, exchange: usize) -> bool {
-        self.trace.calls.get(exchange).is_some_and(Call::has_whole_response)
+        self.trace
+            .calls
+            .get(exchange)
+            .is_some_and(Call::has_whole_response)
     }
 }
 
@@ -150,28 +221,55 @@ impl Traced {
         let visits = vertex.visits.iter().flat_map(move |visit| {
             let milestone = |kind| step(visit.line, Some(Level::Trace), kind, Safe::default());
             let entered = visit.was_entered.then(|| milestone(StepKind::Visited));
-            let skipped = (visit.result == VisitResult::Skipped).then(|| milestone(StepKind::Skipped));
+            let skipped =
+                (visit.result == VisitResult::Skipped).then(|| milestone(StepKind::Skipped));
             entered
                 .into_iter()
-                .chain(visit.steps[visit.steps.len().saturating_sub(extent.steps)..].iter().map(|it| self.said(it)))
+                .chain(
+                    visit.steps[visit.steps.len().saturating_sub(extent.steps)..]
+                        .iter()
+                        .map(|it| self.said(it)),
+                )
                 .chain(skipped)
                 .map(|step| (visit.walk, step))
         });
-        let attributes =
-            vertex.attributes.iter().flat_map(|(source, attributes)| attributes.iter().map(|it| (*source, it)));
+        let attributes = vertex
+            .attributes
+            .iter()
+            .flat_map(|(source, attributes)| attributes.iter().map(|it| (*source, it)));
         visits.chain(attributes.filter_map(move |(source, attribute)| {
             let is_planned = !matches!(source, ValueSource::Applying | ValueSource::FinalOutput);
-            let walk = if is_planned { Walk::Plan } else { self.trace.walk_at(attribute.line) };
-            let kind = if walk == Walk::Plan { StepKind::Planned } else { StepKind::Said };
+            let walk = if is_planned {
+                Walk::Plan
+            } else {
+                self.trace.walk_at(attribute.line)
+            };
+            let kind = if walk == Walk::Plan {
+                StepKind::Planned
+            } else {
+                StepKind::Said
+            };
             let level = (source == ValueSource::DiffDump).then_some(Level::Trace);
-            Some((walk, step(attribute.line, level, kind, self.assignment(name, attribute, extent.value_bytes)?)))
+            Some((
+                walk,
+                step(
+                    attribute.line,
+                    level,
+                    kind,
+                    self.assignment(name, attribute, extent.value_bytes)?,
+                ),
+            ))
         }))
     }
 
     /// `name = old → new`
     fn assignment(&self, vertex: &str, attribute: &Attribute, most_bytes: usize) -> Option<Safe> {
         let redactor = &self.normalizer.redactor;
-        let name = if matches!(attribute.path.as_str(), "" | "[]") { vertex } else { attribute.path.as_str() };
+        let name = if matches!(attribute.path.as_str(), "" | "[]") {
+            vertex
+        } else {
+            attribute.path.as_str()
+        };
         let shown = |value: &Printed| match value.text() {
             // What is cut off is redacted first, in case a secret spans the cut.
             Some(text) if text.len() > most_bytes => {
@@ -186,7 +284,10 @@ impl Traced {
             After::Removed => Safe::fixed("null"),
             After::Unchanged => return None,
         };
-        let values = Safe::joined(attribute.before.as_ref().map(shown).iter().chain([&after]), " → ");
+        let values = Safe::joined(
+            attribute.before.as_ref().map(shown).iter().chain([&after]),
+            " → ",
+        );
         Some(Safe::joined([&redactor.text(name), &values], " = "))
     }
 
@@ -194,24 +295,42 @@ impl Traced {
         let title = self.normalizer.quote(&call.title());
         let fields = self.fields(call, &call.request.text.tree());
         let telling = fields.iter().filter(|(path, _)| {
-            path.as_str() != HOST && !providers::is_per_request(&call.source.provider, path.split_last().1)
+            path.as_str() != HOST
+                && !providers::is_per_request(&call.source.provider, path.split_last().1)
         });
-        let parameters: Vec<_> =
-            telling.take(MOST_PARAMETERS).map(|(path, value)| Safe::joined([path.text(), value], "=")).collect();
-        let request = (call.line, StepKind::Request(index), Safe::joined([&title].into_iter().chain(&parameters), " "));
-        let response = call.response_line.map(|line| (line, StepKind::Response(index), title));
-        [request].into_iter().chain(response).map(|(line, kind, text)| Step {
-            is_from_provider: true,
-            uncertain_provider: (!call.is_owner_certain).then(|| self.provider(&call.source.provider)),
-            ..step(line, Some(Level::Debug), kind, text)
-        })
+        let parameters: Vec<_> = telling
+            .take(MOST_PARAMETERS)
+            .map(|(path, value)| Safe::joined([path.text(), value], "="))
+            .collect();
+        let request = (
+            call.line,
+            StepKind::Request(index),
+            Safe::joined([&title].into_iter().chain(&parameters), " "),
+        );
+        let response = call
+            .response_line
+            .map(|line| (line, StepKind::Response(index), title));
+        [request]
+            .into_iter()
+            .chain(response)
+            .map(|(line, kind, text)| Step {
+                is_from_provider: true,
+                uncertain_provider: (!call.is_owner_certain)
+                    .then(|| self.provider(&call.source.provider)),
+                ..step(line, Some(Level::Debug), kind, text)
+            })
     }
 
     fn fields(&self, call: &Call, tree: &serde_json::Value) -> Fields {
         let redactor = &self.normalizer.redactor;
-        let marked = foldhash::HashSet::from_iter(secrets::in_body(&call.source, &call.operation, tree));
+        let marked =
+            foldhash::HashSet::from_iter(secrets::in_body(&call.source, &call.operation, tree));
         let read = |name: &str, text: &str| {
-            if marked.contains(text) { redactor.secret(text) } else { redactor.field(name, text) }
+            if marked.contains(text) {
+                redactor.secret(text)
+            } else {
+                redactor.field(name, text)
+            }
         };
         body::fields(tree, &read)
             .into_iter()
@@ -220,25 +339,54 @@ impl Traced {
     }
 
     fn said(&self, logged: &Logged) -> Step {
-        step(logged.line, logged.level, StepKind::Said, self.normalizer.quote(self.trace.text(logged.text)))
+        step(
+            logged.line,
+            logged.level,
+            StepKind::Said,
+            self.normalizer.quote(self.trace.text(logged.text)),
+        )
     }
 }
 
-fn latest_of_each<K: Clone + Eq + Hash, T>(items: impl DoubleEndedIterator<Item = (K, T)>, most: usize) -> Vec<(K, T)> {
+fn latest_of_each<K: Clone + Eq + Hash, T>(
+    items: impl DoubleEndedIterator<Item = (K, T)>,
+    most: usize,
+) -> Vec<(K, T)> {
     let mut counts = foldhash::HashMap::<K, usize>::default();
-    let has_room = |(key, _): &(K, T)| *counts.entry(key.clone()).and_modify(|count| *count += 1).or_default() < most;
+    let has_room = |(key, _): &(K, T)| {
+        *counts
+            .entry(key.clone())
+            .and_modify(|count| *count += 1)
+            .or_default()
+            < most
+    };
     let mut latest: Vec<_> = items.rev().filter(has_room).collect();
     latest.reverse();
     latest
 }
 
 fn step(line: LineNumber, level: Option<Level>, kind: StepKind, text: Safe) -> Step {
-    let text = if text.contains('\n') { text.map(|text| text.replace('\n', " ⏎ ")) } else { text };
-    Step { line, level, kind, text, is_from_provider: false, uncertain_provider: None }
+    let text = if text.contains('\n') {
+        text.map(|text| text.replace('\n', " ⏎ "))
+    } else {
+        text
+    };
+    Step {
+        line,
+        level,
+        kind,
+        text,
+        is_from_provider: false,
+        uncertain_provider: None,
+    }
 }
 
 /// The plain word that a line starts with, if any.
 fn opening(text: &str) -> &str {
     let word = &text[..text.bytes().take_while(u8::is_ascii_alphabetic).count()];
-    if text[word.len()..].starts_with([' ', ':']) { word } else { "" }
+    if text[word.len()..].starts_with([' ', ':']) {
+        word
+    } else {
+        ""
+    }
 }

@@ -35,8 +35,10 @@ impl Influence {
 pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
     let made = made_by_each_block(trace);
     // A data source hands on what it was given, as a template does.
-    let hands_on =
-        |id: VertexId| trace.kind(id).passes_on() || matches!(trace.kind(id), VertexKind::Data | VertexKind::Module);
+    let hands_on = |id: VertexId| {
+        trace.kind(id).passes_on()
+            || matches!(trace.kind(id), VertexKind::Data | VertexKind::Module)
+    };
     let mut received = vec![Influence::default(); trace.vertices.len()];
     let mut is_seen = vec![false; trace.vertices.len()];
     for start in 0..trace.vertices.len() {
@@ -44,11 +46,21 @@ pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
         while let Some((id, is_ready)) = pending.pop() {
             let targets = trace.vertices[id].references.keys().copied();
             if is_ready {
-                let given = targets.map(|target| if hands_on(target) { received[target] } else { made[target] });
+                let given = targets.map(|target| {
+                    if hands_on(target) {
+                        received[target]
+                    } else {
+                        made[target]
+                    }
+                });
                 received[id] = given.fold(Influence::default(), Influence::with);
             } else if !std::mem::replace(&mut is_seen[id], true) {
                 pending.push((id, true));
-                pending.extend(targets.filter(|target| hands_on(*target)).map(|target| (target, false)));
+                pending.extend(
+                    targets
+                        .filter(|target| hands_on(*target))
+                        .map(|target| (target, false)),
+                );
             }
         }
     }
@@ -57,11 +69,16 @@ pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
 
 fn made_by_each_block(trace: &Trace) -> Vec<Influence> {
     let mut made = vec![Influence::default(); trace.vertices.len()];
-    for (id, _, vertex) in trace.leaves().filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource) {
+    for (id, _, vertex) in trace
+        .leaves()
+        .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource)
+    {
         let generates = trace.resource_type(id).and_then(providers::generates);
         let is_unseen = |id: &Option<(String, _)>| match generates {
             Some(Generates::Hidden) => true,
-            Some(Generates::Id | Generates::EncodedId) => id.as_ref().is_none_or(|(id, _)| id.len() < SHORTEST_ID),
+            Some(Generates::Id | Generates::EncodedId) => {
+                id.as_ref().is_none_or(|(id, _)| id.len() < SHORTEST_ID)
+            }
             Some(Generates::RecognisableId | Generates::Secret) | None => false,
         };
         made[vertex.block] = made[vertex.block].with(Influence {

@@ -25,7 +25,8 @@ const PRINTING_LAG: LineNumber = 10;
 
 pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
     let given = LazyCell::new(|| given_values(trace));
-    let is_given_before = |token: &str, line: LineNumber| given.get(token).is_some_and(|given| *given < line);
+    let is_given_before =
+        |token: &str, line: LineNumber| given.get(token).is_some_and(|given| *given < line);
     let mut generated = Generated::default();
     environment(trace, redactor, &mut generated);
     by_provider(trace, &is_given_before, &mut generated);
@@ -38,38 +39,62 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
         for span in token::spans(text).filter(|span| span.len() >= 6) {
             let (token, before) = (&text[span.clone()], &text[..span.start]);
             let is_labelled = || {
-                ["Id>", "Id\":\"", "Id\": \"", "\"id\":\"", "\"id\": \""].iter().any(|label| before.ends_with(label))
+                ["Id>", "Id\":\"", "Id\": \"", "\"id\":\"", "\"id\": \""]
+                    .iter()
+                    .any(|label| before.ends_with(label))
             };
-            let looks_generated =
-                || (is_opaque(token) || is_labelled() && is_id_like(token)) && !is_account_or_suffix(token);
+            let looks_generated = || {
+                (is_opaque(token) || is_labelled() && is_id_like(token))
+                    && !is_account_or_suffix(token)
+            };
             if looks_generated() && used.contains(token) && !is_given_before(token, line) {
                 generated.add(token, None);
             }
         }
     };
-    for call in trace.calls.iter().filter(|call| !is_data_source(trace, call)) {
+    for call in trace
+        .calls
+        .iter()
+        .filter(|call| !is_data_source(trace, call))
+    {
         returned(&call.response, call.response_line.unwrap_or(call.line));
         returned(&call.returned_ids, call.response_line.unwrap_or(call.line));
         if starts_from_state(call) {
-            call.request_values().for_each(|value| returned(value, call.line));
+            call.request_values()
+                .for_each(|value| returned(value, call.line));
         }
     }
     // Old providers log no responses, only prose about them.
     if trace.tally.has_old_header {
-        trace.provider_steps.iter().for_each(|step| returned(trace.text(step.step.text), step.step.line));
+        trace
+            .provider_steps
+            .iter()
+            .for_each(|step| returned(trace.text(step.step.text), step.step.line));
     }
     // What a provider computed is at the top of an object, and no plan gives it another known value.
-    let is_computed =
-        |attribute: &&Attribute| attribute.new_text().is_none() && attribute.path.split_last().0.is_empty();
-    for attribute in trace.vertices.values().flat_map(|vertex| vertex.attributes.values().flatten()).filter(is_computed)
+    let is_computed = |attribute: &&Attribute| {
+        attribute.new_text().is_none() && attribute.path.split_last().0.is_empty()
+    };
+    for attribute in trace
+        .vertices
+        .values()
+        .flat_map(|vertex| vertex.attributes.values().flatten())
+        .filter(is_computed)
     {
-        attribute.old_text().into_iter().for_each(|before| returned(before, attribute.line));
+        attribute
+            .old_text()
+            .into_iter()
+            .for_each(|before| returned(before, attribute.line));
     }
     generated
 }
 
 fn is_data_source(trace: &Trace, call: &super::Call) -> bool {
-    let resource_type = call.source.resource_type.as_deref().or_else(|| trace.resource_type(call.owner?));
+    let resource_type = call
+        .source
+        .resource_type
+        .as_deref()
+        .or_else(|| trace.resource_type(call.owner?));
     resource_type.is_some_and(|name| name.starts_with("data."))
 }
 
@@ -84,9 +109,16 @@ fn starts_from_state(call: &super::Call) -> bool {
 /// The words that facts are made of.
 fn used_tokens(trace: &Trace) -> foldhash::HashSet<&str> {
     let requested = trace.calls.iter().flat_map(super::Call::request_values);
-    let attributes = trace.vertices.values().flat_map(|vertex| vertex.attributes.values().flatten());
+    let attributes = trace
+        .vertices
+        .values()
+        .flat_map(|vertex| vertex.attributes.values().flatten());
     let values = attributes.filter_map(Attribute::new_text);
-    requested.chain(values).flat_map(tokens).filter(|token| token.len() >= 6).collect()
+    requested
+        .chain(values)
+        .flat_map(tokens)
+        .filter(|token| token.len() >= 6)
+        .collect()
 }
 
 /// Where each word first came from the user or from a data source.
@@ -94,7 +126,10 @@ fn given_values(trace: &Trace) -> HashMap<&str, LineNumber> {
     let mut given = HashMap::default();
     let mut add = |text, line: LineNumber| {
         for token in tokens(text).filter(|token| token.len() >= SHORTEST_ID) {
-            given.entry(token).and_modify(|first: &mut LineNumber| *first = line.min(*first)).or_insert(line);
+            given
+                .entry(token)
+                .and_modify(|first: &mut LineNumber| *first = line.min(*first))
+                .or_insert(line);
         }
     };
     for (.., vertex) in trace.leaves() {
@@ -106,7 +141,11 @@ fn given_values(trace: &Trace) -> HashMap<&str, LineNumber> {
             .iter()
             .filter(|(source, _)| !matches!(source, ValueSource::FinalOutput | ValueSource::Drift))
         {
-            let lag = if *source == ValueSource::Applying { PRINTING_LAG } else { 0 };
+            let lag = if *source == ValueSource::Applying {
+                PRINTING_LAG
+            } else {
+                0
+            };
             for attribute in attributes {
                 if let Some(value) = attribute.new_text() {
                     add(value, attribute.line.saturating_sub(lag));
@@ -114,32 +153,56 @@ fn given_values(trace: &Trace) -> HashMap<&str, LineNumber> {
             }
         }
     }
-    trace.remarks(Aspect::Import).for_each(|import| add(&import.value, 0));
+    trace
+        .remarks(Aspect::Import)
+        .for_each(|import| add(&import.value, 0));
     for call in &trace.calls {
         if is_data_source(trace, call) {
             add(&call.response, call.line);
         }
         if is_data_source(trace, call) || !starts_from_state(call) {
-            call.request_values().for_each(|value| add(value, call.line.saturating_sub(1)));
+            call.request_values()
+                .for_each(|value| add(value, call.line.saturating_sub(1)));
         }
     }
     given
 }
 
 /// What only a provider's own file can recognise. An account that only the configuration names, such as a role's, stays a fact.
-fn by_provider(trace: &Trace, is_given_before: &dyn Fn(&str, LineNumber) -> bool, generated: &mut Generated) {
-    let ids = trace.vertices.values().enumerate().flat_map(|(id, vertex)| {
-        let provider = trace.resource_type(id).map_or("?", providers::name_in_type);
-        vertex.old_id.iter().chain(&vertex.new_id).map(move |(id, line)| (provider, id.as_str(), *line))
-    });
+fn by_provider(
+    trace: &Trace,
+    is_given_before: &dyn Fn(&str, LineNumber) -> bool,
+    generated: &mut Generated,
+) {
+    let ids = trace
+        .vertices
+        .values()
+        .enumerate()
+        .flat_map(|(id, vertex)| {
+            let provider = trace.resource_type(id).map_or("?", providers::name_in_type);
+            vertex
+                .old_id
+                .iter()
+                .chain(&vertex.new_id)
+                .map(move |(id, line)| (provider, id.as_str(), *line))
+        });
     let said = trace.calls.iter().flat_map(|call| {
         let provider = call.source.provider.as_str();
-        [(provider, crate::text::head(&call.response, 2 << 10), call.line), (provider, call.operation.as_str(), 0)]
+        [
+            (
+                provider,
+                crate::text::head(&call.response, 2 << 10),
+                call.line,
+            ),
+            (provider, call.operation.as_str(), 0),
+        ]
     });
     for (name, text, line) in ids.chain(said) {
         for provider in providers::named(name) {
             let account = (provider.account_in)(text);
-            if let Some((account, _)) = account.filter(|(account, is_own)| *is_own || !is_given_before(account, line)) {
+            if let Some((account, _)) =
+                account.filter(|(account, is_own)| *is_own || !is_given_before(account, line))
+            {
                 generated.add_as(account, Safe::fixed("‹account›"));
             }
             (provider.generated_in)(text)
@@ -152,21 +215,40 @@ fn by_provider(trace: &Trace, is_given_before: &dyn Fn(&str, LineNumber) -> bool
 
 /// The endpoints and directory of this run.
 fn environment(trace: &Trace, redactor: &Redactor, generated: &mut Generated) {
-    if let Some(directory) = trace.working_directory.as_deref().filter(|directory| directory.len() > SHORTEST_ID) {
+    if let Some(directory) = trace
+        .working_directory
+        .as_deref()
+        .filter(|directory| directory.len() > SHORTEST_ID)
+    {
         generated.add_as(directory, Safe::fixed(WORKING_FOLDER));
     }
     // A URL that the configuration gives is a fact, unless the system picked its port for a local server.
     let picked = |url| {
-        Some(pattern!(r"(?:^|//)((?:127\.0\.0\.1|localhost):[3-6][0-9]{4})(?:/|$)").captures(url)?.get(1)?.as_str())
+        Some(
+            pattern!(r"(?:^|//)((?:127\.0\.0\.1|localhost):[3-6][0-9]{4})(?:/|$)")
+                .captures(url)?
+                .get(1)?
+                .as_str(),
+        )
     };
     let called = trace.calls.iter().filter_map(|call| {
         let host = call.request.text.host();
-        if providers::calls_configured_urls(&call.source.provider) { picked(host) } else { Some(host) }
+        if providers::calls_configured_urls(&call.source.provider) {
+            picked(host)
+        } else {
+            Some(host)
+        }
     });
-    let data_sources = trace.vertices.values().filter(|vertex| vertex.layout.kind == VertexKind::Data);
+    let data_sources = trace
+        .vertices
+        .values()
+        .filter(|vertex| vertex.layout.kind == VertexKind::Data);
     let read = data_sources.filter_map(|vertex| picked(&vertex.new_id.as_ref()?.0));
     let hosts: BTreeSet<_> = called.chain(read).collect();
-    for host in hosts.into_iter().flat_map(|host| [host.to_owned(), host.replace("127.0.0.1", "localhost")]) {
+    for host in hosts
+        .into_iter()
+        .flat_map(|host| [host.to_owned(), host.replace("127.0.0.1", "localhost")])
+    {
         if let Some((name, _)) = host.rsplit_once(':') {
             generated.add_as(&host, redactor.text(name).between("", ":‹port›"));
         }
@@ -181,16 +263,23 @@ fn announced_ids(
 ) {
     // An id can hold others, as `ROUTE-TABLE_CIDR` does. A part belongs to the instance whose id is shortest.
     let mut claims: HashMap<&str, (usize, Option<Safe>)> = HashMap::default();
-    for (index, address, vertex) in trace.leaves().filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource) {
+    for (index, address, vertex) in trace
+        .leaves()
+        .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource)
+    {
         let generates = trace.resource_type(index).and_then(providers::generates);
         // An origin has to read the same in every run.
-        let is_steady = |key| !matches!(key, InstanceKey::Name(name) if tokens(name).any(is_opaque));
+        let is_steady =
+            |key| !matches!(key, InstanceKey::Name(name) if tokens(name).any(is_opaque));
         let has_steady_address = vertex.layout.keys(address).all(is_steady);
         for (id, line, age) in ids_of(vertex) {
             let origin = has_steady_address.then(|| redactor.address(address).between(age, ""));
             let parts: Vec<&str> = match generates {
                 Some(Generates::Secret) => Vec::new(),
-                Some(_) => Some(id).filter(|id| id.len() >= SHORTEST_ID).into_iter().collect(),
+                Some(_) => Some(id)
+                    .filter(|id| id.len() >= SHORTEST_ID)
+                    .into_iter()
+                    .collect(),
                 None => tokens(id)
                     .filter(|token| {
                         (is_id_like(token) || is_serial(id))
@@ -206,11 +295,15 @@ fn announced_ids(
                 }
             }
             if generates == Some(Generates::EncodedId) {
-                encodings(id).iter().for_each(|encoded| generated.add(encoded, origin.as_ref()));
+                encodings(id)
+                    .iter()
+                    .for_each(|encoded| generated.add(encoded, origin.as_ref()));
             }
         }
     }
-    claims.into_iter().for_each(|(part, (_, origin))| generated.add(part, origin.as_ref()));
+    claims
+        .into_iter()
+        .for_each(|(part, (_, origin))| generated.add(part, origin.as_ref()));
 }
 
 /// A server may simply count its objects.
@@ -221,35 +314,73 @@ fn is_serial(id: &str) -> bool {
 /// With no terminal output a random suffix is never announced. It is somewhere in the name of the object that uses it.
 fn unseen_names(trace: &Trace, generated: &mut Generated) {
     let influences = LazyCell::new(|| influence::influences(trace));
-    for call in trace.calls.iter().filter(|call| !call.is_read() && call.operation.contains(" /")) {
+    for call in trace
+        .calls
+        .iter()
+        .filter(|call| !call.is_read() && call.operation.contains(" /"))
+    {
         let owners = call.owner.iter().chain(&call.candidates);
-        if owners.clone().next().is_some() && owners.clone().all(|owner| influences[trace.block_of(*owner)].is_hidden) {
+        if owners.clone().next().is_some()
+            && owners
+                .clone()
+                .all(|owner| influences[trace.block_of(*owner)].is_hidden)
+        {
             let tree = call.request.text.tree();
-            let in_body = ["/name", "/metadata/name"].iter().find_map(|pointer| tree.pointer(pointer)?.as_str());
-            let in_path = call.operation.rsplit('/').next().filter(|_| call.operation.starts_with("PUT "));
-            let name = in_body.or(in_path).filter(|name| name.len() >= 2 * SHORTEST_ID);
-            name.into_iter().for_each(|name| generated.add_as(name, Safe::fixed(UNSEEN)));
+            let in_body = ["/name", "/metadata/name"]
+                .iter()
+                .find_map(|pointer| tree.pointer(pointer)?.as_str());
+            let in_path = call
+                .operation
+                .rsplit('/')
+                .next()
+                .filter(|_| call.operation.starts_with("PUT "));
+            let name = in_body
+                .or(in_path)
+                .filter(|name| name.len() >= 2 * SHORTEST_ID);
+            name.into_iter()
+                .for_each(|name| generated.add_as(name, Safe::fixed(UNSEEN)));
         }
     }
 }
 
 /// Rules mask these wherever they stand, also in logs that announce no ids.
 fn is_account_or_suffix(token: &str) -> bool {
-    token.len() == 12 && crate::text::is_number(token) || token.len() == 26 && token.starts_with("20")
+    token.len() == 12 && crate::text::is_number(token)
+        || token.len() == 26 && token.starts_with("20")
 }
 
 /// Each with the words that start its origin.
 fn ids_of(vertex: &Vertex) -> impl Iterator<Item = (&str, LineNumber, &'static str)> {
-    let new = vertex.new_id.as_ref().map(|(id, line)| (id.as_str(), *line, "id of "));
-    let old = vertex.old_id.as_ref().filter(|(old, _)| vertex.new_id.as_ref().is_none_or(|(new, _)| new != old));
+    let new = vertex
+        .new_id
+        .as_ref()
+        .map(|(id, line)| (id.as_str(), *line, "id of "));
+    let old = vertex
+        .old_id
+        .as_ref()
+        .filter(|(old, _)| vertex.new_id.as_ref().is_none_or(|(new, _)| new != old));
     let is_replaced = new.is_some() || vertex.planned.is_some_and(|(action, ..)| action.replaces());
-    new.into_iter().chain(old.map(|(id, line)| (id.as_str(), *line, if is_replaced { "old id of " } else { "id of " })))
+    new.into_iter().chain(old.map(|(id, line)| {
+        (
+            id.as_str(),
+            *line,
+            if is_replaced { "old id of " } else { "id of " },
+        )
+    }))
 }
 
 /// The other forms in which `random_id` offers its bytes.
 fn encodings(id: &str) -> Vec<String> {
-    let Ok(bytes) = URL_SAFE_NO_PAD.decode(id) else { return Vec::new() };
+    let Ok(bytes) = URL_SAFE_NO_PAD.decode(id) else {
+        return Vec::new();
+    };
     let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-    let decimal = u128::from_str_radix(&hex, 16).ok().map(|number| number.to_string());
-    [hex, STANDARD.encode(&bytes)].into_iter().chain(decimal).filter(|encoded| encoded.len() >= SHORTEST_ID).collect()
+    let decimal = u128::from_str_radix(&hex, 16)
+        .ok()
+        .map(|number| number.to_string());
+    [hex, STANDARD.encode(&bytes)]
+        .into_iter()
+        .chain(decimal)
+        .filter(|encoded| encoded.len() >= SHORTEST_ID)
+        .collect()
 }

@@ -14,24 +14,44 @@ const MOST_MATCHED_BY_TEXT: usize = 200;
 
 /// The command's errors, once each, with the best that every source knows of them.
 pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
-    let from = |origin| trace.problems.iter().filter(move |it| it.problem.origin == origin && !it.problem.is_warning);
+    let from = |origin| {
+        trace
+            .problems
+            .iter()
+            .filter(move |it| it.problem.origin == origin && !it.problem.is_warning)
+    };
     // A test may expect a vertex to fail, and reports what it did not expect.
-    let is_of_run = |error: &&Reported| error.vertex.is_some_and(|vertex| trace.address(vertex).starts_with("run."));
-    let mut logged = distinct(trace, from(Origin::Logged).filter(|error| !trace.is_test() || is_of_run(error)));
+    let is_of_run = |error: &&Reported| {
+        error
+            .vertex
+            .is_some_and(|vertex| trace.address(vertex).starts_with("run."))
+    };
+    let mut logged = distinct(
+        trace,
+        from(Origin::Logged).filter(|error| !trace.is_test() || is_of_run(error)),
+    );
     let mut by_vertex: HashMap<Option<VertexId>, Vec<usize>> = HashMap::default();
-    logged.iter().enumerate().for_each(|(index, error)| by_vertex.entry(error.vertex).or_default().push(index));
+    logged
+        .iter()
+        .enumerate()
+        .for_each(|(index, error)| by_vertex.entry(error.vertex).or_default().push(index));
 
     let mut unlogged = Vec::new();
     let mut is_shown = vec![false; logged.len()];
     for shown in distinct(trace, from(Origin::Shown)) {
-        let fits = |index: &usize| !is_shown[*index] && is_same_error(trace, &logged[*index], &shown);
-        let at_vertex = by_vertex.get(&shown.vertex).and_then(|indexes| indexes.iter().copied().find(fits));
+        let fits =
+            |index: &usize| !is_shown[*index] && is_same_error(trace, &logged[*index], &shown);
+        let at_vertex = by_vertex
+            .get(&shown.vertex)
+            .and_then(|indexes| indexes.iter().copied().find(fits));
         match at_vertex.or_else(|| (0..logged.len().min(MOST_MATCHED_BY_TEXT)).find(fits)) {
             Some(index) => {
                 is_shown[index] = true;
                 let error = &mut logged[index];
-                (error.vertex, error.is_guess) =
-                    (shown.vertex.or(error.vertex), error.is_guess && shown.vertex.is_none());
+                (error.vertex, error.is_guess) = (
+                    shown.vertex.or(error.vertex),
+                    error.is_guess && shown.vertex.is_none(),
+                );
                 error.problem = shown.problem;
             }
             None => unlogged.push(placed(trace, shown)),
@@ -39,20 +59,32 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
     }
 
     let mut by_summary: HashMap<&str, Vec<&Problem>> = HashMap::default();
-    from(Origin::Provider)
-        .for_each(|it| by_summary.entry(first_line(&it.problem.summary)).or_default().push(&it.problem));
-    for error in logged.iter_mut().filter(|error| error.problem.detail.is_empty()) {
-        let details = by_summary.get(error.problem.summary.as_str()).map_or(&[][..], Vec::as_slice);
-        if let Some(first) = details
-            .first()
-            .filter(|first| details.iter().take(MOST_MATCHED_BY_TEXT).all(|it| it.detail == first.detail))
-        {
+    from(Origin::Provider).for_each(|it| {
+        by_summary
+            .entry(first_line(&it.problem.summary))
+            .or_default()
+            .push(&it.problem)
+    });
+    for error in logged
+        .iter_mut()
+        .filter(|error| error.problem.detail.is_empty())
+    {
+        let details = by_summary
+            .get(error.problem.summary.as_str())
+            .map_or(&[][..], Vec::as_slice);
+        if let Some(first) = details.first().filter(|first| {
+            details
+                .iter()
+                .take(MOST_MATCHED_BY_TEXT)
+                .all(|it| it.detail == first.detail)
+        }) {
             error.problem.detail.clone_from(&first.detail);
         }
     }
     logged.append(&mut unlogged);
-    let unplaced =
-        logged.iter_mut().filter(|error| error.problem.block.is_none() && (error.vertex.is_none() || error.is_guess));
+    let unplaced = logged.iter_mut().filter(|error| {
+        error.problem.block.is_none() && (error.vertex.is_none() || error.is_guess)
+    });
     for error in unplaced.take(MOST_MATCHED_BY_TEXT) {
         if let Some(vertex) = by_quoted_id(trace, &error.problem) {
             (error.vertex, error.is_guess) = (Some(vertex), false);
@@ -63,7 +95,9 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
     }
     // Releases from 0.14 to 1.0 log no error of their own, and a log of provider lines has nothing else.
     if logged.is_empty() && !trace.is_test() {
-        return from(Origin::Provider).map(|error| with_owner(trace, error.clone())).collect();
+        return from(Origin::Provider)
+            .map(|error| with_owner(trace, error.clone()))
+            .collect();
     }
     logged
 }
@@ -77,40 +111,70 @@ fn by_quoted_id(trace: &Trace, problem: &Problem) -> Option<VertexId> {
         .map(|word| word.trim_end_matches([':', '.']))
         .collect();
     let mut quoted = trace.leaves().filter(|(.., vertex)| {
-        vertex.visits.last().is_some_and(|visit| visit.is_busy && visit.walk.phase() == Walk::Apply)
-            && vertex.old_id.as_ref().is_some_and(|(id, _)| words.contains(id.as_str()))
+        vertex
+            .visits
+            .last()
+            .is_some_and(|visit| visit.is_busy && visit.walk.phase() == Walk::Apply)
+            && vertex
+                .old_id
+                .as_ref()
+                .is_some_and(|(id, _)| words.contains(id.as_str()))
     });
-    quoted.next().filter(|_| quoted.next().is_none()).map(|(id, ..)| id)
+    quoted
+        .next()
+        .filter(|_| quoted.next().is_none())
+        .map(|(id, ..)| id)
 }
 
 /// A request of the backend that was refused for good, and after which no walk began. Terraform logs no error for it.
 fn backend_refusal(trace: &Trace) -> Option<Reported> {
     let last_walk = trace.walks.last().map_or(0, |span| span.line);
-    let calls = trace.calls.iter().rev().filter(|call| call.source.provider == BACKEND && call.line > last_walk);
+    let calls = trace
+        .calls
+        .iter()
+        .rev()
+        .filter(|call| call.source.provider == BACKEND && call.line > last_walk);
     let mut seen = HashSet::default();
     // A state or a lock that is not there yet is routine, and so is having no right to list the workspaces.
-    let is_routine = |call: &Call| matches!(call.status, Some(404 | 416)) || call.operation.starts_with("List");
-    let mut last_tries = calls.filter(|call| seen.insert((&call.operation, call.request.text.path())));
+    let is_routine =
+        |call: &Call| matches!(call.status, Some(404 | 416)) || call.operation.starts_with("List");
+    let mut last_tries =
+        calls.filter(|call| seen.insert((&call.operation, call.request.text.path())));
     let call = last_tries.find(|call| call.has_failed() && !is_routine(call))?;
-    let said =
-        trace.problems.iter().rfind(|it| it.problem.origin == Origin::Backend && it.problem.rpc == call.source.rpc);
+    let said = trace
+        .problems
+        .iter()
+        .rfind(|it| it.problem.origin == Origin::Backend && it.problem.rpc == call.source.rpc);
     let bare = || Problem {
         origin: Origin::Backend,
         summary: call.title(),
         rpc: call.source.rpc.clone(),
         ..Problem::default()
     };
-    let (line, problem) = (call.response_line.unwrap_or(call.line), said.map_or_else(bare, |it| it.problem.clone()));
-    Some(Reported { line, walk: call.walk, problem, ..Reported::default() })
+    let (line, problem) = (
+        call.response_line.unwrap_or(call.line),
+        said.map_or_else(bare, |it| it.problem.clone()),
+    );
+    Some(Reported {
+        line,
+        walk: call.walk,
+        problem,
+        ..Reported::default()
+    })
 }
 
 /// Drops repeats, and the copies that enclosing steps and expanding parents log.
 fn distinct<'a>(trace: &'a Trace, errors: impl Iterator<Item = &'a Reported>) -> Vec<Reported> {
     let errors: Vec<_> = errors.collect();
     let summary = |error: &'a Reported| error.problem.summary.as_str();
-    let named: HashSet<&str> =
-        errors.iter().filter(|error| error.vertex.is_some() && !error.is_guess).map(|error| summary(error)).collect();
-    let instances = errors.iter().filter_map(|error| Some((error.vertex?, summary(error))));
+    let named: HashSet<&str> = errors
+        .iter()
+        .filter(|error| error.vertex.is_some() && !error.is_guess)
+        .map(|error| summary(error))
+        .collect();
+    let instances = errors
+        .iter()
+        .filter_map(|error| Some((error.vertex?, summary(error))));
     let of_instances: HashSet<_> = instances
         .filter(|(vertex, _)| trace.block_of(*vertex) != *vertex)
         .map(|(vertex, summary)| (trace.block_of(vertex), summary))
@@ -119,9 +183,13 @@ fn distinct<'a>(trace: &'a Trace, errors: impl Iterator<Item = &'a Reported>) ->
     let mut seen = HashSet::default();
     let is_kept = |error: &&'a Reported| {
         let is_logged = error.problem.origin == Origin::Logged;
-        let is_vaguer = is_logged && (error.is_guess || error.vertex.is_none()) && named.contains(summary(error));
-        let is_parents_copy =
-            is_logged && error.vertex.is_some_and(|vertex| of_instances.contains(&(vertex, summary(error))));
+        let is_vaguer = is_logged
+            && (error.is_guess || error.vertex.is_none())
+            && named.contains(summary(error));
+        let is_parents_copy = is_logged
+            && error
+                .vertex
+                .is_some_and(|vertex| of_instances.contains(&(vertex, summary(error))));
         let detail = (!is_logged).then_some((&error.problem.detail, &error.problem.source));
         !is_vaguer && !is_parents_copy && seen.insert((error.vertex, summary(error), detail))
     };
@@ -139,19 +207,23 @@ fn is_same_error(trace: &Trace, logged: &Reported, shown: &Reported) -> bool {
         _ => true,
     };
     // Before 0.14 the logged line is the summary and the detail run together.
-    let (logged, shown) = (on_one_line(&logged.problem.summary), on_one_line(first_line(&shown.problem.summary)));
+    let (logged, shown) = (
+        on_one_line(&logged.problem.summary),
+        on_one_line(first_line(&shown.problem.summary)),
+    );
     fits_vertex && (logged.contains(&shown) || shown.contains(&logged))
 }
 
 fn is_in_block(trace: &Trace, vertex: VertexId, block: &str) -> bool {
-    trace.local_part(vertex) == block || block.starts_with("module.") && trace.address(vertex).contains(block)
+    trace.local_part(vertex) == block
+        || block.starts_with("module.") && trace.address(vertex).contains(block)
 }
 
 /// Gives a diagnostic that was only printed the vertex that its source lines point to.
 pub(super) fn placed(trace: &Trace, mut shown: Reported) -> Reported {
     if let (None, Some(block)) = (shown.vertex, &shown.problem.block) {
-        let mut blocks =
-            (0..trace.vertices.len()).filter(|id| trace.block_of(*id) == *id && trace.local_part(*id) == block);
+        let mut blocks = (0..trace.vertices.len())
+            .filter(|id| trace.block_of(*id) == *id && trace.local_part(*id) == block);
         shown.vertex = blocks.next().filter(|_| blocks.next().is_none());
     }
     // With no log there are no walks, and a fault in the configuration is found while planning.

@@ -55,30 +55,52 @@ struct Stream {
 
 impl RunReader {
     pub(crate) fn new() -> Self {
-        let streams = Streams { by_label: IndexMap::from([(String::new(), Stream::default())]), ..Streams::default() };
-        Self { unwrapper: Unwrapper::new(terraform::find_start), streams }
+        let streams = Streams {
+            by_label: IndexMap::from([(String::new(), Stream::default())]),
+            ..Streams::default()
+        };
+        Self {
+            unwrapper: Unwrapper::new(terraform::find_start),
+            streams,
+        }
     }
 
     pub(crate) fn block(&mut self, first: LineNumber, block: &str) -> Result<(), LimitExceeded> {
         self.streams.is_acceptance_test |= first == 1 && terraform::is_acceptance_test(block);
-        self.unwrapper.block(first, block, &mut |line| self.streams.line(&line))
+        self.unwrapper
+            .block(first, block, &mut |line| self.streams.line(&line))
     }
 
     pub(crate) fn finish(mut self, mut damage: BTreeSet<Damage>, tally: &Tally) -> Result<Traces> {
-        self.unwrapper.finish(&mut |line| self.streams.line(&line))?;
+        self.unwrapper
+            .finish(&mut |line| self.streams.line(&line))?;
         damage.append(&mut self.unwrapper.damage);
         damage.append(&mut self.streams.damage);
         let mut traces = Vec::new();
-        for (label, Stream { mut assembler, mut reader, mut builder }) in self.streams.by_label {
+        for (
+            label,
+            Stream {
+                mut assembler,
+                mut reader,
+                mut builder,
+            },
+        ) in self.streams.by_label
+        {
             assembler.finish(&mut |line, entry| reader.entry(line, entry, &mut builder))?;
             reader.finish(self.streams.last_line, &mut builder);
             reader.dismissed.add_to(tally);
             for draft in builder.finish().into_iter().filter(is_terraforms) {
-                traces.push(Trace { unit: label.clone(), ..completed(draft)? });
+                traces.push(Trace {
+                    unit: label.clone(),
+                    ..completed(draft)?
+                });
             }
         }
         if traces.is_empty() {
-            bail!(NoLog { is_empty: self.streams.last_line == 0, damage });
+            bail!(NoLog {
+                is_empty: self.streams.last_line == 0,
+                damage
+            });
         }
         traces.sort_by_key(|trace| trace.first_line);
         drop_second_copies(&mut traces);
@@ -89,18 +111,40 @@ impl RunReader {
 impl Traces {
     fn new(traces: Vec<Trace>, damage: BTreeSet<Damage>) -> Result<Traces> {
         let mut secrets = BTreeSet::new();
-        traces.iter().try_for_each(|trace| secrets::learn(trace, &mut secrets))?;
-        Ok(Traces { traces, damage, secrets })
+        traces
+            .iter()
+            .try_for_each(|trace| secrets::learn(trace, &mut secrets))?;
+        Ok(Traces {
+            traces,
+            damage,
+            secrets,
+        })
     }
 
     /// The messages that span several lines, as they are without their prefixes.
     pub(crate) fn long_messages(&self) -> impl Iterator<Item = &str> {
-        let steps = self.traces.iter().flat_map(|trace| &trace.texts).map(|text| &**text);
-        let details = self.traces.iter().flat_map(|trace| &trace.problems).map(|it| it.problem.detail.as_str());
-        let attributes =
-            self.traces.iter().flat_map(|trace| trace.vertices.values()).flat_map(|it| it.attributes.values());
-        let values = attributes.flatten().flat_map(|it| it.old_text().into_iter().chain(it.new_text()));
-        steps.chain(details).chain(values).filter(|text| text.contains('\n'))
+        let steps = self
+            .traces
+            .iter()
+            .flat_map(|trace| &trace.texts)
+            .map(|text| &**text);
+        let details = self
+            .traces
+            .iter()
+            .flat_map(|trace| &trace.problems)
+            .map(|it| it.problem.detail.as_str());
+        let attributes = self
+            .traces
+            .iter()
+            .flat_map(|trace| trace.vertices.values())
+            .flat_map(|it| it.attributes.values());
+        let values = attributes
+            .flatten()
+            .flat_map(|it| it.old_text().into_iter().chain(it.new_text()));
+        steps
+            .chain(details)
+            .chain(values)
+            .filter(|text| text.contains('\n'))
     }
 
     /// Reads what `terraform show -json` prints.
@@ -108,7 +152,12 @@ impl Traces {
         let mut builder = Builder::default();
         terraform::read_document(document, &mut builder)?;
         Traces::new(
-            builder.finish().into_iter().filter(is_terraforms).map(completed).collect::<Result<_, _>>()?,
+            builder
+                .finish()
+                .into_iter()
+                .filter(is_terraforms)
+                .map(completed)
+                .collect::<Result<_, _>>()?,
             BTreeSet::new(),
         )
     }
@@ -116,7 +165,8 @@ impl Traces {
     pub(crate) fn conclude(self, secrets: &BTreeSet<String>, custom: &Arc<Custom>) -> Run {
         let Traces { traces, damage, .. } = self;
 
-        let is_garbled = damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::UnitsMixed);
+        let is_garbled =
+            damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::UnitsMixed);
         let is_damaged = is_garbled || damage.contains(&Damage::Elided);
         let mut commands = conclude::commands(traces, secrets, custom);
         for command in commands.iter_mut().filter(|_| is_damaged) {
@@ -133,14 +183,22 @@ impl Traces {
                     .collect();
             }
         }
-        Run { commands, damage, ..Run::default() }
+        Run {
+            commands,
+            damage,
+            ..Run::default()
+        }
     }
 }
 
 impl Streams {
     fn line(&mut self, line: &Line<'_>) -> Result<(), LimitExceeded> {
         self.last_line = line.number;
-        if let Some(test) = self.is_acceptance_test.then(|| terraform::test_name(line.text)).flatten() {
+        if let Some(test) = self
+            .is_acceptance_test
+            .then(|| terraform::test_name(line.text))
+            .flatten()
+        {
             self.current = self.open(test);
         } else if let Some(project) = input::atlantis_project(line.text) {
             self.current = self.open(&project);
@@ -149,30 +207,44 @@ impl Streams {
             // Only a command's start opens a stream: a wrapper's words may also be thread names or other noise.
             match self.by_label.get_index_of(&self.label) {
                 Some(index) if index > 0 || self.by_label.len() == 1 => self.current = index,
-                _ if terraform::opens_stream(line.text, self.by_label[self.current].builder.has_records()) => {
+                _ if terraform::opens_stream(
+                    line.text,
+                    self.by_label[self.current].builder.has_records(),
+                ) =>
+                {
                     self.current = self.open(&self.label.clone())
                 }
                 _ => {}
             }
         }
-        let Stream { assembler, reader, builder } = &mut self.by_label[self.current];
+        let Stream {
+            assembler,
+            reader,
+            builder,
+        } = &mut self.by_label[self.current];
         let text = match line.aside {
             Some(_) if reader.is_in_value() => line.text,
             Some(Aside::Elision) if reader.is_in_message() => line.text,
             Some(aside) => {
-                self.damage.extend((aside == Aside::Elision).then_some(Damage::Elided));
-                self.damage.extend((aside == Aside::SizeLimit).then_some(Damage::SizeLimit));
+                self.damage
+                    .extend((aside == Aside::Elision).then_some(Damage::Elided));
+                self.damage
+                    .extend((aside == Aside::SizeLimit).then_some(Damage::SizeLimit));
                 input::BREAK
             }
             None => terraform::without_complaint(line.text),
         };
-        assembler.line(line.number, text, &mut |number, entry| reader.entry(number, entry, builder))
+        assembler.line(line.number, text, &mut |number, entry| {
+            reader.entry(number, entry, builder)
+        })
     }
 
     fn open(&mut self, label: &str) -> usize {
-        self.by_label
-            .get_index_of(label)
-            .unwrap_or_else(|| self.by_label.insert_full(label.to_owned(), Stream::default()).0)
+        self.by_label.get_index_of(label).unwrap_or_else(|| {
+            self.by_label
+                .insert_full(label.to_owned(), Stream::default())
+                .0
+        })
     }
 }
 
@@ -180,7 +252,9 @@ impl Streams {
 fn is_terraforms(draft: &Draft) -> bool {
     let trace = &draft.trace;
     let is_diagnostic = |it: &super::trace::Reported| {
-        it.problem.origin != Origin::Shown || it.vertex.is_some() || it.problem.is_laid_out && !it.problem.is_warning
+        it.problem.origin != Origin::Shown
+            || it.vertex.is_some()
+            || it.problem.is_laid_out && !it.problem.is_warning
     };
     trace.tool.is_some()
         || trace.has_ui()
@@ -188,12 +262,22 @@ fn is_terraforms(draft: &Draft) -> bool {
         || !trace.providers.is_empty()
         || !draft.messages.is_empty()
         || trace.tally.visits > 0
-        || trace.provider_steps.iter().any(|step| step.rpc.is_some() || trace.text(step.provider) == "sdk")
+        || trace
+            .provider_steps
+            .iter()
+            .any(|step| step.rpc.is_some() || trace.text(step.provider) == "sdk")
         || trace.problems.iter().any(is_diagnostic)
-        || trace.panic.as_ref().is_some_and(|panic| panic.provider.is_some() || trace.has(terraform::Mark::CrashBanner))
+        || trace.panic.as_ref().is_some_and(|panic| {
+            panic.provider.is_some() || trace.has(terraform::Mark::CrashBanner)
+        })
 }
 
-fn completed(Draft { mut trace, messages }: Draft) -> Result<Trace, LimitExceeded> {
+fn completed(
+    Draft {
+        mut trace,
+        messages,
+    }: Draft,
+) -> Result<Trace, LimitExceeded> {
     trace.mark_parents();
     if trace.name.is_empty() {
         trace.name = ending::inferred_name(&trace).to_owned();
@@ -215,7 +299,8 @@ fn drop_second_copies(traces: &mut Vec<Trace>) {
                 && later.last_line - later.first_line == earlier.last_line - earlier.first_line
                 && later.texts == earlier.texts
                 && later.problems.len() == earlier.problems.len();
-        let is_copy = is_copy && (&later.unit, &later.arguments) == (&earlier.unit, &earlier.arguments);
+        let is_copy =
+            is_copy && (&later.unit, &later.arguments) == (&earlier.unit, &earlier.arguments);
         if is_copy && later.has_ui() && !earlier.has_ui() {
             std::mem::swap(later, earlier);
         }

@@ -16,14 +16,21 @@ pub(crate) struct Request {
 
 impl Request {
     pub(super) fn taken_from(message: &mut Message) -> Request {
-        let [url, body] = [&mut message.url, &mut message.body].map(|text| std::mem::take(text).into());
-        Request { name: message.operation.as_str().into(), url, body }
+        let [url, body] =
+            [&mut message.url, &mut message.body].map(|text| std::mem::take(text).into());
+        Request {
+            name: message.operation.as_str().into(),
+            url,
+            body,
+        }
     }
 
     /// The host with its port, the path and the query.
     fn place(&self) -> (&str, &str, &str) {
-        let located =
-            self.url.split_once("://").map(|(_, rest)| rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())));
+        let located = self
+            .url
+            .split_once("://")
+            .map(|(_, rest)| rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())));
         let (host, target) = located.unwrap_or(("", &self.url));
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         (host.rsplit('@').next().unwrap_or(host), path, query)
@@ -48,7 +55,11 @@ impl Request {
         // The query API names the operation again in its body.
         fields.retain(|name, value| name != "Action" || *value != *self.name);
         if let Value::Object(query) = body::form(query)? {
-            fields.extend(query.into_iter().map(|(name, value)| (format!("?{name}"), value)));
+            fields.extend(
+                query
+                    .into_iter()
+                    .map(|(name, value)| (format!("?{name}"), value)),
+            );
         }
         if !host.is_empty() {
             fields.insert(HOST.to_owned(), host.into());
@@ -56,7 +67,10 @@ impl Request {
         if !self.name.is_empty() && path.len() > 1 {
             fields.insert(PATH.to_owned(), path.as_ref().into());
         }
-        Ok(Body { tree: fields.into(), ..body })
+        Ok(Body {
+            tree: fields.into(),
+            ..body
+        })
     }
 
     /// One that is too deep was refused when the log was read.

@@ -11,7 +11,8 @@ use crate::redact::{is_secret_field, is_secret_name, might_hold_secrets, secret_
 use crate::terraform::{Attribute, knowledge};
 
 pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
-    let assigned = knowledge::assignments(&trace.arguments).filter(|(name, value)| is_secret_field(name, value));
+    let assigned = knowledge::assignments(&trace.arguments)
+        .filter(|(name, value)| is_secret_field(name, value));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
     found.extend(trace.secrets.iter().cloned());
     for (address, vertex) in &trace.vertices {
@@ -19,17 +20,29 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
     }
     found.extend(in_suppressed_output(trace).map(str::to_owned));
     let mut seen = foldhash::HashSet::default();
-    for logged in trace.provider_steps.iter().filter(|logged| seen.insert(logged.step.text)) {
+    for logged in trace
+        .provider_steps
+        .iter()
+        .filter(|logged| seen.insert(logged.step.text))
+    {
         let said = providers::named(trace.text(logged.provider))
             .flat_map(|provider| (provider.secrets_in)(trace.text(logged.step.text)));
         found.extend(said.map(str::to_owned));
     }
     for call in &trace.calls {
-        let may_hold = might_hold_secrets(&call.response) || !own_fields(&call.source, &call.operation).is_empty();
+        let may_hold = might_hold_secrets(&call.response)
+            || !own_fields(&call.source, &call.operation).is_empty();
         let response = may_hold.then(|| body::parse(&call.response)).transpose();
-        let response = response.map_err(|_| LimitExceeded::Nesting(call.response_line.unwrap_or(call.line)))?;
-        let answered = response.iter().flat_map(|body| in_body(&call.source, &call.operation, &body.tree));
-        found.extend(answered.chain(call.request.secrets.iter().map(|secret| secret.as_str())).map(str::to_owned));
+        let response = response
+            .map_err(|_| LimitExceeded::Nesting(call.response_line.unwrap_or(call.line)))?;
+        let answered = response
+            .iter()
+            .flat_map(|body| in_body(&call.source, &call.operation, &body.tree));
+        found.extend(
+            answered
+                .chain(call.request.secrets.iter().map(|secret| secret.as_str()))
+                .map(str::to_owned),
+        );
     }
     Ok(())
 }
@@ -37,13 +50,20 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
 /// Terraform hides what a provisioner with a sensitive value prints, and then quotes its command in the error.
 fn in_suppressed_output(trace: &Trace) -> impl Iterator<Item = &str> {
     let is_suppressed = |vertex: VertexId| {
-        let mut steps = trace.vertices[vertex].visits.iter().flat_map(|visit| &visit.steps);
+        let mut steps = trace.vertices[vertex]
+            .visits
+            .iter()
+            .flat_map(|visit| &visit.steps);
         steps.any(|step| knowledge::is_suppressed_output(trace.text(step.text)))
     };
-    let errors =
-        trace.problems.iter().filter(move |it| !it.problem.detail.is_empty() && it.vertex.is_some_and(is_suppressed));
+    let errors = trace
+        .problems
+        .iter()
+        .filter(move |it| !it.problem.detail.is_empty() && it.vertex.is_some_and(is_suppressed));
     let words = errors.flat_map(|it| it.problem.detail.split_whitespace());
-    words.map(|word| word.trim_matches(['\'', '"', ';', ',', '.'])).filter(|word| looks_like_password(word))
+    words
+        .map(|word| word.trim_matches(['\'', '"', ';', ',', '.']))
+        .filter(|word| looks_like_password(word))
 }
 
 /// Letters of both cases and a digit, as in no path, flag or plain word.
@@ -51,34 +71,62 @@ fn looks_like_password(word: &str) -> bool {
     let has = |class: fn(&u8) -> bool| word.as_bytes().iter().any(class);
     word.len() >= 8
         && !word.starts_with(['/', '-'])
-        && [u8::is_ascii_uppercase, u8::is_ascii_lowercase, u8::is_ascii_digit].into_iter().all(has)
+        && [
+            u8::is_ascii_uppercase,
+            u8::is_ascii_lowercase,
+            u8::is_ascii_digit,
+        ]
+        .into_iter()
+        .all(has)
 }
 
-pub(super) fn in_body<'a>(source: &Source, operation: &str, tree: &'a serde_json::Value) -> Vec<&'a str> {
+pub(super) fn in_body<'a>(
+    source: &Source,
+    operation: &str,
+    tree: &'a serde_json::Value,
+) -> Vec<&'a str> {
     secret_values(tree, &own_fields(source, operation))
 }
 
 /// A provider that does not say who it is could be any, and then no API's own fields can be told.
 fn own_fields(source: &Source, operation: &str) -> Vec<&'static str> {
-    let own = providers::ALL.iter().filter(|provider| provider.names.contains(&source.provider.as_str()));
-    own.flat_map(|provider| (provider.secret_fields)(operation)).copied().collect()
+    let own = providers::ALL
+        .iter()
+        .filter(|provider| provider.names.contains(&source.provider.as_str()));
+    own.flat_map(|provider| (provider.secret_fields)(operation))
+        .copied()
+        .collect()
 }
 
 fn in_attributes<'a>(address: &'a str, vertex: &'a Vertex) -> impl Iterator<Item = &'a str> {
-    let texts = |attribute: &'a Attribute| attribute.old_text().into_iter().chain(attribute.new_text());
+    let texts =
+        |attribute: &'a Attribute| attribute.old_text().into_iter().chain(attribute.new_text());
     // An environment variable is a block with a name and a value.
-    let names = vertex
+    let names = vertex.attributes.values().flatten().filter(|attribute| {
+        [".name", ".key"]
+            .iter()
+            .any(|end| attribute.path.as_str().ends_with(end))
+    });
+    let secret_entries: BTreeSet<_> = names
+        .filter(|name| texts(name).any(is_secret_name))
+        .map(|name| name.path.split_last().0)
+        .collect();
+    let is_secret_output = vertex.layout.kind == VertexKind::Output && is_secret_name(address);
+    vertex
         .attributes
         .values()
         .flatten()
-        .filter(|attribute| [".name", ".key"].iter().any(|end| attribute.path.as_str().ends_with(end)));
-    let secret_entries: BTreeSet<_> =
-        names.filter(|name| texts(name).any(is_secret_name)).map(|name| name.path.split_last().0).collect();
-    let is_secret_output = vertex.layout.kind == VertexKind::Output && is_secret_name(address);
-    vertex.attributes.values().flatten().flat_map(move |attribute| {
-        let is_entrys =
-            attribute.path.as_str().strip_suffix(".value").is_some_and(|entry| secret_entries.contains(entry));
-        let name = if is_secret_output { address } else { attribute.path.as_str() };
-        texts(attribute).filter(move |value| is_entrys || is_secret_field(name, value))
-    })
+        .flat_map(move |attribute| {
+            let is_entrys = attribute
+                .path
+                .as_str()
+                .strip_suffix(".value")
+                .is_some_and(|entry| secret_entries.contains(entry));
+            let name = if is_secret_output {
+                address
+            } else {
+                attribute.path.as_str()
+            };
+            texts(attribute).filter(move |value| is_entrys || is_secret_field(name, value))
+        })
 }

@@ -22,17 +22,30 @@ pub(super) fn moments(trace: &Trace) -> BTreeMap<(VertexId, Walk), Vec<Moment>> 
     let mut moments: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let mut add = |key, line: LineNumber, cost| {
         let times = &trace.pace.at_lines;
-        if let Some(known) = times.partition_point(|(known, _)| *known <= line).checked_sub(1) {
-            moments.entry(key).or_default().push(Moment { line, time: times[known].1, cost });
+        if let Some(known) = times
+            .partition_point(|(known, _)| *known <= line)
+            .checked_sub(1)
+        {
+            moments.entry(key).or_default().push(Moment {
+                line,
+                time: times[known].1,
+                cost,
+            });
         }
     };
     let mut calls: HashMap<_, Vec<&Call>> = HashMap::default();
-    for (owner, call) in trace.calls.iter().filter_map(|call| Some((call.owner?, call))) {
+    for (owner, call) in trace
+        .calls
+        .iter()
+        .filter_map(|call| Some((call.owner?, call)))
+    {
         calls.entry((owner, call.walk)).or_default().push(call);
     }
     for (key, calls) in calls {
         for (index, call) in calls.iter().enumerate() {
-            let is_repeated = calls.get(index + 1).is_some_and(|next| next.operation == call.operation);
+            let is_repeated = calls
+                .get(index + 1)
+                .is_some_and(|next| next.operation == call.operation);
             let again = match call.status {
                 // Some clients log their first attempt only. A vertex that gives up ends at once.
                 Some(429 | 500..) => Some(Cost::Retries),
@@ -40,33 +53,54 @@ pub(super) fn moments(trace: &Trace) -> BTreeMap<(VertexId, Walk), Vec<Moment>> 
                 Some(400..=403 | 405..) => Some(Cost::Retries),
                 None if call.is_unanswered() => Some(Cost::Retries),
                 // A list is read page by page, with no pause.
-                _ => (call.is_read() && calls[index + 1].request.text == call.request.text).then_some(Cost::Polling),
+                _ => (call.is_read() && calls[index + 1].request.text == call.request.text)
+                    .then_some(Cost::Polling),
             };
             add(key, call.line, again.or(Some(Cost::ApiCalls)));
-            call.response_line.into_iter().for_each(|line| add(key, line, again));
+            call.response_line
+                .into_iter()
+                .for_each(|line| add(key, line, again));
         }
     }
     let mut retries = HashMap::default();
-    for (owner, logged) in trace.provider_steps.iter().filter_map(|logged| Some((logged.owner?, logged))) {
-        if *retries.entry(logged.step.text).or_insert_with(|| pace::means_retry(trace.text(logged.step.text))) {
+    for (owner, logged) in trace
+        .provider_steps
+        .iter()
+        .filter_map(|logged| Some((logged.owner?, logged)))
+    {
+        if *retries
+            .entry(logged.step.text)
+            .or_insert_with(|| pace::means_retry(trace.text(logged.step.text)))
+        {
             add((owner, logged.walk), logged.step.line, Some(Cost::Retries));
         }
     }
-    moments.values_mut().for_each(|moments| moments.sort_by_key(|moment| moment.line));
+    moments
+        .values_mut()
+        .for_each(|moments| moments.sort_by_key(|moment| moment.line));
     moments
 }
 
 pub(super) fn spent(turn: &Turn, moments: &[Moment]) -> Box<[(Cost, Millis)]> {
     let (start, end) = turn.times;
-    let own = moments.iter().filter(|moment| (turn.lines.0..=turn.lines.1).contains(&moment.line));
-    let provisioning = turn.provisions_since.map(|time| (time, Some(Cost::Provisioner)));
-    let mut changes: Vec<_> = own.map(|moment| (moment.time, moment.cost)).chain(provisioning).collect();
+    let own = moments
+        .iter()
+        .filter(|moment| (turn.lines.0..=turn.lines.1).contains(&moment.line));
+    let provisioning = turn
+        .provisions_since
+        .map(|time| (time, Some(Cost::Provisioner)));
+    let mut changes: Vec<_> = own
+        .map(|moment| (moment.time, moment.cost))
+        .chain(provisioning)
+        .collect();
     changes.sort_by_key(|(time, _)| *time);
     let ends = changes.iter().skip(1).map(|(time, _)| *time).chain([end]);
     let mut spent = BTreeMap::new();
     for ((since, cost), until) in changes.iter().zip(ends) {
         let length = until.min(end) - (*since).max(start);
-        cost.iter().filter(|_| length > 0).for_each(|cost| *spent.entry(*cost).or_default() += length);
+        cost.iter()
+            .filter(|_| length > 0)
+            .for_each(|cost| *spent.entry(*cost).or_default() += length);
     }
     spent.into_iter().collect()
 }

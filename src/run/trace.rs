@@ -7,7 +7,9 @@ use indexmap::{IndexMap, IndexSet};
 use litemap::LiteMap;
 
 use super::Call;
-use crate::model::{Action, Aspect, Layout, Level, LineNumber, Millis, ReasonKind, VertexKind, Walk};
+use crate::model::{
+    Action, Aspect, Layout, Level, LineNumber, Millis, ReasonKind, VertexKind, Walk,
+};
 use crate::terraform::{Attribute, Mark, Panic, PlanSource, Problem, ValueSource};
 
 /// An index into [`Trace::vertices`].
@@ -218,7 +220,9 @@ impl Trace {
     }
 
     pub(crate) fn remarks(&self, aspect: Aspect) -> impl DoubleEndedIterator<Item = &Remark> {
-        self.remarks.iter().filter(move |remark| remark.aspect == aspect)
+        self.remarks
+            .iter()
+            .filter(move |remark| remark.aspect == aspect)
     }
 
     pub(crate) fn has(&self, mark: Mark) -> bool {
@@ -258,7 +262,9 @@ impl Trace {
     }
 
     pub(crate) fn address(&self, id: VertexId) -> &str {
-        self.vertices.get_index(id).map_or("", |(address, _)| address)
+        self.vertices
+            .get_index(id)
+            .map_or("", |(address, _)| address)
     }
 
     pub(crate) fn span(&self, phase: Walk) -> Option<&WalkSpan> {
@@ -271,7 +277,9 @@ impl Trace {
 
     pub(crate) fn walk_at(&self, line: LineNumber) -> Walk {
         let later = self.walks.partition_point(|span| span.line <= line);
-        later.checked_sub(1).map_or(Walk::Setup, |index| self.walks[index].walk)
+        later
+            .checked_sub(1)
+            .map_or(Walk::Setup, |index| self.walks[index].walk)
     }
 
     /// The vertices that stand for themselves, with their ids.
@@ -301,12 +309,20 @@ impl Trace {
 
     /// The providers that the command names, uses or hears from.
     pub(crate) fn provider_names(&self) -> BTreeSet<&str> {
-        let of_types =
-            (0..self.vertices.len()).filter_map(|id| self.resource_type(id)).map(crate::providers::name_in_type);
+        let of_types = (0..self.vertices.len())
+            .filter_map(|id| self.resource_type(id))
+            .map(crate::providers::name_in_type);
         let callers = self.calls.iter().map(|call| call.source.provider.as_str());
         // Terraform's own provider and its backends say nothing about which others there are.
-        let names = self.providers.keys().map(String::as_str).chain(of_types).chain(callers);
-        names.filter(|name| !matches!(*name, "terraform" | crate::providers::BACKEND)).collect()
+        let names = self
+            .providers
+            .keys()
+            .map(String::as_str)
+            .chain(of_types)
+            .chain(callers);
+        names
+            .filter(|name| !matches!(*name, "terraform" | crate::providers::BACKEND))
+            .collect()
     }
 
     pub(super) fn mark_parents(&mut self) {
@@ -315,7 +331,9 @@ impl Trace {
             .filter(|(id, block)| id != block)
             .map(|(_, block)| block)
             .collect();
-        parents.into_iter().for_each(|parent| self.vertices[parent].is_parent = true);
+        parents
+            .into_iter()
+            .for_each(|parent| self.vertices[parent].is_parent = true);
     }
 }
 

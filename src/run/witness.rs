@@ -17,36 +17,68 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
     // A log that lost its head may have lost anything before its first line.
     let has_head = trace.tool.is_some() || trace.tally.core + trace.tally.plugin == 0;
     let logs = |wanted: Level| {
-        has_head && !is_lossy(trace) && !trace.has(Mark::Remote) && level(trace).is_some_and(|level| level <= wanted)
+        has_head
+            && !is_lossy(trace)
+            && !trace.has(Mark::Remote)
+            && level(trace).is_some_and(|level| level <= wanted)
     };
     let is_announced = |phase| trace.span(phase).is_some_and(|span| span.is_announced);
 
     let has_applied = trace.span(Walk::Apply).is_some();
     let has_planned = trace.span(Walk::Plan).is_some() && (succeeded || has_applied);
     let graph_is_logged = has_planned && is_announced(Walk::Plan) && logs(Level::Debug);
-    let has_source = |source| trace.vertices.values().any(|vertex| vertex.attributes.contains_key(&source));
-    let lists_changes = trace.vertices.values().any(|vertex| vertex.planned.is_some());
+    let has_source = |source| {
+        trace
+            .vertices
+            .values()
+            .any(|vertex| vertex.attributes.contains_key(&source))
+    };
+    let lists_changes = trace
+        .vertices
+        .values()
+        .any(|vertex| vertex.planned.is_some());
     let plan_is_shown = has_planned
         && trace.has(Mark::PlanShown)
         && (trace.has(Mark::PlanBegan) || trace.has(Mark::MachineUi) || !lists_changes || has_head);
     let values_are_shown = plan_is_shown && !trace.has(Mark::MachineUi);
-    let plan_is_logged =
-        has_visits(trace) && has_head && trace.tally.visits > 0 && (has_planned || is_announced(Walk::Apply));
-    let has_edges = logs(Level::Debug) && trace.walks.iter().any(|span| span.is_announced && span.walk > Walk::Setup);
-    let release = trace.version.as_deref().map(|version| version.split('.').take(2).collect::<Vec<_>>().join("."));
-    let release = format!("{} {}", trace.tool.unwrap_or(""), release.unwrap_or_default());
+    let plan_is_logged = has_visits(trace)
+        && has_head
+        && trace.tally.visits > 0
+        && (has_planned || is_announced(Walk::Apply));
+    let has_edges = logs(Level::Debug)
+        && trace
+            .walks
+            .iter()
+            .any(|span| span.is_announced && span.walk > Walk::Setup);
+    let release = trace
+        .version
+        .as_deref()
+        .map(|version| version.split('.').take(2).collect::<Vec<_>>().join("."));
+    let release = format!(
+        "{} {}",
+        trace.tool.unwrap_or(""),
+        release.unwrap_or_default()
+    );
 
     let mut witnessed = BTreeMap::new();
     let mut add = |aspect, is_shown: bool, dialect: &str| {
         if is_shown {
-            witnessed.entry(aspect).or_insert_with(|| dialect.to_owned());
+            witnessed
+                .entry(aspect)
+                .or_insert_with(|| dialect.to_owned());
         }
     };
     if trace.has(Mark::Document) {
         add(Aspect::Planned, succeeded, "");
-        [Aspect::Exists, Aspect::Attribute, Aspect::PlannedOutput, Aspect::Outside, Aspect::Import]
-            .into_iter()
-            .for_each(|aspect| add(aspect, succeeded, DOCUMENT));
+        [
+            Aspect::Exists,
+            Aspect::Attribute,
+            Aspect::PlannedOutput,
+            Aspect::Outside,
+            Aspect::Import,
+        ]
+        .into_iter()
+        .for_each(|aspect| add(aspect, succeeded, DOCUMENT));
         return witnessed;
     }
     if trace.is_test() {
@@ -55,71 +87,158 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
         return witnessed;
     }
     add(Aspect::Exists, graph_is_logged, "graph");
-    add(Aspect::Exists, plan_is_shown && has_head && !trace.walks.iter().any(|span| span.is_announced), "text");
+    add(
+        Aspect::Exists,
+        plan_is_shown && has_head && !trace.walks.iter().any(|span| span.is_announced),
+        "text",
+    );
     add(Aspect::Declared, graph_is_logged, &release);
     add(Aspect::Planned, plan_is_shown || plan_is_logged, "");
     let has_failed_plan = outcome == Outcome::Failed && trace.last_walk() == Walk::Plan;
-    add(Aspect::Planned, has_failed_plan && has_head && trace.has(Mark::PartialPlan), PARTIAL);
+    add(
+        Aspect::Planned,
+        has_failed_plan && has_head && trace.has(Mark::PartialPlan),
+        PARTIAL,
+    );
     // OpenTofu's `-concise` leaves the progress out.
-    let is_silent = trace.tally.totals.get(&Walk::Apply) > Some(&0) && changes_seen(trace, Walk::Apply) == 0;
+    let is_silent =
+        trace.tally.totals.get(&Walk::Apply) > Some(&0) && changes_seen(trace, Walk::Apply) == 0;
     let shows_progress = trace.has_ui() && !is_silent && !knowledge::is_concise(&trace.arguments);
     let applying_is_logged = logs(if is_old { Level::Debug } else { Level::Info });
     add(
         Aspect::Applied,
-        succeeded && has_applied && (applying_is_logged || shows_progress && (has_head || trace.has(Mark::PlanBegan))),
+        succeeded
+            && has_applied
+            && (applying_is_logged || shows_progress && (has_head || trace.has(Mark::PlanBegan))),
         "",
     );
-    add(Aspect::Attribute, values_are_shown && has_source(ValueSource::FlatPlan), "flat plan");
+    add(
+        Aspect::Attribute,
+        values_are_shown && has_source(ValueSource::FlatPlan),
+        "flat plan",
+    );
     add(Aspect::Attribute, values_are_shown, PRINTED);
     add(
         Aspect::Attribute,
         succeeded && !is_lossy(trace) && has_head && has_source(ValueSource::Applying),
         "flat apply",
     );
-    add(Aspect::Attribute, succeeded && has_visits(trace) && has_source(ValueSource::DiffDump), "flat dump");
+    add(
+        Aspect::Attribute,
+        succeeded && has_visits(trace) && has_source(ValueSource::DiffDump),
+        "flat dump",
+    );
     add(Aspect::PlannedOutput, values_are_shown && !is_old, "");
-    add(Aspect::Output, trace.has(Mark::ApplyDone), if is_old { "old" } else { "" });
-    let only_applies = trace.walks.iter().all(|span| span.walk == Walk::Setup || span.walk >= Walk::Apply);
+    add(
+        Aspect::Output,
+        trace.has(Mark::ApplyDone),
+        if is_old { "old" } else { "" },
+    );
+    let only_applies = trace
+        .walks
+        .iter()
+        .all(|span| span.walk == Walk::Setup || span.walk >= Walk::Apply);
     add(
         Aspect::DependsOn,
         has_edges && (graph_is_logged || !is_old || only_applies),
-        if only_applies { "changes" } else { "configuration" },
+        if only_applies {
+            "changes"
+        } else {
+            "configuration"
+        },
     );
-    add(Aspect::LoggedWarning, succeeded && logs(Level::Warn) && !is_old, "");
-    add(Aspect::Drift, has_planned && logs(Level::Warn) && !is_old, "");
+    add(
+        Aspect::LoggedWarning,
+        succeeded && logs(Level::Warn) && !is_old,
+        "",
+    );
+    add(
+        Aspect::Drift,
+        has_planned && logs(Level::Warn) && !is_old,
+        "",
+    );
 
-    let lists_all_drift =
-        trace.has(Mark::RefreshOnly) || trace.version.as_deref().is_some_and(knowledge::lists_all_drift);
-    add(Aspect::Outside, plan_is_shown && trace.has(Mark::MachineUi), "json");
-    add(Aspect::Outside, plan_is_shown && !is_old, if lists_all_drift { "all" } else { "relevant" });
+    let lists_all_drift = trace.has(Mark::RefreshOnly)
+        || trace
+            .version
+            .as_deref()
+            .is_some_and(knowledge::lists_all_drift);
+    add(
+        Aspect::Outside,
+        plan_is_shown && trace.has(Mark::MachineUi),
+        "json",
+    );
+    add(
+        Aspect::Outside,
+        plan_is_shown && !is_old,
+        if lists_all_drift { "all" } else { "relevant" },
+    );
     add(
         Aspect::Outside,
         has_planned && trace.has(Mark::RefreshOnly) && logs(Level::Warn),
-        if logs(Level::Trace) { "traced" } else { "logged" },
+        if logs(Level::Trace) {
+            "traced"
+        } else {
+            "logged"
+        },
     );
     let shows_all_output = succeeded && trace.has_ui() && (has_head || trace.has(Mark::PlanBegan));
-    let is_compact =
-        trace.problems.iter().any(|it| knowledge::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty());
+    let is_compact = trace
+        .problems
+        .iter()
+        .any(|it| knowledge::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty());
     add(Aspect::Warning, shows_all_output, "");
     add(Aspect::Check, shows_all_output && !is_compact, "");
-    add(Aspect::Provisioner, shows_all_output && has_applied && shows_progress, "");
-    add(Aspect::IgnoredFailure, succeeded && has_applied && logs(Level::Warn), "");
+    add(
+        Aspect::Provisioner,
+        shows_all_output && has_applied && shows_progress,
+        "",
+    );
+    add(
+        Aspect::IgnoredFailure,
+        succeeded && has_applied && logs(Level::Warn),
+        "",
+    );
     // Each release of a provider tidies values in its own way.
-    let releases: Vec<_> = trace.providers.iter().map(|(name, version)| format!("{name} {version}")).collect();
-    let stages = [(has_planned, "plan"), (has_applied, "apply"), (values_are_shown, "shown")];
-    let stages = stages.into_iter().filter(|(is_there, _)| *is_there).map(|(_, name)| name.to_owned());
+    let releases: Vec<_> = trace
+        .providers
+        .iter()
+        .map(|(name, version)| format!("{name} {version}"))
+        .collect();
+    let stages = [
+        (has_planned, "plan"),
+        (has_applied, "apply"),
+        (values_are_shown, "shown"),
+    ];
+    let stages = stages
+        .into_iter()
+        .filter(|(is_there, _)| *is_there)
+        .map(|(_, name)| name.to_owned());
     add(
         Aspect::Overridden,
         succeeded && logs(Level::Warn) && !releases.is_empty(),
         &stages.chain(releases).collect::<Vec<_>>().join(" "),
     );
 
-    let calls = trace.calls.iter().filter(|call| call.source.provider != BACKEND);
+    let calls = trace
+        .calls
+        .iter()
+        .filter(|call| call.source.provider != BACKEND);
     let providers: BTreeSet<_> = calls.map(|call| call.source.provider.as_str()).collect();
-    let phases =
-        [(Walk::Plan, "plan"), (Walk::Apply, "apply")].into_iter().filter(|(phase, _)| trace.span(*phase).is_some());
-    let dialect: Vec<_> = phases.map(|(_, name)| name).chain(providers.iter().copied()).collect();
-    let is_whole = (trace.tool.is_some() || trace.tally.core == 0) && !is_lossy(trace) && !has_lost_calls(trace);
-    add(Aspect::Calls, succeeded && is_whole && !providers.is_empty(), &dialect.join(" "));
+    let phases = [(Walk::Plan, "plan"), (Walk::Apply, "apply")]
+        .into_iter()
+        .filter(|(phase, _)| trace.span(*phase).is_some());
+    let dialect: Vec<_> = phases
+        .map(|(_, name)| name)
+        .chain(providers.iter().copied())
+        .collect();
+    let is_whole = (trace.tool.is_some() || trace.tally.core == 0)
+        && !is_lossy(trace)
+        && !has_lost_calls(trace);
+    add(
+        Aspect::Calls,
+        succeeded && is_whole && !providers.is_empty(),
+        &dialect.join(" "),
+    );
     witnessed
 }

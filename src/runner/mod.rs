@@ -71,11 +71,20 @@ impl Finished {
 impl Invocation {
     /// Runs the command, and appends all that it says to `recording`. An error means that it did not start.
     pub(crate) fn run(&self, recording: Option<&Recording>, signals: &Signals) -> Result<Finished> {
-        let (program, arguments) = self.words.split_first().context("there is no command to run")?;
+        let (program, arguments) = self
+            .words
+            .split_first()
+            .context("there is no command to run")?;
         let folder = std::path::absolute(self.folder.as_deref().unwrap_or(Path::new(".")))?;
-        let folder = folder.canonicalize().with_context(|| format!("cannot enter {}", folder.display()))?;
+        let folder = folder
+            .canonicalize()
+            .with_context(|| format!("cannot enter {}", folder.display()))?;
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(&folder).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(arguments)
+            .current_dir(&folder)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         self.set_environment(&mut command, recording)?;
 
         // A log that cannot be opened must not keep a clean-up from running.
@@ -83,28 +92,38 @@ impl Invocation {
             Ok(log) => (log.map(Arc::new), None),
             Err(error) => (None, Some(error)),
         };
-        let mut child = process::Child::start(command, self.mode).with_context(|| NotStarted(program.into()))?;
+        let mut child = process::Child::start(command, self.mode)
+            .with_context(|| NotStarted(program.into()))?;
         let relays = Relays::start(child.outputs(), log.clone(), self.shown());
         let code = child.wait(signals, self.timeout, || relays.are_silent())?;
 
-        let trailer = format!("\n{RECORDED}{WORKING_DIRECTORY}{}\n{RECORDED}{EXIT_STATUS}{code}\n", folder.display());
-        let logged = relays
-            .finish_log()
-            .and_then(|()| log.as_deref().map_or(Ok(()), |mut log| log.write_all(trailer.as_bytes())));
+        let trailer = format!(
+            "\n{RECORDED}{WORKING_DIRECTORY}{}\n{RECORDED}{EXIT_STATUS}{code}\n",
+            folder.display()
+        );
+        let logged = relays.finish_log().and_then(|()| {
+            log.as_deref()
+                .map_or(Ok(()), |mut log| log.write_all(trailer.as_bytes()))
+        });
         relays.finish_screens(signals);
-        Ok(Finished { code, log_error: open_error.or(logged.err()) })
+        Ok(Finished {
+            code,
+            log_error: open_error.or(logged.err()),
+        })
     }
 
     fn set_environment(&self, command: &mut Command, recording: Option<&Recording>) -> Result<()> {
-        for (name, _) in std::env::vars_os().filter(|(name, _)| is_log_setting(&name.to_string_lossy())) {
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| is_log_setting(&name.to_string_lossy()))
+        {
             command.env_remove(name);
         }
         match recording {
             // Terragrunt labels a unit's lines only when they pass through it, and JSON keeps a record on one line.
             Some(_) if self.is_terragrunt() => command.env("TF_LOG", "json"),
-            Some(recording) => {
-                command.env("TF_LOG", "trace").env("TF_LOG_PATH", std::path::absolute(recording.path())?)
-            }
+            Some(recording) => command
+                .env("TF_LOG", "trace")
+                .env("TF_LOG_PATH", std::path::absolute(recording.path())?),
             None => command.env_remove("TF_LOG"),
         };
         for (name, value) in &self.environment {
@@ -125,13 +144,21 @@ impl Invocation {
     }
 
     fn is_terragrunt(&self) -> bool {
-        let name = self.words.first().and_then(|program| Path::new(program).file_stem());
+        let name = self
+            .words
+            .first()
+            .and_then(|program| Path::new(program).file_stem());
         name.is_some_and(|name| name.to_string_lossy().starts_with("terragrunt"))
     }
 }
 
 /// A variable that lowers the level of some part of the log, or sends it elsewhere.
 fn is_log_setting(name: &str) -> bool {
-    let families = ["TF_LOG_CORE", "TF_LOG_PATH", "TF_LOG_PROVIDER", "TF_LOG_SDK"];
+    let families = [
+        "TF_LOG_CORE",
+        "TF_LOG_PATH",
+        "TF_LOG_PROVIDER",
+        "TF_LOG_SDK",
+    ];
     families.iter().any(|family| name.starts_with(family)) && name != "TF_LOG_SDK_PROTO_DATA_DIR"
 }

@@ -33,7 +33,10 @@ impl Signals {
         for signal in signals {
             signal_hook::flag::register_usize(signal, latest.clone(), signal as usize)?;
         }
-        Ok(Signals { latest, taken: Cell::new(0) })
+        Ok(Signals {
+            latest,
+            taken: Cell::new(0),
+        })
     }
 
     /// How often the user has asked to stop.
@@ -44,7 +47,9 @@ impl Signals {
 
     /// The latest request, which then counts as handled.
     pub(super) fn take(&self) -> Option<i32> {
-        let signal = i32::try_from(self.latest.swap(0, Ordering::SeqCst)).ok().filter(|signal| *signal != 0)?;
+        let signal = i32::try_from(self.latest.swap(0, Ordering::SeqCst))
+            .ok()
+            .filter(|signal| *signal != 0)?;
         self.taken.set(self.taken.get() + 1);
         Some(signal)
     }
@@ -61,12 +66,20 @@ impl Child {
     pub(super) fn start(mut command: Command, mode: Mode) -> io::Result<Child> {
         let is_attended = mode == Mode::Attended;
         let shares_terminal = is_attended && io::stdin().is_terminal();
-        command.stdin(if is_attended { Stdio::inherit() } else { Stdio::null() });
+        command.stdin(if is_attended {
+            Stdio::inherit()
+        } else {
+            Stdio::null()
+        });
         #[cfg(unix)]
         if !shares_terminal {
             std::os::unix::process::CommandExt::process_group(&mut command, 0);
         }
-        Ok(Child { process: command.spawn()?, shares_terminal, mode })
+        Ok(Child {
+            process: command.spawn()?,
+            shares_terminal,
+            mode,
+        })
     }
 
     pub(super) fn outputs(&mut self) -> (Option<ChildStdout>, Option<ChildStderr>) {
@@ -93,8 +106,10 @@ impl Child {
             if let Some(signal) = signals.take() {
                 let is_first = signals.taken.get() == 1;
                 if is_first && self.mode != Mode::Attended {
-                    let _ =
-                        writeln!(io::stderr(), "stopping and cleaning up; another Ctrl-C may leave resources behind");
+                    let _ = writeln!(
+                        io::stderr(),
+                        "stopping and cleaning up; another Ctrl-C may leave resources behind"
+                    );
                 }
                 if was_interrupted && (self.mode != Mode::Attended || kill_at.is_some()) {
                     kill_at = Some(Instant::now() + SHORTEST_GRACE);
@@ -107,7 +122,8 @@ impl Child {
                 }
             }
             if interrupt_at.take_if(|at| *at <= Instant::now()).is_some() {
-                kill_at = timeout.map(|timeout| Instant::now() + timeout.clamp(SHORTEST_GRACE, LONGEST_GRACE));
+                kill_at = timeout
+                    .map(|timeout| Instant::now() + timeout.clamp(SHORTEST_GRACE, LONGEST_GRACE));
                 was_interrupted = true;
                 self.interrupt();
             }
@@ -131,8 +147,11 @@ impl Child {
         use rustix::process::{Pid, Signal, kill_process, kill_process_group};
         let pid = Pid::from_child(&self.process);
         // It may have exited since it was last polled.
-        let _ =
-            if self.shares_terminal { kill_process(pid, Signal::TERM) } else { kill_process_group(pid, Signal::INT) };
+        let _ = if self.shares_terminal {
+            kill_process(pid, Signal::TERM)
+        } else {
+            kill_process_group(pid, Signal::INT)
+        };
     }
 
     /// On Windows the console sends Ctrl-C to every process, and there is no other way to ask.

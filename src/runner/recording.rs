@@ -16,8 +16,13 @@ pub(crate) struct Recording {
 
 impl Recording {
     pub(crate) fn temporary() -> Result<Recording> {
-        let file = tempfile::Builder::new().prefix("tflogdiff-").suffix(".log").tempfile();
-        Ok(Recording { file: file.context("cannot create a temporary file; check TMPDIR")? })
+        let file = tempfile::Builder::new()
+            .prefix("tflogdiff-")
+            .suffix(".log")
+            .tempfile();
+        Ok(Recording {
+            file: file.context("cannot create a temporary file; check TMPDIR")?,
+        })
     }
 
     /// A recording that is to be saved as `path`. Starting it there shows early that it can be.
@@ -25,7 +30,9 @@ impl Recording {
         if path.exists() && !path.is_file() {
             bail!("{} is not a file; name a file for the log", path.display());
         }
-        Ok(Recording { file: files::beside(path)? })
+        Ok(Recording {
+            file: files::beside(path)?,
+        })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -47,7 +54,11 @@ impl Recording {
             }
         };
         let kept = recording.keep_beside(path)?;
-        Err(error.context(format!("cannot write {}; the log is in {}", path.display(), kept.display())))
+        Err(error.context(format!(
+            "cannot write {}; the log is in {}",
+            path.display(),
+            kept.display()
+        )))
     }
 
     /// Keeps the log as `PATH.partial`, or where it is if that name is taken.

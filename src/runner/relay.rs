@@ -43,7 +43,11 @@ impl Relays {
         let (done, logged) = mpsc::channel();
         let screens = [Screen::start(io::stdout()), Screen::start(io::stderr())];
         // Records go to standard error only.
-        let shown_of_stdout = if shown == Shown::Nothing { shown } else { Shown::Everything };
+        let shown_of_stdout = if shown == Shown::Nothing {
+            shown
+        } else {
+            Shown::Everything
+        };
         let sources = [
             stdout.map(|pipe| (Box::new(pipe) as Box<dyn Read + Send>, shown_of_stdout)),
             stderr.map(|pipe| (Box::new(pipe) as _, shown)),
@@ -51,9 +55,15 @@ impl Relays {
         let mut readers = Vec::new();
         for ((source, shown), screen) in sources.into_iter().flatten().zip(&screens) {
             let (log, queue, done) = (log.clone(), screen.queue.clone(), done.clone());
-            readers.push(std::thread::spawn(move || drop(done.send(copy(source, log.as_deref(), &queue, shown)))));
+            readers.push(std::thread::spawn(move || {
+                drop(done.send(copy(source, log.as_deref(), &queue, shown)))
+            }));
         }
-        Relays { logged, readers, screens }
+        Relays {
+            logged,
+            readers,
+            screens,
+        }
     }
 
     pub(super) fn are_silent(&self) -> bool {
@@ -61,7 +71,8 @@ impl Relays {
     }
 
     pub(super) fn finish_log(&self) -> io::Result<()> {
-        let results: Vec<_> = std::iter::from_fn(|| self.logged.recv_timeout(LAST_WORDS).ok()).collect();
+        let results: Vec<_> =
+            std::iter::from_fn(|| self.logged.recv_timeout(LAST_WORDS).ok()).collect();
         results.into_iter().collect()
     }
 
@@ -70,7 +81,12 @@ impl Relays {
         for screen in &self.screens {
             let _ = screen.queue.send(None);
         }
-        while !self.screens.iter().all(|screen| screen.writer.is_finished()) && signals.take().is_none() {
+        while !self
+            .screens
+            .iter()
+            .all(|screen| screen.writer.is_finished())
+            && signals.take().is_none()
+        {
             std::thread::sleep(POLL);
         }
     }
@@ -90,7 +106,12 @@ impl Screen {
 }
 
 /// The pipe is drained whatever fails, so that Terraform is never blocked in the middle of an apply.
-fn copy(mut source: impl Read, log: Option<&File>, screen: &Sender<Option<Vec<u8>>>, shown: Shown) -> io::Result<()> {
+fn copy(
+    mut source: impl Read,
+    log: Option<&File>,
+    screen: &Sender<Option<Vec<u8>>>,
+    shown: Shown,
+) -> io::Result<()> {
     let (mut buffer, mut held, mut logged) = (vec![0; 64 << 10], Vec::new(), Ok(()));
     loop {
         let read = match source.read(&mut buffer) {
@@ -102,7 +123,9 @@ fn copy(mut source: impl Read, log: Option<&File>, screen: &Sender<Option<Vec<u8
             held.push(b'\n');
         }
         // A prompt has no line break until the user has answered, and Terraform prints the answer's own.
-        let whole: Vec<u8> = held.drain(..memchr::memrchr(b'\n', &held).map_or(0, |end| end + 1)).collect();
+        let whole: Vec<u8> = held
+            .drain(..memchr::memrchr(b'\n', &held).map_or(0, |end| end + 1))
+            .collect();
         if let Some(mut log) = log {
             logged = logged.and_then(|()| log.write_all(&whole));
         }
@@ -112,7 +135,11 @@ fn copy(mut source: impl Read, log: Option<&File>, screen: &Sender<Option<Vec<u8
             Shown::AllButRecords if whole.is_empty() && is_prompt(&held) => buffer[..read].to_vec(),
             Shown::AllButRecords => {
                 let lines = whole.split_inclusive(|byte| *byte == b'\n');
-                lines.filter(|line| !is_record(line)).flatten().copied().collect()
+                lines
+                    .filter(|line| !is_record(line))
+                    .flatten()
+                    .copied()
+                    .collect()
             }
         };
         if !text.is_empty() {

@@ -31,10 +31,15 @@ pub(super) enum Purpose {
 
 impl Purpose {
     pub(super) fn of(command: &[String]) -> Purpose {
-        let program = command.first().and_then(|program| Path::new(program).file_stem()?.to_str());
+        let program = command
+            .first()
+            .and_then(|program| Path::new(program).file_stem()?.to_str());
         let is_terraform = matches!(program, Some("terraform" | "tofu" | "terragrunt"));
-        let mut names =
-            command.iter().skip(1).filter(|word| is_terraform && !word.starts_with('-')).map(String::as_str);
+        let mut names = command
+            .iter()
+            .skip(1)
+            .filter(|word| is_terraform && !word.starts_with('-'))
+            .map(String::as_str);
         match (names.next(), names.next()) {
             (Some("workspace"), Some("select" | "new")) => Purpose::SelectsWorkspace,
             (Some(name), _) if READ_ONLY.contains(&name) => Purpose::Looks,
@@ -46,10 +51,17 @@ impl Purpose {
 
 /// A shell script given as one word is looked into too.
 fn only_destroys(command: &[String]) -> bool {
-    let words: Vec<_> = command.iter().flat_map(|word| word.split([' ', '\n', '\t', ';', '&'])).collect();
+    let words: Vec<_> = command
+        .iter()
+        .flat_map(|word| word.split([' ', '\n', '\t', ';', '&']))
+        .collect();
     let count = |wanted: &[&str]| words.iter().filter(|word| wanted.contains(word)).count();
     let (applies, destroying_flags) = (count(&["apply"]), count(&["-destroy", "--destroy"]));
-    if applies > 0 { applies == destroying_flags && count(&["plan"]) == 0 } else { count(&["destroy"]) > 0 }
+    if applies > 0 {
+        applies == destroying_flags && count(&["plan"]) == 0
+    } else {
+        count(&["destroy"]) > 0
+    }
 }
 
 /// What the commands so far may have left.
@@ -75,8 +87,12 @@ impl Remains {
                 self.has_lost_track |= finished.ended_abruptly();
                 self.is_cleaned_up = self.is_cleaned_up.filter(|is_cleaned_up| !is_cleaned_up);
             }
-            (Purpose::CleanUp, _) => self.is_cleaned_up = Some(has_succeeded && self.is_cleaned_up != Some(false)),
-            (Purpose::SelectsWorkspace, _) => self.failed_selection = (!has_succeeded).then(|| quoted.clone()),
+            (Purpose::CleanUp, _) => {
+                self.is_cleaned_up = Some(has_succeeded && self.is_cleaned_up != Some(false))
+            }
+            (Purpose::SelectsWorkspace, _) => {
+                self.failed_selection = (!has_succeeded).then(|| quoted.clone())
+            }
             _ => {}
         }
         self.unfinished.extend((!has_succeeded).then_some(quoted));
@@ -88,14 +104,18 @@ impl Remains {
 
     /// The command whose failure would send the first change to a workspace that the scenario did not choose.
     pub(super) fn failed_selection(&self, next: Purpose) -> Option<&str> {
-        let is_first_change = matches!(next, Purpose::MayCreate | Purpose::CleanUp) && !self.may_have_created;
+        let is_first_change =
+            matches!(next, Purpose::MayCreate | Purpose::CleanUp) && !self.may_have_created;
         self.failed_selection.as_deref().filter(|_| is_first_change)
     }
 
     /// The commands to name if something may remain. After trouble, a clean-up under a name of its own may be among them.
     pub(super) fn unfinished(&self, had_trouble: bool) -> Option<String> {
-        let is_cleaned_up = self.is_cleaned_up.unwrap_or(!had_trouble || self.unfinished.is_empty());
-        (self.may_have_created && (self.has_lost_track || !is_cleaned_up)).then(|| self.unfinished.join("; "))
+        let is_cleaned_up = self
+            .is_cleaned_up
+            .unwrap_or(!had_trouble || self.unfinished.is_empty());
+        (self.may_have_created && (self.has_lost_track || !is_cleaned_up))
+            .then(|| self.unfinished.join("; "))
     }
 }
 
@@ -109,14 +129,21 @@ mod tests {
             ("terraform destroy -auto-approve", Purpose::CleanUp),
             ("tofu -chdir=a apply --destroy", Purpose::CleanUp),
             ("sh -c 'cd a && terraform destroy'", Purpose::CleanUp),
-            ("sh -c 'terraform destroy; terraform apply'", Purpose::MayCreate),
+            (
+                "sh -c 'terraform destroy; terraform apply'",
+                Purpose::MayCreate,
+            ),
             ("terraform plan -destroy", Purpose::Looks),
             ("/bin/terraform -chdir=a init", Purpose::Looks),
             ("terraform workspace select test", Purpose::SelectsWorkspace),
             ("terraform apply", Purpose::MayCreate),
             ("./deploy.sh plan", Purpose::MayCreate),
         ] {
-            assert_eq!(Purpose::of(&shlex::split(command).unwrap()), purpose, "{command}");
+            assert_eq!(
+                Purpose::of(&shlex::split(command).unwrap()),
+                purpose,
+                "{command}"
+            );
         }
     }
 }

@@ -48,19 +48,42 @@ impl Tester<'_> {
     ) -> Result<Vec<ScenarioResult>> {
         let mut queues: IndexMap<_, Vec<_>> = IndexMap::new();
         for (index, (_, scenario)) in scenarios.iter().enumerate() {
-            queues.entry((jobs > 1).then(|| scenario.folder.canonicalize().ok())).or_default().push(index);
+            queues
+                .entry((jobs > 1).then(|| scenario.folder.canonicalize().ok()))
+                .or_default()
+                .push(index);
         }
         let next = AtomicUsize::new(0);
         let work = |signals| {
-            let job = Job { tester: self, signals };
-            let taken = std::iter::from_fn(|| queues.get_index(next.fetch_add(1, Ordering::Relaxed)));
-            let test = |&index: &usize| (index, job.test(scenarios[index].0, scenarios[index].1, tell));
-            taken.flat_map(|(_, queue)| queue).map(test).collect::<Vec<_>>()
+            let job = Job {
+                tester: self,
+                signals,
+            };
+            let taken =
+                std::iter::from_fn(|| queues.get_index(next.fetch_add(1, Ordering::Relaxed)));
+            let test = |&index: &usize| {
+                (
+                    index,
+                    job.test(scenarios[index].0, scenarios[index].1, tell),
+                )
+            };
+            taken
+                .flat_map(|(_, queue)| queue)
+                .map(test)
+                .collect::<Vec<_>>()
         };
-        let signals = (0..jobs.min(queues.len())).map(|_| Signals::catch()).collect::<Result<Vec<_>, _>>()?;
+        let signals = (0..jobs.min(queues.len()))
+            .map(|_| Signals::catch())
+            .collect::<Result<Vec<_>, _>>()?;
         let mut results: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = signals.into_iter().map(|signals| scope.spawn(|| work(signals))).collect();
-            threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+            let threads: Vec<_> = signals
+                .into_iter()
+                .map(|signals| scope.spawn(|| work(signals)))
+                .collect();
+            threads
+                .into_iter()
+                .flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+                .collect()
         });
         results.sort_by_key(|(index, _)| *index);
         Ok(results.into_iter().map(|(_, result)| result).collect())
@@ -98,18 +121,34 @@ impl Job<'_> {
         let stored = store::existing(&self.tester.store.accepted(name))?;
         let recording = self.record(scenario, &mut result.left_behind)?;
         let mut log = std::fs::File::open(recording.path())?;
-        let mut run = crate::load::read(&format!("the log of scenario {name}"), &mut log, self.tester.custom)?;
+        let mut run = crate::load::read(
+            &format!("the log of scenario {name}"),
+            &mut log,
+            self.tester.custom,
+        )?;
         let is_ci = self.tester.is_ci;
-        run.name = if is_ci { "(this run)".to_owned() } else { recording.path().display().to_string() };
+        run.name = if is_ci {
+            "(this run)".to_owned()
+        } else {
+            recording.path().display().to_string()
+        };
         run.can_be_reread = !is_ci;
 
         if let Some(stored) = &stored {
-            let pair = Pair { good: stored, bad: &run };
+            let pair = Pair {
+                good: stored,
+                bad: &run,
+            };
             let report = compare::compare(pair, &[], self.tester.criteria)?;
             let (aspects, commands) = compare::unwitnessed(pair);
-            let commands = commands.into_iter().map(|command| format!("the {} command", sentences::title(command)));
-            result.unwitnessed =
-                aspects.into_iter().map(|aspect| sentences::topic(aspect).to_owned()).chain(commands).collect();
+            let commands = commands
+                .into_iter()
+                .map(|command| format!("the {} command", sentences::title(command)));
+            result.unwitnessed = aspects
+                .into_iter()
+                .map(|aspect| sentences::topic(aspect).to_owned())
+                .chain(commands)
+                .collect();
             let report = result.report.insert(report::Comparison::new(&report, pair));
             result.status = match report.fails() {
                 true if report.verdict != Verdict::Same => ScenarioStatus::Differs,
@@ -117,10 +156,14 @@ impl Job<'_> {
                 _ => ScenarioStatus::WitnessedLess,
             };
             let only = self.tester.criteria.only.iter();
-            let has_match = |glob: &&String| pair.both().iter().any(|run| compare::has_match(run, glob));
+            let has_match =
+                |glob: &&String| pair.both().iter().any(|run| compare::has_match(run, glob));
             result.matched = only.filter(has_match).cloned().collect();
         } else if run.commands.iter().any(|command| !command.has_succeeded()) {
-            result.first_failure = Some(report::Summary::new(&compare::summarize(&run, &Criteria::default())?, &run));
+            result.first_failure = Some(report::Summary::new(
+                &compare::summarize(&run, &Criteria::default())?,
+                &run,
+            ));
         }
 
         match result.status {
@@ -129,7 +172,10 @@ impl Job<'_> {
             _ => {
                 store::save(
                     &self.tester.store.pending(name),
-                    &stored.map_or_else(|| run.clone(), |stored| compare::keep_varying(&stored, &run)),
+                    &stored.map_or_else(
+                        || run.clone(),
+                        |stored| compare::keep_varying(&stored, &run),
+                    ),
                 )?;
                 if !is_ci && (result.differs() || result.first_failure.is_some()) {
                     recording.keep()?;
@@ -152,10 +198,19 @@ impl Job<'_> {
                 _ => false,
             };
             if should_run && let Some(selection) = remains.failed_selection(purpose) {
-                bail!("`{selection}` failed, so the rest would run in another workspace; nothing was changed");
+                bail!(
+                    "`{selection}` failed, so the rest would run in another workspace; nothing was changed"
+                );
             }
-            let mode = if purpose == Purpose::CleanUp { Mode::CleanUp } else { Mode::Unattended };
-            let start = || self.invocation(scenario, words, mode)?.run(recording.as_ref(), &self.signals);
+            let mode = if purpose == Purpose::CleanUp {
+                Mode::CleanUp
+            } else {
+                Mode::Unattended
+            };
+            let start = || {
+                self.invocation(scenario, words, mode)?
+                    .run(recording.as_ref(), &self.signals)
+            };
             match should_run.then(start) {
                 None => remains.note(words, None),
                 Some(Err(error)) if !remains.may_have_created() => return Err(error),
@@ -178,9 +233,9 @@ impl Job<'_> {
         }
         *left_behind = remains.unfinished(trouble.is_some()).map(|commands| {
             let folder = scenario.folder.display();
-            self.tester
-                .custom
-                .quote(&format!("what it created may remain. These did not finish in {folder}: {commands}"))
+            self.tester.custom.quote(&format!(
+                "what it created may remain. These did not finish in {folder}: {commands}"
+            ))
         });
         trouble.map_or_else(|| recording.context("the log is gone"), Err)
     }
@@ -188,15 +243,25 @@ impl Job<'_> {
     fn invocation(&self, scenario: &Scenario, words: &[String], mode: Mode) -> Result<Invocation> {
         let mut words: Vec<OsString> = words.iter().map(Into::into).collect();
         // Platforms disagree on which folder a relative program is looked for in.
-        if let Some(program) = words.first_mut().filter(|program| program.to_string_lossy().starts_with('.')) {
+        if let Some(program) = words
+            .first_mut()
+            .filter(|program| program.to_string_lossy().starts_with('.'))
+        {
             *program = std::path::absolute(scenario.folder.join(&*program))?.into();
         }
-        let own = scenario.environment.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let environment = [("TF_INPUT", "0"), ("TF_IN_AUTOMATION", "1")].into_iter().chain(own);
+        let own = scenario
+            .environment
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()));
+        let environment = [("TF_INPUT", "0"), ("TF_IN_AUTOMATION", "1")]
+            .into_iter()
+            .chain(own);
         Ok(Invocation {
             words,
             folder: Some(scenario.folder.clone()),
-            environment: environment.map(|(name, value)| (name.into(), Some(value.into()))).collect(),
+            environment: environment
+                .map(|(name, value)| (name.into(), Some(value.into())))
+                .collect(),
             mode,
             timeout: self.tester.timeout,
         })

@@ -43,15 +43,21 @@ impl Store<'_> {
     }
 
     pub(crate) fn pending(&self, name: &str) -> PathBuf {
-        self.pending_folder.unwrap_or(self.folder).join(format!("{name}{PENDING}"))
+        self.pending_folder
+            .unwrap_or(self.folder)
+            .join(format!("{name}{PENDING}"))
     }
 
     /// The names of our own snapshots. The folder may also hold insta's, which start differently.
     pub(crate) fn accepted_names(&self) -> Vec<String> {
         let is_ours = |name: &String| {
-            std::fs::read(self.accepted(name)).is_ok_and(|bytes| bytes.starts_with(crate::snapshot::HEADING.as_bytes()))
+            std::fs::read(self.accepted(name))
+                .is_ok_and(|bytes| bytes.starts_with(crate::snapshot::HEADING.as_bytes()))
         };
-        names(self.folder, ACCEPTED).into_iter().filter(is_ours).collect()
+        names(self.folder, ACCEPTED)
+            .into_iter()
+            .filter(is_ours)
+            .collect()
     }
 
     pub(crate) fn pending_names(&self) -> Vec<String> {
@@ -71,7 +77,8 @@ impl Store<'_> {
     pub(crate) fn reject(&self, name: &str) -> Result<()> {
         let pending = self.pending(name);
         if pending.exists() {
-            std::fs::remove_file(&pending).with_context(|| format!("cannot remove {}", pending.display()))
+            std::fs::remove_file(&pending)
+                .with_context(|| format!("cannot remove {}", pending.display()))
         } else {
             Ok(())
         }
@@ -80,7 +87,13 @@ impl Store<'_> {
 
 fn names(folder: &Path, suffix: &str) -> Vec<String> {
     let files = walkdir::WalkDir::new(folder).into_iter().flatten();
-    let name = |file: walkdir::DirEntry| Some(files::name_within(folder, file.path()).strip_suffix(suffix)?.to_owned());
+    let name = |file: walkdir::DirEntry| {
+        Some(
+            files::name_within(folder, file.path())
+                .strip_suffix(suffix)?
+                .to_owned(),
+        )
+    };
     let mut names: Vec<_> = files.filter_map(name).collect();
     names.sort();
     names

@@ -24,15 +24,26 @@ pub(super) struct Container {
 impl Container {
     pub(super) fn open(path: &Path) -> Result<Container> {
         if !path.metadata().context("cannot open it")?.is_file() {
-            bail!("it is not a file; a log is read twice, so save a pipe's text first, and name each log in a folder");
+            bail!(
+                "it is not a file; a log is read twice, so save a pipe's text first, and name each log in a folder"
+            );
         }
         let (file, mut magic) = (File::open(path).context("cannot open it")?, Vec::new());
         (&file).take(4).read_to_end(&mut magic)?;
-        Ok(Container { length: file.metadata()?.len(), file, magic })
+        Ok(Container {
+            length: file.metadata()?.len(),
+            file,
+            magic,
+        })
     }
 
     /// With no `copy` it only reads. `rename` is for the files in a zip.
-    pub(super) fn edit(&self, copy: Option<&File>, rename: &dyn Fn(&str) -> String, edit: &mut Edit<'_>) -> Result<()> {
+    pub(super) fn edit(
+        &self,
+        copy: Option<&File>,
+        rename: &dyn Fn(&str) -> String,
+        edit: &mut Edit<'_>,
+    ) -> Result<()> {
         (&self.file).rewind()?;
         let source = &mut (&self.file).take(self.length);
         match copy {
@@ -43,13 +54,21 @@ impl Container {
                 unpacked(source, &mut packed, edit)?;
                 Ok(packed.finish().map(drop)?)
             }
-            Some(mut copy) if self.magic == ZSTD => unpacked(source, &mut ZstdFrames(&mut copy), edit),
+            Some(mut copy) if self.magic == ZSTD => {
+                unpacked(source, &mut ZstdFrames(&mut copy), edit)
+            }
             Some(mut copy) => unpacked(source, &mut copy, edit),
         }
     }
 
-    fn edit_zip(&self, copy: Option<&File>, rename: &dyn Fn(&str) -> String, edit: &mut Edit<'_>) -> Result<()> {
-        let mut archive = zip::ZipArchive::new(BufReader::new(&self.file)).context("the zip is cut off or damaged")?;
+    fn edit_zip(
+        &self,
+        copy: Option<&File>,
+        rename: &dyn Fn(&str) -> String,
+        edit: &mut Edit<'_>,
+    ) -> Result<()> {
+        let mut archive = zip::ZipArchive::new(BufReader::new(&self.file))
+            .context("the zip is cut off or damaged")?;
         let mut copy = copy.map(|copy| zip::ZipWriter::new(BufWriter::new(copy)));
         for index in 0..archive.len() {
             let mut member = archive.by_index(index)?;
@@ -59,7 +78,10 @@ impl Container {
                 _ if !member.is_file() || name.starts_with("__MACOSX/") => {}
                 None => unpacked(&mut member, &mut io::sink(), edit)?,
                 Some(copy) => {
-                    copy.start_file(rename(&name), SimpleFileOptions::default().large_file(member.size() > 1 << 31))?;
+                    copy.start_file(
+                        rename(&name),
+                        SimpleFileOptions::default().large_file(member.size() > 1 << 31),
+                    )?;
                     unpacked(&mut member, copy, edit)?;
                 }
             }
@@ -78,7 +100,11 @@ fn unpacked(source: &mut dyn Read, copy: &mut dyn Write, edit: &mut Edit<'_>) ->
             bail!("it is not text, or it is UTF-16 with no byte order mark; save it as UTF-8");
         }
         copy.write_all(&start[..mark])?;
-        if encoding == UTF_8 { edit(&mut file, copy) } else { edit(&mut file, &mut Utf16(copy, encoding == UTF_16LE)) }
+        if encoding == UTF_8 {
+            edit(&mut file, copy)
+        } else {
+            edit(&mut file, &mut Utf16(copy, encoding == UTF_16LE))
+        }
     })?;
     if damage.contains(&crate::model::Damage::CutArchive) {
         bail!("the archive is cut off or damaged; unpack what it holds, and scrub that");
@@ -91,8 +117,17 @@ struct Utf16<'a>(&'a mut dyn Write, bool);
 
 impl Write for Utf16<'_> {
     fn write(&mut self, text: &[u8]) -> io::Result<usize> {
-        let bytes = if self.1 { u16::to_le_bytes } else { u16::to_be_bytes };
-        self.0.write_all(&String::from_utf8_lossy(text).encode_utf16().flat_map(bytes).collect::<Vec<_>>())?;
+        let bytes = if self.1 {
+            u16::to_le_bytes
+        } else {
+            u16::to_be_bytes
+        };
+        self.0.write_all(
+            &String::from_utf8_lossy(text)
+                .encode_utf16()
+                .flat_map(bytes)
+                .collect::<Vec<_>>(),
+        )?;
         Ok(text.len())
     }
 
@@ -106,7 +141,10 @@ struct ZstdFrames<'a>(&'a mut dyn Write);
 
 impl Write for ZstdFrames<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write_all(&ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest))?;
+        self.0.write_all(&ruzstd::encoding::compress_to_vec(
+            bytes,
+            ruzstd::encoding::CompressionLevel::Fastest,
+        ))?;
         Ok(bytes.len())
     }
 

@@ -51,7 +51,13 @@ const PUBLIC_DOMAINS: &str = "amazon.com amazonaws.com amazonaws.com.cn aws.dev 
     slack.com digitalocean.com cluster.local metadata.google.internal";
 
 /// Names that belong to nobody (RFC 2606).
-const RESERVED_DOMAINS: [&str; 5] = [".localhost", ".example", ".example.com", ".example.net", ".example.org"];
+const RESERVED_DOMAINS: [&str; 5] = [
+    ".localhost",
+    ".example",
+    ".example.com",
+    ".example.net",
+    ".example.org",
+];
 
 const UUID: &str = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
 const HOST: &str = r"(?:[0-9A-Za-z][-0-9A-Za-z]*\.)+[A-Za-z]{2,}";
@@ -79,13 +85,24 @@ static RULES: LazyLock<Vec<(Kind, &[&str], String)>> = LazyLock::new(|| {
 });
 
 pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
-    static GATES: LazyLock<Gates> = LazyLock::new(|| Gates::new(RULES.iter().map(|(_, gates, _)| *gates)));
+    static GATES: LazyLock<Gates> =
+        LazyLock::new(|| Gates::new(RULES.iter().map(|(_, gates, _)| *gates)));
     static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        RULES.iter().map(|(.., pattern)| Regex::new(pattern).expect("every rule is tested")).collect()
+        RULES
+            .iter()
+            .map(|(.., pattern)| Regex::new(pattern).expect("every rule is tested"))
+            .collect()
     });
     let open = GATES.open_for(line);
-    for (index, (kind, ..)) in RULES.iter().enumerate().filter(|(index, _)| open.has(*index)) {
-        for text in PATTERNS[index].captures_iter(line).filter_map(|groups| groups.iter().skip(1).flatten().next()) {
+    for (index, (kind, ..)) in RULES
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| open.has(*index))
+    {
+        for text in PATTERNS[index]
+            .captures_iter(line)
+            .filter_map(|groups| groups.iter().skip(1).flatten().next())
+        {
             found.extend(identifiers(*kind, text.as_str(), &line[..text.start()]));
         }
     }
@@ -93,37 +110,83 @@ pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
 }
 
 fn identifiers(kind: Kind, text: &str, before: &str) -> Vec<Identifier> {
-    let whole = |text: &str, kind, kept| Identifier { text: text.to_owned(), kind, kept };
+    let whole = |text: &str, kind, kept| Identifier {
+        text: text.to_owned(),
+        kind,
+        kept,
+    };
     match kind {
-        Kind::Project if text.ends_with("-cloud") || text.contains("terraform") && !text.contains('-') => Vec::new(),
+        Kind::Project
+            if text.ends_with("-cloud") || text.contains("terraform") && !text.contains('-') =>
+        {
+            Vec::new()
+        }
         // In a URL it is a password and a host.
-        Kind::Email if text.starts_with("git@") || pattern!(r"://[^\s/]*$").is_match(tail(before)) => Vec::new(),
+        Kind::Email
+            if text.starts_with("git@") || pattern!(r"://[^\s/]*$").is_match(tail(before)) =>
+        {
+            Vec::new()
+        }
         Kind::Email => {
-            let domain = text.rsplit('@').next().and_then(|domain| domain.rsplit("%40").next()).unwrap_or(text);
-            let kept = (0, public_ending(domain) + if domain.contains(".iam.gs") { ".iam".len() } else { 0 });
-            [text.replace("%40", "@"), text.replace('@', "%40")].map(|text| whole(&text, kind, kept)).to_vec()
+            let domain = text
+                .rsplit('@')
+                .next()
+                .and_then(|domain| domain.rsplit("%40").next())
+                .unwrap_or(text);
+            let kept = (
+                0,
+                public_ending(domain)
+                    + if domain.contains(".iam.gs") {
+                        ".iam".len()
+                    } else {
+                        0
+                    },
+            );
+            [text.replace("%40", "@"), text.replace('@', "%40")]
+                .map(|text| whole(&text, kind, kept))
+                .to_vec()
         }
         Kind::Host
             if is_public(text)
-                || pattern!(r"^(?:module|var|local|data|output|provider|each|self|path)\.").is_match(text) =>
+                || pattern!(r"^(?:module|var|local|data|output|provider|each|self|path)\.")
+                    .is_match(text) =>
         {
             Vec::new()
         }
         Kind::Host => {
             let kept = public_ending(text);
-            let domain = text[..text.len() - kept].rsplit_once('.').map(|(inner, _)| &text[inner.len() + 1..]);
+            let domain = text[..text.len() - kept]
+                .rsplit_once('.')
+                .map(|(inner, _)| &text[inner.len() + 1..]);
             // A host is often named after a resource, whose id has to go on matching it.
-            let own = pattern!(r"^([a-z]+-[-0-9a-z]+)\.").captures(text).map(|found| found.extract::<1>().1[0]);
-            let own = own.filter(|name| name.len() >= 8 && !pattern!("^[a-z]{2}-[a-z]+-?[0-9]").is_match(name));
-            let hosts = [text].into_iter().chain(domain).map(|text| whole(text, kind, (0, kept)));
-            hosts.chain(own.map(|name| whole(name, kind, (0, 0)))).collect()
+            let own = pattern!(r"^([a-z]+-[-0-9a-z]+)\.")
+                .captures(text)
+                .map(|found| found.extract::<1>().1[0]);
+            let own = own.filter(|name| {
+                name.len() >= 8 && !pattern!("^[a-z]{2}-[a-z]+-?[0-9]").is_match(name)
+            });
+            let hosts = [text]
+                .into_iter()
+                .chain(domain)
+                .map(|text| whole(text, kind, (0, kept)));
+            hosts
+                .chain(own.map(|name| whole(name, kind, (0, 0))))
+                .collect()
         }
         Kind::Home => {
-            let name = text.rsplit(['/', '\\']).next().and_then(|name| name.rsplit("%2F").next()).unwrap_or(text);
-            vec![whole(text.trim_end_matches('.'), kind, (text.len() - name.len(), 0))]
-                .into_iter()
-                .filter(|it| it.text.len() > it.kept.0)
-                .collect()
+            let name = text
+                .rsplit(['/', '\\'])
+                .next()
+                .and_then(|name| name.rsplit("%2F").next())
+                .unwrap_or(text);
+            vec![whole(
+                text.trim_end_matches('.'),
+                kind,
+                (text.len() - name.len(), 0),
+            )]
+            .into_iter()
+            .filter(|it| it.text.len() > it.kept.0)
+            .collect()
         }
         _ => vec![whole(text, kind, (0, 0))],
     }
@@ -131,13 +194,17 @@ fn identifiers(kind: Kind, text: &str, before: &str) -> Vec<Identifier> {
 
 fn public_domain(host: &str) -> Option<&'static str> {
     let host = host.to_ascii_lowercase();
-    PUBLIC_DOMAINS
-        .split_whitespace()
-        .find(|domain| host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.')))
+    PUBLIC_DOMAINS.split_whitespace().find(|domain| {
+        host.strip_suffix(domain)
+            .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    })
 }
 
 fn is_public(host: &str) -> bool {
-    public_domain(host).is_some() || RESERVED_DOMAINS.iter().any(|domain| format!(".{host}").ends_with(domain))
+    public_domain(host).is_some()
+        || RESERVED_DOMAINS
+            .iter()
+            .any(|domain| format!(".{host}").ends_with(domain))
 }
 
 /// The length of `.com`, `.co.uk` or a public service's domain at the end of a host.
@@ -148,28 +215,51 @@ fn public_ending(host: &str) -> usize {
 
 /// Account numbers and addresses, which have no literal to wait for.
 fn numbers(line: &str, found: &mut impl Extend<Identifier>) {
-    let candidates = pattern!(r"[0-9]{12,}|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[23][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}");
-    let runs = long_runs(line, "2001::".len(), |byte| byte.is_ascii_hexdigit() || matches!(byte, b'.' | b':'));
+    let candidates = pattern!(
+        r"[0-9]{12,}|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[23][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}"
+    );
+    let runs = long_runs(line, "2001::".len(), |byte| {
+        byte.is_ascii_hexdigit() || matches!(byte, b'.' | b':')
+    });
     let within = |run: Range<usize>| {
-        candidates.find_iter(&line[run.clone()]).map(move |found| run.start + found.start()..run.start + found.end())
+        candidates
+            .find_iter(&line[run.clone()])
+            .map(move |found| run.start + found.start()..run.start + found.end())
     };
-    for span in runs.filter(|run| line[run.clone()].contains(|c: char| c.is_ascii_digit())).flat_map(within) {
+    for span in runs
+        .filter(|run| line[run.clone()].contains(|c: char| c.is_ascii_digit()))
+        .flat_map(within)
+    {
         let (text, before, after) = (&line[span.clone()], &line[..span.start], &line[span.end..]);
         let is_glued = |c: char| c.is_ascii_alphanumeric() || c == '.';
-        let goes_on = after.strip_prefix('.').unwrap_or(after).starts_with(|c: char| c.is_ascii_digit())
+        let goes_on = after
+            .strip_prefix('.')
+            .unwrap_or(after)
+            .starts_with(|c: char| c.is_ascii_digit())
             || after.starts_with(|c: char| c.is_ascii_alphabetic());
         if before.ends_with(is_glued) && !ends_with_escape(before) || goes_on {
             continue;
         }
-        let whole = |text: String, kind| Identifier { text, kind, kept: (0, 0) };
+        let whole = |text: String, kind| Identifier {
+            text,
+            kind,
+            kept: (0, 0),
+        };
         match text.parse::<IpAddr>() {
             // After a product's name it is a version.
-            Ok(IpAddr::V4(_)) if pattern!(r"(?:^|\s)[A-Za-z][-A-Za-z]*/$|[Vv]ersion\W*$").is_match(tail(before)) => {}
+            Ok(IpAddr::V4(_))
+                if pattern!(r"(?:^|\s)[A-Za-z][-A-Za-z]*/$|[Vv]ersion\W*$")
+                    .is_match(tail(before)) => {}
             Ok(IpAddr::V4(address)) if is_routed(address) => {
-                found.extend([text.to_owned(), text.replace('.', "-")].map(|text| whole(text, Kind::Address)));
+                found.extend(
+                    [text.to_owned(), text.replace('.', "-")]
+                        .map(|text| whole(text, Kind::Address)),
+                );
             }
             Ok(IpAddr::V6(_)) => found.extend([whole(text.to_owned(), Kind::Address)]),
-            Err(_) if is_account(text, before) => found.extend([whole(text.to_owned(), Kind::Account)]),
+            Err(_) if is_account(text, before) => {
+                found.extend([whole(text.to_owned(), Kind::Account)])
+            }
             _ => {}
         }
     }
@@ -181,7 +271,9 @@ pub(super) fn ends_with_escape(text: &str) -> bool {
 
 /// As much of what comes before something as any rule looks at.
 fn tail(text: &str) -> &str {
-    (text.len().saturating_sub(64)..).find_map(|start| text.get(start..)).unwrap_or("")
+    (text.len().saturating_sub(64)..)
+        .find_map(|start| text.get(start..))
+        .unwrap_or("")
 }
 
 fn is_routed(address: Ipv4Addr) -> bool {
@@ -197,11 +289,15 @@ fn is_routed(address: Ipv4Addr) -> bool {
 /// Twelve digits that are no round size, no scrubbed secret and not the end of a UUID.
 fn is_account(text: &str, before: &str) -> bool {
     let is_named = before.ends_with(':') && tail(before).contains("arn:");
-    let is_size = text
-        .parse::<u64>()
-        .is_ok_and(|number| number == 0 || !is_named && (number % (1 << 20) == 0 || number % 1_000_000 == 0));
+    let is_size = text.parse::<u64>().is_ok_and(|number| {
+        number == 0 || !is_named && (number % (1 << 20) == 0 || number % 1_000_000 == 0)
+    });
     let ends_uuid = pattern!("-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-$").is_match(tail(before));
-    text.len() == 12 && crate::text::is_number(text) && !is_size && !ends_uuid && !super::lines::is_scrubbed(text)
+    text.len() == 12
+        && crate::text::is_number(text)
+        && !is_size
+        && !ends_uuid
+        && !super::lines::is_scrubbed(text)
 }
 
 #[cfg(test)]
@@ -209,7 +305,10 @@ mod tests {
     fn private_parts(line: &str) -> Vec<String> {
         let mut found = std::collections::BTreeSet::new();
         super::find(line, &mut found);
-        found.into_iter().map(|it| it.text[it.kept.0..it.text.len() - it.kept.1].to_owned()).collect()
+        found
+            .into_iter()
+            .map(|it| it.text[it.kept.0..it.text.len() - it.kept.1].to_owned())
+            .collect()
     }
 
     #[test]
@@ -217,17 +316,27 @@ mod tests {
         let rows: [(&str, &[&str]); 11] = [
             ("pg://wise-owl.internal:5432", &["wise-owl", "wise-owl"]),
             ("arn:aws:iam::210987654321:role/x", &["210987654321"]),
-            ("GET /subscriptions/0a1b2c3d-1111-2222-3333-444455556666/x", &["0a1b2c3d-1111-2222-3333-444455556666"]),
+            (
+                "GET /subscriptions/0a1b2c3d-1111-2222-3333-444455556666/x",
+                &["0a1b2c3d-1111-2222-3333-444455556666"],
+            ),
             ("GET /compute/v1/projects/acme-prod/zones", &["acme-prod"]),
-            (r#"{\"owner\":\"ann@acme.co.uk\"}"#, &["ann%40acme", "ann@acme"]),
+            (
+                r#"{\"owner\":\"ann@acme.co.uk\"}"#,
+                &["ann%40acme", "ann@acme"],
+            ),
             ("from 52.1.2.3.", &["52-1-2-3", "52.1.2.3"]),
             ("dial [2a05:d014::1]:443", &["2a05:d014::1"]),
             ("GET https://vault.acme.io/v1", &["acme", "vault.acme"]),
             ("cannot reach db1.corp: timeout", &["db1"]),
-            (r#"dir="C:\\Users\\ann\\infra" /home/bob/x"#, &["bob", "ann"]),
+            (
+                r#"dir="C:\\Users\\ann\\infra" /home/bob/x"#,
+                &["bob", "ann"],
+            ),
             ("  Who:       ann@laptop", &["ann@laptop"]),
         ];
-        rows.into_iter().for_each(|(line, parts)| assert_eq!(private_parts(line), parts, "{line}"));
+        rows.into_iter()
+            .for_each(|(line, parts)| assert_eq!(private_parts(line), parts, "{line}"));
     }
 
     #[test]
@@ -238,6 +347,8 @@ mod tests {
             "https://ec2.eu-west-1.amazonaws.com/ git@github.com:x/y host = aws_db_instance.a.address 2026-12-26T20:59:31",
             "net.peer.name= aws.region=eu-west-1 https://git.example/x",
         ];
-        lines.into_iter().for_each(|line| assert_eq!(private_parts(line), [""; 0], "{line}"));
+        lines
+            .into_iter()
+            .for_each(|line| assert_eq!(private_parts(line), [""; 0], "{line}"));
     }
 }

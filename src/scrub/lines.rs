@@ -22,16 +22,22 @@ pub(super) fn secrets<'a>(redactor: &'a Redactor, line: &str) -> Vec<Secret<'a>>
 
 pub(super) fn is_scrubbed(text: &str) -> bool {
     text.is_empty()
-        || pattern!(r"^(?:[^0-9A-Za-z]*(?:REDACTED_[0-9A-F]{8}|9990[0-9]{8}))+[^0-9A-Za-z]*$").is_match(text)
+        || pattern!(r"^(?:[^0-9A-Za-z]*(?:REDACTED_[0-9A-F]{8}|9990[0-9]{8}))+[^0-9A-Za-z]*$")
+            .is_match(text)
 }
 
 fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>> {
-    let (hits, has_escapes) = (redactor.find(text), text.contains('\\') && depth < DEEPEST_QUOTING);
+    let (hits, has_escapes) = (
+        redactor.find(text),
+        text.contains('\\') && depth < DEEPEST_QUOTING,
+    );
     if hits.is_empty() && !has_escapes {
         return Vec::new();
     }
     let quoted = pattern!(r#""(?:[^"\\\n]|\\.)*""#).find_iter(text);
-    let strings: Vec<_> = quoted.map(|string| string.start() + 1..string.end() - 1).collect();
+    let strings: Vec<_> = quoted
+        .map(|string| string.start() + 1..string.end() - 1)
+        .collect();
     let is_escaped = |string: &Range<usize>| has_escapes && text[string.clone()].contains('\\');
     let mut found = Vec::new();
     for hit in hits {
@@ -40,7 +46,12 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
         let around = around.filter(|string| string.start <= span.start);
         match around {
             // What is inside a string with escapes is looked at without them, below.
-            Some(string) if is_escaped(string) && (string.start < span.start || span.end < string.end - 1) => continue,
+            Some(string)
+                if is_escaped(string)
+                    && (string.start < span.start || span.end < string.end - 1) =>
+            {
+                continue;
+            }
             Some(string) if is_escaped(string) || string.end < span.end && !hit.is_precaution() => {
                 span.end = string.end
             }
@@ -48,16 +59,33 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
         }
         // A colour code or a carriage return after a value is no part of it.
         if !text[span.clone()].contains('\n') {
-            span.end = text[span.clone()].find(['\x1b', '\r']).map_or(span.end, |end| span.start + end);
+            span.end = text[span.clone()]
+                .find(['\x1b', '\r'])
+                .map_or(span.end, |end| span.start + end);
         }
-        let value = if around.is_some() { unescaped(&text[span.clone()]).0 } else { text[span.clone()].to_owned() };
-        found.push(Secret { hit: Hit { span, rule }, value });
+        let value = if around.is_some() {
+            unescaped(&text[span.clone()]).0
+        } else {
+            text[span.clone()].to_owned()
+        };
+        found.push(Secret {
+            hit: Hit { span, rule },
+            value,
+        });
     }
     for string in strings.iter().filter(|string| is_escaped(string)) {
         let (inner, places) = unescaped(&text[string.clone()]);
-        for Secret { hit: Hit { span, rule }, value } in find(redactor, &inner, depth + 1) {
-            let span = string.start + places[span.start] as usize..string.start + places[span.end] as usize;
-            found.push(Secret { hit: Hit { span, rule }, value });
+        for Secret {
+            hit: Hit { span, rule },
+            value,
+        } in find(redactor, &inner, depth + 1)
+        {
+            let span = string.start + places[span.start] as usize
+                ..string.start + places[span.end] as usize;
+            found.push(Secret {
+                hit: Hit { span, rule },
+                value,
+            });
         }
     }
     found
@@ -65,7 +93,11 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
 
 /// The text, and for each of its bytes and its end where that was. No crate keeps these places.
 fn unescaped(quoted: &str) -> (String, Vec<u32>) {
-    let (mut text, mut places, mut at) = (String::with_capacity(quoted.len()), Vec::with_capacity(quoted.len() + 1), 0);
+    let (mut text, mut places, mut at) = (
+        String::with_capacity(quoted.len()),
+        Vec::with_capacity(quoted.len() + 1),
+        0,
+    );
     while let Some(first) = quoted[at..].chars().next() {
         let coded = || char::from_u32(u32::from_str_radix(quoted.get(at + 2..at + 6)?, 16).ok()?);
         let (character, length) = match quoted.as_bytes().get(at + 1).filter(|_| first == '\\') {
@@ -99,11 +131,19 @@ pub(super) fn key_lines(text: &str) -> Vec<&str> {
         if first.contains("-----END") {
             continue;
         }
-        let body: Vec<_> = lines.take(MOST_LINES).take_while(|line| !line.contains("-----END")).collect();
+        let body: Vec<_> = lines
+            .take(MOST_LINES)
+            .take_while(|line| !line.contains("-----END"))
+            .collect();
         done += body.iter().map(|line| line.len()).sum::<usize>();
-        let last = body.last().filter(|_| body.len() < MOST_LINES && done < text.len());
-        let short =
-            last.and_then(|line| pattern!(r"([+/0-9A-Za-z]+=*)(?:: timestamp=\S+)?\s*$").captures(line)?.get(1));
+        let last = body
+            .last()
+            .filter(|_| body.len() < MOST_LINES && done < text.len());
+        let short = last.and_then(|line| {
+            pattern!(r"([+/0-9A-Za-z]+=*)(?:: timestamp=\S+)?\s*$")
+                .captures(line)?
+                .get(1)
+        });
         found.extend(
             body.iter()
                 .flat_map(|line| pattern!("[+/0-9A-Za-z]{60,}=*").find_iter(line))

@@ -43,7 +43,10 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
     let failing = |path: &Path| format!("cannot scrub {}", path.display());
     let mut surveyed = Vec::new();
     for (path, _) in &request.logs {
-        let (container, mut surveys) = (Container::open(path).with_context(|| failing(path))?, Vec::new());
+        let (container, mut surveys) = (
+            Container::open(path).with_context(|| failing(path))?,
+            Vec::new(),
+        );
         let read = container.edit(None, &str::to_owned, &mut |file, _| {
             let mut survey = Survey::default();
             windows::each(file, learn::MARGIN, &mut |window| {
@@ -57,24 +60,53 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
         surveyed.push((container, surveys));
     }
 
-    let (finder, pseudonyms) = (Finder::new(&knowledge, &rules, request.custom)?, RefCell::new(Pseudonyms::new()?));
-    let mut result = Scrubbed { is_overfull: knowledge.is_full, ..Scrubbed::default() };
+    let (finder, pseudonyms) = (
+        Finder::new(&knowledge, &rules, request.custom)?,
+        RefCell::new(Pseudonyms::new()?),
+    );
+    let mut result = Scrubbed {
+        is_overfull: knowledge.is_full,
+        ..Scrubbed::default()
+    };
     let mut counts: BTreeMap<Private<'_>, Replaced> = BTreeMap::new();
     for ((path, copy), (container, surveys)) in request.logs.iter().zip(&surveyed) {
-        let place = |line: LineNumber| format!("{}:{line}", crate::text::printable(&path.display().to_string()));
+        let place = |line: LineNumber| {
+            format!(
+                "{}:{line}",
+                crate::text::printable(&path.display().to_string())
+            )
+        };
         let rename = |name: &str| {
-            let edits: Vec<_> =
-                finder.identifiers(name).into_iter().map(|(span, what)| Edit { span, line: 0, what }).collect();
-            String::from_utf8_lossy(&edited(name.as_bytes(), name, 0..name.len(), &edits, &mut pseudonyms.borrow_mut()))
-                .into_owned()
+            let edits: Vec<_> = finder
+                .identifiers(name)
+                .into_iter()
+                .map(|(span, what)| Edit {
+                    span,
+                    line: 0,
+                    what,
+                })
+                .collect();
+            String::from_utf8_lossy(&edited(
+                name.as_bytes(),
+                name,
+                0..name.len(),
+                &edits,
+                &mut pseudonyms.borrow_mut(),
+            ))
+            .into_owned()
         };
         let mut remaining = surveys.iter();
         let written = container.edit(*copy, &rename, &mut |file, copy| {
-            let survey = remaining.next().context("it changed while it was being read")?;
+            let survey = remaining
+                .next()
+                .context("it changed while it was being read")?;
             windows::each(file, rewrite::MARGIN, &mut |window| {
                 let edits = finder.edits(window, survey);
                 for edit in &edits {
-                    counts.entry(edit.what).or_insert_with(|| described(edit.what, place(edit.line))).count += 1;
+                    counts
+                        .entry(edit.what)
+                        .or_insert_with(|| described(edit.what, place(edit.line)))
+                        .count += 1;
                 }
                 Ok(copy.write_all(&edited(
                     window.bytes,
@@ -86,7 +118,11 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
             })
         });
         written.with_context(|| failing(path))?;
-        result.suspects.extend(surveys.iter().flat_map(|survey| left_over(survey, &finder, &place)));
+        result.suspects.extend(
+            surveys
+                .iter()
+                .flat_map(|survey| left_over(survey, &finder, &place)),
+        );
     }
     result.replaced = counts.into_values().collect();
     Ok((result, pseudonyms.into_inner().used))
@@ -95,21 +131,43 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
 fn given(request: &Request<'_>) -> Result<Knowledge> {
     let mut knowledge = Knowledge::default();
     for source in request.secrets_from {
-        let secrets =
-            sources::secrets(source).with_context(|| format!("cannot learn secrets from {}", source.display()))?;
-        knowledge.secrets.extend(secrets.into_iter().filter(|secret| secret.len() >= crate::redact::SHORTEST_LEARNED));
+        let secrets = sources::secrets(source)
+            .with_context(|| format!("cannot learn secrets from {}", source.display()))?;
+        knowledge.secrets.extend(
+            secrets
+                .into_iter()
+                .filter(|secret| secret.len() >= crate::redact::SHORTEST_LEARNED),
+        );
     }
-    let spellings = request.names.iter().flat_map(|name| [name.clone(), name.to_lowercase(), name.to_uppercase()]);
-    knowledge.identifiers.extend(spellings.map(|text| Identifier { text, kind: Kind::Name, kept: (0, 0) }));
+    let spellings = request
+        .names
+        .iter()
+        .flat_map(|name| [name.clone(), name.to_lowercase(), name.to_uppercase()]);
+    knowledge
+        .identifiers
+        .extend(spellings.map(|text| Identifier {
+            text,
+            kind: Kind::Name,
+            kept: (0, 0),
+        }));
     Ok(knowledge)
 }
 
 /// `text` is `bytes` as the edits were found in it.
-fn edited(bytes: &[u8], text: &str, part: Range<usize>, edits: &[Edit<'_>], pseudonyms: &mut Pseudonyms) -> Vec<u8> {
+fn edited(
+    bytes: &[u8],
+    text: &str,
+    part: Range<usize>,
+    edits: &[Edit<'_>],
+    pseudonyms: &mut Pseudonyms,
+) -> Vec<u8> {
     let (mut copy, mut copied) = (Vec::with_capacity(part.len()), part.start);
     for Edit { span, what, .. } in edits {
         let new = match what {
-            Private::Secret(_) => pseudonyms.of_secret(&text[span.clone()], text[..span.start].ends_with(['.', '_'])),
+            Private::Secret(_) => pseudonyms.of_secret(
+                &text[span.clone()],
+                text[..span.start].ends_with(['.', '_']),
+            ),
             Private::Identifier(kind) => pseudonyms.of(*kind, &text[span.clone()]),
         };
         copy.extend_from_slice(&bytes[copied..span.start]);
@@ -125,19 +183,41 @@ fn described(what: Private<'_>, first: String) -> Replaced {
         Private::Secret(rule) => format!("secret ({rule})"),
         Private::Identifier(kind) => kind.name().to_owned(),
     };
-    Replaced { kind, is_secret: matches!(what, Private::Secret(_)), count: 0, first }
+    Replaced {
+        kind,
+        is_secret: matches!(what, Private::Secret(_)),
+        count: 0,
+        first,
+    }
 }
 
 /// By the word that they follow.
-fn left_over(survey: &Survey, finder: &Finder<'_>, place: &dyn Fn(LineNumber) -> String) -> Vec<Suspects> {
-    let mut left: Vec<_> = survey.suspects.iter().filter(|(text, _)| !finder.is_known(text)).collect();
+fn left_over(
+    survey: &Survey,
+    finder: &Finder<'_>,
+    place: &dyn Fn(LineNumber) -> String,
+) -> Vec<Suspects> {
+    let mut left: Vec<_> = survey
+        .suspects
+        .iter()
+        .filter(|(text, _)| !finder.is_known(text))
+        .collect();
     left.sort_by_key(|(_, (line, _))| *line);
     let mut groups = IndexMap::new();
     for (text, (line, word)) in left {
-        let after = if finder.is_known(word) { String::new() } else { word.clone() };
+        let after = if finder.is_known(word) {
+            String::new()
+        } else {
+            word.clone()
+        };
         groups
             .entry(word)
-            .or_insert_with(|| Suspects { after, first: place(*line), length: text.len(), count: 0 })
+            .or_insert_with(|| Suspects {
+                after,
+                first: place(*line),
+                length: text.len(),
+                count: 0,
+            })
             .count += 1;
     }
     groups.into_values().collect()

@@ -15,7 +15,12 @@ pub(super) struct Seen {
 
 impl Default for Seen {
     fn default() -> Self {
-        Seen { hasher: RandomState::default(), slots: std::iter::repeat_with(AtomicU64::default).take(SLOTS).collect() }
+        Seen {
+            hasher: RandomState::default(),
+            slots: std::iter::repeat_with(AtomicU64::default)
+                .take(SLOTS)
+                .collect(),
+        }
     }
 }
 
@@ -35,7 +40,9 @@ impl Seen {
         while let Some((rest, field)) = message.rsplit_once(' ') {
             match field.split_once('=') {
                 Some(("tf_req_id" | "timestamp", value))
-                    if value.bytes().all(|byte| byte.is_ascii_hexdigit() || b"-:.+TZ\"".contains(&byte)) => {}
+                    if value
+                        .bytes()
+                        .all(|byte| byte.is_ascii_hexdigit() || b"-:.+TZ\"".contains(&byte)) => {}
                 Some((name, _)) if name.starts_with("tf_") || name.starts_with('@') => {
                     fields = fields.wrapping_add(self.hasher.hash_one(field))
                 }

@@ -20,8 +20,12 @@ pub(super) fn secrets(source: &Path) -> Result<Vec<String>> {
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     if !text.trim_start().starts_with('{') {
         // The parser's own message would quote the line, and that holds a secret.
-        let body = hcl_edit::parser::parse_body(&text.replace("\r\n", "\n"))
-            .map_err(|error| anyhow::anyhow!("line {} is not as in a .tfvars file", error.location().line()))?;
+        let body = hcl_edit::parser::parse_body(&text.replace("\r\n", "\n")).map_err(|error| {
+            anyhow::anyhow!(
+                "line {} is not as in a .tfvars file",
+                error.location().line()
+            )
+        })?;
         let mut strings = Strings(Vec::new());
         strings.visit_body(&body);
         return Ok(strings.0);
@@ -32,7 +36,9 @@ pub(super) fn secrets(source: &Path) -> Result<Vec<String>> {
         _ if document.get("encrypted_data").is_some() => {
             bail!("the state is encrypted; pass the output of `tofu state pull`")
         }
-        Some(_) if document.get("planned_values").is_some() => found.extend(Traces::of_plan(&text)?.secrets),
+        Some(_) if document.get("planned_values").is_some() => {
+            found.extend(Traces::of_plan(&text)?.secrets)
+        }
         Some(_) => in_state(&document, &mut found),
         None => strings(&document, &mut found),
     }
@@ -40,8 +46,8 @@ pub(super) fn secrets(source: &Path) -> Result<Vec<String>> {
 }
 
 fn in_environment() -> Vec<String> {
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let variables = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     // `PWD` is named like a password.
     let is_secret = |(name, value): &(String, String)| {
         name.starts_with("TF_VAR_")
@@ -50,7 +56,9 @@ fn in_environment() -> Vec<String> {
     };
     let mut found = Vec::new();
     for (_, value) in variables.filter(is_secret) {
-        serde_json::from_str(&value).iter().for_each(|document| strings(document, &mut found));
+        serde_json::from_str(&value)
+            .iter()
+            .for_each(|document| strings(document, &mut found));
         found.push(value);
     }
     found
@@ -64,27 +72,49 @@ fn in_state(part: &Value, found: &mut Vec<String>) {
     if part["sensitive"] == true {
         strings(&part["value"], found);
     }
-    for steps in part["sensitive_attributes"].as_array().into_iter().flatten().filter_map(Value::as_array) {
+    for steps in part["sensitive_attributes"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_array)
+    {
         let marked = steps.iter().fold(&part["attributes"], |value, step| {
             match step["value"].get("value").unwrap_or(&step["value"]) {
-                Value::String(name) => value.get(name).or(value["value"].get(name)).unwrap_or(&Value::Null),
+                Value::String(name) => value
+                    .get(name)
+                    .or(value["value"].get(name))
+                    .unwrap_or(&Value::Null),
                 index => &value[index.as_u64().unwrap_or(0) as usize],
             }
         });
-        strings(marked.get("value").filter(|_| marked.get("type").is_some()).unwrap_or(marked), found);
+        strings(
+            marked
+                .get("value")
+                .filter(|_| marked.get("type").is_some())
+                .unwrap_or(marked),
+            found,
+        );
     }
     marked_strings(&part["values"], &part["sensitive_values"], found);
-    let fields = part.as_object().into_iter().flat_map(|fields| fields.values());
-    fields.chain(part.as_array().into_iter().flatten()).for_each(|inner| in_state(inner, found));
+    let fields = part
+        .as_object()
+        .into_iter()
+        .flat_map(|fields| fields.values());
+    fields
+        .chain(part.as_array().into_iter().flatten())
+        .for_each(|inner| in_state(inner, found));
 }
 
 fn marked_strings(values: &Value, marks: &Value, found: &mut Vec<String>) {
     match marks {
         Value::Bool(true) => strings(values, found),
-        Value::Object(marks) => marks.iter().for_each(|(name, marks)| marked_strings(&values[name], marks, found)),
-        Value::Array(marks) => {
-            marks.iter().enumerate().for_each(|(at, marks)| marked_strings(&values[at], marks, found))
-        }
+        Value::Object(marks) => marks
+            .iter()
+            .for_each(|(name, marks)| marked_strings(&values[name], marks, found)),
+        Value::Array(marks) => marks
+            .iter()
+            .enumerate()
+            .for_each(|(at, marks)| marked_strings(&values[at], marks, found)),
         _ => {}
     }
 }

@@ -21,13 +21,20 @@ pub(super) struct Splits {
 
 impl Splits {
     pub(super) fn new(secrets: &BTreeSet<String>) -> Splits {
-        let fitting = secrets.iter().filter(|secret| (SHORTEST..LONGEST).contains(&secret.len()));
-        let secrets: Vec<_> = fitting.flat_map(|secret| [secret.clone(), STANDARD_NO_PAD.encode(secret)]).collect();
+        let fitting = secrets
+            .iter()
+            .filter(|secret| (SHORTEST..LONGEST).contains(&secret.len()));
+        let secrets: Vec<_> = fitting
+            .flat_map(|secret| [secret.clone(), STANDARD_NO_PAD.encode(secret)])
+            .collect();
         let mut stops: HashMap<_, Vec<_>> = HashMap::default();
         for (index, secret) in secrets.iter().enumerate() {
             for end in (TAIL..secret.len()).filter(|end| secret.is_char_boundary(*end)) {
                 if let Some(tail) = secret.as_bytes()[..end].last_chunk() {
-                    stops.entry(*tail).or_default().push((index as u32, end as u16));
+                    stops
+                        .entry(*tail)
+                        .or_default()
+                        .push((index as u32, end as u16));
                 }
             }
         }
@@ -36,13 +43,23 @@ impl Splits {
 
     pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut spans = Vec::new();
-        for line_end in memchr::memchr_iter(b'\n', text.as_bytes()).take_while(|_| !self.stops.is_empty()) {
+        for line_end in
+            memchr::memchr_iter(b'\n', text.as_bytes()).take_while(|_| !self.stops.is_empty())
+        {
             let before = text[..line_end].trim_end_matches([' ', '\r']);
-            for &(index, end) in
-                before.as_bytes().last_chunk().and_then(|tail| self.stops.get(tail)).into_iter().flatten()
+            for &(index, end) in before
+                .as_bytes()
+                .last_chunk()
+                .and_then(|tail| self.stops.get(tail))
+                .into_iter()
+                .flatten()
             {
                 let (head, rest) = self.secrets[index as usize].split_at(end.into());
-                if let Some(pieces) = before.ends_with(head).then(|| follow(text, line_end + 1, rest)).flatten() {
+                if let Some(pieces) = before
+                    .ends_with(head)
+                    .then(|| follow(text, line_end + 1, rest))
+                    .flatten()
+                {
                     spans.push(before.len() - head.len()..before.len());
                     spans.extend(pieces);
                 }

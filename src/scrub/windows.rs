@@ -22,13 +22,22 @@ pub(super) struct Window<'a> {
 }
 
 /// `margin` is about how many bytes a window holds on either side of its own.
-pub(super) fn each(file: &mut dyn Read, margin: usize, take: &mut dyn FnMut(&Window<'_>) -> Result<()>) -> Result<()> {
+pub(super) fn each(
+    file: &mut dyn Read,
+    margin: usize,
+    take: &mut dyn FnMut(&Window<'_>) -> Result<()>,
+) -> Result<()> {
     let (mut bytes, mut start, mut first_line) = (Vec::new(), 0, 1);
     Blocks::default().read(file, &mut |_, block| {
         bytes.extend_from_slice(block);
         let end = line_start(&bytes, bytes.len().saturating_sub(margin));
         if end >= start + WINDOW_BYTES {
-            take(&Window { bytes: &bytes, text: as_text(&bytes), own: start..end, first_line })?;
+            take(&Window {
+                bytes: &bytes,
+                text: as_text(&bytes),
+                own: start..end,
+                first_line,
+            })?;
             first_line += count_lines(&bytes[start..end]);
             let kept = line_start(&bytes, end.saturating_sub(margin));
             bytes.drain(..kept);
@@ -36,18 +45,26 @@ pub(super) fn each(file: &mut dyn Read, margin: usize, take: &mut dyn FnMut(&Win
         }
         Ok(())
     })?;
-    take(&Window { bytes: &bytes, text: as_text(&bytes), own: start..bytes.len(), first_line })
+    take(&Window {
+        bytes: &bytes,
+        text: as_text(&bytes),
+        own: start..bytes.len(),
+        first_line,
+    })
 }
 
 impl Window<'_> {
     /// Each of its own lines without its ending, with its number and where it starts.
     pub(super) fn lines(&self) -> impl Iterator<Item = (LineNumber, usize, &str)> {
-        let ends = memchr::memchr_iter(b'\n', &self.bytes[self.own.clone()]).map(|end| self.own.start + end);
+        let ends = memchr::memchr_iter(b'\n', &self.bytes[self.own.clone()])
+            .map(|end| self.own.start + end);
         let mut next = self.own.start;
-        (self.first_line..).zip(ends.chain([self.own.end])).filter_map(move |(number, end)| {
-            let start = std::mem::replace(&mut next, end + 1);
-            (start < end).then(|| (number, start, self.text[start..end].trim_end_matches('\r')))
-        })
+        (self.first_line..)
+            .zip(ends.chain([self.own.end]))
+            .filter_map(move |(number, end)| {
+                let start = std::mem::replace(&mut next, end + 1);
+                (start < end).then(|| (number, start, self.text[start..end].trim_end_matches('\r')))
+            })
     }
 }
 
@@ -67,5 +84,7 @@ fn as_text(bytes: &[u8]) -> Cow<'_, str> {
             .collect::<String>()
             .into()
     };
-    encoding_rs::UTF_8.decode_without_bom_handling_and_without_replacement(bytes).unwrap_or_else(filled)
+    encoding_rs::UTF_8
+        .decode_without_bom_handling_and_without_replacement(bytes)
+        .unwrap_or_else(filled)
 }

@@ -8,9 +8,12 @@ use serde::de::IntoDeserializer;
 
 use super::{FORMAT, HEADING, v1, values};
 use crate::model::{
-    Address, Aspect, CallFact, Command, Content, Ending, Fact, Facts, Failure, FailureKind, Gap, Inference, Reason,
+    Address, Aspect, CallFact, Command, Content, Ending, Fact, Facts, Failure, FailureKind, Gap,
+    Inference, Reason,
 };
-use crate::model::{Key, Outcome, Path, Proof, Run, Scope, Signature, Subject, Value, Versions, Walk};
+use crate::model::{
+    Key, Outcome, Path, Proof, Run, Scope, Signature, Subject, Value, Versions, Walk,
+};
 use crate::redact::Redactor;
 use crate::text::printable;
 
@@ -98,7 +101,9 @@ pub(crate) fn is_snapshot(start: &str) -> bool {
 /// A snapshot can be edited, or be older than a rule about secrets, so its text is redacted like a log's.
 pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
     let is_marker = |line: &str| {
-        ["<<<<<<< ", ">>>>>>> ", "||||||| "].iter().any(|marker| line.starts_with(marker))
+        ["<<<<<<< ", ">>>>>>> ", "||||||| "]
+            .iter()
+            .any(|marker| line.starts_with(marker))
             || line.trim_end() == "======="
     };
     if let Some(index) = text.lines().position(is_marker) {
@@ -108,7 +113,9 @@ pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
         );
     }
     // A newer format may not parse at all, so its number is read first.
-    let format = text.lines().find_map(|line| line.strip_prefix("format = ")?.trim().parse::<i64>().ok());
+    let format = text
+        .lines()
+        .find_map(|line| line.strip_prefix("format = ")?.trim().parse::<i64>().ok());
     match format {
         Some(1..=FORMAT) => {}
         Some(newer) if newer > FORMAT => bail!(
@@ -120,8 +127,16 @@ pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
         bail!("the snapshot is damaged: it is cut off before its [end] line; {REPAIR}");
     }
 
-    let start = if text.starts_with("---") { text.find(HEADING).unwrap_or(0) } else { 0 };
-    let line_at = |offset: usize| text.get(..start + offset).map_or(0, |before| before.matches('\n').count()) + 1;
+    let start = if text.starts_with("---") {
+        text.find(HEADING).unwrap_or(0)
+    } else {
+        0
+    };
+    let line_at = |offset: usize| {
+        text.get(..start + offset)
+            .map_or(0, |before| before.matches('\n').count())
+            + 1
+    };
     let file: File = toml::from_str(&text[start..]).map_err(|error| {
         anyhow!(
             "the snapshot is damaged at line {}: {}; {REPAIR}",
@@ -129,20 +144,30 @@ pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
             error.message()
         )
     })?;
-    let reader = Reader { redactor, is_first_format: file.format == 1 };
+    let reader = Reader {
+        redactor,
+        is_first_format: file.format == 1,
+    };
     let commands = file
         .command
         .into_iter()
         .zip(1..)
         .map(|(table, number)| reader.command(table, number))
         .collect::<Result<Vec<_>>>();
-    let commands = commands.map_err(|error| anyhow!("the snapshot is damaged: {error}; {REPAIR}"))?;
-    Ok(Run { commands, is_snapshot: true, ..Run::default() })
+    let commands =
+        commands.map_err(|error| anyhow!("the snapshot is damaged: {error}; {REPAIR}"))?;
+    Ok(Run {
+        commands,
+        is_snapshot: true,
+        ..Run::default()
+    })
 }
 
 fn named<'a, T: Deserialize<'a>>(name: &'a str, what: &str) -> Result<T> {
     let parsed: Result<T, serde::de::value::Error> = T::deserialize(name.into_deserializer());
-    parsed.ok().with_context(|| format!("`{}` is not {what}", printable(name)))
+    parsed
+        .ok()
+        .with_context(|| format!("`{}` is not {what}", printable(name)))
 }
 
 struct Reader<'a> {
@@ -155,7 +180,11 @@ impl Reader<'_> {
         let safe = |text: String| self.redactor.text(&text);
         let dialect = |value: toml::Value| self.redactor.text(value.as_str().unwrap_or(""));
         let mut facts = Facts {
-            witnessed: table.witnessed.into_iter().map(|(aspect, value)| (aspect, dialect(value))).collect(),
+            witnessed: table
+                .witnessed
+                .into_iter()
+                .map(|(aspect, value)| (aspect, dialect(value)))
+                .collect(),
             ..Facts::default()
         };
         let mut items = Vec::new();
@@ -171,7 +200,9 @@ impl Reader<'_> {
             v1::doubt_missing_bodies(&mut facts);
         }
         let ending = match table.outcome {
-            Outcome::Succeeded => Ending::Succeeded(Proof::Stored { is_weak: table.outcome_assumed }),
+            Outcome::Succeeded => Ending::Succeeded(Proof::Stored {
+                is_weak: table.outcome_assumed,
+            }),
             Outcome::Failed => Ending::Failed,
             Outcome::Crashed => Ending::Crashed,
             Outcome::Incomplete => Ending::Incomplete(Gap::CutOff),
@@ -181,11 +212,19 @@ impl Reader<'_> {
             versions: Versions {
                 tool: table.tool.map(safe),
                 core: table.version.map(safe),
-                providers: table.providers.into_iter().map(|(name, version)| (safe(name), safe(version))).collect(),
+                providers: table
+                    .providers
+                    .into_iter()
+                    .map(|(name, version)| (safe(name), safe(version)))
+                    .collect(),
             },
             walks: table.walks,
             facts,
-            failures: table.cause.into_iter().map(|table| self.failure(table)).collect(),
+            failures: table
+                .cause
+                .into_iter()
+                .map(|table| self.failure(table))
+                .collect(),
             ..Command::new(number, safe(table.name), ending)
         };
         command.capture.is_flat = table.flat || self.is_first_format;
@@ -197,7 +236,15 @@ impl Reader<'_> {
             [table.summary, table.detail, table.expression].map(|text| self.redactor.text(&text));
         let (inference, signature) = match self.is_first_format {
             true => v1::failure(&summary),
-            false => (table.inferred, Signature { summary, detail, expression, is_joined: table.joined }),
+            false => (
+                table.inferred,
+                Signature {
+                    summary,
+                    detail,
+                    expression,
+                    is_joined: table.joined,
+                },
+            ),
         };
         let addresses = |names: &[String]| names.iter().map(|name| self.address(name)).collect();
         Failure {
@@ -205,12 +252,19 @@ impl Reader<'_> {
             walk: table.walk,
             scope: match table.candidates.as_slice() {
                 [_, _, ..] => Scope::OneOf(addresses(&table.candidates)),
-                only => self.scope(only.first().or(table.vertex.as_ref()).map_or("", String::as_str)),
+                only => self.scope(
+                    only.first()
+                        .or(table.vertex.as_ref())
+                        .map_or("", String::as_str),
+                ),
             },
             alike: addresses(&table.alike),
             inference,
             summary: signature.summary.clone(),
-            detail: Some(signature.detail.clone()).filter(|detail| !detail.is_empty()).into_iter().collect(),
+            detail: Some(signature.detail.clone())
+                .filter(|detail| !detail.is_empty())
+                .into_iter()
+                .collect(),
             signature,
             ..Failure::default()
         }
@@ -235,10 +289,20 @@ impl Reader<'_> {
             } else {
                 (scope.vertex().cloned(), None)
             };
-            items.push((Key { vertex, aspect, subject }, Fact { about, ..fact }));
+            items.push((
+                Key {
+                    vertex,
+                    aspect,
+                    subject,
+                },
+                Fact { about, ..fact },
+            ));
         }
         let parameter = |(name, text): (String, String)| {
-            (Path::spelled(self.redactor.text(&name)), values::read_untyped(&text, self.redactor))
+            (
+                Path::spelled(self.redactor.text(&name)),
+                values::read_untyped(&text, self.redactor),
+            )
         };
         calls.extend(table.call.into_iter().map(|call| CallFact {
             scope: scope.clone(),
@@ -257,29 +321,52 @@ impl Reader<'_> {
         Ok(match aspect {
             Aspect::Reason => {
                 let (kind, subject) = name.split_once(' ').unwrap_or((name, ""));
-                (aspect, Subject::Reason(Reason::new(named(kind, "a kind of reason")?, &self.redactor.text(subject))))
+                (
+                    aspect,
+                    Subject::Reason(Reason::new(
+                        named(kind, "a kind of reason")?,
+                        &self.redactor.text(subject),
+                    )),
+                )
             }
-            Aspect::Exists | Aspect::Planned | Aspect::Applied | Aspect::Declared if name.is_empty() => {
+            Aspect::Exists | Aspect::Planned | Aspect::Applied | Aspect::Declared
+                if name.is_empty() =>
+            {
                 (aspect, Subject::Itself)
             }
             // Format 1 kept an edge to or from a module as a declaration.
-            Aspect::DependsOn | Aspect::Declared => (Aspect::DependsOn, Subject::Vertex(self.address(name))),
+            Aspect::DependsOn | Aspect::Declared => {
+                (Aspect::DependsOn, Subject::Vertex(self.address(name)))
+            }
             _ if aspect.is_about_command() => (aspect, Subject::Title(self.redactor.text(name))),
-            _ => (aspect, Subject::Path(Path::spelled(self.redactor.text(name)))),
+            _ => (
+                aspect,
+                Subject::Path(Path::spelled(self.redactor.text(name))),
+            ),
         })
     }
 
     fn fact(&self, aspect: Aspect, name: &str, value: &toml::Value, walk: Walk) -> Option<Fact> {
         if self.is_first_format {
-            return Some(Fact::new(v1::content(aspect, name, value, self.redactor)?, walk, None));
+            return Some(Fact::new(
+                v1::content(aspect, name, value, self.redactor)?,
+                walk,
+                None,
+            ));
         }
         let read = |value| values::read(value, self.redactor);
-        let (before, after) =
-            value.get("from").zip(value.get("to")).map_or((None, value), |(from, to)| (Some(from), to));
+        let (before, after) = value
+            .get("from")
+            .zip(value.get("to"))
+            .map_or((None, value), |(from, to)| (Some(from), to));
         let content = match (aspect, read(after)?) {
             (_, open @ (Value::Unknown | Value::Uncertain | Value::Varies)) => Content::Value(open),
-            (Aspect::Exists | Aspect::DependsOn | Aspect::Declared | Aspect::Reason, _) => Content::Present,
-            (Aspect::Planned | Aspect::Applied, _) => Content::Action(after.clone().try_into().ok()?),
+            (Aspect::Exists | Aspect::DependsOn | Aspect::Declared | Aspect::Reason, _) => {
+                Content::Present
+            }
+            (Aspect::Planned | Aspect::Applied, _) => {
+                Content::Action(after.clone().try_into().ok()?)
+            }
             (_, value) => Content::Value(value),
         };
         Some(Fact::new(content, walk, None).with_before(before.and_then(read)))

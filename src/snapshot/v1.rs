@@ -1,7 +1,9 @@
 //! What is particular to format 1: every value is text, and a failure is one message.
 
 use super::values::read_untyped;
-use crate::model::{Action, Aspect, Content, Fact, Facts, Inference, Key, Path, Signature, Subject};
+use crate::model::{
+    Action, Aspect, Content, Fact, Facts, Inference, Key, Path, Signature, Subject,
+};
 use crate::redact::{Redactor, Safe};
 
 const BEFORE: &str = " (before)";
@@ -10,8 +12,14 @@ const BEFORE: &str = " (before)";
 const INFERENCES: [(&str, Inference); 8] = [
     ("the provider died (", Inference::ProviderDied),
     ("the provider stopped responding", Inference::ProviderSilent),
-    ("Terraform panicked; the message went to the terminal only", Inference::PanicNotLogged),
-    ("it was cancelled at the approval prompt", Inference::Declined),
+    (
+        "Terraform panicked; the message went to the terminal only",
+        Inference::PanicNotLogged,
+    ),
+    (
+        "it was cancelled at the approval prompt",
+        Inference::Declined,
+    ),
     ("interrupted while it was running", Inference::Interrupted),
     ("still running when the log ends", Inference::StillRunning),
     ("the log ends before the command does", Inference::CutOff),
@@ -19,47 +27,78 @@ const INFERENCES: [(&str, Inference); 8] = [
 ];
 
 pub(super) fn failure(message: &Safe) -> (Option<Inference>, Signature) {
-    let known =
-        INFERENCES.into_iter().find(|(words, _)| message.starts_with(words) && words.is_empty() == message.is_empty());
+    let known = INFERENCES
+        .into_iter()
+        .find(|(words, _)| message.starts_with(words) && words.is_empty() == message.is_empty());
     let summary = match known {
-        Some((words, _)) => {
-            message.slice(words.len()..message.len()).map(|rest| rest.replacen(')', "", 1).trim().to_owned())
-        }
+        Some((words, _)) => message
+            .slice(words.len()..message.len())
+            .map(|rest| rest.replacen(')', "", 1).trim().to_owned()),
         None => message.clone(),
     };
-    (known.map(|(_, inference)| inference), Signature { summary, is_joined: true, ..Signature::default() })
+    (
+        known.map(|(_, inference)| inference),
+        Signature {
+            summary,
+            is_joined: true,
+            ..Signature::default()
+        },
+    )
 }
 
 /// `true` stands for empty text.
-pub(super) fn content(aspect: Aspect, name: &str, value: &toml::Value, redactor: &Redactor) -> Option<Content> {
-    let text = if value.as_bool() == Some(true) { "" } else { value.as_str()? };
+pub(super) fn content(
+    aspect: Aspect,
+    name: &str,
+    value: &toml::Value,
+    redactor: &Redactor,
+) -> Option<Content> {
+    let text = if value.as_bool() == Some(true) {
+        ""
+    } else {
+        value.as_str()?
+    };
     Some(match (aspect, name, text) {
         (.., "‹varies›" | "‹unknown›") => Content::Value(read_untyped(text, redactor)),
         (Aspect::Exists | Aspect::DependsOn | Aspect::Declared, ..) => Content::Present,
         (Aspect::Planned, "order", "create first") => Content::Action(Action::ReplaceCreateFirst),
         (Aspect::Planned, "order", _) => Content::Action(Action::Replace),
         (Aspect::Planned | Aspect::Applied, ..) => Content::Action(value.clone().try_into().ok()?),
-        _ => Content::Value(crate::model::Value::Untyped(redactor.text(text.trim_end_matches('\n')).into())),
+        _ => Content::Value(crate::model::Value::Untyped(
+            redactor.text(text.trim_end_matches('\n')).into(),
+        )),
     })
 }
 
 /// An old value and the order of a replacement were facts of their own.
 pub(super) fn merge_parts(facts: &mut Facts) {
-    let is_part =
-        |key: &Key| key.path().is_some_and(|path| key.aspect == Aspect::Planned || path.as_str().ends_with(BEFORE));
-    let (parts, wholes): (Vec<_>, Vec<_>) = facts.items.take().into_iter().partition(|(key, _)| is_part(key));
+    let is_part = |key: &Key| {
+        key.path()
+            .is_some_and(|path| key.aspect == Aspect::Planned || path.as_str().ends_with(BEFORE))
+    };
+    let (parts, wholes): (Vec<_>, Vec<_>) = facts
+        .items
+        .take()
+        .into_iter()
+        .partition(|(key, _)| is_part(key));
     facts.items = wholes.into_iter().collect();
     for (key, part) in parts {
         let subject = match key.path().filter(|_| key.aspect != Aspect::Planned) {
-            Some(path) => Subject::Path(Path::spelled(path.text().part(|text| text.trim_end_matches(BEFORE)))),
+            Some(path) => Subject::Path(Path::spelled(
+                path.text().part(|text| text.trim_end_matches(BEFORE)),
+            )),
             None => Subject::Itself,
         };
-        match facts.items.get_mut(&Key { subject, ..key.clone() }) {
+        match facts.items.get_mut(&Key {
+            subject,
+            ..key.clone()
+        }) {
             Some(whole) if key.aspect != Aspect::Planned => {
                 *whole = Fact::with_before(whole.clone(), part.value().cloned())
             }
             Some(whole) if whole.action().is_some() => {
-                whole.content = Content::Action(part.action().unwrap_or(Action::ReplaceInEitherOrder))
+                whole.content =
+                    Content::Action(part.action().unwrap_or(Action::ReplaceInEitherOrder))
             }
             _ => {}
         }
@@ -68,7 +107,14 @@ pub(super) fn merge_parts(facts: &mut Facts) {
 
 /// The release that wrote it did not read every body, so a call with none may have had one.
 pub(super) fn doubt_missing_bodies(facts: &mut Facts) {
-    for call in facts.calls.iter_mut().filter(|call| !call.operation.starts_with("GET ")) {
-        call.is_partial |= call.parameters.keys().all(|path| path.as_str().starts_with(['?', '(']));
+    for call in facts
+        .calls
+        .iter_mut()
+        .filter(|call| !call.operation.starts_with("GET "))
+    {
+        call.is_partial |= call
+            .parameters
+            .keys()
+            .all(|path| path.as_str().starts_with(['?', '(']));
     }
 }

@@ -16,7 +16,12 @@ pub(super) fn write(value: &Value) -> String {
     let tagged = |tag: &str, text: &Text| format!("{{ {tag} = {} }}", string(&text.shown));
     match value {
         Value::Bool(flag) => flag.to_string(),
-        Value::Number(text) if text.shown.parse::<i64>().is_ok_and(|number| number.to_string() == *text.shown) => {
+        Value::Number(text)
+            if text
+                .shown
+                .parse::<i64>()
+                .is_ok_and(|number| number.to_string() == *text.shown) =>
+        {
             text.to_string()
         }
         Value::Number(text) => tagged("number", text),
@@ -24,17 +29,27 @@ pub(super) fn write(value: &Value) -> String {
         Value::String(text) => string(&text.shown),
         Value::Untyped(text) => tagged("untyped", text),
         Value::EmptyMap => "{}".to_owned(),
-        Value::List(items) => format!("[{}]", items.iter().map(write).collect::<Vec<_>>().join(", ")),
+        Value::List(items) => format!(
+            "[{}]",
+            items.iter().map(write).collect::<Vec<_>>().join(", ")
+        ),
         Value::Removed(item) => format!("{{ removed = {} }}", write(item)),
         Value::Null | Value::Unknown | Value::Uncertain | Value::Sensitive | Value::Varies => {
-            string(NAMED.into_iter().find(|(_, named)| named == value).map_or("", |(name, _)| name))
+            string(
+                NAMED
+                    .into_iter()
+                    .find(|(_, named)| named == value)
+                    .map_or("", |(name, _)| name),
+            )
         }
     }
 }
 
 /// A request's parameters never have a type, so they need no tag.
 pub(super) fn write_parameter(value: &Value) -> String {
-    value.text().map_or_else(|| write(value), |text| string(&text.shown))
+    value
+        .text()
+        .map_or_else(|| write(value), |text| string(&text.shown))
 }
 
 pub(super) fn read(value: &toml::Value, redactor: &Redactor) -> Option<Value> {
@@ -43,10 +58,19 @@ pub(super) fn read(value: &toml::Value, redactor: &Redactor) -> Option<Value> {
         toml::Value::Boolean(flag) => Value::Bool(*flag),
         toml::Value::Integer(number) => Value::Number(text(&number.to_string())),
         toml::Value::String(raw) => named(raw).unwrap_or_else(|| Value::String(text(raw))),
-        toml::Value::Array(items) => Value::List(items.iter().map(|item| read(item, redactor)).collect::<Option<_>>()?),
+        toml::Value::Array(items) => Value::List(
+            items
+                .iter()
+                .map(|item| read(item, redactor))
+                .collect::<Option<_>>()?,
+        ),
         toml::Value::Table(table) if table.is_empty() => Value::EmptyMap,
         toml::Value::Table(table) if table.len() == 1 => {
-            match table.iter().next().map(|(tag, inner)| (tag.as_str(), inner))? {
+            match table
+                .iter()
+                .next()
+                .map(|(tag, inner)| (tag.as_str(), inner))?
+            {
                 ("removed", item) => Value::Removed(Box::new(read(item, redactor)?)),
                 ("number", raw) => Value::Number(text(raw.as_str()?)),
                 ("string", raw) => Value::String(text(raw.as_str()?)),
@@ -63,19 +87,30 @@ pub(super) fn read_untyped(raw: &str, redactor: &Redactor) -> Value {
 }
 
 fn named(text: &str) -> Option<Value> {
-    NAMED.into_iter().find(|(name, _)| *name == text).map(|(_, value)| value)
+    NAMED
+        .into_iter()
+        .find(|(name, _)| *name == text)
+        .map(|(_, value)| value)
 }
 
 pub(super) fn key(name: &str) -> String {
-    let is_bare =
-        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
-    if is_bare { name.to_owned() } else { string(name) }
+    let is_bare = !name.is_empty()
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
+    if is_bare {
+        name.to_owned()
+    } else {
+        string(name)
+    }
 }
 
 pub(super) fn string(text: &str) -> String {
     if text.contains(|c: char| c == '\'' || c.is_control()) {
         // JSON's escapes are TOML's, except that TOML also wants DEL escaped.
-        serde_json::Value::from(text).to_string().replace('\u{7f}', "\\u007f")
+        serde_json::Value::from(text)
+            .to_string()
+            .replace('\u{7f}', "\\u007f")
     } else {
         format!("'{text}'")
     }
@@ -97,8 +132,16 @@ mod tests {
             Value::List(Vec::new()),
         ]);
         items.extend(["8", "null", "‹null›", "it's\n", ""].map(string));
-        items.extend([Value::Untyped(text("8")), Value::Removed(Box::new(string("a")))]);
-        let table: toml::Table = format!("value = {}", write(&Value::List(items.clone()))).parse().unwrap();
-        assert_eq!(read(&table["value"], &Redactor::default()), Some(Value::List(items)));
+        items.extend([
+            Value::Untyped(text("8")),
+            Value::Removed(Box::new(string("a"))),
+        ]);
+        let table: toml::Table = format!("value = {}", write(&Value::List(items.clone())))
+            .parse()
+            .unwrap();
+        assert_eq!(
+            read(&table["value"], &Redactor::default()),
+            Some(Value::List(items))
+        );
     }
 }

@@ -5,7 +5,9 @@ use std::fmt::Write;
 
 use super::values::{self, key, string};
 use super::{FORMAT, HEADING};
-use crate::model::{Address, CallFact, Command, Content, Fact, Failure, Outcome, Run, Scope, Subject, Walk};
+use crate::model::{
+    Address, CallFact, Command, Content, Fact, Failure, Outcome, Run, Scope, Subject, Walk,
+};
 
 pub(crate) fn text(run: &Run) -> String {
     let mut file = format!(
@@ -14,7 +16,9 @@ pub(crate) fn text(run: &Run) -> String {
     let mut commands: Vec<_> = run
         .commands
         .iter()
-        .filter(|command| !command.is_incidental() || run.commands.iter().all(Command::is_incidental))
+        .filter(|command| {
+            !command.is_incidental() || run.commands.iter().all(Command::is_incidental)
+        })
         .collect();
     // Parallel units start in any order.
     commands.sort_by_key(|command| &command.unit);
@@ -33,38 +37,77 @@ pub(crate) fn text(run: &Run) -> String {
 fn header(command: &Command, file: &mut String) {
     let _ = writeln!(file, "\n[[command]]\nname = {}", string(&command.name));
     let versions = &command.versions;
-    for (key, value) in [("unit", &command.unit), ("tool", &versions.tool), ("version", &versions.core)] {
-        file.extend(value.as_ref().map(|value| format!("{key} = {}\n", string(value))));
+    for (key, value) in [
+        ("unit", &command.unit),
+        ("tool", &versions.tool),
+        ("version", &versions.core),
+    ] {
+        file.extend(
+            value
+                .as_ref()
+                .map(|value| format!("{key} = {}\n", string(value))),
+        );
     }
     file.extend(
-        versions.providers.iter().map(|(name, version)| format!("providers.{} = {}\n", key(name), string(version))),
+        versions
+            .providers
+            .iter()
+            .map(|(name, version)| format!("providers.{} = {}\n", key(name), string(version))),
     );
     let _ = writeln!(file, "outcome = '{}'", command.outcome());
-    file.extend(flags([("outcome_assumed", command.ending.is_weakly_proven()), ("flat", command.capture.is_flat)]));
-    let _ = writeln!(file, "walks = {}", list(command.walks.iter().map(Walk::to_string)));
+    file.extend(flags([
+        ("outcome_assumed", command.ending.is_weakly_proven()),
+        ("flat", command.capture.is_flat),
+    ]));
+    let _ = writeln!(
+        file,
+        "walks = {}",
+        list(command.walks.iter().map(Walk::to_string))
+    );
     for (aspect, dialect) in &command.facts.witnessed {
         let _ = writeln!(
             file,
             "witnessed.{aspect} = {}",
-            if dialect.is_empty() { "true".to_owned() } else { string(dialect) }
+            if dialect.is_empty() {
+                "true".to_owned()
+            } else {
+                string(dialect)
+            }
         );
     }
 }
 
 fn failure(failure: &Failure) -> String {
-    let mut table = format!("\n[[command.cause]]\nkind = '{}'\nwalk = '{}'\n", failure.kind, failure.walk);
-    let vertices = |vertices: &[Address]| list(vertices.iter().map(|vertex| vertex.identity().to_string()));
+    let mut table = format!(
+        "\n[[command.cause]]\nkind = '{}'\nwalk = '{}'\n",
+        failure.kind, failure.walk
+    );
+    let vertices =
+        |vertices: &[Address]| list(vertices.iter().map(|vertex| vertex.identity().to_string()));
     match &failure.scope {
         Scope::OneOf(candidates) => table += &format!("candidates = {}\n", vertices(candidates)),
         Scope::Command => {}
         scope => table += &format!("vertex = {}\n", string(&scope_name(scope))),
     }
-    table.extend((!failure.alike.is_empty()).then(|| format!("alike = {}\n", vertices(&failure.alike))));
-    table.extend(failure.inference.map(|inference| format!("inferred = '{inference}'\n")));
-    let signature = &failure.signature;
-    let parts = [("summary", &signature.summary), ("detail", &signature.detail), ("expression", &signature.expression)];
     table.extend(
-        parts.iter().filter(|(_, text)| !text.is_empty()).map(|(key, text)| format!("{key} = {}\n", string(text))),
+        (!failure.alike.is_empty()).then(|| format!("alike = {}\n", vertices(&failure.alike))),
+    );
+    table.extend(
+        failure
+            .inference
+            .map(|inference| format!("inferred = '{inference}'\n")),
+    );
+    let signature = &failure.signature;
+    let parts = [
+        ("summary", &signature.summary),
+        ("detail", &signature.detail),
+        ("expression", &signature.expression),
+    ];
+    table.extend(
+        parts
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(key, text)| format!("{key} = {}\n", string(text))),
     );
     table.extend(flags([("joined", signature.is_joined)]));
     table
@@ -80,31 +123,53 @@ fn facts(command: &Command, file: &mut String) {
             Subject::Title(title) => title.to_string(),
             Subject::Reason(reason) => format!("{} {}", reason.kind, reason.subject),
         };
-        let name = format!("{}{}{subject}", fact_key.aspect, if subject.is_empty() { "" } else { " " });
-        let (lines, _) = tables.entry((fact.walk, fact.about.clone().or(fact_key.vertex.clone()).into())).or_default();
+        let name = format!(
+            "{}{}{subject}",
+            fact_key.aspect,
+            if subject.is_empty() { "" } else { " " }
+        );
+        let (lines, _) = tables
+            .entry((
+                fact.walk,
+                fact.about.clone().or(fact_key.vertex.clone()).into(),
+            ))
+            .or_default();
         let _ = writeln!(lines, "{} = {}", key(&name), content(fact));
     }
     for fact in &command.facts.calls {
-        tables.entry((fact.walk, fact.scope.clone())).or_default().1.push(call(fact));
+        tables
+            .entry((fact.walk, fact.scope.clone()))
+            .or_default()
+            .1
+            .push(call(fact));
     }
 
     let mut tables: Vec<_> = tables.into_iter().collect();
     tables.sort_by(|((left_walk, left), _), ((right_walk, right), _)| {
-        left_walk.cmp(right_walk).then_with(|| Address::order(left.vertex(), right.vertex()))
+        left_walk
+            .cmp(right_walk)
+            .then_with(|| Address::order(left.vertex(), right.vertex()))
     });
     for ((walk, scope), (lines, mut calls)) in tables {
         let table = format!("command.{walk}.{}", key(&scope_name(&scope)));
         file.extend((!lines.is_empty()).then(|| format!("\n[{table}]\n{lines}")));
         calls.sort();
         calls.dedup();
-        file.extend(calls.iter().map(|call| format!("\n[[{table}.call]]\n{call}")));
+        file.extend(
+            calls
+                .iter()
+                .map(|call| format!("\n[[{table}.call]]\n{call}")),
+        );
     }
 }
 
 fn scope_name(scope: &Scope) -> String {
     match scope {
         Scope::Type(name) => format!("{name}.*"),
-        _ => scope.vertex().map(|vertex| vertex.identity().to_string()).unwrap_or_default(),
+        _ => scope
+            .vertex()
+            .map(|vertex| vertex.identity().to_string())
+            .unwrap_or_default(),
     }
 }
 
@@ -114,27 +179,45 @@ fn content(fact: &Fact) -> String {
         (Content::Action(action), _) => format!("'{action}'"),
         (Content::Value(value), None) => values::write(value),
         (Content::Value(value), Some(before)) => {
-            format!("{{ from = {}, to = {} }}", values::write(before), values::write(value))
+            format!(
+                "{{ from = {}, to = {} }}",
+                values::write(before),
+                values::write(value)
+            )
         }
     }
 }
 
 fn call(call: &CallFact) -> String {
     let mut table = format!("operation = {}\n", string(&call.operation));
-    table.extend(
-        call.parameters
-            .iter()
-            .map(|(path, value)| format!("with.{} = {}\n", key(path.as_str()), values::write_parameter(value))),
-    );
+    table.extend(call.parameters.iter().map(|(path, value)| {
+        format!(
+            "with.{} = {}\n",
+            key(path.as_str()),
+            values::write_parameter(value)
+        )
+    }));
     table.extend(call.status.map(|status| format!("status = {status}\n")));
-    table.extend(flags([("partial", call.is_partial), ("optional", call.is_optional)]));
+    table.extend(flags([
+        ("partial", call.is_partial),
+        ("optional", call.is_optional),
+    ]));
     table
 }
 
 fn flags<const N: usize>(flags: [(&str, bool); N]) -> impl Iterator<Item = String> {
-    flags.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| format!("{name} = true\n"))
+    flags
+        .into_iter()
+        .filter(|(_, is_set)| *is_set)
+        .map(|(name, _)| format!("{name} = true\n"))
 }
 
 fn list(items: impl Iterator<Item = String>) -> String {
-    format!("[{}]", items.map(|item| string(&item)).collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}]",
+        items
+            .map(|item| string(&item))
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }

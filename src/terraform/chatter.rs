@@ -109,7 +109,11 @@ pub(crate) const CHATTER: [Chatter; 7] = [
 static STARTS: LazyLock<HashMap<Opening, Vec<(&str, usize)>>> = LazyLock::new(|| {
     let mut starts = HashMap::<_, Vec<_>>::default();
     for (rule, chatter) in CHATTER.iter().enumerate() {
-        for (opening, start) in chatter.starts.iter().filter_map(|start| Some((opening(start)?, *start))) {
+        for (opening, start) in chatter
+            .starts
+            .iter()
+            .filter_map(|start| Some((opening(start)?, *start)))
+        {
             starts.entry(opening).or_default().push((start, rule));
         }
     }
@@ -128,14 +132,23 @@ pub(crate) struct Dismissed([u64; CHATTER.len()]);
 
 impl Dismissed {
     pub(crate) fn add_to(&self, tally: &Tally) {
-        CHATTER.iter().zip(self.0).for_each(|(rule, count)| tally.add_many(rule.name, count));
+        CHATTER
+            .iter()
+            .zip(self.0)
+            .for_each(|(rule, count)| tally.add_many(rule.name, count));
     }
 
     pub(super) fn dismisses(&mut self, record: &Record<'_>) -> bool {
-        let mut starts = opening(record.text).and_then(|opening| STARTS.get(&opening)).into_iter().flatten();
+        let mut starts = opening(record.text)
+            .and_then(|opening| STARTS.get(&opening))
+            .into_iter()
+            .flatten();
         let rule = match starts.find(|(start, _)| record.text.starts_with(start)) {
             Some((_, rule)) => *rule,
-            None if is_sdk_trace(record) => CHATTER.iter().position(|rule| rule.name == "sdk-internals").unwrap_or(0),
+            None if is_sdk_trace(record) => CHATTER
+                .iter()
+                .position(|rule| rule.name == "sdk-internals")
+                .unwrap_or(0),
             None => return false,
         };
         self.0[rule] += 1;
@@ -152,32 +165,63 @@ fn is_sdk_trace(record: &Record<'_>) -> bool {
 mod tests {
     #[test]
     fn every_start_is_long_enough_to_be_looked_up() {
-        assert!(super::CHATTER.iter().flat_map(|rule| rule.starts).all(|start| super::opening(start).is_some()));
+        assert!(
+            super::CHATTER
+                .iter()
+                .flat_map(|rule| rule.starts)
+                .all(|start| super::opening(start).is_some())
+        );
     }
 
     use super::*;
 
     fn rule_for(text: &str) -> Option<&'static str> {
-        let record =
-            Record { time: "", level: None, plugin: None, text, json_fields: None, continues: false, is_torn: false };
+        let record = Record {
+            time: "",
+            level: None,
+            plugin: None,
+            text,
+            json_fields: None,
+            continues: false,
+            is_torn: false,
+        };
         let mut dismissed = Dismissed::default();
         dismissed.dismisses(&record);
-        dismissed.0.iter().position(|&count| count > 0).map(|rule| CHATTER[rule].name)
+        dismissed
+            .0
+            .iter()
+            .position(|&count| count > 0)
+            .map(|rule| CHATTER[rule].name)
     }
 
     #[test]
     fn each_rule_dismisses_its_lines_and_keeps_their_lookalikes() {
         let examples = [
             ("CLI command args: []string{}", "CLI args: []string{}"),
-            ("ReferenceTransformer: reference not found: \"x\"", "ReferenceTransformer: \"a.b\" references: []"),
-            ("evalVariableValidations: no validation rules", "evalVariableValidations: var.x status is now StatusFail"),
+            (
+                "ReferenceTransformer: reference not found: \"x\"",
+                "ReferenceTransformer: \"a.b\" references: []",
+            ),
+            (
+                "evalVariableValidations: no validation rules",
+                "evalVariableValidations: var.x status is now StatusFail",
+            ),
             (
                 "statemgr.Filesystem: writing snapshot at terraform.tfstate",
                 "statemgr.Filesystem: unlocking terraform.tfstate",
             ),
-            ("provider.stdio: received EOF", "provider: plugin process exited: error=\"signal: killed\""),
-            ("Received downstream response", "Response contains error diagnostic"),
-            ("Waiting 3s before next try", "Waiting for state to become: [ACTIVE]"),
+            (
+                "provider.stdio: received EOF",
+                "provider: plugin process exited: error=\"signal: killed\"",
+            ),
+            (
+                "Received downstream response",
+                "Response contains error diagnostic",
+            ),
+            (
+                "Waiting 3s before next try",
+                "Waiting for state to become: [ACTIVE]",
+            ),
         ];
         assert_eq!(examples.len(), CHATTER.len());
         for (rule, (noise, fact)) in CHATTER.iter().zip(examples) {

@@ -13,8 +13,13 @@ pub(crate) const WORKSPACE: &str = "workspace";
 
 /// The tool, and the text that starts with its version.
 pub(super) fn header(text: &str) -> Option<(&'static str, &str)> {
-    let terraform = text.strip_prefix("Terraform version: ").map(|version| ("terraform", version));
-    terraform.or_else(|| text.strip_prefix("OpenTofu version: ").map(|version| ("opentofu", version)))
+    let terraform = text
+        .strip_prefix("Terraform version: ")
+        .map(|version| ("terraform", version));
+    terraform.or_else(|| {
+        text.strip_prefix("OpenTofu version: ")
+            .map(|version| ("opentofu", version))
+    })
 }
 
 pub(super) fn is_header(line: &str) -> bool {
@@ -29,24 +34,47 @@ pub(super) fn is_preamble(text: &str) -> bool {
 /// With `TF_LOG=1` or another unknown level, a complaint with no line end stands before a record.
 pub(crate) fn without_complaint(line: &str) -> &str {
     let is_complaint = crate::text::begins(line, "[WARN] Invalid log level: ");
-    is_complaint.then(|| line.rsplit_once(" OFF]")).flatten().map_or(line, |(_, rest)| rest)
+    is_complaint
+        .then(|| line.rsplit_once(" OFF]"))
+        .flatten()
+        .map_or(line, |(_, rest)| rest)
 }
 
 /// Reads `[]string{"terraform", "apply", "-auto-approve"}`.
 pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
-    let unquote = |quoted: &str| serde_json::from_str(quoted).unwrap_or_else(|_| quoted.trim_matches('"').to_owned());
+    let unquote = |quoted: &str| {
+        serde_json::from_str(quoted).unwrap_or_else(|_| quoted.trim_matches('"').to_owned())
+    };
     let quoted = pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(list);
-    let arguments: Vec<String> = quoted.skip(1).map(|argument| unquote(argument.as_str())).collect();
-    let has = |flag: &str| arguments.iter().any(|argument| argument.trim_start_matches('-') == flag);
-    let name = match arguments.iter().find(|argument| !argument.starts_with('-')).map(String::as_str) {
+    let arguments: Vec<String> = quoted
+        .skip(1)
+        .map(|argument| unquote(argument.as_str()))
+        .collect();
+    let has = |flag: &str| {
+        arguments
+            .iter()
+            .any(|argument| argument.trim_start_matches('-') == flag)
+    };
+    let name = match arguments
+        .iter()
+        .find(|argument| !argument.starts_with('-'))
+        .map(String::as_str)
+    {
         Some("apply") if has("destroy") => "destroy",
         _ if has("help") => "help",
         Some(name) => name,
         None => "version",
     };
-    out.emit(Event::Invoked { name, arguments: arguments.clone() });
+    out.emit(Event::Invoked {
+        name,
+        arguments: arguments.clone(),
+    });
     super::reasons::in_arguments(&arguments, out);
-    let words: Vec<_> = arguments.iter().filter(|argument| !argument.starts_with('-')).map(String::as_str).collect();
+    let words: Vec<_> = arguments
+        .iter()
+        .filter(|argument| !argument.starts_with('-'))
+        .map(String::as_str)
+        .collect();
     if let ["workspace", "select" | "new", workspace] = words[..] {
         out.remark(None, Aspect::Setting, WORKSPACE, workspace);
     }

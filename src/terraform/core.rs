@@ -1,7 +1,9 @@
 //! What Terraform itself logs: walks, vertices, actions and errors.
 
 use super::ui::{flat, test};
-use super::{Event, Mark, Origin, Out, Owner, PlanSource, Problem, Progress, ValueSource, WalkSign};
+use super::{
+    Event, Mark, Origin, Out, Owner, PlanSource, Problem, Progress, ValueSource, WalkSign,
+};
 use super::{command, errors, knowledge, spelling, tolerated};
 use crate::limits::RECORD_BYTES;
 use crate::model::{Action, Aspect, Level, LineNumber, Walk};
@@ -52,14 +54,19 @@ enum Open {
 
 impl CoreReader {
     pub(super) fn of_release(version: &str) -> CoreReader {
-        CoreReader { has_subgraph_errors_only: knowledge::logs_subgraph_errors_only(version), ..CoreReader::default() }
+        CoreReader {
+            has_subgraph_errors_only: knowledge::logs_subgraph_errors_only(version),
+            ..CoreReader::default()
+        }
     }
 
     pub(super) fn record(&mut self, record: &Record<'_>, out: &mut Out<'_>) {
         let text = record.text;
         let is_whole = match text.strip_prefix("vertex ") {
             Some(rest) => self.read_vertex(rest, out),
-            None => read_graph(text, out) || read_phase(text, out) || self.read_multi_line(record, out),
+            None => {
+                read_graph(text, out) || read_phase(text, out) || self.read_multi_line(record, out)
+            }
         };
         if is_whole || read_plugin_exit(record, out) || test::read_record(text, out) {
             return;
@@ -70,27 +77,45 @@ impl CoreReader {
                 self.aborted = Some(vertex.to_owned());
                 out.emit(Event::Vertex(vertex, Progress::Failed));
             } else if let Some(vertex) = provisioned(text) {
-                out.remark(Some(vertex), Aspect::IgnoredFailure, text.rsplit('"').nth(1).unwrap_or(""), "");
+                out.remark(
+                    Some(vertex),
+                    Aspect::IgnoredFailure,
+                    text.rsplit('"').nth(1).unwrap_or(""),
+                    "",
+                );
             }
             if let Some(vertex) = tolerated::finished(text) {
                 out.emit(Event::Vertex(vertex, Progress::Done(None)));
             }
-            self.open = Open::Warning { line: out.line, level: record.level, text: text.to_owned() };
+            self.open = Open::Warning {
+                line: out.line,
+                level: record.level,
+                text: text.to_owned(),
+            };
         } else {
-            out.emit(Event::Step { owner: Owner::Named, level: record.level, text });
+            out.emit(Event::Step {
+                owner: Owner::Named,
+                level: record.level,
+                text,
+            });
         }
     }
 
     pub(super) fn is_graph_dump(&mut self, text: &str) -> bool {
         // Text for the user can follow a dump with no record between them.
-        let is_edge = || text.starts_with(' ') && text.contains(" - ") && !text.trim_start().starts_with("- ");
+        let is_edge = || {
+            text.starts_with(' ') && text.contains(" - ") && !text.trim_start().starts_with("- ")
+        };
         let is_node = || is_edge() || text.ends_with("------");
         let has_node_type = || text.contains(" - *terraform.") || text.contains(" - *tofu.");
-        matches!(self.open, Open::GraphDump) && is_node() && !text.contains(" = ") || has_node_type()
+        matches!(self.open, Open::GraphDump) && is_node() && !text.contains(" = ")
+            || has_node_type()
     }
 
     pub(super) fn diff_dump_text(&mut self, text: &str, out: &mut Out<'_>) -> bool {
-        let Open::DiffDump(block) = &mut self.open else { return false };
+        let Open::DiffDump(block) = &mut self.open else {
+            return false;
+        };
         match text.split_once(": ") {
             Some(("CREATE" | "UPDATE" | "DESTROY" | "DESTROY/CREATE", name)) => {
                 block.open(name, ValueSource::DiffDump, out);
@@ -104,8 +129,12 @@ impl CoreReader {
     pub(super) fn text(&mut self, more: &str) {
         match &mut self.open {
             Open::Warning { .. } if !more.trim_start().starts_with("- .") => {}
-            Open::InvalidGraph { dump, .. } if dump.len() < RECORD_BYTES => dump.extend(["\n", more]),
-            Open::Error { text, .. } | Open::Warning { text, .. } | Open::VertexError { summary: text, .. }
+            Open::InvalidGraph { dump, .. } if dump.len() < RECORD_BYTES => {
+                dump.extend(["\n", more])
+            }
+            Open::Error { text, .. }
+            | Open::Warning { text, .. }
+            | Open::VertexError { summary: text, .. }
                 if text.len() < LONGEST_MESSAGE =>
             {
                 text.extend(["\n", more])
@@ -116,7 +145,10 @@ impl CoreReader {
 
     /// A line for the user has come, so the record before it is over. Old releases could mix the two.
     pub(super) fn yield_to_user(&mut self, out: &mut Out<'_>) {
-        if matches!(self.open, Open::VertexError { .. } | Open::InvalidGraph { .. }) {
+        if matches!(
+            self.open,
+            Open::VertexError { .. } | Open::InvalidGraph { .. }
+        ) {
             self.end_record(out);
         }
     }
@@ -128,34 +160,62 @@ impl CoreReader {
         match std::mem::take(&mut self.open) {
             Open::Nothing | Open::GraphDump => {}
             Open::DiffDump(mut block) => block.close(out),
-            Open::InvalidGraph { line, dump } => out.sink.event(line, Event::Problem(errors::of_invalid_graph(&dump))),
-            Open::VertexError { line, vertex, summary } => {
-                let (vertex, summary) = (Some(vertex), errors::without_count(summary.trim_end()).to_owned());
+            Open::InvalidGraph { line, dump } => out
+                .sink
+                .event(line, Event::Problem(errors::of_invalid_graph(&dump))),
+            Open::VertexError {
+                line,
+                vertex,
+                summary,
+            } => {
+                let (vertex, summary) = (
+                    Some(vertex),
+                    errors::without_count(summary.trim_end()).to_owned(),
+                );
                 out.sink.event(
                     line,
-                    Event::Problem(Problem { origin: Origin::Logged, vertex, summary, ..Problem::default() }),
+                    Event::Problem(Problem {
+                        origin: Origin::Logged,
+                        vertex,
+                        summary,
+                        ..Problem::default()
+                    }),
                 );
             }
             Open::Error { line, vertex, text } => {
                 for problem in errors::split_list(&text).into_iter().map(errors::named) {
-                    let problem =
-                        Problem { origin: Origin::Logged, vertex: vertex.clone().or(problem.vertex), ..problem };
+                    let problem = Problem {
+                        origin: Origin::Logged,
+                        vertex: vertex.clone().or(problem.vertex),
+                        ..problem
+                    };
                     out.sink.event(line, Event::Problem(problem));
                 }
             }
             Open::Warning { line, level, text } => {
                 // The problems under a legacy SDK warning come in map order.
-                let mut lines: Vec<_> =
-                    text.lines().map(str::trim).filter(|line| !tolerated::is_routine(line)).collect();
+                let mut lines: Vec<_> = text
+                    .lines()
+                    .map(str::trim)
+                    .filter(|line| !tolerated::is_routine(line))
+                    .collect();
                 if let [_, problems @ ..] = lines.as_mut_slice() {
                     problems.sort_unstable();
                 }
-                let owner = tolerated::finished(crate::text::first_line(&text)).map_or(Owner::Named, Owner::Vertex);
+                let owner = tolerated::finished(crate::text::first_line(&text))
+                    .map_or(Owner::Named, Owner::Vertex);
                 // With every problem routine, the heading says nothing.
                 if lines.len() == 1 && text.contains('\n') {
                     return;
                 }
-                out.sink.event(line, Event::Step { owner, level, text: &lines.join(" ") });
+                out.sink.event(
+                    line,
+                    Event::Step {
+                        owner,
+                        level,
+                        text: &lines.join(" "),
+                    },
+                );
             }
         }
     }
@@ -168,10 +228,15 @@ impl CoreReader {
             }
             return true;
         };
-        let in_subgraph =
-            rest.strip_prefix(": dynamic subgraph encountered errors: ").filter(|_| self.has_subgraph_errors_only);
+        let in_subgraph = rest
+            .strip_prefix(": dynamic subgraph encountered errors: ")
+            .filter(|_| self.has_subgraph_errors_only);
         if let Some(message) = rest.strip_prefix(" error: ").or(in_subgraph) {
-            self.open = Open::VertexError { line: out.line, vertex: name.to_owned(), summary: message.to_owned() };
+            self.open = Open::VertexError {
+                line: out.line,
+                vertex: name.to_owned(),
+                summary: message.to_owned(),
+            };
         }
         let progress = match rest {
             _ if rest.starts_with(": starting visit") => Progress::Entered,
@@ -198,17 +263,32 @@ impl CoreReader {
             out.emit(Event::Mark(Mark::ChangesListed));
             read_action(text, out);
         } else if text.starts_with("Graph validation failed") {
-            self.open = Open::InvalidGraph { line: out.line, dump: text.to_owned() };
+            self.open = Open::InvalidGraph {
+                line: out.line,
+                dump: text.to_owned(),
+            };
         } else if let Some(step) = eval_step(text) {
             // Below ERROR it is an early exit, and old validation reports its warnings the same way.
-            let error = step.split_once(", err: ").filter(|_| record.level == Some(Level::Error));
+            let error = step
+                .split_once(", err: ")
+                .filter(|_| record.level == Some(Level::Error));
             if let Some((_, error)) = error.filter(|(_, error)| !error.ends_with("Errors: []")) {
                 let vertex = self.aborted.take_if(|_| step.contains("EvalApplyPost"));
-                self.open = Open::Error { line: out.line, vertex, text: error.to_owned() };
+                self.open = Open::Error {
+                    line: out.line,
+                    vertex,
+                    text: error.to_owned(),
+                };
             }
-        } else if let Some((vertex, error)) = text.split_once(": apply errored, but we're indicating that") {
+        } else if let Some((vertex, error)) =
+            text.split_once(": apply errored, but we're indicating that")
+        {
             let error = error.split_once(": ").map_or(error, |(_, error)| error);
-            self.open = Open::Error { line: out.line, vertex: Some(vertex.to_owned()), text: error.to_owned() };
+            self.open = Open::Error {
+                line: out.line,
+                vertex: Some(vertex.to_owned()),
+                text: error.to_owned(),
+            };
         } else {
             return false;
         }
@@ -218,42 +298,70 @@ impl CoreReader {
 
 /// What follows `PATH: eval: ` in 0.13 and before.
 fn eval_step(text: &str) -> Option<&str> {
-    text.strip_prefix("eval: ").or_else(|| text.split_once(": ")?.1.strip_prefix("eval: "))
+    text.strip_prefix("eval: ")
+        .or_else(|| text.split_once(": ")?.1.strip_prefix("eval: "))
 }
 
 /// Splits `"NAME" rest`, leaving the name's escapes in place.
 fn split_quoted(text: &str) -> Option<(&str, &str)> {
     let inside = text.strip_prefix('"')?;
-    let is_escaped = |at: usize| inside[..at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
+    let is_escaped = |at: usize| {
+        inside[..at]
+            .bytes()
+            .rev()
+            .take_while(|&byte| byte == b'\\')
+            .count()
+            % 2
+            == 1
+    };
     let end = memchr::memchr_iter(b'"', inside.as_bytes()).find(|&at| !is_escaped(at))?;
     Some((&inside[..end], &inside[end + 1..]))
 }
 
 /// The instance in `Errors while provisioning ADDRESS with "local-exec", so aborting`.
 fn provisioned(text: &str) -> Option<&str> {
-    Some(text.strip_prefix("Errors while provisioning ")?.rsplit_once(" with \"")?.0)
+    Some(
+        text.strip_prefix("Errors while provisioning ")?
+            .rsplit_once(" with \"")?
+            .0,
+    )
 }
 
 fn read_graph(text: &str, out: &mut Out<'_>) -> bool {
     if let Some(rest) = text.strip_prefix("ReferenceTransformer: ") {
-        let references = split_quoted(rest).and_then(|(name, rest)| Some((name, rest.strip_prefix(" references: [")?)));
-        let triggered = references.filter(|(vertex, _)| vertex.ends_with(')') && vertex.contains(" (apply - "));
+        let references = split_quoted(rest)
+            .and_then(|(name, rest)| Some((name, rest.strip_prefix(" references: [")?)));
+        let triggered =
+            references.filter(|(vertex, _)| vertex.ends_with(')') && vertex.contains(" (apply - "));
         if let Some(action) = triggered.and_then(|(vertex, _)| spelling::action_block(vertex)) {
-            out.emit(Event::Planned { vertex: &action, action: Action::Invoke, source: PlanSource::Listed });
+            out.emit(Event::Planned {
+                vertex: &action,
+                action: Action::Invoke,
+                source: PlanSource::Listed,
+            });
         } else if let Some((vertex, list)) = references {
-            out.emit(Event::References { vertex, list: list.strip_suffix(']').unwrap_or(list) });
+            out.emit(Event::References {
+                vertex,
+                list: list.strip_suffix(']').unwrap_or(list),
+            });
         }
     } else if let Some(rest) = text.strip_prefix("dag/walk: vertex ") {
-        let wait =
-            split_quoted(rest).and_then(|(waiter, rest)| Some((waiter, split_quoted(&rest[rest.find('"')?..])?.0)));
+        let wait = split_quoted(rest)
+            .and_then(|(waiter, rest)| Some((waiter, split_quoted(&rest[rest.find('"')?..])?.0)));
         if let Some((waiter, awaited)) = wait {
             out.emit(Event::Waiting { waiter, awaited });
         }
     } else if let Some(rest) = text.strip_prefix("dag/walk: upstream ") {
-        if let Some((name, _)) = rest.find('"').and_then(|quote| split_quoted(&rest[quote..])) {
+        if let Some((name, _)) = rest
+            .find('"')
+            .and_then(|quote| split_quoted(&rest[quote..]))
+        {
             out.emit(Event::Vertex(name, Progress::Skipped));
         }
-    } else if let Some((tag, rest)) = text.strip_prefix("[walk").and_then(|rest| rest.split_once("] ")) {
+    } else if let Some((tag, rest)) = text
+        .strip_prefix("[walk")
+        .and_then(|rest| rest.split_once("] "))
+    {
         if let Some(walk) = walk_named(tag) {
             out.emit(Event::Walk(walk, WalkSign::Implied));
         }
@@ -289,7 +397,10 @@ const MARKS: &[(&str, Mark)] = &[
     ("waiting for all plugin processes", Mark::ShutDown),
     ("Planning encountered errors", Mark::Failed),
     ("State storage ", Mark::StateUpdated),
-    ("statemgr.Filesystem: writing snapshot at errored.tfstate", Mark::StateLost),
+    (
+        "statemgr.Filesystem: writing snapshot at errored.tfstate",
+        Mark::StateLost,
+    ),
     // Unlike the line that says that a plugin has started, this one is logged at INFO.
     ("provider: configuring client", Mark::PluginStarted),
     ("plugin: configuring client", Mark::PluginStarted),
@@ -298,24 +409,38 @@ const MARKS: &[(&str, Mark)] = &[
 ];
 
 fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
-    if let Some((name, sign)) =
-        WALK_SIGNS.iter().find(|(start, _)| begins(text, start)).map(|(start, sign)| (&text[start.len()..], *sign))
+    if let Some((name, sign)) = WALK_SIGNS
+        .iter()
+        .find(|(start, _)| begins(text, start))
+        .map(|(start, sign)| (&text[start.len()..], *sign))
     {
         if let Some(walk) = walk_named(name.split(' ').next().unwrap_or(name)) {
             out.emit(Event::Walk(walk, sign));
         }
     } else if let Some((_, mark)) = MARKS.iter().find(|(start, _)| begins(text, start)) {
         out.emit(Event::Mark(*mark));
-    } else if text.starts_with("backend/local: Failed to request user input") && text.ends_with("interrupted") {
+    } else if text.starts_with("backend/local: Failed to request user input")
+        && text.ends_with("interrupted")
+    {
         out.emit(Event::Mark(Mark::Interrupted));
-    } else if begins(text, "no planned changes, skipping") || begins(text, "building apply graph to check") {
-        out.remark(None, Aspect::Pending, "", if text.starts_with("no") { "no" } else { "yes" });
+    } else if begins(text, "no planned changes, skipping")
+        || begins(text, "building apply graph to check")
+    {
+        out.remark(
+            None,
+            Aspect::Pending,
+            "",
+            if text.starts_with("no") { "no" } else { "yes" },
+        );
     } else if let Some(list) = text.strip_prefix("CLI args: ") {
         command::read_arguments(list, out);
     } else if let Some(binary) = text.strip_prefix("found provider \"") {
         let binary = binary.trim_end_matches('"');
         if let Some(version) = spelling::provider_version(binary) {
-            out.emit(Event::Provider { name: spelling::provider_name(binary), version });
+            out.emit(Event::Provider {
+                name: spelling::provider_name(binary),
+                version,
+            });
         }
     } else {
         return command::header(text).is_some()
@@ -346,8 +471,15 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
         return false;
     }
     out.emit(Event::Mark(Mark::PluginExited));
-    let fields = record.text.split_once("process exited").map_or("", |(_, fields)| fields);
-    let (_, fields) = Record { text: fields, ..record.clone() }.split();
+    let fields = record
+        .text
+        .split_once("process exited")
+        .map_or("", |(_, fields)| fields);
+    let (_, fields) = Record {
+        text: fields,
+        ..record.clone()
+    }
+    .split();
     let binary = fields.first_of(&["plugin", "path"]).unwrap_or_default();
     let binary = binary.rsplit(['/', '\\']).next().unwrap_or("");
     let name = spelling::provider_name(binary);
@@ -356,7 +488,12 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
     }
     if let Some(error) = fields.get("error") {
         let (vertex, summary) = (Some(format!("provider.{name}")), error.into_owned());
-        out.emit(Event::Problem(Problem { origin: Origin::PluginDeath, vertex, summary, ..Problem::default() }));
+        out.emit(Event::Problem(Problem {
+            origin: Origin::PluginDeath,
+            vertex,
+            summary,
+            ..Problem::default()
+        }));
     }
     true
 }
@@ -369,21 +506,36 @@ fn read_action(text: &str, out: &mut Out<'_>) {
         return;
     };
     if let Some((vertex, change)) = text.split_once(": applying the planned ") {
-        out.emit(Event::Vertex(vertex, Progress::Applying(change.split(' ').next().and_then(action_named))));
+        out.emit(Event::Vertex(
+            vertex,
+            Progress::Applying(change.split(' ').next().and_then(action_named)),
+        ));
     } else if let Some((vertex, _)) = rest.split_once(" encountered an error during creation") {
         out.emit(Event::Vertex(vertex, Progress::Failed));
-    } else if let Some(vertex) = rest.strip_suffix(": executing Apply").filter(|_| subject == "apply") {
+    } else if let Some(vertex) = rest
+        .strip_suffix(": executing Apply")
+        .filter(|_| subject == "apply")
+    {
         out.emit(Event::Vertex(vertex, Progress::Applying(None)));
-    } else if let Some((verb, vertex)) =
-        rest.split_once(" change for ").filter(|(_, vertex)| !vertex.contains(" deposed "))
+    } else if let Some((verb, vertex)) = rest
+        .split_once(" change for ")
+        .filter(|(_, vertex)| !vertex.contains(" deposed "))
     {
         let source = match (subject, verb.split_once(' ')) {
-            ("writeChange" | "EvalWriteDiff", Some(("recorded", action))) => Some((PlanSource::Recorded, action)),
+            ("writeChange" | "EvalWriteDiff", Some(("recorded", action))) => {
+                Some((PlanSource::Recorded, action))
+            }
             ("DiffTransformer", Some(("found", action))) => Some((PlanSource::Listed, action)),
             _ => None,
         };
-        if let Some((source, action)) = source.and_then(|(source, action)| Some((source, action_named(action)?))) {
-            out.emit(Event::Planned { vertex, action, source });
+        if let Some((source, action)) =
+            source.and_then(|(source, action)| Some((source, action_named(action)?)))
+        {
+            out.emit(Event::Planned {
+                vertex,
+                action,
+                source,
+            });
         }
     }
 }

@@ -55,19 +55,27 @@ impl CrashReader {
             out.emit(Event::Mark(Mark::CrashBanner));
             return true;
         }
-        if let Some(binary) = text.strip_prefix("Stack trace from the ").and_then(|rest| rest.strip_suffix(" plugin:"))
+        if let Some(binary) = text
+            .strip_prefix("Stack trace from the ")
+            .and_then(|rest| rest.strip_suffix(" plugin:"))
         {
-            let panic = self.panic.get_or_insert_with(|| Panic { line: out.line, ..Panic::default() });
+            let panic = self.panic.get_or_insert_with(|| Panic {
+                line: out.line,
+                ..Panic::default()
+            });
             panic.provider = Some(spelling::provider_name(binary).to_owned());
             return true;
         }
         // Some releases print the message bare, as the first line after the banner.
-        let follows_banner = self.banners == 2 && self.state == State::Quiet && plugin.is_none() && !text.is_empty();
+        let follows_banner =
+            self.banners == 2 && self.state == State::Quiet && plugin.is_none() && !text.is_empty();
         if opens_crash(text) || follows_banner {
             self.open(text, plugin, out.line);
             return true;
         }
-        let Some(panic) = self.panic.as_mut().filter(|_| self.state != State::Quiet) else { return self.banners == 1 };
+        let Some(panic) = self.panic.as_mut().filter(|_| self.state != State::Quiet) else {
+            return self.banners == 1;
+        };
 
         let is_heading = text.starts_with("goroutine ") && text.ends_with(':');
         match self.state {
@@ -77,7 +85,9 @@ impl CrashReader {
                     panic.provider.get_or_insert_with(|| provider_of(plugin));
                 }
             }
-            State::InStack if is_heading || text.starts_with("created by ") => self.state = State::After,
+            State::InStack if is_heading || text.starts_with("created by ") => {
+                self.state = State::After
+            }
             State::InStack => return self.stack.line(text) || text.is_empty(),
             _ => {
                 return is_heading
@@ -90,24 +100,33 @@ impl CrashReader {
     }
 
     pub(super) fn finish(&mut self, out: &mut Out<'_>) {
-        let Some(mut panic) = self.panic.take() else { return };
+        let Some(mut panic) = self.panic.take() else {
+            return;
+        };
         panic.frames = std::mem::take(&mut self.stack).finish();
         // Only a plugin serves provider calls, whatever the prefix of its lines has become.
         if panic.provider.as_deref().is_none_or(str::is_empty) {
             let named = pattern!(r"(?:terraform-provider-|builtin/providers/)([a-z0-9]+)");
-            let from_frames =
-                panic.frames.iter().find_map(|frame| Some(named.captures(&frame.function)?[1].to_owned()));
+            let from_frames = panic
+                .frames
+                .iter()
+                .find_map(|frame| Some(named.captures(&frame.function)?[1].to_owned()));
             panic.provider = from_frames.or(panic.provider);
         }
         out.sink.event(panic.line, Event::Panic(panic));
     }
 
     fn open(&mut self, message: &str, plugin: Option<&str>, line: LineNumber) {
-        let panic =
-            self.panic.get_or_insert_with(|| Panic { line, provider: plugin.map(provider_of), ..Panic::default() });
+        let panic = self.panic.get_or_insert_with(|| Panic {
+            line,
+            provider: plugin.map(provider_of),
+            ..Panic::default()
+        });
         self.state = match self.state {
             State::Quiet => {
-                message.trim_end_matches(" [recovered]").clone_into(&mut panic.message);
+                message
+                    .trim_end_matches(" [recovered]")
+                    .clone_into(&mut panic.message);
                 State::BeforeStack
             }
             State::BeforeStack => State::BeforeStack,
@@ -118,14 +137,27 @@ impl CrashReader {
 }
 
 fn opens_crash(text: &str) -> bool {
-    ["panic: ", "fatal error: ", "PANIC: ", "SIGQUIT: ", "SIGSEGV: ", "SIGABRT: ", "SIGILL: ", "assertion failed ["]
-        .iter()
-        .any(|start| crate::text::begins(text, start))
+    [
+        "panic: ",
+        "fatal error: ",
+        "PANIC: ",
+        "SIGQUIT: ",
+        "SIGSEGV: ",
+        "SIGABRT: ",
+        "SIGILL: ",
+        "assertion failed [",
+    ]
+    .iter()
+    .any(|start| crate::text::begins(text, start))
 }
 
 /// A built-in plugin's stack carries only the name of Terraform's own binary.
 fn provider_of(plugin: &str) -> String {
-    if plugin.contains("provider") { spelling::provider_name(plugin).to_owned() } else { String::new() }
+    if plugin.contains("provider") {
+        spelling::provider_name(plugin).to_owned()
+    } else {
+        String::new()
+    }
 }
 
 fn is_stack_line(text: &str) -> bool {
@@ -133,7 +165,12 @@ fn is_stack_line(text: &str) -> bool {
 }
 
 fn file_of(text: &str) -> Option<&str> {
-    Some(pattern!(r"^[ \t]*([^ \t]*?(?:\.go|\.s|<autogenerated>):[0-9]+)(?: |$)").captures(text)?.get(1)?.as_str())
+    Some(
+        pattern!(r"^[ \t]*([^ \t]*?(?:\.go|\.s|<autogenerated>):[0-9]+)(?: |$)")
+            .captures(text)?
+            .get(1)?
+            .as_str(),
+    )
 }
 
 fn function_of(text: &str) -> Option<&str> {
@@ -157,9 +194,16 @@ impl StackReader {
         } else if let Some(file) = file_of(text) {
             match self.function.take() {
                 // What stands above the last call of panic is its handlers.
-                Some(function) if function == "panic" || function == "runtime.gopanic" => self.frames.clear(),
-                Some(function) if !function.starts_with("runtime") && self.frames.len() < MOST_FRAMES => {
-                    self.frames.push(Frame { function, file: file.to_owned() });
+                Some(function) if function == "panic" || function == "runtime.gopanic" => {
+                    self.frames.clear()
+                }
+                Some(function)
+                    if !function.starts_with("runtime") && self.frames.len() < MOST_FRAMES =>
+                {
+                    self.frames.push(Frame {
+                        function,
+                        file: file.to_owned(),
+                    });
                 }
                 _ => {}
             }
@@ -188,8 +232,10 @@ impl Frame {
     fn is_own(&self, in_provider: bool) -> bool {
         let package = self.function.rsplit("/vendor/").next().unwrap_or("");
         if in_provider {
-            let is_plumbing = package.contains("/internal/provider.wrap") || package.contains("interceptedHandler");
-            (package.contains("terraform-provider-") || package.contains("builtin/providers/")) && !is_plumbing
+            let is_plumbing = package.contains("/internal/provider.wrap")
+                || package.contains("interceptedHandler");
+            (package.contains("terraform-provider-") || package.contains("builtin/providers/"))
+                && !is_plumbing
         } else {
             package.contains("/terraform/") || package.contains("/opentofu/")
         }
@@ -198,7 +244,16 @@ impl Frame {
 
 /// The top frame, then the culprit's own first frames.
 pub(crate) fn telling_frames(frames: &[Frame], in_provider: bool) -> Vec<&Frame> {
-    let own: Vec<_> = frames.iter().skip(1).filter(|frame| frame.is_own(in_provider)).take(3).collect();
-    let fallback = if own.is_empty() && !frames.first().is_some_and(|top| top.is_own(in_provider)) { 4 } else { 1 };
+    let own: Vec<_> = frames
+        .iter()
+        .skip(1)
+        .filter(|frame| frame.is_own(in_provider))
+        .take(3)
+        .collect();
+    let fallback = if own.is_empty() && !frames.first().is_some_and(|top| top.is_own(in_provider)) {
+        4
+    } else {
+        1
+    };
     frames.iter().take(fallback).chain(own).collect()
 }

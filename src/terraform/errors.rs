@@ -9,12 +9,18 @@ use crate::text::pattern;
 
 /// Splits `2 errors occurred: * a: x * b: y`, however nested. Any other text is one problem.
 pub(super) fn split_list(text: &str) -> Vec<Problem> {
-    let is_heading =
-        |line: &str| line.ends_with(" occurred:") && pattern!(r"[0-9] error(?:s|\(s\))? occurred:$").is_match(line);
-    let is_list = text.lines().any(|line| is_heading(line.trim())) || text.trim_start().starts_with("* ");
+    let is_heading = |line: &str| {
+        line.ends_with(" occurred:")
+            && pattern!(r"[0-9] error(?:s|\(s\))? occurred:$").is_match(line)
+    };
+    let is_list =
+        text.lines().any(|line| is_heading(line.trim())) || text.trim_start().starts_with("* ");
     let mut items: Vec<String> = Vec::new();
     for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
-        match (line.strip_prefix("* ").filter(|_| is_list), items.last_mut()) {
+        match (
+            line.strip_prefix("* ").filter(|_| is_list),
+            items.last_mut(),
+        ) {
             _ if line.starts_with("Terraform does not automatically rollback") => break,
             _ if is_heading(line) => {}
             (Some(item), _) => items.push(item.to_owned()),
@@ -27,7 +33,9 @@ pub(super) fn split_list(text: &str) -> Vec<Problem> {
 
 /// A provider's list of errors, from its first item on.
 pub(super) fn without_count(text: &str) -> &str {
-    &text[pattern!(r"^[0-9]+ errors? occurred:\s+\* ").find(text).map_or(0, |count| count.end())..]
+    &text[pattern!(r"^[0-9]+ errors? occurred:\s+\* ")
+        .find(text)
+        .map_or(0, |count| count.end())..]
 }
 
 fn from_item(mut text: &str) -> Problem {
@@ -38,20 +46,31 @@ fn from_item(mut text: &str) -> Problem {
         text = rest;
     }
     let (summary, detail) = text.split_once('\n').unwrap_or((text, ""));
-    Problem { vertex, summary: summary.to_owned(), detail: detail.to_owned(), ..Problem::default() }
+    Problem {
+        vertex,
+        summary: summary.to_owned(),
+        detail: detail.to_owned(),
+        ..Problem::default()
+    }
 }
 
 fn split_address(text: &str) -> Option<(&str, &str)> {
     let (name, rest) = text.split_at(find_outside_keys(text, b':')?);
     let is_address = (name.contains('_') && spelling::is_instance_address(name))
-        || pattern!(r"^(?:module\.[-0-9A-Za-z_]+\.)*(?:provider|output|var|local|data)\.[-0-9A-Za-z_.]+$")
-            .is_match(name);
-    rest.strip_prefix(": ").filter(|_| is_address).map(|rest| (name, rest))
+        || pattern!(
+            r"^(?:module\.[-0-9A-Za-z_]+\.)*(?:provider|output|var|local|data)\.[-0-9A-Za-z_.]+$"
+        )
+        .is_match(name);
+    rest.strip_prefix(": ")
+        .filter(|_| is_address)
+        .map(|rest| (name, rest))
 }
 
 /// Fills in the vertex from the message where no `with` line gave it.
 pub(super) fn named(mut problem: Problem) -> Problem {
-    problem.vertex = problem.vertex.or_else(|| vertex_named_in(&problem.summary, &problem.detail));
+    problem.vertex = problem
+        .vertex
+        .or_else(|| vertex_named_in(&problem.summary, &problem.detail));
     if let Some(members) = cycle_members(&problem.summary) {
         problem.summary = format!("Cycle: {}", members.join(", "));
     }
@@ -68,23 +87,39 @@ pub(super) fn of_invalid_graph(dump: &str) -> Problem {
         }
     }
     let mut edges = without_dead_ends(edges);
-    edges.iter_mut().for_each(|(from, to)| std::mem::swap(from, to));
-    let members: std::collections::BTreeSet<_> = without_dead_ends(edges).into_iter().map(|(from, _)| from).collect();
+    edges
+        .iter_mut()
+        .for_each(|(from, to)| std::mem::swap(from, to));
+    let members: std::collections::BTreeSet<_> = without_dead_ends(edges)
+        .into_iter()
+        .map(|(from, _)| from)
+        .collect();
     let summary = match Vec::from_iter(members).join(", ") {
         members if members.is_empty() => knowledge::INVALID_GRAPH.to_owned(),
         members => format!("Cycle: {members}"),
     };
-    named(Problem { origin: Origin::Logged, summary, ..Problem::default() })
+    named(Problem {
+        origin: Origin::Logged,
+        summary,
+        ..Problem::default()
+    })
 }
 
 /// The edges from which a path can go on for ever.
 fn without_dead_ends<'a>(mut edges: Vec<(&'a str, &'a str)>) -> Vec<(&'a str, &'a str)> {
-    let (mut exits, mut sources) = (HashMap::<&str, usize>::default(), HashMap::<&str, Vec<&str>>::default());
+    let (mut exits, mut sources) = (
+        HashMap::<&str, usize>::default(),
+        HashMap::<&str, Vec<&str>>::default(),
+    );
     for (from, to) in &edges {
         *exits.entry(from).or_default() += 1;
         sources.entry(to).or_default().push(from);
     }
-    let mut dead: Vec<_> = sources.keys().copied().filter(|vertex| !exits.contains_key(vertex)).collect();
+    let mut dead: Vec<_> = sources
+        .keys()
+        .copied()
+        .filter(|vertex| !exits.contains_key(vertex))
+        .collect();
     while let Some(vertex) = dead.pop() {
         for from in sources.remove(vertex).unwrap_or_default() {
             let left = exits.entry(from).or_insert(1);
@@ -98,20 +133,36 @@ fn without_dead_ends<'a>(mut edges: Vec<(&'a str, &'a str)>) -> Vec<(&'a str, &'
 
 fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
     if let Some(members) = cycle_members(summary) {
-        return members.into_iter().find(|member| spelling::is_instance_address(member)).map(str::to_owned);
+        return members
+            .into_iter()
+            .find(|member| spelling::is_instance_address(member))
+            .map(str::to_owned);
     }
     // To 0.13 a logged error's detail follows its summary on one line.
     let detail = on_one_line(&format!("{summary} {detail}"));
-    if let Some(lead) = pattern!(" When (?:applying changes to|expanding the plan for) ").find(&detail) {
+    if let Some(lead) =
+        pattern!(" When (?:applying changes to|expanding the plan for) ").find(&detail)
+    {
         let rest = &detail[lead.end()..];
-        return Some(rest[..find_outside_keys(rest, b' ').unwrap_or(rest.len())].trim_end_matches(',').to_owned());
+        return Some(
+            rest[..find_outside_keys(rest, b' ').unwrap_or(rest.len())]
+                .trim_end_matches(',')
+                .to_owned(),
+        );
     }
-    let is_about_installing =
-        ["Failed to query available provider", "Failed to install provider", "Incompatible provider version"];
-    if !is_about_installing.iter().any(|start| summary.starts_with(start)) {
+    let is_about_installing = [
+        "Failed to query available provider",
+        "Failed to install provider",
+        "Incompatible provider version",
+    ];
+    if !is_about_installing
+        .iter()
+        .any(|start| summary.starts_with(start))
+    {
         return None;
     }
-    let source = pattern!(r"(?:rovider|installing) ([-0-9A-Za-z_./]+/[-0-9A-Za-z_]+)").captures(&detail)?;
+    let source =
+        pattern!(r"(?:rovider|installing) ([-0-9A-Za-z_./]+/[-0-9A-Za-z_]+)").captures(&detail)?;
     Some(format!("provider.{}", spelling::provider_name(&source[1])))
 }
 
@@ -129,10 +180,18 @@ mod tests {
     #[test]
     fn nested_lists_give_one_problem_for_each_leaf() {
         let text = "2 error(s) occurred:\n\n* a_b.c[1]: 1 error(s) occurred:\n\n* a_b.c.1: denied: no\n{\"code\": 403}\n* provider.x: down";
-        let found: Vec<_> =
-            split_list(text).into_iter().map(|it| (it.vertex.unwrap(), it.summary, it.detail)).collect();
-        let expected = [("a_b.c.1", "denied: no", "{\"code\": 403}"), ("provider.x", "down", "")];
-        assert_eq!(found, expected.map(|(a, b, c)| (a.to_owned(), b.to_owned(), c.to_owned())));
+        let found: Vec<_> = split_list(text)
+            .into_iter()
+            .map(|it| (it.vertex.unwrap(), it.summary, it.detail))
+            .collect();
+        let expected = [
+            ("a_b.c.1", "denied: no", "{\"code\": 403}"),
+            ("provider.x", "down", ""),
+        ];
+        assert_eq!(
+            found,
+            expected.map(|(a, b, c)| (a.to_owned(), b.to_owned(), c.to_owned()))
+        );
     }
 
     #[test]

@@ -22,11 +22,20 @@ impl Out<'_> {
     }
 
     pub(super) fn reason(&mut self, vertex: &str, kind: ReasonKind, subject: &str) {
-        self.emit(Event::Reason { vertex: Some(vertex), kind, subject });
+        self.emit(Event::Reason {
+            vertex: Some(vertex),
+            kind,
+            subject,
+        });
     }
 
     pub(super) fn remark(&mut self, vertex: Option<&str>, aspect: Aspect, name: &str, value: &str) {
-        self.emit(Event::Remark { vertex, aspect, name, value });
+        self.emit(Event::Remark {
+            vertex,
+            aspect,
+            name,
+            value,
+        });
     }
 }
 
@@ -266,7 +275,10 @@ pub(crate) enum After {
 
 impl ValueSource {
     pub(crate) fn is_flat(self) -> bool {
-        matches!(self, ValueSource::DiffDump | ValueSource::FlatPlan | ValueSource::Applying)
+        matches!(
+            self,
+            ValueSource::DiffDump | ValueSource::FlatPlan | ValueSource::Applying
+        )
     }
 }
 
@@ -276,7 +288,11 @@ impl Attribute {
     }
 
     pub(crate) fn new_text(&self) -> Option<&str> {
-        if let After::Set(value) = &self.after { value.text().map(Raw::as_str) } else { None }
+        if let After::Set(value) = &self.after {
+            value.text().map(Raw::as_str)
+        } else {
+            None
+        }
     }
 }
 

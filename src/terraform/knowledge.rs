@@ -17,12 +17,19 @@ const LOST_PROVIDER: &[&str] = &[
 ];
 
 /// Errors that a vertex gets because the run was stopped, by the user or by a crash.
-const CANCELLED: &[&str] =
-    &["execution halted", "Request cancelled", "context canceled", "operation canceled", "Plugin error"];
+const CANCELLED: &[&str] = &[
+    "execution halted",
+    "Request cancelled",
+    "context canceled",
+    "operation canceled",
+    "Plugin error",
+];
 
 pub(crate) fn means_lost_provider(summary: &str) -> bool {
     let summary = summary.trim_end();
-    LOST_PROVIDER.iter().any(|symptom| summary == *symptom || summary.ends_with(symptom) && is_from_core(summary))
+    LOST_PROVIDER
+        .iter()
+        .any(|symptom| summary == *symptom || summary.ends_with(symptom) && is_from_core(summary))
 }
 
 /// How Go words a process that ended by itself, and not by a signal.
@@ -36,7 +43,9 @@ pub(crate) fn means_cancelled(summary: &str) -> bool {
 
 /// A provider's own error can end in `unexpected EOF` too, when a server hung up on it.
 fn is_from_core(summary: &str) -> bool {
-    summary.starts_with("rpc error") || summary.starts_with("The ") || summary.starts_with("reading body")
+    summary.starts_with("rpc error")
+        || summary.starts_with("The ")
+        || summary.starts_with("reading body")
 }
 
 pub(super) const INVALID_GRAPH: &str = "Graph validation failed";
@@ -61,9 +70,13 @@ pub(crate) fn lists_all_drift(version: &str) -> bool {
 
 /// Warnings about how this machine is set up and installs providers. The first is given only while the lock file is being written.
 pub(crate) fn is_about_installation(summary: &str) -> bool {
-    ["Incomplete lock file information", "Provider development overrides", "Unable to open CLI configuration file"]
-        .iter()
-        .any(|start| summary.starts_with(start))
+    [
+        "Incomplete lock file information",
+        "Provider development overrides",
+        "Unable to open CLI configuration file",
+    ]
+    .iter()
+    .any(|start| summary.starts_with(start))
 }
 
 /// The walk that a command ends with when it succeeds.
@@ -119,13 +132,17 @@ pub(crate) fn means_unconfigured(message: &str) -> bool {
 
 /// `[1, 9, 8]` for `1.9.8` or `1.9.8-rc1`.
 pub(crate) fn release(version: &str) -> Option<[u32; 3]> {
-    let mut numbers = version.split(['.', '-', '+']).map(|number| number.parse().ok());
+    let mut numbers = version
+        .split(['.', '-', '+'])
+        .map(|number| number.parse().ok());
     Some([numbers.next()??, numbers.next()??, numbers.next()??])
 }
 
 /// Whether an API operation only looks.
 pub(crate) fn is_read(operation: &str) -> bool {
-    ["GET ", "HEAD ", "Get", "Head", "List", "Describe"].iter().any(|verb| operation.starts_with(verb))
+    ["GET ", "HEAD ", "Get", "Head", "List", "Describe"]
+        .iter()
+        .any(|verb| operation.starts_with(verb))
 }
 
 pub(crate) fn is_delete(operation: &str) -> bool {
@@ -134,40 +151,57 @@ pub(crate) fn is_delete(operation: &str) -> bool {
 
 /// How well a provider's stack fits a resource type. Providers name files and functions after their types.
 pub(crate) fn stack_affinity(frames: &[Frame], resource_type: &str) -> usize {
-    let own =
-        frames.iter().filter(|frame| !frame.function.contains("/helper/") && !frame.function.contains("-plugin-"));
-    let names: String =
-        own.take(12).map(|frame| format!("{} {} ", frame.short_function(), frame.short_file())).collect();
+    let own = frames.iter().filter(|frame| {
+        !frame.function.contains("/helper/") && !frame.function.contains("-plugin-")
+    });
+    let names: String = own
+        .take(12)
+        .map(|frame| format!("{} {} ", frame.short_function(), frame.short_file()))
+        .collect();
     let names = names.to_lowercase().replace('_', "");
-    let parts: Vec<_> = words(resource_type.trim_start_matches("data.")).skip(1).collect();
+    let parts: Vec<_> = words(resource_type.trim_start_matches("data."))
+        .skip(1)
+        .collect();
     let found = parts.iter().filter(|part| names.contains(**part)).count();
     (100 * found).checked_div(parts.len()).unwrap_or(0) + found
 }
 
 /// The kind of vertex that Terraform was evaluating when it panicked, from the graph node in its stack.
 pub(crate) fn kind_in_stack(frames: &[Frame]) -> Option<VertexKind> {
-    let node = frames.iter().rev().find_map(|frame| pattern!(r"\(\*[nN]ode([A-Za-z]+)\)").captures(&frame.function))?;
+    let node = frames
+        .iter()
+        .rev()
+        .find_map(|frame| pattern!(r"\(\*[nN]ode([A-Za-z]+)\)").captures(&frame.function))?;
     let kinds = [
         ("Resource", VertexKind::Resource),
         ("Output", VertexKind::Output),
         ("Local", VertexKind::Local),
         ("Variable", VertexKind::Variable),
     ];
-    kinds.iter().find(|(word, _)| node[1].contains(word)).map(|(_, kind)| *kind)
+    kinds
+        .iter()
+        .find(|(word, _)| node[1].contains(word))
+        .map(|(_, kind)| *kind)
 }
 
 /// The `NAME=VALUE` pairs on a command line.
 pub(crate) fn assignments(arguments: &[String]) -> impl Iterator<Item = (&str, &str)> {
-    let assignments =
-        arguments.iter().map(|argument| argument.trim_start_matches("-var=").trim_start_matches("-backend-config="));
-    assignments.filter(|assignment| !assignment.starts_with('-')).filter_map(|assignment| assignment.split_once('='))
+    let assignments = arguments.iter().map(|argument| {
+        argument
+            .trim_start_matches("-var=")
+            .trim_start_matches("-backend-config=")
+    });
+    assignments
+        .filter(|assignment| !assignment.starts_with('-'))
+        .filter_map(|assignment| assignment.split_once('='))
 }
 
 /// Whether a provider's stack runs through the code of some one resource type.
 pub(crate) fn names_a_resource(frames: &[Frame]) -> bool {
-    frames
-        .iter()
-        .any(|frame| frame.short_function().contains(".resource") || frame.short_function().contains(".dataSource"))
+    frames.iter().any(|frame| {
+        frame.short_function().contains(".resource")
+            || frame.short_function().contains(".dataSource")
+    })
 }
 
 /// Whether a provider's stack is taking in an object that it has just fetched.
@@ -188,31 +222,48 @@ pub(crate) fn walk_of_call(text: &str) -> Option<Walk> {
         ("ReadResource", Walk::Plan),
         ("ReadDataSource", Walk::Plan),
     ];
-    calls.into_iter().find(|(call, _)| text.contains(call)).map(|(_, walk)| walk)
+    calls
+        .into_iter()
+        .find(|(call, _)| text.contains(call))
+        .map(|(_, walk)| walk)
 }
 
 /// Whether a command changes things without asking first.
 pub(crate) fn is_approved(arguments: &[String]) -> bool {
-    arguments.iter().any(|argument| argument.contains("auto-approve"))
+    arguments
+        .iter()
+        .any(|argument| argument.contains("auto-approve"))
 }
 
 /// Whether OpenTofu was told to print no progress.
 pub(crate) fn is_concise(arguments: &[String]) -> bool {
-    arguments.iter().any(|argument| argument.trim_start_matches('-') == "concise")
+    arguments
+        .iter()
+        .any(|argument| argument.trim_start_matches('-') == "concise")
 }
 
 /// The kinds of race that an error's own words point to.
 pub(crate) fn races_in(message: &str) -> impl Iterator<Item = SuspectKind> {
     let signs = [
-        (SuspectKind::Order, pattern!(r"(?i-u)\b404\b|not ?found|no such|does not exist|doesn't exist")),
+        (
+            SuspectKind::Order,
+            pattern!(r"(?i-u)\b404\b|not ?found|no such|does not exist|doesn't exist"),
+        ),
         (
             SuspectKind::Overlap,
-            pattern!(r"(?i-u)\b409\b|conflict|in ?progress|concurrent|\block|busy|another operation"),
+            pattern!(
+                r"(?i-u)\b409\b|conflict|in ?progress|concurrent|\block|busy|another operation"
+            ),
         ),
         (
             SuspectKind::TooSoon,
-            pattern!(r"(?i-u)cannot be assumed|propagat|not yet|not ready|invalid ?principal|not authorized"),
+            pattern!(
+                r"(?i-u)cannot be assumed|propagat|not yet|not ready|invalid ?principal|not authorized"
+            ),
         ),
     ];
-    signs.into_iter().filter(move |(_, sign)| sign.is_match(message)).map(|(kind, _)| kind)
+    signs
+        .into_iter()
+        .filter(move |(_, sign)| sign.is_match(message))
+        .map(|(kind, _)| kind)
 }

@@ -18,7 +18,9 @@ mod ui;
 mod vanished;
 
 pub(crate) use self::chatter::{CHATTER, Dismissed};
-pub(crate) use self::command::{EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_complaint};
+pub(crate) use self::command::{
+    EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_complaint,
+};
 pub(crate) use self::crash::{Frame, Panic, telling_frames};
 pub(crate) use self::document::{is_document, read_document};
 pub(crate) use self::event::*;
@@ -111,9 +113,14 @@ impl Reader {
                 return Err(LimitExceeded::Joined(out.line));
             }
             self.finish(out.line, out.sink);
-            let (first_line, version) =
-                (self.preamble.unwrap_or(out.line), version.split_whitespace().next().unwrap_or(""));
-            *self = Reader { dismissed: std::mem::take(&mut self.dismissed), ..Reader::default() };
+            let (first_line, version) = (
+                self.preamble.unwrap_or(out.line),
+                version.split_whitespace().next().unwrap_or(""),
+            );
+            *self = Reader {
+                dismissed: std::mem::take(&mut self.dismissed),
+                ..Reader::default()
+            };
             (self.provider.has_core, self.core) = (true, core::CoreReader::of_release(version));
             out.sink.event(first_line, Event::Started { tool, version });
         } else if command::is_preamble(record.text) {
@@ -148,10 +155,13 @@ impl Reader {
             if ui::opens_old_error(&text) {
                 return self.ui.line(&text, out).map(drop);
             }
-        } else if record.level != Some(Level::Trace) && self.crash.line(record.text, Some(plugin), out) {
+        } else if record.level != Some(Level::Trace)
+            && self.crash.line(record.text, Some(plugin), out)
+        {
             return Ok(());
         }
-        self.provider.record(plugin, record, &mut self.dismissed, out)
+        self.provider
+            .record(plugin, record, &mut self.dismissed, out)
     }
 
     fn text(&mut self, text: &str, out: &mut Out<'_>) -> Result<(), LimitExceeded> {

@@ -13,9 +13,13 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
         out.emit(Event::Pace(Pace::AtWork(&text[FIRST_WORK.len()..])));
     } else if begins(text, "CLI command args: ") {
         // Unlike `CLI args`, this line holds what `TF_CLI_ARGS` adds.
-        let given = pattern!(r#""--?parallelism(?:=|", ")([0-9]+)""#).captures_iter(text).last();
+        let given = pattern!(r#""--?parallelism(?:=|", ")([0-9]+)""#)
+            .captures_iter(text)
+            .last();
         out.emit(Event::Pace(Pace::Parallelism(
-            given.and_then(|it| it[1].parse().ok()).unwrap_or(DEFAULT_PARALLELISM),
+            given
+                .and_then(|it| it[1].parse().ok())
+                .unwrap_or(DEFAULT_PARALLELISM),
         )));
     }
 }
@@ -23,7 +27,12 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
 /// The time in `Creation complete after 1m2s` or `Still creating... [10s elapsed]`.
 pub(super) fn elapsed(text: &str) -> Option<Millis> {
     let after = || text.split_once(" complete after ")?.1.split(' ').next();
-    let time = after().or_else(|| text.rsplit_once(" elapsed")?.0.rsplit([' ', '[', '(']).next())?;
+    let time = after().or_else(|| {
+        text.rsplit_once(" elapsed")?
+            .0
+            .rsplit([' ', '[', '('])
+            .next()
+    })?;
     let (mut total, mut number) = (0, 0);
     for byte in time.bytes().take(16) {
         match byte {
@@ -53,6 +62,9 @@ mod tests {
             "Still destroying... (ID: a, 1m0s elapsed)",
             "Creation complete",
         ];
-        assert_eq!(texts.map(super::elapsed), [Some(3_723_000), Some(10_000), Some(60_000), None]);
+        assert_eq!(
+            texts.map(super::elapsed),
+            [Some(3_723_000), Some(10_000), Some(60_000), None]
+        );
     }
 }

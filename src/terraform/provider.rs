@@ -38,9 +38,18 @@ impl ProviderReader {
         if record.continues && !http::opens_own(spelling::provider_name(plugin), record.text) {
             // The later lines of a built-in plugin's message lack its name.
             let is_nameless = !plugin.contains("provider") && self.dumps.len() == 1;
-            let dump = if is_nameless { self.dumps.values_mut().next() } else { self.dumps.get_mut(plugin) };
+            let dump = if is_nameless {
+                self.dumps.values_mut().next()
+            } else {
+                self.dumps.get_mut(plugin)
+            };
             if let Some(dump) = dump {
-                return dump.extend(record.text.rsplit_once(": timestamp=").map_or(record.text, |(text, _)| text));
+                return dump.extend(
+                    record
+                        .text
+                        .rsplit_once(": timestamp=")
+                        .map_or(record.text, |(text, _)| text),
+                );
             }
         } else if !self.dumps.is_empty() {
             self.end_dump(plugin, out);
@@ -48,16 +57,22 @@ impl ProviderReader {
         if self.last_binary != plugin {
             plugin.clone_into(&mut self.last_binary);
             if let Some(version) = spelling::provider_version(plugin) {
-                out.emit(Event::Provider { name: spelling::provider_name(plugin), version });
+                out.emit(Event::Provider {
+                    name: spelling::provider_name(plugin),
+                    version,
+                });
             }
         }
-        let is_unwinding = record.text.starts_with("Served request") && record.mentions("runtime/panic.go");
+        let is_unwinding =
+            record.text.starts_with("Served request") && record.mentions("runtime/panic.go");
         let is_own_banner = || {
             command::header(record.text).is_some()
                 || record.text.starts_with("CLI args: ")
                 || record.text.starts_with("plugin: ")
         };
-        if is_unwinding || !(dismissed.dismisses(record) || record.text.is_empty() || is_own_banner()) {
+        if is_unwinding
+            || !(dismissed.dismisses(record) || record.text.is_empty() || is_own_banner())
+        {
             self.read(plugin, record, out);
         }
         Ok(())
@@ -67,11 +82,14 @@ impl ProviderReader {
     pub(super) fn unrelayed_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
         let (source, text) = match record.text.split_at_checked(7) {
             Some(("vertex ", _)) => return false,
-            Some(("backend", named)) if named.starts_with('-') => {
-                (BACKEND, named.split_once(": ").map_or(named, |(_, text)| text))
-            }
+            Some(("backend", named)) if named.starts_with('-') => (
+                BACKEND,
+                named.split_once(": ").map_or(named, |(_, text)| text),
+            ),
             _ if http::recognises(IN_PROCESS, record.text) => (
-                if self.has_core && (record.text.starts_with("[aws-sdk") || http::is_bare_request(record.text)) {
+                if self.has_core
+                    && (record.text.starts_with("[aws-sdk") || http::is_bare_request(record.text))
+                {
                     BACKEND
                 } else {
                     IN_PROCESS
@@ -80,20 +98,32 @@ impl ProviderReader {
             ),
             _ => return false,
         };
-        self.read(source, &Record { text, ..record.clone() }, out);
+        self.read(
+            source,
+            &Record {
+                text,
+                ..record.clone()
+            },
+            out,
+        );
         true
     }
 
     /// Returns whether a line with no prefix is part of a dump.
     pub(super) fn text(&mut self, text: &str) -> Result<bool, LimitExceeded> {
-        let Some(dump) = self.just_opened.as_ref().and_then(|plugin| self.dumps.get_mut(plugin)) else {
+        let Some(dump) = self
+            .just_opened
+            .as_ref()
+            .and_then(|plugin| self.dumps.get_mut(plugin))
+        else {
             return Ok(false);
         };
         if super::ui::is_own_line(text) {
             self.just_opened = None;
             return Ok(false);
         }
-        let is_closing_banner = (text.ends_with("------") || text.ends_with("======")) && !text.contains('[');
+        let is_closing_banner =
+            (text.ends_with("------") || text.ends_with("======")) && !text.contains('[');
         dump.extend(text)?;
         self.just_opened.take_if(|_| is_closing_banner);
         Ok(true)
@@ -101,7 +131,11 @@ impl ProviderReader {
 
     /// Any record ends the lines with no prefix that followed the one before.
     pub(super) fn end_record(&mut self, out: &mut Out<'_>) {
-        if let Some(plugin) = self.just_opened.take().filter(|plugin| plugin == BACKEND || plugin == IN_PROCESS) {
+        if let Some(plugin) = self
+            .just_opened
+            .take()
+            .filter(|plugin| plugin == BACKEND || plugin == IN_PROCESS)
+        {
             self.end_dump(&plugin, out);
         }
     }
@@ -119,28 +153,55 @@ impl ProviderReader {
     fn read(&mut self, plugin: &str, record: &Record<'_>, out: &mut Out<'_>) {
         let (message, fields) = record.split();
         let address = fields.get("tf_provider_addr");
-        let data_type = || fields.get("tf_data_source_type").map(|name| format!("data.{name}"));
+        let data_type = || {
+            fields
+                .get("tf_data_source_type")
+                .map(|name| format!("data.{name}"))
+        };
         let source = Source {
             provider: spelling::provider_name(address.as_deref().unwrap_or(plugin)).to_owned(),
-            rpc: fields.first_of(&["tf_req_id", "tf_backend.req_id"]).map(Into::into),
-            resource_type: fields.get("tf_resource_type").map(Into::into).or_else(data_type),
+            rpc: fields
+                .first_of(&["tf_req_id", "tf_backend.req_id"])
+                .map(Into::into),
+            resource_type: fields
+                .get("tf_resource_type")
+                .map(Into::into)
+                .or_else(data_type),
         };
 
         if message == "Served request" {
-            out.emit(Event::Unwound { rpc: source.rpc.as_deref().unwrap_or("") });
+            out.emit(Event::Unwound {
+                rpc: source.rpc.as_deref().unwrap_or(""),
+            });
         } else if let Some(problem) = diagnostic(plugin, record, &fields, &source) {
             out.emit(Event::Problem(problem));
         } else if !http::recognises(&source.provider, message) {
             self.emit_step(message, &fields, record.level, &source, out);
-        } else if fields.keys().all(|key| key == "timestamp" || key.starts_with('@')) && !message.contains('\n') {
+        } else if fields
+            .keys()
+            .all(|key| key == "timestamp" || key.starts_with('@'))
+            && !message.contains('\n')
+        {
             // Written as plain text, so each further line is relayed on its own.
             self.end_dump(plugin, out);
             self.just_opened = Some(plugin.to_owned());
-            self.dumps.insert(plugin.to_owned(), Dump { line: out.line, source, text: message.to_owned() });
+            self.dumps.insert(
+                plugin.to_owned(),
+                Dump {
+                    line: out.line,
+                    source,
+                    text: message.to_owned(),
+                },
+            );
         } else {
-            http::read(&Logged { message, fields: &fields, source: &source }, &mut |message| {
-                out.emit(Event::Http(message))
-            });
+            http::read(
+                &Logged {
+                    message,
+                    fields: &fields,
+                    source: &source,
+                },
+                &mut |message| out.emit(Event::Http(message)),
+            );
         }
         if plugin.starts_with("sdk.helper_resource") {
             read_test_step(message, &fields, out);
@@ -156,19 +217,30 @@ impl ProviderReader {
         out: &mut Out<'_>,
     ) {
         let is_telling = |key: &&str| {
-            !key.starts_with(['@']) && (!key.starts_with("tf_") || key.ends_with("_source")) && *key != "timestamp"
+            !key.starts_with(['@'])
+                && (!key.starts_with("tf_") || key.ends_with("_source"))
+                && *key != "timestamp"
         };
         let mut keys: Vec<_> = fields.keys().filter(is_telling).take(64).collect();
         keys.sort_unstable();
         message.trim_end().clone_into(&mut self.step);
         for key in keys {
             let value = fields.get(key).unwrap_or_default();
-            let quote = if value.contains(char::is_whitespace) { "\"" } else { "" };
-            self.step.extend([" ", key, "=", quote, value.trim_end(), quote]);
+            let quote = if value.contains(char::is_whitespace) {
+                "\""
+            } else {
+                ""
+            };
+            self.step
+                .extend([" ", key, "=", quote, value.trim_end(), quote]);
         }
         let (rpc, resource_type) = (source.rpc.as_deref(), source.resource_type.as_deref());
         out.emit(Event::Step {
-            owner: Owner::Provider { name: &source.provider, rpc, resource_type },
+            owner: Owner::Provider {
+                name: &source.provider,
+                rpc,
+                resource_type,
+            },
             level,
             text: &self.step,
         });
@@ -178,27 +250,47 @@ impl ProviderReader {
 impl Dump {
     fn extend(&mut self, line: &str) -> Result<(), LimitExceeded> {
         self.text.extend(["\n", line]);
-        if self.text.len() > RECORD_BYTES { Err(LimitExceeded::Record(self.line)) } else { Ok(()) }
+        if self.text.len() > RECORD_BYTES {
+            Err(LimitExceeded::Record(self.line))
+        } else {
+            Ok(())
+        }
     }
 
     fn end(self, out: &mut Out<'_>) {
-        let logged = Logged { message: &self.text, fields: &Fields::default(), source: &self.source };
-        http::read(&logged, &mut |message| out.sink.event(self.line, Event::Http(message)));
+        let logged = Logged {
+            message: &self.text,
+            fields: &Fields::default(),
+            source: &self.source,
+        };
+        http::read(&logged, &mut |message| {
+            out.sink.event(self.line, Event::Http(message))
+        });
     }
 }
 
 fn read_test_step(message: &str, fields: &Fields<'_>, out: &mut Out<'_>) {
-    let step = format!("step {}", fields.get("test_step_number").unwrap_or_default());
+    let step = format!(
+        "step {}",
+        fields.get("test_step_number").unwrap_or_default()
+    );
     match message.trim_end_matches(':') {
         "Starting TestStep" => out.emit(Event::Part(&step, PartSign::AtWork)),
         "Finished TestStep" => out.emit(Event::Part(&step, PartSign::Over(Some("pass")))),
-        _ if message.starts_with("Skipping TestStep") => out.emit(Event::Part(&step, PartSign::Over(Some("skip")))),
+        _ if message.starts_with("Skipping TestStep") => {
+            out.emit(Event::Part(&step, PartSign::Over(Some("skip"))))
+        }
         _ if message.starts_with("Finished TestCase") => out.emit(Event::Mark(Mark::OtherDone)),
         _ => {}
     }
 }
 
-fn diagnostic(plugin: &str, record: &Record<'_>, fields: &Fields<'_>, source: &Source) -> Option<Problem> {
+fn diagnostic(
+    plugin: &str,
+    record: &Record<'_>,
+    fields: &Fields<'_>,
+    source: &Source,
+) -> Option<Problem> {
     if plugin == "sdk.helper_resource" && record.level == Some(Level::Error) {
         let error = fields.get("error").unwrap_or(record.split().0.into());
         let (summary, detail) = error.split_once('\n').unwrap_or((&error, ""));
@@ -209,17 +301,33 @@ fn diagnostic(plugin: &str, record: &Record<'_>, fields: &Fields<'_>, source: &S
             ..Problem::default()
         });
     }
-    if let Some(error) =
-        record.split().0.strip_prefix("request failed with unretryable error ").filter(|_| plugin == BACKEND)
+    if let Some(error) = record
+        .split()
+        .0
+        .strip_prefix("request failed with unretryable error ")
+        .filter(|_| plugin == BACKEND)
     {
-        let summary = error.split_once("api error ").map_or(error, |(_, words)| words).to_owned();
-        return Some(Problem { origin: Origin::Backend, summary, rpc: source.rpc.clone(), ..Problem::default() });
+        let summary = error
+            .split_once("api error ")
+            .map_or(error, |(_, words)| words)
+            .to_owned();
+        return Some(Problem {
+            origin: Origin::Backend,
+            summary,
+            rpc: source.rpc.clone(),
+            ..Problem::default()
+        });
     }
     Some(Problem {
         origin: Origin::Provider,
         summary: fields.get("diagnostic_summary")?.into_owned(),
-        is_warning: fields.get("diagnostic_severity").is_some_and(|severity| severity == "WARNING"),
-        detail: fields.get("diagnostic_detail").unwrap_or_default().into_owned(),
+        is_warning: fields
+            .get("diagnostic_severity")
+            .is_some_and(|severity| severity == "WARNING"),
+        detail: fields
+            .get("diagnostic_detail")
+            .unwrap_or_default()
+            .into_owned(),
         resource_type: source.resource_type.clone(),
         rpc: source.rpc.clone(),
         ..Problem::default()

@@ -11,7 +11,8 @@ pub(crate) const TRIGGER: &str = "replace_triggered_by";
 
 /// The rest of a plan's heading, after the address.
 pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
-    if rest.contains("is tainted") || rest.contains("(tainted)") || rest.contains("(deposed object") {
+    if rest.contains("is tainted") || rest.contains("(tainted)") || rest.contains("(deposed object")
+    {
         out.reason(vertex, ReasonKind::Tainted, vertex);
     } else if rest.ends_with("as requested") {
         out.reason(vertex, ReasonKind::Requested, REPLACE);
@@ -22,10 +23,18 @@ pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
 
 /// A line in brackets under that heading. Returns whether it is one that gives a reason.
 pub(super) fn under_heading(vertex: &str, line: &str, out: &mut Out<'_>) -> bool {
-    let gone = pattern!(r"^\(because (?:(?:index |key )?(.+?) (?:is not in|is out of range|was moved)|resource )")
-        .captures(line);
-    gone.map(|found| out.reason(vertex, ReasonKind::Removed, found.get(1).map_or(vertex, |gone| gone.as_str())))
-        .is_some()
+    let gone = pattern!(
+        r"^\(because (?:(?:index |key )?(.+?) (?:is not in|is out of range|was moved)|resource )"
+    )
+    .captures(line);
+    gone.map(|found| {
+        out.reason(
+            vertex,
+            ReasonKind::Removed,
+            found.get(1).map_or(vertex, |gone| gone.as_str()),
+        )
+    })
+    .is_some()
 }
 
 /// The `reason` of a change under `-json`, or its `action_reason` in a plan's JSON.
@@ -34,17 +43,31 @@ pub(super) fn in_message(vertex: &str, reason: &str, out: &mut Out<'_>) {
         "tainted" | "replace_because_tainted" => out.reason(vertex, ReasonKind::Tainted, vertex),
         "requested" | "replace_by_request" => out.reason(vertex, ReasonKind::Requested, REPLACE),
         TRIGGER | "replace_by_triggers" => out.reason(vertex, ReasonKind::Requested, TRIGGER),
-        _ if reason.starts_with("delete_because") => out.reason(vertex, ReasonKind::Removed, vertex),
+        _ if reason.starts_with("delete_because") => {
+            out.reason(vertex, ReasonKind::Removed, vertex)
+        }
         _ => {}
     }
 }
 
 /// Go's flags take one dash or two, and their value after a sign or a space.
 pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
-    for (index, flag) in arguments.iter().enumerate().filter(|(_, argument)| argument.starts_with('-')) {
-        let (flag, next) = (flag.trim_start_matches('-'), arguments.get(index + 1).map_or("", String::as_str));
-        let mut request =
-            |subject: &str| out.emit(Event::Reason { vertex: None, kind: ReasonKind::Requested, subject });
+    for (index, flag) in arguments
+        .iter()
+        .enumerate()
+        .filter(|(_, argument)| argument.starts_with('-'))
+    {
+        let (flag, next) = (
+            flag.trim_start_matches('-'),
+            arguments.get(index + 1).map_or("", String::as_str),
+        );
+        let mut request = |subject: &str| {
+            out.emit(Event::Reason {
+                vertex: None,
+                kind: ReasonKind::Requested,
+                subject,
+            })
+        };
         match flag.split_once('=').unwrap_or((flag, next)) {
             ("replace", vertex) => out.reason(vertex, ReasonKind::Requested, REPLACE),
             (flag @ ("target" | "exclude"), vertex) => request(&format!("-{flag}={vertex}")),
@@ -66,18 +89,27 @@ pub(crate) fn means_targeting(summary: &str) -> bool {
 /// Records, some of which are otherwise chatter.
 pub(super) fn in_record(text: &str, out: &mut Out<'_>) {
     if begins(text, "attachDataDependenciesTransformer: ") {
-        let Some((vertex, list)) = text.split_once(": ").and_then(|(_, rest)| rest.split_once(" depends on [")) else {
+        let Some((vertex, list)) = text
+            .split_once(": ")
+            .and_then(|(_, rest)| rest.split_once(" depends on ["))
+        else {
             return;
         };
         let awaited = spelling::referenced_names(list.strip_suffix(']').unwrap_or(list));
         awaited.for_each(|awaited| out.reason(vertex, ReasonKind::Upstream, awaited));
     } else if begins(text, "ReplaceTriggeredBy forcing replacement of ") {
-        let both = text.split_once(" of ").and_then(|(_, rest)| rest.split_once(" due to change in "));
-        both.into_iter().for_each(|(vertex, trigger)| out.reason(vertex, ReasonKind::Requested, trigger));
+        let both = text
+            .split_once(" of ")
+            .and_then(|(_, rest)| rest.split_once(" due to change in "));
+        both.into_iter()
+            .for_each(|(vertex, trigger)| out.reason(vertex, ReasonKind::Requested, trigger));
     } else if begins(text, "refactoring.ApplyMoves: resource ") {
-        let moved = text
-            .split_once("resource ")
-            .and_then(|(_, rest)| rest.trim_start_matches("instance ").split_once(" has moved to "));
-        moved.into_iter().for_each(|(old, new)| out.reason(new, ReasonKind::Moved, old));
+        let moved = text.split_once("resource ").and_then(|(_, rest)| {
+            rest.trim_start_matches("instance ")
+                .split_once(" has moved to ")
+        });
+        moved
+            .into_iter()
+            .for_each(|(old, new)| out.reason(new, ReasonKind::Moved, old));
     }
 }

@@ -21,10 +21,21 @@ pub(crate) enum NodeRole {
     Deposed,
 }
 
-const HELPER_SUFFIXES: &[&str] = &["(close)", "(disabled)", "(expanded)", "(removed)", "fixup)", "(clean up state)"];
+const HELPER_SUFFIXES: &[&str] = &[
+    "(close)",
+    "(disabled)",
+    "(expanded)",
+    "(removed)",
+    "fixup)",
+    "(clean up state)",
+];
 
 pub(crate) fn role(name: &str) -> NodeRole {
-    if let Spelling::Vertex(_, role) = canonical(name) { role } else { NodeRole::Itself }
+    if let Spelling::Vertex(_, role) = canonical(name) {
+        role
+    } else {
+        NodeRole::Itself
+    }
 }
 
 pub(crate) fn canonical(name: &str) -> Spelling {
@@ -38,19 +49,33 @@ pub(crate) fn canonical(name: &str) -> Spelling {
     if is_plain_resource(name) {
         return Spelling::Vertex(name.to_owned(), NodeRole::Itself);
     }
-    let name = name.strip_prefix("import ").and_then(|name| name.strip_suffix(" result")).unwrap_or(name);
-    let end = [b' ', b'('].iter().filter_map(|&byte| find_outside_keys(name, byte)).min().unwrap_or(name.len());
+    let name = name
+        .strip_prefix("import ")
+        .and_then(|name| name.strip_suffix(" result"))
+        .unwrap_or(name);
+    let end = [b' ', b'(']
+        .iter()
+        .filter_map(|&byte| find_outside_keys(name, byte))
+        .min()
+        .unwrap_or(name.len());
     let (name, suffix) = name.split_at(end);
     if name == "root" || name.starts_with("root.") && name.ends_with(".root") {
         return Spelling::Root;
     }
-    if HELPER_SUFFIXES.iter().any(|helper| suffix.ends_with(helper)) {
+    if HELPER_SUFFIXES
+        .iter()
+        .any(|helper| suffix.ends_with(helper))
+    {
         return Spelling::Bookkeeping;
     }
 
-    let Some(mut address) = modern_address(name) else { return Spelling::Bookkeeping };
-    if let Some(index) =
-        suffix.strip_prefix(" #").and_then(|rest| rest.split(' ').next()).filter(|index| is_number(index))
+    let Some(mut address) = modern_address(name) else {
+        return Spelling::Bookkeeping;
+    };
+    if let Some(index) = suffix
+        .strip_prefix(" #")
+        .and_then(|rest| rest.split(' ').next())
+        .filter(|index| is_number(index))
     {
         address = format!("{address}[{index}]");
     }
@@ -68,18 +93,26 @@ pub(crate) fn is_instance_address(text: &str) -> bool {
     if is_plain_resource(text) {
         return true;
     }
-    let Spelling::Vertex(address, _) = canonical(text) else { return false };
+    let Spelling::Vertex(address, _) = canonical(text) else {
+        return false;
+    };
     let suffix = find_outside_keys(text, b' ').map_or("", |space| &text[space + 1..]);
     Layout::of(&address).kind.has_provider()
         && (suffix.is_empty()
-            || suffix.starts_with(['(', '#']) && suffix.ends_with(|c: char| c == ')' || c.is_ascii_digit()))
+            || suffix.starts_with(['(', '#'])
+                && suffix.ends_with(|c: char| c == ')' || c.is_ascii_digit()))
 }
 
 /// The block of the action that a text starts with. A plan does not print its keys.
 pub(super) fn action_block(text: &str) -> Option<String> {
-    let Spelling::Vertex(address, _) = canonical(text) else { return None };
+    let Spelling::Vertex(address, _) = canonical(text) else {
+        return None;
+    };
     let layout = Layout::of(&address);
-    layout.local_part(&address).starts_with("action.").then(|| layout.rekeyed(&address, ""))
+    layout
+        .local_part(&address)
+        .starts_with("action.")
+        .then(|| layout.rekeyed(&address, ""))
 }
 
 /// The names in `[a (expand) b[0]]`, without their suffixes.
@@ -95,14 +128,22 @@ pub(crate) fn referenced_names(list: &str) -> impl Iterator<Item = &str> {
 /// `aws` for `registry.terraform.io/hashicorp/aws`, `terraform-provider-aws_v5.1.0_x5` or `aws-provider`.
 pub(crate) fn provider_name(source: &str) -> &str {
     let name = source.rsplit(['/', '\\']).next().unwrap_or(source);
-    let name = name.strip_prefix("terraform-provider-").or_else(|| name.strip_suffix("-provider")).unwrap_or(name);
+    let name = name
+        .strip_prefix("terraform-provider-")
+        .or_else(|| name.strip_suffix("-provider"))
+        .unwrap_or(name);
     name.split(['_', '.']).next().unwrap_or(name)
 }
 
 /// `5.1.0` for `terraform-provider-aws_v5.1.0_x5.exe`.
 pub(crate) fn provider_version(binary: &str) -> Option<&str> {
-    let version = binary.strip_prefix("terraform-provider-")?.trim_end_matches(".exe").split('_').nth(1)?;
-    Some(version.trim_start_matches('v')).filter(|version| version.starts_with(|c: char| c.is_ascii_digit()))
+    let version = binary
+        .strip_prefix("terraform-provider-")?
+        .trim_end_matches(".exe")
+        .split('_')
+        .nth(1)?;
+    Some(version.trim_start_matches('v'))
+        .filter(|version| version.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// A name that Go's `%q` has quoted.
@@ -130,10 +171,22 @@ fn modern_address(name: &str) -> Option<String> {
     let mut modules = Vec::new();
     if parts.first() == Some(&"root") {
         // To 0.11 the subgraph's module path comes first, bare, and the name may then repeat it.
-        let is_keyword = |part: &&str| matches!(*part, "module" | "data" | "var" | "local" | "output" | "provider");
-        let start = parts.iter().position(is_keyword).unwrap_or(parts.len().saturating_sub(2).max(1));
+        let is_keyword = |part: &&str| {
+            matches!(
+                *part,
+                "module" | "data" | "var" | "local" | "output" | "provider"
+            )
+        };
+        let start = parts
+            .iter()
+            .position(is_keyword)
+            .unwrap_or(parts.len().saturating_sub(2).max(1));
         if parts.get(start) != Some(&"module") {
-            modules.extend(parts[1..start].iter().map(|module| format!("module.{module}")));
+            modules.extend(
+                parts[1..start]
+                    .iter()
+                    .map(|module| format!("module.{module}")),
+            );
         }
         parts.drain(..start);
     }
@@ -146,14 +199,21 @@ fn modern_address(name: &str) -> Option<String> {
     let is_name = |part: &&str| {
         let name = part.split('[').next().unwrap_or("");
         let is_closed = name.len() == part.len() || part.ends_with(']');
-        is_closed && !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
+        is_closed
+            && !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
     };
     match local {
         _ if !parts.iter().all(is_name) => return None,
         // Providers are one vertex wherever they are configured, since versions disagree about inherited ones.
         ["provider", name, ..] => return Some(format!("provider.{name}")),
         [provider, ..] if provider.starts_with("provider[") => {
-            return Some(format!("provider.{}", provider_name(provider.trim_end_matches("\"]"))));
+            return Some(format!(
+                "provider.{}",
+                provider_name(provider.trim_end_matches("\"]"))
+            ));
         }
         ["provisioner" | "meta", ..] => return None,
         [] if !modules.is_empty() => {}
@@ -176,13 +236,22 @@ mod tests {
             ("root.net.module.net.a_b.c[0]", "module.net.a_b.c[0]"),
             ("root.net.data.a_b.c", "module.net.data.a_b.c"),
             ("module.m.a_b.c.1", "module.m.a_b.c[1]"),
-            (r#"module.m[\"x y\"].a_b.c[\"k.1\"] (destroy deposed 1a2b)"#, r#"module.m["x y"].a_b.c["k.1"]"#),
-            (r#"module.m.provider[\"registry.opentofu.org/hashicorp/aws\"].east"#, "provider.aws"),
+            (
+                r#"module.m[\"x y\"].a_b.c[\"k.1\"] (destroy deposed 1a2b)"#,
+                r#"module.m["x y"].a_b.c["k.1"]"#,
+            ),
+            (
+                r#"module.m.provider[\"registry.opentofu.org/hashicorp/aws\"].east"#,
+                "provider.aws",
+            ),
             ("var.x(input)", "var.x"),
             ("import a_b.c result", "a_b.c"),
             ("module.m (expand)", "module.m"),
         ] {
-            assert!(matches!(canonical(spelling), Spelling::Vertex(got, _) if got == address), "{spelling}");
+            assert!(
+                matches!(canonical(spelling), Spelling::Vertex(got, _) if got == address),
+                "{spelling}"
+            );
         }
     }
 
@@ -200,7 +269,8 @@ mod tests {
 
     #[test]
     fn reference_lists_split_outside_suffixes_and_keys() {
-        let names: Vec<_> = referenced_names(r#"var.a (expand, input) t_x.b["c d"] t_x.e (destroy)"#).collect();
+        let names: Vec<_> =
+            referenced_names(r#"var.a (expand, input) t_x.b["c d"] t_x.e (destroy)"#).collect();
         assert_eq!(names, ["var.a", r#"t_x.b["c d"]"#, "t_x.e"]);
     }
 }

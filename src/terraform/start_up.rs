@@ -12,17 +12,32 @@ const LOOKS_FOR_FILES: [&str; 4] = [
 ];
 
 pub(super) fn read(text: &str, out: &mut Out<'_>) {
-    if let Some(path) = LOOKS_FOR_FILES.iter().find(|start| begins(text, start)).map(|start| &text[start.len()..]) {
-        let home =
-            pattern!(r"^((?:/|[A-Z]:).+?)[/\\]+(?:AppData|\.?terraform\.d|\.terraformrc|\.tofurc|\.terraform[/\\])");
+    if let Some(path) = LOOKS_FOR_FILES
+        .iter()
+        .find(|start| begins(text, start))
+        .map(|start| &text[start.len()..])
+    {
+        let home = pattern!(
+            r"^((?:/|[A-Z]:).+?)[/\\]+(?:AppData|\.?terraform\.d|\.terraformrc|\.tofurc|\.terraform[/\\])"
+        );
         if let Some(found) = home.captures(path) {
             out.emit(Event::OwnFolder(&found[1].replace("\\\\", "\\")));
         }
     } else if begins(text, "Meta.Backend: instantiated backend of type ") {
         // Its Go package, as in `*s3.Backend`.
-        let kind = text.rsplit_once('*').and_then(|(_, name)| name.split('.').next());
+        let kind = text
+            .rsplit_once('*')
+            .and_then(|(_, name)| name.split('.').next());
         out.remark(None, Aspect::Setting, "backend", kind.unwrap_or("local"));
-    } else if begins(text, "backend/local: requesting state manager for workspace ") {
-        out.remark(None, Aspect::Setting, WORKSPACE, text.split('"').nth(1).unwrap_or(""));
+    } else if begins(
+        text,
+        "backend/local: requesting state manager for workspace ",
+    ) {
+        out.remark(
+            None,
+            Aspect::Setting,
+            WORKSPACE,
+            text.split('"').nth(1).unwrap_or(""),
+        );
     }
 }

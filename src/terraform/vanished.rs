@@ -15,7 +15,8 @@ pub(super) struct Vanished {
 impl Vanished {
     pub(super) fn read(&mut self, text: &str, out: &mut Out<'_>) {
         if begins(text, "CLI args: ") {
-            self.written = (text.contains("-refresh-only") || text.contains("\"refresh\"")).then(HashSet::default);
+            self.written = (text.contains("-refresh-only") || text.contains("\"refresh\""))
+                .then(HashSet::default);
         }
         let Some((written, (_, write))) = self.written.as_mut().zip(
             Some(text)
@@ -26,8 +27,9 @@ impl Vanished {
         };
         if let Some(vertex) = write.strip_prefix("writing state object for ") {
             written.insert(vertex.to_owned());
-        } else if let Some(vertex) =
-            write.strip_prefix("removing state object for ").filter(|vertex| written.remove(*vertex))
+        } else if let Some(vertex) = write
+            .strip_prefix("removing state object for ")
+            .filter(|vertex| written.remove(*vertex))
         {
             out.remark(Some(vertex), Aspect::Outside, "", ui::DELETED);
         }

@@ -24,14 +24,22 @@ impl Gates {
             literals.extend(own);
             rules.resize(literals.len(), rule);
         }
-        let finder =
-            AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).prefilter(false).build::<_, &str>(literals);
-        Gates { finder: finder.expect("the table is small"), rules, always }
+        let finder = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::DFA))
+            .prefilter(false)
+            .build::<_, &str>(literals);
+        Gates {
+            finder: finder.expect("the table is small"),
+            rules,
+            always,
+        }
     }
 
     pub(crate) fn open_for(&self, text: &str) -> Open {
         let found = self.finder.find_overlapping_iter(text);
-        found.fold(self.always, |open, found| open.with(self.rules[found.pattern().as_usize()]))
+        found.fold(self.always, |open, found| {
+            open.with(self.rules[found.pattern().as_usize()])
+        })
     }
 }
 
@@ -51,7 +59,13 @@ mod tests {
 
     #[test]
     fn any_number_of_rules_can_be_gated() {
-        let gates = Gates::new((0..200).map(|rule| if rule == 150 { &["needle"][..] } else { &["other"] }));
+        let gates = Gates::new((0..200).map(|rule| {
+            if rule == 150 {
+                &["needle"][..]
+            } else {
+                &["other"]
+            }
+        }));
         assert!(gates.open_for("a needle").has(150));
         assert!(!gates.open_for("a needle").has(149) && !gates.open_for("hay").has(150));
     }

@@ -16,8 +16,9 @@ pub(crate) use self::tally::Tally;
 /// A regex that is part of the source, compiled on first use so that start-up pays only for those a log needs.
 macro_rules! pattern {
     ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($source).expect("patterns in the source are valid"));
+        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($source).expect("patterns in the source are valid")
+        });
         &*PATTERN
     }};
 }
@@ -34,7 +35,9 @@ pub(crate) fn shorten(text: &str, most: usize) -> Cow<'_, str> {
 
 /// The longest start of `text` that fits in `bytes`.
 pub(crate) fn head(text: &str, bytes: usize) -> &str {
-    let end = (0..=bytes.min(text.len())).rev().find(|&end| text.is_char_boundary(end));
+    let end = (0..=bytes.min(text.len()))
+        .rev()
+        .find(|&end| text.is_char_boundary(end));
     &text[..end.unwrap_or(0)]
 }
 
@@ -45,7 +48,8 @@ pub(crate) fn begins(text: &str, start: &str) -> bool {
 
 /// `str::split_once` for a hot path: that one prepares its search anew on each call, and `contains` does not.
 pub(crate) fn split_once<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    text.contains(separator).then(|| text.split_once(separator))?
+    text.contains(separator)
+        .then(|| text.split_once(separator))?
 }
 
 pub(crate) fn first_line(text: &str) -> &str {
@@ -59,13 +63,15 @@ pub(crate) fn on_one_line(text: &str) -> String {
 
 /// Runs of letters and digits.
 pub(crate) fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
+    text.split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
 }
 
 /// Whether `part` is in the text with no letter or digit on either side.
 pub(crate) fn stands_whole_in(part: &str, text: &str) -> bool {
     let is_whole = |(at, _)| {
-        !text[..at].ends_with(char::is_alphanumeric) && !text[at + part.len()..].starts_with(char::is_alphanumeric)
+        !text[..at].ends_with(char::is_alphanumeric)
+            && !text[at + part.len()..].starts_with(char::is_alphanumeric)
     };
     !part.is_empty() && text.match_indices(part).any(is_whole)
 }
@@ -81,7 +87,9 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
     // Without a branch, the scan is vectorized.
-    let is_plain = text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n'));
+    let is_plain = text.bytes().fold(true, |is_plain, byte| {
+        is_plain & matches!(byte, b' '..=b'~' | b'\n')
+    });
     if !is_plain && text.contains(acts) {
         text.replace("\r\n", "\n").replace(acts, "\u{fffd}").into()
     } else {

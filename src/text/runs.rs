@@ -10,10 +10,19 @@ pub(crate) fn long_runs(
 ) -> impl Iterator<Item = Range<usize>> {
     let (bytes, mut start) = (text.as_bytes(), 0);
     std::iter::from_fn(move || {
-        while let Some(outsider) = bytes.get(start..start + shortest)?.iter().rposition(|byte| !is_member(*byte)) {
+        while let Some(outsider) = bytes
+            .get(start..start + shortest)?
+            .iter()
+            .rposition(|byte| !is_member(*byte))
+        {
             start += outsider + 1;
         }
-        let end = start + shortest + bytes[start + shortest..].iter().take_while(|byte| is_member(**byte)).count();
+        let end = start
+            + shortest
+            + bytes[start + shortest..]
+                .iter()
+                .take_while(|byte| is_member(**byte))
+                .count();
         Some(std::mem::replace(&mut start, end)..end)
     })
 }
@@ -24,11 +33,23 @@ mod tests {
 
     #[test]
     fn finds_what_a_regex_does() {
-        let (mut random, pattern) = (fastrand::Rng::with_seed(1), regex::Regex::new("[ab]{3,}").unwrap());
+        let (mut random, pattern) = (
+            fastrand::Rng::with_seed(1),
+            regex::Regex::new("[ab]{3,}").unwrap(),
+        );
         for _ in 0..500 {
-            let text: String = (0..random.usize(..24)).map(|_| ['a', 'b', 'a', ' ', 'é'][random.usize(..5)]).collect();
-            let expected: Vec<_> = pattern.find_iter(&text).map(|found| found.range()).collect();
-            assert_eq!(long_runs(&text, 3, |byte| b"ab".contains(&byte)).collect::<Vec<_>>(), expected, "{text}");
+            let text: String = (0..random.usize(..24))
+                .map(|_| ['a', 'b', 'a', ' ', 'é'][random.usize(..5)])
+                .collect();
+            let expected: Vec<_> = pattern
+                .find_iter(&text)
+                .map(|found| found.range())
+                .collect();
+            assert_eq!(
+                long_runs(&text, 3, |byte| b"ab".contains(&byte)).collect::<Vec<_>>(),
+                expected,
+                "{text}"
+            );
         }
     }
 }

@@ -9,8 +9,16 @@ pub(crate) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     let (bytes, mut at) = (text.as_bytes(), 0);
     std::iter::from_fn(move || {
         let start = at + bytes[at..].iter().position(u8::is_ascii_alphanumeric)?;
-        let length = bytes[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
-        at = start + if length == 8 && starts_with_uuid(&bytes[start..]) { UUID_LENGTH } else { length };
+        let length = bytes[start..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_alphanumeric())
+            .count();
+        at = start
+            + if length == 8 && starts_with_uuid(&bytes[start..]) {
+                UUID_LENGTH
+            } else {
+                length
+            };
         Some(start..at)
     })
 }
@@ -28,7 +36,10 @@ pub(crate) fn is_opaque(word: &str) -> bool {
     let digits = bytes.iter().filter(|byte| byte.is_ascii_digit()).count();
     let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
     let switches = |kind: fn((bool, bool)) -> bool| {
-        bytes.windows(2).filter(|pair| kind(class(&pair[0])) != kind(class(&pair[1]))).count()
+        bytes
+            .windows(2)
+            .filter(|pair| kind(class(&pair[0])) != kind(class(&pair[1])))
+            .count()
     };
     match digits {
         _ if bytes.len() == UUID_LENGTH && starts_with_uuid(bytes) => true,
@@ -44,13 +55,25 @@ pub(crate) fn is_opaque(word: &str) -> bool {
 pub(crate) fn is_id_like(word: &str) -> bool {
     let digits = word.bytes().filter(u8::is_ascii_digit).count();
     let is_shouted = word.len() >= 10 && !word.bytes().any(|byte| byte.is_ascii_lowercase());
-    let has_inner_digit = word.trim_end_matches(|c: char| c.is_ascii_digit()).bytes().any(|byte| byte.is_ascii_digit());
-    is_opaque(word) || is_shouted || (digits == word.len() && digits >= 6) || (word.len() >= 8 && has_inner_digit)
+    let has_inner_digit = word
+        .trim_end_matches(|c: char| c.is_ascii_digit())
+        .bytes()
+        .any(|byte| byte.is_ascii_digit());
+    is_opaque(word)
+        || is_shouted
+        || (digits == word.len() && digits >= 6)
+        || (word.len() >= 8 && has_inner_digit)
 }
 
 fn starts_with_uuid(bytes: &[u8]) -> bool {
     let fits = |(at, byte): (usize, &u8)| {
-        if matches!(at, 8 | 13 | 18 | 23) { *byte == b'-' } else { byte.is_ascii_hexdigit() }
+        if matches!(at, 8 | 13 | 18 | 23) {
+            *byte == b'-'
+        } else {
+            byte.is_ascii_hexdigit()
+        }
     };
-    bytes.get(..UUID_LENGTH).is_some_and(|uuid| uuid.iter().enumerate().all(fits))
+    bytes
+        .get(..UUID_LENGTH)
+        .is_some_and(|uuid| uuid.iter().enumerate().all(fits))
 }

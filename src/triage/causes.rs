@@ -23,16 +23,28 @@ pub(super) struct Cause<'a> {
 pub(super) fn group(digests: &Digests) -> Vec<Cause<'_>> {
     let mut causes: indexmap::IndexMap<_, Vec<Cause<'_>>> = indexmap::IndexMap::new();
     for run in &digests.runs {
-        let Some((findings, command)) = run.failed.as_ref().zip(run.commands.last()) else { continue };
-        for (finding, failure) in findings.iter().filter_map(|finding| Some((finding, finding.change.failure()?))) {
-            let words =
-                [&failure.signature.summary, &failure.signature.detail].map(|text| lasting_words(text, failure));
+        let Some((findings, command)) = run.failed.as_ref().zip(run.commands.last()) else {
+            continue;
+        };
+        for (finding, failure) in findings
+            .iter()
+            .filter_map(|finding| Some((finding, finding.change.failure()?)))
+        {
+            let words = [&failure.signature.summary, &failure.signature.detail]
+                .map(|text| lasting_words(text, failure));
             let [summary, detail] = &words;
-            let place = (&command.job, failure.walk.phase(), failure.scope.vertex().map(Address::block));
-            let alike = causes.entry((place, failure.kind, failure.inference, summary.clone())).or_default();
+            let place = (
+                &command.job,
+                failure.walk.phase(),
+                failure.scope.vertex().map(Address::block),
+            );
+            let alike = causes
+                .entry((place, failure.kind, failure.inference, summary.clone()))
+                .or_default();
             // A log without the terminal's output lacks the detail.
-            let known =
-                alike.iter().position(|it| it.words[1] == *detail || it.words[1].is_empty() || detail.is_empty());
+            let known = alike.iter().position(|it| {
+                it.words[1] == *detail || it.words[1].is_empty() || detail.is_empty()
+            });
             let index = known.unwrap_or(alike.len());
             if known.is_none() {
                 alike.push(Cause {
@@ -47,11 +59,17 @@ pub(super) fn group(digests: &Digests) -> Vec<Cause<'_>> {
             if cause.words[1].is_empty() && !detail.is_empty() {
                 (cause.words, cause.failure) = (words, failure);
             }
-            cause
-                .runs
-                .extend(cause.runs.last().is_none_or(|(last, _)| !std::ptr::eq(*last, run)).then_some((run, finding)));
-            let siblings =
-                failure.alike.iter().filter(|it| Some(it.block()) == failure.scope.vertex().map(Address::block));
+            cause.runs.extend(
+                cause
+                    .runs
+                    .last()
+                    .is_none_or(|(last, _)| !std::ptr::eq(*last, run))
+                    .then_some((run, finding)),
+            );
+            let siblings = failure
+                .alike
+                .iter()
+                .filter(|it| Some(it.block()) == failure.scope.vertex().map(Address::block));
             failure
                 .scope
                 .vertex()
@@ -68,34 +86,61 @@ pub(super) fn group(digests: &Digests) -> Vec<Cause<'_>> {
 /// Without numbers, ids and the instance's own keys. An HTTP status stays.
 fn lasting_words<'a>(text: &'a Safe, failure: &Failure) -> Vec<&'a str> {
     let is_key = |word: &str| {
-        failure
-            .scope
-            .vertex()
-            .is_some_and(|it| it.text().split('[').skip(1).any(|key| crate::text::words(key).any(|own| own == word)))
+        failure.scope.vertex().is_some_and(|it| {
+            it.text()
+                .split('[')
+                .skip(1)
+                .any(|key| crate::text::words(key).any(|own| own == word))
+        })
     };
-    let is_status = |word: &str| word.len() == 3 && crate::text::is_number(word) && word.starts_with(['4', '5']);
-    let outside_masks = text.split('‹').flat_map(|part| crate::text::words(part.rsplit('›').next().unwrap_or(part)));
+    let is_status = |word: &str| {
+        word.len() == 3 && crate::text::is_number(word) && word.starts_with(['4', '5'])
+    };
+    let outside_masks = text
+        .split('‹')
+        .flat_map(|part| crate::text::words(part.rsplit('›').next().unwrap_or(part)));
     outside_masks
-        .filter(|word| is_status(word) || !word.contains(|c: char| c.is_ascii_digit()) && !is_key(word))
+        .filter(|word| {
+            is_status(word) || !word.contains(|c: char| c.is_ascii_digit()) && !is_key(word)
+        })
         .collect()
 }
 
 impl Cause<'_> {
     /// The instance that failed most often.
     pub(super) fn vertex(&self) -> Option<&Address> {
-        self.vertices.iter().rev().max_by_key(|(_, count)| **count).map(|(vertex, _)| *vertex)
+        self.vertices
+            .iter()
+            .rev()
+            .max_by_key(|(_, count)| **count)
+            .map(|(vertex, _)| *vertex)
     }
 
     pub(super) fn report(&self, examination: Examination) -> FailureGroup {
         // The run to read is one that shows the most of it.
         let telling = |(_, finding): &&(&Digest, &Finding)| {
-            (finding.vertex() == self.vertex(), finding.change.failure().is_some_and(|it| !it.detail.is_empty()))
+            (
+                finding.vertex() == self.vertex(),
+                finding
+                    .change
+                    .failure()
+                    .is_some_and(|it| !it.detail.is_empty()),
+            )
         };
-        let (example, finding) = *self.runs.iter().rev().max_by_key(telling).unwrap_or(&self.runs[0]);
+        let (example, finding) = *self
+            .runs
+            .iter()
+            .rev()
+            .max_by_key(telling)
+            .unwrap_or(&self.runs[0]);
         let name = |run: &Digest| crate::text::printable(&run.name).replace('\n', " ");
         FailureGroup {
             vertex: self.vertex().cloned(),
-            instances: self.vertices.keys().map(|vertex| (*vertex).clone()).collect(),
+            instances: self
+                .vertices
+                .keys()
+                .map(|vertex| (*vertex).clone())
+                .collect(),
             logs: self.runs.iter().map(|(run, _)| name(run)).collect(),
             example: name(example),
             can_be_reread: example.can_be_reread,

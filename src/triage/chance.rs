@@ -32,14 +32,23 @@ impl Split {
     /// `run` is a run's place among all, and `holds` is `None` where its log does not say.
     pub(super) fn count(&mut self, run: usize, is_failing: bool, holds: Option<bool>) {
         let Some(holds) = holds else { return };
-        let counts = if is_failing { &mut self.failing } else { &mut self.passing };
+        let counts = if is_failing {
+            &mut self.failing
+        } else {
+            &mut self.passing
+        };
         *counts = (counts.0 + usize::from(holds), counts.1 + 1);
         self.pattern ^= mark(run, holds);
     }
 
     /// Makes it hold in a run in which it was counted as not holding.
     pub(super) fn extend_to(&mut self, run: usize, is_failing: bool) {
-        (if is_failing { &mut self.failing } else { &mut self.passing }).0 += 1;
+        (if is_failing {
+            &mut self.failing
+        } else {
+            &mut self.passing
+        })
+        .0 += 1;
         self.pattern ^= mark(run, false) ^ mark(run, true);
     }
 }
@@ -63,7 +72,11 @@ impl Trials {
 
     /// Notes the trial, and gives its own p-value.
     pub(super) fn test(&mut self, split: &Split) -> f64 {
-        let margins = (split.failing.1, split.passing.1, split.failing.0 + split.passing.0);
+        let margins = (
+            split.failing.1,
+            split.passing.1,
+            split.failing.0 + split.passing.0,
+        );
         if self.patterns.insert(split.pattern) {
             *self.counts.entry(margins).or_default() += 1;
         }
@@ -71,12 +84,19 @@ impl Trials {
         if split.failing.0 * split.passing.1 <= split.passing.0 * split.failing.1 {
             return 1.0;
         }
-        self.tails(margins).find(|(failing, _)| *failing == split.failing.0).map_or(1.0, |(_, tail)| tail)
+        self.tails(margins)
+            .find(|(failing, _)| *failing == split.failing.0)
+            .map_or(1.0, |(_, tail)| tail)
     }
 
     /// The chance that any trial would reach a p-value by luck.
     pub(super) fn corrected(&self, p: f64) -> f64 {
-        let reach = |margins| self.tails(margins).map(|(_, tail)| tail).take_while(|tail| *tail <= p * ROUNDING).last();
+        let reach = |margins| {
+            self.tails(margins)
+                .map(|(_, tail)| tail)
+                .take_while(|tail| *tail <= p * ROUNDING)
+                .last()
+        };
         self.counts
             .iter()
             .map(|(margins, count)| reach(*margins).unwrap_or(0.0) * *count as f64)
@@ -90,20 +110,29 @@ impl Trials {
     }
 
     /// From the most failing runs in which it can hold downwards, the chance that it holds in at least that many.
-    fn tails(&self, (failing, passing, holding): (usize, usize, usize)) -> impl Iterator<Item = (usize, f64)> {
+    fn tails(
+        &self,
+        (failing, passing, holding): (usize, usize, usize),
+    ) -> impl Iterator<Item = (usize, f64)> {
         let ways = |all: usize, some: usize| {
             self.log_factorials[all] - self.log_factorials[some] - self.log_factorials[all - some]
         };
-        (holding.saturating_sub(passing)..=failing.min(holding)).rev().scan(0.0, move |tail, count| {
-            *tail += (ways(failing, count) + ways(passing, holding - count) - ways(failing + passing, holding)).exp();
-            Some((count, *tail))
-        })
+        (holding.saturating_sub(passing)..=failing.min(holding))
+            .rev()
+            .scan(0.0, move |tail, count| {
+                *tail += (ways(failing, count) + ways(passing, holding - count)
+                    - ways(failing + passing, holding))
+                .exp();
+                Some((count, *tail))
+            })
     }
 }
 
 /// The p-value of a perfect split.
 pub(super) fn least(failing: usize, passing: usize) -> f64 {
-    (1..=failing).map(|count| count as f64 / (passing + count) as f64).product()
+    (1..=failing)
+        .map(|count| count as f64 / (passing + count) as f64)
+        .product()
 }
 
 #[cfg(test)]
@@ -111,7 +140,11 @@ mod tests {
     use super::*;
 
     fn split(failing: (usize, usize), passing: (usize, usize), pattern: u64) -> Split {
-        Split { failing, passing, pattern }
+        Split {
+            failing,
+            passing,
+            pattern,
+        }
     }
 
     #[test]
@@ -125,9 +158,12 @@ mod tests {
     #[test]
     fn only_a_distinct_suspect_that_could_do_as_well_counts_against_one() {
         let mut trials = Trials::new(8);
-        for tried in
-            [split((4, 4), (0, 4), 1), split((4, 4), (0, 4), 1), split((1, 4), (0, 4), 2), split((2, 4), (2, 4), 3)]
-        {
+        for tried in [
+            split((4, 4), (0, 4), 1),
+            split((4, 4), (0, 4), 1),
+            split((1, 4), (0, 4), 2),
+            split((2, 4), (2, 4), 3),
+        ] {
             trials.test(&tried);
         }
         assert!((trials.corrected(1.0 / 70.0) - 2.0 / 70.0).abs() < 1e-12);

@@ -6,7 +6,9 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use crate::compare;
-use crate::model::{Address, Aspect, Command, Content, Finding, LineNumber, Millis, Path, Run, Subject, Value, Walk};
+use crate::model::{
+    Address, Aspect, Command, Content, Finding, LineNumber, Millis, Path, Run, Subject, Value, Walk,
+};
 use crate::redact::Safe;
 
 /// Further failures of one run are likely to be more of the same.
@@ -81,26 +83,49 @@ impl CommandDigest {
 
 impl Digests {
     pub(super) fn add(&mut self, run: &Run) {
-        let failed = run.commands.iter().position(|command| !command.has_succeeded());
+        let failed = run
+            .commands
+            .iter()
+            .position(|command| !command.has_succeeded());
         let mut commands: Vec<CommandDigest> = Vec::new();
-        for command in run.commands.iter().take(failed.map_or(usize::MAX, |at| at + 1)).filter(|it| !it.is_incidental())
+        for command in run
+            .commands
+            .iter()
+            .take(failed.map_or(usize::MAX, |at| at + 1))
+            .filter(|it| !it.is_incidental())
         {
             let mut digest = self.of_command(command);
             // A saved plan shows the values that its apply then uses.
-            if let Some(plan) =
-                commands.iter().rfind(|it| it.job.0 == command.unit).filter(|_| !command.walks.contains(&Walk::Plan))
+            if let Some(plan) = commands
+                .iter()
+                .rfind(|it| it.job.0 == command.unit)
+                .filter(|_| !command.walks.contains(&Walk::Plan))
             {
                 digest.settings = [&*digest.settings, &plan.settings].concat().into();
             }
             commands.push(digest);
         }
-        let failed = failed.map(|at| compare::causes(&run.commands[at]).take(MOST_FAILURES).collect());
-        self.runs.push(Digest { name: run.name.clone(), can_be_reread: run.can_be_reread, commands, failed });
+        let failed = failed.map(|at| {
+            compare::causes(&run.commands[at])
+                .take(MOST_FAILURES)
+                .collect()
+        });
+        self.runs.push(Digest {
+            name: run.name.clone(),
+            can_be_reread: run.can_be_reread,
+            commands,
+            failed,
+        });
     }
 
     fn of_command(&mut self, command: &Command) -> CommandDigest {
         let (timeline, mut turns) = (&command.timeline, Vec::new());
-        for (vertex, turn) in timeline.turns().iter().rev().filter_map(|turn| Some((turn.vertex()?, turn))) {
+        for (vertex, turn) in timeline
+            .turns()
+            .iter()
+            .rev()
+            .filter_map(|turn| Some((turn.vertex()?, turn)))
+        {
             let millis = |time: Millis| u32::try_from(time).unwrap_or(u32::MAX);
             turns.extend(vertex.kind().has_provider().then(|| Turn {
                 phase: turn.walk.phase(),
@@ -112,8 +137,15 @@ impl Digests {
         }
         turns.sort_by_key(|turn| (turn.phase, turn.vertex));
         turns.dedup_by_key(|turn| (turn.phase, turn.vertex));
-        self.edges.extend(command.facts.edges().map(|(from, to, _)| (from.clone(), to.clone())));
-        let settings = settings(command).into_iter().map(|settings| self.settings.insert_full(settings).0 as u32);
+        self.edges.extend(
+            command
+                .facts
+                .edges()
+                .map(|(from, to, _)| (from.clone(), to.clone())),
+        );
+        let settings = settings(command)
+            .into_iter()
+            .map(|settings| self.settings.insert_full(settings).0 as u32);
         CommandDigest {
             job: (command.unit.clone(), command.name.clone()),
             precision: timeline.duration.map(|_| timeline.precision()),
@@ -130,18 +162,33 @@ fn settings(command: &Command) -> Vec<Settings> {
     };
     let versions = &command.versions;
     let core = versions.tool.as_ref().zip(versions.core.as_ref());
-    let mut all: Vec<_> =
-        core.into_iter().chain(&versions.providers).map(|(name, version)| release(name, version)).collect();
+    let mut all: Vec<_> = core
+        .into_iter()
+        .chain(&versions.providers)
+        .map(|(name, version)| release(name, version))
+        .collect();
     for (key, fact) in command.facts.items.iter() {
-        let (Some(vertex), Content::Value(value)) = (&key.vertex, &fact.content) else { continue };
-        if !matches!(key.aspect, Aspect::Attribute | Aspect::Result | Aspect::Argument) {
+        let (Some(vertex), Content::Value(value)) = (&key.vertex, &fact.content) else {
+            continue;
+        };
+        if !matches!(
+            key.aspect,
+            Aspect::Attribute | Aspect::Result | Aspect::Argument
+        ) {
             continue;
         }
         let owner = Owner::Vertex(vertex.clone(), key.aspect);
-        let path = if let Subject::Path(path) = &key.subject { path.clone() } else { Path::default() };
+        let path = if let Subject::Path(path) = &key.subject {
+            path.clone()
+        } else {
+            Path::default()
+        };
         match all.last_mut().filter(|last| last.owner == owner) {
             Some(last) => last.values.push((path, value.clone())),
-            None => all.push(Settings { owner, values: vec![(path, value.clone())] }),
+            None => all.push(Settings {
+                owner,
+                values: vec![(path, value.clone())],
+            }),
         }
     }
     all

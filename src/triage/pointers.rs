@@ -19,47 +19,65 @@ pub(super) struct Pointers<'a> {
 impl<'a> Pointers<'a> {
     pub(super) fn new(cause: &Cause<'a>, digests: &'a Digests) -> Self {
         let failure = cause.failure;
-        let message =
-            crate::text::on_one_line(&Safe::joined([&failure.summary].into_iter().chain(&failure.detail), " "))
-                .to_lowercase();
+        let message = crate::text::on_one_line(&Safe::joined(
+            [&failure.summary].into_iter().chain(&failure.detail),
+            " ",
+        ))
+        .to_lowercase();
         let mut upstream = BTreeMap::new();
-        let mut pending: std::collections::VecDeque<_> =
-            cause.vertices.keys().map(|vertex| (vertex.block(), 0)).collect();
+        let mut pending: std::collections::VecDeque<_> = cause
+            .vertices
+            .keys()
+            .map(|vertex| (vertex.block(), 0))
+            .collect();
         while let Some((block, distance)) = pending.pop_front() {
             if !upstream.contains_key(block) {
                 upstream.insert(block, distance);
                 pending.extend(
-                    targets(&digests.edges, block).map(|to| (to, distance + usize::from(to.kind().has_provider()))),
+                    targets(&digests.edges, block)
+                        .map(|to| (to, distance + usize::from(to.kind().has_provider()))),
                 );
             }
         }
-        Pointers { races: knowledge::races_in(&message).collect(), message, upstream, edges: &digests.edges }
+        Pointers {
+            races: knowledge::races_in(&message).collect(),
+            message,
+            upstream,
+            edges: &digests.edges,
+        }
     }
 
     /// To wait for what follows a vertex is also to wait longer after that vertex, so that edge helps whichever is true.
     pub(super) fn cures_too(&self, order: &Suspect, gap: &Suspect) -> bool {
-        let (Suspect::Order(later), Suspect::TooSoon { other, .. }) = (order, gap) else { return false };
+        let (Suspect::Order(later), Suspect::TooSoon { other, .. }) = (order, gap) else {
+            return false;
+        };
         targets(self.edges, later.block()).any(|to| to == other.block())
     }
 
     /// The higher, the likelier. A value outweighs a timing, which it may well have caused.
     pub(super) fn weight(&self, suspect: &Suspect) -> usize {
-        let is_named = |word: &str| word.len() > 2 && crate::text::stands_whole_in(&word.to_lowercase(), &self.message);
+        let is_named = |word: &str| {
+            word.len() > 2 && crate::text::stands_whole_in(&word.to_lowercase(), &self.message)
+        };
         let block = suspect.vertex().map(Address::block);
-        let names_it = block.is_some_and(|block| block.text().rsplit('.').next().is_some_and(is_named));
-        let nearness =
-            block.and_then(|block| self.upstream.get(block)).map_or(0, |distance| if *distance <= 1 { 2 } else { 1 });
+        let names_it =
+            block.is_some_and(|block| block.text().rsplit('.').next().is_some_and(is_named));
+        let nearness = block
+            .and_then(|block| self.upstream.get(block))
+            .map_or(0, |distance| if *distance <= 1 { 2 } else { 1 });
         let by_graph = match suspect {
             Suspect::Value { value, .. } => {
-                3 + nearness + 2 * usize::from(value.as_ref().is_some_and(|it| is_named(&it.to_string())))
+                3 + nearness
+                    + 2 * usize::from(value.as_ref().is_some_and(|it| is_named(&it.to_string())))
             }
             Suspect::Version { .. } => 4,
             Suspect::TooSoon { .. } => nearness,
             // What is missing an edge often hangs on the same thing, as a policy and a function do on a role.
             Suspect::Order(_) | Suspect::Overlap(_) => {
-                1 + usize::from(
-                    block.is_some_and(|block| targets(self.edges, block).any(|to| self.upstream.get(to) == Some(&1))),
-                )
+                1 + usize::from(block.is_some_and(|block| {
+                    targets(self.edges, block).any(|to| self.upstream.get(to) == Some(&1))
+                }))
             }
         };
         by_graph + 2 * usize::from(names_it) + 2 * usize::from(self.races.contains(&suspect.kind()))
@@ -70,6 +88,12 @@ fn targets<'a>(
     edges: &'a BTreeSet<(Address, Address)>,
     block: &Address,
 ) -> impl Iterator<Item = &'a Address> + use<'a> {
-    let (block, first) = (block.clone(), (block.clone(), Address::new(Safe::default())));
-    edges.range(first..).take_while(move |(from, _)| *from == block).map(|(_, to)| to)
+    let (block, first) = (
+        block.clone(),
+        (block.clone(), Address::new(Safe::default())),
+    );
+    edges
+        .range(first..)
+        .take_while(move |(from, _)| *from == block)
+        .map(|(_, to)| to)
 }

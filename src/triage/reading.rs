@@ -36,8 +36,14 @@ struct Reader<'a> {
 pub(crate) fn files_of(arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut found = indexmap::IndexMap::new();
     for argument in arguments {
-        for path in if argument.is_dir() { files::logs_in(argument)? } else { vec![argument.clone()] } {
-            found.entry(path.canonicalize().unwrap_or_else(|_| path.clone())).or_insert(path);
+        for path in if argument.is_dir() {
+            files::logs_in(argument)?
+        } else {
+            vec![argument.clone()]
+        } {
+            found
+                .entry(path.canonicalize().unwrap_or_else(|_| path.clone()))
+                .or_insert(path);
         }
     }
     Ok(found.into_values().collect())
@@ -46,17 +52,26 @@ pub(crate) fn files_of(arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {
 pub(super) fn read(files: &[PathBuf], custom: &Arc<Custom>) -> (Digests, Vec<Skipped>) {
     let bar = &progress::count_bar("reading", files.len());
     let (pending, digests, skipped) = Default::default();
-    let mut reader = Reader { custom, bar, is_only_file: files.len() == 1, pending, digests, skipped };
+    let mut reader = Reader {
+        custom,
+        bar,
+        is_only_file: files.len() == 1,
+        pending,
+        digests,
+        skipped,
+    };
     progress::showing(bar, || {
         for path in files {
-            let mut take =
-                |name: &str, member: &mut dyn Read| reader.member(format!("{}/{name}", path.display()), member);
+            let mut take = |name: &str, member: &mut dyn Read| {
+                reader.member(format!("{}/{name}", path.display()), member)
+            };
             match each_member(path, &mut take) {
                 Ok(true) => bar.inc(1),
                 Ok(false) => reader.add(Pending::File(path.clone())),
-                Err(error) => {
-                    reader.skip(&path.display().to_string(), &error.context(format!("cannot use {}", path.display())))
-                }
+                Err(error) => reader.skip(
+                    &path.display().to_string(),
+                    &error.context(format!("cannot use {}", path.display())),
+                ),
             }
         }
         reader.flush();
@@ -88,18 +103,32 @@ impl Reader<'_> {
         let (custom, bar) = (self.custom, self.bar);
         let read = |log: Pending| {
             let read = match log {
-                Pending::File(path) => (path.display().to_string(), Source::new(&path).open(custom)),
+                Pending::File(path) => {
+                    (path.display().to_string(), Source::new(&path).open(custom))
+                }
                 Pending::Member(name, bytes) => {
                     let run = load::read(&name, &mut bytes.as_slice(), custom);
-                    (name, run.map(|run| Run { can_be_reread: false, ..run }))
+                    (
+                        name,
+                        run.map(|run| Run {
+                            can_be_reread: false,
+                            ..run
+                        }),
+                    )
                 }
             };
             bar.inc(1);
             read
         };
-        for (name, run) in std::mem::take(&mut self.pending).into_par_iter().map(read).collect::<Vec<_>>() {
+        for (name, run) in std::mem::take(&mut self.pending)
+            .into_par_iter()
+            .map(read)
+            .collect::<Vec<_>>()
+        {
             match run {
-                Ok(run) if self.is_only_file => attempts(run).iter().for_each(|run| self.digests.add(run)),
+                Ok(run) if self.is_only_file => {
+                    attempts(run).iter().for_each(|run| self.digests.add(run))
+                }
                 Ok(run) => self.digests.add(&run),
                 Err(error) => self.skip(&name, &error),
             }
@@ -108,32 +137,64 @@ impl Reader<'_> {
 
     fn skip(&mut self, name: &str, error: &anyhow::Error) {
         // How to capture a log need not be said for each.
-        let reason = self.custom.quote(format!("{error:#}").split("; to capture").next().unwrap_or(""));
-        self.skipped.push(Skipped { file: self.custom.quote(name), reason });
+        let reason = self.custom.quote(
+            format!("{error:#}")
+                .split("; to capture")
+                .next()
+                .unwrap_or(""),
+        );
+        self.skipped.push(Skipped {
+            file: self.custom.quote(name),
+            reason,
+        });
     }
 }
 
 /// `TF_LOG_PATH` appends, so one file can hold many runs. Each begins with the command that the first did.
 fn attempts(run: Run) -> Vec<Run> {
-    let Some(first) = run.commands.first() else { return Vec::new() };
-    let chunks: Vec<_> =
-        run.commands.chunk_by(|_, next| (&next.unit, &next.name) != (&first.unit, &first.name)).collect();
+    let Some(first) = run.commands.first() else {
+        return Vec::new();
+    };
+    let chunks: Vec<_> = run
+        .commands
+        .chunk_by(|_, next| (&next.unit, &next.name) != (&first.unit, &first.name))
+        .collect();
     let attempt = |commands: &&[crate::model::Command]| {
         let (first, last) = (commands[0].number, commands[commands.len() - 1].number);
-        let name = if first == last { format!("{}@{first}", run.name) } else { format!("{}@{first}-{last}", run.name) };
-        Run { name, commands: commands.to_vec(), damage: run.damage.clone(), ..run }
+        let name = if first == last {
+            format!("{}@{first}", run.name)
+        } else {
+            format!("{}@{first}-{last}", run.name)
+        };
+        Run {
+            name,
+            commands: commands.to_vec(),
+            damage: run.damage.clone(),
+            ..run
+        }
     };
-    if chunks.len() > 1 { chunks.iter().map(attempt).collect() } else { vec![run] }
+    if chunks.len() > 1 {
+        chunks.iter().map(attempt).collect()
+    } else {
+        vec![run]
+    }
 }
 
 /// Returns whether the file is an archive of runs. What a CI system gives for one run is not.
-fn each_member(path: &Path, take: &mut dyn FnMut(&str, &mut dyn Read) -> Result<()>) -> Result<bool> {
+fn each_member(
+    path: &Path,
+    take: &mut dyn FnMut(&str, &mut dyn Read) -> Result<()>,
+) -> Result<bool> {
     let name = path.to_string_lossy().to_lowercase();
     let is_log = |name: &str| {
-        !name.split('/').any(|part| part.starts_with("__MACOSX") || part.len() > 2 && part.starts_with('.'))
+        !name
+            .split('/')
+            .any(|part| part.starts_with("__MACOSX") || part.len() > 2 && part.starts_with('.'))
     };
     if name.ends_with(".zip") {
-        let Ok(mut archive) = zip::ZipArchive::new(BufReader::new(File::open(path)?)) else { return Ok(false) };
+        let Ok(mut archive) = zip::ZipArchive::new(BufReader::new(File::open(path)?)) else {
+            return Ok(false);
+        };
         let mut names: Vec<_> = archive
             .file_names()
             .flatten()
@@ -144,12 +205,21 @@ fn each_member(path: &Path, take: &mut dyn FnMut(&str, &mut dyn Read) -> Result<
             return Ok(false);
         }
         names.sort();
-        names.iter().try_for_each(|name| take(name, &mut archive.by_name(name)?))?;
-    } else if [".tar", ".tar.gz", ".tgz", ".tar.zst"].iter().any(|ending| name.ends_with(ending)) {
+        names
+            .iter()
+            .try_for_each(|name| take(name, &mut archive.by_name(name)?))?;
+    } else if [".tar", ".tar.gz", ".tgz", ".tar.zst"]
+        .iter()
+        .any(|ending| name.ends_with(ending))
+    {
         input::each_file(&mut File::open(path)?, &mut |file| {
             for entry in tar::Archive::new(file).entries()? {
                 let mut entry = entry.context("the archive is cut off or damaged")?;
-                let name = entry.path()?.to_string_lossy().trim_start_matches("./").to_owned();
+                let name = entry
+                    .path()?
+                    .to_string_lossy()
+                    .trim_start_matches("./")
+                    .to_owned();
                 if entry.header().entry_type().is_file() && is_log(&name) {
                     take(&name, &mut entry)?;
                 }

@@ -38,13 +38,28 @@ struct Search<'a> {
 }
 
 /// `level` is the chance of a false explanation that this cause may take.
-pub(super) fn examine(cause: &Cause<'_>, passing: &[&Digest], digests: &Digests, level: f64) -> Examination {
+pub(super) fn examine(
+    cause: &Cause<'_>,
+    passing: &[&Digest],
+    digests: &Digests,
+    level: f64,
+) -> Examination {
     let failed = cause.runs.iter().filter_map(|(run, _)| run.commands.last());
-    let passed = passing.iter().filter_map(|run| run.commands.iter().find(|command| command.job == *cause.job));
+    let passed = passing.iter().filter_map(|run| {
+        run.commands
+            .iter()
+            .find(|command| command.job == *cause.job)
+    });
     let commands: Vec<_> = failed.chain(passed).collect();
     let (failing, passing) = (cause.runs.len(), commands.len() - cause.runs.len());
-    let mut search =
-        Search { digests, trials: Trials::new(commands.len()), commands, failing, level, fitting: Vec::new() };
+    let mut search = Search {
+        digests,
+        trials: Trials::new(commands.len()),
+        commands,
+        failing,
+        level,
+        fitting: Vec::new(),
+    };
     if chance::least(failing, passing) <= level {
         search.timings(cause);
         search.values();
@@ -56,10 +71,19 @@ pub(super) fn examine(cause: &Cause<'_>, passing: &[&Digest], digests: &Digests,
         chance::least(failing + more_failing, passing + more - more_failing) * rivals <= level
     };
     // Something that holds in every failing run and few others may yet prove itself.
-    let is_promising = search.fitting.iter().any(|(_, split, _)| split.failing.0 == failing);
-    let needed =
-        (0..2000).step_by(5).find(is_enough).map(|more| more.max(if is_promising { failing + passing } else { 0 }));
-    Examination { more_runs: needed.filter(|more| *more > 0 && found.is_empty() && passing > 0), found, passing }
+    let is_promising = search
+        .fitting
+        .iter()
+        .any(|(_, split, _)| split.failing.0 == failing);
+    let needed = (0..2000)
+        .step_by(5)
+        .find(is_enough)
+        .map(|more| more.max(if is_promising { failing + passing } else { 0 }));
+    Examination {
+        more_runs: needed.filter(|more| *more > 0 && found.is_empty() && passing > 0),
+        found,
+        passing,
+    }
 }
 
 impl Search<'_> {
@@ -79,15 +103,33 @@ impl Search<'_> {
 
     fn timings(&mut self, cause: &Cause<'_>) {
         let (phase, vertices) = (cause.failure.walk.phase(), &self.digests.vertices);
-        let own: Vec<_> =
-            cause.vertices.keys().filter_map(|it| vertices.get_index_of(*it)).map(|id| id as VertexId).collect();
+        let own: Vec<_> = cause
+            .vertices
+            .keys()
+            .filter_map(|it| vertices.get_index_of(*it))
+            .map(|id| id as VertexId)
+            .collect();
         // Each run is asked about the same instances, or the choice of instance would itself split them.
-        let subjects: Vec<Vec<Turn>> =
-            self.commands.iter().map(|it| own.iter().filter_map(|id| it.turn(phase, *id).copied()).collect()).collect();
-        let mut usual: Vec<_> = subjects[self.failing..].iter().flatten().map(|it| it.times.1 - it.times.0).collect();
+        let subjects: Vec<Vec<Turn>> = self
+            .commands
+            .iter()
+            .map(|it| {
+                own.iter()
+                    .filter_map(|id| it.turn(phase, *id).copied())
+                    .collect()
+            })
+            .collect();
+        let mut usual: Vec<_> = subjects[self.failing..]
+            .iter()
+            .flatten()
+            .map(|it| it.times.1 - it.times.0)
+            .collect();
         usual.sort_unstable();
         let usual = usual.get(usual.len() / 2).copied().unwrap_or(0);
-        let others = self.commands[..self.failing].iter().flat_map(|it| &it.turns).filter(|turn| turn.phase == phase);
+        let others = self.commands[..self.failing]
+            .iter()
+            .flat_map(|it| &it.turns)
+            .filter(|turn| turn.phase == phase);
         for other in others.map(|turn| turn.vertex).collect::<BTreeSet<_>>() {
             self.timing(&subjects, phase, other, usual);
         }
@@ -95,20 +137,31 @@ impl Search<'_> {
 
     /// `usual` is how long the failing vertex takes when it passes.
     fn timing(&mut self, subjects: &[Vec<Turn>], phase: Walk, other: VertexId, usual: u32) {
-        let theirs: Vec<_> = self.commands.iter().map(|command| command.turn(phase, other)).collect();
-        let own = |run: usize| subjects[run].iter().filter(move |turn| turn.vertex != other);
+        let theirs: Vec<_> = self
+            .commands
+            .iter()
+            .map(|command| command.turn(phase, other))
+            .collect();
+        let own = |run: usize| {
+            subjects[run]
+                .iter()
+                .filter(move |turn| turn.vertex != other)
+        };
         let any = |run: usize, is_so: &dyn Fn(&Turn, &Turn) -> bool| {
             let theirs = theirs[run].filter(|it| !it.is_open && own(run).next().is_some())?;
             Some(own(run).any(|turn| is_so(turn, theirs)))
         };
         let address = &self.digests.vertices[other as usize];
-        let is_sibling =
-            subjects.iter().flatten().any(|it| self.digests.vertices[it.vertex as usize].block() == address.block());
+        let is_sibling = subjects
+            .iter()
+            .flatten()
+            .any(|it| self.digests.vertices[it.vertex as usize].block() == address.block());
         let order = self.split(|run| any(run, &|own, theirs| own.lines.0 < theirs.lines.1));
         // A failure that takes long overlaps with more, so only its usual time counts.
         let overlap = self.split(|run| {
-            let is_in_time =
-                |own: &Turn, theirs: &Turn| run >= self.failing || theirs.times.0 <= own.times.0.saturating_add(usual);
+            let is_in_time = |own: &Turn, theirs: &Turn| {
+                run >= self.failing || theirs.times.0 <= own.times.0.saturating_add(usual)
+            };
             any(run, &|own, theirs| {
                 own.lines.0 < theirs.lines.1
                     && theirs.lines.0 < own.lines.1.max(own.lines.0 + 1)
@@ -116,10 +169,15 @@ impl Search<'_> {
             })
         });
         let gap = |run: usize| {
-            let theirs = theirs[run].filter(|it| !it.is_open && self.commands[run].precision.is_some())?;
-            own(run).map(|turn| Millis::from(turn.times.0) - Millis::from(theirs.times.1)).min()
+            let theirs =
+                theirs[run].filter(|it| !it.is_open && self.commands[run].precision.is_some())?;
+            own(run)
+                .map(|turn| Millis::from(turn.times.0) - Millis::from(theirs.times.1))
+                .min()
         };
-        let mut gaps: Vec<_> = (0..self.commands.len()).filter_map(|run| Some((gap(run)?, run))).collect();
+        let mut gaps: Vec<_> = (0..self.commands.len())
+            .filter_map(|run| Some((gap(run)?, run)))
+            .collect();
         let mut short = self.split(|run| gap(run).map(|_| false));
         // One instance cannot be made to wait for another of its block.
         if !is_sibling {
@@ -127,12 +185,21 @@ impl Search<'_> {
         }
         self.test(overlap, || Suspect::Overlap(address.clone()));
         gaps.sort_unstable();
-        let precision = self.commands.iter().filter_map(|command| command.precision).max().unwrap_or(0);
+        let precision = self
+            .commands
+            .iter()
+            .filter_map(|command| command.precision)
+            .max()
+            .unwrap_or(0);
         for pair in gaps.windows(2).filter(|_| !is_sibling) {
             let ((within, run), (enough, _)) = (pair[0], pair[1]);
             short.extend_to(run, run < self.failing);
             if within >= 0 && (enough - within) * 2 >= precision {
-                self.test(short, || Suspect::TooSoon { other: address.clone(), within, enough });
+                self.test(short, || Suspect::TooSoon {
+                    other: address.clone(),
+                    within,
+                    enough,
+                });
             }
         }
     }
@@ -140,25 +207,55 @@ impl Search<'_> {
     fn values(&mut self) {
         let all = &self.digests.settings;
         let mut by_owner: foldhash::HashMap<&Owner, BTreeSet<u32>> = foldhash::HashMap::default();
-        for id in self.commands.iter().flat_map(|command| &command.settings).collect::<foldhash::HashSet<_>>() {
-            by_owner.entry(&all[*id as usize].owner).or_default().insert(*id);
+        for id in self
+            .commands
+            .iter()
+            .flat_map(|command| &command.settings)
+            .collect::<foldhash::HashSet<_>>()
+        {
+            by_owner
+                .entry(&all[*id as usize].owner)
+                .or_default()
+                .insert(*id);
         }
-        let varying: BTreeMap<_, _> = by_owner.into_iter().filter(|(_, ids)| ids.len() > 1).collect();
+        let varying: BTreeMap<_, _> = by_owner
+            .into_iter()
+            .filter(|(_, ids)| ids.len() > 1)
+            .collect();
         let mut of_runs: BTreeMap<&Owner, Vec<Option<&[_]>>> = BTreeMap::new();
         let is_varying: foldhash::HashSet<_> = varying.values().flatten().collect();
         for (run, command) in self.commands.iter().enumerate() {
-            for settings in command.settings.iter().filter(|id| is_varying.contains(id)).map(|id| &all[*id as usize]) {
-                of_runs.entry(&settings.owner).or_insert_with(|| vec![None; self.commands.len()])[run]
+            for settings in command
+                .settings
+                .iter()
+                .filter(|id| is_varying.contains(id))
+                .map(|id| &all[*id as usize])
+            {
+                of_runs
+                    .entry(&settings.owner)
+                    .or_insert_with(|| vec![None; self.commands.len()])[run]
                     .get_or_insert(&settings.values);
             }
         }
         for (owner, runs) in of_runs {
-            for path in runs.iter().flatten().flat_map(|values| *values).map(|(path, _)| path).collect::<BTreeSet<_>>()
+            for path in runs
+                .iter()
+                .flatten()
+                .flat_map(|values| *values)
+                .map(|(path, _)| path)
+                .collect::<BTreeSet<_>>()
             {
                 let at = |values: &'_ [(Path, Value)]| {
-                    values.binary_search_by(|(own, _)| own.cmp(path)).ok().map(|at| values[at].1.clone())
+                    values
+                        .binary_search_by(|(own, _)| own.cmp(path))
+                        .ok()
+                        .map(|at| values[at].1.clone())
                 };
-                self.value(owner, path, &runs.iter().map(|values| values.map(at)).collect::<Vec<_>>());
+                self.value(
+                    owner,
+                    path,
+                    &runs.iter().map(|values| values.map(at)).collect::<Vec<_>>(),
+                );
             }
         }
     }
@@ -166,21 +263,26 @@ impl Search<'_> {
     /// `values` has, for each run, nothing if its log does not show them, and else the value if there is one.
     fn value(&mut self, owner: &Owner, path: &Path, values: &[Option<Option<Value>>]) {
         let mut holders: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        values
-            .iter()
-            .enumerate()
-            .for_each(|(run, value)| value.iter().for_each(|it| holders.entry(it).or_default().push(run)));
+        values.iter().enumerate().for_each(|(run, value)| {
+            value
+                .iter()
+                .for_each(|it| holders.entry(it).or_default().push(run))
+        });
         let nowhere = self.split(|run| values[run].as_ref().map(|_| false));
         for (value, runs) in holders.into_iter().filter(|(_, runs)| runs.len() > 1) {
             let mut split = nowhere;
-            runs.into_iter().for_each(|run| split.extend_to(run, run < self.failing));
+            runs.into_iter()
+                .for_each(|run| split.extend_to(run, run < self.failing));
             self.test(split, || match owner {
-                Owner::Vertex(other, _) => {
-                    Suspect::Value { other: other.clone(), path: path.clone(), value: value.clone() }
-                }
-                Owner::Release(name) => {
-                    Suspect::Version { name: name.clone(), version: value.clone().unwrap_or(Value::Null) }
-                }
+                Owner::Vertex(other, _) => Suspect::Value {
+                    other: other.clone(),
+                    path: path.clone(),
+                    value: value.clone(),
+                },
+                Owner::Release(name) => Suspect::Version {
+                    name: name.clone(),
+                    version: value.clone().unwrap_or(Value::Null),
+                },
             });
         }
     }
@@ -188,26 +290,47 @@ impl Search<'_> {
     fn likeliest(&self, cause: &Cause<'_>) -> Vec<Suspicion> {
         let best = self.fitting.iter().map(|(p, ..)| *p).fold(1.0, f64::min);
         let pointers = Pointers::new(cause, self.digests);
-        let mut close: Vec<_> =
-            self.fitting.iter().filter(|(p, ..)| *p <= best * AS_GOOD).map(|it| (pointers.weight(&it.2), it)).collect();
+        let mut close: Vec<_> = self
+            .fitting
+            .iter()
+            .filter(|(p, ..)| *p <= best * AS_GOOD)
+            .map(|it| (pointers.weight(&it.2), it))
+            .collect();
         close.sort_by(|(left_weight, left), (right_weight, right)| {
-            let by_name = || (left.2.kind(), left.2.other()).cmp(&(right.2.kind(), right.2.other()));
-            right_weight.cmp(left_weight).then(left.0.total_cmp(&right.0)).then_with(by_name)
+            let by_name =
+                || (left.2.kind(), left.2.other()).cmp(&(right.2.kind(), right.2.other()));
+            right_weight
+                .cmp(left_weight)
+                .then(left.0.total_cmp(&right.0))
+                .then_with(by_name)
         });
-        if let Some(at) = close.iter().position(|(_, other)| pointers.cures_too(&other.2, &close[0].1.2)) {
+        if let Some(at) = close
+            .iter()
+            .position(|(_, other)| pointers.cures_too(&other.2, &close[0].1.2))
+        {
             close[..=at].rotate_right(1);
         }
         let mut told = BTreeSet::new();
-        let distinct = close.into_iter().map(|(_, it)| it).take(200).filter_map(|(p, split, suspect)| {
-            let chance = Some(self.trials.corrected(*p)).filter(|chance| *chance <= self.level)?;
-            let is_new = told.insert(suspect.vertex().map_or(suspect.other(), |vertex| vertex.block().text()));
-            is_new.then(|| Suspicion {
-                suspect: suspect.clone(),
-                failing: split.failing,
-                passing: split.passing,
-                chance,
-            })
-        });
+        let distinct =
+            close
+                .into_iter()
+                .map(|(_, it)| it)
+                .take(200)
+                .filter_map(|(p, split, suspect)| {
+                    let chance =
+                        Some(self.trials.corrected(*p)).filter(|chance| *chance <= self.level)?;
+                    let is_new = told.insert(
+                        suspect
+                            .vertex()
+                            .map_or(suspect.other(), |vertex| vertex.block().text()),
+                    );
+                    is_new.then(|| Suspicion {
+                        suspect: suspect.clone(),
+                        failing: split.failing,
+                        passing: split.passing,
+                        chance,
+                    })
+                });
         distinct.take(MOST_EXPLANATIONS).collect()
     }
 }

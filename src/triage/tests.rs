@@ -15,7 +15,9 @@ const VERTICES: usize = 30;
 fn schedule(random: &mut Rng) -> Vec<(Millis, Millis)> {
     let mut times: Vec<(Millis, Millis)> = Vec::new();
     for at in 0..VERTICES {
-        let awaited = [(at > 0).then_some(at / 3), (at == 20).then_some(1)].into_iter().flatten();
+        let awaited = [(at > 0).then_some(at / 3), (at == 20).then_some(1)]
+            .into_iter()
+            .flatten();
         let start = awaited.map(|other| times[other].1 + 1).max().unwrap_or(0);
         times.push((start, start + random.i64(200..4000)));
     }
@@ -30,9 +32,17 @@ fn explanation(seed: u64, runs: usize, fails: Rule) -> Option<String> {
     for _ in 0..runs {
         let (mut times, zones) = (schedule(&mut random), [(); 8].map(|()| random.u8(0..3)));
         let has_failed = fails(&times, zones[6], &mut random);
-        let mut command = if has_failed { plan().failing("a.n20", "refused") } else { plan() };
+        let mut command = if has_failed {
+            plan().failing("a.n20", "refused")
+        } else {
+            plan()
+        };
         // A failure takes its own time, which must not be taken for its cause.
-        times[20].1 += if has_failed && seed.is_multiple_of(2) { 5000 } else { 0 };
+        times[20].1 += if has_failed && seed.is_multiple_of(2) {
+            5000
+        } else {
+            0
+        };
         let span = |(at, &(start, end)): (usize, &(Millis, Millis))| Span {
             activity: Activity::Visiting(address(&format!("a.n{at}"))),
             walk: Walk::Plan,
@@ -43,21 +53,34 @@ fn explanation(seed: u64, runs: usize, fails: Rule) -> Option<String> {
             ..Span::default()
         };
         let spans = times.iter().enumerate().map(span).collect();
-        command.timeline = Arc::new(Timeline { duration: Some(1), spans, ..Timeline::default() });
+        command.timeline = Arc::new(Timeline {
+            duration: Some(1),
+            spans,
+            ..Timeline::default()
+        });
         for (at, zone) in zones.iter().enumerate() {
             command = command.setting(&format!("a.n{at}"), "zone", string(&zone.to_string()));
         }
-        digests.add(&run([command.referring(&["a.n20", "a.n6", "a.n2"]).referring(&["a.n20", "a.n1"])]));
+        digests.add(&run([command
+            .referring(&["a.n20", "a.n6", "a.n2"])
+            .referring(&["a.n20", "a.n1"])]));
     }
-    let found = analyse(&digests).failures.into_iter().next()?.explanations.into_iter().next()?;
+    let found = analyse(&digests)
+        .failures
+        .into_iter()
+        .next()?
+        .explanations
+        .into_iter()
+        .next()?;
     Some(format!("{} {}", found.kind, found.other))
 }
 
 #[test]
 fn at_most_one_in_twenty_sets_that_fail_by_chance_gets_an_explanation() {
     for runs in [12, 20, 60] {
-        let explained =
-            (0..200).filter_map(|seed| explanation(seed, runs, |_, _, random| random.u8(0..10) < 3)).count();
+        let explained = (0..200)
+            .filter_map(|seed| explanation(seed, runs, |_, _, random| random.u8(0..10) < 3))
+            .count();
         assert!(explained <= 10, "{explained} of 200 sets of {runs} runs");
     }
 }
@@ -66,14 +89,28 @@ fn at_most_one_in_twenty_sets_that_fail_by_chance_gets_an_explanation() {
 fn each_kind_of_planted_cause_is_found_and_no_other() {
     let planted: [(&str, Rule); 4] = [
         ("order a.n4", |times, _, _| times[20].0 < times[4].1),
-        ("overlap a.n11", |times, _, _| times[20].0 < times[11].1 && times[11].0 < times[20].1),
-        ("too_soon a.n1", |times, _, _| times[20].0 - times[1].1 < 1500),
+        ("overlap a.n11", |times, _, _| {
+            times[20].0 < times[11].1 && times[11].0 < times[20].1
+        }),
+        ("too_soon a.n1", |times, _, _| {
+            times[20].0 - times[1].1 < 1500
+        }),
         ("value a.n6", |_, zone, _| zone == 0),
     ];
     for (cause, fails) in planted {
-        let found: Vec<_> = (0..20).filter_map(|seed| explanation(2 * seed + 1, 60, fails)).collect();
+        let found: Vec<_> = (0..20)
+            .filter_map(|seed| explanation(2 * seed + 1, 60, fails))
+            .collect();
         // An overlap and an order are the same runs if the other vertex never starts late.
-        assert!(found.iter().all(|it| it.split(' ').next_back() == cause.split(' ').next_back()), "{cause}: {found:?}");
-        assert!(found.iter().filter(|it| *it == cause).count() >= 18, "{cause}: {found:?}");
+        assert!(
+            found
+                .iter()
+                .all(|it| it.split(' ').next_back() == cause.split(' ').next_back()),
+            "{cause}: {found:?}"
+        );
+        assert!(
+            found.iter().filter(|it| *it == cause).count() >= 18,
+            "{cause}: {found:?}"
+        );
     }
 }

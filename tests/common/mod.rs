@@ -12,7 +12,8 @@ pub struct Output {
 
 impl Output {
     pub fn json(&self) -> serde_json::Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON in: {}{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| panic!("no JSON in: {}{}", self.stdout, self.stderr))
     }
 
     /// Checks the exit code, and that the two streams together hold each text.
@@ -20,7 +21,9 @@ impl Output {
     pub fn is(self, code: i32, texts: &[&str]) -> Output {
         let said = format!("{}{}", self.stdout, self.stderr);
         assert_eq!(self.code, code, "{said}");
-        texts.iter().for_each(|text| assert!(said.contains(text), "{text:?} is not in:\n{said}"));
+        texts
+            .iter()
+            .for_each(|text| assert!(said.contains(text), "{text:?} is not in:\n{said}"));
         self
     }
 }
@@ -38,14 +41,20 @@ pub fn command(folder: &Path, arguments: &[impl AsRef<OsStr>]) -> Command {
         .env_remove("CLICOLOR_FORCE")
         .env("CHECKPOINT_DISABLE", "1");
     // Every server in these tests is on loopback.
-    command.env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
+    command
+        .env("NO_PROXY", "127.0.0.1")
+        .env("no_proxy", "127.0.0.1");
     command
 }
 
 pub fn finish(command: &mut Command) -> Output {
     let done = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Output { code: done.status.code().unwrap(), stdout: text(done.stdout), stderr: text(done.stderr) }
+    Output {
+        code: done.status.code().unwrap(),
+        stdout: text(done.stdout),
+        stderr: text(done.stderr),
+    }
 }
 
 /// A temporary folder in which to run the command.
@@ -54,7 +63,9 @@ pub struct Folder(tempfile::TempDir);
 impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Folder {
         let folder = Folder(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| folder.write(name, text));
+        files
+            .iter()
+            .for_each(|(name, text)| folder.write(name, text));
         folder
     }
 
@@ -85,7 +96,10 @@ impl Folder {
         let mut command = Command::new("sh");
         command.args(["-c", "trap '' XFSZ; ulimit -f 16; exec \"$@\"", "sh"]);
         command.arg(inner.get_program()).args(inner.get_args());
-        command.current_dir(self.path("")).env("TMPDIR", self.path(".tmp")).env_remove("CI");
+        command
+            .current_dir(self.path(""))
+            .env("TMPDIR", self.path(".tmp"))
+            .env_remove("CI");
         command
     }
 
@@ -95,7 +109,17 @@ impl Folder {
 
     /// Every file under a folder, with its bytes.
     pub fn contents(&self, name: &str) -> Vec<(PathBuf, Vec<u8>)> {
-        let entries = walkdir::WalkDir::new(self.path(name)).sort_by_file_name().into_iter().flatten();
-        entries.map(|entry| (entry.path().to_owned(), std::fs::read(entry.path()).unwrap_or_default())).collect()
+        let entries = walkdir::WalkDir::new(self.path(name))
+            .sort_by_file_name()
+            .into_iter()
+            .flatten();
+        entries
+            .map(|entry| {
+                (
+                    entry.path().to_owned(),
+                    std::fs::read(entry.path()).unwrap_or_default(),
+                )
+            })
+            .collect()
     }
 }

@@ -5,9 +5,12 @@
 use tflogdiff::{Format, Log};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(whole) = Log::read("whole", bytes) else { return };
+    let Ok(whole) = Log::read("whole", bytes) else {
+        return;
+    };
     Log::read("snapshot", whole.snapshot().as_bytes()).expect("a snapshot reads back");
-    if let Ok(report) = Log::read("half", &bytes[..bytes.len() / 2]).and_then(|half| tflogdiff::compare(&half, &whole))
+    if let Ok(report) = Log::read("half", &bytes[..bytes.len() / 2])
+        .and_then(|half| tflogdiff::compare(&half, &whole))
     {
         report.render([Format::Text, Format::Markdown, Format::Html][bytes.len() % 3]);
     }

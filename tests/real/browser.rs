@@ -19,11 +19,23 @@ impl Browser {
             .stdout(Stdio::piped())
             .spawn()
             .expect("chromedriver is on PATH");
-        let mut lines = BufReader::new(driver.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
+        let mut lines = BufReader::new(driver.stdout.as_mut().unwrap())
+            .lines()
+            .map(Result::unwrap);
         let port = lines
-            .find_map(|line| Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned()))
+            .find_map(|line| {
+                Some(
+                    line.split_once("successfully on port ")?
+                        .1
+                        .trim_end_matches('.')
+                        .to_owned(),
+                )
+            })
             .unwrap();
-        let mut browser = Browser { driver, url: format!("http://127.0.0.1:{port}/session") };
+        let mut browser = Browser {
+            driver,
+            url: format!("http://127.0.0.1:{port}/session"),
+        };
 
         let mut arguments = vec![
             "--headless",
@@ -35,7 +47,11 @@ impl Browser {
             "--disable-sync",
             "--window-size=1300,900",
         ];
-        arguments.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        arguments.extend(
+            rustix::process::geteuid()
+                .is_root()
+                .then_some("--no-sandbox"),
+        );
         let wanted = json!({"goog:chromeOptions": {"args": arguments}, "goog:loggingPrefs": {"browser": "ALL", "performance": "ALL"}});
         let session = browser.post("", json!({"capabilities": {"alwaysMatch": wanted}}));
         browser.url += &format!("/{}", session["sessionId"].as_str().unwrap());
@@ -43,20 +59,40 @@ impl Browser {
     }
 
     fn agent() -> ureq::Agent {
-        ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into()
+        ureq::Agent::config_builder()
+            .proxy(None)
+            .http_status_as_error(false)
+            .build()
+            .into()
     }
 
     fn post(&self, path: &str, body: Value) -> Value {
-        let mut response = Self::agent().post(format!("{}{path}", self.url)).send(body.to_string()).unwrap();
+        let mut response = Self::agent()
+            .post(format!("{}{path}", self.url))
+            .send(body.to_string())
+            .unwrap();
         let answer: Value = serde_json::from_reader(response.body_mut().as_reader()).unwrap();
         assert!(response.status().is_success(), "{path}: {answer}");
         answer["value"].clone()
     }
 
     fn act(&self, selector: &str, action: &str, body: Value) {
-        let element = self.post("/element", json!({"using": "css selector", "value": selector}));
+        let element = self.post(
+            "/element",
+            json!({"using": "css selector", "value": selector}),
+        );
         self.post(
-            &format!("/element/{}/{action}", element.as_object().unwrap().values().next().unwrap().as_str().unwrap()),
+            &format!(
+                "/element/{}/{action}",
+                element
+                    .as_object()
+                    .unwrap()
+                    .values()
+                    .next()
+                    .unwrap()
+                    .as_str()
+                    .unwrap()
+            ),
             body,
         );
     }
@@ -65,17 +101,27 @@ impl Browser {
     fn open(&self, folder: &Folder, arguments: &str) {
         assert!(folder.run(&format!("{arguments} -o page.html")).code < 2);
         self.post("/url", json!({"url": "about:blank"}));
-        self.post("/url", json!({"url": format!("file://{}", folder.path("page.html").display())}));
+        self.post(
+            "/url",
+            json!({"url": format!("file://{}", folder.path("page.html").display())}),
+        );
     }
 
     fn evaluate(&self, expression: &str) -> Value {
-        self.post("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
+        self.post(
+            "/execute/sync",
+            json!({"script": format!("return {expression}"), "args": []}),
+        )
     }
 
     /// The text of the matching elements that can be seen.
     fn visible(&self, selector: &str) -> Vec<String> {
         let script = "return [...document.querySelectorAll(arguments[0])].filter((it) => it.checkVisibility()).map((it) => (it.innerText ?? it.textContent).trim())";
-        serde_json::from_value(self.post("/execute/sync", json!({"script": script, "args": [selector]}))).unwrap()
+        serde_json::from_value(self.post(
+            "/execute/sync",
+            json!({"script": script, "args": [selector]}),
+        ))
+        .unwrap()
     }
 }
 
@@ -88,9 +134,20 @@ impl Drop for Browser {
 
 #[test]
 fn the_page_leads_to_the_cause_with_no_error_and_no_request() {
-    let (folder, case) = (Folder::with(&[]), root().join("corpus/cases/cloud-panic-create-subnet-aws5"));
-    folder.run(&format!("{0}/good.log.gz {0}/bad.log.gz -o report.html", case.display())).is(1, &[]);
-    let (browser, page) = (Browser::start(), format!("file://{}", folder.path("report.html").display()));
+    let (folder, case) = (
+        Folder::with(&[]),
+        root().join("corpus/cases/cloud-panic-create-subnet-aws5"),
+    );
+    folder
+        .run(&format!(
+            "{0}/good.log.gz {0}/bad.log.gz -o report.html",
+            case.display()
+        ))
+        .is(1, &[]);
+    let (browser, page) = (
+        Browser::start(),
+        format!("file://{}", folder.path("report.html").display()),
+    );
     browser.post("/se/log", json!({"type": "performance"}));
     browser.post("/url", json!({"url": page}));
 
@@ -101,9 +158,13 @@ fn the_page_leads_to_the_cause_with_no_error_and_no_request() {
     browser.act("article:target a.cause", "click", json!({}));
     let panels = browser.visible("article");
     assert_eq!(panels.len(), 1);
-    ["aws_subnet.private[1]", "resourceSubnetCreate", "EC2 CreateSubnet 200"]
-        .iter()
-        .for_each(|text| assert!(panels[0].contains(text), "{text}"));
+    [
+        "aws_subnet.private[1]",
+        "resourceSubnetCreate",
+        "EC2 CreateSubnet 200",
+    ]
+    .iter()
+    .for_each(|text| assert!(panels[0].contains(text), "{text}"));
 
     browser.act("body", "value", json!({"text": "j"}));
     assert!(browser.visible("article h3")[0].contains("affected"));
@@ -113,24 +174,39 @@ fn the_page_leads_to_the_cause_with_no_error_and_no_request() {
     browser.act("#search", "value", json!({"text": "resourceSubnetCreate"}));
     assert_eq!(browser.visible("#list a"), ["✗ aws_subnet.private[1]"]);
 
-    assert_eq!(browser.post("/se/log", json!({"type": "browser"})), json!([]));
+    assert_eq!(
+        browser.post("/se/log", json!({"type": "browser"})),
+        json!([])
+    );
     let events = browser.post("/se/log", json!({"type": "performance"}));
-    let events = events
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|entry| serde_json::from_str::<Value>(entry["message"].as_str().unwrap()).unwrap());
-    let requested: Vec<_> =
-        events.filter_map(|event| Some(event.pointer("/message/params/request/url")?.as_str()?.to_owned())).collect();
+    let events =
+        events.as_array().unwrap().iter().map(|entry| {
+            serde_json::from_str::<Value>(entry["message"].as_str().unwrap()).unwrap()
+        });
+    let requested: Vec<_> = events
+        .filter_map(|event| {
+            Some(
+                event
+                    .pointer("/message/params/request/url")?
+                    .as_str()?
+                    .to_owned(),
+            )
+        })
+        .collect();
     assert!(
         requested.contains(&page)
-            && requested.iter().all(|url| *url == page || url.starts_with("data:") || url.starts_with("chrome:")),
+            && requested
+                .iter()
+                .all(|url| *url == page || url.starts_with("data:") || url.starts_with("chrome:")),
         "{requested:?}"
     );
 }
 
 fn pair(case: &str) -> String {
-    format!("{0}/good.log.gz {0}/bad.log.gz", root().join("corpus/cases").join(case).display())
+    format!(
+        "{0}/good.log.gz {0}/bad.log.gz",
+        root().join("corpus/cases").join(case).display()
+    )
 }
 
 const CRASH: &str = "cloud-panic-create-subnet-aws5";
@@ -141,7 +217,12 @@ fn the_box_and_the_list_agree_after_escape_and_back() {
     let (browser, folder) = (Browser::start(), Folder::with(&[]));
     browser.open(&folder, &pair(CRASH));
     let everything = browser.visible("#list a").len();
-    let state = || (browser.evaluate("search.value") == "", browser.visible("#list a").len() == everything);
+    let state = || {
+        (
+            browser.evaluate("search.value") == "",
+            browser.visible("#list a").len() == everything,
+        )
+    };
 
     browser.act("#search", "value", json!({"text": "aws_eip"}));
     assert_eq!(state(), (false, false));
@@ -162,16 +243,26 @@ fn the_box_and_the_list_agree_after_escape_and_back() {
 fn differences_only_hides_the_steps_that_are_the_same() {
     let (browser, folder) = (Browser::start(), Folder::with(&[]));
     browser.open(&folder, &pair(CRASH));
-    assert!(browser.visible("article td").iter().any(|step| step == "Creating..."));
+    assert!(
+        browser
+            .visible("article td")
+            .iter()
+            .any(|step| step == "Creating...")
+    );
     browser.act("#only", "click", json!({}));
     assert_eq!(browser.visible("article td.common"), [""; 0]);
-    assert_eq!(browser.visible("article td.failure"), ["error: Plugin did not respond"]);
+    assert_eq!(
+        browser.visible("article td.failure"),
+        ["error: Plugin did not respond"]
+    );
     assert_eq!(browser.visible("svg .unreached").len(), 1);
 }
 
 #[test]
 fn a_search_finds_a_step_that_is_folded_away() {
-    let output: String = (0..300).map(|n| format!("a_b.c (local-exec): step number {n}.\n")).collect();
+    let output: String = (0..300)
+        .map(|n| format!("a_b.c (local-exec): step number {n}.\n"))
+        .collect();
     let log = format!("a_b.d: Creating...\na_b.c: Creating...\n{output}");
     let (browser, folder) = (Browser::start(), Folder::with(&[("run.log", &log)]));
     browser.open(&folder, "show run.log");
@@ -184,15 +275,30 @@ fn a_search_finds_a_step_that_is_folded_away() {
 fn the_timeline_has_the_times_that_show_has() {
     let log = "data.a_b.slow: Reading...\ndata.a_b.slow: Read complete after 12s [id=x]\n\nTerraform will perform the following actions:\n\n  # a_b.c will be created\n\nPlan: 1 to add, 0 to change, 0 to destroy.\na_b.c: Creating...\na_b.c: Creation complete after 3s [id=y]\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
     let (browser, folder) = (Browser::start(), Folder::with(&[("run.log", log)]));
-    folder.run("show run.log").is(0, &["12.0 s  waiting for data.a_b.slow", "3.0 s  waiting for a_b.c"]);
+    folder.run("show run.log").is(
+        0,
+        &[
+            "12.0 s  waiting for data.a_b.slow",
+            "3.0 s  waiting for a_b.c",
+        ],
+    );
     browser.open(&folder, "show run.log");
     let lanes: Vec<_> = browser
         .visible(".timeline > a[href]")
         .into_iter()
         .zip(browser.visible(".timeline > a[href] + div + span"))
         .collect();
-    let lanes: Vec<_> = lanes.iter().map(|(label, time)| format!("{label}: {time}")).collect();
-    assert_eq!(lanes, ["data.a_b.slow plan, critical path: 12.0 s", "a_b.c apply, critical path: 3.0 s"]);
+    let lanes: Vec<_> = lanes
+        .iter()
+        .map(|(label, time)| format!("{label}: {time}"))
+        .collect();
+    assert_eq!(
+        lanes,
+        [
+            "data.a_b.slow plan, critical path: 12.0 s",
+            "a_b.c apply, critical path: 3.0 s"
+        ]
+    );
     assert_eq!(browser.visible(".axis span"), ["0 ms", "5.0 s", "10.0 s"]);
 }
 
@@ -200,12 +306,26 @@ fn the_timeline_has_the_times_that_show_has() {
 fn a_phone_needs_no_sideways_scrolling() {
     let (browser, folder) = (Browser::start(), Folder::with(&[]));
     let screen = json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": false});
-    browser.post("/goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen}));
-    for arguments in [pair(CRASH), pair("terragrunt-unit-fails-1.0"), format!("profile {}", pair(CRASH))] {
+    browser.post(
+        "/goog/cdp/execute",
+        json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen}),
+    );
+    for arguments in [
+        pair(CRASH),
+        pair("terragrunt-unit-fails-1.0"),
+        format!("profile {}", pair(CRASH)),
+    ] {
         browser.open(&folder, &arguments);
         assert_eq!(browser.evaluate("innerWidth"), 390);
-        assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), true, "{arguments}");
+        assert_eq!(
+            browser.evaluate("document.documentElement.scrollWidth <= innerWidth"),
+            true,
+            "{arguments}"
+        );
         let widths = "[...document.querySelectorAll('.steps td:not(.n), .track')].filter((it) => it.checkVisibility()).map((it) => it.offsetWidth)";
-        assert!(browser.evaluate(&format!("Math.min(...{widths})")).as_u64() > Some(200), "{arguments}");
+        assert!(
+            browser.evaluate(&format!("Math.min(...{widths})")).as_u64() > Some(200),
+            "{arguments}"
+        );
     }
 }

@@ -21,8 +21,13 @@ use common::{Folder, finish, root};
 
 /// A file or folder among the installed programs, such as `terraform-1.5.7/bin/terraform`.
 fn installed(path: &str) -> String {
-    let folder = std::env::var_os("TFLOGDIFF_TEST_TOOLS").map_or_else(|| root().join("target/tools"), PathBuf::from);
-    assert!(folder.join(path).exists(), "{} is missing; run .ci/install", folder.join(path).display());
+    let folder = std::env::var_os("TFLOGDIFF_TEST_TOOLS")
+        .map_or_else(|| root().join("target/tools"), PathBuf::from);
+    assert!(
+        folder.join(path).exists(),
+        "{} is missing; run .ci/install",
+        folder.join(path).display()
+    );
     folder.join(path).display().to_string()
 }
 
@@ -56,9 +61,16 @@ fn the_snapshot_loop_across_provider_upgrades() {
     let folder = Folder::with(&[("infra/main.tf", RANDOM)]);
     let test_with = |version: &str| {
         let (terraform, plugins) = (terraform("1.13.5"), plugins(version));
-        let commands = ["init -upgrade -plugin-dir=PLUGINS", "apply -auto-approve", "destroy -auto-approve"]
-            .map(|rest| format!("{terraform} {}", rest.replace("PLUGINS", &plugins)));
-        folder.write("tflogdiff.toml", format!("[scenario.names]\nfolder = 'infra'\ncommands = {commands:?}\n"));
+        let commands = [
+            "init -upgrade -plugin-dir=PLUGINS",
+            "apply -auto-approve",
+            "destroy -auto-approve",
+        ]
+        .map(|rest| format!("{terraform} {}", rest.replace("PLUGINS", &plugins)));
+        folder.write(
+            "tflogdiff.toml",
+            format!("[scenario.names]\nfolder = 'infra'\ncommands = {commands:?}\n"),
+        );
         folder.run("snapshot test")
     };
     test_with("3.0.1").is(1, &["has no snapshot yet"]);
@@ -67,7 +79,10 @@ fn the_snapshot_loop_across_provider_upgrades() {
         test_with("3.0.1").is(0, &["1 passed"]);
     }
     test_with("3.1.0").is(0, &["1 passed"]);
-    test_with("3.7.2").is(1, &["random 3.0.1 → 3.7.2", "differs at random_string.suffix"]);
+    test_with("3.7.2").is(
+        1,
+        &["random 3.0.1 → 3.7.2", "differs at random_string.suffix"],
+    );
     folder.run("snapshot accept").is(0, &[]);
     test_with("3.7.2").is(0, &["1 passed"]);
 }
@@ -75,13 +90,22 @@ fn the_snapshot_loop_across_provider_upgrades() {
 #[test]
 fn recordings_of_one_configuration_save_identical_snapshots() {
     let snapshots = ["-no-color -parallelism=1", ""].map(|flags| {
-        let folder =
-            Folder::with(&[("main.tf", &format!("{RANDOM}\noutput \"here\" {{\n  value = abspath(path.root)\n}}\n"))]);
+        let folder = Folder::with(&[(
+            "main.tf",
+            &format!("{RANDOM}\noutput \"here\" {{\n  value = abspath(path.root)\n}}\n"),
+        )]);
         folder
-            .run(&format!("record -o init.log -- {} init -plugin-dir={}", terraform("1.9.8"), plugins("3.7.2")))
+            .run(&format!(
+                "record -o init.log -- {} init -plugin-dir={}",
+                terraform("1.9.8"),
+                plugins("3.7.2")
+            ))
             .is(0, &[]);
         folder
-            .run(&format!("record -o run.log.gz -- {} apply -auto-approve {flags}", terraform("1.9.8")))
+            .run(&format!(
+                "record -o run.log.gz -- {} apply -auto-approve {flags}",
+                terraform("1.9.8")
+            ))
             .is(0, &["Apply complete!"]);
         folder.run("snapshot save run.snap run.log.gz").is(0, &[]);
         folder.read("run.snap")
@@ -94,10 +118,17 @@ fn a_scenario_is_cleaned_up_after_a_missing_program_or_an_interrupt() {
     for trouble in ["./no-such-program", "sh -c 'kill -INT $PPID; sleep 60'"] {
         let folder = Folder::with(&[("infra/main.tf", bisect::THING)]);
         let with = |rest: &str| {
-            format!("{} {rest} -auto-approve -var world={}", terraform("1.13.5"), folder.path("world").display())
+            format!(
+                "{} {rest} -auto-approve -var world={}",
+                terraform("1.13.5"),
+                folder.path("world").display()
+            )
         };
         let commands = [with("apply"), trouble.to_owned(), with("destroy")];
-        folder.write("tflogdiff.toml", format!("[scenario.one]\nfolder = 'infra'\ncommands = {commands:?}\n"));
+        folder.write(
+            "tflogdiff.toml",
+            format!("[scenario.one]\nfolder = 'infra'\ncommands = {commands:?}\n"),
+        );
         folder.run("snapshot test").is(2, &[]);
         assert_eq!(folder.read("world"), "+prod-default\n-prod-default\n");
     }
@@ -107,7 +138,11 @@ fn a_scenario_is_cleaned_up_after_a_missing_program_or_an_interrupt() {
 fn terragrunt_units_are_recorded_and_compared_one_by_one() {
     let unit = "resource \"terraform_data\" \"step\" {\n  provisioner \"local-exec\" {\n    command = \"test \\\"$BREAK\\\" != NAME\"\n  }\n}\n";
     let logs = Folder::with(&[]);
-    for (log, broken, code) in [("good.log", "none", 0), ("again.log", "none", 0), ("bad.log", "two", 1)] {
+    for (log, broken, code) in [
+        ("good.log", "none", 0),
+        ("again.log", "none", 0),
+        ("bad.log", "two", 1),
+    ] {
         let folder = Folder::with(&[
             ("one/terragrunt.hcl", ""),
             ("two/terragrunt.hcl", ""),
@@ -119,10 +154,15 @@ fn terragrunt_units_are_recorded_and_compared_one_by_one() {
             logs.path(log).display(),
             installed("terragrunt-1.0.6/bin/terragrunt")
         ));
-        let output =
-            finish(record.env("TG_TF_PATH", terraform("1.13.5")).env("BREAK", broken)).is(code, &["Creating..."]);
+        let output = finish(
+            record
+                .env("TG_TF_PATH", terraform("1.13.5"))
+                .env("BREAK", broken),
+        )
+        .is(code, &["Creating..."]);
         assert!(!output.stderr.contains("@level"));
     }
     logs.run("good.log again.log").is(0, &["dependencies"]);
-    logs.run("good.log bad.log").is(1, &["apply failed at terraform_data.step (apply in two)"]);
+    logs.run("good.log bad.log")
+        .is(1, &["apply failed at terraform_data.step (apply in two)"]);
 }

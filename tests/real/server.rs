@@ -13,18 +13,31 @@ pub fn serve(answer: impl Fn(&str, &str) -> (u16, Vec<u8>) + Send + Sync + 'stat
             let answer = answer.clone();
             std::thread::spawn(move || {
                 let mut reader = BufReader::new(&stream);
-                let head: Vec<_> =
-                    reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-                let length =
-                    head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+                let head: Vec<_> = reader
+                    .by_ref()
+                    .lines()
+                    .map_while(Result::ok)
+                    .take_while(|line| !line.is_empty())
+                    .collect();
+                let length = head.iter().find_map(|line| {
+                    line.to_lowercase()
+                        .strip_prefix("content-length: ")?
+                        .parse()
+                        .ok()
+                });
                 let mut body = String::new();
-                reader.take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
+                reader
+                    .take(length.unwrap_or(0))
+                    .read_to_string(&mut body)
+                    .unwrap();
                 let (status, content) = answer(&head[0], &body);
                 let head = format!(
                     "HTTP/1.1 {status} X\r\nContent-Type: application/json\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
                     content.len()
                 );
-                stream.write_all(&[head.as_bytes(), &content].concat()).unwrap();
+                stream
+                    .write_all(&[head.as_bytes(), &content].concat())
+                    .unwrap();
             });
         }
     });

@@ -45,14 +45,33 @@ struct Vault {
 
 impl Vault {
     fn start() -> Vault {
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap();
         let mut command = Command::new(installed("vault/bin/vault"));
-        command.args(["server", "-dev", "-dev-no-store-token", &format!("-dev-root-token-id={TOKEN}")]);
-        command.arg(format!("-dev-listen-address={address}")).stdout(Stdio::null()).stderr(Stdio::null());
-        let vault = Vault { process: command.spawn().unwrap(), url: format!("http://{address}") };
+        command.args([
+            "server",
+            "-dev",
+            "-dev-no-store-token",
+            &format!("-dev-root-token-id={TOKEN}"),
+        ]);
+        command
+            .arg(format!("-dev-listen-address={address}"))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let vault = Vault {
+            process: command.spawn().unwrap(),
+            url: format!("http://{address}"),
+        };
         let answers = || {
             let mut lookup = Command::new(installed("vault/bin/vault"));
-            vault.connect(lookup.args(["token", "lookup"])).output().unwrap().status.success()
+            vault
+                .connect(lookup.args(["token", "lookup"]))
+                .output()
+                .unwrap()
+                .status
+                .success()
         };
         let is_ready = |_| {
             std::thread::sleep(Duration::from_millis(200));
@@ -63,7 +82,10 @@ impl Vault {
     }
 
     fn connect<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        command.env("VAULT_ADDR", &self.url).env("VAULT_TOKEN", TOKEN).env("NO_PROXY", "127.0.0.1")
+        command
+            .env("VAULT_ADDR", &self.url)
+            .env("VAULT_TOKEN", TOKEN)
+            .env("NO_PROXY", "127.0.0.1")
     }
 }
 
@@ -80,16 +102,28 @@ fn a_rerun_is_the_same_and_a_refused_key_is_the_cause() {
     for (log, oldest, code) in [("good.log", 1, 0), ("again.log", 1, 0), ("bad.log", 9, 1)] {
         let (vault, folder) = (Vault::start(), Folder::with(&[("main.tf", CONFIGURATION)]));
         let plugins = installed("terraform-provider-vault-5.9.0/plugins");
-        folder.run(&format!("record -o init.log -- {terraform} init -plugin-dir={plugins}")).is(0, &[]);
-        let apply =
-            format!("record -o {} -- {terraform} apply -auto-approve -var oldest={oldest}", logs.path(log).display());
-        finish(vault.connect(&mut folder.command(&apply)).env("TERRAFORM_VAULT_LOG_BODY", "true")).is(code, &[]);
+        folder
+            .run(&format!(
+                "record -o init.log -- {terraform} init -plugin-dir={plugins}"
+            ))
+            .is(0, &[]);
+        let apply = format!(
+            "record -o {} -- {terraform} apply -auto-approve -var oldest={oldest}",
+            logs.path(log).display()
+        );
+        finish(
+            vault
+                .connect(&mut folder.command(&apply))
+                .env("TERRAFORM_VAULT_LOG_BODY", "true"),
+        )
+        .is(code, &[]);
     }
     logs.run("good.log again.log").is(0, &["API calls"]);
     let cause = r#"apply failed at vault_transit_secret_backend_key.key["billing"]: PUT /v1/crypto/keys/billing/config 200 → 400"#;
     logs.run("good.log bad.log").is(1, &[cause]);
 
     assert!(logs.read("good.log").contains(PASSWORD));
-    let shown = logs.run("normalize good.log").stdout + &logs.run("good.log bad.log --format html").stdout;
+    let shown =
+        logs.run("normalize good.log").stdout + &logs.run("good.log bad.log --format html").stdout;
     assert!(!shown.contains(PASSWORD) && !shown.contains(TOKEN));
 }

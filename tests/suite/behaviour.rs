@@ -8,14 +8,22 @@ fn during(lines: &str) -> String {
 
 #[test]
 fn a_provisioners_command_and_an_ignored_failure_count() {
-    let running = |script: &str| format!("demo_thing.a (local-exec): Executing: [\"/bin/sh\" \"-c\" \"{script}\"]");
+    let running = |script: &str| {
+        format!("demo_thing.a (local-exec): Executing: [\"/bin/sh\" \"-c\" \"{script}\"]")
+    };
     assert_eq!(
-        answer(during(&running("deploy dev")), during(&running("deploy prod"))),
+        answer(
+            during(&running("deploy dev")),
+            during(&running("deploy prod"))
+        ),
         "changed at demo_thing.a: provisioner `local-exec[0]` changed: deploy dev → deploy prod"
     );
     let ignored = "\ndemo_thing.a (local-exec): refused\n@T [WARN]  Errors while provisioning demo_thing.a with \"local-exec\", but continuing as requested";
     let found = report(during(&running("x")), during(&(running("x") + ignored)));
-    assert_eq!(found["divergence"]["summary"], "provisioner `local-exec` failed in the bad run, which carried on");
+    assert_eq!(
+        found["divergence"]["summary"],
+        "provisioner `local-exec` failed in the bad run, which carried on"
+    );
     assert_eq!(found["divergence"]["detail"][0], "refused");
 }
 
@@ -32,17 +40,28 @@ fn drift_counts_in_every_form() {
         "changed at a_b.c: outside Terraform: unchanged → deleted"
     );
     let scaled = |size: u8| drifted("has changed", &format!("~ size = 1 -> {size}"));
-    assert_eq!(answer(quiet, scaled(2)), "changed at a_b.c: `size` changed outside Terraform in the bad run: 1 → 2");
-    assert_eq!(answer(scaled(2), scaled(3)), "changed at a_b.c: outside Terraform, `size` changed: 2 → 3");
+    assert_eq!(
+        answer(quiet, scaled(2)),
+        "changed at a_b.c: `size` changed outside Terraform in the bad run: 1 → 2"
+    );
+    assert_eq!(
+        answer(scaled(2), scaled(3)),
+        "changed at a_b.c: outside Terraform, `size` changed: 2 → 3"
+    );
 
-    let message = |rest: &str| format!("{{\"@message\":\"\",\"@module\":\"terraform.ui\",{rest}}}\n");
+    let message =
+        |rest: &str| format!("{{\"@message\":\"\",\"@module\":\"terraform.ui\",{rest}}}\n");
     let summary = message(r#""type":"change_summary","changes":{"operation":"plan"}"#);
-    let gone = message(r#""type":"resource_drift","change":{"action":"delete","resource":{"addr":"a_b.c"}}"#);
+    let gone = message(
+        r#""type":"resource_drift","change":{"action":"delete","resource":{"addr":"a_b.c"}}"#,
+    );
     assert!(answer(&summary, gone + &summary).starts_with("changed at a_b.c"));
 
     let traced = |verb: &str| {
         let write = |verb| {
-            format!("[TRACE] NodeAbstractResouceInstance.writeResourceInstanceState: {verb} state object for a_b.c\n")
+            format!(
+                "[TRACE] NodeAbstractResouceInstance.writeResourceInstanceState: {verb} state object for a_b.c\n"
+            )
         };
         let walk = format!(
             "[DEBUG] Starting graph walk: walkPlan\n{}{}[INFO] backend/local: plan operation completed",
@@ -74,8 +93,11 @@ fn an_action_counts_with_its_arguments() {
 
 #[test]
 fn keeping_the_old_object_is_another_replacement() {
-    let replacing =
-        |sign: &str| format!("  # a_b.c must be replaced\n{sign} resource \"a_b\" \"c\" {{\n    }}\nPlan: 1 to add");
+    let replacing = |sign: &str| {
+        format!(
+            "  # a_b.c must be replaced\n{sign} resource \"a_b\" \"c\" {{\n    }}\nPlan: 1 to add"
+        )
+    };
     assert_eq!(
         answer(replacing("+/-"), replacing("+/.")),
         "changed at a_b.c: planned action: replace → replace (keep the old)"
@@ -85,16 +107,29 @@ fn keeping_the_old_object_is_another_replacement() {
 #[test]
 fn an_import_id_a_workspace_and_a_backend_count() {
     let importing = |id: &str| {
-        during(&format!("demo_thing.b: Preparing import... [id={id}]\ndemo_thing.b: Refreshing state... [id={id}]"))
+        during(&format!(
+            "demo_thing.b: Preparing import... [id={id}]\ndemo_thing.b: Refreshing state... [id={id}]"
+        ))
     };
     assert_eq!(
         answer(importing("0a1b2c3d4e"), importing("9f8e7d6c5b")),
         "changed at demo_thing.b: imports another object: 0a1b2c3d4e → 9f8e7d6c5b"
     );
-    let selected = |name: &str| logged("1.9.8", &format!("workspace select {name}"), "") + &planning("");
-    assert_eq!(answer(selected("dev"), selected("prod")), "changed at -: another workspace: dev → prod");
-    let backend = |kind: &str| during(&format!("@T [TRACE] Meta.Backend: instantiated backend of type {kind}"));
-    assert_eq!(answer(backend("*s3.Backend"), backend("<nil>")), "changed at -: another backend: s3 → local");
+    let selected =
+        |name: &str| logged("1.9.8", &format!("workspace select {name}"), "") + &planning("");
+    assert_eq!(
+        answer(selected("dev"), selected("prod")),
+        "changed at -: another workspace: dev → prod"
+    );
+    let backend = |kind: &str| {
+        during(&format!(
+            "@T [TRACE] Meta.Backend: instantiated backend of type {kind}"
+        ))
+    };
+    assert_eq!(
+        answer(backend("*s3.Backend"), backend("<nil>")),
+        "changed at -: another backend: s3 → local"
+    );
 }
 
 #[test]
@@ -104,9 +139,15 @@ fn each_failed_check_counts_and_compact_warnings_are_the_same_warnings() {
             "Warning: Check block assertion failed\n\n  on main.tf line 3, in check \"{name}\":\n   3: x\n\nNo {name}.\n\n"
         )
     };
-    let found = report(during(&failed("budget")), during(&(failed("budget") + &failed("health"))));
+    let found = report(
+        during(&failed("budget")),
+        during(&(failed("budget") + &failed("health"))),
+    );
     assert_eq!(
-        (&found["divergence"]["vertex"], &found["divergence"]["detail"][0]),
+        (
+            &found["divergence"]["vertex"],
+            &found["divergence"]["detail"][0]
+        ),
         (&"check.health".into(), &"No health.".into())
     );
     let compact = "Warnings:\n\n- Check block assertion failed\n  on main.tf line 3\n\nTo see the full warning notes, run Terraform without -compact-warnings.";
@@ -149,16 +190,23 @@ fn a_debug_log_shows_whether_a_plan_has_changes() {
 #[test]
 fn a_test_suite_is_judged_by_its_runs() {
     let suite = |runs: &str, end: &str| {
-        format!("main.tftest.hcl... in progress\n  run \"a\"... pass\n{runs}{end}! 1 passed, 0 failed.\n")
+        format!(
+            "main.tftest.hcl... in progress\n  run \"a\"... pass\n{runs}{end}! 1 passed, 0 failed.\n"
+        )
     };
     let both = suite("  run \"b\"... pass\n", "Success");
-    assert_eq!(answer(&both, suite("", "Success")), "changed at run.b: the test's result: pass → not run");
+    assert_eq!(
+        answer(&both, suite("", "Success")),
+        "changed at run.b: the test's result: pass → not run"
+    );
     let error = "  run \"b\"... fail\n\nError: Test assertion failed\n\n  on main.tftest.hcl line 2, in run \"b\":\n   2: x\n\n";
-    assert_eq!(answer(&both, suite(error, "Failure")), "regressed at run.b: Test assertion failed");
+    assert_eq!(
+        answer(&both, suite(error, "Failure")),
+        "regressed at run.b: Test assertion failed"
+    );
 
     let traced = |last: &str| {
-        let expected =
-            "[DEBUG] TestSuiteRunner: found 1 files with 1 run blocks\n[ERROR] vertex \"var.x\" error: Invalid value";
+        let expected = "[DEBUG] TestSuiteRunner: found 1 files with 1 run blocks\n[ERROR] vertex \"var.x\" error: Invalid value";
         logged(
             "1.11.2",
             "test",
@@ -169,35 +217,61 @@ fn a_test_suite_is_judged_by_its_runs() {
     };
     assert_eq!(
         (cause(traced("succeeded")), cause(traced("failed"))),
-        ("succeeded at -: -".into(), "failed at run.a: Test assertion failed".into())
+        (
+            "succeeded at -: -".into(),
+            "failed at run.a: Test assertion failed".into()
+        )
     );
 }
 
 #[test]
 fn a_digest_beside_a_generated_value_is_compared_between_runs_from_one_state() {
     let plan = |suffix: &str, digest: &str| {
-        let refreshed = format!("Starting graph walk: walkPlan\nrandom_pet.p: Refreshing state... [id={suffix}]");
+        let refreshed = format!(
+            "Starting graph walk: walkPlan\nrandom_pet.p: Refreshing state... [id={suffix}]"
+        );
         let log = planning(&format!(
             "      + image = \"{digest}\"\n      + layers = [\n          + \"{digest}\",\n        ]"
         ));
         log.replace("references: []", "references: [random_pet.p (expand)]")
             .replace("Starting graph walk: walkPlan", &refreshed)
     };
-    let (old, new) = ("9f86d081884c7d659a2feaa0c55ad015", "2c26b46b68ffc68ff99b453c1d304134");
+    let (old, new) = (
+        "9f86d081884c7d659a2feaa0c55ad015",
+        "2c26b46b68ffc68ff99b453c1d304134",
+    );
     let found = crate::logs::report(plan("calm-owl", old), plan("calm-owl", new));
-    assert_eq!((&found["verdict"], found["findings"].as_array().unwrap().len()), (&"changed".into(), 2));
+    assert_eq!(
+        (
+            &found["verdict"],
+            found["findings"].as_array().unwrap().len()
+        ),
+        (&"changed".into(), 2)
+    );
     let doubted = crate::logs::report(plan("calm-owl", old), plan("bold-elk", new));
     assert_eq!(doubted["verdict"], "same");
-    assert!(doubted["findings"][0]["summary"].as_str().unwrap().contains("different states"), "{doubted}");
+    assert!(
+        doubted["findings"][0]["summary"]
+            .as_str()
+            .unwrap()
+            .contains("different states"),
+        "{doubted}"
+    );
 }
 
 #[test]
 fn a_configured_output_is_the_same_with_and_without_the_logs_edges() {
     let output = "\n\nOutputs:\n\nbytes = 1073741824\n";
-    let logged =
-        apply("demo_thing.a", "", "", &format!("{DONE}{output}")).replace("references: []", "references: [var.name]");
-    let terminal: String =
-        logged.lines().filter(|line| !line.starts_with("2024")).map(|line| format!("{line}\n")).collect();
+    let logged = apply("demo_thing.a", "", "", &format!("{DONE}{output}"))
+        .replace("references: []", "references: [var.name]");
+    let terminal: String = logged
+        .lines()
+        .filter(|line| !line.starts_with("2024"))
+        .map(|line| format!("{line}\n"))
+        .collect();
     assert_eq!(answer(&logged, &terminal), "same");
-    assert!(answer(&logged, logged.replace("1073741824", "2147483648")).starts_with("changed at output.bytes"));
+    assert!(
+        answer(&logged, logged.replace("1073741824", "2147483648"))
+            .starts_with("changed at output.bytes")
+    );
 }

@@ -24,44 +24,97 @@ pub fn flip(result: &Value) -> Value {
 fn the_recorded_series_give_their_flips() {
     for series in ["core-sensitive-conditional", "legacy-timestamps"] {
         let folder = root().join("corpus/series").join(series);
-        let spec: Value = serde_json::from_slice(&std::fs::read(folder.join("series.json")).unwrap()).unwrap();
-        let result =
-            finish(&mut command(&folder, &["bisect", "--logs", ".", "--format", "json"])).is(0, &["steps left"]).json();
-        assert_eq!(flip(&result), json!([spec["last_good"], spec["first_bad"], []]));
+        let spec: Value =
+            serde_json::from_slice(&std::fs::read(folder.join("series.json")).unwrap()).unwrap();
+        let result = finish(&mut command(
+            &folder,
+            &["bisect", "--logs", ".", "--format", "json"],
+        ))
+        .is(0, &["steps left"])
+        .json();
+        assert_eq!(
+            flip(&result),
+            json!([spec["last_good"], spec["first_bad"], []])
+        );
         assert_eq!(result["report"]["divergence"]["vertex"], spec["vertex"][0]);
     }
 }
 
 fn series(logs: &[String]) -> Folder {
     let folder = Folder::with(&[("notes.txt", "not a log")]);
-    logs.iter().zip(7..).for_each(|(log, minor)| folder.write(&format!("1.{minor}.0.log"), log));
+    logs.iter()
+        .zip(7..)
+        .for_each(|(log, minor)| folder.write(&format!("1.{minor}.0.log"), log));
     folder
 }
 
 #[test]
 fn only_the_bad_ends_own_divergence_makes_a_version_bad() {
     let folder = series(
-        &["+ size = 1", "+ size = 1\n+ zone = 1", "+ size = 1\n+ zone = 1", "+ size = 2\n+ zone = 1", "+ size = 2"]
-            .map(planning),
+        &[
+            "+ size = 1",
+            "+ size = 1\n+ zone = 1",
+            "+ size = 1\n+ zone = 1",
+            "+ size = 2\n+ zone = 1",
+            "+ size = 2",
+        ]
+        .map(planning),
     );
-    assert_eq!(flip(&folder.run("bisect --logs . --format json").is(0, &[]).json()), json!(["1.9.0", "1.10.0", []]));
-    folder.run("bisect --logs . --good 1.8.0 --bad 1.9.0").is(1, &["No flip"]);
+    assert_eq!(
+        flip(
+            &folder
+                .run("bisect --logs . --format json")
+                .is(0, &[])
+                .json()
+        ),
+        json!(["1.9.0", "1.10.0", []])
+    );
+    folder
+        .run("bisect --logs . --good 1.8.0 --bad 1.9.0")
+        .is(1, &["No flip"]);
 }
 
 #[test]
 fn skips_that_hide_the_flip_give_a_range() {
-    let folder = series(&[planning(""), planning(""), failed("unsupported core version"), failed("quota exceeded")]);
-    assert_eq!(flip(&folder.run("bisect --logs . --format json").json()), json!(["1.8.0", "1.10.0", ["1.9.0"]]));
-    folder
-        .run("bisect --logs .")
-        .is(0, &["between Terraform 1.8.0 (good) and 1.10.0 (bad). 1.9.0 could not be tested", "skipped"]);
+    let folder = series(&[
+        planning(""),
+        planning(""),
+        failed("unsupported core version"),
+        failed("quota exceeded"),
+    ]);
+    assert_eq!(
+        flip(&folder.run("bisect --logs . --format json").json()),
+        json!(["1.8.0", "1.10.0", ["1.9.0"]])
+    );
+    folder.run("bisect --logs .").is(
+        0,
+        &[
+            "between Terraform 1.8.0 (good) and 1.10.0 (bad). 1.9.0 could not be tested",
+            "skipped",
+        ],
+    );
 }
 
 #[test]
 fn the_newer_version_can_be_the_good_one() {
-    let folder = series(&[failed("quota exceeded"), failed("quota exceeded"), planning(""), planning("")]);
-    assert_eq!(flip(&folder.run("bisect --logs . --good 1.10.0 --format json").json()), json!(["1.9.0", "1.8.0", []]));
-    assert_eq!(flip(&folder.run("bisect --logs . --format json").json()), json!(["1.8.0", "1.9.0", []]));
+    let folder = series(&[
+        failed("quota exceeded"),
+        failed("quota exceeded"),
+        planning(""),
+        planning(""),
+    ]);
+    assert_eq!(
+        flip(
+            &folder
+                .run("bisect --logs . --good 1.10.0 --format json")
+                .json()
+        ),
+        json!(["1.9.0", "1.8.0", []])
+    );
+    assert_eq!(
+        flip(&folder.run("bisect --logs . --format json").json()),
+        json!(["1.8.0", "1.9.0", []])
+    );
 }
 
 #[test]
@@ -69,27 +122,54 @@ fn a_slowdown_can_be_bisected() {
     let [fast, slow] = ["good", "bad"].map(|side| crate::logs::text("core-rerun-slow-1.9", side));
     let folder = series(&[fast.clone(), fast, slow.clone(), slow]);
     assert_eq!(
-        flip(&folder.run("bisect --logs . --max-slowdown 2 --format json").json()),
+        flip(
+            &folder
+                .run("bisect --logs . --max-slowdown 2 --format json")
+                .json()
+        ),
         json!(["1.8.0", "1.9.0", []])
     );
 }
 
 #[test]
 fn judge_speaks_the_exit_codes_of_git_bisect_run() {
-    let folder = series(&[planning(""), failed("quota exceeded"), failed("unsupported core version")]);
-    for (log, code) in [("1.7.0.log", 0), ("1.8.0.log", 1), ("1.9.0.log", 125), ("notes.txt", 125)] {
-        folder.run(&format!("bisect judge 1.7.0.log 1.8.0.log {log}")).is(code, &[]);
+    let folder = series(&[
+        planning(""),
+        failed("quota exceeded"),
+        failed("unsupported core version"),
+    ]);
+    for (log, code) in [
+        ("1.7.0.log", 0),
+        ("1.8.0.log", 1),
+        ("1.9.0.log", 125),
+        ("notes.txt", 125),
+    ] {
+        folder
+            .run(&format!("bisect judge 1.7.0.log 1.8.0.log {log}"))
+            .is(code, &[]);
     }
-    folder.run("bisect judge 1.7.0.log 1.7.0.log 1.8.0.log").is(255, &["do not differ"]);
-    folder.run("bisect judge 1.7.0.log 1.8.0.log terraform plan").is(255, &["unexpected argument"]);
+    folder
+        .run("bisect judge 1.7.0.log 1.7.0.log 1.8.0.log")
+        .is(255, &["do not differ"]);
+    folder
+        .run("bisect judge 1.7.0.log 1.8.0.log terraform plan")
+        .is(255, &["unexpected argument"]);
     folder.run("bisect judge --help").is(0, &["git bisect run"]);
 }
 
 #[test]
 fn only_consecutive_releases_name_a_first_bad_version() {
     let folder = series(&[planning(""), planning(""), failed("quota exceeded")]);
-    folder.run("bisect --logs .").is(0, &["between Terraform 1.8.0 (good) and 1.9.0 (bad). No release between"]);
+    folder.run("bisect --logs .").is(
+        0,
+        &["between Terraform 1.8.0 (good) and 1.9.0 (bad). No release between"],
+    );
     folder.write("1.8.1.log", failed("quota exceeded"));
-    folder.run("bisect --logs .").is(0, &["The first bad version is Terraform 1.8.1; the last good one is 1.8.0"]);
-    folder.run("bisect --logs . --bad 1.8").is(0, &["Tried: 1.7.0 good, 1.8.1 bad"]);
+    folder.run("bisect --logs .").is(
+        0,
+        &["The first bad version is Terraform 1.8.1; the last good one is 1.8.0"],
+    );
+    folder
+        .run("bisect --logs . --bad 1.8")
+        .is(0, &["Tried: 1.7.0 good, 1.8.1 bad"]);
 }

@@ -21,8 +21,14 @@ cat next.log
 /// The scenario `a` is healthy, `b` runs the commands, and `c` is healthy again.
 fn project(commands: &[&str]) -> Folder {
     let healthy = "commands = ['cat next.log']";
-    let config = format!("[scenario.a]\n{healthy}\n[scenario.b]\ncommands = {commands:?}\n[scenario.c]\n{healthy}\n");
-    let folder = Folder::with(&[("tflogdiff.toml", &config), ("next.log", &planning("")), ("terraform", TERRAFORM)]);
+    let config = format!(
+        "[scenario.a]\n{healthy}\n[scenario.b]\ncommands = {commands:?}\n[scenario.c]\n{healthy}\n"
+    );
+    let folder = Folder::with(&[
+        ("tflogdiff.toml", &config),
+        ("next.log", &planning("")),
+        ("terraform", TERRAFORM),
+    ]);
     std::fs::set_permissions(folder.path("terraform"), PermissionsExt::from_mode(0o755)).unwrap();
     folder.run("snapshot test a c").is(1, &[]);
     folder.run("snapshot accept").is(0, &[]);
@@ -31,23 +37,53 @@ fn project(commands: &[&str]) -> Folder {
 
 #[test]
 fn a_command_that_cannot_start_costs_neither_the_clean_up_nor_other_results() {
-    let folder = project(&["./terraform apply", "no-such-program", "./terraform destroy"]);
-    let output = folder.run("snapshot test").is(2, &["a: passed", "cannot run no-such-program", "c: passed"]);
+    let folder = project(&[
+        "./terraform apply",
+        "no-such-program",
+        "./terraform destroy",
+    ]);
+    let output = folder
+        .run("snapshot test")
+        .is(2, &["a: passed", "cannot run no-such-program", "c: passed"]);
     assert!(!folder.path("object").exists() && !output.stderr.contains("may remain"));
 }
 
 #[test]
 fn a_full_disk_does_not_skip_the_clean_up() {
     let folder = project(&["./terraform apply", "seq 20000", "./terraform destroy"]);
-    finish(&mut folder.command_on_a_full_disk("snapshot test")).is(2, &["cannot write the log", "2 passed"]);
-    assert_eq!((folder.read("calls").as_str(), folder.path("object").exists()), ("apply\ndestroy\n", false));
+    finish(&mut folder.command_on_a_full_disk("snapshot test"))
+        .is(2, &["cannot write the log", "2 passed"]);
+    assert_eq!(
+        (
+            folder.read("calls").as_str(),
+            folder.path("object").exists()
+        ),
+        ("apply\ndestroy\n", false)
+    );
 }
 
 #[test]
 fn after_one_interrupt_only_the_clean_up_runs() {
-    let folder = project(&["./terraform apply -interrupt", "./terraform apply", "./terraform destroy"]);
-    folder.run("snapshot test").is(2, &["a: passed", "b: could not be tested: interrupted", "before it began"]);
-    assert_eq!((folder.read("calls").as_str(), folder.path("object").exists()), ("apply\ndestroy\n", false));
+    let folder = project(&[
+        "./terraform apply -interrupt",
+        "./terraform apply",
+        "./terraform destroy",
+    ]);
+    folder.run("snapshot test").is(
+        2,
+        &[
+            "a: passed",
+            "b: could not be tested: interrupted",
+            "before it began",
+        ],
+    );
+    assert_eq!(
+        (
+            folder.read("calls").as_str(),
+            folder.path("object").exists()
+        ),
+        ("apply\ndestroy\n", false)
+    );
 }
 
 #[test]
@@ -59,26 +95,42 @@ fn one_interrupt_does_not_stop_a_clean_up() {
 
 #[test]
 fn an_interrupt_before_anything_was_created_destroys_nothing() {
-    let folder = project(&["./terraform init -interrupt", "./terraform apply", "./terraform destroy"]);
+    let folder = project(&[
+        "./terraform init -interrupt",
+        "./terraform apply",
+        "./terraform destroy",
+    ]);
     folder.run("snapshot test b").is(2, &["interrupted"]);
     assert_eq!(folder.read("calls"), "init\n");
 }
 
 #[test]
 fn a_clean_up_that_does_not_finish_is_named() {
-    let folder =
-        project(&["./terraform apply", "./terraform destroy -var password=hunter2hunter2", "./terraform state list"]);
-    finish(folder.command("snapshot test b").env("STUCK", "1")).is(1, &["may remain", "password=‹"]);
+    let folder = project(&[
+        "./terraform apply",
+        "./terraform destroy -var password=hunter2hunter2",
+        "./terraform state list",
+    ]);
+    finish(folder.command("snapshot test b").env("STUCK", "1"))
+        .is(1, &["may remain", "password=‹"]);
 
     let folder = project(&["./terraform apply -interrupt", "./teardown.sh"]);
-    folder.run("snapshot test b").is(2, &["may remain", "./teardown.sh"]);
+    folder
+        .run("snapshot test b")
+        .is(2, &["may remain", "./teardown.sh"]);
 }
 
 #[test]
 fn nothing_is_changed_in_a_workspace_that_the_scenario_failed_to_leave() {
     let select = |name: &str| format!("./terraform workspace select {name}");
-    let folder = project(&[&select("unknown"), "./terraform apply", "./terraform destroy"]);
-    folder.run("snapshot test b").is(2, &["would run in another workspace"]);
+    let folder = project(&[
+        &select("unknown"),
+        "./terraform apply",
+        "./terraform destroy",
+    ]);
+    folder
+        .run("snapshot test b")
+        .is(2, &["would run in another workspace"]);
     assert_eq!(folder.read("calls"), "workspace\n");
 
     let folder = project(&[&select("unknown"), &select("known"), "./terraform apply"]);

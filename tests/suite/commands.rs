@@ -12,23 +12,58 @@ fn pair(good: &str, bad: &str) -> Folder {
 #[test]
 fn input_that_is_no_log_is_trouble_and_says_how_to_capture_one() {
     let other = "2024/05/01 10:00:00 [INFO] listening\nError: bad request\n";
-    let folder = Folder::with(&[("good.log", &planning("")), ("empty.log", ""), ("other.log", other)]);
+    let folder = Folder::with(&[
+        ("good.log", &planning("")),
+        ("empty.log", ""),
+        ("other.log", other),
+    ]);
     for name in ["missing.log", "empty.log", "other.log"] {
-        assert_eq!(folder.run(&format!("good.log {name}")).is(2, &[name, "TF_LOG=trace"]).stdout, "");
+        assert_eq!(
+            folder
+                .run(&format!("good.log {name}"))
+                .is(2, &[name, "TF_LOG=trace"])
+                .stdout,
+            ""
+        );
     }
+    folder.write(
+        "version.log",
+        planning("")
+            .lines()
+            .take(2)
+            .collect::<Vec<_>>()
+            .join("\n")
+            .replace("apply", "version"),
+    );
     folder
-        .write("version.log", planning("").lines().take(2).collect::<Vec<_>>().join("\n").replace("apply", "version"));
-    folder.run("good.log version.log").is(2, &["no comparable fact"]);
+        .run("good.log version.log")
+        .is(2, &["no comparable fact"]);
 }
 
 #[test]
 fn standard_input_and_output_files() {
     let folder = pair("+ a = 1", "+ a = 2");
-    finish(folder.command("diff good.log -").stdin(std::fs::File::open(folder.path("bad.log")).unwrap()))
-        .is(1, &["standard input", "1 → 2"]);
-    assert_eq!(folder.run("good.log bad.log -o report.json").is(1, &[]).stdout, "");
-    assert!(folder.read("report.json").starts_with("{\n  \"format_version\": 1"));
-    folder.run("good.log bad.log -o bad.log").is(2, &["also an input"]);
+    finish(
+        folder
+            .command("diff good.log -")
+            .stdin(std::fs::File::open(folder.path("bad.log")).unwrap()),
+    )
+    .is(1, &["standard input", "1 → 2"]);
+    assert_eq!(
+        folder
+            .run("good.log bad.log -o report.json")
+            .is(1, &[])
+            .stdout,
+        ""
+    );
+    assert!(
+        folder
+            .read("report.json")
+            .starts_with("{\n  \"format_version\": 1")
+    );
+    folder
+        .run("good.log bad.log -o bad.log")
+        .is(2, &["also an input"]);
     assert_eq!(folder.read("bad.log"), planning("+ a = 2"));
 }
 
@@ -37,30 +72,62 @@ fn colour_is_for_terminals_and_a_closed_pipe_is_quiet() {
     let folder = pair("+ a = 1", "+ a = 2");
     assert!(!folder.run("good.log bad.log").stdout.contains('\x1b'));
     assert!(
-        finish(folder.command("good.log bad.log").env("CLICOLOR_FORCE", "1").env_remove("NO_COLOR"))
-            .stdout
-            .contains("\x1b[1m")
+        finish(
+            folder
+                .command("good.log bad.log")
+                .env("CLICOLOR_FORCE", "1")
+                .env_remove("NO_COLOR")
+        )
+        .stdout
+        .contains("\x1b[1m")
     );
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    assert_eq!(finish(folder.command("good.log bad.log").stdout(Stdio::from(writer))).is(1, &[]).stderr, "");
+    assert_eq!(
+        finish(
+            folder
+                .command("good.log bad.log")
+                .stdout(Stdio::from(writer))
+        )
+        .is(1, &[])
+        .stderr,
+        ""
+    );
 }
 
 #[test]
 fn commands_are_listed_picked_and_paired_within_one_file() {
     let failed = apply("demo_thing.a", "", "", &failing("full"));
     let folder = Folder::with(&[
-        ("all.log", &[planning("+ a = 1"), planning(""), failed.clone()].concat()),
+        (
+            "all.log",
+            &[planning("+ a = 1"), planning(""), failed.clone()].concat(),
+        ),
         ("failed.log", &failed),
     ]);
-    folder.run("show all.log").is(0, &["@1", "@2", "@3", "apply failed at demo_thing.a"]);
+    folder
+        .run("show all.log")
+        .is(0, &["@1", "@2", "@3", "apply failed at demo_thing.a"]);
     folder.run("all.log@1 all.log@-2").is(1, &["`a` removed"]);
-    folder.run("all.log@1-2 all.log@2").is(0, &["apply (@1): only in the good log"]);
-    folder.run("all.log@4 all.log@1").is(2, &["holds 3 commands"]);
-    folder.run("all.log").is(1, &["regressed", "all.log@2", "all.log@3"]);
-    folder.run("failed.log").is(1, &["failed: failed.log", "full"]);
-    assert_eq!(folder.run("show failed.log --format json").json()["cause"]["vertex"], "demo_thing.a");
-    folder.run("show failed.log --vertex demo_thing.b").is(2, &["did you mean demo_thing.a?"]);
+    folder
+        .run("all.log@1-2 all.log@2")
+        .is(0, &["apply (@1): only in the good log"]);
+    folder
+        .run("all.log@4 all.log@1")
+        .is(2, &["holds 3 commands"]);
+    folder
+        .run("all.log")
+        .is(1, &["regressed", "all.log@2", "all.log@3"]);
+    folder
+        .run("failed.log")
+        .is(1, &["failed: failed.log", "full"]);
+    assert_eq!(
+        folder.run("show failed.log --format json").json()["cause"]["vertex"],
+        "demo_thing.a"
+    );
+    folder
+        .run("show failed.log --vertex demo_thing.b")
+        .is(2, &["did you mean demo_thing.a?"]);
 }
 
 #[test]
@@ -68,55 +135,115 @@ fn what_varies_among_good_runs_is_noise_and_the_rest_still_counts() {
     let folder = pair("+ build = 1\n+ size = 1", "+ build = 3\n+ size = 1");
     folder.write("also.log", planning("+ build = 2\n+ size = 1"));
     folder.write("worse.log", planning("+ build = 3\n+ size = 9"));
-    folder.run("good.log bad.log --also-good also.log").is(0, &[]);
-    folder.run("good.log worse.log --also-good also.log").is(1, &["`size` changed"]);
+    folder
+        .run("good.log bad.log --also-good also.log")
+        .is(0, &[]);
+    folder
+        .run("good.log worse.log --also-good also.log")
+        .is(1, &["`size` changed"]);
 }
 
 #[test]
 fn ignores_hide_changes_say_so_and_cannot_hide_a_failure() {
     let folder = pair("+ a = 1", "+ a = 2");
-    folder.run("good.log bad.log --ignore 'demo_*'").is(0, &["Ignores hid 1 difference"]);
+    folder
+        .run("good.log bad.log --ignore 'demo_*'")
+        .is(0, &["Ignores hid 1 difference"]);
     folder.write("only.toml", "only = ['module.x']");
-    folder.run("good.log bad.log --config only.toml").is(0, &["Ignores hid 1 difference"]);
+    folder
+        .run("good.log bad.log --config only.toml")
+        .is(0, &["Ignores hid 1 difference"]);
     folder.run("good.log bad.log --only demo_thing").is(1, &[]);
-    folder.write("failed.log", apply("demo_thing.a", "", "", &failing("full")));
-    folder.run("good.log failed.log --ignore '*'").is(1, &["apply failed at demo_thing.a"]);
+    folder.write(
+        "failed.log",
+        apply("demo_thing.a", "", "", &failing("full")),
+    );
+    folder
+        .run("good.log failed.log --ignore '*'")
+        .is(1, &["apply failed at demo_thing.a"]);
 }
 
 #[test]
 fn the_configuration_is_found_upward_and_its_faults_have_lines() {
     let folder = pair("+ tag = \"build-17\"", "+ tag = \"build-18\"");
-    folder.write("tflogdiff.toml", "[[mask]]\nname = 'build'\npattern = 'build-[0-9]+'\nreason = 'CI counts builds'\n");
+    folder.write(
+        "tflogdiff.toml",
+        "[[mask]]\nname = 'build'\npattern = 'build-[0-9]+'\nreason = 'CI counts builds'\n",
+    );
     folder.write("deep/er/.keep", "");
-    finish(folder.command("../../good.log ../../bad.log").current_dir(folder.path("deep/er"))).is(0, &[]);
-    folder.run("rules good.log").is(0, &["1  build              CI counts builds", "graph-building", "named-field"]);
+    finish(
+        folder
+            .command("../../good.log ../../bad.log")
+            .current_dir(folder.path("deep/er")),
+    )
+    .is(0, &[]);
+    folder.run("rules good.log").is(
+        0,
+        &[
+            "1  build              CI counts builds",
+            "graph-building",
+            "named-field",
+        ],
+    );
     for (config, fault) in [
         ("\nignroe = []", "line 2: unknown field `ignroe`"),
         ("\n\nsecrets = ['(']", "line 3: the pattern is not"),
         ("secrets = ['a*']", "line 1: the pattern matches empty"),
     ] {
         folder.write("tflogdiff.toml", config);
-        folder.run("good.log bad.log").is(2, &["tflogdiff.toml", fault]);
+        folder
+            .run("good.log bad.log")
+            .is(2, &["tflogdiff.toml", fault]);
     }
 }
 
 #[test]
 fn other_lines_are_notes_unless_strict() {
     let said = |text: &str| apply("demo_thing.a", "", &format!("@P [WARN] {text}"), DONE);
-    let folder = Folder::with(&[("good.log", &said("cache is warm")), ("bad.log", &said("cache is cold"))]);
-    folder.run("good.log bad.log").is(0, &["new warning in the log: cache is cold"]);
-    folder.run("good.log bad.log --strict").is(1, &["apply differs at demo_thing.a"]);
+    let folder = Folder::with(&[
+        ("good.log", &said("cache is warm")),
+        ("bad.log", &said("cache is cold")),
+    ]);
+    folder
+        .run("good.log bad.log")
+        .is(0, &["new warning in the log: cache is cold"]);
+    folder
+        .run("good.log bad.log --strict")
+        .is(1, &["apply differs at demo_thing.a"]);
 }
 
 #[test]
 fn a_slowdown_counts_only_past_the_limit_and_at_one_level() {
-    let (good, bad) = (logs::text("core-rerun-slow-1.9", "good"), logs::text("core-rerun-slow-1.9", "bad"));
-    let quieter: String = bad.split_inclusive('\n').filter(|line| !line.contains("[TRACE]")).collect();
-    let folder = Folder::with(&[("good.log", &good), ("bad.log", &bad), ("debug.log", &quieter)]);
-    folder.run("good.log bad.log --max-slowdown 2").is(1, &["regressed", "apply slowed at terraform_data.migration"]);
-    folder.run("good.log bad.log --max-slowdown 20").is(0, &["times slower"]);
-    folder.run("good.log debug.log --max-slowdown 2").is(0, &["Not compared: times"]);
-    folder.run("show bad.log").is(0, &["22.0 s  waiting for terraform_data.migration", "longest silence"]);
+    let (good, bad) = (
+        logs::text("core-rerun-slow-1.9", "good"),
+        logs::text("core-rerun-slow-1.9", "bad"),
+    );
+    let quieter: String = bad
+        .split_inclusive('\n')
+        .filter(|line| !line.contains("[TRACE]"))
+        .collect();
+    let folder = Folder::with(&[
+        ("good.log", &good),
+        ("bad.log", &bad),
+        ("debug.log", &quieter),
+    ]);
+    folder.run("good.log bad.log --max-slowdown 2").is(
+        1,
+        &["regressed", "apply slowed at terraform_data.migration"],
+    );
+    folder
+        .run("good.log bad.log --max-slowdown 20")
+        .is(0, &["times slower"]);
+    folder
+        .run("good.log debug.log --max-slowdown 2")
+        .is(0, &["Not compared: times"]);
+    folder.run("show bad.log").is(
+        0,
+        &[
+            "22.0 s  waiting for terraform_data.migration",
+            "longest silence",
+        ],
+    );
 }
 
 #[test]
@@ -149,9 +276,15 @@ fn every_command_has_help_with_examples() {
 #[test]
 fn slips_of_the_hand_get_what_to_type_instead() {
     let folder = pair("", "");
-    folder.run("shwo bad.log").is(2, &["did you mean `tflogdiff show`"]);
-    folder.run("snapshto test --timeout 1m").is(2, &["did you mean `tflogdiff snapshot`"]);
-    folder.run("good.log bad.log good.log").is(2, &["these are 3", "--also-good"]);
+    folder
+        .run("shwo bad.log")
+        .is(2, &["did you mean `tflogdiff show`"]);
+    folder
+        .run("snapshto test --timeout 1m")
+        .is(2, &["did you mean `tflogdiff snapshot`"]);
+    folder
+        .run("good.log bad.log good.log")
+        .is(2, &["these are 3", "--also-good"]);
     folder.write("shwo", planning(""));
     folder.run("shwo bad.log").is(0, &["same"]);
 }

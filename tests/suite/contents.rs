@@ -9,17 +9,26 @@ use crate::logs::{self, TIME, logged, shown};
 #[test]
 fn the_headline_never_hides_an_earlier_failure() {
     let command = |text: &str| logged("1.9.8", "plan", text);
-    let log = [QUIET, FAILED, &plan("c will be destroyed")].map(command).concat();
+    let log = [QUIET, FAILED, &plan("c will be destroyed")]
+        .map(command)
+        .concat();
     let folder = Folder::with(&[("run.log", &log)]);
-    let said =
-        folder.run("show run.log").is(0, &["1 of 3 commands did not succeed: @2", "@3  plan  succeeded  1 delete"]);
+    let said = folder.run("show run.log").is(
+        0,
+        &[
+            "1 of 3 commands did not succeed: @2",
+            "@3  plan  succeeded  1 delete",
+        ],
+    );
     assert!(said.stdout.starts_with("failed"));
     assert_eq!(shown(log)["outcome"], "succeeded");
 }
 
 #[test]
 fn each_run_of_a_test_has_its_result_and_actions_without_the_clean_up() {
-    let stage = |words: &str, run: &str| format!("[DEBUG] TestFileRunner: {words} for a.tftest.hcl/{run}\n");
+    let stage = |words: &str, run: &str| {
+        format!("[DEBUG] TestFileRunner: {words} for a.tftest.hcl/{run}\n")
+    };
     let change = |action: &str| format!("[DEBUG] a_b.c: applying the planned {action} change\n");
     let run = |name: &str, changes: &str, result: &str| {
         let work = [
@@ -38,7 +47,13 @@ fn each_run_of_a_test_has_its_result_and_actions_without_the_clean_up() {
         "Failure! 1 passed, 1 failed.\n".to_owned(),
     ];
     let parts = &shown(logged("1.9.8", "test", &lines.concat()))["commands"][0]["parts"];
-    let told = |index: usize| json!([parts[index]["name"], parts[index]["result"], parts[index]["actions"]]);
+    let told = |index: usize| {
+        json!([
+            parts[index]["name"],
+            parts[index]["result"],
+            parts[index]["actions"]
+        ])
+    };
     assert_eq!(told(0), json!(["a.tftest.hcl/one", "pass", {"create": 1}]));
     assert_eq!(told(1), json!(["a.tftest.hcl/two", "fail", {"replace": 1}]));
 }
@@ -46,7 +61,9 @@ fn each_run_of_a_test_has_its_result_and_actions_without_the_clean_up() {
 #[test]
 fn each_step_of_an_acceptance_test_has_its_result() {
     let record = |level: &str, text: &str, step: u8| {
-        format!("{TIME} [{level}] sdk.helper_resource: {text}: test_name=TestAccA test_step_number={step}\n")
+        format!(
+            "{TIME} [{level}] sdk.helper_resource: {text}: test_name=TestAccA test_step_number={step}\n"
+        )
     };
     let log = [
         ("DEBUG", "Starting TestStep", 1),
@@ -54,8 +71,14 @@ fn each_step_of_an_acceptance_test_has_its_result() {
         ("DEBUG", "Starting TestStep", 2),
         ("ERROR", "Unexpected error", 2),
     ];
-    let parts = &shown(log.map(|(level, text, step)| record(level, text, step)).concat())["commands"][0]["parts"];
-    assert_eq!(json!([parts[0]["result"], parts[1]["name"], parts[1]["result"]]), json!(["pass", "step 2", "error"]));
+    let parts = &shown(
+        log.map(|(level, text, step)| record(level, text, step))
+            .concat(),
+    )["commands"][0]["parts"];
+    assert_eq!(
+        json!([parts[0]["result"], parts[1]["name"], parts[1]["result"]]),
+        json!(["pass", "step 2", "error"])
+    );
 }
 
 #[test]
@@ -65,12 +88,29 @@ fn only_and_vertex_take_a_module_a_glob_or_a_unit() {
             "[{name}] {vertex}: Creating...\n[{name}] Apply complete! Resources: 1 added, 0 changed, 0 destroyed.\n"
         )
     };
-    let folder = Folder::with(&[("run.log", &(unit("vpc", "a_b.c") + &unit("app", "module.m[0].d_e.f")))]);
+    let folder = Folder::with(&[(
+        "run.log",
+        &(unit("vpc", "a_b.c") + &unit("app", "module.m[0].d_e.f")),
+    )]);
     for glob in ["module.m", "module.m[0]", "*.d_e.*", "app"] {
-        assert!(!folder.run(&format!("show run.log --vertex '{glob}'")).is(0, &["d_e.f"]).stdout.contains("a_b.c"));
+        assert!(
+            !folder
+                .run(&format!("show run.log --vertex '{glob}'"))
+                .is(0, &["d_e.f"])
+                .stdout
+                .contains("a_b.c")
+        );
     }
-    assert_eq!(folder.run("show run.log --only vpc --format json").json()["commands"][0]["unit"], "vpc");
-    assert_eq!(folder.run("show run.log --only module.m --format json").json()["actions"], json!({"create": 1}));
+    assert_eq!(
+        folder.run("show run.log --only vpc --format json").json()["commands"][0]["unit"],
+        "vpc"
+    );
+    assert_eq!(
+        folder
+            .run("show run.log --only module.m --format json")
+            .json()["actions"],
+        json!({"create": 1})
+    );
     folder.run("show run.log --only db").is(2, &["matches no"]);
 }
 
@@ -78,17 +118,34 @@ fn only_and_vertex_take_a_module_a_glob_or_a_unit() {
 fn calls_are_listed_with_their_vertex_and_retries() {
     let folder = Folder::with(&[]);
     let calls = |case: &str, flags: &str| {
-        folder.run(&format!("show {} --calls --format json {flags}", logs::path(case, "bad").display())).json()["calls"]
+        folder
+            .run(&format!(
+                "show {} --calls --format json {flags}",
+                logs::path(case, "bad").display()
+            ))
+            .json()["calls"]
             .clone()
     };
-    let failed = calls("cloud-403-one-subnet-aws5", "--failed --only aws_subnet.private");
+    let failed = calls(
+        "cloud-403-one-subnet-aws5",
+        "--failed --only aws_subnet.private",
+    );
     assert_eq!(failed.as_array().unwrap().len(), 1);
     assert_eq!(
-        json!([failed[0]["vertex"], failed[0]["operation"], failed[0]["status"], failed[0]["line"]]),
+        json!([
+            failed[0]["vertex"],
+            failed[0]["operation"],
+            failed[0]["status"],
+            failed[0]["line"]
+        ]),
         json!(["aws_subnet.private[1]", "EC2 CreateSubnet", 403, 753])
     );
     let throttled = calls("cloud-500-retries-exhausted-aws6-json", "--failed");
     assert!(
-        throttled.as_array().unwrap().iter().any(|call| call["retries"].as_u64() > Some(0) && call["status"] == 500)
+        throttled
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|call| call["retries"].as_u64() > Some(0) && call["status"] == 500)
     );
 }

@@ -11,13 +11,22 @@ fn an_error_without_an_address_is_placed_by_its_text() {
     let deleting = "a_b.c: Destroying... [id=k-1]\na_b.d: Destroying... [id=k-12]\n\nError: deleting (k-12): in use\n";
     assert_eq!(cause(deleting), "failed at a_b.d: deleting (k-12): in use");
     let provisioning = "[WARN] Errors while provisioning a_b.c with \"local-exec\", so aborting\n[ERROR] eval: *terraform.EvalApplyPost, err: exit 4";
-    assert_eq!(cause(logged("0.13.7", "apply", &format!("{APPLYING}{provisioning}"))), "failed at a_b.c: exit 4");
+    assert_eq!(
+        cause(logged(
+            "0.13.7",
+            "apply",
+            &format!("{APPLYING}{provisioning}")
+        )),
+        "failed at a_b.c: exit 4"
+    );
 }
 
 #[test]
 fn a_failed_leaf_shows_in_what_was_skipped() {
     let walk = "[TRACE] vertex \"a_b.c\": starting visit\n[TRACE] vertex \"a_b.c\": visit complete\n[TRACE] dag/walk: upstream of \"root\" errored, so skipping\n[TRACE] statemgr.Filesystem: unlocking x";
-    assert!(cause(logged("0.15.5", "apply", &format!("{APPLYING}{walk}"))).starts_with("failed at "));
+    assert!(
+        cause(logged("0.15.5", "apply", &format!("{APPLYING}{walk}"))).starts_with("failed at ")
+    );
 }
 
 #[test]
@@ -28,12 +37,16 @@ fn a_subgraphs_error_counts_where_no_other_is_logged() {
         );
         logged("1.0.11", "plan", &records)
     };
-    assert_eq!(answer(failing("Denied"), failing("Not found")), "changed at a_b.c: Not found");
+    assert_eq!(
+        answer(failing("Denied"), failing("Not found")),
+        "changed at a_b.c: Not found"
+    );
 }
 
 #[test]
 fn a_logged_error_keeps_its_later_lines() {
-    let error = "[ERROR] vertex \"a_b.c\" error: creating (Group: \"x\"\nName: \"y\"): refused by policy\n";
+    let error =
+        "[ERROR] vertex \"a_b.c\" error: creating (Group: \"x\"\nName: \"y\"): refused by policy\n";
     assert_eq!(
         shown(logged("1.9.8", "apply", &format!("{APPLYING}{error}")))["cause"]["detail"][0],
         "Name: \"y\"): refused by policy"
@@ -43,7 +56,10 @@ fn a_logged_error_keeps_its_later_lines() {
 #[test]
 fn a_cycle_is_found_in_the_dumped_graph() {
     let dump = "[ERROR] Graph validation failed. Graph:\n\na_b.x\n  a_b.y\n  a_b.leaf\na_b.y\n  a_b.x\nroot\n  a_b.x\n";
-    assert_eq!(cause(logged("1.9.8", "plan", dump)), "failed at a_b.x: Cycle: a_b.x, a_b.y");
+    assert_eq!(
+        cause(logged("1.9.8", "plan", dump)),
+        "failed at a_b.x: Cycle: a_b.x, a_b.y"
+    );
 }
 
 #[test]
@@ -54,16 +70,22 @@ fn a_refusal_by_the_backend_fails_the_command_unless_a_retry_cures_it() {
             "[DEBUG] backend-s3: HTTP Request Sent: {fields} http.method=PUT http.url=https://s/b\n[DEBUG] backend-s3: HTTP Response Received: {fields} http.status_code={status}\n"
         )
     };
-    assert_eq!(cause(logged("1.11.2", "init", &put(412))), "failed at -: S3 PutObject 412");
-    assert_eq!(cause(logged("1.11.2", "init", &(put(412) + &put(200)))), "succeeded at -: -");
+    assert_eq!(
+        cause(logged("1.11.2", "init", &put(412))),
+        "failed at -: S3 PutObject 412"
+    );
+    assert_eq!(
+        cause(logged("1.11.2", "init", &(put(412) + &put(200)))),
+        "succeeded at -: -"
+    );
 }
 
 #[test]
 fn an_interrupt_is_seen_at_a_prompt_and_under_json() {
-    let prompt = "[WARN] backend/local: Failed to request user input for variable \"x\": interrupted";
+    let prompt =
+        "[WARN] backend/local: Failed to request user input for variable \"x\": interrupted";
     assert!(cause(logged("1.5.7", "apply", prompt)).starts_with("incomplete at -: interrupted"));
-    let json =
-        r#"{"@level":"info","@message":"\nInterrupt received.\nPlease wait","@module":"terraform.ui","type":"log"}"#;
+    let json = r#"{"@level":"info","@message":"\nInterrupt received.\nPlease wait","@module":"terraform.ui","type":"log"}"#;
     assert!(cause(json).starts_with("incomplete at -: interrupted"));
 }
 
@@ -73,14 +95,27 @@ fn a_wrapped_paragraph_that_starts_with_error_is_part_of_the_detail() {
     let paragraph =
         "Error: failed to refresh cached credentials, no role was found for this machine,\noperation failed\n"
             .replace(" for this", "");
-    let count = |rest: &str| shown(format!("{first}{rest}"))["findings"].as_array().unwrap().len();
-    assert_eq!((count(&paragraph), count("Error: quota reached\n\nAsk for more.\n")), (1, 2));
+    let count = |rest: &str| {
+        shown(format!("{first}{rest}"))["findings"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
+    assert_eq!(
+        (
+            count(&paragraph),
+            count("Error: quota reached\n\nAsk for more.\n")
+        ),
+        (1, 2)
+    );
 }
 
 #[test]
 fn a_second_plan_in_terminal_output_is_a_command_of_its_own() {
     let first = "Terraform will perform the following actions:\n  # a_b.c will be created\nPlan: 1 to add\n";
-    let settled = format!("{first}a_b.c: Refreshing state... [id=c]\nNo changes. Your infrastructure matches.\n");
+    let settled = format!(
+        "{first}a_b.c: Refreshing state... [id=c]\nNo changes. Your infrastructure matches.\n"
+    );
     assert_eq!(shown(&settled)["commands"].as_array().unwrap().len(), 2);
     assert!(answer(settled, first.repeat(2)).starts_with("changed at a_b.c"));
 }
@@ -88,7 +123,11 @@ fn a_second_plan_in_terminal_output_is_a_command_of_its_own() {
 #[test]
 fn what_stands_before_the_header_belongs_to_its_command() {
     let log = logged("1.0.11", "init", "");
-    let twice = format!("{} [DEBUG] Adding temp file log sink: /tmp/x\n{log}", crate::logs::TIME).repeat(2);
+    let twice = format!(
+        "{} [DEBUG] Adding temp file log sink: /tmp/x\n{log}",
+        crate::logs::TIME
+    )
+    .repeat(2);
     assert_eq!(shown(twice)["commands"][1]["first_line"], 4);
     let complaint = "[WARN] Invalid log level: \"1\". Defaulting to level: TRACE. Valid levels are: [TRACE ERROR OFF]";
     assert_eq!(shown(format!("{complaint}{log}"))["version"], "1.0.11");
@@ -106,17 +145,40 @@ fn a_runners_closing_lines_are_no_part_of_an_error() {
 
 #[test]
 fn envelopes_open_behind_any_stamp_and_streams_rejoin_apart() {
-    for stamp in
-        ["2024-05-01T10:00:00.123456Z 01O ", "[2024-05-01T10:00:00.123Z] ", "job\tstep\t2024-05-01T10:00:00.1234567Z "]
-    {
-        for envelope in [r#"{"level":"stdout","msg":"TEXT"}"#, "time=x level=stdout msg=TEXT"] {
-            let line = envelope.replace("TEXT", "No changes. Your infrastructure matches the configuration.");
-            assert_eq!(cause(format!("{stamp}{line}\n")), "succeeded at -: -", "{stamp}{line}");
+    for stamp in [
+        "2024-05-01T10:00:00.123456Z 01O ",
+        "[2024-05-01T10:00:00.123Z] ",
+        "job\tstep\t2024-05-01T10:00:00.1234567Z ",
+    ] {
+        for envelope in [
+            r#"{"level":"stdout","msg":"TEXT"}"#,
+            "time=x level=stdout msg=TEXT",
+        ] {
+            let line = envelope.replace(
+                "TEXT",
+                "No changes. Your infrastructure matches the configuration.",
+            );
+            assert_eq!(
+                cause(format!("{stamp}{line}\n")),
+                "succeeded at -: -",
+                "{stamp}{line}"
+            );
         }
     }
-    let pieces = ["01O a_b.c: Creating...", "01E Error: not", "01O ", "01E+ found", "01E ", "01E   with a_b.c,"];
+    let pieces = [
+        "01O a_b.c: Creating...",
+        "01E Error: not",
+        "01O ",
+        "01E+ found",
+        "01E ",
+        "01E   with a_b.c,",
+    ];
     assert_eq!(
-        cause(pieces.map(|piece| format!("2024-05-01T10:00:00.123456Z {piece}\n")).concat()),
+        cause(
+            pieces
+                .map(|piece| format!("2024-05-01T10:00:00.123456Z {piece}\n"))
+                .concat()
+        ),
         "failed at a_b.c: not found"
     );
 }
@@ -124,12 +186,19 @@ fn envelopes_open_behind_any_stamp_and_streams_rejoin_apart() {
 #[test]
 fn a_providers_list_of_errors_is_told_by_its_first_item() {
     let listed = "1 error occurred:\n\t* the budget is invalid\n";
-    let in_log = format!("[DEBUG] Starting graph walk: walkApply\n[ERROR] vertex \"a_b.c\" error: {listed}");
+    let in_log =
+        format!("[DEBUG] Starting graph walk: walkApply\n[ERROR] vertex \"a_b.c\" error: {listed}");
     let printed = format!("Error: {listed}\n\n  with a_b.c,\n");
     for log in [in_log.clone(), printed.clone(), in_log + &printed] {
         let log = logged("1.9.8", "apply", &log);
         assert_eq!(cause(&log), "failed at a_b.c: the budget is invalid");
-        assert_eq!(crate::logs::shown(&log)["findings"].as_array().unwrap().len(), 1);
+        assert_eq!(
+            crate::logs::shown(&log)["findings"]
+                .as_array()
+                .unwrap()
+                .len(),
+            1
+        );
     }
 }
 
@@ -137,21 +206,31 @@ const THREE_PLANNED: &str = "Terraform will perform the following actions:\n\n  
 
 #[test]
 fn a_planned_change_that_never_began_was_not_reached() {
-    let report = shown(format!("{THREE_PLANNED}\nError: no room\n\n  with a_b.first,\n  on main.tf line 1:\n"));
+    let report = shown(format!(
+        "{THREE_PLANNED}\nError: no room\n\n  with a_b.first,\n  on main.tf line 1:\n"
+    ));
     let findings = report["findings"].as_array().unwrap();
     assert_eq!(findings.len(), 2);
-    assert_eq!([&findings[1]["vertex"], &findings[1]["summary"]], ["a_b.later", "was not reached"]);
+    assert_eq!(
+        [&findings[1]["vertex"], &findings[1]["summary"]],
+        ["a_b.later", "was not reached"]
+    );
 }
 
 #[test]
 fn a_hang_says_how_long_it_waited() {
     let log = format!("{THREE_PLANNED}a_b.first: Still creating... [4m10s elapsed]\n");
-    assert!(cause(log).ends_with("at a_b.first: still running when the log ends, after 4 min 10 s"));
+    assert!(
+        cause(log).ends_with("at a_b.first: still running when the log ends, after 4 min 10 s")
+    );
 }
 
 #[test]
 fn half_a_replacement_is_told_as_such() {
     let log = "Terraform will perform the following actions:\n\n  # a_b.c must be replaced\n  # a_b.d must be replaced\n\nPlan: 2 to add, 0 to change, 2 to destroy.\na_b.c: Destroying... [id=c]\na_b.c: Destruction complete after 0s\na_b.d: Destroying... [id=d]\n\nError: in use\n\n  with a_b.d,\n";
     let finding = &shown(log)["findings"][1];
-    assert_eq!([&finding["vertex"], &finding["summary"]], ["a_b.c", "was destroyed, and not created again"]);
+    assert_eq!(
+        [&finding["vertex"], &finding["summary"]],
+        ["a_b.c", "was destroyed, and not created again"]
+    );
 }

@@ -11,7 +11,11 @@ fn console_examples_are_true() {
     let mut checked = 0;
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
         let (text, mut folder) = (std::fs::read_to_string(&page).unwrap(), root().to_owned());
-        for block in text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
+        for block in text
+            .split("```console\n")
+            .skip(1)
+            .map(|rest| rest.split("```").next().unwrap())
+        {
             for (line, expected) in format!("\n{block}")
                 .split("\n$ ")
                 .skip(1)
@@ -26,7 +30,9 @@ fn console_examples_are_true() {
                         let is_true = expected
                             .trim_end()
                             .strip_suffix("...")
-                            .map_or(said.trim_end() == expected.trim_end(), |start| said.starts_with(start));
+                            .map_or(said.trim_end() == expected.trim_end(), |start| {
+                                said.starts_with(start)
+                            });
                         assert!(is_true, "{}: `{line}` prints:\n{said}", page.display());
                         checked += 1;
                     }

@@ -2,10 +2,14 @@
 
 use crate::logs::{DONE, TIME, answer, apply, planning, report};
 
-const APPLIED: &str = "a_b.c: Creating...\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
+const APPLIED: &str =
+    "a_b.c: Creating...\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
 
 fn outcome(log: &str) -> String {
-    report(APPLIED, log)["bad"]["outcome"].as_str().unwrap().to_owned()
+    report(APPLIED, log)["bad"]["outcome"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 fn logged(command: &str, lines: &[&str]) -> String {
@@ -23,8 +27,17 @@ fn logged(command: &str, lines: &[&str]) -> String {
 #[test]
 fn an_error_after_closing_words_is_another_commands() {
     let error = "\nError: Output \"x\" not found\n\nIt is not in the state.\n";
-    assert_eq!(answer(APPLIED, format!("{APPLIED}{error}")), "regressed at -: Output \"x\" not found");
-    assert_eq!(answer(APPLIED, format!("{APPLIED}Error: some other program failed\n")), "same");
+    assert_eq!(
+        answer(APPLIED, format!("{APPLIED}{error}")),
+        "regressed at -: Output \"x\" not found"
+    );
+    assert_eq!(
+        answer(
+            APPLIED,
+            format!("{APPLIED}Error: some other program failed\n")
+        ),
+        "same"
+    );
 }
 
 #[test]
@@ -32,39 +45,78 @@ fn closing_words_that_an_error_quotes_are_text() {
     let error = "\nError: local-exec provisioner error\n\n  with a_b.c,\n\nexit status 1. Output:\nApply complete!\nlast words\n";
     let report = report(APPLIED, format!("a_b.c: Creating...\n{error}"));
     assert_eq!(report["verdict"], "regressed");
-    assert!(report["divergence"]["detail"].to_string().contains("last words"));
+    assert!(
+        report["divergence"]["detail"]
+            .to_string()
+            .contains("last words")
+    );
 }
 
 #[test]
 fn a_log_with_no_sign_of_its_end_has_not_succeeded() {
-    let (applying, started) =
-        ("[INFO]  backend/local: apply calling Apply", "[INFO]  provider: configuring client automatic mTLS");
-    let (changing, exited) =
-        ("[INFO]  Starting apply for a_b.c", "[INFO]  provider: plugin process exited: plugin=x id=1");
-    assert_eq!(outcome(&logged("apply", &[applying, started, changing, exited])), "succeeded");
-    assert_eq!(outcome(&logged("apply", &[started, exited, applying, started, changing])), "incomplete");
-    assert_eq!(outcome(&logged("apply", &[applying, changing])), "incomplete");
-    assert_eq!(outcome(&logged("apply", &["[INFO]  backend/remote: starting Apply operation"])), "incomplete");
+    let (applying, started) = (
+        "[INFO]  backend/local: apply calling Apply",
+        "[INFO]  provider: configuring client automatic mTLS",
+    );
+    let (changing, exited) = (
+        "[INFO]  Starting apply for a_b.c",
+        "[INFO]  provider: plugin process exited: plugin=x id=1",
+    );
+    assert_eq!(
+        outcome(&logged("apply", &[applying, started, changing, exited])),
+        "succeeded"
+    );
+    assert_eq!(
+        outcome(&logged(
+            "apply",
+            &[started, exited, applying, started, changing]
+        )),
+        "incomplete"
+    );
+    assert_eq!(
+        outcome(&logged("apply", &[applying, changing])),
+        "incomplete"
+    );
+    assert_eq!(
+        outcome(&logged(
+            "apply",
+            &["[INFO]  backend/remote: starting Apply operation"]
+        )),
+        "incomplete"
+    );
     assert_eq!(outcome(&logged("aplly", &[])), "incomplete");
 }
 
 #[test]
 fn dots_and_brackets_in_a_value_are_not_damage() {
-    let with_output =
-        |line: &str| apply("demo_thing.a", "", "", &format!("{DONE}\n\nOutputs:\n\na = <<EOT\n...\n{line}\nEOT"));
+    let with_output = |line: &str| {
+        apply(
+            "demo_thing.a",
+            "",
+            "",
+            &format!("{DONE}\n\nOutputs:\n\na = <<EOT\n...\n{line}\nEOT"),
+        )
+    };
     assert!(answer(with_output("$ one"), with_output("$ two")).starts_with("changed at output.a"));
-    assert!(answer(planning("+ q = \"rate(x[1m])\""), planning("+ q = \"rate(x[30m])\"")).contains("[30m]"));
+    assert!(
+        answer(
+            planning("+ q = \"rate(x[1m])\""),
+            planning("+ q = \"rate(x[30m])\"")
+        )
+        .contains("[30m]")
+    );
 }
 
 #[test]
 fn a_change_of_the_clocks_takes_no_time() {
-    let log = planning("").replace(TIME, "2024-03-31T03:00:01.000+0200").replacen(
-        "03:00:01.000+0200",
-        "01:59:59.000+0100",
-        1,
-    );
+    let log = planning("")
+        .replace(TIME, "2024-03-31T03:00:01.000+0200")
+        .replacen("03:00:01.000+0200", "01:59:59.000+0100", 1);
     // Two seconds between the records, and one that the change says it took after them.
-    assert_eq!(report(&log, &log)["bad"]["commands"][0]["duration_ms"], 3000);
+    assert_eq!(
+        report(&log, &log)["bad"]["commands"][0]["duration_ms"],
+        3000
+    );
 }
 
 #[test]
@@ -76,9 +128,15 @@ fn an_instance_that_only_has_its_conditions_checked_is_not_left_undone() {
 [DEBUG] terraform_data.a: applying the planned Update change
 ";
     let ended = "[DEBUG] State storage *statemgr.Filesystem declined to persist a state snapshot";
-    let outcome =
-        |records: &str| crate::logs::read(crate::logs::logged("1.9.8", "apply saved", records)).outcome().to_string();
-    assert_eq!([outcome(apply), outcome(&format!("{apply}{ended}"))], ["incomplete", "succeeded"]);
+    let outcome = |records: &str| {
+        crate::logs::read(crate::logs::logged("1.9.8", "apply saved", records))
+            .outcome()
+            .to_string()
+    };
+    assert_eq!(
+        [outcome(apply), outcome(&format!("{apply}{ended}"))],
+        ["incomplete", "succeeded"]
+    );
 }
 
 #[test]
@@ -90,9 +148,14 @@ fn a_plan_that_is_cut_before_its_error_has_not_succeeded() {
     let messages = r#"{"@level":"info","@message":"Terraform 1.9.8","@module":"terraform.ui","terraform":"1.9.8","type":"version"}
 {"@level":"info","@message":"Plan","@module":"terraform.ui","changes":{"operation":"plan"},"type":"change_summary"}
 "#;
-    assert_eq!(outcome(&format!("{messages}{{\"@level\":\"error\",\"@mess")), "incomplete");
+    assert_eq!(
+        outcome(&format!("{messages}{{\"@level\":\"error\",\"@mess")),
+        "incomplete"
+    );
     // A complaint about the machine's set-up comes before the first message, and is no command of its own.
-    let warned = format!("╷\n│ Warning: Unable to open CLI configuration file\n│\n│ It does not exist.\n╵\n{messages}");
+    let warned = format!(
+        "╷\n│ Warning: Unable to open CLI configuration file\n│\n│ It does not exist.\n╵\n{messages}"
+    );
     assert_eq!(crate::logs::cause(warned), "succeeded at -: -");
 }
 
@@ -101,5 +164,10 @@ fn a_log_of_providers_alone_shows_no_walk_to_have_failed() {
     let log = "@T [DEBUG] provider: starting plugin: path=terraform-provider-demo_v1.0.0\n@T [INFO]  provider: plugin process exited: plugin=terraform-provider-demo_v1.0.0\n@T [DEBUG] provider: plugin exited\n";
     let report = crate::logs::shown(log.replace("@T", crate::logs::TIME));
     assert_eq!(report["walks"], serde_json::json!([]));
-    assert!(report["cause"]["summary"].as_str().unwrap().starts_with("the log does not show how"));
+    assert!(
+        report["cause"]["summary"]
+            .as_str()
+            .unwrap()
+            .starts_with("the log does not show how")
+    );
 }

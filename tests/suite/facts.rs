@@ -5,7 +5,11 @@ use crate::logs::{DONE, TIME, answer, apply, failing, planning, report};
 #[test]
 fn changes_of_value_are_found_at_any_depth() {
     for (good, bad, change) in [
-        ("+ ports = [\n+ 80,\n+ 443,\n]", "+ ports = [\n+ 80,\n]", "`ports` changed: 80, 443 → 80"),
+        (
+            "+ ports = [\n+ 80,\n+ 443,\n]",
+            "+ ports = [\n+ 80,\n]",
+            "`ports` changed: 80, 443 → 80",
+        ),
         (
             "+ rule {\n+ port = 1\n}\n+ rule {\n+ port = 2\n}",
             "+ rule {\n+ port = 1\n}\n+ rule {\n+ port = 3\n}",
@@ -16,7 +20,11 @@ fn changes_of_value_are_found_at_any_depth() {
             "+ p = jsonencode(\n{\n+ Effect = \"Deny\"\n}\n)",
             "`p.Effect` changed: Allow → Deny",
         ),
-        ("  + s = <<-EOT\n    a\n\n    b\n  EOT", "  + s = <<-EOT\n    a\n    b\n  EOT", "`s` changed"),
+        (
+            "  + s = <<-EOT\n    a\n\n    b\n  EOT",
+            "  + s = <<-EOT\n    a\n    b\n  EOT",
+            "`s` changed",
+        ),
         (
             "+ image = \"39d70d36-dc1d-49f3-9953-98df6bbf6304\"",
             "+ image = \"39d70d36-dc1d-49f3-9953-98df6bbf6305\"",
@@ -27,32 +35,97 @@ fn changes_of_value_are_found_at_any_depth() {
             "+ role = \"arn:aws:iam::222222222222:role/x\"",
             "`role` changed: arn:aws:iam::111111111111",
         ),
-        ("+ expires = \"2030-01-01T00:00:00Z\"", "+ expires = \"2031-01-01T00:00:00Z\"", "`expires` changed"),
-        ("+ a = [\n+ \"x\",\n+ \"y\",\n]", "+ a = [\n+ \"x, y\",\n]", r#"`a` changed: ["x", "y"] → ["x, y"]"#),
-        ("+ size = \"small\"", "+ size = (known after apply)", "`size` changed: small → ‹unknown›"),
-        ("+ tags = (known after apply)", "+ tags = {\n+ \"a\" = \"1\"\n}", "`tags.a` changed: ‹unknown› → 1"),
-        ("+ hook = (sensitive value)", "+ hook = \"abc\"", "`hook` changed: ‹sensitive› → abc"),
-        ("+ to = \"127.0.0.1:50051\"", "+ to = \"127.0.0.1:50052\"", "`to` changed"),
-        ("+ to = \"/home/bo/.ssh/key\"", "+ to = \"/root/.ssh/key\"", "`to` changed"),
-        ("+ at = \"2024-05-01T02:00:00Z\"", "+ at = \"2024-05-01T14:00:00Z\"", "`at` changed"),
-        ("+ a = 8080", "+ a = \"8080\"", r#"`a` changed: 8080 → "8080""#),
-        ("+ a = [\n+ null,\n]", "+ a = [\n+ \"null\",\n]", r#"`a` changed: [null] → ["null"]"#),
-        ("+ a = \"x\"", "  + a = <<-EOT\n    x\n  EOT", r#"`a` changed: "x" → "x\n""#),
-        ("+ a = \"***@one\"", "+ a = \"***@two\"", "`a` changed: ***@one → ***@two"),
-        ("+ a = {\n+ \"b.c\" = 1\n}", "+ a = {\n+ b = {\n+ c = 1\n}\n}", "`a.b.c` added"),
-        ("+ password = \"one-secret\"", "+ password = \"two-secret\"", "`password` holds a secret that differs"),
+        (
+            "+ expires = \"2030-01-01T00:00:00Z\"",
+            "+ expires = \"2031-01-01T00:00:00Z\"",
+            "`expires` changed",
+        ),
+        (
+            "+ a = [\n+ \"x\",\n+ \"y\",\n]",
+            "+ a = [\n+ \"x, y\",\n]",
+            r#"`a` changed: ["x", "y"] → ["x, y"]"#,
+        ),
+        (
+            "+ size = \"small\"",
+            "+ size = (known after apply)",
+            "`size` changed: small → ‹unknown›",
+        ),
+        (
+            "+ tags = (known after apply)",
+            "+ tags = {\n+ \"a\" = \"1\"\n}",
+            "`tags.a` changed: ‹unknown› → 1",
+        ),
+        (
+            "+ hook = (sensitive value)",
+            "+ hook = \"abc\"",
+            "`hook` changed: ‹sensitive› → abc",
+        ),
+        (
+            "+ to = \"127.0.0.1:50051\"",
+            "+ to = \"127.0.0.1:50052\"",
+            "`to` changed",
+        ),
+        (
+            "+ to = \"/home/bo/.ssh/key\"",
+            "+ to = \"/root/.ssh/key\"",
+            "`to` changed",
+        ),
+        (
+            "+ at = \"2024-05-01T02:00:00Z\"",
+            "+ at = \"2024-05-01T14:00:00Z\"",
+            "`at` changed",
+        ),
+        (
+            "+ a = 8080",
+            "+ a = \"8080\"",
+            r#"`a` changed: 8080 → "8080""#,
+        ),
+        (
+            "+ a = [\n+ null,\n]",
+            "+ a = [\n+ \"null\",\n]",
+            r#"`a` changed: [null] → ["null"]"#,
+        ),
+        (
+            "+ a = \"x\"",
+            "  + a = <<-EOT\n    x\n  EOT",
+            r#"`a` changed: "x" → "x\n""#,
+        ),
+        (
+            "+ a = \"***@one\"",
+            "+ a = \"***@two\"",
+            "`a` changed: ***@one → ***@two",
+        ),
+        (
+            "+ a = {\n+ \"b.c\" = 1\n}",
+            "+ a = {\n+ b = {\n+ c = 1\n}\n}",
+            "`a.b.c` added",
+        ),
+        (
+            "+ password = \"one-secret\"",
+            "+ password = \"two-secret\"",
+            "`password` holds a secret that differs",
+        ),
     ] {
         let answer = answer(planning(good), planning(bad));
-        assert!(answer.starts_with(&format!("changed at demo_thing.a: {change}")), "{answer}");
+        assert!(
+            answer.starts_with(&format!("changed at demo_thing.a: {change}")),
+            "{answer}"
+        );
     }
 }
 
 #[test]
 fn unknown_and_generated_values_are_not_changes() {
     for (good, bad) in [
-        ("+ at = (known after apply)", "+ at = \"2024-05-01T10:00:00Z\""),
+        (
+            "+ at = (known after apply)",
+            "+ at = \"2024-05-01T10:00:00Z\"",
+        ),
         ("+ ttl (known after apply)", ""),
-        ("+ at = \"2024-05-01T10:00:00Z\"", "+ at = \"2024-05-01T09:57:11Z\""),
+        (
+            "+ at = \"2024-05-01T10:00:00Z\"",
+            "+ at = \"2024-05-01T09:57:11Z\"",
+        ),
         ("+ key = \"***\"", "+ key = \"scrubbed by CI\""),
     ] {
         assert_eq!(answer(planning(good), planning(bad)), "same", "{good}");
@@ -62,7 +135,10 @@ fn unknown_and_generated_values_are_not_changes() {
 #[test]
 fn the_only_instance_may_have_an_index_or_not_and_a_new_name_is_one_change() {
     let named = |vertex: &str| apply(vertex, "+ a = 1", "", &DONE.replace("demo_thing.a", vertex));
-    assert_eq!(answer(named("demo_thing.a"), named("demo_thing.a[0]")), "same");
+    assert_eq!(
+        answer(named("demo_thing.a"), named("demo_thing.a[0]")),
+        "same"
+    );
     assert_eq!(
         answer(named("demo_thing.a"), named("demo_thing.b")),
         "changed at demo_thing.b: takes the place of demo_thing.a"
@@ -72,8 +148,17 @@ fn the_only_instance_may_have_an_index_or_not_and_a_new_name_is_one_change() {
 #[test]
 fn two_failures_are_the_same_only_if_they_read_alike() {
     let failed = |summary: &str| apply("demo_thing.a", "", "", &failing(summary));
-    assert_eq!(answer(failed("denied, RequestID: AbCdEfGh"), failed("denied, RequestID: ZyXwVuTs")), "same");
-    assert_eq!(answer(failed("exit status 3"), failed("exit status 4")), "changed at demo_thing.a: exit status 4");
+    assert_eq!(
+        answer(
+            failed("denied, RequestID: AbCdEfGh"),
+            failed("denied, RequestID: ZyXwVuTs")
+        ),
+        "same"
+    );
+    assert_eq!(
+        answer(failed("exit status 3"), failed("exit status 4")),
+        "changed at demo_thing.a: exit status 4"
+    );
 }
 
 #[test]
@@ -83,8 +168,19 @@ fn many_vertices_that_fail_alike_are_one_cause() {
         .map(|name| failing("token expired").replace("thing.a", &format!("thing.{name}")))
         .collect();
     let report = report(planning(""), apply("demo_thing.a", "", "", &errors));
-    assert_eq!(report["findings"].as_array().unwrap().iter().filter(|finding| finding["role"] == "cause").count(), 1);
-    assert_eq!(report["divergence"]["alike"], serde_json::json!(["demo_thing.b", "demo_thing.c"]));
+    assert_eq!(
+        report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|finding| finding["role"] == "cause")
+            .count(),
+        1
+    );
+    assert_eq!(
+        report["divergence"]["alike"],
+        serde_json::json!(["demo_thing.b", "demo_thing.c"])
+    );
 }
 
 #[test]
@@ -99,8 +195,16 @@ fn the_old_value_of_an_output_is_not_what_the_run_did() {
 
 #[test]
 fn a_declined_plan_is_named_as_such() {
-    let declined = planning("").split_inclusive("0 to destroy.\n").next().unwrap().to_owned() + "\nApply cancelled.\n";
-    assert_eq!(report(planning(""), declined)["divergence"]["summary"], "it was cancelled at the approval prompt");
+    let declined = planning("")
+        .split_inclusive("0 to destroy.\n")
+        .next()
+        .unwrap()
+        .to_owned()
+        + "\nApply cancelled.\n";
+    assert_eq!(
+        report(planning(""), declined)["divergence"]["summary"],
+        "it was cancelled at the approval prompt"
+    );
 }
 
 #[test]
@@ -110,7 +214,10 @@ fn a_key_is_redacted_and_masked_like_any_other_text() {
         let refresh = "demo_node.n: Refreshing state... [id=KEY]\nTerraform will perform the following actions:";
         format!("{refresh}\n  # {vertex} will be created\n  + resource \"demo_thing\" \"a\" {{\n + size = {size}\n }}\nPlan: 1 to add").replace("KEY", key)
     };
-    assert_eq!(answer(keyed("i-0a1b2c3d4e", 1), keyed("i-9f8e7d6c5b", 1)), "same");
+    assert_eq!(
+        answer(keyed("i-0a1b2c3d4e", 1), keyed("i-9f8e7d6c5b", 1)),
+        "same"
+    );
     let secret = "https://me:hunter2@host/\u{202e}";
     assert_eq!(
         report(keyed(secret, 1), keyed(secret, 2))["divergence"]["vertex"],
@@ -126,10 +233,24 @@ fn a_path_is_noise_only_under_the_logs_own_home() {
         );
         planning(&format!("+ file = \"{path}\"")).replace("[DEBUG] Building", &search)
     };
-    let elsewhere = report(at("/home/a", "/home/a/infra/key"), at("/var/ci", "/var/ci/job/7/key"));
-    assert_eq!((&elsewhere["verdict"], &elsewhere["findings"][0]["role"]), (&"same".into(), &"note".into()));
-    assert_eq!(answer(at("/home/a", "/root/.ssh/key"), at("/root", "/root/.ssh/key")), "same");
-    assert!(answer(at("/home/a", "/home/a/key"), at("/home/a", "/home/ab/key")).starts_with("changed"));
+    let elsewhere = report(
+        at("/home/a", "/home/a/infra/key"),
+        at("/var/ci", "/var/ci/job/7/key"),
+    );
+    assert_eq!(
+        (&elsewhere["verdict"], &elsewhere["findings"][0]["role"]),
+        (&"same".into(), &"note".into())
+    );
+    assert_eq!(
+        answer(
+            at("/home/a", "/root/.ssh/key"),
+            at("/root", "/root/.ssh/key")
+        ),
+        "same"
+    );
+    assert!(
+        answer(at("/home/a", "/home/a/key"), at("/home/a", "/home/ab/key")).starts_with("changed")
+    );
 }
 
 #[test]
@@ -141,33 +262,63 @@ fn what_a_plan_cannot_know_is_a_note_across_releases() {
 #[test]
 fn an_output_around_a_generated_value_is_compared() {
     let ending = |id: &str, value: &str| {
-        let done = DONE.replace("id=a", &format!("id={id}")) + &format!("\nOutputs:\nurl = \"{value}\"");
-        apply("demo_thing.a", "", "", &done)
-            .replace("to destroy.\n", "to destroy.\nChanges to Outputs:\n  + url = (known after apply)\n")
+        let done =
+            DONE.replace("id=a", &format!("id={id}")) + &format!("\nOutputs:\nurl = \"{value}\"");
+        apply("demo_thing.a", "", "", &done).replace(
+            "to destroy.\n",
+            "to destroy.\nChanges to Outputs:\n  + url = (known after apply)\n",
+        )
     };
     let good = ending("0a1b2c3d4e", "0a1b2c3d4e.db:5432");
-    assert_eq!(answer(&good, ending("9f8e7d6c5b", "9f8e7d6c5b.db:5432")), "same");
-    assert!(answer(&good, ending("9f8e7d6c5b", "9f8e7d6c5b.db:6432")).starts_with("changed at output.url"));
-    assert_eq!(answer(ending("0a1b2c3d4e", "blue"), ending("9f8e7d6c5b", "green")), "same");
+    assert_eq!(
+        answer(&good, ending("9f8e7d6c5b", "9f8e7d6c5b.db:5432")),
+        "same"
+    );
+    assert!(
+        answer(&good, ending("9f8e7d6c5b", "9f8e7d6c5b.db:6432"))
+            .starts_with("changed at output.url")
+    );
+    assert_eq!(
+        answer(ending("0a1b2c3d4e", "blue"), ending("9f8e7d6c5b", "green")),
+        "same"
+    );
 }
 
 #[test]
 fn an_updated_heredoc_is_read_as_its_two_sides() {
     let edited = |old: &str, new: &str| {
-        let heredoc =
-            format!("      ~ s = <<-EOT\n              - kept\n          - {old}\n          + {new}\n        EOT");
+        let heredoc = format!(
+            "      ~ s = <<-EOT\n              - kept\n          - {old}\n          + {new}\n        EOT"
+        );
         planning(&heredoc).replace("will be created", "will be updated in-place")
     };
-    assert_eq!(report(edited("a", "b"), edited("a", "c"))["divergence"]["detail"], serde_json::json!(["- b", "+ c"]));
-    assert_eq!(answer(edited("a", "b"), edited("x", "b")), "changed at demo_thing.a: `s (before)` changed");
+    assert_eq!(
+        report(edited("a", "b"), edited("a", "c"))["divergence"]["detail"],
+        serde_json::json!(["- b", "+ c"])
+    );
+    assert_eq!(
+        answer(edited("a", "b"), edited("x", "b")),
+        "changed at demo_thing.a: `s (before)` changed"
+    );
 }
 
 #[test]
 fn a_value_that_quotes_a_line_of_progress_is_no_wrapper() {
-    let quoting =
-        |size: u8| planning(&format!("{}      + size = {size}", "      + a = \"a_b.c: Creating...\"\n".repeat(6)));
-    assert_eq!(answer(quoting(1), quoting(2)), "changed at demo_thing.a: `size` changed: 1 → 2");
-    assert!(crate::logs::read(quoting(1)).snapshot().contains("'attribute a' = 'a_b.c: Creating...'"));
+    let quoting = |size: u8| {
+        planning(&format!(
+            "{}      + size = {size}",
+            "      + a = \"a_b.c: Creating...\"\n".repeat(6)
+        ))
+    };
+    assert_eq!(
+        answer(quoting(1), quoting(2)),
+        "changed at demo_thing.a: `size` changed: 1 → 2"
+    );
+    assert!(
+        crate::logs::read(quoting(1))
+            .snapshot()
+            .contains("'attribute a' = 'a_b.c: Creating...'")
+    );
 }
 
 #[test]
@@ -177,11 +328,20 @@ fn a_heredoc_goes_on_after_one_inside_it() {
             "      + script = <<-EOT\n            cat <<EOT\n            EOT\n            {last}\n        EOT"
         ))
     };
-    assert_eq!(answer(script("ls"), script("rm")), "changed at demo_thing.a: `script` changed");
+    assert_eq!(
+        answer(script("ls"), script("rm")),
+        "changed at demo_thing.a: `script` changed"
+    );
 }
 
 #[test]
 fn json_in_a_string_is_not_an_object() {
-    let (string, object) = (planning("+ input = jsonencode(\n{\n+ a = 1\n}\n)"), planning("+ input = {\n+ a = 1\n}"));
-    assert_eq!(answer(string, object), "changed at demo_thing.a: `input.(encoding)` removed: was JSON in a string");
+    let (string, object) = (
+        planning("+ input = jsonencode(\n{\n+ a = 1\n}\n)"),
+        planning("+ input = {\n+ a = 1\n}"),
+    );
+    assert_eq!(
+        answer(string, object),
+        "changed at demo_thing.a: `input.(encoding)` removed: was JSON in a string"
+    );
 }

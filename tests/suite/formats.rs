@@ -6,22 +6,38 @@ use tflogdiff::Format;
 use crate::common::{Folder, root};
 use crate::logs::{self, apply, failing, planning};
 
-const HOSTILE: &str =
-    "</pre></script><img src=x onerror=alert(1)> ``` ` @octocat [x](http://x) ]]> & \u{9b}2J \u{7} \u{202e}";
+const HOSTILE: &str = "</pre></script><img src=x onerror=alert(1)> ``` ` @octocat [x](http://x) ]]> & \u{9b}2J \u{7} \u{202e}";
 
 fn hostile(format: Format) -> String {
-    let ending = format!("{}\n{HOSTILE}\n\x1b]0;title\x07</details>", failing(HOSTILE))
-        .replace("thing.a", "thing.a[\"<i>@k`\"]");
-    let bad = apply("demo_thing.a", &format!("+ note = \"{HOSTILE}\""), "", &ending);
-    tflogdiff::compare(&logs::read(planning("")), &logs::read(bad)).unwrap().render(format)
+    let ending = format!(
+        "{}\n{HOSTILE}\n\x1b]0;title\x07</details>",
+        failing(HOSTILE)
+    )
+    .replace("thing.a", "thing.a[\"<i>@k`\"]");
+    let bad = apply(
+        "demo_thing.a",
+        &format!("+ note = \"{HOSTILE}\""),
+        "",
+        &ending,
+    );
+    tflogdiff::compare(&logs::read(planning("")), &logs::read(bad))
+        .unwrap()
+        .render(format)
 }
 
 #[test]
 fn no_format_holds_a_control_character() {
-    for format in [Format::Text, Format::Json, Format::Markdown, Format::Html, Format::Junit] {
+    for format in [
+        Format::Text,
+        Format::Json,
+        Format::Markdown,
+        Format::Html,
+        Format::Junit,
+    ] {
         let report = hostile(format);
         assert!(
-            report.contains("@octocat") && !report.contains(|c: char| c.is_control() && c != '\n' || c == '\u{202e}'),
+            report.contains("@octocat")
+                && !report.contains(|c: char| c.is_control() && c != '\n' || c == '\u{202e}'),
             "{report}"
         );
     }
@@ -30,7 +46,9 @@ fn no_format_holds_a_control_character() {
 #[test]
 fn html_holds_no_markup_from_the_log() {
     let page = hostile(Format::Html);
-    assert!(!page.contains("<img") && !page.contains("<i>") && page.matches("</script>").count() == 1);
+    assert!(
+        !page.contains("<img") && !page.contains("<i>") && page.matches("</script>").count() == 1
+    );
 }
 
 #[test]
@@ -40,7 +58,9 @@ fn markdown_holds_log_text_only_as_code() {
         match event {
             Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => in_code = !in_code,
             Event::Text(text) if !in_code => assert!(!text.contains('@'), "{text}"),
-            Event::Html(html) | Event::InlineHtml(html) => assert!(html.contains("details>"), "{html}"),
+            Event::Html(html) | Event::InlineHtml(html) => {
+                assert!(html.contains("details>"), "{html}")
+            }
             Event::Start(Tag::Link { .. }) => panic!("a link in {report}"),
             _ => {}
         }
@@ -55,9 +75,12 @@ fn markdown_fits_a_comment_however_much_differs() {
                 .replace("thing.a", &format!("thing.n{n}"))
         })
         .collect();
-    let report = tflogdiff::compare(&logs::read(planning("")), &logs::read(apply("demo_thing.a", "", "", &errors)))
-        .unwrap()
-        .render(Format::Markdown);
+    let report = tflogdiff::compare(
+        &logs::read(planning("")),
+        &logs::read(apply("demo_thing.a", "", "", &errors)),
+    )
+    .unwrap()
+    .render(Format::Markdown);
     assert!(report.len() < 65_000 && report.contains("fault 0"));
 }
 
@@ -68,7 +91,9 @@ fn junit_is_well_formed_and_keeps_the_text() {
     let mut elements = Vec::new();
     loop {
         match reader.read_event().unwrap() {
-            quick_xml::events::Event::Start(start) => elements.push(start.local_name().into_inner().to_owned()),
+            quick_xml::events::Event::Start(start) => {
+                elements.push(start.local_name().into_inner().to_owned())
+            }
             quick_xml::events::Event::Eof => break,
             _ => {}
         }
@@ -83,10 +108,17 @@ fn the_schema_accepts_show_and_bisect_and_rejects_a_wrong_verdict() {
         &serde_json::from_slice(&std::fs::read(root().join("docs/schema.json")).unwrap()).unwrap(),
     )
     .unwrap();
-    let folder =
-        Folder::with(&[("1.0.0.log", &planning("")), ("2.0.0.log", &apply("demo_thing.a", "", "", &failing("full")))]);
+    let folder = Folder::with(&[
+        ("1.0.0.log", &planning("")),
+        (
+            "2.0.0.log",
+            &apply("demo_thing.a", "", "", &failing("full")),
+        ),
+    ]);
     for command in ["show 2.0.0.log", "bisect --logs ."] {
-        schema.validate(&folder.run(&format!("{command} --format json")).json()).unwrap();
+        schema
+            .validate(&folder.run(&format!("{command} --format json")).json())
+            .unwrap();
     }
     let mut report = folder.run("1.0.0.log 2.0.0.log --format json").json();
     report["verdict"] = "fine".into();
@@ -95,7 +127,9 @@ fn the_schema_accepts_show_and_bisect_and_rejects_a_wrong_verdict() {
 
 fn page_of(case: &str) -> String {
     let [good, bad] = ["good", "bad"].map(|side| logs::read(logs::text(case, side)));
-    tflogdiff::compare(&good, &bad).unwrap().render(Format::Html)
+    tflogdiff::compare(&good, &bad)
+        .unwrap()
+        .render(Format::Html)
 }
 
 #[test]
@@ -108,20 +142,47 @@ fn a_page_draws_each_command() {
 #[test]
 fn a_box_counts_what_failed_and_opens_its_members() {
     let page = page_of("cloud-403-one-subnet-aws5");
-    let group = page.split("<article id=\"group-").find(|panel| panel.contains("1 of 3 failed</span>")).unwrap();
-    assert_eq!(group.split("</article>").next().unwrap().matches("href=\"#v-aws_subnet.private").count(), 3);
+    let group = page
+        .split("<article id=\"group-")
+        .find(|panel| panel.contains("1 of 3 failed</span>"))
+        .unwrap();
+    assert_eq!(
+        group
+            .split("</article>")
+            .next()
+            .unwrap()
+            .matches("href=\"#v-aws_subnet.private")
+            .count(),
+        3
+    );
 }
 
 #[test]
 fn a_page_holds_a_long_error_and_every_finding_whole() {
-    let fields = |value: &str| (0..50).map(|n| format!("+ field{n} = \"{value}\"\n")).collect::<String>();
-    let page = tflogdiff::compare(&logs::read(planning(&fields("a"))), &logs::read(planning(&fields("b"))))
+    let fields = |value: &str| {
+        (0..50)
+            .map(|n| format!("+ field{n} = \"{value}\"\n"))
+            .collect::<String>()
+    };
+    let page = tflogdiff::compare(
+        &logs::read(planning(&fields("a"))),
+        &logs::read(planning(&fields("b"))),
+    )
+    .unwrap()
+    .render(Format::Html);
+    assert!(
+        page.contains("38 more findings")
+            && page.contains("<code>field49</code> changed")
+            && !page.contains("`field")
+    );
+    let failed = apply(
+        "demo_thing.a",
+        "",
+        "",
+        &failing(&format!("{}the end", "word ".repeat(200))),
+    );
+    let page = tflogdiff::compare(&logs::read(planning("")), &logs::read(failed))
         .unwrap()
         .render(Format::Html);
-    assert!(
-        page.contains("38 more findings") && page.contains("<code>field49</code> changed") && !page.contains("`field")
-    );
-    let failed = apply("demo_thing.a", "", "", &failing(&format!("{}the end", "word ".repeat(200))));
-    let page = tflogdiff::compare(&logs::read(planning("")), &logs::read(failed)).unwrap().render(Format::Html);
     assert!(page.contains("the end</details>"));
 }

@@ -11,13 +11,22 @@ const CASE: &str = "core-postcondition-tofu-1.9";
 /// `{}` stands for the line and `{n}` for its number.
 const LINE_FORMS: &[(&str, &str)] = &[
     ("GitHub Actions", "2025-05-01T10:00:00.{n}Z {}"),
-    ("gh run view", "plan (prod)\tUNKNOWN STEP\t2025-05-01T10:00:00.{n}Z {}"),
+    (
+        "gh run view",
+        "plan (prod)\tUNKNOWN STEP\t2025-05-01T10:00:00.{n}Z {}",
+    ),
     ("GitLab", "2025-05-01T10:00:00.123456Z 01E {}"),
     ("Jenkins", "10:00:00  \x1b[8mha:////AAAA\x1b[0m{}"),
     ("TeamCity", "[10:00:00]\t[Step 4/5] {}"),
     ("old Terragrunt option", "[/src/live/vpc] {}"),
-    ("Terragrunt in gh run view", "job\tstep\t2025-05-01T10:00:00.{n}Z 10:00:00.123 STDERR [vpc] tofu: {}"),
-    ("Terratest", "TestVpc/a_b 2025-05-01T10:00:00Z logger.go:66: {}"),
+    (
+        "Terragrunt in gh run view",
+        "job\tstep\t2025-05-01T10:00:00.{n}Z 10:00:00.123 STDERR [vpc] tofu: {}",
+    ),
+    (
+        "Terratest",
+        "TestVpc/a_b 2025-05-01T10:00:00Z logger.go:66: {}",
+    ),
     ("docker compose", "terraform-1  | {}"),
     ("Vagrant", "    node01: {}"),
     ("kubectl", "[pod/tf-0/runner] {}"),
@@ -27,14 +36,20 @@ const LINE_FORMS: &[(&str, &str)] = &[
     ("Pastebin", "  {n}. {}"),
     ("grep -n", "{n}:{}"),
     ("grep -H", "apply-part-aa:{}"),
-    ("syslog, never seen before", "May  1 10:00:00 build7 deploy[{n}]: {}"),
+    (
+        "syslog, never seen before",
+        "May  1 10:00:00 build7 deploy[{n}]: {}",
+    ),
     ("made up", "<job a1b2c{n}> {}"),
     ("CRLF", "{}\r"),
     ("trailing spaces", "{}  "),
 ];
 
 fn each_line(log: &str, wrap: impl Fn(&str, usize) -> String) -> String {
-    log.lines().zip(1_000_000..).map(|(line, number)| wrap(line, number) + "\n").collect()
+    log.lines()
+        .zip(1_000_000..)
+        .map(|(line, number)| wrap(line, number) + "\n")
+        .collect()
 }
 
 #[track_caller]
@@ -49,7 +64,12 @@ fn prefixes_are_learned() {
     for (name, template) in LINE_FORMS {
         for case in ["core-attribute-changed-1.13", "cloud-403-one-subnet-aws5"] {
             check(name, case, |log| {
-                each_line(log, |line, number| template.replace("{n}", &number.to_string()).replace("{}", line)).into()
+                each_line(log, |line, number| {
+                    template
+                        .replace("{n}", &number.to_string())
+                        .replace("{}", line)
+                })
+                .into()
             });
         }
     }
@@ -57,35 +77,67 @@ fn prefixes_are_learned() {
 
 #[test]
 fn no_break_spaces_are_spaces() {
-    check("page copy", "core-attribute-changed-1.13", |log| log.replace(' ', "\u{a0}").into());
+    check("page copy", "core-attribute-changed-1.13", |log| {
+        log.replace(' ', "\u{a0}").into()
+    });
 }
 
 #[test]
 fn envelopes_are_opened() {
     let quoted = |line: &str| serde_json::Value::from(line).to_string();
     check("logrus", CASE, |log| {
-        each_line(log, |line, _| format!("time=\"2025-05-01T10:00:00Z\" level=debug msg={} std=err", quoted(line)))
-            .into()
+        each_line(log, |line, _| {
+            format!(
+                "time=\"2025-05-01T10:00:00Z\" level=debug msg={} std=err",
+                quoted(line)
+            )
+        })
+        .into()
     });
     check("Terragrunt JSON", CASE, |log| {
-        each_line(log, |line, _| format!(r#"{{"time":"t","level":"stderr","prefix":"vpc","msg":{}}}"#, quoted(line)))
-            .into()
+        each_line(log, |line, _| {
+            format!(
+                r#"{{"time":"t","level":"stderr","prefix":"vpc","msg":{}}}"#,
+                quoted(line)
+            )
+        })
+        .into()
     });
 }
 
 #[test]
 fn text_around_the_log_is_ignored() {
     for (name, head, tail) in [
-        ("Markdown", "It fails:\n```text\n$ tofu apply\n", "```\nThanks!\n"),
-        ("Atlantis", "<details><summary>Show Output</summary>\n\n```diff\n", "```\n</details>\n"),
-        ("Azure DevOps", "##[section]Starting: apply\n", "##[error]Bash exited with code '1'.\n"),
+        (
+            "Markdown",
+            "It fails:\n```text\n$ tofu apply\n",
+            "```\nThanks!\n",
+        ),
+        (
+            "Atlantis",
+            "<details><summary>Show Output</summary>\n\n```diff\n",
+            "```\n</details>\n",
+        ),
+        (
+            "Azure DevOps",
+            "##[section]Starting: apply\n",
+            "##[error]Bash exited with code '1'.\n",
+        ),
         (
             "setup-terraform",
             "[command]/opt/terraform-bin apply\n",
             "::debug::stdout: Apply complete!\n::set-output name=stdout::Apply complete!\n",
         ),
-        ("HCP Terraform", "\x02Terraform v1.9.8\non linux_amd64\n", "\x03"),
-        ("gist", "Instantly share code, notes, and snippets.\n", "Sign up for free to join this conversation\n"),
+        (
+            "HCP Terraform",
+            "\x02Terraform v1.9.8\non linux_amd64\n",
+            "\x03",
+        ),
+        (
+            "gist",
+            "Instantly share code, notes, and snippets.\n",
+            "Sign up for free to join this conversation\n",
+        ),
     ] {
         check(name, CASE, |log| format!("{head}{log}{tail}").into());
     }
@@ -94,15 +146,25 @@ fn text_around_the_log_is_ignored() {
 #[test]
 fn copies_that_changed_the_text_still_read() {
     check("lost indentation", "core-attribute-changed-1.13", |log| {
-        log.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n").into()
+        log.lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n")
+            .into()
     });
-    check("colour without its escape byte", CASE, |log| log.replace('\x1b', "").into());
+    check("colour without its escape byte", CASE, |log| {
+        log.replace('\x1b', "").into()
+    });
     check("first character lost", CASE, |log| log[1..].into());
     check("Actions page copy", CASE, |log| {
-        each_line(
-            log,
-            |line, _| if line.contains("[ERROR]") { format!("Error: {}", &line[7..]) } else { line.to_owned() },
-        )
+        each_line(log, |line, _| {
+            if line.contains("[ERROR]") {
+                format!("Error: {}", &line[7..])
+            } else {
+                line.to_owned()
+            }
+        })
         .into()
     });
     check("Windows", "cloud-403-one-subnet-aws5", |log| {
@@ -110,13 +172,25 @@ fn copies_that_changed_the_text_still_read() {
             .replace(r#"{"terraform","#, r#"{"C:\\tools\\terraform.exe","#)
             .into()
     });
-    check("UTF-16", CASE, |log| [0xfeff].into_iter().chain(log.encode_utf16()).flat_map(u16::to_le_bytes).collect());
-    check("UTF-8 with a mark", CASE, |log| format!("\u{feff}{log}").into());
-    check("pasted twice", "legacy-openstack-crash-0.8.4", |log| log.repeat(2).into());
+    check("UTF-16", CASE, |log| {
+        [0xfeff]
+            .into_iter()
+            .chain(log.encode_utf16())
+            .flat_map(u16::to_le_bytes)
+            .collect()
+    });
+    check("UTF-8 with a mark", CASE, |log| {
+        format!("\u{feff}{log}").into()
+    });
+    check("pasted twice", "legacy-openstack-crash-0.8.4", |log| {
+        log.repeat(2).into()
+    });
     check("GitLab continuations", CASE, |log| {
         let split = |line: &str, _| {
             let (start, rest) = line.split_at_checked(40).unwrap_or((line, ""));
-            format!("2025-05-01T10:00:00.123456Z 01E {start}\n2025-05-01T10:00:00.123457Z 01E+{rest}")
+            format!(
+                "2025-05-01T10:00:00.123456Z 01E {start}\n2025-05-01T10:00:00.123457Z 01E+{rest}"
+            )
         };
         each_line(log, split).into()
     });
@@ -124,15 +198,28 @@ fn copies_that_changed_the_text_still_read() {
 
 #[test]
 fn a_hard_wrapped_log_says_what_it_lost() {
-    let (good, bad) = (logs::text("core-sigint-1.13", "good"), logs::text("core-sigint-1.13", "bad"));
+    let (good, bad) = (
+        logs::text("core-sigint-1.13", "good"),
+        logs::text("core-sigint-1.13", "bad"),
+    );
     let wrapped = |log: &str| {
         each_line(&format!("terraform.exe : {log}"), |line, _| {
-            line.chars().collect::<Vec<_>>().chunks(120).map(String::from_iter).collect::<Vec<_>>().join("\n")
+            line.chars()
+                .collect::<Vec<_>>()
+                .chunks(120)
+                .map(String::from_iter)
+                .collect::<Vec<_>>()
+                .join("\n")
         })
     };
     let same = report(&good, wrapped(&good));
     assert_eq!(same["verdict"], "same");
-    assert!(same["warnings"][0].as_str().unwrap().contains("hard-wrapped"));
+    assert!(
+        same["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("hard-wrapped")
+    );
     assert_eq!(answer(&good, wrapped(&bad)), answer(&good, &bad));
 }
 
@@ -149,7 +236,9 @@ fn zstd(log: &str) -> Vec<u8> {
 pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     for (name, bytes) in files {
-        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive
+            .start_file(*name, zip::write::SimpleFileOptions::default())
+            .unwrap();
         archive.write_all(bytes).unwrap();
     }
     archive.finish().unwrap().into_inner()
@@ -157,9 +246,18 @@ pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
 
 #[test]
 fn archives_are_read_whole_or_as_far_as_they_go() {
-    let actions_zip = |log: &str| zip(&[("0_deploy.txt", log.as_bytes()), ("deploy/3_apply.txt", log.as_bytes())]);
+    let actions_zip = |log: &str| {
+        zip(&[
+            ("0_deploy.txt", log.as_bytes()),
+            ("deploy/3_apply.txt", log.as_bytes()),
+        ])
+    };
     let good = logs::text(CASE, "good");
-    for (name, pack) in [("gzip", gzip as fn(&str) -> Vec<u8>), ("zstd", zstd), ("zip", actions_zip)] {
+    for (name, pack) in [
+        ("gzip", gzip as fn(&str) -> Vec<u8>),
+        ("zstd", zstd),
+        ("zip", actions_zip),
+    ] {
         check(name, CASE, pack);
         let packed = pack(&good);
         let cut = report(&good, &packed[..packed.len() * 2 / 5]);
@@ -170,16 +268,26 @@ fn archives_are_read_whole_or_as_far_as_they_go() {
 
 #[test]
 fn input_past_a_limit_is_refused_by_name() {
-    let refusal = |source: &mut dyn std::io::Read| Log::read("huge.log", source).unwrap_err().to_string();
-    assert!(refusal(&mut std::io::repeat(b'x')).contains("huge.log: line 1 is longer than the limit of 32 MiB"));
+    let refusal =
+        |source: &mut dyn std::io::Read| Log::read("huge.log", source).unwrap_err().to_string();
+    assert!(
+        refusal(&mut std::io::repeat(b'x'))
+            .contains("huge.log: line 1 is longer than the limit of 32 MiB")
+    );
     let endless = format!(
         "{} [DEBUG] provider.terraform-provider-x: Sent: a=\"\n{}",
         logs::TIME,
         format!("{}\n", "x".repeat(1 << 20)).repeat(65)
     );
     assert!(refusal(&mut endless.as_bytes()).contains("limit of 64 MiB"));
-    assert!(refusal(&mut logs::planning(&"+ a = {\n".repeat(101)).as_bytes()).contains("limit of 100 levels"));
-    assert!(refusal(&mut logs::planning("").replace('\n', " ").as_bytes()).contains("line breaks are lost"));
+    assert!(
+        refusal(&mut logs::planning(&"+ a = {\n".repeat(101)).as_bytes())
+            .contains("limit of 100 levels")
+    );
+    assert!(
+        refusal(&mut logs::planning("").replace('\n', " ").as_bytes())
+            .contains("line breaks are lost")
+    );
     let json_record = r#"{"@level":"info","@message":"Terraform version: 1.5.7","@timestamp":"2025-05-01T10:00:00Z"}"#;
     assert!(refusal(&mut [json_record; 3].join("\r").as_bytes()).contains("line breaks are lost"));
 }
@@ -194,7 +302,10 @@ fn interleaved_tests_are_compared_unit_by_unit() {
                 lines
                     .iter()
                     .filter_map(|(test, line)| {
-                        Some(format!("{test} 2025-05-01T10:00:00Z logger.go:66: {}\n", (*line)?))
+                        Some(format!(
+                            "{test} 2025-05-01T10:00:00Z logger.go:66: {}\n",
+                            (*line)?
+                        ))
                     })
                     .collect::<String>(),
             )
@@ -205,7 +316,10 @@ fn interleaved_tests_are_compared_unit_by_unit() {
     let [one, two, three] = ["+ size = 1", "+ size = 2", "+ size = 3"].map(logs::planning);
     let report = report(interleaved(&one, &two), interleaved(&one, &three));
     assert_eq!(
-        (&report["divergence"]["command"], &report["divergence"]["summary"]),
+        (
+            &report["divergence"]["command"],
+            &report["divergence"]["summary"]
+        ),
         (&"apply in TestB".into(), &"`size` changed: 2 → 3".into())
     );
 }
@@ -213,7 +327,10 @@ fn interleaved_tests_are_compared_unit_by_unit() {
 #[test]
 fn acceptance_tests_are_told_apart_by_their_field() {
     let line = |level: &str, text: &str, test: &str| {
-        format!("{} [{level}] sdk.helper_resource: {text} test_name={test} test_step_number=1\n", logs::TIME)
+        format!(
+            "{} [{level}] sdk.helper_resource: {text} test_name={test} test_step_number=1\n",
+            logs::TIME
+        )
     };
     let run = |last: String| {
         line("DEBUG", "Starting TestCase:", "TestAccA")
@@ -223,10 +340,17 @@ fn acceptance_tests_are_told_apart_by_their_field() {
     };
     let report = report(
         run(line("DEBUG", "Finished TestCase:", "TestAccB")),
-        run(line("ERROR", "Unexpected error: error=\"Check failed\"", "TestAccB")),
+        run(line(
+            "ERROR",
+            "Unexpected error: error=\"Check failed\"",
+            "TestAccB",
+        )),
     );
     assert_eq!(
-        (&report["divergence"]["command"], &report["divergence"]["summary"]),
+        (
+            &report["divergence"]["command"],
+            &report["divergence"]["summary"]
+        ),
         (&"run in TestAccB".into(), &"Check failed".into())
     );
 }
@@ -239,16 +363,34 @@ fn atlantis_projects_pair_by_name() {
         )
     };
     let good = project("dev", 1) + &project("prod", 2);
-    assert_eq!(answer(&good, project("prod", 2) + &project("dev", 1)), "same");
-    assert_eq!(report(&good, project("dev", 1) + &project("prod", 3))["divergence"]["command"], "plan in prod");
+    assert_eq!(
+        answer(&good, project("prod", 2) + &project("dev", 1)),
+        "same"
+    );
+    assert_eq!(
+        report(&good, project("dev", 1) + &project("prod", 3))["divergence"]["command"],
+        "plan in prod"
+    );
 }
 
 #[test]
 fn terragrunts_summary_is_not_more_commands_and_its_bare_format_is_named() {
     let unit = "10:00:00.000 STDOUT [one] terraform: a_b.c: Creating...\n10:00:00.100 STDERR [one] terraform: Error: refused\n";
-    let summary =
-        "10:00:00.200 ERROR  error occurred:\n\n* Failed to execute\n  a_b.c: Creating...\n  Error: refused\n";
-    assert_eq!(crate::logs::shown(format!("{unit}{summary}"))["commands"].as_array().unwrap().len(), 1);
-    let bare = crate::logs::shown("INFO[0000] - Unit one\n- Unit two\nNo changes. Your infrastructure matches.\n");
-    assert!(bare["warnings"][0].as_str().unwrap().contains("bare format"));
+    let summary = "10:00:00.200 ERROR  error occurred:\n\n* Failed to execute\n  a_b.c: Creating...\n  Error: refused\n";
+    assert_eq!(
+        crate::logs::shown(format!("{unit}{summary}"))["commands"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+    let bare = crate::logs::shown(
+        "INFO[0000] - Unit one\n- Unit two\nNo changes. Your infrastructure matches.\n",
+    );
+    assert!(
+        bare["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("bare format")
+    );
 }

@@ -3,9 +3,9 @@
 use crate::common::Folder;
 use crate::logs::{answer, logged};
 
-pub const QUIET: &str =
-    "a_b.c: Refreshing state... [id=c]\n\nNo changes. Your infrastructure matches the configuration.\n";
-pub const FAILED: &str = "a_b.c: Refreshing state... [id=c]\n\nError: access denied\n\n  with a_b.c,\n";
+pub const QUIET: &str = "a_b.c: Refreshing state... [id=c]\n\nNo changes. Your infrastructure matches the configuration.\n";
+pub const FAILED: &str =
+    "a_b.c: Refreshing state... [id=c]\n\nError: access denied\n\n  with a_b.c,\n";
 
 /// A plan's terminal output with one change, whose heading ends in `what`.
 pub fn plan(what: &str) -> String {
@@ -16,16 +16,28 @@ pub fn plan(what: &str) -> String {
 
 fn drifted() -> String {
     let drift = "Note: Objects have changed outside of Terraform\n\n  # a_b.c has changed\n  ~ resource \"a_b\" \"c\" {\n      ~ size = 1 -> 2\n    }\n\n";
-    plan("c will be updated in-place").replace("Terraform will perform", &format!("{drift}Terraform will perform"))
+    plan("c will be updated in-place").replace(
+        "Terraform will perform",
+        &format!("{drift}Terraform will perform"),
+    )
 }
 
 /// The kinds that each give exit code 1.
 fn failing_kinds(good: &str, bad: &str) -> Vec<&'static str> {
     let folder = Folder::with(&[("good.log", good), ("bad.log", bad)]);
-    let code = |kind: &str| folder.run(&format!("good.log bad.log --fail-on {kind}")).code;
-    let codes = ["error", "drift", "create", "update", "replace", "delete"].map(|kind| (kind, code(kind)));
+    let code = |kind: &str| {
+        folder
+            .run(&format!("good.log bad.log --fail-on {kind}"))
+            .code
+    };
+    let codes =
+        ["error", "drift", "create", "update", "replace", "delete"].map(|kind| (kind, code(kind)));
     assert!(codes.iter().all(|(_, code)| *code < 2), "{codes:?}");
-    codes.into_iter().filter(|(_, code)| *code == 1).map(|(kind, _)| kind).collect()
+    codes
+        .into_iter()
+        .filter(|(_, code)| *code == 1)
+        .map(|(kind, _)| kind)
+        .collect()
 }
 
 #[test]
@@ -37,16 +49,26 @@ fn each_kind_fails_for_itself_alone() {
         (plan("new will be created"), &["create"]),
         (plan("c must be replaced"), &["replace"]),
         (plan("c will be destroyed"), &["delete"]),
-        (plan("c (deposed object 1a2b3c4d) will be destroyed"), &["delete"]),
+        (
+            plan("c (deposed object 1a2b3c4d) will be destroyed"),
+            &["delete"],
+        ),
         (plan("c has moved to a_b.d"), &[]),
         (plan("c will no longer be managed by Terraform"), &[]),
     ];
     for (bad, kinds) in rows {
         assert_eq!(failing_kinds(QUIET, &bad), kinds, "{bad}");
-        assert_eq!(failing_kinds(&bad, &bad), [""; 0], "the good run has it too: {bad}");
+        assert_eq!(
+            failing_kinds(&bad, &bad),
+            [""; 0],
+            "the good run has it too: {bad}"
+        );
         assert_eq!(failing_kinds(&bad, QUIET), [""; 0], "it is gone: {bad}");
     }
-    assert_eq!(failing_kinds(FAILED, &FAILED.replace("access denied", "quota exceeded")), ["error"]);
+    assert_eq!(
+        failing_kinds(FAILED, &FAILED.replace("access denied", "quota exceeded")),
+        ["error"]
+    );
 }
 
 #[test]
@@ -56,13 +78,28 @@ fn the_verdict_stands_and_the_file_sets_the_default() {
         ("bad.log", &drifted()),
         ("tflogdiff.toml", "fail_on = ['delete', 'error']"),
     ]);
-    folder.run("good.log bad.log").is(0, &["changed:", "gate  passes: no new delete, error"]);
-    assert!(!folder.run("good.log bad.log --format junit").stdout.contains("<failure"));
-    folder.run("good.log bad.log --fail-on delete,update").is(1, &["gate  fails: update a_b.c"]);
-    folder.run("good.log bad.log --fail-on update --ignore a_b.c").is(0, &[]);
-    folder.run("bad.log --fail-on update").is(2, &["needs a good log"]);
+    folder
+        .run("good.log bad.log")
+        .is(0, &["changed:", "gate  passes: no new delete, error"]);
+    assert!(
+        !folder
+            .run("good.log bad.log --format junit")
+            .stdout
+            .contains("<failure")
+    );
+    folder
+        .run("good.log bad.log --fail-on delete,update")
+        .is(1, &["gate  fails: update a_b.c"]);
+    folder
+        .run("good.log bad.log --fail-on update --ignore a_b.c")
+        .is(0, &[]);
+    folder
+        .run("bad.log --fail-on update")
+        .is(2, &["needs a good log"]);
     folder.write("tflogdiff.toml", "fail_on = ['destroy']");
-    folder.run("good.log bad.log").is(2, &["line 1", "`delete`"]);
+    folder
+        .run("good.log bad.log")
+        .is(2, &["line 1", "`delete`"]);
 }
 
 #[test]
@@ -75,23 +112,33 @@ fn a_log_that_cannot_show_its_actions_does_not_pass() {
 
 #[test]
 fn a_destroy_that_only_the_bad_log_has_counts() {
-    let destroy =
-        "a_b.c: Destroying... [id=c]\na_b.c: Destruction complete after 0s\nDestroy complete! Resources: 1 destroyed.";
+    let destroy = "a_b.c: Destroying... [id=c]\na_b.c: Destruction complete after 0s\nDestroy complete! Resources: 1 destroyed.";
     let quiet = logged("1.9.8", "plan", QUIET);
-    assert_eq!(failing_kinds(&quiet, &(quiet.clone() + &logged("1.9.8", "destroy", destroy))), ["delete"]);
+    assert_eq!(
+        failing_kinds(
+            &quiet,
+            &(quiet.clone() + &logged("1.9.8", "destroy", destroy))
+        ),
+        ["delete"]
+    );
 }
 
 #[test]
 fn an_only_that_matches_nothing_is_trouble() {
     let folder = Folder::with(&[("good.log", QUIET), ("bad.log", &drifted())]);
-    folder.run("good.log bad.log --only a_b.c --only a_b.x").is(2, &["--only a_b.x matches no"]);
+    folder
+        .run("good.log bad.log --only a_b.c --only a_b.x")
+        .is(2, &["--only a_b.x matches no"]);
 }
 
 #[test]
 fn what_the_bad_run_is_seen_to_do_counts_where_the_logs_cannot_be_compared() {
     let refreshed = "Note: Objects have changed outside of Terraform\n\n  # a_b.c has been deleted\n  - resource \"a_b\" \"c\" {\n    }\n\nThis is a refresh-only plan, so Terraform will not take any actions to undo these.\n";
     assert_eq!(failing_kinds(QUIET, refreshed), ["drift"]);
-    assert_eq!(failing_kinds(QUIET, &(plan("other will be destroyed") + QUIET)), ["delete"]);
+    assert_eq!(
+        failing_kinds(QUIET, &(plan("other will be destroyed") + QUIET)),
+        ["delete"]
+    );
     let error = "\nError: access denied\n\n  with a_b.x,\n";
     let partial = plan("c will be destroyed").replace(
         "will perform the following actions:",
@@ -100,12 +147,20 @@ fn what_the_bad_run_is_seen_to_do_counts_where_the_logs_cannot_be_compared() {
     let failed = format!(
         "a_b.c: Refreshing state... [id=c]\nPlanning failed. Terraform encountered an error while generating this plan.\n{error}"
     );
-    assert_eq!(failing_kinds(&failed, &(partial.clone() + error)), ["delete"]);
+    assert_eq!(
+        failing_kinds(&failed, &(partial.clone() + error)),
+        ["delete"]
+    );
     assert!(answer(failed, partial + error).starts_with("changed"));
 }
 
 #[test]
 fn a_log_that_stops_before_its_plan_decides_nothing() {
-    let folder = Folder::with(&[("good.log", QUIET), ("cut.log", "a_b.c: Refreshing state... [id=c]\n")]);
-    folder.run("good.log cut.log --fail-on delete").is(2, &["undecided"]);
+    let folder = Folder::with(&[
+        ("good.log", QUIET),
+        ("cut.log", "a_b.c: Refreshing state... [id=c]\n"),
+    ]);
+    folder
+        .run("good.log cut.log --fail-on delete")
+        .is(2, &["undecided"]);
 }

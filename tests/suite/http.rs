@@ -2,8 +2,7 @@
 
 use crate::logs::{DONE, answer, apply, failing, report};
 
-const WIRE_REQUEST: &str =
-    "POST /v1/things HTTP/1.1\nHost: api.example.test\nContent-Type: application/json\n\n{\"size\":@SIZE}";
+const WIRE_REQUEST: &str = "POST /v1/things HTTP/1.1\nHost: api.example.test\nContent-Type: application/json\n\n{\"size\":@SIZE}";
 const WIRE_RESPONSE: &str = "HTTP/2.0 @STATUS Said\nContent-Type: application/json\n\n@BODY";
 const RULE: &str = "-----------------------------------------------------";
 
@@ -25,7 +24,10 @@ const SHAPES: &[(&str, [&str; 2])] = &[
     ),
     (
         "azurerm",
-        ["AzureRM Request: \n@REQUEST", "AzureRM Response for https://api.example.test/v1/things: \n@RESPONSE"],
+        [
+            "AzureRM Request: \n@REQUEST",
+            "AzureRM Response for https://api.example.test/v1/things: \n@RESPONSE",
+        ],
     ),
     (
         "azuread",
@@ -41,7 +43,13 @@ const SHAPES: &[(&str, [&str; 2])] = &[
             "< HTTP/2.0 @STATUS Said\n< cf-ray: 1\n<\n\n@BODY",
         ],
     ),
-    ("databricks", ["POST /v1/things\n> {\n>   \"size\": @SIZE\n> }\n< HTTP/2.0 @STATUS Said\n< @BODY", "done"]),
+    (
+        "databricks",
+        [
+            "POST /v1/things\n> {\n>   \"size\": @SIZE\n> }\n< HTTP/2.0 @STATUS Said\n< @BODY",
+            "done",
+        ],
+    ),
     (
         "openstack",
         [
@@ -59,16 +67,22 @@ fn exchanges() -> Vec<(String, String)> {
     let mut exchanges = vec![("SDK transport".to_owned(), TRANSPORT.to_owned())];
     for (name, halves) in SHAPES {
         let halves = halves.map(|half| {
-            half.replace("@REQUEST", WIRE_REQUEST).replace("@RESPONSE", WIRE_RESPONSE).replace("@RULE", RULE)
+            half.replace("@REQUEST", WIRE_REQUEST)
+                .replace("@RESPONSE", WIRE_RESPONSE)
+                .replace("@RULE", RULE)
         });
         let messages = || halves.iter().flat_map(|half| half.split("\n@NEXT "));
         exchanges.push((
             format!("{name}, one record"),
-            messages().map(|message| format!("@P 2024/05/01 10:00:00 [DEBUG] {message}: timestamp=@T\n")).collect(),
+            messages()
+                .map(|message| format!("@P 2024/05/01 10:00:00 [DEBUG] {message}: timestamp=@T\n"))
+                .collect(),
         ));
         exchanges.push((
             format!("{name}, line by line"),
-            messages().map(|message| format!("@P [DEBUG] {}\n", message.replace('\n', "\n@P "))).collect(),
+            messages()
+                .map(|message| format!("@P [DEBUG] {}\n", message.replace('\n', "\n@P ")))
+                .collect(),
         ));
     }
     exchanges
@@ -83,7 +97,10 @@ fn run(exchange: &str, size: u8, status: u16) -> String {
     apply(
         "demo_thing.a",
         "",
-        &exchange.replace("@SIZE", &size.to_string()).replace("@STATUS", &status.to_string()).replace("@BODY", body),
+        &exchange
+            .replace("@SIZE", &size.to_string())
+            .replace("@STATUS", &status.to_string())
+            .replace("@BODY", body),
         &ending,
     )
 }
@@ -92,8 +109,10 @@ fn run(exchange: &str, size: u8, status: u16) -> String {
 fn every_shape_shows_a_changed_parameter_and_a_refusal_and_equals_the_others() {
     for (name, exchange) in exchanges() {
         // A provider's own shape is read from that provider alone.
-        let provider =
-            ["aws", "azurerm", "azuread", "openstack"].into_iter().find(|own| name.starts_with(own)).unwrap_or("demo");
+        let provider = ["aws", "azurerm", "azuread", "openstack"]
+            .into_iter()
+            .find(|own| name.starts_with(own))
+            .unwrap_or("demo");
         let run = |exchange: &str, size, status| {
             run(exchange, size, status)
                 .replace("provider-demo", &format!("provider-{provider}"))
@@ -124,22 +143,46 @@ fn call(method: &str, path: &str, status: Option<u16>, body: &str) -> String {
 
 #[test]
 fn a_cured_retry_is_no_difference_and_an_uncured_one_explains_a_hang() {
-    let (ok, throttled) =
-        (call("PUT", "/v1/a", Some(200), "{}"), call("PUT", "/v1/a", Some(429), r#"{"code":"Throttled"}"#));
+    let (ok, throttled) = (
+        call("PUT", "/v1/a", Some(200), "{}"),
+        call("PUT", "/v1/a", Some(429), r#"{"code":"Throttled"}"#),
+    );
     let good = apply("demo_thing.a", "", &ok, DONE);
-    assert_eq!(answer(&good, apply("demo_thing.a", "", &(throttled.clone() + &ok), DONE)), "same");
     assert_eq!(
-        answer(&good, apply("demo_thing.a", "", &(throttled.repeat(2) + &call("PUT", "/v1/a", None, "")), "")),
+        answer(
+            &good,
+            apply("demo_thing.a", "", &(throttled.clone() + &ok), DONE)
+        ),
+        "same"
+    );
+    assert_eq!(
+        answer(
+            &good,
+            apply(
+                "demo_thing.a",
+                "",
+                &(throttled.repeat(2) + &call("PUT", "/v1/a", None, "")),
+                ""
+            )
+        ),
         "regressed at demo_thing.a: still running when the log ends: PUT /v1/a got no response; it was retrying PUT /v1/a 429 Throttled (2 attempts)"
     );
 }
 
 #[test]
 fn a_request_that_uses_another_id_than_the_one_returned_is_pointed_out() {
-    let (old, new) = ("11111111-aaaa-4aaa-8aaa-111111111111", "22222222-bbbb-4bbb-8bbb-222222222222");
+    let (old, new) = (
+        "11111111-aaaa-4aaa-8aaa-111111111111",
+        "22222222-bbbb-4bbb-8bbb-222222222222",
+    );
     let path = format!("/v1/things/{old}");
     let calls = |returned: &str, status| {
-        call("PUT", &path, Some(200), &format!(r#"{{"id":"{returned}"}}"#)) + &call("GET", &path, Some(status), "{}")
+        call(
+            "PUT",
+            &path,
+            Some(200),
+            &format!(r#"{{"id":"{returned}"}}"#),
+        ) + &call("GET", &path, Some(status), "{}")
     };
     let report = report(
         apply("demo_thing.a", "", &calls(old, 200), DONE),
@@ -148,7 +191,9 @@ fn a_request_that_uses_another_id_than_the_one_returned_is_pointed_out() {
     assert!(
         report["divergence"]["detail"]
             .to_string()
-            .contains(&format!("GET uses the id {old}, but PUT {path} had returned {new}")),
+            .contains(&format!(
+                "GET uses the id {old}, but PUT {path} had returned {new}"
+            )),
         "{report:#}"
     );
 }
@@ -156,9 +201,19 @@ fn a_request_that_uses_another_id_than_the_one_returned_is_pointed_out() {
 #[test]
 fn an_id_that_only_a_response_header_gave_is_generated() {
     let run = |id: &str| {
-        let put = call("PUT", "/v1/a", Some(200), "{}")
-            .replace("tf_http_res_body", &format!("X-Amz-Version-Id={id} tf_http_res_body"));
-        apply("demo_thing.a", "", &(put + &call("POST", &format!("/v1/pins?version={id}"), Some(200), "{}")), DONE)
+        let put = call("PUT", "/v1/a", Some(200), "{}").replace(
+            "tf_http_res_body",
+            &format!("X-Amz-Version-Id={id} tf_http_res_body"),
+        );
+        apply(
+            "demo_thing.a",
+            "",
+            &(put + &call("POST", &format!("/v1/pins?version={id}"), Some(200), "{}")),
+            DONE,
+        )
     };
-    assert_eq!(answer(run("8c9037b94ac14634"), run("fb3aebbdac064afe")), "same");
+    assert_eq!(
+        answer(run("8c9037b94ac14634"), run("fb3aebbdac064afe")),
+        "same"
+    );
 }

@@ -12,14 +12,20 @@ pub const TIME: &str = "2024-05-01T10:00:00.123Z";
 
 pub fn path(case: &str, side: &str) -> PathBuf {
     let plain = root().join(format!("corpus/cases/{case}/{side}.log"));
-    if plain.exists() { plain } else { plain.with_extension("log.gz") }
+    if plain.exists() {
+        plain
+    } else {
+        plain.with_extension("log.gz")
+    }
 }
 
 pub fn text(case: &str, side: &str) -> String {
     let mut bytes = std::fs::read(path(case, side)).unwrap();
     if bytes.starts_with(b"\x1f\x8b") {
         let packed = std::mem::take(&mut bytes);
-        flate2::read::GzDecoder::new(packed.as_slice()).read_to_end(&mut bytes).unwrap();
+        flate2::read::GzDecoder::new(packed.as_slice())
+            .read_to_end(&mut bytes)
+            .unwrap();
     }
     String::from_utf8_lossy(&bytes).into_owned()
 }
@@ -29,16 +35,29 @@ pub fn read(log: impl AsRef<[u8]>) -> Log {
 }
 
 pub fn report(good: impl AsRef<[u8]>, bad: impl AsRef<[u8]>) -> Value {
-    serde_json::from_str(&tflogdiff::compare(&read(good), &read(bad)).unwrap().render(Format::Json)).unwrap()
+    serde_json::from_str(
+        &tflogdiff::compare(&read(good), &read(bad))
+            .unwrap()
+            .render(Format::Json),
+    )
+    .unwrap()
 }
 
 /// The verdict, and the divergence in one line.
 pub fn answer(good: impl AsRef<[u8]>, bad: impl AsRef<[u8]>) -> String {
     let report = report(good, bad);
     let field = |pointer| report.pointer(pointer).and_then(Value::as_str);
-    let divergence = field("/divergence/summary")
-        .map(|summary| format!(" at {}: {summary}", field("/divergence/vertex").unwrap_or("-")));
-    format!("{}{}", field("/verdict").unwrap(), divergence.unwrap_or_default())
+    let divergence = field("/divergence/summary").map(|summary| {
+        format!(
+            " at {}: {summary}",
+            field("/divergence/vertex").unwrap_or("-")
+        )
+    });
+    format!(
+        "{}{}",
+        field("/verdict").unwrap(),
+        divergence.unwrap_or_default()
+    )
 }
 
 /// A DEBUG log of an apply, with `plan` as the printed changes and `during` as what follows `Creating...`.
@@ -71,26 +90,40 @@ Plan: 1 to add, 0 to change, 0 to destroy.
     .replace("@T", TIME)
 }
 
-pub const DONE: &str =
-    "demo_thing.a: Creation complete after 1s [id=a]\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.";
+pub const DONE: &str = "demo_thing.a: Creation complete after 1s [id=a]\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.";
 
 pub fn planning(attributes: &str) -> String {
     apply("demo_thing.a", attributes, "", DONE)
 }
 
 pub fn failing(summary: &str) -> String {
-    format!("@T [ERROR] vertex \"demo_thing.a\" error: {summary}\n\nError: {summary}\n\n  with demo_thing.a,\n")
+    format!(
+        "@T [ERROR] vertex \"demo_thing.a\" error: {summary}\n\nError: {summary}\n\n  with demo_thing.a,\n"
+    )
 }
 
 /// A log of one command with no terminal output. Each of `records` is a level and a message.
 pub fn logged(version: &str, arguments: &str, records: &str) -> String {
-    let time = if version.starts_with("0.1") && version < "0.15" { "2024/05/01 10:00:00" } else { TIME };
-    let arguments = arguments.split(' ').map(|word| format!(", {word:?}")).collect::<String>();
+    let time = if version.starts_with("0.1") && version < "0.15" {
+        "2024/05/01 10:00:00"
+    } else {
+        TIME
+    };
+    let arguments = arguments
+        .split(' ')
+        .map(|word| format!(", {word:?}"))
+        .collect::<String>();
     let text = format!(
         "[INFO] Terraform version: {version}\n[INFO] CLI args: []string{{\"terraform\"{arguments}}}\n{records}"
     );
     text.lines()
-        .map(|line| if line.starts_with('[') { format!("{time} {line}\n") } else { format!("{line}\n") })
+        .map(|line| {
+            if line.starts_with('[') {
+                format!("{time} {line}\n")
+            } else {
+                format!("{line}\n")
+            }
+        })
         .collect()
 }
 
@@ -104,6 +137,16 @@ pub fn shown(log: impl AsRef<[u8]>) -> Value {
 /// The outcome, and the cause in one line.
 pub fn cause(log: impl AsRef<[u8]>) -> String {
     let shown = shown(log);
-    let field = |pointer| shown.pointer(pointer).and_then(Value::as_str).unwrap_or("-");
-    format!("{} at {}: {}", field("/outcome"), field("/cause/vertex"), field("/cause/summary"))
+    let field = |pointer| {
+        shown
+            .pointer(pointer)
+            .and_then(Value::as_str)
+            .unwrap_or("-")
+    };
+    format!(
+        "{} at {}: {}",
+        field("/outcome"),
+        field("/cause/vertex"),
+        field("/cause/summary")
+    )
 }

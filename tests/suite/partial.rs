@@ -3,12 +3,17 @@
 use crate::logs::{self, answer, report};
 
 fn keeping(case: &str, side: &str, keep: impl Fn(&str) -> bool) -> String {
-    logs::text(case, side).split_inclusive('\n').filter(|line| keep(line)).collect()
+    logs::text(case, side)
+        .split_inclusive('\n')
+        .filter(|line| keep(line))
+        .collect()
 }
 
 fn tail(case: &str, side: &str, lines: usize) -> String {
     let log = logs::text(case, side);
-    log.split_inclusive('\n').skip(log.lines().count() - lines).collect()
+    log.split_inclusive('\n')
+        .skip(log.lines().count() - lines)
+        .collect()
 }
 
 fn is_record(line: &str) -> bool {
@@ -19,7 +24,8 @@ fn is_record(line: &str) -> bool {
 fn each_level_of_detail_names_the_same_failure() {
     let case = "core-postcondition-tofu-1.9";
     // The run starts no provider, so at INFO nothing shows its end.
-    let info = |line: &str| is_record(line) && !line.contains("[TRACE]") && !line.contains("[DEBUG]");
+    let info =
+        |line: &str| is_record(line) && !line.contains("[TRACE]") && !line.contains("[DEBUG]");
     assert!(
         answer(keeping(case, "good", info), keeping(case, "bad", info))
             .starts_with("changed at terraform_data.database")
@@ -29,14 +35,25 @@ fn each_level_of_detail_names_the_same_failure() {
     let filters: [(&str, Filter); 3] = [
         ("terminal output alone", |line| !is_record(line)),
         ("DEBUG", |line| !line.contains("[TRACE]")),
-        ("no error line and no terminal output, as from 0.14 to 1.0", |line| {
-            is_record(line) && !line.contains("[ERROR] vertex")
-        }),
+        (
+            "no error line and no terminal output, as from 0.14 to 1.0",
+            |line| is_record(line) && !line.contains("[ERROR] vertex"),
+        ),
     ];
     for (name, keep) in filters {
-        let answer = answer(keeping(case, "good", keep), keeping(case, "bad", keep).replace(", with errors", ""));
-        assert!(answer.starts_with("regressed at terraform_data.database"), "{name}: {answer}");
-        assert_eq!(logs::answer(logs::text(case, "good"), keeping(case, "good", keep)), "same", "{name}");
+        let answer = answer(
+            keeping(case, "good", keep),
+            keeping(case, "bad", keep).replace(", with errors", ""),
+        );
+        assert!(
+            answer.starts_with("regressed at terraform_data.database"),
+            "{name}: {answer}"
+        );
+        assert_eq!(
+            logs::answer(logs::text(case, "good"), keeping(case, "good", keep)),
+            "same",
+            "{name}"
+        );
     }
 }
 
@@ -49,39 +66,65 @@ fn provider_lines_alone_show_the_refused_call() {
             || line.starts_with("   ") && line.contains("timestamp=")
     });
     let answer = answer(keeping(case, "good", keep), keeping(case, "bad", keep));
-    assert_eq!(answer, "regressed at -: EC2 CreateSubnet 200 → 403 UnauthorizedOperation");
+    assert_eq!(
+        answer,
+        "regressed at -: EC2 CreateSubnet 200 → 403 UnauthorizedOperation"
+    );
 }
 
 #[test]
 fn a_head_is_incomplete_wherever_it_is_cut() {
     let whole = keeping("core-attribute-changed-1.13", "good", is_record);
     for twentieth in 1..20 {
-        let head: String = whole.split_inclusive('\n').take(whole.lines().count() * twentieth / 20).collect();
-        assert_eq!(report(&whole, head)["bad"]["outcome"], "incomplete", "{twentieth}/20");
+        let head: String = whole
+            .split_inclusive('\n')
+            .take(whole.lines().count() * twentieth / 20)
+            .collect();
+        assert_eq!(
+            report(&whole, head)["bad"]["outcome"],
+            "incomplete",
+            "{twentieth}/20"
+        );
     }
 }
 
 #[test]
 fn a_tail_shows_a_hang_and_does_not_invent_a_change_or_a_culprit() {
     let case = "cloud-hang-killed-aws4";
-    assert!(answer(logs::text(case, "good"), tail(case, "bad", 60)).starts_with("regressed at aws_subnet.private[2]"));
+    assert!(
+        answer(logs::text(case, "good"), tail(case, "bad", 60))
+            .starts_with("regressed at aws_subnet.private[2]")
+    );
     let case = "core-upgrade-0.11-to-0.12";
-    assert_eq!(answer(logs::text(case, "good"), tail(case, "bad", 60)), "same");
+    assert_eq!(
+        answer(logs::text(case, "good"), tail(case, "bad", 60)),
+        "same"
+    );
     let case = "cloud-panic-create-policy-aws3";
-    let vertex = report(logs::text(case, "good"), tail(case, "bad", 60))["divergence"]["vertex"].clone();
-    assert!(vertex == "provider.aws" || vertex == "aws_iam_policy.publish", "{vertex}");
+    let vertex =
+        report(logs::text(case, "good"), tail(case, "bad", 60))["divergence"]["vertex"].clone();
+    assert!(
+        vertex == "provider.aws" || vertex == "aws_iam_policy.publish",
+        "{vertex}"
+    );
 }
 
 #[test]
 fn the_json_interface_is_read() {
-    let message = |rest: &str| format!("{{\"@level\":\"info\",\"@module\":\"terraform.ui\",{rest}}}\n");
+    let message =
+        |rest: &str| format!("{{\"@level\":\"info\",\"@module\":\"terraform.ui\",{rest}}}\n");
     let start = message(r#""@message":"Terraform 1.9.8","type":"version","terraform":"1.9.8""#)
         + &message(r#""@message":"a_b.c: Creating...","type":"apply_start""#);
-    let done = message(r#""@message":"Apply complete!","type":"change_summary","changes":{"operation":"apply"}"#);
+    let done = message(
+        r#""@message":"Apply complete!","type":"change_summary","changes":{"operation":"apply"}"#,
+    );
     let error = message(
         r#""@message":"Error: full","type":"diagnostic","diagnostic":{"severity":"error","summary":"full","address":"a_b.c"}"#,
     );
-    assert_eq!(answer(start.clone() + &done, start + &error), "regressed at a_b.c: full");
+    assert_eq!(
+        answer(start.clone() + &done, start + &error),
+        "regressed at a_b.c: full"
+    );
 }
 
 #[test]
@@ -101,10 +144,22 @@ fn version_0_6_with_its_harmless_errors() {
 
 #[test]
 fn a_failure_is_never_hidden_by_the_commands_around_it() {
-    let (ok, failed) = (logs::planning(""), logs::apply("demo_thing.a", "", "", &logs::failing("full")));
-    let destroy = ok.replace("\"apply\"", "\"destroy\"").replace("Apply complete", "Destroy complete");
-    for bad in [format!("{failed}{destroy}"), format!("{ok}{failed}"), format!("{failed}{ok}")] {
-        assert_eq!(answer(format!("{ok}{destroy}"), bad), "regressed at demo_thing.a: full");
+    let (ok, failed) = (
+        logs::planning(""),
+        logs::apply("demo_thing.a", "", "", &logs::failing("full")),
+    );
+    let destroy = ok
+        .replace("\"apply\"", "\"destroy\"")
+        .replace("Apply complete", "Destroy complete");
+    for bad in [
+        format!("{failed}{destroy}"),
+        format!("{ok}{failed}"),
+        format!("{failed}{ok}"),
+    ] {
+        assert_eq!(
+            answer(format!("{ok}{destroy}"), bad),
+            "regressed at demo_thing.a: full"
+        );
     }
 }
 
@@ -113,19 +168,40 @@ fn a_lost_middle_is_no_change() {
     let whole = crate::logs::text("core-attribute-changed-1.13", "good");
     let lines: Vec<_> = whole.split_inclusive('\n').collect();
     for start in (1..20).map(|step| step * lines.len() / 21) {
-        let holed = [&lines[..start], &lines[start + lines.len() / 25..]].concat().concat();
+        let holed = [&lines[..start], &lines[start + lines.len() / 25..]]
+            .concat()
+            .concat();
         assert_eq!(answer(&whole, holed), "same", "from line {start}");
     }
-    let created = |names: &[&str]| names.iter().map(|name| format!("a_b.{name}: Creating...\n")).collect::<String>();
+    let created = |names: &[&str]| {
+        names
+            .iter()
+            .map(|name| format!("a_b.{name}: Creating...\n"))
+            .collect::<String>()
+    };
     let done = "Apply complete! Resources: 2 added, 0 changed, 0 destroyed.\n";
-    assert_eq!(answer(created(&["x", "y"]) + done, created(&["x"]) + done), "same");
-    assert_ne!(answer(created(&["x", "y"]) + done, created(&["x"]) + &done.replace('2', "1")), "same");
+    assert_eq!(
+        answer(created(&["x", "y"]) + done, created(&["x"]) + done),
+        "same"
+    );
+    assert_ne!(
+        answer(
+            created(&["x", "y"]) + done,
+            created(&["x"]) + &done.replace('2', "1")
+        ),
+        "same"
+    );
 }
 
 #[test]
 fn a_log_that_ends_after_init_is_not_the_same_as_one_that_plans() {
     let init = "Initializing the backend...\nTerraform has been successfully initialized!\n";
-    let (short, whole) =
-        (crate::logs::read(init), crate::logs::read(format!("{init}No changes. Your infrastructure matches.\n")));
-    assert!(tflogdiff::compare(&whole, &short).is_err_and(|error| error.to_string().contains("no comparable fact")));
+    let (short, whole) = (
+        crate::logs::read(init),
+        crate::logs::read(format!("{init}No changes. Your infrastructure matches.\n")),
+    );
+    assert!(
+        tflogdiff::compare(&whole, &short)
+            .is_err_and(|error| error.to_string().contains("no comparable fact"))
+    );
 }

@@ -7,15 +7,14 @@ use crate::logs;
 
 /// A log whose lines start with their second, or with `-` for terminal output.
 fn timed(lines: &str) -> String {
-    let head =
-        "0 [INFO]  Terraform version: 1.9.8\n0 [INFO]  CLI args: []string{\"terraform\", \"apply\", \"-auto-approve\"}";
+    let head = "0 [INFO]  Terraform version: 1.9.8\n0 [INFO]  CLI args: []string{\"terraform\", \"apply\", \"-auto-approve\"}";
     let line = |line: &str| match line.trim_start().split_once(' ').unwrap() {
         ("-", text) => format!("{text}\n"),
         (second, text) => {
             let time = format!("2024-05-01T10:00:{second:0>2}.000Z");
-            let relayed = text
-                .strip_prefix("@P ")
-                .map(|text| format!("[DEBUG] provider.terraform-provider-demo_v1.0.0: {text} timestamp={time}"));
+            let relayed = text.strip_prefix("@P ").map(|text| {
+                format!("[DEBUG] provider.terraform-provider-demo_v1.0.0: {text} timestamp={time}")
+            });
             format!("{time} {}\n", relayed.as_deref().unwrap_or(text))
         }
     };
@@ -23,14 +22,27 @@ fn timed(lines: &str) -> String {
 }
 
 fn profile(log: &str) -> Value {
-    Folder::with(&[("a.log", log)]).run("profile a.log --format json").is(0, &[]).json()
+    Folder::with(&[("a.log", log)])
+        .run("profile a.log --format json")
+        .is(0, &[])
+        .json()
 }
 
 /// Each step at a vertex, with its seconds.
 fn path(profile: &Value) -> Vec<String> {
-    let steps = profile["critical_path"].as_array().unwrap().iter().filter(|step| step["vertex"].is_string());
+    let steps = profile["critical_path"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|step| step["vertex"].is_string());
     steps
-        .map(|step| format!("{} {}", step["name"].as_str().unwrap(), step["duration_ms"].as_i64().unwrap() / 1000))
+        .map(|step| {
+            format!(
+                "{} {}",
+                step["name"].as_str().unwrap(),
+                step["duration_ms"].as_i64().unwrap() / 1000
+            )
+        })
         .collect()
 }
 
@@ -42,7 +54,12 @@ a_b.y: Creation complete after 5s [id=2]\na_b.x: Creation complete after 1m0s [i
 Apply complete! Resources: 2 added, 0 changed, 1 destroyed.";
     let found = profile(log);
     assert_eq!(path(&found), ["a_b.x (destroy) 4", "a_b.x 60"]);
-    assert!(found["inferred"][0].as_str().unwrap().contains("whole seconds"));
+    assert!(
+        found["inferred"][0]
+            .as_str()
+            .unwrap()
+            .contains("whole seconds")
+    );
 }
 
 #[test]
@@ -55,7 +72,11 @@ fn the_json_interface_has_its_own_clock() {
     let log = [
         message(0, "version", "Terraform"),
         message(2, "apply_start", "a_b.x: Creating..."),
-        message(9, "apply_complete", "a_b.x: Creation complete after 6s [id=1]"),
+        message(
+            9,
+            "apply_complete",
+            "a_b.x: Creation complete after 6s [id=1]",
+        ),
     ];
     assert_eq!(path(&profile(&log.join("\n"))), ["a_b.x 7"]);
 }
@@ -97,25 +118,46 @@ fn a_wait_for_approval_is_no_work() {
         "0 [DEBUG] Starting graph walk: walkPlan\n2 [DEBUG] no more\n50 [INFO]  backend/local: apply calling Apply\n53 [DEBUG] Starting graph walk: walkApply",
     );
     assert_eq!(profile(&log)["duration_ms"], 53_000);
-    assert_eq!(profile(&log.replace(", \"-auto-approve\"", ""))["duration_ms"], 5000);
+    assert_eq!(
+        profile(&log.replace(", \"-auto-approve\"", ""))["duration_ms"],
+        5000
+    );
 }
 
 #[test]
 fn every_output_gives_the_same_figures() {
     let [good, bad] = ["good", "bad"].map(|side| logs::text("core-rerun-slow-1.9", side));
     let folder = Folder::with(&[("good.log", &good), ("bad.log", &bad)]);
-    let report = folder.run("profile good.log bad.log --format json --trace trace.json").is(1, &[]).json();
+    let report = folder
+        .run("profile good.log bad.log --format json --trace trace.json")
+        .is(1, &[])
+        .json();
     let millis = |value: &Value| value.as_i64().unwrap();
-    let explained: f64 = report["reasons"].as_array().unwrap().iter().map(|it| it["seconds"].as_f64().unwrap()).sum();
+    let explained: f64 = report["reasons"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["seconds"].as_f64().unwrap())
+        .sum();
     let lost = millis(&report["duration_ms"]) - millis(&report["good"]["duration_ms"]);
-    assert_eq!((explained * 1000.0).round() as i64 + millis(&report["rest_ms"]), lost);
-    assert_eq!(folder.run("show bad.log --format json").json()["critical_path"], report["critical_path"]);
+    assert_eq!(
+        (explained * 1000.0).round() as i64 + millis(&report["rest_ms"]),
+        lost
+    );
+    assert_eq!(
+        folder.run("show bad.log --format json").json()["critical_path"],
+        report["critical_path"]
+    );
 
     let reason = "took 22.0 s, not";
     for format in ["text", "markdown", "html"] {
-        folder.run(&format!("profile good.log bad.log --format {format}")).is(1, &["terraform_data.migration", reason]);
+        folder
+            .run(&format!("profile good.log bad.log --format {format}"))
+            .is(1, &["terraform_data.migration", reason]);
     }
-    folder.run("good.log bad.log --max-slowdown 2").is(1, &[reason]);
+    folder
+        .run("good.log bad.log --max-slowdown 2")
+        .is(1, &[reason]);
     folder.run("profile bad.log good.log").is(0, &["no slower"]);
 
     let trace: Value = serde_json::from_str(&folder.read("trace.json")).unwrap();
@@ -124,7 +166,10 @@ fn every_output_gives_the_same_figures() {
         .unwrap()
         .iter()
         .filter(|it| it["ph"] == "X" && it["pid"] == 2 && it["tid"] == 0);
-    assert_eq!(on_path.map(|event| millis(&event["dur"])).sum::<i64>(), millis(&report["duration_ms"]) * 1000);
+    assert_eq!(
+        on_path.map(|event| millis(&event["dur"])).sum::<i64>(),
+        millis(&report["duration_ms"]) * 1000
+    );
 }
 
 #[test]
@@ -134,5 +179,7 @@ fn what_has_no_times_is_refused() {
         "a_b.c: Refreshing state... [id=1]\nNo changes. Your infrastructure matches the configuration.",
     )]);
     folder.run("profile a.log").is(2, &["holds no times"]);
-    folder.run("profile a.log --trace a.log").is(2, &["also an input"]);
+    folder
+        .run("profile a.log --trace a.log")
+        .is(2, &["also an input"]);
 }

@@ -33,12 +33,24 @@ fn log(resources: &[Resource], seed: u64) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
     let (mut graph, mut plan, mut work) = (Vec::new(), String::new(), Vec::new());
     for (index, resource) in resources.iter().enumerate() {
-        let (vertex, id, rpc) =
-            (format!("demo_type{index}.r"), format!("t-{:016x}", random.u64(..) | 1 << 63), random.u64(..));
-        let target = if resource.depends_on_first && index > 0 { "demo_type0.r (expand)" } else { "" };
-        graph.push(format!("{TIME} [DEBUG] ReferenceTransformer: \"{vertex} (expand)\" references: [{target}]\n"));
-        let (heading, sign) =
-            if resource.is_replaced { ("must be replaced", "-/+") } else { ("will be created", "  +") };
+        let (vertex, id, rpc) = (
+            format!("demo_type{index}.r"),
+            format!("t-{:016x}", random.u64(..) | 1 << 63),
+            random.u64(..),
+        );
+        let target = if resource.depends_on_first && index > 0 {
+            "demo_type0.r (expand)"
+        } else {
+            ""
+        };
+        graph.push(format!(
+            "{TIME} [DEBUG] ReferenceTransformer: \"{vertex} (expand)\" references: [{target}]\n"
+        ));
+        let (heading, sign) = if resource.is_replaced {
+            ("must be replaced", "-/+")
+        } else {
+            ("will be created", "  +")
+        };
         plan += &format!(
             "  # {vertex} {heading}\n{sign} resource \"demo_type{index}\" \"r\" {{\n      + size = {}\n    }}\n",
             resource.size
@@ -64,7 +76,10 @@ fn log(resources: &[Resource], seed: u64) -> String {
                 format!("{vertex}: Creation complete after 0s [id={id}]\n")
             },
             record("HTTP Response Received", "http.status_code=200".to_owned()),
-            record("HTTP Request Sent", format!("http.request.body=Port={}", resource.port)),
+            record(
+                "HTTP Request Sent",
+                format!("http.request.body=Port={}", resource.port),
+            ),
             format!("{vertex}: Creating...\n"),
         ]);
     }

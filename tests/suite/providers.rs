@@ -5,23 +5,41 @@ use crate::logs::{DONE, answer, apply, report};
 /// An apply of one resource, with each of `lines` relayed from its provider.
 fn applying(vertex: &str, lines: &str, id: &str) -> String {
     let relayed: String = lines.lines().map(|line| format!("@P {line}\n")).collect();
-    let done = DONE.replace("demo_thing.a", vertex).replace("id=a", &format!("id={id}"));
-    apply(vertex, "", &relayed, &done)
-        .replace("provider-demo", &format!("provider-{}", vertex.split('_').next().unwrap()))
+    let done = DONE
+        .replace("demo_thing.a", vertex)
+        .replace("id=a", &format!("id={id}"));
+    apply(vertex, "", &relayed, &done).replace(
+        "provider-demo",
+        &format!("provider-{}", vertex.split('_').next().unwrap()),
+    )
 }
 
 fn dumped(heading: &str, request: &str, body: &str, response: &str) -> String {
-    let asked = format!("[DEBUG] {heading} API Request Details:\n{request} HTTP/1.1\nContent-Length: 9\n\n{body}\n");
+    let asked = format!(
+        "[DEBUG] {heading} API Request Details:\n{request} HTTP/1.1\nContent-Length: 9\n\n{body}\n"
+    );
     format!("{asked}[DEBUG] {heading} API Response Details:\nHTTP/1.1 200 OK\n\n{response}\n")
 }
 
 #[test]
 fn polls_are_no_behaviour() {
     let google = |name: &str| {
-        applying("google_thing.a", &dumped("Google", &format!("GET /v1/operations/operation-{name}"), "", "{}"), "a")
+        applying(
+            "google_thing.a",
+            &dumped(
+                "Google",
+                &format!("GET /v1/operations/operation-{name}"),
+                "",
+                "{}",
+            ),
+            "a",
+        )
     };
     assert_eq!(
-        answer(google("1798266917673-ee29f1ae88a20-20403064"), google("1798266917999-1b2c3d4e5f607-c346a29c")),
+        answer(
+            google("1798266917673-ee29f1ae88a20-20403064"),
+            google("1798266917999-1b2c3d4e5f607-c346a29c")
+        ),
         "same"
     );
     let azure = |signature: &str| {
@@ -30,7 +48,9 @@ fn polls_are_no_behaviour() {
         );
         applying(
             "azurerm_thing.a",
-            &format!("{poll}\n[DEBUG] AzureRM Response for https://h/operations/1?s={signature}: \nHTTP/1.1 200 OK"),
+            &format!(
+                "{poll}\n[DEBUG] AzureRM Response for https://h/operations/1?s={signature}: \nHTTP/1.1 200 OK"
+            ),
             "a",
         )
     };
@@ -40,37 +60,68 @@ fn polls_are_no_behaviour() {
 #[test]
 fn a_dump_is_read_line_by_line_from_a_json_log() {
     let json = |size: u8| {
-        let lines = dumped("Google", "POST /v1/things", &format!("{{\n \"size\": {size}\n}}"), "{}");
+        let lines = dumped(
+            "Google",
+            "POST /v1/things",
+            &format!("{{\n \"size\": {size}\n}}"),
+            "{}",
+        );
         let record = |line| serde_json::json!({"@level": "debug", "@message": line, "@module": "provider.terraform-provider-google_v6.0.0"});
         apply(
             "google_thing.a",
             "",
-            &lines.lines().map(|line| format!("{}\n", record(line))).collect::<String>(),
+            &lines
+                .lines()
+                .map(|line| format!("{}\n", record(line)))
+                .collect::<String>(),
             &DONE.replace("demo", "google"),
         )
     };
-    assert_eq!(answer(json(1), json(2)), "changed at google_thing.a: POST /v1/things: `size` changed: 1 → 2");
+    assert_eq!(
+        answer(json(1), json(2)),
+        "changed at google_thing.a: POST /v1/things: `size` changed: 1 → 2"
+    );
 }
 
 #[test]
 fn a_body_that_is_not_logged_is_not_compared() {
-    let vault = |body: &str| applying("vault_policy.a", &dumped("[1] Vault", "PUT /v1/sys/policy/a", body, ""), "a");
+    let vault = |body: &str| {
+        applying(
+            "vault_policy.a",
+            &dumped("[1] Vault", "PUT /v1/sys/policy/a", body, ""),
+            "a",
+        )
+    };
     let found = report(vault(""), vault(r#"{"policy": "x"}"#));
     assert_eq!(found["verdict"], "same");
-    assert!(found["not_compared"].to_string().contains("the bodies of some requests"));
+    assert!(
+        found["not_compared"]
+            .to_string()
+            .contains("the bodies of some requests")
+    );
 }
 
 #[test]
 fn names_and_numbers_that_a_server_gives_are_generated() {
     let kubernetes = |suffix: &str| {
-        let fetched = dumped("Kubernetes", &format!("GET /api/v1/configmaps/web-{suffix}"), "", "{}");
-        applying("kubernetes_config_map.a", &fetched, &format!("shop/web-{suffix}"))
+        let fetched = dumped(
+            "Kubernetes",
+            &format!("GET /api/v1/configmaps/web-{suffix}"),
+            "",
+            "{}",
+        );
+        applying(
+            "kubernetes_config_map.a",
+            &fetched,
+            &format!("shop/web-{suffix}"),
+        )
     };
     assert_eq!(answer(kubernetes("w8bg4"), kubernetes("lhzhb")), "same");
     assert_ne!(answer(kubernetes("green"), kubernetes("amber")), "same");
     let rest = |team: u8, days: u8| {
-        let sent =
-            format!(r#"Sending request: method=POST path=/teams/{team}/rotas data="{{\"days\":{days}}}" timestamp=@T"#);
+        let sent = format!(
+            r#"Sending request: method=POST path=/teams/{team}/rotas data="{{\"days\":{days}}}" timestamp=@T"#
+        );
         applying("restapi_object.a", &sent, "a")
     };
     assert_eq!(answer(rest(1, 7), rest(2, 7)), "same");
@@ -83,7 +134,11 @@ fn names_and_numbers_that_a_server_gives_are_generated() {
 #[test]
 fn a_releases_values_are_compared() {
     let helm = |image: &str| {
-        applying("helm_release.a", &format!("[DEBUG] ---[ values.yaml ]---\nimage: {image}\nreplicas: 1"), "a")
+        applying(
+            "helm_release.a",
+            &format!("[DEBUG] ---[ values.yaml ]---\nimage: {image}\nreplicas: 1"),
+            "a",
+        )
     };
     assert_eq!(
         report(helm("web:1"), helm("web:2"))["divergence"]["detail"],
@@ -93,13 +148,24 @@ fn a_releases_values_are_compared() {
 
 #[test]
 fn what_only_the_provider_knows_to_be_secret_is_redacted() {
-    let stored = dumped("Vault", "PUT /v1/teams/data/a", r#"{"data": {"webhook": "S3CR3T"}}"#, "");
-    let patched =
-        dumped("Kubernetes", "PATCH /api/v1/secrets/a", r#"[{"op": "add", "path": "/data/a", "value": "S3CR3T"}]"#, "");
+    let stored = dumped(
+        "Vault",
+        "PUT /v1/teams/data/a",
+        r#"{"data": {"webhook": "S3CR3T"}}"#,
+        "",
+    );
+    let patched = dumped(
+        "Kubernetes",
+        "PATCH /api/v1/secrets/a",
+        r#"[{"op": "add", "path": "/data/a", "value": "S3CR3T"}]"#,
+        "",
+    );
     let merged = "[DEBUG] Processing Set_Sensitive element at index 0: {\"a.b\" <null> \"S3CR3T\"}\n[DEBUG] Final merged values: map[b:S3CR3T]";
-    for (vertex, lines) in
-        [("vault_kv.a", stored.as_str()), ("kubernetes_secret.a", &patched), ("helm_release.a", merged)]
-    {
+    for (vertex, lines) in [
+        ("vault_kv.a", stored.as_str()),
+        ("kubernetes_secret.a", &patched),
+        ("helm_release.a", merged),
+    ] {
         let folder = crate::common::Folder::with(&[("log", &applying(vertex, lines, "a"))]);
         folder.run("snapshot save snap log").is(0, &[]);
         let said = folder.run("normalize log").is(0, &["‹secret›"]).stdout + &folder.read("snap");
@@ -109,9 +175,12 @@ fn what_only_the_provider_knows_to_be_secret_is_redacted() {
 
 #[test]
 fn a_kubernetes_token_of_plain_words_is_redacted_in_the_clients_settings() {
-    let settings = "[Configure]: [ClientConfig]=\"{https://k8s  {  <nil> 0xc0}   plainwords  {  [] map[]}\"";
+    let settings =
+        "[Configure]: [ClientConfig]=\"{https://k8s  {  <nil> 0xc0}   plainwords  {  [] map[]}\"";
     let line = format!("@T [TRACE] provider.terraform-provider-kubernetes_v2.38.0: {settings}");
-    let folder =
-        crate::common::Folder::with(&[("log", &crate::logs::apply("demo_thing.a", "", &line, crate::logs::DONE))]);
+    let folder = crate::common::Folder::with(&[(
+        "log",
+        &crate::logs::apply("demo_thing.a", "", &line, crate::logs::DONE),
+    )]);
     folder.run("normalize log").is(0, &["}   ‹secret›  {"]);
 }

@@ -10,19 +10,30 @@ const QUIET: &str = "No changes. Your infrastructure matches the configuration."
 
 /// Each block, and those that it refers to.
 const EDGES: [(&str, &str); 9] = [
-    ("module.app.demo_dns.name (expand)", "module.app.demo_host.vm (expand)"),
-    ("demo_pool.pool (expand)", "terraform_data.network (expand) terraform_data.other (expand) var.size"),
+    (
+        "module.app.demo_dns.name (expand)",
+        "module.app.demo_host.vm (expand)",
+    ),
+    (
+        "demo_pool.pool (expand)",
+        "terraform_data.network (expand) terraform_data.other (expand) var.size",
+    ),
     ("terraform_data.network (expand)", ""),
     ("terraform_data.other (expand)", ""),
     ("module.zone (expand)", "terraform_data.network (expand)"),
     ("module.zone.data.external.zone (expand)", ""),
-    ("module.zone.output.name (expand)", "module.zone.data.external.zone (expand)"),
+    (
+        "module.zone.output.name (expand)",
+        "module.zone.data.external.zone (expand)",
+    ),
     ("local.zone (expand)", "module.zone.output.name (expand)"),
     ("demo_dns.dns (expand)", "local.zone (expand)"),
 ];
 
 fn plan(arguments: &str, changes: &str) -> String {
-    let edges = EDGES.map(|(from, to)| format!("[DEBUG] ReferenceTransformer: {from:?} references: [{to}]\n")).concat();
+    let edges = EDGES
+        .map(|(from, to)| format!("[DEBUG] ReferenceTransformer: {from:?} references: [{to}]\n"))
+        .concat();
     let printed = match changes {
         QUIET => QUIET.to_owned(),
         _ => format!(
@@ -30,11 +41,19 @@ fn plan(arguments: &str, changes: &str) -> String {
         ),
     };
     let walk = "[DEBUG] Building and walking plan graph for NormalMode";
-    logged("1.9.8", arguments, &format!("{walk}\n{edges}[DEBUG] Starting graph walk: walkPlan\n{printed}\n"))
+    logged(
+        "1.9.8",
+        arguments,
+        &format!("{walk}\n{edges}[DEBUG] Starting graph walk: walkPlan\n{printed}\n"),
+    )
 }
 
 fn change(heading: &str, sign: &str, body: &str) -> String {
-    let kind = if heading.contains("data.external") { "data" } else { "resource" };
+    let kind = if heading.contains("data.external") {
+        "data"
+    } else {
+        "resource"
+    };
     format!("  # {heading}\n{sign} {kind} \"a\" \"b\" {{\n      {body}\n    }}\n\n")
 }
 
@@ -50,8 +69,16 @@ fn deferred() -> String {
     let changes = [
         dns(0),
         dns(1),
-        change("module.zone.data.external.zone will be read during apply", " <=", "+ result = (known after apply)"),
-        change("terraform_data.network will be updated in-place", "  ~", "~ owner = \"ann\" -> \"bob\""),
+        change(
+            "module.zone.data.external.zone will be read during apply",
+            " <=",
+            "+ result = (known after apply)",
+        ),
+        change(
+            "terraform_data.network will be updated in-place",
+            "  ~",
+            "~ owner = \"ann\" -> \"bob\"",
+        ),
     ];
     plan("plan", &changes.concat())
 }
@@ -60,8 +87,19 @@ const CHAIN: &str = "demo_dns.dns[*] (2) are replaced: zone is unknown ← modul
                      ← terraform_data.network is updated (owner)";
 
 fn because(finding: &Value) -> Vec<String> {
-    let told = |reason: &Value| format!("{} {}", reason["kind"].as_str().unwrap(), reason["subject"].as_str().unwrap());
-    finding["because"].as_array().unwrap().iter().map(told).collect()
+    let told = |reason: &Value| {
+        format!(
+            "{} {}",
+            reason["kind"].as_str().unwrap(),
+            reason["subject"].as_str().unwrap()
+        )
+    };
+    finding["because"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(told)
+        .collect()
 }
 
 fn on_one_line(text: &str) -> String {
@@ -72,9 +110,27 @@ fn on_one_line(text: &str) -> String {
 fn each_stated_reason_is_read() {
     let id = "~ id = \"a\" -> (known after apply)";
     let rows = [
-        ("plan", " must be replaced", "-/+", "~ size = 1 -> 2 # forces replacement", "forces_replacement size"),
-        ("plan", " is tainted, so must be replaced", "-/+", id, "tainted terraform_data.other"),
-        ("plan -replace=terraform_data.other", " will be replaced, as requested", "-/+", id, "requested -replace"),
+        (
+            "plan",
+            " must be replaced",
+            "-/+",
+            "~ size = 1 -> 2 # forces replacement",
+            "forces_replacement size",
+        ),
+        (
+            "plan",
+            " is tainted, so must be replaced",
+            "-/+",
+            id,
+            "tainted terraform_data.other",
+        ),
+        (
+            "plan -replace=terraform_data.other",
+            " will be replaced, as requested",
+            "-/+",
+            id,
+            "requested -replace",
+        ),
         (
             "plan",
             " will be replaced due to changes in replace_triggered_by",
@@ -89,7 +145,13 @@ fn each_stated_reason_is_read() {
             "",
             "removed terraform_data.other",
         ),
-        ("plan -destroy", " will be destroyed", "  -", "", "requested -destroy"),
+        (
+            "plan -destroy",
+            " will be destroyed",
+            "  -",
+            "",
+            "requested -destroy",
+        ),
         (
             "plan",
             " will be updated in-place\n  # (moved from terraform_data.old)",
@@ -99,8 +161,14 @@ fn each_stated_reason_is_read() {
         ),
     ];
     for (arguments, heading, sign, body, reason) in rows {
-        let log = plan(arguments, &change(&format!("terraform_data.other{heading}"), sign, body));
-        assert_eq!(because(&report(plan("plan", QUIET), &log)["divergence"]), [reason]);
+        let log = plan(
+            arguments,
+            &change(&format!("terraform_data.other{heading}"), sign, body),
+        );
+        assert_eq!(
+            because(&report(plan("plan", QUIET), &log)["divergence"]),
+            [reason]
+        );
         assert_eq!(because(&shown(&log)["changes"][0]), [reason]);
     }
 }
@@ -108,11 +176,24 @@ fn each_stated_reason_is_read() {
 #[test]
 fn drift_explains_only_the_attribute_that_the_plan_sets_back() {
     let after_drift_in = |attribute: &str| {
-        let drift = change("terraform_data.other has changed", "  ~", &format!("~ {attribute}"));
-        let log = plan("plan", &change("terraform_data.other will be updated in-place", "  ~", "~ size = 9 -> 1"));
+        let drift = change(
+            "terraform_data.other has changed",
+            "  ~",
+            &format!("~ {attribute}"),
+        );
+        let log = plan(
+            "plan",
+            &change(
+                "terraform_data.other will be updated in-place",
+                "  ~",
+                "~ size = 9 -> 1",
+            ),
+        );
         let log = log.replace(
             "Terraform will perform",
-            &format!("Note: Objects have changed outside of Terraform\n\n{drift}Terraform will perform"),
+            &format!(
+                "Note: Objects have changed outside of Terraform\n\n{drift}Terraform will perform"
+            ),
         );
         because(&shown(log)["changes"][0])
     };
@@ -126,16 +207,28 @@ fn a_change_is_followed_through_a_module_and_a_deferred_read_to_the_edit() {
     let report = report(plan("plan", QUIET), deferred());
     assert_eq!(report["divergence"]["vertex"], "terraform_data.network");
     let findings = report["findings"].as_array().unwrap();
-    let dns = findings.iter().find(|finding| finding["vertex"] == "demo_dns.dns[0]").unwrap();
+    let dns = findings
+        .iter()
+        .find(|finding| finding["vertex"] == "demo_dns.dns[0]")
+        .unwrap();
     assert_eq!(dns["role"], "consequence");
-    assert_eq!(because(dns), ["forces_replacement zone", "upstream module.zone.data.external.zone"]);
+    assert_eq!(
+        because(dns),
+        [
+            "forces_replacement zone",
+            "upstream module.zone.data.external.zone"
+        ]
+    );
     assert_eq!(dns["chain"][2]["vertex"], "terraform_data.network");
 }
 
 #[test]
 fn every_format_tells_like_chains_once_also_against_a_snapshot() {
     let (good, bad) = (read(plan("plan", QUIET)), read(deferred()));
-    for good in [Log::read("good.snap", good.snapshot().as_bytes()).unwrap(), good] {
+    for good in [
+        Log::read("good.snap", good.snapshot().as_bytes()).unwrap(),
+        good,
+    ] {
         let report = tflogdiff::compare(&good, &bad).unwrap();
         for format in [Format::Text, Format::Markdown, Format::Html] {
             let page = on_one_line(&report.render(format));
@@ -143,45 +236,82 @@ fn every_format_tells_like_chains_once_also_against_a_snapshot() {
         }
     }
     let stored = Log::read("bad.snap", bad.snapshot().as_bytes()).unwrap();
-    assert!(on_one_line(&tflogdiff::compare(&read(plan("plan", QUIET)), &stored).unwrap().to_string()).contains(CHAIN));
+    assert!(
+        on_one_line(
+            &tflogdiff::compare(&read(plan("plan", QUIET)), &stored)
+                .unwrap()
+                .to_string()
+        )
+        .contains(CHAIN)
+    );
 }
 
 #[test]
 fn one_log_lists_its_changes_and_a_vertex_opens_with_its_chain() {
     let folder = Folder::with(&[("plan.log", &deferred())]);
     assert!(on_one_line(&folder.run("show plan.log").stdout).contains(CHAIN));
-    assert!(on_one_line(&folder.run("show plan.log --vertex demo_dns.dns").stdout).starts_with(CHAIN));
+    assert!(
+        on_one_line(&folder.run("show plan.log --vertex demo_dns.dns").stdout).starts_with(CHAIN)
+    );
 }
 
 #[test]
 fn an_edit_of_its_own_is_no_consequence_of_a_neighbour() {
     let edit = |vertex: &str, value: &str| {
-        change(&format!("{vertex} will be updated in-place"), "  ~", &format!("~ ttl = \"x\" -> \"{value}\""))
+        change(
+            &format!("{vertex} will be updated in-place"),
+            "  ~",
+            &format!("~ ttl = \"x\" -> \"{value}\""),
+        )
     };
     let report = report(
         plan("plan", QUIET),
-        plan("plan", &(edit("terraform_data.network", "one") + &edit("demo_dns.dns", "two"))),
+        plan(
+            "plan",
+            &(edit("terraform_data.network", "one") + &edit("demo_dns.dns", "two")),
+        ),
     );
-    let roles: Vec<_> =
-        report["findings"].as_array().unwrap().iter().map(|finding| finding["role"].as_str().unwrap()).collect();
+    let roles: Vec<_> = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|finding| finding["role"].as_str().unwrap())
+        .collect();
     assert_eq!(roles, ["cause", "change"]);
 }
 
 #[test]
 fn a_log_that_shows_no_reason_names_the_capture_that_would() {
-    let terminal: String =
-        deferred().lines().filter(|line| !line.starts_with("2024")).map(|line| format!("{line}\n")).collect();
+    let terminal: String = deferred()
+        .lines()
+        .filter(|line| !line.starts_with("2024"))
+        .map(|line| format!("{line}\n"))
+        .collect();
     let dns = &shown(terminal)["changes"][0];
     assert_eq!(because(dns), ["forces_replacement zone"]);
-    assert!(dns["remark"].as_str().unwrap().contains("TF_LOG=debug"), "{dns}");
+    assert!(
+        dns["remark"].as_str().unwrap().contains("TF_LOG=debug"),
+        "{dns}"
+    );
 }
 
 #[test]
 fn a_version_is_the_reason_only_where_nothing_else_is() {
-    let with = |body: &str| plan("plan", &change("terraform_data.other will be created", "  +", body));
+    let with = |body: &str| {
+        plan(
+            "plan",
+            &change("terraform_data.other will be created", "  +", body),
+        )
+    };
     let upgraded = with("+ size = 2").replace("1.9.8", "1.9.9");
-    assert_eq!(because(&report(with("+ size = 1"), upgraded)["divergence"]), ["version terraform"]);
-    assert_eq!(because(&report(with("+ size = 1"), with("+ size = 2"))["divergence"]), [""; 0]);
+    assert_eq!(
+        because(&report(with("+ size = 1"), upgraded)["divergence"]),
+        ["version terraform"]
+    );
+    assert_eq!(
+        because(&report(with("+ size = 1"), with("+ size = 2"))["divergence"]),
+        [""; 0]
+    );
 }
 
 fn update(vertex: &str, body: &str) -> String {
@@ -190,16 +320,34 @@ fn update(vertex: &str, body: &str) -> String {
 
 /// What `show --vertex` opens with.
 fn chain(log: &str, vertex: &str) -> String {
-    let shown = Folder::with(&[("log", log)]).run(&format!("show log --vertex '{vertex}'")).stdout;
+    let shown = Folder::with(&[("log", log)])
+        .run(&format!("show log --vertex '{vertex}'"))
+        .stdout;
     shown.lines().next().unwrap().to_owned()
 }
 
 #[test]
 fn a_chain_stays_in_its_module_instance_and_says_when_it_cannot_tell() {
-    let name = |key| update(&format!("module.app[{key}].demo_dns.name"), "~ ip = \"a\" -> (known after apply)");
-    let host = |key, own| update(&format!("module.app[{key}].demo_host.vm[{own}]"), "~ size = 1 -> 2");
-    let log = plan("plan", &[name(0), name(1), host(0, 0), host(0, 1), host(1, 0)].concat());
-    assert!(chain(&log, "module.app[1].demo_dns.name").ends_with("← module.app[1].demo_host.vm[0] is updated (size)"));
+    let name = |key| {
+        update(
+            &format!("module.app[{key}].demo_dns.name"),
+            "~ ip = \"a\" -> (known after apply)",
+        )
+    };
+    let host = |key, own| {
+        update(
+            &format!("module.app[{key}].demo_host.vm[{own}]"),
+            "~ size = 1 -> 2",
+        )
+    };
+    let log = plan(
+        "plan",
+        &[name(0), name(1), host(0, 0), host(0, 1), host(1, 0)].concat(),
+    );
+    assert!(
+        chain(&log, "module.app[1].demo_dns.name")
+            .ends_with("← module.app[1].demo_host.vm[0] is updated (size)")
+    );
     assert!(
         chain(&log, "module.app[0].demo_dns.name")
             .ends_with("← one of module.app[*].demo_host.vm[*] is updated (size)")
@@ -211,17 +359,39 @@ fn a_known_value_comes_from_where_it_stands() {
     let upstream = update("terraform_data.network", "~ name = \"a\" -> \"b\"")
         + &update("terraform_data.other", "~ name = \"old\" -> \"new\"");
     let pool = |body| {
-        chain(&plan("plan -var size=9", &(upstream.clone() + &update("demo_pool.pool", body))), "demo_pool.pool")
+        chain(
+            &plan(
+                "plan -var size=9",
+                &(upstream.clone() + &update("demo_pool.pool", body)),
+            ),
+            "demo_pool.pool",
+        )
     };
-    assert!(pool("~ tag = \"x-old\" -> \"x-new\"").ends_with("← terraform_data.other is updated (name)"));
+    assert!(
+        pool("~ tag = \"x-old\" -> \"x-new\"")
+            .ends_with("← terraform_data.other is updated (name)")
+    );
     assert!(pool("~ most = 3 -> 9").ends_with("← var.size is set on the command line"));
-    assert!(pool("~ most = 3 -> 90").contains("(most); it also depends on terraform_data.network, which changes"));
-    assert!(pool("~ key = (sensitive value)").contains("(key) ← perhaps as terraform_data.network"));
+    assert!(
+        pool("~ most = 3 -> 90")
+            .contains("(most); it also depends on terraform_data.network, which changes")
+    );
+    assert!(
+        pool("~ key = (sensitive value)").contains("(key) ← perhaps as terraform_data.network")
+    );
 }
 
 #[test]
 fn a_consequence_of_another_change_than_the_cause_names_it() {
-    let both = deferred().replace("\nPlan: ", &format!("{}Plan: ", update("a_first.edit", "~ size = 1 -> 2")));
-    let report = tflogdiff::compare(&read(plan("plan", QUIET)), &read(both)).unwrap().to_string();
-    assert!(report.contains("demo_dns.dns[*] (2); follows from terraform_data.network"), "{report}");
+    let both = deferred().replace(
+        "\nPlan: ",
+        &format!("{}Plan: ", update("a_first.edit", "~ size = 1 -> 2")),
+    );
+    let report = tflogdiff::compare(&read(plan("plan", QUIET)), &read(both))
+        .unwrap()
+        .to_string();
+    assert!(
+        report.contains("demo_dns.dns[*] (2); follows from terraform_data.network"),
+        "{report}"
+    );
 }

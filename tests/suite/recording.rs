@@ -13,30 +13,60 @@ fn log_output_answers_and_status_are_kept_together_and_private() {
     let script = "echo \"log at $TF_LOG\" >> \"$TF_LOG_PATH\"; printf 'Sure? '; read answer; echo \"got $answer\"; echo oops >&2; exit 3";
     let folder = Folder::with(&[("tf.sh", script), ("answer", "yes\n")]);
     let output = finish(
-        folder.command("record -o run.log -- sh tf.sh").stdin(std::fs::File::open(folder.path("answer")).unwrap()),
+        folder
+            .command("record -o run.log -- sh tf.sh")
+            .stdin(std::fs::File::open(folder.path("answer")).unwrap()),
     )
     .is(3, &[]);
-    assert_eq!((output.stdout.as_str(), output.stderr.as_str()), ("Sure? got yes\n", "oops\n"));
+    assert_eq!(
+        (output.stdout.as_str(), output.stderr.as_str()),
+        ("Sure? got yes\n", "oops\n")
+    );
     ["log at trace", "Sure? got yes", "oops", "exit status 3"]
         .iter()
         .for_each(|text| assert!(folder.read("run.log").contains(text), "{text}"));
-    assert_eq!(folder.path("run.log").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        folder
+            .path("run.log")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o600
+    );
 
     folder.run("record -o run.log.gz -- true").is(0, &[]);
-    assert!(std::fs::read(folder.path("run.log.gz")).unwrap().starts_with(b"\x1f\x8b"));
-    folder.run("record -o run.log -- no-such-program").is(2, &["cannot run no-such-program"]);
+    assert!(
+        std::fs::read(folder.path("run.log.gz"))
+            .unwrap()
+            .starts_with(b"\x1f\x8b")
+    );
+    folder
+        .run("record -o run.log -- no-such-program")
+        .is(2, &["cannot run no-such-program"]);
     assert!(folder.read("run.log").contains("exit status 3"));
 }
 
 #[test]
 fn a_signal_reaches_the_command_and_the_log_is_still_saved() {
-    let folder =
-        Folder::with(&[("tf.sh", "trap 'echo stopping; exit 7' INT; echo ready; while :; do sleep 0.05; done")]);
-    let mut child =
-        folder.command("record -o run.log -- sh tf.sh").stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
+    let folder = Folder::with(&[(
+        "tf.sh",
+        "trap 'echo stopping; exit 7' INT; echo ready; while :; do sleep 0.05; done",
+    )]);
+    let mut child = folder
+        .command("record -o run.log -- sh tf.sh")
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     assert_eq!(lines.next().unwrap().unwrap(), "ready");
-    rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT).unwrap();
+    rustix::process::kill_process(
+        rustix::process::Pid::from_child(&child),
+        rustix::process::Signal::INT,
+    )
+    .unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(7));
     assert!(folder.read("run.log").contains("stopping"));
 }
@@ -44,12 +74,24 @@ fn a_signal_reaches_the_command_and_the_log_is_still_saved() {
 #[test]
 fn a_slow_reader_loses_nothing() {
     let folder = Folder::with(&[]);
-    let mut child = folder.command("record -o run.log -- seq 20000").stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = folder
+        .command("record -o run.log -- seq 20000")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     // Longer than a process that the command left behind is waited for.
     std::thread::sleep(std::time::Duration::from_millis(4500));
     let mut screen = String::new();
-    child.stdout.take().unwrap().read_to_string(&mut screen).unwrap();
-    assert_eq!((child.wait().unwrap().code(), screen.lines().count()), (Some(0), 20000));
+    child
+        .stdout
+        .take()
+        .unwrap()
+        .read_to_string(&mut screen)
+        .unwrap();
+    assert_eq!(
+        (child.wait().unwrap().code(), screen.lines().count()),
+        (Some(0), 20000)
+    );
     assert!(folder.read("run.log").starts_with(&screen));
 }
 
@@ -66,15 +108,35 @@ fn a_full_disk_keeps_the_old_log_and_what_there_is_of_the_new() {
 #[test]
 fn no_part_of_the_log_stays_switched_off() {
     let folder = Folder::with(&[]);
-    let off = ["TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_PROVIDER_AWS", "TF_LOG_CORE"].map(|name| (name, "off"));
-    let output = finish(folder.command("record -o run.log -- env").envs(off)).is(0, &["TF_LOG=trace"]);
-    assert_eq!(off.iter().find(|(name, _)| output.stdout.contains(&format!("{name}="))), None);
+    let off = [
+        "TF_LOG_SDK",
+        "TF_LOG_SDK_PROTO",
+        "TF_LOG_PROVIDER_AWS",
+        "TF_LOG_CORE",
+    ]
+    .map(|name| (name, "off"));
+    let output =
+        finish(folder.command("record -o run.log -- env").envs(off)).is(0, &["TF_LOG=trace"]);
+    assert_eq!(
+        off.iter()
+            .find(|(name, _)| output.stdout.contains(&format!("{name}="))),
+        None
+    );
 }
 
 #[test]
 fn a_request_to_stop_reaches_terraform_through_a_wrapper_and_is_waited_for() {
     let terraform = "trap 'sleep 2.5; echo state saved; exit 1' INT; kill -TERM $1; while sleep 0.1; do :; done";
-    let folder = Folder::with(&[("terraform", terraform), ("wrapper", "sh terraform $PPID; echo next command")]);
-    let output = finish(folder.command("record -o run.log -- sh wrapper").stdin(std::process::Stdio::null()));
-    assert!(folder.read("run.log").contains("state saved") && !output.stdout.contains("next command"));
+    let folder = Folder::with(&[
+        ("terraform", terraform),
+        ("wrapper", "sh terraform $PPID; echo next command"),
+    ]);
+    let output = finish(
+        folder
+            .command("record -o run.log -- sh wrapper")
+            .stdin(std::process::Stdio::null()),
+    );
+    assert!(
+        folder.read("run.log").contains("state saved") && !output.stdout.contains("next command")
+    );
 }

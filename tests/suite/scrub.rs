@@ -11,7 +11,9 @@ const PASSWORD: &str = "+ password = \"hunter2/+&S3CR3T\"";
 fn scrubbed(log: impl AsRef<[u8]>, flags: &str) -> Vec<u8> {
     let folder = Folder::with(&[]);
     folder.write("a.log", log);
-    folder.run(&format!("scrub a.log -o out {flags}")).is(0, &["scrubbed: 1 log"]);
+    folder
+        .run(&format!("scrub a.log -o out {flags}"))
+        .is(0, &["scrubbed: 1 log"]);
     std::fs::read(folder.path("out/a.log")).unwrap()
 }
 
@@ -21,20 +23,39 @@ fn scrubbed_text(log: &str, flags: &str) -> String {
 
 #[test]
 fn each_secret_that_a_report_hides_goes_and_the_log_reads_as_before() {
-    let failed = apply("demo_thing.a", PLAN, DURING, &failing("login with json-S3CR3T refused"));
+    let failed = apply(
+        "demo_thing.a",
+        PLAN,
+        DURING,
+        &failing("login with json-S3CR3T refused"),
+    );
     let folder = Folder::with(&[
         ("good.log", &apply("demo_thing.a", PLAN, DURING, DONE)),
         ("bad.log", &failed),
         ("tflogdiff.toml", "secrets = ['own-[A-Z0-9]+']"),
     ]);
-    folder.run("scrub bad.log --check").is(1, &["not safe", "first at bad.log:"]);
-    let said = folder.run("scrub good.log bad.log -o out").is(0, &["Replaced"]).stdout;
+    folder
+        .run("scrub bad.log --check")
+        .is(1, &["not safe", "first at bad.log:"]);
+    let said = folder
+        .run("scrub good.log bad.log -o out")
+        .is(0, &["Replaced"])
+        .stdout;
     let copy = folder.read("out/bad.log");
-    assert_eq!(copy.lines().chain(said.lines()).find(|line| line.contains("S3CR3T")), None);
+    assert_eq!(
+        copy.lines()
+            .chain(said.lines())
+            .find(|line| line.contains("S3CR3T")),
+        None
+    );
     assert_eq!(copy.lines().count(), failed.lines().count());
     assert_eq!(folder.read("bad.log"), failed);
-    folder.run("out/good.log out/bad.log").is(1, &["apply failed at demo_thing.a: login with"]);
-    folder.run("scrub out/bad.log --check").is(0, &["no secret found"]);
+    folder
+        .run("out/good.log out/bad.log")
+        .is(1, &["apply failed at demo_thing.a: login with"]);
+    folder
+        .run("scrub out/bad.log --check")
+        .is(0, &["no secret found"]);
 }
 
 #[test]
@@ -47,8 +68,19 @@ fn a_known_secret_goes_in_every_encoding_and_over_a_line_break() {
         "hunter2/\n  +&S3CR3T",
     ];
     for form in forms {
-        let copy = scrubbed_text(&apply("demo_thing.a", PASSWORD, &format!("@P got {form} back"), DONE), "");
-        assert!(form.lines().all(|part| !copy.contains(part.trim())) && copy.contains(" back\n"), "{copy}");
+        let copy = scrubbed_text(
+            &apply(
+                "demo_thing.a",
+                PASSWORD,
+                &format!("@P got {form} back"),
+                DONE,
+            ),
+            "",
+        );
+        assert!(
+            form.lines().all(|part| !copy.contains(part.trim())) && copy.contains(" back\n"),
+            "{copy}"
+        );
     }
 }
 
@@ -57,7 +89,9 @@ fn pseudonyms_keep_their_shape_across_the_logs_of_one_call_only() {
     let line = "@P arn:aws:iam::210987654321:user/ann@acme.io from 52.1.2.3 in /home/ann/acme-shop";
     let log = apply("demo_thing.a", "", line, DONE);
     let folder = Folder::with(&[("a.log", &log), ("b.log", &log)]);
-    folder.run("scrub a.log b.log -o one --name acme --map map.json").is(0, &["account id", "e-mail address"]);
+    folder
+        .run("scrub a.log b.log -o one --name acme --map map.json")
+        .is(0, &["account id", "e-mail address"]);
     folder.run("scrub a.log -o two --name acme").is(0, &[]);
     let copy = folder.read("one/a.log");
     assert!(copy == folder.read("one/b.log") && copy != folder.read("two/a.log"));
@@ -65,20 +99,39 @@ fn pseudonyms_keep_their_shape_across_the_logs_of_one_call_only() {
     let words = regex::Regex::new(shape).unwrap().captures(&copy).unwrap();
     assert_eq!((&words[1], &words[2]), (&words[3], &words[4]));
     for private in ["210987654321", "ann@acme", "52.1.2.3"] {
-        assert!(!copy.contains(private) && folder.read("map.json").contains(private), "{private}");
+        assert!(
+            !copy.contains(private) && folder.read("map.json").contains(private),
+            "{private}"
+        );
     }
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;
-        assert_eq!(folder.path("map.json").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_eq!(
+            folder
+                .path("map.json")
+                .metadata()
+                .unwrap()
+                .permissions()
+                .mode()
+                & 0o777,
+            0o600
+        );
     }
 }
 
 #[test]
 fn every_other_byte_stays() {
     let text = apply("demo_thing.a", "", "@P \x1b[1mgrüße\x1b[0m", DONE).replace('\n', "\r\n");
-    let utf16: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for log in [format!("\u{feff}{text}").into_bytes(), [text.as_bytes(), b"\xff\xfe no end"].concat(), utf16] {
+    let utf16: Vec<_> = format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for log in [
+        format!("\u{feff}{text}").into_bytes(),
+        [text.as_bytes(), b"\xff\xfe no end"].concat(),
+        utf16,
+    ] {
         assert_eq!(scrubbed(&log, ""), log);
     }
 }
@@ -86,45 +139,86 @@ fn every_other_byte_stays() {
 #[test]
 fn a_secret_goes_from_utf16_and_from_archives() {
     let log = apply("demo_thing.a", PASSWORD, "", DONE);
-    let is_clean = |copy: &str| copy.contains("password = \"$REDACTED_") && !copy.contains("S3CR3T");
-    let utf16: Vec<_> = format!("\u{feff}{log}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert!(is_clean(&encoding_rs::UTF_16LE.decode(&scrubbed(utf16, "")).0));
+    let is_clean =
+        |copy: &str| copy.contains("password = \"$REDACTED_") && !copy.contains("S3CR3T");
+    let utf16: Vec<_> = format!("\u{feff}{log}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    assert!(is_clean(
+        &encoding_rs::UTF_16LE.decode(&scrubbed(utf16, "")).0
+    ));
 
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     gzip.write_all(log.as_bytes()).unwrap();
     let text = |mut reader: Box<dyn Read + '_>| std::io::read_to_string(&mut reader).unwrap();
     let copy = scrubbed(gzip.finish().unwrap(), "");
-    assert!(is_clean(&text(Box::new(flate2::read::GzDecoder::new(&copy[..])))));
+    assert!(is_clean(&text(Box::new(flate2::read::GzDecoder::new(
+        &copy[..]
+    )))));
 
-    let zstd = ruzstd::encoding::compress_to_vec(log.as_bytes(), ruzstd::encoding::CompressionLevel::Fastest);
+    let zstd = ruzstd::encoding::compress_to_vec(
+        log.as_bytes(),
+        ruzstd::encoding::CompressionLevel::Fastest,
+    );
     let copy = scrubbed(zstd, "");
-    assert!(is_clean(&text(Box::new(ruzstd::decoding::StreamingDecoder::new(&copy[..]).unwrap()))));
+    assert!(is_clean(&text(Box::new(
+        ruzstd::decoding::StreamingDecoder::new(&copy[..]).unwrap()
+    ))));
 
     let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    zip.start_file("job/1.txt", zip::write::SimpleFileOptions::default()).unwrap();
+    zip.start_file("job/1.txt", zip::write::SimpleFileOptions::default())
+        .unwrap();
     zip.write_all(log.as_bytes()).unwrap();
-    let mut copy =
-        zip::ZipArchive::new(std::io::Cursor::new(scrubbed(zip.finish().unwrap().into_inner(), ""))).unwrap();
-    assert!(is_clean(&text(Box::new(copy.by_name("job/1.txt").unwrap()))));
+    let mut copy = zip::ZipArchive::new(std::io::Cursor::new(scrubbed(
+        zip.finish().unwrap().into_inner(),
+        "",
+    )))
+    .unwrap();
+    assert!(is_clean(&text(Box::new(
+        copy.by_name("job/1.txt").unwrap()
+    ))));
 }
 
 #[test]
 fn secrets_are_learned_from_a_state_variables_and_the_environment() {
-    let state =
-        r#"{"terraform_version":"1.9.8","outputs":{"o":{"value":"in-state","sensitive":true},"p":{"value":"public"}}}"#;
-    let log = apply("demo_thing.a", "", "@P in-state in-variables in-environment public", DONE);
-    let folder = Folder::with(&[("a.log", &log), ("state", state), ("a.tfvars", "word = \"in-variables\"\r\n")]);
-    let mut scrub =
-        folder.command("scrub a.log -o out --secrets-from state --secrets-from a.tfvars --secrets-from env");
+    let state = r#"{"terraform_version":"1.9.8","outputs":{"o":{"value":"in-state","sensitive":true},"p":{"value":"public"}}}"#;
+    let log = apply(
+        "demo_thing.a",
+        "",
+        "@P in-state in-variables in-environment public",
+        DONE,
+    );
+    let folder = Folder::with(&[
+        ("a.log", &log),
+        ("state", state),
+        ("a.tfvars", "word = \"in-variables\"\r\n"),
+    ]);
+    let mut scrub = folder.command(
+        "scrub a.log -o out --secrets-from state --secrets-from a.tfvars --secrets-from env",
+    );
     finish(scrub.env("TF_VAR_word", "in-environment")).is(0, &[]);
     let copy = folder.read("out/a.log");
-    assert!(copy.matches("$REDACTED_").count() == 3 && copy.contains(" public\n"), "{copy}");
+    assert!(
+        copy.matches("$REDACTED_").count() == 3 && copy.contains(" public\n"),
+        "{copy}"
+    );
 }
 
 #[test]
 fn a_random_string_that_no_rule_takes_is_pointed_out_but_not_quoted() {
-    let folder = Folder::with(&[("a.log", &apply("demo_thing.a", "", "@P handle Zk3Qp9Xw7Lm2Vb8Nc4Rt6Yh1Js5D", DONE))]);
-    let said = folder.run("scrub a.log -o out").is(0, &["28 random characters after `handle`", "a.log:19"]);
+    let folder = Folder::with(&[(
+        "a.log",
+        &apply(
+            "demo_thing.a",
+            "",
+            "@P handle Zk3Qp9Xw7Lm2Vb8Nc4Rt6Yh1Js5D",
+            DONE,
+        ),
+    )]);
+    let said = folder
+        .run("scrub a.log -o out")
+        .is(0, &["28 random characters after `handle`", "a.log:19"]);
     assert!(!said.stdout.contains("Zk3Q"));
 }
 
@@ -133,10 +227,19 @@ fn no_input_is_overwritten_and_no_half_file_is_left() {
     let log = apply("demo_thing.a", PASSWORD, &"@P filler\n".repeat(2000), DONE);
     let folder = Folder::with(&[("a.log", &log), ("more/a.log", &log)]);
     folder.run("scrub a.log -o .").is(2, &["is also an input"]);
-    folder.run("scrub a.log more/a.log -o out").is(2, &["both be written"]);
-    folder.run("scrub a.log -o out --map out/map.json").is(2, &["out of the folder"]);
-    folder.run("scrub a.log absent.log -o out").is(2, &["absent.log"]);
+    folder
+        .run("scrub a.log more/a.log -o out")
+        .is(2, &["both be written"]);
+    folder
+        .run("scrub a.log -o out --map out/map.json")
+        .is(2, &["out of the folder"]);
+    folder
+        .run("scrub a.log absent.log -o out")
+        .is(2, &["absent.log"]);
     #[cfg(unix)]
     finish(&mut folder.command_on_a_full_disk("scrub a.log -o out")).is(2, &["a.log"]);
-    assert_eq!((folder.read("a.log"), folder.contents("out").len()), (log, 1));
+    assert_eq!(
+        (folder.read("a.log"), folder.contents("out").len()),
+        (log, 1)
+    );
 }

@@ -18,8 +18,16 @@ demo_thing.a (local-exec): Executing: ["sh" "-c" "login attribute-S3CR3T; terraf
 
 #[test]
 fn no_output_shows_a_secret_unless_asked() {
-    let failed = apply("demo_thing.a", PLAN, DURING, &failing("login with json-S3CR3T refused"));
-    let (good, other) = (apply("demo_thing.a", PLAN, DURING, DONE), apply("demo_thing.a", "", "", DONE));
+    let failed = apply(
+        "demo_thing.a",
+        PLAN,
+        DURING,
+        &failing("login with json-S3CR3T refused"),
+    );
+    let (good, other) = (
+        apply("demo_thing.a", PLAN, DURING, DONE),
+        apply("demo_thing.a", "", "", DONE),
+    );
     let folder = Folder::with(&[
         ("good.log", &good),
         ("failed.log", &failed),
@@ -34,16 +42,33 @@ fn no_output_shows_a_secret_unless_asked() {
         "snapshot save /dev/stdout failed.log".to_owned(),
     ];
     for format in ["text", "json", "markdown", "html", "junit"] {
-        let subjects =
-            ["other.log failed.log", "good.log changed.log", "other.log good.log --strict", "show failed.log"];
+        let subjects = [
+            "other.log failed.log",
+            "good.log changed.log",
+            "other.log good.log --strict",
+            "show failed.log",
+        ];
         commands.extend(subjects.map(|subject| format!("{subject} --format {format}")));
     }
-    for command in commands.iter().filter(|command| cfg!(unix) || !command.contains("/dev/")) {
+    for command in commands
+        .iter()
+        .filter(|command| cfg!(unix) || !command.contains("/dev/"))
+    {
         let output = folder.run(command);
-        assert!(output.code < 2 && output.stdout.contains("demo_thing.a"), "{command}: {}", output.stderr);
-        assert_eq!(output.stdout.lines().find(|line| line.contains("S3CR3T")), None, "{command}");
+        assert!(
+            output.code < 2 && output.stdout.contains("demo_thing.a"),
+            "{command}: {}",
+            output.stderr
+        );
+        assert_eq!(
+            output.stdout.lines().find(|line| line.contains("S3CR3T")),
+            None,
+            "{command}"
+        );
     }
-    folder.run("good.log changed.log").is(1, &["holds a secret that differs"]);
+    folder
+        .run("good.log changed.log")
+        .is(1, &["holds a secret that differs"]);
     let kinds = [
         "attribute",
         "environment",
@@ -63,14 +88,18 @@ fn no_output_shows_a_secret_unless_asked() {
         "argument",
     ]
     .map(|kind| format!("{kind}-S3CR3T"));
-    folder.run("show failed.log --vertex demo_thing.a --show-secrets").is(0, &kinds.each_ref().map(String::as_str));
+    folder
+        .run("show failed.log --vertex demo_thing.a --show-secrets")
+        .is(0, &kinds.each_ref().map(String::as_str));
 }
 
 #[test]
 fn a_suppressed_provisioner_does_not_leak_through_its_error() {
     let log = "a_b.c: Creating...\na_b.c (local-exec): (output suppressed due to sensitive value in config)\n\nError: local-exec provisioner error\n\n  with a_b.c,\n  on main.tf line 2:\n\nError running command 'login Ty_S3CR3T:k#%; exit 1': exit status 1.\n";
     let folder = Folder::with(&[("run.log", log)]);
-    folder.run("show run.log").is(0, &["'login ‹secret›; exit 1'"]);
+    folder
+        .run("show run.log")
+        .is(0, &["'login ‹secret›; exit 1'"]);
     folder.run("scrub run.log -o share").is(0, &[]);
     assert!(!folder.read("share/run.log").contains("S3CR3T"));
 }

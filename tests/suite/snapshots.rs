@@ -6,11 +6,26 @@ use crate::logs::{self, planning};
 #[test]
 fn a_format_1_snapshot_still_opens_whole() {
     let stored = std::fs::read_to_string(root().join("tests/fixtures/format-1.snap")).unwrap();
-    let (whole, saved_again) =
-        (stored.lines().filter(|line| line.contains(" = ")).count(), logs::read(&stored).snapshot());
-    assert_eq!(saved_again.lines().filter(|line| line.contains(" = ")).count(), whole + 1, "every fact, and `flat`");
-    assert_eq!(logs::answer(saved_again, logs::text("cloud-403-one-subnet-aws5", "good")), "same");
-    assert_eq!(logs::answer(&stored, logs::text("cloud-403-one-subnet-aws5", "good")), "same");
+    let (whole, saved_again) = (
+        stored.lines().filter(|line| line.contains(" = ")).count(),
+        logs::read(&stored).snapshot(),
+    );
+    assert_eq!(
+        saved_again
+            .lines()
+            .filter(|line| line.contains(" = "))
+            .count(),
+        whole + 1,
+        "every fact, and `flat`"
+    );
+    assert_eq!(
+        logs::answer(saved_again, logs::text("cloud-403-one-subnet-aws5", "good")),
+        "same"
+    );
+    assert_eq!(
+        logs::answer(&stored, logs::text("cloud-403-one-subnet-aws5", "good")),
+        "same"
+    );
     assert!(
         logs::answer(&stored, logs::text("cloud-403-one-subnet-aws5", "bad"))
             .starts_with("regressed at aws_subnet.private[1]: EC2 CreateSubnet 200 → 403")
@@ -20,8 +35,11 @@ fn a_format_1_snapshot_still_opens_whole() {
 #[test]
 fn a_kind_of_fact_that_a_snapshot_never_witnessed_cannot_fail_it() {
     let log = planning("+ size = 1");
-    let older: String =
-        logs::read(&log).snapshot().split_inclusive('\n').filter(|line| !line.contains("attribute")).collect();
+    let older: String = logs::read(&log)
+        .snapshot()
+        .split_inclusive('\n')
+        .filter(|line| !line.contains("attribute"))
+        .collect();
     assert_eq!(logs::answer(older, log), "same");
 }
 
@@ -31,15 +49,26 @@ fn a_snapshot_that_cannot_be_read_is_an_error_and_is_never_overwritten() {
     folder.run("snapshot save run.snap run.log").is(0, &[]);
     let whole = folder.read("run.snap");
     for (damaged, message) in [
-        (whole.replace("format = 2", "format = 3"), "newer than this tflogdiff"),
+        (
+            whole.replace("format = 2", "format = 3"),
+            "newer than this tflogdiff",
+        ),
         (whole.replace("\n[end]\n", ""), "cut off"),
         (whole.replace("outcome =", "outcome"), "damaged at line"),
-        (whole.replace("planned = 'c", "plannd = 'c"), "`plannd` is not a kind of fact"),
-        (format!("<<<<<<< HEAD\n{whole}=======\n>>>>>>> other\n"), "merge conflict at line 1"),
+        (
+            whole.replace("planned = 'c", "plannd = 'c"),
+            "`plannd` is not a kind of fact",
+        ),
+        (
+            format!("<<<<<<< HEAD\n{whole}=======\n>>>>>>> other\n"),
+            "merge conflict at line 1",
+        ),
         (planning(""), "is a log, not a snapshot"),
     ] {
         folder.write("run.snap", &damaged);
-        folder.run("snapshot save run.snap run.log").is(2, &["run.snap", message]);
+        folder
+            .run("snapshot save run.snap run.log")
+            .is(2, &["run.snap", message]);
         assert_eq!(folder.read("run.snap"), damaged);
     }
 }
@@ -53,15 +82,22 @@ fn several_logs_teach_a_snapshot_and_it_refuses_what_it_cannot_do() {
     ]);
     folder.run("snapshot save run.snap 1.log 2.log").is(0, &[]);
     folder.run("run.snap 3.log").is(0, &[]);
-    folder.run("run.snap 3.log --strict").is(2, &["no log lines"]);
-    folder.run("run.snap 3.log --max-slowdown 2").is(2, &["no times"]);
+    folder
+        .run("run.snap 3.log --strict")
+        .is(2, &["no log lines"]);
+    folder
+        .run("run.snap 3.log --max-slowdown 2")
+        .is(2, &["no times"]);
 }
 
 #[cfg(unix)]
 #[test]
 fn the_loop_of_test_accept_and_reject() {
     let folder = Folder::with(&[
-        ("tflogdiff.toml", "[scenario.demo]\nfolder = 'infra'\ncommands = ['cat next.log']\n"),
+        (
+            "tflogdiff.toml",
+            "[scenario.demo]\nfolder = 'infra'\ncommands = ['cat next.log']\n",
+        ),
         ("infra/next.log", &planning("+ size = 1")),
     ]);
     finish(folder.command("snapshot test").env("CI", "true")).is(1, &["has no snapshot yet"]);
@@ -72,42 +108,73 @@ fn the_loop_of_test_accept_and_reject() {
     folder.run("snapshot test demo").is(0, &["1 passed"]);
 
     folder.write("infra/next.log", planning("+ size = 2"));
-    folder.run("snapshot test").is(1, &["plan differs at demo_thing.a"]);
     folder
-        .run("snapshot test --format junit")
-        .is(1, &["<testcase classname=\"tflogdiff\" name=\"demo\" time=\"0\">", "<failure"]);
+        .run("snapshot test")
+        .is(1, &["plan differs at demo_thing.a"]);
+    folder.run("snapshot test --format junit").is(
+        1,
+        &[
+            "<testcase classname=\"tflogdiff\" name=\"demo\" time=\"0\">",
+            "<failure",
+        ],
+    );
     folder.run("snapshot reject demo").is(0, &["rejected demo"]);
     assert!(
         !folder.path("snapshots/demo.snap.pending").exists()
-            && folder.read("snapshots/demo.snap").contains("'attribute size' = 1")
+            && folder
+                .read("snapshots/demo.snap")
+                .contains("'attribute size' = 1")
     );
 
     folder.write(
         "infra/next.log",
-        planning("+ size = 1").split_inclusive('\n').filter(|line| !line.contains("[DEBUG]")).collect::<String>(),
+        planning("+ size = 1")
+            .split_inclusive('\n')
+            .filter(|line| !line.contains("[DEBUG]"))
+            .collect::<String>(),
     );
     folder.write("snapshots/gone.snap", folder.read("snapshots/demo.snap"));
-    folder.run("snapshot test").is(1, &["shows less than its snapshot", "stale: no scenario has", "gone.snap"]);
-    folder.run("snapshot test other").is(2, &["choose from demo"]);
+    folder.run("snapshot test").is(
+        1,
+        &[
+            "shows less than its snapshot",
+            "stale: no scenario has",
+            "gone.snap",
+        ],
+    );
+    folder
+        .run("snapshot test other")
+        .is(2, &["choose from demo"]);
 }
 
 #[cfg(unix)]
 #[test]
 fn a_snapshot_of_a_failure_says_so() {
     let folder = Folder::with(&[
-        ("tflogdiff.toml", "[scenario.demo]\ncommands = ['cat next.log']\n"),
+        (
+            "tflogdiff.toml",
+            "[scenario.demo]\ncommands = ['cat next.log']\n",
+        ),
         ("next.log", &crate::bisect::failed("quota exceeded")),
     ]);
     folder.run("snapshot test").is(1, &[]);
     folder.run("snapshot accept").is(0, &["to end as `failed`"]);
-    folder.run("snapshot test").is(0, &["passed (its snapshot expects it to end as `failed`)"]);
+    folder
+        .run("snapshot test")
+        .is(0, &["passed (its snapshot expects it to end as `failed`)"]);
 }
 
 #[test]
 fn a_format_2_snapshot_still_opens_whole() {
     let stored = std::fs::read_to_string(root().join("tests/fixtures/format-2.snap")).unwrap();
     assert_eq!(logs::read(&stored).snapshot(), stored);
-    assert_eq!(logs::answer(&stored, logs::text("core-update-became-replace-1.9", "good")), "same");
+    assert_eq!(
+        logs::answer(
+            &stored,
+            logs::text("core-update-became-replace-1.9", "good")
+        ),
+        "same"
+    );
 }
 
 #[test]
@@ -120,7 +187,10 @@ fn what_a_format_1_snapshot_masked_or_joined_still_matches() {
     );
     assert_eq!(logs::answer(stored, &log), "same");
     for (old, new) in [("443", "444"), ("/x/", "/y/"), ("1 -> 2", "0 -> 2")] {
-        assert!(logs::answer(stored, log.replace(old, new)).starts_with("changed"), "{new}");
+        assert!(
+            logs::answer(stored, log.replace(old, new)).starts_with("changed"),
+            "{new}"
+        );
     }
 }
 
@@ -129,7 +199,10 @@ fn what_a_format_1_snapshot_masked_or_joined_still_matches() {
 fn one_scenario_covers_many_folders_and_ci_leaves_what_is_pending_where_it_is_told() {
     let log = planning("+ size = 1");
     let folder = Folder::with(&[
-        ("tflogdiff.toml", "[scenario.plan]\nfolder = 'stacks/**/*.tf'\ncommands = ['cat next.log']\n"),
+        (
+            "tflogdiff.toml",
+            "[scenario.plan]\nfolder = 'stacks/**/*.tf'\ncommands = ['cat next.log']\n",
+        ),
         ("stacks/docs/notes.txt", ""),
         ("stacks/app/.terraform/modules/main.tf", ""),
     ]);
@@ -137,20 +210,44 @@ fn one_scenario_covers_many_folders_and_ci_leaves_what_is_pending_where_it_is_to
         folder.write(&format!("stacks/{stack}/main.tf"), "");
         folder.write(&format!("stacks/{stack}/next.log"), &log);
     }
-    folder.run("snapshot test --jobs 2").is(1, &["0 passed, 3 failed"]);
-    folder.run("snapshot accept").is(0, &["accepted plan/eu/net"]);
-    folder.run("snapshot test 'plan/eu' -j2").is(0, &["plan/eu/dns: passed on Terraform 1.9.8", "2 passed"]);
+    folder
+        .run("snapshot test --jobs 2")
+        .is(1, &["0 passed, 3 failed"]);
+    folder
+        .run("snapshot accept")
+        .is(0, &["accepted plan/eu/net"]);
+    folder
+        .run("snapshot test 'plan/eu' -j2")
+        .is(0, &["plan/eu/dns: passed on Terraform 1.9.8", "2 passed"]);
 
     folder.write("stacks/eu/net/next.log", planning("+ size = 2"));
-    folder.run("snapshot test --fail-on delete,error").is(0, &["in no way that fails the gate", "`size` changed"]);
-    folder.run("snapshot reject").is(0, &["rejected plan/eu/net"]);
-    folder.run("snapshot test --only demo_thing.b").is(2, &["matches no"]);
-    finish(folder.command("snapshot test --pending-dir out").env("CI", "true")).is(1, &["2 passed, 1 failed"]);
-    folder.run("snapshot accept").is(0, &["no snapshot is pending"]);
-    folder.run("snapshot accept --pending-dir out").is(0, &["accepted plan/eu/net"]);
+    folder
+        .run("snapshot test --fail-on delete,error")
+        .is(0, &["in no way that fails the gate", "`size` changed"]);
+    folder
+        .run("snapshot reject")
+        .is(0, &["rejected plan/eu/net"]);
+    folder
+        .run("snapshot test --only demo_thing.b")
+        .is(2, &["matches no"]);
+    finish(
+        folder
+            .command("snapshot test --pending-dir out")
+            .env("CI", "true"),
+    )
+    .is(1, &["2 passed, 1 failed"]);
+    folder
+        .run("snapshot accept")
+        .is(0, &["no snapshot is pending"]);
+    folder
+        .run("snapshot accept --pending-dir out")
+        .is(0, &["accepted plan/eu/net"]);
     folder.run("snapshot test").is(0, &["3 passed"]);
 
-    folder.write("tflogdiff.toml", "[scenario.plan]\nfolder = 'stack/*'\ncommands = ['true']\n");
+    folder.write(
+        "tflogdiff.toml",
+        "[scenario.plan]\nfolder = 'stack/*'\ncommands = ['true']\n",
+    );
     folder.run("snapshot test").is(2, &["no folder matches"]);
 }
 
@@ -159,11 +256,25 @@ fn one_scenario_covers_many_folders_and_ci_leaves_what_is_pending_where_it_is_to
 fn jobs_run_at_once_but_never_two_in_one_folder() {
     let meet = "touch here; while ! test -e ../a/here -a -e ../b/here; do sleep 0.01; done";
     let alone = "mkdir lock || exit; sleep 0.1; rmdir lock; cat ../next.log";
-    let scenario =
-        |name: &str, script: &str| format!("[scenario.{name}]\nfolder = 's/*'\ncommands = [\"sh -c '{script}'\"]\n");
+    let scenario = |name: &str, script: &str| {
+        format!("[scenario.{name}]\nfolder = 's/*'\ncommands = [\"sh -c '{script}'\"]\n")
+    };
     let config = scenario("one", &format!("{meet}; {alone}")) + &scenario("two", alone);
-    let folder =
-        Folder::with(&[("tflogdiff.toml", &config), ("s/next.log", &planning("")), ("s/a/x", ""), ("s/b/x", "")]);
-    let results = folder.run("snapshot test --jobs 4 --timeout 20s --format json").json();
-    assert_eq!(results["scenarios"].to_string().matches("\"status\":\"new\"").count(), 4, "{results}");
+    let folder = Folder::with(&[
+        ("tflogdiff.toml", &config),
+        ("s/next.log", &planning("")),
+        ("s/a/x", ""),
+        ("s/b/x", ""),
+    ]);
+    let results = folder
+        .run("snapshot test --jobs 4 --timeout 20s --format json")
+        .json();
+    assert_eq!(
+        results["scenarios"]
+            .to_string()
+            .matches("\"status\":\"new\"")
+            .count(),
+        4,
+        "{results}"
+    );
 }

@@ -19,22 +19,54 @@ fn night() -> Folder {
 }
 
 fn names(folder: &Folder, flags: &str) -> Vec<String> {
-    let result = folder.run(&format!("good bad --format json {flags}")).json();
-    result["stacks"].as_array().unwrap().iter().map(|stack| stack["name"].as_str().unwrap().to_owned()).collect()
+    let result = folder
+        .run(&format!("good bad --format json {flags}"))
+        .json();
+    result["stacks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|stack| stack["name"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
 fn the_worst_stack_comes_first_and_the_rest_are_counted() {
     let folder = night();
-    assert_eq!(names(&folder, ""), ["eu/d.failed", "eu/c-delete", "a-update", "b-quiet"]);
-    let said = folder.run("good bad").is(1, &["4 stacks: 3 different, 1 the same", "delete a_b.c", "access denied"]);
+    assert_eq!(
+        names(&folder, ""),
+        ["eu/d.failed", "eu/c-delete", "a-update", "b-quiet"]
+    );
+    let said = folder.run("good bad").is(
+        1,
+        &[
+            "4 stacks: 3 different, 1 the same",
+            "delete a_b.c",
+            "access denied",
+        ],
+    );
     assert!(!said.stdout.contains("·  b-quiet"));
     folder.run("good good").is(0, &["same: 4 stacks"]);
-    folder.run("good bad --fail-on replace").is(0, &["passes: 4 stacks"]);
-    folder.run("good bad --fail-on update").is(1, &["1 stack fails", "✗  a-update", "·  eu/c-delete"]);
-    assert_eq!(folder.run("good bad --fail-on delete --format junit").stdout.matches("<failure").count(), 1);
-    folder.run("good bad --format html").is(1, &["<summary>eu/c-delete</summary>"]);
-    folder.run("good bad -o bad/b-quiet.txt").is(2, &["is also an input"]);
+    folder
+        .run("good bad --fail-on replace")
+        .is(0, &["passes: 4 stacks"]);
+    folder
+        .run("good bad --fail-on update")
+        .is(1, &["1 stack fails", "✗  a-update", "·  eu/c-delete"]);
+    assert_eq!(
+        folder
+            .run("good bad --fail-on delete --format junit")
+            .stdout
+            .matches("<failure")
+            .count(),
+        1
+    );
+    folder
+        .run("good bad --format html")
+        .is(1, &["<summary>eu/c-delete</summary>"]);
+    folder
+        .run("good bad -o bad/b-quiet.txt")
+        .is(2, &["is also an input"]);
 }
 
 #[test]
@@ -42,27 +74,46 @@ fn a_stack_that_cannot_be_read_hides_no_other() {
     let folder = night();
     folder.write("bad/a-update.txt", "hello\n");
     folder.write("bad/b-quiet.log", QUIET);
-    folder.run("good bad").is(2, &["a-update.txt: there is no Terraform log", "are both its log", "delete a_b.c"]);
+    folder.run("good bad").is(
+        2,
+        &[
+            "a-update.txt: there is no Terraform log",
+            "are both its log",
+            "delete a_b.c",
+        ],
+    );
 }
 
 #[test]
 fn a_missing_stack_fails_any_gate_and_a_new_one_is_judged_by_what_it_does() {
-    let folder =
-        Folder::with(&[("good/a.log", QUIET), ("bad/a.log", QUIET), ("bad/b.log", &plan("d will be created"))]);
+    let folder = Folder::with(&[
+        ("good/a.log", QUIET),
+        ("bad/a.log", QUIET),
+        ("bad/b.log", &plan("d will be created")),
+    ]);
     folder.run("good bad").is(1, &["1 new", "create a_b.d"]);
     folder.run("good bad --fail-on delete").is(0, &[]);
     folder.run("good bad --fail-on create").is(1, &[]);
-    folder.run("bad good --fail-on delete").is(1, &["it has no bad log"]);
-    assert_eq!(folder.run("bad good --format json").json()["unpaired"][0], "b");
+    folder
+        .run("bad good --fail-on delete")
+        .is(1, &["it has no bad log"]);
+    assert_eq!(
+        folder.run("bad good --format json").json()["unpaired"][0],
+        "b"
+    );
 }
 
 #[test]
 fn globs_name_stacks_or_addresses() {
     let folder = night();
     assert_eq!(names(&folder, "--only eu"), ["eu/d.failed", "eu/c-delete"]);
-    folder.run("good bad --ignore 'eu/*' --ignore a_b.c").is(0, &["Ignored: eu/c-delete, eu/d.failed", "Ignores hid"]);
+    folder
+        .run("good bad --ignore 'eu/*' --ignore a_b.c")
+        .is(0, &["Ignored: eu/c-delete, eu/d.failed", "Ignores hid"]);
     folder.run("good bad --only a_b.c").is(1, &["3 different"]);
-    folder.run("good bad --only us").is(2, &["--only us matches no"]);
+    folder
+        .run("good bad --only us")
+        .is(2, &["--only us matches no"]);
 }
 
 #[test]
@@ -73,16 +124,27 @@ fn markdown_fits_a_comment_however_many_stacks_differ() {
         folder.write(&format!("good/{name}"), QUIET);
         folder.write(&format!("bad/{name}"), plan("c will be destroyed"));
     }
-    let said = folder.run("good bad --format markdown").is(1, &["400 different", "Cut to fit"]).stdout;
+    let said = folder
+        .run("good bad --format markdown")
+        .is(1, &["400 different", "Cut to fit"])
+        .stdout;
     assert!((50_000..65_000).contains(&said.len()));
 }
 
 #[test]
 fn a_secret_that_one_log_gives_away_is_hidden_in_the_other() {
-    let good = plan("c will be updated in-place").replace("size = 2 -> 1", "password = \"x\" -> \"plum-tree-9\"");
-    let bad = plan("c will be updated in-place").replace("size = 2 -> 1", "note = \"x\" -> \"plum-tree-9\"");
+    let good = plan("c will be updated in-place")
+        .replace("size = 2 -> 1", "password = \"x\" -> \"plum-tree-9\"");
+    let bad = plan("c will be updated in-place")
+        .replace("size = 2 -> 1", "note = \"x\" -> \"plum-tree-9\"");
     let folder = Folder::with(&[("good/a.log", &good), ("bad/a.log", &bad)]);
     for logs in ["good bad", "good/a.log bad/a.log"] {
-        assert!(!folder.run(&format!("{logs} --format json")).is(1, &["`note`"]).stdout.contains("plum"));
+        assert!(
+            !folder
+                .run(&format!("{logs} --format json"))
+                .is(1, &["`note`"])
+                .stdout
+                .contains("plum")
+        );
     }
 }

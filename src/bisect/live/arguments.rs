@@ -29,15 +29,33 @@ enum Purpose {
 /// Each purpose's flags. `=` marks one that takes a value, which may then be the next word.
 const FLAGS: &[(Purpose, &str)] = &[
     (Purpose::Variable, "var= var-file="),
-    (Purpose::Selection, "target= target-file= exclude= exclude-file= replace= destroy refresh-only"),
-    (Purpose::Manner, "parallelism= lock-timeout= lock input refresh json no-color compact-warnings concise"),
-    (Purpose::Manner, "consolidate-warnings consolidate-errors deprecation= show-sensitive module-depth="),
+    (
+        Purpose::Selection,
+        "target= target-file= exclude= exclude-file= replace= destroy refresh-only",
+    ),
+    (
+        Purpose::Manner,
+        "parallelism= lock-timeout= lock input refresh json no-color compact-warnings concise",
+    ),
+    (
+        Purpose::Manner,
+        "consolidate-warnings consolidate-errors deprecation= show-sensitive module-depth=",
+    ),
     (Purpose::Approval, "auto-approve"),
     (Purpose::Backend, "backend backend-config= cloud"),
-    (Purpose::Installation, "plugin-dir= upgrade get get-plugins verify-plugins lockfile= reconfigure"),
-    (Purpose::Installation, "test-directory= no-tests check-variables"),
+    (
+        Purpose::Installation,
+        "plugin-dir= upgrade get get-plugins verify-plugins lockfile= reconfigure",
+    ),
+    (
+        Purpose::Installation,
+        "test-directory= no-tests check-variables",
+    ),
     (Purpose::PlanOnly, "detailed-exitcode invoke="),
-    (Purpose::Escape, "chdir= state= state-out= backup= out= json-into= generate-config-out="),
+    (
+        Purpose::Escape,
+        "chdir= state= state-out= backup= out= json-into= generate-config-out=",
+    ),
     (Purpose::Escape, "migrate-state force-copy from-module="),
 ];
 
@@ -73,18 +91,34 @@ impl Operation {
 
 impl Arguments {
     /// Refuses whatever could change the user's files or state, or cannot be honoured.
-    pub(crate) fn read(words: &[String], init_words: &[String], may_apply: bool) -> Result<Arguments> {
-        let (operation, words) = match words.split_first().map(|(first, rest)| (first.as_str(), rest)) {
+    pub(crate) fn read(
+        words: &[String],
+        init_words: &[String],
+        may_apply: bool,
+    ) -> Result<Arguments> {
+        let (operation, words) = match words
+            .split_first()
+            .map(|(first, rest)| (first.as_str(), rest))
+        {
             Some(("validate", rest)) => (Operation::Validate, rest),
             Some(("plan", rest)) => (Operation::Plan, rest),
             Some(("apply", rest)) if may_apply => (Operation::Apply, rest),
             Some(("apply", _)) => {
-                bail!("applying creates real resources at every step; add --allow-apply if you mean that")
+                bail!(
+                    "applying creates real resources at every step; add --allow-apply if you mean that"
+                )
             }
             Some((other, _)) if !other.starts_with('-') => bail!(
                 "bisect runs plan, validate or apply, not `{other}`; give only Terraform's arguments, as in `-- plan -var x=1`"
             ),
-            _ => (if may_apply { Operation::Apply } else { Operation::Plan }, words),
+            _ => (
+                if may_apply {
+                    Operation::Apply
+                } else {
+                    Operation::Plan
+                },
+                words,
+            ),
         };
         let mut arguments = Arguments {
             operation,
@@ -109,7 +143,11 @@ impl Arguments {
 
     /// For an init whose backend is the copy's own.
     pub(super) fn for_init_without_backend(&self) -> Vec<String> {
-        [self.variables(), words(&self.init, |purpose| purpose != Purpose::Backend)].concat()
+        [
+            self.variables(),
+            words(&self.init, |purpose| purpose != Purpose::Backend),
+        ]
+        .concat()
     }
 
     pub(super) fn for_command(&self) -> Vec<String> {
@@ -123,7 +161,12 @@ impl Arguments {
 
     pub(super) fn for_destroy(&self) -> Vec<String> {
         let is_manner = |purpose| purpose == Purpose::Manner;
-        [words(&self.command, is_manner), words(&self.destroy, is_manner), self.variables()].concat()
+        [
+            words(&self.command, is_manner),
+            words(&self.destroy, is_manner),
+            self.variables(),
+        ]
+        .concat()
     }
 
     pub(super) fn variables(&self) -> Vec<String> {
@@ -131,27 +174,40 @@ impl Arguments {
     }
 
     pub(super) fn sets_backend(&self) -> bool {
-        self.init.iter().any(|flag| flag.purpose == Purpose::Backend)
+        self.init
+            .iter()
+            .any(|flag| flag.purpose == Purpose::Backend)
     }
 
     /// Any of these may name a file.
     pub(super) fn values(&self) -> impl Iterator<Item = &str> {
-        let values = self.command.iter().chain(&self.init).filter_map(|flag| flag.value.as_deref());
+        let values = self
+            .command
+            .iter()
+            .chain(&self.init)
+            .filter_map(|flag| flag.value.as_deref());
         values.filter_map(|value| value.rsplit('=').next())
     }
 
     /// People who apply saved plans choose their account in `TF_CLI_ARGS_plan`, which an apply never sees.
     fn check_related_commands(&self) -> Result<()> {
-        let is_in_apply =
-            |flag: &Flag| self.command.iter().any(|own| (&own.name, &own.value) == (&flag.name, &flag.value));
+        let is_in_apply = |flag: &Flag| {
+            self.command
+                .iter()
+                .any(|own| (&own.name, &own.value) == (&flag.name, &flag.value))
+        };
         for flag in &self.destroy {
             flag.check(Operation::Apply)?;
             if flag.purpose == Purpose::Selection {
                 bail!("{flag} would keep a step from destroying all that it made; leave it out");
             }
         }
-        for flag in from_environment("TF_CLI_ARGS_plan")?.iter().chain(&self.destroy) {
-            if matches!(flag.purpose, Purpose::Variable | Purpose::Selection) && !is_in_apply(flag) {
+        for flag in from_environment("TF_CLI_ARGS_plan")?
+            .iter()
+            .chain(&self.destroy)
+        {
+            if matches!(flag.purpose, Purpose::Variable | Purpose::Selection) && !is_in_apply(flag)
+            {
                 bail!(
                     "{flag} is not given to apply, and each step plans, applies and destroys alike; add it after `-- apply`"
                 );
@@ -167,11 +223,17 @@ impl Flag {
         let locks = self.name == "lock" && !matches!(self.value.as_deref(), Some("false" | "0"));
         match self.purpose {
             _ if locks => bail!("{self} could lock state outside the scratch copy; leave it out"),
-            Purpose::Escape => bail!("{self} could touch files or state outside the scratch copy; leave it out"),
-            Purpose::Backend if applies => {
-                bail!("{self} chooses the state, and an apply always uses the scratch copy's own; leave it out")
+            Purpose::Escape => {
+                bail!("{self} could touch files or state outside the scratch copy; leave it out")
             }
-            Purpose::PlanOnly if applies => bail!("{self} cannot be used with --allow-apply; leave it out"),
+            Purpose::Backend if applies => {
+                bail!(
+                    "{self} chooses the state, and an apply always uses the scratch copy's own; leave it out"
+                )
+            }
+            Purpose::PlanOnly if applies => {
+                bail!("{self} cannot be used with --allow-apply; leave it out")
+            }
             // A value may be a path.
             Purpose::Unknown if applies || self.value.is_some() => {
                 bail!("{self} is not a flag that bisect knows to be safe; leave it out")
@@ -185,12 +247,18 @@ impl Flag {
 impl std::fmt::Display for Flag {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "-{}", self.name)?;
-        self.variable.iter().try_for_each(|variable| write!(f, " in {variable}"))
+        self.variable
+            .iter()
+            .try_for_each(|variable| write!(f, " in {variable}"))
     }
 }
 
 fn words(flags: &[Flag], is_wanted: impl Fn(Purpose) -> bool) -> Vec<String> {
-    flags.iter().filter(|flag| is_wanted(flag.purpose)).flat_map(|flag| flag.words.clone()).collect()
+    flags
+        .iter()
+        .filter(|flag| is_wanted(flag.purpose))
+        .flat_map(|flag| flag.words.clone())
+        .collect()
 }
 
 fn flags_of(command: &str, given: &[String]) -> Result<Vec<Flag>> {
@@ -201,22 +269,35 @@ fn flags_of(command: &str, given: &[String]) -> Result<Vec<Flag>> {
 fn from_environment(variable: &str) -> Result<Vec<Flag>> {
     let text = std::env::var_os(variable).unwrap_or_default();
     let words = text.to_str().and_then(shlex::split);
-    parse(&words.with_context(|| format!("cannot split {variable} into words; check its quotes"))?, Some(variable))
+    parse(
+        &words.with_context(|| format!("cannot split {variable} into words; check its quotes"))?,
+        Some(variable),
+    )
 }
 
 fn parse(words: &[String], variable: Option<&str>) -> Result<Vec<Flag>> {
     let (mut words, mut flags) = (words.iter(), Vec::new());
     while let Some(word) = words.next() {
-        let Some(text) = word.strip_prefix("--").or(word.strip_prefix('-')).filter(|text| !text.is_empty()) else {
+        let Some(text) = word
+            .strip_prefix("--")
+            .or(word.strip_prefix('-'))
+            .filter(|text| !text.is_empty())
+        else {
             bail!(
                 "{} holds a word that is no flag. A saved plan or a folder brings its own state; leave it out, or write a value as -flag=value",
                 variable.unwrap_or("the command")
             );
         };
-        let (name, value) = text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
+        let (name, value) = text
+            .split_once('=')
+            .map_or((text, None), |(name, value)| (name, Some(value)));
         let (purpose, takes_value) = look_up(name);
         let next = if takes_value && value.is_none() {
-            Some(words.next().with_context(|| format!("-{name} needs a value"))?)
+            Some(
+                words
+                    .next()
+                    .with_context(|| format!("-{name} needs a value"))?,
+            )
         } else {
             None
         };
@@ -232,7 +313,11 @@ fn parse(words: &[String], variable: Option<&str>) -> Result<Vec<Flag>> {
 }
 
 fn look_up(name: &str) -> (Purpose, bool) {
-    let mut known = FLAGS.iter().flat_map(|(purpose, names)| names.split(' ').map(move |name| (*purpose, name)));
+    let mut known = FLAGS
+        .iter()
+        .flat_map(|(purpose, names)| names.split(' ').map(move |name| (*purpose, name)));
     let found = known.find(|(_, known)| known.trim_end_matches('=') == name);
-    found.map_or((Purpose::Unknown, false), |(purpose, known)| (purpose, known.ends_with('=')))
+    found.map_or((Purpose::Unknown, false), |(purpose, known)| {
+        (purpose, known.ends_with('='))
+    })
 }

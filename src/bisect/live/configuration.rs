@@ -16,8 +16,14 @@ use crate::text::pattern;
 const NOT_COPIED: &[&str] = &[".git", ".terraform", ".terragrunt-cache"];
 
 /// A version manager's shim looks upward for one of these.
-const VERSION_FILES: &[&str] =
-    &[".terraform-version", ".opentofu-version", ".tfswitchrc", ".tool-versions", "mise.toml", ".mise.toml"];
+const VERSION_FILES: &[&str] = &[
+    ".terraform-version",
+    ".opentofu-version",
+    ".tfswitchrc",
+    ".tool-versions",
+    "mise.toml",
+    ".mise.toml",
+];
 
 pub(super) const DEFAULT_WORKSPACE: &str = "default";
 
@@ -48,20 +54,40 @@ impl Configuration {
             check_destroyable(&folder, tool, &mut BTreeSet::new())?;
         }
 
-        let data_folder = folder.join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into()));
+        let data_folder =
+            folder.join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into()));
         let environment = std::env::vars_os().filter_map(|(_, value)| value.into_string().ok());
-        let named = arguments.values().map(str::to_owned).chain(environment).filter(|path| path.starts_with("../"));
+        let named = arguments
+            .values()
+            .map(str::to_owned)
+            .chain(environment)
+            .filter(|path| path.starts_with("../"));
         let left_out = [normalized(&data_folder), normalized(&cache.join("bisect"))];
-        let (mut files, links) =
-            reachable(&folder, named.map(|path| normalized(&folder.join(path))).collect(), &left_out)?;
-        let version_files = folder.ancestors().flat_map(|above| VERSION_FILES.iter().map(|name| above.join(name)));
+        let (mut files, links) = reachable(
+            &folder,
+            named.map(|path| normalized(&folder.join(path))).collect(),
+            &left_out,
+        )?;
+        let version_files = folder
+            .ancestors()
+            .flat_map(|above| VERSION_FILES.iter().map(|name| above.join(name)));
         files.extend(version_files.filter(|path| path.is_file()));
-        Ok(Configuration { workspace: selected_workspace(&data_folder)?, folder, root, files, links, data_folder })
+        Ok(Configuration {
+            workspace: selected_workspace(&data_folder)?,
+            folder,
+            root,
+            files,
+            links,
+            data_folder,
+        })
     }
 
     /// Whether a file is the state that Terraform uses when no backend is set, or a backup of it.
     pub(super) fn is_default_state(&self, path: &Path) -> bool {
-        let first = path.strip_prefix(&self.folder).ok().and_then(|inside| inside.iter().next()?.to_str());
+        let first = path
+            .strip_prefix(&self.folder)
+            .ok()
+            .and_then(|inside| inside.iter().next()?.to_str());
         first.is_some_and(|name| name.starts_with("terraform.tfstate") || name == "errored.tfstate")
     }
 
@@ -70,7 +96,9 @@ impl Configuration {
         digest.update(&self.workspace);
         for path in &self.files {
             digest.update(path.as_os_str().as_encoded_bytes());
-            digest.update(std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?);
+            digest.update(
+                std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?,
+            );
         }
         Ok(())
     }
@@ -93,25 +121,47 @@ fn check(root: &Module, operation: Operation) -> Result<()> {
 
 /// Looks at a module and the local ones that it calls.
 fn check_destroyable(folder: &Path, tool: Tool, seen: &mut BTreeSet<PathBuf>) -> Result<()> {
-    let Some(folder) = folder.canonicalize().ok().filter(|folder| seen.insert(folder.clone())) else { return Ok(()) };
-    let Ok(Some(module)) = Module::read(&folder, tool) else { return Ok(()) };
+    let Some(folder) = folder
+        .canonicalize()
+        .ok()
+        .filter(|folder| seen.insert(folder.clone()))
+    else {
+        return Ok(());
+    };
+    let Ok(Some(module)) = Module::read(&folder, tool) else {
+        return Ok(());
+    };
     for (kind, resources) in module.blocks("resource").flat_map(Node::entries) {
         for (name, resource) in resources.entries() {
-            let mut settings = resource.all("lifecycle").flat_map(|lifecycle| lifecycle.all("prevent_destroy"));
+            let mut settings = resource
+                .all("lifecycle")
+                .flat_map(|lifecycle| lifecycle.all("prevent_destroy"));
             if settings.any(|value| *value.0 == true || *value.0 == "true") {
-                bail!("{kind}.{name} has prevent_destroy, so a step could not clean up; bisect a copy without it");
+                bail!(
+                    "{kind}.{name} has prevent_destroy, so a step could not clean up; bisect a copy without it"
+                );
             }
         }
     }
-    let sources = module.blocks("module").flat_map(Node::entries).filter_map(|(_, call)| call.text("source"));
+    let sources = module
+        .blocks("module")
+        .flat_map(Node::entries)
+        .filter_map(|(_, call)| call.text("source"));
     sources
         .filter(|source| source.starts_with('.'))
         .try_for_each(|source| check_destroyable(&folder.join(source), tool, seen))
 }
 
 fn selected_workspace(data_folder: &Path) -> Result<String> {
-    let names = [std::env::var("TF_WORKSPACE").ok(), std::fs::read_to_string(data_folder.join("environment")).ok()];
-    let name = names.iter().flatten().map(|name| name.trim()).find(|name| !name.is_empty());
+    let names = [
+        std::env::var("TF_WORKSPACE").ok(),
+        std::fs::read_to_string(data_folder.join("environment")).ok(),
+    ];
+    let name = names
+        .iter()
+        .flatten()
+        .map(|name| name.trim())
+        .find(|name| !name.is_empty());
     match name.unwrap_or(DEFAULT_WORKSPACE) {
         name if name.contains(['/', '\\']) || name == ".." => {
             bail!("{name} is not a workspace's name; check TF_WORKSPACE")
@@ -134,23 +184,35 @@ fn reachable(
             continue;
         }
         // A folder above this one is named for the module in it, not for everything else below it.
-        let depth = if start != folder && folder.starts_with(&start) { 1 } else { usize::MAX };
-        let walk = WalkDir::new(&start).max_depth(depth).into_iter().filter_entry(|entry| {
-            let is_left_out = NOT_COPIED.iter().any(|name| entry.file_name() == *name)
-                || left_out.iter().any(|path| path == entry.path());
-            entry.depth() == 0 || !is_left_out
-        });
+        let depth = if start != folder && folder.starts_with(&start) {
+            1
+        } else {
+            usize::MAX
+        };
+        let walk = WalkDir::new(&start)
+            .max_depth(depth)
+            .into_iter()
+            .filter_entry(|entry| {
+                let is_left_out = NOT_COPIED.iter().any(|name| entry.file_name() == *name)
+                    || left_out.iter().any(|path| path == entry.path());
+                entry.depth() == 0 || !is_left_out
+            });
         for entry in walk.flatten().filter(|entry| !entry.file_type().is_dir()) {
             let path = entry.into_path();
             if !path.is_file() {
                 pending.extend(path.is_dir().then_some(path));
                 continue;
             }
-            let sets_variables = path.extension().is_some_and(|extension| extension == "tfvars");
+            let sets_variables = path
+                .extension()
+                .is_some_and(|extension| extension == "tfvars");
             if files.insert(path.clone()) && (is_source(&path) || sets_variables) {
                 let (text, parent) = (hcl::text_of(&path)?, path.parent().unwrap_or(folder));
-                let paths = pattern!(r#""(?:\$\{path\.(?:module|root|cwd)\}/)?(\.\.?/[^"$*\n]*)"#).captures_iter(&text);
-                pending.extend(paths.flat_map(|found| [parent, folder].map(|base| normalized(&base.join(&found[1])))));
+                let paths = pattern!(r#""(?:\$\{path\.(?:module|root|cwd)\}/)?(\.\.?/[^"$*\n]*)"#)
+                    .captures_iter(&text);
+                pending.extend(paths.flat_map(|found| {
+                    [parent, folder].map(|base| normalized(&base.join(&found[1])))
+                }));
             }
         }
     }
@@ -161,7 +223,9 @@ fn reachable(
 fn behind_links(path: &Path, links: &mut BTreeMap<PathBuf, PathBuf>) -> PathBuf {
     path.iter().fold(PathBuf::new(), |above, name| {
         let path = above.join(name);
-        let target = (path.is_symlink() && path.is_dir()).then(|| path.canonicalize().ok()).flatten();
+        let target = (path.is_symlink() && path.is_dir())
+            .then(|| path.canonicalize().ok())
+            .flatten();
         links.extend(target.clone().map(|target| (path.clone(), target)));
         target.unwrap_or(path)
     })

@@ -36,8 +36,14 @@ const UNFINISHED: &str = "unfinished";
 
 /// What varies from step to step.
 pub(crate) enum Subject {
-    Core { binaries: BTreeMap<Version, PathBuf>, downloads: Option<(Releases, PathBuf)> },
-    Provider { source: ProviderSource, core: PathBuf },
+    Core {
+        binaries: BTreeMap<Version, PathBuf>,
+        downloads: Option<(Releases, PathBuf)>,
+    },
+    Provider {
+        source: ProviderSource,
+        core: PathBuf,
+    },
 }
 
 pub(crate) struct Request {
@@ -72,7 +78,9 @@ impl Live {
         if let Subject::Provider { core, source } = &request.subject {
             let attached = std::env::var("TF_REATTACH_PROVIDERS").unwrap_or_default();
             if attached.to_lowercase().contains(&source.name) {
-                bail!("TF_REATTACH_PROVIDERS would make every step use one running {source}; unset it");
+                bail!(
+                    "TF_REATTACH_PROVIDERS would make every step use one running {source}; unset it"
+                );
             }
             if let Some((tool, version)) = identify(core) {
                 (request.tool, users_core) = (tool, Some(version));
@@ -82,9 +90,13 @@ impl Live {
 
         let mut digest = Sha256::new();
         configuration.digest(&mut digest)?;
-        let variables: BTreeMap<_, _> =
-            std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TF_VAR_")).collect();
-        digest.update(format!("{identity} {:?} {:?} {variables:?} {users_core:?}", request.arguments, request.timeout));
+        let variables: BTreeMap<_, _> = std::env::vars_os()
+            .filter(|(name, _)| name.to_string_lossy().starts_with("TF_VAR_"))
+            .collect();
+        digest.update(format!(
+            "{identity} {:?} {:?} {variables:?} {users_core:?}",
+            request.arguments, request.timeout
+        ));
         Ok(Live {
             request,
             configuration,
@@ -102,12 +114,17 @@ impl Live {
             (self.tell)(&format!("warning: {advice}"));
         }
         let is_resumed = self.logs.join(UNFINISHED).exists();
-        let doing = if is_resumed { "resuming with the logs in" } else { "keeping logs in" };
+        let doing = if is_resumed {
+            "resuming with the logs in"
+        } else {
+            "keeping logs in"
+        };
         (self.tell)(&format!("{doing} {}", self.logs.display()));
         if !is_resumed && self.logs.exists() {
             std::fs::remove_dir_all(&self.logs)?;
         }
-        crate::files::write(&self.logs.join(UNFINISHED), b"").context("set --cache-dir to a folder that you can write")
+        crate::files::write(&self.logs.join(UNFINISHED), b"")
+            .context("set --cache-dir to a folder that you can write")
     }
 
     pub(crate) fn finish(&self) -> Result<()> {
@@ -117,14 +134,20 @@ impl Live {
     fn binary(&self, version: &Version) -> Result<Tried<PathBuf>> {
         Ok(match &self.request.subject {
             Subject::Provider { core, .. } => Ok(core.clone()),
-            Subject::Core { binaries, downloads } => match (binaries.get(version), downloads) {
+            Subject::Core {
+                binaries,
+                downloads,
+            } => match (binaries.get(version), downloads) {
                 (Some(binary), _) => Ok(binary.clone()),
-                (None, Some((releases, cache))) => {
-                    releases.download(version, cache)?.ok_or_else(|| "it has no release for this platform".to_owned())
-                }
+                (None, Some((releases, cache))) => releases
+                    .download(version, cache)?
+                    .ok_or_else(|| "it has no release for this platform".to_owned()),
                 (None, None) => Err(format!(
                     "it is not among the binaries ({})",
-                    some_of(&binaries.keys().map(Version::to_string).collect::<Vec<_>>(), 20)
+                    some_of(
+                        &binaries.keys().map(Version::to_string).collect::<Vec<_>>(),
+                        20
+                    )
                 )),
             },
         })
@@ -140,7 +163,11 @@ impl Live {
 
 impl Trials for Live {
     fn run(&mut self, version: &Version, attempt: usize) -> Result<Tried<Run>> {
-        let folder = if attempt == 0 { self.logs.clone() } else { self.logs.join(format!("attempt-{}", attempt + 1)) };
+        let folder = if attempt == 0 {
+            self.logs.clone()
+        } else {
+            self.logs.join(format!("attempt-{}", attempt + 1))
+        };
         let log = folder.join(format!("{version}.log.gz"));
         if !log.exists() {
             let recorded = match self.binary(version)? {
@@ -151,18 +178,28 @@ impl Trials for Live {
                 return Ok(Err(reason));
             }
         }
-        Ok(Source::new(&log).open(&self.custom).map_err(|_| format!("it wrote no log; see {}", log.display())))
+        Ok(Source::new(&log)
+            .open(&self.custom)
+            .map_err(|_| format!("it wrote no log; see {}", log.display())))
     }
 }
 
 /// Asked in the user's folder, since a version manager's shim chooses by the folder.
 fn identify(core: &Path) -> Option<(Tool, Version)> {
     let mut command = std::process::Command::new(core);
-    command.arg("version").env("CHECKPOINT_DISABLE", "1").env_remove("TF_LOG_PATH").env_remove("TF_CLI_ARGS");
+    command
+        .arg("version")
+        .env("CHECKPOINT_DISABLE", "1")
+        .env_remove("TF_LOG_PATH")
+        .env_remove("TF_CLI_ARGS");
     let output = command.output().ok()?;
-    String::from_utf8_lossy(&output.stdout).lines().find_map(|line| {
-        let (title, version) = line.trim().split_once(' ')?;
-        let tool = [Tool::Terraform, Tool::Opentofu].into_iter().find(|tool| tool.title() == title)?;
-        Some((tool, parse_version(version)?))
-    })
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .find_map(|line| {
+            let (title, version) = line.trim().split_once(' ')?;
+            let tool = [Tool::Terraform, Tool::Opentofu]
+                .into_iter()
+                .find(|tool| tool.title() == title)?;
+            Some((tool, parse_version(version)?))
+        })
 }

@@ -19,7 +19,9 @@ impl Module {
     /// `None` for a folder without configuration.
     pub(super) fn read(folder: &Path, tool: Tool) -> Result<Option<Module>> {
         let mut paths = source_files(folder, tool)?;
-        let Some(last_name) = paths.iter().map(|path| name_of(path)).max() else { return Ok(None) };
+        let Some(last_name) = paths.iter().map(|path| name_of(path)).max() else {
+            return Ok(None);
+        };
         paths.sort_by_key(|path| (is_override(path), path.clone()));
         let mut files = Vec::new();
         for path in paths {
@@ -54,7 +56,10 @@ impl Module {
 
     /// Override files apply in name order, so this name sorts after every other.
     pub(super) fn override_name(&self, topic: &str) -> String {
-        format!("{}_tflogdiff_{topic}_override.tf", self.last_name.as_str().max("zzz"))
+        format!(
+            "{}_tflogdiff_{topic}_override.tf",
+            self.last_name.as_str().max("zzz")
+        )
     }
 }
 
@@ -64,16 +69,24 @@ pub(super) fn is_source(path: &Path) -> bool {
 
 /// Terraform ignores `x.tofu`, and OpenTofu reads it instead of `x.tf`.
 fn source_files(folder: &Path, tool: Tool) -> Result<Vec<PathBuf>> {
-    let entries = std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    let entries =
+        std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
     let is_read = |path: &PathBuf| {
-        let tofu_name = pattern!(r"\.tf(\.json)?$").replace(&name_of(path), ".tofu$1").into_owned();
+        let tofu_name = pattern!(r"\.tf(\.json)?$")
+            .replace(&name_of(path), ".tofu$1")
+            .into_owned();
         let is_tofu_file = tofu_name == name_of(path);
         match tool {
             Tool::Terraform => !is_tofu_file,
             Tool::Opentofu => is_tofu_file || !folder.join(tofu_name).exists(),
         }
     };
-    Ok(entries.flatten().map(|entry| entry.path()).filter(|path| is_source(path)).filter(is_read).collect())
+    Ok(entries
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| is_source(path))
+        .filter(is_read)
+        .collect())
 }
 
 fn is_override(path: &Path) -> bool {
@@ -81,5 +94,8 @@ fn is_override(path: &Path) -> bool {
 }
 
 fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }

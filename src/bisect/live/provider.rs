@@ -23,35 +23,69 @@ pub(super) struct Pin<'a> {
 
 impl Pin<'_> {
     /// Every module's constraint has to hold, so each one is overridden.
-    pub(super) fn write(&self, configuration: &Configuration, scratch: &Scratch, tool: Tool) -> Result<()> {
+    pub(super) fn write(
+        &self,
+        configuration: &Configuration,
+        scratch: &Scratch,
+        tool: Tool,
+    ) -> Result<()> {
         let sources = configuration.files.iter().filter(|path| is_source(path));
         let mut is_pinned = false;
-        for folder in sources.filter_map(|path| path.parent()).collect::<BTreeSet<_>>() {
+        for folder in sources
+            .filter_map(|path| path.parent())
+            .collect::<BTreeSet<_>>()
+        {
             // A folder that does not parse may be unused. If it is used, init says what is wrong with it.
-            let Ok(Some(module)) = Module::read(folder, tool) else { continue };
+            let Ok(Some(module)) = Module::read(folder, tool) else {
+                continue;
+            };
             let text = self.overrides(&module)?;
             if !text.is_empty() {
                 is_pinned |= folder == configuration.folder;
-                std::fs::write(scratch.place_of(folder).join(module.override_name("provider")), text)?;
+                std::fs::write(
+                    scratch
+                        .place_of(folder)
+                        .join(module.override_name("provider")),
+                    text,
+                )?;
             }
         }
         if !is_pinned {
-            let is_taken = requirements(&configuration.root).contains_key(self.source.name.as_str());
-            let name = if is_taken { "tflogdiff-pinned" } else { &self.source.name };
+            let is_taken =
+                requirements(&configuration.root).contains_key(self.source.name.as_str());
+            let name = if is_taken {
+                "tflogdiff-pinned"
+            } else {
+                &self.source.name
+            };
             let text = self.requirement(name, &self.source.to_string(), &[]);
-            std::fs::write(scratch.folder.join(configuration.root.override_name("provider")), text)?;
+            std::fs::write(
+                scratch
+                    .folder
+                    .join(configuration.root.override_name("provider")),
+                text,
+            )?;
         }
         self.unlock(&scratch.folder.join(".terraform.lock.hcl"))
     }
 
     /// An installed provider is started from `…/NAMESPACE/TYPE/VERSION/PLATFORM/`.
     pub(super) fn check(&self, log: &Path) -> Result<()> {
-        let installed = format!("/{}/{}/{}/", self.source.namespace, self.source.name, self.version).to_lowercase();
+        let installed = format!(
+            "/{}/{}/{}/",
+            self.source.namespace, self.source.name, self.version
+        )
+        .to_lowercase();
         let mut other = None;
         for line in std::io::BufReader::new(std::fs::File::open(log)?).split(b'\n') {
-            let line = String::from_utf8_lossy(&line?).to_lowercase().replace('\\', "/").replace("//", "/");
-            let started =
-                pattern!(r#"starting plugin: path="?(.*/terraform-provider-([-0-9a-z]+))[^/]* args="#).captures(&line);
+            let line = String::from_utf8_lossy(&line?)
+                .to_lowercase()
+                .replace('\\', "/")
+                .replace("//", "/");
+            let started = pattern!(
+                r#"starting plugin: path="?(.*/terraform-provider-([-0-9a-z]+))[^/]* args="#
+            )
+            .captures(&line);
             match started.filter(|found| found[2] == self.source.name) {
                 Some(found) if found[1].contains(&installed) => return Ok(()),
                 Some(found) => other = Some(found[1].to_owned()),
@@ -70,17 +104,35 @@ impl Pin<'_> {
 
     fn overrides(&self, module: &Module) -> Result<String> {
         let required = requirements(module);
-        let source_of =
-            |name: &'_ str| required.get(name).and_then(|entry| entry.text("source")).unwrap_or(name).to_owned();
+        let source_of = |name: &'_ str| {
+            required
+                .get(name)
+                .and_then(|entry| entry.text("source"))
+                .unwrap_or(name)
+                .to_owned()
+        };
         let mut text = String::new();
-        for (name, entry) in required.iter().filter(|(name, _)| self.source.is_named_by(&source_of(name))) {
-            let aliases: Vec<_> = entry.all("configuration_aliases").filter_map(|alias| alias.0.as_str()).collect();
+        for (name, entry) in required
+            .iter()
+            .filter(|(name, _)| self.source.is_named_by(&source_of(name)))
+        {
+            let aliases: Vec<_> = entry
+                .all("configuration_aliases")
+                .filter_map(|alias| alias.0.as_str())
+                .collect();
             text += &self.requirement(name, &source_of(name), &aliases);
         }
         for (name, block) in module.blocks("provider").flat_map(Node::entries) {
             if block.text("version").is_some() && self.source.is_named_by(&source_of(name)) {
-                let alias = block.text("alias").map(|alias| format!("alias = \"{alias}\"\n")).unwrap_or_default();
-                writeln!(text, "provider \"{name}\" {{\n{alias}version = \"= {}\"\n}}", self.version)?;
+                let alias = block
+                    .text("alias")
+                    .map(|alias| format!("alias = \"{alias}\"\n"))
+                    .unwrap_or_default();
+                writeln!(
+                    text,
+                    "provider \"{name}\" {{\n{alias}version = \"= {}\"\n}}",
+                    self.version
+                )?;
             }
         }
         Ok(text)
@@ -102,7 +154,11 @@ impl Pin<'_> {
         let mut body = hcl::parse_native(&hcl::text_of(lock_file)?)
             .map_err(|line| anyhow!("cannot parse .terraform.lock.hcl, line {line}"))?;
         for block in body.remove_blocks("provider") {
-            if !block.labels.iter().any(|label| self.source.is_named_by(label.as_str())) {
+            if !block
+                .labels
+                .iter()
+                .any(|label| self.source.is_named_by(label.as_str()))
+            {
                 body.push(block);
             }
         }
@@ -114,5 +170,9 @@ impl Pin<'_> {
 
 /// By local name. A later file replaces an entry whole.
 fn requirements(module: &Module) -> BTreeMap<&str, Node<'_>> {
-    module.blocks("terraform").flat_map(|block| block.all("required_providers")).flat_map(Node::entries).collect()
+    module
+        .blocks("terraform")
+        .flat_map(|block| block.all("required_providers"))
+        .flat_map(Node::entries)
+        .collect()
 }

@@ -30,11 +30,15 @@ pub(super) enum Backend {
 impl LocalPaths {
     fn file(&self, workspace: &str) -> PathBuf {
         let or = |path: &Option<PathBuf>, default: &str| {
-            path.clone().filter(|path| !path.as_os_str().is_empty()).unwrap_or_else(|| default.into())
+            path.clone()
+                .filter(|path| !path.as_os_str().is_empty())
+                .unwrap_or_else(|| default.into())
         };
         match workspace {
             DEFAULT_WORKSPACE => or(&self.path, "terraform.tfstate"),
-            _ => or(&self.workspace_dir, "terraform.tfstate.d").join(workspace).join("terraform.tfstate"),
+            _ => or(&self.workspace_dir, "terraform.tfstate.d")
+                .join(workspace)
+                .join("terraform.tfstate"),
         }
     }
 }
@@ -46,24 +50,35 @@ pub(super) struct State<'a> {
 
 impl State<'_> {
     pub(super) fn backend(&self) -> Result<Backend> {
-        let Some(record) = record_in(&self.scratch.data_folder()) else { return Ok(Backend::Unrecorded) };
-        Ok(match record["backend"]["type"].as_str().filter(|_| record["state_store"].is_null()) {
-            Some("cloud" | "remote") => bail!(RUNS_REMOTELY),
-            Some("local") => LocalPaths::deserialize(&record["backend"]["config"])
-                .map_or_else(|_| Backend::Other("unreadable".to_owned()), Backend::Local),
-            other => Backend::Other(other.unwrap_or("unknown").to_owned()),
-        })
+        let Some(record) = record_in(&self.scratch.data_folder()) else {
+            return Ok(Backend::Unrecorded);
+        };
+        Ok(
+            match record["backend"]["type"]
+                .as_str()
+                .filter(|_| record["state_store"].is_null())
+            {
+                Some("cloud" | "remote") => bail!(RUNS_REMOTELY),
+                Some("local") => LocalPaths::deserialize(&record["backend"]["config"])
+                    .map_or_else(|_| Backend::Other("unreadable".to_owned()), Backend::Local),
+                other => Backend::Other(other.unwrap_or("unknown").to_owned()),
+            },
+        )
     }
 
     /// Settings that the user gave to their own init are in no file, and without them a plan sees another state.
     pub(super) fn check_backend_is_whole(&self) -> Result<()> {
-        let records = record_in(&self.configuration.data_folder).zip(record_in(&self.scratch.data_folder()));
-        let Some((users, own)) = records.filter(|(users, own)| users["backend"]["type"] == own["backend"]["type"])
+        let records =
+            record_in(&self.configuration.data_folder).zip(record_in(&self.scratch.data_folder()));
+        let Some((users, own)) =
+            records.filter(|(users, own)| users["backend"]["type"] == own["backend"]["type"])
         else {
             return Ok(());
         };
         let mut settings = users["backend"]["config"].as_object().into_iter().flatten();
-        match settings.find(|(name, value)| value.is_string() && own["backend"]["config"][name] != **value) {
+        match settings
+            .find(|(name, value)| value.is_string() && own["backend"]["config"][name] != **value)
+        {
             Some((name, _)) => bail!(
                 "your own init gave the backend another `{name}` than the configuration does; pass it with --init-arg=-backend-config=…"
             ),
@@ -73,7 +88,9 @@ impl State<'_> {
 
     /// The scratch state of an apply.
     pub(super) fn file(&self) -> PathBuf {
-        self.scratch.folder.join(LocalPaths::default().file(&self.configuration.workspace))
+        self.scratch
+            .folder
+            .join(LocalPaths::default().file(&self.configuration.workspace))
     }
 
     /// Sets the backend to the local default, whatever the configuration says.
@@ -86,14 +103,21 @@ impl State<'_> {
         // Under the default name, init would offer to migrate it.
         const FOLDER: &str = ".terraform/copied-state";
         let workspace = &self.configuration.workspace;
-        let own =
-            LocalPaths { path: Some(format!("{FOLDER}/default.tfstate").into()), workspace_dir: Some(FOLDER.into()) };
-        let (original, copy) =
-            (self.configuration.folder.join(paths.file(workspace)), self.scratch.folder.join(own.file(workspace)));
+        let own = LocalPaths {
+            path: Some(format!("{FOLDER}/default.tfstate").into()),
+            workspace_dir: Some(FOLDER.into()),
+        };
+        let (original, copy) = (
+            self.configuration.folder.join(paths.file(workspace)),
+            self.scratch.folder.join(own.file(workspace)),
+        );
         if original.exists() {
             copy_file(&original, &copy)?;
         }
-        self.override_backend(&copy, &format!("path = \"{FOLDER}/default.tfstate\"\nworkspace_dir = \"{FOLDER}\"\n"))
+        self.override_backend(
+            &copy,
+            &format!("path = \"{FOLDER}/default.tfstate\"\nworkspace_dir = \"{FOLDER}\"\n"),
+        )
     }
 
     /// `has_backends` is false for the versions that know only local state.
@@ -105,9 +129,13 @@ impl State<'_> {
             Backend::Local(_) => Some("init chose another path for the state".to_owned()),
             Backend::Other(name) => Some(format!("init chose the {name} backend")),
         };
-        match found.or_else(|| (!self.is_empty()).then(|| "the scratch state is not empty".to_owned())) {
+        match found
+            .or_else(|| (!self.is_empty()).then(|| "the scratch state is not empty".to_owned()))
+        {
             Some(found) => {
-                bail!("nothing was applied: {found}, so the state may be your own; bisect a copy without a backend")
+                bail!(
+                    "nothing was applied: {found}, so the state may be your own; bisect a copy without a backend"
+                )
             }
             None => Ok(()),
         }
@@ -120,10 +148,16 @@ impl State<'_> {
             Err(error) => return error.kind() == std::io::ErrorKind::NotFound,
         };
         let state: Value = serde_json::from_slice(&text).unwrap_or_default();
-        let is_bare = |module: &Value| module["resources"].as_object().is_some_and(serde_json::Map::is_empty);
+        let is_bare = |module: &Value| {
+            module["resources"]
+                .as_object()
+                .is_some_and(serde_json::Map::is_empty)
+        };
         text.is_empty()
             || state["resources"].as_array().is_some_and(Vec::is_empty)
-            || state["modules"].as_array().is_some_and(|modules| modules.iter().all(is_bare))
+            || state["modules"]
+                .as_array()
+                .is_some_and(|modules| modules.iter().all(is_bare))
     }
 
     /// A destroy reads neither the file that Terraform writes when it cannot save the state, nor the backup.
@@ -136,29 +170,40 @@ impl State<'_> {
     fn override_backend(&self, state: &Path, settings: &str) -> Result<()> {
         // A workspace exists when its folder does.
         state.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        let file = self.scratch.folder.join(self.configuration.root.override_name("state"));
-        Ok(std::fs::write(file, format!("terraform {{\nbackend \"local\" {{\n{settings}}}\n}}\n"))?)
+        let file = self
+            .scratch
+            .folder
+            .join(self.configuration.root.override_name("state"));
+        Ok(std::fs::write(
+            file,
+            format!("terraform {{\nbackend \"local\" {{\n{settings}}}\n}}\n"),
+        )?)
     }
 }
 
 fn record_in(data_folder: &Path) -> Option<Value> {
-    Some(serde_json::from_slice(&std::fs::read(data_folder.join("terraform.tfstate")).ok()?).unwrap_or_default())
+    Some(
+        serde_json::from_slice(&std::fs::read(data_folder.join("terraform.tfstate")).ok()?)
+            .unwrap_or_default(),
+    )
 }
 
 /// What the plan, as `show -json` prints it, does to anything that exists already.
 pub(super) fn more_than_creating(plan: &Value) -> Option<String> {
     let changes = plan["resource_changes"].as_array().into_iter().flatten();
-    let beyond = changes.filter(|resource| resource["mode"] != "data").find_map(|resource| {
-        let change = &resource["change"];
-        let verb = match change["actions"].as_array().map(Vec::as_slice) {
-            _ if !change["importing"].is_null() => "import",
-            Some([action]) if action == "create" => return None,
-            _ => "find in its state",
-        };
-        // A key may hold a secret.
-        let [kind, name] = ["type", "name"].map(|part| resource[part].as_str().unwrap_or("?"));
-        Some(format!("{verb} {kind}.{name}"))
-    });
+    let beyond = changes
+        .filter(|resource| resource["mode"] != "data")
+        .find_map(|resource| {
+            let change = &resource["change"];
+            let verb = match change["actions"].as_array().map(Vec::as_slice) {
+                _ if !change["importing"].is_null() => "import",
+                Some([action]) if action == "create" => return None,
+                _ => "find in its state",
+            };
+            // A key may hold a secret.
+            let [kind, name] = ["type", "name"].map(|part| resource[part].as_str().unwrap_or("?"));
+            Some(format!("{verb} {kind}.{name}"))
+        });
     beyond.or_else(|| {
         manages_anything(&plan["prior_state"]["values"]["root_module"])
             .then(|| "start from existing resources".to_owned())
@@ -167,7 +212,8 @@ pub(super) fn more_than_creating(plan: &Value) -> Option<String> {
 
 fn manages_anything(module: &Value) -> bool {
     let list = |name: &str| module[name].as_array().into_iter().flatten();
-    list("resources").any(|resource| resource["mode"] != "data") || list("child_modules").any(manages_anything)
+    list("resources").any(|resource| resource["mode"] != "data")
+        || list("child_modules").any(manages_anything)
 }
 
 #[cfg(test)]
@@ -183,8 +229,17 @@ mod tests {
         for (plan, found) in [
             (plan("managed", json!({"actions": ["create"]})), None),
             (plan("data", json!({"actions": ["read"]})), None),
-            (plan("managed", json!({"actions": ["no-op"], "importing": {"id": "1"}})), Some("import a.b")),
-            (plan("managed", json!({"actions": ["create", "delete"]})), Some("find in its state a.b")),
+            (
+                plan(
+                    "managed",
+                    json!({"actions": ["no-op"], "importing": {"id": "1"}}),
+                ),
+                Some("import a.b"),
+            ),
+            (
+                plan("managed", json!({"actions": ["create", "delete"]})),
+                Some("find in its state a.b"),
+            ),
             (existing, Some("start from existing resources")),
         ] {
             assert_eq!(more_than_creating(&plan).as_deref(), found);

@@ -28,13 +28,28 @@ pub(super) struct Step<'a> {
 }
 
 impl<'a> Step<'a> {
-    pub(super) fn new(live: &'a Live, binary: &'a Path, version: &'a Version, log: &'a Path) -> Result<Step<'a>> {
+    pub(super) fn new(
+        live: &'a Live,
+        binary: &'a Path,
+        version: &'a Version,
+        log: &'a Path,
+    ) -> Result<Step<'a>> {
         let applies = live.request.arguments.operation == Operation::Apply;
         // Beside a backend, a state file would only tempt init to migrate it.
         let with_state = !applies && live.configuration.root.backend().is_none();
         // The temporary folder may not survive a restart, and an apply's state has to.
-        let parent = if applies { live.applied_copies.clone() } else { std::env::temp_dir() };
-        Ok(Step { live, binary, version, log, scratch: Scratch::copy(&live.configuration, &parent, with_state)? })
+        let parent = if applies {
+            live.applied_copies.clone()
+        } else {
+            std::env::temp_dir()
+        };
+        Ok(Step {
+            live,
+            binary,
+            version,
+            log,
+            scratch: Scratch::copy(&live.configuration, &parent, with_state)?,
+        })
     }
 
     /// Writes the log, unless the version cannot be tried.
@@ -48,15 +63,22 @@ impl<'a> Step<'a> {
             Operation::Plan if self.is_since(9, 0) => &["-lock=false"],
             Operation::Plan | Operation::Validate => &[],
         };
-        let (recording, _) =
-            self.record(&self.invocation(arguments.operation.name(), own_flags, arguments.for_command()))?;
+        let (recording, _) = self.record(&self.invocation(
+            arguments.operation.name(),
+            own_flags,
+            arguments.for_command(),
+        ))?;
         recording.save(self.log).map(Ok)
     }
 
     fn initialize(&self) -> Result<Tried<()>> {
         let arguments = &self.live.request.arguments;
         if let Some(pin) = self.pin() {
-            pin.write(&self.live.configuration, &self.scratch, self.live.request.tool)?;
+            pin.write(
+                &self.live.configuration,
+                &self.scratch,
+                self.live.request.tool,
+            )?;
         }
         if !self.is_since(10, 0) {
             return self.prepare("get", &[], Vec::new());
@@ -72,7 +94,11 @@ impl<'a> Step<'a> {
             // Its path may be absolute, or set by an argument, so only now is it known.
             Backend::Local(paths) if prepared.is_ok() && arguments.operation == Operation::Plan => {
                 self.state().start_from_copy_of(&paths)?;
-                self.prepare("init", &["-reconfigure"], arguments.for_init_without_backend())
+                self.prepare(
+                    "init",
+                    &["-reconfigure"],
+                    arguments.for_init_without_backend(),
+                )
             }
             _ => Ok(prepared),
         }
@@ -83,22 +109,36 @@ impl<'a> Step<'a> {
         let mut invocation = self.invocation(command, own_flags, flags);
         // Until it is overridden, a local backend would make the workspace's folder among the user's own.
         if own_flags.is_empty() && self.live.configuration.root.backend() == Some("local") {
-            invocation.environment.push(("TF_WORKSPACE".into(), Some(DEFAULT_WORKSPACE.into())));
+            invocation
+                .environment
+                .push(("TF_WORKSPACE".into(), Some(DEFAULT_WORKSPACE.into())));
         }
         let (recording, finished) = match self.record(&invocation) {
-            Err(error) if error.is::<NotStarted>() && self.pin().is_none() => return Ok(Err(format!("{error:#}"))),
+            Err(error) if error.is::<NotStarted>() && self.pin().is_none() => {
+                return Ok(Err(format!("{error:#}")));
+            }
             recorded => recorded?,
         };
         let run = Source::new(recording.path()).open(&self.live.custom).ok();
-        let ran =
-            run.iter().flat_map(|run| &run.commands).find_map(|command| parse_version(command.versions.core.as_ref()?));
+        let ran = run
+            .iter()
+            .flat_map(|run| &run.commands)
+            .find_map(|command| parse_version(command.versions.core.as_ref()?));
         let numbers = |version: &Version| (version.major, version.minor, version.patch);
         match (&self.live.request.subject, ran) {
             (Subject::Core { .. }, Some(ran)) if numbers(&ran) != numbers(self.version) => {
-                return Ok(Err(format!("{} is really version {ran}", self.binary.display())));
+                return Ok(Err(format!(
+                    "{} is really version {ran}",
+                    self.binary.display()
+                )));
             }
             (Subject::Provider { .. }, Some(ran)) => {
-                if let Some(own) = self.live.users_core.as_ref().filter(|own| numbers(own) != numbers(&ran)) {
+                if let Some(own) = self
+                    .live
+                    .users_core
+                    .as_ref()
+                    .filter(|own| numbers(own) != numbers(&ran))
+                {
                     bail!(
                         "{} is version {own} in your folder and {ran} in a copy of it; name the binary itself with --core",
                         self.binary.display()
@@ -110,10 +150,18 @@ impl<'a> Step<'a> {
         if finished.code == 0 {
             return Ok(Ok(()));
         }
-        let cause = run.as_ref().and_then(first_cause).map_or(format!("exit code {}", finished.code), describe);
-        let kept = self.log.with_file_name(format!("{}-init.failed.gz", self.version));
+        let cause = run
+            .as_ref()
+            .and_then(first_cause)
+            .map_or(format!("exit code {}", finished.code), describe);
+        let kept = self
+            .log
+            .with_file_name(format!("{}-init.failed.gz", self.version));
         recording.save(&kept)?;
-        Ok(Err(format!("it could not be initialized: {cause}\n    `tflogdiff show {}` says more", kept.display())))
+        Ok(Err(format!(
+            "it could not be initialized: {cause}\n    `tflogdiff show {}` says more",
+            kept.display()
+        )))
     }
 
     fn apply(&mut self) -> Result<Tried<()>> {
@@ -129,18 +177,30 @@ impl<'a> Step<'a> {
                 return recording.save(self.log).map(Ok);
             }
             let Some(plan) = self.show(".terraform/trial.tfplan")? else {
-                return Ok(Err("`show -json` could not read its plan, so it was not applied".to_owned()));
+                return Ok(Err(
+                    "`show -json` could not read its plan, so it was not applied".to_owned(),
+                ));
             };
             if let Some(found) = more_than_creating(&plan) {
-                bail!("nothing was applied: {} would {found}, and a bisect may only create", self.version);
+                bail!(
+                    "nothing was applied: {} would {found}, and a bisect may only create",
+                    self.version
+                );
             }
         }
 
         let recording = Recording::temporary()?;
-        let own_flags: &[&str] = if self.is_since(10, 0) { &["-auto-approve"] } else { &[] };
+        let own_flags: &[&str] = if self.is_since(10, 0) {
+            &["-auto-approve"]
+        } else {
+            &[]
+        };
         let invocation = self.invocation("apply", own_flags, arguments.for_command());
         let advice = self.advice();
-        self.scratch.hold(&format!("an earlier bisect of {} may have left real resources. {advice}", self.version))?;
+        self.scratch.hold(&format!(
+            "an earlier bisect of {} may have left real resources. {advice}",
+            self.version
+        ))?;
         let applied = invocation.run(Some(&recording), &self.live.signals);
         if applied.as_ref().is_ok_and(Finished::ended_abruptly) {
             (self.live.tell)(&format!(
@@ -149,23 +209,45 @@ impl<'a> Step<'a> {
             ));
         }
         // Saved first, which frees the room that the destroy may need.
-        let saved = applied.and_then(Finished::with_whole_log).and_then(|_| self.live.check_not_interrupted());
+        let saved = applied
+            .and_then(Finished::with_whole_log)
+            .and_then(|_| self.live.check_not_interrupted());
         let saved = saved.and_then(|()| recording.save(self.log));
-        self.destroy()
-            .map_err(|error| anyhow!("{} could not destroy what it made ({error:#}). {advice}", self.version))?;
+        self.destroy().map_err(|error| {
+            anyhow!(
+                "{} could not destroy what it made ({error:#}). {advice}",
+                self.version
+            )
+        })?;
         self.scratch.release();
-        saved.and_then(|()| self.live.check_not_interrupted()).map(Ok)
+        saved
+            .and_then(|()| self.live.check_not_interrupted())
+            .map(Ok)
     }
 
     fn destroy(&self) -> Result<()> {
-        let approval = if self.is_since(11, 4) { "-auto-approve" } else { "-force" };
-        let invocation = self.invocation("destroy", &[approval], self.live.request.arguments.for_destroy());
+        let approval = if self.is_since(11, 4) {
+            "-auto-approve"
+        } else {
+            "-force"
+        };
+        let invocation = self.invocation(
+            "destroy",
+            &[approval],
+            self.live.request.arguments.for_destroy(),
+        );
         // A full disk is no reason to leave resources.
         let recording = Recording::temporary().ok();
-        let finished =
-            Invocation { mode: Mode::CleanUp, timeout: None, ..invocation }.run(recording.as_ref(), &self.live.signals);
+        let finished = Invocation {
+            mode: Mode::CleanUp,
+            timeout: None,
+            ..invocation
+        }
+        .run(recording.as_ref(), &self.live.signals);
         if self.state().was_not_saved() {
-            bail!("the state was not saved whole; first run `state push` with errored.tfstate or the backup");
+            bail!(
+                "the state was not saved whole; first run `state push` with errored.tfstate or the backup"
+            );
         }
         // Where the apply stopped before it made anything, the destroy can stop for the same reason.
         if finished.as_ref().is_ok_and(|finished| finished.code == 0) || self.state().is_empty() {
@@ -173,7 +255,9 @@ impl<'a> Step<'a> {
         }
         finished?;
         let log = self.scratch.root().join("destroy.log.gz");
-        recording.context("there was no room for its log")?.save(&log)?;
+        recording
+            .context("there was no room for its log")?
+            .save(&log)?;
         bail!("`tflogdiff show {}` says why", log.display())
     }
 
@@ -193,13 +277,23 @@ impl<'a> Step<'a> {
         let mut attempts = vec![self.live.request.arguments.variables(), Vec::new()];
         attempts.dedup();
         for flags in attempts {
-            let mut invocation = self.invocation("show", &["-json"], [flags, vec![plan_file.to_owned()]].concat());
-            invocation.environment.extend(["TF_LOG", "TF_LOG_PATH"].map(|name| (name.into(), None)));
+            let mut invocation = self.invocation(
+                "show",
+                &["-json"],
+                [flags, vec![plan_file.to_owned()]].concat(),
+            );
+            invocation
+                .environment
+                .extend(["TF_LOG", "TF_LOG_PATH"].map(|name| (name.into(), None)));
             let output = Recording::temporary()?;
-            let finished = invocation.run(Some(&output), &self.live.signals)?.with_whole_log()?;
+            let finished = invocation
+                .run(Some(&output), &self.live.signals)?
+                .with_whole_log()?;
             self.live.check_not_interrupted()?;
             let text = std::fs::read(output.path())?;
-            let mut documents = text.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+            let mut documents = text
+                .split(|byte| *byte == b'\n')
+                .filter_map(|line| serde_json::from_slice(line).ok());
             let plan = documents.find(|document: &Value| document["planned_values"].is_object());
             if finished.code == 0 && plan.is_some() {
                 return Ok(plan);
@@ -211,26 +305,37 @@ impl<'a> Step<'a> {
     fn record(&self, invocation: &Invocation) -> Result<(Recording, Finished)> {
         self.live.check_not_interrupted()?;
         let recording = Recording::temporary()?;
-        let finished = invocation.run(Some(&recording), &self.live.signals)?.with_whole_log()?;
+        let finished = invocation
+            .run(Some(&recording), &self.live.signals)?
+            .with_whole_log()?;
         self.live.check_not_interrupted()?;
-        self.pin().map_or(Ok(()), |pin| pin.check(recording.path()))?;
+        self.pin()
+            .map_or(Ok(()), |pin| pin.check(recording.path()))?;
         Ok((recording, finished))
     }
 
     fn invocation(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Invocation {
         // Their words are among the flags already.
-        let merged = std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TF_CLI_ARGS"));
+        let merged = std::env::vars_os()
+            .filter(|(name, _)| name.to_string_lossy().starts_with("TF_CLI_ARGS"));
         let set: [(&str, OsString); 6] = [
             ("CHECKPOINT_DISABLE", "1".into()),
             ("TF_INPUT", "0".into()),
             ("TF_IN_AUTOMATION", "1".into()),
             ("TF_DATA_DIR", self.scratch.data_folder().into()),
-            ("TF_WORKSPACE", self.live.configuration.workspace.clone().into()),
+            (
+                "TF_WORKSPACE",
+                self.live.configuration.workspace.clone().into(),
+            ),
             ("PWD", self.scratch.folder.clone().into()),
         ];
-        let own_words = [self.binary.into(), command.into()].into_iter().chain(own_flags.iter().map(OsString::from));
+        let own_words = [self.binary.into(), command.into()]
+            .into_iter()
+            .chain(own_flags.iter().map(OsString::from));
         Invocation {
-            words: own_words.chain(flags.into_iter().map(OsString::from)).collect(),
+            words: own_words
+                .chain(flags.into_iter().map(OsString::from))
+                .collect(),
             folder: Some(self.scratch.folder.clone()),
             environment: merged
                 .map(|(name, _)| (name, None))
@@ -242,18 +347,25 @@ impl<'a> Step<'a> {
     }
 
     fn state(&self) -> State<'_> {
-        State { configuration: &self.live.configuration, scratch: &self.scratch }
+        State {
+            configuration: &self.live.configuration,
+            scratch: &self.scratch,
+        }
     }
 
     fn pin(&self) -> Option<Pin<'_>> {
         match &self.live.request.subject {
-            Subject::Provider { source, .. } => Some(Pin { source, version: self.version }),
+            Subject::Provider { source, .. } => Some(Pin {
+                source,
+                version: self.version,
+            }),
             Subject::Core { .. } => None,
         }
     }
 
     /// Whether the core is `0.minor.patch` or later. One that can pin a provider always is.
     fn is_since(&self, minor: u64, patch: u64) -> bool {
-        self.pin().is_some() || (self.version.major, self.version.minor, self.version.patch) >= (0, minor, patch)
+        self.pin().is_some()
+            || (self.version.major, self.version.minor, self.version.patch) >= (0, minor, patch)
     }
 }

@@ -15,31 +15,53 @@ pub(super) struct Hosts {
 
 impl Hosts {
     pub(super) fn read(tool: Tool) -> Result<Hosts> {
-        let paths = configuration_files(tool).into_iter().filter(|path| path.is_file());
+        let paths = configuration_files(tool)
+            .into_iter()
+            .filter(|path| path.is_file());
         let read = |path: PathBuf| {
             let text = hcl::text_of(&path)?;
             // These files may be JSON under any name.
             serde_json::from_str(&text).or_else(|_| hcl::parse(&path, &text))
         };
-        Ok(Hosts { files: paths.map(read).collect::<Result<_>>()? })
+        Ok(Hosts {
+            files: paths.map(read).collect::<Result<_>>()?,
+        })
     }
 
     pub(super) fn token(&self, host: &str) -> Option<String> {
         let mut variables = std::env::vars_os().filter_map(|(name, value)| {
-            let named = name.to_str()?.strip_prefix("TF_TOKEN_")?.replace("__", "-").replace('_', ".");
-            value.into_string().ok().filter(|_| named.eq_ignore_ascii_case(host))
+            let named = name
+                .to_str()?
+                .strip_prefix("TF_TOKEN_")?
+                .replace("__", "-")
+                .replace('_', ".");
+            value
+                .into_string()
+                .ok()
+                .filter(|_| named.eq_ignore_ascii_case(host))
         });
-        variables.next().or_else(|| Some(self.block("credentials", host)?.text("token")?.to_owned()))
+        variables
+            .next()
+            .or_else(|| Some(self.block("credentials", host)?.text("token")?.to_owned()))
     }
 
     /// A `host` block stands in for the host's discovery document.
     pub(super) fn providers_service(&self, host: &str) -> Option<&str> {
-        self.block("host", host)?.all("services").find_map(|services| services.text("providers.v1"))
+        self.block("host", host)?
+            .all("services")
+            .find_map(|services| services.text("providers.v1"))
     }
 
     fn block<'a>(&'a self, kind: &'a str, host: &str) -> Option<Node<'a>> {
-        let blocks = self.files.iter().flat_map(|file| Node(file).all(kind)).flat_map(Node::entries);
-        blocks.filter(|(label, _)| label.eq_ignore_ascii_case(host)).map(|(_, block)| block).last()
+        let blocks = self
+            .files
+            .iter()
+            .flat_map(|file| Node(file).all(kind))
+            .flat_map(Node::entries);
+        blocks
+            .filter(|(label, _)| label.eq_ignore_ascii_case(host))
+            .map(|(_, block)| block)
+            .last()
     }
 }
 
@@ -49,13 +71,28 @@ fn configuration_files(tool: Tool) -> Vec<PathBuf> {
     }
     let (home, names) = match std::env::var_os("APPDATA").filter(|_| cfg!(windows)) {
         Some(folder) => (folder.into(), ["terraform.rc", "tofu.rc", "terraform.d"]),
-        None => (etcetera::home_dir().unwrap_or_default(), [".terraformrc", ".tofurc", ".terraform.d"]),
+        None => (
+            etcetera::home_dir().unwrap_or_default(),
+            [".terraformrc", ".tofurc", ".terraform.d"],
+        ),
     };
     let [terraform, tofu, folder] = names.map(|name| Path::join(&home, name));
-    let main = if tool == Tool::Opentofu && tofu.exists() { tofu } else { terraform };
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let main = if tool == Tool::Opentofu && tofu.exists() {
+        tofu
+    } else {
+        terraform
+    };
+    let entries = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
     let mut others: Vec<_> = entries
-        .filter(|path| [".tfrc", ".tfrc.json"].iter().any(|ending| path.to_string_lossy().ends_with(ending)))
+        .filter(|path| {
+            [".tfrc", ".tfrc.json"]
+                .iter()
+                .any(|ending| path.to_string_lossy().ends_with(ending))
+        })
         .collect();
     others.sort();
     [vec![main], others].concat()

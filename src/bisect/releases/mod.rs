@@ -48,7 +48,11 @@ impl Releases {
     pub(super) fn download(&self, version: &Version, cache: &Path) -> Result<Option<PathBuf>> {
         let template = self.template()?.replace("{version}", &version.to_string());
         let stem = format!("{}_{version}", self.tool.program());
-        let Some(sums) = self.client.get(&template.replace("{file}", &format!("{stem}_SHA256SUMS")), None)? else {
+        let Some(sums) = self.client.get(
+            &template.replace("{file}", &format!("{stem}_SHA256SUMS")),
+            None,
+        )?
+        else {
             return Ok(None);
         };
         let sums = String::from_utf8_lossy(&sums);
@@ -58,9 +62,13 @@ impl Releases {
         // A mirror need not hold every archive that the sums list.
         for name in names {
             let mut lines = sums.lines().filter_map(|line| line.trim().split_once("  "));
-            let Some((expected, _)) = lines.find(|(_, listed)| *listed == name) else { continue };
+            let Some((expected, _)) = lines.find(|(_, listed)| *listed == name) else {
+                continue;
+            };
             let url = template.replace("{file}", &name);
-            let Some(archive) = self.client.get(&url, None)? else { continue };
+            let Some(archive) = self.client.get(&url, None)? else {
+                continue;
+            };
             let url = shown(&url);
             if !hex(&Sha256::digest(&archive)).eq_ignore_ascii_case(expected) {
                 bail!(
@@ -72,7 +80,8 @@ impl Releases {
             unpack(&archive, &name, &self.tool.file_name(), &mut file)
                 .with_context(|| format!("cannot unpack {url}"))?;
             #[cfg(unix)]
-            file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+            file.as_file()
+                .set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
             file.persist(&target)?;
             return Ok(Some(target));
         }
@@ -86,8 +95,13 @@ impl Releases {
         let urls = match (self.tool, self.mirror.as_deref()) {
             (_, Some(list)) if list.ends_with(".json") => vec![list.to_owned()],
             (Tool::Terraform, Some(mirror)) => vec![format!("{mirror}/terraform/index.json")],
-            (Tool::Opentofu, Some(mirror)) => vec![format!("{mirror}/tofu/api.json"), format!("{mirror}/api.json")],
-            (Tool::Terraform, None) => vec!["https://releases.hashicorp.com/terraform/index.json".to_owned()],
+            (Tool::Opentofu, Some(mirror)) => vec![
+                format!("{mirror}/tofu/api.json"),
+                format!("{mirror}/api.json"),
+            ],
+            (Tool::Terraform, None) => {
+                vec!["https://releases.hashicorp.com/terraform/index.json".to_owned()]
+            }
             (Tool::Opentofu, None) => vec!["https://get.opentofu.org/tofu/api.json".to_owned()],
         };
         let mut found = Default::default();
@@ -101,13 +115,17 @@ impl Releases {
     }
 
     fn template(&self) -> Result<String> {
-        let beside_index = || self.index().map(|(url, _)| url.rsplit_once('/').map_or("", |(folder, _)| folder));
+        let beside_index = || {
+            self.index()
+                .map(|(url, _)| url.rsplit_once('/').map_or("", |(folder, _)| folder))
+        };
         Ok(match (&self.template, self.tool, &self.mirror) {
             (Some(template), ..) => template.clone(),
             (None, Tool::Terraform, _) => format!("{}/{{version}}/{{file}}", beside_index()?),
             (None, Tool::Opentofu, Some(_)) => format!("{}/v{{version}}/{{file}}", beside_index()?),
             (None, Tool::Opentofu, None) => {
-                "https://github.com/opentofu/opentofu/releases/download/v{version}/{file}".to_owned()
+                "https://github.com/opentofu/opentofu/releases/download/v{version}/{file}"
+                    .to_owned()
             }
         })
     }
@@ -116,10 +134,14 @@ impl Releases {
 /// The three kinds of list differ only in whether a version is a key, an `id` or a `version`.
 fn listed(url: &str, index: Option<Vec<u8>>) -> Result<Vec<Version>> {
     let url = shown(url);
-    let index = index.with_context(|| format!("{url} does not exist; check the name, and --mirror"))?;
-    let index: Value =
-        serde_json::from_slice(&index).with_context(|| format!("{url} is not a list of releases; check --mirror"))?;
-    let keys = index["versions"].as_object().into_iter().flat_map(|versions| versions.keys().map(String::as_str));
+    let index =
+        index.with_context(|| format!("{url} does not exist; check the name, and --mirror"))?;
+    let index: Value = serde_json::from_slice(&index)
+        .with_context(|| format!("{url} is not a list of releases; check --mirror"))?;
+    let keys = index["versions"]
+        .as_object()
+        .into_iter()
+        .flat_map(|versions| versions.keys().map(String::as_str));
     let items = index["versions"].as_array().into_iter().flatten();
     let items = items.filter_map(|item| item["id"].as_str().or(item["version"].as_str()));
     Ok(keys.chain(items).filter_map(parse_version).collect())
@@ -139,13 +161,24 @@ fn platforms(system: &str, processor: &str) -> Vec<String> {
         _ => &[processor],
     };
     let system = if system == "macos" { "darwin" } else { system };
-    processors.iter().map(|processor| format!("{system}_{processor}")).collect()
+    processors
+        .iter()
+        .map(|processor| format!("{system}_{processor}"))
+        .collect()
 }
 
 /// Only the one wanted file is read, so no name in the archive ever becomes a path.
-fn unpack(archive: &[u8], archive_name: &str, wanted: &str, target: &mut impl std::io::Write) -> Result<()> {
+fn unpack(
+    archive: &[u8],
+    archive_name: &str,
+    wanted: &str,
+    target: &mut impl std::io::Write,
+) -> Result<()> {
     if archive_name.ends_with(".zip") {
-        std::io::copy(&mut zip::ZipArchive::new(Cursor::new(archive))?.by_name(wanted)?, target)?;
+        std::io::copy(
+            &mut zip::ZipArchive::new(Cursor::new(archive))?.by_name(wanted)?,
+            target,
+        )?;
         return Ok(());
     }
     let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(archive));
@@ -162,7 +195,10 @@ fn unpack(archive: &[u8], archive_name: &str, wanted: &str, target: &mut impl st
 mod tests {
     #[test]
     fn apple_silicon_falls_back_to_amd64() {
-        assert_eq!(super::platforms("macos", "aarch64"), ["darwin_arm64", "darwin_amd64"]);
+        assert_eq!(
+            super::platforms("macos", "aarch64"),
+            ["darwin_arm64", "darwin_amd64"]
+        );
         assert_eq!(super::platforms("linux", "aarch64"), ["linux_arm64"]);
     }
 }

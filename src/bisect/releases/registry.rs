@@ -15,25 +15,56 @@ impl Releases {
         let hosts = Hosts::read(self.tool)?;
         // A token goes only to the host that it is for, and never in the clear.
         let get = |url: &str| {
-            let host = url.strip_prefix("https://").and_then(|rest| rest.split('/').next());
-            self.client.get(url, host.and_then(|host| hosts.token(host)).as_deref())
+            let host = url
+                .strip_prefix("https://")
+                .and_then(|rest| rest.split('/').next());
+            self.client
+                .get(url, host.and_then(|host| hosts.token(host)).as_deref())
         };
-        let own_host = if self.tool == Tool::Terraform { "registry.terraform.io" } else { "registry.opentofu.org" };
+        let own_host = if self.tool == Tool::Terraform {
+            "registry.terraform.io"
+        } else {
+            "registry.opentofu.org"
+        };
         let host = source.host.as_deref().unwrap_or(own_host);
-        let base = self.mirror.clone().unwrap_or_else(|| format!("https://{host}"));
+        let base = self
+            .mirror
+            .clone()
+            .unwrap_or_else(|| format!("https://{host}"));
         let discovery = format!("{base}/.well-known/terraform.json");
 
-        let service = match hosts.providers_service(host).filter(|_| self.mirror.is_none()) {
+        let service = match hosts
+            .providers_service(host)
+            .filter(|_| self.mirror.is_none())
+        {
             Some(service) => Some(service.to_owned()),
             None => get(&discovery)?.and_then(|document| {
-                Some(serde_json::from_slice::<Value>(&document).ok()?["providers.v1"].as_str()?.to_owned())
+                Some(
+                    serde_json::from_slice::<Value>(&document).ok()?["providers.v1"]
+                        .as_str()?
+                        .to_owned(),
+                )
             }),
         };
         let service = service
             .map(|service| resolved(&discovery, &service))
-            .or_else(|| self.mirror.as_ref().map(|mirror| format!("{mirror}/v1/providers")))
-            .with_context(|| format!("{} names no provider registry; check the provider's host", shown(&discovery)))?;
-        let url = format!("{}/{}/{}/versions", service.trim_end_matches('/'), source.namespace, source.name);
+            .or_else(|| {
+                self.mirror
+                    .as_ref()
+                    .map(|mirror| format!("{mirror}/v1/providers"))
+            })
+            .with_context(|| {
+                format!(
+                    "{} names no provider registry; check the provider's host",
+                    shown(&discovery)
+                )
+            })?;
+        let url = format!(
+            "{}/{}/{}/versions",
+            service.trim_end_matches('/'),
+            source.namespace,
+            source.name
+        );
         listed(&url, get(&url)?)
     }
 }
@@ -45,5 +76,9 @@ fn resolved(document: &str, reference: &str) -> String {
         _ if reference.starts_with('/') => 3,
         _ => parts.len() - 1,
     };
-    format!("{}/{}", parts[..kept.min(parts.len())].join("/"), reference.trim_start_matches('/'))
+    format!(
+        "{}/{}",
+        parts[..kept.min(parts.len())].join("/"),
+        reference.trim_start_matches('/')
+    )
 }

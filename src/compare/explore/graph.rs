@@ -18,22 +18,47 @@ pub(super) fn fold(
     vertices: &[&Address],
     marks: &Marks<'_>,
 ) -> (Vec<Node>, BTreeSet<(usize, usize)>) {
-    let gravest = |members: &[Address]| members.iter().filter_map(|member| marks.standing(member)).min();
+    let gravest = |members: &[Address]| {
+        members
+            .iter()
+            .filter_map(|member| marks.standing(member))
+            .min()
+    };
     let mut blocks: IndexMap<&Address, Vec<Address>> = IndexMap::new();
-    for &vertex in vertices.iter().filter(|vertex| vertex.kind().has_provider() || marks.standing(vertex).is_some()) {
-        blocks.entry(vertex.block()).or_default().push(vertex.clone());
+    for &vertex in vertices
+        .iter()
+        .filter(|vertex| vertex.kind().has_provider() || marks.standing(vertex).is_some())
+    {
+        blocks
+            .entry(vertex.block())
+            .or_default()
+            .push(vertex.clone());
     }
-    let standings: Vec<_> = blocks.iter().map(|(block, members)| (*block, gravest(members))).collect();
-    let causes = standings.iter().filter(|(_, standing)| standing.is_some_and(|standing| standing <= Standing::Cause));
+    let standings: Vec<_> = blocks
+        .iter()
+        .map(|(block, members)| (*block, gravest(members)))
+        .collect();
+    let causes = standings
+        .iter()
+        .filter(|(_, standing)| standing.is_some_and(|standing| standing <= Standing::Cause));
     let causes: HashSet<_> = causes.filter_map(|(block, _)| block.top_module()).collect();
     let clusters = |level| {
-        let is_near_cause = |block: &Address| block.top_module().is_some_and(|module| causes.contains(&module));
-        standings.iter().map(move |(block, standing)| cluster(block, *standing, is_near_cause(block), level))
+        let is_near_cause = |block: &Address| {
+            block
+                .top_module()
+                .is_some_and(|module| causes.contains(&module))
+        };
+        standings
+            .iter()
+            .map(move |(block, standing)| cluster(block, *standing, is_near_cause(block), level))
     };
     let fits = |level: &usize| clusters(*level).collect::<HashSet<_>>().len() <= MOST_NODES;
 
     let (mut folded, mut places) = (IndexMap::<Cluster, Vec<Address>>::new(), HashMap::default());
-    for ((block, members), cluster) in blocks.into_iter().zip(clusters((0..4).find(fits).unwrap_or(4))) {
+    for ((block, members), cluster) in blocks
+        .into_iter()
+        .zip(clusters((0..4).find(fits).unwrap_or(4)))
+    {
         let entry = folded.entry(cluster);
         places.insert(block, entry.index());
         entry.or_default().extend(members);
@@ -41,7 +66,8 @@ pub(super) fn fold(
     let mut joined = BTreeSet::new();
     for edges in pair.map(|command| Edges::new(&command.facts)).both() {
         for (from, members) in folded.values().enumerate() {
-            let targets = edges.reached_from(members.iter().map(Address::block).collect::<BTreeSet<_>>());
+            let targets =
+                edges.reached_from(members.iter().map(Address::block).collect::<BTreeSet<_>>());
             joined.extend(
                 targets
                     .into_keys()
@@ -52,14 +78,27 @@ pub(super) fn fold(
     }
     let node = |(cluster, members): (Cluster, Vec<Address>)| {
         let standing = gravest(&members);
-        let marked = members.iter().filter(|member| marks.standing(member) == standing).count();
-        Node { cluster, standing, marked, members }
+        let marked = members
+            .iter()
+            .filter(|member| marks.standing(member) == standing)
+            .count();
+        Node {
+            cluster,
+            standing,
+            marked,
+            members,
+        }
     };
     (folded.into_iter().map(node).collect(), joined)
 }
 
 /// The box that a block goes in, at a level of folding. What is marked stays apart for as long as possible.
-fn cluster(block: &Address, standing: Option<Standing>, is_near_cause: bool, level: usize) -> Cluster {
+fn cluster(
+    block: &Address,
+    standing: Option<Standing>,
+    is_near_cause: bool,
+    level: usize,
+) -> Cluster {
     let coarse = |standing| match (block.top_module(), block.resource_type()) {
         (Some(module), _) => Cluster::Named(module, standing),
         (None, Some(name)) => Cluster::Type(block.text().slice(0..name.len()), standing),

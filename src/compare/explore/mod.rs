@@ -11,8 +11,8 @@ use indexmap::IndexMap;
 use self::panels::Budgets;
 use super::summary::troubles;
 use crate::model::{
-    Address, Aspect, Change, Command, CommandView, Comparison, Exploration, Fate, Finding, Pair, Role, Run, Standing,
-    Summary,
+    Address, Aspect, Change, Command, CommandView, Comparison, Exploration, Fate, Finding, Pair,
+    Role, Run, Standing, Summary,
 };
 
 const MOST_COMMANDS: usize = 12;
@@ -25,18 +25,52 @@ struct Marks<'a>(IndexMap<&'a Address, Vec<&'a Finding>>);
 
 pub(crate) fn explore_comparison(found: &Comparison, runs: Pair<&Run>) -> Exploration {
     let commands = |numbers: Pair<usize>| {
-        Some(Pair { good: runs.good.numbered(numbers.good)?, bad: runs.bad.numbered(numbers.bad)? })
+        Some(Pair {
+            good: runs.good.numbered(numbers.good)?,
+            bad: runs.bad.numbered(numbers.bad)?,
+        })
     };
-    let mut pairs: Vec<_> =
-        found.pairs.iter().enumerate().filter_map(|(index, it)| Some((index, commands(*it)?))).collect();
-    let differing: BTreeSet<_> = found.findings.iter().filter(|it| it.counts()).map(|it| it.pair).collect();
-    pairs.sort_by_key(|(index, pair)| (pair.bad.number != found.shown.bad, !differing.contains(index)));
-    explore(pairs, |index, pair, room| command(index, pair, found.findings.iter().filter(|it| it.pair == index), room))
+    let mut pairs: Vec<_> = found
+        .pairs
+        .iter()
+        .enumerate()
+        .filter_map(|(index, it)| Some((index, commands(*it)?)))
+        .collect();
+    let differing: BTreeSet<_> = found
+        .findings
+        .iter()
+        .filter(|it| it.counts())
+        .map(|it| it.pair)
+        .collect();
+    pairs.sort_by_key(|(index, pair)| {
+        (
+            pair.bad.number != found.shown.bad,
+            !differing.contains(index),
+        )
+    });
+    explore(pairs, |index, pair, room| {
+        command(
+            index,
+            pair,
+            found.findings.iter().filter(|it| it.pair == index),
+            room,
+        )
+    })
 }
 
 pub(crate) fn explore_summary(found: &Summary, run: &Run) -> Exploration {
-    let index = |command: &Command| if command.number == found.focus { 0 } else { command.number };
-    let mut pairs: Vec<_> = run.commands.iter().map(|it| (index(it), Pair { good: it, bad: it })).collect();
+    let index = |command: &Command| {
+        if command.number == found.focus {
+            0
+        } else {
+            command.number
+        }
+    };
+    let mut pairs: Vec<_> = run
+        .commands
+        .iter()
+        .map(|it| (index(it), Pair { good: it, bad: it }))
+        .collect();
     pairs.sort_by_key(|(index, pair)| (*index != 0, pair.bad.has_succeeded()));
     explore(pairs, |index, pair, room| match index {
         0 => command(index, pair, found.findings.iter(), room),
@@ -55,17 +89,26 @@ fn explore(
     view: impl Fn(usize, Pair<&Command>, &mut Room) -> CommandView,
 ) -> Exploration {
     pairs.retain(|(_, pair)| {
-        pair.both()
-            .iter()
-            .any(|it| !it.walks.is_empty() || !it.failures.is_empty() || it.facts.instances().next().is_some())
+        pair.both().iter().any(|it| {
+            !it.walks.is_empty() || !it.failures.is_empty() || it.facts.instances().next().is_some()
+        })
     });
     let left_out = pairs.drain(pairs.len().min(MOST_COMMANDS)..).count();
-    let (mut room, mut commands) = (Room { vertices: MOST_VERTICES, budgets: Budgets::default() }, Vec::new());
+    let (mut room, mut commands) = (
+        Room {
+            vertices: MOST_VERTICES,
+            budgets: Budgets::default(),
+        },
+        Vec::new(),
+    );
     for (index, pair) in pairs {
         commands.push(view(index, pair, &mut room));
         room.vertices = MOST_OTHER_VERTICES;
     }
-    commands.get_mut(1..).into_iter().for_each(|others| others.sort_by_key(|command| command.number));
+    commands
+        .get_mut(1..)
+        .into_iter()
+        .for_each(|others| others.sort_by_key(|command| command.number));
     Exploration { commands, left_out }
 }
 
@@ -76,10 +119,18 @@ fn command<'a>(
     room: &mut Room,
 ) -> CommandView {
     let marks = Marks::new(findings);
-    let keys = pair.both().into_iter().flat_map(|command| command.facts.items.keys());
-    let known = keys.filter(|key| key.aspect <= Aspect::Output).filter_map(|key| key.vertex.as_ref());
-    let mut unmarked: Vec<_> =
-        known.filter(|vertex| !marks.0.contains_key(vertex)).collect::<foldhash::HashSet<_>>().into_iter().collect();
+    let keys = pair
+        .both()
+        .into_iter()
+        .flat_map(|command| command.facts.items.keys());
+    let known = keys
+        .filter(|key| key.aspect <= Aspect::Output)
+        .filter_map(|key| key.vertex.as_ref());
+    let mut unmarked: Vec<_> = known
+        .filter(|vertex| !marks.0.contains_key(vertex))
+        .collect::<foldhash::HashSet<_>>()
+        .into_iter()
+        .collect();
     unmarked.sort_by(|left, right| left.natural_order(right).then_with(|| left.cmp(right)));
     let all: Vec<_> = marks.0.keys().copied().chain(unmarked).collect();
     let listed = &all[..all.len().min(room.vertices)];
@@ -89,7 +140,9 @@ fn command<'a>(
         number: pair.bad.number,
         nodes,
         edges,
-        timelines: pair.zip(pair.swapped()).map(|(command, other)| timeline::stretches(command, other, &marks)),
+        timelines: pair
+            .zip(pair.swapped())
+            .map(|(command, other)| timeline::stretches(command, other, &marks)),
         vertices: panels::panels(pair, listed, &marks, &mut room.budgets),
         unlisted: all.len() - listed.len(),
     }
@@ -99,7 +152,11 @@ impl<'a> Marks<'a> {
     fn new(findings: impl Iterator<Item = &'a Finding>) -> Self {
         let mut by_vertex: IndexMap<_, Vec<_>> = IndexMap::new();
         for finding in findings {
-            let alike = finding.change.failure().into_iter().flat_map(|failure| &failure.alike);
+            let alike = finding
+                .change
+                .failure()
+                .into_iter()
+                .flat_map(|failure| &failure.alike);
             finding
                 .vertex()
                 .into_iter()

@@ -16,23 +16,58 @@ pub(super) fn stretches(command: &Command, other: &Command, marks: &Marks<'_>) -
     let is_marked = !command.has_succeeded() || other.has_succeeded();
     let stretch = |span: &Span, is_on_critical_path| Stretch {
         span: span.clone(),
-        standing: span.vertex().and_then(|vertex| marks.standing(vertex)).filter(|_| is_marked),
+        standing: span
+            .vertex()
+            .and_then(|vertex| marks.standing(vertex))
+            .filter(|_| is_marked),
         is_on_critical_path,
     };
-    let (path, whole) = (profile(command).path, command.timeline.duration.unwrap_or(0));
-    let on_path = path.iter().map(|step| &step.span).filter(|span| span.activity != Activity::Walking);
-    let lines: foldhash::HashSet<_> = on_path.clone().map(|span| (span.vertex(), span.line)).collect();
-    let off_path = command.timeline.turns().iter().filter(|turn| !lines.contains(&(turn.vertex(), turn.line)));
-    let mut turns: Vec<_> =
-        on_path.map(|span| stretch(span, true)).chain(off_path.map(|span| stretch(span, false))).collect();
+    let (path, whole) = (
+        profile(command).path,
+        command.timeline.duration.unwrap_or(0),
+    );
+    let on_path = path
+        .iter()
+        .map(|step| &step.span)
+        .filter(|span| span.activity != Activity::Walking);
+    let lines: foldhash::HashSet<_> = on_path
+        .clone()
+        .map(|span| (span.vertex(), span.line))
+        .collect();
+    let off_path = command
+        .timeline
+        .turns()
+        .iter()
+        .filter(|turn| !lines.contains(&(turn.vertex(), turn.line)));
+    let mut turns: Vec<_> = on_path
+        .map(|span| stretch(span, true))
+        .chain(off_path.map(|span| stretch(span, false)))
+        .collect();
     let has_failed = |it: &Stretch| {
-        it.standing == Some(Standing::Failed) && command.failures.iter().any(|failure| failure.walk == it.span.walk)
+        it.standing == Some(Standing::Failed)
+            && command
+                .failures
+                .iter()
+                .any(|failure| failure.walk == it.span.walk)
     };
     turns.retain(|it| has_failed(it) || it.span.length * SMALLEST_SHARE > whole);
-    turns.sort_by_cached_key(|it| (!has_failed(it), !it.is_on_critical_path, Reverse(it.span.length)));
+    turns.sort_by_cached_key(|it| {
+        (
+            !has_failed(it),
+            !it.is_on_critical_path,
+            Reverse(it.span.length),
+        )
+    });
     turns.truncate(MOST_TURNS);
-    let walks = command.timeline.phases().filter(|span| span.activity == Activity::Walking);
-    let mut all: Vec<_> = walks.map(|span| stretch(span, false)).take(MOST_TURNS).chain(turns).collect();
+    let walks = command
+        .timeline
+        .phases()
+        .filter(|span| span.activity == Activity::Walking);
+    let mut all: Vec<_> = walks
+        .map(|span| stretch(span, false))
+        .take(MOST_TURNS)
+        .chain(turns)
+        .collect();
     all.sort_by_key(|it| it.span.start);
     all
 }

@@ -14,8 +14,8 @@ use self::walk::WalkGraph;
 use super::align::align;
 use super::edges::Edges;
 use crate::model::{
-    Activity, Command, Cost, Delay, DelayCause, Lateness, Millis, Pair, PathStep, Profile, Run, Span, Timeline, Usage,
-    VertexKind, Walk,
+    Activity, Command, Cost, Delay, DelayCause, Lateness, Millis, Pair, PathStep, Profile, Run,
+    Span, Timeline, Usage, VertexKind, Walk,
 };
 
 /// A run is slower only by more than this share of its time, and by more than [`SMALLEST_DELAY`].
@@ -27,7 +27,9 @@ pub(super) const SMALLEST_DELAY: Millis = 1000;
 /// The commands whose time is worth telling.
 pub(crate) fn timed(run: &Run) -> impl Iterator<Item = &Command> {
     let has_others = run.commands.iter().any(|command| !command.is_incidental());
-    run.commands.iter().filter(move |it| it.timeline.duration.is_some() && !(has_others && it.is_incidental()))
+    run.commands
+        .iter()
+        .filter(move |it| it.timeline.duration.is_some() && !(has_others && it.is_incidental()))
 }
 
 pub(crate) fn profile(command: &Command) -> Profile {
@@ -44,14 +46,22 @@ pub(crate) fn profile(command: &Command) -> Profile {
         path.extend(own_work(phase, done..phase.end(), timeline));
         usage.extend(used(phase, &graph.load, timeline));
     }
-    Profile { command: command.number, path, usage }
+    Profile {
+        command: command.number,
+        path,
+        usage,
+    }
 }
 
 pub(crate) fn lateness(runs: Pair<&Run>) -> Lateness {
     let duration = |command: &Command| command.timeline.duration.unwrap_or(0);
     let (alignment, mut delays) = (align(runs), Vec::new());
     let mut told = std::collections::BTreeSet::new();
-    for pair in alignment.pairs.iter().filter(|pair| told.insert(pair.bad.number)) {
+    for pair in alignment
+        .pairs
+        .iter()
+        .filter(|pair| told.insert(pair.bad.number))
+    {
         delays.extend(between(*pair));
     }
     delays.extend(alignment.only_in_bad().map(|command| Delay {
@@ -60,14 +70,28 @@ pub(crate) fn lateness(runs: Pair<&Run>) -> Lateness {
         walk: Walk::Setup,
         command: command.number,
         length: duration(command),
-        lines: Pair { good: None, bad: command.capture.lines.map(|(first, _)| first) },
+        lines: Pair {
+            good: None,
+            bad: command.capture.lines.map(|(first, _)| first),
+        },
     }));
     let whole = runs.map(|run| timed(run).map(duration).sum::<Millis>());
-    let precision = timed(runs.good).chain(timed(runs.bad)).map(|it| it.timeline.precision()).max().unwrap_or(0);
+    let precision = timed(runs.good)
+        .chain(timed(runs.bad))
+        .map(|it| it.timeline.precision())
+        .max()
+        .unwrap_or(0);
     let lost = whole.bad - whole.good;
-    let is_slower = lost > SMALLEST_DELAY.max(2 * precision).max(whole.good / JITTER_SHARE);
+    let is_slower = lost
+        > SMALLEST_DELAY
+            .max(2 * precision)
+            .max(whole.good / JITTER_SHARE);
     delays.sort_by_key(|delay| std::cmp::Reverse(delay.length));
-    let least = delays.first().map_or(0, |largest| largest.length.min((lost / JITTER_SHARE).max(3 * precision / 2)));
+    let least = delays.first().map_or(0, |largest| {
+        largest
+            .length
+            .min((lost / JITTER_SHARE).max(3 * precision / 2))
+    });
     delays.retain(|delay| is_slower && delay.length >= least);
     Lateness { whole, delays }
 }
@@ -78,17 +102,40 @@ fn own_work(phase: &Span, times: std::ops::Range<Millis>, timeline: &Timeline) -
     let events = &timeline.provider_processes;
     let within = events[events.partition_point(|(time, _)| *time < times.start)..].iter();
     let (mut alive, mut since, mut starting) = (0_usize, times.start, 0);
-    for &(time, starts) in within.take_while(|(time, _)| *time < times.end).chain([&(times.end, false)]) {
+    for &(time, starts) in within
+        .take_while(|(time, _)| *time < times.end)
+        .chain([&(times.end, false)])
+    {
         starting += if alive > 0 { (time - since).max(0) } else { 0 };
-        (alive, since) = (if starts { alive + 1 } else { alive.saturating_sub(1) }, time.max(since));
+        (alive, since) = (
+            if starts {
+                alive + 1
+            } else {
+                alive.saturating_sub(1)
+            },
+            time.max(since),
+        );
     }
     // A provider that is started for a walk goes on to serve vertices that the log may not show.
     let is_building = phase.activity == Activity::Building;
-    let starting = if is_building || times.end < phase.end() { starting } else { 0 };
-    let rest = if is_building && phase.walk != Walk::Setup { Cost::GraphBuilding } else { Cost::Terraform };
+    let starting = if is_building || times.end < phase.end() {
+        starting
+    } else {
+        0
+    };
+    let rest = if is_building && phase.walk != Walk::Setup {
+        Cost::GraphBuilding
+    } else {
+        Cost::Terraform
+    };
     let spent = largest_first([(Cost::ProviderStart, starting), (rest, length - starting)]);
     Some(PathStep {
-        span: Span { start: times.start, length, spent, ..phase.clone() },
+        span: Span {
+            start: times.start,
+            length,
+            spent,
+            ..phase.clone()
+        },
         slot_wait: 0,
         is_inferred: false,
     })
@@ -96,7 +143,10 @@ fn own_work(phase: &Span, times: std::ops::Range<Millis>, timeline: &Timeline) -
 
 /// The step with all of its time put down to something.
 fn accounted(mut step: PathStep) -> PathStep {
-    let mut spent = costs(&Span { length: step.span.length - step.slot_wait, ..step.span.clone() });
+    let mut spent = costs(&Span {
+        length: step.span.length - step.slot_wait,
+        ..step.span.clone()
+    });
     spent.insert(Cost::Slot, step.slot_wait);
     step.span.spent = largest_first(spent);
     step
@@ -118,7 +168,10 @@ fn costs(turn: &Span) -> BTreeMap<Cost, Millis> {
 }
 
 fn largest_first(spent: impl IntoIterator<Item = (Cost, Millis)>) -> Box<[(Cost, Millis)]> {
-    let mut spent: Vec<_> = spent.into_iter().filter(|(_, length)| *length > 0).collect();
+    let mut spent: Vec<_> = spent
+        .into_iter()
+        .filter(|(_, length)| *length > 0)
+        .collect();
     spent.sort_by_key(|(_, length)| std::cmp::Reverse(*length));
     spent.into()
 }
@@ -126,5 +179,10 @@ fn largest_first(spent: impl IntoIterator<Item = (Cost, Millis)>) -> Box<[(Cost,
 fn used(phase: &Span, load: &Load, timeline: &Timeline) -> Option<Usage> {
     let average = (load.average(phase.start, phase.end()) * 10.0).round() / 10.0;
     let is_telling = average > 0.0 && phase.length >= SMALLEST_DELAY;
-    is_telling.then_some(Usage { walk: phase.walk, average, peak: load.peak, limit: timeline.parallelism })
+    is_telling.then_some(Usage {
+        walk: phase.walk,
+        average,
+        peak: load.peak,
+        limit: timeline.parallelism,
+    })
 }

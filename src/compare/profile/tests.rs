@@ -9,14 +9,29 @@ use crate::model::{Activity, Command, Cost, Millis, Pair, Span, Timeline, Walk};
 /// Each job is an instance, its seconds, and the blocks that it depends on.
 fn walked(jobs: &[(String, Millis, &[&str])], slots: usize) -> Command {
     let block = |name: &str| name.split('[').next().unwrap_or(name).to_owned();
-    let (mut turns, mut running, mut now, mut line) = (Vec::<Span>::new(), Vec::<usize>::new(), 0, 0);
+    let (mut turns, mut running, mut now, mut line) =
+        (Vec::<Span>::new(), Vec::<usize>::new(), 0, 0);
     let mut waiting: Vec<_> = jobs.iter().collect();
     while !waiting.is_empty() || !running.is_empty() {
-        let busy = running.iter().filter_map(|at| turns[*at].vertex()).map(|it| block(it.text()));
-        let unfinished: Vec<_> = waiting.iter().map(|job| block(&job.0)).chain(busy).collect();
-        let ready = waiting.iter().position(|job| job.2.iter().all(|other| !unfinished.iter().any(|it| it == other)));
+        let busy = running
+            .iter()
+            .filter_map(|at| turns[*at].vertex())
+            .map(|it| block(it.text()));
+        let unfinished: Vec<_> = waiting
+            .iter()
+            .map(|job| block(&job.0))
+            .chain(busy)
+            .collect();
+        let ready = waiting.iter().position(|job| {
+            job.2
+                .iter()
+                .all(|other| !unfinished.iter().any(|it| it == other))
+        });
         line += 1;
-        if let Some((name, seconds, _)) = ready.filter(|_| running.len() < slots).map(|at| waiting.remove(at)) {
+        if let Some((name, seconds, _)) = ready
+            .filter(|_| running.len() < slots)
+            .map(|at| waiting.remove(at))
+        {
             running.push(turns.len());
             let activity = Activity::Visiting(address(name));
             turns.push(Span {
@@ -33,47 +48,112 @@ fn walked(jobs: &[(String, Millis, &[&str])], slots: usize) -> Command {
             (done.last_line, now) = (line, done.end());
         }
     }
-    turns.insert(0, Span { activity: Activity::Walking, walk: Walk::Apply, length: now, ..Span::default() });
-    let timeline = Timeline { duration: Some(now), spans: turns, parallelism: Some(slots), ..Timeline::default() };
-    let edges = jobs.iter().flat_map(|job| job.2.iter().map(|other| (block(&job.0), *other)));
-    let command =
-        edges.fold(plan().referring(&["x.x", "var.x"]), |command, (from, to)| command.referring(&[&from, to]));
-    Command { timeline: Arc::new(timeline), ..command }
+    turns.insert(
+        0,
+        Span {
+            activity: Activity::Walking,
+            walk: Walk::Apply,
+            length: now,
+            ..Span::default()
+        },
+    );
+    let timeline = Timeline {
+        duration: Some(now),
+        spans: turns,
+        parallelism: Some(slots),
+        ..Timeline::default()
+    };
+    let edges = jobs
+        .iter()
+        .flat_map(|job| job.2.iter().map(|other| (block(&job.0), *other)));
+    let command = edges.fold(
+        plan().referring(&["x.x", "var.x"]),
+        |command, (from, to)| command.referring(&[&from, to]),
+    );
+    Command {
+        timeline: Arc::new(timeline),
+        ..command
+    }
 }
 
-fn jobs(rows: &[(&str, Millis, &'static [&'static str])]) -> Vec<(String, Millis, &'static [&'static str])> {
-    rows.iter().map(|(name, seconds, after)| ((*name).to_owned(), *seconds, *after)).collect()
+fn jobs(
+    rows: &[(&str, Millis, &'static [&'static str])],
+) -> Vec<(String, Millis, &'static [&'static str])> {
+    rows.iter()
+        .map(|(name, seconds, after)| ((*name).to_owned(), *seconds, *after))
+        .collect()
 }
 
 fn instances(count: usize, seconds: Millis) -> Vec<(String, Millis, &'static [&'static str])> {
-    (0..count).map(|index| (format!("a.many[{index}]"), seconds, &[][..])).collect()
+    (0..count)
+        .map(|index| (format!("a.many[{index}]"), seconds, &[][..]))
+        .collect()
 }
 
 fn reasons(good: Command, bad: Command) -> Vec<String> {
-    let late = lateness(Pair { good: &run([good]), bad: &run([bad]) });
-    let name = |activity: &Activity| activity.vertex().map_or("-".to_owned(), ToString::to_string);
-    late.delays.iter().map(|it| format!("{} {} {}", it.cause.kind(), name(&it.activity), it.length)).collect()
+    let late = lateness(Pair {
+        good: &run([good]),
+        bad: &run([bad]),
+    });
+    let name = |activity: &Activity| {
+        activity
+            .vertex()
+            .map_or("-".to_owned(), ToString::to_string)
+    };
+    late.delays
+        .iter()
+        .map(|it| format!("{} {} {}", it.cause.kind(), name(&it.activity), it.length))
+        .collect()
 }
 
 #[test]
 fn the_path_is_the_longest_chain_and_not_the_slowest_vertex() {
-    let command = walked(&jobs(&[("a.slow", 5, &[]), ("a.one", 3, &[]), ("a.two", 3, &["a.one"])]), 10);
-    let path: Vec<_> = profile(&command).path.iter().filter_map(|step| Some(step.span.vertex()?.to_string())).collect();
+    let command = walked(
+        &jobs(&[
+            ("a.slow", 5, &[]),
+            ("a.one", 3, &[]),
+            ("a.two", 3, &["a.one"]),
+        ]),
+        10,
+    );
+    let path: Vec<_> = profile(&command)
+        .path
+        .iter()
+        .filter_map(|step| Some(step.span.vertex()?.to_string()))
+        .collect();
     assert_eq!(path, ["a.one", "a.two"]);
 }
 
 #[test]
 fn a_wait_for_a_slot_is_part_of_its_step() {
     let found = profile(&walked(&instances(4, 2), 2));
-    assert_eq!(*found.path[0].span.spent, [(Cost::Slot, 2000), (Cost::Provider, 2000)]);
-    assert_eq!((found.path.len(), found.usage[0].average, found.usage[0].peak), (1, 2.0, 2));
+    assert_eq!(
+        *found.path[0].span.spent,
+        [(Cost::Slot, 2000), (Cost::Provider, 2000)]
+    );
+    assert_eq!(
+        (
+            found.path.len(),
+            found.usage[0].average,
+            found.usage[0].peak
+        ),
+        (1, 2.0, 2)
+    );
 }
 
 #[test]
 fn time_to_spare_takes_up_only_the_delays_before_it() {
-    let with =
-        |early, late| jobs(&[("a.long", 10, &[]), ("a.early", early, &[]), ("a.late", late, &["a.long", "a.early"])]);
-    assert_eq!(reasons(walked(&with(2, 1), 10), walked(&with(9, 1), 10)), [""; 0]);
+    let with = |early, late| {
+        jobs(&[
+            ("a.long", 10, &[]),
+            ("a.early", early, &[]),
+            ("a.late", late, &["a.long", "a.early"]),
+        ])
+    };
+    assert_eq!(
+        reasons(walked(&with(2, 1), 10), walked(&with(9, 1), 10)),
+        [""; 0]
+    );
     assert_eq!(
         reasons(walked(&with(2, 1), 10), walked(&with(12, 7), 10)),
         ["slower a.late 6000", "slower a.early 2000"]
@@ -83,15 +163,27 @@ fn time_to_spare_takes_up_only_the_delays_before_it() {
 #[test]
 fn a_new_edge_is_blamed_and_not_what_it_puts_on_the_path() {
     let with = |after| jobs(&[("a.one", 6, &[]), ("a.two", 4, after)]);
-    assert_eq!(reasons(walked(&with(&[]), 10), walked(&with(&["a.one"]), 10)), ["dependency a.two 4000"]);
+    assert_eq!(
+        reasons(walked(&with(&[]), 10), walked(&with(&["a.one"]), 10)),
+        ["dependency a.two 4000"]
+    );
 }
 
 #[test]
 fn a_wait_for_slots_is_put_down_to_what_changed() {
     let good = || walked(&instances(20, 2), 10);
-    assert_eq!(reasons(good(), walked(&instances(20, 2), 2)), ["parallelism - 16000"]);
-    assert_eq!(reasons(good(), walked(&instances(60, 2), 10)), ["more_work a.many 8000"]);
-    assert_eq!(reasons(good(), walked(&instances(20, 7), 10)), ["slower a.many 10000"]);
+    assert_eq!(
+        reasons(good(), walked(&instances(20, 2), 2)),
+        ["parallelism - 16000"]
+    );
+    assert_eq!(
+        reasons(good(), walked(&instances(60, 2), 10)),
+        ["more_work a.many 8000"]
+    );
+    assert_eq!(
+        reasons(good(), walked(&instances(20, 7), 10)),
+        ["slower a.many 10000"]
+    );
 }
 
 #[test]
@@ -100,13 +192,32 @@ fn steps_and_reasons_always_add_up() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..200 {
         let [good, bad] = [(); 2].map(|()| {
-            let job = |at: usize| (format!("a.n{at}"), random.i64(0..9), EARLIER[random.usize(0..=at.min(3))]);
+            let job = |at: usize| {
+                (
+                    format!("a.n{at}"),
+                    random.i64(0..9),
+                    EARLIER[random.usize(0..=at.min(3))],
+                )
+            };
             let jobs: Vec<_> = (0..10).map(job).collect();
             walked(&jobs, random.usize(1..6))
         });
         let lengths = [&good, &bad].map(|command| command.timeline.duration.unwrap_or(0));
-        assert_eq!(profile(&bad).path.iter().map(|step| step.span.length).sum::<Millis>(), lengths[1]);
-        let delays = super::between(Pair { good: &good, bad: &bad });
-        assert_eq!(delays.iter().map(|delay| delay.length).sum::<Millis>(), (lengths[1] - lengths[0]).max(0));
+        assert_eq!(
+            profile(&bad)
+                .path
+                .iter()
+                .map(|step| step.span.length)
+                .sum::<Millis>(),
+            lengths[1]
+        );
+        let delays = super::between(Pair {
+            good: &good,
+            bad: &bad,
+        });
+        assert_eq!(
+            delays.iter().map(|delay| delay.length).sum::<Millis>(),
+            (lengths[1] - lengths[0]).max(0)
+        );
     }
 }

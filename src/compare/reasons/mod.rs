@@ -9,7 +9,8 @@ use foldhash::{HashMap, HashSet};
 
 use self::tracer::{Step, Tracer};
 use crate::model::{
-    Action, Address, Aspect, Change, ChangeKind, Command, DESTROY, Explanation, Facts, Finding, Inference, Pair, Path,
+    Action, Address, Aspect, Change, ChangeKind, Command, DESTROY, Explanation, Facts, Finding,
+    Inference, Pair, Path,
 };
 use crate::model::{Fact, Key, PlannedChange, Precision, Reason, ReasonKind, Role, Side};
 use crate::redact::Safe;
@@ -27,19 +28,38 @@ pub(super) struct Reasons<'a> {
 
 impl<'a> Reasons<'a> {
     pub(super) fn new(pair: Pair<&'a Command>, findings: &[Finding]) -> Self {
-        let counted = || findings.iter().filter(|finding| finding.counts() && !finding.is_failure());
-        let mut differing: HashSet<_> =
-            counted().filter_map(|finding| Some(finding.vertex()?.block().clone())).collect();
+        let counted = || {
+            findings
+                .iter()
+                .filter(|finding| finding.counts() && !finding.is_failure())
+        };
+        let mut differing: HashSet<_> = counted()
+            .filter_map(|finding| Some(finding.vertex()?.block().clone()))
+            .collect();
         differing.extend(differing_variables(pair).cloned());
         let acts_apart = |finding: &&Finding| {
-            matches!(finding.change, Change::Action(_) | Change::Presence { .. } | Change::Renamed { .. })
+            matches!(
+                finding.change,
+                Change::Action(_) | Change::Presence { .. } | Change::Renamed { .. }
+            )
         };
-        let acting_apart = counted().filter(acts_apart).filter_map(|finding| finding.vertex().cloned()).collect();
-        Reasons { pair, tracers: Pair::default(), differing, acting_apart }
+        let acting_apart = counted()
+            .filter(acts_apart)
+            .filter_map(|finding| finding.vertex().cloned())
+            .collect();
+        Reasons {
+            pair,
+            tracers: Pair::default(),
+            differing,
+            acting_apart,
+        }
     }
 
     fn tracer(&self, side: Side) -> &Tracer<'a> {
-        self.tracers.as_ref().get(side).get_or_init(|| Tracer::new(&self.pair.get(side).facts, &self.differing))
+        self.tracers
+            .as_ref()
+            .get(side)
+            .get_or_init(|| Tracer::new(&self.pair.get(side).facts, &self.differing))
     }
 
     /// What lies directly behind a finding.
@@ -52,14 +72,19 @@ impl<'a> Reasons<'a> {
     pub(super) fn attach(&self, findings: &mut [Finding], origins: &HashMap<Address, Address>) {
         let origin = |vertex: &Address| origins.get(vertex).cloned();
         let flags = LazyCell::new(|| self.differing_flags());
-        for finding in
-            findings.iter_mut().filter(|finding| finding.counts() && finding.change.kind() != ChangeKind::Skipped)
+        for finding in findings
+            .iter_mut()
+            .filter(|finding| finding.counts() && finding.change.kind() != ChangeKind::Skipped)
         {
-            let traced =
-                self.subject(finding).map(|(side, vertex, focus)| self.tracer(side).explain(vertex, focus, &origin));
+            let traced = self
+                .subject(finding)
+                .map(|(side, vertex, focus)| self.tracer(side).explain(vertex, focus, &origin));
             // That a value was unknown to the plan does not say why it came out differently.
             let is_beside_the_point = |traced: &Explanation| {
-                let is_final = finding.change.values().is_some_and(|change| change.aspect == Aspect::Output);
+                let is_final = finding
+                    .change
+                    .values()
+                    .is_some_and(|change| change.aspect == Aspect::Output);
                 is_final
                     && finding.role != Role::Consequence
                     && traced.chain.first().is_some_and(|link| link.are_unknown)
@@ -69,10 +94,16 @@ impl<'a> Reasons<'a> {
                 .or_else(|| self.of_late_provider(finding))
                 .unwrap_or_default();
             if !flags.is_empty() && self.is_left_out(finding) {
-                because = Explanation { reasons: flags.clone(), ..Explanation::default() };
+                because = Explanation {
+                    reasons: flags.clone(),
+                    ..Explanation::default()
+                };
             } else if finding.role == Role::Consequence && because.reasons.is_empty() {
                 because.reasons.extend(
-                    finding.vertex().and_then(origin).map(|origin| Reason::new(ReasonKind::Upstream, origin.text())),
+                    finding
+                        .vertex()
+                        .and_then(origin)
+                        .map(|origin| Reason::new(ReasonKind::Upstream, origin.text())),
                 );
             }
             if because.reasons.is_empty() && finding.role != Role::Consequence {
@@ -84,8 +115,9 @@ impl<'a> Reasons<'a> {
 
     /// The run that acts on the finding's vertex, and the attribute in question if the action is not.
     fn subject<'f>(&self, finding: &'f Finding) -> Option<(Side, &'f Address, Option<&'f Path>)> {
-        let vertex =
-            finding.vertex().filter(|_| !finding.is_failure() && finding.change.kind() != ChangeKind::Skipped)?;
+        let vertex = finding
+            .vertex()
+            .filter(|_| !finding.is_failure() && finding.change.kind() != ChangeKind::Skipped)?;
         let acts = |side: &Side| {
             let facts = &self.pair.get(*side).facts;
             facts.action(vertex).is_some()
@@ -94,34 +126,60 @@ impl<'a> Reasons<'a> {
                     .any(|aspect| facts.has(vertex, *aspect))
         };
         let side = [Side::Bad, Side::Good].into_iter().find(acts)?;
-        let is_about_action = self.acting_apart.contains(vertex) || finding.change.kind() == ChangeKind::Drift;
+        let is_about_action =
+            self.acting_apart.contains(vertex) || finding.change.kind() == ChangeKind::Drift;
         match &finding.change {
             // Why both runs replace it does not say why they do so in another order.
             Change::Action(change)
-                if change.actions.both().iter().all(|action| action.is_some_and(Action::replaces)) =>
+                if change
+                    .actions
+                    .both()
+                    .iter()
+                    .all(|action| action.is_some_and(Action::replaces)) =>
             {
                 None
             }
             _ if is_about_action => Some((side, vertex, None)),
-            Change::Value(change) if change.aspect.holds_values() => Some((side, vertex, Some(&change.path))),
+            Change::Value(change) if change.aspect.holds_values() => {
+                Some((side, vertex, Some(&change.path)))
+            }
             _ => None,
         }
     }
 
     fn of_late_provider(&self, finding: &Finding) -> Option<Explanation> {
-        let failure =
-            finding.change.failure().filter(|failure| failure.inference == Some(Inference::ConfiguredTooLate))?;
-        let side = if self.pair.bad.has_succeeded() { Side::Good } else { Side::Bad };
-        let traced = self.tracer(side).explain(&Address::new(failure.summary.clone()), None, &|_| None);
-        Some(Explanation { reasons: vec![Reason::new(ReasonKind::Upstream, &failure.summary)], ..traced })
+        let failure = finding
+            .change
+            .failure()
+            .filter(|failure| failure.inference == Some(Inference::ConfiguredTooLate))?;
+        let side = if self.pair.bad.has_succeeded() {
+            Side::Good
+        } else {
+            Side::Bad
+        };
+        let traced =
+            self.tracer(side)
+                .explain(&Address::new(failure.summary.clone()), None, &|_| None);
+        Some(Explanation {
+            reasons: vec![Reason::new(ReasonKind::Upstream, &failure.summary)],
+            ..traced
+        })
     }
 
     /// The `-target` and `-exclude` flags that only one run has.
     fn differing_flags(&self) -> Vec<Reason> {
         let flags = self.pair.map(|command| {
-            command.facts.reasons(None).filter(|flag| flag.subject.as_str() != DESTROY).collect::<HashSet<_>>()
+            command
+                .facts
+                .reasons(None)
+                .filter(|flag| flag.subject.as_str() != DESTROY)
+                .collect::<HashSet<_>>()
         });
-        let mut differing: Vec<_> = flags.good.symmetric_difference(&flags.bad).map(|flag| (*flag).clone()).collect();
+        let mut differing: Vec<_> = flags
+            .good
+            .symmetric_difference(&flags.bad)
+            .map(|flag| (*flag).clone())
+            .collect();
         differing.sort();
         differing
     }
@@ -129,46 +187,82 @@ impl<'a> Reasons<'a> {
     /// Whether a run that was limited by a flag does nothing at the finding's vertex.
     fn is_left_out(&self, finding: &Finding) -> bool {
         let leaves_out = |facts: &Facts| {
-            facts.reasons(None).next().is_some() && finding.vertex().is_none_or(|vertex| facts.action(vertex).is_none())
+            facts.reasons(None).next().is_some()
+                && finding
+                    .vertex()
+                    .is_none_or(|vertex| facts.action(vertex).is_none())
         };
-        !finding.is_failure() && self.pair.both().iter().any(|command| leaves_out(&command.facts))
+        !finding.is_failure()
+            && self
+                .pair
+                .both()
+                .iter()
+                .any(|command| leaves_out(&command.facts))
     }
 
     /// The vertex's provider if its version differs, and then the tool.
     fn differing_versions(&self, vertex: Option<&Address>) -> Vec<Reason> {
         let Pair { good, bad } = self.pair.map(|command| &command.versions);
         let own = vertex.map(|vertex| vertex.provider_name());
-        let providers = bad
-            .providers
-            .iter()
-            .filter(|(name, version)| good.providers.get(*name).is_some_and(|other| other != *version));
-        let providers = providers.map(|(name, _)| name).filter(|name| own.is_none_or(|own| own == Some(name.as_str())));
-        let tool: Option<&Safe> =
-            bad.tool.as_ref().filter(|_| good.core.is_some() && bad.core.is_some() && !good.has_same_core(bad));
-        providers.chain(tool).map(|name| Reason::new(ReasonKind::Version, name)).collect()
+        let providers = bad.providers.iter().filter(|(name, version)| {
+            good.providers
+                .get(*name)
+                .is_some_and(|other| other != *version)
+        });
+        let providers = providers
+            .map(|(name, _)| name)
+            .filter(|name| own.is_none_or(|own| own == Some(name.as_str())));
+        let tool: Option<&Safe> = bad
+            .tool
+            .as_ref()
+            .filter(|_| good.core.is_some() && bad.core.is_some() && !good.has_same_core(bad));
+        providers
+            .chain(tool)
+            .map(|name| Reason::new(ReasonKind::Version, name))
+            .collect()
     }
 }
 
 fn differing_variables(pair: Pair<&Command>) -> impl Iterator<Item = &Address> {
-    let has_arguments = pair.both().iter().all(|command| command.versions.core.is_some());
-    Side::BOTH.into_iter().filter(move |_| has_arguments).flat_map(move |side| {
-        let (own, others) = (&pair.get(side).facts.items, &pair.get(side.other()).facts.items);
-        let differs = |(key, fact): &(&Key, &Fact)| {
-            others.get(key).is_none_or(|other| !other.content.agrees(&fact.content, Precision::Typed))
-        };
-        own.iter()
-            .filter(|(key, _)| key.aspect == Aspect::Argument)
-            .filter(differs)
-            .filter_map(|(key, _)| key.vertex.as_ref())
-    })
+    let has_arguments = pair
+        .both()
+        .iter()
+        .all(|command| command.versions.core.is_some());
+    Side::BOTH
+        .into_iter()
+        .filter(move |_| has_arguments)
+        .flat_map(move |side| {
+            let (own, others) = (
+                &pair.get(side).facts.items,
+                &pair.get(side.other()).facts.items,
+            );
+            let differs = |(key, fact): &(&Key, &Fact)| {
+                others
+                    .get(key)
+                    .is_none_or(|other| !other.content.agrees(&fact.content, Precision::Typed))
+            };
+            own.iter()
+                .filter(|(key, _)| key.aspect == Aspect::Argument)
+                .filter(differs)
+                .filter_map(|(key, _)| key.vertex.as_ref())
+        })
 }
 
 /// What one command plans, or applies where its log holds no plan.
 pub(crate) fn planned_changes(command: &Command) -> Vec<PlannedChange> {
-    let (facts, tracer) = (&command.facts, Tracer::new(&command.facts, &HashSet::default()));
-    let is_moved = |vertex: &Address| facts.reasons(Some(vertex)).any(|reason| reason.kind == ReasonKind::Moved);
-    let mut vertices: Vec<_> =
-        facts.instances().filter(|vertex| facts.action(vertex).is_some() || is_moved(vertex)).collect();
+    let (facts, tracer) = (
+        &command.facts,
+        Tracer::new(&command.facts, &HashSet::default()),
+    );
+    let is_moved = |vertex: &Address| {
+        facts
+            .reasons(Some(vertex))
+            .any(|reason| reason.kind == ReasonKind::Moved)
+    };
+    let mut vertices: Vec<_> = facts
+        .instances()
+        .filter(|vertex| facts.action(vertex).is_some() || is_moved(vertex))
+        .collect();
     vertices.sort_by(|left, right| left.natural_order(right));
     vertices.dedup();
     let change = |vertex: &Address| PlannedChange {

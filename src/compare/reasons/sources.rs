@@ -31,7 +31,10 @@ impl<'a> Sources<'a> {
     /// `differing` are the blocks in which another run differs from this one.
     pub(super) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
         let (mut changed, mut blocks) = (HashMap::<_, Source>::default(), HashSet::default());
-        let acted_on = facts.items.iter().filter(|(_, fact)| fact.action().is_some());
+        let acted_on = facts
+            .items
+            .iter()
+            .filter(|(_, fact)| fact.action().is_some());
         for vertex in acted_on.filter_map(|(key, _)| key.vertex.as_ref()) {
             let keys: Vec<_> = vertex.keys().collect();
             blocks.insert(vertex.block());
@@ -43,32 +46,56 @@ impl<'a> Sources<'a> {
         }
         let dependents = dependents(facts);
         let spread = |must_differ: bool| {
-            let sources = blocks.iter().copied().filter(|block| !must_differ || differing.contains(*block));
+            let sources = blocks
+                .iter()
+                .copied()
+                .filter(|block| !must_differ || differing.contains(*block));
             nearest(&dependents, sources.collect(), &blocks)
         };
-        Sources { facts, changed, nearest: [true, false].map(spread) }
+        Sources {
+            facts,
+            changed,
+            nearest: [true, false].map(spread),
+        }
     }
 
     /// The changed instance of a block that has most keys in common with `vertex`, as two in one module instance do.
     pub(super) fn instance_for(&self, block: &Address, vertex: &Address) -> Option<Source> {
         let keys: Vec<_> = vertex.keys().collect();
-        (0..=keys.len()).rev().find_map(|length| self.changed.get(&(block, keys[..length].to_vec()))).cloned()
+        (0..=keys.len())
+            .rev()
+            .find_map(|length| self.changed.get(&(block, keys[..length].to_vec())))
+            .cloned()
     }
 
     pub(super) fn nearest(&self, vertex: &Address) -> Option<Source> {
-        self.instance_for(self.nearest.iter().find_map(|nearest| nearest.get(vertex.block()))?, vertex)
+        self.instance_for(
+            self.nearest
+                .iter()
+                .find_map(|nearest| nearest.get(vertex.block()))?,
+            vertex,
+        )
     }
 
     /// The blocks that a vertex gets values from, directly or through those that pass them on, nearest first.
-    pub(super) fn dependencies(&self, vertex: &Address) -> impl Iterator<Item = &'a Address> + use<'a> {
+    pub(super) fn dependencies(
+        &self,
+        vertex: &Address,
+    ) -> impl Iterator<Item = &'a Address> + use<'a> {
         let targets = |block: &Address| {
-            self.facts.of(block, Aspect::DependsOn).take(MOST_SEARCHED).filter_map(|(key, _)| match &key.subject {
-                Subject::Vertex(target) => Some(target),
-                _ => None,
-            })
+            self.facts
+                .of(block, Aspect::DependsOn)
+                .take(MOST_SEARCHED)
+                .filter_map(|(key, _)| match &key.subject {
+                    Subject::Vertex(target) => Some(target),
+                    _ => None,
+                })
         };
         let (mut found, mut searched) = (targets(vertex.block()).collect::<IndexSet<_>>(), 0);
-        while let Some(&block) = found.get_index(searched).filter(|_| found.len() < MOST_SEARCHED) {
+        while let Some(&block) = found
+            .get_index(searched)
+            .filter(|_| found.len() < MOST_SEARCHED)
+        {
             if block.kind() != VertexKind::Resource {
                 found.extend(targets(block));
             }
@@ -80,16 +107,26 @@ impl<'a> Sources<'a> {
 
 impl Source {
     pub(super) fn exactly(vertex: &Address) -> Source {
-        Source { vertex: vertex.clone(), is_one_of: false }
+        Source {
+            vertex: vertex.clone(),
+            is_one_of: false,
+        }
     }
 }
 
 /// From each block to those that refer to it. A data source also waits for whatever its module does.
 fn dependents(facts: &Facts) -> HashMap<Address, Vec<&Address>> {
     let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
-    facts.edges().for_each(|(from, to, _)| dependents.entry(to.clone()).or_default().push(from));
-    for data in facts.instances().filter(|vertex| vertex.kind() == VertexKind::Data) {
-        data.block().modules().for_each(|module| dependents.entry(module).or_default().push(data.block()));
+    facts
+        .edges()
+        .for_each(|(from, to, _)| dependents.entry(to.clone()).or_default().push(from));
+    for data in facts
+        .instances()
+        .filter(|vertex| vertex.kind() == VertexKind::Data)
+    {
+        data.block()
+            .modules()
+            .for_each(|module| dependents.entry(module).or_default().push(data.block()));
     }
     dependents
 }
@@ -101,10 +138,20 @@ fn nearest<'a>(
     changed: &HashSet<&Address>,
 ) -> Nearest<'a> {
     sources.sort_unstable();
-    let (mut queue, mut nearest) =
-        (sources.into_iter().map(|source| (source, source)).collect::<VecDeque<_>>(), Nearest::default());
+    let (mut queue, mut nearest) = (
+        sources
+            .into_iter()
+            .map(|source| (source, source))
+            .collect::<VecDeque<_>>(),
+        Nearest::default(),
+    );
     while let Some((block, source)) = queue.pop_front() {
-        for &dependent in dependents.get(block).into_iter().flatten().filter(|dependent| **dependent != source) {
+        for &dependent in dependents
+            .get(block)
+            .into_iter()
+            .flatten()
+            .filter(|dependent| **dependent != source)
+        {
             if !nearest.contains_key(dependent) {
                 nearest.insert(dependent, source);
                 queue.extend(

@@ -4,7 +4,8 @@ use foldhash::HashSet;
 
 use super::sources::{Source, Sources};
 use crate::model::{
-    Action, Address, Aspect, DESTROY, Explanation, Fact, Facts, Key, Link, Missing, Path, Reason, ReasonKind,
+    Action, Address, Aspect, DESTROY, Explanation, Fact, Facts, Key, Link, Missing, Path, Reason,
+    ReasonKind,
 };
 use crate::model::{Subject, Value, VertexKind};
 
@@ -33,10 +34,14 @@ pub(in crate::compare) struct Step {
 impl<'a> Tracer<'a> {
     /// `differing` are the blocks and variables in which another run differs from this one.
     pub(in crate::compare) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
-        let variables = differing
-            .iter()
-            .filter(|vertex| vertex.kind() == VertexKind::Variable && facts.has(vertex, Aspect::Argument));
-        Tracer { facts, sources: Sources::new(facts, differing), variables: variables.cloned().collect() }
+        let variables = differing.iter().filter(|vertex| {
+            vertex.kind() == VertexKind::Variable && facts.has(vertex, Aspect::Argument)
+        });
+        Tracer {
+            facts,
+            sources: Sources::new(facts, differing),
+            variables: variables.cloned().collect(),
+        }
     }
 
     /// `focus` is the attribute in question. `origin` gives the upstream vertex where only comparing two runs shows one.
@@ -48,19 +53,38 @@ impl<'a> Tracer<'a> {
     ) -> Explanation {
         let (mut explanation, mut next) = (Explanation::default(), Some(Source::exactly(vertex)));
         while let Some(source) = next.filter(|next| {
-            explanation.chain.iter().all(|link| link.vertex != next.vertex) && explanation.chain.len() < LONGEST_CHAIN
+            explanation
+                .chain
+                .iter()
+                .all(|link| link.vertex != next.vertex)
+                && explanation.chain.len() < LONGEST_CHAIN
         }) {
             let is_first = explanation.chain.is_empty();
             let step = self.step(&source.vertex, focus.filter(|_| is_first));
-            next = step.next.or_else(|| origin(&source.vertex).as_ref().map(Source::exactly));
+            next = step
+                .next
+                .or_else(|| origin(&source.vertex).as_ref().map(Source::exactly));
             if is_first {
-                let named =
-                    |next: &Source| if next.is_one_of { next.vertex.block() } else { &next.vertex }.text().clone();
+                let named = |next: &Source| {
+                    if next.is_one_of {
+                        next.vertex.block()
+                    } else {
+                        &next.vertex
+                    }
+                    .text()
+                    .clone()
+                };
                 explanation.reasons = step.reasons;
-                explanation.reasons.extend(next.iter().map(|next| Reason::new(ReasonKind::Upstream, &named(next))));
+                explanation.reasons.extend(
+                    next.iter()
+                        .map(|next| Reason::new(ReasonKind::Upstream, &named(next))),
+                );
             }
             explanation.missing = step.missing.filter(|_| next.is_none());
-            explanation.chain.push(Link { is_one_of: source.is_one_of, ..step.link });
+            explanation.chain.push(Link {
+                is_one_of: source.is_one_of,
+                ..step.link
+            });
         }
         explanation
     }
@@ -70,26 +94,34 @@ impl<'a> Tracer<'a> {
         let mut reasons = self.own_reasons(vertex, action);
         let edits = self.edits(vertex, action, focus, &reasons);
         let is_hidden = |(_, fact): &(_, &Fact)| fact.value() == Some(&Value::Sensitive);
-        let (mut unknown, known): (Vec<_>, Vec<_>) =
-            edits.into_iter().partition(|(_, fact)| fact.value().is_some_and(Value::has_unknown));
+        let (mut unknown, known): (Vec<_>, Vec<_>) = edits
+            .into_iter()
+            .partition(|(_, fact)| fact.value().is_some_and(Value::has_unknown));
         // What a provider computes is at the top of an object, so a deeper unknown is likelier to be the configuration's.
         let is_computed = |(path, _): &(&Path, _)| path.split_last().0.is_empty();
         unknown.sort_by_key(is_computed);
         let has_kind = |kind| reasons.iter().any(|reason| reason.kind == kind);
         let is_forced = has_kind(ReasonKind::ForcesReplacement);
         let has_own_edit = !known.iter().all(is_hidden) && (unknown.is_empty() || !is_forced);
-        let has_given_unknown =
-            unknown.first().is_some_and(|first| known.is_empty() || is_forced || !is_computed(first));
+        let has_given_unknown = unknown
+            .first()
+            .is_some_and(|first| known.is_empty() || is_forced || !is_computed(first));
         let is_settled = reasons.iter().any(Reason::is_flag)
-            || [ReasonKind::Tainted, ReasonKind::Drift, ReasonKind::Removed].into_iter().any(has_kind);
+            || [ReasonKind::Tainted, ReasonKind::Drift, ReasonKind::Removed]
+                .into_iter()
+                .any(has_kind);
         let is_triggered = has_kind(ReasonKind::Requested) && !is_settled;
-        let can_follow = action
-            .is_some_and(|action| action.replaces() || matches!(action, Action::Update | Action::Read))
-            || !unknown.is_empty();
+        let can_follow = action.is_some_and(|action| {
+            action.replaces() || matches!(action, Action::Update | Action::Read)
+        }) || !unknown.is_empty();
 
         let named = self.named_upstream(vertex, &reasons);
-        let is_shown = named.is_some() || has_own_edit || has_given_unknown || action == Some(Action::Read);
-        let (variable, nearest) = (|| self.differing_variable(vertex), || self.sources.nearest(vertex));
+        let is_shown =
+            named.is_some() || has_own_edit || has_given_unknown || action == Some(Action::Read);
+        let (variable, nearest) = (
+            || self.differing_variable(vertex),
+            || self.sources.nearest(vertex),
+        );
         let next = match can_follow {
             _ if is_settled => None,
             _ if has_own_edit && !is_triggered => self.source_of_known(vertex, &known, &reasons),
@@ -98,20 +130,29 @@ impl<'a> Tracer<'a> {
             false => None,
         };
         let is_root = next.is_none() && (is_settled || has_own_edit);
-        let is_blind = |aspect| can_follow && next.is_none() && !is_root && !self.facts.witnessed.contains_key(&aspect);
+        let is_blind = |aspect| {
+            can_follow && next.is_none() && !is_root && !self.facts.witnessed.contains_key(&aspect)
+        };
         // Its own value may be computed from another that changes, as a digest or a count is.
-        let may_be_derived = has_own_edit && !is_settled || has_kind(ReasonKind::Removed) && vertex.block() != vertex;
+        let may_be_derived = has_own_edit && !is_settled
+            || has_kind(ReasonKind::Removed) && vertex.block() != vertex;
         let missing = match (is_root, action) {
             (true, _) if may_be_derived => named
                 .or_else(variable)
                 // All that a new object depends on is new too, which hints at nothing.
                 .or_else(|| nearest().filter(|_| has_own_edit && action != Some(Action::Create)))
                 .map(|source| Missing::Flow(source.vertex)),
-            (_, action) if action != Some(Action::Read) && is_blind(Aspect::Attribute) => Some(Missing::Values),
+            (_, action) if action != Some(Action::Read) && is_blind(Aspect::Attribute) => {
+                Some(Missing::Values)
+            }
             _ => is_blind(Aspect::DependsOn).then_some(Missing::Edges),
         };
         let are_unknown = !has_own_edit && has_given_unknown;
-        let paths = if are_unknown { &unknown[..1] } else { &known[..known.len().min(MOST_PATHS)] };
+        let paths = if are_unknown {
+            &unknown[..1]
+        } else {
+            &known[..known.len().min(MOST_PATHS)]
+        };
         reasons.retain(|reason| reason.kind != ReasonKind::Upstream);
         let link = Link {
             vertex: vertex.clone(),
@@ -122,13 +163,26 @@ impl<'a> Tracer<'a> {
             is_one_of: false,
             rests_on_edge: next.is_some() && !is_shown,
         };
-        Step { link, reasons, next, is_root, missing }
+        Step {
+            link,
+            reasons,
+            next,
+            is_root,
+            missing,
+        }
     }
 
     fn own_reasons(&self, vertex: &Address, action: Option<Action>) -> Vec<Reason> {
         let facts = self.facts;
-        let of_block = facts.reasons(Some(vertex.block())).filter(|_| vertex.block() != vertex);
-        let mut reasons: Vec<_> = facts.reasons(Some(vertex)).chain(of_block).take(MOST_EDITS).cloned().collect();
+        let of_block = facts
+            .reasons(Some(vertex.block()))
+            .filter(|_| vertex.block() != vertex);
+        let mut reasons: Vec<_> = facts
+            .reasons(Some(vertex))
+            .chain(of_block)
+            .take(MOST_EDITS)
+            .cloned()
+            .collect();
         // Drift explains a change only in an attribute that the plan then sets, if the log shows which those are.
         let is_set = |path: &Path| {
             let mut edits = facts
@@ -144,13 +198,19 @@ impl<'a> Tracer<'a> {
         let is_undone = |drift: &Fact| {
             let mut edits = facts.of(vertex, Aspect::Attribute).take(MOST_EDITS);
             drift.before().is_some()
-                && edits.any(|(_, edit)| edit.value().zip(drift.before()).is_some_and(|(set, was)| was.stands_in(set)))
+                && edits.any(|(_, edit)| {
+                    edit.value()
+                        .zip(drift.before())
+                        .is_some_and(|(set, was)| was.stands_in(set))
+                })
         };
         let drifted = facts
             .of(vertex, Aspect::Outside)
             .chain(facts.of(vertex, Aspect::Drift))
             .filter_map(|(key, fact)| Some((key.path()?, fact)));
-        let (whole, parts): (Vec<_>, Vec<_>) = drifted.take(MOST_EDITS).partition(|(path, _)| path.is_root());
+        let (whole, parts): (Vec<_>, Vec<_>) = drifted
+            .take(MOST_EDITS)
+            .partition(|(path, _)| path.is_root());
         let subject = parts
             .iter()
             .find(|(path, fact)| is_set(path) || is_undone(fact))
@@ -158,13 +218,19 @@ impl<'a> Tracer<'a> {
             .or((parts.is_empty() && !whole.is_empty()).then(|| vertex.identity()));
         reasons.extend(subject.map(|subject| Reason::new(ReasonKind::Drift, subject)));
 
-        let is_stated = reasons.iter().any(|reason| reason.kind != ReasonKind::Upstream);
-        let destroy = facts.reasons(None).find(|flag| flag.subject.as_str() == DESTROY);
+        let is_stated = reasons
+            .iter()
+            .any(|reason| reason.kind != ReasonKind::Upstream);
+        let destroy = facts
+            .reasons(None)
+            .find(|flag| flag.subject.as_str() == DESTROY);
         reasons.extend(match action {
             Some(Action::Read) => Some(Reason::new(ReasonKind::Deferred, vertex.text())),
             Some(Action::Delete) if destroy.is_some() => destroy.cloned(),
             // Nothing else makes a plan delete an object for good. Only a log shows that there was no flag.
-            Some(Action::Delete | Action::Forget) if !is_stated && facts.witnessed.contains_key(&Aspect::DependsOn) => {
+            Some(Action::Delete | Action::Forget)
+                if !is_stated && facts.witnessed.contains_key(&Aspect::DependsOn) =>
+            {
                 Some(Reason::new(ReasonKind::Removed, vertex.text()))
             }
             _ => None,
@@ -182,53 +248,91 @@ impl<'a> Tracer<'a> {
         focus: Option<&Path>,
         reasons: &[Reason],
     ) -> Vec<(&'a Path, &'a Fact)> {
-        let aspect = if vertex.kind() == VertexKind::Output { Aspect::PlannedOutput } else { Aspect::Attribute };
+        let aspect = if vertex.kind() == VertexKind::Output {
+            Aspect::PlannedOutput
+        } else {
+            Aspect::Attribute
+        };
         let within = |path: Path| {
             let first = Key::new(vertex, aspect, Subject::Path(path.clone()));
-            let later =
-                self.facts.items.starting_at(&first).take(MOST_EDITS).take_while(|(key, _)| key.aspect == aspect);
+            let later = self
+                .facts
+                .items
+                .starting_at(&first)
+                .take(MOST_EDITS)
+                .take_while(|(key, _)| key.aspect == aspect);
             later
                 .filter_map(|(key, fact)| Some((key.path()?, fact)))
                 .filter(|(own, _)| own.is_within(&path))
                 .collect::<Vec<_>>()
         };
-        let forcing = reasons.iter().filter(|reason| reason.kind == ReasonKind::ForcesReplacement);
+        let forcing = reasons
+            .iter()
+            .filter(|reason| reason.kind == ReasonKind::ForcesReplacement);
         match (focus, action) {
             (Some(focus), _) => within(focus.clone()),
             (None, Some(Action::Update) | None) => within(Path::default()),
-            (None, _) => forcing.flat_map(|reason| within(Path::spelled(reason.subject.clone()))).collect(),
+            (None, _) => forcing
+                .flat_map(|reason| within(Path::spelled(reason.subject.clone())))
+                .collect(),
         }
     }
 
     /// The changed vertex that the log itself names as the source.
     fn named_upstream(&self, vertex: &Address, reasons: &[Reason]) -> Option<Source> {
-        let named = reasons.iter().filter(|reason| matches!(reason.kind, ReasonKind::Upstream | ReasonKind::Requested));
-        let named: Vec<_> = named.map(|reason| Address::new(reason.subject.clone())).collect();
-        let instance = named.iter().find(|named| self.facts.action(named).is_some()).map(Source::exactly);
-        instance.or_else(|| named.iter().find_map(|named| self.sources.instance_for(named.block(), vertex)))
+        let named = reasons
+            .iter()
+            .filter(|reason| matches!(reason.kind, ReasonKind::Upstream | ReasonKind::Requested));
+        let named: Vec<_> = named
+            .map(|reason| Address::new(reason.subject.clone()))
+            .collect();
+        let instance = named
+            .iter()
+            .find(|named| self.facts.action(named).is_some())
+            .map(Source::exactly);
+        instance.or_else(|| {
+            named
+                .iter()
+                .find_map(|named| self.sources.instance_for(named.block(), vertex))
+        })
     }
 
     fn differing_variable(&self, vertex: &Address) -> Option<Source> {
-        let mut dependencies = (!self.variables.is_empty()).then(|| self.sources.dependencies(vertex))?;
-        dependencies.find(|block| self.variables.contains(*block)).map(Source::exactly)
+        let mut dependencies =
+            (!self.variables.is_empty()).then(|| self.sources.dependencies(vertex))?;
+        dependencies
+            .find(|block| self.variables.contains(*block))
+            .map(Source::exactly)
     }
 
     /// A known value comes from upstream only if it stands there too.
-    fn source_of_known(&self, vertex: &Address, known: &[(&Path, &Fact)], reasons: &[Reason]) -> Option<Source> {
+    fn source_of_known(
+        &self,
+        vertex: &Address,
+        known: &[(&Path, &Fact)],
+        reasons: &[Reason],
+    ) -> Option<Source> {
         let stands_in = |part: &Fact, whole: &Fact| {
-            [Fact::value, Fact::before]
-                .iter()
-                .all(|side| side(part).zip(side(whole)).is_some_and(|(part, whole)| part.stands_in(whole)))
+            [Fact::value, Fact::before].iter().all(|side| {
+                side(part)
+                    .zip(side(whole))
+                    .is_some_and(|(part, whole)| part.stands_in(whole))
+            })
         };
         let flows = |source: &Source| {
-            let mut theirs = self.facts.of(&source.vertex, Aspect::Attribute).take(MOST_EDITS);
+            let mut theirs = self
+                .facts
+                .of(&source.vertex, Aspect::Attribute)
+                .take(MOST_EDITS);
             theirs.any(|(_, part)| known.iter().any(|(_, whole)| stands_in(part, whole)))
         };
-        self.sources.dependencies(vertex).find_map(|block| match block.kind() {
-            VertexKind::Variable => {
-                reasons.contains(&Reason::new(ReasonKind::Upstream, block.text())).then(|| Source::exactly(block))
-            }
-            _ => self.sources.instance_for(block, vertex).filter(flows),
-        })
+        self.sources
+            .dependencies(vertex)
+            .find_map(|block| match block.kind() {
+                VertexKind::Variable => reasons
+                    .contains(&Reason::new(ReasonKind::Upstream, block.text()))
+                    .then(|| Source::exactly(block)),
+                _ => self.sources.instance_for(block, vertex).filter(flows),
+            })
     }
 }

@@ -23,16 +23,22 @@ pub(crate) struct Body {
 }
 
 pub(crate) fn parse(text: &str) -> Result<Body, TooDeep> {
-    let (text, is_cut) = split_once(text, CUT).map_or((text.trim(), false), |(start, _)| (start.trim(), true));
+    let (text, is_cut) =
+        split_once(text, CUT).map_or((text.trim(), false), |(start, _)| (start.trim(), true));
     let (tree, is_partial) = match text.as_bytes().first() {
         None => (Value::Null, is_cut),
         // The AWS provider logs only the size and type of an upload.
         Some(b'[') if text.starts_with("[Redacted") => (Value::Null, true),
         Some(b'{' | b'[') => json(text)?,
         Some(b'<') => (xml(text, is_cut)?, is_cut),
-        Some(_) if pattern!(r"^[-.0-9A-Za-z_%\[\]]+=[^\s]*$").is_match(text) => {
-            (form(text.rsplit_once('&').filter(|_| is_cut).map_or(text, |(whole, _)| whole))?, is_cut)
-        }
+        Some(_) if pattern!(r"^[-.0-9A-Za-z_%\[\]]+=[^\s]*$").is_match(text) => (
+            form(
+                text.rsplit_once('&')
+                    .filter(|_| is_cut)
+                    .map_or(text, |(whole, _)| whole),
+            )?,
+            is_cut,
+        ),
         Some(_) if is_cut => (Value::Null, true),
         Some(_) => (text.into(), false),
     };
@@ -63,7 +69,10 @@ fn json(text: &str) -> Result<(Value, bool), TooDeep> {
     if let Some(Ok(tree)) = serde_json::Deserializer::from_str(text).into_iter().next() {
         return Ok((tree, false));
     }
-    let closed: String = text[..last_whole.0].chars().chain(last_whole.1.chars().rev()).collect();
+    let closed: String = text[..last_whole.0]
+        .chars()
+        .chain(last_whole.1.chars().rev())
+        .collect();
     Ok((serde_json::from_str(&closed).unwrap_or(Value::Null), true))
 }
 
@@ -74,17 +83,25 @@ fn xml(text: &str, is_cut: bool) -> Result<Value, TooDeep> {
     loop {
         let event = reader.read_event().unwrap_or(Event::Eof);
         let depth = open.len();
-        let Some((_, _, content)) = open.last_mut() else { return Ok(Value::Null) };
+        let Some((_, _, content)) = open.last_mut() else {
+            return Ok(Value::Null);
+        };
         match event {
             Event::Start(_) if depth > VALUE_DEPTH => return Err(TooDeep),
-            Event::Start(start) => open.push((start.local_name().into_inner().to_owned(), Map::new(), String::new())),
+            Event::Start(start) => open.push((
+                start.local_name().into_inner().to_owned(),
+                Map::new(),
+                String::new(),
+            )),
             Event::Text(text) => content.push_str(&text),
             Event::CData(text) => content.push_str(&text),
-            Event::GeneralRef(name) => {
-                content.push_str(&quick_xml::escape::unescape(&format!("&{};", &*name)).unwrap_or_default())
-            }
+            Event::GeneralRef(name) => content.push_str(
+                &quick_xml::escape::unescape(&format!("&{};", &*name)).unwrap_or_default(),
+            ),
             Event::End(_) | Event::Eof => {
-                let Some((name, children, content)) = open.pop() else { return Ok(Value::Null) };
+                let Some((name, children, content)) = open.pop() else {
+                    return Ok(Value::Null);
+                };
                 let Some((_, siblings, _)) = open.last_mut() else {
                     // The root element only repeats the operation's name.
                     return Ok(children.into_values().next().unwrap_or(Value::Null));
@@ -93,7 +110,11 @@ fn xml(text: &str, is_cut: bool) -> Result<Value, TooDeep> {
                     add_element(
                         siblings,
                         name,
-                        if children.is_empty() { content.trim().into() } else { children.into() },
+                        if children.is_empty() {
+                            content.trim().into()
+                        } else {
+                            children.into()
+                        },
                     );
                 }
             }
@@ -138,7 +159,11 @@ pub(crate) type FieldMap<V> = BTreeMap<Path<Raw>, V>;
 ///
 /// Clients build lists from Go maps, so order means nothing: lists are sorted, and name-value pairs are keyed by name.
 pub(crate) fn fields<V: Ord>(tree: &Value, read: &dyn Fn(&str, &str) -> V) -> FieldMap<V> {
-    let mut flattener = Flattener { read, list: Path::default(), fields: FieldMap::new() };
+    let mut flattener = Flattener {
+        read,
+        list: Path::default(),
+        fields: FieldMap::new(),
+    };
     flattener.tree(Path::default(), tree, 0);
     flattener.fields
 }
@@ -154,15 +179,24 @@ impl<V: Ord> Flattener<'_, V> {
     fn tree(&mut self, path: Path<Raw>, tree: &Value, depth: usize) {
         match tree {
             Value::Null => {}
-            Value::Object(map) if map.keys().all(|key| is_number(key)) => self.items(&path, map.values(), depth),
+            Value::Object(map) if map.keys().all(|key| is_number(key)) => {
+                self.items(&path, map.values(), depth)
+            }
             Value::Object(map) => match named_value(map) {
-                Some((name, value)) if !path.is_root() => self.tree(path.child(name), value, depth + 1),
-                _ => map.iter().for_each(|(name, value)| self.tree(path.child(name), value, depth + 1)),
+                Some((name, value)) if !path.is_root() => {
+                    self.tree(path.child(name), value, depth + 1)
+                }
+                _ => map
+                    .iter()
+                    .for_each(|(name, value)| self.tree(path.child(name), value, depth + 1)),
             },
             Value::Array(items) => self.items(&path, items.iter(), depth),
             Value::String(text) => {
                 let is_document = text.trim_start().starts_with('{') && depth < VALUE_DEPTH;
-                match is_document.then(|| serde_json::from_str::<Map<_, _>>(text).ok()).flatten() {
+                match is_document
+                    .then(|| serde_json::from_str::<Map<_, _>>(text).ok())
+                    .flatten()
+                {
                     // Policies travel as JSON inside a string.
                     Some(document) => self.tree(path, &document.into(), depth + 1),
                     None => self.leaf(path, text),
@@ -177,27 +211,41 @@ impl<V: Ord> Flattener<'_, V> {
         self.fields.insert(path, value);
     }
 
-    fn items<'a>(&mut self, path: &Path<Raw>, items: impl Iterator<Item = &'a Value>, depth: usize) {
+    fn items<'a>(
+        &mut self,
+        path: &Path<Raw>,
+        items: impl Iterator<Item = &'a Value>,
+        depth: usize,
+    ) {
         let mut unnamed = Vec::new();
         for item in items {
             if item.as_object().and_then(named_value).is_some() && !path.is_root() {
                 self.tree(path.clone(), item, depth + 1);
             } else {
-                let mut own = Flattener { read: self.read, list: self.list.join(path), fields: FieldMap::new() };
+                let mut own = Flattener {
+                    read: self.read,
+                    list: self.list.join(path),
+                    fields: FieldMap::new(),
+                };
                 own.tree(Path::default(), item, depth + 1);
                 unnamed.push(own.fields);
             }
         }
         unnamed.sort();
         for (index, own) in unnamed.into_iter().enumerate() {
-            self.fields.extend(own.into_iter().map(|(inner, value)| (path.index(index).join(&inner), value)));
+            self.fields.extend(
+                own.into_iter()
+                    .map(|(inner, value)| (path.index(index).join(&inner), value)),
+            );
         }
     }
 }
 
 fn named_value(map: &Map<String, Value>) -> Option<(&str, &Value)> {
     let get = |names: &[&str]| names.iter().find_map(|name| map.get(*name));
-    let name = get(&["Key", "key", "Name", "name", "TagKey"]).filter(|_| map.len() == 2)?.as_str()?;
+    let name = get(&["Key", "key", "Name", "name", "TagKey"])
+        .filter(|_| map.len() == 2)?
+        .as_str()?;
     Some((name, get(&["Value", "value", "TagValue"])?))
 }
 
@@ -207,8 +255,10 @@ pub(crate) fn error_code(body: &str) -> Option<&str> {
         r#"(?:<Code>|"(?:__type|[cC]ode|error_code|status|reason|type)" *: *"(?:[.0-9A-Za-z]*#)?)([A-Za-z][.0-9A-Za-z_]+)["<]"#
     );
     let wrapped = pattern!(r#"^\{\s*"([a-z][A-Za-z]+)": *\{\s*"code""#);
-    let mut codes =
-        code.captures_iter(body).chain(wrapped.captures(body)).filter_map(|found| Some(found.get(1)?.as_str()));
+    let mut codes = code
+        .captures_iter(body)
+        .chain(wrapped.captures(body))
+        .filter_map(|found| Some(found.get(1)?.as_str()));
     codes.find(|code| !matches!(*code, "error" | "Failure"))
 }
 
@@ -218,23 +268,34 @@ mod tests {
 
     fn listed(text: &str) -> Vec<String> {
         let fields = fields(&parse(text).unwrap().tree, &|_, text| text.to_owned());
-        fields.iter().map(|(path, value)| format!("{}={value}", path.as_str())).collect()
+        fields
+            .iter()
+            .map(|(path, value)| format!("{}={value}", path.as_str()))
+            .collect()
     }
 
     #[test]
     fn three_encodings_of_one_request_agree() {
         let expected = ["Port=80", "Tag.a=1", "Tag.b=x & y"];
-        assert_eq!(listed(r#"{"Tag":[{"Key":"b","Value":"x & y"},{"Key":"a","Value":"1"}],"Port":80}"#), expected);
-        assert_eq!(listed("Port=80&Tag.1.Key=a&Tag.1.Value=1&Tag.2.Key=b&Tag.2.Value=x+%26+y"), expected);
+        assert_eq!(
+            listed(r#"{"Tag":[{"Key":"b","Value":"x & y"},{"Key":"a","Value":"1"}],"Port":80}"#),
+            expected
+        );
+        assert_eq!(
+            listed("Port=80&Tag.1.Key=a&Tag.1.Value=1&Tag.2.Key=b&Tag.2.Value=x+%26+y"),
+            expected
+        );
         let xml = "<R><Port>80</Port><Tag><Key>b</Key><Value>x &amp; y</Value></Tag><Tag><Key>a</Key><Value>1</Value></Tag></R>";
         assert_eq!(listed(xml), expected);
     }
 
     #[test]
     fn a_cut_body_keeps_its_whole_fields_only() {
-        for text in
-            [r#"{"a":"1","b":{"c":"lo[truncated...]"#, "a=1&b.c=lo[truncated...]", "<R><a>1</a><c>lo[truncated...]"]
-        {
+        for text in [
+            r#"{"a":"1","b":{"c":"lo[truncated...]"#,
+            "a=1&b.c=lo[truncated...]",
+            "<R><a>1</a><c>lo[truncated...]",
+        ] {
             assert_eq!(listed(text), ["a=1"]);
             assert!(parse(text).unwrap().is_partial);
         }
@@ -248,9 +309,21 @@ mod tests {
 
     #[test]
     fn error_codes() {
-        assert_eq!(error_code("<Error><Code>NoSuchKey</Code>"), Some("NoSuchKey"));
-        assert_eq!(error_code(r#"{"status":"Failure","reason":"Invalid"}"#), Some("Invalid"));
-        assert_eq!(error_code(r#"{"__type":"com.amazon.coral#AccessDenied"}"#), Some("AccessDenied"));
-        assert_eq!(error_code(r#"{"error": {"code": 403, "status": "PERMISSION_DENIED"}}"#), Some("PERMISSION_DENIED"));
+        assert_eq!(
+            error_code("<Error><Code>NoSuchKey</Code>"),
+            Some("NoSuchKey")
+        );
+        assert_eq!(
+            error_code(r#"{"status":"Failure","reason":"Invalid"}"#),
+            Some("Invalid")
+        );
+        assert_eq!(
+            error_code(r#"{"__type":"com.amazon.coral#AccessDenied"}"#),
+            Some("AccessDenied")
+        );
+        assert_eq!(
+            error_code(r#"{"error": {"code": 403, "status": "PERMISSION_DENIED"}}"#),
+            Some("PERMISSION_DENIED")
+        );
     }
 }

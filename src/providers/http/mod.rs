@@ -50,7 +50,11 @@ pub(crate) enum Part {
 
 impl Part {
     pub(super) fn of(is_request: bool) -> Part {
-        if is_request { Part::Request } else { Part::Response }
+        if is_request {
+            Part::Request
+        } else {
+            Part::Response
+        }
     }
 }
 
@@ -64,7 +68,13 @@ pub(crate) struct Shape {
 /// The line that a retrying client logs for each request, in a provider that logs every request but its login in full.
 pub(super) const ECHO: Shape = Shape {
     opens: is_echo,
-    read: |logged| if logged.first_line().ends_with("/token") { super::sdk::arrows(logged) } else { Vec::new() },
+    read: |logged| {
+        if logged.first_line().ends_with("/token") {
+            super::sdk::arrows(logged)
+        } else {
+            Vec::new()
+        }
+    },
 };
 
 fn is_echo(line: &str) -> bool {
@@ -80,11 +90,16 @@ pub(crate) struct Logged<'a> {
 
 impl Logged<'_> {
     pub(super) fn field(&self, keys: &[&str]) -> String {
-        self.fields.first_of(keys).map(Cow::into_owned).unwrap_or_default()
+        self.fields
+            .first_of(keys)
+            .map(Cow::into_owned)
+            .unwrap_or_default()
     }
 
     pub(super) fn id_headers(&self) -> String {
-        let is_header = |key: &&str| key.starts_with("http.response.header.") || key.starts_with(char::is_uppercase);
+        let is_header = |key: &&str| {
+            key.starts_with("http.response.header.") || key.starts_with(char::is_uppercase)
+        };
         self.fields
             .keys()
             .filter(is_header)
@@ -100,14 +115,23 @@ impl Logged<'_> {
 
 fn is_id_header(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    ["version_id", "version-id", "etag", "location", "asyncoperation"].iter().any(|ending| name.ends_with(ending))
+    [
+        "version_id",
+        "version-id",
+        "etag",
+        "location",
+        "asyncoperation",
+    ]
+    .iter()
+    .any(|ending| name.ends_with(ending))
 }
 
 fn shape_of(provider: &str, message: &str) -> Option<&'static Shape> {
     // Cloudflare starts its message with a line break, so in plain text the first line is empty.
     let first_line = crate::text::first_line(message.trim_start());
     let own = super::named(provider).flat_map(|provider| provider.shapes);
-    own.chain(super::sdk::SHAPES).find(|shape| (shape.opens)(first_line))
+    own.chain(super::sdk::SHAPES)
+        .find(|shape| (shape.opens)(first_line))
 }
 
 pub(crate) fn recognises(provider: &str, message: &str) -> bool {
@@ -116,8 +140,11 @@ pub(crate) fn recognises(provider: &str, message: &str) -> bool {
 
 /// Whether a line opens one of the provider's own shapes, and so cannot be the rest of another message.
 pub(crate) fn opens_own(provider: &str, line: &str) -> bool {
-    let own = super::ALL.iter().filter(|known| known.names.contains(&provider));
-    own.flat_map(|provider| provider.shapes).any(|shape| (shape.opens)(crate::text::first_line(line)))
+    let own = super::ALL
+        .iter()
+        .filter(|known| known.names.contains(&provider));
+    own.flat_map(|provider| provider.shapes)
+        .any(|shape| (shape.opens)(crate::text::first_line(line)))
 }
 
 /// A method and a URL and nothing else, as a retrying client logs before each request.
@@ -126,7 +153,9 @@ pub(crate) fn is_bare_request(message: &str) -> bool {
 }
 
 pub(crate) fn read(logged: &Logged<'_>, emit: &mut dyn FnMut(Message)) {
-    let Some(shape) = shape_of(&logged.source.provider, logged.message) else { return };
+    let Some(shape) = shape_of(&logged.source.provider, logged.message) else {
+        return;
+    };
     for mut message in (shape.read)(logged) {
         message.source = logged.source.clone();
         if message.body.len() > LONGEST_BODY {

@@ -4,21 +4,30 @@ use super::{Message, Part};
 use crate::text::pattern;
 
 pub(crate) fn is_request_line(line: &str) -> bool {
-    let Some((method, target)) = line.split_once(' ') else { return false };
+    let Some((method, target)) = line.split_once(' ') else {
+        return false;
+    };
     matches!(method, "GET" | "POST" | "PUT" | "PATCH" | "DELETE" | "HEAD")
         && (target.starts_with('/') || target.starts_with("http"))
 }
 
 /// Reads the first request or response in `text`.
 pub(crate) fn read(text: &str) -> Option<Message> {
-    let is_start = |line: &&str| line.starts_with("HTTP/") || is_request_line(line) && line.contains(" HTTP/");
-    let mut lines = text.lines().map(|line| line.trim_end_matches('\r')).skip_while(|line| !is_start(line)).peekable();
+    let is_start =
+        |line: &&str| line.starts_with("HTTP/") || is_request_line(line) && line.contains(" HTTP/");
+    let mut lines = text
+        .lines()
+        .map(|line| line.trim_end_matches('\r'))
+        .skip_while(|line| !is_start(line))
+        .peekable();
     let (first, second) = lines.next()?.split_once(' ')?;
     let target = second.split(' ').next()?;
 
     let (mut host, mut is_chunked, mut returned_ids) = ("", false, String::new());
     // A copy may have lost the blank line, so the headers end at the first line that is not one.
-    while let Some(header) = lines.next_if(|line| pattern!("^[-0-9A-Za-z_]+:(?: |$)").is_match(line)) {
+    while let Some(header) =
+        lines.next_if(|line| pattern!("^[-0-9A-Za-z_]+:(?: |$)").is_match(line))
+    {
         match header.split_once(": ") {
             Some((name, value)) if name.eq_ignore_ascii_case("host") => host = value,
             Some((name, _)) if name.eq_ignore_ascii_case("transfer-encoding") => is_chunked = true,
@@ -26,21 +35,36 @@ pub(crate) fn read(text: &str) -> Option<Message> {
             _ => {}
         }
     }
-    let mut body: Vec<_> =
-        lines.take_while(|line| !line.starts_with("----------------") && !line.starts_with("========")).collect();
+    let mut body: Vec<_> = lines
+        .take_while(|line| !line.starts_with("----------------") && !line.starts_with("========"))
+        .collect();
     if is_chunked {
         body.retain(|line| line.len() > 8 || usize::from_str_radix(line, 16).is_err());
     }
-    let body = body.join(if is_chunked { "" } else { "\n" }).trim().to_owned();
+    let body = body
+        .join(if is_chunked { "" } else { "\n" })
+        .trim()
+        .to_owned();
 
     Some(if first.starts_with("HTTP/") {
-        Message { part: Part::Response, status: target.parse().ok(), body, returned_ids, ..Message::default() }
+        Message {
+            part: Part::Response,
+            status: target.parse().ok(),
+            body,
+            returned_ids,
+            ..Message::default()
+        }
     } else {
         let url = if target.starts_with('/') && !host.is_empty() {
             format!("https://{host}{target}")
         } else {
             target.to_owned()
         };
-        Message { method: first.to_owned(), url, body, ..Message::default() }
+        Message {
+            method: first.to_owned(),
+            url,
+            body,
+            ..Message::default()
+        }
     })
 }

@@ -33,22 +33,48 @@ pub(super) struct Item<'a> {
 }
 
 impl<'a> Findings<'a> {
-    pub(super) fn new(findings: &'a [Finding], title_of_chains: &'static str, chains: Vec<String>) -> Self {
+    pub(super) fn new(
+        findings: &'a [Finding],
+        title_of_chains: &'static str,
+        chains: Vec<String>,
+    ) -> Self {
         let mut groups = grouped(findings);
-        let causes = groups.iter().take(MOST_CARDS).take_while(|group| group.first.role == Role::Cause).count();
+        let causes = groups
+            .iter()
+            .take(MOST_CARDS)
+            .take_while(|group| group.first.role == Role::Cause)
+            .count();
         let cards = groups.drain(..causes).collect();
         let of_role = |title, id, role| {
-            let own: Vec<_> = groups.iter().filter(|group| group.first.role == role).collect();
-            List::new(title, id, own.into_iter().map(|group| (wording::group_line(group), Some(group.first))))
+            let own: Vec<_> = groups
+                .iter()
+                .filter(|group| group.first.role == role)
+                .collect();
+            List::new(
+                title,
+                id,
+                own.into_iter()
+                    .map(|group| (wording::group_line(group), Some(group.first))),
+            )
         };
         let lists = [
             of_role("More causes", "more-cause", Role::Cause),
             of_role("Consequences", "consequence", Role::Consequence),
             of_role("Other changes", "change", Role::Change),
-            List::new(title_of_chains, "why", chains.into_iter().map(|chain| (chain, None))),
+            List::new(
+                title_of_chains,
+                "why",
+                chains.into_iter().map(|chain| (chain, None)),
+            ),
             of_role("Notes", "note", Role::Note),
         ];
-        Findings { cards, lists: lists.into_iter().filter(|list| !list.open.is_empty()).collect() }
+        Findings {
+            cards,
+            lists: lists
+                .into_iter()
+                .filter(|list| !list.open.is_empty())
+                .collect(),
+        }
     }
 }
 
@@ -59,11 +85,23 @@ impl<'a> List<'a> {
         items: impl ExactSizeIterator<Item = (String, Option<&'a Finding>)>,
     ) -> Self {
         let (all, mut allowance) = (items.len(), Allowance(BYTES_OF_A_LIST));
-        let items = items.zip(1..).map(|((text, finding), number)| Item { number, text: capped(&text), finding });
-        let mut open: Vec<_> = items.take_while(|item| allowance.covers(&item.text)).collect();
+        let items = items.zip(1..).map(|((text, finding), number)| Item {
+            number,
+            text: capped(&text),
+            finding,
+        });
+        let mut open: Vec<_> = items
+            .take_while(|item| allowance.covers(&item.text))
+            .collect();
         let left_out = all - open.len();
         let folded = open.split_off(open.len().min(MOST_OPEN));
-        List { title, id, open, folded, left_out }
+        List {
+            title,
+            id,
+            open,
+            folded,
+            left_out,
+        }
     }
 }
 

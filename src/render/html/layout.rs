@@ -35,9 +35,13 @@ impl Placed {
     /// The small line above, and the name.
     pub(super) fn labels(&self) -> (String, String) {
         let name = &self.node.name;
-        let last_dot = split_outside_keys(name, b'.').last().and_then(|own| name.len().checked_sub(own.len() + 1));
-        let (context, own) =
-            last_dot.filter(|_| self.node.is_block).map(|at| (&name[..at], &name[at + 1..])).unwrap_or(("", name));
+        let last_dot = split_outside_keys(name, b'.')
+            .last()
+            .and_then(|own| name.len().checked_sub(own.len() + 1));
+        let (context, own) = last_dot
+            .filter(|_| self.node.is_block)
+            .map(|at| (&name[..at], &name[at + 1..]))
+            .unwrap_or(("", name));
         let skipped = context.chars().count().saturating_sub(LABEL_CHARACTERS + 4);
         let context = if skipped > 0 {
             format!("…{}", context.chars().skip(skipped + 1).collect::<String>())
@@ -52,12 +56,18 @@ pub(super) fn draw(nodes: Vec<Node>, edges: &BTreeSet<(usize, usize)>) -> Drawin
     let edges = essential(nodes.len(), edges);
     let mut columns = vec![0; nodes.len()];
     for _ in &nodes {
-        edges.iter().for_each(|&(from, to)| columns[from] = columns[from].max(columns[to] + 1));
+        edges
+            .iter()
+            .for_each(|&(from, to)| columns[from] = columns[from].max(columns[to] + 1));
     }
     // What depends on nothing stands just before its first dependent, which keeps its edges short.
     for node in (0..nodes.len()).filter(|node| !edges.iter().any(|(from, _)| from == node)) {
-        columns[node] =
-            edges.iter().filter(|(_, to)| *to == node).map(|(from, _)| columns[*from] - 1).min().unwrap_or(0);
+        columns[node] = edges
+            .iter()
+            .filter(|(_, to)| *to == node)
+            .map(|(from, _)| columns[*from] - 1)
+            .min()
+            .unwrap_or(0);
     }
     let is_linked = |node: &usize| edges.iter().any(|&(from, to)| from == *node || to == *node);
     let (linked, loose): (Vec<_>, Vec<_>) = (0..nodes.len()).partition(is_linked);
@@ -66,11 +76,22 @@ pub(super) fn draw(nodes: Vec<Node>, edges: &BTreeSet<(usize, usize)>) -> Drawin
     let mut rows = vec![0; nodes.len()];
     for column in 0..nodes.len() {
         let wanted = |node: usize| {
-            let above: Vec<_> = edges.iter().filter(|(from, _)| *from == node).map(|(_, to)| rows[*to]).collect();
-            above.iter().sum::<usize>().checked_div(above.len()).unwrap_or(0)
+            let above: Vec<_> = edges
+                .iter()
+                .filter(|(from, _)| *from == node)
+                .map(|(_, to)| rows[*to])
+                .collect();
+            above
+                .iter()
+                .sum::<usize>()
+                .checked_div(above.len())
+                .unwrap_or(0)
         };
-        let mut members: Vec<_> =
-            linked.iter().filter(|node| columns[**node] == column).map(|node| (wanted(*node), *node)).collect();
+        let mut members: Vec<_> = linked
+            .iter()
+            .filter(|node| columns[**node] == column)
+            .map(|node| (wanted(*node), *node))
+            .collect();
         members.sort_unstable();
         let mut free = 0;
         for (wanted, node) in members {
@@ -80,25 +101,40 @@ pub(super) fn draw(nodes: Vec<Node>, edges: &BTreeSet<(usize, usize)>) -> Drawin
     }
     let first_free_row = linked.iter().map(|node| rows[*node] + 1).max().unwrap_or(0);
     for (place, node) in loose.into_iter().enumerate() {
-        (columns[node], rows[node]) = (place % LOOSE_COLUMNS, first_free_row + place / LOOSE_COLUMNS);
+        (columns[node], rows[node]) = (
+            place % LOOSE_COLUMNS,
+            first_free_row + place / LOOSE_COLUMNS,
+        );
     }
 
     let boxes: Vec<_> = nodes
         .into_iter()
         .enumerate()
-        .map(|(at, node)| Placed { node, x: MARGIN + columns[at] * COLUMN_STEP, y: MARGIN + rows[at] * ROW_STEP })
+        .map(|(at, node)| Placed {
+            node,
+            x: MARGIN + columns[at] * COLUMN_STEP,
+            y: MARGIN + rows[at] * ROW_STEP,
+        })
         .collect();
     let curve = |&(from, to): &(usize, usize)| {
         let (start, end) = (&boxes[to], &boxes[from]);
-        let (from, to) =
-            ((start.x + BOX_WIDTH, start.y + BOX_HEIGHT / 2), (end.x.saturating_sub(2), end.y + BOX_HEIGHT / 2));
+        let (from, to) = (
+            (start.x + BOX_WIDTH, start.y + BOX_HEIGHT / 2),
+            (end.x.saturating_sub(2), end.y + BOX_HEIGHT / 2),
+        );
         let bend = |(x1, y1): (usize, usize), (x2, y2): (usize, usize)| {
             format!("C{} {y1} {} {y2} {x2} {y2}", x1 + 24, x2.saturating_sub(24))
         };
         // An edge that passes other columns runs between two rows, where no box is.
-        let between = if end.y < start.y { start.y - ROW_GAP / 2 } else { start.y + BOX_HEIGHT + ROW_GAP / 2 };
-        let (enters, leaves) =
-            ((start.x + COLUMN_STEP, between), (end.x.saturating_sub(COLUMN_STEP - BOX_WIDTH), between));
+        let between = if end.y < start.y {
+            start.y - ROW_GAP / 2
+        } else {
+            start.y + BOX_HEIGHT + ROW_GAP / 2
+        };
+        let (enters, leaves) = (
+            (start.x + COLUMN_STEP, between),
+            (end.x.saturating_sub(COLUMN_STEP - BOX_WIDTH), between),
+        );
         let route = if end.x > enters.0 {
             format!("{}H{}{}", bend(from, enters), leaves.0, bend(leaves, to))
         } else {
@@ -111,8 +147,16 @@ pub(super) fn draw(nodes: Vec<Node>, edges: &BTreeSet<(usize, usize)>) -> Drawin
     };
     Drawing {
         curves: edges.iter().map(curve).collect(),
-        width: boxes.iter().map(|placed| placed.x + BOX_WIDTH + MARGIN).max().unwrap_or(0),
-        height: boxes.iter().map(|placed| placed.y + ROW_STEP).max().unwrap_or(0),
+        width: boxes
+            .iter()
+            .map(|placed| placed.x + BOX_WIDTH + MARGIN)
+            .max()
+            .unwrap_or(0),
+        height: boxes
+            .iter()
+            .map(|placed| placed.y + ROW_STEP)
+            .max()
+            .unwrap_or(0),
         boxes,
     }
 }
@@ -132,6 +176,10 @@ fn essential(count: usize, edges: &BTreeSet<(usize, usize)>) -> Vec<(usize, usiz
                 .for_each(|(_, reached)| reached.extend(&gained));
         }
     }
-    kept.retain(|&(from, to)| !reaches[from].iter().any(|between| reaches[*between].contains(&to)));
+    kept.retain(|&(from, to)| {
+        !reaches[from]
+            .iter()
+            .any(|between| reaches[*between].contains(&to))
+    });
     kept
 }

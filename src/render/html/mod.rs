@@ -21,7 +21,8 @@ use crate::text::shorten;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
-const MEANING_OF_SAME: &str = "no fact that both logs can show differs; times, order and generated ids are left aside";
+const MEANING_OF_SAME: &str =
+    "no fact that both logs can show differs; times, order and generated ids are left aside";
 
 #[derive(Template)]
 #[template(path = "page.html")]
@@ -60,8 +61,10 @@ pub(super) fn page(subject: Subject<'_>, explored: &Exploration) -> askama::Resu
 impl<'a> Page<'a> {
     fn of_summary(summary: &'a Summary, explored: &'a Exploration) -> Self {
         let (outcome, earlier) = summary.headline();
-        let footnotes =
-            [("providers", wording::providers(&summary.side)), ("actions", wording::actions(&summary.actions))];
+        let footnotes = [
+            ("providers", wording::providers(&summary.side)),
+            ("actions", wording::actions(&summary.actions)),
+        ];
         Page {
             answer: outcome.to_string(),
             explanation: earlier.unwrap_or_else(|| summary.side.file.clone()),
@@ -71,7 +74,10 @@ impl<'a> Page<'a> {
             version_changes: None,
             warnings: &summary.warnings,
             walks: &summary.walks,
-            footnotes: footnotes.into_iter().filter(|(_, text)| !text.is_empty()).collect(),
+            footnotes: footnotes
+                .into_iter()
+                .filter(|(_, text)| !text.is_empty())
+                .collect(),
             findings: Findings::new(&summary.findings, "Changes", summary.chains()),
             view: View::new(explored, &summary.side, false),
         }
@@ -80,10 +86,19 @@ impl<'a> Page<'a> {
     fn of_comparison(report: &'a Comparison, explored: &'a Exploration) -> Self {
         let mut footnotes = Vec::new();
         if report.verdict == Verdict::Same {
-            footnotes.extend([("same means", MEANING_OF_SAME.to_owned()), ("compared", report.compared.join(", "))]);
+            footnotes.extend([
+                ("same means", MEANING_OF_SAME.to_owned()),
+                ("compared", report.compared.join(", ")),
+            ]);
         }
-        footnotes.extend(report.not_compared.iter().map(|missed| ("not compared", missed.clone())));
-        footnotes.extend((report.hidden > 0).then(|| ("ignored", count(report.hidden, "difference"))));
+        footnotes.extend(
+            report
+                .not_compared
+                .iter()
+                .map(|missed| ("not compared", missed.clone())),
+        );
+        footnotes
+            .extend((report.hidden > 0).then(|| ("ignored", count(report.hidden, "difference"))));
         footnotes.extend(wording::gate(report).map(|gate| ("gate", gate)));
         Page {
             answer: report.verdict.to_string(),

@@ -8,7 +8,9 @@ const FOLDED_FROM: usize = 400;
 
 /// The start of a text that is too long to show at once.
 pub(super) fn folded(text: &str) -> Option<String> {
-    Some(shorten(text, FOLDED_FROM)).filter(|start| start != text).map(String::from)
+    Some(shorten(text, FOLDED_FROM))
+        .filter(|start| start != text)
+        .map(String::from)
 }
 
 /// Each piece with whether it is a name or a command, which the sentences put in backticks.
@@ -16,7 +18,16 @@ pub(super) fn with_code(text: &str) -> Vec<(bool, &str)> {
     let quoted = pattern!(r"`(?:[^`\s]+|(?:tflogdiff|terraform) [^`\n]+)`").find_iter(text);
     pieces(text, quoted.map(|found| found.range()))
         .into_iter()
-        .map(|(is_code, piece)| (is_code, if is_code { piece.trim_matches('`') } else { piece }))
+        .map(|(is_code, piece)| {
+            (
+                is_code,
+                if is_code {
+                    piece.trim_matches('`')
+                } else {
+                    piece
+                },
+            )
+        })
         .collect()
 }
 
@@ -44,7 +55,9 @@ impl Allowance {
 
     pub(super) fn covers(&mut self, text: &str) -> bool {
         let escaped = text.len() + 4 * text.matches(['"', '\'', '<', '>', '&', '`']).count();
-        self.0 = self.0.saturating_sub(escaped + escaped.min(FOLDED_FROM) + Self::MARKUP);
+        self.0 = self
+            .0
+            .saturating_sub(escaped + escaped.min(FOLDED_FROM) + Self::MARKUP);
         self.0 > 0
     }
 }

@@ -7,7 +7,9 @@ use foldhash::HashMap;
 use super::findings;
 use super::layout::{self, Drawing};
 use super::prose::Allowance;
-use crate::model::{self, Address, Cluster, LineNumber, Pair, SomeFields, Standing, Stretch, VertexKind, Walk};
+use crate::model::{
+    self, Address, Cluster, LineNumber, Pair, SomeFields, Standing, Stretch, VertexKind, Walk,
+};
 use crate::render::chart::{Chart, Lane};
 use crate::render::report::{Finding, Row, Side};
 use crate::render::sentences;
@@ -104,17 +106,35 @@ impl<'a> View<'a> {
         let (links, mut allowance) = (Links::new(exploration), Allowance(BYTES_OF_FINDINGS));
         let view = |command: &model::CommandView| {
             let summary = side.commands.iter().find(|it| it.number == command.number);
-            let nodes = command.nodes.iter().enumerate().map(|(index, it)| node(it, index, command.pair, &links));
-            let id = |vertex: &model::VertexView| links.id(command.pair, &vertex.address).unwrap_or_default();
+            let nodes = command
+                .nodes
+                .iter()
+                .enumerate()
+                .map(|(index, it)| node(it, index, command.pair, &links));
+            let id = |vertex: &model::VertexView| {
+                links.id(command.pair, &vertex.address).unwrap_or_default()
+            };
             CommandView {
-                title: format!("{} (@{})", summary.map(|it| it.title()).unwrap_or_default(), command.number),
+                title: format!(
+                    "{} (@{})",
+                    summary.map(|it| it.title()).unwrap_or_default(),
+                    command.number
+                ),
                 graph: layout::draw(nodes.collect(), &command.edges),
                 charts: charts(command, &links, is_pair),
-                vertices: command.vertices.iter().map(|it| vertex(it, id(it), is_pair, &mut allowance)).collect(),
+                vertices: command
+                    .vertices
+                    .iter()
+                    .map(|it| vertex(it, id(it), is_pair, &mut allowance))
+                    .collect(),
                 unlisted: command.unlisted,
             }
         };
-        View { commands: exploration.commands.iter().map(view).collect(), left_out: exploration.left_out, links }
+        View {
+            commands: exploration.commands.iter().map(view).collect(),
+            left_out: exploration.left_out,
+            links,
+        }
     }
 
     /// The id of the panel of a finding's vertex, if it has one.
@@ -128,28 +148,53 @@ impl<'a> View<'a> {
 
     /// How many vertices a search cannot see in full.
     pub(super) fn unsearched(&self) -> usize {
-        self.commands.iter().map(|it| it.unlisted + it.vertices.iter().filter(|vertex| vertex.is_cut).count()).sum()
+        self.commands
+            .iter()
+            .map(|it| it.unlisted + it.vertices.iter().filter(|vertex| vertex.is_cut).count())
+            .sum()
     }
 }
 
 impl CommandView {
     pub(super) fn legend(&self) -> Vec<Mark> {
-        let standings: BTreeSet<_> = self.graph.boxes.iter().filter_map(|placed| placed.node.standing).collect();
-        standings.into_iter().map(|standing| mark(&Some(standing))).collect()
+        let standings: BTreeSet<_> = self
+            .graph
+            .boxes
+            .iter()
+            .filter_map(|placed| placed.node.standing)
+            .collect();
+        standings
+            .into_iter()
+            .map(|standing| mark(&Some(standing)))
+            .collect()
     }
 }
 
 impl<'a> Links<'a> {
     fn new(exploration: &'a model::Exploration) -> Self {
         let safe = |byte: u8| match byte {
-            b'.' | b'_' | b'-' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => char::from(byte).to_string(),
+            b'.' | b'_' | b'-' | b'0'..=b'9' | b'A'..=b'Z' | b'a'..=b'z' => {
+                char::from(byte).to_string()
+            }
             _ => format!("~{byte:02x}"),
         };
         let mut links = HashMap::default();
         for (index, command) in exploration.commands.iter().enumerate() {
-            let number = if index == 0 { String::new() } else { command.number.to_string() };
+            let number = if index == 0 {
+                String::new()
+            } else {
+                command.number.to_string()
+            };
             for vertex in &command.vertices {
-                let id = format!("v{number}-{}", vertex.address.identity().bytes().map(safe).collect::<String>());
+                let id = format!(
+                    "v{number}-{}",
+                    vertex
+                        .address
+                        .identity()
+                        .bytes()
+                        .map(safe)
+                        .collect::<String>()
+                );
                 links.insert((command.pair, &vertex.address), (id, vertex.standing));
             }
         }
@@ -176,10 +221,17 @@ fn node(node: &model::Node, index: usize, pair: usize, links: &Links<'_>) -> Nod
         Some(Standing::Cause) => format!("the cause is in {} of {size}", node.marked),
         Some(_) => format!("{} of {size} {word}", node.marked),
     };
-    let linked =
-        |member: &Address| links.0.get(&(pair, member)).map(|(id, standing)| (member.clone(), id.clone(), *standing));
+    let linked = |member: &Address| {
+        links
+            .0
+            .get(&(pair, member))
+            .map(|(id, standing)| (member.clone(), id.clone(), *standing))
+    };
     let members: Vec<_> = node.members.iter().filter_map(linked).collect();
-    let only = members.first().filter(|_| size == 1).map(|(_, id, _)| id.clone());
+    let only = members
+        .first()
+        .filter(|_| size == 1)
+        .map(|(_, id, _)| id.clone());
     Node {
         name,
         is_block: size == 1
@@ -195,8 +247,15 @@ fn node(node: &model::Node, index: usize, pair: usize, links: &Links<'_>) -> Nod
 
 /// For one log, both sides are the same and one is enough.
 fn by_side<T>(lists: Pair<Vec<T>>, is_pair: bool) -> Vec<(&'static str, Vec<T>)> {
-    let sides = if is_pair { vec![("good run", lists.good), ("bad run", lists.bad)] } else { vec![("", lists.bad)] };
-    sides.into_iter().filter(|(_, list)| !list.is_empty()).collect()
+    let sides = if is_pair {
+        vec![("good run", lists.good), ("bad run", lists.bad)]
+    } else {
+        vec![("", lists.bad)]
+    };
+    sides
+        .into_iter()
+        .filter(|(_, list)| !list.is_empty())
+        .collect()
 }
 
 /// Both runs share one scale, so that a slower run is a longer one.
@@ -206,25 +265,64 @@ fn charts(command: &model::CommandView, links: &Links<'_>, is_pair: bool) -> Vec
         let walk = span.vertex().map(|_| span.walk.to_string());
         let path = (it.is_on_critical_path && walk.is_some()).then(|| "critical path".to_owned());
         Lane {
-            label: format!("{} {}", mark.sign, sentences::time::activity(&span.activity, span.walk))
-                .trim_start()
-                .to_owned(),
-            anchor: span.vertex().and_then(|vertex| links.id(command.pair, vertex)),
-            class: if span.vertex().is_some() { mark.class } else { "phase" }.to_owned(),
+            label: format!(
+                "{} {}",
+                mark.sign,
+                sentences::time::activity(&span.activity, span.walk)
+            )
+            .trim_start()
+            .to_owned(),
+            anchor: span
+                .vertex()
+                .and_then(|vertex| links.id(command.pair, vertex)),
+            class: if span.vertex().is_some() {
+                mark.class
+            } else {
+                "phase"
+            }
+            .to_owned(),
             start: span.start,
             length: span.length,
             note: walk.into_iter().chain(path).collect::<Vec<_>>().join(", "),
         }
     };
-    let scale = command.timelines.good.iter().chain(&command.timelines.bad).map(|it| it.span.end()).max().unwrap_or(0);
-    let lanes = command.timelines.as_ref().map(|stretches| stretches.iter().filter(|_| scale > 0).map(lane).collect());
-    by_side(lanes, is_pair).into_iter().map(|(title, lanes)| Chart { title: title.to_owned(), lanes, scale }).collect()
+    let scale = command
+        .timelines
+        .good
+        .iter()
+        .chain(&command.timelines.bad)
+        .map(|it| it.span.end())
+        .max()
+        .unwrap_or(0);
+    let lanes = command
+        .timelines
+        .as_ref()
+        .map(|stretches| stretches.iter().filter(|_| scale > 0).map(lane).collect());
+    by_side(lanes, is_pair)
+        .into_iter()
+        .map(|(title, lanes)| Chart {
+            title: title.to_owned(),
+            lanes,
+            scale,
+        })
+        .collect()
 }
 
-fn vertex(vertex: &model::VertexView, id: String, is_pair: bool, allowance: &mut Allowance) -> VertexView {
-    let worded = vertex.findings.iter().map(|finding| Finding::new(finding, None));
-    let text = |it: &Finding| findings::capped(&it.summary) + &findings::detail(it) + &it.why.line();
-    let mut findings: Vec<_> = worded.take_while(|finding| allowance.covers(&text(finding))).collect();
+fn vertex(
+    vertex: &model::VertexView,
+    id: String,
+    is_pair: bool,
+    allowance: &mut Allowance,
+) -> VertexView {
+    let worded = vertex
+        .findings
+        .iter()
+        .map(|finding| Finding::new(finding, None));
+    let text =
+        |it: &Finding| findings::capped(&it.summary) + &findings::detail(it) + &it.why.line();
+    let mut findings: Vec<_> = worded
+        .take_while(|finding| allowance.covers(&text(finding)))
+        .collect();
     VertexView {
         id,
         address: vertex.address.clone(),
@@ -233,16 +331,36 @@ fn vertex(vertex: &model::VertexView, id: String, is_pair: bool, allowance: &mut
         folded_findings: findings.split_off(findings.len().min(MOST_OPEN_FINDINGS)),
         findings,
         walks: vertex.walks.iter().map(walk).collect(),
-        calls: by_side(vertex.calls.as_ref().map(|calls| calls.iter().map(call).collect()), is_pair),
+        calls: by_side(
+            vertex
+                .calls
+                .as_ref()
+                .map(|calls| calls.iter().map(call).collect()),
+            is_pair,
+        ),
     }
 }
 
 fn walk(walk: &model::WalkView) -> WalkView {
-    let line = |row: Row| format!("{} {:>6}  {}\n", row.sign(), row.bad_line.or(row.good_line).unwrap_or(0), row.text);
+    let line = |row: Row| {
+        format!(
+            "{} {:>6}  {}\n",
+            row.sign(),
+            row.bad_line.or(row.good_line).unwrap_or(0),
+            row.text
+        )
+    };
     WalkView {
         walk: walk.walk,
-        differs: walk.earlier.iter().chain(&walk.rows).any(model::Row::differs),
-        earlier: (walk.earlier.len(), walk.earlier.iter().map(Row::new).map(line).collect()),
+        differs: walk
+            .earlier
+            .iter()
+            .chain(&walk.rows)
+            .any(model::Row::differs),
+        earlier: (
+            walk.earlier.len(),
+            walk.earlier.iter().map(Row::new).map(line).collect(),
+        ),
         rows: walk.rows.iter().map(Row::new).collect(),
     }
 }
@@ -250,7 +368,13 @@ fn walk(walk: &model::WalkView) -> WalkView {
 fn call(call: &model::CallView) -> CallView {
     let listed = |fields: &SomeFields| {
         let more = (fields.left_out > 0).then(|| format!("and {} more", fields.left_out));
-        fields.shown.iter().map(|(path, value)| format!("{path} = {value}")).chain(more).collect::<Vec<_>>().join("\n")
+        fields
+            .shown
+            .iter()
+            .map(|(path, value)| format!("{path} = {value}"))
+            .chain(more)
+            .collect::<Vec<_>>()
+            .join("\n")
     };
     let exchange = &call.exchange;
     CallView {

@@ -53,7 +53,10 @@ impl Why {
             because: explanation
                 .reasons
                 .iter()
-                .map(|it| Because { kind: it.kind, subject: it.subject.to_string() })
+                .map(|it| Because {
+                    kind: it.kind,
+                    subject: it.subject.to_string(),
+                })
                 .collect(),
             chain: explanation
                 .chain
@@ -76,51 +79,96 @@ impl Why {
 
     /// Whether it tells the same of the same blocks.
     pub(crate) fn is_like(&self, other: &Why) -> bool {
-        self.remark == other.remark && self.chain.iter().map(Link::general).eq(other.chain.iter().map(Link::general))
+        self.remark == other.remark
+            && self
+                .chain
+                .iter()
+                .map(Link::general)
+                .eq(other.chain.iter().map(Link::general))
     }
 
     pub(crate) fn line(&self) -> String {
-        self.line_for(&Vec::from_iter(self.chain.first().map(|first| &first.vertex)), false)
+        self.line_for(
+            &Vec::from_iter(self.chain.first().map(|first| &first.vertex)),
+            false,
+        )
     }
 
     /// `heads` are the vertices that the chain starts at. They are paired if each has a source of its own.
     fn line_for(&self, heads: &[&Address], is_paired: bool) -> String {
         let is_many = heads.len() > 1;
         let later = self.chain.windows(2).map(|pair| {
-            let (link, perhaps) = (&pair[1], if pair[0].rests_on_edge { "perhaps as " } else { "" });
+            let (link, perhaps) = (
+                &pair[1],
+                if pair[0].rests_on_edge {
+                    "perhaps as "
+                } else {
+                    ""
+                },
+            );
             match link.is_one_of {
                 true => format!("{perhaps}one of {} {}", link.vertex.folded(), link.summary),
                 false if is_paired => format!("{perhaps}{} {}", link.vertex.folded(), link.summary),
                 false => format!("{perhaps}{} {}", link.vertex, link.summary),
             }
         });
-        let first = self.chain.first().map(|first| match first.summary.strip_prefix("is ").filter(|_| is_many) {
-            Some(rest) => format!("{} are {rest}", fold(heads)),
-            None => format!("{} {}", fold(heads), first.summary),
+        let first = self.chain.first().map(|first| {
+            match first.summary.strip_prefix("is ").filter(|_| is_many) {
+                Some(rest) => format!("{} are {rest}", fold(heads)),
+                None => format!("{} {}", fold(heads), first.summary),
+            }
         });
         let mut links: Vec<_> = first.into_iter().chain(later).collect();
-        if let Some(surplus) = links.len().checked_sub(MOST_LINKS).filter(|surplus| *surplus > 1) {
-            links.splice(MOST_LINKS / 2..MOST_LINKS / 2 + surplus, [format!("{surplus} more")]);
+        if let Some(surplus) = links
+            .len()
+            .checked_sub(MOST_LINKS)
+            .filter(|surplus| *surplus > 1)
+        {
+            links.splice(
+                MOST_LINKS / 2..MOST_LINKS / 2 + surplus,
+                [format!("{surplus} more")],
+            );
         }
-        let is_of_run = self.because.first().is_some_and(|first| first.kind == ReasonKind::Version);
+        let is_of_run = self
+            .because
+            .first()
+            .is_some_and(|first| first.kind == ReasonKind::Version);
         let chain = Some(links.join(" ← ")).filter(|chain| !chain.is_empty() && !is_of_run);
-        chain.into_iter().chain(self.remark.clone()).collect::<Vec<_>>().join("; ")
+        chain
+            .into_iter()
+            .chain(self.remark.clone())
+            .collect::<Vec<_>>()
+            .join("; ")
     }
 }
 
 /// One line for each kind of chain. A chain that is the rest of another is not told again.
 pub(crate) fn chains<'a>(all: impl Iterator<Item = &'a Why> + Clone) -> Vec<String> {
-    let told: HashSet<_> = all.clone().flat_map(|why| why.chain.iter().skip(1)).map(Link::general).collect();
+    let told: HashSet<_> = all
+        .clone()
+        .flat_map(|why| why.chain.iter().skip(1))
+        .map(Link::general)
+        .collect();
     let mut alike: IndexMap<_, Vec<&Why>> = IndexMap::new();
-    for why in all.filter(|why| why.chain.first().is_some_and(|first| !told.contains(&first.general()))) {
+    for why in all.filter(|why| {
+        why.chain
+            .first()
+            .is_some_and(|first| !told.contains(&first.general()))
+    }) {
         let rest: Vec<_> = why.chain.iter().skip(1).map(Link::general).collect();
-        alike.entry((&why.chain[0].summary, rest, &why.remark)).or_default().push(why);
+        alike
+            .entry((&why.chain[0].summary, rest, &why.remark))
+            .or_default()
+            .push(why);
     }
     let line = |alike: Vec<&Why>| {
         let mut heads: Vec<_> = alike.iter().map(|why| &why.chain[0].vertex).collect();
         heads.dedup();
         let source = |why: &Why| why.chain.get(1).map(|link| link.vertex.clone());
-        alike[0].line_for(&heads, alike.iter().any(|why| source(why) != source(alike[0])))
+        alike[0].line_for(
+            &heads,
+            alike.iter().any(|why| source(why) != source(alike[0])),
+        )
     };
     alike.into_values().map(line).collect()
 }

@@ -35,10 +35,21 @@ pub(crate) struct Call {
 
 impl Calls {
     pub(crate) fn new<'a>(calls: impl Iterator<Item = (&'a Command, Attempts<'a>)>) -> Calls {
-        let call = |(command, Attempts { first, last, retries }): (&Command, Attempts<'_>)| Call {
+        let call = |(
+            command,
+            Attempts {
+                first,
+                last,
+                retries,
+            },
+        ): (&Command, Attempts<'_>)| Call {
             command: command.number,
             vertex: first.owner.clone(),
-            candidates: if first.owner.is_some() { Vec::new() } else { first.candidates.clone() },
+            candidates: if first.owner.is_some() {
+                Vec::new()
+            } else {
+                first.candidates.clone()
+            },
             operation: first.title.to_string(),
             status: last.answer.status(),
             result: sentences::answer(&last.answer),
@@ -46,6 +57,9 @@ impl Calls {
             retries,
             line: first.line,
         };
-        Calls { format_version: FORMAT_VERSION, calls: calls.map(call).collect() }
+        Calls {
+            format_version: FORMAT_VERSION,
+            calls: calls.map(call).collect(),
+        }
     }
 }

@@ -88,17 +88,32 @@ impl schemars::JsonSchema for Address {
 
 impl Row {
     pub(crate) fn new(row: &model::Row) -> Row {
-        let (before, after) = (sentences::step_opening(row.kind), row.answer.as_ref().map(sentences::answer));
+        let (before, after) = (
+            sentences::step_opening(row.kind),
+            row.answer.as_ref().map(sentences::answer),
+        );
         let mut text = format!("{before}{}", row.text);
-        let mut changed: Vec<_> =
-            row.changed.iter().map(|range| range.start + before.len()..range.end + before.len()).collect();
+        let mut changed: Vec<_> = row
+            .changed
+            .iter()
+            .map(|range| range.start + before.len()..range.end + before.len())
+            .collect();
         if let Some(after) = after {
-            changed.extend((row.differs() && changed.is_empty()).then(|| text.len() + 1..text.len() + 1 + after.len()));
+            changed.extend(
+                (row.differs() && changed.is_empty())
+                    .then(|| text.len() + 1..text.len() + 1 + after.len()),
+            );
             text = format!("{text} {after}");
         }
         let is_failure = matches!(row.kind, StepKind::Error | StepKind::Crash)
             || row.answer.as_ref().is_some_and(Answer::is_refusal);
-        Row { good_line: row.lines.good, bad_line: row.lines.bad, text, changed, is_failure }
+        Row {
+            good_line: row.lines.good,
+            bad_line: row.lines.bad,
+            text,
+            changed,
+            is_failure,
+        }
     }
 
     pub(crate) fn differs(&self) -> bool {
@@ -137,11 +152,16 @@ impl Finding {
                 Scope::Type(name) => vec![Address::new(name.between("", ".*"))],
                 Scope::Vertex(_) | Scope::Command => Vec::new(),
             },
-            alike: failure.map(|failure| failure.alike.clone()).unwrap_or_default(),
+            alike: failure
+                .map(|failure| failure.alike.clone())
+                .unwrap_or_default(),
             why: Why::new(&finding.because),
             detail: sentence.detail,
             stack: frames
-                .map(|frame| StackFrame { function: frame.function.to_string(), file: frame.file.to_string() })
+                .map(|frame| StackFrame {
+                    function: frame.function.to_string(),
+                    file: frame.file.to_string(),
+                })
                 .collect(),
             excerpt: finding.excerpt.iter().map(Row::new).collect(),
             pair: finding.pair,
@@ -153,7 +173,11 @@ impl Finding {
     /// The excerpt, unless it would only repeat the summary.
     pub(crate) fn telling_excerpt(&self) -> &[Row] {
         let is_value = matches!(self.kind, ChangeKind::Attribute | ChangeKind::Output);
-        if is_value || matches!(&self.excerpt[..], [only] if only.is_failure) { &[] } else { &self.excerpt }
+        if is_value || matches!(&self.excerpt[..], [only] if only.is_failure) {
+            &[]
+        } else {
+            &self.excerpt
+        }
     }
 
     pub(crate) fn is_failure(&self) -> bool {
@@ -174,7 +198,11 @@ impl Finding {
             (Some(vertex), _) | (None, [vertex]) => format!(" at {vertex}"),
             (None, []) => String::new(),
         };
-        let within = self.command.as_ref().map(|command| format!(" ({command})")).unwrap_or_default();
+        let within = self
+            .command
+            .as_ref()
+            .map(|command| format!(" ({command})"))
+            .unwrap_or_default();
         format!("{} {verb}{at}{within}", self.walk)
     }
 }

@@ -15,12 +15,23 @@ pub(crate) struct Group<'a> {
 impl Group<'_> {
     /// The shared summary, or what the summaries have in common.
     pub(crate) fn summary(&self) -> &str {
-        let are_equal = self.members.iter().all(|member| member.summary == self.first.summary);
-        if are_equal || self.first.group.is_empty() { &self.first.summary } else { &self.first.group }
+        let are_equal = self
+            .members
+            .iter()
+            .all(|member| member.summary == self.first.summary);
+        if are_equal || self.first.group.is_empty() {
+            &self.first.summary
+        } else {
+            &self.first.group
+        }
     }
 
     pub(crate) fn vertices(&self) -> Vec<&Address> {
-        let vertices: indexmap::IndexSet<_> = self.members.iter().filter_map(|member| member.vertex.as_ref()).collect();
+        let vertices: indexmap::IndexSet<_> = self
+            .members
+            .iter()
+            .filter_map(|member| member.vertex.as_ref())
+            .collect();
         vertices.into_iter().collect()
     }
 
@@ -32,7 +43,10 @@ impl Group<'_> {
 
 pub(crate) fn fold<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
     let mut blocks: IndexMap<_, Vec<&Address>> = IndexMap::new();
-    vertices.iter().map(T::borrow).for_each(|vertex| blocks.entry(vertex.folded()).or_default().push(vertex));
+    vertices
+        .iter()
+        .map(T::borrow)
+        .for_each(|vertex| blocks.entry(vertex.folded()).or_default().push(vertex));
     let name = |(block, instances): (_, Vec<&Address>)| match instances[..] {
         [only] => only.to_string(),
         _ => format!("{block} ({})", instances.len()),
@@ -44,10 +58,22 @@ pub(crate) fn fold<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
 pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
     let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::new();
     for (index, finding) in findings.iter().enumerate() {
-        let shared = if finding.group.is_empty() { &finding.summary } else { &finding.group };
+        let shared = if finding.group.is_empty() {
+            &finding.summary
+        } else {
+            &finding.group
+        };
         let is_alone = finding.is_failure() && finding.role != Role::Consequence;
-        let block = finding.vertex.as_ref().filter(|_| is_alone).map(Address::block);
-        let shared = if block.is_some() { last_clause(finding) } else { shared };
+        let block = finding
+            .vertex
+            .as_ref()
+            .filter(|_| is_alone)
+            .map(Address::block);
+        let shared = if block.is_some() {
+            last_clause(finding)
+        } else {
+            shared
+        };
         let role = finding.role.max(Role::Change);
         groups
             .entry((
@@ -61,12 +87,22 @@ pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
             .or_default()
             .push(finding);
     }
-    groups.into_values().map(|members| Group { first: members[0], members }).collect()
+    groups
+        .into_values()
+        .map(|members| Group {
+            first: members[0],
+            members,
+        })
+        .collect()
 }
 
 /// Go wraps an error from the outside in, so the reason comes last, after whatever names the instance.
 fn last_clause(failure: &Finding) -> &str {
     let is_source = |line: &&String| line.starts_with("  ") || line.starts_with("on ");
-    let last_line = failure.detail.last().filter(|line| !is_source(line)).unwrap_or(&failure.summary);
+    let last_line = failure
+        .detail
+        .last()
+        .filter(|line| !is_source(line))
+        .unwrap_or(&failure.summary);
     last_line.rsplit(": ").next().unwrap_or(last_line)
 }

@@ -28,8 +28,8 @@ pub(crate) use self::triage::{Explanation, FailureGroup, Skipped, Triage};
 use super::amounts::count;
 use super::sentences;
 use crate::model::{
-    self, Action, Address, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair, ReasonKind,
-    Role, Run, Verdict, Walk, WalkResult,
+    self, Action, Address, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome,
+    Pair, ReasonKind, Role, Run, Verdict, Walk, WalkResult,
 };
 use crate::redact::Safe;
 
@@ -126,10 +126,9 @@ impl Side {
     fn new(run: &Run, deciding: usize) -> Self {
         let command = run.numbered(deciding);
         // Only the commands that start a provider log its version, and `init` only when it prints.
-        let related = run
-            .commands
-            .iter()
-            .filter(|other| other.number <= deciding && command.is_some_and(|it| it.unit == other.unit));
+        let related = run.commands.iter().filter(|other| {
+            other.number <= deciding && command.is_some_and(|it| it.unit == other.unit)
+        });
         let providers = related.flat_map(|command| &command.versions.providers);
         Side {
             file: crate::text::printable(&run.name).replace('\n', " "),
@@ -138,7 +137,9 @@ impl Side {
             outcome: command.map_or(Outcome::Incomplete, Command::outcome),
             tool: command.and_then(|command| owned(&command.versions.tool)),
             version: command.and_then(|command| owned(&command.versions.core)),
-            providers: providers.map(|(name, version)| (name.to_string(), version.to_string())).collect(),
+            providers: providers
+                .map(|(name, version)| (name.to_string(), version.to_string()))
+                .collect(),
             command: deciding,
             commands: run.commands.iter().map(CommandSummary::new).collect(),
         }
@@ -146,14 +147,29 @@ impl Side {
 
     /// `Terraform 1.9.8`
     pub(crate) fn release(&self) -> String {
-        let tool = if self.tool.as_deref() == Some("opentofu") { "OpenTofu" } else { "Terraform" };
-        self.version.as_ref().map_or_else(|| "version not logged".to_owned(), |version| format!("{tool} {version}"))
+        let tool = if self.tool.as_deref() == Some("opentofu") {
+            "OpenTofu"
+        } else {
+            "Terraform"
+        };
+        self.version.as_ref().map_or_else(
+            || "version not logged".to_owned(),
+            |version| format!("{tool} {version}"),
+        )
     }
 
     /// `init, plan, apply`
     pub(crate) fn command_names(&self) -> String {
-        let names: Vec<_> = self.commands.iter().filter_map(|command| command.name.as_deref()).collect();
-        if names.len() > 4 { count(names.len(), "command") } else { names.join(", ") }
+        let names: Vec<_> = self
+            .commands
+            .iter()
+            .filter_map(|command| command.name.as_deref())
+            .collect();
+        if names.len() > 4 {
+            count(names.len(), "command")
+        } else {
+            names.join(", ")
+        }
     }
 }
 
@@ -178,7 +194,9 @@ impl CommandSummary {
     /// `apply`, or `apply in vpc`.
     pub(crate) fn title(&self) -> String {
         let name = self.name.as_deref().unwrap_or("run");
-        self.unit.as_ref().map_or_else(|| name.to_owned(), |unit| format!("{name} in {unit}"))
+        self.unit
+            .as_ref()
+            .map_or_else(|| name.to_owned(), |unit| format!("{name} in {unit}"))
     }
 }
 
@@ -195,7 +213,10 @@ impl Part {
 }
 
 fn named(actions: &BTreeMap<Action, usize>) -> BTreeMap<String, usize> {
-    actions.iter().map(|(action, count)| (action.to_string(), *count)).collect()
+    actions
+        .iter()
+        .map(|(action, count)| (action.to_string(), *count))
+        .collect()
 }
 
 fn owned(text: &Option<Safe>) -> Option<String> {
@@ -204,32 +225,59 @@ fn owned(text: &Option<Safe>) -> Option<String> {
 
 fn version_changes(sides: Pair<&Side>) -> Vec<VersionChange> {
     let core = sides.map(|side| side.version.as_ref().map(|_| side.release()));
-    let providers = sides
+    let providers = sides.good.providers.iter().filter_map(|(name, good)| {
+        Some((
+            name.clone(),
+            good.clone(),
+            sides.bad.providers.get(name)?.clone(),
+        ))
+    });
+    let all = core
         .good
-        .providers
-        .iter()
-        .filter_map(|(name, good)| Some((name.clone(), good.clone(), sides.bad.providers.get(name)?.clone())));
-    let all = core.good.zip(core.bad).map(|(good, bad)| ("core".to_owned(), good, bad)).into_iter().chain(providers);
-    all.filter(|(_, good, bad)| good != bad).map(|(name, good, bad)| VersionChange { name, good, bad }).collect()
+        .zip(core.bad)
+        .map(|(good, bad)| ("core".to_owned(), good, bad))
+        .into_iter()
+        .chain(providers);
+    all.filter(|(_, good, bad)| good != bad)
+        .map(|(name, good, bad)| VersionChange { name, good, bad })
+        .collect()
 }
 
 impl Comparison {
     pub(crate) fn new(found: &model::Comparison, runs: Pair<&Run>) -> Comparison {
         let title = |numbers: &Pair<usize>| {
-            let command = runs.bad.numbered(numbers.bad).filter(|_| found.pairs.len() > 1)?;
+            let command = runs
+                .bad
+                .numbered(numbers.bad)
+                .filter(|_| found.pairs.len() > 1)?;
             // A plan and its apply are one piece of work.
-            let is_plain = command.unit.is_none() && matches!(command.name.as_str(), "plan" | "apply");
+            let is_plain =
+                command.unit.is_none() && matches!(command.name.as_str(), "plan" | "apply");
             (!is_plain).then(|| sentences::title(command))
         };
         let titles: Vec<_> = found.pairs.iter().map(title).collect();
-        let cause = found.divergence().and_then(model::Finding::vertex).map(Address::block);
+        let cause = found
+            .divergence()
+            .and_then(model::Finding::vertex)
+            .map(Address::block);
         let worded = |finding: &model::Finding| {
-            let mut upstream = finding.because.chain.iter().skip(1).map(|link| link.vertex.block());
-            let is_apart = finding.role == Role::Consequence && upstream.clone().all(|block| Some(block) != cause);
+            let mut upstream = finding
+                .because
+                .chain
+                .iter()
+                .skip(1)
+                .map(|link| link.vertex.block());
+            let is_apart = finding.role == Role::Consequence
+                && upstream.clone().all(|block| Some(block) != cause);
             let origin = upstream.next_back().filter(|_| is_apart).cloned();
-            Finding { origin, ..Finding::new(finding, titles.get(finding.pair).cloned().flatten()) }
+            Finding {
+                origin,
+                ..Finding::new(finding, titles.get(finding.pair).cloned().flatten())
+            }
         };
-        let sides = runs.zip(found.deciding).map(|(run, deciding)| Side::new(run, deciding));
+        let sides = runs
+            .zip(found.deciding)
+            .map(|(run, deciding)| Side::new(run, deciding));
         Comparison {
             format_version: FORMAT_VERSION,
             verdict: found.verdict,
@@ -243,7 +291,11 @@ impl Comparison {
                 .map(str::to_owned)
                 .collect(),
             not_compared: sentences::blind_spots(&found.not_compared, runs),
-            warnings: found.cautions.iter().map(|caution| sentences::caution(caution, runs, found.shown)).collect(),
+            warnings: found
+                .cautions
+                .iter()
+                .map(|caution| sentences::caution(caution, runs, found.shown))
+                .collect(),
             hidden: found.hidden,
             effects: found.effects.clone(),
             gate: found.gate.clone(),
@@ -254,24 +306,46 @@ impl Comparison {
 
     /// Whether a pipeline should stop.
     pub(crate) fn fails(&self) -> bool {
-        self.gate.as_ref().map_or(self.verdict != Verdict::Same, |gate| gate.result != GateResult::Passes)
+        self.gate
+            .as_ref()
+            .map_or(self.verdict != Verdict::Same, |gate| {
+                gate.result != GateResult::Passes
+            })
     }
 
     /// The chains behind the findings that are not causes. A cause is told with its own.
     pub(crate) fn chains(&self) -> Vec<String> {
-        let followers = self.findings.iter().filter(|finding| finding.role != Role::Cause);
-        let is_new = |why: &&Why| self.divergence.as_ref().is_none_or(|cause| !cause.why.is_like(why));
+        let followers = self
+            .findings
+            .iter()
+            .filter(|finding| finding.role != Role::Cause);
+        let is_new = |why: &&Why| {
+            self.divergence
+                .as_ref()
+                .is_none_or(|cause| !cause.why.is_like(why))
+        };
         let is_traced = |why: &&Why| {
-            why.because.iter().any(|reason| reason.kind != ReasonKind::Version)
+            why.because
+                .iter()
+                .any(|reason| reason.kind != ReasonKind::Version)
                 || why.because.is_empty() && why.remark.is_some()
         };
-        chains(followers.map(|finding| &finding.why).filter(is_traced).filter(is_new))
+        chains(
+            followers
+                .map(|finding| &finding.why)
+                .filter(is_traced)
+                .filter(is_new),
+        )
     }
 
     /// `the good run succeeded, the bad run crashed`
     pub(crate) fn outcomes(&self) -> String {
         let ended = |outcome: Outcome| {
-            if outcome == Outcome::Incomplete { "did not finish".to_owned() } else { outcome.to_string() }
+            if outcome == Outcome::Incomplete {
+                "did not finish".to_owned()
+            } else {
+                outcome.to_string()
+            }
         };
         let (good, bad) = (ended(self.good.outcome), ended(self.bad.outcome));
         match self.verdict {
@@ -308,12 +382,17 @@ mod tests {
 
     #[test]
     fn the_committed_schema_is_current() {
-        let generator = schemars::generate::SchemaSettings::draft2020_12().for_serialize().into_generator();
+        let generator = schemars::generate::SchemaSettings::draft2020_12()
+            .for_serialize()
+            .into_generator();
         let schema = crate::render::json(&generator.into_root_schema_for::<Output>()).unwrap();
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/schema.json");
         if std::env::var_os("UPDATE_SCHEMA").is_some() {
             std::fs::write(path, &schema).unwrap();
         }
-        assert!(std::fs::read_to_string(path).unwrap() == schema, "run the tests once with UPDATE_SCHEMA=1");
+        assert!(
+            std::fs::read_to_string(path).unwrap() == schema,
+            "run the tests once with UPDATE_SCHEMA=1"
+        );
     }
 }

@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::{FORMAT_VERSION, Side};
-use crate::model::{self, Address, Command, Cost, DelayKind, Lateness, LineNumber, Millis, Run, Usage, Walk};
+use crate::model::{
+    self, Address, Command, Cost, DelayKind, Lateness, LineNumber, Millis, Run, Usage, Walk,
+};
 use crate::render::sentences::{self, time};
 
 /// A step is worth telling if it takes one part in this many of the time.
@@ -106,24 +108,56 @@ impl Profile {
         profile
     }
 
-    pub(crate) fn against(mut self, good: &Run, profiles: &[model::Profile], late: &Lateness) -> Profile {
+    pub(crate) fn against(
+        mut self,
+        good: &Run,
+        profiles: &[model::Profile],
+        late: &Lateness,
+    ) -> Profile {
         self.qualify(good, profiles);
         let good = Profiled::new(good, profiles);
-        let levels = [&good, &self.run].map(|run| run.side.commands.iter().filter_map(|command| command.level).min());
-        let unlike = "the logs are at different levels, and logging more takes longer and shows more";
-        self.warnings.extend((levels[0] != levels[1]).then(|| unlike.to_owned()));
-        self.reasons = late.delays.iter().map(|delay| Reason::new(delay, &self.run.side)).collect();
-        self.rest_ms = late.whole.bad - late.whole.good - late.delays.iter().map(|delay| delay.length).sum::<Millis>();
-        Profile { good: Some(good), ..self }
+        let levels = [&good, &self.run].map(|run| {
+            run.side
+                .commands
+                .iter()
+                .filter_map(|command| command.level)
+                .min()
+        });
+        let unlike =
+            "the logs are at different levels, and logging more takes longer and shows more";
+        self.warnings
+            .extend((levels[0] != levels[1]).then(|| unlike.to_owned()));
+        self.reasons = late
+            .delays
+            .iter()
+            .map(|delay| Reason::new(delay, &self.run.side))
+            .collect();
+        self.rest_ms = late.whole.bad
+            - late.whole.good
+            - late.delays.iter().map(|delay| delay.length).sum::<Millis>();
+        Profile {
+            good: Some(good),
+            ..self
+        }
     }
 
     fn qualify(&mut self, run: &Run, profiles: &[model::Profile]) {
-        let commands: Vec<_> = profiles.iter().filter_map(|profile| run.numbered(profile.command)).collect();
+        let commands: Vec<_> = profiles
+            .iter()
+            .filter_map(|profile| run.numbered(profile.command))
+            .collect();
         let any = |is_so: fn(&Command) -> bool| commands.iter().any(|command| is_so(command));
-        let whole: Millis = commands.iter().filter_map(|command| command.timeline.duration).sum();
+        let whole: Millis = commands
+            .iter()
+            .filter_map(|command| command.timeline.duration)
+            .sum();
         let longest = whole.max(self.run.duration_ms);
-        let steps =
-            || profiles.iter().flat_map(|it| &it.path).filter(|step| step.span.length * SMALLEST_SHARE >= longest);
+        let steps = || {
+            profiles
+                .iter()
+                .flat_map(|it| &it.path)
+                .filter(|step| step.span.length * SMALLEST_SHARE >= longest)
+        };
         let inferred = [
             (
                 any(|it| it.timeline.is_pieced_together),
@@ -139,7 +173,9 @@ impl Profile {
             ),
         ];
         for (_, what) in inferred.into_iter().filter(|(is_so, _)| *is_so) {
-            self.inferred.extend((!self.inferred.iter().any(|known| known == what)).then(|| what.to_owned()));
+            self.inferred.extend(
+                (!self.inferred.iter().any(|known| known == what)).then(|| what.to_owned()),
+            );
         }
         let name = crate::text::printable(&run.name).replace('\n', " ");
         let warnings = [
@@ -152,20 +188,36 @@ impl Profile {
                 "units may have run at the same time, and their times are added up",
             ),
         ];
-        let own = warnings.into_iter().filter(|(is_so, _)| *is_so).map(|(_, warning)| warning);
+        let own = warnings
+            .into_iter()
+            .filter(|(is_so, _)| *is_so)
+            .map(|(_, warning)| warning);
         let damage = run.damage.iter().copied().map(sentences::damage);
-        self.warnings.extend(own.chain(damage).map(|warning| format!("in {name}, {warning}")));
+        self.warnings.extend(
+            own.chain(damage)
+                .map(|warning| format!("in {name}, {warning}")),
+        );
     }
 }
 
 impl Profiled {
     fn new(run: &Run, profiles: &[model::Profile]) -> Profiled {
-        let steps = profiles.iter().flat_map(|it| it.path.iter().map(|step| PathStep::new(step, it.command)));
-        let usage =
-            profiles.iter().flat_map(|it| it.usage.iter().map(|&usage| Parallelism { command: it.command, usage }));
+        let steps = profiles
+            .iter()
+            .flat_map(|it| it.path.iter().map(|step| PathStep::new(step, it.command)));
+        let usage = profiles.iter().flat_map(|it| {
+            it.usage.iter().map(|&usage| Parallelism {
+                command: it.command,
+                usage,
+            })
+        });
         Profiled {
             side: Side::new(run, profiles.last().map_or(1, |profile| profile.command)),
-            duration_ms: profiles.iter().flat_map(|profile| &profile.path).map(|step| step.span.length).sum(),
+            duration_ms: profiles
+                .iter()
+                .flat_map(|profile| &profile.path)
+                .map(|step| step.span.length)
+                .sum(),
             critical_path: steps.collect(),
             parallelism: usage.collect(),
         }
@@ -179,18 +231,26 @@ impl PathStep {
             command,
             walk: span.walk,
             vertex: span.vertex().cloned(),
-            name: time::activity(&span.activity, span.walk) + if span.is_destroy { " (destroy)" } else { "" },
+            name: time::activity(&span.activity, span.walk)
+                + if span.is_destroy { " (destroy)" } else { "" },
             line: span.line,
             start_ms: span.start,
             duration_ms: span.length,
-            spent: span.spent.iter().map(|&(on, duration_ms)| Spent { on, duration_ms }).collect(),
+            spent: span
+                .spent
+                .iter()
+                .map(|&(on, duration_ms)| Spent { on, duration_ms })
+                .collect(),
             inferred: step.is_inferred || span.is_open,
         }
     }
 
     /// What it spent its time on.
     pub(crate) fn spending(&self) -> String {
-        time::spent(self.spent.iter().map(|part| (part.on, part.duration_ms)), self.duration_ms)
+        time::spent(
+            self.spent.iter().map(|part| (part.on, part.duration_ms)),
+            self.duration_ms,
+        )
     }
 }
 
@@ -204,7 +264,10 @@ impl Reason {
         let name = match (&delay.cause, title) {
             (model::DelayCause::MoreWork(counts), Some(title)) if counts.bad == 0 => title,
             (_, Some(title)) if side.commands.len() > 1 => {
-                format!("in {title}, {}", time::activity(&delay.activity, delay.walk))
+                format!(
+                    "in {title}, {}",
+                    time::activity(&delay.activity, delay.walk)
+                )
             }
             _ => time::activity(&delay.activity, delay.walk),
         };

@@ -37,7 +37,9 @@ pub(crate) struct ScenarioResult {
 impl ScenarioResult {
     /// Under `--fail-on` it can differ and still pass.
     pub(crate) fn differs(&self) -> bool {
-        self.report.as_ref().is_some_and(|report| report.divergence.is_some())
+        self.report
+            .as_ref()
+            .is_some_and(|report| report.divergence.is_some())
     }
 }
 

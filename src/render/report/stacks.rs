@@ -43,12 +43,16 @@ pub(crate) struct NewStack {
 
 impl Stack {
     pub(crate) fn differs(&self) -> bool {
-        self.report.as_ref().is_some_and(|report| report.verdict != Verdict::Same)
+        self.report
+            .as_ref()
+            .is_some_and(|report| report.verdict != Verdict::Same)
     }
 }
 
 impl NewStack {
     pub(crate) fn fails(&self) -> bool {
-        self.gate.as_ref().is_none_or(|gate| gate.result != GateResult::Passes)
+        self.gate
+            .as_ref()
+            .is_none_or(|gate| gate.result != GateResult::Passes)
     }
 }

@@ -61,12 +61,32 @@ pub(crate) struct PlannedChange {
 impl Summary {
     /// The outcome to lead with, and what to add if it is not the last command's. An earlier failure is never hidden.
     pub(crate) fn headline(&self) -> (Outcome, Option<String>) {
-        let failed: Vec<_> = self.side.commands.iter().filter(|it| it.outcome != Outcome::Succeeded).collect();
-        let numbers: Vec<_> = failed.iter().map(|command| format!("@{}", command.number)).collect();
+        let failed: Vec<_> = self
+            .side
+            .commands
+            .iter()
+            .filter(|it| it.outcome != Outcome::Succeeded)
+            .collect();
+        let numbers: Vec<_> = failed
+            .iter()
+            .map(|command| format!("@{}", command.number))
+            .collect();
         let total = self.side.commands.len();
-        let is_hidden = failed.len() > 1 || failed.len() == 1 && self.side.outcome == Outcome::Succeeded;
-        let remark = || format!("{} of {total} commands did not succeed: {}", failed.len(), some_of(&numbers, 6));
-        (failed.last().map_or(self.side.outcome, |command| command.outcome), is_hidden.then(remark))
+        let is_hidden =
+            failed.len() > 1 || failed.len() == 1 && self.side.outcome == Outcome::Succeeded;
+        let remark = || {
+            format!(
+                "{} of {total} commands did not succeed: {}",
+                failed.len(),
+                some_of(&numbers, 6)
+            )
+        };
+        (
+            failed
+                .last()
+                .map_or(self.side.outcome, |command| command.outcome),
+            is_hidden.then(remark),
+        )
     }
 
     /// Each kind of planned change in one line.
@@ -79,11 +99,18 @@ impl Summary {
         let title = focus
             .filter(|_| run.commands.len() > 1)
             .map(|focus| format!("{}, @{}", sentences::title(focus), focus.number));
-        let findings: Vec<_> = found.findings.iter().map(|finding| Finding::new(finding, title.clone())).collect();
-        let is_weak =
-            run.numbered(found.last).is_some_and(|last| last.ending.is_weakly_proven() && !last.walks.is_empty());
+        let findings: Vec<_> = found
+            .findings
+            .iter()
+            .map(|finding| Finding::new(finding, title.clone()))
+            .collect();
+        let is_weak = run
+            .numbered(found.last)
+            .is_some_and(|last| last.ending.is_weakly_proven() && !last.walks.is_empty());
         let weak = "the log holds no error, but at this level one that is cut short in its last moments looks the same";
-        let silence = focus.map(|focus| focus.timeline.silence).filter(|(length, _)| *length > 0);
+        let silence = focus
+            .map(|focus| focus.timeline.silence)
+            .filter(|(length, _)| *length > 0);
         Summary {
             format_version: FORMAT_VERSION,
             side: Side::new(run, found.last),
@@ -102,7 +129,11 @@ impl Summary {
                 .collect(),
             phases: found.phases.iter().map(Timing::new).collect(),
             slowest: found.slowest.iter().map(Timing::new).collect(),
-            critical_path: found.critical_path.iter().map(|step| PathStep::new(step, found.focus)).collect(),
+            critical_path: found
+                .critical_path
+                .iter()
+                .map(|step| PathStep::new(step, found.focus))
+                .collect(),
             longest_silence: silence.map(|(duration_ms, line)| Silence { duration_ms, line }),
             warnings: run
                 .damage
@@ -119,6 +150,11 @@ impl Summary {
 impl Timing {
     fn new(span: &Span) -> Timing {
         let name = sentences::time::activity(&span.activity, span.walk);
-        Timing { name, walk: span.walk, line: span.line, duration_ms: span.length }
+        Timing {
+            name,
+            walk: span.walk,
+            line: span.line,
+            duration_ms: span.length,
+        }
     }
 }

@@ -70,7 +70,8 @@ pub(crate) struct Skipped {
 
 impl Explanation {
     pub(crate) fn new(found: &Suspicion, vertex: Option<&Address>) -> Explanation {
-        let [failing, passing] = [found.failing, found.passing].map(|(count, of)| Share { count, of });
+        let [failing, passing] =
+            [found.failing, found.passing].map(|(count, of)| Share { count, of });
         Explanation {
             kind: found.suspect.kind(),
             other: found.suspect.other().to_string(),
@@ -79,7 +80,9 @@ impl Explanation {
             failing,
             passing,
             // The last digits depend on the machine's logarithms.
-            p: format!("{:.1e}", found.chance).parse().unwrap_or(found.chance),
+            p: format!("{:.1e}", found.chance)
+                .parse()
+                .unwrap_or(found.chance),
         }
     }
 }

@@ -2,15 +2,22 @@
 
 use super::values::{shown, value_change};
 use super::{Sentence, failures, remarks};
-use crate::model::{Action, ActionChange, Aspect, CallChange, Change, Doubt, Edit, Fate, Pair, Side, Value};
+use crate::model::{
+    Action, ActionChange, Aspect, CallChange, Change, Doubt, Edit, Fate, Pair, Side, Value,
+};
 use crate::redact::Safe;
 use crate::render::amounts::count;
 use crate::text::shorten;
 
 pub(crate) fn change(change: &Change) -> Sentence {
-    let by_side = |side: &Side, good: &'static str, bad: &'static str| Pair { good, bad }.get(*side);
+    let by_side =
+        |side: &Side, good: &'static str, bad: &'static str| Pair { good, bad }.get(*side);
     let with_detail = |summary: String, detail: &Option<Value>| Sentence {
-        detail: detail.iter().filter(|value| !value.is_empty()).map(Value::to_string).collect(),
+        detail: detail
+            .iter()
+            .filter(|value| !value.is_empty())
+            .map(Value::to_string)
+            .collect(),
         ..summary.into()
     };
     match change {
@@ -18,26 +25,44 @@ pub(crate) fn change(change: &Change) -> Sentence {
         Change::Casualty(Fate::FailedWithIt) => "failed with it".to_owned().into(),
         Change::Casualty(Fate::StoppedWithIt) => "was stopped with it".to_owned().into(),
         Change::Casualty(Fate::NotReached) => "was not reached".to_owned().into(),
-        Change::Casualty(Fate::LeftDestroyed) => "was destroyed, and not created again".to_owned().into(),
+        Change::Casualty(Fate::LeftDestroyed) => {
+            "was destroyed, and not created again".to_owned().into()
+        }
         Change::Casualty(Fate::Skipped) => "was skipped".to_owned().into(),
         Change::Unit { name, side } => format!("unit {name} ran only in the {side} run").into(),
         Change::Presence { side, action: None } => format!("only in the {side} run").into(),
-        Change::Presence { side, action: Some(action) } => {
-            format!("only in the {side} run ({})", action.plain()).into()
-        }
+        Change::Presence {
+            side,
+            action: Some(action),
+        } => format!("only in the {side} run ({})", action.plain()).into(),
         Change::Renamed { old } => format!("takes the place of {old}").into(),
         Change::Action(change) => action(change),
         Change::Value(change) => remarks::change(change).unwrap_or_else(|| value_change(change)),
         Change::Unasked { aspect, side, edit } => {
-            let how =
-                if *aspect == Aspect::Outside { "changed outside Terraform" } else { "was overridden by the provider" };
+            let how = if *aspect == Aspect::Outside {
+                "changed outside Terraform"
+            } else {
+                "was overridden by the provider"
+            };
             format!("`{}` {how} in the {side} run: {}", edit.path, edited(edit)).into()
         }
-        Change::Drift { path, side, change } => with_detail(format!("`{path}` had drifted in the {side} run"), change),
-        Change::Edge { target, side } => format!("{} depends on {target}", by_side(side, "no longer", "now")).into(),
-        Change::Warning { title, side, detail } => {
-            with_detail(format!("{} warning: {title}", by_side(side, "no longer has the", "new")), detail)
+        Change::Drift { path, side, change } => {
+            with_detail(format!("`{path}` had drifted in the {side} run"), change)
         }
+        Change::Edge { target, side } => {
+            format!("{} depends on {target}", by_side(side, "no longer", "now")).into()
+        }
+        Change::Warning {
+            title,
+            side,
+            detail,
+        } => with_detail(
+            format!(
+                "{} warning: {title}",
+                by_side(side, "no longer has the", "new")
+            ),
+            detail,
+        ),
         Change::Call { operation, change } => call(operation, change),
         Change::Slowdown(change) => super::time::slowdown(change).into(),
         Change::Doubt(doubt, change) => {
@@ -49,13 +74,26 @@ pub(crate) fn change(change: &Change) -> Sentence {
             };
             format!("{} ({why})", value_change(change).summary).into()
         }
-        Change::Lines { text, side, is_alarming, others } => {
+        Change::Lines {
+            text,
+            side,
+            is_alarming,
+            others,
+        } => {
             let what = by_side(
                 side,
                 "line only in the good log",
-                if *is_alarming { "new warning in the log" } else { "new line" },
+                if *is_alarming {
+                    "new warning in the log"
+                } else {
+                    "new line"
+                },
             );
-            let more = if *others > 0 { format!(" (and {})", count(*others, "other line")) } else { String::new() };
+            let more = if *others > 0 {
+                format!(" (and {})", count(*others, "other line"))
+            } else {
+                String::new()
+            };
             format!("{what}: {}{more}", shorten(&text.replace('\n', " ⏎ "), 160)).into()
         }
     }
@@ -63,36 +101,95 @@ pub(crate) fn change(change: &Change) -> Sentence {
 
 fn action(change: &ActionChange) -> Sentence {
     let actions = change.actions;
-    let summary = if change.is_planned && actions.both().iter().all(|action| action.is_some_and(Action::replaces)) {
-        let order = actions.map(|action| if action == Some(Action::Replace) { "delete first" } else { "create first" });
+    let summary = if change.is_planned
+        && actions
+            .both()
+            .iter()
+            .all(|action| action.is_some_and(Action::replaces))
+    {
+        let order = actions.map(|action| {
+            if action == Some(Action::Replace) {
+                "delete first"
+            } else {
+                "create first"
+            }
+        });
         format!("replacement order: {} → {}", order.good, order.bad)
     } else {
-        let named = |action: Action| if change.is_planned { action.plain() } else { action }.to_string();
+        let named = |action: Action| {
+            if change.is_planned {
+                action.plain()
+            } else {
+                action
+            }
+            .to_string()
+        };
         let names = actions.map(|action| action.map_or_else(|| "a change".to_owned(), named));
-        format!("{} action: {} → {}", if change.is_planned { "planned" } else { "applied" }, names.good, names.bad)
+        format!(
+            "{} action: {} → {}",
+            if change.is_planned {
+                "planned"
+            } else {
+                "applied"
+            },
+            names.good,
+            names.bad
+        )
     };
     let (side, edits) = &change.edits;
-    let detail = edits.iter().map(|edit| format!("the {side} run changes {}: {}", edit.path, edited(edit)));
-    Sentence { detail: detail.collect(), ..summary.into() }
+    let detail = edits
+        .iter()
+        .map(|edit| format!("the {side} run changes {}: {}", edit.path, edited(edit)));
+    Sentence {
+        detail: detail.collect(),
+        ..summary.into()
+    }
 }
 
 fn edited(edit: &Edit) -> String {
     let before = edit.before.as_ref().filter(|before| **before != edit.after);
-    format!("{}{}", before.map(|before| format!("{} → ", shown(before))).unwrap_or_default(), shown(&edit.after))
+    format!(
+        "{}{}",
+        before
+            .map(|before| format!("{} → ", shown(before)))
+            .unwrap_or_default(),
+        shown(&edit.after)
+    )
 }
 
 fn call(operation: &Safe, change: &CallChange) -> Sentence {
     match change {
-        CallChange::Status(statuses) => format!("{operation} {} → {}", statuses.good, statuses.bad).into(),
+        CallChange::Status(statuses) => {
+            format!("{operation} {} → {}", statuses.good, statuses.bad).into()
+        }
         CallChange::Parameter(change) => {
-            let Sentence { summary, shared, detail } = value_change(change);
-            Sentence { summary: format!("{operation}: {summary}"), shared: format!("{operation}: {shared}"), detail }
+            let Sentence {
+                summary,
+                shared,
+                detail,
+            } = value_change(change);
+            Sentence {
+                summary: format!("{operation}: {summary}"),
+                shared: format!("{operation}: {shared}"),
+                detail,
+            }
         }
         CallChange::Only { side, parameters } => {
-            let parameters: Vec<_> = parameters.iter().map(|(path, value)| format!("{path}={value}")).collect();
-            let detail = (!parameters.is_empty()).then(|| shorten(&parameters.join(" "), 300).into_owned());
-            let what = Pair { good: "no longer calls", bad: "new call" }.get(*side);
-            Sentence { detail: detail.into_iter().collect(), ..format!("{what} {operation}").into() }
+            let parameters: Vec<_> = parameters
+                .iter()
+                .map(|(path, value)| format!("{path}={value}"))
+                .collect();
+            let detail =
+                (!parameters.is_empty()).then(|| shorten(&parameters.join(" "), 300).into_owned());
+            let what = Pair {
+                good: "no longer calls",
+                bad: "new call",
+            }
+            .get(*side);
+            Sentence {
+                detail: detail.into_iter().collect(),
+                ..format!("{what} {operation}").into()
+            }
         }
     }
 }

@@ -25,14 +25,24 @@ pub(crate) struct Sentence {
 
 impl From<String> for Sentence {
     fn from(summary: String) -> Sentence {
-        Sentence { summary, ..Sentence::default() }
+        Sentence {
+            summary,
+            ..Sentence::default()
+        }
     }
 }
 
 /// `apply`, or `apply in vpc`.
 pub(crate) fn title(command: &Command) -> String {
-    let name = if command.name.is_empty() { "run" } else { &command.name };
-    command.unit.as_ref().map_or_else(|| name.to_owned(), |unit| format!("{name} in {unit}"))
+    let name = if command.name.is_empty() {
+        "run"
+    } else {
+        &command.name
+    };
+    command
+        .unit
+        .as_ref()
+        .map_or_else(|| name.to_owned(), |unit| format!("{name} in {unit}"))
 }
 
 /// What comes before a step's own text.

@@ -17,11 +17,25 @@ pub(crate) fn link(link: &Link) -> String {
         None if link.reason.is_some() => "has no planned action",
         None => "differs",
     };
-    let names: Vec<_> =
-        link.paths.iter().map(|path| if path.is_root() { "its value" } else { path.as_str() }).collect();
-    let own = link.reason.as_ref().filter(|reason| reason.kind != ReasonKind::Deferred);
+    let names: Vec<_> = link
+        .paths
+        .iter()
+        .map(|path| {
+            if path.is_root() {
+                "its value"
+            } else {
+                path.as_str()
+            }
+        })
+        .collect();
+    let own = link
+        .reason
+        .as_ref()
+        .filter(|reason| reason.kind != ReasonKind::Deferred);
     match (own, some_of(&names, 3)) {
-        (Some(reason), _) if reason.kind == ReasonKind::Drift && reason.subject == *link.vertex.identity() => {
+        (Some(reason), _)
+            if reason.kind == ReasonKind::Drift && reason.subject == *link.vertex.identity() =>
+        {
             let found = if link.action == Some(Action::Create) {
                 "the refresh did not find it"
             } else {
@@ -43,7 +57,9 @@ fn reason(reason: &Reason) -> String {
     let subject = &reason.subject;
     match reason.kind {
         ReasonKind::Tainted => "it is tainted, or an earlier replacement failed".to_owned(),
-        ReasonKind::Requested if subject.starts_with("-target") || subject.starts_with("-exclude") => {
+        ReasonKind::Requested
+            if subject.starts_with("-target") || subject.starts_with("-exclude") =>
+        {
             format!("only one run is limited by {subject}")
         }
         ReasonKind::Requested if reason.is_flag() => format!("{subject} asks for that"),
@@ -54,14 +70,18 @@ fn reason(reason: &Reason) -> String {
         ReasonKind::Moved => format!("it has moved from {subject}"),
         ReasonKind::Deferred => format!("{subject} is read at apply"),
         ReasonKind::Upstream => format!("it follows from {subject}"),
-        ReasonKind::Version => format!("the version of {subject} differs, and the logs show no other reason"),
+        ReasonKind::Version => {
+            format!("the version of {subject} differs, and the logs show no other reason")
+        }
     }
 }
 
 /// What there is to say besides the chain: a reason that is about the whole run, or what the log lacks.
 pub(crate) fn beyond_chain(explanation: &Explanation) -> Option<String> {
-    let of_run =
-        explanation.reasons.first().filter(|first| first.kind == ReasonKind::Version || explanation.chain.is_empty());
+    let of_run = explanation
+        .reasons
+        .first()
+        .filter(|first| first.kind == ReasonKind::Version || explanation.chain.is_empty());
     of_run.map(reason).or(explanation.missing.as_ref().map(|missing| match missing {
         Missing::Values => {
             "the log does not show why; the plan's plain output would, and `tflogdiff record` captures it".to_owned()

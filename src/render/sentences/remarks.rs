@@ -10,12 +10,22 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
     let (side, latest) = values.latest()?;
     let only = values.both().contains(&None);
     let told = |subject: &str, nothing: &str| {
-        let [good, bad] = values.map(|value| value.map_or_else(|| nothing.to_owned(), shown)).both();
-        Sentence { shared: subject.to_owned(), ..format!("{subject}: {good} → {bad}").into() }
+        let [good, bad] = values
+            .map(|value| value.map_or_else(|| nothing.to_owned(), shown))
+            .both();
+        Sentence {
+            shared: subject.to_owned(),
+            ..format!("{subject}: {good} → {bad}").into()
+        }
     };
     let with_words = |summary: String| {
-        let words = Some(latest).filter(|words| **words != Value::Uncertain).map(Value::to_string);
-        Sentence { detail: words.into_iter().collect(), ..summary.into() }
+        let words = Some(latest)
+            .filter(|words| **words != Value::Uncertain)
+            .map(Value::to_string);
+        Sentence {
+            detail: words.into_iter().collect(),
+            ..summary.into()
+        }
     };
     Some(match change.aspect {
         Aspect::Setting => told(&format!("another {path}"), ""),
@@ -26,19 +36,32 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
         Aspect::Outside => prefixed("outside Terraform, ", change),
         Aspect::Overridden => prefixed("the provider's own value for ", change),
         Aspect::Provisioner => prefixed("provisioner ", change),
-        Aspect::IgnoredFailure if only => {
-            with_words(format!("provisioner `{path}` failed in the {side} run, which carried on"))
-        }
+        Aspect::IgnoredFailure if only => with_words(format!(
+            "provisioner `{path}` failed in the {side} run, which carried on"
+        )),
         Aspect::IgnoredFailure => told(&format!("provisioner `{path}` failed in other words"), ""),
-        Aspect::Check if only => {
-            with_words(format!("the check {}", if side == Side::Bad { "now fails" } else { "no longer fails" }))
-        }
+        Aspect::Check if only => with_words(format!(
+            "the check {}",
+            if side == Side::Bad {
+                "now fails"
+            } else {
+                "no longer fails"
+            }
+        )),
         Aspect::Check => told("other assertions fail", ""),
         _ => return None,
     })
 }
 
 fn prefixed(prefix: &str, change: &ValueChange) -> Sentence {
-    let Sentence { summary, shared, detail } = value_change(change);
-    Sentence { summary: format!("{prefix}{summary}"), shared: format!("{prefix}{shared}"), detail }
+    let Sentence {
+        summary,
+        shared,
+        detail,
+    } = value_change(change);
+    Sentence {
+        summary: format!("{prefix}{summary}"),
+        shared: format!("{prefix}{shared}"),
+        detail,
+    }
 }

@@ -10,17 +10,36 @@ pub(in crate::render) fn condition(suspect: &Suspect) -> String {
         Suspect::Order(other) => format!("it starts before {other} has finished"),
         Suspect::Overlap(other) => format!("it runs at the same time as {other}"),
         Suspect::TooSoon { other, within, .. } => {
-            format!("it starts within {} after {other} has finished", duration(*within))
+            format!(
+                "it starts within {} after {other} has finished",
+                duration(*within)
+            )
         }
-        Suspect::Value { other, path, value: None } => format!("{other} has no `{path}`"),
-        Suspect::Value { other, path, value: Some(value) } if path.is_root() => format!("{other} is {}", shown(value)),
-        Suspect::Value { other, path, value: Some(value) } => format!("{other} has `{path}` = {}", shown(value)),
+        Suspect::Value {
+            other,
+            path,
+            value: None,
+        } => format!("{other} has no `{path}`"),
+        Suspect::Value {
+            other,
+            path,
+            value: Some(value),
+        } if path.is_root() => format!("{other} is {}", shown(value)),
+        Suspect::Value {
+            other,
+            path,
+            value: Some(value),
+        } => format!("{other} has `{path}` = {}", shown(value)),
         Suspect::Version { name, version } => format!("the version of {name} is {version}"),
     }
 }
 
 pub(in crate::render) fn remedy(suspect: &Suspect, vertex: Option<&Address>) -> String {
-    let edge = |other: &Address| vertex.map(|vertex| edge(vertex.block(), other.block())).unwrap_or_default();
+    let edge = |other: &Address| {
+        vertex
+            .map(|vertex| edge(vertex.block(), other.block()))
+            .unwrap_or_default()
+    };
     match suspect {
         Suspect::Order(other) => edge(other),
         Suspect::Overlap(other) if vertex.map(Address::block) == Some(other.block()) => {
@@ -43,9 +62,20 @@ pub(in crate::render) fn remedy(suspect: &Suspect, vertex: Option<&Address>) -> 
 fn edge(from: &Address, to: &Address) -> String {
     let levels = |block: &Address| block.modules().chain([block.clone()]).collect::<Vec<_>>();
     let (from, to) = (levels(from), levels(to));
-    let shared = from.iter().zip(&to).take_while(|(from, to)| from == to).count().min(from.len().min(to.len()) - 1);
-    let outside = shared.checked_sub(1).map_or(0, |module| to[module].text().len() + 1);
-    format!("add `depends_on = [{}]` to {}", &to[shared].text()[outside..], from[shared])
+    let shared = from
+        .iter()
+        .zip(&to)
+        .take_while(|(from, to)| from == to)
+        .count()
+        .min(from.len().min(to.len()) - 1);
+    let outside = shared
+        .checked_sub(1)
+        .map_or(0, |module| to[module].text().len() + 1);
+    format!(
+        "add `depends_on = [{}]` to {}",
+        &to[shared].text()[outside..],
+        from[shared]
+    )
 }
 
 #[cfg(test)]
@@ -55,7 +85,13 @@ mod tests {
     #[test]
     fn an_edge_is_worded_as_it_can_be_written() {
         let edge = |from, to| super::edge(&address(from), &address(to));
-        assert_eq!(edge("module.m.a.x", "module.m.a.y"), "add `depends_on = [a.y]` to module.m.a.x");
-        assert_eq!(edge("module.m.a.x", "module.n.a.y"), "add `depends_on = [module.n]` to module.m");
+        assert_eq!(
+            edge("module.m.a.x", "module.m.a.y"),
+            "add `depends_on = [a.y]` to module.m.a.x"
+        );
+        assert_eq!(
+            edge("module.m.a.x", "module.n.a.y"),
+            "add `depends_on = [module.n]` to module.m"
+        );
     }
 }

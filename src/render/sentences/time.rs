@@ -27,8 +27,15 @@ pub(in crate::render) fn cost(cost: Cost) -> &'static str {
 }
 
 /// `polling 8.0 s, API calls 1.2 s`, without what is too small to matter.
-pub(in crate::render) fn spent(parts: impl Iterator<Item = (Cost, Millis)>, whole: Millis) -> String {
-    match parts.filter(|(_, length)| length * 10 >= whole).collect::<Vec<_>>().as_slice() {
+pub(in crate::render) fn spent(
+    parts: impl Iterator<Item = (Cost, Millis)>,
+    whole: Millis,
+) -> String {
+    match parts
+        .filter(|(_, length)| length * 10 >= whole)
+        .collect::<Vec<_>>()
+        .as_slice()
+    {
         [(only, _)] => cost(*only).to_owned(),
         parts => parts
             .iter()
@@ -41,32 +48,74 @@ pub(in crate::render) fn spent(parts: impl Iterator<Item = (Cost, Millis)>, whol
 /// It follows the name of the vertex or phase.
 pub(in crate::render) fn delay(delay: &Delay) -> String {
     match &delay.cause {
-        DelayCause::Slower { instances, lengths, on } => {
-            let who =
-                if *instances > 1 { format!("is slower in {instances} instances; the worst ") } else { String::new() };
-            let on = on.map(|(on, growth)| format!(" ({}: +{})", cost(on), duration(growth))).unwrap_or_default();
-            format!("{who}took {}, not {}{on}", duration(lengths.bad), duration(lengths.good))
+        DelayCause::Slower {
+            instances,
+            lengths,
+            on,
+        } => {
+            let who = if *instances > 1 {
+                format!("is slower in {instances} instances; the worst ")
+            } else {
+                String::new()
+            };
+            let on = on
+                .map(|(on, growth)| format!(" ({}: +{})", cost(on), duration(growth)))
+                .unwrap_or_default();
+            format!(
+                "{who}took {}, not {}{on}",
+                duration(lengths.bad),
+                duration(lengths.good)
+            )
         }
-        DelayCause::Dependency { other, is_inferred: false } => format!("now waits for {other}"),
-        DelayCause::Dependency { other, is_inferred: true } => {
+        DelayCause::Dependency {
+            other,
+            is_inferred: false,
+        } => format!("now waits for {other}"),
+        DelayCause::Dependency {
+            other,
+            is_inferred: true,
+        } => {
             format!("now starts only as {other} ends, so it may wait for it")
         }
         DelayCause::Parallelism(limits) => {
-            format!("had ready vertices wait for a slot: the parallelism is {}, not {}", limits.bad, limits.good)
+            format!(
+                "had ready vertices wait for a slot: the parallelism is {}, not {}",
+                limits.bad, limits.good
+            )
         }
         DelayCause::MoreWork(counts) if counts.bad == 0 => "ran only in the bad run".to_owned(),
         DelayCause::MoreWork(counts) if counts.good == 0 && counts.bad == 1 => {
             "had nothing to do in the good run".to_owned()
         }
         DelayCause::MoreWork(counts) => {
-            format!("has {} to work on, not {}", count(counts.bad, "instance"), counts.good)
+            format!(
+                "has {} to work on, not {}",
+                count(counts.bad, "instance"),
+                counts.good
+            )
         }
     }
 }
 
-pub(super) fn slowdown(Slowdown { whole, delay: largest }: &Slowdown) -> String {
-    let (factor, whole) = (whole.bad as f64 / whole.good.max(1) as f64, whole.map(duration));
-    let who =
-        if largest.activity.vertex().is_some() { "it".to_owned() } else { activity(&largest.activity, largest.walk) };
-    format!("{factor:.1} times slower ({} → {}); {who} {}", whole.good, whole.bad, delay(largest))
+pub(super) fn slowdown(
+    Slowdown {
+        whole,
+        delay: largest,
+    }: &Slowdown,
+) -> String {
+    let (factor, whole) = (
+        whole.bad as f64 / whole.good.max(1) as f64,
+        whole.map(duration),
+    );
+    let who = if largest.activity.vertex().is_some() {
+        "it".to_owned()
+    } else {
+        activity(&largest.activity, largest.walk)
+    };
+    format!(
+        "{factor:.1} times slower ({} → {}); {who} {}",
+        whole.good,
+        whole.bad,
+        delay(largest)
+    )
 }

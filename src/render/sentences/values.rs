@@ -11,58 +11,111 @@ const CONTEXT: usize = 30;
 const MOST_LINES_DIFFED: usize = 2000;
 
 pub(super) fn value_change(change: &ValueChange) -> Sentence {
-    let name =
-        format!("{}{}", change.path.as_str().replace("[]", ""), if change.is_old_value { " (before)" } else { "" });
-    let subject = if name.is_empty() { "its value".to_owned() } else { format!("`{name}`") };
+    let name = format!(
+        "{}{}",
+        change.path.as_str().replace("[]", ""),
+        if change.is_old_value { " (before)" } else { "" }
+    );
+    let subject = if name.is_empty() {
+        "its value".to_owned()
+    } else {
+        format!("`{name}`")
+    };
     let (verb, values, detail) = match change.values.as_ref().map(Option::as_ref).both() {
         [Some(good), Some(bad)] => both(Pair { good, bad }),
         [None, Some(Value::Null)] => ("is removed by the bad run's change", None, Vec::new()),
         [Some(Value::Null), None] => ("is removed by the good run's change only", None, Vec::new()),
         [None, Some(only)] => ("added", Some(shown(only)), Vec::new()),
-        [only, _] => ("removed", only.map(|only| format!("was {}", shown(only))), Vec::new()),
+        [only, _] => (
+            "removed",
+            only.map(|only| format!("was {}", shown(only))),
+            Vec::new(),
+        ),
     };
     let shared = format!("{subject} {verb}");
-    Sentence { summary: values.map_or_else(|| shared.clone(), |values| format!("{shared}: {values}")), shared, detail }
+    Sentence {
+        summary: values.map_or_else(|| shared.clone(), |values| format!("{shared}: {values}")),
+        shared,
+        detail,
+    }
 }
 
 fn both(values: Pair<&Value>) -> (&'static str, Option<String>, Vec<String>) {
     let plain = values.map(Value::to_string);
     // Types are shown only where they are the difference.
-    let texts = if plain.good.trim_end() == plain.bad.trim_end() { values.map(Value::with_type) } else { plain };
+    let texts = if plain.good.trim_end() == plain.bad.trim_end() {
+        values.map(Value::with_type)
+    } else {
+        plain
+    };
     if texts.good == texts.bad {
         return ("holds a secret that differs", None, Vec::new());
     }
     if texts.good.contains('\n') || texts.bad.contains('\n') {
         return ("changed", None, changed_lines(&texts.good, &texts.bad));
     }
-    let shared =
-        head(&texts.good, texts.good.bytes().zip(texts.bad.bytes()).take_while(|(left, right)| left == right).count());
+    let shared = head(
+        &texts.good,
+        texts
+            .good
+            .bytes()
+            .zip(texts.bad.bytes())
+            .take_while(|(left, right)| left == right)
+            .count(),
+    );
     let start = shared.char_indices().rev().nth(CONTEXT).map(|(at, _)| at);
     let start = start.filter(|_| texts.good.len().max(texts.bad.len()) > LONGEST_VALUE);
     let cut = texts.map(|text| match start {
         Some(start) => format!("…{}", shorten(&text[start..], LONGEST_VALUE)),
         None => shorten(&text, LONGEST_VALUE).into_owned(),
     });
-    ("changed", Some(format!("{} → {}", cut.good, cut.bad)), Vec::new())
+    (
+        "changed",
+        Some(format!("{} → {}", cut.good, cut.bad)),
+        Vec::new(),
+    )
 }
 
 fn changed_lines(good: &str, bad: &str) -> Vec<String> {
-    let shared = good.lines().zip(bad.lines()).take_while(|(left, right)| left == right).count();
-    let [good, bad] = [good, bad].map(|text| text.lines().skip(shared).take(MOST_LINES_DIFFED).collect::<Vec<_>>());
-    let diff = similar::TextDiff::configure().algorithm(similar::Algorithm::Histogram).diff_slices(&good, &bad);
+    let shared = good
+        .lines()
+        .zip(bad.lines())
+        .take_while(|(left, right)| left == right)
+        .count();
+    let [good, bad] = [good, bad].map(|text| {
+        text.lines()
+            .skip(shared)
+            .take(MOST_LINES_DIFFED)
+            .collect::<Vec<_>>()
+    });
+    let diff = similar::TextDiff::configure()
+        .algorithm(similar::Algorithm::Histogram)
+        .diff_slices(&good, &bad);
     // Where the texts were cut, their ends only seem to differ.
     let is_cut = good.len().max(bad.len()) == MOST_LINES_DIFFED;
     let is_sure = |change: &similar::Change<&str>| {
         !is_cut || change.old_index().max(change.new_index()) < Some(MOST_LINES_DIFFED / 2)
     };
-    let changed =
-        diff.iter_all_changes().take_while(is_sure).filter(|change| change.tag() != similar::ChangeTag::Equal);
+    let changed = diff
+        .iter_all_changes()
+        .take_while(is_sure)
+        .filter(|change| change.tag() != similar::ChangeTag::Equal);
     changed
         .take(MOST_LINES)
-        .map(|change| format!("{} {}", change.tag(), shorten(change.value().trim_end(), LONGEST_VALUE)))
+        .map(|change| {
+            format!(
+                "{} {}",
+                change.tag(),
+                shorten(change.value().trim_end(), LONGEST_VALUE)
+            )
+        })
         .collect()
 }
 
 pub(super) fn shown(value: &Value) -> String {
-    shorten(&shorten(&value.to_string(), LONGEST_VALUE + 1).replace('\n', " ⏎ "), LONGEST_VALUE).into_owned()
+    shorten(
+        &shorten(&value.to_string(), LONGEST_VALUE + 1).replace('\n', " ⏎ "),
+        LONGEST_VALUE,
+    )
+    .into_owned()
 }

@@ -26,17 +26,38 @@ pub(super) struct Clues<'a> {
 impl<'a> Clues<'a> {
     pub(super) fn new(trace: &'a Trace) -> Self {
         let mut clues = Clues::default();
-        for (id, address, vertex) in trace.leaves().filter(|(.., vertex)| vertex.layout.kind.has_provider()) {
+        for (id, address, vertex) in trace
+            .leaves()
+            .filter(|(.., vertex)| vertex.layout.kind.has_provider())
+        {
             for (value, _) in vertex.old_id.iter().chain(&vertex.new_id) {
-                let last = value.rsplit(['/', ':']).next().filter(|last| last.len() >= 3);
-                let own = tokens(value).filter(|token| is_opaque(token)).chain([value.as_str()]).chain(last);
+                let last = value
+                    .rsplit(['/', ':'])
+                    .next()
+                    .filter(|last| last.len() >= 3);
+                let own = tokens(value)
+                    .filter(|token| is_opaque(token))
+                    .chain([value.as_str()])
+                    .chain(last);
                 own.for_each(|clue| clues.add(clue, id, ID_WEIGHT));
             }
-            let values = vertex.attributes.values().flatten().filter_map(|attribute| attribute.new_text());
-            values.filter(|value| value.len() >= 3).for_each(|value| clues.add(value, id, VALUE_WEIGHT));
+            let values = vertex
+                .attributes
+                .values()
+                .flatten()
+                .filter_map(|attribute| attribute.new_text());
+            values
+                .filter(|value| value.len() >= 3)
+                .for_each(|value| clues.add(value, id, VALUE_WEIGHT));
             // People name an object as they name its block.
-            let label = trace.local_part(vertex.block).rsplit('.').next().filter(|label| label.len() >= 3);
-            label.into_iter().for_each(|label| clues.add(label, id, LABEL_WEIGHT));
+            let label = trace
+                .local_part(vertex.block)
+                .rsplit('.')
+                .next()
+                .filter(|label| label.len() >= 3);
+            label
+                .into_iter()
+                .for_each(|label| clues.add(label, id, LABEL_WEIGHT));
             for key in vertex.layout.keys(address) {
                 if let InstanceKey::Name(key) = key {
                     words(key).for_each(|word| clues.keys.entry(word).or_default().push((id, key)));
@@ -55,29 +76,51 @@ impl<'a> Clues<'a> {
 
     /// Returns whether any group is still without an owner.
     pub(super) fn learn(&mut self, trace: &'a Trace, groups: &Groups<'a>) -> bool {
-        if groups.values().all(|group| group.owner.is_some() || group.is_tagged) {
+        if groups
+            .values()
+            .all(|group| group.owner.is_some() || group.is_tagged)
+        {
             return false;
         }
-        for (group, owner) in groups.values().filter_map(|group| Some((group, group.owner?))) {
-            let said = texts_of(trace, group, |_| true).flat_map(tokens).filter(|token| is_opaque(token));
+        for (group, owner) in groups
+            .values()
+            .filter_map(|group| Some((group, group.owner?)))
+        {
+            let said = texts_of(trace, group, |_| true)
+                .flat_map(tokens)
+                .filter(|token| is_opaque(token));
             said.for_each(|token| self.add(token, owner, VALUE_WEIGHT));
         }
         true
     }
 
     /// Calls `vote` with the instances that each piece of a value points to.
-    pub(super) fn look_up(&self, value: &str, vote: &mut impl FnMut(&mut dyn Iterator<Item = (VertexId, usize)>)) {
-        let last =
-            value.rsplit(['/', ':']).next().filter(|last| last.len() < value.len() && !self.values.contains_key(value));
-        for clue in
-            tokens(value).filter(|token| token.len() < value.len() && is_opaque(token)).chain([value]).chain(last)
+    pub(super) fn look_up(
+        &self,
+        value: &str,
+        vote: &mut impl FnMut(&mut dyn Iterator<Item = (VertexId, usize)>),
+    ) {
+        let last = value
+            .rsplit(['/', ':'])
+            .next()
+            .filter(|last| last.len() < value.len() && !self.values.contains_key(value));
+        for clue in tokens(value)
+            .filter(|token| token.len() < value.len() && is_opaque(token))
+            .chain([value])
+            .chain(last)
         {
-            if let Some(owners) = self.values.get(clue).filter(|owners| owners.len() <= COMMON) {
+            if let Some(owners) = self
+                .values
+                .get(clue)
+                .filter(|owners| owners.len() <= COMMON)
+            {
                 vote(&mut owners.iter().copied());
             }
         }
-        for owners in
-            words(value).take(16).filter_map(|word| self.keys.get(word)).filter(|owners| owners.len() <= COMMON)
+        for owners in words(value)
+            .take(16)
+            .filter_map(|word| self.keys.get(word))
+            .filter(|owners| owners.len() <= COMMON)
         {
             vote(
                 &mut owners

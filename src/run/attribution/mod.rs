@@ -51,15 +51,29 @@ pub(super) fn attribute(trace: &mut Trace) {
 
     let owners: Vec<_> = groups
         .into_values()
-        .map(|group| (group.calls, group.steps, group.owner, group.is_certain, group.candidates))
+        .map(|group| {
+            (
+                group.calls,
+                group.steps,
+                group.owner,
+                group.is_certain,
+                group.candidates,
+            )
+        })
         .collect();
     for (calls, steps, owner, is_certain, candidates) in owners {
         for call in calls {
             let call = &mut trace.calls[call];
             (call.owner, call.is_owner_certain) = (owner, is_certain);
-            call.candidates = if owner.is_some() { Vec::new() } else { candidates.clone() };
+            call.candidates = if owner.is_some() {
+                Vec::new()
+            } else {
+                candidates.clone()
+            };
         }
-        steps.into_iter().for_each(|step| trace.provider_steps[step].owner = owner);
+        steps
+            .into_iter()
+            .for_each(|step| trace.provider_steps[step].owner = owner);
     }
 }
 
@@ -74,9 +88,16 @@ type Groups<'a> = IndexMap<GroupKey<'a>, Group<'a>, foldhash::fast::RandomState>
 
 fn groups(trace: &Trace) -> Groups<'_> {
     let mut groups = Groups::default();
-    let types: BTreeSet<_> = (0..trace.vertices.len()).filter_map(|id| trace.resource_type(id)).collect();
+    let types: BTreeSet<_> = (0..trace.vertices.len())
+        .filter_map(|id| trace.resource_type(id))
+        .collect();
     let types = Vec::from_iter(types);
-    for (index, call) in trace.calls.iter().enumerate().filter(|(_, call)| call.source.provider != BACKEND) {
+    for (index, call) in trace
+        .calls
+        .iter()
+        .enumerate()
+        .filter(|(_, call)| call.source.provider != BACKEND)
+    {
         let source = &call.source;
         let new = || Group {
             line: call.line,
@@ -92,13 +113,21 @@ fn groups(trace: &Trace) -> Groups<'_> {
             ..Group::default()
         };
         groups
-            .entry(source.rpc.as_deref().map_or(GroupKey::Call(index), GroupKey::Rpc))
+            .entry(
+                source
+                    .rpc
+                    .as_deref()
+                    .map_or(GroupKey::Call(index), GroupKey::Rpc),
+            )
             .or_insert_with(new)
             .calls
             .push(index);
     }
     for (index, step) in trace.provider_steps.iter().enumerate() {
-        let (provider, resource_type) = (trace.text(step.provider), step.resource_type.map(|name| trace.text(name)));
+        let (provider, resource_type) = (
+            trace.text(step.provider),
+            step.resource_type.map(|name| trace.text(name)),
+        );
         let new = || Group {
             line: step.step.line,
             walk: step.walk,
@@ -108,7 +137,10 @@ fn groups(trace: &Trace) -> Groups<'_> {
             ..Group::default()
         };
         groups
-            .entry(step.rpc.map_or(GroupKey::Step(index), |rpc| GroupKey::Rpc(trace.text(rpc))))
+            .entry(
+                step.rpc
+                    .map_or(GroupKey::Step(index), |rpc| GroupKey::Rpc(trace.text(rpc))),
+            )
             .or_insert_with(new)
             .steps
             .push(index);
@@ -122,15 +154,35 @@ fn groups(trace: &Trace) -> Groups<'_> {
 /// The provider logs an error with its call, and Terraform logs the same words with the instance.
 fn by_error<'a>(trace: &'a Trace, groups: &mut Groups<'a>) {
     let mut failed: HashMap<&str, BTreeSet<VertexId>> = HashMap::default();
-    for reported in trace.problems.iter().filter(|reported| reported.problem.origin != Origin::Provider) {
-        let vertex = reported.vertex.filter(|vertex| !trace.vertices[*vertex].is_parent);
-        failed.entry(first_line(&reported.problem.summary)).or_default().extend(vertex);
+    for reported in trace
+        .problems
+        .iter()
+        .filter(|reported| reported.problem.origin != Origin::Provider)
+    {
+        let vertex = reported
+            .vertex
+            .filter(|vertex| !trace.vertices[*vertex].is_parent);
+        failed
+            .entry(first_line(&reported.problem.summary))
+            .or_default()
+            .extend(vertex);
     }
-    for problem in trace.problems.iter().map(|reported| &reported.problem).filter(|problem| !problem.is_warning) {
-        let group = problem.rpc.as_deref().and_then(|rpc| groups.get_mut(&GroupKey::Rpc(rpc)));
-        if let (Some(group), Some(vertices)) =
-            (group, failed.get(first_line(&problem.summary)).filter(|vertices| vertices.len() == 1))
-        {
+    for problem in trace
+        .problems
+        .iter()
+        .map(|reported| &reported.problem)
+        .filter(|problem| !problem.is_warning)
+    {
+        let group = problem
+            .rpc
+            .as_deref()
+            .and_then(|rpc| groups.get_mut(&GroupKey::Rpc(rpc)));
+        if let (Some(group), Some(vertices)) = (
+            group,
+            failed
+                .get(first_line(&problem.summary))
+                .filter(|vertices| vertices.len() == 1),
+        ) {
             (group.owner, group.is_certain) = (vertices.first().copied(), true);
         }
     }
@@ -149,36 +201,63 @@ fn texts_of<'a>(
         .filter(move |call| wanted(call))
         .flat_map(|call| [head(&call.response, 4 << 10), &call.returned_ids]);
     let texts: Vec<_> = responses
-        .chain(group.steps.iter().take(64).map(|step| trace.text(trace.provider_steps[*step].step.text)))
+        .chain(
+            group
+                .steps
+                .iter()
+                .take(64)
+                .map(|step| trace.text(trace.provider_steps[*step].step.text)),
+        )
         .collect();
     texts.into_iter()
 }
 
 /// The name that the provider's prose gives the object. For a call, that is in the line after it.
 fn object_of<'a>(trace: &'a Trace, group: &Group<'_>) -> Option<&'a str> {
-    let next = || trace.provider_steps.partition_point(|it| it.step.line < group.line);
-    let step = trace.provider_steps.get(group.steps.first().copied().unwrap_or_else(next))?;
-    providers::named(group.provider).find_map(|provider| (provider.object_in)(trace.text(step.step.text)))
+    let next = || {
+        trace
+            .provider_steps
+            .partition_point(|it| it.step.line < group.line)
+    };
+    let step = trace
+        .provider_steps
+        .get(group.steps.first().copied().unwrap_or_else(next))?;
+    providers::named(group.provider)
+        .find_map(|provider| (provider.object_in)(trace.text(step.step.text)))
 }
 
 fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
     for group in groups.values_mut().filter(|group| group.owner.is_none()) {
-        let requested = group.calls.iter().take(64).flat_map(|call| trace.calls[*call].request_values());
+        let requested = group
+            .calls
+            .iter()
+            .take(64)
+            .flat_map(|call| trace.calls[*call].request_values());
         // What a create returns is its own, and so is an object fetched by its id. A listing can be anyone's.
-        let said =
-            texts_of(trace, group, |call| !call.is_read() || call.operation.rsplit('/').next().is_some_and(is_opaque));
-        let said = said.flat_map(|text| {
-            tokens(text).filter(|token| is_opaque(token)).chain(text.split('"').skip(1).step_by(2).take(32))
+        let said = texts_of(trace, group, |call| {
+            !call.is_read() || call.operation.rsplit('/').next().is_some_and(is_opaque)
         });
-        let values: HashSet<&str> = requested.chain(said).chain(object_of(trace, group)).collect();
+        let said = said.flat_map(|text| {
+            tokens(text)
+                .filter(|token| is_opaque(token))
+                .chain(text.split('"').skip(1).step_by(2).take(32))
+        });
+        let values: HashSet<&str> = requested
+            .chain(said)
+            .chain(object_of(trace, group))
+            .collect();
 
         let mut scores: HashMap<VertexId, usize> = HashMap::default();
         let mut fitting = Vec::new();
         for value in values {
             clues.look_up(value, &mut |owners| {
                 fitting.clear();
-                fitting.extend(owners.filter_map(|(owner, weight)| Some((owner, weight * fit(trace, group, owner)?))));
-                fitting.iter().for_each(|(owner, weight)| *scores.entry(*owner).or_default() += weight / fitting.len());
+                fitting.extend(owners.filter_map(|(owner, weight)| {
+                    Some((owner, weight * fit(trace, group, owner)?))
+                }));
+                fitting.iter().for_each(|(owner, weight)| {
+                    *scores.entry(*owner).or_default() += weight / fitting.len()
+                });
             });
         }
         let best = scores.values().copied().max().unwrap_or(0);
@@ -192,14 +271,17 @@ fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
 /// How well an instance fits a group, if it can be its owner at all.
 fn fit(trace: &Trace, group: &Group<'_>, vertex: VertexId) -> Option<usize> {
     let resource_type = trace.resource_type(vertex)?;
-    let is_running = trace.vertices[vertex].visit(group.walk).is_some_and(|visit| visit.covers(group.line));
+    let is_running = trace.vertices[vertex]
+        .visit(group.walk)
+        .is_some_and(|visit| visit.covers(group.line));
     match group.resource_type {
         // A provider's records come late through a pipe, so one that seems to have ended is only less likely.
         Some(wanted) => (wanted == resource_type).then_some(if is_running { 20 } else { 1 }),
         None if group.likely_types.contains(&resource_type) => is_running.then_some(20),
         // A resource reads other objects than its own, and seldom writes them.
         None => (is_running
-            && (group.likely_types.is_empty() || group.calls.iter().all(|call| trace.calls[*call].is_read())))
+            && (group.likely_types.is_empty()
+                || group.calls.iter().all(|call| trace.calls[*call].is_read())))
         .then_some(1),
     }
 }
@@ -209,16 +291,31 @@ fn by_time(trace: &Trace, groups: &mut Groups<'_>) {
     let mut changes = Vec::new();
     let mut totals: HashMap<(Walk, &str), usize> = HashMap::default();
     for (id, _, vertex) in trace.leaves() {
-        let Some(resource_type) = trace.resource_type(id) else { continue };
-        for visit in vertex.visits.iter().filter(|visit| visit.result != super::trace::VisitResult::Skipped) {
+        let Some(resource_type) = trace.resource_type(id) else {
+            continue;
+        };
+        for visit in vertex
+            .visits
+            .iter()
+            .filter(|visit| visit.result != super::trace::VisitResult::Skipped)
+        {
             if visit.walk.phase() == Walk::Apply && visit.busy_since.is_none() {
                 continue;
             }
             *totals.entry((visit.walk, resource_type)).or_default() += 1;
-            let end = visit.end_line.filter(|_| !visit.is_in_flight()).unwrap_or(LineNumber::MAX);
+            let end = visit
+                .end_line
+                .filter(|_| !visit.is_in_flight())
+                .unwrap_or(LineNumber::MAX);
             for pool in [resource_type, providers::name_in_type(resource_type), ""] {
                 changes.extend([
-                    (visit.busy_since.unwrap_or(visit.line), false, visit.walk, pool, id),
+                    (
+                        visit.busy_since.unwrap_or(visit.line),
+                        false,
+                        visit.walk,
+                        pool,
+                        id,
+                    ),
                     (end, true, visit.walk, pool, id),
                 ]);
             }
@@ -229,7 +326,9 @@ fn by_time(trace: &Trace, groups: &mut Groups<'_>) {
     let mut changes = changes.into_iter().peekable();
     let mut running: HashMap<(Walk, &str), BTreeSet<VertexId>> = HashMap::default();
     for group in groups.values_mut().filter(|group| group.owner.is_none()) {
-        while let Some((_, is_end, walk, pool, id)) = changes.next_if(|(line, ..)| *line <= group.line) {
+        while let Some((_, is_end, walk, pool, id)) =
+            changes.next_if(|(line, ..)| *line <= group.line)
+        {
             let pool = running.entry((walk, pool)).or_default();
             if is_end {
                 pool.remove(&id)
@@ -238,13 +337,31 @@ fn by_time(trace: &Trace, groups: &mut Groups<'_>) {
             };
         }
         // A built-in plugin's lines carry only the name of Terraform's binary.
-        let provider = if group.provider.starts_with("terraform") { "" } else { group.provider };
+        let provider = if group.provider.starts_with("terraform") {
+            ""
+        } else {
+            group.provider
+        };
         let pool = (group.walk, group.resource_type.unwrap_or(provider));
         let at_work = |pool: &str| {
-            running.get(&(group.walk, pool)).into_iter().flatten().take(MOST_CANDIDATES).copied().collect::<Vec<_>>()
+            running
+                .get(&(group.walk, pool))
+                .into_iter()
+                .flatten()
+                .take(MOST_CANDIDATES)
+                .copied()
+                .collect::<Vec<_>>()
         };
-        let likely: Vec<_> = group.likely_types.iter().flat_map(|name| at_work(name)).collect();
-        group.candidates = if likely.is_empty() { at_work(pool.1) } else { likely };
+        let likely: Vec<_> = group
+            .likely_types
+            .iter()
+            .flat_map(|name| at_work(name))
+            .collect();
+        group.candidates = if likely.is_empty() {
+            at_work(pool.1)
+        } else {
+            likely
+        };
         if let [only] = group.candidates[..] {
             (group.owner, group.is_certain) = (Some(only), totals.get(&pool) == Some(&1));
         }
@@ -261,7 +378,10 @@ mod tests {
     /// Instances that are at work between two lines of an apply.
     fn applying(instances: &[(&str, LineNumber, LineNumber)]) -> Trace {
         let mut trace = Trace::default();
-        trace.walks.push(crate::run::trace::WalkSpan { walk: Walk::Apply, ..Default::default() });
+        trace.walks.push(crate::run::trace::WalkSpan {
+            walk: Walk::Apply,
+            ..Default::default()
+        });
         for (block, (address, start, end)) in instances.iter().enumerate() {
             let visit = Visit {
                 walk: Walk::Apply,
@@ -272,7 +392,12 @@ mod tests {
             };
             trace.vertices.insert(
                 (*address).to_owned(),
-                Vertex { layout: Layout::of(address), block, visits: vec![visit], ..Vertex::default() },
+                Vertex {
+                    layout: Layout::of(address),
+                    block,
+                    visits: vec![visit],
+                    ..Vertex::default()
+                },
             );
         }
         trace
@@ -285,18 +410,39 @@ mod tests {
         resource_type: Option<&str>,
         url: &str,
     ) -> (Option<VertexId>, bool, usize) {
-        let (rpc, resource_type) = (resource_type.map(|_| "1".to_owned()), resource_type.map(str::to_owned));
-        let source = Source { provider: "demo".to_owned(), rpc, resource_type };
-        let request = Message { source, method: "PUT".to_owned(), url: url.to_owned(), ..Message::default() };
+        let (rpc, resource_type) = (
+            resource_type.map(|_| "1".to_owned()),
+            resource_type.map(str::to_owned),
+        );
+        let source = Source {
+            provider: "demo".to_owned(),
+            rpc,
+            resource_type,
+        };
+        let request = Message {
+            source,
+            method: "PUT".to_owned(),
+            url: url.to_owned(),
+            ..Message::default()
+        };
         trace.calls = crate::run::calls::pair(vec![(line, request)], &mut trace).unwrap();
         attribute(&mut trace);
-        (trace.calls[0].owner, trace.calls[0].is_owner_certain, trace.calls[0].candidates.len())
+        (
+            trace.calls[0].owner,
+            trace.calls[0].is_owner_certain,
+            trace.calls[0].candidates.len(),
+        )
     }
 
     #[test]
     fn the_only_instance_of_a_type_owns_its_calls() {
         assert_eq!(
-            owner(applying(&[("demo_a.x", 1, 9), ("demo_b.x", 1, 9)]), 5, Some("demo_b"), "/x"),
+            owner(
+                applying(&[("demo_a.x", 1, 9), ("demo_b.x", 1, 9)]),
+                5,
+                Some("demo_b"),
+                "/x"
+            ),
             (Some(1), true, 0)
         );
     }
@@ -304,7 +450,10 @@ mod tests {
     #[test]
     fn timing_gives_an_owner_but_no_certainty() {
         let siblings = || applying(&[("demo_a.x", 1, 5), ("demo_a.y", 3, 9)]);
-        assert_eq!(owner(siblings(), 7, Some("demo_a"), "/z"), (Some(1), false, 0));
+        assert_eq!(
+            owner(siblings(), 7, Some("demo_a"), "/z"),
+            (Some(1), false, 0)
+        );
         assert_eq!(owner(siblings(), 4, Some("demo_a"), "/z"), (None, false, 2));
         assert_eq!(owner(siblings(), 2, None, "/z"), (Some(0), false, 0));
     }
@@ -312,9 +461,15 @@ mod tests {
     #[test]
     fn a_key_or_an_id_in_the_request_tells_siblings_apart() {
         let siblings = || applying(&[(r#"demo_a.x["web"]"#, 1, 9), (r#"demo_a.x["db"]"#, 1, 9)]);
-        assert_eq!(owner(siblings(), 5, Some("demo_a"), "/things/shop-db"), (Some(1), true, 0));
+        assert_eq!(
+            owner(siblings(), 5, Some("demo_a"), "/things/shop-db"),
+            (Some(1), true, 0)
+        );
         let mut announced = siblings();
         announced.vertices[0].new_id = Some(("t-0a1b2c3d4e".to_owned(), 9));
-        assert_eq!(owner(announced, 5, Some("demo_a"), "/things/t-0a1b2c3d4e"), (Some(0), true, 0));
+        assert_eq!(
+            owner(announced, 5, Some("demo_a"), "/things/t-0a1b2c3d4e"),
+            (Some(0), true, 0)
+        );
     }
 }

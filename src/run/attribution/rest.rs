@@ -4,11 +4,21 @@ use crate::text::{is_number, words};
 
 /// Those of `types` that the path names best. A path ends in its object's collection, then its name, then perhaps an action.
 pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a str> {
-    let Some((method, path)) = operation.split_once(" /") else { return Vec::new() };
-    let segments: Vec<_> = path.split(':').next().unwrap_or(path).rsplit('/').take(3).collect();
+    let Some((method, path)) = operation.split_once(" /") else {
+        return Vec::new();
+    };
+    let segments: Vec<_> = path
+        .split(':')
+        .next()
+        .unwrap_or(path)
+        .rsplit('/')
+        .take(3)
+        .collect();
     let is_action = |last: &&str| {
         matches!(*last, "status" | "scale")
-            || ["set", "list", "get", "add", "remove"].iter().any(|verb| last.starts_with(verb))
+            || ["set", "list", "get", "add", "remove"]
+                .iter()
+                .any(|verb| last.starts_with(verb))
     };
     let places = match (method, segments.first().is_some_and(is_action)) {
         ("POST", true) => &[0, 2][..],
@@ -16,17 +26,34 @@ pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a st
         (_, true) => &[1, 0, 2],
         (_, false) => &[1, 0],
     };
-    for stem in places.iter().filter_map(|place| segments.get(*place)).map(|segment| singular(segment)) {
+    for stem in places
+        .iter()
+        .filter_map(|place| segments.get(*place))
+        .map(|segment| singular(segment))
+    {
         let best = types.iter().map(|name| fit(&stem, name)).max().unwrap_or(0);
         if best > 0 {
-            return types.iter().copied().filter(|name| fit(&stem, name) == best).collect();
+            return types
+                .iter()
+                .copied()
+                .filter(|name| fit(&stem, name) == best)
+                .collect();
         }
     }
     // A collection can be abbreviated, and then the service's name is all there is to go by.
     let in_path: Vec<_> = path.split(['/', ':']).map(singular).collect();
-    let shared = |name: &str| own_words(name).iter().filter(|word| in_path.iter().any(|own| own == *word)).count();
+    let shared = |name: &str| {
+        own_words(name)
+            .iter()
+            .filter(|word| in_path.iter().any(|own| own == *word))
+            .count()
+    };
     let best = types.iter().map(|name| shared(name)).max().unwrap_or(0);
-    types.iter().copied().filter(|name| best > 0 && shared(name) == best).collect()
+    types
+        .iter()
+        .copied()
+        .filter(|name| best > 0 && shared(name) == best)
+        .collect()
 }
 
 fn singular(collection: &str) -> String {
@@ -39,7 +66,10 @@ fn singular(collection: &str) -> String {
 /// A type's words without its provider or a version.
 fn own_words(resource_type: &str) -> Vec<&str> {
     let is_version = |word: &&str| word.strip_prefix('v').is_some_and(is_number);
-    words(resource_type.trim_start_matches("data.")).skip(1).filter(|word| !is_version(word)).collect()
+    words(resource_type.trim_start_matches("data."))
+        .skip(1)
+        .filter(|word| !is_version(word))
+        .collect()
 }
 
 /// How many of the type's last words spell the collection, or, from two on, its start.
@@ -50,26 +80,44 @@ fn fit(stem: &str, resource_type: &str) -> usize {
         ending == stem || *count > 1 && stem.starts_with(&ending)
     };
     // `secrets` names `kubernetes_secret` before `kubernetes_external_secret`.
-    (1..=own.len()).rev().find(spells).map_or(0, |count| 2 * count + usize::from(count == own.len()))
+    (1..=own.len())
+        .rev()
+        .find(spells)
+        .map_or(0, |count| 2 * count + usize::from(count == own.len()))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn the_last_collection_names_the_type() {
-        let types =
-            ["demo_virtual_network", "demo_subnet", "demo_config_map_v1", "demo_public_ip", "demo_container_registry"];
+        let types = [
+            "demo_virtual_network",
+            "demo_subnet",
+            "demo_config_map_v1",
+            "demo_public_ip",
+            "demo_container_registry",
+        ];
         for (operation, likely) in [
-            ("PUT /virtualNetworks/a/subnets/default", &["demo_subnet"][..]),
+            (
+                "PUT /virtualNetworks/a/subnets/default",
+                &["demo_subnet"][..],
+            ),
             ("GET /virtualNetworks/subnet", &["demo_virtual_network"]),
             ("POST /namespaces/a/configmaps", &["demo_config_map_v1"]),
             ("PUT /publicIPAddresses/a", &["demo_public_ip"]),
-            ("POST /registries/a/listCredentials", &["demo_container_registry"]),
+            (
+                "POST /registries/a/listCredentials",
+                &["demo_container_registry"],
+            ),
             ("POST /virtualNetworks/a/peerings", &[]),
             ("POST /container/v1/r", &["demo_container_registry"]),
             ("CreateSubnet", &[]),
         ] {
-            assert_eq!(super::likely_types(operation, &types), likely, "{operation}");
+            assert_eq!(
+                super::likely_types(operation, &types),
+                likely,
+                "{operation}"
+            );
         }
     }
 }

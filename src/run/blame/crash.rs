@@ -10,7 +10,10 @@ const LAST_LINES: LineNumber = 6;
 
 pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
     let trace = blame.trace;
-    let death = trace.problems.iter().find(|it| it.problem.origin == Origin::PluginDeath);
+    let death = trace
+        .problems
+        .iter()
+        .find(|it| it.problem.origin == Origin::PluginDeath);
     let unlogged = Panic::default();
     let panic = trace.panic.as_ref().unwrap_or(&unlogged);
     let line = trace
@@ -20,9 +23,20 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
         .or(death.map(|death| death.line))
         .or(victims.first().map(|it| it.line));
     let line = line.unwrap_or(trace.last_line);
-    let walk = victims.first().map_or_else(|| trace.walk_at(line), |victim| victim.walk);
-    let from_stack = || panic.frames.iter().find_map(|frame| knowledge::walk_of_call(&frame.function));
-    let walk = if trace.walks.is_empty() { from_stack().unwrap_or(walk) } else { walk };
+    let walk = victims
+        .first()
+        .map_or_else(|| trace.walk_at(line), |victim| victim.walk);
+    let from_stack = || {
+        panic
+            .frames
+            .iter()
+            .find_map(|frame| knowledge::walk_of_call(&frame.function))
+    };
+    let walk = if trace.walks.is_empty() {
+        from_stack().unwrap_or(walk)
+    } else {
+        walk
+    };
 
     let in_provider = panic.provider.is_some() || !victims.is_empty() || death.is_some();
     let suspects = if in_provider {
@@ -32,7 +46,10 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
     };
     let (inference, summary) = match death {
         _ if !panic.message.is_empty() => (None, panic.message.as_str()),
-        Some(death) => (Some(Inference::ProviderDied), death.problem.summary.as_str()),
+        Some(death) => (
+            Some(Inference::ProviderDied),
+            death.problem.summary.as_str(),
+        ),
         None if in_provider => (Some(Inference::ProviderSilent), ""),
         None => (Some(Inference::PanicNotLogged), ""),
     };
@@ -42,29 +59,47 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
         ..blame.failure(FailureKind::Crash, walk, line, &suspects)
     };
     if suspects.is_empty() {
-        let named = panic.provider.as_deref().filter(|name| !name.is_empty()).map(|name| blame.traced.provider(name));
-        failure.scope = Scope::from(named.or_else(|| Some(blame.named(death?.problem.vertex.as_ref()?))));
+        let named = panic
+            .provider
+            .as_deref()
+            .filter(|name| !name.is_empty())
+            .map(|name| blame.traced.provider(name));
+        failure.scope =
+            Scope::from(named.or_else(|| Some(blame.named(death?.problem.vertex.as_ref()?))));
     }
     if let Some(death) = death.filter(|_| inference == Some(Inference::ProviderDied)) {
-        failure.detail = last_words(trace, death).map(|words| blame.quote(words)).collect();
+        failure.detail = last_words(trace, death)
+            .map(|words| blame.quote(words))
+            .collect();
     }
     let frames = telling_frames(&panic.frames, in_provider).into_iter();
     failure.stack = frames
-        .map(|frame| Frame { function: blame.quote(frame.short_function()), file: blame.quote(frame.short_file()) })
+        .map(|frame| Frame {
+            function: blame.quote(frame.short_function()),
+            file: blame.quote(frame.short_file()),
+        })
         .collect();
     failure.signature.summary = blame.essential(summary);
-    failure.signature.detail = failure.stack.first().map(|top| top.function.between("in ", "")).unwrap_or_default();
+    failure.signature.detail = failure
+        .stack
+        .first()
+        .map(|top| top.function.between("in ", ""))
+        .unwrap_or_default();
     failure
 }
 
 /// What a plugin wrote just before it died, such as the loader's reason for not starting it.
 fn last_words<'a>(trace: &'a Trace, death: &'a Reported) -> impl Iterator<Item = &'a str> {
-    let name = death.problem.vertex.as_deref().and_then(|vertex| vertex.strip_prefix("provider."));
-    let is_close = |line: LineNumber| (death.line.saturating_sub(LAST_LINES)..death.line).contains(&line);
-    let steps = trace
-        .provider_steps
-        .iter()
-        .filter(move |it| Some(trace.text(it.provider)) == name && it.rpc.is_none() && is_close(it.step.line));
+    let name = death
+        .problem
+        .vertex
+        .as_deref()
+        .and_then(|vertex| vertex.strip_prefix("provider."));
+    let is_close =
+        |line: LineNumber| (death.line.saturating_sub(LAST_LINES)..death.line).contains(&line);
+    let steps = trace.provider_steps.iter().filter(move |it| {
+        Some(trace.text(it.provider)) == name && it.rpc.is_none() && is_close(it.step.line)
+    });
     steps.map(|it| trace.text(it.step.text))
 }
 
@@ -77,7 +112,9 @@ fn in_provider_suspects(
 ) -> Vec<VertexId> {
     let trace = blame.trace;
     let running = trace.leaves().filter(|(.., vertex)| {
-        vertex.visit(walk).is_some_and(|visit| (visit.was_entered || visit.busy_since.is_some()) && visit.covers(line))
+        vertex.visit(walk).is_some_and(|visit| {
+            (visit.was_entered || visit.busy_since.is_some()) && visit.covers(line)
+        })
     });
     let mut suspects: Vec<_> = victims.iter().filter_map(|victim| victim.vertex).collect();
     if suspects.is_empty() || victims.iter().any(|victim| victim.is_guess) {
@@ -88,30 +125,51 @@ fn in_provider_suspects(
 
     let resource_type = |id| trace.resource_type(id).unwrap_or("");
     let last_call = |id| blame.last_call(id, walk);
-    narrow(&mut suspects, |id| !trace.vertices[id].is_parent && !resource_type(id).is_empty());
-    narrow(&mut suspects, |id| panic.provider.as_deref() == Some(providers::name_in_type(resource_type(id))));
+    narrow(&mut suspects, |id| {
+        !trace.vertices[id].is_parent && !resource_type(id).is_empty()
+    });
+    narrow(&mut suspects, |id| {
+        panic.provider.as_deref() == Some(providers::name_in_type(resource_type(id)))
+    });
     // The call that was unwinding is logged only at TRACE, and settles it.
     narrow(&mut suspects, |id| {
-        trace.unwound_rpc.is_some() && last_call(id).is_some_and(|call| call.source.rpc == trace.unwound_rpc)
+        trace.unwound_rpc.is_some()
+            && last_call(id).is_some_and(|call| call.source.rpc == trace.unwound_rpc)
     });
-    narrow(&mut suspects, |id| knowledge::stack_affinity(&panic.frames, resource_type(id)));
+    narrow(&mut suspects, |id| {
+        knowledge::stack_affinity(&panic.frames, resource_type(id))
+    });
     // In a log that lost its head the culprit may be missing, and a stack that fits none of the rest says so.
     if trace.tool.is_none() && knowledge::names_a_resource(&panic.frames) {
         suspects.retain(|id| knowledge::stack_affinity(&panic.frames, resource_type(*id)) > 0);
     }
     // One that is waiting for a response is running no code.
-    narrow(&mut suspects, |id| !last_call(id).is_some_and(|call| call.is_unanswered() && !call.is_pairing_guessed));
+    narrow(&mut suspects, |id| {
+        !last_call(id).is_some_and(|call| call.is_unanswered() && !call.is_pairing_guessed)
+    });
     if knowledge::is_reading(&panic.frames) {
-        narrow(&mut suspects, |id| last_call(id).is_some_and(|call| call.is_read() && !call.is_unanswered()));
+        narrow(&mut suspects, |id| {
+            last_call(id).is_some_and(|call| call.is_read() && !call.is_unanswered())
+        });
     }
     // Otherwise the one that was heard from last, provided that nothing of unknown origin came after it.
-    let calls = trace.calls.iter().filter_map(|call| Some((call.response_line?, call.owner)));
-    let heard = calls.chain(trace.provider_steps.iter().map(|step| (step.step.line, step.owner)));
+    let calls = trace
+        .calls
+        .iter()
+        .filter_map(|call| Some((call.response_line?, call.owner)));
+    let heard = calls.chain(
+        trace
+            .provider_steps
+            .iter()
+            .map(|step| (step.step.line, step.owner)),
+    );
     let is_relevant = |(at, owner): &(LineNumber, Option<VertexId>)| {
         *at < line && owner.is_none_or(|owner| suspects.contains(&owner))
     };
-    if let Some((_, Some(owner))) =
-        heard.filter(is_relevant).max_by_key(|(at, _)| *at).filter(|_| !panic.frames.is_empty())
+    if let Some((_, Some(owner))) = heard
+        .filter(is_relevant)
+        .max_by_key(|(at, _)| *at)
+        .filter(|_| !panic.frames.is_empty())
     {
         return vec![owner];
     }
@@ -121,25 +179,41 @@ fn in_provider_suspects(
 fn in_core_suspects(trace: &Trace, panic: &Panic, walk: Walk, line: LineNumber) -> Vec<VertexId> {
     let visit = |id: VertexId| trace.vertices[id].visit(walk);
     let visited = (0..trace.vertices.len()).filter(|id| visit(*id).is_some());
-    if let Some(panicked) =
-        visited.clone().find(|id| visit(*id).is_some_and(|visit| visit.result == VisitResult::Panicked))
+    if let Some(panicked) = visited
+        .clone()
+        .find(|id| visit(*id).is_some_and(|visit| visit.result == VisitResult::Panicked))
     {
         return vec![panicked];
     }
     let mut suspects: Vec<_> = if trace.tally.visits > 0 {
         // The end of a visit is logged as the panic unwinds, so the culprit is among the last that seem to have finished.
-        let mut ended: Vec<_> =
-            visited.filter_map(|id| Some((visit(id)?.end_line.filter(|end| *end <= line + 2)?, id))).collect();
+        let mut ended: Vec<_> = visited
+            .filter_map(|id| Some((visit(id)?.end_line.filter(|end| *end <= line + 2)?, id)))
+            .collect();
         ended.sort_unstable_by(|left, right| right.cmp(left));
         ended.into_iter().take(4).map(|(_, id)| id).collect()
     } else if trace.tally.evaluations.0 > 0 {
-        visited.filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight())).collect()
+        visited
+            .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
+            .collect()
     } else {
-        visited.filter(|id| panic.message.contains(trace.address(*id))).collect()
+        visited
+            .filter(|id| panic.message.contains(trace.address(*id)))
+            .collect()
     };
-    let kind = |id| if trace.kind(id).has_provider() { VertexKind::Resource } else { trace.kind(id) };
-    narrow(&mut suspects, |id| panic.message.contains(trace.address(id)));
-    narrow(&mut suspects, |id| Some(kind(id)) == knowledge::kind_in_stack(&panic.frames));
+    let kind = |id| {
+        if trace.kind(id).has_provider() {
+            VertexKind::Resource
+        } else {
+            trace.kind(id)
+        }
+    };
+    narrow(&mut suspects, |id| {
+        panic.message.contains(trace.address(id))
+    });
+    narrow(&mut suspects, |id| {
+        Some(kind(id)) == knowledge::kind_in_stack(&panic.frames)
+    });
     if trace.tally.visits > 0 {
         suspects.truncate(1);
     }

@@ -13,7 +13,8 @@ use super::evidence::Traced;
 use super::trace::{Reported, Trace, VertexId, VisitResult};
 use crate::mask::Strength;
 use crate::model::{
-    Address, Casualty, Ending, Failure, FailureKind, Fate, Inference, LineNumber, Scope, Signature, Text, Walk,
+    Address, Casualty, Ending, Failure, FailureKind, Fate, Inference, LineNumber, Scope, Signature,
+    Text, Walk,
 };
 use crate::providers::http::body::error_code;
 use crate::redact::Safe;
@@ -31,7 +32,11 @@ struct Blame<'a> {
     unowned_calls: Vec<usize>,
 }
 
-pub(super) fn blame(traced: &Traced, ending: Ending, errors: &[Reported]) -> (Vec<Failure>, Vec<Casualty>) {
+pub(super) fn blame(
+    traced: &Traced,
+    ending: Ending,
+    errors: &[Reported],
+) -> (Vec<Failure>, Vec<Casualty>) {
     if matches!(ending, Ending::Succeeded(_)) {
         return (Vec::new(), Vec::new());
     }
@@ -40,7 +45,9 @@ pub(super) fn blame(traced: &Traced, ending: Ending, errors: &[Reported]) -> (Ve
     let is_symptom = |error: &&Reported| {
         let is_cancelled = knowledge::means_cancelled(&error.problem.summary);
         match ending {
-            Ending::Crashed => is_cancelled || knowledge::means_lost_provider(&error.problem.summary),
+            Ending::Crashed => {
+                is_cancelled || knowledge::means_lost_provider(&error.problem.summary)
+            }
             _ => interrupt.is_some_and(|line| is_cancelled || error.line > line),
         }
     };
@@ -59,7 +66,11 @@ pub(super) fn blame(traced: &Traced, ending: Ending, errors: &[Reported]) -> (Ve
         symptoms.extend(victims);
     }
     failures.extend(fold_alike(real.into_iter().map(|error| blame.error(error))));
-    let fate = if matches!(ending, Ending::Incomplete(_)) { Fate::StoppedWithIt } else { Fate::FailedWithIt };
+    let fate = if matches!(ending, Ending::Incomplete(_)) {
+        Fate::StoppedWithIt
+    } else {
+        Fate::FailedWithIt
+    };
     let casualties = blame.casualties(&failures, &symptoms, fate);
     (failures, casualties)
 }
@@ -73,25 +84,45 @@ fn narrow<T: Ord>(suspects: &mut Vec<VertexId>, score: impl Fn(VertexId) -> T) {
 impl<'a> Blame<'a> {
     fn new(traced: &'a Traced) -> Self {
         let trace = &traced.trace;
-        let mut blame = Blame { traced, trace, calls_by_owner: HashMap::default(), unowned_calls: Vec::new() };
+        let mut blame = Blame {
+            traced,
+            trace,
+            calls_by_owner: HashMap::default(),
+            unowned_calls: Vec::new(),
+        };
         for (index, call) in trace.calls.iter().enumerate() {
             match call.owner {
                 Some(owner) => blame.calls_by_owner.entry(owner).or_default().push(index),
-                None if call.has_failed() || call.is_unanswered() => blame.unowned_calls.push(index),
+                None if call.has_failed() || call.is_unanswered() => {
+                    blame.unowned_calls.push(index)
+                }
                 None => {}
             }
         }
         blame
     }
 
-    fn failure(&self, kind: FailureKind, walk: Walk, line: LineNumber, suspects: &[VertexId]) -> Failure {
-        let calls = suspects.first().and_then(|vertex| self.calls_by_owner.get(vertex)).into_iter().flatten();
+    fn failure(
+        &self,
+        kind: FailureKind,
+        walk: Walk,
+        line: LineNumber,
+        suspects: &[VertexId],
+    ) -> Failure {
+        let calls = suspects
+            .first()
+            .and_then(|vertex| self.calls_by_owner.get(vertex))
+            .into_iter()
+            .flatten();
         Failure {
             kind,
             walk,
             scope: Scope::among(suspects.iter().map(|id| self.traced.address(*id)).collect()),
             line: Some(line),
-            exchanges: calls.copied().filter(|call| self.trace.calls[*call].walk == walk).collect(),
+            exchanges: calls
+                .copied()
+                .filter(|call| self.trace.calls[*call].walk == walk)
+                .collect(),
             ..Failure::default()
         }
     }
@@ -104,7 +135,10 @@ impl<'a> Blame<'a> {
         suspects: &[VertexId],
         inference: Inference,
     ) -> Failure {
-        Failure { inference: Some(inference), ..self.failure(kind, walk, line, suspects) }
+        Failure {
+            inference: Some(inference),
+            ..self.failure(kind, walk, line, suspects)
+        }
     }
 
     fn quote(&self, raw: &str) -> Safe {
@@ -113,7 +147,11 @@ impl<'a> Blame<'a> {
 
     /// A part of a signature.
     fn essential(&self, raw: &str) -> Safe {
-        Text::anonymous(self.traced.normalizer.mask(self.quote(raw).map(on_one_line), Strength::Line))
+        Text::anonymous(
+            self.traced
+                .normalizer
+                .mask(self.quote(raw).map(on_one_line), Strength::Line),
+        )
     }
 
     /// An address that the log names without its being a vertex of the trace.
@@ -122,12 +160,21 @@ impl<'a> Blame<'a> {
     }
 
     fn last_call(&self, vertex: VertexId, walk: Walk) -> Option<&'a Call> {
-        self.calls_by_owner.get(&vertex)?.iter().map(|call| &self.trace.calls[*call]).rfind(|call| call.walk == walk)
+        self.calls_by_owner
+            .get(&vertex)?
+            .iter()
+            .map(|call| &self.trace.calls[*call])
+            .rfind(|call| call.walk == walk)
     }
 
     fn error(&self, error: &Reported) -> Failure {
         let problem = &error.problem;
-        let mut failure = self.failure(FailureKind::Error, error.walk, error.line, error.vertex.as_slice());
+        let mut failure = self.failure(
+            FailureKind::Error,
+            error.walk,
+            error.line,
+            error.vertex.as_slice(),
+        );
         if error.vertex.is_none() {
             let of_type = || Some(Scope::Type(self.quote(problem.resource_type.as_ref()?)));
             failure.scope = problem
@@ -152,7 +199,11 @@ impl<'a> Blame<'a> {
             is_joined: problem.origin != Origin::Shown
                 && (self.trace.tally.has_old_header
                     || problem.summary.contains('\n')
-                    || self.trace.version.as_deref().is_some_and(knowledge::logs_subgraph_errors_only)),
+                    || self
+                        .trace
+                        .version
+                        .as_deref()
+                        .is_some_and(knowledge::logs_subgraph_errors_only)),
         };
 
         // A call that nothing else ties to an instance belongs to the error that quotes it.
@@ -161,28 +212,52 @@ impl<'a> Blame<'a> {
             let target = call.operation.rsplit(' ').next().unwrap_or("");
             let is_same_rpc = problem.rpc.is_some() && call.source.rpc == problem.rpc;
             let is_possible = call.walk == error.walk
-                && error.vertex.is_none_or(|vertex| call.candidates.is_empty() || call.candidates.contains(&vertex));
+                && error.vertex.is_none_or(|vertex| {
+                    call.candidates.is_empty() || call.candidates.contains(&vertex)
+                });
             let is_quoted = target.len() > 1 && message.contains(target)
                 || error_code(&call.response).is_some_and(|code| message.contains(code));
             call.has_failed() && (is_same_rpc || is_possible && is_quoted)
         };
         let mut unowned = self.unowned_calls.iter().rev().take(256).copied();
-        failure.exchanges.extend(unowned.find(|call| is_its_own(&self.trace.calls[*call])));
+        failure
+            .exchanges
+            .extend(unowned.find(|call| is_its_own(&self.trace.calls[*call])));
         failure.exchanges.sort_unstable();
         failure
     }
 
-    fn casualties(&self, failures: &[Failure], symptoms: &[&Reported], fate: Fate) -> Vec<Casualty> {
-        let involved = failures.iter().flat_map(|failure| failure.scope.vertices().iter().chain(&failure.alike));
-        let blamed: HashSet<_> =
-            involved.map(Address::block).chain(failures.iter().filter_map(|failure| failure.scope.vertex())).collect();
-        let victims = symptoms.iter().filter_map(|error| Some((error.vertex?, error.walk, error.line, fate)));
-        let instances =
-            self.trace.vertices.values().enumerate().filter(|(_, vertex)| vertex.layout.kind.has_provider());
-        let skipped = instances.filter(|_| !self.trace.is_test()).flat_map(|(id, vertex)| {
-            let visits = vertex.visits.iter().filter(|visit| visit.result == VisitResult::Skipped);
-            visits.map(move |visit| (id, visit.walk, visit.line, Fate::Skipped))
-        });
+    fn casualties(
+        &self,
+        failures: &[Failure],
+        symptoms: &[&Reported],
+        fate: Fate,
+    ) -> Vec<Casualty> {
+        let involved = failures
+            .iter()
+            .flat_map(|failure| failure.scope.vertices().iter().chain(&failure.alike));
+        let blamed: HashSet<_> = involved
+            .map(Address::block)
+            .chain(failures.iter().filter_map(|failure| failure.scope.vertex()))
+            .collect();
+        let victims = symptoms
+            .iter()
+            .filter_map(|error| Some((error.vertex?, error.walk, error.line, fate)));
+        let instances = self
+            .trace
+            .vertices
+            .values()
+            .enumerate()
+            .filter(|(_, vertex)| vertex.layout.kind.has_provider());
+        let skipped = instances
+            .filter(|_| !self.trace.is_test())
+            .flat_map(|(id, vertex)| {
+                let visits = vertex
+                    .visits
+                    .iter()
+                    .filter(|visit| visit.result == VisitResult::Skipped);
+                visits.map(move |visit| (id, visit.walk, visit.line, Fate::Skipped))
+            });
         let mut seen = HashSet::default();
         let mut casualties: Vec<_> = victims
             .chain(skipped)
@@ -196,10 +271,18 @@ impl<'a> Blame<'a> {
             .map(|(_, block)| block)
             .collect();
         casualties.retain(|(id, ..)| !parents.contains(id));
-        let casualty = |(id, walk, line, fate)| Casualty { vertex: self.traced.address(id), walk, line, fate };
+        let casualty = |(id, walk, line, fate)| Casualty {
+            vertex: self.traced.address(id),
+            walk,
+            line,
+            fate,
+        };
         let mut casualties: Vec<_> = casualties.into_iter().map(casualty).collect();
-        casualties
-            .sort_by(|left, right| left.fate.cmp(&right.fate).then_with(|| left.vertex.natural_order(&right.vertex)));
+        casualties.sort_by(|left, right| {
+            left.fate
+                .cmp(&right.fate)
+                .then_with(|| left.vertex.natural_order(&right.vertex))
+        });
         casualties
     }
 }
@@ -209,20 +292,32 @@ fn fold_alike(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
     let mut groups: IndexMap<_, Vec<Failure>> = IndexMap::new();
     for failure in failures {
         // Each vertex's message points at its own code. With no vertex, the code is all that tells two apart.
-        let Signature { summary, detail, expression, .. } = failure.signature.clone();
+        let Signature {
+            summary,
+            detail,
+            expression,
+            ..
+        } = failure.signature.clone();
         groups
-            .entry((summary, detail, failure.scope.vertex().is_none().then_some(expression)))
+            .entry((
+                summary,
+                detail,
+                failure.scope.vertex().is_none().then_some(expression),
+            ))
             .or_default()
             .push(failure);
     }
     let mut folded = Vec::new();
     for mut group in groups.into_values() {
-        let are_siblings = group
-            .windows(2)
-            .all(|two| two[0].scope.vertex().map(Address::block) == two[1].scope.vertex().map(Address::block));
+        let are_siblings = group.windows(2).all(|two| {
+            two[0].scope.vertex().map(Address::block) == two[1].scope.vertex().map(Address::block)
+        });
         if group.len() >= FEWEST_ALIKE || are_siblings {
             group.sort_by(|left, right| Address::order(left.scope.vertex(), right.scope.vertex()));
-            group[0].alike = group.drain(1..).filter_map(|failure| failure.scope.vertex().cloned()).collect();
+            group[0].alike = group
+                .drain(1..)
+                .filter_map(|failure| failure.scope.vertex().cloned())
+                .collect();
         }
         folded.append(&mut group);
     }

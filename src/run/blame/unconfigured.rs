@@ -9,19 +9,34 @@ use crate::run::trace::{Reported, Trace, VertexId};
 use crate::terraform::knowledge;
 
 /// The provider's failure, and the errors that only follow from it.
-pub(super) fn failure<'a>(blame: &Blame<'_>, errors: &[&'a Reported]) -> Option<(Failure, Vec<&'a Reported>)> {
+pub(super) fn failure<'a>(
+    blame: &Blame<'_>,
+    errors: &[&'a Reported],
+) -> Option<(Failure, Vec<&'a Reported>)> {
     let trace = blame.trace;
     let provider_of = |error: &Reported| {
         let problem = &error.problem;
         let fits = error.walk.phase() == Walk::Plan
-            && [&problem.summary, &problem.detail].iter().any(|text| knowledge::means_unconfigured(text));
-        Some(providers::name_in_type(trace.resource_type(error.vertex.filter(|_| fits)?)?))
+            && [&problem.summary, &problem.detail]
+                .iter()
+                .any(|text| knowledge::means_unconfigured(text));
+        Some(providers::name_in_type(
+            trace.resource_type(error.vertex.filter(|_| fits)?)?,
+        ))
     };
     let name = errors.iter().find_map(|error| provider_of(error))?;
     let provider = trace.vertices.get_index_of(&format!("provider.{name}"))?;
     let awaited = blame.traced.address(unknown_input(trace, provider)?);
-    let victims: Vec<_> = errors.iter().copied().filter(|error| provider_of(error) == Some(name)).collect();
-    let first = blame.error(victims.iter().min_by_key(|error| error.vertex.map(|id| trace.address(id)))?);
+    let victims: Vec<_> = errors
+        .iter()
+        .copied()
+        .filter(|error| provider_of(error) == Some(name))
+        .collect();
+    let first = blame.error(
+        victims
+            .iter()
+            .min_by_key(|error| error.vertex.map(|id| trace.address(id)))?,
+    );
     let failure = Failure {
         scope: Scope::Vertex(blame.traced.address(provider)),
         inference: Some(Inference::ConfiguredTooLate),
@@ -37,14 +52,26 @@ pub(super) fn failure<'a>(blame: &Blame<'_>, errors: &[&'a Reported]) -> Option<
 fn unknown_input(trace: &Trace, provider: VertexId) -> Option<VertexId> {
     let (mut blocks, mut pending) = (HashSet::default(), vec![provider]);
     while let Some(id) = pending.pop() {
-        let targets = trace.vertices[id].references.keys().copied().filter(|target| blocks.insert(*target));
+        let targets = trace.vertices[id]
+            .references
+            .keys()
+            .copied()
+            .filter(|target| blocks.insert(*target));
         pending.extend(targets.filter(|target| trace.kind(*target).passes_on()));
     }
     let is_unknown = |id: VertexId, action: Action| match trace.kind(id) {
         VertexKind::Data => action == Action::Read,
         _ => action == Action::Create || action.replaces(),
     };
-    let inputs = trace.leaves().filter(|(.., vertex)| blocks.contains(&vertex.block));
-    let unknown = inputs.filter(|(id, _, vertex)| vertex.planned.is_some_and(|(action, ..)| is_unknown(*id, action)));
-    unknown.min_by_key(|(_, address, _)| *address).map(|(id, ..)| id)
+    let inputs = trace
+        .leaves()
+        .filter(|(.., vertex)| blocks.contains(&vertex.block));
+    let unknown = inputs.filter(|(id, _, vertex)| {
+        vertex
+            .planned
+            .is_some_and(|(action, ..)| is_unknown(*id, action))
+    });
+    unknown
+        .min_by_key(|(_, address, _)| *address)
+        .map(|(id, ..)| id)
 }

@@ -14,51 +14,96 @@ use crate::terraform::{Mark, knowledge};
 pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&Reported]) -> Failure {
     let (trace, walk) = (blame.trace, blame.trace.last_walk());
     if gap == Gap::EndNotLogged {
-        return blame.inferred(FailureKind::Hang, walk, trace.last_line, &[], Inference::EndNotLogged);
+        return blame.inferred(
+            FailureKind::Hang,
+            walk,
+            trace.last_line,
+            &[],
+            Inference::EndNotLogged,
+        );
     }
     let suspects = suspects(blame, walk, symptoms);
     let (kind, line, inference) = match (trace.line_of(Mark::Interrupted), suspects.first()) {
         (Some(line), _) => (FailureKind::Interrupt, Some(line), Inference::Interrupted),
-        (None, Some(first)) => (FailureKind::Hang, began(trace, *first, walk), Inference::StillRunning),
+        (None, Some(first)) => (
+            FailureKind::Hang,
+            began(trace, *first, walk),
+            Inference::StillRunning,
+        ),
         (None, None) => (FailureKind::Hang, None, Inference::CutOff),
     };
-    let mut failure = blame.inferred(kind, walk, line.unwrap_or(trace.last_line), &suspects, inference);
+    let mut failure = blame.inferred(
+        kind,
+        walk,
+        line.unwrap_or(trace.last_line),
+        &suspects,
+        inference,
+    );
 
     let is_awaited = |call: &usize| {
         let call = &trace.calls[*call];
-        let is_possible =
-            call.source.provider == BACKEND || suspects.first().is_none_or(|vertex| call.candidates.contains(vertex));
+        let is_possible = call.source.provider == BACKEND
+            || suspects
+                .first()
+                .is_none_or(|vertex| call.candidates.contains(vertex));
         call.is_unanswered() && call.walk == walk && is_possible
     };
-    failure.exchanges.extend(blame.unowned_calls.iter().copied().rfind(is_awaited));
+    failure
+        .exchanges
+        .extend(blame.unowned_calls.iter().copied().rfind(is_awaited));
     failure.exchanges.sort_unstable();
     let own = symptoms.iter().filter(|error| {
-        error.vertex == suspects.first().copied() && !knowledge::means_cancelled(&error.problem.summary)
+        error.vertex == suspects.first().copied()
+            && !knowledge::means_cancelled(&error.problem.summary)
     });
-    failure.detail =
-        own.map(|error| blame.error(error)).flat_map(|error| [vec![error.summary], error.detail]).flatten().collect();
+    failure.detail = own
+        .map(|error| blame.error(error))
+        .flat_map(|error| [vec![error.summary], error.detail])
+        .flatten()
+        .collect();
     failure
 }
 
 fn began(trace: &Trace, vertex: VertexId, walk: Walk) -> Option<LineNumber> {
-    trace.vertices[vertex].visit(walk).map(|visit| visit.busy_since.unwrap_or(visit.line))
+    trace.vertices[vertex]
+        .visit(walk)
+        .map(|visit| visit.busy_since.unwrap_or(visit.line))
 }
 
 /// The first of these that names any: those that the interrupt failed, that were at work then, that are at work at the end, that are waited for.
 fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&Reported]) -> Vec<VertexId> {
     let trace = blame.trace;
     let mut seen = HashSet::default();
-    let mut suspects: Vec<_> = symptoms.iter().filter_map(|error| error.vertex).filter(|id| seen.insert(*id)).collect();
+    let mut suspects: Vec<_> = symptoms
+        .iter()
+        .filter_map(|error| error.vertex)
+        .filter(|id| seen.insert(*id))
+        .collect();
     suspects.sort_by_key(|id| began(trace, *id, walk));
-    if let Some(line) = trace.line_of(Mark::Interrupted).filter(|_| suspects.is_empty()) {
-        let visits = trace.leaves().filter_map(|(id, _, vertex)| Some((id, vertex.visit(walk)?)));
-        suspects.extend(visits.filter(|(_, visit)| visit.busy_since.is_some() && visit.covers(line)).map(|(id, _)| id));
+    if let Some(line) = trace
+        .line_of(Mark::Interrupted)
+        .filter(|_| suspects.is_empty())
+    {
+        let visits = trace
+            .leaves()
+            .filter_map(|(id, _, vertex)| Some((id, vertex.visit(walk)?)));
+        suspects.extend(
+            visits
+                .filter(|(_, visit)| visit.busy_since.is_some() && visit.covers(line))
+                .map(|(id, _)| id),
+        );
     }
     if suspects.is_empty() {
         suspects = in_flight(blame, walk);
     }
     if suspects.is_empty() {
-        suspects.extend(trace.waits.iter().filter(|(_, is_waiting)| !**is_waiting).map(|(id, _)| *id));
+        suspects.extend(
+            trace
+                .waits
+                .iter()
+                .filter(|(_, is_waiting)| !**is_waiting)
+                .map(|(id, _)| *id),
+        );
     }
     suspects
 }
@@ -67,23 +112,42 @@ fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&Reported]) -> Vec<Vertex
 fn in_flight(blame: &Blame<'_>, walk: Walk) -> Vec<VertexId> {
     let trace = blame.trace;
     let visit = |id: VertexId| trace.vertices[id].visit(walk);
-    let mut running: Vec<_> =
-        (0..trace.vertices.len()).filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight())).collect();
+    let mut running: Vec<_> = (0..trace.vertices.len())
+        .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
+        .collect();
     // Without visits or text for the user nothing marks an end, but a dependent's start implies one.
     if !has_visits(trace) && !trace.has_ui() {
-        let awaited: HashSet<_> =
-            running.iter().flat_map(|id| trace.vertices[trace.block_of(*id)].references.keys()).collect();
+        let awaited: HashSet<_> = running
+            .iter()
+            .flat_map(|id| trace.vertices[trace.block_of(*id)].references.keys())
+            .collect();
         running.retain(|id| !awaited.contains(&trace.block_of(*id)));
     }
     narrow(&mut running, |id| !trace.vertices[id].is_parent);
-    narrow(&mut running, |id| visit(id).is_some_and(|visit| visit.is_busy));
-    narrow(&mut running, |id| blame.last_call(id, walk).is_some_and(|call| call.is_unanswered() || call.has_failed()));
+    narrow(&mut running, |id| {
+        visit(id).is_some_and(|visit| visit.is_busy)
+    });
+    narrow(&mut running, |id| {
+        blame
+            .last_call(id, walk)
+            .is_some_and(|call| call.is_unanswered() || call.has_failed())
+    });
     running.sort_by_key(|id| began(trace, *id, walk));
     // Where nothing marks an end, the longer one has been silent the likelier it is done.
     if !has_visits(trace) && (!trace.has_ui() || walk.phase() != Walk::Apply) {
-        let spoke: HashMap<_, _> = trace.provider_steps.iter().map(|it| (it.owner, it.step.line)).collect();
+        let spoke: HashMap<_, _> = trace
+            .provider_steps
+            .iter()
+            .map(|it| (it.owner, it.step.line))
+            .collect();
         let called = |id| blame.last_call(id, walk).map(|call| call.line);
-        running.sort_by_key(|id| Reverse(called(*id).max(spoke.get(&Some(*id)).copied()).max(began(trace, *id, walk))));
+        running.sort_by_key(|id| {
+            Reverse(
+                called(*id)
+                    .max(spoke.get(&Some(*id)).copied())
+                    .max(began(trace, *id, walk)),
+            )
+        });
     }
     running
 }

@@ -12,7 +12,9 @@ use super::trace::{ProviderStep, Remark, Reported, Step, TextId, Trace, WalkSpan
 use crate::model::{Aspect, Level, LineNumber, Millis, Walk};
 use crate::providers::http::Message;
 use crate::record::{Clock, Record};
-use crate::terraform::{Event, Mark, Origin, Owner, Pace, Problem, Progress, Sink, WalkSign, knowledge, spelling};
+use crate::terraform::{
+    Event, Mark, Origin, Owner, Pace, Problem, Progress, Sink, WalkSign, knowledge, spelling,
+};
 
 /// A report quotes only the start of a line, and providers log whole documents on one.
 const LONGEST_STEP: usize = 4 << 10;
@@ -59,10 +61,13 @@ impl Sink for Builder {
         match event {
             Event::Logged(record) => return self.logged(line, record),
             Event::Started { tool, version } | Event::Announced { tool, version } => {
-                (trace.tool, trace.version) = (Some(tool), Some(crate::text::head(version, 40).to_owned()));
+                (trace.tool, trace.version) =
+                    (Some(tool), Some(crate::text::head(version, 40).to_owned()));
             }
             Event::Invoked { name, arguments } => self.invoked(name, arguments),
-            Event::WorkingDirectory(directory) => trace.working_directory = Some(directory.to_owned()),
+            Event::WorkingDirectory(directory) => {
+                trace.working_directory = Some(directory.to_owned())
+            }
             Event::OwnFolder(folder) => _ = trace.own_folders.insert(folder.to_owned()),
             Event::Provider { name, version } if !trace.providers.contains_key(name) => {
                 trace.providers.insert(name.to_owned(), version.to_owned());
@@ -73,10 +78,26 @@ impl Sink for Builder {
             Event::Vertex(name, progress) => self.progress(line, name, progress),
             Event::Id { vertex, id, is_new } => self.id(line, vertex, id, is_new),
             Event::References { vertex, list } => self.references(line, vertex, list),
-            Event::Planned { vertex, action, source } => self.planned(line, vertex, action, source),
-            Event::Attributes { vertex, attributes, source } => self.attributes(vertex, attributes, source),
-            Event::Remark { vertex, aspect, name, value } => {
-                let (walk, vertex) = (trace.last_walk(), vertex.and_then(|name| self.names.locate(name, trace)));
+            Event::Planned {
+                vertex,
+                action,
+                source,
+            } => self.planned(line, vertex, action, source),
+            Event::Attributes {
+                vertex,
+                attributes,
+                source,
+            } => self.attributes(vertex, attributes, source),
+            Event::Remark {
+                vertex,
+                aspect,
+                name,
+                value,
+            } => {
+                let (walk, vertex) = (
+                    trace.last_walk(),
+                    vertex.and_then(|name| self.names.locate(name, trace)),
+                );
                 if let Some(vertex) = vertex.filter(|_| aspect == Aspect::Provisioner) {
                     self.pacer.provisions(vertex, &mut trace.pace);
                 }
@@ -89,9 +110,15 @@ impl Sink for Builder {
                     line,
                 });
             }
-            Event::Reason { vertex, kind, subject } => {
+            Event::Reason {
+                vertex,
+                kind,
+                subject,
+            } => {
                 let id = vertex.and_then(|name| self.names.resolve(name, trace).vertex());
-                trace.reasons.extend((id.is_some() || vertex.is_none()).then(|| (id, kind, subject.to_owned())));
+                trace.reasons.extend(
+                    (id.is_some() || vertex.is_none()).then(|| (id, kind, subject.to_owned())),
+                );
             }
             Event::Secret(secret) => _ = trace.secrets.insert(secret.to_owned()),
             Event::Total(phase, total) => _ = trace.tally.totals.insert(phase, total),
@@ -121,8 +148,11 @@ impl Builder {
     /// Text for the user has no header, so there a command begins where the last one's final words are followed by more.
     fn begins_command(&self, event: &Event<'_>) -> bool {
         let trace = &self.draft.trace;
-        let has_closed =
-            || [Mark::InitDone, Mark::ApplyDone, Mark::DestroyDone].into_iter().any(|mark| trace.has(mark));
+        let has_closed = || {
+            [Mark::InitDone, Mark::ApplyDone, Mark::DestroyDone]
+                .into_iter()
+                .any(|mark| trace.has(mark))
+        };
         let is_over = || has_closed() || trace.problems.iter().any(|it| !it.problem.is_warning);
         let has_plan = || trace.has(Mark::PlanShown);
         match event {
@@ -130,7 +160,12 @@ impl Builder {
             _ if trace.tally.core > 0 => false,
             Event::Announced { .. } => true,
             // With `-verbose` a test prints plans, and it carries on after an error.
-            _ if trace.has(Mark::TestShown) && !trace.has(Mark::TestsPassed) && !trace.has(Mark::TestsFailed) => false,
+            _ if trace.has(Mark::TestShown)
+                && !trace.has(Mark::TestsPassed)
+                && !trace.has(Mark::TestsFailed) =>
+            {
+                false
+            }
             Event::Mark(Mark::TestShown) => {
                 trace.has_ui() && (!trace.has(Mark::MachineUi) || trace.has(Mark::TestShown))
             }
@@ -139,14 +174,20 @@ impl Builder {
             Event::Mark(Mark::PlanBegan) => trace.has_ui() && is_over() || has_plan(),
             Event::Mark(Mark::NoChanges | Mark::DriftBegan) => is_over() || has_plan(),
             Event::Mark(Mark::PlanShown) => {
-                is_over() && !trace.has(Mark::PlanBegan) || trace.has(Mark::ApplyDone) || trace.has(Mark::PlanClosed)
+                is_over() && !trace.has(Mark::PlanBegan)
+                    || trace.has(Mark::ApplyDone)
+                    || trace.has(Mark::PlanClosed)
             }
             Event::Vertex(..) if trace.tally.plugin > 0 || trace.has(Mark::MachineUi) => false,
             Event::Vertex(_, Progress::Applying(_)) => is_over(),
             // Between a plan and its first change, only what the plan put off is read.
             Event::Vertex(name, Progress::Reading) => {
-                let is_put_off = self.names.known(name, trace).is_some_and(|id| trace.vertices[id].planned.is_some());
-                let may_be_applying = is_put_off && name.contains("data.") || trace.last_walk().phase() == Walk::Apply;
+                let is_put_off = self
+                    .names
+                    .known(name, trace)
+                    .is_some_and(|id| trace.vertices[id].planned.is_some());
+                let may_be_applying = is_put_off && name.contains("data.")
+                    || trace.last_walk().phase() == Walk::Apply;
                 is_over() || has_plan() && !may_be_applying
             }
             _ => false,
@@ -155,7 +196,11 @@ impl Builder {
 
     fn next_command(&mut self, may_be_false: bool) {
         self.end_interrupted();
-        let ended = (std::mem::take(&mut self.draft), std::mem::take(&mut self.names), std::mem::take(&mut self.pacer));
+        let ended = (
+            std::mem::take(&mut self.draft),
+            std::mem::take(&mut self.names),
+            std::mem::take(&mut self.pacer),
+        );
         self.interrupted = Some(ended);
         if !may_be_false {
             self.end_interrupted();
@@ -165,7 +210,9 @@ impl Builder {
     }
 
     fn end_interrupted(&mut self) {
-        let Some((mut draft, names, _)) = self.interrupted.take() else { return };
+        let Some((mut draft, names, _)) = self.interrupted.take() else {
+            return;
+        };
         names.place_partial(&mut draft.trace);
         self.finished.push(draft);
     }
@@ -178,18 +225,25 @@ impl Builder {
             return;
         }
         self.end_interrupted();
-        (self.draft.trace.name, self.draft.trace.arguments) = (crate::text::head(name, 40).to_owned(), arguments);
+        (self.draft.trace.name, self.draft.trace.arguments) =
+            (crate::text::head(name, 40).to_owned(), arguments);
     }
 
     fn pace(&mut self, line: LineNumber, pace: Pace<'_>) {
         let trace = &mut self.draft.trace;
         match pace {
             Pace::Stamp(time) => {
-                self.clock.read(time).into_iter().for_each(|time| self.pacer.stamp(line, time, false, &mut trace.pace));
+                self.clock
+                    .read(time)
+                    .into_iter()
+                    .for_each(|time| self.pacer.stamp(line, time, false, &mut trace.pace));
             }
             Pace::Parallelism(limit) => trace.pace.parallelism = Some(limit),
             Pace::AtWork(name) => {
-                self.names.known(name, trace).into_iter().for_each(|id| self.pacer.at_work(line, id, &mut trace.pace));
+                self.names
+                    .known(name, trace)
+                    .into_iter()
+                    .for_each(|id| self.pacer.at_work(line, id, &mut trace.pace));
             }
             Pace::Elapsed(name, length) => {
                 if let Some(id) = self.names.known(name, trace) {
@@ -203,8 +257,13 @@ impl Builder {
         let trace = &mut self.draft.trace;
         if let Some(now) = self.clock.read(record.time) {
             (self.now, trace.zone) = (Some(now), self.clock.zone());
-            trace.times = Some(trace.times.map_or((now, now), |(start, end)| (start, end.max(now))));
-            self.pacer.stamp(line, now, record.plugin.is_some(), &mut trace.pace);
+            trace.times = Some(
+                trace
+                    .times
+                    .map_or((now, now), |(start, end)| (start, end.max(now))),
+            );
+            self.pacer
+                .stamp(line, now, record.plugin.is_some(), &mut trace.pace);
         }
         let tally = &mut trace.tally;
         tally.torn += usize::from(record.is_torn);
@@ -219,8 +278,14 @@ impl Builder {
 
     fn heard(&mut self, line: LineNumber) {
         let trace = &mut self.draft.trace;
-        let Some(now) = self.now.filter(|_| trace.times.is_some()) else { return };
-        if let Some(gap) = self.last_heard.map(|before| now - before).filter(|gap| *gap > trace.silence.0) {
+        let Some(now) = self.now.filter(|_| trace.times.is_some()) else {
+            return;
+        };
+        if let Some(gap) = self
+            .last_heard
+            .map(|before| now - before)
+            .filter(|gap| *gap > trace.silence.0)
+        {
             trace.silence = (gap, line);
         }
         self.last_heard = self.last_heard.max(Some(now));
@@ -231,7 +296,11 @@ impl Builder {
             Mark::ShadowBegan => self.in_shadow = true,
             Mark::ShadowEnded => self.in_shadow = false,
             Mark::PluginStarted | Mark::PluginExited => {
-                self.draft.trace.pace.provider_processes.push((self.pacer.now(), mark == Mark::PluginStarted));
+                self.draft
+                    .trace
+                    .pace
+                    .provider_processes
+                    .push((self.pacer.now(), mark == Mark::PluginStarted));
             }
             Mark::DriftBegan | Mark::PlanBegan | Mark::PlanShown => self.reach(line, Walk::Plan),
             Mark::ApplyDone | Mark::DestroyDone => self.reach(line, Walk::Apply),
@@ -247,16 +316,31 @@ impl Builder {
 
     fn walk(&mut self, line: LineNumber, walk: Walk, sign: WalkSign) {
         let trace = &mut self.draft.trace;
-        let walk = if walk == Walk::Apply && trace.name == "destroy" { Walk::Destroy } else { walk };
+        let walk = if walk == Walk::Apply && trace.name == "destroy" {
+            Walk::Destroy
+        } else {
+            walk
+        };
         let current = trace.walks.last().map(|span| span.walk);
-        if current.is_none_or(|current| current != walk && (current, walk) != (Walk::Destroy, Walk::Apply)) {
+        if current.is_none_or(|current| {
+            current != walk && (current, walk) != (Walk::Destroy, Walk::Apply)
+        }) {
             // The apply graph of a saved plan turns out to be a destroy only when its walk starts.
-            let built =
-                trace.walks.pop_if(|span| (span.walk, walk) == (Walk::Apply, Walk::Destroy) && !span.is_announced);
-            trace.walks.push(WalkSpan { walk, ..built.unwrap_or(WalkSpan { line, ..WalkSpan::default() }) });
+            let built = trace.walks.pop_if(|span| {
+                (span.walk, walk) == (Walk::Apply, Walk::Destroy) && !span.is_announced
+            });
+            trace.walks.push(WalkSpan {
+                walk,
+                ..built.unwrap_or(WalkSpan {
+                    line,
+                    ..WalkSpan::default()
+                })
+            });
             (self.in_shadow, self.open_visits) = (false, 0);
         }
-        let Some(span) = trace.walks.last_mut() else { return };
+        let Some(span) = trace.walks.last_mut() else {
+            return;
+        };
         let now = Some(self.pacer.now());
         match sign {
             WalkSign::Building if span.building_since.is_none() && span.started.is_none() => {
@@ -286,11 +370,17 @@ impl Builder {
             return;
         }
         // At INFO the first walk is not announced, and only a walk has vertices that fail.
-        if is_logged && problem.vertex.is_some() && self.draft.trace.walks.is_empty() && self.draft.trace.tool.is_some()
+        if is_logged
+            && problem.vertex.is_some()
+            && self.draft.trace.walks.is_empty()
+            && self.draft.trace.tool.is_some()
         {
             self.reach(line, Walk::Validate);
         }
-        let vertex = problem.vertex.as_deref().and_then(|name| self.names.locate(name, &mut self.draft.trace));
+        let vertex = problem
+            .vertex
+            .as_deref()
+            .and_then(|name| self.names.locate(name, &mut self.draft.trace));
         let walk = self.current_walk();
         if let Some(vertex) = vertex.filter(|_| is_logged) {
             let visit = self.visit(line, vertex);
@@ -299,27 +389,45 @@ impl Builder {
         } else if is_logged {
             self.unowned_errors.push(self.draft.trace.problems.len());
         }
-        self.draft.trace.problems.push(Reported { line, walk, vertex, is_guess: false, problem });
+        self.draft.trace.problems.push(Reported {
+            line,
+            walk,
+            vertex,
+            is_guess: false,
+            problem,
+        });
     }
 
     fn step(&mut self, line: LineNumber, owner: Owner<'_>, level: Option<Level>, text: &str) {
         if self.in_shadow && matches!(owner, Owner::Named) {
             return;
         }
-        let step = Step { line, level, text: self.intern(crate::text::head(text, LONGEST_STEP)) };
+        let step = Step {
+            line,
+            level,
+            text: self.intern(crate::text::head(text, LONGEST_STEP)),
+        };
         let walk = self.current_walk();
         let vertex = match owner {
             Owner::Vertex(name) => self.names.resolve(name, &mut self.draft.trace).vertex(),
             Owner::Named => {
-                let words = crate::text::split_outside_keys(text, b' ').take(16).filter(|word| word.contains('.'));
+                let words = crate::text::split_outside_keys(text, b' ')
+                    .take(16)
+                    .filter(|word| word.contains('.'));
                 words
                     .map(|word| word.trim_end_matches([':', ',']))
                     .find_map(|word| self.names.known(word, &self.draft.trace))
             }
-            Owner::Provider { name, rpc, resource_type } => {
+            Owner::Provider {
+                name,
+                rpc,
+                resource_type,
+            } => {
                 let provider = self.intern(spelling::provider_name(name));
-                let (rpc, resource_type) =
-                    (rpc.map(|rpc| self.intern(rpc)), resource_type.map(|name| self.intern(name)));
+                let (rpc, resource_type) = (
+                    rpc.map(|rpc| self.intern(rpc)),
+                    resource_type.map(|name| self.intern(name)),
+                );
                 self.draft.trace.provider_steps.push(ProviderStep {
                     step,
                     walk,
@@ -339,6 +447,8 @@ impl Builder {
 
     fn intern(&mut self, text: &str) -> TextId {
         let texts = &mut self.draft.trace.texts;
-        texts.get_index_of(text).unwrap_or_else(|| texts.insert_full(text.into()).0) as TextId
+        texts
+            .get_index_of(text)
+            .unwrap_or_else(|| texts.insert_full(text.into()).0) as TextId
     }
 }

@@ -9,7 +9,11 @@ use crate::terraform::{Attribute, ValueSource};
 
 #[derive(Clone, Copy)]
 pub(super) enum Resolved {
-    Vertex { id: VertexId, block: VertexId, role: NodeRole },
+    Vertex {
+        id: VertexId,
+        block: VertexId,
+        role: NodeRole,
+    },
     Root,
     Bookkeeping,
 }
@@ -37,7 +41,11 @@ impl Names {
     /// The vertex of that name, which is added if it is new.
     pub(super) fn resolve(&mut self, name: &str, trace: &mut Trace) -> Resolved {
         if let Some((id, _, vertex)) = trace.vertices.get_full(name) {
-            return Resolved::Vertex { id, block: vertex.block, role: NodeRole::Itself };
+            return Resolved::Vertex {
+                id,
+                block: vertex.block,
+                role: NodeRole::Itself,
+            };
         }
         if let Some(resolved) = self.spellings.get(name) {
             return *resolved;
@@ -45,7 +53,11 @@ impl Names {
         let resolved = match spelling::canonical(name) {
             Spelling::Vertex(address, role) => {
                 let id = self.add(&address, trace);
-                let resolved = Resolved::Vertex { id, block: trace.block_of(id), role };
+                let resolved = Resolved::Vertex {
+                    id,
+                    block: trace.block_of(id),
+                    role,
+                };
                 if address == name {
                     return resolved;
                 }
@@ -60,15 +72,29 @@ impl Names {
 
     /// The vertex that a word in a message names, if there is one already.
     pub(super) fn known(&self, word: &str, trace: &Trace) -> Option<VertexId> {
-        let word = word.strip_prefix('"').and_then(|quoted| quoted.strip_suffix('"')).unwrap_or(word);
-        trace.vertices.get_index_of(word).or_else(|| self.spellings.get(word)?.vertex())
+        let word = word
+            .strip_prefix('"')
+            .and_then(|quoted| quoted.strip_suffix('"'))
+            .unwrap_or(word);
+        trace
+            .vertices
+            .get_index_of(word)
+            .or_else(|| self.spellings.get(word)?.vertex())
     }
 
     /// Like [`Self::resolve`], for a name that an old release may have written without its module.
     pub(super) fn locate(&mut self, name: &str, trace: &mut Trace) -> Option<VertexId> {
-        let partial = if trace.tally.has_old_header { self.matches(name, trace) } else { Vec::new() };
-        let is_in_flight =
-            |id: &&VertexId| trace.vertices[**id].visits.last().is_some_and(|visit| visit.is_in_flight());
+        let partial = if trace.tally.has_old_header {
+            self.matches(name, trace)
+        } else {
+            Vec::new()
+        };
+        let is_in_flight = |id: &&VertexId| {
+            trace.vertices[**id]
+                .visits
+                .last()
+                .is_some_and(|visit| visit.is_in_flight())
+        };
         match partial.iter().rfind(is_in_flight).or(partial.first()) {
             Some(id) => Some(*id),
             None => self.resolve(name, trace).vertex(),
@@ -82,15 +108,29 @@ impl Names {
     pub(super) fn place_partial(mut self, trace: &mut Trace) {
         for (name, attributes) in std::mem::take(&mut self.unplaced) {
             if let [only] = self.matches(&name, trace)[..] {
-                trace.vertices[only].attributes.insert(ValueSource::DiffDump, attributes);
+                trace.vertices[only]
+                    .attributes
+                    .insert(ValueSource::DiffDump, attributes);
             }
         }
     }
 
     fn matches(&self, name: &str, trace: &Trace) -> Vec<VertexId> {
-        let Spelling::Vertex(address, _) = spelling::canonical(name) else { return Vec::new() };
-        let in_modules = self.by_local_part.get(address.as_str()).into_iter().flatten().copied();
-        trace.vertices.get_index_of(&address).into_iter().chain(in_modules.take(256)).collect()
+        let Spelling::Vertex(address, _) = spelling::canonical(name) else {
+            return Vec::new();
+        };
+        let in_modules = self
+            .by_local_part
+            .get(address.as_str())
+            .into_iter()
+            .flatten()
+            .copied();
+        trace
+            .vertices
+            .get_index_of(&address)
+            .into_iter()
+            .chain(in_modules.take(256))
+            .collect()
     }
 
     fn add(&mut self, address: &str, trace: &mut Trace) -> VertexId {
@@ -99,11 +139,19 @@ impl Names {
             let block = (!layout.is_block()).then(|| self.add(&layout.rekeyed(address, ""), trace));
             let id = trace.vertices.len();
             if trace.tally.has_old_header && address.starts_with("module.") {
-                self.by_local_part.entry(layout.local_part(address).into()).or_default().push(id);
+                self.by_local_part
+                    .entry(layout.local_part(address).into())
+                    .or_default()
+                    .push(id);
             }
-            trace
-                .vertices
-                .insert(address.to_owned(), Vertex { layout, block: block.unwrap_or(id), ..Vertex::default() });
+            trace.vertices.insert(
+                address.to_owned(),
+                Vertex {
+                    layout,
+                    block: block.unwrap_or(id),
+                    ..Vertex::default()
+                },
+            );
             id
         })
     }

@@ -29,12 +29,21 @@ impl Pacer {
         self.now
     }
 
-    pub(super) fn stamp(&mut self, line: LineNumber, time: Millis, is_plugins: bool, times: &mut Times) {
+    pub(super) fn stamp(
+        &mut self,
+        line: LineNumber,
+        time: Millis,
+        is_plugins: bool,
+        times: &mut Times,
+    ) {
         if !times.is_stamped {
             // What came before the first stamp had no clock to go by.
             (times.is_stamped, times.period, self.now) = (true, Some((time, time)), time);
             times.turns.clear();
-            *self = Pacer { now: time, ..Pacer::default() };
+            *self = Pacer {
+                now: time,
+                ..Pacer::default()
+            };
         }
         let before = self.stamp.map_or(time, |(_, before)| before);
         let time = time.max(before);
@@ -46,20 +55,37 @@ impl Pacer {
         }
         (self.stamp_before, self.stamp, self.now) = (Some(before), Some((line, time)), time);
         times.period = times.period.map(|(start, _)| (start, time));
-        if is_plugins && times.at_lines.last().is_none_or(|(_, last)| time - last >= SMALLEST_STEP) {
+        if is_plugins
+            && times
+                .at_lines
+                .last()
+                .is_none_or(|(_, last)| time - last >= SMALLEST_STEP)
+        {
             times.at_lines.push((line, time));
         }
     }
 
-    pub(super) fn elapsed(&mut self, line: LineNumber, vertex: VertexId, length: Millis, times: &mut Times) {
-        let Some(index) = self.working(vertex, times) else { return };
+    pub(super) fn elapsed(
+        &mut self,
+        line: LineNumber,
+        vertex: VertexId,
+        length: Millis,
+        times: &mut Times,
+    ) {
+        let Some(index) = self.working(vertex, times) else {
+            return;
+        };
         let (turn, is_stamped) = (&mut times.turns[index], self.is_stamped(line));
         // A visit's own end is logged to the millisecond.
         if !is_stamped && turn.depth == 0 {
             self.now = self.now.max(turn.times.0 + length);
         }
         (turn.lines.1, turn.times.1, times.has_lengths) = (line, self.now, true);
-        times.period = Some(times.period.map_or((0, self.now), |(start, end)| (start, end.max(self.now))));
+        times.period = Some(
+            times
+                .period
+                .map_or((0, self.now), |(start, end)| (start, end.max(self.now))),
+        );
     }
 
     pub(super) fn at_work(&mut self, line: LineNumber, vertex: VertexId, times: &mut Times) {
@@ -75,21 +101,37 @@ impl Pacer {
     }
 
     pub(super) fn failed(&mut self, line: LineNumber, vertex: VertexId, times: &mut Times) {
-        if let Some(index) = self.working(vertex, times).filter(|index| times.turns[*index].depth == 0) {
+        if let Some(index) = self
+            .working(vertex, times)
+            .filter(|index| times.turns[*index].depth == 0)
+        {
             self.end(line, index, times);
         }
     }
 
     /// `node` says whether the name in the line is that of a destroy node.
-    pub(super) fn progress(&mut self, line: LineNumber, node: Node, walk: Walk, progress: Progress, times: &mut Times) {
+    pub(super) fn progress(
+        &mut self,
+        line: LineNumber,
+        node: Node,
+        walk: Walk,
+        progress: Progress,
+        times: &mut Times,
+    ) {
         let node = match progress {
-            Progress::Applying(Some(action)) | Progress::Done(Some(action)) => (node.0, action == Action::Delete),
-            Progress::Applying(None) | Progress::Reading | Progress::Done(None) => {
-                self.working(node.0, times).map_or(node, |index| (node.0, times.turns[index].is_destroy))
+            Progress::Applying(Some(action)) | Progress::Done(Some(action)) => {
+                (node.0, action == Action::Delete)
             }
+            Progress::Applying(None) | Progress::Reading | Progress::Done(None) => self
+                .working(node.0, times)
+                .map_or(node, |index| (node.0, times.turns[index].is_destroy)),
             _ => node,
         };
-        let latest = self.latest_turns.get(&node).copied().filter(|index| times.turns[*index].walk == walk);
+        let latest = self
+            .latest_turns
+            .get(&node)
+            .copied()
+            .filter(|index| times.turns[*index].walk == walk);
         let open = latest.filter(|index| !times.turns[*index].has_ended);
         // An orphan's node is not named as one that destroys.
         let open = open.or_else(|| {
@@ -147,13 +189,19 @@ impl Pacer {
     fn end(&mut self, line: LineNumber, index: usize, times: &mut Times) {
         let turn = &mut times.turns[index];
         (turn.lines.1, turn.times.1, turn.has_ended) = (line, self.now.max(turn.times.0), true);
-        self.unsettled.extend((times.is_stamped && !self.is_stamped(line)).then_some(index));
+        self.unsettled
+            .extend((times.is_stamped && !self.is_stamped(line)).then_some(index));
     }
 
     /// The vertex's latest turn that has not ended.
     fn working(&self, vertex: VertexId, times: &Times) -> Option<usize> {
-        let turns = [false, true].into_iter().filter_map(|is_destroy| self.latest_turns.get(&(vertex, is_destroy)));
-        turns.copied().filter(|index| !times.turns[*index].has_ended).max()
+        let turns = [false, true]
+            .into_iter()
+            .filter_map(|is_destroy| self.latest_turns.get(&(vertex, is_destroy)));
+        turns
+            .copied()
+            .filter(|index| !times.turns[*index].has_ended)
+            .max()
     }
 
     fn is_stamped(&self, line: LineNumber) -> bool {

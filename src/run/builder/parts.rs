@@ -22,18 +22,28 @@ pub(super) struct Parts {
 impl Parts {
     pub(super) fn note(&mut self, line: LineNumber, event: &Event<'_>) {
         // Where runs go in parallel, nothing says whose a change is.
-        let alone = self.at_work.first().copied().filter(|_| self.at_work.len() == 1);
+        let alone = self
+            .at_work
+            .first()
+            .copied()
+            .filter(|_| self.at_work.len() == 1);
         match *event {
             Event::Part(name, sign) => self.sign(line, name, sign),
-            Event::Planned { vertex, action, source: PlanSource::Shown } => {
-                self.act(alone.or(self.reported), vertex, action)
-            }
-            Event::Planned { vertex, action, .. } | Event::Vertex(vertex, Progress::Applying(Some(action))) => {
+            Event::Planned {
+                vertex,
+                action,
+                source: PlanSource::Shown,
+            } => self.act(alone.or(self.reported), vertex, action),
+            Event::Planned { vertex, action, .. }
+            | Event::Vertex(vertex, Progress::Applying(Some(action))) => {
                 self.act(alone, vertex, action);
             }
-            Event::Problem(ref problem) if !problem.is_warning && problem.origin == Origin::Logged => {
-                if let Some(index) =
-                    alone.or(self.current.len().checked_sub(1)).filter(|index| !self.current[*index].is_over)
+            Event::Problem(ref problem)
+                if !problem.is_warning && problem.origin == Origin::Logged =>
+            {
+                if let Some(index) = alone
+                    .or(self.current.len().checked_sub(1))
+                    .filter(|index| !self.current[*index].is_over)
                 {
                     (self.current[index].has_error, self.current[index].lines.1) = (true, line);
                 }
@@ -43,13 +53,22 @@ impl Parts {
     }
 
     fn sign(&mut self, line: LineNumber, name: &str, sign: PartSign<'_>) {
-        let is_again = self.current.get(name).is_some_and(|part| part.result.is_some());
+        let is_again = self
+            .current
+            .get(name)
+            .is_some_and(|part| part.result.is_some());
         if is_again && matches!(sign, PartSign::Over(Some(_))) {
             self.earlier.extend(self.current.drain(..));
             (self.at_work, self.reported) = Default::default();
         }
         let entry = self.current.entry(name.to_owned());
-        let (index, part) = (entry.index(), entry.or_insert(Part { lines: (line, line), ..Part::default() }));
+        let (index, part) = (
+            entry.index(),
+            entry.or_insert(Part {
+                lines: (line, line),
+                ..Part::default()
+            }),
+        );
         self.at_work.remove(&index);
         match sign {
             PartSign::Over(None) => part.is_over = true,
@@ -61,15 +80,25 @@ impl Parts {
             _ if part.is_over => {}
             PartSign::AtWork | PartSign::Idle => {
                 part.lines.1 = line;
-                self.at_work.extend((sign == PartSign::AtWork).then_some(index));
+                self.at_work
+                    .extend((sign == PartSign::AtWork).then_some(index));
             }
         }
     }
 
     fn act(&mut self, part: Option<usize>, vertex: &str, action: Action) {
-        let Some(part) = part.filter(|_| action != Action::Nothing && action != Action::Read) else { return };
-        let known = self.current[part].actions.entry(vertex.to_owned()).or_insert(action.plain());
-        if matches!((*known, action), (Action::Delete, Action::Create) | (Action::Create, Action::Delete)) {
+        let Some(part) = part.filter(|_| action != Action::Nothing && action != Action::Read)
+        else {
+            return;
+        };
+        let known = self.current[part]
+            .actions
+            .entry(vertex.to_owned())
+            .or_insert(action.plain());
+        if matches!(
+            (*known, action),
+            (Action::Delete, Action::Create) | (Action::Create, Action::Delete)
+        ) {
             *known = Action::Replace;
         }
     }

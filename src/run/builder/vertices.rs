@@ -13,17 +13,27 @@ impl Builder {
     pub(super) fn visit(&mut self, line: LineNumber, vertex: VertexId) -> &mut Visit {
         let walk = self.current_walk();
         let visits = &mut self.draft.trace.vertices[vertex].visits;
-        let index = visits.iter().rposition(|visit| visit.walk == walk).unwrap_or_else(|| {
-            visits.reserve_exact(1);
-            visits.push(Visit { walk, line, ..Visit::default() });
-            visits.len() - 1
-        });
+        let index = visits
+            .iter()
+            .rposition(|visit| visit.walk == walk)
+            .unwrap_or_else(|| {
+                visits.reserve_exact(1);
+                visits.push(Visit {
+                    walk,
+                    line,
+                    ..Visit::default()
+                });
+                visits.len() - 1
+            });
         &mut visits[index]
     }
 
     pub(super) fn progress(&mut self, line: LineNumber, name: &str, progress: Progress) {
         // A shadow walk prints nothing for the user, so such a line means that its end was lost.
-        self.in_shadow &= !matches!(progress, Progress::Done(_) | Progress::Reading | Progress::Applying(Some(_)));
+        self.in_shadow &= !matches!(
+            progress,
+            Progress::Done(_) | Progress::Reading | Progress::Applying(Some(_))
+        );
         if self.in_shadow {
             return;
         }
@@ -40,7 +50,11 @@ impl Builder {
         let resolved = match progress {
             Progress::EvalEntered | Progress::EvalLeft => {
                 let (entered, left) = &mut trace.tally.evaluations;
-                *(if progress == Progress::EvalEntered { entered } else { left }) += 1;
+                *(if progress == Progress::EvalEntered {
+                    entered
+                } else {
+                    left
+                }) += 1;
                 role = spelling::role(name);
                 self.names.locate(name, trace)
             }
@@ -55,7 +69,11 @@ impl Builder {
         };
         let Some(vertex) = resolved else {
             let is_root = matches!(self.names.resolve(name, trace), Resolved::Root);
-            if let Some(span) = trace.walks.last_mut().filter(|_| is_root && self.open_visits == 0) {
+            if let Some(span) = trace
+                .walks
+                .last_mut()
+                .filter(|_| is_root && self.open_visits == 0)
+            {
                 span.reached_root |= matches!(progress, Progress::Left | Progress::Mentioned);
             }
             // Terraform's own vertices are skipped too, and after a failed leaf only they are.
@@ -74,7 +92,8 @@ impl Builder {
         let trace = &mut self.draft.trace;
         if progress == Progress::EvalLeft {
             for error in self.unowned_errors.drain(..) {
-                (trace.problems[error].vertex, trace.problems[error].is_guess) = (Some(vertex), true);
+                (trace.problems[error].vertex, trace.problems[error].is_guess) =
+                    (Some(vertex), true);
             }
         }
         // From 0.12 a visit encloses its evaluation, and only the visit counts.
@@ -89,8 +108,12 @@ impl Builder {
             _ => progress,
         };
         if role != NodeRole::Parent {
-            let node = (vertex, matches!(role, NodeRole::Destroy | NodeRole::Deposed));
-            self.pacer.progress(line, node, trace.last_walk(), progress, &mut trace.pace);
+            let node = (
+                vertex,
+                matches!(role, NodeRole::Destroy | NodeRole::Deposed),
+            );
+            self.pacer
+                .progress(line, node, trace.last_walk(), progress, &mut trace.pace);
         }
         if let Some(span) = trace.walks.last_mut() {
             span.started.get_or_insert(self.pacer.now());
@@ -107,7 +130,9 @@ impl Builder {
                 (visit.depth, visit.was_entered) = (visit.depth.saturating_add(1), true);
             }
             Progress::Left | Progress::Done(_) => {
-                visit.depth = visit.depth.saturating_sub(u32::from(progress == Progress::Left));
+                visit.depth = visit
+                    .depth
+                    .saturating_sub(u32::from(progress == Progress::Left));
                 (visit.is_busy, visit.end_line) = (false, Some(line));
             }
             Progress::Applying(_) | Progress::Reading => {
@@ -118,19 +143,26 @@ impl Builder {
             Progress::Skipped => (visit.result, visit.line) = (VisitResult::Skipped, line),
             Progress::Failed if visit.result == VisitResult::Panicked => {}
             Progress::Failed => visit.result = VisitResult::Failed,
-            Progress::Panicked => (visit.result, visit.end_line) = (VisitResult::Panicked, Some(line)),
+            Progress::Panicked => {
+                (visit.result, visit.end_line) = (VisitResult::Panicked, Some(line))
+            }
             Progress::Mentioned | Progress::EvalEntered | Progress::EvalLeft => {}
         }
         let is_open = visit.depth > 0;
-        self.draft.trace.tally.unopened_visits += usize::from(progress == Progress::Left && !was_open);
-        self.open_visits = (self.open_visits + usize::from(is_open)).saturating_sub(usize::from(was_open));
+        self.draft.trace.tally.unopened_visits +=
+            usize::from(progress == Progress::Left && !was_open);
+        self.open_visits =
+            (self.open_visits + usize::from(is_open)).saturating_sub(usize::from(was_open));
     }
 
     pub(super) fn waiting(&mut self, waiter: &str, awaited: &str) {
-        let [waiter, awaited] = [waiter, awaited].map(|name| self.names.resolve(name, &mut self.draft.trace).vertex());
+        let [waiter, awaited] =
+            [waiter, awaited].map(|name| self.names.resolve(name, &mut self.draft.trace).vertex());
         let waits = &mut self.draft.trace.waits;
         waits.extend(waiter.map(|waiter| (waiter, true)));
-        awaited.into_iter().for_each(|awaited| _ = waits.entry(awaited).or_insert(false));
+        awaited
+            .into_iter()
+            .for_each(|awaited| _ = waits.entry(awaited).or_insert(false));
     }
 
     /// One change is announced by up to three lines, in any order.
@@ -148,9 +180,15 @@ impl Builder {
     }
 
     pub(super) fn id(&mut self, line: LineNumber, name: &str, id: &str, is_new: bool) {
-        let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() else { return };
+        let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() else {
+            return;
+        };
         let vertex = &mut self.draft.trace.vertices[vertex];
-        let slot = if is_new { &mut vertex.new_id } else { &mut vertex.old_id };
+        let slot = if is_new {
+            &mut vertex.new_id
+        } else {
+            &mut vertex.old_id
+        };
         slot.get_or_insert_with(|| (id.to_owned(), line));
     }
 
@@ -158,20 +196,33 @@ impl Builder {
         let trace = &mut self.draft.trace;
         // The apply graph holds only what changes, so it is used only where no other was built.
         let is_apply_graph = trace.last_walk().phase() == Walk::Apply
-            && trace.walks.iter().any(|span| span.walk > Walk::Setup && span.walk < Walk::Apply);
-        let is_init_graph = trace.walks.last().is_some_and(|span| span.walk == Walk::Setup);
+            && trace
+                .walks
+                .iter()
+                .any(|span| span.walk > Walk::Setup && span.walk < Walk::Apply);
+        let is_init_graph = trace
+            .walks
+            .last()
+            .is_some_and(|span| span.walk == Walk::Setup);
         // Only a log without visits needs this to tell how it ended.
         if trace.last_walk().phase() == Walk::Apply
             && trace.tally.visits == 0
-            && let Resolved::Vertex { id, role: NodeRole::Itself | NodeRole::Destroy, .. } =
-                self.names.resolve(name, trace)
+            && let Resolved::Vertex {
+                id,
+                role: NodeRole::Itself | NodeRole::Destroy,
+                ..
+            } = self.names.resolve(name, trace)
         {
             trace.vertices[id].is_to_be_applied = trace.kind(id) == VertexKind::Resource;
         }
         if is_apply_graph || is_init_graph && list.is_empty() {
             return;
         }
-        let Resolved::Vertex { id, block, role: NodeRole::Itself | NodeRole::Parent } = self.names.resolve(name, trace)
+        let Resolved::Vertex {
+            id,
+            block,
+            role: NodeRole::Itself | NodeRole::Parent,
+        } = self.names.resolve(name, trace)
         else {
             return;
         };
@@ -179,7 +230,10 @@ impl Builder {
             if let Resolved::Vertex { block: target, .. } = self.names.resolve(target, trace)
                 && target != block
             {
-                trace.vertices[block].references.entry(target).or_insert(line);
+                trace.vertices[block]
+                    .references
+                    .entry(target)
+                    .or_insert(line);
             }
         }
         if trace.tally.visits == 0 || trace.vertices[id].visits.is_empty() {
@@ -187,13 +241,23 @@ impl Builder {
         }
     }
 
-    pub(super) fn planned(&mut self, line: LineNumber, name: &str, action: Action, source: PlanSource) {
+    pub(super) fn planned(
+        &mut self,
+        line: LineNumber,
+        name: &str,
+        action: Action,
+        source: PlanSource,
+    ) {
         if source == PlanSource::Recorded && self.current_walk().phase() != Walk::Plan {
             return;
         }
-        let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() else { return };
+        let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() else {
+            return;
+        };
         let planned = &mut self.draft.trace.vertices[vertex].planned;
-        if source == PlanSource::Shown || planned.is_none_or(|(_, earlier, _)| earlier != PlanSource::Shown) {
+        if source == PlanSource::Shown
+            || planned.is_none_or(|(_, earlier, _)| earlier != PlanSource::Shown)
+        {
             *planned = Some((action, source, line));
         }
         // Below TRACE nothing else logs that an action is invoked.
@@ -202,7 +266,12 @@ impl Builder {
         }
     }
 
-    pub(super) fn attributes(&mut self, name: &str, mut attributes: Vec<Attribute>, source: ValueSource) {
+    pub(super) fn attributes(
+        &mut self,
+        name: &str,
+        mut attributes: Vec<Attribute>,
+        source: ValueSource,
+    ) {
         if source == ValueSource::DiffDump {
             return self.names.place_later(name, attributes);
         }

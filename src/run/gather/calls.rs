@@ -31,31 +31,65 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
         }
     }
 
-    let mut distinct: IndexMap<(Safe, BTreeMap<Path, Value>), CallFact, foldhash::fast::RandomState> =
-        IndexMap::default();
+    let mut distinct: IndexMap<
+        (Safe, BTreeMap<Path, Value>),
+        CallFact,
+        foldhash::fast::RandomState,
+    > = IndexMap::default();
     // A request that is repeated to the byte need not be masked again.
     let mut places = HashMap::default();
-    for (index, call) in trace.calls.iter().enumerate().filter(|(_, call)| call.source.provider != BACKEND) {
+    for (index, call) in trace
+        .calls
+        .iter()
+        .enumerate()
+        .filter(|(_, call)| call.source.provider != BACKEND)
+    {
         let of_owner = || {
-            trace.resource_type(call.owner.or(call.candidates.first().copied().filter(|_| is_one_type(trace, call)))?)
+            trace.resource_type(
+                call.owner.or(call
+                    .candidates
+                    .first()
+                    .copied()
+                    .filter(|_| is_one_type(trace, call)))?,
+            )
         };
-        let pool = call.source.resource_type.as_deref().or_else(of_owner).unwrap_or(&call.source.provider);
+        let pool = call
+            .source
+            .resource_type
+            .as_deref()
+            .or_else(of_owner)
+            .unwrap_or(&call.source.provider);
         let influence = influences.get(pool).copied().unwrap_or_default();
         // A provider signs in with credentials that are often made for the one run.
         let influence = Influence {
             is_derived: false,
-            has_secret: influence.has_secret || call.source.resource_type.is_none() && call.owner.is_none(),
+            has_secret: influence.has_secret
+                || call.source.resource_type.is_none() && call.owner.is_none(),
             ..influence
         };
         let operation = match influence.is_hidden {
-            true => Text::anonymous(gatherer.normalizer.normalize(&call.operation, Strength::Derived)),
+            true => Text::anonymous(
+                gatherer
+                    .normalizer
+                    .normalize(&call.operation, Strength::Derived),
+            ),
             false => exchanges[index].masked_operation.clone(),
         };
         // How often a provider asks, and with which signature, is no behaviour.
         let is_poll = providers::is_poll(&call.source.provider, &call.operation);
-        let asked = (&call.request.text, &call.operation, &call.source.provider, pool, influence.has_secret);
+        let asked = (
+            &call.request.text,
+            &call.operation,
+            &call.source.provider,
+            pool,
+            influence.has_secret,
+        );
         let place = *places.entry(asked).or_insert_with(|| {
-            let parameters = if is_poll { BTreeMap::new() } else { parameters(gatherer, call, influence) };
+            let parameters = if is_poll {
+                BTreeMap::new()
+            } else {
+                parameters(gatherer, call, influence)
+            };
             let entry = distinct.entry((operation, parameters));
             let place = entry.index();
             entry.or_insert_with_key(|(operation, _)| CallFact {
@@ -72,25 +106,35 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
         });
         let fact = &mut distinct[place];
         // The last answer counts, so a retry that was cured leaves no trace.
-        fact.status = call.status.filter(|_| call.expects_response && !is_poll).or(fact.status);
+        fact.status = call
+            .status
+            .filter(|_| call.expects_response && !is_poll)
+            .or(fact.status);
         // Which of several instances makes a shared call first is a matter of scheduling.
         if fact.scope != scope(gatherer, call) {
             fact.scope = provider_scope(gatherer, call);
         }
     }
 
-    let mut facts: Vec<_> =
-        distinct.into_iter().map(|((_, parameters), fact)| CallFact { parameters, ..fact }).collect();
+    let mut facts: Vec<_> = distinct
+        .into_iter()
+        .map(|((_, parameters), fact)| CallFact { parameters, ..fact })
+        .collect();
     forget_guessed_statuses(&mut facts, &trace.calls);
     facts
 }
 
 fn is_one_type(trace: &Trace, call: &Call) -> bool {
-    call.candidates.windows(2).all(|two| trace.resource_type(two[0]) == trace.resource_type(two[1]))
+    call.candidates
+        .windows(2)
+        .all(|two| trace.resource_type(two[0]) == trace.resource_type(two[1]))
 }
 
 fn scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
-    match (call.owner.filter(|_| call.is_owner_certain), &call.source.resource_type) {
+    match (
+        call.owner.filter(|_| call.is_owner_certain),
+        &call.source.resource_type,
+    ) {
         (Some(owner), _) => Scope::Vertex(gatherer.addresses[owner].clone()),
         (None, Some(resource_type)) => Scope::Type(gatherer.normalizer.quote(resource_type)),
         (None, None) => provider_scope(gatherer, call),
@@ -98,20 +142,37 @@ fn scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
 }
 
 fn provider_scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
-    Scope::Vertex(Address::of_provider(&gatherer.normalizer.quote(&call.source.provider)))
+    Scope::Vertex(Address::of_provider(
+        &gatherer.normalizer.quote(&call.source.provider),
+    ))
 }
 
 fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTreeMap<Path, Value> {
     let normalizer = gatherer.normalizer;
-    let marked: foldhash::HashSet<_> = call.request.secrets.iter().map(|secret| secret.as_str()).collect();
+    let marked: foldhash::HashSet<_> = call
+        .request
+        .secrets
+        .iter()
+        .map(|secret| secret.as_str())
+        .collect();
     // Lists are sorted by their masked values, so what cannot be compared is forgotten only afterwards.
     let read = |name: &str, text: &str| {
-        let name = if marked.contains(text) { "secret" } else { name };
+        let name = if marked.contains(text) {
+            "secret"
+        } else {
+            name
+        };
         gatherer.masked(&Printed::Untyped(text.into()), name, Strength::Configured)
     };
     let forgetting = |value: Value| match value.text() {
-        Some(text) if text.digest.is_some() && influence.has_secret => Value::Untyped(text.shown.clone().into()),
-        Some(text) if text.digest.is_none() && influence.is_hidden && !super::values::is_plain(&text.shown) => {
+        Some(text) if text.digest.is_some() && influence.has_secret => {
+            Value::Untyped(text.shown.clone().into())
+        }
+        Some(text)
+            if text.digest.is_none()
+                && influence.is_hidden
+                && !super::values::is_plain(&text.shown) =>
+        {
             Value::Uncertain
         }
         _ => value,
@@ -124,7 +185,10 @@ fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTr
     // The operation names the ids in its path without their origin, which is kept here.
     let target = normalizer.normalize(&call.operation, Strength::Configured);
     if Text::anonymous(target.clone()) != target {
-        parameters.insert(Path::spelled(Safe::fixed(TARGET)), Value::Untyped(target.into()));
+        parameters.insert(
+            Path::spelled(Safe::fixed(TARGET)),
+            Value::Untyped(target.into()),
+        );
     }
     parameters
 }
@@ -132,14 +196,26 @@ fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTr
 /// Where only order links responses to requests, parallel calls of one operation may have swapped statuses.
 fn forget_guessed_statuses(facts: &mut [CallFact], calls: &[Call]) {
     let mut statuses: HashMap<Safe, BTreeSet<Option<u16>>> = HashMap::default();
-    let is_guessed = |fact: &CallFact| fact.exchange.is_some_and(|call| calls[call].is_pairing_guessed);
+    let is_guessed = |fact: &CallFact| {
+        fact.exchange
+            .is_some_and(|call| calls[call].is_pairing_guessed)
+    };
     // With no operation names at all, any two calls can have swapped.
-    let pool = |fact: &CallFact| if fact.operation.contains(' ') { Safe::default() } else { fact.operation.clone() };
+    let pool = |fact: &CallFact| {
+        if fact.operation.contains(' ') {
+            Safe::default()
+        } else {
+            fact.operation.clone()
+        }
+    };
     for fact in facts.iter().filter(|fact| is_guessed(fact)) {
         statuses.entry(pool(fact)).or_default().insert(fact.status);
     }
     for fact in facts.iter_mut().filter(|fact| is_guessed(fact)) {
-        if statuses.get(&pool(fact)).is_some_and(|statuses| statuses.len() > 1) {
+        if statuses
+            .get(&pool(fact))
+            .is_some_and(|statuses| statuses.len() > 1)
+        {
             fact.status = None;
         }
     }

@@ -16,7 +16,9 @@ use super::evidence::Traced;
 use super::influence::{self, Influence};
 use super::trace::{Trace, Vertex, VertexId};
 use crate::mask::{Normalizer, Strength};
-use crate::model::{Action, Address, Aspect, Content, Exchange, Fact, Facts, Key, LineNumber, Subject, Value};
+use crate::model::{
+    Action, Address, Aspect, Content, Exchange, Fact, Facts, Key, LineNumber, Subject, Value,
+};
 use crate::model::{Path, Raw, VertexKind, Walk};
 use crate::providers;
 use crate::terraform::{Mark, PlanSource, ValueSource};
@@ -40,12 +42,25 @@ struct Gatherer<'a> {
 }
 
 pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
-    let Traced { trace, normalizer, addresses } = traced;
-    let has_edges = trace.vertices.values().any(|vertex| !vertex.references.is_empty());
+    let Traced {
+        trace,
+        normalizer,
+        addresses,
+    } = traced;
+    let has_edges = trace
+        .vertices
+        .values()
+        .any(|vertex| !vertex.references.is_empty());
     let influences = influence::influences(trace);
-    let arguments = trace.remarks(Aspect::Argument).filter_map(|argument| argument.vertex).collect();
+    let arguments = trace
+        .remarks(Aspect::Argument)
+        .filter_map(|argument| argument.vertex)
+        .collect();
     // Growing by doubling would hold two copies of what can be most of the memory in use.
-    let attributes = trace.vertices.values().flat_map(|vertex| vertex.attributes.values().map(Vec::len).max());
+    let attributes = trace
+        .vertices
+        .values()
+        .flat_map(|vertex| vertex.attributes.values().map(Vec::len).max());
     let items = Vec::with_capacity(attributes.sum::<usize>() + 4 * trace.vertices.len());
     let mut gatherer = Gatherer {
         arguments,
@@ -59,7 +74,12 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         paths: RefCell::default(),
     };
     // A test walks its configuration once for each run, and the walks would overwrite each other.
-    for (id, vertex) in trace.vertices.values().enumerate().filter(|_| !trace.is_test()) {
+    for (id, vertex) in trace
+        .vertices
+        .values()
+        .enumerate()
+        .filter(|_| !trace.is_test())
+    {
         gatherer.structure(id, vertex);
         if !vertex.is_parent {
             gatherer.actions(id, vertex);
@@ -76,19 +96,31 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     let calls = calls::gather(&gatherer, exchanges);
     // Of two facts with one key, the first counts.
     gatherer.items.reverse();
-    Facts { witnessed: BTreeMap::new(), items: gatherer.items.into_iter().collect(), calls, state: state(trace) }
+    Facts {
+        witnessed: BTreeMap::new(),
+        items: gatherer.items.into_iter().collect(),
+        calls,
+        state: state(trace),
+    }
 }
 
 fn state(trace: &Trace) -> Option<u64> {
-    let generators =
-        trace.leaves().filter(|(id, ..)| trace.resource_type(*id).and_then(providers::generates).is_some());
-    let ids: BTreeSet<_> = generators.filter_map(|(.., vertex)| Some(&vertex.old_id.as_ref()?.0)).collect();
+    let generators = trace.leaves().filter(|(id, ..)| {
+        trace
+            .resource_type(*id)
+            .and_then(providers::generates)
+            .is_some()
+    });
+    let ids: BTreeSet<_> = generators
+        .filter_map(|(.., vertex)| Some(&vertex.old_id.as_ref()?.0))
+        .collect();
     (!ids.is_empty()).then(|| FixedState::default().hash_one(ids))
 }
 
 impl Gatherer<'_> {
     fn add(&mut self, id: VertexId, aspect: Aspect, subject: Subject, fact: Fact) {
-        self.items.push((Key::new(&self.addresses[id], aspect, subject), fact));
+        self.items
+            .push((Key::new(&self.addresses[id], aspect, subject), fact));
     }
 
     fn masked_path(&self, path: &Path<Raw>) -> Path {
@@ -104,42 +136,79 @@ impl Gatherer<'_> {
     }
 
     fn apply_walk(&self) -> Walk {
-        self.trace.span(Walk::Apply).map_or(Walk::Apply, |span| span.walk)
+        self.trace
+            .span(Walk::Apply)
+            .map_or(Walk::Apply, |span| span.walk)
     }
 
     fn structure(&mut self, id: VertexId, vertex: &Vertex) {
         let present = |walk, line: LineNumber| Fact::new(Content::Present, walk, Some(line));
         let (layout, kind) = (&vertex.layout, vertex.layout.kind);
-        let planning = vertex.visits.iter().find(|visit| visit.walk.phase() == Walk::Plan);
+        let planning = vertex
+            .visits
+            .iter()
+            .find(|visit| visit.walk.phase() == Walk::Plan);
         let seen = planning.or(vertex.visits.first()).map(|visit| visit.line);
         match vertex.planned.map(|(.., line)| line).or(seen) {
             Some(line) if (kind.has_provider() || layout.is_root_output()) && !vertex.is_parent => {
-                self.add(id, Aspect::Exists, Subject::Itself, present(Walk::Plan, line));
+                self.add(
+                    id,
+                    Aspect::Exists,
+                    Subject::Itself,
+                    present(Walk::Plan, line),
+                );
             }
-            Some(line) if layout.is_block() && !kind.has_provider() && kind != VertexKind::Provider => {
-                self.add(id, Aspect::Declared, Subject::Itself, present(Walk::Validate, line));
+            Some(line)
+                if layout.is_block() && !kind.has_provider() && kind != VertexKind::Provider =>
+            {
+                self.add(
+                    id,
+                    Aspect::Declared,
+                    Subject::Itself,
+                    present(Walk::Validate, line),
+                );
             }
             _ => {}
         }
-        let has_dependencies = |kind: VertexKind| !matches!(kind, VertexKind::Provider | VertexKind::Other);
-        let walk = self.trace.walks.iter().map(|span| span.walk).find(|walk| *walk > Walk::Input).unwrap_or(Walk::Plan);
+        let has_dependencies =
+            |kind: VertexKind| !matches!(kind, VertexKind::Provider | VertexKind::Other);
+        let walk = self
+            .trace
+            .walks
+            .iter()
+            .map(|span| span.walk)
+            .find(|walk| *walk > Walk::Input)
+            .unwrap_or(Walk::Plan);
         for (&target, &line) in vertex.references.iter().filter(|_| has_dependencies(kind)) {
             // A variable or a local that refers to nothing leads nowhere, unless to the command line.
             let is_dead_end = self.trace.kind(target).passes_on()
                 && self.trace.vertices[target].references.is_empty()
                 && !self.arguments.contains(&target);
             if has_dependencies(self.trace.kind(target)) && !is_dead_end {
-                self.add(id, Aspect::DependsOn, Subject::Vertex(self.addresses[target].clone()), present(walk, line));
+                self.add(
+                    id,
+                    Aspect::DependsOn,
+                    Subject::Vertex(self.addresses[target].clone()),
+                    present(walk, line),
+                );
             }
         }
     }
 
     fn actions(&mut self, id: VertexId, vertex: &Vertex) {
         let is_resource = matches!(vertex.layout.kind, VertexKind::Resource | VertexKind::Other);
-        if let Some((action, source, line)) = vertex.planned.filter(|(action, ..)| *action != Action::Nothing) {
+        if let Some((action, source, line)) = vertex
+            .planned
+            .filter(|(action, ..)| *action != Action::Nothing)
+        {
             let hides_order = source == PlanSource::Shown
-                && (self.trace.has(Mark::MachineUi) || vertex.attributes.contains_key(&ValueSource::FlatPlan));
-            let action = if action.replaces() && hides_order { Action::ReplaceInEitherOrder } else { action };
+                && (self.trace.has(Mark::MachineUi)
+                    || vertex.attributes.contains_key(&ValueSource::FlatPlan));
+            let action = if action.replaces() && hides_order {
+                Action::ReplaceInEitherOrder
+            } else {
+                action
+            };
             // Releases disagree about what they record for a data source that is read or dropped during the plan.
             if is_resource || action == Action::Read && self.is_read_late(vertex, source) {
                 self.add(
@@ -151,14 +220,23 @@ impl Gatherer<'_> {
             }
         }
 
-        let Some((first, line)) = vertex.applied.first().filter(|_| is_resource) else { return };
+        let Some((first, line)) = vertex.applied.first().filter(|_| is_resource) else {
+            return;
+        };
         let action = match vertex.applied[..] {
             [(Some(Action::Delete), _), (Some(Action::Create), _)] => Some(Action::Replace),
-            [(Some(Action::Create), _), (Some(Action::Delete), _)] => Some(Action::ReplaceCreateFirst),
+            [(Some(Action::Create), _), (Some(Action::Delete), _)] => {
+                Some(Action::ReplaceCreateFirst)
+            }
             _ => *first,
         };
         let content = action.map_or(Content::Value(Value::Uncertain), Content::Action);
-        self.add(id, Aspect::Applied, Subject::Itself, Fact::new(content, self.apply_walk(), Some(*line)));
+        self.add(
+            id,
+            Aspect::Applied,
+            Subject::Itself,
+            Fact::new(content, self.apply_walk(), Some(*line)),
+        );
     }
 
     /// 0.13 lists a read that it has already done.
@@ -168,7 +246,9 @@ impl Gatherer<'_> {
             PlanSource::Shown => true,
             PlanSource::Listed => {
                 !self.trace.tally.has_old_header
-                    || vertex.visit(Walk::Apply).is_some_and(|visit| visit.busy_since.is_some())
+                    || vertex
+                        .visit(Walk::Apply)
+                        .is_some_and(|visit| visit.busy_since.is_some())
             }
         }
     }

@@ -5,7 +5,8 @@ use foldhash::HashMap;
 use super::Gatherer;
 use crate::mask::Strength;
 use crate::model::{
-    Action, Aspect, Content, DESTROY, Fact, Key, Path, Reason, ReasonKind, Subject, Value, VertexKind, Walk,
+    Action, Aspect, Content, DESTROY, Fact, Key, Path, Reason, ReasonKind, Subject, Value,
+    VertexKind, Walk,
 };
 use crate::providers;
 use crate::run::learn::SHORTEST_ID;
@@ -17,30 +18,43 @@ use crate::text::token::tokens;
 impl Gatherer<'_> {
     pub(super) fn reasons(&mut self) {
         let trace = self.trace;
-        let is_read_late =
-            |id: VertexId| trace.vertices[id].is_parent || action(&trace.vertices[id]) == Some(Action::Read);
+        let is_read_late = |id: VertexId| {
+            trace.vertices[id].is_parent || action(&trace.vertices[id]) == Some(Action::Read)
+        };
         for (vertex, kind, subject) in &trace.reasons {
             let is_named = |other: &(Option<VertexId>, ReasonKind, String)| {
                 (&other.0, &other.1) == (vertex, kind) && other.2 != *subject
             };
             let is_vaguer = subject == reasons::TRIGGER
-                && trace.reasons.range((*vertex, *kind, String::new())..).take(2).any(is_named);
+                && trace
+                    .reasons
+                    .range((*vertex, *kind, String::new())..)
+                    .take(2)
+                    .any(is_named);
             if !is_vaguer && (*kind != ReasonKind::Upstream || vertex.is_some_and(is_read_late)) {
                 self.reason(*vertex, *kind, subject);
             }
         }
-        let is_targeted = || trace.problems.iter().any(|it| reasons::means_targeting(&it.problem.summary));
+        let is_targeted = || {
+            trace
+                .problems
+                .iter()
+                .any(|it| reasons::means_targeting(&it.problem.summary))
+        };
         if trace.name == "destroy" {
             self.reason(None, ReasonKind::Requested, DESTROY);
         } else if trace.arguments.is_empty() && is_targeted() {
             self.reason(None, ReasonKind::Requested, "-target");
         }
 
-        let replaced = trace
-            .leaves()
-            .filter(|(.., vertex)| action(vertex).is_some_and(|action| action.replaces() || action == Action::Create));
-        let old_ids = replaced.filter_map(|(id, _, vertex)| Some((vertex.old_id.as_ref()?.0.as_str(), id)));
-        let old_ids: HashMap<_, _> = old_ids.filter(|(old, _)| old.len() >= SHORTEST_ID).collect();
+        let replaced = trace.leaves().filter(|(.., vertex)| {
+            action(vertex).is_some_and(|action| action.replaces() || action == Action::Create)
+        });
+        let old_ids =
+            replaced.filter_map(|(id, _, vertex)| Some((vertex.old_id.as_ref()?.0.as_str(), id)));
+        let old_ids: HashMap<_, _> = old_ids
+            .filter(|(old, _)| old.len() >= SHORTEST_ID)
+            .collect();
         let arguments: Vec<_> = trace.remarks(Aspect::Argument).collect();
         for (id, _, vertex) in trace.leaves() {
             self.implied_reasons(id, vertex);
@@ -51,17 +65,26 @@ impl Gatherer<'_> {
 
     fn implied_reasons(&mut self, id: VertexId, vertex: &Vertex) {
         let trace = self.trace;
-        let is_imported = || trace.remarks(Aspect::Import).any(|import| import.vertex == Some(id));
+        let is_imported = || {
+            trace
+                .remarks(Aspect::Import)
+                .any(|import| import.vertex == Some(id))
+        };
         match action(vertex).filter(|_| vertex.layout.kind == VertexKind::Resource) {
             // It was in the state, and the refresh found it gone.
             Some(Action::Create) if vertex.old_id.is_some() && !is_imported() => {
                 self.reason(Some(id), ReasonKind::Drift, trace.address(id))
             }
             Some(action) if action.replaces() => {
-                let attribute = trace.resource_type(id).and_then(providers::replaced_by).map(Path::named);
-                let changed = planned(vertex).iter().filter(|it| it.after != After::Unchanged);
-                if let Some(attribute) =
-                    attribute.filter(|attribute| changed.into_iter().any(|it| it.path.is_within(attribute)))
+                let attribute = trace
+                    .resource_type(id)
+                    .and_then(providers::replaced_by)
+                    .map(Path::named);
+                let changed = planned(vertex)
+                    .iter()
+                    .filter(|it| it.after != After::Unchanged);
+                if let Some(attribute) = attribute
+                    .filter(|attribute| changed.into_iter().any(|it| it.path.is_within(attribute)))
                 {
                     self.reason(Some(id), ReasonKind::ForcesReplacement, attribute.as_str());
                 }
@@ -72,13 +95,18 @@ impl Gatherer<'_> {
 
     /// A value that held another instance's id, and is now unknown, shows where its change comes from without any edge.
     fn flowing_ids(&mut self, id: VertexId, vertex: &Vertex, old_ids: &HashMap<&str, VertexId>) {
-        let open = planned(vertex)
-            .iter()
-            .filter(|it| !old_ids.is_empty() && matches!(it.after, After::Set(Value::Unknown) | After::Removed));
-        let held = open.filter_map(|attribute| attribute.old_text()).flat_map(|old| tokens(old).chain([old]));
+        let open = planned(vertex).iter().filter(|it| {
+            !old_ids.is_empty() && matches!(it.after, After::Set(Value::Unknown) | After::Removed)
+        });
+        let held = open
+            .filter_map(|attribute| attribute.old_text())
+            .flat_map(|old| tokens(old).chain([old]));
         // Two objects can share an id, such as a name, and then neither flows from the other.
         let is_own = |held: &&str| vertex.old_id.as_ref().is_some_and(|(own, _)| own == held);
-        if let Some(origin) = held.filter(|held| !is_own(held)).find_map(|held| old_ids.get(held)) {
+        if let Some(origin) = held
+            .filter(|held| !is_own(held))
+            .find_map(|held| old_ids.get(held))
+        {
             self.reason(Some(id), ReasonKind::Upstream, self.trace.address(*origin));
         }
     }
@@ -89,10 +117,14 @@ impl Gatherer<'_> {
             let holds = |text: &str| stands_whole_in(value, text);
             attribute.new_text().is_some_and(holds) && !attribute.old_text().is_some_and(holds)
         };
-        let is_edited = action(vertex).is_some_and(|action| action == Action::Update || action.replaces());
-        for argument in
-            arguments.iter().filter(|it| is_edited && planned(vertex).iter().any(|edit| is_new_in(&it.value, edit)))
-        {
+        let is_edited =
+            action(vertex).is_some_and(|action| action == Action::Update || action.replaces());
+        for argument in arguments.iter().filter(|it| {
+            is_edited
+                && planned(vertex)
+                    .iter()
+                    .any(|edit| is_new_in(&it.value, edit))
+        }) {
             if let Some(variable) = argument.vertex {
                 self.reason(Some(id), ReasonKind::Upstream, self.trace.address(variable));
             }
@@ -102,12 +134,22 @@ impl Gatherer<'_> {
     fn reason(&mut self, vertex: Option<VertexId>, kind: ReasonKind, subject: &str) {
         let subject = match self.trace.vertices.get_index_of(subject) {
             Some(named) => self.addresses[named].identity().clone(),
-            None => self.normalizer.normalize(subject.trim_end_matches("[]"), Strength::Configured),
+            None => self
+                .normalizer
+                .normalize(subject.trim_end_matches("[]"), Strength::Configured),
         };
-        let (vertex, subject) =
-            (vertex.map(|id| self.addresses[id].clone()), Subject::Reason(Reason { kind, subject }));
-        self.items
-            .push((Key { vertex, aspect: Aspect::Reason, subject }, Fact::new(Content::Present, Walk::Plan, None)));
+        let (vertex, subject) = (
+            vertex.map(|id| self.addresses[id].clone()),
+            Subject::Reason(Reason { kind, subject }),
+        );
+        self.items.push((
+            Key {
+                vertex,
+                aspect: Aspect::Reason,
+                subject,
+            },
+            Fact::new(Content::Present, Walk::Plan, None),
+        ));
     }
 }
 
@@ -116,5 +158,8 @@ fn action(vertex: &Vertex) -> Option<Action> {
 }
 
 fn planned(vertex: &Vertex) -> &[Attribute] {
-    vertex.attributes.get(&ValueSource::Plan).map_or(&[], Vec::as_slice)
+    vertex
+        .attributes
+        .get(&ValueSource::Plan)
+        .map_or(&[], Vec::as_slice)
 }

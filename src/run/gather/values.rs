@@ -6,7 +6,8 @@ use super::{Gatherer, Influence};
 use crate::mask::Strength;
 use crate::model::Raw;
 use crate::model::{
-    Action, Aspect, Content, Doubt, Fact, Key, LineNumber, Path, Piece, Subject, Value, VertexKind, Walk,
+    Action, Aspect, Content, Doubt, Fact, Key, LineNumber, Path, Piece, Subject, Value, VertexKind,
+    Walk,
 };
 use crate::redact::Safe;
 use crate::run::trace::{Vertex, VertexId};
@@ -29,67 +30,147 @@ impl Gatherer<'_> {
                 Aspect::Outside,
                 drifted,
                 Walk::Plan,
-                Influence { is_derived: true, ..Influence::default() },
+                Influence {
+                    is_derived: true,
+                    ..Influence::default()
+                },
             );
         }
         match vertex.attributes.iter().next_back() {
             Some((ValueSource::Drift, _)) => {}
             Some((ValueSource::Applying, attributes)) => {
-                let influence = Influence { is_derived: influence.is_derived || self.trace.is_tail(), ..influence };
-                self.attributes(id, Aspect::Attribute, attributes, self.apply_walk(), influence);
+                let influence = Influence {
+                    is_derived: influence.is_derived || self.trace.is_tail(),
+                    ..influence
+                };
+                self.attributes(
+                    id,
+                    Aspect::Attribute,
+                    attributes,
+                    self.apply_walk(),
+                    influence,
+                );
             }
             Some((_, attributes)) => {
-                let influence = Influence { is_derived: influence.is_stale, ..Influence::default() };
+                let influence = Influence {
+                    is_derived: influence.is_stale,
+                    ..Influence::default()
+                };
                 self.attributes(id, Aspect::Attribute, attributes, Walk::Plan, influence);
             }
             None => {}
         }
-        if let Some((result, line)) = vertex.new_id.as_ref().filter(|_| vertex.layout.kind == VertexKind::Data) {
+        if let Some((result, line)) = vertex
+            .new_id
+            .as_ref()
+            .filter(|_| vertex.layout.kind == VertexKind::Data)
+        {
             // Many data sources use a checksum of their arguments, the time or the account as their id.
             let is_telling = !is_number(result) && !influence.is_derived;
-            let value = if is_telling { Printed::String(result.as_str().into()) } else { Printed::Uncertain };
+            let value = if is_telling {
+                Printed::String(result.as_str().into())
+            } else {
+                Printed::Uncertain
+            };
             let is_deferred = self.trace.span(Walk::Plan).is_none()
                 || matches!(vertex.planned, Some((Action::Read, PlanSource::Shown, _)));
-            let walk = if is_deferred { self.apply_walk() } else { Walk::Plan };
-            let fact = Fact::new(Content::Value(self.masked(&value, "", Strength::Configured)), walk, Some(*line));
-            self.add(id, Aspect::Result, Subject::Path(Path::spelled(Safe::fixed("id"))), fact);
+            let walk = if is_deferred {
+                self.apply_walk()
+            } else {
+                Walk::Plan
+            };
+            let fact = Fact::new(
+                Content::Value(self.masked(&value, "", Strength::Configured)),
+                walk,
+                Some(*line),
+            );
+            self.add(
+                id,
+                Aspect::Result,
+                Subject::Path(Path::spelled(Safe::fixed("id"))),
+                fact,
+            );
         }
     }
 
     fn output(&mut self, id: VertexId, vertex: &Vertex, influence: Influence) {
-        let listed = |source| vertex.attributes.get(&source).map_or(&[][..], Vec::as_slice);
+        let listed = |source| {
+            vertex
+                .attributes
+                .get(&source)
+                .map_or(&[][..], Vec::as_slice)
+        };
         // A destroy only repeats the old values, and nothing in its log says which of them were generated.
         let is_destroy = self.trace.name == "destroy" || self.trace.last_walk() == Walk::Destroy;
         let planned_from = self.items.len();
-        let planned = if is_destroy { &[] } else { listed(ValueSource::Plan) };
-        self.attributes(id, Aspect::PlannedOutput, planned, Walk::Plan, Influence::default());
+        let planned = if is_destroy {
+            &[]
+        } else {
+            listed(ValueSource::Plan)
+        };
+        self.attributes(
+            id,
+            Aspect::PlannedOutput,
+            planned,
+            Walk::Plan,
+            Influence::default(),
+        );
 
         let final_from = self.items.len();
         // With no edges in the log, any output may be built from generated values.
         let is_derived = influence.is_derived || !self.has_edges;
-        let influence = Influence { is_derived, is_hidden: influence.is_hidden || influence.was_hidden, ..influence };
-        self.attributes(id, Aspect::Output, listed(ValueSource::FinalOutput), self.apply_walk(), influence);
+        let influence = Influence {
+            is_derived,
+            is_hidden: influence.is_hidden || influence.was_hidden,
+            ..influence
+        };
+        self.attributes(
+            id,
+            Aspect::Output,
+            listed(ValueSource::FinalOutput),
+            self.apply_walk(),
+            influence,
+        );
 
         // What the plan did not know is generated, unless a generated part of it explains that and leaves the rest.
         let (earlier, finals) = self.items.split_at_mut(final_from);
-        let saved = self.plan.into_iter().flat_map(|plan| plan.of(&self.addresses[id], Aspect::PlannedOutput));
-        let planned = earlier[planned_from..].iter().map(|(key, fact)| (key, fact)).chain(saved);
+        let saved = self
+            .plan
+            .into_iter()
+            .flat_map(|plan| plan.of(&self.addresses[id], Aspect::PlannedOutput));
+        let planned = earlier[planned_from..]
+            .iter()
+            .map(|(key, fact)| (key, fact))
+            .chain(saved);
         let unknown: foldhash::HashSet<_> = planned
             .filter(|(_, fact)| fact.value().is_some_and(Value::has_unknown))
             .filter_map(|(key, _)| key.path())
             .collect();
         let unknown_part = |key: &Key| key.path()?.ancestors().find(|path| unknown.contains(path));
-        let explained = finals.iter().filter(|(_, fact)| fact.value().is_some_and(Value::is_generated));
-        let explained: foldhash::HashSet<_> = explained.filter_map(|(key, _)| unknown_part(key)).collect();
-        for (key, fact) in
-            finals.iter_mut().filter(|(_, fact)| !unknown.is_empty() && fact.value() != Some(&Value::Sensitive))
+        let explained = finals
+            .iter()
+            .filter(|(_, fact)| fact.value().is_some_and(Value::is_generated));
+        let explained: foldhash::HashSet<_> =
+            explained.filter_map(|(key, _)| unknown_part(key)).collect();
+        for (key, fact) in finals
+            .iter_mut()
+            .filter(|(_, fact)| !unknown.is_empty() && fact.value() != Some(&Value::Sensitive))
         {
             let is_explained = fact.value().is_some_and(Value::is_generated);
             if let Some(path) = unknown_part(key).filter(|_| !is_explained) {
-                let path = key.path().filter(|_| explained.contains(&path)).cloned().unwrap_or(path);
-                let is_whole = key.path() == Some(&path) && !matches!(fact.value(), Some(Value::List(_)));
-                let unmasked = fact.value().filter(|_| is_whole).map(|value| (Doubt::Generated, value.clone()));
-                (key.subject, fact.content) = (Subject::Path(path), Content::Value(Value::Uncertain));
+                let path = key
+                    .path()
+                    .filter(|_| explained.contains(&path))
+                    .cloned()
+                    .unwrap_or(path);
+                let is_whole =
+                    key.path() == Some(&path) && !matches!(fact.value(), Some(Value::List(_)));
+                let unmasked = fact
+                    .value()
+                    .filter(|_| is_whole)
+                    .map(|value| (Doubt::Generated, value.clone()));
+                (key.subject, fact.content) =
+                    (Subject::Path(path), Content::Value(Value::Uncertain));
                 fact.more.get_or_insert_default().unmasked = unmasked;
             }
         }
@@ -105,8 +186,11 @@ impl Gatherer<'_> {
     ) {
         let trace = self.trace;
         // To 0.11 an apply has the planned values for what it never reached, and the final ones for the rest.
-        let is_mixed =
-            trace.span(Walk::Apply).is_some() && trace.vertices[id].attributes.keys().any(|source| source.is_flat());
+        let is_mixed = trace.span(Walk::Apply).is_some()
+            && trace.vertices[id]
+                .attributes
+                .keys()
+                .any(|source| source.is_flat());
         let doubt = match (aspect, walk) {
             _ if !influence.is_derived => None,
             (Aspect::Attribute, Walk::Plan) => Some(Doubt::EarlierRun),
@@ -115,9 +199,17 @@ impl Gatherer<'_> {
         };
         let mut lists: IndexMap<&Path<Raw>, Elements> = IndexMap::new();
         for attribute in attributes {
-            let name =
-                if matches!(attribute.path.as_str(), "" | "[]") { trace.address(id) } else { attribute.path.as_str() };
-            let before = || attribute.before.as_ref().map(|before| self.masked(before, name, Strength::Derived));
+            let name = if matches!(attribute.path.as_str(), "" | "[]") {
+                trace.address(id)
+            } else {
+                attribute.path.as_str()
+            };
+            let before = || {
+                attribute
+                    .before
+                    .as_ref()
+                    .map(|before| self.masked(before, name, Strength::Derived))
+            };
             let value = match &attribute.after {
                 After::Unchanged => continue,
                 After::Removed if attribute.path.is_shared() => {
@@ -134,8 +226,11 @@ impl Gatherer<'_> {
                 _ => None,
             };
             if attribute.path.is_shared() {
-                let (_, items, as_configured) =
-                    lists.entry(&attribute.path).or_insert((attribute.line, Vec::new(), Vec::new()));
+                let (_, items, as_configured) = lists.entry(&attribute.path).or_insert((
+                    attribute.line,
+                    Vec::new(),
+                    Vec::new(),
+                ));
                 as_configured.extend(doubt.map(|_| configured.unwrap_or_else(|| value.clone())));
                 items.push(value);
                 continue;
@@ -143,9 +238,11 @@ impl Gatherer<'_> {
             // An output's old value is not what the run did, but that it had one is.
             let before = match aspect {
                 _ if value == Value::Unknown => None,
-                Aspect::PlannedOutput => {
-                    attribute.before.as_ref().filter(|_| value.is_empty()).map(|_| Value::Uncertain)
-                }
+                Aspect::PlannedOutput => attribute
+                    .before
+                    .as_ref()
+                    .filter(|_| value.is_empty())
+                    .map(|_| Value::Uncertain),
                 _ => before(),
             };
             let configured = doubt.zip(configured.filter(|configured| *configured != value));
@@ -153,29 +250,61 @@ impl Gatherer<'_> {
             let fact = Fact::new(Content::Value(value), walk, Some(attribute.line))
                 .with_before(before)
                 .with_unmasked(unmasked);
-            self.add(id, aspect, Subject::Path(self.masked_path(&attribute.path)), fact);
+            self.add(
+                id,
+                aspect,
+                Subject::Path(self.masked_path(&attribute.path)),
+                fact,
+            );
         }
         for (path, (line, items, configured)) in lists {
-            let configured = doubt.filter(|_| configured != items).map(|doubt| (doubt, list(configured)));
-            let fact = Fact::new(Content::Value(list(items)), walk, Some(line)).with_unmasked(configured);
-            self.add(id, aspect, Subject::Path(self.masked_path(path).list()), fact);
+            let configured = doubt
+                .filter(|_| configured != items)
+                .map(|doubt| (doubt, list(configured)));
+            let fact =
+                Fact::new(Content::Value(list(items)), walk, Some(line)).with_unmasked(configured);
+            self.add(
+                id,
+                aspect,
+                Subject::Path(self.masked_path(path).list()),
+                fact,
+            );
         }
     }
 
-    fn before_surroundings(&self, attribute: &Attribute, name: &str, value: &Value) -> Option<(Doubt, Value)> {
+    fn before_surroundings(
+        &self,
+        attribute: &Attribute,
+        name: &str,
+        value: &Value,
+    ) -> Option<(Doubt, Value)> {
         let text = value.text().filter(|text| {
-            text.digest.is_none() && text.has(|piece| matches!(piece, Piece::Masked(_) | Piece::Folder))
+            text.digest.is_none()
+                && text.has(|piece| matches!(piece, Piece::Masked(_) | Piece::Folder))
         });
         let raw = attribute.new_text().filter(|_| text.is_some())?;
-        Some((Doubt::Surroundings, value.map(&|_| self.normalizer.redactor.field(name, raw).into())))
+        Some((
+            Doubt::Surroundings,
+            value.map(&|_| self.normalizer.redactor.field(name, raw).into()),
+        ))
     }
 
     pub(super) fn influenced(&self, value: &Printed, name: &str, influence: Influence) -> Value {
-        let masked =
-            self.masked(value, name, if influence.is_derived { Strength::Derived } else { Strength::Configured });
-        let may_hide_generated = influence.is_hidden || influence.is_derived && self.trace.is_tail();
+        let masked = self.masked(
+            value,
+            name,
+            if influence.is_derived {
+                Strength::Derived
+            } else {
+                Strength::Configured
+            },
+        );
+        let may_hide_generated =
+            influence.is_hidden || influence.is_derived && self.trace.is_tail();
         match masked.text() {
-            Some(text) if influence.has_secret && text.digest.is_some() => masked.map(&|_| Safe::secret().into()),
+            Some(text) if influence.has_secret && text.digest.is_some() => {
+                masked.map(&|_| Safe::secret().into())
+            }
             Some(text) if may_hide_generated && !is_plain(&text.shown) => Value::Uncertain,
             _ => masked,
         }
@@ -184,8 +313,15 @@ impl Gatherer<'_> {
     pub(super) fn masked(&self, value: &Printed, name: &str, strength: Strength) -> Value {
         let masked = value.map(&|raw| self.normalizer.value(name, raw, strength));
         // In a tail, an id may have been announced before the log begins.
-        let is_doubtful = self.trace.is_tail() && masked.text().is_some_and(|text| tokens(&text.shown).any(is_opaque));
-        if is_doubtful { Value::Uncertain } else { masked }
+        let is_doubtful = self.trace.is_tail()
+            && masked
+                .text()
+                .is_some_and(|text| tokens(&text.shown).any(is_opaque));
+        if is_doubtful {
+            Value::Uncertain
+        } else {
+            masked
+        }
     }
 }
 
@@ -197,7 +333,11 @@ pub(super) fn is_plain(text: &str) -> bool {
 /// A set is printed in the order of its values, so neighbours that differ first in a generated part come in any order.
 fn list(mut items: Vec<Value>) -> Value {
     fn before_mask(item: &Value) -> Option<(bool, &str)> {
-        let (is_removed, item) = if let Value::Removed(item) = item { (true, &**item) } else { (false, item) };
+        let (is_removed, item) = if let Value::Removed(item) = item {
+            (true, &**item)
+        } else {
+            (false, item)
+        };
         let mut pieces = item.text()?.pieces();
         match pieces.next()? {
             Piece::Literal(start) => pieces.next().map(|_| (is_removed, start)),
@@ -205,7 +345,9 @@ fn list(mut items: Vec<Value>) -> Value {
         }
     }
     items
-        .chunk_by_mut(|left, right| before_mask(left).is_some() && before_mask(left) == before_mask(right))
+        .chunk_by_mut(|left, right| {
+            before_mask(left).is_some() && before_mask(left) == before_mask(right)
+        })
         .for_each(<[_]>::sort);
     Value::List(items)
 }

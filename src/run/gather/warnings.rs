@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
-use crate::model::{Action, Address, Aspect, Content, Fact, Key, Level, Path, Subject, Value, Walk};
+use crate::model::{
+    Action, Address, Aspect, Content, Fact, Key, Level, Path, Subject, Value, Walk,
+};
 use crate::run::problems;
 use crate::run::trace::{Vertex, VertexId};
 use crate::terraform::{Attribute, Mark, Origin, ValueSource, knowledge, tolerated};
@@ -14,25 +16,57 @@ impl Gatherer<'_> {
     pub(super) fn tolerated(&mut self, id: VertexId, vertex: &Vertex) {
         let (trace, normalizer) = (self.trace, self.normalizer);
         // A refresh-only run has no actions that would show its drift.
-        let drift = if trace.has(Mark::RefreshOnly) && !trace.has_ui() { Aspect::Outside } else { Aspect::Drift };
+        let drift = if trace.has(Mark::RefreshOnly) && !trace.has_ui() {
+            Aspect::Outside
+        } else {
+            Aspect::Drift
+        };
         // An update changes what the server computes, such as a revision, although the plan held on to it.
-        let is_created = vertex.applied.iter().any(|(action, _)| *action == Some(Action::Create));
-        let planned = vertex.attributes.get(&ValueSource::Plan).map_or(&[][..], Vec::as_slice);
-        let was_asked =
-            |it: &Attribute| is_created || planned.iter().any(|plan| plan.path == it.path && plan.before != it.before);
+        let is_created = vertex
+            .applied
+            .iter()
+            .any(|(action, _)| *action == Some(Action::Create));
+        let planned = vertex
+            .attributes
+            .get(&ValueSource::Plan)
+            .map_or(&[][..], Vec::as_slice);
+        let was_asked = |it: &Attribute| {
+            is_created
+                || planned
+                    .iter()
+                    .any(|plan| plan.path == it.path && plan.before != it.before)
+        };
         for visit in &vertex.visits {
-            for step in visit.steps.iter().filter(|step| step.level >= Some(Level::Warn)) {
+            for step in visit
+                .steps
+                .iter()
+                .filter(|step| step.level >= Some(Level::Warn))
+            {
                 let text = trace.text(step.text);
-                for (name, change) in tolerated::drifted_attributes(text).filter(|_| visit.walk.phase() == Walk::Plan) {
-                    let change =
-                        Value::Untyped(normalizer.mask(normalizer.redactor.field(name, change), Strength::Line).into());
+                for (name, change) in
+                    tolerated::drifted_attributes(text).filter(|_| visit.walk.phase() == Walk::Plan)
+                {
+                    let change = Value::Untyped(
+                        normalizer
+                            .mask(normalizer.redactor.field(name, change), Strength::Line)
+                            .into(),
+                    );
                     let subject = Subject::Path(Path::spelled(normalizer.quote(name)));
-                    self.add(id, drift, subject, Fact::new(Content::Value(change), Walk::Plan, Some(step.line)));
+                    self.add(
+                        id,
+                        drift,
+                        subject,
+                        Fact::new(Content::Value(change), Walk::Plan, Some(step.line)),
+                    );
                 }
                 let overridden = tolerated::overridden_attributes(text, step.line);
-                let overridden: Vec<_> =
-                    overridden.filter(|it| visit.walk.phase() == Walk::Plan || was_asked(it)).collect();
-                let influence = Influence { is_derived: true, ..self.influences[vertex.block] };
+                let overridden: Vec<_> = overridden
+                    .filter(|it| visit.walk.phase() == Walk::Plan || was_asked(it))
+                    .collect();
+                let influence = Influence {
+                    is_derived: true,
+                    ..self.influences[vertex.block]
+                };
                 self.attributes(id, Aspect::Overridden, &overridden, visit.walk, influence);
             }
         }
@@ -41,50 +75,108 @@ impl Gatherer<'_> {
     /// Every failed check has the same summary, and Terraform shows them all.
     pub(super) fn failed_checks(&mut self) {
         let mut checks: BTreeMap<_, (_, BTreeSet<_>)> = BTreeMap::new();
-        for warning in self.trace.problems.iter().filter(|it| knowledge::is_failed_check(&it.problem.summary)) {
-            let placed =
-                problems::placed(self.trace, warning.clone()).vertex.map(|id| self.addresses[id].block().clone());
-            let named = || Some(Address::new(self.normalizer.redactor.address(warning.problem.block.as_ref()?)));
-            let message = self.normalizer.normalize(&on_one_line(&warning.problem.detail), Strength::Line);
+        for warning in self
+            .trace
+            .problems
+            .iter()
+            .filter(|it| knowledge::is_failed_check(&it.problem.summary))
+        {
+            let placed = problems::placed(self.trace, warning.clone())
+                .vertex
+                .map(|id| self.addresses[id].block().clone());
+            let named = || {
+                Some(Address::new(
+                    self.normalizer
+                        .redactor
+                        .address(warning.problem.block.as_ref()?),
+                ))
+            };
+            let message = self
+                .normalizer
+                .normalize(&on_one_line(&warning.problem.detail), Strength::Line);
             if let Some(check) = named().or(placed) {
-                checks.entry(check).or_insert((warning.line, BTreeSet::new())).1.insert(Value::String(message.into()));
+                checks
+                    .entry(check)
+                    .or_insert((warning.line, BTreeSet::new()))
+                    .1
+                    .insert(Value::String(message.into()));
             }
         }
         for (check, (line, messages)) in checks {
-            let fact = Fact::new(Content::Value(Value::List(messages.into_iter().collect())), Walk::Plan, Some(line));
-            self.items.push((Key::new(&check, Aspect::Check, Subject::Path(Path::default())), fact));
+            let fact = Fact::new(
+                Content::Value(Value::List(messages.into_iter().collect())),
+                Walk::Plan,
+                Some(line),
+            );
+            self.items.push((
+                Key::new(&check, Aspect::Check, Subject::Path(Path::default())),
+                fact,
+            ));
         }
     }
 
     /// Terraform shows one of several like warnings and counts the rest, so they are compared by their summary alone.
     pub(super) fn warnings(&mut self) {
         let trace = self.trace;
-        let warnings = trace
-            .problems
-            .iter()
-            .filter(|it| it.problem.is_warning && !knowledge::is_about_installation(&it.problem.summary));
+        let warnings = trace.problems.iter().filter(|it| {
+            it.problem.is_warning && !knowledge::is_about_installation(&it.problem.summary)
+        });
         let mut first_logged = foldhash::HashMap::default();
-        for warning in warnings.clone().filter(|it| it.problem.origin == Origin::Provider) {
-            first_logged.entry(warning.problem.summary.as_str()).or_insert(warning.walk);
+        for warning in warnings
+            .clone()
+            .filter(|it| it.problem.origin == Origin::Provider)
+        {
+            first_logged
+                .entry(warning.problem.summary.as_str())
+                .or_insert(warning.walk);
         }
         let mut seen = foldhash::HashSet::default();
-        for warning in warnings.filter(|it| seen.insert((it.problem.origin == Origin::Provider, &it.problem.summary))) {
-            let (problem, vertex) = (&warning.problem, problems::placed(trace, warning.clone()).vertex);
+        for warning in warnings
+            .filter(|it| seen.insert((it.problem.origin == Origin::Provider, &it.problem.summary)))
+        {
+            let (problem, vertex) = (
+                &warning.problem,
+                problems::placed(trace, warning.clone()).vertex,
+            );
             let of_type = || {
-                let ids = trace.leaves().map(|(id, ..)| id).filter(|_| problem.resource_type.is_some());
+                let ids = trace
+                    .leaves()
+                    .map(|(id, ..)| id)
+                    .filter(|_| problem.resource_type.is_some());
                 ids.filter(|id| trace.resource_type(*id) == problem.resource_type.as_deref())
                     .min_by_key(|id| trace.address(*id))
             };
-            let about = vertex.or_else(of_type).map(|vertex| self.addresses[vertex].block().clone());
+            let about = vertex
+                .or_else(of_type)
+                .map(|vertex| self.addresses[vertex].block().clone());
             // Warnings are printed at the end, whichever walk raised them.
-            let walk = first_logged.get(problem.summary.as_str()).copied().unwrap_or(warning.walk.min(Walk::Plan));
+            let walk = first_logged
+                .get(problem.summary.as_str())
+                .copied()
+                .unwrap_or(warning.walk.min(Walk::Plan));
             let key = Key {
                 vertex: None,
-                aspect: if problem.origin == Origin::Provider { Aspect::LoggedWarning } else { Aspect::Warning },
-                subject: Subject::Title(self.normalizer.normalize(&problem.summary, Strength::Line)),
+                aspect: if problem.origin == Origin::Provider {
+                    Aspect::LoggedWarning
+                } else {
+                    Aspect::Warning
+                },
+                subject: Subject::Title(
+                    self.normalizer.normalize(&problem.summary, Strength::Line),
+                ),
             };
-            let detail = Value::String(self.normalizer.normalize(&on_one_line(&problem.detail), Strength::Line).into());
-            self.items.push((key, Fact { about, ..Fact::new(Content::Value(detail), walk, Some(warning.line)) }));
+            let detail = Value::String(
+                self.normalizer
+                    .normalize(&on_one_line(&problem.detail), Strength::Line)
+                    .into(),
+            );
+            self.items.push((
+                key,
+                Fact {
+                    about,
+                    ..Fact::new(Content::Value(detail), walk, Some(warning.line))
+                },
+            ));
         }
     }
 }

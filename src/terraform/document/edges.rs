@@ -12,32 +12,67 @@ pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &m
     let mut emit = |vertex: String, source: &Json| {
         let mut named = Vec::new();
         collect(source, &mut named);
-        let targets: BTreeSet<_> = named.into_iter().filter_map(|name| target(path, name)).collect();
+        let targets: BTreeSet<_> = named
+            .into_iter()
+            .filter_map(|name| target(path, name))
+            .collect();
         let list = Vec::from_iter(targets).join(" ");
-        if !list.is_empty() && (!Layout::of(&vertex).kind.has_provider() || blocks.contains(&vertex)) {
-            out.emit(Event::References { vertex: &vertex, list: &list });
+        if !list.is_empty()
+            && (!Layout::of(&vertex).kind.has_provider() || blocks.contains(&vertex))
+        {
+            out.emit(Event::References {
+                vertex: &vertex,
+                list: &list,
+            });
         }
     };
     let entries = |name: &str| module[name].as_object().into_iter().flatten();
     for resource in module["resources"].as_array().into_iter().flatten() {
-        emit(format!("{path}{}", resource["address"].as_str().unwrap_or("")), resource);
+        emit(
+            format!("{path}{}", resource["address"].as_str().unwrap_or("")),
+            resource,
+        );
     }
     entries("outputs").for_each(|(name, output)| emit(format!("{path}output.{name}"), output));
     for (name, call) in entries("module_calls") {
         let arguments = call["expressions"].as_object().into_iter().flatten();
-        arguments.for_each(|(variable, argument)| emit(format!("{path}module.{name}.var.{variable}"), argument));
+        arguments.for_each(|(variable, argument)| {
+            emit(format!("{path}module.{name}.var.{variable}"), argument)
+        });
     }
-    entries("module_calls")
-        .for_each(|(name, call)| read(&call["module"], &format!("{path}module.{name}."), blocks, out));
+    entries("module_calls").for_each(|(name, call)| {
+        read(
+            &call["module"],
+            &format!("{path}module.{name}."),
+            blocks,
+            out,
+        )
+    });
 }
 
 fn collect<'a>(source: &'a Json, named: &mut Vec<&'a str>) {
-    for (name, value) in source.as_object().into_iter().flatten().filter(|(name, _)| *name != "constant_value") {
+    for (name, value) in source
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(name, _)| *name != "constant_value")
+    {
         let is_list_of_names = name == "references" || name == "depends_on";
-        named.extend(value.as_array().into_iter().flatten().filter_map(Json::as_str).filter(|_| is_list_of_names));
+        named.extend(
+            value
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Json::as_str)
+                .filter(|_| is_list_of_names),
+        );
         collect(value, named);
     }
-    source.as_array().into_iter().flatten().for_each(|item| collect(item, named));
+    source
+        .as_array()
+        .into_iter()
+        .flatten()
+        .for_each(|item| collect(item, named));
 }
 
 /// The block that an expression such as `module.net["a"].id` or `aws_vpc.main[0].id` starts with.
@@ -46,7 +81,11 @@ fn target(path: &str, expression: &str) -> Option<String> {
     match plain.split('.').collect::<Vec<_>>()[..] {
         ["module", call, output, ..] => Some(format!("{path}module.{call}.output.{output}")),
         ["data", kind, name, ..] => Some(format!("{path}data.{kind}.{name}")),
-        ["module" | "data" | "each" | "count" | "path" | "self" | "terraform" | "local" | "ephemeral", ..] => None,
+        [
+            "module" | "data" | "each" | "count" | "path" | "self" | "terraform" | "local"
+            | "ephemeral",
+            ..,
+        ] => None,
         [kind, name, ..] => Some(format!("{path}{kind}.{name}")),
         _ => None,
     }

@@ -12,7 +12,10 @@ use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
 use self::values::{Edits, Marked};
-use super::{After, Attribute, Event, Mark, Origin, Out, PlanSource, Printed, Problem, Progress, Sink, ValueSource};
+use super::{
+    After, Attribute, Event, Mark, Origin, Out, PlanSource, Printed, Problem, Progress, Sink,
+    ValueSource,
+};
 use super::{knowledge, reasons, ui};
 use crate::model::Raw;
 use crate::model::{Action, Aspect, DEPOSED, Layout, LineNumber, Path, ReasonKind};
@@ -85,18 +88,27 @@ pub(crate) fn read_document(text: &str, sink: &mut dyn Sink) -> Result<()> {
     let document = Document::deserialize(&mut serde_json::Deserializer::from_str(json))
         .context("its JSON is cut off or damaged; run `terraform show -json PLAN` again")?;
     if document.planned_values.is_none() {
-        bail!("it is the JSON of a state; save a plan with `-out=PLAN`, and pass `terraform show -json PLAN`");
+        bail!(
+            "it is the JSON of a state; save a plan with `-out=PLAN`, and pass `terraform show -json PLAN`"
+        );
     }
     let ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let line_of = |part: &RawValue| {
         let start = part.get().as_ptr().addr() - text.as_ptr().addr();
         ends.partition_point(|end| *end < start) as LineNumber + 1
     };
-    let parsed = |part: &RawValue| serde_json::from_str::<Json>(part.get()).context("a change is nested too deeply");
+    let parsed = |part: &RawValue| {
+        serde_json::from_str::<Json>(part.get()).context("a change is nested too deeply")
+    };
 
     let out = &mut Out { line: 1, sink };
-    out.emit(Event::Announced { tool: tool(&document, json), version: &document.terraform_version });
-    [Mark::Document, Mark::PlanBegan].into_iter().for_each(|mark| out.emit(Event::Mark(mark)));
+    out.emit(Event::Announced {
+        tool: tool(&document, json),
+        version: &document.terraform_version,
+    });
+    [Mark::Document, Mark::PlanBegan]
+        .into_iter()
+        .for_each(|mark| out.emit(Event::Mark(mark)));
     read_secret_variables(&document, out);
     let mut blocks = BTreeSet::new();
     read_data_sources(&document.prior_state.values.root_module, &mut blocks, out);
@@ -113,12 +125,21 @@ pub(crate) fn read_document(text: &str, sink: &mut dyn Sink) -> Result<()> {
         let (vertex, change) = (format!("output.{name}"), parsed(change)?);
         out.emit(Event::Vertex(&vertex, Progress::Mentioned));
         let attributes = edits(&change, out);
-        out.emit(Event::Attributes { vertex: &vertex, attributes, source: ValueSource::Plan });
+        out.emit(Event::Attributes {
+            vertex: &vertex,
+            attributes,
+            source: ValueSource::Plan,
+        });
     }
     edges::read(&document.configuration["root_module"], "", &blocks, out);
     if document.errored {
-        let summary = "the plan is incomplete; its JSON does not hold the error, but its log does".to_owned();
-        out.emit(Event::Problem(Problem { origin: Origin::Logged, summary, ..Problem::default() }));
+        let summary =
+            "the plan is incomplete; its JSON does not hold the error, but its log does".to_owned();
+        out.emit(Event::Problem(Problem {
+            origin: Origin::Logged,
+            summary,
+            ..Problem::default()
+        }));
     }
     out.emit(Event::Mark(Mark::PlanShown));
     Ok(())
@@ -126,8 +147,10 @@ pub(crate) fn read_document(text: &str, sink: &mut dyn Sink) -> Result<()> {
 
 /// Both tools use one key for their version, and only Terraform, from 1.8, says whether a plan can be applied.
 fn tool(document: &Document<'_>, json: &str) -> &'static str {
-    let would_say = knowledge::release(&document.terraform_version).is_some_and(|release| release >= [1, 8, 0]);
-    let is_opentofu = document.applyable.is_none() && (would_say || json.contains("\"registry.opentofu.org/"));
+    let would_say =
+        knowledge::release(&document.terraform_version).is_some_and(|release| release >= [1, 8, 0]);
+    let is_opentofu =
+        document.applyable.is_none() && (would_say || json.contains("\"registry.opentofu.org/"));
     if is_opentofu { "opentofu" } else { "terraform" }
 }
 
@@ -135,19 +158,43 @@ fn read_secret_variables(document: &Document<'_>, out: &mut Out<'_>) {
     let mut secrets = Vec::new();
     for (name, variable) in document.variables.as_object().into_iter().flatten() {
         let sensitive = &document.configuration["root_module"]["variables"][name]["sensitive"];
-        Marked { value: &variable["value"], unknown: &Json::Null, sensitive }.secrets(&mut secrets);
+        Marked {
+            value: &variable["value"],
+            unknown: &Json::Null,
+            sensitive,
+        }
+        .secrets(&mut secrets);
     }
-    secrets.into_iter().for_each(|secret| out.emit(Event::Secret(secret)));
+    secrets
+        .into_iter()
+        .for_each(|secret| out.emit(Event::Secret(secret)));
 }
 
 /// What was read during the plan is in its state, and not among its changes.
 fn read_data_sources(module: &Module, blocks: &mut BTreeSet<String>, out: &mut Out<'_>) {
-    for Stored { address: vertex, values, .. } in module.resources.iter().filter(|stored| stored.mode == "data") {
+    for Stored {
+        address: vertex,
+        values,
+        ..
+    } in module
+        .resources
+        .iter()
+        .filter(|stored| stored.mode == "data")
+    {
         blocks.insert(Layout::of(vertex).rekeyed(vertex, ""));
         out.emit(Event::Vertex(vertex, Progress::Mentioned));
-        values.id.as_str().into_iter().for_each(|id| out.emit(Event::Id { vertex, id, is_new: true }));
+        values.id.as_str().into_iter().for_each(|id| {
+            out.emit(Event::Id {
+                vertex,
+                id,
+                is_new: true,
+            })
+        });
     }
-    module.child_modules.iter().for_each(|child| read_data_sources(child, blocks, out));
+    module
+        .child_modules
+        .iter()
+        .for_each(|child| read_data_sources(child, blocks, out));
 }
 
 fn read_drift(drift: &Json, out: &mut Out<'_>) {
@@ -158,7 +205,11 @@ fn read_drift(drift: &Json, out: &mut Out<'_>) {
         Action::Delete => out.remark(Some(vertex), Aspect::Outside, "", ui::DELETED),
         Action::Update => {
             out.remark(Some(vertex), Aspect::Outside, "", ui::CHANGED);
-            out.emit(Event::Attributes { vertex, attributes, source: ValueSource::Drift });
+            out.emit(Event::Attributes {
+                vertex,
+                attributes,
+                source: ValueSource::Drift,
+            });
         }
         _ => {}
     }
@@ -183,7 +234,11 @@ fn read_change(entry: &Json, out: &mut Out<'_>) -> Option<String> {
         out.reason(vertex, ReasonKind::Tainted, vertex);
         attributes = vec![remark(DEPOSED, &action.to_string())];
     } else if action != Action::Nothing {
-        out.emit(Event::Planned { vertex, action, source: PlanSource::Shown });
+        out.emit(Event::Planned {
+            vertex,
+            action,
+            source: PlanSource::Shown,
+        });
     }
     if let Some(old) = entry["previous_address"].as_str() {
         out.reason(vertex, ReasonKind::Moved, old);
@@ -200,36 +255,74 @@ fn read_change(entry: &Json, out: &mut Out<'_>) -> Option<String> {
     }
     read_old_id(vertex, change, out);
     reasons::in_message(vertex, entry["action_reason"].as_str().unwrap_or(""), out);
-    for steps in change["replace_paths"].as_array().into_iter().flatten().filter_map(Json::as_array) {
+    for steps in change["replace_paths"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Json::as_array)
+    {
         let step = |path: Path<Raw>, step: &Json| match step.as_u64() {
             Some(index) => path.index(index as usize),
             None => path.child(step.as_str().unwrap_or("")),
         };
-        out.reason(vertex, ReasonKind::ForcesReplacement, steps.iter().fold(Path::default(), step).as_str());
+        out.reason(
+            vertex,
+            ReasonKind::ForcesReplacement,
+            steps.iter().fold(Path::default(), step).as_str(),
+        );
     }
-    out.emit(Event::Attributes { vertex, attributes, source: ValueSource::Plan });
+    out.emit(Event::Attributes {
+        vertex,
+        attributes,
+        source: ValueSource::Plan,
+    });
     Some(Layout::of(vertex).rekeyed(vertex, ""))
 }
 
 fn read_old_id(vertex: &str, change: &Json, out: &mut Out<'_>) {
-    change["before"]["id"].as_str().into_iter().for_each(|id| out.emit(Event::Id { vertex, id, is_new: false }));
+    change["before"]["id"].as_str().into_iter().for_each(|id| {
+        out.emit(Event::Id {
+            vertex,
+            id,
+            is_new: false,
+        })
+    });
 }
 
 /// The JSON holds sensitive values in clear, and they may stand elsewhere without their mark.
 fn edits(change: &Json, out: &mut Out<'_>) -> Vec<Attribute> {
-    let before = Marked { value: &change["before"], unknown: &Json::Null, sensitive: &change["before_sensitive"] };
-    let after =
-        Marked { value: &change["after"], unknown: &change["after_unknown"], sensitive: &change["after_sensitive"] };
+    let before = Marked {
+        value: &change["before"],
+        unknown: &Json::Null,
+        sensitive: &change["before_sensitive"],
+    };
+    let after = Marked {
+        value: &change["after"],
+        unknown: &change["after_unknown"],
+        sensitive: &change["after_sensitive"],
+    };
     let mut secrets = Vec::new();
-    [before, after].into_iter().for_each(|side| side.secrets(&mut secrets));
-    secrets.into_iter().for_each(|secret| out.emit(Event::Secret(secret)));
-    let mut edits = Edits { line: out.line, attributes: Vec::new() };
+    [before, after]
+        .into_iter()
+        .for_each(|side| side.secrets(&mut secrets));
+    secrets
+        .into_iter()
+        .for_each(|secret| out.emit(Event::Secret(secret)));
+    let mut edits = Edits {
+        line: out.line,
+        attributes: Vec::new(),
+    };
     edits.between(Path::default(), before, after);
     edits.attributes
 }
 
 fn action(change: &Json) -> Action {
-    let steps: Vec<_> = change["actions"].as_array().into_iter().flatten().filter_map(Json::as_str).collect();
+    let steps: Vec<_> = change["actions"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Json::as_str)
+        .collect();
     match steps[..] {
         ["create"] => Action::Create,
         ["read"] => Action::Read,

@@ -16,11 +16,19 @@ pub(super) struct Marked<'a> {
 
 impl<'a> Marked<'a> {
     fn plain(value: &'a Json) -> Self {
-        Marked { value, unknown: &Json::Null, sensitive: &Json::Null }
+        Marked {
+            value,
+            unknown: &Json::Null,
+            sensitive: &Json::Null,
+        }
     }
 
     fn at(self, index: impl serde_json::value::Index + Copy) -> Marked<'a> {
-        Marked { value: &self.value[index], unknown: &self.unknown[index], sensitive: &self.sensitive[index] }
+        Marked {
+            value: &self.value[index],
+            unknown: &self.unknown[index],
+            sensitive: &self.sensitive[index],
+        }
     }
 
     fn is_absent(self) -> bool {
@@ -28,7 +36,10 @@ impl<'a> Marked<'a> {
     }
 
     fn names(self) -> impl Iterator<Item = &'a String> {
-        [self.value, self.unknown].into_iter().filter_map(Json::as_object).flat_map(|map| map.keys())
+        [self.value, self.unknown]
+            .into_iter()
+            .filter_map(Json::as_object)
+            .flat_map(|map| map.keys())
     }
 
     /// `None` for a value that has parts.
@@ -48,17 +59,33 @@ impl<'a> Marked<'a> {
 
     /// The text shows what is inside a string of JSON.
     fn decoded(self) -> Option<Json> {
-        serde_json::from_str(self.value.as_str().filter(|text| text.starts_with(['{', '[']))?).ok()
+        serde_json::from_str(
+            self.value
+                .as_str()
+                .filter(|text| text.starts_with(['{', '[']))?,
+        )
+        .ok()
     }
 
     pub(super) fn secrets(self, found: &mut Vec<&'a str>) {
         let inner = |part: Marked<'a>| {
-            if *self.sensitive == true { Marked { sensitive: self.sensitive, ..part } } else { part }
+            if *self.sensitive == true {
+                Marked {
+                    sensitive: self.sensitive,
+                    ..part
+                }
+            } else {
+                part
+            }
         };
         match self.value {
             Json::String(text) if *self.sensitive == true => found.push(text),
-            Json::Array(items) => (0..items.len()).for_each(|index| inner(self.at(index)).secrets(found)),
-            Json::Object(map) => map.keys().for_each(|name| inner(self.at(name)).secrets(found)),
+            Json::Array(items) => {
+                (0..items.len()).for_each(|index| inner(self.at(index)).secrets(found))
+            }
+            Json::Object(map) => map
+                .keys()
+                .for_each(|name| inner(self.at(name)).secrets(found)),
             _ => {}
         }
     }
@@ -71,22 +98,34 @@ pub(super) struct Edits {
 
 impl Edits {
     pub(super) fn between(&mut self, path: Path<Raw>, before: Marked<'_>, after: Marked<'_>) {
-        let has_unknown = |marks: &Json| !marks.is_null() && *marks != false && marks.to_string().contains("true");
+        let has_unknown = |marks: &Json| {
+            !marks.is_null() && *marks != false && marks.to_string().contains("true")
+        };
         let is_sensitive = *before.sensitive == true || *after.sensitive == true;
         if before.value == after.value && !has_unknown(after.unknown) {
             return;
         }
         let decoded = [before, after].map(|side| side.decoded().filter(|_| !is_sensitive));
         if decoded.iter().any(Option::is_some) {
-            let [old, new] = decoded.each_ref().map(|side| side.as_ref().map(Marked::plain));
+            let [old, new] = decoded
+                .each_ref()
+                .map(|side| side.as_ref().map(Marked::plain));
             return self.between(path, old.unwrap_or(before), new.unwrap_or(after));
         }
         let old = (!before.is_absent())
-            .then(|| if is_sensitive { Some(Printed::Sensitive) } else { before.printed() })
+            .then(|| {
+                if is_sensitive {
+                    Some(Printed::Sensitive)
+                } else {
+                    before.printed()
+                }
+            })
             .flatten();
         let new = match after.printed() {
             _ if is_sensitive && !after.is_absent() => After::Set(Printed::Sensitive),
-            Some(Printed::Null | Printed::EmptyMap) if before.value.is_object() && old.is_none() => {
+            Some(Printed::Null | Printed::EmptyMap)
+                if before.value.is_object() && old.is_none() =>
+            {
                 return self.fields(&path, before, after);
             }
             _ if after.is_absent() => After::Removed,
@@ -99,26 +138,40 @@ impl Edits {
         } else {
             new
         };
-        self.attributes.push(Attribute { path, before: old, after: new, line: self.line });
+        self.attributes.push(Attribute {
+            path,
+            before: old,
+            after: new,
+            line: self.line,
+        });
     }
 
     fn fields(&mut self, path: &Path<Raw>, before: Marked<'_>, after: Marked<'_>) {
         let names: indexmap::IndexSet<_> = after.names().chain(before.names()).collect();
-        names.into_iter().for_each(|name| self.between(path.child(name), before.at(name), after.at(name)));
+        names
+            .into_iter()
+            .for_each(|name| self.between(path.child(name), before.at(name), after.at(name)));
     }
 
     /// A list that changes is given whole, since nothing says which old element became which new one.
     fn elements(&mut self, path: &Path<Raw>, list: Marked<'_>) {
         let mut indexes = 0..;
         for item in (0..list.value.as_array().map_or(0, Vec::len)).map(|index| list.at(index)) {
-            match item.printed().filter(|value| *value == Printed::Sensitive || item.decoded().is_none()) {
+            match item
+                .printed()
+                .filter(|value| *value == Printed::Sensitive || item.decoded().is_none())
+            {
                 Some(value) => self.attributes.push(Attribute {
                     path: path.each(),
                     before: None,
                     after: After::Set(value),
                     line: self.line,
                 }),
-                None => self.between(path.index(indexes.next().unwrap_or(0)), Marked::plain(&Json::Null), item),
+                None => self.between(
+                    path.index(indexes.next().unwrap_or(0)),
+                    Marked::plain(&Json::Null),
+                    item,
+                ),
             }
         }
     }

@@ -45,7 +45,9 @@ const AFTERWORDS: &[&str] = &[
 /// An error that a plugin's dangling prefix may precede.
 pub(in crate::terraform) fn opens_old_error(text: &str) -> bool {
     text.starts_with("Error")
-        && OLD_HEADINGS.iter().any(|heading| text.trim_start_matches("Error: ").starts_with(heading))
+        && OLD_HEADINGS
+            .iter()
+            .any(|heading| text.trim_start_matches("Error: ").starts_with(heading))
 }
 
 #[derive(Default)]
@@ -73,15 +75,28 @@ impl DiagnosticReader {
             self.finish(out);
             return true;
         }
-        let Some(inside) = strip(["│", "Γöé"]) else { return false };
+        let Some(inside) = strip(["│", "Γöé"]) else {
+            return false;
+        };
         let inside = inside.strip_prefix(' ').unwrap_or(inside);
         match &mut self.open {
             // Where indentation is lost, a snippet's own bar comes first on its line.
-            Some(open) if open.lines.last().is_some_and(|last| last.starts_with(['├', '│'])) && !inside.is_empty() => {
+            Some(open)
+                if open
+                    .lines
+                    .last()
+                    .is_some_and(|last| last.starts_with(['├', '│']))
+                    && !inside.is_empty() =>
+            {
                 open.push(text)
             }
             Some(open) => open.push(inside),
-            None => self.open = Open::at(inside, out.line).map(|open| Open { is_framed: true, ..open }),
+            None => {
+                self.open = Open::at(inside, out.line).map(|open| Open {
+                    is_framed: true,
+                    ..open
+                })
+            }
         }
         true
     }
@@ -90,9 +105,14 @@ impl DiagnosticReader {
         if let Some(doubtful) = self.doubtful.take() {
             // A detail is wrapped, and a summary never is.
             let heading = format!("Error: {}", doubtful.lines.concat());
-            let word = text.split(' ').next().filter(|word| !word.is_empty() && !word.starts_with('\t'));
+            let word = text
+                .split(' ')
+                .next()
+                .filter(|word| !word.is_empty() && !word.starts_with('\t'));
             match &mut self.open {
-                Some(open) if word.is_some_and(|word| heading.len() + word.len() + 2 >= WRAP_WIDTH) => {
+                Some(open)
+                    if word.is_some_and(|word| heading.len() + word.len() + 2 >= WRAP_WIDTH) =>
+                {
                     open.push(&heading)
                 }
                 _ => {
@@ -103,9 +123,15 @@ impl DiagnosticReader {
         }
         let is_afterword = text == BREAK || AFTERWORDS.iter().any(|start| text.starts_with(start));
         // A script's output can say `Error:` too, but Terraform's own comes after a blank line, if the log has any.
-        let is_quoted = self.quotes_output() && self.open.as_ref().is_some_and(Open::is_mid_paragraph);
+        let is_quoted =
+            self.quotes_output() && self.open.as_ref().is_some_and(Open::is_mid_paragraph);
         let next = Open::at(text, out.line).filter(|_| !is_quoted);
-        let has_source = |open: &Open| open.lines.iter().take(5).any(|line| line.starts_with("  on "));
+        let has_source = |open: &Open| {
+            open.lines
+                .iter()
+                .take(5)
+                .any(|line| line.starts_with("  on "))
+        };
         if next.is_some()
             && text.starts_with("Error: ")
             && text.len() <= WRAP_WIDTH
@@ -124,7 +150,11 @@ impl DiagnosticReader {
     /// Adds the line to an error that quotes a program's output, and returns whether there is one.
     pub(super) fn quote(&mut self, text: &str) -> bool {
         let is_quoting = self.quotes_output();
-        self.open.as_mut().filter(|open| is_quoting && !open.is_warning).map(|open| open.push(text)).is_some()
+        self.open
+            .as_mut()
+            .filter(|open| is_quoting && !open.is_warning)
+            .map(|open| open.push(text))
+            .is_some()
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -132,9 +162,12 @@ impl DiagnosticReader {
     }
 
     pub(super) fn quotes_output(&self) -> bool {
-        let quotes =
-            |line: &String| line.contains("Output:") || line.contains("Error Message:") || line.contains("panic in");
-        self.open.as_ref().is_some_and(|open| open.lines.iter().take(20).any(quotes))
+        let quotes = |line: &String| {
+            line.contains("Output:") || line.contains("Error Message:") || line.contains("panic in")
+        };
+        self.open
+            .as_ref()
+            .is_some_and(|open| open.lines.iter().take(20).any(quotes))
     }
 
     pub(super) fn finish(&mut self, out: &mut Out<'_>) {
@@ -147,17 +180,30 @@ impl DiagnosticReader {
 
     fn emit(mut open: Open, out: &mut Out<'_>) {
         if open.left_out > 0 {
-            open.lines.insert(MOST_LINES / 4, format!("[{} lines left out]", open.left_out));
+            open.lines.insert(
+                MOST_LINES / 4,
+                format!("[{} lines left out]", open.left_out),
+            );
         }
         let problems = match open.is_list {
-            true if open.lines.iter().any(|line| line.starts_with("- ")) && open.is_warning => compact(&open.lines),
+            true if open.lines.iter().any(|line| line.starts_with("- ")) && open.is_warning => {
+                compact(&open.lines)
+            }
             true => errors::split_list(&open.lines.join("\n")),
             false => vec![parse(&open.lines)],
         };
         for problem in problems {
-            let is_set_off = open.lines.get(1).is_some_and(String::is_empty) && problem.detail.ends_with('.');
+            let is_set_off =
+                open.lines.get(1).is_some_and(String::is_empty) && problem.detail.ends_with('.');
             let is_laid_out = open.is_framed || is_set_off || !problem.source.is_empty();
-            out.sink.event(open.line, Event::Problem(Problem { is_warning: open.is_warning, is_laid_out, ..problem }));
+            out.sink.event(
+                open.line,
+                Event::Problem(Problem {
+                    is_warning: open.is_warning,
+                    is_laid_out,
+                    ..problem
+                }),
+            );
         }
     }
 }
@@ -167,9 +213,13 @@ impl Open {
         if !text.starts_with(['E', 'W']) {
             return None;
         }
-        let titled = text.strip_prefix("Error: ").or_else(|| text.strip_prefix("Warning: "));
+        let titled = text
+            .strip_prefix("Error: ")
+            .or_else(|| text.strip_prefix("Warning: "));
         let rest = titled.unwrap_or(text);
-        let listed = OLD_HEADINGS.iter().find_map(|heading| rest.strip_prefix(heading));
+        let listed = OLD_HEADINGS
+            .iter()
+            .find_map(|heading| rest.strip_prefix(heading));
         let first = listed.or(titled)?.trim().to_owned();
         Some(Open {
             line,
@@ -186,43 +236,63 @@ impl Open {
             self.lines.remove(MOST_LINES / 4);
             self.left_out += 1;
         }
-        self.lines.push(crate::text::head(text.trim_end(), 16 << 10).to_owned());
+        self.lines
+            .push(crate::text::head(text.trim_end(), 16 << 10).to_owned());
     }
 
     fn is_mid_paragraph(&self) -> bool {
-        self.lines.iter().any(String::is_empty) && self.lines.last().is_some_and(|last| !last.is_empty())
+        self.lines.iter().any(String::is_empty)
+            && self.lines.last().is_some_and(|last| !last.is_empty())
     }
 }
 
 /// The list that `-compact-warnings` prints: each summary, and under it where it is from.
 fn compact(lines: &[String]) -> Vec<Problem> {
     let summaries = lines.iter().filter_map(|line| line.strip_prefix("- "));
-    summaries.map(|summary| Problem { summary: summary.to_owned(), ..Problem::default() }).collect()
+    summaries
+        .map(|summary| Problem {
+            summary: summary.to_owned(),
+            ..Problem::default()
+        })
+        .collect()
 }
 
 fn parse(lines: &[String]) -> Problem {
-    let mut problem = errors::split_list(lines.first().map_or("", String::as_str)).pop().unwrap_or_default();
+    let mut problem = errors::split_list(lines.first().map_or("", String::as_str))
+        .pop()
+        .unwrap_or_default();
     let (mut detail, mut stack) = (Vec::new(), None::<StackReader>);
     let mut in_snippet = false;
     for line in lines.iter().skip(1).filter(|line| !line.is_empty()) {
         let trimmed = line.trim_start();
         if let Some(stack) = &mut stack {
             stack.line(line);
-        } else if let Some(vertex) =
-            trimmed.strip_prefix("with ").and_then(|rest| rest.strip_suffix(',')).filter(|_| problem.source.is_empty())
+        } else if let Some(vertex) = trimmed
+            .strip_prefix("with ")
+            .and_then(|rest| rest.strip_suffix(','))
+            .filter(|_| problem.source.is_empty())
         {
             problem.vertex = Some(vertex.to_owned());
-        } else if trimmed.starts_with("on ") && pattern!(r" line [0-9]+(?:, in .*)?:$").is_match(trimmed) {
+        } else if trimmed.starts_with("on ")
+            && pattern!(r" line [0-9]+(?:, in .*)?:$").is_match(trimmed)
+        {
             problem.block = problem.block.or_else(|| block_in(trimmed));
             problem.source.push(trimmed.to_owned());
             in_snippet = true;
-        } else if in_snippet && pattern!(r"^(?:[0-9]+:|[├│|]|Γö|\(source code not)").is_match(trimmed) {
+        } else if in_snippet
+            && pattern!(r"^(?:[0-9]+:|[├│|]|Γö|\(source code not)").is_match(trimmed)
+        {
             problem.block = problem.block.or_else(|| block_in(trimmed));
-            let code = trimmed.split_once(':').filter(|(number, _)| crate::text::is_number(number));
-            problem.expression.extend(code.map(|(_, code)| format!("{code}\n")));
+            let code = trimmed
+                .split_once(':')
+                .filter(|(number, _)| crate::text::is_number(number));
             problem
-                .source
-                .extend((!trimmed.contains("───") && !trimmed.starts_with("|--")).then(|| format!("  {trimmed}")));
+                .expression
+                .extend(code.map(|(_, code)| format!("{code}\n")));
+            problem.source.extend(
+                (!trimmed.contains("───") && !trimmed.starts_with("|--"))
+                    .then(|| format!("  {trimmed}")),
+            );
         } else if trimmed.starts_with("goroutine ") {
             stack = Some(StackReader::default());
         } else if !(trimmed.starts_with("(and ") && trimmed.contains(" more similar warning")) {
@@ -232,11 +302,19 @@ fn parse(lines: &[String]) -> Problem {
     }
     // A provider's list of errors has only their count for a summary.
     if problem.summary.is_empty() && !detail.is_empty() {
-        detail.remove(0).trim_start().trim_start_matches("* ").clone_into(&mut problem.summary);
+        detail
+            .remove(0)
+            .trim_start()
+            .trim_start_matches("* ")
+            .clone_into(&mut problem.summary);
     }
     let frames = stack.unwrap_or_default().finish();
     let shown = telling_frames(&frames, false);
-    problem.source.extend(shown.iter().map(|frame| format!("at {}  {}", frame.short_function(), frame.short_file())));
+    problem.source.extend(
+        shown
+            .iter()
+            .map(|frame| format!("at {}  {}", frame.short_function(), frame.short_file())),
+    );
     problem.detail = detail.join("\n");
     errors::named(problem)
 }

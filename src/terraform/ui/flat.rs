@@ -14,7 +14,12 @@ pub(in crate::terraform) struct Block {
 }
 
 impl Block {
-    pub(in crate::terraform) fn open(&mut self, vertex: &str, source: ValueSource, out: &mut Out<'_>) {
+    pub(in crate::terraform) fn open(
+        &mut self,
+        vertex: &str,
+        source: ValueSource,
+        out: &mut Out<'_>,
+    ) {
         self.close(out);
         self.open = Some((vertex.to_owned(), source));
     }
@@ -27,7 +32,9 @@ impl Block {
         let shape = pattern!(
             r#"^ *([^ :"]+): +(?:("(?:[^"\\]|\\.)*"|<[a-z]+>) => )?("(?:[^"\\]|\\.)*"|<[a-z]+>)(?: \([a-z ]+\))?$"#
         );
-        let Some(found) = shape.captures(text) else { return false };
+        let Some(found) = shape.captures(text) else {
+            return false;
+        };
         let key = &found[1];
         // Keys are sorted, apart from a leading id. One out of order is from a block whose heading was lost.
         if key <= self.last_key.as_str() && self.last_key != "id" {
@@ -37,12 +44,22 @@ impl Block {
         key.clone_into(&mut self.last_key);
         // The id is marked too, as the plan's way of saying that it changes.
         let forces = text.ends_with("(forces new resource)") && key != "id";
-        if let Some((vertex, _)) = self.open.as_ref().filter(|(_, source)| forces && *source == ValueSource::FlatPlan) {
-            out.reason(vertex, ReasonKind::ForcesReplacement, path_of(key.trim_end_matches(['#', '%', '.'])).as_str());
+        if let Some((vertex, _)) = self
+            .open
+            .as_ref()
+            .filter(|(_, source)| forces && *source == ValueSource::FlatPlan)
+        {
+            out.reason(
+                vertex,
+                ReasonKind::ForcesReplacement,
+                path_of(key.trim_end_matches(['#', '%', '.'])).as_str(),
+            );
         }
 
-        let before =
-            found.get(2).map(|before| super::values::unquote(before.as_str())).filter(|before| !before.is_empty());
+        let before = found
+            .get(2)
+            .map(|before| super::values::unquote(before.as_str()))
+            .filter(|before| !before.is_empty());
         let after = match super::values::unquote(&found[3]) {
             value if value == "<computed>" || value.contains("${") => After::Set(Value::Unknown),
             value if value == "<sensitive>" => After::Set(Value::Sensitive),
@@ -65,7 +82,11 @@ impl Block {
     pub(in crate::terraform) fn close(&mut self, out: &mut Out<'_>) {
         self.last_key.clear();
         if let Some((vertex, source)) = self.open.take().filter(|_| !self.attributes.is_empty()) {
-            out.emit(Event::Attributes { vertex: &vertex, attributes: std::mem::take(&mut self.attributes), source });
+            out.emit(Event::Attributes {
+                vertex: &vertex,
+                attributes: std::mem::take(&mut self.attributes),
+                source,
+            });
         }
     }
 }

@@ -26,7 +26,13 @@ impl Heredoc {
             .filter(|word| word.starts_with("EOT"))
             .unwrap_or("EOT")
             .to_owned();
-        Heredoc { path, sign, line, delimiter, text: String::new() }
+        Heredoc {
+            path,
+            sign,
+            line,
+            delimiter,
+            text: String::new(),
+        }
     }
 
     pub(super) fn path(&self) -> &Path<Raw> {
@@ -41,7 +47,9 @@ impl Heredoc {
             && text
                 .trim()
                 .strip_prefix(&self.delimiter)
-                .is_some_and(|rest| matches!(rest, "" | ",") || rest.starts_with(" -") || rest.starts_with(" # "));
+                .is_some_and(|rest| {
+                    matches!(rest, "" | ",") || rest.starts_with(" -") || rest.starts_with(" # ")
+                });
         if !is_closing {
             self.text.extend([text.trim_end(), "\n"]);
         }
@@ -54,7 +62,10 @@ impl Heredoc {
             self.text = self.text.split_inclusive('\n').skip(1).step_by(2).collect();
         }
         let margin = closing.len() - closing.trim_start().len();
-        let without = |sign| self.side(margin, sign).unwrap_or_else(|| multi_line(&textwrap::dedent(&self.text)));
+        let without = |sign| {
+            self.side(margin, sign)
+                .unwrap_or_else(|| multi_line(&textwrap::dedent(&self.text)))
+        };
         let (old, new) = (|| without("+"), || without("-"));
         // In a plan a heredoc is always indented, so one that is not has lost the indentation inside it too.
         let has_lost_indentation = margin == 0
@@ -62,7 +73,9 @@ impl Heredoc {
             && self.text.lines().nth(1).is_some()
             && !self.text.lines().any(|line| line.starts_with(' '));
         let (before, after) = match self.sign {
-            _ if closing.contains("(known after apply)") => (Some(old()), After::Set(Value::Unknown)),
+            _ if closing.contains("(known after apply)") => {
+                (Some(old()), After::Set(Value::Unknown))
+            }
             Sign::Removed => (Some(old()), After::Removed),
             Sign::Context => (Some(old()), After::Unchanged),
             _ if has_lost_indentation => (None, After::Set(Value::Uncertain)),
@@ -72,16 +85,24 @@ impl Heredoc {
             }
             _ => (None, After::Set(new())),
         };
-        Attribute { path: self.path, before, after, line: self.line }
+        Attribute {
+            path: self.path,
+            before,
+            after,
+            line: self.line,
+        }
     }
 
     /// The text without the lines that carry the other side's sign. `None` unless it is laid out as in a plan.
     fn side(&self, margin: usize, other: &str) -> Option<Printed> {
         let mut kept = String::with_capacity(self.text.len());
         for line in self.text.lines() {
-            let (start, text) = line.split_at_checked(margin + INDENTATION).unwrap_or((line, ""));
+            let (start, text) = line
+                .split_at_checked(margin + INDENTATION)
+                .unwrap_or((line, ""));
             let sign = start.get(margin + INDENTATION - 2..).unwrap_or("");
-            if margin == 0 || start.trim() != sign.trim() || !matches!(sign.trim(), "" | "+" | "-") {
+            if margin == 0 || start.trim() != sign.trim() || !matches!(sign.trim(), "" | "+" | "-")
+            {
                 return None;
             }
             if sign.trim() != other {
@@ -95,5 +116,9 @@ impl Heredoc {
 /// A plan prints a string with a line break in it without its closing ones, so only one of a single line shows that it has any.
 pub(super) fn multi_line(text: &str) -> Printed {
     let text = text.trim_end();
-    Value::String(if text.contains('\n') { text.into() } else { format!("{text}\n").into() })
+    Value::String(if text.contains('\n') {
+        text.into()
+    } else {
+        format!("{text}\n").into()
+    })
 }

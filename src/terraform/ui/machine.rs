@@ -6,7 +6,8 @@ use super::{diagnostic, heredoc, plan, progress};
 use crate::model::Raw;
 use crate::model::{Action, Aspect, Path, ReasonKind};
 use crate::terraform::{
-    After, Attribute, Event, Mark, Out, Pace, PlanSource, Printed, Problem, ValueSource, errors, reasons, spelling,
+    After, Attribute, Event, Mark, Out, Pace, PlanSource, Printed, Problem, ValueSource, errors,
+    reasons, spelling,
 };
 
 pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<'_>) {
@@ -17,8 +18,10 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
     }
     match field("/type") {
         "version" => {
-            let (tool, version) =
-                text("/tofu").map_or(("terraform", field("/terraform")), |version| ("opentofu", version));
+            let (tool, version) = text("/tofu")
+                .map_or(("terraform", field("/terraform")), |version| {
+                    ("opentofu", version)
+                });
             out.emit(Event::Announced { tool, version });
             out.emit(Event::Pace(Pace::Stamp(field("/@timestamp"))));
         }
@@ -32,7 +35,11 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
                 "remove" => Action::Forget,
                 _ => Action::Nothing,
             };
-            out.emit(Event::Planned { vertex: field("/change/resource/addr"), action, source: PlanSource::Shown });
+            out.emit(Event::Planned {
+                vertex: field("/change/resource/addr"),
+                action,
+                source: PlanSource::Shown,
+            });
             reasons::in_message(field("/change/resource/addr"), field("/change/reason"), out);
             if let Some(old) = text("/change/previous_resource/addr") {
                 out.reason(field("/change/resource/addr"), ReasonKind::Moved, old);
@@ -42,22 +49,39 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
             }
         }
         "resource_drift" if matches!(field("/change/action"), "delete" | "update") => {
-            let how = if field("/change/action") == "delete" { plan::DELETED } else { plan::CHANGED };
+            let how = if field("/change/action") == "delete" {
+                plan::DELETED
+            } else {
+                plan::CHANGED
+            };
             out.remark(text("/change/resource/addr"), Aspect::Outside, "", how);
         }
         "planned_action_invocation" => {
             if let Some(action) = spelling::action_block(field("/invocation/action_addr/addr")) {
-                out.emit(Event::Planned { vertex: &action, action: Action::Invoke, source: PlanSource::Shown });
+                out.emit(Event::Planned {
+                    vertex: &action,
+                    action: Action::Invoke,
+                    source: PlanSource::Shown,
+                });
             }
         }
         "action_start" => _ = super::read_sentence(field("/@message"), out),
         "test_run" if matches!(field("/test_run/progress"), "complete" | "") => {
             out.emit(Event::Mark(Mark::TestShown));
-            super::test::emit_result(field("/test_run/path"), field("/test_run/run"), field("/test_run/status"), out);
+            super::test::emit_result(
+                field("/test_run/path"),
+                field("/test_run/run"),
+                field("/test_run/status"),
+                out,
+            );
         }
         "test_summary" => {
             let has_failed = matches!(field("/test_summary/status"), "fail" | "error");
-            out.emit(Event::Mark(if has_failed { Mark::TestsFailed } else { Mark::TestsPassed }));
+            out.emit(Event::Mark(if has_failed {
+                Mark::TestsFailed
+            } else {
+                Mark::TestsPassed
+            }));
         }
         "change_summary" => out.emit(Event::Mark(match field("/changes/operation") {
             "apply" => Mark::ApplyDone,
@@ -66,7 +90,8 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
         })),
         "diagnostic" => {
             let place = message.pointer("/diagnostic/range/start/line");
-            let place = place.map(|line| format!("on {} line {line}:", field("/diagnostic/range/filename")));
+            let place = place
+                .map(|line| format!("on {} line {line}:", field("/diagnostic/range/filename")));
             out.emit(Event::Problem(errors::named(Problem {
                 is_warning: field("/diagnostic/severity") == "warning",
                 is_laid_out: true,
@@ -77,13 +102,19 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
                 block: text("/diagnostic/snippet/context").and_then(diagnostic::block_in),
                 source: place
                     .into_iter()
-                    .chain(text("/diagnostic/snippet/code").map(|code| format!("  {}", code.trim())))
+                    .chain(
+                        text("/diagnostic/snippet/code").map(|code| format!("  {}", code.trim())),
+                    )
                     .collect(),
                 ..Problem::default()
             })));
         }
         "outputs" => read_outputs(&message["outputs"], out),
-        "log" if field("/@message").trim_start().starts_with("Interrupt received") => {
+        "log"
+            if field("/@message")
+                .trim_start()
+                .starts_with("Interrupt received") =>
+        {
             out.emit(Event::Mark(Mark::Interrupted))
         }
         "refresh_complete" => {}
@@ -100,16 +131,30 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
 
 fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
     // After a plan the message lists actions and no values.
-    for (name, output) in outputs.as_object().into_iter().flatten().filter(|(_, output)| output.get("action").is_none())
+    for (name, output) in outputs
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, output)| output.get("action").is_none())
     {
         let mut attributes = Vec::new();
-        let mut add =
-            |path, value| attributes.push(Attribute { path, before: None, after: After::Set(value), line: out.line });
+        let mut add = |path, value| {
+            attributes.push(Attribute {
+                path,
+                before: None,
+                after: After::Set(value),
+                line: out.line,
+            })
+        };
         match output.get("value").filter(|_| output["sensitive"] != true) {
             Some(value) => flatten(Path::default(), value, &mut add),
             None => add(Path::default(), Printed::Sensitive),
         }
-        out.emit(Event::Attributes { vertex: &format!("output.{name}"), attributes, source: ValueSource::FinalOutput });
+        out.emit(Event::Attributes {
+            vertex: &format!("output.{name}"),
+            attributes,
+            source: ValueSource::FinalOutput,
+        });
     }
 }
 
@@ -117,14 +162,21 @@ fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
 fn flatten(path: Path<Raw>, value: &Value, add: &mut impl FnMut(Path<Raw>, Printed)) {
     match value {
         Value::Object(map) if map.is_empty() => add(path, Printed::EmptyMap),
-        Value::Object(map) => map.iter().for_each(|(key, value)| flatten(path.child(key), value, add)),
+        Value::Object(map) => map
+            .iter()
+            .for_each(|(key, value)| flatten(path.child(key), value, add)),
         Value::Array(items) if items.is_empty() => add(path, Printed::List(Vec::new())),
         Value::Array(items) => {
             let mut indexes = 0..;
             for item in items {
-                let has_parts = item.as_object().is_some_and(|map| !map.is_empty()) || item.get(0).is_some();
+                let has_parts =
+                    item.as_object().is_some_and(|map| !map.is_empty()) || item.get(0).is_some();
                 let index = has_parts.then(|| indexes.next()).flatten();
-                flatten(index.map_or_else(|| path.each(), |index| path.index(index)), item, add);
+                flatten(
+                    index.map_or_else(|| path.each(), |index| path.index(index)),
+                    item,
+                    add,
+                );
             }
         }
         Value::Null => add(path, Printed::Null),

@@ -29,16 +29,28 @@ const MARKS: &[(&str, Mark)] = &[
     ("Initializing the backend", Mark::InitBegan),
     ("Initializing modules", Mark::InitBegan),
     ("Initializing provider plugins", Mark::InitBegan),
-    ("Terraform has been successfully initialized", Mark::InitDone),
+    (
+        "Terraform has been successfully initialized",
+        Mark::InitDone,
+    ),
     ("OpenTofu has been successfully initialized", Mark::InitDone),
     ("Terraform used the selected providers", Mark::PlanBegan),
     ("OpenTofu used the selected providers", Mark::PlanBegan),
-    ("Terraform will perform the following actions", Mark::PlanBegan),
-    ("OpenTofu will perform the following actions", Mark::PlanBegan),
+    (
+        "Terraform will perform the following actions",
+        Mark::PlanBegan,
+    ),
+    (
+        "OpenTofu will perform the following actions",
+        Mark::PlanBegan,
+    ),
     ("Terraform planned the following actions", Mark::PlanBegan),
     ("OpenTofu planned the following actions", Mark::PlanBegan),
     ("An execution plan has been generated", Mark::PlanBegan),
-    ("The Terraform execution plan has been generated", Mark::PlanBegan),
+    (
+        "The Terraform execution plan has been generated",
+        Mark::PlanBegan,
+    ),
     ("Plan: ", Mark::PlanShown),
     ("No changes. Your infrastructure still", Mark::NoChanges),
     ("No changes. ", Mark::NoChanges),
@@ -66,12 +78,23 @@ const MARKS: &[(&str, Mark)] = &[
 
 /// Where a line for the user starts, judged by phrases that nothing else prints.
 pub(super) fn find_start(line: &str) -> Option<usize> {
-    const AFTER_ADDRESS: &[&str] =
-        &[": Creating...", ": Creation complete", ": Refreshing state...", ": Reading...", ": Modifying..."];
+    const AFTER_ADDRESS: &[&str] = &[
+        ": Creating...",
+        ": Creation complete",
+        ": Refreshing state...",
+        ": Reading...",
+        ": Modifying...",
+    ];
     static PHRASES: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let stages = MARKS.iter().map(|(start, _)| *start).filter(|start| start.len() >= 15);
+        let stages = MARKS
+            .iter()
+            .map(|(start, _)| *start)
+            .filter(|start| start.len() >= 15);
         let phrases = AFTER_ADDRESS.iter().copied().chain(stages);
-        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(phrases).expect("the table is small")
+        AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .build(phrases)
+            .expect("the table is small")
     });
     let found = PHRASES.find(line)?;
     let before = &line[..found.start()];
@@ -79,13 +102,18 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
         return Some(before.len());
     }
     let address = split_outside_keys(before, b' ').last()?;
-    let address = address.rsplit('\t').next().filter(|address| !address.starts_with('"'))?;
+    let address = address
+        .rsplit('\t')
+        .next()
+        .filter(|address| !address.starts_with('"'))?;
     Some(before.len() - address.len())
 }
 
 /// Whether a line is for the user whatever came before it.
 pub(super) fn is_own_line(line: &str) -> bool {
-    ["Error: ", "Warning: ", "╷", "│", "╵"].iter().any(|start| line.starts_with(start))
+    ["Error: ", "Warning: ", "╷", "│", "╵"]
+        .iter()
+        .any(|start| line.starts_with(start))
         || line.contains("\" => ")
         || progress::parse(line).is_some()
         || MARKS.iter().any(|(start, _)| begins(line, start))
@@ -123,20 +151,32 @@ impl UiReader {
                 return Ok(false);
             }
             // Terraform never closes with these words after an error of its own.
-            if matches!(mark, Mark::ApplyDone | Mark::DestroyDone | Mark::OutputsShown) && self.diagnostic.quote(text) {
+            if matches!(
+                mark,
+                Mark::ApplyDone | Mark::DestroyDone | Mark::OutputsShown
+            ) && self.diagnostic.quote(text)
+            {
                 return Ok(true);
             }
             self.finish(out);
             self.plan.begin(start, *mark);
             out.emit(Event::Mark(*mark));
             let counts =
-                pattern!(r"([0-9]+) (?:to add|to change|to destroy|added|changed|destroyed)").captures_iter(text);
+                pattern!(r"([0-9]+) (?:to add|to change|to destroy|added|changed|destroyed)")
+                    .captures_iter(text);
             if let Some(total) = counts
                 .filter_map(|count| count[1].parse::<u32>().ok())
                 .map(|count| count as usize)
                 .reduce(|sum, count| sum + count)
             {
-                out.emit(Event::Total(if *mark == Mark::PlanShown { Walk::Plan } else { Walk::Apply }, total));
+                out.emit(Event::Total(
+                    if *mark == Mark::PlanShown {
+                        Walk::Plan
+                    } else {
+                        Walk::Apply
+                    },
+                    total,
+                ));
             }
             if text.contains("but then encountered a problem") || *start == "Planning failed. " {
                 out.emit(Event::Mark(Mark::Failed));
@@ -151,9 +191,15 @@ impl UiReader {
         } else if let Some(progress) = progress::parse(text) {
             self.finish(out);
             progress.emit(out);
-            self.echoed.extend(progress.output().filter(|output| is_own_line(output)).map(str::to_owned));
+            self.echoed.extend(
+                progress
+                    .output()
+                    .filter(|output| is_own_line(output))
+                    .map(str::to_owned),
+            );
             if progress.lists_attributes() {
-                self.applying.open(progress.vertex, ValueSource::Applying, out);
+                self.applying
+                    .open(progress.vertex, ValueSource::Applying, out);
             }
         } else if let Some(line) = test::parse(text) {
             self.finish(out);
@@ -179,7 +225,9 @@ impl UiReader {
     /// Whether a stack would be part of a message, as a recovered panic's or a provisioner's is, and not a crash.
     pub(super) fn is_quoting_stack(&self, text: &str) -> bool {
         self.plan.is_in_heredoc()
-            || (self.diagnostic.quotes_output() && !text.starts_with("!!!!") && !text.starts_with("Stack trace from"))
+            || (self.diagnostic.quotes_output()
+                && !text.starts_with("!!!!")
+                && !text.starts_with("Stack trace from"))
     }
 
     pub(super) fn end_message(&mut self, out: &mut Out<'_>) {
@@ -195,10 +243,21 @@ impl UiReader {
 
 /// The lines about a workspace or an action.
 fn read_sentence(text: &str, out: &mut Out<'_>) -> bool {
-    let switches = ["Switched to workspace \"", "Created and switched to workspace \""];
+    let switches = [
+        "Switched to workspace \"",
+        "Created and switched to workspace \"",
+    ];
     if let Some(rest) = switches.iter().find_map(|start| text.strip_prefix(start)) {
-        out.remark(None, Aspect::Setting, command::WORKSPACE, rest.split('"').next().unwrap_or(rest));
-    } else if let Some(action) = text.strip_prefix("Action started: ").and_then(spelling::action_block) {
+        out.remark(
+            None,
+            Aspect::Setting,
+            command::WORKSPACE,
+            rest.split('"').next().unwrap_or(rest),
+        );
+    } else if let Some(action) = text
+        .strip_prefix("Action started: ")
+        .and_then(spelling::action_block)
+    {
         out.emit(Event::Vertex(&action, Progress::Done(Some(Action::Invoke))));
     } else {
         return false;
@@ -211,7 +270,12 @@ fn read_versions(text: &str, out: &mut Out<'_>) -> bool {
     if !text.starts_with("- Installed ") && !text.starts_with("- Using ") {
         return false;
     }
-    let Some(found) = pattern!(r"/([-a-z0-9]+) v([0-9][^ ]*)").captures(text) else { return false };
-    out.emit(Event::Provider { name: &found[1], version: &found[2] });
+    let Some(found) = pattern!(r"/([-a-z0-9]+) v([0-9][^ ]*)").captures(text) else {
+        return false;
+    };
+    out.emit(Event::Provider {
+        name: &found[1],
+        version: &found[2],
+    });
     true
 }

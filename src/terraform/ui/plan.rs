@@ -4,7 +4,9 @@ use super::values::{Sign, ValueReader, split_assignment, split_sign};
 use super::{diagnostic, flat};
 use crate::limits::LimitExceeded;
 use crate::model::{Action, Aspect, DEPOSED, Layout, Path, ReasonKind, Value};
-use crate::terraform::{After, Attribute, Event, Mark, Out, PlanSource, ValueSource, reasons, spelling};
+use crate::terraform::{
+    After, Attribute, Event, Mark, Out, PlanSource, ValueSource, reasons, spelling,
+};
 use crate::text::find_outside_keys;
 
 /// How a change's heading ends, after the address. The first that fits counts.
@@ -78,29 +80,50 @@ impl PlanReader {
         }
         if self.values.is_in_heredoc() {
             self.values.heredoc_line(text, self.column);
-        } else if rest.strip_prefix("# ").is_some_and(|heading| self.read_heading(heading, out)) {
+        } else if rest
+            .strip_prefix("# ")
+            .is_some_and(|heading| self.read_heading(heading, out))
+        {
             return Ok(true);
         } else if self.values.is_open() {
-            let is_unsigned = self.section == Section::FinalOutputs || self.action == Some(Action::Invoke);
-            self.values.line(if is_unsigned { Sign::Added } else { sign }, rest, out.line)?;
+            let is_unsigned =
+                self.section == Section::FinalOutputs || self.action == Some(Action::Invoke);
+            self.values
+                .line(if is_unsigned { Sign::Added } else { sign }, rest, out.line)?;
         } else if rest.starts_with("action \"")
             && rest.ends_with('{')
             && let Some(block) = diagnostic::block_in(rest)
         {
             let vertex = format!("{}{block}", self.module);
-            out.emit(Event::Planned { vertex: &vertex, action: Action::Invoke, source: PlanSource::Shown });
+            out.emit(Event::Planned {
+                vertex: &vertex,
+                action: Action::Invoke,
+                source: PlanSource::Shown,
+            });
             (self.vertex, self.action) = (Some(vertex), Some(Action::Invoke));
-            self.values.value(Path::default(), Sign::Added, "{", out.line)?;
-        } else if self.action.is_some() && (rest.starts_with("resource \"") || rest.starts_with("data \"")) {
+            self.values
+                .value(Path::default(), Sign::Added, "{", out.line)?;
+        } else if self.action.is_some()
+            && (rest.starts_with("resource \"") || rest.starts_with("data \""))
+        {
             let order = match text.trim_start().get(..3) {
                 Some("+/-") => Some(Action::ReplaceCreateFirst),
                 Some("./+" | "+/.") => Some(Action::ReplaceKeepingOld),
                 _ => None,
             };
             if let Some((vertex, action)) = self.vertex.as_deref().zip(order) {
-                out.emit(Event::Planned { vertex, action, source: PlanSource::Shown });
+                out.emit(Event::Planned {
+                    vertex,
+                    action,
+                    source: PlanSource::Shown,
+                });
             }
-            self.values.value(Path::default(), sign, if rest.ends_with('{') { "{" } else { "{}" }, out.line)?;
+            self.values.value(
+                Path::default(),
+                sign,
+                if rest.ends_with('{') { "{" } else { "{}" },
+                out.line,
+            )?;
         } else if !self.read_output(sign, rest, out)? {
             return Ok(self.section == Section::Changes && self.read_flat(text, out));
         }
@@ -128,7 +151,14 @@ impl PlanReader {
             .split_once(" from ")
             .filter(|(kind, _)| matches!(*kind, "moved" | "imported"))
         {
-            self.remarks.push(remark(if kind == "moved" { MOVED_FROM } else { IMPORTED_FROM }, from));
+            self.remarks.push(remark(
+                if kind == "moved" {
+                    MOVED_FROM
+                } else {
+                    IMPORTED_FROM
+                },
+                from,
+            ));
             self.vertex
                 .iter()
                 .filter(|_| kind == "moved")
@@ -136,9 +166,14 @@ impl PlanReader {
             return true;
         }
         if heading.starts_with('(') {
-            return self.vertex.as_ref().is_some_and(|vertex| reasons::under_heading(vertex, heading, out));
+            return self
+                .vertex
+                .as_ref()
+                .is_some_and(|vertex| reasons::under_heading(vertex, heading, out));
         }
-        let Some((mut vertex, rest)) = find_outside_keys(heading, b' ').map(|space| heading.split_at(space)) else {
+        let Some((mut vertex, rest)) =
+            find_outside_keys(heading, b' ').map(|space| heading.split_at(space))
+        else {
             return false;
         };
         let layout = Layout::of(vertex);
@@ -148,14 +183,23 @@ impl PlanReader {
             return true;
         }
         // From 0.15.4 to 1.0 it has been changed; from 1.1 it has changed.
-        if let Some(how) = [DELETED, CHANGED].into_iter().find(|how| rest.starts_with(" has ") && rest.ends_with(how)) {
+        if let Some(how) = [DELETED, CHANGED]
+            .into_iter()
+            .find(|how| rest.starts_with(" has ") && rest.ends_with(how))
+        {
             self.end_value(out);
             out.remark(Some(vertex), Aspect::Outside, "", how);
-            let action = if how == DELETED { Action::Delete } else { Action::Update };
-            (self.section, self.vertex, self.action) = (Section::Drift, Some(vertex.to_owned()), Some(action));
+            let action = if how == DELETED {
+                Action::Delete
+            } else {
+                Action::Update
+            };
+            (self.section, self.vertex, self.action) =
+                (Section::Drift, Some(vertex.to_owned()), Some(action));
             return true;
         }
-        let Some(&(phrase, mut action)) = HEADINGS.iter().find(|(phrase, _)| rest.contains(phrase)) else {
+        let Some(&(phrase, mut action)) = HEADINGS.iter().find(|(phrase, _)| rest.contains(phrase))
+        else {
             return false;
         };
         let old = vertex;
@@ -163,7 +207,10 @@ impl PlanReader {
             (_, Some((_, new))) => vec![remark(MOVED_FROM, std::mem::replace(&mut vertex, new))],
             ("will be imported", _) => vec![remark(IMPORTED, "true")],
             _ if rest.contains("(deposed object") => {
-                vec![remark(DEPOSED, &std::mem::replace(&mut action, Action::Nothing).to_string())]
+                vec![remark(
+                    DEPOSED,
+                    &std::mem::replace(&mut action, Action::Nothing).to_string(),
+                )]
             }
             _ => Vec::new(),
         };
@@ -177,22 +224,39 @@ impl PlanReader {
             out.reason(vertex, ReasonKind::Moved, old);
         }
         if action != Action::Nothing {
-            out.emit(Event::Planned { vertex, action, source: PlanSource::Shown });
+            out.emit(Event::Planned {
+                vertex,
+                action,
+                source: PlanSource::Shown,
+            });
         }
-        (self.section, self.vertex, self.action, self.remarks) =
-            (Section::Changes, Some(vertex.to_owned()), Some(action), remarks);
+        (self.section, self.vertex, self.action, self.remarks) = (
+            Section::Changes,
+            Some(vertex.to_owned()),
+            Some(action),
+            remarks,
+        );
         true
     }
 
-    fn read_output(&mut self, sign: Sign, text: &str, out: &mut Out<'_>) -> Result<bool, LimitExceeded> {
+    fn read_output(
+        &mut self,
+        sign: Sign,
+        text: &str,
+        out: &mut Out<'_>,
+    ) -> Result<bool, LimitExceeded> {
         let sign = match self.section {
             Section::FinalOutputs if sign == Sign::Context => Sign::Added,
             Section::PlannedOutputs if sign != Sign::Context => sign,
             _ => return Ok(false),
         };
-        let Some((name, value)) = split_assignment(text) else { return Ok(false) };
+        let Some((name, value)) = split_assignment(text) else {
+            return Ok(false);
+        };
         self.vertex = Some(format!("output.{name}"));
-        self.values.value(Path::default(), sign, value, out.line).map(|()| true)
+        self.values
+            .value(Path::default(), sign, value, out.line)
+            .map(|()| true)
     }
 
     /// The plan of 0.11 and before: `+ ADDRESS`, then a flat list.
@@ -205,10 +269,16 @@ impl PlanReader {
             Some(("<=", vertex)) => Some((Action::Read, vertex)),
             _ => None,
         };
-        let Some((action, vertex)) = action.filter(|(_, vertex)| spelling::is_instance_address(vertex)) else {
+        let Some((action, vertex)) =
+            action.filter(|(_, vertex)| spelling::is_instance_address(vertex))
+        else {
             return self.flat.line(text, out);
         };
-        out.emit(Event::Planned { vertex, action, source: PlanSource::Shown });
+        out.emit(Event::Planned {
+            vertex,
+            action,
+            source: PlanSource::Shown,
+        });
         reasons::in_heading(vertex, vertex, out);
         self.flat.open(vertex, ValueSource::FlatPlan, out);
         true
@@ -216,11 +286,18 @@ impl PlanReader {
 
     fn end_value(&mut self, out: &mut Out<'_>) {
         let ((mut attributes, forcing), action) = (self.values.take(), self.action.take());
-        let Some(vertex) = self.vertex.take() else { return };
-        forcing.iter().for_each(|path| out.reason(&vertex, ReasonKind::ForcesReplacement, path.as_str()));
+        let Some(vertex) = self.vertex.take() else {
+            return;
+        };
+        forcing
+            .iter()
+            .for_each(|path| out.reason(&vertex, ReasonKind::ForcesReplacement, path.as_str()));
         // A destroyed object's attributes are all listed as removed, which says nothing that the action does not.
         if action.is_some_and(|action| action != Action::Update) {
-            attributes.iter_mut().filter(|it| it.after == After::Removed).for_each(|it| it.after = After::Unchanged);
+            attributes
+                .iter_mut()
+                .filter(|it| it.after == After::Removed)
+                .for_each(|it| it.after = After::Unchanged);
         }
         attributes.append(&mut self.remarks);
         let source = match self.section {
@@ -228,6 +305,10 @@ impl PlanReader {
             Section::Drift => ValueSource::Drift,
             _ => ValueSource::Plan,
         };
-        out.emit(Event::Attributes { vertex: &vertex, attributes, source });
+        out.emit(Event::Attributes {
+            vertex: &vertex,
+            attributes,
+            source,
+        });
     }
 }

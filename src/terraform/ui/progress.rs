@@ -14,17 +14,35 @@ enum Meaning {
 }
 
 const MEANINGS: &[(&str, Meaning)] = &[
-    ("Creating...", Meaning::Progress(Progress::Applying(Some(Action::Create)))),
-    ("Modifying...", Meaning::Progress(Progress::Applying(Some(Action::Update)))),
-    ("Destroying...", Meaning::Progress(Progress::Applying(Some(Action::Delete)))),
+    (
+        "Creating...",
+        Meaning::Progress(Progress::Applying(Some(Action::Create))),
+    ),
+    (
+        "Modifying...",
+        Meaning::Progress(Progress::Applying(Some(Action::Update))),
+    ),
+    (
+        "Destroying...",
+        Meaning::Progress(Progress::Applying(Some(Action::Delete))),
+    ),
     ("Refreshing state...", Meaning::Progress(Progress::Reading)),
     ("Refreshing...", Meaning::Progress(Progress::Reading)),
     ("Refresh complete", Meaning::Progress(Progress::Done(None))),
     ("Reading...", Meaning::Progress(Progress::Reading)),
-    ("Creation complete", Meaning::Progress(Progress::Done(Some(Action::Create)))),
+    (
+        "Creation complete",
+        Meaning::Progress(Progress::Done(Some(Action::Create))),
+    ),
     ("Read complete", Meaning::Progress(Progress::Done(None))),
-    ("Modifications complete", Meaning::Progress(Progress::Done(Some(Action::Update)))),
-    ("Destruction complete", Meaning::Progress(Progress::Done(Some(Action::Delete)))),
+    (
+        "Modifications complete",
+        Meaning::Progress(Progress::Done(Some(Action::Update))),
+    ),
+    (
+        "Destruction complete",
+        Meaning::Progress(Progress::Done(Some(Action::Delete))),
+    ),
     ("Still ", Meaning::Timer),
     ("Provisioning with", Meaning::Output),
     ("Preparing import", Meaning::Output),
@@ -43,7 +61,9 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
         return None;
     }
     let (subject, text) = line.split_at(find_outside_keys(line, b':')?);
-    let text = text.strip_prefix(": ").or_else(|| (text == ":").then_some(""))?;
+    let text = text
+        .strip_prefix(": ")
+        .or_else(|| (text == ":").then_some(""))?;
     let provisioned = subject
         .ends_with(')')
         .then(|| subject.rsplit_once(" ("))
@@ -51,25 +71,45 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
         .filter(|(_, name)| name.ends_with("-exec)") || *name == "file)");
     let (vertex, text, meaning) = match provisioned {
         Some((vertex, _)) => (vertex, &line[vertex.len() + 1..], Meaning::Output),
-        None => (subject, text, MEANINGS.iter().find(|(start, _)| text.starts_with(start))?.1),
+        None => (
+            subject,
+            text,
+            MEANINGS
+                .iter()
+                .find(|(start, _)| text.starts_with(start))?
+                .1,
+        ),
     };
-    spelling::is_instance_address(vertex).then_some(ProgressLine { vertex, text, meaning })
+    spelling::is_instance_address(vertex).then_some(ProgressLine {
+        vertex,
+        text,
+        meaning,
+    })
 }
 
 impl ProgressLine<'_> {
     pub(super) fn lists_attributes(&self) -> bool {
-        matches!(self.meaning, Meaning::Progress(Progress::Applying(Some(Action::Create | Action::Update))))
+        matches!(
+            self.meaning,
+            Meaning::Progress(Progress::Applying(Some(Action::Create | Action::Update)))
+        )
     }
 
     /// What a provisioner printed.
     pub(super) fn output(&self) -> Option<&str> {
-        self.text.strip_prefix('(')?.split_once(')')?.1.strip_prefix(": ")
+        self.text
+            .strip_prefix('(')?
+            .split_once(')')?
+            .1
+            .strip_prefix(": ")
     }
 
     pub(super) fn emit(&self, out: &mut Out<'_>) {
         let vertex = self.vertex;
-        if matches!(self.meaning, Meaning::Timer | Meaning::Progress(Progress::Done(_)))
-            && let Some(elapsed) = pace::elapsed(self.text)
+        if matches!(
+            self.meaning,
+            Meaning::Timer | Meaning::Progress(Progress::Done(_))
+        ) && let Some(elapsed) = pace::elapsed(self.text)
         {
             out.emit(Event::Pace(Pace::Elapsed(vertex, elapsed)));
         }
@@ -81,15 +121,22 @@ impl ProgressLine<'_> {
         out.emit(Event::Mark(Mark::UiText));
         if let Some((provisioner, command)) = self.command() {
             out.remark(Some(vertex), Aspect::Provisioner, provisioner, &command);
-        } else if let Some(id) =
-            self.id().filter(|_| self.text.starts_with("Preparing import") || self.text.starts_with("Importing"))
-        {
+        } else if let Some(id) = self.id().filter(|_| {
+            self.text.starts_with("Preparing import") || self.text.starts_with("Importing")
+        }) {
             out.remark(Some(vertex), Aspect::Import, "", id);
         } else if let Some(id) = self.id().filter(|_| self.meaning != Meaning::Output) {
-            let is_new = matches!(self.meaning, Meaning::Progress(Progress::Done(None | Some(Action::Create))));
+            let is_new = matches!(
+                self.meaning,
+                Meaning::Progress(Progress::Done(None | Some(Action::Create)))
+            );
             out.emit(Event::Id { vertex, id, is_new });
         }
-        out.emit(Event::Step { owner: Owner::Vertex(vertex), level: None, text: self.text });
+        out.emit(Event::Step {
+            owner: Owner::Vertex(vertex),
+            level: None,
+            text: self.text,
+        });
     }
 
     /// A provisioner, and what it runs, without the shell that it uses by default.
@@ -98,15 +145,25 @@ impl ProgressLine<'_> {
         let quoted = pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(command);
         let words: Vec<_> = quoted.map(|word| super::unquote(word.as_str())).collect();
         Some(match words.as_slice() {
-            [shell, _, script] if shell == "/bin/sh" || shell == "cmd" => (provisioner, script.clone()),
+            [shell, _, script] if shell == "/bin/sh" || shell == "cmd" => {
+                (provisioner, script.clone())
+            }
             _ if command.starts_with('[') => (provisioner, words.join(" ").into()),
-            _ => (provisioner, super::unquote(command.trim_start_matches("/bin/sh -c "))),
+            _ => (
+                provisioner,
+                super::unquote(command.trim_start_matches("/bin/sh -c ")),
+            ),
         })
     }
 
     fn id(&self) -> Option<&str> {
         let modern = split_once(self.text, " [id=").and_then(|(_, id)| id.strip_suffix(']'));
         // Old releases shorten a long id in the middle, and then it matches nothing.
-        modern.or_else(|| split_once(self.text, " (ID: ")?.1.strip_suffix(')').filter(|id| !id.contains("...")))
+        modern.or_else(|| {
+            split_once(self.text, " (ID: ")?
+                .1
+                .strip_suffix(')')
+                .filter(|id| !id.contains("..."))
+        })
     }
 }

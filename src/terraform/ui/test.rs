@@ -15,11 +15,18 @@ pub(super) enum Line<'a> {
 
 pub(super) fn parse(text: &str) -> Option<Line<'_>> {
     if text.contains("... ")
-        && let Some((subject, result)) = text.rsplit_once("... ").filter(|(_, result)| result.len() <= 12)
+        && let Some((subject, result)) = text
+            .rsplit_once("... ")
+            .filter(|(_, result)| result.len() <= 12)
     {
-        let name = subject.trim_start().strip_prefix("run \"").and_then(|name| name.strip_suffix('"'));
+        let name = subject
+            .trim_start()
+            .strip_prefix("run \"")
+            .and_then(|name| name.strip_suffix('"'));
         let is_file = pattern!(r"^[^ ]+\.t(?:f|ofu)test\.(?:hcl|json)$").is_match(subject);
-        return name.map(|name| Line::Run { name, result }).or(is_file.then_some(Line::File(subject)));
+        return name
+            .map(|name| Line::Run { name, result })
+            .or(is_file.then_some(Line::File(subject)));
     }
     let has_passed = text.starts_with("Success! ");
     ((has_passed || text.starts_with("Failure! ")) && text.contains(" passed, "))
@@ -37,29 +44,38 @@ impl TestReader {
         match line {
             Line::File(file) => file.clone_into(&mut self.file),
             Line::Run { name, result } => emit_result(&self.file, name, result, out),
-            Line::Summary { has_passed } => {
-                out.emit(Event::Mark(if has_passed { Mark::TestsPassed } else { Mark::TestsFailed }))
-            }
+            Line::Summary { has_passed } => out.emit(Event::Mark(if has_passed {
+                Mark::TestsPassed
+            } else {
+                Mark::TestsFailed
+            })),
         }
     }
 }
 
 pub(super) fn emit_result(file: &str, name: &str, result: &str, out: &mut Out<'_>) {
     out.remark(Some(&format!("run.{name}")), Aspect::Test, file, result);
-    out.emit(Event::Part(&format!("{file}/{name}"), PartSign::Over(Some(result))));
+    out.emit(Event::Part(
+        &format!("{file}/{name}"),
+        PartSign::Over(Some(result)),
+    ));
 }
 
 /// Returns whether a record is the test runner's.
 pub(in crate::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
     let vertex = |name: &str| format!("run.{}", name.rsplit(['/', '.']).next().unwrap_or(name));
-    if let Some((stage, run)) = text.strip_prefix("TestFileRunner: ").and_then(|rest| rest.split_once(" for ")) {
+    if let Some((stage, run)) = text
+        .strip_prefix("TestFileRunner: ")
+        .and_then(|rest| rest.split_once(" for "))
+    {
         let sign = match stage {
             "starting plan" | "starting apply" => Some(PartSign::AtWork),
             "completed plan" | "completed apply" => Some(PartSign::Idle),
             "starting destroy plan" | "called destroy" => Some(PartSign::Over(None)),
             _ => None,
         };
-        sign.into_iter().for_each(|sign| out.emit(Event::Part(run, sign)));
+        sign.into_iter()
+            .for_each(|sign| out.emit(Event::Part(run, sign)));
     }
     if let Some(rest) = text.strip_prefix("TestSuiteRunner: found ") {
         rest.split(' ')
@@ -71,9 +87,18 @@ pub(in crate::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
         out.remark(Some(&vertex(name)), Aspect::Test, "", RAN);
     } else if text.starts_with("EvalContext.Evaluate for ") {
         out.emit(Event::Mark(Mark::TestEvaluated));
-    } else if let Some(rest) = text.strip_prefix("EvalContext.Evaluate: test assertion failed for ") {
-        let (vertex, summary) = (rest.split(' ').next().map(vertex), "Test assertion failed".to_owned());
-        out.emit(Event::Problem(Problem { origin: Origin::Logged, vertex, summary, ..Problem::default() }));
+    } else if let Some(rest) = text.strip_prefix("EvalContext.Evaluate: test assertion failed for ")
+    {
+        let (vertex, summary) = (
+            rest.split(' ').next().map(vertex),
+            "Test assertion failed".to_owned(),
+        );
+        out.emit(Event::Problem(Problem {
+            origin: Origin::Logged,
+            vertex,
+            summary,
+            ..Problem::default()
+        }));
     } else {
         return false;
     }

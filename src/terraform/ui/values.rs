@@ -44,7 +44,9 @@ pub(super) fn split_sign(text: &str) -> (Sign, &str) {
         Some(("+", rest)) => (Sign::Added, rest.trim_start()),
         Some(("-", rest)) => (Sign::Removed, rest.trim_start()),
         // Atlantis rewrites the tilde so that a diff fence colours it.
-        Some(("~" | "!" | "-/+" | "+/-" | "./+" | "+/." | "." | "<=", rest)) => (Sign::Changed, rest.trim_start()),
+        Some(("~" | "!" | "-/+" | "+/-" | "./+" | "+/." | "." | "<=", rest)) => {
+            (Sign::Changed, rest.trim_start())
+        }
         _ => (Sign::Context, text),
     }
 }
@@ -57,8 +59,13 @@ pub(super) fn split_assignment(text: &str) -> Option<(Raw, &str)> {
 }
 
 pub(in crate::terraform) fn unquote(text: &str) -> Raw {
-    match text.strip_prefix('"').and_then(|inside| inside.strip_suffix('"')) {
-        Some(inside) if inside.contains('\\') => serde_json::from_str::<String>(text).map_or(inside.into(), Raw::from),
+    match text
+        .strip_prefix('"')
+        .and_then(|inside| inside.strip_suffix('"'))
+    {
+        Some(inside) if inside.contains('\\') => {
+            serde_json::from_str::<String>(text).map_or(inside.into(), Raw::from)
+        }
         inside => inside.unwrap_or(text).into(),
     }
 }
@@ -84,32 +91,60 @@ impl ValueReader {
 
     /// The attributes, and the paths that force a replacement.
     pub(super) fn take(&mut self) -> (Vec<Attribute>, Vec<Path<Raw>>) {
-        let ValueReader { attributes, forcing, .. } = std::mem::take(self);
+        let ValueReader {
+            attributes,
+            forcing,
+            ..
+        } = std::mem::take(self);
         (attributes, forcing)
     }
 
     /// Reads a line inside the value.
-    pub(super) fn line(&mut self, sign: Sign, text: &str, line: LineNumber) -> Result<(), LimitExceeded> {
-        let Some(text) = text.strip_suffix(FORCES) else { return self.unmarked_line(sign, text, line) };
-        let (depth, closed) = (self.frames.len(), self.frames.last().map(|frame| frame.path.clone()));
+    pub(super) fn line(
+        &mut self,
+        sign: Sign,
+        text: &str,
+        line: LineNumber,
+    ) -> Result<(), LimitExceeded> {
+        let Some(text) = text.strip_suffix(FORCES) else {
+            return self.unmarked_line(sign, text, line);
+        };
+        let (depth, closed) = (
+            self.frames.len(),
+            self.frames.last().map(|frame| frame.path.clone()),
+        );
         self.unmarked_line(sign, text.trim_end_matches(" # whitespace changes"), line)?;
         self.forcing.extend(match self.frames.len().cmp(&depth) {
             Ordering::Less => closed,
             Ordering::Greater => self.frames.last().map(|frame| frame.path.clone()),
-            Ordering::Equal => {
-                self.heredoc.as_ref().map(Heredoc::path).or(self.attributes.last().map(|it| &it.path)).cloned()
-            }
+            Ordering::Equal => self
+                .heredoc
+                .as_ref()
+                .map(Heredoc::path)
+                .or(self.attributes.last().map(|it| &it.path))
+                .cloned(),
         });
         Ok(())
     }
 
-    fn unmarked_line(&mut self, sign: Sign, text: &str, line: LineNumber) -> Result<(), LimitExceeded> {
+    fn unmarked_line(
+        &mut self,
+        sign: Sign,
+        text: &str,
+        line: LineNumber,
+    ) -> Result<(), LimitExceeded> {
         let text = text.trim_end_matches(',');
-        let Some(frame) = self.frames.last_mut().filter(|_| !text.is_empty() && !text.starts_with('#')) else {
+        let Some(frame) = self
+            .frames
+            .last_mut()
+            .filter(|_| !text.is_empty() && !text.starts_with('#'))
+        else {
             return Ok(());
         };
         let after_closers = text.trim_start_matches(['}', ']', ')']);
-        if after_closers.len() < text.len() && (after_closers.is_empty() || after_closers.starts_with(" -> ")) {
+        if after_closers.len() < text.len()
+            && (after_closers.is_empty() || after_closers.starts_with(" -> "))
+        {
             return self.close(text, line);
         }
         let child = |name: &str| frame.path.child(name);
@@ -117,14 +152,17 @@ impl ValueReader {
             let path = child(&name);
             return self.value(path, sign, value, line);
         }
-        let block = text
-            .split_once(' ')
-            .filter(|(name, _)| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'));
+        let block = text.split_once(' ').filter(|(name, _)| {
+            name.bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        });
         let (path, value, is_repeatable) = match block {
             Some((name, "(known after apply)")) => (child(name), "(known after apply)", false),
-            Some((name, rest)) if rest.ends_with(['{', '}']) => {
-                (child(name), if rest.ends_with('{') { "{" } else { "{}" }, true)
-            }
+            Some((name, rest)) if rest.ends_with(['{', '}']) => (
+                child(name),
+                if rest.ends_with('{') { "{" } else { "{}" },
+                true,
+            ),
             _ if frame.is_call => (frame.path.clone(), text, false),
             _ if opens(text) => (frame.path.clone(), text, true),
             _ => (frame.path.each(), text, false),
@@ -147,10 +185,13 @@ impl ValueReader {
         text: &str,
         line: LineNumber,
     ) -> Result<(), LimitExceeded> {
-        let text = [" # whitespace changes force replacement", " # whitespace changes"]
-            .iter()
-            .find_map(|remark| text.strip_suffix(remark))
-            .unwrap_or(text);
+        let text = [
+            " # whitespace changes force replacement",
+            " # whitespace changes",
+        ]
+        .iter()
+        .find_map(|remark| text.strip_suffix(remark))
+        .unwrap_or(text);
         if text.starts_with("<<") {
             self.heredoc = Some(Heredoc::new(path, sign, line, text));
         } else if opens(text) {
@@ -159,10 +200,20 @@ impl ValueReader {
             }
             if text == "jsonencode(" && sign == Sign::Added {
                 let after = After::Set(Value::Untyped("JSON in a string".into()));
-                self.attributes.push(Attribute { path: path.child(ENCODING), before: None, after, line });
+                self.attributes.push(Attribute {
+                    path: path.child(ENCODING),
+                    before: None,
+                    after,
+                    line,
+                });
             }
             let (is_call, first_attribute) = (text.ends_with('('), self.attributes.len());
-            self.frames.push(Frame { path, is_call, first_attribute, counts: HashMap::default() });
+            self.frames.push(Frame {
+                path,
+                is_call,
+                first_attribute,
+                counts: HashMap::default(),
+            });
         } else {
             let start = quoted_length(text).unwrap_or(0);
             let (before, after) = match (split_once(&text[start..], " -> "), sign) {
@@ -170,31 +221,54 @@ impl ValueReader {
                     let is_removed = sign == Sign::Removed || scalar(after) == Value::Null;
                     (
                         Some(&text[..start + before.len()]),
-                        if is_removed { After::Removed } else { After::Set(scalar(after)) },
+                        if is_removed {
+                            After::Removed
+                        } else {
+                            After::Set(scalar(after))
+                        },
                     )
                 }
                 (None, Sign::Removed) => (Some(text), After::Removed),
                 (None, Sign::Context) => (Some(text), After::Unchanged),
-                (None, Sign::Changed) if scalar(text) == Value::Sensitive => (Some(text), After::Set(Value::Sensitive)),
+                (None, Sign::Changed) if scalar(text) == Value::Sensitive => {
+                    (Some(text), After::Set(Value::Sensitive))
+                }
                 (None, _) => (None, After::Set(scalar(text))),
             };
-            self.attributes.push(Attribute { path, before: before.map(scalar), after, line });
+            self.attributes.push(Attribute {
+                path,
+                before: before.map(scalar),
+                after,
+                line,
+            });
         }
         Ok(())
     }
 
     /// `column` is where the line that opened it starts, after its sign.
     pub(super) fn heredoc_line(&mut self, text: &str, column: usize) {
-        if self.heredoc.as_mut().is_some_and(|heredoc| !heredoc.take_line(text, column)) {
-            self.attributes.extend(self.heredoc.take().map(|heredoc| heredoc.end(text)));
+        if self
+            .heredoc
+            .as_mut()
+            .is_some_and(|heredoc| !heredoc.take_line(text, column))
+        {
+            self.attributes
+                .extend(self.heredoc.take().map(|heredoc| heredoc.end(text)));
         }
     }
 
     fn close(&mut self, text: &str, line: LineNumber) -> Result<(), LimitExceeded> {
-        let Some(frame) = self.frames.pop() else { return Ok(()) };
-        let Some((_, after)) = split_once(text, " -> ").filter(|(_, after)| *after != "null") else { return Ok(()) };
+        let Some(frame) = self.frames.pop() else {
+            return Ok(());
+        };
+        let Some((_, after)) = split_once(text, " -> ").filter(|(_, after)| *after != "null")
+        else {
+            return Ok(());
+        };
         // The whole value gives way to another, so what was listed is only what it used to be.
-        self.attributes[frame.first_attribute..].iter_mut().for_each(|attribute| attribute.after = After::Unchanged);
+        self.attributes[frame.first_attribute..]
+            .iter_mut()
+            .for_each(|attribute| attribute.after = After::Unchanged);
         self.value(frame.path, Sign::Added, after, line)
     }
 }
@@ -206,23 +280,40 @@ fn opens(text: &str) -> bool {
     }
     let text = text.rsplit(" -> ").next().unwrap_or(text);
     matches!(text, "{" | "[")
-        || ["jsonencode(", "tolist([", "toset([", "tomap({", "tolist(", "toset(", "tomap("].contains(&text)
+        || [
+            "jsonencode(",
+            "tolist([",
+            "toset([",
+            "tomap({",
+            "tolist(",
+            "toset(",
+            "tomap(",
+        ]
+        .contains(&text)
 }
 
 fn scalar(text: &str) -> Printed {
     // A console-style value may name its type, as in `tolist(null) /* of string */`.
-    let text = if text.starts_with('"') { text } else { split_once(text, " /* ").map_or(text, |(value, _)| value) };
+    let text = if text.starts_with('"') {
+        text
+    } else {
+        split_once(text, " /* ").map_or(text, |(value, _)| value)
+    };
     match text {
         _ if text.starts_with('"') => Value::String(unquote(text)),
         "(known after apply)" => Value::Unknown,
-        "<sensitive>" | "(sensitive)" | "(sensitive value)" | "(write-only attribute)" | "(ephemeral value)" => {
-            Value::Sensitive
-        }
+        "<sensitive>"
+        | "(sensitive)"
+        | "(sensitive value)"
+        | "(write-only attribute)"
+        | "(ephemeral value)" => Value::Sensitive,
         _ if text == "null" || text.starts_with("to") && text.ends_with("(null)") => Value::Null,
         "true" | "false" => Value::Bool(text == "true"),
         "[]" | "tolist([])" | "toset([])" => Value::List(Vec::new()),
         "{}" | "tomap({})" => Value::EmptyMap,
-        _ if text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() => Value::Number(text.into()),
+        _ if text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() => {
+            Value::Number(text.into())
+        }
         _ => Value::Untyped(text.into()),
     }
 }

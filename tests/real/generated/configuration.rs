@@ -8,7 +8,10 @@ use super::values::{Value, keys, quoted};
 
 /// The modules, and the state that the data sources read.
 pub const FILES: [(&str, &str); 3] = [
-    ("pass/main.tf", "variable \"in\" {}\nlocals {\n  kept = var.in\n}\noutput \"out\" {\n  value = local.kept\n}\n"),
+    (
+        "pass/main.tf",
+        "variable \"in\" {}\nlocals {\n  kept = var.in\n}\noutput \"out\" {\n  value = local.kept\n}\n",
+    ),
     (
         "box/main.tf",
         "variable \"in\" {}\nvariable \"on\" {}\nresource \"terraform_data\" \"it\" {\n  input = var.in\n  triggers_replace = var.on\n}\noutput \"output\" {\n  value = terraform_data.it.output\n  sensitive = true\n}\n",
@@ -62,18 +65,34 @@ pub struct Configuration {
 impl Resource {
     /// What other blocks call it.
     pub fn reference(&self) -> String {
-        format!("{}.{}", if self.is_in_module { "module" } else { "terraform_data" }, self.name)
+        format!(
+            "{}.{}",
+            if self.is_in_module {
+                "module"
+            } else {
+                "terraform_data"
+            },
+            self.name
+        )
     }
 
     /// Its address without keys.
     pub fn block(&self) -> String {
-        self.reference() + if self.is_in_module { ".terraform_data.it" } else { "" }
+        self.reference()
+            + if self.is_in_module {
+                ".terraform_data.it"
+            } else {
+                ""
+            }
     }
 
     fn digest(&self) -> String {
         match self.instances {
             Instances::One => format!("md5(jsonencode({}.output))", self.reference()),
-            _ => format!("md5(jsonencode([for it in {} : it.output]))", self.reference()),
+            _ => format!(
+                "md5(jsonencode([for it in {} : it.output]))",
+                self.reference()
+            ),
         }
     }
 
@@ -82,32 +101,44 @@ impl Resource {
             Instances::One => String::new(),
             Instances::Count(count) => format!("  count = {count}\n"),
             Instances::Each(keys) => {
-                format!("  for_each = toset([{}])\n", keys.iter().map(|key| quoted(key)).collect::<Vec<_>>().join(", "))
+                format!(
+                    "  for_each = toset([{}])\n",
+                    keys.iter()
+                        .map(|key| quoted(key))
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
             }
         };
         let input = match linked.as_ref().filter(|_| !self.is_triggered) {
             Some(linked) => format!("{{ own = {}, linked = {linked} }}", self.input.hcl()),
             None => self.input.hcl(),
         };
-        let trigger = linked.filter(|_| self.is_triggered).unwrap_or("null".to_owned());
-        body.extend(self.waits_for.iter().map(|other| format!("  depends_on = [{other}]\n")));
+        let trigger = linked
+            .filter(|_| self.is_triggered)
+            .unwrap_or("null".to_owned());
+        body.extend(
+            self.waits_for
+                .iter()
+                .map(|other| format!("  depends_on = [{other}]\n")),
+        );
         if self.is_in_module {
             return format!(
                 "module \"{}\" {{\n  source = \"./box\"\n{body}  in = {input}\n  on = {trigger}\n}}\n",
                 self.name
             );
         }
-        body.extend(
-            self.command
-                .iter()
-                .map(|command| format!("  provisioner \"local-exec\" {{\n    command = \"{command}\"\n  }}\n")),
-        );
+        body.extend(self.command.iter().map(|command| {
+            format!("  provisioner \"local-exec\" {{\n    command = \"{command}\"\n  }}\n")
+        }));
         let condition = format!(
             "precondition {{\n      condition = (path.root != \"\") == {}\n      error_message = \"Refused.\"\n    }}",
             self.condition
         );
-        let lifecycle =
-            format!("lifecycle {{\n    create_before_destroy = {}\n    {condition}\n  }}", self.creates_first);
+        let lifecycle = format!(
+            "lifecycle {{\n    create_before_destroy = {}\n    {condition}\n  }}",
+            self.creates_first
+        );
         format!(
             "resource \"terraform_data\" \"{}\" {{\n{body}  input = {input}\n  triggers_replace = {trigger}\n  {lifecycle}\n}}\n",
             self.name
@@ -150,8 +181,16 @@ impl Configuration {
 
     /// Six resources, each of which gets a value from the one before it.
     pub fn chain(rng: &mut Rng) -> Configuration {
-        let is_chain = |it: &Configuration| it.resources.iter().filter(|resource| resource.link.is_some()).count() == 5;
-        std::iter::repeat_with(|| Configuration::new(rng)).find(is_chain).unwrap()
+        let is_chain = |it: &Configuration| {
+            it.resources
+                .iter()
+                .filter(|resource| resource.link.is_some())
+                .count()
+                == 5
+        };
+        std::iter::repeat_with(|| Configuration::new(rng))
+            .find(is_chain)
+            .unwrap()
     }
 
     pub fn hcl(&self) -> String {
@@ -177,14 +216,22 @@ impl Configuration {
             text,
             "resource \"terraform_data\" \"lone\" {{}}\noutput \"url\" {{\n  value = \"https://${{terraform_data.lone.id}}:443\"\n}}"
         );
-        let _ = writeln!(text, "output \"settings\" {{\n  value = {}\n}}", self.output.hcl());
+        let _ = writeln!(
+            text,
+            "output \"settings\" {{\n  value = {}\n}}",
+            self.output.hcl()
+        );
         let _ = writeln!(
             text,
             "check \"health\" {{\n  assert {{\n    condition = (path.root != \"\") == {}\n    error_message = \"Down.\"\n  }}\n}}",
             self.check_holds
         );
         text.extend(self.import.iter().map(|id| format!("import {{\n  to = terraform_data.adopted\n  id = \"{id}\"\n}}\nresource \"terraform_data\" \"adopted\" {{}}\n")));
-        text.extend(self.moved.iter().map(|(from, to)| format!("moved {{\n  from = {from}\n  to = {to}\n}}\n")));
+        text.extend(
+            self.moved
+                .iter()
+                .map(|(from, to)| format!("moved {{\n  from = {from}\n  to = {to}\n}}\n")),
+        );
         text
     }
 }

@@ -13,14 +13,26 @@ pub struct Planted {
 }
 
 /// `None` where the change that was drawn would not show in this run.
-pub fn plant(configuration: &mut Configuration, rng: &mut Rng, has_state: bool, applies: bool) -> Option<Planted> {
+pub fn plant(
+    configuration: &mut Configuration,
+    rng: &mut Rng,
+    has_state: bool,
+    applies: bool,
+) -> Option<Planted> {
     let index = rng.usize(..configuration.resources.len());
     let first = &configuration.resources[0];
-    let first =
-        (index > 0 && !first.is_in_module && !configuration.resources[index].is_in_module).then(|| first.reference());
+    let first = (index > 0 && !first.is_in_module && !configuration.resources[index].is_in_module)
+        .then(|| first.reference());
     let resource = &mut configuration.resources[index];
     let (block, is_plain) = (resource.block(), !resource.is_in_module);
-    let planted = |what, block: &str, topic| Some(Planted { what, block: block.to_owned(), topic, fails: false });
+    let planted = |what, block: &str, topic| {
+        Some(Planted {
+            what,
+            block: block.to_owned(),
+            topic,
+            fails: false,
+        })
+    };
     let provisions = applies && !has_state && is_plain;
     match rng.u8(..16) {
         0..6 => {
@@ -30,7 +42,9 @@ pub fn plant(configuration: &mut Configuration, rng: &mut Rng, has_state: bool, 
         6 | 7 => {
             match &mut resource.instances {
                 Instances::One => return None,
-                Instances::Count(count) => *count = if rng.bool() { *count + 1 } else { *count - 1 },
+                Instances::Count(count) => {
+                    *count = if rng.bool() { *count + 1 } else { *count - 1 }
+                }
                 Instances::Each(keys) if keys.len() > 1 && rng.bool() => drop(keys.remove(0)),
                 Instances::Each(keys) => keys.push("one more".to_owned()),
             }
@@ -46,15 +60,29 @@ pub fn plant(configuration: &mut Configuration, rng: &mut Rng, has_state: bool, 
         }
         10 if provisions => {
             resource.command = Some("echo Apply complete; exit 3".to_owned());
-            Some(Planted { fails: true, ..planted("a failed provisioner", &block, "")? })
+            Some(Planted {
+                fails: true,
+                ..planted("a failed provisioner", &block, "")?
+            })
         }
         11 if is_plain => {
             resource.condition = false;
-            Some(Planted { fails: true, ..planted("a failed condition", &block, "")? })
+            Some(Planted {
+                fails: true,
+                ..planted("a failed condition", &block, "")?
+            })
         }
         12 => {
             configuration.output.edit(rng);
-            planted("an output", "output.settings", if applies { "outputs" } else { "attribute values" })
+            planted(
+                "an output",
+                "output.settings",
+                if applies {
+                    "outputs"
+                } else {
+                    "attribute values"
+                },
+            )
         }
         13 => {
             configuration.check_holds ^= true;
@@ -69,7 +97,10 @@ pub fn plant(configuration: &mut Configuration, rng: &mut Rng, has_state: bool, 
             resource.name += "_new";
             let (new, block) = (resource.reference(), resource.block());
             // A module call or a data source is named after the resource that it feeds.
-            resource.link.is_none().then(|| configuration.moved = Some((old, new)))?;
+            resource
+                .link
+                .is_none()
+                .then(|| configuration.moved = Some((old, new)))?;
             planted("a move", &block, "resources")
         }
         _ => None,

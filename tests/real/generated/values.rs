@@ -33,7 +33,10 @@ pub fn pick<'a>(rng: &mut Rng, items: &[&'a str]) -> &'a str {
 pub fn keys(rng: &mut Rng, most: usize) -> Vec<String> {
     let mut keys = KEYS.to_vec();
     rng.shuffle(&mut keys);
-    keys.into_iter().take(rng.usize(1..=most)).map(str::to_owned).collect()
+    keys.into_iter()
+        .take(rng.usize(1..=most))
+        .map(str::to_owned)
+        .collect()
 }
 
 pub fn quoted(text: &str) -> String {
@@ -42,18 +45,29 @@ pub fn quoted(text: &str) -> String {
 
 impl Value {
     pub fn object(rng: &mut Rng, depth: u8) -> Value {
-        Value::Object(keys(rng, 3).into_iter().map(|key| (key, Value::any(rng, depth + 1))).collect())
+        Value::Object(
+            keys(rng, 3)
+                .into_iter()
+                .map(|key| (key, Value::any(rng, depth + 1)))
+                .collect(),
+        )
     }
 
     fn any(rng: &mut Rng, depth: u8) -> Value {
         match rng.u8(..if depth > 2 { 6 } else { 13 }) {
             0..6 => Value::plain(rng),
             6 => Value::Lines(
-                (0..rng.usize(2..5)).map(|at| format!("{}{}.", " ".repeat(at % 2 * 2), pick(rng, STRINGS))).collect(),
+                (0..rng.usize(2..5))
+                    .map(|at| format!("{}{}.", " ".repeat(at % 2 * 2), pick(rng, STRINGS)))
+                    .collect(),
             ),
             7 => Value::Sensitive(pick(rng, STRINGS).to_owned()),
             8 | 9 => Value::List((0..rng.usize(..4)).map(|_| Value::plain(rng)).collect()),
-            10 => Value::List((0..rng.usize(1..3)).map(|_| Value::object(rng, depth + 1)).collect()),
+            10 => Value::List(
+                (0..rng.usize(1..3))
+                    .map(|_| Value::object(rng, depth + 1))
+                    .collect(),
+            ),
             11 => Value::Json(Box::new(Value::object(rng, 2))),
             _ => Value::object(rng, depth),
         }
@@ -95,7 +109,11 @@ impl Value {
             Value::Text(text) if rng.bool() && text.ends_with(['0', '1', '7']) => {
                 text.replace_range(text.len() - 1.., "2")
             }
-            _ => *self = std::iter::repeat_with(|| Value::plain(rng)).find(|other| other != self).unwrap(),
+            _ => {
+                *self = std::iter::repeat_with(|| Value::plain(rng))
+                    .find(|other| other != self)
+                    .unwrap()
+            }
         }
     }
 
@@ -111,7 +129,12 @@ impl Value {
             Value::List(items) => format!("[{}]", joined(items.iter().map(Value::hcl).collect())),
             Value::Object(fields) => format!(
                 "{{ {} }}",
-                joined(fields.iter().map(|(key, value)| format!("{} = {}", quoted(key), value.hcl())).collect())
+                joined(
+                    fields
+                        .iter()
+                        .map(|(key, value)| format!("{} = {}", quoted(key), value.hcl()))
+                        .collect()
+                )
             ),
             Value::Json(inner) => format!("jsonencode({})", inner.hcl()),
         }

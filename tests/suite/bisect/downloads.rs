@@ -14,40 +14,70 @@ fn releases(folder: &Folder, program: &str, with_wrong_sums: bool) -> HashMap<St
     let platform = format!(
         "{}_{}",
         std::env::consts::OS.replace("macos", "darwin"),
-        std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64")
+        std::env::consts::ARCH
+            .replace("x86_64", "amd64")
+            .replace("aarch64", "arm64")
     );
     let mut files = HashMap::from([
         (
             "/terraform/index.json".to_owned(),
             br#"{"versions":{"1.0.0":{},"1.1.0":{},"1.2.0-rc1":{},"1.2.0":{}}}"#.to_vec(),
         ),
-        ("/tofu/api.json".to_owned(), br#"{"versions":[{"id":"1.2.0"},{"id":"1.1.0"},{"id":"1.0.0"}]}"#.to_vec()),
+        (
+            "/tofu/api.json".to_owned(),
+            br#"{"versions":[{"id":"1.2.0"},{"id":"1.1.0"},{"id":"1.0.0"}]}"#.to_vec(),
+        ),
     ]);
     for (version, action) in [("1.0.0", GOOD), ("1.1.0", BAD), ("1.2.0", BAD)] {
-        let (binary, place) =
-            (script(folder, action), format!("/{program}/{}{version}", if program == "tofu" { "v" } else { "" }));
+        let (binary, place) = (
+            script(folder, action),
+            format!(
+                "/{program}/{}{version}",
+                if program == "tofu" { "v" } else { "" }
+            ),
+        );
         let (name, archive) = match program {
-            "tofu" => (format!("tofu_{version}_{platform}.tar.gz"), tarball(&binary)),
-            _ => {
-                (format!("terraform_{version}_{platform}.zip"), crate::forms::zip(&[("terraform", binary.as_bytes())]))
-            }
+            "tofu" => (
+                format!("tofu_{version}_{platform}.tar.gz"),
+                tarball(&binary),
+            ),
+            _ => (
+                format!("terraform_{version}_{platform}.zip"),
+                crate::forms::zip(&[("terraform", binary.as_bytes())]),
+            ),
         };
-        let sum: String = sha2::Sha256::digest(if with_wrong_sums { b"other" } else { archive.as_slice() })
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
-        let absent = if program == "tofu" { format!("{sum}  tofu_{version}_{platform}.zip\n") } else { String::new() };
-        files.insert(format!("{place}/{program}_{version}_SHA256SUMS"), format!("{absent}{sum}  {name}\n").into());
+        let sum: String = sha2::Sha256::digest(if with_wrong_sums {
+            b"other"
+        } else {
+            archive.as_slice()
+        })
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+        let absent = if program == "tofu" {
+            format!("{sum}  tofu_{version}_{platform}.zip\n")
+        } else {
+            String::new()
+        };
+        files.insert(
+            format!("{place}/{program}_{version}_SHA256SUMS"),
+            format!("{absent}{sum}  {name}\n").into(),
+        );
         files.insert(format!("{place}/{name}"), archive);
     }
     files
 }
 
 fn tarball(binary: &str) -> Vec<u8> {
-    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(
+        Vec::new(),
+        flate2::Compression::fast(),
+    ));
     let mut header = tar::Header::new_gnu();
     header.set_size(binary.len() as u64);
-    archive.append_data(&mut header, "tofu", binary.as_bytes()).unwrap();
+    archive
+        .append_data(&mut header, "tofu", binary.as_bytes())
+        .unwrap();
     archive.into_inner().unwrap().finish().unwrap()
 }
 
@@ -55,8 +85,14 @@ fn tarball(binary: &str) -> Vec<u8> {
 fn downloads_are_checked_and_cached() {
     for (tool, program) in [("terraform", "terraform"), ("opentofu", "tofu")] {
         let folder = project(&[]);
-        let from = |mirror: String| bisect(&folder, &format!("--bad 1.2.0 --tool {tool} --mirror {mirror}"));
-        from(Server::of(releases(&folder, program, true)).start()).is(2, &["does not match its SHA256SUMS"]);
+        let from = |mirror: String| {
+            bisect(
+                &folder,
+                &format!("--bad 1.2.0 --tool {tool} --mirror {mirror}"),
+            )
+        };
+        from(Server::of(releases(&folder, program, true)).start())
+            .is(2, &["does not match its SHA256SUMS"]);
         from(
             Server {
                 cut: Some(if program == "tofu" { ".tar.gz" } else { ".zip" }),
@@ -80,12 +116,19 @@ fn downloads_are_checked_and_cached() {
 
 #[test]
 fn a_providers_versions_come_from_the_registry() {
-    let folder = project(&["grep -q '= 1.[01].0' zzz_*_override.tf && cat good.txt || cat bad.txt"]);
+    let folder =
+        project(&["grep -q '= 1.[01].0' zzz_*_override.tf && cat good.txt || cat bad.txt"]);
     let list = br#"{"versions":[{"version":"1.3.0"},{"version":"1.0.0"},{"version":"1.2.0"},{"version":"1.1.0"}]}"#;
-    let mirror = Server::of(HashMap::from([("/v1/providers/acme/demo/versions".to_owned(), list.to_vec())])).start();
+    let mirror = Server::of(HashMap::from([(
+        "/v1/providers/acme/demo/versions".to_owned(),
+        list.to_vec(),
+    )]))
+    .start();
     let result = bisect(
         &folder,
-        &format!("--bad 1.3.0 --provider acme/demo --core ../../bin/terraform_1.0.0 --mirror {mirror}"),
+        &format!(
+            "--bad 1.3.0 --provider acme/demo --core ../../bin/terraform_1.0.0 --mirror {mirror}"
+        ),
     )
     .json();
     assert_eq!(flip(&result), json!(["1.1.0", "1.2.0", []]));
@@ -95,17 +138,32 @@ fn a_providers_versions_come_from_the_registry() {
 fn a_mirror_may_lack_releases_so_its_answer_is_a_range() {
     let folder = project(&[]);
     let mirror = Server::of(releases(&folder, "terraform", false)).start();
-    assert_eq!(bisect(&folder, &format!("--bad 1.2 --mirror {mirror}")).json()["exact"], false);
+    assert_eq!(
+        bisect(&folder, &format!("--bad 1.2 --mirror {mirror}")).json()["exact"],
+        false
+    );
 }
 
 #[test]
 fn an_opentofu_mirror_chooses_its_own_urls() {
-    for (prefix, flags) in [("/v", ""), ("/files/", "--download-url URL/files/{version}/{file}")] {
+    for (prefix, flags) in [
+        ("/v", ""),
+        ("/files/", "--download-url URL/files/{version}/{file}"),
+    ] {
         let folder = project(&[]);
         let files = releases(&folder, "tofu", false).into_iter();
-        let files = files.map(|(path, body)| (path.replace("/tofu/v", prefix).replace("/tofu/api", "/api"), body));
+        let files = files.map(|(path, body)| {
+            (
+                path.replace("/tofu/v", prefix).replace("/tofu/api", "/api"),
+                body,
+            )
+        });
         let arguments = format!("--bad 1.2.0 --tool opentofu --mirror URL {flags}");
-        bisect(&folder, &arguments.replace("URL", &Server::of(files.collect()).start())).is(0, &[]);
+        bisect(
+            &folder,
+            &arguments.replace("URL", &Server::of(files.collect()).start()),
+        )
+        .is(0, &[]);
     }
 }
 
@@ -114,8 +172,19 @@ fn a_busy_server_is_asked_again_and_its_password_is_never_printed() {
     let folder = project(&[]);
     for (busy_answers, code) in [(9, 2), (2, 0)] {
         let demands = Some("Basic bWU6aHVudGVyMg==");
-        let mirror = Server { busy_answers, demands, ..Server::of(releases(&folder, "terraform", false)) }.start();
-        let output = bisect(&folder, &format!("--bad 1.2.0 --mirror {}", mirror.replace("//", "//me:hunter2@")));
+        let mirror = Server {
+            busy_answers,
+            demands,
+            ..Server::of(releases(&folder, "terraform", false))
+        }
+        .start();
+        let output = bisect(
+            &folder,
+            &format!(
+                "--bad 1.2.0 --mirror {}",
+                mirror.replace("//", "//me:hunter2@")
+            ),
+        );
         assert!(!output.is(code, &[]).stderr.contains("hunter2"));
     }
 }
@@ -124,18 +193,29 @@ fn a_busy_server_is_asked_again_and_its_password_is_never_printed() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_private_registry_is_discovered_trusted_and_given_its_token() {
-    let folder = project(&["grep -q '= 1.[01].0' zzz_*_override.tf && cat good.txt || cat bad.txt"]);
+    let folder =
+        project(&["grep -q '= 1.[01].0' zzz_*_override.tf && cat good.txt || cat bad.txt"]);
     let files = HashMap::from([
-        ("/.well-known/terraform.json".to_owned(), br#"{"providers.v1":"/api/registry/v1/providers/"}"#.to_vec()),
+        (
+            "/.well-known/terraform.json".to_owned(),
+            br#"{"providers.v1":"/api/registry/v1/providers/"}"#.to_vec(),
+        ),
         (
             "/api/registry/v1/providers/acme/demo/versions".to_owned(),
-            br#"{"versions":[{"version":"1.0.0"},{"version":"1.1.0"},{"version":"1.2.0"}]}"#.to_vec(),
+            br#"{"versions":[{"version":"1.0.0"},{"version":"1.1.0"},{"version":"1.2.0"}]}"#
+                .to_vec(),
         ),
     ]);
-    let host = Server { demands: Some("Bearer t0ken"), ..Server::of(files) }.start_tls(&folder.path("ca.pem"));
+    let host = Server {
+        demands: Some("Bearer t0ken"),
+        ..Server::of(files)
+    }
+    .start_tls(&folder.path("ca.pem"));
     let attempt = |is_trusted: bool| {
-        let mut command =
-            command(&folder, &format!("--bad 1.2.0 --provider {host}/Acme/demo --core ../../bin/terraform_1.0.0"));
+        let mut command = command(
+            &folder,
+            &format!("--bad 1.2.0 --provider {host}/Acme/demo --core ../../bin/terraform_1.0.0"),
+        );
         if is_trusted {
             command.env("SSL_CERT_FILE", folder.path("ca.pem"));
         }
@@ -144,12 +224,21 @@ fn a_private_registry_is_discovered_trusted_and_given_its_token() {
     attempt(false).is(2, &["certificate"]);
     attempt(true).is(2, &["401", "token"]);
     for (file, text) in [
-        ("home/.terraformrc", format!("credentials \"{host}\" {{\n  token = \"t0ken\"\n}}\n")),
-        ("home/.terraform.d/credentials.tfrc.json", json!({"credentials": {&host: {"token": "t0ken"}}}).to_string()),
+        (
+            "home/.terraformrc",
+            format!("credentials \"{host}\" {{\n  token = \"t0ken\"\n}}\n"),
+        ),
+        (
+            "home/.terraform.d/credentials.tfrc.json",
+            json!({"credentials": {&host: {"token": "t0ken"}}}).to_string(),
+        ),
     ] {
         folder.write(file, text);
         let result = attempt(true).json();
-        assert_eq!((flip(&result), &result["exact"]), (json!(["1.1.0", "1.2.0", []]), &json!(true)));
+        assert_eq!(
+            (flip(&result), &result["exact"]),
+            (json!(["1.1.0", "1.2.0", []]), &json!(true))
+        );
         std::fs::remove_file(folder.path(file)).unwrap();
     }
 }

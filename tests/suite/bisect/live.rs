@@ -30,7 +30,10 @@ esac
 
 pub fn project(actions: &[&str]) -> Folder {
     let folder = Folder::with(&[
-        ("repo/infra/main.tf", "module \"m\" { source = \"../modules/m\" }"),
+        (
+            "repo/infra/main.tf",
+            "module \"m\" { source = \"../modules/m\" }",
+        ),
         ("repo/modules/m/main.tf", ""),
         ("repo/infra/terraform.tfstate", "mine"),
     ]);
@@ -45,10 +48,17 @@ pub fn project(actions: &[&str]) -> Folder {
 }
 
 pub fn command(folder: &Folder, arguments: &str) -> std::process::Command {
-    let mut command = folder.command(&format!("bisect --cache-dir ../../cache --format json --good 1.0.0 {arguments}"));
-    command.current_dir(folder.path("repo/infra")).env("HOME", folder.path("home"));
+    let mut command = folder.command(&format!(
+        "bisect --cache-dir ../../cache --format json --good 1.0.0 {arguments}"
+    ));
     command
-        .env("LOCAL", r#"{"backend":{"type":"local","config":{"path":null}}}"#)
+        .current_dir(folder.path("repo/infra"))
+        .env("HOME", folder.path("home"));
+    command
+        .env(
+            "LOCAL",
+            r#"{"backend":{"type":"local","config":{"path":null}}}"#,
+        )
         .env("CREATES", r#"{"planned_values":{}}"#);
     [
         "TFENV_ROOT",
@@ -77,12 +87,24 @@ fn the_users_folder_stays_byte_identical() {
     let folder = project(&[GOOD, GOOD, BAD, BAD]);
     let before = folder.contents("repo");
     assert_eq!(
-        flip(&bisect(&folder, "--bad 1.3.0 --binaries ../../bin").is(0, &[]).json()),
+        flip(
+            &bisect(&folder, "--bad 1.3.0 --binaries ../../bin")
+                .is(0, &[])
+                .json()
+        ),
         json!(["1.1.0", "1.2.0", []])
     );
     assert_eq!(folder.contents("repo"), before);
-    assert!(folder.read("calls").starts_with("terraform_1.0.0 init\nterraform_1.0.0 plan -lock=false\n"));
-    assert_eq!(folder.contents(".tmp").len(), 1, "scratch copies are left behind");
+    assert!(
+        folder
+            .read("calls")
+            .starts_with("terraform_1.0.0 init\nterraform_1.0.0 plan -lock=false\n")
+    );
+    assert_eq!(
+        folder.contents(".tmp").len(),
+        1,
+        "scratch copies are left behind"
+    );
     bisect(&folder, "--bad 1.1.0 --binaries ../../bin").is(1, &["\"first_bad\": null"]);
 }
 
@@ -91,8 +113,13 @@ fn a_good_end_that_fails_is_trouble_and_not_a_flip() {
     for actions in [[BAD, GOOD, GOOD], [BAD, BAD, BAD]] {
         let folder = project(&actions);
         for _ in 0..2 {
-            bisect(&folder, "--bad 1.2.0 --binaries ../../bin")
-                .is(2, &["keeping logs", "the good version, 1.0.0, does not get through"]);
+            bisect(&folder, "--bad 1.2.0 --binaries ../../bin").is(
+                2,
+                &[
+                    "keeping logs",
+                    "the good version, 1.0.0, does not get through",
+                ],
+            );
         }
     }
     bisect(&project(&[GOOD]), "--bad 1.2.0 --binaries nowhere")
@@ -106,7 +133,8 @@ fn a_hung_version_is_killed_and_skipped() {
         flip(&bisect(&folder, "--bad 1.2.0 --binaries ../../bin --timeout 2s").json()),
         json!(["1.0.0", "1.2.0", ["1.1.0"]])
     );
-    let pid = rustix::process::Pid::from_raw(folder.read(".tmp/pid").trim().parse().unwrap()).unwrap();
+    let pid =
+        rustix::process::Pid::from_raw(folder.read(".tmp/pid").trim().parse().unwrap()).unwrap();
     assert!(rustix::process::test_kill_process(pid).is_err());
 }
 
@@ -117,9 +145,14 @@ fn an_interrupted_bisect_resumes() {
         "[ -e \"$TMPDIR/again\" ] || { touch \"$TMPDIR/again\"; kill -INT $PPID; while sleep 0.1; do :; done; }; cat good.txt",
         BAD,
     ]);
-    finish(command(&folder, "--bad 1.2.0 --binaries ../../bin").stdin(Stdio::null())).is(2, &["interrupted"]);
+    finish(command(&folder, "--bad 1.2.0 --binaries ../../bin").stdin(Stdio::null()))
+        .is(2, &["interrupted"]);
     assert_eq!(
-        flip(&bisect(&folder, "--bad 1.2.0 --binaries ../../bin").is(0, &["resuming"]).json()),
+        flip(
+            &bisect(&folder, "--bad 1.2.0 --binaries ../../bin")
+                .is(0, &["resuming"])
+                .json()
+        ),
         json!(["1.1.0", "1.2.0", []])
     );
     assert_eq!(folder.read("calls").matches("1.0.0 plan").count(), 1);
@@ -127,7 +160,8 @@ fn an_interrupted_bisect_resumes() {
 
 #[test]
 fn repeating_catches_a_flaky_fault() {
-    let flaky = "if rm \"$TMPDIR/ran\"; then cat bad.txt; else touch \"$TMPDIR/ran\"; cat good.txt; fi";
+    let flaky =
+        "if rm \"$TMPDIR/ran\"; then cat bad.txt; else touch \"$TMPDIR/ran\"; cat good.txt; fi";
     let folder = project(&[GOOD, flaky, flaky]);
     assert_eq!(
         flip(&bisect(&folder, "--bad 1.2.0 --binaries ../../bin --repeat 2").json()),
@@ -144,14 +178,38 @@ fn what_could_change_the_users_world_is_refused() {
         ("", "-- plan --state /x", "outside the scratch copy"),
         ("", "-- plan -json-into=/x", "outside the scratch copy"),
         ("", "-- plan -lock", "could lock state"),
-        ("", "-- plan -write-to=/x", "-write-to is not a flag that bisect knows"),
-        ("", "--allow-apply -- apply -new", "-new is not a flag that bisect knows"),
-        ("", "--allow-apply -- apply -var a=1 plan.out", "A saved plan"),
-        ("", "--allow-apply --init-arg=--backend-config=path=/x", "-backend-config chooses the state"),
+        (
+            "",
+            "-- plan -write-to=/x",
+            "-write-to is not a flag that bisect knows",
+        ),
+        (
+            "",
+            "--allow-apply -- apply -new",
+            "-new is not a flag that bisect knows",
+        ),
+        (
+            "",
+            "--allow-apply -- apply -var a=1 plan.out",
+            "A saved plan",
+        ),
+        (
+            "",
+            "--allow-apply --init-arg=--backend-config=path=/x",
+            "-backend-config chooses the state",
+        ),
         ("terraform {\n backend \"s3\" {\n", "", "more.tf, line"),
         ("terraform {\n cloud {}\n}", "", "runs remotely"),
-        ("terraform {\n backend \"remote\" {}\n}", "", "runs remotely"),
-        ("terraform {\n backend \"s3\" {}\n}", "--allow-apply", "needs a local backend"),
+        (
+            "terraform {\n backend \"remote\" {}\n}",
+            "",
+            "runs remotely",
+        ),
+        (
+            "terraform {\n backend \"s3\" {}\n}",
+            "--allow-apply",
+            "needs a local backend",
+        ),
         (
             "resource \"a\" \"b\" {\n lifecycle {\n prevent_destroy = true\n }\n}",
             "--allow-apply",
@@ -161,7 +219,11 @@ fn what_could_change_the_users_world_is_refused() {
     ] {
         let folder = project(&[GOOD, BAD]);
         folder.write("repo/infra/more.tf", configuration);
-        bisect(&folder, &format!("--bad 1.1.0 --binaries ../../bin {arguments}")).is(2, &[message]);
+        bisect(
+            &folder,
+            &format!("--bad 1.1.0 --binaries ../../bin {arguments}"),
+        )
+        .is(2, &[message]);
         assert!(!folder.path("calls").exists());
     }
 }
@@ -174,14 +236,24 @@ fn an_apply_starts_empty_is_destroyed_and_keeps_its_state_if_that_fails() {
         )
     };
     let folder = project(&[&applying(0), &applying(1)]);
-    let output = bisect(&folder, "--bad 1.1.0 --binaries ../../bin --allow-apply -- apply -var a=1")
-        .is(2, &["1.1.0 could not destroy"]);
+    let output = bisect(
+        &folder,
+        "--bad 1.1.0 --binaries ../../bin --allow-apply -- apply -var a=1",
+    )
+    .is(2, &["1.1.0 could not destroy"]);
     assert!(
         folder
             .read("calls")
             .contains("terraform_1.0.0 apply -auto-approve -var a=1\nterraform_1.0.0 destroy -auto-approve -var a=1\n")
     );
-    let kept = output.stderr.split("kept in ").nth(1).unwrap().split(';').next().unwrap();
+    let kept = output
+        .stderr
+        .split("kept in ")
+        .nth(1)
+        .unwrap()
+        .split(';')
+        .next()
+        .unwrap();
     assert_eq!(std::fs::read_to_string(kept).unwrap(), "\"managed\"\n");
 }
 
@@ -202,33 +274,68 @@ fn version_managers_are_searched() {
         )
         .unwrap();
     }
-    assert_eq!(flip(&bisect(&folder, "--bad 1.3.0 --offline").json()), json!(["1.1.0", "1.2.0", []]));
+    assert_eq!(
+        flip(&bisect(&folder, "--bad 1.3.0 --offline").json()),
+        json!(["1.1.0", "1.2.0", []])
+    );
 }
 
 #[test]
 fn mise_is_found_where_its_variables_say() {
-    for (variable, below) in [("XDG_DATA_HOME", "mise/installs/terraform"), ("MISE_INSTALLS_DIR", "terraform")] {
+    for (variable, below) in [
+        ("XDG_DATA_HOME", "mise/installs/terraform"),
+        ("MISE_INSTALLS_DIR", "terraform"),
+    ] {
         let folder = project(&[GOOD, BAD]);
         std::fs::create_dir_all(folder.path(&format!("data/{below}")).parent().unwrap()).unwrap();
         std::fs::rename(folder.path("bin"), folder.path(&format!("data/{below}"))).unwrap();
-        finish(command(&folder, "--bad 1.1.0 --offline").env(variable, folder.path("data"))).is(0, &[]);
+        finish(command(&folder, "--bad 1.1.0 --offline").env(variable, folder.path("data")))
+            .is(0, &[]);
     }
 }
 
 #[test]
 fn settings_in_the_environment_pass_the_same_checks() {
     for (variable, value, message) in [
-        ("TF_CLI_ARGS", "-state=/x", "-state in TF_CLI_ARGS could touch"),
-        ("TF_CLI_ARGS_init", "-backend-config path=/x", "-backend-config in TF_CLI_ARGS_init chooses the state"),
-        ("TF_CLI_ARGS_apply", "plan.out", "TF_CLI_ARGS_apply holds a word that is no flag"),
-        ("TF_CLI_ARGS_plan", "-var password=hunter2", "-var in TF_CLI_ARGS_plan is not given to apply"),
-        ("TF_CLI_ARGS_plan", "-target=a.b", "-target in TF_CLI_ARGS_plan is not given to apply"),
-        ("TF_CLI_ARGS_destroy", "-target=a.b", "-target in TF_CLI_ARGS_destroy would keep"),
+        (
+            "TF_CLI_ARGS",
+            "-state=/x",
+            "-state in TF_CLI_ARGS could touch",
+        ),
+        (
+            "TF_CLI_ARGS_init",
+            "-backend-config path=/x",
+            "-backend-config in TF_CLI_ARGS_init chooses the state",
+        ),
+        (
+            "TF_CLI_ARGS_apply",
+            "plan.out",
+            "TF_CLI_ARGS_apply holds a word that is no flag",
+        ),
+        (
+            "TF_CLI_ARGS_plan",
+            "-var password=hunter2",
+            "-var in TF_CLI_ARGS_plan is not given to apply",
+        ),
+        (
+            "TF_CLI_ARGS_plan",
+            "-target=a.b",
+            "-target in TF_CLI_ARGS_plan is not given to apply",
+        ),
+        (
+            "TF_CLI_ARGS_destroy",
+            "-target=a.b",
+            "-target in TF_CLI_ARGS_destroy would keep",
+        ),
         ("TF_WORKSPACE", "../../x", "not a workspace's name"),
     ] {
         let folder = project(&[GOOD, BAD]);
-        let output = finish(command(&folder, "--bad 1.1.0 --binaries ../../bin --allow-apply").env(variable, value));
-        assert!(!output.is(2, &[message]).stderr.contains("hunter2") && !folder.path("calls").exists());
+        let output = finish(
+            command(&folder, "--bad 1.1.0 --binaries ../../bin --allow-apply").env(variable, value),
+        );
+        assert!(
+            !output.is(2, &[message]).stderr.contains("hunter2") && !folder.path("calls").exists()
+        );
     }
 }
 
@@ -236,42 +343,86 @@ fn settings_in_the_environment_pass_the_same_checks() {
 fn nothing_is_applied_unless_init_and_the_plan_show_it_safe() {
     let import = r#"{"planned_values":{},"resource_changes":[{"type":"a","name":"b","change":{"importing":{}}}]}"#;
     for (variable, value, message) in [
-        ("RECORD", r#"{"backend":{"type":"local","config":{"path":"/x"}}}"#, "another path"),
+        (
+            "RECORD",
+            r#"{"backend":{"type":"local","config":{"path":"/x"}}}"#,
+            "another path",
+        ),
         ("RECORD", r#"{"backend":{"type":"s3"}}"#, "the s3 backend"),
         ("RECORD", r#"{"state_store":{}}"#, "the unknown backend"),
         ("PLAN", import, "would import a.b"),
         ("PLAN", "no plan", "could not read its plan"),
     ] {
         let folder = project(&[GOOD, BAD]);
-        finish(command(&folder, "--bad 1.1.0 --binaries ../../bin --allow-apply").env(variable, value))
-            .is(2, &[message]);
+        finish(
+            command(&folder, "--bad 1.1.0 --binaries ../../bin --allow-apply").env(variable, value),
+        )
+        .is(2, &[message]);
         assert!(!folder.read("calls").contains(" apply"));
-        assert_eq!(folder.contents("cache/bisect/applied").len(), 1, "a copy is left behind");
+        assert_eq!(
+            folder.contents("cache/bisect/applied").len(),
+            1,
+            "a copy is left behind"
+        );
     }
 }
 
 #[test]
 fn a_bisect_that_was_killed_in_an_apply_is_reported_until_its_copy_is_deleted() {
-    let folder =
-        project(&["[ -e \"$TMPDIR/again\" ] || { touch \"$TMPDIR/again\"; kill -KILL $PPID; }; cat good.txt", BAD]);
+    let folder = project(&[
+        "[ -e \"$TMPDIR/again\" ] || { touch \"$TMPDIR/again\"; kill -KILL $PPID; }; cat good.txt",
+        BAD,
+    ]);
     let arguments = "--bad 1.1.0 --binaries ../../bin --allow-apply";
-    assert_eq!(command(&folder, arguments).output().unwrap().status.code(), None);
-    let output =
-        bisect(&folder, arguments).is(0, &["resuming", "an earlier bisect of 1.0.0 may have left real resources"]);
-    std::fs::remove_dir_all(output.stderr.split("then delete ").nth(1).unwrap().lines().next().unwrap()).unwrap();
+    assert_eq!(
+        command(&folder, arguments).output().unwrap().status.code(),
+        None
+    );
+    let output = bisect(&folder, arguments).is(
+        0,
+        &[
+            "resuming",
+            "an earlier bisect of 1.0.0 may have left real resources",
+        ],
+    );
+    std::fs::remove_dir_all(
+        output
+            .stderr
+            .split("then delete ")
+            .nth(1)
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap(),
+    )
+    .unwrap();
     assert!(!bisect(&folder, arguments).stderr.contains("earlier bisect"));
 }
 
 #[test]
 fn an_interrupted_apply_is_destroyed() {
-    let folder = project(&["[ \"$1\" = destroy ] && exit 0; kill -INT $PPID; while sleep 0.1; do :; done", BAD]);
+    let folder = project(&[
+        "[ \"$1\" = destroy ] && exit 0; kill -INT $PPID; while sleep 0.1; do :; done",
+        BAD,
+    ]);
     bisect(&folder, "--bad 1.1.0 --binaries ../../bin --allow-apply").is(2, &["interrupted"]);
-    assert!(folder.read("calls").ends_with("terraform_1.0.0 destroy -auto-approve\n"));
+    assert!(
+        folder
+            .read("calls")
+            .ends_with("terraform_1.0.0 destroy -auto-approve\n")
+    );
 }
 
 #[test]
 fn a_binary_that_cannot_start_is_skipped() {
     let folder = project(&[GOOD, GOOD, BAD]);
-    std::fs::set_permissions(folder.path("bin/terraform_1.1.0"), PermissionsExt::from_mode(0o644)).unwrap();
-    assert_eq!(flip(&bisect(&folder, "--bad 1.2.0 --binaries ../../bin").json()), json!(["1.0.0", "1.2.0", ["1.1.0"]]));
+    std::fs::set_permissions(
+        folder.path("bin/terraform_1.1.0"),
+        PermissionsExt::from_mode(0o644),
+    )
+    .unwrap();
+    assert_eq!(
+        flip(&bisect(&folder, "--bad 1.2.0 --binaries ../../bin").json()),
+        json!(["1.0.0", "1.2.0", ["1.1.0"]])
+    );
 }

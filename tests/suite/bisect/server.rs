@@ -17,14 +17,22 @@ pub struct Server {
 
 impl Server {
     pub fn of(files: HashMap<String, Vec<u8>>) -> Server {
-        Server { files, ..Server::default() }
+        Server {
+            files,
+            ..Server::default()
+        }
     }
 
     /// Gives its URL.
     pub fn start(mut self) -> String {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| self.answer(stream)));
+        std::thread::spawn(move || {
+            listener
+                .incoming()
+                .flatten()
+                .for_each(|stream| self.answer(stream))
+        });
         url
     }
 
@@ -35,16 +43,27 @@ impl Server {
         use std::sync::Arc;
         let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         std::fs::write(certificate, own.cert.pem()).unwrap();
-        let config = rustls::ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![own.cert.der().clone()], own.signing_key.serialize_der().try_into().unwrap());
-        let (config, listener) = (Arc::new(config.unwrap()), TcpListener::bind("127.0.0.1:0").unwrap());
+        let config = rustls::ServerConfig::builder_with_provider(Arc::new(
+            rustls::crypto::ring::default_provider(),
+        ))
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(
+            vec![own.cert.der().clone()],
+            own.signing_key.serialize_der().try_into().unwrap(),
+        );
+        let (config, listener) = (
+            Arc::new(config.unwrap()),
+            TcpListener::bind("127.0.0.1:0").unwrap(),
+        );
         let host = listener.local_addr().unwrap().to_string();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                self.answer(rustls::StreamOwned::new(rustls::ServerConnection::new(config.clone()).unwrap(), stream));
+                self.answer(rustls::StreamOwned::new(
+                    rustls::ServerConnection::new(config.clone()).unwrap(),
+                    stream,
+                ));
             }
         });
         host
@@ -53,8 +72,12 @@ impl Server {
     fn answer(&mut self, mut stream: impl Read + Write) {
         let lines = BufReader::new(&mut stream).lines().map_while(Result::ok);
         let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-        let Some(path) = request.first().and_then(|line| line.split(' ').nth(1)) else { return };
-        let is_allowed = self.demands.is_none_or(|value| request.iter().any(|header| header.ends_with(value)));
+        let Some(path) = request.first().and_then(|line| line.split(' ').nth(1)) else {
+            return;
+        };
+        let is_allowed = self
+            .demands
+            .is_none_or(|value| request.iter().any(|header| header.ends_with(value)));
         let (status, body) = match self.files.get(path) {
             _ if self.busy_answers > 0 => (503, &[][..]),
             _ if !is_allowed => (401, &[][..]),
@@ -62,8 +85,15 @@ impl Server {
             None => (404, &[][..]),
         };
         self.busy_answers = self.busy_answers.saturating_sub(1);
-        write!(stream, "HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len()).unwrap();
+        write!(
+            stream,
+            "HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+            body.len()
+        )
+        .unwrap();
         let is_cut = self.cut.is_some_and(|ending| path.ends_with(ending));
-        stream.write_all(if is_cut { &body[..20] } else { body }).unwrap();
+        stream
+            .write_all(if is_cut { &body[..20] } else { body })
+            .unwrap();
     }
 }
