@@ -1,6 +1,6 @@
 //! Snapshot files, and the test, accept and reject loop.
 
-use crate::common::{Folder, finish, root};
+use crate::common::{Folder, root};
 use crate::logs::{self, planning};
 
 #[test]
@@ -100,7 +100,8 @@ fn the_loop_of_test_accept_and_reject() {
         ),
         ("infra/next.log", &planning("+ size = 1")),
     ]);
-    finish(folder.command("snapshot test").env("CI", "true")).is(1, &["has no snapshot yet"]);
+    crate::common::finish(folder.command("snapshot test").env("CI", "true"))
+        .is(1, &["has no snapshot yet"]);
     assert!(!folder.path("snapshots").exists());
     folder.run("snapshot test").is(1, &["has no snapshot yet"]);
     folder.run("snapshot review").is(2, &["needs a terminal"]);
@@ -230,7 +231,7 @@ fn one_scenario_covers_many_folders_and_ci_leaves_what_is_pending_where_it_is_to
     folder
         .run("snapshot test --only demo_thing.b")
         .is(2, &["matches no"]);
-    finish(
+    crate::common::finish(
         folder
             .command("snapshot test --pending-dir out")
             .env("CI", "true"),
