@@ -216,6 +216,7 @@ mod tests {
             ("sg-‹id of a.one›", "vpc-‹id›", false, false),
             ("vpc-‹id›", "vpc-main", false, true),
             ("***@db", "app@db", true, true),
+            ("‹secret›@db", "app@db", true, true),
             ("REDACTED@db", "‹secret›@db", true, true),
             ("***@db", "***@db-replica", false, false),
             ("***@db", "app@replica", false, false),

@@ -234,3 +234,14 @@ fn half_a_replacement_is_told_as_such() {
         ["a_b.c", "was destroyed, and not created again"]
     );
 }
+
+#[test]
+fn an_error_without_its_address_is_the_same_error() {
+    let unplaced =
+        "a_b.c: Creating...\na_b.d: Creating...\n\nError: no room\n\nThe disk is full.\n";
+    let placed = unplaced.replace("\nThe disk", "\n  with a_b.c,\n\nThe disk");
+    assert_eq!(
+        [answer(unplaced, &placed), answer(&placed, unplaced)],
+        ["same", "same"]
+    );
+}

@@ -164,3 +164,23 @@ fn a_log_that_stops_before_its_plan_decides_nothing() {
         .run("good.log cut.log --fail-on delete")
         .is(2, &["undecided"]);
 }
+
+#[test]
+fn a_plan_against_an_apply_gets_a_warning_and_its_new_action_counts() {
+    let applied = "a_b.c: Destroying... [id=c]\na_b.c: Destruction complete after 0s\n\nApply complete! Resources: 0 added, 0 changed, 1 destroyed.\n";
+    let folder = Folder::with(&[
+        ("plan.log", QUIET),
+        ("apply.log", &(plan("c will be destroyed") + applied)),
+        ("saved.log", applied),
+        (
+            "idle.log",
+            "Apply complete! Resources: 0 added, 0 changed, 0 destroyed.\n",
+        ),
+    ]);
+    folder
+        .run("plan.log apply.log")
+        .is(1, &["different commands: plan and apply"]);
+    folder
+        .run("idle.log saved.log --fail-on delete")
+        .is(1, &["fails: delete a_b.c"]);
+}
