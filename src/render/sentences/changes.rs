@@ -1,6 +1,6 @@
 //! A change in words.
 
-use super::values::{shown, value_change};
+use super::values::{prefixed, shown, value_change};
 use super::{Sentence, failures, remarks};
 use crate::model::{
     Action, ActionChange, Aspect, CallChange, Change, Doubt, Edit, Fate, Pair, Side, Value,
@@ -162,18 +162,7 @@ fn call(operation: &Safe, change: &CallChange) -> Sentence {
         CallChange::Status(statuses) => {
             format!("{operation} {} → {}", statuses.good, statuses.bad).into()
         }
-        CallChange::Parameter(change) => {
-            let Sentence {
-                summary,
-                shared,
-                detail,
-            } = value_change(change);
-            Sentence {
-                summary: format!("{operation}: {summary}"),
-                shared: format!("{operation}: {shared}"),
-                detail,
-            }
-        }
+        CallChange::Parameter(change) => prefixed(&format!("{operation}: "), change),
         CallChange::Only { side, parameters } => {
             let parameters: Vec<_> = parameters
                 .iter()

@@ -1,7 +1,7 @@
 //! A change in a fact that is no attribute or output.
 
 use super::Sentence;
-use super::values::{shown, value_change};
+use super::values::{prefixed, shown};
 use crate::model::{Aspect, Side, Value, ValueChange};
 
 /// `None` for a change that reads like an attribute's.
@@ -51,17 +51,4 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
         Aspect::Check => told("other assertions fail", ""),
         _ => return None,
     })
-}
-
-fn prefixed(prefix: &str, change: &ValueChange) -> Sentence {
-    let Sentence {
-        summary,
-        shared,
-        detail,
-    } = value_change(change);
-    Sentence {
-        summary: format!("{prefix}{summary}"),
-        shared: format!("{prefix}{shared}"),
-        detail,
-    }
 }

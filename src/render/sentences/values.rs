@@ -40,6 +40,19 @@ pub(super) fn value_change(change: &ValueChange) -> Sentence {
     }
 }
 
+pub(super) fn prefixed(prefix: &str, change: &ValueChange) -> Sentence {
+    let Sentence {
+        summary,
+        shared,
+        detail,
+    } = value_change(change);
+    Sentence {
+        summary: format!("{prefix}{summary}"),
+        shared: format!("{prefix}{shared}"),
+        detail,
+    }
+}
+
 fn both(values: Pair<&Value>) -> (&'static str, Option<String>, Vec<String>) {
     let plain = values.map(Value::to_string);
     // Types are shown only where they are the difference.
