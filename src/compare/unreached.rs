@@ -16,11 +16,11 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         || failed
             .failures
             .iter()
-            .all(|it| involved(it).next().is_none())
+            .all(|it| it.involved().next().is_none())
     {
         return Vec::new();
     }
-    let stopped: HashSet<_> = failed.failures.iter().flat_map(involved).collect();
+    let stopped: HashSet<_> = failed.failures.iter().flat_map(Failure::involved).collect();
     let told: HashSet<_> = failed
         .casualties
         .iter()
@@ -71,7 +71,7 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
 
 /// The instances that were to be replaced, and that the failure has left without an object.
 pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'a Address> {
-    let stopped: HashSet<_> = failed.failures.iter().flat_map(involved).collect();
+    let stopped: HashSet<_> = failed.failures.iter().flat_map(Failure::involved).collect();
     let is_replaced = |vertex: &Address| {
         let plan = if failed.facts.has(vertex, Aspect::Planned) {
             failed
@@ -96,10 +96,6 @@ pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'
         .collect()
 }
 
-fn involved(failure: &Failure) -> impl Iterator<Item = &Address> {
-    failure.scope.vertices().iter().chain(&failure.alike)
-}
-
 /// The blocks that wait for one that failed. Where the culprit is in doubt, none is known to.
 fn downstream<'a>(pair: Pair<&'a Command>, stopped: &HashSet<&'a Address>) -> HashSet<&'a Address> {
     let certain = pair
@@ -107,7 +103,10 @@ fn downstream<'a>(pair: Pair<&'a Command>, stopped: &HashSet<&'a Address>) -> Ha
         .failures
         .iter()
         .filter(|failure| failure.scope.vertices().len() == 1);
-    let mut pending: Vec<_> = certain.flat_map(involved).map(Address::block).collect();
+    let mut pending: Vec<_> = certain
+        .flat_map(Failure::involved)
+        .map(Address::block)
+        .collect();
     let own: HashSet<_> = stopped.iter().map(|vertex| vertex.block()).collect();
     let has_edges = pair.bad.facts.edges().next().is_some();
     let dependents = edges::dependents(Pair {

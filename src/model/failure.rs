@@ -102,8 +102,13 @@ impl Failure {
                 || self.inference == other.inference && self.signature.matches(&other.signature))
     }
 
+    /// Its vertex or candidates, and those that failed alike.
+    pub(crate) fn involved(&self) -> impl Iterator<Item = &Address> {
+        self.scope.vertices().iter().chain(&self.alike)
+    }
+
     pub(crate) fn involves(&self, vertex: &Address) -> bool {
-        self.scope.vertices().contains(vertex) || self.alike.contains(vertex)
+        self.involved().any(|own| own == vertex)
     }
 }
 

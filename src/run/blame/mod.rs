@@ -233,9 +233,7 @@ impl<'a> Blame<'a> {
         symptoms: &[&Reported],
         fate: Fate,
     ) -> Vec<Casualty> {
-        let involved = failures
-            .iter()
-            .flat_map(|failure| failure.scope.vertices().iter().chain(&failure.alike));
+        let involved = failures.iter().flat_map(Failure::involved);
         let blamed: HashSet<_> = involved
             .map(Address::block)
             .chain(failures.iter().filter_map(|failure| failure.scope.vertex()))
