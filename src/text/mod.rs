@@ -1,5 +1,6 @@
 //! Small helpers for scanning and trimming text.
 
+mod budget;
 mod gates;
 mod keys;
 mod runs;
@@ -8,6 +9,7 @@ pub(crate) mod token;
 
 use std::borrow::Cow;
 
+pub(crate) use self::budget::{Budget, escaped_length};
 pub(crate) use self::gates::Gates;
 pub(crate) use self::keys::{find_outside_keys, split_outside_keys};
 pub(crate) use self::runs::long_runs;

@@ -11,7 +11,7 @@ use crate::model::{
     VertexView, Walk, WalkView,
 };
 use crate::redact::Safe;
-use crate::text::shorten;
+use crate::text::{Budget, escaped_length, shorten};
 
 const MOST_FINDINGS: usize = 300;
 const MOST_ROWS: usize = 200;
@@ -28,8 +28,6 @@ pub(super) struct Budgets {
     calls: Budget,
 }
 
-struct Budget(usize);
-
 impl Default for Budgets {
     fn default() -> Self {
         Budgets {
@@ -37,14 +35,6 @@ impl Default for Budgets {
             plain_rows: Budget(2_000_000),
             calls: Budget(1_200_000),
         }
-    }
-}
-
-impl Budget {
-    fn affords(&mut self, text: &str, copies: usize, markup: usize) -> bool {
-        let escaped = text.len() + 4 * text.matches(['"', '\'', '<', '>', '&']).count();
-        self.0 = self.0.saturating_sub(copies * escaped + markup);
-        self.0 > 0
     }
 }
 
@@ -128,7 +118,7 @@ fn walks(
         let has_cell = |row: &&Row| {
             budgets
                 .rows
-                .affords(&row.text, 2, 160 + 13 * row.changed.len())
+                .affords(2 * escaped_length(&row.text) + 160 + 13 * row.changed.len())
         };
         let tabled = earlier
             .iter()
@@ -140,7 +130,7 @@ fn walks(
         let kept = earlier
             .iter()
             .rev()
-            .take_while(|row| budgets.plain_rows.affords(&row.text, 1, 24))
+            .take_while(|row| budgets.plain_rows.affords(escaped_length(&row.text) + 24))
             .count();
         *is_cut |= earlier.drain(..earlier.len() - kept).count() > 0
             || steps
@@ -177,7 +167,7 @@ fn calls(
         let exchange = command
             .exchanges
             .get(*index)
-            .filter(|exchange| budget.affords(&exchange.title, 1, 250))?
+            .filter(|exchange| budget.affords(escaped_length(&exchange.title) + 250))?
             .clone();
         let request = some_fields(command.evidence.request(*index), budget);
         Some(CallView {
@@ -206,7 +196,7 @@ fn some_fields(fields: Fields, budget: &mut Budget) -> SomeFields {
             .map(|(path, value)| (path, shortened(&value))),
     );
     let shown: Fields = first
-        .take_while(|(path, value)| budget.affords(value, 1, path.as_str().len() + 4))
+        .take_while(|(path, value)| budget.affords(escaped_length(value) + path.as_str().len() + 4))
         .collect();
     SomeFields {
         left_out: all - shown.len(),

@@ -1,10 +1,10 @@
 //! The findings as the top of the page has them: a card for each of the first causes, and lists of the rest.
 
-use super::prose::Allowance;
+use super::prose::weight;
 use crate::model::Role;
 use crate::render::report::{Finding, Group, grouped};
 use crate::render::wording;
-use crate::text::shorten;
+use crate::text::{Budget, shorten};
 
 const MOST_CARDS: usize = 5;
 /// The rest of a list is folded.
@@ -84,14 +84,14 @@ impl<'a> List<'a> {
         id: &'static str,
         items: impl ExactSizeIterator<Item = (String, Option<&'a Finding>)>,
     ) -> Self {
-        let (all, mut allowance) = (items.len(), Allowance(BYTES_OF_A_LIST));
+        let (all, mut budget) = (items.len(), Budget(BYTES_OF_A_LIST));
         let items = items.zip(1..).map(|((text, finding), number)| Item {
             number,
             text: capped(&text),
             finding,
         });
         let mut open: Vec<_> = items
-            .take_while(|item| allowance.covers(&item.text))
+            .take_while(|item| budget.affords(weight(&item.text)))
             .collect();
         let left_out = all - open.len();
         let folded = open.split_off(open.len().min(MOST_OPEN));

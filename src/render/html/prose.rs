@@ -1,7 +1,7 @@
 //! Text in the pieces that the templates mark up. They escape each piece.
 
 use crate::render::report::Row;
-use crate::text::{pattern, shorten};
+use crate::text::{escaped_length, pattern, shorten};
 
 /// A longer text is shown by its start, and opens on a click.
 const FOLDED_FROM: usize = 400;
@@ -47,17 +47,9 @@ fn pieces(text: &str, marked: impl Iterator<Item = std::ops::Range<usize>>) -> V
     pieces
 }
 
-/// Keeps the texts that fit in what is left of a number of bytes, once escaped.
-pub(super) struct Allowance(pub usize);
-
-impl Allowance {
+/// Roughly the bytes that a sentence takes in the page, with its folded start and its links.
+pub(super) fn weight(text: &str) -> usize {
     const MARKUP: usize = 200;
-
-    pub(super) fn covers(&mut self, text: &str) -> bool {
-        let escaped = text.len() + 4 * text.matches(['"', '\'', '<', '>', '&', '`']).count();
-        self.0 = self
-            .0
-            .saturating_sub(escaped + escaped.min(FOLDED_FROM) + Self::MARKUP);
-        self.0 > 0
-    }
+    let escaped = escaped_length(text) + 4 * text.matches('`').count();
+    escaped + escaped.min(FOLDED_FROM) + MARKUP
 }

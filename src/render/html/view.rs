@@ -6,14 +6,14 @@ use foldhash::HashMap;
 
 use super::findings;
 use super::layout::{self, Drawing};
-use super::prose::Allowance;
+use super::prose::weight;
 use crate::model::{
     self, Address, Cluster, LineNumber, Pair, SomeFields, Standing, Stretch, VertexKind, Walk,
 };
 use crate::render::chart::{Chart, Lane};
 use crate::render::report::{Finding, Row, Side};
 use crate::render::sentences;
-use crate::text::shorten;
+use crate::text::{Budget, shorten};
 
 const LONGEST_TITLE: usize = 400;
 /// A panel folds the rest.
@@ -103,7 +103,7 @@ pub(super) fn mark(standing: &Option<Standing>) -> Mark {
 impl<'a> View<'a> {
     /// `side` is the bad run, or the only one.
     pub(super) fn new(exploration: &'a model::Exploration, side: &Side, is_pair: bool) -> Self {
-        let (links, mut allowance) = (Links::new(exploration), Allowance(BYTES_OF_FINDINGS));
+        let (links, mut budget) = (Links::new(exploration), Budget(BYTES_OF_FINDINGS));
         let view = |command: &model::CommandView| {
             let summary = side.commands.iter().find(|it| it.number == command.number);
             let nodes = command
@@ -125,7 +125,7 @@ impl<'a> View<'a> {
                 vertices: command
                     .vertices
                     .iter()
-                    .map(|it| vertex(it, id(it), is_pair, &mut allowance))
+                    .map(|it| vertex(it, id(it), is_pair, &mut budget))
                     .collect(),
                 unlisted: command.unlisted,
             }
@@ -312,7 +312,7 @@ fn vertex(
     vertex: &model::VertexView,
     id: String,
     is_pair: bool,
-    allowance: &mut Allowance,
+    budget: &mut Budget,
 ) -> VertexView {
     let worded = vertex
         .findings
@@ -321,7 +321,7 @@ fn vertex(
     let text =
         |it: &Finding| findings::capped(&it.summary) + &findings::detail(it) + &it.why.line();
     let mut findings: Vec<_> = worded
-        .take_while(|finding| allowance.covers(&text(finding)))
+        .take_while(|finding| budget.affords(weight(&text(finding))))
         .collect();
     VertexView {
         id,
