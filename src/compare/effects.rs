@@ -51,21 +51,18 @@ pub(super) fn between(
     }
     for pair in &alignment.pairs {
         // Findings need both logs to show a thing. Short of that, what the bad run is seen to do counts.
-        let is_unmatched = |effect: &Effect| match effect.kind {
-            EffectKind::Error => false,
-            EffectKind::Drift => !is_comparable(*pair, Aspect::Outside) || is_one_sided(*pair),
-            _ => is_one_sided(*pair),
+        let shows_drift = || {
+            pair.bad
+                .facts
+                .items
+                .keys()
+                .any(|key| key.aspect == Aspect::Outside)
         };
-        if is_one_sided(*pair)
-            || !is_comparable(*pair, Aspect::Outside)
-                && pair
-                    .bad
-                    .facts
-                    .items
-                    .keys()
-                    .any(|key| key.aspect == Aspect::Outside)
-        {
-            effects.extend(new_in(pair.bad, good, criteria).filter(is_unmatched));
+        let unmatched = || new_in(pair.bad, good, criteria);
+        if is_one_sided(*pair) {
+            effects.extend(unmatched().filter(|effect| effect.kind != EffectKind::Error));
+        } else if !is_comparable(*pair, Aspect::Outside) && shows_drift() {
+            effects.extend(unmatched().filter(|effect| effect.kind == EffectKind::Drift));
         }
     }
     effects.extend(
