@@ -1,5 +1,7 @@
 //! Differing facts as findings. One change shows in several facts, and is told once.
 
+use std::cell::LazyCell;
+
 use foldhash::{HashMap, HashSet};
 
 use super::edges;
@@ -27,16 +29,27 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     }
 
     // A block that `-target` leaves out is validated, but never expanded into its instances.
+    let expanded = facts.map(|facts| {
+        LazyCell::new(move || {
+            facts
+                .instances()
+                .filter(|it| it.block() != *it)
+                .map(Address::block)
+                .collect::<HashSet<_>>()
+        })
+    });
     let is_unexpanded = |difference: &Difference<'_>| {
-        let own = difference
+        let Some(((side, _), vertex)) = difference
             .facts
             .latest()
-            .map(|(side, _)| facts.get(side))
-            .filter(|own| own.reasons(None).next().is_some());
+            .zip(difference.key.vertex.as_ref())
+        else {
+            return false;
+        };
         difference.key.aspect == Aspect::Exists
-            && own
-                .zip(difference.key.vertex.as_ref())
-                .is_some_and(|(own, vertex)| own.action(vertex).is_none())
+            && facts.get(side).reasons(None).next().is_some()
+            && facts.get(side).action(vertex).is_none()
+            && expanded.as_ref().get(side.other()).contains(vertex)
     };
     differences.retain(|difference| !is_unexpanded(difference));
     // These only say less of what another difference says.
@@ -214,7 +227,7 @@ fn change(difference: &Difference<'_>) -> Change {
 
 /// An edge to or from a block that only one run has is part of that block's being new.
 fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
-    let blocks = std::cell::LazyCell::new(|| {
+    let blocks = LazyCell::new(|| {
         pair.map(|command| {
             command
                 .facts

@@ -345,3 +345,25 @@ fn json_in_a_string_is_not_an_object() {
         "changed at demo_thing.a: `input.(encoding)` removed: was JSON in a string"
     );
 }
+
+#[test]
+fn a_targeted_run_hides_only_a_block_whose_instances_the_other_run_has() {
+    let plan = |arguments: &str, vertices: &[&str]| {
+        let graph: String = vertices
+            .iter()
+            .map(|it| format!("[DEBUG] ReferenceTransformer: \"{it}\" references: []\n"))
+            .collect();
+        let records = format!(
+            "[DEBUG] Building and walking plan graph for NormalMode\n{graph}[DEBUG] Starting graph walk: walkPlan\n[INFO]  backend/local: plan operation completed"
+        );
+        crate::logs::logged("1.9.8", arguments, &records)
+    };
+    let targeted = |vertices| plan("plan -target=a_b.c", vertices);
+    let added = answer(targeted(&["a_b.c"]), targeted(&["a_b.c", "data.a_b.new"]));
+    assert_eq!(added, "changed at data.a_b.new: only in the bad run");
+    let left_out = answer(
+        plan("plan", &["a_b.c", "a_b.d[0]", "a_b.d[1]"]),
+        targeted(&["a_b.c", "a_b.d"]),
+    );
+    assert_eq!(left_out, "changed at a_b.d[0]: only in the good run");
+}
