@@ -126,7 +126,7 @@ pub(crate) enum Event<'a> {
     },
 }
 
-/// What bears only on time.
+/// When things happen.
 #[derive(Clone, Copy)]
 pub(crate) enum Pace<'a> {
     /// The time of a message of the `-json` interface.

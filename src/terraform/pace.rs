@@ -8,9 +8,12 @@ const DEFAULT_PARALLELISM: usize = 10;
 
 /// The records themselves are chatter.
 pub(super) fn read(text: &str, out: &mut Out<'_>) {
-    const FIRST_WORK: &str = "readResourceInstanceState: reading state for ";
-    if begins(text, FIRST_WORK) {
-        out.emit(Event::Pace(Pace::AtWork(&text[FIRST_WORK.len()..])));
+    const FIRST_WORK: [&str; 2] = [
+        "readResourceInstanceState: reading state for ",
+        "readDataSource: Re-validating config for ",
+    ];
+    if let Some(words) = FIRST_WORK.iter().find(|words| begins(text, words)) {
+        out.emit(Event::Pace(Pace::AtWork(&text[words.len()..])));
     } else if begins(text, "CLI command args: ") {
         // Unlike `CLI args`, this line holds what `TF_CLI_ARGS` adds.
         let given = pattern!(r#""--?parallelism(?:=|", ")([0-9]+)""#)

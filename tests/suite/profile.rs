@@ -113,6 +113,37 @@ fn a_step_is_split_into_calls_retries_and_polling() {
 }
 
 #[test]
+fn output_that_lags_behind_the_log_takes_no_retries_from_their_vertex() {
+    let retry = "@P throttled, will retry: tf_req_id=r tf_data_source_type=demo_thing";
+    let [first_ends, second_begins] = [
+        "- data.demo_thing.a: Read complete after 0s",
+        "- data.demo_thing.b: Reading...",
+    ];
+    for (in_time, late) in [(first_ends, second_begins), (second_begins, first_ends)] {
+        let found = profile(&timed(&format!(
+            r#"1 [DEBUG] Starting graph walk: walkPlan
+            1 [TRACE] vertex "data.demo_thing.a": starting visit (*terraform.NodePlannableResourceInstance)
+            - data.demo_thing.a: Reading...
+            1 [TRACE] vertex "data.demo_thing.a": visit complete
+            1 [TRACE] vertex "data.demo_thing.b": starting visit (*terraform.NodePlannableResourceInstance)
+            1 [TRACE] readDataSource: Re-validating config for data.demo_thing.b
+            {in_time}
+            1 {retry}
+            {late}
+            5 {retry}
+            9 [TRACE] vertex "data.demo_thing.b": visit complete
+            - data.demo_thing.b: Read complete after 8s"#
+        )));
+        let last = found["critical_path"].as_array().unwrap().last().unwrap();
+        assert_eq!(
+            last["spent"].to_string(),
+            r#"[{"on":"retries","duration_ms":8000}]"#,
+            "{late}"
+        );
+    }
+}
+
+#[test]
 fn a_wait_for_approval_is_no_work() {
     let log = timed(
         "0 [DEBUG] Starting graph walk: walkPlan\n2 [DEBUG] no more\n50 [INFO]  backend/local: apply calling Apply\n53 [DEBUG] Starting graph walk: walkApply",

@@ -239,12 +239,7 @@ impl Builder {
                     .for_each(|time| self.pacer.stamp(line, time, false, &mut trace.pace));
             }
             Pace::Parallelism(limit) => trace.pace.parallelism = Some(limit),
-            Pace::AtWork(name) => {
-                self.names
-                    .known(name, trace)
-                    .into_iter()
-                    .for_each(|id| self.pacer.at_work(line, id, &mut trace.pace));
-            }
+            Pace::AtWork(name) => self.at_work(line, name),
             Pace::Elapsed(name, length) => {
                 if let Some(id) = self.names.known(name, trace) {
                     self.pacer.elapsed(line, id, length, &mut trace.pace);

@@ -129,6 +129,8 @@ impl Builder {
                 }
                 (visit.depth, visit.was_entered) = (visit.depth.saturating_add(1), true);
             }
+            // The output can also lag behind the logged end of the visit.
+            Progress::Done(_) if visit.was_entered && !was_open => visit.is_busy = false,
             Progress::Left | Progress::Done(_) => {
                 visit.depth = visit
                     .depth
@@ -153,6 +155,22 @@ impl Builder {
             usize::from(progress == Progress::Left && !was_open);
         self.open_visits =
             (self.open_visits + usize::from(is_open)).saturating_sub(usize::from(was_open));
+    }
+
+    /// The output says so too, but it can reach the file after the provider's first lines.
+    pub(super) fn at_work(&mut self, line: LineNumber, name: &str) {
+        let trace = &mut self.draft.trace;
+        let Some(vertex) = self.names.known(name, trace) else {
+            return;
+        };
+        self.pacer.at_work(line, vertex, &mut trace.pace);
+        // An apply also reads the state of a resource that it leaves alone.
+        let may_be_idle =
+            trace.last_walk().phase() == Walk::Apply && trace.kind(vertex) == VertexKind::Resource;
+        let visit = trace.vertices[vertex].visits.last_mut();
+        if let Some(visit) = visit.filter(|visit| visit.depth > 0 && !may_be_idle) {
+            visit.busy_since.get_or_insert(line);
+        }
     }
 
     pub(super) fn waiting(&mut self, waiter: &str, awaited: &str) {
