@@ -7,10 +7,9 @@ use foldhash::{HashMap, HashSet};
 use super::edges;
 use super::facts::{Difference, differences, with_earlier_values, without_lone_indexes};
 use crate::model::{
-    Action, ActionChange, Address, Aspect, Change, Command, Edit, Fact, Facts, Finding, Pair, Role,
-    Scope, Side,
+    Action, ActionChange, Address, Aspect, Change, Command, Edit, FactRef, Facts, Finding,
+    LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange,
 };
-use crate::model::{LineNumber, Path, Subject, Value, ValueChange};
 
 const MOST_EDITS: usize = 12;
 
@@ -39,11 +38,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         })
     });
     let is_unexpanded = |difference: &Difference<'_>| {
-        let Some(((side, _), vertex)) = difference
-            .facts
-            .latest()
-            .zip(difference.key.vertex.as_ref())
-        else {
+        let Some(((side, _), vertex)) = difference.facts.latest().zip(difference.key.vertex) else {
             return false;
         };
         difference.key.aspect == Aspect::Exists
@@ -108,8 +103,8 @@ fn lines(difference: &Difference<'_>) -> Pair<Option<LineNumber>> {
 fn located(difference: &Difference<'_>, change: Change) -> Finding {
     let shown = difference.facts.latest().map(|(_, fact)| fact);
     let vertex = shown
-        .and_then(|fact| fact.about.clone())
-        .or_else(|| difference.key.vertex.clone());
+        .and_then(|fact| fact.about().cloned())
+        .or_else(|| difference.key.vertex.cloned());
     let (walk, lines) = (
         shown.map(|fact| fact.walk).unwrap_or_default(),
         lines(difference),
@@ -122,10 +117,10 @@ fn located(difference: &Difference<'_>, change: Change) -> Finding {
 }
 
 fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Option<Finding> {
-    let (vertex, aspect) = (difference.key.vertex.as_ref()?, difference.key.aspect);
+    let (vertex, aspect) = (difference.key.vertex?, difference.key.aspect);
     let actions = difference
         .facts
-        .map(|fact| fact.map_or(Some(Action::Nothing), Fact::action));
+        .map(|fact| fact.map_or(Some(Action::Nothing), FactRef::action));
     let (side, _) = difference.facts.latest()?;
     let is_absent =
         |facts: &Facts| !facts.has(vertex, Aspect::Exists) && !facts.has(vertex, aspect);
@@ -178,7 +173,7 @@ fn change(difference: &Difference<'_>) -> Change {
             (side, fact.value().cloned())
         });
     let is_in_both = difference.facts.both().iter().all(Option::is_some);
-    match (&difference.key.subject, difference.key.aspect) {
+    match (difference.key.subject, difference.key.aspect) {
         (Subject::Title(title), _) => Change::Warning {
             title: title.clone(),
             side,
@@ -232,8 +227,8 @@ fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
             command
                 .facts
                 .items
-                .keys()
-                .filter_map(|key| Some(key.vertex.as_ref()?.block()))
+                .vertices()
+                .map(Address::block)
                 .collect::<HashSet<_>>()
         })
     });

@@ -8,9 +8,8 @@ use super::facts::{is_across_forms, is_comparable};
 use super::{Criteria, time};
 use crate::model::{
     Address, Aspect, BlindSpot, Caution, Command, DOCUMENT, Failure, Finding, Inference, Lack,
-    Outcome, Pair, Run, Side, Walk,
+    Outcome, Pair, Run, Side, Walk, WalkResult, WalkStatus,
 };
-use crate::model::{WalkResult, WalkStatus};
 
 /// Each aspect that a user would miss, and the walk that it needs.
 const ASPECTS: [(Aspect, Walk); 12] = [
@@ -111,7 +110,7 @@ fn is_rare(aspect: Aspect) -> bool {
 }
 
 fn shows(command: &Command, aspect: Aspect) -> bool {
-    command.facts.items.keys().any(|key| key.aspect == aspect)
+    command.facts.items.has_aspect(aspect)
 }
 
 pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec<BlindSpot> {
@@ -358,24 +357,14 @@ pub(super) fn cautions(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caution> {
 /// A log that cannot show its own end, and that applied only part of what the other did, was probably cut short.
 fn may_be_cut(side: Side, pair: Pair<&Command>) -> Option<Caution> {
     let (own, other) = (pair.get(side), pair.get(side.other()));
-    let started = own
-        .facts
-        .items
-        .iter()
-        .filter(|(key, _)| key.aspect == Aspect::Applied);
+    let started = own.facts.items.of_aspect(Aspect::Applied);
     let is_part = own.ending.is_weakly_proven()
-        && started.clone().count()
-            < other
-                .facts
-                .items
-                .keys()
-                .filter(|key| key.aspect == Aspect::Applied)
-                .count()
+        && started.clone().count() < other.facts.items.of_aspect(Aspect::Applied).count()
         && started
             .clone()
             .all(|(key, _)| other.facts.items.get(key).is_some());
     let (last, _) = started
         .max_by_key(|(_, fact)| fact.line)
         .filter(|_| is_part)?;
-    Some(Caution::MayBeCut(side, last.vertex.clone()?))
+    Some(Caution::MayBeCut(side, last.vertex?.clone()))
 }

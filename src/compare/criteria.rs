@@ -68,11 +68,7 @@ fn has_unit(run: &Run, glob: &str) -> bool {
 
 fn has_vertex(run: &Run, glob: &str) -> bool {
     run.commands.iter().any(|command| {
-        let known = command
-            .facts
-            .items
-            .keys()
-            .filter_map(|key| key.vertex.as_ref());
+        let known = command.facts.items.vertices();
         let failed = command
             .failures
             .iter()

@@ -1,7 +1,7 @@
 //! Values that differ in the logs but agree as facts. A mask can be wrong, so the doubtful ones are notes.
 
 use crate::model::{
-    Change, Command, Doubt, Fact, Finding, Pair, Piece, Precision, Value, ValueChange,
+    Change, Command, Doubt, FactRef, Finding, Pair, Piece, Precision, Value, ValueChange,
 };
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
@@ -24,7 +24,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
                 is_old_value: false,
             };
             Some(Finding::new(
-                key.vertex.clone().into(),
+                key.vertex.cloned().into(),
                 bad.walk,
                 Change::Doubt(doubt, Box::new(change)),
                 facts.map(|fact| fact.line),
@@ -33,7 +33,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     findings.collect()
 }
 
-fn doubt(facts: Pair<&Fact>) -> Option<(Doubt, Pair<Value>)> {
+fn doubt(facts: Pair<FactRef<'_>>) -> Option<(Doubt, Pair<Value>)> {
     let values = Pair {
         good: facts.good.value()?,
         bad: facts.bad.value()?,
@@ -43,9 +43,7 @@ fn doubt(facts: Pair<&Fact>) -> Option<(Doubt, Pair<Value>)> {
     {
         return Some((Doubt::Hidden, values.map(Value::clone)));
     }
-    let [good, bad] = facts
-        .map(|fact| fact.more.as_ref()?.unmasked.as_ref())
-        .both();
+    let [good, bad] = facts.map(|fact| fact.more?.unmasked.as_ref()).both();
     let ((_, good), (doubt, bad)) = good
         .zip(bad)
         .filter(|_| values.good.agrees(values.bad, Precision::Typed))?;

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::facts::is_comparable;
-use crate::model::{Address, Aspect, Command, Fact, Facts, Pair, Side, VertexKind};
+use crate::model::{Address, Aspect, Command, FactRef, Facts, Pair, Side, VertexKind};
 
 /// Direct references. A local that joins many blocks is never multiplied out into pairs.
 pub(super) struct Edges<'a> {
-    targets: HashMap<&'a Address, Vec<(&'a Address, &'a Fact)>>,
+    targets: HashMap<&'a Address, Vec<(&'a Address, FactRef<'a>)>>,
 }
 
 /// A dependency on one side only, with the reference that leads to it.
@@ -17,7 +17,7 @@ pub(super) struct EdgeChange<'a> {
     pub from: &'a Address,
     pub to: &'a Address,
     pub side: Side,
-    pub fact: &'a Fact,
+    pub fact: FactRef<'a>,
 }
 
 impl<'a> Edges<'a> {
@@ -29,7 +29,7 @@ impl<'a> Edges<'a> {
         Edges { targets }
     }
 
-    pub(super) fn direct(&self, block: &Address) -> &[(&'a Address, &'a Fact)] {
+    pub(super) fn direct(&self, block: &Address) -> &[(&'a Address, FactRef<'a>)] {
         self.targets.get(block).map_or(&[], Vec::as_slice)
     }
 
@@ -49,7 +49,7 @@ impl<'a> Edges<'a> {
     }
 
     /// The resources, data sources and modules that a block depends on.
-    pub(super) fn resolved(&self, block: &Address) -> BTreeMap<&'a Address, &'a Fact> {
+    pub(super) fn resolved(&self, block: &Address) -> BTreeMap<&'a Address, FactRef<'a>> {
         let mut found = self.reached_from([block]);
         found.remove(block);
         found
@@ -59,7 +59,7 @@ impl<'a> Edges<'a> {
     pub(super) fn reached_from<'b>(
         &self,
         blocks: impl IntoIterator<Item = &'b Address>,
-    ) -> BTreeMap<&'a Address, &'a Fact> {
+    ) -> BTreeMap<&'a Address, FactRef<'a>> {
         let (mut found, mut seen) = (BTreeMap::new(), HashSet::default());
         let mut pending: Vec<_> = blocks
             .into_iter()

@@ -6,9 +6,9 @@ use super::align::Alignment;
 use super::facts::is_comparable;
 use super::{Criteria, failures};
 use crate::model::{
-    Address, Aspect, ChangeKind, Command, DEPOSED, Effect, EffectKind, Facts, Finding, Gate, Pair,
+    Address, Aspect, ChangeKind, Command, DEPOSED, Effect, EffectKind, Facts, Finding, Gate,
+    Outcome, Pair, Precision, ReasonKind, Run, Walk,
 };
-use crate::model::{Outcome, Precision, ReasonKind, Run, Walk};
 
 pub(super) fn between(
     alignment: &Alignment<'_>,
@@ -51,13 +51,7 @@ pub(super) fn between(
     }
     for pair in &alignment.pairs {
         // Findings need both logs to show a thing. Short of that, what the bad run is seen to do counts.
-        let shows_drift = || {
-            pair.bad
-                .facts
-                .items
-                .keys()
-                .any(|key| key.aspect == Aspect::Outside)
-        };
+        let shows_drift = || pair.bad.facts.items.has_aspect(Aspect::Outside);
         let unmatched = || new_in(pair.bad, good, criteria);
         if is_one_sided(*pair) {
             effects.extend(unmatched().filter(|effect| effect.kind != EffectKind::Error));
@@ -127,11 +121,7 @@ fn new_in(command: &Command, good: &Run, criteria: &Criteria) -> impl Iterator<I
 
 fn of_command(command: &Command, criteria: &Criteria) -> Vec<Effect> {
     let (facts, nothing) = (&command.facts, Facts::default());
-    let vertices: BTreeSet<_> = facts
-        .items
-        .keys()
-        .filter_map(|key| key.vertex.as_ref())
-        .collect();
+    let vertices: BTreeSet<_> = facts.items.vertices().collect();
     let shown = vertices
         .into_iter()
         .filter(|vertex| !criteria.hides(Some(vertex), command.unit.as_deref()));
@@ -192,7 +182,7 @@ fn has_new_drift(facts: Pair<&Facts>, vertex: &Address) -> bool {
                 .good
                 .items
                 .get(key)
-                .is_none_or(|known| !known.content.agrees(&fact.content, Precision::Untyped))
+                .is_none_or(|known| !known.content.agrees(fact.content, Precision::Untyped))
         })
 }
 
@@ -220,11 +210,7 @@ fn shows_actions(command: &Command) -> bool {
 }
 
 fn names_what_it_applied(command: &Command) -> bool {
-    let mut applied = command
-        .facts
-        .items
-        .iter()
-        .filter(|(key, _)| key.aspect == Aspect::Applied);
+    let mut applied = command.facts.items.of_aspect(Aspect::Applied);
     command.facts.witnessed.contains_key(&Aspect::Applied)
         && applied.all(|(_, fact)| fact.action().is_some())
 }

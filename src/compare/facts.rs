@@ -6,16 +6,17 @@ use std::cell::LazyCell;
 use foldhash::{HashMap, HashSet};
 
 use crate::model::{
-    Action, Address, Aspect, Command, Content, DOCUMENT, Doubt, ENCODING, Fact, Facts, InstanceKey,
-    Items, Key, PARTIAL, PRINTED, Pair, Path, Precision, Side, Subject, Text, Value, Versions,
+    Action, Address, Aspect, Command, Content, DOCUMENT, Doubt, ENCODING, Fact, FactRef, Facts,
+    InstanceKey, Items, Key, KeyRef, PARTIAL, PRINTED, Pair, Path, Precision, Side, Subject, Text,
+    Value, Versions,
 };
 
 /// How many neighbours of a path are looked at for its parts.
 const MOST_PARTS: usize = 256;
 
 pub(super) struct Difference<'a> {
-    pub key: &'a Key,
-    pub facts: Pair<Option<&'a Fact>>,
+    pub key: KeyRef<'a>,
+    pub facts: Pair<Option<FactRef<'a>>>,
     /// The new values agree, and the old ones do not.
     pub is_in_old_value: bool,
     /// Releases print it differently, so it is only a note.
@@ -71,18 +72,17 @@ pub(super) fn without_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'
     if lone.is_empty() {
         return Cow::Borrowed(&facts.items);
     }
-    let renamed = |key: &Key| Key {
+    let renamed = |key: KeyRef<'_>| Key {
         vertex: key
             .vertex
-            .as_ref()
             .map(|vertex| (*lone.get(vertex).unwrap_or(&vertex)).clone()),
-        ..key.clone()
+        ..key.cloned()
     };
     Cow::Owned(
         facts
             .items
             .iter()
-            .map(|(key, fact)| (renamed(key), fact.clone()))
+            .map(|(key, fact)| (renamed(key), fact.cloned()))
             .collect(),
     )
 }
@@ -106,8 +106,12 @@ fn unmasked(mut items: Cow<'_, Items>) -> Cow<'_, Items> {
         (Doubt::EarlierRun, value) => Some(value.clone()),
         _ => None,
     };
-    if items.iter().any(|(_, fact)| earlier(fact).is_some()) {
-        for (_, fact) in items.to_mut().iter_mut() {
+    if items
+        .statements()
+        .iter()
+        .any(|fact| earlier(fact).is_some())
+    {
+        for fact in items.to_mut().statements_mut() {
             if let Some(value) = earlier(fact) {
                 fact.content = Content::Value(value);
             }
@@ -120,7 +124,7 @@ fn unmasked(mut items: Cow<'_, Items>) -> Cow<'_, Items> {
 pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> Vec<Difference<'a>> {
     // Releases disagree about which empty values they print, and how.
     let ignores_empty = pair.good.versions.differs_from(&pair.bad.versions);
-    let is_nothing = |fact: &Fact| {
+    let is_nothing = |fact: FactRef<'_>| {
         ignores_empty
             && fact.value().is_some_and(Value::is_empty)
             && fact.before().is_none_or(Value::is_empty)
@@ -139,7 +143,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
     let is_across_forms = is_across_forms(pair);
     // Most comparisons find no fact missing, and never need these.
     let open = items.map(|items| LazyCell::new(move || open_paths(items)));
-    let is_missing = |key: &Key, only: &Fact, lacking: Side| {
+    let is_missing = |key: KeyRef<'a>, only: FactRef<'_>, lacking: Side| {
         let is_unsaid = || {
             key.path()
                 .is_some_and(|path| path.as_str().ends_with(ENCODING))
@@ -157,7 +161,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
     };
 
     // A whole that one plan withholds, and the first part of it that the other prints.
-    let known_part = |key: &Key, facts: Pair<Option<&'a Fact>>| {
+    let known_part = |key: KeyRef<'a>, facts: Pair<Option<FactRef<'a>>>| {
         let (side, whole) = facts
             .latest()
             .filter(|_| facts.good.is_none() || facts.bad.is_none())?;
@@ -182,19 +186,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
     };
 
     let mut differences = Vec::new();
-    let (mut good, mut bad) = (items.good.iter().peekable(), items.bad.iter().peekable());
-    while let Some(key) = bad
-        .peek()
-        .into_iter()
-        .chain(good.peek())
-        .map(|(key, _)| *key)
-        .min()
-    {
-        let facts = Pair {
-            good: good.next_if(|(next, _)| *next == key),
-            bad: bad.next_if(|(next, _)| *next == key),
-        };
-        let facts = facts.map(|item| item.map(|(_, fact)| fact));
+    for (key, facts) in Items::joined(items) {
         let (key, facts) = known_part(key, facts).unwrap_or((key, facts));
         let mut is_in_old_value = false;
         let differs = match facts.both() {
@@ -214,7 +206,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
                 let is_trimmed = |good: Option<&Value>, bad: Option<&Value>| {
                     is_across_forms && agree_if_trimmed(good, bad)
                 };
-                let agrees = good.content.agrees(&bad.content, precision)
+                let agrees = good.content.agrees(bad.content, precision)
                     || is_trimmed(good.value(), bad.value())
                     || is_nothing(good) && is_nothing(bad)
                     || good
@@ -278,15 +270,23 @@ fn agree_if_trimmed(left: Option<&Value>, right: Option<&Value>) -> bool {
 }
 
 /// The text lists only the elements that change, and the JSON all of them.
-fn is_in_edited_list(key: &Key, facts: Pair<Option<&Fact>>, pair: Pair<&Command>) -> bool {
-    let is_list = |fact: &Fact| matches!(fact.value(), Some(Value::List(_)));
+fn is_in_edited_list(
+    key: KeyRef<'_>,
+    facts: Pair<Option<FactRef<'_>>>,
+    pair: Pair<&Command>,
+) -> bool {
+    let is_list = |fact: FactRef<'_>| matches!(fact.value(), Some(Value::List(_)));
     let is_created = |vertex: &Address| pair.bad.facts.action(vertex) == Some(Action::Create);
     (key.path().is_some_and(Path::has_index) || facts.both().into_iter().flatten().any(is_list))
-        && !key.vertex.as_ref().is_some_and(is_created)
+        && !key.vertex.is_some_and(is_created)
 }
 
 /// Releases differ in which unknown attributes they print, in what they can plan, and in how far sensitivity spreads.
-fn is_rendering(key: &Key, facts: Pair<Option<&Fact>>, versions: Pair<&Versions>) -> bool {
+fn is_rendering(
+    key: KeyRef<'_>,
+    facts: Pair<Option<FactRef<'_>>>,
+    versions: Pair<&Versions>,
+) -> bool {
     let versions_differ = versions.good.differs_from(versions.bad);
     let may_differ = versions
         .both()
@@ -308,9 +308,10 @@ fn is_rendering(key: &Key, facts: Pair<Option<&Fact>>, versions: Pair<&Versions>
         }
         // A value that is both unknown and sensitive is printed as either.
         both if may_differ
-            && both
-                .iter()
-                .all(|fact| fact.and_then(Fact::value).is_some_and(Value::is_withheld)) =>
+            && both.iter().all(|fact| {
+                fact.and_then(FactRef::value)
+                    .is_some_and(Value::is_withheld)
+            }) =>
         {
             true
         }
@@ -319,7 +320,7 @@ fn is_rendering(key: &Key, facts: Pair<Option<&Fact>>, versions: Pair<&Versions>
                 && both
                     .into_iter()
                     .flatten()
-                    .filter_map(Fact::value)
+                    .filter_map(FactRef::value)
                     .any(withholds)
         }
     }
@@ -327,57 +328,48 @@ fn is_rendering(key: &Key, facts: Pair<Option<&Fact>>, versions: Pair<&Versions>
 
 /// Where a fact is an open whole, the parts of it that the other side lists.
 fn parts<'a>(
-    fact: &Fact,
-    key: &Key,
+    fact: FactRef<'_>,
+    key: KeyRef<'_>,
     others: &'a Items,
-) -> impl Iterator<Item = (&'a Key, &'a Fact)> + use<'a> {
-    let start = key
-        .path()
-        .filter(|_| is_open(key, fact))
-        .map(|path| (path.list(), key.vertex.clone(), key.aspect));
-    start.into_iter().flat_map(move |(path, vertex, aspect)| {
-        let (first, whole) = (
-            Key {
-                vertex,
-                aspect,
-                subject: Subject::Path(path.clone()),
-            },
-            path.clone(),
-        );
-        let is_near = move |other: &Key| {
+) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
+    let start = key.path().filter(|_| is_open(key, fact)).map(Path::list);
+    let near = start.map(|path| {
+        let (aspect, subject, whole) = (key.aspect, &Subject::Path(path.clone()), path.clone());
+        let is_near = move |other: KeyRef<'_>| {
             other.aspect == aspect
                 && other
                     .path()
                     .is_some_and(|other| other.as_str().starts_with(path.as_str()))
         };
         let near = others
-            .starting_at(&first)
-            .take_while(move |(other, _)| is_near(other))
+            .starting_at(KeyRef { subject, ..key })
+            .take_while(move |(other, _)| is_near(*other))
             .take(MOST_PARTS);
         near.filter(move |(other, _)| other.path().is_some_and(|other| other.is_within(&whole)))
-    })
+    });
+    near.into_iter().flatten()
 }
 
-type OpenPaths<'a> = HashMap<(&'a Option<Address>, Aspect), HashSet<Path>>;
+type OpenPaths<'a> = HashMap<(Option<&'a Address>, Aspect), HashSet<Path>>;
 
 /// The paths whose value is unknown or hidden, and so matches anything inside it.
 fn open_paths(items: &Items) -> OpenPaths<'_> {
     let mut open = OpenPaths::default();
-    for (key, _) in items.iter().filter(|(key, fact)| is_open(key, fact)) {
-        open.entry((&key.vertex, key.aspect))
+    for (key, _) in items.iter().filter(|(key, fact)| is_open(*key, *fact)) {
+        open.entry((key.vertex, key.aspect))
             .or_default()
             .extend(key.path().map(Path::list));
     }
     open
 }
 
-fn is_covered(open: &OpenPaths<'_>, key: &Key) -> bool {
-    let paths = open.get(&(&key.vertex, key.aspect)).zip(key.path());
+fn is_covered<'a>(open: &OpenPaths<'a>, key: KeyRef<'a>) -> bool {
+    let paths = open.get(&(key.vertex, key.aspect)).zip(key.path());
     paths.is_some_and(|(open, path)| path.ancestors().any(|path| open.contains(&path)))
 }
 
 /// A list of unknown elements may turn out to be one of objects.
-fn is_open(key: &Key, fact: &Fact) -> bool {
+fn is_open(key: KeyRef<'_>, fact: FactRef<'_>) -> bool {
     key.aspect.holds_values()
         && fact.value().is_some_and(|value| match value {
             Value::List(items) => {

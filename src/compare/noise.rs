@@ -1,12 +1,13 @@
 //! What varies among good runs is noise.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use super::align::align;
 use super::calls::mismatches;
 use super::facts::{differences, with_earlier_values};
 use super::{Incomparable, edges, levelled};
-use crate::model::{Aspect, CallFact, Command, Fact, Facts, Key, Pair, Run, Subject, Value};
+use crate::model::{Aspect, CallFact, Command, Facts, Key, Pair, Run, Subject, Value};
 
 /// `base`, with every fact on which `others` disagree with it marked as varying.
 pub(crate) fn learn_noise(base: &Run, others: &[&Run]) -> Result<Run, Incomparable> {
@@ -53,7 +54,7 @@ fn learn(facts: &mut Facts, pair: Pair<&Command>) {
     facts.items.extend(
         differing
             .iter()
-            .filter_map(|it| Some((it.key.clone(), it.facts.good.or(it.facts.bad)?.varying()))),
+            .filter_map(|it| Some((it.key.cloned(), it.facts.good.or(it.facts.bad)?.varying()))),
     );
     let edges = edges::changes(pair).into_iter();
     facts.items.extend(edges.map(|edge| {
@@ -112,20 +113,18 @@ pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
             continue;
         };
         let (old, facts) = (&pair.good.facts, &mut command.facts);
-        let mut varying: std::collections::BTreeMap<_, _> =
-            old.items.iter().filter(|(_, fact)| fact.varies()).collect();
+        let varying = old.items.iter().filter(|(_, fact)| fact.varies());
+        let mut varying: BTreeMap<_, _> = varying
+            .map(|(key, fact)| (key.cloned(), fact.cloned()))
+            .collect();
         // A snapshot of format 1 spells some paths in another way.
-        for (key, fact) in facts.items.iter_mut().filter(|_| pair.good.capture.is_flat) {
-            if varying.remove(&key.flattened(fact)).is_some() {
-                *fact = Fact::varying(fact);
-            }
-        }
-        facts.items.extend(
-            varying
-                .into_iter()
-                .map(|(key, fact)| (key.clone(), fact.clone())),
-        );
-
+        let respelled = facts.items.iter().filter(|(key, fact)| {
+            pair.good.capture.is_flat && varying.remove(&key.flattened(*fact)).is_some()
+        });
+        let respelled: Vec<_> = respelled
+            .map(|(key, fact)| (key.cloned(), fact.varying()))
+            .collect();
+        facts.items.extend(respelled.into_iter().chain(varying));
         for taught in old.calls.iter().filter(|call| {
             call.parameters
                 .values()

@@ -39,11 +39,7 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         .reasons(None)
         .any(|flag| flag.subject.as_str() != DESTROY);
     let is_downstream = |vertex: &Address| !is_limited && downstream.contains(vertex.block());
-    let shows_changes = failed
-        .facts
-        .items
-        .keys()
-        .any(|key| key.aspect == Aspect::Applied);
+    let shows_changes = failed.facts.items.has_aspect(Aspect::Applied);
     let was_due = |vertex: &Address| match walk.phase() {
         Walk::Plan => is_downstream(vertex) && failed.facts.action(vertex).is_none(),
         _ if !shows_changes || failed.facts.has(vertex, Aspect::Applied) => false,
@@ -82,13 +78,14 @@ pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'
             .action(vertex)
             .is_some_and(|action| matches!(action, Action::Replace | Action::ReplaceInEitherOrder))
     };
-    let applied =
-        failed.facts.items.iter().filter(|(key, _)| {
-            key.aspect == Aspect::Applied && failed.outcome() == Outcome::Failed
-        });
+    let applied = failed
+        .facts
+        .items
+        .of_aspect(Aspect::Applied)
+        .filter(|_| failed.outcome() == Outcome::Failed);
     let deleted = applied
         .filter(|(_, fact)| fact.action() == Some(Action::Delete))
-        .filter_map(|(key, _)| key.vertex.as_ref());
+        .filter_map(|(key, _)| key.vertex);
     deleted
         .filter(|vertex| {
             !failed.capture.is_lossy && !stopped.contains(vertex) && is_replaced(vertex)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -75,8 +76,16 @@ pub(crate) struct Key {
     pub subject: Subject,
 }
 
+/// A key as [`Items`] lends it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct KeyRef<'a> {
+    pub vertex: Option<&'a Address>,
+    pub aspect: Aspect,
+    pub subject: &'a Subject,
+}
+
 /// Which of a vertex's facts of one aspect it is.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Subject {
     Itself,
     Path(Path),
@@ -86,15 +95,22 @@ pub(crate) enum Subject {
     Reason(Reason),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fact {
     pub content: Content,
     pub walk: Walk,
     pub line: Option<LineNumber>,
-    /// The vertex behind a fact that is compared for the command as a whole.
-    pub about: Option<Address>,
     /// Few facts have any of it.
     pub more: Option<Box<Circumstances>>,
+}
+
+/// A fact as [`Items`] lends it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FactRef<'a> {
+    pub content: &'a Content,
+    pub walk: Walk,
+    pub line: Option<LineNumber>,
+    pub more: Option<&'a Circumstances>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -104,8 +120,10 @@ pub(crate) enum Content {
     Value(Value),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Circumstances {
+    /// The vertex behind a fact that is compared for the command as a whole.
+    pub about: Option<Address>,
     /// The value that the change replaces.
     pub before: Option<Value>,
     /// What a mask that may be wrong has hidden. A snapshot does not keep it.
@@ -216,11 +234,29 @@ impl Key {
         }
     }
 
-    pub(crate) fn path(&self) -> Option<&Path> {
-        if let Subject::Path(path) = &self.subject {
+    pub(crate) fn view(&self) -> KeyRef<'_> {
+        KeyRef {
+            vertex: self.vertex.as_ref(),
+            aspect: self.aspect,
+            subject: &self.subject,
+        }
+    }
+}
+
+impl<'a> KeyRef<'a> {
+    pub(crate) fn path(self) -> Option<&'a Path> {
+        if let Subject::Path(path) = self.subject {
             Some(path)
         } else {
             None
+        }
+    }
+
+    pub(crate) fn cloned(self) -> Key {
+        Key {
+            vertex: self.vertex.cloned(),
+            aspect: self.aspect,
+            subject: self.subject.clone(),
         }
     }
 }
@@ -231,9 +267,28 @@ impl Fact {
             content,
             walk,
             line,
-            about: None,
             more: None,
         }
+    }
+
+    pub(crate) fn view(&self) -> FactRef<'_> {
+        self.at(self.line)
+    }
+
+    pub(super) fn at(&self, line: Option<LineNumber>) -> FactRef<'_> {
+        FactRef {
+            content: &self.content,
+            walk: self.walk,
+            line,
+            more: self.more.as_deref(),
+        }
+    }
+
+    pub(crate) fn with_about(mut self, about: Option<Address>) -> Fact {
+        if about.is_some() {
+            self.more.get_or_insert_default().about = about;
+        }
+        self
     }
 
     pub(crate) fn with_before(mut self, before: Option<Value>) -> Fact {
@@ -249,47 +304,60 @@ impl Fact {
         }
         self
     }
+}
 
-    pub(crate) fn value(&self) -> Option<&Value> {
-        if let Content::Value(value) = &self.content {
+impl<'a> FactRef<'a> {
+    pub(crate) fn cloned(self) -> Fact {
+        Fact {
+            more: self.more.cloned().map(Box::new),
+            ..self.saying(self.content.clone())
+        }
+    }
+
+    pub(crate) fn value(self) -> Option<&'a Value> {
+        if let Content::Value(value) = self.content {
             Some(value)
         } else {
             None
         }
     }
 
-    pub(crate) fn action(&self) -> Option<Action> {
+    pub(crate) fn action(self) -> Option<Action> {
         if let Content::Action(action) = self.content {
-            Some(action)
+            Some(*action)
         } else {
             None
         }
     }
 
-    pub(crate) fn before(&self) -> Option<&Value> {
-        self.more.as_ref()?.before.as_ref()
+    pub(crate) fn about(self) -> Option<&'a Address> {
+        self.more?.about.as_ref()
+    }
+
+    pub(crate) fn before(self) -> Option<&'a Value> {
+        self.more?.before.as_ref()
     }
 
     /// The value before masks that hang on where and when a run took place. One run's home can be another's setting.
-    pub(crate) fn unmasked(&self) -> Option<&Value> {
+    pub(crate) fn unmasked(self) -> Option<&'a Value> {
         self.more
-            .as_ref()
             .and_then(|more| more.unmasked.as_ref())
             .map(|(_, value)| value)
             .or(self.value())
     }
 
-    pub(crate) fn varies(&self) -> bool {
-        self.value() == Some(&Value::Varies)
+    pub(crate) fn varies(self) -> bool {
+        matches!(self.value(), Some(Value::Varies))
     }
 
     /// The same fact, with nothing left to compare.
-    pub(crate) fn varying(&self) -> Fact {
-        Fact {
-            content: Content::Value(Value::Varies),
-            more: None,
-            ..self.clone()
-        }
+    pub(crate) fn varying(self) -> Fact {
+        self.saying(Content::Value(Value::Varies))
+    }
+
+    /// A fact from the same place that says only this.
+    pub(super) fn saying(self, content: Content) -> Fact {
+        Fact::new(content, self.walk, self.line).with_about(self.about().cloned())
     }
 }
 
@@ -309,9 +377,14 @@ impl Facts {
         &'a self,
         vertex: &Address,
         aspect: Aspect,
-    ) -> impl Iterator<Item = (&'a Key, &'a Fact)> + use<'a> {
+    ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
+        let first = KeyRef {
+            vertex: Some(vertex),
+            aspect,
+            subject: &Subject::Itself,
+        };
         self.items
-            .starting_at(&Key::new(vertex, aspect, Subject::Itself))
+            .starting_at(first)
             .take_while(move |(key, _)| key.aspect == aspect)
     }
 
@@ -321,9 +394,15 @@ impl Facts {
 
     /// The planned action, or else the applied one.
     pub(crate) fn action(&self, vertex: &Address) -> Option<Action> {
-        self.of(vertex, Aspect::Planned)
-            .chain(self.of(vertex, Aspect::Applied))
-            .next()?
+        let first = KeyRef {
+            vertex: Some(vertex),
+            aspect: Aspect::Planned,
+            subject: &Subject::Itself,
+        };
+        self.items
+            .starting_at(first)
+            .next()
+            .filter(|(key, _)| key.aspect <= Aspect::Applied)?
             .1
             .action()
     }
@@ -333,16 +412,15 @@ impl Facts {
         &self,
         is_wanted: impl Fn(Option<&Address>) -> bool,
     ) -> BTreeMap<Action, usize> {
-        let has_plan = self.items.keys().any(|key| key.aspect == Aspect::Planned);
-        let aspect = if has_plan {
+        let aspect = if self.items.has_aspect(Aspect::Planned) {
             Aspect::Planned
         } else {
             Aspect::Applied
         };
         let counted = self
             .items
-            .iter()
-            .filter(|(key, _)| key.aspect == aspect && is_wanted(key.vertex.as_ref()));
+            .of_aspect(aspect)
+            .filter(|(key, _)| is_wanted(key.vertex));
         let mut counts = BTreeMap::new();
         counted
             .filter_map(|(_, fact)| fact.action())
@@ -355,32 +433,32 @@ impl Facts {
         &self,
         vertex: Option<&Address>,
     ) -> impl Iterator<Item = &Reason> + use<'_> {
-        let first = Key {
-            vertex: vertex.cloned(),
+        let first = KeyRef {
+            vertex,
             aspect: Aspect::Reason,
-            subject: Subject::Itself,
+            subject: &Subject::Itself,
         };
         self.items
-            .starting_at(&first)
-            .map_while(|(key, _)| match &key.subject {
+            .starting_at(first)
+            .map_while(|(key, _)| match key.subject {
                 Subject::Reason(reason) => Some(reason),
                 _ => None,
             })
     }
 
-    /// Every instance and root output, some more than once.
+    /// Every instance and root output.
     pub(crate) fn instances(&self) -> impl Iterator<Item = &Address> {
         self.items
-            .keys()
-            .filter(|key| key.aspect.shows_instance())
-            .filter_map(|key| key.vertex.as_ref())
+            .of_aspects(Aspect::Exists..=Aspect::Applied)
+            .filter_map(|(key, _)| key.vertex)
+            .dedup()
     }
 
     /// From each block to those that it refers to directly.
-    pub(crate) fn edges(&self) -> impl Iterator<Item = (&Address, &Address, &Fact)> {
+    pub(crate) fn edges(&self) -> impl Iterator<Item = (&Address, &Address, FactRef<'_>)> {
         self.items
-            .iter()
-            .filter_map(|(key, fact)| match (&key.vertex, &key.subject) {
+            .of_aspect(Aspect::DependsOn)
+            .filter_map(|(key, fact)| match (key.vertex, key.subject) {
                 (Some(from), Subject::Vertex(to)) => Some((from, to, fact)),
                 _ => None,
             })

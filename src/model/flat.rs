@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Address, CallFact, Command, Content, Fact, Key, Pair, Path, Piece, Run, Scope, Subject, Text,
-    Value,
+    Address, CallFact, Command, Content, FactRef, Key, KeyRef, Pair, Path, Piece, Run, Scope,
+    Subject, Text, Value,
 };
 use crate::redact::Safe;
 
@@ -81,10 +81,10 @@ impl Run {
     }
 }
 
-impl Key {
-    pub(crate) fn flattened(&self, fact: &Fact) -> Key {
+impl KeyRef<'_> {
+    pub(crate) fn flattened(self, fact: FactRef<'_>) -> Key {
         let is_list = matches!(fact.value(), Some(Value::List(items)) if !items.is_empty());
-        let subject = match &self.subject {
+        let subject = match self.subject {
             Subject::Path(path) if is_list && !path.is_shared() => {
                 Subject::Path(Path::spelled(dotted(path).text().between("", "[]")))
             }
@@ -92,7 +92,7 @@ impl Key {
             other => other.clone(),
         };
         Key {
-            vertex: self.vertex.as_ref().map(unmasked),
+            vertex: self.vertex.map(unmasked),
             aspect: self.aspect,
             subject,
         }
@@ -107,38 +107,29 @@ impl Path {
 
 fn flatten(command: &mut Command) {
     command.capture.is_flat = true;
-    let items = command
-        .facts
-        .items
-        .take()
-        .into_iter()
-        .filter_map(|(key, fact)| {
-            let key = key.flattened(&fact);
-            let Some(value) = fact.value() else {
-                return Some((key, fact));
-            };
-            let is_whole_output = key.path().is_some_and(Path::is_root) && *value != Value::Null;
-            if key.aspect.holds_values()
-                && value.is_empty()
-                && fact.before().is_none()
-                && !is_whole_output
-            {
-                return None;
-            }
-            let flat = Fact {
-                content: Content::Value(untyped(value)?),
-                more: None,
-                ..fact.clone()
-            };
-            Some((
-                key,
-                flat.with_before(
-                    fact.before()
-                        .filter(|before| !before.is_empty())
-                        .and_then(untyped),
-                ),
-            ))
-        });
+    let items = command.facts.items.iter().filter_map(|(key, fact)| {
+        let key = key.flattened(fact);
+        let Some(value) = fact.value() else {
+            return Some((key, fact.cloned()));
+        };
+        let is_whole_output = key.view().path().is_some_and(Path::is_root) && *value != Value::Null;
+        if key.aspect.holds_values()
+            && value.is_empty()
+            && fact.before().is_none()
+            && !is_whole_output
+        {
+            return None;
+        }
+        let flat = fact.saying(Content::Value(untyped(value)?));
+        Some((
+            key,
+            flat.with_before(
+                fact.before()
+                    .filter(|before| !before.is_empty())
+                    .and_then(untyped),
+            ),
+        ))
+    });
     command.facts.items = items.collect();
     for CallFact {
         scope, parameters, ..

@@ -1,114 +1,300 @@
-//! A command's facts, sorted by key. A plan can have a million, so they are one list with an index by vertex.
+//! A command's facts, sorted by key. A plan can have a million that mostly repeat each other, so each is three numbers.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use itertools::Itertools;
 
-use super::{Address, Fact, Key};
+use super::{Address, Aspect, Fact, FactRef, Key, KeyRef, LineNumber, Pair, Subject};
+use crate::text::Pool;
+
+type Topic = (Aspect, Subject);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Items {
-    sorted: Vec<(Key, Fact)>,
-    by_vertex: HashMap<Option<Address>, Range<u32>>,
+    /// The command's own come first.
+    entries: Vec<Entry>,
+    /// In order, each with its entries.
+    vertices: IndexMap<Address, Range<u32>, RandomState>,
+    /// In order.
+    topics: Vec<Topic>,
+    /// Without their lines.
+    facts: Vec<Fact>,
 }
 
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    topic: u32,
+    fact: u32,
+    /// Lines count from 1, so 0 is none.
+    line: LineNumber,
+}
+
+/// The entries of one vertex, or with `None` of the command.
+type Group<'a> = (Option<&'a Address>, &'a [Entry]);
+
 impl Items {
-    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = (&Key, &Fact)> + Clone {
-        self.sorted.iter().map(|(key, fact)| (key, fact))
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
+        self.groups().flat_map(|group| self.items(group))
     }
 
-    pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = (&Key, &mut Fact)> {
-        self.sorted.iter_mut().map(|(key, fact)| (&*key, fact))
+    pub(crate) fn keys(&self) -> impl Iterator<Item = KeyRef<'_>> + Clone {
+        self.iter().map(|(key, _)| key)
     }
 
-    pub(crate) fn keys(&self) -> impl Iterator<Item = &Key> + Clone {
-        self.sorted.iter().map(|(key, _)| key)
+    pub(crate) fn cloned(&self) -> impl Iterator<Item = (Key, Fact)> {
+        self.iter().map(|(key, fact)| (key.cloned(), fact.cloned()))
+    }
+
+    /// Each that has a fact, in order.
+    pub(crate) fn vertices(&self) -> impl Iterator<Item = &Address> + Clone {
+        self.vertices.keys()
+    }
+
+    pub(crate) fn has_aspect(&self, aspect: Aspect) -> bool {
+        !self.topics_of(aspect..=aspect).is_empty()
+    }
+
+    pub(crate) fn of_aspect(
+        &self,
+        aspect: Aspect,
+    ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
+        self.of_aspects(aspect..=aspect)
+    }
+
+    pub(crate) fn of_aspects(
+        &self,
+        aspects: RangeInclusive<Aspect>,
+    ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
+        let topics = self.topics_of(aspects);
+        let groups = self
+            .groups()
+            .take(if topics.is_empty() { 0 } else { usize::MAX });
+        groups.flat_map(move |(vertex, entries)| {
+            let end = entries.partition_point(|entry| entry.topic < topics.end);
+            let start = entries[..end].partition_point(|entry| entry.topic < topics.start);
+            self.items((vertex, &entries[start..end]))
+        })
     }
 
     /// The facts of the key's vertex, from that key on.
     pub(crate) fn starting_at<'a>(
         &'a self,
-        key: &Key,
-    ) -> impl Iterator<Item = (&'a Key, &'a Fact)> + use<'a> {
-        self.sorted[self.places_from(key)]
-            .iter()
-            .map(|(key, fact)| (key, fact))
+        key: KeyRef<'_>,
+    ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
+        let (vertex, entries) = match key.vertex {
+            Some(vertex) => self
+                .vertices
+                .get_key_value(vertex)
+                .map_or((None, &[][..]), |it| self.group(it)),
+            None => self.own_group(),
+        };
+        let is_earlier = |entry: &Entry| {
+            let (aspect, subject) = self.topic(entry);
+            (*aspect, subject) < (key.aspect, key.subject)
+        };
+        self.items((vertex, &entries[entries.partition_point(is_earlier)..]))
     }
 
-    pub(crate) fn get(&self, key: &Key) -> Option<&Fact> {
-        self.starting_at(key)
-            .next()
-            .filter(|(found, _)| *found == key)
-            .map(|(_, fact)| fact)
+    pub(crate) fn get(&self, key: KeyRef<'_>) -> Option<FactRef<'_>> {
+        let (found, fact) = self.starting_at(key).next()?;
+        ((found.aspect, found.subject) == (key.aspect, key.subject)).then_some(fact)
     }
 
-    pub(crate) fn get_mut(&mut self, key: &Key) -> Option<&mut Fact> {
-        let places = self.places_from(key);
-        self.sorted[places]
-            .first_mut()
-            .filter(|(found, _)| found == key)
-            .map(|(_, fact)| fact)
+    /// Each key that either has, in order.
+    pub(crate) fn joined(
+        both: Pair<&Items>,
+    ) -> impl Iterator<Item = (KeyRef<'_>, Pair<Option<FactRef<'_>>>)> {
+        let groups = both
+            .good
+            .groups()
+            .merge_join_by(both.bad.groups(), |good, bad| good.0.cmp(&bad.0));
+        groups.flat_map(move |groups| {
+            let (good, bad) = groups.or_default();
+            let joined = both
+                .good
+                .items(good)
+                .merge_join_by(both.bad.items(bad), |(good, _), (bad, _)| {
+                    (good.aspect, good.subject).cmp(&(bad.aspect, bad.subject))
+                });
+            joined.filter_map(|items| {
+                let (good, bad) = items.left_and_right();
+                Some((
+                    bad.or(good)?.0,
+                    Pair { good, bad }.map(|item| Some(item?.1)),
+                ))
+            })
+        })
     }
 
-    pub(crate) fn take(&mut self) -> Vec<(Key, Fact)> {
-        std::mem::take(self).sorted
+    /// What the facts say, without their keys and lines. Many can share one of these.
+    pub(crate) fn statements(&self) -> &[Fact] {
+        &self.facts
+    }
+
+    pub(crate) fn statements_mut(&mut self) -> &mut [Fact] {
+        &mut self.facts
     }
 
     /// It sorts them all again, so add many at once.
     pub(crate) fn extend(&mut self, more: impl IntoIterator<Item = (Key, Fact)>) {
-        *self = self.take().into_iter().chain(more).collect();
+        *self = self.cloned().chain(more).collect();
     }
 
-    fn places_from(&self, key: &Key) -> Range<usize> {
-        let own = self
-            .by_vertex
-            .get(&key.vertex)
-            .map_or(0..0, |own| own.start as usize..own.end as usize);
-        let is_earlier =
-            |(other, _): &(Key, Fact)| (other.aspect, &other.subject) < (key.aspect, &key.subject);
-        own.start + self.sorted[own.clone()].partition_point(is_earlier)..own.end
+    fn groups(&self) -> impl Iterator<Item = Group<'_>> + Clone {
+        std::iter::once(self.own_group()).chain(self.vertices.iter().map(|it| self.group(it)))
     }
+
+    fn own_group(&self) -> Group<'_> {
+        let end = self
+            .vertices
+            .first()
+            .map_or(self.entries.len(), |(_, first)| first.start as usize);
+        (None, &self.entries[..end])
+    }
+
+    fn group<'a>(&'a self, (vertex, places): (&'a Address, &Range<u32>)) -> Group<'a> {
+        (
+            Some(vertex),
+            &self.entries[places.start as usize..places.end as usize],
+        )
+    }
+
+    fn items<'a>(
+        &'a self,
+        (vertex, entries): Group<'a>,
+    ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + Clone {
+        entries.iter().map(move |entry| {
+            let (aspect, subject) = self.topic(entry);
+            let line = Some(entry.line).filter(|line| *line > 0);
+            (
+                KeyRef {
+                    vertex,
+                    aspect: *aspect,
+                    subject,
+                },
+                self.facts[entry.fact as usize].at(line),
+            )
+        })
+    }
+
+    fn topic(&self, entry: &Entry) -> &Topic {
+        &self.topics[entry.topic as usize]
+    }
+
+    fn topics_of(&self, aspects: RangeInclusive<Aspect>) -> Range<u32> {
+        let start = self
+            .topics
+            .partition_point(|(aspect, _)| aspect < aspects.start());
+        start as u32
+            ..self
+                .topics
+                .partition_point(|(aspect, _)| aspect <= aspects.end()) as u32
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ItemsBuilder {
+    /// Each with its vertex's index plus one, or with 0 if it has no vertex.
+    entries: Vec<(u32, Entry)>,
+    /// Until they are sorted, a range starts at that number.
+    vertices: IndexMap<Address, Range<u32>, RandomState>,
+    topics: Pool<Topic>,
+    facts: Pool<Fact>,
+}
+
+impl ItemsBuilder {
+    pub(crate) fn add(
+        &mut self,
+        vertex: Option<&Address>,
+        aspect: Aspect,
+        subject: Subject,
+        mut fact: Fact,
+    ) {
+        let next = self.vertices.len() as u32 + 1;
+        let number = vertex.map_or(0, |vertex| match self.vertices.last() {
+            Some((last, places)) if last == vertex => places.start,
+            _ => {
+                self.vertices
+                    .entry(vertex.clone())
+                    .or_insert(next..next)
+                    .start
+            }
+        });
+        let line = fact.line.take().unwrap_or(0);
+        let (topic, fact) = (self.topics.add((aspect, subject)), self.facts.add(fact));
+        self.entries.push((number, Entry { topic, fact, line }));
+    }
+
+    /// Of two facts with one key, the earlier stays.
+    pub(crate) fn finish(self) -> Items {
+        let ItemsBuilder {
+            mut entries,
+            mut vertices,
+            topics,
+            facts,
+        } = self;
+        // Comparing text is the slow part, so each vertex and topic is ranked once.
+        vertices.sort_by_cached_key(|vertex, _| vertex.identity().clone());
+        let mut vertex_ranks = vec![0; vertices.len() + 1];
+        vertices
+            .values()
+            .zip(1..)
+            .for_each(|(places, rank)| vertex_ranks[places.start as usize] = rank);
+        let (topics, topic_ranks) = ranked(topics.into_values());
+        for (vertex, entry) in &mut entries {
+            (*vertex, entry.topic) = (
+                vertex_ranks[*vertex as usize],
+                topic_ranks[entry.topic as usize],
+            );
+        }
+        let place =
+            |(vertex, entry): &(u32, Entry)| u64::from(*vertex) << 32 | u64::from(entry.topic);
+        entries.sort_by_key(place);
+        entries.dedup_by_key(|entry| place(entry));
+
+        let mut end = entries.partition_point(|(vertex, _)| *vertex == 0);
+        let groups = entries[end..].chunk_by(|left, right| left.0 == right.0);
+        for (places, group) in vertices.values_mut().zip(groups) {
+            *places = end as u32..(end + group.len()) as u32;
+            end += group.len();
+        }
+        let mut entries: Vec<_> = entries.into_iter().map(|(_, entry)| entry).collect();
+        entries.shrink_to_fit();
+        Items {
+            entries,
+            vertices,
+            topics,
+            facts: facts.into_values(),
+        }
+    }
+}
+
+/// The distinct topics in order, and for each of those given, its place among them.
+fn ranked(topics: Vec<Topic>) -> (Vec<Topic>, Vec<u32>) {
+    let mut order: Vec<u32> = (0..topics.len() as u32).collect();
+    order.sort_by_key(|index| &topics[*index as usize]);
+    let (mut sorted, mut ranks) = (Vec::new(), vec![0; topics.len()]);
+    for index in order.into_iter().map(|index| index as usize) {
+        if sorted.last() != Some(&topics[index]) {
+            sorted.push(topics[index].clone());
+        }
+        ranks[index] = sorted.len() as u32 - 1;
+    }
+    sorted.shrink_to_fit();
+    (sorted, ranks)
 }
 
 /// Of two facts with one key, the later stays.
 impl FromIterator<(Key, Fact)> for Items {
     fn from_iter<I: IntoIterator<Item = (Key, Fact)>>(items: I) -> Items {
-        let mut sorted = Vec::from_iter(items);
-        let is_one_vertex =
-            |(left, _): &(Key, Fact), (right, _): &(Key, Fact)| left.vertex == right.vertex;
-        // Comparing addresses is the slow part, so each is ranked once.
-        let mut by_vertex: HashMap<_, _> = sorted
-            .chunk_by(is_one_vertex)
-            .map(|own| (own[0].0.vertex.clone(), 0..0))
-            .collect();
-        let mut ranks: Vec<_> = by_vertex.iter_mut().collect();
-        ranks.sort_by_cached_key(|(vertex, _)| {
-            vertex.as_ref().map(|vertex| vertex.identity().as_str())
-        });
-        ranks
-            .into_iter()
-            .zip(0..)
-            .for_each(|((_, places), rank)| places.start = rank);
-        sorted.sort_by_cached_key(|(key, _)| by_vertex[&key.vertex].start);
-        for own in sorted.chunk_by_mut(is_one_vertex) {
-            own.sort_by(|(left, _), (right, _)| {
-                (left.aspect, &left.subject).cmp(&(right.aspect, &right.subject))
-            });
+        let mut builder = ItemsBuilder::default();
+        for (key, fact) in items {
+            builder.add(key.vertex.as_ref(), key.aspect, key.subject, fact);
         }
-        sorted.dedup_by(|later, earlier| {
-            let is_repeat = later.0 == earlier.0;
-            if is_repeat {
-                std::mem::swap(later, earlier);
-            }
-            is_repeat
-        });
-        sorted.shrink_to_fit();
-        let mut start = 0;
-        for own in sorted.chunk_by(is_one_vertex) {
-            by_vertex.insert(own[0].0.vertex.clone(), start..start + own.len() as u32);
-            start += own.len() as u32;
-        }
-        Items { sorted, by_vertex }
+        builder.entries.reverse();
+        builder.finish()
     }
 }
 
@@ -133,7 +319,7 @@ mod tests {
                 .unwrap(),
             subject: Subject::Itself,
         };
-        let facts: Vec<_> = (0..12)
+        let facts: Vec<_> = (1..13)
             .map(|line| (key(), Fact::new(Content::Present, Walk::Plan, Some(line))))
             .collect();
         let (items, map) = (Items::from_iter(facts.clone()), BTreeMap::from_iter(facts));
@@ -141,18 +327,19 @@ mod tests {
             items
                 .iter()
                 .map(|(key, fact)| (key, fact.line))
-                .eq(map.iter().map(|(key, fact)| (key, fact.line)))
+                .eq(map.iter().map(|(key, fact)| (key.view(), fact.line)))
         );
         for key in (0..50).map(|_| key()) {
             assert_eq!(
-                items.get(&key).map(|fact| fact.line),
+                items.get(key.view()).map(|fact| fact.line),
                 map.get(&key).map(|fact| fact.line)
             );
             let later = map
                 .range(&key..)
                 .map(|(key, _)| key)
-                .filter(|later| later.vertex == key.vertex);
-            assert!(items.starting_at(&key).map(|(key, _)| key).eq(later));
+                .filter(|later| later.vertex == key.vertex)
+                .map(Key::view);
+            assert!(items.starting_at(key.view()).map(|(key, _)| key).eq(later));
         }
     }
 }

@@ -32,7 +32,7 @@ pub(crate) use self::exploration::*;
 pub(crate) use self::facts::*;
 pub(crate) use self::failure::*;
 pub(crate) use self::gate::*;
-pub(crate) use self::items::Items;
+pub(crate) use self::items::{Items, ItemsBuilder};
 pub(crate) use self::path::Path;
 pub(crate) use self::reason::*;
 pub(crate) use self::run::*;

@@ -7,8 +7,9 @@ use indexmap::IndexSet;
 use super::report::{Why, chains};
 use super::sentences;
 use super::style::{BOLD, DIM, Page};
-use crate::model::Extent;
-use crate::model::{Address, Aspect, Command, PlannedChange, Run, Step, StepKind, Subject, Walk};
+use crate::model::{
+    Address, Aspect, Command, Extent, PlannedChange, Run, Step, StepKind, Subject, Walk,
+};
 use crate::redact::Safe;
 use crate::text::shorten;
 
@@ -158,13 +159,13 @@ fn steps(command: &Command) -> ByVertex<IndexSet<String>> {
         }
     }
     for (key, fact) in command.facts.items.iter() {
-        let text = match (&key.subject, fact.action()) {
+        let text = match (key.subject, fact.action()) {
             (Subject::Vertex(target), _) => format!("depends on {target}"),
             (_, Some(action)) if key.aspect == Aspect::Planned => format!("planned: {action}"),
             _ => continue,
         };
         sorted
-            .entry((fact.walk, key.vertex.clone()))
+            .entry((fact.walk, key.vertex.cloned()))
             .or_default()
             .insert(text);
     }

@@ -177,8 +177,7 @@ impl Traces {
                 command.facts.items = command
                     .facts
                     .items
-                    .take()
-                    .into_iter()
+                    .cloned()
                     .filter(|(key, _)| Aspect::shows_instance(key.aspect))
                     .collect();
             }

@@ -9,10 +9,8 @@ use serde::de::IntoDeserializer;
 use super::{FORMAT, HEADING, v1, values};
 use crate::model::{
     Address, Aspect, CallFact, Command, Content, Ending, Fact, Facts, Failure, FailureKind, Gap,
-    Inference, Reason,
-};
-use crate::model::{
-    Key, Outcome, Path, Proof, Run, Scope, Signature, Subject, Value, Versions, Walk,
+    Inference, Key, Outcome, Path, Proof, Reason, Run, Scope, Signature, Subject, Value, Versions,
+    Walk,
 };
 use crate::redact::Redactor;
 use crate::text::printable;
@@ -295,7 +293,7 @@ impl Reader<'_> {
                     aspect,
                     subject,
                 },
-                Fact { about, ..fact },
+                fact.with_about(about),
             ));
         }
         let parameter = |(name, text): (String, String)| {

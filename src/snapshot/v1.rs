@@ -1,5 +1,7 @@
 //! What is particular to format 1: every value is text, and a failure is one message.
 
+use std::collections::BTreeMap;
+
 use super::values::read_untyped;
 use crate::model::{
     Action, Aspect, Content, Fact, Facts, Inference, Key, Path, Signature, Subject,
@@ -73,36 +75,34 @@ pub(super) fn content(
 /// An old value and the order of a replacement were facts of their own.
 pub(super) fn merge_parts(facts: &mut Facts) {
     let is_part = |key: &Key| {
-        key.path()
+        key.view()
+            .path()
             .is_some_and(|path| key.aspect == Aspect::Planned || path.as_str().ends_with(BEFORE))
     };
-    let (parts, wholes): (Vec<_>, Vec<_>) = facts
-        .items
-        .take()
-        .into_iter()
-        .partition(|(key, _)| is_part(key));
-    facts.items = wholes.into_iter().collect();
+    let (parts, mut wholes): (BTreeMap<_, _>, BTreeMap<_, _>) =
+        facts.items.cloned().partition(|(key, _)| is_part(key));
     for (key, part) in parts {
-        let subject = match key.path().filter(|_| key.aspect != Aspect::Planned) {
+        let subject = match key.view().path().filter(|_| key.aspect != Aspect::Planned) {
             Some(path) => Subject::Path(Path::spelled(
                 path.text().part(|text| text.trim_end_matches(BEFORE)),
             )),
             None => Subject::Itself,
         };
-        match facts.items.get_mut(&Key {
+        match wholes.get_mut(&Key {
             subject,
             ..key.clone()
         }) {
             Some(whole) if key.aspect != Aspect::Planned => {
-                *whole = Fact::with_before(whole.clone(), part.value().cloned())
+                *whole = Fact::with_before(whole.clone(), part.view().value().cloned())
             }
-            Some(whole) if whole.action().is_some() => {
+            Some(whole) if whole.view().action().is_some() => {
                 whole.content =
-                    Content::Action(part.action().unwrap_or(Action::ReplaceInEitherOrder))
+                    Content::Action(part.view().action().unwrap_or(Action::ReplaceInEitherOrder))
             }
             _ => {}
         }
     }
+    facts.items = wholes.into_iter().collect();
 }
 
 /// The release that wrote it did not read every body, so a call with none may have had one.

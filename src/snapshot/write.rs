@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::values::{self, key, string};
 use super::{FORMAT, HEADING};
 use crate::model::{
-    Address, CallFact, Command, Content, Fact, Failure, Outcome, Run, Scope, Subject, Walk,
+    Address, CallFact, Command, Content, FactRef, Failure, Outcome, Run, Scope, Subject, Walk,
 };
 
 pub(crate) fn text(run: &Run) -> String {
@@ -116,7 +116,7 @@ fn failure(failure: &Failure) -> String {
 fn facts(command: &Command, file: &mut String) {
     let mut tables: BTreeMap<(Walk, Scope), (String, Vec<String>)> = BTreeMap::new();
     for (fact_key, fact) in command.facts.items.iter() {
-        let subject = match &fact_key.subject {
+        let subject = match fact_key.subject {
             Subject::Itself => String::new(),
             Subject::Path(path) => path.to_string(),
             Subject::Vertex(vertex) => vertex.identity().to_string(),
@@ -129,10 +129,7 @@ fn facts(command: &Command, file: &mut String) {
             if subject.is_empty() { "" } else { " " }
         );
         let (lines, _) = tables
-            .entry((
-                fact.walk,
-                fact.about.clone().or(fact_key.vertex.clone()).into(),
-            ))
+            .entry((fact.walk, fact.about().or(fact_key.vertex).cloned().into()))
             .or_default();
         let _ = writeln!(lines, "{} = {}", key(&name), content(fact));
     }
@@ -173,8 +170,8 @@ fn scope_name(scope: &Scope) -> String {
     }
 }
 
-fn content(fact: &Fact) -> String {
-    match (&fact.content, fact.before()) {
+fn content(fact: FactRef<'_>) -> String {
+    match (fact.content, fact.before()) {
         (Content::Present, _) => "true".to_owned(),
         (Content::Action(action), _) => format!("'{action}'"),
         (Content::Value(value), None) => values::write(value),

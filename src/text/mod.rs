@@ -3,6 +3,7 @@
 mod budget;
 mod gates;
 mod keys;
+mod pool;
 mod runs;
 mod tally;
 pub(crate) mod token;
@@ -12,6 +13,7 @@ use std::borrow::Cow;
 pub(crate) use self::budget::{Budget, escaped_length};
 pub(crate) use self::gates::Gates;
 pub(crate) use self::keys::{find_outside_keys, split_outside_keys};
+pub(crate) use self::pool::Pool;
 pub(crate) use self::runs::long_runs;
 pub(crate) use self::tally::Tally;
 

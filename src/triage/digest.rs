@@ -168,7 +168,7 @@ fn settings(command: &Command) -> Vec<Settings> {
         .map(|(name, version)| release(name, version))
         .collect();
     for (key, fact) in command.facts.items.iter() {
-        let (Some(vertex), Content::Value(value)) = (&key.vertex, &fact.content) else {
+        let (Some(vertex), Content::Value(value)) = (key.vertex, fact.content) else {
             continue;
         };
         if !matches!(
@@ -178,7 +178,7 @@ fn settings(command: &Command) -> Vec<Settings> {
             continue;
         }
         let owner = Owner::Vertex(vertex.clone(), key.aspect);
-        let path = if let Subject::Path(path) = &key.subject {
+        let path = if let Subject::Path(path) = key.subject {
             path.clone()
         } else {
             Path::default()

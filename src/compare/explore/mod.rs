@@ -125,7 +125,7 @@ fn command<'a>(
         .flat_map(|command| command.facts.items.keys());
     let known = keys
         .filter(|key| key.aspect <= Aspect::Output)
-        .filter_map(|key| key.vertex.as_ref());
+        .filter_map(|key| key.vertex);
     let mut unmarked: Vec<_> = known
         .filter(|vertex| !marks.0.contains_key(vertex))
         .collect::<foldhash::HashSet<_>>()

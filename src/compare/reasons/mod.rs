@@ -9,10 +9,10 @@ use foldhash::{HashMap, HashSet};
 
 use self::tracer::{Step, Tracer};
 use crate::model::{
-    Action, Address, Aspect, Change, ChangeKind, Command, DESTROY, Explanation, Facts, Finding,
-    Inference, Pair, Path,
+    Action, Address, Aspect, Change, ChangeKind, Command, DESTROY, Explanation, FactRef, Facts,
+    Finding, Inference, KeyRef, Pair, Path, PlannedChange, Precision, Reason, ReasonKind, Role,
+    Side,
 };
-use crate::model::{Fact, Key, PlannedChange, Precision, Reason, ReasonKind, Role, Side};
 use crate::redact::Safe;
 
 /// The changes of one pair of commands.
@@ -236,15 +236,15 @@ fn differing_variables(pair: Pair<&Command>) -> impl Iterator<Item = &Address> {
                 &pair.get(side).facts.items,
                 &pair.get(side.other()).facts.items,
             );
-            let differs = |(key, fact): &(&Key, &Fact)| {
+            let differs = |(key, fact): &(KeyRef<'_>, FactRef<'_>)| {
                 others
-                    .get(key)
-                    .is_none_or(|other| !other.content.agrees(&fact.content, Precision::Typed))
+                    .get(*key)
+                    .is_none_or(|other| !other.content.agrees(fact.content, Precision::Typed))
             };
             own.iter()
                 .filter(|(key, _)| key.aspect == Aspect::Argument)
                 .filter(differs)
-                .filter_map(|(key, _)| key.vertex.as_ref())
+                .filter_map(|(key, _)| key.vertex)
         })
 }
 

@@ -33,9 +33,9 @@ impl<'a> Sources<'a> {
         let (mut changed, mut blocks) = (HashMap::<_, Source>::default(), HashSet::default());
         let acted_on = facts
             .items
-            .iter()
+            .of_aspects(Aspect::Planned..=Aspect::Applied)
             .filter(|(_, fact)| fact.action().is_some());
-        for vertex in acted_on.filter_map(|(key, _)| key.vertex.as_ref()) {
+        for vertex in acted_on.filter_map(|(key, _)| key.vertex) {
             let keys: Vec<_> = vertex.keys().collect();
             blocks.insert(vertex.block());
             for length in 0..=keys.len() {
@@ -86,7 +86,7 @@ impl<'a> Sources<'a> {
             self.facts
                 .of(block, Aspect::DependsOn)
                 .take(MOST_SEARCHED)
-                .filter_map(|(key, _)| match &key.subject {
+                .filter_map(|(key, _)| match key.subject {
                     Subject::Vertex(target) => Some(target),
                     _ => None,
                 })

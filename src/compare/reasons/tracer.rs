@@ -4,10 +4,9 @@ use foldhash::HashSet;
 
 use super::sources::{Source, Sources};
 use crate::model::{
-    Action, Address, Aspect, DESTROY, Explanation, Fact, Facts, Key, Link, Missing, Path, Reason,
-    ReasonKind,
+    Action, Address, Aspect, DESTROY, Explanation, FactRef, Facts, KeyRef, Link, Missing, Path,
+    Reason, ReasonKind, Subject, Value, VertexKind,
 };
-use crate::model::{Subject, Value, VertexKind};
 
 /// Only a cycle among blocks makes a longer chain than anyone would read.
 const LONGEST_CHAIN: usize = 32;
@@ -93,7 +92,7 @@ impl<'a> Tracer<'a> {
         let action = self.facts.action(vertex);
         let mut reasons = self.own_reasons(vertex, action);
         let edits = self.edits(vertex, action, focus, &reasons);
-        let is_hidden = |(_, fact): &(_, &Fact)| fact.value() == Some(&Value::Sensitive);
+        let is_hidden = |(_, fact): &(_, FactRef<'_>)| fact.value() == Some(&Value::Sensitive);
         let (mut unknown, known): (Vec<_>, Vec<_>) = edits
             .into_iter()
             .partition(|(_, fact)| fact.value().is_some_and(Value::has_unknown));
@@ -195,7 +194,7 @@ impl<'a> Tracer<'a> {
                 || edits.any(|edit| edit.is_within(path) || path.is_within(edit))
         };
         // A provider can report what it found under another name than the one that it is set by.
-        let is_undone = |drift: &Fact| {
+        let is_undone = |drift: FactRef<'_>| {
             let mut edits = facts.of(vertex, Aspect::Attribute).take(MOST_EDITS);
             drift.before().is_some()
                 && edits.any(|(_, edit)| {
@@ -213,7 +212,7 @@ impl<'a> Tracer<'a> {
             .partition(|(path, _)| path.is_root());
         let subject = parts
             .iter()
-            .find(|(path, fact)| is_set(path) || is_undone(fact))
+            .find(|(path, fact)| is_set(path) || is_undone(*fact))
             .map(|(path, _)| path.text())
             .or((parts.is_empty() && !whole.is_empty()).then(|| vertex.identity()));
         reasons.extend(subject.map(|subject| Reason::new(ReasonKind::Drift, subject)));
@@ -247,18 +246,22 @@ impl<'a> Tracer<'a> {
         action: Option<Action>,
         focus: Option<&Path>,
         reasons: &[Reason],
-    ) -> Vec<(&'a Path, &'a Fact)> {
+    ) -> Vec<(&'a Path, FactRef<'a>)> {
         let aspect = if vertex.kind() == VertexKind::Output {
             Aspect::PlannedOutput
         } else {
             Aspect::Attribute
         };
         let within = |path: Path| {
-            let first = Key::new(vertex, aspect, Subject::Path(path.clone()));
+            let first = KeyRef {
+                vertex: Some(vertex),
+                aspect,
+                subject: &Subject::Path(path.clone()),
+            };
             let later = self
                 .facts
                 .items
-                .starting_at(&first)
+                .starting_at(first)
                 .take(MOST_EDITS)
                 .take_while(|(key, _)| key.aspect == aspect);
             later
@@ -309,11 +312,11 @@ impl<'a> Tracer<'a> {
     fn source_of_known(
         &self,
         vertex: &Address,
-        known: &[(&Path, &Fact)],
+        known: &[(&Path, FactRef<'_>)],
         reasons: &[Reason],
     ) -> Option<Source> {
-        let stands_in = |part: &Fact, whole: &Fact| {
-            [Fact::value, Fact::before].iter().all(|side| {
+        let stands_in = |part: FactRef<'_>, whole: FactRef<'_>| {
+            [FactRef::value, FactRef::before].iter().all(|side| {
                 side(part)
                     .zip(side(whole))
                     .is_some_and(|(part, whole)| part.stands_in(whole))
@@ -324,7 +327,7 @@ impl<'a> Tracer<'a> {
                 .facts
                 .of(&source.vertex, Aspect::Attribute)
                 .take(MOST_EDITS);
-            theirs.any(|(_, part)| known.iter().any(|(_, whole)| stands_in(part, whole)))
+            theirs.any(|(_, part)| known.iter().any(|(_, whole)| stands_in(part, *whole)))
         };
         self.sources
             .dependencies(vertex)

@@ -17,9 +17,9 @@ use super::influence::{self, Influence};
 use super::trace::{Trace, Vertex, VertexId};
 use crate::mask::{Normalizer, Strength};
 use crate::model::{
-    Action, Address, Aspect, Content, Exchange, Fact, Facts, Key, LineNumber, Subject, Value,
+    Action, Address, Aspect, Content, Exchange, Fact, Facts, ItemsBuilder, LineNumber, Path, Raw,
+    Subject, Value, VertexKind, Walk,
 };
-use crate::model::{Path, Raw, VertexKind, Walk};
 use crate::providers;
 use crate::terraform::{Mark, PlanSource, ValueSource};
 
@@ -36,7 +36,8 @@ struct Gatherer<'a> {
     arguments: Vec<VertexId>,
     /// The plan that this command applies, if the log holds it.
     plan: Option<&'a Facts>,
-    items: Vec<(Key, Fact)>,
+    /// Of two facts with one key, the first counts.
+    items: ItemsBuilder,
     /// Instances of a type share their paths, so each is masked and stored once.
     paths: RefCell<foldhash::HashMap<Path<Raw>, Path>>,
 }
@@ -56,12 +57,6 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         .remarks(Aspect::Argument)
         .filter_map(|argument| argument.vertex)
         .collect();
-    // Growing by doubling would hold two copies of what can be most of the memory in use.
-    let attributes = trace
-        .vertices
-        .values()
-        .flat_map(|vertex| vertex.attributes.values().map(Vec::len).max());
-    let items = Vec::with_capacity(attributes.sum::<usize>() + 4 * trace.vertices.len());
     let mut gatherer = Gatherer {
         arguments,
         trace,
@@ -70,7 +65,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         influences,
         has_edges,
         plan,
-        items,
+        items: ItemsBuilder::default(),
         paths: RefCell::default(),
     };
     // A test walks its configuration once for each run, and the walks would overwrite each other.
@@ -94,11 +89,9 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     gatherer.warnings();
     gatherer.failed_checks();
     let calls = calls::gather(&gatherer, exchanges);
-    // Of two facts with one key, the first counts.
-    gatherer.items.reverse();
     Facts {
         witnessed: BTreeMap::new(),
-        items: gatherer.items.into_iter().collect(),
+        items: gatherer.items.finish(),
         calls,
         state: state(trace),
     }
@@ -120,7 +113,7 @@ fn state(trace: &Trace) -> Option<u64> {
 impl Gatherer<'_> {
     fn add(&mut self, id: VertexId, aspect: Aspect, subject: Subject, fact: Fact) {
         self.items
-            .push((Key::new(&self.addresses[id], aspect, subject), fact));
+            .add(Some(&self.addresses[id]), aspect, subject, fact);
     }
 
     fn masked_path(&self, path: &Path<Raw>) -> Path {

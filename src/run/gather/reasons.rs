@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::Gatherer;
 use crate::mask::Strength;
 use crate::model::{
-    Action, Aspect, Content, DESTROY, Fact, Key, Path, Reason, ReasonKind, Subject, Value,
-    VertexKind, Walk,
+    Action, Aspect, Content, DESTROY, Fact, Path, Reason, ReasonKind, Subject, Value, VertexKind,
+    Walk,
 };
 use crate::providers;
 use crate::run::learn::SHORTEST_ID;
@@ -139,17 +139,15 @@ impl Gatherer<'_> {
                 .normalize(subject.trim_end_matches("[]"), Strength::Configured),
         };
         let (vertex, subject) = (
-            vertex.map(|id| self.addresses[id].clone()),
+            vertex.map(|id| &self.addresses[id]),
             Subject::Reason(Reason { kind, subject }),
         );
-        self.items.push((
-            Key {
-                vertex,
-                aspect: Aspect::Reason,
-                subject,
-            },
+        self.items.add(
+            vertex,
+            Aspect::Reason,
+            subject,
             Fact::new(Content::Present, Walk::Plan, None),
-        ));
+        );
     }
 }
 

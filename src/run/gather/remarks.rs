@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::Gatherer;
 use crate::mask::Strength;
-use crate::model::{Aspect, Content, Fact, Key, Path, Subject, Value, Walk};
+use crate::model::{Aspect, Content, Fact, Path, Subject, Value, Walk};
 use crate::run::trace::Remark;
 use crate::terraform::{Mark, Printed, RAN};
 
@@ -41,16 +41,14 @@ impl Gatherer<'_> {
                 (Aspect::IgnoredFailure, _) => (remark.walk, self.last_output(remark)),
                 _ => (Walk::Plan, plain()),
             };
-            let vertex = remark.vertex.map(|id| self.addresses[id].clone());
+            let vertex = remark.vertex.map(|id| &self.addresses[id]);
             let subject = Subject::Path(path.redacted(|raw| self.normalizer.quote(raw)));
-            self.items.push((
-                Key {
-                    vertex,
-                    aspect: remark.aspect,
-                    subject,
-                },
+            self.items.add(
+                vertex,
+                remark.aspect,
+                subject,
                 Fact::new(Content::Value(value), walk, Some(remark.line)),
-            ));
+            );
         }
     }
 

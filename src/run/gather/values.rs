@@ -4,9 +4,8 @@ use indexmap::IndexMap;
 
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
-use crate::model::Raw;
 use crate::model::{
-    Action, Aspect, Content, Doubt, Fact, Key, LineNumber, Path, Piece, Subject, Value, VertexKind,
+    Action, Aspect, Content, Doubt, Fact, LineNumber, Path, Piece, Raw, Subject, Value, VertexKind,
     Walk,
 };
 use crate::redact::Safe;
@@ -102,21 +101,33 @@ impl Gatherer<'_> {
         };
         // A destroy only repeats the old values, and nothing in its log says which of them were generated.
         let is_destroy = self.trace.name == "destroy" || self.trace.last_walk() == Walk::Destroy;
-        let planned_from = self.items.len();
         let planned = if is_destroy {
             &[]
         } else {
             listed(ValueSource::Plan)
         };
-        self.attributes(
+        let planned = self.attribute_facts(
             id,
             Aspect::PlannedOutput,
             planned,
             Walk::Plan,
             Influence::default(),
         );
+        let saved = self
+            .plan
+            .into_iter()
+            .flat_map(|plan| plan.of(&self.addresses[id], Aspect::PlannedOutput));
+        let saved = saved.filter_map(|(key, fact)| Some((key.path()?, fact)));
+        let all = planned
+            .iter()
+            .map(|(path, fact)| (path, fact.view()))
+            .chain(saved);
+        let unknown: foldhash::HashSet<_> = all
+            .filter(|(_, fact)| fact.value().is_some_and(Value::has_unknown))
+            .map(|(path, _)| path.clone())
+            .collect();
+        self.add_all(id, Aspect::PlannedOutput, planned);
 
-        let final_from = self.items.len();
         // With no edges in the log, any output may be built from generated values.
         let is_derived = influence.is_derived || !self.has_edges;
         let influence = Influence {
@@ -124,56 +135,21 @@ impl Gatherer<'_> {
             is_hidden: influence.is_hidden || influence.was_hidden,
             ..influence
         };
-        self.attributes(
+        let mut finals = self.attribute_facts(
             id,
             Aspect::Output,
             listed(ValueSource::FinalOutput),
             self.apply_walk(),
             influence,
         );
+        forget_unplanned(&mut finals, &unknown);
+        self.add_all(id, Aspect::Output, finals);
+    }
 
-        // What the plan did not know is generated, unless a generated part of it explains that and leaves the rest.
-        let (earlier, finals) = self.items.split_at_mut(final_from);
-        let saved = self
-            .plan
+    fn add_all(&mut self, id: VertexId, aspect: Aspect, facts: Vec<(Path, Fact)>) {
+        facts
             .into_iter()
-            .flat_map(|plan| plan.of(&self.addresses[id], Aspect::PlannedOutput));
-        let planned = earlier[planned_from..]
-            .iter()
-            .map(|(key, fact)| (key, fact))
-            .chain(saved);
-        let unknown: foldhash::HashSet<_> = planned
-            .filter(|(_, fact)| fact.value().is_some_and(Value::has_unknown))
-            .filter_map(|(key, _)| key.path())
-            .collect();
-        let unknown_part = |key: &Key| key.path()?.ancestors().find(|path| unknown.contains(path));
-        let explained = finals
-            .iter()
-            .filter(|(_, fact)| fact.value().is_some_and(Value::is_generated));
-        let explained: foldhash::HashSet<_> =
-            explained.filter_map(|(key, _)| unknown_part(key)).collect();
-        for (key, fact) in finals
-            .iter_mut()
-            .filter(|(_, fact)| !unknown.is_empty() && fact.value() != Some(&Value::Sensitive))
-        {
-            let is_explained = fact.value().is_some_and(Value::is_generated);
-            if let Some(path) = unknown_part(key).filter(|_| !is_explained) {
-                let path = key
-                    .path()
-                    .filter(|_| explained.contains(&path))
-                    .cloned()
-                    .unwrap_or(path);
-                let is_whole =
-                    key.path() == Some(&path) && !matches!(fact.value(), Some(Value::List(_)));
-                let unmasked = fact
-                    .value()
-                    .filter(|_| is_whole)
-                    .map(|value| (Doubt::Generated, value.clone()));
-                (key.subject, fact.content) =
-                    (Subject::Path(path), Content::Value(Value::Uncertain));
-                fact.more.get_or_insert_default().unmasked = unmasked;
-            }
-        }
+            .for_each(|(path, fact)| self.add(id, aspect, Subject::Path(path), fact));
     }
 
     pub(super) fn attributes(
@@ -184,7 +160,22 @@ impl Gatherer<'_> {
         walk: Walk,
         influence: Influence,
     ) {
-        let trace = self.trace;
+        self.add_all(
+            id,
+            aspect,
+            self.attribute_facts(id, aspect, attributes, walk, influence),
+        );
+    }
+
+    fn attribute_facts(
+        &self,
+        id: VertexId,
+        aspect: Aspect,
+        attributes: &[Attribute],
+        walk: Walk,
+        influence: Influence,
+    ) -> Vec<(Path, Fact)> {
+        let (trace, mut facts) = (self.trace, Vec::with_capacity(attributes.len()));
         // To 0.11 an apply has the planned values for what it never reached, and the final ones for the rest.
         let is_mixed = trace.span(Walk::Apply).is_some()
             && trace.vertices[id]
@@ -250,12 +241,7 @@ impl Gatherer<'_> {
             let fact = Fact::new(Content::Value(value), walk, Some(attribute.line))
                 .with_before(before)
                 .with_unmasked(unmasked);
-            self.add(
-                id,
-                aspect,
-                Subject::Path(self.masked_path(&attribute.path)),
-                fact,
-            );
+            facts.push((self.masked_path(&attribute.path), fact));
         }
         for (path, (line, items, configured)) in lists {
             let configured = doubt
@@ -263,13 +249,9 @@ impl Gatherer<'_> {
                 .map(|doubt| (doubt, list(configured)));
             let fact =
                 Fact::new(Content::Value(list(items)), walk, Some(line)).with_unmasked(configured);
-            self.add(
-                id,
-                aspect,
-                Subject::Path(self.masked_path(path).list()),
-                fact,
-            );
+            facts.push((self.masked_path(path).list(), fact));
         }
+        facts
     }
 
     fn before_surroundings(
@@ -321,6 +303,37 @@ impl Gatherer<'_> {
             Value::Uncertain
         } else {
             masked
+        }
+    }
+}
+
+/// What the plan did not know is generated, unless a generated part of it explains that and leaves the rest.
+fn forget_unplanned(finals: &mut [(Path, Fact)], unknown: &foldhash::HashSet<Path>) {
+    let is_generated = |fact: &Fact| fact.view().value().is_some_and(Value::is_generated);
+    let is_unexplained =
+        |fact: &Fact| !is_generated(fact) && fact.view().value() != Some(&Value::Sensitive);
+    if unknown.is_empty() || !finals.iter().any(|(_, fact)| is_unexplained(fact)) {
+        return;
+    }
+    let unknown_part = |path: &Path| path.ancestors().find(|path| unknown.contains(path));
+    let explained = finals.iter().filter(|(_, fact)| is_generated(fact));
+    let explained: foldhash::HashSet<_> = explained
+        .filter_map(|(path, _)| unknown_part(path))
+        .collect();
+    for (path, fact) in finals.iter_mut().filter(|(_, fact)| is_unexplained(fact)) {
+        if let Some(part) = unknown_part(path) {
+            let part = if explained.contains(&part) {
+                path.clone()
+            } else {
+                part
+            };
+            let value = fact
+                .view()
+                .value()
+                .filter(|value| *path == part && !matches!(value, Value::List(_)));
+            fact.more.get_or_insert_default().unmasked =
+                value.map(|value| (Doubt::Generated, value.clone()));
+            (*path, fact.content) = (part, Content::Value(Value::Uncertain));
         }
     }
 }

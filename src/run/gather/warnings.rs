@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
-use crate::model::{
-    Action, Address, Aspect, Content, Fact, Key, Level, Path, Subject, Value, Walk,
-};
+use crate::model::{Action, Address, Aspect, Content, Fact, Level, Path, Subject, Value, Walk};
 use crate::run::problems;
 use crate::run::trace::{Vertex, VertexId};
 use crate::terraform::{Attribute, Mark, Origin, ValueSource, knowledge, tolerated};
@@ -108,10 +106,12 @@ impl Gatherer<'_> {
                 Walk::Plan,
                 Some(line),
             );
-            self.items.push((
-                Key::new(&check, Aspect::Check, Subject::Path(Path::default())),
+            self.items.add(
+                Some(&check),
+                Aspect::Check,
+                Subject::Path(Path::default()),
                 fact,
-            ));
+            );
         }
     }
 
@@ -154,29 +154,19 @@ impl Gatherer<'_> {
                 .get(problem.summary.as_str())
                 .copied()
                 .unwrap_or(warning.walk.min(Walk::Plan));
-            let key = Key {
-                vertex: None,
-                aspect: if problem.origin == Origin::Provider {
-                    Aspect::LoggedWarning
-                } else {
-                    Aspect::Warning
-                },
-                subject: Subject::Title(
-                    self.normalizer.normalize(&problem.summary, Strength::Line),
-                ),
+            let aspect = if problem.origin == Origin::Provider {
+                Aspect::LoggedWarning
+            } else {
+                Aspect::Warning
             };
+            let title = Subject::Title(self.normalizer.normalize(&problem.summary, Strength::Line));
             let detail = Value::String(
                 self.normalizer
                     .normalize(&on_one_line(&problem.detail), Strength::Line)
                     .into(),
             );
-            self.items.push((
-                key,
-                Fact {
-                    about,
-                    ..Fact::new(Content::Value(detail), walk, Some(warning.line))
-                },
-            ));
+            let fact = Fact::new(Content::Value(detail), walk, Some(warning.line));
+            self.items.add(None, aspect, title, fact.with_about(about));
         }
     }
 }

@@ -1,0 +1,66 @@
+//! Values that are stored once, however often they come.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::fast::FixedState;
+
+/// Few enough to stay in the processor's cache.
+const MOST_SLOTS: usize = 4096;
+
+/// It remembers only recent values, since an exact set costs more than the few repeats that slip through.
+#[derive(Clone, Debug)]
+pub(crate) struct Pool<T> {
+    values: Vec<T>,
+    /// By hash: more of that hash, and an index into `values`.
+    slots: Vec<(u32, u32)>,
+}
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Pool {
+            values: Vec::new(),
+            slots: Vec::new(),
+        }
+    }
+}
+
+impl<T: Hash + Eq> Pool<T> {
+    /// Returns the index of an equal value.
+    pub(crate) fn add(&mut self, value: T) -> u32 {
+        if self.slots.len() < MOST_SLOTS && self.slots.len() <= self.values.len() * 4 {
+            self.slots = vec![(0, u32::MAX); (self.slots.len() * 4).max(64)];
+        }
+        let hash = FixedState::default().hash_one(&value);
+        let (mask, tag) = (self.slots.len() - 1, (hash >> 32) as u32);
+        let slot = &mut self.slots[hash as usize & mask];
+        if slot.0 != tag || self.values.get(slot.1 as usize) != Some(&value) {
+            *slot = (tag, self.values.len() as u32);
+            self.values.push(value);
+        }
+        slot.1
+    }
+
+    pub(crate) fn into_values(mut self) -> Vec<T> {
+        self.values.shrink_to_fit();
+        self.values
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_index_gives_its_value_and_a_frequent_one_is_seldom_stored_again() {
+        let mut pool = Pool::default();
+        let values = (1..20_000).flat_map(|rare| [0, rare]);
+        let added: Vec<_> = values.map(|value| (pool.add(value), value)).collect();
+        let stored = pool.into_values();
+        assert!(
+            added
+                .iter()
+                .all(|(index, value)| stored[*index as usize] == *value)
+        );
+        assert!(stored.iter().filter(|value| **value == 0).count() < 20);
+    }
+}
