@@ -17,7 +17,7 @@ pub(crate) use self::generated::{Generated, Masks};
 pub(crate) use self::rule::{Mask, Rule, RuleSet, Strength};
 pub(crate) use self::rules::GENERAL;
 pub(crate) use self::surroundings::Surroundings;
-use crate::model::Text;
+use crate::model::{Raw, Text};
 use crate::redact::{Policy, Redactor, SECRET, Safe};
 use crate::text::Tally;
 
@@ -72,8 +72,8 @@ impl Normalizer {
     }
 
     /// A field's value without its noise. One that holds a secret can still be told from another.
-    pub(crate) fn value(&self, name: &str, raw: &str, strength: Strength) -> Text {
-        let shown = self.mask(self.redactor.field(name, raw), strength);
+    pub(crate) fn value(&self, name: &str, raw: &Raw, strength: Strength) -> Text {
+        let shown = self.mask(self.redactor.field(name, raw).sharing(raw), strength);
         let digest = shown.contains(SECRET).then(|| {
             let mut digest = DefaultHasher::new();
             Text::anonymous(self.mask(Redactor::transparent().text(raw), strength))

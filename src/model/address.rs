@@ -6,9 +6,10 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::fast::FixedState;
+
 use crate::redact::Safe;
 use crate::text::split_outside_keys;
-use foldhash::fast::FixedState;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum VertexKind {
@@ -46,10 +47,10 @@ pub(crate) struct Address(Arc<Parts>);
 
 struct Parts {
     text: Safe,
-    /// The text with its generated keys masked, where it has any.
-    identity: Option<Safe>,
+    /// The text with its generated keys masked.
+    identity: Safe,
     /// Of the identity. Addresses are the keys of most tables.
-    hash: u64,
+    hash: u32,
     layout: Layout,
     block: Option<Address>,
 }
@@ -186,7 +187,8 @@ impl Address {
             text.spliced(layout.key_spans(&text).map(|key| (key, &nothing)))
                 .map(Address::new)
         });
-        let hash = FixedState::default().hash_one(identity.as_ref().unwrap_or(&text));
+        let identity = identity.unwrap_or_else(|| text.clone());
+        let hash = FixedState::default().hash_one(&identity) as u32;
         Address(Arc::new(Parts {
             text,
             identity,
@@ -207,7 +209,7 @@ impl Address {
 
     /// What is the same in every run.
     pub(crate) fn identity(&self) -> &Safe {
-        self.0.identity.as_ref().unwrap_or(&self.0.text)
+        &self.0.identity
     }
 
     pub(crate) fn kind(&self) -> VertexKind {
@@ -348,7 +350,7 @@ impl PartialOrd for Address {
 
 impl Hash for Address {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.0.hash);
+        state.write_u32(self.0.hash);
     }
 }
 

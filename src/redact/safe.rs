@@ -43,6 +43,15 @@ impl Safe {
         )
     }
 
+    /// The same text. If nothing in it was changed, it shares the memory of the one that it was made from.
+    pub(crate) fn sharing(self, raw: &EcoString) -> Safe {
+        if self.0 == *raw {
+            Safe(raw.clone())
+        } else {
+            self
+        }
+    }
+
     pub(crate) fn as_str(&self) -> &str {
         &self.0
     }

@@ -61,10 +61,8 @@ pub(super) fn has_lost_calls(trace: &Trace) -> bool {
 /// The objects that the log shows being added, changed or destroyed. A replacement is two.
 pub(super) fn changes_seen(trace: &Trace, phase: Walk) -> usize {
     let planned = |vertex: &Vertex| {
-        let remarks = vertex
-            .attributes
-            .values()
-            .flatten()
+        let remarks = trace
+            .listed(vertex)
             .filter(|attribute| attribute.path.as_str() == DEPOSED);
         remarks.count()
             + vertex.planned.map_or(0, |(action, ..)| {

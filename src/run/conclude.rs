@@ -10,7 +10,8 @@ use super::trace::{self, Trace};
 use super::{Call, blame, capture, ending, gather, learn, problems, witness};
 use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
 use crate::model::{
-    Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, Part, Text, Versions, Walk,
+    Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, Part, Raw, Text, Versions,
+    Walk,
 };
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
@@ -176,8 +177,8 @@ fn addresses(trace: &Trace, normalizer: &Normalizer) -> Vec<Address> {
         HashSet::default(),
         Vec::<Address>::with_capacity(trace.vertices.len()),
     );
-    let mut address = |raw: &str, block: Option<Address>| {
-        let text = normalizer.redactor.address(raw);
+    let mut address = |raw: &Raw, block: Option<Address>| {
+        let text = normalizer.redactor.address(raw).sharing(raw);
         if !raw.contains('"') {
             return Address::instance(text, None, block);
         }

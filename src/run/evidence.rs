@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
 
+use super::attributes::Listed;
 use super::trace::{Step as Logged, Trace, Vertex, VertexId, VisitResult};
 use super::{Call, secrets};
 use crate::mask::{Normalizer, Strength};
@@ -13,7 +14,7 @@ use crate::model::{
 };
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
-use crate::terraform::{After, Attribute, Origin, Printed, ValueSource};
+use crate::terraform::{After, Origin, Printed, ValueSource};
 use crate::text::head;
 
 const MOST_PARAMETERS: usize = 64;
@@ -234,10 +235,11 @@ impl Traced {
                 .map(|step| (visit.walk, step))
         });
         let attributes = vertex
-            .attributes
-            .iter()
-            .flat_map(|(source, attributes)| attributes.iter().map(|it| (*source, it)));
-        visits.chain(attributes.filter_map(move |(source, attribute)| {
+            .listing
+            .sources()
+            .flat_map(|source| self.trace.listed_by(vertex, source));
+        visits.chain(attributes.filter_map(move |attribute| {
+            let source = attribute.source;
             let is_planned = !matches!(source, ValueSource::Applying | ValueSource::FinalOutput);
             let walk = if is_planned {
                 Walk::Plan
@@ -263,7 +265,7 @@ impl Traced {
     }
 
     /// `name = old → new`
-    fn assignment(&self, vertex: &str, attribute: &Attribute, most_bytes: usize) -> Option<Safe> {
+    fn assignment(&self, vertex: &str, attribute: Listed<'_>, most_bytes: usize) -> Option<Safe> {
         let redactor = &self.normalizer.redactor;
         let name = if matches!(attribute.path.as_str(), "" | "[]") {
             vertex
@@ -279,15 +281,12 @@ impl Traced {
             Some(text) => redactor.field(name, text),
             None => redactor.text(&value.map(&|_| Text::default()).to_string()),
         };
-        let after = match &attribute.after {
+        let after = match attribute.after {
             After::Set(value) => shown(value),
             After::Removed => Safe::fixed("null"),
             After::Unchanged => return None,
         };
-        let values = Safe::joined(
-            attribute.before.as_ref().map(shown).iter().chain([&after]),
-            " → ",
-        );
+        let values = Safe::joined(attribute.before.map(shown).iter().chain([&after]), " → ");
         Some(Safe::joined([&redactor.text(name), &values], " = "))
     }
 

@@ -7,13 +7,14 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use foldhash::HashMap;
 
+use super::attributes::Listed;
 use super::influence;
 use super::trace::{Trace, Vertex};
 use crate::mask::Generated;
 use crate::model::{Aspect, InstanceKey, LineNumber, UNSEEN, VertexKind, WORKING_FOLDER, Walk};
 use crate::providers::{self, Generates};
 use crate::redact::{Redactor, Safe};
-use crate::terraform::{Attribute, ValueSource, knowledge};
+use crate::terraform::{ValueSource, knowledge};
 use crate::text::pattern;
 use crate::text::token::{self, is_id_like, is_opaque, tokens};
 
@@ -72,19 +73,21 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
             .for_each(|step| returned(trace.text(step.step.text), step.step.line));
     }
     // What a provider computed is at the top of an object, and no plan gives it another known value.
-    let is_computed = |attribute: &&Attribute| {
-        attribute.new_text().is_none() && attribute.path.split_last().0.is_empty()
+    let is_computed = |listed: &Listed<'_>| {
+        listed.before.is_some()
+            && listed.new_text().is_none()
+            && listed.path.split_last().0.is_empty()
     };
-    for attribute in trace
+    for listed in trace
         .vertices
         .values()
-        .flat_map(|vertex| vertex.attributes.values().flatten())
+        .flat_map(|vertex| trace.listed(vertex))
         .filter(is_computed)
     {
-        attribute
+        listed
             .old_text()
             .into_iter()
-            .for_each(|before| returned(before, attribute.line));
+            .for_each(|before| returned(before, listed.line));
     }
     generated
 }
@@ -109,11 +112,10 @@ fn starts_from_state(call: &super::Call) -> bool {
 /// The words that facts are made of.
 fn used_tokens(trace: &Trace) -> foldhash::HashSet<&str> {
     let requested = trace.calls.iter().flat_map(super::Call::request_values);
-    let attributes = trace
-        .vertices
-        .values()
-        .flat_map(|vertex| vertex.attributes.values().flatten());
-    let values = attributes.filter_map(Attribute::new_text);
+    let values = trace
+        .attributes
+        .iter()
+        .filter_map(|attribute| attribute.after.text());
     requested
         .chain(values)
         .flat_map(tokens)
@@ -136,20 +138,17 @@ fn given_values(trace: &Trace) -> HashMap<&str, LineNumber> {
         if vertex.layout.kind == VertexKind::Data {
             vertex.new_id.iter().for_each(|(id, line)| add(id, *line));
         }
-        for (source, attributes) in vertex
-            .attributes
-            .iter()
-            .filter(|(source, _)| !matches!(source, ValueSource::FinalOutput | ValueSource::Drift))
+        for listed in trace
+            .listed(vertex)
+            .filter(|it| !matches!(it.source, ValueSource::FinalOutput | ValueSource::Drift))
         {
-            let lag = if *source == ValueSource::Applying {
+            let lag = if listed.source == ValueSource::Applying {
                 PRINTING_LAG
             } else {
                 0
             };
-            for attribute in attributes {
-                if let Some(value) = attribute.new_text() {
-                    add(value, attribute.line.saturating_sub(lag));
-                }
+            if let Some(value) = listed.new_text() {
+                add(value, listed.line.saturating_sub(lag));
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Events to a run: commands, their walks and vertices, what happened to each, and what the log can witness.
 //! This is the last stage that sees a log's raw text.
 
+mod attributes;
 mod attribution;
 mod blame;
 mod builder;

@@ -133,14 +133,11 @@ impl Traces {
             .iter()
             .flat_map(|trace| &trace.problems)
             .map(|it| it.problem.detail.as_str());
-        let attributes = self
+        let listed = self
             .traces
             .iter()
-            .flat_map(|trace| trace.vertices.values())
-            .flat_map(|it| it.attributes.values());
-        let values = attributes
-            .flatten()
-            .flat_map(|it| it.old_text().into_iter().chain(it.new_text()));
+            .flat_map(|trace| trace.vertices.values().flat_map(|it| trace.listed(it)));
+        let values = listed.flat_map(|it| it.old_text().into_iter().chain(it.new_text()));
         steps
             .chain(details)
             .chain(values)
@@ -278,6 +275,7 @@ fn completed(
     }: Draft,
 ) -> Result<Trace, LimitExceeded> {
     trace.mark_parents();
+    trace.attributes.shrink();
     if trace.name.is_empty() {
         trace.name = ending::inferred_name(&trace).to_owned();
     }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::trace::{Trace, Vertex, VertexId};
+use super::attributes::Listed;
+use super::trace::{Trace, VertexId};
 use crate::limits::LimitExceeded;
 use crate::model::VertexKind;
 use crate::providers::http::Source;
 use crate::providers::{self, http::body};
 use crate::redact::{is_secret_field, is_secret_name, might_hold_secrets, secret_values};
-use crate::terraform::{Attribute, knowledge};
+use crate::terraform::knowledge;
 
 pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
     let assigned = knowledge::assignments(&trace.arguments)
@@ -16,7 +17,9 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
     found.extend(assigned.map(|(_, value)| value.to_owned()));
     found.extend(trace.secrets.iter().cloned());
     for (address, vertex) in &trace.vertices {
-        found.extend(in_attributes(address, vertex).map(str::to_owned));
+        found.extend(
+            in_attributes(address, trace.listed(vertex), vertex.layout.kind).map(str::to_owned),
+        );
     }
     found.extend(in_suppressed_output(trace).map(str::to_owned));
     let mut seen = foldhash::HashSet::default();
@@ -98,35 +101,35 @@ fn own_fields(source: &Source, operation: &str) -> Vec<&'static str> {
         .collect()
 }
 
-fn in_attributes<'a>(address: &'a str, vertex: &'a Vertex) -> impl Iterator<Item = &'a str> {
+fn in_attributes<'a>(
+    address: &'a str,
+    listed: impl Iterator<Item = Listed<'a>> + Clone,
+    kind: VertexKind,
+) -> impl Iterator<Item = &'a str> {
     let texts =
-        |attribute: &'a Attribute| attribute.old_text().into_iter().chain(attribute.new_text());
+        |attribute: Listed<'a>| attribute.old_text().into_iter().chain(attribute.new_text());
     // An environment variable is a block with a name and a value.
-    let names = vertex.attributes.values().flatten().filter(|attribute| {
+    let names = listed.clone().filter(|attribute| {
         [".name", ".key"]
             .iter()
             .any(|end| attribute.path.as_str().ends_with(end))
     });
     let secret_entries: BTreeSet<_> = names
-        .filter(|name| texts(name).any(is_secret_name))
+        .filter(|name| texts(*name).any(is_secret_name))
         .map(|name| name.path.split_last().0)
         .collect();
-    let is_secret_output = vertex.layout.kind == VertexKind::Output && is_secret_name(address);
-    vertex
-        .attributes
-        .values()
-        .flatten()
-        .flat_map(move |attribute| {
-            let is_entrys = attribute
-                .path
-                .as_str()
-                .strip_suffix(".value")
-                .is_some_and(|entry| secret_entries.contains(entry));
-            let name = if is_secret_output {
-                address
-            } else {
-                attribute.path.as_str()
-            };
-            texts(attribute).filter(move |value| is_entrys || is_secret_field(name, value))
-        })
+    let is_secret_output = kind == VertexKind::Output && is_secret_name(address);
+    listed.flat_map(move |attribute| {
+        let is_entrys = attribute
+            .path
+            .as_str()
+            .strip_suffix(".value")
+            .is_some_and(|entry| secret_entries.contains(entry));
+        let name = if is_secret_output {
+            address
+        } else {
+            attribute.path.as_str()
+        };
+        texts(attribute).filter(move |value| is_entrys || is_secret_field(name, value))
+    })
 }

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
-use litemap::LiteMap;
 
 use super::Call;
+use super::attributes::Listing;
 use crate::model::{
-    Action, Aspect, Layout, Level, LineNumber, Millis, ReasonKind, VertexKind, Walk,
+    Action, Aspect, Layout, Level, LineNumber, Millis, Raw, ReasonKind, VertexKind, Walk,
 };
-use crate::terraform::{Attribute, Mark, Panic, PlanSource, Problem, ValueSource};
+use crate::terraform::{Attribute, Mark, Panic, PlanSource, Problem};
+use crate::text::Pool;
 
 /// An index into [`Trace::vertices`].
 pub(crate) type VertexId = usize;
@@ -40,7 +41,9 @@ pub(crate) struct Trace {
     /// The last line of each mark, and how often it was seen.
     pub marks: BTreeMap<Mark, (LineNumber, usize)>,
     pub walks: Vec<WalkSpan>,
-    pub vertices: IndexMap<String, Vertex, RandomState>,
+    pub vertices: IndexMap<Raw, Vertex, RandomState>,
+    /// Those of all vertices, without their lines.
+    pub attributes: Pool<Attribute>,
     pub texts: IndexSet<Box<str>, RandomState>,
     /// Terraform's own lines that name no vertex.
     pub loose_steps: Vec<(Walk, Step)>,
@@ -133,7 +136,7 @@ pub(crate) struct Vertex {
     pub planned: Option<(Action, PlanSource, LineNumber)>,
     /// `None` where the log says that the instance was changed but not how.
     pub applied: Vec<(Option<Action>, LineNumber)>,
-    pub attributes: LiteMap<ValueSource, Vec<Attribute>>,
+    pub listing: Listing,
     pub old_id: Option<(String, LineNumber)>,
     pub new_id: Option<(String, LineNumber)>,
     /// On a block: the blocks that it refers to, and where that is first logged.

@@ -31,7 +31,7 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
         trace
             .vertices
             .values()
-            .any(|vertex| vertex.attributes.contains_key(&source))
+            .any(|vertex| vertex.listing.has(source))
     };
     let lists_changes = trace
         .vertices

@@ -1,8 +1,7 @@
 //! What a log says, apart from how any version words it.
 
 use super::Panic;
-use crate::model::Raw;
-use crate::model::{Action, Aspect, Level, LineNumber, Millis, Path, ReasonKind, Value, Walk};
+use crate::model::{Action, Aspect, Level, LineNumber, Millis, Path, Raw, ReasonKind, Value, Walk};
 use crate::providers::http::Message;
 use crate::record::Record;
 
@@ -253,7 +252,7 @@ pub(crate) enum ValueSource {
     FinalOutput,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Attribute {
     /// The elements of a list of plain values share a path.
     pub path: Path<Raw>,
@@ -265,7 +264,7 @@ pub(crate) struct Attribute {
 /// A value as the log has it, not yet redacted.
 pub(crate) type Printed = Value<Raw>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum After {
     Set(Printed),
     Removed,
@@ -274,6 +273,15 @@ pub(crate) enum After {
 }
 
 impl ValueSource {
+    pub(crate) const ALL: [ValueSource; 6] = [
+        ValueSource::Drift,
+        ValueSource::DiffDump,
+        ValueSource::FlatPlan,
+        ValueSource::Applying,
+        ValueSource::Plan,
+        ValueSource::FinalOutput,
+    ];
+
     pub(crate) fn is_flat(self) -> bool {
         matches!(
             self,
@@ -282,13 +290,9 @@ impl ValueSource {
     }
 }
 
-impl Attribute {
-    pub(crate) fn old_text(&self) -> Option<&str> {
-        self.before.as_ref()?.text().map(Raw::as_str)
-    }
-
-    pub(crate) fn new_text(&self) -> Option<&str> {
-        if let After::Set(value) = &self.after {
+impl After {
+    pub(crate) fn text(&self) -> Option<&str> {
+        if let After::Set(value) = self {
             value.text().map(Raw::as_str)
         } else {
             None

@@ -1,6 +1,7 @@
 //! Values that are stored once, however often they come.
 
 use std::hash::{BuildHasher, Hash};
+use std::ops::Deref;
 
 use foldhash::fast::FixedState;
 
@@ -40,9 +41,23 @@ impl<T: Hash + Eq> Pool<T> {
         slot.1
     }
 
-    pub(crate) fn into_values(mut self) -> Vec<T> {
+    /// Frees the room for further values.
+    pub(crate) fn shrink(&mut self) {
         self.values.shrink_to_fit();
+        self.slots = Vec::new();
+    }
+
+    pub(crate) fn into_values(mut self) -> Vec<T> {
+        self.shrink();
         self.values
+    }
+}
+
+impl<T> Deref for Pool<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.values
     }
 }
 

@@ -41,10 +41,8 @@ impl<'a> Clues<'a> {
                     .chain(last);
                 own.for_each(|clue| clues.add(clue, id, ID_WEIGHT));
             }
-            let values = vertex
-                .attributes
-                .values()
-                .flatten()
+            let values = trace
+                .listed(vertex)
                 .filter_map(|attribute| attribute.new_text());
             values
                 .filter(|value| value.len() >= 3)

@@ -391,7 +391,7 @@ mod tests {
                 ..Visit::default()
             };
             trace.vertices.insert(
-                (*address).to_owned(),
+                (*address).into(),
                 Vertex {
                     layout: Layout::of(address),
                     block,

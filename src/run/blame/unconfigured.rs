@@ -25,7 +25,9 @@ pub(super) fn failure<'a>(
         ))
     };
     let name = errors.iter().find_map(|error| provider_of(error))?;
-    let provider = trace.vertices.get_index_of(&format!("provider.{name}"))?;
+    let provider = trace
+        .vertices
+        .get_index_of(format!("provider.{name}").as_str())?;
     let awaited = blame.traced.address(unknown_input(trace, provider)?);
     let victims: Vec<_> = errors
         .iter()

@@ -108,9 +108,9 @@ impl Names {
     pub(super) fn place_partial(mut self, trace: &mut Trace) {
         for (name, attributes) in std::mem::take(&mut self.unplaced) {
             if let [only] = self.matches(&name, trace)[..] {
-                trace.vertices[only]
-                    .attributes
-                    .insert(ValueSource::DiffDump, attributes);
+                let listing = &mut trace.vertices[only].listing;
+                listing.forget(ValueSource::DiffDump);
+                listing.add(ValueSource::DiffDump, attributes, &mut trace.attributes);
             }
         }
     }
@@ -127,7 +127,7 @@ impl Names {
             .copied();
         trace
             .vertices
-            .get_index_of(&address)
+            .get_index_of(address.as_str())
             .into_iter()
             .chain(in_modules.take(256))
             .collect()
@@ -145,7 +145,7 @@ impl Names {
                     .push(id);
             }
             trace.vertices.insert(
-                address.to_owned(),
+                address.into(),
                 Vertex {
                     layout,
                     block: block.unwrap_or(id),

@@ -6,7 +6,6 @@ use crate::model::{Action, LineNumber, VertexKind, Walk};
 use crate::run::trace::{VertexId, Visit, VisitResult};
 use crate::terraform::spelling::{self, NodeRole};
 use crate::terraform::{Attribute, Mark, PlanSource, Progress, ValueSource};
-use litemap::LiteMap;
 
 impl Builder {
     /// The vertex's visit in the current walk.
@@ -287,25 +286,17 @@ impl Builder {
     pub(super) fn attributes(
         &mut self,
         name: &str,
-        mut attributes: Vec<Attribute>,
+        attributes: Vec<Attribute>,
         source: ValueSource,
     ) {
         if source == ValueSource::DiffDump {
             return self.names.place_later(name, attributes);
         }
         if let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() {
-            let known = &mut self.draft.trace.vertices[vertex].attributes;
-            match known.get_mut(&source) {
-                Some(known) => known.extend(attributes),
-                None => {
-                    // Most vertices have just one list, and a plan can have 100,000 vertices.
-                    if known.is_empty() {
-                        *known = LiteMap::with_capacity(1);
-                    }
-                    attributes.shrink_to_fit();
-                    known.insert(source, attributes);
-                }
-            }
+            let trace = &mut self.draft.trace;
+            trace.vertices[vertex]
+                .listing
+                .add(source, attributes, &mut trace.attributes);
         }
     }
 }

@@ -195,8 +195,7 @@ impl Gatherer<'_> {
             .filter(|(action, ..)| *action != Action::Nothing)
         {
             let hides_order = source == PlanSource::Shown
-                && (self.trace.has(Mark::MachineUi)
-                    || vertex.attributes.contains_key(&ValueSource::FlatPlan));
+                && (self.trace.has(Mark::MachineUi) || vertex.listing.has(ValueSource::FlatPlan));
             let action = if action.replaces() && hides_order {
                 Action::ReplaceInEitherOrder
             } else {

@@ -9,9 +9,10 @@ use crate::model::{
     Walk,
 };
 use crate::providers;
+use crate::run::attributes::Listed;
 use crate::run::learn::SHORTEST_ID;
 use crate::run::trace::{Remark, Vertex, VertexId};
-use crate::terraform::{After, Attribute, ValueSource, reasons};
+use crate::terraform::{After, ValueSource, reasons};
 use crate::text::stands_whole_in;
 use crate::text::token::tokens;
 
@@ -80,9 +81,10 @@ impl Gatherer<'_> {
                     .resource_type(id)
                     .and_then(providers::replaced_by)
                     .map(Path::named);
-                let changed = planned(vertex)
-                    .iter()
-                    .filter(|it| it.after != After::Unchanged);
+                let changed = self
+                    .trace
+                    .listed_by(vertex, ValueSource::Plan)
+                    .filter(|it| *it.after != After::Unchanged);
                 if let Some(attribute) = attribute
                     .filter(|attribute| changed.into_iter().any(|it| it.path.is_within(attribute)))
                 {
@@ -95,9 +97,13 @@ impl Gatherer<'_> {
 
     /// A value that held another instance's id, and is now unknown, shows where its change comes from without any edge.
     fn flowing_ids(&mut self, id: VertexId, vertex: &Vertex, old_ids: &HashMap<&str, VertexId>) {
-        let open = planned(vertex).iter().filter(|it| {
-            !old_ids.is_empty() && matches!(it.after, After::Set(Value::Unknown) | After::Removed)
-        });
+        let open = self
+            .trace
+            .listed_by(vertex, ValueSource::Plan)
+            .filter(|it| {
+                !old_ids.is_empty()
+                    && matches!(it.after, After::Set(Value::Unknown) | After::Removed)
+            });
         let held = open
             .filter_map(|attribute| attribute.old_text())
             .flat_map(|old| tokens(old).chain([old]));
@@ -113,18 +119,17 @@ impl Gatherer<'_> {
 
     /// The value of a `-var` is secret to later stages, so it is looked for here.
     fn flowing_arguments(&mut self, id: VertexId, vertex: &Vertex, arguments: &[&Remark]) {
-        let is_new_in = |value: &str, attribute: &Attribute| {
+        let is_new_in = |value: &str, attribute: Listed<'_>| {
             let holds = |text: &str| stands_whole_in(value, text);
             attribute.new_text().is_some_and(holds) && !attribute.old_text().is_some_and(holds)
         };
+        let planned = self.trace.listed_by(vertex, ValueSource::Plan);
         let is_edited =
             action(vertex).is_some_and(|action| action == Action::Update || action.replaces());
-        for argument in arguments.iter().filter(|it| {
-            is_edited
-                && planned(vertex)
-                    .iter()
-                    .any(|edit| is_new_in(&it.value, edit))
-        }) {
+        for argument in arguments
+            .iter()
+            .filter(|it| is_edited && planned.clone().any(|edit| is_new_in(&it.value, edit)))
+        {
             if let Some(variable) = argument.vertex {
                 self.reason(Some(id), ReasonKind::Upstream, self.trace.address(variable));
             }
@@ -153,11 +158,4 @@ impl Gatherer<'_> {
 
 fn action(vertex: &Vertex) -> Option<Action> {
     vertex.planned.map(|(action, ..)| action)
-}
-
-fn planned(vertex: &Vertex) -> &[Attribute] {
-    vertex
-        .attributes
-        .get(&ValueSource::Plan)
-        .map_or(&[], Vec::as_slice)
 }

@@ -9,8 +9,9 @@ use crate::model::{
     Walk,
 };
 use crate::redact::Safe;
+use crate::run::attributes::Listed;
 use crate::run::trace::{Vertex, VertexId};
-use crate::terraform::{After, Attribute, PlanSource, Printed, ValueSource};
+use crate::terraform::{After, PlanSource, Printed, ValueSource};
 use crate::text::is_number;
 use crate::text::token::{is_opaque, tokens};
 
@@ -23,11 +24,13 @@ impl Gatherer<'_> {
         if vertex.layout.kind == VertexKind::Output {
             return self.output(id, vertex, influence);
         }
-        if let Some(drifted) = vertex.attributes.get(&ValueSource::Drift) {
+        let trace = self.trace;
+        let listed = |source| trace.listed_by(vertex, source);
+        if vertex.listing.has(ValueSource::Drift) {
             self.attributes(
                 id,
                 Aspect::Outside,
-                drifted,
+                listed(ValueSource::Drift),
                 Walk::Plan,
                 Influence {
                     is_derived: true,
@@ -35,9 +38,9 @@ impl Gatherer<'_> {
                 },
             );
         }
-        match vertex.attributes.iter().next_back() {
-            Some((ValueSource::Drift, _)) => {}
-            Some((ValueSource::Applying, attributes)) => {
+        match vertex.listing.sources().next_back() {
+            Some(ValueSource::Drift) => {}
+            Some(source @ ValueSource::Applying) => {
                 let influence = Influence {
                     is_derived: influence.is_derived || self.trace.is_tail(),
                     ..influence
@@ -45,17 +48,17 @@ impl Gatherer<'_> {
                 self.attributes(
                     id,
                     Aspect::Attribute,
-                    attributes,
+                    listed(source),
                     self.apply_walk(),
                     influence,
                 );
             }
-            Some((_, attributes)) => {
+            Some(source) => {
                 let influence = Influence {
                     is_derived: influence.is_stale,
                     ..Influence::default()
                 };
-                self.attributes(id, Aspect::Attribute, attributes, Walk::Plan, influence);
+                self.attributes(id, Aspect::Attribute, listed(source), Walk::Plan, influence);
             }
             None => {}
         }
@@ -93,19 +96,11 @@ impl Gatherer<'_> {
     }
 
     fn output(&mut self, id: VertexId, vertex: &Vertex, influence: Influence) {
-        let listed = |source| {
-            vertex
-                .attributes
-                .get(&source)
-                .map_or(&[][..], Vec::as_slice)
-        };
+        let trace = self.trace;
+        let listed = |source| trace.listed_by(vertex, source);
         // A destroy only repeats the old values, and nothing in its log says which of them were generated.
         let is_destroy = self.trace.name == "destroy" || self.trace.last_walk() == Walk::Destroy;
-        let planned = if is_destroy {
-            &[]
-        } else {
-            listed(ValueSource::Plan)
-        };
+        let planned = listed(ValueSource::Plan).filter(|_| !is_destroy);
         let planned = self.attribute_facts(
             id,
             Aspect::PlannedOutput,
@@ -152,11 +147,11 @@ impl Gatherer<'_> {
             .for_each(|(path, fact)| self.add(id, aspect, Subject::Path(path), fact));
     }
 
-    pub(super) fn attributes(
+    pub(super) fn attributes<'a>(
         &mut self,
         id: VertexId,
         aspect: Aspect,
-        attributes: &[Attribute],
+        attributes: impl Iterator<Item = Listed<'a>>,
         walk: Walk,
         influence: Influence,
     ) {
@@ -167,21 +162,21 @@ impl Gatherer<'_> {
         );
     }
 
-    fn attribute_facts(
+    fn attribute_facts<'a>(
         &self,
         id: VertexId,
         aspect: Aspect,
-        attributes: &[Attribute],
+        attributes: impl Iterator<Item = Listed<'a>>,
         walk: Walk,
         influence: Influence,
     ) -> Vec<(Path, Fact)> {
-        let (trace, mut facts) = (self.trace, Vec::with_capacity(attributes.len()));
+        let (trace, mut facts) = (self.trace, Vec::with_capacity(16));
         // To 0.11 an apply has the planned values for what it never reached, and the final ones for the rest.
         let is_mixed = trace.span(Walk::Apply).is_some()
             && trace.vertices[id]
-                .attributes
-                .keys()
-                .any(|source| source.is_flat());
+                .listing
+                .sources()
+                .any(ValueSource::is_flat);
         let doubt = match (aspect, walk) {
             _ if !influence.is_derived => None,
             (Aspect::Attribute, Walk::Plan) => Some(Doubt::EarlierRun),
@@ -198,10 +193,9 @@ impl Gatherer<'_> {
             let before = || {
                 attribute
                     .before
-                    .as_ref()
                     .map(|before| self.masked(before, name, Strength::Derived))
             };
-            let value = match &attribute.after {
+            let value = match attribute.after {
                 After::Unchanged => continue,
                 After::Removed if attribute.path.is_shared() => {
                     Value::Removed(Box::new(before().unwrap_or(Value::Null)))
@@ -210,18 +204,17 @@ impl Gatherer<'_> {
                 After::Set(Value::Unknown) if is_mixed => Value::Uncertain,
                 After::Set(value) => self.influenced(value, name, influence),
             };
-            let configured = match &attribute.after {
+            let configured = match attribute.after {
                 After::Set(printed) if doubt.is_some() && value.is_generated() => {
                     Some(self.masked(printed, name, Strength::Configured))
                 }
                 _ => None,
             };
             if attribute.path.is_shared() {
-                let (_, items, as_configured) = lists.entry(&attribute.path).or_insert((
-                    attribute.line,
-                    Vec::new(),
-                    Vec::new(),
-                ));
+                let (_, items, as_configured) =
+                    lists
+                        .entry(attribute.path)
+                        .or_insert((attribute.line, Vec::new(), Vec::new()));
                 as_configured.extend(doubt.map(|_| configured.unwrap_or_else(|| value.clone())));
                 items.push(value);
                 continue;
@@ -231,7 +224,6 @@ impl Gatherer<'_> {
                 _ if value == Value::Unknown => None,
                 Aspect::PlannedOutput => attribute
                     .before
-                    .as_ref()
                     .filter(|_| value.is_empty())
                     .map(|_| Value::Uncertain),
                 _ => before(),
@@ -241,7 +233,7 @@ impl Gatherer<'_> {
             let fact = Fact::new(Content::Value(value), walk, Some(attribute.line))
                 .with_before(before)
                 .with_unmasked(unmasked);
-            facts.push((self.masked_path(&attribute.path), fact));
+            facts.push((self.masked_path(attribute.path), fact));
         }
         for (path, (line, items, configured)) in lists {
             let configured = doubt
@@ -256,7 +248,7 @@ impl Gatherer<'_> {
 
     fn before_surroundings(
         &self,
-        attribute: &Attribute,
+        attribute: Listed<'_>,
         name: &str,
         value: &Value,
     ) -> Option<(Doubt, Value)> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
 use crate::model::{Action, Address, Aspect, Content, Fact, Level, Path, Subject, Value, Walk};
+use crate::run::attributes::Listed;
 use crate::run::problems;
 use crate::run::trace::{Vertex, VertexId};
 use crate::terraform::{Attribute, Mark, Origin, ValueSource, knowledge, tolerated};
@@ -24,15 +25,12 @@ impl Gatherer<'_> {
             .applied
             .iter()
             .any(|(action, _)| *action == Some(Action::Create));
-        let planned = vertex
-            .attributes
-            .get(&ValueSource::Plan)
-            .map_or(&[][..], Vec::as_slice);
+        let planned = trace.listed_by(vertex, ValueSource::Plan);
         let was_asked = |it: &Attribute| {
             is_created
                 || planned
-                    .iter()
-                    .any(|plan| plan.path == it.path && plan.before != it.before)
+                    .clone()
+                    .any(|plan| *plan.path == it.path && plan.before != it.before.as_ref())
         };
         for visit in &vertex.visits {
             for step in visit
@@ -61,11 +59,14 @@ impl Gatherer<'_> {
                 let overridden: Vec<_> = overridden
                     .filter(|it| visit.walk.phase() == Walk::Plan || was_asked(it))
                     .collect();
+                let overridden = overridden
+                    .iter()
+                    .map(|it| Listed::new(ValueSource::Plan, it));
                 let influence = Influence {
                     is_derived: true,
                     ..self.influences[vertex.block]
                 };
-                self.attributes(id, Aspect::Overridden, &overridden, visit.walk, influence);
+                self.attributes(id, Aspect::Overridden, overridden, visit.walk, influence);
             }
         }
     }

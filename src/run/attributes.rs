@@ -1,0 +1,113 @@
+//! The attributes that a log lists for its vertices. Instances of a block mostly repeat each other's, so those are pooled.
+
+use thin_vec::ThinVec;
+
+use super::trace::{Trace, Vertex};
+use crate::model::{LineNumber, Path, Raw};
+use crate::terraform::{After, Attribute, Printed, ValueSource};
+use crate::text::Pool;
+
+/// One vertex's.
+#[derive(Default)]
+pub(crate) struct Listing {
+    /// A bit for each source that has listed them, even if it listed none.
+    sources: u8,
+    entries: ThinVec<Entry>,
+}
+
+struct Entry {
+    source: ValueSource,
+    /// An index into [`Trace::attributes`].
+    attribute: u32,
+    line: LineNumber,
+}
+
+/// An attribute where it stands.
+#[derive(Clone, Copy)]
+pub(super) struct Listed<'a> {
+    pub source: ValueSource,
+    pub path: &'a Path<Raw>,
+    pub before: Option<&'a Printed>,
+    pub after: &'a After,
+    pub line: LineNumber,
+}
+
+impl Listing {
+    pub(super) fn add(
+        &mut self,
+        source: ValueSource,
+        attributes: Vec<Attribute>,
+        pool: &mut Pool<Attribute>,
+    ) {
+        self.sources |= 1 << source as u8;
+        if self.entries.is_empty() {
+            self.entries = ThinVec::with_capacity(attributes.len());
+        }
+        self.entries
+            .extend(attributes.into_iter().map(|attribute| Entry {
+                source,
+                line: attribute.line,
+                attribute: pool.add(Attribute {
+                    line: 0,
+                    ..attribute
+                }),
+            }));
+    }
+
+    pub(super) fn forget(&mut self, source: ValueSource) {
+        self.entries.retain(|entry| entry.source != source);
+    }
+
+    pub(super) fn has(&self, source: ValueSource) -> bool {
+        self.sources >> source as u8 & 1 == 1
+    }
+
+    /// Each replaces those before it.
+    pub(super) fn sources(&self) -> impl DoubleEndedIterator<Item = ValueSource> {
+        ValueSource::ALL
+            .into_iter()
+            .filter(|source| self.has(*source))
+    }
+}
+
+impl<'a> Listed<'a> {
+    pub(super) fn new(source: ValueSource, attribute: &'a Attribute) -> Self {
+        Listed {
+            source,
+            path: &attribute.path,
+            before: attribute.before.as_ref(),
+            after: &attribute.after,
+            line: attribute.line,
+        }
+    }
+
+    pub(super) fn old_text(self) -> Option<&'a str> {
+        self.before?.text().map(Raw::as_str)
+    }
+
+    pub(super) fn new_text(self) -> Option<&'a str> {
+        self.after.text()
+    }
+}
+
+impl Trace {
+    /// In the order in which they were listed.
+    pub(super) fn listed<'a>(
+        &'a self,
+        vertex: &'a Vertex,
+    ) -> impl Iterator<Item = Listed<'a>> + Clone {
+        vertex.listing.entries.iter().map(|entry| Listed {
+            line: entry.line,
+            ..Listed::new(entry.source, &self.attributes[entry.attribute as usize])
+        })
+    }
+
+    pub(super) fn listed_by<'a>(
+        &'a self,
+        vertex: &'a Vertex,
+        source: ValueSource,
+    ) -> impl Iterator<Item = Listed<'a>> + Clone {
+        self.listed(vertex)
+            .filter(move |listed| listed.source == source)
+    }
+}
