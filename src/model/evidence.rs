@@ -116,8 +116,8 @@ pub(crate) struct LoggedLine<'a> {
     pub line: LineNumber,
     pub level: Option<Level>,
     pub is_from_provider: bool,
-    /// Which of its command's distinct texts it has.
-    pub text: u32,
+    /// Which of its command's distinct texts it has, and whose address is left out of that.
+    pub text: (u32, Option<u32>),
     /// Equal for equal texts, in any log.
     pub digest: u64,
     /// Lines with different ones cannot become equal by masking.

@@ -90,11 +90,15 @@ fn carry_workspaces(traces: &mut [Trace]) {
     }
 }
 
-fn command(traced: Traced, saved_plan: Option<&Facts>) -> Command {
-    let (trace, quote) = (&traced.trace, |raw: &str| traced.normalizer.quote(raw));
-    let errors = problems::errors(trace);
-    let ending = ending::ending(trace, &errors);
+fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
+    let errors = problems::errors(&traced.trace);
+    let ending = ending::ending(&traced.trace, &errors);
     let (failures, casualties) = blame::blame(&traced, ending, &errors);
+    let timeline = Arc::new(traced.trace.timeline(&traced.addresses, ending.outcome()));
+    // Memory peaks while facts are gathered.
+    drop((errors, std::mem::take(&mut traced.trace.pace)));
+
+    let (trace, quote) = (&traced.trace, |raw: &str| traced.normalizer.quote(raw));
     let exchanges: Arc<[Exchange]> = trace
         .calls
         .iter()
@@ -143,7 +147,7 @@ fn command(traced: Traced, saved_plan: Option<&Facts>) -> Command {
             .iter()
             .map(|(name, part)| counted(quote(name), part, &traced))
             .collect(),
-        timeline: Arc::new(trace.timeline(&traced.addresses, ending.outcome())),
+        timeline,
         exchanges,
         number: 0,
         unit: None,

@@ -3,9 +3,10 @@
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
+use string_interner::Symbol;
 
 use super::attributes::Listed;
-use super::trace::{Step as Logged, Trace, Vertex, VertexId, VisitResult};
+use super::trace::{Step as Logged, TextId, Trace, VertexId, VisitResult};
 use super::{Call, secrets};
 use crate::mask::{Normalizer, Strength};
 use crate::model::{
@@ -47,17 +48,12 @@ impl Evidence for Traced {
             logs.entry((walk, home)).or_default().push(step)
         };
 
-        for (id, (name, vertex)) in trace
-            .vertices
-            .iter()
-            .enumerate()
-            .filter(|(id, _)| is_wanted[*id])
-        {
-            self.own_steps(name, vertex, extent)
+        for id in (0..is_wanted.len()).filter(|id| is_wanted[*id]) {
+            self.own_steps(id, extent)
                 .for_each(|(walk, step)| add(walk, Some(self.address(id)), step));
         }
         for (walk, step) in trace.loose_steps.iter().filter(|_| wanted(None)) {
-            add(*walk, None, self.said(step));
+            add(*walk, None, self.said(step, None));
         }
         let placed = trace
             .provider_steps
@@ -71,7 +67,7 @@ impl Evidence for Traced {
                 Step {
                     is_from_provider: true,
                     uncertain_provider,
-                    ..self.said(&logged.step)
+                    ..self.said(&logged.step, None)
                 },
             );
         }
@@ -126,17 +122,22 @@ impl Evidence for Traced {
         let digests: Vec<_> = trace
             .texts
             .iter()
-            .map(|text| (digest(text), digest(opening(text))))
+            .map(|(_, text)| (digest(text), digest(opening(text))))
             .collect();
-        let line = |walk, vertex: Option<VertexId>, is_from_provider, step: &Logged| LoggedLine {
-            walk,
-            vertex: vertex.map(|vertex| &self.addresses[vertex]),
-            line: step.line,
-            level: step.level,
-            is_from_provider,
-            text: step.text,
-            digest: digests[step.text as usize].0,
-            opening_digest: digests[step.text as usize].1,
+        let line = |walk, vertex: Option<VertexId>, is_from_provider, step: &Logged| {
+            let (text, named) = (step.text.to_usize(), vertex.filter(|_| step.names_vertex));
+            LoggedLine {
+                walk,
+                vertex: vertex.map(|vertex| &self.addresses[vertex]),
+                line: step.line,
+                level: step.level,
+                is_from_provider,
+                text: (text as u32, named.map(|vertex| vertex as u32)),
+                digest: named.map_or(digests[text].0, |vertex| {
+                    FixedState::default().hash_one((digests[text].0, trace.address(vertex)))
+                }),
+                opening_digest: digests[text].1,
+            }
         };
         let mut lines = Vec::new();
         for (id, vertex) in trace.vertices.values().enumerate() {
@@ -165,10 +166,14 @@ impl Evidence for Traced {
     }
 
     fn normalized_line(&self, line: &LoggedLine<'_>) -> Safe {
-        Text::anonymous(
-            self.normalizer
-                .normalize(self.trace.text(line.text), Strength::Line),
-        )
+        let (text, named) = (
+            TextId::try_from_usize(line.text.0 as usize),
+            line.text.1.map(|vertex| vertex as usize),
+        );
+        let text = text
+            .map(|text| self.trace.said(text, named))
+            .unwrap_or_default();
+        Text::anonymous(self.normalizer.normalize(&text, Strength::Line))
     }
 
     fn has_finished(&self, vertex: &Address, phase: Walk) -> bool {
@@ -213,12 +218,8 @@ impl Traced {
         Address::of_provider(&self.normalizer.quote(name))
     }
 
-    fn own_steps<'a>(
-        &'a self,
-        name: &'a str,
-        vertex: &'a Vertex,
-        extent: Extent,
-    ) -> impl Iterator<Item = (Walk, Step)> {
+    fn own_steps(&self, id: VertexId, extent: Extent) -> impl Iterator<Item = (Walk, Step)> {
+        let (name, vertex) = (self.trace.address(id), &self.trace.vertices[id]);
         let visits = vertex.visits.iter().flat_map(move |visit| {
             let milestone = |kind| step(visit.line, Some(Level::Trace), kind, Safe::default());
             let entered = visit.was_entered.then(|| milestone(StepKind::Visited));
@@ -229,7 +230,7 @@ impl Traced {
                 .chain(
                     visit.steps[visit.steps.len().saturating_sub(extent.steps)..]
                         .iter()
-                        .map(|it| self.said(it)),
+                        .map(move |it| self.said(it, Some(id))),
                 )
                 .chain(skipped)
                 .map(|step| (visit.walk, step))
@@ -337,12 +338,16 @@ impl Traced {
             .collect()
     }
 
-    fn said(&self, logged: &Logged) -> Step {
+    fn said(&self, logged: &Logged, vertex: Option<VertexId>) -> Step {
         step(
             logged.line,
             logged.level,
             StepKind::Said,
-            self.normalizer.quote(self.trace.text(logged.text)),
+            self.normalizer.quote(
+                &self
+                    .trace
+                    .said(logged.text, vertex.filter(|_| logged.names_vertex)),
+            ),
         )
     }
 }

@@ -44,7 +44,7 @@ pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
     for start in 0..trace.vertices.len() {
         let mut pending = vec![(start, false)];
         while let Some((id, is_ready)) = pending.pop() {
-            let targets = trace.vertices[id].references.keys().copied();
+            let targets = trace.vertices[id].targets();
             if is_ready {
                 let given = targets.map(|target| {
                     if hands_on(target) {
@@ -74,18 +74,18 @@ fn made_by_each_block(trace: &Trace) -> Vec<Influence> {
         .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource)
     {
         let generates = trace.resource_type(id).and_then(providers::generates);
-        let is_unseen = |id: &Option<(String, _)>| match generates {
+        let is_unseen = |id: Option<(&str, _)>| match generates {
             Some(Generates::Hidden) => true,
             Some(Generates::Id | Generates::EncodedId) => {
-                id.as_ref().is_none_or(|(id, _)| id.len() < SHORTEST_ID)
+                id.is_none_or(|(id, _)| id.len() < SHORTEST_ID)
             }
             Some(Generates::RecognisableId | Generates::Secret) | None => false,
         };
         made[vertex.block] = made[vertex.block].with(Influence {
             is_derived: true,
             is_stale: generates.is_some() && vertex.old_id.is_some(),
-            is_hidden: is_unseen(&vertex.new_id) && !vertex.applied.is_empty(),
-            was_hidden: is_unseen(&vertex.old_id) && vertex.applied.is_empty(),
+            is_hidden: is_unseen(trace.new_id(vertex)) && !vertex.applied.is_empty(),
+            was_hidden: is_unseen(trace.old_id(vertex)) && vertex.applied.is_empty(),
             has_secret: matches!(generates, Some(Generates::Secret | Generates::Hidden)),
         });
     }

@@ -136,7 +136,10 @@ fn given_values(trace: &Trace) -> HashMap<&str, LineNumber> {
     };
     for (.., vertex) in trace.leaves() {
         if vertex.layout.kind == VertexKind::Data {
-            vertex.new_id.iter().for_each(|(id, line)| add(id, *line));
+            trace
+                .new_id(vertex)
+                .into_iter()
+                .for_each(|(id, line)| add(id, line));
         }
         for listed in trace
             .listed(vertex)
@@ -179,11 +182,11 @@ fn by_provider(
         .enumerate()
         .flat_map(|(id, vertex)| {
             let provider = trace.resource_type(id).map_or("?", providers::name_in_type);
-            vertex
-                .old_id
-                .iter()
-                .chain(&vertex.new_id)
-                .map(move |(id, line)| (provider, id.as_str(), *line))
+            trace
+                .old_id(vertex)
+                .into_iter()
+                .chain(trace.new_id(vertex))
+                .map(move |(id, line)| (provider, id, line))
         });
     let said = trace.calls.iter().flat_map(|call| {
         let provider = call.source.provider.as_str();
@@ -242,7 +245,7 @@ fn environment(trace: &Trace, redactor: &Redactor, generated: &mut Generated) {
         .vertices
         .values()
         .filter(|vertex| vertex.layout.kind == VertexKind::Data);
-    let read = data_sources.filter_map(|vertex| picked(&vertex.new_id.as_ref()?.0));
+    let read = data_sources.filter_map(|vertex| picked(trace.new_id(vertex)?.0));
     let hosts: BTreeSet<_> = called.chain(read).collect();
     for host in hosts
         .into_iter()
@@ -271,7 +274,7 @@ fn announced_ids(
         let is_steady =
             |key| !matches!(key, InstanceKey::Name(name) if tokens(name).any(is_opaque));
         let has_steady_address = vertex.layout.keys(address).all(is_steady);
-        for (id, line, age) in ids_of(vertex) {
+        for (id, line, age) in ids_of(trace, vertex) {
             let origin = has_steady_address.then(|| redactor.address(address).between(age, ""));
             let parts: Vec<&str> = match generates {
                 Some(Generates::Secret) => Vec::new(),
@@ -349,23 +352,17 @@ fn is_account_or_suffix(token: &str) -> bool {
 }
 
 /// Each with the words that start its origin.
-fn ids_of(vertex: &Vertex) -> impl Iterator<Item = (&str, LineNumber, &'static str)> {
-    let new = vertex
-        .new_id
-        .as_ref()
-        .map(|(id, line)| (id.as_str(), *line, "id of "));
-    let old = vertex
-        .old_id
-        .as_ref()
-        .filter(|(old, _)| vertex.new_id.as_ref().is_none_or(|(new, _)| new != old));
+fn ids_of<'a>(
+    trace: &'a Trace,
+    vertex: &Vertex,
+) -> impl Iterator<Item = (&'a str, LineNumber, &'static str)> {
+    let new = trace.new_id(vertex).map(|(id, line)| (id, line, "id of "));
+    let old = trace
+        .old_id(vertex)
+        .filter(|(old, _)| new.is_none_or(|(new, ..)| new != *old));
     let is_replaced = new.is_some() || vertex.planned.is_some_and(|(action, ..)| action.replaces());
-    new.into_iter().chain(old.map(|(id, line)| {
-        (
-            id.as_str(),
-            *line,
-            if is_replaced { "old id of " } else { "id of " },
-        )
-    }))
+    new.into_iter()
+        .chain(old.map(|(id, line)| (id, line, if is_replaced { "old id of " } else { "id of " })))
 }
 
 /// The other forms in which `random_id` offers its bytes.

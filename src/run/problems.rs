@@ -115,10 +115,9 @@ fn by_quoted_id(trace: &Trace, problem: &Problem) -> Option<VertexId> {
             .visits
             .last()
             .is_some_and(|visit| visit.is_busy && visit.walk.phase() == Walk::Apply)
-            && vertex
-                .old_id
-                .as_ref()
-                .is_some_and(|(id, _)| words.contains(id.as_str()))
+            && trace
+                .old_id(vertex)
+                .is_some_and(|(id, _)| words.contains(id))
     });
     quoted
         .next()

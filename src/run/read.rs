@@ -127,7 +127,7 @@ impl Traces {
             .traces
             .iter()
             .flat_map(|trace| &trace.texts)
-            .map(|text| &**text);
+            .map(|(_, text)| text);
         let details = self
             .traces
             .iter()
@@ -274,8 +274,7 @@ fn completed(
         messages,
     }: Draft,
 ) -> Result<Trace, LimitExceeded> {
-    trace.mark_parents();
-    trace.attributes.shrink();
+    trace.settle();
     if trace.name.is_empty() {
         trace.name = ending::inferred_name(&trace).to_owned();
     }
@@ -295,6 +294,7 @@ fn drop_second_copies(traces: &mut Vec<Trace>) {
                 && later.times == earlier.times
                 && later.last_line - later.first_line == earlier.last_line - earlier.first_line
                 && later.texts == earlier.texts
+                && later.vertices.keys().eq(earlier.vertices.keys())
                 && later.problems.len() == earlier.problems.len();
         let is_copy =
             is_copy && (&later.unit, &later.arguments) == (&earlier.unit, &earlier.arguments);

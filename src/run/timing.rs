@@ -26,6 +26,7 @@ impl Trace {
         spans
             .iter_mut()
             .for_each(|span| span.start = (span.start - origin).max(0));
+        spans.shrink_to_fit();
         Timeline {
             duration,
             is_pieced_together: !pace.is_stamped,

@@ -1,9 +1,13 @@
 //! What is kept of a command while its log streams past: interned steps and the evidence that a report may quote.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::fast::RandomState;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
+use string_interner::DefaultStringInterner;
+use string_interner::symbol::SymbolU32;
+use thin_vec::ThinVec;
 
 use super::Call;
 use super::attributes::Listing;
@@ -16,8 +20,11 @@ use crate::text::Pool;
 /// An index into [`Trace::vertices`].
 pub(crate) type VertexId = usize;
 
-/// An index into [`Trace::texts`].
-pub(crate) type TextId = u32;
+/// One of [`Trace::texts`].
+pub(crate) type TextId = SymbolU32;
+
+/// Stands for a vertex's address in its own steps, so that all instances share their texts.
+pub(super) const OWN_ADDRESS: &str = "\0";
 
 #[derive(Default)]
 pub(crate) struct Trace {
@@ -44,7 +51,7 @@ pub(crate) struct Trace {
     pub vertices: IndexMap<Raw, Vertex, RandomState>,
     /// Those of all vertices, without their lines.
     pub attributes: Pool<Attribute>,
-    pub texts: IndexSet<Box<str>, RandomState>,
+    pub texts: DefaultStringInterner,
     /// Terraform's own lines that name no vertex.
     pub loose_steps: Vec<(Walk, Step)>,
     pub provider_steps: Vec<ProviderStep>,
@@ -128,19 +135,19 @@ pub(crate) struct Vertex {
     pub layout: Layout,
     /// The block that it is an instance of, or itself.
     pub block: VertexId,
-    pub visits: Vec<Visit>,
+    pub visits: ThinVec<Visit>,
     /// It stands for the instances of a block, which have addresses of their own.
     pub is_parent: bool,
     /// The apply graph has a node for it as an instance.
     pub is_to_be_applied: bool,
     pub planned: Option<(Action, PlanSource, LineNumber)>,
     /// `None` where the log says that the instance was changed but not how.
-    pub applied: Vec<(Option<Action>, LineNumber)>,
+    pub applied: ThinVec<(Option<Action>, LineNumber)>,
     pub listing: Listing,
-    pub old_id: Option<(String, LineNumber)>,
-    pub new_id: Option<(String, LineNumber)>,
+    pub old_id: Option<(TextId, LineNumber)>,
+    pub new_id: Option<(TextId, LineNumber)>,
     /// On a block: the blocks that it refers to, and where that is first logged.
-    pub references: BTreeMap<VertexId, LineNumber>,
+    pub references: ThinVec<(VertexId, LineNumber)>,
 }
 
 #[derive(Clone, Default)]
@@ -173,6 +180,8 @@ pub(crate) struct Step {
     pub text: TextId,
     /// `None` for text meant for the user.
     pub level: Option<Level>,
+    /// Its text holds [`OWN_ADDRESS`]. Only routine records of one line do.
+    pub names_vertex: bool,
 }
 
 /// A plugin's line. It names no instance, so its owner is worked out at the end.
@@ -261,7 +270,24 @@ impl Trace {
     }
 
     pub(crate) fn text(&self, id: TextId) -> &str {
-        self.texts.get_index(id as usize).map_or("", |text| text)
+        self.texts.resolve(id).unwrap_or("")
+    }
+
+    /// A step's text as it was logged.
+    pub(crate) fn said(&self, text: TextId, named: Option<VertexId>) -> Cow<'_, str> {
+        let text = self.text(text);
+        named.map_or(text.into(), |vertex| {
+            text.replacen(OWN_ADDRESS, self.address(vertex), 1).into()
+        })
+    }
+
+    /// The id that it had before, and where that is logged.
+    pub(crate) fn old_id(&self, vertex: &Vertex) -> Option<(&str, LineNumber)> {
+        vertex.old_id.map(|(id, line)| (self.text(id), line))
+    }
+
+    pub(crate) fn new_id(&self, vertex: &Vertex) -> Option<(&str, LineNumber)> {
+        vertex.new_id.map(|(id, line)| (self.text(id), line))
     }
 
     pub(crate) fn address(&self, id: VertexId) -> &str {
@@ -328,19 +354,28 @@ impl Trace {
             .collect()
     }
 
-    pub(super) fn mark_parents(&mut self) {
-        let parents: BTreeSet<_> = (0..self.vertices.len())
-            .map(|id| (id, self.block_of(id)))
-            .filter(|(id, block)| id != block)
-            .map(|(_, block)| block)
-            .collect();
-        parents
-            .into_iter()
-            .for_each(|parent| self.vertices[parent].is_parent = true);
+    /// Puts in order what was only collected while the log was read, and frees the room for more.
+    pub(super) fn settle(&mut self) {
+        for id in 0..self.vertices.len() {
+            let vertex = &mut self.vertices[id];
+            vertex.references.sort_by_key(|(target, _)| *target);
+            vertex.references.dedup_by_key(|(target, _)| *target);
+            vertex.references.shrink_to_fit();
+            let block = vertex.block;
+            self.vertices[block].is_parent |= block != id;
+        }
+        self.attributes.shrink();
+        self.texts.shrink_to_fit();
+        self.vertices.shrink_to_fit();
     }
 }
 
 impl Vertex {
+    /// The blocks that it refers to.
+    pub(crate) fn targets(&self) -> impl Iterator<Item = VertexId> + Clone {
+        self.references.iter().map(|(target, _)| *target)
+    }
+
     pub(crate) fn visit(&self, walk: Walk) -> Option<&Visit> {
         self.visits.iter().rfind(|visit| visit.walk == walk)
     }

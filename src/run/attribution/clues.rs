@@ -30,14 +30,14 @@ impl<'a> Clues<'a> {
             .leaves()
             .filter(|(.., vertex)| vertex.layout.kind.has_provider())
         {
-            for (value, _) in vertex.old_id.iter().chain(&vertex.new_id) {
+            for (value, _) in trace.old_id(vertex).into_iter().chain(trace.new_id(vertex)) {
                 let last = value
                     .rsplit(['/', ':'])
                     .next()
                     .filter(|last| last.len() >= 3);
                 let own = tokens(value)
                     .filter(|token| is_opaque(token))
-                    .chain([value.as_str()])
+                    .chain([value])
                     .chain(last);
                 own.for_each(|clue| clues.add(clue, id, ID_WEIGHT));
             }

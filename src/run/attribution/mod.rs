@@ -395,7 +395,7 @@ mod tests {
                 Vertex {
                     layout: Layout::of(address),
                     block,
-                    visits: vec![visit],
+                    visits: thin_vec::thin_vec![visit],
                     ..Vertex::default()
                 },
             );
@@ -466,7 +466,7 @@ mod tests {
             (Some(1), true, 0)
         );
         let mut announced = siblings();
-        announced.vertices[0].new_id = Some(("t-0a1b2c3d4e".to_owned(), 9));
+        announced.vertices[0].new_id = Some((announced.texts.get_or_intern("t-0a1b2c3d4e"), 9));
         assert_eq!(
             owner(announced, 5, Some("demo_a"), "/things/t-0a1b2c3d4e"),
             (Some(0), true, 0)

@@ -44,7 +44,7 @@ pub(super) fn failure(blame: &Blame<'_>) -> Failure {
         .filter(|id| last_line(*id).is_some())
         .collect();
 
-    let references = |block: VertexId| trace.vertices[block].references.keys().copied();
+    let references = |block: VertexId| trace.vertices[block].targets();
     let awaited: HashSet<_> = skipped.iter().copied().flat_map(references).collect();
     let ran = suspects
         .iter()

@@ -55,9 +55,7 @@ fn unknown_input(trace: &Trace, provider: VertexId) -> Option<VertexId> {
     let (mut blocks, mut pending) = (HashSet::default(), vec![provider]);
     while let Some(id) = pending.pop() {
         let targets = trace.vertices[id]
-            .references
-            .keys()
-            .copied()
+            .targets()
             .filter(|target| blocks.insert(*target));
         pending.extend(targets.filter(|target| trace.kind(*target).passes_on()));
     }

@@ -119,7 +119,7 @@ fn in_flight(blame: &Blame<'_>, walk: Walk) -> Vec<VertexId> {
     if !has_visits(trace) && !trace.has_ui() {
         let awaited: HashSet<_> = running
             .iter()
-            .flat_map(|id| trace.vertices[trace.block_of(*id)].references.keys())
+            .flat_map(|id| trace.vertices[trace.block_of(*id)].targets())
             .collect();
         running.retain(|id| !awaited.contains(&trace.block_of(*id)));
     }

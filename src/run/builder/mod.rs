@@ -8,7 +8,9 @@ mod vertices;
 use self::names::Names;
 use self::pacer::Pacer;
 use self::parts::Parts;
-use super::trace::{ProviderStep, Remark, Reported, Step, TextId, Trace, WalkSpan};
+use super::trace::{
+    OWN_ADDRESS, ProviderStep, Remark, Reported, Step, TextId, Trace, VertexId, WalkSpan,
+};
 use crate::model::{Aspect, Level, LineNumber, Millis, Walk};
 use crate::providers::http::Message;
 use crate::record::{Clock, Record};
@@ -42,6 +44,8 @@ pub(super) struct Builder {
     open_visits: usize,
     /// Logged errors that name no vertex, until an evaluation ends.
     unowned_errors: Vec<usize>,
+    /// Room for a step without its address.
+    template: String,
 }
 
 impl Sink for Builder {
@@ -397,12 +401,7 @@ impl Builder {
         if self.in_shadow && matches!(owner, Owner::Named) {
             return;
         }
-        let step = Step {
-            line,
-            level,
-            text: self.intern(crate::text::head(text, LONGEST_STEP)),
-        };
-        let walk = self.current_walk();
+        let (walk, text) = (self.current_walk(), crate::text::head(text, LONGEST_STEP));
         let vertex = match owner {
             Owner::Vertex(name) => self.names.resolve(name, &mut self.draft.trace).vertex(),
             Owner::Named => {
@@ -418,6 +417,7 @@ impl Builder {
                 rpc,
                 resource_type,
             } => {
+                let step = self.stored(line, level, text, None);
                 let provider = self.intern(spelling::provider_name(name));
                 let (rpc, resource_type) = (
                     rpc.map(|rpc| self.intern(rpc)),
@@ -434,16 +434,52 @@ impl Builder {
                 return;
             }
         };
+        let step = self.stored(line, level, text, vertex);
         match vertex {
             Some(vertex) => self.visit(line, vertex).steps.push(step),
             None => self.draft.trace.loose_steps.push((walk, step)),
         }
     }
 
+    fn stored(
+        &mut self,
+        line: LineNumber,
+        level: Option<Level>,
+        text: &str,
+        vertex: Option<VertexId>,
+    ) -> Step {
+        let is_routine = level.is_some_and(|level| level < Level::Warn)
+            && memchr::memchr2(b'\n', 0, text.as_bytes()).is_none();
+        let address = vertex
+            .filter(|_| is_routine)
+            .map(|vertex| self.draft.trace.address(vertex));
+        // Terraform puts an address first, second or last.
+        let around = address.and_then(|address| {
+            text.strip_prefix(address)
+                .map(|after| ("", after))
+                .or_else(|| Some((text.strip_suffix(address)?, "")))
+                .or_else(|| {
+                    let (before, rest) = text.split_at(text.find(' ')? + 1);
+                    Some((before, rest.strip_prefix(address)?))
+                })
+        });
+        let text = match around {
+            Some((before, after)) => {
+                self.template.clear();
+                self.template.extend([before, OWN_ADDRESS, after]);
+                &self.template
+            }
+            None => text,
+        };
+        Step {
+            line,
+            level,
+            text: self.draft.trace.texts.get_or_intern(text),
+            names_vertex: around.is_some(),
+        }
+    }
+
     fn intern(&mut self, text: &str) -> TextId {
-        let texts = &mut self.draft.trace.texts;
-        texts
-            .get_index_of(text)
-            .unwrap_or_else(|| texts.insert_full(text.into()).0) as TextId
+        self.draft.trace.texts.get_or_intern(text)
     }
 }

@@ -1,6 +1,6 @@
 //! Keeps the time, also between the lines that state it, and notes each vertex's turns.
 
-use foldhash::HashMap;
+use std::num::NonZeroU32;
 
 use crate::model::{Action, LineNumber, Millis, Walk};
 use crate::run::trace::{Times, Turn, VertexId};
@@ -19,7 +19,8 @@ pub(super) struct Pacer {
     now: Millis,
     stamp: Option<(LineNumber, Millis)>,
     pub stamp_before: Option<Millis>,
-    latest_turns: HashMap<Node, usize>,
+    /// By vertex, then by whether it is being destroyed: a turn's index plus one.
+    latest_turns: Vec<[Option<NonZeroU32>; 2]>,
     /// Turns that a line with no time ended. The next stamp may be nearer the truth.
     unsettled: Vec<usize>,
 }
@@ -128,9 +129,7 @@ impl Pacer {
             _ => node,
         };
         let latest = self
-            .latest_turns
-            .get(&node)
-            .copied()
+            .latest(node)
             .filter(|index| times.turns[*index].walk == walk);
         let open = latest.filter(|index| !times.turns[*index].has_ended);
         // An orphan's node is not named as one that destroys.
@@ -172,7 +171,10 @@ impl Pacer {
             ..Turn::default()
         });
         times.period.get_or_insert((self.now, self.now));
-        self.latest_turns.insert(node, times.turns.len() - 1);
+        self.latest_turns
+            .resize(self.latest_turns.len().max(vertex + 1), [None; 2]);
+        self.latest_turns[vertex][usize::from(is_destroy)] =
+            NonZeroU32::new(times.turns.len() as u32);
         times.turns.len() - 1
     }
 
@@ -197,11 +199,12 @@ impl Pacer {
     fn working(&self, vertex: VertexId, times: &Times) -> Option<usize> {
         let turns = [false, true]
             .into_iter()
-            .filter_map(|is_destroy| self.latest_turns.get(&(vertex, is_destroy)));
-        turns
-            .copied()
-            .filter(|index| !times.turns[*index].has_ended)
-            .max()
+            .filter_map(|is_destroy| self.latest((vertex, is_destroy)));
+        turns.filter(|index| !times.turns[*index].has_ended).max()
+    }
+
+    fn latest(&self, (vertex, is_destroy): Node) -> Option<usize> {
+        Some(self.latest_turns.get(vertex)?[usize::from(is_destroy)]?.get() as usize - 1)
     }
 
     fn is_stamped(&self, line: LineNumber) -> bool {

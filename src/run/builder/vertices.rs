@@ -200,13 +200,14 @@ impl Builder {
         let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() else {
             return;
         };
-        let vertex = &mut self.draft.trace.vertices[vertex];
+        let trace = &mut self.draft.trace;
+        let vertex = &mut trace.vertices[vertex];
         let slot = if is_new {
             &mut vertex.new_id
         } else {
             &mut vertex.old_id
         };
-        slot.get_or_insert_with(|| (id.to_owned(), line));
+        slot.get_or_insert_with(|| (trace.texts.get_or_intern(id), line));
     }
 
     pub(super) fn references(&mut self, line: LineNumber, name: &str, list: &str) {
@@ -247,10 +248,7 @@ impl Builder {
             if let Resolved::Vertex { block: target, .. } = self.names.resolve(target, trace)
                 && target != block
             {
-                trace.vertices[block]
-                    .references
-                    .entry(target)
-                    .or_insert(line);
+                trace.vertices[block].references.push((target, line));
             }
         }
         if trace.tally.visits == 0 || trace.vertices[id].visits.is_empty() {

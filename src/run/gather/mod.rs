@@ -105,7 +105,7 @@ fn state(trace: &Trace) -> Option<u64> {
             .is_some()
     });
     let ids: BTreeSet<_> = generators
-        .filter_map(|(.., vertex)| Some(&vertex.old_id.as_ref()?.0))
+        .filter_map(|(.., vertex)| Some(trace.old_id(vertex)?.0))
         .collect();
     (!ids.is_empty()).then(|| FixedState::default().hash_one(ids))
 }
@@ -172,7 +172,7 @@ impl Gatherer<'_> {
             .map(|span| span.walk)
             .find(|walk| *walk > Walk::Input)
             .unwrap_or(Walk::Plan);
-        for (&target, &line) in vertex.references.iter().filter(|_| has_dependencies(kind)) {
+        for &(target, line) in vertex.references.iter().filter(|_| has_dependencies(kind)) {
             // A variable or a local that refers to nothing leads nowhere, unless to the command line.
             let is_dead_end = self.trace.kind(target).passes_on()
                 && self.trace.vertices[target].references.is_empty()

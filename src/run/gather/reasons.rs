@@ -51,8 +51,7 @@ impl Gatherer<'_> {
         let replaced = trace.leaves().filter(|(.., vertex)| {
             action(vertex).is_some_and(|action| action.replaces() || action == Action::Create)
         });
-        let old_ids =
-            replaced.filter_map(|(id, _, vertex)| Some((vertex.old_id.as_ref()?.0.as_str(), id)));
+        let old_ids = replaced.filter_map(|(id, _, vertex)| Some((trace.old_id(vertex)?.0, id)));
         let old_ids: HashMap<_, _> = old_ids
             .filter(|(old, _)| old.len() >= SHORTEST_ID)
             .collect();
@@ -108,7 +107,11 @@ impl Gatherer<'_> {
             .filter_map(|attribute| attribute.old_text())
             .flat_map(|old| tokens(old).chain([old]));
         // Two objects can share an id, such as a name, and then neither flows from the other.
-        let is_own = |held: &&str| vertex.old_id.as_ref().is_some_and(|(own, _)| own == held);
+        let is_own = |held: &&str| {
+            self.trace
+                .old_id(vertex)
+                .is_some_and(|(own, _)| own == *held)
+        };
         if let Some(origin) = held
             .filter(|held| !is_own(held))
             .find_map(|held| old_ids.get(held))

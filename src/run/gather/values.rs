@@ -62,15 +62,14 @@ impl Gatherer<'_> {
             }
             None => {}
         }
-        if let Some((result, line)) = vertex
-            .new_id
-            .as_ref()
+        if let Some((result, line)) = trace
+            .new_id(vertex)
             .filter(|_| vertex.layout.kind == VertexKind::Data)
         {
             // Many data sources use a checksum of their arguments, the time or the account as their id.
             let is_telling = !is_number(result) && !influence.is_derived;
             let value = if is_telling {
-                Printed::String(result.as_str().into())
+                Printed::String(result.into())
             } else {
                 Printed::Uncertain
             };
@@ -84,7 +83,7 @@ impl Gatherer<'_> {
             let fact = Fact::new(
                 Content::Value(self.masked(&value, "", Strength::Configured)),
                 walk,
-                Some(*line),
+                Some(line),
             );
             self.add(
                 id,
