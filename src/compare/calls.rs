@@ -10,9 +10,8 @@ use itertools::{EitherOrBoth, Itertools};
 use super::facts::{is_comparable, precision};
 use crate::model::{
     Address, Aspect, CallChange, CallFact, Change, Command, Exchange, Finding, HOST, Pair, Path,
-    Precision,
+    Precision, Scope, TARGET, Text, Value, ValueChange,
 };
-use crate::model::{Scope, TARGET, Text, Value, ValueChange};
 
 /// A call with no exact twin is tried against this many others, so that "everything differs" stays linear.
 const MOST_TRIED: usize = 64;
@@ -198,7 +197,9 @@ fn differing<'a>(
     let both = good
         .parameters
         .iter()
-        .merge_join_by(&bad.parameters, |(left, _), (right, _)| left.cmp(right));
+        .merge_join_by(bad.parameters.iter(), |(left, _), (right, _)| {
+            left.cmp(right)
+        });
     let is_missed = |path, value: &Value, other: &CallFact| {
         *value != Value::Varies && !is_optional(path) && !other.is_partial
     };

@@ -127,8 +127,8 @@ pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
         facts.items.extend(respelled.into_iter().chain(varying));
         for taught in old.calls.iter().filter(|call| {
             call.parameters
-                .values()
-                .any(|value| *value == Value::Varies)
+                .iter()
+                .any(|(_, value)| *value == Value::Varies)
         }) {
             let paths = taught
                 .parameters
@@ -141,7 +141,7 @@ pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
             for call in alike {
                 let own: Vec<_> = call
                     .parameters
-                    .keys()
+                    .paths()
                     .filter(|own| paths.clone().any(|path| own.flattened() == *path))
                     .cloned()
                     .collect();

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Address, Items, LineNumber, Path, Precision, Reason, Scope, Value, Walk,
+    Action, Address, Items, LineNumber, Parameters, Path, Precision, Reason, Scope, Value, Walk,
     display_as_serialized,
 };
 use crate::redact::Safe;
@@ -149,7 +149,7 @@ pub(crate) struct CallFact {
     pub scope: Scope,
     pub walk: Walk,
     pub operation: Safe,
-    pub parameters: BTreeMap<Path, Value>,
+    pub parameters: Parameters,
     /// The log may lack some of the parameters.
     pub is_partial: bool,
     /// Some good runs do not make it.

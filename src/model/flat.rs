@@ -135,9 +135,9 @@ fn flatten(command: &mut Command) {
         scope, parameters, ..
     } in &mut command.facts.calls
     {
-        *parameters = std::mem::take(parameters)
-            .into_iter()
-            .map(|(path, value)| (dotted(&path), value))
+        *parameters = parameters
+            .iter()
+            .map(|(path, value)| (dotted(path), value.clone()))
             .collect();
         if let Scope::Vertex(vertex) = scope {
             *vertex = unmasked(vertex);

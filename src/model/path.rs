@@ -20,11 +20,7 @@ impl Path<Raw> {
     }
 
     pub(crate) fn child(&self, name: &str) -> Self {
-        match name.is_empty()
-            || name
-                .bytes()
-                .any(|byte| matches!(byte, b'.' | b'[' | b']' | b'"'))
-        {
+        match needs_quotes(name) {
             true => self.followed_by(["[", &serde_json::Value::from(name).to_string(), "]"]),
             false => self.followed_by([if self.is_root() { "" } else { "." }, name]),
         }
@@ -37,20 +33,6 @@ impl Path<Raw> {
     /// Any element of a list. The values that share such a path are gathered into one.
     pub(crate) fn each(&self) -> Self {
         self.followed_by(["[]"])
-    }
-
-    pub(crate) fn join(&self, inner: &Self) -> Self {
-        if self.is_root() {
-            return inner.clone();
-        }
-        self.followed_by([
-            if inner.is_root() || inner.0.starts_with('[') {
-                ""
-            } else {
-                "."
-            },
-            &inner.0,
-        ])
     }
 
     fn followed_by<const N: usize>(&self, parts: [&str; N]) -> Self {
@@ -66,6 +48,51 @@ impl Path<Raw> {
     pub(crate) fn redacted(&self, redact: impl FnOnce(&str) -> Safe) -> Path {
         Path(redact(&self.0))
     }
+}
+
+/// A path that grows and shrinks in place, for a walk through a large tree. Each push returns the length before it.
+#[derive(Default)]
+pub(crate) struct PathBuffer(String);
+
+impl PathBuffer {
+    pub(crate) fn push_name(&mut self, name: &str) -> usize {
+        match needs_quotes(name) {
+            true => self.push_path(Path::named(name).as_str()),
+            false => self.push_path(name),
+        }
+    }
+
+    pub(crate) fn push_index(&mut self, index: usize) -> usize {
+        self.push_path(&ecow::eco_format!("[{index}]"))
+    }
+
+    pub(crate) fn push_path(&mut self, inner: &str) -> usize {
+        let end = self.0.len();
+        if end > 0 && !inner.is_empty() && !inner.starts_with('[') {
+            self.0.push('.');
+        }
+        self.0.push_str(inner);
+        end
+    }
+
+    pub(crate) fn truncate(&mut self, end: usize) {
+        self.0.truncate(end);
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+fn needs_quotes(name: &str) -> bool {
+    name.is_empty()
+        || name
+            .bytes()
+            .any(|byte| matches!(byte, b'.' | b'[' | b']' | b'"'))
 }
 
 impl Path {
@@ -88,6 +115,12 @@ impl Path {
             self.0
                 .slice(0..self.0.strip_suffix("[]").unwrap_or(&self.0).len()),
         )
+    }
+}
+
+impl<'a> Path<&'a str> {
+    pub(crate) fn borrowed(spelling: &'a str) -> Self {
+        Path(spelling)
     }
 }
 

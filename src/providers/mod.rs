@@ -145,12 +145,16 @@ fn captured<'a>(pattern: &regex::Regex, text: &'a str) -> Vec<&'a str> {
         .collect()
 }
 
-pub(crate) fn is_per_request(provider: &str, parameter: &str) -> bool {
-    named(provider).any(|provider| {
-        provider
-            .per_request
-            .contains(&parameter.trim_start_matches('?'))
-    })
+/// Tells whether the provider's client makes a parameter up for each request.
+pub(crate) fn per_request(provider: &str) -> impl Fn(&str) -> bool + use<> {
+    let lists: Vec<_> = named(provider)
+        .map(|provider| provider.per_request)
+        .collect();
+    move |parameter| {
+        lists
+            .iter()
+            .any(|list| list.contains(&parameter.trim_start_matches('?')))
+    }
 }
 
 #[cfg(test)]
@@ -166,7 +170,7 @@ mod tests {
 
     #[test]
     fn what_one_provider_does_says_nothing_of_another() {
-        assert!(is_per_request("google", "fingerprint") && !is_per_request("vault", "fingerprint"));
+        assert!(per_request("google")("fingerprint") && !per_request("vault")("fingerprint"));
         assert!(
             http::recognises("aws", "HTTP Request Sent")
                 && !http::recognises("vault", "HTTP Request Sent")

@@ -9,8 +9,7 @@ use super::request::{Request, strings};
 use super::secrets;
 use super::trace::{Trace, VertexId};
 use crate::limits::LimitExceeded;
-use crate::model::Raw;
-use crate::model::{LineNumber, Walk};
+use crate::model::{LineNumber, Raw, Walk};
 use crate::providers::BACKEND;
 use crate::providers::http::body::{self, Body};
 use crate::providers::http::{Message, Part, Source};
@@ -306,11 +305,13 @@ fn into_call(
                 .into_iter()
                 .map(Raw::from)
                 .collect();
+            let strings = strings(&tree);
+            drop(tree);
             Arc::new(Asked {
                 text,
                 is_partial,
                 secrets,
-                strings: strings(&tree),
+                strings,
             })
         }
     };

@@ -10,13 +10,14 @@ use super::trace::{Step as Logged, TextId, Trace, VertexId, VisitResult};
 use super::{Call, secrets};
 use crate::mask::{Normalizer, Strength};
 use crate::model::{
-    Address, Evidence, Extent, Fields, HOST, Level, LineNumber, LoggedLine, Step, StepKind, Text,
-    VertexLogs, Walk,
+    Address, Evidence, Extent, Fields, HOST, Level, LineNumber, LoggedLine, Path, Step, StepKind,
+    Text, VertexLogs, Walk,
 };
+use crate::providers::http::fields;
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
 use crate::terraform::{After, Origin, Printed, ValueSource};
-use crate::text::head;
+use crate::text::{Tree, head};
 
 const MOST_PARAMETERS: usize = 64;
 
@@ -294,10 +295,10 @@ impl Traced {
     fn call_steps(&self, index: usize, call: &Call) -> impl Iterator<Item = Step> {
         let title = self.normalizer.quote(&call.title());
         let fields = self.fields(call, &call.request.text.tree());
-        let telling = fields.iter().filter(|(path, _)| {
-            path.as_str() != HOST
-                && !providers::is_per_request(&call.source.provider, path.split_last().1)
-        });
+        let is_per_request = providers::per_request(&call.source.provider);
+        let telling = fields
+            .iter()
+            .filter(|(path, _)| path.as_str() != HOST && !is_per_request(path.split_last().1));
         let parameters: Vec<_> = telling
             .take(MOST_PARAMETERS)
             .map(|(path, value)| Safe::joined([path.text(), value], "="))
@@ -321,21 +322,22 @@ impl Traced {
             })
     }
 
-    fn fields(&self, call: &Call, tree: &serde_json::Value) -> Fields {
+    fn fields(&self, call: &Call, tree: &Tree<'_>) -> Fields {
         let redactor = &self.normalizer.redactor;
         let marked =
             foldhash::HashSet::from_iter(secrets::in_body(&call.source, &call.operation, tree));
-        let read = |name: &str, text: &str| {
+        let mut read = |name: &str, text: &str| {
             if marked.contains(text) {
                 redactor.secret(text)
             } else {
                 redactor.field(name, text)
             }
         };
-        body::fields(tree, &read)
-            .into_iter()
-            .map(|(path, value)| (path.redacted(|raw| redactor.text(raw)), value))
-            .collect()
+        let mut found = Fields::new();
+        fields::each(tree, &mut read, &mut |path, value| {
+            _ = found.insert(Path::spelled(redactor.text(path)), value)
+        });
+        found
     }
 
     fn said(&self, logged: &Logged, vertex: Option<VertexId>) -> Step {

@@ -328,9 +328,9 @@ fn unseen_names(trace: &Trace, generated: &mut Generated) {
                 .all(|owner| influences[trace.block_of(*owner)].is_hidden)
         {
             let tree = call.request.text.tree();
-            let in_body = ["/name", "/metadata/name"]
-                .iter()
-                .find_map(|pointer| tree.pointer(pointer)?.as_str());
+            let in_body = [Some(&tree), tree.get("metadata")]
+                .into_iter()
+                .find_map(|object| object?.get("name")?.as_str());
             let in_path = call
                 .operation
                 .rsplit('/')

@@ -1,10 +1,9 @@
 //! What a call asked for. It is kept as text, since its tree takes ten times the room.
 
-use serde_json::Value;
-
 use crate::model::{HOST, PATH, Raw};
 use crate::providers::http::Message;
 use crate::providers::http::body::{self, Body, TooDeep};
+use crate::text::Tree;
 
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Request {
@@ -45,48 +44,48 @@ impl Request {
     }
 
     /// The body, with the host, path and query beside its fields.
-    pub(super) fn parse(&self) -> Result<Body, TooDeep> {
+    pub(super) fn parse(&self) -> Result<Body<'_>, TooDeep> {
         let ((host, _, query), path, body) = (self.place(), self.path(), body::parse(&self.body)?);
         let mut fields = match body.tree {
-            Value::Object(fields) => fields,
-            Value::Null => serde_json::Map::new(),
-            other => serde_json::Map::from_iter([("body".to_owned(), other)]),
+            Tree::Object(fields) => fields,
+            Tree::Null => Vec::new(),
+            other => vec![("body".into(), other)],
         };
         // The query API names the operation again in its body.
-        fields.retain(|name, value| name != "Action" || *value != *self.name);
-        if let Value::Object(query) = body::form(query)? {
+        fields.retain(|(name, value)| name != "Action" || value.as_str() != Some(&self.name));
+        if let Tree::Object(query) = body::form(query)? {
             fields.extend(
                 query
                     .into_iter()
-                    .map(|(name, value)| (format!("?{name}"), value)),
+                    .map(|(name, value)| (format!("?{name}").into(), value)),
             );
         }
         if !host.is_empty() {
-            fields.insert(HOST.to_owned(), host.into());
+            fields.push((HOST.into(), Tree::String(host.into())));
         }
         if !self.name.is_empty() && path.len() > 1 {
-            fields.insert(PATH.to_owned(), path.as_ref().into());
+            fields.push((PATH.into(), Tree::String(path)));
         }
         Ok(Body {
-            tree: fields.into(),
+            tree: Tree::Object(fields),
             ..body
         })
     }
 
     /// One that is too deep was refused when the log was read.
-    pub(super) fn tree(&self) -> Value {
-        self.parse().map_or(Value::Null, |body| body.tree)
+    pub(super) fn tree(&self) -> Tree<'_> {
+        self.parse().map_or(Tree::Null, |body| body.tree)
     }
 }
 
 /// Each string in a tree, once.
-pub(super) fn strings(tree: &Value) -> Box<[Raw]> {
+pub(super) fn strings(tree: &Tree<'_>) -> Box<[Raw]> {
     let (mut found, mut pending) = (Vec::new(), vec![tree]);
     while let Some(tree) = pending.pop() {
         match tree {
-            Value::String(text) => found.push(text.as_str()),
-            Value::Array(items) => pending.extend(items),
-            Value::Object(map) => pending.extend(map.values()),
+            Tree::String(text) => found.push(&**text),
+            Tree::List(items) => pending.extend(items),
+            Tree::Object(members) => pending.extend(members.iter().map(|(_, value)| value)),
             _ => {}
         }
     }

@@ -10,6 +10,7 @@ use crate::providers::http::Source;
 use crate::providers::{self, http::body};
 use crate::redact::{is_secret_field, is_secret_name, might_hold_secrets, secret_values};
 use crate::terraform::knowledge;
+use crate::text::Tree;
 
 pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
     let assigned = knowledge::assignments(&trace.arguments)
@@ -83,11 +84,7 @@ fn looks_like_password(word: &str) -> bool {
         .all(has)
 }
 
-pub(super) fn in_body<'a>(
-    source: &Source,
-    operation: &str,
-    tree: &'a serde_json::Value,
-) -> Vec<&'a str> {
+pub(super) fn in_body<'a>(source: &Source, operation: &str, tree: &'a Tree<'_>) -> Vec<&'a str> {
     secret_values(tree, &own_fields(source, operation))
 }
 

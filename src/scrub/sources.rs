@@ -67,7 +67,11 @@ fn in_environment() -> Vec<String> {
 /// What the state marks as sensitive, and what is named like a secret. It may be as stored, or as `show -json` prints it.
 fn in_state(part: &Value, found: &mut Vec<String>) {
     for values in [&part["attributes"], &part["values"], &part["value"]] {
-        found.extend(secret_values(values, &[]).into_iter().map(str::to_owned));
+        found.extend(
+            secret_values(&values.clone().into(), &[])
+                .into_iter()
+                .map(str::to_owned),
+        );
     }
     if part["sensitive"] == true {
         strings(&part["value"], found);

@@ -114,7 +114,7 @@ pub(super) fn doubt_missing_bodies(facts: &mut Facts) {
     {
         call.is_partial |= call
             .parameters
-            .keys()
+            .paths()
             .all(|path| path.as_str().starts_with(['?', '(']));
     }
 }

@@ -7,6 +7,7 @@ mod pool;
 mod runs;
 mod tally;
 pub(crate) mod token;
+mod tree;
 
 use std::borrow::Cow;
 
@@ -16,6 +17,7 @@ pub(crate) use self::keys::{find_outside_keys, split_outside_keys};
 pub(crate) use self::pool::Pool;
 pub(crate) use self::runs::long_runs;
 pub(crate) use self::tally::Tally;
+pub(crate) use self::tree::Tree;
 
 /// A regex that is part of the source, compiled on first use so that start-up pays only for those a log needs.
 macro_rules! pattern {

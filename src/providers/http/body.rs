@@ -1,14 +1,10 @@
-//! JSON, XML and form bodies as one kind of tree, and that tree as a list of fields.
-
-use std::collections::BTreeMap;
+//! JSON, XML and form bodies as one kind of tree.
 
 use quick_xml::events::Event;
 use serde_json::{Map, Value};
 
 use crate::limits::VALUE_DEPTH;
-use crate::model::Path;
-use crate::model::Raw;
-use crate::text::{is_number, pattern, split_once};
+use crate::text::{Tree, pattern, split_once};
 
 /// How the AWS SDK ends a body that it did not log whole.
 pub(crate) const CUT: &str = "[truncated...]";
@@ -16,21 +12,21 @@ pub(crate) const CUT: &str = "[truncated...]";
 #[derive(Debug)]
 pub(crate) struct TooDeep;
 
-pub(crate) struct Body {
-    pub tree: Value,
+pub(crate) struct Body<'a> {
+    pub tree: Tree<'a>,
     /// Fields may be missing from the end.
     pub is_partial: bool,
 }
 
-pub(crate) fn parse(text: &str) -> Result<Body, TooDeep> {
+pub(crate) fn parse(text: &str) -> Result<Body<'_>, TooDeep> {
     let (text, is_cut) =
         split_once(text, CUT).map_or((text.trim(), false), |(start, _)| (start.trim(), true));
     let (tree, is_partial) = match text.as_bytes().first() {
-        None => (Value::Null, is_cut),
+        None => (Tree::Null, is_cut),
         // The AWS provider logs only the size and type of an upload.
-        Some(b'[') if text.starts_with("[Redacted") => (Value::Null, true),
+        Some(b'[') if text.starts_with("[Redacted") => (Tree::Null, true),
         Some(b'{' | b'[') => json(text)?,
-        Some(b'<') => (xml(text, is_cut)?, is_cut),
+        Some(b'<') => (xml(text, is_cut)?.into(), is_cut),
         Some(_) if pattern!(r"^[-.0-9A-Za-z_%\[\]]+=[^\s]*$").is_match(text) => (
             form(
                 text.rsplit_once('&')
@@ -39,14 +35,24 @@ pub(crate) fn parse(text: &str) -> Result<Body, TooDeep> {
             )?,
             is_cut,
         ),
-        Some(_) if is_cut => (Value::Null, true),
-        Some(_) => (text.into(), false),
+        Some(_) if is_cut => (Tree::Null, true),
+        Some(_) => (Tree::String(text.into()), false),
     };
     Ok(Body { tree, is_partial })
 }
 
 /// A document that was cut short is closed after its last whole member.
-fn json(text: &str) -> Result<(Value, bool), TooDeep> {
+fn json(text: &str) -> Result<(Tree<'_>, bool), TooDeep> {
+    if let Some(Ok(tree)) = serde_json::Deserializer::from_str(text)
+        .into_iter::<Tree<'_>>()
+        .next()
+    {
+        return if tree.depth() > VALUE_DEPTH {
+            Err(TooDeep)
+        } else {
+            Ok((tree, false))
+        };
+    }
     let (mut closers, mut last_whole) = (String::new(), (0, String::new()));
     let (mut quoted, mut escaped) = (false, false);
     for (at, byte) in text.bytes().enumerate() {
@@ -66,14 +72,15 @@ fn json(text: &str) -> Result<(Value, bool), TooDeep> {
             _ => {}
         }
     }
-    if let Some(Ok(tree)) = serde_json::Deserializer::from_str(text).into_iter().next() {
-        return Ok((tree, false));
-    }
+
     let closed: String = text[..last_whole.0]
         .chars()
         .chain(last_whole.1.chars().rev())
         .collect();
-    Ok((serde_json::from_str(&closed).unwrap_or(Value::Null), true))
+    Ok((
+        serde_json::from_str(&closed).unwrap_or(Value::Null).into(),
+        true,
+    ))
 }
 
 fn xml(text: &str, is_cut: bool) -> Result<Value, TooDeep> {
@@ -132,7 +139,7 @@ fn add_element(siblings: &mut Map<String, Value>, name: String, value: Value) {
 }
 
 /// `Tag.1.Key=a` nests as it does in the API's own model.
-pub(crate) fn form(text: &str) -> Result<Value, TooDeep> {
+pub(crate) fn form(text: &str) -> Result<Tree<'static>, TooDeep> {
     let mut tree = Value::Null;
     for (key, value) in form_urlencoded::parse(text.as_bytes()) {
         if key.split('.').count() > VALUE_DEPTH {
@@ -150,103 +157,7 @@ pub(crate) fn form(text: &str) -> Result<Value, TooDeep> {
             _ => *leaf = vec![leaf.take(), value.into()].into(),
         }
     }
-    Ok(tree)
-}
-
-pub(crate) type FieldMap<V> = BTreeMap<Path<Raw>, V>;
-
-/// Lists a tree's values by path. `read` is given each value's path, for its name, and its text.
-///
-/// Clients build lists from Go maps, so order means nothing: lists are sorted, and name-value pairs are keyed by name.
-pub(crate) fn fields<V: Ord>(tree: &Value, read: &dyn Fn(&str, &str) -> V) -> FieldMap<V> {
-    let mut flattener = Flattener {
-        read,
-        list: Path::default(),
-        fields: FieldMap::new(),
-    };
-    flattener.tree(Path::default(), tree, 0);
-    flattener.fields
-}
-
-struct Flattener<'a, V> {
-    read: &'a dyn Fn(&str, &str) -> V,
-    /// The list whose element this is, since an element's place is known only after sorting.
-    list: Path<Raw>,
-    fields: FieldMap<V>,
-}
-
-impl<V: Ord> Flattener<'_, V> {
-    fn tree(&mut self, path: Path<Raw>, tree: &Value, depth: usize) {
-        match tree {
-            Value::Null => {}
-            Value::Object(map) if map.keys().all(|key| is_number(key)) => {
-                self.items(&path, map.values(), depth)
-            }
-            Value::Object(map) => match named_value(map) {
-                Some((name, value)) if !path.is_root() => {
-                    self.tree(path.child(name), value, depth + 1)
-                }
-                _ => map
-                    .iter()
-                    .for_each(|(name, value)| self.tree(path.child(name), value, depth + 1)),
-            },
-            Value::Array(items) => self.items(&path, items.iter(), depth),
-            Value::String(text) => {
-                let is_document = text.trim_start().starts_with('{') && depth < VALUE_DEPTH;
-                match is_document
-                    .then(|| serde_json::from_str::<Map<_, _>>(text).ok())
-                    .flatten()
-                {
-                    // Policies travel as JSON inside a string.
-                    Some(document) => self.tree(path, &document.into(), depth + 1),
-                    None => self.leaf(path, text),
-                }
-            }
-            other => self.leaf(path, &other.to_string()),
-        }
-    }
-
-    fn leaf(&mut self, path: Path<Raw>, text: &str) {
-        let value = (self.read)(self.list.join(&path).as_str(), text);
-        self.fields.insert(path, value);
-    }
-
-    fn items<'a>(
-        &mut self,
-        path: &Path<Raw>,
-        items: impl Iterator<Item = &'a Value>,
-        depth: usize,
-    ) {
-        let mut unnamed = Vec::new();
-        for item in items {
-            if item.as_object().and_then(named_value).is_some() && !path.is_root() {
-                self.tree(path.clone(), item, depth + 1);
-            } else {
-                let mut own = Flattener {
-                    read: self.read,
-                    list: self.list.join(path),
-                    fields: FieldMap::new(),
-                };
-                own.tree(Path::default(), item, depth + 1);
-                unnamed.push(own.fields);
-            }
-        }
-        unnamed.sort();
-        for (index, own) in unnamed.into_iter().enumerate() {
-            self.fields.extend(
-                own.into_iter()
-                    .map(|(inner, value)| (path.index(index).join(&inner), value)),
-            );
-        }
-    }
-}
-
-fn named_value(map: &Map<String, Value>) -> Option<(&str, &Value)> {
-    let get = |names: &[&str]| names.iter().find_map(|name| map.get(*name));
-    let name = get(&["Key", "key", "Name", "name", "TagKey"])
-        .filter(|_| map.len() == 2)?
-        .as_str()?;
-    Some((name, get(&["Value", "value", "TagValue"])?))
+    Ok(tree.into())
 }
 
 /// The API's own name for an error, such as `UnauthorizedOperation`.
@@ -267,11 +178,15 @@ mod tests {
     use super::*;
 
     fn listed(text: &str) -> Vec<String> {
-        let fields = fields(&parse(text).unwrap().tree, &|_, text| text.to_owned());
-        fields
-            .iter()
-            .map(|(path, value)| format!("{}={value}", path.as_str()))
-            .collect()
+        let mut listed = Vec::new();
+        let take = &mut |path: &str, value| listed.push(format!("{path}={value}"));
+        crate::providers::http::fields::each(
+            &parse(text).unwrap().tree,
+            &mut |_, text| text.to_owned(),
+            take,
+        );
+        listed.sort();
+        listed
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! One model of an HTTP exchange, read from every shape in which providers log it.
 
 pub(crate) mod body;
+pub(crate) mod fields;
 pub(super) mod wire;
 
 use std::borrow::Cow;

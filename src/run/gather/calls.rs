@@ -1,14 +1,16 @@
 //! API calls as a set of operation, parameters and final status.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
+use super::memo::Unchanged;
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
-use crate::model::{Address, CallFact, Exchange, Path, Scope, TARGET, Text, Value};
-use crate::providers::http::body;
+use crate::model::{Address, CallFact, Exchange, Parameters, Path, Scope, TARGET, Text, Value};
+use crate::providers::http::fields;
 use crate::providers::{self, BACKEND};
 use crate::redact::Safe;
 use crate::run::Call;
@@ -31,13 +33,11 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
         }
     }
 
-    let mut distinct: IndexMap<
-        (Safe, BTreeMap<Path, Value>),
-        CallFact,
-        foldhash::fast::RandomState,
-    > = IndexMap::default();
+    let mut distinct: IndexMap<(Safe, Parameters), CallFact, foldhash::fast::RandomState> =
+        IndexMap::default();
     // A request that is repeated to the byte need not be masked again.
     let mut places = HashMap::default();
+    let mut unchanged = Unchanged::default();
     for (index, call) in trace
         .calls
         .iter()
@@ -86,9 +86,9 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
         );
         let place = *places.entry(asked).or_insert_with(|| {
             let parameters = if is_poll {
-                BTreeMap::new()
+                Parameters::default()
             } else {
-                parameters(gatherer, call, influence)
+                parameters(gatherer, call, influence, &mut unchanged)
             };
             let entry = distinct.entry((operation, parameters));
             let place = entry.index();
@@ -96,7 +96,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
                 scope: scope(gatherer, call),
                 walk: call.walk,
                 operation: operation.clone(),
-                parameters: BTreeMap::new(),
+                parameters: Parameters::default(),
                 is_partial: call.request.is_partial || is_poll,
                 is_optional: is_poll,
                 status: None,
@@ -147,7 +147,12 @@ fn provider_scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
     ))
 }
 
-fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTreeMap<Path, Value> {
+fn parameters(
+    gatherer: &Gatherer<'_>,
+    call: &Call,
+    influence: Influence,
+    unchanged: &mut Unchanged,
+) -> Parameters {
     let normalizer = gatherer.normalizer;
     let marked: foldhash::HashSet<_> = call
         .request
@@ -156,41 +161,45 @@ fn parameters(gatherer: &Gatherer<'_>, call: &Call, influence: Influence) -> BTr
         .map(|secret| secret.as_str())
         .collect();
     // Lists are sorted by their masked values, so what cannot be compared is forgotten only afterwards.
-    let read = |name: &str, text: &str| {
+    let mut read = |name: &str, text: &str| {
         let name = if marked.contains(text) {
             "secret"
         } else {
             name
         };
-        gatherer.masked(&Printed::Untyped(text.into()), name, Strength::Configured)
+        unchanged.get_or(name, text, Strength::Configured, || {
+            gatherer.masked_afresh(&Printed::Untyped(text.into()), name, Strength::Configured)
+        })
     };
-    let forgetting = |value: Value| match value.text() {
+    let forgetting = |value: Arc<Value>| match value.text() {
         Some(text) if text.digest.is_some() && influence.has_secret => {
-            Value::Untyped(text.shown.clone().into())
+            Arc::new(Value::Untyped(text.shown.clone().into()))
         }
         Some(text)
             if text.digest.is_none()
                 && influence.is_hidden
                 && !super::values::is_plain(&text.shown) =>
         {
-            Value::Uncertain
+            Arc::new(Value::Uncertain)
         }
         _ => value,
     };
-    let mut parameters: BTreeMap<_, _> = body::fields(&call.request.text.tree(), &read)
-        .into_iter()
-        .filter(|(path, _)| !providers::is_per_request(&call.source.provider, path.split_last().1))
-        .map(|(path, value)| (gatherer.masked_path(&path), forgetting(value)))
-        .collect();
+    let (mut parameters, is_per_request) =
+        (Vec::new(), providers::per_request(&call.source.provider));
+    fields::each(&call.request.text.tree(), &mut read, &mut |path, value| {
+        if !is_per_request(Path::borrowed(path).split_last().1) {
+            parameters.push((gatherer.masked_path(path), forgetting(value)));
+        }
+    });
     // The operation names the ids in its path without their origin, which is kept here.
     let target = normalizer.normalize(&call.operation, Strength::Configured);
     if Text::anonymous(target.clone()) != target {
-        parameters.insert(
+        parameters.push((
             Path::spelled(Safe::fixed(TARGET)),
-            Value::Untyped(target.into()),
-        );
+            Arc::new(Value::Untyped(target.into())),
+        ));
     }
-    parameters
+    Parameters::new(parameters)
 }
 
 /// Where only order links responses to requests, parallel calls of one operation may have swapped statuses.

@@ -1,6 +1,7 @@
 //! Turns a trace into facts.
 
 mod calls;
+mod memo;
 mod reasons;
 mod remarks;
 mod values;
@@ -23,7 +24,7 @@ use crate::model::{
 use crate::providers;
 use crate::terraform::{Mark, PlanSource, ValueSource};
 
-const MOST_PATHS_KEPT: usize = 4096;
+const MOST_PATHS_KEPT: usize = 1 << 14;
 
 struct Gatherer<'a> {
     trace: &'a Trace,
@@ -39,7 +40,8 @@ struct Gatherer<'a> {
     /// Of two facts with one key, the first counts.
     items: ItemsBuilder,
     /// Instances of a type share their paths, so each is masked and stored once.
-    paths: RefCell<foldhash::HashMap<Path<Raw>, Path>>,
+    paths: RefCell<foldhash::HashMap<Raw, Path>>,
+    unchanged: RefCell<memo::Unchanged>,
 }
 
 pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
@@ -67,6 +69,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         plan,
         items: ItemsBuilder::default(),
         paths: RefCell::default(),
+        unchanged: RefCell::default(),
     };
     // A test walks its configuration once for each run, and the walks would overwrite each other.
     for (id, vertex) in trace
@@ -116,14 +119,14 @@ impl Gatherer<'_> {
             .add(Some(&self.addresses[id]), aspect, subject, fact);
     }
 
-    fn masked_path(&self, path: &Path<Raw>) -> Path {
+    fn masked_path(&self, path: &str) -> Path {
         let mut paths = self.paths.borrow_mut();
         if let Some(known) = paths.get(path) {
             return known.clone();
         }
-        let masked = path.redacted(|raw| self.normalizer.normalize(raw, Strength::Configured));
+        let masked = Path::spelled(self.normalizer.normalize(path, Strength::Configured));
         if paths.len() < MOST_PATHS_KEPT {
-            paths.insert(path.clone(), masked.clone());
+            paths.insert(path.into(), masked.clone());
         }
         masked
     }

@@ -232,7 +232,7 @@ impl Gatherer<'_> {
             let fact = Fact::new(Content::Value(value), walk, Some(attribute.line))
                 .with_before(before)
                 .with_unmasked(unmasked);
-            facts.push((self.masked_path(attribute.path), fact));
+            facts.push((self.masked_path(attribute.path.as_str()), fact));
         }
         for (path, (line, items, configured)) in lists {
             let configured = doubt
@@ -240,7 +240,7 @@ impl Gatherer<'_> {
                 .map(|doubt| (doubt, list(configured)));
             let fact =
                 Fact::new(Content::Value(list(items)), walk, Some(line)).with_unmasked(configured);
-            facts.push((self.masked_path(path).list(), fact));
+            facts.push((self.masked_path(path.as_str()).list(), fact));
         }
         facts
     }
@@ -284,6 +284,21 @@ impl Gatherer<'_> {
     }
 
     pub(super) fn masked(&self, value: &Printed, name: &str, strength: Strength) -> Value {
+        let afresh = || self.masked_afresh(value, name, strength);
+        let Some(raw) = value.text() else {
+            return afresh();
+        };
+        let known = self
+            .unchanged
+            .borrow_mut()
+            .get_or(name, raw, strength, afresh);
+        // The same text may have come as another type.
+        known
+            .text()
+            .map_or(Value::Uncertain, |text| value.map(&|_| text.clone()))
+    }
+
+    pub(super) fn masked_afresh(&self, value: &Printed, name: &str, strength: Strength) -> Value {
         let masked = value.map(&|raw| self.normalizer.value(name, raw, strength));
         // In a tail, an id may have been announced before the log begins.
         let is_doubtful = self.trace.is_tail()

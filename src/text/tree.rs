@@ -1,0 +1,132 @@
+//! A parsed document that borrows from its text. `serde_json::Value` copies and hashes every key.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::{Number, Value};
+
+pub(crate) enum Tree<'a> {
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(Cow<'a, str>),
+    List(Vec<Tree<'a>>),
+    /// In the document's order.
+    Object(Vec<(Cow<'a, str>, Tree<'a>)>),
+}
+
+impl<'a> Tree<'a> {
+    /// It looks at each member, so do not call it for each of them.
+    pub(crate) fn get(&self, name: &str) -> Option<&Tree<'a>> {
+        let Tree::Object(members) = self else {
+            return None;
+        };
+        members
+            .iter()
+            .rfind(|(own, _)| own == name)
+            .map(|(_, value)| value)
+    }
+
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        if let Tree::String(text) = self {
+            Some(text)
+        } else {
+            None
+        }
+    }
+
+    /// How many lists and objects its deepest value is in.
+    pub(crate) fn depth(&self) -> usize {
+        match self {
+            Tree::List(items) => 1 + items.iter().map(Tree::depth).max().unwrap_or(0),
+            Tree::Object(members) => {
+                1 + members
+                    .iter()
+                    .map(|(_, value)| value.depth())
+                    .max()
+                    .unwrap_or(0)
+            }
+            _ => 0,
+        }
+    }
+}
+
+impl From<Value> for Tree<'_> {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Null => Tree::Null,
+            Value::Bool(flag) => Tree::Bool(flag),
+            Value::Number(number) => Tree::Number(number),
+            Value::String(text) => Tree::String(text.into()),
+            Value::Array(items) => Tree::List(items.into_iter().map(Tree::from).collect()),
+            Value::Object(map) => Tree::Object(
+                map.into_iter()
+                    .map(|(name, value)| (name.into(), value.into()))
+                    .collect(),
+            ),
+        }
+    }
+}
+
+impl<'a> Deserialize<'a> for Tree<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(AnyTree)
+    }
+}
+
+struct AnyTree;
+
+/// A bare `Cow` never borrows.
+#[derive(Deserialize)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> Visitor<'a> for AnyTree {
+    type Value = Tree<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Tree<'a>, E> {
+        Ok(Tree::Null)
+    }
+
+    fn visit_bool<E>(self, flag: bool) -> Result<Tree<'a>, E> {
+        Ok(Tree::Bool(flag))
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Tree<'a>, E> {
+        Ok(Tree::Number(number.into()))
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Tree<'a>, E> {
+        Ok(Tree::Number(number.into()))
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Tree<'a>, E> {
+        Ok(Value::from(number).into())
+    }
+
+    fn visit_borrowed_str<E>(self, text: &'a str) -> Result<Tree<'a>, E> {
+        Ok(Tree::String(text.into()))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Tree<'a>, E> {
+        Ok(Tree::String(text.to_owned().into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Tree<'a>, A::Error> {
+        let items = std::iter::from_fn(|| list.next_element().transpose());
+        items.collect::<Result<_, _>>().map(Tree::List)
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Tree<'a>, A::Error> {
+        let mut members = Vec::new();
+        while let Some((Name(name), value)) = map.next_entry()? {
+            members.push((name, value));
+        }
+        Ok(Tree::Object(members))
+    }
+}
