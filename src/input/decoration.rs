@@ -116,7 +116,7 @@ pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str) -> (&'a str, Opti
         text = text.strip_suffix(' ').unwrap_or(text);
     }
     // Editors and pages pad lines. Only a piece of a line that the plugin relay split can end in a space that matters.
-    if text.len() < 60_000 {
+    if matches!(text.as_bytes(), [.., b' ' | b'\t']) && text.len() < 60_000 {
         text = text.trim_end_matches([' ', '\t']);
     }
     // Most lines are records, which start with a digit or a brace, or are indented.

@@ -14,7 +14,7 @@ struct JsonEnvelope {
 }
 
 pub(super) fn open(lines: &mut [Raw<'_>]) {
-    for line in lines {
+    for line in lines.iter_mut().filter(|line| !line.is_bare) {
         let text = after_timestamp(&line.text);
         if let Some((label, message)) = from_json(text).or_else(|| from_key_values(text)) {
             let message =

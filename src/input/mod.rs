@@ -36,6 +36,8 @@ struct Raw<'a> {
     /// Where the wrapper's prefix ends, once that is known.
     start: Option<usize>,
     continues: bool,
+    /// It starts with a record's own header, so nothing is wrapped around it.
+    is_bare: bool,
 }
 
 /// Calls `take` with runs of whole lines, unpacked and decoded.
@@ -55,6 +57,9 @@ pub(crate) fn read_text(
 
 /// Removes wrappers from blocks of lines, learning them as it goes.
 pub(crate) struct Unwrapper {
+    is_record: fn(&str) -> bool,
+    /// The lines of the current block that are not bare.
+    doubtful: String,
     prefixes: prefix::Prefixes,
     rejoiner: rejoin::Rejoiner,
     terragrunt: terragrunt::Terragrunt,
@@ -62,8 +67,10 @@ pub(crate) struct Unwrapper {
 }
 
 impl Unwrapper {
-    pub(crate) fn new(find_start: FindStart) -> Self {
+    pub(crate) fn new(is_record: fn(&str) -> bool, find_start: FindStart) -> Self {
         Self {
+            is_record,
+            doubtful: String::new(),
             prefixes: prefix::Prefixes::new(find_start),
             rejoiner: Default::default(),
             terragrunt: Default::default(),
@@ -77,12 +84,13 @@ impl Unwrapper {
         block: &str,
         take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>,
     ) -> Result<(), LimitExceeded> {
-        let mut lines = split(first, block);
+        let mut lines = self.split(first, block);
         rejoin::join_continuations(&mut lines);
         decoration::remove_escapes(block, &mut lines);
         decoration::restore_spaces(block, &mut lines);
         envelope::open(&mut lines);
-        self.terragrunt.restore(block, &mut lines, &mut self.damage);
+        self.terragrunt
+            .restore(&self.doubtful, &mut lines, &mut self.damage);
         self.prefixes.learn(&lines);
         self.prefixes.mark(&mut lines);
         self.rejoiner
@@ -99,25 +107,33 @@ impl Unwrapper {
     ) -> Result<(), LimitExceeded> {
         self.rejoiner.flush(&mut |line| deliver(line, take))
     }
-}
 
-fn split(first: LineNumber, block: &str) -> Vec<Raw<'_>> {
-    let unterminated = (!block.ends_with('\n')).then_some(block.len());
-    let mut start = 0;
-    let lines = memchr::memchr_iter(b'\n', block.as_bytes())
-        .chain(unterminated)
-        .zip(first..)
-        .map(|(end, number)| {
-            let text = block[start..end].trim_end_matches('\r');
-            start = end + 1;
-            Raw {
+    fn split<'a>(&mut self, first: LineNumber, block: &'a str) -> Vec<Raw<'a>> {
+        let unterminated = (!block.ends_with('\n')).then_some(block.len());
+        let (mut lines, mut start) = (Vec::with_capacity(1024), 0);
+        self.doubtful.clear();
+        for (end, number) in memchr::memchr_iter(b'\n', block.as_bytes())
+            .chain(unterminated)
+            .zip(first..)
+        {
+            let text = block[start..end].trim_end_matches(['\r']);
+
+            let is_bare = (self.is_record)(text);
+            if !is_bare {
+                self.doubtful
+                    .push_str(&block[start..block.len().min(end + 1)]);
+            }
+            lines.push(Raw {
                 number,
                 text: text.into(),
                 start: None,
                 continues: false,
-            }
-        });
-    lines.collect()
+                is_bare,
+            });
+            start = end + 1;
+        }
+        lines
+    }
 }
 
 fn deliver(

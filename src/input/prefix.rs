@@ -46,7 +46,12 @@ impl Prefixes {
     pub(super) fn learn(&mut self, lines: &[Raw<'_>]) {
         let (mut wrapped, mut run_start, mut any_bare) = (Vec::new(), 0, false);
         for line in lines.iter().filter(|line| line.start.is_none()) {
-            match (self.find_start)(&line.text) {
+            let start = if line.is_bare {
+                Some(0)
+            } else {
+                (self.find_start)(&line.text)
+            };
+            match start {
                 Some(0) => {
                     any_bare = true;
                     if wrapped.len() - run_start < CONVINCING_RUN {

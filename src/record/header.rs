@@ -11,6 +11,7 @@ pub(super) struct Header<'a> {
 /// `2006/01/02 15:04:05`, and hclog's time in UTC and with an offset.
 const TIME_LENGTHS: [usize; 3] = [19, 24, 28];
 
+#[inline]
 pub(super) fn parse(line: &str) -> Option<Header<'_>> {
     let time_length = match line.as_bytes() {
         [
@@ -88,10 +89,12 @@ pub(super) fn parse(line: &str) -> Option<Header<'_>> {
     }
 }
 
+#[inline]
 pub(super) fn split_level(text: &str) -> Option<(Level, &str)> {
     let (level, length) = match text.as_bytes() {
         [b'[', b'T', b'R', b'A', b'C', b'E', b']', ..] => (Level::Trace, 7),
         [b'[', b'D', b'E', b'B', b'U', b'G', b']', ..] => (Level::Debug, 7),
+        [b'[', b'I', b'N', b'F', b'O', b']', ..] => (Level::Info, 6),
         [b'[', b'E' | b'I' | b'W', ..] => {
             let name = text[1..]
                 .split_once(']')
@@ -124,9 +127,13 @@ pub(super) fn level_named(name: &str) -> Option<Level> {
     }
 }
 
+pub(crate) fn is_record(line: &str) -> bool {
+    line.starts_with("{\"@") || parse(line).is_some_and(|header| header.level.is_some())
+}
+
 /// Where the first record in a line starts.
 pub(crate) fn find_start(line: &str) -> Option<usize> {
-    if line.starts_with("{\"@") || parse(line).is_some_and(|header| header.level.is_some()) {
+    if is_record(line) {
         return Some(0);
     }
     memchr::memchr2_iter(b'[', b'{', line.as_bytes()).find_map(|at| {

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 pub(crate) use self::fields::Fields;
 use self::header::Header;
-pub(crate) use self::header::{Clock, after_time, find_start};
+pub(crate) use self::header::{Clock, after_time, find_start, is_record};
 use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::{Level, LineNumber};
 
@@ -151,6 +151,10 @@ impl Assembler {
         text: &str,
         take: &mut Take<'_>,
     ) -> Result<(), LimitExceeded> {
+        // A colour code and a level both have a bracket.
+        if memchr::memchr(b'[', text.as_bytes()).is_none() {
+            return take(number, Entry::Text(text));
+        }
         let text: Cow<'_, str> = crate::input::without_bare_colour(text);
         match header::find_torn(&text) {
             Some((lost, header)) => self.relay.text_record(number, &header, lost, take),

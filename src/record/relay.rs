@@ -6,6 +6,7 @@ use super::header::{self, Header};
 use super::{Entry, Record, Take, ends_relayed_record, json};
 use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::LineNumber;
+use crate::text::split_once;
 
 /// The relay reads a plugin's lines through a 64 KiB buffer and logs each bufferful of a longer one separately.
 const FULL_BUFFER: usize = 65_500;
@@ -247,10 +248,8 @@ fn in_process_logger(text: &str) -> Option<(&str, &str)> {
 
 /// Skips the plugin's own header, whose level is the real one.
 fn innermost(mut record: Record<'_>) -> Record<'_> {
-    if let Some((name, rest)) = record
-        .text
-        .split_once(' ')
-        .filter(|(_, rest)| rest.starts_with("(internal) "))
+    if let Some((name, rest)) =
+        split_once(record.text, " ").filter(|(_, rest)| rest.starts_with("(internal) "))
     {
         (record.plugin, record.text) = (Some(name), &rest["(internal) ".len()..]);
     }

@@ -60,7 +60,7 @@ impl RunReader {
             ..Streams::default()
         };
         Self {
-            unwrapper: Unwrapper::new(terraform::find_start),
+            unwrapper: Unwrapper::new(crate::record::is_record, terraform::find_start),
             streams,
         }
     }

@@ -143,14 +143,18 @@ impl Dismissed {
             .and_then(|opening| STARTS.get(&opening))
             .into_iter()
             .flatten();
-        let rule = match starts.find(|(start, _)| record.text.starts_with(start)) {
-            Some((_, rule)) => *rule,
-            None if is_sdk_trace(record) => CHATTER
-                .iter()
-                .position(|rule| rule.name == "sdk-internals")
-                .unwrap_or(0),
-            None => return false,
-        };
+        // Starts that share an opening nearly always differ in their last byte, which is quicker to compare.
+        let could_start =
+            |start: &str| record.text.as_bytes().get(start.len() - 1) == start.as_bytes().last();
+        let rule =
+            match starts.find(|(start, _)| could_start(start) && record.text.starts_with(start)) {
+                Some((_, rule)) => *rule,
+                None if is_sdk_trace(record) => CHATTER
+                    .iter()
+                    .position(|rule| rule.name == "sdk-internals")
+                    .unwrap_or(0),
+                None => return false,
+            };
         self.0[rule] += 1;
         true
     }

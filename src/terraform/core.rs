@@ -2,13 +2,13 @@
 
 use super::ui::{flat, test};
 use super::{
-    Event, Mark, Origin, Out, Owner, PlanSource, Problem, Progress, ValueSource, WalkSign,
+    Event, Mark, Origin, Out, Owner, PlanSource, Problem, Progress, ValueSource, WalkSign, command,
+    errors, knowledge, spelling, tolerated,
 };
-use super::{command, errors, knowledge, spelling, tolerated};
 use crate::limits::RECORD_BYTES;
 use crate::model::{Action, Aspect, Level, LineNumber, Walk};
 use crate::record::Record;
-use crate::text::begins;
+use crate::text::{begins, split_once};
 
 /// More than a report would ever quote.
 const LONGEST_MESSAGE: usize = 64 << 10;
@@ -64,9 +64,7 @@ impl CoreReader {
         let text = record.text;
         let is_whole = match text.strip_prefix("vertex ") {
             Some(rest) => self.read_vertex(rest, out),
-            None => {
-                read_graph(text, out) || read_phase(text, out) || self.read_multi_line(record, out)
-            }
+            None => read_phase(text, out) || self.read_multi_line(record, out),
         };
         if is_whole || read_plugin_exit(record, out) || test::read_record(text, out) {
             return;
@@ -107,16 +105,15 @@ impl CoreReader {
             text.starts_with(' ') && text.contains(" - ") && !text.trim_start().starts_with("- ")
         };
         let is_node = || is_edge() || text.ends_with("------");
-        let has_node_type = || text.contains(" - *terraform.") || text.contains(" - *tofu.");
-        matches!(self.open, Open::GraphDump) && is_node() && !text.contains(" = ")
-            || has_node_type()
+        names_node_type(text)
+            || matches!(self.open, Open::GraphDump) && is_node() && !text.contains(" = ")
     }
 
     pub(super) fn diff_dump_text(&mut self, text: &str, out: &mut Out<'_>) -> bool {
         let Open::DiffDump(block) = &mut self.open else {
             return false;
         };
-        match text.split_once(": ") {
+        match split_once(text, ": ") {
             Some(("CREATE" | "UPDATE" | "DESTROY" | "DESTROY/CREATE", name)) => {
                 block.open(name, ValueSource::DiffDump, out);
                 true
@@ -269,9 +266,7 @@ impl CoreReader {
             };
         } else if let Some(step) = eval_step(text) {
             // Below ERROR it is an early exit, and old validation reports its warnings the same way.
-            let error = step
-                .split_once(", err: ")
-                .filter(|_| record.level == Some(Level::Error));
+            let error = split_once(step, ", err: ").filter(|_| record.level == Some(Level::Error));
             if let Some((_, error)) = error.filter(|(_, error)| !error.ends_with("Errors: []")) {
                 let vertex = self.aborted.take_if(|_| step.contains("EvalApplyPost"));
                 self.open = Open::Error {
@@ -281,7 +276,7 @@ impl CoreReader {
                 };
             }
         } else if let Some((vertex, error)) =
-            text.split_once(": apply errored, but we're indicating that")
+            split_once(text, ": apply errored, but we're indicating that")
         {
             let error = error.split_once(": ").map_or(error, |(_, error)| error);
             self.open = Open::Error {
@@ -296,10 +291,18 @@ impl CoreReader {
     }
 }
 
+/// Whether a line gives a node with its Go type, as the dump of a graph does.
+pub(super) fn names_node_type(text: &str) -> bool {
+    memchr::memchr_iter(b'*', text.as_bytes()).any(|at| {
+        text[..at].ends_with(" - ")
+            && (text[at..].starts_with("*terraform.") || text[at..].starts_with("*tofu."))
+    })
+}
+
 /// What follows `PATH: eval: ` in 0.13 and before.
 fn eval_step(text: &str) -> Option<&str> {
     text.strip_prefix("eval: ")
-        .or_else(|| text.split_once(": ")?.1.strip_prefix("eval: "))
+        .or_else(|| split_once(text, ": ")?.1.strip_prefix("eval: "))
 }
 
 /// Splits `"NAME" rest`, leaving the name's escapes in place.
@@ -327,12 +330,14 @@ fn provisioned(text: &str) -> Option<&str> {
     )
 }
 
-fn read_graph(text: &str, out: &mut Out<'_>) -> bool {
+/// Returns whether the record is about the graph's edges or its walk.
+pub(super) fn read_graph(text: &str, out: &mut Out<'_>) -> bool {
     if let Some(rest) = text.strip_prefix("ReferenceTransformer: ") {
         let references = split_quoted(rest)
             .and_then(|(name, rest)| Some((name, rest.strip_prefix(" references: [")?)));
-        let triggered =
-            references.filter(|(vertex, _)| vertex.ends_with(')') && vertex.contains(" (apply - "));
+        let triggered = references.filter(|(vertex, _)| {
+            vertex.ends_with(')') && !vertex.ends_with("(expand)") && vertex.contains(" (apply - ")
+        });
         if let Some(action) = triggered.and_then(|(vertex, _)| spelling::action_block(vertex)) {
             out.emit(Event::Planned {
                 vertex: &action,
@@ -360,12 +365,12 @@ fn read_graph(text: &str, out: &mut Out<'_>) -> bool {
         }
     } else if let Some((tag, rest)) = text
         .strip_prefix("[walk")
-        .and_then(|rest| rest.split_once("] "))
+        .and_then(|rest| split_once(rest, "] "))
     {
         if let Some(walk) = walk_named(tag) {
             out.emit(Event::Walk(walk, WalkSign::Implied));
         }
-        match rest.split_once(" eval tree: ") {
+        match split_once(rest, " eval tree: ") {
             Some(("Entering", name)) => out.emit(Event::Vertex(name, Progress::EvalEntered)),
             Some(("Exiting", name)) => out.emit(Event::Vertex(name, Progress::EvalLeft)),
             _ => {}
@@ -471,10 +476,7 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
         return false;
     }
     out.emit(Event::Mark(Mark::PluginExited));
-    let fields = record
-        .text
-        .split_once("process exited")
-        .map_or("", |(_, fields)| fields);
+    let fields = split_once(record.text, "process exited").map_or("", |(_, fields)| fields);
     let (_, fields) = Record {
         text: fields,
         ..record.clone()
@@ -499,27 +501,26 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
 }
 
 fn read_action(text: &str, out: &mut Out<'_>) {
-    let Some((subject, rest)) = text.split_once(": ") else {
+    let Some((subject, rest)) = split_once(text, ": ") else {
         if let Some(vertex) = text.strip_prefix("Starting apply for ") {
             out.emit(Event::Vertex(vertex, Progress::Applying(None)));
         }
         return;
     };
-    if let Some((vertex, change)) = text.split_once(": applying the planned ") {
+    if let Some((vertex, change)) = split_once(text, ": applying the planned ") {
         out.emit(Event::Vertex(
             vertex,
             Progress::Applying(change.split(' ').next().and_then(action_named)),
         ));
-    } else if let Some((vertex, _)) = rest.split_once(" encountered an error during creation") {
+    } else if let Some((vertex, _)) = split_once(rest, " encountered an error during creation") {
         out.emit(Event::Vertex(vertex, Progress::Failed));
     } else if let Some(vertex) = rest
         .strip_suffix(": executing Apply")
         .filter(|_| subject == "apply")
     {
         out.emit(Event::Vertex(vertex, Progress::Applying(None)));
-    } else if let Some((verb, vertex)) = rest
-        .split_once(" change for ")
-        .filter(|(_, vertex)| !vertex.contains(" deposed "))
+    } else if let Some((verb, vertex)) =
+        split_once(rest, " change for ").filter(|(_, vertex)| !vertex.contains(" deposed "))
     {
         let source = match (subject, verb.split_once(' ')) {
             ("writeChange" | "EvalWriteDiff", Some(("recorded", action))) => {

@@ -36,6 +36,9 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     if without_complaint(line).len() < line.len() {
         return Some(0);
     }
+    if core::names_node_type(line) {
+        return None;
+    }
     let start = record::find_start(line).or_else(|| ui::find_start(line))?;
     (!line[..start].contains("-exec): ")).then_some(start)
 }
@@ -137,11 +140,19 @@ impl Reader {
             if !record.has_old_header() {
                 self.ui.end_message(out);
             }
+            // Half of a TRACE log, and none of it is chatter.
+            if record.text.starts_with("vertex ") {
+                self.core.record(record, out);
+                return Ok(());
+            }
             start_up::read(record.text, out);
             pace::read(record.text, out);
             reasons::in_record(record.text, out);
             self.vanished.read(record.text, out);
-            if !self.dismissed.dismisses(record) && !self.provider.unrelayed_record(record, out) {
+            if !self.dismissed.dismisses(record)
+                && !core::read_graph(record.text, out)
+                && !self.provider.unrelayed_record(record, out)
+            {
                 self.core.record(record, out);
             }
             return Ok(());

@@ -2,7 +2,7 @@
 
 use super::{Event, Out, Pace};
 use crate::model::Millis;
-use crate::text::{begins, pattern};
+use crate::text::{begins, pattern, split_once};
 
 const DEFAULT_PARALLELISM: usize = 10;
 
@@ -29,7 +29,7 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
 
 /// The time in `Creation complete after 1m2s` or `Still creating... [10s elapsed]`.
 pub(super) fn elapsed(text: &str) -> Option<Millis> {
-    let after = || text.split_once(" complete after ")?.1.split(' ').next();
+    let after = || split_once(text, " complete after ")?.1.split(' ').next();
     let time = after().or_else(|| {
         text.rsplit_once(" elapsed")?
             .0

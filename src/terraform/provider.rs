@@ -81,7 +81,6 @@ impl ProviderReader {
     /// Returns whether a record with no plugin's name is HTTP traffic: a backend's, or a provider's in an acceptance test.
     pub(super) fn unrelayed_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
         let (source, text) = match record.text.split_at_checked(7) {
-            Some(("vertex ", _)) => return false,
             Some(("backend", named)) if named.starts_with('-') => (
                 BACKEND,
                 named.split_once(": ").map_or(named, |(_, text)| text),

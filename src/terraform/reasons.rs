@@ -2,7 +2,7 @@
 
 use super::{Event, Out, spelling};
 use crate::model::{Aspect, DESTROY, ReasonKind};
-use crate::text::{begins, pattern};
+use crate::text::{begins, pattern, split_once};
 
 const REPLACE: &str = "-replace";
 
@@ -89,22 +89,20 @@ pub(crate) fn means_targeting(summary: &str) -> bool {
 /// Records, some of which are otherwise chatter.
 pub(super) fn in_record(text: &str, out: &mut Out<'_>) {
     if begins(text, "attachDataDependenciesTransformer: ") {
-        let Some((vertex, list)) = text
-            .split_once(": ")
-            .and_then(|(_, rest)| rest.split_once(" depends on ["))
+        let Some((vertex, list)) =
+            split_once(text, ": ").and_then(|(_, rest)| split_once(rest, " depends on ["))
         else {
             return;
         };
         let awaited = spelling::referenced_names(list.strip_suffix(']').unwrap_or(list));
         awaited.for_each(|awaited| out.reason(vertex, ReasonKind::Upstream, awaited));
     } else if begins(text, "ReplaceTriggeredBy forcing replacement of ") {
-        let both = text
-            .split_once(" of ")
-            .and_then(|(_, rest)| rest.split_once(" due to change in "));
+        let both =
+            split_once(text, " of ").and_then(|(_, rest)| split_once(rest, " due to change in "));
         both.into_iter()
             .for_each(|(vertex, trigger)| out.reason(vertex, ReasonKind::Requested, trigger));
     } else if begins(text, "refactoring.ApplyMoves: resource ") {
-        let moved = text.split_once("resource ").and_then(|(_, rest)| {
+        let moved = split_once(text, "resource ").and_then(|(_, rest)| {
             rest.trim_start_matches("instance ")
                 .split_once(" has moved to ")
         });

@@ -1,5 +1,7 @@
 //! The many spellings of a vertex, reduced to today's address.
 
+use std::borrow::Cow;
+
 use crate::model::Layout;
 use crate::text::{find_outside_keys, is_number, pattern, split_outside_keys};
 
@@ -39,13 +41,7 @@ pub(crate) fn role(name: &str) -> NodeRole {
 }
 
 pub(crate) fn canonical(name: &str) -> Spelling {
-    let unescaped;
-    let name = if name.contains("[\\\"") {
-        unescaped = unescape(name);
-        &unescaped
-    } else {
-        name
-    };
+    let name = &*unescaped(name);
     if is_plain_resource(name) {
         return Spelling::Vertex(name.to_owned(), NodeRole::Itself);
     }
@@ -146,14 +142,25 @@ pub(crate) fn provider_version(binary: &str) -> Option<&str> {
         .filter(|version| version.starts_with(|c: char| c.is_ascii_digit()))
 }
 
-/// A name that Go's `%q` has quoted.
-fn unescape(name: &str) -> String {
-    let has_only_quotes = name.split('\\').skip(1).all(|rest| rest.starts_with('"'));
-    if has_only_quotes {
-        name.replace('\\', "")
-    } else {
-        serde_json::from_str(&format!("\"{name}\"")).unwrap_or_else(|_| name.replace("\\\"", "\""))
+/// A name as it was before Go's `%q` quoted it, if that has.
+pub(crate) fn unescaped(name: &str) -> Cow<'_, str> {
+    let bytes = name.as_bytes();
+    let mut escapes = memchr::memchr_iter(b'\\', bytes);
+    let is_quote = |at: &usize| bytes.get(at + 1) == Some(&b'"');
+    if !escapes
+        .clone()
+        .any(|at| is_quote(&at) && name[..at].ends_with('['))
+    {
+        return name.into();
     }
+    if escapes.all(|at| is_quote(&at)) {
+        let mut plain = name.to_owned();
+        plain.retain(|c| c != '\\');
+        return plain.into();
+    }
+    serde_json::from_str(&format!("\"{name}\""))
+        .unwrap_or_else(|_| name.replace("\\\"", "\""))
+        .into()
 }
 
 /// The usual case, in one pass: a resource's address as today's releases spell it. No keyword has an underscore.

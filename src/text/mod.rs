@@ -52,14 +52,22 @@ pub(crate) fn begins(text: &str, start: &str) -> bool {
     text.as_bytes().first() == start.as_bytes().first() && text.starts_with(start)
 }
 
-/// `str::split_once` for a hot path: that one prepares its search anew on each call, and `contains` does not.
+/// `str::split_once` for a hot path and a short separator: that one prepares its search anew on each call.
+#[inline]
 pub(crate) fn split_once<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    text.contains(separator)
-        .then(|| text.split_once(separator))?
+    // Spaces are everywhere, so it looks for another byte if there is one.
+    let pivot = separator.bytes().position(|byte| byte != b' ').unwrap_or(0);
+    let found = memchr::memchr_iter(*separator.as_bytes().get(pivot)?, text.as_bytes());
+    found
+        .filter_map(|at| at.checked_sub(pivot))
+        .find_map(|start| {
+            let (before, rest) = text.split_at_checked(start)?;
+            Some((before, rest.strip_prefix(separator)?))
+        })
 }
 
 pub(crate) fn first_line(text: &str) -> &str {
-    text.lines().next().unwrap_or("")
+    split_once(text, "\n").map_or(text, |(line, _)| line.strip_suffix('\r').unwrap_or(line))
 }
 
 /// Wrapping and indentation removed.

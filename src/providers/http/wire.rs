@@ -4,11 +4,10 @@ use super::{Message, Part};
 use crate::text::pattern;
 
 pub(crate) fn is_request_line(line: &str) -> bool {
-    let Some((method, target)) = line.split_once(' ') else {
-        return false;
-    };
-    matches!(method, "GET" | "POST" | "PUT" | "PATCH" | "DELETE" | "HEAD")
-        && (target.starts_with('/') || target.starts_with("http"))
+    let is_target = |rest: &str| rest.starts_with('/') || rest.starts_with("http");
+    ["GET ", "POST ", "PUT ", "PATCH ", "DELETE ", "HEAD "]
+        .iter()
+        .any(|method| line.strip_prefix(method).is_some_and(is_target))
 }
 
 /// Reads the first request or response in `text`.

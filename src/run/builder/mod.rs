@@ -407,7 +407,7 @@ impl Builder {
             Owner::Named => {
                 let words = crate::text::split_outside_keys(text, b' ')
                     .take(16)
-                    .filter(|word| word.contains('.'));
+                    .filter(|word| word.bytes().any(|byte| byte == b'.'));
                 words
                     .map(|word| word.trim_end_matches([':', ',']))
                     .find_map(|word| self.names.known(word, &self.draft.trace))

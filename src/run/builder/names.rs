@@ -40,15 +40,12 @@ impl Resolved {
 impl Names {
     /// The vertex of that name, which is added if it is new.
     pub(super) fn resolve(&mut self, name: &str, trace: &mut Trace) -> Resolved {
-        if let Some((id, _, vertex)) = trace.vertices.get_full(name) {
-            return Resolved::Vertex {
-                id,
-                block: vertex.block,
-                role: NodeRole::Itself,
-            };
+        if name == "root" {
+            return Resolved::Root;
         }
-        if let Some(resolved) = self.spellings.get(name) {
-            return *resolved;
+        let plain = spelling::unescaped(name);
+        if let Some(resolved) = self.look_up(name, &plain, trace) {
+            return resolved;
         }
         let resolved = match spelling::canonical(name) {
             Spelling::Vertex(address, role) => {
@@ -58,7 +55,7 @@ impl Names {
                     block: trace.block_of(id),
                     role,
                 };
-                if address == name {
+                if address == plain {
                     return resolved;
                 }
                 resolved
@@ -70,16 +67,28 @@ impl Names {
         resolved
     }
 
+    /// `plain` is the name without its escapes.
+    fn look_up(&self, name: &str, plain: &str, trace: &Trace) -> Option<Resolved> {
+        // Only a suffix such as `(expand)` ends like this, and no address does.
+        let found = (!name.ends_with(')'))
+            .then(|| trace.vertices.get_full(plain))
+            .flatten();
+        let itself = found.map(|(id, _, vertex)| Resolved::Vertex {
+            id,
+            block: vertex.block,
+            role: NodeRole::Itself,
+        });
+        itself.or_else(|| self.spellings.get(name).copied())
+    }
+
     /// The vertex that a word in a message names, if there is one already.
     pub(super) fn known(&self, word: &str, trace: &Trace) -> Option<VertexId> {
         let word = word
             .strip_prefix('"')
             .and_then(|quoted| quoted.strip_suffix('"'))
             .unwrap_or(word);
-        trace
-            .vertices
-            .get_index_of(word)
-            .or_else(|| self.spellings.get(word)?.vertex())
+        self.look_up(word, &spelling::unescaped(word), trace)?
+            .vertex()
     }
 
     /// Like [`Self::resolve`], for a name that an old release may have written without its module.

@@ -20,9 +20,7 @@ pub(super) use self::values::unquote;
 use super::{Event, Mark, Out, Progress, ValueSource, command, spelling};
 use crate::limits::LimitExceeded;
 use crate::model::{Action, Aspect, Walk};
-use crate::text::begins;
-use crate::text::pattern;
-use crate::text::split_outside_keys;
+use crate::text::{begins, pattern, split_outside_keys};
 
 /// Whole lines that mark a stage, by how they start.
 const MARKS: &[(&str, Mark)] = &[
@@ -96,7 +94,11 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
             .build(phrases)
             .expect("the table is small")
     });
-    let found = PHRASES.find(line)?;
+    // Each phrase has a colon or a capital, and few lines of a plan have.
+    let could_match = line.bytes().fold(false, |could, byte| {
+        could | (byte == b':') | byte.is_ascii_uppercase()
+    });
+    let found = could_match.then(|| PHRASES.find(line))??;
     let before = &line[..found.start()];
     if found.pattern().as_usize() >= AFTER_ADDRESS.len() {
         return Some(before.len());
@@ -116,7 +118,12 @@ pub(super) fn is_own_line(line: &str) -> bool {
         .any(|start| line.starts_with(start))
         || line.contains("\" => ")
         || progress::parse(line).is_some()
-        || MARKS.iter().any(|(start, _)| begins(line, start))
+        || stage(line).is_some()
+}
+
+fn stage(line: &str) -> Option<&'static (&'static str, Mark)> {
+    let could_be = line.starts_with(|c: char| c.is_ascii_uppercase() || c == '-');
+    could_be.then(|| MARKS.iter().find(|(start, _)| begins(line, start)))?
 }
 
 #[derive(Default)]
@@ -146,7 +153,7 @@ impl UiReader {
         if let Some(note) = text.strip_prefix(command::RECORDED) {
             self.finish(out);
             command::read_recorded(note, out);
-        } else if let Some((start, mark)) = MARKS.iter().find(|(start, _)| begins(text, start)) {
+        } else if let Some((start, mark)) = stage(text) {
             if start.starts_with("Plan: ") && !text.contains(" to add") {
                 return Ok(false);
             }

@@ -7,7 +7,7 @@ use crate::model::{Action, Aspect, DEPOSED, Layout, Path, ReasonKind, Value};
 use crate::terraform::{
     After, Attribute, Event, Mark, Out, PlanSource, ValueSource, reasons, spelling,
 };
-use crate::text::find_outside_keys;
+use crate::text::{find_outside_keys, split_once};
 
 /// How a change's heading ends, after the address. The first that fits counts.
 const HEADINGS: &[(&str, Action)] = &[
@@ -76,7 +76,7 @@ impl PlanReader {
     pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, LimitExceeded> {
         let (sign, rest) = split_sign(text);
         if !self.values.is_in_heredoc() {
-            self.column = text.trim_end().len() - rest.len();
+            self.column = text.trim_ascii_end().len() - rest.len();
         }
         if self.values.is_in_heredoc() {
             self.values.heredoc_line(text, self.column);
@@ -146,9 +146,7 @@ impl PlanReader {
             after: After::Set(Value::Untyped(value.into())),
             line: out.line,
         };
-        if let Some((kind, from)) = heading
-            .trim_matches(['(', ')'])
-            .split_once(" from ")
+        if let Some((kind, from)) = split_once(heading.trim_matches(['(', ')']), " from ")
             .filter(|(kind, _)| matches!(*kind, "moved" | "imported"))
         {
             self.remarks.push(remark(
@@ -203,7 +201,7 @@ impl PlanReader {
             return false;
         };
         let old = vertex;
-        let remarks = match (phrase, rest.split_once("has moved to ")) {
+        let remarks = match (phrase, split_once(rest, "has moved to ")) {
             (_, Some((_, new))) => vec![remark(MOVED_FROM, std::mem::replace(&mut vertex, new))],
             ("will be imported", _) => vec![remark(IMPORTED, "true")],
             _ if rest.contains("(deposed object") => {

@@ -14,10 +14,10 @@ pub(super) enum Line<'a> {
 }
 
 pub(super) fn parse(text: &str) -> Option<Line<'_>> {
-    if text.contains("... ")
-        && let Some((subject, result)) = text
-            .rsplit_once("... ")
-            .filter(|(_, result)| result.len() <= 12)
+    // The result is one or two short words.
+    let tail = &text.as_bytes()[text.len().saturating_sub(16)..];
+    if tail.windows(4).any(|dots| dots == b"... ")
+        && let Some((subject, result)) = text.rsplit_once("... ")
     {
         let name = subject
             .trim_start()

@@ -6,8 +6,7 @@ use foldhash::HashMap;
 
 use super::heredoc::Heredoc;
 use crate::limits::{LimitExceeded, VALUE_DEPTH};
-use crate::model::Raw;
-use crate::model::{ENCODING, LineNumber, Path, Value};
+use crate::model::{ENCODING, LineNumber, Path, Raw, Value};
 use crate::terraform::{After, Attribute, Printed};
 use crate::text::split_once;
 
@@ -39,8 +38,10 @@ struct Frame {
 }
 
 pub(super) fn split_sign(text: &str) -> (Sign, &str) {
-    let text = text.trim();
-    match text.split_once(' ') {
+    let text = text.trim_ascii();
+    // No sign is longer than three bytes.
+    let space = text.bytes().take(4).position(|byte| byte == b' ');
+    match space.map(|space| (&text[..space], &text[space + 1..])) {
         Some(("+", rest)) => (Sign::Added, rest.trim_start()),
         Some(("-", rest)) => (Sign::Removed, rest.trim_start()),
         // Atlantis rewrites the tilde so that a diff fence colours it.
@@ -53,8 +54,8 @@ pub(super) fn split_sign(text: &str) -> (Sign, &str) {
 
 /// Splits `name = value`, where the name may be quoted.
 pub(super) fn split_assignment(text: &str) -> Option<(Raw, &str)> {
-    let end = quoted_length(text).or_else(|| text.find(' '))?;
-    let value = text[end..].trim_start().strip_prefix('=')?;
+    let end = quoted_length(text).or_else(|| text.bytes().position(|byte| byte == b' '))?;
+    let value = text[end..].trim_ascii_start().strip_prefix('=')?;
     Some((unquote(&text[..end]), value.trim_start()))
 }
 
@@ -91,12 +92,14 @@ impl ValueReader {
 
     /// The attributes, and the paths that force a replacement.
     pub(super) fn take(&mut self) -> (Vec<Attribute>, Vec<Path<Raw>>) {
-        let ValueReader {
-            attributes,
-            forcing,
-            ..
-        } = std::mem::take(self);
-        (attributes, forcing)
+        self.frames.clear();
+        self.heredoc = None;
+        // The next value is likely to be as long.
+        let room = Vec::with_capacity(self.attributes.len().min(64));
+        (
+            std::mem::replace(&mut self.attributes, room),
+            std::mem::take(&mut self.forcing),
+        )
     }
 
     /// Reads a line inside the value.
