@@ -18,18 +18,19 @@ const LONGEST_OPENING: usize = 4;
 pub(crate) struct Generated(HashMap<Box<str>, Safe>);
 
 impl Generated {
-    /// `origin` reads as in `id of aws_vpc.main`. A value keeps the first origin that it is given.
-    pub(crate) fn add(&mut self, value: &str, origin: Option<&Safe>) {
-        if self
+    /// A mask names an origin, as in `‹id of aws_vpc.main›`. A value keeps the first that it is given.
+    pub(crate) fn add(&mut self, value: &str, mask: Option<Safe>) {
+        let known = self
             .0
-            .get(value)
-            .is_none_or(|mask| mask.as_str() == ANONYMOUS)
-        {
-            self.0.insert(
-                value.into(),
-                origin.map_or_else(|| Safe::fixed(ANONYMOUS), |origin| origin.between("‹", "›")),
-            );
+            .entry(value.into())
+            .or_insert_with(|| Safe::fixed(ANONYMOUS));
+        if let Some(mask) = mask.filter(|_| known.as_str() == ANONYMOUS) {
+            *known = mask;
         }
+    }
+
+    pub(crate) fn reserve(&mut self, more: usize) {
+        self.0.reserve(more);
     }
 
     pub(crate) fn add_as(&mut self, value: &str, mask: Safe) {
@@ -142,7 +143,7 @@ mod tests {
     #[test]
     fn values_are_masked_on_token_boundaries_also_inside_lists() {
         let mut generated = Generated::default();
-        generated.add("bntx", Some(&Safe::fixed("id of a_b.c")));
+        generated.add("bntx", Some(Safe::fixed("id of a_b.c").between("‹", "›")));
         generated.add("1234567890", None);
         let masked = generated
             .into_masks()

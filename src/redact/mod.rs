@@ -173,9 +173,18 @@ impl Redactor {
 
     /// A vertex's address. Its names are the configuration's own, so only what is quoted can be secret.
     pub(crate) fn address(&self, raw: &str) -> Safe {
-        let Some(first) = raw.find("[\"") else {
+        let Some((first, _)) = crate::text::split_once(raw, "[\"") else {
             return Safe::redacted(raw);
         };
+        let first = first.len();
+        // Nearly every address has one plain key, at its end.
+        if let Some(key) = raw[first + 2..].strip_suffix("\"]")
+            && !key.contains(['"', '\\'])
+            && self.find(key).is_empty()
+            && self.policy.patterns.is_empty()
+        {
+            return Safe::redacted(raw);
+        }
         let (mut redacted, mut copied) = (raw[..first].to_owned(), first);
         for key in crate::text::pattern!(r#""(?:[^"\\]|\\.)*""#)
             .find_iter(raw)

@@ -57,7 +57,11 @@ impl Safe {
     }
 
     pub(crate) fn between(&self, before: &'static str, after: &'static str) -> Safe {
-        Safe([before, &self.0, after].concat().into())
+        let mut text = EcoString::with_capacity(before.len() + self.0.len() + after.len());
+        [before, &self.0, after]
+            .into_iter()
+            .for_each(|part| text.push_str(part));
+        Safe(text)
     }
 
     /// Empty if the range is not in it.
@@ -94,6 +98,9 @@ impl Safe {
     ) -> Option<Safe> {
         let (mut spliced, mut copied) = (None::<String>, 0);
         for (range, new) in edits {
+            if spliced.is_none() && range == (0..self.0.len()) && !range.is_empty() {
+                return Some(new.clone());
+            }
             if let Some(before) = self
                 .0
                 .get(copied..range.start)

@@ -127,6 +127,9 @@ static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; S
 
 pub(super) fn find(text: &str, hits: &mut Vec<Hit<'_>>) {
     let open = GATES.open_for(text);
+    if open.is_empty() {
+        return;
+    }
     for (index, shape) in SHAPES
         .iter()
         .enumerate()

@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use super::attributes::Listed;
 use super::influence;
@@ -264,18 +266,23 @@ fn announced_ids(
     generated: &mut Generated,
 ) {
     // An id can hold others, as `ROUTE-TABLE_CIDR` does. A part belongs to the instance whose id is shortest.
-    let mut claims: HashMap<&str, (usize, Option<Safe>)> = HashMap::default();
-    for (index, address, vertex) in trace
-        .leaves()
-        .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource)
-    {
+    let owners = trace
+        .vertices
+        .values()
+        .filter(|vertex| vertex.old_id.or(vertex.new_id).is_some())
+        .count();
+    let mut claims: IndexMap<&str, (usize, Option<Safe>), RandomState> =
+        IndexMap::with_capacity_and_hasher(owners, RandomState::default());
+    for (index, address, vertex) in trace.leaves().filter(|(.., vertex)| {
+        vertex.layout.kind == VertexKind::Resource && vertex.old_id.or(vertex.new_id).is_some()
+    }) {
         let generates = trace.resource_type(index).and_then(providers::generates);
         // An origin has to read the same in every run.
         let is_steady =
             |key| !matches!(key, InstanceKey::Name(name) if tokens(name).any(is_opaque));
         let has_steady_address = vertex.layout.keys(address).all(is_steady);
         for (id, line, age) in ids_of(trace, vertex) {
-            let origin = has_steady_address.then(|| redactor.address(address).between(age, ""));
+            let mask = has_steady_address.then(|| redactor.address(address).between(age, "›"));
             let parts: Vec<&str> = match generates {
                 Some(Generates::Secret) => Vec::new(),
                 Some(_) => Some(id)
@@ -293,19 +300,20 @@ fn announced_ids(
             for part in parts {
                 let claim = claims.entry(part).or_insert((usize::MAX, None));
                 if id.len() <= claim.0 {
-                    *claim = (id.len(), origin.clone().filter(|_| id.len() < claim.0));
+                    *claim = (id.len(), mask.clone().filter(|_| id.len() < claim.0));
                 }
             }
             if generates == Some(Generates::EncodedId) {
                 encodings(id)
                     .iter()
-                    .for_each(|encoded| generated.add(encoded, origin.as_ref()));
+                    .for_each(|encoded| generated.add(encoded, mask.clone()));
             }
         }
     }
+    generated.reserve(claims.len());
     claims
         .into_iter()
-        .for_each(|(part, (_, origin))| generated.add(part, origin.as_ref()));
+        .for_each(|(part, (_, mask))| generated.add(part, mask));
 }
 
 /// A server may simply count its objects.
@@ -351,18 +359,27 @@ fn is_account_or_suffix(token: &str) -> bool {
         || token.len() == 26 && token.starts_with("20")
 }
 
-/// Each with the words that start its origin.
+/// Each with the words that start its mask.
 fn ids_of<'a>(
     trace: &'a Trace,
     vertex: &Vertex,
 ) -> impl Iterator<Item = (&'a str, LineNumber, &'static str)> {
-    let new = trace.new_id(vertex).map(|(id, line)| (id, line, "id of "));
+    let new = trace.new_id(vertex).map(|(id, line)| (id, line, "‹id of "));
     let old = trace
         .old_id(vertex)
         .filter(|(old, _)| new.is_none_or(|(new, ..)| new != *old));
     let is_replaced = new.is_some() || vertex.planned.is_some_and(|(action, ..)| action.replaces());
-    new.into_iter()
-        .chain(old.map(|(id, line)| (id, line, if is_replaced { "old id of " } else { "id of " })))
+    new.into_iter().chain(old.map(|(id, line)| {
+        (
+            id,
+            line,
+            if is_replaced {
+                "‹old id of "
+            } else {
+                "‹id of "
+            },
+        )
+    }))
 }
 
 /// The other forms in which `random_id` offers its bytes.

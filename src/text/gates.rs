@@ -1,9 +1,12 @@
 //! Tells in one pass over a text which rules could apply to it, so that most texts meet no regex at all.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::Anchored;
+use aho_corasick::automaton::{Automaton, StateID};
+use aho_corasick::dfa::DFA;
 
 pub(crate) struct Gates {
-    finder: AhoCorasick,
+    finder: DFA,
+    start: StateID,
     /// By literal, the index of its rule.
     rules: Vec<usize>,
     /// The rules that have no literal to wait for.
@@ -24,26 +27,43 @@ impl Gates {
             literals.extend(own);
             rules.resize(literals.len(), rule);
         }
-        let finder = AhoCorasick::builder()
-            .kind(Some(AhoCorasickKind::DFA))
+        let finder = DFA::builder()
             .prefilter(false)
-            .build::<_, &str>(literals);
+            .build::<_, &str>(literals)
+            .expect("the table is small");
+        let start = finder
+            .start_state(Anchored::No)
+            .expect("it is built for that");
         Gates {
-            finder: finder.expect("the table is small"),
+            finder,
+            start,
             rules,
             always,
         }
     }
 
+    /// Most texts are short, so it steps through the automaton itself and sets up no search.
     pub(crate) fn open_for(&self, text: &str) -> Open {
-        let found = self.finder.find_overlapping_iter(text);
-        found.fold(self.always, |open, found| {
-            open.with(self.rules[found.pattern().as_usize()])
-        })
+        let (mut state, mut open) = (self.start, self.always);
+        for byte in text.bytes() {
+            state = self.finder.next_state(Anchored::No, state, byte);
+            if self.finder.is_match(state) {
+                let found = (0..self.finder.match_len(state))
+                    .map(|index| self.finder.match_pattern(state, index));
+                open = found.fold(open, |open, literal| {
+                    open.with(self.rules[literal.as_usize()])
+                });
+            }
+        }
+        open
     }
 }
 
 impl Open {
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
     pub(crate) fn has(self, rule: usize) -> bool {
         self.0 >> (rule % 128) & 1 == 1
     }
