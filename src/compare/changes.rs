@@ -61,7 +61,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         aspect => aspect != Aspect::Pending || is_alone,
     });
 
-    let mut findings = Vec::new();
+    let mut findings = Vec::with_capacity(differences.len());
     for of_vertex in differences.chunk_by(|left, right| left.key.vertex == right.key.vertex) {
         let leading = of_vertex
             .first()
@@ -277,10 +277,11 @@ fn pair_renames(mut findings: Vec<Finding>) -> Vec<Finding> {
                 (Change::Renamed { old }, findings[removed].lines.good);
         }
     }
+    let mut indexes = 0..;
+    findings.retain(|_| {
+        indexes
+            .next()
+            .is_some_and(|index| !renames.contains_key(&index))
+    });
     findings
-        .into_iter()
-        .enumerate()
-        .filter(|(index, _)| !renames.contains_key(index))
-        .map(|(_, finding)| finding)
-        .collect()
 }

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use super::align::{Alignment, align};
 use super::facts::{is_across_forms, is_comparable};
@@ -324,6 +325,7 @@ pub(super) fn cautions(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caution> {
         vertices
             .filter(|vertex| vertex.kind().has_provider())
             .map(Address::block)
+            .dedup()
             .collect::<HashSet<_>>()
     });
     let are_unrelated =

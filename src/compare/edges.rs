@@ -91,6 +91,15 @@ pub(super) fn dependents(pair: Pair<&Command>) -> HashMap<&Address, Vec<&Address
 }
 
 pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
+    let listed = pair.map(|command| {
+        command
+            .facts
+            .edges()
+            .map(|(from, to, fact)| (from, to, fact.varies()))
+    });
+    if listed.good.eq(listed.bad) {
+        return Vec::new();
+    }
     let edges = pair.map(|command| Edges::new(&command.facts));
     let varying = pair
         .both()

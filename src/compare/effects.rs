@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::align::Alignment;
 use super::facts::is_comparable;
 use super::{Criteria, failures};
@@ -30,7 +32,16 @@ pub(super) fn between(
             (pair.good.has_succeeded() && pair.bad.failures.is_empty()).then(|| error(None)),
         );
     }
-    for finding in findings.iter().filter(|finding| finding.counts()) {
+    // A vertex can have many findings of one kind.
+    let is_alike = |left: &&Finding, right: &&Finding| {
+        (left.pair, left.vertex(), left.change.kind())
+            == (right.pair, right.vertex(), right.change.kind())
+    };
+    for finding in findings
+        .iter()
+        .filter(|finding| finding.counts())
+        .dedup_by(is_alike)
+    {
         let (pair, kind) = (alignment.pairs.get(finding.pair), finding.change.kind());
         if kind == ChangeKind::Slowdown {
             effects.insert(error(finding.vertex()));
@@ -121,9 +132,9 @@ fn new_in(command: &Command, good: &Run, criteria: &Criteria) -> impl Iterator<I
 
 fn of_command(command: &Command, criteria: &Criteria) -> Vec<Effect> {
     let (facts, nothing) = (&command.facts, Facts::default());
-    let vertices: BTreeSet<_> = facts.items.vertices().collect();
-    let shown = vertices
-        .into_iter()
+    let shown = facts
+        .items
+        .vertices()
         .filter(|vertex| !criteria.hides(Some(vertex), command.unit.as_deref()));
     let changes = shown.flat_map(|vertex| {
         let drift = has_new_drift(

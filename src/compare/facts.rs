@@ -50,6 +50,9 @@ pub(super) fn without_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'
             .iter()
             .any(|aspect| facts.has(vertex, *aspect))
     };
+    if facts.instances().eq(other.instances()) {
+        return Cow::Borrowed(&facts.items);
+    }
     let mut indexed: HashMap<Address, Vec<(&Address, InstanceKey<'_>)>> = HashMap::default();
     for vertex in facts
         .instances()

@@ -135,7 +135,7 @@ pub(crate) fn compare(
             );
         }
         own.iter_mut().for_each(|finding| finding.pair = index);
-        findings.append(&mut own);
+        findings = joined(findings, own);
     }
     drop_repeats(&mut findings, &alignment.pairs);
     findings.extend(alignment.missing_units(parting.is_some()));
@@ -222,8 +222,8 @@ fn levelled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
 
 fn pair_findings(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding> {
     let mut findings = failures::findings(pair);
-    findings.extend(changes::findings(pair));
-    findings.extend(calls::findings(pair));
+    findings = joined(findings, changes::findings(pair));
+    findings = joined(findings, calls::findings(pair));
     // Beside a failure, how a plan is rendered is not worth a line.
     if pair.good.outcome() != pair.bad.outcome() {
         findings.retain(|finding| finding.counts() || finding.is_failure());
@@ -237,6 +237,15 @@ fn pair_findings(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding> {
         );
     }
     findings
+}
+
+/// One list is usually empty, and the other can be most of the memory in use.
+fn joined(mut first: Vec<Finding>, second: Vec<Finding>) -> Vec<Finding> {
+    if first.is_empty() {
+        return second;
+    }
+    first.extend(second);
+    first
 }
 
 fn doubtful_role(criteria: &Criteria) -> Role {

@@ -1,8 +1,11 @@
 //! Tells causes from consequences among changes, and puts the divergence first.
 
+use std::cmp::Ordering;
 use std::collections::VecDeque;
 
+use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
 
 use super::edges;
 use super::reasons::Reasons;
@@ -63,24 +66,40 @@ pub(super) fn assign(
             kind.min(ChangeKind::Attribute),
         )
     };
-    let mut ranked: Vec<_> = findings
-        .into_iter()
-        .zip(is_downstream)
-        .map(|(finding, is_downstream)| (rank(&finding, is_downstream), finding))
-        .collect();
     // By address and not by line, so that parallel order cannot change the answer.
-    ranked.sort_by(|(left_rank, left), (right_rank, right)| {
-        left_rank
-            .cmp(right_rank)
-            .then_with(|| Address::order(left.vertex(), right.vertex()))
+    let ranks: Vec<_> = findings
+        .iter()
+        .zip(is_downstream)
+        .map(|(finding, is_downstream)| rank(finding, is_downstream))
+        .collect();
+    sort_by_index(&mut findings, |findings, left, right| {
+        ranks[left]
+            .cmp(&ranks[right])
+            .then_with(|| Address::order(findings[left].vertex(), findings[right].vertex()))
     });
-
-    let mut findings: Vec<_> = ranked.into_iter().map(|(_, finding)| finding).collect();
     if findings.iter().any(Finding::counts) {
         findings[0].role = Role::Cause;
     }
-    findings.sort_by_key(|finding| finding.role);
+    findings.sort_by_cached_key(|finding| finding.role);
     findings
+}
+
+/// A stable sort that moves each finding once and makes no copy of them all.
+fn sort_by_index(findings: &mut [Finding], compare: impl Fn(&[Finding], usize, usize) -> Ordering) {
+    let mut order = Vec::from_iter(0..findings.len());
+    order.sort_by(|left, right| compare(findings, *left, *right));
+    let mut places = vec![0; order.len()];
+    order
+        .into_iter()
+        .enumerate()
+        .for_each(|(place, index)| places[index] = place);
+    for index in 0..places.len() {
+        while places[index] != index {
+            let place = places[index];
+            findings.swap(index, place);
+            places.swap(index, place);
+        }
+    }
 }
 
 /// A change is a consequence when something that it depends on changed too, and could have brought it about.
@@ -94,7 +113,7 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
                 Added | Removed | Renamed | Action | Result | Attribute | Output | Call
             )
     };
-    let mut changed: HashMap<&Address, Vec<&Finding>> = HashMap::default();
+    let mut changed: IndexMap<&Address, Vec<&Finding>, RandomState> = IndexMap::default();
     for finding in findings.iter().filter(|finding| can_spread(finding)) {
         finding
             .vertex()
@@ -132,7 +151,7 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
         })
         .collect();
     let follows = |finding: &Finding| {
-        let step = reasons.step(finding).filter(|_| can_spread(finding));
+        let step = can_spread(finding).then(|| reasons.step(finding))?;
         let next = step
             .as_ref()
             .and_then(|step| Some(&step.next.as_ref()?.vertex));
@@ -161,10 +180,7 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
             .chain(own)
             .find(|earlier| brings_about(earlier, finding))?;
         let is_echo = at(above(finding)).any(|earlier| is_echo(earlier, finding));
-        earlier
-            .vertex()
-            .filter(|_| can_spread(finding) && !is_echo)
-            .cloned()
+        earlier.vertex().filter(|_| !is_echo).cloned()
     };
     let is_downstream = |finding: &Finding| {
         finding.role == Role::Change && !finding.is_failure() && above(finding).is_some()
@@ -245,7 +261,7 @@ fn nearest_changed<'a>(
     changed: impl Iterator<Item = &'a Address>,
 ) -> HashMap<&'a Address, &'a Address> {
     let mut sources: Vec<_> = changed.map(|block| (block, block)).collect();
-    sources.sort_unstable();
+    sources.sort();
     let (mut queue, mut nearest) = (VecDeque::from(sources), HashMap::default());
     let dependents = std::cell::LazyCell::new(|| edges::dependents(pair));
     while let Some((block, source)) = queue.pop_front() {

@@ -278,6 +278,9 @@ impl Address {
 
     /// Alphabetical, except that `[2]` comes before `[10]`.
     pub(crate) fn natural_order(&self, other: &Address) -> Ordering {
+        if Arc::ptr_eq(&self.0, &other.0) {
+            return Ordering::Equal;
+        }
         let (left, right) = (self.identity().as_str(), other.identity().as_str());
         let shared = left
             .bytes()

@@ -4,12 +4,14 @@ use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use crate::model::{Address, Aspect, Facts, InstanceKey, Subject, VertexKind};
 
 /// A local can gather thousands of blocks.
 const MOST_SEARCHED: usize = 128;
 
+type Blocks<'a> = IndexSet<&'a Address, foldhash::fast::RandomState>;
 type Nearest<'a> = HashMap<&'a Address, &'a Address>;
 
 pub(super) struct Sources<'a> {
@@ -30,12 +32,12 @@ pub(in crate::compare) struct Source {
 impl<'a> Sources<'a> {
     /// `differing` are the blocks in which another run differs from this one.
     pub(super) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
-        let (mut changed, mut blocks) = (HashMap::<_, Source>::default(), HashSet::default());
+        let (mut changed, mut blocks) = (HashMap::<_, Source>::default(), Blocks::default());
         let acted_on = facts
             .items
             .of_aspects(Aspect::Planned..=Aspect::Applied)
             .filter(|(_, fact)| fact.action().is_some());
-        for vertex in acted_on.filter_map(|(key, _)| key.vertex) {
+        for vertex in acted_on.filter_map(|(key, _)| key.vertex).dedup() {
             let keys: Vec<_> = vertex.keys().collect();
             blocks.insert(vertex.block());
             for length in 0..=keys.len() {
@@ -135,9 +137,9 @@ fn dependents(facts: &Facts) -> HashMap<Address, Vec<&Address>> {
 fn nearest<'a>(
     dependents: &HashMap<Address, Vec<&'a Address>>,
     mut sources: Vec<&'a Address>,
-    changed: &HashSet<&Address>,
+    changed: &Blocks<'_>,
 ) -> Nearest<'a> {
-    sources.sort_unstable();
+    sources.sort();
     let (mut queue, mut nearest) = (
         sources
             .into_iter()

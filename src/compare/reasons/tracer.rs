@@ -80,6 +80,8 @@ impl<'a> Tracer<'a> {
                 );
             }
             explanation.missing = step.missing.filter(|_| next.is_none());
+            // Most chains have one link, and every finding has a chain.
+            explanation.chain.reserve_exact(1);
             explanation.chain.push(Link {
                 is_one_of: source.is_one_of,
                 ..step.link
