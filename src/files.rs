@@ -27,6 +27,14 @@ pub(crate) fn beside(path: &Path) -> Result<NamedTempFile> {
 
 /// Replaces `path` in one step, keeping its permissions.
 pub(crate) fn write(path: &Path, content: &[u8]) -> Result<()> {
+    write_with(path, |file| file.write_all(content))
+}
+
+/// The same, for content that is made as it is written.
+pub(crate) fn write_with(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
+) -> Result<()> {
     let existing = std::fs::metadata(path).ok();
     let attempt = || -> Result<()> {
         // A device or a pipe cannot be replaced, and a link should stay one.
@@ -34,11 +42,11 @@ pub(crate) fn write(path: &Path, content: &[u8]) -> Result<()> {
             .as_ref()
             .is_some_and(|metadata| !metadata.is_file())
         {
-            return Ok(std::fs::write(path, content)?);
+            return Ok(fill(&mut std::fs::File::create(path)?)?);
         }
         let target = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let mut file = beside(&target)?;
-        file.write_all(content)?;
+        fill(&mut file)?;
         publish(file, &target)
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))

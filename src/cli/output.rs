@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use crate::model::{Comparison, Pair, Run, Summary};
-use crate::render::{self, Format};
+use crate::render::{self, Format, report};
 use crate::{files, present};
 
 #[derive(Args, Default)]
@@ -44,6 +44,12 @@ impl Output {
     }
 
     pub(super) fn comparison(&self, comparison: &Comparison, runs: Pair<&Run>) -> Result<()> {
+        if self.format() == Format::Json {
+            let report = report::Comparison::unworded(comparison, runs);
+            return self
+                .destination
+                .write_with(|out| render::write_json(&report, out));
+        }
         self.destination.write(present::comparison(
             comparison,
             runs,
@@ -89,24 +95,39 @@ impl Destination {
     }
 
     pub(super) fn write(&self, text: String) -> Result<()> {
-        match self
-            .output
-            .as_deref()
-            .filter(|path| *path != Path::new("-"))
-        {
+        match self.file() {
             Some(path) => files::write(path, render::plain(text).as_bytes()),
             None => print(&text),
         }
     }
+
+    /// For text without colour.
+    fn write_with(&self, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+        match self.file() {
+            Some(path) => files::write_with(path, fill),
+            None => printed(fill(&mut std::io::stdout().lock())),
+        }
+    }
+
+    fn file(&self) -> Option<&Path> {
+        self.output
+            .as_deref()
+            .filter(|path| *path != Path::new("-"))
+    }
+}
+
+pub(super) fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    printed(
+        stdout
+            .write_all(text.as_bytes())
+            .and_then(|()| stdout.flush()),
+    )
 }
 
 /// A reader that has seen enough and closed the pipe is not an error.
-pub(super) fn print(text: &str) -> Result<()> {
-    let mut stdout = anstream::stdout().lock();
-    match stdout
-        .write_all(text.as_bytes())
-        .and_then(|()| stdout.flush())
-    {
+fn printed(result: std::io::Result<()>) -> Result<()> {
+    match result {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write the output"),
     }

@@ -142,8 +142,11 @@ impl Run {
     }
 
     pub(crate) fn numbered(&self, number: usize) -> Option<&Command> {
-        self.commands
-            .iter()
+        // Unless some were picked out, a command's number is its place.
+        let in_place = self.commands.get(number.wrapping_sub(1));
+        in_place
+            .into_iter()
+            .chain(&self.commands)
             .find(|command| command.number == number)
     }
 }

@@ -22,6 +22,8 @@ pub(crate) mod triage;
 pub(crate) mod vertex_logs;
 mod wording;
 
+use std::io::{BufWriter, Write};
+
 use self::report::{Comparison, Summary};
 use crate::model::Exploration;
 
@@ -80,6 +82,16 @@ pub(crate) fn json(value: &impl serde::Serialize) -> Result<String, Unwritable> 
     serde_json::to_string_pretty(value)
         .map(|json| json + "\n")
         .map_err(|error| Unwritable(error.to_string()))
+}
+
+pub(crate) fn write_json(
+    value: &impl serde::Serialize,
+    out: &mut dyn Write,
+) -> std::io::Result<()> {
+    let mut out = BufWriter::with_capacity(128 << 10, out);
+    serde_json::to_writer_pretty(&mut out, value)?;
+    writeln!(out)?;
+    out.flush()
 }
 
 pub(crate) fn plain(text: String) -> String {

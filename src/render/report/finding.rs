@@ -5,7 +5,9 @@ use std::ops::Range;
 use serde::Serialize;
 
 use super::Why;
-use crate::model::{self, Address, Answer, ChangeKind, LineNumber, Role, Scope, StepKind, Walk};
+use crate::model::{
+    self, Address, Answer, ChangeKind, LineNumber, Pair, Role, Run, Scope, StepKind, Walk,
+};
 use crate::render::amounts::some_of;
 use crate::render::sentences;
 
@@ -204,5 +206,60 @@ impl Finding {
             .map(|command| format!(" ({command})"))
             .unwrap_or_default();
         format!("{} {verb}{at}{within}", self.walk)
+    }
+}
+
+/// Puts a comparison's findings into words.
+pub(crate) struct Wording<'a> {
+    findings: &'a [model::Finding],
+    /// By pair of commands.
+    titles: Vec<Option<String>>,
+    cause: Option<&'a Address>,
+}
+
+impl<'a> Wording<'a> {
+    pub(super) fn new(found: &'a model::Comparison, bad: &Run) -> Self {
+        let title = |numbers: &Pair<usize>| {
+            let command = bad
+                .numbered(numbers.bad)
+                .filter(|_| found.pairs.len() > 1)?;
+            // A plan and its apply are one piece of work.
+            let is_plain =
+                command.unit.is_none() && matches!(command.name.as_str(), "plan" | "apply");
+            (!is_plain).then(|| sentences::title(command))
+        };
+        Wording {
+            findings: &found.findings,
+            titles: found.pairs.iter().map(title).collect(),
+            cause: found
+                .divergence()
+                .and_then(model::Finding::vertex)
+                .map(Address::block),
+        }
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = Finding> {
+        self.findings.iter().map(|finding| self.of(finding))
+    }
+
+    pub(super) fn of(&self, finding: &model::Finding) -> Finding {
+        let mut upstream = finding
+            .because
+            .chain
+            .iter()
+            .skip(1)
+            .map(|link| link.vertex.block());
+        let is_apart = finding.role == Role::Consequence
+            && upstream.clone().all(|block| Some(block) != self.cause);
+        Finding {
+            origin: upstream.next_back().filter(|_| is_apart).cloned(),
+            ..Finding::new(finding, self.titles.get(finding.pair).cloned().flatten())
+        }
+    }
+}
+
+impl Serialize for Wording<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.all())
     }
 }

@@ -18,6 +18,7 @@ use serde::Serialize;
 pub(crate) use self::because::{Why, chains};
 pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
 pub(crate) use self::calls::Calls;
+use self::finding::Wording;
 pub(crate) use self::finding::{Finding, Row};
 pub(crate) use self::group::{Group, fold, grouped};
 pub(crate) use self::profile::{PathStep, Profile, Profiled, SMALLEST_SHARE};
@@ -28,8 +29,8 @@ pub(crate) use self::triage::{Explanation, FailureGroup, Skipped, Triage};
 use super::amounts::count;
 use super::sentences;
 use crate::model::{
-    self, Action, Address, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome,
-    Pair, ReasonKind, Role, Run, Verdict, Walk, WalkResult,
+    self, Action, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair,
+    ReasonKind, Role, Run, Verdict, Walk, WalkResult,
 };
 use crate::redact::Safe;
 
@@ -37,15 +38,15 @@ pub(crate) const FORMAT_VERSION: u32 = 1;
 
 /// The result of comparing two logs. Later releases may add keys, and values of `kind`.
 #[derive(Clone, Debug, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Comparison {
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Comparison"))]
+pub(crate) struct Comparison<F = Vec<Finding>> {
     pub format_version: u32,
     pub verdict: Verdict,
     pub good: Side,
     pub bad: Side,
     /// The root cause, or the most upstream change. Null exactly when the verdict is `same`.
     pub divergence: Option<Finding>,
-    pub findings: Vec<Finding>,
+    pub findings: F,
     pub version_changes: Vec<VersionChange>,
     /// How far the run that decides the verdict got.
     pub walks: Vec<WalkResult>,
@@ -243,46 +244,28 @@ fn version_changes(sides: Pair<&Side>) -> Vec<VersionChange> {
         .collect()
 }
 
-impl Comparison {
-    pub(crate) fn new(found: &model::Comparison, runs: Pair<&Run>) -> Comparison {
-        let title = |numbers: &Pair<usize>| {
-            let command = runs
-                .bad
-                .numbered(numbers.bad)
-                .filter(|_| found.pairs.len() > 1)?;
-            // A plan and its apply are one piece of work.
-            let is_plain =
-                command.unit.is_none() && matches!(command.name.as_str(), "plan" | "apply");
-            (!is_plain).then(|| sentences::title(command))
-        };
-        let titles: Vec<_> = found.pairs.iter().map(title).collect();
-        let cause = found
-            .divergence()
-            .and_then(model::Finding::vertex)
-            .map(Address::block);
-        let worded = |finding: &model::Finding| {
-            let mut upstream = finding
-                .because
-                .chain
-                .iter()
-                .skip(1)
-                .map(|link| link.vertex.block());
-            let is_apart = finding.role == Role::Consequence
-                && upstream.clone().all(|block| Some(block) != cause);
-            let origin = upstream.next_back().filter(|_| is_apart).cloned();
-            Finding {
-                origin,
-                ..Finding::new(finding, titles.get(finding.pair).cloned().flatten())
-            }
-        };
+impl<'a> Comparison<Wording<'a>> {
+    /// Its findings are worded only as they are written out, since all of them can take more room than the logs.
+    pub(crate) fn unworded(found: &'a model::Comparison, runs: Pair<&Run>) -> Self {
+        Comparison::with(found, runs, |wording| wording)
+    }
+}
+
+impl<F> Comparison<F> {
+    fn with<'a>(
+        found: &'a model::Comparison,
+        runs: Pair<&Run>,
+        findings: impl FnOnce(Wording<'a>) -> F,
+    ) -> Self {
+        let wording = Wording::new(found, runs.bad);
         let sides = runs
             .zip(found.deciding)
             .map(|(run, deciding)| Side::new(run, deciding));
         Comparison {
             format_version: FORMAT_VERSION,
             verdict: found.verdict,
-            divergence: found.divergence().map(worded),
-            findings: found.findings.iter().map(worded).collect(),
+            divergence: found.divergence().map(|finding| wording.of(finding)),
+            findings: findings(wording),
             version_changes: version_changes(sides.as_ref()),
             walks: found.walks.clone(),
             compared: ["outcome"]
@@ -302,6 +285,12 @@ impl Comparison {
             good: sides.good,
             bad: sides.bad,
         }
+    }
+}
+
+impl Comparison {
+    pub(crate) fn new(found: &model::Comparison, runs: Pair<&Run>) -> Comparison {
+        Comparison::with(found, runs, |wording| wording.all().collect())
     }
 
     /// Whether a pipeline should stop.
