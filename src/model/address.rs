@@ -329,7 +329,8 @@ pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
 
 impl PartialEq for Address {
     fn eq(&self, other: &Address) -> bool {
-        self.0.hash == other.0.hash && self.cmp(other).is_eq()
+        Arc::ptr_eq(&self.0, &other.0)
+            || self.0.hash == other.0.hash && self.identity() == other.identity()
     }
 }
 

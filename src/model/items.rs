@@ -204,13 +204,38 @@ pub(crate) struct ItemsBuilder {
     facts: Pool<Fact>,
 }
 
+/// A topic and what is said about it, ready to be placed at any vertex.
+#[derive(Clone, Copy)]
+pub(crate) struct Stored {
+    topic: u32,
+    fact: u32,
+}
+
 impl ItemsBuilder {
     pub(crate) fn add(
         &mut self,
         vertex: Option<&Address>,
         aspect: Aspect,
         subject: Subject,
-        mut fact: Fact,
+        fact: Fact,
+    ) {
+        let line = fact.line;
+        let stored = self.store(aspect, subject, fact);
+        self.place(vertex, stored, line);
+    }
+
+    pub(crate) fn store(&mut self, aspect: Aspect, subject: Subject, fact: Fact) -> Stored {
+        Stored {
+            topic: self.topics.add((aspect, subject)),
+            fact: self.facts.add(Fact { line: None, ..fact }),
+        }
+    }
+
+    pub(crate) fn place(
+        &mut self,
+        vertex: Option<&Address>,
+        Stored { topic, fact }: Stored,
+        line: Option<LineNumber>,
     ) {
         let next = self.vertices.len() as u32 + 1;
         let number = vertex.map_or(0, |vertex| match self.vertices.last() {
@@ -222,8 +247,7 @@ impl ItemsBuilder {
                     .start
             }
         });
-        let line = fact.line.take().unwrap_or(0);
-        let (topic, fact) = (self.topics.add((aspect, subject)), self.facts.add(fact));
+        let line = line.unwrap_or(0);
         self.entries.push((number, Entry { topic, fact, line }));
     }
 

@@ -33,7 +33,7 @@ pub(crate) use self::exploration::*;
 pub(crate) use self::facts::*;
 pub(crate) use self::failure::*;
 pub(crate) use self::gate::*;
-pub(crate) use self::items::{Items, ItemsBuilder};
+pub(crate) use self::items::{Items, ItemsBuilder, Stored};
 pub(crate) use self::parameters::Parameters;
 pub(crate) use self::path::{Path, PathBuffer};
 pub(crate) use self::reason::*;

@@ -25,6 +25,8 @@ struct Entry {
 /// An attribute where it stands.
 #[derive(Clone, Copy)]
 pub(super) struct Listed<'a> {
+    /// Its place in [`Trace::attributes`], if it is there.
+    pub index: Option<u32>,
     pub source: ValueSource,
     pub path: &'a Path<Raw>,
     pub before: Option<&'a Printed>,
@@ -73,6 +75,7 @@ impl Listing {
 impl<'a> Listed<'a> {
     pub(super) fn new(source: ValueSource, attribute: &'a Attribute) -> Self {
         Listed {
+            index: None,
             source,
             path: &attribute.path,
             before: attribute.before.as_ref(),
@@ -97,6 +100,7 @@ impl Trace {
         vertex: &'a Vertex,
     ) -> impl Iterator<Item = Listed<'a>> + Clone {
         vertex.listing.entries.iter().map(|entry| Listed {
+            index: Some(entry.attribute),
             line: entry.line,
             ..Listed::new(entry.source, &self.attributes[entry.attribute as usize])
         })

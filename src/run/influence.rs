@@ -6,7 +6,7 @@ use crate::run::learn::SHORTEST_ID;
 use crate::run::trace::{Trace, VertexId};
 
 /// How generated values can reach a vertex.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Influence {
     /// It depends on a managed resource, so its values can hold what that generated.
     pub is_derived: bool,

@@ -12,6 +12,10 @@ impl Tally {
         Tally(Some(Mutex::default()))
     }
 
+    pub(crate) fn is_counting(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub(crate) fn add(&self, rule: &str) {
         self.add_many(rule, 1);
     }

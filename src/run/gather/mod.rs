@@ -1,5 +1,6 @@
 //! Turns a trace into facts.
 
+mod attributes;
 mod calls;
 mod memo;
 mod reasons;
@@ -19,7 +20,7 @@ use super::trace::{Trace, Vertex, VertexId};
 use crate::mask::{Normalizer, Strength};
 use crate::model::{
     Action, Address, Aspect, Content, Exchange, Fact, Facts, ItemsBuilder, LineNumber, Path, Raw,
-    Subject, Value, VertexKind, Walk,
+    Stored, Subject, Value, VertexKind, Walk,
 };
 use crate::providers;
 use crate::terraform::{Mark, PlanSource, ValueSource};
@@ -42,6 +43,8 @@ struct Gatherer<'a> {
     /// Instances of a type share their paths, so each is masked and stored once.
     paths: RefCell<foldhash::HashMap<Raw, Path>>,
     unchanged: RefCell<memo::Unchanged>,
+    /// The facts of recent attributes, by their index in the trace.
+    stored: foldhash::HashMap<(u32, attributes::Reading), Stored>,
 }
 
 pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
@@ -70,6 +73,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         items: ItemsBuilder::default(),
         paths: RefCell::default(),
         unchanged: RefCell::default(),
+        stored: Default::default(),
     };
     // A test walks its configuration once for each run, and the walks would overwrite each other.
     for (id, vertex) in trace

@@ -1,22 +1,13 @@
 //! Attributes, outputs and data source results, without what was generated in them.
 
-use indexmap::IndexMap;
-
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
-use crate::model::{
-    Action, Aspect, Content, Doubt, Fact, LineNumber, Path, Piece, Raw, Subject, Value, VertexKind,
-    Walk,
-};
+use crate::model::{Action, Aspect, Content, Doubt, Fact, Path, Subject, Value, VertexKind, Walk};
 use crate::redact::Safe;
-use crate::run::attributes::Listed;
 use crate::run::trace::{Vertex, VertexId};
-use crate::terraform::{After, PlanSource, Printed, ValueSource};
+use crate::terraform::{PlanSource, Printed, ValueSource};
 use crate::text::is_number;
 use crate::text::token::{is_opaque, tokens};
-
-/// A list's first line, its values, and its values with only the lighter masks.
-type Elements = (LineNumber, Vec<Value>, Vec<Value>);
 
 impl Gatherer<'_> {
     pub(super) fn values(&mut self, id: VertexId, vertex: &Vertex) {
@@ -140,128 +131,6 @@ impl Gatherer<'_> {
         self.add_all(id, Aspect::Output, finals);
     }
 
-    fn add_all(&mut self, id: VertexId, aspect: Aspect, facts: Vec<(Path, Fact)>) {
-        facts
-            .into_iter()
-            .for_each(|(path, fact)| self.add(id, aspect, Subject::Path(path), fact));
-    }
-
-    pub(super) fn attributes<'a>(
-        &mut self,
-        id: VertexId,
-        aspect: Aspect,
-        attributes: impl Iterator<Item = Listed<'a>>,
-        walk: Walk,
-        influence: Influence,
-    ) {
-        self.add_all(
-            id,
-            aspect,
-            self.attribute_facts(id, aspect, attributes, walk, influence),
-        );
-    }
-
-    fn attribute_facts<'a>(
-        &self,
-        id: VertexId,
-        aspect: Aspect,
-        attributes: impl Iterator<Item = Listed<'a>>,
-        walk: Walk,
-        influence: Influence,
-    ) -> Vec<(Path, Fact)> {
-        let (trace, mut facts) = (self.trace, Vec::with_capacity(16));
-        // To 0.11 an apply has the planned values for what it never reached, and the final ones for the rest.
-        let is_mixed = trace.span(Walk::Apply).is_some()
-            && trace.vertices[id]
-                .listing
-                .sources()
-                .any(ValueSource::is_flat);
-        let doubt = match (aspect, walk) {
-            _ if !influence.is_derived => None,
-            (Aspect::Attribute, Walk::Plan) => Some(Doubt::EarlierRun),
-            (Aspect::Output, _) => Some(Doubt::Generated),
-            _ => None,
-        };
-        let mut lists: IndexMap<&Path<Raw>, Elements> = IndexMap::new();
-        for attribute in attributes {
-            let name = if matches!(attribute.path.as_str(), "" | "[]") {
-                trace.address(id)
-            } else {
-                attribute.path.as_str()
-            };
-            let before = || {
-                attribute
-                    .before
-                    .map(|before| self.masked(before, name, Strength::Derived))
-            };
-            let value = match attribute.after {
-                After::Unchanged => continue,
-                After::Removed if attribute.path.is_shared() => {
-                    Value::Removed(Box::new(before().unwrap_or(Value::Null)))
-                }
-                After::Removed => Value::Null,
-                After::Set(Value::Unknown) if is_mixed => Value::Uncertain,
-                After::Set(value) => self.influenced(value, name, influence),
-            };
-            let configured = match attribute.after {
-                After::Set(printed) if doubt.is_some() && value.is_generated() => {
-                    Some(self.masked(printed, name, Strength::Configured))
-                }
-                _ => None,
-            };
-            if attribute.path.is_shared() {
-                let (_, items, as_configured) =
-                    lists
-                        .entry(attribute.path)
-                        .or_insert((attribute.line, Vec::new(), Vec::new()));
-                as_configured.extend(doubt.map(|_| configured.unwrap_or_else(|| value.clone())));
-                items.push(value);
-                continue;
-            }
-            // An output's old value is not what the run did, but that it had one is.
-            let before = match aspect {
-                _ if value == Value::Unknown => None,
-                Aspect::PlannedOutput => attribute
-                    .before
-                    .filter(|_| value.is_empty())
-                    .map(|_| Value::Uncertain),
-                _ => before(),
-            };
-            let configured = doubt.zip(configured.filter(|configured| *configured != value));
-            let unmasked = configured.or_else(|| self.before_surroundings(attribute, name, &value));
-            let fact = Fact::new(Content::Value(value), walk, Some(attribute.line))
-                .with_before(before)
-                .with_unmasked(unmasked);
-            facts.push((self.masked_path(attribute.path.as_str()), fact));
-        }
-        for (path, (line, items, configured)) in lists {
-            let configured = doubt
-                .filter(|_| configured != items)
-                .map(|doubt| (doubt, list(configured)));
-            let fact =
-                Fact::new(Content::Value(list(items)), walk, Some(line)).with_unmasked(configured);
-            facts.push((self.masked_path(path.as_str()).list(), fact));
-        }
-        facts
-    }
-
-    fn before_surroundings(
-        &self,
-        attribute: Listed<'_>,
-        name: &str,
-        value: &Value,
-    ) -> Option<(Doubt, Value)> {
-        let text = value.text().filter(|text| {
-            text.digest.is_none()
-                && text.has(|piece| matches!(piece, Piece::Masked(_) | Piece::Folder))
-        });
-        let raw = attribute.new_text().filter(|_| text.is_some())?;
-        Some((
-            Doubt::Surroundings,
-            value.map(&|_| self.normalizer.redactor.field(name, raw).into()),
-        ))
-    }
-
     pub(super) fn influenced(&self, value: &Printed, name: &str, influence: Influence) -> Value {
         let masked = self.masked(
             value,
@@ -347,26 +216,4 @@ fn forget_unplanned(finals: &mut [(Path, Fact)], unknown: &foldhash::HashSet<Pat
 /// Too small to be a generated value.
 pub(super) fn is_plain(text: &str) -> bool {
     matches!(text, "" | "true" | "false") || is_number(text) && text.len() <= 5
-}
-
-/// A set is printed in the order of its values, so neighbours that differ first in a generated part come in any order.
-fn list(mut items: Vec<Value>) -> Value {
-    fn before_mask(item: &Value) -> Option<(bool, &str)> {
-        let (is_removed, item) = if let Value::Removed(item) = item {
-            (true, &**item)
-        } else {
-            (false, item)
-        };
-        let mut pieces = item.text()?.pieces();
-        match pieces.next()? {
-            Piece::Literal(start) => pieces.next().map(|_| (is_removed, start)),
-            _ => Some((is_removed, "")),
-        }
-    }
-    items
-        .chunk_by_mut(|left, right| {
-            before_mask(left).is_some() && before_mask(left) == before_mask(right)
-        })
-        .for_each(<[_]>::sort);
-    Value::List(items)
 }
