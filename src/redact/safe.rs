@@ -1,5 +1,6 @@
 //! Text that may be shown. Only the redactor makes it from a log's text, so no output can forget to redact.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::{Deref, Range};
 
@@ -14,6 +15,13 @@ pub(crate) struct Safe(EcoString);
 impl Safe {
     pub(super) fn redacted(text: &str) -> Safe {
         Safe(crate::text::printable(text).as_ref().into())
+    }
+
+    pub(super) fn shared(text: &EcoString) -> Safe {
+        match crate::text::printable(text) {
+            Cow::Borrowed(_) => Safe(text.clone()),
+            Cow::Owned(printable) => Safe(printable.into()),
+        }
     }
 
     /// Text from this program's source.
@@ -86,8 +94,8 @@ impl Safe {
     /// `None` if the pattern is not in it. The template may name the pattern's groups.
     pub(crate) fn replaced(&self, pattern: &regex::Regex, template: &'static str) -> Option<Safe> {
         match pattern.replace_all(&self.0, template) {
-            std::borrow::Cow::Owned(replaced) => Some(Safe(replaced.into())),
-            std::borrow::Cow::Borrowed(_) => None,
+            Cow::Owned(replaced) => Some(Safe(replaced.into())),
+            Cow::Borrowed(_) => None,
         }
     }
 

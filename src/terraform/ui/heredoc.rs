@@ -1,8 +1,7 @@
 //! A string of several lines. In an update its lines carry signs of their own.
 
 use super::values::Sign;
-use crate::model::Raw;
-use crate::model::{LineNumber, Path, Value};
+use crate::model::{LineNumber, Path, Raw, Value};
 use crate::terraform::{After, Attribute, Printed};
 
 /// How far a plan indents the lines past the closing `EOT`. A sign stands in the last two columns of that.
@@ -64,7 +63,7 @@ impl Heredoc {
         let margin = closing.len() - closing.trim_start().len();
         let without = |sign| {
             self.side(margin, sign)
-                .unwrap_or_else(|| multi_line(&textwrap::dedent(&self.text)))
+                .unwrap_or_else(|| multi_line(textwrap::dedent(&self.text).into()))
         };
         let (old, new) = (|| without("+"), || without("-"));
         // In a plan a heredoc is always indented, so one that is not has lost the indentation inside it too.
@@ -95,7 +94,12 @@ impl Heredoc {
 
     /// The text without the lines that carry the other side's sign. `None` unless it is laid out as in a plan.
     fn side(&self, margin: usize, other: &str) -> Option<Printed> {
-        let mut kept = String::with_capacity(self.text.len());
+        let mut kept = Raw::with_capacity(
+            self.text
+                .lines()
+                .map(|line| line.len().saturating_sub(margin + INDENTATION) + 1)
+                .sum(),
+        );
         for line in self.text.lines() {
             let (start, text) = line
                 .split_at_checked(margin + INDENTATION)
@@ -106,19 +110,19 @@ impl Heredoc {
                 return None;
             }
             if sign.trim() != other {
-                kept.extend([text, "\n"]);
+                kept.push_str(text);
+                kept.push('\n');
             }
         }
-        Some(multi_line(&kept))
+        Some(multi_line(kept))
     }
 }
 
 /// A plan prints a string with a line break in it without its closing ones, so only one of a single line shows that it has any.
-pub(super) fn multi_line(text: &str) -> Printed {
-    let text = text.trim_end();
-    Value::String(if text.contains('\n') {
-        text.into()
-    } else {
-        format!("{text}\n").into()
-    })
+pub(super) fn multi_line(mut text: Raw) -> Printed {
+    text.truncate(text.trim_end().len());
+    if !text.contains('\n') {
+        text.push('\n');
+    }
+    Value::String(text)
 }

@@ -3,8 +3,7 @@
 use serde_json::Value;
 
 use super::{diagnostic, heredoc, plan, progress};
-use crate::model::Raw;
-use crate::model::{Action, Aspect, Path, ReasonKind};
+use crate::model::{Action, Aspect, Path, Raw, ReasonKind};
 use crate::terraform::{
     After, Attribute, Event, Mark, Out, Pace, PlanSource, Printed, Problem, ValueSource, errors,
     reasons, spelling,
@@ -182,7 +181,7 @@ fn flatten(path: Path<Raw>, value: &Value, add: &mut impl FnMut(Path<Raw>, Print
         Value::Null => add(path, Printed::Null),
         Value::Bool(flag) => add(path, Printed::Bool(*flag)),
         Value::Number(number) => add(path, Printed::Number(number.to_string().into())),
-        Value::String(text) if text.contains('\n') => add(path, heredoc::multi_line(text)),
+        Value::String(text) if text.contains('\n') => add(path, heredoc::multi_line(text.into())),
         Value::String(text) => add(path, Printed::String(text.as_str().into())),
     }
 }
