@@ -36,7 +36,11 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     if without_complaint(line).len() < line.len() {
         return Some(0);
     }
-    if core::names_node_type(line) {
+    // Every start has a colon or a capital, and few lines of a plan have.
+    let could_start = line.bytes().fold(false, |could, byte| {
+        could | (byte == b':') | byte.is_ascii_uppercase()
+    });
+    if !could_start || core::names_node_type(line) {
         return None;
     }
     let start = record::find_start(line).or_else(|| ui::find_start(line))?;

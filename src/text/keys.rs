@@ -2,19 +2,26 @@
 
 /// The offset of the first `wanted` byte that is outside brackets and quotes.
 pub(crate) fn find_outside_keys(text: &str, wanted: u8) -> Option<usize> {
-    let (mut bracketed, mut quoted, mut escaped) = (false, false, false);
-    text.bytes().position(|byte| {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = true,
+    let (bytes, mut bracketed, mut quoted) = (text.as_bytes(), false, false);
+    let mut at = 0;
+    loop {
+        let rest = bytes.get(at..)?;
+        at += match bracketed {
+            true => rest
+                .iter()
+                .position(|byte| matches!(byte, b'\\' | b'"' | b']'))?,
+            false => memchr::memchr3(wanted, b'\\', b'[', rest)?,
+        };
+        match bytes[at] {
+            b'\\' => at += 1,
             b'"' if bracketed => quoted = !quoted,
             _ if quoted => {}
             b'[' => bracketed = true,
             b']' => bracketed = false,
-            _ => return byte == wanted && !bracketed,
+            _ => return Some(at),
         }
-        false
-    })
+        at += 1;
+    }
 }
 
 pub(crate) fn split_outside_keys(text: &str, separator: u8) -> impl Iterator<Item = &str> {

@@ -102,6 +102,10 @@ impl DiagnosticReader {
     }
 
     pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        if self.open.is_none() && self.doubtful.is_none() {
+            self.open = Open::at(text, out.line);
+            return self.is_open();
+        }
         if let Some(doubtful) = self.doubtful.take() {
             // A detail is wrapped, and a summary never is.
             let heading = format!("Error: {}", doubtful.lines.concat());

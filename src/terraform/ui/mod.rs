@@ -94,11 +94,7 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
             .build(phrases)
             .expect("the table is small")
     });
-    // Each phrase has a colon or a capital, and few lines of a plan have.
-    let could_match = line.bytes().fold(false, |could, byte| {
-        could | (byte == b':') | byte.is_ascii_uppercase()
-    });
-    let found = could_match.then(|| PHRASES.find(line))??;
+    let found = PHRASES.find(line)?;
     let before = &line[..found.start()];
     if found.pattern().as_usize() >= AFTER_ADDRESS.len() {
         return Some(before.len());
