@@ -1,5 +1,6 @@
 //! Which changed vertices can have reached another one.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 
 use foldhash::{HashMap, HashSet};
@@ -12,12 +13,13 @@ use crate::model::{Address, Aspect, Facts, InstanceKey, Subject, VertexKind};
 const MOST_SEARCHED: usize = 128;
 
 type Blocks<'a> = IndexSet<&'a Address, foldhash::fast::RandomState>;
+type Changed<'a> = HashMap<(&'a Address, Vec<InstanceKey<'a>>), Source>;
 type Nearest<'a> = HashMap<&'a Address, &'a Address>;
 
 pub(super) struct Sources<'a> {
     facts: &'a Facts,
     /// By block and the first few keys, the first changed instance, and whether there are others.
-    changed: HashMap<(&'a Address, Vec<InstanceKey<'a>>), Source>,
+    changed: OnceCell<Changed<'a>>,
     /// By block, the nearest changed block that it depends on. One that differs between the runs goes first.
     nearest: [Nearest<'a>; 2],
 }
@@ -32,21 +34,9 @@ pub(in crate::compare) struct Source {
 impl<'a> Sources<'a> {
     /// `differing` are the blocks in which another run differs from this one.
     pub(super) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
-        let (mut changed, mut blocks) = (HashMap::<_, Source>::default(), Blocks::default());
-        let acted_on = facts
-            .items
-            .of_aspects(Aspect::Planned..=Aspect::Applied)
-            .filter(|(_, fact)| fact.action().is_some());
-        for vertex in acted_on.filter_map(|(key, _)| key.vertex).dedup() {
-            let keys: Vec<_> = vertex.keys().collect();
-            blocks.insert(vertex.block());
-            for length in 0..=keys.len() {
-                let entry = changed.entry((vertex.block(), keys[..length].to_vec()));
-                let source = entry.or_insert_with(|| Source::exactly(vertex));
-                source.is_one_of |= source.vertex != *vertex;
-            }
-        }
         let dependents = dependents(facts);
+        let wanted = acted_on(facts).take_while(|_| !dependents.is_empty());
+        let blocks: Blocks<'_> = wanted.map(Address::block).dedup().collect();
         let spread = |must_differ: bool| {
             let sources = blocks
                 .iter()
@@ -56,9 +46,24 @@ impl<'a> Sources<'a> {
         };
         Sources {
             facts,
-            changed,
+            changed: OnceCell::new(),
             nearest: [true, false].map(spread),
         }
+    }
+
+    fn changed(&self) -> &Changed<'a> {
+        self.changed.get_or_init(|| {
+            let mut changed = Changed::default();
+            for vertex in acted_on(self.facts) {
+                let keys: Vec<_> = vertex.keys().collect();
+                for length in 0..=keys.len() {
+                    let entry = changed.entry((vertex.block(), keys[..length].to_vec()));
+                    let source = entry.or_insert_with(|| Source::exactly(vertex));
+                    source.is_one_of |= source.vertex != *vertex;
+                }
+            }
+            changed
+        })
     }
 
     /// The changed instance of a block that has most keys in common with `vertex`, as two in one module instance do.
@@ -66,7 +71,7 @@ impl<'a> Sources<'a> {
         let keys: Vec<_> = vertex.keys().collect();
         (0..=keys.len())
             .rev()
-            .find_map(|length| self.changed.get(&(block, keys[..length].to_vec())))
+            .find_map(|length| self.changed().get(&(block, keys[..length].to_vec())))
             .cloned()
     }
 
@@ -114,6 +119,14 @@ impl Source {
             is_one_of: false,
         }
     }
+}
+
+fn acted_on(facts: &Facts) -> impl Iterator<Item = &Address> {
+    let actions = facts
+        .items
+        .of_aspects(Aspect::Planned..=Aspect::Applied)
+        .filter(|(_, fact)| fact.action().is_some());
+    actions.filter_map(|(key, _)| key.vertex).dedup()
 }
 
 /// From each block to those that refer to it. A data source also waits for whatever its module does.
