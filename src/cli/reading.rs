@@ -31,6 +31,10 @@ pub(super) fn read_all(sources: &[Source], custom: &Arc<Custom>) -> Result<Vec<R
     let bar = progress::bytes_bar("reading", sizes.sum());
 
     let load = |source: &&Source| source.load(custom, |reader| Box::new(bar.wrap_read(reader)));
+    // With this thread as one of the readers, comparing reuses the memory that reading has freed. It fails if there is a pool already.
+    let _ = rayon::ThreadPoolBuilder::new()
+        .use_current_thread()
+        .build_global();
     let distinct: Vec<_> = files.values().copied().collect();
     let runs: Vec<Result<Run>> = progress::showing(&bar, || {
         let loaded: Vec<_> = distinct.par_iter().map(load).collect();

@@ -1,9 +1,12 @@
 //! Generated values, replaced by a name for their origin so that a request that uses the wrong id still differs.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
+use crate::model::Raw;
 use crate::redact::Safe;
 
 const ANONYMOUS: &str = "‹id›";
@@ -15,7 +18,7 @@ const LONGEST_OPENING: usize = 4;
 
 /// Values and the masks that replace them.
 #[derive(Clone, Default)]
-pub(crate) struct Generated(HashMap<Box<str>, Safe>);
+pub(crate) struct Generated(HashMap<Raw, Safe>);
 
 impl Generated {
     /// A mask names an origin, as in `‹id of aws_vpc.main›`. A value keeps the first that it is given.
@@ -51,15 +54,14 @@ impl Generated {
             .min()
             .unwrap_or(usize::MAX);
         let opening = shortest.clamp(1, LONGEST_OPENING);
-        let mut lengths: HashMap<_, Vec<_>> = HashMap::default();
-        for (value, key) in self
-            .0
-            .keys()
-            .filter_map(|value| Some((value, packed(value.as_bytes().get(..opening)?))))
-        {
-            let known = lengths.entry(key).or_default();
-            if let Err(place) = known.binary_search(&value.len()) {
-                known.insert(place, value.len());
+        let lengths = Vec::from_iter(BTreeSet::from_iter(
+            self.0.keys().map(|value| value.len()).dedup(),
+        ));
+        let mut openings: HashMap<_, u32> = HashMap::default();
+        for value in self.0.keys() {
+            if let Some(start) = value.as_bytes().get(..opening) {
+                *openings.entry(packed(start)).or_default() |=
+                    bit(lengths.partition_point(|length| *length < value.len()));
             }
         }
         Masks {
@@ -67,6 +69,7 @@ impl Generated {
             shortest,
             opening,
             lengths,
+            openings,
         }
     }
 }
@@ -74,12 +77,18 @@ impl Generated {
 /// A run can generate an id for each of 100,000 instances, and an automaton for so many takes longer to build than to use.
 #[derive(Default)]
 pub(crate) struct Masks {
-    masks: HashMap<Box<str>, Safe>,
+    masks: HashMap<Raw, Safe>,
     shortest: usize,
     /// How many bytes of a value are looked up first.
     opening: usize,
-    /// By those bytes, the lengths that values have, in order.
-    lengths: HashMap<u32, Vec<usize>>,
+    /// The lengths that values have, in order.
+    lengths: Vec<usize>,
+    /// By those first bytes, a [`bit`] for each of the lengths that may follow.
+    openings: HashMap<u32, u32>,
+}
+
+fn bit(rank: usize) -> u32 {
+    1 << (rank % 32)
 }
 
 fn packed(opening: &[u8]) -> u32 {
@@ -100,10 +109,16 @@ impl Masks {
             },
         );
         let at = move |start: usize| {
+            let bits = self
+                .openings
+                .get(&packed(text.as_bytes().get(start..start + self.opening)?))?;
             let lengths = self
                 .lengths
-                .get(&packed(text.as_bytes().get(start..start + self.opening)?))?;
-            let mut spans = lengths.iter().rev().map(|length| start..start + length);
+                .iter()
+                .enumerate()
+                .rev()
+                .filter(|(rank, _)| bits & bit(*rank) != 0);
+            let mut spans = lengths.map(|(_, length)| start..start + length);
             spans.find_map(|span| Some((span.clone(), self.masks.get(text.get(span)?)?)))
         };
         std::iter::from_fn(move || {

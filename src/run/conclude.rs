@@ -37,7 +37,7 @@ pub(super) fn commands(
     let began = traces.iter().find_map(|trace| Some(trace.times?.0));
     let has_units = traces.iter().any(|trace| trace.unit != traces[0].unit);
 
-    let mut commands: Vec<Command> = Vec::new();
+    let mut commands: Vec<Command> = Vec::with_capacity(traces.len());
     let mut last_plans: HashMap<String, usize> = HashMap::default();
     for (trace, own) in traces.into_iter().zip(own) {
         let used = trace.provider_names();

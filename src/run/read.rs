@@ -274,7 +274,6 @@ fn completed(
         messages,
     }: Draft,
 ) -> Result<Trace, LimitExceeded> {
-    trace.settle();
     if trace.name.is_empty() {
         trace.name = ending::inferred_name(&trace).to_owned();
     }

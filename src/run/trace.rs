@@ -367,6 +367,9 @@ impl Trace {
         self.attributes.shrink();
         self.texts.shrink_to_fit();
         self.vertices.shrink_to_fit();
+        self.walks.shrink_to_fit();
+        self.problems.shrink_to_fit();
+        self.pace.turns.shrink_to_fit();
     }
 }
 

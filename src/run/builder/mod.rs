@@ -218,6 +218,7 @@ impl Builder {
             return;
         };
         names.place_partial(&mut draft.trace);
+        draft.trace.settle();
         self.finished.push(draft);
     }
 
