@@ -1,5 +1,7 @@
 //! A command's facts, sorted by key. A plan can have a million that mostly repeat each other, so each is three numbers.
 
+mod builder;
+
 use std::ops::{Range, RangeInclusive};
 
 use foldhash::fast::RandomState;
@@ -7,14 +9,17 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::{Address, Aspect, Fact, FactRef, Key, KeyRef, LineNumber, Pair, Subject};
-use crate::text::Pool;
+
+pub(crate) use self::builder::{ItemsBuilder, Stored};
 
 type Topic = (Aspect, Subject);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Items {
-    /// The command's own come first.
+    /// Each vertex's are together and in order.
     entries: Vec<Entry>,
+    /// Those about the command as a whole.
+    own: Range<u32>,
     /// In order, each with its entries.
     vertices: IndexMap<Address, Range<u32>, RandomState>,
     /// In order.
@@ -147,18 +152,11 @@ impl Items {
     }
 
     fn own_group(&self) -> Group<'_> {
-        let end = self
-            .vertices
-            .first()
-            .map_or(self.entries.len(), |(_, first)| first.start as usize);
-        (None, &self.entries[..end])
+        (None, &self.entries[indexes(&self.own)])
     }
 
     fn group<'a>(&'a self, (vertex, places): (&'a Address, &Range<u32>)) -> Group<'a> {
-        (
-            Some(vertex),
-            &self.entries[places.start as usize..places.end as usize],
-        )
+        (Some(vertex), &self.entries[indexes(places)])
     }
 
     fn items<'a>(
@@ -194,132 +192,8 @@ impl Items {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct ItemsBuilder {
-    /// Each with its vertex's index plus one, or with 0 if it has no vertex.
-    entries: Vec<(u32, Entry)>,
-    /// Until they are sorted, a range starts at that number.
-    vertices: IndexMap<Address, Range<u32>, RandomState>,
-    topics: Pool<Topic>,
-    facts: Pool<Fact>,
-}
-
-/// A topic and what is said about it, ready to be placed at any vertex.
-#[derive(Clone, Copy)]
-pub(crate) struct Stored {
-    topic: u32,
-    fact: u32,
-}
-
-impl ItemsBuilder {
-    pub(crate) fn add(
-        &mut self,
-        vertex: Option<&Address>,
-        aspect: Aspect,
-        subject: Subject,
-        fact: Fact,
-    ) {
-        let line = fact.line;
-        let stored = self.store(aspect, subject, fact);
-        self.place(vertex, stored, line);
-    }
-
-    pub(crate) fn store(&mut self, aspect: Aspect, subject: Subject, fact: Fact) -> Stored {
-        Stored {
-            topic: self.topics.add((aspect, subject)),
-            fact: self.facts.add(Fact { line: None, ..fact }),
-        }
-    }
-
-    pub(crate) fn place(
-        &mut self,
-        vertex: Option<&Address>,
-        Stored { topic, fact }: Stored,
-        line: Option<LineNumber>,
-    ) {
-        let next = self.vertices.len() as u32 + 1;
-        let number = vertex.map_or(0, |vertex| match self.vertices.last() {
-            Some((last, places)) if last == vertex => places.start,
-            _ => {
-                self.vertices
-                    .entry(vertex.clone())
-                    .or_insert(next..next)
-                    .start
-            }
-        });
-        let line = line.unwrap_or(0);
-        self.entries.push((number, Entry { topic, fact, line }));
-    }
-
-    /// Of two facts with one key, the earlier stays.
-    pub(crate) fn finish(self) -> Items {
-        let ItemsBuilder {
-            mut entries,
-            mut vertices,
-            topics,
-            facts,
-        } = self;
-        // Comparing text is the slow part, so each vertex and topic is ranked once.
-        vertices.sort_by_cached_key(|vertex, _| vertex.identity().clone());
-        let mut vertex_ranks = vec![0; vertices.len() + 1];
-        vertices
-            .values()
-            .zip(1..)
-            .for_each(|(places, rank)| vertex_ranks[places.start as usize] = rank);
-        let (topics, topic_ranks) = ranked(topics.into_values());
-        for (vertex, entry) in &mut entries {
-            (*vertex, entry.topic) = (
-                vertex_ranks[*vertex as usize],
-                topic_ranks[entry.topic as usize],
-            );
-        }
-        let place =
-            |(vertex, entry): &(u32, Entry)| u64::from(*vertex) << 32 | u64::from(entry.topic);
-        entries.sort_by_key(place);
-        entries.dedup_by_key(|entry| place(entry));
-
-        let mut end = entries.partition_point(|(vertex, _)| *vertex == 0);
-        let groups = entries[end..].chunk_by(|left, right| left.0 == right.0);
-        for (places, group) in vertices.values_mut().zip(groups) {
-            *places = end as u32..(end + group.len()) as u32;
-            end += group.len();
-        }
-        let mut entries: Vec<_> = entries.into_iter().map(|(_, entry)| entry).collect();
-        entries.shrink_to_fit();
-        Items {
-            entries,
-            vertices,
-            topics,
-            facts: facts.into_values(),
-        }
-    }
-}
-
-/// The distinct topics in order, and for each of those given, its place among them.
-fn ranked(topics: Vec<Topic>) -> (Vec<Topic>, Vec<u32>) {
-    let mut order: Vec<u32> = (0..topics.len() as u32).collect();
-    order.sort_by_key(|index| &topics[*index as usize]);
-    let (mut sorted, mut ranks) = (Vec::new(), vec![0; topics.len()]);
-    for index in order.into_iter().map(|index| index as usize) {
-        if sorted.last() != Some(&topics[index]) {
-            sorted.push(topics[index].clone());
-        }
-        ranks[index] = sorted.len() as u32 - 1;
-    }
-    sorted.shrink_to_fit();
-    (sorted, ranks)
-}
-
-/// Of two facts with one key, the later stays.
-impl FromIterator<(Key, Fact)> for Items {
-    fn from_iter<I: IntoIterator<Item = (Key, Fact)>>(items: I) -> Items {
-        let mut builder = ItemsBuilder::default();
-        for (key, fact) in items {
-            builder.add(key.vertex.as_ref(), key.aspect, key.subject, fact);
-        }
-        builder.entries.reverse();
-        builder.finish()
-    }
+fn indexes(places: &Range<u32>) -> Range<usize> {
+    places.start as usize..places.end as usize
 }
 
 #[cfg(test)]

@@ -1,0 +1,161 @@
+//! Collects facts and sorts them. They mostly come vertex by vertex, and then none is moved.
+
+use std::ops::Range;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use super::{Entry, Items, Topic, indexes};
+use crate::model::{Address, Aspect, Fact, Key, LineNumber, Subject};
+use crate::text::Pool;
+
+#[derive(Default)]
+pub(crate) struct ItemsBuilder {
+    entries: Vec<Entry>,
+    vertices: IndexMap<Address, Range<u32>, RandomState>,
+    /// The command's own, and those of a vertex that others had followed, each with that vertex's index.
+    late: Vec<(Option<usize>, Entry)>,
+    topics: Pool<Topic>,
+    facts: Pool<Fact>,
+}
+
+/// A topic and what is said about it, ready to be placed at any vertex.
+#[derive(Clone, Copy)]
+pub(crate) struct Stored {
+    topic: u32,
+    fact: u32,
+}
+
+impl ItemsBuilder {
+    pub(crate) fn add(
+        &mut self,
+        vertex: Option<&Address>,
+        aspect: Aspect,
+        subject: Subject,
+        fact: Fact,
+    ) {
+        let line = fact.line;
+        let stored = self.store(aspect, subject, fact);
+        self.place(vertex, stored, line);
+    }
+
+    pub(crate) fn store(&mut self, aspect: Aspect, subject: Subject, fact: Fact) -> Stored {
+        Stored {
+            topic: self.topics.add((aspect, subject)),
+            fact: self.facts.add(Fact { line: None, ..fact }),
+        }
+    }
+
+    pub(crate) fn place(
+        &mut self,
+        vertex: Option<&Address>,
+        Stored { topic, fact }: Stored,
+        line: Option<LineNumber>,
+    ) {
+        let (entry, end) = (
+            Entry {
+                topic,
+                fact,
+                line: line.unwrap_or(0),
+            },
+            self.entries.len() as u32,
+        );
+        let Some(vertex) = vertex else {
+            return self.late.push((None, entry));
+        };
+        let index = match self.vertices.last() {
+            Some((last, _)) if last == vertex => self.vertices.len() - 1,
+            _ => {
+                let known = self.vertices.entry(vertex.clone());
+                let index = known.index();
+                known.or_insert(end..end);
+                index
+            }
+        };
+        if self.vertices[index].end == end {
+            self.vertices[index].end += 1;
+            self.entries.push(entry);
+        } else {
+            self.late.push((Some(index), entry));
+        }
+    }
+
+    /// Of two facts with one key, the earlier stays.
+    pub(crate) fn finish(self) -> Items {
+        let ItemsBuilder {
+            mut entries,
+            mut vertices,
+            mut late,
+            topics,
+            facts,
+        } = self;
+        let mut own = 0..0;
+        late.sort_by_key(|(vertex, _)| *vertex);
+        for more in late.chunk_by(|left, right| left.0 == right.0) {
+            let places = more[0].0.map_or(&mut own, |vertex| &mut vertices[vertex]);
+            let start = entries.len() as u32;
+            entries.extend_from_within(indexes(places));
+            entries.extend(more.iter().map(|(_, entry)| entry));
+            *places = start..entries.len() as u32;
+        }
+        entries.shrink_to_fit();
+
+        // Comparing text is the slow part, so each topic is ranked once.
+        let (topics, ranks) = ranked(topics.into_values());
+        for places in vertices.values_mut().chain([&mut own]) {
+            let group = &mut entries[indexes(places)];
+            group
+                .iter_mut()
+                .for_each(|entry| entry.topic = ranks[entry.topic as usize]);
+            places.end = places.start + sort_distinct(group) as u32;
+        }
+        vertices.sort_by_cached_key(|vertex, _| vertex.identity().clone());
+        vertices.shrink_to_fit();
+        Items {
+            entries,
+            own,
+            vertices,
+            topics,
+            facts: facts.into_values(),
+        }
+    }
+}
+
+/// Puts the first entry of each topic in front, in order, and returns how many those are.
+fn sort_distinct(entries: &mut [Entry]) -> usize {
+    entries.sort_by_key(|entry| entry.topic);
+    let mut kept = 0;
+    for index in 0..entries.len() {
+        if kept == 0 || entries[kept - 1].topic != entries[index].topic {
+            entries[kept] = entries[index];
+            kept += 1;
+        }
+    }
+    kept
+}
+
+/// The distinct topics in order, and for each of those given, its place among them.
+fn ranked(topics: Vec<Topic>) -> (Vec<Topic>, Vec<u32>) {
+    let mut order: Vec<u32> = (0..topics.len() as u32).collect();
+    order.sort_by_key(|index| &topics[*index as usize]);
+    let (mut sorted, mut ranks) = (Vec::with_capacity(topics.len()), vec![0; topics.len()]);
+    for index in order.into_iter().map(|index| index as usize) {
+        if sorted.last() != Some(&topics[index]) {
+            sorted.push(topics[index].clone());
+        }
+        ranks[index] = sorted.len() as u32 - 1;
+    }
+    sorted.shrink_to_fit();
+    (sorted, ranks)
+}
+
+/// Of two facts with one key, the later stays.
+impl FromIterator<(Key, Fact)> for Items {
+    fn from_iter<I: IntoIterator<Item = (Key, Fact)>>(items: I) -> Items {
+        let mut builder = ItemsBuilder::default();
+        for (key, fact) in Vec::from_iter(items).into_iter().rev() {
+            builder.add(key.vertex.as_ref(), key.aspect, key.subject, fact);
+        }
+        builder.finish()
+    }
+}
