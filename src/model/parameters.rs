@@ -11,7 +11,9 @@ use super::{Path, Value};
 pub(crate) struct Parameters {
     /// Calls are matched through hash tables, several times each.
     digest: u64,
-    sorted: Box<[(Path, Arc<Value>)]>,
+    /// In order.
+    paths: Arc<[Path]>,
+    values: Box<[Arc<Value>]>,
 }
 
 impl Parameters {
@@ -25,34 +27,43 @@ impl Parameters {
             }
             is_repeat
         });
+        let digest = FixedState::default().hash_one(&fields);
+        let (paths, values): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
         Parameters {
-            digest: FixedState::default().hash_one(&fields),
-            sorted: fields.into(),
+            digest,
+            paths: paths.into(),
+            values: values.into(),
+        }
+    }
+
+    /// Calls of one operation mostly have the same paths, and then hold them once.
+    pub(crate) fn share_paths(&mut self, other: &Parameters) {
+        if self.paths == other.paths {
+            self.paths = other.paths.clone();
         }
     }
 
     /// In order of their paths.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&Path, &Value)> + Clone {
-        self.sorted.iter().map(|(path, value)| (path, &**value))
+        self.paths
+            .iter()
+            .zip(self.values.iter().map(|value| &**value))
     }
 
     pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.iter().map(|(path, _)| path)
+        self.paths.iter()
     }
 
     pub(crate) fn get(&self, path: &Path) -> Option<&Value> {
-        let index = self
-            .sorted
-            .binary_search_by(|(own, _)| own.cmp(path))
-            .ok()?;
-        Some(&self.sorted[index].1)
+        Some(&self.values[self.paths.binary_search(path).ok()?])
     }
 
     pub(crate) fn extend(&mut self, more: impl IntoIterator<Item = (Path, Value)>) {
         let more = more
             .into_iter()
             .map(|(path, value)| (path, Arc::new(value)));
-        *self = Parameters::new(self.sorted.iter().cloned().chain(more).collect());
+        let own = self.paths.iter().cloned().zip(self.values.iter().cloned());
+        *self = Parameters::new(own.chain(more).collect());
     }
 }
 

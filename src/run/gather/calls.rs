@@ -17,6 +17,9 @@ use crate::run::Call;
 use crate::run::trace::Trace;
 use crate::terraform::Printed;
 
+/// About as many calls as are in flight at once.
+const MOST_RECENT: usize = 16;
+
 pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<CallFact> {
     let trace = gatherer.trace;
     if trace.calls.is_empty() {
@@ -85,11 +88,15 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             influence.has_secret,
         );
         let place = *places.entry(asked).or_insert_with(|| {
-            let parameters = if is_poll {
+            let mut parameters = if is_poll {
                 Parameters::default()
             } else {
                 parameters(gatherer, call, influence, &mut unchanged)
             };
+            let mut recent = distinct.keys().rev().take(MOST_RECENT);
+            if let Some((_, like)) = recent.find(|(other, _)| *other == operation) {
+                parameters.share_paths(like);
+            }
             let entry = distinct.entry((operation, parameters));
             let place = entry.index();
             entry.or_insert_with_key(|(operation, _)| CallFact {
@@ -162,7 +169,7 @@ fn parameters(
         .collect();
     // Lists are sorted by their masked values, so what cannot be compared is forgotten only afterwards.
     let mut read = |name: &str, text: &str| {
-        let name = if marked.contains(text) {
+        let name = if !marked.is_empty() && marked.contains(text) {
             "secret"
         } else {
             name

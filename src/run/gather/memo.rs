@@ -1,12 +1,14 @@
-//! The values that masking has left as they were. Most of a large log's values are the same few, over and over.
+//! What masking has made of recent texts. Most of a large log's paths and values are the same few, over and over.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
 use crate::mask::Strength;
-use crate::model::{Raw, Value};
+use crate::model::{Path, Raw, Value};
 
 const MOST_KEPT: usize = 8192;
 const LONGEST_KEPT: usize = 128;
@@ -48,5 +50,31 @@ impl Unchanged {
             self.0.insert(hash, (name.into(), strength, value.clone()));
         }
         value
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Paths {
+    masked: IndexMap<Raw, Path, RandomState>,
+    /// Paths come again in the order in which they first came.
+    next: usize,
+}
+
+impl Paths {
+    pub(super) fn get_or(&mut self, path: &str, mask: impl FnOnce() -> Path) -> Path {
+        let expected = self
+            .masked
+            .get_index(self.next)
+            .filter(|(known, _)| *known == path)
+            .map(|_| self.next);
+        if let Some(index) = expected.or_else(|| self.masked.get_index_of(path)) {
+            self.next = index + 1;
+            return self.masked[index].clone();
+        }
+        let masked = mask();
+        if self.masked.len() < MOST_KEPT {
+            self.masked.insert(path.into(), masked.clone());
+        }
+        masked
     }
 }

@@ -19,13 +19,11 @@ use super::influence::{self, Influence};
 use super::trace::{Trace, Vertex, VertexId};
 use crate::mask::{Normalizer, Strength};
 use crate::model::{
-    Action, Address, Aspect, Content, Exchange, Fact, Facts, ItemsBuilder, LineNumber, Path, Raw,
+    Action, Address, Aspect, Content, Exchange, Fact, Facts, ItemsBuilder, LineNumber, Path,
     Stored, Subject, Value, VertexKind, Walk,
 };
 use crate::providers;
 use crate::terraform::{Mark, PlanSource, ValueSource};
-
-const MOST_PATHS_KEPT: usize = 1 << 14;
 
 struct Gatherer<'a> {
     trace: &'a Trace,
@@ -41,7 +39,7 @@ struct Gatherer<'a> {
     /// Of two facts with one key, the first counts.
     items: ItemsBuilder,
     /// Instances of a type share their paths, so each is masked and stored once.
-    paths: RefCell<foldhash::HashMap<Raw, Path>>,
+    paths: RefCell<memo::Paths>,
     unchanged: RefCell<memo::Unchanged>,
     /// The facts of recent attributes, by their index in the trace.
     stored: foldhash::HashMap<(u32, attributes::Reading), Stored>,
@@ -124,15 +122,8 @@ impl Gatherer<'_> {
     }
 
     fn masked_path(&self, path: &str) -> Path {
-        let mut paths = self.paths.borrow_mut();
-        if let Some(known) = paths.get(path) {
-            return known.clone();
-        }
-        let masked = Path::spelled(self.normalizer.normalize(path, Strength::Configured));
-        if paths.len() < MOST_PATHS_KEPT {
-            paths.insert(path.into(), masked.clone());
-        }
-        masked
+        let mask = || Path::spelled(self.normalizer.normalize(path, Strength::Configured));
+        self.paths.borrow_mut().get_or(path, mask)
     }
 
     fn apply_walk(&self) -> Walk {
