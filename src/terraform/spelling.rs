@@ -40,10 +40,17 @@ pub(crate) fn role(name: &str) -> NodeRole {
     }
 }
 
+/// Every block is in the graph with this one suffix.
+pub(crate) fn without_expand(name: &str) -> (&str, NodeRole) {
+    name.strip_suffix(" (expand)")
+        .map_or((name, NodeRole::Itself), |name| (name, NodeRole::Parent))
+}
+
 pub(crate) fn canonical(name: &str) -> Spelling {
     let name = &*unescaped(name);
-    if is_plain_resource(name) {
-        return Spelling::Vertex(name.to_owned(), NodeRole::Itself);
+    let (address, role) = without_expand(name);
+    if is_plain_resource(address) || is_plain_value(address) {
+        return Spelling::Vertex(address.to_owned(), role);
     }
     let name = name
         .strip_prefix("import ")
@@ -170,6 +177,10 @@ fn is_plain_resource(name: &str) -> bool {
         [0-9a-z]+ _ [0-9a-z_]+ \. [A-Za-z_][-0-9A-Za-z_]* (?: \[[0-9]+\] | \["[^"\\]*"\] )? $"#
     )
     .is_match(name)
+}
+
+fn is_plain_value(name: &str) -> bool {
+    pattern!(r"^(?:module\.[-0-9A-Za-z_]+(?:\[[0-9]+\])?\.)*(?:var|local|output)\.[A-Za-z_][-0-9A-Za-z_]*$").is_match(name)
 }
 
 fn modern_address(name: &str) -> Option<String> {

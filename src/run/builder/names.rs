@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use crate::model::Layout;
 use crate::run::trace::{Trace, Vertex, VertexId};
-use crate::terraform::spelling::{self, NodeRole, Spelling};
+use crate::terraform::spelling::{self, NodeRole, Spelling, without_expand};
 use crate::terraform::{Attribute, ValueSource};
 
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub(super) enum Resolved {
 
 #[derive(Default)]
 pub(super) struct Names {
-    /// Each spelling that is not the address itself is parsed once, however many lines repeat it.
+    /// Each spelling that is not a plain address is parsed once, however many lines repeat it.
     spellings: HashMap<Box<str>, Resolved>,
     /// Vertices in modules, by their address inside the module.
     by_local_part: HashMap<Box<str>, Vec<VertexId>>,
@@ -55,7 +55,7 @@ impl Names {
                     block: trace.block_of(id),
                     role,
                 };
-                if address == plain {
+                if address == without_expand(&plain).0 {
                     return resolved;
                 }
                 resolved
@@ -69,14 +69,15 @@ impl Names {
 
     /// `plain` is the name without its escapes.
     fn look_up(&self, name: &str, plain: &str, trace: &Trace) -> Option<Resolved> {
-        // Only a suffix such as `(expand)` ends like this, and no address does.
-        let found = (!name.ends_with(')'))
-            .then(|| trace.vertices.get_full(plain))
+        let (address, role) = without_expand(plain);
+        // Only a suffix ends like this, and no address does.
+        let found = (!address.ends_with(')'))
+            .then(|| trace.vertices.get_full(address))
             .flatten();
         let itself = found.map(|(id, _, vertex)| Resolved::Vertex {
             id,
             block: vertex.block,
-            role: NodeRole::Itself,
+            role,
         });
         itself.or_else(|| self.spellings.get(name).copied())
     }
