@@ -27,11 +27,9 @@ pub(super) fn mismatches(pair: Pair<&Command>) -> Vec<Mismatch> {
         pair.map(|command| command.facts.calls.as_slice()),
         precision(pair, Aspect::Calls),
     );
-    let indexes = calls.map(Index::new);
-    let unmatched = Pair {
-        good: indexes.bad.unmatched(calls.good, precision),
-        bad: indexes.good.unmatched(calls.bad, precision),
-    };
+    let unmatched = calls
+        .zip(calls.swapped())
+        .map(|(own, others)| Index::new(others).unmatched(own, precision));
     let leftovers = Index::of(calls.good, unmatched.good.iter().copied());
     let mut taken = HashSet::default();
     let mut mismatches = Vec::new();
@@ -80,9 +78,14 @@ pub(super) fn mismatches(pair: Pair<&Command>) -> Vec<Mismatch> {
 
 struct Index<'a> {
     calls: &'a [CallFact],
-    /// Made when a call has no exact twin, which few have.
-    by_shape: OnceCell<HashMap<u64, Vec<usize>>>,
     indexes: Vec<usize>,
+    /// Both are made when a call has no exact twin, which few lack.
+    by_shape: OnceCell<HashMap<u64, Vec<usize>>>,
+    by_place: OnceCell<Places<'a>>,
+}
+
+#[derive(Default)]
+struct Places<'a> {
     by_scope: HashMap<(&'a str, &'a Scope), Vec<usize>>,
     by_operation: HashMap<&'a str, Vec<usize>>,
 }
@@ -93,37 +96,44 @@ impl<'a> Index<'a> {
     }
 
     fn of(calls: &'a [CallFact], indexes: impl Iterator<Item = usize>) -> Self {
-        let mut index = Index {
+        Index {
             calls,
             by_shape: OnceCell::new(),
             indexes: indexes.collect(),
-            by_scope: HashMap::default(),
-            by_operation: HashMap::default(),
-        };
-        for &at in &index.indexes {
-            let call = &calls[at];
-
-            index
-                .by_scope
-                .entry((&call.operation, &call.scope))
-                .or_default()
-                .push(at);
-            index
-                .by_operation
-                .entry(&call.operation)
-                .or_default()
-                .push(at);
+            by_place: OnceCell::new(),
         }
-        index
+    }
+
+    fn places(&self) -> &Places<'a> {
+        self.by_place.get_or_init(|| {
+            let mut places = Places::default();
+            for &at in &self.indexes {
+                let call = &self.calls[at];
+                places
+                    .by_scope
+                    .entry((&call.operation, &call.scope))
+                    .or_default()
+                    .push(at);
+                places
+                    .by_operation
+                    .entry(&call.operation)
+                    .or_default()
+                    .push(at);
+            }
+            places
+        })
     }
 
     fn candidates(&self, call: &'a CallFact) -> impl Iterator<Item = usize> {
         let alike = std::iter::once_with(move || self.by_shape().get(&shape(call)));
-        let in_scope = self.by_scope.get(&(call.operation.as_str(), &call.scope));
+        let in_scope = self
+            .places()
+            .by_scope
+            .get(&(call.operation.as_str(), &call.scope));
         let lists = [in_scope]
             .into_iter()
             .chain(alike)
-            .chain([self.by_operation.get(call.operation.as_str())]);
+            .chain([self.places().by_operation.get(call.operation.as_str())]);
         lists
             .flatten()
             .flat_map(|list| list.iter().take(MOST_TRIED).copied())

@@ -133,6 +133,9 @@ impl Context<'_> {
 
     fn stale_id(&self, position: usize) -> Option<Hint> {
         let (evidence, (index, refused)) = (&self.failed.evidence, self.calls[position]);
+        let (earlier_index, earlier) = self.calls[..position]
+            .iter()
+            .rfind(|(_, call)| !call.is_read && !call.answer.is_refusal())?;
         let ids_in = |text: &Safe| {
             spans(text)
                 .filter(|span| is_opaque(&text[span.clone()]))
@@ -144,9 +147,6 @@ impl Context<'_> {
             .chain(evidence.request(index).values())
             .flat_map(ids_in)
             .collect();
-        let (earlier_index, earlier) = self.calls[..position]
-            .iter()
-            .rfind(|(_, call)| !call.is_read && !call.answer.is_refusal())?;
         let is_id = |path: &Path| {
             ["id", "uuid"]
                 .iter()

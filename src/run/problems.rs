@@ -105,7 +105,7 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
 /// The one instance that began a change, never finished it, and has its id in the message.
 fn by_quoted_id(trace: &Trace, problem: &Problem) -> Option<VertexId> {
     let is_separator = |c: char| c.is_whitespace() || "()[]\"',;".contains(c);
-    let words: HashSet<_> = [&problem.summary, &problem.detail]
+    let words: HashSet<_> = [problem.summary.as_str(), &problem.detail]
         .into_iter()
         .flat_map(|text| text.split(is_separator))
         .map(|word| word.trim_end_matches([':', '.']))
@@ -146,7 +146,7 @@ fn backend_refusal(trace: &Trace) -> Option<Reported> {
         .rfind(|it| it.problem.origin == Origin::Backend && it.problem.rpc == call.source.rpc);
     let bare = || Problem {
         origin: Origin::Backend,
-        summary: call.title(),
+        summary: call.title().into(),
         rpc: call.source.rpc.clone(),
         ..Problem::default()
     };
@@ -205,6 +205,9 @@ fn is_same_error(trace: &Trace, logged: &Reported, shown: &Reported) -> bool {
         (Some(logged), None, Some(block)) => is_in_block(trace, trace.block_of(logged), block),
         _ => true,
     };
+    if logged.problem.summary == shown.problem.summary {
+        return fits_vertex;
+    }
     // Before 0.14 the logged line is the summary and the detail run together.
     let (logged, shown) = (
         on_one_line(&logged.problem.summary),

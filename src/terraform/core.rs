@@ -167,7 +167,7 @@ impl CoreReader {
             } => {
                 let (vertex, summary) = (
                     Some(vertex),
-                    errors::without_count(summary.trim_end()).to_owned(),
+                    errors::without_count(summary.trim_end()).into(),
                 );
                 out.sink.event(
                     line,
@@ -489,7 +489,7 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
         out.emit(Event::Provider { name, version });
     }
     if let Some(error) = fields.get("error") {
-        let (vertex, summary) = (Some(format!("provider.{name}")), error.into_owned());
+        let (vertex, summary) = (Some(format!("provider.{name}")), error.into());
         out.emit(Event::Problem(Problem {
             origin: Origin::PluginDeath,
             vertex,

@@ -3,9 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Origin, Problem, knowledge, spelling};
-use crate::text::find_outside_keys;
-use crate::text::on_one_line;
-use crate::text::pattern;
+use crate::text::{find_outside_keys, on_one_line, pattern};
 
 /// Splits `2 errors occurred: * a: x * b: y`, however nested. Any other text is one problem.
 pub(super) fn split_list(text: &str) -> Vec<Problem> {
@@ -48,7 +46,7 @@ fn from_item(mut text: &str) -> Problem {
     let (summary, detail) = text.split_once('\n').unwrap_or((text, ""));
     Problem {
         vertex,
-        summary: summary.to_owned(),
+        summary: summary.into(),
         detail: detail.to_owned(),
         ..Problem::default()
     }
@@ -72,7 +70,7 @@ pub(super) fn named(mut problem: Problem) -> Problem {
         .vertex
         .or_else(|| vertex_named_in(&problem.summary, &problem.detail));
     if let Some(members) = cycle_members(&problem.summary) {
-        problem.summary = format!("Cycle: {}", members.join(", "));
+        problem.summary = ecow::eco_format!("Cycle: {}", members.join(", "));
     }
     problem
 }
@@ -100,7 +98,7 @@ pub(super) fn of_invalid_graph(dump: &str) -> Problem {
     };
     named(Problem {
         origin: Origin::Logged,
-        summary,
+        summary: summary.into(),
         ..Problem::default()
     })
 }
@@ -190,7 +188,7 @@ mod tests {
         ];
         assert_eq!(
             found,
-            expected.map(|(a, b, c)| (a.to_owned(), b.to_owned(), c.to_owned()))
+            expected.map(|(a, b, c)| (a.to_owned(), b.into(), c.to_owned()))
         );
     }
 

@@ -322,7 +322,8 @@ pub(crate) struct Problem {
     pub is_warning: bool,
     /// It was printed in a frame, or with its source or detail set off by a blank line, as other programs do not.
     pub is_laid_out: bool,
-    pub summary: String,
+    /// It is reported several times, and copied as those are matched.
+    pub summary: Raw,
     pub detail: String,
     /// The file, line and code that it points at.
     pub source: Vec<String>,

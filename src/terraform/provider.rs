@@ -294,7 +294,7 @@ fn diagnostic(
         let error = fields.get("error").unwrap_or(record.split().0.into());
         let (summary, detail) = error.split_once('\n').unwrap_or((&error, ""));
         return Some(Problem {
-            summary: summary.to_owned(),
+            summary: summary.into(),
             detail: detail.to_owned(),
             origin: Origin::Logged,
             ..Problem::default()
@@ -309,7 +309,7 @@ fn diagnostic(
         let summary = error
             .split_once("api error ")
             .map_or(error, |(_, words)| words)
-            .to_owned();
+            .into();
         return Some(Problem {
             origin: Origin::Backend,
             summary,
@@ -319,7 +319,7 @@ fn diagnostic(
     }
     Some(Problem {
         origin: Origin::Provider,
-        summary: fields.get("diagnostic_summary")?.into_owned(),
+        summary: fields.get("diagnostic_summary")?.into(),
         is_warning: fields
             .get("diagnostic_severity")
             .is_some_and(|severity| severity == "WARNING"),

@@ -72,6 +72,12 @@ pub(crate) fn first_line(text: &str) -> &str {
 
 /// Wrapping and indentation removed.
 pub(crate) fn on_one_line(text: &str) -> String {
+    let is_plain = text.bytes().fold(true, |is_plain, byte| {
+        is_plain & matches!(byte, b' '..=b'~')
+    });
+    if is_plain && !text.contains("  ") {
+        return text.trim().to_owned();
+    }
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

@@ -43,7 +43,9 @@ pub(super) fn attribute(trace: &mut Trace) {
     let mut clues = Clues::new(trace);
     by_error(trace, &mut groups);
     by_content(trace, &clues, &mut groups);
-    by_time(trace, &mut groups);
+    if groups.values().any(|group| group.owner.is_none()) {
+        by_time(trace, &mut groups);
+    }
     // An id that one group is known to own leads to the groups that came before it was announced.
     if clues.learn(trace, &groups) {
         by_content(trace, &clues, &mut groups);

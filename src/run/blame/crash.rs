@@ -79,7 +79,7 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
             file: blame.quote(frame.short_file()),
         })
         .collect();
-    failure.signature.summary = blame.essential(summary);
+    failure.signature.summary = blame.essential(&blame.quote(summary));
     failure.signature.detail = failure
         .stack
         .first()

@@ -5,6 +5,8 @@ mod silent;
 mod unconfigured;
 mod unfinished;
 
+use std::cell::LazyCell;
+
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
@@ -146,11 +148,11 @@ impl<'a> Blame<'a> {
     }
 
     /// A part of a signature.
-    fn essential(&self, raw: &str) -> Safe {
+    fn essential(&self, quoted: &Safe) -> Safe {
         Text::anonymous(
             self.traced
                 .normalizer
-                .mask(self.quote(raw).map(on_one_line), Strength::Line),
+                .mask(quoted.map(on_one_line), Strength::Line),
         )
     }
 
@@ -184,17 +186,18 @@ impl<'a> Blame<'a> {
                 .or_else(of_type)
                 .unwrap_or_default();
         }
-        failure.summary = self.quote(&problem.summary);
+        failure.summary = self.quote(&problem.summary).sharing(&problem.summary);
+        let detail = self.quote(&problem.detail);
         failure.detail = problem
             .source
             .iter()
             .map(|line| self.quote(line))
-            .chain(self.quote(&problem.detail).split_lines())
+            .chain(detail.split_lines())
             .collect();
         failure.signature = Signature {
-            summary: self.essential(&problem.summary),
-            detail: self.essential(&problem.detail),
-            expression: self.essential(&problem.expression),
+            summary: self.essential(&failure.summary),
+            detail: self.essential(&detail),
+            expression: self.essential(&self.quote(&problem.expression)),
             // A summary of several lines is printed as if all but the first were the detail.
             is_joined: problem.origin != Origin::Shown
                 && (self.trace.tally.has_old_header
@@ -207,7 +210,7 @@ impl<'a> Blame<'a> {
         };
 
         // A call that nothing else ties to an instance belongs to the error that quotes it.
-        let message = format!("{} {}", problem.summary, problem.detail);
+        let message = LazyCell::new(|| format!("{} {}", problem.summary, problem.detail));
         let is_its_own = |call: &Call| {
             let target = call.operation.rsplit(' ').next().unwrap_or("");
             let is_same_rpc = problem.rpc.is_some() && call.source.rpc == problem.rpc;

@@ -17,7 +17,7 @@ pub(super) fn failure<'a>(
     let provider_of = |error: &Reported| {
         let problem = &error.problem;
         let fits = error.walk.phase() == Walk::Plan
-            && [&problem.summary, &problem.detail]
+            && [problem.summary.as_str(), &problem.detail]
                 .iter()
                 .any(|text| knowledge::means_unconfigured(text));
         Some(providers::name_in_type(

@@ -14,11 +14,9 @@ use serde_json::value::RawValue;
 use self::values::{Edits, Marked};
 use super::{
     After, Attribute, Event, Mark, Origin, Out, PlanSource, Printed, Problem, Progress, Sink,
-    ValueSource,
+    ValueSource, knowledge, reasons, ui,
 };
-use super::{knowledge, reasons, ui};
-use crate::model::Raw;
-use crate::model::{Action, Aspect, DEPOSED, Layout, LineNumber, Path, ReasonKind};
+use crate::model::{Action, Aspect, DEPOSED, Layout, LineNumber, Path, Raw, ReasonKind};
 use crate::text::pattern;
 
 /// Each change is parsed on its own, so that its line is known and only one is in memory.
@@ -137,7 +135,7 @@ pub(crate) fn read_document(text: &str, sink: &mut dyn Sink) -> Result<()> {
             "the plan is incomplete; its JSON does not hold the error, but its log does".to_owned();
         out.emit(Event::Problem(Problem {
             origin: Origin::Logged,
-            summary,
+            summary: summary.into(),
             ..Problem::default()
         }));
     }

@@ -255,7 +255,7 @@ fn compact(lines: &[String]) -> Vec<Problem> {
     let summaries = lines.iter().filter_map(|line| line.strip_prefix("- "));
     summaries
         .map(|summary| Problem {
-            summary: summary.to_owned(),
+            summary: summary.into(),
             ..Problem::default()
         })
         .collect()
@@ -306,11 +306,11 @@ fn parse(lines: &[String]) -> Problem {
     }
     // A provider's list of errors has only their count for a summary.
     if problem.summary.is_empty() && !detail.is_empty() {
-        detail
+        problem.summary = detail
             .remove(0)
             .trim_start()
             .trim_start_matches("* ")
-            .clone_into(&mut problem.summary);
+            .into();
     }
     let frames = stack.unwrap_or_default().finish();
     let shown = telling_frames(&frames, false);

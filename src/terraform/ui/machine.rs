@@ -95,7 +95,7 @@ pub(in crate::terraform) fn read_machine_message(message: &Value, out: &mut Out<
                 is_warning: field("/diagnostic/severity") == "warning",
                 is_laid_out: true,
                 expression: field("/diagnostic/snippet/code").to_owned(),
-                summary: field("/diagnostic/summary").to_owned(),
+                summary: field("/diagnostic/summary").into(),
                 detail: field("/diagnostic/detail").trim_end().to_owned(),
                 vertex: text("/diagnostic/address").map(str::to_owned),
                 block: text("/diagnostic/snippet/context").and_then(diagnostic::block_in),

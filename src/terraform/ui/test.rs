@@ -91,7 +91,7 @@ pub(in crate::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
     {
         let (vertex, summary) = (
             rest.split(' ').next().map(vertex),
-            "Test assertion failed".to_owned(),
+            "Test assertion failed".into(),
         );
         out.emit(Event::Problem(Problem {
             origin: Origin::Logged,
