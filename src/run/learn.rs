@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
@@ -23,13 +24,19 @@ use crate::text::token::{self, is_id_like, is_opaque, tokens};
 /// A shorter id would match ordinary words and numbers.
 pub(super) const SHORTEST_ID: usize = 4;
 
+const LONG_WORD: usize = 8;
 /// Text for the user comes through its own pipe, and a provider's echo of a value can overtake it by a few lines.
 const PRINTING_LAG: LineNumber = 10;
 
 pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
-    let given = LazyCell::new(|| given_values(trace));
-    let is_given_before =
-        |token: &str, line: LineNumber| given.get(token).is_some_and(|given| *given < line);
+    // Most words are short, and most ids are long.
+    let given = [SHORTEST_ID..LONG_WORD, LONG_WORD..usize::MAX]
+        .map(|lengths| LazyCell::new(move || given_values(trace, &lengths)));
+    let is_given_before = |token: &str, line: LineNumber| {
+        given[usize::from(token.len() >= LONG_WORD)]
+            .get(token)
+            .is_some_and(|given| *given < line)
+    };
     let mut generated = Generated::default();
     environment(trace, redactor, &mut generated);
     by_provider(trace, &is_given_before, &mut generated);
@@ -125,11 +132,11 @@ fn used_tokens(trace: &Trace) -> foldhash::HashSet<&str> {
         .collect()
 }
 
-/// Where each word first came from the user or from a data source.
-fn given_values(trace: &Trace) -> HashMap<&str, LineNumber> {
+/// Where each word of such a length first came from the user or from a data source.
+fn given_values<'a>(trace: &'a Trace, lengths: &Range<usize>) -> HashMap<&'a str, LineNumber> {
     let mut given = HashMap::default();
     let mut add = |text, line: LineNumber| {
-        for token in tokens(text).filter(|token| token.len() >= SHORTEST_ID) {
+        for token in tokens(text).filter(|token| lengths.contains(&token.len())) {
             given
                 .entry(token)
                 .and_modify(|first: &mut LineNumber| *first = line.min(*first))
