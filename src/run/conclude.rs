@@ -18,7 +18,7 @@ use crate::redact::Safe;
 use crate::terraform::{WORKSPACE, knowledge};
 
 pub(super) fn commands(
-    mut traces: Vec<Trace>,
+    mut traces: Vec<Box<Trace>>,
     secrets: &BTreeSet<String>,
     custom: &Arc<Custom>,
 ) -> Vec<Command> {
@@ -76,7 +76,7 @@ pub(super) fn commands(
 }
 
 /// A workspace stays selected, and below TRACE only the command that selects it names it.
-fn carry_workspaces(traces: &mut [Trace]) {
+fn carry_workspaces(traces: &mut [Box<Trace>]) {
     let mut selected = HashMap::default();
     for trace in traces {
         let own = trace

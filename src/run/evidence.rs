@@ -22,7 +22,7 @@ use crate::text::{Tree, head};
 const MOST_PARAMETERS: usize = 64;
 
 pub(super) struct Traced {
-    pub trace: Trace,
+    pub trace: Box<Trace>,
     pub normalizer: Normalizer,
     /// By [`VertexId`].
     pub addresses: Vec<Address>,

@@ -26,7 +26,7 @@ pub(crate) struct NoLog {
 
 /// A log that has been read to its end.
 pub(crate) struct Traces {
-    traces: Vec<Trace>,
+    traces: Vec<Box<Trace>>,
     damage: BTreeSet<Damage>,
     pub secrets: BTreeSet<String>,
 }
@@ -90,10 +90,9 @@ impl RunReader {
             reader.finish(self.streams.last_line, &mut builder);
             reader.dismissed.add_to(tally);
             for draft in builder.finish().into_iter().filter(is_terraforms) {
-                traces.push(Trace {
-                    unit: label.clone(),
-                    ..completed(draft)?
-                });
+                let mut trace = completed(draft)?;
+                trace.unit.clone_from(&label);
+                traces.push(trace);
             }
         }
         if traces.is_empty() {
@@ -109,7 +108,7 @@ impl RunReader {
 }
 
 impl Traces {
-    fn new(traces: Vec<Trace>, damage: BTreeSet<Damage>) -> Result<Traces> {
+    fn new(traces: Vec<Box<Trace>>, damage: BTreeSet<Damage>) -> Result<Traces> {
         let mut secrets = BTreeSet::new();
         traces
             .iter()
@@ -273,7 +272,7 @@ fn completed(
         mut trace,
         messages,
     }: Draft,
-) -> Result<Trace, LimitExceeded> {
+) -> Result<Box<Trace>, LimitExceeded> {
     if trace.name.is_empty() {
         trace.name = ending::inferred_name(&trace).to_owned();
     }
@@ -283,7 +282,7 @@ fn completed(
 }
 
 /// People paste `crash.log` and then the terminal's output of the same run. The copy with text for the user stays.
-fn drop_second_copies(traces: &mut Vec<Trace>) {
+fn drop_second_copies(traces: &mut Vec<Box<Trace>>) {
     traces.dedup_by(|later, earlier| {
         let is_copy = later.times.is_some()
             && later.panic.is_some()

@@ -24,7 +24,7 @@ const LONGEST_STEP: usize = 4 << 10;
 /// A command as it was logged, before anything is concluded from it.
 #[derive(Default)]
 pub(super) struct Draft {
-    pub trace: Trace,
+    pub trace: Box<Trace>,
     pub messages: Vec<(LineNumber, Message)>,
 }
 
