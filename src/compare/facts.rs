@@ -337,12 +337,11 @@ fn parts<'a>(
 ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
     let start = key.path().filter(|_| is_open(key, fact)).map(Path::list);
     let near = start.map(|path| {
-        let (aspect, subject, whole) = (key.aspect, &Subject::Path(path.clone()), path.clone());
+        let (subject, whole) = (&Subject::Path(path.clone()), path.clone());
         let is_near = move |other: KeyRef<'_>| {
-            other.aspect == aspect
-                && other
-                    .path()
-                    .is_some_and(|other| other.as_str().starts_with(path.as_str()))
+            other
+                .path()
+                .is_some_and(|other| other.as_str().starts_with(path.as_str()))
         };
         let near = others
             .starting_at(KeyRef { subject, ..key })

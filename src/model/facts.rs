@@ -54,6 +54,7 @@ pub(crate) enum Aspect {
     Reason,
     /// What the command line gives a variable. The same holds.
     Argument,
+    /// It stays the last, since [`Items`] counts them by it.
     Calls,
 }
 
@@ -383,9 +384,7 @@ impl Facts {
             aspect,
             subject: &Subject::Itself,
         };
-        self.items
-            .starting_at(first)
-            .take_while(move |(key, _)| key.aspect == aspect)
+        self.items.starting_at(first)
     }
 
     pub(crate) fn has(&self, vertex: &Address, aspect: Aspect) -> bool {
@@ -394,15 +393,9 @@ impl Facts {
 
     /// The planned action, or else the applied one.
     pub(crate) fn action(&self, vertex: &Address) -> Option<Action> {
-        let first = KeyRef {
-            vertex: Some(vertex),
-            aspect: Aspect::Planned,
-            subject: &Subject::Itself,
-        };
-        self.items
-            .starting_at(first)
-            .next()
-            .filter(|(key, _)| key.aspect <= Aspect::Applied)?
+        let first = |aspect| self.of(vertex, aspect).next();
+        first(Aspect::Planned)
+            .or_else(|| first(Aspect::Applied))?
             .1
             .action()
     }

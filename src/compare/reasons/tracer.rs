@@ -260,12 +260,7 @@ impl<'a> Tracer<'a> {
                 aspect,
                 subject: &Subject::Path(path.clone()),
             };
-            let later = self
-                .facts
-                .items
-                .starting_at(first)
-                .take(MOST_EDITS)
-                .take_while(|(key, _)| key.aspect == aspect);
+            let later = self.facts.items.starting_at(first).take(MOST_EDITS);
             later
                 .filter_map(|(key, fact)| Some((key.path()?, fact)))
                 .filter(|(own, _)| own.is_within(&path))

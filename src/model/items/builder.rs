@@ -111,11 +111,15 @@ impl ItemsBuilder {
         }
         vertices.sort_by_cached_key(|vertex, _| vertex.identity().clone());
         vertices.shrink_to_fit();
+        let first_topics = std::array::from_fn(|index| {
+            topics.partition_point(|(aspect, _)| (*aspect as usize) < index) as u32
+        });
         Items {
             entries,
             own,
             vertices,
             topics,
+            first_topics,
             facts: facts.into_values(),
         }
     }

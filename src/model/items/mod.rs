@@ -12,6 +12,8 @@ use super::{Address, Aspect, Fact, FactRef, Key, KeyRef, LineNumber, Pair, Subje
 
 pub(crate) use self::builder::{ItemsBuilder, Stored};
 
+const ASPECTS: usize = Aspect::Calls as usize + 1;
+
 type Topic = (Aspect, Subject);
 
 #[derive(Clone, Debug, Default)]
@@ -24,6 +26,8 @@ pub(crate) struct Items {
     vertices: IndexMap<Address, Range<u32>, RandomState>,
     /// In order.
     topics: Vec<Topic>,
+    /// By aspect, its first topic, and then the number of topics.
+    first_topics: [u32; ASPECTS + 1],
     /// Without their lines.
     facts: Vec<Fact>,
 }
@@ -76,35 +80,31 @@ impl Items {
         let groups = self
             .groups()
             .take(if topics.is_empty() { 0 } else { usize::MAX });
-        groups.flat_map(move |(vertex, entries)| {
-            let end = entries.partition_point(|entry| entry.topic < topics.end);
-            let start = entries[..end].partition_point(|entry| entry.topic < topics.start);
-            self.items((vertex, &entries[start..end]))
-        })
+        groups.flat_map(move |group| self.items(within(group, &topics)))
     }
 
-    /// The facts of the key's vertex, from that key on.
+    /// The facts of the key's vertex and aspect, from that key on.
     pub(crate) fn starting_at<'a>(
         &'a self,
         key: KeyRef<'_>,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
-        let (vertex, entries) = match key.vertex {
-            Some(vertex) => self
-                .vertices
-                .get_key_value(vertex)
-                .map_or((None, &[][..]), |it| self.group(it)),
-            None => self.own_group(),
+        let topics = self.topics_of(key.aspect..=key.aspect);
+        let group = match key.vertex {
+            _ if topics.is_empty() => None,
+            Some(vertex) => self.vertices.get_key_value(vertex).map(|it| self.group(it)),
+            None => Some(self.own_group()),
         };
-        let is_earlier = |entry: &Entry| {
-            let (aspect, subject) = self.topic(entry);
-            (*aspect, subject) < (key.aspect, key.subject)
+        let (vertex, entries) = within(group.unwrap_or_default(), &topics);
+        let start = match key.subject {
+            Subject::Itself => 0,
+            subject => entries.partition_point(|entry| self.topic(entry).1 < *subject),
         };
-        self.items((vertex, &entries[entries.partition_point(is_earlier)..]))
+        self.items((vertex, &entries[start..]))
     }
 
     pub(crate) fn get(&self, key: KeyRef<'_>) -> Option<FactRef<'_>> {
         let (found, fact) = self.starting_at(key).next()?;
-        ((found.aspect, found.subject) == (key.aspect, key.subject)).then_some(fact)
+        (found.subject == key.subject).then_some(fact)
     }
 
     /// Each key that either has, in order.
@@ -182,14 +182,16 @@ impl Items {
     }
 
     fn topics_of(&self, aspects: RangeInclusive<Aspect>) -> Range<u32> {
-        let start = self
-            .topics
-            .partition_point(|(aspect, _)| aspect < aspects.start());
-        start as u32
-            ..self
-                .topics
-                .partition_point(|(aspect, _)| aspect <= aspects.end()) as u32
+        self.first_topics[*aspects.start() as usize]..self.first_topics[*aspects.end() as usize + 1]
     }
+}
+
+fn within<'a>((vertex, entries): Group<'a>, topics: &Range<u32>) -> Group<'a> {
+    let end = entries.partition_point(|entry| entry.topic < topics.end);
+    (
+        vertex,
+        &entries[entries[..end].partition_point(|entry| entry.topic < topics.start)..end],
+    )
 }
 
 fn indexes(places: &Range<u32>) -> Range<usize> {
@@ -235,7 +237,7 @@ mod tests {
             let later = map
                 .range(&key..)
                 .map(|(key, _)| key)
-                .filter(|later| later.vertex == key.vertex)
+                .filter(|later| (&later.vertex, later.aspect) == (&key.vertex, key.aspect))
                 .map(Key::view);
             assert!(items.starting_at(key.view()).map(|(key, _)| key).eq(later));
         }
