@@ -15,12 +15,7 @@ const MOST_EDITS: usize = 12;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let facts = pair.map(|command| &command.facts);
-    let items = with_earlier_values(
-        pair,
-        facts
-            .zip(facts.swapped())
-            .map(|(own, other)| without_lone_indexes(own, other)),
-    );
+    let items = with_earlier_values(pair, without_lone_indexes(facts));
     let mut differences = differences(pair, items.as_ref().map(|items| items.as_ref()));
     // What a run that stopped got to apply is a matter of timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {

@@ -44,15 +44,22 @@ pub(super) fn precision(pair: Pair<&Command>, aspect: Aspect) -> Precision {
 }
 
 /// Releases disagree on whether the only instance of `count = 1` has an index, so the index is dropped where the other side has none.
-pub(super) fn without_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, Items> {
+pub(super) fn without_lone_indexes(facts: Pair<&Facts>) -> Pair<Cow<'_, Items>> {
+    if facts.good.instances().eq(facts.bad.instances()) {
+        return facts.map(|facts| Cow::Borrowed(&facts.items));
+    }
+    facts
+        .zip(facts.swapped())
+        .map(|(own, other)| without_own_lone_indexes(own, other))
+}
+
+fn without_own_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, Items> {
     let has = |facts: &Facts, vertex: &Address| {
         [Aspect::Exists, Aspect::Planned, Aspect::Applied]
             .iter()
             .any(|aspect| facts.has(vertex, *aspect))
     };
-    if facts.instances().eq(other.instances()) {
-        return Cow::Borrowed(&facts.items);
-    }
+
     let mut indexed: HashMap<Address, Vec<(&Address, InstanceKey<'_>)>> = HashMap::default();
     for vertex in facts
         .instances()
@@ -189,7 +196,13 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
     };
 
     let mut differences = Vec::new();
-    for (key, facts) in Items::joined(items) {
+    let is_equal = |facts: Pair<Option<FactRef<'_>>>| {
+        facts
+            .good
+            .zip(facts.bad)
+            .is_some_and(|(good, bad)| good.content == bad.content && good.before() == bad.before())
+    };
+    for (key, facts) in Items::joined(items).filter(|(_, facts)| !is_equal(*facts)) {
         let (key, facts) = known_part(key, facts).unwrap_or((key, facts));
         let mut is_in_old_value = false;
         let differs = match facts.both() {
@@ -198,12 +211,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
             {
                 false
             }
-            [Some(good), Some(bad)]
-                if key.aspect.is_about_command()
-                    || good.content == bad.content && good.before() == bad.before() =>
-            {
-                false
-            }
+            [Some(_), Some(_)] if key.aspect.is_about_command() => false,
             [Some(good), Some(bad)] => {
                 let precision = precision(pair, key.aspect);
                 let is_trimmed = |good: Option<&Value>, bad: Option<&Value>| {

@@ -19,7 +19,9 @@ use regex::Regex;
 pub(crate) use self::documents::secret_values;
 use self::learned::Learned;
 pub(crate) use self::learned::SHORTEST_LEARNED;
-pub(crate) use self::names::{is_secret_field, is_secret_name, might_hold_secrets};
+pub(crate) use self::names::{
+    is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets,
+};
 pub(crate) use self::safe::Safe;
 use crate::text::Tally;
 

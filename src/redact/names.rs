@@ -68,7 +68,7 @@ pub(crate) fn is_secret_name(path: &str) -> bool {
 }
 
 /// The same, and also for a name that only its value can settle.
-pub(super) fn may_be_secret_name(path: &str) -> bool {
+pub(crate) fn may_be_secret_name(path: &str) -> bool {
     naming(path) != Naming::Harmless
 }
 

@@ -60,10 +60,17 @@ pub(super) fn has_lost_calls(trace: &Trace) -> bool {
 
 /// The objects that the log shows being added, changed or destroyed. A replacement is two.
 pub(super) fn changes_seen(trace: &Trace, phase: Walk) -> usize {
+    let has_deposed = phase == Walk::Plan
+        && trace
+            .attributes
+            .iter()
+            .any(|attribute| attribute.path.as_str() == DEPOSED);
     let planned = |vertex: &Vertex| {
-        let remarks = trace
-            .listed(vertex)
-            .filter(|attribute| attribute.path.as_str() == DEPOSED);
+        let listed = has_deposed
+            .then(|| trace.listed(vertex))
+            .into_iter()
+            .flatten();
+        let remarks = listed.filter(|attribute| attribute.path.as_str() == DEPOSED);
         remarks.count()
             + vertex.planned.map_or(0, |(action, ..)| {
                 usize::from(action != Action::Nothing) + usize::from(action.replaces())

@@ -69,11 +69,16 @@ pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
 
 fn made_by_each_block(trace: &Trace) -> Vec<Influence> {
     let mut made = vec![Influence::default(); trace.vertices.len()];
+    let mut last = (None, None);
     for (id, _, vertex) in trace
         .leaves()
         .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource)
     {
-        let generates = trace.resource_type(id).and_then(providers::generates);
+        let resource_type = trace.resource_type(id);
+        if resource_type != last.0 {
+            last = (resource_type, resource_type.and_then(providers::generates));
+        }
+        let generates = last.1;
         let is_unseen = |id: Option<(&str, _)>| match generates {
             Some(Generates::Hidden) => true,
             Some(Generates::Id | Generates::EncodedId) => {

@@ -87,9 +87,14 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
             && listed.new_text().is_none()
             && listed.path.split_last().0.is_empty()
     };
+    let has_old_values = trace
+        .attributes
+        .iter()
+        .any(|attribute| attribute.before.is_some());
     for listed in trace
         .vertices
         .values()
+        .take_while(|_| has_old_values)
         .flat_map(|vertex| trace.listed(vertex))
         .filter(is_computed)
     {
@@ -189,6 +194,7 @@ fn by_provider(
         .vertices
         .values()
         .enumerate()
+        .filter(|(_, vertex)| vertex.has_id())
         .flat_map(|(id, vertex)| {
             let provider = trace.resource_type(id).map_or("?", providers::name_in_type);
             trace
@@ -276,13 +282,14 @@ fn announced_ids(
     let owners = trace
         .vertices
         .values()
-        .filter(|vertex| vertex.old_id.or(vertex.new_id).is_some())
+        .filter(|vertex| vertex.has_id())
         .count();
     let mut claims: IndexMap<&str, (usize, Option<Safe>), RandomState> =
         IndexMap::with_capacity_and_hasher(owners, RandomState::default());
-    for (index, address, vertex) in trace.leaves().filter(|(.., vertex)| {
-        vertex.layout.kind == VertexKind::Resource && vertex.old_id.or(vertex.new_id).is_some()
-    }) {
+    for (index, address, vertex) in trace
+        .leaves()
+        .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource && vertex.has_id())
+    {
         let generates = trace.resource_type(index).and_then(providers::generates);
         // An origin has to read the same in every run.
         let is_steady =

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::attributes::Listed;
-use super::trace::{Trace, VertexId};
+use super::trace::{Trace, Vertex, VertexId};
 use crate::limits::LimitExceeded;
 use crate::model::VertexKind;
 use crate::providers::http::Source;
 use crate::providers::{self, http::body};
-use crate::redact::{is_secret_field, is_secret_name, might_hold_secrets, secret_values};
+use crate::redact::{
+    is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets, secret_values,
+};
 use crate::terraform::knowledge;
 use crate::text::Tree;
 
@@ -17,7 +19,13 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
         .filter(|(name, value)| is_secret_field(name, value));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
     found.extend(trace.secrets.iter().cloned());
-    for (address, vertex) in &trace.vertices {
+    // Most logs list no name that could hold a secret, and that shows without going through each vertex.
+    let has_secret_names = trace
+        .attributes
+        .iter()
+        .any(|it| is_entry_name(it.path.as_str()) || may_be_secret_name(it.path.as_str()));
+    let may_hold = |vertex: &Vertex| has_secret_names || vertex.layout.kind == VertexKind::Output;
+    for (address, vertex) in trace.vertices.iter().filter(|(_, vertex)| may_hold(vertex)) {
         found.extend(
             in_attributes(address, trace.listed(vertex), vertex.layout.kind).map(str::to_owned),
         );
@@ -105,12 +113,9 @@ fn in_attributes<'a>(
 ) -> impl Iterator<Item = &'a str> {
     let texts =
         |attribute: Listed<'a>| attribute.old_text().into_iter().chain(attribute.new_text());
-    // An environment variable is a block with a name and a value.
-    let names = listed.clone().filter(|attribute| {
-        [".name", ".key"]
-            .iter()
-            .any(|end| attribute.path.as_str().ends_with(end))
-    });
+    let names = listed
+        .clone()
+        .filter(|attribute| is_entry_name(attribute.path.as_str()));
     let secret_entries: BTreeSet<_> = names
         .filter(|name| texts(*name).any(is_secret_name))
         .map(|name| name.path.split_last().0)
@@ -129,4 +134,9 @@ fn in_attributes<'a>(
         };
         texts(attribute).filter(move |value| is_entrys || is_secret_field(name, value))
     })
+}
+
+/// An environment variable is a block with a name and a value.
+fn is_entry_name(path: &str) -> bool {
+    path.ends_with(".name") || path.ends_with(".key")
 }

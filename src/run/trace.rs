@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use string_interner::DefaultStringInterner;
 use string_interner::symbol::SymbolU32;
 use thin_vec::ThinVec;
@@ -329,18 +330,28 @@ impl Trace {
     }
 
     pub(crate) fn resource_type(&self, id: VertexId) -> Option<&str> {
-        self.vertices[id].layout.resource_type(self.address(id))
+        // Instances share their block's, which is likelier to be in the processor's cache.
+        let block = self.block_of(id);
+        self.vertices[block]
+            .layout
+            .resource_type(self.address(block))
     }
 
     pub(crate) fn local_part(&self, id: VertexId) -> &str {
         self.vertices[id].layout.local_part(self.address(id))
     }
 
+    /// Some more than once.
+    pub(crate) fn resource_types(&self) -> impl Iterator<Item = &str> {
+        (0..self.vertices.len())
+            .filter(|id| self.block_of(*id) == *id)
+            .filter_map(|id| self.resource_type(id))
+            .dedup()
+    }
+
     /// The providers that the command names, uses or hears from.
     pub(crate) fn provider_names(&self) -> BTreeSet<&str> {
-        let of_types = (0..self.vertices.len())
-            .filter_map(|id| self.resource_type(id))
-            .map(crate::providers::name_in_type);
+        let of_types = self.resource_types().map(crate::providers::name_in_type);
         let callers = self.calls.iter().map(|call| call.source.provider.as_str());
         // Terraform's own provider and its backends say nothing about which others there are.
         let names = self
@@ -350,6 +361,7 @@ impl Trace {
             .chain(of_types)
             .chain(callers);
         names
+            .dedup()
             .filter(|name| !matches!(*name, "terraform" | crate::providers::BACKEND))
             .collect()
     }
@@ -374,6 +386,10 @@ impl Trace {
 }
 
 impl Vertex {
+    pub(crate) fn has_id(&self) -> bool {
+        self.old_id.or(self.new_id).is_some()
+    }
+
     /// The blocks that it refers to.
     pub(crate) fn targets(&self) -> impl Iterator<Item = VertexId> + Clone {
         self.references.iter().map(|(target, _)| *target)

@@ -90,9 +90,7 @@ type Groups<'a> = IndexMap<GroupKey<'a>, Group<'a>, foldhash::fast::RandomState>
 
 fn groups(trace: &Trace) -> Groups<'_> {
     let mut groups = Groups::default();
-    let types: BTreeSet<_> = (0..trace.vertices.len())
-        .filter_map(|id| trace.resource_type(id))
-        .collect();
+    let types: BTreeSet<_> = trace.resource_types().collect();
     let types = Vec::from_iter(types);
     for (index, call) in trace
         .calls

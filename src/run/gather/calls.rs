@@ -174,8 +174,8 @@ fn parameters(
         } else {
             name
         };
-        unchanged.get_or(name, text, Strength::Configured, || {
-            gatherer.masked_afresh(&Printed::Untyped(text.into()), name, Strength::Configured)
+        unchanged.get_or(name, text, || {
+            gatherer.masked(&Printed::Untyped(text.into()), name, Strength::Configured)
         })
     };
     let forgetting = |value: Arc<Value>| match value.text() {

@@ -7,23 +7,23 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use crate::mask::Strength;
 use crate::model::{Path, Raw, Value};
 
 const MOST_KEPT: usize = 8192;
 const LONGEST_KEPT: usize = 128;
 
-/// A value that was changed is never kept, so each use of a rule is still counted.
+/// The fields of requests that masking has left as they were. One that was changed is never kept,
+/// so each use of a rule is still counted.
 #[derive(Default)]
-pub(super) struct Unchanged(HashMap<u64, (Raw, Strength, Arc<Value>)>);
+pub(super) struct Unchanged(HashMap<u64, (Raw, Arc<Value>)>);
 
 impl Unchanged {
-    /// What `mask` makes of the field. The type of the value is that of its first use.
+    /// What `mask` makes of the field.
     pub(super) fn get_or(
         &mut self,
         name: &str,
         text: &str,
-        strength: Strength,
+
         mask: impl FnOnce() -> Value,
     ) -> Arc<Value> {
         if text.len() > LONGEST_KEPT {
@@ -35,9 +35,8 @@ impl Unchanged {
                 .is_some_and(|own| own.digest.is_none() && own.shown.as_str() == text)
         };
         let hash = self.0.hasher().hash_one((name, text));
-        if let Some((known_name, known_strength, value)) = self.0.get(&hash)
+        if let Some((known_name, value)) = self.0.get(&hash)
             && known_name == name
-            && *known_strength >= strength
             && is_as_logged(value)
         {
             return value.clone();
@@ -47,7 +46,7 @@ impl Unchanged {
             if self.0.len() == MOST_KEPT {
                 self.0.clear();
             }
-            self.0.insert(hash, (name.into(), strength, value.clone()));
+            self.0.insert(hash, (name.into(), value.clone()));
         }
         value
     }

@@ -40,7 +40,7 @@ struct Gatherer<'a> {
     items: ItemsBuilder,
     /// Instances of a type share their paths, so each is masked and stored once.
     paths: RefCell<memo::Paths>,
-    unchanged: RefCell<memo::Unchanged>,
+
     /// The facts of recent attributes, by their index in the trace.
     stored: foldhash::HashMap<(u32, attributes::Reading), Stored>,
 }
@@ -70,7 +70,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         plan,
         items: ItemsBuilder::default(),
         paths: RefCell::default(),
-        unchanged: RefCell::default(),
+
         stored: Default::default(),
     };
     // A test walks its configuration once for each run, and the walks would overwrite each other.
@@ -103,11 +103,12 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
 }
 
 fn state(trace: &Trace) -> Option<u64> {
-    let generators = trace.leaves().filter(|(id, ..)| {
-        trace
-            .resource_type(*id)
-            .and_then(providers::generates)
-            .is_some()
+    let generators = trace.leaves().filter(|(id, _, vertex)| {
+        vertex.old_id.is_some()
+            && trace
+                .resource_type(*id)
+                .and_then(providers::generates)
+                .is_some()
     });
     let ids: BTreeSet<_> = generators
         .filter_map(|(.., vertex)| Some(trace.old_id(vertex)?.0))

@@ -153,21 +153,6 @@ impl Gatherer<'_> {
     }
 
     pub(super) fn masked(&self, value: &Printed, name: &str, strength: Strength) -> Value {
-        let afresh = || self.masked_afresh(value, name, strength);
-        let Some(raw) = value.text() else {
-            return afresh();
-        };
-        let known = self
-            .unchanged
-            .borrow_mut()
-            .get_or(name, raw, strength, afresh);
-        // The same text may have come as another type.
-        known
-            .text()
-            .map_or(Value::Uncertain, |text| value.map(&|_| text.clone()))
-    }
-
-    pub(super) fn masked_afresh(&self, value: &Printed, name: &str, strength: Strength) -> Value {
         let masked = value.map(&|raw| self.normalizer.value(name, raw, strength));
         // In a tail, an id may have been announced before the log begins.
         let is_doubtful = self.trace.is_tail()
