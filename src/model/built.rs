@@ -1,5 +1,7 @@
 //! Parts of the model built by hand, for tests that need no log.
 
+use std::sync::Arc;
+
 use super::*;
 use crate::redact::{Redactor, Safe};
 
@@ -38,10 +40,7 @@ pub(crate) fn plan() -> Command {
         Aspect::Declared,
         Aspect::Calls,
     ];
-    command.facts.witnessed = aspects
-        .into_iter()
-        .map(|aspect| (aspect, Safe::default()))
-        .collect();
+    command.facts.witnessed = Arc::new(aspects.map(|aspect| (aspect, Safe::default())).into());
     command.walks = vec![Walk::Plan];
     command
 }

@@ -1,6 +1,7 @@
 //! What a command did, in a form that is the same however it was logged. Verdicts and snapshots rest on this alone.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -62,7 +63,7 @@ pub(crate) enum Aspect {
 pub(crate) struct Facts {
     /// The aspects that the log shows in full, each with the dialect in which it shows them.
     /// Only between logs of one dialect does the absence of a fact prove anything.
-    pub witnessed: BTreeMap<Aspect, Safe>,
+    pub witnessed: Arc<BTreeMap<Aspect, Safe>>,
     pub items: Items,
     pub calls: Vec<CallFact>,
     /// A digest of the generated ids in the state that the command started from. A snapshot does not keep it.

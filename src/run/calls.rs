@@ -33,7 +33,7 @@ pub(crate) struct Call {
     pub source: Source,
     pub walk: Walk,
     pub line: LineNumber,
-    pub service: String,
+    pub service: Raw,
     /// The API's name for it, or its method and path.
     pub operation: String,
     pub request: Arc<Asked>,
@@ -103,9 +103,9 @@ struct Pairing {
     is_broken: bool,
     has_orphans: bool,
     /// By provider, provider call and key.
-    unanswered: HashMap<(String, Option<String>, String), VecDeque<usize>>,
+    unanswered: HashMap<(Raw, Option<Raw>, String), VecDeque<usize>>,
     /// By provider: exchanges whose request or response has come without its body.
-    bodiless: HashMap<(String, bool), VecDeque<usize>>,
+    bodiless: HashMap<(Raw, bool), VecDeque<usize>>,
 }
 
 pub(super) fn pair(
@@ -177,12 +177,7 @@ impl Pairing {
         }
     }
 
-    fn answer(
-        &mut self,
-        line: LineNumber,
-        key: (String, Option<String>, String),
-        message: Message,
-    ) {
+    fn answer(&mut self, line: LineNumber, key: (Raw, Option<Raw>, String), message: Message) {
         let Some(open) = self.unanswered.get_mut(&key) else {
             self.has_orphans |=
                 message.status.is_some_and(|status| status < 400) && key.0 != BACKEND;
@@ -319,7 +314,7 @@ fn into_call(
         walk: trace.walk_at(line),
         line,
         operation,
-        service: request.service,
+        service: request.service.into(),
         request: asked,
         response_line,
         status: request.status,

@@ -65,7 +65,14 @@ pub(super) fn commands(
             trace,
             normalizer,
         };
-        let command = command(traced, saved_plan.map(|plan| &commands[plan].facts));
+        let mut command = command(traced, saved_plan.map(|plan| &commands[plan].facts));
+        // A log can hold thousands of commands, all captured alike.
+        if let Some(last) = commands
+            .last()
+            .filter(|last| last.facts.witnessed == command.facts.witnessed)
+        {
+            command.facts.witnessed = last.facts.witnessed.clone();
+        }
         commands.push(Command {
             number: commands.len() + 1,
             unit,
@@ -135,9 +142,11 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
         },
         walks,
         facts: Facts {
-            witnessed: witnessed
-                .map(|(aspect, dialect)| (aspect, quote(&dialect)))
-                .collect(),
+            witnessed: Arc::new(
+                witnessed
+                    .map(|(aspect, dialect)| (aspect, quote(&dialect)))
+                    .collect(),
+            ),
             ..gather::facts(&traced, &exchanges, saved_plan)
         },
         failures,

@@ -26,10 +26,11 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
             .vertex
             .is_some_and(|vertex| trace.address(vertex).starts_with("run."))
     };
-    let mut logged = distinct(
+    let logged = distinct(
         trace,
         from(Origin::Logged).filter(|error| !trace.is_test() || is_of_run(error)),
     );
+    let mut logged: Vec<_> = logged.into_iter().cloned().collect();
     let mut by_vertex: HashMap<Option<VertexId>, Vec<usize>> = HashMap::default();
     logged
         .iter()
@@ -40,7 +41,7 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
     let mut is_shown = vec![false; logged.len()];
     for shown in distinct(trace, from(Origin::Shown)) {
         let fits =
-            |index: &usize| !is_shown[*index] && is_same_error(trace, &logged[*index], &shown);
+            |index: &usize| !is_shown[*index] && is_same_error(trace, &logged[*index], shown);
         let at_vertex = by_vertex
             .get(&shown.vertex)
             .and_then(|indexes| indexes.iter().copied().find(fits));
@@ -52,9 +53,9 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
                     shown.vertex.or(error.vertex),
                     error.is_guess && shown.vertex.is_none(),
                 );
-                error.problem = shown.problem;
+                error.problem = shown.problem.clone();
             }
-            None => unlogged.push(placed(trace, shown)),
+            None => unlogged.push(placed(trace, shown.clone())),
         }
     }
 
@@ -163,7 +164,7 @@ fn backend_refusal(trace: &Trace) -> Option<Reported> {
 }
 
 /// Drops repeats, and the copies that enclosing steps and expanding parents log.
-fn distinct<'a>(trace: &'a Trace, errors: impl Iterator<Item = &'a Reported>) -> Vec<Reported> {
+fn distinct<'a>(trace: &'a Trace, errors: impl Iterator<Item = &'a Reported>) -> Vec<&'a Reported> {
     let errors: Vec<_> = errors.collect();
     let summary = |error: &'a Reported| error.problem.summary.as_str();
     let named: HashSet<&str> = errors
@@ -192,7 +193,7 @@ fn distinct<'a>(trace: &'a Trace, errors: impl Iterator<Item = &'a Reported>) ->
         let detail = (!is_logged).then_some((&error.problem.detail, &error.problem.source));
         !is_vaguer && !is_parents_copy && seen.insert((error.vertex, summary(error), detail))
     };
-    errors.into_iter().filter(is_kept).cloned().collect()
+    errors.into_iter().filter(is_kept).collect()
 }
 
 fn is_same_error(trace: &Trace, logged: &Reported, shown: &Reported) -> bool {

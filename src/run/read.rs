@@ -166,7 +166,7 @@ impl Traces {
         let is_damaged = is_garbled || damage.contains(&Damage::Elided);
         let mut commands = conclude::commands(traces, secrets, custom);
         for command in commands.iter_mut().filter(|_| is_damaged) {
-            command.facts.witnessed.clear();
+            command.facts.witnessed = Arc::default();
             command.capture.is_lossy = true;
             if is_garbled {
                 command.facts.calls.clear();

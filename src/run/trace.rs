@@ -68,7 +68,7 @@ pub(crate) struct Trace {
     /// Some HTTP records have lost their later lines, as when they are picked out with grep.
     pub has_broken_calls: bool,
     pub panic: Option<Panic>,
-    pub unwound_rpc: Option<String>,
+    pub unwound_rpc: Option<Raw>,
 }
 
 #[derive(Default)]

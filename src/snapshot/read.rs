@@ -1,6 +1,7 @@
 //! Reads a snapshot back into a run that has facts and no evidence.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
@@ -177,12 +178,12 @@ impl Reader<'_> {
     fn command(&self, table: CommandTable, number: usize) -> Result<Command> {
         let safe = |text: String| self.redactor.text(&text);
         let dialect = |value: toml::Value| self.redactor.text(value.as_str().unwrap_or(""));
+        let witnessed = table
+            .witnessed
+            .into_iter()
+            .map(|(aspect, value)| (aspect, dialect(value)));
         let mut facts = Facts {
-            witnessed: table
-                .witnessed
-                .into_iter()
-                .map(|(aspect, value)| (aspect, dialect(value)))
-                .collect(),
+            witnessed: Arc::new(witnessed.collect()),
             ..Facts::default()
         };
         let mut items = Vec::new();

@@ -64,7 +64,7 @@ fn header(command: &Command, file: &mut String) {
         "walks = {}",
         list(command.walks.iter().map(Walk::to_string))
     );
-    for (aspect, dialect) in &command.facts.witnessed {
+    for (aspect, dialect) in command.facts.witnessed.iter() {
         let _ = writeln!(
             file,
             "witnessed.{aspect} = {}",

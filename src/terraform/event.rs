@@ -332,8 +332,8 @@ pub(crate) struct Problem {
     pub vertex: Option<String>,
     /// The block that its source lines are in, without module or key.
     pub block: Option<String>,
-    pub resource_type: Option<String>,
-    pub rpc: Option<String>,
+    pub resource_type: Option<Raw>,
+    pub rpc: Option<Raw>,
 }
 
 pub(crate) enum Owner<'a> {

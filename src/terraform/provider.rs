@@ -155,10 +155,10 @@ impl ProviderReader {
         let data_type = || {
             fields
                 .get("tf_data_source_type")
-                .map(|name| format!("data.{name}"))
+                .map(|name| ecow::eco_format!("data.{name}"))
         };
         let source = Source {
-            provider: spelling::provider_name(address.as_deref().unwrap_or(plugin)).to_owned(),
+            provider: spelling::provider_name(address.as_deref().unwrap_or(plugin)).into(),
             rpc: fields
                 .first_of(&["tf_req_id", "tf_backend.req_id"])
                 .map(Into::into),

@@ -6,6 +6,7 @@ pub(super) mod wire;
 
 use std::borrow::Cow;
 
+use crate::model::Raw;
 use crate::record::Fields;
 
 /// Bodies are kept for comparing. Past this size one is cut, and compared as far as it goes.
@@ -14,10 +15,10 @@ const LONGEST_BODY: usize = 1 << 20;
 /// Which provider call a record belongs to, as far as the provider says.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Source {
-    pub provider: String,
+    pub provider: Raw,
     /// One whole create, read, update or delete, with all its HTTP calls.
-    pub rpc: Option<String>,
-    pub resource_type: Option<String>,
+    pub rpc: Option<Raw>,
+    pub resource_type: Option<Raw>,
 }
 
 /// A request, a response, or the body of one.

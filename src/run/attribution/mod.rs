@@ -411,11 +411,11 @@ mod tests {
         url: &str,
     ) -> (Option<VertexId>, bool, usize) {
         let (rpc, resource_type) = (
-            resource_type.map(|_| "1".to_owned()),
-            resource_type.map(str::to_owned),
+            resource_type.map(|_| "1".into()),
+            resource_type.map(Into::into),
         );
         let source = Source {
-            provider: "demo".to_owned(),
+            provider: "demo".into(),
             rpc,
             resource_type,
         };

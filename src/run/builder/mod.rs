@@ -11,7 +11,7 @@ use self::parts::Parts;
 use super::trace::{
     OWN_ADDRESS, ProviderStep, Remark, Reported, Step, TextId, Trace, VertexId, WalkSpan,
 };
-use crate::model::{Aspect, Level, LineNumber, Millis, Walk};
+use crate::model::{Aspect, Level, LineNumber, Millis, Raw, Walk};
 use crate::providers::http::Message;
 use crate::record::{Clock, Record};
 use crate::terraform::{
@@ -46,6 +46,7 @@ pub(super) struct Builder {
     unowned_errors: Vec<usize>,
     /// Room for a step without its address.
     template: String,
+    summaries: foldhash::HashSet<Raw>,
 }
 
 impl Sink for Builder {
@@ -130,7 +131,7 @@ impl Sink for Builder {
             Event::Waiting { waiter, awaited } => return self.waiting(waiter, awaited),
             Event::Problem(problem) => self.problem(line, problem),
             Event::Panic(panic) => trace.panic = Some(panic),
-            Event::Unwound { rpc } => trace.unwound_rpc = Some(rpc.to_owned()),
+            Event::Unwound { rpc } => trace.unwound_rpc = Some(rpc.into()),
             Event::Http(message) => self.draft.messages.push((line, message)),
             Event::Step { owner, level, text } => self.step(line, owner, level, text),
         }
@@ -364,7 +365,7 @@ impl Builder {
         }
     }
 
-    fn problem(&mut self, line: LineNumber, problem: Problem) {
+    fn problem(&mut self, line: LineNumber, mut problem: Problem) {
         let is_logged = problem.origin == Origin::Logged;
         if self.in_shadow && is_logged {
             return;
@@ -388,6 +389,12 @@ impl Builder {
             self.pacer.failed(line, vertex, &mut self.draft.trace.pace);
         } else if is_logged {
             self.unowned_errors.push(self.draft.trace.problems.len());
+        }
+        problem.source.shrink_to_fit();
+        // Each error is reported again, and both reports share its words.
+        match self.summaries.get(&problem.summary) {
+            Some(known) => problem.summary = known.clone(),
+            None => _ = self.summaries.insert(problem.summary.clone()),
         }
         self.draft.trace.problems.push(Reported {
             line,

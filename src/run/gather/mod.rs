@@ -9,7 +9,7 @@ mod values;
 mod warnings;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
@@ -95,7 +95,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     gatherer.failed_checks();
     let calls = calls::gather(&gatherer, exchanges);
     Facts {
-        witnessed: BTreeMap::new(),
+        witnessed: Default::default(),
         items: gatherer.items.finish(),
         calls,
         state: state(trace),
