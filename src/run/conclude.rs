@@ -10,8 +10,8 @@ use super::trace::{self, Trace};
 use super::{Call, blame, capture, ending, gather, learn, problems, witness};
 use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
 use crate::model::{
-    Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, Part, Raw, Text, Versions,
-    Walk,
+    Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, NoEvidence, Part, Raw,
+    Text, Versions, Walk,
 };
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
@@ -119,7 +119,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
         .filter(|walk| *walk > Walk::Input)
         .collect();
     walks.dedup();
-    Command {
+    let command = Command {
         is_helper: knowledge::is_helper(&trace.name),
         versions: Versions {
             tool: trace.tool.map(Safe::fixed),
@@ -162,7 +162,12 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
         unit: None,
         name: quote(&trace.name),
         ending,
+        evidence: Arc::new(NoEvidence),
+    };
+    traced.trace.keep_evidence();
+    Command {
         evidence: Arc::new(traced),
+        ..command
     }
 }
 
@@ -237,7 +242,11 @@ fn exchange(traced: &Traced, call: &Call) -> Exchange {
             None => Answer::NotLogged,
         },
         response_line: call.response_line,
-        provider_call: call.source.rpc.as_deref().map(|rpc| normalizer.quote(rpc)),
+        provider_call: call
+            .source
+            .rpc
+            .as_ref()
+            .map(|rpc| normalizer.quote(rpc).sharing(rpc)),
         owner: call.owner.map(|owner| traced.address(owner)),
         candidates: call
             .candidates

@@ -366,6 +366,32 @@ impl Trace {
             .collect()
     }
 
+    /// Frees all but the lines and values that a report may quote.
+    pub(super) fn keep_evidence(&mut self) {
+        let Trace {
+            walks,
+            vertices,
+            attributes,
+            texts,
+            loose_steps,
+            provider_steps,
+            calls,
+            problems,
+            ..
+        } = std::mem::take(self);
+        *self = Trace {
+            walks,
+            vertices,
+            attributes,
+            texts,
+            loose_steps,
+            provider_steps,
+            calls,
+            problems,
+            ..Trace::default()
+        };
+    }
+
     /// Puts in order what was only collected while the log was read, and frees the room for more.
     pub(super) fn settle(&mut self) {
         for id in 0..self.vertices.len() {
