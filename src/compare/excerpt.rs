@@ -5,9 +5,9 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::model::Extent;
 use crate::model::{
-    Change, Command, FailureKind, Finding, Level, LineNumber, Pair, Row, Side, Step, StepKind, Text,
+    Change, Command, Extent, FailureKind, Finding, Level, LineNumber, Pair, Row, Side, Step,
+    StepKind, Text,
 };
 use crate::redact::Safe;
 use crate::text::head;
@@ -56,7 +56,7 @@ pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
     let common = rows[start.saturating_sub(COMMON_ROWS)..start]
         .iter()
         .filter(|row| !row.differs());
-    let mut excerpt: Vec<_> = common
+    let mut excerpt: thin_vec::ThinVec<_> = common
         .chain(
             Side::BOTH
                 .into_iter()

@@ -151,7 +151,13 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
         })
         .collect();
     let follows = |finding: &Finding| {
-        let step = can_spread(finding).then(|| reasons.step(finding))?;
+        if !can_spread(finding) {
+            return None;
+        }
+        let step = reasons
+            .can_lead_on()
+            .then(|| reasons.step(finding))
+            .flatten();
         let next = step
             .as_ref()
             .and_then(|step| Some(&step.next.as_ref()?.vertex));

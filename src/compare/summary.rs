@@ -1,8 +1,9 @@
 //! One log on its own.
 
 use super::{Criteria, Incomparable, coverage, excerpt, failures, planned_changes};
-use crate::model::Extent;
-use crate::model::{Address, Command, Finding, Pair, Row, Run, Side, StepKind, Summary, Walk};
+use crate::model::{
+    Address, Command, Extent, Finding, Pair, Row, Run, Side, StepKind, Summary, Walk,
+};
 
 const SLOWEST_SHOWN: usize = 5;
 const LAST_STEPS: usize = 5;
@@ -34,7 +35,7 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
         .ok_or_else(|| Incomparable::NoCommand(run.name.clone()))?;
     let mut findings = troubles(focus);
     if let Some(cause) = findings.first_mut() {
-        cause.excerpt = last_steps(cause, focus);
+        cause.excerpt = last_steps(cause, focus).into();
     }
 
     let is_wanted = |vertex: Option<&Address>| !criteria.hides(vertex, focus.unit.as_deref());

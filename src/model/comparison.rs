@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::Serialize;
+use thin_vec::ThinVec;
 
 use super::{
     Action, Address, Answer, Aspect, Change, Damage, Effect, Explanation, Gate, LineNumber, Pair,
-    PathStep, PlannedChange, Scope, Side, Span, StepKind,
+    PathStep, PlannedChange, Scope, Side, Span, StepKind, Verdict, Walk, display_as_serialized,
 };
-use super::{Verdict, Walk, display_as_serialized};
 use crate::redact::Safe;
 
 /// Commands are given by their numbers.
@@ -62,7 +62,7 @@ pub(crate) struct Finding {
     /// An index into [`Comparison::pairs`].
     pub pair: usize,
     /// The last steps that the runs have in common at the vertex, and the first that differ.
-    pub excerpt: Vec<Row>,
+    pub excerpt: ThinVec<Row>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -171,7 +171,7 @@ impl Finding {
             because: Explanation::default(),
             lines,
             pair: 0,
-            excerpt: Vec::new(),
+            excerpt: ThinVec::new(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Why a change came about, as far as the logs show.
 
 use serde::{Deserialize, Serialize};
+use thin_vec::ThinVec;
 
 use super::{Action, Address, Path, display_as_serialized};
 use crate::redact::Safe;
@@ -43,9 +44,9 @@ pub(crate) struct Reason {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Explanation {
     /// Most telling first.
-    pub reasons: Vec<Reason>,
+    pub reasons: ThinVec<Reason>,
     /// From the change itself upstream to where it began.
-    pub chain: Vec<Link>,
+    pub chain: ThinVec<Link>,
     /// What the log would need for the chain to go on.
     pub missing: Option<Missing>,
 }

@@ -6,6 +6,7 @@ mod tracer;
 use std::cell::{LazyCell, OnceCell};
 
 use foldhash::{HashMap, HashSet};
+use thin_vec::{ThinVec, thin_vec};
 
 use self::tracer::{Step, Tracer};
 use crate::model::{
@@ -60,6 +61,16 @@ impl<'a> Reasons<'a> {
             .as_ref()
             .get(side)
             .get_or_init(|| Tracer::new(&self.pair.get(side).facts, &self.differing))
+    }
+
+    /// Whether a change can be traced to another vertex at all.
+    pub(super) fn can_lead_on(&self) -> bool {
+        let leads_on = |command: &Command| {
+            [Aspect::DependsOn, Aspect::Reason]
+                .iter()
+                .any(|aspect| command.facts.items.has_aspect(*aspect))
+        };
+        self.pair.both().into_iter().any(leads_on)
     }
 
     /// What lies directly behind a finding.
@@ -161,13 +172,13 @@ impl<'a> Reasons<'a> {
             self.tracer(side)
                 .explain(&Address::new(failure.summary.clone()), None, &|_| None);
         Some(Explanation {
-            reasons: vec![Reason::new(ReasonKind::Upstream, &failure.summary)],
+            reasons: thin_vec![Reason::new(ReasonKind::Upstream, &failure.summary)],
             ..traced
         })
     }
 
     /// The `-target` and `-exclude` flags that only one run has.
-    fn differing_flags(&self) -> Vec<Reason> {
+    fn differing_flags(&self) -> ThinVec<Reason> {
         let flags = self.pair.map(|command| {
             command
                 .facts
@@ -175,7 +186,7 @@ impl<'a> Reasons<'a> {
                 .filter(|flag| flag.subject.as_str() != DESTROY)
                 .collect::<HashSet<_>>()
         });
-        let mut differing: Vec<_> = flags
+        let mut differing: ThinVec<_> = flags
             .good
             .symmetric_difference(&flags.bad)
             .map(|flag| (*flag).clone())
@@ -201,7 +212,7 @@ impl<'a> Reasons<'a> {
     }
 
     /// The vertex's provider if its version differs, and then the tool.
-    fn differing_versions(&self, vertex: Option<&Address>) -> Vec<Reason> {
+    fn differing_versions(&self, vertex: Option<&Address>) -> ThinVec<Reason> {
         let Pair { good, bad } = self.pair.map(|command| &command.versions);
         let own = vertex.map(|vertex| vertex.provider_name());
         let providers = bad.providers.iter().filter(|(name, version)| {

@@ -73,7 +73,7 @@ impl<'a> Tracer<'a> {
                     .text()
                     .clone()
                 };
-                explanation.reasons = step.reasons;
+                explanation.reasons = step.reasons.into();
                 explanation.reasons.extend(
                     next.iter()
                         .map(|next| Reason::new(ReasonKind::Upstream, &named(next))),
