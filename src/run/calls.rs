@@ -114,7 +114,13 @@ pub(super) fn pair(
 ) -> Result<Vec<Call>, LimitExceeded> {
     // A dump is delivered when it ends, which can be after later records.
     messages.sort_by_key(|(line, _)| *line);
-    let mut pairing = Pairing::default();
+    let requests = messages
+        .iter()
+        .filter(|(_, message)| matches!(message.part, Part::Request | Part::LoneRequest));
+    let mut pairing = Pairing {
+        exchanges: Vec::with_capacity(requests.count()),
+        ..Pairing::default()
+    };
     messages
         .into_iter()
         .for_each(|(line, message)| pairing.add(line, message));

@@ -58,7 +58,13 @@ impl<'a> Clues<'a> {
                 .for_each(|label| clues.add(label, id, LABEL_WEIGHT));
             for key in vertex.layout.keys(address) {
                 if let InstanceKey::Name(key) = key {
-                    words(key).for_each(|word| clues.keys.entry(word).or_default().push((id, key)));
+                    for word in words(key) {
+                        let owners = clues
+                            .keys
+                            .entry(word)
+                            .or_insert_with(|| Vec::with_capacity(1));
+                        owners.extend((owners.len() <= COMMON).then_some((id, key)));
+                    }
                 }
             }
         }
@@ -66,7 +72,10 @@ impl<'a> Clues<'a> {
     }
 
     fn add(&mut self, clue: &'a str, vertex: VertexId, weight: usize) {
-        let owners = self.values.entry(clue).or_default();
+        let owners = self
+            .values
+            .entry(clue)
+            .or_insert_with(|| Vec::with_capacity(1));
         if owners.len() <= COMMON && !owners.iter().any(|(owner, _)| *owner == vertex) {
             owners.push((vertex, weight));
         }

@@ -290,7 +290,7 @@ impl<'a> Blame<'a> {
 
 /// Where many vertices fail with the same words, as with expired credentials, that is one failure.
 fn fold_alike(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
-    let mut groups: IndexMap<_, Vec<Failure>> = IndexMap::new();
+    let mut groups: IndexMap<_, Vec<Failure>, foldhash::fast::RandomState> = IndexMap::default();
     for failure in failures {
         // Each vertex's message points at its own code. With no vertex, the code is all that tells two apart.
         let Signature {
@@ -305,10 +305,10 @@ fn fold_alike(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
                 detail,
                 failure.scope.vertex().is_none().then_some(expression),
             ))
-            .or_default()
+            .or_insert_with(|| Vec::with_capacity(1))
             .push(failure);
     }
-    let mut folded = Vec::new();
+    let mut folded = Vec::with_capacity(groups.len());
     for mut group in groups.into_values() {
         let are_siblings = group.windows(2).all(|two| {
             two[0].scope.vertex().map(Address::block) == two[1].scope.vertex().map(Address::block)
@@ -322,6 +322,6 @@ fn fold_alike(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
         }
         folded.append(&mut group);
     }
-    folded.sort_by_key(|failure| (failure.scope.vertex().is_none(), failure.line));
+    folded.sort_by_cached_key(|failure| (failure.scope.vertex().is_none(), failure.line));
     folded
 }
