@@ -35,7 +35,8 @@ pub(super) fn read_all(sources: &[Source], custom: &Arc<Custom>) -> Result<Vec<R
     let _ = rayon::ThreadPoolBuilder::new()
         .use_current_thread()
         .build_global();
-    let distinct: Vec<_> = files.values().copied().collect();
+    // This thread takes the first. The bad log tends to be the larger, so it goes there.
+    let distinct: Vec<_> = files.values().rev().copied().collect();
     let runs: Vec<Result<Run>> = progress::showing(&bar, || {
         let loaded: Vec<_> = distinct.par_iter().map(load).collect();
         let secrets = load::secrets_of(loaded.iter().flatten());
@@ -44,7 +45,7 @@ pub(super) fn read_all(sources: &[Source], custom: &Arc<Custom>) -> Result<Vec<R
             .map(|loaded| Ok(loaded?.conclude(&secrets, custom)))
             .collect()
     });
-    let mut runs = runs.into_iter().collect::<Result<Vec<_>>>()?;
+    let mut runs = runs.into_iter().rev().collect::<Result<Vec<_>>>()?;
     let select = |(position, source): (usize, &Source)| {
         let run = &mut runs[files.get_index_of(&source.path).unwrap_or(0)];
         let is_needed_again = sources[position + 1..]
