@@ -22,14 +22,14 @@ pub(super) struct Mismatch {
     pub parameters: Vec<Path>,
 }
 
-pub(super) fn mismatches(pair: Pair<&Command>) -> Vec<Mismatch> {
+pub(super) fn mismatches(pair: Pair<&Command>, minds_status: bool) -> Vec<Mismatch> {
     let (calls, precision) = (
         pair.map(|command| command.facts.calls.as_slice()),
         precision(pair, Aspect::Calls),
     );
     let unmatched = calls
         .zip(calls.swapped())
-        .map(|(own, others)| Index::new(others).unmatched(own, precision));
+        .map(|(own, others)| Index::new(others).unmatched(own, precision, minds_status));
     let leftovers = Index::of(calls.good, unmatched.good.iter().copied());
     let mut taken = HashSet::default();
     let mut mismatches = Vec::new();
@@ -152,20 +152,26 @@ impl<'a> Index<'a> {
         })
     }
 
-    fn unmatched(&self, others: &'a [CallFact], precision: Precision) -> Vec<usize> {
+    fn unmatched(
+        &self,
+        others: &'a [CallFact],
+        precision: Precision,
+        minds_status: bool,
+    ) -> Vec<usize> {
+        let status = |call: &CallFact| call.status.filter(|_| minds_status);
         let exact: HashSet<_> = self
             .calls
             .iter()
-            .map(|call| (&call.operation, &call.parameters, call.status))
+            .map(|call| (&call.operation, &call.parameters, status(call)))
             .collect();
         let has_equal = |call: &'a CallFact| {
             let is_equal = |twin: &CallFact| {
-                twin.status
-                    .zip(call.status)
+                status(twin)
+                    .zip(status(call))
                     .is_none_or(|(left, right)| left == right)
                     && differing(twin, call, precision).next().is_none()
             };
-            exact.contains(&(&call.operation, &call.parameters, call.status))
+            exact.contains(&(&call.operation, &call.parameters, status(call)))
                 || self
                     .candidates(call)
                     .any(|twin| is_equal(&self.calls[twin]))
@@ -237,7 +243,9 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         return Vec::new();
     }
     let mut findings = Vec::new();
-    for mismatch in mismatches(pair) {
+    // Beside a failure, the refusal that matters is told with it.
+    let minds_status = pair.good.has_succeeded() && pair.bad.has_succeeded();
+    for mismatch in mismatches(pair, minds_status) {
         let calls = pair
             .zip(mismatch.indexes)
             .map(|(command, index)| command.facts.calls.get(index?));

@@ -72,7 +72,7 @@ fn learn(facts: &mut Facts, pair: Pair<&Command>) {
     if facts.calls.is_empty() || others.is_empty() {
         return;
     }
-    for mismatch in mismatches(pair) {
+    for mismatch in mismatches(pair, true) {
         match mismatch.indexes.both() {
             [Some(own), Some(other)] => {
                 let call = &mut facts.calls[own];
