@@ -140,7 +140,7 @@ fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
     std::iter::from_fn(move || {
         let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
         let (length, piece) = special(rest).unwrap_or_else(|| {
-            let candidates = rest.match_indices(['‹', '*', 'R']).map(|(at, _)| at);
+            let candidates = memchr::memchr3_iter("‹".as_bytes()[0], b'*', b'R', rest.as_bytes());
             let end = candidates
                 .into_iter()
                 .find(|at| special(&rest[*at..]).is_some())

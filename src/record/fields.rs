@@ -107,9 +107,19 @@ pub(super) fn is_continuation(line: &str) -> bool {
 }
 
 fn key_at(text: &str) -> Option<&str> {
-    let is_key_byte =
-        |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'@');
-    let length = text.bytes().take_while(is_key_byte).count();
+    const IS_KEY_BYTE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte < 128 {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-' | b'@');
+            byte += 1;
+        }
+        table
+    };
+    let length = text
+        .bytes()
+        .take_while(|byte| IS_KEY_BYTE[usize::from(*byte)])
+        .count();
     (length > 0 && text.as_bytes().get(length) == Some(&b'=')).then(|| &text[..length])
 }
 

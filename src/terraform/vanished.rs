@@ -18,13 +18,16 @@ impl Vanished {
             self.written = (text.contains("-refresh-only") || text.contains("\"refresh\""))
                 .then(HashSet::default);
         }
-        let Some((written, (_, write))) = self.written.as_mut().zip(
-            Some(text)
-                .filter(|text| text.starts_with("NodeAbstract"))
-                .and_then(|text| text.split_once("InstanceState: ")),
-        ) else {
+        let Some(written) = self
+            .written
+            .as_mut()
+            .filter(|_| text.starts_with("NodeAbstract"))
+        else {
             return;
         };
+        let write = text
+            .split_once("InstanceState: ")
+            .map_or("", |(_, write)| write);
         if let Some(vertex) = write.strip_prefix("writing state object for ") {
             written.insert(vertex.to_owned());
         } else if let Some(vertex) = write

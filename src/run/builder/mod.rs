@@ -444,7 +444,12 @@ impl Builder {
         };
         let step = self.stored(line, level, text, vertex);
         match vertex {
-            Some(vertex) => self.visit(line, vertex).steps.push(step),
+            Some(vertex) => {
+                // A visit in a plan has two steps, and a list would make room for four.
+                let steps = &mut self.visit(line, vertex).steps;
+                steps.reserve_exact(if steps.is_empty() { 2 } else { 0 });
+                steps.push(step);
+            }
             None => self.draft.trace.loose_steps.push((walk, step)),
         }
     }

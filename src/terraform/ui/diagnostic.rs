@@ -64,6 +64,8 @@ struct Open {
     is_framed: bool,
     lines: Vec<String>,
     left_out: usize,
+    /// One of its first lines opens what a program printed.
+    quotes_output: bool,
 }
 
 impl DiagnosticReader {
@@ -166,12 +168,7 @@ impl DiagnosticReader {
     }
 
     pub(super) fn quotes_output(&self) -> bool {
-        let quotes = |line: &String| {
-            line.contains("Output:") || line.contains("Error Message:") || line.contains("panic in")
-        };
-        self.open
-            .as_ref()
-            .is_some_and(|open| open.lines.iter().take(20).any(quotes))
+        self.open.as_ref().is_some_and(|open| open.quotes_output)
     }
 
     pub(super) fn finish(&mut self, out: &mut Out<'_>) {
@@ -230,6 +227,7 @@ impl Open {
             is_warning: text.starts_with("Warning"),
             is_list: listed.is_some(),
             is_framed: false,
+            quotes_output: opens_output(&first),
             lines: vec![first],
             left_out: 0,
         })
@@ -240,14 +238,19 @@ impl Open {
             self.lines.remove(MOST_LINES / 4);
             self.left_out += 1;
         }
-        self.lines
-            .push(crate::text::head(text.trim_end(), 16 << 10).to_owned());
+        let text = crate::text::head(text.trim_end(), 16 << 10);
+        self.quotes_output |= self.lines.len() < 20 && opens_output(text);
+        self.lines.push(text.to_owned());
     }
 
     fn is_mid_paragraph(&self) -> bool {
         self.lines.iter().any(String::is_empty)
             && self.lines.last().is_some_and(|last| !last.is_empty())
     }
+}
+
+fn opens_output(line: &str) -> bool {
+    line.contains("Output:") || line.contains("Error Message:") || line.contains("panic in")
 }
 
 /// The list that `-compact-warnings` prints: each summary, and under it where it is from.
