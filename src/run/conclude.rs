@@ -17,6 +17,9 @@ use crate::providers::{self, http::body};
 use crate::redact::Safe;
 use crate::terraform::{WORKSPACE, knowledge};
 
+/// Masking this many messages takes longer than handing the work to another thread.
+const MANY_ERRORS: usize = 100;
+
 pub(super) fn commands(
     mut traces: Vec<Box<Trace>>,
     secrets: &BTreeSet<String>,
@@ -100,17 +103,23 @@ fn carry_workspaces(traces: &mut [Box<Trace>]) {
 fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
     let errors = problems::errors(&traced.trace);
     let ending = ending::ending(&traced.trace, &errors);
-    let (failures, casualties) = blame::blame(&traced, ending, &errors);
     let timeline = Arc::new(traced.trace.timeline(&traced.addresses, ending.outcome()));
     // Memory peaks while facts are gathered.
-    drop((errors, std::mem::take(&mut traced.trace.pace)));
+    traced.trace.pace = Default::default();
 
     let (trace, quote) = (&traced.trace, |raw: &str| traced.normalizer.quote(raw));
-    let exchanges: Arc<[Exchange]> = trace
-        .calls
-        .iter()
-        .map(|call| exchange(&traced, call))
-        .collect();
+    let ((failures, casualties), (facts, exchanges)) = side_by_side(
+        errors.len() > MANY_ERRORS,
+        || blame::blame(&traced, ending, &errors),
+        || {
+            let exchanges: Arc<[Exchange]> = trace
+                .calls
+                .iter()
+                .map(|call| exchange(&traced, call))
+                .collect();
+            (gather::facts(&traced, &exchanges, saved_plan), exchanges)
+        },
+    );
     let witnessed = witness::witnessed(trace, ending.outcome()).into_iter();
     let mut walks: Vec<_> = trace
         .walks
@@ -147,7 +156,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
                     .map(|(aspect, dialect)| (aspect, quote(&dialect)))
                     .collect(),
             ),
-            ..gather::facts(&traced, &exchanges, saved_plan)
+            ..facts
         },
         failures,
         casualties,
@@ -168,6 +177,19 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
     Command {
         evidence: Arc::new(traced),
         ..command
+    }
+}
+
+/// The log that failed is the longer to conclude, and the other log's thread is free by then. It starts no threads itself.
+fn side_by_side<A: Send, B: Send>(
+    is_worth_it: bool,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    match is_worth_it {
+        #[cfg(feature = "cli")]
+        true if rayon::current_thread_index().is_some() => rayon::join(first, second),
+        _ => (first(), second()),
     }
 }
 
