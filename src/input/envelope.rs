@@ -14,7 +14,10 @@ struct JsonEnvelope {
 }
 
 pub(super) fn open(lines: &mut [Raw<'_>]) {
-    for line in lines.iter_mut().filter(|line| !line.is_bare) {
+    for line in lines
+        .iter_mut()
+        .filter(|line| !line.is_bare && !line.text.starts_with(' '))
+    {
         let text = after_timestamp(&line.text);
         if let Some((label, message)) = from_json(text).or_else(|| from_key_values(text)) {
             let message =

@@ -22,7 +22,8 @@ impl Path<Raw> {
     pub(crate) fn child(&self, name: &str) -> Self {
         match needs_quotes(name) {
             true => self.followed_by(["[", &serde_json::Value::from(name).to_string(), "]"]),
-            false => self.followed_by([if self.is_root() { "" } else { "." }, name]),
+            false if self.is_root() => Path(name.into()),
+            false => self.followed_by([".", name]),
         }
     }
 
@@ -135,7 +136,7 @@ impl<T: AsRef<str>> Path<T> {
 
     /// Whether it goes through [`Path::each`].
     pub(crate) fn is_shared(&self) -> bool {
-        self.as_str().contains("[]")
+        self.as_str().bytes().any(|byte| byte == b']')
             && self
                 .boundaries()
                 .any(|start| self.as_str()[start..].starts_with("[]"))

@@ -308,16 +308,7 @@ fn eval_step(text: &str) -> Option<&str> {
 /// Splits `"NAME" rest`, leaving the name's escapes in place.
 fn split_quoted(text: &str) -> Option<(&str, &str)> {
     let inside = text.strip_prefix('"')?;
-    let is_escaped = |at: usize| {
-        inside[..at]
-            .bytes()
-            .rev()
-            .take_while(|&byte| byte == b'\\')
-            .count()
-            % 2
-            == 1
-    };
-    let end = memchr::memchr_iter(b'"', inside.as_bytes()).find(|&at| !is_escaped(at))?;
+    let end = crate::text::closing_quote(inside)?;
     Some((&inside[..end], &inside[end + 1..]))
 }
 

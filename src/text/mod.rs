@@ -66,6 +66,20 @@ pub(crate) fn split_once<'a>(text: &'a str, separator: &str) -> Option<(&'a str,
         })
 }
 
+/// The offset of the first quote that no backslash escapes.
+pub(crate) fn closing_quote(inside: &str) -> Option<usize> {
+    let is_escaped = |at: usize| {
+        inside[..at]
+            .bytes()
+            .rev()
+            .take_while(|byte| *byte == b'\\')
+            .count()
+            % 2
+            == 1
+    };
+    memchr::memchr_iter(b'"', inside.as_bytes()).find(|at| !is_escaped(*at))
+}
+
 pub(crate) fn first_line(text: &str) -> &str {
     split_once(text, "\n").map_or(text, |(line, _)| line.strip_suffix('\r').unwrap_or(line))
 }

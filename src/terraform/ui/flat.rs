@@ -1,10 +1,8 @@
 //! The flat attribute lists of 0.11 and before: `  tags.Name: "old" => "new"`.
 
-use crate::model::Raw;
-use crate::model::{Path, ReasonKind, Value};
+use crate::model::{Path, Raw, ReasonKind, Value};
 use crate::terraform::{After, Attribute, Event, Out, ValueSource};
-use crate::text::is_number;
-use crate::text::pattern;
+use crate::text::{is_number, pattern};
 
 #[derive(Default)]
 pub(in crate::terraform) struct Block {
@@ -22,6 +20,10 @@ impl Block {
     ) {
         self.close(out);
         self.open = Some((vertex.to_owned(), source));
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.open.is_some()
     }
 
     /// Returns whether the line is one of the block's.

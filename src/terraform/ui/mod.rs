@@ -139,6 +139,14 @@ impl UiReader {
         if self.plan.is_in_heredoc() {
             return self.plan.line(text, out);
         }
+        // Nearly all of a plan, and none of what follows.
+        if self.plan.is_in_block()
+            && text.starts_with("    ")
+            && !self.diagnostic.is_open()
+            && !self.applying.is_open()
+        {
+            return self.plan.line(text, out);
+        }
         // A failed provisioner's output can hold any of the lines below.
         if self.diagnostic.framed_line(text, out) || self.applying.line(text, out) {
             return Ok(true);

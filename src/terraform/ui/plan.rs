@@ -68,6 +68,10 @@ impl PlanReader {
         };
     }
 
+    pub(super) fn is_in_block(&self) -> bool {
+        self.values.is_open()
+    }
+
     pub(super) fn is_in_heredoc(&self) -> bool {
         self.values.is_in_heredoc()
     }
@@ -94,7 +98,7 @@ impl PlanReader {
             && rest.ends_with('{')
             && let Some(block) = diagnostic::block_in(rest)
         {
-            let vertex = format!("{}{block}", self.module);
+            let vertex = Layout::of(&self.module).rekeyed(&self.module, "") + &block;
             out.emit(Event::Planned {
                 vertex: &vertex,
                 action: Action::Invoke,
@@ -177,7 +181,7 @@ impl PlanReader {
         let layout = Layout::of(vertex);
         let module = &vertex[..vertex.len() - layout.local_part(vertex).len()];
         if rest == " will be invoked" {
-            self.module = Layout::of(module).rekeyed(module, "");
+            module.clone_into(&mut self.module);
             return true;
         }
         // From 0.15.4 to 1.0 it has been changed; from 1.1 it has changed.
@@ -216,7 +220,7 @@ impl PlanReader {
             return false;
         }
         self.end_value(out);
-        self.module = Layout::of(module).rekeyed(module, "");
+        module.clone_into(&mut self.module);
         reasons::in_heading(vertex, rest, out);
         if old != vertex {
             out.reason(vertex, ReasonKind::Moved, old);

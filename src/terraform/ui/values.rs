@@ -1,5 +1,6 @@
 //! Nested values, as a plan or the list of outputs prints them. Brackets give the structure, so indentation may be lost.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use foldhash::HashMap;
@@ -8,7 +9,7 @@ use super::heredoc::Heredoc;
 use crate::limits::{LimitExceeded, VALUE_DEPTH};
 use crate::model::{ENCODING, LineNumber, Path, Raw, Value};
 use crate::terraform::{After, Attribute, Printed};
-use crate::text::split_once;
+use crate::text::{closing_quote, split_once};
 
 const FORCES: &str = " # forces replacement";
 
@@ -53,32 +54,31 @@ pub(super) fn split_sign(text: &str) -> (Sign, &str) {
 }
 
 /// Splits `name = value`, where the name may be quoted.
-pub(super) fn split_assignment(text: &str) -> Option<(Raw, &str)> {
+pub(super) fn split_assignment(text: &str) -> Option<(Cow<'_, str>, &str)> {
     let end = quoted_length(text).or_else(|| text.bytes().position(|byte| byte == b' '))?;
-    let value = text[end..].trim_ascii_start().strip_prefix('=')?;
-    Some((unquote(&text[..end]), value.trim_start()))
+    let (name, rest) = text.split_at(end);
+    let value = rest.trim_ascii_start().strip_prefix('=')?;
+    Some((unquoted(name), value.trim_start()))
 }
 
 pub(in crate::terraform) fn unquote(text: &str) -> Raw {
+    unquoted(text).as_ref().into()
+}
+
+fn unquoted(text: &str) -> Cow<'_, str> {
     match text
         .strip_prefix('"')
         .and_then(|inside| inside.strip_suffix('"'))
     {
-        Some(inside) if inside.contains('\\') => {
-            serde_json::from_str::<String>(text).map_or(inside.into(), Raw::from)
+        Some(inside) if inside.as_bytes().contains(&b'\\') => {
+            serde_json::from_str(text).map_or(inside.into(), Cow::Owned)
         }
         inside => inside.unwrap_or(text).into(),
     }
 }
 
 fn quoted_length(text: &str) -> Option<usize> {
-    let mut escaped = false;
-    let end = text.strip_prefix('"')?.bytes().position(|byte| {
-        let closes = byte == b'"' && !escaped;
-        escaped = byte == b'\\' && !escaped;
-        closes
-    });
-    Some(end? + 2)
+    Some(closing_quote(text.strip_prefix('"')?)? + 2)
 }
 
 impl ValueReader {
