@@ -151,16 +151,12 @@ pub(crate) fn provider_version(binary: &str) -> Option<&str> {
 
 /// A name as it was before Go's `%q` quoted it, if that has.
 pub(crate) fn unescaped(name: &str) -> Cow<'_, str> {
+    // A key can hold escapes of its own, so only the quote that opens the first key tells.
     let bytes = name.as_bytes();
-    let mut escapes = memchr::memchr_iter(b'\\', bytes);
-    let is_quote = |at: &usize| bytes.get(at + 1) == Some(&b'"');
-    if !escapes
-        .clone()
-        .any(|at| is_quote(&at) && name[..at].ends_with('['))
-    {
+    if !memchr::memchr(b'"', bytes).is_some_and(|first| name[..first].ends_with("[\\")) {
         return name.into();
     }
-    if escapes.all(|at| is_quote(&at)) {
+    if memchr::memchr_iter(b'\\', bytes).all(|at| bytes.get(at + 1) == Some(&b'"')) {
         let mut plain = name.to_owned();
         plain.retain(|c| c != '\\');
         return plain.into();
@@ -262,6 +258,8 @@ mod tests {
                 r#"module.m.provider[\"registry.opentofu.org/hashicorp/aws\"].east"#,
                 "provider.aws",
             ),
+            (r#"a_b.c["[\"k\"]"]"#, r#"a_b.c["[\"k\"]"]"#),
+            (r#"a_b.c[\"[\\\"k\\\"]\"]"#, r#"a_b.c["[\"k\"]"]"#),
             ("var.x(input)", "var.x"),
             ("import a_b.c result", "a_b.c"),
             ("module.m (expand)", "module.m"),

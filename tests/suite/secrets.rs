@@ -103,3 +103,17 @@ fn a_suppressed_provisioner_does_not_leak_through_its_error() {
     folder.run("scrub run.log -o share").is(0, &[]);
     assert!(!folder.read("share/run.log").contains("S3CR3T"));
 }
+
+#[test]
+fn a_token_in_a_key_that_is_a_json_list_is_redacted() {
+    let plan = r#"Terraform will perform the following actions:
+  # demo_thing.a["[\"ghp_S3CR3TS3CR3TS3CR3TS3CR3T\"]"] will be created
+Plan: 1 to add, 0 to change, 0 to destroy."#;
+    let shown = Folder::with(&[("plan.log", plan)])
+        .run("normalize plan.log")
+        .stdout;
+    assert!(
+        shown.contains(r#"demo_thing.a["[\"‹secret›\"]"]"#),
+        "{shown}"
+    );
+}
