@@ -83,6 +83,17 @@ fn no_break_spaces_are_spaces() {
 }
 
 #[test]
+fn a_plan_indented_with_wide_spaces_keeps_its_values() {
+    check("en spaces", "core-attribute-changed-1.13", |log| {
+        log.replace(
+            "\n      ",
+            "\n\u{2002}\u{2002}\u{2002}\u{2002}\u{2002}\u{2002}",
+        )
+        .into()
+    });
+}
+
+#[test]
 fn envelopes_are_opened() {
     let quoted = |line: &str| serde_json::Value::from(line).to_string();
     check("logrus", CASE, |log| {

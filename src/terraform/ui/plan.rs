@@ -80,7 +80,7 @@ impl PlanReader {
     pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, LimitExceeded> {
         let (sign, rest) = split_sign(text);
         if !self.values.is_in_heredoc() {
-            self.column = text.trim_ascii_end().len() - rest.len();
+            self.column = text.trim_end().len() - rest.len();
         }
         if self.values.is_in_heredoc() {
             self.values.heredoc_line(text, self.column);

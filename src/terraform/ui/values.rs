@@ -39,7 +39,8 @@ struct Frame {
 }
 
 pub(super) fn split_sign(text: &str) -> (Sign, &str) {
-    let text = text.trim_ascii();
+    // The first is quick, and the second takes the wide spaces with which some pages indent.
+    let text = text.trim_ascii().trim();
     // No sign is longer than three bytes.
     let space = text.bytes().take(4).position(|byte| byte == b' ');
     match space.map(|space| (&text[..space], &text[space + 1..])) {
@@ -57,7 +58,7 @@ pub(super) fn split_sign(text: &str) -> (Sign, &str) {
 pub(super) fn split_assignment(text: &str) -> Option<(Cow<'_, str>, &str)> {
     let end = quoted_length(text).or_else(|| text.bytes().position(|byte| byte == b' '))?;
     let (name, rest) = text.split_at(end);
-    let value = rest.trim_ascii_start().strip_prefix('=')?;
+    let value = rest.trim_ascii_start().trim_start().strip_prefix('=')?;
     Some((unquoted(name), value.trim_start()))
 }
 
