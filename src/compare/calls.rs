@@ -79,7 +79,7 @@ pub(super) fn mismatches(pair: Pair<&Command>, minds_status: bool) -> Vec<Mismat
 struct Index<'a> {
     calls: &'a [CallFact],
     indexes: Vec<usize>,
-    /// Both are made when a call has no exact twin, which few lack.
+    /// These two are built only for a call with no exact twin, which is rare.
     by_shape: OnceCell<HashMap<u64, Vec<usize>>>,
     by_place: OnceCell<Places<'a>>,
 }
@@ -243,9 +243,12 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         return Vec::new();
     }
     let mut findings = Vec::new();
-    // Beside a failure, the refusal that matters is told with it.
-    let minds_status = pair.good.has_succeeded() && pair.bad.has_succeeded();
-    for mismatch in mismatches(pair, minds_status) {
+    // Beside a failure a status alone is no finding, and it may be all that differs in thousands of calls.
+    let has_failure = !pair.good.has_succeeded() || !pair.bad.has_succeeded();
+    if has_failure && mismatches(pair, false).is_empty() {
+        return findings;
+    }
+    for mismatch in mismatches(pair, true) {
         let calls = pair
             .zip(mismatch.indexes)
             .map(|(command, index)| command.facts.calls.get(index?));
