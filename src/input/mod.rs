@@ -36,7 +36,7 @@ struct Raw<'a> {
     /// Where the wrapper's prefix ends, once that is known.
     start: Option<usize>,
     continues: bool,
-    /// It starts with a record's own header, so nothing is wrapped around it.
+    /// It starts with a record's header, so it has no envelope and no prefix to learn.
     is_bare: bool,
 }
 
@@ -58,8 +58,6 @@ pub(crate) fn read_text(
 /// Removes wrappers from blocks of lines, learning them as it goes.
 pub(crate) struct Unwrapper {
     is_record: fn(&str) -> bool,
-    /// The lines of the current block that are not bare.
-    doubtful: String,
     prefixes: prefix::Prefixes,
     rejoiner: rejoin::Rejoiner,
     terragrunt: terragrunt::Terragrunt,
@@ -70,7 +68,6 @@ impl Unwrapper {
     pub(crate) fn new(is_record: fn(&str) -> bool, find_start: FindStart) -> Self {
         Self {
             is_record,
-            doubtful: String::new(),
             prefixes: prefix::Prefixes::new(find_start),
             rejoiner: Default::default(),
             terragrunt: Default::default(),
@@ -89,8 +86,7 @@ impl Unwrapper {
         decoration::remove_escapes(block, &mut lines);
         decoration::restore_spaces(block, &mut lines);
         envelope::open(&mut lines);
-        self.terragrunt
-            .restore(&self.doubtful, &mut lines, &mut self.damage);
+        self.terragrunt.restore(block, &mut lines, &mut self.damage);
         self.prefixes.learn(&lines);
         self.prefixes.mark(&mut lines);
         self.rejoiner
@@ -108,10 +104,10 @@ impl Unwrapper {
         self.rejoiner.flush(&mut |line| deliver(line, take))
     }
 
-    fn split<'a>(&mut self, first: LineNumber, block: &'a str) -> Vec<Raw<'a>> {
+    fn split<'a>(&self, first: LineNumber, block: &'a str) -> Vec<Raw<'a>> {
         let unterminated = (!block.ends_with('\n')).then_some(block.len());
         let (mut lines, mut start) = (Vec::with_capacity(1024), 0);
-        self.doubtful.clear();
+
         for (end, number) in memchr::memchr_iter(b'\n', block.as_bytes())
             .chain(unterminated)
             .zip(first..)
@@ -119,10 +115,6 @@ impl Unwrapper {
             let text = block[start..end].trim_end_matches(['\r']);
 
             let is_bare = (self.is_record)(text);
-            if !is_bare {
-                self.doubtful
-                    .push_str(&block[start..block.len().min(end + 1)]);
-            }
             lines.push(Raw {
                 number,
                 text: text.into(),

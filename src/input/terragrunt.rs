@@ -20,17 +20,16 @@ pub(super) struct Terragrunt {
 }
 
 impl Terragrunt {
-    /// `doubtful` is the text of those lines that may be wrapped.
     pub(super) fn restore(
         &mut self,
-        doubtful: &str,
+        block: &str,
         lines: &mut [Raw<'_>],
         damage: &mut BTreeSet<Damage>,
     ) {
         let holds =
-            |needle: &str| memchr::memmem::find(doubtful.as_bytes(), needle.as_bytes()).is_some();
+            |needle: &str| memchr::memmem::find(block.as_bytes(), needle.as_bytes()).is_some();
         if holds("INFO[0")
-            && pattern!(r"INFO\[[0-9]{4}\] .*\n(?:.*\n)?- (?:Unit|Module) ").is_match(doubtful)
+            && pattern!(r"INFO\[[0-9]{4}\] .*\n(?:.*\n)?- (?:Unit|Module) ").is_match(block)
         {
             damage.insert(Damage::UnitsMixed);
         }

@@ -40,7 +40,7 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     let could_start = line.bytes().fold(false, |could, byte| {
         could | (byte == b':') | byte.is_ascii_uppercase()
     });
-    if !could_start || core::names_node_type(line) {
+    if !could_start || core::names_node_type(line) && !record::is_record(line) {
         return None;
     }
     let start = record::find_start(line).or_else(|| ui::find_start(line))?;
