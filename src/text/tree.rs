@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Number, Value};
@@ -13,7 +14,7 @@ pub(crate) enum Tree<'a> {
     Number(Number),
     String(Cow<'a, str>),
     List(Vec<Tree<'a>>),
-    /// In the document's order.
+    /// In the document's order. Of two members with one name, the later stays.
     Object(Vec<(Cow<'a, str>, Tree<'a>)>),
 }
 
@@ -127,6 +128,19 @@ impl<'a> Visitor<'a> for AnyTree {
         while let Some((Name(name), value)) = map.next_entry()? {
             members.push((name, value));
         }
+        if has_repeated_name(&members) {
+            members = IndexMap::<_, _>::from_iter(members).into_iter().collect();
+        }
         Ok(Tree::Object(members))
+    }
+}
+
+fn has_repeated_name(members: &[(Cow<'_, str>, Tree<'_>)]) -> bool {
+    let is_repeat = |(index, (name, _)): (usize, &(Cow<'_, str>, _))| {
+        members[..index].iter().any(|(other, _)| other == name)
+    };
+    match members.len() {
+        ..16 => members.iter().enumerate().any(is_repeat),
+        count => foldhash::HashSet::from_iter(members.iter().map(|(name, _)| name)).len() < count,
     }
 }

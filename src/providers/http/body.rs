@@ -205,6 +205,14 @@ mod tests {
     }
 
     #[test]
+    fn of_two_members_with_one_name_the_later_counts() {
+        assert_eq!(
+            listed(r#"{"a":{"x":1},"b":2,"a":{"y":3},"b":null}"#),
+            ["a.y=3"]
+        );
+    }
+
+    #[test]
     fn a_cut_body_keeps_its_whole_fields_only() {
         for text in [
             r#"{"a":"1","b":{"c":"lo[truncated...]"#,
