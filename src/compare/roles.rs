@@ -66,12 +66,13 @@ pub(super) fn assign(
             kind.min(ChangeKind::Attribute),
         )
     };
-    // By address and not by line, so that parallel order cannot change the answer.
+
     let ranks: Vec<_> = findings
         .iter()
         .zip(is_downstream)
         .map(|(finding, is_downstream)| rank(finding, is_downstream))
         .collect();
+    // By address and not by line, so that parallel order cannot change the answer.
     sort_by_index(&mut findings, |findings, left, right| {
         ranks[left]
             .cmp(&ranks[right])

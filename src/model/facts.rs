@@ -55,7 +55,7 @@ pub(crate) enum Aspect {
     Reason,
     /// What the command line gives a variable. The same holds.
     Argument,
-    /// It stays the last, since [`Items`] counts them by it.
+    /// Keep this last: [`Items`] derives the number of aspects from it.
     Calls,
 }
 

@@ -7,7 +7,7 @@ use crate::model::{LineNumber, Path, Raw};
 use crate::terraform::{After, Attribute, Printed, ValueSource};
 use crate::text::Pool;
 
-/// One vertex's.
+/// The attributes of one vertex.
 #[derive(Default)]
 pub(crate) struct Listing {
     /// A bit for each source that has listed them, even if it listed none.

@@ -180,7 +180,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
     }
 }
 
-/// The log that failed is the longer to conclude, and the other log's thread is free by then. It starts no threads itself.
+/// Runs both, on two threads if this one is in a pool. A good log is concluded sooner than one with many errors, and frees its thread.
 fn side_by_side<A: Send, B: Send>(
     is_worth_it: bool,
     first: impl FnOnce() -> A + Send,

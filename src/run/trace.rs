@@ -50,7 +50,7 @@ pub(crate) struct Trace {
     pub marks: BTreeMap<Mark, (LineNumber, usize)>,
     pub walks: Vec<WalkSpan>,
     pub vertices: IndexMap<Raw, Vertex, RandomState>,
-    /// Those of all vertices, without their lines.
+    /// The attributes of all vertices, without their lines.
     pub attributes: Pool<Attribute>,
     pub texts: DefaultStringInterner,
     /// Terraform's own lines that name no vertex.
@@ -341,7 +341,7 @@ impl Trace {
         self.vertices[id].layout.local_part(self.address(id))
     }
 
-    /// Some more than once.
+    /// The type of each block. A type can come more than once.
     pub(crate) fn resource_types(&self) -> impl Iterator<Item = &str> {
         (0..self.vertices.len())
             .filter(|id| self.block_of(*id) == *id)

@@ -12,7 +12,7 @@ const MOST_SLOTS: usize = 4096;
 #[derive(Clone, Debug)]
 pub(crate) struct Pool<T> {
     values: Vec<T>,
-    /// By hash: more of that hash, and an index into `values`.
+    /// Indexed by the low bits of a hash. Each holds the high bits, and an index into `values`.
     slots: Vec<(u32, u32)>,
 }
 

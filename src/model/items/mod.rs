@@ -56,7 +56,7 @@ impl Items {
         self.iter().map(|(key, fact)| (key.cloned(), fact.cloned()))
     }
 
-    /// Each that has a fact, in order.
+    /// Each vertex that has a fact, in order.
     pub(crate) fn vertices(&self) -> impl Iterator<Item = &Address> + Clone {
         self.vertices.keys()
     }

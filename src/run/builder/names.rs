@@ -70,7 +70,7 @@ impl Names {
     /// `plain` is the name without its escapes.
     fn look_up(&self, name: &str, plain: &str, trace: &Trace) -> Option<Resolved> {
         let (address, role) = without_expand(plain);
-        // Only a suffix ends like this, and no address does.
+        // Any other suffix ends in a bracket, and no address does.
         let found = (!address.ends_with(')'))
             .then(|| trace.vertices.get_full(address))
             .flatten();

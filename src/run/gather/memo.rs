@@ -23,7 +23,6 @@ impl Unchanged {
         &mut self,
         name: &str,
         text: &str,
-
         mask: impl FnOnce() -> Value,
     ) -> Arc<Value> {
         if text.len() > LONGEST_KEPT {

@@ -40,7 +40,6 @@ struct Gatherer<'a> {
     items: ItemsBuilder,
     /// Instances of a type share their paths, so each is masked and stored once.
     paths: RefCell<memo::Paths>,
-
     /// The facts of recent attributes, by their index in the trace.
     stored: foldhash::HashMap<(u32, attributes::Reading), Stored>,
 }
@@ -70,7 +69,6 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         plan,
         items: ItemsBuilder::default(),
         paths: RefCell::default(),
-
         stored: Default::default(),
     };
     // A test walks its configuration once for each run, and the walks would overwrite each other.

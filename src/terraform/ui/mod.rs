@@ -139,7 +139,7 @@ impl UiReader {
         if self.plan.is_in_heredoc() {
             return self.plan.line(text, out);
         }
-        // Nearly all of a plan, and none of what follows.
+        // Nearly all of a plan is such lines, and none of the readers below would take one.
         if self.plan.is_in_block()
             && text.starts_with("    ")
             && !self.diagnostic.is_open()
