@@ -45,6 +45,7 @@ mod limits;
 mod load;
 mod mask;
 mod model;
+mod parallel;
 mod present;
 #[cfg(feature = "cli")]
 mod progress;

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 
 use super::excerpt::could_be_in_both;
 use crate::model::{Address, Change, Command, Finding, Level, LoggedLine, Pair, Side};
+use crate::parallel::beside;
 use crate::redact::Safe;
 
 const MOST_NOTES: usize = 50;
@@ -19,14 +20,24 @@ pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -
     {
         return Vec::new();
     }
-    let logs = pair.map(|command| (command, command.evidence.lines()));
+    let (size, mut good) = (pair.good.evidence.vertices().len(), Vec::new());
+    let bad = beside(
+        size,
+        || good = pair.good.evidence.lines(),
+        || pair.bad.evidence.lines(),
+    );
+    let logs = pair.zip(Pair { good, bad });
     let peers: Vec<_> = peers
         .iter()
         .map(|command| (*command, command.evidence.lines()))
         .collect();
     let goods: Vec<_> = peers.iter().chain([&logs.good]).collect();
-    let new = only_in(pair, &logs.bad, &goods, strict);
-    let mut gone = only_in(pair, &logs.good, &[&logs.bad], strict);
+    let mut gone = Vec::new();
+    let new = beside(
+        size,
+        || gone = only_in(pair, &logs.good, &[&logs.bad], strict),
+        || only_in(pair, &logs.bad, &goods, strict),
+    );
     // A line that some good run lacks is noise.
     for peer in &peers {
         let lacking: HashSet<_> = only_in(pair, &logs.good, &[peer], strict)

@@ -13,12 +13,10 @@ use crate::model::{
     Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, NoEvidence, Part, Raw,
     Text, Versions, Walk,
 };
+use crate::parallel::beside;
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
 use crate::terraform::{WORKSPACE, knowledge};
-
-/// Masking this many messages takes longer than handing the work to another thread.
-const MANY_ERRORS: usize = 100;
 
 pub(super) fn commands(
     mut traces: Vec<Box<Trace>>,
@@ -108,18 +106,18 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
     traced.trace.pace = Default::default();
 
     let (trace, quote) = (&traced.trace, |raw: &str| traced.normalizer.quote(raw));
-    let ((failures, casualties), (facts, exchanges)) = side_by_side(
-        errors.len() > MANY_ERRORS,
-        || blame::blame(&traced, ending, &errors),
-        || {
-            let exchanges: Arc<[Exchange]> = trace
-                .calls
-                .iter()
-                .map(|call| exchange(&traced, call))
-                .collect();
-            (gather::facts(&traced, &exchanges, saved_plan), exchanges)
-        },
-    );
+    let (mut facts, mut exchanges) = (Facts::default(), Arc::<[Exchange]>::default());
+    let gather = || {
+        exchanges = trace
+            .calls
+            .iter()
+            .map(|call| exchange(&traced, call))
+            .collect();
+        facts = gather::facts(&traced, &exchanges, saved_plan);
+    };
+    let (failures, casualties) = beside(errors.len(), gather, || {
+        blame::blame(&traced, ending, &errors)
+    });
     let witnessed = witness::witnessed(trace, ending.outcome()).into_iter();
     let mut walks: Vec<_> = trace
         .walks
@@ -177,19 +175,6 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
     Command {
         evidence: Arc::new(traced),
         ..command
-    }
-}
-
-/// Runs both, on two threads if this one is in a pool. A good log is concluded sooner than one with many errors, and frees its thread.
-fn side_by_side<A: Send, B: Send>(
-    is_worth_it: bool,
-    first: impl FnOnce() -> A + Send,
-    second: impl FnOnce() -> B + Send,
-) -> (A, B) {
-    match is_worth_it {
-        #[cfg(feature = "cli")]
-        true if rayon::current_thread_index().is_some() => rayon::join(first, second),
-        _ => (first(), second()),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::common::root;
 
 /// What every stage may use.
-const BASE: [&str; 2] = ["text", "limits"];
+const BASE: [&str; 3] = ["text", "limits", "parallel"];
 
 /// The modules that handle files, threads and processes, and may import anything.
 const OUTERMOST: &str = "api bisect cli config files fuzzing lib load main present progress runner scenario scrub stacks triage";

@@ -3,7 +3,8 @@
 mod sources;
 mod tracer;
 
-use std::cell::{LazyCell, OnceCell};
+use std::cell::LazyCell;
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 use thin_vec::{ThinVec, thin_vec};
@@ -14,13 +15,14 @@ use crate::model::{
     Finding, Inference, KeyRef, Pair, Path, PlannedChange, Precision, Reason, ReasonKind, Role,
     Side,
 };
+use crate::parallel::beside;
 use crate::redact::Safe;
 
 /// The changes of one pair of commands.
 pub(super) struct Reasons<'a> {
     pair: Pair<&'a Command>,
     /// Where a run only failed, none is needed.
-    tracers: Pair<OnceCell<Tracer<'a>>>,
+    tracers: Pair<OnceLock<Tracer<'a>>>,
     /// The blocks and variables in which the runs differ.
     differing: HashSet<Address>,
     /// The vertices whose action is not the same in both.
@@ -81,6 +83,16 @@ impl<'a> Reasons<'a> {
 
     /// `origins` gives, for a consequence, the vertex that it follows from.
     pub(super) fn attach(&self, findings: &mut [Finding], origins: &HashMap<Address, Address>) {
+        let count = findings.len();
+        let (first, second) = findings.split_at_mut(count / 2);
+        beside(
+            count,
+            || self.attach_each(second, origins),
+            || self.attach_each(first, origins),
+        );
+    }
+
+    fn attach_each(&self, findings: &mut [Finding], origins: &HashMap<Address, Address>) {
         let origin = |vertex: &Address| origins.get(vertex).cloned();
         let flags = LazyCell::new(|| self.differing_flags());
         for finding in findings

@@ -1,7 +1,7 @@
 //! Which changed vertices can have reached another one.
 
-use std::cell::OnceCell;
 use std::collections::VecDeque;
+use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
@@ -19,7 +19,7 @@ type Nearest<'a> = HashMap<&'a Address, &'a Address>;
 pub(super) struct Sources<'a> {
     facts: &'a Facts,
     /// By block and the first few keys, the first changed instance, and whether there are others.
-    changed: OnceCell<Changed<'a>>,
+    changed: OnceLock<Changed<'a>>,
     /// By block, the nearest changed block that it depends on. One that differs between the runs goes first.
     nearest: [Nearest<'a>; 2],
 }
@@ -46,7 +46,7 @@ impl<'a> Sources<'a> {
         };
         Sources {
             facts,
-            changed: OnceCell::new(),
+            changed: OnceLock::new(),
             nearest: [true, false].map(spread),
         }
     }

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use serde::Serialize;
+use serde::ser::SerializeSeq;
 
 use super::Why;
 use crate::model::{
     self, Address, Answer, ChangeKind, LineNumber, Pair, Role, Run, Scope, StepKind, Walk,
 };
+use crate::parallel::beside;
 use crate::render::amounts::some_of;
 use crate::render::sentences;
 
@@ -209,6 +211,8 @@ impl Finding {
     }
 }
 
+const BATCH: usize = 512;
+
 /// Puts a comparison's findings into words.
 pub(crate) struct Wording<'a> {
     findings: &'a [model::Finding],
@@ -260,6 +264,21 @@ impl<'a> Wording<'a> {
 
 impl Serialize for Wording<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.all())
+        let mut list = serializer.serialize_seq(Some(self.findings.len()))?;
+        // Each batch is written while the next is worded.
+        let (mut ready, mut next) = (Vec::new(), Vec::new());
+        for batch in self.findings.chunks(BATCH).chain([&[][..]]) {
+            let word = || {
+                next.clear();
+                next.extend(batch.iter().map(|finding| self.of(finding)));
+            };
+            beside(batch.len(), word, || {
+                ready
+                    .iter()
+                    .try_for_each(|finding: &Finding| list.serialize_element(finding))
+            })?;
+            std::mem::swap(&mut ready, &mut next);
+        }
+        list.end()
     }
 }
