@@ -73,7 +73,7 @@ pub(super) fn assign(
         .map(|(finding, is_downstream)| rank(finding, is_downstream))
         .collect();
     // By address and not by line, so that parallel order cannot change the answer.
-    sort_by_index(&mut findings, |findings, left, right| {
+    sort_by_index(&mut findings, move |findings, left, right| {
         ranks[left]
             .cmp(&ranks[right])
             .then_with(|| Address::order(findings[left].vertex(), findings[right].vertex()))
@@ -89,6 +89,7 @@ pub(super) fn assign(
 fn sort_by_index(findings: &mut [Finding], compare: impl Fn(&[Finding], usize, usize) -> Ordering) {
     let mut order = Vec::from_iter(0..findings.len());
     order.sort_by(|left, right| compare(findings, *left, *right));
+    drop(compare);
     let mut places = vec![0; order.len()];
     order
         .into_iter()

@@ -59,7 +59,7 @@ pub(crate) struct Link {
     /// The most telling reason at the vertex itself.
     pub reason: Option<Reason>,
     /// The first few attributes that bring the change about.
-    pub paths: Vec<Path>,
+    pub paths: Box<[Path]>,
     pub are_unknown: bool,
     /// The link before it could as well follow from another instance of its block.
     pub is_one_of: bool,

@@ -15,11 +15,23 @@ pub(crate) struct Listing {
     entries: ThinVec<Entry>,
 }
 
+/// A plan can have a million, so it is two words.
 struct Entry {
-    source: ValueSource,
-    /// An index into [`Trace::attributes`].
-    attribute: u32,
+    /// An index into [`Trace::attributes`], shifted past the bits of its source.
+    packed: u32,
     line: LineNumber,
+}
+
+const SOURCE_BITS: u32 = 3;
+
+impl Entry {
+    fn index(&self) -> u32 {
+        self.packed >> SOURCE_BITS
+    }
+
+    fn source(&self) -> ValueSource {
+        ValueSource::ALL[self.packed as usize % (1 << SOURCE_BITS)]
+    }
 }
 
 /// An attribute where it stands.
@@ -47,17 +59,17 @@ impl Listing {
         }
         self.entries
             .extend(attributes.into_iter().map(|attribute| Entry {
-                source,
                 line: attribute.line,
-                attribute: pool.add(Attribute {
+                packed: pool.add(Attribute {
                     line: 0,
                     ..attribute
-                }),
+                }) << SOURCE_BITS
+                    | source as u32,
             }));
     }
 
     pub(super) fn forget(&mut self, source: ValueSource) {
-        self.entries.retain(|entry| entry.source != source);
+        self.entries.retain(|entry| entry.source() != source);
     }
 
     pub(super) fn has(&self, source: ValueSource) -> bool {
@@ -100,9 +112,9 @@ impl Trace {
         vertex: &'a Vertex,
     ) -> impl Iterator<Item = Listed<'a>> + Clone {
         vertex.listing.entries.iter().map(|entry| Listed {
-            index: Some(entry.attribute),
+            index: Some(entry.index()),
             line: entry.line,
-            ..Listed::new(entry.source, &self.attributes[entry.attribute as usize])
+            ..Listed::new(entry.source(), &self.attributes[entry.index() as usize])
         })
     }
 

@@ -273,6 +273,7 @@ pub(crate) enum After {
 }
 
 impl ValueSource {
+    /// In the order of their declaration.
     pub(crate) const ALL: [ValueSource; 6] = [
         ValueSource::Drift,
         ValueSource::DiffDump,
