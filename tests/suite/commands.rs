@@ -288,3 +288,22 @@ fn slips_of_the_hand_get_what_to_type_instead() {
     folder.write("shwo", planning(""));
     folder.run("shwo bad.log").is(0, &["same"]);
 }
+
+#[test]
+fn a_json_report_of_many_findings_is_the_one_that_the_library_gives() {
+    let plan = |size: u8| {
+        let block = |n| {
+            format!(
+                "  # demo_thing.a[{n}] will be created\n  + resource \"demo_thing\" \"a\" {{\n      + size = {size}\n    }}\n"
+            )
+        };
+        let blocks: String = (0..1100).map(block).collect();
+        format!(
+            "Terraform will perform the following actions:\n{blocks}Plan: 1100 to add, 0 to change, 0 to destroy.\n"
+        )
+    };
+    let folder = Folder::with(&[("good.log", &plan(1)), ("bad.log", &plan(2))]);
+    let findings = &folder.run("good.log bad.log --format json").json()["findings"];
+    assert_eq!(findings.as_array().unwrap().len(), 1100);
+    assert_eq!(*findings, crate::logs::report(plan(1), plan(2))["findings"]);
+}

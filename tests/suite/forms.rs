@@ -24,6 +24,10 @@ const LINE_FORMS: &[(&str, &str)] = &[
         "job\tstep\t2025-05-01T10:00:00.{n}Z 10:00:00.123 STDERR [vpc] tofu: {}",
     ),
     (
+        "Terragrunt behind a Go logger",
+        "2025/05/01 10:00:00 [INFO] 10:00:00.123 STDERR [vpc] tofu: {}",
+    ),
+    (
         "Terratest",
         "TestVpc/a_b 2025-05-01T10:00:00Z logger.go:66: {}",
     ),

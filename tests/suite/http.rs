@@ -217,3 +217,28 @@ fn an_id_that_only_a_response_header_gave_is_generated() {
         "same"
     );
 }
+
+#[test]
+fn a_changed_request_is_told_although_the_old_one_is_refused_too() {
+    let sent = |size: u8, status| {
+        call("POST", &format!("/v1/a?size={size}"), Some(status), "{}").replace(
+            "tf_http_trans_id",
+            "tf_req_id=r tf_resource_type=demo_thing tf_http_trans_id",
+        )
+    };
+    let report = report(
+        apply("demo_thing.a", "", &sent(1, 200), DONE),
+        apply(
+            "demo_thing.a",
+            "",
+            &(sent(2, 400) + &sent(1, 400)),
+            &failing("refused"),
+        ),
+    );
+    assert!(
+        report["findings"]
+            .to_string()
+            .contains("`?size` changed: 1 → 2"),
+        "{report:#}"
+    );
+}
