@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::evidence::Traced;
-use super::trace::{self, Trace};
+use super::trace::{self, Trace, TraceList};
 use super::{Call, blame, capture, ending, gather, learn, problems, witness};
 use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
 use crate::model::{
@@ -19,7 +19,7 @@ use crate::redact::Safe;
 use crate::terraform::{WORKSPACE, knowledge};
 
 pub(super) fn commands(
-    mut traces: Vec<Box<Trace>>,
+    mut traces: TraceList,
     secrets: &BTreeSet<String>,
     custom: &Arc<Custom>,
 ) -> Vec<Command> {

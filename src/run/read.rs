@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use indexmap::IndexMap;
 
 use super::builder::{Builder, Draft};
-use super::trace::Trace;
+use super::trace::{Trace, TraceList};
 use super::{attribution, calls, conclude, ending, secrets};
 use crate::input::{self, Aside, Line, Unwrapper};
 use crate::limits::LimitExceeded;
@@ -26,7 +26,7 @@ pub(crate) struct NoLog {
 
 /// A log that has been read to its end.
 pub(crate) struct Traces {
-    traces: Vec<Box<Trace>>,
+    traces: TraceList,
     damage: BTreeSet<Damage>,
     pub secrets: BTreeSet<String>,
 }
@@ -108,7 +108,7 @@ impl RunReader {
 }
 
 impl Traces {
-    fn new(traces: Vec<Box<Trace>>, damage: BTreeSet<Damage>) -> Result<Traces> {
+    fn new(traces: TraceList, damage: BTreeSet<Damage>) -> Result<Traces> {
         let mut secrets = BTreeSet::new();
         traces
             .iter()
@@ -282,7 +282,7 @@ fn completed(
 }
 
 /// People paste `crash.log` and then the terminal's output of the same run. The copy with text for the user stays.
-fn drop_second_copies(traces: &mut Vec<Box<Trace>>) {
+fn drop_second_copies(traces: &mut TraceList) {
     traces.dedup_by(|later, earlier| {
         let is_copy = later.times.is_some()
             && later.panic.is_some()

@@ -21,6 +21,8 @@ use crate::text::Pool;
 /// An index into [`Trace::vertices`].
 pub(crate) type VertexId = usize;
 
+/// A trace is a kilobyte, and a log can hold thousands that move from list to list.
+pub(super) type TraceList = Vec<Box<Trace>>;
 /// One of [`Trace::texts`].
 pub(crate) type TextId = SymbolU32;
 
