@@ -1,0 +1,108 @@
+//! The lines that carry no known fact, each kept with the vertex or provider that it is about.
+
+use super::Builder;
+use crate::model::{Level, LineNumber};
+use crate::run::trace::{OWN_ADDRESS, ProviderStep, Step, TextId, VertexId};
+use crate::terraform::{Owner, spelling};
+
+/// A report quotes only the start of a line, and providers log whole documents on one.
+const LONGEST_STEP: usize = 4 << 10;
+
+impl Builder {
+    pub(super) fn step(
+        &mut self,
+        line: LineNumber,
+        owner: Owner<'_>,
+        level: Option<Level>,
+        text: &str,
+    ) {
+        if self.in_shadow && matches!(owner, Owner::Named) {
+            return;
+        }
+        let (walk, text) = (self.current_walk(), crate::text::head(text, LONGEST_STEP));
+        let vertex = match owner {
+            Owner::Vertex(name) => self.names.resolve(name, &mut self.draft.trace).vertex(),
+            Owner::Named => {
+                let words = crate::text::split_outside_keys(text, b' ')
+                    .take(16)
+                    .filter(|word| word.bytes().any(|byte| byte == b'.'));
+                words
+                    .map(|word| word.trim_end_matches([':', ',']))
+                    .find_map(|word| self.names.known(word, &self.draft.trace))
+            }
+            Owner::Provider {
+                name,
+                rpc,
+                resource_type,
+            } => {
+                let step = self.stored(line, level, text, None);
+                let provider = self.intern(spelling::provider_name(name));
+                let (rpc, resource_type) = (
+                    rpc.map(|rpc| self.intern(rpc)),
+                    resource_type.map(|name| self.intern(name)),
+                );
+                self.draft.trace.provider_steps.push(ProviderStep {
+                    step,
+                    walk,
+                    provider,
+                    rpc,
+                    resource_type,
+                    owner: None,
+                });
+                return;
+            }
+        };
+        let step = self.stored(line, level, text, vertex);
+        match vertex {
+            Some(vertex) => {
+                // A visit in a plan has two steps, and a list would make room for four.
+                let steps = &mut self.visit(line, vertex).steps;
+                steps.reserve_exact(if steps.is_empty() { 2 } else { 0 });
+                steps.push(step);
+            }
+            None => self.draft.trace.loose_steps.push((walk, step)),
+        }
+    }
+
+    fn stored(
+        &mut self,
+        line: LineNumber,
+        level: Option<Level>,
+        text: &str,
+        vertex: Option<VertexId>,
+    ) -> Step {
+        let is_routine = level.is_some_and(|level| level < Level::Warn)
+            && memchr::memchr2(b'\n', 0, text.as_bytes()).is_none();
+        let address = vertex
+            .filter(|_| is_routine)
+            .map(|vertex| self.draft.trace.address(vertex));
+        // Terraform puts an address first, second or last.
+        let around = address.and_then(|address| {
+            text.strip_prefix(address)
+                .map(|after| ("", after))
+                .or_else(|| Some((text.strip_suffix(address)?, "")))
+                .or_else(|| {
+                    let (before, rest) = text.split_at(text.find(' ')? + 1);
+                    Some((before, rest.strip_prefix(address)?))
+                })
+        });
+        let text = match around {
+            Some((before, after)) => {
+                self.template.clear();
+                self.template.extend([before, OWN_ADDRESS, after]);
+                &self.template
+            }
+            None => text,
+        };
+        Step {
+            line,
+            level,
+            text: self.draft.trace.texts.get_or_intern(text),
+            names_vertex: around.is_some(),
+        }
+    }
+
+    fn intern(&mut self, text: &str) -> TextId {
+        self.draft.trace.texts.get_or_intern(text)
+    }
+}
