@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -370,26 +371,15 @@ impl Trace {
 
     /// Frees all but the lines and values that a report may quote.
     pub(super) fn keep_evidence(&mut self) {
-        let Trace {
-            walks,
-            vertices,
-            attributes,
-            texts,
-            loose_steps,
-            provider_steps,
-            calls,
-            problems,
-            ..
-        } = std::mem::take(self);
         *self = Trace {
-            walks,
-            vertices,
-            attributes,
-            texts,
-            loose_steps,
-            provider_steps,
-            calls,
-            problems,
+            walks: take(&mut self.walks),
+            vertices: take(&mut self.vertices),
+            attributes: take(&mut self.attributes),
+            texts: take(&mut self.texts),
+            loose_steps: take(&mut self.loose_steps),
+            provider_steps: take(&mut self.provider_steps),
+            calls: take(&mut self.calls),
+            problems: take(&mut self.problems),
             ..Trace::default()
         };
     }
