@@ -73,7 +73,7 @@ impl Normalizer {
 
     /// A field's value without its noise. One that holds a secret can still be told from another.
     pub(crate) fn value(&self, name: &str, raw: &Raw, strength: Strength) -> Text {
-        let shown = self.mask(self.redactor.shared_field(name, raw), strength);
+        let shown = self.mask(self.redactor.field(name, raw).sharing(raw), strength);
         let digest = shown.contains(SECRET).then(|| {
             let mut digest = DefaultHasher::new();
             Text::anonymous(self.mask(Redactor::transparent().text(raw), strength))

@@ -8,12 +8,10 @@ mod names;
 mod safe;
 mod shapes;
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ecow::EcoString;
 use regex::Regex;
 
 pub(crate) use self::documents::secret_values;
@@ -149,17 +147,13 @@ impl Redactor {
     }
 
     pub(crate) fn text(&self, raw: &str) -> Safe {
-        Safe::redacted(&self.without_secrets(raw))
-    }
-
-    fn without_secrets<'a>(&self, raw: &'a str) -> Cow<'a, str> {
         let hits = if self.policy.shows_secrets {
             Vec::new()
         } else {
             self.find(raw)
         };
         if hits.is_empty() {
-            return raw.into();
+            return Safe::redacted(raw);
         }
         let (mut redacted, mut copied) = (String::new(), 0);
         for hit in hits {
@@ -167,7 +161,7 @@ impl Redactor {
             redacted.extend([&raw[copied..hit.span.start], SECRET]);
             copied = hit.span.end;
         }
-        (redacted + &raw[copied..]).into()
+        Safe::redacted(&(redacted + &raw[copied..]))
     }
 
     /// The value of a field, attribute or output, whose name may show that all of it is secret.
@@ -176,17 +170,6 @@ impl Redactor {
             self.secret(raw)
         } else {
             self.text(raw)
-        }
-    }
-
-    /// Like [`Self::field`], without a copy of a value that holds no secret.
-    pub(crate) fn shared_field(&self, name: &str, raw: &EcoString) -> Safe {
-        if is_secret_field(name, raw) {
-            return self.secret(raw);
-        }
-        match self.without_secrets(raw) {
-            Cow::Borrowed(_) => Safe::shared(raw),
-            Cow::Owned(redacted) => Safe::redacted(&redacted),
         }
     }
 

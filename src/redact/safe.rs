@@ -17,13 +17,6 @@ impl Safe {
         Safe(crate::text::printable(text).as_ref().into())
     }
 
-    pub(super) fn shared(text: &EcoString) -> Safe {
-        match crate::text::printable(text) {
-            Cow::Borrowed(_) => Safe(text.clone()),
-            Cow::Owned(printable) => Safe(printable.into()),
-        }
-    }
-
     /// Text from this program's source.
     pub(crate) fn fixed(text: &'static str) -> Safe {
         Safe(text.into())
