@@ -1,6 +1,7 @@
 //! What a command did, in a form that is the same however it was logged. Verdicts and snapshots rest on this alone.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -184,6 +185,8 @@ pub(crate) const PATH: &str = "(path)";
 pub(crate) const TARGET: &str = "(target)";
 
 impl Aspect {
+    const OF_INSTANCE: RangeInclusive<Aspect> = Aspect::Exists..=Aspect::Applied;
+
     /// Compared for the command as a whole, by name alone: the detail is wording, and can run into what was printed after it.
     pub(crate) fn is_about_command(self) -> bool {
         matches!(self, Aspect::Warning | Aspect::LoggedWarning)
@@ -203,7 +206,7 @@ impl Aspect {
 
     /// Whether a fact of it shows that an instance is there.
     pub(crate) fn shows_instance(self) -> bool {
-        matches!(self, Aspect::Exists | Aspect::Planned | Aspect::Applied)
+        Aspect::OF_INSTANCE.contains(&self)
     }
 
     /// A weaker view of the same behaviour is left out when both logs show the stronger one.
@@ -311,8 +314,10 @@ impl Fact {
 impl<'a> FactRef<'a> {
     pub(crate) fn cloned(self) -> Fact {
         Fact {
+            content: self.content.clone(),
+            walk: self.walk,
+            line: self.line,
             more: self.more.cloned().map(Box::new),
-            ..self.saying(self.content.clone())
         }
     }
 
@@ -443,7 +448,7 @@ impl Facts {
     /// Every instance and root output.
     pub(crate) fn instances(&self) -> impl Iterator<Item = &Address> {
         self.items
-            .of_aspects(Aspect::Exists..=Aspect::Applied)
+            .of_aspects(Aspect::OF_INSTANCE)
             .filter_map(|(key, _)| key.vertex)
             .dedup()
     }

@@ -264,8 +264,7 @@ fn differing_variables(pair: Pair<&Command>) -> impl Iterator<Item = &Address> {
                     .get(*key)
                     .is_none_or(|other| !other.content.agrees(fact.content, Precision::Typed))
             };
-            own.iter()
-                .filter(|(key, _)| key.aspect == Aspect::Argument)
+            own.of_aspect(Aspect::Argument)
                 .filter(differs)
                 .filter_map(|(key, _)| key.vertex)
         })
