@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 
 use super::{Path, Value};
+use crate::text::sort_as_map;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Parameters {
@@ -19,14 +20,7 @@ pub(crate) struct Parameters {
 impl Parameters {
     /// Of two values with one path, the later stays.
     pub(crate) fn new(mut fields: Vec<(Path, Arc<Value>)>) -> Parameters {
-        fields.sort_by(|(left, _), (right, _)| left.cmp(right));
-        fields.dedup_by(|later, earlier| {
-            let is_repeat = later.0 == earlier.0;
-            if is_repeat {
-                std::mem::swap(later, earlier);
-            }
-            is_repeat
-        });
+        sort_as_map(&mut fields);
         let digest = FixedState::default().hash_one(&fields);
         let (paths, values): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
         Parameters {

@@ -80,6 +80,18 @@ pub(crate) fn closing_quote(inside: &str) -> Option<usize> {
     memchr::memchr_iter(b'"', inside.as_bytes()).find(|at| !is_escaped(*at))
 }
 
+/// Sorts by key. Of two entries with one key, the later stays.
+pub(crate) fn sort_as_map<K: Ord, V>(entries: &mut Vec<(K, V)>) {
+    entries.sort_by(|(left, _), (right, _)| left.cmp(right));
+    entries.dedup_by(|later, earlier| {
+        let is_repeat = later.0 == earlier.0;
+        if is_repeat {
+            std::mem::swap(later, earlier);
+        }
+        is_repeat
+    });
+}
+
 pub(crate) fn first_line(text: &str) -> &str {
     split_once(text, "\n").map_or(text, |(line, _)| line.strip_suffix('\r').unwrap_or(line))
 }

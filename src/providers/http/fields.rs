@@ -2,7 +2,7 @@
 
 use crate::limits::VALUE_DEPTH;
 use crate::model::{PathBuffer, Raw};
-use crate::text::{Tree, is_number};
+use crate::text::{Tree, is_number, sort_as_map};
 
 /// Gives `take` a tree's values, each with its path. Of two with one path, the later counts.
 /// `read` is given each value's path without its indexes, for its name, and its text.
@@ -93,9 +93,7 @@ impl<V: Ord> Flattener<'_, V> {
             self.tree(&mut inner, item, depth + 1, &mut |path, value| {
                 own.push((Raw::from(path), value))
             });
-            own.reverse();
-            own.sort_by(|(left, _), (right, _)| left.cmp(right));
-            own.dedup_by(|(left, _), (right, _)| left == right);
+            sort_as_map(&mut own);
             unnamed.push(own);
         }
         unnamed.sort();
