@@ -96,6 +96,14 @@ impl<'a> Listed<'a> {
         }
     }
 
+    /// The name that tells whether it is secret. A value with no path of its own goes by its vertex's address.
+    pub(super) fn name(self, address: &'a str) -> &'a str {
+        match self.path.as_str() {
+            "" | "[]" => address,
+            path => path,
+        }
+    }
+
     pub(super) fn old_text(self) -> Option<&'a str> {
         self.before?.text().map(Raw::as_str)
     }

@@ -269,11 +269,7 @@ impl Traced {
     /// `name = old → new`
     fn assignment(&self, vertex: &str, attribute: Listed<'_>, most_bytes: usize) -> Option<Safe> {
         let redactor = &self.normalizer.redactor;
-        let name = if matches!(attribute.path.as_str(), "" | "[]") {
-            vertex
-        } else {
-            attribute.path.as_str()
-        };
+        let name = attribute.name(vertex);
         let shown = |value: &Printed| match value.text() {
             // What is cut off is redacted first, in case a secret spans the cut.
             Some(text) if text.len() > most_bytes => {

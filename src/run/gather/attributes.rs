@@ -120,7 +120,7 @@ impl Gatherer<'_> {
     }
 
     fn single_fact(&self, id: VertexId, reading: Reading, attribute: Listed<'_>) -> (Path, Fact) {
-        let name = self.field_name(id, attribute);
+        let name = attribute.name(self.trace.address(id));
         let (value, configured) = self.new_value(name, reading, attribute);
         // An output's old value is not what the run did, but that it had one is.
         let before = match reading.aspect {
@@ -152,7 +152,7 @@ impl Gatherer<'_> {
             IndexMap::default();
         for element in elements {
             let (value, configured) =
-                self.new_value(self.field_name(id, element), reading, element);
+                self.new_value(element.name(self.trace.address(id)), reading, element);
             let (_, items, as_configured) = lists.entry(element.path).or_insert((
                 element.line,
                 Vec::with_capacity(1),
@@ -177,13 +177,6 @@ impl Gatherer<'_> {
             )
         };
         lists.into_iter().map(fact).collect()
-    }
-
-    fn field_name<'a>(&'a self, id: VertexId, attribute: Listed<'a>) -> &'a str {
-        match attribute.path.as_str() {
-            "" | "[]" => self.trace.address(id),
-            path => path,
-        }
     }
 
     fn old_value(&self, name: &str, attribute: Listed<'_>) -> Option<Value> {
