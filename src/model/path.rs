@@ -45,10 +45,6 @@ impl Path<Raw> {
             .for_each(|part| text.push_str(part));
         Path(text)
     }
-
-    pub(crate) fn redacted(&self, redact: impl FnOnce(&str) -> Safe) -> Path {
-        Path(redact(&self.0))
-    }
 }
 
 /// A path that grows and shrinks in place, for a walk through a large tree. Each push returns the length before it.

@@ -82,11 +82,8 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
             .for_each(|step| returned(trace.text(step.step.text), step.step.line));
     }
     // What a provider computed is at the top of an object, and no plan gives it another known value.
-    let is_computed = |listed: &Listed<'_>| {
-        listed.before.is_some()
-            && listed.new_text().is_none()
-            && listed.path.split_last().0.is_empty()
-    };
+    let is_computed =
+        |listed: &Listed<'_>| listed.new_text().is_none() && listed.path.split_last().0.is_empty();
     let has_old_values = trace
         .attributes
         .iter()

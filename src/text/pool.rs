@@ -1,4 +1,4 @@
-//! Values that are stored once, however often they come.
+//! Values that are seldom stored twice, however often they come.
 
 use std::hash::{BuildHasher, Hash};
 use std::ops::Deref;

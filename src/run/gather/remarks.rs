@@ -42,7 +42,7 @@ impl Gatherer<'_> {
                 _ => (Walk::Plan, plain()),
             };
             let vertex = remark.vertex.map(|id| &self.addresses[id]);
-            let subject = Subject::Path(path.redacted(|raw| self.normalizer.quote(raw)));
+            let subject = Subject::Path(Path::spelled(self.normalizer.quote(path.as_str())));
             self.items.add(
                 vertex,
                 remark.aspect,
