@@ -1,10 +1,14 @@
-//! Finding logs in a folder, and writing files so that a failure never leaves half of one.
+//! Writes files so that a failure never leaves half of one.
+
+mod listing;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
+
+pub(crate) use self::listing::{logs_in, name_within};
 
 /// A temporary file beside `path`, readable by its owner only, that can be moved onto it.
 pub(crate) fn beside(path: &Path) -> Result<NamedTempFile> {
@@ -67,43 +71,4 @@ pub(crate) fn publish(file: NamedTempFile, target: &Path) -> Result<()> {
 
 pub(crate) fn are_same(left: &Path, right: &Path) -> bool {
     matches!((left.canonicalize(), right.canonicalize()), (Ok(left), Ok(right)) if left == right)
-}
-
-/// The files under a folder that may be logs, in order of their names.
-pub(crate) fn logs_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_other = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        name.starts_with('.')
-            || name == crate::config::FILE_NAME
-            || name.ends_with(".md")
-            || name.ends_with(".pending")
-    };
-    let entries = walkdir::WalkDir::new(folder)
-        .min_depth(1)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter();
-    let mut logs = Vec::new();
-    for entry in entries.filter_entry(|entry| !is_other(entry)) {
-        match entry {
-            Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry) => logs.push(entry.into_path()),
-            // Reading it will fail too, and then it is named without hiding the others.
-            Err(error) if error.depth() > 0 => logs.extend(error.path().map(Path::to_owned)),
-            Err(error) => {
-                return Err(error).with_context(|| format!("cannot list {}", folder.display()));
-            }
-        }
-    }
-    Ok(logs)
-}
-
-/// The path from a folder, written alike on every system.
-pub(crate) fn name_within(folder: &Path, path: &Path) -> String {
-    let parts = path
-        .strip_prefix(folder)
-        .unwrap_or(path)
-        .iter()
-        .map(|part| part.to_string_lossy());
-    crate::text::printable(&parts.collect::<Vec<_>>().join("/")).replace('\n', " ")
 }
