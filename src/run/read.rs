@@ -26,7 +26,7 @@ pub(crate) struct NoLog {
 
 /// A log that has been read to its end.
 pub(crate) struct Traces {
-    traces: TraceList,
+    pub(super) traces: TraceList,
     damage: BTreeSet<Damage>,
     pub secrets: BTreeSet<String>,
 }
@@ -118,29 +118,6 @@ impl Traces {
             damage,
             secrets,
         })
-    }
-
-    /// The messages that span several lines, as they are without their prefixes.
-    pub(crate) fn long_messages(&self) -> impl Iterator<Item = &str> {
-        let steps = self
-            .traces
-            .iter()
-            .flat_map(|trace| &trace.texts)
-            .map(|(_, text)| text);
-        let details = self
-            .traces
-            .iter()
-            .flat_map(|trace| &trace.problems)
-            .map(|it| it.problem.detail.as_str());
-        let listed = self
-            .traces
-            .iter()
-            .flat_map(|trace| trace.vertices.values().flat_map(|it| trace.listed(it)));
-        let values = listed.flat_map(|it| it.old_text().into_iter().chain(it.new_text()));
-        steps
-            .chain(details)
-            .chain(values)
-            .filter(|text| text.contains('\n'))
     }
 
     /// Reads what `terraform show -json` prints.

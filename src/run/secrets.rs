@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Traces;
 use super::attributes::Listed;
 use super::trace::{Trace, Vertex, VertexId};
 use crate::limits::LimitExceeded;
@@ -13,6 +14,31 @@ use crate::redact::{
 };
 use crate::terraform::knowledge;
 use crate::text::Tree;
+
+impl Traces {
+    /// The messages that span several lines, as they are without their prefixes.
+    pub(crate) fn long_messages(&self) -> impl Iterator<Item = &str> {
+        let steps = self
+            .traces
+            .iter()
+            .flat_map(|trace| &trace.texts)
+            .map(|(_, text)| text);
+        let details = self
+            .traces
+            .iter()
+            .flat_map(|trace| &trace.problems)
+            .map(|it| it.problem.detail.as_str());
+        let listed = self
+            .traces
+            .iter()
+            .flat_map(|trace| trace.vertices.values().flat_map(|it| trace.listed(it)));
+        let values = listed.flat_map(|it| it.old_text().into_iter().chain(it.new_text()));
+        steps
+            .chain(details)
+            .chain(values)
+            .filter(|text| text.contains('\n'))
+    }
+}
 
 pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
     let assigned = knowledge::assignments(&trace.arguments)
