@@ -2,7 +2,9 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::plans::pair_by_content;
 use crate::model::{Change, Command, Finding, Pair, Role, Run, Scope, Side, Walk};
+use crate::redact::Safe;
 
 pub(super) struct Alignment<'a> {
     /// In the order of the bad log.
@@ -11,6 +13,8 @@ pub(super) struct Alignment<'a> {
     pub unpaired: Pair<Vec<&'a Command>>,
     /// The units that each side lacks altogether.
     lacking: Pair<Vec<&'a Command>>,
+    /// The logs name the same units, so a command is compared only within its own.
+    by_unit: bool,
 }
 
 pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
@@ -63,9 +67,25 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
         pairs: Vec::new(),
         unpaired: Pair::default(),
         lacking: Pair::default(),
+        by_unit,
     };
     let mut extra: Pair<Vec<&Command>> = Pair::default();
     for Pair { mut good, mut bad } in alike.into_values() {
+        let has_several_plans =
+            |plans: &[&Command]| plans.len() > 1 && plans.iter().all(|plan| plan.is_plan_json());
+        if has_several_plans(&good) || has_several_plans(&bad) {
+            let (pairs, left_over) = pair_by_content(Pair { good, bad });
+            alignment.pairs.extend(pairs);
+            alignment.lacking.good.extend(left_over.good);
+            for plan in left_over.bad {
+                if plan.has_succeeded() {
+                    alignment.lacking.bad.push(plan);
+                } else {
+                    extra.bad.push(plan);
+                }
+            }
+            continue;
+        }
         // A run that failed stops early, so it lines up from the start. Otherwise a file has grown, and its end is current.
         let shorter = if good.len() < bad.len() { &good } else { &bad };
         let from_start =
@@ -164,38 +184,68 @@ pub(super) fn counterpart<'a>(command: &Command, run: &'a Run) -> Option<&'a Com
     like.min_by_key(|other| other.number.abs_diff(command.number))
 }
 
-impl Alignment<'_> {
+impl<'a> Alignment<'a> {
     pub(super) fn only_in_bad(&self) -> impl Iterator<Item = &Command> {
         self.unpaired.bad.iter().chain(&self.lacking.bad).copied()
     }
 
+    /// The commands of the other run that ran in the same unit as `command`.
+    pub(super) fn of_same_unit(
+        &self,
+        command: &Command,
+        other: &'a Run,
+    ) -> impl Iterator<Item = &'a Command> {
+        let commands = other.commands.iter();
+        commands.filter(move |other| !self.by_unit || other.unit == command.unit)
+    }
+
+    /// The good run's commands that can excuse an action of `bad`: its like, or else any of its unit.
+    pub(super) fn baselines(&self, bad: &Command, good: &'a Run) -> Vec<&'a Command> {
+        let start = self
+            .pairs
+            .partition_point(|pair| pair.bad.number < bad.number);
+        let paired: Vec<_> = self.pairs[start..]
+            .iter()
+            .take_while(|pair| pair.bad.number == bad.number)
+            .map(|pair| pair.good)
+            .filter(|good| good.plans_or_applies())
+            .collect();
+        let is_new_unit = || self.lacking.bad.iter().any(|new| new.number == bad.number);
+        if !paired.is_empty() || !bad.plans_or_applies() || is_new_unit() {
+            return paired;
+        }
+        self.of_same_unit(bad, good).collect()
+    }
+
+    /// Each unit that only one side has, with its last command. A plan's JSON goes by its number.
+    pub(super) fn units_only_in(&self, side: Side) -> impl Iterator<Item = (Safe, &'a Command)> {
+        let name = |command: &Command| match &command.unit {
+            Some(unit) => unit.clone(),
+            None => Safe::number(command.number).between("@", ""),
+        };
+        let commands = self.lacking.as_ref().get(side).iter();
+        let units: IndexMap<_, _> = commands.map(|command| (name(command), *command)).collect();
+        units.into_iter()
+    }
+
     /// A unit that ran on one side only was held back by a failure, or else it is a change.
     pub(super) fn missing_units(&self, has_failure: bool) -> Vec<Finding> {
+        let role = if has_failure {
+            Role::Consequence
+        } else {
+            Role::Change
+        };
         let mut findings = Vec::new();
         for side in Side::BOTH {
-            let units: IndexMap<_, _> = self
-                .lacking
-                .as_ref()
-                .get(side)
-                .iter()
-                .map(|command| (&command.unit, command))
-                .collect();
-            findings.extend(units.into_iter().map(|(unit, command)| {
-                let change = Change::Unit {
-                    name: unit.clone().unwrap_or_default(),
-                    side,
-                };
+            for (name, command) in self.units_only_in(side) {
+                let change = Change::Unit { name, side };
                 let lines = Pair::only(side, command.capture.lines.map(|(first, _)| first));
-                let finding = Finding {
+                findings.push(Finding {
                     pair: self.pairs.len(),
+                    role,
                     ..Finding::new(Scope::Command, Walk::Setup, change, lines)
-                };
-                finding.with_role(if has_failure {
-                    Role::Consequence
-                } else {
-                    Role::Change
-                })
-            }));
+                });
+            }
         }
         findings
     }

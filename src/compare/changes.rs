@@ -7,15 +7,15 @@ use foldhash::{HashMap, HashSet};
 use super::edges;
 use super::facts::{Difference, differences, with_earlier_values, without_lone_indexes};
 use crate::model::{
-    Action, ActionChange, Address, Aspect, Change, Command, Edit, FactRef, Facts, Finding,
-    LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange,
+    Action, ActionChange, Address, Aspect, Change, Command, Edit, EffectKind, FactRef, Facts,
+    Finding, LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange, Walk,
 };
 
 const MOST_EDITS: usize = 12;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let facts = pair.map(|command| &command.facts);
-    let items = with_earlier_values(pair, without_lone_indexes(facts));
+    let items = with_earlier_values(pair, without_lone_indexes(pair));
     let mut differences = differences(pair, items.as_ref().map(|items| items.as_ref()));
     // What a run that stopped got to apply is a matter of timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
@@ -70,6 +70,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         });
         let is_told = |difference: &Difference<'_>| match difference.key.aspect {
             aspect if aspect.shows_instance() => true,
+            Aspect::Deposed => false,
             Aspect::Output if has_planned_output => true,
             Aspect::Outside if leading.is_none() && has_outside_values => {
                 difference.key.path().is_some_and(Path::is_root)
@@ -88,7 +89,29 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         );
     }
     findings.extend(edge_findings(pair));
+    if !findings.iter().any(Finding::counts) {
+        findings.extend(unexplained_totals(pair));
+    }
     pair_renames(findings)
+}
+
+/// Where both plans add up, their totals differ only if their actions do, and those are compared.
+fn unexplained_totals(pair: Pair<&Command>) -> Option<Finding> {
+    let totals = Pair {
+        good: pair.good.facts.totals?,
+        bad: pair.bad.facts.totals?,
+    };
+    let adds_up = |command: &Command| command.facts.disagreeing_totals().is_none();
+    if totals.good == totals.bad || adds_up(pair.good) && adds_up(pair.bad) {
+        return None;
+    }
+    let lines = pair.map(|command| command.capture.totals_line);
+    Some(Finding::new(
+        Scope::Command,
+        Walk::Plan,
+        Change::Totals(totals),
+        lines,
+    ))
 }
 
 fn lines(difference: &Difference<'_>) -> Pair<Option<LineNumber>> {
@@ -169,6 +192,11 @@ fn change(difference: &Difference<'_>) -> Change {
         });
     let is_in_both = difference.facts.both().iter().all(Option::is_some);
     match (difference.key.subject, difference.key.aspect) {
+        (_, Aspect::Deposed) => Change::Deposed(
+            difference
+                .facts
+                .map(|fact| fact.and_then(FactRef::action).unwrap_or(Action::Nothing)),
+        ),
         (Subject::Title(title), _) => Change::Warning {
             title: title.clone(),
             side,
@@ -250,8 +278,10 @@ fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
 fn pair_renames(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut by_type: HashMap<&str, Pair<Vec<usize>>> = HashMap::default();
     for (index, finding) in findings.iter().enumerate() {
-        if let (Change::Presence { side, .. }, Some(resource_type)) =
+        if let (Change::Presence { side, action }, Some(resource_type)) =
             (&finding.change, finding.scope.resource_type())
+            // A destroy is never folded away.
+            && action.and_then(EffectKind::of) != Some(EffectKind::Delete)
         {
             let sides = by_type.entry(resource_type).or_default();
             (if *side == Side::Bad {

@@ -23,6 +23,10 @@ impl Criteria {
         self.ignore.iter().any(matches) || !self.only.is_empty() && !self.only.iter().any(matches)
     }
 
+    pub(super) fn ignores_unit(&self, unit: Option<&str>) -> bool {
+        unit.is_some_and(|unit| self.ignore.iter().any(|glob| names_unit(glob, unit)))
+    }
+
     /// The run without the units that `only` leaves out, if it names units and nothing else in `runs`.
     pub(crate) fn narrowed(&self, run: &Run, runs: &[&Run]) -> Option<Run> {
         let is_of_units = |glob: &String| {

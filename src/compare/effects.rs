@@ -1,161 +1,154 @@
 //! The errors, drift and actions that the bad run has and the good one lacks.
+//!
+//! Actions are read from the bad run's own facts, never from the findings: a finding is written
+//! for a reader, and may fold a destroy and a create into "takes the place of". `gate.rs` decides
+//! from these effects whether a pipeline stops.
 
 use std::collections::BTreeSet;
 
-use itertools::Itertools;
-
 use super::align::Alignment;
-use super::facts::is_comparable;
+use super::same_action::{ActionMatcher, Match};
 use super::{Criteria, failures};
 use crate::model::{
-    Address, Aspect, ChangeKind, Command, DEPOSED, Effect, EffectKind, Facts, Finding, Gate,
-    Outcome, Pair, Precision, ReasonKind, Run, Walk,
+    Address, Aspect, ChangeKind, Command, Effect, EffectKind, Facts, Finding, Inference, Pair,
+    Precision, ReasonKind, Run,
 };
+
+#[derive(Default)]
+pub(super) struct Effects {
+    /// Worst first.
+    pub new: BTreeSet<Effect>,
+    /// Actions that both runs have, where the logs cannot show that they are the very same.
+    pub unproven: BTreeSet<Effect>,
+}
 
 pub(super) fn between(
     alignment: &Alignment<'_>,
     findings: &[Finding],
-    good: &Run,
+    runs: Pair<&Run>,
     criteria: &Criteria,
-) -> Vec<Effect> {
-    let mut effects = BTreeSet::new();
-    for pair in alignment
-        .pairs
-        .iter()
-        .filter(|pair| !pair.bad.has_succeeded())
-    {
-        let new = failures::unshared(pair.bad, pair.good)
-            .into_iter()
-            .map(|index| &pair.bad.failures[index]);
-        effects.extend(new.map(|failure| error(failure.scope.vertex())));
-        effects.extend(
-            (pair.good.has_succeeded() && pair.bad.failures.is_empty()).then(|| error(None)),
-        );
-    }
-    // A vertex can have many findings of one kind.
-    let is_alike = |left: &&Finding, right: &&Finding| {
-        (left.pair, left.vertex(), left.change.kind())
-            == (right.pair, right.vertex(), right.change.kind())
-    };
-    for finding in findings
-        .iter()
-        .filter(|finding| finding.counts())
-        .dedup_by(is_alike)
-    {
-        let (pair, kind) = (alignment.pairs.get(finding.pair), finding.change.kind());
-        if kind == ChangeKind::Slowdown {
-            effects.insert(error(finding.vertex()));
-        } else if let Some((pair, vertex)) = pair.zip(finding.vertex()) {
-            let facts = pair.map(|command| &command.facts);
-            let action =
-                action(facts.bad, vertex).filter(|own| Some(*own) != action(facts.good, vertex));
-            let drift = has_new_drift(facts, vertex).then_some(EffectKind::Drift);
-            // A log that cannot show an action has not shown that it lacks it.
-            let is_known = kind <= ChangeKind::Action && !kind.is_failure()
-                || is_comparable(*pair, Aspect::Planned);
-            let kinds = action.filter(|_| is_known).into_iter().chain(drift);
-            effects.extend(kinds.map(|kind| Effect {
-                kind,
-                vertex: Some(vertex.clone()),
-            }));
-        }
-    }
+) -> Effects {
+    let mut effects = Effects::default();
     for pair in &alignment.pairs {
-        // Findings need both logs to show a thing. Short of that, what the bad run is seen to do counts.
-        let shows_drift = || pair.bad.facts.items.has_aspect(Aspect::Outside);
-        let unmatched = || new_in(pair.bad, good, criteria);
-        if is_one_sided(*pair) {
-            effects.extend(unmatched().filter(|effect| effect.kind != EffectKind::Error));
-        } else if !is_comparable(*pair, Aspect::Outside) && shows_drift() {
-            effects.extend(unmatched().filter(|effect| effect.kind == EffectKind::Drift));
+        effects.new.extend(new_errors(*pair));
+    }
+    for command in alignment.only_in_bad() {
+        effects.new.extend(own_error(command));
+    }
+    for finding in findings {
+        if finding.counts() && finding.change.kind() == ChangeKind::Slowdown {
+            effects.new.insert(error(finding.vertex()));
         }
     }
-    effects.extend(
-        alignment
-            .only_in_bad()
-            .flat_map(|command| new_in(command, good, criteria)),
-    );
-    effects.into_iter().collect()
-}
-
-pub(super) fn gate(
-    alignment: &Alignment<'_>,
-    effects: &[Effect],
-    criteria: &Criteria,
-) -> Option<Gate> {
-    let are_shown = |pair: &Pair<&Command>| match is_one_sided(*pair) {
-        true => shows_actions(pair.bad),
-        false => {
-            !pair.both().into_iter().any(can_act)
-                || is_comparable(*pair, Aspect::Planned)
-                || pair.both().into_iter().all(names_what_it_applied)
+    let mut saved_plans = foldhash::HashMap::default();
+    for command in &runs.bad.commands {
+        let saved_plan = saved_plans.get(&command.unit).copied();
+        let baselines = alignment.baselines(command, runs.good);
+        effects.add_changes(command, saved_plan, &baselines, criteria);
+        if command.facts.items.has_aspect(Aspect::Planned) {
+            saved_plans.insert(&command.unit, command);
         }
-    };
-    Gate::new(
-        &criteria.fail_on,
-        effects,
-        alignment.pairs.iter().all(are_shown),
-    )
+    }
+    effects
 }
 
 /// All that a run does, for one that has no good run before it.
-pub(crate) fn of_new_run(run: &Run, criteria: &Criteria) -> (Vec<Effect>, Option<Gate>) {
-    let effects: BTreeSet<_> = run
-        .commands
-        .iter()
-        .flat_map(|command| of_command(command, criteria))
-        .collect();
-    let effects = Vec::from_iter(effects);
-    let gate = Gate::new(
-        &criteria.fail_on,
-        &effects,
-        run.commands.iter().all(shows_actions),
-    );
-    (effects, gate)
+pub(super) fn of_run(run: &Run, criteria: &Criteria) -> Effects {
+    let mut effects = Effects::default();
+    for command in &run.commands {
+        effects.new.extend(own_error(command));
+        effects.add_changes(command, None, &[], criteria);
+    }
+    effects
 }
 
-/// What a command does that no command of its unit in the good run does.
-fn new_in(command: &Command, good: &Run, criteria: &Criteria) -> impl Iterator<Item = Effect> {
-    let has_unit = good.commands.iter().any(|other| other.unit.is_some());
-    let of_unit = good
-        .commands
-        .iter()
-        .filter(|other| other.unit == command.unit || !has_unit && command.unit.is_some());
-    let own = of_command(command, criteria);
-    let known: BTreeSet<_> = of_unit
-        .filter(|_| !own.is_empty())
-        .flat_map(|other| of_command(other, criteria))
-        .collect();
-    own.into_iter()
-        .filter(move |effect| !known.contains(effect))
-}
-
-fn of_command(command: &Command, criteria: &Criteria) -> Vec<Effect> {
-    let (facts, nothing) = (&command.facts, Facts::default());
-    let shown = facts
-        .items
-        .vertices()
-        .filter(|vertex| !criteria.hides(Some(vertex), command.unit.as_deref()));
-    let changes = shown.flat_map(|vertex| {
-        let drift = has_new_drift(
-            Pair {
-                good: &nothing,
-                bad: facts,
-            },
-            vertex,
-        )
-        .then_some(EffectKind::Drift);
-        action(facts, vertex)
-            .into_iter()
-            .chain(drift)
-            .map(|kind| Effect {
+impl Effects {
+    /// Adds each action and drift of `command` that none of the good run's `baselines` has too.
+    fn add_changes(
+        &mut self,
+        command: &Command,
+        saved_plan: Option<&Command>,
+        baselines: &[&Command],
+        criteria: &Criteria,
+    ) {
+        let matchers: Vec<_> = baselines
+            .iter()
+            .map(|good| ActionMatcher::new(Pair { good, bad: command }))
+            .collect();
+        let facts = &command.facts;
+        for vertex in facts.items.vertices() {
+            if criteria.hides(Some(vertex), command.unit.as_deref()) {
+                continue;
+            }
+            let effect = |kind| Effect {
                 kind,
                 vertex: Some(vertex.clone()),
-            })
-    });
-    let failed = (!command.has_succeeded())
-        .then(|| error(command.failures.first().and_then(|it| it.scope.vertex())));
-    changes.chain(failed).collect()
+            };
+            let kind = facts.action(vertex).and_then(EffectKind::of);
+            if let Some(kind) = kind
+                && !was_judged_as_planned(facts, vertex, saved_plan)
+            {
+                let matches = matchers.iter().map(|matcher| matcher.at(vertex, kind));
+                match matches.max().unwrap_or(Match::Different) {
+                    Match::Different => _ = self.new.insert(effect(kind)),
+                    Match::Unproven => _ = self.unproven.insert(effect(kind)),
+                    Match::Same => {}
+                }
+            }
+            let deposed = deposed_deletes(facts, vertex);
+            let has_them_too = |good: &&Command| deposed_deletes(&good.facts, vertex) >= deposed;
+            if deposed > 0 && !baselines.iter().any(has_them_too) {
+                self.new.insert(effect(EffectKind::Delete));
+            }
+            let shares_drift = |good: &&Command| !has_new_drift(facts, Some(&good.facts), vertex);
+            if has_new_drift(facts, None, vertex) && !baselines.iter().any(shares_drift) {
+                self.new.insert(effect(EffectKind::Drift));
+            }
+        }
+    }
+}
+
+/// The apply of a saved plan prints no values. Its action is judged in the plan, which does.
+fn was_judged_as_planned(facts: &Facts, vertex: &Address, saved_plan: Option<&Command>) -> bool {
+    let kind = |facts: &Facts| facts.action(vertex).and_then(EffectKind::of);
+    saved_plan.is_some_and(|plan| {
+        !facts.has(vertex, Aspect::Attribute) && kind(&plan.facts) == kind(facts)
+    })
+}
+
+fn deposed_deletes(facts: &Facts, vertex: &Address) -> usize {
+    facts
+        .deposed_actions(vertex)
+        .filter(|action| EffectKind::of(*action) == Some(EffectKind::Delete))
+        .count()
+}
+
+fn new_errors(pair: Pair<&Command>) -> Vec<Effect> {
+    if pair.bad.has_succeeded() {
+        return Vec::new();
+    }
+    // An error that a log does not hold could be any, so it cannot be shown to be the same one.
+    let lacks_error = |command: &Command| {
+        let mut failures = command.failures.iter();
+        failures.any(|failure| failure.inference == Some(Inference::ErrorNotLogged))
+    };
+    if pair.good.has_succeeded() && pair.bad.failures.is_empty()
+        || pair.both().into_iter().any(lacks_error)
+    {
+        return Vec::from_iter(own_error(pair.bad));
+    }
+    failures::unshared(pair.bad, pair.good)
+        .into_iter()
+        .map(|index| error(pair.bad.failures[index].scope.vertex()))
+        .collect()
+}
+
+fn own_error(command: &Command) -> Option<Effect> {
+    if command.has_succeeded() {
+        return None;
+    }
+    let first = command.failures.first();
+    Some(error(first.and_then(|failure| failure.scope.vertex())))
 }
 
 fn error(vertex: Option<&Address>) -> Effect {
@@ -165,63 +158,20 @@ fn error(vertex: Option<&Address>) -> Effect {
     }
 }
 
-fn action(facts: &Facts, vertex: &Address) -> Option<EffectKind> {
-    let has_deposed = || {
-        facts
-            .of(vertex, Aspect::Attribute)
-            .any(|(key, _)| key.path().is_some_and(|path| path.as_str() == DEPOSED))
+/// Whether `bad` shows a change outside Terraform at the vertex that `good` does not.
+fn has_new_drift(bad: &Facts, good: Option<&Facts>, vertex: &Address) -> bool {
+    let is_gone = |facts: &Facts| {
+        let mut reasons = facts.reasons(Some(vertex));
+        reasons.any(|reason| reason.kind == ReasonKind::Drift)
     };
-    facts
-        .action(vertex)
-        .and_then(EffectKind::of)
-        .or_else(|| has_deposed().then_some(EffectKind::Delete))
-}
-
-fn has_new_drift(facts: Pair<&Facts>, vertex: &Address) -> bool {
-    let is_gone = facts.map(|facts| {
-        facts
-            .reasons(Some(vertex))
-            .any(|reason| reason.kind == ReasonKind::Drift)
-    });
-    let mut drifted = facts
-        .bad
-        .of(vertex, Aspect::Outside)
-        .chain(facts.bad.of(vertex, Aspect::Drift));
-    is_gone.bad && !is_gone.good
-        || drifted.any(|(key, fact)| {
-            facts
-                .good
-                .items
-                .get(key)
-                .is_none_or(|known| !known.content.agrees(fact.content, Precision::Untyped))
-        })
-}
-
-/// One of them stopped, or the good one does nothing, so that their actions were not compared in full.
-fn is_one_sided(pair: Pair<&Command>) -> bool {
-    !pair.good.has_succeeded() || !pair.bad.has_succeeded() || !can_act(pair.good)
-}
-
-fn can_act(command: &Command) -> bool {
-    command
-        .walks
-        .iter()
-        .any(|walk| matches!(walk.phase(), Walk::Plan | Walk::Apply))
-}
-
-/// A command that failed does no more. One whose log stops may have gone on.
-fn shows_actions(command: &Command) -> bool {
-    let is_shown =
-        command.facts.witnessed.contains_key(&Aspect::Planned) || names_what_it_applied(command);
-    match command.outcome() {
-        Outcome::Failed | Outcome::Crashed => true,
-        Outcome::Succeeded => is_shown || !can_act(command),
-        Outcome::Incomplete => is_shown,
+    if is_gone(bad) && !good.is_some_and(is_gone) {
+        return true;
     }
-}
-
-fn names_what_it_applied(command: &Command) -> bool {
-    let mut applied = command.facts.items.of_aspect(Aspect::Applied);
-    command.facts.witnessed.contains_key(&Aspect::Applied)
-        && applied.all(|(_, fact)| fact.action().is_some())
+    let mut drifted = bad
+        .of(vertex, Aspect::Outside)
+        .chain(bad.of(vertex, Aspect::Drift));
+    drifted.any(|(key, fact)| {
+        good.and_then(|good| good.items.get(key))
+            .is_none_or(|known| !known.content.agrees(fact.content, Precision::Untyped))
+    })
 }

@@ -43,9 +43,13 @@ pub(super) fn precision(pair: Pair<&Command>, aspect: Aspect) -> Precision {
     }
 }
 
-/// Releases disagree on whether the only instance of `count = 1` has an index, so the index is dropped where the other side has none.
-pub(super) fn without_lone_indexes(facts: Pair<&Facts>) -> Pair<Cow<'_, Items>> {
-    if facts.good.instances().eq(facts.bad.instances()) {
+/// Releases disagree on whether the only instance of `count = 1` has an index. Between two
+/// releases the index is dropped where the other side has none.
+pub(super) fn without_lone_indexes(pair: Pair<&Command>) -> Pair<Cow<'_, Items>> {
+    let facts = pair.map(|command| &command.facts);
+    let may_be_spelling = pair.good.versions.core_differs_from(&pair.bad.versions)
+        || pair.both().iter().any(|command| command.has_flat_values());
+    if !may_be_spelling || facts.good.instances().eq(facts.bad.instances()) {
         return facts.map(|facts| Cow::Borrowed(&facts.items));
     }
     facts
@@ -71,6 +75,8 @@ fn without_own_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, Item
     }
     let is_lone = |plain: &Address, keyed: &[(&Address, InstanceKey<'_>)]| {
         keyed.iter().all(|(_, key)| *key == InstanceKey::Index(0))
+            // If its action differs too, the configuration has changed and not just the spelling.
+            && facts.action(keyed[0].0).zip(other.action(plain)).is_none_or(|(a, b)| a.agrees(b))
             && has(other, plain)
             && !has(facts, plain)
     };

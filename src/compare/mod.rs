@@ -13,12 +13,15 @@ mod excerpt;
 mod explore;
 mod facts;
 mod failures;
+mod gate;
 mod hints;
 mod lines;
 mod noise;
+mod plans;
 mod profile;
 mod reasons;
 mod roles;
+mod same_action;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -30,8 +33,8 @@ use std::borrow::Cow;
 pub(crate) use self::attempts::attempts;
 pub(crate) use self::coverage::unwitnessed;
 pub(crate) use self::criteria::{Criteria, has_match, names_unit};
-pub(crate) use self::effects::of_new_run;
 pub(crate) use self::explore::{explore_comparison, explore_summary};
+pub(crate) use self::gate::of_new_run;
 pub(crate) use self::noise::{keep_varying, learn_noise};
 pub(crate) use self::profile::{lateness, profile, timed};
 pub(crate) use self::reasons::planned_changes;
@@ -186,10 +189,10 @@ pub(crate) fn compare(
         .copied()
         .unwrap_or(deciding);
     let numbers = |pair: Pair<&Command>| pair.map(|command| command.number);
-    let effects = effects::between(&alignment, &findings, runs.good, criteria);
+    let effects = effects::between(&alignment, &findings, runs, criteria);
     Ok(Comparison {
-        gate: effects::gate(&alignment, &effects, criteria),
-        effects,
+        gate: gate::between(&alignment, runs, &effects, criteria),
+        effects: effects.new.into_iter().collect(),
         verdict,
         pairs: alignment.pairs.iter().copied().map(numbers).collect(),
         deciding: numbers(deciding),

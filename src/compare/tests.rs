@@ -187,7 +187,17 @@ fn instances_are_added_renamed_or_only_spelled_differently() {
             command.planning(name, Action::Create)
         })
     };
-    assert_eq!(findings(with(&["a.a"]), with(&["a.a[0]"])), NONE);
+    assert_eq!(
+        findings(
+            on("0.11.14", with(&["a.a"])),
+            on("0.12.31", with(&["a.a[0]"]))
+        ),
+        NONE
+    );
+    assert_eq!(
+        findings(with(&["a.a"]), with(&["a.a[0]"])),
+        ["cause renamed a.a[0]"]
+    );
     assert_eq!(
         findings(with(&["a.a"]), with(&["a.b"])),
         ["cause renamed a.b"]

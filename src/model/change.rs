@@ -6,7 +6,7 @@ use super::{
     Action, Address, Answer, Aspect, Delay, Doubt, Failure, FailureKind, Fate, LineNumber, Millis,
     Pair,
 };
-use super::{Path, Side, Value, display_as_serialized};
+use super::{Path, Side, Totals, Value, display_as_serialized};
 use crate::redact::Safe;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +27,10 @@ pub(crate) enum Change {
         old: Address,
     },
     Action(Box<ActionChange>),
+    /// What each run plans for one deposed object of the instance.
+    Deposed(Pair<Action>),
+    /// The `Plan:` lines differ, and the actions that were read do not explain it.
+    Totals(Pair<Totals>),
     Value(Box<ValueChange>),
     /// A value on one side only had drifted.
     Drift {
@@ -205,7 +209,7 @@ impl Change {
                 side: Side::Good, ..
             } => ChangeKind::Removed,
             Change::Renamed { .. } => ChangeKind::Renamed,
-            Change::Action(_) => ChangeKind::Action,
+            Change::Action(_) | Change::Deposed(_) | Change::Totals(_) => ChangeKind::Action,
             Change::Value(change) => ChangeKind::of(change.aspect),
             Change::Unasked { aspect, .. } => ChangeKind::of(*aspect),
             Change::Drift { .. } => ChangeKind::Attribute,

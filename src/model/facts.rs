@@ -8,8 +8,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Address, Items, LineNumber, Parameters, Path, Precision, Reason, Scope, Value, Walk,
-    display_as_serialized,
+    Action, Address, Items, LineNumber, Parameters, Path, Precision, Reason, Scope, Totals, Value,
+    Walk, display_as_serialized,
 };
 use crate::redact::Safe;
 
@@ -21,6 +21,9 @@ pub(crate) enum Aspect {
     Exists,
     Planned,
     Applied,
+    /// What happens to a deposed object: an old one that a failed replacement left behind.
+    /// An instance can have several, beside an action of its own.
+    Deposed,
     Attribute,
     PlannedOutput,
     Output,
@@ -69,6 +72,11 @@ pub(crate) struct Facts {
     pub calls: Vec<CallFact>,
     /// A digest of the generated ids in the state that the command started from. A snapshot does not keep it.
     pub state: Option<u64>,
+    /// What the `Plan:` line says.
+    pub totals: Option<Totals>,
+    /// For each instance that is to be replaced or deleted, a digest of its object's id.
+    /// A snapshot does not keep these.
+    pub doomed_objects: Arc<foldhash::HashMap<Address, u64>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -171,9 +179,6 @@ pub(crate) const PARTIAL: &str = "partial";
 
 /// The last part of a path that says that its parent is a string of JSON, which a plan prints like an object.
 pub(crate) const ENCODING: &str = "(encoding)";
-
-/// The attribute that stands for an old object which an earlier replacement left behind, and which is now deleted.
-pub(crate) const DEPOSED: &str = "(deposed object)";
 
 /// The parameter that holds a call's host. Some shapes do not log it.
 pub(crate) const HOST: &str = "(host)";
@@ -406,6 +411,26 @@ impl Facts {
             .action()
     }
 
+    /// What is planned for each deposed object of an instance.
+    pub(crate) fn deposed_actions(&self, vertex: &Address) -> impl Iterator<Item = Action> {
+        self.of(vertex, Aspect::Deposed)
+            .filter_map(|(_, fact)| fact.action())
+    }
+
+    /// The `Plan:` line's totals and those of the actions that were read, if they disagree.
+    pub(crate) fn disagreeing_totals(&self) -> Option<(Totals, Totals)> {
+        let stated = self.totals?;
+        let actions: Vec<_> = [Aspect::Planned, Aspect::Deposed]
+            .into_iter()
+            .flat_map(|aspect| self.items.of_aspect(aspect))
+            .filter_map(|(_, fact)| fact.action())
+            .collect();
+        if stated.match_actions(&actions) {
+            return None;
+        }
+        Some((stated, Totals::of(actions)))
+    }
+
     /// How many of the wanted instances each action was planned for, or applied to where the log holds no plan.
     pub(crate) fn action_counts(
         &self,
@@ -419,6 +444,7 @@ impl Facts {
         let counted = self
             .items
             .of_aspect(aspect)
+            .chain(self.items.of_aspect(Aspect::Deposed))
             .filter(|(key, _)| is_wanted(key.vertex));
         let mut counts = BTreeMap::new();
         counted

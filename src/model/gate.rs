@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Address, display_as_serialized};
+use super::{Action, Address, Totals, display_as_serialized};
 
 // The order is from the worst to the mildest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -30,6 +30,27 @@ pub(crate) struct Effect {
 pub(crate) struct Gate {
     pub fail_on: Vec<EffectKind>,
     pub result: GateResult,
+    /// The Terragrunt units, or plans in a file of several, that only the good run has. Each fails the gate.
+    pub missing_units: Vec<String>,
+    /// Null unless the result is `undecided`.
+    pub undecided: Option<Undecided>,
+}
+
+/// Why the logs cannot show whether the gate passes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(tag = "reason", rename_all = "snake_case")]
+pub(crate) enum Undecided {
+    /// Terraform's `Plan:` line counts other changes than those that were read.
+    TotalsDisagree { stated: Totals, read: Totals },
+    /// The plan has an action that this release does not know.
+    UnknownAction { vertex: Address },
+    /// The bad run ended before it had a whole plan.
+    NoPlan,
+    /// The bad log was captured in a way that leaves its actions out.
+    ActionsNotShown,
+    /// Both runs have this action, but a log leaves out the values that would show it to be the same one.
+    ValuesNotShown { effect: Effect },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -54,28 +75,11 @@ impl EffectKind {
             | Action::ReplaceCreateFirst
             | Action::ReplaceInEitherOrder
             | Action::ReplaceKeepingOld => Some(EffectKind::Replace),
-            Action::Read | Action::Forget | Action::Invoke | Action::Nothing => None,
+            Action::Read
+            | Action::Forget
+            | Action::Invoke
+            | Action::Unrecognised
+            | Action::Nothing => None,
         }
-    }
-}
-
-impl Gate {
-    /// `None` unless the user has named a kind to fail on.
-    pub(crate) fn new(
-        fail_on: &[EffectKind],
-        effects: &[Effect],
-        shows_actions: bool,
-    ) -> Option<Gate> {
-        let result = if effects.iter().any(|effect| fail_on.contains(&effect.kind)) {
-            GateResult::Fails
-        } else if shows_actions || fail_on.iter().all(|kind| *kind == EffectKind::Error) {
-            GateResult::Passes
-        } else {
-            GateResult::Undecided
-        };
-        (!fail_on.is_empty()).then(|| Gate {
-            fail_on: fail_on.to_vec(),
-            result,
-        })
     }
 }

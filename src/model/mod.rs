@@ -18,6 +18,7 @@ mod run;
 mod suspect;
 mod text;
 mod time;
+mod totals;
 mod value;
 mod vocabulary;
 
@@ -41,6 +42,7 @@ pub(crate) use self::run::*;
 pub(crate) use self::suspect::*;
 pub(crate) use self::text::{Piece, SOME_FOLDER, Text, UNSEEN, WORKING_FOLDER};
 pub(crate) use self::time::*;
+pub(crate) use self::totals::Totals;
 pub(crate) use self::value::{Precision, Raw, Value};
 pub(crate) use self::vocabulary::*;
 pub use self::vocabulary::{Outcome, Verdict};

@@ -81,6 +81,8 @@ pub(crate) struct Capture {
     pub lines: Option<(LineNumber, LineNumber)>,
     /// The most detailed level of Terraform's own records.
     pub level: Option<Level>,
+    /// Where its `Plan:` line is.
+    pub totals_line: Option<LineNumber>,
     pub has_ui: bool,
     pub has_provider_lines: bool,
     /// Lines have gone missing at random.
@@ -181,6 +183,27 @@ impl Command {
         self.outcome() == Outcome::Succeeded
     }
 
+    /// Whether it was read from the JSON of a saved plan.
+    pub(crate) fn is_plan_json(&self) -> bool {
+        let mut dialects = self.facts.witnessed.values();
+        dialects.any(|dialect| dialect.as_str() == super::DOCUMENT)
+    }
+
+    /// Whether it lists values as 0.11 and before do. Terminal output does not name its release.
+    pub(crate) fn has_flat_values(&self) -> bool {
+        let dialect = self.facts.witnessed.get(&super::Aspect::Attribute);
+        dialect.is_some_and(|dialect| dialect.starts_with("flat "))
+    }
+
+    /// Whether it got as far as planning or applying.
+    pub(crate) fn plans_or_applies(&self) -> bool {
+        self.has_phase(Walk::Plan) || self.has_phase(Walk::Apply)
+    }
+
+    pub(crate) fn has_phase(&self, phase: Walk) -> bool {
+        self.walks.iter().any(|walk| walk.phase() == phase)
+    }
+
     /// Whether it is a helper that went well, and so says nothing.
     pub(crate) fn is_incidental(&self) -> bool {
         self.is_helper && self.has_succeeded()
@@ -192,10 +215,15 @@ impl Versions {
         (&self.tool, &self.core) == (&other.tool, &other.core)
     }
 
+    /// Whether both logs name their release of Terraform or OpenTofu, and those differ.
+    pub(crate) fn core_differs_from(&self, other: &Versions) -> bool {
+        self.core.is_some() && other.core.is_some() && !self.has_same_core(other)
+    }
+
     /// Whether the core or a provider is known to differ.
     pub(crate) fn differs_from(&self, other: &Versions) -> bool {
         let mut providers = self.providers.iter();
-        self.core.is_some() && other.core.is_some() && !self.has_same_core(other)
+        self.core_differs_from(other)
             || providers.any(|(name, version)| {
                 other
                     .providers

@@ -79,6 +79,9 @@ pub(crate) enum Action {
     Forget,
     /// Of an `action` block.
     Invoke,
+    /// The plan names an action that this release does not know.
+    #[serde(rename = "unknown action")]
+    Unrecognised,
     #[serde(rename = "no change")]
     Nothing,
 }

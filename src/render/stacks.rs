@@ -5,7 +5,7 @@ use super::junit::{self, Case};
 use super::outline::{self, Block, Outline, Tone};
 use super::report::{Comparison, NewStack, Stack, Stacks};
 use super::{DEFAULT_WIDTH, Format, Subject, Unwritable, plain, text, wording};
-use crate::model::{EffectKind, Gate, GateResult};
+use crate::model::EffectKind;
 
 const MISSING: &str = "it has no bad log, so it may not have run";
 
@@ -167,28 +167,28 @@ fn line(stack: &Stack) -> String {
     let Some(report) = &stack.report else {
         return stack.trouble.clone().unwrap_or_default();
     };
-    let is_told_by_cause = report
-        .effects
-        .first()
-        .is_none_or(|worst| worst.kind == EffectKind::Error);
+    let worst = report.effects.first().map(|effect| effect.kind);
+    // An error says more than that the plan is missing because of it.
+    if worst != Some(EffectKind::Error)
+        && let Some(reason) = report.gate.as_ref().and_then(wording::undecided)
+    {
+        return reason;
+    }
+    let is_told_by_cause = worst.is_none_or(|worst| worst == EffectKind::Error);
     match report.divergence.as_ref().filter(|_| is_told_by_cause) {
-        _ if is_undecided(&report.gate) => wording::BLIND_GATE.to_owned(),
         Some(divergence) => wording::cause(divergence),
         None => wording::effects(report.effects.iter()),
     }
 }
 
 fn line_of_new(stack: &NewStack) -> String {
+    if let Some(reason) = stack.gate.as_ref().and_then(wording::undecided) {
+        return reason;
+    }
     match stack.effects.as_slice() {
-        _ if is_undecided(&stack.gate) => wording::BLIND_GATE.to_owned(),
         [] => "it has no good log, and its own shows no change".to_owned(),
         effects => wording::effects(effects.iter()),
     }
-}
-
-fn is_undecided(gate: &Option<Gate>) -> bool {
-    gate.as_ref()
-        .is_some_and(|gate| gate.result == GateResult::Undecided)
 }
 
 fn failure(stack: &Stack) -> Option<String> {

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{ChangeKind, Effect, Gate, GateResult, Verdict, WalkStatus};
+use crate::model::{ChangeKind, Effect, Gate, GateResult, Undecided, Verdict, WalkStatus};
 use crate::render::amounts::{count, duration};
 use crate::render::report::{Comparison, Finding, Group, Side, fold};
-
-pub(super) const BLIND_GATE: &str =
-    "a log does not show its actions; capture it with `tflogdiff record`";
 
 pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
@@ -179,24 +176,45 @@ pub(super) fn effects<'a>(effects: impl Iterator<Item = &'a Effect>) -> String {
 }
 
 pub(super) fn gate(report: &Comparison) -> Option<String> {
-    let Gate { fail_on, result } = report.gate.as_ref()?;
-    Some(match result {
+    let gate = report.gate.as_ref()?;
+    Some(match gate.result {
         GateResult::Passes => format!(
             "passes: no new {}",
-            listed(fail_on.iter().map(ToString::to_string))
+            listed(gate.fail_on.iter().map(ToString::to_string))
         ),
         GateResult::Fails => {
-            format!(
-                "fails: {}",
-                effects(
-                    report
-                        .effects
-                        .iter()
-                        .filter(|it| fail_on.contains(&it.kind))
-                )
-            )
+            let named = report
+                .effects
+                .iter()
+                .filter(|it| gate.fail_on.contains(&it.kind));
+            let mut reasons = vec![effects(named)];
+            for unit in &gate.missing_units {
+                reasons.push(format!("unit {unit} is missing"));
+            }
+            reasons.retain(|reason| !reason.is_empty());
+            format!("fails: {}", reasons.join("; "))
         }
-        GateResult::Undecided => format!("undecided: {BLIND_GATE}"),
+        GateResult::Undecided => format!("undecided: {}", undecided(gate)?),
+    })
+}
+
+/// Why a gate can neither pass nor fail, and what to do about it.
+pub(super) fn undecided(gate: &Gate) -> Option<String> {
+    Some(match gate.undecided.as_ref()? {
+        Undecided::TotalsDisagree { stated, read } => format!(
+            "Terraform counts {stated}, but the log lists {read}; pass the whole log, or the plan's JSON"
+        ),
+        Undecided::UnknownAction { vertex } => {
+            format!("{vertex} has an action that this tflogdiff does not know; upgrade tflogdiff")
+        }
+        Undecided::NoPlan => "the run ended before it had a whole plan".to_owned(),
+        Undecided::ActionsNotShown => {
+            "the log does not show its actions; capture it with `tflogdiff record`".to_owned()
+        }
+        Undecided::ValuesNotShown { effect } => format!(
+            "both runs {}, but a log does not show whether with the same values; pass both plans as JSON",
+            effects(std::iter::once(effect))
+        ),
     })
 }
 

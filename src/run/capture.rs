@@ -1,7 +1,7 @@
 //! How a command was logged: at what level, and whether lines were lost.
 
 use super::trace::{Trace, Vertex};
-use crate::model::{Action, DEPOSED, Level, Outcome, VertexKind, Walk};
+use crate::model::{Level, Outcome, Totals, VertexKind, Walk};
 use crate::terraform::knowledge;
 
 /// Whether lines have gone missing at random, so that a missing one proves nothing.
@@ -33,10 +33,8 @@ pub(super) fn has_gap(trace: &Trace, outcome: Outcome) -> bool {
     let has_unpaired_visits = trace.tool.is_some()
         && trace.tally.visits > 0
         && (trace.tally.unopened_visits > 0 || outcome == Outcome::Succeeded && is_left_open());
-    let falls_short = |phase| {
-        (1..trace.tally.totals.get(&phase).copied().unwrap_or(0))
-            .contains(&changes_seen(trace, phase))
-    };
+    let falls_short =
+        |phase| (1..stated_changes(trace, phase)).contains(&changes_seen(trace, phase));
     // Older releases count data sources too, and tear their own lines.
     !trace.tally.has_old_header
         && !trace.is_test()
@@ -60,22 +58,7 @@ pub(super) fn has_lost_calls(trace: &Trace) -> bool {
 
 /// The objects that the log shows being added, changed or destroyed. A replacement is two.
 pub(super) fn changes_seen(trace: &Trace, phase: Walk) -> usize {
-    let has_deposed = phase == Walk::Plan
-        && trace
-            .attributes
-            .iter()
-            .any(|attribute| attribute.path.as_str() == DEPOSED);
-    let planned = |vertex: &Vertex| {
-        let listed = has_deposed
-            .then(|| trace.listed(vertex))
-            .into_iter()
-            .flatten();
-        let remarks = listed.filter(|attribute| attribute.path.as_str() == DEPOSED);
-        remarks.count()
-            + vertex.planned.map_or(0, |(action, ..)| {
-                usize::from(action != Action::Nothing) + usize::from(action.replaces())
-            })
-    };
+    let planned = |vertex: &Vertex| Totals::of(vertex.planned.map(|(action, ..)| action)).sum();
     let applied = |vertex: &Vertex| {
         vertex
             .applied
@@ -87,15 +70,20 @@ pub(super) fn changes_seen(trace: &Trace, phase: Walk) -> usize {
         .vertices
         .values()
         .filter(|vertex| vertex.layout.kind == VertexKind::Resource);
-    resources
-        .map(|vertex| {
-            if phase == Walk::Plan {
-                planned(vertex)
-            } else {
-                applied(vertex)
-            }
-        })
-        .sum()
+    if phase != Walk::Plan {
+        return resources.map(applied).sum();
+    }
+    let deposed = Totals::of(trace.deposed.values().map(|(action, _)| *action));
+    resources.map(planned).sum::<usize>() + deposed.sum()
+}
+
+/// The same number, as Terraform gives it.
+pub(super) fn stated_changes(trace: &Trace, phase: Walk) -> usize {
+    trace
+        .tally
+        .totals
+        .get(&phase)
+        .map_or(0, |(totals, _)| totals.sum())
 }
 
 pub(super) fn has_visits(trace: &Trace) -> bool {

@@ -140,6 +140,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
         capture: Capture {
             lines: Some((trace.first_line, trace.last_line)),
             level: capture::level(trace),
+            totals_line: trace.tally.totals.get(&Walk::Plan).map(|(_, line)| *line),
             has_ui: trace.has_ui(),
             has_provider_lines: !trace.provider_steps.is_empty(),
             is_lossy: capture::is_lossy(trace)

@@ -14,7 +14,7 @@ use thin_vec::ThinVec;
 use super::Call;
 use super::attributes::Listing;
 use crate::model::{
-    Action, Aspect, Layout, Level, LineNumber, Millis, Raw, ReasonKind, VertexKind, Walk,
+    Action, Aspect, Layout, Level, LineNumber, Millis, Raw, ReasonKind, Totals, VertexKind, Walk,
 };
 use crate::terraform::{Attribute, Mark, Panic, PlanSource, Problem};
 use crate::text::Pool;
@@ -61,6 +61,8 @@ pub(crate) struct Trace {
     pub provider_steps: Vec<ProviderStep>,
     pub calls: Vec<Call>,
     pub problems: Vec<Reported>,
+    /// The actions on deposed objects, by their instance and key.
+    pub deposed: BTreeMap<(VertexId, Raw), (Action, LineNumber)>,
     pub remarks: Vec<Remark>,
     pub parts: Vec<(String, Part)>,
     pub secrets: BTreeSet<String>,
@@ -87,7 +89,7 @@ pub(crate) struct RecordTally {
     pub unopened_visits: usize,
     pub has_orphan_responses: bool,
     /// The changes that Terraform counts, by phase.
-    pub totals: BTreeMap<Walk, usize>,
+    pub totals: BTreeMap<Walk, (Totals, LineNumber)>,
     pub evaluations: (usize, usize),
 }
 
@@ -384,6 +386,22 @@ impl Trace {
         };
     }
 
+    /// Whether an object at the address is deleted or forgotten.
+    fn is_going(&self, id: VertexId) -> bool {
+        let vertex = &self.vertices[id];
+        let planned = vertex.planned.map(|(action, ..)| action);
+        let applied = vertex.applied.iter().filter_map(|(action, _)| *action);
+        let mut actions = planned.into_iter().chain(applied);
+        actions.any(|action| matches!(action, Action::Delete | Action::Forget))
+            || self.deposed_of(id).next().is_some()
+    }
+
+    /// The action on each deposed object of an instance, with its line.
+    pub(super) fn deposed_of(&self, id: VertexId) -> impl Iterator<Item = (Action, LineNumber)> {
+        let of_vertex = self.deposed.range((id, Raw::new())..(id + 1, Raw::new()));
+        of_vertex.map(|(_, action)| *action)
+    }
+
     /// Puts in order what was only collected while the log was read, and frees the room for more.
     pub(super) fn settle(&mut self) {
         for id in 0..self.vertices.len() {
@@ -392,7 +410,8 @@ impl Trace {
             vertex.references.dedup_by_key(|(target, _)| *target);
             vertex.references.shrink_to_fit();
             let block = vertex.block;
-            self.vertices[block].is_parent |= block != id;
+            // Adding `for_each` to a resource destroys the instance that has the block's own address.
+            self.vertices[block].is_parent |= block != id && !self.is_going(block);
         }
         self.attributes.shrink();
         self.texts.shrink_to_fit();

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::capture::{changes_seen, has_gap, has_lost_calls, has_visits, is_lossy, level};
+use super::capture::{
+    changes_seen, has_gap, has_lost_calls, has_visits, is_lossy, level, stated_changes,
+};
 use super::trace::Trace;
 use crate::model::{Aspect, DOCUMENT, Level, Outcome, PARTIAL, PRINTED, Walk};
 use crate::providers::BACKEND;
@@ -70,6 +72,11 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
     };
     if trace.has(Mark::Document) {
         add(Aspect::Planned, succeeded, "");
+        add(Aspect::Deposed, succeeded, "");
+        add(Aspect::Check, succeeded, "");
+        // A plan that errored still lists what it had got to.
+        add(Aspect::Planned, true, PARTIAL);
+        add(Aspect::Check, true, DOCUMENT);
         [
             Aspect::Exists,
             Aspect::Attribute,
@@ -94,6 +101,12 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
     );
     add(Aspect::Declared, graph_is_logged, &release);
     add(Aspect::Planned, plan_is_shown || plan_is_logged, "");
+    // The graph of a saved plan's apply does not say what becomes of a deposed object.
+    add(
+        Aspect::Deposed,
+        plan_is_shown || plan_is_logged && has_planned,
+        "",
+    );
     let has_failed_plan = outcome == Outcome::Failed && trace.last_walk() == Walk::Plan;
     add(
         Aspect::Planned,
@@ -101,8 +114,7 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
         PARTIAL,
     );
     // OpenTofu's `-concise` leaves the progress out.
-    let is_silent =
-        trace.tally.totals.get(&Walk::Apply) > Some(&0) && changes_seen(trace, Walk::Apply) == 0;
+    let is_silent = stated_changes(trace, Walk::Apply) > 0 && changes_seen(trace, Walk::Apply) == 0;
     let shows_progress = trace.has_ui() && !is_silent && !knowledge::is_concise(&trace.arguments);
     let applying_is_logged = logs(if is_old { Level::Debug } else { Level::Info });
     add(

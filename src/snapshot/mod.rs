@@ -2,11 +2,12 @@
 
 mod read;
 mod v1;
+mod v2;
 mod values;
 mod write;
 
 pub(crate) use self::read::{is_snapshot, parse};
 pub(crate) use self::write::text;
 
-const FORMAT: i64 = 2;
+const FORMAT: i64 = 3;
 pub(crate) const HEADING: &str = "# tflogdiff snapshot";

@@ -7,11 +7,11 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
-use super::{FORMAT, HEADING, v1, values};
+use super::{FORMAT, HEADING, v1, v2, values};
 use crate::model::{
     Address, Aspect, CallFact, Command, Content, Ending, Fact, Facts, Failure, FailureKind, Gap,
-    Inference, Key, Outcome, Path, Proof, Reason, Run, Scope, Signature, Subject, Value, Versions,
-    Walk,
+    Inference, Key, Outcome, Path, Proof, Reason, Run, Scope, Signature, Subject, Totals, Value,
+    Versions, Walk,
 };
 use crate::redact::Redactor;
 use crate::text::printable;
@@ -41,6 +41,7 @@ struct CommandTable {
     #[serde(default)]
     flat: bool,
     walks: Vec<Walk>,
+    totals: Option<Totals>,
     #[serde(default)]
     witnessed: BTreeMap<Aspect, toml::Value>,
     #[serde(default)]
@@ -145,7 +146,7 @@ pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
     })?;
     let reader = Reader {
         redactor,
-        is_first_format: file.format == 1,
+        format: file.format,
     };
     let commands = file
         .command
@@ -171,7 +172,7 @@ fn named<'a, T: Deserialize<'a>>(name: &'a str, what: &str) -> Result<T> {
 
 struct Reader<'a> {
     redactor: &'a Redactor,
-    is_first_format: bool,
+    format: i64,
 }
 
 impl Reader<'_> {
@@ -184,6 +185,7 @@ impl Reader<'_> {
             .map(|(aspect, value)| (aspect, dialect(value)));
         let mut facts = Facts {
             witnessed: Arc::new(witnessed.collect()),
+            totals: table.totals,
             ..Facts::default()
         };
         let mut items = Vec::new();
@@ -194,9 +196,12 @@ impl Reader<'_> {
             })?;
         }
         facts.items.extend(items);
-        if self.is_first_format {
+        if self.format == 1 {
             v1::merge_parts(&mut facts);
             v1::doubt_missing_bodies(&mut facts);
+        }
+        if self.format <= 2 {
+            v2::move_deposed_objects(&mut facts);
         }
         let ending = match table.outcome {
             Outcome::Succeeded => Ending::Succeeded(Proof::Stored {
@@ -226,14 +231,14 @@ impl Reader<'_> {
                 .collect(),
             ..Command::new(number, safe(table.name), ending)
         };
-        command.capture.is_flat = table.flat || self.is_first_format;
+        command.capture.is_flat = table.flat || self.format == 1;
         Ok(command)
     }
 
     fn failure(&self, table: CauseTable) -> Failure {
         let [summary, detail, expression] =
             [table.summary, table.detail, table.expression].map(|text| self.redactor.text(&text));
-        let (inference, signature) = match self.is_first_format {
+        let (inference, signature) = match self.format == 1 {
             true => v1::failure(&summary),
             false => (
                 table.inferred,
@@ -346,7 +351,7 @@ impl Reader<'_> {
     }
 
     fn fact(&self, aspect: Aspect, name: &str, value: &toml::Value, walk: Walk) -> Option<Fact> {
-        if self.is_first_format {
+        if self.format == 1 {
             return Some(Fact::new(
                 v1::content(aspect, name, value, self.redactor)?,
                 walk,
@@ -363,7 +368,7 @@ impl Reader<'_> {
             (Aspect::Exists | Aspect::DependsOn | Aspect::Declared | Aspect::Reason, _) => {
                 Content::Present
             }
-            (Aspect::Planned | Aspect::Applied, _) => {
+            (Aspect::Planned | Aspect::Applied | Aspect::Deposed, _) => {
                 Content::Action(after.clone().try_into().ok()?)
             }
             (_, value) => Content::Value(value),

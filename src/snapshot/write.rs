@@ -6,7 +6,8 @@ use std::fmt::Write;
 use super::values::{self, key, string};
 use super::{FORMAT, HEADING};
 use crate::model::{
-    Address, CallFact, Command, Content, FactRef, Failure, Outcome, Run, Scope, Subject, Walk,
+    Address, CallFact, Command, Content, FactRef, Failure, Outcome, Run, Scope, Subject, Totals,
+    Walk,
 };
 
 pub(crate) fn text(run: &Run) -> String {
@@ -64,6 +65,17 @@ fn header(command: &Command, file: &mut String) {
         "walks = {}",
         list(command.walks.iter().map(Walk::to_string))
     );
+    if let Some(Totals {
+        add,
+        change,
+        destroy,
+    }) = command.facts.totals
+    {
+        let _ = writeln!(
+            file,
+            "totals = {{ add = {add}, change = {change}, destroy = {destroy} }}"
+        );
+    }
     for (aspect, dialect) in command.facts.witnessed.iter() {
         let _ = writeln!(
             file,

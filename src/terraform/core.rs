@@ -510,9 +510,7 @@ fn read_action(text: &str, out: &mut Out<'_>) {
         .filter(|_| subject == "apply")
     {
         out.emit(Event::Vertex(vertex, Progress::Applying(None)));
-    } else if let Some((verb, vertex)) =
-        split_once(rest, " change for ").filter(|(_, vertex)| !vertex.contains(" deposed "))
-    {
+    } else if let Some((verb, vertex)) = split_once(rest, " change for ") {
         let source = match (subject, verb.split_once(' ')) {
             ("writeChange" | "EvalWriteDiff", Some(("recorded", action))) => {
                 Some((PlanSource::Recorded, action))
@@ -523,10 +521,17 @@ fn read_action(text: &str, out: &mut Out<'_>) {
         if let Some((source, action)) =
             source.and_then(|(source, action)| Some((source, action_named(action)?)))
         {
-            out.emit(Event::Planned {
-                vertex,
-                action,
-                source,
+            out.emit(match spelling::split_deposed(vertex) {
+                Some((vertex, key)) => Event::Deposed {
+                    vertex,
+                    key,
+                    action,
+                },
+                None => Event::Planned {
+                    vertex,
+                    action,
+                    source,
+                },
             });
         }
     }

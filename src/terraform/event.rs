@@ -1,7 +1,9 @@
 //! What a log says, apart from how any version words it.
 
 use super::Panic;
-use crate::model::{Action, Aspect, Level, LineNumber, Millis, Path, Raw, ReasonKind, Value, Walk};
+use crate::model::{
+    Action, Aspect, Level, LineNumber, Millis, Path, Raw, ReasonKind, Totals, Value, Walk,
+};
 use crate::providers::http::Message;
 use crate::record::Record;
 
@@ -79,6 +81,12 @@ pub(crate) enum Event<'a> {
         action: Action,
         source: PlanSource,
     },
+    /// An action on a deposed object. `key` tells it from the instance's others.
+    Deposed {
+        vertex: &'a str,
+        key: &'a str,
+        action: Action,
+    },
     Attributes {
         vertex: &'a str,
         attributes: Vec<Attribute>,
@@ -100,7 +108,7 @@ pub(crate) enum Event<'a> {
     /// A value that Terraform marks as sensitive.
     Secret(&'a str),
     /// How many objects a plan or an apply says that it adds, changes and destroys.
-    Total(Walk, usize),
+    Totals(Walk, Totals),
     /// A run of `terraform test`, or a step of an acceptance test.
     Part(&'a str, PartSign<'a>),
     /// How many `run` blocks a test suite has.

@@ -59,8 +59,10 @@ pub(crate) fn is_suppressed_output(step: &str) -> bool {
     step.contains("(output suppressed due to ")
 }
 
+pub(super) const FAILED_CHECK: &str = "Check block assertion failed";
+
 pub(crate) fn is_failed_check(summary: &str) -> bool {
-    summary == "Check block assertion failed"
+    summary == FAILED_CHECK
 }
 
 /// Releases that list all drift in every plan. Later ones list only what may bear on it.

@@ -68,6 +68,7 @@ pub(crate) struct Reader {
     core: core::CoreReader,
     provider: provider::ProviderReader,
     ui: ui::UiReader,
+    machine: ui::MachineReader,
     vanished: vanished::Vanished,
     /// The line before a command's header, in releases that log one.
     preamble: Option<LineNumber>,
@@ -85,7 +86,7 @@ impl Reader {
         match entry {
             Entry::Record(record) => self.record(record, out),
             Entry::Machine(message) => {
-                ui::read_machine_message(message, out);
+                self.machine.message(message, out);
                 Ok(())
             }
             Entry::Text(text) => self.text(text, out),

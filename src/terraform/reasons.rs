@@ -11,8 +11,7 @@ pub(crate) const TRIGGER: &str = "replace_triggered_by";
 
 /// The rest of a plan's heading, after the address.
 pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
-    if rest.contains("is tainted") || rest.contains("(tainted)") || rest.contains("(deposed object")
-    {
+    if rest.contains("is tainted") || rest.contains("(tainted)") {
         out.reason(vertex, ReasonKind::Tainted, vertex);
     } else if rest.ends_with("as requested") {
         out.reason(vertex, ReasonKind::Requested, REPLACE);

@@ -106,6 +106,16 @@ pub(crate) fn is_instance_address(text: &str) -> bool {
                 && suffix.ends_with(|c: char| c == ')' || c.is_ascii_digit()))
 }
 
+/// The instance and the key in `a_b.c deposed object 1a2b3c4d`, or in `a_b.c (deposed object 1a2b3c4d)`
+/// and whatever follows it.
+pub(super) fn split_deposed(text: &str) -> Option<(&str, &str)> {
+    let (vertex, rest) = text.split_at(find_outside_keys(text, b' ')?);
+    let key = rest
+        .trim_start_matches([' ', '('])
+        .strip_prefix("deposed object ")?;
+    Some((vertex, key.split(')').next()?))
+}
+
 /// The block of the action that a text starts with. A plan does not print its keys.
 pub(super) fn action_block(text: &str) -> Option<String> {
     let Spelling::Vertex(address, _) = canonical(text) else {

@@ -133,11 +133,11 @@ fn unknown_and_generated_values_are_not_changes() {
 }
 
 #[test]
-fn the_only_instance_may_have_an_index_or_not_and_a_new_name_is_one_change() {
+fn a_new_name_or_a_count_of_one_is_one_change() {
     let named = |vertex: &str| apply(vertex, "+ a = 1", "", &DONE.replace("demo_thing.a", vertex));
     assert_eq!(
         answer(named("demo_thing.a"), named("demo_thing.a[0]")),
-        "same"
+        "changed at demo_thing.a[0]: takes the place of demo_thing.a"
     );
     assert_eq!(
         answer(named("demo_thing.a"), named("demo_thing.b")),

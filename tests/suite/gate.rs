@@ -9,8 +9,30 @@ pub const FAILED: &str =
 
 /// A plan's terminal output with one change, whose heading ends in `what`.
 pub fn plan(what: &str) -> String {
+    plan_of(&[(what, "~ size = 2 -> 1")])
+}
+
+/// A plan's terminal output with the right totals. Each change is a heading and its attributes.
+pub fn plan_of(changes: &[(&str, &str)]) -> String {
+    let count = |words: &[&str]| {
+        let is_counted = |heading: &&str| words.iter().any(|word| heading.ends_with(word));
+        changes
+            .iter()
+            .map(|(heading, _)| *heading)
+            .filter(is_counted)
+            .count()
+    };
+    let blocks: String = changes
+        .iter()
+        .map(|(heading, body)| {
+            format!("  # a_b.{heading}\n  ~ resource \"a_b\" \"c\" {{\n      {body}\n    }}\n\n")
+        })
+        .collect();
     format!(
-        "a_b.c: Refreshing state... [id=c]\nTerraform will perform the following actions:\n\n  # a_b.{what}\n  ~ resource \"a_b\" \"c\" {{\n      ~ size = 2 -> 1\n    }}\n\nPlan: 0 to add, 0 to change, 0 to destroy.\n"
+        "a_b.c: Refreshing state... [id=c]\nTerraform will perform the following actions:\n\n{blocks}Plan: {} to add, {} to change, {} to destroy.\n",
+        count(&["created", "replaced"]),
+        count(&["in-place"]),
+        count(&["will be destroyed", "replaced"]),
     )
 }
 
@@ -22,28 +44,37 @@ fn drifted() -> String {
     )
 }
 
-/// The kinds that each give exit code 1.
-fn failing_kinds(good: &str, bad: &str) -> Vec<&'static str> {
+const KINDS: [&str; 6] = ["error", "drift", "create", "update", "replace", "delete"];
+
+/// The kinds that each give the exit code.
+fn kinds_with_code(good: &str, bad: &str, wanted: i32) -> Vec<&'static str> {
     let folder = Folder::with(&[("good.log", good), ("bad.log", bad)]);
     let code = |kind: &str| {
         folder
             .run(&format!("good.log bad.log --fail-on {kind}"))
             .code
     };
-    let codes =
-        ["error", "drift", "create", "update", "replace", "delete"].map(|kind| (kind, code(kind)));
-    assert!(codes.iter().all(|(_, code)| *code < 2), "{codes:?}");
-    codes
+    KINDS
         .into_iter()
-        .filter(|(_, code)| *code == 1)
-        .map(|(kind, _)| kind)
+        .filter(|kind| code(kind) == wanted)
         .collect()
+}
+
+/// The kinds that fail the gate. All others have to pass it.
+pub fn failing_kinds(good: &str, bad: &str) -> Vec<&'static str> {
+    assert_eq!(kinds_with_code(good, bad, 2), [""; 0], "undecided: {bad}");
+    kinds_with_code(good, bad, 1)
 }
 
 #[test]
 fn each_kind_fails_for_itself_alone() {
     let rows: [(String, &[&str]); 9] = [
-        (FAILED.to_owned(), &["error"]),
+        (
+            plan(
+                "c (deposed object 1a2b3c4d) will be removed from Terraform state, but will not be destroyed",
+            ),
+            &[],
+        ),
         (drifted(), &["drift", "update"]),
         (plan("c will be created"), &["drift", "create"]),
         (plan("new will be created"), &["create"]),
@@ -65,10 +96,24 @@ fn each_kind_fails_for_itself_alone() {
         );
         assert_eq!(failing_kinds(&bad, QUIET), [""; 0], "it is gone: {bad}");
     }
-    assert_eq!(
-        failing_kinds(FAILED, &FAILED.replace("access denied", "quota exceeded")),
-        ["error"]
-    );
+}
+
+#[test]
+fn a_plan_that_fails_is_a_new_error_and_decides_no_other_kind() {
+    let other = FAILED.replace("access denied", "quota exceeded");
+    let invalid = "\nError: Unsupported argument\n\n  on main.tf line 2, in resource \"a_b\" \"c\":\n   2:   sise = 1\n";
+    for (good, bad) in [(QUIET, FAILED), (FAILED, &other), (QUIET, invalid)] {
+        assert_eq!(kinds_with_code(good, bad, 1), ["error"]);
+        assert_eq!(kinds_with_code(good, bad, 2), KINDS[1..]);
+    }
+    assert_eq!(kinds_with_code(FAILED, FAILED, 0), ["error"]);
+    let folder = Folder::with(&[("good.log", QUIET), ("bad.log", invalid)]);
+    folder
+        .run("good.log bad.log --fail-on error,delete")
+        .is(1, &["fails: error"]);
+    folder
+        .run("good.log bad.log --fail-on replace,delete")
+        .is(2, &["undecided: the run ended before it had a whole plan"]);
 }
 
 #[test]
@@ -148,7 +193,7 @@ fn what_the_bad_run_is_seen_to_do_counts_where_the_logs_cannot_be_compared() {
         "a_b.c: Refreshing state... [id=c]\nPlanning failed. Terraform encountered an error while generating this plan.\n{error}"
     );
     assert_eq!(
-        failing_kinds(&failed, &(partial.clone() + error)),
+        kinds_with_code(&failed, &(partial.clone() + error), 1),
         ["delete"]
     );
     assert!(answer(failed, partial + error).starts_with("changed"));

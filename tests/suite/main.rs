@@ -17,6 +17,7 @@ mod facts;
 mod formats;
 mod forms;
 mod gate;
+mod gate_actions;
 mod http;
 mod layers;
 mod logs;

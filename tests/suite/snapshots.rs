@@ -15,8 +15,8 @@ fn a_format_1_snapshot_still_opens_whole() {
             .lines()
             .filter(|line| line.contains(" = "))
             .count(),
-        whole + 1,
-        "every fact, and `flat`"
+        whole + 2,
+        "every fact, `flat`, and that deposed objects are shown"
     );
     assert_eq!(
         logs::answer(saved_again, logs::text("cloud-403-one-subnet-aws5", "good")),
@@ -50,7 +50,7 @@ fn a_snapshot_that_cannot_be_read_is_an_error_and_is_never_overwritten() {
     let whole = folder.read("run.snap");
     for (damaged, message) in [
         (
-            whole.replace("format = 2", "format = 3"),
+            whole.replace("format = 3", "format = 4"),
             "newer than this tflogdiff",
         ),
         (whole.replace("\n[end]\n", ""), "cut off"),
@@ -168,7 +168,10 @@ fn a_snapshot_of_a_failure_says_so() {
 #[test]
 fn a_format_2_snapshot_still_opens_whole() {
     let stored = std::fs::read_to_string(root().join("tests/fixtures/format-2.snap")).unwrap();
-    assert_eq!(logs::read(&stored).snapshot(), stored);
+    let saved_again = logs::read(&stored).snapshot();
+    for line in stored.lines().filter(|line| *line != "format = 2") {
+        assert!(saved_again.lines().any(|saved| saved == line), "{line}");
+    }
     assert_eq!(
         logs::answer(
             &stored,

@@ -49,13 +49,16 @@ fn the_worst_stack_comes_first_and_the_rest_are_counted() {
     folder.run("good good").is(0, &["same: 4 stacks"]);
     folder
         .run("good bad --fail-on replace")
-        .is(0, &["passes: 4 stacks"]);
+        .is(2, &["access denied"]);
     folder
-        .run("good bad --fail-on update")
+        .run("good bad --fail-on replace --ignore eu/d.failed")
+        .is(0, &["passes: 3 stacks"]);
+    folder
+        .run("good bad --fail-on update --ignore eu/d.failed")
         .is(1, &["1 stack fails", "✗  a-update", "·  eu/c-delete"]);
     assert_eq!(
         folder
-            .run("good bad --fail-on delete --format junit")
+            .run("good bad --fail-on delete --ignore eu/d.failed --format junit")
             .stdout
             .matches("<failure")
             .count(),

@@ -37,6 +37,12 @@ pub(crate) fn change(change: &Change) -> Sentence {
         } => format!("only in the {side} run ({})", action.plain()).into(),
         Change::Renamed { old } => format!("takes the place of {old}").into(),
         Change::Action(change) => action(change),
+        Change::Deposed(actions) => {
+            format!("its deposed object: {} → {}", actions.good, actions.bad).into()
+        }
+        Change::Totals(totals) => {
+            format!("the plan's totals: {} → {}", totals.good, totals.bad).into()
+        }
         Change::Value(change) => remarks::change(change).unwrap_or_else(|| value_change(change)),
         Change::Unasked { aspect, side, edit } => {
             let how = if *aspect == Aspect::Outside {

@@ -14,7 +14,7 @@ pub(crate) fn topic(aspect: Aspect) -> &'static str {
 fn described(aspect: Aspect) -> (&'static str, &'static str) {
     match aspect {
         Aspect::Exists | Aspect::Declared => ("resources", "is below DEBUG, or is only a part"),
-        Aspect::Planned | Aspect::Pending | Aspect::Reason | Aspect::Argument => {
+        Aspect::Planned | Aspect::Deposed | Aspect::Pending | Aspect::Reason | Aspect::Argument => {
             ("planned actions", "has no plan output and no TRACE plan")
         }
         Aspect::Attribute | Aspect::PlannedOutput | Aspect::Overridden | Aspect::Import => {

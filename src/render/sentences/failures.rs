@@ -19,6 +19,7 @@ pub(crate) fn headline(failure: &Failure) -> String {
         }
         Inference::ProviderSilent => "the provider stopped responding",
         Inference::PanicNotLogged => "Terraform panicked; the message went to the terminal only",
+        Inference::ErrorNotLogged if !failure.summary.is_empty() => &failure.summary,
         Inference::ErrorNotLogged => {
             "the log does not hold the error; Terraform printed it to the terminal only"
         }

@@ -58,6 +58,18 @@ pub(super) fn blame(
     let mut failures = match ending {
         Ending::Crashed => vec![crash::failure(&blame, &symptoms)],
         Ending::Incomplete(gap) => vec![unfinished::failure(&blame, gap, &symptoms)],
+        _ if real.is_empty() && traced.trace.has(Mark::Document) => vec![Failure {
+            summary: Safe::fixed(
+                "the plan is incomplete; its JSON does not hold the error, but its log does",
+            ),
+            ..blame.inferred(
+                FailureKind::Error,
+                Walk::Plan,
+                traced.trace.first_line,
+                &[],
+                Inference::ErrorNotLogged,
+            )
+        }],
         _ if real.is_empty() => vec![silent::failure(&blame)],
         _ => Vec::new(),
     };

@@ -120,7 +120,12 @@ impl Sink for Builder {
                 );
             }
             Event::Secret(secret) => _ = trace.secrets.insert(secret.to_owned()),
-            Event::Total(phase, total) => _ = trace.tally.totals.insert(phase, total),
+            Event::Totals(phase, totals) => _ = trace.tally.totals.insert(phase, (totals, line)),
+            Event::Deposed {
+                vertex,
+                key,
+                action,
+            } => self.deposed(line, vertex, key, action),
             Event::TestRuns(count) => trace.tally.test_runs = Some(count),
             Event::Waiting { waiter, awaited } => return self.waiting(waiter, awaited),
             Event::Problem(problem) => self.problem(line, problem),
@@ -158,6 +163,7 @@ impl Builder {
             Event::Started { .. } => true,
             _ if trace.tally.core > 0 => false,
             Event::Announced { .. } => true,
+            _ if trace.has(Mark::Document) => false,
             // With `-verbose` a test prints plans, and it carries on after an error.
             _ if trace.has(Mark::TestShown)
                 && !trace.has(Mark::TestsPassed)

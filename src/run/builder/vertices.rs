@@ -7,6 +7,9 @@ use crate::run::trace::{VertexId, Visit, VisitResult};
 use crate::terraform::spelling::{self, NodeRole};
 use crate::terraform::{Attribute, Mark, PlanSource, Progress, ValueSource};
 
+/// Terraform names a deposed object by eight hexadecimal digits.
+const DEPOSED_KEY_LEN: usize = 8;
+
 impl Builder {
     /// The vertex's visit in the current walk.
     pub(super) fn visit(&mut self, line: LineNumber, vertex: VertexId) -> &mut Visit {
@@ -197,10 +200,17 @@ impl Builder {
     }
 
     pub(super) fn id(&mut self, line: LineNumber, name: &str, id: &str, is_new: bool) {
-        let Some(vertex) = self.names.resolve(name, &mut self.draft.trace).vertex() else {
+        let trace = &mut self.draft.trace;
+        let Resolved::Vertex {
+            id: vertex, role, ..
+        } = self.names.resolve(name, trace)
+        else {
             return;
         };
-        let trace = &mut self.draft.trace;
+        // A deposed object is refreshed under its instance's address, and has another id.
+        if role == NodeRole::Deposed && trace.last_walk().phase() == Walk::Plan {
+            return;
+        }
         let vertex = &mut trace.vertices[vertex];
         let slot = if is_new {
             &mut vertex.new_id
@@ -279,6 +289,25 @@ impl Builder {
         if action == Action::Invoke && self.current_walk().phase() == Walk::Apply {
             self.applied(line, vertex, Some(action));
         }
+    }
+
+    pub(super) fn deposed(&mut self, line: LineNumber, name: &str, key: &str, action: Action) {
+        let trace = &mut self.draft.trace;
+        // A replacement that creates first deposes the old object, and then records its delete.
+        let is_of_replacement = trace
+            .span(Walk::Apply)
+            .is_some_and(|span| span.is_announced);
+        if action == Action::Nothing || is_of_replacement {
+            return;
+        }
+        let Some(vertex) = self.names.resolve(name, trace).vertex() else {
+            return;
+        };
+        // Under `-json` no key is given, so a TRACE record of the same object would count twice.
+        if trace.has(Mark::MachineUi) && trace.tally.visits > 0 && key.len() < DEPOSED_KEY_LEN {
+            return;
+        }
+        trace.deposed.insert((vertex, key.into()), (action, line));
     }
 
     pub(super) fn attributes(

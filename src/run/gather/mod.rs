@@ -1,5 +1,6 @@
 //! Turns a trace into facts.
 
+mod actions;
 mod attributes;
 mod calls;
 mod memo;
@@ -19,11 +20,10 @@ use super::influence::{self, Influence};
 use super::trace::{Trace, Vertex, VertexId};
 use crate::mask::{Normalizer, Strength};
 use crate::model::{
-    Action, Address, Aspect, Content, Exchange, Fact, Facts, ItemsBuilder, LineNumber, Path,
-    Stored, Subject, Value, VertexKind, Walk,
+    Address, Aspect, Content, Exchange, Fact, Facts, ItemsBuilder, LineNumber, Path, Stored,
+    Subject, VertexKind, Walk,
 };
 use crate::providers;
-use crate::terraform::{Mark, PlanSource, ValueSource};
 
 struct Gatherer<'a> {
     trace: &'a Trace,
@@ -94,6 +94,8 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     let calls = calls::gather(&gatherer, exchanges);
     Facts {
         witnessed: Default::default(),
+        totals: gatherer.totals(),
+        doomed_objects: gatherer.doomed_objects().into(),
         items: gatherer.items.finish(),
         calls,
         state: state(trace),
@@ -181,63 +183,6 @@ impl Gatherer<'_> {
                     Subject::Vertex(self.addresses[target].clone()),
                     present(walk, line),
                 );
-            }
-        }
-    }
-
-    fn actions(&mut self, id: VertexId, vertex: &Vertex) {
-        let is_resource = matches!(vertex.layout.kind, VertexKind::Resource | VertexKind::Other);
-        if let Some((action, source, line)) = vertex
-            .planned
-            .filter(|(action, ..)| *action != Action::Nothing)
-        {
-            let hides_order = source == PlanSource::Shown
-                && (self.trace.has(Mark::MachineUi) || vertex.listing.has(ValueSource::FlatPlan));
-            let action = if action.replaces() && hides_order {
-                Action::ReplaceInEitherOrder
-            } else {
-                action
-            };
-            // Releases disagree about what they record for a data source that is read or dropped during the plan.
-            if is_resource || action == Action::Read && self.is_read_late(vertex, source) {
-                self.add(
-                    id,
-                    Aspect::Planned,
-                    Subject::Itself,
-                    Fact::new(Content::Action(action), Walk::Plan, Some(line)),
-                );
-            }
-        }
-
-        let Some((first, line)) = vertex.applied.first().filter(|_| is_resource) else {
-            return;
-        };
-        let action = match vertex.applied[..] {
-            [(Some(Action::Delete), _), (Some(Action::Create), _)] => Some(Action::Replace),
-            [(Some(Action::Create), _), (Some(Action::Delete), _)] => {
-                Some(Action::ReplaceCreateFirst)
-            }
-            _ => *first,
-        };
-        let content = action.map_or(Content::Value(Value::Uncertain), Content::Action);
-        self.add(
-            id,
-            Aspect::Applied,
-            Subject::Itself,
-            Fact::new(content, self.apply_walk(), Some(*line)),
-        );
-    }
-
-    /// 0.13 lists a read that it has already done.
-    fn is_read_late(&self, vertex: &Vertex, source: PlanSource) -> bool {
-        match source {
-            PlanSource::Recorded => false,
-            PlanSource::Shown => true,
-            PlanSource::Listed => {
-                !self.trace.tally.has_old_header
-                    || vertex
-                        .visit(Walk::Apply)
-                        .is_some_and(|visit| visit.busy_since.is_some())
             }
         }
     }

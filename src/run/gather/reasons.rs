@@ -139,7 +139,7 @@ impl Gatherer<'_> {
         }
     }
 
-    fn reason(&mut self, vertex: Option<VertexId>, kind: ReasonKind, subject: &str) {
+    pub(super) fn reason(&mut self, vertex: Option<VertexId>, kind: ReasonKind, subject: &str) {
         let subject = match self.trace.vertices.get_index_of(subject) {
             Some(named) => self.addresses[named].identity().clone(),
             None => self

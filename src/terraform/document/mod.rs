@@ -1,6 +1,8 @@
 //! What `terraform show -json` prints for a saved plan.
 
+mod checks;
 mod edges;
+mod split;
 mod values;
 
 use std::collections::BTreeSet;
@@ -11,23 +13,26 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
+pub(crate) use self::split::is_document;
 use self::values::{Edits, Marked};
 use super::{
-    After, Attribute, Event, Mark, Origin, Out, PlanSource, Printed, Problem, Progress, Sink,
-    ValueSource, knowledge, reasons, ui,
+    After, Attribute, Event, Mark, Out, PlanSource, Printed, Progress, Sink, ValueSource,
+    knowledge, reasons, ui,
 };
-use crate::model::{Action, Aspect, DEPOSED, Layout, LineNumber, Path, Raw, ReasonKind};
-use crate::text::pattern;
+use crate::model::{Action, Aspect, Layout, LineNumber, Path, Raw, ReasonKind};
 
 /// Each change is parsed on its own, so that its line is known and only one is in memory.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Document<'a> {
+    format_version: String,
     terraform_version: String,
     planned_values: Option<serde::de::IgnoredAny>,
     errored: bool,
     applyable: Option<bool>,
     variables: Json,
+    #[serde(borrow)]
+    checks: Vec<&'a RawValue>,
     configuration: Json,
     prior_state: State,
     #[serde(borrow)]
@@ -71,35 +76,42 @@ struct Identified {
     id: Json,
 }
 
-/// GitHub's wrapper prints its command first, and `jq -S` sorts the keys.
-pub(crate) fn is_document(text: &str) -> bool {
-    let start = crate::text::head(text, 2 << 10);
-    start.contains('{')
-        && pattern!(
-            r#"\A\s*(?:\[command\].*\n)?\{\s*"(?:format_version"\s*:\s*"|applyable"|checks"|complete"|configuration")"#
-        )
-        .is_match(start)
+/// Reads each plan in `text` as a command of its own.
+pub(crate) fn read_document(text: &str, sink: &mut dyn Sink) -> Result<()> {
+    let ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+    let line_of = |part: &str| {
+        let start = part.as_ptr().addr() - text.as_ptr().addr();
+        ends.partition_point(|end| *end < start) as LineNumber + 1
+    };
+    for json in split::documents(text)? {
+        let out = &mut Out {
+            line: line_of(json),
+            sink,
+        };
+        read_plan(json, &line_of, out)?;
+    }
+    Ok(())
 }
 
-pub(crate) fn read_document(text: &str, sink: &mut dyn Sink) -> Result<()> {
-    let json = &text[text.find('{').unwrap_or(0)..];
-    let document = Document::deserialize(&mut serde_json::Deserializer::from_str(json))
-        .context("its JSON is cut off or damaged; run `terraform show -json PLAN` again")?;
+/// `line_of` gives the line on which a part of the file starts.
+fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>) -> Result<()> {
+    let document: Document<'_> = serde_json::from_str(json).context(split::DAMAGED)?;
+    if !matches!(document.format_version.split('.').next(), Some("0" | "1")) {
+        bail!(
+            "its JSON has format_version {:?}, which this tflogdiff does not know; upgrade tflogdiff",
+            crate::text::head(&document.format_version, 20)
+        );
+    }
     if document.planned_values.is_none() {
         bail!(
             "it is the JSON of a state; save a plan with `-out=PLAN`, and pass `terraform show -json PLAN`"
         );
     }
-    let ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-    let line_of = |part: &RawValue| {
-        let start = part.get().as_ptr().addr() - text.as_ptr().addr();
-        ends.partition_point(|end| *end < start) as LineNumber + 1
-    };
+    let line_of = |part: &RawValue| line_of(part.get());
     let parsed = |part: &RawValue| {
         serde_json::from_str::<Json>(part.get()).context("a change is nested too deeply")
     };
 
-    let out = &mut Out { line: 1, sink };
     out.emit(Event::Announced {
         tool: tool(&document, json),
         version: &document.terraform_version,
@@ -130,14 +142,12 @@ pub(crate) fn read_document(text: &str, sink: &mut dyn Sink) -> Result<()> {
         });
     }
     edges::read(&document.configuration["root_module"], "", &blocks, out);
+    for check in &document.checks {
+        out.line = line_of(check);
+        checks::read(&parsed(check)?, &blocks, out);
+    }
     if document.errored {
-        let summary =
-            "the plan is incomplete; its JSON does not hold the error, but its log does".to_owned();
-        out.emit(Event::Problem(Problem {
-            origin: Origin::Logged,
-            summary: summary.into(),
-            ..Problem::default()
-        }));
+        out.emit(Event::Mark(Mark::Failed));
     }
     out.emit(Event::Mark(Mark::PlanShown));
     Ok(())
@@ -228,9 +238,13 @@ fn read_change(entry: &Json, out: &mut Out<'_>) -> Option<String> {
     attributes.retain(|attribute| {
         action == Action::Update || attribute.after != After::Removed && !change["after"].is_null()
     });
-    if entry["deposed"].is_string() {
-        out.reason(vertex, ReasonKind::Tainted, vertex);
-        attributes = vec![remark(DEPOSED, &action.to_string())];
+    if let Some(key) = entry["deposed"].as_str() {
+        out.emit(Event::Deposed {
+            vertex,
+            key,
+            action,
+        });
+        return Some(Layout::of(vertex).rekeyed(vertex, ""));
     } else if action != Action::Nothing {
         out.emit(Event::Planned {
             vertex,
@@ -330,6 +344,8 @@ fn action(change: &Json) -> Action {
         ["delete", "create"] => Action::Replace,
         ["create", "delete"] => Action::ReplaceCreateFirst,
         ["create", "forget"] | ["forget", "create"] => Action::ReplaceKeepingOld,
-        _ => Action::Nothing,
+        // OpenTofu lists each ephemeral resource that it opens, which changes no object.
+        ["no-op"] | ["open"] => Action::Nothing,
+        _ => Action::Unrecognised,
     }
 }

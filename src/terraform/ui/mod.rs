@@ -14,12 +14,12 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 pub(super) use self::diagnostic::opens_old_error;
-pub(super) use self::machine::read_machine_message;
+pub(super) use self::machine::MachineReader;
 pub(super) use self::plan::{CHANGED, DELETED, IMPORTED, IMPORTED_FROM, MOVED_FROM};
 pub(super) use self::values::unquote;
 use super::{Event, Mark, Out, Progress, ValueSource, command, spelling};
 use crate::limits::LimitExceeded;
-use crate::model::{Action, Aspect, Walk};
+use crate::model::{Action, Aspect, Totals, Walk};
 use crate::text::{begins, pattern, split_outside_keys};
 
 /// Whole lines that mark a stage, by how they start.
@@ -172,22 +172,13 @@ impl UiReader {
             self.finish(out);
             self.plan.begin(start, *mark);
             out.emit(Event::Mark(*mark));
-            let counts =
-                pattern!(r"([0-9]+) (?:to add|to change|to destroy|added|changed|destroyed)")
-                    .captures_iter(text);
-            if let Some(total) = counts
-                .filter_map(|count| count[1].parse::<u32>().ok())
-                .map(|count| count as usize)
-                .reduce(|sum, count| sum + count)
-            {
-                out.emit(Event::Total(
-                    if *mark == Mark::PlanShown {
-                        Walk::Plan
-                    } else {
-                        Walk::Apply
-                    },
-                    total,
-                ));
+            if let Some(totals) = read_totals(text) {
+                let phase = if *mark == Mark::PlanShown {
+                    Walk::Plan
+                } else {
+                    Walk::Apply
+                };
+                out.emit(Event::Totals(phase, totals));
             }
             if text.contains("but then encountered a problem") || *start == "Planning failed. " {
                 out.emit(Event::Mark(Mark::Failed));
@@ -250,6 +241,22 @@ impl UiReader {
         self.plan.finish(out);
         self.applying.close(out);
     }
+}
+
+/// `Plan: 1 to add, 0 to change, 0 to destroy.` or `Destroy complete! Resources: 2 destroyed.`
+fn read_totals(text: &str) -> Option<Totals> {
+    let counts = pattern!(r"([0-9]+) (to add|to change|to destroy|added|changed|destroyed)");
+    let mut totals = None;
+    for found in counts.captures_iter(text) {
+        let totals: &mut Totals = totals.get_or_insert_default();
+        let count = found[1].parse().ok()?;
+        match &found[2] {
+            "to add" | "added" => totals.add = count,
+            "to change" | "changed" => totals.change = count,
+            _ => totals.destroy = count,
+        }
+    }
+    totals
 }
 
 /// The lines about a workspace or an action.

@@ -3,7 +3,7 @@
 use super::values::{Sign, ValueReader, split_assignment, split_sign};
 use super::{diagnostic, flat};
 use crate::limits::LimitExceeded;
-use crate::model::{Action, Aspect, DEPOSED, Layout, Path, ReasonKind, Value};
+use crate::model::{Action, Aspect, Layout, Path, ReasonKind, Value};
 use crate::terraform::{
     After, Attribute, Event, Mark, Out, PlanSource, ValueSource, reasons, spelling,
 };
@@ -17,7 +17,7 @@ const HEADINGS: &[(&str, Action)] = &[
     ("will be read", Action::Read),
     ("be replaced", Action::Replace),
     ("will no longer be managed", Action::Forget),
-    ("will be removed from the", Action::Forget),
+    ("will be removed from ", Action::Forget),
     ("will be imported", Action::Nothing),
     ("has moved to", Action::Nothing),
 ];
@@ -200,20 +200,18 @@ impl PlanReader {
                 (Section::Drift, Some(vertex.to_owned()), Some(action));
             return true;
         }
-        let Some(&(phrase, mut action)) = HEADINGS.iter().find(|(phrase, _)| rest.contains(phrase))
-        else {
-            return false;
+        let known = HEADINGS.iter().find(|(phrase, _)| rest.contains(phrase));
+        let (phrase, action) = match known {
+            Some(known) => *known,
+            None if self.section == Section::Changes && !self.values.is_open() => {
+                ("", Action::Unrecognised)
+            }
+            None => return false,
         };
         let old = vertex;
         let remarks = match (phrase, split_once(rest, "has moved to ")) {
             (_, Some((_, new))) => vec![remark(MOVED_FROM, std::mem::replace(&mut vertex, new))],
             ("will be imported", _) => vec![remark(IMPORTED, "true")],
-            _ if rest.contains("(deposed object") => {
-                vec![remark(
-                    DEPOSED,
-                    &std::mem::replace(&mut action, Action::Nothing).to_string(),
-                )]
-            }
             _ => Vec::new(),
         };
         if !spelling::is_instance_address(vertex) {
@@ -225,7 +223,13 @@ impl PlanReader {
         if old != vertex {
             out.reason(vertex, ReasonKind::Moved, old);
         }
-        if action != Action::Nothing {
+        if let Some((_, key)) = spelling::split_deposed(heading) {
+            out.emit(Event::Deposed {
+                vertex,
+                key,
+                action,
+            });
+        } else if action != Action::Nothing {
             out.emit(Event::Planned {
                 vertex,
                 action,

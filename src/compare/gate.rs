@@ -1,0 +1,151 @@
+//! Decides `--fail-on`: whether a pipeline stops for the effects that `effects.rs` found.
+//!
+//! A gate passes only if the bad log shows all of its actions and they add up to Terraform's own
+//! count. Anything less is `undecided`, which exits 2, and never a pass.
+
+use super::Criteria;
+use super::align::Alignment;
+use super::effects::{self, Effects};
+use crate::model::{
+    Action, Aspect, Command, Effect, EffectKind, Gate, GateResult, Outcome, PARTIAL, Pair, Run,
+    Side, Undecided, Walk,
+};
+
+/// `None` unless the user has named a kind to fail on.
+pub(super) fn between(
+    alignment: &Alignment<'_>,
+    runs: Pair<&Run>,
+    effects: &Effects,
+    criteria: &Criteria,
+) -> Option<Gate> {
+    if criteria.fail_on.is_empty() {
+        return None;
+    }
+    let missing_units = alignment
+        .units_only_in(Side::Good)
+        .map(|(name, _)| name.to_string())
+        .filter(|name| !criteria.hides(None, Some(name)))
+        .collect();
+    // A job that stopped after `init` or `validate` has no failure to show for it.
+    let stops_early = alignment.unpaired.good.iter().any(|good| {
+        let mut of_unit = alignment.of_same_unit(good, runs.bad);
+        good.plans_or_applies() && !of_unit.any(Command::plans_or_applies)
+    });
+    let blindness = blindness(runs.bad, criteria).or(stops_early.then_some(Undecided::NoPlan));
+    Some(decide(
+        runs.bad,
+        effects,
+        missing_units,
+        blindness,
+        criteria,
+    ))
+}
+
+/// The effects and the gate of a run that has no good run before it.
+pub(crate) fn of_new_run(run: &Run, criteria: &Criteria) -> (Vec<Effect>, Option<Gate>) {
+    let effects = effects::of_run(run, criteria);
+    let mut gate = None;
+    if !criteria.fail_on.is_empty() {
+        let blindness = blindness(run, criteria);
+        gate = Some(decide(run, &effects, Vec::new(), blindness, criteria));
+    }
+    (effects.new.into_iter().collect(), gate)
+}
+
+fn decide(
+    bad: &Run,
+    effects: &Effects,
+    missing_units: Vec<String>,
+    blindness: Option<Undecided>,
+    criteria: &Criteria,
+) -> Gate {
+    let is_named = |effect: &&Effect| criteria.fail_on.contains(&effect.kind);
+    let worst = effects.new.iter().find(is_named).map(|effect| effect.kind);
+    let names_actions = criteria
+        .fail_on
+        .iter()
+        .any(|kind| *kind != EffectKind::Error);
+    let unproven = effects.unproven.iter().find(is_named).cloned();
+
+    let fails = worst.is_some() || !missing_units.is_empty();
+    let undecided = if !names_actions || worst == Some(EffectKind::Error) {
+        None
+    } else if let Some(misread) = misread_plan(bad, criteria) {
+        Some(misread)
+    } else if fails {
+        None
+    } else {
+        blindness.or(unproven.map(|effect| Undecided::ValuesNotShown { effect }))
+    };
+    Gate {
+        fail_on: criteria.fail_on.clone(),
+        result: match undecided {
+            Some(_) => GateResult::Undecided,
+            None if fails => GateResult::Fails,
+            None => GateResult::Passes,
+        },
+        missing_units,
+        undecided,
+    }
+}
+
+/// A plan that was not understood in full, so that even what was read of it is in doubt.
+fn misread_plan(run: &Run, criteria: &Criteria) -> Option<Undecided> {
+    judged_commands(run, criteria).find_map(|(_, command)| {
+        let items = &command.facts.items;
+        let unknown = items
+            .of_aspect(Aspect::Planned)
+            .chain(items.of_aspect(Aspect::Deposed))
+            .filter(|(_, fact)| fact.action() == Some(Action::Unrecognised))
+            .filter_map(|(key, _)| key.vertex)
+            .find(|vertex| !criteria.hides(Some(vertex), command.unit.as_deref()));
+        if let Some(vertex) = unknown {
+            let vertex = vertex.clone();
+            return Some(Undecided::UnknownAction { vertex });
+        }
+        let (stated, read) = command.facts.disagreeing_totals()?;
+        Some(Undecided::TotalsDisagree { stated, read })
+    })
+}
+
+/// Why the run may have actions that its log does not show.
+fn blindness(run: &Run, criteria: &Criteria) -> Option<Undecided> {
+    judged_commands(run, criteria).find_map(|(index, command)| {
+        if command.is_helper || shows_actions(command) {
+            return None;
+        }
+        if command.has_succeeded() || command.has_phase(Walk::Apply) {
+            return Some(Undecided::ActionsNotShown);
+        }
+        let is_retried = run.commands[index + 1..].iter().any(|later| {
+            later.unit == command.unit && !later.is_plan_json() && later.plans_or_applies()
+        });
+        (!is_retried).then_some(Undecided::NoPlan)
+    })
+}
+
+/// The commands, with their indexes, that are not in a unit which the user ignores.
+fn judged_commands<'a>(
+    run: &'a Run,
+    criteria: &'a Criteria,
+) -> impl Iterator<Item = (usize, &'a Command)> {
+    let commands = run.commands.iter().enumerate();
+    commands.filter(|(_, command)| !criteria.ignores_unit(command.unit.as_deref()))
+}
+
+fn shows_actions(command: &Command) -> bool {
+    let witnessed = &command.facts.witnessed;
+    let has_whole_plan = witnessed
+        .get(&Aspect::Planned)
+        .is_some_and(|dialect| dialect.as_str() != PARTIAL);
+    let mut applied = command.facts.items.of_aspect(Aspect::Applied);
+    let names_applied = applied.all(|(_, fact)| fact.action().is_some());
+    match command.outcome() {
+        _ if has_whole_plan => true,
+        Outcome::Succeeded if !command.plans_or_applies() => true,
+        Outcome::Succeeded => witnessed.contains_key(&Aspect::Applied) && names_applied,
+        // An apply that failed does no more than it has done. One whose log stops may have gone on.
+        Outcome::Failed | Outcome::Crashed => command.has_phase(Walk::Apply) && names_applied,
+        Outcome::Incomplete => false,
+    }
+}

@@ -1,0 +1,78 @@
+//! Pairs the plans in two files that each hold the JSON of several.
+//!
+//! `terragrunt run --all -- show -json PLAN` prints one document for each unit, in the order in
+//! which the units finish, and no document names its unit. So each is paired by what it holds.
+
+use std::cmp::Reverse;
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
+
+use crate::model::{Command, Pair};
+
+/// A fact that more plans than this share says little about which is which.
+const MAX_SHARERS: usize = 256;
+
+/// The pairs, and the plans that are left over on each side.
+pub(super) fn pair_by_content<'a>(
+    plans: Pair<Vec<&'a Command>>,
+) -> (Vec<Pair<&'a Command>>, Pair<Vec<&'a Command>>) {
+    let mut holders: HashMap<u64, Vec<usize>> = HashMap::default();
+    for (good, plan) in plans.good.iter().enumerate() {
+        for digest in digests(plan) {
+            holders.entry(digest).or_default().push(good);
+        }
+    }
+    let mut candidates = Vec::new();
+    for (bad, plan) in plans.bad.iter().enumerate() {
+        let mut shared: HashMap<usize, usize> = HashMap::default();
+        for goods in digests(plan)
+            .iter()
+            .filter_map(|digest| holders.get(digest))
+        {
+            // Starting at the plan's own place keeps many identical plans in their order.
+            let start = goods.partition_point(|good| *good + MAX_SHARERS / 2 < bad);
+            for good in goods[start..].iter().take(MAX_SHARERS) {
+                *shared.entry(*good).or_default() += 1;
+            }
+        }
+        for (good, count) in shared {
+            candidates.push((Reverse(count), good.abs_diff(bad), good, bad));
+        }
+    }
+    candidates.sort_unstable();
+
+    let mut free = plans.map(|plans| plans.into_iter().map(Some).collect::<Vec<_>>());
+    let mut pairs = Vec::new();
+    for (.., good_at, bad_at) in candidates {
+        if let Some((good, bad)) = free.good[good_at].zip(free.bad[bad_at]) {
+            pairs.push(Pair { good, bad });
+            free.good[good_at] = None;
+            free.bad[bad_at] = None;
+        }
+    }
+    (
+        pairs,
+        free.map(|plans| plans.into_iter().flatten().collect()),
+    )
+}
+
+/// One for each instance, and one for each fact. A plan with nothing in it is like another such.
+fn digests(plan: &Command) -> HashSet<u64> {
+    let hasher = FixedState::default();
+    let mut digests = HashSet::default();
+    for (key, fact) in plan
+        .facts
+        .items
+        .iter()
+        .filter(|(key, _)| key.vertex.is_some())
+    {
+        digests.insert(hasher.hash_one(key.vertex));
+        digests.insert(hasher.hash_one((key.vertex, key.aspect, key.subject, fact.content)));
+    }
+    if digests.is_empty() {
+        digests.insert(0);
+    }
+    digests
+}

@@ -1,0 +1,137 @@
+//! Whether an action of the bad run is the very one that the good run has.
+//!
+//! A baseline that replaces a database to go from `a` to `b` must not excuse a later plan that
+//! replaces it again to go from `b` to `c`. So the same action on the same address is not enough:
+//! the old and new values have to agree, or else the log has to show that it is the same object.
+
+use std::cell::OnceCell;
+
+use foldhash::HashSet;
+
+use super::facts::{differences, with_earlier_values};
+use crate::model::{Address, Aspect, Command, EffectKind, FactRef, Pair, Precision, Value};
+
+/// From the least alike to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Match {
+    Different,
+    /// The action is of the same kind, and the logs show neither its values nor its object.
+    Unproven,
+    Same,
+}
+
+pub(super) struct ActionMatcher<'a> {
+    pair: Pair<&'a Command>,
+    /// The instances whose values differ. Most comparisons never need to work them out.
+    with_other_values: OnceCell<HashSet<Address>>,
+}
+
+impl<'a> ActionMatcher<'a> {
+    pub(super) fn new(pair: Pair<&'a Command>) -> Self {
+        ActionMatcher {
+            pair,
+            with_other_values: OnceCell::new(),
+        }
+    }
+
+    /// `kind` is what the bad run does to `vertex`.
+    pub(super) fn at(&self, vertex: &Address, kind: EffectKind) -> Match {
+        let facts = self.pair.map(|command| &command.facts);
+        let mut planned = facts.good.of(vertex, Aspect::Planned);
+        if planned.any(|(_, fact)| fact.varies()) {
+            // The good runs disagree about this action, so the user has called it noise.
+            // That never covers a destroy.
+            let destroys = matches!(kind, EffectKind::Delete | EffectKind::Replace);
+            return if destroys {
+                Match::Different
+            } else {
+                Match::Same
+            };
+        }
+        if facts.good.action(vertex).and_then(EffectKind::of) != Some(kind) {
+            return Match::Different;
+        }
+        let objects = facts.map(|facts| facts.doomed_objects.get(vertex));
+        let is_same_object = objects.good.zip(objects.bad).map(|(good, bad)| good == bad);
+        if kind == EffectKind::Delete {
+            return match is_same_object {
+                Some(false) => Match::Different,
+                Some(true) | None => Match::Same,
+            };
+        }
+        let shows_values = facts
+            .both()
+            .iter()
+            .all(|facts| facts.witnessed.contains_key(&Aspect::Attribute));
+        if shows_values && self.values_differ(vertex) {
+            return Match::Different;
+        }
+        if kind != EffectKind::Replace {
+            return if shows_values {
+                Match::Same
+            } else {
+                Match::Unproven
+            };
+        }
+        let edits = || {
+            facts
+                .good
+                .of(vertex, Aspect::Attribute)
+                .map(|(_, fact)| fact)
+        };
+        match is_same_object {
+            // Once a known value has been applied, no later plan changes the same old value to it.
+            _ if shows_values && edits().any(is_known_edit) => Match::Same,
+            Some(true) => Match::Same,
+            Some(false) => Match::Different,
+            None if shows_values && !edits().any(is_hidden_edit) => Match::Same,
+            None => Match::Unproven,
+        }
+    }
+
+    fn values_differ(&self, vertex: &Address) -> bool {
+        let Pair { good, bad } = self.pair.map(|command| &command.facts);
+        let edits = |(key, fact): (_, FactRef<'a>)| (key, fact.content, fact.before());
+        let [good_edits, bad_edits] =
+            [good, bad].map(|facts| facts.of(vertex, Aspect::Attribute).map(edits));
+        if good_edits.eq(bad_edits) {
+            return false;
+        }
+        // The verdict ignores the old value of what becomes unknown, but the gate cannot.
+        let had_other_value = bad.of(vertex, Aspect::Attribute).any(|(key, fact)| {
+            let known = good.items.get(key).and_then(FactRef::before);
+            fact.value() == Some(&Value::Unknown)
+                && known
+                    .zip(fact.before())
+                    .is_some_and(|(good, bad)| !good.agrees(bad, Precision::Untyped))
+        });
+        had_other_value || self.with_other_values().contains(vertex)
+    }
+
+    fn with_other_values(&self) -> &HashSet<Address> {
+        self.with_other_values.get_or_init(|| {
+            let items = self
+                .pair
+                .map(|command| std::borrow::Cow::Borrowed(&command.facts.items));
+            let items = with_earlier_values(self.pair, items);
+            differences(self.pair, items.as_ref().map(|items| items.as_ref()))
+                .iter()
+                .filter(|it| it.key.aspect == Aspect::Attribute && !it.is_rendering)
+                .filter_map(|it| it.key.vertex.cloned())
+                .collect()
+        })
+    }
+}
+
+/// `~ size = "a" -> "b"`
+fn is_known_edit(fact: FactRef<'_>) -> bool {
+    fact.value().zip(fact.before()).is_some_and(|(new, old)| {
+        new != old && !new.is_open() && !new.is_empty() && !new.is_generated()
+    })
+}
+
+/// `~ password = (sensitive value)`, or a secret that a snapshot does not hold.
+fn is_hidden_edit(fact: FactRef<'_>) -> bool {
+    let is_hidden = |value: &Value| value.is_open() && !value.has_unknown();
+    fact.before().is_some() && fact.value().is_some_and(is_hidden)
+}

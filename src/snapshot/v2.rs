@@ -1,0 +1,36 @@
+//! Moves what formats 1 and 2 stored in another place to where format 3 has it.
+
+use std::sync::Arc;
+
+use crate::model::{Action, Aspect, Content, Fact, Facts, Key, Path, Subject};
+use crate::redact::Safe;
+
+/// The attribute whose value was the action on a deposed object.
+const DEPOSED: &str = "(deposed object)";
+
+pub(super) fn move_deposed_objects(facts: &mut Facts) {
+    if facts.witnessed.contains_key(&Aspect::Attribute) {
+        Arc::make_mut(&mut facts.witnessed).insert(Aspect::Deposed, Safe::default());
+    }
+    let moved = |(key, fact): (Key, Fact)| {
+        if key
+            .view()
+            .path()
+            .is_none_or(|path| path.as_str() != DEPOSED)
+        {
+            return (key, fact);
+        }
+        let content = match fact.view().value().map(ToString::to_string).as_deref() {
+            Some("delete") => Content::Action(Action::Delete),
+            Some("forget") => Content::Action(Action::Forget),
+            _ => fact.content.clone(),
+        };
+        let key = Key {
+            aspect: Aspect::Deposed,
+            subject: Subject::Path(Path::spelled(Safe::fixed("[0]"))),
+            ..key
+        };
+        (key, Fact { content, ..fact })
+    };
+    facts.items = facts.items.cloned().map(moved).collect();
+}
