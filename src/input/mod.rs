@@ -17,7 +17,7 @@ use anyhow::Result;
 pub(crate) use self::archive::{GZIP, ZIP, ZSTD, each_file, is_of_one_run, refuse_saved_plan};
 pub(crate) use self::blocks::Blocks;
 pub(crate) use self::decoration::{Aside, BREAK, without_bare_colour};
-pub(crate) use self::prefix::{FindStart, atlantis_project, stream_label};
+pub(crate) use self::prefix::{FindStart, atlantis_project, names_unit, stream_label};
 use crate::limits::LimitExceeded;
 use crate::model::{Damage, LineNumber};
 

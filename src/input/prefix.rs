@@ -124,6 +124,11 @@ pub(crate) fn stream_label(prefix: &str, label: &mut String) {
     }
 }
 
+/// Whether a prefix is Terragrunt's and names a unit, as in `10:00:00.123 STDOUT [vpc] tofu: `.
+pub(crate) fn names_unit(prefix: &str) -> bool {
+    pattern!(r"\] (?:terraform|tofu)[-.0-9A-Za-z_]*: ?$").is_match(prefix)
+}
+
 /// The project that a heading in an Atlantis comment names: its name, or else its folder and workspace.
 pub(crate) fn atlantis_project(line: &str) -> Option<String> {
     let heading = || {

@@ -36,7 +36,6 @@ pub(super) fn commands(
         .for_each(|generated| shared.extend(generated));
     let shared = Arc::new(shared.into_masks());
     let began = traces.iter().find_map(|trace| Some(trace.times?.0));
-    let has_units = traces.iter().any(|trace| trace.unit != traces[0].unit);
 
     let mut commands: Vec<Command> = Vec::with_capacity(traces.len());
     let mut last_plans: HashMap<String, usize> = HashMap::default();
@@ -60,7 +59,7 @@ pub(super) fn commands(
         if trace.name == "plan" {
             last_plans.insert(trace.unit.clone(), commands.len());
         }
-        let unit = Some(normalizer.quote(&trace.unit)).filter(|unit| has_units && !unit.is_empty());
+        let unit = Some(normalizer.quote(&trace.unit)).filter(|unit| !unit.is_empty());
         let traced = Traced {
             addresses: addresses(&trace, &normalizer),
             trace,

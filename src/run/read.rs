@@ -42,6 +42,8 @@ struct Streams {
     current: usize,
     label: String,
     is_acceptance_test: bool,
+    /// A label is known to be a unit's name, and not just that of a job or a step.
+    has_units: bool,
     last_line: LineNumber,
     damage: BTreeSet<Damage>,
 }
@@ -103,6 +105,11 @@ impl RunReader {
         }
         traces.sort_by_key(|trace| trace.first_line);
         drop_second_copies(&mut traces);
+        // A label that every command shares tells none apart. A unit's name still counts: the
+        // other run may have more units.
+        if !self.streams.has_units && traces.iter().all(|trace| trace.unit == traces[0].unit) {
+            traces.iter_mut().for_each(|trace| trace.unit.clear());
+        }
         Traces::new(traces, damage)
     }
 }
@@ -173,6 +180,7 @@ impl Streams {
         {
             self.current = self.open(test);
         } else if let Some(project) = input::atlantis_project(line.text) {
+            self.has_units = true;
             self.current = self.open(&project);
         } else if !line.prefix.is_empty() {
             input::stream_label(line.prefix, &mut self.label);
@@ -184,6 +192,7 @@ impl Streams {
                     self.by_label[self.current].builder.has_records(),
                 ) =>
                 {
+                    self.has_units |= input::names_unit(line.prefix);
                     self.current = self.open(&self.label.clone())
                 }
                 _ => {}
