@@ -165,8 +165,13 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
                 .is_some_and(|path| path.as_str().ends_with(ENCODING))
                 && precision(pair, key.aspect) != Precision::Typed
         };
-        let is_excused =
-            only.varies() || is_unsaid() || key.aspect.holds_values() && is_nothing(only);
+        // Format 1 stored no empty value, and an uncertain one may be empty.
+        let was_not_stored =
+            pair.get(lacking).capture.is_flat && only.value() == Some(&Value::Uncertain);
+        let is_excused = only.varies()
+            || was_not_stored
+            || is_unsaid()
+            || key.aspect.holds_values() && is_nothing(only);
         let is_in_both_forms = is_across_forms
             && key.aspect == Aspect::Attribute
             && !only.value().is_some_and(Value::is_empty);

@@ -33,6 +33,18 @@ fn a_format_1_snapshot_still_opens_whole() {
 }
 
 #[test]
+fn an_output_of_empty_texts_that_format_1_could_not_store_is_no_difference() {
+    let planned = "0 to destroy.\nChanges to Outputs:\n  + ips = [\n      + (known after apply),\n      + (known after apply),\n    ]\n";
+    let log = planning("").replace("0 to destroy.\n", planned)
+        + "\nOutputs:\n\nips = [\n  \"\",\n  \"\",\n]\n";
+    let stored = "# tflogdiff snapshot\nformat = 1\n[[command]]\nname = 'apply'\noutcome = 'succeeded'\n\
+                  walks = ['plan', 'apply']\nwitnessed.output = true\n[end]\n";
+    assert_eq!(logs::answer(stored, &log), "same");
+    let known = planning("") + "\nOutputs:\n\nips = [\n  \"a\",\n]\n";
+    assert!(logs::answer(stored, known).starts_with("changed at output.ips"));
+}
+
+#[test]
 fn a_kind_of_fact_that_a_snapshot_never_witnessed_cannot_fail_it() {
     let log = planning("+ size = 1");
     let older: String = logs::read(&log)
