@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Plans each stack, and compares it with the last good plan on the default branch. docs/gating.md has the settings.
+# Plans each stack, and compares it with the last good plan on the default branch. docs/ci.md has the settings.
 set -euo pipefail
 shopt -s globstar nullglob
 trap 'exit 2' ERR
