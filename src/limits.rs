@@ -37,4 +37,8 @@ pub(crate) enum LimitExceeded {
         "its line breaks are lost (line {0} holds many records); save the log again as plain text"
     )]
     Joined(u32),
+    #[error(
+        "its line breaks are lost (line {0} holds many lines that end in CR alone); convert them, as with `tr '\\r' '\\n'`"
+    )]
+    CarriageReturns(u32),
 }

@@ -4,6 +4,7 @@ mod archive;
 mod blocks;
 mod decoration;
 mod envelope;
+mod line_ends;
 mod prefix;
 mod rejoin;
 mod terragrunt;
@@ -47,10 +48,9 @@ pub(crate) fn read_text(
 ) -> Result<BTreeSet<Damage>> {
     let mut blocks = Blocks::default();
     let mut decode = |first, block: &[u8]| {
-        take(
-            first,
-            &encoding_rs::UTF_8.decode_without_bom_handling(block).0,
-        )
+        let text = encoding_rs::UTF_8.decode_without_bom_handling(block).0;
+        line_ends::check(first, &text)?;
+        take(first, &text)
     };
     each_file(source, &mut |file| blocks.read(file, &mut decode))
 }
