@@ -12,6 +12,7 @@ use crate::load::{self, Source};
 use crate::mask::Custom;
 use crate::model::{Pair, Run, Side, Verdict};
 use crate::render::report::{self, FORMAT_VERSION, NewStack, Stack, Stacks};
+use crate::text::printable;
 use crate::{files, progress};
 
 /// What says how a log is stored, and not which stack it is of.
@@ -19,8 +20,11 @@ const EXTENSIONS: &[&str] = &[
     "gz", "zst", "zip", "log", "txt", "out", "trace", "json", "jsonl", "ndjson", "snap",
 ];
 
-/// By stack, its files in each folder.
-pub(crate) struct Pairing(BTreeMap<String, Pair<Vec<PathBuf>>>);
+pub(crate) struct Pairing {
+    /// By stack, its files in each folder.
+    stacks: BTreeMap<String, Pair<Vec<PathBuf>>>,
+    skipped: Vec<String>,
+}
 
 enum Judged {
     Paired(Box<Stack>),
@@ -31,8 +35,13 @@ enum Judged {
 impl Pairing {
     pub(crate) fn of(folders: Pair<&Path>) -> Result<Pairing> {
         let mut stacks: BTreeMap<_, Pair<Vec<_>>> = BTreeMap::new();
+        let mut skipped = Vec::new();
         for side in Side::BOTH {
-            for path in files::logs_in(folders.get(side))? {
+            let listing = files::logs_in(folders.get(side))?;
+            for path in &listing.special_files {
+                skipped.push(printable(&files::why_skipped(path)).into_owned());
+            }
+            for path in listing.logs {
                 let files = stacks
                     .entry(stem(&files::name_within(folders.get(side), &path)).to_owned())
                     .or_default();
@@ -51,11 +60,11 @@ impl Pairing {
                 folders.bad.display()
             );
         }
-        Ok(Pairing(stacks))
+        Ok(Pairing { stacks, skipped })
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.0
+        self.stacks
             .values()
             .flat_map(|files| files.good.iter().chain(&files.bad))
             .map(PathBuf::as_path)
@@ -67,13 +76,13 @@ impl Pairing {
         custom: &Arc<Custom>,
         criteria: &Criteria,
     ) -> (Stacks, BTreeSet<String>) {
-        let names_stack = |glob: &String| self.0.keys().any(|name| names_unit(glob, name));
+        let names_stack = |glob: &String| self.stacks.keys().any(|name| names_unit(glob, name));
         let (of_stacks, of_addresses): (Vec<_>, Vec<_>) =
             criteria.only.iter().cloned().partition(names_stack);
         let is_named =
             |globs: &[String], name: &str| globs.iter().any(|glob| names_unit(glob, name));
         let (ignored, mut wanted): (Vec<_>, Vec<_>) = self
-            .0
+            .stacks
             .iter()
             .partition(|(name, _)| is_named(&criteria.ignore, name));
         wanted.retain(|(name, _)| {
@@ -118,6 +127,7 @@ impl Pairing {
         (
             Stacks {
                 ignored,
+                skipped: self.skipped.clone(),
                 ..gathered(all)
             },
             matched.into_iter().flatten().chain(of_stacks).collect(),

@@ -134,6 +134,7 @@ impl Bisect {
             return Ok(judge.run());
         }
         let settings = self.report.settings()?.with(&self.filter, &self.strictness);
+        self.report.output.check([])?;
         match &self.logs {
             Some(folder) => self.over_stored(folder, &settings),
             None => self.over_live(&settings),
@@ -259,11 +260,15 @@ impl Bisect {
                 .or_else(|| result.report.bad.tool.clone())
                 .unwrap_or_else(|| "terraform".to_owned());
         }
-        let destination = &self.report.output.destination;
-        let format = self.report.output.format();
-        let report =
-            crate::present::comparison(&comparison, runs.as_ref(), format, destination.width())?;
-        destination.write(bisection::render(&result, report, format)?)?;
+        let output = &self.report.output;
+        let format = output.format();
+        let report = crate::present::comparison(
+            &comparison,
+            runs.as_ref(),
+            format,
+            output.destination.width(),
+        )?;
+        output.write(bisection::render(&result, report, format)?)?;
         Ok(if result.first_bad.is_some() {
             Exit::Code(0)
         } else {

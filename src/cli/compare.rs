@@ -12,9 +12,10 @@ use super::{
     check_globs,
 };
 use crate::compare::{self, Criteria};
-use crate::load::AlreadyNormalized;
+use crate::files::OutputKind;
+use crate::load::{AlreadyNormalized, Source};
 use crate::model::{Pair, Run, Verdict};
-use crate::render::{self, report, sentences, vertex_logs};
+use crate::render::{self, Format, report, sentences, vertex_logs};
 use crate::stacks::Pairing;
 
 pub(super) const DIFF_EXAMPLES: &str = "\
@@ -107,8 +108,7 @@ impl Diff {
         );
         self.report
             .output
-            .destination
-            .check_is_not(sources.iter().map(|source| source.path.as_path()))?;
+            .check(sources.iter().map(|source| source.path.as_path()))?;
         if self
             .bad
             .as_ref()
@@ -152,12 +152,10 @@ impl Diff {
             );
         }
         let (pairing, output) = (Pairing::of(folders)?, &self.report.output);
-        output.destination.check_is_not(pairing.files())?;
+        output.check(pairing.files())?;
         let (result, matched) = pairing.compare(&settings.custom, &settings.criteria);
         check_globs(&self.filter.only, |glob| matched.contains(glob))?;
-        output
-            .destination
-            .write(render::stacks::render(&result, output.format())?)?;
+        output.write(render::stacks::render(&result, output.format())?)?;
 
         let of_report =
             |report: &report::Comparison| Exit::of(report.verdict, report.gate.as_ref());
@@ -191,7 +189,10 @@ fn explain(run: &Run, output: &Output) -> Result<Exit> {
 
 impl Normalize {
     pub(super) fn run(self) -> Result<Exit> {
-        let page = match read_one(&self.log, &self.destination, &self.config, &self.secrets) {
+        let log = Source::new(&self.log).path;
+        self.destination
+            .check(OutputKind::Normalized, [log.as_path()])?;
+        let page = match read_one(&self.log, &self.config, &self.secrets) {
             Ok(run) => {
                 require_lines(&run)?;
                 for damage in &run.damage {
@@ -217,19 +218,14 @@ impl Normalize {
                     .collect()
             }
         };
-        self.destination.write(page).map(|()| Exit::Same)
+        self.destination
+            .write(page, OutputKind::Normalized, Format::Text)?;
+        Ok(Exit::Same)
     }
 }
 
-pub(super) fn read_one(
-    log: &PathBuf,
-    destination: &Destination,
-    config: &ConfigFlag,
-    secrets: &SecretsFlag,
-) -> Result<Run> {
-    let sources = sources([log]);
-    destination.check_is_not(sources.iter().map(|source| source.path.as_path()))?;
-    read_all(&sources, &config.load(secrets)?.custom)?
+pub(super) fn read_one(log: &PathBuf, config: &ConfigFlag, secrets: &SecretsFlag) -> Result<Run> {
+    read_all(&sources([log]), &config.load(secrets)?.custom)?
         .pop()
         .context("no log was read")
 }

@@ -1,9 +1,12 @@
 //! `completions` and `man`, both made from the flag definitions.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use clap::{Args, CommandFactory};
 
 use super::{Cli, Exit, output};
+use crate::files::{self, OutputKind};
 
 /// Print a script that completes commands and flags in your shell
 #[derive(Args)]
@@ -24,26 +27,37 @@ Examples:
 pub(super) struct Man {
     /// Write a page for each command into this folder instead
     #[arg(long, value_name = "DIR")]
-    directory: Option<std::path::PathBuf>,
+    directory: Option<PathBuf>,
 }
 
 impl Completions {
     pub(super) fn run(self) -> Result<Exit> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "tflogdiff", &mut script);
-        output::print(&String::from_utf8_lossy(&script)).map(|()| Exit::Same)
+        output::print_verbatim(&String::from_utf8_lossy(&script)).map(|()| Exit::Same)
     }
 }
 
 impl Man {
     pub(super) fn run(self) -> Result<Exit> {
         if let Some(directory) = self.directory {
-            std::fs::create_dir_all(&directory)?;
-            clap_mangen::generate_to(Cli::command(), directory)?;
+            let mut command = Cli::command().disable_help_subcommand(true);
+            command.build();
+            write_pages(&command, &directory)?;
             return Ok(Exit::Same);
         }
         let mut page = Vec::new();
         clap_mangen::Man::new(Cli::command()).render(&mut page)?;
-        output::print(&String::from_utf8_lossy(&page)).map(|()| Exit::Same)
+        output::print_verbatim(&String::from_utf8_lossy(&page)).map(|()| Exit::Same)
     }
+}
+
+/// Writes the page of a command, and those of its subcommands.
+fn write_pages(command: &clap::Command, directory: &Path) -> Result<()> {
+    let page = clap_mangen::Man::new(command.clone());
+    let path = directory.join(page.get_filename());
+    files::write_with(&path, OutputKind::ManPage, |file| page.render(file))?;
+    command
+        .get_subcommands()
+        .try_for_each(|command| write_pages(command, directory))
 }

@@ -1,18 +1,21 @@
-//! Results go to standard output or a file, and everything else to standard error.
+//! Where a command's words go: results to standard output or a file, and everything else to
+//! standard error.
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anstream::{AutoStream, ColorChoice};
+use anyhow::{Context, Result};
 use clap::Args;
 
+use crate::files::{self, OutputKind};
 use crate::model::{Comparison, Pair, Run, Summary};
+use crate::present;
 use crate::render::{self, Format, report};
-use crate::{files, present};
 
 #[derive(Args, Default)]
 pub(super) struct Destination {
-    /// Write to a file instead of standard output
+    /// Write to a file instead of standard output. It replaces only an earlier output of this kind
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
@@ -43,14 +46,28 @@ impl Output {
         })
     }
 
+    /// Fails now, before any work is done, if the report could not be written in the end.
+    pub(super) fn check<'a>(&self, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+        self.destination.check(OutputKind::Report, inputs)
+    }
+
+    /// Writes a report that has been rendered in `self.format()`.
+    pub(super) fn write(&self, report: String) -> Result<()> {
+        self.destination
+            .write(report, OutputKind::Report, self.format())
+    }
+
     pub(super) fn comparison(&self, comparison: &Comparison, runs: Pair<&Run>) -> Result<()> {
         if self.format() == Format::Json {
             let report = report::Comparison::unworded(comparison, runs);
-            return self
-                .destination
-                .write_with(|out| render::write_json(&report, out));
+            let fill =
+                |out: &mut dyn Write| render::write_json(&report, out);
+            return match self.destination.file() {
+                Some(path) => files::write_with(path, OutputKind::Report, fill),
+                None => printed(fill(&mut std::io::stdout().lock())),
+            };
         }
-        self.destination.write(present::comparison(
+        self.write(present::comparison(
             comparison,
             runs,
             self.format(),
@@ -59,7 +76,7 @@ impl Output {
     }
 
     pub(super) fn summary(&self, summary: &Summary, run: &Run) -> Result<()> {
-        self.destination.write(present::summary(
+        self.write(present::summary(
             summary,
             run,
             self.format(),
@@ -76,40 +93,29 @@ impl Destination {
         terminal.map_or(render::DEFAULT_WIDTH, |(width, _)| width.0.into())
     }
 
-    /// A slip of the hand must not replace a log with its report.
-    pub(super) fn check_is_not<'a>(
+    pub(super) fn check<'a>(
         &self,
+        kind: OutputKind,
         inputs: impl IntoIterator<Item = &'a Path>,
     ) -> Result<()> {
-        match self.output.as_deref().filter(|output| {
-            inputs
-                .into_iter()
-                .any(|input| files::are_same(input, output))
-        }) {
-            Some(output) => bail!(
-                "{} is also an input; choose another name for --output",
-                output.display()
-            ),
+        match self.file() {
+            Some(path) => files::check_output(path, kind, inputs),
             None => Ok(()),
         }
     }
 
-    pub(super) fn write(&self, text: String) -> Result<()> {
+    pub(super) fn write(&self, mut text: String, kind: OutputKind, format: Format) -> Result<()> {
+        // Colour goes first, since taking a code out could join the two halves of a CI command.
+        if self.file().is_some() || AutoStream::choice(&std::io::stdout()) == ColorChoice::Never {
+            text = render::plain(text);
+        }
         match self.file() {
-            Some(path) => files::write(path, render::plain(text).as_bytes()),
-            None => print(&text),
+            Some(path) => files::write(path, kind, text.as_bytes()),
+            None => print_verbatim(&text),
         }
     }
 
-    /// For text without colour.
-    fn write_with(&self, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
-        match self.file() {
-            Some(path) => files::write_with(path, fill),
-            None => printed(fill(&mut std::io::stdout().lock())),
-        }
-    }
-
-    fn file(&self) -> Option<&Path> {
+    pub(super) fn file(&self) -> Option<&Path> {
         self.output
             .as_deref()
             .filter(|path| *path != Path::new("-"))
@@ -117,6 +123,11 @@ impl Destination {
 }
 
 pub(super) fn print(text: &str) -> Result<()> {
+    Destination::default().write(text.to_owned(), OutputKind::Report, Format::Text)
+}
+
+/// For a script or a man page, which holds no log text and must not be altered.
+pub(super) fn print_verbatim(text: &str) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
     printed(
         stdout
@@ -134,5 +145,6 @@ fn printed(result: std::io::Result<()>) -> Result<()> {
 }
 
 pub(super) fn tell(message: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", crate::text::printable(message));
+    let message = crate::text::printable(message);
+    let _ = writeln!(std::io::stderr(), "{message}");
 }

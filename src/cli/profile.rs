@@ -7,9 +7,10 @@ use clap::Args;
 
 use super::reading::{read_all, sources};
 use super::{Exit, ReportFlags};
+use crate::compare;
+use crate::files::{self, OutputKind};
 use crate::model::{self, Pair, Run};
 use crate::render::{self, report};
-use crate::{compare, files};
 
 /// Say what a run waited for, or why one run took longer than another
 #[derive(Args)]
@@ -38,18 +39,14 @@ impl Profile {
             sources([&self.log].into_iter().chain(&self.slower)),
             &self.report.output,
         );
-        output
-            .destination
-            .check_is_not(sources.iter().map(|source| source.path.as_path()))?;
-        if let Some(trace) = self
-            .trace
-            .as_ref()
-            .filter(|trace| sources.iter().any(|it| files::are_same(&it.path, trace)))
-        {
-            bail!(
-                "{} is also an input; choose another name for --trace",
-                trace.display()
-            );
+        let inputs = || sources.iter().map(|source| source.path.as_path());
+        output.check(inputs())?;
+        if let Some(trace) = &self.trace {
+            files::check_output(trace, OutputKind::Trace, inputs())?;
+            let report = output.destination.file();
+            if report.is_some_and(|report| files::are_same(report, trace)) {
+                bail!("--trace and --output both name {}", trace.display());
+            }
         }
         let runs = read_all(&sources, &self.report.settings()?.custom)?.leak();
         let profiled = runs
@@ -82,9 +79,10 @@ impl Profile {
         };
         let page = render::profile::render(&report, pair, output.format())?;
         if let Some(path) = &self.trace {
-            files::write(path, render::trace_events::render(&profiled).as_bytes())?;
+            let trace = render::trace_events::render(&profiled);
+            files::write(path, OutputKind::Trace, trace.as_bytes())?;
         }
-        output.destination.write(page)?;
+        output.write(page)?;
         Ok(if report.reasons.is_empty() {
             Exit::Same
         } else {

@@ -1,12 +1,13 @@
 //! `record`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
 
 use super::Exit;
+use crate::files::{self, OutputKind};
 use crate::runner::{Finished, Invocation, Mode, Recording, Signals};
 
 /// Run a command and capture the log that compares best
@@ -19,7 +20,7 @@ Examples:
 You see the usual output and answer the usual prompts, and the exit status is the command's.
 The log can hold secrets, so only you can read it.")]
 pub(super) struct Record {
-    /// The log to write; compressed if it ends in .gz
+    /// The log to write; compressed if it ends in .gz. It replaces only an earlier recording
     #[arg(short, long, value_name = "LOG")]
     output: PathBuf,
     /// Terraform, OpenTofu, Terragrunt, or a script that runs them
@@ -29,6 +30,8 @@ pub(super) struct Record {
 
 impl Record {
     pub(super) fn run(self) -> Result<Exit> {
+        let arguments = self.command.iter().map(Path::new);
+        files::check_output(&self.output, OutputKind::Recording, arguments)?;
         let recording = Recording::beside(&self.output)?;
         let invocation = Invocation {
             words: self.command,

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use super::{ConfigFlag, Exit, SecretsFlag, output};
+use crate::files::OutputKind;
 use crate::scrub::{self, Request};
 use crate::{files, render};
 
@@ -85,10 +86,12 @@ impl Scrub {
             file.write_all(render::json(&pseudonyms)?.as_bytes())?;
             file.persist(path)
                 .with_context(|| format!("cannot write {}", path.display()))?;
+            files::mark_as_scrubbed(path);
         }
         for (copy, target) in copies.into_iter().zip(&targets) {
             files::publish(copy, target)
                 .with_context(|| format!("cannot write {}", target.display()))?;
+            files::mark_as_scrubbed(target);
         }
         let folder = self
             .output
@@ -118,14 +121,14 @@ impl Scrub {
                     target.display()
                 );
             }
-            self.check_is_no_input(&target)?;
+            self.check_output(&target, OutputKind::ScrubbedCopy)?;
             targets.push(target);
         }
         Ok(targets)
     }
 
     fn map_file(&self, path: &Path) -> Result<tempfile::NamedTempFile> {
-        self.check_is_no_input(path)?;
+        self.check_output(path, OutputKind::PseudonymMap)?;
         let file = files::beside(path)?;
         let is_in = |folder: &PathBuf| {
             file.path()
@@ -141,18 +144,8 @@ impl Scrub {
         Ok(file)
     }
 
-    fn check_is_no_input(&self, target: &Path) -> Result<()> {
-        if self
-            .logs
-            .iter()
-            .chain(&self.secrets_from)
-            .any(|input| files::are_same(input, target))
-        {
-            bail!(
-                "{} is also an input; choose another place",
-                target.display()
-            );
-        }
-        Ok(())
+    fn check_output(&self, target: &Path, kind: OutputKind) -> Result<()> {
+        let inputs = self.logs.iter().chain(&self.secrets_from);
+        files::check_output(target, kind, inputs.map(PathBuf::as_path))
     }
 }

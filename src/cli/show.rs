@@ -8,6 +8,7 @@ use clap::Args;
 use super::compare::{read_one, require_lines};
 use super::{Exit, ReportFlags, check_globs};
 use crate::compare::{self, Criteria};
+use crate::load::Source;
 use crate::model::{Address, Attempts, Command, Run};
 use crate::render::amounts::some_of;
 use crate::render::{self, Format, report, vertex_logs};
@@ -43,12 +44,8 @@ pub(super) struct Show {
 impl Show {
     pub(super) fn run(self) -> Result<Exit> {
         let output = &self.report.output;
-        let run = &read_one(
-            &self.log,
-            &output.destination,
-            &self.report.config,
-            &self.report.secrets,
-        )?;
+        output.check([Source::new(&self.log).path.as_path()])?;
+        let run = &read_one(&self.log, &self.report.config, &self.report.secrets)?;
         let only = self
             .only
             .iter()
@@ -61,7 +58,7 @@ impl Show {
         };
         if self.calls || self.failed {
             check_globs(&criteria.only, |glob| compare::has_match(run, glob))?;
-            output.destination.write(render::calls::render(
+            output.write(render::calls::render(
                 &calls(run, &criteria, self.failed)?,
                 output.format(),
             )?)?;
@@ -69,7 +66,7 @@ impl Show {
             if output.format() != Format::Text {
                 bail!("--vertex prints text only; leave out --format, or use --only");
             }
-            output.destination.write(own_lines(run, &criteria)?)?;
+            output.write(own_lines(run, &criteria)?)?;
         } else {
             check_globs(&criteria.only, |glob| compare::has_match(run, glob))?;
             let narrowed = criteria.narrowed(run, &[run]);

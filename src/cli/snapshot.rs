@@ -221,6 +221,7 @@ impl Test {
                 "an HTML report shows one comparison; use --format text, json, markdown or junit here"
             );
         }
+        self.output.check([])?;
         let is_ci = std::env::var("CI")
             .is_ok_and(|value| !matches!(value.to_lowercase().as_str(), "" | "0" | "false"));
         let store = self.pending.store(&settings);
@@ -248,11 +249,10 @@ impl Test {
             scenarios,
             stale,
         };
-        let destination = &self.output.destination;
-        destination.write(render::scenarios::render(
+        self.output.write(render::scenarios::render(
             &results,
             self.output.format(),
-            destination.width(),
+            self.output.destination.width(),
         )?)?;
         if results
             .scenarios

@@ -28,13 +28,9 @@ pub(super) struct Triage {
 impl Triage {
     pub(super) fn run(self) -> Result<Exit> {
         let (files, output) = (triage::files_of(&self.logs)?, &self.report.output);
-        output
-            .destination
-            .check_is_not(files.iter().map(PathBuf::as_path))?;
+        output.check(files.logs.iter().map(PathBuf::as_path))?;
         let result = triage::triage(&files, &self.report.settings()?.custom)?;
-        output
-            .destination
-            .write(render::triage::render(&result, output.format())?)?;
+        output.write(render::triage::render(&result, output.format())?)?;
         Ok(if result.passing == result.runs {
             Exit::Same
         } else {

@@ -4,8 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-/// The files under a folder that may be logs, in order of their names.
-pub(crate) fn logs_in(folder: &Path) -> Result<Vec<PathBuf>> {
+/// What is under a folder, in order of the names.
+#[derive(Default)]
+pub(crate) struct Listing {
+    /// The files that may be logs.
+    pub logs: Vec<PathBuf>,
+    /// Named pipes, sockets and devices. Reading one could wait for ever.
+    pub special_files: Vec<PathBuf>,
+}
+
+pub(crate) fn logs_in(folder: &Path) -> Result<Listing> {
     let is_other = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         name.starts_with('.')
@@ -18,19 +26,27 @@ pub(crate) fn logs_in(folder: &Path) -> Result<Vec<PathBuf>> {
         .follow_links(true)
         .sort_by_file_name()
         .into_iter();
-    let mut logs = Vec::new();
+    let mut listing = Listing::default();
     for entry in entries.filter_entry(|entry| !is_other(entry)) {
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry) => logs.push(entry.into_path()),
+            Ok(entry) if entry.file_type().is_file() => listing.logs.push(entry.into_path()),
+            Ok(entry) => listing.special_files.push(entry.into_path()),
             // Reading it will fail too, and then it is named without hiding the others.
-            Err(error) if error.depth() > 0 => logs.extend(error.path().map(Path::to_owned)),
+            Err(error) if error.depth() > 0 => {
+                listing.logs.extend(error.path().map(Path::to_owned))
+            }
             Err(error) => {
                 return Err(error).with_context(|| format!("cannot list {}", folder.display()));
             }
         }
     }
-    Ok(logs)
+    Ok(listing)
+}
+
+/// Says why one of a listing's `special_files` was not read.
+pub(crate) fn why_skipped(path: &Path) -> String {
+    format!("{} is a named pipe or a device, not a file", path.display())
 }
 
 /// The path from a folder, written alike on every system.

@@ -1,14 +1,23 @@
-//! Writes files so that a failure never leaves half of one.
+//! Every file that a command writes goes through here, so that no slip, failure or signal costs
+//! the user a file or leaves half of one.
+//!
+//! An output is written to a temporary file beside its path, and then moved onto that path.
+//! `earlier` decides whether what is there may be replaced, and `signals` removes the temporary
+//! file if the process is stopped first. `listing` finds the logs in a folder.
 
+mod earlier;
 mod listing;
+mod signals;
 
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+use tempfile::{Builder, NamedTempFile};
 
-pub(crate) use self::listing::{logs_in, name_within};
+pub(crate) use self::earlier::{OutputKind, check_output, mark_as_scrubbed};
+pub(crate) use self::listing::{Listing, logs_in, name_within, why_skipped};
+pub(crate) use self::signals::leave_signals_to;
 
 /// A temporary file beside `path`, readable by its owner only, that can be moved onto it.
 pub(crate) fn beside(path: &Path) -> Result<NamedTempFile> {
@@ -16,12 +25,7 @@ pub(crate) fn beside(path: &Path) -> Result<NamedTempFile> {
         .parent()
         .filter(|folder| !folder.as_os_str().is_empty())
         .unwrap_or(Path::new("."));
-    let created = std::fs::create_dir_all(folder).and_then(|()| {
-        tempfile::Builder::new()
-            .prefix(".tflogdiff-")
-            .tempfile_in(folder)
-    });
-    created.with_context(|| {
+    signals::create_in(folder, Builder::new().prefix(".tflogdiff-")).with_context(|| {
         format!(
             "cannot write in {}; check that it exists and is writable",
             folder.display()
@@ -29,31 +33,64 @@ pub(crate) fn beside(path: &Path) -> Result<NamedTempFile> {
     })
 }
 
-/// Replaces `path` in one step, keeping its permissions.
-pub(crate) fn write(path: &Path, content: &[u8]) -> Result<()> {
-    write_with(path, |file| file.write_all(content))
+/// A file for a log in the system's temporary folder, readable by its owner only.
+pub(crate) fn temporary_log() -> Result<NamedTempFile> {
+    let mut builder = Builder::new();
+    builder.prefix("tflogdiff-").suffix(".log");
+    let folder = std::env::temp_dir();
+    let file = folder
+        .metadata()
+        .and_then(|_| signals::create_in(&folder, &builder));
+    file.context("cannot create a temporary file; check TMPDIR")
+}
+
+/// Replaces `path` in one step, keeping its permissions. Fails if it holds anything but an
+/// earlier output of the same kind.
+pub(crate) fn write(path: &Path, kind: OutputKind, content: &[u8]) -> Result<()> {
+    write_with(path, kind, |file| file.write_all(content))
 }
 
 /// The same, for content that is made as it is written.
 pub(crate) fn write_with(
     path: &Path,
+    kind: OutputKind,
     fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>,
 ) -> Result<()> {
-    let existing = std::fs::metadata(path).ok();
+    check_output(path, kind, [])?;
     let attempt = || -> Result<()> {
-        // A device or a pipe cannot be replaced, and a link should stay one.
-        if existing
-            .as_ref()
-            .is_some_and(|metadata| !metadata.is_file())
-        {
-            return Ok(fill(&mut std::fs::File::create(path)?)?);
+        if is_stream(path) {
+            let mut stream = open_stream(path)?;
+            fill(&mut stream)?;
+            return Ok(stream.flush()?);
         }
+        // A link stays a link, and its target is replaced.
         let target = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let mut file = beside(&target)?;
         fill(&mut file)?;
         publish(file, &target)
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Whether output is added to `path` instead of replacing it. That holds for a device, a pipe,
+/// a name for an open file such as `/dev/stdout`, and the job summary of GitHub Actions.
+pub(crate) fn is_stream(path: &Path) -> bool {
+    let names_open_file = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
+        .iter()
+        .any(|name| path.starts_with(name));
+    let is_job_summary = std::env::var_os("GITHUB_STEP_SUMMARY")
+        .is_some_and(|summary| are_same(Path::new(&summary), path));
+    names_open_file || is_job_summary || path.exists() && !path.is_file()
+}
+
+fn open_stream(path: &Path) -> std::io::Result<Box<dyn Write>> {
+    // If these lead to a file, opening it again would not move the shell's own position in it,
+    // and the shell's next command would write over the output.
+    Ok(match path.to_str() {
+        Some("/dev/stdout" | "/dev/fd/1") => Box::new(std::io::stdout()),
+        Some("/dev/stderr" | "/dev/fd/2") => Box::new(std::io::stderr()),
+        _ => Box::new(std::fs::File::options().append(true).open(path)?),
+    })
 }
 
 /// Moves a finished file into place, with the permissions of the one that it replaces.
@@ -65,10 +102,15 @@ pub(crate) fn publish(file: NamedTempFile, target: &Path) -> Result<()> {
             |it| it.permissions(),
         ))?;
     file.as_file().sync_all()?;
+    // Ctrl-C also stops a program that feeds this one through a pipe. The input then seems to
+    // have ended, and the file seems finished when it is not.
+    signals::die_if_signalled();
     file.persist(target)?;
     Ok(())
 }
 
+/// Whether two paths name one file, which need not exist yet.
 pub(crate) fn are_same(left: &Path, right: &Path) -> bool {
-    matches!((left.canonicalize(), right.canonicalize()), (Ok(left), Ok(right)) if left == right)
+    let resolve = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path));
+    matches!((resolve(left), resolve(right)), (Ok(left), Ok(right)) if left == right)
 }

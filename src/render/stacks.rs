@@ -153,6 +153,7 @@ fn remarks(result: &Stacks) -> Vec<String> {
     remarks.extend(
         (!result.ignored.is_empty()).then(|| format!("Ignored: {}", some_of(&result.ignored, 12))),
     );
+    remarks.extend(result.skipped.iter().map(|why| format!("Skipped: {why}")));
     let worst = reports
         .map(|(_, report)| report)
         .find(|report| report.divergence.is_some());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::SIGINT;
 
 use super::Mode;
 
@@ -26,13 +26,7 @@ pub(crate) struct Signals {
 impl Signals {
     pub(crate) fn catch() -> io::Result<Signals> {
         let latest = Arc::new(AtomicUsize::new(0));
-        #[cfg(unix)]
-        let signals = [SIGINT, SIGTERM, signal_hook::consts::SIGHUP];
-        #[cfg(not(unix))]
-        let signals = [SIGINT, SIGTERM];
-        for signal in signals {
-            signal_hook::flag::register_usize(signal, latest.clone(), signal as usize)?;
-        }
+        crate::files::leave_signals_to(&latest)?;
         Ok(Signals {
             latest,
             taken: Cell::new(0),

@@ -3,11 +3,11 @@
 use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use flate2::write::GzEncoder;
 use tempfile::NamedTempFile;
 
-use crate::files;
+use crate::files::{self, OutputKind};
 
 /// Only its owner can read it, since it can hold secrets.
 pub(crate) struct Recording {
@@ -16,18 +16,14 @@ pub(crate) struct Recording {
 
 impl Recording {
     pub(crate) fn temporary() -> Result<Recording> {
-        let file = tempfile::Builder::new()
-            .prefix("tflogdiff-")
-            .suffix(".log")
-            .tempfile();
         Ok(Recording {
-            file: file.context("cannot create a temporary file; check TMPDIR")?,
+            file: files::temporary_log()?,
         })
     }
 
     /// A recording that is to be saved as `path`. Starting it there shows early that it can be.
     pub(crate) fn beside(path: &Path) -> Result<Recording> {
-        if path.exists() && !path.is_file() {
+        if files::is_stream(path) {
             bail!("{} is not a file; name a file for the log", path.display());
         }
         Ok(Recording {
@@ -41,18 +37,22 @@ impl Recording {
 
     /// Moves a recording that was started beside `path` onto it, compressed if the name ends in `.gz`.
     pub(crate) fn save(self, path: &Path) -> Result<()> {
-        let (error, recording) = if path.extension().is_some_and(|extension| extension == "gz") {
-            match self.compress(path) {
-                Ok(()) => return Ok(()),
-                Err(error) => (error, self),
-            }
-        } else {
-            // Unlike a copy, this needs no room on the disk.
-            match self.file.persist(path) {
-                Ok(_) => return Ok(()),
-                Err(failure) => (failure.error.into(), Recording { file: failure.file }),
-            }
-        };
+        // The command that was recorded may have written a file of that name.
+        let (error, recording) =
+            if let Err(error) = files::check_output(path, OutputKind::Recording, []) {
+                (error, self)
+            } else if path.extension().is_some_and(|extension| extension == "gz") {
+                match self.compress(path) {
+                    Ok(()) => return Ok(()),
+                    Err(error) => (error, self),
+                }
+            } else {
+                // Unlike a copy, this needs no room on the disk.
+                match self.file.persist(path) {
+                    Ok(_) => return Ok(()),
+                    Err(failure) => (failure.error.into(), Recording { file: failure.file }),
+                }
+            };
         let kept = recording.keep_beside(path)?;
         Err(error.context(format!(
             "cannot write {}; the log is in {}",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use crate::files;
+use crate::files::{self, OutputKind};
 use crate::load::Source;
 use crate::model::Run;
 
@@ -34,7 +34,11 @@ pub(crate) fn existing(path: &Path) -> Result<Option<Run>> {
 }
 
 pub(crate) fn save(path: &Path, run: &Run) -> Result<()> {
-    files::write(path, crate::snapshot::text(run).as_bytes())
+    files::write(
+        path,
+        OutputKind::Snapshot,
+        crate::snapshot::text(run).as_bytes(),
+    )
 }
 
 impl Store<'_> {
@@ -70,7 +74,11 @@ impl Store<'_> {
         })?;
         existing(&self.accepted(name))?;
         // The folders may be on different disks.
-        files::write(&self.accepted(name), &std::fs::read(self.pending(name))?)?;
+        files::write(
+            &self.accepted(name),
+            OutputKind::Snapshot,
+            &std::fs::read(self.pending(name))?,
+        )?;
         self.reject(name)
     }
 
@@ -86,7 +94,8 @@ impl Store<'_> {
 }
 
 fn names(folder: &Path, suffix: &str) -> Vec<String> {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten();
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    let files = entries.filter(|entry| entry.path().is_file());
     let name = |file: walkdir::DirEntry| {
         Some(
             files::name_within(folder, file.path())

@@ -9,12 +9,12 @@ mod suspects;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
 use self::digest::Digests;
+use crate::files::Listing;
 use crate::mask::Custom;
 use crate::render::report::{FORMAT_VERSION, Triage};
 
@@ -23,7 +23,7 @@ const SIGNIFICANCE: f64 = 0.05;
 
 pub(crate) use self::reading::files_of;
 
-pub(crate) fn triage(files: &[PathBuf], custom: &Arc<Custom>) -> Result<Triage> {
+pub(crate) fn triage(files: &Listing, custom: &Arc<Custom>) -> Result<Triage> {
     let (digests, skipped) = reading::read(files, custom);
     if digests.runs.is_empty() {
         bail!(

@@ -1,15 +1,17 @@
 //! Finds the runs in files, folders and archives, and reads a few at a time.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::digest::Digests;
+use crate::files::Listing;
 use crate::limits::{LimitExceeded, ZIP_BYTES};
 use crate::load::{self, Source};
 use crate::mask::Custom;
@@ -33,23 +35,25 @@ struct Reader<'a> {
 }
 
 /// Each file once, however often it is named.
-pub(crate) fn files_of(arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let mut found = indexmap::IndexMap::new();
+pub(crate) fn files_of(arguments: &[PathBuf]) -> Result<Listing> {
+    let mut all = Listing::default();
     for argument in arguments {
-        for path in if argument.is_dir() {
-            files::logs_in(argument)?
+        if argument.is_dir() {
+            let listing = files::logs_in(argument)?;
+            all.logs.extend(listing.logs);
+            all.special_files.extend(listing.special_files);
         } else {
-            vec![argument.clone()]
-        } {
-            found
-                .entry(path.canonicalize().unwrap_or_else(|_| path.clone()))
-                .or_insert(path);
+            all.logs.push(argument.clone());
         }
     }
-    Ok(found.into_values().collect())
+    let mut seen = BTreeSet::new();
+    all.logs
+        .retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    Ok(all)
 }
 
-pub(super) fn read(files: &[PathBuf], custom: &Arc<Custom>) -> (Digests, Vec<Skipped>) {
+pub(super) fn read(listing: &Listing, custom: &Arc<Custom>) -> (Digests, Vec<Skipped>) {
+    let files = &listing.logs;
     let bar = &progress::count_bar("reading", files.len());
     let (pending, digests, skipped) = Default::default();
     let mut reader = Reader {
@@ -60,6 +64,10 @@ pub(super) fn read(files: &[PathBuf], custom: &Arc<Custom>) -> (Digests, Vec<Ski
         digests,
         skipped,
     };
+    for path in &listing.special_files {
+        let reason = anyhow!(files::why_skipped(path));
+        reader.skip(&path.display().to_string(), &reason);
+    }
     progress::showing(bar, || {
         for path in files {
             let mut take = |name: &str, member: &mut dyn Read| {

@@ -21,6 +21,7 @@ mod gate_actions;
 mod http;
 mod layers;
 mod logs;
+mod outputs;
 mod partial;
 mod profile;
 mod properties;

@@ -97,11 +97,12 @@ fn a_slow_reader_loses_nothing() {
 
 #[test]
 fn a_full_disk_keeps_the_old_log_and_what_there_is_of_the_new() {
-    let folder = Folder::with(&[("run.log", "yesterday")]);
+    let folder = Folder::with(&[]);
+    folder.run("record -o run.log -- echo yesterday").is(0, &[]);
     let output = finish(&mut folder.command_on_a_full_disk("record -o run.log -- seq 20000"))
         .is(2, &["exited with 0", "run.log.partial"]);
     assert_eq!(output.stdout.lines().count(), 20000);
-    assert_eq!(folder.read("run.log"), "yesterday");
+    assert!(folder.read("run.log").starts_with("yesterday"));
     assert!(folder.read("run.log.partial").starts_with("1\n2\n3\n"));
 }
 

@@ -123,7 +123,8 @@ impl Live {
         if !is_resumed && self.logs.exists() {
             std::fs::remove_dir_all(&self.logs)?;
         }
-        crate::files::write(&self.logs.join(UNFINISHED), b"")
+        std::fs::create_dir_all(&self.logs)
+            .and_then(|()| std::fs::write(self.logs.join(UNFINISHED), b""))
             .context("set --cache-dir to a folder that you can write")
     }
 

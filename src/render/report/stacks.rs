@@ -20,6 +20,8 @@ pub(crate) struct Stacks {
     pub new: Vec<NewStack>,
     /// The names that `ignore` left out.
     pub ignored: Vec<String>,
+    /// Why each named pipe or device in the folders was not read.
+    pub skipped: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
