@@ -1,6 +1,7 @@
 //! The command line. It is public only so that the binary can call it.
 
 mod bisect;
+mod ci_commands;
 mod compare;
 mod judge;
 mod manuals;

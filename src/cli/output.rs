@@ -1,5 +1,5 @@
 //! Where a command's words go: results to standard output or a file, and everything else to
-//! standard error.
+//! standard error. All of it passes through `ci_commands` on the way.
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -8,6 +8,7 @@ use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result};
 use clap::Args;
 
+use super::ci_commands::{self, EscapedJson};
 use crate::files::{self, OutputKind};
 use crate::model::{Comparison, Pair, Run, Summary};
 use crate::present;
@@ -61,7 +62,7 @@ impl Output {
         if self.format() == Format::Json {
             let report = report::Comparison::unworded(comparison, runs);
             let fill =
-                |out: &mut dyn Write| render::write_json(&report, out);
+                |out: &mut dyn Write| render::write_json(&report, &mut EscapedJson::new(out));
             return match self.destination.file() {
                 Some(path) => files::write_with(path, OutputKind::Report, fill),
                 None => printed(fill(&mut std::io::stdout().lock())),
@@ -109,6 +110,7 @@ impl Destination {
         if self.file().is_some() || AutoStream::choice(&std::io::stdout()) == ColorChoice::Never {
             text = render::plain(text);
         }
+        let text = ci_commands::escaped(text, format);
         match self.file() {
             Some(path) => files::write(path, kind, text.as_bytes()),
             None => print_verbatim(&text),
@@ -145,6 +147,6 @@ fn printed(result: std::io::Result<()>) -> Result<()> {
 }
 
 pub(super) fn tell(message: &str) {
-    let message = crate::text::printable(message);
+    let message = ci_commands::escaped(crate::text::printable(message).into(), Format::Text);
     let _ = writeln!(std::io::stderr(), "{message}");
 }

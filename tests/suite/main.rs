@@ -4,6 +4,7 @@
 
 mod behaviour;
 mod bisect;
+mod ci_commands;
 mod cleanup;
 mod commands;
 #[path = "../common/mod.rs"]
