@@ -3,6 +3,7 @@
 mod process;
 mod recording;
 mod relay;
+mod terragrunt;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -85,7 +86,8 @@ impl Invocation {
             .current_dir(&folder)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        self.set_environment(&mut command, recording)?;
+        let is_terragrunt = terragrunt::is_run_by(&self.words, &folder);
+        self.set_environment(&mut command, recording, is_terragrunt)?;
 
         // A log that cannot be opened must not keep a clean-up from running.
         let (log, open_error) = match recording.map(Recording::appender).transpose() {
@@ -94,7 +96,7 @@ impl Invocation {
         };
         let mut child = process::Child::start(command, self.mode)
             .with_context(|| NotStarted(program.into()))?;
-        let relays = Relays::start(child.outputs(), log.clone(), self.shown());
+        let relays = Relays::start(child.outputs(), log.clone(), self.shown(is_terragrunt));
         let code = child.wait(signals, self.timeout, || relays.are_silent())?;
 
         let trailer = format!(
@@ -112,7 +114,12 @@ impl Invocation {
         })
     }
 
-    fn set_environment(&self, command: &mut Command, recording: Option<&Recording>) -> Result<()> {
+    fn set_environment(
+        &self,
+        command: &mut Command,
+        recording: Option<&Recording>,
+        is_terragrunt: bool,
+    ) -> Result<()> {
         for (name, _) in
             std::env::vars_os().filter(|(name, _)| is_log_setting(&name.to_string_lossy()))
         {
@@ -120,7 +127,7 @@ impl Invocation {
         }
         match recording {
             // Terragrunt labels a unit's lines only when they pass through it, and JSON keeps a record on one line.
-            Some(_) if self.is_terragrunt() => command.env("TF_LOG", "json"),
+            Some(_) if is_terragrunt => command.env("TF_LOG", "json"),
             Some(recording) => command
                 .env("TF_LOG", "trace")
                 .env("TF_LOG_PATH", std::path::absolute(recording.path())?),
@@ -135,20 +142,12 @@ impl Invocation {
         Ok(())
     }
 
-    fn shown(&self) -> Shown {
+    fn shown(&self, is_terragrunt: bool) -> Shown {
         match self.mode {
-            Mode::Attended if self.is_terragrunt() => Shown::AllButRecords,
+            Mode::Attended if is_terragrunt => Shown::AllButRecords,
             Mode::Attended => Shown::Everything,
             Mode::Unattended | Mode::CleanUp => Shown::Nothing,
         }
-    }
-
-    fn is_terragrunt(&self) -> bool {
-        let name = self
-            .words
-            .first()
-            .and_then(|program| Path::new(program).file_stem());
-        name.is_some_and(|name| name.to_string_lossy().starts_with("terragrunt"))
     }
 }
 
