@@ -1,5 +1,6 @@
 //! Runs Terraform, OpenTofu or Terragrunt, and keeps its log, its output and its exit status together.
 
+mod jobs;
 mod process;
 mod recording;
 mod relay;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+pub(crate) use self::jobs::side_by_side;
 pub(crate) use self::process::Signals;
 pub(crate) use self::recording::Recording;
 use self::relay::{Relays, Shown};

@@ -5,9 +5,7 @@ pub(crate) mod folders;
 pub(crate) mod store;
 
 use std::ffi::OsString;
-use std::panic::resume_unwind;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -21,7 +19,7 @@ use crate::mask::Custom;
 use crate::model::{Pair, Verdict};
 use crate::render::report::{self, ScenarioResult, ScenarioStatus};
 use crate::render::sentences;
-use crate::runner::{Invocation, Mode, Recording, Signals};
+use crate::runner::{self, Invocation, Mode, Recording, Signals};
 
 pub(crate) struct Tester<'a> {
     pub store: Store<'a>,
@@ -35,7 +33,7 @@ pub(crate) struct Tester<'a> {
 /// One of the jobs that run side by side. Each counts the user's interrupts for itself.
 struct Job<'a> {
     tester: &'a Tester<'a>,
-    signals: Signals,
+    signals: &'a Signals,
 }
 
 impl Tester<'_> {
@@ -53,38 +51,19 @@ impl Tester<'_> {
                 .or_default()
                 .push(index);
         }
-        let next = AtomicUsize::new(0);
-        let work = |signals| {
+        let queues: Vec<_> = queues.into_values().collect();
+        let results = runner::side_by_side(&queues, jobs, |queue, signals| {
             let job = Job {
                 tester: self,
                 signals,
             };
-            let taken =
-                std::iter::from_fn(|| queues.get_index(next.fetch_add(1, Ordering::Relaxed)));
             let test = |&index: &usize| {
-                (
-                    index,
-                    job.test(scenarios[index].0, scenarios[index].1, tell),
-                )
+                let (name, scenario) = scenarios[index];
+                (index, job.test(name, scenario, tell))
             };
-            taken
-                .flat_map(|(_, queue)| queue)
-                .map(test)
-                .collect::<Vec<_>>()
-        };
-        let signals = (0..jobs.min(queues.len()))
-            .map(|_| Signals::catch())
-            .collect::<Result<Vec<_>, _>>()?;
-        let mut results: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = signals
-                .into_iter()
-                .map(|signals| scope.spawn(|| work(signals)))
-                .collect();
-            threads
-                .into_iter()
-                .flat_map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
-                .collect()
-        });
+            queue.iter().map(test).collect::<Vec<_>>()
+        })?;
+        let mut results: Vec<_> = results.into_iter().flatten().collect();
         results.sort_by_key(|(index, _)| *index);
         Ok(results.into_iter().map(|(_, result)| result).collect())
     }
@@ -209,7 +188,7 @@ impl Job<'_> {
             };
             let start = || {
                 self.invocation(scenario, words, mode)?
-                    .run(recording.as_ref(), &self.signals)
+                    .run(recording.as_ref(), self.signals)
             };
             match should_run.then(start) {
                 None => remains.note(words, None),
