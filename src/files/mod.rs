@@ -3,9 +3,10 @@
 //!
 //! An output is written to a temporary file beside its path, and then moved onto that path.
 //! `earlier` decides whether what is there may be replaced, and `signals` removes the temporary
-//! file if the process is stopped first. `listing` finds the logs in a folder.
+//! file if the process is stopped first. `listing` and `glob` find files to read.
 
 mod earlier;
+mod glob;
 mod listing;
 mod signals;
 
@@ -16,6 +17,7 @@ use anyhow::{Context, Result};
 use tempfile::{Builder, NamedTempFile};
 
 pub(crate) use self::earlier::{OutputKind, check_output, mark_as_scrubbed};
+pub(crate) use self::glob::matching;
 pub(crate) use self::listing::{Listing, logs_in, name_within, why_skipped};
 pub(crate) use self::signals::leave_signals_to;
 
@@ -89,7 +91,12 @@ fn open_stream(path: &Path) -> std::io::Result<Box<dyn Write>> {
     Ok(match path.to_str() {
         Some("/dev/stdout" | "/dev/fd/1") => Box::new(std::io::stdout()),
         Some("/dev/stderr" | "/dev/fd/2") => Box::new(std::io::stderr()),
-        _ => Box::new(std::fs::File::options().append(true).open(path)?),
+        _ => Box::new(
+            std::fs::File::options()
+                .append(true)
+                .create(true)
+                .open(path)?,
+        ),
     })
 }
 

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use wildmatch::WildMatch;
 
 use crate::config::Scenario;
-use crate::files::name_within;
+use crate::files::{self, name_within};
 
 /// Each of a glob's is named by the scenario and its path from where the glob starts, as `plan/eu/network` is.
 pub(crate) fn expanded(
@@ -21,8 +20,7 @@ pub(crate) fn expanded(
             all.insert(name.clone(), scenario.clone());
             continue;
         }
-        let glob = name_within(&start, &scenario.folder);
-        let folders = matching(&start, &glob.split('/').collect::<Vec<_>>());
+        let folders = matching(&start, scenario.folder.strip_prefix(&start)?)?;
         if folders.is_empty() {
             bail!(
                 "scenario {name}: no folder matches {}",
@@ -45,28 +43,16 @@ pub(crate) fn expanded(
     Ok(all)
 }
 
-/// `**` is any number of folders. A glob that ends in a name with a dot matches files, and selects their folders.
-fn matching(folder: &Path, glob: &[&str]) -> BTreeSet<PathBuf> {
-    let Some((part, rest)) = glob.split_first() else {
-        return BTreeSet::from([folder.to_owned()]);
-    };
-    let mut found = if *part == "**" {
-        matching(folder, rest)
-    } else {
-        BTreeSet::new()
-    };
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        match entry.path() {
-            _ if name.starts_with('.') || !WildMatch::new(part).matches(&name) => {}
-            // A link could lead in a circle.
-            path if *part == "**" && path.is_symlink() => {}
-            path if path.is_dir() => found.append(&mut matching(
-                &path,
-                if *part == "**" { glob } else { rest },
-            )),
-            _ => found.extend((rest.is_empty() && part.contains('.')).then(|| folder.to_owned())),
+/// A glob that ends in a name with a dot also matches files, and selects their folders.
+fn matching(start: &Path, glob: &Path) -> Result<BTreeSet<PathBuf>> {
+    let last_part = glob.file_name().unwrap_or_default().to_string_lossy();
+    let mut folders = BTreeSet::new();
+    for path in files::matching(start, glob)? {
+        if path.is_dir() {
+            folders.insert(path);
+        } else if last_part.contains('.') {
+            folders.extend(path.parent().map(Path::to_owned));
         }
     }
-    found
+    Ok(folders)
 }
