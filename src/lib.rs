@@ -40,6 +40,8 @@ mod config;
 mod files;
 #[cfg(all(fuzzing, feature = "cli"))]
 pub mod fuzzing;
+#[cfg(feature = "cli")]
+mod http;
 mod input;
 mod limits;
 mod load;

@@ -8,7 +8,7 @@ use crate::common::root;
 const BASE: [&str; 3] = ["text", "limits", "parallel"];
 
 /// The modules that handle files, threads and processes, and may import anything.
-const OUTERMOST: &str = "api bisect cli config files fuzzing lib load main present progress runner scenario scrub stacks triage";
+const OUTERMOST: &str = "api bisect cli config files fuzzing gate http lib load main present progress runner scenario scrub stacks triage";
 
 /// The rows of the page's first table: a module, and what it may import.
 fn allowed() -> Vec<(String, BTreeSet<String>)> {

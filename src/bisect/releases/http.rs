@@ -1,47 +1,22 @@
-//! Downloads that trust the system's certificates, retry what may pass, and never print a password.
+//! Downloads a release or a list of releases, with a progress bar.
 
 use std::io::Read;
-use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use backon::{BlockingRetryable, ExponentialBuilder};
 use indicatif::ProgressDrawTarget;
-use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::text::pattern;
-
-const LARGEST_DOWNLOAD: u64 = 512 << 20;
-const PATIENCE: Duration = Duration::from_secs(30);
-const FIRST_PAUSE: Duration = Duration::from_millis(300);
+use crate::http::{self, MAX_DOWNLOAD_LEN, shown};
 
 pub(super) struct Client(ureq::Agent);
 
 impl Client {
-    #[allow(
-        deprecated,
-        reason = "ring builds minutes faster than AWS-LC, and every server still offers its key exchanges"
-    )]
     pub(super) fn new() -> Client {
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let config = ureq::Agent::config_builder()
-            .timeout_connect(Some(PATIENCE))
-            .timeout_per_read(Some(PATIENCE));
-        Client(config.tls_config(tls.build()).build().into())
+        Client(http::agent_config().build().into())
     }
 
     /// `None` if there is no such file.
     pub(super) fn get(&self, url: &str, token: Option<&str>) -> Result<Option<Vec<u8>>> {
-        let pauses = ExponentialBuilder::default()
-            .with_min_delay(FIRST_PAUSE)
-            .with_max_times(3);
-        let error = match (|| self.get_once(url, token))
-            .retry(pauses)
-            .when(may_pass)
-            .call()
-        {
+        let error = match http::with_retries(|| self.get_once(url, token)) {
             Ok(bytes) => return Ok(Some(bytes)),
             Err(ureq::Error::StatusCode(404)) => return Ok(None),
             Err(error) => error,
@@ -72,27 +47,10 @@ impl Client {
         bar.set_draw_target(ProgressDrawTarget::stderr());
         let mut bytes = Vec::new();
         let read = bar
-            .wrap_read(body.into_reader().take(LARGEST_DOWNLOAD))
+            .wrap_read(body.into_reader().take(MAX_DOWNLOAD_LEN))
             .read_to_end(&mut bytes);
         bar.finish_and_clear();
         read?;
         Ok(bytes)
     }
-}
-
-fn may_pass(error: &ureq::Error) -> bool {
-    match error {
-        ureq::Error::StatusCode(status) => matches!(status, 408 | 429 | 500..),
-        // A certificate that is refused arrives as invalid data.
-        ureq::Error::Io(error) => error.kind() != std::io::ErrorKind::InvalidData,
-        ureq::Error::Timeout(_) | ureq::Error::ConnectionFailed => true,
-        _ => false,
-    }
-}
-
-/// Text without the user, password and query of a URL in it.
-pub(super) fn shown(text: &str) -> String {
-    pattern!(r"(://).*@|\S*:\S*@|\?\S*")
-        .replace_all(text, "$1")
-        .into_owned()
 }

@@ -13,10 +13,11 @@ use semver::Version;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use self::http::{Client, shown};
+use self::http::Client;
 use super::binaries::Tool;
 use super::versions::parse_version;
 use crate::files;
+use crate::http::shown;
 
 pub(crate) struct Releases {
     tool: Tool,

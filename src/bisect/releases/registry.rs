@@ -5,10 +5,10 @@ use semver::Version;
 use serde_json::Value;
 
 use super::credentials::Hosts;
-use super::http::shown;
 use super::{Releases, listed};
 use crate::bisect::binaries::Tool;
 use crate::bisect::source::ProviderSource;
+use crate::http::shown;
 
 impl Releases {
     pub(crate) fn provider_versions(&self, source: &ProviderSource) -> Result<Vec<Version>> {
