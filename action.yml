@@ -7,7 +7,7 @@ inputs:
     default: .
   command:
     description: What to run in each folder
-    default: terraform init -input=false && terraform plan -input=false
+    default: terraform init -input=false && terraform plan -input=false -lock=false
   fail-on:
     description: Some of error, drift, create, update, replace and delete. If it is empty, tflogdiff.toml decides
     default: error,replace,delete
@@ -20,13 +20,24 @@ inputs:
   name:
     description: Tells this baseline from others in the repository
     default: plan
+  save:
+    description: Whether to save the baseline, which is best done after the apply. Only the default branch can
+    default: ${{ github.event_name == 'push' }}
 
 runs:
   using: composite
   steps:
     - id: source
       shell: bash
-      run: echo "digest=$(cd "$GITHUB_ACTION_PATH" && find Cargo.lock src -type f | sort | xargs cat | sha256sum | cut -c-20)" >> "$GITHUB_OUTPUT"
+      # A binary needs the C library that it was built with, so the runner's image is part of its key.
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        image=$(echo "${ImageOS:-}"; cat /etc/os-release 2>/dev/null || true)
+        digest=$({ echo "$image"; find Cargo.toml Cargo.lock src -type f | sort | xargs cat; } | sha256sum | cut -c-20)
+        echo "digest=$digest" >> "$GITHUB_OUTPUT"
+        echo "save=$SAVE" >> "$GITHUB_OUTPUT"
+      env:
+        SAVE: ${{ inputs.save == 'true' && !github.event.pull_request && github.ref == format('refs/heads/{0}', github.event.repository.default_branch) }}
     - id: binary
       uses: actions/cache/restore@v4
       with:
@@ -53,10 +64,17 @@ runs:
         STACK_COMMAND: ${{ inputs.command }}
         FAIL_ON: ${{ inputs.fail-on }}
         JOBS: ${{ inputs.jobs }}
-        SAVE: ${{ github.event_name == 'push' && github.ref_name == github.event.repository.default_branch }}
-        PULL_REQUEST: ${{ inputs.comment == 'true' && github.event.pull_request.html_url || '' }}
+        SAVE: ${{ steps.source.outputs.save }}
+    # The token is only in this step, which runs none of the pull request's code. A fork's token cannot comment.
+    - if: ${{ !cancelled() && inputs.comment == 'true' && github.event.pull_request }}
+      shell: bash
+      run: |
+        "$RUNNER_TEMP/tflogdiff/bin/tflogdiff" gate comment --name="$NAME" || true
+      env:
+        NAME: ${{ inputs.name }}
+        PULL_REQUEST: ${{ github.event.pull_request.html_url }}
         GH_TOKEN: ${{ github.token }}
-    - if: ${{ !cancelled() && github.event_name == 'push' && github.ref_name == github.event.repository.default_branch }}
+    - if: ${{ !cancelled() && steps.source.outputs.save == 'true' }}
       uses: actions/cache/save@v4
       with:
         path: .tflogdiff/baseline

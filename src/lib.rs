@@ -41,6 +41,8 @@ mod files;
 #[cfg(all(fuzzing, feature = "cli"))]
 pub mod fuzzing;
 #[cfg(feature = "cli")]
+mod gate;
+#[cfg(feature = "cli")]
 mod http;
 mod input;
 mod limits;

@@ -26,6 +26,11 @@ const HOW_TO_CAPTURE: &str = "to capture one, run `tflogdiff record -o run.log -
 )]
 pub(crate) struct AlreadyNormalized(pub String);
 
+/// The input has no Terraform log in it.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Unrecognized(String);
+
 /// A log as the user names it: `run.log`, `run.log@2-4`, or `-`.
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
@@ -219,7 +224,7 @@ fn load(name: &str, source: &mut dyn Read, custom: &Custom) -> Result<Loaded> {
                 .iter()
                 .map(|damage| format!(" ({})", sentences::damage(*damage)))
                 .collect();
-            anyhow!("{error}{damage}; {HOW_TO_CAPTURE}")
+            Unrecognized(format!("{error}{damage}; {HOW_TO_CAPTURE}")).into()
         }
         None => error,
     });

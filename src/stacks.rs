@@ -28,7 +28,7 @@ pub(crate) struct Pairing {
 
 enum Judged {
     Paired(Box<Stack>),
-    New(NewStack),
+    New(Box<NewStack>),
     Missing(String),
 }
 
@@ -76,63 +76,75 @@ impl Pairing {
         custom: &Arc<Custom>,
         criteria: &Criteria,
     ) -> (Stacks, BTreeSet<String>) {
-        let names_stack = |glob: &String| self.stacks.keys().any(|name| names_unit(glob, name));
-        let (of_stacks, of_addresses): (Vec<_>, Vec<_>) =
-            criteria.only.iter().cloned().partition(names_stack);
-        let is_named =
-            |globs: &[String], name: &str| globs.iter().any(|glob| names_unit(glob, name));
-        let (ignored, mut wanted): (Vec<_>, Vec<_>) = self
-            .stacks
-            .iter()
-            .partition(|(name, _)| is_named(&criteria.ignore, name));
-        wanted.retain(|(name, _)| {
-            of_stacks.is_empty() || !of_addresses.is_empty() || is_named(&of_stacks, name)
-        });
-
-        let bar = progress::count_bar("comparing", wanted.len());
-        let judge = |(name, files): &(&String, &Pair<Vec<PathBuf>>)| {
-            let only = if is_named(&of_stacks, name) {
-                Vec::new()
-            } else {
-                of_addresses.clone()
-            };
-            let (criteria, mut matched) = (
-                Criteria {
-                    only,
-                    ..criteria.clone()
-                },
-                Vec::new(),
-            );
-            let judged = read(files, custom).and_then(|runs| {
-                let has_match =
-                    |glob: &&String| runs.iter().any(|run| compare::has_match(run, glob));
-                matched.extend(of_addresses.iter().filter(has_match).cloned());
-                judged(name, &runs, &criteria)
-            });
-            bar.inc(1);
-            let troubled = |error| Stack {
-                name: (*name).clone(),
-                report: None,
-                trouble: Some(custom.quote(&format!("{error:#}"))),
-            };
-            (
-                judged.unwrap_or_else(|error| Judged::Paired(Box::new(troubled(error)))),
-                matched,
-            )
-        };
-        let (all, matched): (Vec<_>, Vec<_>) =
-            progress::showing(&bar, || wanted.par_iter().map(judge).unzip());
-
-        let ignored = ignored.into_iter().map(|(name, _)| name.clone()).collect();
-        (
-            Stacks {
-                ignored,
-                skipped: self.skipped.clone(),
-                ..gathered(all)
-            },
-            matched.into_iter().flatten().chain(of_stacks).collect(),
-        )
+        let names = self.stacks.keys().cloned().collect();
+        let read = |name: &str| read(&self.stacks[name], custom);
+        let (mut result, matched) = compare(&names, read, custom, criteria);
+        result.skipped.clone_from(&self.skipped);
+        (result, matched)
     }
+}
+
+/// Compares each of the named stacks. `read` gives a stack's good run and its bad one, or the bad
+/// one alone, or nothing if it has no bad one. Also gives the globs of `only` that match something.
+pub(crate) fn compare(
+    names: &BTreeSet<String>,
+    read: impl Fn(&str) -> Result<Vec<Run>> + Sync,
+    custom: &Custom,
+    criteria: &Criteria,
+) -> (Stacks, BTreeSet<String>) {
+    let names_stack = |glob: &String| names.iter().any(|name| names_unit(glob, name));
+    let (of_stacks, of_addresses): (Vec<_>, Vec<_>) =
+        criteria.only.iter().cloned().partition(names_stack);
+    let is_named = |globs: &[String], name: &str| globs.iter().any(|glob| names_unit(glob, name));
+    let (ignored, mut wanted): (Vec<_>, Vec<_>) = names
+        .iter()
+        .partition(|name| is_named(&criteria.ignore, name));
+    wanted.retain(|name| {
+        of_stacks.is_empty() || !of_addresses.is_empty() || is_named(&of_stacks, name)
+    });
+
+    let bar = progress::count_bar("comparing", wanted.len());
+    let judge = |name: &&String| {
+        let only = if is_named(&of_stacks, name) {
+            Vec::new()
+        } else {
+            of_addresses.clone()
+        };
+        let (criteria, mut matched) = (
+            Criteria {
+                only,
+                ..criteria.clone()
+            },
+            Vec::new(),
+        );
+        let judged = read(name).and_then(|runs| {
+            let has_match = |glob: &&String| runs.iter().any(|run| compare::has_match(run, glob));
+            matched.extend(of_addresses.iter().filter(has_match).cloned());
+            judged(name, &runs, &criteria)
+        });
+        bar.inc(1);
+        let troubled = |error| Stack {
+            name: (*name).clone(),
+            report: None,
+            trouble: Some(custom.quote(&format!("{error:#}"))),
+        };
+        (
+            judged.unwrap_or_else(|error| Judged::Paired(Box::new(troubled(error)))),
+            matched,
+        )
+    };
+    let (all, matched): (Vec<_>, Vec<_>) =
+        progress::showing(&bar, || wanted.par_iter().map(judge).unzip());
+
+    let ignored = ignored.into_iter().cloned().collect();
+    (
+        Stacks {
+            ignored,
+            is_gated: !criteria.fail_on.is_empty(),
+            ..gathered(all)
+        },
+        matched.into_iter().flatten().chain(of_stacks).collect(),
+    )
 }
 
 fn stem(mut name: &str) -> &str {
@@ -192,11 +204,16 @@ fn judged(name: &str, runs: &[Run], criteria: &Criteria) -> Result<Judged> {
         }
         [new] => {
             let (effects, gate) = compare::of_new_run(new, criteria);
-            Judged::New(NewStack {
+            let mut cause = None;
+            if new.commands.iter().any(|command| !command.has_succeeded()) {
+                cause = report::Summary::new(&compare::summarize(new, criteria)?, new).cause;
+            }
+            Judged::New(Box::new(NewStack {
                 name,
+                cause,
                 effects,
                 gate,
-            })
+            }))
         }
         _ => Judged::Missing(name),
     })
@@ -212,7 +229,7 @@ fn gathered(all: Vec<Judged>) -> Stacks {
             Judged::Paired(stack) => result.stacks.push(*stack),
             Judged::New(stack) => {
                 result.unpaired.push(stack.name.clone());
-                result.new.push(stack);
+                result.new.push(*stack);
             }
             Judged::Missing(name) => {
                 result.unpaired.push(name.clone());

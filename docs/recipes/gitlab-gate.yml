@@ -1,7 +1,13 @@
-# Saves a baseline on each push to the default branch, and compares merge requests and scheduled runs with it.
-# Set the CI/CD variable TFLOGDIFF_GIT to the URL that you install from. For a comment, set COMMENT_TOKEN too.
+# Saves a baseline after each apply on the default branch, and compares merge requests and scheduled runs with it.
+# Set the CI/CD variable TFLOGDIFF_GIT to the URL that you install from, and BASELINE_TOKEN to an access token with
+# the scope read_api. For a comment, set COMMENT_TOKEN to one with the scope api; it then does for both.
 terraform-gate:
   image: rust:1
+  stage: deploy
+  # Name the job that applies. In a pipeline without it, the gate starts at once.
+  needs:
+    - { job: apply, optional: true, artifacts: false }
+  resource_group: terraform-gate-$CI_COMMIT_REF_SLUG
   variables:
     TERRAFORM_VERSION: "1.13.5"
     STACKS: stacks/*
@@ -10,8 +16,10 @@ terraform-gate:
       variables: { FAIL_ON: "error,replace,delete" }
     - if: $CI_PIPELINE_SOURCE == "schedule"
       variables: { FAIL_ON: "error,drift,create,update,replace,delete" }
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE == "push"
       variables: { SAVE: "true" }
+    # A pipeline that is started by hand accepts the drift only if it is given SAVE=true.
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $SAVE == "true"
   script:
     - curl -fsSLo /tmp/terraform.zip "https://releases.hashicorp.com/terraform/${TERRAFORM_VERSION}/terraform_${TERRAFORM_VERSION}_linux_amd64.zip"
     - unzip -q /tmp/terraform.zip terraform -d /usr/local/bin

@@ -14,8 +14,8 @@ use super::{
 use crate::compare::{self, Criteria};
 use crate::files::OutputKind;
 use crate::load::{AlreadyNormalized, Source};
-use crate::model::{Pair, Run, Verdict};
-use crate::render::{self, Format, report, sentences, vertex_logs};
+use crate::model::{Pair, Run};
+use crate::render::{self, Format, sentences, vertex_logs};
 use crate::stacks::Pairing;
 
 pub(super) const DIFF_EXAMPLES: &str = "\
@@ -156,22 +156,7 @@ impl Diff {
         let (result, matched) = pairing.compare(&settings.custom, &settings.criteria);
         check_globs(&self.filter.only, |glob| matched.contains(glob))?;
         output.write(render::stacks::render(&result, output.format())?)?;
-
-        let of_report =
-            |report: &report::Comparison| Exit::of(report.verdict, report.gate.as_ref());
-        let paired = result
-            .stacks
-            .iter()
-            .map(|stack| stack.report.as_ref().map_or(Exit::Trouble, of_report));
-        let new = result
-            .new
-            .iter()
-            .map(|stack| Exit::of(Verdict::Changed, stack.gate.as_ref()));
-        Ok(paired
-            .chain(new)
-            .chain(result.missing.iter().map(|_| Exit::Different))
-            .max()
-            .unwrap_or(Exit::Same))
+        Ok(Exit::of_stacks(&result))
     }
 }
 

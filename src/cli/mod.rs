@@ -3,6 +3,7 @@
 mod bisect;
 mod ci_commands;
 mod compare;
+mod gate;
 mod judge;
 mod manuals;
 mod output;
@@ -27,6 +28,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::compare::Criteria;
 use crate::config::Config;
 use crate::mask::Custom;
+use crate::render::report::Stacks;
 
 /// The exit codes follow `diff`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,6 +65,8 @@ enum Command {
     Record(record::Record),
     #[command(subcommand)]
     Snapshot(snapshot::Snapshot),
+    #[command(subcommand)]
+    Gate(gate::Gate),
     Bisect(Box<bisect::Bisect>),
     Profile(profile::Profile),
     Triage(triage::Triage),
@@ -92,6 +96,7 @@ pub fn main() -> ExitCode {
         Some(Command::Normalize(normalize)) => normalize.run(),
         Some(Command::Record(record)) => record.run(),
         Some(Command::Snapshot(snapshot)) => snapshot.run(),
+        Some(Command::Gate(gate)) => gate.run(),
         Some(Command::Bisect(bisect)) => bisect.run(),
         Some(Command::Profile(profile)) => profile.run(),
         Some(Command::Triage(triage)) => triage.run(),
@@ -237,6 +242,22 @@ fn check_globs(only: &[String], has_match: impl Fn(&str) -> bool) -> Result<()> 
 }
 
 impl Exit {
+    /// That of the worst stack.
+    fn of_stacks(result: &Stacks) -> Exit {
+        let paired = result.stacks.iter().map(|stack| match &stack.report {
+            Some(report) => Exit::of(report.verdict, report.gate.as_ref()),
+            None => Exit::Trouble,
+        });
+        let new = result
+            .new
+            .iter()
+            .map(|stack| Exit::of(Verdict::Changed, stack.gate.as_ref()));
+        let missing = result.missing.iter().map(|_| Exit::Different);
+        let trouble = result.trouble.iter().map(|_| Exit::Trouble);
+        let all = paired.chain(new).chain(missing).chain(trouble);
+        all.max().unwrap_or(Exit::Same)
+    }
+
     fn of(verdict: Verdict, gate: Option<&Gate>) -> Exit {
         match gate.map(|gate| gate.result) {
             Some(GateResult::Passes) => Exit::Same,

@@ -87,6 +87,11 @@ impl Output {
 }
 
 impl Destination {
+    pub(super) fn to_file(path: impl Into<PathBuf>) -> Destination {
+        let output = Some(path.into());
+        Destination { output }
+    }
+
     pub(super) fn width(&self) -> usize {
         let terminal = (self.output.is_none() && std::io::stdout().is_terminal())
             .then(terminal_size::terminal_size)

@@ -91,11 +91,12 @@ fn outline(result: &Stacks) -> Outline {
         .iter()
         .filter(|(number, _)| *number > 0)
         .map(|(number, what)| format!("{number} {what}"));
-    let (answer, tone) = match (gate, failing) {
-        (Some(_), 0) => ("passes", Tone::Fine),
-        (Some(_), _) => ("fails", Tone::Alarming),
-        (None, 0) => ("same", Tone::Fine),
-        (None, _) => ("different", Tone::Alarming),
+    let (answer, tone) = match (result.is_gated, failing) {
+        _ if result.trouble.is_some() => ("fails", Tone::Alarming),
+        (true, 0) => ("passes", Tone::Fine),
+        (true, _) => ("fails", Tone::Alarming),
+        (false, 0) => ("same", Tone::Fine),
+        (false, _) => ("different", Tone::Alarming),
     };
 
     let gate = gate.map(|gate| {
@@ -106,7 +107,8 @@ fn outline(result: &Stacks) -> Outline {
             if failing == 1 { "fails" } else { "fail" }
         ))
     });
-    let mut blocks = Vec::from_iter(gate);
+    let mut blocks = Vec::from_iter(result.trouble.clone().map(Block::Line));
+    blocks.extend(gate);
     blocks.extend((!rows.is_empty()).then_some(Block::Table(rows)));
     blocks.extend(remarks(result).into_iter().map(Block::Remark));
     let differing = result
@@ -115,10 +117,14 @@ fn outline(result: &Stacks) -> Outline {
         .filter(|stack| stack.differs())
         .take(MOST_REPORTS);
     blocks.extend(differing.map(|stack| Block::Folded(stack.name.clone(), whole(stack))));
+    let explanation = match total {
+        0 if result.trouble.is_some() => "0 stacks were compared".to_owned(),
+        _ => format!("{}: {}", count(total, "stack"), wording::listed(counts)),
+    };
     Outline {
         answer,
         tone,
-        explanation: format!("{}: {}", count(total, "stack"), wording::listed(counts)),
+        explanation,
         blocks,
     }
 }
@@ -156,6 +162,8 @@ fn remarks(result: &Stacks) -> Vec<String> {
     remarks.extend(result.skipped.iter().map(|why| format!("Skipped: {why}")));
     let worst = reports
         .map(|(_, report)| report)
+        // The logs of `tflogdiff gate` are deleted when it ends.
+        .filter(|report| report.bad.can_be_reread || report.bad.is_snapshot)
         .find(|report| report.divergence.is_some());
     let more = worst.and_then(|report| {
         shlex::try_join(["tflogdiff", &report.good.file, &report.bad.file]).ok()
@@ -183,6 +191,9 @@ fn line(stack: &Stack) -> String {
 }
 
 fn line_of_new(stack: &NewStack) -> String {
+    if let Some(cause) = &stack.cause {
+        return wording::cause(cause);
+    }
     if let Some(reason) = stack.gate.as_ref().and_then(wording::undecided) {
         return reason;
     }
@@ -226,5 +237,10 @@ fn cases(result: &Stacks) -> Vec<Case> {
             line_of_new(new),
         )
     });
-    paired.chain(missing).chain(new).collect()
+    let whole_gate = result.trouble.iter().map(|trouble| Case {
+        name: "gate".to_owned(),
+        failure: Some(trouble.clone()),
+        text: String::new(),
+    });
+    whole_gate.chain(paired).chain(missing).chain(new).collect()
 }

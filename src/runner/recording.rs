@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use flate2::write::GzEncoder;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::files::{self, OutputKind};
 
@@ -69,6 +69,12 @@ impl Recording {
             Ok(_) => Ok(name.into()),
             Err(failure) => Recording { file: failure.file }.keep(),
         }
+    }
+
+    /// Gives up the open file, of which a process may have only so many. The log is deleted when
+    /// the path is dropped.
+    pub(crate) fn close(self) -> TempPath {
+        self.file.into_temp_path()
     }
 
     /// Leaves the log where it is.

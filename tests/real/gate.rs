@@ -1,12 +1,9 @@
-//! Ten stacks, through the script that the CI recipes run.
+//! Real stacks, through the script that the CI recipes run.
 
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
-use std::sync::{Arc, Mutex};
 
 use crate::common::{Folder, Output, finish, root};
-use crate::{installed, server, terraform};
+use crate::{installed, terraform};
 
 const KINDS: [&str; 6] = ["error", "drift", "create", "update", "replace", "delete"];
 const ITEMS: &str =
@@ -51,10 +48,7 @@ fn gate(folder: &Folder, environment: &[(&str, &str)]) -> Output {
         .env_clear()
         .env("CHECKPOINT_DISABLE", "1")
         .env("STACKS", "stacks/*");
-    command.env(
-        "PATH",
-        format!("{}:{binary}:/usr/bin:/bin", folder.path("bin").display()),
-    );
+    command.env("PATH", format!("{binary}:/usr/bin:/bin"));
     finish(
         command
             .env("STACK_COMMAND", format!("{} plan", terraform("1.13.5")))
@@ -116,75 +110,123 @@ fn ten_stacks_through_a_quiet_night_a_drift_a_delete_a_move_and_a_failure() {
     edits
         .iter()
         .for_each(|(file, text, _)| folder.write(&format!("stacks/{file}"), text));
-    folder.write("bin/gh", "#!/bin/sh\ncp \"$5\" \"comment-$3\"\n");
-    std::fs::set_permissions(
-        folder.path("bin/gh"),
-        std::fs::Permissions::from_mode(0o755),
-    )
-    .unwrap();
     let pull_request = [
         ("FAIL_ON", "error,delete"),
-        ("PULL_REQUEST", "7"),
         ("GITHUB_STEP_SUMMARY", "summary"),
     ];
     gate(&folder, &pull_request).is(1, &["2 stacks fail", "delete terraform_data.item[1]"]);
-    assert!(
-        folder.read("summary").starts_with("### fails")
-            && folder.read("summary") == folder.read("comment-7")
-    );
+    assert!(folder.read("summary").starts_with("### fails"));
 
     let last_good = folder.read(".tflogdiff/baseline/stacks/s8.snap");
     gate(&folder, &[("SAVE", "true")]).is(1, &["1 stack fails"]);
     assert_eq!(folder.read(".tflogdiff/baseline/stacks/s8.snap"), last_good);
 }
 
+/// Runs Terraform in a stack, as the user's own job would.
+fn own_command(folder: &Folder, stack: &str, arguments: &[&str]) -> Command {
+    let mut command = Command::new(terraform("1.13.5"));
+    command
+        .args(arguments)
+        .current_dir(folder.path(stack))
+        .env("CHECKPOINT_DISABLE", "1");
+    command
+}
+
+fn apply(folder: &Folder, stack: &str) {
+    finish(&mut own_command(folder, stack, &["apply", "-auto-approve"])).is(0, &[]);
+}
+
+const PULL_REQUEST: (&str, &str) = ("FAIL_ON", "error,replace,delete");
+
 #[test]
-fn on_gitlab_the_baseline_comes_from_the_artifacts_and_the_summary_becomes_a_note() {
-    let (folder, artifacts, notes) = (
-        applied(2),
-        Arc::new(Mutex::new((404, Vec::new()))),
-        Arc::new(Mutex::new(String::new())),
-    );
-    let (served, posted) = (artifacts.clone(), notes.clone());
-    let url = server::serve(
-        move |request, body| match request.split(' ').nth(1).unwrap() {
-            "/projects/1/jobs/artifacts/main/download?job=gate" => served.lock().unwrap().clone(),
-            "/projects/1/merge_requests/7/notes" => (
-                201,
-                Vec::from(std::mem::replace(
-                    &mut *posted.lock().unwrap(),
-                    body.to_owned(),
-                )),
-            ),
-            _ => (400, Vec::new()),
-        },
-    );
-    let gitlab = [
-        ("GITLAB_CI", "true"),
-        ("CI_API_V4_URL", &url),
-        ("CI_PROJECT_ID", "1"),
-        ("CI_DEFAULT_BRANCH", "main"),
-        ("CI_JOB_NAME", "gate"),
-        ("CI_JOB_TOKEN", "t"),
-    ];
-    gate(&folder, &[&gitlab[..], &[("SAVE", "true")]].concat()).is(0, &["no baseline yet"]);
+fn a_second_replacement_fails_whether_the_baseline_was_saved_before_or_after_the_first_apply() {
+    let folder = Folder::with(&[]);
+    let choose = |version: &str| {
+        let text = format!(
+            "resource \"terraform_data\" \"db\" {{\n  triggers_replace = \"{version}\"\n}}\n"
+        );
+        folder.write("stacks/db/main.tf", text);
+    };
+    choose("v1");
+    apply(&folder, "stacks/db");
+    choose("v2");
+    gate(&folder, &[("SAVE", "true")]).is(0, &[]);
+    apply(&folder, "stacks/db");
+    choose("v3");
+    gate(&folder, &[PULL_REQUEST]).is(1, &["replace terraform_data.db"]);
 
-    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    for name in ["s0", "s1"].map(|stack| format!(".tflogdiff/baseline/stacks/{stack}.snap")) {
-        zip.start_file(&name, zip::write::SimpleFileOptions::default())
-            .unwrap();
-        zip.write_all(folder.read(&name).as_bytes()).unwrap();
+    choose("v2");
+    gate(&folder, &[("SAVE", "true")]).is(0, &[]);
+    choose("v3");
+    gate(&folder, &[PULL_REQUEST]).is(1, &["replace terraform_data.db"]);
+}
+
+#[test]
+fn a_delete_in_a_dot_folder_fails_and_a_readme_beside_the_stacks_does_not() {
+    let folder = applied(1);
+    folder.write("stacks/README.md", "Our stacks");
+    folder.write(".infra/net/main.tf", ITEMS);
+    apply(&folder, ".infra/net");
+    let stacks = ("STACKS", "stacks/* .infra/*");
+    gate(&folder, &[stacks, ("SAVE", "true")]).is(0, &["2 the same"]);
+    gate(&folder, &[stacks, PULL_REQUEST]).is(0, &["2 the same"]);
+    folder.write(".infra/net/main.tf", ITEMS.replace("= 2", "= 1"));
+    gate(&folder, &[stacks, PULL_REQUEST]).is(1, &["✗  .infra/net"]);
+}
+
+#[test]
+fn the_gate_plans_while_an_apply_holds_the_state_lock() {
+    let waiting = "resource \"terraform_data\" \"slow\" {\n  provisioner \"local-exec\" {\n    command = \"touch held; for i in $(seq 1200); do test -e release && break; sleep 0.1; done\"\n  }\n}\n";
+    let folder = Folder::with(&[("stacks/a/main.tf", waiting)]);
+    gate(&folder, &[("SAVE", "true")]).is(0, &[]);
+    let mut applying = own_command(&folder, "stacks/a", &["apply", "-auto-approve"])
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    while !folder.path("stacks/a/held").exists() {
+        assert_eq!(applying.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(50));
     }
-    *artifacts.lock().unwrap() = (200, zip.finish().unwrap().into_inner());
-    std::fs::remove_dir_all(folder.path(".tflogdiff")).unwrap();
-    let merge_request = [
-        &gitlab[..],
-        &[("CI_MERGE_REQUEST_IID", "7"), ("COMMENT_TOKEN", "t")],
-    ]
-    .concat();
-    gate(&folder, &merge_request).is(0, &["2 the same"]);
-    assert!(notes.lock().unwrap().starts_with("body=%23%23%23"));
+    let locking = finish(&mut own_command(&folder, "stacks/a", &["plan"]));
+    let gated = gate(&folder, &[("FAIL_ON", "error")]);
+    folder.write("stacks/a/release", "");
+    assert!(applying.wait().unwrap().success());
+    locking.is(1, &["Error acquiring the state lock"]);
+    gated.is(0, &["passes"]);
+}
 
-    *artifacts.lock().unwrap() = (401, Vec::new());
-    gate(&folder, &merge_request).is(2, &["HTTP 401"]);
+#[test]
+fn terragrunt_units_pass_the_gate_until_one_of_them_deletes() {
+    let folder = Folder::with(&[]);
+    for unit in ["live/one", "live/two"] {
+        folder.write(&format!("{unit}/terragrunt.hcl"), "");
+        folder.write(&format!("{unit}/main.tf"), ITEMS);
+    }
+    let terragrunt = installed("terragrunt-1.0.6/bin/terragrunt");
+    let run_all = format!("{terragrunt} run --all --non-interactive --");
+    let (program, home) = (terraform("1.13.5"), folder.path("").display().to_string());
+    let mut applying = Command::new("sh");
+    applying.args(["-c", &format!("{run_all} apply")]);
+    applying
+        .env("TG_TF_PATH", &program)
+        .env("CHECKPOINT_DISABLE", "1");
+    finish(applying.current_dir(folder.path("live"))).is(0, &[]);
+
+    let plan = format!("{run_all} plan");
+    folder.write("live/plan.sh", &plan);
+    let with = |command: &str, setting| {
+        let environment = [
+            ("STACKS", "live"),
+            ("STACK_COMMAND", command),
+            ("TG_TF_PATH", &program),
+            ("HOME", &home),
+            setting,
+        ];
+        gate(&folder, &environment)
+    };
+    with(&plan, ("SAVE", "true")).is(0, &["1 the same"]);
+    with(&plan, PULL_REQUEST).is(0, &["1 the same"]);
+    with("sh plan.sh", PULL_REQUEST).is(0, &["1 the same"]);
+    folder.write("live/two/main.tf", ITEMS.replace("= 2", "= 1"));
+    with(&plan, PULL_REQUEST).is(1, &["delete terraform_data.item[1]"]);
 }

@@ -6,6 +6,17 @@ use std::sync::Arc;
 
 /// Gives the server's URL. `answer` takes a request's first line and its body.
 pub fn serve(answer: impl Fn(&str, &str) -> (u16, Vec<u8>) + Send + Sync + 'static) -> String {
+    serve_with_headers(move |head, body| {
+        let (status, content) = answer(&head[0], body);
+        (status, String::new(), content)
+    })
+}
+
+/// The same, where `answer` takes every line of the request's head, and gives lines to add to
+/// that of the response, each ending in CRLF.
+pub fn serve_with_headers(
+    answer: impl Fn(&[String], &str) -> (u16, String, Vec<u8>) + Send + Sync + 'static,
+) -> String {
     let (listener, answer) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(answer));
     let url = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
@@ -30,9 +41,9 @@ pub fn serve(answer: impl Fn(&str, &str) -> (u16, Vec<u8>) + Send + Sync + 'stat
                     .take(length.unwrap_or(0))
                     .read_to_string(&mut body)
                     .unwrap();
-                let (status, content) = answer(&head[0], &body);
+                let (status, headers, content) = answer(&head, &body);
                 let head = format!(
-                    "HTTP/1.1 {status} X\r\nContent-Type: application/json\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+                    "HTTP/1.1 {status} X\r\n{headers}Content-Type: application/json\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
                     content.len()
                 );
                 stream

@@ -4,7 +4,9 @@
 
 mod behaviour;
 mod bisect;
+mod ci;
 mod ci_commands;
+mod ci_services;
 mod cleanup;
 mod commands;
 #[path = "../common/mod.rs"]
@@ -31,6 +33,9 @@ mod reasons;
 mod recording;
 mod scrub;
 mod secrets;
+#[cfg(unix)]
+#[path = "../real/server.rs"]
+mod server;
 mod snapshots;
 mod stacks;
 mod triage;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Comparison;
+use super::{Comparison, Finding};
 use crate::model::{Effect, Gate, GateResult, Verdict};
 
 /// What `tflogdiff GOOD_DIR BAD_DIR` found.
@@ -22,6 +22,12 @@ pub(crate) struct Stacks {
     pub ignored: Vec<String>,
     /// Why each named pipe or device in the folders was not read.
     pub skipped: Vec<String>,
+    /// Whether `--fail-on` decides the answer.
+    #[serde(skip)]
+    pub is_gated: bool,
+    /// What fails `tflogdiff gate` whatever its stacks do, such as a lost baseline.
+    #[serde(skip)]
+    pub trouble: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -39,6 +45,8 @@ pub(crate) struct Stack {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct NewStack {
     pub name: String,
+    /// Why its run did not succeed, or null if it did.
+    pub cause: Option<Finding>,
     pub effects: Vec<Effect>,
     pub gate: Option<Gate>,
 }

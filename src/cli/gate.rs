@@ -1,0 +1,160 @@
+//! `gate check`, `gate save` and `gate comment`: the flags, and where the result is written.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand};
+
+use super::output::{self, Destination};
+use super::{ConfigFlag, Exit, GateFlag, SecretsFlag, parse_duration};
+use crate::files::OutputKind;
+use crate::gate::{self, JUNIT, Request, SUMMARY};
+use crate::render::report::{FORMAT_VERSION, Stacks};
+use crate::render::{self, Format};
+
+const DEFAULT_COMMAND: &str =
+    "terraform init -input=false && terraform plan -input=false -lock=false";
+
+/// Plan every stack in CI, and compare each with its last good plan
+#[derive(Subcommand)]
+#[command(after_help = "\
+Examples:
+  tflogdiff gate save 'stacks/*'
+  tflogdiff gate check 'stacks/*' --fail-on error,replace,delete
+
+The baseline, summary.md and junit.xml are kept in .tflogdiff/.")]
+pub(super) enum Gate {
+    Check(Check),
+    /// Plan each stack, and keep the plans that succeed as the baseline. Run it after the apply
+    #[command(after_help = "\
+Example:
+  tflogdiff gate save 'stacks/**/backend.tf'
+
+Exit codes: 0 saved, 1 a plan failed and its stack keeps its older baseline, 2 trouble.")]
+    Save(Planning),
+    Comment(Comment),
+}
+
+/// Plan each stack, and compare it with the baseline
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tflogdiff gate check 'stacks/*' --fail-on error,replace,delete
+  tflogdiff gate check live --command 'terragrunt run --all -- plan'
+
+Exit codes: 0 passes, 1 fails, 2 trouble, such as no baseline or a glob that matches nothing.")]
+pub(super) struct Check {
+    #[command(flatten)]
+    gate: GateFlag,
+    #[command(flatten)]
+    planning: Planning,
+}
+
+#[derive(Args)]
+pub(super) struct Planning {
+    /// Globs of the stacks' folders, or of files in them
+    #[arg(value_name = "GLOB", default_value = ".")]
+    stacks: Vec<PathBuf>,
+    /// What bash runs in each folder
+    #[arg(long, value_name = "SCRIPT", default_value = DEFAULT_COMMAND)]
+    command: String,
+    /// Plan this many stacks at once, or with 0 all of them
+    #[arg(short, long, value_name = "N", default_value = "4")]
+    jobs: usize,
+    /// Interrupt a stack's command if it takes longer, such as 10m
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    timeout: Option<Duration>,
+    /// Then post the summary, as `gate comment` does
+    #[arg(long)]
+    comment: bool,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+/// Post the last summary on the pull or merge request, or update the one that is there
+#[derive(Args)]
+#[command(after_help = "\
+Example:
+  PULL_REQUEST=7 GH_TOKEN=... tflogdiff gate comment
+
+In GitLab CI it takes COMMENT_TOKEN. Without a request to comment on, it does nothing.")]
+pub(super) struct Comment {
+    /// Tells this gate's comment from those of others [default: the GitLab job's name, or plan]
+    #[arg(long)]
+    name: Option<String>,
+}
+
+impl Gate {
+    pub(super) fn run(self) -> Result<Exit> {
+        match self {
+            Gate::Check(check) => check.planning.run(Some(&check.gate)),
+            Gate::Save(planning) => planning.run(None),
+            Gate::Comment(comment) => post(comment.name.as_deref()).map(|()| Exit::Same),
+        }
+    }
+}
+
+impl Planning {
+    /// Without a `gate` to check, the plans are saved.
+    fn run(&self, gate: Option<&GateFlag>) -> Result<Exit> {
+        let mut reports = vec![
+            (Destination::to_file(SUMMARY), Format::Markdown),
+            (Destination::to_file(JUNIT), Format::Junit),
+        ];
+        for (destination, _) in &reports {
+            destination.check(OutputKind::Report, [])?;
+        }
+        if let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY")
+            && !path.is_empty()
+        {
+            reports.push((Destination::to_file(path), Format::Markdown));
+        }
+        // An error is reported like any result, so that no earlier "passes" stays on the request.
+        let result = self.judge(gate).unwrap_or_else(|error| Stacks {
+            format_version: FORMAT_VERSION,
+            trouble: Some(crate::mask::Custom::default().quote(&format!("{error:#}"))),
+            ..Stacks::default()
+        });
+        output::print(&render::stacks::render(&result, Format::Text)?)?;
+        for (destination, format) in reports {
+            let report = render::stacks::render(&result, format)?;
+            destination.write(report, OutputKind::Report, format)?;
+        }
+        // A fork's token may not comment, which is no reason to fail its gate.
+        if self.comment
+            && let Err(error) = post(None)
+        {
+            output::tell(&format!("tflogdiff: {error:#}"));
+        }
+        Ok(Exit::of_stacks(&result))
+    }
+
+    fn judge(&self, gate: Option<&GateFlag>) -> Result<Stacks> {
+        let mut settings = self.config.load(&SecretsFlag::default())?;
+        if let Some(gate) = gate {
+            settings = settings.gated(gate);
+        }
+        let request = Request {
+            globs: &self.stacks,
+            command: &self.command,
+            jobs: if self.jobs == 0 {
+                usize::MAX
+            } else {
+                self.jobs
+            },
+            timeout: self.timeout,
+            saves: gate.is_none(),
+            custom: &settings.custom,
+            criteria: &settings.criteria,
+            tell: output::tell,
+        };
+        request.run()
+    }
+}
+
+fn post(name: Option<&str>) -> Result<()> {
+    let summary = std::fs::read_to_string(Path::new(SUMMARY))
+        .with_context(|| format!("cannot read {SUMMARY}; run `tflogdiff gate check` first"))?;
+    gate::comment::post(&summary, name).context("the summary could not be posted")
+}
