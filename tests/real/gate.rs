@@ -72,7 +72,11 @@ fn failing_kinds(folder: &Folder) -> Vec<&'static str> {
                 .code,
         )
     });
-    assert!(codes.iter().all(|(_, code)| *code < 2), "{codes:?}");
+    // A plan that failed cannot answer for the other kinds.
+    let has_failed = codes[0] == ("error", 1);
+    for (kind, code) in &codes[1..] {
+        assert_eq!(*code == 2, has_failed, "{kind}: {codes:?}");
+    }
     codes
         .into_iter()
         .filter(|(_, code)| *code == 1)
