@@ -43,6 +43,14 @@ const HARMLESS_ENDINGS: &[&str] = &[
     "path", "file", "ref", "source", "error", "exception", "manager", "validity",
 ];
 
+/// A name that ends like this is a setting about a secret: `token_period`, `secret_permissions`.
+#[rustfmt::skip]
+const SETTING_ENDINGS: &[&str] = &[
+    "period", "lifetime", "duration", "timeout", "interval", "seconds", "minutes", "hours",
+    "expiry", "expiration", "cidrs", "permissions", "scopes", "audiences", "issuer", "algorithm",
+    "endpoint",
+];
+
 /// After a secret word, these only say which secret it is, or in what form.
 #[rustfmt::skip]
 const HOLDING_ENDINGS: &[&str] = &[
@@ -75,15 +83,26 @@ pub(crate) fn may_be_secret_name(path: &str) -> bool {
 pub(crate) fn is_secret_field(path: &str, value: &str) -> bool {
     match naming(path) {
         Naming::Harmless => false,
-        _ if !is_telling(value) => false,
+        _ if !is_telling(value) || is_reference(value) => false,
         Naming::Mentions => !reads_as_setting(value),
         Naming::Key => looks_random(value),
-        // An API's `authorization` is often the name of a scheme.
+        // An API's `authorization` is often the name of a scheme, such as `AWS_IAM` or `none`.
         Naming::Holds => {
             !(path.to_lowercase().ends_with("authorization")
-                && pattern!("^[A-Z_]{3,24}$").is_match(value))
+                && pattern!("^(?:[A-Z_]{3,24}|(?i-u:none|basic|bearer|custom|anonymous))$")
+                    .is_match(value))
         }
     }
+}
+
+/// An ARN or a network says which role, secret or client is meant, and grants nothing by itself.
+/// API Gateway takes a role's ARN as `credentials`.
+fn is_reference(value: &str) -> bool {
+    pattern!(concat!(
+        r"^(?:arn:aws[-a-z]*:[-a-z0-9]+:[-a-z0-9]*:(?:[0-9]{12}|aws|\*)?:\S+",
+        r"|[0-9]{1,3}(?:\.[0-9]{1,3}){3}/[0-9]{1,2}|[0-9a-f:]*::/[0-9]{1,3})$"
+    ))
+    .is_match(value)
 }
 
 fn naming(path: &str) -> Naming {
@@ -96,13 +115,20 @@ fn naming(path: &str) -> Naming {
     if !might_hold_secrets(path) {
         return Naming::Harmless;
     }
+    // An IAM condition's key is an issuer and a claim: `token.actions.githubusercontent.com:sub`.
+    // The issuer's host name says nothing about the value.
+    let path = pattern!(r"\.[a-z]{2,}(?:/[^:]*)?:[A-Za-z]")
+        .find(path)
+        .map_or(path, |issuer| &path[issuer.end() - 1..]);
     let mut names = path
         .rsplit(['.', '[', ']', '"'])
         .filter(|name| name.contains(char::is_alphabetic));
     let name = names.next().unwrap_or("");
+    let own_letters = letters(name);
     if HARMLESS_ENDINGS
         .iter()
-        .any(|ending| letters(name).ends_with(ending))
+        .chain(SETTING_ENDINGS)
+        .any(|ending| own_letters.ends_with(ending))
     {
         return Naming::Harmless;
     }
@@ -236,6 +262,22 @@ mod tests {
             ("password_encryption", "scram-sha-256", false),
             ("cookie_behavior", "forward-all", false),
             ("token_period", "7200", false),
+            ("token_period", "2592000", false),
+            ("authorization", "none", false),
+            (
+                r#"StringLike["token.actions.githubusercontent.com:sub"]"#,
+                "repo:acme/*",
+                false,
+            ),
+            ("token_bound_cidrs[]", "0.0.0.0/0", false),
+            ("access_policy[0].secret_permissions[]", "Purge", false),
+            (
+                "credentials",
+                "arn:aws:iam::123456789012:role/invoke",
+                false,
+            ),
+            ("credentials", "AKIA:x9Kq2mZp", true),
+            (r#"secrets["vault.example.com:token"]"#, "x9Kq2mZp", true),
             ("require_password", "true", false),
             ("secret_name", "Xk29-aa", false),
             ("SecretString.host_for_db", "plain", true),
