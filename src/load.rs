@@ -1,6 +1,5 @@
 //! Opens a log or a snapshot, from a file, a pipe or standard input.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -11,6 +10,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use crate::limits::{LimitExceeded, SNAPSHOT_BYTES};
 use crate::mask::Custom;
 use crate::model::Run;
+use crate::redact::Secrets;
 use crate::render::sentences;
 use crate::render::vertex_logs::NORMALIZED;
 use crate::run::{NoLog, RunReader, Traces};
@@ -153,7 +153,7 @@ enum Content {
 }
 
 impl Loaded {
-    pub(crate) fn conclude(self, secrets: &BTreeSet<String>, custom: &Arc<Custom>) -> Run {
+    pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<Custom>) -> Run {
         let run = match self.content {
             Content::Log(traces) => traces.conclude(secrets, custom),
             Content::Snapshot(run) => run,
@@ -172,20 +172,14 @@ impl Loaded {
 }
 
 /// What any of the logs shows to be secret.
-pub(crate) fn secrets_of<'a>(files: impl IntoIterator<Item = &'a Loaded>) -> BTreeSet<String> {
-    let of_file = |file: &'a Loaded| {
+pub(crate) fn secrets_of<'a>(files: impl IntoIterator<Item = &'a Loaded>) -> Secrets {
+    let mut secrets = Secrets::default();
+    for file in files {
         if let Content::Log(traces) = &file.content {
-            Some(&traces.secrets)
-        } else {
-            None
+            secrets.add(&traces.secrets);
         }
-    };
-    files
-        .into_iter()
-        .filter_map(of_file)
-        .flatten()
-        .cloned()
-        .collect()
+    }
+    secrets
 }
 
 pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> Result<Run> {

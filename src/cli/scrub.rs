@@ -1,5 +1,6 @@
 //! `scrub`.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -21,7 +22,7 @@ Examples:
 
 Exit codes: 0 done, 1 --check found a secret, 2 trouble.")]
 pub(super) struct Scrub {
-    /// The logs. Those of one call share their pseudonyms
+    /// The logs, or `-` for standard input. Those of one call share their pseudonyms
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<PathBuf>,
     /// The folder to write each log into, under its own file name
@@ -30,7 +31,7 @@ pub(super) struct Scrub {
     /// A word to hide, such as your company's name, in any case and also inside other words (repeatable)
     #[arg(long, value_name = "WORD", value_parser = word)]
     name: Vec<String>,
-    /// Also hide the secrets of a state file, every string in a .tfvars file, or with `env` those of the environment (repeatable)
+    /// Also hide the secrets of a state file, every string in a .tfvars or .env file, or with `env` those of the environment (repeatable)
     #[arg(long, value_name = "FILE")]
     secrets_from: Vec<PathBuf>,
     /// Write what each pseudonym stands for to a file that only you can read
@@ -49,6 +50,20 @@ fn word(text: &str) -> Result<String, &'static str> {
     is_word
         .then(|| text.to_owned())
         .ok_or("give a word of two letters or more")
+}
+
+/// A pipe has no name of its own. The shell passes `<(COMMAND)` as `/dev/fd/63`.
+fn copy_name(log: &Path) -> Result<OsString> {
+    let name = log
+        .file_name()
+        .with_context(|| format!("{} is not a file", log.display()))?;
+    Ok(if log == Path::new("-") || log == Path::new("/dev/stdin") {
+        "stdin.log".into()
+    } else if log.parent().is_some_and(|folder| folder.ends_with("fd")) && !log.is_file() {
+        format!("pipe-{}.log", name.display()).into()
+    } else {
+        name.to_owned()
+    })
 }
 
 impl Scrub {
@@ -101,6 +116,11 @@ impl Scrub {
             self.logs.len(),
             folder.as_deref(),
         ))?;
+        if !result.altered.is_empty() {
+            bail!(
+                "a copy does not read as the same run as its log; look at it before you share it"
+            );
+        }
         Ok(if self.check && result.has_secret() {
             Exit::Different
         } else {
@@ -111,10 +131,7 @@ impl Scrub {
     fn targets(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         let mut targets = Vec::new();
         for log in &self.logs {
-            let target = folder.join(
-                log.file_name()
-                    .with_context(|| format!("{} is not a file", log.display()))?,
-            );
+            let target = folder.join(copy_name(log)?);
             if targets.contains(&target) {
                 bail!(
                     "two logs would both be written to {}; rename one",

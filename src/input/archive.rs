@@ -13,7 +13,17 @@ use crate::limits::{ARCHIVE_DEPTH, LimitExceeded, ZIP_BYTES};
 pub(crate) const GZIP: &[u8] = b"\x1f\x8b";
 pub(crate) const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
 pub(crate) const ZIP: &[u8] = b"PK\x03\x04";
-const XZ: &[u8] = b"\xfd7zX";
+
+/// The first bytes of the kinds of compression that are not unpacked here, and the tool that does.
+const UNKNOWN: [(&[u8], &str); 7] = [
+    (b"\xfd7zX", "xz"),
+    (b"BZh", "bzip2"),
+    (b"\x04\x22\x4d\x18", "lz4"),
+    (b"\x5d\0\0", "lzma"),
+    (b"\x1f\x9d", "compress"),
+    (b"7z\xbc\xaf", "7z"),
+    (b"Rar!", "rar"),
+];
 
 type Take<'a> = dyn FnMut(&mut dyn Read) -> Result<()> + 'a;
 
@@ -44,8 +54,10 @@ impl Unpacker<'_, '_> {
             bytes if bytes.starts_with(GZIP) => self.salvage(MultiGzDecoder::new(whole), depth),
             ZSTD => self.salvage(ZstdFrames::new(&mut whole), depth),
             ZIP => self.unzip(&mut whole, depth),
-            XZ => bail!("it is compressed with xz; pass it unpacked, as in `<(xz -dc FILE)`"),
-            _ => (self.take)(&mut whole),
+            _ => {
+                refuse_unknown_compression(&magic)?;
+                (self.take)(&mut whole)
+            }
         }
     }
 
@@ -119,6 +131,19 @@ impl Unpacker<'_, '_> {
     }
 }
 
+/// `start` is the first bytes of a file.
+pub(crate) fn refuse_unknown_compression(start: &[u8]) -> Result<()> {
+    match UNKNOWN.iter().find(|(magic, _)| start.starts_with(magic)) {
+        Some((_, tool @ ("7z" | "rar"))) => {
+            bail!("it is a {tool} archive; unpack it, and pass the log inside")
+        }
+        Some((_, tool)) => {
+            bail!("it is compressed with {tool}; pass it unpacked, as in `<({tool} -dc FILE)`")
+        }
+        None => Ok(()),
+    }
+}
+
 /// `member` is the name of a file in a zip.
 pub(crate) fn refuse_saved_plan(member: &str) -> Result<()> {
     if member == "tfplan" {
@@ -172,14 +197,14 @@ impl<R: Read> Read for UntilDamage<R> {
 }
 
 /// Reads every frame of a zstd file; the decoder itself stops after one.
-struct ZstdFrames<R: Read> {
+pub(crate) struct ZstdFrames<R: Read> {
     between: Option<BufReader<R>>,
     frame: Option<StreamingDecoder<BufReader<R>, ruzstd::decoding::FrameDecoder>>,
     is_cut: bool,
 }
 
 impl<R: Read> ZstdFrames<R> {
-    fn new(source: R) -> Self {
+    pub(crate) fn new(source: R) -> Self {
         Self {
             between: Some(BufReader::new(source)),
             frame: None,

@@ -15,7 +15,10 @@ use std::io::Read;
 
 use anyhow::Result;
 
-pub(crate) use self::archive::{GZIP, ZIP, ZSTD, each_file, is_of_one_run, refuse_saved_plan};
+pub(crate) use self::archive::{
+    GZIP, ZIP, ZSTD, ZstdFrames, each_file, is_of_one_run, refuse_saved_plan,
+    refuse_unknown_compression,
+};
 pub(crate) use self::blocks::Blocks;
 pub(crate) use self::decoration::{Aside, BREAK, without_bare_colour};
 pub(crate) use self::prefix::{FindStart, atlantis_project, names_unit, stream_label};

@@ -6,7 +6,6 @@ mod rule;
 mod rules;
 mod surroundings;
 
-use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU64;
 use std::sync::Arc;
@@ -18,7 +17,7 @@ pub(crate) use self::rule::{Mask, Rule, RuleSet, Strength};
 pub(crate) use self::rules::GENERAL;
 pub(crate) use self::surroundings::Surroundings;
 use crate::model::{Raw, Text};
-use crate::redact::{Policy, Redactor, SECRET, Safe};
+use crate::redact::{Policy, Redactor, SECRET, Safe, Secrets};
 use crate::text::Tally;
 
 /// What the user has added to the built-in rules.
@@ -31,13 +30,13 @@ pub(crate) struct Custom {
 
 impl Custom {
     /// `secrets` are the values that a log has shown to be secret.
-    pub(crate) fn redactor(&self, secrets: &BTreeSet<String>) -> Redactor {
+    pub(crate) fn redactor(&self, secrets: &Secrets) -> Redactor {
         Redactor::new(&self.secrets, secrets, self.tally.clone())
     }
 
     /// A message that may quote a command or a file, made safe to show.
     pub(crate) fn quote(&self, text: &str) -> String {
-        self.redactor(&BTreeSet::new()).text(text).to_string()
+        self.redactor(&Secrets::default()).text(text).to_string()
     }
 }
 

@@ -19,6 +19,7 @@ pub(super) static PROVIDER: Provider = Provider {
         "x-id",
     ],
     rules: Some(&RULES),
+    copies: &[("tags", &["tags_all"])],
     account_in,
     generated_in: secret_suffixes,
     ..Provider::PLAIN

@@ -15,5 +15,9 @@ pub(super) static PROVIDER: Provider = Provider {
     is_poll: |operation| operation.contains("/operations/"),
     // A part of an operation's name can be all digits, and then it looks like any number.
     generated_in: |text| captured(pattern!("operation-([0-9]{10,}-[-0-9a-f]{8,})"), text),
+    copies: &[
+        ("labels", &["effective_labels", "terraform_labels"]),
+        ("annotations", &["effective_annotations"]),
+    ],
     ..Provider::PLAIN
 };

@@ -4,6 +4,9 @@ use super::http::{Logged, Message, Part, Shape};
 use super::{Provider, captured};
 use crate::text::pattern;
 
+/// The attributes that hold the values with which a release was installed.
+const COMPUTED: &[&str] = &["metadata", "manifest"];
+
 pub(super) static PROVIDER: Provider = Provider {
     names: &["helm"],
     shapes: &[Shape {
@@ -11,6 +14,11 @@ pub(super) static PROVIDER: Provider = Provider {
         read: values,
     }],
     secrets_in,
+    copies: &[
+        ("values", COMPUTED),
+        ("set", COMPUTED),
+        ("set_list", COMPUTED),
+    ],
     object_in: |line| captured(pattern!(r"^\[[A-Za-z]+: ([^\]]+)\]"), line).pop(),
     ..Provider::PLAIN
 };

@@ -50,6 +50,8 @@ pub(crate) struct Provider {
     pub secret_fields: fn(&str) -> &'static [&'static str],
     /// The secrets in a line of its own prose.
     pub secrets_in: fn(&str) -> Vec<&str>,
+    /// Attributes whose value it repeats in computed ones, and those. A copy is not marked sensitive.
+    pub copies: &'static [(&'static str, &'static [&'static str])],
     /// The name of the object that a line of its own prose is about.
     pub object_in: fn(&str) -> Option<&str>,
     /// Masks for the text of a command that uses it.
@@ -89,6 +91,7 @@ impl Provider {
         is_poll: |_| false,
         secret_fields: |_| &[],
         secrets_in: |_| Vec::new(),
+        copies: &[],
         object_in: |_| None,
         rules: None,
         account_in: |_| None,
@@ -101,10 +104,14 @@ impl Provider {
 
 /// What is known of a provider. A line that does not say whose it is, as a built-in plugin's, could be anyone's.
 pub(crate) fn named(name: &str) -> impl Iterator<Item = &'static Provider> + Clone {
-    let is_anyones = matches!(name, "" | "terraform" | "sdk" | BACKEND | IN_PROCESS);
+    let is_anyones = is_unnamed(name);
     ALL.iter()
         .copied()
         .filter(move |provider| is_anyones || provider.names.contains(&name))
+}
+
+pub(crate) fn is_unnamed(provider: &str) -> bool {
+    matches!(provider, "" | "terraform" | "sdk" | BACKEND | IN_PROCESS)
 }
 
 /// By convention a type starts with its provider's name.
@@ -122,6 +129,15 @@ pub(crate) fn generates(resource_type: &str) -> Option<Generates> {
 
 pub(crate) fn replaced_by(resource_type: &str) -> Option<&'static str> {
     named(name_in_type(resource_type)).find_map(|provider| (provider.replaced_by)(resource_type))
+}
+
+pub(crate) fn copies(
+    resource_type: &str,
+) -> impl Iterator<Item = (&'static str, &'static [&'static str])> {
+    let name = name_in_type(resource_type);
+    ALL.iter()
+        .filter(move |provider| provider.names.contains(&name))
+        .flat_map(|provider| provider.copies.iter().copied())
 }
 
 pub(crate) fn calls_configured_urls(name: &str) -> bool {

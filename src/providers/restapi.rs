@@ -15,6 +15,7 @@ pub(super) static PROVIDER: Provider = Provider {
         ECHO,
     ],
     rules: Some(&RULES),
+    copies: &[("data", &["api_data", "api_response", "create_response"])],
     ..Provider::PLAIN
 };
 

@@ -21,8 +21,11 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
             continue;
         };
         let is_closing_tag = text[..whole.start()].ends_with("</");
+        // `go test` reports a test as `--- PASS: TestAccOven_basic`.
+        let is_test_result = name == "PASS" && text[..whole.start()].ends_with("--- ");
         if spans.last().is_some_and(|last| whole.start() < last.end)
             || is_closing_tag
+            || is_test_result
             || !may_be_secret_name(name)
         {
             continue;
@@ -41,6 +44,11 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
             && pattern!(r"^(?:tf_|@|timestamp|(?:aws|http|net|rpc)\.)[._a-z]*=")
                 .is_match(&text[whole.end()..])
         {
+            continue;
+        }
+        if whole.as_str().contains('"') && text[whole.end()..].starts_with('[') {
+            let elements = json_strings(text, whole.end());
+            spans.extend(elements.filter(|element| is_secret_field(name, &text[element.clone()])));
             continue;
         }
         let is_header = name.to_ascii_lowercase().ends_with("authorization")
@@ -67,6 +75,20 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     }
     spans.extend(apart(text));
     spans
+}
+
+/// The strings that open the JSON list at `start`, each on its own, so that it is still JSON once
+/// they are replaced. The list may itself be inside a string: `[\"a\", \"b\"]`.
+fn json_strings(text: &str, start: usize) -> impl Iterator<Item = Range<usize>> {
+    let element = pattern!(r#"^[\[,]\s*(?:"((?:[^"\\]|\\.)*)"|\\"(.*?)\\"|([0-9]+))\s*"#);
+    let mut at = start;
+    std::iter::from_fn(move || {
+        let found = element.captures(&text[at..])?;
+        let inside = found.iter().skip(1).flatten().next()?;
+        let span = at + inside.start()..at + inside.end();
+        at += found[0].len();
+        Some(span)
+    })
 }
 
 /// A name and its value with more than a sign between them: a flag, two fields of an entry, or a sentence.

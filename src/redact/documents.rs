@@ -34,12 +34,15 @@ fn collect<'a>(tree: &'a Tree<'_>, own_fields: &[&str], is_secret: bool, found: 
             let has_secret_data = text("kind") == "Secret"
                 || text("type") == "Opaque"
                 || text("type").starts_with("kubernetes.io/");
-            let is_state = has("lineage") && has("serial");
             let is_resource = has("instances") && has("mode");
             let (is_instance, has_scope) = (has("attributes"), has("scope"));
             for (key, value) in members {
                 // These say what a resource in a state is, and stand all over the log.
                 if is_resource && key != "instances" || key == "dependencies" && is_instance {
+                    continue;
+                }
+                // A state spells out a value's type, as in `["object", {"password": "string"}]`.
+                if key == "type" && has("value") && matches!(value, Tree::List(_)) {
                     continue;
                 }
                 let is_marked = match &**key {
@@ -54,7 +57,6 @@ fn collect<'a>(tree: &'a Tree<'_>, own_fields: &[&str], is_secret: bool, found: 
                     "data" | "stringData" => has_secret_data,
                     "payload" => value.get("data").is_some(),
                     "string_value" | "bytes_value" => has_scope,
-                    "resources" | "modules" | "outputs" => is_state,
                     _ => value
                         .as_str()
                         .is_some_and(|text| is_secret_field(key, text)),

@@ -39,7 +39,7 @@ impl Learned {
             let parts = parts
                 .into_iter()
                 .filter(|part| part.len() >= SHORTEST_LEARNED);
-            patterns.extend(parts.flat_map(escaped).map(|spelling| (spelling, false)));
+            patterns.extend(parts.flat_map(spellings).map(|spelling| (spelling, false)));
         }
         let finder = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostLongest)
@@ -79,43 +79,44 @@ impl Learned {
     }
 }
 
-/// As it is, and as JSON, Go, XML and URLs escape it.
-fn escaped(secret: &str) -> Vec<String> {
+/// A value as it is, and as JSON, Go, XML and URLs escape it.
+pub(super) fn spellings(secret: &str) -> BTreeSet<String> {
+    let mut all = BTreeSet::from([secret.to_owned()]);
     if secret
         .bytes()
         .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
     {
-        return vec![secret.to_owned()];
+        return all;
     }
-    let json = |text: &str| {
-        let quoted = serde_json::Value::from(text).to_string();
-        quoted[1..quoted.len() - 1].to_owned()
-    };
-    let go = |text: &str| {
-        json(text)
-            .replace('&', "\\u0026")
-            .replace('<', "\\u003c")
-            .replace('>', "\\u003e")
-    };
-    let form: String = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-    let go_form = form.replace("%7E", "~").replace('*', "%2A");
-    let xml = quick_xml::escape::escape(secret).into_owned();
-    let go_xml = xml.replace("&quot;", "&#34;").replace("&apos;", "&#39;");
-    let quoted = [secret.to_owned(), json(secret), go(secret), xml, go_xml];
-    let twice = quoted
-        .iter()
-        .flat_map(|once| [json(once), go(once)])
-        .collect::<Vec<_>>();
-    [
-        form.replace('+', "%20"),
-        go_form.replace('+', "%20"),
-        form,
-        go_form,
-    ]
-    .into_iter()
-    .chain(quoted)
-    .chain(twice)
-    .collect()
+    // A policy is JSON, and travels in a form or in XML.
+    let inner = quoted(secret);
+    for text in inner.iter().map(String::as_str).chain([secret]) {
+        let form: String = form_urlencoded::byte_serialize(text.as_bytes()).collect();
+        let go_form = form.replace("%7E", "~").replace('*', "%2A");
+        let xml = quick_xml::escape::escape(text).into_owned();
+        let go_xml = xml.replace("&quot;", "&#34;").replace("&apos;", "&#39;");
+        all.extend([form.replace('+', "%20"), go_form.replace('+', "%20")]);
+        all.extend([form, go_form, xml, go_xml]);
+    }
+    all.extend(inner);
+    // A body is quoted again as a field of a record, and with `TF_LOG=json` so may the record be.
+    for _ in 0..2 {
+        let again: Vec<_> = all.iter().flat_map(|text| quoted(text)).collect();
+        all.extend(again);
+    }
+    all
+}
+
+/// The inside of a quoted string: as most JSON encoders write it, as Go's does, and as hclog
+/// does, which escapes nothing but the quotes.
+fn quoted(text: &str) -> [String; 3] {
+    let json = serde_json::Value::from(text).to_string();
+    let json = json[1..json.len() - 1].to_owned();
+    let go = json
+        .replace('&', "\\u0026")
+        .replace('<', "\\u003c")
+        .replace('>', "\\u003e");
+    [json, go, text.replace('"', "\\\"")]
 }
 
 /// The characters that depend on the secret alone, for each of the three places in a group where it can start.

@@ -4,11 +4,13 @@ mod assignments;
 mod documents;
 mod encoded;
 mod learned;
+mod marks;
 mod names;
+mod presumed;
 mod safe;
+mod secrets;
 mod shapes;
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -17,10 +19,13 @@ use regex::Regex;
 pub(crate) use self::documents::secret_values;
 use self::learned::Learned;
 pub(crate) use self::learned::SHORTEST_LEARNED;
+pub(crate) use self::marks::{is_state, marked_values};
 pub(crate) use self::names::{
     is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets,
 };
+pub(crate) use self::presumed::{Presumed, ends_with_escape, is_own_word};
 pub(crate) use self::safe::Safe;
+pub(crate) use self::secrets::{Reach, Secrets};
 use crate::text::Tally;
 
 /// What stands where a secret did.
@@ -33,6 +38,10 @@ const LEARNED: (&str, &str) = (
     "seen-before",
     "a value that stands in a secret field anywhere in the log",
 );
+const PRESUMED: (&str, &str) = (
+    "not-shown-public",
+    "a value of a resource whose plan hides one, unless the log shows it to be public",
+);
 const NAMED: (&str, &str) = (
     "named-field",
     "a header, field or attribute that is named like a secret",
@@ -41,7 +50,7 @@ const ENCODED: (&str, &str) = ("base64", "encoded text that holds a secret");
 
 /// The name and reason of every built-in rule.
 pub(crate) fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
-    [LEARNED]
+    [LEARNED, PRESUMED]
         .into_iter()
         .chain(
             shapes::SHAPES
@@ -69,6 +78,24 @@ impl Hit<'_> {
     pub(crate) fn is_precaution(&self) -> bool {
         matches!(self.rule, "command-line" | "logged-state" | "go-bytes")
     }
+
+    /// The secret that stands there, if it is distinctive enough to be hidden everywhere else too.
+    /// A rule for running text can take a plain word for a secret, and that word has to stay.
+    pub(crate) fn distinctive<'a>(&self, value: &'a str) -> Option<&'a str> {
+        let is_plain_word = value.len() < 16
+            && value
+                .trim_end_matches(['.', ':'])
+                .bytes()
+                .all(|byte| byte.is_ascii_alphabetic());
+        // A signature is good for one request only.
+        if self.is_precaution() || is_plain_word || value.contains("Signature=") {
+            return None;
+        }
+        match value.split_once(' ') {
+            Some(("Bearer" | "Basic" | "token", token)) => Some(token),
+            _ => Some(value),
+        }
+    }
 }
 
 /// The policy, and the secrets seen in one log.
@@ -76,14 +103,16 @@ impl Hit<'_> {
 pub(crate) struct Redactor {
     policy: Policy,
     learned: Option<Learned>,
+    presumed: Option<Presumed>,
     tally: Arc<Tally>,
 }
 
 impl Redactor {
-    pub(crate) fn new(policy: &Policy, secrets: &BTreeSet<String>, tally: Arc<Tally>) -> Redactor {
+    pub(crate) fn new(policy: &Policy, secrets: &Secrets, tally: Arc<Tally>) -> Redactor {
         Redactor {
             policy: policy.clone(),
-            learned: Learned::new(secrets),
+            learned: Learned::new(&secrets.known),
+            presumed: Presumed::new(&secrets.presumed),
             tally,
         }
     }
@@ -101,6 +130,10 @@ impl Redactor {
 
     /// The secrets in a text, in order and without overlaps. It rewrites nothing.
     pub(crate) fn find(&self, raw: &str) -> Vec<Hit<'_>> {
+        self.find_with(raw, self.presumed.as_ref())
+    }
+
+    fn find_with(&self, raw: &str, presumed: Option<&Presumed>) -> Vec<Hit<'_>> {
         let mut hits = Vec::new();
         for pattern in &self.policy.patterns {
             hits.extend(pattern.find_iter(raw).map(|found| Hit {
@@ -112,12 +145,20 @@ impl Redactor {
             self.find_learned(raw)
                 .map(|Hit { span, rule }| Hit { span, rule }),
         );
+        if let Some(presumed) = presumed {
+            hits.extend(presumed.find(raw).map(|(span, _)| Hit {
+                span,
+                rule: PRESUMED.0,
+            }));
+        }
         shapes::find(raw, &mut hits);
         hits.extend(assignments::find(raw).into_iter().map(|span| Hit {
             span,
             rule: NAMED.0,
         }));
-        let encoded = encoded::find(raw, &|decoded| !self.find(decoded).is_empty());
+        let encoded = encoded::find(raw, &|decoded| {
+            !self.find_with(decoded, presumed).is_empty()
+        });
         hits.extend(encoded.into_iter().map(|span| Hit {
             span,
             rule: ENCODED.0,
@@ -166,11 +207,16 @@ impl Redactor {
 
     /// The value of a field, attribute or output, whose name may show that all of it is secret.
     pub(crate) fn field(&self, name: &str, raw: &str) -> Safe {
-        if is_secret_field(name, raw) {
+        if is_secret_field(name, raw) || self.presumed.as_ref().is_some_and(|it| it.contains(raw)) {
             self.secret(raw)
         } else {
             self.text(raw)
         }
+    }
+
+    /// Whether a field holds a secret by some other rule than that nothing shows it to be public.
+    pub(crate) fn holds_known_secret(&self, name: &str, raw: &str) -> bool {
+        is_secret_field(name, raw) || !self.find_with(raw, None).is_empty()
     }
 
     /// A vertex's address. Its names are the configuration's own, so only what is quoted can be secret.
@@ -257,6 +303,7 @@ mod tests {
             "password: |\n  first\n  S3CR3T\nnext: 1",
             "export STRIPE_KEY=S3CR3T",
             r#"{"auths":{"r":{"auth":"S3CR3Tabc="}}}"#,
+            r#"{"passwords":["a","S3CR3T"]}"#,
             "Data:[]uint8{0x70, S3CR3T}",
             "DefaultEndpointsProtocol=https;AccountKey=S3CR3T==;x",
         ] {
@@ -277,6 +324,9 @@ mod tests {
             "Retrieving credentials: tf_provider_addr=registry/aws",
             "x_amz_security_token= tf_provider_addr=aws password= region=eu",
             r#"secret "db" not found"#,
+            "--- PASS: TestAccOven_basic (4.20s)",
+            r#"{"format_version":"1.2","terraform_version":"1.9.8","planned_values":{}}"#,
+            r#"{"after_sensitive":{"passwords":[false,true]}}"#,
             "https://host:8443/users/me@example.com",
             "mysql -h db -P 3306 --protocol tcp; mkdir -p out",
             "tool --password-file creds.txt --token --help",
@@ -304,7 +354,10 @@ mod tests {
     fn a_learned_secret_goes_wherever_it_turns_up() {
         let secrets = Redactor::new(
             &Policy::default(),
-            &BTreeSet::from(["two words!".to_owned()]),
+            &Secrets {
+                known: ["two words!".to_owned()].into(),
+                ..Secrets::default()
+            },
             Arc::default(),
         );
         assert_eq!(

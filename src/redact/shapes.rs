@@ -34,7 +34,7 @@ pub(super) const SHAPES: &[Shape] = &[
         name: "logged-state",
         reason: "state holds every sensitive value in clear",
         gates: &["terraform_version"],
-        pattern: r#"(?s)\\?"terraform_version\\?": *\\?"[^"]*",(.*)"#,
+        pattern: r#"(?s)\\?"terraform_version\\?": *\\?"[^"]*",((?:\s|\\n)*\\?"(?:serial|lineage|outputs|resources|modules)\\?".*)"#,
     },
     Shape {
         name: "secure-string",

@@ -9,6 +9,7 @@ const MOST_SUSPECTS: usize = 20;
 pub(crate) struct Scrubbed {
     pub replaced: Vec<Replaced>,
     pub suspects: Vec<Suspects>,
+    pub altered: Vec<Altered>,
     /// There were too many secrets to look for each everywhere.
     pub is_overfull: bool,
 }
@@ -19,6 +20,13 @@ pub(crate) struct Replaced {
     pub count: usize,
     /// A file and a line.
     pub first: String,
+}
+
+/// A copy that no longer reads as the same run as its log.
+pub(crate) struct Altered {
+    pub log: String,
+    /// The first thing that differs, such as `the outcome of command 2`.
+    pub subject: String,
 }
 
 /// Random-looking strings that follow one word.
@@ -39,6 +47,11 @@ impl Scrubbed {
 pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> String {
     let logs = count(logs, "log");
     let (answer, tone, explanation) = match folder {
+        Some(folder) if !result.altered.is_empty() => (
+            "scrubbed, but altered",
+            Tone::Alarming,
+            format!("{logs}, written to {folder}"),
+        ),
         Some(folder) => (
             "scrubbed",
             Tone::Fine,
@@ -47,11 +60,17 @@ pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> St
         None if result.has_secret() => (
             "not safe",
             Tone::Alarming,
-            format!("there are secrets in {logs}"),
+            format!("there are secrets, or values that may be, in {logs}"),
         ),
         None => ("no secret found", Tone::Fine, format!("{logs} checked")),
     };
     let mut blocks = Vec::new();
+    for Altered { log, subject } in &result.altered {
+        blocks.push(Block::Line(format!(
+            "The copy of {log} does not read as the same run: {subject} differs. \
+             A secret or a --name may be a word of Terraform's own."
+        )));
+    }
     if !result.replaced.is_empty() {
         let row = |it: &Replaced| {
             vec![
@@ -95,7 +114,7 @@ pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> St
     let overfull = "Warning: there are too many secrets to look for each everywhere; some were replaced only where a rule saw them.";
     blocks.extend(result.is_overfull.then(|| Block::Line(overfull.to_owned())));
     blocks.push(Block::Remark(
-        "Rules can miss a secret with an ordinary name; --secrets-from and --name add your own."
+        "Rules can miss a secret in running text; --secrets-from and --name add your own."
             .to_owned(),
     ));
     outline::text(&Outline {

@@ -24,6 +24,8 @@ pub(crate) struct Asked {
     pub text: Request,
     /// Fields may be missing from the end.
     pub is_partial: bool,
+    /// It uploads a state.
+    pub is_state: bool,
     pub secrets: Box<[Raw]>,
     strings: Box<[Raw]>,
 }
@@ -307,10 +309,12 @@ fn into_call(
                 .map(Raw::from)
                 .collect();
             let strings = strings(&tree);
+            let is_state = crate::redact::is_state(&tree);
             drop(tree);
             Arc::new(Asked {
                 text,
                 is_partial,
+                is_state,
                 secrets,
                 strings,
             })

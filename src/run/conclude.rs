@@ -15,12 +15,12 @@ use crate::model::{
 };
 use crate::parallel::beside;
 use crate::providers::{self, http::body};
-use crate::redact::Safe;
+use crate::redact::{Safe, Secrets};
 use crate::terraform::{WORKSPACE, knowledge};
 
 pub(super) fn commands(
     mut traces: TraceList,
-    secrets: &BTreeSet<String>,
+    secrets: &Secrets,
     custom: &Arc<Custom>,
 ) -> Vec<Command> {
     carry_workspaces(&mut traces);

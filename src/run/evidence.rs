@@ -7,7 +7,7 @@ use string_interner::Symbol;
 
 use super::attributes::Listed;
 use super::trace::{Step as Logged, TextId, Trace, VertexId, VisitResult};
-use super::{Call, secrets};
+use super::{Call, secrets, sensitive};
 use crate::mask::{Normalizer, Strength};
 use crate::model::{
     Address, Evidence, Extent, Fields, HOST, Level, LineNumber, LoggedLine, Path, Step, StepKind,
@@ -192,14 +192,23 @@ impl Evidence for Traced {
         self.trace
             .calls
             .get(exchange)
-            .map(|call| self.fields(call, &call.request.text.tree()))
+            .map(|call| self.request_fields(call))
             .unwrap_or_default()
     }
 
     fn response(&self, exchange: usize) -> Fields {
-        let call = self.trace.calls.get(exchange);
-        call.and_then(|call| Some(self.fields(call, &body::parse(&call.response).ok()?.tree)))
-            .unwrap_or_default()
+        let Some(call) = self.trace.calls.get(exchange) else {
+            return Fields::new();
+        };
+        let Ok(response) = body::parse(&call.response) else {
+            return Fields::new();
+        };
+        let unplanned = sensitive::in_unplanned_response(&self.trace, call, &response.tree);
+        self.fields(call, &response.tree, &|text| {
+            unplanned
+                .as_ref()
+                .is_some_and(|may_be_secret| may_be_secret(text))
+        })
     }
 
     fn has_whole_response(&self, exchange: usize) -> bool {
@@ -290,7 +299,7 @@ impl Traced {
 
     fn call_steps(&self, index: usize, call: &Call) -> impl Iterator<Item = Step> {
         let title = self.normalizer.quote(&call.title());
-        let fields = self.fields(call, &call.request.text.tree());
+        let fields = self.request_fields(call);
         let is_per_request = providers::per_request(&call.source.provider);
         let telling = fields
             .iter()
@@ -318,12 +327,18 @@ impl Traced {
             })
     }
 
-    fn fields(&self, call: &Call, tree: &Tree<'_>) -> Fields {
+    fn request_fields(&self, call: &Call) -> Fields {
+        self.fields(call, &call.request.text.tree(), &|_| false)
+    }
+
+    fn fields(&self, call: &Call, tree: &Tree<'_>, may_be_secret: &dyn Fn(&str) -> bool) -> Fields {
         let redactor = &self.normalizer.redactor;
         let marked =
             foldhash::HashSet::from_iter(secrets::in_body(&call.source, &call.operation, tree));
+        // A state holds every sensitive value, however short.
+        let is_state = crate::redact::is_state(tree);
         let mut read = |name: &str, text: &str| {
-            if marked.contains(text) {
+            if is_state || marked.contains(text) || may_be_secret(text) {
                 redactor.secret(text)
             } else {
                 redactor.field(name, text)

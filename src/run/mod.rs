@@ -17,6 +17,9 @@ mod problems;
 mod read;
 mod request;
 mod secrets;
+mod sensitive;
+#[cfg(feature = "cli")]
+mod sharing;
 mod spending;
 mod timing;
 mod trace;
@@ -24,3 +27,5 @@ mod witness;
 
 use self::calls::Call;
 pub(crate) use self::read::{NoLog, RunReader, Traces};
+#[cfg(feature = "cli")]
+pub(crate) use self::sharing::Outline;

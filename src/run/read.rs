@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use indexmap::IndexMap;
 
 use super::builder::{Builder, Draft};
+use super::sensitive::{self, Caution, Sightings};
 use super::trace::{Trace, TraceList};
 use super::{attribution, calls, conclude, ending, secrets};
 use crate::input::{self, Aside, Line, Unwrapper};
@@ -14,6 +15,7 @@ use crate::limits::LimitExceeded;
 use crate::mask::Custom;
 use crate::model::{Aspect, Damage, LineNumber, Run};
 use crate::record::Assembler;
+use crate::redact::Secrets;
 use crate::terraform::{self, Origin, Reader};
 use crate::text::Tally;
 
@@ -28,7 +30,8 @@ pub(crate) struct NoLog {
 pub(crate) struct Traces {
     pub(super) traces: TraceList,
     damage: BTreeSet<Damage>,
-    pub secrets: BTreeSet<String>,
+    pub(super) sightings: Sightings,
+    pub secrets: Secrets,
 }
 
 pub(crate) struct RunReader {
@@ -46,6 +49,7 @@ struct Streams {
     has_units: bool,
     last_line: LineNumber,
     damage: BTreeSet<Damage>,
+    sightings: Sightings,
 }
 
 #[derive(Default)]
@@ -69,13 +73,32 @@ impl RunReader {
 
     pub(crate) fn block(&mut self, first: LineNumber, block: &str) -> Result<(), LimitExceeded> {
         self.streams.is_acceptance_test |= first == 1 && terraform::is_acceptance_test(block);
+        self.streams.sightings.block(first, block);
         self.unwrapper
             .block(first, block, &mut |line| self.streams.line(&line))
     }
 
-    pub(crate) fn finish(mut self, mut damage: BTreeSet<Damage>, tally: &Tally) -> Result<Traces> {
+    pub(crate) fn finish(mut self, damage: BTreeSet<Damage>, tally: &Tally) -> Result<Traces> {
         self.unwrapper
             .finish(&mut |line| self.streams.line(&line))?;
+        let is_empty = self.streams.last_line == 0;
+        let read = self.finish_any_text(damage, tally)?;
+        if read.traces.is_empty() {
+            let damage = read.damage;
+            bail!(NoLog { is_empty, damage });
+        }
+        Ok(read)
+    }
+
+    /// Text with no Terraform log in it has no commands, but it may still show some secrets.
+    pub(crate) fn finish_any_text(
+        mut self,
+        mut damage: BTreeSet<Damage>,
+        tally: &Tally,
+    ) -> Result<Traces> {
+        self.unwrapper
+            .finish(&mut |line| self.streams.line(&line))?;
+        self.streams.sightings.end_document();
         damage.append(&mut self.unwrapper.damage);
         damage.append(&mut self.streams.damage);
         let mut traces = Vec::new();
@@ -97,12 +120,6 @@ impl RunReader {
                 traces.push(trace);
             }
         }
-        if traces.is_empty() {
-            bail!(NoLog {
-                is_empty: self.streams.last_line == 0,
-                damage
-            });
-        }
         traces.sort_by_key(|trace| trace.first_line);
         drop_second_copies(&mut traces);
         // A label that every command shares tells none apart. A unit's name still counts: the
@@ -110,19 +127,22 @@ impl RunReader {
         if !self.streams.has_units && traces.iter().all(|trace| trace.unit == traces[0].unit) {
             traces.iter_mut().for_each(|trace| trace.unit.clear());
         }
-        Traces::new(traces, damage)
+        Traces::new(traces, damage, self.streams.sightings)
     }
 }
 
 impl Traces {
-    fn new(traces: TraceList, damage: BTreeSet<Damage>) -> Result<Traces> {
-        let mut secrets = BTreeSet::new();
+    fn new(traces: TraceList, damage: BTreeSet<Damage>, sightings: Sightings) -> Result<Traces> {
+        let mut secrets = Secrets::default();
+        secrets.known.clone_from(&sightings.marked);
         traces
             .iter()
-            .try_for_each(|trace| secrets::learn(trace, &mut secrets))?;
+            .try_for_each(|trace| secrets::learn(trace, &mut secrets.known))?;
+        sensitive::presume(&traces, &sightings, Caution::WherePlansHide, &mut secrets);
         Ok(Traces {
             traces,
             damage,
+            sightings,
             secrets,
         })
     }
@@ -139,10 +159,11 @@ impl Traces {
                 .map(completed)
                 .collect::<Result<_, _>>()?,
             BTreeSet::new(),
+            Sightings::default(),
         )
     }
 
-    pub(crate) fn conclude(self, secrets: &BTreeSet<String>, custom: &Arc<Custom>) -> Run {
+    pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<Custom>) -> Run {
         let Traces { traces, damage, .. } = self;
 
         let is_garbled =
@@ -173,6 +194,7 @@ impl Traces {
 impl Streams {
     fn line(&mut self, line: &Line<'_>) -> Result<(), LimitExceeded> {
         self.last_line = line.number;
+        self.sightings.line(line.text);
         if let Some(test) = self
             .is_acceptance_test
             .then(|| terraform::test_name(line.text))

@@ -1,44 +1,23 @@
-//! Learns which values are secret from where they stand, so that they can be redacted everywhere else too.
+//! Learns which values are known to be secret, so that they can be redacted everywhere else too.
+//!
+//! A value is known to be secret when Terraform marks it, or when it stands in a field, a flag or
+//! a structure that is named for secrets. [`super::sensitive`] adds those that only may be.
 
 use std::collections::BTreeSet;
 
-use super::Traces;
 use super::attributes::Listed;
-use super::trace::{Trace, Vertex, VertexId};
+use super::trace::{Trace, Vertex};
 use crate::limits::LimitExceeded;
-use crate::model::VertexKind;
+use crate::model::{Aspect, VertexKind};
 use crate::providers::http::Source;
 use crate::providers::{self, http::body};
 use crate::redact::{
-    is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets, secret_values,
+    Redactor, is_secret_field, is_secret_name, is_state, marked_values, may_be_secret_name,
+    might_hold_secrets, secret_values,
 };
 use crate::terraform::knowledge;
-use crate::text::Tree;
-
-impl Traces {
-    /// The messages that span several lines, as they are without their prefixes.
-    pub(crate) fn long_messages(&self) -> impl Iterator<Item = &str> {
-        let steps = self
-            .traces
-            .iter()
-            .flat_map(|trace| &trace.texts)
-            .map(|(_, text)| text);
-        let details = self
-            .traces
-            .iter()
-            .flat_map(|trace| &trace.problems)
-            .map(|it| it.problem.detail.as_str());
-        let listed = self
-            .traces
-            .iter()
-            .flat_map(|trace| trace.vertices.values().flat_map(|it| trace.listed(it)));
-        let values = listed.flat_map(|it| it.old_text().into_iter().chain(it.new_text()));
-        steps
-            .chain(details)
-            .chain(values)
-            .filter(|text| text.contains('\n'))
-    }
-}
+use crate::text::token::{is_opaque, tokens};
+use crate::text::{Tree, on_one_line};
 
 pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
     let assigned = knowledge::assignments(&trace.arguments)
@@ -56,7 +35,7 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
             in_attributes(address, trace.listed(vertex), vertex.layout.kind).map(str::to_owned),
         );
     }
-    found.extend(in_suppressed_output(trace).map(str::to_owned));
+    in_sentences(trace, found);
     let mut seen = foldhash::HashSet::default();
     for logged in trace
         .provider_steps
@@ -73,6 +52,12 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
         let response = may_hold.then(|| body::parse(&call.response)).transpose();
         let response = response
             .map_err(|_| LimitExceeded::Nesting(call.response_line.unwrap_or(call.line)))?;
+        if call.request.is_state {
+            found.extend(marked_values(&call.request.text.tree()));
+        }
+        if let Some(state) = response.as_ref().filter(|body| is_state(&body.tree)) {
+            found.extend(marked_values(&state.tree));
+        }
         let answered = response
             .iter()
             .flat_map(|body| in_body(&call.source, &call.operation, &body.tree));
@@ -85,37 +70,31 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
     Ok(())
 }
 
-/// Terraform hides what a provisioner with a sensitive value prints, and then quotes its command in the error.
-fn in_suppressed_output(trace: &Trace) -> impl Iterator<Item = &str> {
-    let is_suppressed = |vertex: VertexId| {
-        let mut steps = trace.vertices[vertex]
-            .visits
-            .iter()
-            .flat_map(|visit| &visit.steps);
-        steps.any(|step| knowledge::is_suppressed_output(trace.text(step.text)))
-    };
-    let errors = trace
-        .problems
-        .iter()
-        .filter(move |it| !it.problem.detail.is_empty() && it.vertex.is_some_and(is_suppressed));
-    let words = errors.flat_map(|it| it.problem.detail.split_whitespace());
-    words
-        .map(|word| word.trim_matches(['\'', '"', ';', ',', '.']))
-        .filter(|word| looks_like_password(word))
+/// The secrets that a provisioner's command or an error gives a name, as in `-H 'X-Api-Key: KEY'`.
+/// Terraform wraps an error at any space, so there the value can be on the line after its name.
+fn in_sentences(trace: &Trace, found: &mut BTreeSet<String>) {
+    let commands = trace.remarks(Aspect::Provisioner).map(|it| &it.value);
+    let details = trace.problems.iter().map(|it| &it.problem.detail);
+    let rules = Redactor::default();
+    for text in commands.chain(details).filter(|it| might_hold_secrets(it)) {
+        let text = on_one_line(text);
+        for hit in rules.find(&text) {
+            let value = text[hit.span.clone()].trim_end_matches(['\'', '\\', '.']);
+            let secret = hit.distinctive(value).filter(|it| !it.contains(' '));
+            found.extend(secret.filter(|it| is_credential(it)).map(str::to_owned));
+        }
+    }
 }
 
-/// Letters of both cases and a digit, as in no path, flag or plain word.
-fn looks_like_password(word: &str) -> bool {
-    let has = |class: fn(&u8) -> bool| word.as_bytes().iter().any(class);
-    word.len() >= 8
-        && !word.starts_with(['/', '-'])
-        && [
-            u8::is_ascii_uppercase,
-            u8::is_ascii_lowercase,
-            u8::is_ascii_digit,
-        ]
-        .into_iter()
-        .all(has)
+/// Prose can follow such a name too, as in `invalid token: expired-or-revoked`.
+fn is_credential(word: &str) -> bool {
+    tokens(word).any(is_opaque)
+        || word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic)
+}
+
+/// A quick test that is true for every body that is a state.
+pub(super) fn may_be_state(body: &str) -> bool {
+    body.contains("\"lineage\"")
 }
 
 pub(super) fn in_body<'a>(source: &Source, operation: &str, tree: &'a Tree<'_>) -> Vec<&'a str> {

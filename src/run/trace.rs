@@ -374,6 +374,7 @@ impl Trace {
     /// Frees all but the lines and values that a report may quote.
     pub(super) fn keep_evidence(&mut self) {
         *self = Trace {
+            marks: take(&mut self.marks),
             walks: take(&mut self.walks),
             vertices: take(&mut self.vertices),
             attributes: take(&mut self.attributes),

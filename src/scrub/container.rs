@@ -1,15 +1,26 @@
 //! Takes a log out of its archive and its encoding, and puts the result back into the same.
+//!
+//! No rule finds a secret in bytes that are still compressed or wrongly decoded, so their copy
+//! would pass for a clean one. Whatever cannot be opened here is therefore refused by name.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
+use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use zip::write::SimpleFileOptions;
 
-use crate::input::{self, GZIP, ZIP, ZSTD};
+use crate::input::{self, GZIP, ZIP, ZSTD, ZstdFrames};
+use crate::limits::{ARCHIVE_DEPTH, LimitExceeded};
+use crate::text::pattern;
+
+/// Enough to hold the mark of a tar archive, and to see whether a file is text.
+const START_BYTES: u64 = 8 << 10;
+const TAR_MARK_AT: usize = 257;
 
 /// Takes one plain file, and where its copy goes as UTF-8.
 pub(super) type Edit<'a> = dyn FnMut(&mut dyn Read, &mut dyn Write) -> Result<()> + 'a;
@@ -18,46 +29,53 @@ pub(super) struct Container {
     file: File,
     /// A log that is still being written is read to the same point each time.
     length: u64,
-    magic: Vec<u8>,
 }
 
 impl Container {
+    /// `-` is standard input.
     pub(super) fn open(path: &Path) -> Result<Container> {
-        if !path.metadata().context("cannot open it")?.is_file() {
-            bail!(
-                "it is not a file; a log is read twice, so save a pipe's text first, and name each log in a folder"
-            );
+        if path == Path::new("-") {
+            return Container::spooled(&mut io::stdin());
         }
-        let (file, mut magic) = (File::open(path).context("cannot open it")?, Vec::new());
-        (&file).take(4).read_to_end(&mut magic)?;
-        Ok(Container {
-            length: file.metadata()?.len(),
-            file,
-            magic,
-        })
+        if path.is_dir() {
+            bail!("it is a folder; name each log in it");
+        }
+        let mut file = File::open(path).context("cannot open it")?;
+        if file.metadata()?.is_file() {
+            Container::of(file)
+        } else {
+            Container::spooled(&mut file)
+        }
+    }
+
+    pub(super) fn of(file: File) -> Result<Container> {
+        let length = file.metadata()?.len();
+        Ok(Container { file, length })
+    }
+
+    /// A log is read twice and a pipe only once, so its bytes are kept in a file with no name.
+    fn spooled(pipe: &mut dyn Read) -> Result<Container> {
+        let failing = "cannot keep its text in the temporary folder";
+        let mut file = tempfile::tempfile().context(failing)?;
+        io::copy(pipe, &mut file).context(failing)?;
+        Container::of(file)
     }
 
     /// With no `copy` it only reads. `rename` is for the files in a zip.
     pub(super) fn edit(
         &self,
-        copy: Option<&File>,
+        mut copy: Option<&File>,
         rename: &dyn Fn(&str) -> String,
         edit: &mut Edit<'_>,
     ) -> Result<()> {
         (&self.file).rewind()?;
-        let source = &mut (&self.file).take(self.length);
-        match copy {
-            _ if self.magic == ZIP => self.edit_zip(copy, rename, edit),
-            None => unpacked(source, &mut io::sink(), edit),
-            Some(copy) if self.magic.starts_with(GZIP) => {
-                let mut packed = GzEncoder::new(copy, flate2::Compression::default());
-                unpacked(source, &mut packed, edit)?;
-                Ok(packed.finish().map(drop)?)
-            }
-            Some(mut copy) if self.magic == ZSTD => {
-                unpacked(source, &mut ZstdFrames(&mut copy), edit)
-            }
-            Some(mut copy) => unpacked(source, &mut copy, edit),
+        let mut source = BufReader::new((&self.file).take(self.length));
+        if source.fill_buf()?.starts_with(ZIP) {
+            return self.edit_zip(copy, rename, edit);
+        }
+        match &mut copy {
+            Some(copy) => repack(&mut source, copy, edit, 0),
+            None => repack(&mut source, &mut io::sink(), edit, 0),
         }
     }
 
@@ -74,48 +92,113 @@ impl Container {
             let mut member = archive.by_index(index)?;
             let name = member.name()?.into_owned();
             input::refuse_saved_plan(&name)?;
-            match &mut copy {
-                _ if !member.is_file() || name.starts_with("__MACOSX/") => {}
-                None => unpacked(&mut member, &mut io::sink(), edit)?,
-                Some(copy) => {
-                    copy.start_file(
-                        rename(&name),
-                        SimpleFileOptions::default().large_file(member.size() > 1 << 31),
-                    )?;
-                    unpacked(&mut member, copy, edit)?;
-                }
+            if !member.is_file() || name.starts_with("__MACOSX/") {
+                continue;
             }
+            let edited = match &mut copy {
+                None => repack(&mut member, &mut io::sink(), edit, 1),
+                Some(copy) => {
+                    let options = SimpleFileOptions::default().large_file(member.size() > 1 << 31);
+                    copy.start_file(rename(&name), options)?;
+                    repack(&mut member, copy, edit, 1)
+                }
+            };
+            edited.with_context(|| format!("at {}", crate::text::printable(&name)))?;
         }
         copy.map_or(Ok(()), |copy| Ok(copy.finish()?.flush()?))
     }
 }
 
-fn unpacked(source: &mut dyn Read, copy: &mut dyn Write, edit: &mut Edit<'_>) -> Result<()> {
-    let damage = input::each_file(source, &mut |file| {
-        let mut file = BufReader::new(file);
-        let start = file.fill_buf()?;
-        let (encoding, mark) = Encoding::for_bom(start).unwrap_or((UTF_8, 0));
-        // Nothing would be found in it, and the copy would pass for a clean one.
-        if encoding == UTF_8 && start.iter().filter(|byte| **byte == 0).count() * 4 > start.len() {
-            bail!("it is not text, or it is UTF-16 with no byte order mark; save it as UTF-8");
-        }
-        copy.write_all(&start[..mark])?;
-        if encoding == UTF_8 {
-            edit(&mut file, copy)
-        } else {
-            edit(&mut file, &mut Utf16(copy, encoding == UTF_16LE))
-        }
-    })?;
-    if damage.contains(&crate::model::Damage::CutArchive) {
-        bail!("the archive is cut off or damaged; unpack what it holds, and scrub that");
+/// Writes the copy with each layer of compression that the source has. `depth` counts the layers.
+fn repack(
+    source: &mut dyn Read,
+    copy: &mut dyn Write,
+    edit: &mut Edit<'_>,
+    depth: usize,
+) -> Result<()> {
+    if depth > ARCHIVE_DEPTH {
+        bail!(LimitExceeded::Archives);
+    }
+    let mut start = Vec::new();
+    source.take(START_BYTES).read_to_end(&mut start)?;
+    let mut whole = start.as_slice().chain(source);
+    if start.starts_with(GZIP) {
+        let mut packed = GzEncoder::new(copy, flate2::Compression::default());
+        let mut unpacked = Unpacked(MultiGzDecoder::new(whole));
+        repack(&mut unpacked, &mut packed, edit, depth + 1)?;
+        return Ok(packed.finish().map(drop)?);
+    }
+    if start.starts_with(ZSTD) {
+        let mut unpacked = Unpacked(ZstdFrames::new(whole));
+        return repack(&mut unpacked, &mut ZstdWriter(copy), edit, depth + 1);
+    }
+    refuse_other_archives(&start)?;
+    let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((UTF_8, 0));
+    copy.write_all(&start[..mark])?;
+    if encoding != UTF_8 {
+        return edit(&mut whole, &mut Utf16Writer(copy, encoding == UTF_16LE));
+    }
+    if start.iter().filter(|byte| **byte == 0).count() * 4 > start.len() {
+        bail!("it is not text, or it is UTF-16 with no byte order mark; save it as UTF-8");
+    }
+    edit(&mut whole, copy)
+}
+
+fn refuse_other_archives(start: &[u8]) -> Result<()> {
+    input::refuse_unknown_compression(start)?;
+    if start.starts_with(ZIP) {
+        bail!("it is a zip inside another archive; unpack it, and scrub the logs in it");
+    }
+    let tar_mark = start.get(TAR_MARK_AT..).unwrap_or_default();
+    if tar_mark.starts_with(b"ustar\0") || tar_mark.starts_with(b"ustar  \0") {
+        bail!("it is a tar archive; unpack it, and scrub the logs in it");
     }
     Ok(())
 }
 
-/// Each write has to be whole characters. The flag says whether the low byte comes first.
-struct Utf16<'a>(&'a mut dyn Write, bool);
+/// A file is decoded as its first bytes say, but `>>` can append text in another encoding, as
+/// PowerShell 5 does, and `cat` can append a compressed log. `text` is `block` as UTF-8.
+pub(super) fn refuse_mixed_encodings(block: &[u8], text: &str) -> Result<()> {
+    // ASCII in UTF-16 has a zero for every second byte.
+    let has_appended_utf16 =
+        memchr::memchr(0, block).is_some() && pattern!(r"(?:[ -~]\x00){12}").is_match(text);
+    // ASCII that is read as UTF-16 gives one character, mostly a Chinese one, for each two letters.
+    // Real Chinese has such a low byte in a third of its characters, and a drawn line has no variety.
+    let is_misread = |run: regex::Match<'_>| {
+        let characters = || run.as_str().chars();
+        characters().all(|c| matches!(c as u32 & 0xff, 0x20..=0x7e))
+            && characters().collect::<BTreeSet<_>>().len() > 8
+    };
+    let has_appended_utf8 = !block.is_ascii()
+        && pattern!(r"[\u{2820}-\u{7e7e}\u{2020}-\u{207e}]{16}")
+            .find_iter(text)
+            .any(is_misread);
+    if has_appended_utf16 || has_appended_utf8 {
+        bail!("a part of it is UTF-16 and a part is not; save all of it as UTF-8");
+    }
+    if memchr::memmem::find(block, b"\n\x1f\x8b\x08").is_some() {
+        bail!("a part of it is compressed with gzip; unpack that part, or remove it");
+    }
+    Ok(())
+}
 
-impl Write for Utf16<'_> {
+/// Says what an error of a decoder means.
+struct Unpacked<R>(R);
+
+impl<R: Read> Read for Unpacked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|_| {
+            io::Error::other(
+                "the archive is cut off or damaged; unpack what it holds, and scrub that",
+            )
+        })
+    }
+}
+
+/// Each write has to be whole characters. The flag says whether the low byte comes first.
+struct Utf16Writer<'a>(&'a mut dyn Write, bool);
+
+impl Write for Utf16Writer<'_> {
     fn write(&mut self, text: &[u8]) -> io::Result<usize> {
         let bytes = if self.1 {
             u16::to_le_bytes
@@ -137,9 +220,9 @@ impl Write for Utf16<'_> {
 }
 
 /// Each write is a frame of its own, since the encoder cannot be fed piece by piece.
-struct ZstdFrames<'a>(&'a mut dyn Write);
+struct ZstdWriter<'a>(&'a mut dyn Write);
 
-impl Write for ZstdFrames<'_> {
+impl Write for ZstdWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write_all(&ruzstd::encoding::compress_to_vec(
             bytes,

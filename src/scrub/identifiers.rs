@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::buckets;
+use crate::redact::ends_with_escape;
 use crate::text::{Gates, long_runs, pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +29,7 @@ impl Kind {
             Kind::Subscription => "subscription, tenant or client id",
             Kind::Project => "project id",
             Kind::Email => "e-mail address",
-            Kind::Address => "public IP address",
+            Kind::Address => "IP address",
             Kind::Host => "host name",
             Kind::Home => "home folder",
             Kind::Name => "name",
@@ -107,6 +109,7 @@ pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
         }
     }
     numbers(line, found);
+    buckets::find(line, found);
 }
 
 fn identifiers(kind: Kind, text: &str, before: &str) -> Vec<Identifier> {
@@ -179,6 +182,10 @@ fn identifiers(kind: Kind, text: &str, before: &str) -> Vec<Identifier> {
                 .next()
                 .and_then(|name| name.rsplit("%2F").next())
                 .unwrap_or(text);
+            // conda-forge builds providers there, and each line of theirs names its source file.
+            if name == "conda" {
+                return Vec::new();
+            }
             vec![whole(
                 text.trim_end_matches('.'),
                 kind,
@@ -216,7 +223,7 @@ fn public_ending(host: &str) -> usize {
 /// Account numbers and addresses, which have no literal to wait for.
 fn numbers(line: &str, found: &mut impl Extend<Identifier>) {
     let candidates = pattern!(
-        r"[0-9]{12,}|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[23][0-9a-fA-F]{3}(?::[0-9a-fA-F]{0,4}){2,7}"
+        r"[0-9]{12,}|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|(?:[23][0-9a-fA-F]|fd|FD)[0-9a-fA-F]{2}(?::[0-9a-fA-F]{0,4}){2,7}"
     );
     let runs = long_runs(line, "2001::".len(), |byte| {
         byte.is_ascii_hexdigit() || matches!(byte, b'.' | b':')
@@ -250,7 +257,7 @@ fn numbers(line: &str, found: &mut impl Extend<Identifier>) {
             Ok(IpAddr::V4(_))
                 if pattern!(r"(?:^|\s)[A-Za-z][-A-Za-z]*/$|[Vv]ersion\W*$")
                     .is_match(tail(before)) => {}
-            Ok(IpAddr::V4(address)) if is_routed(address) => {
+            Ok(IpAddr::V4(address)) if is_telling(address) => {
                 found.extend(
                     [text.to_owned(), text.replace('.', "-")]
                         .map(|text| whole(text, Kind::Address)),
@@ -265,10 +272,6 @@ fn numbers(line: &str, found: &mut impl Extend<Identifier>) {
     }
 }
 
-pub(super) fn ends_with_escape(text: &str) -> bool {
-    pattern!(r"(?:%[0-9A-F]{2}|\\[nrt]|\\u00[0-9a-f]{2}|\[[0-9;]+m)$").is_match(tail(text))
-}
-
 /// As much of what comes before something as any rule looks at.
 fn tail(text: &str) -> &str {
     (text.len().saturating_sub(64)..)
@@ -276,14 +279,26 @@ fn tail(text: &str) -> &str {
         .unwrap_or("")
 }
 
-fn is_routed(address: Ipv4Addr) -> bool {
-    let [first, second, ..] = address.octets();
-    let is_shared = first == 100 && (64..128).contains(&second);
-    (1..224).contains(&first)
-        && !address.is_private()
+/// Whether an address says anything about whose log it is. Loopback, link-local and multicast
+/// addresses are alike everywhere, and so are the private ranges as a whole.
+fn is_telling(address: Ipv4Addr) -> bool {
+    let is_whole_range = matches!(
+        address.octets(),
+        [10, 0, 0, 0] | [172, 16, 0, 0] | [192, 168, 0, 0] | [100, 64, 0, 0]
+    );
+    (1..224).contains(&address.octets()[0])
         && !address.is_loopback()
         && !address.is_link_local()
-        && !is_shared
+        && !is_whole_range
+}
+
+/// Whether a value is an IPv4 address or network, which is replaced as one if it tells anything.
+pub(super) fn is_replaced_network(value: &str) -> bool {
+    let address = match value.split_once('/') {
+        Some((address, length)) if length.parse::<u8>().is_ok() => address,
+        _ => value,
+    };
+    address.parse::<Ipv4Addr>().is_ok()
 }
 
 /// Twelve digits that are no round size, no scrubbed secret and not the end of a UUID.
@@ -313,7 +328,7 @@ mod tests {
 
     #[test]
     fn each_kind_is_found() {
-        let rows: [(&str, &[&str]); 11] = [
+        let rows: [(&str, &[&str]); 14] = [
             ("pg://wise-owl.internal:5432", &["wise-owl", "wise-owl"]),
             ("arn:aws:iam::210987654321:role/x", &["210987654321"]),
             (
@@ -326,6 +341,12 @@ mod tests {
                 &["ann%40acme", "ann@acme"],
             ),
             ("from 52.1.2.3.", &["52-1-2-3", "52.1.2.3"]),
+            ("to 10.1.2.3:80", &["10-1-2-3", "10.1.2.3"]),
+            (
+                "Host: acme-logs.s3.eu-west-1.amazonaws.com",
+                &["acme-logs", "acme-logs"],
+            ),
+            ("https://backups.blob.core.windows.net/x", &["backups"]),
             ("dial [2a05:d014::1]:443", &["2a05:d014::1"]),
             ("GET https://vault.acme.io/v1", &["acme", "vault.acme"]),
             ("cannot reach db1.corp: timeout", &["db1"]),
@@ -342,7 +363,7 @@ mod tests {
     #[test]
     fn what_only_looks_private_stays() {
         let lines = [
-            "aws_lb.internal module.m.local.x var.local 10.1.2.3 0.0.0.0/0 169.254.169.254 Chrome/120.0.1.2 1.3.6.1.5.5",
+            "aws_lb.internal module.m.local.x var.local 10.0.0.0/8 0.0.0.0/0 169.254.169.254 Chrome/120.0.1.2 1.3.6.1.5.5",
             "size=107374182400 0a1b2c3d-1111-2222-3333-444455556666 /src/projects/terraform/main.tf sdk@v2.1.0/x.go",
             "https://ec2.eu-west-1.amazonaws.com/ git@github.com:x/y host = aws_db_instance.a.address 2026-12-26T20:59:31",
             "net.peer.name= aws.region=eu-west-1 https://git.example/x",

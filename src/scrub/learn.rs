@@ -6,17 +6,17 @@ use rayon::prelude::*;
 
 use super::identifiers::{self, Identifier};
 use super::lines::{self, Secret};
+use super::pseudonyms::holds_pseudonym;
 use super::seen::Seen;
 use super::windows::Window;
 use crate::model::LineNumber;
-use crate::redact::Redactor;
-use crate::run::{RunReader, Traces};
-use crate::terraform::is_document;
+use crate::redact::{Reach, Redactor, Secrets};
+use crate::run::Traces;
 use crate::text::token::is_opaque;
-use crate::text::{Tally, long_runs};
+use crate::text::{long_runs, pattern};
 
-/// A request and its answer, or one resource in a plan, are nearly always within this of each other.
-pub(super) const MARGIN: usize = 256 << 10;
+/// Room for a private key that is printed over many lines.
+pub(super) const MARGIN: usize = 32 << 10;
 
 /// Each request can carry a token of its own. Past this many they are still replaced where they are seen to be secret.
 const MOST_SECRETS: usize = 20_000;
@@ -26,7 +26,11 @@ const LINES_AT_ONCE: usize = 2048;
 
 #[derive(Default)]
 pub(super) struct Knowledge {
-    pub secrets: BTreeSet<String>,
+    pub secrets: Secrets,
+    /// The types and names that addresses are made of. No secret is replaced inside an address.
+    pub names: BTreeSet<String>,
+    /// The ids that resources such as `random_pet` made up.
+    pub generated_ids: BTreeSet<String>,
     pub identifiers: BTreeSet<Identifier>,
     pub is_full: bool,
     seen: Seen,
@@ -44,6 +48,7 @@ pub(super) struct Survey {
 #[derive(Default)]
 struct Found {
     secrets: Vec<String>,
+    headers: Vec<String>,
     identifiers: BTreeSet<Identifier>,
     lines: Vec<LineNumber>,
     suspects: Vec<(String, (LineNumber, String))>,
@@ -59,17 +64,21 @@ impl Survey {
 
 impl Knowledge {
     pub(super) fn learn(&mut self, window: &Window<'_>, redactor: &Redactor, survey: &mut Survey) {
-        let by_line = || {
-            let lines: Vec<_> = window.lines().collect();
-            lines
-                .par_chunks(LINES_AT_ONCE)
-                .map(|lines| in_lines(lines, redactor, &self.seen))
-                .collect::<Vec<_>>()
-        };
-        let (by_structure, by_line) = rayon::join(|| in_structure(&window.text, redactor), by_line);
-        self.add_secrets(by_structure);
+        let lines: Vec<_> = window.lines().collect();
+        let by_line: Vec<_> = lines
+            .par_chunks(LINES_AT_ONCE)
+            .map(|lines| in_lines(lines, redactor, &self.seen))
+            .collect();
+        self.add_secrets(
+            lines::key_lines(&window.text)
+                .into_iter()
+                .map(str::to_owned),
+        );
         for mut found in by_line {
             self.add_secrets(found.secrets);
+            for value in &found.headers {
+                self.presume(value, Reach::Anywhere);
+            }
             self.identifiers
                 .extend(std::mem::take(&mut found.identifiers));
             for line in found.lines {
@@ -88,42 +97,46 @@ impl Knowledge {
         }
     }
 
-    fn add_secrets(&mut self, secrets: Vec<String>) {
+    /// Takes what only the reading of plans and bodies shows.
+    pub(super) fn learn_from_run(&mut self, run: &Traces, redactor: &Redactor) {
+        let in_messages = run
+            .long_messages()
+            .flat_map(|text| lines::secrets(redactor, text));
+        self.add_secrets(in_messages.filter_map(distinctive));
+        let Secrets {
+            known,
+            presumed,
+            public_words,
+        } = run.secrets_for_sharing();
+        self.add_secrets(known);
+        for (value, reach) in &presumed {
+            self.presume(value, *reach);
+        }
+        self.secrets.public_words.extend(public_words);
+        self.names
+            .extend(run.names_in_addresses().map(str::to_owned));
+        self.generated_ids
+            .extend(run.generated_ids().map(str::to_owned));
+    }
+
+    fn presume(&mut self, value: &str, reach: Reach) {
+        // An IP address gets a pseudonym that is still one.
+        if !holds_pseudonym(value) && !identifiers::is_replaced_network(value) {
+            self.secrets.presume(value, reach);
+        }
+    }
+
+    fn add_secrets(&mut self, secrets: impl IntoIterator<Item = String>) {
         for secret in secrets
             .into_iter()
             .filter(|secret| !lines::is_scrubbed(secret))
         {
-            self.is_full = self.secrets.len() >= MOST_SECRETS;
-            self.secrets.extend((!self.is_full).then_some(secret));
+            self.is_full = self.secrets.known.len() >= MOST_SECRETS;
+            if !self.is_full {
+                self.secrets.known.insert(secret);
+            }
         }
     }
-}
-
-/// What only the reading of plans and bodies shows. Text that cannot be read so still goes through the rules for lines.
-fn in_structure(text: &str, redactor: &Redactor) -> Vec<String> {
-    let as_log = || {
-        let mut reader = RunReader::new();
-        reader.block(1, text)?;
-        reader.finish(BTreeSet::new(), &Tally::default())
-    };
-    let mut secrets: Vec<_> = lines::key_lines(text)
-        .into_iter()
-        .map(str::to_owned)
-        .collect();
-    if let Ok(traces) = if is_document(text) {
-        Traces::of_plan(text)
-    } else {
-        as_log()
-    } {
-        secrets.extend(
-            traces
-                .long_messages()
-                .flat_map(|text| lines::secrets(redactor, text))
-                .filter_map(distinctive),
-        );
-        secrets.extend(traces.secrets);
-    }
-    secrets
 }
 
 fn in_lines(lines: &[(LineNumber, usize, &str)], redactor: &Redactor, seen: &Seen) -> Found {
@@ -141,6 +154,7 @@ fn in_lines(lines: &[(LineNumber, usize, &str)], redactor: &Redactor, seen: &See
 fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Found) {
     let secrets = lines::secrets(redactor, line);
     identifiers::find(crate::record::after_time(line), &mut found.identifiers);
+    found.headers.extend(own_headers(line).map(str::to_owned));
     let runs = long_runs(line, SHORTEST_SUSPECT, |byte| {
         byte.is_ascii_alphanumeric() || byte == b'+'
     });
@@ -165,19 +179,23 @@ fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Foun
         .extend(secrets.into_iter().filter_map(distinctive));
 }
 
-/// A rule for running text can take a plain word for a secret, and that must not then vanish from the whole log.
+/// The values of headers that the user made up, such as `X-Partner: VALUE`. They come from a
+/// provider's configuration, of which no plan says whether it is sensitive.
+fn own_headers(line: &str) -> impl Iterator<Item = &str> {
+    let header =
+        pattern!(r#"(?:^|[ "])(X-[-0-9A-Za-z]+)(?:=|: |":")(?:"([^"\\]{6,})|([^\s"\\]{6,}))"#);
+    let well_known = pattern!(concat!(
+        r"(?i-u)^X-(?:Am[az]|Ms-|Goog|Vault|Consul|Kubernetes|Openstack|Terraform|Stainless|Content|",
+        r"Frame|Xss|Cache|Rate|Powered|Forwarded|Served|Aspnet|Envoy)|(?:Id|Version|Time)$"
+    ));
+    header
+        .captures_iter(line)
+        .filter(move |found| !well_known.is_match(&found[1]))
+        .filter_map(|found| Some(found.get(2).or(found.get(3))?.as_str()))
+}
+
 fn distinctive(Secret { hit, value }: Secret<'_>) -> Option<String> {
-    // A header's scheme comes first, and a signature is for one request.
-    let token = value
-        .split_once(' ')
-        .filter(|(scheme, _)| matches!(*scheme, "Bearer" | "Basic" | "token"));
-    let is_plain = value.len() < 16
-        && value
-            .trim_end_matches(['.', ':'])
-            .bytes()
-            .all(|byte| byte.is_ascii_alphabetic());
-    let is_telling = !hit.is_precaution() && !is_plain && !value.contains("Signature=");
-    is_telling.then(|| token.map_or(&*value, |(_, token)| token).to_owned())
+    hit.distinctive(&value).map(str::to_owned)
 }
 
 /// Hexadecimal is left out, since a log is full of ids and checksums.

@@ -15,9 +15,32 @@ pub(super) struct Secret<'a> {
 }
 
 pub(super) fn secrets<'a>(redactor: &'a Redactor, line: &str) -> Vec<Secret<'a>> {
-    let mut found = find(redactor, line, 0);
+    let mut found = Vec::new();
+    for part in parts(line) {
+        for mut secret in find(redactor, &line[part.clone()], 0) {
+            secret.hit.span = part.start + secret.hit.span.start..part.start + secret.hit.span.end;
+            found.push(secret);
+        }
+    }
     found.retain(|secret| !is_scrubbed(&secret.value));
     found
+}
+
+/// `terraform show -json` prints a whole plan on one line. Some rules act on all of a line once
+/// one word is in it, such as `SecureString`, so such a line is searched object by object.
+fn parts(line: &str) -> Vec<Range<usize>> {
+    let mut starts = vec![0];
+    if line.contains("{\"format_version\":") {
+        let strings_and_braces = pattern!(r#""(?:[^"\\]|\\.)*"|\}"#).find_iter(line);
+        let braces = strings_and_braces.filter(|found| found.as_str() == "}");
+        starts.extend(braces.map(|brace| brace.end()));
+    }
+    let ends = starts.iter().skip(1).copied().chain([line.len()]);
+    starts
+        .iter()
+        .zip(ends)
+        .map(|(start, end)| *start..end)
+        .collect()
 }
 
 pub(super) fn is_scrubbed(text: &str) -> bool {

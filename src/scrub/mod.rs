@@ -1,10 +1,15 @@
-//! Copies of logs that are fit to share. One pass learns what is private in any of them, and a second replaces it in all.
+//! Copies of logs that are fit to share.
+//!
+//! One pass learns what is private in any of the logs, and a second replaces it in all of them.
+//! Each copy is then read again, to check that it still tells of the same run.
 
+mod buckets;
 mod container;
 mod identifiers;
 mod learn;
 mod lines;
 mod pseudonyms;
+mod reading;
 mod rewrite;
 mod seen;
 mod sources;
@@ -24,10 +29,12 @@ use self::container::Container;
 use self::identifiers::{Identifier, Kind};
 use self::learn::{Knowledge, Survey};
 use self::pseudonyms::Pseudonyms;
+use self::reading::Reading;
 use self::rewrite::{Edit, Finder, Private};
 use crate::mask::Custom;
 use crate::model::LineNumber;
-use crate::render::scrub::{Replaced, Scrubbed, Suspects};
+use crate::redact::{Presumed, Secrets};
+use crate::render::scrub::{Altered, Replaced, Scrubbed, Suspects};
 
 pub(crate) struct Request<'a> {
     /// Each log, and where its copy goes unless it is only checked.
@@ -39,7 +46,10 @@ pub(crate) struct Request<'a> {
 
 /// Also gives what each pseudonym stands for.
 pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String, String>)> {
-    let (rules, mut knowledge) = (request.custom.redactor(&BTreeSet::new()), given(request)?);
+    let (rules, mut knowledge) = (
+        request.custom.redactor(&Secrets::default()),
+        given(request)?,
+    );
     let failing = |path: &Path| format!("cannot scrub {}", path.display());
     let mut surveyed = Vec::new();
     for (path, _) in &request.logs {
@@ -47,21 +57,31 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
             Container::open(path).with_context(|| failing(path))?,
             Vec::new(),
         );
+        let mut outlines = Vec::new();
         let read = container.edit(None, &str::to_owned, &mut |file, _| {
             let mut survey = Survey::default();
-            windows::each(file, learn::MARGIN, &mut |window| {
+            let mut reading = Reading::new();
+            let watch = &mut |first, block: &[u8]| reading.block(first, block);
+            windows::each(file, learn::MARGIN, watch, &mut |window| {
                 knowledge.learn(window, &rules, &mut survey);
                 Ok(())
             })?;
+            for run in reading.finish()? {
+                knowledge.learn_from_run(&run, &rules);
+                outlines.extend(run.outlines());
+            }
             surveys.push(survey);
             Ok(())
         });
         read.with_context(|| failing(path))?;
-        surveyed.push((container, surveys));
+        surveyed.push((container, surveys, outlines));
     }
+    buckets::keep_generated_endings(&mut knowledge.identifiers, &knowledge.generated_ids);
 
+    let presumed = Presumed::new(&knowledge.secrets.presumed);
+    let public_words = &knowledge.secrets.public_words;
     let (finder, pseudonyms) = (
-        Finder::new(&knowledge, &rules, request.custom)?,
+        Finder::new(&knowledge, presumed.as_ref(), &rules, request.custom)?,
         RefCell::new(Pseudonyms::new()?),
     );
     let mut result = Scrubbed {
@@ -69,7 +89,7 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
         ..Scrubbed::default()
     };
     let mut counts: BTreeMap<Private<'_>, Replaced> = BTreeMap::new();
-    for ((path, copy), (container, surveys)) in request.logs.iter().zip(&surveyed) {
+    for ((path, copy), (container, surveys, outlines)) in request.logs.iter().zip(&surveyed) {
         let place = |line: LineNumber| {
             format!(
                 "{}:{line}",
@@ -91,6 +111,7 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
                 name,
                 0..name.len(),
                 &edits,
+                public_words,
                 &mut pseudonyms.borrow_mut(),
             ))
             .into_owned()
@@ -100,11 +121,15 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
             let survey = remaining
                 .next()
                 .context("it changed while it was being read")?;
-            windows::each(file, rewrite::MARGIN, &mut |window| {
+            windows::each(file, rewrite::MARGIN, &mut |_, _| Ok(()), &mut |window| {
                 let edits = finder.edits(window, survey);
                 for edit in &edits {
+                    let kind = match edit.what {
+                        Private::Presumed(_) => Private::Presumed(""),
+                        other => other,
+                    };
                     counts
-                        .entry(edit.what)
+                        .entry(kind)
                         .or_insert_with(|| described(edit.what, place(edit.line)))
                         .count += 1;
                 }
@@ -113,11 +138,20 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
                     &window.text,
                     window.own.clone(),
                     &edits,
+                    public_words,
                     &mut pseudonyms.borrow_mut(),
                 ))?)
             })
         });
         written.with_context(|| failing(path))?;
+        if let Some(copy) = copy {
+            let difference = reading::difference(outlines, copy)
+                .with_context(|| format!("cannot read the copy of {}", path.display()))?;
+            let log = crate::text::printable(&path.display().to_string()).into_owned();
+            result
+                .altered
+                .extend(difference.map(|subject| Altered { log, subject }));
+        }
         result.suspects.extend(
             surveys
                 .iter()
@@ -133,7 +167,7 @@ fn given(request: &Request<'_>) -> Result<Knowledge> {
     for source in request.secrets_from {
         let secrets = sources::secrets(source)
             .with_context(|| format!("cannot learn secrets from {}", source.display()))?;
-        knowledge.secrets.extend(
+        knowledge.secrets.known.extend(
             secrets
                 .into_iter()
                 .filter(|secret| secret.len() >= crate::redact::SHORTEST_LEARNED),
@@ -159,6 +193,7 @@ fn edited(
     text: &str,
     part: Range<usize>,
     edits: &[Edit<'_>],
+    public_words: &BTreeSet<String>,
     pseudonyms: &mut Pseudonyms,
 ) -> Vec<u8> {
     let (mut copy, mut copied) = (Vec::with_capacity(part.len()), part.start);
@@ -168,6 +203,7 @@ fn edited(
                 &text[span.clone()],
                 text[..span.start].ends_with(['.', '_']),
             ),
+            Private::Presumed(value) => pseudonyms.of_presumed(value, public_words),
             Private::Identifier(kind) => pseudonyms.of(*kind, &text[span.clone()]),
         };
         copy.extend_from_slice(&bytes[copied..span.start]);
@@ -181,11 +217,12 @@ fn edited(
 fn described(what: Private<'_>, first: String) -> Replaced {
     let kind = match what {
         Private::Secret(rule) => format!("secret ({rule})"),
+        Private::Presumed(_) => "value that nothing shows to be public".to_owned(),
         Private::Identifier(kind) => kind.name().to_owned(),
     };
     Replaced {
         kind,
-        is_secret: matches!(what, Private::Secret(_)),
+        is_secret: !matches!(what, Private::Identifier(_)),
         count: 0,
         first,
     }

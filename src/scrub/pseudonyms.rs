@@ -1,7 +1,8 @@
 //! What stands in for a secret or an identifier. It comes from a random key that is never stored, so nothing leads back.
 
-use std::collections::BTreeMap;
-use std::net::{IpAddr, Ipv6Addr};
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::ops::RangeInclusive;
 
 use anyhow::{Result, anyhow};
 use foldhash::{HashMap, HashSet};
@@ -9,7 +10,11 @@ use sha2::{Digest, Sha256};
 
 use super::identifiers::Kind;
 use crate::redact::SCRUBBED;
-use crate::text::pattern;
+use crate::text::token::{self, is_opaque};
+use crate::text::{is_number, pattern};
+
+/// How the pseudonym of a presumed secret starts.
+const ANONYMOUS: &str = "anon";
 
 /// After this many tries a word's shape has no room left, and its pseudonym grows.
 const MOST_TRIES: usize = 64;
@@ -19,8 +24,19 @@ pub(super) struct Pseudonyms {
     /// By word in lower case, so that a company reads alike in a host, an address and a resource's name.
     words: HashMap<String, String>,
     taken: HashSet<String>,
+    /// From each identifier to its pseudonym, since one address can stand on thousands of lines.
+    given: HashMap<String, String>,
     /// From each pseudonym that was written to what it stands for.
     pub used: BTreeMap<String, String>,
+}
+
+/// Whether a value is from a log that has been scrubbed already.
+pub(super) fn holds_pseudonym(value: &str) -> bool {
+    pattern!(concat!(
+        r"(?-u:\b)(?:anon(?:[a-z]{8}|(?:[0-9][a-z]){6})|9990[0-9]{8}|00000000-[-0-9a-f]{27})(?-u:\b)",
+        r"|^\$?REDACTED_[0-9A-F]{8}$"
+    ))
+    .is_match(value)
 }
 
 impl Pseudonyms {
@@ -32,6 +48,7 @@ impl Pseudonyms {
             key,
             words: HashMap::default(),
             taken: HashSet::default(),
+            given: HashMap::default(),
             used: BTreeMap::new(),
         })
     }
@@ -41,14 +58,78 @@ impl Pseudonyms {
         let [a, b, c, d, ..] = self.digest(secret, 0);
         let tag = u32::from_le_bytes([a, b, c, d]);
         match is_in_name {
-            _ if crate::text::is_number(secret) => format!("9990{:08}", tag % 100_000_000),
+            _ if is_number(secret) => format!("9990{:08}", tag % 100_000_000),
             true => format!("{SCRUBBED}{tag:08X}"),
             // Scanners take this for a variable, and not for a credential.
             false => format!("${SCRUBBED}{tag:08X}"),
         }
     }
 
+    /// A pseudonym for a value that nothing shows to be public. Reports show it as they would the
+    /// value, so it keeps what tells them that a part was generated: ids, keys and times stay,
+    /// and a random word becomes another random word, the same one wherever it stands.
+    pub(super) fn of_presumed(&self, value: &str, public_words: &BTreeSet<String>) -> String {
+        if is_number(value) {
+            return self.of_secret(value, false);
+        }
+        let time = pattern!(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[.0-9]{2,12}Z");
+        let mut generated: Vec<_> = time
+            .find_iter(value)
+            .map(|it| it.as_str().to_owned())
+            .collect();
+        let value = time.replace_all(value, "\0");
+        let mut rest = String::new();
+        let mut copied = 0;
+        for span in token::spans(&value) {
+            let word = &value[span.clone()];
+            // The plugin SDK ends a generated name with 26 digits, of which the first are the time.
+            let is_unique_suffix = pattern!("^20[0-9]{16}[0-9a-f]{8}$").is_match(word);
+            if public_words.contains(word) || is_unique_suffix {
+                generated.push(word.to_owned());
+            } else if is_opaque(word) {
+                generated.push(self.of_random_word(word));
+            } else {
+                continue;
+            }
+            rest.extend([&value[copied..span.start], "\0"]);
+            copied = span.end;
+        }
+        rest.push_str(&value[copied..]);
+        if let ("\0", [only]) = (rest.as_str(), generated.as_slice()) {
+            return only.clone();
+        }
+        let letters = self
+            .digest(&rest, 0)
+            .map(|byte| char::from(b'a' + byte % 26));
+        let word = ANONYMOUS.to_owned() + &String::from_iter(&letters[..8]);
+        [word]
+            .into_iter()
+            .chain(generated)
+            .collect::<Vec<_>>()
+            .join("-")
+    }
+
+    /// A UUID stays a UUID, and a number a number.
+    fn of_random_word(&self, word: &str) -> String {
+        if is_number(word) {
+            return self.of_secret(word, false);
+        }
+        let digest = self.digest(word, 0);
+        if word.contains('-') {
+            let hex: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+            let groups = ["00000000", &hex[..4], &hex[4..8], &hex[8..12], &hex[12..24]];
+            return groups.join("-");
+        }
+        let pairs = digest[..6]
+            .iter()
+            .flat_map(|byte| [b'0' + byte % 10, b'a' + byte / 10]);
+        ANONYMOUS.chars().chain(pairs.map(char::from)).collect()
+    }
+
     pub(super) fn of(&mut self, kind: Kind, text: &str) -> String {
+        if let Some(known) = self.given.get(text) {
+            return known.clone();
+        }
         let pseudonym = match text.replace('-', ".").parse() {
             Ok(address) if kind == Kind::Address && text.contains('-') => {
                 self.of_address(address).replace('.', "-")
@@ -61,11 +142,47 @@ impl Pseudonyms {
         self.used
             .entry(pseudonym.clone())
             .or_insert_with(|| text.to_owned());
+        self.given.insert(text.to_owned(), pseudonym.clone());
         pseudonym
     }
 
-    /// From ranges that belong to nobody. A network's address stays one.
+    /// A private address stays private, and stays in the pseudonym of its /16 and /24 networks.
+    fn of_private_address(&self, address: Ipv4Addr) -> Option<Ipv4Addr> {
+        let [first, second, third, last] = address.octets();
+        let seconds = match (first, second) {
+            (10, _) => 0..=255,
+            (172, 16..=31) => 16..=31,
+            (192, 168) => 168..=168,
+            (100, 64..=127) => 64..=127,
+            _ => return None,
+        };
+        let network = format!("{first}.{second}");
+        Some(Ipv4Addr::new(
+            first,
+            self.shuffled(second, seconds, &first.to_string()),
+            self.shuffled(third, 1..=255, &network),
+            self.shuffled(last, 1..=254, &format!("{network}.{third}")),
+        ))
+    }
+
+    /// The number that follows this one in a secret order of the range, so no two get the same.
+    /// A number outside the range, such as the 0 that ends a network's address, stays.
+    fn shuffled(&self, number: u8, range: RangeInclusive<u8>, network: &str) -> u8 {
+        let mut order = Vec::from_iter(range);
+        order.sort_by_cached_key(|other| self.digest(network, usize::from(*other)));
+        match order.iter().position(|other| *other == number) {
+            Some(position) => order[(position + 1) % order.len()],
+            None => number,
+        }
+    }
+
+    /// A public address comes from a range that belongs to nobody. A network's address stays one.
     fn of_address(&self, address: IpAddr) -> String {
+        if let IpAddr::V4(address) = address
+            && let Some(private) = self.of_private_address(address)
+        {
+            return private.to_string();
+        }
         let [a, b, c, d, e, f, ..] = self.digest(&address.to_string(), 0);
         match address {
             IpAddr::V4(old) => format!(

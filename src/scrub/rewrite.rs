@@ -1,5 +1,6 @@
 //! The second pass: a copy of a log in which only what was learned is replaced.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -13,7 +14,7 @@ use super::splits::Splits;
 use super::windows::{Window, count_lines};
 use crate::mask::Custom;
 use crate::model::LineNumber;
-use crate::redact::{Redactor, SHORTEST_LEARNED};
+use crate::redact::{Presumed, Redactor, SHORTEST_LEARNED, Secrets, ends_with_escape, is_own_word};
 use crate::text::pattern;
 
 /// Room for a secret that is split over lines.
@@ -26,6 +27,8 @@ const SHORTEST_INSIDE_WORDS: usize = 4;
 pub(super) enum Private<'a> {
     /// With the rule that found it.
     Secret(&'a str),
+    /// A value that nothing shows to be public, without the escapes that it has in this place.
+    Presumed(&'a str),
     Identifier(Kind),
 }
 
@@ -39,6 +42,8 @@ pub(super) struct Edit<'a> {
 pub(super) struct Finder<'a> {
     rules: &'a Redactor,
     learned: Redactor,
+    presumed: Option<&'a Presumed>,
+    names: &'a BTreeSet<String>,
     splits: Splits,
     identifiers: Vec<&'a Identifier>,
     literals: AhoCorasick,
@@ -47,6 +52,7 @@ pub(super) struct Finder<'a> {
 impl<'a> Finder<'a> {
     pub(super) fn new(
         knowledge: &'a Knowledge,
+        presumed: Option<&'a Presumed>,
         rules: &'a Redactor,
         custom: &Custom,
     ) -> Result<Finder<'a>> {
@@ -54,15 +60,21 @@ impl<'a> Finder<'a> {
         let mut literals = AhoCorasick::builder();
         literals.match_kind(MatchKind::LeftmostLongest);
         // A short secret is known only where it is a whole value in JSON.
+        let known = &knowledge.secrets.known;
         let is_short = |secret: &&String| (3..SHORTEST_LEARNED).contains(&secret.len());
-        let short = knowledge.secrets.iter().filter(is_short).flat_map(|it| {
+        let short = known.iter().filter(is_short).flat_map(|it| {
             ["\":\"", "\": \"", "\":\\\"", "\": \\\""].map(|before| format!("{before}{it}"))
         });
-        let secrets: BTreeSet<_> = knowledge.secrets.iter().cloned().chain(short).collect();
+        let secrets = Secrets {
+            known: known.iter().cloned().chain(short).collect(),
+            ..Secrets::default()
+        };
         Ok(Finder {
             rules,
             learned: custom.redactor(&secrets),
-            splits: Splits::new(&knowledge.secrets),
+            presumed,
+            names: &knowledge.names,
+            splits: Splits::new(&may_be_split(&knowledge.secrets)),
             literals: literals.build(
                 identifiers
                     .iter()
@@ -74,6 +86,9 @@ impl<'a> Finder<'a> {
 
     pub(super) fn is_known(&self, text: &str) -> bool {
         self.learned.find_learned(text).next().is_some()
+            || self
+                .presumed
+                .is_some_and(|it| it.find(text).next().is_some())
     }
 
     /// Those in the window's own part, in order and without overlaps.
@@ -123,6 +138,7 @@ impl<'a> Finder<'a> {
         spans.extend(
             self.learned
                 .find_learned(text)
+                .filter(|hit| !self.is_in_address(text, &hit.span))
                 .filter_map(|hit| Some((narrowed(text, hit.span)?, hit.rule))),
         );
         spans.extend(
@@ -134,26 +150,41 @@ impl<'a> Finder<'a> {
         // With its first line left, a key would still be reported by every scanner.
         let armour = pattern!("-----(?:BEGIN|END) [A-Z ]*PRIVATE KEY[A-Z ]*-----").find_iter(text);
         spans.extend(armour.map(|line| (line.range(), "private-key")));
-        spans.sort_by_key(|(span, _)| span.start);
-        spans.dedup_by(|(later, _), (earlier, _)| {
-            let overlaps = later.start <= earlier.end;
-            earlier.end = if overlaps {
-                earlier.end.max(later.end)
-            } else {
-                earlier.end
-            };
-            overlaps
-        });
-        let by_line = |(span, rule): (Range<usize>, &'a str)| {
+        let known = spans
+            .into_iter()
+            .map(|(span, rule)| (span, Private::Secret(rule)));
+        let presumed = self
+            .presumed
+            .into_iter()
+            .flat_map(|presumed| presumed.find(text))
+            .filter(|(span, _)| !self.is_in_address(text, span))
+            .map(|(span, value)| (span, Private::Presumed(value)));
+        let by_line = |(span, what): (Range<usize>, Private<'a>)| {
             let lines = pattern!(r"[^\r\n]+").find_iter(&text[span.clone()]);
-            lines.map(move |line| {
-                (
-                    span.start + line.start()..span.start + line.end(),
-                    Private::Secret(rule),
-                )
-            })
+            lines.map(move |line| (span.start + line.start()..span.start + line.end(), what))
         };
-        spans.into_iter().flat_map(by_line).collect()
+        merged(known.chain(presumed).collect())
+            .into_iter()
+            .flat_map(by_line)
+            .collect()
+    }
+
+    /// Whether a value stands in an address, as `oven-house` does in `random_pet.oven-house`.
+    /// Terraform never puts a sensitive value there, so it is a name that happens to be the same.
+    fn is_in_address(&self, text: &str, span: &Range<usize>) -> bool {
+        const LONGEST_NAME: usize = 256;
+        let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
+        let before = text.as_bytes()[..span.start]
+            .iter()
+            .rev()
+            .take(LONGEST_NAME);
+        let after = text.as_bytes()[span.end..].iter().take(LONGEST_NAME);
+        let start = span.start - before.take_while(is_in_name).count();
+        let end = span.end + after.take_while(is_in_name).count();
+        let is_before_name = text[end..]
+            .strip_prefix('.')
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic()));
+        (text[..start].ends_with('.') || is_before_name) && self.names.contains(&text[start..end])
     }
 
     pub(super) fn identifiers(&self, text: &str) -> Vec<(Range<usize>, Private<'a>)> {
@@ -194,14 +225,34 @@ fn narrowed(text: &str, span: Range<usize>) -> Option<Range<usize>> {
     }
     // A password can be a plain word, such as `postgres`. In a longer name, or as a field's, the word is not that password.
     let is_word = found.len() < 16 && found.bytes().all(|byte| byte.is_ascii_lowercase());
-    let is_joined = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
-    let is_name = after.trim_start_matches(['\\', '"', ' ']).starts_with('=')
-        || after.trim_start_matches('\\').starts_with("\":");
-    let goes_on = after.starts_with(is_joined)
-        && after
-            .strip_prefix('.')
-            .is_none_or(|rest| rest.starts_with(is_joined));
-    (!is_word || !(is_glued(before, is_joined) || goes_on || is_name)).then_some(span)
+    (!is_word || is_own_word(before, after)).then_some(span)
+}
+
+/// The secrets that a line break can cut in two. Terraform wraps an error at any space.
+fn may_be_split(secrets: &Secrets) -> BTreeSet<String> {
+    let phrases = secrets.presumed.keys().filter(|value| value.contains(' '));
+    secrets.known.iter().chain(phrases).cloned().collect()
+}
+
+/// In order, with each run of overlapping spans as one. A run that holds a known secret is one.
+fn merged(mut spans: Vec<(Range<usize>, Private<'_>)>) -> Vec<(Range<usize>, Private<'_>)> {
+    spans.sort_by_key(|(span, _)| (span.start, Reverse(span.end)));
+    spans.dedup_by(|(later, later_what), (earlier, what)| {
+        if later.start > earlier.end {
+            return false;
+        }
+        match (*what, *later_what) {
+            (Private::Presumed(_), Private::Secret(_)) => *what = *later_what,
+            // Neither value's pseudonym would stand for all of it.
+            (Private::Presumed(_), _) if later.end > earlier.end => {
+                *what = Private::Secret("overlapping-values");
+            }
+            _ => {}
+        }
+        earlier.end = earlier.end.max(later.end);
+        true
+    });
+    spans
 }
 
 fn stands_apart(kind: Kind, text: &str, span: Range<usize>) -> bool {
@@ -221,5 +272,5 @@ fn stands_apart(kind: Kind, text: &str, span: Range<usize>) -> bool {
 
 /// The last letter of an escape is no part of the word after it.
 fn is_glued(before: &str, is_joined: impl Fn(char) -> bool) -> bool {
-    before.ends_with(is_joined) && !super::identifiers::ends_with_escape(before)
+    before.ends_with(is_joined) && !ends_with_escape(before)
 }

@@ -1,13 +1,16 @@
-//! Secrets from outside the logs: a state, a file of variables, or the environment.
+//! Secrets from outside the logs: a state, a plan, a file of variables, or the environment.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use hcl_edit::expr::Expression;
+use hcl_edit::structure::Body;
 use hcl_edit::visit::Visit;
 use serde_json::Value;
 
-use crate::redact::{is_secret_field, secret_values};
+use crate::redact::{is_secret_field, marked_values, secret_values};
 use crate::run::Traces;
+use crate::text::{Tree, pattern};
 
 /// What stands for the environment in place of a file.
 const ENVIRONMENT: &str = "env";
@@ -17,32 +20,91 @@ pub(super) fn secrets(source: &Path) -> Result<Vec<String>> {
         return Ok(in_environment());
     }
     let bytes = std::fs::read(source)?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
-    if !text.trim_start().starts_with('{') {
-        // The parser's own message would quote the line, and that holds a secret.
-        let body = hcl_edit::parser::parse_body(&text.replace("\r\n", "\n")).map_err(|error| {
-            anyhow::anyhow!(
-                "line {} is not as in a .tfvars file",
-                error.location().line()
-            )
-        })?;
-        let mut strings = Strings(Vec::new());
-        strings.visit_body(&body);
-        return Ok(strings.0);
+    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
+    if text.trim_start().starts_with('{') {
+        in_json(&text)
+    } else {
+        in_assignments(&text, source)
     }
-    let document: Value = serde_json::from_str(&text).context("its JSON is damaged")?;
+}
+
+fn in_json(text: &str) -> Result<Vec<String>> {
+    let document: Value = serde_json::from_str(text).context("its JSON is damaged")?;
+    if document.get("encrypted_data").is_some() {
+        bail!("the state is encrypted; pass the output of `tofu state pull`");
+    }
     let mut found = Vec::new();
-    match document.get("terraform_version") {
-        _ if document.get("encrypted_data").is_some() => {
-            bail!("the state is encrypted; pass the output of `tofu state pull`")
-        }
-        Some(_) if document.get("planned_values").is_some() => {
-            found.extend(Traces::of_plan(&text)?.secrets)
-        }
-        Some(_) => in_state(&document, &mut found),
-        None => strings(&document, &mut found),
+    if document.get("terraform_version").is_none() {
+        strings(&document, &mut found);
+        return Ok(found);
     }
+    if document.get("planned_values").is_some() {
+        found.extend(Traces::of_plan(text)?.secrets.known);
+    }
+    let document = Tree::from(document);
+    found.extend(marked_values(&document));
+    found.extend(secret_values(&document, &[]).into_iter().map(str::to_owned));
     Ok(found)
+}
+
+/// A `.tfvars` or a `.env` file. Nothing in either says which values are sensitive, so all count.
+fn in_assignments(text: &str, path: &Path) -> Result<Vec<String>> {
+    let mut found = Strings(Vec::new());
+    let body = hcl_edit::parser::parse_body(text);
+    if let Ok(body) = &body {
+        found.visit_body(body);
+        // `LICENCE=word` is valid HCL too, but there `word` is a variable and no string.
+        let is_named_env = path
+            .file_name()
+            .is_some_and(|name| name.to_string_lossy().split('.').any(|part| part == "env"));
+        if has_only_constants(body) && !is_named_env {
+            return Ok(found.0);
+        }
+    }
+    match (in_dotenv(text), body) {
+        (Some(values), _) => Ok([found.0, values].concat()),
+        // The parser's own message would quote the line, and that holds a secret.
+        (None, Err(error)) => bail!(
+            "line {} is not as in a .tfvars or .env file",
+            error.location().line()
+        ),
+        (None, Ok(body)) if has_only_constants(&body) => Ok(found.0),
+        (None, Ok(_)) => bail!("it has values that are neither quoted nor as in a .env file"),
+    }
+}
+
+fn has_only_constants(body: &Body) -> bool {
+    body.attributes().all(|attribute| {
+        !matches!(
+            attribute.value,
+            Expression::Variable(_)
+                | Expression::Traversal(_)
+                | Expression::BinaryOp(_)
+                | Expression::Conditional(_)
+        )
+    })
+}
+
+/// `None` if a line is neither `NAME=value` nor a comment.
+///
+/// Tools disagree about quotes and comments in such a file, so each value counts both as it is
+/// written and as a shell reads it.
+fn in_dotenv(text: &str) -> Option<Vec<String>> {
+    let line = pattern!(
+        r#"(?m)^[ \t]*(?:#.*|(?:export +)?[A-Za-z_][-.0-9A-Za-z_]*[ \t]*=[ \t]*((?:"(?:[^"\\]|\\.)*"|'[^']*')?.*))"#
+    );
+    if !line.replace_all(text, "").trim().is_empty() {
+        return None;
+    }
+    let mut values = Vec::new();
+    for written in line.captures_iter(text).filter_map(|found| found.get(1)) {
+        let written = written.as_str().trim();
+        if !written.starts_with(['"', '\'']) {
+            values.push(written.to_owned());
+        }
+        values.extend(shlex::split(written).map(|words| words.join(" ")));
+    }
+    Some(values)
 }
 
 fn in_environment() -> Vec<String> {
@@ -64,65 +126,6 @@ fn in_environment() -> Vec<String> {
     found
 }
 
-/// What the state marks as sensitive, and what is named like a secret. It may be as stored, or as `show -json` prints it.
-fn in_state(part: &Value, found: &mut Vec<String>) {
-    for values in [&part["attributes"], &part["values"], &part["value"]] {
-        found.extend(
-            secret_values(&values.clone().into(), &[])
-                .into_iter()
-                .map(str::to_owned),
-        );
-    }
-    if part["sensitive"] == true {
-        strings(&part["value"], found);
-    }
-    for steps in part["sensitive_attributes"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_array)
-    {
-        let marked = steps.iter().fold(&part["attributes"], |value, step| {
-            match step["value"].get("value").unwrap_or(&step["value"]) {
-                Value::String(name) => value
-                    .get(name)
-                    .or(value["value"].get(name))
-                    .unwrap_or(&Value::Null),
-                index => &value[index.as_u64().unwrap_or(0) as usize],
-            }
-        });
-        strings(
-            marked
-                .get("value")
-                .filter(|_| marked.get("type").is_some())
-                .unwrap_or(marked),
-            found,
-        );
-    }
-    marked_strings(&part["values"], &part["sensitive_values"], found);
-    let fields = part
-        .as_object()
-        .into_iter()
-        .flat_map(|fields| fields.values());
-    fields
-        .chain(part.as_array().into_iter().flatten())
-        .for_each(|inner| in_state(inner, found));
-}
-
-fn marked_strings(values: &Value, marks: &Value, found: &mut Vec<String>) {
-    match marks {
-        Value::Bool(true) => strings(values, found),
-        Value::Object(marks) => marks
-            .iter()
-            .for_each(|(name, marks)| marked_strings(&values[name], marks, found)),
-        Value::Array(marks) => marks
-            .iter()
-            .enumerate()
-            .for_each(|(at, marks)| marked_strings(&values[at], marks, found)),
-        _ => {}
-    }
-}
-
 fn strings(value: &Value, found: &mut Vec<String>) {
     match value {
         Value::String(text) => found.push(text.clone()),
@@ -132,7 +135,7 @@ fn strings(value: &Value, found: &mut Vec<String>) {
     }
 }
 
-/// Every string that is a value. Nothing in such a file says which variables are sensitive.
+/// Every string that is a value.
 struct Strings(Vec<String>);
 
 impl Visit for Strings {

@@ -22,13 +22,16 @@ pub(super) struct Window<'a> {
 }
 
 /// `margin` is about how many bytes a window holds on either side of its own.
+/// `watch` is given each line once, in the blocks in which every command reads a log.
 pub(super) fn each(
     file: &mut dyn Read,
     margin: usize,
+    watch: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>,
     take: &mut dyn FnMut(&Window<'_>) -> Result<()>,
 ) -> Result<()> {
     let (mut bytes, mut start, mut first_line) = (Vec::new(), 0, 1);
-    Blocks::default().read(file, &mut |_, block| {
+    Blocks::default().read(file, &mut |first, block| {
+        watch(first, block)?;
         bytes.extend_from_slice(block);
         let end = line_start(&bytes, bytes.len().saturating_sub(margin));
         if end >= start + WINDOW_BYTES {

@@ -33,6 +33,7 @@ mod reasons;
 mod recording;
 mod scrub;
 mod secrets;
+mod sensitive;
 #[cfg(unix)]
 #[path = "../real/server.rs"]
 mod server;

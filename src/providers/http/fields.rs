@@ -109,7 +109,8 @@ impl<V: Ord> Flattener<'_, V> {
     }
 }
 
-fn named_value<'a>(tree: &'a Tree<'a>) -> Option<(&'a str, &'a Tree<'a>)> {
+/// The name and the value of a pair such as `{"Key": "team", "Value": "a"}`.
+pub(crate) fn named_value<'a>(tree: &'a Tree<'a>) -> Option<(&'a str, &'a Tree<'a>)> {
     if !matches!(tree, Tree::Object(members) if members.len() == 2) {
         return None;
     }

@@ -16,6 +16,7 @@ use crate::redact::Safe;
 use crate::run::Call;
 use crate::run::trace::Trace;
 use crate::terraform::Printed;
+use crate::text::token::{is_opaque, tokens};
 
 /// About as many calls as are in flight at once.
 const MOST_RECENT: usize = 16;
@@ -70,6 +71,9 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
                 || call.source.resource_type.is_none() && call.owner.is_none(),
             ..influence
         };
+        let sends_generated_secret = call
+            .owner
+            .is_some_and(|owner| gatherer.influences[trace.block_of(owner)].has_secret);
         let operation = match influence.is_hidden {
             true => Text::anonymous(
                 gatherer
@@ -86,12 +90,19 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             &call.source.provider,
             pool,
             influence.has_secret,
+            sends_generated_secret,
         );
         let place = *places.entry(asked).or_insert_with(|| {
             let mut parameters = if is_poll {
                 Parameters::default()
             } else {
-                parameters(gatherer, call, influence, &mut unchanged)
+                parameters(
+                    gatherer,
+                    call,
+                    influence,
+                    sends_generated_secret,
+                    &mut unchanged,
+                )
             };
             let mut recent = distinct.keys().rev().take(MOST_RECENT);
             if let Some((_, like)) = recent.find(|(other, _)| *other == operation) {
@@ -154,10 +165,12 @@ fn provider_scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
     ))
 }
 
+/// `sends_generated_secret` says that the call's own resource refers to one such as a `random_password`.
 fn parameters(
     gatherer: &Gatherer<'_>,
     call: &Call,
     influence: Influence,
+    sends_generated_secret: bool,
     unchanged: &mut Unchanged,
 ) -> Parameters {
     let normalizer = gatherer.normalizer;
@@ -169,21 +182,29 @@ fn parameters(
         .collect();
     // Lists are sorted by their masked values, so what cannot be compared is forgotten only afterwards.
     let mut read = |name: &str, text: &str| {
-        let name = if !marked.is_empty() && marked.contains(text) {
+        let name = if call.request.is_state || !marked.is_empty() && marked.contains(text) {
             "secret"
         } else {
             name
         };
-        unchanged.get_or(name, text, || {
+        let value = unchanged.get_or(name, text, || {
             gatherer.masked(&Printed::Untyped(text.into()), name, Strength::Configured)
-        })
+        });
+        let is_hidden = value.text().is_some_and(|text| text.digest.is_some());
+        // A value that is only presumed secret is compared like any other, unless it may be the
+        // generated password itself.
+        let may_be_credential = is_hidden
+            && (influence.has_secret || influence.is_hidden)
+            && (normalizer.redactor.holds_known_secret(name, text)
+                || sends_generated_secret && looks_generated(text));
+        (value, may_be_credential)
     };
-    let forgetting = |value: Arc<Value>| match value.text() {
-        Some(text) if text.digest.is_some() && influence.has_secret => {
+    let forgetting = |(value, may_be_credential): (Arc<Value>, bool)| match value.text() {
+        Some(text) if may_be_credential && influence.has_secret => {
             Arc::new(Value::Untyped(text.shown.clone().into()))
         }
         Some(text)
-            if text.digest.is_none()
+            if !may_be_credential
                 && influence.is_hidden
                 && !super::values::is_plain(&text.shown) =>
         {
@@ -207,6 +228,20 @@ fn parameters(
         ));
     }
     Parameters::new(parameters)
+}
+
+/// Whether a part of the text could be what `random_password` makes: a random word, or one with
+/// capitals in its middle.
+fn looks_generated(text: &str) -> bool {
+    text.split_whitespace().any(|word| {
+        let inner_capitals = word
+            .chars()
+            .skip(1)
+            .filter(char::is_ascii_uppercase)
+            .count();
+        word.len() >= 8 && inner_capitals > 0 && word.contains(|c: char| c.is_ascii_lowercase())
+            || tokens(word).any(is_opaque)
+    })
 }
 
 /// Where only order links responses to requests, parallel calls of one operation may have swapped statuses.

@@ -1,0 +1,44 @@
+//! The values that logs have shown to be secret.
+//!
+//! `run` learns them while it reads a log, and a [`Redactor`](super::Redactor) then hides them in
+//! every text. The logs of one call pool what they learn, since a value that one of them hides
+//! may stand unmarked in another.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Secrets {
+    /// Values that Terraform marks as sensitive, or that stand in a field named like a secret.
+    /// They are hidden wherever they occur, even inside a longer word.
+    pub known: BTreeSet<String>,
+    /// Values that may be the ones that Terraform hides, and that nothing shows to be public.
+    pub presumed: BTreeMap<String, Reach>,
+    /// Ids and instance keys that stand inside presumed values, as in `logs-<id of a random_id>`.
+    /// A pseudonym keeps them, so that a scrubbed log still shows which resource a value is of.
+    pub public_words: BTreeSet<String>,
+}
+
+/// Where a presumed secret is hidden.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reach {
+    /// Only where it is the whole value of a field. This is for a short value or a plain word,
+    /// which also occurs by chance in ordinary sentences.
+    WholeValue,
+    /// Wherever it stands as a word or a phrase of its own.
+    Anywhere,
+}
+
+impl Secrets {
+    pub(crate) fn presume(&mut self, value: &str, reach: Reach) {
+        let widest = self.presumed.entry(value.to_owned()).or_insert(reach);
+        *widest = reach.max(*widest);
+    }
+
+    pub(crate) fn add(&mut self, other: &Secrets) {
+        self.known.extend(other.known.iter().cloned());
+        self.public_words.extend(other.public_words.iter().cloned());
+        for (value, reach) in &other.presumed {
+            self.presume(value, *reach);
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! Finds the values that Terraform hides, where a provider logs them under ordinary names.
+//!
+//! A plan prints `+ bindpass = (sensitive value)`, and the provider then logs a request that
+//! holds the value in clear, perhaps renamed, nested or encoded. No name or shape gives it away.
+//! So the burden of proof is turned round: every value in that resource's requests, responses
+//! and state dumps is presumed secret, unless the log shows it to be public.
+//!
+//! [`hidden`] says which resources that applies to, [`leaves`] takes their bodies apart, [`kinds`]
+//! tells ids, statuses and structure from free text, and [`suspects`] weighs each remaining value
+//! against what Terraform prints.
+
+mod hidden;
+mod kinds;
+mod leaves;
+mod provisioners;
+mod sightings;
+mod suspects;
+mod vocabulary;
+
+use self::hidden::{Hidden, HiddenNames};
+pub(super) use self::sightings::Sightings;
+use self::suspects::{Origin, Suspects};
+use super::Call;
+use super::attributes::Listed;
+use super::trace::{Trace, TraceList, VertexId};
+use crate::model::{Aspect, Level, Walk};
+use crate::providers::http::body;
+use crate::providers::{self, BACKEND};
+use crate::redact::{Secrets, is_secret_field, is_state};
+use crate::terraform::{Mark, knowledge};
+use crate::text::{Tree, pattern};
+
+/// Which resources may have a sensitive value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Caution {
+    /// Those for which a plan leaves a value out. A report has to show the values of the others,
+    /// since a log with no plan has no other evidence of what changed.
+    WherePlansHide,
+    /// All but those for which a plan prints every value. This is for a log that will be shared.
+    UnlessPlansShow,
+}
+
+/// Adds the presumed secrets of one log to the known ones.
+pub(super) fn presume(
+    traces: &TraceList,
+    sightings: &Sightings,
+    caution: Caution,
+    secrets: &mut Secrets,
+) {
+    let hidden = Hidden::new(traces, sightings, caution);
+    let mut suspects = Suspects::default();
+    for trace in traces {
+        for call in &trace.calls {
+            in_call(trace, call, &hidden, &mut suspects);
+        }
+    }
+    for trace in traces {
+        in_dumps(trace, &hidden, &mut suspects);
+        in_copies(trace, &hidden, &mut suspects);
+        provisioners::in_suppressed_errors(trace, &mut suspects);
+    }
+    if hidden.covers_state_dumps() {
+        for dump in &sightings.state_dumps {
+            in_go_strings(dump, hidden.all_names(), &mut suspects);
+        }
+    }
+    // A secret can be a document, of which a request or an error repeats only one part.
+    for secret in &secrets.known {
+        if secret.starts_with(['{', '[']) {
+            leaves::in_text("", secret, &mut |leaf| {
+                suspects.add(leaf, Origin::Returned, &HiddenNames::new());
+            });
+        }
+    }
+    if suspects.is_empty() {
+        return;
+    }
+    for trace in traces {
+        clear_public(trace, &hidden, &mut suspects);
+    }
+    suspects.add_to(secrets);
+}
+
+/// Tells which fields of a refresh's response may be secret, or `None` for any other response.
+///
+/// A plan prints nothing of a resource that it leaves as it is, so any value that the refresh
+/// returns may be a sensitive one. There are as many such responses as resources, and no fact
+/// comes from them, so each is only looked at when a report is about to show it.
+pub(super) fn in_unplanned_response(
+    trace: &Trace,
+    call: &Call,
+    response: &Tree<'_>,
+) -> Option<impl Fn(&str) -> bool + use<>> {
+    if call.walk.phase() != Walk::Plan || call.has_failed() || !trace.has(Mark::PlanShown) {
+        return None;
+    }
+    let mut suspects = Suspects::default();
+    leaves::in_tree(response, &mut |leaf| {
+        suspects.add(leaf, Origin::Returned, &HiddenNames::new());
+    });
+    suspects.clear_id(&call.request.text.path());
+    if let Some(owner) = call.owner {
+        clear_vertex(trace, owner, &mut suspects, |_| true);
+    }
+    let mut secrets = Secrets::default();
+    suspects.add_to(&mut secrets);
+    Some(move |text: &str| {
+        let mut is_secret = false;
+        leaves::in_text("", text, &mut |leaf| {
+            is_secret |= secrets.presumed.contains_key(leaf.text);
+        });
+        is_secret
+    })
+}
+
+fn in_call(trace: &Trace, call: &Call, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+    // A state holds every sensitive value of every resource, whoever uploads or fetches it.
+    let is_state_call = call.request.is_state
+        || call.source.provider == BACKEND && super::secrets::may_be_state(&call.response);
+    let names = match hidden.in_call(trace, call) {
+        _ if is_state_call => hidden.all_names(),
+        Some(names) => names,
+        None => return,
+    };
+    let origin = if call.request.is_state {
+        Origin::Returned
+    } else if call.is_read() || knowledge::is_delete(&call.operation) {
+        Origin::Asked
+    } else {
+        Origin::Sent
+    };
+    let is_per_request = providers::per_request(&call.source.provider);
+    leaves::in_tree(&call.request.text.tree(), &mut |leaf| {
+        if !is_per_request(leaf.name) {
+            suspects.add(leaf, origin, names);
+        }
+    });
+    // An error's code and message are public. Any secret in them is an echo of the request.
+    if !call.has_failed()
+        && let Ok(response) = body::parse(&call.response)
+        && (call.source.provider != BACKEND || is_state(&response.tree))
+    {
+        leaves::in_tree(&response.tree, &mut |leaf| {
+            suspects.add(leaf, Origin::Returned, names);
+        });
+    }
+}
+
+/// The Go values that a provider prints about a resource, and those that Terraform quotes when a
+/// provider's answer is not what it expected.
+fn in_dumps(trace: &Trace, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+    if hidden.is_nothing() {
+        return;
+    }
+    let mut seen = foldhash::HashSet::default();
+    for logged in &trace.provider_steps {
+        let resource_type = logged.resource_type.map(|name| trace.text(name));
+        if let Some(names) = hidden.in_provider(trace.text(logged.provider), resource_type)
+            && seen.insert(logged.step.text)
+        {
+            in_go_strings(trace.text(logged.step.text), names, suspects);
+        }
+    }
+    let warnings = trace
+        .vertices
+        .values()
+        .enumerate()
+        .flat_map(|(id, vertex)| {
+            let steps = vertex.visits.iter().flat_map(|visit| &visit.steps);
+            steps
+                .filter(|step| step.level >= Some(Level::Warn))
+                .map(move |step| (id, trace.text(step.text)))
+        });
+    let errors = trace
+        .problems
+        .iter()
+        .filter_map(|reported| Some((reported.vertex?, reported.problem.detail.as_str())));
+    for (id, text) in warnings.chain(errors) {
+        if text.contains("cty.")
+            && let Some(names) = hidden.in_vertex(trace, id)
+        {
+            in_go_strings(text, names, suspects);
+        }
+    }
+}
+
+/// The strings in Go's notation, each under the name that was given last:
+///
+/// ```text
+/// ObjectMeta{Name:"pull"}
+/// map[string]interface {}{"value":[]interface {}{"a", "b"}}
+/// - .note: was cty.StringVal("a"), but now cty.StringVal("b")
+/// ```
+fn in_go_strings(dump: &str, names: &HiddenNames, suspects: &mut Suspects) {
+    let part = pattern!(r#"("(?:[^"\\]|\\.)*")(:)?|([A-Za-z_][0-9A-Za-z_]*):"#);
+    let mut name = "";
+    for found in part.captures_iter(dump) {
+        if let Some(bare) = found.get(3) {
+            name = bare.as_str();
+        }
+        let Some(quoted) = found.get(1) else {
+            continue;
+        };
+        let inside = &dump[quoted.start() + 1..quoted.end() - 1];
+        let before = &dump[..quoted.start()];
+        if found.get(2).is_some() {
+            name = inside;
+        } else if before.trim_end().ends_with([':', '{', '[', '(', ',']) && !name.is_empty() {
+            // Go's escapes are JSON's, but for `\x00` and a few more that only binary data needs.
+            let text = serde_json::from_str(quoted.as_str()).unwrap_or_else(|_| inside.to_owned());
+            leaves::in_text(name, &text, &mut |leaf| {
+                suspects.add(leaf, Origin::Returned, names);
+            });
+        }
+    }
+}
+
+/// A provider's computed copy of an attribute loses the mark, so a plan prints it in clear:
+///
+/// ```text
+/// + tags     = { + "note" = (sensitive value) }
+/// + tags_all = { + "note" = "in clear" }
+/// ```
+fn in_copies(trace: &Trace, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+    if !hidden.has_copies() {
+        return;
+    }
+    for (id, vertex) in trace.vertices.values().enumerate() {
+        let Some(names) = hidden.in_vertex(trace, id) else {
+            continue;
+        };
+        for listed in trace.listed(vertex) {
+            if hidden.is_copy(trace.address(id), listed.path.as_str()) {
+                for text in listed.old_text().into_iter().chain(listed.new_text()) {
+                    leaves::in_text(listed.path.split_last().1, text, &mut |leaf| {
+                        suspects.add(leaf, Origin::Returned, names);
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// Clears the suspects that Terraform itself prints, and those that only say which object is meant.
+fn clear_public(trace: &Trace, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+    let mut is_cleared = foldhash::HashSet::default();
+    for id in 0..trace.vertices.len() {
+        // Instances share most of their attributes, and each needs looking at only once.
+        clear_vertex(trace, id, suspects, |listed| {
+            !hidden.is_copy(trace.address(id), listed.path.as_str())
+                && is_cleared.insert(listed.index)
+        });
+    }
+    for remark in &trace.remarks {
+        match remark.aspect {
+            Aspect::Import => suspects.clear_id(&remark.value),
+            Aspect::Setting => suspects.clear(&remark.value),
+            // Terraform prints a provisioner's command only if no part of it is sensitive.
+            Aspect::Provisioner => {
+                provisioners::words(&remark.value).for_each(|word| suspects.clear(word));
+            }
+            _ => {}
+        }
+    }
+    for call in &trace.calls {
+        suspects.clear(&call.service);
+        suspects.clear(&call.operation);
+        suspects.clear_name(call.request.text.host());
+        suspects.clear_id(&call.request.text.path());
+    }
+    for name in trace.provider_names() {
+        suspects.clear(name);
+    }
+}
+
+/// Clears a vertex's address, its ids, and those of its attributes that count.
+fn clear_vertex(
+    trace: &Trace,
+    id: VertexId,
+    suspects: &mut Suspects,
+    counts: impl FnMut(&Listed<'_>) -> bool,
+) {
+    let vertex = &trace.vertices[id];
+    suspects.clear_address(trace.address(id));
+    for (id, _) in trace.old_id(vertex).into_iter().chain(trace.new_id(vertex)) {
+        suspects.clear_id(id);
+    }
+    for listed in trace.listed(vertex).filter(counts) {
+        suspects.clear_attribute(listed.path.as_str());
+        for text in listed.old_text().into_iter().chain(listed.new_text()) {
+            // A password that a provider forgot to mark is printed, and is a secret all the same.
+            if is_secret_field(listed.path.as_str(), text) {
+                continue;
+            }
+            suspects.clear(text);
+            leaves::in_text("", text, &mut |leaf| suspects.clear(leaf.text));
+        }
+    }
+}

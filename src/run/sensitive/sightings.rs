@@ -1,0 +1,114 @@
+//! Lines that say nothing about what a run did, but that show which values are sensitive.
+//!
+//! The readers in `terraform` pass over all three kinds:
+//!
+//! ```text
+//! [DEBUG] UpgradeResourceState: ignoring dynamic block: map[string]interface {}{"value":"x"}
+//! # At least one attribute in this block is (or was) sensitive,
+//! {"format_version":"1.2", ... "after_sensitive":{"pin":true} ...}
+//! ```
+//!
+//! The last is a plan, a state or the outputs as JSON, which a CI job prints among its other text.
+
+use std::collections::BTreeSet;
+
+use memchr::memmem;
+
+use crate::limits::SNAPSHOT_BYTES;
+use crate::model::LineNumber;
+use crate::providers::http::body;
+use crate::redact::{marked_values, secret_values};
+
+const STATE_DUMP: &str = "ignoring dynamic block: ";
+const SENSITIVE_BLOCK: &str = "(or was) sensitive";
+
+#[derive(Default)]
+pub(in crate::run) struct Sightings {
+    /// Parts of the state, in Go's notation.
+    pub state_dumps: BTreeSet<String>,
+    pub sensitive_blocks: BTreeSet<LineNumber>,
+    /// The values that a JSON document marks as sensitive.
+    pub marked: BTreeSet<String>,
+    /// The lines so far of an indented JSON document.
+    document: String,
+    /// How many of its brackets are open.
+    depth: usize,
+}
+
+impl Sightings {
+    /// Searches a run of whole lines at once, which is many times quicker than line by line.
+    pub(in crate::run) fn block(&mut self, first: LineNumber, block: &str) {
+        for start in memmem::find_iter(block.as_bytes(), STATE_DUMP) {
+            let dump = crate::text::first_line(&block[start + STATE_DUMP.len()..]);
+            self.state_dumps.insert(unescaped(dump));
+        }
+        let mut line = first;
+        let mut counted = 0;
+        for start in memmem::find_iter(block.as_bytes(), SENSITIVE_BLOCK) {
+            let skipped = &block.as_bytes()[counted..start];
+            line += memchr::memchr_iter(b'\n', skipped).count() as LineNumber;
+            counted = start;
+            self.sensitive_blocks.insert(line);
+        }
+    }
+
+    /// Takes a line without the prefix that a CI system gave it.
+    pub(in crate::run) fn line(&mut self, text: &str) {
+        let is_own_message = || text.starts_with("{\"@");
+        if text.starts_with('{') && !is_own_message() && (self.depth == 0 || text.len() > 1) {
+            self.end_document();
+        } else if self.depth == 0 || !is_json(text) {
+            // Other output can come between the lines of a document.
+            return;
+        }
+        let text = text.trim();
+        self.document.push_str(text);
+        if text.starts_with(['}', ']']) {
+            self.depth = self.depth.saturating_sub(1);
+        }
+        if text.ends_with(['{', '[']) {
+            self.depth += 1;
+        }
+        if self.depth == 0 || self.document.len() > SNAPSHOT_BYTES {
+            self.end_document();
+        }
+    }
+
+    /// A document that was cut off is read as far as it goes.
+    pub(in crate::run) fn end_document(&mut self) {
+        if self.document.contains("sensitive")
+            && let Ok(document) = body::parse(&self.document)
+        {
+            self.marked.extend(marked_values(&document.tree));
+            let named = secret_values(&document.tree, &[]);
+            self.marked.extend(named.into_iter().map(str::to_owned));
+        }
+        self.document.clear();
+        self.depth = 0;
+    }
+}
+
+/// Whether a line can be one of an indented JSON document.
+fn is_json(line: &str) -> bool {
+    let line = line.trim().trim_end_matches(',');
+    line.starts_with('"')
+        || matches!(
+            line,
+            "{" | "}" | "[" | "]" | "{}" | "[]" | "true" | "false" | "null"
+        )
+        || line.parse::<f64>().is_ok()
+}
+
+/// With `TF_LOG=json` the dump is the rest of a JSON string, and more fields follow it.
+fn unescaped(dump: &str) -> String {
+    let is_escaped = dump
+        .split_once('"')
+        .is_some_and(|(before, _)| before.ends_with('\\'));
+    if is_escaped
+        && let Some(end) = crate::text::closing_quote(dump)
+        && let Ok(text) = serde_json::from_str(&format!("\"{}\"", &dump[..end]))
+    {
+        return text;
+    }
+    dump.to_owned()
+}

@@ -1,0 +1,215 @@
+//! The values that may be secret, until the log shows that they are public.
+//!
+//! All suspects are collected first, and the public values are then only looked up among them.
+//! So a log in which nothing is hidden never has its plan indexed.
+
+use foldhash::{HashMap, HashSet};
+
+use super::hidden::{HiddenNames, comparable};
+use super::kinds::{self, Kind};
+use super::leaves::{Leaf, Role};
+use super::vocabulary;
+use crate::redact::{Reach, SCRUBBED, SHORTEST_LEARNED, Secrets};
+use crate::text::token::{is_id_like, is_opaque, tokens};
+
+/// A shorter value, such as `1` or `on`, is the whole value of too many other fields.
+const SHORTEST_HIDDEN: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// In a request that creates or changes something, so it comes from the configuration.
+    Sent,
+    /// In a request that reads or deletes something, so its ids come from the state.
+    Asked,
+    /// In a response or a dump, among the defaults that the server filled in.
+    Returned,
+}
+
+struct Suspect {
+    reach: Reach,
+    /// Its field has the name of an attribute that the plan prints as sensitive.
+    is_named_as_hidden: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Suspects {
+    values: HashMap<String, Suspect>,
+    /// The words of those values, with what the log has shown of each.
+    words: HashMap<String, Word>,
+    /// The ids and keys that the bodies themselves hold. They clear suspects once all are known.
+    ids: HashSet<String>,
+    structure: HashSet<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Word {
+    #[default]
+    Unseen,
+    Public,
+    /// It is a part of an id or an address, by which a call is tied to its resource.
+    Identifying,
+}
+
+impl Suspects {
+    pub(super) fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    pub(super) fn add(&mut self, leaf: Leaf<'_>, origin: Origin, hidden: &HiddenNames) {
+        let text = leaf.text;
+        if text.len() < SHORTEST_HIDDEN {
+            return;
+        }
+        if leaf.role == Role::Key {
+            return insert(&mut self.structure, text);
+        }
+        let is_named_as_hidden = is_named_as_hidden(&leaf, hidden);
+        match kinds::of(&leaf) {
+            _ if is_named_as_hidden && !matches!(text, "true" | "false" | "(sensitive value)") => {}
+            _ if leaf.role == Role::Document => return,
+            Kind::Reference => return insert(&mut self.ids, text),
+            // An id that the configuration sends and the server only repeats may be a credential.
+            Kind::Id if origin != Origin::Sent && !self.values.contains_key(text) => {
+                return insert(&mut self.ids, text);
+            }
+            Kind::Structure => return insert(&mut self.structure, text),
+            Kind::Message if origin == Origin::Returned => return,
+            _ if text.len() < SHORTEST_LEARNED => return,
+            Kind::Id | Kind::Message | Kind::FreeText => {}
+        }
+        let is_default = origin != Origin::Sent && !is_named_as_hidden && kinds::is_plain(text);
+        let reach = if is_default || text.len() < SHORTEST_LEARNED {
+            Reach::WholeValue
+        } else {
+            Reach::Anywhere
+        };
+        self.add_value(text, reach, is_named_as_hidden);
+        // The digits of a tag that `scrub` wrote look like a credential.
+        if text.contains(SCRUBBED) {
+            return;
+        }
+        // A sensitive variable is often only a part of a value, and an error quotes that part.
+        let parts = text.split(|c: char| c.is_whitespace() || "\"'=&?,;@".contains(c));
+        for part in parts.chain(tokens(text).filter(|word| is_opaque(word))) {
+            if part.len() < text.len() && kinds::is_distinctive(part) {
+                self.add_value(part, Reach::Anywhere, false);
+            }
+        }
+    }
+
+    /// Adds a value that is free text whatever it looks like.
+    pub(super) fn add_value(&mut self, text: &str, reach: Reach, is_named_as_hidden: bool) {
+        if let Some(suspect) = self.values.get_mut(text) {
+            suspect.reach = suspect.reach.max(reach);
+            suspect.is_named_as_hidden |= is_named_as_hidden;
+        } else if !vocabulary::contains(text) {
+            self.words
+                .extend(tokens(text).map(|word| (word.to_owned(), Word::Unseen)));
+            let suspect = Suspect {
+                reach,
+                is_named_as_hidden,
+            };
+            self.values.insert(text.to_owned(), suspect);
+        }
+    }
+
+    /// Terraform prints this value.
+    pub(super) fn clear(&mut self, text: &str) {
+        self.values.remove(text.trim());
+        self.note_words(text, Word::Public);
+    }
+
+    /// Terraform prints this address, path or host name, and so each name in it.
+    pub(super) fn clear_name(&mut self, text: &str) {
+        self.clear(text);
+        for part in text.split('"').chain(text.split(['.', '[', ']', ':'])) {
+            self.values.remove(part);
+        }
+    }
+
+    pub(super) fn clear_address(&mut self, address: &str) {
+        self.clear_name(address);
+        // The type's words are in every address of that provider, and identify nothing.
+        if let Some((_, keys)) = address.split_once('[') {
+            self.note_words(keys, Word::Identifying);
+        }
+    }
+
+    /// A plan prints this attribute. A request may name it as a value: `AttributeName=DisplayName`.
+    pub(super) fn clear_attribute(&mut self, path: &str) {
+        self.clear_name(path);
+        let capitalized = |word: &str| {
+            let (first, rest) = word.split_at_checked(1).unwrap_or((word, ""));
+            first.to_ascii_uppercase() + rest
+        };
+        self.values
+            .remove(&path.split('_').map(capitalized).collect::<String>());
+    }
+
+    /// An id can be made of others, and of names. The id of an `http` data source is its URL,
+    /// whose query does not say which object is meant.
+    pub(super) fn clear_id(&mut self, id: &str) {
+        let id = id.split('?').next().unwrap_or(id);
+        self.values.remove(id);
+        for part in id.split(['/', ':', '|', ',']) {
+            self.values.remove(part);
+        }
+        self.note_words(id, Word::Identifying);
+    }
+
+    fn note_words(&mut self, text: &str, seen: Word) {
+        for word in tokens(text) {
+            if let Some(known) = self.words.get_mut(word) {
+                *known = seen.max(*known);
+            }
+        }
+    }
+
+    /// Adds the suspects that nothing has cleared.
+    pub(super) fn add_to(mut self, secrets: &mut Secrets) {
+        // What stands under a sensitive attribute's own name is cleared only by Terraform's output.
+        let named: Vec<_> = self
+            .values
+            .extract_if(|_, suspect| suspect.is_named_as_hidden)
+            .collect();
+        for id in std::mem::take(&mut self.ids) {
+            self.clear_id(&id);
+        }
+        for text in std::mem::take(&mut self.structure) {
+            self.clear(&text);
+        }
+        let seen = |word: &str| self.words.get(word).copied().unwrap_or_default();
+        // A name that is put together from public ones, such as `logs-<id>`, tells nothing new.
+        let is_new = |word: &str| match seen(word) {
+            Word::Unseen => true,
+            // What looks made up is public only as an id.
+            Word::Public => word.len() >= SHORTEST_LEARNED && !kinds::is_plain(word),
+            Word::Identifying => false,
+        };
+        let has_new_word = |text: &str| !text.is_ascii() || tokens(text).any(is_new);
+        let others = self.values.iter().filter(|(text, _)| has_new_word(text));
+        for (text, suspect) in others.chain(named.iter().map(|(text, suspect)| (text, suspect))) {
+            secrets.presume(text, suspect.reach);
+            let identifying = tokens(text).filter(|word| {
+                seen(word) == Word::Identifying
+                    && word.len() < text.len()
+                    && (is_id_like(word) || !suspect.is_named_as_hidden)
+            });
+            secrets.public_words.extend(identifying.map(str::to_owned));
+        }
+    }
+}
+
+fn is_named_as_hidden(leaf: &Leaf<'_>, hidden: &HiddenNames) -> bool {
+    if hidden.is_empty() {
+        return false;
+    }
+    let name = comparable(leaf.name);
+    hidden.contains(&name) || name == "value" && hidden.contains(&comparable(leaf.parent))
+}
+
+fn insert(set: &mut HashSet<String>, text: &str) {
+    if !set.contains(text) {
+        set.insert(text.to_owned());
+    }
+}

@@ -1,0 +1,78 @@
+//! Reads a file as every other command does, to learn what its plans and bodies show to be secret.
+//!
+//! The finished copy is read in the same way. If it no longer tells of the same run, something
+//! that the reader needs was replaced, and the user has to know before sharing it.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+
+use anyhow::Result;
+
+use super::container::{self, Container};
+use crate::input::Blocks;
+use crate::limits::{LimitExceeded, SNAPSHOT_BYTES};
+use crate::model::LineNumber;
+use crate::run::{Outline, RunReader, Traces};
+use crate::terraform::is_document;
+use crate::text::Tally;
+
+pub(super) struct Reading {
+    log: RunReader,
+    /// The whole text, if it starts like the output of `terraform show -json`.
+    document: Option<String>,
+}
+
+impl Reading {
+    pub(super) fn new() -> Reading {
+        Reading {
+            log: RunReader::new(),
+            document: None,
+        }
+    }
+
+    pub(super) fn block(&mut self, first: LineNumber, block: &[u8]) -> Result<()> {
+        let text = encoding_rs::UTF_8.decode_without_bom_handling(block).0;
+        container::refuse_mixed_encodings(block, &text)?;
+        if first == 1 && is_document(&text) {
+            self.document = Some(String::new());
+        }
+        if let Some(document) = &mut self.document {
+            if document.len() > SNAPSHOT_BYTES {
+                return Err(LimitExceeded::Snapshot.into());
+            }
+            document.push_str(&text);
+        }
+        Ok(self.log.block(first, &text)?)
+    }
+
+    /// The text as a log and, if it is one, as a plan. The JSON of a state is no plan, and neither
+    /// is a plan that was cut off, but reading them as a log still finds what they mark as sensitive.
+    pub(super) fn finish(self) -> Result<Vec<Traces>> {
+        let log = self
+            .log
+            .finish_any_text(BTreeSet::new(), &Tally::default())?;
+        let plan = self.document.and_then(|text| Traces::of_plan(&text).ok());
+        Ok([log].into_iter().chain(plan).collect())
+    }
+}
+
+/// How a copy reads differently from its log, if it does. `outlines` are those of the log.
+pub(super) fn difference(outlines: &[Outline], copy: &File) -> Result<Option<String>> {
+    let mut copied = Vec::new();
+    Container::of(copy.try_clone()?)?.edit(None, &str::to_owned, &mut |file, _| {
+        let mut reading = Reading::new();
+        Blocks::default().read(file, &mut |first, block| reading.block(first, block))?;
+        copied.extend(reading.finish()?.iter().flat_map(Traces::outlines));
+        Ok(())
+    })?;
+    if copied.len() != outlines.len() {
+        return Ok(Some("the number of commands".to_owned()));
+    }
+    let mut commands = (1..).zip(outlines.iter().zip(&copied));
+    Ok(commands.find_map(|(number, (before, after))| {
+        Some(format!(
+            "the {} of command {number}",
+            before.difference(after)?
+        ))
+    }))
+}
