@@ -19,22 +19,24 @@ pub(crate) struct Body<'a> {
 }
 
 pub(crate) fn parse(text: &str) -> Result<Body<'_>, TooDeep> {
-    let (text, is_cut) =
-        split_once(text, CUT).map_or((text.trim(), false), |(start, _)| (start.trim(), true));
+    let (text, is_cut) = split_once(text, CUT).map_or((text, false), |(start, _)| (start, true));
+    let is_cut_between_lines = text.ends_with('\n');
+    let text = text.trim();
     let (tree, is_partial) = match text.as_bytes().first() {
         None => (Tree::Null, is_cut),
         // The AWS provider logs only the size and type of an upload.
         Some(b'[') if text.starts_with("[Redacted") => (Tree::Null, true),
         Some(b'{' | b'[') => json(text)?,
         Some(b'<') => (xml(text, is_cut)?.into(), is_cut),
-        Some(_) if pattern!(r"^[-.0-9A-Za-z_%\[\]]+=[^\s]*$").is_match(text) => (
-            form(
-                text.rsplit_once('&')
-                    .filter(|_| is_cut)
-                    .map_or(text, |(whole, _)| whole),
-            )?,
-            is_cut,
-        ),
+        Some(_) if pattern!(r"^[-.0-9A-Za-z_%\[\]]+=[^\s]*$").is_match(text) => {
+            // The SDK stops only between lines, so a long form on one line is whole, though the
+            // marker follows it on the next line.
+            match text.rsplit_once('&') {
+                _ if !is_cut || is_cut_between_lines => (form(text)?, false),
+                Some((whole_fields, _)) => (form(whole_fields)?, true),
+                None => (form(text)?, true),
+            }
+        }
         Some(_) if is_cut => (Tree::Null, true),
         Some(_) => (Tree::String(text.into()), false),
     };
@@ -222,6 +224,13 @@ mod tests {
             assert_eq!(listed(text), ["a=1"]);
             assert!(parse(text).unwrap().is_partial);
         }
+    }
+
+    #[test]
+    fn a_form_with_the_marker_on_its_next_line_is_whole() {
+        let text = "a=1&Encrypted=true\n[truncated...]";
+        assert_eq!(listed(text), ["Encrypted=true", "a=1"]);
+        assert!(!parse(text).unwrap().is_partial);
     }
 
     #[test]
