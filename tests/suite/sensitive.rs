@@ -203,6 +203,7 @@ fn with_no_plan_scrub_gives_free_text_stable_pseudonyms_and_keeps_the_rest() {
         let response = r#"{"id":"thing-0a1b2c3d","status":"provisioning"}"#;
         let records = format!(
             "[DEBUG] UpgradeResourceState: ignoring dynamic block: map[string]interface {{}}{{\"type\":\"string\", \"value\":\"dumped-S3CR3T\"}}\n\
+             [TRACE] provider.terraform-provider-demo_v1.0.0: Calling provider defined type-based SemanticEquals: tf_value_type=\"\\\"traced-S3CR3T\\\"\" @module=sdk.framework\n\
              [DEBUG] Starting graph walk: walkApply\n[DEBUG] demo_thing.a: applying the planned Create change\n\
              [DEBUG] provider.terraform-provider-demo_v1.0.0: X-Partner: header-S3CR3T\n{}",
             provider_records(&exchange("POST", &request, 200, response))

@@ -64,6 +64,12 @@ pub(super) fn presume(
             in_go_strings(dump, hidden.all_names(), &mut suspects);
         }
     }
+    // No report shows these lines, and they are about every resource.
+    if caution == Caution::UnlessPlansShow {
+        for value in &sightings.traced_values {
+            in_go_strings(value, hidden.all_names(), &mut suspects);
+        }
+    }
     // A secret can be a document, of which a request or an error repeats only one part.
     for secret in &secrets.known {
         if secret.starts_with(['{', '[']) {

@@ -1,9 +1,10 @@
 //! Lines that say nothing about what a run did, but that show which values are sensitive.
 //!
-//! The readers in `terraform` pass over all three kinds:
+//! The readers in `terraform` pass over all four kinds:
 //!
 //! ```text
 //! [DEBUG] UpgradeResourceState: ignoring dynamic block: map[string]interface {}{"value":"x"}
+//! [TRACE] provider: Calling provider defined type-based SemanticEquals: tf_value_type="\"x\""
 //! # At least one attribute in this block is (or was) sensitive,
 //! {"format_version":"1.2", ... "after_sensitive":{"pin":true} ...}
 //! ```
@@ -18,14 +19,20 @@ use crate::limits::SNAPSHOT_BYTES;
 use crate::model::LineNumber;
 use crate::providers::http::body;
 use crate::redact::{marked_values, secret_values};
+use crate::text::pattern;
 
 const STATE_DUMP: &str = "ignoring dynamic block: ";
+/// Despite its name, the first field holds the value itself. A path into a set, such as
+/// `tf_attribute_path="rule[Value(\"x\")]"`, holds the whole element.
+const TRACED_VALUE: &str = r#"tf_value_type(?:=|":)"|\[Value\("#;
 const SENSITIVE_BLOCK: &str = "(or was) sensitive";
 
 #[derive(Default)]
 pub(in crate::run) struct Sightings {
     /// Parts of the state, in Go's notation.
     pub state_dumps: BTreeSet<String>,
+    /// Values that the plugin framework prints at TRACE, in the same notation.
+    pub traced_values: BTreeSet<String>,
     pub sensitive_blocks: BTreeSet<LineNumber>,
     /// The values that a JSON document marks as sensitive.
     pub marked: BTreeSet<String>,
@@ -40,7 +47,19 @@ impl Sightings {
     pub(in crate::run) fn block(&mut self, first: LineNumber, block: &str) {
         for start in memmem::find_iter(block.as_bytes(), STATE_DUMP) {
             let dump = crate::text::first_line(&block[start + STATE_DUMP.len()..]);
-            self.state_dumps.insert(unescaped(dump));
+            // With `TF_LOG=json` the dump is the rest of a string, and its own quotes are escaped.
+            let is_in_string = dump
+                .split_once('"')
+                .is_some_and(|(before, _)| before.ends_with('\\'));
+            self.state_dumps.insert(if is_in_string {
+                rest_of_string(dump)
+            } else {
+                dump.to_owned()
+            });
+        }
+        for found in pattern!(TRACED_VALUE).find_iter(block) {
+            let value = rest_of_string(crate::text::first_line(&block[found.end()..]));
+            self.traced_values.insert(format!("value:{value}"));
         }
         let mut line = first;
         let mut counted = 0;
@@ -99,16 +118,11 @@ fn is_json(line: &str) -> bool {
         || line.parse::<f64>().is_ok()
 }
 
-/// With `TF_LOG=json` the dump is the rest of a JSON string, and more fields follow it.
-fn unescaped(dump: &str) -> String {
-    let is_escaped = dump
-        .split_once('"')
-        .is_some_and(|(before, _)| before.ends_with('\\'));
-    if is_escaped
-        && let Some(end) = crate::text::closing_quote(dump)
-        && let Ok(text) = serde_json::from_str(&format!("\"{}\"", &dump[..end]))
-    {
-        return text;
-    }
-    dump.to_owned()
+/// The text up to the quote that closes a record's field, without that field's escapes.
+fn rest_of_string(text: &str) -> String {
+    let mut quotes = text.match_indices('"').map(|(at, _)| at);
+    let end = quotes.find(|at| !text[..*at].ends_with('\\'));
+    let inside = &text[..end.unwrap_or(text.len())];
+    // hclog's text format escapes nothing but the quotes.
+    serde_json::from_str(&format!("\"{inside}\"")).unwrap_or_else(|_| inside.replace("\\\"", "\""))
 }
