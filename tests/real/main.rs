@@ -11,6 +11,7 @@ mod gate;
 mod generated;
 mod profile;
 mod scanner;
+mod sensitive;
 mod server;
 mod triage;
 mod vault;

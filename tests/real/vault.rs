@@ -38,13 +38,13 @@ resource "vault_generic_endpoint" "ann" {
 "#;
 
 /// A development server that lives as long as this value.
-struct Vault {
+pub struct Vault {
     process: Child,
     url: String,
 }
 
 impl Vault {
-    fn start() -> Vault {
+    pub fn start() -> Vault {
         let address = TcpListener::bind("127.0.0.1:0")
             .unwrap()
             .local_addr()
@@ -81,7 +81,7 @@ impl Vault {
         vault
     }
 
-    fn connect<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+    pub fn connect<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command
             .env("VAULT_ADDR", &self.url)
             .env("VAULT_TOKEN", TOKEN)
