@@ -141,15 +141,18 @@ impl Redactor {
                 rule: pattern.as_str(),
             }));
         }
-        hits.extend(
-            self.find_learned(raw)
-                .map(|Hit { span, rule }| Hit { span, rule }),
-        );
-        if let Some(presumed) = presumed {
-            hits.extend(presumed.find(raw).map(|(span, _)| Hit {
-                span,
-                rule: PRESUMED.0,
-            }));
+        // Terraform wraps an error by turning spaces into line breaks, also inside a quoted secret.
+        let has_values = self.learned.is_some() || presumed.is_some();
+        let unwrapped = (has_values && raw.contains('\n')).then(|| raw.replace('\n', " "));
+        for text in [raw].into_iter().chain(unwrapped.as_deref()) {
+            let learned = self.find_learned(text);
+            hits.extend(learned.map(|Hit { span, rule }| Hit { span, rule }));
+            if let Some(presumed) = presumed {
+                hits.extend(presumed.find(text).map(|(span, _)| Hit {
+                    span,
+                    rule: PRESUMED.0,
+                }));
+            }
         }
         shapes::find(raw, &mut hits);
         hits.extend(assignments::find(raw).into_iter().map(|span| Hit {

@@ -133,6 +133,17 @@ fn an_error_that_echoes_a_hidden_value_keeps_its_code_and_its_other_words() {
 }
 
 #[test]
+fn a_hidden_phrase_goes_though_an_error_wraps_inside_it() {
+    let during = exchange("POST", r#"{"motto":"plum orchard by the kiln"}"#, 422, "{}");
+    let framed = "╷\n│ Error: refused\n│ \n│   with demo_thing.a,\n│   on main.tf line 2:\n│ \n\
+                  │ The motto plum orchard\n│ by the kiln is taken.\n╵\n";
+    let outputs = all_outputs(&apply("demo_thing.a", HIDING, &during, framed));
+    assert_hidden(&outputs, "orchard");
+    assert_hidden(&outputs, "kiln");
+    assert!(outputs.contains("is taken."));
+}
+
+#[test]
 fn a_hidden_value_that_changes_is_changed_and_a_rerun_is_the_same() {
     let tagged = |word: &str| creating(HIDING, &format!(r#"{{"salutation":"{word}"}}"#));
     let untagged = |word: &str| tagged(word).replace(" tf_resource_type=demo_thing", "");
