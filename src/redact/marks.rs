@@ -35,6 +35,10 @@ pub(crate) fn marked_values(document: &Tree<'_>) -> Vec<String> {
 fn in_variables(plan: &Tree<'_>, found: &mut Vec<String>) {
     let Some(Tree::Object(declared)) = at(plan, &["configuration", "root_module", "variables"])
     else {
+        // A plan that a log cut off has its variables, but no longer says which are sensitive.
+        if plan.get("format_version").is_some() {
+            all_of(plan.get("variables"), found);
+        }
         return;
     };
     for (name, declaration) in declared {
@@ -145,6 +149,7 @@ mod tests {
             r#"{"a":{"value":{"k":"yes"},"sensitive":true},"b":{"value":"no","sensitive":false}}"#,
             r#"{"attributes":{"a":{"value":["no","yes"],"type":["list","string"]}},"sensitive_attributes":
                 [[{"type":"get_attr","value":"a"},{"type":"index","value":{"value":1,"type":"number"}}]]}"#,
+            r#"{"format_version":"1.2","variables":{"a":{"value":"yes"}}}"#,
             r#"{"variables":{"a":{"value":"yes"},"b":{"value":"no"}},
                 "configuration":{"root_module":{"variables":{"a":{"sensitive":true},"b":{}}}}}"#,
         ] {

@@ -6,7 +6,9 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::container::{self, Container};
 use crate::input::Blocks;
@@ -45,9 +47,15 @@ impl Reading {
         Ok(self.log.block(first, &text)?)
     }
 
-    /// The text as a log and, if it is one, as a plan. The JSON of a state is no plan, and neither
-    /// is a plan that was cut off, but reading them as a log still finds what they mark as sensitive.
+    /// The text as a log and, if it is one, as a plan. The JSON of a state is no plan, but reading
+    /// it as a log still finds what it marks as sensitive.
     pub(super) fn finish(self) -> Result<Vec<Traces>> {
+        // The marks follow the values, so a document without its end may lack some.
+        if let Some(text) = &self.document {
+            let json = &text[text.find('{').unwrap_or(0)..];
+            IgnoredAny::deserialize(&mut serde_json::Deserializer::from_str(json))
+                .context("its JSON is cut off or damaged; run `terraform show -json` again")?;
+        }
         let log = self
             .log
             .finish_any_text(BTreeSet::new(), &Tally::default())?;

@@ -244,7 +244,7 @@ fn no_input_is_overwritten_and_no_half_file_is_left() {
     );
 }
 
-const PLAN_JSON: &str = r#"{"format_version":"1.2","terraform_version":"1.9.8","variables":{"region":{"value":"eu-west-1"}},"planned_values":{},"resource_changes":[{"address":"demo_thing.a","change":{"actions":["create"],"before":null,"after":{"greeting":"marmalade-S3CR3T","passwords":["listed-S3CR3T"],"type":"SecureString","size":3},"after_sensitive":{"greeting":true,"passwords":[false]}}}]}"#;
+const PLAN_JSON: &str = r#"{"format_version":"1.2","terraform_version":"1.9.8","variables":{"region":{"value":"eu-west-1"}},"planned_values":{},"resource_changes":[{"address":"demo_thing.a","change":{"actions":["create"],"before":null,"after":{"greeting":"marmalade-S3CR3T","passwords":["listed-S3CR3T"],"type":"SecureString","size":3},"after_sensitive":{"greeting":true,"passwords":[false]}}}],"configuration":{"root_module":{"variables":{"region":{}}}}}"#;
 
 #[test]
 fn a_plan_on_one_line_stays_a_plan_without_its_secrets() {
@@ -313,6 +313,7 @@ fn what_cannot_be_read_is_refused_by_name_and_no_copy_is_made() {
             b"BZh91AY&SY\x8a\x1e\x47\x03".to_vec(),
             "compressed with bzip2",
         ),
+        (PLAN_JSON.as_bytes()[..200].to_vec(), "its JSON is cut off"),
         (tar("a.log", log), "a tar archive"),
         (tar("a.log.gz", &packed), "a tar archive"),
         (gzip(&tar("a.log", log)), "a tar archive"),
