@@ -20,7 +20,12 @@ pub(super) fn secrets(source: &Path) -> Result<Vec<String>> {
         return Ok(in_environment());
     }
     let bytes = std::fs::read(source)?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // That is all that `<(terraform state pull)` gives when the command fails.
+    if text.trim().is_empty() {
+        bail!("it is empty");
+    }
     if text.trim_start().starts_with('{') {
         in_json(&text)
     } else {

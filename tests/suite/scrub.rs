@@ -393,6 +393,7 @@ fn secrets_are_learned_from_a_dotenv_file_and_any_other_file_is_refused() {
         ("a.log", &log),
         (".env", many),
         ("keys", "LICENCE=marmalade\n"),
+        ("empty", ""),
         ("notes", "the key is marmalade\n"),
     ]);
     folder
@@ -402,6 +403,9 @@ fn secrets_are_learned_from_a_dotenv_file_and_any_other_file_is_refused() {
         .run("scrub a.log -o one --secrets-from keys")
         .is(0, &["1  secret"]);
     assert!(!folder.read("one/a.log").contains("marmalade"));
+    folder
+        .run("scrub a.log -o none --secrets-from empty")
+        .is(2, &["it is empty"]);
     let refused = folder
         .run("scrub a.log -o none --secrets-from notes")
         .is(2, &["line 1 is not as in a .tfvars or .env file"]);
