@@ -115,9 +115,12 @@ fn is_syntax(value: &str) -> bool {
     let reference = pattern!(
         r"^(?:var|local|module|data|each|self|[a-z0-9]+_[_a-z0-9]+)\.[_a-z][-_.a-z0-9\[]*$"
     );
+    // `Creating new Secret: map[string]interface {}{...}`, or `...: &v1.Secret{...}`.
+    let go_type = pattern!(r"^(?:map\[string$|&?[a-z][a-z0-9]*\.[A-Z][A-Za-z]+\{[A-Z][A-Za-z]*:)");
     value.ends_with("ing...")
         || value.starts_with("<<")
         || pattern!(r"^(?:jsonencode|to(?:list|map|set)|file|sensitive)\(").is_match(value)
+        || go_type.is_match(value)
         || reference.is_match(value)
 }
 

@@ -327,6 +327,8 @@ mod tests {
             "Retrieving credentials: tf_provider_addr=registry/aws",
             "x_amz_security_token= tf_provider_addr=aws password= region=eu",
             r#"secret "db" not found"#,
+            r#"Creating new Secret: map[string]interface {}{"labels":nil}"#,
+            r#"Creating new secret: v1.Secret{TypeMeta:v1.TypeMeta{Kind:""}}"#,
             "--- PASS: TestAccOven_basic (4.20s)",
             r#"{"format_version":"1.2","terraform_version":"1.9.8","planned_values":{}}"#,
             r#"{"after_sensitive":{"passwords":[false,true]}}"#,

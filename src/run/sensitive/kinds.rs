@@ -85,14 +85,15 @@ fn last_word(name: &str) -> &str {
 }
 
 /// A time, a version, a quantity with its unit, a media type, a constant such as
-/// `PAY_PER_REQUEST`, or a placeholder for a value that was withheld.
+/// `PAY_PER_REQUEST`, a switch's position, or a placeholder for a value that was withheld.
 fn has_structural_shape(text: &str) -> bool {
     pattern!(concat!(
         r"^(?:[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[-+:.0-9 A-Z]+)?",
         r"|[A-Z][a-z]{2}, [0-9]{2} [A-Z][a-z]{2} [0-9]{4} [:0-9]+ GMT",
         r"|1[5-9][0-9]{8}(?:[0-9]{3})?|-?[0-9]+\.[0-9]+(?:[eE][-+]?[0-9]+)?|v?[0-9]+\.[0-9]+\.[0-9]+",
         r"|(?:[0-9]+(?:ms|[smhd]|[KMGT]i?B?))+|(?:application|text|image)/[-+.a-z0-9]+(?:; ?charset=\S+)?",
-        r"|[A-Z]+(?:_[A-Z]+)+|0\.0\.0\.0(?:/0)?|\(sensitive value\)|<[a-z]+>|\*+|true|false|null)$",
+        r"|[A-Z]+(?:_[A-Z]+)+|0\.0\.0\.0(?:/0)?|\(sensitive value\)|<[a-z]+>|\*+",
+        r"|(?i-u:true|false|null|enabled|disabled|standard|private|public|ingress|egress))$",
     ))
     .is_match(text)
 }
