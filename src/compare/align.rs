@@ -74,11 +74,13 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
         let has_several_plans =
             |plans: &[&Command]| plans.len() > 1 && plans.iter().all(|plan| plan.is_plan_json());
         if has_several_plans(&good) || has_several_plans(&bad) {
+            // Before format 3 a snapshot held only the first plan of a file.
+            let holds_first_only = good.iter().any(|plan| plan.capture.is_before_format_3);
             let (pairs, left_over) = pair_by_content(Pair { good, bad });
             alignment.pairs.extend(pairs);
             alignment.lacking.good.extend(left_over.good);
             for plan in left_over.bad {
-                if plan.has_succeeded() {
+                if plan.has_succeeded() && !holds_first_only {
                     alignment.lacking.bad.push(plan);
                 } else {
                     extra.bad.push(plan);

@@ -5,7 +5,8 @@ use std::cell::LazyCell;
 use foldhash::{HashMap, HashSet};
 
 use super::edges;
-use super::facts::{Difference, differences, with_earlier_values, without_lone_indexes};
+use super::facts::{Difference, differences};
+use super::levelling::{with_earlier_values, without_lone_indexes};
 use crate::model::{
     Action, ActionChange, Address, Aspect, Change, Command, Edit, EffectKind, FactRef, Facts,
     Finding, LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange, Walk,
@@ -70,7 +71,8 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         });
         let is_told = |difference: &Difference<'_>| match difference.key.aspect {
             aspect if aspect.shows_instance() => true,
-            Aspect::Deposed => false,
+            Aspect::Deposed | Aspect::Unrecognised => false,
+            Aspect::OutputAction if has_planned_output => true,
             Aspect::Output if has_planned_output => true,
             Aspect::Outside if leading.is_none() && has_outside_values => {
                 difference.key.path().is_some_and(Path::is_root)

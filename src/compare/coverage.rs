@@ -5,11 +5,11 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::align::{Alignment, align};
-use super::facts::{is_across_forms, is_comparable};
-use super::{Criteria, time};
+use super::facts::is_comparable;
+use super::{Criteria, time, unsure};
 use crate::model::{
     Address, Aspect, BlindSpot, Caution, Command, DOCUMENT, Failure, Finding, Inference, Lack,
-    Outcome, Pair, Run, Side, Walk, WalkResult, WalkStatus,
+    Outcome, Pair, REFRESH_ONLY, Run, Side, Walk, WalkResult, WalkStatus,
 };
 
 /// Each aspect that a user would miss, and the walk that it needs.
@@ -89,7 +89,9 @@ fn is_telling(failure: &Failure) -> bool {
 pub(super) fn compared(alignment: &Alignment<'_>) -> Vec<Aspect> {
     let aspects = ASPECTS.into_iter().map(|(aspect, _)| aspect);
     let is_compared = |pair: &Pair<&Command>, aspect| {
+        let needs_actions = matches!(aspect, Aspect::Planned | Aspect::Attribute);
         is_comparable(*pair, aspect)
+            && !(needs_actions && refresh_only_side(*pair).is_some())
             && (!is_rare(aspect) || pair.both().iter().any(|command| shows(command, aspect)))
     };
     aspects
@@ -123,6 +125,7 @@ pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec
             .filter(|pair| !is_comparable(**pair, aspect) && should_show(**pair, aspect, walk));
         spots.extend(blind.map(|pair| BlindSpot::Aspect(aspect, lack(*pair, aspect))));
     }
+    spots.extend(unsure::count(&alignment.pairs));
     let has_stopped = alignment
         .pairs
         .iter()
@@ -141,6 +144,14 @@ pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec
     }
     for (index, pair) in alignment.pairs.iter().enumerate() {
         let either = |holds: fn(&Command) -> bool| holds(pair.good) || holds(pair.bad);
+        for side in Side::BOTH {
+            spots.extend(
+                pair.get(side)
+                    .capture
+                    .gap
+                    .map(|(from, to)| BlindSpot::Gap(side, from, to)),
+            );
+        }
         let could_be_cut = |command: &&Command| {
             command.ending.is_weakly_proven()
                 && (!command.walks.is_empty() || index + 1 == alignment.pairs.len())
@@ -208,7 +219,6 @@ fn lack(pair: Pair<&Command>, aspect: Aspect) -> Lack {
         return Lack::Document(side);
     }
     match pair.map(shows).both() {
-        [true, true] if aspect == Aspect::Attribute && is_across_forms(pair) => Lack::Forms,
         [true, true] => Lack::Dialects,
         _ if pair
             .both()
@@ -342,6 +352,7 @@ pub(super) fn cautions(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caution> {
         are_unlike && !(pair.good.name.as_str() == "destroy" && may_be_destroy(pair.bad));
     let mut cautions = Vec::from_iter(are_unrelated.then_some(Caution::UnrelatedConfigurations));
     cautions.extend(are_unlike.then_some(Caution::UnlikeCommands));
+    cautions.extend(refresh_only_side(pair).map(Caution::RefreshOnly));
     cautions.extend(
         Side::BOTH
             .into_iter()
@@ -354,6 +365,20 @@ pub(super) fn cautions(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caution> {
             .map(move |damage| Caution::Damage(side, *damage))
     }));
     cautions
+}
+
+/// The side that is a refresh-only plan, if the other is known to be an ordinary one.
+fn refresh_only_side(pair: Pair<&Command>) -> Option<Side> {
+    let is_refresh_only = |command: &Command| {
+        let mut flags = command.facts.reasons(None);
+        flags.any(|flag| flag.subject.as_str() == REFRESH_ONLY)
+    };
+    Side::BOTH.into_iter().find(|side| {
+        let other = pair.get(side.other());
+        let would_say =
+            !other.is_plan_json() && !other.capture.is_before_format_3 && other.has_succeeded();
+        is_refresh_only(pair.get(*side)) && !is_refresh_only(other) && would_say
+    })
 }
 
 /// A log that cannot show its own end, and that applied only part of what the other did, was probably cut short.

@@ -1,7 +1,7 @@
 //! Values that differ in the logs but agree as facts. A mask can be wrong, so the doubtful ones are notes.
 
 use crate::model::{
-    Change, Command, Doubt, FactRef, Finding, Pair, Piece, Precision, Value, ValueChange,
+    Change, Command, Doubt, Equality, FactRef, Finding, Pair, Precision, Unsure, Value, ValueChange,
 };
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
@@ -38,19 +38,23 @@ fn doubt(facts: Pair<FactRef<'_>>) -> Option<(Doubt, Pair<Value>)> {
         good: facts.good.value()?,
         bad: facts.bad.value()?,
     };
-    if values.both().contains(&&Value::Sensitive)
+    if values.good.is_sensitive() != values.bad.is_sensitive()
         && values.both().iter().any(|value| value.text().is_some())
     {
         return Some((Doubt::Hidden, values.map(Value::clone)));
+    }
+    if values.good.compare(values.bad, Precision::Typed) == Equality::Unsure(Unsure::Folder) {
+        return Some((Doubt::Surroundings, values.map(Value::clone)));
     }
     let [good, bad] = facts.map(|fact| fact.more?.unmasked.as_ref()).both();
     let ((_, good), (doubt, bad)) = good
         .zip(bad)
         .filter(|_| values.good.agrees(values.bad, Precision::Typed))?;
-    let is_secret = |value: &Value| value.text().is_some_and(|text| text.digest.is_some());
-    // A time or a port is masked on good evidence, and the folders under a home only by guess.
-    let is_guess =
-        *doubt != Doubt::Surroundings || values.bad.text()?.has(|piece| piece == Piece::Folder);
+    let is_secret = |value: &Value| {
+        value.is_sensitive() || value.text().is_some_and(|text| text.digest.is_some())
+    };
+    // A time or a port is masked on good evidence.
+    let is_guess = *doubt != Doubt::Surroundings;
     (is_guess && !good.agrees(bad, Precision::Untyped) && !is_secret(bad))
         .then(|| (*doubt, Pair { good, bad }.map(Value::clone)))
 }

@@ -15,18 +15,25 @@ mod facts;
 mod failures;
 mod gate;
 mod hints;
+mod levelling;
 mod lines;
+mod lists;
 mod noise;
+mod old_snapshots;
+mod open_values;
 mod plans;
 mod profile;
 mod reasons;
 mod roles;
 mod same_action;
+mod state_edits;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod time;
 mod unreached;
+mod unsure;
+mod values;
 
 use std::borrow::Cow;
 
@@ -141,6 +148,9 @@ pub(crate) fn compare(
         findings = joined(findings, own);
     }
     drop_repeats(&mut findings, &alignment.pairs);
+    if parting.is_none() {
+        findings.extend(state_edits::findings(runs, alignment.pairs.len()));
+    }
     findings.extend(alignment.missing_units(parting.is_some()));
     let before = findings.iter().filter(|finding| finding.counts()).count();
     // An ignored vertex can still fail the run, and then the report has to say why.
@@ -211,16 +221,14 @@ pub(crate) fn compare(
     })
 }
 
+/// The runs with what only one of them could have stored or masked taken out of the other.
 fn levelled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
-    if runs
-        .both()
-        .iter()
-        .any(|run| run.is_flat() || run.has_open_operations())
-    {
-        Run::levelled(runs).map(Cow::Owned)
-    } else {
-        runs.map(Cow::Borrowed)
+    let runs = old_snapshots::reconciled(runs);
+    let needs_levelling = |run: &Cow<'_, Run>| run.is_flat() || run.has_open_operations();
+    if needs_levelling(&runs.good) || needs_levelling(&runs.bad) {
+        return Run::levelled(runs.as_ref().map(|run| run.as_ref())).map(Cow::Owned);
     }
+    runs
 }
 
 fn pair_findings(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding> {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use super::align::align;
 use super::calls::mismatches;
-use super::facts::{differences, with_earlier_values};
+use super::facts::differences;
+use super::levelling::with_earlier_values;
 use super::{Incomparable, edges, levelled};
 use crate::model::{Aspect, CallFact, Command, Facts, Key, Pair, Run, Subject, Value};
 

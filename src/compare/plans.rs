@@ -15,9 +15,9 @@ use crate::model::{Command, Pair};
 const MAX_SHARERS: usize = 256;
 
 /// The pairs, and the plans that are left over on each side.
-pub(super) fn pair_by_content<'a>(
-    plans: Pair<Vec<&'a Command>>,
-) -> (Vec<Pair<&'a Command>>, Pair<Vec<&'a Command>>) {
+pub(super) fn pair_by_content(
+    plans: Pair<Vec<&Command>>,
+) -> (Vec<Pair<&Command>>, Pair<Vec<&Command>>) {
     let mut holders: HashMap<u64, Vec<usize>> = HashMap::default();
     for (good, plan) in plans.good.iter().enumerate() {
         for digest in digests(plan) {

@@ -8,7 +8,8 @@ use std::cell::OnceCell;
 
 use foldhash::HashSet;
 
-use super::facts::{differences, with_earlier_values};
+use super::facts::differences;
+use super::levelling::with_earlier_values;
 use crate::model::{Address, Aspect, Command, EffectKind, FactRef, Pair, Precision, Value};
 
 /// From the least alike to the most.
@@ -92,8 +93,12 @@ impl<'a> ActionMatcher<'a> {
     fn values_differ(&self, vertex: &Address) -> bool {
         let Pair { good, bad } = self.pair.map(|command| &command.facts);
         let edits = |(key, fact): (_, FactRef<'a>)| (key, fact.content, fact.before());
-        let [good_edits, bad_edits] =
-            [good, bad].map(|facts| facts.of(vertex, Aspect::Attribute).map(edits));
+        let [good_edits, bad_edits] = [good, bad].map(|facts| {
+            facts
+                .of(vertex, Aspect::Attribute)
+                .chain(facts.of(vertex, Aspect::Context))
+                .map(edits)
+        });
         if good_edits.eq(bad_edits) {
             return false;
         }
@@ -116,7 +121,9 @@ impl<'a> ActionMatcher<'a> {
             let items = with_earlier_values(self.pair, items);
             differences(self.pair, items.as_ref().map(|items| items.as_ref()))
                 .iter()
-                .filter(|it| it.key.aspect == Aspect::Attribute && !it.is_rendering)
+                .filter(|it| {
+                    matches!(it.key.aspect, Aspect::Attribute | Aspect::Context) && !it.is_rendering
+                })
                 .filter_map(|it| it.key.vertex.cloned())
                 .collect()
         })
@@ -126,12 +133,11 @@ impl<'a> ActionMatcher<'a> {
 /// `~ size = "a" -> "b"`
 fn is_known_edit(fact: FactRef<'_>) -> bool {
     fact.value().zip(fact.before()).is_some_and(|(new, old)| {
-        new != old && !new.is_open() && !new.is_empty() && !new.is_generated()
+        new != old && !new.is_open() && !new.is_secret() && !new.is_empty() && !new.is_generated()
     })
 }
 
 /// `~ password = (sensitive value)`, or a secret that a snapshot does not hold.
 fn is_hidden_edit(fact: FactRef<'_>) -> bool {
-    let is_hidden = |value: &Value| value.is_open() && !value.has_unknown();
-    fact.before().is_some() && fact.value().is_some_and(is_hidden)
+    fact.before().is_some() && fact.value().is_some_and(Value::is_secret)
 }

@@ -8,6 +8,9 @@ use crate::text::pattern;
 /// Stands for a line that is not Terraform's, such as a runner's notice. It ends any message that was being printed.
 pub(crate) const BREAK: &str = "\u{c}";
 
+/// Stands for a line such as `...`, at which someone has cut the log.
+pub(crate) const ELISION: &str = "\u{c}...";
+
 const NOTICES: &[&str] = &[
     "##[",
     "::debug::",
@@ -107,7 +110,8 @@ pub(crate) enum Aside {
     Elision,
 }
 
-pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str) -> (&'a str, Option<Aside>) {
+/// A line's text, and the white space at its end.
+pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'a str) {
     if prefix.starts_with('|') {
         text = text
             .strip_suffix("| |")
@@ -117,8 +121,12 @@ pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str) -> (&'a str, Opti
     }
     // Editors and pages pad lines. Only a piece of a line that the plugin relay split can end in a space that matters.
     if matches!(text.as_bytes(), [.., b' ' | b'\t']) && text.len() < 60_000 {
-        text = text.trim_end_matches([' ', '\t']);
+        return text.split_at(text.trim_end_matches([' ', '\t']).len());
     }
+    (text, "")
+}
+
+pub(super) fn undecorated(mut text: &str) -> (&str, Option<Aside>) {
     // Most lines are records, which start with a digit or a brace, or are indented.
     if matches!(text.as_bytes(), [] | [b'0'..=b'9' | b'{', ..])
         || (text.starts_with(' ') && !text.starts_with("    + "))
@@ -142,10 +150,14 @@ pub(super) fn undecorated<'a>(prefix: &str, mut text: &'a str) -> (&'a str, Opti
     let aside = match text {
         "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]" => Some(Aside::Elision),
         _ if text.starts_with("Job's log exceeded limit") => Some(Aside::SizeLimit),
-        _ => NOTICES
-            .iter()
-            .any(|notice| crate::text::begins(text, notice))
-            .then_some(Aside::Notice),
+        _ => is_notice(text).then_some(Aside::Notice),
     };
     (text, aside)
+}
+
+/// Whether a line reads like a CI runner's or a shell's own.
+pub(crate) fn is_notice(text: &str) -> bool {
+    NOTICES
+        .iter()
+        .any(|notice| crate::text::begins(text, notice))
 }

@@ -20,7 +20,7 @@ pub(crate) use self::archive::{
     refuse_unknown_compression,
 };
 pub(crate) use self::blocks::Blocks;
-pub(crate) use self::decoration::{Aside, BREAK, without_bare_colour};
+pub(crate) use self::decoration::{Aside, BREAK, ELISION, is_notice, without_bare_colour};
 pub(crate) use self::prefix::{FindStart, atlantis_project, names_unit, stream_label};
 use crate::limits::LimitExceeded;
 use crate::model::{Damage, LineNumber};
@@ -30,6 +30,9 @@ pub(crate) struct Line<'a> {
     pub number: LineNumber,
     pub prefix: &'a str,
     pub text: &'a str,
+    /// The white space that was taken off its end. Inside a value it matters.
+    pub padding: &'a str,
+    pub carriage_returns: u8,
     pub aside: Option<Aside>,
 }
 
@@ -40,6 +43,8 @@ struct Raw<'a> {
     /// Where the wrapper's prefix ends, once that is known.
     start: Option<usize>,
     continues: bool,
+    /// How many stood before its line feed.
+    carriage_returns: u8,
     /// It starts with a record's header, so it has no envelope and no prefix to learn.
     is_bare: bool,
 }
@@ -123,6 +128,7 @@ impl Unwrapper {
                 text: text.into(),
                 start: None,
                 continues: false,
+                carriage_returns: u8::try_from(end - start - text.len()).unwrap_or(u8::MAX),
                 is_bare,
             });
             start = end + 1;
@@ -139,22 +145,25 @@ fn deliver(
         .text
         .split_at_checked(line.start.unwrap_or(0))
         .unwrap_or(("", &line.text));
-    let (text, aside) = decoration::undecorated(prefix, text);
+    let (text, padding) = decoration::split_padding(prefix, text);
+    let (text, aside) = decoration::undecorated(text);
+    let whole = Line {
+        number: line.number,
+        prefix,
+        text,
+        padding,
+        carriage_returns: line.carriage_returns,
+        aside,
+    };
     // An envelope can hold several lines.
     if matches!(line.text, Cow::Owned(_)) && text.contains('\n') {
         return text.lines().try_for_each(|text| {
             take(Line {
-                number: line.number,
-                prefix,
                 text,
-                aside,
+                padding: "",
+                ..whole
             })
         });
     }
-    take(Line {
-        number: line.number,
-        prefix,
-        text,
-        aside,
-    })
+    take(whole)
 }

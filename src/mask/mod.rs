@@ -6,7 +6,6 @@ mod rule;
 mod rules;
 mod surroundings;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
@@ -15,8 +14,8 @@ use regex::Regex;
 pub(crate) use self::generated::{Generated, Masks};
 pub(crate) use self::rule::{Mask, Rule, RuleSet, Strength};
 pub(crate) use self::rules::GENERAL;
-pub(crate) use self::surroundings::Surroundings;
-use crate::model::{Raw, Text};
+pub(crate) use self::surroundings::{Surroundings, name_suffixes};
+use crate::model::{CARRIAGE_RETURN, Raw, Text};
 use crate::redact::{Policy, Redactor, SECRET, Safe, Secrets};
 use crate::text::Tally;
 
@@ -72,14 +71,30 @@ impl Normalizer {
 
     /// A field's value without its noise. One that holds a secret can still be told from another.
     pub(crate) fn value(&self, name: &str, raw: &Raw, strength: Strength) -> Text {
-        let shown = self.mask(self.redactor.field(name, raw).sharing(raw), strength);
-        let digest = shown.contains(SECRET).then(|| {
-            let mut digest = DefaultHasher::new();
-            Text::anonymous(self.mask(Redactor::transparent().text(raw), strength))
-                .hash(&mut digest);
-            NonZeroU64::MIN | digest.finish()
-        });
+        let shown = self.mask(
+            with_carriage_returns(self.redactor.field(name, raw).sharing(raw), raw),
+            strength,
+        );
+        let digest = shown.contains(SECRET).then(|| self.digest(raw, strength));
         Text { shown, digest }
+    }
+
+    /// A value that may be a secret, whatever its name and shape.
+    pub(crate) fn secret(&self, raw: &str, strength: Strength) -> Text {
+        if raw.is_empty() {
+            return Text::default();
+        }
+        Text {
+            shown: Safe::secret(),
+            digest: Some(self.digest(raw, strength)),
+        }
+    }
+
+    fn digest(&self, raw: &str, strength: Strength) -> NonZeroU64 {
+        Text::digest_of(self.mask(
+            with_carriage_returns(Redactor::transparent().text(raw), raw),
+            strength,
+        ))
     }
 
     pub(crate) fn mask(&self, mut text: Safe, strength: Strength) -> Safe {
@@ -106,4 +121,19 @@ impl Normalizer {
             .into_iter()
             .fold(text, |text, masks| masks.apply(&text).unwrap_or(text))
     }
+}
+
+/// Safe text has plain line breaks, but CRLF in a value can break a script. This puts `␍` where it was.
+fn with_carriage_returns(safe: Safe, raw: &str) -> Safe {
+    if memchr::memchr(b'\r', raw.as_bytes()).is_none() {
+        return safe;
+    }
+    let mark = Safe::fixed(CARRIAGE_RETURN);
+    let had_one = raw.split('\n').map(|line| line.ends_with('\r'));
+    let ends = safe
+        .match_indices('\n')
+        .zip(had_one)
+        .filter(|(_, had_one)| *had_one);
+    safe.spliced(ends.map(|((end, _), _)| (end..end, &mark)))
+        .unwrap_or(safe)
 }

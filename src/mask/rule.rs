@@ -14,7 +14,9 @@ use crate::text::{Gates, Tally};
 pub(crate) enum Strength {
     /// A value that the user may have written. Even a UUID in it is a fact.
     Configured,
-    /// A value that may be built from what an API or a provider generated.
+    /// A value that may be built from the ids, keys and times that a provider makes up by itself.
+    Computed,
+    /// A value that may also be built from what an API assigned, such as an address.
     Derived,
     /// A log line or an error message.
     Line,

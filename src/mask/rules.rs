@@ -1,7 +1,7 @@
 //! The rules that hold whichever providers a run uses.
 
 use super::{Mask, Rule, RuleSet, Strength, Surroundings, go_map};
-use crate::model::SOME_FOLDER;
+use crate::model::{HOME, SOME_FOLDER};
 use crate::text::token;
 
 const TIME: &str = r"[12][0-9]{3}[-/][01][0-9][-/][0-3][0-9][T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?(?:Z| ?[-+][0-9]{2}:?[0-9]{2}(?: [A-Z]{3,4})?)?(?: m=\+[0-9.]+)?";
@@ -10,15 +10,15 @@ const TIME: &str = r"[12][0-9]{3}[-/][01][0-9][-/][0-3][0-9][T ][0-9]{2}:[0-9]{2
 pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
     Rule {
         name: "ephemeral-port", reason: "the system picks the port of a local test server; in a configured value, only one that the run calls",
-        strength: Strength::Derived, gates: &["127.0.0.1:", "localhost:"],
+        strength: Strength::Computed, gates: &["127.0.0.1:", "localhost:"],
         mask: Mask::Pattern(r"(127\.0\.0\.1|localhost):[3-6][0-9]{4}(?-u:\b)", "$1:‹port›"),
         examples: ["http://127.0.0.1:36961/v1", "http://127.0.0.1:41539/v1", "http://127.0.0.1:8080/v1"],
     },
     Rule {
-        name: "unique-suffix", reason: "the provider SDK ends a name_prefix name with the time and a counter",
+        name: "unique-suffix", reason: "the provider SDK ends a name_prefix name with the time and a counter; one that the configuration spells out stays",
         strength: Strength::Configured, gates: &["0000"],
-        mask: Mask::Pattern(r"20[0-9]{16}0000[0-9a-f]{4}", "‹id›"),
-        examples: ["db-20261225164038683700000002", "db-20270101000000123400000001", "web-20261225164038683700000002"],
+        mask: Mask::Own(Surroundings::generated_suffixes_in, "‹id›"),
+        examples: ["db-20261225164038683700000002", "db-20270101000000123400000001", "db-20200101000000123400000001"],
     },
     Rule {
         name: "temporary-name", reason: "sockets and temporary files get random names",
@@ -27,10 +27,16 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
         examples: ["/x/plugin739317840 /x/tmpl_staging", "/x/plugin11071688 /x/tmpl_staging", "/x/plugin11071688 /x/tmpl_production"],
     },
     Rule {
-        name: "own-folder", reason: "a path under the home that the log names differs between machines; the last name stays",
-        strength: Strength::Configured, gates: &["/", "\\"],
+        name: "own-folder", reason: "in a message, a path under the home that the log names differs between machines; the last name stays",
+        strength: Strength::Line, gates: &["/", "\\"],
         mask: Mask::Own(Surroundings::folders_in, SOME_FOLDER),
-        examples: ["/home/ann/infra/key.pem", "/var/lib/ci/job/1/key.pem", "/home/bo/infra/key.pem"],
+        examples: ["/home/ann/infra/key.pem", "/var/lib/ci/job/1/key.pem", "/var/lib/cd/job/1/key.pem"],
+    },
+    Rule {
+        name: "home", reason: "the home that the log names differs between machines; the path under it stays",
+        strength: Strength::Configured, gates: &["/", "\\"],
+        mask: Mask::Own(Surroundings::homes_in, HOME),
+        examples: ["/home/ann/.kube/staging", "/var/lib/ci/.kube/staging", "/home/ann/.kube/production"],
     },
     Rule {
         name: "directory", reason: "in a message, home, temporary and working directories differ between machines; the last name stays",
@@ -46,13 +52,13 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
     },
     Rule {
         name: "timestamp", reason: "times differ on every run",
-        strength: Strength::Derived, gates: &[":"],
+        strength: Strength::Computed, gates: &[":"],
         mask: Mask::Pattern(TIME, "‹time›"),
         examples: ["at 2020/01/02 10:00:00 ok", "at 2021-03-04T11:30:07.123+0200 ok", "at noon ok"],
     },
     Rule {
         name: "http-date", reason: "dates in headers and signatures differ on every run",
-        strength: Strength::Derived, gates: &["GMT", "Z"],
+        strength: Strength::Computed, gates: &["GMT", "Z"],
         mask: Mask::Pattern(r"[A-Z][a-z]{2}, [0-9]{2} [A-Z][a-z]{2} [0-9]{4} [0-9:]{8} GMT|20[0-9]{6}T[0-9]{6}Z", "‹time›"),
         examples: ["Fri, 25 Dec 2026 16:27:50 GMT", "20261225T162750Z", "Friday"],
     },
@@ -76,7 +82,7 @@ pub(crate) static GENERAL: RuleSet = RuleSet::new(&[
     },
     Rule {
         name: "opaque-id", reason: "UUIDs, hashes, lineages and long numbers are generated",
-        strength: Strength::Derived, gates: &[],
+        strength: Strength::Computed, gates: &[],
         mask: Mask::Code(mask_opaque),
         examples: ["sg-0a1b2c3d4e port 5432", "sg-9f8e7d6c5b port 5432", "sg-0a1b2c3d4e port 3306"],
     },

@@ -1,5 +1,6 @@
 //! Where and when a run took place. A path or a time in a value is noise only on this evidence.
 
+use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 
 use crate::model::Millis;
@@ -18,31 +19,47 @@ pub(crate) struct Surroundings {
     pub folders: Vec<String>,
     /// From the log's start to the command's end, in UTC if the log gives its zone.
     pub period: Option<RangeInclusive<Millis>>,
+    /// The `name_prefix` suffixes that the configuration spells out.
+    pub pinned_suffixes: BTreeSet<String>,
 }
 
 impl Surroundings {
-    /// The folders of each path under one of the run's own. The last name stays, since a checkout can be anywhere in a home.
-    pub(super) fn folders_in(&self, text: &str) -> Vec<Range<usize>> {
+    /// The run's own folders, where a path starts with one.
+    pub(super) fn homes_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         for (start, folder) in self
             .folders
             .iter()
             .flat_map(|folder| text.match_indices(folder.as_str()))
         {
-            let (before, after) = (&text[..start], &text[start + folder.len()..]);
-            if !before
-                .ends_with(|c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '›'))
-                && after.starts_with(['/', '\\'])
-            {
-                let path = after
-                    .split(|c: char| c.is_whitespace() || "\"',;:".contains(c))
-                    .next()
-                    .unwrap_or("");
-                found.push(start..start + folder.len() + path.rfind(['/', '\\']).unwrap_or(0));
+            let end = start + folder.len();
+            let is_glued = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '›');
+            if !text[..start].ends_with(is_glued) && text[end..].starts_with(['/', '\\']) {
+                found.push(start..end);
             }
         }
         found.sort_by_key(|range| range.start);
         found
+    }
+
+    /// The same, with the folders under them. The last name stays, since a checkout can be anywhere in a home.
+    pub(super) fn folders_in(&self, text: &str) -> Vec<Range<usize>> {
+        let mut found = self.homes_in(text);
+        for range in &mut found {
+            let mut words =
+                text[range.end..].split(|c: char| c.is_whitespace() || "\"',;:".contains(c));
+            range.end += words
+                .next()
+                .and_then(|path| path.rfind(['/', '\\']))
+                .unwrap_or(0);
+        }
+        found
+    }
+
+    pub(super) fn generated_suffixes_in(&self, text: &str) -> Vec<Range<usize>> {
+        let generated =
+            name_suffixes(text).filter(|found| !self.pinned_suffixes.contains(found.as_str()));
+        generated.map(|found| found.range()).collect()
     }
 
     /// The dates and times that were read from the run's own clock.
@@ -72,6 +89,11 @@ impl Surroundings {
             .map(|found| found.get_match().range())
             .collect()
     }
+}
+
+/// The endings that the provider SDK gives a `name_prefix` name: the time in UTC, and a counter.
+pub(crate) fn name_suffixes(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
+    pattern!(r"20[0-9]{16}0000[0-9a-f]{4}").find_iter(text)
 }
 
 fn instant(found: &regex::Captures<'_>) -> Option<Millis> {
@@ -119,6 +141,7 @@ pub(super) fn example() -> Surroundings {
     Surroundings {
         folders: vec!["/home/ann".to_owned(), "/var/lib/ci".to_owned()],
         period: Some(start..=start + 20_000),
+        pinned_suffixes: ["20200101000000123400000001".to_owned()].into(),
     }
 }
 

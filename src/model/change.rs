@@ -246,13 +246,15 @@ impl ChangeKind {
     fn of(aspect: Aspect) -> ChangeKind {
         match aspect {
             Aspect::Result => ChangeKind::Result,
-            Aspect::PlannedOutput | Aspect::Output => ChangeKind::Output,
-            Aspect::Outside => ChangeKind::Drift,
+            Aspect::OutputAction | Aspect::PlannedOutput | Aspect::Output => ChangeKind::Output,
+            Aspect::Outside | Aspect::DriftContext => ChangeKind::Drift,
             Aspect::Provisioner | Aspect::IgnoredFailure => ChangeKind::Provisioner,
-            Aspect::Check => ChangeKind::Warning,
+            Aspect::Check | Aspect::WarningDetail => ChangeKind::Warning,
             Aspect::Test => ChangeKind::Test,
-            Aspect::Setting => ChangeKind::Setting,
-            Aspect::Pending => ChangeKind::Action,
+            Aspect::Setting | Aspect::ProviderConfig => ChangeKind::Setting,
+            Aspect::StateEdit => ChangeKind::Command,
+            Aspect::Unrecognised | Aspect::UnrecognisedOutput => ChangeKind::Line,
+            Aspect::Opened | Aspect::Pending => ChangeKind::Action,
             _ => ChangeKind::Attribute,
         }
     }

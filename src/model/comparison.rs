@@ -8,7 +8,8 @@ use thin_vec::ThinVec;
 
 use super::{
     Action, Address, Answer, Aspect, Change, Damage, Effect, Explanation, Gate, LineNumber, Pair,
-    PathStep, PlannedChange, Scope, Side, Span, StepKind, Verdict, Walk, display_as_serialized,
+    Path, PathStep, PlannedChange, Scope, Side, Span, StepKind, Unsure, Verdict, Walk,
+    display_as_serialized,
 };
 use crate::redact::Safe;
 
@@ -113,6 +114,10 @@ pub(crate) enum BlindSpot {
     Aspect(Aspect, Lack),
     /// Commands with no like in the other log.
     Commands(Side, Vec<usize>),
+    /// Values that are neither known to be equal nor known to differ.
+    Values(Unsure, UnsureValues),
+    /// A log has lost lines somewhere from the first of these to the second.
+    Gap(Side, LineNumber, LineNumber),
     AbruptEnd,
     /// Requests were logged without their bodies, or with only the start of them.
     Bodies,
@@ -122,12 +127,17 @@ pub(crate) enum BlindSpot {
     OtherLines,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct UnsureValues {
+    pub count: usize,
+    /// The first few.
+    pub examples: Vec<(Option<Address>, Option<Path>)>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Lack {
     /// Each log shows the aspect in its own way.
     Dialects,
-    /// One side is a plan's JSON and the other its text.
-    Forms,
     /// It is a plan's JSON.
     Document(Side),
     LostLines,
@@ -140,6 +150,8 @@ pub(crate) enum Lack {
 pub(crate) enum Caution {
     UnrelatedConfigurations,
     UnlikeCommands,
+    /// Only this side is a refresh-only plan, which never has an action.
+    RefreshOnly(Side),
     /// It applied less than the other, and its log would look the same had it been killed after starting this.
     MayBeCut(Side, Address),
     Damage(Side, Damage),

@@ -8,8 +8,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Address, Items, LineNumber, Parameters, Path, Precision, Reason, Scope, Totals, Value,
-    Walk, display_as_serialized,
+    Action, Address, Equality, Items, LineNumber, Parameters, Path, Precision, Reason, Scope,
+    Totals, Value, Walk, display_as_serialized,
 };
 use crate::redact::Safe;
 
@@ -25,8 +25,17 @@ pub(crate) enum Aspect {
     /// An instance can have several, beside an action of its own.
     Deposed,
     Attribute,
+    /// The unchanged parts of a list that a change edits. They show which element an edit is in,
+    /// and are compared only where both logs print them.
+    Context,
+    /// The same, for a list that changed outside Terraform.
+    DriftContext,
+    /// Whether a plan creates, updates or deletes an output. Under `-json` it says no more.
+    OutputAction,
     PlannedOutput,
     Output,
+    /// An ephemeral resource was opened.
+    Opened,
     /// What a data source found.
     Result,
     /// The subject is a block that the vertex refers to directly. Comparing looks through those that only pass values on.
@@ -34,6 +43,8 @@ pub(crate) enum Aspect {
     /// Variables, locals and modules, which each release keeps in its graph differently.
     Declared,
     Warning,
+    /// What the warnings with one summary say, and the code that they point at.
+    WarningDetail,
     LoggedWarning,
     /// What a provider's refresh found changed, from Terraform's warning about it.
     Drift,
@@ -51,8 +62,16 @@ pub(crate) enum Aspect {
     Check,
     /// The result of a run of `terraform test`.
     Test,
-    /// The workspace, or the kind of backend.
+    /// The workspace, the kind of backend, or an argument that says which state it holds.
     Setting,
+    /// The provider configuration that a resource block uses.
+    ProviderConfig,
+    /// What a command such as `state rm` or `taint` did to the state.
+    StateEdit,
+    /// A line of a plan, a `-json` message or a key of a plan's JSON that is not understood.
+    Unrecognised,
+    /// Any other line that is not understood, between the lines that Terraform prints for its user.
+    UnrecognisedOutput,
     /// Whether a plan has any change, for a log that does not list them.
     Pending,
     /// A reason that the log states for a change. It explains a difference, and never is one.
@@ -72,6 +91,8 @@ pub(crate) struct Facts {
     pub calls: Vec<CallFact>,
     /// A digest of the generated ids in the state that the command started from. A snapshot does not keep it.
     pub state: Option<u64>,
+    /// A digest of the home folders that the log names. A snapshot does not keep it.
+    pub home: Option<u64>,
     /// What the `Plan:` line says.
     pub totals: Option<Totals>,
     /// For each instance that is to be replaced or deleted, a digest of its object's id.
@@ -180,6 +201,12 @@ pub(crate) const PARTIAL: &str = "partial";
 /// The last part of a path that says that its parent is a string of JSON, which a plan prints like an object.
 pub(crate) const ENCODING: &str = "(encoding)";
 
+/// The last part of a path that says that its parent becomes sensitive, or stops being so.
+pub(crate) const SENSITIVITY: &str = "(sensitivity)";
+
+/// The flag of a plan that only compares the state with the real objects.
+pub(crate) const REFRESH_ONLY: &str = "-refresh-only";
+
 /// The parameter that holds a call's host. Some shapes do not log it.
 pub(crate) const HOST: &str = "(host)";
 
@@ -192,14 +219,17 @@ pub(crate) const TARGET: &str = "(target)";
 impl Aspect {
     const OF_INSTANCE: RangeInclusive<Aspect> = Aspect::Exists..=Aspect::Applied;
 
-    /// Compared for the command as a whole, by name alone: the detail is wording, and can run into what was printed after it.
+    /// Compared for the command as a whole: Terraform shows one of several like warnings, at any of their places.
     pub(crate) fn is_about_command(self) -> bool {
         matches!(self, Aspect::Warning | Aspect::LoggedWarning)
     }
 
-    /// Edges are compared apart, and the rest only explain.
+    /// Edges and state edits are compared apart, and the rest only explain.
     pub(crate) fn is_compared_by_key(self) -> bool {
-        !matches!(self, Aspect::DependsOn | Aspect::Reason | Aspect::Argument)
+        !matches!(
+            self,
+            Aspect::DependsOn | Aspect::StateEdit | Aspect::Reason | Aspect::Argument
+        )
     }
 
     pub(crate) fn holds_values(self) -> bool {
@@ -207,6 +237,18 @@ impl Aspect {
             self,
             Aspect::Attribute | Aspect::PlannedOutput | Aspect::Output
         )
+    }
+
+    /// Where the unchanged parts of its edited lists are kept.
+    pub(crate) fn context(self) -> Aspect {
+        match self {
+            Aspect::Outside | Aspect::DriftContext => Aspect::DriftContext,
+            _ => Aspect::Context,
+        }
+    }
+
+    pub(crate) fn is_context(self) -> bool {
+        matches!(self, Aspect::Context | Aspect::DriftContext)
     }
 
     /// Whether a fact of it shows that an instance is there.
@@ -218,6 +260,7 @@ impl Aspect {
     pub(crate) fn superseded_by(self) -> &'static [Aspect] {
         match self {
             Aspect::LoggedWarning => &[Aspect::Warning],
+            Aspect::OutputAction => &[Aspect::PlannedOutput],
             Aspect::Drift | Aspect::Pending => &[Aspect::Planned],
             _ => &[],
         }
@@ -228,7 +271,14 @@ impl Aspect {
         use Aspect::*;
         matches!(
             self,
-            Applied | Output | Overridden | Provisioner | IgnoredFailure | Check | Test
+            Applied
+                | Output
+                | Overridden
+                | Provisioner
+                | IgnoredFailure
+                | Check
+                | Test
+                | UnrecognisedOutput
         )
     }
 }
@@ -374,13 +424,18 @@ impl<'a> FactRef<'a> {
 }
 
 impl Content {
-    pub(crate) fn agrees(&self, other: &Content, precision: Precision) -> bool {
+    pub(crate) fn compare(&self, other: &Content, precision: Precision) -> Equality {
         match (self, other) {
-            (Content::Value(left), Content::Value(right)) => left.agrees(right, precision),
-            (Content::Value(open), _) | (_, Content::Value(open)) => open.is_open(),
-            (Content::Action(left), Content::Action(right)) => left.agrees(*right),
-            _ => self == other,
+            (Content::Value(left), Content::Value(right)) => left.compare(right, precision),
+            // An action that the log does not name, or a fact on which the good runs disagree.
+            (Content::Value(open), _) | (_, Content::Value(open)) => Equality::of(open.is_open()),
+            (Content::Action(left), Content::Action(right)) => Equality::of(left.agrees(*right)),
+            _ => Equality::of(self == other),
         }
+    }
+
+    pub(crate) fn agrees(&self, other: &Content, precision: Precision) -> bool {
+        self.compare(other, precision).agrees()
     }
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Address, CallFact, Command, Content, FactRef, Key, KeyRef, Pair, Path, Piece, Run, Scope,
-    Subject, Text, Value,
+    Address, CallFact, Command, Content, Equality, FactRef, Key, KeyRef, Pair, Path, Piece, Run,
+    Scope, Subject, Text, Unsure, Value,
 };
 use crate::redact::Safe;
 
@@ -99,6 +99,31 @@ impl KeyRef<'_> {
     }
 }
 
+impl Value {
+    /// Its plain values as format 1 wrote them, split at each comma since that joined a list's elements.
+    pub(crate) fn flat_words(&self) -> Vec<Value> {
+        match self {
+            Value::List(items) => items.iter().flat_map(Value::flat_words).collect(),
+            // It did not keep those of a list.
+            Value::Null | Value::Unknown | Value::Uncertain | Value::Unprinted { .. } => Vec::new(),
+            _ => {
+                let text = text_of(self).shown;
+                let ends = text
+                    .match_indices(", ")
+                    .map(|(at, _)| at)
+                    .chain([text.len()]);
+                let words = ends.scan(0, |start, end| {
+                    Some(text.slice(std::mem::replace(start, end + 2)..end))
+                });
+                words
+                    .filter(|word| word.as_str() != "null")
+                    .map(|word| Value::Untyped(word.into()))
+                    .collect()
+            }
+        }
+    }
+}
+
 impl Path {
     pub(crate) fn flattened(&self) -> Path {
         dotted(self)
@@ -146,7 +171,14 @@ fn flatten(command: &mut Command) {
 }
 
 /// Format 1 kept a heredoc without its margin, and an updated one as the diff that the plan prints.
-pub(super) fn agree(left: &Text, right: &Text) -> bool {
+pub(super) fn compare(left: &Text, right: &Text) -> Equality {
+    match left.compare(right) {
+        Equality::Different if agree(left, right) => Equality::Unsure(Unsure::Generated),
+        answer => answer,
+    }
+}
+
+fn agree(left: &Text, right: &Text) -> bool {
     let is_stored_form = |stored: &Text, read: &Text| {
         let read = Text::from(
             read.shown
@@ -210,7 +242,7 @@ fn dotted(path: &Path) -> Path {
 /// `None` for a list of which format 1 kept nothing.
 fn untyped(value: &Value) -> Option<Value> {
     let text = match value {
-        Value::Unknown | Value::Uncertain | Value::Varies | Value::Sensitive => {
+        Value::Unknown | Value::Uncertain | Value::Varies | Value::Sensitive(_) => {
             return Some(value.clone());
         }
         Value::List(items) if !items.is_empty() => {
@@ -241,8 +273,8 @@ fn text_of(value: &Value) -> Text {
     match value {
         Value::Null => Safe::fixed("null").into(),
         Value::Bool(flag) => Safe::fixed(if *flag { "true" } else { "false" }).into(),
-        Value::Sensitive => Safe::secret().into(),
-        Value::Removed(item) => text_of(item).shown.between("- ", "").into(),
+        Value::Sensitive(_) => Safe::secret().into(),
+        Value::Unprinted { .. } => Safe::fixed("…").into(),
         _ => value.text().map_or_else(Text::default, |text| {
             text.shown.part(|text| text.trim_end_matches('\n')).into()
         }),
@@ -269,13 +301,8 @@ mod tests {
             dotted(&path(r#"["a.b"].c["d\"e"][0]"#)),
             path(r#"a.b.c.d"e[0]"#)
         );
-        let list = Value::List(vec![
-            number(2),
-            Value::Unknown,
-            Value::Removed(Box::new(string("a"))),
-            Value::Bool(true),
-        ]);
-        assert_eq!(untyped(&list).unwrap().with_type(), "2, - a, true");
+        let list = Value::List(vec![number(2), Value::Unknown, Value::Bool(true)]);
+        assert_eq!(untyped(&list).unwrap().with_type(), "2, true");
         assert_eq!(
             untyped(&Value::List(vec![Value::Unknown])),
             Some(Value::Unknown)

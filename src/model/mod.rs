@@ -4,6 +4,7 @@ mod address;
 mod change;
 mod comparison;
 mod ending;
+mod equality;
 mod evidence;
 mod exploration;
 mod facts;
@@ -11,6 +12,7 @@ mod failure;
 mod flat;
 mod gate;
 mod items;
+mod list_edit;
 mod parameters;
 mod path;
 mod reason;
@@ -19,6 +21,7 @@ mod suspect;
 mod text;
 mod time;
 mod totals;
+pub(crate) mod tree;
 mod value;
 mod vocabulary;
 
@@ -29,18 +32,22 @@ pub(crate) use self::address::{Address, InstanceKey, Layout, Scope, VertexKind, 
 pub(crate) use self::change::*;
 pub(crate) use self::comparison::*;
 pub(crate) use self::ending::{Ending, Gap, Proof};
+pub(crate) use self::equality::{Equality, Unsure};
 pub(crate) use self::evidence::*;
 pub(crate) use self::exploration::*;
 pub(crate) use self::facts::*;
 pub(crate) use self::failure::*;
 pub(crate) use self::gate::*;
 pub(crate) use self::items::{Items, ItemsBuilder, Stored};
+pub(crate) use self::list_edit::ListEdit;
 pub(crate) use self::parameters::Parameters;
 pub(crate) use self::path::{Path, PathBuffer};
 pub(crate) use self::reason::*;
 pub(crate) use self::run::*;
 pub(crate) use self::suspect::*;
-pub(crate) use self::text::{Piece, SOME_FOLDER, Text, UNSEEN, WORKING_FOLDER};
+pub(crate) use self::text::{
+    CARRIAGE_RETURN, HOME, Piece, SOME_FOLDER, Text, UNSEEN, WORKING_FOLDER,
+};
 pub(crate) use self::time::*;
 pub(crate) use self::totals::Totals;
 pub(crate) use self::value::{Precision, Raw, Value};

@@ -2,8 +2,12 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::Raw;
 use crate::redact::Safe;
+
+const UNPLACED_MARK: &str = "[?]";
 
 /// Kept as its one unambiguous spelling. `T` is [`Raw`] until it is redacted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,6 +33,25 @@ impl Path<Raw> {
 
     pub(crate) fn index(&self, index: usize) -> Self {
         self.followed_by(["[", &ecow::eco_format!("{index}"), "]"])
+    }
+
+    /// An element that a change takes out, where another element has that index afterwards.
+    pub(crate) fn old_index(&self, index: usize) -> Self {
+        self.followed_by(["[was ", &ecow::eco_format!("{index}"), "]"])
+    }
+
+    /// The edited elements of a list whose text does not say where they are, counted from 1.
+    /// Most such lists have one, which needs no number: `versioning.enabled`, then `rule[?2].port`.
+    pub(crate) fn unplaced(&self, ordinal: usize) -> Self {
+        if ordinal == 1 {
+            return self.clone();
+        }
+        self.followed_by(["[?", &ecow::eco_format!("{ordinal}"), "]"])
+    }
+
+    /// Where the fact is kept that a list's text does not say where its elements are.
+    pub(crate) fn unplaced_mark(&self) -> Self {
+        self.followed_by([UNPLACED_MARK])
     }
 
     /// Any element of a list. The values that share such a path are gathered into one.
@@ -85,6 +108,10 @@ impl PathBuffer {
     }
 }
 
+fn is_index(segment: &str) -> bool {
+    segment.starts_with('[') && !segment.starts_with("[\"")
+}
+
 fn needs_quotes(name: &str) -> bool {
     name.is_empty()
         || name
@@ -104,6 +131,17 @@ impl Path {
     /// The paths that lead to it, from the root to itself.
     pub(crate) fn ancestors(&self) -> impl Iterator<Item = Path> {
         self.boundaries().map(|end| Path(self.0.slice(0..end)))
+    }
+
+    /// The same as [`Path::unplaced_mark`].
+    pub(crate) fn marked_as_unplaced(&self) -> Path {
+        Path(self.0.between("", UNPLACED_MARK))
+    }
+
+    /// The list that it marks, if it is a [`Path::unplaced_mark`].
+    pub(crate) fn unplaced_list(&self) -> Option<Path> {
+        let list = self.0.strip_suffix(UNPLACED_MARK)?;
+        Some(Path(self.0.slice(0..list.len())))
     }
 
     /// The list itself, for the path of its elements.
@@ -138,11 +176,22 @@ impl<T: AsRef<str>> Path<T> {
                 .any(|start| self.as_str()[start..].starts_with("[]"))
     }
 
-    /// Whether it leads through an element of a list.
-    pub(crate) fn has_index(&self) -> bool {
-        let is_index = |rest: &str| rest.starts_with('[') && !rest.starts_with("[\"");
-        self.boundaries()
-            .any(|start| is_index(&self.as_str()[start..]))
+    /// Whether it leads through an element of the list at `parent`.
+    pub(crate) fn is_in_element_of(&self, parent: &Path) -> bool {
+        self.as_str()
+            .strip_prefix(parent.as_str())
+            .is_some_and(is_index)
+    }
+
+    /// `rule.port` for `rule[1].port`.
+    pub(crate) fn without_indexes(&self) -> String {
+        let text = self.as_str();
+        let segments = self
+            .boundaries()
+            .tuple_windows()
+            .map(|(start, end)| &text[start..end]);
+        let names: String = segments.filter(|segment| !is_index(segment)).collect();
+        names.trim_start_matches('.').to_owned()
     }
 
     /// Whether it is `parent` or lies inside it.

@@ -26,7 +26,6 @@ pub(crate) enum Damage {
     CutArchive,
     SizeLimit,
     HardWrapped,
-    Elided,
     SeveralFiles,
     UnitsMixed,
 }
@@ -87,8 +86,14 @@ pub(crate) struct Capture {
     pub has_provider_lines: bool,
     /// Lines have gone missing at random.
     pub is_lossy: bool,
+    /// The first and last line between which a stretch is missing.
+    pub gap: Option<(LineNumber, LineNumber)>,
     /// Its facts have no types, since they come from a snapshot of format 1.
     pub is_flat: bool,
+    /// Its facts come from a snapshot of format 1 or 2, which kept less of an edited list.
+    pub is_before_format_3: bool,
+    /// The log names the folder that the command ran in.
+    pub has_working_folder: bool,
 }
 
 /// One HTTP request and its answer. [`Evidence`] has their fields.

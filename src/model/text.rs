@@ -1,10 +1,16 @@
-//! Masked text, and when two such texts can be the same.
+//! Masked text, and whether two such texts are the same.
+//!
+//! A text is a row of typed pieces: literals, and masks that each name their evidence, such as
+//! `‹id of aws_vpc.main›` or `‹time›`. It is stored in its printed form, which a snapshot holds too.
 
 use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU64;
 use std::ops::Range;
 
+use super::{Equality, Unsure};
 use crate::redact::{SECRET, Safe};
+use crate::text::pattern;
 
 /// Text in which `‹…›` stands for what was masked or redacted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,8 +27,8 @@ pub(crate) enum Piece<'a> {
     Generated(Option<&'a str>),
     /// What a named rule masked, such as a time.
     Masked(&'a str),
-    /// Some folder under the run's home.
-    Folder,
+    /// [`HOME`], [`WORKING_FOLDER`] or [`SOME_FOLDER`].
+    Folder(&'a str),
     Secret,
     /// What a CI system or a person starred out, or what else could be anything.
     Hidden,
@@ -31,6 +37,10 @@ pub(crate) enum Piece<'a> {
 const ANONYMOUS: &str = "‹id›";
 /// A name with a generated part that the log never shows on its own.
 pub(crate) const UNSEEN: &str = "‹generated name›";
+/// Stands for the first half of a CRLF in a value.
+pub(crate) const CARRIAGE_RETURN: &str = "␍";
+pub(crate) const HOME: &str = "‹home›";
+/// In a message, all the folders of a path that differs between machines.
 pub(crate) const SOME_FOLDER: &str = "‹some dir›";
 pub(crate) const WORKING_FOLDER: &str = "‹dir›";
 
@@ -59,17 +69,77 @@ impl Text {
             .unwrap_or(shown)
     }
 
-    /// Literals have to be equal. A secret or a hidden part covers only its own place.
-    pub(crate) fn agrees(&self, other: &Text) -> bool {
+    /// The text with only the last name of each path under the home.
+    pub(crate) fn without_home_folders(&self) -> Text {
+        let folders = pattern!(r#"‹home›(?:[^\s"',;:]*([/\\]))?"#);
+        Text {
+            shown: self
+                .shown
+                .replaced(folders, "‹some dir›$1")
+                .unwrap_or_else(|| self.shown.clone()),
+            digest: self.digest,
+        }
+    }
+
+    /// The digest of a text with its secrets in clear.
+    pub(crate) fn digest_of(masked: Safe) -> NonZeroU64 {
+        let mut hasher = DefaultHasher::new();
+        Text::anonymous(masked).hash(&mut hasher);
+        NonZeroU64::MIN | hasher.finish()
+    }
+
+    /// Literals have to be equal. A secret is compared by its content wherever both sides hold it.
+    pub(crate) fn compare(&self, other: &Text) -> Equality {
+        if self == other
+            && self
+                .pieces()
+                .all(|piece| matches!(piece, Piece::Literal(_)))
+        {
+            return Equality::Equal;
+        }
+        let either = |wanted: Piece<'_>| {
+            self.has(|piece| piece == wanted) || other.has(|piece| piece == wanted)
+        };
+        if self.digest.or(other.digest).is_some()
+            && !either(Piece::Hidden)
+            && let Some((left, right)) = self.content_digest().zip(other.content_digest())
+        {
+            return Equality::of(left == right);
+        }
+        if self.agrees_but_for_hidden_parts(other) {
+            return if either(Piece::Hidden) {
+                Equality::Unsure(Unsure::StarredOut)
+            } else if either(Piece::Secret) {
+                Equality::Unsure(Unsure::Secret)
+            } else {
+                Equality::Equal
+            };
+        }
+        let [left, right] = [self, other].map(Text::without_home_folders);
         // Only one log may know its working folder.
         let is_under = |guess: &Text, known: &Text| {
             known.shown.contains(WORKING_FOLDER)
-                && guess.covers(known, |piece| piece == Piece::Folder)
+                && guess.covers(known, |piece| piece == Piece::Folder(SOME_FOLDER))
         };
-        self.agrees_with_open(other, |piece| {
-            matches!(piece, Piece::Secret | Piece::Hidden)
-        }) || is_under(self, other)
-            || is_under(other, self)
+        if left.agrees_but_for_hidden_parts(&right)
+            || is_under(&left, &right)
+            || is_under(&right, &left)
+        {
+            return Equality::Unsure(Unsure::Folder);
+        }
+        Equality::Different
+    }
+
+    pub(crate) fn agrees(&self, other: &Text) -> bool {
+        self.compare(other).agrees()
+    }
+
+    /// `None` if it has a secret that it does not hold.
+    fn content_digest(&self) -> Option<NonZeroU64> {
+        if self.digest.is_some() || self.has(|piece| piece == Piece::Secret) {
+            return self.digest;
+        }
+        Some(Text::digest_of(self.shown.clone()))
     }
 
     /// For text that was masked by other rules than today's: any mask covers whatever stands in its place.
@@ -83,7 +153,9 @@ impl Text {
                     })
     }
 
-    fn agrees_with_open(&self, other: &Text, is_open: fn(Piece<'_>) -> bool) -> bool {
+    /// A secret or a hidden part covers only its own place.
+    fn agrees_but_for_hidden_parts(&self, other: &Text) -> bool {
+        let is_open = |piece: Piece<'_>| matches!(piece, Piece::Secret | Piece::Hidden);
         let is_hidden = |piece: Piece<'_>| piece == Piece::Hidden;
         if let Some((left, right)) = self.digest.zip(other.digest)
             && self.has(is_hidden) == other.has(is_hidden)
@@ -92,6 +164,10 @@ impl Text {
         }
         if self.shown == other.shown {
             return true;
+        }
+        // Nothing is hidden where there was nothing.
+        if self.shown.is_empty() || other.shown.is_empty() {
+            return false;
         }
         let (left, right): (Vec<_>, Vec<_>) = (self.pieces().collect(), other.pieces().collect());
         let open_places =
@@ -170,7 +246,7 @@ fn special(text: &str) -> Option<(usize, Piece<'_>)> {
     let mask = &text[..name.len() + "‹›".len()];
     let piece = match mask {
         SECRET => Piece::Secret,
-        SOME_FOLDER => Piece::Folder,
+        HOME | SOME_FOLDER | WORKING_FOLDER => Piece::Folder(mask),
         UNSEEN => Piece::Hidden,
         ANONYMOUS => Piece::Generated(None),
         _ if name.contains(" of ") => Piece::Generated(Some(name)),
@@ -247,5 +323,13 @@ mod tests {
         };
         assert!(secret(Some(1)).agrees(&secret(Some(1))) && secret(None).agrees(&secret(Some(1))));
         assert!(!secret(Some(1)).agrees(&secret(Some(2))));
+        assert_eq!(
+            secret(None).compare(&secret(Some(1))),
+            Equality::Unsure(Unsure::Secret)
+        );
+
+        let held = secret(Some(Text::digest_of(Safe::fixed("3600")).get()));
+        assert_eq!(held.compare(&text("3600")), Equality::Equal);
+        assert_eq!(held.compare(&text("7200")), Equality::Different);
     }
 }

@@ -1,8 +1,9 @@
 //! The value of an attribute, an output or a request's parameter.
 
 use std::fmt;
+use std::num::NonZeroU64;
 
-use super::{Piece, Text};
+use super::{Equality, Piece, Text, Unsure};
 
 /// A log's own text, not yet redacted. Most values are short enough to be held inline.
 pub(crate) type Raw = ecow::EcoString;
@@ -18,20 +19,25 @@ pub(crate) enum Value<T = Text> {
     Untyped(T),
     EmptyMap,
     List(Vec<Value<T>>),
-    /// An element that the change takes out of a list.
-    Removed(Box<Value<T>>),
+    /// Unchanged elements of a list that a plan's text only counts. `is_placed` is false for a
+    /// set or for blocks, where the text does not say where they are.
+    Unprinted {
+        count: u32,
+        is_placed: bool,
+    },
     /// The plan does not know it yet.
     Unknown,
     /// It may be generated, and the log does not let that be told. It matches anything.
     Uncertain,
-    /// Terraform did not print it.
-    Sensitive,
+    /// Terraform marks it as sensitive. A plan's JSON holds it all the same, and then this has a
+    /// digest of it, which never leaves memory.
+    Sensitive(Option<NonZeroU64>),
     /// Good runs disagree about it, so neither its value nor its absence means anything.
     Varies,
 }
 
 /// How much of a difference in print is a difference in value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Precision {
     Typed,
     /// The logs print types differently.
@@ -50,10 +56,10 @@ impl<T: AsRef<str>> Value<T> {
             Value::Untyped(text) => Value::Untyped(convert(text)),
             Value::EmptyMap => Value::EmptyMap,
             Value::List(items) => Value::List(items.iter().map(|item| item.map(convert)).collect()),
-            Value::Removed(item) => Value::Removed(Box::new(item.map(convert))),
+            &Value::Unprinted { count, is_placed } => Value::Unprinted { count, is_placed },
             Value::Unknown => Value::Unknown,
             Value::Uncertain => Value::Uncertain,
-            Value::Sensitive => Value::Sensitive,
+            Value::Sensitive(digest) => Value::Sensitive(*digest),
             Value::Varies => Value::Varies,
         }
     }
@@ -64,6 +70,17 @@ impl<T: AsRef<str>> Value<T> {
             Value::Number(text) | Value::String(text) | Value::Untyped(text) => Some(text),
             _ => None,
         }
+    }
+
+    pub(crate) fn elements(&self) -> Option<&[Value<T>]> {
+        match self {
+            Value::List(elements) => Some(elements),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_sensitive(&self) -> bool {
+        matches!(self, Value::Sensitive(_))
     }
 
     /// Some releases print such a value, and others leave it out.
@@ -77,58 +94,102 @@ impl<T: AsRef<str>> Value<T> {
 }
 
 impl Value {
-    pub(crate) fn agrees(&self, other: &Value, precision: Precision) -> bool {
+    pub(crate) fn compare(&self, other: &Value, precision: Precision) -> Equality {
+        let either = |holds: fn(&Value) -> bool| holds(self) || holds(other);
+        if either(|value| *value == Value::Varies) {
+            return Equality::Unsure(Unsure::Varies);
+        }
+        if either(|value| *value == Value::Uncertain) {
+            return Equality::Unsure(Unsure::Generated);
+        }
         match (self, other) {
-            (withheld @ (Value::Unknown | Value::Sensitive), other)
-            | (other, withheld @ (Value::Unknown | Value::Sensitive))
-                if precision == Precision::Typed =>
+            (Value::Unknown, Value::Unknown) => Equality::Equal,
+            (Value::Sensitive(Some(left)), Value::Sensitive(Some(right))) => {
+                Equality::of(left == right)
+            }
+            (Value::Sensitive(_), Value::Sensitive(_)) => Equality::Unsure(Unsure::Sensitive),
+            (Value::List(left), Value::List(right)) if left.len() == right.len() => Equality::all(
+                left.iter()
+                    .zip(right)
+                    .map(|(left, right)| left.compare(right, precision)),
+            ),
+            // What is starred out can be of any type, but there is something.
+            _ if either(Value::is_starred_out) && !either(Value::is_empty) => {
+                Equality::Unsure(Unsure::StarredOut)
+            }
+            (Value::Unknown, known) | (known, Value::Unknown)
+                if known.may_be_unknown_elsewhere() =>
             {
-                withheld == other
-                    || other.matches_anything()
-                    || *withheld == Value::Unknown && other.is_generated()
+                Equality::Equal
             }
-            _ if self.is_open() && self.text().is_none()
-                || other.is_open() && other.text().is_none() =>
-            {
-                true
-            }
-            (Value::List(left), Value::List(right)) => {
-                left.len() == right.len()
-                    && left
-                        .iter()
-                        .zip(right)
-                        .all(|(left, right)| left.agrees(right, precision))
-            }
-            (Value::Removed(left), Value::Removed(right)) => left.agrees(right, precision),
-            _ if !self.has_type_of(other) && precision == Precision::Typed => false,
-            _ => match (self.text(), other.text()) {
-                (Some(left), Some(right)) if precision == Precision::Flat => {
-                    super::flat::agree(left, right)
-                }
-                (Some(left), Some(right)) => left.agrees(right),
-                _ if self.is_empty() && other.is_empty() => true,
-                _ => self.is_open() || other.is_open() || self.to_string() == other.to_string(),
+            _ if either(Value::is_withheld) => match precision {
+                Precision::Typed => Equality::Different,
+                _ if either(Value::is_sensitive) => Equality::Unsure(Unsure::Sensitive),
+                _ => Equality::Unsure(Unsure::Generated),
             },
+            _ if precision == Precision::Typed && !self.has_type_of(other) => Equality::Different,
+            _ => self.compare_printed(other, precision),
         }
     }
 
-    /// Whether anything at all may be behind it.
+    fn compare_printed(&self, other: &Value, precision: Precision) -> Equality {
+        match (self.text(), other.text()) {
+            (Some(left), Some(right)) if precision == Precision::Flat => {
+                super::flat::compare(left, right)
+            }
+            (Some(left), Some(right)) => left.compare(right),
+            _ if self.is_empty() && other.is_empty() => Equality::Equal,
+            _ if self.elements().and(other.elements()).is_some() => Equality::Different,
+            _ => Equality::of(self.to_string() == other.to_string()),
+        }
+    }
+
+    /// Whether they are not known to differ.
+    pub(crate) fn agrees(&self, other: &Value, precision: Precision) -> bool {
+        self.compare(other, precision).agrees()
+    }
+
+    /// Whether anything at all may be behind it, even a value with parts.
     pub(crate) fn is_open(&self) -> bool {
         self.is_withheld()
-            || self.matches_anything()
-            || self.text().is_some_and(Text::is_all_secret)
+            || matches!(self, Value::Uncertain | Value::Varies)
+            || self.is_starred_out()
     }
 
     /// Terraform itself did not print it, and that is a fact of its own.
     pub(crate) fn is_withheld(&self) -> bool {
-        matches!(self, Value::Unknown | Value::Sensitive)
+        matches!(self, Value::Unknown | Value::Sensitive(_))
     }
 
-    fn matches_anything(&self) -> bool {
-        matches!(self, Value::Uncertain | Value::Varies)
-            || self
-                .text()
-                .is_some_and(|text| text.pieces().eq([Piece::Hidden]))
+    /// Whether all of it is hidden as a secret, by Terraform or by us.
+    pub(crate) fn is_secret(&self) -> bool {
+        self.is_sensitive() || self.text().is_some_and(Text::is_all_secret)
+    }
+
+    fn is_starred_out(&self) -> bool {
+        self.text()
+            .is_some_and(|text| text.pieces().eq([Piece::Hidden]))
+    }
+
+    /// The value as a snapshot would hold it.
+    pub(crate) fn without_digest(&self) -> Value {
+        match self {
+            Value::Sensitive(_) => Value::Sensitive(None),
+            Value::List(items) => Value::List(items.iter().map(Value::without_digest).collect()),
+            other => other.map(&|text| text.shown.clone().into()),
+        }
+    }
+
+    /// One plan can know an id or a time that another has to wait for. Every plan knows its folder.
+    fn may_be_unknown_elsewhere(&self) -> bool {
+        match self {
+            Value::List(items) => items
+                .iter()
+                .any(|item| *item == Value::Unknown || item.may_be_unknown_elsewhere()),
+            _ => self.text().is_some_and(|text| {
+                text.has(|piece| matches!(piece, Piece::Generated(_) | Piece::Masked(_)))
+            }),
+        }
     }
 
     /// Whether a part of it differs from run to run.
@@ -141,7 +202,7 @@ impl Value {
                 text.has(|piece| {
                     matches!(
                         piece,
-                        Piece::Generated(_) | Piece::Masked(_) | Piece::Folder
+                        Piece::Generated(_) | Piece::Masked(_) | Piece::Folder(_)
                     )
                 })
             }),
@@ -150,7 +211,9 @@ impl Value {
 
     /// Whether it stands whole in the other's text.
     pub(crate) fn stands_in(&self, whole: &Value) -> bool {
-        !self.is_open() && crate::text::stands_whole_in(&self.to_string(), &whole.to_string())
+        !self.is_open()
+            && !self.is_secret()
+            && crate::text::stands_whole_in(&self.to_string(), &whole.to_string())
     }
 
     /// Whether the plan does not know it, or one of its elements.
@@ -163,7 +226,7 @@ impl Value {
         std::mem::discriminant(self) == std::mem::discriminant(other)
             || [self, other]
                 .iter()
-                .any(|value| matches!(value, Value::Untyped(_)) || value.is_open())
+                .any(|value| matches!(value, Value::Untyped(_)))
     }
 
     /// As Terraform would write it, so that its type shows.
@@ -178,7 +241,6 @@ impl Value {
                     .collect::<Vec<_>>()
                     .join(", ")
             ),
-            Value::Removed(item) => format!("- {}", item.with_type()),
             other => other.to_string(),
         }
     }
@@ -205,10 +267,10 @@ impl fmt::Display for Value {
                     .collect::<Vec<_>>()
                     .join(", "),
             ),
-            Value::Removed(item) => write!(f, "- {item}"),
+            Value::Unprinted { count, .. } => write!(f, "({count} unchanged)"),
             Value::Unknown => f.write_str("‹unknown›"),
             Value::Uncertain => f.write_str("‹uncertain›"),
-            Value::Sensitive => f.write_str("‹sensitive›"),
+            Value::Sensitive(_) => f.write_str("‹sensitive›"),
             Value::Varies => f.write_str("‹varies›"),
         }
     }
@@ -222,7 +284,7 @@ mod tests {
     #[test]
     fn types_and_structure_count_where_both_logs_print_them() {
         let list = |items: &[Value]| Value::List(items.to_vec());
-        let removed = |name| Value::Removed(Box::new(string(name)));
+        let sensitive = |digest| Value::Sensitive(NonZeroU64::new(digest));
         for (left, right, typed, untyped) in [
             (number(1), string("1"), false, true),
             (number(1), Value::Untyped(text("1")), true, true),
@@ -250,12 +312,16 @@ mod tests {
             ),
             (list(&[Value::Unknown]), list(&[string("a")]), false, true),
             (Value::Unknown, string("vpc-‹id›"), true, true),
-            (Value::Sensitive, string("‹secret›"), false, true),
-            (Value::Sensitive, Value::Unknown, false, true),
-            (Value::Sensitive, string("***"), true, true),
+            (sensitive(0), string("‹secret›"), false, true),
+            (sensitive(0), Value::Unknown, false, true),
+            (sensitive(0), string("***"), true, true),
             (Value::Uncertain, number(1), true, true),
-            (list(&[removed("a")]), list(&[string("a")]), false, false),
-            (list(&[removed("a")]), list(&[removed("b")]), false, false),
+            (sensitive(1), sensitive(2), false, false),
+            (sensitive(1), sensitive(0), true, true),
+            (string("‹secret›"), string(""), false, false),
+            (string("‹secret›"), Value::Null, false, false),
+            (string("***"), Value::Null, false, false),
+            (Value::Unknown, string("‹dir›/src"), false, true),
             (string("***"), list(&[number(1)]), true, true),
             (Value::Varies, Value::EmptyMap, true, true),
         ] {

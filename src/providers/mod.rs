@@ -79,6 +79,8 @@ pub(crate) enum Generates {
     EncodedId,
     /// A secret, which the log never shows.
     Secret,
+    /// A key or a certificate, which the log never shows, but whose shape gives it away.
+    Key,
     /// Other values that the log never shows.
     Hidden,
 }

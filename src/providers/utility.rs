@@ -21,7 +21,7 @@ fn generates(resource_type: &str) -> Option<Generates> {
         _ if resource_type.starts_with("random_") || resource_type.starts_with("time_") => {
             Generates::Id
         }
-        _ if resource_type.starts_with("tls_") => Generates::Hidden,
+        _ if resource_type.starts_with("tls_") => Generates::Key,
         _ => return None,
     })
 }

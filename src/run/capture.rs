@@ -1,7 +1,7 @@
 //! How a command was logged: at what level, and whether lines were lost.
 
 use super::trace::{Trace, Vertex};
-use crate::model::{Level, Outcome, Totals, VertexKind, Walk};
+use crate::model::{Level, Totals, VertexKind, Walk};
 use crate::terraform::knowledge;
 
 /// Whether lines have gone missing at random, so that a missing one proves nothing.
@@ -19,26 +19,6 @@ pub(super) fn is_lossy(trace: &Trace) -> bool {
         && trace.walks.iter().all(|span| span.is_announced)
         && entered * 4 >= trace.vertices.len() * trace.walks.len();
     is_filtered && !is_whole_trace
-}
-
-/// Whether a stretch is missing with nothing to mark it: visits do not pair up, or Terraform counts more changes than the log holds.
-pub(super) fn has_gap(trace: &Trace, outcome: Outcome) -> bool {
-    let is_left_open = || {
-        trace
-            .vertices
-            .values()
-            .flat_map(|vertex| &vertex.visits)
-            .any(|visit| visit.depth > 0)
-    };
-    let has_unpaired_visits = trace.tool.is_some()
-        && trace.tally.visits > 0
-        && (trace.tally.unopened_visits > 0 || outcome == Outcome::Succeeded && is_left_open());
-    let falls_short =
-        |phase| (1..stated_changes(trace, phase)).contains(&changes_seen(trace, phase));
-    // Older releases count data sources too, and tear their own lines.
-    !trace.tally.has_old_header
-        && !trace.is_test()
-        && (has_unpaired_visits || falls_short(Walk::Plan) || falls_short(Walk::Apply))
 }
 
 /// Whether a run that succeeded has an answer with no request, or a request with no answer and no second try.

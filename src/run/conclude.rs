@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::evidence::Traced;
+use super::gaps::Gaps;
 use super::trace::{self, Trace, TraceList};
 use super::{Call, blame, capture, ending, gather, learn, problems, witness};
 use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
@@ -117,7 +118,8 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
     let (failures, casualties) = beside(errors.len(), gather, || {
         blame::blame(&traced, ending, &errors)
     });
-    let witnessed = witness::witnessed(trace, ending.outcome()).into_iter();
+    let gaps = Gaps::new(trace, ending.outcome());
+    let witnessed = witness::witnessed(trace, ending.outcome(), &gaps).into_iter();
     let mut walks: Vec<_> = trace
         .walks
         .iter()
@@ -142,10 +144,11 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
             totals_line: trace.tally.totals.get(&Walk::Plan).map(|(_, line)| *line),
             has_ui: trace.has_ui(),
             has_provider_lines: !trace.provider_steps.is_empty(),
-            is_lossy: capture::is_lossy(trace)
-                || capture::has_gap(trace, ending.outcome())
-                || trace.has_broken_calls,
+            is_lossy: capture::is_lossy(trace) || gaps.extent().is_some() || trace.has_broken_calls,
+            gap: gaps.extent(),
             is_flat: false,
+            is_before_format_3: false,
+            has_working_folder: trace.working_directory.is_some(),
         },
         walks,
         facts: Facts {
@@ -273,5 +276,6 @@ fn surroundings(trace: &Trace, began: Option<Millis>) -> Surroundings {
     Surroundings {
         folders: folders.into_iter().collect(),
         period,
+        pinned_suffixes: super::pinned::suffixes(trace),
     }
 }

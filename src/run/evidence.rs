@@ -16,7 +16,7 @@ use crate::model::{
 use crate::providers::http::fields;
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
-use crate::terraform::{After, Origin, Printed, ValueSource};
+use crate::terraform::{After, Mark, Origin, Printed, ValueSource};
 use crate::text::{Tree, head};
 
 const MOST_PARAMETERS: usize = 64;
@@ -280,18 +280,23 @@ impl Traced {
         let redactor = &self.normalizer.redactor;
         let name = attribute.name(vertex);
         let shown = |value: &Printed| match value.text() {
+            _ if self.trace.has(Mark::SensitivityUnmarked) => Safe::secret(),
             // What is cut off is redacted first, in case a secret spans the cut.
             Some(text) if text.len() > most_bytes => {
                 let start = redactor.field(name, head(text, most_bytes.saturating_mul(2)));
                 start.part(|start| head(start, most_bytes)).between("", "…")
             }
             Some(text) => redactor.field(name, text),
-            None => redactor.text(&value.map(&|_| Text::default()).to_string()),
+            None => redactor.text(
+                &value
+                    .map(&|text| Text::from(redactor.field(name, text)))
+                    .to_string(),
+            ),
         };
         let after = match attribute.after {
             After::Set(value) => shown(value),
             After::Removed => Safe::fixed("null"),
-            After::Unchanged => return None,
+            After::Unchanged | After::Kept => return None,
         };
         let values = Safe::joined(attribute.before.map(shown).iter().chain([&after]), " → ");
         Some(Safe::joined([&redactor.text(name), &values], " = "))

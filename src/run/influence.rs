@@ -10,6 +10,8 @@ use crate::run::trace::{Trace, VertexId};
 pub(super) struct Influence {
     /// It depends on a managed resource, so its values can hold what that generated.
     pub is_derived: bool,
+    /// It depends on a resource behind an API, which may have assigned it an address.
+    pub is_assigned: bool,
     /// It depends on a value generated in an earlier run, which a plan then shows as known.
     pub is_stale: bool,
     /// It depends on a value generated in this run that the log never shows, so none can be recognised.
@@ -17,16 +19,20 @@ pub(super) struct Influence {
     /// The same, for a value from an earlier run.
     pub was_hidden: bool,
     pub has_secret: bool,
+    /// It depends on a hidden value that can look like any word, as a shuffled list's element can.
+    pub has_plain_hidden: bool,
 }
 
 impl Influence {
     pub(super) fn with(self, other: Influence) -> Influence {
         Influence {
             is_derived: self.is_derived || other.is_derived,
+            is_assigned: self.is_assigned || other.is_assigned,
             is_stale: self.is_stale || other.is_stale,
             is_hidden: self.is_hidden || other.is_hidden,
             was_hidden: self.was_hidden || other.was_hidden,
             has_secret: self.has_secret || other.has_secret,
+            has_plain_hidden: self.has_plain_hidden || other.has_plain_hidden,
         }
     }
 }
@@ -50,17 +56,18 @@ pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
                     if hands_on(target) {
                         received[target]
                     } else {
-                        made[target]
+                        // `terraform_data` and its like hand on whatever address they were given.
+                        let is_assigned = made[target].is_assigned || received[target].is_assigned;
+                        Influence {
+                            is_assigned,
+                            ..made[target]
+                        }
                     }
                 });
                 received[id] = given.fold(Influence::default(), Influence::with);
             } else if !std::mem::replace(&mut is_seen[id], true) {
                 pending.push((id, true));
-                pending.extend(
-                    targets
-                        .filter(|target| hands_on(*target))
-                        .map(|target| (target, false)),
-                );
+                pending.extend(targets.map(|target| (target, false)));
             }
         }
     }
@@ -80,7 +87,7 @@ fn made_by_each_block(trace: &Trace) -> Vec<Influence> {
         }
         let generates = last.1;
         let is_unseen = |id: Option<(&str, _)>| match generates {
-            Some(Generates::Hidden) => true,
+            Some(Generates::Hidden | Generates::Key) => true,
             Some(Generates::Id | Generates::EncodedId) => {
                 id.is_none_or(|(id, _)| id.len() < SHORTEST_ID)
             }
@@ -88,10 +95,15 @@ fn made_by_each_block(trace: &Trace) -> Vec<Influence> {
         };
         made[vertex.block] = made[vertex.block].with(Influence {
             is_derived: true,
+            is_assigned: generates.is_none(),
             is_stale: generates.is_some() && vertex.old_id.is_some(),
             is_hidden: is_unseen(trace.new_id(vertex)) && !vertex.applied.is_empty(),
             was_hidden: is_unseen(trace.old_id(vertex)) && vertex.applied.is_empty(),
-            has_secret: matches!(generates, Some(Generates::Secret | Generates::Hidden)),
+            has_secret: matches!(
+                generates,
+                Some(Generates::Secret | Generates::Hidden | Generates::Key)
+            ),
+            has_plain_hidden: generates != Some(Generates::Key) && is_unseen(trace.new_id(vertex)),
         });
     }
     made

@@ -113,7 +113,7 @@ fn is_data_source(trace: &Trace, call: &super::Call) -> bool {
 }
 
 /// A refresh or a delete starts from an id in the state, which an earlier run generated.
-fn starts_from_state(call: &super::Call) -> bool {
+pub(super) fn starts_from_state(call: &super::Call) -> bool {
     call.walk.phase() == Walk::Plan
         || call.walk == Walk::Destroy
         || call.is_read()

@@ -13,7 +13,7 @@ use super::{attribution, calls, conclude, ending, secrets};
 use crate::input::{self, Aside, Line, Unwrapper};
 use crate::limits::LimitExceeded;
 use crate::mask::Custom;
-use crate::model::{Aspect, Damage, LineNumber, Run};
+use crate::model::{Damage, LineNumber, Run};
 use crate::record::Assembler;
 use crate::redact::Secrets;
 use crate::terraform::{self, Origin, Reader};
@@ -168,18 +168,17 @@ impl Traces {
 
         let is_garbled =
             damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::UnitsMixed);
-        let is_damaged = is_garbled || damage.contains(&Damage::Elided);
         let mut commands = conclude::commands(traces, secrets, custom);
-        for command in commands.iter_mut().filter(|_| is_damaged) {
-            command.facts.witnessed = Arc::default();
-            command.capture.is_lossy = true;
-            if is_garbled {
-                command.facts.calls.clear();
-                command.facts.items = command
-                    .facts
+        if is_garbled {
+            for command in &mut commands {
+                command.capture.is_lossy = true;
+                let facts = &mut command.facts;
+                facts.witnessed = Arc::default();
+                facts.calls.clear();
+                facts.items = facts
                     .items
                     .cloned()
-                    .filter(|(key, _)| Aspect::shows_instance(key.aspect))
+                    .filter(|(key, _)| key.aspect.shows_instance())
                     .collect();
             }
         }
@@ -225,18 +224,30 @@ impl Streams {
             reader,
             builder,
         } = &mut self.by_label[self.current];
+        let failed_step;
         let text = match line.aside {
             Some(_) if reader.is_in_value() => line.text,
             Some(Aside::Elision) if reader.is_in_message() => line.text,
-            Some(aside) => {
-                self.damage
-                    .extend((aside == Aside::Elision).then_some(Damage::Elided));
-                self.damage
-                    .extend((aside == Aside::SizeLimit).then_some(Damage::SizeLimit));
+            Some(Aside::Elision) => input::ELISION,
+            Some(Aside::Notice) if reader.is_quoted(line.text) => line.text,
+            Some(Aside::Notice) if terraform::is_failed_step(line.text) => {
+                failed_step = [
+                    terraform::FAILED_STEP,
+                    line.text.trim_start_matches("Error: "),
+                ]
+                .concat();
+                &failed_step
+            }
+            Some(Aside::Notice) => input::BREAK,
+            Some(Aside::SizeLimit) => {
+                self.damage.insert(Damage::SizeLimit);
                 input::BREAK
             }
             None => terraform::without_complaint(line.text),
         };
+        reader
+            .line_ends
+            .add(line.number, line.padding, line.carriage_returns);
         assembler.line(line.number, text, &mut |number, entry| {
             reader.entry(number, entry, builder)
         })
@@ -259,7 +270,8 @@ fn is_terraforms(draft: &Draft) -> bool {
             || it.vertex.is_some()
             || it.problem.is_laid_out && !it.problem.is_warning
     };
-    trace.tool.is_some()
+    draft.follows_command
+        || trace.tool.is_some()
         || trace.has_ui()
         || !trace.walks.is_empty()
         || !trace.providers.is_empty()
@@ -279,6 +291,7 @@ fn completed(
     Draft {
         mut trace,
         messages,
+        ..
     }: Draft,
 ) -> Result<Box<Trace>, LimitExceeded> {
     if trace.name.is_empty() {

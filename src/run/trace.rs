@@ -63,6 +63,8 @@ pub(crate) struct Trace {
     pub problems: Vec<Reported>,
     /// The actions on deposed objects, by their instance and key.
     pub deposed: BTreeMap<(VertexId, Raw), (Action, LineNumber)>,
+    /// The lines, such as `...`, at which someone has cut the log.
+    pub elisions: Vec<LineNumber>,
     pub remarks: Vec<Remark>,
     pub parts: Vec<(String, Part)>,
     pub secrets: BTreeSet<String>,
@@ -72,6 +74,8 @@ pub(crate) struct Trace {
     pub waits: BTreeMap<VertexId, bool>,
     /// Some HTTP records have lost their later lines, as when they are picked out with grep.
     pub has_broken_calls: bool,
+    /// The last question that Terraform asked, and its line.
+    pub prompt: Option<(String, LineNumber)>,
     pub panic: Option<Panic>,
     pub unwound_rpc: Option<Raw>,
 }
@@ -85,8 +89,8 @@ pub(crate) struct RecordTally {
     pub has_old_header: bool,
     pub visits: usize,
     pub test_runs: Option<usize>,
-    /// Visits that ended without having begun.
-    pub unopened_visits: usize,
+    /// The walks in which a visit ended without having begun.
+    pub walks_with_unopened_visits: BTreeSet<Walk>,
     pub has_orphan_responses: bool,
     /// The changes that Terraform counts, by phase.
     pub totals: BTreeMap<Walk, (Totals, LineNumber)>,
@@ -268,6 +272,15 @@ impl Trace {
             Mark::DestroyDone,
         ];
         shown.into_iter().any(|mark| self.has(mark))
+    }
+
+    /// Whether pieces of records may stand on lines of their own, as behind Terragrunt or before 0.15.
+    pub(super) fn has_torn_lines(&self) -> bool {
+        // Terragrunt's stamps have no date, so its records are given the first day of 1970.
+        let is_relayed = self
+            .times
+            .is_some_and(|(start, _)| start < 24 * 60 * 60 * 1000);
+        self.tally.has_old_header || self.tally.torn > 0 || is_relayed
     }
 
     /// Whether the log starts in the middle of the command.

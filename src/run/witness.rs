@@ -2,18 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::capture::{
-    changes_seen, has_gap, has_lost_calls, has_visits, is_lossy, level, stated_changes,
-};
+use super::capture::{changes_seen, has_lost_calls, has_visits, is_lossy, level, stated_changes};
+use super::gaps::Gaps;
 use super::trace::Trace;
 use crate::model::{Aspect, DOCUMENT, Level, Outcome, PARTIAL, PRINTED, Walk};
 use crate::providers::BACKEND;
 use crate::terraform::{Mark, ValueSource, knowledge};
 
-pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
-    if has_gap(trace, outcome) {
-        return BTreeMap::new();
+pub(super) fn witnessed(
+    trace: &Trace,
+    outcome: Outcome,
+    gaps: &Gaps<'_>,
+) -> BTreeMap<Aspect, String> {
+    let mut witnessed = in_whole_log(trace, outcome);
+    if gaps.extent().is_some() {
+        witnessed.retain(|aspect, _| !gaps.spoil(*aspect));
     }
+    witnessed
+}
+
+/// What the log shows if it has no gap.
+fn in_whole_log(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
     let succeeded = outcome == Outcome::Succeeded;
     let is_old = trace.tally.has_old_header;
     // A log that lost its head may have lost anything before its first line.
@@ -73,6 +82,7 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
     if trace.has(Mark::Document) {
         add(Aspect::Planned, succeeded, "");
         add(Aspect::Deposed, succeeded, "");
+        add(Aspect::OutputAction, succeeded, "");
         add(Aspect::Check, succeeded, "");
         // A plan that errored still lists what it had got to.
         add(Aspect::Planned, true, PARTIAL);
@@ -83,6 +93,8 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
             Aspect::PlannedOutput,
             Aspect::Outside,
             Aspect::Import,
+            Aspect::ProviderConfig,
+            Aspect::Unrecognised,
         ]
         .into_iter()
         .for_each(|aspect| add(aspect, succeeded, DOCUMENT));
@@ -141,6 +153,18 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
         "flat dump",
     );
     add(Aspect::PlannedOutput, values_are_shown && !is_old, "");
+    add(Aspect::OutputAction, plan_is_shown && !is_old, "");
+    add(Aspect::ProviderConfig, graph_is_logged && !is_old, "");
+    let interface = if trace.has(Mark::MachineUi) {
+        "json"
+    } else {
+        "text"
+    };
+    add(
+        Aspect::Unrecognised,
+        plan_is_shown || trace.has(Mark::MachineUi),
+        interface,
+    );
     add(
         Aspect::Output,
         trace.has(Mark::ApplyDone),
@@ -200,6 +224,17 @@ pub(super) fn witnessed(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, Str
         .iter()
         .any(|it| knowledge::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty());
     add(Aspect::Warning, shows_all_output, "");
+    add(
+        Aspect::UnrecognisedOutput,
+        shows_all_output && !trace.has_torn_lines(),
+        interface,
+    );
+    let phases = match (has_planned, has_applied) {
+        (true, true) => "plan apply",
+        (true, false) => "plan",
+        (false, _) => "apply",
+    };
+    add(Aspect::Opened, shows_all_output && shows_progress, phases);
     add(Aspect::Check, shows_all_output && !is_compact, "");
     add(
         Aspect::Provisioner,

@@ -39,7 +39,13 @@ struct CommandTable {
     #[serde(default)]
     outcome_assumed: bool,
     #[serde(default)]
+    helper: bool,
+    #[serde(default)]
     flat: bool,
+    #[serde(default)]
+    before_format_3: bool,
+    #[serde(default)]
+    working_folder_known: bool,
     walks: Vec<Walk>,
     totals: Option<Totals>,
     #[serde(default)]
@@ -222,6 +228,7 @@ impl Reader<'_> {
                     .map(|(name, version)| (safe(name), safe(version)))
                     .collect(),
             },
+            is_helper: table.helper,
             walks: table.walks,
             facts,
             failures: table
@@ -232,6 +239,8 @@ impl Reader<'_> {
             ..Command::new(number, safe(table.name), ending)
         };
         command.capture.is_flat = table.flat || self.format == 1;
+        command.capture.is_before_format_3 = table.before_format_3 || self.format < 3;
+        command.capture.has_working_folder = table.working_folder_known;
         Ok(command)
     }
 
@@ -241,7 +250,7 @@ impl Reader<'_> {
         let (inference, signature) = match self.format == 1 {
             true => v1::failure(&summary),
             false => (
-                table.inferred,
+                table.inferred.or(v2::inference(&summary)),
                 Signature {
                     summary,
                     detail,
@@ -359,9 +368,11 @@ impl Reader<'_> {
             ));
         }
         let read = |value| values::read(value, self.redactor);
+        let split = v2::split_removed(value);
         let (before, after) = value
             .get("from")
             .zip(value.get("to"))
+            .or(split.as_ref().map(|(old, new)| (old, new)))
             .map_or((None, value), |(from, to)| (Some(from), to));
         let content = match (aspect, read(after)?) {
             (_, open @ (Value::Unknown | Value::Uncertain | Value::Varies)) => Content::Value(open),

@@ -2,11 +2,18 @@
 
 use std::sync::Arc;
 
-use crate::model::{Action, Aspect, Content, Fact, Facts, Key, Path, Subject};
+use crate::model::{Action, Aspect, Content, Fact, Facts, Inference, Key, Path, Subject};
 use crate::redact::Safe;
 
 /// The attribute whose value was the action on a deposed object.
 const DEPOSED: &str = "(deposed object)";
+
+/// An errored plan's JSON had these words in place of its error.
+pub(super) fn inference(summary: &str) -> Option<Inference> {
+    summary
+        .starts_with("the plan is incomplete; its JSON")
+        .then_some(Inference::ErrorNotLogged)
+}
 
 pub(super) fn move_deposed_objects(facts: &mut Facts) {
     if facts.witnessed.contains_key(&Aspect::Attribute) {
@@ -33,4 +40,21 @@ pub(super) fn move_deposed_objects(facts: &mut Facts) {
         (key, Fact { content, ..fact })
     };
     facts.items = facts.items.cloned().map(moved).collect();
+}
+
+/// An edited list was one row of the elements that come and go: `[{ removed = 'a' }, 'b']`.
+/// This gives the old ones and the new ones, if any is removed.
+pub(super) fn split_removed(value: &toml::Value) -> Option<(toml::Value, toml::Value)> {
+    let elements = value.as_array()?;
+    let removed: Vec<_> = elements
+        .iter()
+        .filter_map(|element| element.get("removed"))
+        .cloned()
+        .collect();
+    let added: Vec<_> = elements
+        .iter()
+        .filter(|element| element.get("removed").is_none())
+        .cloned()
+        .collect();
+    (!removed.is_empty()).then(|| (removed.into(), added.into()))
 }

@@ -8,7 +8,7 @@ const NAMED: [(&str, Value); 5] = [
     ("‹null›", Value::Null),
     ("‹unknown›", Value::Unknown),
     ("‹uncertain›", Value::Uncertain),
-    ("‹sensitive›", Value::Sensitive),
+    ("‹sensitive›", Value::Sensitive(None)),
     ("‹varies›", Value::Varies),
 ];
 
@@ -33,12 +33,19 @@ pub(super) fn write(value: &Value) -> String {
             "[{}]",
             items.iter().map(write).collect::<Vec<_>>().join(", ")
         ),
-        Value::Removed(item) => format!("{{ removed = {} }}", write(item)),
-        Value::Null | Value::Unknown | Value::Uncertain | Value::Sensitive | Value::Varies => {
+        Value::Unprinted {
+            count,
+            is_placed: true,
+        } => format!("{{ unchanged = {count} }}"),
+        Value::Unprinted {
+            count,
+            is_placed: false,
+        } => format!("{{ unchanged_anywhere = {count} }}"),
+        Value::Null | Value::Unknown | Value::Uncertain | Value::Sensitive(_) | Value::Varies => {
             string(
                 NAMED
                     .into_iter()
-                    .find(|(_, named)| named == value)
+                    .find(|(_, named)| *named == value.without_digest())
                     .map_or("", |(name, _)| name),
             )
         }
@@ -71,7 +78,10 @@ pub(super) fn read(value: &toml::Value, redactor: &Redactor) -> Option<Value> {
                 .next()
                 .map(|(tag, inner)| (tag.as_str(), inner))?
             {
-                ("removed", item) => Value::Removed(Box::new(read(item, redactor)?)),
+                (tag @ ("unchanged" | "unchanged_anywhere"), count) => Value::Unprinted {
+                    count: count.as_integer()?.try_into().ok()?,
+                    is_placed: tag == "unchanged",
+                },
                 ("number", raw) => Value::Number(text(raw.as_str()?)),
                 ("string", raw) => Value::String(text(raw.as_str()?)),
                 ("untyped", raw) => Value::Untyped(text(raw.as_str()?)),
@@ -134,7 +144,14 @@ mod tests {
         items.extend(["8", "null", "‹null›", "it's\n", ""].map(string));
         items.extend([
             Value::Untyped(text("8")),
-            Value::Removed(Box::new(string("a"))),
+            Value::Unprinted {
+                count: 2,
+                is_placed: true,
+            },
+            Value::Unprinted {
+                count: 1,
+                is_placed: false,
+            },
         ]);
         let table: toml::Table = format!("value = {}", write(&Value::List(items.clone())))
             .parse()

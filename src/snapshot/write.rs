@@ -6,8 +6,8 @@ use std::fmt::Write;
 use super::values::{self, key, string};
 use super::{FORMAT, HEADING};
 use crate::model::{
-    Address, CallFact, Command, Content, FactRef, Failure, Outcome, Run, Scope, Subject, Totals,
-    Walk,
+    Address, Aspect, CallFact, Command, Content, FactRef, Failure, HOME, Outcome, Run, Scope,
+    Subject, Totals, Walk,
 };
 
 pub(crate) fn text(run: &Run) -> String {
@@ -18,7 +18,9 @@ pub(crate) fn text(run: &Run) -> String {
         .commands
         .iter()
         .filter(|command| {
-            !command.is_incidental() || run.commands.iter().all(Command::is_incidental)
+            !command.is_incidental()
+                || command.facts.items.has_aspect(Aspect::StateEdit)
+                || run.commands.iter().all(Command::is_incidental)
         })
         .collect();
     // Parallel units start in any order.
@@ -58,7 +60,13 @@ fn header(command: &Command, file: &mut String) {
     let _ = writeln!(file, "outcome = '{}'", command.outcome());
     file.extend(flags([
         ("outcome_assumed", command.ending.is_weakly_proven()),
+        ("helper", command.is_helper),
         ("flat", command.capture.is_flat),
+        ("before_format_3", command.capture.is_before_format_3),
+        (
+            "working_folder_known",
+            command.capture.has_working_folder && names_home(command),
+        ),
     ]));
     let _ = writeln!(
         file,
@@ -87,6 +95,17 @@ fn header(command: &Command, file: &mut String) {
             }
         );
     }
+}
+
+/// Only then does it matter whether the working folder was known.
+fn names_home(command: &Command) -> bool {
+    let mut values = command
+        .facts
+        .items
+        .statements()
+        .iter()
+        .filter_map(|fact| fact.view().value());
+    values.any(|value| value.to_string().contains(HOME))
 }
 
 fn failure(failure: &Failure) -> String {

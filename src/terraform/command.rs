@@ -70,6 +70,7 @@ pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
         arguments: arguments.clone(),
     });
     super::reasons::in_arguments(&arguments, out);
+    super::state_edits::in_arguments(&arguments, out);
     let words: Vec<_> = arguments
         .iter()
         .filter(|argument| !argument.starts_with('-'))

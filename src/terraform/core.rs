@@ -122,9 +122,10 @@ impl CoreReader {
         }
     }
 
-    /// A line that nothing else recognised.
-    pub(super) fn text(&mut self, more: &str) {
+    /// Takes a line that nothing else recognised, and returns whether the last record goes on in it.
+    pub(super) fn text(&mut self, more: &str) -> bool {
         match &mut self.open {
+            Open::Nothing => return false,
             Open::Warning { .. } if !more.trim_start().starts_with("- .") => {}
             Open::InvalidGraph { dump, .. } if dump.len() < RECORD_BYTES => {
                 dump.extend(["\n", more])
@@ -138,6 +139,7 @@ impl CoreReader {
             }
             _ => {}
         }
+        true
     }
 
     /// A line for the user has come, so the record before it is over. Old releases could mix the two.

@@ -30,6 +30,16 @@ impl Out<'_> {
         });
     }
 
+    /// A part of a plan or a message that is neither a known fact nor known to be harmless.
+    pub(super) fn unrecognised(&mut self, vertex: Option<&str>, text: &str) {
+        self.remark(vertex, Aspect::Unrecognised, "", text);
+    }
+
+    /// The same for JSON, which may hold secrets that nothing marks. Only `name` is ever shown.
+    pub(super) fn unrecognised_data(&mut self, vertex: Option<&str>, name: &str, json: &str) {
+        self.remark(vertex, Aspect::Unrecognised, name, json);
+    }
+
     pub(super) fn remark(&mut self, vertex: Option<&str>, aspect: Aspect, name: &str, value: &str) {
         self.emit(Event::Remark {
             vertex,
@@ -118,6 +128,12 @@ pub(crate) enum Event<'a> {
         waiter: &'a str,
         awaited: &'a str,
     },
+    /// Terraform asks its user a question, or for the variable of this name.
+    Prompted(&'a str),
+    /// A CI runner says, in these words, that a step of the job has failed.
+    StepFailed(&'a str),
+    /// Someone has cut the log here.
+    Elided,
     Pace(Pace<'a>),
     Problem(Problem),
     Panic(Panic),
@@ -153,6 +169,8 @@ pub(crate) enum Mark {
     MachineUi,
     /// It is no log, but the JSON of a saved plan.
     Document,
+    /// That JSON is from before 0.15.2, and does not say which values are sensitive.
+    SensitivityUnmarked,
     InitBegan,
     InitDone,
     PlanBegan,
@@ -276,6 +294,9 @@ pub(crate) type Printed = Value<Raw>;
 pub(crate) enum After {
     Set(Printed),
     Removed,
+    /// An unchanged part of a list that is edited. It tells which element an edit is in, and is
+    /// compared where both logs show it.
+    Kept,
     /// Printed only as context, which versions do to different extents.
     Unchanged,
 }
@@ -296,6 +317,18 @@ impl ValueSource {
             self,
             ValueSource::DiffDump | ValueSource::FlatPlan | ValueSource::Applying
         )
+    }
+}
+
+impl Attribute {
+    /// What a heading says besides the action, such as `(moved from)`.
+    pub(super) fn note(name: &str, value: &str, line: LineNumber) -> Attribute {
+        Attribute {
+            path: Path::named(name),
+            before: None,
+            after: After::Set(Value::Untyped(value.into())),
+            line,
+        }
     }
 }
 
@@ -334,6 +367,11 @@ pub(crate) struct Problem {
     /// It is reported several times, and copied as those are matched.
     pub summary: Raw,
     pub detail: String,
+    /// With no frame around a message, only so many bytes of its detail, the first paragraph, are
+    /// surely its own. The rest may be what the job printed next.
+    pub sure_detail: Option<usize>,
+    /// It ends in `(and 3 more similar warnings elsewhere)`, and could as well have been one of those.
+    pub stands_for_more: bool,
     /// The file, line and code that it points at.
     pub source: Vec<String>,
     /// That code alone.

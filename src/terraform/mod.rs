@@ -5,14 +5,19 @@ mod command;
 mod core;
 mod crash;
 mod document;
+mod edits;
 mod errors;
 mod event;
+mod json_values;
 pub(crate) mod knowledge;
+mod line_ends;
 pub(crate) mod pace;
+mod prompts;
 mod provider;
 pub(crate) mod reasons;
 pub(crate) mod spelling;
 mod start_up;
+pub(crate) mod state_edits;
 pub(crate) mod tolerated;
 mod ui;
 mod vanished;
@@ -24,11 +29,15 @@ pub(crate) use self::command::{
 pub(crate) use self::crash::{Frame, Panic, telling_frames};
 pub(crate) use self::document::{is_document, read_document};
 pub(crate) use self::event::*;
+pub(crate) use self::prompts::is_failed_step;
 pub(crate) use self::ui::test::RAN;
 use crate::limits::LimitExceeded;
 use crate::model::{Level, LineNumber};
 use crate::record::{self, Entry, Record};
 use crate::text::begins;
+
+/// Goes before a runner's notice that a step failed, so that no reader takes it for Terraform's own error.
+pub(crate) const FAILED_STEP: &str = "\u{c}!";
 
 /// Where Terraform's own text starts in a line that a wrapper may have prefixed.
 pub(crate) fn find_start(line: &str) -> Option<usize> {
@@ -69,10 +78,12 @@ pub(crate) struct Reader {
     provider: provider::ProviderReader,
     ui: ui::UiReader,
     machine: ui::MachineReader,
+    prompts: prompts::Prompts,
     vanished: vanished::Vanished,
     /// The line before a command's header, in releases that log one.
     preamble: Option<LineNumber>,
     pub dismissed: Dismissed,
+    pub line_ends: line_ends::LineEnds,
 }
 
 impl Reader {
@@ -83,13 +94,17 @@ impl Reader {
         sink: &mut impl Sink,
     ) -> Result<(), LimitExceeded> {
         let out = &mut Out { line, sink };
+        let end = self.line_ends.take(line);
         match entry {
             Entry::Record(record) => self.record(record, out),
             Entry::Machine(message) => {
                 self.machine.message(message, out);
                 Ok(())
             }
-            Entry::Text(text) => self.text(text, out),
+            Entry::Text(text) => match end {
+                Some(end) if self.ui.is_in_value() => self.text(&format!("{text}{end}"), out),
+                _ => self.text(text, out),
+            },
         }
     }
 
@@ -100,6 +115,11 @@ impl Reader {
 
     pub(crate) fn is_in_message(&self) -> bool {
         self.ui.is_in_message()
+    }
+
+    /// Whether a line is a script's output that the open error quotes, though it reads like a runner's.
+    pub(crate) fn is_quoted(&self, text: &str) -> bool {
+        self.ui.is_quoted(text)
     }
 
     /// Delivers whatever was still waiting for more lines.
@@ -127,6 +147,7 @@ impl Reader {
             );
             *self = Reader {
                 dismissed: std::mem::take(&mut self.dismissed),
+                line_ends: std::mem::take(&mut self.line_ends),
                 ..Reader::default()
             };
             (self.provider.has_core, self.core) = (true, core::CoreReader::of_release(version));
@@ -139,6 +160,7 @@ impl Reader {
             return Ok(());
         }
         out.emit(Event::Logged(record));
+        self.ui.note_record();
 
         let Some(plugin) = record.plugin else {
             // Before 0.15 a wrapper process copied the two outputs separately, so records can split a message.
@@ -153,6 +175,7 @@ impl Reader {
             start_up::read(record.text, out);
             pace::read(record.text, out);
             reasons::in_record(record.text, out);
+            prompts::in_record(record.text, out);
             self.vanished.read(record.text, out);
             if !self.dismissed.dismisses(record)
                 && !core::read_graph(record.text, out)
@@ -194,10 +217,18 @@ impl Reader {
         if begins(text, "{\"@level\"") && !self.ui.is_in_value() {
             out.emit(Event::Mark(Mark::BrokenMessage));
         }
+        if let Some(words) = text.strip_prefix(FAILED_STEP) {
+            self.ui.finish(out);
+            out.emit(Event::StepFailed(words));
+            return Ok(());
+        }
+        if !self.ui.is_in_block() {
+            self.prompts.in_output(text, out);
+        }
         if self.ui.line(text, out)? {
-            self.core.yield_to_user(out)
-        } else {
-            self.core.text(text)
+            self.core.yield_to_user(out);
+        } else if !self.core.text(text) {
+            self.ui.unknown_line(text, out);
         }
         Ok(())
     }

@@ -20,20 +20,12 @@ pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
     }
 }
 
-/// A line in brackets under that heading. Returns whether it is one that gives a reason.
-pub(super) fn under_heading(vertex: &str, line: &str, out: &mut Out<'_>) -> bool {
-    let gone = pattern!(
-        r"^\(because (?:(?:index |key )?(.+?) (?:is not in|is out of range|was moved)|resource )"
-    )
-    .captures(line);
-    gone.map(|found| {
-        out.reason(
-            vertex,
-            ReasonKind::Removed,
-            found.get(1).map_or(vertex, |gone| gone.as_str()),
-        )
-    })
-    .is_some()
+/// A line under that heading that says why an object is destroyed, with the address or key that it names.
+pub(super) fn under_heading(line: &str) -> Option<Option<&str>> {
+    let reason = pattern!(
+        r"^\(because (?:(?:index |key )?(.+?) (?:is not in|is out of range|was moved)|resource |enabled is false)"
+    );
+    Some(reason.captures(line)?.get(1).map(|gone| gone.as_str()))
 }
 
 /// The `reason` of a change under `-json`, or its `action_reason` in a plan's JSON.

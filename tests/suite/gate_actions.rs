@@ -22,7 +22,7 @@ fn change(address: &str, action: &str) -> Value {
 }
 
 /// What `plan -json` prints for changes to `a_b.c`, whose objects have these ids.
-fn messages(ids: &[&str], actions: &[&str], totals: [u32; 3]) -> String {
+pub fn messages(ids: &[&str], actions: &[&str], totals: [u32; 3]) -> String {
     let resource = json!({"addr": "a_b.c"});
     let mut lines = vec![json!({"type": "version", "terraform": "1.9.8"})];
     for id in ids {

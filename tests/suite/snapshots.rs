@@ -15,8 +15,8 @@ fn a_format_1_snapshot_still_opens_whole() {
             .lines()
             .filter(|line| line.contains(" = "))
             .count(),
-        whole + 2,
-        "every fact, `flat`, and that deposed objects are shown"
+        whole + 3,
+        "every fact, two marks of its format, and that deposed objects are shown"
     );
     assert_eq!(
         logs::answer(saved_again, logs::text("cloud-403-one-subnet-aws5", "good")),

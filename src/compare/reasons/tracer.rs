@@ -94,7 +94,8 @@ impl<'a> Tracer<'a> {
         let action = self.facts.action(vertex);
         let mut reasons = self.own_reasons(vertex, action);
         let edits = self.edits(vertex, action, focus, &reasons);
-        let is_hidden = |(_, fact): &(_, FactRef<'_>)| fact.value() == Some(&Value::Sensitive);
+        let is_hidden =
+            |(_, fact): &(_, FactRef<'_>)| fact.value().is_some_and(Value::is_sensitive);
         let (mut unknown, known): (Vec<_>, Vec<_>) = edits
             .into_iter()
             .partition(|(_, fact)| fact.value().is_some_and(Value::has_unknown));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::{Entry, Items, Topic, indexes};
+use super::{Entry, FirstTopics, Items, Topic, indexes};
 use crate::model::{Address, Aspect, Fact, Key, LineNumber, Subject};
 use crate::text::Pool;
 
@@ -119,7 +119,7 @@ impl ItemsBuilder {
             own,
             vertices,
             topics,
-            first_topics,
+            first_topics: FirstTopics(first_topics),
             facts: facts.into_values(),
         }
     }

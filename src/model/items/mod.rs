@@ -8,7 +8,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Address, Aspect, Fact, FactRef, Key, KeyRef, LineNumber, Pair, Subject};
+use super::{Address, Aspect, Fact, FactRef, Key, KeyRef, LineNumber, Pair, Path, Subject};
 
 pub(crate) use self::builder::{ItemsBuilder, Stored};
 
@@ -27,9 +27,18 @@ pub(crate) struct Items {
     /// In order.
     topics: Vec<Topic>,
     /// By aspect, its first topic, and then the number of topics.
-    first_topics: [u32; ASPECTS + 1],
+    first_topics: FirstTopics,
     /// Without their lines.
     facts: Vec<Fact>,
+}
+
+#[derive(Clone, Debug)]
+struct FirstTopics([u32; ASPECTS + 1]);
+
+impl Default for FirstTopics {
+    fn default() -> Self {
+        FirstTopics([0; ASPECTS + 1])
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -100,6 +109,25 @@ impl Items {
             subject => entries.partition_point(|entry| self.topic(entry).1 < *subject),
         };
         self.items((vertex, &entries[start..]))
+    }
+
+    /// The facts of one vertex and aspect whose paths are `parent` or lie inside it.
+    pub(crate) fn within(
+        &self,
+        vertex: Option<&Address>,
+        aspect: Aspect,
+        parent: &Path,
+    ) -> Vec<(&Path, FactRef<'_>)> {
+        let subject = &Subject::Path(parent.clone());
+        self.starting_at(KeyRef {
+            vertex,
+            aspect,
+            subject,
+        })
+        .map_while(|(key, fact)| Some((key.path()?, fact)))
+        .take_while(|(path, _)| path.as_str().starts_with(parent.as_str()))
+        .filter(|(path, _)| path.is_within(parent))
+        .collect()
     }
 
     pub(crate) fn get(&self, key: KeyRef<'_>) -> Option<FactRef<'_>> {
@@ -182,7 +210,8 @@ impl Items {
     }
 
     fn topics_of(&self, aspects: RangeInclusive<Aspect>) -> Range<u32> {
-        self.first_topics[*aspects.start() as usize]..self.first_topics[*aspects.end() as usize + 1]
+        self.first_topics.0[*aspects.start() as usize]
+            ..self.first_topics.0[*aspects.end() as usize + 1]
     }
 }
 

@@ -3,8 +3,11 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::title;
-use crate::model::{Aspect, BlindSpot, Caution, Damage, Lack, Pair, Run};
-use crate::render::amounts::some_of;
+use crate::model::{
+    Address, Aspect, BlindSpot, Caution, Damage, Lack, Pair, Path, Run, Unsure, UnsureValues,
+};
+use crate::render::amounts::{count, some_of};
+use crate::text::shorten;
 
 pub(crate) fn topic(aspect: Aspect) -> &'static str {
     described(aspect).0
@@ -17,10 +20,13 @@ fn described(aspect: Aspect) -> (&'static str, &'static str) {
         Aspect::Planned | Aspect::Deposed | Aspect::Pending | Aspect::Reason | Aspect::Argument => {
             ("planned actions", "has no plan output and no TRACE plan")
         }
-        Aspect::Attribute | Aspect::PlannedOutput | Aspect::Overridden | Aspect::Import => {
-            ("attribute values", "has no plan output")
-        }
-        Aspect::Drift | Aspect::Outside => ("drift", "has no plan output"),
+        Aspect::Attribute
+        | Aspect::Context
+        | Aspect::OutputAction
+        | Aspect::PlannedOutput
+        | Aspect::Overridden
+        | Aspect::Import => ("attribute values", "has no plan output"),
+        Aspect::Drift | Aspect::DriftContext | Aspect::Outside => ("drift", "has no plan output"),
         Aspect::Provisioner => ("provisioners' commands", "has no terminal output"),
         Aspect::IgnoredFailure => (
             "failures that a provisioner ignores",
@@ -28,10 +34,17 @@ fn described(aspect: Aspect) -> (&'static str, &'static str) {
         ),
         Aspect::Test => ("test results", "has no terminal output"),
         Aspect::Setting => ("workspace and backend", "is below TRACE"),
-        Aspect::DependsOn => ("dependencies", "is below DEBUG, or is only a part"),
+        Aspect::Opened => ("ephemeral resources", "has no terminal output"),
+        Aspect::StateEdit => ("state commands", "has no terminal output"),
+        Aspect::Unrecognised | Aspect::UnrecognisedOutput => {
+            ("unrecognised output", "has no terminal output")
+        }
+        Aspect::DependsOn | Aspect::ProviderConfig => {
+            ("dependencies", "is below DEBUG, or is only a part")
+        }
         Aspect::Applied => ("applied actions", "does not show them all"),
         Aspect::Output | Aspect::Result => ("outputs", "has no terminal output"),
-        Aspect::Warning | Aspect::LoggedWarning | Aspect::Check => {
+        Aspect::Warning | Aspect::WarningDetail | Aspect::LoggedWarning | Aspect::Check => {
             ("warnings", "has no terminal output")
         }
         Aspect::Calls => ("API calls", "does not show them all"),
@@ -53,6 +66,15 @@ pub(crate) fn blind_spots(spots: &[BlindSpot], runs: Pair<&Run>) -> Vec<String> 
                     .collect();
                 (some_of(&titles, 4), format!("only in the {side} log"))
             }
+            BlindSpot::Values(reason, values) => unsure(*reason, values),
+            BlindSpot::Gap(side, from, to) => (
+                if from == to {
+                    format!("what stood at line {from}")
+                } else {
+                    format!("some of lines {from}-{to}")
+                },
+                format!("part of the {side} log is missing"),
+            ),
             BlindSpot::AbruptEnd => (
                 "an abrupt end".to_owned(),
                 "at this level a log that is cut short looks like one that succeeded".to_owned(),
@@ -82,14 +104,56 @@ pub(crate) fn blind_spots(spots: &[BlindSpot], runs: Pair<&Run>) -> Vec<String> 
         .collect()
 }
 
+/// `3 secrets (a_b.c password, a_b.d token, ...)`, and why they were not compared.
+fn unsure(reason: Unsure, values: &UnsureValues) -> (String, String) {
+    let (noun, why) = match reason {
+        Unsure::Sensitive => ("sensitive value", "Terraform does not print them"),
+        Unsure::Secret => (
+            "secret",
+            "a snapshot does not hold them, or they are made for one run",
+        ),
+        Unsure::StarredOut => ("hidden value", "the log has *** or REDACTED in their place"),
+        Unsure::Generated => (
+            "value",
+            "they may be generated, or are write-only or cut from the log",
+        ),
+        Unsure::Varies => ("value", "the good runs disagree about them"),
+        Unsure::Position => (
+            "list position",
+            "a plan's text does not say where an edited block is among the others",
+        ),
+        Unsure::Folder => (
+            "path",
+            "their folders differ, but may be each run's own checkout",
+        ),
+    };
+    let name = |(vertex, path): &(Option<Address>, Option<Path>)| {
+        let [vertex, path] = [
+            vertex.as_ref().map(Address::to_string),
+            path.as_ref().map(Path::to_string),
+        ];
+        format!(
+            "{} {}",
+            vertex.unwrap_or_default(),
+            shorten(&path.unwrap_or_default(), 40)
+        )
+        .trim()
+        .to_owned()
+    };
+    let mut names: Vec<_> = values.examples.iter().map(name).collect();
+    if values.count > names.len() {
+        names.push("...".to_owned());
+    }
+    (
+        format!("{} ({})", count(values.count, noun), names.join(", ")),
+        why.to_owned(),
+    )
+}
+
 fn lacking(aspect: Aspect, lack: Lack) -> String {
     match lack {
         Lack::Dialects => {
             "the logs show them differently, so only those in both were compared".to_owned()
-        }
-        Lack::Forms => {
-            "a plan's text and its JSON show an edited list differently; the rest was compared"
-                .to_owned()
         }
         Lack::Document(side) => {
             format!("the {side} side is a plan's JSON, which does not hold them")
@@ -110,6 +174,7 @@ pub(crate) fn caution(caution: &Caution, runs: Pair<&Run>, shown: Pair<usize>) -
             let titles = runs.zip(shown).map(|(run, number)| run.numbered(number).map(title).unwrap_or_default());
             format!("these are different commands: {} and {}", titles.good, titles.bad)
         }
+        Caution::RefreshOnly(side) => format!("only the {side} run is refresh-only, so it plans no action, whatever the configuration says"),
         Caution::MayBeCut(side, vertex) => format!(
             "the {side} run may have hung or been killed: its log cannot show how it ended, and it stops early, after starting {vertex}"
         ),
@@ -124,7 +189,6 @@ pub(crate) fn damage(damage: Damage) -> &'static str {
         Damage::HardWrapped => {
             "its lines were hard-wrapped by a terminal, so values and missing lines prove nothing"
         }
-        Damage::Elided => "parts were left out (a `...` line), so missing lines prove nothing",
         Damage::UnitsMixed => {
             "Terragrunt's bare format does not say which unit wrote a line, so values and missing lines prove nothing"
         }

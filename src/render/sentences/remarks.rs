@@ -3,6 +3,7 @@
 use super::Sentence;
 use super::values::{prefixed, shown};
 use crate::model::{Aspect, Side, Value, ValueChange};
+use crate::text::shorten;
 
 /// `None` for a change that reads like an attribute's.
 pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
@@ -29,6 +30,32 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
     };
     Some(match change.aspect {
         Aspect::Setting => told(&format!("another {path}"), ""),
+        Aspect::ProviderConfig => told("another provider configuration", "the default one"),
+        Aspect::OutputAction => told("planned action", "no change"),
+        Aspect::Opened => format!("is opened only in the {side} run").into(),
+        Aspect::StateEdit => {
+            format!("only the {side} run changes the state by hand: {path}").into()
+        }
+        Aspect::Unrecognised | Aspect::UnrecognisedOutput => {
+            let what = if only {
+                format!("only the {side} run has")
+            } else {
+                "the runs differ in".to_owned()
+            };
+            format!(
+                "{what} output that tflogdiff does not recognise: {}",
+                shorten(path.as_str(), 160)
+            )
+            .into()
+        }
+        Aspect::WarningDetail => Sentence {
+            detail: Side::BOTH
+                .into_iter()
+                .filter_map(|side| Some(format!("{side}: {}", values.get(side)?)))
+                .collect(),
+            ..format!("the warning says something else: {path}").into()
+        },
+        Aspect::Context | Aspect::DriftContext => prefixed("in the edited list, ", change),
         Aspect::Pending => told("the plan has changes", ""),
         Aspect::Import => told("imports another object", ""),
         Aspect::Test => told("the test's result", "not run"),

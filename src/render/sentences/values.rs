@@ -62,6 +62,13 @@ fn both(values: Pair<&Value>) -> (&'static str, Option<String>, Vec<String>) {
         plain
     };
     if texts.good == texts.bad {
+        if values
+            .good
+            .elements()
+            .is_some_and(|list| list.iter().any(|it| matches!(it, Value::Unprinted { .. })))
+        {
+            return ("loses other elements", None, Vec::new());
+        }
         return ("holds a secret that differs", None, Vec::new());
     }
     if texts.good.contains('\n') || texts.bad.contains('\n') {
@@ -119,10 +126,16 @@ fn changed_lines(good: &str, bad: &str) -> Vec<String> {
             format!(
                 "{} {}",
                 change.tag(),
-                shorten(change.value().trim_end(), LONGEST_VALUE)
+                shorten(&with_visible_end(change.value()), LONGEST_VALUE)
             )
         })
         .collect()
+}
+
+/// White space at the end of a line can be all that differs, so each space there is shown as `·`.
+fn with_visible_end(line: &str) -> String {
+    let text = line.trim_end();
+    text.to_owned() + &"·".repeat(line[text.len()..].chars().count())
 }
 
 pub(super) fn shown(value: &Value) -> String {

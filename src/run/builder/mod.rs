@@ -20,6 +20,8 @@ use crate::terraform::{Event, Mark, Origin, Pace, Problem, Progress, Sink, WalkS
 pub(super) struct Draft {
     pub trace: Box<Trace>,
     pub messages: Vec<(LineNumber, Message)>,
+    /// It comes after Terraform's own output, so it is part of the job whatever printed it.
+    pub follows_command: bool,
 }
 
 #[derive(Default)]
@@ -48,9 +50,18 @@ impl Sink for Builder {
         if let Event::Pace(pace) = event {
             return self.pace(line, pace);
         }
+        if let Event::Elided = event {
+            return self.draft.trace.elisions.push(line);
+        }
+        if let Event::StepFailed(words) = event {
+            return self.step_failed(line, words);
+        }
         self.parts.note(line, &event);
         if self.begins_command(&event) {
+            let is_after_terraform =
+                self.draft.trace.has_ui() || self.draft.trace.has(Mark::InitDone);
             self.next_command(matches!(event, Event::Started { .. }));
+            self.draft.follows_command = is_after_terraform;
         }
         let trace = &mut self.draft.trace;
         if trace.first_line == 0 {
@@ -71,7 +82,12 @@ impl Sink for Builder {
             Event::Provider { name, version } if !trace.providers.contains_key(name) => {
                 trace.providers.insert(name.to_owned(), version.to_owned());
             }
-            Event::Provider { .. } | Event::Part(..) | Event::Pace(_) => {}
+            Event::Provider { .. }
+            | Event::Part(..)
+            | Event::Pace(_)
+            | Event::Elided
+            | Event::StepFailed(_) => {}
+            Event::Prompted(question) => trace.prompt = Some((question.to_owned(), line)),
             Event::Mark(mark) => self.mark(line, mark),
             Event::Walk(walk, sign) => self.walk(line, walk, sign),
             Event::Vertex(name, progress) => self.progress(line, name, progress),
@@ -174,7 +190,10 @@ impl Builder {
             Event::Mark(Mark::TestShown) => {
                 trace.has_ui() && (!trace.has(Mark::MachineUi) || trace.has(Mark::TestShown))
             }
-            Event::Problem(problem) => problem.is_laid_out && !problem.is_warning && has_closed(),
+            // Closing words prove nothing about what comes after them.
+            Event::Problem(problem) => !problem.is_warning && has_closed(),
+            Event::Panic(_) | Event::Mark(Mark::CrashBanner) => has_closed(),
+            Event::Prompted(_) => has_closed() || trace.has(Mark::PlanClosed),
             Event::Mark(Mark::InitBegan) => is_over() || has_plan(),
             Event::Mark(Mark::PlanBegan) => trace.has_ui() && is_over() || has_plan(),
             Event::Mark(Mark::NoChanges | Mark::DriftBegan) => is_over() || has_plan(),
@@ -196,6 +215,38 @@ impl Builder {
                 is_over() || has_plan() && !may_be_applying
             }
             _ => false,
+        }
+    }
+
+    /// After a command that went well, a failed step is a failure of its own. After one that did
+    /// not, it only repeats what that says better.
+    fn step_failed(&mut self, line: LineNumber, words: &str) {
+        let trace = &self.draft.trace;
+        let has_said_done = [
+            Mark::InitDone,
+            Mark::ApplyDone,
+            Mark::DestroyDone,
+            Mark::OtherDone,
+        ]
+        .into_iter()
+        .any(|mark| trace.has(mark))
+            || trace.has(Mark::PlanShown)
+                && trace.last_walk() == Walk::Plan
+                && trace.prompt.is_none();
+        let has_error = trace
+            .problems
+            .iter()
+            .any(|it| !it.problem.is_warning && it.problem.origin == Origin::Shown);
+        if has_said_done && !has_error && trace.panic.is_none() && !trace.has(Mark::Failed) {
+            self.next_command(false);
+            self.draft.follows_command = true;
+            self.event(
+                line,
+                Event::Problem(Problem {
+                    summary: words.into(),
+                    ..Problem::default()
+                }),
+            );
         }
     }
 

@@ -153,8 +153,14 @@ impl Builder {
             Progress::Mentioned | Progress::EvalEntered | Progress::EvalLeft => {}
         }
         let is_open = visit.depth > 0;
-        self.draft.trace.tally.unopened_visits +=
-            usize::from(progress == Progress::Left && !was_open);
+        if progress == Progress::Left && !was_open {
+            let walk = self.current_walk();
+            self.draft
+                .trace
+                .tally
+                .walks_with_unopened_visits
+                .insert(walk);
+        }
         self.open_visits =
             (self.open_visits + usize::from(is_open)).saturating_sub(usize::from(was_open));
     }

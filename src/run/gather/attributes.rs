@@ -1,18 +1,21 @@
-//! A vertex's listed attributes as facts.
+//! A vertex's listed attributes as facts: masked, and with the elements of each list put together.
 
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 
 use super::Gatherer;
 use crate::mask::Strength;
 use crate::model::{
-    Aspect, Content, Doubt, Fact, LineNumber, Path, Piece, Raw, Subject, Value, Walk,
+    Aspect, Content, Doubt, Fact, Path, Piece, Raw, ReasonKind, Subject, Value, Walk,
 };
 use crate::run::attributes::Listed;
 use crate::run::influence::Influence;
 use crate::run::trace::VertexId;
-use crate::terraform::{After, ValueSource};
+use crate::terraform::{After, Printed, ValueSource};
 
-const MOST_KEPT: usize = 1024;
+/// How many recent attributes keep their facts at hand.
+const MAX_REMEMBERED: usize = 1024;
 
 /// All that an attribute's fact depends on, besides the attribute.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -35,8 +38,8 @@ impl Reading {
     }
 }
 
-/// A list's first line, its values, and its values with only the lighter masks.
-type Elements = (LineNumber, Vec<Value>, Vec<Value>);
+/// A fact, with its aspect and its path.
+pub(super) type PathFact = (Aspect, Path, Fact);
 
 impl Gatherer<'_> {
     pub(super) fn attributes<'a>(
@@ -47,12 +50,14 @@ impl Gatherer<'_> {
         walk: Walk,
         influence: Influence,
     ) {
-        let (reading, mut elements) = (self.reading(id, aspect, walk, influence), Vec::new());
+        let reading = self.reading(id, aspect, walk, influence);
+        let mut elements = Vec::new();
         for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
             // `rules` counts each use of a rule, and a value with no path goes by its vertex's name.
-            let key = attribute.index.filter(|_| {
-                !self.normalizer.custom.tally.is_counting() && !attribute.path.is_root()
-            });
+            let is_reusable = !self.normalizer.custom.tally.is_counting()
+                && !attribute.path.is_root()
+                && !self.is_forced_unknown(id, attribute);
+            let key = attribute.index.filter(|_| is_reusable);
             let stored = match key.and_then(|index| self.stored.get(&(index, reading))) {
                 Some(stored) => *stored,
                 None if attribute.path.is_shared() => {
@@ -60,9 +65,9 @@ impl Gatherer<'_> {
                     continue;
                 }
                 None => {
-                    let (path, fact) = self.single_fact(id, reading, attribute);
+                    let (aspect, path, fact) = self.single_fact(id, reading, attribute);
                     let stored = self.items.store(aspect, Subject::Path(path), fact);
-                    if self.stored.len() == MOST_KEPT {
+                    if self.stored.len() == MAX_REMEMBERED {
                         self.stored.clear();
                     }
                     self.stored
@@ -73,7 +78,7 @@ impl Gatherer<'_> {
             self.items
                 .place(Some(&self.addresses[id]), stored, Some(attribute.line));
         }
-        self.add_all(id, aspect, self.list_facts(id, reading, elements));
+        self.add_all(id, self.list_facts(id, reading, elements));
     }
 
     /// The same facts, for a caller that has to look at them first.
@@ -84,26 +89,25 @@ impl Gatherer<'_> {
         attributes: impl Iterator<Item = Listed<'a>>,
         walk: Walk,
         influence: Influence,
-    ) -> Vec<(Path, Fact)> {
-        let (reading, mut elements, mut facts) = (
-            self.reading(id, aspect, walk, influence),
-            Vec::new(),
-            Vec::new(),
-        );
+    ) -> Vec<PathFact> {
+        let reading = self.reading(id, aspect, walk, influence);
+        let mut elements = Vec::new();
+        let mut facts = Vec::new();
         for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
-            match attribute.path.is_shared() {
-                true => elements.push(attribute),
-                false => facts.push(self.single_fact(id, reading, attribute)),
+            if attribute.path.is_shared() {
+                elements.push(attribute);
+            } else {
+                facts.push(self.single_fact(id, reading, attribute));
             }
         }
         facts.extend(self.list_facts(id, reading, elements));
         facts
     }
 
-    pub(super) fn add_all(&mut self, id: VertexId, aspect: Aspect, facts: Vec<(Path, Fact)>) {
-        facts
-            .into_iter()
-            .for_each(|(path, fact)| self.add(id, aspect, Subject::Path(path), fact));
+    pub(super) fn add_all(&mut self, id: VertexId, facts: Vec<PathFact>) {
+        for (aspect, path, fact) in facts {
+            self.add(id, aspect, Subject::Path(path), fact);
+        }
     }
 
     fn reading(&self, id: VertexId, aspect: Aspect, walk: Walk, influence: Influence) -> Reading {
@@ -119,25 +123,51 @@ impl Gatherer<'_> {
         }
     }
 
-    fn single_fact(&self, id: VertexId, reading: Reading, attribute: Listed<'_>) -> (Path, Fact) {
-        let name = attribute.name(self.trace.address(id));
-        let (value, configured) = self.new_value(name, reading, attribute);
-        // An output's old value is not what the run did, but that it had one is.
-        let before = match reading.aspect {
-            _ if value == Value::Unknown => None,
-            Aspect::PlannedOutput => attribute
-                .before
-                .filter(|_| value.is_empty())
-                .map(|_| Value::Uncertain),
-            _ => self.old_value(name, attribute),
+    /// `~ ami = "ami-1" -> (known after apply) # forces replacement`
+    fn is_forced_unknown(&self, id: VertexId, attribute: Listed<'_>) -> bool {
+        let reason = || {
+            (
+                Some(id),
+                ReasonKind::ForcesReplacement,
+                attribute.path.as_str().to_owned(),
+            )
         };
+        attribute.before.is_some()
+            && *attribute.after == After::Set(Value::Unknown)
+            && self.trace.vertices[id]
+                .planned
+                .is_some_and(|(action, ..)| action.replaces())
+            && self.trace.reasons.contains(&reason())
+    }
+
+    fn single_fact(&self, id: VertexId, reading: Reading, attribute: Listed<'_>) -> PathFact {
+        let name = attribute.name(self.trace.address(id));
+        let path = self.masked_path(attribute.path.as_str());
+        let (value, configured) = self.new_value(name, reading, attribute);
         let configured = reading
             .doubt()
             .zip(configured.filter(|configured| *configured != value));
         let unmasked = configured.or_else(|| self.before_surroundings(attribute, name, &value));
+        let (aspect, before) = match reading.aspect {
+            aspect if *attribute.after == After::Kept => (aspect.context(), None),
+            // What a provider computes again is noise, but the gate needs what forces a replacement.
+            aspect if value == Value::Unknown && !self.is_forced_unknown(id, attribute) => {
+                (aspect, None)
+            }
+            // An output's old value is not what the run did, but that it had one is.
+            Aspect::PlannedOutput if attribute.before.is_some() && value.is_empty() => {
+                (Aspect::PlannedOutput, Some(Value::Uncertain))
+            }
+            Aspect::PlannedOutput => (Aspect::PlannedOutput, None),
+            aspect => (
+                aspect,
+                attribute.before.map(|old| self.old_value(name, old)),
+            ),
+        };
         let fact = Fact::new(Content::Value(value), reading.walk, Some(attribute.line));
         (
-            self.masked_path(attribute.path.as_str()),
+            aspect,
+            path,
             fact.with_before(before).with_unmasked(unmasked),
         )
     }
@@ -147,40 +177,74 @@ impl Gatherer<'_> {
         id: VertexId,
         reading: Reading,
         elements: Vec<Listed<'_>>,
-    ) -> Vec<(Path, Fact)> {
-        let mut lists: IndexMap<&Path<Raw>, Elements, foldhash::fast::FixedState> =
-            IndexMap::default();
+    ) -> Vec<PathFact> {
+        let mut lists: IndexMap<&Path<Raw>, Vec<Listed<'_>>, FixedState> = IndexMap::default();
         for element in elements {
-            let (value, configured) =
-                self.new_value(element.name(self.trace.address(id)), reading, element);
-            let (_, items, as_configured) = lists.entry(element.path).or_insert((
-                element.line,
-                Vec::with_capacity(1),
-                Vec::new(),
-            ));
-            as_configured.extend(
-                reading
-                    .doubt()
-                    .map(|_| configured.unwrap_or_else(|| value.clone())),
-            );
-            items.push(value);
+            lists.entry(element.path).or_default().push(element);
         }
-        let fact = |(path, (line, items, configured)): (&Path<Raw>, Elements)| {
-            let configured = reading
-                .doubt()
-                .filter(|_| configured != items)
-                .map(|doubt| (doubt, list(configured)));
-            let fact = Fact::new(Content::Value(list(items)), reading.walk, Some(line));
-            (
-                self.masked_path(path.as_str()).list(),
-                fact.with_unmasked(configured),
-            )
-        };
-        lists.into_iter().map(fact).collect()
+        let fact = |elements: Vec<_>| self.list_fact(id, reading, &elements);
+        lists.into_values().map(fact).collect()
     }
 
-    fn old_value(&self, name: &str, attribute: Listed<'_>) -> Option<Value> {
-        Some(self.masked(attribute.before?, name, Strength::Derived))
+    /// `elements` is not empty, and they share one path.
+    fn list_fact(&self, id: VertexId, reading: Reading, elements: &[Listed<'_>]) -> PathFact {
+        let name = elements[0].name(self.trace.address(id));
+        let mut new = Vec::with_capacity(elements.len());
+        let mut as_configured = Vec::new();
+        for element in elements
+            .iter()
+            .filter(|element| *element.after != After::Removed)
+        {
+            let (value, configured) = self.new_value(name, reading, *element);
+            if reading.doubt().is_some() {
+                as_configured.push(configured.unwrap_or_else(|| value.clone()));
+            }
+            new.push(value);
+        }
+        let mut aspect = reading.aspect;
+        let mut old = None;
+        if elements.iter().all(|element| *element.after == After::Kept) {
+            aspect = aspect.context();
+        } else if elements.iter().any(is_old_element) {
+            old = Some(list(self.old_elements(name, elements, &new)));
+        }
+        let doubt = reading.doubt().filter(|_| as_configured != new);
+        let fact = Fact::new(
+            Content::Value(list(new)),
+            reading.walk,
+            Some(elements[0].line),
+        )
+        .with_before(old)
+        .with_unmasked(doubt.map(|doubt| (doubt, list(as_configured))));
+        (
+            aspect,
+            self.masked_path(elements[0].path.as_str()).list(),
+            fact,
+        )
+    }
+
+    /// An element that is still in the list is masked as it is there, so that it reads as the same.
+    fn old_elements(&self, name: &str, elements: &[Listed<'_>], new: &[Value]) -> Vec<Value> {
+        let staying: HashMap<&Printed, &Value> = elements
+            .iter()
+            .filter_map(|it| printed_after(*it))
+            .zip(new)
+            .collect();
+        let old = elements.iter().filter(|element| is_old_element(element));
+        old.filter_map(|element| element.before)
+            .map(|old| match staying.get(old) {
+                Some(value) => (*value).clone(),
+                None => self.old_value(name, old),
+            })
+            .collect()
+    }
+
+    fn old_value(&self, name: &str, old: &Printed) -> Value {
+        match self.masked(old, name, Strength::Derived) {
+            // A state that was made apart holds other generated secrets.
+            Value::Sensitive(_) => Value::Sensitive(None),
+            value => value,
+        }
     }
 
     /// With it, where its masks are in doubt, the value with only the lighter ones.
@@ -190,22 +254,20 @@ impl Gatherer<'_> {
         reading: Reading,
         attribute: Listed<'_>,
     ) -> (Value, Option<Value>) {
-        match attribute.after {
-            After::Removed if attribute.path.is_shared() => (
-                Value::Removed(Box::new(
-                    self.old_value(name, attribute).unwrap_or(Value::Null),
-                )),
-                None,
-            ),
-            After::Removed | After::Unchanged => (Value::Null, None),
-            After::Set(Value::Unknown) if reading.is_mixed => (Value::Uncertain, None),
-            After::Set(printed) => {
+        match printed_after(attribute) {
+            None => (Value::Null, None),
+            Some(Value::Unknown) if reading.is_mixed => (Value::Uncertain, None),
+            Some(id)
+                if *attribute.after == After::Kept && attribute.path.split_last().1 == "id" =>
+            {
+                (self.old_value(name, id), None)
+            }
+            Some(printed) => {
                 let value = self.influenced(printed, name, reading.influence);
-                let is_doubtful = reading.doubt().is_some() && value.is_generated();
-                (
-                    value,
-                    is_doubtful.then(|| self.masked(printed, name, Strength::Configured)),
-                )
+                let is_masked = value.is_generated() || value.is_sensitive();
+                let configured = || self.masked(printed, name, Strength::Configured);
+                let configured = (reading.doubt().is_some() && is_masked).then(configured);
+                (value, configured)
             }
         }
     }
@@ -216,11 +278,13 @@ impl Gatherer<'_> {
         name: &str,
         value: &Value,
     ) -> Option<(Doubt, Value)> {
-        let text = value.text().filter(|text| {
-            text.digest.is_none()
-                && text.has(|piece| matches!(piece, Piece::Masked(_) | Piece::Folder))
-        });
-        let raw = attribute.new_text().filter(|_| text.is_some())?;
+        let text = value.text()?;
+        if text.digest.is_some()
+            || !text.has(|piece| matches!(piece, Piece::Masked(_) | Piece::Folder(_)))
+        {
+            return None;
+        }
+        let raw = attribute.new_text()?;
         Some((
             Doubt::Surroundings,
             value.map(&|_| self.normalizer.redactor.field(name, raw).into()),
@@ -228,24 +292,32 @@ impl Gatherer<'_> {
     }
 }
 
+/// What the attribute holds after the change.
+fn printed_after(attribute: Listed<'_>) -> Option<&Printed> {
+    match attribute.after {
+        After::Set(value) => Some(value),
+        After::Kept => attribute.before,
+        After::Removed | After::Unchanged => None,
+    }
+}
+
+fn is_old_element(element: &Listed<'_>) -> bool {
+    matches!(element.after, After::Removed | After::Kept)
+}
+
 /// A set is printed in the order of its values, so neighbours that differ first in a generated part come in any order.
 fn list(mut items: Vec<Value>) -> Value {
-    fn before_mask(item: &Value) -> Option<(bool, &str)> {
-        let (is_removed, item) = if let Value::Removed(item) = item {
-            (true, &**item)
-        } else {
-            (false, item)
+    fn before_generated_part(item: &Value) -> Option<&str> {
+        let mut pieces = item.text()?.pieces().peekable();
+        let start = match pieces.next_if(|piece| matches!(piece, Piece::Literal(_))) {
+            Some(Piece::Literal(start)) => start,
+            _ => "",
         };
-        let mut pieces = item.text()?.pieces();
-        match pieces.next()? {
-            Piece::Literal(start) => pieces.next().map(|_| (is_removed, start)),
-            _ => Some((is_removed, "")),
-        }
+        matches!(pieces.next()?, Piece::Generated(_) | Piece::Masked(_)).then_some(start)
     }
-    items
-        .chunk_by_mut(|left, right| {
-            before_mask(left).is_some() && before_mask(left) == before_mask(right)
-        })
-        .for_each(<[_]>::sort);
+    let are_alike = |left: &Value, right: &Value| {
+        before_generated_part(left).is_some_and(|start| Some(start) == before_generated_part(right))
+    };
+    items.chunk_by_mut(are_alike).for_each(<[_]>::sort);
     Value::List(items)
 }

@@ -24,6 +24,7 @@ use crate::model::{
     Subject, VertexKind, Walk,
 };
 use crate::providers;
+use crate::terraform::Mark;
 
 struct Gatherer<'a> {
     trace: &'a Trace,
@@ -32,6 +33,8 @@ struct Gatherer<'a> {
     /// By block.
     influences: Vec<Influence>,
     has_edges: bool,
+    /// The log does not say which values are sensitive, so any may be.
+    hides_all_values: bool,
     /// The variables that the command line sets.
     arguments: Vec<VertexId>,
     /// The plan that this command applies, if the log holds it.
@@ -66,6 +69,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         addresses,
         influences,
         has_edges,
+        hides_all_values: trace.has(Mark::SensitivityUnmarked),
         plan,
         items: ItemsBuilder::default(),
         paths: RefCell::default(),
@@ -90,6 +94,8 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         gatherer.reasons();
     }
     gatherer.warnings();
+    gatherer.unrecognised();
+    gatherer.provisioners();
     gatherer.failed_checks();
     let calls = calls::gather(&gatherer, exchanges);
     Facts {
@@ -99,6 +105,8 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         items: gatherer.items.finish(),
         calls,
         state: state(trace),
+        home: (!trace.own_folders.is_empty())
+            .then(|| FixedState::default().hash_one(&trace.own_folders)),
     }
 }
 
@@ -125,6 +133,10 @@ impl Gatherer<'_> {
     fn masked_path(&self, path: &str) -> Path {
         let mask = || Path::spelled(self.normalizer.normalize(path, Strength::Configured));
         self.paths.borrow_mut().get_or(path, mask)
+    }
+
+    fn is_destroy(&self) -> bool {
+        self.trace.name == "destroy" || self.trace.last_walk() == Walk::Destroy
     }
 
     fn apply_walk(&self) -> Walk {

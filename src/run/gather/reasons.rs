@@ -5,14 +5,14 @@ use foldhash::HashMap;
 use super::Gatherer;
 use crate::mask::Strength;
 use crate::model::{
-    Action, Aspect, Content, DESTROY, Fact, Path, Reason, ReasonKind, Subject, Value, VertexKind,
-    Walk,
+    Action, Aspect, Content, DESTROY, Fact, Path, REFRESH_ONLY, Reason, ReasonKind, Subject, Value,
+    VertexKind, Walk,
 };
 use crate::providers;
 use crate::run::attributes::Listed;
 use crate::run::learn::SHORTEST_ID;
 use crate::run::trace::{Remark, Vertex, VertexId};
-use crate::terraform::{After, ValueSource, reasons};
+use crate::terraform::{After, Mark, ValueSource, reasons};
 use crate::text::stands_whole_in;
 use crate::text::token::tokens;
 
@@ -42,7 +42,9 @@ impl Gatherer<'_> {
                 .iter()
                 .any(|it| reasons::means_targeting(&it.problem.summary))
         };
-        if trace.name == "destroy" {
+        if trace.has(Mark::RefreshOnly) {
+            self.reason(None, ReasonKind::Requested, REFRESH_ONLY);
+        } else if trace.name == "destroy" {
             self.reason(None, ReasonKind::Requested, DESTROY);
         } else if trace.arguments.is_empty() && is_targeted() {
             self.reason(None, ReasonKind::Requested, "-target");
@@ -83,7 +85,7 @@ impl Gatherer<'_> {
                 let changed = self
                     .trace
                     .listed_by(vertex, ValueSource::Plan)
-                    .filter(|it| *it.after != After::Unchanged);
+                    .filter(|it| !matches!(it.after, After::Unchanged | After::Kept));
                 if let Some(attribute) = attribute
                     .filter(|attribute| changed.into_iter().any(|it| it.path.is_within(attribute)))
                 {

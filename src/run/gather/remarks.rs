@@ -1,55 +1,151 @@
 //! The facts that a single line states.
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
 
 use super::Gatherer;
 use crate::mask::Strength;
 use crate::model::{Aspect, Content, Fact, Path, Subject, Value, Walk};
-use crate::run::trace::Remark;
-use crate::terraform::{Mark, Printed, RAN};
+use crate::redact::Safe;
+use crate::run::influence::Influence;
+use crate::run::trace::{Remark, VertexId};
+use crate::terraform::{Mark, Printed, RAN, state_edits};
 
 impl Gatherer<'_> {
     pub(super) fn remarks(&mut self) {
         let trace = self.trace;
-        let mut provisioners: HashMap<_, usize> = HashMap::default();
-        for remark in trace
-            .remarks
-            .iter()
-            .filter(|remark| !trace.is_test() || remark.aspect == Aspect::Test)
-        {
+        let has_printed_edits = trace
+            .remarks(Aspect::StateEdit)
+            .any(|edit| edit.name != state_edits::ASKED);
+        for remark in &trace.remarks {
+            if trace.is_test() && remark.aspect != Aspect::Test {
+                continue;
+            }
             let plain = || Value::String(self.normalizer.quote(&remark.value).into());
-            let (mut path, printed) = (
-                Path::as_logged(&remark.name),
-                Printed::String(remark.value.as_str().into()),
-            );
-            let (walk, value) = match (remark.aspect, remark.vertex) {
-                (Aspect::Test, _) if remark.value == RAN && trace.has(Mark::TestShown) => continue,
+            let printed = Printed::String(remark.value.as_str().into());
+            let mut vertex = remark.vertex;
+            let mut name = self.normalizer.quote(&remark.name);
+            let (walk, value) = match remark.aspect {
+                Aspect::Provisioner | Aspect::Unrecognised | Aspect::UnrecognisedOutput => continue,
+                Aspect::Test if remark.value == RAN && trace.has(Mark::TestShown) => continue,
+                Aspect::StateEdit if has_printed_edits && remark.name == state_edits::ASKED => {
+                    continue;
+                }
+                // A destroy removes every output.
+                Aspect::OutputAction if self.is_destroy() => continue,
+                Aspect::StateEdit => {
+                    name = self
+                        .normalizer
+                        .normalize(&remark.value, Strength::Configured);
+                    (Walk::Setup, Value::Bool(true))
+                }
                 // Any value on a command line may be a secret.
-                (Aspect::Argument, _) => (
+                Aspect::Argument => (
                     Walk::Setup,
                     self.masked(&printed, "secret", Strength::Configured),
                 ),
-                (Aspect::Setting, _) => (Walk::Setup, plain()),
-                (Aspect::Provisioner, Some(id)) => {
-                    let count = provisioners.entry(id).or_default();
-                    path = path.index(std::mem::replace(count, *count + 1));
-                    (
-                        self.apply_walk(),
-                        self.influenced(&printed, "", self.influences[trace.block_of(id)]),
-                    )
+                Aspect::Setting => {
+                    let is_local_server = ["//127.0.0.1:", "//localhost:"]
+                        .iter()
+                        .any(|host| remark.value.contains(host));
+                    let strength = if is_local_server {
+                        Strength::Computed
+                    } else {
+                        Strength::Configured
+                    };
+                    (Walk::Setup, self.masked(&printed, "", strength))
                 }
-                (Aspect::IgnoredFailure, _) => (remark.walk, self.last_output(remark)),
+                Aspect::ProviderConfig => {
+                    vertex = vertex.map(|id| trace.block_of(id));
+                    (Walk::Plan, plain())
+                }
+                Aspect::IgnoredFailure => (remark.walk, self.last_output(remark)),
                 _ => (Walk::Plan, plain()),
             };
-            let vertex = remark.vertex.map(|id| &self.addresses[id]);
-            let subject = Subject::Path(Path::spelled(self.normalizer.quote(path.as_str())));
-            self.items.add(
-                vertex,
-                remark.aspect,
-                subject,
-                Fact::new(Content::Value(value), walk, Some(remark.line)),
-            );
+            let fact = Fact::new(Content::Value(value), walk, Some(remark.line));
+            self.add_named(vertex, remark.aspect, name, fact);
         }
+    }
+
+    /// Each instance's commands in their order. One that Terraform does not print is a hidden value.
+    pub(super) fn provisioners(&mut self) {
+        let trace = self.trace;
+        let mut by_vertex: IndexMap<VertexId, Vec<&Remark>> = IndexMap::new();
+        for remark in trace
+            .remarks(Aspect::Provisioner)
+            .filter(|_| !trace.is_test())
+        {
+            let Some(id) = remark.vertex else { continue };
+            let own = by_vertex.entry(id).or_default();
+            // `Provisioning with 'local-exec'...` has no command, and the line after it may.
+            if !remark.value.is_empty() {
+                own.pop_if(|last| last.value.is_empty() && last.name == remark.name);
+            }
+            own.push(remark);
+        }
+        for (id, remarks) in by_vertex {
+            // The masks for digests and keys cover what a key's resource adds to a command.
+            let influence = self.influences[trace.block_of(id)];
+            let influence = Influence {
+                is_hidden: influence.is_hidden && influence.has_plain_hidden,
+                ..influence
+            };
+            let mut counts: HashMap<bool, usize> = HashMap::default();
+            for remark in remarks {
+                let is_hidden = remark.value.is_empty();
+                let (name, value) = if is_hidden {
+                    (
+                        format!("{} (not printed)", remark.name),
+                        Value::Sensitive(None),
+                    )
+                } else {
+                    let command = Printed::String(remark.value.as_str().into());
+                    (
+                        remark.name.clone(),
+                        self.influenced(&command, "", influence),
+                    )
+                };
+                let count = counts.entry(is_hidden).or_default();
+                let name = self.normalizer.quote(&format!("{name}[{count}]"));
+                *count += 1;
+                let fact = Fact::new(Content::Value(value), self.apply_walk(), Some(remark.line));
+                self.add_named(Some(id), Aspect::Provisioner, name, fact);
+            }
+        }
+    }
+
+    /// A line is a fact by its words without their noise. JSON is one by its key, with its content hidden.
+    pub(super) fn unrecognised(&mut self) {
+        let trace = self.trace;
+        for aspect in [Aspect::Unrecognised, Aspect::UnrecognisedOutput] {
+            for remark in trace.remarks(aspect) {
+                // A piece of a torn record can look like anything but a comment of a plan.
+                if trace.is_test() || trace.has_torn_lines() && !remark.value.starts_with("# ") {
+                    continue;
+                }
+                let (name, value) = if remark.name.is_empty() {
+                    (&remark.value, Value::Bool(true))
+                } else {
+                    (
+                        &remark.name,
+                        Value::String(self.normalizer.secret(&remark.value, Strength::Line)),
+                    )
+                };
+                let name = self.normalizer.normalize(name, Strength::Line);
+                let fact = Fact::new(
+                    Content::Value(value),
+                    trace.walk_at(remark.line).max(Walk::Plan),
+                    Some(remark.line),
+                );
+                self.add_named(remark.vertex, aspect, name, fact);
+            }
+        }
+    }
+
+    fn add_named(&mut self, vertex: Option<VertexId>, aspect: Aspect, name: Safe, fact: Fact) {
+        let vertex = vertex.map(|id| &self.addresses[id]);
+        self.items
+            .add(vertex, aspect, Subject::Path(Path::spelled(name)), fact);
     }
 
     /// What a provisioner printed before it failed.

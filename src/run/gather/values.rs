@@ -1,5 +1,6 @@
 //! Attributes, outputs and data source results, without what was generated in them.
 
+use super::attributes::PathFact;
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
 use crate::model::{Action, Aspect, Content, Doubt, Fact, Path, Subject, Value, VertexKind, Walk};
@@ -25,6 +26,7 @@ impl Gatherer<'_> {
                 Walk::Plan,
                 Influence {
                     is_derived: true,
+                    is_assigned: true,
                     ..Influence::default()
                 },
             );
@@ -34,6 +36,7 @@ impl Gatherer<'_> {
             Some(source @ ValueSource::Applying) => {
                 let influence = Influence {
                     is_derived: influence.is_derived || self.trace.is_tail(),
+                    is_assigned: influence.is_assigned || self.trace.is_tail(),
                     ..influence
                 };
                 self.attributes(
@@ -47,6 +50,7 @@ impl Gatherer<'_> {
             Some(source) => {
                 let influence = Influence {
                     is_derived: influence.is_stale,
+                    is_assigned: influence.is_assigned,
                     ..Influence::default()
                 };
                 self.attributes(id, Aspect::Attribute, listed(source), Walk::Plan, influence);
@@ -89,7 +93,7 @@ impl Gatherer<'_> {
         let trace = self.trace;
         let listed = |source| trace.listed_by(vertex, source);
         // A destroy only repeats the old values, and nothing in its log says which of them were generated.
-        let is_destroy = self.trace.name == "destroy" || self.trace.last_walk() == Walk::Destroy;
+        let is_destroy = self.is_destroy();
         let planned = listed(ValueSource::Plan).filter(|_| !is_destroy);
         let planned = self.attribute_facts(
             id,
@@ -105,18 +109,19 @@ impl Gatherer<'_> {
         let saved = saved.filter_map(|(key, fact)| Some((key.path()?, fact)));
         let all = planned
             .iter()
-            .map(|(path, fact)| (path, fact.view()))
+            .map(|(_, path, fact)| (path, fact.view()))
             .chain(saved);
         let unknown: foldhash::HashSet<_> = all
             .filter(|(_, fact)| fact.value().is_some_and(Value::has_unknown))
             .map(|(path, _)| path.clone())
             .collect();
-        self.add_all(id, Aspect::PlannedOutput, planned);
+        self.add_all(id, planned);
 
         // With no edges in the log, any output may be built from generated values.
         let is_derived = influence.is_derived || !self.has_edges;
         let influence = Influence {
             is_derived,
+            is_assigned: influence.is_assigned || !self.has_edges,
             is_hidden: influence.is_hidden || influence.was_hidden,
             ..influence
         };
@@ -128,19 +133,24 @@ impl Gatherer<'_> {
             influence,
         );
         forget_unplanned(&mut finals, &unknown);
-        self.add_all(id, Aspect::Output, finals);
+        self.add_all(id, finals);
     }
 
     pub(super) fn influenced(&self, value: &Printed, name: &str, influence: Influence) -> Value {
-        let masked = self.masked(
-            value,
-            name,
-            if influence.is_derived {
-                Strength::Derived
-            } else {
-                Strength::Configured
-            },
-        );
+        let strength = match influence {
+            Influence {
+                is_derived: false, ..
+            } => Strength::Configured,
+            Influence {
+                is_assigned: false, ..
+            } => Strength::Computed,
+            _ => Strength::Derived,
+        };
+        let masked = self.masked(value, name, strength);
+        // Nothing can be masked inside a digest, so one that may cover a generated value is dropped.
+        if masked.is_sensitive() && influence.is_derived {
+            return Value::Sensitive(None);
+        }
         let may_hide_generated =
             influence.is_hidden || influence.is_derived && self.trace.is_tail();
         match masked.text() {
@@ -153,6 +163,9 @@ impl Gatherer<'_> {
     }
 
     pub(super) fn masked(&self, value: &Printed, name: &str, strength: Strength) -> Value {
+        if self.hides_all_values && !matches!(value, Value::Untyped(_)) {
+            return value.map(&|raw| self.normalizer.secret(raw, strength));
+        }
         let masked = value.map(&|raw| self.normalizer.value(name, raw, strength));
         // In a tail, an id may have been announced before the log begins.
         let is_doubtful = self.trace.is_tail()
@@ -168,19 +181,19 @@ impl Gatherer<'_> {
 }
 
 /// What the plan did not know is generated, unless a generated part of it explains that and leaves the rest.
-fn forget_unplanned(finals: &mut [(Path, Fact)], unknown: &foldhash::HashSet<Path>) {
+fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) {
     let is_generated = |fact: &Fact| fact.view().value().is_some_and(Value::is_generated);
     let is_unexplained =
-        |fact: &Fact| !is_generated(fact) && fact.view().value() != Some(&Value::Sensitive);
-    if unknown.is_empty() || !finals.iter().any(|(_, fact)| is_unexplained(fact)) {
+        |fact: &Fact| !is_generated(fact) && !fact.view().value().is_some_and(Value::is_sensitive);
+    if unknown.is_empty() || !finals.iter().any(|(.., fact)| is_unexplained(fact)) {
         return;
     }
     let unknown_part = |path: &Path| path.ancestors().find(|path| unknown.contains(path));
-    let explained = finals.iter().filter(|(_, fact)| is_generated(fact));
+    let explained = finals.iter().filter(|(.., fact)| is_generated(fact));
     let explained: foldhash::HashSet<_> = explained
-        .filter_map(|(path, _)| unknown_part(path))
+        .filter_map(|(_, path, _)| unknown_part(path))
         .collect();
-    for (path, fact) in finals.iter_mut().filter(|(_, fact)| is_unexplained(fact)) {
+    for (_, path, fact) in finals.iter_mut().filter(|(.., fact)| is_unexplained(fact)) {
         if let Some(part) = unknown_part(path) {
             let part = if explained.contains(&part) {
                 path.clone()

@@ -64,6 +64,7 @@ impl Gatherer<'_> {
                     .map(|it| Listed::new(ValueSource::Plan, it));
                 let influence = Influence {
                     is_derived: true,
+                    is_assigned: true,
                     ..self.influences[vertex.block]
                 };
                 self.attributes(id, Aspect::Overridden, overridden, visit.walk, influence);

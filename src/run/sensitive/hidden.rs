@@ -54,10 +54,11 @@ impl<'a> Hidden<'a> {
         hidden
     }
 
-    /// `+ bindpass = (sensitive value)`
+    /// `+ bindpass = (sensitive value)`, or `(write-only attribute)`, which is read as uncertain.
     fn add_sensitive_attributes(&mut self, trace: &'a Trace) {
         let is_sensitive = |before: Option<&Printed>, after: &After| {
-            before == Some(&Printed::Sensitive) || *after == After::Set(Printed::Sensitive)
+            let is_hidden = |value: &Printed| value.is_sensitive() || *value == Printed::Uncertain;
+            before.is_some_and(is_hidden) || matches!(after, After::Set(value) if is_hidden(value))
         };
         // Instances share their attributes, so this is much quicker than going through each vertex.
         let mut attributes = trace.attributes.iter();

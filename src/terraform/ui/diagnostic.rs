@@ -35,7 +35,6 @@ const AFTERWORDS: &[&str] = &[
     "Do you want to perform",
     "Do you really want to",
     "Note: You didn't",
-    "(and one more similar",
     "No errors found. Continuing",
     "Operation failed: ",
     "To see the full warning notes",
@@ -127,10 +126,14 @@ impl DiagnosticReader {
                 }
             }
         }
+        if let Some(open) = self.open.as_mut().filter(|_| is_count_of_similar(text)) {
+            open.push(text);
+            self.finish(out);
+            return true;
+        }
         let is_afterword = text == BREAK || AFTERWORDS.iter().any(|start| text.starts_with(start));
         // A script's output can say `Error:` too, but Terraform's own comes after a blank line, if the log has any.
-        let is_quoted =
-            self.quotes_output() && self.open.as_ref().is_some_and(Open::is_mid_paragraph);
+        let is_quoted = self.is_mid_quotation();
         let next = Open::at(text, out.line).filter(|_| !is_quoted);
         let has_source = |open: &Open| {
             open.lines
@@ -161,6 +164,10 @@ impl DiagnosticReader {
             .filter(|open| is_quoting && !open.is_warning)
             .map(|open| open.push(text))
             .is_some()
+    }
+
+    pub(super) fn is_mid_quotation(&self) -> bool {
+        self.quotes_output() && self.open.as_ref().is_some_and(Open::is_mid_paragraph)
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -202,6 +209,11 @@ impl DiagnosticReader {
                 Event::Problem(Problem {
                     is_warning: open.is_warning,
                     is_laid_out,
+                    sure_detail: if open.is_framed {
+                        None
+                    } else {
+                        problem.sure_detail
+                    },
                     ..problem
                 }),
             );
@@ -249,6 +261,11 @@ impl Open {
     }
 }
 
+/// `(and 3 more similar warnings elsewhere)`
+fn is_count_of_similar(line: &str) -> bool {
+    line.starts_with("(and ") && line.contains(" more similar warning")
+}
+
 fn opens_output(line: &str) -> bool {
     line.contains("Output:") || line.contains("Error Message:") || line.contains("panic in")
 }
@@ -270,7 +287,13 @@ fn parse(lines: &[String]) -> Problem {
         .unwrap_or_default();
     let (mut detail, mut stack) = (Vec::new(), None::<StackReader>);
     let mut in_snippet = false;
-    for line in lines.iter().skip(1).filter(|line| !line.is_empty()) {
+    for line in lines.iter().skip(1) {
+        if line.is_empty() {
+            if !detail.is_empty() && problem.sure_detail.is_none() {
+                problem.sure_detail = Some(detail.join("\n").len());
+            }
+            continue;
+        }
         let trimmed = line.trim_start();
         if let Some(stack) = &mut stack {
             stack.line(line);
@@ -302,7 +325,9 @@ fn parse(lines: &[String]) -> Problem {
             );
         } else if trimmed.starts_with("goroutine ") {
             stack = Some(StackReader::default());
-        } else if !(trimmed.starts_with("(and ") && trimmed.contains(" more similar warning")) {
+        } else if is_count_of_similar(trimmed) {
+            problem.stands_for_more = true;
+        } else {
             in_snippet = false;
             detail.push(line.as_str());
         }

@@ -60,11 +60,11 @@ impl Block {
 
         let before = found
             .get(2)
-            .map(|before| super::values::unquote(before.as_str()))
+            .map(|before| super::unquote(before.as_str()))
             .filter(|before| !before.is_empty());
-        let after = match super::values::unquote(&found[3]) {
+        let after = match super::unquote(&found[3]) {
             value if value == "<computed>" || value.contains("${") => After::Set(Value::Unknown),
-            value if value == "<sensitive>" => After::Set(Value::Sensitive),
+            value if value == "<sensitive>" => After::Set(Value::Sensitive(None)),
             value if before.as_ref() == Some(&value) => After::Unchanged,
             value => After::Set(Value::Untyped(value)),
         };

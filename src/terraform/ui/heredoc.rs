@@ -1,23 +1,31 @@
 //! A string of several lines. In an update its lines carry signs of their own.
+//!
+//! ```text
+//!   ~ script = <<-EOT
+//!         kept
+//!       - old
+//!       + new
+//!     EOT
+//! ```
 
-use super::values::Sign;
-use crate::model::{LineNumber, Path, Raw, Value};
-use crate::terraform::{After, Attribute, Printed};
+use super::frame::Sides;
+use super::literals::Sign;
+use crate::model::tree::{Node, Shape};
+use crate::model::{LineNumber, Raw, Value};
+use crate::terraform::Printed;
 
 /// How far a plan indents the lines past the closing `EOT`. A sign stands in the last two columns of that.
 const INDENTATION: usize = 4;
 
 pub(super) struct Heredoc {
-    path: Path<Raw>,
-    sign: Sign,
     line: LineNumber,
     delimiter: String,
-    /// Each line with its line break.
+    /// Each line with the white space at its end, and its line break.
     text: String,
 }
 
 impl Heredoc {
-    pub(super) fn new(path: Path<Raw>, sign: Sign, line: LineNumber, opening: &str) -> Heredoc {
+    pub(super) fn new(line: LineNumber, opening: &str) -> Heredoc {
         let delimiter = opening
             .trim_start_matches(['<', '-', '~'])
             .split(' ')
@@ -26,16 +34,10 @@ impl Heredoc {
             .unwrap_or("EOT")
             .to_owned();
         Heredoc {
-            path,
-            sign,
             line,
             delimiter,
             text: String::new(),
         }
-    }
-
-    pub(super) fn path(&self) -> &Path<Raw> {
-        &self.path
     }
 
     /// Returns false for the closing line.
@@ -50,76 +52,106 @@ impl Heredoc {
                     matches!(rest, "" | ",") || rest.starts_with(" -") || rest.starts_with(" # ")
                 });
         if !is_closing {
-            self.text.extend([text.trim_end(), "\n"]);
+            self.text.extend([text, "\n"]);
         }
         !is_closing
     }
 
-    pub(super) fn end(mut self, closing: &str) -> Attribute {
+    /// `is_whole_value` is true for an output's, which the list of outputs prints with no indentation.
+    pub(super) fn end(mut self, closing: &str, sign: Sign, is_whole_value: bool) -> Sides {
+        self.remove_padding(closing);
         // Some pages put a blank line after every line.
-        if self.text.lines().nth(2).is_some() && self.text.lines().step_by(2).all(str::is_empty) {
+        if self.lines().nth(2).is_some() && self.lines().step_by(2).all(str::is_empty) {
             self.text = self.text.split_inclusive('\n').skip(1).step_by(2).collect();
         }
         let margin = closing.len() - closing.trim_start().len();
-        let without = |sign| {
-            self.side(margin, sign)
-                .unwrap_or_else(|| multi_line(textwrap::dedent(&self.text).into()))
-        };
-        let (old, new) = (|| without("+"), || without("-"));
+        let node = |value| Node::new(Shape::Leaf(value), self.line);
         // In a plan a heredoc is always indented, so one that is not has lost the indentation inside it too.
         let has_lost_indentation = margin == 0
-            && !self.path.is_root()
-            && self.text.lines().nth(1).is_some()
-            && !self.text.lines().any(|line| line.starts_with(' '));
-        let (before, after) = match self.sign {
-            _ if closing.contains("(known after apply)") => {
-                (Some(old()), After::Set(Value::Unknown))
-            }
-            Sign::Removed => (Some(old()), After::Removed),
-            Sign::Context => (Some(old()), After::Unchanged),
-            _ if has_lost_indentation => (None, After::Set(Value::Uncertain)),
-            Sign::Changed => {
-                let new = new();
-                (Some(old()).filter(|old| *old != new), After::Set(new))
-            }
-            _ => (None, After::Set(new())),
-        };
-        Attribute {
-            path: self.path,
-            before,
-            after,
-            line: self.line,
+            && !is_whole_value
+            && self.lines().nth(1).is_some()
+            && !self.lines().any(|line| line.starts_with(' '));
+        if has_lost_indentation && matches!(sign, Sign::Added | Sign::Changed) {
+            return Sides::of(node(Value::Uncertain), Sign::Added);
         }
+        let without = |other| node(self.side(margin, other).unwrap_or_else(|| self.dedented()));
+        if sign != Sign::Changed {
+            return Sides::of(without(if sign == Sign::Added { "-" } else { "+" }), sign);
+        }
+        Sides {
+            old: Some(without("+")),
+            new: Some(Node {
+                is_edited: true,
+                ..without("-")
+            }),
+        }
+    }
+
+    /// White space at the end of a line is part of the value, and can break a script. But Terraform
+    /// prints none after the closing `EOT`, so if there is some, the file was padded or saved with CRLF.
+    fn remove_padding(&mut self, closing: &str) {
+        let padding = &closing[closing.trim_end().len()..];
+        if padding.is_empty() {
+            return;
+        }
+        let mut text = String::with_capacity(self.text.len());
+        for line in self.lines() {
+            let is_crlf = padding.bytes().all(|byte| byte == b'\r');
+            let line = if is_crlf {
+                line.strip_suffix(padding).unwrap_or(line)
+            } else {
+                line.trim_end()
+            };
+            text.extend([line, "\n"]);
+        }
+        self.text = text;
+    }
+
+    /// Unlike `str::lines`, it keeps a carriage return.
+    fn lines(&self) -> impl Iterator<Item = &str> {
+        self.text.split_terminator('\n')
     }
 
     /// The text without the lines that carry the other side's sign. `None` unless it is laid out as in a plan.
     fn side(&self, margin: usize, other: &str) -> Option<Printed> {
+        let indentation = margin + INDENTATION;
         let mut kept = Raw::with_capacity(
-            self.text
-                .lines()
-                .map(|line| line.len().saturating_sub(margin + INDENTATION) + 1)
+            self.lines()
+                .map(|line| line.len().saturating_sub(indentation) + 1)
                 .sum(),
         );
-        for line in self.text.lines() {
-            let (start, text) = line
-                .split_at_checked(margin + INDENTATION)
-                .unwrap_or((line, ""));
-            let sign = start.get(margin + INDENTATION - 2..).unwrap_or("");
-            if margin == 0 || start.trim() != sign.trim() || !matches!(sign.trim(), "" | "+" | "-")
-            {
+        for line in self.lines() {
+            let (start, text) = line.split_at_checked(indentation).unwrap_or((line, ""));
+            let sign = start.get(indentation - 2..).unwrap_or("").trim();
+            if margin == 0 || start.trim() != sign || !matches!(sign, "" | "+" | "-") {
                 return None;
             }
-            if sign.trim() != other {
+            if sign != other {
                 kept.push_str(text);
                 kept.push('\n');
             }
         }
         Some(multi_line(kept))
     }
+
+    /// The text without the indentation that all of its lines share.
+    fn dedented(&self) -> Printed {
+        let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
+        let shared = self
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .map(indentation)
+            .min()
+            .unwrap_or(0);
+        let lines = self
+            .lines()
+            .flat_map(|line| [&line[shared.min(indentation(line))..], "\n"]);
+        multi_line(lines.collect::<String>().into())
+    }
 }
 
 /// A plan prints a string with a line break in it without its closing ones, so only one of a single line shows that it has any.
-pub(super) fn multi_line(mut text: Raw) -> Printed {
+pub(in crate::terraform) fn multi_line(mut text: Raw) -> Printed {
     text.truncate(text.trim_end().len());
     if !text.contains('\n') {
         text.push('\n');

@@ -2,12 +2,24 @@
 
 use serde_json::Value;
 
-use super::{diagnostic, heredoc, plan, progress};
-use crate::model::{Action, Aspect, Path, Raw, ReasonKind, Totals, Walk};
+use super::{diagnostic, headings, progress, unknown};
+use crate::model::tree::{Node, Shape};
+use crate::model::{Action, Aspect, LineNumber, Path, Raw, ReasonKind, Totals, Walk};
+use crate::terraform::edits::Edits;
+use crate::terraform::json_values::{JsonValues, Marked, Place};
 use crate::terraform::{
-    After, Attribute, Event, Mark, Out, Pace, PlanSource, Printed, Problem, ValueSource, errors,
-    reasons, spelling,
+    Event, Mark, Out, Pace, PlanSource, Printed, Problem, ValueSource, errors, reasons, spelling,
 };
+
+/// How the types of the messages start that repeat what others say, or that only `init` and `test` send.
+#[rustfmt::skip]
+const HARMLESS_TYPES: &[&str] = &[
+    "refresh_complete", "resource_drift", "action_progress", "action_complete", "action_errored",
+    "init", "test_", "state_lock",
+];
+
+/// The same for those whose text is a line of progress. One that is not says only that a step has ended.
+const PROGRESS_TYPES: &[&str] = &["apply_", "refresh_", "provision_", "ephemeral_"];
 
 #[derive(Default)]
 pub(in crate::terraform) struct MachineReader {
@@ -93,11 +105,18 @@ impl MachineReader {
                     out.remark(text("/change/resource/addr"), Aspect::Import, "", id);
                 }
             }
+            "resource_drift" if field("/change/action") == "move" => {
+                out.reason(
+                    field("/change/resource/addr"),
+                    ReasonKind::Moved,
+                    field("/change/previous_resource/addr"),
+                );
+            }
             "resource_drift" if matches!(field("/change/action"), "delete" | "update") => {
                 let how = if field("/change/action") == "delete" {
-                    plan::DELETED
+                    headings::DELETED
                 } else {
-                    plan::CHANGED
+                    headings::CHANGED
                 };
                 out.remark(text("/change/resource/addr"), Aspect::Outside, "", how);
             }
@@ -170,12 +189,20 @@ impl MachineReader {
             {
                 out.emit(Event::Mark(Mark::Interrupted))
             }
-            "refresh_complete" => {}
-            _ => {
+            kind if HARMLESS_TYPES
+                .iter()
+                .any(|harmless| kind.starts_with(harmless)) => {}
+            kind => {
                 // The rest carry the line that the plain interface would print.
                 let line = field("/@message").replacen(": (", " (", 1);
                 if let Some(progress) = progress::parse(&line) {
                     progress.emit(out);
+                } else if kind != "log"
+                    && !PROGRESS_TYPES.iter().any(|known| kind.starts_with(known))
+                {
+                    out.unrecognised(None, &format!("{kind}: {line}"));
+                } else if kind == "log" && !unknown::is_harmless(&line) {
+                    out.remark(None, Aspect::UnrecognisedOutput, "", &line);
                 }
             }
         }
@@ -192,60 +219,39 @@ fn read_totals(changes: &Value) -> Option<Totals> {
     })
 }
 
+/// After a plan the message gives each output's action, and after an apply its value.
 fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
-    // After a plan the message lists actions and no values.
-    for (name, output) in outputs
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, output)| output.get("action").is_none())
-    {
-        let mut attributes = Vec::new();
-        let mut add = |path, value| {
-            attributes.push(Attribute {
-                path,
-                before: None,
-                after: After::Set(value),
-                line: out.line,
-            })
-        };
-        match output.get("value").filter(|_| output["sensitive"] != true) {
-            Some(value) => flatten(Path::default(), value, &mut add),
-            None => add(Path::default(), Printed::Sensitive),
+    for (name, output) in outputs.as_object().into_iter().flatten() {
+        let vertex = &format!("output.{name}");
+        match output["action"].as_str() {
+            Some("noop") => {}
+            Some(action) => out.remark(Some(vertex), Aspect::OutputAction, "", action),
+            None => {
+                let mut edits = Edits::default();
+                edits.between(Path::default(), None, Some(&final_value(output, out.line)));
+                let attributes = edits.attributes;
+                out.emit(Event::Attributes {
+                    vertex,
+                    attributes,
+                    source: ValueSource::FinalOutput,
+                });
+            }
         }
-        out.emit(Event::Attributes {
-            vertex: &format!("output.{name}"),
-            attributes,
-            source: ValueSource::FinalOutput,
-        });
     }
 }
 
-/// The paths are those that the plain interface's values are given.
-fn flatten(path: Path<Raw>, value: &Value, add: &mut impl FnMut(Path<Raw>, Printed)) {
-    match value {
-        Value::Object(map) if map.is_empty() => add(path, Printed::EmptyMap),
-        Value::Object(map) => map
-            .iter()
-            .for_each(|(key, value)| flatten(path.child(key), value, add)),
-        Value::Array(items) if items.is_empty() => add(path, Printed::List(Vec::new())),
-        Value::Array(items) => {
-            let mut indexes = 0..;
-            for item in items {
-                let has_parts =
-                    item.as_object().is_some_and(|map| !map.is_empty()) || item.get(0).is_some();
-                let index = has_parts.then(|| indexes.next()).flatten();
-                flatten(
-                    index.map_or_else(|| path.each(), |index| path.index(index)),
-                    item,
-                    add,
-                );
-            }
-        }
-        Value::Null => add(path, Printed::Null),
-        Value::Bool(flag) => add(path, Printed::Bool(*flag)),
-        Value::Number(number) => add(path, Printed::Number(number.to_string().into())),
-        Value::String(text) if text.contains('\n') => add(path, heredoc::multi_line(text.into())),
-        Value::String(text) => add(path, Printed::String(text.as_str().into())),
+fn final_value(output: &Value, line: LineNumber) -> Node {
+    let leaf = |value| Node::new(Shape::Leaf(value), line);
+    let Some(value) = output.get("value").filter(|_| output["sensitive"] != true) else {
+        return leaf(Printed::Sensitive(None));
+    };
+    let read = |raw: Box<_>| {
+        JsonValues::new(line)
+            .root(Marked::plain(&raw), Place::FinalOutput)
+            .ok()
+    };
+    match serde_json::value::to_raw_value(value).ok().and_then(read) {
+        Some(node) => node.unwrap_or_else(|| leaf(Printed::Null)),
+        None => leaf(Printed::Uncertain),
     }
 }

@@ -2,11 +2,15 @@
 
 mod diagnostic;
 pub(super) mod flat;
+mod frame;
+mod headings;
 mod heredoc;
+mod literals;
 mod machine;
 mod plan;
 mod progress;
 pub(super) mod test;
+mod unknown;
 mod values;
 
 use std::sync::LazyLock;
@@ -14,10 +18,12 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 
 pub(super) use self::diagnostic::opens_old_error;
+pub(super) use self::headings::{CHANGED, DELETED, IMPORTED, IMPORTED_FROM, MOVED_FROM};
+pub(super) use self::heredoc::multi_line;
+pub(super) use self::literals::unquote;
 pub(super) use self::machine::MachineReader;
-pub(super) use self::plan::{CHANGED, DELETED, IMPORTED, IMPORTED_FROM, MOVED_FROM};
-pub(super) use self::values::unquote;
-use super::{Event, Mark, Out, Progress, ValueSource, command, spelling};
+use super::{Event, Mark, Out, Progress, ValueSource, command, spelling, state_edits};
+use crate::input::{BREAK, ELISION, is_notice};
 use crate::limits::LimitExceeded;
 use crate::model::{Action, Aspect, Totals, Walk};
 use crate::text::{begins, pattern, split_outside_keys};
@@ -131,6 +137,7 @@ pub(super) struct UiReader {
     applying: flat::Block,
     /// Lines that a provisioner printed and that would pass for Terraform's own when its error quotes them.
     echoed: foldhash::HashSet<String>,
+    unknown: unknown::UnknownLines,
 }
 
 impl UiReader {
@@ -147,8 +154,14 @@ impl UiReader {
         {
             return self.plan.line(text, out);
         }
+        if text == ELISION {
+            out.emit(Event::Elided);
+            self.plan.mark_gap(out);
+            return self.line(BREAK, out);
+        }
         // A failed provisioner's output can hold any of the lines below.
         if self.diagnostic.framed_line(text, out) || self.applying.line(text, out) {
+            self.unknown.leave();
             return Ok(true);
         }
         if !self.echoed.is_empty() && self.echoed.contains(text) && self.diagnostic.quote(text) {
@@ -170,6 +183,7 @@ impl UiReader {
                 return Ok(true);
             }
             self.finish(out);
+            self.unknown.reach(*mark, text, out);
             self.plan.begin(start, *mark);
             out.emit(Event::Mark(*mark));
             if let Some(totals) = read_totals(text) {
@@ -192,11 +206,12 @@ impl UiReader {
             }
         } else if let Some(progress) = progress::parse(text) {
             self.finish(out);
+            self.unknown.go_on(out);
             progress.emit(out);
             self.echoed.extend(
                 progress
                     .output()
-                    .filter(|output| is_own_line(output))
+                    .filter(|output| is_own_line(output) || is_notice(output))
                     .map(str::to_owned),
             );
             if progress.lists_attributes() {
@@ -206,18 +221,44 @@ impl UiReader {
         } else if let Some(line) = test::parse(text) {
             self.finish(out);
             self.tests.emit(line, out);
-        } else if read_sentence(text, out) {
+        } else if read_sentence(text, out) || state_edits::in_output(text, out) {
             self.finish(out);
         } else if self.diagnostic.line(text, out) {
             self.plan.finish(out);
+            self.unknown.leave();
+        } else if self.plan.line(text, out)? {
+            if self.plan.is_in_plan() {
+                self.unknown.go_on(out);
+            }
         } else {
-            return Ok(self.plan.line(text, out)? || read_versions(text, out));
+            return Ok(read_versions(text, out));
         }
         Ok(true)
     }
 
+    /// Takes a line that is neither understood nor part of a record.
+    pub(super) fn unknown_line(&mut self, text: &str, out: &mut Out<'_>) {
+        if text != BREAK && text != ELISION {
+            self.unknown.add(text, out.line);
+        }
+    }
+
+    pub(super) fn note_record(&mut self) {
+        self.unknown.note_record();
+    }
+
+    /// Terraform ends an error with a blank line, so what comes before that is still the script's output.
+    pub(super) fn is_quoted(&self, text: &str) -> bool {
+        self.diagnostic.is_mid_quotation()
+            || self.diagnostic.quotes_output() && self.echoed.contains(text)
+    }
+
     pub(super) fn is_in_value(&self) -> bool {
         self.plan.is_in_heredoc()
+    }
+
+    pub(super) fn is_in_block(&self) -> bool {
+        self.plan.is_in_block()
     }
 
     pub(super) fn is_in_message(&self) -> bool {

@@ -1,35 +1,18 @@
-//! The printed plan and the outputs.
+//! The printed plan and the list of outputs.
+//!
+//! It follows the sections of a plan, and gives each resource's heading to `headings.rs` and its
+//! body to `values.rs`. A line of a resource that neither knows is kept as unrecognised.
 
-use super::values::{Sign, ValueReader, split_assignment, split_sign};
+use super::headings::{self, DELETED, Heading, IMPORTED, MOVED_FROM, Meaning, Note};
+use super::literals::{Sign, split_assignment, split_sign};
+use super::values::ValueReader;
 use super::{diagnostic, flat};
 use crate::limits::LimitExceeded;
 use crate::model::{Action, Aspect, Layout, Path, ReasonKind, Value};
+use crate::terraform::edits::Edits;
 use crate::terraform::{
     After, Attribute, Event, Mark, Out, PlanSource, ValueSource, reasons, spelling,
 };
-use crate::text::{find_outside_keys, split_once};
-
-/// How a change's heading ends, after the address. The first that fits counts.
-const HEADINGS: &[(&str, Action)] = &[
-    ("will be created", Action::Create),
-    ("will be updated", Action::Update),
-    ("will be destroyed", Action::Delete),
-    ("will be read", Action::Read),
-    ("be replaced", Action::Replace),
-    ("will no longer be managed", Action::Forget),
-    ("will be removed from ", Action::Forget),
-    ("will be imported", Action::Nothing),
-    ("has moved to", Action::Nothing),
-];
-
-/// What can happen to an object outside Terraform.
-pub(in crate::terraform) const DELETED: &str = "deleted";
-pub(in crate::terraform) const CHANGED: &str = "changed";
-
-/// The attributes that stand for what a heading says besides the action.
-pub(in crate::terraform) const MOVED_FROM: &str = "(moved from)";
-pub(in crate::terraform) const IMPORTED: &str = "(imported)";
-pub(in crate::terraform) const IMPORTED_FROM: &str = "(imported from)";
 
 #[derive(Default)]
 pub(super) struct PlanReader {
@@ -41,7 +24,7 @@ pub(super) struct PlanReader {
     /// Where the last line outside a heredoc starts, after its sign.
     column: usize,
     /// What the heading says besides the action, kept as attributes so that it is compared.
-    remarks: Vec<Attribute>,
+    notes: Vec<Attribute>,
     flat: flat::Block,
     /// The module of the last change, in which the actions that it triggers are.
     module: String,
@@ -76,60 +59,47 @@ impl PlanReader {
         self.values.is_in_heredoc()
     }
 
+    /// False among the outputs of an apply, which anything may follow.
+    pub(super) fn is_in_plan(&self) -> bool {
+        self.section != Section::FinalOutputs
+    }
+
+    /// Lines are missing here. If that is inside a resource, any of its values may be lost.
+    pub(super) fn mark_gap(&mut self, out: &Out<'_>) {
+        if self.values.is_open() && self.section == Section::Changes {
+            let after = After::Set(Value::Uncertain);
+            self.notes.push(Attribute {
+                path: Path::default(),
+                before: None,
+                after,
+                line: out.line,
+            });
+        }
+    }
+
     /// Returns whether the line is part of a plan or of the outputs.
     pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, LimitExceeded> {
         let (sign, rest) = split_sign(text);
-        if !self.values.is_in_heredoc() {
-            self.column = text.trim_end().len() - rest.len();
-        }
+        let was_in_value = self.values.is_open();
         if self.values.is_in_heredoc() {
-            self.values.heredoc_line(text, self.column);
-        } else if rest
-            .strip_prefix("# ")
-            .is_some_and(|heading| self.read_heading(heading, out))
-        {
-            return Ok(true);
-        } else if self.values.is_open() {
-            let is_unsigned =
-                self.section == Section::FinalOutputs || self.action == Some(Action::Invoke);
-            self.values
-                .line(if is_unsigned { Sign::Added } else { sign }, rest, out.line)?;
-        } else if rest.starts_with("action \"")
-            && rest.ends_with('{')
-            && let Some(block) = diagnostic::block_in(rest)
-        {
-            let vertex = Layout::of(&self.module).rekeyed(&self.module, "") + &block;
-            out.emit(Event::Planned {
-                vertex: &vertex,
-                action: Action::Invoke,
-                source: PlanSource::Shown,
-            });
-            (self.vertex, self.action) = (Some(vertex), Some(Action::Invoke));
-            self.values
-                .value(Path::default(), Sign::Added, "{", out.line)?;
-        } else if self.action.is_some()
-            && (rest.starts_with("resource \"") || rest.starts_with("data \""))
-        {
-            let order = match text.trim_start().get(..3) {
-                Some("+/-") => Some(Action::ReplaceCreateFirst),
-                Some("./+" | "+/.") => Some(Action::ReplaceKeepingOld),
-                _ => None,
-            };
-            if let Some((vertex, action)) = self.vertex.as_deref().zip(order) {
-                out.emit(Event::Planned {
-                    vertex,
-                    action,
-                    source: PlanSource::Shown,
-                });
+            self.values.heredoc_line(text, self.column, out.line)?;
+        } else {
+            self.column = text.trim_end().len() - rest.len();
+            if rest
+                .strip_prefix("# ")
+                .is_some_and(|comment| self.read_comment(comment, out))
+            {
+                return Ok(true);
             }
-            self.values.value(
-                Path::default(),
-                sign,
-                if rest.ends_with('{') { "{" } else { "{}" },
-                out.line,
-            )?;
-        } else if !self.read_output(sign, rest, out)? {
-            return Ok(self.section == Section::Changes && self.read_flat(text, out));
+            if was_in_value {
+                if !self.read_value_line(sign, rest, out)? {
+                    return Ok(false);
+                }
+            } else if !self.read_block_start(text, rest, out)?
+                && !self.read_output(sign, rest, out)?
+            {
+                return Ok(self.section == Section::Changes && self.read_flat(text, out));
+            }
         }
         if !self.values.is_open() {
             self.end_value(out);
@@ -143,106 +113,165 @@ impl PlanReader {
         self.section = Section::Other;
     }
 
-    fn read_heading(&mut self, heading: &str, out: &mut Out<'_>) -> bool {
-        let remark = |path: &str, value: &str| Attribute {
-            path: Path::named(path),
-            before: None,
-            after: After::Set(Value::Untyped(value.into())),
-            line: out.line,
-        };
-        if let Some((kind, from)) = split_once(heading.trim_matches(['(', ')']), " from ")
-            .filter(|(kind, _)| matches!(*kind, "moved" | "imported"))
+    /// Returns false for a line with no sign that is no value: it is from the log's other stream.
+    fn read_value_line(
+        &mut self,
+        sign: Sign,
+        text: &str,
+        out: &mut Out<'_>,
+    ) -> Result<bool, LimitExceeded> {
+        let is_unsigned =
+            self.section == Section::FinalOutputs || self.action == Some(Action::Invoke);
+        if self
+            .values
+            .line(if is_unsigned { Sign::Added } else { sign }, text, out.line)?
         {
-            self.remarks.push(remark(
-                if kind == "moved" {
-                    MOVED_FROM
-                } else {
-                    IMPORTED_FROM
-                },
-                from,
-            ));
-            self.vertex
-                .iter()
-                .filter(|_| kind == "moved")
-                .for_each(|vertex| out.reason(vertex, ReasonKind::Moved, from));
-            return true;
+            return Ok(true);
         }
-        if heading.starts_with('(') {
-            return self
-                .vertex
-                .as_ref()
-                .is_some_and(|vertex| reasons::under_heading(vertex, heading, out));
+        if sign == Sign::Context && !text.starts_with("# ") {
+            return Ok(false);
         }
-        let Some((mut vertex, rest)) =
-            find_outside_keys(heading, b' ').map(|space| heading.split_at(space))
-        else {
-            return false;
-        };
-        let layout = Layout::of(vertex);
-        let module = &vertex[..vertex.len() - layout.local_part(vertex).len()];
-        if rest == " will be invoked" {
-            module.clone_into(&mut self.module);
-            return true;
-        }
-        // From 0.15.4 to 1.0 it has been changed; from 1.1 it has changed.
-        if let Some(how) = [DELETED, CHANGED]
-            .into_iter()
-            .find(|how| rest.starts_with(" has ") && rest.ends_with(how))
+        out.unrecognised(self.vertex.as_deref(), text);
+        Ok(true)
+    }
+
+    /// `+ resource "a_b" "c" {`, or the same for a data source or an action. `rest` is without the sign.
+    fn read_block_start(
+        &mut self,
+        text: &str,
+        rest: &str,
+        out: &mut Out<'_>,
+    ) -> Result<bool, LimitExceeded> {
+        let source = PlanSource::Shown;
+        if rest.starts_with("action \"")
+            && rest.ends_with('{')
+            && let Some(block) = diagnostic::block_in(rest)
         {
-            self.end_value(out);
-            out.remark(Some(vertex), Aspect::Outside, "", how);
-            let action = if how == DELETED {
-                Action::Delete
-            } else {
-                Action::Update
-            };
-            (self.section, self.vertex, self.action) =
-                (Section::Drift, Some(vertex.to_owned()), Some(action));
-            return true;
-        }
-        let known = HEADINGS.iter().find(|(phrase, _)| rest.contains(phrase));
-        let (phrase, action) = match known {
-            Some(known) => *known,
-            None if self.section == Section::Changes && !self.values.is_open() => {
-                ("", Action::Unrecognised)
-            }
-            None => return false,
-        };
-        let old = vertex;
-        let remarks = match (phrase, split_once(rest, "has moved to ")) {
-            (_, Some((_, new))) => vec![remark(MOVED_FROM, std::mem::replace(&mut vertex, new))],
-            ("will be imported", _) => vec![remark(IMPORTED, "true")],
-            _ => Vec::new(),
-        };
-        if !spelling::is_instance_address(vertex) {
-            return false;
-        }
-        self.end_value(out);
-        module.clone_into(&mut self.module);
-        reasons::in_heading(vertex, rest, out);
-        if old != vertex {
-            out.reason(vertex, ReasonKind::Moved, old);
-        }
-        if let Some((_, key)) = spelling::split_deposed(heading) {
-            out.emit(Event::Deposed {
-                vertex,
-                key,
-                action,
-            });
-        } else if action != Action::Nothing {
+            let vertex = Layout::of(&self.module).rekeyed(&self.module, "") + &block;
             out.emit(Event::Planned {
-                vertex,
-                action,
-                source: PlanSource::Shown,
+                vertex: &vertex,
+                action: Action::Invoke,
+                source,
             });
+            self.vertex = Some(vertex);
+            self.action = Some(Action::Invoke);
+        } else if let Some(vertex) = &self.vertex
+            && ["resource \"", "data \"", "ephemeral \""]
+                .iter()
+                .any(|start| rest.starts_with(start))
+        {
+            let order = match text.trim_start().get(..3) {
+                Some("+/-") => Some(Action::ReplaceCreateFirst),
+                Some("./+" | "+/.") => Some(Action::ReplaceKeepingOld),
+                _ => None,
+            };
+            if let Some(action) = order {
+                out.emit(Event::Planned {
+                    vertex,
+                    action,
+                    source,
+                });
+            }
+        } else {
+            return Ok(false);
         }
-        (self.section, self.vertex, self.action, self.remarks) = (
-            Section::Changes,
-            Some(vertex.to_owned()),
-            Some(action),
-            remarks,
-        );
+        if rest.ends_with('{') {
+            self.values.begin(Sign::Changed, "{", out.line)?;
+        }
+        Ok(true)
+    }
+
+    /// Returns whether the comment is a heading, or stands under one.
+    fn read_comment(&mut self, comment: &str, out: &mut Out<'_>) -> bool {
+        if let Some(heading) = headings::parse(comment) {
+            let is_unknown = matches!(heading.meaning, Meaning::Action(Action::Unrecognised));
+            if !is_unknown || self.section == Section::Changes {
+                self.read_heading(&heading, out);
+                return true;
+            }
+        }
+        if self.values.is_open() {
+            return false;
+        }
+        match (headings::parse_note(comment), self.vertex.as_deref()) {
+            (Some(Note::Attribute(name, value)), Some(vertex)) => {
+                if name == MOVED_FROM {
+                    out.reason(vertex, ReasonKind::Moved, value);
+                }
+                self.notes.push(Attribute::note(name, value, out.line));
+            }
+            (Some(Note::Removed(gone)), Some(vertex)) => {
+                out.reason(vertex, ReasonKind::Removed, gone.unwrap_or(vertex));
+            }
+            (Some(_), _) => {}
+            (None, vertex) if matches!(self.section, Section::Changes | Section::Drift) => {
+                out.unrecognised(vertex, &format!("# {comment}"));
+            }
+            (None, _) => return false,
+        }
         true
+    }
+
+    fn read_heading(&mut self, heading: &Heading<'_>, out: &mut Out<'_>) {
+        let vertex = heading.vertex;
+        self.end_value(out);
+        let module = &vertex[..vertex.len() - Layout::of(vertex).local_part(vertex).len()];
+        module.clone_into(&mut self.module);
+        let (section, action) = match heading.meaning {
+            Meaning::Invoked => return,
+            Meaning::Drift(how) => {
+                out.remark(Some(vertex), Aspect::Outside, "", how);
+                (
+                    Section::Drift,
+                    if how == DELETED {
+                        Action::Delete
+                    } else {
+                        Action::Update
+                    },
+                )
+            }
+            Meaning::MovedFrom(old) => {
+                out.reason(vertex, ReasonKind::Moved, old);
+                self.notes.push(Attribute::note(MOVED_FROM, old, out.line));
+                // A refresh-only plan lists its moves among the drift.
+                let is_drift = self.section == Section::Drift;
+                (
+                    if is_drift {
+                        Section::Drift
+                    } else {
+                        Section::Changes
+                    },
+                    Action::Nothing,
+                )
+            }
+            Meaning::Imported => {
+                self.notes.push(Attribute::note(IMPORTED, "true", out.line));
+                (Section::Changes, Action::Nothing)
+            }
+            Meaning::Deposed(key, action) => {
+                out.emit(Event::Deposed {
+                    vertex,
+                    key,
+                    action,
+                });
+                (Section::Changes, action)
+            }
+            Meaning::Action(action) => {
+                reasons::in_heading(vertex, heading.words, out);
+                out.emit(Event::Planned {
+                    vertex,
+                    action,
+                    source: PlanSource::Shown,
+                });
+                (Section::Changes, action)
+            }
+        };
+        if !heading.is_exact {
+            out.unrecognised(Some(vertex), heading.words);
+        }
+        self.section = section;
+        self.vertex = Some(vertex.to_owned());
+        self.action = Some(action);
     }
 
     fn read_output(
@@ -251,18 +280,26 @@ impl PlanReader {
         text: &str,
         out: &mut Out<'_>,
     ) -> Result<bool, LimitExceeded> {
-        let sign = match self.section {
-            Section::FinalOutputs if sign == Sign::Context => Sign::Added,
-            Section::PlannedOutputs if sign != Sign::Context => sign,
+        let action = match (self.section, sign) {
+            (Section::FinalOutputs, Sign::Context) => None,
+            (Section::PlannedOutputs, Sign::Added) => Some(Action::Create),
+            (Section::PlannedOutputs, Sign::Changed) => Some(Action::Update),
+            (Section::PlannedOutputs, Sign::Removed) => Some(Action::Delete),
             _ => return Ok(false),
         };
         let Some((name, value)) = split_assignment(text) else {
             return Ok(false);
         };
-        self.vertex = Some(format!("output.{name}"));
-        self.values
-            .value(Path::default(), sign, value, out.line)
-            .map(|()| true)
+        let vertex = self.vertex.insert(format!("output.{name}"));
+        if let Some(action) = action {
+            out.remark(Some(vertex), Aspect::OutputAction, "", &action.to_string());
+        }
+        self.values.begin(
+            if action.is_some() { sign } else { Sign::Added },
+            value,
+            out.line,
+        )?;
+        Ok(true)
     }
 
     /// The plan of 0.11 and before: `+ ADDRESS`, then a flat list.
@@ -291,30 +328,37 @@ impl PlanReader {
     }
 
     fn end_value(&mut self, out: &mut Out<'_>) {
-        let ((mut attributes, forcing), action) = (self.values.take(), self.action.take());
+        let sides = self.values.take();
+        let action = self.action.take();
         let Some(vertex) = self.vertex.take() else {
             return;
         };
-        forcing
-            .iter()
-            .for_each(|path| out.reason(&vertex, ReasonKind::ForcesReplacement, path.as_str()));
-        // A destroyed object's attributes are all listed as removed, which says nothing that the action does not.
-        if action.is_some_and(|action| action != Action::Update) {
-            attributes
-                .iter_mut()
-                .filter(|it| it.after == After::Removed)
-                .for_each(|it| it.after = After::Unchanged);
+        let mut edits = Edits::of_text();
+        match action {
+            Some(action) => edits.of_resource(action, sides.old.as_ref(), sides.new.as_ref()),
+            None => edits.between(Path::default(), sides.old.as_ref(), sides.new.as_ref()),
         }
-        attributes.append(&mut self.remarks);
+        for path in &edits.forcing {
+            out.reason(&vertex, ReasonKind::ForcesReplacement, path.as_str());
+        }
         let source = match self.section {
             Section::FinalOutputs => ValueSource::FinalOutput,
             Section::Drift => ValueSource::Drift,
             _ => ValueSource::Plan,
         };
+        let vertex = &vertex;
         out.emit(Event::Attributes {
-            vertex: &vertex,
-            attributes,
+            vertex,
+            attributes: edits.attributes,
             source,
         });
+        if !self.notes.is_empty() {
+            let attributes = std::mem::take(&mut self.notes);
+            out.emit(Event::Attributes {
+                vertex,
+                attributes,
+                source: ValueSource::Plan,
+            });
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! `ADDRESS: Creating...` and its kin.
 
 use crate::model::Raw;
-use crate::model::{Action, Aspect};
+use crate::model::{Action, Aspect, Layout};
 use crate::terraform::{Event, Mark, Out, Owner, Pace, Progress, pace, spelling};
 use crate::text::{find_outside_keys, pattern, split_once};
 
@@ -11,6 +11,8 @@ enum Meaning {
     /// Printed every ten seconds.
     Timer,
     Output,
+    /// An ephemeral resource is opened, renewed or closed, once in each walk that needs it.
+    Ephemeral,
 }
 
 const MEANINGS: &[(&str, Meaning)] = &[
@@ -64,6 +66,16 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
     let text = text
         .strip_prefix(": ")
         .or_else(|| (text == ":").then_some(""))?;
+    if is_ephemeral(subject) {
+        let is_known = ["Open", "Renew", "Clos", "Still "]
+            .iter()
+            .any(|start| text.starts_with(start));
+        return is_known.then_some(ProgressLine {
+            vertex: subject,
+            text,
+            meaning: Meaning::Ephemeral,
+        });
+    }
     let provisioned = subject
         .ends_with(')')
         .then(|| subject.rsplit_once(" ("))
@@ -85,6 +97,14 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
         text,
         meaning,
     })
+}
+
+fn is_ephemeral(subject: &str) -> bool {
+    subject.contains("ephemeral.")
+        && find_outside_keys(subject, b' ').is_none()
+        && Layout::of(subject)
+            .local_part(subject)
+            .starts_with("ephemeral.")
 }
 
 impl ProgressLine<'_> {
@@ -117,10 +137,18 @@ impl ProgressLine<'_> {
             Meaning::Timer => return,
             Meaning::Progress(progress) => out.emit(Event::Vertex(vertex, progress)),
             Meaning::Output => {}
+            Meaning::Ephemeral => return out.remark(Some(vertex), Aspect::Opened, "", ""),
         }
         out.emit(Event::Mark(Mark::UiText));
         if let Some((provisioner, command)) = self.command() {
             out.remark(Some(vertex), Aspect::Provisioner, provisioner, &command);
+        } else if let Some(rest) = self.text.strip_prefix("Provisioning with '") {
+            out.remark(
+                Some(vertex),
+                Aspect::Provisioner,
+                rest.trim_end_matches(['\'', '.']),
+                "",
+            );
         } else if let Some(id) = self.id().filter(|_| {
             self.text.starts_with("Preparing import") || self.text.starts_with("Importing")
         }) {

@@ -1,85 +1,39 @@
-//! Nested values, as a plan or the list of outputs prints them. Brackets give the structure, so indentation may be lost.
+//! Reads a nested value, as a plan or the list of outputs prints it, into its old and its new tree.
+//!
+//! Brackets give the structure, so a log that has lost its indentation still reads.
 
-use std::borrow::Cow;
-use std::cmp::Ordering;
-
-use foldhash::HashMap;
-
+use super::frame::{Frame, Kind, Sides, Slot};
 use super::heredoc::Heredoc;
+use super::literals::{Sign, literal, split_arrow, split_assignment};
 use crate::limits::{LimitExceeded, VALUE_DEPTH};
-use crate::model::{ENCODING, LineNumber, Path, Raw, Value};
-use crate::terraform::{After, Attribute, Printed};
-use crate::text::{closing_quote, split_once};
+use crate::model::tree::{Node, Shape};
+use crate::model::{LineNumber, Value};
+use crate::text::split_once;
 
-const FORCES: &str = " # forces replacement";
+/// Comments inside a value that only go on from the line before, or say what the values do too.
+const HARMLESS_COMMENTS: &[&str] = &[
+    "after applying this change",
+    "so its contents will not be displayed",
+];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sign {
-    Added,
-    Changed,
-    Removed,
-    Context,
-}
-
-/// Collects the attributes of one value, from its opening line to its closing bracket.
+/// Reads one value, from its opening line to its closing bracket.
 #[derive(Default)]
 pub(super) struct ValueReader {
-    frames: Vec<Frame>,
-    heredoc: Option<Heredoc>,
-    attributes: Vec<Attribute>,
-    forcing: Vec<Path<Raw>>,
+    frames: Vec<(Opening, Frame)>,
+    heredoc: Option<(Opening, Heredoc)>,
+    /// A warning has said whether the next value will be sensitive.
+    becomes_sensitive: Option<bool>,
+    whole: Sides,
 }
 
-struct Frame {
-    path: Path<Raw>,
-    /// Inside `jsonencode(`, whose content is the value itself.
-    is_call: bool,
-    first_attribute: usize,
-    counts: HashMap<Path<Raw>, usize>,
-}
-
-pub(super) fn split_sign(text: &str) -> (Sign, &str) {
-    // The first is quick, and the second takes the wide spaces with which some pages indent.
-    let text = text.trim_ascii().trim();
-    // No sign is longer than three bytes.
-    let space = text.bytes().take(4).position(|byte| byte == b' ');
-    match space.map(|space| (&text[..space], &text[space + 1..])) {
-        Some(("+", rest)) => (Sign::Added, rest.trim_start()),
-        Some(("-", rest)) => (Sign::Removed, rest.trim_start()),
-        // Atlantis rewrites the tilde so that a diff fence colours it.
-        Some(("~" | "!" | "-/+" | "+/-" | "./+" | "+/." | "." | "<=", rest)) => {
-            (Sign::Changed, rest.trim_start())
-        }
-        _ => (Sign::Context, text),
-    }
-}
-
-/// Splits `name = value`, where the name may be quoted.
-pub(super) fn split_assignment(text: &str) -> Option<(Cow<'_, str>, &str)> {
-    let end = quoted_length(text).or_else(|| text.bytes().position(|byte| byte == b' '))?;
-    let (name, rest) = text.split_at(end);
-    let value = rest.trim_ascii_start().trim_start().strip_prefix('=')?;
-    Some((unquoted(name), value.trim_start()))
-}
-
-pub(in crate::terraform) fn unquote(text: &str) -> Raw {
-    unquoted(text).as_ref().into()
-}
-
-fn unquoted(text: &str) -> Cow<'_, str> {
-    match text
-        .strip_prefix('"')
-        .and_then(|inside| inside.strip_suffix('"'))
-    {
-        Some(inside) if inside.as_bytes().contains(&b'\\') => {
-            serde_json::from_str(text).map_or(inside.into(), Cow::Owned)
-        }
-        inside => inside.unwrap_or(text).into(),
-    }
-}
-
-fn quoted_length(text: &str) -> Option<usize> {
-    Some(closing_quote(text.strip_prefix('"')?)? + 2)
+/// What the first line of a value says about it.
+struct Opening {
+    slot: Slot,
+    sign: Sign,
+    forces_replacement: bool,
+    becomes_sensitive: Option<bool>,
+    /// The value of another type that it replaces, as in `~ a = "x" -> {`.
+    replaces: Option<Node>,
 }
 
 impl ValueReader {
@@ -91,233 +45,277 @@ impl ValueReader {
         self.heredoc.is_some()
     }
 
-    /// The attributes, and the paths that force a replacement.
-    pub(super) fn take(&mut self) -> (Vec<Attribute>, Vec<Path<Raw>>) {
-        self.frames.clear();
+    /// What has been read. If the value was cut off, that is as much as there is of it.
+    pub(super) fn take(&mut self) -> Sides {
         self.heredoc = None;
-        // The next value is likely to be as long.
-        let room = Vec::with_capacity(self.attributes.len().min(64));
-        (
-            std::mem::replace(&mut self.attributes, room),
-            std::mem::take(&mut self.forcing),
-        )
+        while let Some((opening, frame)) = self.frames.pop() {
+            let sides = frame.close(opening.sign);
+            self.add(opening, sides);
+        }
+        std::mem::take(&mut self.whole)
     }
 
-    /// Reads a line inside the value.
+    /// Starts on a whole value: what follows an output's name, or the brace after a resource's.
+    pub(super) fn begin(
+        &mut self,
+        sign: Sign,
+        text: &str,
+        line: LineNumber,
+    ) -> Result<(), LimitExceeded> {
+        let (text, forces_replacement) = without_comment(text);
+        let opening = self.opening(Slot::Element, sign, forces_replacement);
+        self.value(opening, text, line)
+    }
+
+    /// Reads a line inside the value, and returns whether it was understood.
     pub(super) fn line(
         &mut self,
         sign: Sign,
         text: &str,
         line: LineNumber,
-    ) -> Result<(), LimitExceeded> {
-        let Some(text) = text.strip_suffix(FORCES) else {
-            return self.unmarked_line(sign, text, line);
+    ) -> Result<bool, LimitExceeded> {
+        if let Some(comment) = text.strip_prefix("# ") {
+            return Ok(self.comment(comment, line));
+        }
+        let (text, forces_replacement) = without_comment(text);
+        let Some(kind) = self.frames.last().map(|(_, frame)| frame.kind) else {
+            return Ok(false);
         };
-        let (depth, closed) = (
-            self.frames.len(),
-            self.frames.last().map(|frame| frame.path.clone()),
-        );
-        self.unmarked_line(sign, text.trim_end_matches(" # whitespace changes"), line)?;
-        self.forcing.extend(match self.frames.len().cmp(&depth) {
-            Ordering::Less => closed,
-            Ordering::Greater => self.frames.last().map(|frame| frame.path.clone()),
-            Ordering::Equal => self
-                .heredoc
-                .as_ref()
-                .map(Heredoc::path)
-                .or(self.attributes.last().map(|it| &it.path))
-                .cloned(),
-        });
-        Ok(())
-    }
-
-    fn unmarked_line(
-        &mut self,
-        sign: Sign,
-        text: &str,
-        line: LineNumber,
-    ) -> Result<(), LimitExceeded> {
-        let text = text.trim_end_matches(',');
-        let Some(frame) = self
-            .frames
-            .last_mut()
-            .filter(|_| !text.is_empty() && !text.starts_with('#'))
-        else {
-            return Ok(());
-        };
+        if text.is_empty() {
+            return Ok(true);
+        }
         let after_closers = text.trim_start_matches(['}', ']', ')']);
         if after_closers.len() < text.len()
             && (after_closers.is_empty() || after_closers.starts_with(" -> "))
         {
-            return self.close(text, line);
+            if let Some((mut opening, frame)) = self.frames.pop() {
+                opening.forces_replacement |= forces_replacement;
+                let sides = frame.close(opening.sign);
+                self.close(opening, sides, after_closers, line)?;
+            }
+            return Ok(true);
         }
-        let child = |name: &str| frame.path.child(name);
-        if let Some((name, value)) = split_assignment(text) {
-            let path = child(&name);
-            return self.value(path, sign, value, line);
-        }
-        let block = text.split_once(' ').filter(|(name, _)| {
-            name.bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        });
-        let (path, value, is_repeatable) = match block {
-            Some((name, "(known after apply)")) => (child(name), "(known after apply)", false),
-            Some((name, rest)) if rest.ends_with(['{', '}']) => (
-                child(name),
-                if rest.ends_with('{') { "{" } else { "{}" },
-                true,
-            ),
-            _ if frame.is_call => (frame.path.clone(), text, false),
-            _ if opens(text) => (frame.path.clone(), text, true),
-            _ => (frame.path.each(), text, false),
+        let part = if kind == Kind::Object {
+            member(text)
+        } else {
+            element(sign, text)
         };
-        if !is_repeatable {
-            return self.value(path, sign, value, line);
+        let Some((slot, value)) = part else {
+            return Ok(false);
+        };
+        let opening = self.opening(slot, sign, forces_replacement);
+        self.value(opening, value, line)?;
+        Ok(true)
+    }
+
+    /// `column` is where the line that opened the heredoc starts, after its sign.
+    pub(super) fn heredoc_line(
+        &mut self,
+        text: &str,
+        column: usize,
+        line: LineNumber,
+    ) -> Result<(), LimitExceeded> {
+        let is_closing = |(_, heredoc): &mut (Opening, Heredoc)| !heredoc.take_line(text, column);
+        let Some((mut opening, heredoc)) = self.heredoc.take_if(is_closing) else {
+            return Ok(());
+        };
+        let (closing, forces_replacement) = without_comment(text.trim());
+        opening.forces_replacement |= forces_replacement;
+        let is_whole_value = self.frames.is_empty();
+        let sides = heredoc.end(text, opening.sign, is_whole_value);
+        self.close(opening, sides, closing, line)
+    }
+
+    fn opening(&mut self, slot: Slot, sign: Sign, forces_replacement: bool) -> Opening {
+        Opening {
+            slot,
+            sign,
+            forces_replacement,
+            becomes_sensitive: self.becomes_sensitive.take(),
+            replaces: None,
         }
-        // Versions differ in how much context they print, so only changed elements are numbered.
-        let count = frame.counts.entry(path.clone()).or_default();
-        let path = path.index(*count);
-        *count += usize::from(sign != Sign::Context);
-        self.value(path, sign, value, line)
+    }
+
+    /// Returns whether the comment is a known one.
+    fn comment(&mut self, comment: &str, line: LineNumber) -> bool {
+        let Some((_, frame)) = self.frames.last_mut() else {
+            return false;
+        };
+        if let Some((count, what)) = hidden_count(comment) {
+            if what.starts_with("block") {
+                frame.hides_blocks = true;
+            } else {
+                frame.add_hidden(count, line);
+            }
+        } else if comment.starts_with("At least one attribute in this block is") {
+            frame.is_sensitive = true;
+        } else if comment.starts_with("Warning: this ") && comment.contains("marked as sensitive") {
+            self.becomes_sensitive = Some(!comment.contains("no longer"));
+        } else {
+            return HARMLESS_COMMENTS
+                .iter()
+                .any(|start| comment.starts_with(start));
+        }
+        true
     }
 
     /// Reads what follows `name = `.
-    pub(super) fn value(
+    fn value(
         &mut self,
-        path: Path<Raw>,
-        sign: Sign,
+        mut opening: Opening,
         text: &str,
         line: LineNumber,
     ) -> Result<(), LimitExceeded> {
-        let text = [
-            " # whitespace changes force replacement",
-            " # whitespace changes",
-        ]
-        .iter()
-        .find_map(|remark| text.strip_suffix(remark))
-        .unwrap_or(text);
-        if text.starts_with("<<") {
-            self.heredoc = Some(Heredoc::new(path, sign, line, text));
-        } else if opens(text) {
+        let (old, text) = match split_arrow(text) {
+            Some((old, new)) => (Some(literal(old, line)), new),
+            None => (None, text),
+        };
+        let kind = Kind::opened_by(text);
+        if kind.is_some() || text.starts_with("<<") {
             if self.frames.len() >= VALUE_DEPTH {
                 return Err(LimitExceeded::Nesting(line));
             }
-            if text == "jsonencode(" && sign == Sign::Added {
-                let after = After::Set(Value::Untyped("JSON in a string".into()));
-                self.attributes.push(Attribute {
-                    path: path.child(ENCODING),
-                    before: None,
-                    after,
-                    line,
-                });
+            if old.is_some() {
+                opening.sign = Sign::Added;
+                opening.replaces = old;
             }
-            let (is_call, first_attribute) = (text.ends_with('('), self.attributes.len());
-            self.frames.push(Frame {
-                path,
-                is_call,
-                first_attribute,
-                counts: HashMap::default(),
-            });
-        } else {
-            let start = quoted_length(text).unwrap_or(0);
-            let (before, after) = match (split_once(&text[start..], " -> "), sign) {
-                (Some((before, after)), _) => {
-                    let is_removed = sign == Sign::Removed || scalar(after) == Value::Null;
-                    (
-                        Some(&text[..start + before.len()]),
-                        if is_removed {
-                            After::Removed
-                        } else {
-                            After::Set(scalar(after))
-                        },
-                    )
-                }
-                (None, Sign::Removed) => (Some(text), After::Removed),
-                (None, Sign::Context) => (Some(text), After::Unchanged),
-                (None, Sign::Changed) if scalar(text) == Value::Sensitive => {
-                    (Some(text), After::Set(Value::Sensitive))
-                }
-                (None, _) => (None, After::Set(scalar(text))),
-            };
-            self.attributes.push(Attribute {
-                path,
-                before: before.map(scalar),
-                after,
-                line,
-            });
+            match kind {
+                Some(kind) => self.frames.push((opening, Frame::new(kind, line))),
+                None => self.heredoc = Some((opening, Heredoc::new(line, text))),
+            }
+            return Ok(());
         }
+        let mut new = literal(text, line);
+        let sides = match (old, opening.sign) {
+            (Some(old), Sign::Removed) => Sides::of(old, Sign::Removed),
+            (Some(old), _) => Sides {
+                old: Some(old),
+                new: Some(new),
+            },
+            (None, Sign::Changed) if new.is_sensitive => {
+                let old = Some(new.clone());
+                new.is_edited = true;
+                Sides {
+                    old,
+                    new: Some(new),
+                }
+            }
+            (None, Sign::Changed) => Sides::of(new, Sign::Added),
+            // A new block lists an empty `name` or `id` as `name = null`, with no sign.
+            (None, Sign::Context) if is_null_member(&opening, &new) => Sides::default(),
+            (None, sign) => Sides::of(new, sign),
+        };
+        self.add(opening, sides);
         Ok(())
     }
 
-    /// `column` is where the line that opened it starts, after its sign.
-    pub(super) fn heredoc_line(&mut self, text: &str, column: usize) {
-        if self
-            .heredoc
-            .as_mut()
-            .is_some_and(|heredoc| !heredoc.take_line(text, column))
+    /// Ends a value of several lines. Its last line may go on, as in `] -> (known after apply)`.
+    fn close(
+        &mut self,
+        mut opening: Opening,
+        mut sides: Sides,
+        rest: &str,
+        line: LineNumber,
+    ) -> Result<(), LimitExceeded> {
+        match split_once(rest, " -> ") {
+            None => {}
+            Some((_, "null")) if opening.sign == Sign::Removed => {}
+            Some((_, "null")) => sides.new = Some(literal("null", line)),
+            Some((_, new)) => {
+                opening.sign = Sign::Added;
+                opening.replaces = sides.old;
+                return self.value(opening, new, line);
+            }
+        }
+        self.add(opening, sides);
+        Ok(())
+    }
+
+    fn add(&mut self, opening: Opening, mut sides: Sides) {
+        if opening.replaces.is_some() {
+            sides.old = opening.replaces;
+        }
+        for node in sides.nodes() {
+            node.forces_replacement |= opening.forces_replacement;
+        }
+        if let (Some(is_sensitive), Some(old), Some(new)) =
+            (opening.becomes_sensitive, &mut sides.old, &mut sides.new)
         {
-            self.attributes
-                .extend(self.heredoc.take().map(|heredoc| heredoc.end(text)));
+            old.is_sensitive = !is_sensitive;
+            new.is_sensitive = is_sensitive;
         }
-    }
-
-    fn close(&mut self, text: &str, line: LineNumber) -> Result<(), LimitExceeded> {
-        let Some(frame) = self.frames.pop() else {
-            return Ok(());
-        };
-        let Some((_, after)) = split_once(text, " -> ").filter(|(_, after)| *after != "null")
-        else {
-            return Ok(());
-        };
-        // The whole value gives way to another, so what was listed is only what it used to be.
-        self.attributes[frame.first_attribute..]
-            .iter_mut()
-            .for_each(|attribute| attribute.after = After::Unchanged);
-        self.value(frame.path, Sign::Added, after, line)
+        match self.frames.last_mut() {
+            Some((_, frame)) => frame.add(opening.slot, opening.sign, sides),
+            None => self.whole = sides,
+        }
     }
 }
 
-/// `{`, `[`, `jsonencode(` or `tolist([`. A stray line from the log's other stream must not pass for one.
-fn opens(text: &str) -> bool {
-    if !text.ends_with(['{', '[', '(']) {
-        return false;
-    }
-    let text = text.rsplit(" -> ").next().unwrap_or(text);
-    matches!(text, "{" | "[")
-        || [
-            "jsonencode(",
-            "tolist([",
-            "toset([",
-            "tomap({",
-            "tolist(",
-            "toset(",
-            "tomap(",
-        ]
-        .contains(&text)
+fn is_null_member(opening: &Opening, node: &Node) -> bool {
+    matches!(
+        (&opening.slot, &node.shape),
+        (Slot::Member(_), Shape::Leaf(Value::Null))
+    )
 }
 
-fn scalar(text: &str) -> Printed {
-    // A console-style value may name its type, as in `tolist(null) /* of string */`.
-    let text = if text.starts_with('"') {
-        text
-    } else {
-        split_once(text, " /* ").map_or(text, |(value, _)| value)
-    };
-    match text {
-        _ if text.starts_with('"') => Value::String(unquote(text)),
-        "(known after apply)" => Value::Unknown,
-        "<sensitive>"
-        | "(sensitive)"
-        | "(sensitive value)"
-        | "(write-only attribute)"
-        | "(ephemeral value)" => Value::Sensitive,
-        _ if text == "null" || text.starts_with("to") && text.ends_with("(null)") => Value::Null,
-        "true" | "false" => Value::Bool(text == "true"),
-        "[]" | "tolist([])" | "toset([])" => Value::List(Vec::new()),
-        "{}" | "tomap({})" => Value::EmptyMap,
-        _ if text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() => {
-            Value::Number(text.into())
+/// The line without its comma and its comment, and whether that says that it forces a replacement.
+fn without_comment(text: &str) -> (&str, bool) {
+    let mut text = text.trim_end_matches(',');
+    let mut forces_replacement = false;
+    if text.ends_with(['t', 's']) {
+        for comment in [
+            " # forces replacement",
+            " # whitespace changes force replacement",
+        ] {
+            if let Some(rest) = text.strip_suffix(comment) {
+                (text, forces_replacement) = (rest, true);
+            }
         }
-        _ => Value::Untyped(text.into()),
+        text = text
+            .trim_end_matches(" # whitespace changes")
+            .trim_end_matches(',');
     }
+    (text, forces_replacement)
+}
+
+/// The number and the noun in `(3 unchanged elements hidden)`.
+fn hidden_count(comment: &str) -> Option<(u32, &str)> {
+    let inside = comment.strip_prefix('(')?.strip_suffix(" hidden)")?;
+    let (count, what) = split_once(inside, " unchanged ")?;
+    Some((count.parse().ok()?, what))
+}
+
+/// A line inside an object: `name = value`, `name {` or `name (known after apply)`.
+fn member(text: &str) -> Option<(Slot, &str)> {
+    if let Some((name, value)) = split_assignment(text) {
+        return Some((Slot::Member(name.as_ref().into()), value));
+    }
+    let (name, rest) = text.split_once(' ')?;
+    if !name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+    {
+        return None;
+    }
+    match rest {
+        "(known after apply)" => Some((Slot::Member(name.into()), rest)),
+        "{" | "{}" => Some((Slot::Block(name.into()), rest)),
+        // One of a map of blocks, with its key.
+        _ if rest.starts_with('"') => {
+            let (key, value) = rest
+                .rsplit_once(' ')
+                .filter(|(_, value)| matches!(*value, "{" | "{}"))?;
+            Some((Slot::Member(format!("{name} {key}").into()), value))
+        }
+        _ => None,
+    }
+}
+
+/// A line inside a list. Words with no sign that are no value are from elsewhere.
+fn element(sign: Sign, text: &str) -> Option<(Slot, &str)> {
+    let is_value = sign != Sign::Context
+        || text.starts_with("<<")
+        || Kind::opened_by(text).is_some()
+        || !matches!(literal(text, 0).shape, Shape::Leaf(Value::Untyped(_)));
+    is_value.then_some((Slot::Element, text))
 }

@@ -1,0 +1,102 @@
+//! Takes out of two commands' facts what differs only in how it is spelled or masked.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use crate::model::{
+    Address, Aspect, Command, Content, Doubt, Fact, Facts, InstanceKey, Items, Key, KeyRef, Pair,
+};
+
+/// Releases disagree on whether the only instance of `count = 1` has an index. Between two
+/// releases the index is dropped where the other side has none.
+pub(super) fn without_lone_indexes(pair: Pair<&Command>) -> Pair<Cow<'_, Items>> {
+    let facts = pair.map(|command| &command.facts);
+    let may_be_spelling = pair.good.versions.core_differs_from(&pair.bad.versions)
+        || pair.both().iter().any(|command| command.has_flat_values());
+    if !may_be_spelling || facts.good.instances().eq(facts.bad.instances()) {
+        return facts.map(|facts| Cow::Borrowed(&facts.items));
+    }
+    facts
+        .zip(facts.swapped())
+        .map(|(own, other)| without_own_lone_indexes(own, other))
+}
+
+fn without_own_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, Items> {
+    let has = |facts: &Facts, vertex: &Address| {
+        [Aspect::Exists, Aspect::Planned, Aspect::Applied]
+            .iter()
+            .any(|aspect| facts.has(vertex, *aspect))
+    };
+
+    let mut indexed: HashMap<Address, Vec<(&Address, InstanceKey<'_>)>> = HashMap::default();
+    for vertex in facts
+        .instances()
+        .filter(|vertex| vertex.block() != *vertex && !has(other, vertex))
+    {
+        if let Some((plain, key)) = vertex.split_key() {
+            indexed.entry(plain).or_default().push((vertex, key));
+        }
+    }
+    let is_lone = |plain: &Address, keyed: &[(&Address, InstanceKey<'_>)]| {
+        keyed.iter().all(|(_, key)| *key == InstanceKey::Index(0))
+            // If its action differs too, the configuration has changed and not just the spelling.
+            && facts.action(keyed[0].0).zip(other.action(plain)).is_none_or(|(a, b)| a.agrees(b))
+            && has(other, plain)
+            && !has(facts, plain)
+    };
+    let lone: HashMap<_, _> = indexed
+        .iter()
+        .filter(|(plain, keyed)| is_lone(plain, keyed))
+        .map(|(plain, keyed)| (keyed[0].0, plain))
+        .collect();
+    if lone.is_empty() {
+        return Cow::Borrowed(&facts.items);
+    }
+    let renamed = |key: KeyRef<'_>| Key {
+        vertex: key
+            .vertex
+            .map(|vertex| (*lone.get(vertex).unwrap_or(&vertex)).clone()),
+        ..key.cloned()
+    };
+    Cow::Owned(
+        facts
+            .items
+            .iter()
+            .map(|(key, fact)| (renamed(key), fact.cloned()))
+            .collect(),
+    )
+}
+
+/// What an earlier run generated is the same in two runs from one state, so there it needs no mask.
+pub(super) fn with_earlier_values<'a>(
+    pair: Pair<&Command>,
+    items: Pair<Cow<'a, Items>>,
+) -> Pair<Cow<'a, Items>> {
+    let is_one_state =
+        pair.good.facts.state.is_some() && pair.good.facts.state == pair.bad.facts.state;
+    if is_one_state {
+        items.map(unmasked)
+    } else {
+        items
+    }
+}
+
+fn unmasked(mut items: Cow<'_, Items>) -> Cow<'_, Items> {
+    let earlier = |fact: &Fact| match fact.more.as_ref()?.unmasked.as_ref()? {
+        (Doubt::EarlierRun, value) => Some(value.clone()),
+        _ => None,
+    };
+    if items
+        .statements()
+        .iter()
+        .any(|fact| earlier(fact).is_some())
+    {
+        for fact in items.to_mut().statements_mut() {
+            if let Some(value) = earlier(fact) {
+                fact.content = Content::Value(value);
+            }
+        }
+    }
+    items
+}

@@ -1,0 +1,249 @@
+//! Compares edits to a list of objects where the two logs number its elements differently.
+//!
+//! A plan's JSON gives every element its index. Its text does not say where an edited block is
+//! among the hidden ones, so the same edit is `rule[2].port` in one and `rule.port` in the other.
+//! What both still show is the net effect: the values that leave the list, and those that enter it.
+
+use foldhash::HashMap;
+
+use super::facts::{Difference, is_across_forms, precision};
+use crate::model::{
+    Address, Aspect, Command, FactRef, Items, KeyRef, Pair, Path, Precision, Side, Subject, Value,
+};
+
+/// Longer rows of unmatched values are only tried in their order.
+const MAX_MATCHED_FREELY: usize = 256;
+
+/// Values by their paths without indexes, each as often as it occurs.
+#[derive(Clone, Default)]
+pub(super) struct Leaves<'a>(HashMap<String, Vec<&'a Value>>);
+
+impl<'a> Leaves<'a> {
+    /// A list of plain values counts as its elements. Empty values are left out, as some forms do.
+    pub(super) fn add(&mut self, path: &Path, value: &'a Value) {
+        let values = value.elements().unwrap_or(std::slice::from_ref(value));
+        let telling = values
+            .iter()
+            .filter(|value| !value.is_empty() && !matches!(value, Value::Unprinted { .. }));
+        self.0
+            .entry(path.without_indexes())
+            .or_default()
+            .extend(telling);
+    }
+
+    /// What is left after each value of `other` has cancelled one that it `matches`.
+    pub(super) fn without(
+        &self,
+        other: &Leaves<'_>,
+        matches: impl Fn(&Value, &Value) -> bool,
+    ) -> Leaves<'a> {
+        let mut left = self.clone();
+        for (path, values) in &mut left.0 {
+            values.sort();
+            let mut others = other.0.get(path).cloned().unwrap_or_default();
+            others.sort();
+            for other in others.into_iter().rev() {
+                let exact = values.binary_search(&other).ok();
+                let like = || {
+                    (0..values.len())
+                        .rev()
+                        .take(MAX_MATCHED_FREELY)
+                        .find(|at| matches(values[*at], other))
+                };
+                if let Some(at) = exact.or_else(like) {
+                    values.remove(at);
+                }
+            }
+        }
+        left
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.0.values().map(Vec::len).sum()
+    }
+
+    fn holds(&self, path: &Path, value: &Value) -> bool {
+        let values = value.elements().unwrap_or(std::slice::from_ref(value));
+        let own = self.0.get(&path.without_indexes());
+        own.is_some_and(|own| values.iter().any(|value| own.binary_search(&value).is_ok()))
+    }
+}
+
+/// The old and the new values of the facts inside a list.
+#[derive(Default)]
+pub(super) struct Edit<'a> {
+    pub old: Leaves<'a>,
+    pub new: Leaves<'a>,
+}
+
+impl<'a> Edit<'a> {
+    pub(super) fn of(facts: &[(&Path, FactRef<'a>)]) -> Edit<'a> {
+        let mut edit = Edit::default();
+        for (path, fact) in facts {
+            fact.before()
+                .into_iter()
+                .for_each(|old| edit.old.add(path, old));
+            fact.value()
+                .into_iter()
+                .for_each(|new| edit.new.add(path, new));
+        }
+        edit
+    }
+
+    /// Without the values that only move from one element to another.
+    pub(super) fn net(&self) -> Edit<'a> {
+        // An old value is masked more widely than a new one.
+        let is_same = |left: &Value, right: &Value| {
+            !left.is_open() && !right.is_open() && left.agrees(right, Precision::Flat)
+        };
+        Edit {
+            old: self.old.without(&self.new, is_same),
+            new: self.new.without(&self.old, is_same),
+        }
+    }
+}
+
+/// Drops the differences that are only in how the elements of a list are numbered.
+pub(super) fn without_renumbered<'a>(
+    pair: Pair<&Command>,
+    items: Pair<&'a Items>,
+    mut differences: Vec<Difference<'a>>,
+) -> Vec<Difference<'a>> {
+    let mut numbering = Numbering {
+        pair,
+        items,
+        known: HashMap::default(),
+    };
+    if !numbering.can_differ() {
+        return differences;
+    }
+    let mut surpluses = HashMap::default();
+    differences.retain(|difference| {
+        let key = difference.key;
+        let Some((path, list)) = key.path().zip(numbering.list_around(key)) else {
+            return true;
+        };
+        let surplus = surpluses
+            .entry((key.vertex, key.aspect, list.clone()))
+            .or_insert_with(|| surplus(pair, items, key, &list));
+        Side::BOTH.into_iter().any(|side| {
+            let Edit { old, new } = surplus.as_ref().get(side);
+            difference.facts.get(side).is_some_and(|fact| {
+                fact.value().is_some_and(|value| new.holds(path, value))
+                    || fact.before().is_some_and(|value| old.holds(path, value))
+            })
+        })
+    });
+    pair_by_name(differences, &mut numbering)
+}
+
+/// For each side, the part of its net effect on the list that the other side's lacks.
+fn surplus<'a>(
+    pair: Pair<&Command>,
+    items: Pair<&'a Items>,
+    key: KeyRef<'_>,
+    list: &Path,
+) -> Pair<Edit<'a>> {
+    let nets = items.map(|items| Edit::of(&items.within(key.vertex, key.aspect, list)).net());
+    let agrees = |left: &Value, right: &Value| {
+        left.agrees(right, precision(pair, key.aspect).max(Precision::Untyped))
+    };
+    nets.as_ref()
+        .zip(nets.as_ref().swapped())
+        .map(|(own, other)| Edit {
+            old: own.old.without(&other.old, agrees),
+            new: own.new.without(&other.new, agrees),
+        })
+}
+
+/// Makes one difference of two neighbours that are one field under two numberings.
+fn pair_by_name<'a>(
+    differences: Vec<Difference<'a>>,
+    numbering: &mut Numbering<'a, '_>,
+) -> Vec<Difference<'a>> {
+    let mut paired: Vec<Difference<'a>> = Vec::with_capacity(differences.len());
+    for difference in differences {
+        let name = |it: &Difference<'a>| {
+            (
+                it.key.vertex,
+                it.key.aspect,
+                it.key.path().map(Path::without_indexes),
+            )
+        };
+        let sides = |it: &Difference<'a>| it.facts.map(|fact| fact.is_some());
+        match paired.last_mut() {
+            Some(last)
+                if sides(last) == sides(&difference).swapped()
+                    && sides(last).good != sides(last).bad
+                    && name(last) == name(&difference)
+                    && numbering.list_around(difference.key).is_some() =>
+            {
+                last.facts = last
+                    .facts
+                    .zip(difference.facts)
+                    .map(|(first, second)| first.or(second));
+                last.is_in_old_value =
+                    last.facts.good.map(|it| it.content) == last.facts.bad.map(|it| it.content);
+                // The later path is the one with an index.
+                last.key = difference.key;
+            }
+            _ => paired.push(difference),
+        }
+    }
+    paired
+}
+
+/// Finds the lists that the two sides number differently.
+struct Numbering<'a, 'p> {
+    pair: Pair<&'p Command>,
+    items: Pair<&'a Items>,
+    known: HashMap<(Option<&'a Address>, Aspect, Path), bool>,
+}
+
+impl<'a> Numbering<'a, '_> {
+    fn can_differ(&self) -> bool {
+        let has_context = |items: &Items| {
+            items.has_aspect(Aspect::Context) || items.has_aspect(Aspect::DriftContext)
+        };
+        is_across_forms(self.pair) || self.items.both().into_iter().any(has_context)
+    }
+
+    /// The outermost such list that the key's path leads through.
+    fn list_around(&mut self, key: KeyRef<'a>) -> Option<Path> {
+        if !key.aspect.holds_values() && !key.aspect.is_context() && key.aspect != Aspect::Outside {
+            return None;
+        }
+        key.path()?.ancestors().find(|list| {
+            let place = (key.vertex, key.aspect, list.clone());
+            if !self.known.contains_key(&place) {
+                self.known.insert(place.clone(), self.differs_at(key, list));
+            }
+            self.known[&place]
+        })
+    }
+
+    fn differs_at(&self, key: KeyRef<'_>, list: &Path) -> bool {
+        let mark = &Subject::Path(list.marked_as_unplaced());
+        let mark = KeyRef {
+            aspect: key.aspect.context(),
+            subject: mark,
+            ..key
+        };
+        let is_unplaced = self.items.map(|items| items.get(mark).is_some());
+        if is_unplaced.good != is_unplaced.bad {
+            return true;
+        }
+        if !is_across_forms(self.pair) {
+            return false;
+        }
+        // The text cannot tell a single block from a list of one, nor see what its hidden elements are.
+        let has_indexes = self.items.map(|items| {
+            let inside = items.within(key.vertex, key.aspect, list);
+            (!inside.is_empty()).then(|| inside.iter().any(|(path, _)| path.is_in_element_of(list)))
+        });
+        has_indexes
+            .good
+            .zip(has_indexes.bad)
+            .is_some_and(|(good, bad)| good != bad)
+    }
+}

@@ -1,0 +1,402 @@
+//! Lets today's facts be compared with a snapshot of format 1 or 2.
+//!
+//! Those formats kept less: of an edited list only the elements that change, numbered among
+//! themselves, and nothing of a few other kinds of value. What they could not store is no
+//! difference, so it is taken out of the other side first. Everything that they did store still counts.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::align::align;
+use super::lists::{Edit, Leaves};
+use crate::model::{
+    Action, Address, Aspect, Command, Content, ENCODING, Fact, FactRef, Failure, Key, KeyRef,
+    Layout, Pair, Path, Precision, Run, SENSITIVITY, Side, Subject, Text, Value,
+};
+use crate::text::pattern;
+
+pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
+    let is_old = runs.map(|run| {
+        run.commands
+            .iter()
+            .any(|command| command.capture.is_before_format_3)
+    });
+    if is_old.good == is_old.bad {
+        return runs.map(Cow::Borrowed);
+    }
+    let old_side = if is_old.good { Side::Good } else { Side::Bad };
+    let mut new_run = runs.get(old_side.other()).clone();
+    for pair in align(runs).pairs {
+        let [old, new] = [old_side, old_side.other()].map(|side| pair.get(side));
+        if let Some(command) = new_run
+            .commands
+            .iter_mut()
+            .find(|command| command.number == new.number)
+        {
+            command.facts.items = as_stored(old, new).into_iter().collect();
+            command
+                .failures
+                .iter_mut()
+                .for_each(|failure| cut_like(old, failure));
+            for call in &mut command.facts.calls {
+                let respelled =
+                    |(path, value): (&Path, &Value)| (path.clone(), value.map(&with_old_masks));
+                call.parameters = call.parameters.iter().map(respelled).collect();
+            }
+        }
+    }
+    let runs = Pair {
+        good: Cow::Borrowed(runs.get(old_side)),
+        bad: Cow::Owned(new_run),
+    };
+    if old_side == Side::Good {
+        runs
+    } else {
+        runs.swapped()
+    }
+}
+
+/// The facts of `new`, as the old format would have stored them.
+fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
+    let mut facts = BTreeMap::new();
+    for (key, fact) in new.facts.items.iter() {
+        let mut own = key.cloned();
+        if let Subject::Path(path) = &mut own.subject {
+            *path = Path::spelled(with_old_masks(&path.text().clone().into()).shown);
+        }
+        match stored(old, own.view(), fact) {
+            None if key.aspect.is_context() || was_left_out(old, new, key, fact) => {}
+            Some(_) if old.capture.is_flat => {
+                let value = fact
+                    .value()
+                    .map(|value| Content::Value(value.map(&with_old_masks)));
+                facts.insert(
+                    own,
+                    Fact {
+                        content: value.unwrap_or(fact.content.clone()),
+                        ..fact.cloned()
+                    },
+                );
+            }
+            Some(stored) if was_read_as(stored, fact) => {
+                _ = facts.insert(own, saying(fact, stored))
+            }
+            _ => _ = facts.entry(own).or_insert_with(|| fact.cloned()),
+        }
+    }
+    for (vertex, aspect, list) in edited_lists(new) {
+        let stored = old.facts.items.within(Some(vertex), aspect, &list);
+        if is_same_edit(old, new, (vertex, aspect, &list), &stored) {
+            let key = |path: &Path| Key::new(vertex, aspect, Subject::Path(path.clone()));
+            for (path, _) in new.facts.items.within(Some(vertex), aspect, &list) {
+                facts.remove(&key(path));
+            }
+            facts.extend(
+                stored
+                    .into_iter()
+                    .map(|(path, fact)| (key(path), fact.cloned())),
+            );
+        }
+    }
+    // A block with nothing in it was stored as an empty value of the resource itself.
+    for (key, fact) in old.facts.items.of_aspect(Aspect::Attribute) {
+        if key.path().is_some_and(Path::is_root) && fact.value() == Some(&Value::EmptyMap) {
+            facts.insert(key.cloned(), fact.cloned());
+        }
+    }
+    facts
+}
+
+/// The snapshot's fact with this key.
+fn stored<'a>(old: &'a Command, key: KeyRef<'_>, fact: FactRef<'_>) -> Option<FactRef<'a>> {
+    if old.capture.is_flat {
+        return old.facts.items.get(key.flattened(fact).view());
+    }
+    old.facts.items.get(key)
+}
+
+/// The fact, with the values that the snapshot has for it.
+fn saying(fact: FactRef<'_>, stored: FactRef<'_>) -> Fact {
+    Fact {
+        line: fact.line,
+        ..stored.cloned()
+    }
+}
+
+/// Whether the old format had no place for this fact.
+fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>) -> bool {
+    let name = key.path().map_or("", |path| path.split_last().1);
+    let action = key.vertex.and_then(|vertex| new.facts.action(vertex));
+    let is_in = |block: &str| {
+        key.vertex.is_some_and(|vertex| {
+            Layout::of(vertex.text())
+                .local_part(vertex.text())
+                .starts_with(block)
+        })
+    };
+    let value = fact.value().unwrap_or(&Value::Bool(true));
+    match key.aspect {
+        _ if key
+            .vertex
+            .is_some_and(|vertex| was_taken_for_block(old, vertex)) =>
+        {
+            true
+        }
+        _ if old.is_plan_json() && is_in("action.") => true,
+        Aspect::Deposed => name != "0",
+        Aspect::Import => name == "identity",
+        Aspect::Provisioner => value.is_sensitive(),
+        Aspect::Attribute | Aspect::PlannedOutput | Aspect::Output | Aspect::Outside => {
+            let is_removal = *value == Value::Null && fact.before().is_some();
+            // What a replacement removes, what has become empty, and a null in JSON were dropped.
+            is_removal && action.is_some_and(|action| action != Action::Update)
+                || value.is_empty() && !is_removal
+                // So was a block with a sensitive value in it, and an uncertain value may have been empty.
+                || is_sensitive_block(key, value)
+                || *value == Value::Uncertain
+                || [SENSITIVITY, ENCODING, "(imported)"].contains(&name)
+                || name == "(moved from)" && old.is_plan_json() && action.is_none()
+        }
+        _ => false,
+    }
+}
+
+/// The destroy of `a_b.c` was lost beside the creation of `a_b.c["k"]`.
+fn was_taken_for_block(old: &Command, vertex: &Address) -> bool {
+    let is_created_in_its_place = |other: &Address| {
+        other.block() == vertex && old.facts.action(other) == Some(Action::Create)
+    };
+    vertex.block() == vertex
+        && vertex.kind().has_provider()
+        && !old.facts.has(vertex, Aspect::Exists)
+        && old.facts.instances().any(is_created_in_its_place)
+}
+
+fn is_sensitive_block(key: KeyRef<'_>, value: &Value) -> bool {
+    match value.elements() {
+        Some(blocks) => blocks
+            .iter()
+            .all(|it| it.is_sensitive() || matches!(it, Value::Unprinted { .. })),
+        None => value.is_sensitive() && key.path().is_some_and(|path| path.as_str().ends_with(']')),
+    }
+}
+
+/// A message was cut at a line of a script's output that reads like a CI runner's.
+fn cut_like(old: &Command, failure: &mut Failure) {
+    let detail = &mut failure.signature.detail;
+    let is_cut_copy = |stored: &&Failure| {
+        let rest = detail.strip_prefix(stored.signature.detail.as_str());
+        rest.is_some_and(|rest| {
+            pattern!(r"^ (?:make: \*\*\*|\$ |::|##\[|```|ERROR: |\[)").is_match(rest)
+        })
+    };
+    if let Some(stored) = old.failures.iter().find(is_cut_copy) {
+        detail.clone_from(&stored.signature.detail);
+    }
+}
+
+/// Whether the old release would have read the fact's values as those that are stored.
+fn was_read_as(stored: FactRef<'_>, fact: FactRef<'_>) -> bool {
+    let agree = |stored: &Value, value: &Value| match (stored, value) {
+        // Numbers in JSON were rounded to 64 bits.
+        (Value::Number(stored), Value::Number(number)) => stored
+            .shown
+            .parse::<f64>()
+            .is_ok_and(|stored| number.shown.parse() == Ok(stored)),
+        (Value::Untyped(stored), empty) if stored.shown.starts_with("jsonencode(") => {
+            empty.is_empty()
+        }
+        // A list that was removed from JSON was stored as an empty one.
+        (Value::List(stored), Value::Null) => stored.is_empty(),
+        // Paths that differ only after their masked folders were put in order.
+        (Value::List(stored), Value::List(elements))
+            if stored.iter().all(|it| it.to_string().contains("dir›")) =>
+        {
+            let mut elements: Vec<_> = elements.iter().map(|it| it.map(&with_old_masks)).collect();
+            let mut stored = stored.clone();
+            elements.sort();
+            stored.sort();
+            stored == elements
+        }
+        // An address was masked in all that depends on another resource.
+        _ if stored.to_string().contains("‹ip›") => stored.agrees(value, Precision::Flat),
+        _ => stored.agrees(&value.map(&with_old_masks), Precision::Typed),
+    };
+    let (Content::Value(stored_value), Some(value)) = (stored.content, fact.value()) else {
+        return false;
+    };
+    !stored.varies()
+        && agree(stored_value, value)
+        && stored
+            .before()
+            .zip(fact.before())
+            .is_none_or(|(stored, old)| agree(stored, old))
+}
+
+/// The old releases dropped the white space at the end of a line, masked every `name_prefix` suffix,
+/// and masked all the folders under a home.
+fn with_old_masks(text: &Text) -> Text {
+    let mut text = text.without_home_folders();
+    let rules = [
+        (pattern!(r"20[0-9]{16}0000[0-9a-f]{4}"), "‹id›"),
+        (pattern!(r"[ \t␍]+\n"), "\n"),
+    ];
+    for (pattern, replacement) in rules {
+        if let Some(replaced) = text.shown.replaced(pattern, replacement) {
+            text.shown = replaced;
+        }
+    }
+    text
+}
+
+/// The outermost lists whose elements the old formats numbered in another way, or did not all keep.
+fn edited_lists(new: &Command) -> BTreeSet<(&Address, Aspect, Path)> {
+    let mut lists = BTreeSet::new();
+    for (key, fact) in new.facts.items.iter() {
+        let Some((vertex, path)) = key.vertex.zip(key.path()) else {
+            continue;
+        };
+        let aspect = match key.aspect {
+            Aspect::DriftContext | Aspect::Outside => Aspect::Outside,
+            Aspect::Context if new.facts.has(vertex, Aspect::PlannedOutput) => {
+                Aspect::PlannedOutput
+            }
+            Aspect::Context => Aspect::Attribute,
+            aspect if aspect.holds_values() => aspect,
+            _ => continue,
+        };
+        let is_list = fact
+            .value()
+            .and_then(Value::elements)
+            .or(fact.before().and_then(Value::elements))
+            .is_some();
+        // Plain elements beside nested ones had no index of their own.
+        let is_plain_element = path.as_str().ends_with(']') && !path.as_str().ends_with("\"]");
+        let is_edited = key.aspect.is_context()
+            || fact.before().is_some()
+            || new.facts.action(vertex) != Some(Action::Create);
+        if is_edited || is_plain_element {
+            let indexed = path.ancestors().find(|list| path.is_in_element_of(list));
+            lists.extend(
+                indexed
+                    .or(is_list.then(|| path.clone()))
+                    .map(|list| (vertex, aspect, list)),
+            );
+        }
+    }
+    // An unplaced element has no index, so a list inside it passes for an outermost one.
+    let is_inner = |(vertex, aspect, list): &(&Address, Aspect, Path)| {
+        list.ancestors()
+            .any(|outer| outer != *list && lists.contains(&(*vertex, *aspect, outer)))
+    };
+    lists
+        .iter()
+        .filter(|list| !is_inner(list))
+        .cloned()
+        .collect()
+}
+
+/// Whether what is stored of a list can have been read from the edit that `new` makes to it.
+fn is_same_edit(
+    old: &Command,
+    new: &Command,
+    (vertex, aspect, list): (&Address, Aspect, &Path),
+    stored: &[(&Path, FactRef<'_>)],
+) -> bool {
+    let edits = new.facts.items.within(Some(vertex), aspect, list);
+    let kept = new.facts.items.within(Some(vertex), aspect.context(), list);
+    let was_stored = |(path, fact): &&(&Path, FactRef<'_>)| {
+        let name = path.split_last().1;
+        ![SENSITIVITY, ENCODING].contains(&name) && !fact.varies()
+    };
+    let [edits, kept, stored] = [&edits[..], &kept, stored]
+        .map(|facts| owned(facts.iter().filter(was_stored), old.capture.is_flat));
+    let [edit, stored_edit] = [&edits, &stored].map(|facts| Edit::of(&viewed(facts)));
+    let mut whole = Edit::of(&viewed(&edits));
+    for (path, value) in kept
+        .iter()
+        .filter_map(|(path, fact)| Some((path, fact.view().value()?)))
+    {
+        whole.old.add(path, value);
+        whole.new.add(path, value);
+    }
+    let lacking = |part: &Leaves<'_>, whole: &Leaves<'_>| {
+        part.without(whole, |a, b| a.agrees(b, Precision::Flat))
+            .count()
+    };
+    let net = edit.net();
+    // From JSON the whole new list was stored, of which a plan's text shows only a part.
+    let is_stored_shown = old.is_plan_json() && !new.is_plan_json()
+        || lacking(&stored_edit.new, &whole.new) == 0
+            && (aspect == Aspect::PlannedOutput || lacking(&stored_edit.old, &whole.old) == 0);
+    // Text lost one old value for each `~ "a" -> "b"` in a list, and all those of a replacement.
+    let kept_removals = !old.is_plan_json() && new.facts.action(vertex) == Some(Action::Update);
+    is_stored_shown
+        && lacking(&net.new, &stored_edit.new) == 0
+        && (!kept_removals || lacking(&net.old, &stored_edit.old) <= stored_edit.new.count())
+        && is_in_same_order(&stored, &edits)
+}
+
+/// The stored elements of each plain list have to come in the new list in the same order.
+fn is_in_same_order(stored: &[(Path, Fact)], edits: &[(Path, Fact)]) -> bool {
+    let [(stored_path, stored), (path, edit)] = match (stored, edits) {
+        ([stored], [edit]) => [stored, edit],
+        _ => return true,
+    };
+    let lists = [stored, edit].map(|fact| fact.view().value().and_then(Value::elements));
+    let [Some(stored), Some(new)] = lists else {
+        return true;
+    };
+    let is_partial = new
+        .iter()
+        .any(|value| matches!(value, Value::Unprinted { .. }));
+    let mut new = new.iter();
+    stored_path != path
+        || is_partial
+        || stored
+            .iter()
+            .all(|stored| new.any(|value| stored.agrees(value, Precision::Flat)))
+}
+
+/// Copies facts with the old masks. For format 1, which joined a list's elements with commas and
+/// wrote `- a` for one that is removed, every value is split in that way.
+fn owned<'a>(
+    facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>,
+    is_flat: bool,
+) -> Vec<(Path, Fact)> {
+    let copy = |(path, fact): &(&Path, FactRef<'_>)| {
+        let [mut old, mut new] =
+            [fact.before(), fact.value()].map(|value| value.map(|it| it.map(&with_old_masks)));
+        if is_flat {
+            let [mut removed, listed] = [&old, &new]
+                .map(|value| value.iter().flat_map(Value::flat_words).collect::<Vec<_>>());
+            let mut added = Vec::new();
+            for word in listed {
+                match word.text().filter(|text| text.shown.starts_with("- ")) {
+                    Some(text) => {
+                        removed.push(Value::Untyped(text.shown.part(|text| &text[2..]).into()))
+                    }
+                    None => added.push(word),
+                }
+            }
+            (old, new) = (Some(Value::List(removed)), Some(Value::List(added)));
+        }
+        let path = if is_flat {
+            path.flattened()
+        } else {
+            (*path).clone()
+        };
+        (
+            path,
+            Fact::new(Content::Value(new.unwrap_or(Value::Null)), fact.walk, None).with_before(old),
+        )
+    };
+    facts.map(copy).collect()
+}
+
+fn viewed(facts: &[(Path, Fact)]) -> Vec<(&Path, FactRef<'_>)> {
+    facts
+        .iter()
+        .map(|(path, fact)| (path, fact.view()))
+        .collect()
+}

@@ -1,0 +1,66 @@
+//! Values that one plan withholds as a whole, where the other plan lists their parts.
+//!
+//! `tags = (known after apply)` and `tags = { Name = "web" }` have no path in common, so neither
+//! would be compared with the other by its key alone.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::model::{Address, Aspect, FactRef, Items, KeyRef, Path, Subject, Value};
+
+/// How many neighbours of a path are looked at for its parts.
+const MAX_PARTS: usize = 256;
+
+/// Where a fact is an open whole, the parts of it that the other side lists.
+pub(super) fn parts<'a>(
+    fact: FactRef<'_>,
+    key: KeyRef<'_>,
+    others: &'a Items,
+) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
+    let start = key.path().filter(|_| is_open(key, fact)).map(Path::list);
+    let near = start.map(|path| {
+        let (subject, whole) = (&Subject::Path(path.clone()), path.clone());
+        let is_near = move |other: KeyRef<'_>| {
+            other
+                .path()
+                .is_some_and(|other| other.as_str().starts_with(path.as_str()))
+        };
+        let near = others
+            .starting_at(KeyRef { subject, ..key })
+            .take_while(move |(other, _)| is_near(*other))
+            .take(MAX_PARTS);
+        near.filter(move |(other, _)| other.path().is_some_and(|other| other.is_within(&whole)))
+    });
+    near.into_iter().flatten()
+}
+
+pub(super) type OpenPaths<'a> = HashMap<(Option<&'a Address>, Aspect), HashSet<Path>>;
+
+/// The paths whose value is unknown or hidden, and so matches anything inside it.
+pub(super) fn open_paths(items: &Items) -> OpenPaths<'_> {
+    let mut open = OpenPaths::default();
+    for (key, _) in items.iter().filter(|(key, fact)| is_open(*key, *fact)) {
+        open.entry((key.vertex, key.aspect))
+            .or_default()
+            .extend(key.path().map(Path::list));
+    }
+    open
+}
+
+pub(super) fn is_covered<'a>(open: &OpenPaths<'a>, key: KeyRef<'a>) -> bool {
+    let paths = open.get(&(key.vertex, key.aspect)).zip(key.path());
+    paths.is_some_and(|(open, path)| path.ancestors().any(|path| open.contains(&path)))
+}
+
+/// A list of unknown elements may turn out to be one of objects.
+pub(super) fn is_open(key: KeyRef<'_>, fact: FactRef<'_>) -> bool {
+    key.aspect.holds_values()
+        && fact.value().is_some_and(|value| match value {
+            Value::List(items) => {
+                !items.is_empty()
+                    && items
+                        .iter()
+                        .all(|item| matches!(item, Value::Unknown | Value::Uncertain))
+            }
+            _ => value.is_open(),
+        })
+}

@@ -1,0 +1,107 @@
+//! Counts the values that could not be shown to be either equal or different.
+//!
+//! They do not change the verdict, so this count is what keeps a `same` from being silent about them.
+
+use std::collections::BTreeMap;
+
+use super::levelling::with_earlier_values;
+use super::values;
+use crate::model::{
+    Address, BlindSpot, Command, Equality, Fact, Items, Pair, Path, Precision, Unsure,
+    UnsureValues, Value,
+};
+
+/// How many of each kind are named in the report.
+const MAX_EXAMPLES: usize = 2;
+
+pub(super) fn count(pairs: &[Pair<&Command>]) -> impl Iterator<Item = BlindSpot> + use<> {
+    let mut counts: BTreeMap<Unsure, UnsureValues> = BTreeMap::new();
+    let mut add = |reason: Unsure, vertex: Option<&Address>, path: Option<&Path>| {
+        let values = counts.entry(reason).or_default();
+        values.count += 1;
+        if values.examples.len() < MAX_EXAMPLES {
+            values.examples.push((vertex.cloned(), path.cloned()));
+        }
+    };
+    // Where one run failed and the other did not, no value could make them the same.
+    for pair in pairs
+        .iter()
+        .filter(|pair| pair.good.outcome() == pair.bad.outcome())
+    {
+        in_facts(*pair, &mut add);
+        in_calls(*pair, &mut add);
+    }
+    counts
+        .into_iter()
+        .map(|(reason, values)| BlindSpot::Values(reason, values))
+}
+
+fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>, Option<&Path>)) {
+    let items = with_earlier_values(
+        pair,
+        pair.map(|command| std::borrow::Cow::Borrowed(&command.facts.items)),
+    );
+    let items = items.as_ref().map(|items| items.as_ref());
+    // A large plan repeats a few values, and mostly none of them is in doubt.
+    let has_doubtful = |items: &Items| items.statements().iter().any(may_be_unsure);
+    if !items.both().into_iter().any(has_doubtful) {
+        return;
+    }
+    for (key, facts) in Items::joined(items).filter(|(key, _)| key.aspect.is_compared_by_key()) {
+        if let Some(list) = key
+            .path()
+            .and_then(Path::unplaced_list)
+            .filter(|_| key.aspect.is_context())
+        {
+            add(Unsure::Position, key.vertex, Some(&list));
+        } else if let Some((good, bad)) = facts.good.zip(facts.bad)
+            && let [Equality::Unsure(reason), _] | [Equality::Equal, Equality::Unsure(reason)] =
+                values::compare(pair, key, Pair { good, bad })
+        {
+            add(reason, key.vertex, key.path());
+        }
+    }
+}
+
+fn may_be_unsure(fact: &Fact) -> bool {
+    let fact = fact.view();
+    fact.value().into_iter().chain(fact.before()).any(is_masked)
+}
+
+fn is_masked(value: &Value) -> bool {
+    match value {
+        Value::List(items) => items.iter().any(is_masked),
+        Value::Unprinted { .. } => true,
+        _ => value.is_generated() || value.compare(value, Precision::Typed) != Equality::Equal,
+    }
+}
+
+/// A parameter that cannot even be shown to equal itself is unsure whatever call it is paired with.
+fn in_calls(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>, Option<&Path>)) {
+    if pair
+        .both()
+        .iter()
+        .any(|command| command.facts.calls.is_empty())
+    {
+        return;
+    }
+    let unsure = pair.map(|command| {
+        let mut found = Vec::new();
+        for call in &command.facts.calls {
+            for (path, value) in call.parameters.iter() {
+                if let Equality::Unsure(reason) = value.compare(value, Precision::Typed) {
+                    found.push((reason, call.scope.vertex(), path));
+                }
+            }
+        }
+        found
+    });
+    for (reason, vertex, path) in unsure
+        .both()
+        .into_iter()
+        .max_by_key(Vec::len)
+        .unwrap_or_default()
+    {
+        add(reason, vertex, Some(path));
+    }
+}

@@ -1,0 +1,134 @@
+//! Compares the values of a fact that both commands have.
+//!
+//! `Value::compare` knows only the two values. This adds what the logs around them show: whether
+//! one is text and the other JSON, whether the releases differ, and whether both ran in one home.
+
+use super::facts::{is_across_forms, precision};
+use crate::model::{
+    Aspect, CARRIAGE_RETURN, Command, Equality, FactRef, KeyRef, ListEdit, Pair, Precision, Text,
+    Unsure, Value,
+};
+
+/// The answer for the new values, and the one for the old.
+pub(super) fn compare(
+    pair: Pair<&Command>,
+    key: KeyRef<'_>,
+    facts: Pair<FactRef<'_>>,
+) -> [Equality; 2] {
+    let precision = precision(pair, key.aspect);
+    let Some((good, bad)) = facts.good.value().zip(facts.bad.value()) else {
+        return [
+            facts.good.content.compare(facts.bad.content, precision),
+            Equality::Equal,
+        ];
+    };
+    if key.aspect.is_about_command() {
+        return [Equality::Equal; 2];
+    }
+    if key.aspect == Aspect::WarningDetail {
+        return [compare_messages(good, bad), Equality::Equal];
+    }
+    let is_nothing_on_both = facts.both().into_iter().all(is_nothing);
+    if is_nothing_on_both && pair.good.versions.differs_from(&pair.bad.versions) {
+        return [Equality::Equal; 2];
+    }
+    let is_across_forms = is_across_forms(pair);
+    let printed = |value: &Value| {
+        if is_across_forms {
+            as_printed(value)
+        } else {
+            value.clone()
+        }
+    };
+    let new = Pair { good, bad }.map(printed);
+    let old = facts.map(|fact| fact.before().map(printed));
+
+    let edits = old
+        .as_ref()
+        .zip(new.as_ref())
+        .map(|(old, new)| ListEdit::new(old.as_ref(), new));
+    if let Some((good, bad)) = edits.good.zip(edits.bad)
+        && (good.hides_elements() || bad.hides_elements())
+    {
+        return [
+            in_folders(pair, good.compare(bad, precision)),
+            Equality::Equal,
+        ];
+    }
+    let mut of_new = in_folders(pair, new.good.compare(&new.bad, precision));
+    // One run's home can be another's setting.
+    if of_new == Equality::Different && facts.good.unmasked() == facts.bad.unmasked() {
+        of_new = Equality::Equal;
+    }
+    // Before 0.15.2 the JSON does not say what is sensitive, and all of its values are secrets.
+    if is_across_forms
+        && good.is_secret()
+        && bad.is_secret()
+        && good.is_sensitive() != bad.is_sensitive()
+    {
+        return [Equality::Unsure(Unsure::Sensitive), Equality::Equal];
+    }
+    // The old value of an output, or of what becomes unknown, is not what the run did.
+    let minds_old =
+        key.aspect != Aspect::PlannedOutput && *good != Value::Unknown && *bad != Value::Unknown;
+    let of_old = match old.both() {
+        [Some(good), Some(bad)] if minds_old => good.compare(&bad, precision),
+        _ => Equality::Equal,
+    };
+    [of_new, of_old]
+}
+
+/// Whether a fact neither sets nor removes anything but an empty value.
+pub(super) fn is_nothing(fact: FactRef<'_>) -> bool {
+    // A replacement also lists the zero that the old provider SDK had stored for an unset attribute.
+    let is_zero = |old: &Value| old.is_empty() || matches!(old.to_string().as_str(), "0" | "false");
+    fact.value().is_some_and(Value::is_empty) && fact.before().is_none_or(is_zero)
+}
+
+/// Paths under one home differ for good. With two homes, or one unknown working folder among
+/// known ones, each may be that run's checkout.
+fn in_folders(pair: Pair<&Command>, answer: Equality) -> Equality {
+    let has_working_folder = pair
+        .map(|command| command.capture.has_working_folder)
+        .both();
+    let is_one_home = pair.good.facts.home.is_some() && pair.good.facts.home == pair.bad.facts.home;
+    let is_sure =
+        has_working_folder == [true, true] || has_working_folder == [false, false] && is_one_home;
+    if is_sure && answer == Equality::Unsure(Unsure::Folder) {
+        return Equality::Different;
+    }
+    answer
+}
+
+/// A value as a plan's text shows it: a string of several lines without the space around it,
+/// and, for the old provider SDK's sake, an empty string as null.
+fn as_printed(value: &Value) -> Value {
+    let trim = |text: &Text| {
+        if !text.shown.contains('\n') {
+            return text.clone();
+        }
+        let is_space = |c: char| c.is_whitespace() || CARRIAGE_RETURN.contains(c);
+        Text::from(text.shown.part(|text| text.trim_matches(is_space)))
+    };
+    match value {
+        Value::String(_) if value.is_empty() => Value::Null,
+        _ => value.map(&trim),
+    }
+}
+
+/// A message may be cut short where the log does not show its end, so a start is enough.
+fn compare_messages(good: &Value, bad: &Value) -> Equality {
+    let Some((good, bad)) = good.elements().zip(bad.elements()) else {
+        return good.compare(bad, Precision::Typed);
+    };
+    let is_among = |message: &Value, others: &[Value]| {
+        let text = message.to_string();
+        others.iter().any(|other| {
+            let other_text = other.to_string();
+            text.starts_with(&other_text)
+                || other_text.starts_with(&text)
+                || message.agrees(other, Precision::Typed)
+        })
+    };
+    Equality::of(good.iter().all(|it| is_among(it, bad)) && bad.iter().all(|it| is_among(it, good)))
+}

@@ -1,0 +1,216 @@
+//! Compares two edits of a list of plain values, where a plan's text has left elements out.
+//!
+//! ```text
+//!   ~ steps = [
+//!         # (2 unchanged elements hidden)
+//!         "auth",
+//!       + "gzip",
+//!     ]
+//! ```
+//!
+//! This is kept as an old and a new list, each with a run of two unprinted elements. The other
+//! side may hide other elements, or none, so the lists are compared wherever both show something.
+
+use std::collections::BTreeMap;
+
+use super::{Equality, Precision, Value};
+
+/// Longer lists of unmatched elements are only tried in their sorted order.
+const MAX_MATCHED_FREELY: usize = 256;
+
+#[derive(Clone, Copy)]
+pub(crate) struct ListEdit<'a> {
+    old: &'a [Value],
+    new: &'a [Value],
+}
+
+impl<'a> ListEdit<'a> {
+    /// `None` unless the new value is a list.
+    pub(crate) fn new(old: Option<&'a Value>, new: &'a Value) -> Option<Self> {
+        Some(ListEdit {
+            old: old.and_then(Value::elements).unwrap_or(&[]),
+            new: new.elements()?,
+        })
+    }
+
+    pub(crate) fn hides_elements(self) -> bool {
+        self.new
+            .iter()
+            .any(|value| matches!(value, Value::Unprinted { .. }))
+    }
+
+    pub(crate) fn compare(self, other: ListEdit<'_>, precision: Precision) -> Equality {
+        let lengths = |edit: ListEdit<'_>| {
+            [edit.old, edit.new].map(|list| list.iter().map(width).sum::<u64>())
+        };
+        if lengths(self) != lengths(other) {
+            return Equality::Different;
+        }
+        let mut answers = vec![
+            compare_unordered(
+                surplus(self.new, self.old),
+                surplus(other.new, other.old),
+                precision,
+            ),
+            compare_unordered(
+                surplus(self.old, self.new),
+                surplus(other.old, other.new),
+                precision,
+            ),
+        ];
+        // Only a set hides its elements without their places, and a set has no order.
+        if self.has_places() && other.has_places() {
+            answers.push(compare_by_place(self.new, other.new, precision));
+            answers.push(compare_by_place(self.old, other.old, precision));
+            answers.push(Equality::of(
+                self.keeps_what_is_hidden_in(other) && other.keeps_what_is_hidden_in(self),
+            ));
+        }
+        Equality::all(answers)
+    }
+
+    fn has_places(self) -> bool {
+        !self.new.iter().any(|value| {
+            matches!(
+                value,
+                Value::Unprinted {
+                    is_placed: false,
+                    ..
+                }
+            )
+        })
+    }
+
+    /// Whether this edit changes none of the elements that `other` hides as unchanged.
+    fn keeps_what_is_hidden_in(self, other: ListEdit<'_>) -> bool {
+        let [old, new] = [self.old, self.new].map(printed);
+        let [old_runs, new_runs] = [other.old, other.new]
+            .map(|list| places(list).filter(|(_, value)| matches!(value, Value::Unprinted { .. })));
+        old_runs
+            .zip(new_runs)
+            .all(|((old_start, run), (new_start, _))| {
+                old.range(old_start..old_start + width(run))
+                    .all(|(place, was)| {
+                        new.get(&(place - old_start + new_start))
+                            .is_none_or(|is| was.agrees(is, Precision::Typed))
+                    })
+            })
+    }
+}
+
+/// How many places a value takes in its list.
+fn width(value: &Value) -> u64 {
+    match value {
+        Value::Unprinted { count, .. } => u64::from(*count),
+        _ => 1,
+    }
+}
+
+fn places(list: &[Value]) -> impl Iterator<Item = (u64, &Value)> {
+    list.iter().scan(0, |next, value| {
+        let place = *next;
+        *next += width(value);
+        Some((place, value))
+    })
+}
+
+fn printed(list: &[Value]) -> BTreeMap<u64, &Value> {
+    places(list)
+        .filter(|(_, value)| !matches!(value, Value::Unprinted { .. }))
+        .collect()
+}
+
+fn compare_by_place(left: &[Value], right: &[Value], precision: Precision) -> Equality {
+    let right = printed(right);
+    let both = printed(left)
+        .into_iter()
+        .filter_map(|(place, left)| Some((left, right.get(&place)?)));
+    Equality::all(both.map(|(left, right)| left.compare(right, precision)))
+}
+
+/// The elements of `list` that `other` does not have as often. Secrets count as alike, since
+/// only one form of a plan can tell them apart.
+fn surplus<'a>(list: &'a [Value], other: &[Value]) -> Vec<&'a Value> {
+    let mut counts: foldhash::HashMap<Value, usize> = foldhash::HashMap::default();
+    for value in other {
+        *counts.entry(value.without_digest()).or_default() += 1;
+    }
+    let mut surplus = Vec::new();
+    for value in list {
+        match counts.get_mut(&value.without_digest()) {
+            Some(count) if *count > 0 => *count -= 1,
+            _ => surplus.push(value),
+        }
+    }
+    surplus
+}
+
+fn compare_unordered(
+    mut left: Vec<&Value>,
+    mut right: Vec<&Value>,
+    precision: Precision,
+) -> Equality {
+    if left.len() != right.len() {
+        return Equality::Different;
+    }
+    left.sort();
+    right.sort();
+    let mut answers = Vec::new();
+    while let Some(value) = left.pop() {
+        let mut nearest = right.iter().enumerate().rev().take(MAX_MATCHED_FREELY);
+        let Some((at, _)) = nearest.find(|(_, other)| value.agrees(other, precision)) else {
+            return Equality::Different;
+        };
+        answers.push(value.compare(right.remove(at), precision));
+    }
+    Equality::all(answers)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::built::string;
+
+    /// A digit stands for so many hidden elements of a list, and `?` for one of a set.
+    fn list(words: &str) -> Value {
+        let element = |word: &str| match word.parse() {
+            Ok(count) => Value::Unprinted {
+                count,
+                is_placed: true,
+            },
+            Err(_) if word == "?" => Value::Unprinted {
+                count: 1,
+                is_placed: false,
+            },
+            Err(_) => string(word),
+        };
+        Value::List(words.split(' ').map(element).collect())
+    }
+
+    #[test]
+    fn edits_agree_only_if_they_can_be_the_same_edit_of_the_same_list() {
+        for (left, right, agree) in [
+            (["2 c", "2 c d"], ["a b c", "a b c d"], true),
+            (["2 c", "2 c d"], ["a 2", "d a 2"], false),
+            (["2 c", "2 c d"], ["a b c", "b a c d"], false),
+            (["2 c", "2 c d"], ["a b c", "a x c d"], false),
+            (["2 c", "2 c d"], ["1 c", "1 c d"], false),
+            (["2 c", "2 c d"], ["2 x", "2 x d"], false),
+            (["a ?", "c ?"], ["a b", "b c"], true),
+            (["a ?", "c ?"], ["a b", "a c"], false),
+        ] {
+            let [left, right] = [left, right].map(|lists| lists.map(list));
+            let [left, right] =
+                [&left, &right].map(|[old, new]| ListEdit::new(Some(old), new).unwrap());
+            for (left, right) in [(left, right), (right, left)] {
+                assert_eq!(
+                    left.compare(right, Precision::Typed).agrees(),
+                    agree,
+                    "{:?} {:?}",
+                    left.new,
+                    right.new
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! A nested value, whichever way it was logged: as plan text, in a `-json` message or in a plan's JSON.
+//!
+//! Each reader only builds this tree. `terraform/edits.rs` then turns the old and the new tree
+//! into attributes, so one change gives the same facts in every form.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::num::NonZeroU64;
+
+use foldhash::quality::FixedState;
+
+use super::{LineNumber, Raw, Value};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub shape: Shape,
+    pub line: LineNumber,
+    pub is_sensitive: bool,
+    /// The plan says `# forces replacement` beside it.
+    pub forces_replacement: bool,
+    /// The plan says that it changes, although its old and new value may print alike.
+    pub is_edited: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Shape {
+    /// A plain value, or an empty list or object.
+    Leaf(Value<Raw>),
+    List(Vec<Node>),
+    Object(Vec<(Raw, Node)>),
+    /// A string that holds JSON, which a plan prints as `jsonencode(...)`.
+    Json(Box<Node>),
+}
+
+impl Shape {
+    pub(crate) fn list(elements: Vec<Node>) -> Shape {
+        if elements.is_empty() {
+            return Shape::Leaf(Value::List(Vec::new()));
+        }
+        Shape::List(elements)
+    }
+
+    pub(crate) fn object(members: Vec<(Raw, Node)>) -> Shape {
+        if members.is_empty() {
+            return Shape::Leaf(Value::EmptyMap);
+        }
+        Shape::Object(members)
+    }
+}
+
+impl Node {
+    pub(crate) fn new(shape: Shape, line: LineNumber) -> Node {
+        Node {
+            is_sensitive: matches!(shape, Shape::Leaf(Value::Sensitive(_))),
+            shape,
+            line,
+            forces_replacement: false,
+            is_edited: false,
+        }
+    }
+
+    /// Its value, if it has no parts to show. A sensitive value has none.
+    pub(crate) fn leaf(&self) -> Option<Value<Raw>> {
+        match &self.shape {
+            _ if self.is_sensitive => Some(self.hidden()),
+            Shape::Leaf(value) => Some(value.clone()),
+            _ => None,
+        }
+    }
+
+    /// Its value as a secret, which can still be compared if the log holds all of it.
+    pub(crate) fn hidden(&self) -> Value<Raw> {
+        if matches!(self.shape, Shape::Leaf(Value::Sensitive(_))) {
+            return Value::Sensitive(None);
+        }
+        Value::Sensitive(self.content_digest().map(|digest| NonZeroU64::MIN | digest))
+    }
+
+    pub(crate) fn elements(&self) -> Option<&[Node]> {
+        match &self.shape {
+            Shape::List(elements) => Some(elements),
+            Shape::Leaf(Value::List(_)) => Some(&[]),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn members(&self) -> Option<&[(Raw, Node)]> {
+        match &self.shape {
+            Shape::Object(members) => Some(members),
+            Shape::Leaf(Value::EmptyMap) => Some(&[]),
+            _ => None,
+        }
+    }
+
+    /// How many elements it stands for, if it is `# (3 unchanged elements hidden)`.
+    pub(crate) fn unprinted_count(&self) -> Option<usize> {
+        match self.shape {
+            Shape::Leaf(Value::Unprinted { count, .. }) => Some(count as usize),
+            _ => None,
+        }
+    }
+
+    /// Whether a change leaves `old` just as it was.
+    pub(crate) fn is_unchanged_from(&self, old: &Node) -> bool {
+        if self.is_edited || self.is_sensitive != old.is_sensitive {
+            return false;
+        }
+        match (&self.shape, &old.shape) {
+            (Shape::Leaf(new), Shape::Leaf(old)) => new == old,
+            (Shape::Json(new), Shape::Json(old)) => new.is_unchanged_from(old),
+            (Shape::List(new), Shape::List(old)) => {
+                new.len() == old.len()
+                    && new
+                        .iter()
+                        .zip(old)
+                        .all(|(new, old)| new.is_unchanged_from(old))
+            }
+            (Shape::Object(new), Shape::Object(old)) => {
+                new.len() == old.len()
+                    && new
+                        .iter()
+                        .zip(old)
+                        .all(|(new, old)| new.0 == old.0 && new.1.is_unchanged_from(&old.1))
+            }
+            _ => false,
+        }
+    }
+
+    /// Equal for nodes with equal content. `None` if a part is unknown, or is said to change.
+    pub(crate) fn content_digest(&self) -> Option<u64> {
+        let mut hasher = FixedState::default().build_hasher();
+        self.hash_content(&mut hasher)?;
+        Some(hasher.finish())
+    }
+
+    fn hash_content(&self, hasher: &mut impl Hasher) -> Option<()> {
+        std::mem::discriminant(&self.shape).hash(hasher);
+        match &self.shape {
+            _ if self.is_edited => return None,
+            Shape::Leaf(Value::Unknown) => return None,
+            Shape::Leaf(value) => value.hash(hasher),
+            Shape::Json(inner) => inner.hash_content(hasher)?,
+            Shape::List(elements) => {
+                elements.len().hash(hasher);
+                for element in elements {
+                    element.hash_content(hasher)?;
+                }
+            }
+            Shape::Object(members) => {
+                members.len().hash(hasher);
+                for (name, member) in members {
+                    name.hash(hasher);
+                    member.hash_content(hasher)?;
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+/// A number as Terraform prints it, which is never with an exponent.
+pub(crate) fn number(text: &str) -> Value<Raw> {
+    match text.parse::<f64>() {
+        Ok(number) if text.contains(['e', 'E']) && number.is_finite() => {
+            Value::Number(number.to_string().into())
+        }
+        _ => Value::Number(text.into()),
+    }
+}

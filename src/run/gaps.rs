@@ -1,0 +1,137 @@
+//! Where a command's log has lost lines, and which kinds of fact may have been in them.
+//!
+//! A gap is marked by a `...` line, or shows because visits do not pair up or Terraform counts more
+//! changes than the log lists. It spoils only what could have stood in its lines.
+
+use std::ops::RangeInclusive;
+
+use super::capture::{changes_seen, stated_changes};
+use super::trace::Trace;
+use crate::model::{Aspect, LineNumber, Outcome, Walk};
+use crate::terraform::Mark;
+
+type Lines = RangeInclusive<LineNumber>;
+
+pub(super) struct Gaps<'a> {
+    trace: &'a Trace,
+    /// Each holds a gap somewhere.
+    ranges: Vec<Lines>,
+}
+
+impl<'a> Gaps<'a> {
+    pub(super) fn new(trace: &'a Trace, outcome: Outcome) -> Gaps<'a> {
+        // A command that starts with its header lost nothing before that.
+        let is_inside = |line: &&LineNumber| trace.tool.is_none() || **line > trace.first_line;
+        let mut ranges: Vec<_> = trace
+            .elisions
+            .iter()
+            .filter(is_inside)
+            .map(|line| *line..=*line)
+            .collect();
+        // Older releases count data sources too, and tear their own lines.
+        if !trace.tally.has_old_header && !trace.is_test() {
+            ranges.extend(unpaired_visits(trace, outcome));
+            for phase in [Walk::Plan, Walk::Apply] {
+                ranges.extend(short_of_totals(trace, phase, &ranges));
+            }
+        }
+        Gaps { trace, ranges }
+    }
+
+    /// From the start of the first gap to the end of the last.
+    pub(super) fn extent(&self) -> Option<(LineNumber, LineNumber)> {
+        let starts = self.ranges.iter().map(|range| *range.start());
+        starts
+            .min()
+            .zip(self.ranges.iter().map(|range| *range.end()).max())
+    }
+
+    /// Whether a fact of this kind may have been lost.
+    pub(super) fn spoil(&self, aspect: Aspect) -> bool {
+        let trace = self.trace;
+        let adds_up = |phase| {
+            trace.tally.totals.contains_key(&phase)
+                && changes_seen(trace, phase) >= stated_changes(trace, phase)
+        };
+        let is_plan_whole =
+            trace.has(Mark::NoChanges) || trace.has(Mark::PlanBegan) && adds_up(Walk::Plan);
+        let plan_began = trace
+            .line_of(Mark::PlanBegan)
+            .or(trace.line_of(Mark::NoChanges));
+        let plan_end = totals_line(trace, Walk::Plan).or(plan_began).unwrap_or(0);
+        let apply_began = trace.span(Walk::Apply).map(|span| span.line);
+        let apply_end = totals_line(trace, Walk::Apply).unwrap_or(LineNumber::MAX);
+        let lines = match aspect {
+            // A gap inside one resource's values spoils that resource alone; see `ui/plan.rs`.
+            Aspect::Planned | Aspect::Deposed | Aspect::Attribute | Aspect::Unrecognised
+                if is_plan_whole =>
+            {
+                return false;
+            }
+            Aspect::Applied if adds_up(Walk::Apply) => return false,
+            Aspect::Outside => 0..=plan_began.unwrap_or(LineNumber::MAX),
+            Aspect::PlannedOutput | Aspect::OutputAction => {
+                plan_end + 1
+                    ..=trace
+                        .line_of(Mark::PlanClosed)
+                        .or(apply_began)
+                        .unwrap_or(LineNumber::MAX)
+            }
+            Aspect::Applied | Aspect::Provisioner | Aspect::IgnoredFailure => {
+                plan_end + 1..=apply_end
+            }
+            Aspect::Output => trace.line_of(Mark::ApplyDone).unwrap_or(0) + 1..=LineNumber::MAX,
+            _ => 0..=LineNumber::MAX,
+        };
+        self.ranges
+            .iter()
+            .any(|gap| gap.start() <= lines.end() && lines.start() <= gap.end())
+    }
+}
+
+fn totals_line(trace: &Trace, phase: Walk) -> Option<LineNumber> {
+    trace.tally.totals.get(&phase).map(|(_, line)| *line)
+}
+
+/// The lines of each walk in which a visit ends that never began, or the reverse.
+fn unpaired_visits(trace: &Trace, outcome: Outcome) -> Vec<Lines> {
+    if trace.tool.is_none() || trace.tally.visits == 0 {
+        return Vec::new();
+    }
+    let visits = || trace.vertices.values().flat_map(|vertex| &vertex.visits);
+    let left_open = visits().filter(|visit| visit.depth > 0 && outcome == Outcome::Succeeded);
+    let mut walks: Vec<_> = left_open
+        .map(|visit| visit.walk)
+        .chain(trace.tally.walks_with_unopened_visits.iter().copied())
+        .collect();
+    walks.sort_unstable();
+    walks.dedup();
+    let lines = |walk| {
+        let first = trace
+            .walks
+            .iter()
+            .find(|span| span.walk == walk)
+            .map_or(trace.first_line, |span| span.line);
+        let ends = visits()
+            .filter(|visit| visit.walk == walk)
+            .map(|visit| visit.end_line.unwrap_or(visit.line));
+        first..=ends.max().unwrap_or(trace.last_line)
+    };
+    walks.into_iter().map(lines).collect()
+}
+
+/// The lines of a plan or an apply that lists fewer changes than it counts, unless a known gap explains that.
+fn short_of_totals(trace: &Trace, phase: Walk, known: &[Lines]) -> Option<Lines> {
+    let seen = changes_seen(trace, phase);
+    // OpenTofu's `-concise` prints no progress at all.
+    if seen >= stated_changes(trace, phase) || seen == 0 && phase == Walk::Apply {
+        return None;
+    }
+    let began = if phase == Walk::Plan {
+        trace.line_of(Mark::PlanBegan)
+    } else {
+        totals_line(trace, Walk::Plan)
+    };
+    let lines = began.unwrap_or(trace.first_line)..=totals_line(trace, phase)?;
+    (!known.iter().any(|gap| lines.contains(gap.start()))).then_some(lines)
+}

@@ -1,0 +1,45 @@
+//! What the `configuration` in a plan's JSON says about each resource block.
+
+use foldhash::{HashMap, HashSet};
+use serde_json::Value as Json;
+
+/// By block, the attributes that an expression sets. The others are nested blocks, or computed.
+#[derive(Default)]
+pub(super) struct Arguments(HashMap<String, HashSet<String>>);
+
+impl Arguments {
+    pub(super) fn new(root_module: &Json) -> Arguments {
+        let mut arguments = Arguments::default();
+        arguments.add_module(root_module, "");
+        arguments
+    }
+
+    /// If the configuration lacks the block, any attribute may be an argument.
+    pub(super) fn has(&self, block: &str, attribute: &str) -> bool {
+        self.0
+            .get(block)
+            .is_none_or(|names| names.contains(attribute))
+    }
+
+    /// `path` is the module's address with its dot.
+    fn add_module(&mut self, module: &Json, path: &str) {
+        for resource in module["resources"].as_array().into_iter().flatten() {
+            let expressions = resource["expressions"].as_object().into_iter().flatten();
+            let names = expressions
+                .filter(|(_, value)| is_expression(value))
+                .map(|(name, _)| name.clone());
+            let block = format!("{path}{}", resource["address"].as_str().unwrap_or(""));
+            self.0.insert(block, names.collect());
+        }
+        for (name, call) in module["module_calls"].as_object().into_iter().flatten() {
+            self.add_module(&call["module"], &format!("{path}module.{name}."));
+        }
+    }
+}
+
+fn is_expression(value: &Json) -> bool {
+    let is_own_key = |key: &String| key == "constant_value" || key == "references";
+    value
+        .as_object()
+        .is_some_and(|members| members.keys().all(is_own_key))
+}

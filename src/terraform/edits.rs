@@ -1,0 +1,354 @@
+//! Turns the old and the new tree of a value into attributes, each with its path.
+//!
+//! Plan text, `-json` and plan JSON all come through here. Releases print one edit of a list in
+//! different ways, so the printed signs are not trusted: the two lists are aligned again.
+
+use foldhash::HashMap;
+use itertools::{EitherOrBoth, Itertools};
+use similar::{Algorithm, DiffOp};
+
+use super::{After, Attribute, Printed};
+use crate::model::tree::{Node, Shape};
+use crate::model::{Action, ENCODING, LineNumber, Path, Raw, SENSITIVITY, Value};
+
+#[derive(Default)]
+pub(super) struct Edits {
+    pub attributes: Vec<Attribute>,
+    /// The paths that force a replacement.
+    pub forcing: Vec<Path<Raw>>,
+    /// Plan text prints a few unchanged attributes, which show generated ids. JSON holds them all.
+    pub lists_unchanged: bool,
+    is_in_edited_list: bool,
+}
+
+/// What a change does to a whole value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    Added,
+    Removed,
+    /// See [`After::Kept`].
+    Kept,
+    /// See [`After::Unchanged`].
+    Unchanged,
+}
+
+/// An element of the old list, of the new one, or of both.
+type Aligned<'a> = EitherOrBoth<&'a Node>;
+
+impl Edits {
+    pub(super) fn of_text() -> Edits {
+        Edits {
+            lists_unchanged: true,
+            ..Edits::default()
+        }
+    }
+
+    pub(super) fn between(&mut self, path: Path<Raw>, old: Option<&Node>, new: Option<&Node>) {
+        match (old, new) {
+            (Some(old), Some(new)) if !new.is_unchanged_from(old) => self.changed(path, old, new),
+            (Some(_), Some(new)) if self.is_in_edited_list => self.whole(path, new, Fate::Kept),
+            (Some(_), Some(new)) => self.unchanged(path, new),
+            (Some(old), None) => self.whole(path, old, Fate::Removed),
+            (None, Some(new)) => self.whole(path, new, Fate::Added),
+            (None, None) => {}
+        }
+    }
+
+    /// The attributes of a resource that has `action` planned for it.
+    pub(super) fn of_resource(&mut self, action: Action, old: Option<&Node>, new: Option<&Node>) {
+        let root = Path::default();
+        let [before, after] = [old, new].map(|side| side.and_then(Node::members).unwrap_or(&[]));
+        if matches!(action, Action::Delete | Action::Forget) {
+            // What goes with a destroyed object says nothing that the action does not.
+            if let Some(old) = old.filter(|_| !before.is_empty()) {
+                self.unchanged(root, old);
+            }
+            return;
+        }
+        self.attributes.reserve(after.len());
+        self.members(&root, before, after);
+        // A data source is read anew, and releases differ in whether they print what it had.
+        if action == Action::Read {
+            self.attributes
+                .retain(|attribute| attribute.after != After::Removed);
+        }
+    }
+
+    /// Lists a value that is not compared, such as what a destroyed object held.
+    fn unchanged(&mut self, path: Path<Raw>, node: &Node) {
+        if self.lists_unchanged {
+            self.whole(path, node, Fate::Unchanged);
+        }
+    }
+
+    fn changed(&mut self, path: Path<Raw>, old: &Node, new: &Node) {
+        if old.forces_replacement || new.forces_replacement {
+            self.forcing.push(path.clone());
+        }
+        let is_null = |node: &Node| matches!(node.shape, Shape::Leaf(Value::Null));
+        if is_null(new) {
+            return self.whole(path, old, Fate::Removed);
+        }
+        if is_null(old) {
+            return self.whole(path, new, Fate::Added);
+        }
+        if old.is_sensitive || new.is_sensitive {
+            self.sensitivity(&path, old, new);
+            return self.push(path, Some(old.hidden()), After::Set(new.hidden()), new.line);
+        }
+        match (&old.shape, &new.shape) {
+            (Shape::Leaf(before), Shape::Leaf(after)) => {
+                self.push(
+                    path,
+                    Some(before.clone()),
+                    After::Set(after.clone()),
+                    new.line,
+                );
+            }
+            (Shape::Json(old), Shape::Json(new)) => self.between(path, Some(old), Some(new)),
+            _ => self.parts(path, old, new),
+        }
+    }
+
+    fn parts(&mut self, path: Path<Raw>, old: &Node, new: &Node) {
+        if let Some((before, after)) = old.members().zip(new.members()) {
+            self.members(&path, before, after);
+        } else if let Some((before, after)) = old.elements().zip(new.elements()) {
+            if before.iter().chain(after).all(is_plain) {
+                return self.plain_elements(&path, before, after);
+            }
+            self.numbered_elements(&path, before, after);
+        } else {
+            // It gives way to a value of another type, or to an unknown one.
+            self.unchanged(path.clone(), old);
+            return self.whole(path, new, Fate::Added);
+        }
+        // What has become empty is not the same as what has been removed.
+        if let Shape::Leaf(empty) = &new.shape {
+            self.push(path, None, After::Set(empty.clone()), new.line);
+        }
+    }
+
+    fn members(&mut self, path: &Path<Raw>, before: &[(Raw, Node)], after: &[(Raw, Node)]) {
+        let mut old: HashMap<&str, &Node> = before
+            .iter()
+            .map(|(name, node)| (name.as_str(), node))
+            .collect();
+        for (name, new) in after {
+            let old = old.remove(name.as_str());
+            if new.unprinted_count().is_none() {
+                self.between(path.child(name), old, Some(new));
+            }
+        }
+        for (name, node) in before {
+            if old.contains_key(name.as_str()) && node.unprinted_count().is_none() {
+                self.whole(path.child(name), node, Fate::Removed);
+            }
+        }
+    }
+
+    /// The elements share one path, and are gathered into one old and one new list later.
+    fn plain_elements(&mut self, path: &Path<Raw>, before: &[Node], after: &[Node]) {
+        if have_same_layout(before, after) {
+            let mut pairs = before.iter().zip(after);
+            if let Some((old, new)) = pairs.find(|(old, new)| old.is_sensitive != new.is_sensitive)
+            {
+                self.sensitivity(path, old, new);
+            }
+        }
+        for element in aligned_by_content(before, after) {
+            match element {
+                Aligned::Both(old, new) if new.is_unchanged_from(old) => {
+                    self.leaf(path.each(), new, Fate::Kept)
+                }
+                changed => {
+                    let (old, new) = changed.left_and_right();
+                    if let Some(old) = old {
+                        self.leaf(path.each(), old, Fate::Removed);
+                    }
+                    if let Some(new) = new {
+                        self.leaf(path.each(), new, Fate::Added);
+                    }
+                }
+            }
+        }
+    }
+
+    fn numbered_elements(&mut self, path: &Path<Raw>, before: &[Node], after: &[Node]) {
+        let length = |list: &[Node]| list.iter().map(width).sum::<usize>();
+        let is_by_place = have_same_layout(before, after);
+        let unplaced = after.iter().find_map(|node| match node.shape {
+            Shape::Leaf(Value::Unprinted { count, is_placed }) => {
+                // Lists of one length are compared place by place. If what is hidden has moved,
+                // the text is of a release that aligns them in another way.
+                let has_moved = !is_by_place && length(before) == length(after);
+                (!is_placed || has_moved).then_some((count, node.line))
+            }
+            _ => None,
+        });
+        if let Some((count, line)) = unplaced {
+            let hidden = Value::Unprinted {
+                count,
+                is_placed: false,
+            };
+            self.push(path.unplaced_mark(), Some(hidden), After::Kept, line);
+        }
+        let elements = if is_by_place {
+            before.iter().zip_longest(after).collect()
+        } else {
+            aligned_by_content(before, after)
+        };
+
+        let was_in_edited_list = std::mem::replace(&mut self.is_in_edited_list, true);
+        let (mut old_index, mut new_index, mut ordinal) = (0, 0, 0);
+        let new_length = length(after);
+        for element in elements {
+            let (old, new) = element.left_and_right();
+            if new.or(old).and_then(Node::unprinted_count).is_none() {
+                ordinal += 1;
+                let path = match new {
+                    _ if unplaced.is_some() => path.unplaced(ordinal),
+                    Some(_) => path.index(new_index),
+                    None if old_index >= new_length => path.index(old_index),
+                    None => path.old_index(old_index),
+                };
+                self.between(path, old, new);
+            }
+            old_index += old.map_or(0, width);
+            new_index += new.map_or(0, width);
+        }
+        self.is_in_edited_list = was_in_edited_list;
+    }
+
+    /// Lists every part of a value that the change treats alike.
+    fn whole(&mut self, path: Path<Raw>, node: &Node, fate: Fate) {
+        let (Shape::List(_) | Shape::Object(_) | Shape::Json(_), false) =
+            (&node.shape, node.is_sensitive)
+        else {
+            // Two hidden values that stay as they are say nothing.
+            let is_hidden = node.is_sensitive && fate == Fate::Kept;
+            return self.leaf(path, node, if is_hidden { Fate::Unchanged } else { fate });
+        };
+        if node.forces_replacement {
+            self.forcing.push(path.clone());
+        }
+        match &node.shape {
+            Shape::Json(inner) => {
+                if fate == Fate::Added {
+                    let encoding = After::Set(Value::Untyped("JSON in a string".into()));
+                    self.push(path.child(ENCODING), None, encoding, node.line);
+                }
+                self.whole(path, inner, fate);
+            }
+            Shape::Object(members) => {
+                for (name, member) in members
+                    .iter()
+                    .filter(|(_, it)| it.unprinted_count().is_none())
+                {
+                    self.whole(path.child(name), member, fate);
+                }
+            }
+            Shape::List(elements) if elements.iter().all(is_plain) => {
+                let mut fate = fate;
+                if fate == Fate::Removed {
+                    let old = Value::List(elements.iter().filter_map(Node::leaf).collect());
+                    self.push(path.clone(), Some(old), After::Removed, node.line);
+                    fate = Fate::Unchanged;
+                }
+                for element in elements {
+                    self.leaf(path.each(), element, fate);
+                }
+            }
+            Shape::List(elements) => {
+                let mut index = 0;
+                for element in elements {
+                    if element.unprinted_count().is_none() {
+                        self.whole(path.index(index), element, fate);
+                    }
+                    index += width(element);
+                }
+            }
+            Shape::Leaf(_) => {}
+        }
+    }
+
+    fn leaf(&mut self, path: Path<Raw>, node: &Node, fate: Fate) {
+        let Some(value) = node.leaf() else {
+            return;
+        };
+        if node.forces_replacement {
+            self.forcing.push(path.clone());
+        }
+        match fate {
+            Fate::Added => self.push(path, None, After::Set(value), node.line),
+            Fate::Removed => self.push(path, Some(value), After::Removed, node.line),
+            Fate::Kept => self.push(path, Some(value), After::Kept, node.line),
+            Fate::Unchanged if self.lists_unchanged => {
+                self.push(path, Some(value), After::Unchanged, node.line)
+            }
+            Fate::Unchanged => {}
+        }
+    }
+
+    fn sensitivity(&mut self, path: &Path<Raw>, old: &Node, new: &Node) {
+        if old.is_sensitive != new.is_sensitive {
+            let change = if new.is_sensitive {
+                "now sensitive"
+            } else {
+                "no longer sensitive"
+            };
+            self.push(
+                path.child(SENSITIVITY),
+                None,
+                After::Set(Value::Untyped(change.into())),
+                new.line,
+            );
+        }
+    }
+
+    fn push(&mut self, path: Path<Raw>, before: Option<Printed>, after: After, line: LineNumber) {
+        self.attributes.push(Attribute {
+            path,
+            before,
+            after,
+            line,
+        });
+    }
+}
+
+/// Whether an element has no path of its own. An empty block has one.
+fn is_plain(node: &Node) -> bool {
+    node.is_sensitive || matches!(&node.shape, Shape::Leaf(value) if *value != Value::EmptyMap)
+}
+
+/// How many places in its list an element takes.
+fn width(node: &Node) -> usize {
+    node.unprinted_count().unwrap_or(1)
+}
+
+/// Whether two lists have one length, with their hidden elements in the same places.
+fn have_same_layout(before: &[Node], after: &[Node]) -> bool {
+    let [before, after] = [before, after].map(|list| list.iter().map(Node::unprinted_count));
+    before.eq(after)
+}
+
+/// Pairs equal elements in their order, and then each removed one with an added one in its place.
+fn aligned_by_content<'a>(before: &'a [Node], after: &'a [Node]) -> Vec<Aligned<'a>> {
+    // Hidden elements are unchanged, so each run of them is in both lists and nothing aligns across it.
+    let stretches =
+        |list: &'a [Node]| list.split_inclusive(|node| node.unprinted_count().is_some());
+    let mut aligned = Vec::new();
+    for stretch in stretches(before).zip_longest(stretches(after)) {
+        let (before, after) = stretch.or_default();
+        let digests = |list: &[Node], side: u8| -> Vec<_> {
+            let digest = |(index, node): (usize, &Node)| node.content_digest().ok_or((side, index));
+            list.iter().enumerate().map(digest).collect()
+        };
+        let operations =
+            similar::capture_diff_slices(Algorithm::Myers, &digests(before, 0), &digests(after, 1));
+        for (_, old, new) in operations.iter().map(DiffOp::as_tag_tuple) {
+            aligned.extend(before[old].iter().zip_longest(&after[new]));
+        }
+    }
+    aligned
+}

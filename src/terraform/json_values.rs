@@ -1,0 +1,161 @@
+//! Builds the tree of a value in a plan's JSON or in a `-json` message.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+use serde_json::Value as Json;
+use serde_json::value::RawValue;
+
+use crate::limits::{LimitExceeded, VALUE_DEPTH};
+use crate::model::tree::{self, Node, Shape};
+use crate::model::{LineNumber, Raw, Value};
+
+/// A value with the marks that Terraform keeps beside it, in trees of the same shape.
+#[derive(Clone, Copy)]
+pub(super) struct Marked<'a> {
+    /// It is read from its text, since a number can have more digits than 64 bits hold.
+    pub value: &'a RawValue,
+    pub unknown: &'a Json,
+    pub sensitive: &'a Json,
+}
+
+impl<'a> Marked<'a> {
+    pub(super) fn plain(value: &'a RawValue) -> Self {
+        Marked {
+            value,
+            unknown: &Json::Null,
+            sensitive: &Json::Null,
+        }
+    }
+
+    fn part(self, value: &'a RawValue, index: impl serde_json::value::Index + Copy) -> Self {
+        Marked {
+            value,
+            unknown: &self.unknown[index],
+            // Every part of a sensitive value is sensitive.
+            sensitive: if *self.sensitive == true {
+                self.sensitive
+            } else {
+                &self.sensitive[index]
+            },
+        }
+    }
+}
+
+/// Where the value is, which decides how its text would print it.
+#[derive(Clone, Copy)]
+pub(super) enum Place<'a> {
+    /// An output after an apply. Its text shows a string of JSON as a string.
+    FinalOutput,
+    /// A value that the configuration spells out, in which a null member means something.
+    Argument,
+    /// A block, whose unset attributes are all null. Its text leaves those out.
+    Block,
+    /// A resource. The function says whether an attribute is an argument.
+    Resource(&'a dyn Fn(&str) -> bool),
+}
+
+pub(super) struct JsonValues {
+    pub line: LineNumber,
+    /// The strings that were marked as sensitive. They may stand elsewhere without their mark.
+    pub secrets: Vec<Raw>,
+}
+
+impl JsonValues {
+    pub(super) fn new(line: LineNumber) -> JsonValues {
+        JsonValues {
+            line,
+            secrets: Vec::new(),
+        }
+    }
+
+    /// `None` for null.
+    pub(super) fn root(&mut self, marked: Marked<'_>, place: Place<'_>) -> Result<Option<Node>> {
+        let node = self.node(marked, place, 0)?;
+        Ok(Some(node).filter(|node| !is_null(node)))
+    }
+
+    fn node(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<Node> {
+        if depth > VALUE_DEPTH {
+            bail!(LimitExceeded::Nesting(self.line));
+        }
+        let text = marked.value.get();
+        let shape = match text.as_bytes().first() {
+            _ if *marked.unknown == true => Shape::Leaf(Value::Unknown),
+            Some(b'{') => self.object(marked, place, depth)?,
+            Some(b'[') => {
+                let elements: Vec<&RawValue> = serde_json::from_str(text)?;
+                let node =
+                    |(index, element)| self.node(marked.part(element, index), place, depth + 1);
+                Shape::list(
+                    elements
+                        .into_iter()
+                        .enumerate()
+                        .map(node)
+                        .collect::<Result<_>>()?,
+                )
+            }
+            Some(b'"') => self.string(serde_json::from_str(text)?, marked, place, depth),
+            Some(b't' | b'f') => Shape::Leaf(Value::Bool(text == "true")),
+            Some(b'n') | None => Shape::Leaf(Value::Null),
+            Some(_) => Shape::Leaf(tree::number(text)),
+        };
+        Ok(Node {
+            is_sensitive: *marked.sensitive == true,
+            ..Node::new(shape, self.line)
+        })
+    }
+
+    fn object(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<Shape> {
+        let mut values: BTreeMap<String, &RawValue> = serde_json::from_str(marked.value.get())?;
+        // An unknown member is only among the marks.
+        for (name, _) in marked
+            .unknown
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, mark)| **mark == true)
+        {
+            values.entry(name.clone()).or_insert(RawValue::NULL);
+        }
+        let mut members = Vec::with_capacity(values.len());
+        for (name, value) in &values {
+            let inner = match place {
+                Place::Resource(is_argument) if is_argument(name) => Place::Argument,
+                Place::Resource(_) => Place::Block,
+                other => other,
+            };
+            let node = self.node(marked.part(value, name), inner, depth + 1)?;
+            if !is_null(&node) || matches!(place, Place::Argument | Place::FinalOutput) {
+                members.push((name.as_str().into(), node));
+            }
+        }
+        Ok(Shape::object(members))
+    }
+
+    fn string(
+        &mut self,
+        text: String,
+        marked: Marked<'_>,
+        place: Place<'_>,
+        depth: usize,
+    ) -> Shape {
+        if *marked.sensitive == true {
+            self.secrets.push(text.as_str().into());
+        } else if matches!(place, Place::FinalOutput) {
+            if text.contains('\n') {
+                return Shape::Leaf(super::ui::multi_line(text.into()));
+            }
+        } else if text.starts_with(['{', '['])
+            && let Ok(inner) = serde_json::from_str(&text)
+            && let Ok(inner) = self.node(Marked::plain(inner), Place::Argument, depth + 1)
+        {
+            return Shape::Json(Box::new(inner));
+        }
+        Shape::Leaf(Value::String(text.into()))
+    }
+}
+
+fn is_null(node: &Node) -> bool {
+    matches!(node.shape, Shape::Leaf(Value::Null))
+}

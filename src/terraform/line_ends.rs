@@ -1,0 +1,33 @@
+//! Remembers the white space that was taken off the ends of recent lines.
+//!
+//! Every reader wants its lines without padding or CR, except in a heredoc, where those are part of
+//! the value. Only the reader of the plan knows when it is in one, and by then the line may have
+//! waited behind a record that spans several lines.
+
+use std::collections::VecDeque;
+
+use crate::model::{LineNumber, Raw};
+
+#[derive(Default)]
+pub(crate) struct LineEnds(VecDeque<(LineNumber, Raw)>);
+
+impl LineEnds {
+    pub(crate) fn add(&mut self, line: LineNumber, padding: &str, carriage_returns: u8) {
+        if !padding.is_empty() || carriage_returns > 0 {
+            let mut end = Raw::from(padding);
+            (0..carriage_returns).for_each(|_| end.push('\r'));
+            self.0.push_back((line, end));
+        }
+    }
+
+    /// Gives the end of a line, and forgets it and those before it.
+    pub(super) fn take(&mut self, line: LineNumber) -> Option<Raw> {
+        while self.0.front()?.0 < line {
+            self.0.pop_front();
+        }
+        if self.0.front()?.0 > line {
+            return None;
+        }
+        self.0.pop_front().map(|(_, end)| end)
+    }
+}

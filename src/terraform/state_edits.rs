@@ -1,0 +1,84 @@
+//! The commands that change the state by hand, and the arguments of `init` that say which state it is.
+
+use super::{Out, spelling};
+use crate::model::Aspect;
+
+/// The name of an edit that is known only from the command line. What Terraform then printed is more exact.
+pub(crate) const ASKED: &str = "asked";
+
+/// The backend settings that name a state. The others are credentials and ways to connect.
+#[rustfmt::skip]
+const STATE_SETTINGS: &[&str] = &[
+    "address", "bucket", "container_name", "key", "name", "namespace", "organization", "path", "prefix",
+    "schema_name", "secret_suffix", "storage_account_name", "workspace_key_prefix",
+];
+
+pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
+    let mut words = Vec::new();
+    let mut arguments = arguments.iter().map(String::as_str);
+    while let Some(argument) = arguments.next() {
+        let Some(flag) = argument.strip_prefix('-') else {
+            words.push(argument);
+            continue;
+        };
+        let flag = flag.trim_start_matches('-');
+        if flag == "dry-run" {
+            return;
+        } else if flag == "backend-config" {
+            backend_config(arguments.next().unwrap_or(""), out);
+        } else if let Some(setting) = flag.strip_prefix("backend-config=") {
+            backend_config(setting, out);
+        }
+    }
+    let mut edit = |words: &str| out.remark(None, Aspect::StateEdit, ASKED, words);
+    match words[..] {
+        ["state", "rm", ref addresses @ ..] => addresses
+            .iter()
+            .for_each(|address| edit(&format!("state rm {address}"))),
+        ["state", "mv" | "replace-provider", ..] | ["taint" | "untaint", _] => {
+            edit(&words.join(" "))
+        }
+        ["state", "push", ..] => edit("state push"),
+        _ => {}
+    }
+}
+
+/// `key=prod.tfstate`, or the name of a file of such settings.
+fn backend_config(setting: &str, out: &mut Out<'_>) {
+    match setting.split_once('=') {
+        Some((name, value)) if STATE_SETTINGS.contains(&name) => {
+            out.remark(None, Aspect::Setting, &format!("backend {name}"), value);
+        }
+        Some(_) => {}
+        // A job often writes its credentials to a temporary file.
+        None if setting.contains("tmp") || setting.contains("temp") => {}
+        None => out.remark(None, Aspect::Setting, "backend file", setting),
+    }
+}
+
+/// Returns whether a line of terminal output tells of an edit.
+pub(super) fn in_output(text: &str, out: &mut Out<'_>) -> bool {
+    let instance = |start, end| {
+        let address = text.strip_prefix(start)?.strip_suffix(end)?;
+        spelling::is_instance_address(address).then_some(address)
+    };
+    let words = if let Some(address) = instance("Removed ", "") {
+        format!("state rm {address}")
+    } else if let Some(address) = instance("Resource instance ", " has been marked as tainted.") {
+        format!("taint {address}")
+    } else if let Some(address) =
+        instance("Resource instance ", " has been successfully untainted.")
+    {
+        format!("untaint {address}")
+    } else if let Some((from, to)) = text
+        .strip_prefix("Move \"")
+        .and_then(|rest| rest.split_once("\" to \""))
+    {
+        let [from, to] = [from, to.trim_end_matches('"')].map(spelling::unescaped);
+        format!("state mv {from} {to}")
+    } else {
+        return false;
+    };
+    out.remark(None, Aspect::StateEdit, "", &words);
+    true
+}

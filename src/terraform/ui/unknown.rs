@@ -1,0 +1,144 @@
+//! Lines of terminal output that no reader understood.
+//!
+//! A job's log also holds the output of other programs, so a line counts as Terraform's only if it
+//! stands between two lines of one plan or apply. Unless it is known to be harmless, it is then
+//! kept, and the runs differ if only one of them has it.
+
+use crate::model::{Aspect, LineNumber};
+use crate::terraform::{Event, Mark, Out};
+use crate::text::{begins, head, pattern};
+
+/// More lines than this in a row are another program's.
+const MAX_PENDING: usize = 200;
+const MAX_LINE_LEN: usize = 2000;
+
+/// How the paragraphs start that only explain, or ask. `Terraform` also stands for `OpenTofu`.
+#[rustfmt::skip]
+const EXPLANATIONS: &[&str] = &[
+    "Terraform used the selected providers", "An execution plan has been generated", "Resource actions are indicated",
+    "Terraform detected the following changes", "Unless you have made equivalent changes", "This is a refresh-only plan",
+    "You can apply this plan to save", "Terraform has compared your real", "Terraform has checked that the real",
+    "Your configuration already matches", "Either you have not created any", "No objects need to be destroyed",
+    "This means that Terraform did not", "Refreshing Terraform state in-memory", "The refreshed state will be used",
+    "Do you want to perform these actions", "Do you really want to destroy", "Would you like to update the",
+    "Terraform will perform the actions described", "Terraform will destroy all your", "Terraform will write these changes",
+    "There is no undo", "Only 'yes' will be accepted", "Enter a value:", "The state of your infrastructure has been saved",
+    "Terraform has generated configuration", "Config generation is experimental", "Generating configuration during import",
+];
+
+/// How the single lines start that say nothing about what a run does.
+#[rustfmt::skip]
+const HARMLESS_LINES: &[&str] = &[
+    "Acquiring state lock", "Releasing state lock", "State path:", "Prepared ", "──", "--", "Γö", "yes",
+    // The legend of a plan.
+    "+ create", "~ update in-place", "! update in-place", "- destroy", "-/+ destroy and then", "+/- create replacement", "<= read",
+    ". forget", "./+ forget", "+/. create",
+];
+
+#[derive(Default)]
+pub(super) struct UnknownLines {
+    /// The last line that was understood is in the middle of a plan or an apply.
+    is_inside: bool,
+    /// It was `Apply complete!`, after which only the outputs are Terraform's.
+    has_applied: bool,
+    /// The last line is in a paragraph of explanation, and whether it ends a sentence.
+    explanation: Option<bool>,
+    /// The log has records too. Their messages can span lines, and a wrapper can tear them.
+    has_records: bool,
+    pending: Vec<(LineNumber, String)>,
+}
+
+impl UnknownLines {
+    pub(super) fn note_record(&mut self) {
+        self.has_records = true;
+    }
+
+    pub(super) fn add(&mut self, text: &str, line: LineNumber) {
+        let words = text.trim();
+        if words.is_empty() {
+            // Some pages put a blank line after every line, so only one after a full stop ends a paragraph.
+            self.explanation.take_if(|ends_sentence| *ends_sentence);
+            return;
+        }
+        if self.explanation.is_some() || is_explanation(words) {
+            self.explanation =
+                Some(words.ends_with(['.', ':', '?']) || begins(words, "Enter a value:"));
+        } else if self.is_inside
+            && !is_harmless(words)
+            && (!self.has_records || starts_like_output(text))
+        {
+            self.pending
+                .push((line, head(words, MAX_LINE_LEN).to_owned()));
+            if self.pending.len() > MAX_PENDING {
+                self.leave();
+            }
+        }
+    }
+
+    /// A line of a plan, or of progress, has come.
+    pub(super) fn go_on(&mut self, out: &mut Out<'_>) {
+        if self.has_applied {
+            self.pending.clear();
+        }
+        self.report(out);
+        self.is_inside = true;
+    }
+
+    /// A line that marks a stage has come.
+    pub(super) fn reach(&mut self, mark: Mark, text: &str, out: &mut Out<'_>) {
+        match mark {
+            Mark::OutputsShown => {
+                self.report(out);
+                self.leave();
+            }
+            Mark::PlanClosed | Mark::NoChanges | Mark::DestroyDone => {
+                self.go_on(out);
+                self.leave();
+            }
+            Mark::PlanBegan
+            | Mark::PlanShown
+            | Mark::DriftBegan
+            | Mark::RefreshOnly
+            | Mark::ApplyDone => self.go_on(out),
+            _ => self.leave(),
+        }
+        self.has_applied = mark == Mark::ApplyDone;
+        self.explanation = is_explanation(text).then_some(false);
+    }
+
+    /// What follows may be another program's.
+    pub(super) fn leave(&mut self) {
+        self.pending.clear();
+        self.is_inside = false;
+        self.explanation = None;
+    }
+
+    fn report(&mut self, out: &mut Out<'_>) {
+        self.has_applied = false;
+        self.explanation = None;
+        for (line, text) in self.pending.drain(..) {
+            let event = Event::Remark {
+                vertex: None,
+                aspect: Aspect::UnrecognisedOutput,
+                name: "",
+                value: &text,
+            };
+            out.sink.event(line, event);
+        }
+    }
+}
+
+/// Whether a line starts as a sentence does, or with an address and a colon.
+fn starts_like_output(text: &str) -> bool {
+    pattern!(r"^(?:[A-Z][a-z]*:? |(?:module\.|[a-z0-9]+_|data\.)\S*\.\S+: )").is_match(text)
+}
+
+fn is_explanation(text: &str) -> bool {
+    let text = text.replacen("OpenTofu", "Terraform", 1);
+    EXPLANATIONS.iter().any(|start| begins(&text, start))
+}
+
+/// Also for the `log` messages of `-json`.
+pub(super) fn is_harmless(text: &str) -> bool {
+    HARMLESS_LINES.iter().any(|start| begins(text, start))
+}
