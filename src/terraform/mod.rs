@@ -14,6 +14,7 @@ mod line_ends;
 pub(crate) mod pace;
 mod prompts;
 mod provider;
+mod provider_config;
 pub(crate) mod reasons;
 pub(crate) mod spelling;
 mod start_up;
@@ -175,6 +176,7 @@ impl Reader {
             start_up::read(record.text, out);
             pace::read(record.text, out);
             reasons::in_record(record.text, out);
+            provider_config::read(record.text, out);
             prompts::in_record(record.text, out);
             self.vanished.read(record.text, out);
             if !self.dismissed.dismisses(record)

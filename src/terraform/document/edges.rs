@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-use crate::model::Layout;
+use crate::model::{Aspect, Layout};
 use crate::terraform::{Event, Out};
 
 /// `path` is the module's address with its dot. `blocks` are those that have an instance.
@@ -33,12 +33,19 @@ pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &m
             resource,
         );
     }
+    let resources = module["resources"].as_array().into_iter().flatten();
+    let aliased: Vec<_> = resources
+        .filter_map(|resource| aliased_provider(resource, path))
+        .collect();
     entries("outputs").for_each(|(name, output)| emit(format!("{path}output.{name}"), output));
     for (name, call) in entries("module_calls") {
         let arguments = call["expressions"].as_object().into_iter().flatten();
         arguments.for_each(|(variable, argument)| {
             emit(format!("{path}module.{name}.var.{variable}"), argument)
         });
+    }
+    for (block, provider) in aliased.iter().filter(|(block, _)| blocks.contains(block)) {
+        out.remark(Some(block), Aspect::ProviderConfig, "", provider);
     }
     entries("module_calls").for_each(|(name, call)| {
         read(
@@ -48,6 +55,16 @@ pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &m
             out,
         )
     });
+}
+
+/// A resource's block and its provider configuration, if that has an alias, as `module.m:aws.west` has.
+fn aliased_provider<'a>(resource: &'a Json, path: &str) -> Option<(String, &'a str)> {
+    let provider = resource["provider_config_key"]
+        .as_str()?
+        .rsplit(':')
+        .next()?;
+    let block = format!("{path}{}", resource["address"].as_str()?);
+    provider.contains('.').then_some((block, provider))
 }
 
 fn collect<'a>(source: &'a Json, named: &mut Vec<&'a str>) {
