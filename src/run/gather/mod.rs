@@ -94,6 +94,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         gatherer.reasons();
     }
     gatherer.warnings();
+    gatherer.warning_details();
     gatherer.unrecognised();
     gatherer.provisioners();
     gatherer.failed_checks();

@@ -4,12 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
-use crate::model::{Action, Address, Aspect, Content, Fact, Level, Path, Subject, Value, Walk};
+use crate::model::{
+    Action, Address, Aspect, Content, Fact, Level, LineNumber, Path, Subject, Value, Walk,
+};
 use crate::run::attributes::Listed;
 use crate::run::problems;
 use crate::run::trace::{Vertex, VertexId};
 use crate::terraform::{Attribute, Mark, Origin, ValueSource, knowledge, tolerated};
-use crate::text::on_one_line;
+use crate::text::{head, on_one_line};
+
+/// More warnings than this with one summary are not compared one by one.
+const MAX_MESSAGES: usize = 100;
 
 impl Gatherer<'_> {
     pub(super) fn tolerated(&mut self, id: VertexId, vertex: &Vertex) {
@@ -117,7 +122,48 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Terraform shows one of several like warnings and counts the rest, so they are compared by their summary alone.
+    /// What the warnings with each summary say. Where Terraform shows one of several and only
+    /// counts the rest, or prints no detail, that is uncertain.
+    pub(super) fn warning_details(&mut self) {
+        let mut by_summary: BTreeMap<&str, (LineNumber, Option<BTreeSet<Value>>)> = BTreeMap::new();
+        for warning in &self.trace.problems {
+            let problem = &warning.problem;
+            let is_own_fact = knowledge::is_failed_check(&problem.summary)
+                || knowledge::is_about_installation(&problem.summary);
+            if !problem.is_warning || problem.origin != Origin::Shown || is_own_fact {
+                continue;
+            }
+            let (_, messages) = by_summary
+                .entry(&problem.summary)
+                .or_insert((warning.line, Some(BTreeSet::new())));
+            let detail = head(&problem.detail, problem.sure_detail.unwrap_or(usize::MAX));
+            let message = on_one_line(&format!("{} {detail}", problem.expression));
+            match messages {
+                Some(messages)
+                    if !problem.stands_for_more
+                        && !message.is_empty()
+                        && messages.len() < MAX_MESSAGES =>
+                {
+                    messages.insert(Value::String(
+                        self.normalizer.normalize(&message, Strength::Line).into(),
+                    ));
+                }
+                _ => *messages = None,
+            }
+        }
+        for (summary, (line, messages)) in by_summary {
+            let value = messages.map_or(Value::Uncertain, |messages| {
+                Value::List(messages.into_iter().collect())
+            });
+            let subject = Subject::Path(Path::spelled(
+                self.normalizer.normalize(summary, Strength::Line),
+            ));
+            let fact = Fact::new(Content::Value(value), Walk::Plan, Some(line));
+            self.items.add(None, Aspect::WarningDetail, subject, fact);
+        }
+    }
+
+    /// Which warnings there are, by their summary.
     pub(super) fn warnings(&mut self) {
         let trace = self.trace;
         let warnings = trace.problems.iter().filter(|it| {
