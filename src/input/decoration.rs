@@ -85,7 +85,9 @@ pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
     }
     let is_coloured =
         text.starts_with('[') || pattern!(r"\[0m(?:[^\]]|$)|[␛←\u{fffd}]\[|\^\[\[").is_match(text);
-    if !is_coloured {
+    // A plan's own colour starts before its first quote. Codes that come only later are in a value.
+    let is_in_value = pattern!(r#"^[^\["]*".*"(?:,| # forces replacement)?$"#).is_match(text);
+    if !is_coloured || is_in_value {
         return text.into();
     }
     let code = pattern!(r"(?:\^\[|[␛←\u{fffd}]|\\033|\\x1b|\\u001b)?\[(?:[0124]|[39][0-9])m");
