@@ -28,6 +28,8 @@ pub(crate) enum Inference {
     ErrorNotLogged,
     StateNotSaved,
     Declined,
+    /// The summary holds the question.
+    WaitingForAnswer,
     Interrupted,
     StillRunning,
     CutOff,

@@ -29,9 +29,8 @@ pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
         .into_iter()
         .filter_map(|mark| trace.line_of(mark))
         .max();
-    let is_later_error =
-        |error: &Reported| error.problem.is_laid_out && Some(error.line) > closed_at;
-    if closed_at.is_some() && !errors.iter().any(is_later_error) {
+    // Closing words outrank what came before them, such as an error that was retried, and nothing after.
+    if closed_at.is_some() && last_sign_of_trouble(trace, errors) < closed_at {
         return Ending::Succeeded(Proof::ClosingWords);
     }
     // A plugin that is killed as the command shuts down dies badly too, so a death alone is no failure.
@@ -45,6 +44,33 @@ pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
         Ending::Failed | Ending::Incomplete(_) if has_death() => Ending::Crashed,
         ending => ending,
     })
+}
+
+fn last_sign_of_trouble(trace: &Trace, errors: &[Reported]) -> Option<LineNumber> {
+    let marks = [Mark::CrashBanner, Mark::Failed, Mark::StateLost];
+    // Plugins log their own errors as they are shut down.
+    let shown = errors
+        .iter()
+        .filter(|error| error.problem.origin == Origin::Shown);
+    let panic = trace
+        .panic
+        .as_ref()
+        .filter(|panic| panic.provider.is_none());
+    marks
+        .into_iter()
+        .filter_map(|mark| trace.line_of(mark))
+        .chain(open_prompt(trace).map(|(_, line)| *line))
+        .chain(shown.map(|error| error.line))
+        .chain(panic.map(|panic| panic.line))
+        .max()
+}
+
+/// The question that the log ends with, if it does.
+pub(super) fn open_prompt(trace: &Trace) -> Option<&(String, LineNumber)> {
+    trace
+        .prompt
+        .as_ref()
+        .filter(|(_, line)| *line >= trace.last_line)
 }
 
 fn failure(trace: &Trace, errors: &[Reported]) -> Option<Ending> {
@@ -126,6 +152,9 @@ fn without_errors(trace: &Trace) -> Ending {
     // This counts only here, since a script can exit 0 after Terraform failed.
     if trace.has(Mark::ExitedZero) {
         return Ending::Succeeded(Proof::ExitStatus);
+    }
+    if open_prompt(trace).is_some() {
+        return Ending::Incomplete(Gap::CutOff);
     }
     let has_said_done =
         trace.has(Mark::OtherDone) || trace.name == "plan" && trace.has(Mark::PlanShown);

@@ -36,8 +36,48 @@ fn an_error_after_closing_words_is_another_commands() {
             APPLIED,
             format!("{APPLIED}Error: some other program failed\n")
         ),
-        "same"
+        "regressed at -: some other program failed"
     );
+}
+
+#[test]
+fn a_panic_a_prompt_or_a_failed_step_after_closing_words_wins() {
+    let init = "Initializing the backend...\nTerraform has been successfully initialized!\n";
+    let panic =
+        "\npanic: no expansion\n\ngoroutine 1 [running]:\nmain.main()\n\t/src/main.go:1 +0x1\n";
+    for (after, expected) in [
+        (panic, "crashed at -: panic: no expansion"),
+        (
+            "Error: Failed to load \"p\" as a plan file\n",
+            "failed at -: Failed to load \"p\" as a plan file",
+        ),
+        (
+            "var.size\n  Enter a value: ",
+            "incomplete at -: it waits for an answer: var.size",
+        ),
+        (
+            "##[error]Process completed with exit code 3.\n",
+            "failed at -: Process completed with exit code 3.",
+        ),
+        (
+            "##[error]Process completed with exit code 2.\n",
+            "succeeded at -: -",
+        ),
+    ] {
+        assert_eq!(crate::logs::cause(format!("{init}{after}")), expected);
+    }
+}
+
+#[test]
+fn an_error_goes_on_after_a_line_of_its_script_that_reads_like_a_runners() {
+    let failed = |reason: &str| {
+        format!(
+            "a_b.c: Creating...\n\nError: local-exec provisioner error\n\n  with a_b.c,\n\n\
+             Error running command 'make': exit status 2. Output: starting\nmake: *** [all] Error 2\n{reason}\n"
+        )
+    };
+    assert_eq!(answer(failed("disk full"), failed("disk full")), "same");
+    assert!(answer(failed("disk full"), failed("push denied")).starts_with("changed at a_b.c"));
 }
 
 #[test]

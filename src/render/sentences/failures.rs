@@ -17,6 +17,9 @@ pub(crate) fn headline(failure: &Failure) -> String {
                 failure.summary
             );
         }
+        Inference::WaitingForAnswer => {
+            return format!("it waits for an answer: {}", failure.summary);
+        }
         Inference::ProviderSilent => "the provider stopped responding",
         Inference::PanicNotLogged => "Terraform panicked; the message went to the terminal only",
         Inference::ErrorNotLogged if !failure.summary.is_empty() => &failure.summary,

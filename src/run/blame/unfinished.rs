@@ -8,6 +8,7 @@ use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Gap, Inference, LineNumber, Walk};
 use crate::providers::BACKEND;
 use crate::run::capture::has_visits;
+use crate::run::ending::open_prompt;
 use crate::run::trace::{Reported, Trace, VertexId};
 use crate::terraform::{Mark, knowledge};
 
@@ -21,6 +22,18 @@ pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&Reported]) -> Fa
             &[],
             Inference::EndNotLogged,
         );
+    }
+    if let Some((question, line)) = open_prompt(trace).filter(|_| gap == Gap::CutOff) {
+        return Failure {
+            summary: blame.quote(question),
+            ..blame.inferred(
+                FailureKind::Hang,
+                walk,
+                *line,
+                &[],
+                Inference::WaitingForAnswer,
+            )
+        };
     }
     let suspects = suspects(blame, walk, symptoms);
     let (kind, line, inference) = match (trace.line_of(Mark::Interrupted), suspects.first()) {
