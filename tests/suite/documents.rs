@@ -3,15 +3,15 @@
 use serde_json::{Value, json};
 
 use crate::common::Folder;
-use crate::gate::{QUIET, plan};
+use crate::gate::{QUIET, plan, plan_of};
 use crate::logs::{answer, report};
 
-fn document(changes: Value) -> String {
+pub fn document(changes: Value) -> String {
     json!({"format_version": "1.2", "terraform_version": "1.7.5", "planned_values": {}, "resource_changes": changes})
         .to_string()
 }
 
-fn update(before: Value, after: Value) -> String {
+pub fn update(before: Value, after: Value) -> String {
     document(
         json!([{"address": "a_b.c", "change": {"actions": ["update"], "before": before, "after": after}}]),
     )
@@ -48,25 +48,6 @@ fn json_and_text_of_one_plan_agree_and_each_value_counts() {
         answer(QUIET, update(json!({"size": 2}), json!({"size": 1})))
             .ends_with("no change → update")
     );
-}
-
-#[test]
-fn an_edited_list_is_compared_between_documents_and_admitted_against_text() {
-    let with = |port: u32| {
-        update(
-            json!({"rule": [{"port": 1}, {"port": 2}]}),
-            json!({"rule": [{"port": 1}, {"port": port}]}),
-        )
-    };
-    assert_eq!(
-        answer(with(3), with(4)),
-        "changed at a_b.c: `rule[1].port` changed: 3 → 4"
-    );
-    let text = plan("c will be updated in-place")
-        .replace("~ size = 2 -> 1", "~ rule {\n~ port = 2 -> 3\n}");
-    let report = report(text, with(3));
-    assert_eq!(report["verdict"], "same");
-    assert!(report["not_compared"].to_string().contains("edited list"));
 }
 
 #[test]
@@ -127,4 +108,149 @@ fn what_is_no_whole_plan_is_named() {
     folder
         .run("good.log saved")
         .is(2, &["terraform show -json"]);
+}
+
+fn create(after: &str) -> String {
+    document(json!([{"address": "a_b.d", "change": {"actions": ["create"], "after": "AFTER"}}]))
+        .replace("\"AFTER\"", after)
+}
+
+#[test]
+fn nulls_encodings_and_long_numbers_in_json_are_values() {
+    for (good, bad) in [
+        (r#"{"v": {"a": null}}"#, r#"{"v": {"b": null}}"#),
+        (r#"{"v": "{\"a\": 1}"}"#, r#"{"v": {"a": 1}}"#),
+        (
+            r#"{"v": 18446744073709551616}"#,
+            r#"{"v": 18446744073709551617}"#,
+        ),
+        (r#"{"v": ["x", {"a": 1}]}"#, r#"{"v": [{"a": 1}, "x"]}"#),
+        (r#"{"v": [[], ["x"]]}"#, r#"{"v": [["x"], []]}"#),
+    ] {
+        assert!(
+            answer(create(good), create(bad)).starts_with("changed at a_b.d"),
+            "{bad}"
+        );
+    }
+    for (old, empty) in [(json!(["a"]), json!([])), (json!({"a": 1}), json!({}))] {
+        let [emptied, removed] =
+            [empty, Value::Null].map(|new| update(json!({"v": old}), json!({"v": new})));
+        assert!(
+            answer(emptied, removed).starts_with("changed at a_b.c"),
+            "{old}"
+        );
+    }
+}
+
+#[test]
+fn each_awkward_literal_reads_the_same_from_text_and_json() {
+    for (printed, json) in [
+        ("0.0000001", "1e-7"),
+        ("100000000000000000000000", "100000000000000000000000"),
+        (
+            "3.33333333333333333333333332",
+            "3.33333333333333333333333332",
+        ),
+        ("jsonencode([])", r#""[]""#),
+        (r#""\x1b[0m\a""#, r#""\u001b[0m\u0007""#),
+        ("(write-only attribute)", "null"),
+        (
+            "<<-EOT\n            a\r\n            b\n        EOT",
+            r#"" a\r\nb\r\n""#,
+        ),
+    ] {
+        let text = plan_of(&[("d will be created", &format!("+ v = {printed}"))])
+            .replace("a_b.c: Refreshing state... [id=c]\n", "");
+        assert_eq!(
+            answer(text, create(&format!(r#"{{"v": {json}}}"#))),
+            "same",
+            "{printed}"
+        );
+    }
+}
+
+#[test]
+fn sensitive_values_in_two_plans_json_are_compared_and_not_shown() {
+    let with = |pin: &str| {
+        let change =
+            json!({"actions": ["create"], "after": {"v": pin}, "after_sensitive": {"v": true}});
+        document(json!([{"address": "a_b.c", "change": change}]))
+    };
+    let differing = report(with("plum-tree-9"), with("pear-tree-7"));
+    assert_eq!(
+        differing["divergence"]["summary"],
+        "`v` holds a secret that differs"
+    );
+    assert!(!differing.to_string().contains("-tree-"));
+    let same = report(with("plum-tree-9"), with("plum-tree-9"));
+    assert!(same["verdict"] == "same" && !same["not_compared"].to_string().contains("sensitive"));
+}
+
+#[test]
+fn json_from_before_0_15_has_all_its_values_hidden_and_still_compared() {
+    let old = |value: &str| {
+        update(json!({"v": "old"}), json!({"v": value, "n": 4711}))
+            .replace("1.7.5", "0.13.7")
+            .replace("\"1.2\"", "\"0.1\"")
+    };
+    let differing = report(old("plum"), old("pear"));
+    assert_eq!(
+        differing["divergence"]["summary"],
+        "`v` holds a secret that differs"
+    );
+    let outputs = differing.to_string() + &crate::logs::read(old("plum")).snapshot();
+    assert!(
+        !["plum", "pear", "4711"]
+            .iter()
+            .any(|value| outputs.contains(value)),
+        "{outputs}"
+    );
+}
+
+#[test]
+fn checks_invoked_actions_and_imports_by_identity_are_read() {
+    let empty = document(json!([]));
+    let with = |key: &str, value: Value| empty.replacen('{', &format!("{{\"{key}\":{value},"), 1);
+    let check = json!([{"address": {"kind": "check"}, "instances": [{"address": {"to_display": "check.up"}, "problems": [{"message": "Down."}]}]}]);
+    assert_eq!(
+        answer(&empty, with("checks", check)),
+        "changed at check.up: the check now fails"
+    );
+    let invoked = with(
+        "action_invocations",
+        json!([{"address": "action.a_b.ping", "config_values": {"to": "ops"}}]),
+    );
+    assert!(answer(&empty, invoked).starts_with("changed at action.a_b.ping"));
+
+    let unchanged = |importing: Value| {
+        document(
+            json!([{"address": "a_b.c", "change": {"actions": ["no-op"], "importing": importing}}]),
+        )
+    };
+    let by_identity = |name: &str| unchanged(json!({"identity": {"name": name}}));
+    assert!(answer(unchanged(Value::Null), by_identity("a")).starts_with("changed at a_b.c"));
+    assert!(answer(by_identity("a"), by_identity("b")).contains("imports another object"));
+}
+
+#[test]
+fn a_move_under_refresh_only_reads_the_same_from_text_and_json_and_the_mode_is_named() {
+    let text = "a_b.d: Refreshing state... [id=c]\n\nNote: Objects have changed outside of Terraform\n\n  # a_b.c has moved to a_b.d\n\
+                resource \"a_b\" \"d\" {\n id = \"c\"\n }\n\nThis is a refresh-only plan, so Terraform will not take any actions to undo these.\n";
+    let moved = json!([{"address": "a_b.d", "previous_address": "a_b.c", "change": {"actions": ["no-op"]}}]);
+    let json = document(moved).replace("resource_changes", "resource_drift");
+    assert_eq!(answer(text, &json), "same");
+    assert!(answer(text, json.replace("a_b.c", "a_b.x")).contains("(moved from)"));
+
+    let refreshed = QUIET.replace(
+        "matches the configuration",
+        "still matches the configuration",
+    );
+    let report = report(QUIET, refreshed);
+    assert!(
+        report["warnings"][0]
+            .as_str()
+            .unwrap()
+            .starts_with("only the bad run is refresh-only")
+    );
+    assert!(!report["compared"].to_string().contains("planned actions"));
 }

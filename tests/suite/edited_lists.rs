@@ -1,0 +1,196 @@
+//! Edits inside lists, sets and nested blocks, as each form and release prints them.
+
+use serde_json::json;
+
+use crate::documents::update;
+use crate::gate::plan_of;
+use crate::logs::{answer, read, report};
+
+/// The text of an update. A `;` stands for a line break.
+fn text(body: &str) -> String {
+    plan_of(&[(
+        "c will be updated in-place",
+        &body.replace("; ", "\n      "),
+    )])
+}
+
+#[test]
+fn an_element_is_placed_by_the_hidden_and_unchanged_ones_before_it() {
+    let last = text(r#"~ v = [; # (2 unchanged elements hidden); "c",; + "n",; ]"#);
+    let first = text(r#"~ v = [; + "n",; "a",; # (2 unchanged elements hidden); ]"#);
+    assert_eq!(
+        answer(&last, &first),
+        "changed at a_b.c: `v` changed: (2 unchanged), c, n → n, a, (2 unchanged)"
+    );
+    assert!(answer(read(&last).snapshot(), &first).starts_with("changed"));
+
+    let json = |after| update(json!({"v": ["a", "b", "c"]}), json!({"v": after}));
+    assert_eq!(answer(&last, json(json!(["a", "b", "c", "n"]))), "same");
+    for other in [
+        json!(["n", "a", "b", "c"]),
+        json!(["a", "b", "c", "m"]),
+        json!(["b", "a", "c", "n"]),
+    ] {
+        assert!(
+            answer(&last, json(other.clone())).starts_with("changed"),
+            "{other}"
+        );
+    }
+}
+
+#[test]
+fn an_edit_in_a_list_of_objects_has_its_real_index() {
+    let third = text(
+        "~ v = [; # (1 unchanged element hidden); {; port = 2; },; ~ {; ~ port = 3 -> 4; },; ]",
+    );
+    let json = |ports: [u8; 3]| {
+        update(
+            json!({"v": [{"port": 1}, {"port": 2}, {"port": 3}]}),
+            json!({"v": ports.map(|port| json!({"port": port}))}),
+        )
+    };
+    assert_eq!(answer(&third, json([1, 2, 4])), "same");
+    assert_eq!(
+        answer(&third, json([1, 2, 5])),
+        "changed at a_b.c: `v[2].port` changed: 4 → 5"
+    );
+    assert!(answer(&third, json([4, 2, 3])).starts_with("changed"));
+}
+
+#[test]
+fn one_edit_is_the_same_whether_it_is_printed_in_place_or_as_a_removal_and_an_addition() {
+    for (terraform, opentofu) in [
+        (
+            r#"~ v = [; "a",; ~ "b" -> "c",; ]"#,
+            r#"~ v = [; "a",; - "b",; + "c",; ]"#,
+        ),
+        (
+            r#"~ v = [; ~ "a" -> "b",; ~ "b" -> "c",; ]"#,
+            r#"~ v = [; - "a",; "b",; + "c",; ]"#,
+        ),
+        (
+            "~ v = [; ~ {; ~ port = 1 -> 2; # (1 unchanged attribute hidden); },; ]",
+            "~ v = [; - {; - port = 1; - open = true; },; + {; + port = 2; + open = true; },; ]",
+        ),
+    ] {
+        assert_eq!(
+            answer(text(terraform), text(opentofu)),
+            "same",
+            "{opentofu}"
+        );
+    }
+}
+
+#[test]
+fn a_set_is_compared_by_what_enters_and_leaves_it() {
+    let set = text(r#"~ v = [; - "a",; + "c",; # (1 unchanged element hidden); ]"#);
+    let json = |after| update(json!({"v": ["a", "b"]}), json!({"v": after}));
+    assert_eq!(answer(&set, json(json!(["b", "c"]))), "same");
+    assert!(answer(&set, json(json!(["a", "c"]))).starts_with("changed"));
+    assert!(answer(&set, set.replace("- \"a\"", "- \"x\"")).starts_with("changed"));
+}
+
+#[test]
+fn a_block_among_hidden_ones_is_compared_by_its_edit_and_its_place_is_reported_as_unsure() {
+    let block = |name: &str| {
+        text(&format!(
+            "~ rule {{; name = \"{name}\"; ~ port = 2 -> 3; }}; # (1 unchanged block hidden)"
+        ))
+    };
+    let json = |port: u8| {
+        update(
+            json!({"rule": [{"name": "a", "port": 1}, {"name": "b", "port": 2}]}),
+            json!({"rule": [{"name": "a", "port": 1}, {"name": "b", "port": port}]}),
+        )
+    };
+    let same = report(block("b"), json(3));
+    assert_eq!(same["verdict"], "same");
+    assert!(
+        same["not_compared"]
+            .to_string()
+            .contains("1 list position (a_b.c rule)"),
+        "{same}"
+    );
+    assert_eq!(
+        answer(block("b"), json(4)),
+        "changed at a_b.c: `rule[1].port` changed: 3 → 4"
+    );
+    assert_eq!(
+        answer(block("b"), block("a")),
+        "changed at a_b.c: in the edited list, `rule.name` changed: b → a"
+    );
+}
+
+#[test]
+fn what_a_replacement_removes_and_a_change_of_sensitivity_are_facts() {
+    let replaced = |body: &str| {
+        plan_of(&[(
+            "c must be replaced",
+            &format!("~ v = 1 -> 2 # forces replacement\n{body}"),
+        )])
+    };
+    assert_eq!(
+        answer(replaced(""), replaced("- window = \"night\" -> null")),
+        "changed at a_b.c: `window` is removed by the bad run's change"
+    );
+
+    let warning = "# Warning: this attribute value will no longer be marked as sensitive; # after applying this change.; ";
+    let [hidden, exposed] =
+        ["", warning].map(|warning| text(&format!("{warning}~ dsn = (sensitive value)")));
+    assert_eq!(
+        answer(hidden, exposed),
+        "changed at a_b.c: `dsn.(sensitivity)` added: no longer sensitive"
+    );
+}
+
+#[test]
+fn white_space_at_the_end_of_a_line_in_a_value_counts_unless_the_file_is_padded() {
+    let script = |end: &str| {
+        text(&format!(
+            "+ v = <<-EOT;       make \\{end};       all;   EOT"
+        ))
+    };
+    for end in [" ", "\r"] {
+        let detail = &report(script(""), script(end))["divergence"]["detail"];
+        assert_eq!(
+            detail[1],
+            if end == " " {
+                "+ make \\·"
+            } else {
+                "+ make \\␍"
+            }
+        );
+    }
+    assert_eq!(answer(script(""), script("").replace('\n', "\r\n")), "same");
+    assert_eq!(
+        answer(script(""), script("").replace('\n', "   \n")),
+        "same"
+    );
+    assert_eq!(
+        answer(script("\r"), script("\r").replace('\n', "\r\n")),
+        "same"
+    );
+}
+
+#[test]
+fn a_format_2_snapshot_of_an_edited_list_matches_that_edit_and_no_other() {
+    let stored = "format = 2\n[[command]]\nname = 'plan'\noutcome = 'succeeded'\nwalks = ['plan']\nwitnessed.attribute = 'plan'\n\
+                  [command.plan.'a_b.c']\nplanned = 'update'\n'attribute v' = [{ removed = 'b' }, 'c']\n\
+                  'attribute rule[0].port' = { from = 2, to = 3 }\n[end]\n";
+    let log = text(
+        r#"~ v = [; # (1 unchanged element hidden); "a",; - "b",; + "c",; ]; ~ rule {; name = "x"; ~ port = 2 -> 3; }; # (4 unchanged blocks hidden)"#,
+    );
+    assert_eq!(answer(stored, &log), "same");
+    assert_eq!(answer(read(stored).snapshot(), &log), "same");
+    for (old, new) in [
+        ("+ \"c\"", "+ \"d\""),
+        ("- \"b\"", "- \"x\""),
+        ("2 -> 3", "2 -> 4"),
+        ("2 -> 3", "1 -> 3"),
+    ] {
+        assert!(
+            answer(stored, log.replace(old, new)).starts_with("changed"),
+            "{new}"
+        );
+    }
+}
