@@ -25,6 +25,7 @@ mod gate_actions;
 mod http;
 mod layers;
 mod logs;
+mod masks;
 mod outputs;
 mod partial;
 mod profile;

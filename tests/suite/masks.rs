@@ -1,0 +1,145 @@
+//! A mask never makes two values the same without evidence, and what stays unsure is reported.
+
+use crate::gate::{failing_kinds, plan_of};
+use crate::logs::{DONE, TIME, answer, apply, planning, read, report};
+
+fn at_home(home: &str, attributes: &str) -> String {
+    let search = format!(
+        "[DEBUG] ignoring non-existing provider search directory {home}/.terraform.d/plugins\n{TIME} [DEBUG] Building"
+    );
+    planning(attributes).replace("[DEBUG] Building", &search)
+}
+
+#[test]
+fn a_secret_differs_from_an_empty_a_null_or_a_plain_value_also_through_a_snapshot() {
+    let with = |value: &str| planning(&format!("+ password = {value}"));
+    let secret = with("\"plum-Tree-9x\"");
+    for other in ["\"\"", "null", "[]"] {
+        assert!(
+            answer(&secret, with(other)).starts_with("changed"),
+            "{other}"
+        );
+        assert!(
+            answer(read(&secret).snapshot(), with(other)).starts_with("changed"),
+            "{other}"
+        );
+    }
+    assert!(answer(&secret, with("\"none\"")).starts_with("changed"));
+}
+
+#[test]
+fn a_snapshot_counts_the_secrets_that_it_could_not_compare() {
+    let with = |value: &str| {
+        planning(&format!(
+            "+ password = \"{value}\"\n+ pin = (sensitive value)"
+        ))
+    };
+    let report = report(read(with("plum-Tree-9x")).snapshot(), with("pear-Tree-7x"));
+    assert_eq!(report["verdict"], "same");
+    let unsure = report["not_compared"].to_string();
+    assert!(
+        unsure.contains("1 secret (demo_thing.a password): a snapshot does not hold them"),
+        "{unsure}"
+    );
+    assert!(
+        unsure.contains("1 sensitive value (demo_thing.a pin)"),
+        "{unsure}"
+    );
+}
+
+#[test]
+fn paths_under_one_home_are_compared_whole_and_in_their_order() {
+    for (good, bad) in [
+        (
+            r#"+ v = "/home/a/staging/config""#,
+            r#"+ v = "/home/a/production/config""#,
+        ),
+        (
+            "+ v = [\n+ \"/home/a/x/base\",\n+ \"/home/a/x/prod\",\n]",
+            "+ v = [\n+ \"/home/a/x/prod\",\n+ \"/home/a/x/base\",\n]",
+        ),
+        (
+            "+ v = {\n+ \"/home/a/x/main\" = 1\n+ \"/home/a/y/main\" = 1\n}",
+            "+ v = {\n+ \"/home/a/x/main\" = 1\n+ \"/home/a/y/main\" = 2\n}",
+        ),
+        (r#"+ v = "/home/a/x/src""#, "+ v = (known after apply)"),
+    ] {
+        assert!(
+            answer(at_home("/home/a", good), at_home("/home/a", bad)).starts_with("changed"),
+            "{bad}"
+        );
+    }
+    let elsewhere = report(
+        at_home("/home/a", r#"+ v = "/home/a/x/key""#),
+        at_home("/ci", r#"+ v = "/ci/job/key""#),
+    );
+    assert_eq!(elsewhere["verdict"], "same");
+    assert!(
+        elsewhere["not_compared"]
+            .to_string()
+            .contains("1 path (demo_thing.a v)")
+    );
+}
+
+#[test]
+fn a_name_prefix_suffix_is_noise_only_in_the_name_of_the_runs_own_object() {
+    let pinned =
+        |year: &str| planning(&format!("+ snapshot = \"db-{year}0304050607123400000001\""));
+    assert!(answer(pinned("2021"), pinned("2022")).starts_with("changed"));
+    let own = |year: &str| {
+        let refresh = format!(
+            "demo_db.b: Refreshing state... [id=db-{year}0304050607123400000001]\nTerraform will perform"
+        );
+        pinned(year).replace("Terraform will perform", &refresh)
+    };
+    assert_eq!(answer(own("2021"), own("2022")), "same");
+}
+
+#[test]
+fn a_command_is_masked_only_for_what_its_dependencies_can_generate() {
+    let run = |upstream: &str, command: &str| {
+        let during = format!(
+            "demo_thing.a: Provisioning with 'local-exec'...\ndemo_thing.a (local-exec): Executing: [\"/bin/sh\" \"-c\" \"{command}\"]"
+        );
+        let during = format!(
+            "{upstream}: Creating...\n{upstream}: Creation complete after 0s [id=0a1b2c3d4e]\n{during}"
+        );
+        apply("demo_thing.a", "", &during, DONE).replace(
+            "references: []",
+            &format!("references: [{upstream} (expand)]"),
+        )
+    };
+    for (upstream, good, bad, verdict) in [
+        (
+            "terraform_data.b",
+            "ssh 10.0.0.5",
+            "ssh 10.9.0.5",
+            "changed",
+        ),
+        ("demo_host.b", "ssh 10.0.0.5", "ssh 10.9.0.5", "same"),
+        (
+            "tls_private_key.b",
+            "play web.yml",
+            "play db.yml",
+            "changed",
+        ),
+        ("random_shuffle.b", "play web.yml", "play db.yml", "same"),
+    ] {
+        assert!(
+            answer(run(upstream, good), run(upstream, bad)).starts_with(verdict),
+            "{upstream}"
+        );
+    }
+}
+
+#[test]
+fn the_gate_minds_the_old_value_of_an_unknown_that_forces_a_replacement() {
+    let [good, bad] = ["small", "large"].map(|old| {
+        plan_of(&[(
+            "c must be replaced",
+            &format!("~ v = \"{old}\" -> (known after apply) # forces replacement"),
+        )])
+    });
+    assert_eq!(answer(&good, &bad), "same");
+    assert_eq!(failing_kinds(&read(&good).snapshot(), &bad), ["replace"]);
+}
