@@ -42,3 +42,4 @@ mod server;
 mod snapshots;
 mod stacks;
 mod triage;
+mod unrecognised;
