@@ -13,7 +13,7 @@ use crate::model::Run;
 use crate::redact::Secrets;
 use crate::render::sentences;
 use crate::render::vertex_logs::NORMALIZED;
-use crate::run::{NoLog, RunReader, Traces};
+use crate::run::{Dump, NoLog, RunReader, Stage, Traces};
 use crate::terraform::is_document;
 use crate::{input, snapshot};
 
@@ -68,6 +68,31 @@ impl Source {
         custom: &Custom,
         watch: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>,
     ) -> Result<Loaded> {
+        self.load_dumping(custom, None, watch)
+    }
+
+    /// What one stage makes of the file, as text for `--dump`.
+    pub(crate) fn dump(&self, stage: Stage, custom: &Arc<Custom>) -> Result<String> {
+        let loaded = self.load_dumping(custom, Some(stage), |reader| reader)?;
+        match loaded.content {
+            // A snapshot is exactly the facts.
+            _ if stage == Stage::Facts => {
+                Ok(snapshot::text(&self.select(loaded.conclude_alone(custom))?))
+            }
+            Content::Log(traces) => Ok(Dump::redacted(
+                traces.dumps,
+                &custom.redactor(&traces.secrets),
+            )),
+            Content::Snapshot(_) => bail!("{} is a snapshot, which holds only facts", self.name),
+        }
+    }
+
+    fn load_dumping(
+        &self,
+        custom: &Custom,
+        dumped: Option<Stage>,
+        watch: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>,
+    ) -> Result<Loaded> {
         let name = if self.is_stdin() {
             "standard input".to_owned()
         } else {
@@ -87,7 +112,7 @@ impl Source {
         let can_be_reread = self.path.is_file() && !self.path.starts_with("/dev");
         Ok(Loaded {
             can_be_reread,
-            ..load(&name, &mut watch(reader), custom)?
+            ..load(&name, &mut watch(reader), custom, dumped)?
         })
     }
 
@@ -183,11 +208,16 @@ pub(crate) fn secrets_of<'a>(files: impl IntoIterator<Item = &'a Loaded>) -> Sec
 }
 
 pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> Result<Run> {
-    Ok(load(name, source, custom)?.conclude_alone(custom))
+    Ok(load(name, source, custom, None)?.conclude_alone(custom))
 }
 
-fn load(name: &str, source: &mut dyn Read, custom: &Custom) -> Result<Loaded> {
-    let (mut log, mut whole) = (RunReader::new(), None::<String>);
+fn load(
+    name: &str,
+    source: &mut dyn Read,
+    custom: &Custom,
+    dumped: Option<Stage>,
+) -> Result<Loaded> {
+    let (mut log, mut whole) = (RunReader::dumping(dumped), None::<String>);
     let damage = input::read_text(source, &mut |first, block| {
         if first == 1
             && (snapshot::is_snapshot(block) || block.starts_with(NORMALIZED) || is_document(block))
@@ -205,7 +235,9 @@ fn load(name: &str, source: &mut dyn Read, custom: &Custom) -> Result<Loaded> {
     });
     let content = damage.and_then(|damage| match whole {
         Some(text) if text.starts_with(NORMALIZED) => bail!(AlreadyNormalized(text)),
-        Some(text) if is_document(&text) => Traces::of_plan(&text).map(Content::Log),
+        Some(text) if is_document(&text) => {
+            Traces::of_plan_dumping(&text, dumped).map(Content::Log)
+        }
         Some(text) => {
             snapshot::parse(&text, &custom.redactor(&Default::default())).map(Content::Snapshot)
         }

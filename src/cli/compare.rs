@@ -16,6 +16,7 @@ use crate::files::OutputKind;
 use crate::load::{AlreadyNormalized, Source};
 use crate::model::{Pair, Run};
 use crate::render::{self, Format, sentences, vertex_logs};
+use crate::run::Stage;
 use crate::stacks::Pairing;
 
 pub(super) const DIFF_EXAMPLES: &str = "\
@@ -47,6 +48,9 @@ pub(super) struct Diff {
     /// Another good run; what varies among good runs is noise (repeatable)
     #[arg(long, value_name = "LOG")]
     also_good: Vec<PathBuf>,
+    /// Print what one stage of the reading makes of each log, and compare nothing
+    #[arg(long, hide = true, value_name = "STAGE")]
+    dump: Option<Stage>,
     #[command(flatten)]
     filter: FilterFlags,
     #[command(flatten)]
@@ -87,6 +91,13 @@ impl Diff {
             .settings()?
             .with(&self.filter, &self.strictness)
             .gated(&self.gate);
+        if let Some(stage) = self.dump {
+            return super::show::dump(
+                [&self.good].into_iter().chain(&self.bad),
+                stage,
+                &self.report,
+            );
+        }
         if let Some(bad) = self
             .bad
             .as_deref()

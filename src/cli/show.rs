@@ -12,6 +12,7 @@ use crate::load::Source;
 use crate::model::{Address, Attempts, Command, Run};
 use crate::render::amounts::some_of;
 use crate::render::{self, Format, report, vertex_logs};
+use crate::run::Stage;
 use crate::terraform::spelling::{self, Spelling};
 
 /// Explain one log: its commands, versions, outcome, cause and time
@@ -37,12 +38,36 @@ pub(super) struct Show {
     /// List only the API calls that were refused or not answered in the end
     #[arg(long)]
     failed: bool,
+    /// Print what one stage of the reading makes of the log
+    #[arg(long, hide = true, value_name = "STAGE")]
+    dump: Option<Stage>,
     #[command(flatten)]
     report: ReportFlags,
 }
 
+pub(super) fn dump<'a>(
+    logs: impl IntoIterator<Item = &'a PathBuf>,
+    stage: Stage,
+    flags: &ReportFlags,
+) -> Result<Exit> {
+    let sources = super::reading::sources(logs);
+    flags
+        .output
+        .check(sources.iter().map(|source| source.path.as_path()))?;
+    let custom = flags.settings()?.custom;
+    let dumps: Result<String> = sources
+        .iter()
+        .map(|source| source.dump(stage, &custom))
+        .collect();
+    flags.output.write(dumps?)?;
+    Ok(Exit::Same)
+}
+
 impl Show {
     pub(super) fn run(self) -> Result<Exit> {
+        if let Some(stage) = self.dump {
+            return dump([&self.log], stage, &self.report);
+        }
         let output = &self.report.output;
         output.check([Source::new(&self.log).path.as_path()])?;
         let run = &read_one(&self.log, &self.report.config, &self.report.secrets)?;

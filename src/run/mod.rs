@@ -8,6 +8,11 @@ mod builder;
 mod calls;
 mod capture;
 mod conclude;
+#[cfg_attr(
+    not(feature = "cli"),
+    expect(dead_code, reason = "only the command dumps")
+)]
+mod dump;
 mod ending;
 mod evidence;
 mod gaps;
@@ -28,6 +33,7 @@ mod trace;
 mod witness;
 
 use self::calls::Call;
+pub(crate) use self::dump::{Dump, Stage};
 pub(crate) use self::read::{NoLog, RunReader, Traces};
 #[cfg(feature = "cli")]
 pub(crate) use self::sharing::Outline;

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use indexmap::IndexMap;
 
 use super::builder::{Builder, Draft};
+use super::dump::{Dump, Stage};
 use super::sensitive::{self, Caution, Sightings};
 use super::trace::{Trace, TraceList};
 use super::{attribution, calls, conclude, ending, secrets};
@@ -14,7 +15,7 @@ use crate::input::{self, Aside, Line, Unwrapper};
 use crate::limits::LimitExceeded;
 use crate::mask::Custom;
 use crate::model::{Damage, LineNumber, Run};
-use crate::record::Assembler;
+use crate::record::{Assembler, Entry};
 use crate::redact::Secrets;
 use crate::terraform::{self, Origin, Reader};
 use crate::text::Tally;
@@ -32,6 +33,8 @@ pub(crate) struct Traces {
     damage: BTreeSet<Damage>,
     pub(super) sightings: Sightings,
     pub secrets: Secrets,
+    /// Empty unless a stage was to be dumped.
+    pub dumps: Vec<Dump>,
 }
 
 pub(crate) struct RunReader {
@@ -50,6 +53,7 @@ struct Streams {
     last_line: LineNumber,
     damage: BTreeSet<Damage>,
     sightings: Sightings,
+    dumped: Option<Stage>,
 }
 
 #[derive(Default)]
@@ -61,10 +65,15 @@ struct Stream {
 
 impl RunReader {
     pub(crate) fn new() -> Self {
-        let streams = Streams {
-            by_label: IndexMap::from([(String::new(), Stream::default())]),
+        Self::dumping(None)
+    }
+
+    pub(crate) fn dumping(dumped: Option<Stage>) -> Self {
+        let mut streams = Streams {
+            dumped,
             ..Streams::default()
         };
+        streams.open("");
         Self {
             unwrapper: Unwrapper::new(crate::record::is_record, terraform::find_start),
             streams,
@@ -102,6 +111,7 @@ impl RunReader {
         damage.append(&mut self.unwrapper.damage);
         damage.append(&mut self.streams.damage);
         let mut traces = Vec::new();
+        let mut dumps = Vec::new();
         for (
             label,
             Stream {
@@ -111,9 +121,11 @@ impl RunReader {
             },
         ) in self.streams.by_label
         {
-            assembler.finish(&mut |line, entry| reader.entry(line, entry, &mut builder))?;
+            assembler
+                .finish(&mut |line, entry| read_entry(line, entry, &mut reader, &mut builder))?;
             reader.finish(self.streams.last_line, &mut builder);
             reader.dismissed.add_to(tally);
+            dumps.extend(builder.dump.take());
             for draft in builder.finish().into_iter().filter(is_terraforms) {
                 let mut trace = completed(draft)?;
                 trace.unit.clone_from(&label);
@@ -127,7 +139,10 @@ impl RunReader {
         if !self.streams.has_units && traces.iter().all(|trace| trace.unit == traces[0].unit) {
             traces.iter_mut().for_each(|trace| trace.unit.clear());
         }
-        Traces::new(traces, damage, self.streams.sightings)
+        Ok(Traces {
+            dumps,
+            ..Traces::new(traces, damage, self.streams.sightings)?
+        })
     }
 }
 
@@ -144,23 +159,26 @@ impl Traces {
             damage,
             sightings,
             secrets,
+            dumps: Vec::new(),
         })
     }
 
     /// Reads what `terraform show -json` prints.
     pub(crate) fn of_plan(document: &str) -> Result<Traces> {
+        Traces::of_plan_dumping(document, None)
+    }
+
+    pub(crate) fn of_plan_dumping(document: &str, dumped: Option<Stage>) -> Result<Traces> {
         let mut builder = Builder::default();
+        builder.dump = dumped.map(Dump::new);
         terraform::read_document(document, &mut builder)?;
-        Traces::new(
-            builder
-                .finish()
-                .into_iter()
-                .filter(is_terraforms)
-                .map(completed)
-                .collect::<Result<_, _>>()?,
-            BTreeSet::new(),
-            Sightings::default(),
-        )
+        let dumps = Vec::from_iter(builder.dump.take());
+        let drafts = builder.finish().into_iter().filter(is_terraforms);
+        let traces = drafts.map(completed).collect::<Result<_, _>>()?;
+        Ok(Traces {
+            dumps,
+            ..Traces::new(traces, BTreeSet::new(), Sightings::default())?
+        })
     }
 
     pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<Custom>) -> Run {
@@ -249,17 +267,29 @@ impl Streams {
             .line_ends
             .add(line.number, line.padding, line.carriage_returns);
         assembler.line(line.number, text, &mut |number, entry| {
-            reader.entry(number, entry, builder)
+            read_entry(number, entry, reader, builder)
         })
     }
 
     fn open(&mut self, label: &str) -> usize {
         self.by_label.get_index_of(label).unwrap_or_else(|| {
-            self.by_label
-                .insert_full(label.to_owned(), Stream::default())
-                .0
+            let mut stream = Stream::default();
+            stream.builder.dump = self.dumped.map(Dump::new);
+            self.by_label.insert_full(label.to_owned(), stream).0
         })
     }
+}
+
+fn read_entry(
+    line: LineNumber,
+    entry: Entry<'_>,
+    reader: &mut Reader,
+    builder: &mut Builder,
+) -> Result<(), LimitExceeded> {
+    if let Some(dump) = &mut builder.dump {
+        dump.entry(line, &entry);
+    }
+    reader.entry(line, entry, builder)
 }
 
 /// Other programs log with the same libraries and print `Error:` too.

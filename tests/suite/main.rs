@@ -15,6 +15,7 @@ mod contents;
 mod culprits;
 mod docs;
 mod documents;
+mod dump;
 mod edited_lists;
 mod endings;
 mod facts;

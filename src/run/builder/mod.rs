@@ -9,6 +9,7 @@ mod vertices;
 use self::names::Names;
 use self::pacer::Pacer;
 use self::parts::Parts;
+use super::Dump;
 use super::trace::{Remark, Reported, Trace, WalkSpan};
 use crate::model::{Aspect, LineNumber, Millis, Raw, Walk};
 use crate::providers::http::Message;
@@ -26,6 +27,7 @@ pub(super) struct Draft {
 
 #[derive(Default)]
 pub(super) struct Builder {
+    pub dump: Option<Dump>,
     finished: Vec<Draft>,
     draft: Draft,
     /// The command before the current one, until its arguments show that it is not a plugin's false header.
@@ -47,6 +49,9 @@ pub(super) struct Builder {
 
 impl Sink for Builder {
     fn event(&mut self, line: LineNumber, event: Event<'_>) {
+        if let Some(dump) = &mut self.dump {
+            dump.event(line, &event);
+        }
         if let Event::Pace(pace) = event {
             return self.pace(line, pace);
         }
@@ -290,6 +295,8 @@ impl Builder {
         let trace = &mut self.draft.trace;
         match pace {
             Pace::Stamp(time) => {
+                self.note_clock(time);
+                let trace = &mut self.draft.trace;
                 self.clock
                     .read(time)
                     .into_iter()

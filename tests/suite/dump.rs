@@ -1,0 +1,23 @@
+//! `--dump`, which shows each stage of the reading.
+
+use crate::common::Folder;
+use crate::logs::planning;
+
+#[test]
+fn each_stage_shows_a_line_of_the_plan_and_no_secret() {
+    let log = planning("+ size = 1\n+ password = \"plum-Tree-9x\"\n+ copy = \"is plum-Tree-9x\"");
+    let folder = Folder::with(&[("log", &log)]);
+    for (stage, line) in [
+        ("records", "    12  text + size = 1"),
+        ("events", "    12  attribute Plan demo_thing.a size = 1"),
+        ("facts", "'attribute size' = 1"),
+    ] {
+        for command in ["", "show "] {
+            let dumped = folder
+                .run(&format!("{command}log --dump {stage}"))
+                .is(0, &[line, "is ‹secret›"]);
+            assert!(!dumped.stdout.contains("plum"), "{}", dumped.stdout);
+        }
+    }
+    assert!(!folder.run("--help").stdout.contains("--dump"));
+}
