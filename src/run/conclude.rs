@@ -270,7 +270,8 @@ fn exchange(traced: &Traced, call: &Call) -> Exchange {
 fn surroundings(trace: &Trace, began: Option<Millis>) -> Surroundings {
     let period = trace
         .times
-        .map(|(start, end)| began.unwrap_or(start).min(start) - trace.zone..=end - trace.zone);
+        .map(|(start, end)| began.unwrap_or(start).min(start) - trace.zone..=end - trace.zone)
+        .or(trace.stated_times.map(|(first, last)| first..=last));
     let both_ways = |folder: &String| [folder.clone(), folder.replace('\\', "/")];
     let folders: BTreeSet<_> = trace.own_folders.iter().flat_map(both_ways).collect();
     Surroundings {

@@ -45,6 +45,8 @@ pub(crate) struct Trace {
     pub times: Option<(Millis, Millis)>,
     /// How far those times are ahead of UTC.
     pub zone: Millis,
+    /// The first and last time, in UTC, that a `-json` message or a plan's JSON gives.
+    pub stated_times: Option<(Millis, Millis)>,
     /// The longest gap between two lines that say something, and the line after it.
     pub silence: (Millis, LineNumber),
     pub pace: Times,

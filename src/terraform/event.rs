@@ -128,6 +128,8 @@ pub(crate) enum Event<'a> {
         waiter: &'a str,
         awaited: &'a str,
     },
+    /// When a plan was made, as its JSON says. `plantimestamp()` gives this time.
+    Clock(&'a str),
     /// Terraform asks its user a question, or for the variable of this name.
     Prompted(&'a str),
     /// A CI runner says, in these words, that a step of the job has failed.

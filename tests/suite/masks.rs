@@ -143,3 +143,19 @@ fn the_gate_minds_the_old_value_of_an_unknown_that_forces_a_replacement() {
     assert_eq!(answer(&good, &bad), "same");
     assert_eq!(failing_kinds(&read(&good).snapshot(), &bad), ["replace"]);
 }
+
+#[test]
+fn the_time_of_the_plan_is_noise_where_its_json_says_when_that_was() {
+    let planned = |time: &str, value: &str| {
+        let plan =
+            crate::documents::update(serde_json::json!({}), serde_json::json!({"at": value}));
+        plan.replace("\"planned", &format!("\"timestamp\":\"{time}\",\"planned"))
+    };
+    let [first, second] = ["2024-05-01T10:00:07Z", "2024-05-02T11:12:13Z"];
+    assert_eq!(
+        answer(planned(first, first), planned(second, second)),
+        "same"
+    );
+    let pinned = planned(second, "2020-01-02T03:04:05Z");
+    assert!(answer(planned(first, first), pinned).starts_with("changed"));
+}

@@ -92,6 +92,7 @@ impl Sink for Builder {
             | Event::Pace(_)
             | Event::Elided
             | Event::StepFailed(_) => {}
+            Event::Clock(time) => self.note_clock(time),
             Event::Prompted(question) => trace.prompt = Some((question.to_owned(), line)),
             Event::Mark(mark) => self.mark(line, mark),
             Event::Walk(walk, sign) => self.walk(line, walk, sign),
@@ -309,6 +310,13 @@ impl Builder {
                     self.pacer.elapsed(line, id, length, &mut trace.pace);
                 }
             }
+        }
+    }
+
+    fn note_clock(&mut self, time: &str) {
+        if let Some(now) = self.clock.read(time).map(|now| now - self.clock.zone()) {
+            let (first, last) = self.draft.trace.stated_times.get_or_insert((now, now));
+            (*first, *last) = (now.min(*first), now.max(*last));
         }
     }
 

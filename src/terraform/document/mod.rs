@@ -28,9 +28,9 @@ use crate::model::{Layout, LineNumber, ReasonKind};
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
     "format_version", "terraform_version", "errored", "complete", "variables", "configuration", "prior_state",
-    "resource_drift", "resource_changes", "output_changes", "action_invocations", "checks",
-    // These follow from the changes, or differ on every run.
-    "planned_values", "relevant_attributes", "applyable", "timestamp",
+    "resource_drift", "resource_changes", "output_changes", "action_invocations", "checks", "timestamp",
+    // These follow from the changes.
+    "planned_values", "relevant_attributes", "applyable",
 ];
 
 #[derive(Default, Deserialize)]
@@ -95,6 +95,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
     });
     out.emit(Event::Mark(Mark::Document));
     out.emit(Event::Mark(Mark::PlanBegan));
+    out.emit(Event::Clock(&plan.get::<String>("timestamp")?));
     plan.report_others(KEYS, None, out)?;
 
     let root_module = &plan.json("configuration")?["root_module"];
