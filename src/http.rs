@@ -4,8 +4,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use backon::{BlockingRetryable, ExponentialBuilder};
+use backon::{BackoffBuilder, ExponentialBuilder};
+use ureq::Body;
 use ureq::config::ConfigBuilder;
+use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 
@@ -29,14 +31,55 @@ pub(crate) fn agent_config() -> ConfigBuilder<AgentScope> {
         .tls_config(tls.build())
 }
 
+/// A request that failed, and how long the server asked us to wait before the next.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    error: ureq::Error,
+    retry_after: Option<Duration>,
+}
+
+impl From<ureq::Error> for Failure {
+    fn from(error: ureq::Error) -> Failure {
+        Failure {
+            error,
+            retry_after: None,
+        }
+    }
+}
+
+/// Makes an error of a status of 400 or more, for a request that was sent with `http_status_as_error(false)`.
+pub(crate) fn check_status(response: Response<Body>) -> Result<Response<Body>, Failure> {
+    if response.status().as_u16() < 400 {
+        return Ok(response);
+    }
+    let header = response.headers().get("Retry-After");
+    let seconds = header.and_then(|value| value.to_str().ok()?.trim().parse().ok());
+    Err(Failure {
+        error: ureq::Error::StatusCode(response.status().as_u16()),
+        retry_after: seconds.map(|seconds| Duration::from_secs(seconds).min(PATIENCE)),
+    })
+}
+
 /// Makes a request up to four times, for as long as it fails in a way that may pass.
-pub(crate) fn with_retries<T>(
-    request: impl FnMut() -> Result<T, ureq::Error>,
+pub(crate) fn with_retries<T, E: Into<Failure>>(
+    mut request: impl FnMut() -> Result<T, E>,
 ) -> Result<T, ureq::Error> {
-    let pauses = ExponentialBuilder::default()
+    let mut pauses = ExponentialBuilder::default()
         .with_min_delay(FIRST_PAUSE)
-        .with_max_times(3);
-    request.retry(pauses).when(may_pass).call()
+        .with_max_times(3)
+        .build();
+    loop {
+        let failure: Failure = match request() {
+            Ok(answer) => return Ok(answer),
+            Err(error) => error.into(),
+        };
+        match pauses.next() {
+            Some(pause) if may_pass(&failure.error) => {
+                std::thread::sleep(pause.max(failure.retry_after.unwrap_or_default()));
+            }
+            _ => return Err(failure.error),
+        }
+    }
 }
 
 fn may_pass(error: &ureq::Error) -> bool {

@@ -11,7 +11,12 @@ pub(super) struct Client(ureq::Agent);
 
 impl Client {
     pub(super) fn new() -> Client {
-        Client(http::agent_config().build().into())
+        Client(
+            http::agent_config()
+                .http_status_as_error(false)
+                .build()
+                .into(),
+        )
     }
 
     /// `None` if there is no such file.
@@ -34,12 +39,26 @@ impl Client {
         ))
     }
 
-    fn get_once(&self, url: &str, token: Option<&str>) -> Result<Vec<u8>, ureq::Error> {
+    /// The first of `urls` that has a file: its index, and the file.
+    /// A bucket answers 403 for a file that it does not have, so an error counts only if none has one.
+    pub(super) fn get_first(&self, urls: &[String]) -> Result<Option<(usize, Vec<u8>)>> {
+        let mut first_error = None;
+        for (index, url) in urls.iter().enumerate() {
+            match self.get(url, None) {
+                Ok(Some(bytes)) => return Ok(Some((index, bytes))),
+                Ok(None) => {}
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        first_error.map_or(Ok(None), Err)
+    }
+
+    fn get_once(&self, url: &str, token: Option<&str>) -> Result<Vec<u8>, http::Failure> {
         let mut request = self.0.get(url);
         if let Some(token) = token {
             request = request.header("Authorization", format!("Bearer {token}"));
         }
-        let body = request.call()?.into_body();
+        let body = http::check_status(request.call()?)?.into_body();
         let bar = crate::progress::bytes_bar(
             shown(url).rsplit('/').next().unwrap_or(""),
             body.content_length(),
@@ -50,7 +69,7 @@ impl Client {
             .wrap_read(body.into_reader().take(MAX_DOWNLOAD_LEN))
             .read_to_end(&mut bytes);
         bar.finish_and_clear();
-        read?;
+        read.map_err(ureq::Error::from)?;
         Ok(bytes)
     }
 }

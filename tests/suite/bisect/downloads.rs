@@ -168,6 +168,37 @@ fn an_opentofu_mirror_chooses_its_own_urls() {
 }
 
 #[test]
+fn a_server_is_asked_again_only_after_the_time_that_it_names() {
+    let folder = project(&[]);
+    let server = Server {
+        asks_to_wait: Some(3),
+        ..Server::of(releases(&folder, "terraform", false))
+    };
+    bisect(&folder, &format!("--bad 1.2.0 --mirror {}", server.start())).is(0, &[]);
+}
+
+#[test]
+fn a_bucket_that_forbids_one_place_of_the_index_is_asked_for_the_other() {
+    let folder = project(&[]);
+    let files = releases(&folder, "tofu", false).into_iter();
+    let files = files.map(|(path, body)| {
+        (
+            path.replace("/tofu/v", "/v").replace("/tofu/api", "/api"),
+            body,
+        )
+    });
+    let server = Server {
+        forbids_missing: true,
+        ..Server::of(files.collect())
+    };
+    bisect(
+        &folder,
+        &format!("--bad 1.2.0 --tool opentofu --mirror {}", server.start()),
+    )
+    .is(0, &[]);
+}
+
+#[test]
 fn a_busy_server_is_asked_again_and_its_password_is_never_printed() {
     let folder = project(&[]);
     for (busy_answers, code) in [(9, 2), (2, 0)] {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
+use std::time::{Duration, Instant};
 
 #[derive(Default)]
 pub struct Server {
@@ -11,6 +12,11 @@ pub struct Server {
     pub cut: Option<&'static str>,
     /// How many requests get a 503 first.
     pub busy_answers: usize,
+    /// Once it has said `Retry-After` with so many seconds, it is busy until those are over.
+    pub asks_to_wait: Option<u64>,
+    pub busy_until: Option<Instant>,
+    /// It answers 403 for a file that it does not have, as a bucket does.
+    pub forbids_missing: bool,
     /// The `Authorization` header that it requires.
     pub demands: Option<&'static str>,
 }
@@ -78,16 +84,21 @@ impl Server {
         let is_allowed = self
             .demands
             .is_none_or(|value| request.iter().any(|header| header.ends_with(value)));
+        let wait = self.asks_to_wait.unwrap_or(0);
+        let busy_until = *self
+            .busy_until
+            .get_or_insert(Instant::now() + Duration::from_secs(wait));
         let (status, body) = match self.files.get(path) {
-            _ if self.busy_answers > 0 => (503, &[][..]),
+            _ if self.busy_answers > 0 || Instant::now() < busy_until => (503, &[][..]),
             _ if !is_allowed => (401, &[][..]),
             Some(body) => (200, &body[..]),
+            None if self.forbids_missing => (403, &[][..]),
             None => (404, &[][..]),
         };
         self.busy_answers = self.busy_answers.saturating_sub(1);
         write!(
             stream,
-            "HTTP/1.1 {status} X\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+            "HTTP/1.1 {status} X\r\nRetry-After: {wait}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
             body.len()
         )
         .unwrap();
