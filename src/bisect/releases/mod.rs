@@ -60,33 +60,37 @@ impl Releases {
         let names = platforms(std::env::consts::OS, std::env::consts::ARCH)
             .into_iter()
             .flat_map(|platform| ["zip", "tar.gz"].map(|kind| format!("{stem}_{platform}.{kind}")));
+        let listed: Vec<(String, &str)> = names
+            .filter_map(|name| {
+                let mut lines = sums.lines().filter_map(|line| line.trim().split_once("  "));
+                let (sum, _) = lines.find(|(_, listed)| *listed == name)?;
+                Some((name, sum))
+            })
+            .collect();
+        let urls: Vec<String> = listed
+            .iter()
+            .map(|(name, _)| template.replace("{file}", name))
+            .collect();
         // A mirror need not hold every archive that the sums list.
-        for name in names {
-            let mut lines = sums.lines().filter_map(|line| line.trim().split_once("  "));
-            let Some((expected, _)) = lines.find(|(_, listed)| *listed == name) else {
-                continue;
-            };
-            let url = template.replace("{file}", &name);
-            let Some(archive) = self.client.get(&url, None)? else {
-                continue;
-            };
-            let url = shown(&url);
-            if !hex(&Sha256::digest(&archive)).eq_ignore_ascii_case(expected) {
-                bail!(
-                    "{url} does not match its SHA256SUMS checksum, so it was not used; try again, or check the mirror"
-                );
-            }
-            let target = cache.join(version.to_string()).join(self.tool.file_name());
-            let mut file = files::beside(&target)?;
-            unpack(&archive, &name, &self.tool.file_name(), &mut file)
-                .with_context(|| format!("cannot unpack {url}"))?;
-            #[cfg(unix)]
-            file.as_file()
-                .set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-            file.persist(&target)?;
-            return Ok(Some(target));
+        let Some((index, archive)) = self.client.get_first(&urls)? else {
+            return Ok(None);
+        };
+        let (name, expected) = &listed[index];
+        let url = shown(&urls[index]);
+        if !hex(&Sha256::digest(&archive)).eq_ignore_ascii_case(expected) {
+            bail!(
+                "{url} does not match its SHA256SUMS checksum, so it was not used; try again, or check the mirror"
+            );
         }
-        Ok(None)
+        let target = cache.join(version.to_string()).join(self.tool.file_name());
+        let mut file = files::beside(&target)?;
+        unpack(&archive, name, &self.tool.file_name(), &mut file)
+            .with_context(|| format!("cannot unpack {url}"))?;
+        #[cfg(unix)]
+        file.as_file()
+            .set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        file.persist(&target)?;
+        Ok(Some(target))
     }
 
     fn index(&self) -> Result<&(String, Option<Vec<u8>>)> {
@@ -105,13 +109,10 @@ impl Releases {
             }
             (Tool::Opentofu, None) => vec!["https://get.opentofu.org/tofu/api.json".to_owned()],
         };
-        let mut found = Default::default();
-        for url in urls {
-            found = (url.clone(), self.client.get(&url, None)?);
-            if found.1.is_some() {
-                break;
-            }
-        }
+        let found = match self.client.get_first(&urls)? {
+            Some((index, bytes)) => (urls[index].clone(), Some(bytes)),
+            None => (urls.last().cloned().unwrap_or_default(), None),
+        };
         Ok(self.index.get_or_init(|| found))
     }
 
