@@ -76,7 +76,18 @@ fn configuration_files(tool: Tool) -> Vec<PathBuf> {
             [".terraformrc", ".tofurc", ".terraform.d"],
         ),
     };
-    let [terraform, tofu, folder] = names.map(|name| Path::join(&home, name));
+    let [terraform, mut tofu, mut folder] = names.map(|name| Path::join(&home, name));
+    // OpenTofu looks in the XDG folder for each of these that the home does not have.
+    let xdg = std::env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty());
+    if let Some(xdg) = xdg.filter(|_| tool == Tool::Opentofu && cfg!(unix)) {
+        let own = Path::new(&xdg).join("opentofu");
+        if !tofu.exists() && !terraform.exists() {
+            tofu = own.join("tofurc");
+        }
+        if !folder.exists() {
+            folder = own;
+        }
+    }
     let main = if tool == Tool::Opentofu && tofu.exists() {
         tofu
     } else {

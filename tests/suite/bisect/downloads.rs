@@ -272,4 +272,20 @@ fn a_private_registry_is_discovered_trusted_and_given_its_token() {
         );
         std::fs::remove_file(folder.path(file)).unwrap();
     }
+
+    folder.write(
+        "xdg/opentofu/tofurc",
+        format!("credentials \"{host}\" {{\n  token = \"t0ken\"\n}}\n"),
+    );
+    let arguments = format!(
+        "--bad 1.2.0 --tool opentofu --provider {host}/Acme/demo --core ../../bin/terraform_1.0.0"
+    );
+    let mut of_opentofu = command(&folder, &arguments);
+    of_opentofu
+        .env("SSL_CERT_FILE", folder.path("ca.pem"))
+        .env("XDG_CONFIG_HOME", folder.path("xdg"));
+    assert_eq!(
+        flip(&finish(&mut of_opentofu).json()),
+        json!(["1.1.0", "1.2.0", []])
+    );
 }
