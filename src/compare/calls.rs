@@ -1,5 +1,6 @@
 //! Compares API calls as sets, and says which parameter changed.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::hash::{BuildHasher, Hash, Hasher};
 
@@ -9,8 +10,8 @@ use itertools::{EitherOrBoth, Itertools};
 
 use super::facts::{is_comparable, precision};
 use crate::model::{
-    Address, Aspect, CallChange, CallFact, Change, Command, Exchange, Finding, HOST, Pair, Path,
-    Precision, Scope, TARGET, Text, Value, ValueChange,
+    Address, Aspect, CallChange, CallFact, Change, Command, Exchange, Finding, HOST, ORDER, Pair,
+    Path, Precision, Scope, TARGET, Text, Value, ValueChange, WITHHELD,
 };
 
 /// A call with no exact twin is tried against this many others, so that "everything differs" stays linear.
@@ -23,10 +24,9 @@ pub(super) struct Mismatch {
 }
 
 pub(super) fn mismatches(pair: Pair<&Command>, minds_status: bool) -> Vec<Mismatch> {
-    let (calls, precision) = (
-        pair.map(|command| command.facts.calls.as_slice()),
-        precision(pair, Aspect::Calls),
-    );
+    let comparable = comparable_calls(pair);
+    let calls = comparable.as_ref().map(|calls| &**calls);
+    let precision = precision(pair, Aspect::Calls);
     let unmatched = calls
         .zip(calls.swapped())
         .map(|(own, others)| Index::new(others).unmatched(own, precision, minds_status));
@@ -74,6 +74,24 @@ pub(super) fn mismatches(pair: Pair<&Command>, minds_status: bool) -> Vec<Mismat
         parameters: Vec::new(),
     }));
     mismatches
+}
+
+/// Snapshots of formats 1 and 2 left out a request's empty lists, so beside one they do not count.
+fn comparable_calls(pair: Pair<&Command>) -> Pair<Cow<'_, [CallFact]>> {
+    let calls = pair.map(|command| command.facts.calls.as_slice());
+    if !pair.good.capture.is_before_format_3 && !pair.bad.capture.is_before_format_3 {
+        return calls.map(Cow::Borrowed);
+    }
+    let without_empty_lists = |call: &CallFact| CallFact {
+        parameters: call
+            .parameters
+            .iter()
+            .filter(|(_, value)| value.elements().is_none_or(|items| !items.is_empty()))
+            .map(|(path, value)| (path.clone(), value.clone()))
+            .collect(),
+        ..call.clone()
+    };
+    calls.map(|calls| calls.iter().map(without_empty_lists).collect())
 }
 
 struct Index<'a> {
@@ -200,8 +218,10 @@ fn shape(call: &CallFact) -> u64 {
     hasher.finish()
 }
 
+/// Whether a parameter says nothing by being absent, since not every log or snapshot has it.
 fn is_optional(parameter: &Path) -> bool {
-    [HOST, TARGET].contains(&parameter.as_str())
+    let path = parameter.as_str();
+    [HOST, TARGET].contains(&path) || path.ends_with(ORDER) || path.starts_with(WITHHELD)
 }
 
 /// The paths in order.
@@ -326,7 +346,14 @@ fn changes(
             is_old_value: false,
         }))
     };
-    parameters.into_iter().map(change).collect()
+    // Where an element changed, the order of its list says the same again.
+    let is_repeat = |path: &Path| {
+        let (list, last) = path.split_last();
+        let is_element = |other: &Path| other != path && other.as_str().starts_with(list);
+        last == ORDER && parameters.iter().any(is_element)
+    };
+    let telling = parameters.iter().filter(|path| !is_repeat(path));
+    telling.cloned().map(change).collect()
 }
 
 /// The instance that is certain, or else likely, or else the candidates.

@@ -216,6 +216,12 @@ pub(crate) const PATH: &str = "(path)";
 /// The parameter that says whose ids are in a call's path. Only a log that announces ids has it.
 pub(crate) const TARGET: &str = "(target)";
 
+/// The last part of a parameter that holds its parent's elements in the order in which they were sent.
+pub(crate) const ORDER: &str = "(order)";
+
+/// The first part of a parameter that the request itself stars out, and that a provider's other lines show.
+pub(crate) const WITHHELD: &str = "(sensitive)";
+
 impl Aspect {
     const OF_INSTANCE: RangeInclusive<Aspect> = Aspect::Exists..=Aspect::Applied;
 

@@ -14,6 +14,7 @@ pub(super) static PROVIDER: Provider = Provider {
         read: values,
     }],
     secrets_in,
+    withheld_in: sensitive_value,
     copies: &[
         ("values", COMPUTED),
         ("set", COMPUTED),
@@ -44,9 +45,15 @@ fn secrets_in(line: &str) -> Vec<&str> {
         .split_once(" SetSensitive:[")
         .map_or("", |(_, rest)| rest.split("}] ").next().unwrap_or(rest));
     let mut secrets = captured(pattern!(r#""value":"((?:[^"\\]|\\.)+)""#), listed);
-    secrets.extend(captured(
-        pattern!(r#"^Processing Set_Sensitive element.*? "((?:[^"\\]|\\.)+)"\}"#),
-        line,
-    ));
+    secrets.extend(sensitive_value(line).map(|(_, value)| value));
     secrets
+}
+
+/// `Processing Set_Sensitive element at index 0: {"auth.adminKey" <null> "VALUE"}`
+fn sensitive_value(line: &str) -> Option<(&str, &str)> {
+    let element = line.strip_prefix("Processing Set_Sensitive element")?;
+    let (_, [name, value]) = pattern!(r#"\{"((?:[^"\\]|\\.)*)".*? "((?:[^"\\]|\\.)+)"\}"#)
+        .captures(element)?
+        .extract();
+    Some((name, value))
 }

@@ -50,6 +50,8 @@ pub(crate) struct Provider {
     pub secret_fields: fn(&str) -> &'static [&'static str],
     /// The secrets in a line of its own prose.
     pub secrets_in: fn(&str) -> Vec<&str>,
+    /// The name and value of a sensitive parameter, in a line of its own prose, that its logged request withholds.
+    pub withheld_in: fn(&str) -> Option<(&str, &str)>,
     /// Attributes whose value it repeats in computed ones, and those. A copy is not marked sensitive.
     pub copies: &'static [(&'static str, &'static [&'static str])],
     /// The name of the object that a line of its own prose is about.
@@ -93,6 +95,7 @@ impl Provider {
         is_poll: |_| false,
         secret_fields: |_| &[],
         secrets_in: |_| Vec::new(),
+        withheld_in: |_| None,
         copies: &[],
         object_in: |_| None,
         rules: None,

@@ -242,3 +242,82 @@ fn a_changed_request_is_told_although_the_old_one_is_refused_too() {
         "{report:#}"
     );
 }
+
+fn sending(body: &str) -> String {
+    let request = format!(
+        "@P Sending HTTP Request: tf_http_req_method=POST tf_http_req_uri=/v1/things tf_http_req_body={body} tf_http_trans_id=1 timestamp=@T"
+    );
+    apply("demo_thing.a", "", &request, DONE)
+}
+
+#[test]
+fn the_order_of_a_list_of_plain_values_is_behaviour_but_that_of_keys_or_objects_is_not() {
+    assert_eq!(
+        answer(
+            sending(r#"{"args":["from","to"]}"#),
+            sending(r#"{"args":["to","from"]}"#)
+        ),
+        "changed at demo_thing.a: POST /v1/things: `args.(order)` changed: from, to → to, from"
+    );
+    for (good, bad) in [
+        (r#"{"TagKeys":["a","b"]}"#, r#"{"TagKeys":["b","a"]}"#),
+        (
+            r#"[{"op":"add"},{"op":"remove"}]"#,
+            r#"[{"op":"remove"},{"op":"add"}]"#,
+        ),
+    ] {
+        assert_eq!(answer(sending(good), sending(bad)), "same");
+    }
+    let edited = report(
+        sending(r#"{"args":["a","b"]}"#),
+        sending(r#"{"args":["a","c"]}"#),
+    );
+    assert_eq!(edited["findings"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn an_empty_list_in_a_request_differs_from_none() {
+    assert_eq!(
+        answer(
+            sending(r#"{"size":1}"#),
+            sending(r#"{"size":1,"groups":[]}"#)
+        ),
+        "changed at demo_thing.a: POST /v1/things: `groups` added: []"
+    );
+}
+
+/// A log with no terminal output, of a release whose values hold a `random_pet`'s name.
+fn helm_release(pet: &str, image: &str, key: &str) -> String {
+    let helm = "[DEBUG] provider.terraform-provider-helm_v3.1.1:";
+    let fields = "tf_resource_type=helm_release tf_req_id=1 tf_rpc=ApplyResourceChange";
+    let records = format!(
+        "[DEBUG] ReferenceTransformer: \"helm_release.site\" references: [random_pet.build]\n\
+         [DEBUG] Starting graph walk: walkApply\n\
+         [DEBUG] random_pet.build: applying the planned Create change\n\
+         [DEBUG] helm_release.site: applying the planned Create change\n\
+         {helm} Processing Set_Sensitive element at index 0: {{\"licence\" <null> \"{key}\"}}: {fields}\n\
+         {helm} ---[ values.yaml ]-----------------------------------\n\
+         build: {pet}\nimage: {image}\nlicence: (sensitive value)\n\n: {fields}\n\
+         [INFO] tflogdiff record: exit status 0"
+    );
+    crate::logs::logged("1.9.8", "apply", &records)
+}
+
+#[test]
+fn a_helm_value_that_only_the_provider_logs_is_compared_beside_a_generated_one() {
+    let good = helm_release("wise-owl", "docs:4.2.0", "marmalade");
+    assert_eq!(
+        answer(&good, helm_release("calm-newt", "docs:4.2.0", "marmalade")),
+        "same"
+    );
+    let image = answer(&good, helm_release("calm-newt", "docs:4.3.0", "marmalade"));
+    assert!(
+        image.contains("InstallRelease: `values` changed"),
+        "{image}"
+    );
+    let key = answer(&good, helm_release("calm-newt", "docs:4.2.0", "gooseberry"));
+    assert!(
+        key.contains("licence") && !key.contains("gooseberry"),
+        "{key}"
+    );
+}

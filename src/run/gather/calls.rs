@@ -1,22 +1,18 @@
 //! API calls as a set of operation, parameters and final status.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
-use super::memo::Unchanged;
+use super::parameters::{Requests, Sender};
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
-use crate::model::{Address, CallFact, Exchange, Parameters, Path, Scope, TARGET, Text, Value};
-use crate::providers::http::fields;
+use crate::model::{Address, CallFact, Exchange, Parameters, Scope, Text};
 use crate::providers::{self, BACKEND};
 use crate::redact::Safe;
 use crate::run::Call;
 use crate::run::trace::Trace;
-use crate::terraform::Printed;
-use crate::text::token::{is_opaque, tokens};
 
 /// About as many calls as are in flight at once.
 const MOST_RECENT: usize = 16;
@@ -41,7 +37,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
         IndexMap::default();
     // A request that is repeated to the byte need not be masked again.
     let mut places = HashMap::default();
-    let mut unchanged = Unchanged::default();
+    let mut requests = Requests::new(gatherer);
     for (index, call) in trace
         .calls
         .iter()
@@ -71,9 +67,12 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
                 || call.source.resource_type.is_none() && call.owner.is_none(),
             ..influence
         };
-        let sends_generated_secret = call
-            .owner
-            .is_some_and(|owner| gatherer.influences[trace.block_of(owner)].has_secret);
+        let sender = Sender {
+            influence,
+            has_generated_secret: call
+                .owner
+                .is_some_and(|owner| gatherer.influences[trace.block_of(owner)].has_secret),
+        };
         let operation = match influence.is_hidden {
             true => Text::anonymous(
                 gatherer
@@ -89,20 +88,14 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             &call.operation,
             &call.source.provider,
             pool,
-            influence.has_secret,
-            sends_generated_secret,
+            sender,
+            requests.withheld(call).to_vec(),
         );
         let place = *places.entry(asked).or_insert_with(|| {
             let mut parameters = if is_poll {
                 Parameters::default()
             } else {
-                parameters(
-                    gatherer,
-                    call,
-                    influence,
-                    sends_generated_secret,
-                    &mut unchanged,
-                )
+                requests.parameters(call, sender)
             };
             let mut recent = distinct.keys().rev().take(MOST_RECENT);
             if let Some((_, like)) = recent.find(|(other, _)| *other == operation) {
@@ -163,85 +156,6 @@ fn provider_scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
     Scope::Vertex(Address::of_provider(
         &gatherer.normalizer.quote(&call.source.provider),
     ))
-}
-
-/// `sends_generated_secret` says that the call's own resource refers to one such as a `random_password`.
-fn parameters(
-    gatherer: &Gatherer<'_>,
-    call: &Call,
-    influence: Influence,
-    sends_generated_secret: bool,
-    unchanged: &mut Unchanged,
-) -> Parameters {
-    let normalizer = gatherer.normalizer;
-    let marked: foldhash::HashSet<_> = call
-        .request
-        .secrets
-        .iter()
-        .map(|secret| secret.as_str())
-        .collect();
-    // Lists are sorted by their masked values, so what cannot be compared is forgotten only afterwards.
-    let mut read = |name: &str, text: &str| {
-        let name = if call.request.is_state || !marked.is_empty() && marked.contains(text) {
-            "secret"
-        } else {
-            name
-        };
-        let value = unchanged.get_or(name, text, || {
-            gatherer.masked(&Printed::Untyped(text.into()), name, Strength::Configured)
-        });
-        let is_hidden = value.text().is_some_and(|text| text.digest.is_some());
-        // A value that is only presumed secret is compared like any other, unless it may be the
-        // generated password itself.
-        let may_be_credential = is_hidden
-            && (influence.has_secret || influence.is_hidden)
-            && (normalizer.redactor.holds_known_secret(name, text)
-                || sends_generated_secret && looks_generated(text));
-        (value, may_be_credential)
-    };
-    let forgetting = |(value, may_be_credential): (Arc<Value>, bool)| match value.text() {
-        Some(text) if may_be_credential && influence.has_secret => {
-            Arc::new(Value::Untyped(text.shown.clone().into()))
-        }
-        Some(text)
-            if !may_be_credential
-                && influence.is_hidden
-                && !super::values::is_plain(&text.shown) =>
-        {
-            Arc::new(Value::Uncertain)
-        }
-        _ => value,
-    };
-    let (mut parameters, is_per_request) =
-        (Vec::new(), providers::per_request(&call.source.provider));
-    fields::each(&call.request.text.tree(), &mut read, &mut |path, value| {
-        if !is_per_request(Path::borrowed(path).split_last().1) {
-            parameters.push((gatherer.masked_path(path), forgetting(value)));
-        }
-    });
-    // The operation names the ids in its path without their origin, which is kept here.
-    let target = normalizer.normalize(&call.operation, Strength::Configured);
-    if Text::anonymous(target.clone()) != target {
-        parameters.push((
-            Path::spelled(Safe::fixed(TARGET)),
-            Arc::new(Value::Untyped(target.into())),
-        ));
-    }
-    Parameters::new(parameters)
-}
-
-/// Whether a part of the text could be what `random_password` makes: a random word, or one with
-/// capitals in its middle.
-fn looks_generated(text: &str) -> bool {
-    text.split_whitespace().any(|word| {
-        let inner_capitals = word
-            .chars()
-            .skip(1)
-            .filter(char::is_ascii_uppercase)
-            .count();
-        word.len() >= 8 && inner_capitals > 0 && word.contains(|c: char| c.is_ascii_lowercase())
-            || tokens(word).any(is_opaque)
-    })
 }
 
 /// Where only order links responses to requests, parallel calls of one operation may have swapped statuses.

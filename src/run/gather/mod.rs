@@ -4,6 +4,7 @@ mod actions;
 mod attributes;
 mod calls;
 mod memo;
+mod parameters;
 mod reasons;
 mod remarks;
 mod values;

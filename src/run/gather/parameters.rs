@@ -1,0 +1,202 @@
+//! The parameters of one API call, as facts.
+//!
+//! Each is masked like any other value. What cannot be compared between two runs is then
+//! forgotten: a credential that was made for this run, or a part that a resource generated and
+//! that the log never shows.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::memo::Unchanged;
+use super::{Gatherer, Influence};
+use crate::mask::Strength;
+use crate::model::{Parameters, Path, TARGET, Text, UNSEEN, Value, WITHHELD};
+use crate::providers::{self, http::fields};
+use crate::redact::Safe;
+use crate::run::Call;
+use crate::terraform::Printed;
+use crate::text::pattern;
+use crate::text::token::{is_opaque, tokens};
+
+/// What can reach the resource that makes a call.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Sender {
+    /// What reaches any resource of its type.
+    pub influence: Influence,
+    /// The resource itself refers to one such as a `random_password`.
+    pub has_generated_secret: bool,
+}
+
+/// A masked value. Lists are sorted by these, so nothing is forgotten until after that.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Field {
+    value: Arc<Value>,
+    /// It holds a secret that may have been made for this run.
+    may_be_credential: bool,
+}
+
+pub(super) struct Requests<'a> {
+    gatherer: &'a Gatherer<'a>,
+    unchanged: Unchanged,
+    /// By provider call: the names and values that its request withholds.
+    withheld: HashMap<&'a str, Vec<(&'a str, &'a str)>>,
+}
+
+impl<'a> Requests<'a> {
+    pub(super) fn new(gatherer: &'a Gatherer<'a>) -> Self {
+        let trace = gatherer.trace;
+        let mut withheld = HashMap::<_, Vec<_>>::default();
+        for logged in &trace.provider_steps {
+            let Some(rpc) = logged.rpc else {
+                continue;
+            };
+            for provider in providers::named(trace.text(logged.provider)) {
+                if let Some(parameter) = (provider.withheld_in)(trace.text(logged.step.text)) {
+                    withheld.entry(trace.text(rpc)).or_default().push(parameter);
+                }
+            }
+        }
+        Requests {
+            gatherer,
+            unchanged: Unchanged::default(),
+            withheld,
+        }
+    }
+
+    pub(super) fn withheld(&self, call: &Call) -> &[(&'a str, &'a str)] {
+        let rpc = call.source.rpc.as_deref();
+        rpc.and_then(|rpc| self.withheld.get(rpc))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn parameters(&mut self, call: &Call, sender: Sender) -> Parameters {
+        let gatherer = self.gatherer;
+        let marked: HashSet<_> = call.request.secrets.iter().map(|it| it.as_str()).collect();
+        let is_per_request = providers::per_request(&call.source.provider);
+        let mut parameters = Vec::new();
+        let mut read = |name: &str, text: &str| {
+            let is_marked = call.request.is_state || !marked.is_empty() && marked.contains(text);
+            self.field(if is_marked { "secret" } else { name }, text, sender)
+        };
+        fields::each_with_lists(
+            &call.request.text.tree(),
+            &mut read,
+            &mut |name, elements| whole_list(call, name, elements, sender),
+            &mut |path, field| {
+                if !is_per_request(Path::borrowed(path).split_last().1) {
+                    parameters.push((gatherer.masked_path(path), field.comparable(sender)));
+                }
+            },
+        );
+        for (name, text) in self.withheld(call).to_vec() {
+            let path = gatherer.masked_path(&format!("{WITHHELD}.{name}"));
+            parameters.push((path, self.field("secret", text, sender).comparable(sender)));
+        }
+        // The operation names the ids in its path without their origin, which is kept here.
+        let target = gatherer
+            .normalizer
+            .normalize(&call.operation, Strength::Configured);
+        if Text::anonymous(target.clone()) != target {
+            parameters.push((
+                Path::spelled(Safe::fixed(TARGET)),
+                Arc::new(Value::Untyped(target.into())),
+            ));
+        }
+        Parameters::new(parameters)
+    }
+
+    fn field(&mut self, name: &str, text: &str, sender: Sender) -> Field {
+        let gatherer = self.gatherer;
+        let value = self.unchanged.get_or(name, text, || {
+            gatherer.masked(&Printed::Untyped(text.into()), name, Strength::Configured)
+        });
+        let holds_secret = value.text().is_some_and(|text| text.digest.is_some());
+        // A value that is only presumed secret is compared like any other, unless it may be the
+        // generated password itself.
+        let may_be_credential = holds_secret
+            && (sender.influence.has_secret || sender.influence.is_hidden)
+            && (gatherer.normalizer.redactor.holds_known_secret(name, text)
+                || sender.has_generated_secret && looks_generated(text));
+        Field {
+            value,
+            may_be_credential,
+        }
+    }
+}
+
+impl Field {
+    /// The value without what may differ in every run.
+    fn comparable(&self, sender: Sender) -> Arc<Value> {
+        let Some(text) = self.value.text() else {
+            return self.value.clone();
+        };
+        let Influence {
+            is_hidden,
+            has_secret,
+            ..
+        } = sender.influence;
+        if is_hidden && text.shown.contains('\n') {
+            Arc::new(Value::Untyped(without_possible_names(&text.shown).into()))
+        } else if self.may_be_credential && has_secret {
+            Arc::new(Value::Untyped(text.shown.clone().into()))
+        } else if is_hidden && !self.may_be_credential && !super::values::is_plain(&text.shown) {
+            Arc::new(Value::Uncertain)
+        } else {
+            self.value.clone()
+        }
+    }
+}
+
+/// The value of a list as a whole, if that is behaviour: that it is empty, or its order.
+fn whole_list(call: &Call, name: &str, elements: &[&Field], sender: Sender) -> Option<Field> {
+    // Names, ids and tags come from a map or a set. So does any list with a generated value in
+    // it, for all that a log can tell: a set is sent in the order of its values' hashes.
+    let is_from_set = pattern!(r"(?i-u)(?:key|tag|name|id|arn)s?(?:\.member)?$").is_match(name);
+    if call.is_read() || is_from_set && !elements.is_empty() {
+        return None;
+    }
+    let mut values = Vec::with_capacity(elements.len());
+    for element in elements {
+        let value = element.comparable(sender);
+        if value.is_generated() || value != element.value {
+            return None;
+        }
+        values.push(Value::clone(&value));
+    }
+    Some(Field {
+        value: Arc::new(Value::List(values)),
+        may_be_credential: false,
+    })
+}
+
+/// Whether a part of the text could be what `random_password` makes: a random word, or one with
+/// capitals in its middle.
+fn looks_generated(text: &str) -> bool {
+    text.split_whitespace().any(|word| {
+        let has_inner_capital = word.chars().skip(1).any(|c| c.is_ascii_uppercase());
+        word.len() >= 8 && has_inner_capital && word.contains(|c: char| c.is_ascii_lowercase())
+            || tokens(word).any(is_opaque)
+    })
+}
+
+/// A document, such as Helm's values, in which a generated name stands somewhere. Forgetting all
+/// of it would hide a new image or a new limit, so only the words that a `random_*` resource
+/// could have made are masked: `wise-owl`, `x7k2` or `48151`.
+fn without_possible_names(document: &Safe) -> Safe {
+    let word = pattern!(r"‹[^›]*›|[0-9A-Za-z]+(?:-[0-9A-Za-z]+)*(: |:\n)?");
+    let is_possible = |word: &str| {
+        let has_digit = word.contains(|c: char| c.is_ascii_digit());
+        word.contains('-') || has_digit && word.len() >= 4 || is_opaque(word)
+    };
+    let mask = Safe::fixed(UNSEEN);
+    let names = word
+        .captures_iter(document)
+        // A key is the configuration's own.
+        .filter(|found| found.get(1).is_none())
+        .filter_map(|found| found.get(0))
+        .filter(|word| !word.as_str().starts_with('‹') && is_possible(word.as_str()));
+    document
+        .spliced(names.map(|name| (name.range(), &mask)))
+        .unwrap_or_else(|| document.clone())
+}
