@@ -69,6 +69,8 @@ pub(crate) struct Signature {
     pub expression: Safe,
     /// The summary runs on into the detail, as in an old release's log or a snapshot of format 1.
     pub is_joined: bool,
+    /// Of the detail, where it quotes a value that is only presumed secret. It never leaves memory.
+    pub digest: Option<std::num::NonZeroU64>,
 }
 
 /// A vertex that did not get its turn, or was cut short.
@@ -126,7 +128,8 @@ impl Signature {
         } else {
             agree(&self.summary, &other.summary) && agree_if_held(&self.detail, &other.detail)
         };
-        is_same_message && agree_if_held(&self.expression, &other.expression)
+        let quotes_the_same = self.digest.zip(other.digest).is_none_or(|(a, b)| a == b);
+        is_same_message && quotes_the_same && agree_if_held(&self.expression, &other.expression)
     }
 
     /// Whether the other's words are these, or these and then a detail that this one lacks.
@@ -163,7 +166,7 @@ mod tests {
             summary,
             detail,
             expression,
-            is_joined: false,
+            ..Signature::default()
         }
     }
 

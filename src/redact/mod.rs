@@ -196,6 +196,20 @@ impl Redactor {
         } else {
             self.find(raw)
         };
+        self.without(hits, raw)
+    }
+
+    /// The text with only its known secrets hidden, or `None` if it holds no presumed one.
+    /// It is for making a digest of, so that two texts that are shown alike can be told apart.
+    pub(crate) fn showing_presumed(&self, raw: &str) -> Option<Safe> {
+        self.presumed
+            .as_ref()?
+            .find(&raw.replace('\n', " "))
+            .next()?;
+        Some(self.without(self.find_with(raw, None), raw))
+    }
+
+    fn without(&self, hits: Vec<Hit<'_>>, raw: &str) -> Safe {
         if hits.is_empty() {
             return Safe::redacted(raw);
         }

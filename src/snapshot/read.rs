@@ -256,6 +256,7 @@ impl Reader<'_> {
                     detail,
                     expression,
                     is_joined: table.joined,
+                    digest: None,
                 },
             ),
         };

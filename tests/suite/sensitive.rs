@@ -254,6 +254,24 @@ fn a_suppressed_commands_arguments_go_and_its_message_stays() {
 }
 
 #[test]
+fn two_suppressed_commands_that_differ_in_an_argument_do_not_fail_alike() {
+    let log = |site: &str| {
+        let ending = format!(
+            "demo_thing.a (local-exec): (output suppressed due to sensitive value in config)\n\n\
+             Error: local-exec provisioner error\n\n  with demo_thing.a,\n  on main.tf line 2:\n\n\
+             Error running command 'enrol {site}': exit status 1.\n"
+        );
+        apply("demo_thing.a", "", "", &ending)
+    };
+    assert_eq!(answer(log("marmalade"), log("marmalade")), "same");
+    let changed = answer(log("marmalade"), log("gooseberry"));
+    assert!(
+        changed.starts_with("changed") && !changed.contains("gooseberry"),
+        "{changed}"
+    );
+}
+
+#[test]
 fn a_named_secret_goes_though_an_error_wraps_after_its_name() {
     let ending = "\nError: local-exec provisioner error\n\n  with demo_thing.a,\n  on main.tf line 2:\n\n\
         Error running command 'curl -H 'X-Api-Key:\nTg5wNc8YhE3rUk7bMq' https://example.com': exit status 1.\n";

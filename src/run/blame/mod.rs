@@ -209,6 +209,9 @@ impl<'a> Blame<'a> {
         failure.signature = Signature {
             summary: self.essential(&failure.summary),
             detail: self.essential(&detail),
+            digest: (self.traced.normalizer.redactor)
+                .showing_presumed(&problem.detail)
+                .map(|detail| Text::digest_of(self.essential(&detail))),
             expression: self.essential(&self.quote(&problem.expression)),
             // A summary of several lines is printed as if all but the first were the detail.
             is_joined: problem.origin != Origin::Shown
