@@ -35,6 +35,7 @@ mod providers;
 mod reasons;
 mod recording;
 mod scrub;
+mod scrub_inputs;
 mod secrets;
 mod sensitive;
 #[cfg(unix)]
