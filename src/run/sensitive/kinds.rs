@@ -93,6 +93,8 @@ fn has_structural_shape(text: &str) -> bool {
         r"|1[5-9][0-9]{8}(?:[0-9]{3})?|-?[0-9]+\.[0-9]+(?:[eE][-+]?[0-9]+)?|v?[0-9]+\.[0-9]+\.[0-9]+",
         r"|(?:[0-9]+(?:ms|[smhd]|[KMGT]i?B?))+|(?:application|text|image)/[-+.a-z0-9]+(?:; ?charset=\S+)?",
         r"|[A-Z]+(?:_[A-Z]+)+|0\.0\.0\.0(?:/0)?|\(sensitive value\)|<[a-z]+>|\*+",
+        // In a log that has lost lines, the start of the next request reads as part of a body.
+        r"|(?:[A-Z]+ /[^\s?]* )?HTTP/[.0-9]+(?: [0-9]{3}[ A-Za-z]*)?",
         r"|(?i-u:true|false|null|enabled|disabled|standard|private|public|ingress|egress))$",
     ))
     .is_match(text)
@@ -147,6 +149,7 @@ mod tests {
             ("Action", "s3:GetObject", Kind::Structure),
             ("state", "x9Kq2mZp77aa", Kind::FreeText),
             ("note", "2026-01-02T03:04:05Z", Kind::Structure),
+            ("", "GET /v1/sys/mounts HTTP/1.1", Kind::Structure),
             ("retention", "604800", Kind::Structure),
             ("max_size", "481516", Kind::Structure),
             ("pin", "481516", Kind::FreeText),
