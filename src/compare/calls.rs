@@ -10,8 +10,8 @@ use itertools::{EitherOrBoth, Itertools};
 
 use super::facts::{is_comparable, precision};
 use crate::model::{
-    Address, Aspect, CallChange, CallFact, Change, Command, Exchange, Finding, HOST, ORDER, Pair,
-    Path, Precision, Scope, TARGET, Text, Value, ValueChange, WITHHELD,
+    Address, Aspect, CallChange, CallFact, Change, Command, Exchange, Finding, Marker, Pair, Path,
+    Precision, Scope, Text, Value, ValueChange,
 };
 
 /// A call with no exact twin is tried against this many others, so that "everything differs" stays linear.
@@ -220,8 +220,10 @@ fn shape(call: &CallFact) -> u64 {
 
 /// Whether a parameter says nothing by being absent, since not every log or snapshot has it.
 fn is_optional(parameter: &Path) -> bool {
-    let path = parameter.as_str();
-    [HOST, TARGET].contains(&path) || path.ends_with(ORDER) || path.starts_with(WITHHELD)
+    matches!(
+        parameter.marker(),
+        Some(Marker::Host | Marker::Target | Marker::Order)
+    ) || parameter.is_withheld()
 }
 
 /// The paths in order.
@@ -350,7 +352,7 @@ fn changes(
     let is_repeat = |path: &Path| {
         let (list, last) = path.split_last();
         let is_element = |other: &Path| other != path && other.as_str().starts_with(list);
-        last == ORDER && parameters.iter().any(is_element)
+        last == Marker::Order.name() && parameters.iter().any(is_element)
     };
     let telling = parameters.iter().filter(|path| !is_repeat(path));
     telling.cloned().map(change).collect()

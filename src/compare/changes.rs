@@ -20,7 +20,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let mut differences = differences(pair, items.as_ref().map(|items| items.as_ref()));
     // What a run that stopped got to apply is a matter of timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
-        differences.retain(|difference| !difference.key.aspect.needs_whole_run());
+        differences.retain(|difference| !difference.key.aspect.spec().needs_whole_run);
     }
 
     // A block that `-target` leaves out is validated, but never expanded into its instances.

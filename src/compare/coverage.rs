@@ -8,26 +8,11 @@ use super::align::{Alignment, align};
 use super::facts::is_comparable;
 use super::{Criteria, time, unsure};
 use crate::model::{
-    Address, Aspect, BlindSpot, Caution, Command, DOCUMENT, Failure, Finding, Inference, Lack,
-    Outcome, Pair, REFRESH_ONLY, Run, Side, Walk, WalkResult, WalkStatus,
+    Address, Aspect, BlindSpot, Caution, Command, Failure, Finding, Inference, Lack, Outcome, Pair,
+    REFRESH_ONLY, Run, Side, Walk, WalkResult, WalkStatus,
 };
 
 /// Each aspect that a user would miss, and the walk that it needs.
-const ASPECTS: [(Aspect, Walk); 12] = [
-    (Aspect::Exists, Walk::Plan),
-    (Aspect::Planned, Walk::Plan),
-    (Aspect::Attribute, Walk::Plan),
-    (Aspect::DependsOn, Walk::Plan),
-    (Aspect::Applied, Walk::Apply),
-    (Aspect::Output, Walk::Apply),
-    (Aspect::Warning, Walk::Plan),
-    (Aspect::Calls, Walk::Plan),
-    (Aspect::Outside, Walk::Plan),
-    (Aspect::Provisioner, Walk::Apply),
-    (Aspect::IgnoredFailure, Walk::Apply),
-    (Aspect::Test, Walk::Plan),
-];
-
 /// Whether `same` would rest on anything. Two like `init`s say nothing of the plan that only one log goes on to.
 pub(super) fn have_common_ground(alignment: &Alignment<'_>) -> bool {
     let works = |command: &&Command| !command.walks.is_empty();
@@ -56,7 +41,7 @@ fn share_anything(pair: Pair<&Command>) -> bool {
         && (pair.bad.outcome() != Outcome::Incomplete || have_walked);
     let have_telling_failures = both(|command| command.failures.iter().any(is_telling));
     let share_an_aspect = have_walked
-        && ASPECTS
+        && Aspect::listed()
             .iter()
             .any(|(aspect, _)| is_comparable(pair, *aspect) && *aspect != Aspect::IgnoredFailure);
     let share_calls = good.calls.first().is_some_and(|call| {
@@ -87,7 +72,7 @@ fn is_telling(failure: &Failure) -> bool {
 }
 
 pub(super) fn compared(alignment: &Alignment<'_>) -> Vec<Aspect> {
-    let aspects = ASPECTS.into_iter().map(|(aspect, _)| aspect);
+    let aspects = Aspect::listed().into_iter().map(|(aspect, _)| aspect);
     let is_compared = |pair: &Pair<&Command>, aspect| {
         let needs_actions = matches!(aspect, Aspect::Planned | Aspect::Attribute);
         is_comparable(*pair, aspect)
@@ -106,10 +91,7 @@ pub(super) fn compared(alignment: &Alignment<'_>) -> Vec<Aspect> {
 
 /// Most runs have none of it, and then it is not worth a word.
 fn is_rare(aspect: Aspect) -> bool {
-    matches!(
-        aspect,
-        Aspect::Outside | Aspect::Provisioner | Aspect::IgnoredFailure | Aspect::Test
-    )
+    aspect.spec().listing.is_some_and(|listing| listing.is_rare)
 }
 
 fn shows(command: &Command, aspect: Aspect) -> bool {
@@ -118,11 +100,10 @@ fn shows(command: &Command, aspect: Aspect) -> bool {
 
 pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec<BlindSpot> {
     let mut spots = IndexSet::new();
-    for (aspect, walk) in ASPECTS {
-        let blind = alignment
-            .pairs
-            .iter()
-            .filter(|pair| !is_comparable(**pair, aspect) && should_show(**pair, aspect, walk));
+    for (aspect, listing) in Aspect::listed() {
+        let blind = alignment.pairs.iter().filter(|pair| {
+            !is_comparable(**pair, aspect) && should_show(**pair, aspect, listing.walk)
+        });
         spots.extend(blind.map(|pair| BlindSpot::Aspect(aspect, lack(*pair, aspect))));
     }
     spots.extend(unsure::count(&alignment.pairs));
@@ -208,12 +189,7 @@ fn lack(pair: Pair<&Command>, aspect: Aspect) -> Lack {
     let shows = |command: &Command| command.facts.witnessed.contains_key(&aspect);
     let is_document = |side: &Side| {
         let command = pair.get(*side);
-        !shows(command)
-            && command
-                .facts
-                .witnessed
-                .values()
-                .any(|dialect| dialect.as_str() == DOCUMENT)
+        !shows(command) && command.is_plan_json()
     };
     if let Some(side) = Side::BOTH.into_iter().find(is_document) {
         return Lack::Document(side);
@@ -256,7 +232,7 @@ pub(crate) fn unwitnessed(runs: Pair<&Run>) -> (Vec<Aspect>, Vec<&Command>) {
                 .any(|command| shows(command, *aspect))
     };
     (
-        ASPECTS
+        Aspect::listed()
             .into_iter()
             .map(|(aspect, _)| aspect)
             .filter(is_missed)

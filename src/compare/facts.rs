@@ -8,8 +8,7 @@ use std::cell::OnceCell;
 use super::open_values::{OpenPaths, is_covered, is_open, open_paths, parts};
 use super::{lists, values};
 use crate::model::{
-    Aspect, Command, DOCUMENT, ENCODING, FactRef, Items, KeyRef, PARTIAL, PRINTED, Pair, Precision,
-    SENSITIVITY, Side, Value,
+    Aspect, Command, FactRef, Items, KeyRef, Marker, Pair, Precision, Side, SourceFormat, Value,
 };
 
 pub(super) struct Difference<'a> {
@@ -42,14 +41,11 @@ pub(super) fn precision(pair: Pair<&Command>, aspect: Aspect) -> Precision {
 
 /// Whether one side is a plan's JSON and the other a plan's text.
 pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
-    let dialects = pair.map(|command| {
-        command
-            .facts
-            .witnessed
-            .get(&Aspect::Attribute)
-            .map(|it| it.as_str())
-    });
-    dialects.both().contains(&Some(DOCUMENT)) && dialects.both().contains(&Some(PRINTED))
+    let formats = pair
+        .map(|command| command.facts.witnessed.get(&Aspect::Attribute))
+        .both();
+    formats.contains(&Some(&SourceFormat::PlanJson))
+        && formats.contains(&Some(&SourceFormat::PlanText))
 }
 
 /// The differences in key order, so those of one vertex are together. Edges are compared apart.
@@ -130,7 +126,7 @@ fn is_encoding_without_types(lone: &Lone<'_>) -> bool {
     };
     lone.key
         .path()
-        .is_some_and(|path| path.as_str().ends_with(ENCODING))
+        .is_some_and(|path| path.marker() == Some(Marker::Encoding))
         && precision(pair, lone.key.aspect) != Precision::Typed
 }
 
@@ -140,7 +136,7 @@ impl<'a> Comparer<'a, '_> {
         key: KeyRef<'a>,
         facts: Pair<Option<FactRef<'a>>>,
     ) -> Option<Difference<'a>> {
-        let mut stronger = key.aspect.superseded_by().iter();
+        let mut stronger = key.aspect.spec().superseded_by.iter();
         if stronger.any(|stronger| is_comparable(self.pair, *stronger)) {
             return None;
         }
@@ -192,7 +188,7 @@ impl<'a> Comparer<'a, '_> {
         let dialect = self.pair.get(lacking).facts.witnessed.get(&aspect);
         is_comparable(self.pair, aspect)
             || matches!(aspect, Aspect::Planned | Aspect::Applied | Aspect::Deposed)
-                && dialect.is_some_and(|dialect| dialect.as_str() != PARTIAL)
+                && dialect.is_some_and(|dialect| *dialect != SourceFormat::FailedPlan)
     }
 
     /// A whole that one plan withholds, and the first part of it that the other prints.
@@ -275,5 +271,5 @@ impl<'a> Comparer<'a, '_> {
 
 fn is_sensitivity(key: KeyRef<'_>) -> bool {
     key.path()
-        .is_some_and(|path| path.as_str().ends_with(SENSITIVITY))
+        .is_some_and(|path| path.marker() == Some(Marker::Sensitivity))
 }

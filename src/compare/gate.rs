@@ -7,8 +7,8 @@ use super::Criteria;
 use super::align::Alignment;
 use super::effects::{self, Effects};
 use crate::model::{
-    Action, Aspect, Command, Effect, EffectKind, Gate, GateResult, Outcome, PARTIAL, Pair, Run,
-    Side, Undecided, Walk,
+    Action, Aspect, Command, Effect, EffectKind, Gate, GateResult, Outcome, Pair, Run, Side,
+    SourceFormat, Undecided, Walk,
 };
 
 /// `None` unless the user has named a kind to fail on.
@@ -137,7 +137,7 @@ fn shows_actions(command: &Command) -> bool {
     let witnessed = &command.facts.witnessed;
     let has_whole_plan = witnessed
         .get(&Aspect::Planned)
-        .is_some_and(|dialect| dialect.as_str() != PARTIAL);
+        .is_some_and(|dialect| *dialect != SourceFormat::FailedPlan);
     let mut applied = command.facts.items.of_aspect(Aspect::Applied);
     let names_applied = applied.all(|(_, fact)| fact.action().is_some());
     match command.outcome() {

@@ -10,8 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::align::align;
 use super::lists::{Edit, Leaves};
 use crate::model::{
-    Action, Address, Aspect, Command, Content, ENCODING, Fact, FactRef, Failure, Key, KeyRef,
-    Layout, Pair, Path, Precision, Run, SENSITIVITY, Side, Subject, Text, Value,
+    Action, Address, Aspect, Command, Content, Fact, FactRef, Failure, Key, KeyRef, Layout, Marker,
+    Pair, Path, Precision, Run, Side, Subject, Text, Value,
 };
 use crate::text::pattern;
 
@@ -154,7 +154,7 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
                 // So was a block with a sensitive value in it, and an uncertain value may have been empty.
                 || is_sensitive_block(key, value)
                 || *value == Value::Uncertain
-                || [SENSITIVITY, ENCODING, "(imported)"].contains(&name)
+                || [Marker::Sensitivity.name(), Marker::Encoding.name(), "(imported)"].contains(&name)
                 || name == "(moved from)" && old.is_plan_json() && action.is_none()
         }
         _ => false,
@@ -307,7 +307,7 @@ fn is_same_edit(
     let kept = new.facts.items.within(Some(vertex), aspect.context(), list);
     let was_stored = |(path, fact): &&(&Path, FactRef<'_>)| {
         let name = path.split_last().1;
-        ![SENSITIVITY, ENCODING].contains(&name) && !fact.varies()
+        ![Marker::Sensitivity.name(), Marker::Encoding.name()].contains(&name) && !fact.varies()
     };
     let [edits, kept, stored] = [&edits[..], &kept, stored]
         .map(|facts| owned(facts.iter().filter(was_stored), old.capture.is_flat));

@@ -40,7 +40,11 @@ pub(crate) fn plan() -> Command {
         Aspect::Declared,
         Aspect::Calls,
     ];
-    command.facts.witnessed = Arc::new(aspects.map(|aspect| (aspect, Safe::default())).into());
+    command.facts.witnessed = Arc::new(
+        aspects
+            .map(|aspect| (aspect, super::SourceFormat::Any))
+            .into(),
+    );
     command.walks = vec![Walk::Plan];
     command
 }

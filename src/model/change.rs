@@ -210,8 +210,8 @@ impl Change {
             } => ChangeKind::Removed,
             Change::Renamed { .. } => ChangeKind::Renamed,
             Change::Action(_) | Change::Deposed(_) | Change::Totals(_) => ChangeKind::Action,
-            Change::Value(change) => ChangeKind::of(change.aspect),
-            Change::Unasked { aspect, .. } => ChangeKind::of(*aspect),
+            Change::Value(change) => change.aspect.spec().change,
+            Change::Unasked { aspect, .. } => aspect.spec().change,
             Change::Drift { .. } => ChangeKind::Attribute,
             Change::Edge { .. } => ChangeKind::Edge,
             Change::Warning { .. } => ChangeKind::Warning,
@@ -243,23 +243,10 @@ impl Change {
 }
 
 impl ChangeKind {
-    fn of(aspect: Aspect) -> ChangeKind {
-        match aspect {
-            Aspect::Result => ChangeKind::Result,
-            Aspect::OutputAction | Aspect::PlannedOutput | Aspect::Output => ChangeKind::Output,
-            Aspect::Outside | Aspect::DriftContext => ChangeKind::Drift,
-            Aspect::Provisioner | Aspect::IgnoredFailure => ChangeKind::Provisioner,
-            Aspect::Check | Aspect::WarningDetail => ChangeKind::Warning,
-            Aspect::Test => ChangeKind::Test,
-            Aspect::Setting | Aspect::ProviderConfig => ChangeKind::Setting,
-            Aspect::StateEdit => ChangeKind::Command,
-            Aspect::Unrecognised | Aspect::UnrecognisedOutput => ChangeKind::Line,
-            Aspect::Opened | Aspect::Pending => ChangeKind::Action,
-            _ => ChangeKind::Attribute,
-        }
-    }
-
     pub(crate) fn is_failure(self) -> bool {
-        self <= ChangeKind::Hang
+        matches!(
+            self,
+            ChangeKind::Error | ChangeKind::Crash | ChangeKind::Interrupt | ChangeKind::Hang
+        )
     }
 }

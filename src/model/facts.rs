@@ -1,92 +1,21 @@
 //! What a command did, in a form that is the same however it was logged. Verdicts and snapshots rest on this alone.
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Address, Equality, Items, LineNumber, Parameters, Path, Precision, Reason, Scope,
-    Totals, Value, Walk, display_as_serialized,
+    Action, Address, Aspect, Equality, Items, LineNumber, Parameters, Path, Precision, Reason,
+    Scope, SourceFormat, Totals, Value, Walk,
 };
 use crate::redact::Safe;
-
-/// A kind of fact. A log can show each of them fully, in part, or not at all.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Aspect {
-    /// A resource instance, data source or root output is in the graph.
-    Exists,
-    Planned,
-    Applied,
-    /// What happens to a deposed object: an old one that a failed replacement left behind.
-    /// An instance can have several, beside an action of its own.
-    Deposed,
-    Attribute,
-    /// The unchanged parts of a list that a change edits. They show which element an edit is in,
-    /// and are compared only where both logs print them.
-    Context,
-    /// The same, for a list that changed outside Terraform.
-    DriftContext,
-    /// Whether a plan creates, updates or deletes an output. Under `-json` it says no more.
-    OutputAction,
-    PlannedOutput,
-    Output,
-    /// An ephemeral resource was opened.
-    Opened,
-    /// What a data source found.
-    Result,
-    /// The subject is a block that the vertex refers to directly. Comparing looks through those that only pass values on.
-    DependsOn,
-    /// Variables, locals and modules, which each release keeps in its graph differently.
-    Declared,
-    Warning,
-    /// What the warnings with one summary say, and the code that they point at.
-    WarningDetail,
-    LoggedWarning,
-    /// What a provider's refresh found changed, from Terraform's warning about it.
-    Drift,
-    /// What changed outside Terraform, as a plan lists it. The fact about the whole instance says how.
-    Outside,
-    /// A value that a provider planned or stored in place of the one that was asked for.
-    Overridden,
-    /// The id of the object that an instance adopts.
-    Import,
-    /// A provisioner's command.
-    Provisioner,
-    /// A provisioner that failed under `on_failure = continue`, with its last words.
-    IgnoredFailure,
-    /// The messages of a check's failed assertions.
-    Check,
-    /// The result of a run of `terraform test`.
-    Test,
-    /// The workspace, the kind of backend, or an argument that says which state it holds.
-    Setting,
-    /// The provider configuration that a resource block uses.
-    ProviderConfig,
-    /// What a command such as `state rm` or `taint` did to the state.
-    StateEdit,
-    /// A line of a plan, a `-json` message or a key of a plan's JSON that is not understood.
-    Unrecognised,
-    /// Any other line that is not understood, between the lines that Terraform prints for its user.
-    UnrecognisedOutput,
-    /// Whether a plan has any change, for a log that does not list them.
-    Pending,
-    /// A reason that the log states for a change. It explains a difference, and never is one.
-    Reason,
-    /// What the command line gives a variable. The same holds.
-    Argument,
-    /// Keep this last: [`Items`] derives the number of aspects from it.
-    Calls,
-}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Facts {
     /// The aspects that the log shows in full, each with the dialect in which it shows them.
     /// Only between logs of one dialect does the absence of a fact prove anything.
-    pub witnessed: Arc<BTreeMap<Aspect, Safe>>,
+    pub witnessed: Arc<BTreeMap<Aspect, SourceFormat>>,
     pub items: Items,
     pub calls: Vec<CallFact>,
     /// A digest of the generated ids in the state that the command started from. A snapshot does not keep it.
@@ -191,105 +120,8 @@ pub(crate) struct CallFact {
     pub exchange: Option<usize>,
 }
 
-/// The dialect of a saved plan's JSON.
-pub(crate) const DOCUMENT: &str = "document";
-/// The dialect of a plan's attributes as they are printed for the user.
-pub(crate) const PRINTED: &str = "plan";
-/// The dialect of a plan that failed, which lists all but what depends on the failure.
-pub(crate) const PARTIAL: &str = "partial";
-
-/// The last part of a path that says that its parent is a string of JSON, which a plan prints like an object.
-pub(crate) const ENCODING: &str = "(encoding)";
-
-/// The last part of a path that says that its parent becomes sensitive, or stops being so.
-pub(crate) const SENSITIVITY: &str = "(sensitivity)";
-
 /// The flag of a plan that only compares the state with the real objects.
 pub(crate) const REFRESH_ONLY: &str = "-refresh-only";
-
-/// The parameter that holds a call's host. Some shapes do not log it.
-pub(crate) const HOST: &str = "(host)";
-
-/// The parameter that holds the path of a call whose operation has a name of its own.
-pub(crate) const PATH: &str = "(path)";
-
-/// The parameter that says whose ids are in a call's path. Only a log that announces ids has it.
-pub(crate) const TARGET: &str = "(target)";
-
-/// The last part of a parameter that holds its parent's elements in the order in which they were sent.
-pub(crate) const ORDER: &str = "(order)";
-
-/// The first part of a parameter that the request itself stars out, and that a provider's other lines show.
-pub(crate) const WITHHELD: &str = "(sensitive)";
-
-impl Aspect {
-    const OF_INSTANCE: RangeInclusive<Aspect> = Aspect::Exists..=Aspect::Applied;
-
-    /// Compared for the command as a whole: Terraform shows one of several like warnings, at any of their places.
-    pub(crate) fn is_about_command(self) -> bool {
-        matches!(self, Aspect::Warning | Aspect::LoggedWarning)
-    }
-
-    /// Edges and state edits are compared apart, and the rest only explain.
-    pub(crate) fn is_compared_by_key(self) -> bool {
-        !matches!(
-            self,
-            Aspect::DependsOn | Aspect::StateEdit | Aspect::Reason | Aspect::Argument
-        )
-    }
-
-    pub(crate) fn holds_values(self) -> bool {
-        matches!(
-            self,
-            Aspect::Attribute | Aspect::PlannedOutput | Aspect::Output
-        )
-    }
-
-    /// Where the unchanged parts of its edited lists are kept.
-    pub(crate) fn context(self) -> Aspect {
-        match self {
-            Aspect::Outside | Aspect::DriftContext => Aspect::DriftContext,
-            _ => Aspect::Context,
-        }
-    }
-
-    pub(crate) fn is_context(self) -> bool {
-        matches!(self, Aspect::Context | Aspect::DriftContext)
-    }
-
-    /// Whether a fact of it shows that an instance is there.
-    pub(crate) fn shows_instance(self) -> bool {
-        Aspect::OF_INSTANCE.contains(&self)
-    }
-
-    /// A weaker view of the same behaviour is left out when both logs show the stronger one.
-    pub(crate) fn superseded_by(self) -> &'static [Aspect] {
-        match self {
-            Aspect::LoggedWarning => &[Aspect::Warning],
-            Aspect::OutputAction => &[Aspect::PlannedOutput],
-            Aspect::Drift | Aspect::Pending => &[Aspect::Planned],
-            _ => &[],
-        }
-    }
-
-    /// Whether a run that stopped shows it only as far as it happened to get.
-    pub(crate) fn needs_whole_run(self) -> bool {
-        use Aspect::*;
-        matches!(
-            self,
-            Applied
-                | Output
-                | Overridden
-                | Provisioner
-                | IgnoredFailure
-                | Check
-                | Test
-                | UnrecognisedOutput
-        )
-    }
-}
-
-display_as_serialized!(Aspect);
 
 impl Key {
     pub(crate) fn new(vertex: &Address, aspect: Aspect, subject: Subject) -> Key {
@@ -535,7 +367,7 @@ impl Facts {
     /// Every instance and root output.
     pub(crate) fn instances(&self) -> impl Iterator<Item = &Address> {
         self.items
-            .of_aspects(Aspect::OF_INSTANCE)
+            .of_aspects(Aspect::shows_instance)
             .filter_map(|(key, _)| key.vertex)
             .dedup()
     }

@@ -191,13 +191,13 @@ impl Command {
     /// Whether it was read from the JSON of a saved plan.
     pub(crate) fn is_plan_json(&self) -> bool {
         let mut dialects = self.facts.witnessed.values();
-        dialects.any(|dialect| dialect.as_str() == super::DOCUMENT)
+        dialects.any(|dialect| *dialect == super::SourceFormat::PlanJson)
     }
 
     /// Whether it lists values as 0.11 and before do. Terminal output does not name its release.
     pub(crate) fn has_flat_values(&self) -> bool {
         let dialect = self.facts.witnessed.get(&super::Aspect::Attribute);
-        dialect.is_some_and(|dialect| dialect.starts_with("flat "))
+        dialect.is_some_and(super::SourceFormat::is_flat)
     }
 
     /// Whether it got as far as planning or applying.

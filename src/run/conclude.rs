@@ -119,7 +119,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
         blame::blame(&traced, ending, &errors)
     });
     let gaps = Gaps::new(trace, ending.outcome());
-    let witnessed = witness::witnessed(trace, ending.outcome(), &gaps).into_iter();
+    let witnessed = witness::witnessed(trace, ending.outcome(), &gaps, &quote);
     let mut walks: Vec<_> = trace
         .walks
         .iter()
@@ -152,11 +152,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
         },
         walks,
         facts: Facts {
-            witnessed: Arc::new(
-                witnessed
-                    .map(|(aspect, dialect)| (aspect, quote(&dialect)))
-                    .collect(),
-            ),
+            witnessed: Arc::new(witnessed),
             ..facts
         },
         failures,

@@ -10,7 +10,7 @@ use super::trace::{Step as Logged, TextId, Trace, VertexId, VisitResult};
 use super::{Call, secrets, sensitive};
 use crate::mask::{Normalizer, Strength};
 use crate::model::{
-    Address, Evidence, Extent, Fields, HOST, Level, LineNumber, LoggedLine, Path, Step, StepKind,
+    Address, Evidence, Extent, Fields, Level, LineNumber, LoggedLine, Marker, Path, Step, StepKind,
     Text, VertexLogs, Walk,
 };
 use crate::providers::http::fields;
@@ -306,9 +306,9 @@ impl Traced {
         let title = self.normalizer.quote(&call.title());
         let fields = self.request_fields(call);
         let is_per_request = providers::per_request(&call.source.provider);
-        let telling = fields
-            .iter()
-            .filter(|(path, _)| path.as_str() != HOST && !is_per_request(path.split_last().1));
+        let telling = fields.iter().filter(|(path, _)| {
+            path.marker() != Some(Marker::Host) && !is_per_request(path.split_last().1)
+        });
         let parameters: Vec<_> = telling
             .take(MOST_PARAMETERS)
             .map(|(path, value)| Safe::joined([path.text(), value], "="))

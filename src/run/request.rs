@@ -1,6 +1,6 @@
 //! What a call asked for. It is kept as text, since its tree takes ten times the room.
 
-use crate::model::{HOST, PATH, Raw};
+use crate::model::{Marker, Raw};
 use crate::providers::http::Message;
 use crate::providers::http::body::{self, Body, TooDeep};
 use crate::text::Tree;
@@ -61,10 +61,10 @@ impl Request {
             );
         }
         if !host.is_empty() {
-            fields.push((HOST.into(), Tree::String(host.into())));
+            fields.push((Marker::Host.name().into(), Tree::String(host.into())));
         }
         if !self.name.is_empty() && path.len() > 1 {
-            fields.push((PATH.into(), Tree::String(path)));
+            fields.push((Marker::UrlPath.name().into(), Tree::String(path)));
         }
         Ok(Body {
             tree: Tree::Object(fields),

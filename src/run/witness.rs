@@ -5,16 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::capture::{changes_seen, has_lost_calls, has_visits, is_lossy, level, stated_changes};
 use super::gaps::Gaps;
 use super::trace::Trace;
-use crate::model::{Aspect, DOCUMENT, Level, Outcome, PARTIAL, PRINTED, Walk};
+use crate::model::{Aspect, Level, Outcome, SourceFormat, Walk};
 use crate::providers::BACKEND;
+use crate::redact::Safe;
 use crate::terraform::{Mark, ValueSource, knowledge};
 
 pub(super) fn witnessed(
     trace: &Trace,
     outcome: Outcome,
     gaps: &Gaps<'_>,
-) -> BTreeMap<Aspect, String> {
-    let mut witnessed = in_whole_log(trace, outcome);
+    quote: &dyn Fn(&str) -> Safe,
+) -> BTreeMap<Aspect, SourceFormat> {
+    let mut witnessed = in_whole_log(trace, outcome, quote);
     if gaps.extent().is_some() {
         witnessed.retain(|aspect, _| !gaps.spoil(*aspect));
     }
@@ -22,7 +24,11 @@ pub(super) fn witnessed(
 }
 
 /// What the log shows if it has no gap.
-fn in_whole_log(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
+fn in_whole_log(
+    trace: &Trace,
+    outcome: Outcome,
+    quote: &dyn Fn(&str) -> Safe,
+) -> BTreeMap<Aspect, SourceFormat> {
     let succeeded = outcome == Outcome::Succeeded;
     let is_old = trace.tally.has_old_header;
     // A log that lost its head may have lost anything before its first line.
@@ -71,22 +77,21 @@ fn in_whole_log(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
         release.unwrap_or_default()
     );
 
+    let scoped = |scope: &str| SourceFormat::Scoped(quote(scope));
     let mut witnessed = BTreeMap::new();
-    let mut add = |aspect, is_shown: bool, dialect: &str| {
+    let mut add = |aspect, is_shown: bool, format: SourceFormat| {
         if is_shown {
-            witnessed
-                .entry(aspect)
-                .or_insert_with(|| dialect.to_owned());
+            witnessed.entry(aspect).or_insert(format);
         }
     };
     if trace.has(Mark::Document) {
-        add(Aspect::Planned, succeeded, "");
-        add(Aspect::Deposed, succeeded, "");
-        add(Aspect::OutputAction, succeeded, "");
-        add(Aspect::Check, succeeded, "");
+        add(Aspect::Planned, succeeded, SourceFormat::Any);
+        add(Aspect::Deposed, succeeded, SourceFormat::Any);
+        add(Aspect::OutputAction, succeeded, SourceFormat::Any);
+        add(Aspect::Check, succeeded, SourceFormat::Any);
         // A plan that errored still lists what it had got to.
-        add(Aspect::Planned, true, PARTIAL);
-        add(Aspect::Check, true, DOCUMENT);
+        add(Aspect::Planned, true, SourceFormat::FailedPlan);
+        add(Aspect::Check, true, SourceFormat::PlanJson);
         [
             Aspect::Exists,
             Aspect::Attribute,
@@ -97,33 +102,41 @@ fn in_whole_log(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
             Aspect::Unrecognised,
         ]
         .into_iter()
-        .for_each(|aspect| add(aspect, succeeded, DOCUMENT));
+        .for_each(|aspect| add(aspect, succeeded, SourceFormat::PlanJson));
         return witnessed;
     }
     if trace.is_test() {
-        add(Aspect::Test, trace.has(Mark::TestShown), "shown");
-        add(Aspect::Test, logs(Level::Debug), "logged");
+        add(
+            Aspect::Test,
+            trace.has(Mark::TestShown),
+            SourceFormat::Shown,
+        );
+        add(Aspect::Test, logs(Level::Debug), SourceFormat::Logged);
         return witnessed;
     }
-    add(Aspect::Exists, graph_is_logged, "graph");
+    add(Aspect::Exists, graph_is_logged, SourceFormat::Graph);
     add(
         Aspect::Exists,
         plan_is_shown && has_head && !trace.walks.iter().any(|span| span.is_announced),
-        "text",
+        SourceFormat::Text,
     );
-    add(Aspect::Declared, graph_is_logged, &release);
-    add(Aspect::Planned, plan_is_shown || plan_is_logged, "");
+    add(Aspect::Declared, graph_is_logged, scoped(&release));
+    add(
+        Aspect::Planned,
+        plan_is_shown || plan_is_logged,
+        SourceFormat::Any,
+    );
     // The graph of a saved plan's apply does not say what becomes of a deposed object.
     add(
         Aspect::Deposed,
         plan_is_shown || plan_is_logged && has_planned,
-        "",
+        SourceFormat::Any,
     );
     let has_failed_plan = outcome == Outcome::Failed && trace.last_walk() == Walk::Plan;
     add(
         Aspect::Planned,
         has_failed_plan && has_head && trace.has(Mark::PartialPlan),
-        PARTIAL,
+        SourceFormat::FailedPlan,
     );
     // OpenTofu's `-concise` leaves the progress out.
     let is_silent = stated_changes(trace, Walk::Apply) > 0 && changes_seen(trace, Walk::Apply) == 0;
@@ -134,41 +147,57 @@ fn in_whole_log(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
         succeeded
             && has_applied
             && (applying_is_logged || shows_progress && (has_head || trace.has(Mark::PlanBegan))),
-        "",
+        SourceFormat::Any,
     );
     add(
         Aspect::Attribute,
         values_are_shown && has_source(ValueSource::FlatPlan),
-        "flat plan",
+        SourceFormat::FlatPlan,
     );
-    add(Aspect::Attribute, values_are_shown, PRINTED);
+    add(Aspect::Attribute, values_are_shown, SourceFormat::PlanText);
     add(
         Aspect::Attribute,
         succeeded && !is_lossy(trace) && has_head && has_source(ValueSource::Applying),
-        "flat apply",
+        SourceFormat::FlatApply,
     );
     add(
         Aspect::Attribute,
         succeeded && has_visits(trace) && has_source(ValueSource::DiffDump),
-        "flat dump",
+        SourceFormat::FlatDump,
     );
-    add(Aspect::PlannedOutput, values_are_shown && !is_old, "");
-    add(Aspect::OutputAction, plan_is_shown && !is_old, "");
-    add(Aspect::ProviderConfig, graph_is_logged && !is_old, "");
+    add(
+        Aspect::PlannedOutput,
+        values_are_shown && !is_old,
+        SourceFormat::Any,
+    );
+    add(
+        Aspect::OutputAction,
+        plan_is_shown && !is_old,
+        SourceFormat::Any,
+    );
+    add(
+        Aspect::ProviderConfig,
+        graph_is_logged && !is_old,
+        SourceFormat::Any,
+    );
     let interface = if trace.has(Mark::MachineUi) {
-        "json"
+        SourceFormat::Json
     } else {
-        "text"
+        SourceFormat::Text
     };
     add(
         Aspect::Unrecognised,
         plan_is_shown || trace.has(Mark::MachineUi),
-        interface,
+        interface.clone(),
     );
     add(
         Aspect::Output,
         trace.has(Mark::ApplyDone),
-        if is_old { "old" } else { "" },
+        if is_old {
+            SourceFormat::UntypedOutputs
+        } else {
+            SourceFormat::Any
+        },
     );
     let only_applies = trace
         .walks
@@ -178,20 +207,20 @@ fn in_whole_log(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
         Aspect::DependsOn,
         has_edges && (graph_is_logged || !is_old || only_applies),
         if only_applies {
-            "changes"
+            SourceFormat::ApplyGraph
         } else {
-            "configuration"
+            SourceFormat::PlanGraph
         },
     );
     add(
         Aspect::LoggedWarning,
         succeeded && logs(Level::Warn) && !is_old,
-        "",
+        SourceFormat::Any,
     );
     add(
         Aspect::Drift,
         has_planned && logs(Level::Warn) && !is_old,
-        "",
+        SourceFormat::Any,
     );
 
     let lists_all_drift = trace.has(Mark::RefreshOnly)
@@ -202,20 +231,24 @@ fn in_whole_log(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
     add(
         Aspect::Outside,
         plan_is_shown && trace.has(Mark::MachineUi),
-        "json",
+        SourceFormat::Json,
     );
     add(
         Aspect::Outside,
         plan_is_shown && !is_old,
-        if lists_all_drift { "all" } else { "relevant" },
+        if lists_all_drift {
+            SourceFormat::AllDrift
+        } else {
+            SourceFormat::RelevantDrift
+        },
     );
     add(
         Aspect::Outside,
         has_planned && trace.has(Mark::RefreshOnly) && logs(Level::Warn),
         if logs(Level::Trace) {
-            "traced"
+            SourceFormat::Traced
         } else {
-            "logged"
+            SourceFormat::Logged
         },
     );
     let shows_all_output = succeeded && trace.has_ui() && (has_head || trace.has(Mark::PlanBegan));
@@ -223,7 +256,7 @@ fn in_whole_log(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
         .problems
         .iter()
         .any(|it| knowledge::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty());
-    add(Aspect::Warning, shows_all_output, "");
+    add(Aspect::Warning, shows_all_output, SourceFormat::Any);
     add(
         Aspect::UnrecognisedOutput,
         shows_all_output && !trace.has_torn_lines(),
@@ -234,17 +267,25 @@ fn in_whole_log(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
         (true, false) => "plan",
         (false, _) => "apply",
     };
-    add(Aspect::Opened, shows_all_output && shows_progress, phases);
-    add(Aspect::Check, shows_all_output && !is_compact, "");
+    add(
+        Aspect::Opened,
+        shows_all_output && shows_progress,
+        scoped(phases),
+    );
+    add(
+        Aspect::Check,
+        shows_all_output && !is_compact,
+        SourceFormat::Any,
+    );
     add(
         Aspect::Provisioner,
         shows_all_output && has_applied && shows_progress,
-        "",
+        SourceFormat::Any,
     );
     add(
         Aspect::IgnoredFailure,
         succeeded && has_applied && logs(Level::Warn),
-        "",
+        SourceFormat::Any,
     );
     // Each release of a provider tidies values in its own way.
     let releases: Vec<_> = trace
@@ -264,7 +305,7 @@ fn in_whole_log(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
     add(
         Aspect::Overridden,
         succeeded && logs(Level::Warn) && !releases.is_empty(),
-        &stages.chain(releases).collect::<Vec<_>>().join(" "),
+        scoped(&stages.chain(releases).collect::<Vec<_>>().join(" ")),
     );
 
     let calls = trace
@@ -285,7 +326,7 @@ fn in_whole_log(trace: &Trace, outcome: Outcome) -> BTreeMap<Aspect, String> {
     add(
         Aspect::Calls,
         succeeded && is_whole && !providers.is_empty(),
-        &dialect.join(" "),
+        scoped(&dialect.join(" ")),
     );
     witnessed
 }

@@ -125,7 +125,7 @@ impl Job<'_> {
                 .map(|command| format!("the {} command", sentences::title(command)));
             result.unwitnessed = aspects
                 .into_iter()
-                .map(|aspect| sentences::topic(aspect).to_owned())
+                .map(|aspect| aspect.spec().label.to_owned())
                 .chain(commands)
                 .collect();
             let report = result.report.insert(report::Comparison::new(&report, pair));

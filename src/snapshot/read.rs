@@ -10,8 +10,8 @@ use serde::de::IntoDeserializer;
 use super::{FORMAT, HEADING, v1, v2, values};
 use crate::model::{
     Address, Aspect, CallFact, Command, Content, Ending, Fact, Facts, Failure, FailureKind, Gap,
-    Inference, Key, Outcome, Path, Proof, Reason, Run, Scope, Signature, Subject, Totals, Value,
-    Versions, Walk,
+    Inference, Key, Outcome, Path, Proof, Reason, Run, Scope, Signature, SourceFormat, Subject,
+    Totals, Value, Versions, Walk,
 };
 use crate::redact::Redactor;
 use crate::text::printable;
@@ -184,11 +184,11 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn command(&self, table: CommandTable, number: usize) -> Result<Command> {
         let safe = |text: String| self.redactor.text(&text);
-        let dialect = |value: toml::Value| self.redactor.text(value.as_str().unwrap_or(""));
+        let name = |value: toml::Value| self.redactor.text(value.as_str().unwrap_or(""));
         let witnessed = table
             .witnessed
             .into_iter()
-            .map(|(aspect, value)| (aspect, dialect(value)));
+            .map(|(aspect, value)| (aspect, SourceFormat::from_name(aspect, name(value))));
         let mut facts = Facts {
             witnessed: Arc::new(witnessed.collect()),
             totals: table.totals,

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::model::{Action, Aspect, Content, Fact, Facts, Inference, Key, Path, Subject};
+use crate::model::{
+    Action, Aspect, Content, Fact, Facts, Inference, Key, Path, SourceFormat, Subject,
+};
 use crate::redact::Safe;
 
 /// The attribute whose value was the action on a deposed object.
@@ -17,7 +19,7 @@ pub(super) fn inference(summary: &str) -> Option<Inference> {
 
 pub(super) fn move_deposed_objects(facts: &mut Facts) {
     if facts.witnessed.contains_key(&Aspect::Attribute) {
-        Arc::make_mut(&mut facts.witnessed).insert(Aspect::Deposed, Safe::default());
+        Arc::make_mut(&mut facts.witnessed).insert(Aspect::Deposed, SourceFormat::Any);
     }
     let moved = |(key, fact): (Key, Fact)| {
         if key

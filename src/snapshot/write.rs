@@ -7,7 +7,7 @@ use super::values::{self, key, string};
 use super::{FORMAT, HEADING};
 use crate::model::{
     Address, Aspect, CallFact, Command, Content, FactRef, Failure, HOME, Outcome, Run, Scope,
-    Subject, Totals, Walk,
+    SourceFormat, Subject, Totals, Walk,
 };
 
 pub(crate) fn text(run: &Run) -> String {
@@ -88,10 +88,10 @@ fn header(command: &Command, file: &mut String) {
         let _ = writeln!(
             file,
             "witnessed.{aspect} = {}",
-            if dialect.is_empty() {
+            if *dialect == SourceFormat::Any {
                 "true".to_owned()
             } else {
-                string(dialect)
+                string(dialect.name())
             }
         );
     }

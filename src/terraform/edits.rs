@@ -9,7 +9,7 @@ use similar::{Algorithm, DiffOp};
 
 use super::{After, Attribute, Printed};
 use crate::model::tree::{Node, Shape};
-use crate::model::{Action, ENCODING, LineNumber, Path, Raw, SENSITIVITY, Value};
+use crate::model::{Action, LineNumber, Marker, Path, Raw, Value};
 
 #[derive(Default)]
 pub(super) struct Edits {
@@ -236,7 +236,12 @@ impl Edits {
             Shape::Json(inner) => {
                 if fate == Fate::Added {
                     let encoding = After::Set(Value::Untyped("JSON in a string".into()));
-                    self.push(path.child(ENCODING), None, encoding, node.line);
+                    self.push(
+                        path.child(Marker::Encoding.name()),
+                        None,
+                        encoding,
+                        node.line,
+                    );
                 }
                 self.whole(path, inner, fate);
             }
@@ -298,7 +303,7 @@ impl Edits {
                 "no longer sensitive"
             };
             self.push(
-                path.child(SENSITIVITY),
+                path.child(Marker::Sensitivity.name()),
                 None,
                 After::Set(Value::Untyped(change.into())),
                 new.line,

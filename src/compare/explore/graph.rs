@@ -40,7 +40,7 @@ pub(super) fn fold(
         .collect();
     let causes = standings
         .iter()
-        .filter(|(_, standing)| standing.is_some_and(|standing| standing <= Standing::Cause));
+        .filter(|(_, standing)| matches!(standing, Some(Standing::Failed | Standing::Cause)));
     let causes: HashSet<_> = causes.filter_map(|(block, _)| block.top_module()).collect();
     let clusters = |level| {
         let is_near_cause = |block: &Address| {

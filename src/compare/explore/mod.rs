@@ -124,7 +124,11 @@ fn command<'a>(
         .into_iter()
         .flat_map(|command| command.facts.items.keys());
     let known = keys
-        .filter(|key| key.aspect <= Aspect::Output)
+        .filter(|key| {
+            key.aspect.shows_instance()
+                || key.aspect.holds_values()
+                || key.aspect == Aspect::Deposed
+        })
         .filter_map(|key| key.vertex);
     let mut unmarked: Vec<_> = known
         .filter(|vertex| !marks.0.contains_key(vertex))

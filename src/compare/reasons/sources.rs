@@ -124,7 +124,7 @@ impl Source {
 fn acted_on(facts: &Facts) -> impl Iterator<Item = &Address> {
     let actions = facts
         .items
-        .of_aspects(Aspect::Planned..=Aspect::Applied)
+        .of_aspects(Aspect::is_action)
         .filter(|(_, fact)| fact.action().is_some());
     actions.filter_map(|(key, _)| key.vertex).dedup()
 }

@@ -12,7 +12,7 @@ use super::{Address, Aspect, Fact, FactRef, Key, KeyRef, LineNumber, Pair, Path,
 
 pub(crate) use self::builder::{ItemsBuilder, Stored};
 
-const ASPECTS: usize = Aspect::Calls as usize + 1;
+const ASPECTS: usize = Aspect::ALL.len();
 
 type Topic = (Aspect, Subject);
 
@@ -78,14 +78,27 @@ impl Items {
         &self,
         aspect: Aspect,
     ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
-        self.of_aspects(aspect..=aspect)
+        self.in_topics(self.topics_of(aspect..=aspect))
     }
 
     pub(crate) fn of_aspects(
         &self,
-        aspects: RangeInclusive<Aspect>,
+        is_wanted: fn(Aspect) -> bool,
     ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
-        let topics = self.topics_of(aspects);
+        // Facts are stored in the order of their kinds, so only the range that covers them is read.
+        let mut wanted = Aspect::ALL.iter().filter(|aspect| is_wanted(**aspect));
+        let topics = match (wanted.clone().next(), wanted.next_back()) {
+            (Some(first), Some(last)) => self.topics_of(*first..=*last),
+            _ => 0..0,
+        };
+        self.in_topics(topics)
+            .filter(move |(key, _)| is_wanted(key.aspect))
+    }
+
+    fn in_topics(
+        &self,
+        topics: Range<u32>,
+    ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
         let groups = self
             .groups()
             .take(if topics.is_empty() { 0 } else { usize::MAX });

@@ -5,7 +5,7 @@
 //! that was sent does matter, as in a container's `args`, it is a further field beside them.
 
 use crate::limits::VALUE_DEPTH;
-use crate::model::{ORDER, PathBuffer, Raw};
+use crate::model::{Marker, PathBuffer, Raw};
 use crate::text::{Tree, is_number, sort_as_map};
 
 /// Makes a value of a field's path without its indexes, and its text.
@@ -20,7 +20,7 @@ pub(crate) fn each<V: Ord>(tree: &Tree<'_>, read: &mut Read<'_, V>, take: &mut d
     each_with_lists(tree, read, &mut |_, _| None, take);
 }
 
-/// The same, and also each empty list, and under [`ORDER`] each list of several plain values.
+/// The same, and also each empty list, and under [`Marker::Order`] each list of several plain values.
 pub(crate) fn each_with_lists<'a, V: Ord>(
     tree: &Tree<'_>,
     read: &mut Read<'a, V>,
@@ -179,7 +179,7 @@ impl<V: Ord> Flattener<'_, '_, V> {
         if let Some(values) = values.collect::<Option<Vec<_>>>()
             && let Some(list) = (self.read_list)(self.name.as_str(), &values)
         {
-            let list_end = path.push_path(ORDER);
+            let list_end = path.push_path(Marker::Order.name());
             take(path.as_str(), list, Field::WholeList);
             path.truncate(list_end);
         }

@@ -270,7 +270,7 @@ impl<F> Comparison<F> {
             walks: found.walks.clone(),
             compared: ["outcome"]
                 .into_iter()
-                .chain(found.compared.iter().copied().map(sentences::topic))
+                .chain(found.compared.iter().map(|aspect| aspect.spec().label))
                 .map(str::to_owned)
                 .collect(),
             not_compared: sentences::blind_spots(&found.not_compared, runs),

@@ -4,50 +4,21 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::title;
 use crate::model::{
-    Address, Aspect, BlindSpot, Caution, Damage, Lack, Pair, Path, Run, Unsure, UnsureValues,
+    Address, Aspect, BlindSpot, Caution, Damage, Lack, Needs, Pair, Path, Run, Unsure, UnsureValues,
 };
 use crate::render::amounts::{count, some_of};
 use crate::text::shorten;
 
-pub(crate) fn topic(aspect: Aspect) -> &'static str {
-    described(aspect).0
-}
-
-/// An aspect's name, and what a log without it lacks.
-fn described(aspect: Aspect) -> (&'static str, &'static str) {
-    match aspect {
-        Aspect::Exists | Aspect::Declared => ("resources", "is below DEBUG, or is only a part"),
-        Aspect::Planned | Aspect::Deposed | Aspect::Pending | Aspect::Reason | Aspect::Argument => {
-            ("planned actions", "has no plan output and no TRACE plan")
-        }
-        Aspect::Attribute
-        | Aspect::Context
-        | Aspect::OutputAction
-        | Aspect::PlannedOutput
-        | Aspect::Overridden
-        | Aspect::Import => ("attribute values", "has no plan output"),
-        Aspect::Drift | Aspect::DriftContext | Aspect::Outside => ("drift", "has no plan output"),
-        Aspect::Provisioner => ("provisioners' commands", "has no terminal output"),
-        Aspect::IgnoredFailure => (
-            "failures that a provisioner ignores",
-            "has no TF_LOG output",
-        ),
-        Aspect::Test => ("test results", "has no terminal output"),
-        Aspect::Setting => ("workspace and backend", "is below TRACE"),
-        Aspect::Opened => ("ephemeral resources", "has no terminal output"),
-        Aspect::StateEdit => ("state commands", "has no terminal output"),
-        Aspect::Unrecognised | Aspect::UnrecognisedOutput => {
-            ("unrecognised output", "has no terminal output")
-        }
-        Aspect::DependsOn | Aspect::ProviderConfig => {
-            ("dependencies", "is below DEBUG, or is only a part")
-        }
-        Aspect::Applied => ("applied actions", "does not show them all"),
-        Aspect::Output | Aspect::Result => ("outputs", "has no terminal output"),
-        Aspect::Warning | Aspect::WarningDetail | Aspect::LoggedWarning | Aspect::Check => {
-            ("warnings", "has no terminal output")
-        }
-        Aspect::Calls => ("API calls", "does not show them all"),
+/// Why a log does not show a kind of fact.
+fn lacks(needs: Needs) -> &'static str {
+    match needs {
+        Needs::TerminalOutput => "has no terminal output",
+        Needs::PlanOutput => "has no plan output",
+        Needs::PlanOutputOrTrace => "has no plan output and no TRACE plan",
+        Needs::AnyLogLevel => "has no TF_LOG output",
+        Needs::DebugLog => "is below DEBUG, or is only a part",
+        Needs::TraceLog => "is below TRACE",
+        Needs::EveryStep => "does not show them all",
     }
 }
 
@@ -56,7 +27,9 @@ pub(crate) fn blind_spots(spots: &[BlindSpot], runs: Pair<&Run>) -> Vec<String> 
     let mut by_reason: IndexMap<String, IndexSet<String>> = IndexMap::new();
     for spot in spots {
         let (what, reason) = match spot {
-            BlindSpot::Aspect(aspect, lack) => (topic(*aspect).to_owned(), lacking(*aspect, *lack)),
+            BlindSpot::Aspect(aspect, lack) => {
+                (aspect.spec().label.to_owned(), lacking(*aspect, *lack))
+            }
             BlindSpot::Commands(side, numbers) => {
                 let commands = numbers
                     .iter()
@@ -159,8 +132,8 @@ fn lacking(aspect: Aspect, lack: Lack) -> String {
             format!("the {side} side is a plan's JSON, which does not hold them")
         }
         Lack::LostLines => "a log has lost lines or parts of them".to_owned(),
-        Lack::Capture(side) => format!("the {side} log {}", described(aspect).1),
-        Lack::BothCaptures => format!("each log {}", described(aspect).1),
+        Lack::Capture(side) => format!("the {side} log {}", lacks(aspect.spec().needs)),
+        Lack::BothCaptures => format!("each log {}", lacks(aspect.spec().needs)),
     }
 }
 

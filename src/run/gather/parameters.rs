@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 use super::memo::Unchanged;
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
-use crate::model::{Parameters, Path, TARGET, Text, UNSEEN, Value, WITHHELD};
+use crate::model::{Marker, Parameters, Path, Text, UNSEEN, Value};
 use crate::providers::{self, http::fields};
 use crate::redact::Safe;
 use crate::run::Call;
@@ -90,7 +90,7 @@ impl<'a> Requests<'a> {
             },
         );
         for (name, text) in self.withheld(call).to_vec() {
-            let path = gatherer.masked_path(&format!("{WITHHELD}.{name}"));
+            let path = gatherer.masked_path(&format!("{}.{name}", Marker::Withheld.name()));
             parameters.push((path, self.field("secret", text, sender).comparable(sender)));
         }
         // The operation names the ids in its path without their origin, which is kept here.
@@ -99,7 +99,7 @@ impl<'a> Requests<'a> {
             .normalize(&call.operation, Strength::Configured);
         if Text::anonymous(target.clone()) != target {
             parameters.push((
-                Path::spelled(Safe::fixed(TARGET)),
+                Path::spelled(Safe::fixed(Marker::Target.name())),
                 Arc::new(Value::Untyped(target.into())),
             ));
         }

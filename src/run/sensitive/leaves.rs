@@ -6,7 +6,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::model::{HOST, PATH};
+use crate::model::Marker;
 use crate::providers::http::fields::named_value;
 use crate::text::{Tree, is_number, pattern};
 
@@ -79,7 +79,13 @@ fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut Take<'_>) {
             let is_stored_resource = tree.get("instances").is_some() && tree.get("mode").is_some();
             for (name, value) in members {
                 take(key_leaf(name));
-                let says_where = [HOST, PATH, "dependencies", "index_key"].contains(&&**name)
+                let says_where = [
+                    Marker::Host.name(),
+                    Marker::UrlPath.name(),
+                    "dependencies",
+                    "index_key",
+                ]
+                .contains(&&**name)
                     || is_stored_resource && name != "instances";
                 // A form numbers the elements of a list, as in `Tags.member.1`.
                 let is_element = is_number(name) || matches!(&**name, "member" | "item");

@@ -1,0 +1,367 @@
+//! The kinds of fact, and how each is compared and reported.
+//!
+//! [`Aspect::spec`] has one arm for each kind and no catch-all, so a new kind does not compile
+//! until it has a label, a kind of change and a rule for when its absence is reported.
+
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+
+use super::{ChangeKind, Walk, display_as_serialized};
+
+/// A kind of fact. A log can show each of them fully, in part, or not at all.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Aspect {
+    /// A resource instance, data source or root output is in the graph.
+    Exists,
+    Planned,
+    Applied,
+    /// What happens to a deposed object: an old one that a failed replacement left behind.
+    /// An instance can have several, beside an action of its own.
+    Deposed,
+    Attribute,
+    /// The unchanged parts of a list that a change edits. They show which element an edit is in,
+    /// and are compared only where both logs print them.
+    Context,
+    /// The same, for a list that changed outside Terraform.
+    DriftContext,
+    /// Whether a plan creates, updates or deletes an output. Under `-json` it says no more.
+    OutputAction,
+    PlannedOutput,
+    Output,
+    /// An ephemeral resource was opened.
+    Opened,
+    /// What a data source found.
+    Result,
+    /// The subject is a block that the vertex refers to directly. Comparing looks through those that only pass values on.
+    DependsOn,
+    /// Variables, locals and modules, which each release keeps in its graph differently.
+    Declared,
+    Warning,
+    /// What the warnings with one summary say, and the code that they point at.
+    WarningDetail,
+    LoggedWarning,
+    /// What a provider's refresh found changed, from Terraform's warning about it.
+    Drift,
+    /// What changed outside Terraform, as a plan lists it. The fact about the whole instance says how.
+    Outside,
+    /// A value that a provider planned or stored in place of the one that was asked for.
+    Overridden,
+    /// The id of the object that an instance adopts.
+    Import,
+    /// A provisioner's command.
+    Provisioner,
+    /// A provisioner that failed under `on_failure = continue`, with its last words.
+    IgnoredFailure,
+    /// The messages of a check's failed assertions.
+    Check,
+    /// The result of a run of `terraform test`.
+    Test,
+    /// The workspace, the kind of backend, or an argument that says which state it holds.
+    Setting,
+    /// The provider configuration that a resource block uses.
+    ProviderConfig,
+    /// What a command such as `state rm` or `taint` did to the state.
+    StateEdit,
+    /// A line of a plan, a `-json` message or a key of a plan's JSON that is not understood.
+    Unrecognised,
+    /// Any other line that is not understood, between the lines that Terraform prints for its user.
+    UnrecognisedOutput,
+    /// Whether a plan has any change, for a log that does not list them.
+    Pending,
+    /// A reason that the log states for a change. It explains a difference, and never is one.
+    Reason,
+    /// What the command line gives a variable. The same holds.
+    Argument,
+    /// API calls. They are kept beside the other facts, in [`Facts::calls`](super::Facts).
+    Calls,
+}
+
+display_as_serialized!(Aspect);
+
+#[derive(Clone, Copy)]
+pub(crate) struct FactSpec {
+    /// What reports call it. Related kinds share a label.
+    pub label: &'static str,
+    /// The kind of the finding when it differs.
+    pub change: ChangeKind,
+    pub needs: Needs,
+    /// `None` if the `Compared` and `Not compared` lines cover it under a related kind.
+    pub listing: Option<Listing>,
+    pub compared: Compared,
+    /// A fact of this kind shows that its instance exists.
+    pub shows_instance: bool,
+    /// It holds the values of attributes or outputs.
+    pub holds_values: bool,
+    /// A run that stopped shows it only as far as it happened to get.
+    pub needs_whole_run: bool,
+    /// It is a weaker view of these kinds, and is left out when both logs show one of them.
+    pub superseded_by: &'static [Aspect],
+}
+
+/// What a log must hold to show a kind of fact in full.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Needs {
+    TerminalOutput,
+    PlanOutput,
+    PlanOutputOrTrace,
+    AnyLogLevel,
+    DebugLog,
+    TraceLog,
+    /// Every step of the kind, which several forms of log can show.
+    EveryStep,
+}
+
+/// How a kind of fact appears in the `Compared` and `Not compared` lines.
+#[derive(Clone, Copy)]
+pub(crate) struct Listing {
+    pub position: u8,
+    /// Only a command that has this walk is expected to show it.
+    pub walk: Walk,
+    /// Most runs have none of it, so it is listed only if one of the two has.
+    pub is_rare: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Compared {
+    /// Fact by fact, at each vertex.
+    ByKey,
+    /// For the whole command. Terraform prints one of several similar warnings, at any of their places.
+    ForCommand,
+    /// By a module of its own in `compare`.
+    Separately,
+    /// It explains a difference, and never is one.
+    Never,
+}
+
+impl FactSpec {
+    const fn new(label: &'static str, change: ChangeKind, needs: Needs) -> FactSpec {
+        FactSpec {
+            label,
+            change,
+            needs,
+            listing: None,
+            compared: Compared::ByKey,
+            shows_instance: false,
+            holds_values: false,
+            needs_whole_run: false,
+            superseded_by: &[],
+        }
+    }
+}
+
+const fn always(position: u8, walk: Walk) -> Option<Listing> {
+    Some(Listing {
+        position,
+        walk,
+        is_rare: false,
+    })
+}
+
+const fn if_present(position: u8, walk: Walk) -> Option<Listing> {
+    Some(Listing {
+        position,
+        walk,
+        is_rare: true,
+    })
+}
+
+const RESOURCES: FactSpec = FactSpec::new("resources", ChangeKind::Attribute, Needs::DebugLog);
+const ACTIONS: FactSpec = FactSpec::new(
+    "planned actions",
+    ChangeKind::Attribute,
+    Needs::PlanOutputOrTrace,
+);
+const VALUES: FactSpec =
+    FactSpec::new("attribute values", ChangeKind::Attribute, Needs::PlanOutput);
+const DRIFT: FactSpec = FactSpec::new("drift", ChangeKind::Drift, Needs::PlanOutput);
+const DEPENDENCIES: FactSpec =
+    FactSpec::new("dependencies", ChangeKind::Attribute, Needs::DebugLog);
+const WARNINGS: FactSpec = printed("warnings", ChangeKind::Warning);
+const UNRECOGNISED: FactSpec = printed("unrecognised output", ChangeKind::Line);
+
+/// A kind that only the terminal output shows.
+const fn printed(label: &'static str, change: ChangeKind) -> FactSpec {
+    FactSpec::new(label, change, Needs::TerminalOutput)
+}
+
+impl Aspect {
+    pub(crate) const ALL: &[Aspect] = <Aspect as VariantArray>::VARIANTS;
+
+    #[inline]
+    pub(crate) const fn spec(self) -> FactSpec {
+        match self {
+            Aspect::Exists => FactSpec {
+                listing: always(0, Walk::Plan),
+                shows_instance: true,
+                ..RESOURCES
+            },
+            Aspect::Declared => RESOURCES,
+            Aspect::Planned => FactSpec {
+                listing: always(1, Walk::Plan),
+                shows_instance: true,
+                ..ACTIONS
+            },
+            Aspect::Deposed => ACTIONS,
+            Aspect::Pending => FactSpec {
+                change: ChangeKind::Action,
+                superseded_by: &[Aspect::Planned],
+                ..ACTIONS
+            },
+            Aspect::Reason | Aspect::Argument => FactSpec {
+                compared: Compared::Never,
+                ..ACTIONS
+            },
+            Aspect::Attribute => FactSpec {
+                listing: always(2, Walk::Plan),
+                holds_values: true,
+                ..VALUES
+            },
+            Aspect::Context | Aspect::Import => VALUES,
+            Aspect::Overridden => FactSpec {
+                needs_whole_run: true,
+                ..VALUES
+            },
+            Aspect::OutputAction => FactSpec {
+                change: ChangeKind::Output,
+                superseded_by: &[Aspect::PlannedOutput],
+                ..VALUES
+            },
+            Aspect::PlannedOutput => FactSpec {
+                change: ChangeKind::Output,
+                holds_values: true,
+                ..VALUES
+            },
+            Aspect::DependsOn => FactSpec {
+                listing: always(3, Walk::Plan),
+                compared: Compared::Separately,
+                ..DEPENDENCIES
+            },
+            Aspect::ProviderConfig => FactSpec {
+                change: ChangeKind::Setting,
+                ..DEPENDENCIES
+            },
+            Aspect::Applied => FactSpec {
+                listing: always(4, Walk::Apply),
+                shows_instance: true,
+                needs_whole_run: true,
+                ..FactSpec::new("applied actions", ChangeKind::Attribute, Needs::EveryStep)
+            },
+            Aspect::Output => FactSpec {
+                listing: always(5, Walk::Apply),
+                holds_values: true,
+                needs_whole_run: true,
+                ..printed("outputs", ChangeKind::Output)
+            },
+            Aspect::Result => printed("outputs", ChangeKind::Result),
+            Aspect::Warning => FactSpec {
+                listing: always(6, Walk::Plan),
+                compared: Compared::ForCommand,
+                ..WARNINGS
+            },
+            Aspect::LoggedWarning => FactSpec {
+                compared: Compared::ForCommand,
+                superseded_by: &[Aspect::Warning],
+                ..WARNINGS
+            },
+            Aspect::WarningDetail => WARNINGS,
+            Aspect::Check => FactSpec {
+                needs_whole_run: true,
+                ..WARNINGS
+            },
+            Aspect::Calls => FactSpec {
+                listing: always(7, Walk::Plan),
+                compared: Compared::Separately,
+                ..FactSpec::new("API calls", ChangeKind::Call, Needs::EveryStep)
+            },
+            Aspect::Outside => FactSpec {
+                listing: if_present(8, Walk::Plan),
+                ..DRIFT
+            },
+            Aspect::DriftContext => DRIFT,
+            Aspect::Drift => FactSpec {
+                superseded_by: &[Aspect::Planned],
+                ..DRIFT
+            },
+            Aspect::Provisioner => FactSpec {
+                listing: if_present(9, Walk::Apply),
+                needs_whole_run: true,
+                ..printed("provisioners' commands", ChangeKind::Provisioner)
+            },
+            Aspect::IgnoredFailure => FactSpec {
+                listing: if_present(10, Walk::Apply),
+                needs_whole_run: true,
+                ..FactSpec::new(
+                    "failures that a provisioner ignores",
+                    ChangeKind::Provisioner,
+                    Needs::AnyLogLevel,
+                )
+            },
+            Aspect::Test => FactSpec {
+                listing: if_present(11, Walk::Plan),
+                needs_whole_run: true,
+                ..printed("test results", ChangeKind::Test)
+            },
+            Aspect::Setting => FactSpec::new(
+                "workspace and backend",
+                ChangeKind::Setting,
+                Needs::TraceLog,
+            ),
+            Aspect::Opened => printed("ephemeral resources", ChangeKind::Action),
+            Aspect::StateEdit => FactSpec {
+                compared: Compared::Separately,
+                ..printed("state commands", ChangeKind::Command)
+            },
+            Aspect::Unrecognised => UNRECOGNISED,
+            Aspect::UnrecognisedOutput => FactSpec {
+                needs_whole_run: true,
+                ..UNRECOGNISED
+            },
+        }
+    }
+
+    /// The kinds that the `Compared` and `Not compared` lines name, in their order there.
+    pub(crate) fn listed() -> Vec<(Aspect, Listing)> {
+        let mut listed: Vec<_> = Aspect::ALL
+            .iter()
+            .filter_map(|kind| Some((*kind, kind.spec().listing?)))
+            .collect();
+        listed.sort_by_key(|(_, listing)| listing.position);
+        listed
+    }
+
+    pub(crate) fn is_about_command(self) -> bool {
+        self.spec().compared == Compared::ForCommand
+    }
+
+    pub(crate) fn is_compared_by_key(self) -> bool {
+        matches!(self.spec().compared, Compared::ByKey | Compared::ForCommand)
+    }
+
+    pub(crate) fn holds_values(self) -> bool {
+        self.spec().holds_values
+    }
+
+    pub(crate) fn shows_instance(self) -> bool {
+        self.spec().shows_instance
+    }
+
+    pub(crate) fn is_action(self) -> bool {
+        matches!(self, Aspect::Planned | Aspect::Applied)
+    }
+
+    /// Where the unchanged parts of its edited lists are kept.
+    pub(crate) fn context(self) -> Aspect {
+        if matches!(self, Aspect::Outside | Aspect::DriftContext) {
+            Aspect::DriftContext
+        } else {
+            Aspect::Context
+        }
+    }
+
+    pub(crate) fn is_context(self) -> bool {
+        matches!(self, Aspect::Context | Aspect::DriftContext)
+    }
+}

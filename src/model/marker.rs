@@ -1,0 +1,53 @@
+//! Parts of a path that say something about a value, and are not names in the configuration.
+//!
+//! `policy.(encoding)` says that `policy` is a string of JSON. The brackets keep a marker apart
+//! from every attribute name, and it is stored and compared like any other path.
+
+use strum::{EnumString, IntoStaticStr};
+
+use super::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+pub(crate) enum Marker {
+    /// Its parent is a string of JSON, which a plan prints like an object.
+    #[strum(serialize = "(encoding)")]
+    Encoding,
+    /// Its parent becomes sensitive, or stops being so.
+    #[strum(serialize = "(sensitivity)")]
+    Sensitivity,
+    /// The host of an API call. Some providers do not log it.
+    #[strum(serialize = "(host)")]
+    Host,
+    /// The URL path of a call whose operation has a name of its own.
+    #[strum(serialize = "(path)")]
+    UrlPath,
+    /// Whose ids are in a call's URL path. Only a log that announces ids has it.
+    #[strum(serialize = "(target)")]
+    Target,
+    /// The elements of its parent, in the order in which a request sent them.
+    #[strum(serialize = "(order)")]
+    Order,
+    /// Its children are parameters that the request stars out, and that a provider's other lines show.
+    #[strum(serialize = "(sensitive)")]
+    Withheld,
+}
+
+impl Marker {
+    pub(crate) fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+impl<T: AsRef<str>> Path<T> {
+    /// The marker that the path ends in.
+    pub(crate) fn marker(&self) -> Option<Marker> {
+        if !self.as_str().ends_with(')') {
+            return None;
+        }
+        self.split_last().1.parse().ok()
+    }
+
+    pub(crate) fn is_withheld(&self) -> bool {
+        self.as_str().starts_with(Marker::Withheld.name())
+    }
+}

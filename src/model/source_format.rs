@@ -1,0 +1,95 @@
+//! The form in which a log shows a kind of fact.
+//!
+//! A plan's text, its JSON and a TRACE log each list other attributes for one change. So a fact
+//! that only one log has counts as a difference only if both logs show its kind in the same form.
+
+use strum::{AsRefStr, EnumString};
+
+use super::Aspect;
+use crate::redact::Safe;
+
+/// The names are those of the snapshot file.
+#[derive(Clone, Debug, PartialEq, Eq, AsRefStr, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum SourceFormat {
+    /// Every log that shows this kind shows it in the same way.
+    #[strum(serialize = "")]
+    Any,
+    /// The output of `terraform show -json PLAN`.
+    #[strum(serialize = "document")]
+    PlanJson,
+    /// The attributes of a plan, as printed for the user since 0.12.
+    #[strum(serialize = "plan")]
+    PlanText,
+    /// A plan that failed, which lists all but what depends on the failure.
+    #[strum(serialize = "partial")]
+    FailedPlan,
+    /// Attributes as 0.11 prints them in a plan: `tags.%: "1"`.
+    #[strum(serialize = "flat plan")]
+    FlatPlan,
+    /// The same, as 0.11 prints them while it applies.
+    #[strum(serialize = "flat apply")]
+    FlatApply,
+    /// The same, from the diffs in a TRACE log of 0.11.
+    #[strum(serialize = "flat dump")]
+    FlatDump,
+    /// Outputs as 0.11 prints them, without types.
+    #[strum(serialize = "old")]
+    UntypedOutputs,
+    /// The vertices of the logged graph.
+    Graph,
+    /// Terminal output.
+    Text,
+    /// The messages of `-json`.
+    Json,
+    /// Test results as printed for the user.
+    Shown,
+    /// `TF_LOG` lines below TRACE.
+    Logged,
+    /// `TF_LOG` lines at TRACE.
+    Traced,
+    /// A plan that lists every change outside Terraform.
+    #[strum(serialize = "all")]
+    AllDrift,
+    /// A plan that lists only the drift that reaches another change, as from 1.2.
+    #[strum(serialize = "relevant")]
+    RelevantDrift,
+    /// The graph of an apply, which holds only what changes.
+    #[strum(serialize = "changes")]
+    ApplyGraph,
+    /// The graph of a plan, which holds the whole configuration.
+    #[strum(serialize = "configuration")]
+    PlanGraph,
+    /// What the log shows depends on a release, on phases or on providers, which the text lists:
+    /// `plan apply aws`. It is only ever compared for equality.
+    #[strum(disabled)]
+    Scoped(Safe),
+}
+
+impl SourceFormat {
+    /// A name that a later release wrote stays as it is, and equals no known format.
+    pub(crate) fn from_name(aspect: Aspect, name: Safe) -> SourceFormat {
+        let is_scoped = matches!(
+            aspect,
+            Aspect::Declared | Aspect::Opened | Aspect::Overridden | Aspect::Calls
+        );
+        match name.parse() {
+            Ok(format) if !is_scoped => format,
+            _ => SourceFormat::Scoped(name),
+        }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            SourceFormat::Scoped(scope) => scope,
+            named => named.as_ref(),
+        }
+    }
+
+    pub(crate) fn is_flat(&self) -> bool {
+        matches!(
+            self,
+            SourceFormat::FlatPlan | SourceFormat::FlatApply | SourceFormat::FlatDump
+        )
+    }
+}
