@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
 use crate::limits::{LimitExceeded, SNAPSHOT_BYTES};
 use crate::mask::Custom;
@@ -26,10 +26,23 @@ const HOW_TO_CAPTURE: &str = "to capture one, run `tflogdiff record -o run.log -
 )]
 pub(crate) struct AlreadyNormalized(pub String);
 
-/// The input has no Terraform log in it.
+/// The input cannot be opened, or has no Terraform log in it.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct Unrecognized(String);
+#[error("{reason}; {HOW_TO_CAPTURE}")]
+pub(crate) struct NoUsableLog {
+    reason: String,
+}
+
+/// An error's message without the advice on how to capture a log, for a list of many files.
+pub(crate) fn reason_of(error: &anyhow::Error) -> String {
+    let parts = error
+        .chain()
+        .map(|cause| match cause.downcast_ref::<NoUsableLog>() {
+            Some(unusable) => unusable.reason.clone(),
+            None => cause.to_string(),
+        });
+    parts.collect::<Vec<_>>().join(": ")
+}
 
 /// A log as the user names it: `run.log`, `run.log@2-4`, or `-`.
 #[derive(Clone, Debug)]
@@ -103,10 +116,9 @@ impl Source {
         }
         let reader: Box<dyn Read> = match self.is_stdin() {
             true => Box::new(std::io::stdin()),
-            false => Box::new(
-                File::open(&self.path)
-                    .map_err(|error| anyhow!("cannot open {name}: {error}; {HOW_TO_CAPTURE}"))?,
-            ),
+            false => Box::new(File::open(&self.path).map_err(|error| NoUsableLog {
+                reason: format!("cannot open {name}: {error}"),
+            })?),
         };
         // Under /dev the same name means another file to the next command.
         let can_be_reread = self.path.is_file() && !self.path.starts_with("/dev");
@@ -250,7 +262,10 @@ fn load(
                 .iter()
                 .map(|damage| format!(" ({})", sentences::damage(*damage)))
                 .collect();
-            Unrecognized(format!("{error}{damage}; {HOW_TO_CAPTURE}")).into()
+            NoUsableLog {
+                reason: format!("{error}{damage}"),
+            }
+            .into()
         }
         None => error,
     });

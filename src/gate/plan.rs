@@ -13,7 +13,7 @@ use anyhow::{Result, bail};
 use tempfile::TempPath;
 
 use super::{Request, variable};
-use crate::load::{self, Unrecognized};
+use crate::load::{self, NoUsableLog};
 use crate::model::{Run, Walk};
 use crate::runner::{Invocation, Recording, Signals};
 use crate::terraform::RECORDED;
@@ -67,7 +67,7 @@ impl Planned {
         let code = self.exit_code;
         let mut log = File::open(&self.log)?;
         let run = match load::read("its log", &mut log, request.custom) {
-            Err(error) if error.is::<Unrecognized>() => {
+            Err(error) if error.is::<NoUsableLog>() => {
                 // No rule knows this output, so it goes to the job's log and not into a comment.
                 let output = request.custom.quote(&self.last_lines()?);
                 (request.tell)(&format!("the command of {name} ended with:\n{output}"));

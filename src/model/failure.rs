@@ -96,6 +96,12 @@ pub(crate) enum Fate {
 display_as_serialized!(FailureKind, Inference);
 
 impl Failure {
+    /// The instance that a provider's configuration waits for. A snapshot stores it as the summary.
+    pub(crate) fn awaited(&self) -> Option<Address> {
+        let is_late = self.inference == Some(Inference::ConfiguredTooLate);
+        is_late.then(|| Address::new(self.summary.clone()))
+    }
+
     /// Whether two runs failed in one way, wherever they did.
     pub(crate) fn reads_like(&self, other: &Failure) -> bool {
         let is_unknown = [self, other]

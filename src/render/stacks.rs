@@ -1,5 +1,7 @@
 //! Many stacks, with a line for each that differs.
 
+use itertools::{Either, Itertools};
+
 use super::amounts::{count, some_of};
 use super::junit::{self, Case};
 use super::outline::{self, Block, Outline, Tone};
@@ -21,12 +23,11 @@ pub(crate) fn render(stacks: &Stacks, format: Format) -> Result<String, Unwritab
 
 fn outline(result: &Stacks) -> Outline {
     let row = |name: &String, fails: bool, state: &str, what: String| {
-        vec![
-            if fails { "✗" } else { "·" }.to_owned(),
-            name.clone(),
-            state.to_owned(),
-            what,
-        ]
+        let mark = if fails { "✗" } else { "·" };
+        (
+            fails,
+            vec![mark.to_owned(), name.clone(), state.to_owned(), what],
+        )
     };
     let paired = result
         .stacks
@@ -47,10 +48,17 @@ fn outline(result: &Stacks) -> Outline {
         .new
         .iter()
         .map(|stack| row(&stack.name, stack.fails(), "new", line_of_new(stack)));
-    let (mut rows, passing): (Vec<_>, Vec<_>) = paired
-        .chain(missing)
-        .chain(new)
-        .partition(|row| row[0] == "✗");
+    let (mut rows, passing): (Vec<_>, Vec<_>) =
+        paired
+            .chain(missing)
+            .chain(new)
+            .partition_map(|(fails, row)| {
+                if fails {
+                    Either::Left(row)
+                } else {
+                    Either::Right(row)
+                }
+            });
     let (failing, total) = (rows.len(), result.stacks.len() + result.unpaired.len());
     rows.extend(passing);
 

@@ -144,13 +144,7 @@ impl Reader<'_> {
     }
 
     fn skip(&mut self, name: &str, error: &anyhow::Error) {
-        // How to capture a log need not be said for each.
-        let reason = self.custom.quote(
-            format!("{error:#}")
-                .split("; to capture")
-                .next()
-                .unwrap_or(""),
-        );
+        let reason = self.custom.quote(&load::reason_of(error));
         self.skipped.push(Skipped {
             file: self.custom.quote(name),
             reason,

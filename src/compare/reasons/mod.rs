@@ -12,8 +12,7 @@ use thin_vec::{ThinVec, thin_vec};
 use self::tracer::{Step, Tracer};
 use crate::model::{
     Action, Address, Aspect, Change, ChangeKind, Command, DESTROY, Explanation, FactRef, Facts,
-    Finding, Inference, KeyRef, Pair, Path, PlannedChange, Precision, Reason, ReasonKind, Role,
-    Side,
+    Finding, KeyRef, Pair, Path, PlannedChange, Precision, Reason, ReasonKind, Role, Side,
 };
 use crate::parallel::beside;
 use crate::redact::Safe;
@@ -171,20 +170,15 @@ impl<'a> Reasons<'a> {
     }
 
     fn of_late_provider(&self, finding: &Finding) -> Option<Explanation> {
-        let failure = finding
-            .change
-            .failure()
-            .filter(|failure| failure.inference == Some(Inference::ConfiguredTooLate))?;
+        let awaited = finding.change.failure()?.awaited()?;
         let side = if self.pair.bad.has_succeeded() {
             Side::Good
         } else {
             Side::Bad
         };
-        let traced =
-            self.tracer(side)
-                .explain(&Address::new(failure.summary.clone()), None, &|_| None);
+        let traced = self.tracer(side).explain(&awaited, None, &|_| None);
         Some(Explanation {
-            reasons: thin_vec![Reason::new(ReasonKind::Upstream, &failure.summary)],
+            reasons: thin_vec![Reason::new(ReasonKind::Upstream, awaited.text())],
             ..traced
         })
     }
