@@ -1,5 +1,6 @@
 //! Why each difference came about, and why each change of one run did.
 
+mod origin;
 mod sources;
 mod tracer;
 

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::origin::{Origin, PlannedChange};
 use super::sources::{Source, Sources};
 use crate::model::{
     Action, Address, Aspect, DESTROY, Explanation, FactRef, Facts, KeyRef, Link, Missing, Path,
@@ -10,7 +11,6 @@ use crate::model::{
 
 /// Only a cycle among blocks makes a longer chain than anyone would read.
 const LONGEST_CHAIN: usize = 32;
-const MOST_PATHS: usize = 3;
 const MOST_EDITS: usize = 64;
 
 pub(in crate::compare) struct Tracer<'a> {
@@ -92,85 +92,68 @@ impl<'a> Tracer<'a> {
 
     pub(in crate::compare) fn step(&self, vertex: &Address, focus: Option<&Path>) -> Step {
         let action = self.facts.action(vertex);
-        let mut reasons = self.own_reasons(vertex, action);
+        let reasons = self.own_reasons(vertex, action);
         let edits = self.edits(vertex, action, focus, &reasons);
-        let is_hidden =
-            |(_, fact): &(_, FactRef<'_>)| fact.value().is_some_and(Value::is_sensitive);
-        let (mut unknown, known): (Vec<_>, Vec<_>) = edits
-            .into_iter()
-            .partition(|(_, fact)| fact.value().is_some_and(Value::has_unknown));
-        // What a provider computes is at the top of an object, so a deeper unknown is likelier to be the configuration's.
-        let is_computed = |(path, _): &(&Path, _)| path.split_last().0.is_empty();
-        unknown.sort_by_key(is_computed);
-        let has_kind = |kind| reasons.iter().any(|reason| reason.kind == kind);
-        let is_forced = has_kind(ReasonKind::ForcesReplacement);
-        let has_own_edit = !known.iter().all(is_hidden) && (unknown.is_empty() || !is_forced);
-        let has_given_unknown = unknown
-            .first()
-            .is_some_and(|first| known.is_empty() || is_forced || !is_computed(first));
-        let is_settled = reasons.iter().any(Reason::is_flag)
-            || [ReasonKind::Tainted, ReasonKind::Drift, ReasonKind::Removed]
-                .into_iter()
-                .any(has_kind);
-        let is_triggered = has_kind(ReasonKind::Requested) && !is_settled;
-        let can_follow = action.is_some_and(|action| {
-            action.replaces() || matches!(action, Action::Update | Action::Read)
-        }) || !unknown.is_empty();
-
         let named = self.named_upstream(vertex, &reasons);
-        let is_shown =
-            named.is_some() || has_own_edit || has_given_unknown || action == Some(Action::Read);
-        let (variable, nearest) = (
-            || self.differing_variable(vertex),
-            || self.sources.nearest(vertex),
-        );
-        let next = match can_follow {
-            _ if is_settled => None,
-            _ if has_own_edit && !is_triggered => self.source_of_known(vertex, &known, &reasons),
-            true if is_shown => named.clone().or_else(nearest).or_else(variable),
-            true => variable().or_else(nearest),
-            false => None,
+        let change = PlannedChange::new(vertex, action, reasons, edits, named);
+
+        let origin = change.origin();
+        let next = match origin {
+            Origin::Stated | Origin::Nowhere => None,
+            Origin::OwnEdit => self.source_of_known(vertex, &change.known, &change.reasons),
+            Origin::Dependency => change
+                .named
+                .clone()
+                .or_else(|| self.sources.nearest(vertex))
+                .or_else(|| self.differing_variable(vertex)),
+            Origin::PerhapsDependency => self
+                .differing_variable(vertex)
+                .or_else(|| self.sources.nearest(vertex)),
         };
-        let is_root = next.is_none() && (is_settled || has_own_edit);
-        let is_blind = |aspect| {
-            can_follow && next.is_none() && !is_root && !self.facts.witnessed.contains_key(&aspect)
-        };
-        // Its own value may be computed from another that changes, as a digest or a count is.
-        let may_be_derived = has_own_edit && !is_settled
-            || has_kind(ReasonKind::Removed) && vertex.block() != vertex;
-        let missing = match (is_root, action) {
-            (true, _) if may_be_derived => named
-                .or_else(variable)
-                // All that a new object depends on is new too, which hints at nothing.
-                .or_else(|| nearest().filter(|_| has_own_edit && action != Some(Action::Create)))
-                .map(|source| Missing::Flow(source.vertex)),
-            (_, action) if action != Some(Action::Read) && is_blind(Aspect::Attribute) => {
-                Some(Missing::Values)
-            }
-            _ => is_blind(Aspect::DependsOn).then_some(Missing::Edges),
-        };
-        let are_unknown = !has_own_edit && has_given_unknown;
-        let paths = if are_unknown {
-            &unknown[..1]
+        let is_root = next.is_none() && (change.is_stated() || change.has_own_edit());
+        let missing = if is_root {
+            self.possible_source(&change)
+                .map(|source| Missing::Flow(source.vertex))
+        } else if next.is_none() && change.can_follow() {
+            self.missing_from_log(action)
         } else {
-            &known[..known.len().min(MOST_PATHS)]
+            None
         };
-        reasons.retain(|reason| reason.kind != ReasonKind::Upstream);
-        let link = Link {
-            vertex: vertex.clone(),
-            action,
-            reason: reasons.first().cloned(),
-            paths: paths.iter().map(|(path, _)| (*path).clone()).collect(),
-            are_unknown,
-            is_one_of: false,
-            rests_on_edge: next.is_some() && !is_shown,
-        };
+        let (link, reasons) = change.into_link(next.is_some());
         Step {
             link,
             reasons,
             next,
             is_root,
             missing,
+        }
+    }
+
+    /// A change that seems to begin here may still be computed from another, as a digest or a count is.
+    fn possible_source(&self, change: &PlannedChange<'_>) -> Option<Source> {
+        if !change.may_be_derived() {
+            return None;
+        }
+        let certain = change
+            .named
+            .clone()
+            .or_else(|| self.differing_variable(change.vertex));
+        // All that a new object depends on is new too, which hints at nothing.
+        if certain.is_some() || !change.has_own_edit() || change.action == Some(Action::Create) {
+            return certain;
+        }
+        self.sources.nearest(change.vertex)
+    }
+
+    /// What the log would have to show for the chain to go on.
+    fn missing_from_log(&self, action: Option<Action>) -> Option<Missing> {
+        let lacks = |aspect| !self.facts.witnessed.contains_key(&aspect);
+        if action != Some(Action::Read) && lacks(Aspect::Attribute) {
+            Some(Missing::Values)
+        } else if lacks(Aspect::DependsOn) {
+            Some(Missing::Edges)
+        } else {
+            None
         }
     }
 

@@ -1,0 +1,199 @@
+//! Where to look for the origin of one vertex's change.
+//!
+//! It takes the vertex's action, its stated reasons and its edited attributes. The first rule in
+//! [`RULES`] that holds says whether the change began here or upstream, and `tracer.rs` follows it.
+
+use super::sources::Source;
+use crate::model::{Action, Address, FactRef, Link, Path, Reason, ReasonKind, Value};
+
+const MOST_PATHS: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// The plan says why: a flag, a taint, drift or a removed block.
+    Stated,
+    /// A known value changes. It comes from upstream only if it stands there too.
+    OwnEdit,
+    /// The log shows that the change comes from something that the vertex refers to.
+    Dependency,
+    /// Only the graph suggests that.
+    PerhapsDependency,
+    /// A create or a delete follows from nothing upstream.
+    Nowhere,
+}
+
+type Rule = fn(&PlannedChange<'_>) -> bool;
+
+const RULES: [(Rule, Origin); 4] = [
+    (|change| change.is_stated(), Origin::Stated),
+    (
+        |change| change.has_own_edit() && !change.has_reason(ReasonKind::Requested),
+        Origin::OwnEdit,
+    ),
+    (
+        |change| change.can_follow() && change.shows_origin(),
+        Origin::Dependency,
+    ),
+    (|change| change.can_follow(), Origin::PerhapsDependency),
+];
+
+type EditedAttribute<'a> = (&'a Path, FactRef<'a>);
+
+pub(super) struct PlannedChange<'a> {
+    pub vertex: &'a Address,
+    pub action: Option<Action>,
+    pub reasons: Vec<Reason>,
+    pub known: Vec<EditedAttribute<'a>>,
+    /// The attributes that are `(known after apply)`, the nested ones first.
+    unknown: Vec<EditedAttribute<'a>>,
+    /// The changed vertex that the log itself names, as `replace_triggered_by` does.
+    pub named: Option<Source>,
+}
+
+impl<'a> PlannedChange<'a> {
+    pub(super) fn new(
+        vertex: &'a Address,
+        action: Option<Action>,
+        reasons: Vec<Reason>,
+        edits: Vec<EditedAttribute<'a>>,
+        named: Option<Source>,
+    ) -> Self {
+        let (mut unknown, known): (Vec<_>, Vec<_>) = edits
+            .into_iter()
+            .partition(|(_, fact)| fact.value().is_some_and(Value::has_unknown));
+        unknown.sort_by_key(may_be_computed);
+        PlannedChange {
+            vertex,
+            action,
+            reasons,
+            known,
+            unknown,
+            named,
+        }
+    }
+
+    pub(super) fn origin(&self) -> Origin {
+        let rule = RULES.iter().find(|(holds, _)| holds(self));
+        rule.map_or(Origin::Nowhere, |(_, origin)| *origin)
+    }
+
+    pub(super) fn is_stated(&self) -> bool {
+        let stated = [ReasonKind::Tainted, ReasonKind::Drift, ReasonKind::Removed];
+        self.reasons
+            .iter()
+            .any(|reason| reason.is_flag() || stated.contains(&reason.kind))
+    }
+
+    /// Whether the plan prints a new value that brings the action about.
+    pub(super) fn has_own_edit(&self) -> bool {
+        let prints_a_value = self
+            .known
+            .iter()
+            .any(|(_, fact)| !fact.value().is_some_and(Value::is_sensitive));
+        let unknown_forces =
+            !self.unknown.is_empty() && self.has_reason(ReasonKind::ForcesReplacement);
+        prints_a_value && !unknown_forces
+    }
+
+    /// Whether a change upstream can bring this action about.
+    pub(super) fn can_follow(&self) -> bool {
+        let can_follow =
+            |action: Action| action.replaces() || matches!(action, Action::Update | Action::Read);
+        self.action.is_some_and(can_follow) || !self.unknown.is_empty()
+    }
+
+    /// A known value, or the number of a block's instances, can be computed from another value.
+    pub(super) fn may_be_derived(&self) -> bool {
+        let is_dropped_instance =
+            self.has_reason(ReasonKind::Removed) && self.vertex.block() != self.vertex;
+        self.has_own_edit() && !self.is_stated() || is_dropped_instance
+    }
+
+    /// The link that a report prints for it, and its own reasons.
+    pub(super) fn into_link(mut self, has_next: bool) -> (Link, Vec<Reason>) {
+        let are_unknown = !self.has_own_edit() && self.has_configured_unknown();
+        let rests_on_edge = has_next && !self.shows_origin();
+        let shown = if are_unknown {
+            &self.unknown[..1]
+        } else {
+            &self.known[..self.known.len().min(MOST_PATHS)]
+        };
+        self.reasons
+            .retain(|reason| reason.kind != ReasonKind::Upstream);
+        let link = Link {
+            vertex: self.vertex.clone(),
+            action: self.action,
+            reason: self.reasons.first().cloned(),
+            paths: shown.iter().map(|(path, _)| (*path).clone()).collect(),
+            are_unknown,
+            is_one_of: false,
+            rests_on_edge,
+        };
+        (link, self.reasons)
+    }
+
+    fn has_reason(&self, kind: ReasonKind) -> bool {
+        self.reasons.iter().any(|reason| reason.kind == kind)
+    }
+
+    /// Whether an unknown value is one that the configuration sets, and not one that the provider computes.
+    fn has_configured_unknown(&self) -> bool {
+        self.unknown.first().is_some_and(|first| {
+            self.known.is_empty()
+                || self.has_reason(ReasonKind::ForcesReplacement)
+                || !may_be_computed(first)
+        })
+    }
+
+    fn shows_origin(&self) -> bool {
+        self.named.is_some()
+            || self.has_own_edit()
+            || self.has_configured_unknown()
+            || self.action == Some(Action::Read)
+    }
+}
+
+/// What a provider computes is at the top of an object, so a deeper unknown is likelier to be the configuration's.
+fn may_be_computed((path, _): &EditedAttribute<'_>) -> bool {
+    path.split_last().0.is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::built::path;
+    use crate::model::{Content, Fact, Walk};
+    use crate::redact::Safe;
+
+    #[test]
+    fn the_first_rule_that_holds_gives_the_origin() {
+        let fact = |value| Fact::new(Content::Value(value), Walk::Plan, None);
+        let (known, unknown) = (fact(Value::Bool(true)), fact(Value::Unknown));
+        let (vertex, size) = (Address::new(Safe::fixed("a_b.c")), path("size"));
+        for (action, reason, edit, expected) in [
+            (
+                Action::Replace,
+                Some(ReasonKind::Tainted),
+                Some(&known),
+                Origin::Stated,
+            ),
+            (Action::Update, None, Some(&known), Origin::OwnEdit),
+            (
+                Action::Replace,
+                Some(ReasonKind::Requested),
+                Some(&known),
+                Origin::Dependency,
+            ),
+            (Action::Update, None, Some(&unknown), Origin::Dependency),
+            (Action::Read, None, None, Origin::Dependency),
+            (Action::Update, None, None, Origin::PerhapsDependency),
+            (Action::Create, None, None, Origin::Nowhere),
+        ] {
+            let reasons =
+                Vec::from_iter(reason.map(|kind| Reason::new(kind, &Safe::fixed("a_b.other"))));
+            let edits = Vec::from_iter(edit.map(|fact| (&size, fact.view())));
+            let change = PlannedChange::new(&vertex, Some(action), reasons, edits, None);
+            assert_eq!(change.origin(), expected, "{action:?} {reason:?}");
+        }
+    }
+}
