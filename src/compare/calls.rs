@@ -76,22 +76,25 @@ pub(super) fn mismatches(pair: Pair<&Command>, minds_status: bool) -> Vec<Mismat
     mismatches
 }
 
-/// Snapshots of formats 1 and 2 left out a request's empty lists, so beside one they do not count.
+/// Snapshots of formats 1 and 2 left out a request's nulls and empty lists and objects, so beside one they do not count.
 fn comparable_calls(pair: Pair<&Command>) -> Pair<Cow<'_, [CallFact]>> {
     let calls = pair.map(|command| command.facts.calls.as_slice());
     if !pair.good.capture.is_before_format_3 && !pair.bad.capture.is_before_format_3 {
         return calls.map(Cow::Borrowed);
     }
-    let without_empty_lists = |call: &CallFact| CallFact {
+    let without_empty_values = |call: &CallFact| CallFact {
         parameters: call
             .parameters
             .iter()
-            .filter(|(_, value)| value.elements().is_none_or(|items| !items.is_empty()))
+            .filter(|(_, value)| {
+                !matches!(**value, Value::Null | Value::EmptyMap)
+                    && value.elements().is_none_or(|items| !items.is_empty())
+            })
             .map(|(path, value)| (path.clone(), value.clone()))
             .collect(),
         ..call.clone()
     };
-    calls.map(|calls| calls.iter().map(without_empty_lists).collect())
+    calls.map(|calls| calls.iter().map(without_empty_values).collect())
 }
 
 struct Index<'a> {

@@ -102,10 +102,6 @@ impl PathBuffer {
     pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
-
-    pub(crate) fn is_root(&self) -> bool {
-        self.0.is_empty()
-    }
 }
 
 fn is_index(segment: &str) -> bool {

@@ -251,7 +251,7 @@ fn sending(body: &str) -> String {
 }
 
 #[test]
-fn the_order_of_a_list_of_plain_values_is_behaviour_but_that_of_keys_or_objects_is_not() {
+fn the_order_of_a_list_is_behaviour_unless_it_comes_from_a_map_or_a_set() {
     assert_eq!(
         answer(
             sending(r#"{"args":["from","to"]}"#),
@@ -259,7 +259,18 @@ fn the_order_of_a_list_of_plain_values_is_behaviour_but_that_of_keys_or_objects_
         ),
         "changed at demo_thing.a: POST /v1/things: `args.(order)` changed: from, to → to, from"
     );
+    assert_eq!(
+        answer(
+            sending(r#"{"rules":[{"allow":80},{"deny":0}]}"#),
+            sending(r#"{"rules":[{"deny":0},{"allow":80}]}"#)
+        ),
+        "changed at demo_thing.a: POST /v1/things: `rules.(order)` changed: 0, 1 → 1, 0"
+    );
     for (good, bad) in [
+        (
+            r#"{"In":[{"InKey":"a","InValue":"1"},{"InKey":"b","InValue":"2"}]}"#,
+            r#"{"In":[{"InKey":"b","InValue":"2"},{"InKey":"a","InValue":"1"}]}"#,
+        ),
         (r#"{"TagKeys":["a","b"]}"#, r#"{"TagKeys":["b","a"]}"#),
         (
             r#"[{"op":"add"},{"op":"remove"}]"#,
@@ -283,6 +294,26 @@ fn an_empty_list_in_a_request_differs_from_none() {
             sending(r#"{"size":1,"groups":[]}"#)
         ),
         "changed at demo_thing.a: POST /v1/things: `groups` added: []"
+    );
+}
+
+#[test]
+fn a_null_in_a_patch_is_a_removal_and_an_empty_object_is_a_value() {
+    let (plain, nulled) = (
+        sending(r#"{"size":1}"#),
+        sending(r#"{"size":1,"owner":null}"#),
+    );
+    assert_eq!(answer(&plain, &nulled), "same");
+    assert_eq!(
+        answer(
+            plain.replace("POST", "PATCH"),
+            nulled.replace("POST", "PATCH")
+        ),
+        "changed at demo_thing.a: PATCH /v1/things: `owner` is removed by the bad run's change"
+    );
+    assert_eq!(
+        answer(&plain, sending(r#"{"size":1,"selector":{}}"#)),
+        "changed at demo_thing.a: POST /v1/things: `selector` added: {}"
     );
 }
 

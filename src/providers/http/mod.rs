@@ -2,6 +2,7 @@
 
 pub(crate) mod body;
 pub(crate) mod fields;
+pub(crate) mod values;
 pub(super) mod wire;
 
 use std::borrow::Cow;

@@ -11,8 +11,9 @@ use foldhash::{HashMap, HashSet};
 use super::memo::Unchanged;
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
-use crate::model::{Marker, Parameters, Path, Text, UNSEEN, Value};
-use crate::providers::{self, http::fields};
+use crate::model::{Marker, Parameters, Path, Raw, Text, UNSEEN, Value};
+use crate::providers;
+use crate::providers::http::fields::{self, Structure};
 use crate::redact::Safe;
 use crate::run::Call;
 use crate::terraform::Printed;
@@ -79,10 +80,10 @@ impl<'a> Requests<'a> {
             let is_marked = call.request.is_state || !marked.is_empty() && marked.contains(text);
             self.field(if is_marked { "secret" } else { name }, text, sender)
         };
-        fields::each_with_lists(
+        fields::each_with_structure(
             &call.request.text.tree(),
             &mut read,
-            &mut |name, elements| whole_list(call, name, elements, sender),
+            &mut |name, structure| structure_field(call, name, structure, sender),
             &mut |path, field| {
                 if !is_per_request(Path::borrowed(path).split_last().1) {
                     parameters.push((gatherer.masked_path(path), field.comparable(sender)));
@@ -148,26 +149,67 @@ impl Field {
     }
 }
 
-/// The value of a list as a whole, if that is behaviour: that it is empty, or its order.
-fn whole_list(call: &Call, name: &str, elements: &[&Field], sender: Sender) -> Option<Field> {
-    // Names, ids and tags come from a map or a set. So does any list with a generated value in
-    // it, for all that a log can tell: a set is sent in the order of its values' hashes.
-    let is_from_set = pattern!(r"(?i-u)(?:key|tag|name|id|arn)s?(?:\.member)?$").is_match(name);
-    if call.is_read() || is_from_set && !elements.is_empty() {
+/// The value for a structure that is behaviour: that something is empty, or the order of a list.
+fn structure_field(
+    call: &Call,
+    name: &str,
+    structure: Structure<'_, Field>,
+    sender: Sender,
+) -> Option<Field> {
+    if call.is_read() {
         return None;
     }
-    let mut values = Vec::with_capacity(elements.len());
-    for element in elements {
-        let value = element.comparable(sender);
-        if value.is_generated() || value != element.value {
-            return None;
+    // Names, ids and tags come from a map or a set. So does any list with a generated value in
+    // it, for all that a log can tell: a set is sent in the order of its values' hashes.
+    let is_from_set =
+        || pattern!(r"(?i-u)(?:key|tag|name|id|arn|filter)s?(?:\.member)?$").is_match(name);
+    let is_stable =
+        |field: &Field| !field.value.is_generated() && field.comparable(sender) == field.value;
+    let value = match structure {
+        // In a patch a null removes its field. Anywhere else it is one way to leave the field out.
+        Structure::Empty(Value::Null) if call.operation.starts_with("PATCH ") => Value::Null,
+        Structure::Empty(Value::Null) => return None,
+        Structure::Empty(Value::EmptyMap) => Value::EmptyMap,
+        Structure::Empty(_) => Value::List(Vec::new()),
+        Structure::Values(_) | Structure::Objects(..) if is_from_set() => return None,
+        Structure::Values(sent) => {
+            if !sent.iter().copied().all(is_stable) {
+                return None;
+            }
+            Value::List(
+                sent.iter()
+                    .map(|field| Value::clone(&field.value))
+                    .collect(),
+            )
         }
-        values.push(Value::clone(&value));
-    }
+        Structure::Objects(numbers, sent) => {
+            let mut fields = sent.iter().copied().flatten();
+            if may_be_map_entries(sent) || !fields.all(|(_, field)| is_stable(field)) {
+                return None;
+            }
+            let number = |number: &usize| Value::Number(Safe::number(*number).into());
+            Value::List(numbers.iter().map(number).collect())
+        }
+    };
     Some(Field {
-        value: Arc::new(Value::List(values)),
+        value: Arc::new(value),
         may_be_credential: false,
     })
+}
+
+/// Go visits a map in a random order. Its entries are sent as a key with a value, under many
+/// names (`ParameterKey`, `AttributeName`), or as the steps of a JSON patch.
+fn may_be_map_entries(objects: &[&[(Raw, Field)]]) -> bool {
+    let names = || {
+        objects
+            .iter()
+            .copied()
+            .flatten()
+            .map(|(name, _)| name.as_str())
+    };
+    let has = |wanted: &regex::Regex| names().any(|name| wanted.is_match(name));
+    has(pattern!(r"(?i-u)^op$"))
+        || has(pattern!(r"(?i-u)^\w*(?:key|name)$")) && has(pattern!(r"(?i-u)^\w*values?\b"))
 }
 
 /// Whether a part of the text could be what `random_password` makes: a random word, or one with

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::model::Marker;
-use crate::providers::http::fields::named_value;
+use crate::providers::http::values::named_value;
 use crate::text::{Tree, is_number, pattern};
 
 /// How many documents deep a string is opened.
