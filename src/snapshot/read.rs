@@ -90,12 +90,20 @@ struct VertexTable {
 struct CallTable {
     operation: String,
     #[serde(default)]
-    with: BTreeMap<String, String>,
+    with: BTreeMap<String, Parameter>,
     status: Option<u16>,
     #[serde(default)]
     partial: bool,
     #[serde(default)]
     optional: bool,
+}
+
+/// A list is one that was sent empty, or one whose order counts.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Parameter {
+    Text(String),
+    List(Vec<String>),
 }
 
 /// The heading may follow a merge marker, or insta's front matter.
@@ -312,11 +320,13 @@ impl Reader<'_> {
                 fact.with_about(about),
             ));
         }
-        let parameter = |(name, text): (String, String)| {
-            (
-                Path::spelled(self.redactor.text(&name)),
-                values::read_untyped(&text, self.redactor),
-            )
+        let parameter = |(name, parameter): (String, Parameter)| {
+            let untyped = |text: &String| values::read_untyped(text, self.redactor);
+            let value = match parameter {
+                Parameter::Text(text) => untyped(&text),
+                Parameter::List(elements) => Value::List(elements.iter().map(untyped).collect()),
+            };
+            (Path::spelled(self.redactor.text(&name)), value)
         };
         calls.extend(table.call.into_iter().map(|call| CallFact {
             scope: scope.clone(),

@@ -54,9 +54,14 @@ pub(super) fn write(value: &Value) -> String {
 
 /// A request's parameters never have a type, so they need no tag.
 pub(super) fn write_parameter(value: &Value) -> String {
-    value
-        .text()
-        .map_or_else(|| write(value), |text| string(&text.shown))
+    match (value.text(), value.elements()) {
+        (Some(text), _) => string(&text.shown),
+        (_, Some(items)) => {
+            let items: Vec<_> = items.iter().map(write_parameter).collect();
+            format!("[{}]", items.join(", "))
+        }
+        _ => write(value),
+    }
 }
 
 pub(super) fn read(value: &toml::Value, redactor: &Redactor) -> Option<Value> {

@@ -352,3 +352,19 @@ fn a_helm_value_that_only_the_provider_logs_is_compared_beside_a_generated_one()
         "{key}"
     );
 }
+
+#[test]
+fn a_snapshot_keeps_a_requests_order_and_its_empty_lists() {
+    let good = sending(r#"{"args":["from",2,true,""],"groups":[]}"#);
+    let snapshot = crate::logs::read(&good).snapshot();
+    assert_eq!(answer(&snapshot, &good), "same");
+    for bad in [
+        r#"{"args":[2,"from",true,""],"groups":[]}"#,
+        r#"{"args":["from",2,true,""]}"#,
+    ] {
+        assert!(
+            answer(&snapshot, sending(bad)).starts_with("changed"),
+            "{bad}"
+        );
+    }
+}
