@@ -1,152 +1,29 @@
 //! Endless fresh pairs, with Terraform as the oracle. `TFLOGDIFF_SEEDS=100..300` chooses which; a miss keeps its logs.
+//!
+//! The tests here plant one change in a graph of resources. `edits.rs` edits nested values, and `gate.rs` plans each kind of action.
 
+mod blocks;
 mod configuration;
+mod edits;
+mod gate;
 mod oracle;
 mod plant;
+mod seeds;
+mod trial;
 mod values;
 
-use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use fastrand::Rng;
 use serde_json::Value;
-use tflogdiff::{Format, Log};
 
 use self::configuration::{Configuration, FILES};
 use self::plant::Planted;
-use crate::common::Folder;
-use crate::installed;
+use self::trial::{Capture, RELEASES, Trial, compare, read, told};
 
-const RELEASES: &[&str] = &[
-    "1.5.7",
-    "1.7.5",
-    "1.8.5",
-    "1.9.8",
-    "1.10.0",
-    "1.11.2",
-    "1.13.5",
-    "1.15.5",
-    "tofu 1.9.1",
-    "tofu 1.11.5",
-];
 const CUTS: usize = 12;
 
 static LONG_CHAINS: AtomicU64 = AtomicU64::new(0);
-
-#[derive(Clone, Copy, Debug)]
-struct Capture {
-    /// The value of `TF_LOG`.
-    level: &'static str,
-    /// The flag that chooses the terminal's output, or `None` to keep `TF_LOG_PATH` alone.
-    terminal: Option<&'static str>,
-}
-
-impl Capture {
-    fn new(rng: &mut Rng) -> Capture {
-        let level = values::pick(rng, &["trace", "trace", "debug", "json", "off", "off"]);
-        let terminal = (level == "off" || rng.u8(..4) > 0)
-            .then(|| values::pick(rng, &["-no-color", "-no-color", "-input=false", "-json"]));
-        Capture { level, terminal }
-    }
-}
-
-struct Trial {
-    folder: Folder,
-    applies: bool,
-    state: Option<String>,
-}
-
-impl Trial {
-    fn terraform(&self, release: &str, arguments: &str) -> Command {
-        let binary = release.strip_prefix("tofu ").map_or_else(
-            || crate::terraform(release),
-            |version| installed(&format!("opentofu-{version}/bin/tofu")),
-        );
-        let mut command = Command::new(binary);
-        command
-            .args(arguments.split(' '))
-            .current_dir(self.folder.path(""))
-            .stdin(Stdio::null());
-        command
-            .env("CHECKPOINT_DISABLE", "1")
-            .env("TF_CLI_CONFIG_FILE", self.folder.path("empty.tfrc"))
-            .env_remove("TF_LOG");
-        command
-    }
-
-    fn succeed(&self, release: &str, arguments: &str) -> Vec<u8> {
-        let done = self.terraform(release, arguments).output().unwrap();
-        assert!(
-            done.status.success(),
-            "{}\n{}",
-            String::from_utf8_lossy(&done.stderr),
-            self.folder.read("main.tf")
-        );
-        done.stdout
-    }
-
-    fn set_up(&self, configuration: &Configuration) {
-        self.folder.write("main.tf", configuration.hcl());
-        self.folder
-            .write("terraform.tfstate", self.state.as_deref().unwrap_or(""));
-    }
-
-    /// Runs the job from the same state each time, and gives its log.
-    fn run(
-        &self,
-        name: &str,
-        configuration: &Configuration,
-        release: &str,
-        capture: Capture,
-    ) -> String {
-        self.set_up(configuration);
-        self.folder
-            .write(&format!("{name}.tf.txt"), configuration.hcl());
-        let (job, log) = (
-            if self.applies {
-                "apply -auto-approve"
-            } else {
-                "plan -out=saved"
-            },
-            format!("{name}.log"),
-        );
-        let mut command = self.terraform(
-            release,
-            &format!("{job} {}", capture.terminal.unwrap_or("-no-color")),
-        );
-        let file = std::fs::File::create(self.folder.path(&log)).unwrap();
-        match capture.terminal {
-            Some(_) => command.stdout(file.try_clone().unwrap()).stderr(file),
-            None => command
-                .env("TF_LOG_PATH", &log)
-                .stdout(Stdio::null())
-                .stderr(Stdio::null()),
-        };
-        command.env("TF_LOG", capture.level).status().unwrap();
-        self.folder.read(&log)
-    }
-}
-
-fn read(log: &str) -> Option<Log> {
-    Log::read("log", log.as_bytes()).ok()
-}
-
-/// Null where the logs are refused.
-fn compare(good: &str, bad: &str) -> Value {
-    let report = read(good)
-        .zip(read(bad))
-        .and_then(|(good, bad)| tflogdiff::compare(&good, &bad).ok());
-    report.map_or(Value::Null, |report| {
-        serde_json::from_str(&report.render(Format::Json)).unwrap()
-    })
-}
-
-fn told(report: &Value) -> String {
-    format!(
-        "{} at {}: {}",
-        report["verdict"], report["divergence"]["vertex"], report["divergence"]["summary"]
-    )
-}
 
 fn block_of(vertex: &Value) -> String {
     regex::Regex::new(r#"\[(?:[0-9]+|"(?:[^"\\]|\\.)*")\]"#)
@@ -232,17 +109,12 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
         Capture::new(rng),
         Configuration::new(rng),
     );
-    let mut trial = Trial {
-        folder: Folder::with(&FILES),
-        applies: rng.bool(),
-        state: None,
-    };
-    trial.folder.write("empty.tfrc", "");
-    trial.set_up(&configuration);
+    let mut trial = Trial::new(&FILES);
+    trial.applies = rng.bool();
+    trial.set_up(&configuration.hcl());
     trial.succeed(release, "get");
     if rng.u8(..5) < 3 {
-        trial.succeed(release, "apply -auto-approve");
-        trial.state = Some(trial.folder.read("terraform.tfstate"));
+        trial.apply(release);
     }
     // An edit that both runs share, so that the planted one has to be told from it.
     if rng.u8(..3) == 0 {
@@ -251,7 +123,7 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
     }
     configuration.import = (rng.u8(..5) == 0).then(|| "0a1b2c3d4e".to_owned());
 
-    let good = trial.run("good", &configuration, release, capture);
+    let good = trial.run("good", &configuration.hcl(), release, capture);
     let other_release = if trial.state.is_none() && rng.bool() {
         values::pick(rng, RELEASES)
     } else {
@@ -264,7 +136,7 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
     };
     let report = compare(
         &good,
-        &trial.run("again", &configuration, other_release, other_capture),
+        &trial.run("again", &configuration.hcl(), other_release, other_capture),
     );
     let is_same = report["verdict"] == "same" && report["bad"]["outcome"] == "succeeded";
     let rerun = Vec::from_iter((!is_same).then(|| {
@@ -281,10 +153,10 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
             break (changed, planted);
         }
     };
-    let bad = trial.run("bad", &changed, release, capture);
+    let bad = trial.run("bad", &changed.hcl(), release, capture);
     let mut change = planted_misses(&planted, &good, &bad, rng);
     if !trial.applies && !planted.fails {
-        let plan = String::from_utf8(trial.succeed(release, "show -json saved")).unwrap();
+        let plan = trial.plan_json("bad", release);
         change.extend(oracle::disagreements(
             &read(&bad).unwrap().snapshot(),
             &serde_json::from_str(&plan).unwrap(),
@@ -294,25 +166,11 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
             (report["verdict"] != "same")
                 .then(|| format!("against its own JSON it is {}", told(&report))),
         );
-        trial.folder.write("bad.json", plan);
     }
 
-    let kept = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("generated/{seed}"));
-    for miss in rerun.iter().chain(&change).take(3) {
-        println!("seed {seed}, {release}, {capture:?}: {miss}");
-        std::fs::create_dir_all(&kept).unwrap();
-        for name in [
-            "good.log",
-            "again.log",
-            "bad.log",
-            "good.tf.txt",
-            "bad.tf.txt",
-            "bad.json",
-        ] {
-            let _ = std::fs::copy(trial.folder.path(name), kept.join(name));
-        }
-    }
-    [rerun, change]
+    let misses = [rerun, change];
+    trial.report(&format!("pairs/{seed}"), &format!("{release}, {capture:?}"), &misses);
+    misses
 }
 
 #[test]
@@ -320,24 +178,18 @@ fn a_planted_root_is_found_through_a_chain_of_six() {
     for seed in 0..3 {
         let rng = &mut Rng::with_seed(seed);
         let (release, mut configuration) = (values::pick(rng, RELEASES), Configuration::chain(rng));
-        let mut trial = Trial {
-            folder: Folder::with(&FILES),
-            applies: false,
-            state: None,
-        };
-        trial.folder.write("empty.tfrc", "");
-        trial.set_up(&configuration);
+        let mut trial = Trial::new(&FILES);
+        trial.set_up(&configuration.hcl());
         trial.succeed(release, "get");
-        trial.succeed(release, "apply -auto-approve");
-        trial.state = Some(trial.folder.read("terraform.tfstate"));
+        trial.apply(release);
 
         let capture = Capture {
             level: "debug",
             terminal: Some("-no-color"),
         };
-        let good = trial.run("good", &configuration, release, capture);
+        let good = trial.run("good", &configuration.hcl(), release, capture);
         configuration.resources[0].input.edit(rng);
-        let report = compare(&good, &trial.run("bad", &configuration, release, capture));
+        let report = compare(&good, &trial.run("bad", &configuration.hcl(), release, capture));
         let [root, leaf] = [
             configuration.resources.first(),
             configuration.resources.last(),
@@ -363,38 +215,6 @@ fn a_planted_root_is_found_through_a_chain_of_six() {
 
 #[test]
 fn generated_pairs_are_right() {
-    let seeds = std::env::var("TFLOGDIFF_SEEDS").unwrap_or("0..24".to_owned());
-    let (first, end) = seeds
-        .split_once("..")
-        .map(|(first, end)| (first.parse().unwrap(), end.parse::<u64>().unwrap()))
-        .unwrap();
-    let (next, wrong) = (AtomicU64::new(first), AtomicU64::new(0));
-    let work = || {
-        for seed in std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
-            .take_while(|seed| *seed < end)
-        {
-            wrong.fetch_add(
-                try_seed(seed)
-                    .iter()
-                    .filter(|misses| !misses.is_empty())
-                    .count() as u64,
-                Ordering::Relaxed,
-            );
-        }
-    };
-    std::thread::scope(|scope| {
-        (0..std::thread::available_parallelism().unwrap().get())
-            .for_each(|_| drop(scope.spawn(work)))
-    });
-    let (pairs, wrong) = (2 * (end - first), wrong.into_inner());
-    println!(
-        "{} of {pairs} pairs are right, with {LONG_CHAINS:?} chains of four or more",
-        pairs - wrong
-    );
-    assert_eq!(
-        wrong,
-        0,
-        "the logs are under {}/generated",
-        env!("CARGO_TARGET_TMPDIR")
-    );
+    seeds::check("pairs", 0..24, try_seed);
+    println!("{LONG_CHAINS:?} chains had four or more links");
 }

@@ -82,11 +82,73 @@ impl Value {
         }
     }
 
+    /// An object with a list that is long enough for a plan to hide some of it.
+    pub fn with_list(rng: &mut Rng) -> Value {
+        let kind = rng.u8(..6);
+        let element = |rng: &mut Rng| match kind {
+            0 | 1 => Value::plain(rng),
+            2 => Value::Text(pick(rng, &["a", "b", "c"]).to_owned()),
+            3 | 4 => Value::Object(vec![
+                ("name".to_owned(), Value::plain(rng)),
+                ("port".to_owned(), Value::Number(f64::from(rng.u8(..4)))),
+                ("more".to_owned(), Value::any(rng, 2)),
+            ]),
+            _ => Value::any(rng, 1),
+        };
+        let mut list = Value::List((0..rng.usize(2..9)).map(|_| element(rng)).collect());
+        if rng.u8(..6) == 0 {
+            list = Value::Json(Box::new(list));
+        }
+        Value::Object(vec![("list".to_owned(), list), ("other".to_owned(), Value::any(rng, 1))])
+    }
+
+    /// Makes any one edit, even one that a plan's text hides or leaves out.
+    pub fn rework(&mut self, rng: &mut Rng) {
+        let is_whole = rng.u8(..12) == 0;
+        match self {
+            Value::List(items) if is_whole => items.clear(),
+            Value::Object(fields) if is_whole => fields.clear(),
+            Value::Sensitive(text) if rng.bool() => *self = Value::Text(text.clone()),
+            Value::Sensitive(text) => text.push('!'),
+            Value::Text(text) if rng.u8(..6) == 0 => *self = Value::Sensitive(text.clone()),
+            _ if rng.u8(..16) == 0 => *self = Value::Null,
+            _ if rng.u8(..24) == 0 => *self = Value::any(rng, 1),
+            Value::List(items) if !items.is_empty() => {
+                let (at, to) = (rng.usize(..items.len()), rng.usize(..items.len()));
+                match rng.u8(..6) {
+                    0 => drop(items.remove(at)),
+                    1 => {
+                        let mut new = items[at].clone();
+                        new.edit(rng);
+                        items.insert(rng.usize(..=items.len()), new);
+                    }
+                    2 => items.insert(to, items[at].clone()),
+                    3 => {
+                        let moved = items.remove(at);
+                        items.insert(to, moved);
+                    }
+                    _ => items[at].rework(rng),
+                }
+            }
+            Value::Object(fields) if !fields.is_empty() => {
+                // The first field is the likeliest, since it is where `with_list` has its list.
+                let at = if rng.bool() { 0 } else { rng.usize(..fields.len()) };
+                if rng.u8(..10) == 0 {
+                    fields.remove(at);
+                } else {
+                    fields[at].1.rework(rng);
+                }
+            }
+            Value::Json(inner) => inner.rework(rng),
+            _ => self.edit(rng),
+        }
+    }
+
     /// Changes one thing in it that a plan shows.
     pub fn edit(&mut self, rng: &mut Rng) {
         match self {
-            Value::Object(fields) if rng.u8(..6) == 0 => {
-                fields.push((format!("added{}", fields.len()), Value::Number(1.0)))
+            Value::Object(fields) if fields.is_empty() || rng.u8(..6) == 0 => {
+                fields.push((format!("added{}", rng.u16(..)), Value::Number(1.0)))
             }
             Value::Object(fields) => {
                 let at = rng.usize(..fields.len());

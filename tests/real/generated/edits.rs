@@ -1,0 +1,199 @@
+//! Edits inside lists, sets, maps and nested blocks, in every form of a plan.
+//!
+//! Each seed gives two pairs. In the first, one plan is printed by Terraform, by OpenTofu and as
+//! JSON, and all must be the same. In the second, one more value of each resource changes, and no
+//! resource may be the same. The resources are independent, and each is judged on its own.
+
+use fastrand::Rng;
+use serde_json::Value as Json;
+use tflogdiff::{Format, Log, Options, Verdict};
+
+use super::blocks::{self, Blocks};
+use super::trial::{Capture, RELEASES, Trial, read, told};
+use super::values::{Value, pick};
+use super::{oracle, seeds};
+
+#[derive(Clone)]
+enum Resource {
+    Data { name: usize, input: Value, trigger: bool },
+    Blocks(Blocks),
+}
+
+impl Resource {
+    fn address(&self) -> String {
+        match self {
+            Resource::Data { name, .. } => format!("terraform_data.r{name}"),
+            Resource::Blocks(blocks) => blocks.address(),
+        }
+    }
+
+    fn hcl(&self) -> String {
+        match self {
+            Resource::Data { name, input, trigger } => format!(
+                "resource \"terraform_data\" \"r{name}\" {{\n  input = {}\n  triggers_replace = {trigger}\n}}\n",
+                input.hcl()
+            ),
+            Resource::Blocks(blocks) => blocks.hcl(),
+        }
+    }
+
+    fn edit(&mut self, rng: &mut Rng) {
+        match self {
+            Resource::Data { input, .. } => input.rework(rng),
+            Resource::Blocks(blocks) => blocks.edit(rng),
+        }
+    }
+}
+
+fn hcl(resources: &[Resource]) -> String {
+    let mut text: String = resources.iter().map(Resource::hcl).collect();
+    if matches!(resources[0], Resource::Blocks(_)) {
+        text += &blocks::provider();
+    }
+    text
+}
+
+/// Makes resources, and the state in which they exist. A provider is slow to start, so few seeds have one.
+fn set_up(trial: &mut Trial, seed: u64, release: &str, rng: &mut Rng) -> Vec<Resource> {
+    if seed % 10 != 9 {
+        let data = |name| Resource::Data { name, input: Value::with_list(rng), trigger: false };
+        let resources: Vec<_> = (0..5).map(data).collect();
+        trial.set_up(&hcl(&resources));
+        trial.apply(release);
+        return resources;
+    }
+    let resources: Vec<_> = Blocks::one_of_each_kind(rng).into_iter().map(Resource::Blocks).collect();
+    trial.set_up(&hcl(&resources));
+    let plugins = crate::installed("terraform-provider-vault-5.9.0/plugins");
+    trial.succeed(release, &format!("init '-plugin-dir={plugins}'"));
+    trial.succeed(release, "plan -out=saved");
+    let plan = serde_json::from_str(&trial.plan_json("first", release)).unwrap();
+    trial.state = Some(blocks::state_after(&plan));
+    resources
+}
+
+/// One plan in its forms.
+struct Plan {
+    printed: String,
+    document: Json,
+    /// Its text, its JSON, and a snapshot of each.
+    forms: [(&'static str, Log); 4],
+}
+
+impl Plan {
+    fn new(trial: &Trial, name: &str, resources: &[Resource], release: &str) -> Plan {
+        let printed = trial.run(name, &hcl(resources), release, Capture::PLAIN);
+        let document = trial.plan_json(name, release);
+        let [text, json] = [&printed, &document].map(|log| read(log).unwrap());
+        let [stored_text, stored_json] = [&text, &json].map(|log| read(&log.snapshot()).unwrap());
+        Plan {
+            printed,
+            document: serde_json::from_str(&document).unwrap(),
+            forms: [("text", text), ("JSON", json), ("stored text", stored_text), ("stored JSON", stored_json)],
+        }
+    }
+
+    fn new_value(&self, address: &str) -> &Json {
+        let mut changes = self.document["resource_changes"].as_array().unwrap().iter();
+        &changes.find(|it| it["address"] == address).unwrap()["change"]["after"]
+    }
+
+    /// What the text prints for the resource.
+    fn listing(&self, address: &str) -> Option<&str> {
+        let (_, rest) = self.printed.split_once(&format!("\n  # {address} "))?;
+        Some(rest.split_once("\n    }\n")?.0)
+    }
+}
+
+/// The JSON report, or `None` if the logs are the same.
+fn difference(good: &Log, bad: &Log) -> Option<Json> {
+    let report = tflogdiff::compare(good, bad).unwrap();
+    if report.verdict() == Verdict::Same {
+        return None;
+    }
+    serde_json::from_str(&report.render(Format::Json)).ok()
+}
+
+fn false_alarms(plan: &Plan, by_other_tool: &Log) -> Vec<String> {
+    let mut misses = oracle::disagreements(&plan.forms[0].1.snapshot(), &plan.document);
+    for (name, good) in &plan.forms {
+        let own = plan.forms[..2].iter().map(|(name, log)| (*name, log));
+        for (other, bad) in own.chain([("the other tool's text", by_other_tool)]) {
+            if let Some(report) = difference(good, bad) {
+                misses.push(format!("{name} against {other} is {}", told(&report)));
+            }
+        }
+    }
+    misses
+}
+
+/// `options` hide every resource but the one at `address`, whose new value differs between the plans.
+fn unseen_changes(good: &Plan, bad: &Plan, traced: &Log, address: &str, options: &Options) -> Vec<String> {
+    let is_printed_alike = good.listing(address) == bad.listing(address);
+    let mut misses = Vec::new();
+    for (name, good) in &good.forms {
+        let mut is_changed_in_text = false;
+        let own = bad.forms[..2].iter().map(|(name, log)| (*name, log));
+        for (other, bad) in own.chain([("text with TF_LOG", traced)]) {
+            let report = options.compare(good, bad).unwrap();
+            if report.verdict() != Verdict::Same {
+                is_changed_in_text |= other == "text";
+                continue;
+            }
+            let report: Json = serde_json::from_str(&report.render(Format::Json)).unwrap();
+            let unsure = report["not_compared"].to_string();
+            // A report names two examples of each kind.
+            let is_admitted = unsure.contains(address) || unsure.contains(", ...)");
+            let holds_all = *name == "JSON" && other == "JSON";
+            if other == "text with TF_LOG" && is_changed_in_text {
+                misses.push(format!("TF_LOG hides the change at {address} from {name}"));
+            } else if holds_all || !is_printed_alike || !is_admitted {
+                misses.push(format!("{address} changed, and {name} against {other} is the same"));
+            }
+        }
+    }
+    misses
+}
+
+fn try_seed(seed: u64) -> [Vec<String>; 2] {
+    let rng = &mut Rng::with_seed(seed);
+    let (tofu, terraform): (Vec<&str>, Vec<&str>) = RELEASES.iter().partition(|it| it.starts_with("tofu"));
+    let mut releases = [pick(rng, &terraform), pick(rng, &tofu)];
+    rng.shuffle(&mut releases);
+    let [release, other_release] = releases;
+
+    let mut trial = Trial::new(&[]);
+    let mut resources = set_up(&mut trial, seed, release, rng);
+    for resource in &mut resources {
+        for _ in 0..rng.u8(1..4) {
+            resource.edit(rng);
+        }
+        if let Resource::Data { trigger, .. } = resource {
+            *trigger = rng.u8(..5) == 0;
+        }
+    }
+    let good = Plan::new(&trial, "good", &resources, release);
+    let again = trial.run("again", &hcl(&resources), other_release, Capture::PLAIN);
+    let rerun = false_alarms(&good, &read(&again).unwrap());
+
+    resources.iter_mut().for_each(|resource| resource.edit(rng));
+    let bad = Plan::new(&trial, "bad", &resources, release);
+    let capture = Capture { level: pick(rng, &["trace", "debug", "json"]), ..Capture::PLAIN };
+    let traced = read(&trial.run("traced", &hcl(&resources), release, capture)).unwrap();
+    let mut change = oracle::disagreements(&bad.forms[0].1.snapshot(), &bad.document);
+    let addresses: Vec<_> = resources.iter().map(Resource::address).collect();
+    for address in addresses.iter().filter(|it| good.new_value(it) != bad.new_value(it)) {
+        let others = addresses.iter().filter(|other| *other != address);
+        let options = others.fold(Options::default(), |options, other| options.ignore(other));
+        change.extend(unseen_changes(&good, &bad, &traced, address, &options));
+    }
+
+    let misses = [rerun, change];
+    trial.report(&format!("edits/{seed}"), &releases.join(" and "), &misses);
+    misses
+}
+
+#[test]
+fn one_edit_is_the_same_in_every_form_and_another_edit_never_is() {
+    seeds::check("pairs of edits", 0..20, try_seed);
+}

@@ -1,0 +1,91 @@
+//! Whether every value that enters or leaves a resource is among its facts, as often as it does so.
+
+use serde_json::Value;
+
+use super::facts::{Fact, SENSITIVE, UNKNOWN, hidden_count};
+use super::planned::Planned;
+
+/// A part of a value, with its path without indexes, and how many lists it is in.
+struct Part<'a> {
+    names: Vec<&'a str>,
+    lists: usize,
+    value: &'a Planned,
+}
+
+pub fn edits_without_facts(facts: &[Fact], old: &Planned, new: &Planned) -> Vec<String> {
+    let [old, new] = [old, new].map(|value| {
+        let mut parts = Vec::new();
+        collect(Part { names: Vec::new(), lists: 0, value }, &mut parts);
+        parts
+    });
+    let edits = || facts.iter().filter(|fact| !fact.is_context);
+    let mut lost = Vec::new();
+    for (verb, own, other) in [("enters", &new, &old), ("leaves", &old, &new)] {
+        let mut stated = Vec::new();
+        for fact in edits() {
+            let value = if verb == "enters" { Some(&fact.new) } else { fact.old.as_ref() };
+            stated.extend(value.into_iter().flat_map(elements).map(|value| (fact.names(), value)));
+        }
+        for part in surplus(own, other) {
+            let at = stated.iter().position(|(names, read)| *names == part.names && part.value.is_read_as(read));
+            if let Some(at) = at {
+                stated.swap_remove(at);
+                continue;
+            }
+            let is_withheld = edits().any(|fact| {
+                let withholds = |value: &Value| value == SENSITIVE || verb == "leaves" && value == UNKNOWN;
+                part.names.starts_with(&fact.names()) && elements(&fact.new).any(withholds)
+            });
+            if !(is_withheld || verb == "leaves" && gives_way(part, &old, &new)) {
+                lost.push(format!("{:?} {verb} {}", part.value, part.names.join(".")));
+            }
+        }
+    }
+    lost
+}
+
+fn collect<'a>(part: Part<'a>, parts: &mut Vec<Part<'a>>) {
+    for value in part.value.elements() {
+        collect(Part { names: part.names.clone(), lists: part.lists + 1, value }, parts);
+    }
+    if let Planned::Object(fields) = part.value.decoded() {
+        for (name, value) in fields {
+            let names = [&part.names[..], &[name]].concat();
+            collect(Part { names, lists: part.lists, value }, parts);
+        }
+    }
+    parts.push(part);
+}
+
+fn elements(read: &Value) -> impl Iterator<Item = &Value> {
+    let elements = read.as_array().map_or(std::slice::from_ref(read), Vec::as_slice);
+    elements.iter().filter(|element| hidden_count(element).is_none())
+}
+
+/// The plain values that `own` has more often than `other`. A plan's text leaves out most empty ones.
+fn surplus<'a, 'p>(own: &'a [Part<'p>], other: &[Part<'_>]) -> Vec<&'a Part<'p>> {
+    let mut surplus: Vec<_> = own
+        .iter()
+        .filter(|part| match part.value.decoded() {
+            Planned::Plain(value) | Planned::Sensitive(value) => value != "",
+            _ => false,
+        })
+        .collect();
+    for part in other {
+        if let Some(at) = surplus.iter().position(|it| it.names == part.names && it.value == part.value) {
+            surplus.swap_remove(at);
+        }
+    }
+    surplus
+}
+
+/// Whether the old part is in a value that becomes one of another type. Only the new value is then a fact.
+fn gives_way(part: &Part<'_>, old: &[Part<'_>], new: &[Part<'_>]) -> bool {
+    let mut around = old.iter().filter(|it| part.names.starts_with(&it.names));
+    around.any(|old| {
+        new.iter().any(|new| {
+            let kinds = [old.value, new.value].map(std::mem::discriminant);
+            (&old.names, old.lists) == (&new.names, new.lists) && kinds[0] != kinds[1] && *new.value != Planned::Null
+        })
+    })
+}

@@ -1,0 +1,82 @@
+//! The facts about a resource's values, as a snapshot spells them.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+pub const NULL: &str = "‹null›";
+pub const SENSITIVE: &str = "‹sensitive›";
+pub const UNKNOWN: &str = "‹unknown›";
+
+pub enum Step {
+    Name(String),
+    /// `[2]`
+    Index(usize),
+    /// `[was 2]`
+    OldIndex(usize),
+    /// `[?2]`
+    Unplaced,
+}
+
+pub struct Fact {
+    /// Its line in the snapshot.
+    pub text: String,
+    pub path: Vec<Step>,
+    pub old: Option<Value>,
+    pub new: Value,
+    /// It is about a value that stays as it is in an edited list.
+    pub is_context: bool,
+}
+
+impl Fact {
+    /// Leaves out what is about no value: a move, an import, and the mark of a list without places.
+    pub fn all_in(table: &Value) -> Vec<Fact> {
+        let fact = |(key, value): (&String, &Value)| {
+            let (aspect, path) = key.split_once(' ')?;
+            let is_about_value = !path.starts_with('(') && !path.ends_with("[?]");
+            if !is_about_value || !["attribute", "context"].contains(&aspect) {
+                return None;
+            }
+            Some(Fact {
+                text: format!("{key} = {value}"),
+                path: steps(path),
+                old: value.get("from").cloned(),
+                new: value.get("to").unwrap_or(value).clone(),
+                is_context: aspect == "context",
+            })
+        };
+        table.as_object().into_iter().flatten().filter_map(fact).collect()
+    }
+
+    /// Its path without indexes.
+    pub fn names(&self) -> Vec<&str> {
+        let names = self.path.iter().filter_map(|step| match step {
+            Step::Name(name) => Some(name.as_str()),
+            _ => None,
+        });
+        names.collect()
+    }
+}
+
+fn steps(path: &str) -> Vec<Step> {
+    static STEP: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\[("(?:[^"\\]|\\.)*")\]|\[(was |\?)?([0-9]+)\]|[^.\[]+"#).unwrap());
+    let step = |found: regex::Captures<'_>| {
+        let [quoted, prefix, index] = [1, 2, 3].map(|group| found.get(group).map(|it| it.as_str()));
+        match (quoted, prefix, index.map(|index| index.parse().unwrap())) {
+            (Some(quoted), ..) => Step::Name(serde_json::from_str(quoted).unwrap()),
+            (_, Some("?"), _) => Step::Unplaced,
+            (_, Some(_), Some(index)) => Step::OldIndex(index),
+            (_, None, Some(index)) => Step::Index(index),
+            _ => Step::Name(found[0].to_owned()),
+        }
+    };
+    STEP.captures_iter(path).map(step).collect()
+}
+
+/// How many elements it stands for, if it is a run that the text hides.
+pub fn hidden_count(element: &Value) -> Option<usize> {
+    let count = element.get("unchanged").or(element.get("unchanged_anywhere"))?;
+    Some(count.as_u64()? as usize)
+}

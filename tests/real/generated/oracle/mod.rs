@@ -1,0 +1,64 @@
+//! What `terraform show -json` says of a plan, against the snapshot of its log. It shares no code with the product.
+//!
+//! `truth.rs` checks that each fact is true at its path, and `coverage.rs` that no edit is without a fact.
+
+mod coverage;
+mod facts;
+mod planned;
+mod truth;
+
+use serde_json::Value;
+
+use self::facts::Fact;
+use self::planned::Planned;
+
+/// Every way in which the snapshot of a plan's log disagrees with the plan.
+pub fn disagreements(snapshot: &str, plan: &Value) -> Vec<String> {
+    let snapshot = serde_json::to_value(snapshot.parse::<toml::Table>().unwrap()).unwrap();
+    let (witnessed, vertices) = (
+        &snapshot["command"][0]["witnessed"],
+        &snapshot["command"][0]["plan"],
+    );
+    let mut wrong = Vec::new();
+    let changes = plan["resource_changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["mode"] == "managed");
+    for (address, change) in changes.map(|it| (it["address"].as_str().unwrap(), &it["change"])) {
+        let table = &vertices[address];
+        let (read, planned) = (
+            table["planned"].as_str().unwrap_or("no-op"),
+            action(&change["actions"]),
+        );
+        if !witnessed["planned"].is_null()
+            && read != planned
+            && !(read.contains("either") && planned.starts_with("replace"))
+        {
+            wrong.push(format!(
+                "{address} is read as {read}, and planned as {planned}"
+            ));
+        }
+        if witnessed["attribute"].is_null() || change["after"].is_null() || planned == "no-op" {
+            continue;
+        }
+        let facts = Fact::all_in(table);
+        let old = Planned::new(&change["before"], &Value::Null, &change["before_sensitive"]);
+        let new = Planned::new(&change["after"], &change["after_unknown"], &change["after_sensitive"]);
+        for fact in facts.iter().filter(|fact| !truth::holds(fact, &old, &new)) {
+            wrong.push(format!("{address} has the untrue fact {}", fact.text));
+        }
+        for lost in coverage::edits_without_facts(&facts, &old, &new) {
+            wrong.push(format!("{address} has no fact that {lost}"));
+        }
+    }
+    wrong
+}
+
+fn action(actions: &Value) -> &str {
+    match (actions[0].as_str().unwrap(), actions.get(1)) {
+        ("delete", Some(_)) => "replace",
+        ("create", Some(_)) => "replace (create first)",
+        (only, _) => only,
+    }
+}

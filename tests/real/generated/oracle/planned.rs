@@ -1,0 +1,94 @@
+//! One side of a change in a plan's JSON, with its marks put in and its strings of JSON decoded.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::facts::{NULL, SENSITIVE, UNKNOWN};
+
+#[derive(Debug, PartialEq)]
+pub enum Planned {
+    Null,
+    Unknown,
+    Sensitive(Value),
+    Plain(Value),
+    List(Vec<Planned>),
+    Object(BTreeMap<String, Planned>),
+    Encoded(Box<Planned>),
+}
+
+impl Planned {
+    pub fn new(value: &Value, unknown: &Value, sensitive: &Value) -> Planned {
+        match value {
+            _ if *unknown == true => Planned::Unknown,
+            Value::Null => Planned::Null,
+            _ if *sensitive == true => Planned::Sensitive(value.clone()),
+            Value::Array(items) => {
+                let item = |(at, item)| Planned::new(item, &unknown[at], &sensitive[at]);
+                Planned::List(items.iter().enumerate().map(item).collect())
+            }
+            Value::Object(fields) => {
+                let names = fields.keys().chain(unknown.as_object().into_iter().flat_map(|it| it.keys()));
+                let field = |name: &String| (name.clone(), Planned::new(&value[name], &unknown[name], &sensitive[name]));
+                Planned::Object(names.map(field).collect())
+            }
+            Value::String(text) if text.starts_with(['{', '[']) => match serde_json::from_str(text) {
+                Ok(inner) => Planned::Encoded(Box::new(Planned::new(&inner, &Value::Null, &Value::Null))),
+                Err(_) => Planned::Plain(value.clone()),
+            },
+            _ => Planned::Plain(value.clone()),
+        }
+    }
+
+    pub fn decoded(&self) -> &Planned {
+        match self {
+            Planned::Encoded(inner) => inner,
+            other => other,
+        }
+    }
+
+    pub fn elements(&self) -> &[Planned] {
+        match self.decoded() {
+            Planned::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn field(&self, name: &str) -> &Planned {
+        match self.decoded() {
+            Planned::Object(fields) => fields.get(name).unwrap_or(&Planned::Null),
+            _ => &Planned::Null,
+        }
+    }
+
+    pub fn is_sensitive(&self) -> bool {
+        matches!(self, Planned::Sensitive(_))
+    }
+
+    /// Whether a snapshot may spell it so. A list with elements is compared by its caller.
+    pub fn is_read_as(&self, read: &Value) -> bool {
+        match self.decoded() {
+            Planned::Null => read == NULL,
+            Planned::Unknown => read == UNKNOWN,
+            Planned::Sensitive(_) => read == SENSITIVE,
+            Planned::List(items) => items.is_empty() && read.as_array().is_some_and(Vec::is_empty),
+            Planned::Object(fields) => fields.is_empty() && read.as_object().is_some_and(|it| it.is_empty()),
+            Planned::Plain(planned) => is_same_plain(read, planned),
+            Planned::Encoded(_) => false,
+        }
+    }
+}
+
+fn is_same_plain(read: &Value, planned: &Value) -> bool {
+    match (read.get("number").unwrap_or(read), planned) {
+        // A snapshot masks what may have come from an earlier run. Comparing two logs does not.
+        (Value::String(read), _) if ["‹id›", "‹ip›", "‹time›"].iter().any(|mask| read.contains(mask)) => {
+            let planned = planned.as_str().map_or_else(|| planned.to_string(), str::to_owned);
+            read.split(['‹', '›']).step_by(2).all(|literal| planned.contains(literal.trim()))
+        }
+        (Value::String(text), Value::Number(number)) => read.is_object() && *text == number.to_string(),
+        // A plan prints a string of several lines without the space around it.
+        (Value::String(read), Value::String(planned)) if planned.contains('\n') => read.trim() == planned.trim(),
+        _ => read == planned,
+    }
+}

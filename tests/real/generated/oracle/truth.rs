@@ -1,0 +1,105 @@
+//! Whether a fact is true of the old and the new value at its path.
+
+use serde_json::Value;
+
+use super::facts::{Fact, NULL, SENSITIVE, Step, hidden_count};
+use super::planned::Planned;
+use crate::generated::blocks::SETS;
+
+/// An old value and the new one that takes its place. What is absent is null.
+type Place<'a> = (&'a Planned, &'a Planned);
+
+pub fn holds(fact: &Fact, old: &Planned, new: &Planned) -> bool {
+    let names = fact.names();
+    let in_set = SETS.contains(&names[0]);
+    let mut path = &fact.path[..];
+    let remark = names.last().filter(|name| ["(sensitivity)", "(encoding)"].contains(name));
+    if remark.is_some() {
+        path = &path[..path.len() - 1];
+    }
+    let mut places = vec![(old, new)];
+    for (depth, step) in path.iter().enumerate() {
+        let step = if in_set && depth == 1 && !matches!(step, Step::Name(_)) { &Step::Unplaced } else { step };
+        places = places.into_iter().flat_map(|place| follow(place, step)).collect();
+    }
+    // The first edited element of a list without places has no step of its own.
+    let unplaced: Vec<_> = places.iter().flat_map(|place| any_elements(*place)).collect();
+    places.into_iter().chain(unplaced).any(|(old, new)| match remark {
+        Some(&"(encoding)") => matches!(new, Planned::Encoded(_)),
+        Some(_) => old.is_sensitive() != new.is_sensitive() && new.is_sensitive() == (fact.new == "now sensitive" || fact.new["untyped"] == "now sensitive"),
+        None => holds_at(fact, (old, new), in_set && path.len() == 1),
+    })
+}
+
+fn follow<'a>((old, new): Place<'a>, step: &Step) -> Vec<Place<'a>> {
+    let (before, after) = (old.elements(), new.elements());
+    match *step {
+        Step::Name(ref name) => {
+            let mut places = vec![(old.field(name), new.field(name))];
+            places.extend(any_elements((old, new)).into_iter().flat_map(|place| follow(place, step)));
+            places
+        }
+        Step::Unplaced => any_elements((old, new)),
+        // An index is the element's in the new list. The old list may have had it anywhere, or not at all.
+        Step::Index(index) if index < after.len() => or_null(before).map(|old| (old, &after[index])).collect(),
+        Step::Index(index) | Step::OldIndex(index) => Vec::from_iter(before.get(index).map(|old| (old, &Planned::Null))),
+    }
+}
+
+fn or_null(list: &[Planned]) -> impl Iterator<Item = &Planned> {
+    list.iter().chain([&Planned::Null])
+}
+
+fn any_elements<'a>((old, new): Place<'a>) -> Vec<Place<'a>> {
+    let pairs = or_null(old.elements()).flat_map(|old| or_null(new.elements()).map(move |new| (old, new)));
+    pairs.filter(|pair| *pair != (&Planned::Null, &Planned::Null)).collect()
+}
+
+fn holds_at(fact: &Fact, (old, new): Place<'_>, is_set: bool) -> bool {
+    // Terraform hides both sides of a value if either is sensitive.
+    if fact.new == SENSITIVE {
+        return new.is_sensitive() || old.is_sensitive();
+    }
+    let is_at = |read: &Value, planned: &Planned, other: &Planned| match read.as_array() {
+        Some(elements) if !elements.is_empty() => is_list(elements, planned.elements(), other.elements(), is_set),
+        // The text prints a string that is emptied as removed, for the old provider SDK's sake.
+        _ => planned.is_read_as(read) || read == NULL && *planned == Planned::Plain("".into()),
+    };
+    let is_old_true = match &fact.old {
+        Some(read) => is_at(read, old, new) && hidden(read, old) == hidden(&fact.new, new),
+        None => !fact.is_context || is_at(&fact.new, old, new) || old == new,
+    };
+    is_old_true && is_at(&fact.new, new, old)
+}
+
+fn width(element: &Value) -> usize {
+    hidden_count(element).unwrap_or(1)
+}
+
+/// `other` is the list on the other side of the change.
+fn is_list(read: &[Value], planned: &[Planned], other: &[Planned], is_set: bool) -> bool {
+    if read.iter().map(width).sum::<usize>() != planned.len() {
+        return false;
+    }
+    let is_element = |read: &Value, planned: &Planned| {
+        planned.is_read_as(read) || read == SENSITIVE && other.iter().any(Planned::is_sensitive)
+    };
+    let has_places = !is_set && read.iter().all(|it| it.get("unchanged_anywhere").is_none());
+    let mut place = 0;
+    read.iter().all(|element| {
+        place += width(element);
+        match hidden_count(element) {
+            Some(_) => true,
+            None if has_places => is_element(element, &planned[place - 1]),
+            None => planned.iter().any(|planned| is_element(element, planned)),
+        }
+    })
+}
+
+/// The elements that a list's fact calls unchanged in their places.
+fn hidden<'a>(read: &Value, planned: &'a Planned) -> Vec<&'a Planned> {
+    let runs = read.as_array().into_iter().flatten();
+    let is_hidden = runs.flat_map(|run| std::iter::repeat_n(run.get("unchanged").is_some(), width(run)));
+    let elements = planned.elements().iter().zip(is_hidden);
+    elements.filter(|(_, is_hidden)| *is_hidden).map(|(element, _)| element).collect()
+}
