@@ -161,15 +161,19 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
     }
 }
 
-/// The destroy of `a_b.c` was lost beside the creation of `a_b.c["k"]`.
+/// The destroy of `a_b.c` was lost beside the creation of `a_b.c["k"]`, and the other way round.
 fn was_taken_for_block(old: &Command, vertex: &Address) -> bool {
-    let is_created_in_its_place = |other: &Address| {
-        other.block() == vertex && old.facts.action(other) == Some(Action::Create)
+    let swaps_with_it = |other: &Address| {
+        other.block() == vertex
+            && matches!(
+                old.facts.action(other),
+                Some(Action::Create | Action::Delete)
+            )
     };
     vertex.block() == vertex
         && vertex.kind().has_provider()
         && !old.facts.has(vertex, Aspect::Exists)
-        && old.facts.instances().any(is_created_in_its_place)
+        && old.facts.instances().any(swaps_with_it)
 }
 
 fn is_sensitive_block(key: KeyRef<'_>, value: &Value) -> bool {

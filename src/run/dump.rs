@@ -130,6 +130,7 @@ fn described(event: &Event<'_>) -> Option<String> {
             vertex,
             key,
             action,
+            ..
         } => format!("deposed {vertex} {key} {action}"),
         // With a name, the value is a command line's or is JSON that is not understood: either may be a secret.
         Event::Remark {

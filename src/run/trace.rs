@@ -427,7 +427,11 @@ impl Trace {
             vertex.references.shrink_to_fit();
             let block = vertex.block;
             // Adding `for_each` to a resource destroys the instance that has the block's own address.
-            self.vertices[block].is_parent |= block != id && !self.is_going(block);
+            // Taking it away destroys the others, and leaves one instance with that address.
+            let is_instance =
+                || self.is_going(block) || self.is_going(id) && self.vertices[block].has_object();
+            let is_parent = block != id && !is_instance();
+            self.vertices[block].is_parent |= is_parent;
         }
         self.attributes.shrink();
         self.texts.shrink_to_fit();
@@ -441,6 +445,11 @@ impl Trace {
 impl Vertex {
     pub(crate) fn has_id(&self) -> bool {
         self.old_id.or(self.new_id).is_some()
+    }
+
+    /// Whether the log says something of it that only an instance can have.
+    fn has_object(&self) -> bool {
+        self.has_id() || self.planned.is_some() || !self.applied.is_empty()
     }
 
     /// The blocks that it refers to.

@@ -523,11 +523,14 @@ fn read_action(text: &str, out: &mut Out<'_>) {
         if let Some((source, action)) =
             source.and_then(|(source, action)| Some((source, action_named(action)?)))
         {
-            out.emit(match spelling::split_deposed(vertex) {
+            let deposed =
+                spelling::split_deposed(vertex).or_else(|| spelling::split_bare_deposed(vertex));
+            out.emit(match deposed {
                 Some((vertex, key)) => Event::Deposed {
                     vertex,
                     key,
                     action,
+                    source,
                 },
                 None => Event::Planned {
                     vertex,

@@ -96,6 +96,7 @@ pub(crate) enum Event<'a> {
         vertex: &'a str,
         key: &'a str,
         action: Action,
+        source: PlanSource,
     },
     Attributes {
         vertex: &'a str,

@@ -116,6 +116,14 @@ pub(super) fn split_deposed(text: &str) -> Option<(&str, &str)> {
     Some((vertex, key.split(')').next()?))
 }
 
+/// The instance and the key in `a_b.c 00c0ffee`, which is how the apply graph lists a deposed object.
+pub(super) fn split_bare_deposed(text: &str) -> Option<(&str, &str)> {
+    let (vertex, rest) = text.split_at(find_outside_keys(text, b' ')?);
+    let key = rest.trim();
+    let is_key = key.len() == 8 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_key.then_some((vertex, key))
+}
+
 /// The block of the action that a text starts with. A plan does not print its keys.
 pub(super) fn action_block(text: &str) -> Option<String> {
     let Spelling::Vertex(address, _) = canonical(text) else {

@@ -268,3 +268,29 @@ fn errored_plans_are_the_same_failure_only_if_their_checks_say_so() {
         "same"
     );
 }
+
+#[test]
+fn taking_for_each_away_fails_for_the_create_and_the_destroy() {
+    let bad = plan_of(&[
+        ("c will be created", "+ size = 1"),
+        ("c[\"k\"] will be destroyed", "- size = 1 -> null"),
+    ])
+    .replace("a_b.c: Refreshing", "a_b.c[\"k\"]: Refreshing");
+    assert_eq!(failing_kinds(QUIET, &bad), ["create", "delete"]);
+}
+
+#[test]
+fn a_deposed_object_in_a_trace_log_leaves_its_instance_its_own_action() {
+    let records = "[DEBUG] Starting graph walk: walkPlan\n\
+                   [TRACE] vertex \"a_b.c\": starting visit (*terraform.Node)\n\
+                   [TRACE] writeChange: recorded CreateThenDelete change for a_b.c\n\
+                   [TRACE] writeChange: recorded Delete change for a_b.c deposed object 00c0ffee\n\
+                   [TRACE] vertex \"a_b.c\": visit complete\n\
+                   [TRACE] DiffTransformer: found CreateThenDelete change for a_b.c\n\
+                   [TRACE] DiffTransformer: found Delete change for a_b.c 00c0ffee\n\
+                   [INFO] backend/local: plan operation completed";
+    assert_eq!(
+        failing_kinds(QUIET, &logged("1.8.5", "plan", records)),
+        ["replace", "delete"]
+    );
+}

@@ -297,12 +297,20 @@ impl Builder {
         }
     }
 
-    pub(super) fn deposed(&mut self, line: LineNumber, name: &str, key: &str, action: Action) {
+    pub(super) fn deposed(
+        &mut self,
+        line: LineNumber,
+        name: &str,
+        key: &str,
+        action: Action,
+        source: PlanSource,
+    ) {
         let trace = &mut self.draft.trace;
         // A replacement that creates first deposes the old object, and then records its delete.
-        let is_of_replacement = trace
-            .span(Walk::Apply)
-            .is_some_and(|span| span.is_announced);
+        let is_of_replacement = source != PlanSource::Listed
+            && trace
+                .span(Walk::Apply)
+                .is_some_and(|span| span.is_announced);
         if action == Action::Nothing || is_of_replacement {
             return;
         }

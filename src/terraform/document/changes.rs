@@ -49,6 +49,7 @@ impl ChangeReader<'_> {
                 vertex,
                 key,
                 action,
+                source: PlanSource::Shown,
             });
             return Ok(block);
         }

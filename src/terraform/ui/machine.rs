@@ -89,6 +89,7 @@ impl MachineReader {
                         vertex,
                         key,
                         action,
+                        source: PlanSource::Shown,
                     });
                 } else {
                     out.emit(Event::Planned {

@@ -253,6 +253,7 @@ impl PlanReader {
                     vertex,
                     key,
                     action,
+                    source: PlanSource::Shown,
                 });
                 (Section::Changes, action)
             }

@@ -13,8 +13,16 @@ pub const SETS: &[&str] = &["allowed_policies", "vhost", "vhost_topic"];
 
 /// A type, its fixed arguments, and the argument that is made from the list `ITEMS`.
 const KINDS: [(&str, &str, &str); 5] = [
-    ("vault_token_auth_backend_role", "role_name = \"r\"", "allowed_policies = [for it in ITEMS : \"p${it[0]}-${it[1]}\"]"),
-    ("vault_identity_group", "name = \"g\"", "metadata = merge([for it in ITEMS : { \"k${it[0]}\" = \"v${it[1]}\" }]...)"),
+    (
+        "vault_token_auth_backend_role",
+        "role_name = \"r\"",
+        "allowed_policies = [for it in ITEMS : \"p${it[0]}-${it[1]}\"]",
+    ),
+    (
+        "vault_identity_group",
+        "name = \"g\"",
+        "metadata = merge([for it in ITEMS : { \"k${it[0]}\" = \"v${it[1]}\" }]...)",
+    ),
     (
         "vault_rabbitmq_secret_backend_role",
         "backend = \"b\"\nname = \"r\"",
@@ -51,7 +59,9 @@ impl Blocks {
     pub fn one_of_each_kind(rng: &mut Rng) -> Vec<Blocks> {
         let blocks = |kind| Blocks {
             kind,
-            items: (0..rng.u8(1..6)).map(|name| [2 * name, rng.u8(..3)]).collect(),
+            items: (0..rng.u8(1..6))
+                .map(|name| [2 * name, rng.u8(..3)])
+                .collect(),
         };
         (0..KINDS.len()).map(blocks).collect()
     }
@@ -64,7 +74,9 @@ impl Blocks {
     pub fn edit(&mut self, rng: &mut Rng) {
         let length = self.items.len();
         match rng.u8(..5) {
-            kind if kind == 0 || length == 0 => self.items.insert(rng.usize(..=length), [rng.u8(..12), rng.u8(..3)]),
+            kind if kind == 0 || length == 0 => self
+                .items
+                .insert(rng.usize(..=length), [rng.u8(..12), rng.u8(..3)]),
             1 => _ = self.items.remove(rng.usize(..length)),
             2 => self.items.swap(rng.usize(..length), rng.usize(..length)),
             _ => self.items[rng.usize(..length)][1] += 1,
@@ -74,7 +86,10 @@ impl Blocks {
     pub fn hcl(&self) -> String {
         let (name, fixed, made) = KINDS[self.kind];
         let made = made.replace("ITEMS", &format!("{:?}", self.items));
-        format!("resource \"{name}\" \"r{}\" {{\n{fixed}\n{made}\n}}\n", self.kind)
+        format!(
+            "resource \"{name}\" \"r{}\" {{\n{fixed}\n{made}\n}}\n",
+            self.kind
+        )
     }
 }
 
@@ -97,7 +112,9 @@ pub fn state_after(plan: &Value) -> String {
             "instances": [{"schema_version": planned["schema_version"], "attributes": attributes}],
         })
     };
-    let planned = plan["planned_values"]["root_module"]["resources"].as_array().unwrap();
+    let planned = plan["planned_values"]["root_module"]["resources"]
+        .as_array()
+        .unwrap();
     let resources: Vec<_> = planned.iter().map(resource).collect();
     json!({"version": 4, "terraform_version": "1.5.7", "serial": 1, "lineage": "x", "outputs": {}, "resources": resources}).to_string()
 }

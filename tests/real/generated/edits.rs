@@ -15,7 +15,11 @@ use super::{oracle, seeds};
 
 #[derive(Clone)]
 enum Resource {
-    Data { name: usize, input: Value, trigger: bool },
+    Data {
+        name: usize,
+        input: Value,
+        trigger: bool,
+    },
     Blocks(Blocks),
 }
 
@@ -29,7 +33,11 @@ impl Resource {
 
     fn hcl(&self) -> String {
         match self {
-            Resource::Data { name, input, trigger } => format!(
+            Resource::Data {
+                name,
+                input,
+                trigger,
+            } => format!(
                 "resource \"terraform_data\" \"r{name}\" {{\n  input = {}\n  triggers_replace = {trigger}\n}}\n",
                 input.hcl()
             ),
@@ -56,13 +64,20 @@ fn hcl(resources: &[Resource]) -> String {
 /// Makes resources, and the state in which they exist. A provider is slow to start, so few seeds have one.
 fn set_up(trial: &mut Trial, seed: u64, release: &str, rng: &mut Rng) -> Vec<Resource> {
     if seed % 10 != 9 {
-        let data = |name| Resource::Data { name, input: Value::with_list(rng), trigger: false };
+        let data = |name| Resource::Data {
+            name,
+            input: Value::with_list(rng),
+            trigger: false,
+        };
         let resources: Vec<_> = (0..5).map(data).collect();
         trial.set_up(&hcl(&resources));
         trial.apply(release);
         return resources;
     }
-    let resources: Vec<_> = Blocks::one_of_each_kind(rng).into_iter().map(Resource::Blocks).collect();
+    let resources: Vec<_> = Blocks::one_of_each_kind(rng)
+        .into_iter()
+        .map(Resource::Blocks)
+        .collect();
     trial.set_up(&hcl(&resources));
     let plugins = crate::installed("terraform-provider-vault-5.9.0/plugins");
     trial.succeed(release, &format!("init '-plugin-dir={plugins}'"));
@@ -89,7 +104,12 @@ impl Plan {
         Plan {
             printed,
             document: serde_json::from_str(&document).unwrap(),
-            forms: [("text", text), ("JSON", json), ("stored text", stored_text), ("stored JSON", stored_json)],
+            forms: [
+                ("text", text),
+                ("JSON", json),
+                ("stored text", stored_text),
+                ("stored JSON", stored_json),
+            ],
         }
     }
 
@@ -128,7 +148,13 @@ fn false_alarms(plan: &Plan, by_other_tool: &Log) -> Vec<String> {
 }
 
 /// `options` hide every resource but the one at `address`, whose new value differs between the plans.
-fn unseen_changes(good: &Plan, bad: &Plan, traced: &Log, address: &str, options: &Options) -> Vec<String> {
+fn unseen_changes(
+    good: &Plan,
+    bad: &Plan,
+    traced: &Log,
+    address: &str,
+    options: &Options,
+) -> Vec<String> {
     let is_printed_alike = good.listing(address) == bad.listing(address);
     let mut misses = Vec::new();
     for (name, good) in &good.forms {
@@ -148,7 +174,9 @@ fn unseen_changes(good: &Plan, bad: &Plan, traced: &Log, address: &str, options:
             if other == "text with TF_LOG" && is_changed_in_text {
                 misses.push(format!("TF_LOG hides the change at {address} from {name}"));
             } else if holds_all || !is_printed_alike || !is_admitted {
-                misses.push(format!("{address} changed, and {name} against {other} is the same"));
+                misses.push(format!(
+                    "{address} changed, and {name} against {other} is the same"
+                ));
             }
         }
     }
@@ -157,7 +185,8 @@ fn unseen_changes(good: &Plan, bad: &Plan, traced: &Log, address: &str, options:
 
 fn try_seed(seed: u64) -> [Vec<String>; 2] {
     let rng = &mut Rng::with_seed(seed);
-    let (tofu, terraform): (Vec<&str>, Vec<&str>) = RELEASES.iter().partition(|it| it.starts_with("tofu"));
+    let (tofu, terraform): (Vec<&str>, Vec<&str>) =
+        RELEASES.iter().partition(|it| it.starts_with("tofu"));
     let mut releases = [pick(rng, &terraform), pick(rng, &tofu)];
     rng.shuffle(&mut releases);
     let [release, other_release] = releases;
@@ -178,11 +207,17 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
 
     resources.iter_mut().for_each(|resource| resource.edit(rng));
     let bad = Plan::new(&trial, "bad", &resources, release);
-    let capture = Capture { level: pick(rng, &["trace", "debug", "json"]), ..Capture::PLAIN };
+    let capture = Capture {
+        level: pick(rng, &["trace", "debug", "json"]),
+        ..Capture::PLAIN
+    };
     let traced = read(&trial.run("traced", &hcl(&resources), release, capture)).unwrap();
     let mut change = oracle::disagreements(&bad.forms[0].1.snapshot(), &bad.document);
     let addresses: Vec<_> = resources.iter().map(Resource::address).collect();
-    for address in addresses.iter().filter(|it| good.new_value(it) != bad.new_value(it)) {
+    for address in addresses
+        .iter()
+        .filter(|it| good.new_value(it) != bad.new_value(it))
+    {
         let others = addresses.iter().filter(|other| *other != address);
         let options = others.fold(Options::default(), |options, other| options.ignore(other));
         change.extend(unseen_changes(&good, &bad, &traced, address, &options));

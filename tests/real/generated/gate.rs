@@ -11,10 +11,34 @@ const KINDS: [&str; 4] = ["create", "update", "replace", "delete"];
 
 const FORMS: [(&str, Capture); 5] = [
     ("plain", Capture::PLAIN),
-    ("coloured", Capture { level: "off", terminal: Some("-input=false") }),
-    ("with-log", Capture { level: "trace", terminal: Some("-no-color") }),
-    ("log-alone", Capture { level: "trace", terminal: None }),
-    ("messages", Capture { level: "off", terminal: Some("-json") }),
+    (
+        "coloured",
+        Capture {
+            level: "off",
+            terminal: Some("-input=false"),
+        },
+    ),
+    (
+        "with-log",
+        Capture {
+            level: "trace",
+            terminal: Some("-no-color"),
+        },
+    ),
+    (
+        "log-alone",
+        Capture {
+            level: "trace",
+            terminal: None,
+        },
+    ),
+    (
+        "messages",
+        Capture {
+            level: "off",
+            terminal: Some("-json"),
+        },
+    ),
 ];
 
 const CREATES_FIRST: &str = "triggers_replace = 2\nlifecycle {\ncreate_before_destroy = true\n}";
@@ -53,8 +77,14 @@ enum Mark {
 }
 
 fn hcl<'a>(bodies: impl Iterator<Item = Option<&'a str>>) -> String {
-    let block = |(index, body): (usize, Option<&str>)| Some(format!("resource \"terraform_data\" \"r{index}\" {{\n{}\n}}\n", body?));
-    "resource \"terraform_data\" \"kept\" {}\n".to_owned() + &bodies.enumerate().filter_map(block).collect::<String>()
+    let block = |(index, body): (usize, Option<&str>)| {
+        Some(format!(
+            "resource \"terraform_data\" \"r{index}\" {{\n{}\n}}\n",
+            body?
+        ))
+    };
+    "resource \"terraform_data\" \"kept\" {}\n".to_owned()
+        + &bodies.enumerate().filter_map(block).collect::<String>()
 }
 
 fn marked(state: &str, marks: &[Mark]) -> String {
@@ -77,10 +107,18 @@ fn marked(state: &str, marks: &[Mark]) -> String {
 }
 
 fn has_action(plan: &Value, kind: &str) -> bool {
-    plan["resource_changes"].as_array().unwrap().iter().any(|entry| {
-        let actions = entry["change"]["actions"].as_array().unwrap();
-        if actions.len() == 2 { kind == "replace" } else { actions[0] == kind }
-    })
+    plan["resource_changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .any(|entry| {
+            let actions = entry["change"]["actions"].as_array().unwrap();
+            if actions.len() == 2 {
+                kind == "replace"
+            } else {
+                actions[0] == kind
+            }
+        })
 }
 
 fn try_seed(seed: u64) -> [Vec<String>; 1] {
@@ -89,7 +127,10 @@ fn try_seed(seed: u64) -> [Vec<String>; 1] {
     // Every fate comes in turn, and with few others, so that they seldom stand in for its actions.
     let mut fates = vec![FATES[seed as usize % FATES.len()]];
     fates.extend((0..rng.u8(..3)).map(|_| FATES[rng.usize(..FATES.len())]));
-    let [before, after] = [hcl(fates.iter().map(|it| it.0)), hcl(fates.iter().map(|it| it.1))];
+    let [before, after] = [
+        hcl(fates.iter().map(|it| it.0)),
+        hcl(fates.iter().map(|it| it.1)),
+    ];
 
     let mut trial = Trial::new(&[]);
     trial.set_up(&before);
@@ -101,15 +142,22 @@ fn try_seed(seed: u64) -> [Vec<String>; 1] {
 
     let mut logs = Vec::new();
     for (name, capture) in FORMS {
-        logs.push((format!("{name}.log"), trial.run(name, &after, release, capture)));
+        logs.push((
+            format!("{name}.log"),
+            trial.run(name, &after, release, capture),
+        ));
     }
     let document = trial.plan_json("plan", release);
     let plan: Value = serde_json::from_str(&document).unwrap();
     logs.push(("plan.json".to_owned(), document));
 
     // One run that names all the absent kinds passes only if each would.
-    let (present, absent): (Vec<_>, Vec<_>) = KINDS.into_iter().partition(|kind| has_action(&plan, kind));
-    let mut expected: Vec<_> = present.into_iter().map(|kind| (kind.to_owned(), 1)).collect();
+    let (present, absent): (Vec<_>, Vec<_>) =
+        KINDS.into_iter().partition(|kind| has_action(&plan, kind));
+    let mut expected: Vec<_> = present
+        .into_iter()
+        .map(|kind| (kind.to_owned(), 1))
+        .collect();
     if !absent.is_empty() {
         expected.push((absent.join(","), 0));
     }
@@ -119,7 +167,10 @@ fn try_seed(seed: u64) -> [Vec<String>; 1] {
         trial.folder.write(&stored, read(&log).unwrap().snapshot());
         for file in [name, stored] {
             for (kinds, wanted) in &expected {
-                let code = trial.folder.run(&format!("empty.log {file} --fail-on {kinds}")).code;
+                let code = trial
+                    .folder
+                    .run(&format!("empty.log {file} --fail-on {kinds}"))
+                    .code;
                 if code != *wanted {
                     misses.push(format!("{file} with --fail-on {kinds} exits {code}"));
                 }
@@ -127,7 +178,11 @@ fn try_seed(seed: u64) -> [Vec<String>; 1] {
         }
     }
     let misses = [misses];
-    trial.report(&format!("gate/{seed}"), &format!("{release}, empty plan as {empty_form}"), &misses);
+    trial.report(
+        &format!("gate/{seed}"),
+        &format!("{release}, empty plan as {empty_form}"),
+        &misses,
+    );
     misses
 }
 

@@ -169,7 +169,11 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
     }
 
     let misses = [rerun, change];
-    trial.report(&format!("pairs/{seed}"), &format!("{release}, {capture:?}"), &misses);
+    trial.report(
+        &format!("pairs/{seed}"),
+        &format!("{release}, {capture:?}"),
+        &misses,
+    );
     misses
 }
 
@@ -189,7 +193,10 @@ fn a_planted_root_is_found_through_a_chain_of_six() {
         };
         let good = trial.run("good", &configuration.hcl(), release, capture);
         configuration.resources[0].input.edit(rng);
-        let report = compare(&good, &trial.run("bad", &configuration.hcl(), release, capture));
+        let report = compare(
+            &good,
+            &trial.run("bad", &configuration.hcl(), release, capture),
+        );
         let [root, leaf] = [
             configuration.resources.first(),
             configuration.resources.last(),

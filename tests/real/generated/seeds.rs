@@ -4,7 +4,11 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// `try_seed` gives the misses of each of its cases, and `noun` says what those are. `TFLOGDIFF_SEEDS` overrides `default`.
-pub fn check<const CASES: usize>(noun: &str, default: Range<u64>, try_seed: fn(u64) -> [Vec<String>; CASES]) {
+pub fn check<const CASES: usize>(
+    noun: &str,
+    default: Range<u64>,
+    try_seed: fn(u64) -> [Vec<String>; CASES],
+) {
     let seeds = std::env::var("TFLOGDIFF_SEEDS").map_or(default, |seeds| {
         let (first, end) = seeds.split_once("..").unwrap();
         first.parse().unwrap()..end.parse().unwrap()
@@ -13,7 +17,9 @@ pub fn check<const CASES: usize>(noun: &str, default: Range<u64>, try_seed: fn(u
     let work = || {
         let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for seed in taken.take_while(|seed| seeds.contains(seed)) {
-            let missed = try_seed(seed).into_iter().filter(|misses| !misses.is_empty());
+            let missed = try_seed(seed)
+                .into_iter()
+                .filter(|misses| !misses.is_empty());
             wrong.fetch_add(missed.count() as u64, Ordering::Relaxed);
         }
     };
@@ -24,5 +30,10 @@ pub fn check<const CASES: usize>(noun: &str, default: Range<u64>, try_seed: fn(u
     });
     let (cases, wrong) = (CASES as u64 * (seeds.end - seeds.start), wrong.into_inner());
     println!("{} of {cases} {noun} are right", cases - wrong);
-    assert_eq!(wrong, 0, "the logs are under {}/generated", env!("CARGO_TARGET_TMPDIR"));
+    assert_eq!(
+        wrong,
+        0,
+        "the logs are under {}/generated",
+        env!("CARGO_TARGET_TMPDIR")
+    );
 }

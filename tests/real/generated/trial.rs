@@ -33,7 +33,10 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub const PLAIN: Capture = Capture { level: "off", terminal: Some("-no-color") };
+    pub const PLAIN: Capture = Capture {
+        level: "off",
+        terminal: Some("-no-color"),
+    };
 
     pub fn new(rng: &mut Rng) -> Capture {
         let level = values::pick(rng, &["trace", "trace", "debug", "json", "off", "off"]);
@@ -53,7 +56,11 @@ impl Trial {
     pub fn new(files: &[(&str, &str)]) -> Trial {
         let folder = Folder::with(files);
         folder.write("empty.tfrc", "");
-        Trial { folder, applies: false, state: None }
+        Trial {
+            folder,
+            applies: false,
+            state: None,
+        }
     }
 
     fn terraform(&self, release: &str, arguments: &str) -> Command {
@@ -141,7 +148,9 @@ impl Trial {
         if misses.is_empty() && std::env::var_os("TFLOGDIFF_KEEP_LOGS").is_none() {
             return;
         }
-        let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join("generated").join(name);
+        let kept = Path::new(env!("CARGO_TARGET_TMPDIR"))
+            .join("generated")
+            .join(name);
         std::fs::create_dir_all(&kept).unwrap();
         for entry in std::fs::read_dir(self.folder.path("")).unwrap().flatten() {
             if entry.path().is_file() {

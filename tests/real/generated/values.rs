@@ -99,7 +99,10 @@ impl Value {
         if rng.u8(..6) == 0 {
             list = Value::Json(Box::new(list));
         }
-        Value::Object(vec![("list".to_owned(), list), ("other".to_owned(), Value::any(rng, 1))])
+        Value::Object(vec![
+            ("list".to_owned(), list),
+            ("other".to_owned(), Value::any(rng, 1)),
+        ])
     }
 
     /// Makes any one edit, even one that a plan's text hides or leaves out.
@@ -132,7 +135,11 @@ impl Value {
             }
             Value::Object(fields) if !fields.is_empty() => {
                 // The first field is the likeliest, since it is where `with_list` has its list.
-                let at = if rng.bool() { 0 } else { rng.usize(..fields.len()) };
+                let at = if rng.bool() {
+                    0
+                } else {
+                    rng.usize(..fields.len())
+                };
                 if rng.u8(..10) == 0 {
                     fields.remove(at);
                 } else {

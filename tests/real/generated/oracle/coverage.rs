@@ -15,7 +15,14 @@ struct Part<'a> {
 pub fn edits_without_facts(facts: &[Fact], old: &Planned, new: &Planned) -> Vec<String> {
     let [old, new] = [old, new].map(|value| {
         let mut parts = Vec::new();
-        collect(Part { names: Vec::new(), lists: 0, value }, &mut parts);
+        collect(
+            Part {
+                names: Vec::new(),
+                lists: 0,
+                value,
+            },
+            &mut parts,
+        );
         parts
     });
     let edits = || facts.iter().filter(|fact| !fact.is_context);
@@ -23,17 +30,29 @@ pub fn edits_without_facts(facts: &[Fact], old: &Planned, new: &Planned) -> Vec<
     for (verb, own, other) in [("enters", &new, &old), ("leaves", &old, &new)] {
         let mut stated = Vec::new();
         for fact in edits() {
-            let value = if verb == "enters" { Some(&fact.new) } else { fact.old.as_ref() };
-            stated.extend(value.into_iter().flat_map(elements).map(|value| (fact.names(), value)));
+            let value = if verb == "enters" {
+                Some(&fact.new)
+            } else {
+                fact.old.as_ref()
+            };
+            stated.extend(
+                value
+                    .into_iter()
+                    .flat_map(elements)
+                    .map(|value| (fact.names(), value)),
+            );
         }
         for part in surplus(own, other) {
-            let at = stated.iter().position(|(names, read)| *names == part.names && part.value.is_read_as(read));
+            let at = stated
+                .iter()
+                .position(|(names, read)| *names == part.names && part.value.is_read_as(read));
             if let Some(at) = at {
                 stated.swap_remove(at);
                 continue;
             }
             let is_withheld = edits().any(|fact| {
-                let withholds = |value: &Value| value == SENSITIVE || verb == "leaves" && value == UNKNOWN;
+                let withholds =
+                    |value: &Value| value == SENSITIVE || verb == "leaves" && value == UNKNOWN;
                 part.names.starts_with(&fact.names()) && elements(&fact.new).any(withholds)
             });
             if !(is_withheld || verb == "leaves" && gives_way(part, &old, &new)) {
@@ -46,20 +65,38 @@ pub fn edits_without_facts(facts: &[Fact], old: &Planned, new: &Planned) -> Vec<
 
 fn collect<'a>(part: Part<'a>, parts: &mut Vec<Part<'a>>) {
     for value in part.value.elements() {
-        collect(Part { names: part.names.clone(), lists: part.lists + 1, value }, parts);
+        collect(
+            Part {
+                names: part.names.clone(),
+                lists: part.lists + 1,
+                value,
+            },
+            parts,
+        );
     }
     if let Planned::Object(fields) = part.value.decoded() {
         for (name, value) in fields {
             let names = [&part.names[..], &[name]].concat();
-            collect(Part { names, lists: part.lists, value }, parts);
+            collect(
+                Part {
+                    names,
+                    lists: part.lists,
+                    value,
+                },
+                parts,
+            );
         }
     }
     parts.push(part);
 }
 
 fn elements(read: &Value) -> impl Iterator<Item = &Value> {
-    let elements = read.as_array().map_or(std::slice::from_ref(read), Vec::as_slice);
-    elements.iter().filter(|element| hidden_count(element).is_none())
+    let elements = read
+        .as_array()
+        .map_or(std::slice::from_ref(read), Vec::as_slice);
+    elements
+        .iter()
+        .filter(|element| hidden_count(element).is_none())
 }
 
 /// The plain values that `own` has more often than `other`. A plan's text leaves out most empty ones.
@@ -72,7 +109,10 @@ fn surplus<'a, 'p>(own: &'a [Part<'p>], other: &[Part<'_>]) -> Vec<&'a Part<'p>>
         })
         .collect();
     for part in other {
-        if let Some(at) = surplus.iter().position(|it| it.names == part.names && it.value == part.value) {
+        if let Some(at) = surplus
+            .iter()
+            .position(|it| it.names == part.names && it.value == part.value)
+        {
             surplus.swap_remove(at);
         }
     }
@@ -85,7 +125,9 @@ fn gives_way(part: &Part<'_>, old: &[Part<'_>], new: &[Part<'_>]) -> bool {
     around.any(|old| {
         new.iter().any(|new| {
             let kinds = [old.value, new.value].map(std::mem::discriminant);
-            (&old.names, old.lists) == (&new.names, new.lists) && kinds[0] != kinds[1] && *new.value != Planned::Null
+            (&old.names, old.lists) == (&new.names, new.lists)
+                && kinds[0] != kinds[1]
+                && *new.value != Planned::Null
         })
     })
 }

@@ -46,7 +46,12 @@ impl Fact {
                 is_context: aspect == "context",
             })
         };
-        table.as_object().into_iter().flatten().filter_map(fact).collect()
+        table
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter_map(fact)
+            .collect()
     }
 
     /// Its path without indexes.
@@ -60,8 +65,9 @@ impl Fact {
 }
 
 fn steps(path: &str) -> Vec<Step> {
-    static STEP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"\[("(?:[^"\\]|\\.)*")\]|\[(was |\?)?([0-9]+)\]|[^.\[]+"#).unwrap());
+    static STEP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\[("(?:[^"\\]|\\.)*")\]|\[(was |\?)?([0-9]+)\]|[^.\[]+"#).unwrap()
+    });
     let step = |found: regex::Captures<'_>| {
         let [quoted, prefix, index] = [1, 2, 3].map(|group| found.get(group).map(|it| it.as_str()));
         match (quoted, prefix, index.map(|index| index.parse().unwrap())) {
@@ -77,6 +83,8 @@ fn steps(path: &str) -> Vec<Step> {
 
 /// How many elements it stands for, if it is a run that the text hides.
 pub fn hidden_count(element: &Value) -> Option<usize> {
-    let count = element.get("unchanged").or(element.get("unchanged_anywhere"))?;
+    let count = element
+        .get("unchanged")
+        .or(element.get("unchanged_anywhere"))?;
     Some(count.as_u64()? as usize)
 }

@@ -44,7 +44,11 @@ pub fn disagreements(snapshot: &str, plan: &Value) -> Vec<String> {
         }
         let facts = Fact::all_in(table);
         let old = Planned::new(&change["before"], &Value::Null, &change["before_sensitive"]);
-        let new = Planned::new(&change["after"], &change["after_unknown"], &change["after_sensitive"]);
+        let new = Planned::new(
+            &change["after"],
+            &change["after_unknown"],
+            &change["after_sensitive"],
+        );
         for fact in facts.iter().filter(|fact| !truth::holds(fact, &old, &new)) {
             wrong.push(format!("{address} has the untrue fact {}", fact.text));
         }

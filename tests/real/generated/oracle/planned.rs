@@ -28,12 +28,22 @@ impl Planned {
                 Planned::List(items.iter().enumerate().map(item).collect())
             }
             Value::Object(fields) => {
-                let names = fields.keys().chain(unknown.as_object().into_iter().flat_map(|it| it.keys()));
-                let field = |name: &String| (name.clone(), Planned::new(&value[name], &unknown[name], &sensitive[name]));
+                let names = fields
+                    .keys()
+                    .chain(unknown.as_object().into_iter().flat_map(|it| it.keys()));
+                let field = |name: &String| {
+                    (
+                        name.clone(),
+                        Planned::new(&value[name], &unknown[name], &sensitive[name]),
+                    )
+                };
                 Planned::Object(names.map(field).collect())
             }
-            Value::String(text) if text.starts_with(['{', '[']) => match serde_json::from_str(text) {
-                Ok(inner) => Planned::Encoded(Box::new(Planned::new(&inner, &Value::Null, &Value::Null))),
+            Value::String(text) if text.starts_with(['{', '[']) => match serde_json::from_str(text)
+            {
+                Ok(inner) => {
+                    Planned::Encoded(Box::new(Planned::new(&inner, &Value::Null, &Value::Null)))
+                }
                 Err(_) => Planned::Plain(value.clone()),
             },
             _ => Planned::Plain(value.clone()),
@@ -72,7 +82,9 @@ impl Planned {
             Planned::Unknown => read == UNKNOWN,
             Planned::Sensitive(_) => read == SENSITIVE,
             Planned::List(items) => items.is_empty() && read.as_array().is_some_and(Vec::is_empty),
-            Planned::Object(fields) => fields.is_empty() && read.as_object().is_some_and(|it| it.is_empty()),
+            Planned::Object(fields) => {
+                fields.is_empty() && read.as_object().is_some_and(|it| it.is_empty())
+            }
             Planned::Plain(planned) => is_same_plain(read, planned),
             Planned::Encoded(_) => false,
         }
@@ -82,13 +94,25 @@ impl Planned {
 fn is_same_plain(read: &Value, planned: &Value) -> bool {
     match (read.get("number").unwrap_or(read), planned) {
         // A snapshot masks what may have come from an earlier run. Comparing two logs does not.
-        (Value::String(read), _) if ["‹id›", "‹ip›", "‹time›"].iter().any(|mask| read.contains(mask)) => {
-            let planned = planned.as_str().map_or_else(|| planned.to_string(), str::to_owned);
-            read.split(['‹', '›']).step_by(2).all(|literal| planned.contains(literal.trim()))
+        (Value::String(read), _)
+            if ["‹id›", "‹ip›", "‹time›"]
+                .iter()
+                .any(|mask| read.contains(mask)) =>
+        {
+            let planned = planned
+                .as_str()
+                .map_or_else(|| planned.to_string(), str::to_owned);
+            read.split(['‹', '›'])
+                .step_by(2)
+                .all(|literal| planned.contains(literal.trim()))
         }
-        (Value::String(text), Value::Number(number)) => read.is_object() && *text == number.to_string(),
+        (Value::String(text), Value::Number(number)) => {
+            read.is_object() && *text == number.to_string()
+        }
         // A plan prints a string of several lines without the space around it.
-        (Value::String(read), Value::String(planned)) if planned.contains('\n') => read.trim() == planned.trim(),
+        (Value::String(read), Value::String(planned)) if planned.contains('\n') => {
+            read.trim() == planned.trim()
+        }
         _ => read == planned,
     }
 }

@@ -13,22 +13,41 @@ pub fn holds(fact: &Fact, old: &Planned, new: &Planned) -> bool {
     let names = fact.names();
     let in_set = SETS.contains(&names[0]);
     let mut path = &fact.path[..];
-    let remark = names.last().filter(|name| ["(sensitivity)", "(encoding)"].contains(name));
+    let remark = names
+        .last()
+        .filter(|name| ["(sensitivity)", "(encoding)"].contains(name));
     if remark.is_some() {
         path = &path[..path.len() - 1];
     }
     let mut places = vec![(old, new)];
     for (depth, step) in path.iter().enumerate() {
-        let step = if in_set && depth == 1 && !matches!(step, Step::Name(_)) { &Step::Unplaced } else { step };
-        places = places.into_iter().flat_map(|place| follow(place, step)).collect();
+        let step = if in_set && depth == 1 && !matches!(step, Step::Name(_)) {
+            &Step::Unplaced
+        } else {
+            step
+        };
+        places = places
+            .into_iter()
+            .flat_map(|place| follow(place, step))
+            .collect();
     }
     // The first edited element of a list without places has no step of its own.
-    let unplaced: Vec<_> = places.iter().flat_map(|place| any_elements(*place)).collect();
-    places.into_iter().chain(unplaced).any(|(old, new)| match remark {
-        Some(&"(encoding)") => matches!(new, Planned::Encoded(_)),
-        Some(_) => old.is_sensitive() != new.is_sensitive() && new.is_sensitive() == (fact.new == "now sensitive" || fact.new["untyped"] == "now sensitive"),
-        None => holds_at(fact, (old, new), in_set && path.len() == 1),
-    })
+    let unplaced: Vec<_> = places
+        .iter()
+        .flat_map(|place| any_elements(*place))
+        .collect();
+    places
+        .into_iter()
+        .chain(unplaced)
+        .any(|(old, new)| match remark {
+            Some(&"(encoding)") => matches!(new, Planned::Encoded(_)),
+            Some(_) => {
+                old.is_sensitive() != new.is_sensitive()
+                    && new.is_sensitive()
+                        == (fact.new == "now sensitive" || fact.new["untyped"] == "now sensitive")
+            }
+            None => holds_at(fact, (old, new), in_set && path.len() == 1),
+        })
 }
 
 fn follow<'a>((old, new): Place<'a>, step: &Step) -> Vec<Place<'a>> {
@@ -36,13 +55,21 @@ fn follow<'a>((old, new): Place<'a>, step: &Step) -> Vec<Place<'a>> {
     match *step {
         Step::Name(ref name) => {
             let mut places = vec![(old.field(name), new.field(name))];
-            places.extend(any_elements((old, new)).into_iter().flat_map(|place| follow(place, step)));
+            places.extend(
+                any_elements((old, new))
+                    .into_iter()
+                    .flat_map(|place| follow(place, step)),
+            );
             places
         }
         Step::Unplaced => any_elements((old, new)),
         // An index is the element's in the new list. The old list may have had it anywhere, or not at all.
-        Step::Index(index) if index < after.len() => or_null(before).map(|old| (old, &after[index])).collect(),
-        Step::Index(index) | Step::OldIndex(index) => Vec::from_iter(before.get(index).map(|old| (old, &Planned::Null))),
+        Step::Index(index) if index < after.len() => {
+            or_null(before).map(|old| (old, &after[index])).collect()
+        }
+        Step::Index(index) | Step::OldIndex(index) => {
+            Vec::from_iter(before.get(index).map(|old| (old, &Planned::Null)))
+        }
     }
 }
 
@@ -51,8 +78,11 @@ fn or_null(list: &[Planned]) -> impl Iterator<Item = &Planned> {
 }
 
 fn any_elements<'a>((old, new): Place<'a>) -> Vec<Place<'a>> {
-    let pairs = or_null(old.elements()).flat_map(|old| or_null(new.elements()).map(move |new| (old, new)));
-    pairs.filter(|pair| *pair != (&Planned::Null, &Planned::Null)).collect()
+    let pairs =
+        or_null(old.elements()).flat_map(|old| or_null(new.elements()).map(move |new| (old, new)));
+    pairs
+        .filter(|pair| *pair != (&Planned::Null, &Planned::Null))
+        .collect()
 }
 
 fn holds_at(fact: &Fact, (old, new): Place<'_>, is_set: bool) -> bool {
@@ -61,7 +91,9 @@ fn holds_at(fact: &Fact, (old, new): Place<'_>, is_set: bool) -> bool {
         return new.is_sensitive() || old.is_sensitive();
     }
     let is_at = |read: &Value, planned: &Planned, other: &Planned| match read.as_array() {
-        Some(elements) if !elements.is_empty() => is_list(elements, planned.elements(), other.elements(), is_set),
+        Some(elements) if !elements.is_empty() => {
+            is_list(elements, planned.elements(), other.elements(), is_set)
+        }
         // The text prints a string that is emptied as removed, for the old provider SDK's sake.
         _ => planned.is_read_as(read) || read == NULL && *planned == Planned::Plain("".into()),
     };
@@ -99,7 +131,11 @@ fn is_list(read: &[Value], planned: &[Planned], other: &[Planned], is_set: bool)
 /// The elements that a list's fact calls unchanged in their places.
 fn hidden<'a>(read: &Value, planned: &'a Planned) -> Vec<&'a Planned> {
     let runs = read.as_array().into_iter().flatten();
-    let is_hidden = runs.flat_map(|run| std::iter::repeat_n(run.get("unchanged").is_some(), width(run)));
+    let is_hidden =
+        runs.flat_map(|run| std::iter::repeat_n(run.get("unchanged").is_some(), width(run)));
     let elements = planned.elements().iter().zip(is_hidden);
-    elements.filter(|(_, is_hidden)| *is_hidden).map(|(element, _)| element).collect()
+    elements
+        .filter(|(_, is_hidden)| *is_hidden)
+        .map(|(element, _)| element)
+        .collect()
 }
