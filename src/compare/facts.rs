@@ -8,7 +8,8 @@ use std::cell::OnceCell;
 use super::open_values::{OpenPaths, is_covered, is_open, open_paths, parts};
 use super::{lists, values};
 use crate::model::{
-    Aspect, Command, FactRef, Items, KeyRef, Marker, Pair, Precision, Side, SourceFormat, Value,
+    Aspect, Command, FactRef, Items, KeyRef, Marker, Pair, Path, Precision, Side, SourceFormat,
+    Value,
 };
 
 pub(super) struct Difference<'a> {
@@ -88,6 +89,8 @@ const EXCUSES: &[fn(&Lone<'_>) -> bool] = &[
     is_empty_across_releases,
     is_unset_in_json,
     is_write_only,
+    is_null_in_json,
+    is_mark_of_pairing,
     is_encoding_without_types,
 ];
 
@@ -109,6 +112,25 @@ fn is_unset_in_json(lone: &Lone<'_>) -> bool {
         && lone.owner.is_plan_json()
         && !lone.other.is_plan_json()
         && values::is_nothing(lone.fact)
+        && lone.key.path().is_some_and(Path::may_be_in_block)
+        && lone.fact.value() != Some(&Value::EmptyMap)
+}
+
+/// The text prints a member of a typed object that becomes null just as one that is removed.
+fn is_null_in_json(lone: &Lone<'_>) -> bool {
+    is_nulled(lone.key)
+        && (lone.owner.is_plan_json() && !lone.other.is_plan_json()
+            || lone.owner.versions.differs_from(&lone.other.versions))
+}
+
+/// It says how the list was printed, and nothing of what is in it.
+fn is_mark_of_pairing(lone: &Lone<'_>) -> bool {
+    lone.fact.value() == Some(&Value::PAIRED_BY_RELEASE)
+}
+
+pub(super) fn is_nulled(key: KeyRef<'_>) -> bool {
+    key.path()
+        .is_some_and(|path| path.as_str().ends_with(Marker::Nulled.name()))
 }
 
 /// The text prints every write-only attribute, and the JSON holds null for each.

@@ -4,11 +4,14 @@
 //! among the hidden ones, so the same edit is `rule[2].port` in one and `rule.port` in the other.
 //! What both still show is the net effect: the values that leave the list, and those that enter it.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
 use super::facts::{Difference, is_across_forms, precision};
 use crate::model::{
-    Address, Aspect, Command, FactRef, Items, KeyRef, Pair, Path, Precision, Side, Subject, Value,
+    Address, Aspect, Command, FactRef, Items, KeyRef, Marker, Pair, Path, Precision, Side, Subject,
+    Value,
 };
 
 /// Longer rows of unmatched values are only tried in their order.
@@ -137,6 +140,13 @@ pub(super) fn without_renumbered<'a>(
     pair_by_name(differences, &mut numbering)
 }
 
+/// Whether the two sides can pair the old elements of one list with its new ones in different ways.
+pub(super) fn may_pair_differently(pair: Pair<&Command>) -> bool {
+    let Pair { good, bad } = pair.map(|command| &command.versions);
+    let [by_good, by_bad] = [good, bad].map(|it| it.tool.as_deref() == Some("opentofu"));
+    is_across_forms(pair) || good.core_differs_from(bad) || by_good != by_bad
+}
+
 /// For each side, the part of its net effect on the list that the other side's lacks.
 fn surplus<'a>(
     pair: Pair<&Command>,
@@ -144,7 +154,24 @@ fn surplus<'a>(
     key: KeyRef<'_>,
     list: &Path,
 ) -> Pair<Edit<'a>> {
-    let nets = items.map(|items| Edit::of(&items.within(key.vertex, key.aspect, list)).net());
+    let facts = items.map(|items| items.within(key.vertex, key.aspect, list));
+    let hidden_fields = facts.as_ref().map(|facts| paired_with_secrets(facts));
+    let nets = facts.map(|mut facts| {
+        facts.retain(|(path, _)| {
+            let (parent, name) = path.split_last();
+            let field = if name == Marker::Sensitivity.name() {
+                Path::borrowed(parent).without_indexes()
+            } else {
+                path.without_indexes()
+            };
+            let mut unshared = hidden_fields.good.symmetric_difference(&hidden_fields.bad);
+            // Which values become null or JSON depends on how the elements are paired.
+            name != Marker::Nulled.name()
+                && name != Marker::Encoding.name()
+                && !unshared.any(|hidden| Path::borrowed(&field).is_within(&Path::borrowed(hidden)))
+        });
+        Edit::of(&facts).net()
+    });
     let agrees = |left: &Value, right: &Value| {
         left.agrees(right, precision(pair, key.aspect).max(Precision::Untyped))
     };
@@ -154,6 +181,15 @@ fn surplus<'a>(
             old: own.old.without(&other.old, agrees),
             new: own.new.without(&other.new, agrees),
         })
+}
+
+/// The fields in which a secret is paired with another value, which hides that value too.
+fn paired_with_secrets(facts: &[(&Path, FactRef<'_>)]) -> BTreeSet<String> {
+    let paths = facts.iter().map(|(path, _)| path.split_last());
+    let changed = paths.filter(|(_, name)| *name == Marker::Sensitivity.name());
+    changed
+        .map(|(parent, _)| Path::borrowed(parent).without_indexes())
+        .collect()
 }
 
 /// Makes one difference of two neighbours that are one field under two numberings.
@@ -229,8 +265,14 @@ impl<'a> Numbering<'a, '_> {
             subject: mark,
             ..key
         };
-        let is_unplaced = self.items.map(|items| items.get(mark).is_some());
-        if is_unplaced.good != is_unplaced.bad {
+        let marks = self
+            .items
+            .map(|items| items.get(mark).and_then(FactRef::value));
+        let is_unplaced =
+            marks.map(|mark| mark.is_some_and(|mark| *mark != Value::PAIRED_BY_RELEASE));
+        if is_unplaced.good != is_unplaced.bad
+            || marks.good.or(marks.bad).is_some() && may_pair_differently(self.pair)
+        {
             return true;
         }
         if !is_across_forms(self.pair) {

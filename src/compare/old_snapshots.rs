@@ -154,7 +154,8 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
                 // So was a block with a sensitive value in it, and an uncertain value may have been empty.
                 || is_sensitive_block(key, value)
                 || *value == Value::Uncertain
-                || [Marker::Sensitivity.name(), Marker::Encoding.name(), "(imported)"].contains(&name)
+                || [Marker::Sensitivity.name(), Marker::Encoding.name(), Marker::Nulled.name(), "(imported)"].contains(&name)
+ || key.path().is_some_and(Path::is_former)
                 || name == "(moved from)" && old.is_plan_json() && action.is_none()
         }
         _ => false,
@@ -311,7 +312,14 @@ fn is_same_edit(
     let kept = new.facts.items.within(Some(vertex), aspect.context(), list);
     let was_stored = |(path, fact): &&(&Path, FactRef<'_>)| {
         let name = path.split_last().1;
-        ![Marker::Sensitivity.name(), Marker::Encoding.name()].contains(&name) && !fact.varies()
+        ![
+            Marker::Sensitivity.name(),
+            Marker::Encoding.name(),
+            Marker::Nulled.name(),
+        ]
+        .contains(&name)
+            && !path.is_former()
+            && !fact.varies()
     };
     let [edits, kept, stored] = [&edits[..], &kept, stored]
         .map(|facts| owned(facts.iter().filter(was_stored), old.capture.is_flat));

@@ -4,10 +4,12 @@
 
 use std::collections::BTreeMap;
 
+use super::facts::{is_across_forms, is_nulled};
 use super::levelling::with_earlier_values;
+use super::lists::may_pair_differently;
 use super::values;
 use crate::model::{
-    Address, BlindSpot, Command, Equality, Fact, Items, Pair, Path, Precision, Unsure,
+    Address, BlindSpot, Command, Equality, Fact, FactRef, Items, Pair, Path, Precision, Unsure,
     UnsureValues, Value,
 };
 
@@ -44,7 +46,8 @@ fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>,
     let items = items.as_ref().map(|items| items.as_ref());
     // A large plan repeats a few values, and mostly none of them is in doubt.
     let has_doubtful = |items: &Items| items.statements().iter().any(may_be_unsure);
-    if !items.both().into_iter().any(has_doubtful) {
+    let is_across_forms = is_across_forms(pair);
+    if !is_across_forms && !items.both().into_iter().any(has_doubtful) {
         return;
     }
     for (key, facts) in Items::joined(items).filter(|(key, _)| key.aspect.is_compared_by_key()) {
@@ -53,7 +56,12 @@ fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>,
             .and_then(Path::unplaced_list)
             .filter(|_| key.aspect.is_context())
         {
-            add(Unsure::Position, key.vertex, Some(&list));
+            let is_unplaced = |fact: FactRef<'_>| fact.value() != Some(&Value::PAIRED_BY_RELEASE);
+            if facts.both().into_iter().flatten().any(is_unplaced) || may_pair_differently(pair) {
+                add(Unsure::Position, key.vertex, Some(&list));
+            }
+        } else if is_across_forms && is_nulled(key) && facts.good.and(facts.bad).is_none() {
+            add(Unsure::Nulled, key.vertex, key.path());
         } else if let Some((good, bad)) = facts.good.zip(facts.bad)
             && let [Equality::Unsure(reason), _] | [Equality::Equal, Equality::Unsure(reason)] =
                 values::compare(pair, key, Pair { good, bad })

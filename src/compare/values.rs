@@ -108,6 +108,7 @@ fn as_printed(value: &Value) -> Value {
             return text.clone();
         }
         let is_space = |c: char| c.is_whitespace() || CARRIAGE_RETURN.contains(c);
+        // The digest is of the text with that space, so it cannot be kept.
         Text::from(text.shown.part(|text| text.trim_matches(is_space)))
     };
     match value {

@@ -25,6 +25,8 @@ pub(crate) enum Unsure {
     Varies,
     /// The text of a plan does not say which element of a list it is in.
     Position,
+    /// The JSON of a plan sets it to null, and the text may print that as a removal.
+    Nulled,
     /// The paths end in one name, in folders that may each be that run's checkout.
     Folder,
 }

@@ -60,6 +60,11 @@ impl<'a> ListEdit<'a> {
         ];
         // Only a set hides its elements without their places, and a set has no order.
         if self.has_places() && other.has_places() {
+            // An uncertain element may be one that stays, so it cannot be counted as entering or leaving.
+            let lists = [self.old, self.new, other.old, other.new];
+            if lists.iter().any(|list| list.contains(&Value::Uncertain)) {
+                answers.clear();
+            }
             answers.push(compare_by_place(self.new, other.new, precision));
             answers.push(compare_by_place(self.old, other.old, precision));
             answers.push(Equality::of(

@@ -15,6 +15,9 @@ pub(crate) enum Marker {
     /// Its parent becomes sensitive, or stops being so.
     #[strum(serialize = "(sensitivity)")]
     Sensitivity,
+    /// Its parent is set to null, and keeps its key.
+    #[strum(serialize = "(key)")]
+    Nulled,
     /// The host of an API call. Some providers do not log it.
     #[strum(serialize = "(host)")]
     Host,

@@ -8,6 +8,7 @@ use super::Raw;
 use crate::redact::Safe;
 
 const UNPLACED_MARK: &str = "[?]";
+const FORMER: &str = "[was]";
 
 /// Kept as its one unambiguous spelling. `T` is [`Raw`] until it is redacted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,6 +39,11 @@ impl Path<Raw> {
     /// An element that a change takes out, where another element has that index afterwards.
     pub(crate) fn old_index(&self, index: usize) -> Self {
         self.followed_by(["[was ", &ecow::eco_format!("{index}"), "]"])
+    }
+
+    /// The old value, where one of another type takes its place. The paths of their parts could collide.
+    pub(crate) fn former(&self) -> Self {
+        self.followed_by([FORMER])
     }
 
     /// The edited elements of a list whose text does not say where they are, counted from 1.
@@ -170,6 +176,24 @@ impl<T: AsRef<str>> Path<T> {
             && self
                 .boundaries()
                 .any(|start| self.as_str()[start..].starts_with("[]"))
+    }
+
+    /// Whether it goes through [`Path::former`].
+    pub(crate) fn is_former(&self) -> bool {
+        self.boundaries()
+            .any(|start| self.as_str()[start..].starts_with(FORMER))
+    }
+
+    /// Whether it can be an attribute of a resource or of a nested block, as `size` or `rule[0].port` can.
+    pub(crate) fn may_be_in_block(&self) -> bool {
+        let text = self.as_str();
+        let segments = self
+            .boundaries()
+            .tuple_windows()
+            .map(|(start, end)| &text[start..end]);
+        segments
+            .enumerate()
+            .all(|(depth, segment)| is_index(segment) == (depth % 2 == 1))
     }
 
     /// Whether it leads through an element of the list at `parent`.

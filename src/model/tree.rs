@@ -99,6 +99,18 @@ impl Node {
         }
     }
 
+    /// Whether a plan's text has left some of it out, because it printed only an edit to it.
+    pub(crate) fn is_partial(&self) -> bool {
+        match &self.shape {
+            Shape::Leaf(Value::Unprinted { .. }) => true,
+            Shape::Leaf(Value::Sensitive(_)) => self.is_edited || !self.is_sensitive,
+            Shape::Leaf(_) => false,
+            Shape::Json(inner) => inner.is_partial(),
+            Shape::List(elements) => elements.iter().any(Node::is_partial),
+            Shape::Object(members) => members.iter().any(|(_, member)| member.is_partial()),
+        }
+    }
+
     /// Whether a change leaves `old` just as it was.
     pub(crate) fn is_unchanged_from(&self, old: &Node) -> bool {
         if self.is_edited || self.is_sensitive != old.is_sensitive {

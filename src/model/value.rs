@@ -47,6 +47,12 @@ pub(crate) enum Precision {
 }
 
 impl<T: AsRef<str>> Value<T> {
+    /// The mark of a list whose elements have their places, but are paired as one release prints them.
+    pub(crate) const PAIRED_BY_RELEASE: Self = Value::Unprinted {
+        count: 0,
+        is_placed: true,
+    };
+
     pub(crate) fn map<U>(&self, convert: &impl Fn(&T) -> U) -> Value<U> {
         match self {
             Value::Null => Value::Null,

@@ -17,7 +17,7 @@ use crate::model::{
 use crate::parallel::beside;
 use crate::providers::{self, http::body};
 use crate::redact::{Safe, Secrets};
-use crate::terraform::{WORKSPACE, knowledge};
+use crate::terraform::{Mark, WORKSPACE, knowledge};
 
 pub(super) fn commands(
     mut traces: TraceList,
@@ -130,7 +130,10 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
     let command = Command {
         is_helper: knowledge::is_helper(&trace.name),
         versions: Versions {
-            tool: trace.tool.map(Safe::fixed),
+            tool: trace
+                .tool
+                .or(trace.has(Mark::PlannedByOpenTofu).then_some("opentofu"))
+                .map(Safe::fixed),
             core: trace.version.as_deref().map(quote),
             providers: trace
                 .providers

@@ -85,7 +85,6 @@ impl Edits {
         if old.forces_replacement || new.forces_replacement {
             self.forcing.push(path.clone());
         }
-        let is_null = |node: &Node| matches!(node.shape, Shape::Leaf(Value::Null));
         if is_null(new) {
             return self.whole(path, old, Fate::Removed);
         }
@@ -93,7 +92,9 @@ impl Edits {
             return self.whole(path, new, Fate::Added);
         }
         if old.is_sensitive || new.is_sensitive {
-            self.sensitivity(&path, old, new);
+            if old.is_sensitive != new.is_sensitive {
+                self.sensitivity(&path, new.is_sensitive, new.line);
+            }
             return self.push(path, Some(old.hidden()), After::Set(new.hidden()), new.line);
         }
         match (&old.shape, &new.shape) {
@@ -119,8 +120,14 @@ impl Edits {
             }
             self.numbered_elements(&path, before, after);
         } else {
-            // It gives way to a value of another type, or to an unknown one.
-            self.unchanged(path.clone(), old);
+            if matches!(new.shape, Shape::Leaf(Value::Unknown)) {
+                self.unchanged(path.clone(), old);
+            } else {
+                // It gives way to a value of another type. Only the new one's path can force a replacement.
+                let known = self.forcing.len();
+                self.whole(path.former(), old, Fate::Removed);
+                self.forcing.truncate(known);
+            }
             return self.whole(path, new, Fate::Added);
         }
         // What has become empty is not the same as what has been removed.
@@ -136,9 +143,24 @@ impl Edits {
             .collect();
         for (name, new) in after {
             let old = old.remove(name.as_str());
-            if new.unprinted_count().is_none() {
-                self.between(path.child(name), old, Some(new));
+            if new.unprinted_count().is_some() {
+                continue;
             }
+            let path = path.child(name);
+            // The old provider SDK turns an unset secret into "", and the text does not print that.
+            let is_zeroed = old.is_none()
+                && !before.is_empty()
+                && is_empty_secret(new)
+                && path.may_be_in_block();
+            if is_zeroed {
+                self.push(path, None, After::Set(Value::String(Raw::new())), new.line);
+                continue;
+            }
+            if is_null(new) && old.is_some_and(|old| !is_null(old)) && !path.may_be_in_block() {
+                let kept = After::Set(Value::Untyped("kept, with null".into()));
+                self.push(path.child(Marker::Nulled.name()), None, kept, new.line);
+            }
+            self.between(path, old, Some(new));
         }
         for (name, node) in before {
             if old.contains_key(name.as_str()) && node.unprinted_count().is_none() {
@@ -149,12 +171,15 @@ impl Edits {
 
     /// The elements share one path, and are gathered into one old and one new list later.
     fn plain_elements(&mut self, path: &Path<Raw>, before: &[Node], after: &[Node]) {
-        if have_same_layout(before, after) {
-            let mut pairs = before.iter().zip(after);
-            if let Some((old, new)) = pairs.find(|(old, new)| old.is_sensitive != new.is_sensitive)
-            {
-                self.sensitivity(path, old, new);
-            }
+        // Releases pair the elements in different ways, but agree on how many of each kind there are.
+        let [old, new] =
+            [before, after].map(|list| list.iter().filter(|it| it.is_sensitive).count());
+        let (secrets, others) = (
+            new.cmp(&old),
+            (after.len() - new).cmp(&(before.len() - old)),
+        );
+        if secrets.is_ne() && secrets == others.reverse() {
+            self.sensitivity(path, secrets.is_gt(), after.first().map_or(0, |it| it.line));
         }
         for element in aligned_by_content(before, after) {
             match element {
@@ -193,11 +218,29 @@ impl Edits {
             };
             self.push(path.unplaced_mark(), Some(hidden), After::Kept, line);
         }
-        let elements = if is_by_place {
+        let elements: Vec<_> = if is_by_place {
             before.iter().zip_longest(after).collect()
         } else {
             aligned_by_content(before, after)
         };
+        // What is hidden of an element is known only to equal that of the one it was printed with.
+        let is_misaligned = |element: &Aligned<'_>| {
+            let (old, new) = element.clone().left_and_right();
+            let is_as_printed = is_by_place && old.map(|it| it.line) == new.map(|it| it.line);
+            let is_partial = |node: &Node| node.unprinted_count().is_none() && node.is_partial();
+            !is_as_printed && old.into_iter().chain(new).any(is_partial)
+        };
+        if unplaced.is_none()
+            && let Some(first) = after.first()
+            && elements.iter().any(is_misaligned)
+        {
+            self.push(
+                path.unplaced_mark(),
+                Some(Value::PAIRED_BY_RELEASE),
+                After::Kept,
+                first.line,
+            );
+        }
 
         let was_in_edited_list = std::mem::replace(&mut self.is_in_edited_list, true);
         let (mut old_index, mut new_index, mut ordinal) = (0, 0, 0);
@@ -278,8 +321,11 @@ impl Edits {
     }
 
     fn leaf(&mut self, path: Path<Raw>, node: &Node, fate: Fate) {
-        let Some(value) = node.leaf() else {
-            return;
+        let value = match node.leaf() {
+            // The text hides this one only because it is paired with a secret. The JSON shows it.
+            Some(Value::Sensitive(_)) if !node.is_sensitive => Value::Uncertain,
+            Some(value) => value,
+            None => return,
         };
         if node.forces_replacement {
             self.forcing.push(path.clone());
@@ -295,20 +341,18 @@ impl Edits {
         }
     }
 
-    fn sensitivity(&mut self, path: &Path<Raw>, old: &Node, new: &Node) {
-        if old.is_sensitive != new.is_sensitive {
-            let change = if new.is_sensitive {
-                "now sensitive"
-            } else {
-                "no longer sensitive"
-            };
-            self.push(
-                path.child(Marker::Sensitivity.name()),
-                None,
-                After::Set(Value::Untyped(change.into())),
-                new.line,
-            );
-        }
+    fn sensitivity(&mut self, path: &Path<Raw>, is_sensitive: bool, line: LineNumber) {
+        let change = if is_sensitive {
+            "now sensitive"
+        } else {
+            "no longer sensitive"
+        };
+        self.push(
+            path.child(Marker::Sensitivity.name()),
+            None,
+            After::Set(Value::Untyped(change.into())),
+            line,
+        );
     }
 
     fn push(&mut self, path: Path<Raw>, before: Option<Printed>, after: After, line: LineNumber) {
@@ -319,6 +363,14 @@ impl Edits {
             line,
         });
     }
+}
+
+fn is_null(node: &Node) -> bool {
+    matches!(node.shape, Shape::Leaf(Value::Null))
+}
+
+fn is_empty_secret(node: &Node) -> bool {
+    node.is_sensitive && matches!(&node.shape, Shape::Leaf(Value::String(text)) if text.is_empty())
 }
 
 /// Whether an element has no path of its own. An empty block has one.

@@ -177,6 +177,8 @@ pub(crate) enum Mark {
     InitBegan,
     InitDone,
     PlanBegan,
+    /// The plan's heading names OpenTofu, which prints an edited list in its own way.
+    PlannedByOpenTofu,
     PlanShown,
     /// The plan failed, and Terraform has listed what it had planned by then, if anything.
     PartialPlan,

@@ -95,6 +95,10 @@ fn unsure(reason: Unsure, values: &UnsureValues) -> (String, String) {
             "list position",
             "a plan's text does not say where an edited block is among the others",
         ),
+        Unsure::Nulled => (
+            "key",
+            "a plan's text may not say whether it is removed or set to null",
+        ),
         Unsure::Folder => (
             "path",
             "their folders differ, but may be each run's own checkout",

@@ -186,6 +186,9 @@ impl UiReader {
             self.unknown.reach(*mark, text, out);
             self.plan.begin(start, *mark);
             out.emit(Event::Mark(*mark));
+            if *mark == Mark::PlanBegan && start.starts_with("OpenTofu") {
+                out.emit(Event::Mark(Mark::PlannedByOpenTofu));
+            }
             if let Some(totals) = read_totals(text) {
                 let phase = if *mark == Mark::PlanShown {
                     Walk::Plan

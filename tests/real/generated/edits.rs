@@ -147,6 +147,22 @@ fn false_alarms(plan: &Plan, by_other_tool: &Log) -> Vec<String> {
     misses
 }
 
+fn without_nulls(value: &Json) -> Json {
+    match value {
+        Json::Array(items) => items.iter().map(without_nulls).collect(),
+        Json::Object(fields) => {
+            let set = fields.iter().filter(|(_, value)| !value.is_null());
+            set.map(|(name, value)| (name.clone(), without_nulls(value)))
+                .collect()
+        }
+        Json::String(text) if text.starts_with(['{', '[']) => serde_json::from_str(text)
+            .map_or(value.clone(), |inner| {
+                without_nulls(&inner).to_string().into()
+            }),
+        _ => value.clone(),
+    }
+}
+
 /// `options` hide every resource but the one at `address`, whose new value differs between the plans.
 fn unseen_changes(
     good: &Plan,
@@ -156,6 +172,9 @@ fn unseen_changes(
     options: &Options,
 ) -> Vec<String> {
     let is_printed_alike = good.listing(address) == bad.listing(address);
+    // The text prints a member of a typed object that becomes null as removed, and only the JSON tells them apart.
+    let is_about_null =
+        without_nulls(good.new_value(address)) == without_nulls(bad.new_value(address));
     let mut misses = Vec::new();
     for (name, good) in &good.forms {
         let mut is_changed_in_text = false;
@@ -171,9 +190,11 @@ fn unseen_changes(
             // A report names two examples of each kind.
             let is_admitted = unsure.contains(address) || unsure.contains(", ...)");
             let holds_all = *name == "JSON" && other == "JSON";
+            let is_across_forms = name.contains("JSON") != other.contains("JSON");
+            let is_hidden = is_printed_alike || is_about_null && is_across_forms;
             if other == "text with TF_LOG" && is_changed_in_text {
                 misses.push(format!("TF_LOG hides the change at {address} from {name}"));
-            } else if holds_all || !is_printed_alike || !is_admitted {
+            } else if holds_all || !is_hidden || !is_admitted {
                 misses.push(format!(
                     "{address} changed, and {name} against {other} is the same"
                 ));

@@ -1,14 +1,15 @@
 //! Whether every value that enters or leaves a resource is among its facts, as often as it does so.
 
+use std::cmp::Reverse;
+
 use serde_json::Value;
 
-use super::facts::{Fact, SENSITIVE, UNKNOWN, hidden_count};
+use super::facts::{Fact, SENSITIVE, UNCERTAIN, UNKNOWN, hidden_count};
 use super::planned::Planned;
 
-/// A part of a value, with its path without indexes, and how many lists it is in.
+/// A part of a value, with its path without indexes.
 struct Part<'a> {
     names: Vec<&'a str>,
-    lists: usize,
     value: &'a Planned,
 }
 
@@ -18,7 +19,6 @@ pub fn edits_without_facts(facts: &[Fact], old: &Planned, new: &Planned) -> Vec<
         collect(
             Part {
                 names: Vec::new(),
-                lists: 0,
                 value,
             },
             &mut parts,
@@ -42,20 +42,40 @@ pub fn edits_without_facts(facts: &[Fact], old: &Planned, new: &Planned) -> Vec<
                     .map(|value| (fact.names(), value)),
             );
         }
+        // A mask can stand for several values, so each value first tries those with the most of their own text.
+        stated.sort_by_key(|(_, read)| {
+            let text = read.get("number").unwrap_or(read).as_str().unwrap_or("");
+            (
+                text.contains('‹'),
+                Reverse(
+                    text.split(['‹', '›'])
+                        .step_by(2)
+                        .map(str::len)
+                        .sum::<usize>(),
+                ),
+            )
+        });
         for part in surplus(own, other) {
             let at = stated
                 .iter()
                 .position(|(names, read)| *names == part.names && part.value.is_read_as(read));
             if let Some(at) = at {
-                stated.swap_remove(at);
+                stated.remove(at);
                 continue;
             }
             let is_withheld = edits().any(|fact| {
-                let withholds =
-                    |value: &Value| value == SENSITIVE || verb == "leaves" && value == UNKNOWN;
-                part.names.starts_with(&fact.names()) && elements(&fact.new).any(withholds)
+                let withholds = |value: &Value| {
+                    value == SENSITIVE || value == UNCERTAIN || verb == "leaves" && value == UNKNOWN
+                };
+                part.names.starts_with(&fact.names())
+                    && fact
+                        .old
+                        .iter()
+                        .chain([&fact.new])
+                        .flat_map(elements)
+                        .any(withholds)
             });
-            if !(is_withheld || verb == "leaves" && gives_way(part, &old, &new)) {
+            if !is_withheld {
                 lost.push(format!("{:?} {verb} {}", part.value, part.names.join(".")));
             }
         }
@@ -68,7 +88,6 @@ fn collect<'a>(part: Part<'a>, parts: &mut Vec<Part<'a>>) {
         collect(
             Part {
                 names: part.names.clone(),
-                lists: part.lists + 1,
                 value,
             },
             parts,
@@ -77,14 +96,7 @@ fn collect<'a>(part: Part<'a>, parts: &mut Vec<Part<'a>>) {
     if let Planned::Object(fields) = part.value.decoded() {
         for (name, value) in fields {
             let names = [&part.names[..], &[name]].concat();
-            collect(
-                Part {
-                    names,
-                    lists: part.lists,
-                    value,
-                },
-                parts,
-            );
+            collect(Part { names, value }, parts);
         }
     }
     parts.push(part);
@@ -117,17 +129,4 @@ fn surplus<'a, 'p>(own: &'a [Part<'p>], other: &[Part<'_>]) -> Vec<&'a Part<'p>>
         }
     }
     surplus
-}
-
-/// Whether the old part is in a value that becomes one of another type. Only the new value is then a fact.
-fn gives_way(part: &Part<'_>, old: &[Part<'_>], new: &[Part<'_>]) -> bool {
-    let mut around = old.iter().filter(|it| part.names.starts_with(&it.names));
-    around.any(|old| {
-        new.iter().any(|new| {
-            let kinds = [old.value, new.value].map(std::mem::discriminant);
-            (&old.names, old.lists) == (&new.names, new.lists)
-                && kinds[0] != kinds[1]
-                && *new.value != Planned::Null
-        })
-    })
 }

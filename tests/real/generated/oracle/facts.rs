@@ -7,6 +7,7 @@ use serde_json::Value;
 
 pub const NULL: &str = "‹null›";
 pub const SENSITIVE: &str = "‹sensitive›";
+pub const UNCERTAIN: &str = "‹uncertain›";
 pub const UNKNOWN: &str = "‹unknown›";
 
 pub enum Step {
@@ -15,6 +16,8 @@ pub enum Step {
     Index(usize),
     /// `[was 2]`
     OldIndex(usize),
+    /// `[was]`
+    Former,
     /// `[?2]`
     Unplaced,
 }
@@ -66,7 +69,7 @@ impl Fact {
 
 fn steps(path: &str) -> Vec<Step> {
     static STEP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\[("(?:[^"\\]|\\.)*")\]|\[(was |\?)?([0-9]+)\]|[^.\[]+"#).unwrap()
+        Regex::new(r#"\[("(?:[^"\\]|\\.)*")\]|\[(was |\?)?([0-9]+)\]|\[was\]|[^.\[]+"#).unwrap()
     });
     let step = |found: regex::Captures<'_>| {
         let [quoted, prefix, index] = [1, 2, 3].map(|group| found.get(group).map(|it| it.as_str()));
@@ -75,6 +78,7 @@ fn steps(path: &str) -> Vec<Step> {
             (_, Some("?"), _) => Step::Unplaced,
             (_, Some(_), Some(index)) => Step::OldIndex(index),
             (_, None, Some(index)) => Step::Index(index),
+            _ if &found[0] == "[was]" => Step::Former,
             _ => Step::Name(found[0].to_owned()),
         }
     };

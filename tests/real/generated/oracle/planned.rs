@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::facts::{NULL, SENSITIVE, UNKNOWN};
+use super::facts::{NULL, SENSITIVE, UNCERTAIN, UNKNOWN};
 
 #[derive(Debug, PartialEq)]
 pub enum Planned {
@@ -78,7 +78,8 @@ impl Planned {
     /// Whether a snapshot may spell it so. A list with elements is compared by its caller.
     pub fn is_read_as(&self, read: &Value) -> bool {
         match self.decoded() {
-            Planned::Null => read == NULL,
+            // The text prints a write-only attribute, for which the JSON has null.
+            Planned::Null => read == NULL || read == UNCERTAIN,
             Planned::Unknown => read == UNKNOWN,
             Planned::Sensitive(_) => read == SENSITIVE,
             Planned::List(items) => items.is_empty() && read.as_array().is_some_and(Vec::is_empty),
@@ -95,7 +96,7 @@ fn is_same_plain(read: &Value, planned: &Value) -> bool {
     match (read.get("number").unwrap_or(read), planned) {
         // A snapshot masks what may have come from an earlier run. Comparing two logs does not.
         (Value::String(read), _)
-            if ["‹id›", "‹ip›", "‹time›"]
+            if ["‹id›", "‹ip›", "‹time›", "‹secret›"]
                 .iter()
                 .any(|mask| read.contains(mask)) =>
         {

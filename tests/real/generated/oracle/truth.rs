@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::facts::{Fact, NULL, SENSITIVE, Step, hidden_count};
+use super::facts::{Fact, NULL, SENSITIVE, Step, UNCERTAIN, hidden_count};
 use super::planned::Planned;
 use crate::generated::blocks::SETS;
 
@@ -15,7 +15,7 @@ pub fn holds(fact: &Fact, old: &Planned, new: &Planned) -> bool {
     let mut path = &fact.path[..];
     let remark = names
         .last()
-        .filter(|name| ["(sensitivity)", "(encoding)"].contains(name));
+        .filter(|name| ["(sensitivity)", "(encoding)", "(key)"].contains(name));
     if remark.is_some() {
         path = &path[..path.len() - 1];
     }
@@ -40,6 +40,7 @@ pub fn holds(fact: &Fact, old: &Planned, new: &Planned) -> bool {
         .into_iter()
         .chain(unplaced)
         .any(|(old, new)| match remark {
+            Some(&"(key)") => *new == Planned::Null && *old != Planned::Null,
             Some(&"(encoding)") => matches!(new, Planned::Encoded(_)),
             Some(_) => {
                 old.is_sensitive() != new.is_sensitive()
@@ -62,6 +63,7 @@ fn follow<'a>((old, new): Place<'a>, step: &Step) -> Vec<Place<'a>> {
             );
             places
         }
+        Step::Former => vec![(old, &Planned::Null)],
         Step::Unplaced => any_elements((old, new)),
         // An index is the element's in the new list. The old list may have had it anywhere, or not at all.
         Step::Index(index) if index < after.len() => {
@@ -114,7 +116,7 @@ fn is_list(read: &[Value], planned: &[Planned], other: &[Planned], is_set: bool)
         return false;
     }
     let is_element = |read: &Value, planned: &Planned| {
-        planned.is_read_as(read) || read == SENSITIVE && other.iter().any(Planned::is_sensitive)
+        planned.is_read_as(read) || read == UNCERTAIN && other.iter().any(Planned::is_sensitive)
     };
     let has_places = !is_set && read.iter().all(|it| it.get("unchanged_anywhere").is_none());
     let mut place = 0;
