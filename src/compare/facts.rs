@@ -90,6 +90,8 @@ const EXCUSES: &[fn(&Lone<'_>) -> bool] = &[
     is_unset_in_json,
     is_write_only,
     is_null_in_json,
+    is_null_in_text,
+    is_empty_string_in_block,
     is_mark_of_pairing,
     is_encoding_without_types,
 ];
@@ -123,6 +125,28 @@ fn is_null_in_json(lone: &Lone<'_>) -> bool {
             || lone.owner.versions.differs_from(&lone.other.versions))
 }
 
+/// The JSON cannot tell a null member of a computed value from an unset attribute, which is no fact.
+fn is_null_in_text(lone: &Lone<'_>) -> bool {
+    removes_null(lone.fact) && lone.other.is_plan_json() && !lone.owner.is_plan_json()
+}
+
+/// Some releases print an attribute that becomes `""` as removed.
+fn is_empty_string_in_block(lone: &Lone<'_>) -> bool {
+    let pair = Pair {
+        good: lone.owner,
+        bad: lone.other,
+    };
+    lone.key.aspect == Aspect::Attribute
+        && matches!(lone.fact.value(), Some(Value::String(_)))
+        && values::is_nothing(lone.fact)
+        && lone.key.path().is_some_and(Path::may_be_in_block)
+        && lists::may_print_differently(pair)
+}
+
+pub(super) fn removes_null(fact: FactRef<'_>) -> bool {
+    [fact.before(), fact.value()] == [Some(&Value::Null); 2]
+}
+
 /// It says how the list was printed, and nothing of what is in it.
 fn is_mark_of_pairing(lone: &Lone<'_>) -> bool {
     lone.fact.value() == Some(&Value::PAIRED_BY_RELEASE)
@@ -137,7 +161,7 @@ pub(super) fn is_nulled(key: KeyRef<'_>) -> bool {
 fn is_write_only(lone: &Lone<'_>) -> bool {
     lone.key.aspect == Aspect::Attribute
         && lone.other.is_plan_json()
-        && lone.fact.value() == Some(&Value::Uncertain)
+        && [lone.fact.value(), lone.fact.before()].contains(&Some(&Value::Uncertain))
 }
 
 /// A source that prints no types does not show that a string holds JSON either.

@@ -95,15 +95,31 @@ impl<'a> Edit<'a> {
 
     /// Without the values that only move from one element to another.
     pub(super) fn net(&self) -> Edit<'a> {
-        // An old value is masked more widely than a new one.
         let is_same = |left: &Value, right: &Value| {
-            !left.is_open() && !right.is_open() && left.agrees(right, Precision::Flat)
+            !left.is_open() && !right.is_open() && is_alike(left, right)
         };
         Edit {
             old: self.old.without(&self.new, is_same),
             new: self.new.without(&self.old, is_same),
         }
     }
+}
+
+/// An old value is masked more widely than a new one, and forms differ in the space around
+/// several lines. Any other value has to agree in its type too.
+pub(super) fn is_alike(left: &Value, right: &Value) -> bool {
+    let is_inexact = |value: &Value| {
+        value.is_generated()
+            || value
+                .text()
+                .is_some_and(|text| text.shown.contains(['\n', '‹']))
+    };
+    let precision = if is_inexact(left) || is_inexact(right) {
+        Precision::Flat
+    } else {
+        Precision::Typed
+    };
+    left.agrees(right, precision)
 }
 
 /// Drops the differences that are only in how the elements of a list are numbered.
@@ -120,31 +136,94 @@ pub(super) fn without_renumbered<'a>(
     if !numbering.can_differ() {
         return differences;
     }
-    let mut surpluses = HashMap::default();
-    differences.retain(|difference| {
+    let mut lists: HashMap<_, Vec<usize>> = HashMap::default();
+    for (index, difference) in differences.iter().enumerate() {
         let key = difference.key;
-        let Some((path, list)) = key.path().zip(numbering.list_around(key)) else {
-            return true;
-        };
-        let surplus = surpluses
-            .entry((key.vertex, key.aspect, list.clone()))
-            .or_insert_with(|| surplus(pair, items, key, &list));
-        Side::BOTH.into_iter().any(|side| {
-            let Edit { old, new } = surplus.as_ref().get(side);
-            difference.facts.get(side).is_some_and(|fact| {
-                fact.value().is_some_and(|value| new.holds(path, value))
-                    || fact.before().is_some_and(|value| old.holds(path, value))
-            })
-        })
-    });
+        if let Some(list) = numbering.list_around(key) {
+            lists
+                .entry((key.vertex, key.aspect, list))
+                .or_default()
+                .push(index);
+        }
+    }
+    let mut is_kept = vec![true; differences.len()];
+    for ((.., list), indexes) in lists {
+        let key = differences[indexes[0]].key;
+        if differ_in_place(items, key, &list) {
+            continue;
+        }
+        let surplus = surplus(pair, items, key, &list);
+        let is_telling = |index: &usize| shows_surplus(&differences[*index], &surplus);
+        // A value can be left over only because the other side also removes it elsewhere. Then no one fact shows it.
+        let has_surplus = surplus
+            .as_ref()
+            .both()
+            .iter()
+            .any(|edit| edit.old.count() + edit.new.count() > 0);
+        if key.aspect.is_context() || !has_surplus || indexes.iter().any(is_telling) {
+            for index in &indexes {
+                is_kept[*index] = is_telling(index);
+            }
+        }
+    }
+    let mut is_kept = is_kept.into_iter();
+    differences.retain(|_| is_kept.next() == Some(true));
     pair_by_name(differences, &mut numbering)
 }
 
-/// Whether the two sides can pair the old elements of one list with its new ones in different ways.
-pub(super) fn may_pair_differently(pair: Pair<&Command>) -> bool {
+fn shows_surplus(difference: &Difference<'_>, surplus: &Pair<Edit<'_>>) -> bool {
+    Side::BOTH.into_iter().any(|side| {
+        let Edit { old, new } = surplus.as_ref().get(side);
+        difference
+            .key
+            .path()
+            .zip(difference.facts.get(side))
+            .is_some_and(|(path, fact)| {
+                fact.value().is_some_and(|value| new.holds(path, value))
+                    || fact.before().is_some_and(|value| old.holds(path, value))
+            })
+    })
+}
+
+/// Whether the sides are of different forms, tools or releases, which pair a list's elements and print `""` in their own ways.
+pub(super) fn may_print_differently(pair: Pair<&Command>) -> bool {
     let Pair { good, bad } = pair.map(|command| &command.versions);
     let [by_good, by_bad] = [good, bad].map(|it| it.tool.as_deref() == Some("opentofu"));
     is_across_forms(pair) || good.core_differs_from(bad) || by_good != by_bad
+}
+
+/// Whether both sides know where the list's elements end up, and have different values in one place.
+fn differ_in_place(items: Pair<&Items>, key: KeyRef<'_>, list: &Path) -> bool {
+    let aspects: &[Aspect] = match key.aspect {
+        Aspect::Attribute | Aspect::Context => &[Aspect::Attribute, Aspect::Context],
+        _ => return false,
+    };
+    let facts = items.map(|items| {
+        let within = aspects
+            .iter()
+            .flat_map(|aspect| items.within(key.vertex, *aspect, list));
+        within
+            .filter_map(|(path, fact)| Some((path, fact.value()?)))
+            .collect::<HashMap<_, _>>()
+    });
+    let mut marks = facts
+        .good
+        .iter()
+        .chain(&facts.bad)
+        .filter(|(path, _)| path.unplaced_list().is_some());
+    if marks.any(|(_, mark)| **mark != Value::PAIRED_BY_RELEASE) {
+        return false;
+    }
+    // A null may be a removal, which has the index of the old list.
+    let is_whole = |value: &Value| {
+        value.text().is_some() && !value.is_empty() || matches!(value, Value::Bool(_))
+    };
+    facts.good.iter().any(|(path, good)| {
+        facts
+            .bad
+            .get(path)
+            .is_some_and(|bad| is_whole(good) && is_whole(bad) && !is_alike(good, bad))
+    })
 }
 
 /// For each side, the part of its net effect on the list that the other side's lacks.
@@ -271,7 +350,7 @@ impl<'a> Numbering<'a, '_> {
         let is_unplaced =
             marks.map(|mark| mark.is_some_and(|mark| *mark != Value::PAIRED_BY_RELEASE));
         if is_unplaced.good != is_unplaced.bad
-            || marks.good.or(marks.bad).is_some() && may_pair_differently(self.pair)
+            || marks.good.or(marks.bad).is_some() && may_print_differently(self.pair)
         {
             return true;
         }

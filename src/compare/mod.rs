@@ -19,6 +19,7 @@ mod levelling;
 mod lines;
 mod lists;
 mod noise;
+mod old_lists;
 mod old_snapshots;
 mod open_values;
 mod plans;

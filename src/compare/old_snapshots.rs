@@ -5,10 +5,10 @@
 //! difference, so it is taken out of the other side first. Everything that they did store still counts.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::align::align;
-use super::lists::{Edit, Leaves};
+use super::old_lists::{edited_lists, is_same_edit};
 use crate::model::{
     Action, Address, Aspect, Command, Content, Fact, FactRef, Failure, Key, KeyRef, Layout, Marker,
     Pair, Path, Precision, Run, Side, Subject, Text, Value,
@@ -86,13 +86,21 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
     }
     for (vertex, aspect, list) in edited_lists(new) {
         let stored = old.facts.items.within(Some(vertex), aspect, &list);
+        let key = |path: &Path| Key::new(vertex, aspect, Subject::Path(path.clone()));
         if is_same_edit(old, new, (vertex, aspect, &list), &stored) {
-            let key = |path: &Path| Key::new(vertex, aspect, Subject::Path(path.clone()));
             for (path, _) in new.facts.items.within(Some(vertex), aspect, &list) {
                 facts.remove(&key(path));
             }
             facts.extend(
                 stored
+                    .into_iter()
+                    .map(|(path, fact)| (key(path), fact.cloned())),
+            );
+        } else if old.is_plan_json() && new.is_plan_json() {
+            // The whole new list was stored, so even a removal from it would have shown.
+            let edits = new.facts.items.within(Some(vertex), aspect, &list);
+            facts.extend(
+                edits
                     .into_iter()
                     .map(|(path, fact)| (key(path), fact.cloned())),
             );
@@ -154,6 +162,8 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
                 // So was a block with a sensitive value in it, and an uncertain value may have been empty.
                 || is_sensitive_block(key, value)
                 || *value == Value::Uncertain
+                || is_removal && fact.before() == Some(&Value::Null)
+                || old.is_plan_json() && changes_sensitivity(new, key)
                 || [Marker::Sensitivity.name(), Marker::Encoding.name(), Marker::Nulled.name(), "(imported)"].contains(&name)
  || key.path().is_some_and(Path::is_former)
                 || name == "(moved from)" && old.is_plan_json() && action.is_none()
@@ -175,6 +185,16 @@ fn was_taken_for_block(old: &Command, vertex: &Address) -> bool {
         && vertex.kind().has_provider()
         && !old.facts.has(vertex, Aspect::Exists)
         && old.facts.instances().any(swaps_with_it)
+}
+
+/// A value in JSON that only became sensitive, or stopped being so, was taken for unchanged.
+fn changes_sensitivity(new: &Command, key: KeyRef<'_>) -> bool {
+    key.path().is_some_and(|path| {
+        let inside = new.facts.items.within(key.vertex, key.aspect, path);
+        inside
+            .iter()
+            .any(|(inner, _)| inner.split_last() == (path.as_str(), Marker::Sensitivity.name()))
+    })
 }
 
 fn is_sensitive_block(key: KeyRef<'_>, value: &Value) -> bool {
@@ -240,7 +260,7 @@ fn was_read_as(stored: FactRef<'_>, fact: FactRef<'_>) -> bool {
 
 /// The old releases dropped the white space at the end of a line, masked every `name_prefix` suffix,
 /// and masked all the folders under a home.
-fn with_old_masks(text: &Text) -> Text {
+pub(super) fn with_old_masks(text: &Text) -> Text {
     let mut text = text.without_home_folders();
     let rules = [
         (pattern!(r"20[0-9]{16}0000[0-9a-f]{4}"), "‹id›"),
@@ -252,163 +272,4 @@ fn with_old_masks(text: &Text) -> Text {
         }
     }
     text
-}
-
-/// The outermost lists whose elements the old formats numbered in another way, or did not all keep.
-fn edited_lists(new: &Command) -> BTreeSet<(&Address, Aspect, Path)> {
-    let mut lists = BTreeSet::new();
-    for (key, fact) in new.facts.items.iter() {
-        let Some((vertex, path)) = key.vertex.zip(key.path()) else {
-            continue;
-        };
-        let aspect = match key.aspect {
-            Aspect::DriftContext | Aspect::Outside => Aspect::Outside,
-            Aspect::Context if new.facts.has(vertex, Aspect::PlannedOutput) => {
-                Aspect::PlannedOutput
-            }
-            Aspect::Context => Aspect::Attribute,
-            aspect if aspect.holds_values() => aspect,
-            _ => continue,
-        };
-        let is_list = fact
-            .value()
-            .and_then(Value::elements)
-            .or(fact.before().and_then(Value::elements))
-            .is_some();
-        // Plain elements beside nested ones had no index of their own.
-        let is_plain_element = path.as_str().ends_with(']') && !path.as_str().ends_with("\"]");
-        let is_edited = key.aspect.is_context()
-            || fact.before().is_some()
-            || new.facts.action(vertex) != Some(Action::Create);
-        if is_edited || is_plain_element {
-            let indexed = path.ancestors().find(|list| path.is_in_element_of(list));
-            lists.extend(
-                indexed
-                    .or(is_list.then(|| path.clone()))
-                    .map(|list| (vertex, aspect, list)),
-            );
-        }
-    }
-    // An unplaced element has no index, so a list inside it passes for an outermost one.
-    let is_inner = |(vertex, aspect, list): &(&Address, Aspect, Path)| {
-        list.ancestors()
-            .any(|outer| outer != *list && lists.contains(&(*vertex, *aspect, outer)))
-    };
-    lists
-        .iter()
-        .filter(|list| !is_inner(list))
-        .cloned()
-        .collect()
-}
-
-/// Whether what is stored of a list can have been read from the edit that `new` makes to it.
-fn is_same_edit(
-    old: &Command,
-    new: &Command,
-    (vertex, aspect, list): (&Address, Aspect, &Path),
-    stored: &[(&Path, FactRef<'_>)],
-) -> bool {
-    let edits = new.facts.items.within(Some(vertex), aspect, list);
-    let kept = new.facts.items.within(Some(vertex), aspect.context(), list);
-    let was_stored = |(path, fact): &&(&Path, FactRef<'_>)| {
-        let name = path.split_last().1;
-        ![
-            Marker::Sensitivity.name(),
-            Marker::Encoding.name(),
-            Marker::Nulled.name(),
-        ]
-        .contains(&name)
-            && !path.is_former()
-            && !fact.varies()
-    };
-    let [edits, kept, stored] = [&edits[..], &kept, stored]
-        .map(|facts| owned(facts.iter().filter(was_stored), old.capture.is_flat));
-    let [edit, stored_edit] = [&edits, &stored].map(|facts| Edit::of(&viewed(facts)));
-    let mut whole = Edit::of(&viewed(&edits));
-    for (path, value) in kept
-        .iter()
-        .filter_map(|(path, fact)| Some((path, fact.view().value()?)))
-    {
-        whole.old.add(path, value);
-        whole.new.add(path, value);
-    }
-    let lacking = |part: &Leaves<'_>, whole: &Leaves<'_>| {
-        part.without(whole, |a, b| a.agrees(b, Precision::Flat))
-            .count()
-    };
-    let net = edit.net();
-    // From JSON the whole new list was stored, of which a plan's text shows only a part.
-    let is_stored_shown = old.is_plan_json() && !new.is_plan_json()
-        || lacking(&stored_edit.new, &whole.new) == 0
-            && (aspect == Aspect::PlannedOutput || lacking(&stored_edit.old, &whole.old) == 0);
-    // Text lost one old value for each `~ "a" -> "b"` in a list, and all those of a replacement.
-    let kept_removals = !old.is_plan_json() && new.facts.action(vertex) == Some(Action::Update);
-    is_stored_shown
-        && lacking(&net.new, &stored_edit.new) == 0
-        && (!kept_removals || lacking(&net.old, &stored_edit.old) <= stored_edit.new.count())
-        && is_in_same_order(&stored, &edits)
-}
-
-/// The stored elements of each plain list have to come in the new list in the same order.
-fn is_in_same_order(stored: &[(Path, Fact)], edits: &[(Path, Fact)]) -> bool {
-    let [(stored_path, stored), (path, edit)] = match (stored, edits) {
-        ([stored], [edit]) => [stored, edit],
-        _ => return true,
-    };
-    let lists = [stored, edit].map(|fact| fact.view().value().and_then(Value::elements));
-    let [Some(stored), Some(new)] = lists else {
-        return true;
-    };
-    let is_partial = new
-        .iter()
-        .any(|value| matches!(value, Value::Unprinted { .. }));
-    let mut new = new.iter();
-    stored_path != path
-        || is_partial
-        || stored
-            .iter()
-            .all(|stored| new.any(|value| stored.agrees(value, Precision::Flat)))
-}
-
-/// Copies facts with the old masks. For format 1, which joined a list's elements with commas and
-/// wrote `- a` for one that is removed, every value is split in that way.
-fn owned<'a>(
-    facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>,
-    is_flat: bool,
-) -> Vec<(Path, Fact)> {
-    let copy = |(path, fact): &(&Path, FactRef<'_>)| {
-        let [mut old, mut new] =
-            [fact.before(), fact.value()].map(|value| value.map(|it| it.map(&with_old_masks)));
-        if is_flat {
-            let [mut removed, listed] = [&old, &new]
-                .map(|value| value.iter().flat_map(Value::flat_words).collect::<Vec<_>>());
-            let mut added = Vec::new();
-            for word in listed {
-                match word.text().filter(|text| text.shown.starts_with("- ")) {
-                    Some(text) => {
-                        removed.push(Value::Untyped(text.shown.part(|text| &text[2..]).into()))
-                    }
-                    None => added.push(word),
-                }
-            }
-            (old, new) = (Some(Value::List(removed)), Some(Value::List(added)));
-        }
-        let path = if is_flat {
-            path.flattened()
-        } else {
-            (*path).clone()
-        };
-        (
-            path,
-            Fact::new(Content::Value(new.unwrap_or(Value::Null)), fact.walk, None).with_before(old),
-        )
-    };
-    facts.map(copy).collect()
-}
-
-fn viewed(facts: &[(Path, Fact)]) -> Vec<(&Path, FactRef<'_>)> {
-    facts
-        .iter()
-        .map(|(path, fact)| (path, fact.view()))
-        .collect()
 }

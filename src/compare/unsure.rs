@@ -4,9 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use super::facts::{is_across_forms, is_nulled};
+use super::facts::{is_across_forms, is_nulled, removes_null};
 use super::levelling::with_earlier_values;
-use super::lists::may_pair_differently;
+use super::lists::may_print_differently;
 use super::values;
 use crate::model::{
     Address, BlindSpot, Command, Equality, Fact, FactRef, Items, Pair, Path, Precision, Unsure,
@@ -57,10 +57,16 @@ fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>,
             .filter(|_| key.aspect.is_context())
         {
             let is_unplaced = |fact: FactRef<'_>| fact.value() != Some(&Value::PAIRED_BY_RELEASE);
-            if facts.both().into_iter().flatten().any(is_unplaced) || may_pair_differently(pair) {
+            if facts.both().into_iter().flatten().any(is_unplaced) || may_print_differently(pair) {
                 add(Unsure::Position, key.vertex, Some(&list));
             }
-        } else if is_across_forms && is_nulled(key) && facts.good.and(facts.bad).is_none() {
+        } else if is_across_forms
+            && facts.good.and(facts.bad).is_none()
+            && facts
+                .good
+                .or(facts.bad)
+                .is_some_and(|fact| is_nulled(key) || removes_null(fact))
+        {
             add(Unsure::Nulled, key.vertex, key.path());
         } else if let Some((good, bad)) = facts.good.zip(facts.bad)
             && let [Equality::Unsure(reason), _] | [Equality::Equal, Equality::Unsure(reason)] =

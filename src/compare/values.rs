@@ -4,9 +4,10 @@
 //! one is text and the other JSON, whether the releases differ, and whether both ran in one home.
 
 use super::facts::{is_across_forms, precision};
+use super::lists::may_print_differently;
 use crate::model::{
-    Aspect, CARRIAGE_RETURN, Command, Equality, FactRef, KeyRef, ListEdit, Pair, Precision, Text,
-    Unsure, Value,
+    Aspect, CARRIAGE_RETURN, Command, Equality, FactRef, KeyRef, ListEdit, Pair, Path, Precision,
+    Text, Unsure, Value,
 };
 
 /// The answer for the new values, and the one for the old.
@@ -33,8 +34,13 @@ pub(super) fn compare(
         return [Equality::Equal; 2];
     }
     let is_across_forms = is_across_forms(pair);
+    // For the old provider SDK's sake, some releases print a block's empty string as null.
+    let hides_empty_string =
+        key.path().is_some_and(Path::may_be_in_block) && may_print_differently(pair);
     let printed = |value: &Value| {
-        if is_across_forms {
+        if hides_empty_string && matches!(value, Value::String(_)) && value.is_empty() {
+            Value::Null
+        } else if is_across_forms {
             as_printed(value)
         } else {
             value.clone()
@@ -100,8 +106,7 @@ fn in_folders(pair: Pair<&Command>, answer: Equality) -> Equality {
     answer
 }
 
-/// A value as a plan's text shows it: a string of several lines without the space around it,
-/// and, for the old provider SDK's sake, an empty string as null.
+/// A value as a plan's text shows it: a string of several lines without the space around it.
 fn as_printed(value: &Value) -> Value {
     let trim = |text: &Text| {
         if !text.shown.contains('\n') {
@@ -111,10 +116,7 @@ fn as_printed(value: &Value) -> Value {
         // The digest is of the text with that space, so it cannot be kept.
         Text::from(text.shown.part(|text| text.trim_matches(is_space)))
     };
-    match value {
-        Value::String(_) if value.is_empty() => Value::Null,
-        _ => value.map(&trim),
-    }
+    value.map(&trim)
 }
 
 /// A message may be cut short where the log does not show its end, so a start is enough.

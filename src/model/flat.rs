@@ -189,6 +189,14 @@ fn agree(left: &Text, right: &Text) -> bool {
                 .into_iter()
                 .any(|text| Text::from(text).agrees_loosely(&read))
     };
+    // It wrote a Windows path's masked folders with a forward slash.
+    let slashed = |text: &Text| Text::from(text.shown.map(|text| text.replace('\\', "/")));
+    let has_folder = |text: &Text| text.has(|piece| matches!(piece, Piece::Folder(_)));
+    if (has_folder(left) || has_folder(right))
+        && (left.shown.contains('\\') || right.shown.contains('\\'))
+    {
+        return agree(&slashed(left), &slashed(right));
+    }
     left.agrees_loosely(right)
         || left.digest.zip(right.digest).is_none()
             && (is_stored_form(left, right) || is_stored_form(right, left))

@@ -169,6 +169,16 @@ impl Text {
         if self.shown.is_empty() || other.shown.is_empty() {
             return false;
         }
+        // A plan's text and its JSON know different secrets, so each may hide another line.
+        if self.shown.contains('\n') && self.has(is_open) && other.has(is_open) {
+            let [own, others] = [self, other].map(Text::lines);
+            let mut pairs = own.iter().zip(&others);
+            if own.len() == others.len()
+                && pairs.all(|(own, other)| own.agrees_but_for_hidden_parts(other))
+            {
+                return true;
+            }
+        }
         let (left, right): (Vec<_>, Vec<_>) = (self.pieces().collect(), other.pieces().collect());
         let open_places =
             |pieces: &[Piece<'_>]| pieces.iter().filter(|piece| is_open(**piece)).count();
@@ -182,6 +192,18 @@ impl Text {
                 }
                 (left, right) => left == right || is_open(left) && is_open(right),
             })
+    }
+
+    fn lines(&self) -> Vec<Text> {
+        let ends = self
+            .shown
+            .match_indices('\n')
+            .map(|(at, _)| at)
+            .chain([self.shown.len()]);
+        let lines = ends.scan(0, |start, end| {
+            Some(self.shown.slice(std::mem::replace(start, end + 1)..end))
+        });
+        lines.map(Text::from).collect()
     }
 
     /// Whether filling in its open pieces can give the other text.

@@ -122,6 +122,12 @@ impl Edits {
         } else {
             if matches!(new.shape, Shape::Leaf(Value::Unknown)) {
                 self.unchanged(path.clone(), old);
+            } else if is_empty_string(new)
+                && path.may_be_in_block()
+                && matches!(old.shape, Shape::Object(_))
+            {
+                // Some releases print this as a removal.
+                self.whole(path.clone(), old, Fate::Removed);
             } else {
                 // It gives way to a value of another type. Only the new one's path can force a replacement.
                 let known = self.forcing.len();
@@ -150,7 +156,8 @@ impl Edits {
             // The old provider SDK turns an unset secret into "", and the text does not print that.
             let is_zeroed = old.is_none()
                 && !before.is_empty()
-                && is_empty_secret(new)
+                && new.is_sensitive
+                && is_empty_string(new)
                 && path.may_be_in_block();
             if is_zeroed {
                 self.push(path, None, After::Set(Value::String(Raw::new())), new.line);
@@ -369,8 +376,8 @@ fn is_null(node: &Node) -> bool {
     matches!(node.shape, Shape::Leaf(Value::Null))
 }
 
-fn is_empty_secret(node: &Node) -> bool {
-    node.is_sensitive && matches!(&node.shape, Shape::Leaf(Value::String(text)) if text.is_empty())
+fn is_empty_string(node: &Node) -> bool {
+    matches!(&node.shape, Shape::Leaf(Value::String(text)) if text.is_empty())
 }
 
 /// Whether an element has no path of its own. An empty block has one.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::documents::update;
+use crate::documents::{document, update};
 use crate::gate::plan_of;
 use crate::logs::{answer, read, report};
 
@@ -191,6 +191,87 @@ fn a_format_2_snapshot_of_an_edited_list_matches_that_edit_and_no_other() {
         assert!(
             answer(stored, log.replace(old, new)).starts_with("changed"),
             "{new}"
+        );
+    }
+}
+
+#[test]
+fn an_insertion_printed_place_by_place_is_the_same_as_its_json_and_as_opentofu_prints_it() {
+    let terraform = text(
+        "~ v = [; ~ {; ~ port = 1 -> 2; # (1 unchanged attribute hidden); },; + {; + open = true; + port = 1; },; ]",
+    );
+    let opentofu =
+        text("~ v = [; + {; + open = true; + port = 2; },; {; open = true; port = 1; },; ]")
+            .replace("Terraform will", "OpenTofu will");
+    let json = |ports: &[u8]| {
+        let rule = |port: &u8| json!({"open": true, "port": port});
+        update(
+            json!({"v": [rule(&1)]}),
+            json!({"v": ports.iter().map(rule).collect::<Vec<_>>()}),
+        )
+    };
+    assert_eq!(answer(&terraform, &opentofu), "same");
+    assert_eq!(answer(&terraform, json(&[2, 1])), "same");
+    for other in [&[1, 2][..], &[3, 1], &[2]] {
+        assert!(
+            answer(&terraform, json(other)).starts_with("changed"),
+            "{other:?}"
+        );
+    }
+}
+
+#[test]
+fn a_value_that_is_null_empty_or_gone_differs_from_each_of_the_others() {
+    let json = |after| update(json!({"v": {"a": [1], "b": []}}), json!({"v": after}));
+    let removed = text("~ v = {; - a = [; - 1,; ]; # (1 unchanged attribute hidden); }");
+    let nulled = text("~ v = {; ~ a = [; - 1,; ] -> null; # (1 unchanged attribute hidden); }");
+    assert_eq!(answer(&removed, json(json!({"b": []}))), "same");
+    assert_eq!(answer(&nulled, json(json!({"a": null, "b": []}))), "same");
+    assert!(answer(&removed, &nulled).starts_with("changed"));
+    assert!(answer(&removed, json(json!({}))).starts_with("changed"));
+    let unsure = &report(&removed, json(json!({"a": null, "b": []})))["not_compared"];
+    assert!(
+        unsure.to_string().contains("removed or set to null"),
+        "{unsure}"
+    );
+}
+
+#[test]
+fn the_old_value_of_what_changes_its_type_counts() {
+    let edit = |old: &str| text(&format!("~ v = {{; - a = {old}; }} -> 3"));
+    assert!(answer(edit("1"), edit("2")).starts_with("changed"));
+    assert_eq!(
+        answer(edit("1"), update(json!({"v": {"a": 1}}), json!({"v": 3}))),
+        "same"
+    );
+}
+
+#[test]
+fn an_element_that_becomes_sensitive_is_the_same_in_text_and_json() {
+    let printed = text(
+        "~ v = [; # Warning: this attribute value will be marked as sensitive and will not; \
+         # display in UI output after applying this change.; ~ (sensitive value),; \"b\",; ]",
+    );
+    let json = document(json!([{"address": "a_b.c", "change": {
+        "actions": ["update"], "before": {"v": ["a", "b"]}, "after": {"v": ["a", "b"]}, "after_sensitive": {"v": [true, false]},
+    }}]));
+    assert_eq!(answer(printed, json), "same");
+}
+
+#[test]
+fn a_format_2_snapshot_of_json_matches_only_the_whole_list_that_it_holds() {
+    let stored = "format = 2\n[[command]]\nname = 'plan'\noutcome = 'succeeded'\nwalks = ['plan']\nwitnessed.attribute = 'document'\n\
+                  [command.plan.'a_b.c']\nplanned = 'update'\n'attribute v' = ['a', 'b', 1]\n[end]\n";
+    let json = |after| update(json!({"v": ["b", 1]}), json!({"v": after}));
+    assert_eq!(answer(stored, json(json!(["a", "b", 1]))), "same");
+    for other in [
+        json!(["a", "b", 1, 1]),
+        json!(["a", "b", "1"]),
+        json!(["b", "a", 1]),
+    ] {
+        assert!(
+            answer(stored, json(other.clone())).starts_with("changed"),
+            "{other}"
         );
     }
 }

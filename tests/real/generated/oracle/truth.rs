@@ -80,11 +80,12 @@ fn or_null(list: &[Planned]) -> impl Iterator<Item = &Planned> {
 }
 
 fn any_elements<'a>((old, new): Place<'a>) -> Vec<Place<'a>> {
+    if old.elements().is_empty() && new.elements().is_empty() {
+        return Vec::new();
+    }
     let pairs =
         or_null(old.elements()).flat_map(|old| or_null(new.elements()).map(move |new| (old, new)));
-    pairs
-        .filter(|pair| *pair != (&Planned::Null, &Planned::Null))
-        .collect()
+    pairs.collect()
 }
 
 fn holds_at(fact: &Fact, (old, new): Place<'_>, is_set: bool) -> bool {

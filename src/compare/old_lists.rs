@@ -1,0 +1,276 @@
+//! Whether what a snapshot of format 1 or 2 holds of an edited list fits the edit that is read today.
+//!
+//! From a plan's text those formats kept only the elements that change, numbered among themselves.
+//! From a plan's JSON, format 2 kept the whole new list and nothing of the old one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::lists::{Edit, Leaves, is_alike};
+use super::old_snapshots::with_old_masks;
+use crate::model::{
+    Action, Address, Aspect, Command, Content, Fact, FactRef, Marker, Path, Precision, Value,
+};
+use crate::text::pattern;
+
+/// The outermost lists whose elements the old formats numbered in another way, or did not all keep.
+pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, Aspect, Path)> {
+    let mut lists = BTreeSet::new();
+    for (key, fact) in new.facts.items.iter() {
+        let Some((vertex, path)) = key.vertex.zip(key.path()) else {
+            continue;
+        };
+        let aspect = match key.aspect {
+            _ if path.is_former() => continue,
+            Aspect::DriftContext | Aspect::Outside => Aspect::Outside,
+            Aspect::Context if new.facts.has(vertex, Aspect::PlannedOutput) => {
+                Aspect::PlannedOutput
+            }
+            Aspect::Context => Aspect::Attribute,
+            aspect if aspect.holds_values() => aspect,
+            _ => continue,
+        };
+        let is_list = fact
+            .value()
+            .and_then(Value::elements)
+            .or(fact.before().and_then(Value::elements))
+            .is_some();
+        // Plain elements beside nested ones had no index of their own.
+        let is_plain_element = path.as_str().ends_with(']') && !path.as_str().ends_with("\"]");
+        let is_edited = key.aspect.is_context()
+            || fact.before().is_some()
+            || new.facts.action(vertex) != Some(Action::Create);
+        if is_edited || is_plain_element {
+            let indexed = path.ancestors().find(|list| path.is_in_element_of(list));
+            lists.extend(
+                indexed
+                    .or(is_list.then(|| path.clone()))
+                    .map(|list| (vertex, aspect, list)),
+            );
+        }
+    }
+    // An unplaced element has no index, so a list inside it passes for an outermost one.
+    let is_inner = |(vertex, aspect, list): &(&Address, Aspect, Path)| {
+        list.ancestors()
+            .any(|outer| outer != *list && lists.contains(&(*vertex, *aspect, outer)))
+    };
+    lists
+        .iter()
+        .filter(|list| !is_inner(list))
+        .cloned()
+        .collect()
+}
+
+/// Whether what is stored of a list can have been read from the edit that `new` makes to it.
+pub(super) fn is_same_edit(
+    old: &Command,
+    new: &Command,
+    (vertex, aspect, list): (&Address, Aspect, &Path),
+    stored: &[(&Path, FactRef<'_>)],
+) -> bool {
+    let edits = new.facts.items.within(Some(vertex), aspect, list);
+    let kept = new.facts.items.within(Some(vertex), aspect.context(), list);
+    let is_flat = old.capture.is_flat;
+    let unclear = if is_flat {
+        unclear_words(edits.iter().chain(&kept))
+    } else {
+        BTreeSet::new()
+    };
+    let was_stored = |(path, fact): &&(&Path, FactRef<'_>)| {
+        ![
+            Marker::Sensitivity.name(),
+            Marker::Encoding.name(),
+            Marker::Nulled.name(),
+        ]
+        .contains(&path.split_last().1)
+            && !fact.varies()
+    };
+    let [edits, kept, stored] = [&edits[..], &kept, stored]
+        .map(|facts| owned(facts.iter().filter(was_stored), is_flat, &unclear));
+    if old.is_plan_json() && new.is_plan_json() {
+        return is_same_new_list(&stored, &edits, &kept);
+    }
+    let [edit, stored_edit] = [&edits, &stored].map(|facts| Edit::of(&viewed(facts)));
+    let mut whole = Edit::of(&viewed(&edits));
+    for (path, value) in new_values(&kept) {
+        whole.old.add(path, value);
+        whole.new.add(path, value);
+    }
+    // A write-only attribute was stored as a secret that changes.
+    for (path, value) in new_values(&edits).filter(|(_, value)| **value == Value::Uncertain) {
+        whole.old.add(path, value);
+    }
+    let is_typed = !is_flat && old.is_plan_json() == new.is_plan_json();
+    let agree = |left: &Value, right: &Value| {
+        if is_typed {
+            is_alike(left, right)
+        } else {
+            left.agrees(right, Precision::Flat)
+        }
+    };
+    let lacking = |part: &Leaves<'_>, whole: &Leaves<'_>| part.without(whole, agree).count();
+    let net = edit.net();
+    // From JSON the whole new list was stored, of which a plan's text shows only a part.
+    let is_stored_shown = old.is_plan_json()
+        || lacking(&stored_edit.new, &whole.new) == 0
+            && (aspect == Aspect::PlannedOutput
+                || lacking(&stored_edit.old, &whole.old) == 0
+                    && lacking(&stored_edit.net().old, &net.old) == 0);
+    // Text lost one old value for each `~ "a" -> "b"` in a list, all of a value that changes its
+    // type, and all those of a replacement.
+    let kept_removals = !old.is_plan_json()
+        && new.facts.action(vertex) == Some(Action::Update)
+        && !edits.iter().any(|(path, _)| path.is_former());
+    is_stored_shown
+        && lacking(&net.new, &stored_edit.new) == 0
+        && (!kept_removals || lacking(&net.old, &stored_edit.old) <= stored_edit.new.count())
+        && is_in_same_order(&stored, &edits)
+}
+
+fn new_values(facts: &[(Path, Fact)]) -> impl Iterator<Item = (&Path, &Value)> {
+    facts
+        .iter()
+        .filter_map(|(path, fact)| Some((path, fact.view().value()?)))
+}
+
+/// Whether each field of the new list has the stored values, in their order.
+fn is_same_new_list(
+    stored: &[(Path, Fact)],
+    edits: &[(Path, Fact)],
+    kept: &[(Path, Fact)],
+) -> bool {
+    let [mut stored, mut new] = [
+        fields(new_values(stored)),
+        fields(new_values(edits).chain(new_values(kept))),
+    ];
+    let names: BTreeSet<_> = stored.keys().chain(new.keys()).cloned().collect();
+    names.iter().all(|name| {
+        let [mut stored, mut new] =
+            [stored.remove(name), new.remove(name)].map(Option::unwrap_or_default);
+        // Plain elements were stored apart from nested ones, so only those at one depth have an order.
+        if !new.iter().map(|(depth, _)| depth).all_equal() {
+            stored.sort_by_key(|(_, value)| *value);
+            new.sort_by_key(|(_, value)| *value);
+        }
+        // A secret that stays in its place is no fact today, and one that hides an old value was none then.
+        let is_secret = |(_, value): &(usize, &Value)| value.is_sensitive();
+        let hidden = new.iter().filter(|it| is_secret(it)).count();
+        let surplus_secrets =
+            hidden.saturating_sub(stored.iter().filter(|it| is_secret(it)).count());
+        stored.retain(|it| !is_secret(it));
+        new.retain(|it| !is_secret(it));
+        let mut rest = stored.iter();
+        (new.len() + surplus_secrets..=new.len() + hidden).contains(&stored.len())
+            && new
+                .iter()
+                .all(|(_, value)| rest.any(|(_, stored)| is_alike(stored, value)))
+    })
+}
+
+/// The values that are not empty, by their paths without indexes, in the list's order. Each has its depth.
+fn fields<'a>(
+    values: impl Iterator<Item = (&'a Path, &'a Value)>,
+) -> BTreeMap<String, Vec<(usize, &'a Value)>> {
+    let indexes = |path: &Path| -> Vec<u64> {
+        let found = pattern!(r"\[([0-9]+)\]").captures_iter(path.as_str());
+        found.filter_map(|index| index[1].parse().ok()).collect()
+    };
+    let mut fields = BTreeMap::<_, Vec<_>>::new();
+    let mut values: Vec<_> = values.collect();
+    values.sort_by_cached_key(|(path, _)| indexes(path));
+    for (path, value) in values {
+        let depth = indexes(path).len() + usize::from(value.elements().is_some());
+        let elements = value.elements().unwrap_or(std::slice::from_ref(value));
+        let telling = elements.iter().filter(|value| !value.is_empty());
+        fields
+            .entry(path.without_indexes())
+            .or_default()
+            .extend(telling.map(|value| (depth, value)));
+    }
+    fields
+}
+
+/// The words of which format 1 does not show whether they come or go: those that follow a comma
+/// inside a value, and those that start like a removed one.
+fn unclear_words<'a>(facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>) -> BTreeSet<String> {
+    let mut words = BTreeSet::from(["null", "[]", "{}", "\"\"", ""].map(str::to_owned));
+    for value in facts.flat_map(|(_, fact)| fact.before().into_iter().chain(fact.value())) {
+        for element in value.elements().unwrap_or(std::slice::from_ref(value)) {
+            let text = element.map(&with_old_masks).to_string();
+            words.extend(text.split(", ").skip(1).map(|word| word.trim().to_owned()));
+            words.extend(text.strip_prefix("- ").map(|word| word.trim().to_owned()));
+        }
+    }
+    words
+}
+
+/// The stored elements of each plain list have to come in the new list in the same order.
+fn is_in_same_order(stored: &[(Path, Fact)], edits: &[(Path, Fact)]) -> bool {
+    let [(stored_path, stored), (path, edit)] = match (stored, edits) {
+        ([stored], [edit]) => [stored, edit],
+        _ => return true,
+    };
+    let lists = [stored, edit].map(|fact| fact.view().value().and_then(Value::elements));
+    let [Some(stored), Some(new)] = lists else {
+        return true;
+    };
+    let is_partial = new
+        .iter()
+        .any(|value| matches!(value, Value::Unprinted { .. }));
+    let mut new = new.iter();
+    stored_path != path
+        || is_partial
+        || stored
+            .iter()
+            .all(|stored| new.any(|value| stored.agrees(value, Precision::Flat)))
+}
+
+/// Copies facts with the old masks. For format 1, which joined a list's elements with commas and
+/// wrote `- a` for one that is removed, every value is split in that way.
+fn owned<'a>(
+    facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>,
+    is_flat: bool,
+    unclear: &BTreeSet<String>,
+) -> Vec<(Path, Fact)> {
+    let copy = |(path, fact): &(&Path, FactRef<'_>)| {
+        let [mut old, mut new] =
+            [fact.before(), fact.value()].map(|value| value.map(|it| it.map(&with_old_masks)));
+        if is_flat {
+            let [mut removed, listed] = [&old, &new]
+                .map(|value| value.iter().flat_map(Value::flat_words).collect::<Vec<_>>());
+            let mut added = Vec::new();
+            for word in listed {
+                match word.text().filter(|text| text.shown.starts_with("- ")) {
+                    Some(text) => {
+                        removed.push(Value::Untyped(text.shown.part(|text| &text[2..]).into()))
+                    }
+                    None => added.push(word),
+                }
+            }
+            for words in [&mut removed, &mut added] {
+                words.retain(|word| {
+                    !unclear.contains(word.to_string().trim_start_matches("- ").trim())
+                });
+            }
+            (old, new) = (Some(Value::List(removed)), Some(Value::List(added)));
+        }
+        let path = if is_flat {
+            path.flattened()
+        } else {
+            (*path).clone()
+        };
+        (
+            path,
+            Fact::new(Content::Value(new.unwrap_or(Value::Null)), fact.walk, None).with_before(old),
+        )
+    };
+    facts.map(copy).collect()
+}
+
+fn viewed(facts: &[(Path, Fact)]) -> Vec<(&Path, FactRef<'_>)> {
+    facts
+        .iter()
+        .map(|(path, fact)| (path, fact.view()))
+        .collect()
+}
