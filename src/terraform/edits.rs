@@ -93,7 +93,9 @@ impl Edits {
         }
         if old.is_sensitive || new.is_sensitive {
             if old.is_sensitive != new.is_sensitive {
-                self.sensitivity(&path, new.is_sensitive, new.line);
+                let digest = new.content_digest();
+                let keeps_value = digest.is_some() && digest == old.content_digest();
+                self.sensitivity(&path, new.is_sensitive, keeps_value, new.line);
             }
             return self.push(path, Some(old.hidden()), After::Set(new.hidden()), new.line);
         }
@@ -186,7 +188,12 @@ impl Edits {
             (after.len() - new).cmp(&(before.len() - old)),
         );
         if secrets.is_ne() && secrets == others.reverse() {
-            self.sensitivity(path, secrets.is_gt(), after.first().map_or(0, |it| it.line));
+            self.sensitivity(
+                path,
+                secrets.is_gt(),
+                false,
+                after.first().map_or(0, |it| it.line),
+            );
         }
         for element in aligned_by_content(before, after) {
             match element {
@@ -348,11 +355,18 @@ impl Edits {
         }
     }
 
-    fn sensitivity(&mut self, path: &Path<Raw>, is_sensitive: bool, line: LineNumber) {
-        let change = if is_sensitive {
-            "now sensitive"
-        } else {
-            "no longer sensitive"
+    fn sensitivity(
+        &mut self,
+        path: &Path<Raw>,
+        is_sensitive: bool,
+        keeps_value: bool,
+        line: LineNumber,
+    ) {
+        let change = match (is_sensitive, keeps_value) {
+            (true, false) => "now sensitive",
+            (true, true) => "now sensitive, with the same value",
+            (false, false) => "no longer sensitive",
+            (false, true) => "no longer sensitive, with the same value",
         };
         self.push(
             path.child(Marker::Sensitivity.name()),

@@ -275,3 +275,23 @@ fn a_format_2_snapshot_of_json_matches_only_the_whole_list_that_it_holds() {
         );
     }
 }
+
+#[test]
+fn a_value_that_becomes_sensitive_differs_if_the_plan_says_that_it_changes_too() {
+    let marked = |remark: &str| {
+        text(&format!(
+            "# Warning: this attribute value will be marked as sensitive and will not; \
+             # display in UI output after applying this change.{remark}; ~ v = (sensitive value)"
+        ))
+    };
+    let json = |after: &str| {
+        document(json!([{"address": "a_b.c", "change": {
+            "actions": ["update"], "before": {"v": "a"}, "after": {"v": after}, "after_sensitive": {"v": true},
+        }}]))
+    };
+    let kept = marked(" The value is unchanged.");
+    assert_eq!(answer(&kept, json("a")), "same");
+    assert_eq!(answer(marked(""), json("b")), "same");
+    assert!(answer(&kept, json("b")).starts_with("changed"));
+    assert!(answer(&kept, marked("")).starts_with("changed"));
+}

@@ -13,6 +13,7 @@ use crate::text::split_once;
 /// Comments inside a value that only go on from the line before, or say what the values do too.
 const HARMLESS_COMMENTS: &[&str] = &[
     "after applying this change",
+    "display in UI output after applying this change",
     "so its contents will not be displayed",
 ];
 
@@ -23,6 +24,8 @@ pub(super) struct ValueReader {
     heredoc: Option<(Opening, Heredoc)>,
     /// A warning has said whether the next value will be sensitive.
     becomes_sensitive: Option<bool>,
+    /// That warning has said that only the mark changes.
+    keeps_value: bool,
     whole: Sides,
 }
 
@@ -32,6 +35,7 @@ struct Opening {
     sign: Sign,
     forces_replacement: bool,
     becomes_sensitive: Option<bool>,
+    keeps_value: bool,
     /// The value of another type that it replaces, as in `~ a = "x" -> {`.
     replaces: Option<Node>,
 }
@@ -132,6 +136,7 @@ impl ValueReader {
             sign,
             forces_replacement,
             becomes_sensitive: self.becomes_sensitive.take(),
+            keeps_value: std::mem::take(&mut self.keeps_value),
             replaces: None,
         }
     }
@@ -152,6 +157,7 @@ impl ValueReader {
         } else if comment.starts_with("Warning: this ") && comment.contains("marked as sensitive") {
             self.becomes_sensitive = Some(!comment.contains("no longer"));
         } else {
+            self.keeps_value |= comment.ends_with("The value is unchanged.");
             return HARMLESS_COMMENTS
                 .iter()
                 .any(|start| comment.starts_with(start));
@@ -243,6 +249,7 @@ impl ValueReader {
         {
             old.is_sensitive = !is_sensitive;
             new.is_sensitive = is_sensitive;
+            new.is_edited &= !opening.keeps_value;
         }
         match self.frames.last_mut() {
             Some((_, frame)) => frame.add(opening.slot, opening.sign, sides),

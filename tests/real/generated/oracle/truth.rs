@@ -44,8 +44,7 @@ pub fn holds(fact: &Fact, old: &Planned, new: &Planned) -> bool {
             Some(&"(encoding)") => matches!(new, Planned::Encoded(_)),
             Some(_) => {
                 old.is_sensitive() != new.is_sensitive()
-                    && new.is_sensitive()
-                        == (fact.new == "now sensitive" || fact.new["untyped"] == "now sensitive")
+                    && new.is_sensitive() == fact.new.to_string().contains("now sensitive")
             }
             None => holds_at(fact, (old, new), in_set && path.len() == 1),
         })
