@@ -123,9 +123,22 @@ pub(super) fn is_same_edit(
         && new.facts.action(vertex) == Some(Action::Update)
         && !edits.iter().any(|(path, _)| path.is_former());
     is_stored_shown
+        && !(stored.is_empty() && is_emptied(new, (vertex, aspect, list)))
         && lacking(&net.new, &stored_edit.new) == 0
         && (!kept_removals || lacking(&net.old, &stored_edit.old) <= stored_edit.new.count())
         && is_in_same_order(&stored, &edits)
+}
+
+/// Whether a list inside an attribute's value loses all of its plain elements.
+pub(super) fn is_emptied(new: &Command, (vertex, aspect, list): (&Address, Aspect, &Path)) -> bool {
+    let facts = new.facts.items.within(Some(vertex), aspect, list);
+    let is_emptied = |(path, fact): &(&Path, FactRef<'_>)| {
+        let old = fact.before().and_then(Value::elements).unwrap_or(&[]);
+        *path == list
+            && fact.value().and_then(Value::elements) == Some(&[])
+            && old.iter().any(|it| !it.is_empty())
+    };
+    aspect == Aspect::Attribute && !list.may_be_in_block() && facts.iter().any(is_emptied)
 }
 
 fn new_values(facts: &[(Path, Fact)]) -> impl Iterator<Item = (&Path, &Value)> {
@@ -197,6 +210,10 @@ fn unclear_words<'a>(facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>) -
     let mut words = BTreeSet::from(["null", "[]", "{}", "\"\"", ""].map(str::to_owned));
     for value in facts.flat_map(|(_, fact)| fact.before().into_iter().chain(fact.value())) {
         for element in value.elements().unwrap_or(std::slice::from_ref(value)) {
+            // A write-only attribute was stored as a secret, and is no word today.
+            if *element == Value::Uncertain {
+                words.insert("‹sensitive›".to_owned());
+            }
             let text = element.map(&with_old_masks).to_string();
             words.extend(text.split(", ").skip(1).map(|word| word.trim().to_owned()));
             words.extend(text.strip_prefix("- ").map(|word| word.trim().to_owned()));

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::align::align;
-use super::old_lists::{edited_lists, is_same_edit};
+use super::old_lists::{edited_lists, is_emptied, is_same_edit};
 use crate::model::{
     Action, Address, Aspect, Command, Content, Fact, FactRef, Failure, Key, KeyRef, Layout, Marker,
     Pair, Path, Precision, Run, Side, Subject, Text, Value,
@@ -96,8 +96,10 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
                     .into_iter()
                     .map(|(path, fact)| (key(path), fact.cloned())),
             );
-        } else if old.is_plan_json() && new.is_plan_json() {
-            // The whole new list was stored, so even a removal from it would have shown.
+        } else if old.is_plan_json() && new.is_plan_json()
+            || stored.is_empty() && is_emptied(new, (vertex, aspect, &list))
+        {
+            // The whole new list was stored from JSON, and an emptied one from text too, so a removal would have shown.
             let edits = new.facts.items.within(Some(vertex), aspect, &list);
             facts.extend(
                 edits
