@@ -116,7 +116,7 @@ fn surplus<'a, 'p>(own: &'a [Part<'p>], other: &[Part<'_>]) -> Vec<&'a Part<'p>>
     let mut surplus: Vec<_> = own
         .iter()
         .filter(|part| match part.value.decoded() {
-            Planned::Plain(value) | Planned::Sensitive(value) => value != "",
+            Planned::Plain(value) | Planned::Sensitive(value) => value != "" && !value.is_null(),
             _ => false,
         })
         .collect();

@@ -10,6 +10,7 @@ use super::facts::{NULL, SENSITIVE, UNCERTAIN, UNKNOWN};
 pub enum Planned {
     Null,
     Unknown,
+    /// It holds null if it is unknown too, and releases print that as either.
     Sensitive(Value),
     Plain(Value),
     List(Vec<Planned>),
@@ -20,6 +21,7 @@ pub enum Planned {
 impl Planned {
     pub fn new(value: &Value, unknown: &Value, sensitive: &Value) -> Planned {
         match value {
+            _ if *unknown == true && *sensitive == true => Planned::Sensitive(Value::Null),
             _ if *unknown == true => Planned::Unknown,
             Value::Null => Planned::Null,
             _ if *sensitive == true => Planned::Sensitive(value.clone()),
@@ -81,7 +83,7 @@ impl Planned {
             // The text prints a write-only attribute, for which the JSON has null.
             Planned::Null => read == NULL || read == UNCERTAIN,
             Planned::Unknown => read == UNKNOWN,
-            Planned::Sensitive(_) => read == SENSITIVE,
+            Planned::Sensitive(value) => read == SENSITIVE || value.is_null() && read == UNKNOWN,
             Planned::List(items) => items.is_empty() && read.as_array().is_some_and(Vec::is_empty),
             Planned::Object(fields) => {
                 fields.is_empty() && read.as_object().is_some_and(|it| it.is_empty())
