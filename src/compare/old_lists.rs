@@ -69,6 +69,9 @@ pub(super) fn is_same_edit(
     (vertex, aspect, list): (&Address, Aspect, &Path),
     stored: &[(&Path, FactRef<'_>)],
 ) -> bool {
+    if stored.is_empty() && is_emptied(new, (vertex, aspect, list)) {
+        return false;
+    }
     let edits = new.facts.items.within(Some(vertex), aspect, list);
     let kept = new.facts.items.within(Some(vertex), aspect.context(), list);
     let is_flat = old.capture.is_flat;
@@ -123,7 +126,6 @@ pub(super) fn is_same_edit(
         && new.facts.action(vertex) == Some(Action::Update)
         && !edits.iter().any(|(path, _)| path.is_former());
     is_stored_shown
-        && !(stored.is_empty() && is_emptied(new, (vertex, aspect, list)))
         && lacking(&net.new, &stored_edit.new) == 0
         && (!kept_removals || lacking(&net.old, &stored_edit.old) <= stored_edit.new.count())
         && is_in_same_order(&stored, &edits)
@@ -212,7 +214,7 @@ fn unclear_words<'a>(facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>) -
         for element in value.elements().unwrap_or(std::slice::from_ref(value)) {
             // A write-only attribute was stored as a secret, and is no word today.
             if *element == Value::Uncertain {
-                words.insert("‹sensitive›".to_owned());
+                words.extend(["‹sensitive›", "‹secret›"].map(str::to_owned));
             }
             let text = element.map(&with_old_masks).to_string();
             words.extend(text.split(", ").skip(1).map(|word| word.trim().to_owned()));

@@ -239,7 +239,7 @@ impl Edits {
         };
         // What is hidden of an element is known only to equal that of the one it was printed with.
         let is_misaligned = |element: &Aligned<'_>| {
-            let (old, new) = element.clone().left_and_right();
+            let (old, new) = (*element).left_and_right();
             let is_as_printed = is_by_place && old.map(|it| it.line) == new.map(|it| it.line);
             let is_partial = |node: &Node| node.unprinted_count().is_none() && node.is_partial();
             !is_as_printed && old.into_iter().chain(new).any(is_partial)
