@@ -142,8 +142,10 @@ impl JsonValues {
     ) -> Shape {
         if *marked.sensitive == true {
             self.secrets.push(text.as_str().into());
-        } else if matches!(place, Place::FinalOutput) {
-            if text.contains('\n') {
+        }
+        // A secret is decoded too, so that it equals the same value without the mark.
+        if matches!(place, Place::FinalOutput) {
+            if *marked.sensitive != true && text.contains('\n') {
                 return Shape::Leaf(super::ui::multi_line(text.into()));
             }
         } else if text.starts_with(['{', '['])
