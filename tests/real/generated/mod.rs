@@ -63,7 +63,10 @@ fn stray_chains(report: &Value, planted: &Planted) -> Vec<String> {
 
 fn planted_misses(planted: &Planted, good: &str, bad: &str, rng: &mut Rng) -> Vec<String> {
     let (report, mut misses) = (compare(good, bad), Vec::new());
-    let is_admitted = !planted.fails && report["not_compared"].to_string().contains(planted.topic);
+    let unsure = report["not_compared"].to_string();
+    // The text cannot show the new value of what was sensitive in the state.
+    let is_withheld = unsure.contains(&format!("sensitive value ({}", planted.block));
+    let is_admitted = !planted.fails && (unsure.contains(planted.topic) || is_withheld);
     let is_found = block_of(&report["divergence"]["vertex"]) == planted.block
         && (report["verdict"] == "regressed") == planted.fails;
     // Without its edges a log cannot put the changes in order, and without their kind it can only say that there are some.

@@ -98,7 +98,7 @@ fn is_same_plain(read: &Value, planned: &Value) -> bool {
     match (read.get("number").unwrap_or(read), planned) {
         // A snapshot masks what may have come from an earlier run. Comparing two logs does not.
         (Value::String(read), _)
-            if ["‹id›", "‹ip›", "‹time›", "‹secret›"]
+            if ["‹id›", "‹ip›", "‹port›", "‹time›", "‹secret›"]
                 .iter()
                 .any(|mask| read.contains(mask)) =>
         {
