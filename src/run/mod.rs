@@ -8,10 +8,6 @@ mod builder;
 mod calls;
 mod capture;
 mod conclude;
-#[cfg_attr(
-    not(feature = "cli"),
-    expect(dead_code, reason = "only the command dumps")
-)]
 mod dump;
 mod ending;
 mod evidence;
