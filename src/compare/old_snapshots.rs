@@ -146,9 +146,11 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
     };
     let value = fact.value().unwrap_or(&Value::Bool(true));
     match key.aspect {
-        _ if key
-            .vertex
-            .is_some_and(|vertex| was_taken_for_block(old, vertex)) =>
+        Aspect::DependsOn => false,
+        _ if action.is_some()
+            && key
+                .vertex
+                .is_some_and(|vertex| was_taken_for_block(old, vertex)) =>
         {
             true
         }
@@ -167,7 +169,7 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
                 || is_removal && fact.before() == Some(&Value::Null)
                 || old.is_plan_json() && changes_sensitivity(new, key)
                 || [Marker::Sensitivity.name(), Marker::Encoding.name(), Marker::Nulled.name(), "(imported)"].contains(&name)
- || key.path().is_some_and(Path::is_former)
+                || key.path().is_some_and(Path::is_former)
                 || name == "(moved from)" && old.is_plan_json() && action.is_none()
         }
         _ => false,
