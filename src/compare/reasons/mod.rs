@@ -151,6 +151,10 @@ impl<'a> Reasons<'a> {
         let side = [Side::Bad, Side::Good].into_iter().find(acts)?;
         let is_about_action =
             self.acting_apart.contains(vertex) || finding.change.kind() == ChangeKind::Drift;
+        let is_tainted = || {
+            let mut reasons = self.pair.get(side).facts.reasons(Some(vertex));
+            reasons.any(|reason| reason.kind == ReasonKind::Tainted)
+        };
         match &finding.change {
             // Why both runs replace it does not say why they do so in another order.
             Change::Action(change)
@@ -163,6 +167,8 @@ impl<'a> Reasons<'a> {
                 None
             }
             _ if is_about_action => Some((side, vertex, None)),
+            // A replacement that fails leaves both a tainted object and a deposed one.
+            Change::Deposed(_) if is_tainted() => Some((side, vertex, None)),
             Change::Value(change) if change.aspect.holds_values() => {
                 Some((side, vertex, Some(&change.path)))
             }
