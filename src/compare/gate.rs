@@ -7,8 +7,8 @@ use super::Criteria;
 use super::align::Alignment;
 use super::effects::{self, Effects};
 use crate::model::{
-    Action, Aspect, Command, Effect, EffectKind, Gate, GateResult, Outcome, Pair, Run, Side,
-    SourceFormat, Undecided, Walk,
+    Action, Aspect, Command, Damage, Effect, EffectKind, Gate, GateResult, Outcome, Pair, Run,
+    Side, SourceFormat, Undecided, Walk,
 };
 
 /// `None` unless the user has named a kind to fail on.
@@ -110,6 +110,9 @@ fn misread_plan(run: &Run, criteria: &Criteria) -> Option<Undecided> {
 
 /// Why the run may have actions that its log does not show.
 fn blindness(run: &Run, criteria: &Criteria) -> Option<Undecided> {
+    if run.damage.contains(&Damage::PlanJson) {
+        return Some(Undecided::ActionsNotShown);
+    }
     judged_commands(run, criteria).find_map(|(index, command)| {
         if command.is_helper || shows_actions(command) {
             return None;

@@ -27,6 +27,8 @@ pub(crate) enum Damage {
     SizeLimit,
     HardWrapped,
     SeveralFiles,
+    /// The output of `show -json PLAN` among its lines does not parse.
+    PlanJson,
     UnitsMixed,
 }
 

@@ -156,8 +156,8 @@ fn without_errors(trace: &Trace) -> Ending {
     if open_prompt(trace).is_some() {
         return Ending::Incomplete(Gap::CutOff);
     }
-    let has_said_done =
-        trace.has(Mark::OtherDone) || trace.name == "plan" && trace.has(Mark::PlanShown);
+    let has_said_done = trace.has(Mark::OtherDone)
+        || (trace.name == "plan" || trace.has(Mark::Document)) && trace.has(Mark::PlanShown);
     match knowledge::final_walk(&trace.name) {
         _ if trace.line_of(Mark::BrokenMessage) == Some(trace.last_line)
             && !has_shut_down(trace) =>

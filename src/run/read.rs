@@ -17,7 +17,7 @@ use crate::mask::Custom;
 use crate::model::{Damage, LineNumber, Run};
 use crate::record::{Assembler, Entry};
 use crate::redact::Secrets;
-use crate::terraform::{self, Origin, Reader};
+use crate::terraform::{self, EmbeddedPlans, Origin, Reader};
 use crate::text::Tally;
 
 #[derive(Debug, thiserror::Error)]
@@ -61,6 +61,7 @@ struct Stream {
     assembler: Assembler,
     reader: Reader,
     builder: Builder,
+    plans: EmbeddedPlans,
 }
 
 impl RunReader {
@@ -118,6 +119,7 @@ impl RunReader {
                 mut assembler,
                 mut reader,
                 mut builder,
+                plans,
             },
         ) in self.streams.by_label
         {
@@ -130,6 +132,17 @@ impl RunReader {
                 let mut trace = completed(draft)?;
                 trace.unit.clone_from(&label);
                 traces.push(trace);
+            }
+            for (line, json) in plans.into_plans() {
+                let Ok(plans) = plan_traces(&json, line, &mut Builder::default()) else {
+                    damage.insert(Damage::PlanJson);
+                    continue;
+                };
+                for mut trace in plans {
+                    trace.name = terraform::knowledge::SHOWN_PLAN.to_owned();
+                    trace.unit.clone_from(&label);
+                    traces.push(trace);
+                }
             }
         }
         traces.sort_by_key(|trace| trace.first_line);
@@ -171,10 +184,8 @@ impl Traces {
     pub(crate) fn of_plan_dumping(document: &str, dumped: Option<Stage>) -> Result<Traces> {
         let mut builder = Builder::default();
         builder.dump = dumped.map(Dump::new);
-        terraform::read_document(document, &mut builder)?;
-        let dumps = Vec::from_iter(builder.dump.take());
-        let drafts = builder.finish().into_iter().filter(is_terraforms);
-        let traces = drafts.map(completed).collect::<Result<_, _>>()?;
+        let traces = plan_traces(document, 1, &mut builder)?;
+        let dumps = Vec::from_iter(builder.dump);
         Ok(Traces {
             dumps,
             ..Traces::new(traces, BTreeSet::new(), Sightings::default())?
@@ -241,9 +252,12 @@ impl Streams {
             assembler,
             reader,
             builder,
+            plans,
         } = &mut self.by_label[self.current];
+        let is_plan_json = !reader.is_in_value() && plans.take(line.number, line.text)?;
         let failed_step;
         let text = match line.aside {
+            _ if is_plan_json => input::BREAK,
             Some(_) if reader.is_in_value() => line.text,
             Some(Aside::Elision) if reader.is_in_message() => line.text,
             Some(Aside::Elision) => input::ELISION,
@@ -278,6 +292,16 @@ impl Streams {
             self.by_label.insert_full(label.to_owned(), stream).0
         })
     }
+}
+
+/// Leaves only its dump in `builder`.
+fn plan_traces(json: &str, first_line: LineNumber, builder: &mut Builder) -> Result<TraceList> {
+    terraform::read_document(json, first_line, builder)?;
+    let dump = builder.dump.take();
+    let drafts = std::mem::take(builder).finish();
+    builder.dump = dump;
+    let plans = drafts.into_iter().filter(is_terraforms).map(completed);
+    Ok(plans.collect::<Result<_, _>>()?)
 }
 
 fn read_entry(

@@ -84,13 +84,17 @@ pub(crate) fn is_about_installation(summary: &str) -> bool {
 /// The walk that a command ends with when it succeeds.
 pub(crate) fn final_walk(command: &str) -> Option<Walk> {
     match command {
-        "plan" | "refresh" => Some(Walk::Plan),
+        "plan" | "refresh" | SHOWN_PLAN => Some(Walk::Plan),
         "apply" | "destroy" => Some(Walk::Apply),
         "import" => Some(Walk::Import),
         "validate" => Some(Walk::Validate),
         _ => None,
     }
 }
+
+/// The name of the command for a plan's JSON inside a job's log. Under a name of its own it is
+/// compared with the other log's JSON, and not with its text.
+pub(crate) const SHOWN_PLAN: &str = "show -json";
 
 /// Commands that wrappers run on the side, and that change nothing.
 pub(crate) fn is_helper(command: &str) -> bool {

@@ -28,7 +28,7 @@ pub(crate) use self::command::{
     EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_complaint,
 };
 pub(crate) use self::crash::{Frame, Panic, telling_frames};
-pub(crate) use self::document::{is_document, read_document};
+pub(crate) use self::document::{EmbeddedPlans, is_document, read_document};
 pub(crate) use self::event::*;
 pub(crate) use self::prompts::is_failed_step;
 pub(crate) use self::ui::test::RAN;

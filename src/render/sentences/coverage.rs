@@ -169,6 +169,7 @@ pub(crate) fn damage(damage: Damage) -> &'static str {
         Damage::UnitsMixed => {
             "Terragrunt's bare format does not say which unit wrote a line, so values and missing lines prove nothing"
         }
+        Damage::PlanJson => "the JSON of a plan is cut off or damaged, and was not read",
         Damage::SeveralFiles => "line numbers count through the zip's files in name order",
     }
 }

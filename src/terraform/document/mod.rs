@@ -7,6 +7,7 @@ mod changes;
 mod checks;
 mod configuration;
 mod edges;
+mod embedded;
 mod members;
 mod split;
 
@@ -19,6 +20,7 @@ use serde_json::value::RawValue;
 
 use self::changes::ChangeReader;
 use self::configuration::Arguments;
+pub(crate) use self::embedded::EmbeddedPlans;
 use self::members::Members;
 pub(crate) use self::split::is_document;
 use super::json_values::{Marked, Place};
@@ -66,12 +68,12 @@ struct Identified {
     id: Json,
 }
 
-/// Reads each plan in `text` as a command of its own.
-pub(crate) fn read_document(text: &str, sink: &mut dyn Sink) -> Result<()> {
+/// Reads each plan in `text`, which starts at `first_line` of its file, as a command of its own.
+pub(crate) fn read_document(text: &str, first_line: LineNumber, sink: &mut dyn Sink) -> Result<()> {
     let ends: Vec<_> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let line_of = |part: &str| {
         let start = part.as_ptr().addr() - text.as_ptr().addr();
-        ends.partition_point(|end| *end < start) as LineNumber + 1
+        first_line.saturating_add(ends.partition_point(|end| *end < start) as LineNumber)
     };
     for json in split::documents(text)? {
         let out = &mut Out {

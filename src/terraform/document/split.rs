@@ -13,7 +13,7 @@ pub(super) const DAMAGED: &str =
     "its JSON is cut off or damaged; run `terraform show -json PLAN` again";
 
 /// Where the first plan in `text` starts. `jq -S` sorts the keys, so several can come first.
-fn find_start(text: &str) -> Option<usize> {
+pub(super) fn find_start(text: &str) -> Option<usize> {
     let opening = pattern!(
         r#"\{\s*"(?:format_version"\s*:\s*"|action_invocations"|applyable"|checks"|complete"|configuration")"#
     );

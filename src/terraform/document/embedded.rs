@@ -1,0 +1,70 @@
+//! Picks the JSON of saved plans out of a job's log.
+//!
+//! A job may run `terraform show -json PLAN` between other commands, and that can be the only place
+//! where a plan appears. It is one line, or an indented object after `| jq .`.
+
+use super::split::find_start;
+use crate::limits::{LimitExceeded, SNAPSHOT_BYTES};
+use crate::model::LineNumber;
+
+#[derive(Default)]
+pub(crate) struct EmbeddedPlans {
+    /// Each object that opens as `show -json` output does, with its first line.
+    objects: Vec<(LineNumber, String)>,
+    state: State,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum State {
+    #[default]
+    Outside,
+    AfterBrace,
+    Inside,
+}
+
+impl EmbeddedPlans {
+    /// Returns whether the line is part of such an object.
+    pub(crate) fn take(&mut self, number: LineNumber, line: &str) -> Result<bool, LimitExceeded> {
+        match std::mem::take(&mut self.state) {
+            State::Inside if line.starts_with([' ', '\t']) || line == "}" => {
+                if let Some((_, object)) = self.objects.last_mut() {
+                    object.extend(["\n", line]);
+                    if object.len() > SNAPSHOT_BYTES {
+                        return Err(LimitExceeded::Snapshot);
+                    }
+                }
+                if line != "}" {
+                    self.state = State::Inside;
+                }
+                return Ok(true);
+            }
+            State::AfterBrace => {
+                let opening = format!("{{\n{line}");
+                if opens_object(&opening) {
+                    self.objects.push((number.saturating_sub(1), opening));
+                    self.state = State::Inside;
+                    return Ok(true);
+                }
+            }
+            State::Inside | State::Outside => {}
+        }
+        if line == "{" {
+            self.state = State::AfterBrace;
+        } else if line.starts_with("{\"") && !line.starts_with("{\"@") && opens_object(line) {
+            self.objects.push((number, line.to_owned()));
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// The JSON of a state, of schemas and of `validate` opens in the same way, and is left out.
+    pub(crate) fn into_plans(self) -> impl Iterator<Item = (LineNumber, String)> {
+        self.objects.into_iter().filter(|(_, object)| {
+            object.contains("\"planned_values\"") || object.contains("\"resource_changes\"")
+        })
+    }
+}
+
+fn opens_object(text: &str) -> bool {
+    find_start(crate::text::head(text, 100)) == Some(0)
+}
