@@ -11,6 +11,9 @@ pub(crate) const BREAK: &str = "\u{c}";
 /// Stands for a line such as `...`, at which someone has cut the log.
 pub(crate) const ELISION: &str = "\u{c}...";
 
+/// The least that a plan indents the lines of a heredoc, up to their sign.
+pub(super) const HEREDOC_INDENT: &str = "        ";
+
 const NOTICES: &[&str] = &[
     "##[",
     "::debug::",
@@ -45,7 +48,17 @@ pub(super) fn remove_escapes(block: &str, lines: &mut [Raw<'_>]) {
     if !has_escapes(block) {
         return;
     }
-    for line in lines.iter_mut().filter(|line| has_escapes(&line.text)) {
+    // In a plan without colour, the codes in a heredoc are part of its value.
+    let mut is_in_plain_heredoc = false;
+    for line in lines {
+        is_in_plain_heredoc &= line.text.contains(HEREDOC_INDENT) && !line.text.contains("EOT");
+        if !has_escapes(&line.text) {
+            is_in_plain_heredoc |= opens_heredoc(&line.text);
+            continue;
+        }
+        if is_in_plain_heredoc {
+            continue;
+        }
         // Jenkins hides a serialized note between these two codes, and GitLab erases its section markers.
         let visible = pattern!(r"\x1b\[8mha:[^\x1b]*|section_(?:start|end):[^\r]*\r")
             .replace_all(&line.text, "");
@@ -59,14 +72,20 @@ pub(super) fn remove_escapes(block: &str, lines: &mut [Raw<'_>]) {
     }
 }
 
-/// Web pages keep a log's layout with no-break spaces. In a planned value Terraform writes one as an escape.
+/// Whether a line of a plan starts a string of several lines, as `+ script = <<-EOT` does.
+pub(super) fn opens_heredoc(line: &str) -> bool {
+    let line = line.strip_suffix(" # forces replacement").unwrap_or(line);
+    line.ends_with(" <<-EOT") && pattern!(r"  [-+~] (?:\S+ += )?<<-EOT$").is_match(line)
+}
+
+/// Web pages keep a log's layout with no-break spaces. In a quoted value Terraform writes one as an
+/// escape. In a heredoc it does not, but there the indentation is of plain spaces.
 pub(super) fn restore_spaces(block: &str, lines: &mut [Raw<'_>]) {
     const NO_BREAK_SPACE: &str = "\u{a0}";
     if memchr::memmem::find(block.as_bytes(), NO_BREAK_SPACE.as_bytes()).is_some() {
-        for line in lines
-            .iter_mut()
-            .filter(|line| line.text.contains(NO_BREAK_SPACE))
-        {
+        for line in lines.iter_mut().filter(|line| {
+            line.text.contains(NO_BREAK_SPACE) && !line.text.starts_with(HEREDOC_INDENT)
+        }) {
             line.text = line.text.replace(NO_BREAK_SPACE, " ").into();
         }
     }

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use regex::Regex;
 
 use super::Raw;
+use super::decoration::{HEREDOC_INDENT, opens_heredoc};
 use crate::text::pattern;
 
 /// Where Terraform's own text starts in a line, if the line is of a kind that shows it.
@@ -45,7 +46,9 @@ impl Prefixes {
 
     pub(super) fn learn(&mut self, lines: &[Raw<'_>]) {
         let (mut wrapped, mut run_start, mut any_bare) = (Vec::new(), 0, false);
+        let mut has_heredoc = false;
         for line in lines.iter().filter(|line| line.start.is_none()) {
+            has_heredoc |= !line.is_bare && opens_heredoc(&line.text);
             let start = if line.is_bare {
                 Some(0)
             } else {
@@ -59,6 +62,8 @@ impl Prefixes {
                     }
                     run_start = wrapped.len();
                 }
+                // A planned value can hold log lines, and what stands before them is only its indentation.
+                Some(start) if has_heredoc && line.text[..start].contains(HEREDOC_INDENT) => {}
                 Some(start) if could_be_prefix(&line.text[..start]) => {
                     wrapped.push((line.text.as_ref(), start))
                 }

@@ -160,7 +160,11 @@ pub(super) fn find_torn(line: &str) -> Option<(bool, Header<'_>)> {
     let at = memchr::memchr_iter(b'[', line.as_bytes())
         .find(|&at| split_level(&line[at..]).is_some())?;
     let is_quoted = line.contains("-exec): ") || line.trim_start().starts_with(['|', '│']);
-    if is_quoted {
+    let is_planned_string = || {
+        crate::text::pattern!(r#"^ +[-+~] (?:\S+ += )?".*"(?:,| -> null| # forces replacement)?$"#)
+            .is_match(line)
+    };
+    if is_quoted || is_planned_string() {
         return None;
     }
     if let Some(start) = start_of_header(line, at) {

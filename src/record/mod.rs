@@ -73,6 +73,8 @@ pub(crate) struct Assembler {
     /// The length of the part of `open` that certainly belongs to the record.
     certain: usize,
     relay: relay::Relay,
+    /// The log has colour codes that lost their escape byte.
+    has_bare_colour: bool,
 }
 
 impl Assembler {
@@ -111,6 +113,12 @@ impl Assembler {
             self.certain = self.open.len();
         }
         if is_last { self.close(take) } else { Ok(()) }
+    }
+
+    /// Whether a line in a plan's heredoc is all part of the value, although it may look like a
+    /// record or hold colour codes, as a script or a logger's configuration does.
+    pub(crate) fn is_verbatim(&self, text: &str) -> bool {
+        text.starts_with("    ") && self.open.is_empty() && !self.has_bare_colour
     }
 
     pub(crate) fn finish(&mut self, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
@@ -156,6 +164,7 @@ impl Assembler {
             return take(number, Entry::Text(text));
         }
         let text: Cow<'_, str> = crate::input::without_bare_colour(text);
+        self.has_bare_colour |= matches!(text, Cow::Owned(_));
         match header::find_torn(&text) {
             Some((lost, header)) => self.relay.text_record(number, &header, lost, take),
             None => take(number, Entry::Text(&text)),

@@ -280,6 +280,9 @@ impl Streams {
         reader
             .line_ends
             .add(line.number, line.padding, line.carriage_returns);
+        if reader.is_in_value() && assembler.is_verbatim(text) {
+            return read_entry(line.number, Entry::Text(text), reader, builder);
+        }
         assembler.line(line.number, text, &mut |number, entry| {
             read_entry(number, entry, reader, builder)
         })
