@@ -59,6 +59,16 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
             && (before.ends_with('\n') || before.is_empty() && whole.start() > 0);
         let (skipped, value) =
             value_after(whole.as_str(), &text[whole.end()..], is_header || is_yaml);
+        // In `curl -H 'Authorization: Bearer abc' URL` the header ends with its quotes.
+        let opening = text[..whole.start()].chars().next_back();
+        let value = match opening {
+            Some(quote @ ('\'' | '"'))
+                if is_header && skipped == 0 && !whole.as_str().contains(quote) =>
+            {
+                before_closing(value, quote)
+            }
+            _ => value,
+        };
         // In `arn:aws:secretsmanager:eu:1:secret:db`, and in prose, a bare colon separates nothing secret.
         let is_bare = skipped == 0
             && whole.as_str().ends_with(':')
@@ -75,6 +85,17 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     }
     spans.extend(apart(text));
     spans
+}
+
+/// A header's value up to the quote that ends a shell word. A digest's own quotes, as in
+/// `username="a", response="b"`, come after a sign or before a comma.
+fn before_closing(value: &str, quote: char) -> &str {
+    let ends_word =
+        |(at, _): &(usize, &str)| value[at + 1..].starts_with(' ') && !value[..*at].ends_with('=');
+    match value.match_indices(quote).find(ends_word) {
+        Some((at, _)) => value[..at].trim_end_matches('\\'),
+        None => value,
+    }
 }
 
 /// The strings that open the JSON list at `start`, each on its own, so that it is still JSON once
