@@ -107,7 +107,14 @@ fn is_word(value: &str) -> bool {
 /// `postgres-15` and `postgres = 1` it is a name, or part of one.
 pub(crate) fn is_own_word(before: &str, after: &str) -> bool {
     let is_joined = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
-    let names_field = after.trim_start_matches(['\\', '"', ' ']).starts_with('=')
+    let follows_word = before
+        .trim_end_matches(['\\', '"'])
+        .strip_suffix(' ')
+        .is_some_and(|rest| rest.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '['));
+    let rest = after.trim_start_matches(['\\', '"']);
+    // A shell's `test word = x` compares the word, and does not assign to it.
+    let names_field = rest.starts_with('=')
+        || rest.trim_start().starts_with('=') && !follows_word
         || after.trim_start_matches('\\').starts_with("\":");
     // A full stop joins two words only if another follows it directly.
     let continues_after = after.starts_with(is_joined)
@@ -152,6 +159,16 @@ mod tests {
         for text in ["a teal door", "Error: teal is taken", r#"{"teal":1}"#] {
             assert!(!is_found("teal", Reach::WholeValue, text), "{text}");
         }
+    }
+
+    #[test]
+    fn a_word_that_a_shell_compares_is_found() {
+        assert!(is_found("59302847", Reach::Anywhere, "test 59302847 = x"));
+        assert!(is_found(
+            "flamingo",
+            Reach::Anywhere,
+            "if [ \"flamingo\" == x ]"
+        ));
     }
 
     #[test]
