@@ -10,7 +10,9 @@ use foldhash::HashSet;
 
 use super::facts::differences;
 use super::levelling::with_earlier_values;
-use crate::model::{Address, Aspect, Command, EffectKind, FactRef, Pair, Precision, Value};
+use crate::model::{
+    Address, Aspect, Command, EffectKind, Equality, FactRef, Pair, Precision, Value,
+};
 
 /// From the least alike to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,19 +69,20 @@ impl<'a> ActionMatcher<'a> {
         if shows_values && self.values_differ(vertex) {
             return Match::Different;
         }
-        if kind != EffectKind::Replace {
-            return if shows_values {
-                Match::Same
-            } else {
-                Match::Unproven
-            };
-        }
         let edits = || {
             facts
                 .good
                 .of(vertex, Aspect::Attribute)
                 .map(|(_, fact)| fact)
         };
+        if kind != EffectKind::Replace {
+            let is_proven = shows_values && !self.has_uncompared_edit(vertex);
+            return if is_proven {
+                Match::Same
+            } else {
+                Match::Unproven
+            };
+        }
         match is_same_object {
             // Once a known value has been applied, no later plan changes the same old value to it.
             _ if shows_values && edits().any(is_known_edit) => Match::Same,
@@ -88,6 +91,17 @@ impl<'a> ActionMatcher<'a> {
             None if shows_values && !edits().any(is_hidden_edit) => Match::Same,
             None => Match::Unproven,
         }
+    }
+
+    /// Whether an update changes a secret that one of the two sides does not hold.
+    fn has_uncompared_edit(&self, vertex: &Address) -> bool {
+        let Pair { good, bad } = self.pair.map(|command| &command.facts);
+        good.of(vertex, Aspect::Attribute).any(|(key, fact)| {
+            let is_equal = |other: FactRef<'_>| {
+                fact.content.compare(other.content, Precision::Untyped) == Equality::Equal
+            };
+            is_hidden_edit(fact) && !bad.items.get(key).is_some_and(is_equal)
+        })
     }
 
     fn values_differ(&self, vertex: &Address) -> bool {
