@@ -65,6 +65,15 @@ pub(crate) fn is_failed_check(summary: &str) -> bool {
     summary == FAILED_CHECK
 }
 
+/// Warnings whose detail is the same paragraph in every run, in each release's own words.
+pub(crate) fn has_fixed_detail(summary: &str) -> bool {
+    [
+        "Resource targeting is in effect",
+        "Applied changes may be incomplete",
+    ]
+    .contains(&summary)
+}
+
 /// Releases that list all drift in every plan. Later ones list only what may bear on it.
 pub(crate) fn lists_all_drift(version: &str) -> bool {
     release(version).is_some_and(|release| release < [1, 2, 0])

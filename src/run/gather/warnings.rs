@@ -129,7 +129,8 @@ impl Gatherer<'_> {
         for warning in &self.trace.problems {
             let problem = &warning.problem;
             let is_own_fact = knowledge::is_failed_check(&problem.summary)
-                || knowledge::is_about_installation(&problem.summary);
+                || knowledge::is_about_installation(&problem.summary)
+                || knowledge::has_fixed_detail(&problem.summary);
             if !problem.is_warning || problem.origin != Origin::Shown || is_own_fact {
                 continue;
             }

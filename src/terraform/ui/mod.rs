@@ -154,6 +154,10 @@ impl UiReader {
         {
             return self.plan.line(text, out);
         }
+        // This is the first line of another command.
+        if text == "There are some problems with the CLI configuration:" {
+            return self.line(BREAK, out);
+        }
         if text == ELISION {
             out.emit(Event::Elided);
             self.plan.mark_gap(out);
