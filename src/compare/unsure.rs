@@ -22,7 +22,10 @@ pub(super) fn count(pairs: &[Pair<&Command>]) -> impl Iterator<Item = BlindSpot>
         let values = counts.entry(reason).or_default();
         values.count += 1;
         if values.examples.len() < MAX_EXAMPLES {
-            values.examples.push((vertex.cloned(), path.cloned()));
+            let example = (vertex.cloned(), path.cloned());
+            if !values.examples.contains(&example) {
+                values.examples.push(example);
+            }
         }
     };
     // Where one run failed and the other did not, no value could make them the same.
