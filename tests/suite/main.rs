@@ -24,6 +24,7 @@ mod forms;
 mod gate;
 mod gate_actions;
 mod http;
+mod job_logs;
 mod layers;
 mod logs;
 mod masks;

@@ -1,0 +1,123 @@
+//! What a job prints around a plan, and planned values that look like a log's own lines.
+
+use serde_json::json;
+
+use crate::common::Folder;
+use crate::gate::{QUIET, failing_kinds, plan_of};
+use crate::logs::{answer, planning};
+
+fn plan_json(version: &str, action: &str) -> serde_json::Value {
+    json!({"format_version": "1.2", "terraform_version": version, "planned_values": {},
+        "resource_changes": [{"address": "a_b.db", "change": {"actions": [action], "before": {}, "after": {}}}]})
+}
+
+#[test]
+fn a_plans_json_after_another_plans_text_counts() {
+    let (kept, deleted) = (plan_json("1.9.8", "no-op"), plan_json("1.9.8", "delete"));
+    let good = format!("{QUIET}\n{kept}\n");
+    for bad in [
+        format!("{QUIET}\n{deleted}\n"),
+        format!("{QUIET}\n{deleted:#}\ndone\n"),
+    ] {
+        assert!(answer(&good, &bad).starts_with("changed at a_b.db"));
+        assert_eq!(failing_kinds(&good, &bad), ["delete"]);
+        assert_eq!(failing_kinds(QUIET, &bad), ["delete"]);
+    }
+    assert_eq!(
+        answer(
+            &good,
+            format!("{QUIET}\n{}\n", plan_json("1.13.5", "no-op"))
+        ),
+        "same"
+    );
+}
+
+#[test]
+fn a_plans_json_that_is_cut_off_in_a_log_leaves_the_gate_undecided() {
+    let json = plan_json("1.9.8", "delete").to_string();
+    let bad = format!("{QUIET}\n{}\n", &json[..json.len() - 30]);
+    Folder::with(&[("good", QUIET), ("bad", &bad)])
+        .run("good bad --fail-on delete")
+        .is(2, &["the JSON of a plan is cut off"]);
+}
+
+#[test]
+fn a_heredoc_keeps_log_lines_colour_codes_and_no_break_spaces() {
+    let script = |line: &str| {
+        let lines = format!("            {line}\n").repeat(6);
+        planning("HERE").replace(
+            "HERE",
+            &format!("      + script = <<-EOT\n{lines}        EOT"),
+        )
+    };
+    for (good, bad) in [
+        (
+            "2024-05-01T06:00:00.000Z [DEBUG] port 22",
+            "2024-05-01T06:00:00.000Z [DEBUG] port 443",
+        ),
+        (
+            "echo 2020/01/02 03:04:05 [INFO] port 22",
+            "echo 2020/01/02 03:04:05 [INFO] port 443",
+        ),
+        ("\x1b[31mwelcome", "\x1b[32mwelcome"),
+        (
+            "printf \\033[31mwelcome\\033[0m",
+            "printf \\033[32mwelcome\\033[0m",
+        ),
+        ("a\u{a0}b", "a b"),
+    ] {
+        assert!(
+            answer(script(good), script(bad)).contains("`script`"),
+            "{good}"
+        );
+    }
+}
+
+#[test]
+fn a_quoted_value_that_looks_like_a_record_is_a_value() {
+    let sample = |port: u16| {
+        planning(&format!(
+            "+ sample = \"2020/01/02 03:04:05 [INFO] port {port}\""
+        ))
+    };
+    assert!(answer(sample(22), sample(443)).contains("`sample`"));
+}
+
+#[test]
+fn a_header_in_quotes_hides_its_token_and_not_the_url_after_it() {
+    let command = |host: &str| {
+        planning(&format!(
+            "+ command = \"curl -H 'Authorization: Bearer abcdef123456' https://{host}.example\""
+        ))
+    };
+    let snapshot = crate::logs::read(command("a")).snapshot();
+    assert!(!snapshot.contains("abcdef123456"));
+    assert!(answer(snapshot, command("b")).contains("b.example"));
+}
+
+#[test]
+fn the_gate_cannot_excuse_an_update_of_a_value_that_neither_plan_prints() {
+    let plan = plan_of(&[(
+        "c will be updated in-place",
+        "~ password = (sensitive value)",
+    )]);
+    Folder::with(&[("plan", &plan)])
+        .run("plan plan --fail-on update")
+        .is(2, &["does not show whether with the same values"]);
+}
+
+#[test]
+fn each_tools_own_words_about_targeting_are_the_same_warning() {
+    let warned = |option: &str| {
+        format!(
+            "{QUIET}\nWarning: Resource targeting is in effect\n\nYou are creating a plan with {option}.\n"
+        )
+    };
+    assert_eq!(
+        answer(
+            warned("the -target option"),
+            warned("either -target or -exclude")
+        ),
+        "same"
+    );
+}
