@@ -194,6 +194,15 @@ fn a_format_2_snapshot_still_opens_whole() {
 }
 
 #[test]
+fn a_format_3_snapshot_still_opens_whole() {
+    let stored = std::fs::read_to_string(root().join("tests/fixtures/format-3.snap")).unwrap();
+    assert_eq!(logs::read(&stored).snapshot(), stored);
+    let log = |side| logs::text("core-update-became-replace-1.9", side);
+    assert_eq!(logs::answer(&stored, log("good")), "same");
+    assert!(logs::answer(&stored, log("bad")).starts_with("changed"));
+}
+
+#[test]
 fn what_a_format_1_snapshot_masked_or_joined_still_matches() {
     let stored = "format = 1\n[[command]]\nname = 'apply'\noutcome = 'succeeded'\nwalks = ['plan']\nwitnessed.attribute = 'plan'\n\
         [command.plan.'demo_thing.a']\n'attribute id' = '‹unknown›'\n'attribute ports[]' = '80, 443'\n\
