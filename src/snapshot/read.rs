@@ -90,20 +90,12 @@ struct VertexTable {
 struct CallTable {
     operation: String,
     #[serde(default)]
-    with: BTreeMap<String, Parameter>,
+    with: BTreeMap<String, toml::Value>,
     status: Option<u16>,
     #[serde(default)]
     partial: bool,
     #[serde(default)]
     optional: bool,
-}
-
-/// A list is one that was sent empty, or one whose order counts.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Parameter {
-    Text(String),
-    List(Vec<String>),
 }
 
 /// The heading may follow a merge marker, or insta's front matter.
@@ -320,24 +312,25 @@ impl Reader<'_> {
                 fact.with_about(about),
             ));
         }
-        let parameter = |(name, parameter): (String, Parameter)| {
-            let untyped = |text: &String| values::read_untyped(text, self.redactor);
-            let value = match parameter {
-                Parameter::Text(text) => untyped(&text),
-                Parameter::List(elements) => Value::List(elements.iter().map(untyped).collect()),
-            };
-            (Path::spelled(self.redactor.text(&name)), value)
-        };
-        calls.extend(table.call.into_iter().map(|call| CallFact {
-            scope: scope.clone(),
-            walk,
-            operation: self.redactor.text(&call.operation),
-            parameters: call.with.into_iter().map(parameter).collect(),
-            is_partial: call.partial,
-            is_optional: call.optional,
-            status: call.status,
-            exchange: None,
-        }));
+        for call in table.call {
+            let mut parameters = Vec::with_capacity(call.with.len());
+            for (name, stored) in &call.with {
+                let Some(value) = values::read_parameter(stored, self.redactor) else {
+                    bail!("`with.{name}` has a value of an unknown form");
+                };
+                parameters.push((Path::spelled(self.redactor.text(name)), value));
+            }
+            calls.push(CallFact {
+                scope: scope.clone(),
+                walk,
+                operation: self.redactor.text(&call.operation),
+                parameters: parameters.into_iter().collect(),
+                is_partial: call.partial,
+                is_optional: call.optional,
+                status: call.status,
+                exchange: None,
+            });
+        }
         Ok(())
     }
 

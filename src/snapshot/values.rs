@@ -97,6 +97,18 @@ pub(super) fn read(value: &toml::Value, redactor: &Redactor) -> Option<Value> {
     })
 }
 
+pub(super) fn read_parameter(value: &toml::Value, redactor: &Redactor) -> Option<Value> {
+    match value {
+        toml::Value::String(raw) => Some(read_untyped(raw, redactor)),
+        toml::Value::Array(items) => {
+            let items = items.iter().map(|item| read_parameter(item, redactor));
+            items.collect::<Option<_>>().map(Value::List)
+        }
+        toml::Value::Table(table) if table.is_empty() => Some(Value::EmptyMap),
+        _ => None,
+    }
+}
+
 pub(super) fn read_untyped(raw: &str, redactor: &Redactor) -> Value {
     named(raw).unwrap_or_else(|| Value::Untyped(redactor.text(raw).into()))
 }

@@ -315,6 +315,10 @@ fn a_null_in_a_patch_is_a_removal_and_an_empty_object_is_a_value() {
         answer(&plain, sending(r#"{"size":1,"selector":{}}"#)),
         "changed at demo_thing.a: POST /v1/things: `selector` added: {}"
     );
+
+    let all = sending(r#"{"owner":null,"selector":{},"rules":[{"deny":0},{"allow":80}]}"#);
+    let all = all.replace("POST", "PATCH");
+    assert_eq!(answer(crate::logs::read(&all).snapshot(), &all), "same");
 }
 
 /// A log with no terminal output, of a release whose values hold a `random_pet`'s name.

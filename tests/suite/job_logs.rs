@@ -77,7 +77,7 @@ fn a_heredoc_keeps_log_lines_colour_codes_and_no_break_spaces() {
 fn a_quoted_value_that_looks_like_a_record_is_a_value() {
     let sample = |port: u16| {
         planning(&format!(
-            "+ sample = \"2020/01/02 03:04:05 [INFO] port {port}\""
+            "      + sample = \"2020/01/02 03:04:05 [INFO] port {port}\""
         ))
     };
     assert!(answer(sample(22), sample(443)).contains("`sample`"));

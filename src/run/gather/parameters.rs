@@ -187,7 +187,7 @@ fn structure_field(
             if may_be_map_entries(sent) || !fields.all(|(_, field)| is_stable(field)) {
                 return None;
             }
-            let number = |number: &usize| Value::Number(Safe::number(*number).into());
+            let number = |number: &usize| Value::Untyped(Safe::number(*number).into());
             Value::List(numbers.iter().map(number).collect())
         }
     };
