@@ -357,6 +357,13 @@ impl<'a> Numbering<'a, '_> {
         if !is_across_forms(self.pair) {
             return false;
         }
+        // A secret as a whole has no elements to number.
+        let subject = &Subject::Path(list.clone());
+        let wholes = self.items.map(|items| items.get(KeyRef { subject, ..key }));
+        let mut wholes = wholes.both().into_iter().flatten();
+        if wholes.any(|whole| whole.value().is_some_and(Value::is_sensitive)) {
+            return false;
+        }
         // The text cannot tell a single block from a list of one, nor see what its hidden elements are.
         let has_indexes = self.items.map(|items| {
             let inside = items.within(key.vertex, key.aspect, list);

@@ -295,3 +295,20 @@ fn a_value_that_becomes_sensitive_differs_if_the_plan_says_that_it_changes_too()
     assert!(answer(&kept, json("b")).starts_with("changed"));
     assert!(answer(&kept, marked("")).starts_with("changed"));
 }
+
+/// The JSON of an update, with the marks of what is sensitive before and after it.
+fn with_secrets(values: [serde_json::Value; 2], marks: [serde_json::Value; 2]) -> String {
+    document(json!([{"address": "a_b.c", "change": {
+        "actions": ["update"], "before": values[0], "after": values[1],
+        "before_sensitive": marks[0], "after_sensitive": marks[1],
+    }}]))
+}
+
+#[test]
+fn a_list_that_becomes_sensitive_differs_from_one_that_is_removed() {
+    let list = json!({"v": [{"port": 1}]});
+    let hidden = with_secrets([list.clone(), list], [json!({}), json!({"v": true})]);
+    let removed = text("- v = [; - {; - port = 1; },; ] -> null");
+    assert!(answer(&hidden, &removed).starts_with("changed"));
+    assert!(answer(&removed, &hidden).starts_with("changed"));
+}
