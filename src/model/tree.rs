@@ -99,6 +99,16 @@ impl Node {
         }
     }
 
+    /// Whether it is, or holds, a count such as `# (3 unchanged attributes hidden)`.
+    pub(crate) fn has_unprinted(&self) -> bool {
+        match &self.shape {
+            Shape::Leaf(value) => matches!(value, Value::Unprinted { .. }),
+            Shape::Json(inner) => inner.has_unprinted(),
+            Shape::List(elements) => elements.iter().any(Node::has_unprinted),
+            Shape::Object(members) => members.iter().any(|(_, member)| member.has_unprinted()),
+        }
+    }
+
     /// Whether a plan's text has left some of it out, because it printed only an edit to it.
     pub(crate) fn is_partial(&self) -> bool {
         match &self.shape {

@@ -232,6 +232,7 @@ impl Edits {
             };
             self.push(path.unplaced_mark(), Some(hidden), After::Kept, line);
         }
+        let is_by_place = is_by_place && anchors(before, after).all(|(old, new)| old == new);
         let elements: Vec<_> = if is_by_place {
             before.iter().zip_longest(after).collect()
         } else {
@@ -410,23 +411,48 @@ fn have_same_layout(before: &[Node], after: &[Node]) -> bool {
     before.eq(after)
 }
 
+/// The old and the new position of each element that is hidden in whole or in part.
+///
+/// What is hidden is unchanged, so such an element goes only with the one that it was printed with.
+fn anchors<'a>(
+    before: &[Node],
+    after: &'a [Node],
+) -> impl Iterator<Item = (usize, usize)> + use<'a> {
+    let is_anchor = |(_, node): &(usize, &Node)| node.has_unprinted();
+    let old = before.iter().enumerate().filter(is_anchor);
+    let old: Vec<_> = old.map(|(at, node)| (at, node.line)).collect();
+    let new = after.iter().enumerate().filter(is_anchor);
+    old.into_iter()
+        .merge_join_by(new, |(_, line), (_, node)| line.cmp(&node.line))
+        .filter_map(|pair| pair.both().map(|(old, new)| (old.0, new.0)))
+}
+
 /// Pairs equal elements in their order, and then each removed one with an added one in its place.
+/// Nothing aligns across the [`anchors`].
 fn aligned_by_content<'a>(before: &'a [Node], after: &'a [Node]) -> Vec<Aligned<'a>> {
-    // Hidden elements are unchanged, so each run of them is in both lists and nothing aligns across it.
-    let stretches =
-        |list: &'a [Node]| list.split_inclusive(|node| node.unprinted_count().is_some());
     let mut aligned = Vec::new();
-    for stretch in stretches(before).zip_longest(stretches(after)) {
-        let (before, after) = stretch.or_default();
-        let digests = |list: &[Node], side: u8| -> Vec<_> {
-            let digest = |(index, node): (usize, &Node)| node.content_digest().ok_or((side, index));
-            list.iter().enumerate().map(digest).collect()
-        };
-        let operations =
-            similar::capture_diff_slices(Algorithm::Myers, &digests(before, 0), &digests(after, 1));
-        for (_, old, new) in operations.iter().map(DiffOp::as_tag_tuple) {
-            aligned.extend(before[old].iter().zip_longest(&after[new]));
-        }
+    let (mut old_start, mut new_start) = (0, 0);
+    for (old, new) in anchors(before, after) {
+        align(
+            &before[old_start..old],
+            &after[new_start..new],
+            &mut aligned,
+        );
+        aligned.push(Aligned::Both(&before[old], &after[new]));
+        (old_start, new_start) = (old + 1, new + 1);
     }
+    align(&before[old_start..], &after[new_start..], &mut aligned);
     aligned
+}
+
+fn align<'a>(before: &'a [Node], after: &'a [Node], aligned: &mut Vec<Aligned<'a>>) {
+    let digests = |list: &[Node], side: u8| -> Vec<_> {
+        let digest = |(index, node): (usize, &Node)| node.content_digest().ok_or((side, index));
+        list.iter().enumerate().map(digest).collect()
+    };
+    let operations =
+        similar::capture_diff_slices(Algorithm::Myers, &digests(before, 0), &digests(after, 1));
+    for (_, old, new) in operations.iter().map(DiffOp::as_tag_tuple) {
+        aligned.extend(before[old].iter().zip_longest(&after[new]));
+    }
 }

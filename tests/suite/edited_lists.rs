@@ -312,3 +312,24 @@ fn a_list_that_becomes_sensitive_differs_from_one_that_is_removed() {
     assert!(answer(&hidden, &removed).starts_with("changed"));
     assert!(answer(&removed, &hidden).starts_with("changed"));
 }
+
+#[test]
+fn a_hidden_attribute_is_not_read_as_removed_when_its_element_moves() {
+    let printed = text(
+        "~ v = [; - {; - a = 1; - b = 1; },; ~ {; ~ a = 2 -> 3; # (1 unchanged attribute hidden); },; \
+         + {; + a = 4; + b = 4; },; ]",
+    );
+    let snapshot = read(&printed).snapshot();
+    assert!(
+        snapshot.contains("v[was 0].b") && !snapshot.contains("v[0].b"),
+        "{snapshot}"
+    );
+    let json = |last: u8| {
+        update(
+            json!({"v": [{"a": 1, "b": 1}, {"a": 2, "b": 2}]}),
+            json!({"v": [{"a": 3, "b": 2}, {"a": 4, "b": last}]}),
+        )
+    };
+    assert_eq!(answer(&printed, json(4)), "same");
+    assert!(answer(&printed, json(5)).starts_with("changed"));
+}
