@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::facts::{Difference, is_across_forms, precision};
+use super::values::is_reprinted;
 use crate::model::{
     Address, Aspect, Command, FactRef, Items, KeyRef, Marker, Pair, Path, Precision, Side, Subject,
     Value,
@@ -119,7 +120,7 @@ pub(super) fn is_alike(left: &Value, right: &Value) -> bool {
     } else {
         Precision::Typed
     };
-    left.agrees(right, precision)
+    left.agrees(right, precision) || is_reprinted(left, right, Precision::Typed)
 }
 
 /// Drops the differences that are only in how the elements of a list are numbered.
@@ -251,8 +252,9 @@ fn surplus<'a>(
         });
         Edit::of(&facts).net()
     });
+    let precision = precision(pair, key.aspect).max(Precision::Untyped);
     let agrees = |left: &Value, right: &Value| {
-        left.agrees(right, precision(pair, key.aspect).max(Precision::Untyped))
+        left.agrees(right, precision) || is_reprinted(left, right, precision)
     };
     nets.as_ref()
         .zip(nets.as_ref().swapped())

@@ -119,6 +119,15 @@ fn as_printed(value: &Value) -> Value {
     value.map(&trim)
 }
 
+/// Whether two values that differ can be one value, as two forms or releases print it.
+pub(super) fn is_reprinted(left: &Value, right: &Value, precision: Precision) -> bool {
+    let has_space = |value: &Value| {
+        let text = value.text().map_or("", |text| text.as_ref());
+        text.contains('\n') && text.trim() != text
+    };
+    (has_space(left) || has_space(right)) && as_printed(left).agrees(&as_printed(right), precision)
+}
+
 /// A message may be cut short where the log does not show its end, so a start is enough.
 fn compare_messages(good: &Value, bad: &Value) -> Equality {
     let Some((good, bad)) = good.elements().zip(bad.elements()) else {

@@ -114,7 +114,8 @@ impl Node {
         match &self.shape {
             Shape::Leaf(Value::Unprinted { .. }) => true,
             Shape::Leaf(Value::Sensitive(_)) => self.is_edited || !self.is_sensitive,
-            Shape::Leaf(_) => false,
+            // An edited heredoc does not show the space around either of its sides.
+            Shape::Leaf(_) => self.is_edited,
             Shape::Json(inner) => inner.is_partial(),
             Shape::List(elements) => elements.iter().any(Node::is_partial),
             Shape::Object(members) => members.iter().any(|(_, member)| member.is_partial()),

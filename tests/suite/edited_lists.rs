@@ -333,3 +333,28 @@ fn a_hidden_attribute_is_not_read_as_removed_when_its_element_moves() {
     assert_eq!(answer(&printed, json(4)), "same");
     assert!(answer(&printed, json(5)).starts_with("changed"));
 }
+
+#[test]
+fn a_heredoc_edited_down_to_one_line_may_have_lost_its_line_break() {
+    let printed = text(
+        "~ v = [; ~ {; ~ s = <<-EOT;     - a;     - b;     + c;   EOT; },; ~ {; ~ s = \"c\" -> \"d\"; },; + {; + s = \"e\"; },; ]",
+    );
+    let json = |first: &str| {
+        update(
+            json!({"v": [{"s": "a\nb\n"}, {"s": "c"}]}),
+            json!({"v": [{"s": first}, {"s": "d"}, {"s": "e"}]}),
+        )
+    };
+    assert_eq!(answer(&printed, json("c")), "same");
+    assert_eq!(answer(&printed, json("c\n")), "same");
+    assert!(answer(&printed, json("x")).starts_with("changed"));
+}
+
+#[test]
+fn a_heredoc_added_beside_a_hidden_list_is_the_same_in_text_and_json() {
+    let printed =
+        text("~ v = [; # (1 unchanged element hidden); 1,; + <<-EOT;       a;       b;   EOT,; ]");
+    let json = |last: &str| update(json!({"v": [[0], 1]}), json!({"v": [[0], 1, last]}));
+    assert_eq!(answer(&printed, json("a\nb\n")), "same");
+    assert!(answer(&printed, json("a\nc\n")).starts_with("changed"));
+}
