@@ -164,6 +164,16 @@ fn is_write_only(lone: &Lone<'_>) -> bool {
         && [lone.fact.value(), lone.fact.before()].contains(&Some(&Value::Uncertain))
 }
 
+/// From 1.11 a removed block lists all of its write-only attributes, set or not, and earlier
+/// releases list none. So they say nothing more where the other side has that block too.
+fn is_write_only_in_shared_block(key: KeyRef<'_>, fact: FactRef<'_>, others: &Items) -> bool {
+    key.aspect == Aspect::Attribute
+        && [fact.before(), fact.value()] == [Some(&Value::Uncertain), Some(&Value::Null)]
+        && key.path().and_then(Path::parent).is_some_and(|block| {
+            block.is_root() || !others.within(key.vertex, key.aspect, &block).is_empty()
+        })
+}
+
 /// A source that prints no types does not show that a string holds JSON either.
 fn is_encoding_without_types(lone: &Lone<'_>) -> bool {
     let pair = Pair {
@@ -220,6 +230,9 @@ impl<'a> Comparer<'a, '_> {
             return false;
         }
         let others = self.items.get(lacking);
+        if is_write_only_in_shared_block(key, fact, others) {
+            return false;
+        }
         let open = self
             .open
             .as_ref()

@@ -135,6 +135,11 @@ impl Path {
         self.boundaries().map(|end| Path(self.0.slice(0..end)))
     }
 
+    /// The path without its last segment. The root has none.
+    pub(crate) fn parent(&self) -> Option<Path> {
+        self.ancestors().filter(|it| it != self).last()
+    }
+
     /// The same as [`Path::unplaced_mark`].
     pub(crate) fn marked_as_unplaced(&self) -> Path {
         Path(self.0.between("", UNPLACED_MARK))

@@ -358,3 +358,17 @@ fn a_heredoc_added_beside_a_hidden_list_is_the_same_in_text_and_json() {
     assert_eq!(answer(&printed, json("a\nb\n")), "same");
     assert!(answer(&printed, json("a\nc\n")).starts_with("changed"));
 }
+
+#[test]
+fn only_some_releases_list_the_write_only_attributes_of_a_removed_block() {
+    let write_only = "- pin_wo = (write-only attribute) -> null";
+    let old = text(r#"~ size = 1 -> 2; - login {; - name = "n" -> null; }"#);
+    let new = text(&format!(
+        r#"~ size = 1 -> 2; - login {{; - name = "n" -> null; {write_only}; }}"#
+    ));
+    assert_eq!(answer(&old, &new), "same");
+    assert_eq!(answer(&new, &old), "same");
+
+    let bare = text(&format!("~ size = 1 -> 2; - login {{; {write_only}; }}"));
+    assert!(answer(text("~ size = 1 -> 2"), bare).starts_with("changed"));
+}
