@@ -9,7 +9,7 @@ use super::open_values::{OpenPaths, is_covered, is_open, open_paths, parts};
 use super::{lists, values};
 use crate::model::{
     Aspect, Command, FactRef, Items, KeyRef, Marker, Pair, Path, Precision, Side, SourceFormat,
-    Value,
+    Subject, Value,
 };
 
 pub(super) struct Difference<'a> {
@@ -196,6 +196,9 @@ impl<'a> Comparer<'a, '_> {
         if stronger.any(|stronger| is_comparable(self.pair, *stronger)) {
             return None;
         }
+        if self.is_null_behind_secret(key) == Some(true) {
+            return None;
+        }
         let (key, facts) = self.known_part(key, facts).unwrap_or((key, facts));
         let mut is_in_old_value = false;
         match facts.both() {
@@ -240,6 +243,41 @@ impl<'a> Comparer<'a, '_> {
             .get_or_init(|| open_paths(others));
         // That a hidden value stops being sensitive is said about the value, and is no part of it.
         is_sensitivity(key) || !is_covered(open, key) && parts(fact, key, others).next().is_none()
+    }
+
+    /// Where a key is kept, the text prints a secret that becomes null, or a null that becomes a
+    /// secret, as a hidden value whose sensitivity changes. The JSON shows a removal or an addition.
+    fn is_null_behind_secret(&self, key: KeyRef<'_>) -> Option<bool> {
+        let path = key.path().filter(|_| is_across_forms(self.pair))?;
+        let path = if is_sensitivity(key) {
+            path.parent()?
+        } else {
+            path.clone()
+        };
+        let json = if self.pair.good.is_plan_json() {
+            Side::Good
+        } else {
+            Side::Bad
+        };
+        let at = |side: Side, path: Path| {
+            let subject = &Subject::Path(path);
+            self.items.get(side).get(KeyRef { subject, ..key })
+        };
+        let marked = |marker| path.with_marker(marker);
+        let change = at(json.other(), marked(Marker::Sensitivity))?.value()?;
+        let (printed, held) = (at(json.other(), path.clone())?, at(json, path.clone())?);
+        let is_secret = |value: Option<&Value>| value.is_some_and(Value::is_sensitive);
+        let is_null = match change.to_string().as_str() {
+            // The secret itself is compared as any other.
+            "now sensitive" => {
+                is_sensitivity(key) && held.before().is_none() && is_secret(held.value())
+            }
+            "no longer sensitive" => {
+                is_secret(held.before()) && at(json, marked(Marker::Nulled)).is_some()
+            }
+            _ => false,
+        };
+        Some(is_null && is_secret(printed.value()))
     }
 
     /// Only actions are so plain that one log can vouch for their absence whatever the other is.

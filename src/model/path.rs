@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::Raw;
+use super::{Marker, Raw};
 use crate::redact::Safe;
 
 const UNPLACED_MARK: &str = "[?]";
@@ -138,6 +138,12 @@ impl Path {
     /// The path without its last segment. The root has none.
     pub(crate) fn parent(&self) -> Option<Path> {
         self.ancestors().filter(|it| it != self).last()
+    }
+
+    /// Where the marker's fact about it is kept.
+    pub(crate) fn with_marker(&self, marker: Marker) -> Path {
+        let dot = if self.is_root() { "" } else { "." };
+        Path(self.0.between("", dot).between("", marker.name()))
     }
 
     /// The same as [`Path::unplaced_mark`].

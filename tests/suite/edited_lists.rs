@@ -372,3 +372,34 @@ fn only_some_releases_list_the_write_only_attributes_of_a_removed_block() {
     let bare = text(&format!("~ size = 1 -> 2; - login {{; {write_only}; }}"));
     assert!(answer(text("~ size = 1 -> 2"), bare).starts_with("changed"));
 }
+
+#[test]
+fn a_secret_that_becomes_null_or_was_null_is_the_same_in_text_and_json() {
+    let printed = |warning: &str| text(&format!("~ v = {{; {warning}~ k = (sensitive value); }}"));
+    let [secret, null] = [json!({"v": {"k": "plum"}}), json!({"v": {"k": null}})];
+    let [marked, plain] = [json!({"v": {"k": true}}), json!({})];
+    // The configuration shows that `v` is an argument, in which a null counts.
+    let spelled_out = |plan: String| {
+        let mut plan: serde_json::Value = serde_json::from_str(&plan).unwrap();
+        plan["configuration"] = json!({"root_module": {"resources": [
+            {"address": "a_b.c", "mode": "managed", "type": "a_b", "name": "c", "expressions": {"v": {}}},
+        ]}});
+        plan.to_string()
+    };
+
+    let nulled = spelled_out(with_secrets(
+        [secret.clone(), null.clone()],
+        [marked.clone(), plain.clone()],
+    ));
+    let unmarked =
+        printed("# Warning: this attribute value will no longer be marked as sensitive; ");
+    assert_eq!(answer(&unmarked, &nulled), "same");
+    assert_eq!(answer(&nulled, &unmarked), "same");
+    assert!(answer(printed(""), &nulled).starts_with("changed"));
+
+    let set = spelled_out(with_secrets([null, secret], [plain, marked]));
+    let newly_marked =
+        printed("# Warning: this attribute value will be marked as sensitive and will not; ");
+    assert_eq!(answer(&newly_marked, &set), "same");
+    assert!(answer(&unmarked, &set).starts_with("changed"));
+}
