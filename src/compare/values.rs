@@ -29,6 +29,9 @@ pub(super) fn compare(
     if key.aspect == Aspect::WarningDetail {
         return [compare_messages(good, bad), Equality::Equal];
     }
+    if is_same_marking(good, bad) {
+        return [Equality::Equal; 2];
+    }
     let is_nothing_on_both = facts.both().into_iter().all(is_nothing);
     if is_nothing_on_both && pair.good.versions.differs_from(&pair.bad.versions) {
         return [Equality::Equal; 2];
@@ -125,7 +128,21 @@ pub(super) fn is_reprinted(left: &Value, right: &Value, precision: Precision) ->
         let text = value.text().map_or("", |text| text.as_ref());
         text.contains('\n') && text.trim() != text
     };
-    (has_space(left) || has_space(right)) && as_printed(left).agrees(&as_printed(right), precision)
+    is_same_marking(left, right)
+        || (has_space(left) || has_space(right))
+            && as_printed(left).agrees(&as_printed(right), precision)
+}
+
+/// Whether both say that a value's sensitivity changes in one way, and one does not know if the value does too.
+fn is_same_marking(left: &Value, right: &Value) -> bool {
+    let (Value::Untyped(left), Value::Untyped(right)) = (left, right) else {
+        return false;
+    };
+    let covers = |unsure: &Text, other: &Text| {
+        let change = unsure.shown.strip_suffix(", perhaps with the same value");
+        change.is_some_and(|change| other.shown.starts_with(change))
+    };
+    covers(left, right) || covers(right, left)
 }
 
 /// A message may be cut short where the log does not show its end, so a start is enough.

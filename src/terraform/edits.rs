@@ -94,7 +94,12 @@ impl Edits {
         if old.is_sensitive || new.is_sensitive {
             if old.is_sensitive != new.is_sensitive {
                 let digest = new.content_digest();
-                let keeps_value = digest.is_some() && digest == old.content_digest();
+                // Only the line that prints both values can say whether a hidden one stays.
+                let is_hidden =
+                    |node: &Node| matches!(node.shape, Shape::Leaf(Value::Sensitive(_)));
+                let is_shown = old.line == new.line || !is_hidden(old) && !is_hidden(new);
+                let keeps_value =
+                    is_shown.then(|| digest.is_some() && digest == old.content_digest());
                 self.sensitivity(&path, new.is_sensitive, keeps_value, new.line);
             }
             return self.push(path, Some(old.hidden()), After::Set(new.hidden()), new.line);
@@ -191,7 +196,7 @@ impl Edits {
             self.sensitivity(
                 path,
                 secrets.is_gt(),
-                false,
+                Some(false),
                 after.first().map_or(0, |it| it.line),
             );
         }
@@ -360,14 +365,16 @@ impl Edits {
         &mut self,
         path: &Path<Raw>,
         is_sensitive: bool,
-        keeps_value: bool,
+        keeps_value: Option<bool>,
         line: LineNumber,
     ) {
         let change = match (is_sensitive, keeps_value) {
-            (true, false) => "now sensitive",
-            (true, true) => "now sensitive, with the same value",
-            (false, false) => "no longer sensitive",
-            (false, true) => "no longer sensitive, with the same value",
+            (true, Some(false)) => "now sensitive",
+            (true, Some(true)) => "now sensitive, with the same value",
+            (true, None) => "now sensitive, perhaps with the same value",
+            (false, Some(false)) => "no longer sensitive",
+            (false, Some(true)) => "no longer sensitive, with the same value",
+            (false, None) => "no longer sensitive, perhaps with the same value",
         };
         self.push(
             path.child(Marker::Sensitivity.name()),

@@ -403,3 +403,17 @@ fn a_secret_that_becomes_null_or_was_null_is_the_same_in_text_and_json() {
     assert_eq!(answer(&newly_marked, &set), "same");
     assert!(answer(&unmarked, &set).starts_with("changed"));
 }
+
+#[test]
+fn a_secret_printed_apart_from_its_old_value_may_equal_it() {
+    let printed = text(r#"~ v = [; - {; - k = "plum"; },; + {; + k = (sensitive value); },; ]"#);
+    for after in ["plum", "pear"] {
+        let json = with_secrets(
+            ["plum", after].map(|k| json!({"v": [{"k": k}]})),
+            [json!({}), json!({"v": [{"k": true}]})],
+        );
+        let report = report(&printed, json);
+        assert_eq!(report["verdict"], "same");
+        assert!(report["not_compared"].to_string().contains("v[0].k"));
+    }
+}
