@@ -56,9 +56,14 @@ pub fn edits_without_facts(facts: &[Fact], old: &Planned, new: &Planned) -> Vec<
             )
         });
         for part in surplus(own, other) {
-            let at = stated
+            let is_beside_heredoc = other
                 .iter()
-                .position(|(names, read)| *names == part.names && part.value.is_read_as(read));
+                .any(|it| it.names == part.names && it.value.has_several_lines());
+            let at = stated.iter().position(|(names, read)| {
+                *names == part.names
+                    && (part.value.is_read_as(read)
+                        || is_beside_heredoc && part.value.is_line_of(read))
+            });
             if let Some(at) = at {
                 stated.remove(at);
                 continue;

@@ -77,6 +77,26 @@ impl Planned {
         matches!(self, Planned::Sensitive(_))
     }
 
+    /// Whether it holds a value that `is_wanted` under these names, in any element of its lists.
+    pub fn has_at(&self, names: &[&str], is_wanted: fn(&Planned) -> bool) -> bool {
+        let is_here = match names.split_first() {
+            None => is_wanted(self),
+            Some((name, rest)) => self.field(name).has_at(rest, is_wanted),
+        };
+        is_here || self.elements().iter().any(|it| it.has_at(names, is_wanted))
+    }
+
+    pub fn has_several_lines(&self) -> bool {
+        matches!(self, Planned::Plain(Value::String(text)) if text.contains('\n'))
+    }
+
+    /// Whether it is the one line of this heredoc. An edit prints both of its sides as a heredoc if
+    /// either has several lines, so the caller has to check that the other side does.
+    pub fn is_line_of(&self, read: &Value) -> bool {
+        let line = read.as_str().and_then(|text| text.strip_suffix('\n'));
+        line.is_some_and(|line| self.is_read_as(&line.into()))
+    }
+
     /// Whether a snapshot may spell it so. A list with elements is compared by its caller.
     pub fn is_read_as(&self, read: &Value) -> bool {
         match self.decoded() {

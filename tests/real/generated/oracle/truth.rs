@@ -19,6 +19,16 @@ pub fn holds(fact: &Fact, old: &Planned, new: &Planned) -> bool {
     if remark.is_some() {
         path = &path[..path.len() - 1];
     }
+    // Terraform hides a value that it pairs with a secret, and nothing untrue is said of that.
+    let is_hidden = |read: Option<&Value>, other: &Planned| {
+        read.is_some_and(|read| read == UNCERTAIN) && other.has_at(&names, Planned::is_sensitive)
+    };
+    if is_hidden(Some(&fact.new), old) || fact.new == NULL && is_hidden(fact.old.as_ref(), new) {
+        return true;
+    }
+    let is_beside_heredoc = [old, new]
+        .iter()
+        .any(|side| side.has_at(&names, Planned::has_several_lines));
     let mut places = vec![(old, new)];
     for (depth, step) in path.iter().enumerate() {
         let step = if in_set && depth == 1 && !matches!(step, Step::Name(_)) {
@@ -46,7 +56,12 @@ pub fn holds(fact: &Fact, old: &Planned, new: &Planned) -> bool {
                 old.is_sensitive() != new.is_sensitive()
                     && new.is_sensitive() == fact.new.to_string().contains("now sensitive")
             }
-            None => holds_at(fact, (old, new), in_set && path.len() == 1),
+            None => holds_at(
+                fact,
+                (old, new),
+                in_set && path.len() == 1,
+                is_beside_heredoc,
+            ),
         })
 }
 
@@ -87,7 +102,7 @@ fn any_elements<'a>((old, new): Place<'a>) -> Vec<Place<'a>> {
     pairs.collect()
 }
 
-fn holds_at(fact: &Fact, (old, new): Place<'_>, is_set: bool) -> bool {
+fn holds_at(fact: &Fact, (old, new): Place<'_>, is_set: bool, is_beside_heredoc: bool) -> bool {
     // Terraform hides both sides of a value if either is sensitive.
     if fact.new == SENSITIVE {
         return new.is_sensitive() || old.is_sensitive();
@@ -96,6 +111,7 @@ fn holds_at(fact: &Fact, (old, new): Place<'_>, is_set: bool) -> bool {
         Some(elements) if !elements.is_empty() => {
             is_list(elements, planned.elements(), other.elements(), is_set)
         }
+        _ if is_beside_heredoc && planned.is_line_of(read) => true,
         // The text prints a string that is emptied as removed, for the old provider SDK's sake.
         _ => planned.is_read_as(read) || read == NULL && *planned == Planned::Plain("".into()),
     };
@@ -116,7 +132,9 @@ fn is_list(read: &[Value], planned: &[Planned], other: &[Planned], is_set: bool)
         return false;
     }
     let is_element = |read: &Value, planned: &Planned| {
-        planned.is_read_as(read) || read == UNCERTAIN && other.iter().any(Planned::is_sensitive)
+        planned.is_read_as(read)
+            || planned.is_line_of(read) && other.iter().any(Planned::has_several_lines)
+            || read == UNCERTAIN && other.iter().any(Planned::is_sensitive)
     };
     let has_places = !is_set && read.iter().all(|it| it.get("unchanged_anywhere").is_none());
     let mut place = 0;
