@@ -219,12 +219,27 @@ fn differ_in_place(items: Pair<&Items>, key: KeyRef<'_>, list: &Path) -> bool {
     let is_whole = |value: &Value| {
         value.text().is_some() && !value.is_empty() || matches!(value, Value::Bool(_))
     };
-    facts.good.iter().any(|(path, good)| {
+    let wholes = facts.map(|mut facts| {
+        facts.retain(|path, value| is_whole(value) && path.marker().is_none());
         facts
-            .bad
-            .get(path)
-            .is_some_and(|bad| is_whole(good) && is_whole(bad) && !is_alike(good, bad))
-    })
+    });
+    // One side has a plain value where the other has one with parts.
+    let has_parts_of = |own: &HashMap<&Path, &Value>, other: &HashMap<&Path, &Value>| {
+        own.keys().any(|path| {
+            let mut outer = path.ancestors().filter(|outer| outer != *path);
+            outer.any(|outer| {
+                other
+                    .get(&outer)
+                    .is_some_and(|it| !it.is_open() && !it.is_secret())
+            })
+        })
+    };
+    let differs = |(path, good): (&&Path, &&Value)| {
+        wholes.bad.get(path).is_some_and(|bad| !is_alike(good, bad))
+    };
+    wholes.good.iter().any(differs)
+        || has_parts_of(&wholes.good, &wholes.bad)
+        || has_parts_of(&wholes.bad, &wholes.good)
 }
 
 /// For each side, the part of its net effect on the list that the other side's lacks.

@@ -220,14 +220,11 @@ impl Edits {
 
     fn numbered_elements(&mut self, path: &Path<Raw>, before: &[Node], after: &[Node]) {
         let length = |list: &[Node]| list.iter().map(width).sum::<usize>();
-        let is_by_place = have_same_layout(before, after);
         let unplaced = after.iter().find_map(|node| match node.shape {
-            Shape::Leaf(Value::Unprinted { count, is_placed }) => {
-                // Lists of one length are compared place by place. If what is hidden has moved,
-                // the text is of a release that aligns them in another way.
-                let has_moved = !is_by_place && length(before) == length(after);
-                (!is_placed || has_moved).then_some((count, node.line))
-            }
+            Shape::Leaf(Value::Unprinted {
+                count,
+                is_placed: false,
+            }) => Some((count, node.line)),
             _ => None,
         });
         if let Some((count, line)) = unplaced {
@@ -237,7 +234,8 @@ impl Edits {
             };
             self.push(path.unplaced_mark(), Some(hidden), After::Kept, line);
         }
-        let is_by_place = is_by_place && anchors(before, after).all(|(old, new)| old == new);
+        let is_by_place =
+            have_same_layout(before, after) && anchors(before, after).all(|(old, new)| old == new);
         let elements: Vec<_> = if is_by_place {
             before.iter().zip_longest(after).collect()
         } else {
@@ -250,9 +248,11 @@ impl Edits {
             let is_partial = |node: &Node| node.unprinted_count().is_none() && node.is_partial();
             !is_as_printed && old.into_iter().chain(new).any(is_partial)
         };
+        // Other forms compare lists of one length place by place, even where elements move.
+        let has_moved = !is_by_place && length(before) == length(after);
         if unplaced.is_none()
             && let Some(first) = after.first()
-            && elements.iter().any(is_misaligned)
+            && (has_moved || elements.iter().any(is_misaligned))
         {
             self.push(
                 path.unplaced_mark(),

@@ -417,3 +417,23 @@ fn a_secret_printed_apart_from_its_old_value_may_equal_it() {
         assert!(report["not_compared"].to_string().contains("v[0].k"));
     }
 }
+
+#[test]
+fn an_element_that_moves_past_hidden_ones_keeps_its_new_place() {
+    let to_first = text(
+        r#"~ v = [; + "m",; {; a = 1; },; # (1 unchanged element hidden); {; a = 3; },; - "m",; ]"#,
+    );
+    let to_second = text(r#"~ v = [; {; a = 1; },; + "m",; {; a = 2; },; {; a = 3; },; - "m",; ]"#);
+    let json = |place: usize| {
+        let others = vec![json!({"a": 1}), json!({"a": 2}), json!({"a": 3})];
+        let [before, after] = [3, place].map(|place| {
+            let mut list = others.clone();
+            list.insert(place, json!("m"));
+            json!({"v": list})
+        });
+        update(before, after)
+    };
+    assert_eq!(answer(&to_first, json(0)), "same");
+    assert!(answer(&to_first, json(1)).starts_with("changed"));
+    assert!(answer(&to_first, to_second).starts_with("changed"));
+}
