@@ -46,15 +46,17 @@ impl<'a> Leaves<'a> {
             values.sort();
             let mut others = other.0.get(path).cloned().unwrap_or_default();
             others.sort();
-            for other in others.into_iter().rev() {
-                let exact = values.binary_search(&other).ok();
-                let like = || {
-                    (0..values.len())
-                        .rev()
-                        .take(MAX_MATCHED_FREELY)
-                        .find(|at| matches(values[*at], other))
-                };
-                if let Some(at) = exact.or_else(like) {
+            // Exact matches go first, so that a looser one cannot take their values.
+            others.reverse();
+            others.retain(|other| {
+                values
+                    .binary_search(other)
+                    .map(|at| values.remove(at))
+                    .is_err()
+            });
+            for other in others {
+                let mut nearest = (0..values.len()).rev().take(MAX_MATCHED_FREELY);
+                if let Some(at) = nearest.find(|at| matches(values[*at], other)) {
                     values.remove(at);
                 }
             }
@@ -99,9 +101,13 @@ impl<'a> Edit<'a> {
         let is_same = |left: &Value, right: &Value| {
             !left.is_open() && !right.is_open() && is_alike(left, right)
         };
+        self.without_moves(is_same)
+    }
+
+    fn without_moves(&self, is_same: impl Fn(&Value, &Value) -> bool) -> Edit<'a> {
         Edit {
-            old: self.old.without(&self.new, is_same),
-            new: self.new.without(&self.old, is_same),
+            old: self.old.without(&self.new, &is_same),
+            new: self.new.without(&self.old, &is_same),
         }
     }
 }
@@ -251,7 +257,7 @@ fn surplus<'a>(
 ) -> Pair<Edit<'a>> {
     let facts = items.map(|items| items.within(key.vertex, key.aspect, list));
     let hidden_fields = facts.as_ref().map(|facts| paired_with_secrets(facts));
-    let nets = facts.map(|mut facts| {
+    let edits = facts.map(|mut facts| {
         facts.retain(|(path, _)| {
             let (parent, name) = path.split_last();
             let field = if name == Marker::Sensitivity.name() {
@@ -265,18 +271,27 @@ fn surplus<'a>(
                 && name != Marker::Encoding.name()
                 && !unshared.any(|hidden| Path::borrowed(&field).is_within(&Path::borrowed(hidden)))
         });
-        Edit::of(&facts).net()
+        Edit::of(&facts)
     });
     let precision = precision(pair, key.aspect).max(Precision::Untyped);
     let agrees = |left: &Value, right: &Value| {
         left.agrees(right, precision) || is_reprinted(left, right, precision)
     };
-    nets.as_ref()
-        .zip(nets.as_ref().swapped())
-        .map(|(own, other)| Edit {
-            old: own.old.without(&other.old, agrees),
-            new: own.new.without(&other.new, agrees),
-        })
+    // A masked old value fits several new ones, so those that both sides have are taken out first.
+    let nets = unshared(&edits, |_, _| false).map(|edit| edit.net());
+    unshared(&nets, agrees)
+}
+
+/// Each side without the old and the new values that the other has too.
+fn unshared<'a>(
+    edits: &Pair<Edit<'a>>,
+    matches: impl Fn(&Value, &Value) -> bool,
+) -> Pair<Edit<'a>> {
+    let sides = edits.as_ref().zip(edits.as_ref().swapped());
+    sides.map(|(own, other)| Edit {
+        old: own.old.without(&other.old, &matches),
+        new: own.new.without(&other.new, &matches),
+    })
 }
 
 /// The fields in which a secret is paired with another value, which hides that value too.

@@ -437,3 +437,19 @@ fn an_element_that_moves_past_hidden_ones_keeps_its_new_place() {
     assert!(answer(&to_first, json(1)).starts_with("changed"));
     assert!(answer(&to_first, to_second).starts_with("changed"));
 }
+
+#[test]
+fn a_masked_old_value_is_taken_to_move_to_the_new_one_that_is_left_over() {
+    let printed = text(
+        r#"~ v = [; ~ {; ~ host = "10.0.0.7" -> "web"; # (1 unchanged attribute hidden); },; + {; + host = "10.0.0.7"; + port = 1; },; ]"#,
+    );
+    let json = |host: &str| {
+        let old = json!({"host": "10.0.0.7", "port": 1});
+        update(
+            json!({"v": [old]}),
+            json!({"v": [{"host": host, "port": 1}, old]}),
+        )
+    };
+    assert_eq!(answer(&printed, json("web")), "same");
+    assert!(answer(&printed, json("db")).starts_with("changed"));
+}
