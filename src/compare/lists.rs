@@ -104,6 +104,11 @@ impl<'a> Edit<'a> {
         self.without_moves(is_same)
     }
 
+    fn has_secret(&self) -> bool {
+        let values = self.old.0.values().chain(self.new.0.values());
+        values.flatten().any(|value| value.is_sensitive())
+    }
+
     fn without_moves(&self, is_same: impl Fn(&Value, &Value) -> bool) -> Edit<'a> {
         Edit {
             old: self.old.without(&self.new, &is_same),
@@ -279,7 +284,13 @@ fn surplus<'a>(
     };
     // A masked old value fits several new ones, so those that both sides have are taken out first.
     let nets = unshared(&edits, |_, _| false).map(|edit| edit.net());
-    unshared(&nets, agrees)
+    // A hidden value may be one that only moves. Two secrets may be too, if both sides edit some.
+    let has_secrets = edits.as_ref().both().iter().all(|edit| edit.has_secret());
+    let may_move = |left: &Value, right: &Value| {
+        [left, right].contains(&&Value::Uncertain)
+            || has_secrets && left.is_sensitive() && right.is_sensitive()
+    };
+    unshared(&nets, agrees).map(|edit| edit.without_moves(may_move))
 }
 
 /// Each side without the old and the new values that the other has too.

@@ -453,3 +453,19 @@ fn a_masked_old_value_is_taken_to_move_to_the_new_one_that_is_left_over() {
     assert_eq!(answer(&printed, json("web")), "same");
     assert!(answer(&printed, json("db")).starts_with("changed"));
 }
+
+#[test]
+fn a_secret_that_stays_is_no_edit_where_the_json_pairs_it_with_a_new_one() {
+    let printed = text(
+        "~ v = [; ~ {; ~ a = 1 -> 2; # (1 unchanged attribute hidden); },; (sensitive value),; \
+         + {; + a = 1; + b = 1; },; + (sensitive value),; ]",
+    );
+    let json = with_secrets(
+        [
+            json!({"v": [{"a": 1, "b": 1}, "plum"]}),
+            json!({"v": [{"a": 2, "b": 1}, "plum", {"a": 1, "b": 1}, "pear"]}),
+        ],
+        [json!({"v": [{}, true]}), json!({"v": [{}, true, {}, true]})],
+    );
+    assert_eq!(answer(printed, json), "same");
+}
