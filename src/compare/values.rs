@@ -65,6 +65,21 @@ pub(super) fn compare(
         ];
     }
     let mut of_new = in_folders(pair, new.good.compare(&new.bad, precision));
+    // An edit prints both of its sides as heredocs if either is one, and releases pair values differently.
+    let is_heredoc = |value: Option<&Value>| {
+        value
+            .and_then(Value::text)
+            .is_some_and(|text| text.shown.contains('\n'))
+    };
+    let is_heredoc_edit = |fact: FactRef<'_>| is_heredoc(fact.before()) && is_heredoc(fact.value());
+    let is_one_line = |good: &Value, bad: &Value| {
+        facts.both().into_iter().any(is_heredoc_edit)
+            && may_print_differently(pair)
+            && is_reprinted(good, bad, precision)
+    };
+    if of_new == Equality::Different && is_one_line(&new.good, &new.bad) {
+        of_new = Equality::Equal;
+    }
     // One run's home can be another's setting.
     if of_new == Equality::Different && facts.good.unmasked() == facts.bad.unmasked() {
         of_new = Equality::Equal;
@@ -81,7 +96,9 @@ pub(super) fn compare(
     let minds_old =
         key.aspect != Aspect::PlannedOutput && *good != Value::Unknown && *bad != Value::Unknown;
     let of_old = match old.both() {
-        [Some(good), Some(bad)] if minds_old => good.compare(&bad, precision),
+        [Some(good), Some(bad)] if minds_old && !is_one_line(&good, &bad) => {
+            good.compare(&bad, precision)
+        }
         _ => Equality::Equal,
     };
     [of_new, of_old]

@@ -469,3 +469,16 @@ fn a_secret_that_stays_is_no_edit_where_the_json_pairs_it_with_a_new_one() {
     );
     assert_eq!(answer(printed, json), "same");
 }
+
+#[test]
+fn a_line_that_becomes_a_heredoc_is_the_same_printed_in_place_or_apart() {
+    let in_place = text("~ v = [; ~ {; ~ s = <<-EOT;     - a;     + b;     + c;   EOT; },; ]");
+    let apart = |old: &str| {
+        let body = format!(
+            "~ v = [; - {{; - s = \"{old}\"; }},; + {{; + s = <<-EOT;       b;       c;   EOT; }},; ]"
+        );
+        text(&body).replace("Terraform", "OpenTofu")
+    };
+    assert_eq!(answer(&in_place, apart("a")), "same");
+    assert!(answer(&in_place, apart("x")).starts_with("changed"));
+}
