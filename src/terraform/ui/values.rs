@@ -208,11 +208,20 @@ impl ValueReader {
             }
             (None, Sign::Changed) => Sides::of(new, Sign::Added),
             // A new block lists an empty `name` or `id` as `name = null`, with no sign.
-            (None, Sign::Context) if is_null_member(&opening, &new) => Sides::default(),
+            (None, Sign::Context)
+                if is_null_member(&opening, &new) && !self.is_in_unchanged_part() =>
+            {
+                Sides::default()
+            }
             (None, sign) => Sides::of(new, sign),
         };
         self.add(opening, sides);
         Ok(())
+    }
+
+    /// Whether the innermost open value is a part that is printed only as context.
+    fn is_in_unchanged_part(&self) -> bool {
+        matches!(&self.frames[..], [_, .., (opening, _)] if opening.sign == Sign::Context)
     }
 
     /// Ends a value of several lines. Its last line may go on, as in `] -> (known after apply)`.
