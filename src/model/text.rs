@@ -182,7 +182,11 @@ impl Text {
         let (left, right): (Vec<_>, Vec<_>) = (self.pieces().collect(), other.pieces().collect());
         let open_places =
             |pieces: &[Piece<'_>]| pieces.iter().filter(|piece| is_open(**piece)).count();
-        if open_places(&left) != open_places(&right) {
+        // One log may know that all of a value is a secret, and the other only a part of it.
+        if open_places(&left) != open_places(&right)
+            || self.is_all_secret()
+            || other.is_all_secret()
+        {
             return self.covers(other, is_open) || other.covers(self, is_open);
         }
         left.len() == right.len()

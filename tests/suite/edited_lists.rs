@@ -488,3 +488,17 @@ fn an_unchanged_element_keeps_its_null_members() {
     let snapshot = read(&text("~ v = [; {; k = null; },; + {; + k = 1; },; ]")).snapshot();
     assert!(snapshot.contains("v[0].k"), "{snapshot}");
 }
+
+#[test]
+fn a_stored_value_that_is_partly_a_secret_matches_one_that_is_wholly_so() {
+    let digest = "sha256:9f86d081884c7d659a2feaa0c55ad015";
+    let printed = text(&format!(
+        r#"- pin = (sensitive value) -> null; - v = "{digest}" -> null"#
+    ));
+    let json = with_secrets(
+        [json!({"pin": digest, "v": digest}), json!({})],
+        [json!({"pin": true}), json!({})],
+    );
+    assert_eq!(answer(read(&printed).snapshot(), &json), "same");
+    assert_eq!(answer(read(&json).snapshot(), &printed), "same");
+}
