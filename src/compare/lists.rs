@@ -227,30 +227,45 @@ fn differ_in_place(items: Pair<&Items>, key: KeyRef<'_>, list: &Path) -> bool {
         return false;
     }
     // A null may be a removal, which has the index of the old list.
-    let is_whole = |value: &Value| {
-        value.text().is_some() && !value.is_empty() || matches!(value, Value::Bool(_))
-    };
-    let wholes = facts.map(|mut facts| {
-        facts.retain(|path, value| is_whole(value) && path.marker().is_none());
+    let shown = facts.map(|mut facts| {
+        facts.retain(|path, value| {
+            path.marker().is_none()
+                && (is_plain(value) || value.elements().is_some() && !value.is_empty())
+        });
         facts
     });
     // One side has a plain value where the other has one with parts.
     let has_parts_of = |own: &HashMap<&Path, &Value>, other: &HashMap<&Path, &Value>| {
+        let is_opaque = |value: &&Value| is_plain(value) && !value.is_open() && !value.is_secret();
         own.keys().any(|path| {
             let mut outer = path.ancestors().filter(|outer| outer != *path);
-            outer.any(|outer| {
-                other
-                    .get(&outer)
-                    .is_some_and(|it| !it.is_open() && !it.is_secret())
-            })
+            outer.any(|outer| other.get(&outer).is_some_and(is_opaque))
         })
     };
     let differs = |(path, good): (&&Path, &&Value)| {
-        wholes.bad.get(path).is_some_and(|bad| !is_alike(good, bad))
+        shown.bad.get(path).is_some_and(|bad| are_unlike(good, bad))
     };
-    wholes.good.iter().any(differs)
-        || has_parts_of(&wholes.good, &wholes.bad)
-        || has_parts_of(&wholes.bad, &wholes.good)
+    shown.good.iter().any(differs)
+        || has_parts_of(&shown.good, &shown.bad)
+        || has_parts_of(&shown.bad, &shown.good)
+}
+
+/// Whether every form prints it, and as one value.
+fn is_plain(value: &Value) -> bool {
+    value.text().is_some() && !value.is_empty() || matches!(value, Value::Bool(_))
+}
+
+/// Whether two values differ in a part that both show.
+fn are_unlike(left: &Value, right: &Value) -> bool {
+    let Some((left, right)) = left.elements().zip(right.elements()) else {
+        return !is_alike(left, right);
+    };
+    let is_unprinted = |value: &Value| matches!(value, Value::Unprinted { .. });
+    let differs = |(left, right): (&Value, &Value)| {
+        is_plain(left) && is_plain(right) && !is_alike(left, right)
+    };
+    !left.iter().chain(right).any(is_unprinted)
+        && (left.len() != right.len() || left.iter().zip(right).any(differs))
 }
 
 /// For each side, the part of its net effect on the list that the other side's lacks.

@@ -502,3 +502,13 @@ fn a_stored_value_that_is_partly_a_secret_matches_one_that_is_wholly_so() {
     assert_eq!(answer(read(&printed).snapshot(), &json), "same");
     assert_eq!(answer(read(&json).snapshot(), &printed), "same");
 }
+
+#[test]
+fn a_list_with_a_new_secret_differs_from_a_string_in_its_place() {
+    let printed = text(
+        "~ v = [; # Warning: this attribute value will be marked as sensitive and will not; \
+         ~ (sensitive value),; - \"b\",; ]",
+    );
+    let json = update(json!({"v": ["a", "b"]}), json!({"v": "c"}));
+    assert!(answer(printed, json).starts_with("changed"));
+}
