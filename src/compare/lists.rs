@@ -298,7 +298,21 @@ fn surplus<'a>(
         left.agrees(right, precision) || is_reprinted(left, right, precision)
     };
     // A masked old value fits several new ones, so those that both sides have are taken out first.
-    let nets = unshared(&edits, |_, _| false).map(|edit| edit.net());
+    let is_shared = |left: &Value, right: &Value| {
+        !left.is_open() && !right.is_open() && left.agrees(right, Precision::Typed)
+    };
+    let exact = unshared(&edits, |_, _| false);
+    let nets = exact
+        .as_ref()
+        .zip(exact.as_ref().swapped())
+        .map(|(own, other)| {
+            let new = own.new.without(&other.new, is_shared);
+            Edit {
+                old: own.old.clone(),
+                new,
+            }
+            .net()
+        });
     // A hidden value may be one that only moves. Two secrets may be too, if both sides edit some.
     let has_secrets = edits.as_ref().both().iter().all(|edit| edit.has_secret());
     let may_move = |left: &Value, right: &Value| {
