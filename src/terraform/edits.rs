@@ -95,8 +95,6 @@ impl Edits {
             if old.is_sensitive != new.is_sensitive {
                 let digest = new.content_digest();
                 // Only the line that prints both values can say whether a hidden one stays.
-                let is_hidden =
-                    |node: &Node| matches!(node.shape, Shape::Leaf(Value::Sensitive(_)));
                 let is_shown = old.line == new.line || !is_hidden(old) && !is_hidden(new);
                 let keeps_value =
                     is_shown.then(|| digest.is_some() && digest == old.content_digest());
@@ -196,7 +194,7 @@ impl Edits {
             self.sensitivity(
                 path,
                 secrets.is_gt(),
-                Some(false),
+                keeps_values(before, after),
                 after.first().map_or(0, |it| it.line),
             );
         }
@@ -405,6 +403,29 @@ fn is_empty_string(node: &Node) -> bool {
 /// Whether an element has no path of its own. An empty block has one.
 fn is_plain(node: &Node) -> bool {
     node.is_sensitive || matches!(&node.shape, Shape::Leaf(value) if *value != Value::EmptyMap)
+}
+
+/// Whether only the sensitivity of a list's elements changes. `None` if a plan's text leaves that open.
+fn keeps_values(before: &[Node], after: &[Node]) -> Option<bool> {
+    let [old, new] = [before, after].map(|list| {
+        list.iter()
+            .map(Node::content_digest)
+            .collect::<Option<Vec<_>>>()
+    });
+    if new.is_some() && old == new {
+        return Some(true);
+    }
+    let mut hidden = before
+        .iter()
+        .chain(after)
+        .filter(|node| is_hidden(node))
+        .peekable();
+    (hidden.peek().is_none() || hidden.any(|node| node.is_edited)).then_some(false)
+}
+
+/// Whether it was printed as `(sensitive value)`.
+fn is_hidden(node: &Node) -> bool {
+    matches!(node.shape, Shape::Leaf(Value::Sensitive(_)))
 }
 
 /// How many places in its list an element takes.

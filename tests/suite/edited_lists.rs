@@ -250,7 +250,7 @@ fn the_old_value_of_what_changes_its_type_counts() {
 fn an_element_that_becomes_sensitive_is_the_same_in_text_and_json() {
     let printed = text(
         "~ v = [; # Warning: this attribute value will be marked as sensitive and will not; \
-         # display in UI output after applying this change.; ~ (sensitive value),; \"b\",; ]",
+         # display in UI output after applying this change. The value is unchanged.; ~ (sensitive value),; \"b\",; ]",
     );
     let json = document(json!([{"address": "a_b.c", "change": {
         "actions": ["update"], "before": {"v": ["a", "b"]}, "after": {"v": ["a", "b"]}, "after_sensitive": {"v": [true, false]},
@@ -511,4 +511,26 @@ fn a_list_with_a_new_secret_differs_from_a_string_in_its_place() {
     );
     let json = update(json!({"v": ["a", "b"]}), json!({"v": "c"}));
     assert!(answer(printed, json).starts_with("changed"));
+}
+
+#[test]
+fn an_element_that_becomes_sensitive_differs_if_its_value_changes_too() {
+    let marked = |remark: &str| {
+        text(&format!(
+            "~ v = [; # (1 unchanged element hidden); 1,; \
+             # Warning: this attribute value will be marked as sensitive and will not; \
+             # display in UI output after applying this change.{remark}; ~ (sensitive value),; ]"
+        ))
+    };
+    let kept = marked(" The value is unchanged.");
+    assert!(answer(&kept, marked("")).starts_with("changed"));
+    // The hidden element may be plain or have parts.
+    for first in [json!(0), json!([0])] {
+        let list = json!({"v": [first, 1, "a"]});
+        let json = with_secrets(
+            [list.clone(), list],
+            [json!({}), json!({"v": [false, false, true]})],
+        );
+        assert_eq!(answer(&kept, json), "same");
+    }
 }
