@@ -140,6 +140,7 @@ fn is_empty_string_in_block(lone: &Lone<'_>) -> bool {
         && matches!(lone.fact.value(), Some(Value::String(_)))
         && values::is_nothing(lone.fact)
         && lone.key.path().is_some_and(Path::may_be_in_block)
+        && !lone.other.is_plan_json()
         && lists::may_print_differently(pair)
 }
 

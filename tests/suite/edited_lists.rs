@@ -534,3 +534,11 @@ fn an_element_that_becomes_sensitive_differs_if_its_value_changes_too() {
         assert_eq!(answer(&kept, json), "same");
     }
 }
+
+#[test]
+fn an_object_that_the_text_empties_to_a_string_differs_from_one_that_the_json_removes() {
+    let printed = text(r#"~ v = {; - a = 1; } -> """#);
+    let json = |after| update(json!({"v": {"a": 1}}), json!({"v": after}));
+    assert_eq!(answer(&printed, json(json!(""))), "same");
+    assert!(answer(&printed, json(json!(null))).starts_with("changed"));
+}
