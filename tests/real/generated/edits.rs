@@ -163,6 +163,15 @@ fn without_nulls(value: &Json) -> Json {
     }
 }
 
+fn admits_stored_secret(report: &Json, address: &str) -> bool {
+    let mut entries = report["not_compared"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(Json::to_string);
+    entries.any(|it| it.contains("a snapshot does not hold them") && it.contains(address))
+}
+
 /// `options` hide every resource but the one at `address`, whose new value differs between the plans.
 fn unseen_changes(
     good: &Plan,
@@ -175,6 +184,14 @@ fn unseen_changes(
     // The text prints a member of a typed object that becomes null as removed, and only the JSON tells them apart.
     let is_about_null =
         without_nulls(good.new_value(address)) == without_nulls(bad.new_value(address));
+    // Some releases print an attribute that becomes "" as removed, and a text does not name its release.
+    let is_removed_or_empty = |text: &Plan, json: &Plan| {
+        text.new_value(address)["input"].is_null() && json.new_value(address)["input"] == ""
+    };
+    let is_emptied = [
+        is_removed_or_empty(good, bad),
+        is_removed_or_empty(bad, good),
+    ];
     let mut misses = Vec::new();
     for (name, good) in &good.forms {
         let mut is_changed_in_text = false;
@@ -192,9 +209,14 @@ fn unseen_changes(
             let holds_all = *name == "JSON" && other == "JSON";
             let is_across_forms = name.contains("JSON") != other.contains("JSON");
             let is_hidden = is_printed_alike || is_about_null && is_across_forms;
+            let is_emptied = is_across_forms && is_emptied[usize::from(name.contains("JSON"))];
+            // A snapshot hides a plain value that is sensitive elsewhere in the plan.
+            let is_stored_secret =
+                name.starts_with("stored") && admits_stored_secret(&report, address);
             if other == "text with TF_LOG" && is_changed_in_text {
                 misses.push(format!("TF_LOG hides the change at {address} from {name}"));
-            } else if holds_all || !is_hidden || !is_admitted {
+            } else if !is_emptied && !is_stored_secret && (holds_all || !is_hidden || !is_admitted)
+            {
                 misses.push(format!(
                     "{address} changed, and {name} against {other} is the same"
                 ));
