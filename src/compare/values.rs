@@ -40,11 +40,20 @@ pub(super) fn compare(
     // For the old provider SDK's sake, some releases print a block's empty string as null.
     let hides_empty_string =
         key.path().is_some_and(Path::may_be_in_block) && may_print_differently(pair);
+    // An edit prints both of its sides as heredocs if either is one, and releases pair values differently.
+    let may_add_line_break = may_print_differently(pair)
+        && facts.both().into_iter().any(|fact| {
+            [fact.before(), fact.value()]
+                .into_iter()
+                .all(|value| value.is_some_and(has_line_break))
+        });
     let printed = |value: &Value| {
         if hides_empty_string && matches!(value, Value::String(_)) && value.is_empty() {
             Value::Null
         } else if is_across_forms {
             as_printed(value)
+        } else if may_add_line_break {
+            value.map(&without_only_line_break)
         } else {
             value.clone()
         }
@@ -65,21 +74,6 @@ pub(super) fn compare(
         ];
     }
     let mut of_new = in_folders(pair, new.good.compare(&new.bad, precision));
-    // An edit prints both of its sides as heredocs if either is one, and releases pair values differently.
-    let is_heredoc = |value: Option<&Value>| {
-        value
-            .and_then(Value::text)
-            .is_some_and(|text| text.shown.contains('\n'))
-    };
-    let is_heredoc_edit = |fact: FactRef<'_>| is_heredoc(fact.before()) && is_heredoc(fact.value());
-    let is_one_line = |good: &Value, bad: &Value| {
-        facts.both().into_iter().any(is_heredoc_edit)
-            && may_print_differently(pair)
-            && is_reprinted(good, bad, precision)
-    };
-    if of_new == Equality::Different && is_one_line(&new.good, &new.bad) {
-        of_new = Equality::Equal;
-    }
     // One run's home can be another's setting.
     if of_new == Equality::Different && facts.good.unmasked() == facts.bad.unmasked() {
         of_new = Equality::Equal;
@@ -96,9 +90,7 @@ pub(super) fn compare(
     let minds_old =
         key.aspect != Aspect::PlannedOutput && *good != Value::Unknown && *bad != Value::Unknown;
     let of_old = match old.both() {
-        [Some(good), Some(bad)] if minds_old && !is_one_line(&good, &bad) => {
-            good.compare(&bad, precision)
-        }
+        [Some(good), Some(bad)] if minds_old => good.compare(&bad, precision),
         _ => Equality::Equal,
     };
     [of_new, of_old]
@@ -137,6 +129,20 @@ fn as_printed(value: &Value) -> Value {
         Text::from(text.shown.part(|text| text.trim_matches(is_space)))
     };
     value.map(&trim)
+}
+
+fn has_line_break(value: &Value) -> bool {
+    match value {
+        Value::List(items) => items.iter().any(has_line_break),
+        _ => value.text().is_some_and(|text| text.shown.contains('\n')),
+    }
+}
+
+fn without_only_line_break(text: &Text) -> Text {
+    match text.shown.strip_suffix('\n') {
+        Some(line) if !line.contains('\n') => text.shown.slice(0..line.len()).into(),
+        _ => text.clone(),
+    }
 }
 
 /// Whether two values that differ can be one value, as two forms or releases print it.

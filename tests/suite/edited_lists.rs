@@ -542,3 +542,13 @@ fn an_object_that_the_text_empties_to_a_string_differs_from_one_that_the_json_re
     assert_eq!(answer(&printed, json(json!(""))), "same");
     assert!(answer(&printed, json(json!(null))).starts_with("changed"));
 }
+
+#[test]
+fn an_element_that_becomes_a_heredoc_is_the_same_printed_in_place_or_apart() {
+    let in_place = text("~ v = [; ~ <<-EOT;     - a;     + b;     + c;   EOT,; ]");
+    let apart = text(r#"~ v = [; - "a",; + <<-EOT;       b;       c;   EOT,; ]"#);
+    assert_eq!(
+        answer(in_place, apart.replace("Terraform", "OpenTofu")),
+        "same"
+    );
+}
