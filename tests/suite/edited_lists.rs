@@ -552,3 +552,17 @@ fn an_element_that_becomes_a_heredoc_is_the_same_printed_in_place_or_apart() {
         "same"
     );
 }
+
+#[test]
+fn an_id_that_is_sensitive_elsewhere_can_move_within_a_list() {
+    let id = "7c9d405e-ab5b-4aee-8ef9-ca5e0d6e1f2a";
+    let printed = text(&format!(
+        r#"~ v = [; - {{; - k = "a"; }},; {{; k = "b"; }},; # (1 unchanged element hidden); {{; k = "{id}"; }},; + {{; + k = "a"; }},; ]"#
+    ));
+    let lists = [["a", "b", "c", id], ["b", "c", id, "a"]];
+    let json = with_secrets(
+        lists.map(|list| json!({"pin": id, "v": list.map(|k| json!({"k": k}))})),
+        [json!({"pin": true}), json!({"pin": true})],
+    );
+    assert_eq!(answer(printed, json), "same");
+}

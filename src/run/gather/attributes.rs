@@ -243,6 +243,10 @@ impl Gatherer<'_> {
         match self.masked(old, name, Strength::Derived) {
             // A state that was made apart holds other generated secrets.
             Value::Sensitive(_) => Value::Sensitive(None),
+            // The digest of a masked secret would differ from that of the same secret as a new value.
+            value if value.is_secret() && value != self.masked(old, name, Strength::Configured) => {
+                value.without_digest()
+            }
             value => value,
         }
     }
