@@ -70,7 +70,7 @@ impl Log {
     /// // With insta, which then shows any change as a diff to review:
     /// insta::assert_snapshot!(log.snapshot(), @"
     /// ## tflogdiff snapshot: what a run did, without its noise. `tflogdiff SNAPSHOT LOG` compares a log with it.
-    /// format = 2
+    /// format = 3
     ///
     /// [[command]]
     /// name = 'apply'
@@ -78,9 +78,11 @@ impl Log {
     /// walks = ['apply']
     /// witnessed.applied = true
     /// witnessed.output = true
+    /// witnessed.opened = 'apply'
     /// witnessed.warning = true
     /// witnessed.provisioner = true
     /// witnessed.check = true
+    /// witnessed.unrecognised_output = 'text'
     ///
     /// [command.plan.'a_b.c']
     /// exists = true
