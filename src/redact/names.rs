@@ -243,7 +243,14 @@ pub(super) fn is_telling(value: &str) -> bool {
         value,
         "" | "true" | "false" | "null" | "nil" | "<nil>" | "<computed>" | "<sensitive>"
     );
-    !is_keyword && !value.starts_with(['‹', '(']) && !value.bytes().all(|byte| byte == b'*')
+    // `(sensitive value)`, or a Go dump's `(*string)(0xc000123450)`. A password can start with a bracket too.
+    let is_placeholder = value.starts_with('‹')
+        || value.starts_with('(')
+            && pattern!(
+                r"^\((?:$|[a-z][-a-z ,]*(?:[0-9]*\)|$)|\*[a-z]|\[\]|map\[|len=|0x|[a-z0-9]+\.[A-Z])"
+            )
+            .is_match(value);
+    !is_keyword && !is_placeholder && !value.bytes().all(|byte| byte == b'*')
 }
 
 #[cfg(test)]
@@ -255,6 +262,8 @@ mod tests {
         for (name, value, is_secret) in [
             ("voicemail.password", "73914", true),
             ("db_password_prod", "changeme", true),
+            ("password", "(Xk29-aa", true),
+            ("password", "(sensitive value)", false),
             ("password_for_replica", "Xk29-aa", true),
             (r#"tags["api.token"]"#, "abc", true),
             ("Authorization", "Bearer abc", true),
