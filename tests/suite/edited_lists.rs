@@ -485,7 +485,7 @@ fn a_line_that_becomes_a_heredoc_is_the_same_printed_in_place_or_apart() {
 
 #[test]
 fn an_unchanged_element_keeps_its_null_members() {
-    let snapshot = read(&text("~ v = [; {; k = null; },; + {; + k = 1; },; ]")).snapshot();
+    let snapshot = read(text("~ v = [; {; k = null; },; + {; + k = 1; },; ]")).snapshot();
     assert!(snapshot.contains("v[0].k"), "{snapshot}");
 }
 
