@@ -161,6 +161,12 @@ fn compare_unordered(
     left.sort();
     right.sort();
     let mut answers = Vec::new();
+    // Exact matches go first, so that a hidden value cannot take another's.
+    left.retain(|value| {
+        let exact = right.binary_search(value).ok();
+        answers.extend(exact.map(|at| value.compare(right.remove(at), precision)));
+        exact.is_none()
+    });
     while let Some(value) = left.pop() {
         let mut nearest = right.iter().enumerate().rev().take(MAX_MATCHED_FREELY);
         let Some((at, _)) = nearest.find(|(_, other)| value.agrees(other, precision)) else {

@@ -566,3 +566,19 @@ fn an_id_that_is_sensitive_elsewhere_can_move_within_a_list() {
     );
     assert_eq!(answer(printed, json), "same");
 }
+
+#[test]
+fn a_stored_secret_matches_the_added_element_that_is_left_over() {
+    let printed = text(
+        r#"~ v = [; + "a-long-plum-tree",; 1,; # (1 unchanged element hidden); 3,; + "pear",; ]"#,
+    );
+    let pin = "a-long-plum-tree";
+    let json = with_secrets(
+        [
+            json!({"pin": pin, "v": [1, 2, 3]}),
+            json!({"pin": pin, "v": [pin, 1, 2, 3, "pear"]}),
+        ],
+        [json!({"pin": true}), json!({"pin": true})],
+    );
+    assert_eq!(answer(read(json).snapshot(), printed), "same");
+}
