@@ -161,7 +161,7 @@ pub(super) fn without_renumbered<'a>(
     let mut is_kept = vec![true; differences.len()];
     for ((.., list), indexes) in lists {
         let key = differences[indexes[0]].key;
-        if differ_in_place(items, key, &list) {
+        if is_edited_by_one(items, key, &list) || differ_in_place(items, key, &list) {
             continue;
         }
         let surplus = surplus(pair, items, key, &list);
@@ -202,6 +202,15 @@ pub(super) fn may_print_differently(pair: Pair<&Command>) -> bool {
     let Pair { good, bad } = pair.map(|command| &command.versions);
     let [by_good, by_bad] = [good, bad].map(|it| it.tool.as_deref() == Some("opentofu"));
     is_across_forms(pair) || good.core_differs_from(bad) || by_good != by_bad
+}
+
+/// Whether one side sets a value in a list that the other leaves alone. A move has no net effect, and is still an edit.
+fn is_edited_by_one(items: Pair<&Items>, key: KeyRef<'_>, list: &Path) -> bool {
+    let facts = items.map(|items| items.within(key.vertex, key.aspect, list));
+    let mut all = facts.good.iter().chain(&facts.bad);
+    key.aspect == Aspect::Attribute
+        && (facts.good.is_empty() || facts.bad.is_empty())
+        && all.any(|(path, fact)| path.marker().is_none() && fact.value().is_some_and(is_plain))
 }
 
 /// Whether both sides know where the list's elements end up, and have different values in one place.

@@ -582,3 +582,13 @@ fn a_stored_secret_matches_the_added_element_that_is_left_over() {
     );
     assert_eq!(answer(read(json).snapshot(), printed), "same");
 }
+
+#[test]
+fn a_move_differs_from_leaving_the_list_alone() {
+    let moved = text(
+        r#"~ size = 1 -> 2; ~ v = [; + "m",; {; a = 1; },; # (1 unchanged element hidden); {; a = 3; },; - "m",; ]"#,
+    );
+    let list = json!([{"a": 1}, {"a": 2}, {"a": 3}, "m"]);
+    let json = update(json!({"size": 1, "v": list}), json!({"size": 2, "v": list}));
+    assert!(answer(json, moved).starts_with("changed"));
+}
