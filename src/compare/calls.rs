@@ -246,7 +246,7 @@ fn differing<'a>(
     };
     both.filter_map(move |parameter| match parameter {
         EitherOrBoth::Both((path, good), (_, bad)) => {
-            (!good.agrees(bad, precision)).then_some(path)
+            (good != bad && !good.agrees(bad, precision)).then_some(path)
         }
         EitherOrBoth::Left((path, value)) => is_missed(path, value, bad).then_some(path),
         EitherOrBoth::Right((path, value)) => is_missed(path, value, good).then_some(path),

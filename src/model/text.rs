@@ -53,6 +53,16 @@ impl Text {
         self.pieces().any(is_wanted)
     }
 
+    /// A quick test that is true for every text with a `‹…›` in it.
+    pub(crate) fn may_have_mask(&self) -> bool {
+        !self.shown.is_ascii()
+    }
+
+    /// A quick test that is true for every text whose first piece is [`Piece::Hidden`].
+    pub(crate) fn may_start_hidden(&self) -> bool {
+        special(&self.shown).is_some()
+    }
+
     pub(crate) fn is_all_secret(&self) -> bool {
         self.shown.as_str() == SECRET
     }

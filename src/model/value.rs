@@ -102,10 +102,10 @@ impl<T: AsRef<str>> Value<T> {
 impl Value {
     pub(crate) fn compare(&self, other: &Value, precision: Precision) -> Equality {
         let either = |holds: fn(&Value) -> bool| holds(self) || holds(other);
-        if either(|value| *value == Value::Varies) {
+        if either(|value| matches!(value, Value::Varies)) {
             return Equality::Unsure(Unsure::Varies);
         }
-        if either(|value| *value == Value::Uncertain) {
+        if either(|value| matches!(value, Value::Uncertain)) {
             return Equality::Unsure(Unsure::Generated);
         }
         match (self, other) {
@@ -174,6 +174,7 @@ impl Value {
 
     fn is_starred_out(&self) -> bool {
         self.text()
+            .filter(|text| text.may_start_hidden())
             .is_some_and(|text| text.pieces().eq([Piece::Hidden]))
     }
 
@@ -205,12 +206,13 @@ impl Value {
                 .iter()
                 .any(|item| *item == Value::Unknown || item.is_generated()),
             _ => self.text().is_some_and(|text| {
-                text.has(|piece| {
-                    matches!(
-                        piece,
-                        Piece::Generated(_) | Piece::Masked(_) | Piece::Folder(_)
-                    )
-                })
+                text.may_have_mask()
+                    && text.has(|piece| {
+                        matches!(
+                            piece,
+                            Piece::Generated(_) | Piece::Masked(_) | Piece::Folder(_)
+                        )
+                    })
             }),
         }
     }

@@ -284,6 +284,7 @@ impl Gatherer<'_> {
     ) -> Option<(Doubt, Value)> {
         let text = value.text()?;
         if text.digest.is_some()
+            || !text.may_have_mask()
             || !text.has(|piece| matches!(piece, Piece::Masked(_) | Piece::Folder(_)))
         {
             return None;
