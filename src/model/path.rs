@@ -89,7 +89,19 @@ impl PathBuffer {
     }
 
     pub(crate) fn push_index(&mut self, index: usize) -> usize {
-        self.push_path(&ecow::eco_format!("[{index}]"))
+        let end = self.0.len();
+        self.0.push('[');
+        self.push_digits(index);
+        self.0.push(']');
+        end
+    }
+
+    /// Several times quicker than `write!`, and a body can have thousands of indexes.
+    fn push_digits(&mut self, number: usize) {
+        if number >= 10 {
+            self.push_digits(number / 10);
+        }
+        self.0.push(char::from(b'0' + (number % 10) as u8));
     }
 
     pub(crate) fn push_path(&mut self, inner: &str) -> usize {

@@ -75,6 +75,21 @@ struct Element<V> {
     sent_at: usize,
 }
 
+fn plain_text(node: &Node) -> Option<&str> {
+    match &node.shape {
+        Shape::Leaf(Value::Untyped(text)) => Some(text),
+        _ => None,
+    }
+}
+
+fn take_order<V>(list: &mut PathBuffer, order: Option<V>, take: &mut Take<'_, V>) {
+    if let Some(order) = order {
+        let list_end = list.push_path(Marker::Order.name());
+        take(list.as_str(), order, Field::Structure);
+        list.truncate(list_end);
+    }
+}
+
 impl<V: Ord> Walk<'_, '_, V> {
     /// `path` starts at the innermost element, whose own place is known only after sorting.
     fn node(&mut self, path: &mut PathBuffer, node: &Node, take: &mut Take<'_, V>) {
@@ -91,6 +106,9 @@ impl<V: Ord> Walk<'_, '_, V> {
                 }
             }
             Shape::Json(document) => self.node(path, document, take),
+            Shape::List(elements) if elements.iter().all(|it| plain_text(it).is_some()) => {
+                self.plain_list(path, elements, take)
+            }
             Shape::List(elements) => self.list(path, elements, take),
             Shape::Object(members) => {
                 for (name, member) in members {
@@ -101,6 +119,25 @@ impl<V: Ord> Walk<'_, '_, V> {
                     self.name.truncate(name_end);
                 }
             }
+        }
+    }
+
+    /// Gives the same fields as [`Self::list`], without an [`Element`] for each value.
+    fn plain_list(&mut self, path: &mut PathBuffer, nodes: &[Node], take: &mut Take<'_, V>) {
+        let mut values = Vec::with_capacity(nodes.len());
+        for text in nodes.iter().filter_map(plain_text) {
+            values.push((self.read)(self.name.as_str(), text));
+        }
+        if values.len() > 1 {
+            let sent: Vec<_> = values.iter().collect();
+            let order = (self.read_structure)(self.name.as_str(), Structure::Values(&sent));
+            take_order(path, order, take);
+        }
+        values.sort();
+        for (index, value) in values.into_iter().enumerate() {
+            let list_end = path.push_index(index);
+            take(path.as_str(), value, Field::Plain);
+            path.truncate(list_end);
         }
     }
 
@@ -122,11 +159,7 @@ impl<V: Ord> Walk<'_, '_, V> {
             elements.push(element);
         }
         elements.sort();
-        if let Some(order) = self.order(&elements) {
-            let list_end = path.push_path(Marker::Order.name());
-            take(path.as_str(), order, Field::Structure);
-            path.truncate(list_end);
-        }
+        take_order(path, self.order(&elements), take);
         for (index, element) in elements.into_iter().enumerate() {
             let list_end = path.push_index(index);
             for (fields, field) in [

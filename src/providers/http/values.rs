@@ -50,6 +50,9 @@ fn push_member(nodes: &mut Vec<(Raw, Node)>, name: &str, value: &Tree<'_>, depth
     if let Some(document) = document_in(value, depth) {
         return push_member(nodes, name, &document, depth + 1);
     }
+    if !matches!(value, Tree::List(_) | Tree::Object(_)) {
+        return nodes.push((name.into(), node(value, depth)));
+    }
     let pairs = named_value(value)
         .into_iter()
         .chain(elements(value).filter_map(named_value));
