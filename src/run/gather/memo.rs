@@ -3,8 +3,8 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::model::{Path, Raw, Value};
@@ -47,6 +47,24 @@ impl Unchanged {
             }
             self.0.insert(hash, (name.into(), value.clone()));
         }
+        value
+    }
+}
+
+/// Recent values, so that equal ones are stored once.
+#[derive(Default)]
+pub(super) struct Shared(HashSet<Arc<Value>>);
+
+impl Shared {
+    pub(super) fn share(&mut self, value: Value) -> Arc<Value> {
+        if let Some(known) = self.0.get(&value) {
+            return known.clone();
+        }
+        if self.0.len() == MOST_KEPT {
+            self.0.clear();
+        }
+        let value = Arc::new(value);
+        self.0.insert(value.clone());
         value
     }
 }

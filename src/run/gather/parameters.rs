@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::memo::Unchanged;
+use super::memo::{Shared, Unchanged};
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
 use crate::model::{Marker, Parameters, Path, Raw, Text, UNSEEN, Value};
@@ -40,6 +40,7 @@ struct Field {
 pub(super) struct Requests<'a> {
     gatherer: &'a Gatherer<'a>,
     unchanged: Unchanged,
+    structures: Shared,
     /// By provider call: the names and values that its request withholds.
     withheld: HashMap<&'a str, Vec<(&'a str, &'a str)>>,
 }
@@ -61,6 +62,7 @@ impl<'a> Requests<'a> {
         Requests {
             gatherer,
             unchanged: Unchanged::default(),
+            structures: Shared::default(),
             withheld,
         }
     }
@@ -76,6 +78,9 @@ impl<'a> Requests<'a> {
         let marked: HashSet<_> = call.request.secrets.iter().map(|it| it.as_str()).collect();
         let is_per_request = providers::per_request(&call.source.provider);
         let mut parameters = Vec::new();
+        // Without these among them the fields come nearly in order, and sort quickly.
+        let mut orders = Vec::new();
+        let mut structures = std::mem::take(&mut self.structures);
         let mut read = |name: &str, text: &str| {
             let is_marked = call.request.is_state || !marked.is_empty() && marked.contains(text);
             self.field(if is_marked { "secret" } else { name }, text, sender)
@@ -83,13 +88,29 @@ impl<'a> Requests<'a> {
         fields::each_with_structure(
             &call.request.text.tree(),
             &mut read,
-            &mut |name, structure| structure_field(call, name, structure, sender),
+            &mut |name, structure| {
+                let value = structure_value(call, name, structure, sender)?;
+                Some(Field {
+                    value: structures.share(value),
+                    may_be_credential: false,
+                })
+            },
             &mut |path, field| {
-                if !is_per_request(Path::borrowed(path).split_last().1) {
-                    parameters.push((gatherer.masked_path(path), field.comparable(sender)));
+                let borrowed = Path::borrowed(path);
+                let name = borrowed.split_last().1;
+                if is_per_request(name) {
+                    return;
+                }
+                let parameter = (gatherer.masked_path(path), field.comparable(sender));
+                if name == Marker::Order.name() {
+                    orders.push(parameter);
+                } else {
+                    parameters.push(parameter);
                 }
             },
         );
+        self.structures = structures;
+        parameters.append(&mut orders);
         for (name, text) in self.withheld(call).to_vec() {
             let path = gatherer.masked_path(&format!("{}.{name}", Marker::Withheld.name()));
             parameters.push((path, self.field("secret", text, sender).comparable(sender)));
@@ -128,34 +149,37 @@ impl<'a> Requests<'a> {
 
 impl Field {
     /// The value without what may differ in every run.
-    fn comparable(&self, sender: Sender) -> Arc<Value> {
-        let Some(text) = self.value.text() else {
-            return self.value.clone();
-        };
+    fn comparable(self, sender: Sender) -> Arc<Value> {
+        self.reduced(sender).map_or(self.value, Arc::new)
+    }
+
+    /// What is left of the value, or `None` if nothing of it has to be forgotten.
+    fn reduced(&self, sender: Sender) -> Option<Value> {
+        let text = self.value.text()?;
         let Influence {
             is_hidden,
             has_secret,
             ..
         } = sender.influence;
         if is_hidden && text.shown.contains('\n') {
-            Arc::new(Value::Untyped(without_possible_names(&text.shown).into()))
+            Some(Value::Untyped(without_possible_names(&text.shown).into()))
         } else if self.may_be_credential && has_secret {
-            Arc::new(Value::Untyped(text.shown.clone().into()))
+            Some(Value::Untyped(text.shown.clone().into()))
         } else if is_hidden && !self.may_be_credential && !super::values::is_plain(&text.shown) {
-            Arc::new(Value::Uncertain)
+            Some(Value::Uncertain)
         } else {
-            self.value.clone()
+            None
         }
     }
 }
 
 /// The value for a structure that is behaviour: that something is empty, or the order of a list.
-fn structure_field(
+fn structure_value(
     call: &Call,
     name: &str,
     structure: Structure<'_, Field>,
     sender: Sender,
-) -> Option<Field> {
+) -> Option<Value> {
     if call.is_read() {
         return None;
     }
@@ -163,8 +187,12 @@ fn structure_field(
     // it, for all that a log can tell: a set is sent in the order of its values' hashes.
     let is_from_set =
         || pattern!(r"(?i-u)(?:key|tag|name|id|arn|filter)s?(?:\.member)?$").is_match(name);
-    let is_stable =
-        |field: &Field| !field.value.is_generated() && field.comparable(sender) == field.value;
+    let is_stable = |field: &Field| {
+        !field.value.is_generated()
+            && field
+                .reduced(sender)
+                .is_none_or(|left| left == *field.value)
+    };
     let value = match structure {
         // In a patch a null removes its field. Anywhere else it is one way to leave the field out.
         Structure::Empty(Value::Null) if call.operation.starts_with("PATCH ") => Value::Null,
@@ -191,23 +219,15 @@ fn structure_field(
             Value::List(numbers.iter().map(number).collect())
         }
     };
-    Some(Field {
-        value: Arc::new(value),
-        may_be_credential: false,
-    })
+    Some(value)
 }
 
 /// Go visits a map in a random order. Its entries are sent as a key with a value, under many
 /// names (`ParameterKey`, `AttributeName`), or as the steps of a JSON patch.
 fn may_be_map_entries(objects: &[&[(Raw, Field)]]) -> bool {
-    let names = || {
-        objects
-            .iter()
-            .copied()
-            .flatten()
-            .map(|(name, _)| name.as_str())
-    };
-    let has = |wanted: &regex::Regex| names().any(|name| wanted.is_match(name));
+    let fields = objects.iter().copied().flatten();
+    let names: HashSet<_> = fields.map(|(name, _)| name.as_str()).collect();
+    let has = |wanted: &regex::Regex| names.iter().any(|name| wanted.is_match(name));
     has(pattern!(r"(?i-u)^op$"))
         || has(pattern!(r"(?i-u)^\w*(?:key|name)$")) && has(pattern!(r"(?i-u)^\w*values?\b"))
 }
