@@ -3,7 +3,7 @@
 use crate::model::{Marker, Raw};
 use crate::providers::http::Message;
 use crate::providers::http::body::{self, Body, TooDeep};
-use crate::text::Tree;
+use crate::text::{Tree, split_once};
 
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Request {
@@ -26,13 +26,13 @@ impl Request {
 
     /// The host with its port, the path and the query.
     fn place(&self) -> (&str, &str, &str) {
-        let located = self
-            .url
-            .split_once("://")
-            .map(|(_, rest)| rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())));
+        let located = split_once(&self.url, "://").map(|(_, rest)| {
+            rest.split_at(memchr::memchr2(b'/', b'?', rest.as_bytes()).unwrap_or(rest.len()))
+        });
         let (host, target) = located.unwrap_or(("", &self.url));
-        let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        (host.rsplit('@').next().unwrap_or(host), path, query)
+        let (path, query) = split_once(target, "?").unwrap_or((target, ""));
+        let host_start = memchr::memrchr(b'@', host.as_bytes()).map_or(0, |at| at + 1);
+        (&host[host_start..], path, query)
     }
 
     pub(super) fn host(&self) -> &str {
@@ -45,7 +45,9 @@ impl Request {
 
     /// The body, with the host, path and query beside its fields.
     pub(super) fn parse(&self) -> Result<Body<'_>, TooDeep> {
-        let ((host, _, query), path, body) = (self.place(), self.path(), body::parse(&self.body)?);
+        let (host, path, query) = self.place();
+        let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
+        let body = body::parse(&self.body)?;
         let mut fields = match body.tree {
             Tree::Object(fields) => fields,
             Tree::Null => Vec::new(),
