@@ -167,7 +167,8 @@ impl<'a> Hidden<'a> {
 
     fn add(&mut self, resource_type: &'a str, name: Option<&String>) {
         for key in [resource_type, providers::name_in_type(resource_type)] {
-            self.hiding.entry(key).or_default().extend(name.cloned());
+            let names = self.hiding.entry(key).or_default();
+            names.extend(name.filter(|name| !names.contains(*name)).cloned());
         }
     }
 
@@ -256,6 +257,11 @@ fn last_name(path: &str) -> &str {
 
 /// A name without case or separators, since an API spells `display_name` as `DisplayName`.
 pub(super) fn comparable(name: &str) -> String {
+    if name.is_ascii() {
+        let mut letters = name.to_ascii_lowercase();
+        letters.retain(|c| c.is_ascii_alphanumeric());
+        return letters;
+    }
     let letters = name.chars().filter(|c| c.is_alphanumeric());
     letters.flat_map(char::to_lowercase).collect()
 }

@@ -79,9 +79,19 @@ pub(super) fn of(leaf: &Leaf<'_>) -> Kind {
 
 /// The last word of `request_id`, `VpcId`, `selfLink` or `KeyARN`.
 fn last_word(name: &str) -> &str {
-    pattern!(r"(?:[A-Z]?[a-z]+|[A-Z]+s?)[0-9]*$")
-        .find(name)
-        .map_or("", |word| word.as_str())
+    let letters = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let before_small = letters.trim_end_matches(|c: char| c.is_ascii_lowercase());
+    let before_word = match &letters[before_small.len()..] {
+        // An abbreviation, or its plural.
+        "" | "s" => before_small.trim_end_matches(|c: char| c.is_ascii_uppercase()),
+        _ => before_small
+            .strip_suffix(|c: char| c.is_ascii_uppercase())
+            .unwrap_or(before_small),
+    };
+    if before_word.len() == letters.len() {
+        return "";
+    }
+    &name[before_word.len()..]
 }
 
 /// A time, a version, a quantity with its unit, a media type, a constant such as

@@ -198,7 +198,7 @@ fn unquoted(text: &str) -> &str {
 }
 
 fn decoded_base64(text: &str) -> Option<String> {
-    if text.len() < SHORTEST_BASE64 {
+    if text.len() < SHORTEST_BASE64 || !text.len().is_multiple_of(4) {
         return None;
     }
     let decoded = String::from_utf8(STANDARD.decode(text).ok()?).ok()?;

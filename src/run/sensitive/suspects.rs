@@ -64,19 +64,28 @@ impl Suspects {
             return insert(&mut self.structure, text);
         }
         let is_named_as_hidden = is_named_as_hidden(&leaf, hidden);
+        if is_named_as_hidden && !matches!(text, "true" | "false" | "(sensitive value)") {
+            return self.add_with_parts(text, origin, true);
+        }
+        if leaf.role == Role::Document {
+            return;
+        }
         match kinds::of(&leaf) {
-            _ if is_named_as_hidden && !matches!(text, "true" | "false" | "(sensitive value)") => {}
-            _ if leaf.role == Role::Document => return,
-            Kind::Reference => return insert(&mut self.ids, text),
+            Kind::Reference => insert(&mut self.ids, text),
             // An id that the configuration sends and the server only repeats may be a credential.
             Kind::Id if origin != Origin::Sent && !self.values.contains_key(text) => {
-                return insert(&mut self.ids, text);
+                insert(&mut self.ids, text);
             }
-            Kind::Structure => return insert(&mut self.structure, text),
-            Kind::Message if origin == Origin::Returned => return,
-            _ if text.len() < SHORTEST_LEARNED => return,
-            Kind::Id | Kind::Message | Kind::FreeText => {}
+            Kind::Structure => insert(&mut self.structure, text),
+            Kind::Message if origin == Origin::Returned => {}
+            _ if text.len() < SHORTEST_LEARNED => {}
+            Kind::Id | Kind::Message | Kind::FreeText => {
+                self.add_with_parts(text, origin, is_named_as_hidden)
+            }
         }
+    }
+
+    fn add_with_parts(&mut self, text: &str, origin: Origin, is_named_as_hidden: bool) {
         let is_default = origin != Origin::Sent && !is_named_as_hidden && kinds::is_plain(text);
         let reach = if is_default || text.len() < SHORTEST_LEARNED {
             Reach::WholeValue
@@ -89,7 +98,9 @@ impl Suspects {
             return;
         }
         // A sensitive variable is often only a part of a value, and an error quotes that part.
-        let parts = text.split(|c: char| c.is_whitespace() || "\"'=&?,;@".contains(c));
+        let parts = text.split(|c: char| {
+            c.is_whitespace() || matches!(c, '"' | '\'' | '=' | '&' | '?' | ',' | ';' | '@')
+        });
         for part in parts.chain(tokens(text).filter(|word| is_opaque(word))) {
             if part.len() < text.len() && kinds::is_distinctive(part) {
                 self.add_value(part, Reach::Anywhere, false);

@@ -3,6 +3,10 @@
 //! A request can hold one of them by chance, as in `{"strategy": "replace"}`. Every log prints
 //! them, so they are public, and a copy with one of them replaced would no longer read as a log.
 
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
 const WORDS: &str = "\
     action actions address announced applied apply applying approve attribute attributes backend \
     because before builtin building called calling cancelled change changed changes check checking \
@@ -25,6 +29,7 @@ const WORDS: &str = "\
     vertex visiting waiting walking warn warning warnings working workspace writing";
 
 pub(super) fn contains(word: &str) -> bool {
+    static SET: LazyLock<HashSet<&str>> = LazyLock::new(|| WORDS.split(' ').collect());
     word.bytes().all(|byte| byte.is_ascii_alphabetic())
-        && WORDS.split(' ').any(|own| own.eq_ignore_ascii_case(word))
+        && SET.contains(word.to_ascii_lowercase().as_str())
 }
