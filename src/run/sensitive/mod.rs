@@ -268,10 +268,15 @@ fn clear_public(trace: &Trace, hidden: &Hidden<'_>, suspects: &mut Suspects) {
             _ => {}
         }
     }
+    let mut last_called = None;
     for call in &trace.calls {
-        suspects.clear(&call.service);
-        suspects.clear(&call.operation);
-        suspects.clear_name(call.request.text.host());
+        let host = call.request.text.host();
+        let called = Some((&call.service, &call.operation, host));
+        if std::mem::replace(&mut last_called, called) != called {
+            suspects.clear(&call.service);
+            suspects.clear(&call.operation);
+            suspects.clear_name(host);
+        }
         suspects.clear_id(&call.request.text.path());
     }
     for name in trace.provider_names() {

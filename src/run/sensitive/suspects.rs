@@ -15,6 +15,8 @@ use crate::text::token::{is_id_like, is_opaque, tokens};
 /// A shorter value, such as `1` or `on`, is the whole value of too many other fields.
 const SHORTEST_HIDDEN: usize = 3;
 
+const NAME_SEPARATORS: [char; 4] = ['.', '[', ']', ':'];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
     /// In a request that creates or changes something, so it comes from the configuration.
@@ -39,6 +41,9 @@ pub(super) struct Suspects {
     /// The ids and keys that the bodies themselves hold. They clear suspects once all are known.
     ids: HashSet<String>,
     structure: HashSet<String>,
+    /// The attributes and blocks that have been cleared. Every instance repeats them.
+    cleared_attributes: HashSet<String>,
+    cleared_blocks: HashSet<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -133,21 +138,30 @@ impl Suspects {
     /// Terraform prints this address, path or host name, and so each name in it.
     pub(super) fn clear_name(&mut self, text: &str) {
         self.clear(text);
-        for part in text.split('"').chain(text.split(['.', '[', ']', ':'])) {
-            self.values.remove(part);
-        }
+        self.remove_all(text.split('"').chain(text.split(NAME_SEPARATORS)));
     }
 
     pub(super) fn clear_address(&mut self, address: &str) {
-        self.clear_name(address);
-        // The type's words are in every address of that provider, and identify nothing.
-        if let Some((_, keys)) = address.split_once('[') {
-            self.note_words(keys, Word::Identifying);
+        let Some((block, keys)) = address.split_once('[') else {
+            return self.clear_name(address);
+        };
+        if !self.cleared_blocks.contains(block) {
+            self.cleared_blocks.insert(block.to_owned());
+            self.note_words(block, Word::Public);
+            self.remove_all(block.split(NAME_SEPARATORS));
         }
+        self.values.remove(address.trim());
+        self.remove_all(address.split('"').chain(keys.split(NAME_SEPARATORS)));
+        // The type's words are in every address of that provider, and identify nothing.
+        self.note_words(keys, Word::Identifying);
     }
 
     /// A plan prints this attribute. A request may name it as a value: `AttributeName=DisplayName`.
     pub(super) fn clear_attribute(&mut self, path: &str) {
+        if self.cleared_attributes.contains(path) {
+            return;
+        }
+        self.cleared_attributes.insert(path.to_owned());
         self.clear_name(path);
         let capitalized = |word: &str| {
             let (first, rest) = word.split_at_checked(1).unwrap_or((word, ""));
@@ -162,10 +176,14 @@ impl Suspects {
     pub(super) fn clear_id(&mut self, id: &str) {
         let id = id.split('?').next().unwrap_or(id);
         self.values.remove(id);
-        for part in id.split(['/', ':', '|', ',']) {
-            self.values.remove(part);
-        }
+        self.remove_all(id.split(['/', ':', '|', ',']));
         self.note_words(id, Word::Identifying);
+    }
+
+    fn remove_all<'a>(&mut self, texts: impl Iterator<Item = &'a str>) {
+        for text in texts.filter(|text| text.len() >= SHORTEST_HIDDEN) {
+            self.values.remove(text);
+        }
     }
 
     fn note_words(&mut self, text: &str, seen: Word) {
