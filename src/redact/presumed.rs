@@ -18,6 +18,8 @@ pub(crate) struct Presumed {
     values: Vec<(String, Reach)>,
     /// For each pattern of `finder`, the index of the value that it spells.
     spelled: Vec<usize>,
+    /// The length of the shortest value that is hidden anywhere, and not only as a whole value.
+    shortest_anywhere: usize,
 }
 
 impl Presumed {
@@ -32,7 +34,14 @@ impl Presumed {
             patterns.extend(spellings(value));
             spelled.resize(patterns.len(), index);
         }
+        let anywhere = values
+            .iter()
+            .filter(|(_, reach)| **reach == Reach::Anywhere);
         Some(Presumed {
+            shortest_anywhere: anywhere
+                .map(|(value, _)| value.len())
+                .min()
+                .unwrap_or(usize::MAX),
             finder: AhoCorasick::new(patterns).ok()?,
             values: values.clone().into_iter().collect(),
             spelled,
@@ -48,8 +57,11 @@ impl Presumed {
 
     /// Each place, with the value that stands there without its escapes. Places may overlap.
     pub(crate) fn find<'a>(&'a self, text: &str) -> impl Iterator<Item = (Range<usize>, &'a str)> {
-        self.finder
-            .find_overlapping_iter(text)
+        let may_hold = text.len() >= self.shortest_anywhere || may_hold_field(text);
+        may_hold
+            .then(|| self.finder.find_overlapping_iter(text))
+            .into_iter()
+            .flatten()
             .filter_map(move |found| {
                 let (value, reach) = &self.values[self.spelled[found.pattern().as_usize()]];
                 let before = text.get(..found.start())?;
@@ -61,6 +73,12 @@ impl Presumed {
                 fits.then(|| (found.range(), value.as_str()))
             })
     }
+}
+
+/// A quick test that is true for every text in which [`is_whole_value`] can find a value.
+fn may_hold_field(text: &str) -> bool {
+    text.bytes()
+        .any(|byte| matches!(byte, b'"' | b'>' | b'=' | b':' | b'%' | b'\\'))
 }
 
 /// Whether the text between the two is all that a field holds, in JSON, XML, a form, YAML or a
