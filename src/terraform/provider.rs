@@ -172,7 +172,7 @@ impl ProviderReader {
             out.emit(Event::Unwound {
                 rpc: source.rpc.as_deref().unwrap_or(""),
             });
-        } else if let Some(problem) = diagnostic(plugin, record, &fields, &source) {
+        } else if let Some(problem) = diagnostic(plugin, record.level, message, &fields, &source) {
             out.emit(Event::Problem(problem));
         } else if !http::recognises(&source.provider, message) {
             self.emit_step(message, &fields, record.level, &source, out);
@@ -286,12 +286,13 @@ fn read_test_step(message: &str, fields: &Fields<'_>, out: &mut Out<'_>) {
 
 fn diagnostic(
     plugin: &str,
-    record: &Record<'_>,
+    level: Option<Level>,
+    message: &str,
     fields: &Fields<'_>,
     source: &Source,
 ) -> Option<Problem> {
-    if plugin == "sdk.helper_resource" && record.level == Some(Level::Error) {
-        let error = fields.get("error").unwrap_or(record.split().0.into());
+    if plugin == "sdk.helper_resource" && level == Some(Level::Error) {
+        let error = fields.get("error").unwrap_or(message.into());
         let (summary, detail) = error.split_once('\n').unwrap_or((&error, ""));
         return Some(Problem {
             summary: summary.into(),
@@ -300,9 +301,7 @@ fn diagnostic(
             ..Problem::default()
         });
     }
-    if let Some(error) = record
-        .split()
-        .0
+    if let Some(error) = message
         .strip_prefix("request failed with unretryable error ")
         .filter(|_| plugin == BACKEND)
     {
