@@ -52,6 +52,8 @@ fn account_in(text: &str) -> Option<(&str, bool)> {
     if text.len() == 12 && is_number(text) {
         return Some((text, true));
     }
+    // Most ids have none of these, and then need no regex.
+    memchr::memchr3(b':', b'/', b'>', text.as_bytes())?;
     let account =
         pattern!(r"(?:arn:[-a-z]+:[-a-z0-9]*:[-a-z0-9]*:|amazonaws\.com/|wnerId>)([0-9]{12})");
     Some((

@@ -23,6 +23,7 @@ pub(super) static PROVIDER: Provider = Provider {
     },
     rules: Some(&RULES),
     account_in: |text| {
+        memchr::memchr(b'/', text.as_bytes())?;
         Some((
             pattern!("/subscriptions/([-0-9a-f]{36})")
                 .captures(text)?

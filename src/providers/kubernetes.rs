@@ -23,10 +23,14 @@ pub(super) static PROVIDER: Provider = Provider {
 fn name_suffixes(text: &str) -> Vec<&str> {
     let in_response = pattern!(r#""name": ?"[-.0-9a-z]*?([0-9a-z]{5})",\s*"generateName""#);
     let in_id = pattern!(r"^[-./0-9a-z]+-([bcdfghjklmnpqrstvwxz24-9]{5})$");
-    [in_response, in_id]
-        .into_iter()
-        .flat_map(|pattern| captured(pattern, text))
-        .collect()
+    let mut suffixes = Vec::new();
+    if memchr::memchr(b'"', text.as_bytes()).is_some() {
+        suffixes.extend(captured(in_response, text));
+    }
+    if text.bytes().nth_back(5) == Some(b'-') {
+        suffixes.extend(captured(in_id, text));
+    }
+    suffixes
 }
 
 /// At TRACE the client's settings are printed bare: the user, the password and the token follow the first inner braces.

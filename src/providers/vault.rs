@@ -8,6 +8,9 @@ pub(super) static PROVIDER: Provider = Provider {
     secret_fields,
     // An accessor is 24 letters and digits, and need not have any digit. It is a token's id.
     generated_in: |text| {
+        if text.len() != 24 && memchr::memchr(b'"', text.as_bytes()).is_none() {
+            return Vec::new();
+        }
         captured(
             pattern!(r#"accessor": ?"([0-9A-Za-z]{24})"|^([0-9A-Za-z]{24})$"#),
             text,
