@@ -121,11 +121,14 @@ pub(crate) fn is_unnamed(provider: &str) -> bool {
 
 /// By convention a type starts with its provider's name.
 pub(crate) fn name_in_type(resource_type: &str) -> &str {
-    resource_type
-        .trim_start_matches("data.")
-        .split('_')
-        .next()
-        .unwrap_or("")
+    let mut name = resource_type;
+    while let Some(rest) = name.strip_prefix("data.") {
+        name = rest;
+    }
+    &name[..name
+        .bytes()
+        .position(|byte| byte == b'_')
+        .unwrap_or(name.len())]
 }
 
 pub(crate) fn generates(resource_type: &str) -> Option<Generates> {

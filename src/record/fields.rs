@@ -133,12 +133,15 @@ fn split_value(text: &str) -> (Raw<'_>, &str) {
     }
     if text.starts_with('\n') {
         let is_barred =
-            |line: &&str| line.trim_ascii_start().starts_with('|') || line.trim_ascii().is_empty();
-        let end = text
-            .split_inclusive('\n')
-            .take_while(is_barred)
-            .map(str::len)
-            .sum();
+            |line: &str| line.trim_ascii_start().starts_with('|') || line.trim_ascii().is_empty();
+        let line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+        let mut end = 0;
+        for line_end in line_ends.chain([text.len()]) {
+            if !is_barred(&text[end..line_end]) {
+                break;
+            }
+            end = line_end;
+        }
         return (Raw::Barred(&text[..end]), &text[end..]);
     }
     // A list, or a value that an old release left unquoted, can hold spaces.

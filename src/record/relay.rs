@@ -238,7 +238,11 @@ fn in_process_logger(text: &str) -> Option<(&str, &str)> {
     let is_name_byte = |byte: &u8| {
         byte.is_ascii_lowercase() || byte.is_ascii_digit() || matches!(byte, b'.' | b'_' | b'-')
     };
-    let (logger, rest) = text.split_at(text.bytes().take_while(is_name_byte).count());
+    let (logger, rest) = text.split_at(memchr::memchr(b':', text.as_bytes())?);
+    // From the end, since many records start with an address, and that ends in a bracket.
+    if !logger.as_bytes().iter().rev().all(is_name_byte) {
+        return None;
+    }
     let rest = rest
         .strip_prefix(": ")
         .filter(|_| !logger.starts_with("backend-"))?;

@@ -175,9 +175,12 @@ pub(crate) fn unescaped(name: &str) -> Cow<'_, str> {
         return name.into();
     }
     if memchr::memchr_iter(b'\\', bytes).all(|at| bytes.get(at + 1) == Some(&b'"')) {
-        let mut plain = name.to_owned();
-        plain.retain(|c| c != '\\');
-        return plain.into();
+        let (mut plain, mut copied) = (String::with_capacity(name.len()), 0);
+        for at in memchr::memchr_iter(b'\\', bytes) {
+            plain.push_str(&name[copied..at]);
+            copied = at + 1;
+        }
+        return (plain + &name[copied..]).into();
     }
     serde_json::from_str(&format!("\"{name}\""))
         .unwrap_or_else(|_| name.replace("\\\"", "\""))
