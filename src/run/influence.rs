@@ -47,8 +47,9 @@ pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
     };
     let mut received = vec![Influence::default(); trace.vertices.len()];
     let mut is_seen = vec![false; trace.vertices.len()];
+    let mut pending = Vec::new();
     for start in 0..trace.vertices.len() {
-        let mut pending = vec![(start, false)];
+        pending.push((start, false));
         while let Some((id, is_ready)) = pending.pop() {
             let targets = trace.vertices[id].targets();
             if is_ready {
