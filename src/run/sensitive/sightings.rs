@@ -57,7 +57,11 @@ impl Sightings {
                 dump.to_owned()
             });
         }
-        for found in pattern!(TRACED_VALUE).find_iter(block) {
+        // Two plain searches are quicker than the regex, and most blocks hold neither.
+        let holds = |needle: &str| memmem::find(block.as_bytes(), needle.as_bytes()).is_some();
+        let traced = (holds("tf_value_type") || holds("[Value("))
+            .then(|| pattern!(TRACED_VALUE).find_iter(block));
+        for found in traced.into_iter().flatten() {
             let value = rest_of_string(crate::text::first_line(&block[found.end()..]));
             self.traced_values.insert(format!("value:{value}"));
         }
