@@ -63,6 +63,11 @@ impl Text {
         special(&self.shown).is_some()
     }
 
+    fn is_literal(&self) -> bool {
+        self.pieces()
+            .all(|piece| matches!(piece, Piece::Literal(_)))
+    }
+
     pub(crate) fn is_all_secret(&self) -> bool {
         self.shown.as_str() == SECRET
     }
@@ -100,12 +105,11 @@ impl Text {
 
     /// Literals have to be equal. A secret is compared by its content wherever both sides hold it.
     pub(crate) fn compare(&self, other: &Text) -> Equality {
-        if self == other
-            && self
-                .pieces()
-                .all(|piece| matches!(piece, Piece::Literal(_)))
-        {
+        if self == other && self.is_literal() {
             return Equality::Equal;
+        }
+        if self.digest.or(other.digest).is_none() && self.is_literal() && other.is_literal() {
+            return Equality::Different;
         }
         let either = |wanted: Piece<'_>| {
             self.has(|piece| piece == wanted) || other.has(|piece| piece == wanted)
@@ -124,6 +128,10 @@ impl Text {
             } else {
                 Equality::Equal
             };
+        }
+        let has_folder = |text: &Text| text.has(|piece| matches!(piece, Piece::Folder(_)));
+        if !has_folder(self) && !has_folder(other) {
+            return Equality::Different;
         }
         let [left, right] = [self, other].map(Text::without_home_folders);
         // Only one log may know its working folder.
