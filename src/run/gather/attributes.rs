@@ -78,7 +78,9 @@ impl Gatherer<'_> {
             self.items
                 .place(Some(&self.addresses[id]), stored, Some(attribute.line));
         }
-        self.add_all(id, self.list_facts(id, reading, elements));
+        if !elements.is_empty() {
+            self.add_all(id, self.list_facts(id, reading, elements));
+        }
     }
 
     /// The same facts, for a caller that has to look at them first.
