@@ -293,12 +293,13 @@ impl UiReader {
 
 /// `Plan: 1 to add, 0 to change, 0 to destroy.` or `Destroy complete! Resources: 2 destroyed.`
 fn read_totals(text: &str) -> Option<Totals> {
-    let counts = pattern!(r"([0-9]+) (to add|to change|to destroy|added|changed|destroyed)");
+    let counts = pattern!(r"[0-9]+ (?:to add|to change|to destroy|added|changed|destroyed)");
     let mut totals = None;
-    for found in counts.captures_iter(text) {
+    for found in counts.find_iter(text) {
+        let (count, verb) = found.as_str().split_once(' ')?;
         let totals: &mut Totals = totals.get_or_insert_default();
-        let count = found[1].parse().ok()?;
-        match &found[2] {
+        let count = count.parse().ok()?;
+        match verb {
             "to add" | "added" => totals.add = count,
             "to change" | "changed" => totals.change = count,
             _ => totals.destroy = count,
