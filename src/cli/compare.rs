@@ -153,7 +153,10 @@ impl Diff {
         };
         let report = compare::compare(pair, &others, &settings.criteria)?;
         self.report.output.comparison(&report, pair)?;
-        Ok(Exit::of(report.verdict, report.gate.as_ref()))
+        let exit = Exit::of(report.verdict, report.gate.as_ref());
+        // Like the runs, it is left for the end of the process to free.
+        std::mem::forget(report);
+        Ok(exit)
     }
 
     fn over_folders(&self, folders: Pair<&Path>, settings: &Settings) -> Result<Exit> {
