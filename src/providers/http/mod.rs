@@ -117,7 +117,10 @@ impl Logged<'_> {
 }
 
 fn is_id_header(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
+    let ends_with = |ending: &&str| {
+        let end = name.get(name.len().saturating_sub(ending.len())..);
+        end.is_some_and(|end| end.eq_ignore_ascii_case(ending))
+    };
     [
         "version_id",
         "version-id",
@@ -126,7 +129,7 @@ fn is_id_header(name: &str) -> bool {
         "asyncoperation",
     ]
     .iter()
-    .any(|ending| name.ends_with(ending))
+    .any(ends_with)
 }
 
 fn shape_of(provider: &str, message: &str) -> Option<&'static Shape> {
