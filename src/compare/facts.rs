@@ -303,8 +303,14 @@ impl<'a> Comparer<'a, '_> {
         let differs = |value: &Value| {
             !value.is_empty() && !withheld.agrees(value, precision(self.pair, key.aspect))
         };
+        // A map that is removed has no value of its own, only members that become null.
+        let is_removed = |part: FactRef<'_>| {
+            *withheld == Value::Unknown
+                && part.value() == Some(&Value::Null)
+                && part.before().is_some_and(|old| !old.is_empty())
+        };
         let (key, part) = parts(whole, key, self.items.get(side.other()))
-            .find(|(_, part)| part.value().is_some_and(differs))?;
+            .find(|(_, part)| part.value().is_some_and(differs) || is_removed(*part))?;
         let facts = Pair {
             good: Some(part),
             bad: Some(whole),

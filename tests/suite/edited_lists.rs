@@ -592,3 +592,15 @@ fn a_move_differs_from_leaving_the_list_alone() {
     let json = update(json!({"size": 1, "v": list}), json!({"size": 2, "v": list}));
     assert!(answer(json, moved).starts_with("changed"));
 }
+
+#[test]
+fn a_map_that_becomes_unknown_differs_from_one_that_is_removed() {
+    let edit = |sign: char, new: &str| {
+        let tags = format!("{sign} tags = {{\n- a = \"1\"\n}} -> {new}");
+        crate::gate::plan_of(&[("c will be updated in-place", &tags)])
+    };
+    let (unknown, removed) = (edit('~', "(known after apply)"), edit('-', "null"));
+    for (good, bad) in [(&unknown, &removed), (&removed, &unknown)] {
+        assert!(crate::logs::answer(good, bad).starts_with("changed at a_b.c"));
+    }
+}
