@@ -6,6 +6,9 @@ use crate::text::{begins, pattern, split_once};
 
 const REPLACE: &str = "-replace";
 
+/// What the configuration has lost when OpenTofu destroys an object whose block is still there.
+const ENABLED: &str = "enabled = true";
+
 /// What stands for the trigger where the log does not name it.
 pub(crate) const TRIGGER: &str = "replace_triggered_by";
 
@@ -22,8 +25,11 @@ pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
 
 /// A line under that heading that says why an object is destroyed, with the address or key that it names.
 pub(super) fn under_heading(line: &str) -> Option<Option<&str>> {
+    if line.starts_with("(because enabled is false") {
+        return Some(Some(ENABLED));
+    }
     let reason = pattern!(
-        r"^\(because (?:(?:index |key )?(.+?) (?:is not in|is out of range|was moved)|resource |enabled is false)"
+        r"^\(because (?:(?:index |key )?(.+?) (?:is not in|is out of range|was moved)|resource )"
     );
     Some(reason.captures(line)?.get(1).map(|gone| gone.as_str()))
 }
@@ -34,6 +40,7 @@ pub(super) fn in_message(vertex: &str, reason: &str, out: &mut Out<'_>) {
         "tainted" | "replace_because_tainted" => out.reason(vertex, ReasonKind::Tainted, vertex),
         "requested" | "replace_by_request" => out.reason(vertex, ReasonKind::Requested, REPLACE),
         TRIGGER | "replace_by_triggers" => out.reason(vertex, ReasonKind::Requested, TRIGGER),
+        "delete_because_enabled_false" => out.reason(vertex, ReasonKind::Removed, ENABLED),
         _ if reason.starts_with("delete_because") => {
             out.reason(vertex, ReasonKind::Removed, vertex)
         }

@@ -395,3 +395,16 @@ fn a_consequence_of_another_change_than_the_cause_names_it() {
         "{report}"
     );
 }
+
+#[test]
+fn an_object_that_opentofu_disables_is_not_said_to_have_left_the_configuration() {
+    let heading = "c will be destroyed\n  # (because enabled is false)";
+    let text = crate::gate::plan_of(&[(heading, "- size = 1 -> null")]);
+    let json = serde_json::json!({"format_version": "1.2", "planned_values": {}, "resource_changes": [{
+        "address": "a_b.c", "action_reason": "delete_because_enabled_false",
+        "change": {"actions": ["delete"], "before": {}, "after": null}}]});
+    for plan in [text, json.to_string()] {
+        let because = &report(QUIET, plan)["divergence"]["because"][0];
+        assert_eq!(because["subject"], "enabled = true");
+    }
+}
