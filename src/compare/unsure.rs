@@ -89,6 +89,7 @@ fn is_masked(value: &Value) -> bool {
     match value {
         Value::List(items) => items.iter().any(is_masked),
         Value::Unprinted { .. } => true,
+        _ if value.is_literal() => false,
         _ => value.is_generated() || value.compare(value, Precision::Typed) != Equality::Equal,
     }
 }
@@ -106,7 +107,9 @@ fn in_calls(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>,
         let mut found = Vec::new();
         for call in &command.facts.calls {
             for (path, value) in call.parameters.iter() {
-                if let Equality::Unsure(reason) = value.compare(value, Precision::Typed) {
+                if !value.is_literal()
+                    && let Equality::Unsure(reason) = value.compare(value, Precision::Typed)
+                {
                     found.push((reason, call.scope.vertex(), path));
                 }
             }

@@ -63,9 +63,13 @@ impl Text {
         special(&self.shown).is_some()
     }
 
-    fn is_literal(&self) -> bool {
-        self.pieces()
-            .all(|piece| matches!(piece, Piece::Literal(_)))
+    /// Whether nothing in it is masked or hidden.
+    pub(crate) fn is_literal(&self) -> bool {
+        let may_start_special = |byte: u8| matches!(byte, b'*' | b'R' | 0x80..);
+        !self.shown.bytes().any(may_start_special)
+            || self
+                .pieces()
+                .all(|piece| matches!(piece, Piece::Literal(_)))
     }
 
     pub(crate) fn is_all_secret(&self) -> bool {

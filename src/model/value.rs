@@ -155,6 +155,14 @@ impl Value {
         self.compare(other, precision).agrees()
     }
 
+    /// Whether it is a text, or a list of texts, in which nothing is masked or hidden.
+    pub(crate) fn is_literal(&self) -> bool {
+        match self {
+            Value::List(items) => items.iter().all(Value::is_literal),
+            _ => self.text().is_some_and(Text::is_literal),
+        }
+    }
+
     /// Whether anything at all may be behind it, even a value with parts.
     pub(crate) fn is_open(&self) -> bool {
         self.is_withheld()
