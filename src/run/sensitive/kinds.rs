@@ -54,9 +54,7 @@ pub(super) fn of(leaf: &Leaf<'_>) -> Kind {
         && ["state", "status"]
             .iter()
             .any(|it| last_word(leaf.parent).eq_ignore_ascii_case(it));
-    if pattern!(r"^(?:arn:[-a-z]+:|/subscriptions/|(?:projects|organizations|folders)/)[^\s?]+$")
-        .is_match(text)
-    {
+    if is_reference(text) {
         Kind::Reference
     } else if has_structural_shape(text)
         || is_number(text) && (is_named(QUANTITY_NAMES) || is_round(text))
@@ -75,6 +73,21 @@ pub(super) fn of(leaf: &Leaf<'_>) -> Kind {
     } else {
         Kind::FreeText
     }
+}
+
+fn is_reference(text: &str) -> bool {
+    let starts = [
+        "arn:",
+        "/subscriptions/",
+        "projects/",
+        "organizations/",
+        "folders/",
+    ];
+    starts.iter().any(|start| text.starts_with(start))
+        && pattern!(
+            r"^(?:arn:[-a-z]+:|/subscriptions/|(?:projects|organizations|folders)/)[^\s?]+$"
+        )
+        .is_match(text)
 }
 
 /// The last word of `request_id`, `VpcId`, `selfLink` or `KeyARN`.
@@ -119,16 +132,18 @@ fn is_round(digits: &str) -> bool {
 /// `eu-west-1a` or `t3.micro`.
 fn reads_as_choice(text: &str) -> bool {
     let is_word = |word: &str| {
-        !is_opaque(word) && pattern!("^[A-Za-z]*(?:[0-9]{1,4}[A-Za-z]*[0-9]?)?$").is_match(word)
+        !is_opaque(word)
+            && (word.bytes().all(|byte| byte.is_ascii_alphabetic())
+                || pattern!("^[A-Za-z]*[0-9]{1,4}[A-Za-z]*[0-9]?$").is_match(word))
     };
-    text.len() <= 64
-        && pattern!(r"^[-*./0-9:A-Za-z_]+$").is_match(text)
-        && tokens(text).all(is_word)
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-*./:_".contains(&byte);
+    (1..=64).contains(&text.len()) && text.bytes().all(is_allowed) && tokens(text).all(is_word)
 }
 
 /// One word of letters, or a few joined by dashes or dots. A server fills in many such defaults.
 pub(super) fn is_plain(text: &str) -> bool {
     text.len() <= 32
+        && text.ends_with(|c: char| c.is_ascii_alphabetic())
         && !is_opaque(text)
         && pattern!(r"^[A-Za-z]+(?:[-_.][A-Za-z]+){0,2}$").is_match(text)
 }
