@@ -1,4 +1,7 @@
-//! The attributes that a log lists for its vertices. Instances of a block mostly repeat each other's, so those are pooled.
+//! Stores the attributes that a log lists for each vertex, such as `+ ami = "ami-1"` in a plan.
+//!
+//! The instances of a block mostly have the same attributes. So each distinct attribute is stored
+//! once in `Trace::attributes`, and a vertex keeps only its index and its line number.
 
 use thin_vec::ThinVec;
 
@@ -10,14 +13,14 @@ use crate::text::Pool;
 /// The attributes of one vertex.
 #[derive(Default)]
 pub(crate) struct Listing {
-    /// A bit for each source that has listed them, even if it listed none.
+    /// One bit for each `ValueSource` that has described this vertex, even with no attributes.
     sources: u8,
     entries: ThinVec<Entry>,
 }
 
-/// A plan can have a million, so it is two words.
+/// One attribute of one vertex. A plan can have a million of these, so it is kept to two integers.
 struct Entry {
-    /// An index into [`Trace::attributes`], shifted past the bits of its source.
+    /// An index into [`Trace::attributes`], with the `ValueSource` in the low `SOURCE_BITS` bits.
     packed: u32,
     line: LineNumber,
 }
@@ -34,10 +37,10 @@ impl Entry {
     }
 }
 
-/// An attribute where it stands.
+/// A borrowed view of one attribute of a vertex, with the source and the line that listed it.
 #[derive(Clone, Copy)]
 pub(super) struct Listed<'a> {
-    /// Its place in [`Trace::attributes`], if it is there.
+    /// Its index in [`Trace::attributes`], or `None` if it does not come from that pool.
     pub index: Option<u32>,
     pub source: ValueSource,
     pub path: &'a Path<Raw>,
@@ -76,7 +79,7 @@ impl Listing {
         self.sources >> source as u8 & 1 == 1
     }
 
-    /// Each replaces those before it.
+    /// The sources that have described this vertex, in rising order of precedence.
     pub(super) fn sources(&self) -> impl DoubleEndedIterator<Item = ValueSource> {
         ValueSource::ALL
             .into_iter()
@@ -96,7 +99,8 @@ impl<'a> Listed<'a> {
         }
     }
 
-    /// The name that tells whether it is secret. A value with no path of its own goes by its vertex's address.
+    /// The name that decides whether the value is a secret. That is the attribute's path, or the
+    /// vertex's address if the value has no path, as with an output that is a plain string.
     pub(super) fn name(self, address: &'a str) -> &'a str {
         match self.path.as_str() {
             "" | "[]" => address,
@@ -114,7 +118,7 @@ impl<'a> Listed<'a> {
 }
 
 impl Trace {
-    /// In the order in which they were listed.
+    /// The attributes of a vertex from all sources, in the order in which they were added.
     pub(super) fn listed<'a>(
         &'a self,
         vertex: &'a Vertex,

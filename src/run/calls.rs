@@ -1,4 +1,8 @@
-//! Pairs logged requests with their responses.
+//! Pairs the HTTP requests in a command's log with their responses, and gives a `Call` for each.
+//!
+//! Providers log requests, responses and sometimes bodies as separate records, and parallel calls
+//! interleave. Records are matched by provider, RPC id and key. If several requests fit, the one
+//! that shares most words with the body is chosen.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -16,13 +20,14 @@ use crate::providers::http::{Message, Part, Source};
 use crate::terraform::knowledge;
 use crate::text::words;
 
-/// More than Terraform's usual parallelism. Older requests are taken to have gone unanswered.
+/// How many requests can wait for a response under one key. This is well above Terraform's default
+/// parallelism of 10. Older requests are taken to be unanswered.
 const MOST_OPEN: usize = 32;
 
-/// A request, and what one reading of it has shown. A call that is repeated shares it.
+/// A request, with the results of parsing it once. Consecutive identical calls share one.
 pub(crate) struct Asked {
     pub text: Request,
-    /// Fields may be missing from the end.
+    /// The body was cut off, so fields may be missing from its end.
     pub is_partial: bool,
     /// It uploads a state.
     pub is_state: bool,
@@ -43,18 +48,20 @@ pub(crate) struct Call {
     pub status: Option<u16>,
     pub response: String,
     pub returned_ids: String,
-    /// Its shape logs a response for every request, so the lack of one means something.
+    /// This logging format records a response for every request, so a missing one means that none
+    /// came.
     pub expects_response: bool,
-    /// Only order and content linked the response to it.
+    /// The response was matched only by order and content, with no id.
     pub is_pairing_guessed: bool,
     pub owner: Option<VertexId>,
-    /// The owner follows from the call's content, and not just from what was in flight.
+    /// The owner is backed by more than which instances were running at the time.
     pub is_owner_certain: bool,
+    /// If there is no owner, the instances that may have made the call.
     pub candidates: Vec<VertexId>,
 }
 
 impl Call {
-    /// `EC2 CreateSubnet`
+    /// The service and the operation, such as `EC2 CreateSubnet`.
     pub(crate) fn title(&self) -> String {
         if self.service.is_empty() {
             self.operation.clone()
@@ -67,7 +74,7 @@ impl Call {
         self.status.is_some_and(|status| status >= 400)
     }
 
-    /// Only a body that was logged whole can show that a field is missing.
+    /// Whether the response body was logged in full. Only then can it show that a field is missing.
     pub(crate) fn has_whole_response(&self) -> bool {
         let may_be_elsewhere = self.response.is_empty() && self.is_pairing_guessed;
         !may_be_elsewhere && body::parse(&self.response).is_ok_and(|body| !body.is_partial)
@@ -81,7 +88,7 @@ impl Call {
         knowledge::is_read(&self.operation)
     }
 
-    /// Every string in the request, the segments of its path among them.
+    /// Every string in the request, including the segments of its path.
     pub(super) fn request_values(&self) -> impl Iterator<Item = &str> {
         self.operation
             .split('/')
@@ -90,7 +97,7 @@ impl Call {
     }
 }
 
-/// A request and what has been found of the rest of its exchange.
+/// A request, with as much of its response as has been found so far.
 struct Exchange {
     line: LineNumber,
     request: Message,
@@ -104,9 +111,10 @@ struct Pairing {
     exchanges: Vec<Exchange>,
     is_broken: bool,
     has_orphans: bool,
-    /// By provider, provider call and key.
+    /// Indexes of the exchanges that await a response, by provider, RPC id and `Message::key`.
     unanswered: HashMap<(Raw, Option<Raw>, String), VecDeque<usize>>,
-    /// By provider: exchanges whose request or response has come without its body.
+    /// Indexes of the exchanges that await a body, by provider and by whether it is the request's
+    /// body (`true`) or the response's.
     bodiless: HashMap<(Raw, bool), VecDeque<usize>>,
 }
 
@@ -114,7 +122,7 @@ pub(super) fn pair(
     mut messages: Vec<(LineNumber, Message)>,
     trace: &mut Trace,
 ) -> Result<Vec<Call>, LimitExceeded> {
-    // A dump is delivered when it ends, which can be after later records.
+    // A multi-line HTTP dump is emitted when it ends, which can be after later records.
     messages.sort_by_key(|(line, _)| *line);
     let requests = messages
         .iter()
@@ -191,7 +199,8 @@ impl Pairing {
                 message.status.is_some_and(|status| status < 400) && key.0 != BACKEND;
             return;
         };
-        // Within one provider call requests are sequential, so an older open one lost its connection.
+        // Within one RPC requests are sequential, so the response is to the latest. An older open
+        // request has lost its connection.
         let is_sequential = key.1.is_some();
         let Some(index) = take_best(open, &self.exchanges, &message.body, is_sequential) else {
             return;
@@ -218,7 +227,8 @@ fn remember(open: &mut VecDeque<usize>, index: usize) {
     open.push_back(index);
 }
 
-/// Removes the open exchange that has most words in common with `body`.
+/// Removes and returns the open exchange that best fits `body`: one whose operation or object the
+/// body names, or else the one that shares most words with it.
 fn take_best(
     open: &mut VecDeque<usize>,
     exchanges: &[Exchange],

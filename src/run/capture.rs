@@ -1,10 +1,14 @@
-//! How a command was logged: at what level, and whether lines were lost.
+//! Answers questions about how a command was logged: at what `TF_LOG` level, and whether lines were
+//! lost.
+//!
+//! Other modules ask before they draw a conclusion from a line that is missing.
 
 use super::trace::{Trace, Vertex};
 use crate::model::{Level, Totals, VertexKind, Walk};
 use crate::terraform::knowledge;
 
-/// Whether lines have gone missing at random, so that a missing one proves nothing.
+/// Whether lines may be missing anywhere, so that the absence of one proves nothing. Old releases
+/// filter their log by chunk and not by line, which both drops and leaks lines below TRACE.
 pub(super) fn is_lossy(trace: &Trace) -> bool {
     let (tally, (entered, left)) = (&trace.tally, trace.tally.evaluations);
     let is_filtered = tally.has_old_header
@@ -12,7 +16,8 @@ pub(super) fn is_lossy(trace: &Trace) -> bool {
             .version
             .as_deref()
             .is_none_or(knowledge::filters_by_chunk);
-    // At TRACE nothing is filtered. The level is not logged, and leaked lines make DEBUG look like it.
+    // At TRACE nothing is filtered. But the level is not logged, and leaked TRACE lines make a
+    // DEBUG log look like TRACE, so check that the evaluations pair up and are numerous enough.
     let is_whole_trace = entered > 0
         && (entered == left || trace.panic.is_some() && entered > left)
         && tally.torn == 0
@@ -21,7 +26,8 @@ pub(super) fn is_lossy(trace: &Trace) -> bool {
     is_filtered && !is_whole_trace
 }
 
-/// Whether a run that succeeded has an answer with no request, or a request with no answer and no second try.
+/// Whether HTTP records are missing: one is broken, a response has no request, or a request has
+/// neither a response nor a retry. Only meaningful for a command that succeeded.
 pub(super) fn has_lost_calls(trace: &Trace) -> bool {
     let mut answered = foldhash::HashSet::default();
     let is_lost =
@@ -36,7 +42,7 @@ pub(super) fn has_lost_calls(trace: &Trace) -> bool {
             .any(is_lost)
 }
 
-/// The objects that the log shows being added, changed or destroyed. A replacement is two.
+/// How many objects the log shows being added, changed or destroyed. A replacement counts as two.
 pub(super) fn changes_seen(trace: &Trace, phase: Walk) -> usize {
     let planned = |vertex: &Vertex| Totals::of(vertex.planned.map(|(action, ..)| action)).sum();
     let applied = |vertex: &Vertex| {
@@ -57,7 +63,8 @@ pub(super) fn changes_seen(trace: &Trace, phase: Walk) -> usize {
     resources.map(planned).sum::<usize>() + deposed.sum()
 }
 
-/// The same number, as Terraform gives it.
+/// The number of changes in Terraform's own summary, such as
+/// `Plan: 1 to add, 0 to change, 0 to destroy.`
 pub(super) fn stated_changes(trace: &Trace, phase: Walk) -> usize {
     trace
         .tally
@@ -66,13 +73,15 @@ pub(super) fn stated_changes(trace: &Trace, phase: Walk) -> usize {
         .map_or(0, |(totals, _)| totals.sum())
 }
 
+/// Whether the log reliably shows each vertex being entered and left, as it does at TRACE.
 pub(super) fn has_visits(trace: &Trace) -> bool {
     let is_traced = trace.tally.visits + trace.tally.evaluations.0 > 0
         && trace.walks.iter().any(|span| span.is_announced);
     (is_traced || trace.tally.visits > 0 && trace.tally.torn == 0) && !is_lossy(trace)
 }
 
-/// The level that the user asked for.
+/// The level that `TF_LOG` was set to. This is the most verbose level seen, unless TRACE lines have
+/// only leaked into the log.
 pub(super) fn level(trace: &Trace) -> Option<Level> {
     let is_filtered = is_lossy(trace) || trace.tally.torn > 0 && !has_visits(trace);
     let has_leaks =

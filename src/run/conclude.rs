@@ -1,4 +1,7 @@
-//! Draws the conclusions from each command's trace. What leaves here is redacted.
+//! Turns each command's trace into a `Command` of the model.
+//!
+//! It sets up masking and redaction for the command, then puts together its ending, failures, facts
+//! and timeline. All text that leaves this module is redacted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -26,7 +29,8 @@ pub(super) fn commands(
 ) -> Vec<Command> {
     carry_workspaces(&mut traces);
     let redactor = Arc::new(custom.redactor(secrets));
-    // An id made by one command turns up in later ones, and in other units, as an ordinary value.
+    // An id that one command generated appears as an ordinary value in later commands and in other
+    // units, so every command masks the ids of all.
     let own: Vec<_> = traces
         .iter()
         .map(|trace| learn::generated(trace, &redactor))
@@ -67,7 +71,8 @@ pub(super) fn commands(
             normalizer,
         };
         let mut command = command(traced, saved_plan.map(|plan| &commands[plan].facts));
-        // A log can hold thousands of commands, all captured alike.
+        // A log can hold thousands of commands that were logged the same way, so share one
+        // `witnessed` map.
         if let Some(last) = commands
             .last()
             .filter(|last| last.facts.witnessed == command.facts.witnessed)
@@ -83,7 +88,8 @@ pub(super) fn commands(
     commands
 }
 
-/// A workspace stays selected, and below TRACE only the command that selects it names it.
+/// Copies the selected workspace to the later commands of the same unit. It stays selected, but
+/// below TRACE only the command that selects it names it.
 fn carry_workspaces(traces: &mut [Box<Trace>]) {
     let mut selected = HashMap::default();
     for trace in traces {
@@ -102,7 +108,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
     let errors = problems::errors(&traced.trace);
     let ending = ending::ending(&traced.trace, &errors);
     let timeline = Arc::new(traced.trace.timeline(&traced.addresses, ending.outcome()));
-    // Memory peaks while facts are gathered.
+    // Free the timing data first, because memory use peaks while facts are gathered.
     traced.trace.pace = Default::default();
 
     let (trace, quote) = (&traced.trace, |raw: &str| traced.normalizer.quote(raw));
@@ -198,7 +204,8 @@ fn counted(name: Safe, part: &trace::Part, traced: &Traced) -> Part {
     }
 }
 
-/// Each vertex's address as later stages see it. Only a key can hold a secret or a generated value.
+/// The redacted address of each vertex, with the masked form by which it is matched between runs.
+/// Only a string key, as in `a.b["key"]`, can hold a secret or a generated value.
 fn addresses(trace: &Trace, normalizer: &Normalizer) -> Vec<Address> {
     let (mut taken, mut addresses) = (
         HashSet::default(),
@@ -210,11 +217,13 @@ fn addresses(trace: &Trace, normalizer: &Normalizer) -> Vec<Address> {
             return Address::instance(text, None, block);
         }
         let masked = normalizer.without_generated(text.clone());
-        // A value with no origin could stand for any of several keys, and an id that repeats its own key is no mask.
+        // Do not match by the masked address if it holds a bare `‹id›`, which could stand for
+        // several keys, or if the mask only quotes this same address.
         let is_usable = !masked.contains("‹id›") && !masked.contains(text.as_str());
         let mut identity = if is_usable { masked } else { text.clone() };
         if !taken.insert(identity.clone()) {
-            // Two keys differ only in their secrets.
+            // Two keys differ only in what was redacted or masked. Number this one to keep them
+            // apart.
             let (end, number) = (
                 identity.rfind('"').unwrap_or(0),
                 Safe::number(taken.len()).between(" #", ""),
@@ -265,7 +274,8 @@ fn exchange(traced: &Traced, call: &Call) -> Exchange {
     }
 }
 
-/// `began` is when the log did: a plan's times turn up again when it is applied.
+/// What masking needs to know about where and when the command ran. The period starts at `began`,
+/// the first time in the whole log, because times from a plan reappear when it is applied.
 fn surroundings(trace: &Trace, began: Option<Millis>) -> Surroundings {
     let period = trace
         .times

@@ -19,7 +19,7 @@ pub(crate) enum Stage {
 pub(crate) struct Dump {
     stage: Stage,
     lines: Vec<(LineNumber, String)>,
-    /// The plan does not say which of its values are sensitive.
+    /// Set when the plan does not mark its sensitive values, so that every value has to be hidden.
     hides_values: bool,
 }
 
@@ -49,7 +49,7 @@ impl Dump {
                 )
             }
             Entry::Text(text) => format!("text {text}"),
-            // The rest can hold the value of a sensitive output.
+            // The other fields of a `-json` message can hold the value of a sensitive output.
             Entry::Machine(message) => {
                 format!("message {}: {}", message["type"], message["@message"])
             }
@@ -106,7 +106,8 @@ impl Dump {
     }
 }
 
-/// `None` for the events that every record brings.
+/// One line that describes the event. `None` for the events that accompany every record, and for
+/// attributes, which `Dump::event` lists itself.
 fn described(event: &Event<'_>) -> Option<String> {
     Some(match event {
         Event::Logged(_) | Event::Pace(_) | Event::Attributes { .. } => return None,
@@ -132,7 +133,8 @@ fn described(event: &Event<'_>) -> Option<String> {
             action,
             ..
         } => format!("deposed {vertex} {key} {action}"),
-        // With a name, the value is a command line's or is JSON that is not understood: either may be a secret.
+        // Show only the name of a command-line argument or of unrecognised JSON, because the value
+        // may be a secret.
         Event::Remark {
             vertex,
             aspect,

@@ -1,4 +1,8 @@
-//! How a command ended. Signs of failure come first; without them, success needs one of the proofs.
+//! Decides how a command ended: it succeeded, failed, crashed or is incomplete.
+//!
+//! A log rarely holds the exit status, so the `Ending` is inferred from the trace and its errors.
+//! The absence of errors is not enough for success. That needs a `Proof`, such as `Apply complete!`
+//! or a final walk that reached its root.
 
 use super::capture::{has_visits, is_lossy, level};
 use super::trace::{Reported, Trace, VisitResult, WalkSpan};
@@ -7,7 +11,7 @@ use crate::terraform::{Mark, Origin, knowledge};
 
 const CLOSING_WORDS: [Mark; 3] = [Mark::ApplyDone, Mark::DestroyDone, Mark::InitDone];
 
-/// The command's name, where the log has lost the line that gives it.
+/// Guesses the subcommand, for a log without the line that names it.
 pub(super) fn inferred_name(trace: &Trace) -> &'static str {
     match trace.last_walk() {
         _ if trace.is_test() => "test",
@@ -29,11 +33,13 @@ pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
         .into_iter()
         .filter_map(|mark| trace.line_of(mark))
         .max();
-    // Closing words outrank what came before them, such as an error that was retried, and nothing after.
+    // A line such as `Apply complete!` overrides earlier signs of failure, such as an error that
+    // was retried. It does not override later ones.
     if closed_at.is_some() && last_sign_of_trouble(trace, errors) < closed_at {
         return Ending::Succeeded(Proof::ClosingWords);
     }
-    // A plugin that is killed as the command shuts down dies badly too, so a death alone is no failure.
+    // A plugin also exits abnormally when it is killed at shutdown. So its death means a crash only
+    // if the command did not otherwise succeed.
     let has_death = || {
         trace.problems.iter().any(|it| {
             it.problem.origin == Origin::PluginDeath
@@ -48,7 +54,7 @@ pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
 
 fn last_sign_of_trouble(trace: &Trace, errors: &[Reported]) -> Option<LineNumber> {
     let marks = [Mark::CrashBanner, Mark::Failed, Mark::StateLost];
-    // Plugins log their own errors as they are shut down.
+    // Count only errors printed to the terminal, because plugins log errors as they are shut down.
     let shown = errors
         .iter()
         .filter(|error| error.problem.origin == Origin::Shown);
@@ -65,7 +71,7 @@ fn last_sign_of_trouble(trace: &Trace, errors: &[Reported]) -> Option<LineNumber
         .max()
 }
 
-/// The question that the log ends with, if it does.
+/// The prompt at which the log ends, if any, with its line.
 pub(super) fn open_prompt(trace: &Trace) -> Option<&(String, LineNumber)> {
     trace
         .prompt
@@ -99,7 +105,7 @@ fn failure(trace: &Trace, errors: &[Reported]) -> Option<Ending> {
             .any(has_result);
     let signs = [
         (has_panicked, Ending::Crashed),
-        // An interrupt causes errors of its own.
+        // An interrupt causes errors of its own, so it is checked before them.
         (
             trace.has(Mark::Interrupted),
             Ending::Incomplete(Gap::Interrupted),
@@ -113,7 +119,8 @@ fn failure(trace: &Trace, errors: &[Reported]) -> Option<Ending> {
         .map(|(_, ending)| ending)
 }
 
-/// A run can expect a failure, so a vertex that failed says nothing of the suite.
+/// The ending of `terraform test`. A `run` block can expect a failure, so a failed vertex does not
+/// mean that the suite failed.
 fn of_test(trace: &Trace, errors: &[Reported]) -> Ending {
     let signs = [
         (
@@ -149,7 +156,8 @@ fn of_test(trace: &Trace, errors: &[Reported]) -> Ending {
 }
 
 fn without_errors(trace: &Trace) -> Ending {
-    // This counts only here, since a script can exit 0 after Terraform failed.
+    // Exit status 0 counts only when there are no errors, since a script can exit 0 after Terraform
+    // failed.
     if trace.has(Mark::ExitedZero) {
         return Ending::Succeeded(Proof::ExitStatus);
     }
@@ -171,7 +179,7 @@ fn without_errors(trace: &Trace) -> Ending {
         Some(_) if trace.has(Mark::ExitedNonZero) => stopped_early(trace),
         _ if has_said_done => Ending::Succeeded(Proof::ClosingWords),
         None => without_walk(trace),
-        // Text for the user would have ended by saying so.
+        // The log has terminal output, which would have ended with a success message.
         Some(_)
             if trace.has_ui() && matches!(trace.name.as_str(), "plan" | "apply" | "destroy") =>
         {
@@ -190,7 +198,8 @@ fn without_errors(trace: &Trace) -> Ending {
     }
 }
 
-/// A command that shut down in good order without doing its work had an error that went to the terminal only.
+/// The ending of a command that did not finish its work. If it shut down cleanly, it failed with an
+/// error that the log does not hold. Otherwise the log was cut off.
 fn stopped_early(trace: &Trace) -> Ending {
     if has_shut_down(trace) {
         Ending::Failed
@@ -215,7 +224,8 @@ fn without_walk(trace: &Trace) -> Ending {
     }
 }
 
-/// Any line may be missing, so one sign of shutting down has to do.
+/// The ending of a log from which any line may be missing. One sign of a shutdown is accepted as
+/// success.
 fn of_lossy_log(trace: &Trace) -> Ending {
     if has_shut_down(trace) || trace.line_of(Mark::PluginExited) > Some(last_activity(trace)) {
         Ending::Succeeded(Proof::ProvidersExited)
@@ -240,7 +250,8 @@ fn by_visits(trace: &Trace, span: &WalkSpan) -> Ending {
     }
 }
 
-/// Below TRACE nothing marks a walk's end. `began` is the line at which the last walk did.
+/// The ending of a log below TRACE, where nothing marks the end of a walk and the exits of the
+/// providers have to show it. `began` is the line at which the final walk began.
 fn by_providers(trace: &Trace, began: LineNumber) -> Ending {
     let is_detailed = level(trace) <= Some(Level::Debug);
     let (started, exited) = (
@@ -274,13 +285,15 @@ fn by_providers(trace: &Trace, began: LineNumber) -> Ending {
     }
 }
 
-/// False for a walk whose graph was built, in a log that would have announced its start.
+/// Whether the walk started. False if its graph was built but its start is not announced, in a log
+/// that would announce it.
 fn has_started(trace: &Trace, span: &WalkSpan) -> bool {
     let announces = !trace.is_tail() && trace.tally.core > 0 && level(trace) <= Some(Level::Debug);
     span.is_announced || !announces
 }
 
-/// Below DEBUG only the plan and apply walks leave a line, and not in every release.
+/// Whether the log would show this walk if it had run. At levels less verbose than DEBUG only the
+/// plan and apply walks leave a line, and not in every release.
 fn would_show(trace: &Trace, walk: Walk) -> bool {
     level(trace) <= Some(Level::Debug)
         || walk == Walk::Plan

@@ -1,4 +1,7 @@
-//! A command's trace as later stages may ask about it: each answer is redacted as it is made.
+//! Implements `Evidence`, through which later stages read a command's log lines and HTTP bodies.
+//!
+//! The trace holds raw text, and a report quotes little of it. So text is redacted on request, as
+//! each answer is built.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -21,10 +24,11 @@ use crate::text::{Tree, head};
 
 const MOST_PARAMETERS: usize = 64;
 
+/// A command's trace, with what is needed to redact and mask its text.
 pub(super) struct Traced {
     pub trace: Box<Trace>,
     pub normalizer: Normalizer,
-    /// By [`VertexId`].
+    /// The redacted address of each vertex, indexed by [`VertexId`].
     pub addresses: Vec<Address>,
 }
 
@@ -275,13 +279,13 @@ impl Traced {
         }))
     }
 
-    /// `name = old → new`
+    /// Formats an attribute as `name = old → new`, redacted. `None` if it does not change.
     fn assignment(&self, vertex: &str, attribute: Listed<'_>, most_bytes: usize) -> Option<Safe> {
         let redactor = &self.normalizer.redactor;
         let name = attribute.name(vertex);
         let shown = |value: &Printed| match value.text() {
             _ if self.trace.has(Mark::SensitivityUnmarked) => Safe::secret(),
-            // What is cut off is redacted first, in case a secret spans the cut.
+            // Redact past the cut before truncating, in case a secret spans the cut.
             Some(text) if text.len() > most_bytes => {
                 let start = redactor.field(name, head(text, most_bytes.saturating_mul(2)));
                 start.part(|start| head(start, most_bytes)).between("", "…")
@@ -340,7 +344,8 @@ impl Traced {
         let redactor = &self.normalizer.redactor;
         let marked =
             foldhash::HashSet::from_iter(secrets::in_body(&call.source, &call.operation, tree));
-        // A state holds every sensitive value, however short.
+        // A state holds every sensitive value, even very short ones, so all its values are
+        // redacted.
         let is_state = crate::redact::is_state(tree);
         let mut read = |name: &str, text: &str| {
             if is_state || marked.contains(text) || may_be_secret(text) {
@@ -370,6 +375,7 @@ impl Traced {
     }
 }
 
+/// Keeps the last `most` items for each key, in their original order.
 fn latest_of_each<K: Clone + Eq + Hash, T>(
     items: impl DoubleEndedIterator<Item = (K, T)>,
     most: usize,

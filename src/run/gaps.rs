@@ -1,7 +1,8 @@
 //! Where a command's log has lost lines, and which kinds of fact may have been in them.
 //!
 //! A gap is marked by a `...` line, or shows because visits do not pair up or Terraform counts more
-//! changes than the log lists. It spoils only what could have stood in its lines.
+//! changes than the log lists. It affects only the kinds of fact that Terraform prints in that part
+//! of the log, so the others can still be compared.
 
 use std::ops::RangeInclusive;
 
@@ -14,13 +15,13 @@ type Lines = RangeInclusive<LineNumber>;
 
 pub(super) struct Gaps<'a> {
     trace: &'a Trace,
-    /// Each holds a gap somewhere.
+    /// Ranges of lines, each with a gap somewhere inside it.
     ranges: Vec<Lines>,
 }
 
 impl<'a> Gaps<'a> {
     pub(super) fn new(trace: &'a Trace, outcome: Outcome) -> Gaps<'a> {
-        // A command that starts with its header lost nothing before that.
+        // If the command has its version header, a `...` before that is not a gap in this command.
         let is_inside = |line: &&LineNumber| trace.tool.is_none() || **line > trace.first_line;
         let mut ranges: Vec<_> = trace
             .elisions
@@ -28,7 +29,8 @@ impl<'a> Gaps<'a> {
             .filter(is_inside)
             .map(|line| *line..=*line)
             .collect();
-        // Older releases count data sources too, and tear their own lines.
+        // Skip these checks for old releases, whose totals include data sources and whose records
+        // can be split across lines.
         if !trace.tally.has_old_header && !trace.is_test() {
             ranges.extend(unpaired_visits(trace, outcome));
             for phase in [Walk::Plan, Walk::Apply] {
@@ -62,7 +64,7 @@ impl<'a> Gaps<'a> {
         let apply_began = trace.span(Walk::Apply).map(|span| span.line);
         let apply_end = totals_line(trace, Walk::Apply).unwrap_or(LineNumber::MAX);
         let lines = match aspect {
-            // A gap inside one resource's values spoils that resource alone; see `ui/plan.rs`.
+            // A gap inside one resource's values affects only that resource; see `ui/plan.rs`.
             Aspect::Planned | Aspect::Deposed | Aspect::Attribute | Aspect::Unrecognised
                 if is_plan_whole =>
             {
@@ -93,7 +95,8 @@ fn totals_line(trace: &Trace, phase: Walk) -> Option<LineNumber> {
     trace.tally.totals.get(&phase).map(|(_, line)| *line)
 }
 
-/// The lines of each walk in which a visit ends that never began, or the reverse.
+/// The line range of each walk in which a visit ends without having begun, or, in a command that
+/// succeeded, begins and never ends.
 fn unpaired_visits(trace: &Trace, outcome: Outcome) -> Vec<Lines> {
     if trace.tool.is_none() || trace.tally.visits == 0 {
         return Vec::new();
@@ -120,7 +123,8 @@ fn unpaired_visits(trace: &Trace, outcome: Outcome) -> Vec<Lines> {
     walks.into_iter().map(lines).collect()
 }
 
-/// The lines of a plan or an apply that lists fewer changes than it counts, unless a known gap explains that.
+/// The line range of a plan or apply that lists fewer changes than its summary counts, unless a gap
+/// in `known` already explains that.
 fn short_of_totals(trace: &Trace, phase: Walk, known: &[Lines]) -> Option<Lines> {
     let seen = changes_seen(trace, phase);
     // OpenTofu's `-concise` prints no progress at all.

@@ -1,5 +1,11 @@
-//! Events to a run: commands, their walks and vertices, what happened to each, and what the log can witness.
-//! This is the last stage that sees a log's raw text.
+//! Turns the events of a log into a `Run`: its commands, how each ended, why it failed, and the
+//! facts about what it did.
+//!
+//! `read` drives the earlier stages, and `builder` collects their events into one `Trace` for each
+//! command. `calls` pairs HTTP requests with responses, and `attribution` ties them to resource
+//! instances. `conclude` then derives the ending, the failures and the facts.
+//!
+//! This is the last stage that sees a log's raw text, so it also finds the secrets to redact.
 
 mod attributes;
 mod attribution;

@@ -1,4 +1,7 @@
-//! The values that point to an instance, and how strongly.
+//! An index from values to the resource instances that they identify.
+//!
+//! It holds each instance's ids, attribute values, block name and `for_each` keys, with weights.
+//! Attribution looks up the strings of an API call here to find the instance that made the call.
 
 use foldhash::HashMap;
 
@@ -8,7 +11,8 @@ use crate::run::trace::{Trace, VertexId};
 use crate::text::token::{is_opaque, tokens};
 use crate::text::words;
 
-/// A value that this many instances share tells nothing, and looking at them all would be quadratic.
+/// A value shared by more instances than this is ignored. It identifies none of them, and scoring
+/// them all would take quadratic time.
 const COMMON: usize = 48;
 
 const LABEL_WEIGHT: usize = 100;
@@ -19,7 +23,8 @@ const ID_WEIGHT: usize = 10_000;
 #[derive(Default)]
 pub(super) struct Clues<'a> {
     values: HashMap<&'a str, Vec<(VertexId, usize)>>,
-    /// `for_each` keys, by each of their words: names are usually built from them.
+    /// `for_each` keys, indexed by each of their words, because object names are usually built from
+    /// the key.
     keys: HashMap<&'a str, Vec<(VertexId, &'a str)>>,
 }
 
@@ -47,7 +52,7 @@ impl<'a> Clues<'a> {
             values
                 .filter(|value| value.len() >= 3)
                 .for_each(|value| clues.add(value, id, VALUE_WEIGHT));
-            // People name an object as they name its block.
+            // The cloud object is often named like its block: `web` for `aws_instance.web`.
             let label = trace
                 .local_part(vertex.block)
                 .rsplit('.')
@@ -81,7 +86,8 @@ impl<'a> Clues<'a> {
         }
     }
 
-    /// Returns whether any group is still without an owner.
+    /// Adds the id-like tokens in the responses and lines of each attributed group as clues to its
+    /// owner. Returns `false`, and adds nothing, if every group has an owner or an RPC id.
     pub(super) fn learn(&mut self, trace: &'a Trace, groups: &Groups<'a>) -> bool {
         if groups
             .values()
@@ -101,7 +107,8 @@ impl<'a> Clues<'a> {
         true
     }
 
-    /// Calls `vote` with the instances that each piece of a value points to.
+    /// Calls `vote` once for each piece of `value` that is a known clue, with the instances that it
+    /// points to and their weights.
     pub(super) fn look_up(
         &self,
         value: &str,

@@ -1,4 +1,9 @@
-//! Ties a provider's calls and lines to instances. The protocol never sends an address, so this goes by type, content and time.
+//! Works out which resource instance each API call and provider log line belongs to.
+//!
+//! Terraform never sends an address to a provider, so a provider's lines cannot name one. Calls and
+//! lines are grouped by RPC. Each group is then matched to an instance by a shared error message,
+//! by the ids and values in it, or by which instances were running at that line. The result is
+//! written to the `owner` fields in the trace.
 
 mod clues;
 mod rest;
@@ -18,15 +23,17 @@ use crate::text::{first_line, head};
 
 const MOST_CANDIDATES: usize = 12;
 
-/// What one provider call did, or a single HTTP call or line where the provider does not tag them.
+/// The HTTP calls and log lines of one RPC from Terraform to a provider. If the provider logs no
+/// RPC id (`tf_req_id`), each call or line is a group of its own.
 #[derive(Default)]
 struct Group<'a> {
     line: LineNumber,
     walk: Walk,
     provider: &'a str,
     resource_type: Option<&'a str>,
+    /// The group has an RPC id.
     is_tagged: bool,
-    /// Where the provider gives no type, those that the call's path suggests.
+    /// The resource types that the URL path suggests. Only set if the provider logs no type.
     likely_types: Vec<&'a str>,
     calls: Vec<usize>,
     steps: Vec<usize>,
@@ -46,7 +53,8 @@ pub(super) fn attribute(trace: &mut Trace) {
     if groups.values().any(|group| group.owner.is_none()) {
         by_time(trace, &mut groups);
     }
-    // An id that one group is known to own leads to the groups that came before it was announced.
+    // Match by content again, with the ids found in the groups that have an owner. This reaches
+    // groups that use an id before Terraform prints it.
     if clues.learn(trace, &groups) {
         by_content(trace, &clues, &mut groups);
     }
@@ -145,13 +153,15 @@ fn groups(trace: &Trace) -> Groups<'_> {
             .steps
             .push(index);
     }
-    // A tagged call with no type is the provider's own, such as checking its credentials.
+    // An RPC with no resource type is the provider's own work, such as checking its credentials,
+    // and belongs to no instance.
     groups.retain(|_, group| group.resource_type.is_some() || !group.is_tagged);
     groups.sort_by_cached_key(|_, group| group.line);
     groups
 }
 
-/// The provider logs an error with its call, and Terraform logs the same words with the instance.
+/// Attributes groups by error message. The provider logs an error with its RPC id, and Terraform
+/// logs the same summary with the instance's address. The summary must fit only one instance.
 fn by_error<'a>(trace: &'a Trace, groups: &mut Groups<'a>) {
     let mut failed: HashMap<&str, BTreeSet<VertexId>> = HashMap::default();
     for reported in trace
@@ -188,7 +198,7 @@ fn by_error<'a>(trace: &'a Trace, groups: &mut Groups<'a>) {
     }
 }
 
-/// A group's lines, and the responses that pass the filter.
+/// The text of a group: the responses of the calls that pass `wanted`, then its log lines.
 fn texts_of<'a>(
     trace: &'a Trace,
     group: &Group<'_>,
@@ -212,7 +222,8 @@ fn texts_of<'a>(
     texts.into_iter()
 }
 
-/// The name that the provider's prose gives the object. For a call, that is in the line after it.
+/// The object name in the provider's first log line of the group. If the group is only an HTTP
+/// call, the next provider line in the log is used.
 fn object_of<'a>(trace: &'a Trace, group: &Group<'_>) -> Option<&'a str> {
     let next = || {
         trace
@@ -226,6 +237,8 @@ fn object_of<'a>(trace: &'a Trace, group: &Group<'_>) -> Option<&'a str> {
         .find_map(|provider| (provider.object_in)(trace.text(step.step.text)))
 }
 
+/// Gives each group without an owner to the instance whose clues score highest. A tie leaves it
+/// without an owner.
 fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
     for group in groups.values_mut().filter(|group| group.owner.is_none()) {
         let requested = group
@@ -233,7 +246,8 @@ fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
             .iter()
             .take(64)
             .flat_map(|call| trace.calls[*call].request_values());
-        // What a create returns is its own, and so is an object fetched by its id. A listing can be anyone's.
+        // Use only responses about the instance's own object: those of writes, and of reads by id.
+        // A response that lists objects also holds the ids of other instances.
         let said = texts_of(trace, group, |call| {
             !call.is_read() || call.operation.rsplit('/').next().is_some_and(is_opaque)
         });
@@ -268,17 +282,20 @@ fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
     }
 }
 
-/// How well an instance fits a group, if it can be its owner at all.
+/// The factor by which an instance's score for a group is multiplied, or `None` if the instance
+/// cannot be the owner.
 fn fit(trace: &Trace, group: &Group<'_>, vertex: VertexId) -> Option<usize> {
     let resource_type = trace.resource_type(vertex)?;
     let is_running = trace.vertices[vertex]
         .visit(group.walk)
         .is_some_and(|visit| visit.covers(group.line));
     match group.resource_type {
-        // A provider's records come late through a pipe, so one that seems to have ended is only less likely.
+        // A provider's records arrive late through a pipe, so an instance that seems to have
+        // finished can still be the owner. It is only less likely.
         Some(wanted) => (wanted == resource_type).then_some(if is_running { 20 } else { 1 }),
         None if group.likely_types.contains(&resource_type) => is_running.then_some(20),
-        // A resource reads other objects than its own, and seldom writes them.
+        // The URL does not suggest this type. A resource often reads objects of other types but
+        // seldom writes them, so it fits only if all calls are reads or no type is suggested.
         None => (is_running
             && (group.likely_types.is_empty()
                 || group.calls.iter().all(|call| trace.calls[*call].is_read())))
@@ -286,7 +303,10 @@ fn fit(trace: &Trace, group: &Group<'_>, vertex: VertexId) -> Option<usize> {
     }
 }
 
-/// Goes through the log once, keeping the instances that are at work by type and by provider.
+/// Attributes the remaining groups by which instances were running at their line.
+///
+/// One sweep over the starts and ends of visits keeps the running instances by resource type and by
+/// provider. A single candidate becomes the owner. Several are recorded as `candidates`.
 fn by_time(trace: &Trace, groups: &mut Groups<'_>) {
     let mut changes = Vec::new();
     let mut totals: HashMap<(Walk, &str), usize> = HashMap::default();
@@ -375,7 +395,7 @@ mod tests {
     use crate::providers::http::{Message, Source};
     use crate::run::trace::{Vertex, Visit};
 
-    /// Instances that are at work between two lines of an apply.
+    /// A trace of an apply in which each instance runs from its first line number to its second.
     fn applying(instances: &[(&str, LineNumber, LineNumber)]) -> Trace {
         let mut trace = Trace::default();
         trace.walks.push(crate::run::trace::WalkSpan {

@@ -1,8 +1,11 @@
-//! Which resource types a REST call can be about, from the collection in its path.
+//! Guesses the resource type of a REST call from its URL path, for providers that log no type.
+//!
+//! For example, `PUT /virtualNetworks/a/subnets/default` suggests a type that ends in `_subnet`.
 
 use crate::text::{is_number, words};
 
-/// Those of `types` that the path names best. A path ends in its object's collection, then its name, then perhaps an action.
+/// The entries of `types` that best match the path in `operation`. A REST path ends with the
+/// object's collection, then its name, then perhaps an action: `/registries/a/listCredentials`.
 pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a str> {
     let Some((method, path)) = operation.split_once(" /") else {
         return Vec::new();
@@ -40,7 +43,8 @@ pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a st
                 .collect();
         }
     }
-    // A collection can be abbreviated, and then the service's name is all there is to go by.
+    // No collection matched, perhaps because it is abbreviated. Fall back on any word that the type
+    // shares with the path, such as the service's name.
     let in_path: Vec<_> = path.split(['/', ':']).map(singular).collect();
     let shared = |name: &str| {
         own_words(name)
@@ -63,7 +67,8 @@ fn singular(collection: &str) -> String {
         .unwrap_or_else(|| word.strip_suffix('s').unwrap_or(&word).to_owned())
 }
 
-/// A type's words without its provider or a version.
+/// The words of a type without the provider or a version: `config` and `map` for
+/// `kubernetes_config_map_v1`.
 fn own_words(resource_type: &str) -> Vec<&str> {
     let is_version = |word: &&str| word.strip_prefix('v').is_some_and(is_number);
     words(resource_type.trim_start_matches("data."))
@@ -72,14 +77,17 @@ fn own_words(resource_type: &str) -> Vec<&str> {
         .collect()
 }
 
-/// How many of the type's last words spell the collection, or, from two on, its start.
+/// Scores a type against the singular name of a collection, or gives 0 for no match. The more of
+/// the type's last words spell the name, the higher the score. Two or more words may also spell
+/// only its start, as `public_ip` does for `publicipaddress`.
 fn fit(stem: &str, resource_type: &str) -> usize {
     let own = own_words(resource_type);
     let spells = |count: &usize| {
         let ending = own[own.len() - count..].concat();
         ending == stem || *count > 1 && stem.starts_with(&ending)
     };
-    // `secrets` names `kubernetes_secret` before `kubernetes_external_secret`.
+    // A match of all the words scores one more, so that `secrets` prefers `kubernetes_secret` to
+    // `kubernetes_external_secret`.
     (1..=own.len())
         .rev()
         .find(spells)

@@ -1,4 +1,7 @@
-//! Singles out the vertex behind a crash. A dying provider fails everything in flight with the same error.
+//! Builds the `Failure` for a crash of Terraform or a provider, and finds the vertex behind it.
+//!
+//! When a provider dies, every resource that it was working on fails with the same error, so the
+//! errors do not show the culprit. The stack trace and the last API calls narrow the suspects.
 
 use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Frame, Inference, LineNumber, Scope, VertexKind, Walk};
@@ -6,6 +9,7 @@ use crate::providers;
 use crate::run::trace::{Reported, Trace, VertexId, VisitResult};
 use crate::terraform::{Origin, Panic, knowledge, telling_frames};
 
+/// How many lines before a plugin's death are searched for its last output.
 const LAST_LINES: LineNumber = 6;
 
 pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
@@ -131,7 +135,7 @@ fn in_provider_suspects(
     narrow(&mut suspects, |id| {
         panic.provider.as_deref() == Some(providers::name_in_type(resource_type(id)))
     });
-    // The call that was unwinding is logged only at TRACE, and settles it.
+    // At TRACE the log gives the id of the RPC that the panic unwound, which is decisive.
     narrow(&mut suspects, |id| {
         trace.unwound_rpc.is_some()
             && last_call(id).is_some_and(|call| call.source.rpc == trace.unwound_rpc)
@@ -139,11 +143,12 @@ fn in_provider_suspects(
     narrow(&mut suspects, |id| {
         knowledge::stack_affinity(&panic.frames, resource_type(id))
     });
-    // In a log that lost its head the culprit may be missing, and a stack that fits none of the rest says so.
+    // If the start of the log is missing, the culprit may not be in it. So when the stack names a
+    // resource, drop the suspects that do not match it, even if none remain.
     if trace.tool.is_none() && knowledge::names_a_resource(&panic.frames) {
         suspects.retain(|id| knowledge::stack_affinity(&panic.frames, resource_type(*id)) > 0);
     }
-    // One that is waiting for a response is running no code.
+    // An instance that is waiting for an HTTP response runs no code, so it did not panic.
     narrow(&mut suspects, |id| {
         !last_call(id).is_some_and(|call| call.is_unanswered() && !call.is_pairing_guessed)
     });
@@ -152,7 +157,8 @@ fn in_provider_suspects(
             last_call(id).is_some_and(|call| call.is_read() && !call.is_unanswered())
         });
     }
-    // Otherwise the one that was heard from last, provided that nothing of unknown origin came after it.
+    // Pick the suspect with the last response or log line before the panic, unless a response or
+    // line with no known owner came after that.
     let calls = trace
         .calls
         .iter()
@@ -176,6 +182,7 @@ fn in_provider_suspects(
     suspects
 }
 
+/// The vertices that may have caused a panic in Terraform itself.
 fn in_core_suspects(trace: &Trace, panic: &Panic, walk: Walk, line: LineNumber) -> Vec<VertexId> {
     let visit = |id: VertexId| trace.vertices[id].visit(walk);
     let visited = (0..trace.vertices.len()).filter(|id| visit(*id).is_some());
@@ -186,7 +193,8 @@ fn in_core_suspects(trace: &Trace, panic: &Panic, walk: Walk, line: LineNumber) 
         return vec![panicked];
     }
     let mut suspects: Vec<_> = if trace.tally.visits > 0 {
-        // The end of a visit is logged as the panic unwinds, so the culprit is among the last that seem to have finished.
+        // Terraform logs the end of a visit while the panic unwinds, so the culprit is among the
+        // last vertices that seem to have finished.
         let mut ended: Vec<_> = visited
             .filter_map(|id| Some((visit(id)?.end_line.filter(|end| *end <= line + 2)?, id)))
             .collect();

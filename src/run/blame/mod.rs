@@ -1,4 +1,8 @@
-//! Finds why a command did not succeed, by evidence and not by position, and what merely followed from it.
+//! Finds why a command did not succeed.
+//!
+//! It takes the command's trace, ending and errors. It gives the failures, and the vertices that
+//! were only skipped or stopped because of them. The first error is not always the cause: a crash
+//! or an interrupt makes other vertices fail too, and some failures log no error at all.
 
 mod crash;
 mod silent;
@@ -23,14 +27,15 @@ use crate::redact::Safe;
 use crate::terraform::{Mark, Origin, knowledge};
 use crate::text::on_one_line;
 
-/// With fewer, two faults that happen to read alike are more likely than one fault.
+/// How many failures with the same message are merged into one, if they are in different blocks.
+/// With fewer, separate faults are more likely than a shared cause.
 const FEWEST_ALIKE: usize = 3;
 
 struct Blame<'a> {
     traced: &'a Traced,
     trace: &'a Trace,
     calls_by_owner: HashMap<VertexId, Vec<usize>>,
-    /// Those that failed or got no answer.
+    /// The calls with no owner that failed or got no response, as indexes into `Trace::calls`.
     unowned_calls: Vec<usize>,
 }
 
@@ -89,7 +94,8 @@ pub(super) fn blame(
     (failures, casualties)
 }
 
-/// Keeps the suspects with the best score. A clue that fits all of them, or none, changes nothing.
+/// Keeps the suspects with the highest score. A test that all of them pass, or none, removes
+/// nobody.
 fn narrow<T: Ord>(suspects: &mut Vec<VertexId>, score: impl Fn(VertexId) -> T) {
     let best = suspects.iter().map(|id| score(*id)).max();
     suspects.retain(|id| Some(score(*id)) == best);
@@ -159,7 +165,7 @@ impl<'a> Blame<'a> {
         self.traced.normalizer.quote(raw)
     }
 
-    /// A part of a signature.
+    /// Puts a message on one line and masks its noise, for use in a `Signature`.
     fn essential(&self, quoted: &Safe) -> Safe {
         Text::anonymous(
             self.traced
@@ -168,7 +174,7 @@ impl<'a> Blame<'a> {
         )
     }
 
-    /// An address that the log names without its being a vertex of the trace.
+    /// Redacts an address that the log mentions but that need not be a vertex of the trace.
     fn named(&self, raw: &str) -> Address {
         Address::new(self.traced.normalizer.redactor.address(raw))
     }
@@ -224,7 +230,8 @@ impl<'a> Blame<'a> {
                         .is_some_and(knowledge::logs_subgraph_errors_only)),
         };
 
-        // A call that nothing else ties to an instance belongs to the error that quotes it.
+        // Attach a failed call that has no owner to this error, if it is from the same RPC or if
+        // the message quotes its operation or error code.
         let message = LazyCell::new(|| format!("{} {}", problem.summary, problem.detail));
         let is_its_own = |call: &Call| {
             let target = call.operation.rsplit(' ').next().unwrap_or("");
@@ -245,6 +252,7 @@ impl<'a> Blame<'a> {
         failure
     }
 
+    /// The vertices that were skipped, or that failed only because of a failure elsewhere.
     fn casualties(
         &self,
         failures: &[Failure],
@@ -279,7 +287,8 @@ impl<'a> Blame<'a> {
             .chain(skipped)
             .filter(|(id, ..)| !blamed.contains(&self.traced.addresses[*id]) && seen.insert(*id))
             .collect();
-        // A block is skipped along with its instances, and they say more.
+        // Terraform skips a block along with its instances. List only the instances, which are more
+        // specific.
         let parents: HashSet<_> = casualties
             .iter()
             .map(|(id, ..)| (*id, self.trace.block_of(*id)))
@@ -303,11 +312,13 @@ impl<'a> Blame<'a> {
     }
 }
 
-/// Where many vertices fail with the same words, as with expired credentials, that is one failure.
+/// Merges failures with the same message into one, as when expired credentials fail every resource.
+/// The other vertices are listed in its `alike` field.
 fn fold_alike(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
     let mut groups: IndexMap<_, Vec<Failure>, foldhash::fast::RandomState> = IndexMap::default();
     for failure in failures {
-        // Each vertex's message points at its own code. With no vertex, the code is all that tells two apart.
+        // Each vertex's error quotes its own source code, so the expression is left out of the key.
+        // For errors with no vertex it is kept, because nothing else distinguishes them.
         let Signature {
             summary,
             detail,

@@ -1,4 +1,8 @@
-//! A failure with no message. From 0.14 to 1.0 a failed vertex ends like any other, and what depends on it is skipped.
+//! Builds the `Failure` for a command that failed without an error message in the log.
+//!
+//! The apply may have been declined, or the state not saved. Otherwise the failed vertex has to be
+//! inferred: Terraform 0.14 to 1.0 logs its end like any other, but skips what depends on it. So
+//! the best suspects are those that a skipped block refers to and no block that ran does.
 
 use foldhash::HashSet;
 

@@ -1,4 +1,8 @@
-//! A provider whose own configuration is not known until apply falls back on its defaults, and every refresh fails.
+//! Recognises a provider whose configuration depends on a value that is not known until apply.
+//!
+//! Such a provider falls back on its defaults during the plan, and the refresh of each of its
+//! resources fails. This module turns those errors into one failure of the provider, which names
+//! the instance that its configuration is waiting for.
 
 use foldhash::HashSet;
 
@@ -50,7 +54,8 @@ pub(super) fn failure<'a>(
     Some((failure, victims))
 }
 
-/// An instance that the provider refers to, and whose values the plan does not know.
+/// An instance that the provider's configuration refers to, and whose values are unknown during the
+/// plan: a resource to be created or replaced, or a data source to be read during apply.
 fn unknown_input(trace: &Trace, provider: VertexId) -> Option<VertexId> {
     let (mut blocks, mut pending) = (HashSet::default(), vec![provider]);
     while let Some(id) = pending.pop() {

@@ -1,4 +1,7 @@
-//! What a command was doing when it was interrupted, or when its log ends.
+//! Builds the `Failure` for a command that was interrupted, or whose log ends too early.
+//!
+//! No error names a cause, so the failure says what the command was doing: waiting at a prompt, or
+//! working on certain instances, perhaps with a request that got no response.
 
 use std::cmp::Reverse;
 
@@ -83,7 +86,9 @@ fn began(trace: &Trace, vertex: VertexId, walk: Walk) -> Option<LineNumber> {
         .map(|visit| visit.busy_since.unwrap_or(visit.line))
 }
 
-/// The first of these that names any: those that the interrupt failed, that were at work then, that are at work at the end, that are waited for.
+/// The vertices that the command was stuck on. Takes the first of these sets that is not empty:
+/// those that failed because of the interrupt, those running at the interrupt, those running when
+/// the log ends, and those that other vertices were waiting for.
 fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&Reported]) -> Vec<VertexId> {
     let trace = blame.trace;
     let mut seen = HashSet::default();
@@ -121,14 +126,15 @@ fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&Reported]) -> Vec<Vertex
     suspects
 }
 
-/// The instances at work when the log ends that show the strongest signs of being stuck.
+/// The instances still running when the log ends, narrowed to those that look most stuck.
 fn in_flight(blame: &Blame<'_>, walk: Walk) -> Vec<VertexId> {
     let trace = blame.trace;
     let visit = |id: VertexId| trace.vertices[id].visit(walk);
     let mut running: Vec<_> = (0..trace.vertices.len())
         .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
         .collect();
-    // Without visits or text for the user nothing marks an end, but a dependent's start implies one.
+    // Without TRACE visits or terminal output, nothing logs that a vertex finished. But it must
+    // have if a vertex that depends on it has started.
     if !has_visits(trace) && !trace.has_ui() {
         let awaited: HashSet<_> = running
             .iter()
@@ -146,7 +152,8 @@ fn in_flight(blame: &Blame<'_>, walk: Walk) -> Vec<VertexId> {
             .is_some_and(|call| call.is_unanswered() || call.has_failed())
     });
     running.sort_by_key(|id| began(trace, *id, walk));
-    // Where nothing marks an end, the longer one has been silent the likelier it is done.
+    // If ends are not logged, an instance that has long been silent has probably finished. Put the
+    // most recently active first.
     if !has_visits(trace) && (!trace.has_ui() || walk.phase() != Walk::Apply) {
         let spoke: HashMap<_, _> = trace
             .provider_steps

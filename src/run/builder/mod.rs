@@ -1,4 +1,7 @@
-//! Collects one stream's events into a trace for each command.
+//! Collects the events of one stream of a log into a `Draft` for each Terraform command.
+//!
+//! `Builder` is the `Sink` to which the readers in `terraform` send events. It decides where one
+//! command ends and the next begins, follows the current walk, and files each event in the trace.
 
 mod names;
 mod pacer;
@@ -16,12 +19,13 @@ use crate::providers::http::Message;
 use crate::record::{Clock, Record};
 use crate::terraform::{Event, Mark, Origin, Pace, Problem, Progress, Sink, WalkSign, knowledge};
 
-/// A command as it was logged, before anything is concluded from it.
+/// A command as it was logged, before its HTTP messages are paired and attributed.
 #[derive(Default)]
 pub(super) struct Draft {
     pub trace: Box<Trace>,
     pub messages: Vec<(LineNumber, Message)>,
-    /// It comes after Terraform's own output, so it is part of the job whatever printed it.
+    /// It follows output that is known to be Terraform's. It is then kept as part of the job, even
+    /// if another program printed it.
     pub follows_command: bool,
 }
 
@@ -30,19 +34,24 @@ pub(super) struct Builder {
     pub dump: Option<Dump>,
     finished: Vec<Draft>,
     draft: Draft,
-    /// The command before the current one, until its arguments show that it is not a plugin's false header.
+    /// The previous command, held back after a new version header. A plugin that Terraform starts
+    /// can log the same header. If the arguments that follow show that, this command is resumed.
     interrupted: Option<(Draft, Names, Pacer)>,
     names: Names,
     parts: Parts,
     clock: Clock,
     pacer: Pacer,
     now: Option<Millis>,
+    /// The time of the last event that counts as activity, for `Trace::silence`.
     last_heard: Option<Millis>,
+    /// The log is inside a shadow walk, in which old releases repeat a walk as a self-check. Its
+    /// visits and errors are ignored.
     in_shadow: bool,
     open_visits: usize,
-    /// Logged errors that name no vertex, until an evaluation ends.
+    /// Indexes of logged errors that name no vertex. They go to the next vertex whose evaluation
+    /// ends.
     unowned_errors: Vec<usize>,
-    /// Room for a step without its address.
+    /// A reused buffer for a step's text with `OWN_ADDRESS` in place of the address.
     template: String,
     summaries: foldhash::HashSet<Raw>,
 }
@@ -172,7 +181,11 @@ impl Builder {
         self.finished
     }
 
-    /// Text for the user has no header, so there a command begins where the last one's final words are followed by more.
+    /// Whether this event is the first of a new command.
+    ///
+    /// A `TF_LOG` log starts each command with a version header. Terminal output has none, so there
+    /// a command begins when output follows that the current one could no longer print, such as a
+    /// plan after `Apply complete!`.
     fn begins_command(&self, event: &Event<'_>) -> bool {
         let trace = &self.draft.trace;
         let has_closed = || {
@@ -197,7 +210,8 @@ impl Builder {
             Event::Mark(Mark::TestShown) => {
                 trace.has_ui() && (!trace.has(Mark::MachineUi) || trace.has(Mark::TestShown))
             }
-            // Closing words prove nothing about what comes after them.
+            // An error or a crash after a line such as `Apply complete!` counts as a new command,
+            // so that the earlier success does not hide it.
             Event::Problem(problem) => !problem.is_warning && has_closed(),
             Event::Panic(_) | Event::Mark(Mark::CrashBanner) => has_closed(),
             Event::Prompted(_) => has_closed() || trace.has(Mark::PlanClosed),
@@ -211,7 +225,8 @@ impl Builder {
             }
             Event::Vertex(..) if trace.tally.plugin > 0 || trace.has(Mark::MachineUi) => false,
             Event::Vertex(_, Progress::Applying(_)) => is_over(),
-            // Between a plan and its first change, only what the plan put off is read.
+            // Between a plan and its first change, Terraform reads only the data sources that the
+            // plan deferred. Any other read or refresh there starts a new command.
             Event::Vertex(name, Progress::Reading) => {
                 let is_put_off = self
                     .names
@@ -225,8 +240,9 @@ impl Builder {
         }
     }
 
-    /// After a command that went well, a failed step is a failure of its own. After one that did
-    /// not, it only repeats what that says better.
+    /// Handles a CI system's notice that a step failed. After a command that succeeded, it becomes
+    /// a failed command of its own. Otherwise it is dropped, since the command's own ending is more
+    /// precise.
     fn step_failed(&mut self, line: LineNumber, words: &str) {
         let trace = &self.draft.trace;
         let has_said_done = [
@@ -344,6 +360,7 @@ impl Builder {
         }
     }
 
+    /// Records activity at this line, and keeps the longest silence so far in `Trace::silence`.
     fn heard(&mut self, line: LineNumber) {
         let trace = &mut self.draft.trace;
         let Some(now) = self.now.filter(|_| trace.times.is_some()) else {
@@ -416,7 +433,8 @@ impl Builder {
             }
             WalkSign::Building => {}
             WalkSign::Started => {
-                // A line may have implied the walk before its graph was built.
+                // An earlier line may have implied this walk before its graph was built. The first
+                // announced start replaces that time.
                 span.started = span.started.filter(|_| span.is_announced).or(now);
                 (span.is_announced, span.reached_root) = (true, false);
                 self.in_shadow = false;
@@ -425,7 +443,7 @@ impl Builder {
         }
     }
 
-    /// Moves on to a phase that something in the log implies, unless the command is already there or past it.
+    /// Starts a phase that a line implies, unless the command is already in it or past it.
     fn reach(&mut self, line: LineNumber, phase: Walk) {
         if self.current_walk().phase() < phase {
             self.walk(line, phase, WalkSign::Implied);
@@ -437,7 +455,7 @@ impl Builder {
         if self.in_shadow && is_logged {
             return;
         }
-        // At INFO the first walk is not announced, and only a walk has vertices that fail.
+        // At INFO the first walk is not announced. An error at a vertex shows that it has begun.
         if is_logged
             && problem.vertex.is_some()
             && self.draft.trace.walks.is_empty()
@@ -458,7 +476,7 @@ impl Builder {
             self.unowned_errors.push(self.draft.trace.problems.len());
         }
         problem.source.shrink_to_fit();
-        // Each error is reported again, and both reports share its words.
+        // The same error is reported more than once, so share one allocation for its summary.
         match self.summaries.get(&problem.summary) {
             Some(known) => problem.summary = known.clone(),
             None => _ = self.summaries.insert(problem.summary.clone()),

@@ -1,4 +1,8 @@
-//! From a name as the log spells it to a vertex of the trace.
+//! Resolves a name in the log to a vertex of the trace, and adds the vertex if it is new.
+//!
+//! One vertex has many spellings: `aws_instance.web`, `aws_instance.web (expand)` and
+//! `aws_instance.web (destroy)` all resolve to the same one. Old releases also leave out the
+//! module.
 
 use foldhash::HashMap;
 
@@ -20,11 +24,12 @@ pub(super) enum Resolved {
 
 #[derive(Default)]
 pub(super) struct Names {
-    /// Each spelling that is not a plain address is parsed once, however many lines repeat it.
+    /// A cache of the names that are not plain addresses, so that each is parsed only once.
     spellings: HashMap<Box<str>, Resolved>,
     /// Vertices in modules, by their address inside the module.
     by_local_part: HashMap<Box<str>, Vec<VertexId>>,
-    /// Attributes from a dump that names instances without their module, before those instances are known.
+    /// Attributes from a diff dump, which names instances without their module. They are held until
+    /// the command ends and all instances are known.
     unplaced: Vec<(String, Vec<Attribute>)>,
 }
 
@@ -70,7 +75,8 @@ impl Names {
     /// `plain` is the name without its escapes.
     fn look_up(&self, name: &str, plain: &str, trace: &Trace) -> Option<Resolved> {
         let (address, role) = without_expand(plain);
-        // Any other suffix ends in a bracket, and no address does.
+        // Any other suffix, such as ` (destroy)`, ends in a parenthesis. No address does, so skip
+        // the lookup.
         let found = (!address.ends_with(')'))
             .then(|| trace.vertices.get_full(address))
             .flatten();
@@ -82,7 +88,7 @@ impl Names {
         itself.or_else(|| self.spellings.get(name).copied())
     }
 
-    /// The vertex that a word in a message names, if there is one already.
+    /// The existing vertex that a word of a message names. Never adds one.
     pub(super) fn known(&self, word: &str, trace: &Trace) -> Option<VertexId> {
         let word = word
             .strip_prefix('"')
@@ -115,6 +121,7 @@ impl Names {
         self.unplaced.push((name.to_owned(), attributes));
     }
 
+    /// Gives each held list of attributes to its vertex, if exactly one vertex matches the name.
     pub(super) fn place_partial(mut self, trace: &mut Trace) {
         for (name, attributes) in std::mem::take(&mut self.unplaced) {
             if let [only] = self.matches(&name, trace)[..] {

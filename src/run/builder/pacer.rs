@@ -1,4 +1,8 @@
-//! Keeps the time, also between the lines that state it, and notes each vertex's turns.
+//! Records when the work on each vertex starts and ends, as a list of `Turn`s.
+//!
+//! Log records have timestamps, but terminal output has only durations, as in
+//! `Creation complete after 2s`. `Pacer` keeps a current time from both, so that every line can be
+//! given one.
 
 use std::num::NonZeroU32;
 
@@ -6,8 +10,9 @@ use crate::model::{Action, LineNumber, Millis, Walk};
 use crate::run::trace::{Times, Turn, VertexId};
 use crate::terraform::Progress;
 
-/// Terraform rounds the times that it prints to this.
+/// Terraform prints durations in whole seconds.
 const ROUNDING: Millis = 1000;
+/// `Times::at_lines` gets a new entry only when the time has advanced this much.
 const SMALLEST_STEP: Millis = 5;
 
 /// A vertex, and whether it is being destroyed.
@@ -15,13 +20,15 @@ type Node = (VertexId, bool);
 
 #[derive(Default)]
 pub(super) struct Pacer {
-    /// The last stamp, or a later time that a printed length implies.
+    /// The last timestamp, or a later time that a printed duration implies.
     now: Millis,
     stamp: Option<(LineNumber, Millis)>,
     pub stamp_before: Option<Millis>,
-    /// By vertex, then by whether it is being destroyed: a turn's index plus one.
+    /// The index plus one of each vertex's latest turn. Indexed by vertex, then by whether the turn
+    /// destroys it.
     latest_turns: Vec<[Option<NonZeroU32>; 2]>,
-    /// Turns that a line with no time ended. The next stamp may be nearer the truth.
+    /// Turns that ended on a line without a timestamp. The next timestamp may be closer to their
+    /// real end.
     unsettled: Vec<usize>,
 }
 
@@ -38,7 +45,8 @@ impl Pacer {
         times: &mut Times,
     ) {
         if !times.is_stamped {
-            // What came before the first stamp had no clock to go by.
+            // Turns before the first timestamp were timed from zero and do not fit this clock, so
+            // drop them.
             (times.is_stamped, times.period, self.now) = (true, Some((time, time)), time);
             times.turns.clear();
             *self = Pacer {
@@ -77,7 +85,8 @@ impl Pacer {
             return;
         };
         let (turn, is_stamped) = (&mut times.turns[index], self.is_stamped(line));
-        // A visit's own end is logged to the millisecond.
+        // Advance the clock by the printed duration only if nothing better exists. A TRACE visit
+        // logs its end to the millisecond.
         if !is_stamped && turn.depth == 0 {
             self.now = self.now.max(turn.times.0 + length);
         }
@@ -110,7 +119,8 @@ impl Pacer {
         }
     }
 
-    /// `node` says whether the name in the line is that of a destroy node.
+    /// Starts, updates or ends a turn of a vertex. The flag in `node` is true if the line names a
+    /// destroy node, such as `aws_instance.web (destroy)`.
     pub(super) fn progress(
         &mut self,
         line: LineNumber,
@@ -132,7 +142,8 @@ impl Pacer {
             .latest(node)
             .filter(|index| times.turns[*index].walk == walk);
         let open = latest.filter(|index| !times.turns[*index].has_ended);
-        // An orphan's node is not named as one that destroys.
+        // The node of an orphan destroys it, but its name does not say so. Use the vertex's open
+        // turn.
         let open = open.or_else(|| {
             self.working(node.0, times)
                 .filter(|it| node.1 && !times.turns[*it].has_slot && progress != Progress::Entered)
@@ -142,7 +153,8 @@ impl Pacer {
                 let index = open.unwrap_or_else(|| self.begin(line, node, walk, times));
                 times.turns[index].depth = times.turns[index].depth.saturating_add(1);
             }
-            // The output can overtake the log, so a record may announce a change that has already ended.
+            // Terminal output can reach the file before the log records, so a record may announce a
+            // change that has already ended.
             (Progress::Applying(_), None) if latest.is_some() && self.is_stamped(line) => {}
             (Progress::Applying(_) | Progress::Reading, _) => {
                 let index = open.unwrap_or_else(|| self.begin(line, node, walk, times));
@@ -178,6 +190,8 @@ impl Pacer {
         times.turns.len() - 1
     }
 
+    /// Notes that the vertex has got one of the `-parallelism` slots. Its turn starts here, so the
+    /// wait for the slot does not count.
     fn take_slot(&self, line: LineNumber, turn: &mut Turn) {
         let is_stamped = self.is_stamped(line);
         if !turn.has_slot {

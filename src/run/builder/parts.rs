@@ -1,4 +1,7 @@
-//! The runs of a test and the steps of an acceptance test. A step can span several commands.
+//! Tracks the `run` blocks of `terraform test` and the steps of a provider's acceptance test.
+//!
+//! Each becomes a `Part` with its lines, result and actions. They are collected apart from the
+//! traces because one step can span several commands.
 
 use std::collections::BTreeSet;
 
@@ -11,17 +14,18 @@ use crate::terraform::{Event, Origin, PartSign, PlanSource, Progress};
 
 #[derive(Default)]
 pub(super) struct Parts {
-    /// Those of earlier commands, whose names have come up again.
+    /// The parts of earlier commands. They are moved here when a name gets a second result.
     earlier: Vec<(String, Part)>,
     current: IndexMap<String, Part>,
     at_work: BTreeSet<usize>,
-    /// The last that was reported to the user. With `-verbose` its plan follows.
+    /// The last part whose result was printed. With `-verbose`, its plan follows that line.
     reported: Option<usize>,
 }
 
 impl Parts {
     pub(super) fn note(&mut self, line: LineNumber, event: &Event<'_>) {
-        // Where runs go in parallel, nothing says whose a change is.
+        // A change can be attributed only while exactly one run is active, since the line does not
+        // name its run.
         let alone = self
             .at_work
             .first()

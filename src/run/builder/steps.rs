@@ -1,11 +1,15 @@
-//! The lines that carry no known fact, each kept with the vertex or provider that it is about.
+//! Stores the log lines that state no known fact.
+//!
+//! Each becomes a `Step` of the vertex or provider that it is about, or a loose step if it names
+//! neither. Reports quote and diff them as evidence.
 
 use super::Builder;
 use crate::model::{Level, LineNumber};
 use crate::run::trace::{OWN_ADDRESS, ProviderStep, Step, TextId, VertexId};
 use crate::terraform::{Owner, spelling};
 
-/// A report quotes only the start of a line, and providers log whole documents on one.
+/// Steps are cut to this many bytes. Providers log whole documents on one line, and a report quotes
+/// only the start.
 const LONGEST_STEP: usize = 4 << 10;
 
 impl Builder {
@@ -55,7 +59,7 @@ impl Builder {
         let step = self.stored(line, level, text, vertex);
         match vertex {
             Some(vertex) => {
-                // A visit in a plan has two steps, and a list would make room for four.
+                // A visit in a plan usually has two steps, and `Vec` would allocate room for four.
                 let steps = &mut self.visit(line, vertex).steps;
                 steps.reserve_exact(if steps.is_empty() { 2 } else { 0 });
                 steps.push(step);
@@ -64,6 +68,8 @@ impl Builder {
         }
     }
 
+    /// Interns the text of a step. In a one-line record below WARN, the vertex's address is
+    /// replaced by `OWN_ADDRESS`, so that all instances share one text.
     fn stored(
         &mut self,
         line: LineNumber,
@@ -76,7 +82,8 @@ impl Builder {
         let address = vertex
             .filter(|_| is_routine)
             .map(|vertex| self.draft.trace.address(vertex));
-        // Terraform puts an address first, second or last.
+        // Terraform puts the address at the start of a message, after its first word, or at its
+        // end.
         let around = address.and_then(|address| {
             text.strip_prefix(address)
                 .map(|after| ("", after))

@@ -1,4 +1,8 @@
-//! The events that are about one vertex.
+//! Applies the events about a single vertex to the trace: its progress through a walk, its ids, its
+//! references, and its planned and applied actions and attributes.
+//!
+//! Log records and terminal output can report the same thing, in either order, so these methods
+//! also merge the repeats.
 
 use super::Builder;
 use super::names::Resolved;
@@ -11,7 +15,7 @@ use crate::terraform::{Attribute, Mark, PlanSource, Progress, ValueSource};
 const DEPOSED_KEY_LEN: usize = 8;
 
 impl Builder {
-    /// The vertex's visit in the current walk.
+    /// The vertex's visit in the current walk, which is added if there is none yet.
     pub(super) fn visit(&mut self, line: LineNumber, vertex: VertexId) -> &mut Visit {
         let walk = self.current_walk();
         let visits = &mut self.draft.trace.vertices[vertex].visits;
@@ -31,7 +35,8 @@ impl Builder {
     }
 
     pub(super) fn progress(&mut self, line: LineNumber, name: &str, progress: Progress) {
-        // A shadow walk prints nothing for the user, so such a line means that its end was lost.
+        // A shadow walk prints no terminal output. If such a line appears, the record that ended
+        // the shadow walk was lost.
         self.in_shadow &= !matches!(
             progress,
             Progress::Done(_) | Progress::Reading | Progress::Applying(Some(_))
@@ -78,7 +83,8 @@ impl Builder {
             {
                 span.reached_root |= matches!(progress, Progress::Left | Progress::Mentioned);
             }
-            // Terraform's own vertices are skipped too, and after a failed leaf only they are.
+            // A skipped internal vertex still shows a failure. If nothing in the configuration
+            // depends on the failed resource, it is the only kind that is skipped.
             if progress == Progress::Skipped {
                 self.mark(line, Mark::Failed);
             }
@@ -131,7 +137,8 @@ impl Builder {
                 }
                 (visit.depth, visit.was_entered) = (visit.depth.saturating_add(1), true);
             }
-            // The output can also lag behind the logged end of the visit.
+            // The terminal's line can arrive after the record that ended the visit. Keep the
+            // earlier end.
             Progress::Done(_) if visit.was_entered && !was_open => visit.is_busy = false,
             Progress::Left | Progress::Done(_) => {
                 visit.depth = visit
@@ -140,7 +147,8 @@ impl Builder {
                 (visit.is_busy, visit.end_line) = (false, Some(line));
             }
             Progress::Applying(_) | Progress::Reading => {
-                // Until now it was only waiting for a free slot.
+                // The real work starts here. Before this line the vertex was waiting for a
+                // `-parallelism` slot.
                 visit.busy_since.get_or_insert(line);
                 visit.is_busy = true;
             }
@@ -165,7 +173,8 @@ impl Builder {
             (self.open_visits + usize::from(is_open)).saturating_sub(usize::from(was_open));
     }
 
-    /// The output says so too, but it can reach the file after the provider's first lines.
+    /// Notes from a log record that work on a vertex has begun. Terminal output shows that too, but
+    /// it can reach the file after the provider's first lines.
     pub(super) fn at_work(&mut self, line: LineNumber, name: &str) {
         let trace = &mut self.draft.trace;
         let Some(vertex) = self.names.known(name, trace) else {
@@ -191,7 +200,8 @@ impl Builder {
             .for_each(|awaited| _ = waits.entry(awaited).or_insert(false));
     }
 
-    /// One change is announced by up to three lines, in any order.
+    /// Records an applied action once, although up to three lines announce it, in any order. A line
+    /// that names the action replaces one that does not.
     fn applied(&mut self, line: LineNumber, vertex: VertexId, action: Option<Action>) {
         let applied = &mut self.draft.trace.vertices[vertex].applied;
         match action {
@@ -228,7 +238,8 @@ impl Builder {
 
     pub(super) fn references(&mut self, line: LineNumber, name: &str, list: &str) {
         let trace = &mut self.draft.trace;
-        // The apply graph holds only what changes, so it is used only where no other was built.
+        // The apply graph holds only the vertices that change, so its references are used only if
+        // no earlier graph was built.
         let is_apply_graph = trace.last_walk().phase() == Walk::Apply
             && trace
                 .walks
@@ -238,7 +249,8 @@ impl Builder {
             .walks
             .last()
             .is_some_and(|span| span.walk == Walk::Setup);
-        // Only a log without visits needs this to tell how it ended.
+        // Note which resources are in the apply graph. Only a log without TRACE visits needs that,
+        // to decide whether the apply finished.
         if trace.last_walk().phase() == Walk::Apply
             && trace.tally.visits == 0
             && let Resolved::Vertex {
@@ -306,7 +318,8 @@ impl Builder {
         source: PlanSource,
     ) {
         let trace = &mut self.draft.trace;
-        // A replacement that creates first deposes the old object, and then records its delete.
+        // A `create_before_destroy` replacement deposes the old object during the apply and records
+        // its delete. That is part of the replacement, and not a separate deposed object.
         let is_of_replacement = source != PlanSource::Listed
             && trace
                 .span(Walk::Apply)
