@@ -250,7 +250,8 @@ fn take_best(
             .chain(words(&request.body).take(200))
             .map(|word| &word[..singular(word)])
             .collect();
-        // Words that the body lacks count against a request, so that a long one does not win by its size.
+        // Words that the body lacks count against a request, so that a long request does not win by
+        // its size.
         let (shared, lacking) = own.iter().fold((0, 0), |(shared, lacking), word| {
             if present.contains(word) {
                 (shared + word.len(), lacking)

@@ -214,7 +214,8 @@ fn without_walk(trace: &Trace) -> Ending {
         "" if trace.tally.core == 0 && trace.tally.plugin > 0 => {
             Ending::Succeeded(Proof::CallsAnswered)
         }
-        // `TF_LOG_PROVIDER` alone logs that each plugin starts and exits, and nothing of the command.
+        // With only `TF_LOG_PROVIDER` set, the log shows each plugin starting and exiting, and
+        // nothing about the command.
         "" if trace.walks.is_empty() && trace.has(Mark::PluginExited) => {
             Ending::Incomplete(Gap::EndNotLogged)
         }
@@ -265,7 +266,8 @@ fn by_providers(trace: &Trace, began: LineNumber) -> Ending {
         .values()
         .map(|vertex| vertex.applied.len())
         .sum();
-    // An instance with conditions is in the apply graph even if it stays as it is, and then it logs nothing.
+    // An unchanged instance with conditions is in the apply graph too, and logs nothing. So an
+    // instance with no change counts as unstarted only if some change has no state update yet.
     let has_unstarted = changes > trace.count_of(Mark::StateUpdated)
         && trace
             .leaves()

@@ -1,4 +1,8 @@
-//! How generated values can reach each block, seen through variables, locals and outputs.
+//! Works out which kinds of generated value can reach each block through its references.
+//!
+//! References are followed through variables, locals, outputs, modules and data sources. The result
+//! decides how strongly a block's values are masked: a value that comes only from the configuration
+//! can be compared exactly, but one built from another resource may differ in every run.
 
 use crate::model::VertexKind;
 use crate::providers::{self, Generates};
@@ -10,14 +14,17 @@ use crate::run::trace::{Trace, VertexId};
 pub(super) struct Influence {
     /// It depends on a managed resource, so its values can hold what that generated.
     pub is_derived: bool,
-    /// It depends on a resource behind an API, which may have assigned it an address.
+    /// It depends on a resource behind an API, which may have assigned values such as an IP
+    /// address.
     pub is_assigned: bool,
     /// It depends on a value generated in an earlier run, which a plan then shows as known.
     pub is_stale: bool,
-    /// It depends on a value generated in this run that the log never shows, so none can be recognised.
+    /// It depends on a value generated in this run that the log never shows, so masking cannot
+    /// recognise that value.
     pub is_hidden: bool,
-    /// The same, for a value from an earlier run.
+    /// Like `is_hidden`, for a value generated in an earlier run.
     pub was_hidden: bool,
+    /// It depends on a resource that may generate a secret, such as `random_password`.
     pub has_secret: bool,
     /// It depends on a hidden value that can look like any word, as a shuffled list's element can.
     pub has_plain_hidden: bool,
@@ -37,10 +44,11 @@ impl Influence {
     }
 }
 
-/// By block, what reaches it. Each is worked out once and without recursion, however many refer to it.
+/// The influence that reaches each block, indexed by `VertexId`. Each is computed once, with an
+/// explicit stack in place of recursion.
 pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
     let made = made_by_each_block(trace);
-    // A data source hands on what it was given, as a template does.
+    // A data source can pass its arguments on to its result, as a template does.
     let hands_on = |id: VertexId| {
         trace.kind(id).passes_on()
             || matches!(trace.kind(id), VertexKind::Data | VertexKind::Module)
@@ -57,7 +65,8 @@ pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
                     if hands_on(target) {
                         received[target]
                     } else {
-                        // `terraform_data` and its like hand on whatever address they were given.
+                        // A resource such as `terraform_data` passes on any API-assigned value that
+                        // it was given.
                         let is_assigned = made[target].is_assigned || received[target].is_assigned;
                         Influence {
                             is_assigned,

@@ -1,4 +1,9 @@
-//! Learns which values a command generated, from where each first appears.
+//! Finds the values that a command generated, such as ids, so that they can be masked.
+//!
+//! Shape alone cannot decide: `ami-0a1b2c3d` in the configuration is a real input, while
+//! `vpc-0a1b2c3d` from an API differs in every run. So this module looks at where a value first
+//! appears. One that first appears as a resource's id or in a response is generated. One that the
+//! user or a data source gave earlier is not.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -24,12 +29,15 @@ use crate::text::token::{self, is_id_like, is_opaque, tokens};
 /// A shorter id would match ordinary words and numbers.
 pub(super) const SHORTEST_ID: usize = 4;
 
+/// The length that divides the two indexes of given words.
 const LONG_WORD: usize = 8;
-/// Text for the user comes through its own pipe, and a provider's echo of a value can overtake it by a few lines.
+/// How many lines earlier a value printed during an apply is taken to have appeared. Terminal
+/// output has its own pipe, so a provider's record of the value can reach the file first.
 const PRINTING_LAG: LineNumber = 10;
 
 pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
-    // Most words are short, and most ids are long.
+    // Index short and long words separately, and lazily. Most words are short and most ids are
+    // long, so the larger index is often never built.
     let given = [SHORTEST_ID..LONG_WORD, LONG_WORD..usize::MAX]
         .map(|lengths| LazyCell::new(move || given_values(trace, &lengths)));
     let is_given_before = |token: &str, line: LineNumber| {
@@ -43,7 +51,8 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
     announced_ids(trace, redactor, &is_given_before, &mut generated);
     unseen_names(trace, &mut generated);
 
-    // Only what is used again needs a mask, and responses are full of ids that never are.
+    // Responses are full of ids. Only those that also appear in a request or an attribute need a
+    // mask.
     let used = LazyCell::new(|| used_tokens(trace));
     let mut returned = |text: &str, line: LineNumber| {
         for span in token::spans(text).filter(|span| span.len() >= 6) {
@@ -74,14 +83,15 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
                 .for_each(|value| returned(value, call.line));
         }
     }
-    // Old providers log no responses, only prose about them.
+    // Old providers do not log responses, only messages about them.
     if trace.tally.has_old_header {
         trace
             .provider_steps
             .iter()
             .for_each(|step| returned(trace.text(step.step.text), step.step.line));
     }
-    // What a provider computed is at the top of an object, and no plan gives it another known value.
+    // Also learn from the old values of computed attributes. Those are taken to be the top-level
+    // attributes for which the plan gives no new known value.
     let is_computed =
         |listed: &Listed<'_>| listed.new_text().is_none() && listed.path.split_last().0.is_empty();
     let has_old_values = trace
@@ -112,7 +122,8 @@ fn is_data_source(trace: &Trace, call: &super::Call) -> bool {
     resource_type.is_some_and(|name| name.starts_with("data."))
 }
 
-/// A refresh or a delete starts from an id in the state, which an earlier run generated.
+/// Whether the call reads or deletes an existing object. The ids in such a request come from the
+/// state, so they were generated and not configured.
 pub(super) fn starts_from_state(call: &super::Call) -> bool {
     call.walk.phase() == Walk::Plan
         || call.walk == Walk::Destroy
@@ -120,7 +131,7 @@ pub(super) fn starts_from_state(call: &super::Call) -> bool {
         || knowledge::is_delete(&call.operation)
 }
 
-/// The words that facts are made of.
+/// The tokens in requests and new attribute values, which are the ones that can end up in a fact.
 fn used_tokens(trace: &Trace) -> foldhash::HashSet<&str> {
     let requested = trace.calls.iter().flat_map(super::Call::request_values);
     let values = trace
@@ -134,7 +145,8 @@ fn used_tokens(trace: &Trace) -> foldhash::HashSet<&str> {
         .collect()
 }
 
-/// Where each word of such a length first came from the user or from a data source.
+/// The first line at which each word came from the user or a data source, for words whose length is
+/// in `lengths`.
 fn given_values<'a>(trace: &'a Trace, lengths: &Range<usize>) -> HashMap<&'a str, LineNumber> {
     let mut given = HashMap::default();
     let mut add = |text, line: LineNumber| {
@@ -181,7 +193,8 @@ fn given_values<'a>(trace: &'a Trace, lengths: &Range<usize>) -> HashMap<&'a str
     given
 }
 
-/// What only a provider's own file can recognise. An account that only the configuration names, such as a role's, stays a fact.
+/// Adds the account ids and generated values that the rules in `providers` recognise. An account
+/// that only the configuration names, such as that of a role to assume, is not masked.
 fn by_provider(
     trace: &Trace,
     is_given_before: &dyn Fn(&str, LineNumber) -> bool,
@@ -227,7 +240,7 @@ fn by_provider(
     }
 }
 
-/// The endpoints and directory of this run.
+/// Adds masks for this run's working directory and for the ports of the endpoints that it called.
 fn environment(trace: &Trace, redactor: &Redactor, generated: &mut Generated) {
     if let Some(directory) = trace
         .working_directory
@@ -236,7 +249,8 @@ fn environment(trace: &Trace, redactor: &Redactor, generated: &mut Generated) {
     {
         generated.add_as(directory, Safe::fixed(WORKING_FOLDER));
     }
-    // A URL that the configuration gives is a fact, unless the system picked its port for a local server.
+    // A URL from the configuration should be compared, unless it is of a local server on a port
+    // that the system picked, such as `127.0.0.1:43817`.
     let picked = |url| {
         Some(
             pattern!(r"(?:^|//)((?:127\.0\.0\.1|localhost):[3-6][0-9]{4})(?:/|$)")
@@ -269,13 +283,16 @@ fn environment(trace: &Trace, redactor: &Redactor, generated: &mut Generated) {
     }
 }
 
+/// Adds masks for the ids that Terraform prints for resources, as in
+/// `Creation complete after 1s [id=vpc-0a1b2c3d]`.
 fn announced_ids(
     trace: &Trace,
     redactor: &Redactor,
     is_given_before: &dyn Fn(&str, LineNumber) -> bool,
     generated: &mut Generated,
 ) {
-    // An id can hold others, as `ROUTE-TABLE_CIDR` does. A part belongs to the instance whose id is shortest.
+    // An id can contain other ids, as a route's `ROUTE-TABLE_CIDR` does. Each part is attributed to
+    // the instance with the shortest id that contains it.
     let owners = trace
         .vertices
         .values()
@@ -288,7 +305,8 @@ fn announced_ids(
         .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource && vertex.has_id())
     {
         let generates = trace.resource_type(index).and_then(providers::generates);
-        // An origin has to read the same in every run.
+        // The mask `‹id of ADDRESS›` must be the same in every run, so it cannot name an address
+        // whose key looks generated.
         let is_steady =
             |key| !matches!(key, InstanceKey::Name(name) if tokens(name).any(is_opaque));
         let has_steady_address = vertex.layout.keys(address).all(is_steady);
@@ -327,12 +345,14 @@ fn announced_ids(
         .for_each(|(part, (_, mask))| generated.add(part, mask));
 }
 
-/// A server may simply count its objects.
+/// Whether the id is a plain number, as from a server that numbers its objects.
 fn is_serial(id: &str) -> bool {
     id.len() >= SHORTEST_ID && crate::text::is_number(id)
 }
 
-/// With no terminal output a random suffix is never announced. It is somewhere in the name of the object that uses it.
+/// Masks the whole name of an object whose resource depends on a generated value that the log never
+/// shows. Without terminal output a random suffix is not printed, but it is probably somewhere in
+/// that name.
 fn unseen_names(trace: &Trace, generated: &mut Generated) {
     let influences = LazyCell::new(|| influence::influences(trace));
     for call in trace
@@ -364,13 +384,14 @@ fn unseen_names(trace: &Trace, generated: &mut Generated) {
     }
 }
 
-/// Rules mask these wherever they stand, also in logs that announce no ids.
+/// Whether the token is a 12-digit account number or a `name_prefix` suffix. Fixed rules mask those
+/// in every log, including logs that print no ids, so they are not learned.
 fn is_account_or_suffix(token: &str) -> bool {
     token.len() == 12 && crate::text::is_number(token)
         || token.len() == 26 && token.starts_with("20")
 }
 
-/// Each with the words that start its mask.
+/// The vertex's new and old ids, each with its line and the start of its mask.
 fn ids_of<'a>(
     trace: &'a Trace,
     vertex: &Vertex,

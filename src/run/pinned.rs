@@ -1,7 +1,8 @@
 //! Tells a `name_prefix` suffix that the configuration spells out from one that a provider made up.
 //!
-//! `snapshot_identifier = "db-20210304050607123400000001"` names one existing object, so its
-//! digits are behaviour. The same shape in a name that this run or its state holds is noise.
+//! `snapshot_identifier = "db-20210304050607123400000001"` names one existing object, so its digits
+//! must be compared. The same shape in the name of an object that this run or its state manages is
+//! noise. This module gives the suffixes that masking has to leave alone.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +22,8 @@ pub(super) fn suffixes(trace: &Trace) -> BTreeSet<String> {
     {
         pinned.extend(name_suffixes(text).map(|found| found.as_str()));
     }
-    // A provider makes its names up just before it sends them, so only an older one was given to it.
+    // A suffix starts with the date, and a provider generates it just before the request. So an
+    // older one in a request must come from the configuration.
     let day_before = trace
         .times
         .and_then(|(start, _)| jiff::Timestamp::from_millisecond(start - DAY).ok());
@@ -43,7 +45,7 @@ pub(super) fn suffixes(trace: &Trace) -> BTreeSet<String> {
     pinned.into_iter().map(str::to_owned).collect()
 }
 
-/// The ids of the managed objects, and the requests that read them by what the state holds.
+/// The ids of the managed objects, and the values in requests that take their ids from the state.
 fn texts_of_own_objects(trace: &Trace) -> impl Iterator<Item = &str> {
     let managed = trace
         .vertices

@@ -1,4 +1,8 @@
-//! One error is reported up to four times: by the provider, by the vertex, by each of its parents, and to the user.
+//! Merges the reports in a trace into one entry for each error.
+//!
+//! One error can be reported up to four ways: in the provider's log, in the log of the vertex,
+//! again for each of the vertex's parents, and on the terminal. Each knows something different,
+//! such as the address or the detail.
 
 use foldhash::{HashMap, HashSet};
 
@@ -9,10 +13,10 @@ use crate::providers::BACKEND;
 use crate::terraform::{Origin, Problem, knowledge};
 use crate::text::{first_line, on_one_line};
 
-/// Matching by text alone compares pairs, so it stops at more errors than anyone would read.
+/// Matching by text compares every pair of errors, so it is limited to this many.
 const MOST_MATCHED_BY_TEXT: usize = 200;
 
-/// The command's errors, once each, with the best that every source knows of them.
+/// The command's errors, once each, combining what the log and the terminal say about them.
 pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
     let from = |origin| {
         trace
@@ -20,7 +24,8 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
             .iter()
             .filter(move |it| it.problem.origin == origin && !it.problem.is_warning)
     };
-    // A test may expect a vertex to fail, and reports what it did not expect.
+    // A test can expect a vertex to fail, so among its logged errors only those of a `run` block
+    // count.
     let is_of_run = |error: &&Reported| {
         error
             .vertex
@@ -94,7 +99,8 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
     if logged.is_empty() {
         logged.extend(backend_refusal(trace));
     }
-    // Releases from 0.14 to 1.0 log no error of their own, and a log of provider lines has nothing else.
+    // Fall back on the errors that providers logged. Terraform 0.14 to 1.0 logs no errors itself,
+    // and a log of provider lines has no others.
     if logged.is_empty() && !trace.is_test() {
         return from(Origin::Provider)
             .map(|error| with_owner(trace, error.clone()))
@@ -103,7 +109,8 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
     logged
 }
 
-/// The one instance that began a change, never finished it, and has its id in the message.
+/// The instance that began a change, never finished it, and has its id in the error's message.
+/// `None` unless there is exactly one.
 fn by_quoted_id(trace: &Trace, problem: &Problem) -> Option<VertexId> {
     let is_separator = |c: char| c.is_whitespace() || "()[]\"',;".contains(c);
     let words: HashSet<_> = [problem.summary.as_str(), &problem.detail]
@@ -126,7 +133,8 @@ fn by_quoted_id(trace: &Trace, problem: &Problem) -> Option<VertexId> {
         .map(|(id, ..)| id)
 }
 
-/// A request of the backend that was refused for good, and after which no walk began. Terraform logs no error for it.
+/// An error for a backend request whose last attempt failed, and after which no walk began.
+/// Terraform logs no error of its own for that.
 fn backend_refusal(trace: &Trace) -> Option<Reported> {
     let last_walk = trace.walks.last().map_or(0, |span| span.line);
     let calls = trace
@@ -135,7 +143,8 @@ fn backend_refusal(trace: &Trace) -> Option<Reported> {
         .rev()
         .filter(|call| call.source.provider == BACKEND && call.line > last_walk);
     let mut seen = HashSet::default();
-    // A state or a lock that is not there yet is routine, and so is having no right to list the workspaces.
+    // It is normal for a state or lock not to exist yet, or for listing the workspaces to be
+    // denied.
     let is_routine =
         |call: &Call| matches!(call.status, Some(404 | 416)) || call.operation.starts_with("List");
     let mut last_tries =
@@ -163,7 +172,8 @@ fn backend_refusal(trace: &Trace) -> Option<Reported> {
     })
 }
 
-/// Drops repeats, and the copies that enclosing steps and expanding parents log.
+/// Drops repeated errors, copies that name no vertex for certain, and the copy that a block logs of
+/// its instance's error.
 fn distinct<'a>(trace: &'a Trace, errors: impl Iterator<Item = &'a Reported>) -> Vec<&'a Reported> {
     let errors: Vec<_> = errors.collect();
     let summary = |error: &'a Reported| error.problem.summary.as_str();
@@ -222,14 +232,16 @@ fn is_in_block(trace: &Trace, vertex: VertexId, block: &str) -> bool {
         || block.starts_with("module.") && trace.address(vertex).contains(block)
 }
 
-/// Gives a diagnostic that was only printed the vertex that its source lines point to.
+/// Fills in the vertex of a printed diagnostic from the block in its source snippet, if exactly one
+/// block has that name.
 pub(super) fn placed(trace: &Trace, mut shown: Reported) -> Reported {
     if let (None, Some(block)) = (shown.vertex, &shown.problem.block) {
         let mut blocks = (0..trace.vertices.len())
             .filter(|id| trace.block_of(*id) == *id && trace.local_part(*id) == block);
         shown.vertex = blocks.next().filter(|_| blocks.next().is_none());
     }
-    // With no log there are no walks, and a fault in the configuration is found while planning.
+    // Terminal output alone shows no walks. Unless the detail indicates one, assume that an error
+    // in the configuration was found while planning.
     if trace.walks.is_empty() && trace.tool.is_none() && shown.problem.block.is_some() {
         shown.walk = knowledge::walk_of_call(&shown.problem.detail).unwrap_or(Walk::Plan);
     }

@@ -1,4 +1,8 @@
-//! Runs the stages over one log, with a pipeline for each labelled stream in it, and concludes each command.
+//! The entry point for reading a log: `RunReader` takes blocks of text and gives `Traces`.
+//!
+//! One file can interleave several streams, such as Terragrunt units, so each label gets its own
+//! pipeline from lines to records, events and traces. `Traces::conclude` then makes the `Run`. It
+//! is a separate step so that the caller can supply the secrets to redact.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -48,7 +52,7 @@ struct Streams {
     current: usize,
     label: String,
     is_acceptance_test: bool,
-    /// A label is known to be a unit's name, and not just that of a job or a step.
+    /// Some label is known to name a unit, and not just a CI job or step.
     has_units: bool,
     last_line: LineNumber,
     damage: BTreeSet<Damage>,
@@ -100,7 +104,8 @@ impl RunReader {
         Ok(read)
     }
 
-    /// Text with no Terraform log in it has no commands, but it may still show some secrets.
+    /// Like `finish`, but accepts text with no Terraform log in it. Such text has no commands, but
+    /// it may still reveal secrets.
     pub(crate) fn finish_any_text(
         mut self,
         mut damage: BTreeSet<Damage>,
@@ -147,8 +152,8 @@ impl RunReader {
         }
         traces.sort_by_key(|trace| trace.first_line);
         drop_second_copies(&mut traces);
-        // A label that every command shares tells none apart. A unit's name still counts: the
-        // other run may have more units.
+        // Drop a label that all commands share, since it distinguishes nothing. Keep it if it names
+        // a unit, because the other run may have more units.
         if !self.streams.has_units && traces.iter().all(|trace| trace.unit == traces[0].unit) {
             traces.iter_mut().for_each(|trace| trace.unit.clear());
         }
@@ -234,7 +239,8 @@ impl Streams {
             self.current = self.open(&project);
         } else if !line.prefix.is_empty() {
             input::stream_label(line.prefix, &mut self.label);
-            // Only a command's start opens a stream: a wrapper's words may also be thread names or other noise.
+            // A new label opens a stream only on a line that starts a command, because a prefix may
+            // also be a thread name or other noise.
             match self.by_label.get_index_of(&self.label) {
                 Some(index) if index > 0 || self.by_label.len() == 1 => self.current = index,
                 _ if terraform::opens_stream(
@@ -297,7 +303,7 @@ impl Streams {
     }
 }
 
-/// Leaves only its dump in `builder`.
+/// Reads a plan's JSON into traces. `builder` is reset afterwards, except for its dump.
 fn plan_traces(json: &str, first_line: LineNumber, builder: &mut Builder) -> Result<TraceList> {
     terraform::read_document(json, first_line, builder)?;
     let dump = builder.dump.take();
@@ -319,7 +325,8 @@ fn read_entry(
     reader.entry(line, entry, builder)
 }
 
-/// Other programs log with the same libraries and print `Error:` too.
+/// Whether the draft is really a Terraform command. Other programs use the same logging libraries
+/// and also print `Error:`.
 fn is_terraforms(draft: &Draft) -> bool {
     let trace = &draft.trace;
     let is_diagnostic = |it: &super::trace::Reported| {
@@ -359,7 +366,8 @@ fn completed(
     Ok(trace)
 }
 
-/// People paste `crash.log` and then the terminal's output of the same run. The copy with text for the user stays.
+/// Drops a command that repeats the one before it, as when someone pastes `crash.log` and then the
+/// terminal output of the same run. The copy with terminal output is kept.
 fn drop_second_copies(traces: &mut TraceList) {
     traces.dedup_by(|later, earlier| {
         let is_copy = later.times.is_some()

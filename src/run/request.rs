@@ -1,4 +1,7 @@
-//! What a call asked for. It is kept as text, since its tree takes ten times the room.
+//! An HTTP request as logged, and its parsing into one tree of body, query, host and path fields.
+//!
+//! The request is stored as text and parsed on demand, because the tree takes about ten times the
+//! memory.
 
 use crate::model::{Marker, Raw};
 use crate::providers::http::Message;
@@ -43,7 +46,7 @@ impl Request {
         percent_encoding::percent_decode_str(self.place().1).decode_utf8_lossy()
     }
 
-    /// The body, with the host, path and query beside its fields.
+    /// Parses the body, and adds the host, path and query parameters as extra fields.
     pub(super) fn parse(&self) -> Result<Body<'_>, TooDeep> {
         let (host, path, query) = self.place();
         let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
@@ -53,7 +56,7 @@ impl Request {
             Tree::Null => Vec::new(),
             other => vec![("body".into(), other)],
         };
-        // The query API names the operation again in its body.
+        // AWS's query API repeats the operation in the body, as in `Action=CreateSubnet`.
         fields.retain(|(name, value)| name != "Action" || value.as_str() != Some(&self.name));
         if let Tree::Object(query) = body::form(query)? {
             fields.extend(
@@ -74,7 +77,8 @@ impl Request {
         })
     }
 
-    /// One that is too deep was refused when the log was read.
+    /// The parsed request. Parsing cannot fail here: a request that nests too deeply was refused
+    /// when the log was read.
     pub(super) fn tree(&self) -> Tree<'_> {
         self.parse().map_or(Tree::Null, |body| body.tree)
     }

@@ -24,7 +24,8 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
         .filter(|(name, value)| is_secret_field(name, value));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
     found.extend(trace.secrets.iter().cloned());
-    // Most logs list no name that could hold a secret, and that shows without going through each vertex.
+    // Check the pool of attributes first. Most logs have no name that could hold a secret, and then
+    // only outputs need to be searched.
     let has_secret_names = trace
         .attributes
         .iter()
@@ -70,8 +71,8 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
     Ok(())
 }
 
-/// The secrets that a provisioner's command or an error gives a name, as in `-H 'X-Api-Key: KEY'`.
-/// Terraform wraps an error at any space, so there the value can be on the line after its name.
+/// Finds the secrets that follow a secret's name in a provisioner's command or an error, as in
+/// `-H 'X-Api-Key: KEY'`. Terraform wraps an error at any space, so the lines are joined first.
 fn in_sentences(trace: &Trace, found: &mut BTreeSet<String>) {
     let commands = trace.remarks(Aspect::Provisioner).map(|it| &it.value);
     let details = trace.problems.iter().map(|it| &it.problem.detail);
@@ -86,7 +87,8 @@ fn in_sentences(trace: &Trace, found: &mut BTreeSet<String>) {
     }
 }
 
-/// Prose can follow such a name too, as in `invalid token: expired-or-revoked`.
+/// Whether a word looks like a credential. Prose can follow a secret's name too, as in
+/// `invalid token: expired-or-revoked`.
 fn is_credential(word: &str) -> bool {
     tokens(word).any(is_opaque)
         || word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic)
@@ -101,7 +103,8 @@ pub(super) fn in_body<'a>(source: &Source, operation: &str, tree: &'a Tree<'_>) 
     secret_values(tree, &own_fields(source, operation))
 }
 
-/// A provider that does not say who it is could be any, and then no API's own fields can be told.
+/// The fields that this provider's API uses for secrets in this operation. Empty if the log does
+/// not name the provider.
 fn own_fields(source: &Source, operation: &str) -> Vec<&'static str> {
     let own = providers::ALL
         .iter()
@@ -141,7 +144,8 @@ fn in_attributes<'a>(
     })
 }
 
-/// An environment variable is a block with a name and a value.
+/// Whether the path may be the name in a name and value pair, such as `env[0].name`. If that names
+/// a secret, the `value` beside it is one.
 fn is_entry_name(path: &str) -> bool {
     path.ends_with(".name") || path.ends_with(".key")
 }

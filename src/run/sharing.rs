@@ -72,7 +72,7 @@ fn block_names(trace: &Trace) -> impl Iterator<Item = &str> {
 }
 
 impl Traces {
-    /// The secrets of a report, and also the values of resources that no plan describes.
+    /// The secrets that a report would redact, plus the values of resources that no plan describes.
     pub(crate) fn secrets_for_sharing(&self) -> Secrets {
         let mut secrets = self.secrets.clone();
         let caution = Caution::UnlessPlansShow;
@@ -105,7 +105,7 @@ impl Traces {
         })
     }
 
-    /// The messages that span several lines, as they are without their prefixes.
+    /// The messages and values that span several lines, without their line prefixes.
     pub(crate) fn long_messages(&self) -> impl Iterator<Item = &str> {
         let steps = self
             .traces

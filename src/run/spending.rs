@@ -1,4 +1,7 @@
-//! What a vertex spent its turn on, as far as its provider's lines show.
+//! Divides the time that a vertex took among API calls, retries, polling and provisioners.
+//!
+//! It works from the times of the calls and provider lines attributed to the vertex. `timing`
+//! stores the result in each span, so that a report can say why a resource was slow.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +12,8 @@ use super::trace::{Trace, Turn, VertexId};
 use crate::model::{Cost, LineNumber, Millis, Walk};
 use crate::terraform::pace;
 
-/// From this line and time on, the vertex is busy with this. `None` is whatever the log does not show.
+/// A point from which the vertex spends its time on `cost`. That is `None` if the log does not show
+/// what it is doing.
 #[derive(Clone, Copy)]
 pub(super) struct Moment {
     pub line: LineNumber,
@@ -17,7 +21,7 @@ pub(super) struct Moment {
     cost: Option<Cost>,
 }
 
-/// By vertex and walk, in order.
+/// The moments of each vertex in each walk, in line order.
 pub(super) fn moments(trace: &Trace) -> BTreeMap<(VertexId, Walk), Vec<Moment>> {
     let mut moments: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let mut add = |key, line: LineNumber, cost| {
@@ -47,12 +51,13 @@ pub(super) fn moments(trace: &Trace) -> BTreeMap<(VertexId, Walk), Vec<Moment>> 
                 .get(index + 1)
                 .is_some_and(|next| next.operation == call.operation);
             let again = match call.status {
-                // Some clients log their first attempt only. A vertex that gives up ends at once.
+                // Assume a retry even if none is logged, since some clients log only the first
+                // attempt. A vertex that gives up ends at once, so little time is miscounted.
                 Some(429 | 500..) => Some(Cost::Retries),
                 _ if !is_repeated => None,
                 Some(400..=403 | 405..) => Some(Cost::Retries),
                 None if call.is_unanswered() => Some(Cost::Retries),
-                // A list is read page by page, with no pause.
+                // Only an identical read is polling. Reads that differ may be the pages of a list.
                 _ => (call.is_read() && calls[index + 1].request.text == call.request.text)
                     .then_some(Cost::Polling),
             };

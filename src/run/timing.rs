@@ -1,14 +1,18 @@
-//! Lays a command's phases and turns on one axis of time.
+//! Builds a command's `Timeline` from the times in its trace.
+//!
+//! The timeline has a span for building and for walking each graph, and one for each interval of
+//! work on a vertex. Times are relative to the command's start, so that two runs can be compared.
 
 use super::spending::{self, Moment};
 use super::trace::{Trace, Turn};
 use crate::model::{Activity, Address, Millis, Outcome, Span, Timeline, VertexKind, Walk};
 use crate::terraform::knowledge;
 
-/// A vertex that ends this soon after another was only waiting for its slot.
+/// A vertex with no logged start of work that ends this soon after another is taken to have been
+/// waiting for that one's `-parallelism` slot.
 const INSTANT: Millis = 50;
 
-/// Every variable, local and output has a turn, and one that is shorter says nothing.
+/// Every variable, local and output is evaluated. Evaluations shorter than this are left out.
 const SHORTEST_EVALUATION: Millis = 100;
 
 impl Trace {
@@ -41,7 +45,8 @@ impl Trace {
         }
     }
 
-    /// Each lasts until the next begins.
+    /// The spans for building and walking each graph. Each lasts until the next begins, less any
+    /// wait at the approval prompt.
     fn phases(&self, origin: Millis, last: Millis) -> Vec<Span> {
         let mut phases = vec![Span {
             line: self.first_line,
@@ -128,7 +133,8 @@ impl Trace {
             .filter(is_telling)
             .collect();
 
-        // Below TRACE, and without the output, only its calls show that an instance is being refreshed.
+        // Add spans for vertices that have calls but no turn. Below TRACE and without terminal
+        // output, only its calls show that an instance is being refreshed.
         self.pace
             .turns
             .iter()
@@ -155,7 +161,8 @@ impl Trace {
         spans
     }
 
-    /// Stretches a turn whose end is not logged as far as the log shows it at work. Returns whether that is its end.
+    /// Extends a turn whose end is not logged to the last point at which the log shows it working.
+    /// Returns whether that point can be taken as its end.
     fn close(&self, turn: &mut Turn, moments: &[Moment], last: Millis, outcome: Outcome) -> bool {
         let shows_ends = turn.depth > 0 || self.has_ui() && turn.walk.phase() == Walk::Apply;
         if shows_ends && outcome != Outcome::Failed && turn.walk == self.last_walk() {

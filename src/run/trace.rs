@@ -1,4 +1,8 @@
-//! What is kept of a command while its log streams past: interned steps and the evidence that a report may quote.
+//! `Trace`: everything that is kept of one Terraform command while its log is read.
+//!
+//! `builder` fills it from events, and the rest of `run` draws conclusions from it. Its text is
+//! raw, so it may hold secrets. Logs can be very large, so repeated text is interned and vertices
+//! are referred to by index.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,16 +26,19 @@ use crate::text::Pool;
 /// An index into [`Trace::vertices`].
 pub(crate) type VertexId = usize;
 
-/// A trace is a kilobyte, and a log can hold thousands that move from list to list.
+/// Traces are boxed because each is about a kilobyte, and a log can hold thousands that are moved
+/// between lists.
 pub(super) type TraceList = Vec<Box<Trace>>;
-/// One of [`Trace::texts`].
+/// The id of an interned string in [`Trace::texts`].
 pub(crate) type TextId = SymbolU32;
 
-/// Stands for a vertex's address in its own steps, so that all instances share their texts.
+/// A placeholder for a vertex's address in its own log lines, so that all instances share one
+/// interned text.
 pub(super) const OWN_ADDRESS: &str = "\0";
 
 #[derive(Default)]
 pub(crate) struct Trace {
+    /// The label of the stream that the command ran in, such as a Terragrunt unit. May be empty.
     pub unit: String,
     pub name: String,
     pub arguments: Vec<String>,
@@ -42,12 +49,13 @@ pub(crate) struct Trace {
     pub own_folders: BTreeSet<String>,
     pub first_line: LineNumber,
     pub last_line: LineNumber,
+    /// The first and the latest timestamp of its log records.
     pub times: Option<(Millis, Millis)>,
     /// How far those times are ahead of UTC.
     pub zone: Millis,
     /// The first and last time, in UTC, that a `-json` message or a plan's JSON gives.
     pub stated_times: Option<(Millis, Millis)>,
-    /// The longest gap between two lines that say something, and the line after it.
+    /// The longest time between two lines that show activity, and the line that ended it.
     pub silence: (Millis, LineNumber),
     pub pace: Times,
     pub tally: RecordTally,
@@ -72,22 +80,28 @@ pub(crate) struct Trace {
     pub secrets: BTreeSet<String>,
     /// By vertex, or with `None` for the command, each with its subject.
     pub reasons: BTreeSet<(Option<VertexId>, ReasonKind, String)>,
-    /// The vertices named in waiting lines since anything last moved, each with whether it is itself waiting.
+    /// The vertices named in `is waiting for` lines since the last progress. The flag is true for
+    /// one that is waiting, and false for one that is only waited for.
     pub waits: BTreeMap<VertexId, bool>,
     /// Some HTTP records have lost their later lines, as when they are picked out with grep.
     pub has_broken_calls: bool,
     /// The last question that Terraform asked, and its line.
     pub prompt: Option<(String, LineNumber)>,
     pub panic: Option<Panic>,
+    /// The id of the RPC that a provider's panic unwound.
     pub unwound_rpc: Option<Raw>,
 }
 
+/// Counts and flags that describe how a command was logged.
 #[derive(Default)]
 pub(crate) struct RecordTally {
+    /// The number of records from Terraform itself.
     pub core: usize,
     pub plugin: usize,
+    /// The number of records whose start was overwritten or lost.
     pub torn: usize,
     pub level: Option<Level>,
+    /// Some record has the header of Go's standard logger, which old releases use.
     pub has_old_header: bool,
     pub visits: usize,
     pub test_runs: Option<usize>,
@@ -96,6 +110,7 @@ pub(crate) struct RecordTally {
     pub has_orphan_responses: bool,
     /// The changes that Terraform counts, by phase.
     pub totals: BTreeMap<Walk, (Totals, LineNumber)>,
+    /// How many evaluations were entered, and how many left.
     pub evaluations: (usize, usize),
 }
 
@@ -103,11 +118,14 @@ pub(crate) struct RecordTally {
 pub(crate) struct WalkSpan {
     pub walk: Walk,
     pub line: LineNumber,
+    /// A record says that the walk started. Otherwise it is only implied, or only its graph was
+    /// built.
     pub is_announced: bool,
     pub reached_root: bool,
     pub building_since: Option<Millis>,
     pub started: Option<Millis>,
-    /// The time of the last record before its graph was built. The user may have been asked in between.
+    /// The time of the last record before its graph was built. The time between may have been spent
+    /// at the approval prompt.
     pub quiet_since: Option<Millis>,
 }
 
@@ -116,17 +134,21 @@ pub(crate) struct WalkSpan {
 pub(super) struct Times {
     /// From the first time to the last, whether logged or worked out.
     pub period: Option<(Millis, Millis)>,
+    /// The log has timestamps.
     pub is_stamped: bool,
     /// Terraform printed how long something took.
     pub has_lengths: bool,
     pub parallelism: Option<usize>,
     pub turns: Vec<Turn>,
+    /// The times at which a plugin process started (`true`) or exited.
     pub provider_processes: Vec<(Millis, bool)>,
-    /// The time from a plugin's line on, where it has moved.
+    /// The timestamps of plugin records, by line. There is an entry only where the time has
+    /// advanced.
     pub at_lines: Vec<(LineNumber, Millis)>,
 }
 
-/// One stretch of work on a vertex. A replacement has two, and can wait for others between them.
+/// One interval of work on a vertex. A replacement has two, the destroy and the create, and can
+/// wait for other vertices between them.
 #[derive(Clone, Default)]
 pub(super) struct Turn {
     pub vertex: VertexId,
@@ -136,7 +158,7 @@ pub(super) struct Turn {
     pub provisions_since: Option<Millis>,
     pub depth: u32,
     pub is_destroy: bool,
-    /// The log shows that it got its slot, and its start is from then.
+    /// The log shows when it got a `-parallelism` slot, and its start is that time.
     pub has_slot: bool,
     pub is_start_stamped: bool,
     pub has_ended: bool,
@@ -148,7 +170,8 @@ pub(crate) struct Vertex {
     /// The block that it is an instance of, or itself.
     pub block: VertexId,
     pub visits: ThinVec<Visit>,
-    /// It stands for the instances of a block, which have addresses of their own.
+    /// It is a block with `count` or `for_each` instances, or a block in such a module. Those
+    /// instances are vertices of their own.
     pub is_parent: bool,
     /// The apply graph has a node for it as an instance.
     pub is_to_be_applied: bool,
@@ -162,14 +185,15 @@ pub(crate) struct Vertex {
     pub references: ThinVec<(VertexId, LineNumber)>,
 }
 
+/// What a vertex did in one walk.
 #[derive(Clone, Default)]
 pub(crate) struct Visit {
     pub walk: Walk,
     pub line: LineNumber,
-    /// Where its work began, which is after it waited for its turn.
+    /// The line at which its work began, after any wait for a `-parallelism` slot.
     pub busy_since: Option<LineNumber>,
     pub end_line: Option<LineNumber>,
-    /// A block and its only instance share an address, so visits nest.
+    /// How many visits are open. They nest because a block and its only instance share an address.
     pub depth: u32,
     pub is_busy: bool,
     pub was_entered: bool,
@@ -190,9 +214,10 @@ pub(crate) enum VisitResult {
 pub(crate) struct Step {
     pub line: LineNumber,
     pub text: TextId,
-    /// `None` for text meant for the user.
+    /// `None` for terminal output.
     pub level: Option<Level>,
-    /// Its text holds [`OWN_ADDRESS`]. Only routine records of one line do.
+    /// Its text has [`OWN_ADDRESS`] in place of the vertex's address. Only one-line records below
+    /// WARN do.
     pub names_vertex: bool,
 }
 
@@ -207,12 +232,13 @@ pub(crate) struct ProviderStep {
     pub owner: Option<VertexId>,
 }
 
+/// An error or warning, with the line, walk and vertex at which it was reported.
 #[derive(Clone, Default)]
 pub(crate) struct Reported {
     pub line: LineNumber,
     pub walk: Walk,
     pub vertex: Option<VertexId>,
-    /// The vertex is only the one whose evaluation ended next.
+    /// The report names no vertex. `vertex` is a guess: the one whose evaluation ended next.
     pub is_guess: bool,
     pub problem: Problem,
 }
@@ -262,6 +288,7 @@ impl Trace {
         self.marks.get(&mark).map_or(0, |(_, count)| *count)
     }
 
+    /// Whether the log holds terminal output, as text or as `-json` messages.
     pub(crate) fn has_ui(&self) -> bool {
         let shown = [
             Mark::UiText,
@@ -276,7 +303,7 @@ impl Trace {
         shown.into_iter().any(|mark| self.has(mark))
     }
 
-    /// Whether pieces of records may stand on lines of their own, as behind Terragrunt or before 0.15.
+    /// Whether pieces of records may be on lines of their own, as under Terragrunt or before 0.15.
     pub(super) fn has_torn_lines(&self) -> bool {
         // Terragrunt's stamps have no date, so its records are given the first day of 1970.
         let is_relayed = self
@@ -302,7 +329,7 @@ impl Trace {
         })
     }
 
-    /// The id that it had before, and where that is logged.
+    /// The id that the vertex had before the command, with the line that gives it.
     pub(crate) fn old_id(&self, vertex: &Vertex) -> Option<(&str, LineNumber)> {
         vertex.old_id.map(|(id, line)| (self.text(id), line))
     }
@@ -332,7 +359,7 @@ impl Trace {
             .map_or(Walk::Setup, |index| self.walks[index].walk)
     }
 
-    /// The vertices that stand for themselves, with their ids.
+    /// Every vertex except the blocks that only group instances, with its id and address.
     pub(crate) fn leaves(&self) -> impl Iterator<Item = (VertexId, &str, &Vertex)> {
         self.vertices
             .iter()
@@ -418,7 +445,8 @@ impl Trace {
         of_vertex.map(|(_, action)| *action)
     }
 
-    /// Puts in order what was only collected while the log was read, and frees the room for more.
+    /// Finishes the trace once its command has been read: sorts the references, decides which
+    /// blocks only group instances, and frees spare capacity.
     pub(super) fn settle(&mut self) {
         for id in 0..self.vertices.len() {
             let vertex = &mut self.vertices[id];
@@ -426,8 +454,9 @@ impl Trace {
             vertex.references.dedup_by_key(|(target, _)| *target);
             vertex.references.shrink_to_fit();
             let block = vertex.block;
-            // Adding `for_each` to a resource destroys the instance that has the block's own address.
-            // Taking it away destroys the others, and leaves one instance with that address.
+            // A block can also be an instance. Adding `for_each` to a resource destroys the
+            // instance that has the block's own address. Removing it destroys the keyed instances,
+            // and leaves one with that address.
             let is_instance =
                 || self.is_going(block) || self.is_going(id) && self.vertices[block].has_object();
             let is_parent = block != id && !is_instance();
@@ -447,7 +476,7 @@ impl Vertex {
         self.old_id.or(self.new_id).is_some()
     }
 
-    /// Whether the log says something of it that only an instance can have.
+    /// Whether the log gives it an id or an action, which only an instance can have.
     fn has_object(&self) -> bool {
         self.has_id() || self.planned.is_some() || !self.applied.is_empty()
     }

@@ -1,4 +1,8 @@
-//! Which aspects a command's log shows in full, and so where the lack of a fact is a fact too.
+//! Decides which kinds of fact a command's log shows in full, and in which source format.
+//!
+//! A fact that is missing from a log means something only if the log would have shown it. For
+//! example, `-json` output has no attribute values, and a log at INFO has no references. `compare`
+//! uses this map to tell a real absence from one that is due to how the command was logged.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +27,8 @@ pub(super) fn witnessed(
     witnessed
 }
 
-/// What the log shows if it has no gap.
+/// The kinds of fact that the log shows in full, assuming that it has no gaps. If several source
+/// formats apply to one kind, the first that is added wins.
 fn in_whole_log(
     trace: &Trace,
     outcome: Outcome,
@@ -31,7 +36,7 @@ fn in_whole_log(
 ) -> BTreeMap<Aspect, SourceFormat> {
     let succeeded = outcome == Outcome::Succeeded;
     let is_old = trace.tally.has_old_header;
-    // A log that lost its head may have lost anything before its first line.
+    // A log whose start is missing may have lost any fact before its first line.
     let has_head = trace.tool.is_some() || trace.tally.core + trace.tally.plugin == 0;
     let logs = |wanted: Level| {
         has_head
@@ -89,7 +94,7 @@ fn in_whole_log(
         add(Aspect::Deposed, succeeded, SourceFormat::Any);
         add(Aspect::OutputAction, succeeded, SourceFormat::Any);
         add(Aspect::Check, succeeded, SourceFormat::Any);
-        // A plan that errored still lists what it had got to.
+        // A plan that failed still lists the changes that it had planned so far.
         add(Aspect::Planned, true, SourceFormat::FailedPlan);
         add(Aspect::Check, true, SourceFormat::PlanJson);
         [
@@ -287,7 +292,8 @@ fn in_whole_log(
         succeeded && has_applied && logs(Level::Warn),
         SourceFormat::Any,
     );
-    // Each release of a provider tidies values in its own way.
+    // Each release of a provider normalises values in its own way, so the versions are part of the
+    // source format.
     let releases: Vec<_> = trace
         .providers
         .iter()

@@ -1,4 +1,7 @@
-//! What a command plans and applies for each instance, and for its deposed objects.
+//! Gathers the facts about actions: what a command planned and applied for each instance and for
+//! its deposed objects.
+//!
+//! It also gives the plan's totals, and a digest of the id of each object that is to be destroyed.
 
 use std::hash::BuildHasher;
 
@@ -26,7 +29,8 @@ impl Gatherer<'_> {
             } else {
                 action
             };
-            // Releases disagree about what they record for a data source that is read or dropped during the plan.
+            // A data source counts only if its read is deferred to the apply. Releases differ in
+            // what they record for one that is read or dropped during the plan.
             if is_resource || action == Action::Read && self.is_read_late(vertex, source) {
                 self.add(
                     id,
@@ -59,7 +63,8 @@ impl Gatherer<'_> {
         );
     }
 
-    /// 0.13 lists a read that it has already done.
+    /// Whether a data source's read is deferred to the apply. Terraform 0.13 also lists reads that
+    /// it has already done, so in an old log the apply has to show the read.
     fn is_read_late(&self, vertex: &Vertex, source: PlanSource) -> bool {
         match source {
             PlanSource::Recorded => false,
@@ -73,10 +78,12 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Keys are random, so the objects of one instance are numbered in the order of their actions.
+    /// Adds a fact for each deposed object of an instance. Deposed keys are random, so the objects
+    /// are sorted by action and numbered.
     fn deposed_objects(&mut self, id: VertexId, vertex: &Vertex) {
         let mut actions: Vec<_> = self.trace.deposed_of(id).collect();
-        // With no plan in the log, only a delete beside an update shows a deposed object.
+        // If the log has no plan, the only sign of a deposed object is that one instance is both
+        // updated and deleted.
         let applied = |wanted| {
             vertex
                 .applied
@@ -104,7 +111,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// The totals of the `Plan:` line, where they count what the facts do.
+    /// The totals of the `Plan:` line, or `None` if they are missing or do not count the same
+    /// changes as the facts.
     pub(super) fn totals(&self) -> Option<Totals> {
         let trace = self.trace;
         // A test prints a plan for each run. Releases up to 0.11 count data sources too.

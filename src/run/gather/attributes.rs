@@ -1,4 +1,7 @@
-//! A vertex's listed attributes as facts: masked, and with the elements of each list put together.
+//! Turns the attributes listed for a vertex into facts.
+//!
+//! Each value is masked according to the generated values that can reach the vertex. The elements
+//! of a list share one path, and become a single fact.
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
@@ -14,16 +17,17 @@ use crate::run::influence::Influence;
 use crate::run::trace::VertexId;
 use crate::terraform::{After, Printed, ValueSource};
 
-/// How many recent attributes keep their facts at hand.
+/// The size at which `Gatherer::stored`, the cache of attribute facts, is cleared.
 const MAX_REMEMBERED: usize = 1024;
 
-/// All that an attribute's fact depends on, besides the attribute.
+/// Everything besides the attribute itself that decides its fact. It is part of the cache key.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Reading {
     aspect: Aspect,
     walk: Walk,
     influence: Influence,
-    /// To 0.11 an apply has the planned values for what it never reached, and the final ones for the rest.
+    /// An apply by Terraform 0.11 or earlier. Its log has final values for the resources that it
+    /// reached and planned values for the rest, so an unknown value is only uncertain.
     is_mixed: bool,
 }
 
@@ -38,7 +42,7 @@ impl Reading {
     }
 }
 
-/// A fact, with its aspect and its path.
+/// A fact, with its kind and its attribute path.
 pub(super) type PathFact = (Aspect, Path, Fact);
 
 impl Gatherer<'_> {
@@ -53,7 +57,9 @@ impl Gatherer<'_> {
         let reading = self.reading(id, aspect, walk, influence);
         let mut elements = Vec::new();
         for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
-            // `rules` counts each use of a rule, and a value with no path goes by its vertex's name.
+            // Bypass the cache if the fact depends on the vertex, as when a value with no path is
+            // named by its address. Also bypass it for the `rules` command, which counts each use
+            // of a rule.
             let is_reusable = !self.normalizer.custom.tally.is_counting()
                 && !attribute.path.is_root()
                 && !self.is_forced_unknown(id, attribute);
@@ -83,7 +89,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// The same facts, for a caller that has to look at them first.
+    /// Like `attributes`, but returns the facts so that the caller can inspect or change them
+    /// first.
     pub(super) fn attribute_facts<'a>(
         &self,
         id: VertexId,
@@ -125,7 +132,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// `~ ami = "ami-1" -> (known after apply) # forces replacement`
+    /// Whether the attribute becomes unknown and forces a replacement, as in
+    /// `~ ami = "ami-1" -> (known after apply) # forces replacement`.
     fn is_forced_unknown(&self, id: VertexId, attribute: Listed<'_>) -> bool {
         let reason = || {
             (
@@ -152,11 +160,13 @@ impl Gatherer<'_> {
         let unmasked = configured.or_else(|| self.before_surroundings(attribute, name, &value));
         let (aspect, before) = match reading.aspect {
             aspect if *attribute.after == After::Kept => (aspect.context(), None),
-            // What a provider computes again is noise, but the gate needs what forces a replacement.
+            // The old value of an attribute that becomes `(known after apply)` is noise. It is kept
+            // only if it forces a replacement, because the gate needs it then.
             aspect if value == Value::Unknown && !self.is_forced_unknown(id, attribute) => {
                 (aspect, None)
             }
-            // An output's old value is not what the run did, but that it had one is.
+            // An output's old value says nothing about this run. When the new value is empty,
+            // record only that there was one.
             Aspect::PlannedOutput if attribute.before.is_some() && value.is_empty() => {
                 (Aspect::PlannedOutput, Some(Value::Uncertain))
             }
@@ -188,7 +198,7 @@ impl Gatherer<'_> {
         lists.into_values().map(fact).collect()
     }
 
-    /// `elements` is not empty, and they share one path.
+    /// One fact for a whole list. `elements` must not be empty, and must all have the same path.
     fn list_fact(&self, id: VertexId, reading: Reading, elements: &[Listed<'_>]) -> PathFact {
         let name = elements[0].name(self.trace.address(id));
         let mut new = Vec::with_capacity(elements.len());
@@ -225,7 +235,8 @@ impl Gatherer<'_> {
         )
     }
 
-    /// An element that is still in the list is masked as it is there, so that it reads as the same.
+    /// The list's elements before the change. One that stays in the list reuses its new masked
+    /// value, so that different masking does not make it look changed.
     fn old_elements(&self, name: &str, elements: &[Listed<'_>], new: &[Value]) -> Vec<Value> {
         let staying: HashMap<&Printed, &Value> = elements
             .iter()
@@ -243,7 +254,8 @@ impl Gatherer<'_> {
 
     fn old_value(&self, name: &str, old: &Printed) -> Value {
         match self.masked(old, name, Strength::Derived) {
-            // A state that was made apart holds other generated secrets.
+            // Drop the digest, because a separately created state holds different generated
+            // secrets.
             Value::Sensitive(_) => Value::Sensitive(None),
             // The digest of a masked secret would differ from that of the same secret as a new value.
             value if value.is_secret() && value != self.masked(old, name, Strength::Configured) => {
@@ -253,7 +265,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// With it, where its masks are in doubt, the value with only the lighter ones.
+    /// The masked value after the change. If the masks may have hidden a real difference, also
+    /// returns the value masked only at `Strength::Configured`.
     fn new_value(
         &self,
         name: &str,
@@ -278,6 +291,8 @@ impl Gatherer<'_> {
         }
     }
 
+    /// The redacted but unmasked value, if masking replaced a folder or other noise in it and it
+    /// holds no secret.
     fn before_surroundings(
         &self,
         attribute: Listed<'_>,
@@ -312,7 +327,8 @@ fn is_old_element(element: &Listed<'_>) -> bool {
     matches!(element.after, After::Removed | After::Kept)
 }
 
-/// A set is printed in the order of its values, so neighbours that differ first in a generated part come in any order.
+/// Builds a list value. Terraform prints a set sorted by value, so neighbours that first differ in
+/// a generated part can come in any order. Each such run is sorted again after masking.
 fn list(mut items: Vec<Value>) -> Value {
     fn before_generated_part(item: &Value) -> Option<&str> {
         let mut pieces = item.text()?.pieces().peekable();

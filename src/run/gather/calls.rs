@@ -1,4 +1,8 @@
-//! API calls as a set of operation, parameters and final status.
+//! Turns a command's API calls into facts: one for each distinct operation and parameters, with its
+//! final status.
+//!
+//! The order of calls, retries and the number of polls vary between runs that did the same thing,
+//! so the facts leave them out. Calls to the state backend are left out too.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +18,8 @@ use crate::redact::Safe;
 use crate::run::Call;
 use crate::run::trace::Trace;
 
-/// About as many calls as are in flight at once.
+/// How many recent facts are searched for one of the same operation, whose parameter paths can be
+/// shared to save memory. This is about as many calls as run at once.
 const MOST_RECENT: usize = 16;
 
 pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<CallFact> {
@@ -22,7 +27,8 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
     if trace.calls.is_empty() {
         return Vec::new();
     }
-    // By type and not by instance, so that the facts depend little on how well a call could be attributed.
+    // Combine the influences by resource type and by provider, not by instance, so that the facts
+    // depend little on whether a call could be attributed.
     let mut influences: HashMap<&str, Influence> = HashMap::default();
     for id in (0..trace.vertices.len()).filter(|id| trace.block_of(*id) == *id) {
         if let Some(resource_type) = trace.resource_type(id) {
@@ -35,7 +41,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
 
     let mut distinct: IndexMap<(Safe, Parameters), CallFact, foldhash::fast::RandomState> =
         IndexMap::default();
-    // A request that is repeated to the byte need not be masked again.
+    // The index in `distinct` of each request seen, so that an identical one is not masked again.
     let mut places = HashMap::default();
     let mut requests = Requests::new(gatherer);
     for (index, call) in trace
@@ -60,7 +66,8 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             .or_else(of_owner)
             .unwrap_or(&call.source.provider);
         let influence = influences.get(pool).copied().unwrap_or_default();
-        // A provider signs in with credentials that are often made for the one run.
+        // A call that belongs to no resource may be the provider signing in, often with credentials
+        // made for this run. Treat it as holding a generated secret.
         let influence = Influence {
             is_derived: false,
             has_secret: influence.has_secret
@@ -81,7 +88,8 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             ),
             false => exchanges[index].masked_operation.clone(),
         };
-        // How often a provider asks, and with which signature, is no behaviour.
+        // How often a provider polls, and with which parameters, varies between runs. So a poll's
+        // fact is optional and has no parameters or status.
         let is_poll = providers::is_poll(&call.source.provider, &call.operation);
         let asked = (
             &call.request.text,
@@ -116,12 +124,14 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             place
         });
         let fact = &mut distinct[place];
-        // The last answer counts, so a retry that was cured leaves no trace.
+        // Keep the last status, so that an error followed by a successful retry makes no
+        // difference.
         fact.status = call
             .status
             .filter(|_| call.expects_response && !is_poll)
             .or(fact.status);
-        // Which of several instances makes a shared call first is a matter of scheduling.
+        // If several instances make the same call, scheduling decides which is first. Assign such a
+        // call to the provider.
         if fact.scope != scope(gatherer, call) {
             fact.scope = provider_scope(gatherer, call);
         }
@@ -158,14 +168,15 @@ fn provider_scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
     ))
 }
 
-/// Where only order links responses to requests, parallel calls of one operation may have swapped statuses.
+/// Drops the statuses that may belong to another call. Where responses were paired by guessing,
+/// parallel calls of one operation may have been given each other's status.
 fn forget_guessed_statuses(facts: &mut [CallFact], calls: &[Call]) {
     let mut statuses: HashMap<Safe, BTreeSet<Option<u16>>> = HashMap::default();
     let is_guessed = |fact: &CallFact| {
         fact.exchange
             .is_some_and(|call| calls[call].is_pairing_guessed)
     };
-    // With no operation names at all, any two calls can have swapped.
+    // A call named only by method and path can have been swapped with any other such call.
     let pool = |fact: &CallFact| {
         if fact.operation.contains(' ') {
             Safe::default()

@@ -1,4 +1,7 @@
-//! What masking has made of recent texts. Most of a large log's paths and values are the same few, over and over.
+//! Caches for the results of masking.
+//!
+//! A large log repeats the same few attribute paths and request fields many times, so each is
+//! masked once. Both caches have a size limit.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -12,13 +15,13 @@ use crate::model::{Path, Raw, Value};
 const MOST_KEPT: usize = 8192;
 const LONGEST_KEPT: usize = 128;
 
-/// The fields of requests that masking has left as they were. One that was changed is never kept,
-/// so each use of a rule is still counted.
+/// A cache of the request fields that masking left unchanged. A field that was changed is never
+/// cached, so that each use of a masking rule is still counted.
 #[derive(Default)]
 pub(super) struct Unchanged(HashMap<u64, (Raw, Arc<Value>)>);
 
 impl Unchanged {
-    /// What `mask` makes of the field.
+    /// The masked field, from the cache or else from calling `mask`.
     pub(super) fn get_or(
         &mut self,
         name: &str,
@@ -72,7 +75,8 @@ impl Shared {
 #[derive(Default)]
 pub(super) struct Paths {
     masked: IndexMap<Raw, Path, RandomState>,
-    /// Paths come again in the order in which they first came.
+    /// The index of the path expected next. Paths tend to repeat in the same order, so trying it
+    /// first saves hashing.
     next: usize,
 }
 

@@ -1,4 +1,8 @@
-//! Turns a trace into facts.
+//! Turns a command's trace into the `Facts` on which a comparison rests.
+//!
+//! A fact is something that the command did, masked so that two runs that did the same give equal
+//! facts. This file drives the gathering and adds the facts about the graph: which vertices exist
+//! and what they refer to. Each submodule adds other kinds.
 
 mod actions;
 mod attributes;
@@ -31,20 +35,20 @@ struct Gatherer<'a> {
     trace: &'a Trace,
     normalizer: &'a Normalizer,
     addresses: &'a [Address],
-    /// By block.
+    /// Which generated values can reach each block, indexed by the block's `VertexId`.
     influences: Vec<Influence>,
     has_edges: bool,
     /// The log does not say which values are sensitive, so any may be.
     hides_all_values: bool,
     /// The variables that the command line sets.
     arguments: Vec<VertexId>,
-    /// The plan that this command applies, if the log holds it.
+    /// The facts of the saved plan that this command applies, if the same log holds that plan.
     plan: Option<&'a Facts>,
-    /// Of two facts with one key, the first counts.
+    /// The facts gathered so far. If two have the same key, the first is kept.
     items: ItemsBuilder,
     /// Instances of a type share their paths, so each is masked and stored once.
     paths: RefCell<memo::Paths>,
-    /// The facts of recent attributes, by their index in the trace.
+    /// A cache of the facts of recent attributes, by their index in `Trace::attributes`.
     stored: foldhash::HashMap<(u32, attributes::Reading), Stored>,
 }
 
@@ -76,7 +80,8 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         paths: RefCell::default(),
         stored: Default::default(),
     };
-    // A test walks its configuration once for each run, and the walks would overwrite each other.
+    // Skip these facts for `terraform test`. It walks the configuration once for each run, and the
+    // facts of the runs would collide.
     for (id, vertex) in trace
         .vertices
         .values()
@@ -112,6 +117,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     }
 }
 
+/// A digest of the ids that resources such as `random_pet` had in the state before the command.
 fn state(trace: &Trace) -> Option<u64> {
     let generators = trace.leaves().filter(|(id, _, vertex)| {
         vertex.old_id.is_some()
@@ -147,6 +153,7 @@ impl Gatherer<'_> {
             .map_or(Walk::Apply, |span| span.walk)
     }
 
+    /// Adds the facts that a vertex exists or is declared, and which blocks it depends on.
     fn structure(&mut self, id: VertexId, vertex: &Vertex) {
         let present = |walk, line: LineNumber| Fact::new(Content::Present, walk, Some(line));
         let (layout, kind) = (&vertex.layout, vertex.layout.kind);
@@ -186,7 +193,8 @@ impl Gatherer<'_> {
             .find(|walk| *walk > Walk::Input)
             .unwrap_or(Walk::Plan);
         for &(target, line) in vertex.references.iter().filter(|_| has_dependencies(kind)) {
-            // A variable or a local that refers to nothing leads nowhere, unless to the command line.
+            // Leave out a reference to a variable or local that refers to nothing itself, unless
+            // the command line sets it.
             let is_dead_end = self.trace.kind(target).passes_on()
                 && self.trace.vertices[target].references.is_empty()
                 && !self.arguments.contains(&target);

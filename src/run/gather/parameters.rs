@@ -20,16 +20,17 @@ use crate::terraform::Printed;
 use crate::text::pattern;
 use crate::text::token::{is_opaque, tokens};
 
-/// What can reach the resource that makes a call.
+/// Which generated values can reach the resource that makes a call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Sender {
-    /// What reaches any resource of its type.
+    /// The generated values that reach any resource of its type.
     pub influence: Influence,
-    /// The resource itself refers to one such as a `random_password`.
+    /// The resource itself depends on a generated secret, such as a `random_password`.
     pub has_generated_secret: bool,
 }
 
-/// A masked value. Lists are sorted by these, so nothing is forgotten until after that.
+/// A masked value. Lists are sorted by these values, so `Field::comparable` drops the parts that
+/// vary only after sorting.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Field {
     value: Arc<Value>,
@@ -115,7 +116,8 @@ impl<'a> Requests<'a> {
             let path = gatherer.masked_path(&format!("{}.{name}", Marker::Withheld.name()));
             parameters.push((path, self.field("secret", text, sender).comparable(sender)));
         }
-        // The operation names the ids in its path without their origin, which is kept here.
+        // The fact's operation masks each id in the URL path without saying whose it is. This extra
+        // parameter keeps that, so that a call to another object shows as a difference.
         let target = gatherer
             .normalizer
             .normalize(&call.operation, Strength::Configured);
@@ -183,8 +185,9 @@ fn structure_value(
     if call.is_read() {
         return None;
     }
-    // Names, ids and tags come from a map or a set. So does any list with a generated value in
-    // it, for all that a log can tell: a set is sent in the order of its values' hashes.
+    // Lists of names, ids and tags come from a map or a set, so their order means nothing. Any list
+    // with a generated value may be a set too, and a set is sent in the order of its values'
+    // hashes.
     let is_from_set =
         || pattern!(r"(?i-u)(?:key|tag|name|id|arn|filter)s?(?:\.member)?$").is_match(name);
     let is_stable = |field: &Field| {
@@ -222,8 +225,9 @@ fn structure_value(
     Some(value)
 }
 
-/// Go visits a map in a random order. Its entries are sent as a key with a value, under many
-/// names (`ParameterKey`, `AttributeName`), or as the steps of a JSON patch.
+/// Whether these objects may be the entries of a map, which Go iterates in random order. Entries
+/// are sent as a key and a value under many names (`ParameterKey`, `AttributeName`), or as the
+/// steps of a JSON patch.
 fn may_be_map_entries(objects: &[&[(Raw, Field)]]) -> bool {
     let fields = objects.iter().copied().flatten();
     let names: HashSet<_> = fields.map(|(name, _)| name.as_str()).collect();
@@ -242,9 +246,9 @@ fn looks_generated(text: &str) -> bool {
     })
 }
 
-/// A document, such as Helm's values, in which a generated name stands somewhere. Forgetting all
-/// of it would hide a new image or a new limit, so only the words that a `random_*` resource
-/// could have made are masked: `wise-owl`, `x7k2` or `48151`.
+/// Masks the words that a `random_*` resource could have made, such as `wise-owl`, `x7k2` or
+/// `48151`, in a document such as Helm's values. The document holds a generated name somewhere, but
+/// ignoring all of it would hide a new image or a new limit.
 fn without_possible_names(document: &Safe) -> Safe {
     let word = pattern!(r"‹[^›]*›|[0-9A-Za-z]+(?:-[0-9A-Za-z]+)*(: |:\n)?");
     let is_possible = |word: &str| {
@@ -254,7 +258,7 @@ fn without_possible_names(document: &Safe) -> Safe {
     let mask = Safe::fixed(UNSEEN);
     let names = word
         .captures_iter(document)
-        // A key is the configuration's own.
+        // A word followed by a colon is a key, which comes from the configuration.
         .filter(|found| found.get(1).is_none())
         .filter_map(|found| found.get(0))
         .filter(|word| !word.as_str().starts_with('‹') && is_possible(word.as_str()));

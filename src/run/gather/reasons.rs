@@ -1,4 +1,8 @@
-//! The reasons that a log states for its changes, or that follow from its lines alone.
+//! Gathers the facts that say why a resource changes.
+//!
+//! Terraform states some reasons, such as `# forces replacement`. Others are inferred from this log
+//! alone: a resource that the refresh found gone, or a value that comes from a replaced resource or
+//! from a `-var` argument.
 
 use foldhash::HashMap;
 
@@ -73,7 +77,7 @@ impl Gatherer<'_> {
                 .any(|import| import.vertex == Some(id))
         };
         match action(vertex).filter(|_| vertex.layout.kind == VertexKind::Resource) {
-            // It was in the state, and the refresh found it gone.
+            // It has an old id but is to be created, so the refresh found that it was gone.
             Some(Action::Create) if vertex.old_id.is_some() && !is_imported() => {
                 self.reason(Some(id), ReasonKind::Drift, trace.address(id))
             }
@@ -96,7 +100,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// A value that held another instance's id, and is now unknown, shows where its change comes from without any edge.
+    /// Adds an `Upstream` reason if a value that held the id of a replaced or recreated instance
+    /// becomes unknown or is removed. This finds the cause even in a log with no references.
     fn flowing_ids(&mut self, id: VertexId, vertex: &Vertex, old_ids: &HashMap<&str, VertexId>) {
         let open = self
             .trace
@@ -108,7 +113,7 @@ impl Gatherer<'_> {
         let held = open
             .filter_map(|attribute| attribute.old_text())
             .flat_map(|old| tokens(old).chain([old]));
-        // Two objects can share an id, such as a name, and then neither flows from the other.
+        // Two objects can have the same id, such as a name. Then neither has it from the other.
         let is_own = |held: &&str| {
             self.trace
                 .old_id(vertex)
@@ -122,7 +127,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// The value of a `-var` is secret to later stages, so it is looked for here.
+    /// Adds an `Upstream` reason if the value of a `-var` argument newly appears in an attribute.
+    /// Later stages see that value only as a secret, so they cannot do this.
     fn flowing_arguments(&mut self, id: VertexId, vertex: &Vertex, arguments: &[&Remark]) {
         let is_new_in = |value: &str, attribute: Listed<'_>| {
             let holds = |text: &str| stands_whole_in(value, text);

@@ -1,4 +1,7 @@
-//! The facts that a single line states.
+//! Turns each `Remark`, a fact that a single line states, into a masked fact.
+//!
+//! Remarks include command-line arguments, settings, imports, state edits, provisioner commands and
+//! output that no reader recognised.
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
@@ -67,7 +70,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Each instance's commands in their order. One that Terraform does not print is a hidden value.
+    /// Adds each instance's provisioner commands, numbered in order. A command that Terraform does
+    /// not print becomes a sensitive value.
     pub(super) fn provisioners(&mut self) {
         let trace = self.trace;
         let mut by_vertex: IndexMap<VertexId, Vec<&Remark>> = IndexMap::new();
@@ -77,14 +81,16 @@ impl Gatherer<'_> {
         {
             let Some(id) = remark.vertex else { continue };
             let own = by_vertex.entry(id).or_default();
-            // `Provisioning with 'local-exec'...` has no command, and the line after it may.
+            // `Provisioning with 'local-exec'...` gives no command. If a line with the command
+            // follows, it replaces that entry.
             if !remark.value.is_empty() {
                 own.pop_if(|last| last.value.is_empty() && last.name == remark.name);
             }
             own.push(remark);
         }
         for (id, remarks) in by_vertex {
-            // The masks for digests and keys cover what a key's resource adds to a command.
+            // A generated key is recognised and masked by its shape. Only a hidden value that can
+            // look like any word makes the command uncertain.
             let influence = self.influences[trace.block_of(id)];
             let influence = Influence {
                 is_hidden: influence.is_hidden && influence.has_plain_hidden,
@@ -114,12 +120,14 @@ impl Gatherer<'_> {
         }
     }
 
-    /// A line is a fact by its words without their noise. JSON is one by its key, with its content hidden.
+    /// Adds a fact for each piece of output that no reader recognised. A line of text is named by
+    /// its masked words. JSON is named by its key, and its content is treated as a secret.
     pub(super) fn unrecognised(&mut self) {
         let trace = self.trace;
         for aspect in [Aspect::Unrecognised, Aspect::UnrecognisedOutput] {
             for remark in trace.remarks(aspect) {
-                // A piece of a torn record can look like anything but a comment of a plan.
+                // If records are split across lines, an unknown line may be a piece of one. Then
+                // trust only a plan's comments, which start with `# `.
                 if trace.is_test() || trace.has_torn_lines() && !remark.value.starts_with("# ") {
                     continue;
                 }

@@ -1,4 +1,7 @@
-//! Attributes, outputs and data source results, without what was generated in them.
+//! Gathers the facts about values: resource attributes, outputs and the ids of data sources.
+//!
+//! Generated values such as ids differ between runs that did the same thing. A vertex's `Influence`
+//! says which of them can reach it, and so how strongly its values are masked.
 
 use super::attributes::PathFact;
 use super::{Gatherer, Influence};
@@ -61,7 +64,9 @@ impl Gatherer<'_> {
             .new_id(vertex)
             .filter(|_| vertex.layout.kind == VertexKind::Data)
         {
-            // Many data sources use a checksum of their arguments, the time or the account as their id.
+            // Many data sources use a checksum of their arguments, the time or the account number
+            // as their id. So an id that is a number, or that may depend on a resource, is
+            // uncertain.
             let is_telling = !is_number(result) && !influence.is_derived;
             let value = if is_telling {
                 Printed::String(result.into())
@@ -92,7 +97,8 @@ impl Gatherer<'_> {
     fn output(&mut self, id: VertexId, vertex: &Vertex, influence: Influence) {
         let trace = self.trace;
         let listed = |source| trace.listed_by(vertex, source);
-        // A destroy only repeats the old values, and nothing in its log says which of them were generated.
+        // Skip the planned outputs of a destroy. It only repeats the old values, and its log does
+        // not show which of them were generated.
         let is_destroy = self.is_destroy();
         let planned = listed(ValueSource::Plan).filter(|_| !is_destroy);
         let planned = self.attribute_facts(
@@ -117,7 +123,8 @@ impl Gatherer<'_> {
             .collect();
         self.add_all(id, planned);
 
-        // With no edges in the log, any output may be built from generated values.
+        // If the log shows no references, assume that any output may be built from generated
+        // values.
         let is_derived = influence.is_derived || !self.has_edges;
         let influence = Influence {
             is_derived,
@@ -147,7 +154,8 @@ impl Gatherer<'_> {
             _ => Strength::Derived,
         };
         let masked = self.masked(value, name, strength);
-        // Nothing can be masked inside a digest, so one that may cover a generated value is dropped.
+        // A secret is compared by its digest, in which nothing can be masked. Drop the digest if
+        // the secret may contain a generated value.
         if masked.is_sensitive() && influence.is_derived {
             return Value::Sensitive(None);
         }
@@ -167,7 +175,8 @@ impl Gatherer<'_> {
             return value.map(&|raw| self.normalizer.secret(raw, strength));
         }
         let masked = value.map(&|raw| self.normalizer.value(name, raw, strength));
-        // In a tail, an id may have been announced before the log begins.
+        // If the start of the log is missing, an id-like token may be a generated id that was
+        // printed in the missing part.
         let is_doubtful = self.trace.is_tail()
             && masked
                 .text()
@@ -180,7 +189,11 @@ impl Gatherer<'_> {
     }
 }
 
-/// What the plan did not know is generated, unless a generated part of it explains that and leaves the rest.
+/// Marks as `Uncertain` the final outputs that were `(known after apply)` in the plan, since they
+/// may differ in every run.
+///
+/// Fields that hold a recognised generated value, or a secret, are kept. If the unknown part has no
+/// recognised generated value, its other fields collapse into one fact at that part's path.
 fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) {
     let is_generated = |fact: &Fact| fact.view().value().is_some_and(Value::is_generated);
     let is_unexplained =
@@ -211,7 +224,7 @@ fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) 
     }
 }
 
-/// Too small to be a generated value.
+/// Whether a value is too simple to be generated: empty, a boolean or a short number.
 pub(super) fn is_plain(text: &str) -> bool {
     matches!(text, "" | "true" | "false") || is_number(text) && text.len() <= 5
 }

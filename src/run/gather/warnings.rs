@@ -1,4 +1,8 @@
-//! Warnings to the user, and those about providers that Terraform only logs.
+//! Gathers the facts that come from warnings.
+//!
+//! These are the `Warning:` diagnostics printed to the user, failed `check` blocks, the warnings
+//! that providers log, and the WARN records in which Terraform tolerates an unexpected value from a
+//! provider.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,15 +21,20 @@ use crate::text::{head, on_one_line};
 const MAX_MESSAGES: usize = 100;
 
 impl Gatherer<'_> {
+    /// Adds facts from the WARN records in which Terraform says that a provider returned an
+    /// unexpected value for this vertex, and carries on.
     pub(super) fn tolerated(&mut self, id: VertexId, vertex: &Vertex) {
         let (trace, normalizer) = (self.trace, self.normalizer);
-        // A refresh-only run has no actions that would show its drift.
+        // In a refresh-only run without terminal output, these warnings are the only record of
+        // changes made outside Terraform.
         let drift = if trace.has(Mark::RefreshOnly) && !trace.has_ui() {
             Aspect::Outside
         } else {
             Aspect::Drift
         };
-        // An update changes what the server computes, such as a revision, although the plan held on to it.
+        // An update also changes values that the server computes, such as a revision, although the
+        // plan kept them. So in an apply, count an attribute only if the resource was created or
+        // the plan asked for the value.
         let is_created = vertex
             .applied
             .iter()
@@ -77,7 +86,8 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Every failed check has the same summary, and Terraform shows them all.
+    /// Adds one fact for each failed `check` block, with its messages. They need facts of their own
+    /// because all have the same summary, `Check block assertion failed`.
     pub(super) fn failed_checks(&mut self) {
         let mut checks: BTreeMap<_, (_, BTreeSet<_>)> = BTreeMap::new();
         for warning in self
@@ -122,8 +132,9 @@ impl Gatherer<'_> {
         }
     }
 
-    /// What the warnings with each summary say. Where Terraform shows one of several and only
-    /// counts the rest, or prints no detail, that is uncertain.
+    /// Adds one fact for each warning summary, with the details of those warnings. It is
+    /// `Uncertain` if Terraform prints one of several and only counts the rest, or prints no
+    /// detail.
     pub(super) fn warning_details(&mut self) {
         let mut by_summary: BTreeMap<&str, (LineNumber, Option<BTreeSet<Value>>)> = BTreeMap::new();
         for warning in &self.trace.problems {
@@ -164,7 +175,7 @@ impl Gatherer<'_> {
         }
     }
 
-    /// Which warnings there are, by their summary.
+    /// Adds one fact for each distinct warning summary.
     pub(super) fn warnings(&mut self) {
         let trace = self.trace;
         let warnings = trace.problems.iter().filter(|it| {
@@ -198,7 +209,8 @@ impl Gatherer<'_> {
             let about = vertex
                 .or_else(of_type)
                 .map(|vertex| self.addresses[vertex].block().clone());
-            // Warnings are printed at the end, whichever walk raised them.
+            // Warnings are printed at the end, whichever walk raised them. Prefer the walk in which
+            // the provider first logged this one.
             let walk = first_logged
                 .get(problem.summary.as_str())
                 .copied()

@@ -20,7 +20,8 @@ pub(super) type HiddenNames = BTreeSet<String>;
 
 pub(super) struct Hidden<'a> {
     caution: Caution,
-    /// By resource type, and again by provider: those with a value that a plan leaves out.
+    /// The resource types and providers for which a plan hides a value, with the names of the
+    /// hidden attributes where those are known.
     hiding: HashMap<&'a str, HiddenNames>,
     /// The resource types and providers that have an instance with no plan at all.
     unplanned: HashSet<&'a str>,
@@ -54,7 +55,8 @@ impl<'a> Hidden<'a> {
         hidden
     }
 
-    /// `+ bindpass = (sensitive value)`, or `(write-only attribute)`, which is read as uncertain.
+    /// Notes the attributes that a plan hides, as in `+ bindpass = (sensitive value)`. A
+    /// `(write-only attribute)` counts too; it is parsed as `Uncertain`.
     fn add_sensitive_attributes(&mut self, trace: &'a Trace) {
         let is_sensitive = |before: Option<&Printed>, after: &After| {
             let is_hidden = |value: &Printed| value.is_sensitive() || *value == Printed::Uncertain;
@@ -106,8 +108,9 @@ impl<'a> Hidden<'a> {
         }
     }
 
-    /// `# (5 unchanged attributes hidden)`. Any of those may be sensitive, and a provider sends
-    /// them again when it updates or replaces the object.
+    /// Notes the updated and replaced resources, whose plans say
+    /// `# (5 unchanged attributes hidden)`. Any of those attributes may be sensitive, and the
+    /// provider sends them again.
     fn add_unchanged_attributes(&mut self, trace: &'a Trace) {
         for (id, address, vertex) in trace.leaves() {
             let keeps_attributes = vertex
@@ -118,7 +121,8 @@ impl<'a> Hidden<'a> {
                 && let Some(resource_type) = trace.resource_type(id)
             {
                 self.add(resource_type, None);
-                // A report keeps the old value of such a copy, by which one change is told from another.
+                // Only `scrub` hides these copies. A report keeps their old values, which it needs
+                // to distinguish one change from another.
                 if self.caution == Caution::UnlessPlansShow {
                     self.add_copies(address, resource_type, |source| {
                         let mut listed = trace.listed(vertex);
@@ -176,7 +180,8 @@ impl<'a> Hidden<'a> {
         self.hiding.is_empty() && self.caution == Caution::WherePlansHide
     }
 
-    /// A dump of the state does not say which resource it is of.
+    /// Whether the values in state dumps are presumed secret. It is all or none, because a dump
+    /// does not name its resource.
     pub(super) fn covers_state_dumps(&self) -> bool {
         self.has_sensitive_value || self.caution == Caution::UnlessPlansShow
     }
@@ -197,7 +202,8 @@ impl<'a> Hidden<'a> {
                 .is_some_and(|copies| copies.contains(top_attribute(path)))
     }
 
-    /// `None` if no sensitive value can be in the call.
+    /// The names of the hidden attributes that apply to a call, or `None` if no sensitive value can
+    /// be in it.
     pub(super) fn in_call(&self, trace: &Trace, call: &Call) -> Option<&HiddenNames> {
         if call.source.provider == BACKEND {
             return None;
@@ -214,7 +220,7 @@ impl<'a> Hidden<'a> {
         self.in_provider("", Some(trace.resource_type(id)?))
     }
 
-    /// The same, for a line of a provider's, which may name a resource type.
+    /// Like `in_call`, for a provider's log line, which may name a resource type.
     pub(super) fn in_provider(
         &self,
         provider: &str,

@@ -1,7 +1,8 @@
-//! Tells ids, statuses and structure from free text, which is all that can be a secret.
+//! Classifies a value as an id, a status, structure or free text. Free text is what may be a
+//! secret.
 //!
-//! A name alone never decides: the value has to look the part too. `"state": "ACTIVE"` is a
-//! status, and `"state": "x9Kq-2mZp-77aa"` is not.
+//! A field's name never decides alone: the value must have a matching shape too.
+//! `"state": "ACTIVE"` is a status, and `"state": "x9Kq-2mZp-77aa"` is not.
 
 use super::leaves::Leaf;
 use crate::text::token::{is_opaque, tokens};
@@ -11,7 +12,8 @@ use crate::text::{is_number, pattern};
 pub(super) enum Kind {
     /// An ARN or another path that names an object, whoever wrote it.
     Reference,
-    /// A value in a field that is named like an id. It is one if the server chose it.
+    /// A value in a field that is named like an id. It is treated as one only if the server chose
+    /// it.
     Id,
     /// A status, a type, a version, a time or a quantity.
     Structure,

@@ -19,10 +19,10 @@ pub(super) struct Leaf<'a> {
     pub text: &'a str,
     /// The field that holds it. In `{"Key": "team", "Value": "x"}` that is `Value`.
     pub name: &'a str,
-    /// The field around that one, or in such a pair its key.
+    /// The field that encloses `name`. In a key and value pair it is the key: `team` above.
     pub parent: &'a str,
     pub role: Role,
-    /// How many strings were opened to reach it.
+    /// How many embedded documents were decoded to reach it.
     pub embedding: usize,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct Leaf<'a> {
 pub(super) enum Role {
     #[default]
     Value,
-    /// The name of a field, or what else only says where a value is.
+    /// The name of a field, or other text that only locates a value, such as a host or URL path.
     Key,
     /// A string whose parts are given as leaves of their own.
     Document,
@@ -53,7 +53,8 @@ pub(super) fn in_text(name: &str, text: &str, take: &mut Take<'_>) {
     );
 }
 
-/// `place` is where the tree stands. Its text is not used.
+/// Passes each leaf of `tree` to `take`. `place` gives the name, parent and embedding of the tree's
+/// position; its `text` is not used.
 fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut Take<'_>) {
     match tree {
         Tree::Null | Tree::Bool(_) => {}
@@ -161,7 +162,7 @@ fn open(leaf: Leaf<'_>, take: &mut Take<'_>) {
     }
 }
 
-/// A line of YAML, of a script or of a settings file.
+/// Splits a line of YAML, a script or a settings file into its name and value, if it has both.
 fn in_line(line: &str, place: Leaf<'_>, take: &mut Take<'_>) {
     let line = line.trim().trim_start_matches("- ");
     let assignment =

@@ -64,7 +64,8 @@ pub(super) fn presume(
             in_go_strings(dump, hidden.all_names(), &mut suspects);
         }
     }
-    // No report shows these lines, and they are about every resource.
+    // Only `scrub` needs the values traced by the plugin framework. No report shows those lines,
+    // and they cover every resource.
     if caution == Caution::UnlessPlansShow {
         for value in &sightings.traced_values {
             in_go_strings(value, hidden.all_names(), &mut suspects);
@@ -221,7 +222,8 @@ fn in_go_strings(dump: &str, names: &HiddenNames, suspects: &mut Suspects) {
     }
 }
 
-/// A provider's computed copy of an attribute loses the mark, so a plan prints it in clear:
+/// Adds the values of attributes into which a provider copies a sensitive one. The copy is not
+/// marked as sensitive, so a plan prints it in clear:
 ///
 /// ```text
 /// + tags     = { + "note" = (sensitive value) }
@@ -284,7 +286,7 @@ fn clear_public(trace: &Trace, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     }
 }
 
-/// Clears a vertex's address, its ids, and those of its attributes that count.
+/// Clears a vertex's address, its ids, and the attributes for which `counts` is true.
 fn clear_vertex(
     trace: &Trace,
     id: VertexId,
@@ -299,7 +301,8 @@ fn clear_vertex(
     for listed in trace.listed(vertex).filter(counts) {
         suspects.clear_attribute(listed.path.as_str());
         for text in listed.old_text().into_iter().chain(listed.new_text()) {
-            // A password that a provider forgot to mark is printed, and is a secret all the same.
+            // A password that the provider did not mark as sensitive is printed, but is still a
+            // secret.
             if is_secret_field(listed.path.as_str(), text) {
                 continue;
             }

@@ -24,8 +24,8 @@ pub(super) fn in_suppressed_errors(trace: &Trace, suspects: &mut Suspects) {
         let message = on_one_line(&format!("{} {}", problem.summary, problem.detail));
         let quoted = pattern!(r"Error running command '(.*?)': (?:exit status|signal|exec|fork)");
         let command = quoted.captures(&message).and_then(|found| found.get(1));
-        // Any argument may be the sensitive one. What the command printed is the error's message,
-        // so there only a word that looks like a credential goes.
+        // Any argument may be the sensitive one, so all are suspects. The command's output explains
+        // the error, so there only words that look like credentials are.
         let arguments = command.into_iter().flat_map(|it| arguments(it.as_str()));
         let printed = words(&message).filter(|word| kinds::is_distinctive(word));
         for word in arguments.chain(printed) {

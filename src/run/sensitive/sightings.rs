@@ -43,7 +43,7 @@ pub(in crate::run) struct Sightings {
 }
 
 impl Sightings {
-    /// Searches a run of whole lines at once, which is many times quicker than line by line.
+    /// Searches a block of whole lines at once, which is many times quicker than line by line.
     pub(in crate::run) fn block(&mut self, first: LineNumber, block: &str) {
         for start in memmem::find_iter(block.as_bytes(), STATE_DUMP) {
             let dump = crate::text::first_line(&block[start + STATE_DUMP.len()..]);
@@ -75,7 +75,7 @@ impl Sightings {
         }
     }
 
-    /// Takes a line without the prefix that a CI system gave it.
+    /// Collects the lines of a JSON document. `text` must already be without its CI prefix.
     pub(in crate::run) fn line(&mut self, text: &str) {
         let is_own_message = || text.starts_with("{\"@");
         if text.starts_with('{') && !is_own_message() && (self.depth == 0 || text.len() > 1) {
@@ -97,7 +97,8 @@ impl Sightings {
         }
     }
 
-    /// A document that was cut off is read as far as it goes.
+    /// Finds the sensitive values in the collected document. One that was cut off is read as far as
+    /// it goes.
     pub(in crate::run) fn end_document(&mut self) {
         if self.document.contains("sensitive")
             && let Ok(document) = body::parse(&self.document)

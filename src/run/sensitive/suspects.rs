@@ -12,7 +12,8 @@ use super::vocabulary;
 use crate::redact::{Reach, SCRUBBED, SHORTEST_LEARNED, Secrets};
 use crate::text::token::{is_id_like, is_opaque, tokens};
 
-/// A shorter value, such as `1` or `on`, is the whole value of too many other fields.
+/// Shorter values, such as `1` or `on`, are never suspects, because too many other fields have
+/// them.
 const SHORTEST_HIDDEN: usize = 3;
 
 const NAME_SEPARATORS: [char; 4] = ['.', '[', ']', ':'];
@@ -36,7 +37,7 @@ struct Suspect {
 #[derive(Default)]
 pub(super) struct Suspects {
     values: HashMap<String, Suspect>,
-    /// The words of those values, with what the log has shown of each.
+    /// The words of those values, each with whether the log has shown it to be public.
     words: HashMap<String, Word>,
     /// The ids and keys that the bodies themselves hold. They clear suspects once all are known.
     ids: HashSet<String>,
@@ -113,7 +114,7 @@ impl Suspects {
         }
     }
 
-    /// Adds a value that is free text whatever it looks like.
+    /// Adds a suspect without classifying it first. Words of Terraform's own messages are left out.
     pub(super) fn add_value(&mut self, text: &str, reach: Reach, is_named_as_hidden: bool) {
         if let Some(suspect) = self.values.get_mut(text) {
             suspect.reach = suspect.reach.max(reach);
@@ -129,13 +130,13 @@ impl Suspects {
         }
     }
 
-    /// Terraform prints this value.
+    /// Clears a value that Terraform itself prints.
     pub(super) fn clear(&mut self, text: &str) {
         self.values.remove(text.trim());
         self.note_words(text, Word::Public);
     }
 
-    /// Terraform prints this address, path or host name, and so each name in it.
+    /// Clears a public address, path or host name, and each name in it.
     pub(super) fn clear_name(&mut self, text: &str) {
         self.clear(text);
         self.remove_all(text.split('"').chain(text.split(NAME_SEPARATORS)));
@@ -156,7 +157,8 @@ impl Suspects {
         self.note_words(keys, Word::Identifying);
     }
 
-    /// A plan prints this attribute. A request may name it as a value: `AttributeName=DisplayName`.
+    /// Clears the name of an attribute that a plan prints. A request may use that name as a value,
+    /// as in `AttributeName=DisplayName`.
     pub(super) fn clear_attribute(&mut self, path: &str) {
         if self.cleared_attributes.contains(path) {
             return;
@@ -171,8 +173,8 @@ impl Suspects {
             .remove(&path.split('_').map(capitalized).collect::<String>());
     }
 
-    /// An id can be made of others, and of names. The id of an `http` data source is its URL,
-    /// whose query does not say which object is meant.
+    /// Clears an id and its parts, which can be other ids or names. A query string is not cleared:
+    /// the id of an `http` data source is its URL, and the query does not identify the object.
     pub(super) fn clear_id(&mut self, id: &str) {
         let id = id.split('?').next().unwrap_or(id);
         self.values.remove(id);
@@ -194,9 +196,10 @@ impl Suspects {
         }
     }
 
-    /// Adds the suspects that nothing has cleared.
+    /// Adds the suspects that nothing has cleared to `secrets`, as presumed secrets.
     pub(super) fn add_to(mut self, secrets: &mut Secrets) {
-        // What stands under a sensitive attribute's own name is cleared only by Terraform's output.
+        // A value in a field named like a sensitive attribute can be cleared only by Terraform's
+        // output, so set those aside before the bodies' own ids and keys clear the rest.
         let named: Vec<_> = self
             .values
             .extract_if(|_, suspect| suspect.is_named_as_hidden)
@@ -208,10 +211,12 @@ impl Suspects {
             self.clear(&text);
         }
         let seen = |word: &str| self.words.get(word).copied().unwrap_or_default();
-        // A name that is put together from public ones, such as `logs-<id>`, tells nothing new.
+        // A value made only of public words, such as `logs-<id>`, reveals nothing and is not a
+        // secret.
         let is_new = |word: &str| match seen(word) {
             Word::Unseen => true,
-            // What looks made up is public only as an id.
+            // A long word that is not plain counts as public only if it is part of an id or
+            // address.
             Word::Public => word.len() >= SHORTEST_LEARNED && !kinds::is_plain(word),
             Word::Identifying => false,
         };
