@@ -1,4 +1,8 @@
-//! Pairs each command with its like in the other log.
+//! Decides which command of the good run is compared with which command of the bad run.
+//!
+//! A log can hold many commands (`init`, `plan`, `apply`), for many Terragrunt units. Commands are
+//! paired by unit and name, in order. The resulting `Alignment` also lists those left without a
+//! partner.
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -9,11 +13,12 @@ use crate::redact::Safe;
 pub(super) struct Alignment<'a> {
     /// In the order of the bad log.
     pub pairs: Vec<Pair<&'a Command>>,
-    /// Commands that succeeded and have no like on the other side.
+    /// Commands without a partner in the other run, apart from those in `lacking`. A failed command
+    /// is given a partner whenever there is one to give (see `stand_in`).
     pub unpaired: Pair<Vec<&'a Command>>,
-    /// The units that each side lacks altogether.
+    /// For each side, its commands in units that the other side does not have at all.
     lacking: Pair<Vec<&'a Command>>,
-    /// The logs name the same units, so a command is compared only within its own.
+    /// Whether the logs have a unit name in common. If so, commands are paired within their unit.
     by_unit: bool,
 }
 
@@ -40,7 +45,7 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
             .map(|command| command.unit.as_deref())
             .collect::<IndexSet<_>>()
     });
-    // Labels that the logs do not share are step or job names, not units.
+    // If the logs share no label, the labels are probably CI step or job names and not units.
     let by_unit = units
         .good
         .iter()
@@ -74,7 +79,8 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
         let has_several_plans =
             |plans: &[&Command]| plans.len() > 1 && plans.iter().all(|plan| plan.is_plan_json());
         if has_several_plans(&good) || has_several_plans(&bad) {
-            // Before format 3 a snapshot held only the first plan of a file.
+            // Before format 3, a snapshot held only the first plan of a file. The bad run's other
+            // plans are then not known to be new.
             let holds_first_only = good.iter().any(|plan| plan.capture.is_before_format_3);
             let (pairs, left_over) = pair_by_content(Pair { good, bad });
             alignment.pairs.extend(pairs);
@@ -88,7 +94,9 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
             }
             continue;
         }
-        // A run that failed stops early, so it lines up from the start. Otherwise a file has grown, and its end is current.
+        // If the shorter side has several commands and ends in a failure, it stopped early, so pair
+        // from the start. Otherwise the longer log was probably appended to (`TF_LOG_PATH`
+        // appends), so pair its latest commands.
         let shorter = if good.len() < bad.len() { &good } else { &bad };
         let from_start =
             shorter.len() > 1 && shorter.last().is_some_and(|last| !last.has_succeeded());
@@ -157,7 +165,10 @@ pub(super) fn align<'a>(runs: Pair<&'a Run>) -> Alignment<'a> {
     alignment
 }
 
-/// What to compare a command with when its like is taken or missing. A failure always gets something, so that it is never hidden.
+/// Finds a partner among `others` for a command that the first pass left over.
+///
+/// A failed command falls back on any command of its unit, so that its failure is reported. A
+/// successful one gets a partner only if it is a plan that the other run made as part of `apply`.
 fn stand_in<'a>(command: &Command, others: &[&'a Command], by_unit: bool) -> Option<&'a Command> {
     let others = others
         .iter()
@@ -166,7 +177,7 @@ fn stand_in<'a>(command: &Command, others: &[&'a Command], by_unit: bool) -> Opt
     let like = others.clone().rfind(|other| other.name == command.name);
     let plans = |command: &Command| command.walks.contains(&Walk::Plan);
     let only_plans = plans(command) && command.walks.iter().all(|walk| *walk <= Walk::Plan);
-    // One side saved a plan and applied it, and the other did both in one command.
+    // One run saved a plan and applied it, and the other planned and applied in one command.
     let planner = others.clone().rfind(|other| {
         only_plans && like.is_none() && plans(other) && other.walks.contains(&Walk::Apply)
     });
@@ -177,7 +188,7 @@ fn stand_in<'a>(command: &Command, others: &[&'a Command], by_unit: bool) -> Opt
     }
 }
 
-/// The like of a command in a further good run.
+/// The command in an additional good run that has the same name and unit, and the nearest number.
 pub(super) fn counterpart<'a>(command: &Command, run: &'a Run) -> Option<&'a Command> {
     let like = run
         .commands
@@ -201,7 +212,11 @@ impl<'a> Alignment<'a> {
         commands.filter(move |other| !self.by_unit || other.unit == command.unit)
     }
 
-    /// The good run's commands that can excuse an action of `bad`: its like, or else any of its unit.
+    /// The good run's commands in which an action of `bad` may already appear, so that it is not
+    /// new.
+    ///
+    /// These are its partners that plan or apply. If there are none, a plan or apply in a unit that
+    /// both runs have falls back on all the good commands of that unit.
     pub(super) fn baselines(&self, bad: &Command, good: &'a Run) -> Vec<&'a Command> {
         let start = self
             .pairs
@@ -219,7 +234,8 @@ impl<'a> Alignment<'a> {
         self.of_same_unit(bad, good).collect()
     }
 
-    /// Each unit that only one side has, with its last command. A plan's JSON goes by its number.
+    /// Each unit that only `side` has, with its last command. A plan's JSON names no unit, so it is
+    /// named by its command number, as in `@2`.
     pub(super) fn units_only_in(&self, side: Side) -> impl Iterator<Item = (Safe, &'a Command)> {
         let name = |command: &Command| match &command.unit {
             Some(unit) => unit.clone(),
@@ -230,7 +246,8 @@ impl<'a> Alignment<'a> {
         units.into_iter()
     }
 
-    /// A unit that ran on one side only was held back by a failure, or else it is a change.
+    /// One finding for each unit that only one run has. With `has_failure`, the unit is taken to
+    /// have been held back by that failure, and is a consequence. Otherwise it is a change.
     pub(super) fn missing_units(&self, has_failure: bool) -> Vec<Finding> {
         let role = if has_failure {
             Role::Consequence

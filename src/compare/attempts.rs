@@ -1,17 +1,21 @@
-//! API calls with their retries folded.
+//! Groups a command's HTTP exchanges into API calls, so that a request and its retries count as
+//! one.
+//!
+//! A request is a retry if the same caller's previous request had the same title, and got an error
+//! status or no response.
 
 use foldhash::HashMap;
 
 use crate::model::{Attempts, Command};
 
-/// In the order of their first attempts.
+/// The command's API calls, in the order of their first attempts.
 pub(crate) fn attempts(command: &Command) -> Vec<Attempts<'_>> {
     let (mut calls, mut latest) = (Vec::<Attempts<'_>>::new(), HashMap::default());
     for exchange in command.exchanges.iter() {
         let caller = (&exchange.provider_call, &exchange.owner);
         let is_retry = |index: &usize| {
             let before = calls[*index].last;
-            // Asking again for what was not found is polling.
+            // Repeating a request after a 404 is polling, not retrying.
             let has_failed = before.answer.is_failure() && before.answer.status() != Some(404);
             has_failed && before.title == exchange.title && caller != (&None, &None)
         };

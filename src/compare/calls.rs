@@ -1,4 +1,8 @@
-//! Compares API calls as sets, and says which parameter changed.
+//! Compares the API calls that providers made in two commands.
+//!
+//! Calls run in parallel, so they are compared as sets. A call with no equal in the other run is
+//! paired with the most similar leftover call there, so that a finding can name the parameter or
+//! status that changed.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -14,15 +18,17 @@ use crate::model::{
     Precision, Scope, Text, Value, ValueChange,
 };
 
-/// A call with no exact twin is tried against this many others, so that "everything differs" stays linear.
+/// How many calls `Index::candidates` takes from each of its lists. The cap keeps the work linear
+/// when every call differs.
 const MOST_TRIED: usize = 64;
 
-/// A call that has no equal on the other side, and the call there that it most resembles.
+/// A call that has no equal in the other run, and the most similar call there, if any.
 pub(super) struct Mismatch {
     pub indexes: Pair<Option<usize>>,
     pub parameters: Vec<Path>,
 }
 
+/// The calls that differ between the commands. HTTP statuses are compared only with `minds_status`.
 pub(super) fn mismatches(pair: Pair<&Command>, minds_status: bool) -> Vec<Mismatch> {
     let comparable = comparable_calls(pair);
     let calls = comparable.as_ref().map(|calls| &**calls);
@@ -76,7 +82,8 @@ pub(super) fn mismatches(pair: Pair<&Command>, minds_status: bool) -> Vec<Mismat
     mismatches
 }
 
-/// Snapshots of formats 1 and 2 left out a request's nulls and empty lists and objects, so beside one they do not count.
+/// The calls of both commands. Snapshots of formats 1 and 2 did not store a request's nulls, empty
+/// lists and empty objects, so these are dropped from both sides if either is such a snapshot.
 fn comparable_calls(pair: Pair<&Command>) -> Pair<Cow<'_, [CallFact]>> {
     let calls = pair.map(|command| command.facts.calls.as_slice());
     if !pair.good.capture.is_before_format_3 && !pair.bad.capture.is_before_format_3 {
@@ -100,7 +107,8 @@ fn comparable_calls(pair: Pair<&Command>) -> Pair<Cow<'_, [CallFact]>> {
 struct Index<'a> {
     calls: &'a [CallFact],
     indexes: Vec<usize>,
-    /// These two are built only for a call with no exact twin, which is rare.
+    /// This map and `by_place` are built on first use. Only a call without an exact match needs
+    /// them, which is rare.
     by_shape: OnceCell<HashMap<u64, Vec<usize>>>,
     by_place: OnceCell<Places<'a>>,
 }
@@ -145,6 +153,8 @@ impl<'a> Index<'a> {
         })
     }
 
+    /// The indexes of calls that may match `call`, best first: same operation and scope, then same
+    /// `shape`, then same operation. An index can appear more than once.
     fn candidates(&self, call: &'a CallFact) -> impl Iterator<Item = usize> {
         let alike = std::iter::once_with(move || self.by_shape().get(&shape(call)));
         let in_scope = self
@@ -173,6 +183,7 @@ impl<'a> Index<'a> {
         })
     }
 
+    /// The indexes of the calls in `others` that are not optional and have no equal in this index.
     fn unmatched(
         &self,
         others: &'a [CallFact],
@@ -203,7 +214,8 @@ impl<'a> Index<'a> {
     }
 }
 
-/// Equal for calls that differ at most in where their generated values came from.
+/// A hash that is equal for calls which differ only in optional parameters, or in where their
+/// generated values came from.
 fn shape(call: &CallFact) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     call.operation.hash(&mut hasher);
@@ -221,7 +233,8 @@ fn shape(call: &CallFact) -> u64 {
     hasher.finish()
 }
 
-/// Whether a parameter says nothing by being absent, since not every log or snapshot has it.
+/// Whether a parameter may be absent without that being a difference, because not every log or
+/// snapshot records it.
 fn is_optional(parameter: &Path) -> bool {
     matches!(
         parameter.marker(),
@@ -229,7 +242,7 @@ fn is_optional(parameter: &Path) -> bool {
     ) || parameter.is_withheld()
 }
 
-/// The paths in order.
+/// The paths of the parameters that differ between two calls, in sorted order.
 fn differing<'a>(
     good: &'a CallFact,
     bad: &'a CallFact,
@@ -268,7 +281,8 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         return Vec::new();
     }
     let mut findings = Vec::new();
-    // Beside a failure a status alone is no finding, and it may be all that differs in thousands of calls.
+    // When a command failed, a different status alone is not reported. It may be all that differs
+    // in thousands of calls, so check first whether anything else does.
     let has_failure = !pair.good.has_succeeded() || !pair.bad.has_succeeded();
     if has_failure && mismatches(pair, false).is_empty() {
         return findings;
@@ -325,7 +339,8 @@ fn changes(
         });
         return only.into_iter().collect();
     };
-    // In a partial log two calls of one operation are the same call only if both are known to be one instance's.
+    // If a log may lack calls, two calls of one operation may be unrelated. Compare them only if
+    // both belong to the same instance and phase.
     let is_one_call = good.scope == bad.scope
         && bad.scope.instance().is_some()
         && good.walk.phase() == bad.walk.phase();
@@ -351,7 +366,7 @@ fn changes(
             is_old_value: false,
         }))
     };
-    // Where an element changed, the order of its list says the same again.
+    // If an element of a list changed, the change in the list's order only repeats that.
     let is_repeat = |path: &Path| {
         let (list, last) = path.split_last();
         let is_element = |other: &Path| other != path && other.as_str().starts_with(list);
@@ -361,7 +376,8 @@ fn changes(
     telling.cloned().map(change).collect()
 }
 
-/// The instance that is certain, or else likely, or else the candidates.
+/// What to attribute a call to: the instance that its content identifies, or else the likely owner
+/// of the request, or else the candidate instances or the provider.
 fn scope(
     pair: Pair<&Command>,
     calls: Pair<Option<&CallFact>>,

@@ -1,4 +1,8 @@
-//! Differing facts as findings. One change shows in several facts, and is told once.
+//! Turns the facts that differ between two commands into findings.
+//!
+//! One change usually shows in several facts: a new resource has a planned action, attributes and
+//! dependencies. This module reports it once, and merges a removed and an added instance into a
+//! rename.
 
 use std::cell::LazyCell;
 
@@ -18,12 +22,14 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let facts = pair.map(|command| &command.facts);
     let items = with_earlier_values(pair, without_lone_indexes(pair));
     let mut differences = differences(pair, items.as_ref().map(|items| items.as_ref()));
-    // What a run that stopped got to apply is a matter of timing.
+    // Drop the kinds of fact that need a complete run: how far a failed apply got is a matter of
+    // timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
         differences.retain(|difference| !difference.key.aspect.spec().needs_whole_run);
     }
 
-    // A block that `-target` leaves out is validated, but never expanded into its instances.
+    // A block that `-target` leaves out is validated, but never expanded into its instances. Its
+    // bare address must not be reported as a resource that only the targeted run has.
     let expanded = facts.map(|facts| {
         LazyCell::new(move || {
             facts
@@ -43,7 +49,8 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
             && expanded.as_ref().get(side.other()).contains(vertex)
     };
     differences.retain(|difference| !is_unexpanded(difference));
-    // These only say less of what another difference says.
+    // Drop differences that repeat a more specific one: a warning on the same lines as a check, and
+    // "the plan has changes" when anything else differs.
     let lines_of_checks: HashSet<_> = differences
         .iter()
         .filter(|it| it.key.aspect == Aspect::Check)
@@ -97,7 +104,8 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     pair_renames(findings)
 }
 
-/// Where both plans add up, their totals differ only if their actions do, and those are compared.
+/// A finding for different totals (`Plan: 1 to add, 0 to change, 0 to destroy.`). There is none if
+/// each plan's totals match the actions read from it, because those actions are compared already.
 fn unexplained_totals(pair: Pair<&Command>) -> Option<Finding> {
     let totals = Pair {
         good: pair.good.facts.totals?,
@@ -161,7 +169,8 @@ fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Opti
     Some(located(difference, change))
 }
 
-/// What a plan changes on an instance, or else what Terraform's warnings about the provider give away.
+/// The attribute edits to show with an action. They come from the plan, or, if the log has no
+/// attributes for the instance, from Terraform's warnings about values that the provider changed.
 fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
     let has_plan = facts.has(vertex, Aspect::Attribute);
     let aspects = if has_plan {
@@ -245,7 +254,8 @@ fn change(difference: &Difference<'_>) -> Change {
     }
 }
 
-/// An edge to or from a block that only one run has is part of that block's being new.
+/// Findings for dependencies that only one run has. An edge to or from a block that only one run
+/// has is left out, because the added or removed block is reported itself.
 fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
     let blocks = LazyCell::new(|| {
         pair.map(|command| {
@@ -276,13 +286,14 @@ fn edge_findings(pair: Pair<&Command>) -> Vec<Finding> {
     changes.map(finding).collect()
 }
 
-/// The only instance of a type to vanish and the only one to appear are one instance under a new name.
+/// Merges a removed and an added instance into one rename, if they are the only ones of their
+/// resource type.
 fn pair_renames(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut by_type: HashMap<&str, Pair<Vec<usize>>> = HashMap::default();
     for (index, finding) in findings.iter().enumerate() {
         if let (Change::Presence { side, action }, Some(resource_type)) =
             (&finding.change, finding.scope.resource_type())
-            // A destroy is never folded away.
+            // A destroy must stay visible, so it never becomes part of a rename.
             && action.and_then(EffectKind::of) != Some(EffectKind::Delete)
         {
             let sides = by_type.entry(resource_type).or_default();

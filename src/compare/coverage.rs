@@ -1,4 +1,8 @@
-//! What the comparison rests on, and what it could not see.
+//! Works out what a comparison covered and what it could not.
+//!
+//! Logs show different things depending on `TF_LOG`, `-json` and the release, so "no difference"
+//! needs qualifying. From the paired commands, this module lists the kinds of fact that were and
+//! were not compared, the result of each graph walk, and caveats about the logs.
 
 use foldhash::HashSet;
 use indexmap::IndexSet;
@@ -12,8 +16,8 @@ use crate::model::{
     REFRESH_ONLY, Run, Side, Walk, WalkResult, WalkStatus,
 };
 
-/// Each aspect that a user would miss, and the walk that it needs.
-/// Whether `same` would rest on anything. Two like `init`s say nothing of the plan that only one log goes on to.
+/// Whether the logs have enough in common for the verdict `same` to mean anything. Two matching
+/// `init` commands are not enough if only one log goes on to a plan.
 pub(super) fn have_common_ground(alignment: &Alignment<'_>) -> bool {
     let works = |command: &&Command| !command.walks.is_empty();
     let is_work_unpaired = alignment
@@ -67,6 +71,7 @@ fn share_anything(pair: Pair<&Command>) -> bool {
         })
 }
 
+/// Whether a failure is specific enough to compare: it has a vertex, a detail or a stack.
 fn is_telling(failure: &Failure) -> bool {
     failure.scope.vertex().is_some() || !failure.detail.is_empty() || !failure.stack.is_empty()
 }
@@ -89,7 +94,8 @@ pub(super) fn compared(alignment: &Alignment<'_>) -> Vec<Aspect> {
         .collect()
 }
 
-/// Most runs have none of it, and then it is not worth a word.
+/// Whether most runs have no facts of this kind. Reports mention such a kind only if a run has
+/// some.
 fn is_rare(aspect: Aspect) -> bool {
     aspect.spec().listing.is_some_and(|listing| listing.is_rare)
 }
@@ -98,6 +104,7 @@ fn shows(command: &Command, aspect: Aspect) -> bool {
     command.facts.items.has_aspect(aspect)
 }
 
+/// Everything that the report lists as not compared.
 pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec<BlindSpot> {
     let mut spots = IndexSet::new();
     for (aspect, listing) in Aspect::listed() {
@@ -169,13 +176,15 @@ pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec
     spots.into_iter().collect()
 }
 
-/// A run that stopped has an obvious reason not to show the rest.
+/// Whether a user would expect facts of this kind to be compared, so that the report must say if
+/// they were not. Never true if a command failed, since that already explains what is missing.
 fn should_show(pair: Pair<&Command>, aspect: Aspect, walk: Walk) -> bool {
     let has_it = |command: &Command| match aspect {
         _ if !command.walks.iter().any(|own| own.phase() == walk) => false,
         Aspect::Output => !command.walks.contains(&Walk::Destroy),
         Aspect::Calls => !command.facts.calls.is_empty(),
-        // Only the terminal's output says whether there was one.
+        // Only terminal output shows whether a provisioner ran. Without it, any apply may have run
+        // one.
         Aspect::Provisioner if !command.capture.has_ui && command.capture.lines.is_some() => {
             shows(command, Aspect::Applied)
         }
@@ -185,6 +194,7 @@ fn should_show(pair: Pair<&Command>, aspect: Aspect, walk: Walk) -> bool {
     pair.both().into_iter().all(Command::has_succeeded) && pair.both().into_iter().any(has_it)
 }
 
+/// Why facts of this kind could not be compared.
 fn lack(pair: Pair<&Command>, aspect: Aspect) -> Lack {
     let shows = |command: &Command| command.facts.witnessed.contains_key(&aspect);
     let is_document = |side: &Side| {
@@ -209,7 +219,8 @@ fn lack(pair: Pair<&Command>, aspect: Aspect) -> Lack {
     }
 }
 
-/// What the good run shows and the bad one cannot: aspects, and whole commands.
+/// The kinds of fact that the good run shows in full and the bad run does not, and the good run's
+/// commands that have no partner in the bad run.
 pub(crate) fn unwitnessed(runs: Pair<&Run>) -> (Vec<Aspect>, Vec<&Command>) {
     let alignment = align(runs);
     let is_lost = |aspect: &Aspect| {
@@ -263,7 +274,7 @@ pub(super) fn walk_results<'a>(
         .walks
         .iter()
         .filter(|walk| failed.is_some_and(|failed| walk.phase() > failed.phase()));
-    // A walk whose end is not logged is neither passed nor failed.
+    // A walk whose end is not logged neither passed nor failed, so leave it out.
     let open = pair
         .bad
         .failures
@@ -318,7 +329,8 @@ pub(super) fn cautions(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caution> {
         blocks.good.intersection(&blocks.bad).count() * 4 < blocks.good.len().min(blocks.bad.len());
     let are_unlike =
         pair.good.name != pair.bad.name && !pair.good.name.is_empty() && !pair.bad.name.is_empty();
-    // Terminal output names a destroy only as it ends.
+    // Terminal output identifies a destroy only at its end (`Destroy complete!`), so a failed one
+    // looks like an apply.
     let may_be_destroy = |command: &Command| {
         command.versions.core.is_none()
             && command.name.as_str() == "apply"
@@ -357,7 +369,8 @@ fn refresh_only_side(pair: Pair<&Command>) -> Option<Side> {
     })
 }
 
-/// A log that cannot show its own end, and that applied only part of what the other did, was probably cut short.
+/// Warns that a log was probably cut short: it cannot prove that its command finished, and it
+/// applied only a subset of what the other command applied.
 fn may_be_cut(side: Side, pair: Pair<&Command>) -> Option<Caution> {
     let (own, other) = (pair.get(side), pair.get(side.other()));
     let started = own.facts.items.of_aspect(Aspect::Applied);

@@ -1,4 +1,7 @@
-//! What the user wants compared, and what is to fail a pipeline.
+//! The user's options for a comparison: `--strict`, `--max-slowdown`, `--ignore`, `--only` and
+//! `--fail-on`.
+//!
+//! This module also matches the globs of `--ignore` and `--only` against addresses and units.
 
 use wildmatch::WildMatch;
 
@@ -14,7 +17,8 @@ pub(crate) struct Criteria {
 }
 
 impl Criteria {
-    /// `unit` is the Terragrunt unit or the test that the vertex is in.
+    /// Whether `--ignore` or `--only` leaves a vertex out. `unit` is the Terragrunt unit or the
+    /// test that the vertex is in.
     pub(crate) fn hides(&self, vertex: Option<&Address>, unit: Option<&str>) -> bool {
         let matches = |glob: &String| {
             vertex.is_some_and(|vertex| matches_glob(glob, vertex))
@@ -27,7 +31,8 @@ impl Criteria {
         unit.is_some_and(|unit| self.ignore.iter().any(|glob| names_unit(glob, unit)))
     }
 
-    /// The run without the units that `only` leaves out, if it names units and nothing else in `runs`.
+    /// A copy of `run` with only the units that `--only` selects. `None` unless every glob matches
+    /// a unit and no address in `runs`, and `run` has a selected unit.
     pub(crate) fn narrowed(&self, run: &Run, runs: &[&Run]) -> Option<Run> {
         let is_of_units = |glob: &String| {
             runs.iter().any(|run| has_unit(run, glob))
@@ -50,7 +55,7 @@ impl Criteria {
     }
 }
 
-/// A glob also covers what is in a folder.
+/// Whether a glob matches a unit's path or a folder above it: `prod` matches `prod/vpc`.
 pub(crate) fn names_unit(glob: &str, unit: &str) -> bool {
     let glob = glob.trim_start_matches("./").trim_end_matches('/');
     [glob.to_owned(), format!("{glob}/*")]

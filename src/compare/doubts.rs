@@ -1,4 +1,8 @@
-//! Values that differ in the logs but agree as facts. A mask can be wrong, so the doubtful ones are notes.
+//! Finds values that differ in the logs but were not reported as different, because they are masked
+//! or hidden.
+//!
+//! A mask can be wrong and hide a real change, so the doubtful cases become findings. The caller
+//! makes them notes, or changes under `--strict`.
 
 use crate::model::{
     Change, Command, Doubt, Equality, FactRef, Finding, Pair, Precision, Unsure, Value, ValueChange,
@@ -53,7 +57,7 @@ fn doubt(facts: Pair<FactRef<'_>>) -> Option<(Doubt, Pair<Value>)> {
     let is_secret = |value: &Value| {
         value.is_sensitive() || value.text().is_some_and(|text| text.digest.is_some())
     };
-    // A time or a port is masked on good evidence.
+    // The run's own folders, times and ports are masked on good evidence, so they need no note.
     let is_guess = *doubt != Doubt::Surroundings;
     (is_guess && !good.agrees(bad, Precision::Untyped) && !is_secret(bad))
         .then(|| (*doubt, Pair { good, bad }.map(Value::clone)))

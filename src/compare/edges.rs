@@ -1,4 +1,7 @@
-//! Dependencies between blocks, seen through the variables, locals and outputs that only pass values on.
+//! Looks up and compares the dependencies between blocks.
+//!
+//! Facts hold only direct references. This module follows them through variables, locals and
+//! outputs, which only pass values on, so that moving a reference into a local is not a difference.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,12 +10,13 @@ use foldhash::{HashMap, HashSet};
 use super::facts::is_comparable;
 use crate::model::{Address, Aspect, Command, FactRef, Facts, Pair, Side, VertexKind};
 
-/// Direct references. A local that joins many blocks is never multiplied out into pairs.
+/// The direct references of each block. If 100 resources use a local that lists 100 others, that is
+/// 200 edges and not 10,000.
 pub(super) struct Edges<'a> {
     targets: HashMap<&'a Address, Vec<(&'a Address, FactRef<'a>)>>,
 }
 
-/// A dependency on one side only, with the reference that leads to it.
+/// A dependency that only `side` has. `fact` is the direct reference of `from` that leads to `to`.
 pub(super) struct EdgeChange<'a> {
     pub from: &'a Address,
     pub to: &'a Address,
@@ -55,7 +59,8 @@ impl<'a> Edges<'a> {
         found
     }
 
-    /// Like [`Self::resolved`] for several blocks at once, which may be among what is found.
+    /// Like [`Self::resolved`], for several blocks at once. The result can include some of
+    /// `blocks`.
     pub(super) fn reached_from<'b>(
         &self,
         blocks: impl IntoIterator<Item = &'b Address>,
@@ -122,7 +127,8 @@ pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
                 .iter()
                 .filter(|(to, _)| !others.contains_key(*to) && !varying.contains(&(from, **to)))
             {
-                // Each release keeps modules in its graph differently.
+                // Each release represents modules differently in its graph, so an edge to or from
+                // one is compared only if declarations can be.
                 let is_about_module =
                     from.kind() == VertexKind::Module || to.kind() == VertexKind::Module;
                 if is_comparable(
@@ -146,7 +152,8 @@ pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
     changes
 }
 
-/// The blocks whose own references differ, or that reach such a block through those that pass values on.
+/// The blocks whose direct references differ, and those that depend on them through variables,
+/// locals and outputs. Only these need their indirect dependencies computed.
 fn affected<'a>(pair: Pair<&'a Command>, edges: Pair<&Edges<'a>>) -> BTreeSet<&'a Address> {
     let targets = |edges: &Edges<'a>, block| {
         edges

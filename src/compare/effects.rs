@@ -1,8 +1,8 @@
-//! The errors, drift and actions that the bad run has and the good one lacks.
+//! Lists the effects (errors, drift and actions) that the bad run has and the good one lacks.
 //!
-//! Actions are read from the bad run's own facts, never from the findings: a finding is written
-//! for a reader, and may fold a destroy and a create into "takes the place of". `gate.rs` decides
-//! from these effects whether a pipeline stops.
+//! Actions are read from the bad run's own facts, never from the findings: a finding is written for
+//! a reader, and may fold a destroy and a create into "takes the place of". `gate.rs` decides from
+//! these effects whether a pipeline stops.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,8 @@ use crate::model::{
 pub(super) struct Effects {
     /// Worst first.
     pub new: BTreeSet<Effect>,
-    /// Actions that both runs have, where the logs cannot show that they are the very same.
+    /// Actions of the same kind in both runs, where the logs cannot show that they make the same
+    /// change.
     pub unproven: BTreeSet<Effect>,
 }
 
@@ -52,7 +53,7 @@ pub(super) fn between(
     effects
 }
 
-/// All that a run does, for one that has no good run before it.
+/// All the effects of a run, for when there is no good run to compare it with.
 pub(super) fn of_run(run: &Run, criteria: &Criteria) -> Effects {
     let mut effects = Effects::default();
     for command in &run.commands {
@@ -108,7 +109,8 @@ impl Effects {
     }
 }
 
-/// The apply of a saved plan prints no values. Its action is judged in the plan, which does.
+/// Whether the action was already checked as part of `saved_plan`. Applying a saved plan prints no
+/// attribute values, so the action is checked in the plan command, which does.
 fn was_judged_as_planned(facts: &Facts, vertex: &Address, saved_plan: Option<&Command>) -> bool {
     let kind = |facts: &Facts| facts.action(vertex).and_then(EffectKind::of);
     saved_plan.is_some_and(|plan| {
@@ -127,7 +129,8 @@ fn new_errors(pair: Pair<&Command>) -> Vec<Effect> {
     if pair.bad.has_succeeded() {
         return Vec::new();
     }
-    // An error that a log does not hold could be any, so it cannot be shown to be the same one.
+    // If either log lacks the text of its error, the errors cannot be shown to be the same, so the
+    // bad run's counts as new.
     let lacks_error = |command: &Command| {
         let mut failures = command.failures.iter();
         failures.any(|failure| failure.inference == Some(Inference::ErrorNotLogged))

@@ -1,4 +1,7 @@
-//! Diffs the steps of one vertex, to show the exact point at which the runs part.
+//! Diffs the log lines of one vertex in two commands.
+//!
+//! `attach` adds a few rows of that diff to a finding, to show the point at which the runs diverge.
+//! The HTML report uses `diff` to show a vertex's lines side by side.
 
 use std::ops::Range;
 
@@ -69,7 +72,7 @@ pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
         .failure()
         .filter(|failure| failure.kind == FailureKind::Crash)
     {
-        // What follows a crash is only Terraform noticing it.
+        // Drop what the failed run logs after a crash: that is only Terraform noticing it.
         let line = finding.lines.get(failed);
         excerpt.retain(|row| {
             !row.differs()
@@ -105,10 +108,11 @@ pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
     finding.excerpt = excerpt;
 }
 
-/// The row at which the runs part over this finding.
+/// The index of the row at which the runs diverge for this finding.
 fn parting(finding: &Finding, rows: &[Row], failed: Side) -> Option<usize> {
     match finding.change {
-        // Runs can part and meet again, as around a cured retry. What matters is where they part for the last time.
+        // Runs can diverge and agree again, as around a successful retry. Take the last divergence
+        // before the failure.
         Change::Failure(_) => {
             let end = finding
                 .lines
@@ -133,7 +137,8 @@ fn parting(finding: &Finding, rows: &[Row], failed: Side) -> Option<usize> {
     }
 }
 
-/// Whether both logs could hold a line of this kind.
+/// Whether both logs could hold a line of this level, so that its absence from one means something.
+/// A `level` of `None` stands for terminal output.
 pub(super) fn could_be_in_both(
     pair: Pair<&Command>,
     level: Option<Level>,
@@ -146,7 +151,8 @@ pub(super) fn could_be_in_both(
             true
         }
         Some(level) => {
-            // Each release narrates its own work differently.
+            // Each release words its own log lines differently. Across releases, compare only
+            // errors and providers' lines.
             let is_worded_alike = pair.good.versions.has_same_core(&pair.bad.versions)
                 || is_from_provider
                 || level == Level::Error;
@@ -178,7 +184,8 @@ pub(super) fn row(
     }
 }
 
-/// Two vertex logs as one list of rows, with repeats (polling, retries) told once.
+/// Diffs two logs of a vertex into one list of rows. A repeated line (polling, retries) appears
+/// once.
 pub(super) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
     let mut distinct = IndexSet::new();
     let interned = pair.zip(steps).map(|(command, steps)| {
@@ -218,7 +225,8 @@ pub(super) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
             changed: Vec::new(),
         }
     };
-    // A provider makes its calls in parallel, so one that has only moved is in both.
+    // A provider makes calls in parallel, so a call that only changed position counts as present in
+    // both runs.
     let lines_of_calls = |ids: &[usize], lines: &[LineNumber]| -> foldhash::HashMap<_, _> {
         ids.iter()
             .copied()
@@ -260,7 +268,7 @@ pub(super) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
     rows
 }
 
-/// Marks the words that differ, if the two rows are versions of one step.
+/// Marks the words that differ, if the two rows are similar enough to be versions of one line.
 fn highlight(removed: &mut Row, added: &mut Row) {
     let spans = |text: &str| {
         crate::text::pattern!(r"[0-9A-Za-z_]+|(?s:.)")

@@ -15,13 +15,14 @@ use crate::model::{
 pub(super) struct Difference<'a> {
     pub key: KeyRef<'a>,
     pub facts: Pair<Option<FactRef<'a>>>,
-    /// The new values agree, and the old ones do not.
+    /// The new values agree, and only the old values differ.
     pub is_in_old_value: bool,
-    /// Releases print it differently, so it is only a note.
+    /// The difference may lie only in how releases print the fact, so it is reported as a note.
     pub is_rendering: bool,
 }
 
-/// Whether the lack of a fact on either side means something.
+/// Whether both logs show this kind of fact in full and in comparable source formats, so that a
+/// fact missing from one of them is a real difference.
 pub(super) fn is_comparable(pair: Pair<&Command>, aspect: Aspect) -> bool {
     let dialects = pair.map(|command| command.facts.witnessed.get(&aspect));
     let is_value = matches!(aspect, Aspect::Attribute | Aspect::PlannedOutput);
@@ -29,6 +30,7 @@ pub(super) fn is_comparable(pair: Pair<&Command>, aspect: Aspect) -> bool {
         || is_value && dialects.good.and(dialects.bad).is_some() && is_across_forms(pair)
 }
 
+/// How strictly values of this kind can be compared, given the formats that they were read from.
 pub(super) fn precision(pair: Pair<&Command>, aspect: Aspect) -> Precision {
     let is_shown = |command: &Command| command.facts.witnessed.contains_key(&aspect);
     if pair.good.capture.is_flat || pair.bad.capture.is_flat {
@@ -49,7 +51,8 @@ pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
         && formats.contains(&Some(&SourceFormat::PlanText))
 }
 
-/// The differences in key order, so those of one vertex are together. Edges are compared apart.
+/// The differences in key order, so those of one vertex are adjacent. Dependencies are compared
+/// separately, in `edges.rs`.
 pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> Vec<Difference<'a>> {
     let comparer = Comparer {
         pair,
@@ -69,7 +72,8 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
 struct Comparer<'a, 'p> {
     pair: Pair<&'p Command>,
     items: Pair<&'a Items>,
-    /// Most comparisons find no fact missing, and never need these.
+    /// Each side's unknown or hidden paths. Built on first use, since most comparisons find no fact
+    /// missing.
     open: Pair<OnceCell<OpenPaths<'a>>>,
 }
 
@@ -83,7 +87,7 @@ struct Lone<'a> {
     other: &'a Command,
 }
 
-/// When a fact that only one side has is no difference.
+/// The cases in which a fact that only one side has is not a difference.
 const EXCUSES: &[fn(&Lone<'_>) -> bool] = &[
     varies_among_good_runs,
     is_empty_across_releases,
@@ -107,8 +111,8 @@ fn is_empty_across_releases(lone: &Lone<'_>) -> bool {
         && values::is_nothing(lone.fact)
 }
 
-/// The JSON of a plan has `[]` for each kind of block that is not there, and `""` for a string
-/// that the old provider SDK leaves unset. The text has neither.
+/// A plan's JSON has `[]` for each absent kind of nested block, and `""` for a string that the
+/// legacy provider SDK leaves unset. Plan text prints neither.
 fn is_unset_in_json(lone: &Lone<'_>) -> bool {
     lone.key.aspect == Aspect::Attribute
         && lone.owner.is_plan_json()
@@ -118,14 +122,16 @@ fn is_unset_in_json(lone: &Lone<'_>) -> bool {
         && lone.fact.value() != Some(&Value::EmptyMap)
 }
 
-/// The text prints a member of a typed object that becomes null just as one that is removed.
+/// Plan text prints an object member that becomes null just like one that is removed. The marker
+/// that tells them apart is therefore ignored if only the JSON has it, or if the releases differ.
 fn is_null_in_json(lone: &Lone<'_>) -> bool {
     is_nulled(lone.key)
         && (lone.owner.is_plan_json() && !lone.other.is_plan_json()
             || lone.owner.versions.differs_from(&lone.other.versions))
 }
 
-/// The JSON cannot tell a null member of a computed value from an unset attribute, which is no fact.
+/// Plan text can show a null member being removed from a computed value. In a plan's JSON that
+/// looks like an unset attribute, which gives no fact.
 fn is_null_in_text(lone: &Lone<'_>) -> bool {
     removes_null(lone.fact) && lone.other.is_plan_json() && !lone.owner.is_plan_json()
 }
@@ -148,7 +154,7 @@ pub(super) fn removes_null(fact: FactRef<'_>) -> bool {
     [fact.before(), fact.value()] == [Some(&Value::Null); 2]
 }
 
-/// It says how the list was printed, and nothing of what is in it.
+/// This marker records how a list was printed, and says nothing about its contents.
 fn is_mark_of_pairing(lone: &Lone<'_>) -> bool {
     lone.fact.value() == Some(&Value::PAIRED_BY_RELEASE)
 }
@@ -158,7 +164,8 @@ pub(super) fn is_nulled(key: KeyRef<'_>) -> bool {
         .is_some_and(|path| path.as_str().ends_with(Marker::Nulled.name()))
 }
 
-/// The text prints every write-only attribute, and the JSON holds null for each.
+/// Plan text prints every write-only attribute. A plan's JSON holds null for each, and so has no
+/// fact for it.
 fn is_write_only(lone: &Lone<'_>) -> bool {
     lone.key.aspect == Aspect::Attribute
         && lone.other.is_plan_json()
@@ -222,6 +229,7 @@ impl<'a> Comparer<'a, '_> {
         })
     }
 
+    /// Whether it is a real difference that the side `lacking` does not have `fact`.
     fn is_missing(&self, key: KeyRef<'a>, fact: FactRef<'_>, lacking: Side) -> bool {
         let lone = Lone {
             key,
@@ -242,7 +250,8 @@ impl<'a> Comparer<'a, '_> {
             .as_ref()
             .get(lacking)
             .get_or_init(|| open_paths(others));
-        // That a hidden value stops being sensitive is said about the value, and is no part of it.
+        // An unknown or hidden value on the other side may contain this fact, or the reverse. A
+        // change of sensitivity still counts: it describes the value and is not a part of it.
         is_sensitivity(key) || !is_covered(open, key) && parts(fact, key, others).next().is_none()
     }
 
@@ -289,7 +298,9 @@ impl<'a> Comparer<'a, '_> {
                 && dialect.is_some_and(|dialect| *dialect != SourceFormat::FailedPlan)
     }
 
-    /// A whole that one plan withholds, and the first part of it that the other prints.
+    /// Where one plan withholds a whole value and the other prints its parts, pairs the whole with
+    /// the first part that disagrees with it: `tags = (known after apply)` with
+    /// `tags.Name = "web"`.
     fn known_part(
         &self,
         key: KeyRef<'a>,
@@ -325,8 +336,9 @@ impl<'a> Comparer<'a, '_> {
         ))
     }
 
-    /// Releases differ in their wording, in which unknown attributes they print, in what they can
-    /// plan, and in how far sensitivity spreads.
+    /// Whether a difference may lie only in how it was printed. Releases differ in their wording,
+    /// in which unknown attributes they print, in what they can plan, and in how far sensitivity
+    /// spreads.
     fn is_rendering(&self, key: KeyRef<'_>, facts: Pair<Option<FactRef<'_>>>) -> bool {
         let versions = self.pair.map(|command| &command.versions);
         let versions_differ = versions.good.differs_from(versions.bad);
@@ -347,7 +359,8 @@ impl<'a> Comparer<'a, '_> {
                     only.value().is_some_and(Value::is_sensitive) && !versions_differ;
                 is_attribute && is_open(key, only) && !is_new_secret
             }
-            // A value that is both unknown and sensitive is printed as either.
+            // A value that is both unknown and sensitive prints as `(known after apply)` or as
+            // `(sensitive value)`, depending on the release.
             _ if values.both().contains(&Some(&Value::Unknown))
                 && values
                     .both()
@@ -360,7 +373,7 @@ impl<'a> Comparer<'a, '_> {
                         .iter()
                         .any(|versions| versions.core.is_none())
             }
-            // Two secrets that both sides hold differ whatever the release.
+            // Two sensitive values that are known to differ are a real difference in any release.
             _ if values
                 .both()
                 .iter()

@@ -1,4 +1,7 @@
-//! Which failures one run has and the other has not.
+//! Compares the failures of two commands.
+//!
+//! A new failure becomes a cause, one that both commands share becomes a note, and one that has
+//! gone becomes a change. The resources that a failure stopped or skipped become consequences.
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
@@ -9,10 +12,10 @@ use crate::model::{
     Change, Command, Explained, Failure, Fate, Finding, Pair, Role, Scope, Side, Walk,
 };
 
-/// Later failures are listed without a look at the other run's calls.
+/// Only this many failures are checked against the other run's API calls for hints.
 const MOST_EXPLAINED: usize = 8;
 
-/// A failure with no vertex could be any of the other run's, and this many are tried.
+/// A failure without a vertex could match any failure of the other run. Only this many are tried.
 const MOST_UNPLACED: usize = 16;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
@@ -23,7 +26,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     };
     let (failed, other) = (pair.get(side), pair.get(side.other()));
     let (new, gone) = (unshared(failed, other), unshared(other, failed));
-    // The same failure twice is no difference, but is still worth saying.
+    // The same failures in both runs are not a difference, but are still reported as notes.
     let is_same = failed.outcome() == other.outcome() && new.is_empty() && gone.is_empty();
 
     let mut findings = Vec::new();
@@ -51,7 +54,8 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     findings
 }
 
-/// For one log, `other` is `failed` again.
+/// Findings for the instances that a failure left destroyed, stopped or never reached. To summarize
+/// a single log, pass `failed` as `other` too.
 pub(super) fn casualties(
     failed: &Command,
     side: Side,
@@ -84,7 +88,7 @@ pub(super) fn casualties(
         })
 }
 
-/// `side` is the one that failed.
+/// The finding for one failure, with its hints. `side` is the side of `failed`.
 pub(super) fn explain(
     failure: &Failure,
     failed: &Command,

@@ -1,7 +1,7 @@
 //! Decides `--fail-on`: whether a pipeline stops for the effects that `effects.rs` found.
 //!
-//! A gate passes only if the bad log shows all of its actions and they add up to Terraform's own
-//! count. Anything less is `undecided`, which exits 2, and never a pass.
+//! A gate on actions passes only if the bad log shows all of its actions and they add up to
+//! Terraform's own count. Anything less is `undecided`, which exits 2, and never a pass.
 
 use super::Criteria;
 use super::align::Alignment;
@@ -26,7 +26,8 @@ pub(super) fn between(
         .map(|(name, _)| name.to_string())
         .filter(|name| !criteria.hides(None, Some(name)))
         .collect();
-    // A job that stopped after `init` or `validate` has no failure to show for it.
+    // A job that stopped after `init` or `validate` logs no failure, but must not pass: it never
+    // made the plan that the good run has.
     let stops_early = alignment.unpaired.good.iter().any(|good| {
         let mut of_unit = alignment.of_same_unit(good, runs.bad);
         good.plans_or_applies() && !of_unit.any(Command::plans_or_applies)
@@ -89,7 +90,8 @@ fn decide(
     }
 }
 
-/// A plan that was not understood in full, so that even what was read of it is in doubt.
+/// Why a plan was not fully understood, if so: it has an unknown action, or its totals disagree
+/// with the actions that were read. Even the actions that were read are then in doubt.
 fn misread_plan(run: &Run, criteria: &Criteria) -> Option<Undecided> {
     judged_commands(run, criteria).find_map(|(_, command)| {
         let items = &command.facts.items;
@@ -147,7 +149,8 @@ fn shows_actions(command: &Command) -> bool {
         _ if has_whole_plan => true,
         Outcome::Succeeded if !command.plans_or_applies() => true,
         Outcome::Succeeded => witnessed.contains_key(&Aspect::Applied) && names_applied,
-        // An apply that failed does no more than it has done. One whose log stops may have gone on.
+        // A failed apply has logged every action that it started. A log that just stops may be
+        // missing later ones.
         Outcome::Failed | Outcome::Crashed => command.has_phase(Walk::Apply) && names_applied,
         Outcome::Incomplete => false,
     }

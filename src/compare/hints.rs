@@ -1,4 +1,7 @@
-//! What a failed vertex's API calls say, in the light of what the other run got for the same calls.
+//! Looks through the API calls of a failed vertex for hints about why it failed.
+//!
+//! A hint is, for example, an HTTP error that the other run did not get, a response that lacks
+//! fields, or a request that was never answered. Terraform's own error often shows none of these.
 
 use crate::model::{
     Answer, Command, Exchange, Failure, FailureKind, Hint, LineNumber, Millis, Pair, Path, Scope,
@@ -8,7 +11,8 @@ use crate::text::token::{is_opaque, spans};
 
 const SHORTEST_WAIT: Millis = 1000;
 
-/// The hints, and the lines to point at, with the failed run as the bad one.
+/// The hints for a failure, and the log lines to point at. In the pair of lines, `bad` belongs to
+/// `failed` and `good` to `other`, whichever side those are.
 pub(super) fn find(
     failure: &Failure,
     failed: &Command,
@@ -52,7 +56,8 @@ struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// The status and index of the same operation in the other run, by the same vertex if there is one.
+    /// The status and exchange index of the same operation in the other run. A call by the same
+    /// vertex is preferred.
     fn counterpart(&self, call: &Exchange) -> Option<(Option<u16>, Option<usize>)> {
         let other = self.other?;
         let mut alike = other
@@ -73,7 +78,8 @@ impl Context<'_> {
             .map(|fact| (fact.status, fact.exchange))
     }
 
-    /// An answer that the other run did not get, and that no retry cured.
+    /// Hints for the last HTTP error that the other run did not get and that no retry recovered
+    /// from. Sets `other_line` to the line of the other run's response.
     fn refusal(&self, other_line: &mut Option<LineNumber>) -> Option<Vec<Hint>> {
         let message = Safe::joined(
             [&self.failure.summary]
@@ -93,7 +99,8 @@ impl Context<'_> {
                 .iter()
                 .chain([&call.operation])
                 .any(|words| message.contains(words.as_str()));
-            // Healthy runs hold errors too, so without the other run's word the error has to point at the call.
+            // Successful runs get HTTP errors too. With no status from the other run to compare,
+            // blame the call only if the error message quotes it or it was the last call.
             let other_status = self.counterpart(call).and_then(|(status, _)| status);
             !is_cured
                 && other_status.map_or(is_quoted || later.is_empty(), |other| other != *status)
@@ -116,7 +123,9 @@ impl Context<'_> {
         )
     }
 
-    /// A retry follows the answer before it. Like requests that overlap, or that are tagged apart, are other instances'.
+    /// How many times the call at `position` was tried. A retry starts after the previous response,
+    /// so requests that overlap, or belong to another provider call, are other instances' and do
+    /// not count.
     fn attempts(&self, position: usize) -> usize {
         let (last, mut since) = (self.calls[position].1, self.calls[position].1.line);
         let alike = self.calls[..position].iter().rev().filter(|(_, call)| {
@@ -131,6 +140,8 @@ impl Context<'_> {
         1 + earlier.count()
     }
 
+    /// A hint if the rejected request used another id than the one that the last successful write
+    /// returned.
     fn stale_id(&self, position: usize) -> Option<Hint> {
         let (evidence, (index, refused)) = (&self.failed.evidence, self.calls[position]);
         let (earlier_index, earlier) = self.calls[..position]
@@ -177,7 +188,7 @@ impl Context<'_> {
             .calls
             .iter()
             .rfind(|(_, call)| call.response_line.is_some())?;
-        // With parallel calls and nothing to link them, the body may be another request's.
+        // If parallel calls cannot be attributed to one vertex, the body may be another request's.
         if !matches!(self.failure.scope, Scope::Vertex(_) | Scope::Command)
             || !self.failed.evidence.has_whole_response(*index)
         {

@@ -1,4 +1,7 @@
-//! Takes out of two commands' facts what differs only in how it is spelled or masked.
+//! Adjusts the facts of two commands so that they can be compared by key and value.
+//!
+//! It removes a difference in spelling (`a_b.c` against `a_b.c[0]`), and restores masked values
+//! where both commands started from the same state.
 
 use std::borrow::Cow;
 
@@ -8,8 +11,8 @@ use crate::model::{
     Address, Aspect, Command, Content, Doubt, Fact, Facts, InstanceKey, Items, Key, KeyRef, Pair,
 };
 
-/// Releases disagree on whether the only instance of `count = 1` has an index. Between two
-/// releases the index is dropped where the other side has none.
+/// Releases disagree on whether the only instance of `count = 1` has an index. Across releases,
+/// this renames `a_b.c[0]` to `a_b.c` where the other side has no index.
 pub(super) fn without_lone_indexes(pair: Pair<&Command>) -> Pair<Cow<'_, Items>> {
     let facts = pair.map(|command| &command.facts);
     let may_be_spelling = pair.good.versions.core_differs_from(&pair.bad.versions)
@@ -68,7 +71,8 @@ fn without_own_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, Item
     )
 }
 
-/// What an earlier run generated is the same in two runs from one state, so there it needs no mask.
+/// Unmasks values that an earlier run generated, if both commands started from the same state. Such
+/// values should then be equal, so a mask could only hide a real difference.
 pub(super) fn with_earlier_values<'a>(
     pair: Pair<&Command>,
     items: Pair<Cow<'a, Items>>,

@@ -1,4 +1,7 @@
-//! Lines that carry no known fact. They are notes, and count only under `--strict`.
+//! Compares the log lines from which no fact was read.
+//!
+//! Lines that only one run has, after masking, give one finding for each vertex and phase. They are
+//! notes, and affect the verdict only under `--strict`.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -38,7 +41,7 @@ pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -
         || gone = only_in(pair, &logs.good, &[&logs.bad], strict),
         || only_in(pair, &logs.bad, &goods, strict),
     );
-    // A line that some good run lacks is noise.
+    // A line that the bad run lacks is noise if one of the other good runs lacks it too.
     for peer in &peers {
         let lacking: HashSet<_> = only_in(pair, &logs.good, &[peer], strict)
             .into_iter()
@@ -101,7 +104,7 @@ fn finding(lines: Pair<Vec<(LoggedLine<'_>, Safe)>>) -> Option<Finding> {
     ))
 }
 
-/// The distinct lines of a log that none of `others` has, without their noise.
+/// The distinct lines of a log that none of `others` has, each with its masked text.
 fn only_in<'a>(
     pair: Pair<&Command>,
     (command, lines): &Log<'a>,
@@ -113,11 +116,11 @@ fn only_in<'a>(
         could_be_in_both(pair, line.level, line.is_from_provider)
             && (is_same_provider || !line.is_from_provider || line.level >= Some(Level::Warn))
     };
-    // Only `--strict` minds which vertex printed a line for the user.
+    // Only under `--strict` does it matter which vertex printed a line of terminal output.
     let place = |line: &LoggedLine<'a>| -> Option<&'a Address> {
         line.vertex.filter(|_| strict && line.level.is_none())
     };
-    // Most lines are the same to the byte, and need no normalizing.
+    // Most lines are byte-for-byte equal. Rule those out by digest before masking the rest.
     let mut seen: HashSet<_> = others
         .iter()
         .flat_map(|(_, lines)| lines)

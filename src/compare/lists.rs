@@ -15,15 +15,18 @@ use crate::model::{
     Value,
 };
 
-/// Longer rows of unmatched values are only tried in their order.
+/// How many values are searched for an inexact match. The cap keeps long lists from taking
+/// quadratic time.
 const MAX_MATCHED_FREELY: usize = 256;
 
-/// Values by their paths without indexes, each as often as it occurs.
+/// A multiset of values for each path, with list indexes dropped: `rule[0].port` and `rule[1].port`
+/// share an entry.
 #[derive(Clone, Default)]
 pub(super) struct Leaves<'a>(HashMap<String, Vec<&'a Value>>);
 
 impl<'a> Leaves<'a> {
-    /// A list of plain values counts as its elements. Empty values are left out, as some forms do.
+    /// Adds a value, or each element of a list of plain values. Empty values are left out, because
+    /// some formats do not print them.
     pub(super) fn add(&mut self, path: &Path, value: &'a Value) {
         let values = value.elements().unwrap_or(std::slice::from_ref(value));
         let telling = values
@@ -96,7 +99,7 @@ impl<'a> Edit<'a> {
         edit
     }
 
-    /// Without the values that only move from one element to another.
+    /// The net effect: this edit without the values that only move from one element to another.
     pub(super) fn net(&self) -> Edit<'a> {
         let is_same = |left: &Value, right: &Value| {
             !left.is_open() && !right.is_open() && is_alike(left, right)
@@ -117,8 +120,9 @@ impl<'a> Edit<'a> {
     }
 }
 
-/// An old value is masked more widely than a new one, and forms differ in the space around
-/// several lines. Any other value has to agree in its type too.
+/// Whether two values may be the same one. Masked and multi-line values are compared loosely,
+/// because an old value is masked more widely than a new one, and formats differ in the white space
+/// around multi-line strings. Any other value must agree in type too.
 pub(super) fn is_alike(left: &Value, right: &Value) -> bool {
     let is_inexact = |value: &Value| {
         value.is_generated()
@@ -166,7 +170,8 @@ pub(super) fn without_renumbered<'a>(
         }
         let surplus = surplus(pair, items, key, &list);
         let is_telling = |index: &usize| shows_surplus(&differences[*index], &surplus);
-        // A value can be left over only because the other side also removes it elsewhere. Then no one fact shows it.
+        // The net effects can differ without any one of these differences showing it, when the
+        // other side also removes the value elsewhere. In that case keep them all.
         let has_surplus = surplus
             .as_ref()
             .both()
@@ -197,7 +202,8 @@ fn shows_surplus(difference: &Difference<'_>, surplus: &Pair<Edit<'_>>) -> bool 
     })
 }
 
-/// Whether the sides are of different forms, tools or releases, which pair a list's elements and print `""` in their own ways.
+/// Whether the sides differ in format (text or JSON), tool or release. Each of those has its own
+/// way to pair a list's old and new elements, and to print `""`.
 pub(super) fn may_print_differently(pair: Pair<&Command>) -> bool {
     let Pair { good, bad } = pair.map(|command| &command.versions);
     let [by_good, by_bad] = [good, bad].map(|it| it.tool.as_deref() == Some("opentofu"));
@@ -343,7 +349,8 @@ fn unshared<'a>(
     })
 }
 
-/// The fields in which a secret is paired with another value, which hides that value too.
+/// The fields whose sensitivity changes. There the plan pairs a sensitive value with an ordinary
+/// one, and hides both.
 fn paired_with_secrets(facts: &[(&Path, FactRef<'_>)]) -> BTreeSet<String> {
     let paths = facts.iter().map(|(path, _)| path.split_last());
     let changed = paths.filter(|(_, name)| *name == Marker::Sensitivity.name());
@@ -352,7 +359,8 @@ fn paired_with_secrets(facts: &[(&Path, FactRef<'_>)]) -> BTreeSet<String> {
         .collect()
 }
 
-/// Makes one difference of two neighbours that are one field under two numberings.
+/// Merges two adjacent differences that are one field under two numberings, such as `rule.port` on
+/// one side and `rule[2].port` on the other.
 fn pair_by_name<'a>(
     differences: Vec<Difference<'a>>,
     numbering: &mut Numbering<'a, '_>,
@@ -404,7 +412,7 @@ impl<'a> Numbering<'a, '_> {
         is_across_forms(self.pair) || self.items.both().into_iter().any(has_context)
     }
 
-    /// The outermost such list that the key's path leads through.
+    /// The outermost list on the key's path that the two sides number differently.
     fn list_around(&mut self, key: KeyRef<'a>) -> Option<Path> {
         if !key.aspect.holds_values() && !key.aspect.is_context() && key.aspect != Aspect::Outside {
             return None;

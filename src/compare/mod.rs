@@ -1,4 +1,9 @@
-//! Two runs to findings: alignment, differences, cause and consequence. It knows only the model.
+//! Compares two parsed runs, and gives a `Comparison`: a verdict, findings and what was not
+//! compared.
+//!
+//! `compare` pairs the commands (`align`), finds the differences in each pair (`failures`,
+//! `changes`, `calls`, `lines`), and separates causes from consequences (`roles`). This module sees
+//! only the model: it parses no log text, and leaves the wording of findings to `render`.
 
 mod align;
 mod attempts;
@@ -55,7 +60,7 @@ use crate::redact::Safe;
 /// More excerpts than this would push the later causes off the screen.
 const MOST_EXCERPTS: usize = 3;
 
-/// Why runs cannot be compared. Each names the files.
+/// Why runs cannot be compared. Each variant holds the names of the files concerned.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Incomparable {
     #[error(
@@ -89,7 +94,8 @@ fn check(run: &Run, criteria: &Criteria) -> Result<(), Incomparable> {
     }
 }
 
-/// `also_good` are further good runs: what varies among the good ones is noise.
+/// Compares the bad run with the good one. `also_good` are further good runs: whatever varies among
+/// the good runs is treated as noise.
 pub(crate) fn compare(
     runs: Pair<&Run>,
     also_good: &[&Run],
@@ -129,11 +135,12 @@ pub(crate) fn compare(
         .iter()
         .map(|pair| pair_findings(*pair, criteria))
         .collect();
-    // Lines say little once facts differ, and would only repeat them.
+    // Once facts differ, differing log lines would mostly repeat them.
     let compares_lines = criteria.strict || !of_facts.iter().flatten().any(Finding::counts);
     let mut findings = Vec::new();
     for (index, (&pair, mut own)) in alignment.pairs.iter().zip(of_facts).enumerate() {
-        // What `init` installed can be the reason for all the rest.
+        // Still compare the lines of a command without a graph walk, such as `init`: what it
+        // installed can explain all the later differences.
         if compares_lines || pair.bad.walks.is_empty() && !own.iter().any(Finding::counts) {
             let peers: Vec<_> = also_good
                 .iter()
@@ -154,7 +161,7 @@ pub(crate) fn compare(
     }
     findings.extend(alignment.missing_units(parting.is_some()));
     let before = findings.iter().filter(|finding| finding.counts()).count();
-    // An ignored vertex can still fail the run, and then the report has to say why.
+    // An ignored vertex can still fail the run, so a failure that is a cause is never hidden.
     let is_hidden = |finding: &Finding| match &finding.change {
         Change::Unit { name, .. } => criteria.hides(None, Some(name)),
         _ => criteria.hides(
@@ -222,7 +229,8 @@ pub(crate) fn compare(
     })
 }
 
-/// The runs with what only one of them could have stored or masked taken out of the other.
+/// Makes the runs comparable where one holds less detail, as an old snapshot does. Whatever that
+/// one could not store, or has masked, is removed or masked in the other too.
 fn levelled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
     let runs = old_snapshots::reconciled(runs);
     let needs_levelling = |run: &Cow<'_, Run>| run.is_flat() || run.has_open_operations();
@@ -236,7 +244,7 @@ fn pair_findings(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding> {
     let mut findings = failures::findings(pair);
     findings = joined(findings, changes::findings(pair));
     findings = joined(findings, calls::findings(pair));
-    // Beside a failure, how a plan is rendered is not worth a line.
+    // When the outcomes differ, notes about how a plan is printed are not worth reporting.
     if pair.good.outcome() != pair.bad.outcome() {
         findings.retain(|finding| finding.counts() || finding.is_failure());
     }
@@ -251,7 +259,8 @@ fn pair_findings(pair: Pair<&Command>, criteria: &Criteria) -> Vec<Finding> {
     findings
 }
 
-/// One list is usually empty, and the other can be most of the memory in use.
+/// Concatenates two lists, without a copy if the first is empty. One usually is, and the other can
+/// be most of the memory in use.
 fn joined(mut first: Vec<Finding>, second: Vec<Finding>) -> Vec<Finding> {
     if first.is_empty() {
         return second;
@@ -268,7 +277,8 @@ fn doubtful_role(criteria: &Criteria) -> Role {
     }
 }
 
-/// A plan's difference shows again when that plan is applied.
+/// Drops findings that an earlier pair of commands in the same unit already has. A difference in a
+/// plan would otherwise be reported again for its apply.
 fn drop_repeats(findings: &mut Vec<Finding>, pairs: &[Pair<&Command>]) {
     let mut first_seen = foldhash::HashMap::default();
     findings.retain(|finding| {
@@ -279,7 +289,8 @@ fn drop_repeats(findings: &mut Vec<Finding>, pairs: &[Pair<&Command>]) {
                 finding.change.clone(),
             )
         };
-        // A failure is a repeat only where one command stands in two pairs.
+        // Equal failures of two commands are both reported. A failure is a repeat only if one
+        // command is in two pairs.
         let key = || {
             (
                 key(),

@@ -1,4 +1,7 @@
-//! What varies among good runs is noise.
+//! Learns what is noise from several good runs.
+//!
+//! A fact or API call that differs between good runs cannot explain a bad one. This module marks
+//! those as varying or optional in a copy of one good run, so that comparisons skip them.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -45,7 +48,7 @@ pub(crate) fn learn_noise(base: &Run, others: &[&Run]) -> Result<Run, Incomparab
     Ok(taught)
 }
 
-/// `facts` are a copy of the good command's.
+/// Marks in `facts` whatever differs within `pair`. `facts` is a copy of the good command's facts.
 fn learn(facts: &mut Facts, pair: Pair<&Command>) {
     let items = with_earlier_values(
         pair,
@@ -97,7 +100,8 @@ fn learn(facts: &mut Facts, pair: Pair<&Command>) {
     }
 }
 
-/// Carries what an older snapshot has learned into the run that is to replace it.
+/// A copy of `new` that keeps what the snapshot `old` marks as varying or optional, so that
+/// updating a snapshot does not lose the noise it has learned.
 pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
     let mut kept = new.clone();
     for pair in align(Pair {
@@ -118,7 +122,8 @@ pub(crate) fn keep_varying(old: &Run, new: &Run) -> Run {
         let mut varying: BTreeMap<_, _> = varying
             .map(|(key, fact)| (key.cloned(), fact.cloned()))
             .collect();
-        // A snapshot of format 1 spells some paths in another way.
+        // A snapshot of format 1 spells some paths differently, so match those by their old
+        // spelling.
         let respelled = facts.items.iter().filter(|(key, fact)| {
             pair.good.capture.is_flat && varying.remove(&key.flattened(*fact)).is_some()
         });

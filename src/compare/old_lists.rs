@@ -1,7 +1,8 @@
-//! Whether what a snapshot of format 1 or 2 holds of an edited list fits the edit that is read today.
+//! Checks whether an edited list in a snapshot of format 1 or 2 matches the edit in a newer run.
 //!
-//! From a plan's text those formats kept only the elements that change, numbered among themselves.
-//! From a plan's JSON, format 2 kept the whole new list and nothing of the old one.
+//! From plan text, those formats kept only the elements that change, numbered among themselves.
+//! From a plan's JSON, format 2 kept the whole new list and nothing of the old one. Such lists
+//! cannot be compared path by path, so `old_snapshots.rs` asks this module about each as a whole.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +15,8 @@ use crate::model::{
 };
 use crate::text::pattern;
 
-/// The outermost lists whose elements the old formats numbered in another way, or did not all keep.
+/// The outermost lists of `new` whose elements formats 1 and 2 numbered differently, or did not all
+/// keep.
 pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, Aspect, Path)> {
     let mut lists = BTreeSet::new();
     for (key, fact) in new.facts.items.iter() {
@@ -36,7 +38,8 @@ pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, Aspect, Path)> 
             .and_then(Value::elements)
             .or(fact.before().and_then(Value::elements))
             .is_some();
-        // Plain elements beside nested ones had no index of their own.
+        // In a list that mixes plain and nested elements, the old formats gave the plain ones no
+        // index.
         let is_plain_element = path.as_str().ends_with(']') && !path.as_str().ends_with("\"]");
         let is_edited = key.aspect.is_context()
             || fact.before().is_some()
@@ -50,7 +53,8 @@ pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, Aspect, Path)> 
             );
         }
     }
-    // An unplaced element has no index, so a list inside it passes for an outermost one.
+    // An element at an unknown position has no index, so a list inside it was taken for an
+    // outermost one above. Remove those.
     let is_inner = |(vertex, aspect, list): &(&Address, Aspect, Path)| {
         list.ancestors()
             .any(|outer| outer != *list && lists.contains(&(*vertex, *aspect, outer)))
@@ -62,7 +66,8 @@ pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, Aspect, Path)> 
         .collect()
 }
 
-/// Whether what is stored of a list can have been read from the edit that `new` makes to it.
+/// Whether `stored`, the snapshot's facts for a list, could have come from the edit that `new`
+/// makes to that list.
 pub(super) fn is_same_edit(
     old: &Command,
     new: &Command,
@@ -100,7 +105,7 @@ pub(super) fn is_same_edit(
         whole.old.add(path, value);
         whole.new.add(path, value);
     }
-    // A write-only attribute was stored as a secret that changes.
+    // The old formats stored a write-only attribute as a secret that changes, with an old value.
     for (path, value) in new_values(&edits).filter(|(_, value)| **value == Value::Uncertain) {
         whole.old.add(path, value);
     }
@@ -114,14 +119,15 @@ pub(super) fn is_same_edit(
     };
     let lacking = |part: &Leaves<'_>, whole: &Leaves<'_>| part.without(whole, agree).count();
     let net = edit.net();
-    // From JSON the whole new list was stored, of which a plan's text shows only a part.
+    // From JSON, the whole new list was stored. Plan text shows only a part of it, so the stored
+    // values need not all appear.
     let is_stored_shown = old.is_plan_json()
         || lacking(&stored_edit.new, &whole.new) == 0
             && (aspect == Aspect::PlannedOutput
                 || lacking(&stored_edit.old, &whole.old) == 0
                     && lacking(&stored_edit.net().old, &net.old) == 0);
-    // Text lost one old value for each `~ "a" -> "b"` in a list, all of a value that changes its
-    // type, and all those of a replacement.
+    // From plan text, the old formats lost one old value for each `~ "a" -> "b"` in a list, and all
+    // old values of a replacement or of a value that changes type.
     let kept_removals = !old.is_plan_json()
         && new.facts.action(vertex) == Some(Action::Update)
         && !edits.iter().any(|(path, _)| path.is_former());
@@ -163,12 +169,14 @@ fn is_same_new_list(
     names.iter().all(|name| {
         let [mut stored, mut new] =
             [stored.remove(name), new.remove(name)].map(Option::unwrap_or_default);
-        // Plain elements were stored apart from nested ones, so only those at one depth have an order.
+        // Plain elements were stored apart from nested ones, so order can be checked only if all
+        // are at the same depth.
         if !new.iter().map(|(depth, _)| depth).all_equal() {
             stored.sort_by_key(|(_, value)| *value);
             new.sort_by_key(|(_, value)| *value);
         }
-        // A secret that stays in its place is no fact today, and one that hides an old value was none then.
+        // A secret that stays in place gives no fact in `new`, and a secret that hides an old value
+        // gave none in the snapshot. So secrets only bound the expected length.
         let is_secret = |(_, value): &(usize, &Value)| value.is_sensitive();
         let hidden = new.iter().filter(|it| is_secret(it)).count();
         let surplus_secrets =
@@ -183,7 +191,8 @@ fn is_same_new_list(
     })
 }
 
-/// The values that are not empty, by their paths without indexes, in the list's order. Each has its depth.
+/// Groups the non-empty values by their path without indexes, in list order. Each value comes with
+/// the number of lists that it is nested in.
 fn fields<'a>(
     values: impl Iterator<Item = (&'a Path, &'a Value)>,
 ) -> BTreeMap<String, Vec<(usize, &'a Value)>> {
@@ -206,13 +215,15 @@ fn fields<'a>(
     fields
 }
 
-/// The words of which format 1 does not show whether they come or go: those that follow a comma
-/// inside a value, and those that start like a removed one.
+/// The words that format 1 does not clearly show as added or removed. It joined elements with
+/// commas and wrote `- a` for a removed one, so a value that contains `, ` or starts with `- ` is
+/// ambiguous.
 fn unclear_words<'a>(facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>) -> BTreeSet<String> {
     let mut words = BTreeSet::from(["null", "[]", "{}", "\"\"", ""].map(str::to_owned));
     for value in facts.flat_map(|(_, fact)| fact.before().into_iter().chain(fact.value())) {
         for element in value.elements().unwrap_or(std::slice::from_ref(value)) {
-            // A write-only attribute was stored as a secret, and is no word today.
+            // Format 1 stored a write-only attribute as a secret, and the newer run has no such
+            // word for it.
             if *element == Value::Uncertain {
                 words.extend(["‹sensitive›", "‹secret›"].map(str::to_owned));
             }
@@ -224,7 +235,8 @@ fn unclear_words<'a>(facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>) -
     words
 }
 
-/// The stored elements of each plain list have to come in the new list in the same order.
+/// Whether the stored elements of a list of plain values appear in the new list in the same order.
+/// True wherever that cannot be checked.
 fn is_in_same_order(stored: &[(Path, Fact)], edits: &[(Path, Fact)]) -> bool {
     let [(stored_path, stored), (path, edit)] = match (stored, edits) {
         ([stored], [edit]) => [stored, edit],
@@ -245,8 +257,8 @@ fn is_in_same_order(stored: &[(Path, Fact)], edits: &[(Path, Fact)]) -> bool {
             .all(|stored| new.any(|value| stored.agrees(value, Precision::Flat)))
 }
 
-/// Copies facts with the old masks. For format 1, which joined a list's elements with commas and
-/// wrote `- a` for one that is removed, every value is split in that way.
+/// Copies facts with the old masks applied. Format 1 joined a list's elements with commas and wrote
+/// `- a` for a removed one, so with `is_flat` every value is split into removed and added words.
 fn owned<'a>(
     facts: impl Iterator<Item = &'a (&'a Path, FactRef<'a>)>,
     is_flat: bool,

@@ -1,8 +1,9 @@
-//! Lets today's facts be compared with a snapshot of format 1 or 2.
+//! Lets a run be compared with a snapshot of format 1 or 2.
 //!
 //! Those formats kept less: of an edited list only the elements that change, numbered among
-//! themselves, and nothing of a few other kinds of value. What they could not store is no
-//! difference, so it is taken out of the other side first. Everything that they did store still counts.
+//! themselves, and nothing of a few other kinds of value. What they could not store is not a
+//! difference, so it is removed from a copy of the other run first. Everything that they did store
+//! still counts.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -99,7 +100,8 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
         } else if old.is_plan_json() && new.is_plan_json()
             || stored.is_empty() && is_emptied(new, (vertex, aspect, &list))
         {
-            // The whole new list was stored from JSON, and an emptied one from text too, so a removal would have shown.
+            // The lists differ. The snapshot holds the whole new list from JSON, and would hold an
+            // emptied list from text too, so restore the facts that were left out above.
             let edits = new.facts.items.within(Some(vertex), aspect, &list);
             facts.extend(
                 edits
@@ -108,7 +110,8 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
             );
         }
     }
-    // A block with nothing in it was stored as an empty value of the resource itself.
+    // The old formats stored an empty block as an empty value of the resource itself. Copy that
+    // fact, so that it is not a difference.
     for (key, fact) in old.facts.items.of_aspect(Aspect::Attribute) {
         if key.path().is_some_and(Path::is_root) && fact.value() == Some(&Value::EmptyMap) {
             facts.insert(key.cloned(), fact.cloned());
@@ -125,7 +128,7 @@ fn stored<'a>(old: &'a Command, key: KeyRef<'_>, fact: FactRef<'_>) -> Option<Fa
     old.facts.items.get(key)
 }
 
-/// The fact, with the values that the snapshot has for it.
+/// The snapshot's fact, with the line number of `fact`.
 fn saying(fact: FactRef<'_>, stored: FactRef<'_>) -> Fact {
     Fact {
         line: fact.line,
@@ -160,10 +163,12 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
         Aspect::Provisioner => value.is_sensitive(),
         Aspect::Attribute | Aspect::PlannedOutput | Aspect::Output | Aspect::Outside => {
             let is_removal = *value == Value::Null && fact.before().is_some();
-            // What a replacement removes, what has become empty, and a null in JSON were dropped.
+            // The old formats dropped what a replacement removes, values that became empty, and
+            // nulls in JSON.
             is_removal && action.is_some_and(|action| action != Action::Update)
                 || value.is_empty() && !is_removal
-                // So was a block with a sensitive value in it, and an uncertain value may have been empty.
+                // They also dropped a block with a sensitive value in it. An uncertain value may
+                // have been empty.
                 || is_sensitive_block(key, value)
                 || *value == Value::Uncertain
                 || is_removal && fact.before() == Some(&Value::Null)
@@ -176,7 +181,8 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
     }
 }
 
-/// The destroy of `a_b.c` was lost beside the creation of `a_b.c["k"]`, and the other way round.
+/// Whether the snapshot lost this vertex's action. The old formats lost the destroy of `a_b.c` when
+/// `a_b.c["k"]` was created, and the other way round.
 fn was_taken_for_block(old: &Command, vertex: &Address) -> bool {
     let swaps_with_it = |other: &Address| {
         other.block() == vertex
@@ -191,7 +197,8 @@ fn was_taken_for_block(old: &Command, vertex: &Address) -> bool {
         && old.facts.instances().any(swaps_with_it)
 }
 
-/// A value in JSON that only became sensitive, or stopped being so, was taken for unchanged.
+/// Whether the value becomes sensitive or stops being so. From a plan's JSON, the old formats
+/// stored nothing if that was the only change.
 fn changes_sensitivity(new: &Command, key: KeyRef<'_>) -> bool {
     key.path().is_some_and(|path| {
         let inside = new.facts.items.within(key.vertex, key.aspect, path);
@@ -210,7 +217,9 @@ fn is_sensitive_block(key: KeyRef<'_>, value: &Value) -> bool {
     }
 }
 
-/// A message was cut at a line of a script's output that reads like a CI runner's.
+/// Shortens a failure's detail to the snapshot's, if that was cut at a line of script output that
+/// looks like a CI runner's, such as `make: *** ...`. The writers of the old formats ended a
+/// message there.
 fn cut_like(old: &Command, failure: &mut Failure) {
     let detail = &mut failure.signature.detail;
     let is_cut_copy = |stored: &&Failure| {
@@ -224,7 +233,7 @@ fn cut_like(old: &Command, failure: &mut Failure) {
     }
 }
 
-/// Whether the old release would have read the fact's values as those that are stored.
+/// Whether the tflogdiff release that wrote the snapshot would have read `fact` as `stored`.
 fn was_read_as(stored: FactRef<'_>, fact: FactRef<'_>) -> bool {
     let agree = |stored: &Value, value: &Value| match (stored, value) {
         // Numbers in JSON were rounded to 64 bits.
@@ -237,7 +246,7 @@ fn was_read_as(stored: FactRef<'_>, fact: FactRef<'_>) -> bool {
         }
         // A list that was removed from JSON was stored as an empty one.
         (Value::List(stored), Value::Null) => stored.is_empty(),
-        // Paths that differ only after their masked folders were put in order.
+        // Lists of paths with masked folders were stored sorted, so ignore the order.
         (Value::List(stored), Value::List(elements))
             if stored.iter().all(|it| it.to_string().contains("dir›")) =>
         {
@@ -247,7 +256,7 @@ fn was_read_as(stored: FactRef<'_>, fact: FactRef<'_>) -> bool {
             stored.sort();
             stored == elements
         }
-        // An address was masked in all that depends on another resource.
+        // An IP address was masked in every value that depends on another resource.
         _ if stored.to_string().contains("‹ip›") => stored.agrees(value, Precision::Flat),
         _ => stored.agrees(&value.map(&with_old_masks), Precision::Typed),
     };
@@ -262,8 +271,8 @@ fn was_read_as(stored: FactRef<'_>, fact: FactRef<'_>) -> bool {
             .is_none_or(|(stored, old)| agree(stored, old))
 }
 
-/// The old releases dropped the white space at the end of a line, masked every `name_prefix` suffix,
-/// and masked all the folders under a home.
+/// Masks text as formats 1 and 2 did. They dropped white space at the end of a line, and masked
+/// every `name_prefix` suffix and all the folders under a home directory.
 pub(super) fn with_old_masks(text: &Text) -> Text {
     let mut text = text.without_home_folders();
     let rules = [

@@ -1,16 +1,16 @@
-//! Values that one plan withholds as a whole, where the other plan lists their parts.
+//! Handles values that one plan withholds as a whole, where the other plan lists their parts.
 //!
-//! `tags = (known after apply)` and `tags = { Name = "web" }` have no path in common, so neither
-//! would be compared with the other by its key alone.
+//! `tags = (known after apply)` and `tags = { Name = "web" }` have no path in common, so they would
+//! never be compared by key alone. A value is called open if anything may be behind it.
 
 use foldhash::{HashMap, HashSet};
 
 use crate::model::{Address, Aspect, FactRef, Items, KeyRef, Path, Subject, Value};
 
-/// How many neighbours of a path are looked at for its parts.
+/// How many facts after a path, in key order, are searched for its parts.
 const MAX_PARTS: usize = 256;
 
-/// Where a fact is an open whole, the parts of it that the other side lists.
+/// If `fact` is unknown or hidden as a whole, the facts of `others` at or inside its path.
 pub(super) fn parts<'a>(
     fact: FactRef<'_>,
     key: KeyRef<'_>,
@@ -51,7 +51,8 @@ pub(super) fn is_covered<'a>(open: &OpenPaths<'a>, key: KeyRef<'a>) -> bool {
     paths.is_some_and(|(open, path)| path.ancestors().any(|path| open.contains(&path)))
 }
 
-/// A list of unknown elements may turn out to be one of objects.
+/// Whether a fact's value is unknown or hidden, and so may have parts. That includes a list of
+/// unknown elements, which may turn out to be objects.
 pub(super) fn is_open(key: KeyRef<'_>, fact: FactRef<'_>) -> bool {
     key.aspect.holds_values()
         && fact.value().is_some_and(|value| match value {

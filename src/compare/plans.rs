@@ -11,10 +11,12 @@ use foldhash::{HashMap, HashSet};
 
 use crate::model::{Command, Pair};
 
-/// A fact that more plans than this share says little about which is which.
+/// How many good plans are counted for one fact. A fact that more plans share says little about
+/// which plan is which.
 const MAX_SHARERS: usize = 256;
 
-/// The pairs, and the plans that are left over on each side.
+/// Pairs plans greedily, starting with those that share the most. Returns the pairs, and the plans
+/// left over on each side.
 pub(super) fn pair_by_content(
     plans: Pair<Vec<&Command>>,
 ) -> (Vec<Pair<&Command>>, Pair<Vec<&Command>>) {
@@ -31,7 +33,8 @@ pub(super) fn pair_by_content(
             .iter()
             .filter_map(|digest| holders.get(digest))
         {
-            // Starting at the plan's own place keeps many identical plans in their order.
+            // Centre the window on this plan's own position, so that many identical plans pair up
+            // in order.
             let start = goods.partition_point(|good| *good + MAX_SHARERS / 2 < bad);
             for good in goods[start..].iter().take(MAX_SHARERS) {
                 *shared.entry(*good).or_default() += 1;
@@ -58,7 +61,8 @@ pub(super) fn pair_by_content(
     )
 }
 
-/// One for each instance, and one for each fact. A plan with nothing in it is like another such.
+/// A hash of each vertex and of each of its facts. An empty plan gets a fixed hash, so that it
+/// pairs with another empty plan.
 fn digests(plan: &Command) -> HashSet<u64> {
     let hasher = FixedState::default();
     let mut digests = HashSet::default();

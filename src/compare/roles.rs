@@ -1,4 +1,8 @@
-//! Tells causes from consequences among changes, and puts the divergence first.
+//! Separates causes from consequences among the findings, and sorts them for the report.
+//!
+//! One edit can change everything downstream of it. A change becomes a consequence if something
+//! that it depends on changed in a way that could explain it. The finding that best explains the
+//! difference between the runs comes first, as the cause.
 
 use std::cmp::Ordering;
 use std::collections::VecDeque;
@@ -13,10 +17,11 @@ use crate::model::{
     Address, Change, ChangeKind, Command, Finding, Pair, Role, ValueChange, VertexKind,
 };
 
-/// Changes at one block beyond this many are not tried as the cause of another.
+/// At most this many changes of one block are tried as the cause of another change.
 const MOST_TRIED: usize = 64;
 
-/// `parting` is the first pair of commands whose outcomes differ.
+/// Gives the findings their final roles and order. `parting` is the index of the first pair of
+/// commands whose outcomes differ.
 pub(super) fn assign(
     mut findings: Vec<Finding>,
     pairs: &[Pair<&Command>],
@@ -72,7 +77,7 @@ pub(super) fn assign(
         .zip(is_downstream)
         .map(|(finding, is_downstream)| rank(finding, is_downstream))
         .collect();
-    // By address and not by line, so that parallel order cannot change the answer.
+    // Break ties by address and not by line, since parallel vertices log in any order.
     sort_by_index(&mut findings, move |findings, left, right| {
         ranks[left]
             .cmp(&ranks[right])
@@ -104,8 +109,10 @@ fn sort_by_index(findings: &mut [Finding], compare: impl Fn(&[Finding], usize, u
     }
 }
 
-/// A change is a consequence when something that it depends on changed too, and could have brought it about.
-/// Gives for each finding whether anything that it depends on changed.
+/// Marks a change as a consequence if something that it depends on changed too, and could have
+/// caused it. Also attaches the explanations.
+///
+/// Returns, for each finding, whether it is a change downstream of another one, related or not.
 fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool> {
     let can_spread = |finding: &Finding| {
         use ChangeKind::*;
@@ -171,7 +178,8 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
         if next.is_some_and(|next| changed.contains_key(next.block()) || is_by_new_edge(next)) {
             return next.cloned();
         }
-        // A reason of its own outweighs an edge, unless a data source found something else.
+        // An action that the log shows to start at this vertex is not a consequence, unless an
+        // upstream data source returned something different.
         let is_read_differently =
             at(above(finding)).any(|earlier| earlier.change.kind() == ChangeKind::Result);
         if finding.change.kind() == ChangeKind::Action
@@ -213,7 +221,8 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
     downstream
 }
 
-/// The same attribute added or dropped all along a chain, as after an upgrade, has a common cause and not one in the chain.
+/// Whether both findings add or drop the same attribute. When that happens all along a dependency
+/// chain, as after an upgrade, they share a cause and neither causes the other.
 fn is_echo(earlier: &Finding, later: &Finding) -> bool {
     let sides = |change: &ValueChange| change.values.as_ref().map(Option::is_some);
     earlier
@@ -248,7 +257,8 @@ fn brings_about(earlier: &Finding, later: &Finding) -> bool {
     }
 }
 
-/// Whether each run's value upstream stands whole in that run's value downstream.
+/// Whether, in both runs, the upstream value appears whole in the downstream one, as `2` does in
+/// `"web-2"` but not in `"web-23"`.
 fn flows(earlier: &ValueChange, later: &ValueChange) -> bool {
     let mut sides = earlier
         .values
@@ -281,7 +291,8 @@ fn nearest_changed<'a>(
         {
             if !nearest.contains_key(dependent) {
                 nearest.insert(dependent, source);
-                // A variable or a local is no step of its own.
+                // Variables, locals and outputs add no distance, so they go to the front of the
+                // queue.
                 if dependent.kind().passes_on() {
                     queue.push_front((dependent, source))
                 } else {

@@ -1,4 +1,4 @@
-//! Whether an action of the bad run is the very one that the good run has.
+//! Decides, for the gate, whether an action of the bad run is the same one that the good run has.
 //!
 //! A baseline that replaces a database to go from `a` to `b` must not excuse a later plan that
 //! replaces it again to go from `b` to `c`. So the same action on the same address is not enough:
@@ -14,11 +14,12 @@ use crate::model::{
     Address, Aspect, Command, EffectKind, Equality, FactRef, Pair, Precision, Value,
 };
 
-/// From the least alike to the most.
+/// Ordered from the worst match to the best, so that `max` picks the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Match {
     Different,
-    /// The action is of the same kind, and the logs show neither its values nor its object.
+    /// The actions are of the same kind, but the logs do not show that values or object are the
+    /// same.
     Unproven,
     Same,
 }
@@ -37,7 +38,7 @@ impl<'a> ActionMatcher<'a> {
         }
     }
 
-    /// `kind` is what the bad run does to `vertex`.
+    /// How well the good run matches the action `kind`, which the bad run takes on `vertex`.
     pub(super) fn at(&self, vertex: &Address, kind: EffectKind) -> Match {
         let facts = self.pair.map(|command| &command.facts);
         let mut planned = facts.good.of(vertex, Aspect::Planned);
@@ -84,7 +85,8 @@ impl<'a> ActionMatcher<'a> {
             };
         }
         match is_same_object {
-            // Once a known value has been applied, no later plan changes the same old value to it.
+            // Once a known edit has been applied, no later plan can repeat it. Equal edits
+            // therefore mean the same replacement.
             _ if shows_values && edits().any(is_known_edit) => Match::Same,
             Some(true) => Match::Same,
             Some(false) => Match::Different,
@@ -93,7 +95,7 @@ impl<'a> ActionMatcher<'a> {
         }
     }
 
-    /// Whether an update changes a secret that one of the two sides does not hold.
+    /// Whether the good run changes a secret that cannot be shown to be equal in the bad run.
     fn has_uncompared_edit(&self, vertex: &Address) -> bool {
         let Pair { good, bad } = self.pair.map(|command| &command.facts);
         good.of(vertex, Aspect::Attribute).any(|(key, fact)| {
@@ -116,7 +118,7 @@ impl<'a> ActionMatcher<'a> {
         if good_edits.eq(bad_edits) {
             return false;
         }
-        // The verdict ignores the old value of what becomes unknown, but the gate cannot.
+        // The verdict ignores the old value in `"a" -> (known after apply)`, but the gate must not.
         let had_other_value = bad.of(vertex, Aspect::Attribute).any(|(key, fact)| {
             let known = good.items.get(key).and_then(FactRef::before);
             fact.value() == Some(&Value::Unknown)
@@ -144,14 +146,15 @@ impl<'a> ActionMatcher<'a> {
     }
 }
 
-/// `~ size = "a" -> "b"`
+/// Whether a fact is an edit to a visible, fixed value: `~ size = "a" -> "b"`.
 fn is_known_edit(fact: FactRef<'_>) -> bool {
     fact.value().zip(fact.before()).is_some_and(|(new, old)| {
         new != old && !new.is_open() && !new.is_secret() && !new.is_empty() && !new.is_generated()
     })
 }
 
-/// `~ password = (sensitive value)`, or a secret that a snapshot does not hold.
+/// Whether a fact is an edit to a secret: `~ password = (sensitive value)`, or a secret that a
+/// snapshot does not hold.
 fn is_hidden_edit(fact: FactRef<'_>) -> bool {
     fact.before().is_some() && fact.value().is_some_and(Value::is_secret)
 }

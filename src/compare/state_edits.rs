@@ -10,7 +10,7 @@ use crate::model::{
 };
 use crate::redact::Safe;
 
-/// A unit, and the words of an edit in it.
+/// The unit that an edit ran in, and the text that describes the edit.
 type StateEdit<'a> = (Option<&'a Safe>, &'a Path);
 
 /// `pair` is the index to give the findings, which belong to no pair of commands.
@@ -39,7 +39,7 @@ pub(super) fn findings(runs: Pair<&Run>, pair: usize) -> Vec<Finding> {
             findings.push(Finding { pair, ..finding });
         }
     }
-    // What the bad run did is the more telling.
+    // Put the bad run's edits first, since they matter more.
     findings.reverse();
     findings
 }

@@ -1,4 +1,7 @@
-//! One log on its own.
+//! Summarizes a single run, for when there is no second log to compare it with.
+//!
+//! The `Summary` covers the last failed command, or else the last command: its failures, planned
+//! changes and timings. `own_pair` finds two commands to compare within one file.
 
 use super::{Criteria, Incomparable, coverage, excerpt, failures, planned_changes};
 use crate::model::{
@@ -8,7 +11,8 @@ use crate::model::{
 const SLOWEST_SHOWN: usize = 5;
 const LAST_STEPS: usize = 5;
 
-/// The file's last failed command and the nearest successful one of its kind, each as a run of its own.
+/// The file's last failed command, and the nearest successful one with the same name and unit, each
+/// as a run of its own.
 pub(crate) fn own_pair(run: &Run) -> Option<Pair<Run>> {
     let bad = run
         .commands
@@ -27,7 +31,7 @@ pub(crate) fn own_pair(run: &Run) -> Option<Pair<Run>> {
     Some(Pair { good, bad }.map(alone))
 }
 
-/// The findings have the run as their bad side.
+/// Summarizes the run. In the findings, the run is the bad side.
 pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incomparable> {
     let (last, focus) = run
         .last_command()
@@ -57,7 +61,8 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
         },
         std::iter::empty(),
     );
-    // The apply of a saved plan does not repeat its reasons.
+    // Applying a saved plan does not print the reasons for its changes, so look in the unit's
+    // previous command too.
     let earlier = run
         .commands
         .iter()
@@ -83,7 +88,7 @@ pub(crate) fn summarize(run: &Run, criteria: &Criteria) -> Result<Summary, Incom
     })
 }
 
-/// A command's failures, and what they stopped.
+/// Findings for a command's failures, and for the instances that they stopped or skipped.
 pub(super) fn troubles(command: &Command) -> Vec<Finding> {
     causes(command)
         .chain(failures::casualties(command, Side::Bad, command))

@@ -1,4 +1,4 @@
-//! Comparisons of commands that are built by hand.
+//! Tests of `compare` on commands from `model::built`, so that no log has to be parsed.
 
 use super::*;
 use crate::model::built::{number, plan, run, safe, string};

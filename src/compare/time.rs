@@ -1,14 +1,19 @@
-//! Whether the bad run was markedly slower, and where the time went.
+//! Reports a successful command that took markedly longer in the bad run.
+//!
+//! The finding names the largest delay that `profile` finds. It is a note, unless the slowdown
+//! exceeds `--max-slowdown`.
 
 use super::profile::{SMALLEST_DELAY, between};
 
 use crate::model::{Change, Command, Finding, Millis, Pair, Role, Slowdown};
 
-/// What counts as marked when the user has set no limit.
+/// A slowdown within the user's limit, or without one, gets a note only if it reaches both this
+/// factor and `NOTABLE_DELAY`.
 const NOTABLE_FACTOR: f64 = 2.0;
 const NOTABLE_DELAY: Millis = 5000;
 
-/// Logging more takes longer, so times compare only at one level.
+/// Whether both commands were timed in the same way and at the same log level. More verbose logging
+/// makes a run slower.
 pub(super) fn are_comparable(pair: Pair<&Command>) -> bool {
     pair.good.capture.level == pair.bad.capture.level
         && pair.good.timeline.is_pieced_together == pair.bad.timeline.is_pieced_together

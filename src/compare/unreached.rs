@@ -1,16 +1,21 @@
-//! The instances that a failure kept from running, where the log does not say so itself.
+//! Infers which instances a failure kept from running, or left destroyed.
+//!
+//! A log does not always name the resources that Terraform skips after an error. This module works
+//! them out from the failed command's plan, the dependency graph and the other run.
 
 use foldhash::HashSet;
 
 use super::edges;
 use crate::model::{Action, Address, Aspect, Command, DESTROY, Failure, Outcome, Pair, Walk};
 
-/// `other` is a command that may know more instances and edges, or else `failed` itself.
+/// The instances that were due to run but never did, each with the walk that failed. `other` is a
+/// command that may know more instances and edges, or else `failed` itself.
 pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk)> {
     let Some(walk) = failed.failures.iter().map(|failure| failure.walk).max() else {
         return Vec::new();
     };
-    // Silence shows nothing in a log that has lost lines, or that never follows a vertex.
+    // An instance's absence proves nothing if the log has lost lines, or if no failure can be tied
+    // to a vertex.
     if failed.capture.is_lossy
         || walk.phase() < Walk::Plan
         || failed
@@ -33,7 +38,7 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         },
         &stopped,
     );
-    // `-target` leaves out dependents with or without a failure.
+    // With a flag such as `-target`, dependents may be left out whether or not anything fails.
     let is_limited = failed
         .facts
         .reasons(None)
@@ -65,7 +70,7 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         .collect()
 }
 
-/// The instances that were to be replaced, and that the failure has left without an object.
+/// The instances whose replacement was half done: destroyed, but not created again.
 pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'a Address> {
     let stopped: HashSet<_> = failed.failures.iter().flat_map(Failure::involved).collect();
     let is_replaced = |vertex: &Address| {
@@ -93,7 +98,8 @@ pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'
         .collect()
 }
 
-/// The blocks that wait for one that failed. Where the culprit is in doubt, none is known to.
+/// The blocks that depend, directly or not, on one that failed. A failure that could belong to
+/// several vertices is not followed.
 fn downstream<'a>(pair: Pair<&'a Command>, stopped: &HashSet<&'a Address>) -> HashSet<&'a Address> {
     let certain = pair
         .bad

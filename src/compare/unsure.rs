@@ -1,6 +1,7 @@
 //! Counts the values that could not be shown to be either equal or different.
 //!
-//! They do not change the verdict, so this count is what keeps a `same` from being silent about them.
+//! They do not change the verdict. The report lists them by reason as not compared, so that `same`
+//! does not claim more than the logs show.
 
 use std::collections::BTreeMap;
 
@@ -28,7 +29,7 @@ pub(super) fn count(pairs: &[Pair<&Command>]) -> impl Iterator<Item = BlindSpot>
             }
         }
     };
-    // Where one run failed and the other did not, no value could make them the same.
+    // If the outcomes differ, so do the runs, whatever these values are.
     for pair in pairs
         .iter()
         .filter(|pair| pair.good.outcome() == pair.bad.outcome())
@@ -47,7 +48,8 @@ fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>,
         pair.map(|command| std::borrow::Cow::Borrowed(&command.facts.items)),
     );
     let items = items.as_ref().map(|items| items.as_ref());
-    // A large plan repeats a few values, and mostly none of them is in doubt.
+    // A large plan repeats a few distinct values. Check those first, since usually none is in
+    // doubt.
     let has_doubtful = |items: &Items| items.statements().iter().any(may_be_unsure);
     let is_across_forms = is_across_forms(pair);
     if !is_across_forms && !items.both().into_iter().any(has_doubtful) {
@@ -94,7 +96,8 @@ fn is_masked(value: &Value) -> bool {
     }
 }
 
-/// A parameter that cannot even be shown to equal itself is unsure whatever call it is paired with.
+/// Counts call parameters that cannot be shown to equal even themselves, and so are unsure
+/// whichever call they are paired with. Only the side with more of them is counted.
 fn in_calls(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>, Option<&Path>)) {
     if pair
         .both()

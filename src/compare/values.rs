@@ -10,7 +10,7 @@ use crate::model::{
     Text, Unsure, Value,
 };
 
-/// The answer for the new values, and the one for the old.
+/// Compares the fact's new values and its old values, and returns the results in that order.
 pub(super) fn compare(
     pair: Pair<&Command>,
     key: KeyRef<'_>,
@@ -37,7 +37,7 @@ pub(super) fn compare(
         return [Equality::Equal; 2];
     }
     let is_across_forms = is_across_forms(pair);
-    // For the old provider SDK's sake, some releases print a block's empty string as null.
+    // For the sake of the legacy provider SDK, some releases print a block's empty string as null.
     let hides_empty_string =
         key.path().is_some_and(Path::may_be_in_block) && may_print_differently(pair);
     // An edit prints both of its sides as heredocs if either is one, and releases pair values differently.
@@ -74,11 +74,12 @@ pub(super) fn compare(
         ];
     }
     let mut of_new = in_folders(pair, new.good.compare(&new.bad, precision));
-    // One run's home can be another's setting.
+    // The same text can be masked in only one run, as when it is that run's home directory.
     if of_new == Equality::Different && facts.good.unmasked() == facts.bad.unmasked() {
         of_new = Equality::Equal;
     }
-    // Before 0.15.2 the JSON does not say what is sensitive, and all of its values are secrets.
+    // Before Terraform 0.15.2, a plan's JSON does not mark what is sensitive, so all its values are
+    // treated as secrets.
     if is_across_forms
         && good.is_secret()
         && bad.is_secret()
@@ -86,7 +87,8 @@ pub(super) fn compare(
     {
         return [Equality::Unsure(Unsure::Sensitive), Equality::Equal];
     }
-    // The old value of an output, or of what becomes unknown, is not what the run did.
+    // Ignore the old value of an output, or of an attribute that becomes unknown: it describes the
+    // earlier state, not what this run did.
     let minds_old =
         key.aspect != Aspect::PlannedOutput && *good != Value::Unknown && *bad != Value::Unknown;
     let of_old = match old.both() {
@@ -98,13 +100,15 @@ pub(super) fn compare(
 
 /// Whether a fact neither sets nor removes anything but an empty value.
 pub(super) fn is_nothing(fact: FactRef<'_>) -> bool {
-    // A replacement also lists the zero that the old provider SDK had stored for an unset attribute.
+    // A replacement also lists the `0` or `false` that the legacy provider SDK stored for an unset
+    // attribute.
     let is_zero = |old: &Value| old.is_empty() || matches!(old.to_string().as_str(), "0" | "false");
     fact.value().is_some_and(Value::is_empty) && fact.before().is_none_or(is_zero)
 }
 
-/// Paths under one home differ for good. With two homes, or one unknown working folder among
-/// known ones, each may be that run's checkout.
+/// Turns "unsure, because the folders differ" into "different" if both working directories are
+/// known, or if neither is and both runs have the same home. Otherwise each path may just be that
+/// run's checkout.
 fn in_folders(pair: Pair<&Command>, answer: Equality) -> Equality {
     let has_working_folder = pair
         .map(|command| command.capture.has_working_folder)
@@ -118,14 +122,14 @@ fn in_folders(pair: Pair<&Command>, answer: Equality) -> Equality {
     answer
 }
 
-/// A value as a plan's text shows it: a string of several lines without the space around it.
+/// A value as plan text prints it: a multi-line string loses the white space around it.
 fn as_printed(value: &Value) -> Value {
     let trim = |text: &Text| {
         if !text.shown.contains('\n') {
             return text.clone();
         }
         let is_space = |c: char| c.is_whitespace() || CARRIAGE_RETURN.contains(c);
-        // The digest is of the text with that space, so it cannot be kept.
+        // The digest covers the untrimmed text, so it cannot be kept.
         Text::from(text.shown.part(|text| text.trim_matches(is_space)))
     };
     value.map(&trim)
