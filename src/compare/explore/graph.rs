@@ -1,4 +1,7 @@
-//! Folds the dependency graph into a few dozen boxes.
+//! Reduces the dependency graph to a few dozen boxes for the HTML report.
+//!
+//! It takes the vertices of a pair of commands, and gives boxes and the edges between them. Blocks
+//! are grouped by module or resource type, more and more coarsely until the graph is small enough.
 
 use std::collections::BTreeSet;
 
@@ -92,7 +95,8 @@ pub(super) fn fold(
     (folded.into_iter().map(node).collect(), joined)
 }
 
-/// The box that a block goes in, at a level of folding. What is marked stays apart for as long as possible.
+/// The box that a block goes in. `level` runs from 0 (a box for each block) to 4 (a box for each
+/// `Standing`). Blocks with findings keep their own box the longest.
 fn cluster(
     block: &Address,
     standing: Option<Standing>,

@@ -1,4 +1,8 @@
-//! Gathers what a page lets its reader browse, within a budget.
+//! Gathers the data that a reader can browse in the HTML report.
+//!
+//! From a comparison or a summary it builds an `Exploration`: for each command, a dependency graph,
+//! timelines and a panel for each vertex. All of it is capped, so that a huge log gives a usable
+//! page.
 
 mod graph;
 mod panels;
@@ -17,7 +21,7 @@ use crate::model::{
 
 const MOST_COMMANDS: usize = 12;
 const MOST_VERTICES: usize = 2500;
-/// In a command that the report is not about.
+/// The limit on listed vertices for every command but the one that the report is about.
 const MOST_OTHER_VERTICES: usize = 200;
 
 /// Each vertex's findings, in the order of the report.
@@ -83,7 +87,8 @@ struct Room {
     budgets: Budgets,
 }
 
-/// `pairs` are in the order of their interest.
+/// Builds a view of each pair of commands. `pairs` must be sorted with the most relevant first,
+/// since the first gets the most room and the last may be left out.
 fn explore(
     mut pairs: Vec<(usize, Pair<&Command>)>,
     view: impl Fn(usize, Pair<&Command>, &mut Room) -> CommandView,

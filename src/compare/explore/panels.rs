@@ -1,4 +1,7 @@
-//! Each vertex's findings, steps and calls, as far as a page has room for them.
+//! Builds the HTML report's panel for each vertex: its findings, log lines and API calls.
+//!
+//! All panels draw on shared size budgets. When those run short, a panel keeps its latest lines and
+//! calls, and is marked as cut.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -154,7 +157,7 @@ fn shortened(text: &Safe) -> Safe {
     }
 }
 
-/// The latest that there is room for.
+/// The vertex's API calls in order, or the latest ones if not all of them fit.
 fn calls(
     command: &Command,
     log: Option<&ByPhase>,

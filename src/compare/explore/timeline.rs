@@ -1,4 +1,7 @@
-//! The stretches of a command's time that are worth a bar.
+//! Picks the bars of a command's timeline in the HTML report.
+//!
+//! A run can have thousands of timed vertices, so only a few get a bar: those that failed, then
+//! those on the critical path, then the longest.
 
 use std::cmp::Reverse;
 
@@ -7,12 +10,12 @@ use crate::compare::profile;
 use crate::model::{Activity, Command, Millis, Span, Standing, Stretch};
 
 const MOST_TURNS: usize = 12;
-/// A bar for less than this part of the whole could not be seen.
+/// A bar must be longer than the command's duration divided by this, or it could not be seen.
 const SMALLEST_SHARE: Millis = 100;
 
-/// The walks, what failed and the longest turns, in the order in which they started.
+/// The bars for the graph walks and the chosen vertices, in the order in which they started.
 pub(super) fn stretches(command: &Command, other: &Command, marks: &Marks<'_>) -> Vec<Stretch> {
-    // What went wrong in the other run is not marked on this one.
+    // If only the other command failed, do not mark its findings on this timeline.
     let is_marked = !command.has_succeeded() || other.has_succeeded();
     let stretch = |span: &Span, is_on_critical_path| Stretch {
         span: span.clone(),

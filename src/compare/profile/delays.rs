@@ -1,6 +1,8 @@
-//! Why a command took longer than its like.
+//! Explains why a command took longer in the bad run than in the good one.
 //!
-//! It follows the slower run's critical path, and asks at each step how much later than before it now is.
+//! For each phase that got slower, it follows the bad run's critical path and measures how much
+//! further behind the good run each step falls. Each `Delay` has a cause: a slower vertex, more
+//! work, a new dependency or lower parallelism.
 
 use std::collections::BTreeMap;
 
@@ -14,10 +16,10 @@ use crate::model::{
     Activity, Address, Command, Cost, Delay, DelayCause, Millis, Pair, PathStep, Span, Timeline,
 };
 
-/// A wait for a slot is put down to at most this many of the turns that held one.
+/// At most this many turns are examined when a wait for a slot is shared among the slots' holders.
 const MOST_HOLDERS: usize = 100_000;
 
-/// Largest first. They add up to what the phases that got slower have lost.
+/// The delays, largest first. They add up to the time lost in the phases that got slower.
 pub(in crate::compare) fn between(pair: Pair<&Command>) -> Vec<Delay> {
     let (timelines, edges) = (
         pair.map(|command| &*command.timeline),
@@ -53,12 +55,12 @@ pub(in crate::compare) fn between(pair: Pair<&Command>) -> Vec<Delay> {
     delays
 }
 
-/// One phase in both runs.
+/// Collects the delays of one phase, by comparing it in both runs.
 struct Account<'a> {
     graphs: Pair<&'a WalkGraph<'a>>,
     timelines: Pair<&'a Timeline>,
     command: usize,
-    /// The good run's turns.
+    /// The good run's turns, by activity and by whether they destroy.
     before: HashMap<(&'a Activity, bool), &'a Span>,
     /// How many turns each block has.
     counts: HashMap<&'a Address, Pair<usize>>,
@@ -98,7 +100,7 @@ impl<'a> Account<'a> {
 
     fn settled(mut self) -> Vec<Delay> {
         let phases = self.graphs.map(|graph| graph.phase);
-        // Where each run was when the last step ended, and the vertex of that step.
+        // When the previous step ended in each run, and that step's vertex.
         let (mut reached, mut last) = (phases.map(|phase| phase.start), None);
         let path = self.graphs.bad.critical_path();
         for step in &path {
@@ -138,7 +140,8 @@ impl<'a> Account<'a> {
         self.before.get(&(&turn.activity, turn.is_destroy)).copied()
     }
 
-    /// What lies between a step and the one before it. In the good run the gap is negative if they overlapped.
+    /// Accounts for the gap between a step and the previous one, at `last`. The good run's gap is
+    /// negative if the two overlapped there. `before` is the step's turn in the good run.
     fn link(
         &mut self,
         step: &PathStep,
@@ -166,7 +169,8 @@ impl<'a> Account<'a> {
         };
         match last.filter(|_| gaps.good < -precision) {
             Some(_) if was_full && has_fewer_slots => self.delays.push(for_slots(-gaps.good)),
-            // Where slots are scarce, which vertex gets one first is chance.
+            // When both runs use all their slots, which vertex gets one first is chance, and not a
+            // new dependency.
             Some(_) if was_full && limits.bad > 1 && self.graphs.good.load.peak >= limits.good => {}
             Some(other) => {
                 let cause = DelayCause::Dependency {
@@ -202,7 +206,8 @@ impl<'a> Account<'a> {
         }
     }
 
-    /// While all slots are taken, each holder is on the path. Returns the part of the wait that new or slower ones do not explain.
+    /// Shares a wait for a slot among the turns that held the slots meanwhile. Returns the part of
+    /// the wait that new or slower turns do not explain.
     fn blame_holders(&mut self, start: Millis, end: Millis) -> Millis {
         let turns = &self.graphs.bad.turns;
         let later = turns[turns.partition_point(|turn| turn.end() <= start)..]
@@ -222,14 +227,16 @@ impl<'a> Account<'a> {
         left
     }
 
-    /// What a turn adds by being new or slower, where `share` of its length counts.
+    /// The delay that a turn adds by being new or slower, if only `share` of its length is on the
+    /// critical path.
     fn of_turn(&self, turn: &Span, share: Millis) -> Option<Delay> {
         let before = self.like(turn);
         let lengths = Pair {
             good: before.map_or(0, |it| it.length),
             bad: turn.length,
         };
-        // Only what takes a while has a turn, unless it is a resource.
+        // A missing turn means new work only for a resource or data source. Other vertices get a
+        // turn only when they take a while.
         let cause = match turn
             .vertex()
             .filter(|vertex| before.is_none() && vertex.kind().has_provider())
@@ -240,7 +247,8 @@ impl<'a> Account<'a> {
             None => DelayCause::Slower {
                 instances: 1,
                 lengths,
-                // A part that grew by much more than the whole was only accounted for differently.
+                // If one cost grew by over 10% more than the whole turn, the logs only attribute
+                // the time differently, so do not name it.
                 on: grown(before.map(costs).unwrap_or_default(), costs(turn))
                     .filter(|(_, growth)| growth * 10 <= (lengths.bad - lengths.good) * 11),
             },
@@ -258,7 +266,7 @@ impl<'a> Account<'a> {
         })
     }
 
-    /// A stretch in which the path is at no vertex.
+    /// Accounts for an interval of the critical path in which no vertex is running.
     fn own(&mut self, times: Pair<std::ops::Range<Millis>>) {
         let spent = times
             .zip(self.graphs)
@@ -287,7 +295,7 @@ impl<'a> Account<'a> {
         self.delays.extend((delay.length > 0).then_some(delay));
     }
 
-    /// Time that the good run had to spare here takes up the delays so far.
+    /// Shrinks the delays so far by `spare`, the slack that the good run had at this point.
     fn absorb(&mut self, spare: Millis) {
         let total: Millis = if spare > 0 {
             self.delays.iter().map(|delay| delay.length).sum()
@@ -316,7 +324,8 @@ impl<'a> Account<'a> {
         }
     }
 
-    /// Like delays of one block as one, adding up to `lost`.
+    /// Merges the delays that have the same kind of cause and the same block, and scales them to
+    /// add up to `lost`.
     fn merged(self, lost: Millis) -> Vec<Delay> {
         let mut alike: IndexMap<_, Vec<&Delay>> = IndexMap::new();
         for delay in &self.delays {
@@ -368,7 +377,7 @@ fn grown(before: BTreeMap<Cost, Millis>, after: BTreeMap<Cost, Millis>) -> Optio
         .filter(|(_, growth)| *growth > 0)
 }
 
-/// Keeps their proportions, and makes them add up to `total` exactly.
+/// Scales the delays in proportion, so that they add up to exactly `total`.
 fn scale(delays: &mut [Delay], total: Millis) {
     let sum: Millis = delays.iter().map(|delay| delay.length).sum();
     let (mut before, mut given) = (0, 0);

@@ -1,12 +1,17 @@
-//! How many vertices were at work over time.
+//! Measures how many vertices were running at once during a graph walk.
+//!
+//! From their start and end times it gives the peak, and the average over any interval. These show
+//! whether `-parallelism` was holding the walk back.
 
 use crate::model::{Millis, Span};
 
-/// A slot is handed on a moment before its last holder's end is logged.
+/// A slot is handed on just before its previous holder's end is logged. An overlap this short
+/// therefore does not count towards the peak.
 const HANDOVER: Millis = 20;
 
 pub(super) struct Load {
-    /// From each time on: how many were at work, and how much work had been done before.
+    /// At each start or end: the time, how many vertices run from then on, and the total running
+    /// time of all vertices until then.
     levels: Vec<(Millis, usize, Millis)>,
     pub peak: usize,
 }

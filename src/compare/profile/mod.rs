@@ -1,4 +1,8 @@
-//! What a command waited for, and why one run took longer than another.
+//! Works out where a command's time went (`profile`), and why one run was slower (`lateness`).
+//!
+//! Both rest on the critical path: the chain of vertices that decided when each graph walk ended.
+//! In these modules a turn is one timed interval of a vertex's work (a replacement has two), and a
+//! slot is one of the concurrent operations that `-parallelism` allows.
 
 mod delays;
 mod load;
@@ -18,13 +22,15 @@ use crate::model::{
     Span, Timeline, Usage, VertexKind, Walk,
 };
 
-/// A run is slower only by more than this share of its time, and by more than [`SMALLEST_DELAY`].
+/// A run counts as slower only if it loses more than the good run's time divided by this, and more
+/// than [`SMALLEST_DELAY`].
 const JITTER_SHARE: Millis = 20;
 
-/// Less than this is start-up jitter, and old logs have only whole seconds.
+/// A shorter delay may be start-up jitter, or rounding in old logs that have only whole seconds.
 pub(super) const SMALLEST_DELAY: Millis = 1000;
 
-/// The commands whose time is worth telling.
+/// The commands that have a duration. Successful helpers such as `version` are left out, unless the
+/// run has nothing else.
 pub(crate) fn timed(run: &Run) -> impl Iterator<Item = &Command> {
     let has_others = run.commands.iter().any(|command| !command.is_incidental());
     run.commands
@@ -96,7 +102,8 @@ pub(crate) fn lateness(runs: Pair<&Run>) -> Lateness {
     Lateness { whole, delays }
 }
 
-/// A stretch of a phase in which the path is at no vertex.
+/// A step for an interval of the critical path in which no vertex is running. Its time is split
+/// between starting providers and Terraform's own work. `None` if the interval is empty.
 fn own_work(phase: &Span, times: std::ops::Range<Millis>, timeline: &Timeline) -> Option<PathStep> {
     let length = Some(times.end - times.start).filter(|length| *length > 0)?;
     let events = &timeline.provider_processes;
@@ -116,7 +123,8 @@ fn own_work(phase: &Span, times: std::ops::Range<Millis>, timeline: &Timeline) -
             time.max(since),
         );
     }
-    // A provider that is started for a walk goes on to serve vertices that the log may not show.
+    // At the end of a walk, a running provider may be serving vertices that the log does not show,
+    // so that time is not counted as start-up.
     let is_building = phase.activity == Activity::Building;
     let starting = if is_building || times.end < phase.end() {
         starting
@@ -141,7 +149,7 @@ fn own_work(phase: &Span, times: std::ops::Range<Millis>, timeline: &Timeline) -
     })
 }
 
-/// The step with all of its time put down to something.
+/// The step, with all of its time attributed to costs, including the wait for a slot.
 fn accounted(mut step: PathStep) -> PathStep {
     let mut spent = costs(&Span {
         length: step.span.length - step.slot_wait,
@@ -152,7 +160,8 @@ fn accounted(mut step: PathStep) -> PathStep {
     step
 }
 
-/// What a turn was spent on, with what the log leaves unexplained.
+/// What a turn's time was spent on. Time that the log does not explain goes to a default cost for
+/// the kind of vertex.
 fn costs(turn: &Span) -> BTreeMap<Cost, Millis> {
     let (mut spent, mut left) = (BTreeMap::new(), turn.length);
     for (cost, length) in &turn.spent {

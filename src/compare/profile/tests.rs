@@ -1,4 +1,4 @@
-//! Runs on a simulated walker, so that the true answer is known.
+//! Tests of critical paths and delays on simulated graph walks, where the true answer is known.
 
 use std::sync::Arc;
 
@@ -6,7 +6,8 @@ use super::{lateness, profile};
 use crate::model::built::{address, plan, run};
 use crate::model::{Activity, Command, Cost, Millis, Pair, Span, Timeline, Walk};
 
-/// Each job is an instance, its seconds, and the blocks that it depends on.
+/// Simulates an apply with a parallelism of `slots`. Each job is an instance, its duration in
+/// seconds, and the blocks that it depends on.
 fn walked(jobs: &[(String, Millis, &[&str])], slots: usize) -> Command {
     let block = |name: &str| name.split('[').next().unwrap_or(name).to_owned();
     let (mut turns, mut running, mut now, mut line) =

@@ -1,4 +1,8 @@
-//! The chain of turns that decided when one walk ended.
+//! Finds the critical path of one graph walk.
+//!
+//! It takes the walk's turns (the timed intervals of its vertices) and the dependency edges.
+//! Starting at the turn that ended last, it steps back to whichever turn that one waited for. Where
+//! the edges do not explain a wait, it infers the cause from the timing.
 
 use foldhash::{HashMap, HashSet};
 
@@ -6,7 +10,8 @@ use super::load::Load;
 use crate::compare::edges::Edges;
 use crate::model::{Activity, Address, Millis, PathStep, Span, Timeline, VertexKind, Walk};
 
-/// Some slots go to vertices that the log does not show.
+/// The share of slots in use at which a walk counts as full. It is below 1 because some slots go to
+/// vertices that the log does not show.
 const FULL: f64 = 0.75;
 const MOST_SIBLINGS: usize = 1000;
 
@@ -90,7 +95,8 @@ impl<'a> WalkGraph<'a> {
             .collect();
     }
 
-    /// A turn whose end is not logged had ended when the first that waits for it began. The last to begin ends the walk.
+    /// Estimates the ends that the log does not show. Such a turn ended by the time that the first
+    /// turn waiting for it began. The last turn to begin lasts until the end of the walk.
     fn close_open_turns(&mut self) {
         let mut order: Vec<_> = (0..self.turns.len()).collect();
         order.sort_by_key(|index| self.turns[*index].line);
@@ -121,7 +127,7 @@ impl<'a> WalkGraph<'a> {
         }
     }
 
-    /// In order of time. Two steps never overlap.
+    /// The steps of the critical path in time order. They never overlap.
     pub(super) fn critical_path(&self) -> Vec<PathStep> {
         let (mut path, mut next, mut until) = (
             Vec::new(),
@@ -148,7 +154,8 @@ impl<'a> WalkGraph<'a> {
         path
     }
 
-    /// The turn that it waited for, how long it then waited for a slot, and whether only timing shows the first.
+    /// What delayed the start of a turn. Returns the turn that it waited for, how long it then
+    /// waited for a slot, and whether that earlier turn was inferred from timing alone.
     fn held_up_by(&self, index: usize) -> (Option<usize>, Millis, bool) {
         let (turn, precision) = (&self.turns[index], self.timeline.precision());
         let is_before = |other: &usize| *other < index && self.turns[*other].last_line < turn.line;
@@ -188,7 +195,8 @@ impl<'a> WalkGraph<'a> {
         self.load.average(start, end) >= FULL * self.limit().max(1) as f64
     }
 
-    /// Gives the turns of each block that has to be done before this turn. Blocks with no turn are looked through.
+    /// Calls `take` with the turns of each block that must finish before `turn` can start. A block
+    /// without turns is followed on to the blocks that it waits for.
     fn each_awaited(
         &self,
         turn: &Span,
@@ -199,7 +207,7 @@ impl<'a> WalkGraph<'a> {
             return;
         };
         let turns_of = |block: &Address| self.by_block.get(block).map_or(&[][..], Vec::as_slice);
-        // The other half of a replacement.
+        // The second half of a replacement waits for the first.
         if let Some(other) = self.other_half(turn, turns_of(block)) {
             take(&[other]);
         }
@@ -232,7 +240,8 @@ impl<'a> WalkGraph<'a> {
         })
     }
 
-    /// Things are destroyed in the opposite order to the one in which they are made.
+    /// The blocks that `block` waits for: its dependencies, or its dependents for a destroy, since
+    /// Terraform destroys in reverse order.
     fn neighbours(&self, block: &Address, is_destroy: bool) -> Vec<&'a Address> {
         if is_destroy {
             return self

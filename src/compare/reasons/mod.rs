@@ -1,4 +1,8 @@
-//! Why each difference came about, and why each change of one run did.
+//! Explains why a change happened, such as a taint, drift, an edited attribute or a change
+//! upstream.
+//!
+//! `Reasons` attaches an `Explanation` to the findings of a pair of commands, and `planned_changes`
+//! explains every action of a single command. Both use `tracer.rs` to follow a change upstream.
 
 mod origin;
 mod sources;
@@ -18,10 +22,10 @@ use crate::model::{
 use crate::parallel::beside;
 use crate::redact::Safe;
 
-/// The changes of one pair of commands.
+/// Explains the findings of one pair of commands.
 pub(super) struct Reasons<'a> {
     pair: Pair<&'a Command>,
-    /// Where a run only failed, none is needed.
+    /// Built on first use, since findings that are only failures usually need no tracing.
     tracers: Pair<OnceLock<Tracer<'a>>>,
     /// The blocks and variables in which the runs differ.
     differing: HashSet<Address>,
@@ -65,7 +69,8 @@ impl<'a> Reasons<'a> {
             .get_or_init(|| Tracer::new(&self.pair.get(side).facts, &self.differing))
     }
 
-    /// Whether a change can be traced to another vertex at all.
+    /// Whether either log has the dependencies or stated reasons needed to trace a change to
+    /// another vertex.
     pub(super) fn can_lead_on(&self) -> bool {
         let leads_on = |command: &Command| {
             [Aspect::DependsOn, Aspect::Reason]
@@ -75,13 +80,14 @@ impl<'a> Reasons<'a> {
         self.pair.both().into_iter().any(leads_on)
     }
 
-    /// What lies directly behind a finding.
+    /// The immediate reason for a finding: the first step of its explanation.
     pub(super) fn step(&self, finding: &Finding) -> Option<Step> {
         let (side, vertex, focus) = self.subject(finding)?;
         Some(self.tracer(side).step(vertex, focus))
     }
 
-    /// `origins` gives, for a consequence, the vertex that it follows from.
+    /// Sets the explanation of each finding. `origins` maps the vertex of a consequence to the
+    /// vertex that caused it.
     pub(super) fn attach(&self, findings: &mut [Finding], origins: &HashMap<Address, Address>) {
         let count = findings.len();
         let (first, second) = findings.split_at_mut(count / 2);
@@ -102,7 +108,8 @@ impl<'a> Reasons<'a> {
             let traced = self
                 .subject(finding)
                 .map(|(side, vertex, focus)| self.tracer(side).explain(vertex, focus, &origin));
-            // That a value was unknown to the plan does not say why it came out differently.
+            // That an output was `(known after apply)` does not explain why its final value
+            // differs.
             let is_beside_the_point = |traced: &Explanation| {
                 let is_final = finding
                     .change
@@ -136,7 +143,8 @@ impl<'a> Reasons<'a> {
         }
     }
 
-    /// The run that acts on the finding's vertex, and the attribute in question if the action is not.
+    /// What to trace for a finding: the side that acts on its vertex, the vertex, and the attribute
+    /// if the finding is about a value and not about the action.
     fn subject<'f>(&self, finding: &'f Finding) -> Option<(Side, &'f Address, Option<&'f Path>)> {
         let vertex = finding
             .vertex()
@@ -156,7 +164,8 @@ impl<'a> Reasons<'a> {
             reasons.any(|reason| reason.kind == ReasonKind::Tainted)
         };
         match &finding.change {
-            // Why both runs replace it does not say why they do so in another order.
+            // Both runs replace the instance, in a different order. The reason for replacing it
+            // does not explain that.
             Change::Action(change)
                 if change
                     .actions
@@ -176,6 +185,8 @@ impl<'a> Reasons<'a> {
         }
     }
 
+    /// If a provider failed because its configuration waits for an instance, explains the change to
+    /// that instance.
     fn of_late_provider(&self, finding: &Finding) -> Option<Explanation> {
         let awaited = finding.change.failure()?.awaited()?;
         let side = if self.pair.bad.has_succeeded() {
@@ -224,7 +235,8 @@ impl<'a> Reasons<'a> {
                 .any(|command| leaves_out(&command.facts))
     }
 
-    /// The vertex's provider if its version differs, and then the tool.
+    /// Version changes that may explain a finding: the vertex's provider (any provider, without a
+    /// vertex), and then Terraform or OpenTofu itself.
     fn differing_versions(&self, vertex: Option<&Address>) -> ThinVec<Reason> {
         let Pair { good, bad } = self.pair.map(|command| &command.versions);
         let own = vertex.map(|vertex| vertex.provider_name());
@@ -271,7 +283,8 @@ fn differing_variables(pair: Pair<&Command>) -> impl Iterator<Item = &Address> {
         })
 }
 
-/// What one command plans, or applies where its log holds no plan.
+/// Each change that a command plans, with its explanation. If the log holds no plan, the changes
+/// that it applies.
 pub(crate) fn planned_changes(command: &Command) -> Vec<PlannedChange> {
     let (facts, tracer) = (
         &command.facts,

@@ -12,13 +12,14 @@ const MOST_PATHS: usize = 3;
 pub(super) enum Origin {
     /// The plan says why: a flag, a taint, drift or a removed block.
     Stated,
-    /// A known value changes. It comes from upstream only if it stands there too.
+    /// The plan changes an attribute to a known value. That is traced upstream only if the value
+    /// appears there too.
     OwnEdit,
     /// The log shows that the change comes from something that the vertex refers to.
     Dependency,
-    /// Only the graph suggests that.
+    /// The change could come from a dependency, but only the graph suggests so.
     PerhapsDependency,
-    /// A create or a delete follows from nothing upstream.
+    /// Nothing upstream is looked for, as with a plain create or delete.
     Nowhere,
 }
 
@@ -84,7 +85,7 @@ impl<'a> PlannedChange<'a> {
             .any(|reason| reason.is_flag() || stated.contains(&reason.kind))
     }
 
-    /// Whether the plan prints a new value that brings the action about.
+    /// Whether the plan prints a known new value that causes the action.
     pub(super) fn has_own_edit(&self) -> bool {
         let prints_a_value = self
             .known
@@ -102,14 +103,15 @@ impl<'a> PlannedChange<'a> {
         self.action.is_some_and(can_follow) || !self.unknown.is_empty()
     }
 
-    /// A known value, or the number of a block's instances, can be computed from another value.
+    /// Whether the change may be computed from another value, as a known attribute or the number of
+    /// a block's instances can be.
     pub(super) fn may_be_derived(&self) -> bool {
         let is_dropped_instance =
             self.has_reason(ReasonKind::Removed) && self.vertex.block() != self.vertex;
         self.has_own_edit() && !self.is_stated() || is_dropped_instance
     }
 
-    /// The link that a report prints for it, and its own reasons.
+    /// This change as a link in an explanation's chain, and its reasons other than `Upstream`.
     pub(super) fn into_link(mut self, has_next: bool) -> (Link, Vec<Reason>) {
         let are_unknown = !self.has_own_edit() && self.has_configured_unknown();
         let rests_on_edge = has_next && !self.shows_origin();
@@ -153,7 +155,8 @@ impl<'a> PlannedChange<'a> {
     }
 }
 
-/// What a provider computes is at the top of an object, so a deeper unknown is likelier to be the configuration's.
+/// Whether the attribute is a top-level one. Providers mostly compute those, so a nested unknown is
+/// more likely to come from the configuration.
 fn may_be_computed((path, _): &EditedAttribute<'_>) -> bool {
     path.split_last().0.is_empty()
 }

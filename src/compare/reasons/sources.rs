@@ -1,4 +1,7 @@
-//! Which changed vertices can have reached another one.
+//! Finds the changed vertices upstream of a given vertex, in one command.
+//!
+//! Dependencies link blocks, but actions belong to instances. This module searches the graph for
+//! the nearest changed block, and then picks its best matching instance for `tracer.rs` to follow.
 
 use std::collections::VecDeque;
 use std::sync::OnceLock;
@@ -9,7 +12,7 @@ use itertools::Itertools;
 
 use crate::model::{Address, Aspect, Facts, InstanceKey, Subject, VertexKind};
 
-/// A local can gather thousands of blocks.
+/// Bounds the search for dependencies, since one local can refer to thousands of blocks.
 const MOST_SEARCHED: usize = 128;
 
 type Blocks<'a> = IndexSet<&'a Address, foldhash::fast::RandomState>;
@@ -18,16 +21,18 @@ type Nearest<'a> = HashMap<&'a Address, &'a Address>;
 
 pub(super) struct Sources<'a> {
     facts: &'a Facts,
-    /// By block and the first few keys, the first changed instance, and whether there are others.
+    /// For a block and each prefix of its instance keys, the first changed instance and whether
+    /// there are others.
     changed: OnceLock<Changed<'a>>,
-    /// By block, the nearest changed block that it depends on. One that differs between the runs goes first.
+    /// For each block, the nearest changed block that it depends on. The first map has only sources
+    /// that differ between the runs, and is tried first.
     nearest: [Nearest<'a>; 2],
 }
 
 #[derive(Clone)]
 pub(in crate::compare) struct Source {
     pub vertex: Address,
-    /// Other instances of its block fit as well.
+    /// Other instances of the same block fit equally well.
     pub is_one_of: bool,
 }
 
@@ -66,7 +71,8 @@ impl<'a> Sources<'a> {
         })
     }
 
-    /// The changed instance of a block that has most keys in common with `vertex`, as two in one module instance do.
+    /// The changed instance of `block` that shares the most leading keys with `vertex`. For
+    /// `module.m["a"].x.y`, that prefers an instance in `module.m["a"]`.
     pub(super) fn instance_for(&self, block: &Address, vertex: &Address) -> Option<Source> {
         let keys: Vec<_> = vertex.keys().collect();
         (0..=keys.len())
@@ -84,7 +90,8 @@ impl<'a> Sources<'a> {
         )
     }
 
-    /// The blocks that a vertex gets values from, directly or through those that pass them on, nearest first.
+    /// The blocks that a vertex gets values from, nearest first. The search goes through every kind
+    /// of block except managed resources.
     pub(super) fn dependencies(
         &self,
         vertex: &Address,
@@ -129,7 +136,8 @@ fn acted_on(facts: &Facts) -> impl Iterator<Item = &Address> {
     actions.filter_map(|(key, _)| key.vertex).dedup()
 }
 
-/// From each block to those that refer to it. A data source also waits for whatever its module does.
+/// From each block to those that refer to it. A data source also counts as a dependent of the
+/// modules that contain it, since it waits for whatever they wait for.
 fn dependents(facts: &Facts) -> HashMap<Address, Vec<&Address>> {
     let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
     facts
@@ -146,7 +154,8 @@ fn dependents(facts: &Facts) -> HashMap<Address, Vec<&Address>> {
     dependents
 }
 
-/// For each block, the closest of `sources` whose values can reach it. A resource hands on only what changes in it.
+/// For each block, the closest of `sources` whose values can reach it. The search stops at a
+/// managed resource or a changed block: those pass on only their own changes.
 fn nearest<'a>(
     dependents: &HashMap<Address, Vec<&'a Address>>,
     mut sources: Vec<&'a Address>,

@@ -1,4 +1,8 @@
 //! Follows a change in one command upstream, one vertex at a time.
+//!
+//! Each step reads a vertex's action, stated reasons and edited attributes, and decides whether the
+//! change began there or came from a dependency. The chain of steps becomes the `Explanation` that
+//! a report prints.
 
 use foldhash::HashSet;
 
@@ -9,23 +13,23 @@ use crate::model::{
     Reason, ReasonKind, Subject, Value, VertexKind,
 };
 
-/// Only a cycle among blocks makes a longer chain than anyone would read.
+/// A chain stops at this length, which is already more than anyone would read.
 const LONGEST_CHAIN: usize = 32;
 const MOST_EDITS: usize = 64;
 
 pub(in crate::compare) struct Tracer<'a> {
     facts: &'a Facts,
     sources: Sources<'a>,
-    /// The variables that another run was given differently.
+    /// The input variables whose values differ in the other run.
     variables: HashSet<Address>,
 }
 
-/// A change, and what lies directly behind it.
+/// One vertex's change, and its immediate cause.
 pub(in crate::compare) struct Step {
     pub link: Link,
     pub reasons: Vec<Reason>,
     pub next: Option<Source>,
-    /// The log shows that it began here.
+    /// The log shows that the change began at this vertex.
     pub is_root: bool,
     pub missing: Option<Missing>,
 }
@@ -43,7 +47,9 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// `focus` is the attribute in question. `origin` gives the upstream vertex where only comparing two runs shows one.
+    /// Traces the change at `vertex` as far upstream as possible. `focus` limits the first step to
+    /// one attribute. `origin` supplies an upstream vertex where only the comparison of two runs
+    /// shows one.
     pub(super) fn explain(
         &self,
         vertex: &Address,
@@ -80,7 +86,7 @@ impl<'a> Tracer<'a> {
                 );
             }
             explanation.missing = step.missing.filter(|_| next.is_none());
-            // Most chains have one link, and every finding has a chain.
+            // Most chains have one link and every finding has a chain, so avoid spare capacity.
             explanation.chain.reserve_exact(1);
             explanation.chain.push(Link {
                 is_one_of: source.is_one_of,
@@ -129,7 +135,8 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// A change that seems to begin here may still be computed from another, as a digest or a count is.
+    /// A possible source for a change that seems to begin at its own vertex. The value may still be
+    /// computed from another, as a hash or a `count` is.
     fn possible_source(&self, change: &PlannedChange<'_>) -> Option<Source> {
         if !change.may_be_derived() {
             return None;
@@ -138,7 +145,7 @@ impl<'a> Tracer<'a> {
             .named
             .clone()
             .or_else(|| self.differing_variable(change.vertex));
-        // All that a new object depends on is new too, which hints at nothing.
+        // A new resource's dependencies are often new too, so a change there is no evidence.
         if certain.is_some() || !change.has_own_edit() || change.action == Some(Action::Create) {
             return certain;
         }
@@ -168,7 +175,8 @@ impl<'a> Tracer<'a> {
             .take(MOST_EDITS)
             .cloned()
             .collect();
-        // Drift explains a change only in an attribute that the plan then sets, if the log shows which those are.
+        // Drift explains a change only if the plan then sets the drifted attribute. If the log does
+        // not show what the plan sets, accept any drift.
         let is_set = |path: &Path| {
             let mut edits = facts
                 .of(vertex, Aspect::Attribute)
@@ -179,7 +187,8 @@ impl<'a> Tracer<'a> {
                 || !facts.has(vertex, Aspect::Attribute)
                 || edits.any(|edit| edit.is_within(path) || path.is_within(edit))
         };
-        // A provider can report what it found under another name than the one that it is set by.
+        // A provider can report drift under another attribute than the one that configures it. So
+        // also accept an edit that restores the value from before the drift.
         let is_undone = |drift: FactRef<'_>| {
             let mut edits = facts.of(vertex, Aspect::Attribute).take(MOST_EDITS);
             drift.before().is_some()
@@ -212,7 +221,8 @@ impl<'a> Tracer<'a> {
         reasons.extend(match action {
             Some(Action::Read) => Some(Reason::new(ReasonKind::Deferred, vertex.text())),
             Some(Action::Delete) if destroy.is_some() => destroy.cloned(),
-            // Nothing else makes a plan delete an object for good. Only a log shows that there was no flag.
+            // With no flag or stated reason, a delete means that the instance was removed from the
+            // configuration. Only a log that shows the graph would also have shown a flag.
             Some(Action::Delete | Action::Forget)
                 if !is_stated && facts.witnessed.contains_key(&Aspect::DependsOn) =>
             {
@@ -289,7 +299,8 @@ impl<'a> Tracer<'a> {
             .map(Source::exactly)
     }
 
-    /// A known value comes from upstream only if it stands there too.
+    /// The dependency that a known edit comes from: a changed instance whose old and new values
+    /// both appear in the edit, or a variable that the log names as a reason.
     fn source_of_known(
         &self,
         vertex: &Address,
