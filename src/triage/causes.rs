@@ -1,4 +1,7 @@
-//! Groups the failing runs by cause, whatever their generated ids.
+//! Groups the failures of many runs by cause.
+//!
+//! Two failures have the same cause if they share their command, phase, block and kind, and their
+//! messages match once ids and numbers are removed. Each group is then examined on its own.
 
 use std::collections::BTreeMap;
 
@@ -10,16 +13,16 @@ use crate::render::report::{self, FailureGroup};
 
 pub(super) struct Cause<'a> {
     pub job: &'a Job,
-    /// Each with its first finding of this cause.
+    /// The runs that failed this way, each with its first finding of this cause.
     pub runs: Vec<(&'a Digest, &'a Finding)>,
     /// The instances that failed, and how often.
     pub vertices: BTreeMap<&'a Address, usize>,
     pub failure: &'a Failure,
-    /// The summary's words and the detail's.
+    /// The words of the summary and of the detail, as `lasting_words` gives them.
     words: [Vec<&'a str>; 2],
 }
 
-/// Largest first.
+/// The causes, starting with the one that has the most runs.
 pub(super) fn group(digests: &Digests) -> Vec<Cause<'_>> {
     let mut causes: indexmap::IndexMap<_, Vec<Cause<'_>>> = indexmap::IndexMap::new();
     for run in &digests.runs {
@@ -41,7 +44,8 @@ pub(super) fn group(digests: &Digests) -> Vec<Cause<'_>> {
             let alike = causes
                 .entry((place, failure.kind, failure.inference, summary.clone()))
                 .or_default();
-            // A log without the terminal's output lacks the detail.
+            // A log without terminal output lacks the error's detail, so an empty detail matches
+            // any.
             let known = alike.iter().position(|it| {
                 it.words[1] == *detail || it.words[1].is_empty() || detail.is_empty()
             });
@@ -83,7 +87,8 @@ pub(super) fn group(digests: &Digests) -> Vec<Cause<'_>> {
     causes
 }
 
-/// Without numbers, ids and the instance's own keys. An HTTP status stays.
+/// The words of a message that stay the same from run to run. Masked text, words with digits and
+/// the instance's own keys are dropped. An HTTP error status such as `403` is kept.
 fn lasting_words<'a>(text: &'a Safe, failure: &Failure) -> Vec<&'a str> {
     let is_key = |word: &str| {
         failure.scope.vertex().is_some_and(|it| {
@@ -117,7 +122,8 @@ impl Cause<'_> {
     }
 
     pub(super) fn report(&self, examination: Examination) -> FailureGroup {
-        // The run to read is one that shows the most of it.
+        // As the example, prefer a run that fails at the most frequent instance and shows the
+        // error's detail.
         let telling = |(_, finding): &&(&Digest, &Finding)| {
             (
                 finding.vertex() == self.vertex(),

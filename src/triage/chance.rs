@@ -1,35 +1,40 @@
-//! Whether a split between failing and passing runs could be chance.
+//! Tests whether a condition that is more common in failing runs could be so by chance.
 //!
-//! Each suspect gets Fisher's exact test. Since many are tried, its p-value is then replaced by the sum, over all of them,
-//! of the chance that each would do as well if the failures had fallen at random. That bounds the chance of any false
-//! explanation, as Bonferroni's correction does, but a suspect that could never do so well costs nothing.
+//! Each suspected condition gets Fisher's exact test. Since many are tried, its p-value is then
+//! replaced by the sum, over all of them, of the chance that each would do as well if runs failed
+//! at random. Like Bonferroni's correction, that bounds the chance of any false explanation, but a
+//! condition that could never reach such a p-value adds nothing.
 
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-/// What rounding may add to a chance that is in truth equal to another.
+/// A tolerance, so that floating-point rounding does not make equal probabilities compare as
+/// different.
 const ROUNDING: f64 = 1.0 + 1e-9;
 
-/// In how many runs something holds, of those whose logs show whether it does.
+/// How a condition divides the runs. `failing` and `passing` each hold the number of runs in which
+/// it is true, and the number whose logs show whether it is.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Split {
     pub failing: (usize, usize),
     pub passing: (usize, usize),
-    /// Equal for suspects that hold in the same runs.
+    /// A hash that is equal for conditions which hold in the same runs, so that they count as one
+    /// test.
     pub pattern: u64,
 }
 
-/// All the suspects that were tried.
+/// A record of the tests made so far, which `corrected` needs.
 pub(super) struct Trials {
     patterns: HashSet<u64>,
-    /// By failing runs, passing runs and runs in which it holds.
+    /// The number of distinct tests for each set of totals: failing runs, passing runs, and runs in
+    /// which the condition holds.
     counts: BTreeMap<(usize, usize, usize), usize>,
     log_factorials: Vec<f64>,
 }
 
 impl Split {
-    /// `run` is a run's place among all, and `holds` is `None` where its log does not say.
+    /// Counts one run. `run` is its index, and `holds` is `None` if its log does not say.
     pub(super) fn count(&mut self, run: usize, is_failing: bool, holds: Option<bool>) {
         let Some(holds) = holds else { return };
         let counts = if is_failing {
@@ -41,7 +46,7 @@ impl Split {
         self.pattern ^= mark(run, holds);
     }
 
-    /// Makes it hold in a run in which it was counted as not holding.
+    /// Changes a run that was counted as false to true.
     pub(super) fn extend_to(&mut self, run: usize, is_failing: bool) {
         (if is_failing {
             &mut self.failing
@@ -70,7 +75,7 @@ impl Trials {
         }
     }
 
-    /// Notes the trial, and gives its own p-value.
+    /// Records a test, and returns its one-sided p-value before correction.
     pub(super) fn test(&mut self, split: &Split) -> f64 {
         let margins = (
             split.failing.1,
@@ -80,7 +85,7 @@ impl Trials {
         if self.patterns.insert(split.pattern) {
             *self.counts.entry(margins).or_default() += 1;
         }
-        // It is no more common in the failing runs.
+        // The condition is no more common in failing runs than in passing ones.
         if split.failing.0 * split.passing.1 <= split.passing.0 * split.failing.1 {
             return 1.0;
         }
@@ -89,7 +94,7 @@ impl Trials {
             .map_or(1.0, |(_, tail)| tail)
     }
 
-    /// The chance that any trial would reach a p-value by luck.
+    /// An upper bound on the chance that any of the recorded tests reaches `p` by luck.
     pub(super) fn corrected(&self, p: f64) -> f64 {
         let reach = |margins| {
             self.tails(margins)
@@ -109,7 +114,8 @@ impl Trials {
         self.patterns.len()
     }
 
-    /// From the most failing runs in which it can hold downwards, the chance that it holds in at least that many.
+    /// The upper tails of the hypergeometric distribution. For each possible count, largest first,
+    /// gives the chance that the condition holds in at least that many failing runs.
     fn tails(
         &self,
         (failing, passing, holding): (usize, usize, usize),
@@ -128,7 +134,8 @@ impl Trials {
     }
 }
 
-/// The p-value of a perfect split.
+/// The smallest p-value possible with this many runs: that of a condition which holds in every
+/// failing run and no passing one.
 pub(super) fn least(failing: usize, passing: usize) -> f64 {
     (1..=failing)
         .map(|count| count as f64 / (passing + count) as f64)

@@ -1,4 +1,7 @@
-//! The little that is kept of each run. What runs have in common is kept once.
+//! Reduces each run to what triage needs: its failures, vertex timings, values and versions.
+//!
+//! Triage reads many logs, so each `Run` is dropped once it has a `Digest`. Addresses and values
+//! that runs have in common are stored once, in `Digests`.
 
 use std::collections::BTreeSet;
 
@@ -11,13 +14,13 @@ use crate::model::{
 };
 use crate::redact::Safe;
 
-/// Further failures of one run are likely to be more of the same.
+/// How many failures are kept for one run. Further ones are likely to be more of the same.
 const MOST_FAILURES: usize = 32;
 
 /// An index into [`Digests::vertices`].
 pub(super) type VertexId = u32;
 
-/// A command's unit and name. Only like commands are set against each other.
+/// A command's unit and name. Only commands that agree in both are compared.
 pub(super) type Job = (Option<Safe>, Safe);
 
 #[derive(Default)]
@@ -25,30 +28,32 @@ pub(super) struct Digests {
     pub runs: Vec<Digest>,
     pub vertices: IndexSet<Address, RandomState>,
     pub settings: IndexSet<Settings, RandomState>,
-    /// From a block to one that it refers to, in any run.
+    /// Each direct reference seen in any run, as a block and the block that it refers to.
     pub edges: BTreeSet<(Address, Address)>,
 }
 
 pub(super) struct Digest {
     pub name: String,
     pub can_be_reread: bool,
-    /// Up to the first that did not succeed.
+    /// The commands up to and including the first that did not succeed, without successful helpers.
     pub commands: Vec<CommandDigest>,
-    /// The causes of that one.
+    /// The failures of that command, or `None` if the run passed.
     pub failed: Option<Vec<Finding>>,
 }
 
 pub(super) struct CommandDigest {
     pub job: Job,
-    /// Gaps in time that differ by less than this may be equal. `None` if the log has no times.
+    /// The resolution of the log's clock: intervals that differ by less may be equal. `None` if the
+    /// log has no times.
     pub precision: Option<Millis>,
-    /// By phase and vertex.
+    /// Sorted by phase and vertex, for binary search.
     pub turns: Box<[Turn]>,
     /// Indexes into [`Digests::settings`].
     pub settings: Box<[u32]>,
 }
 
-/// A vertex's last turn in a phase. Lines give the order, since they are exact and every log has them.
+/// The last interval in which a vertex ran in a phase. Order is judged by line numbers, since they
+/// are exact and every log has them.
 #[derive(Clone, Copy)]
 pub(super) struct Turn {
     pub phase: Walk,
@@ -58,7 +63,8 @@ pub(super) struct Turn {
     pub is_open: bool,
 }
 
-/// The values that a run had for one thing before it could fail on them.
+/// The values of one vertex, or one version, in a run. Only values that can cause a failure are
+/// kept: planned attributes, data source results and arguments.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Settings {
     pub owner: Owner,
@@ -95,7 +101,7 @@ impl Digests {
             .filter(|it| !it.is_incidental())
         {
             let mut digest = self.of_command(command);
-            // A saved plan shows the values that its apply then uses.
+            // Applying a saved plan prints no values, so add those of the unit's previous command.
             if let Some(plan) = commands
                 .iter()
                 .rfind(|it| it.job.0 == command.unit)

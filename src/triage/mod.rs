@@ -1,4 +1,9 @@
-//! Many runs of one job: their failures by cause, and what sets each apart from the runs that passed.
+//! Finds out why a job fails only sometimes, from the logs of many of its runs.
+//!
+//! It reads the logs (`reading`, `digest`) and groups the failures by cause (`causes`). For each
+//! cause it then looks for an ordering, timing or value that separates the failing runs from the
+//! passing ones (`suspects`) better than chance would (`chance`). The result is the `Triage`
+//! report.
 
 mod causes;
 mod chance;
@@ -18,7 +23,7 @@ use crate::files::Listing;
 use crate::mask::Custom;
 use crate::render::report::{FORMAT_VERSION, Triage};
 
-/// The chance that runs which fail at random get any explanation is at most this.
+/// The highest accepted chance of reporting any explanation when runs fail at random.
 const SIGNIFICANCE: f64 = 0.05;
 
 pub(crate) use self::reading::files_of;
@@ -41,7 +46,8 @@ pub(crate) fn triage(files: &Listing, custom: &Arc<Custom>) -> Result<Triage> {
 
 fn analyse(digests: &Digests) -> Triage {
     let causes = causes::group(digests);
-    // Each cause that is tested is one more chance to be fooled, so they share the risk.
+    // Every cause that is tested is another chance of a false explanation, so the significance
+    // level is divided among them.
     let passing: Vec<_> = digests
         .runs
         .iter()

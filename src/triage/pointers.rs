@@ -1,4 +1,8 @@
-//! What the error and the graph say about suspects that the counts cannot tell apart.
+//! Ranks candidate explanations that fit the runs about equally well.
+//!
+//! Statistics cannot separate conditions that hold in the same runs. This module scores each by
+//! other evidence: whether the error message names it, and how close it is to the failing block in
+//! the dependency graph.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +15,8 @@ use crate::terraform::knowledge;
 pub(super) struct Pointers<'a> {
     message: String,
     races: Vec<SuspectKind>,
-    /// How many resources lie between the failing block and each that it depends on.
+    /// The distance from the failing block to each block that it depends on, counted in resources
+    /// and data sources.
     upstream: BTreeMap<&'a Address, usize>,
     edges: &'a BTreeSet<(Address, Address)>,
 }
@@ -47,7 +52,8 @@ impl<'a> Pointers<'a> {
         }
     }
 
-    /// To wait for what follows a vertex is also to wait longer after that vertex, so that edge helps whichever is true.
+    /// Whether the fix for `order` would also fix `gap`. If the vertex of `order` depends on the
+    /// vertex of `gap`, waiting for the first also waits longer after the second.
     pub(super) fn cures_too(&self, order: &Suspect, gap: &Suspect) -> bool {
         let (Suspect::Order(later), Suspect::TooSoon { other, .. }) = (order, gap) else {
             return false;
@@ -55,7 +61,8 @@ impl<'a> Pointers<'a> {
         targets(self.edges, later.block()).any(|to| to == other.block())
     }
 
-    /// The higher, the likelier. A value outweighs a timing, which it may well have caused.
+    /// A score that is higher for a likelier explanation. A value scores more than a timing,
+    /// because it may have caused that timing.
     pub(super) fn weight(&self, suspect: &Suspect) -> usize {
         let is_named = |word: &str| {
             word.len() > 2 && crate::text::stands_whole_in(&word.to_lowercase(), &self.message)
@@ -73,7 +80,8 @@ impl<'a> Pointers<'a> {
             }
             Suspect::Version { .. } => 4,
             Suspect::TooSoon { .. } => nearness,
-            // What is missing an edge often hangs on the same thing, as a policy and a function do on a role.
+            // Two resources that lack a dependency between them often share one, as a policy and a
+            // function both depend on a role.
             Suspect::Order(_) | Suspect::Overlap(_) => {
                 1 + usize::from(block.is_some_and(|block| {
                     targets(self.edges, block).any(|to| self.upstream.get(to) == Some(&1))

@@ -1,4 +1,7 @@
-//! Finds the runs in files, folders and archives, and reads a few at a time.
+//! Reads the logs for triage from files, folders, and zip or tar archives.
+//!
+//! Logs are parsed in parallel in small batches and reduced to `Digests`, so only a few are in
+//! memory at once. A log that cannot be read is listed as skipped, and does not stop the rest.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -34,7 +37,8 @@ struct Reader<'a> {
     skipped: Vec<Skipped>,
 }
 
-/// Each file once, however often it is named.
+/// The logs that the arguments name, with folders expanded. A log that is named twice is listed
+/// once.
 pub(crate) fn files_of(arguments: &[PathBuf]) -> Result<Listing> {
     let mut all = Listing::default();
     for argument in arguments {
@@ -106,7 +110,8 @@ impl Reader<'_> {
         }
     }
 
-    /// The logs are read at once and added in order, so that the result does not depend on which is done first.
+    /// Parses the pending logs in parallel, and adds them in their original order, so that the
+    /// result does not depend on which finishes first.
     fn flush(&mut self) {
         let (custom, bar) = (self.custom, self.bar);
         let read = |log: Pending| {
@@ -152,7 +157,8 @@ impl Reader<'_> {
     }
 }
 
-/// `TF_LOG_PATH` appends, so one file can hold many runs. Each begins with the command that the first did.
+/// Splits one file into runs, since `TF_LOG_PATH` appends. A new run starts at each command with
+/// the same unit and name as the file's first.
 fn attempts(run: Run) -> Vec<Run> {
     let Some(first) = run.commands.first() else {
         return Vec::new();
@@ -182,7 +188,8 @@ fn attempts(run: Run) -> Vec<Run> {
     }
 }
 
-/// Returns whether the file is an archive of runs. What a CI system gives for one run is not.
+/// If the file is an archive of several runs, calls `take` for each log in it and returns true.
+/// Returns false for any other file, including the zip that a CI system gives for a single run.
 fn each_member(
     path: &Path,
     take: &mut dyn FnMut(&str, &mut dyn Read) -> Result<()>,

@@ -1,4 +1,8 @@
-//! Tries every order, overlap, gap and value against one cause, and keeps what chance does not explain.
+//! Searches for conditions that explain one cause of failure.
+//!
+//! The candidates are that the failing vertex started before another ended, overlapped with it or
+//! started too soon after it, and that a value or version was a particular one. Each is counted in
+//! the failing and the passing runs, and the best few that chance does not explain are returned.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,10 +14,11 @@ use crate::model::{Millis, Path, Suspect, Suspicion, Value, Walk};
 
 const MOST_EXPLANATIONS: usize = 3;
 
-/// A suspect whose p-value is within this factor of the best one fits about as well.
+/// A condition whose p-value is within this factor of the best one fits about as well.
 const AS_GOOD: f64 = 3.0;
 
-/// Of the suspects that are tried, roughly one in this many could split the runs perfectly.
+/// Assume that one in this many tested conditions could split the runs perfectly. It is used to
+/// estimate how many more runs are needed.
 const RIVAL_SHARE: usize = 4;
 
 #[derive(Default)]
@@ -22,7 +27,7 @@ pub(super) struct Examination {
     pub found: Vec<Suspicion>,
     /// How many passing runs have the command that fails.
     pub passing: usize,
-    /// With nothing found, about how many more runs it would take, if there are too few to tell.
+    /// If nothing was found and there are too few runs to tell, about how many more it would take.
     pub more_runs: Option<usize>,
 }
 
@@ -33,11 +38,12 @@ struct Search<'a> {
     failing: usize,
     trials: Trials,
     level: f64,
-    /// Those that would pass the test if each were the only one tried.
+    /// The conditions that are significant before correcting for the number of tests, each with its
+    /// p-value.
     fitting: Vec<(f64, Split, Suspect)>,
 }
 
-/// `level` is the chance of a false explanation that this cause may take.
+/// Looks for explanations of `cause`. `level` is the accepted chance of a false one.
 pub(super) fn examine(
     cause: &Cause<'_>,
     passing: &[&Digest],
@@ -70,7 +76,8 @@ pub(super) fn examine(
         let more_failing = more * failing / (failing + passing);
         chance::least(failing + more_failing, passing + more - more_failing) * rivals <= level
     };
-    // Something that holds in every failing run and few others may yet prove itself.
+    // A condition that holds in every failing run and few others may become significant with more
+    // runs. In that case ask for at least twice as many in all.
     let is_promising = search
         .fitting
         .iter()
@@ -95,7 +102,8 @@ impl Search<'_> {
 
     fn test(&mut self, split: Split, suspect: impl FnOnce() -> Suspect) {
         let p = self.trials.test(&split);
-        // What most failures do without is not why they fail.
+        // Skip a condition that holds in half of the failing runs or fewer. It cannot be their main
+        // cause.
         if p <= self.level && split.failing.0 * 2 > split.failing.1 {
             self.fitting.push((p, split, suspect()));
         }
@@ -109,7 +117,8 @@ impl Search<'_> {
             .filter_map(|it| vertices.get_index_of(*it))
             .map(|id| id as VertexId)
             .collect();
-        // Each run is asked about the same instances, or the choice of instance would itself split them.
+        // Use the same instances in every run. Picking only the one that failed in each would
+        // itself separate failing runs from passing ones.
         let subjects: Vec<Vec<Turn>> = self
             .commands
             .iter()
@@ -135,7 +144,8 @@ impl Search<'_> {
         }
     }
 
-    /// `usual` is how long the failing vertex takes when it passes.
+    /// Tests the order, overlap and gap between the failing instances and `other`. `subjects` holds
+    /// those instances' turns in each run, and `usual` is their median duration in passing runs.
     fn timing(&mut self, subjects: &[Vec<Turn>], phase: Walk, other: VertexId, usual: u32) {
         let theirs: Vec<_> = self
             .commands
@@ -157,7 +167,8 @@ impl Search<'_> {
             .flatten()
             .any(|it| self.digests.vertices[it.vertex as usize].block() == address.block());
         let order = self.split(|run| any(run, &|own, theirs| own.lines.0 < theirs.lines.1));
-        // A failure that takes long overlaps with more, so only its usual time counts.
+        // A vertex that takes long to fail overlaps with more vertices as a result. So in failing
+        // runs, count only overlaps that begin within its usual duration.
         let overlap = self.split(|run| {
             let is_in_time = |own: &Turn, theirs: &Turn| {
                 run >= self.failing || theirs.times.0 <= own.times.0.saturating_add(usual)
@@ -179,7 +190,7 @@ impl Search<'_> {
             .filter_map(|run| Some((gap(run)?, run)))
             .collect();
         let mut short = self.split(|run| gap(run).map(|_| false));
-        // One instance cannot be made to wait for another of its block.
+        // An instance cannot be made to depend on another of its own block, so do not suggest that.
         if !is_sibling {
             self.test(order, || Suspect::Order(address.clone()));
         }
@@ -260,7 +271,8 @@ impl Search<'_> {
         }
     }
 
-    /// `values` has, for each run, nothing if its log does not show them, and else the value if there is one.
+    /// Tests each value that a path has in more than one run. `values` has an entry for each run:
+    /// `None` if its log shows nothing of `owner`, and `Some(None)` if only the path is absent.
     fn value(&mut self, owner: &Owner, path: &Path, values: &[Option<Option<Value>>]) {
         let mut holders: BTreeMap<_, Vec<_>> = BTreeMap::new();
         values.iter().enumerate().for_each(|(run, value)| {

@@ -1,4 +1,4 @@
-//! Simulated jobs, so that the true answer is known.
+//! Tests of triage on simulated jobs, where the true cause of failure is known.
 
 use std::sync::Arc;
 
@@ -11,7 +11,8 @@ use crate::model::{Activity, Millis, Span, Timeline, Walk};
 
 const VERTICES: usize = 30;
 
-/// Each vertex's start and end. Every one waits for the vertex whose number is a third of its own, and a.n20 also for a.n1.
+/// Random start and end times for each vertex. Vertex `n` waits for vertex `n / 3`, and `a.n20`
+/// also waits for `a.n1`.
 fn schedule(random: &mut Rng) -> Vec<(Millis, Millis)> {
     let mut times: Vec<(Millis, Millis)> = Vec::new();
     for at in 0..VERTICES {
@@ -26,7 +27,8 @@ fn schedule(random: &mut Rng) -> Vec<(Millis, Millis)> {
 
 type Rule = fn(&[(Millis, Millis)], u8, &mut Rng) -> bool;
 
-/// The first explanation of a.n20's failures. `fails` is given the times and a.n6's zone.
+/// Simulates `runs` runs, and returns the top explanation of the failures of `a.n20`. `fails`
+/// decides whether a run fails, from the times and the zone of `a.n6`.
 fn explanation(seed: u64, runs: usize, fails: Rule) -> Option<String> {
     let (mut random, mut digests) = (Rng::with_seed(seed), Digests::default());
     for _ in 0..runs {
@@ -37,7 +39,7 @@ fn explanation(seed: u64, runs: usize, fails: Rule) -> Option<String> {
         } else {
             plan()
         };
-        // A failure takes its own time, which must not be taken for its cause.
+        // For even seeds, failing takes longer. Triage must not mistake that for the cause.
         times[20].1 += if has_failed && seed.is_multiple_of(2) {
             5000
         } else {
@@ -101,7 +103,8 @@ fn each_kind_of_planted_cause_is_found_and_no_other() {
         let found: Vec<_> = (0..20)
             .filter_map(|seed| explanation(2 * seed + 1, 60, fails))
             .collect();
-        // An overlap and an order are the same runs if the other vertex never starts late.
+        // An overlap and an order hold in the same runs if the other vertex never starts late. So
+        // every answer must name the right vertex, but a few may have another kind.
         assert!(
             found
                 .iter()
