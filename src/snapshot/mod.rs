@@ -1,4 +1,7 @@
-//! Baselines to commit: a run's facts as a small TOML file. `docs/formats.md` describes it.
+//! Writes and reads snapshots: the facts of a run as a small TOML file.
+//!
+//! A snapshot is meant to be committed and used as a baseline in place of a log. Only the current
+//! format is written, but every earlier one can be read. `docs/formats.md` describes the file.
 
 mod read;
 mod v1;

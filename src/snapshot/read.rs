@@ -1,4 +1,7 @@
-//! Reads a snapshot back into a run that has facts and no evidence.
+//! Parses the text of a snapshot into a `Run`, which has facts and failures but no log lines.
+//!
+//! Formats 1 and 2 are converted with the help of `v1.rs` and `v2.rs`. Snapshots live in version
+//! control, so a merge conflict or a truncated file gets an error that says how to repair it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -104,7 +107,8 @@ pub(crate) fn is_snapshot(start: &str) -> bool {
         || start.starts_with("format = ") && start.contains("[[command]]")
 }
 
-/// A snapshot can be edited, or be older than a rule about secrets, so its text is redacted like a log's.
+/// Parses a snapshot. Its text is redacted like a log's, because it may have been edited, or
+/// written before a rule about secrets existed.
 pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
     let is_marker = |line: &str| {
         ["<<<<<<< ", ">>>>>>> ", "||||||| "]
@@ -118,7 +122,7 @@ pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
             index + 1
         );
     }
-    // A newer format may not parse at all, so its number is read first.
+    // A newer format may not parse at all, so check the format number first.
     let format = text
         .lines()
         .find_map(|line| line.strip_prefix("format = ")?.trim().parse::<i64>().ok());

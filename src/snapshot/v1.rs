@@ -1,4 +1,7 @@
-//! What is particular to format 1: every value is text, and a failure is one message.
+//! Converts what is particular to snapshot format 1 into the current model.
+//!
+//! In format 1 every value is text, a failure is a single message, and an attribute's old value is
+//! a separate entry. `read.rs` calls this module so that those snapshots keep working.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +13,7 @@ use crate::redact::{Redactor, Safe};
 
 const BEFORE: &str = " (before)";
 
-/// The messages that stood for what the log had no words for.
+/// The starts of the messages that format 1 stored for a failure which was inferred and not logged.
 const INFERENCES: [(&str, Inference); 8] = [
     ("the provider died (", Inference::ProviderDied),
     ("the provider stopped responding", Inference::ProviderSilent),
@@ -48,7 +51,7 @@ pub(super) fn failure(message: &Safe) -> (Option<Inference>, Signature) {
     )
 }
 
-/// `true` stands for empty text.
+/// The content of a format 1 entry. The TOML value `true` stands for empty text.
 pub(super) fn content(
     aspect: Aspect,
     name: &str,
@@ -72,7 +75,8 @@ pub(super) fn content(
     })
 }
 
-/// An old value and the order of a replacement were facts of their own.
+/// Merges entries that format 1 stored separately into the facts they belong to: an old value, as
+/// in `size (before)`, and the order of a replacement.
 pub(super) fn merge_parts(facts: &mut Facts) {
     let is_part = |key: &Key| {
         key.view()
@@ -105,7 +109,8 @@ pub(super) fn merge_parts(facts: &mut Facts) {
     facts.items = wholes.into_iter().collect();
 }
 
-/// The release that wrote it did not read every body, so a call with none may have had one.
+/// Marks as partial each call, other than a `GET`, that has no body parameters. The writer of
+/// format 1 did not read every request body, so the call may have had one.
 pub(super) fn doubt_missing_bodies(facts: &mut Facts) {
     for call in facts
         .calls

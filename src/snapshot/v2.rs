@@ -1,4 +1,7 @@
-//! Moves what formats 1 and 2 stored in another place to where format 3 has it.
+//! Converts what snapshot formats 1 and 2 stored differently from format 3.
+//!
+//! That covers deposed objects, edited lists and the error of a failed plan's JSON. What those
+//! formats did not store at all is handled in `compare/old_snapshots.rs`.
 
 use std::sync::Arc;
 
@@ -7,10 +10,10 @@ use crate::model::{
 };
 use crate::redact::Safe;
 
-/// The attribute whose value was the action on a deposed object.
+/// The made-up attribute under which formats 1 and 2 stored the action on a deposed object.
 const DEPOSED: &str = "(deposed object)";
 
-/// An errored plan's JSON had these words in place of its error.
+/// Recognises the summary that was stored for a failed plan's JSON, which does not hold the error.
 pub(super) fn inference(summary: &str) -> Option<Inference> {
     summary
         .starts_with("the plan is incomplete; its JSON")
@@ -44,8 +47,8 @@ pub(super) fn move_deposed_objects(facts: &mut Facts) {
     facts.items = facts.items.cloned().map(moved).collect();
 }
 
-/// An edited list was one row of the elements that come and go: `[{ removed = 'a' }, 'b']`.
-/// This gives the old ones and the new ones, if any is removed.
+/// Splits an edited list into its removed and its added elements. Format 2 stored both in one
+/// array: `[{ removed = 'a' }, 'b']`. `None` if nothing is removed.
 pub(super) fn split_removed(value: &toml::Value) -> Option<(toml::Value, toml::Value)> {
     let elements = value.as_array()?;
     let removed: Vec<_> = elements

@@ -1,9 +1,13 @@
-//! Values in TOML, by its own types where it has them.
+//! Converts a `Value` to and from its TOML form in a snapshot.
+//!
+//! TOML's own types are used where they fit. Other values become a reserved string such as
+//! `'‹unknown›'`, or a tagged table such as `{ number = '1.50' }`, so that their type is kept.
 
 use crate::model::{Text, Value};
 use crate::redact::Redactor;
 
-/// Values that TOML has no type for. A string that happens to read like one of these is written as a table.
+/// The reserved strings for values that TOML has no type for. A real string with the same text is
+/// written as a table: `{ string = '‹null›' }`.
 const NAMED: [(&str, Value); 5] = [
     ("‹null›", Value::Null),
     ("‹unknown›", Value::Unknown),
@@ -52,7 +56,7 @@ pub(super) fn write(value: &Value) -> String {
     }
 }
 
-/// A request's parameters never have a type, so they need no tag.
+/// Writes a request parameter. Parameters are always untyped, so they need no `untyped` tag.
 pub(super) fn write_parameter(value: &Value) -> String {
     match (value.text(), value.elements()) {
         (Some(text), _) => string(&text.shown),

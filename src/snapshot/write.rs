@@ -1,4 +1,8 @@
-//! Written by hand and not by a serializer, so that each fact is one line and the bytes never change with a dependency.
+//! Writes a `Run` as the text of a snapshot.
+//!
+//! Whatever Terraform does in parallel is sorted, so that equivalent runs give the same file. The
+//! TOML is formatted here and not by a serializer, so that each fact takes one line and a
+//! dependency update cannot change the bytes.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -23,12 +27,13 @@ pub(crate) fn text(run: &Run) -> String {
                 || run.commands.iter().all(Command::is_incidental)
         })
         .collect();
-    // Parallel units start in any order.
+    // Parallel units start in any order, so sort by unit. The sort is stable within a unit.
     commands.sort_by_key(|command| &command.unit);
     for command in commands {
         header(command, &mut file);
         let mut causes: Vec<_> = command.failures.iter().map(failure).collect();
-        // The first cause of a crash or an interrupt is that itself. Errors come in any order.
+        // Errors come in any order, so sort them. A crash or an interrupt keeps its place as the
+        // first cause.
         let fixed = usize::from(command.outcome() != Outcome::Failed).min(causes.len());
         causes[fixed..].sort();
         file.extend(causes);
@@ -97,7 +102,8 @@ fn header(command: &Command, file: &mut String) {
     }
 }
 
-/// Only then does it matter whether the working folder was known.
+/// Whether any value holds a path under the home directory. Only then does it matter whether the
+/// working directory was known.
 fn names_home(command: &Command) -> bool {
     let mut values = command
         .facts
