@@ -138,7 +138,8 @@ impl<'a> PlannedChange<'a> {
         self.reasons.iter().any(|reason| reason.kind == kind)
     }
 
-    /// Whether an unknown value is one that the configuration sets, and not one that the provider computes.
+    /// Whether an unknown value seems to be set by the configuration, and not computed by the
+    /// provider.
     fn has_configured_unknown(&self) -> bool {
         self.unknown.first().is_some_and(|first| {
             self.known.is_empty()
