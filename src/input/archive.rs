@@ -1,4 +1,7 @@
-//! gzip, zstd and zip, recognised by their first bytes so that pipes behave like files.
+//! Unpacks gzip, zstd and zip input into the plain files that it holds.
+//!
+//! A format is recognised by its first bytes and not by a file name, so a pipe works like a file.
+//! If an archive is cut short, the readable part is kept and the damage is reported.
 
 use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
@@ -14,7 +17,7 @@ pub(crate) const GZIP: &[u8] = b"\x1f\x8b";
 pub(crate) const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
 pub(crate) const ZIP: &[u8] = b"PK\x03\x04";
 
-/// The first bytes of the kinds of compression that are not unpacked here, and the tool that does.
+/// The magic bytes of unsupported compression formats, each with the tool that unpacks it.
 const UNKNOWN: [(&[u8], &str); 7] = [
     (b"\xfd7zX", "xz"),
     (b"BZh", "bzip2"),
@@ -27,7 +30,8 @@ const UNKNOWN: [(&[u8], &str); 7] = [
 
 type Take<'a> = dyn FnMut(&mut dyn Read) -> Result<()> + 'a;
 
-/// Calls `take` with each plain file that `source` holds.
+/// Calls `take` with each plain file in `source`, or with `source` itself if it is no archive.
+/// Returns the damage found while unpacking.
 pub(crate) fn each_file(source: &mut dyn Read, take: &mut Take<'_>) -> Result<BTreeSet<Damage>> {
     let mut unpacker = Unpacker {
         take,
@@ -89,7 +93,8 @@ impl Unpacker<'_, '_> {
             }
         }
         names.iter().try_for_each(|name| refuse_saved_plan(name))?;
-        // GitHub stores each job whole at the top, and again step by step in a folder of the same name.
+        // A GitHub Actions log archive has each job twice: whole at the top level, and step by step
+        // in a folder of the same name. Read only the whole copy.
         let whole_jobs: BTreeSet<String> = names
             .iter()
             .filter_map(|name| whole_job(name))
@@ -107,7 +112,8 @@ impl Unpacker<'_, '_> {
             .try_for_each(|name| self.salvage(archive.by_name(name)?, depth))
     }
 
-    /// A download that was cut short has lost the index, but each file still has its own header.
+    /// Reads a zip whose central directory is lost, as in a download that was cut short. Each file
+    /// can still be found by its own local header.
     fn unzip_without_index(&mut self, mut bytes: &[u8], depth: usize) -> Result<()> {
         self.damage.insert(Damage::CutArchive);
         while let Some(start) = memchr::memmem::find(bytes, ZIP) {
@@ -131,7 +137,7 @@ impl Unpacker<'_, '_> {
     }
 }
 
-/// `start` is the first bytes of a file.
+/// Fails with advice if `start`, the first bytes of a file, shows an unsupported compression.
 pub(crate) fn refuse_unknown_compression(start: &[u8]) -> Result<()> {
     match UNKNOWN.iter().find(|(magic, _)| start.starts_with(magic)) {
         Some((_, tool @ ("7z" | "rar"))) => {
@@ -144,7 +150,7 @@ pub(crate) fn refuse_unknown_compression(start: &[u8]) -> Result<()> {
     }
 }
 
-/// `member` is the name of a file in a zip.
+/// Fails with advice if `member`, the name of a file in a zip, shows that the zip is a saved plan.
 pub(crate) fn refuse_saved_plan(member: &str) -> Result<()> {
     if member == "tfplan" {
         bail!(
@@ -154,7 +160,7 @@ pub(crate) fn refuse_saved_plan(member: &str) -> Result<()> {
     Ok(())
 }
 
-/// Whether a file in a zip is named as GitHub names the jobs and steps of one run.
+/// Whether a file in a zip is named like a job or step of a GitHub Actions run: `2_init.txt`.
 pub(crate) fn is_of_one_run(member: &str) -> bool {
     crate::text::pattern!(r"(?:^|/)(?:-?[0-9]+_[^/]*|system)\.txt$").is_match(member)
 }
@@ -168,7 +174,8 @@ fn whole_job(name: &str) -> Option<&str> {
     )
 }
 
-/// Steps are numbered without padding: `2_init.txt` comes before `10_apply.txt`.
+/// The sort key of a file in a zip. Step numbers are not zero-padded, so they are compared as
+/// numbers: `2_init.txt` comes before `10_apply.txt`.
 fn reading_order(name: &str) -> (String, Option<u32>, String) {
     let (folder, file) = name.rsplit_once('/').unwrap_or(("", name));
     (
@@ -178,7 +185,8 @@ fn reading_order(name: &str) -> (String, Option<u32>, String) {
     )
 }
 
-/// Ends quietly at the first error, so that what came before it is kept.
+/// A reader that treats the decoder's first error as the end of the file, so that the data before
+/// the damage is kept.
 struct UntilDamage<R> {
     decoder: R,
     damaged: bool,

@@ -1,4 +1,6 @@
-//! A byte stream as decoded blocks of whole lines.
+//! Splits a byte stream into blocks of whole lines, each with the number of its first line.
+//!
+//! This lets a log of any size be read without holding all of it in memory.
 
 use std::io::Read;
 
@@ -8,7 +10,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use crate::limits::{LINE_BYTES, LimitExceeded};
 use crate::model::LineNumber;
 
-/// Small enough to stay in the processor's cache, large enough to learn a wrapper from.
+/// Small enough to stay in the processor's cache, and large enough to show which prefix a CI system
+/// puts on each line.
 const BLOCK_BYTES: usize = 128 << 10;
 
 #[derive(Default)]
@@ -18,7 +21,8 @@ pub(crate) struct Blocks {
 }
 
 impl Blocks {
-    /// UTF-16 comes as UTF-8. Other bytes come as they are, without a byte order mark.
+    /// Calls `take` with each block of `file`. UTF-16 is converted to UTF-8; other bytes are passed
+    /// on unchanged, except that a byte order mark is removed.
     pub(crate) fn read(
         &mut self,
         file: &mut dyn Read,
@@ -30,7 +34,8 @@ impl Blocks {
             .build(file);
         let mut filled = 0;
         loop {
-            // Blocks are always filled, so that a pipe's chunks cannot change what is learned from them.
+            // Always fill the block. Line prefixes are learned per block, so the result would
+            // otherwise depend on how a pipe happens to chunk its data.
             let (held, wanted) = (filled, filled + BLOCK_BYTES);
             if self.buffer.len() < wanted {
                 self.buffer.resize(wanted, 0);

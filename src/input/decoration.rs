@@ -1,17 +1,22 @@
-//! Colour, control bytes, markup and the CI runner's own notices.
+//! Removes what terminals, web pages and CI runners add to a line: colour codes, control bytes,
+//! padding and markup.
+//!
+//! It also flags lines that a runner or a person added, such as `##[group]` or `...`, so that later
+//! stages do not take them for Terraform's output.
 
 use std::borrow::Cow;
 
 use super::Raw;
 use crate::text::pattern;
 
-/// Stands for a line that is not Terraform's, such as a runner's notice. It ends any message that was being printed.
+/// A placeholder for a line that is not Terraform's, such as a CI runner's notice. It ends any
+/// diagnostic that is being read.
 pub(crate) const BREAK: &str = "\u{c}";
 
-/// Stands for a line such as `...`, at which someone has cut the log.
+/// A placeholder for a line such as `...`, which marks where someone cut text out of the log.
 pub(crate) const ELISION: &str = "\u{c}...";
 
-/// The least that a plan indents the lines of a heredoc, up to their sign.
+/// The smallest indentation of a heredoc's lines in a plan, before any `+` or `-` sign.
 pub(super) const HEREDOC_INDENT: &str = "        ";
 
 const NOTICES: &[&str] = &[
@@ -63,7 +68,7 @@ pub(super) fn remove_escapes(block: &str, lines: &mut [Raw<'_>]) {
         let visible = pattern!(r"\x1b\[8mha:[^\x1b]*|section_(?:start|end):[^\r]*\r")
             .replace_all(&line.text, "");
         let visible = anstream::adapter::strip_str(&visible).collect::<String>();
-        // A section marker has no line end, so the runner's own words follow it.
+        // GitLab's section marker has no line break, so the runner's own text follows it.
         if line.text.contains("section_end:") {
             (line.text, line.start) = (BREAK.into(), Some(0));
         } else {
@@ -78,8 +83,10 @@ pub(super) fn opens_heredoc(line: &str) -> bool {
     line.ends_with(" <<-EOT") && pattern!(r"  [-+~] (?:\S+ += )?<<-EOT$").is_match(line)
 }
 
-/// Web pages keep a log's layout with no-break spaces. In a quoted value Terraform writes one as an
-/// escape. In a heredoc it does not, but there the indentation is of plain spaces.
+/// Turns no-break spaces, which web pages use to keep a log's layout, back into spaces.
+///
+/// This cannot alter a quoted value, where Terraform escapes a no-break space. In a heredoc it does
+/// not, so lines with a heredoc's indentation of plain spaces are left alone.
 pub(super) fn restore_spaces(block: &str, lines: &mut [Raw<'_>]) {
     const NO_BREAK_SPACE: &str = "\u{a0}";
     if memchr::memmem::find(block.as_bytes(), NO_BREAK_SPACE.as_bytes()).is_some() {
@@ -91,7 +98,10 @@ pub(super) fn restore_spaces(block: &str, lines: &mut [Raw<'_>]) {
     }
 }
 
-/// Removes colour codes that lost their escape byte in a copy. `[30m]` is a range of time, and a real code is reset.
+/// Removes colour codes whose escape byte was lost or mangled in copying: `[1mPlan:[0m`.
+///
+/// Text such as `[30m]` is a time range and stays. A line counts as coloured only if it starts with
+/// `[`, or has a reset code or a visible stand-in for the escape byte.
 pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
     let is_code = |at: usize| {
         matches!(
@@ -104,7 +114,8 @@ pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
     }
     let is_coloured =
         text.starts_with('[') || pattern!(r"\[0m(?:[^\]]|$)|[␛←\u{fffd}]\[|\^\[\[").is_match(text);
-    // A plan's own colour starts before its first quote. Codes that come only later are in a value.
+    // In a coloured plan line, a code comes before the first quote. If codes come only after it,
+    // they are part of a string value.
     let is_in_value = pattern!(r#"^[^\["]*".*"(?:,| # forces replacement)?$"#).is_match(text);
     if !is_coloured || is_in_value {
         return text.into();
@@ -122,7 +133,8 @@ pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
     })
 }
 
-/// A line that is probably not Terraform's. Inside a value it is, and only a later stage can tell.
+/// A kind of line that is probably not Terraform's. The same text could be part of a heredoc or a
+/// quoted error, so a later stage makes the decision.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Aside {
     Notice,
@@ -131,7 +143,8 @@ pub(crate) enum Aside {
     Elision,
 }
 
-/// A line's text, and the white space at its end.
+/// Splits a line into its text and its trailing white space. If `prefix` opens a table row, the
+/// closing `|` is dropped first.
 pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'a str) {
     if prefix.starts_with('|') {
         text = text
@@ -140,7 +153,8 @@ pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'
             .unwrap_or(text);
         text = text.strip_suffix(' ').unwrap_or(text);
     }
-    // Editors and pages pad lines. Only a piece of a line that the plugin relay split can end in a space that matters.
+    // Editors and web pages pad lines. A very long line is not trimmed: it may be a 64 KiB piece of
+    // a plugin's line, whose last space is needed when the pieces are joined.
     if matches!(text.as_bytes(), [.., b' ' | b'\t']) && text.len() < 60_000 {
         return text.split_at(text.trim_end_matches([' ', '\t']).len());
     }

@@ -1,4 +1,12 @@
-//! Wrappers that quote the line inside a record of their own: logrus, Terragrunt's key-value and JSON formats, Docker.
+//! Extracts a log line that another program has quoted inside a record of its own (an envelope).
+//!
+//! It handles logrus, Terragrunt's key-value and JSON formats, and Docker's JSON log. The
+//! envelope's label, such as a Terragrunt unit, becomes the line's prefix.
+//!
+//! ```text
+//! level=info prefix=vpc msg="Initializing the backend..."
+//! {"log":"Initializing the backend...\n"}
+//! ```
 
 use serde::Deserialize;
 
@@ -44,7 +52,7 @@ fn from_key_values(fields: &str) -> Option<(String, String)> {
     let (before, message) = fields.split_once(" msg=")?;
     let (message, after) = match pattern!(r#"^"(?:[^"\\]|\\.)*""#).find(message) {
         Some(quoted) => {
-            // Go writes the escape byte in a way that JSON does not know.
+            // Go quotes the escape byte as `\x1b`, which is not a valid JSON escape.
             let unquoted = serde_json::from_str(&quoted.as_str().replace("\\x1b", "\\u001b"));
             (
                 unquoted.unwrap_or_else(|_| quoted.as_str().trim_matches('"').to_owned()),
@@ -60,7 +68,7 @@ fn from_key_values(fields: &str) -> Option<(String, String)> {
     Some((label.unwrap_or("").trim_matches('"').to_owned(), message))
 }
 
-/// A CI system may have stamped the envelope in turn.
+/// Skips a timestamp that a CI system has put before the envelope.
 fn after_timestamp(text: &str) -> &str {
     let start = crate::text::head(text, 200);
     let Some(at) = memchr::memchr2_iter(b'{', b'=', start.as_bytes())

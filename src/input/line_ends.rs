@@ -8,7 +8,7 @@ use crate::limits::LimitExceeded;
 use crate::model::LineNumber;
 use crate::text::pattern;
 
-/// `block` holds whole lines, of which the first has the number `first`.
+/// Fails if lines in `block` end in CR alone. `first` is the number of the block's first line.
 pub(super) fn check(first: LineNumber, block: &str) -> Result<(), LimitExceeded> {
     let bytes = block.as_bytes();
     let is_alone = |at: usize| !matches!(bytes.get(at + 1), None | Some(b'\n' | b'\r'));
@@ -20,7 +20,8 @@ pub(super) fn check(first: LineNumber, block: &str) -> Result<(), LimitExceeded>
     if is_only_line && !block.trim_start().starts_with('{') {
         return Err(LimitExceeded::CarriageReturns(1));
     }
-    // Among other lines, it takes a line of a plan or an apply with CR alone on both sides.
+    // If the file also has LF, the CR may be from a progress bar. Refuse only when a plan or apply
+    // line, such as `Plan: 1 to add`, has a lone CR on both sides.
     let enclosed = pattern!(
         r"\r[^\r\n]*(?:# \S[^\r\n]* (?:will|must) be |Plan:\S* (?:\x1b\[0m)?\d+ to |No changes\.|(?:Apply|Destroy) complete!)[^\r\n]*\r+[^\r\n]"
     );

@@ -1,4 +1,7 @@
-//! Bytes to numbered lines: archives, encodings, and whatever a CI system or a web page wrapped around the log.
+//! The first stage of reading: turns the bytes of a file into numbered lines.
+//!
+//! It unpacks archives, decodes the text, and removes whatever a wrapper (a CI system, Terragrunt,
+//! a web page) added around the log, so that later stages see each line as Terraform wrote it.
 
 mod archive;
 mod blocks;
@@ -25,12 +28,12 @@ pub(crate) use self::prefix::{FindStart, atlantis_project, names_unit, stream_la
 use crate::limits::LimitExceeded;
 use crate::model::{Damage, LineNumber};
 
-/// A line as its author wrote it, and what a wrapper put before it.
+/// A line as the program wrote it, with the prefix that a wrapper put before it kept separately.
 pub(crate) struct Line<'a> {
     pub number: LineNumber,
     pub prefix: &'a str,
     pub text: &'a str,
-    /// The white space that was taken off its end. Inside a value it matters.
+    /// The trailing white space that was trimmed from `text`. In a heredoc it is part of the value.
     pub padding: &'a str,
     pub carriage_returns: u8,
     pub aside: Option<Aside>,
@@ -43,13 +46,14 @@ struct Raw<'a> {
     /// Where the wrapper's prefix ends, once that is known.
     start: Option<usize>,
     continues: bool,
-    /// How many stood before its line feed.
+    /// How many CR bytes came before the line feed.
     carriage_returns: u8,
-    /// It starts with a record's header, so it has no envelope and no prefix to learn.
+    /// The line starts with a log record's header, so no wrapper has quoted or prefixed it.
     is_bare: bool,
 }
 
-/// Calls `take` with runs of whole lines, unpacked and decoded.
+/// Unpacks and decodes `source`, and calls `take` with each block of whole lines and the number of
+/// its first line.
 pub(crate) fn read_text(
     source: &mut dyn Read,
     take: &mut dyn FnMut(LineNumber, &str) -> Result<()>,
@@ -63,7 +67,8 @@ pub(crate) fn read_text(
     each_file(source, &mut |file| blocks.read(file, &mut decode))
 }
 
-/// Removes wrappers from blocks of lines, learning them as it goes.
+/// Removes what wrappers added to each line. It keeps state between blocks, because the form of a
+/// wrapper's prefix is learned from the log itself.
 pub(crate) struct Unwrapper {
     is_record: fn(&str) -> bool,
     prefixes: prefix::Prefixes,

@@ -1,4 +1,7 @@
-//! Learns what a wrapper puts before each line, from the lines whose true start can be recognised.
+//! Finds the prefix that a wrapper puts before each line, such as a CI timestamp.
+//!
+//! The prefix is learned from the log. Where the start of Terraform's own text can be recognised,
+//! the text before it is turned into a regex, which is then applied to all lines.
 
 use indexmap::IndexMap;
 use regex::Regex;
@@ -10,12 +13,13 @@ use crate::text::pattern;
 /// Where Terraform's own text starts in a line, if the line is of a kind that shows it.
 pub(crate) type FindStart = fn(&str) -> Option<usize>;
 
-/// Torn and quoted lines also have text before their start, but never this many in a row.
+/// In a log that also has unprefixed lines, this many prefixed ones in a row prove a wrapper. A
+/// record that is quoted, or written into the middle of another line, also has text before it.
 const CONVINCING_RUN: usize = 5;
 const MOST_SHAPES: usize = 32;
 const LONGEST_PREFIX: usize = 512;
 
-/// Words that tell which pipe or program wrote a line, not which unit it belongs to.
+/// Words in a prefix that name a pipe, a level or a program, and so do not identify a unit.
 const NOT_LABELS: &[&str] = &[
     "stdout",
     "stderr",
@@ -62,7 +66,8 @@ impl Prefixes {
                     }
                     run_start = wrapped.len();
                 }
-                // A planned value can hold log lines, and what stands before them is only its indentation.
+                // A heredoc in a plan can contain log lines. The text before them is only its
+                // indentation.
                 Some(start) if has_heredoc && line.text[..start].contains(HEREDOC_INDENT) => {}
                 Some(start) if could_be_prefix(&line.text[..start]) => {
                     wrapped.push((line.text.as_ref(), start))
@@ -158,12 +163,13 @@ fn could_be_prefix(prefix: &str) -> bool {
     prefix.len() <= LONGEST_PREFIX && is_separated && !is_quotation && !prefix.starts_with("##[")
 }
 
-/// A regex for prefixes like this one.
+/// Builds a regex that matches prefixes like this one, whatever their times and numbers.
 fn shape_of(prefix: &str) -> String {
     let mut shape = "^".to_owned() + &"[^\t]*\t".repeat(prefix.matches('\t').count());
     let rest = prefix.rsplit('\t').next().unwrap_or("");
     let body = rest.trim_end_matches(' ');
-    // With a clock or a bar to hold on to, the other words may change freely (STDOUT, STDERR, a test's name).
+    // A clock time or a `|` is enough to recognise the prefix, so its other words may vary (STDOUT,
+    // STDERR, a test's name).
     let is_anchored = pattern!(r"[0-9]:[0-9]{2}:[0-9]|\|").is_match(body);
     for (index, token) in pattern!(r"\[[^\]]*\][^ ]*|[^ ]+")
         .find_iter(body)

@@ -1,4 +1,8 @@
-//! Puts back together the lines that GitLab split or a terminal hard-wrapped.
+//! Joins the pieces of lines that GitLab split or a terminal hard-wrapped, so that later stages see
+//! whole lines.
+//!
+//! GitLab marks a continuation with `+` after its timestamp and stream id, as in `00O+`. Hard
+//! wrapping has no mark, and is inferred from many lines having the same, maximum length.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +14,7 @@ const TERMINAL_WIDTHS: std::ops::RangeInclusive<usize> = 60..=300;
 
 #[derive(Default)]
 pub(super) struct Rejoiner {
-    /// Lines are held back by one only once the log is known to need it.
+    /// The log is known to have split lines. Only then is each line held back until the next.
     is_needed: bool,
     wrap_width: Option<usize>,
     last_was_full: bool,
@@ -27,7 +31,8 @@ impl Rejoiner {
         for line in lines.iter_mut() {
             if let Some(stamp) = gitlab_stamp(&line.text) {
                 self.is_needed = true;
-                // Only a block's first line can still be a continuation.
+                // `join_continuations` has joined the pieces within this block, so this one
+                // continues a line from an earlier block.
                 if stamp.ends_with('+') {
                     (line.start, line.continues) = (Some(stamp.len()), true);
                 }
@@ -81,7 +86,8 @@ impl Rejoiner {
     }
 }
 
-/// A hard-wrapped log has many records that fill the longest line exactly, and go on in the next.
+/// The width at which the log was hard-wrapped, if it was. The sign is that many records are
+/// exactly as long as the longest line, and are followed by a line with no recognisable start.
 fn wrap_width(lines: &[Raw<'_>], find_start: FindStart) -> Option<usize> {
     let width = lines
         .iter()
@@ -97,7 +103,8 @@ fn wrap_width(lines: &[Raw<'_>], find_start: FindStart) -> Option<usize> {
     (wrapped >= 5 && wrapped * 25 >= lines.len()).then_some(width)
 }
 
-/// Joins GitLab's continuations within a block. It comes first, since GitLab can split a colour code.
+/// Joins GitLab's continuation lines within a block. This must run before colour is removed,
+/// because GitLab can split a line in the middle of a colour code.
 pub(super) fn join_continuations(lines: &mut Vec<Raw<'_>>) {
     if !lines
         .iter()
@@ -105,7 +112,8 @@ pub(super) fn join_continuations(lines: &mut Vec<Raw<'_>>) {
     {
         return;
     }
-    // Each stream is split on its own, so another's lines can come between the pieces.
+    // GitLab splits each output stream separately, so lines of another stream can come between the
+    // pieces.
     let mut last_of_stream = foldhash::HashMap::<String, usize>::default();
     for line in std::mem::take(lines) {
         let stamp = gitlab_stamp(&line.text).unwrap_or("");

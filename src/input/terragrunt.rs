@@ -1,4 +1,11 @@
-//! Terragrunt replaces a record's header with its own stamp, and prints a failed unit's raw output a second time.
+//! Undoes two changes that Terragrunt makes to Terraform's output.
+//!
+//! Terragrunt replaces a log record's header with its own, so a standard header is rebuilt. It also
+//! prints a failed unit's raw output a second time, and that copy is dropped.
+//!
+//! ```text
+//! 10:00:00.123 INFO   [vpc] terraform: TF_LOG: Terraform version: 1.9.8
+//! ```
 
 use std::collections::BTreeSet;
 
@@ -11,11 +18,11 @@ const MARKER: &str = "TF_LOG: ";
 
 #[derive(Default)]
 pub(super) struct Terragrunt {
-    /// When each command that Terragrunt relayed began, which is how its second copy is known.
+    /// The start time of each relayed command. A second copy is recognised by the same time.
     start_times: HashSet<String>,
     is_in_use: bool,
     is_replaying: bool,
-    /// Its own error has begun, which quotes each failed unit's.
+    /// Terragrunt's own error message is being read. It repeats each failed unit's error.
     is_summing_up: bool,
 }
 
@@ -57,7 +64,8 @@ impl Terragrunt {
             self.is_in_use = true;
             let end = program.end();
             if let Some(message) = line.text[end..].strip_prefix(MARKER) {
-                // The date is gone for good. Only differences between times are ever used.
+                // Terragrunt drops the date. Any date will do for measuring the time between
+                // records.
                 line.text = format!(
                     "{}1970-01-01T{}Z [{}] {message}",
                     &line.text[..end],
@@ -83,7 +91,7 @@ impl Terragrunt {
     }
 }
 
-/// The time of a record that gives the tool's version, as a command's first does.
+/// The time of a `Terraform version: ...` record, which is the first that a command logs.
 fn start_time(text: &str) -> Option<&str> {
     let time = text
         .contains(" version: ")

@@ -1,4 +1,8 @@
-//! Generated values, replaced by a name for their origin so that a request that uses the wrong id still differs.
+//! Masks values that were generated during a run, such as resource ids.
+//!
+//! Each value is replaced by a name for where it came from, as in `‹id of aws_vpc.main›`. Two runs
+//! with different ids then compare equal, but a request that uses the wrong resource's id still
+//! differs.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -11,7 +15,8 @@ use crate::redact::Safe;
 
 const ANONYMOUS: &str = "‹id›";
 
-/// A value at least this long cannot be part of another word by chance.
+/// A value at least this long is unlikely to occur in another word by chance, so it is masked even
+/// there. A shorter one is masked only as a whole word.
 const DISTINCTIVE: usize = 8;
 
 const LONGEST_OPENING: usize = 4;
@@ -21,7 +26,8 @@ const LONGEST_OPENING: usize = 4;
 pub(crate) struct Generated(HashMap<Raw, Safe>);
 
 impl Generated {
-    /// A mask names an origin, as in `‹id of aws_vpc.main›`. A value keeps the first that it is given.
+    /// Adds a value. `mask` names its origin, as in `‹id of aws_vpc.main›`, and `None` gives the
+    /// anonymous `‹id›`. A value keeps the first named mask that it is given.
     pub(crate) fn add(&mut self, value: &str, mask: Option<Safe>) {
         let known = self
             .0
@@ -74,16 +80,19 @@ impl Generated {
     }
 }
 
-/// A run can generate an id for each of 100,000 instances, and an automaton for so many takes longer to build than to use.
+/// An index for finding generated values in text, by their first bytes and their lengths.
+///
+/// A run can generate an id for each of 100,000 instances. A string-matching automaton for so many
+/// would take longer to build than to use.
 #[derive(Default)]
 pub(crate) struct Masks {
     masks: HashMap<Raw, Safe>,
     shortest: usize,
     /// How many bytes of a value are looked up first.
     opening: usize,
-    /// The lengths that values have, in order.
+    /// The distinct lengths of the values, in ascending order.
     lengths: Vec<usize>,
-    /// By those first bytes, a [`bit`] for each of the lengths that may follow.
+    /// For the first bytes of each value, a [`bit`] for each length of a value that starts so.
     openings: HashMap<u32, u32>,
 }
 
@@ -98,7 +107,7 @@ fn packed(opening: &[u8]) -> u32 {
 }
 
 impl Masks {
-    /// From the left, and at each place the longest.
+    /// Finds values from left to right, without overlap, taking the longest at each position.
     fn find<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (Range<usize>, &'a Safe)> {
         let (mut done, end) = (
             0,

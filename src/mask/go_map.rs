@@ -1,10 +1,14 @@
-//! Go printed maps in random order until 1.12: `map[b:2 a:1]`, `map[string]string{"b":"2", "a":"1"}`.
+//! Sorts the entries of Go maps that are printed in a log line.
+//!
+//! Before Go 1.12 maps were printed in random order, so equal maps could look different. Both
+//! `map[b:2 a:1]` and `map[string]string{"b":"2", "a":"1"}` are handled.
 
 use crate::limits::VALUE_DEPTH;
 
 /// Sorts the entries of every map in `text`, innermost first.
 pub(super) fn sorted(text: &str) -> String {
-    // Each open bracket, as its closer, the separator of its entries if it is a map, and the entries so far.
+    // One item for each open bracket: its closing character, the separator between entries if it is
+    // a map, and the entries so far.
     let mut open: Vec<(char, Option<&str>, Vec<String>)> = vec![('\0', None, vec![String::new()])];
     let (mut quoted, mut escaped) = (false, false);
     for (at, c) in text.char_indices() {

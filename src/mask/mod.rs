@@ -1,4 +1,8 @@
-//! Text without its noise: named rules, and generated values masked by identity.
+//! Masks noise: the parts of a text that differ between runs that behave the same.
+//!
+//! A `Normalizer` takes raw log text, redacts its secrets, and replaces times, ids, ports and the
+//! like with placeholders such as `‹time›`. It applies the user's masks first, then the values
+//! known to be generated, the providers' rules, and the general rules.
 
 mod generated;
 mod go_map;
@@ -28,12 +32,12 @@ pub(crate) struct Custom {
 }
 
 impl Custom {
-    /// `secrets` are the values that a log has shown to be secret.
+    /// Builds a redactor from the user's policy and `secrets`, the secret values found in a log.
     pub(crate) fn redactor(&self, secrets: &Secrets) -> Redactor {
         Redactor::new(&self.secrets, secrets, self.tally.clone())
     }
 
-    /// A message that may quote a command or a file, made safe to show.
+    /// Redacts a message that may quote a command or a file.
     pub(crate) fn quote(&self, text: &str) -> String {
         self.redactor(&Secrets::default()).text(text).to_string()
     }
@@ -50,7 +54,8 @@ pub(crate) struct CustomMask {
 #[derive(Default)]
 pub(crate) struct Normalizer {
     pub custom: Arc<Custom>,
-    /// Values generated in this command, then those generated anywhere in its log.
+    /// The values generated in this command. They are masked before `shared`, which holds those
+    /// generated anywhere in the log.
     pub own: Masks,
     pub shared: Arc<Masks>,
     pub redactor: Arc<Redactor>,
@@ -60,7 +65,7 @@ pub(crate) struct Normalizer {
 }
 
 impl Normalizer {
-    /// Text as it stands in the log, made safe to show.
+    /// Redacts text from the log, but does not mask its noise.
     pub(crate) fn quote(&self, raw: &str) -> Safe {
         self.redactor.text(raw)
     }
@@ -69,7 +74,8 @@ impl Normalizer {
         self.mask(self.quote(raw), strength)
     }
 
-    /// A field's value without its noise. One that holds a secret can still be told from another.
+    /// Redacts and masks a field's value. A value that contains a secret also gets a digest, so
+    /// that a change in it can be detected without showing it.
     pub(crate) fn value(&self, name: &str, raw: &Raw, strength: Strength) -> Text {
         let shown = self.mask(
             with_carriage_returns(self.redactor.field(name, raw).sharing(raw), raw),
@@ -79,7 +85,7 @@ impl Normalizer {
         Text { shown, digest }
     }
 
-    /// A value that may be a secret, whatever its name and shape.
+    /// Hides a whole value as a secret, whatever its name and shape, and keeps only its digest.
     pub(crate) fn secret(&self, raw: &str, strength: Strength) -> Text {
         if raw.is_empty() {
             return Text::default();
@@ -123,7 +129,8 @@ impl Normalizer {
     }
 }
 
-/// Safe text has plain line breaks, but CRLF in a value can break a script. This puts `␍` where it was.
+/// Puts `␍` at the end of each line that ended in CRLF in `raw`. `Safe` text has plain line breaks,
+/// but the difference matters: CRLF in a value can break a script.
 fn with_carriage_returns(safe: Safe, raw: &str) -> Safe {
     if memchr::memchr(b'\r', raw.as_bytes()).is_none() {
         return safe;

@@ -1,4 +1,7 @@
-//! A named rule that takes noise out of text, and a table of them.
+//! The types for masking rules, and the code that applies a table of them to a text.
+//!
+//! A rule replaces one kind of noise with a placeholder. Its `Strength` limits where it applies, so
+//! that a value that the user wrote is masked less than a log line.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -9,12 +12,13 @@ use super::Surroundings;
 use crate::redact::Safe;
 use crate::text::{Gates, Tally};
 
-/// How much of a text can be trusted to mean something. Each strength includes the rules of those before it.
+/// How much masking a text gets, which depends on where it comes from. Each level also applies the
+/// rules of the levels before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Strength {
-    /// A value that the user may have written. Even a UUID in it is a fact.
+    /// A value that the user may have written. Even a UUID in it is compared.
     Configured,
-    /// A value that may be built from the ids, keys and times that a provider makes up by itself.
+    /// A value that may contain ids, keys and times that a provider generated.
     Computed,
     /// A value that may also be built from what an API assigned, such as an address.
     Derived,
@@ -26,10 +30,11 @@ pub(crate) struct Rule {
     pub name: &'static str,
     pub reason: &'static str,
     pub strength: Strength,
-    /// The rule is tried only on text that holds one of these, if there are any.
+    /// A prefilter: the rule is tried only on text that contains one of these. If there are none,
+    /// it is always tried.
     pub gates: &'static [&'static str],
     pub mask: Mask,
-    /// The first two become equal; the third stays different.
+    /// Test data: after masking, the first two must be equal and the third must differ.
     #[cfg_attr(
         not(test),
         expect(dead_code, reason = "read by the test of every rule")
@@ -40,7 +45,8 @@ pub(crate) struct Rule {
 pub(crate) enum Mask {
     /// A pattern, and the template that replaces it.
     Pattern(&'static str, &'static str),
-    /// What the run's surroundings account for, and the mask that replaces it.
+    /// A function that finds the spans that come from the run's environment (its folders, its
+    /// clock), and the mask that replaces them.
     Own(fn(&Surroundings, &str) -> Vec<Range<usize>>, &'static str),
     Code(fn(&str) -> String),
 }
@@ -66,7 +72,7 @@ impl RuleSet {
         surroundings: &Surroundings,
         tally: &Tally,
     ) -> Safe {
-        // No rule can match less, and most values are this short.
+        // No rule matches a text this short, and most values are this short.
         if text.len() < 6 {
             return text;
         }
@@ -110,7 +116,7 @@ impl RuleSet {
         text
     }
 
-    /// Each rule joins its first two examples and keeps the third apart.
+    /// Asserts that each rule makes its first two examples equal and leaves the third different.
     #[cfg(test)]
     pub(crate) fn check_examples(&self) {
         for rule in self.rules {

@@ -1,4 +1,7 @@
-//! The rules that hold whichever providers a run uses.
+//! The masking rules that apply to every run, whichever providers it uses.
+//!
+//! They are applied in table order, so a rule can match the placeholder of an earlier one. The
+//! rules of a single provider are in its file in `providers/`.
 
 use super::{Mask, Rule, RuleSet, Strength, Surroundings, go_map};
 use crate::model::{HOME, SOME_FOLDER};

@@ -1,4 +1,7 @@
-//! Where and when a run took place. A path or a time in a value is noise only on this evidence.
+//! Finds the parts of a value that come from where and when the run took place.
+//!
+//! A path or a time in a value may have been configured on purpose. It is masked only if it matches
+//! what the log shows about the run: its home or working folder, or its clock.
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
@@ -10,7 +13,8 @@ const MINUTE: Millis = 60_000;
 const HALF_HOUR: Millis = 30 * MINUTE;
 const DAY: Millis = 48 * HALF_HOUR;
 
-/// A pipeline stamps its variables a little before Terraform starts.
+/// How long before the log's start a time still counts as the run's own. A pipeline may put the
+/// current time in a variable shortly before it starts Terraform.
 const LEAD: Millis = 15 * MINUTE;
 
 #[derive(Clone, Default)]
@@ -19,12 +23,12 @@ pub(crate) struct Surroundings {
     pub folders: Vec<String>,
     /// From the log's start to the command's end, in UTC if the log gives its zone.
     pub period: Option<RangeInclusive<Millis>>,
-    /// The `name_prefix` suffixes that the configuration spells out.
+    /// Suffixes that look generated from a `name_prefix`, but are written in the configuration.
     pub pinned_suffixes: BTreeSet<String>,
 }
 
 impl Surroundings {
-    /// The run's own folders, where a path starts with one.
+    /// The spans of `text` in which a path starts with one of the run's own folders.
     pub(super) fn homes_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         for (start, folder) in self
@@ -42,7 +46,8 @@ impl Surroundings {
         found
     }
 
-    /// The same, with the folders under them. The last name stays, since a checkout can be anywhere in a home.
+    /// Like `homes_in`, but each span extends to the path's last separator, because a checkout can
+    /// be anywhere under a home. Only the last name is left.
     pub(super) fn folders_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = self.homes_in(text);
         for range in &mut found {
@@ -62,7 +67,7 @@ impl Surroundings {
         generated.map(|found| found.range()).collect()
     }
 
-    /// The dates and times that were read from the run's own clock.
+    /// The spans of the dates and times in `text` that appear to come from the run's own clock.
     pub(super) fn times_in(&self, text: &str) -> Vec<Range<usize>> {
         let Some(period) = &self.period else {
             return Vec::new();
@@ -91,7 +96,8 @@ impl Surroundings {
     }
 }
 
-/// The endings that the provider SDK gives a `name_prefix` name: the time in UTC, and a counter.
+/// Finds the suffixes that the provider SDK adds to a `name_prefix`: a UTC time and a counter, as
+/// in `db-20261225164038683700000002`.
 pub(crate) fn name_suffixes(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
     pattern!(r"20[0-9]{16}0000[0-9a-f]{4}").find_iter(text)
 }
@@ -121,11 +127,13 @@ fn instant(found: &regex::Captures<'_>) -> Option<Millis> {
 
 fn is_from_clock(time: Millis, precision: Millis, period: &RangeInclusive<Millis>) -> bool {
     let (start, end) = (period.start() - precision, period.end() + 1000);
-    // People configure round times, so one of those has to fall inside the run.
+    // A time on the hour or half hour is probably configured, so it counts only if it falls inside
+    // the run.
     if time % HALF_HOUR == 0 {
         return (start..=end).contains(&time);
     }
-    // Another zone, or `timeadd`, moves a time by whole half hours and keeps the clock's seconds.
+    // A time zone or `timeadd` usually shifts the clock by a multiple of half an hour, so also
+    // accept a time that matches the run's start after such a shift.
     let is_moved = time % MINUTE != 0
         && (time - start).rem_euclid(HALF_HOUR) <= MINUTE.min(end - start)
         && (time - start).abs() < 400 * DAY;

@@ -1,4 +1,11 @@
-//! hclog's `key=value` fields, under both of its quoting schemes.
+//! Splits the text of an hclog record into its message and its `key=value` fields.
+//!
+//! hclog is the logging library of Terraform and its providers. It writes a multi-line value in
+//! quotes or, in later releases, with a `|` before each line. Both give the same value here.
+//!
+//! ```text
+//! Sending HTTP Request: http.method=GET tf_rpc=ReadResource
+//! ```
 
 use std::borrow::Cow;
 
@@ -7,12 +14,12 @@ use super::json;
 #[derive(Default)]
 pub(crate) struct Fields<'a>(Vec<(&'a str, Raw<'a>)>);
 
-/// A value as it stands in the log. Decoding waits until someone asks for it.
+/// A field's value as the log has it. It is decoded only when it is asked for.
 #[derive(Clone, Copy)]
 enum Raw<'a> {
     Plain(&'a str),
     Quoted(&'a str),
-    /// Lines that each start with a bar.
+    /// A multi-line value, each line of which starts with `|`.
     Barred(&'a str),
     Json(&'a str),
 }
@@ -48,7 +55,8 @@ impl<'a> Raw<'a> {
         match self {
             Raw::Plain(text) => text.into(),
             Raw::Json(text) => json::text_of(text),
-            // Until 1.5 nothing was escaped, which shows in a quote with no backslash before it.
+            // Until Terraform 1.5 nothing in a value was escaped. A quote with no backslash before
+            // it shows that this is such a value.
             Raw::Quoted(text)
                 if text
                     .match_indices('"')
@@ -100,7 +108,8 @@ pub(super) fn split(text: &str) -> (&str, Fields<'_>) {
     }
 }
 
-/// Whether a line goes on with a record's fields: `  key=`, `  | text`, or the fields after such a value.
+/// Whether a line continues a record's fields: it starts with `key=`, or is a `| text` line of a
+/// multi-line value.
 pub(super) fn is_continuation(line: &str) -> bool {
     let line = line.trim_ascii_start();
     line == "|" || line.starts_with("| ") || key_at(line).is_some()
@@ -152,9 +161,11 @@ fn split_value(text: &str) -> (Raw<'_>, &str) {
     (Raw::Plain(&text[..end]), &text[end..])
 }
 
-/// Quotes inside a value may be unescaped, so the closing one is the one that another field follows.
+/// Finds the quote that closes a value. Quotes inside it may be unescaped, so the closing one is
+/// the first that is followed by another field or by the end of the text.
 fn closing_quote(text: &str) -> Option<usize> {
-    // In a document `" encoding=` is an attribute; the keys that follow a body all have a namespace.
+    // In an XML or JSON body, `" encoding=` is an attribute and not the next field. Real keys after
+    // a body look like `http.method`, `tf_rpc`, `@module` or a header name.
     let is_document = text.starts_with(['<', '{', '[']);
     let is_field = |key: &str| {
         !is_document

@@ -1,4 +1,11 @@
-//! The time and level that start a record. Scanned by hand, since every line comes through here.
+//! Parses the time and level that start a log record, in Go's standard format and in hclog's.
+//!
+//! ```text
+//! 2017/02/21 10:24:46 [DEBUG] message
+//! 2024-05-01T10:00:00.123Z [INFO]  message
+//! ```
+//!
+//! The bytes are matched by hand, for speed: every line of a log comes through here.
 
 use crate::model::{Level, Millis};
 
@@ -8,7 +15,7 @@ pub(super) struct Header<'a> {
     pub rest: &'a str,
 }
 
-/// `2006/01/02 15:04:05`, and hclog's time in UTC and with an offset.
+/// The lengths of `2006/01/02 15:04:05`, of hclog's time in UTC, and of its time with an offset.
 const TIME_LENGTHS: [usize; 3] = [19, 24, 28];
 
 #[inline]
@@ -104,7 +111,7 @@ pub(super) fn split_level(text: &str) -> Option<(Level, &str)> {
         }
         _ => return None,
     };
-    // hclog pads the shorter names.
+    // hclog pads `[INFO]` and `[WARN]` with a second space.
     let rest = text[length..].strip_prefix(' ').unwrap_or(&text[length..]);
     Some((
         level,
@@ -148,14 +155,16 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
     })
 }
 
-/// A record from its level on, or any other line whole.
+/// The line without its leading timestamp. A line that is not a record is returned whole.
 pub(crate) fn after_time(line: &str) -> &str {
     parse(line)
         .and_then(|header| line.strip_prefix(header.time))
         .unwrap_or(line)
 }
 
-/// A record that starts inside a line, and whether other text was lost to it.
+/// Finds a torn record: one that starts in the middle of a line, or whose time is cut off. The flag
+/// is true if the record interrupted other text. Records that are only quoted, by a provisioner, a
+/// diagnostic or a planned string, are not returned.
 pub(super) fn find_torn(line: &str) -> Option<(bool, Header<'_>)> {
     let at = memchr::memchr_iter(b'[', line.as_bytes())
         .find(|&at| split_level(&line[at..]).is_some())?;
@@ -194,23 +203,25 @@ fn start_of_header(line: &str, level_at: usize) -> Option<usize> {
     })
 }
 
-/// Converts record times, remembering the last second: most records share theirs with the one before.
+/// Converts record timestamps to milliseconds. It caches the last whole second, because most
+/// records share theirs with the record before.
 #[derive(Default)]
 pub(crate) struct Clock {
     second: [u8; 19],
     at_second: Option<Millis>,
-    /// The zone's offset in the first record that gave one, and how far it has moved since.
+    /// The first UTC offset in the log. `shift` is how far the offset has changed since then.
     first_offset: Option<Millis>,
     shift: Millis,
 }
 
 impl Clock {
-    /// How far the times that it gives are ahead of UTC, if the log says.
+    /// How far the times from `read` are ahead of UTC. Zero if the log gives no offset.
     pub(crate) fn zone(&self) -> Millis {
         self.first_offset.unwrap_or(0)
     }
 
-    /// Times are in the zone in which the log began, since old logs mix headers with and without one.
+    /// Returns the time in the zone in which the log began. UTC cannot be used, because old logs
+    /// mix headers that have an offset with headers that have none.
     pub(crate) fn read(&mut self, time: &str) -> Option<Millis> {
         let (second, fraction) = time.as_bytes().split_first_chunk::<19>()?;
         if *second != self.second {

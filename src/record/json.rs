@@ -1,4 +1,7 @@
-//! A JSON log line as its fields, with the values left undecoded.
+//! Parses one line of a JSON log (`TF_LOG=json`) into its keys and raw values.
+//!
+//! Values are decoded only on request, because most records are ignored after their message is
+//! read.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -11,14 +14,14 @@ pub(crate) type Field<'a> = (&'a str, &'a RawValue);
 
 pub(super) struct Line<'a> {
     pub fields: Vec<Field<'a>>,
-    /// More records follow the first, as when the breaks between them were lost.
+    /// Several more records follow on this line, which means that the log's line breaks were lost.
     pub is_joined: bool,
 }
 
 pub(super) fn parse(line: &str) -> Option<Line<'_>> {
     let mut reader = serde_json::Deserializer::from_str(line);
     let fields = reader.deserialize_map(FieldList).ok()?;
-    // Two writers may share a line now and then.
+    // Two records on a line can be two writers colliding, so it takes three to count.
     Some(Line {
         fields,
         is_joined: reader.end().is_err() && line.matches("{\"@").nth(2).is_some(),

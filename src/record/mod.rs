@@ -1,4 +1,8 @@
-//! Lines to records: Go log, hclog and JSON, with plugin relays, continuation lines and torn lines.
+//! The second stage of reading: groups lines into log records.
+//!
+//! A record is one log entry, which may span several lines. Go's standard log format, hclog text
+//! and JSON all give the same `Record`, including records that Terraform relays for a plugin and
+//! records that start in the middle of another line. Other lines are passed on as text.
 
 mod fields;
 mod header;
@@ -23,17 +27,18 @@ pub(crate) enum Entry<'a> {
 
 #[derive(Clone)]
 pub(crate) struct Record<'a> {
-    /// Empty when a tear took it.
+    /// Empty if the timestamp was lost, as when another writer's output cut into the line.
     pub time: &'a str,
     pub level: Option<Level>,
     /// The plugin that wrote it, or `None` for Terraform itself.
     pub plugin: Option<&'a str>,
-    /// In a text log this still holds the fields: most records are dismissed before they need splitting.
+    /// The message. In a text log it still includes the `key=value` fields: most records are
+    /// ignored, so the fields are split off only on request.
     pub text: &'a str,
     pub json_fields: Option<&'a [json::Field<'a>]>,
-    /// A plugin's line with no header of its own, so the rest of that plugin's last message.
+    /// A plugin's line that has no header of its own, and so continues that plugin's last message.
     pub continues: bool,
-    /// Its start was overwritten by another line, or lost.
+    /// The record starts in the middle of another line, and has cut that line's text short.
     pub is_torn: bool,
 }
 
@@ -48,7 +53,7 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Whether a field's value holds `needle`, without parsing the fields.
+    /// Whether the message or a field contains `needle`. This does not parse the fields.
     pub(crate) fn mentions(&self, needle: &str) -> bool {
         self.text.contains(needle)
             || self
@@ -58,7 +63,8 @@ impl<'a> Record<'a> {
                 .any(|(_, value)| value.get().contains(needle))
     }
 
-    /// Terraform logged with Go's standard logger until 0.14.
+    /// Whether the time is in Go's standard format, `2017/02/21 10:24:46`, used until
+    /// Terraform 0.14.
     pub(crate) fn has_old_header(&self) -> bool {
         self.time.as_bytes().get(4) == Some(&b'/')
     }
@@ -70,7 +76,7 @@ pub(crate) struct Assembler {
     /// A record that may go on in the next lines, and those lines so far.
     open: String,
     open_line: LineNumber,
-    /// The length of the part of `open` that certainly belongs to the record.
+    /// How many bytes of `open` certainly belong to the record. The rest may be other output.
     certain: usize,
     relay: relay::Relay,
     /// The log has colour codes that lost their escape byte.
@@ -159,7 +165,7 @@ impl Assembler {
         text: &str,
         take: &mut Take<'_>,
     ) -> Result<(), LimitExceeded> {
-        // A colour code and a level both have a bracket.
+        // A line with no `[` has neither a colour code nor a level, so skip both searches.
         if memchr::memchr(b'[', text.as_bytes()).is_none() {
             return take(number, Entry::Text(text));
         }
@@ -172,12 +178,13 @@ impl Assembler {
     }
 }
 
-/// Records with fields can span lines. One that a plugin sent is whole once its last field has come.
+/// Whether a record may continue on the next line. Only records with fields do, and one from a
+/// plugin is complete once its `timestamp=` field has come.
 fn may_continue(rest: &str) -> bool {
     relay::has_logger(rest) && !ends_relayed_record(rest)
 }
 
-/// The relay adds the plugin's own time as the last field.
+/// Whether `text` ends in `timestamp=...`, the last field of a record relayed from a plugin.
 fn ends_relayed_record(text: &str) -> bool {
     const FIELD: &[u8] = b" timestamp=";
     // The value is 24 bytes in UTC, and 28 with an offset, which newer releases quote.

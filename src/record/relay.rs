@@ -1,4 +1,11 @@
-//! Terraform relays what its plugins write inside records of its own. This finds the plugin's record inside.
+//! Extracts a plugin's own record from the record in which Terraform relays it.
+//!
+//! Terraform reads what each plugin writes and logs it again under a header of its own. The inner
+//! record has the real level and message. Long lines that the relay split are joined here too.
+//!
+//! ```text
+//! 2024-05-01T10:00:00.123Z [DEBUG] provider.terraform-provider-x: [WARN] slow
+//! ```
 
 use indexmap::IndexMap;
 
@@ -8,12 +15,13 @@ use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::LineNumber;
 use crate::text::split_once;
 
-/// The relay reads a plugin's lines through a 64 KiB buffer and logs each bufferful of a longer one separately.
+/// A relayed line this long is taken to continue in the plugin's next one. Terraform reads plugin
+/// output through a 64 KiB buffer, and logs each full buffer as a separate record.
 const FULL_BUFFER: usize = 65_500;
 
 #[derive(Default)]
 pub(super) struct Relay {
-    /// By plugin, the pieces so far of a line that was split.
+    /// For each plugin, the first line number and the text so far of a line that the relay split.
     split_lines: IndexMap<String, (LineNumber, String)>,
 }
 
@@ -79,7 +87,8 @@ impl Relay {
             continues: false,
             is_torn: false,
         };
-        // A provider's own module name replaces its binary's, but then the relay has added the provider's time.
+        // A provider can set `@module` to a name of its own in place of its binary's. Such a record
+        // is still recognised by the relay's `timestamp` field, or by `tf_req_id`.
         let is_structured = relayed_by.is_some()
             || fields
                 .iter()
@@ -154,7 +163,8 @@ impl Relay {
         take: &mut Take<'_>,
     ) -> Result<(), LimitExceeded> {
         if ends_relayed_record(record.text) {
-            // Some providers log a dump line by line, and then each has the time as its only field.
+            // Some providers log an HTTP dump one line at a time. Each of those lines has
+            // `timestamp` as its only field.
             let record = innermost(record);
             let is_bare = record.continues && ends_with_only_field(record.text);
             return take(
@@ -230,7 +240,8 @@ fn split_plugin(text: &str) -> Option<(&str, &str)> {
     is_binary.then(|| (plugin, rest.strip_prefix(' ').unwrap_or(rest)))
 }
 
-/// In acceptance tests the provider runs inside the test, and logs under its own name with no relay.
+/// Splits off the logger name of a provider in an acceptance test, as in `sdk.proto: text`. There
+/// the provider runs inside the test process, so its records are not relayed.
 fn in_process_logger(text: &str) -> Option<(&str, &str)> {
     if text.starts_with("vertex ") {
         return None;
@@ -250,7 +261,8 @@ fn in_process_logger(text: &str) -> Option<(&str, &str)> {
         .then_some((logger, rest))
 }
 
-/// Skips the plugin's own header, whose level is the real one.
+/// Strips the plugin's own header and takes its level, which is the real one. A line that has no
+/// such header is marked as continuing the plugin's last message.
 fn innermost(mut record: Record<'_>) -> Record<'_> {
     if let Some((name, rest)) =
         split_once(record.text, " ").filter(|(_, rest)| rest.starts_with("(internal) "))

@@ -1,3 +1,5 @@
+//! Tests that the log formats, and their damaged forms, are assembled into the right records.
+
 use super::*;
 
 const T: &str = "2024-05-01T10:00:00.123Z";
