@@ -236,7 +236,8 @@ impl<R: Read> Read for ZstdFrames<R> {
                 Ok(0) if self.is_cut => return Err(io::ErrorKind::UnexpectedEof.into()),
                 Ok(0) => self.between = self.frame.take().map(StreamingDecoder::into_inner),
                 Err(_) if !self.is_cut => {
-                    // The decoder holds back a window of output until the frame ends, so end it with an empty last block.
+                    // The decoder holds back a window of output until the frame ends, so end it
+                    // with an empty last block.
                     self.is_cut = true;
                     let ending = [1, 0, 0, 0, 0, 0, 0].as_slice();
                     let strategy = ruzstd::decoding::BlockDecodingStrategy::All;

@@ -64,7 +64,8 @@ pub(super) fn remove_escapes(block: &str, lines: &mut [Raw<'_>]) {
         if is_in_plain_heredoc {
             continue;
         }
-        // Jenkins hides a serialized note between these two codes, and GitLab erases its section markers.
+        // Jenkins hides a serialized note between these two codes, and GitLab erases its section
+        // markers.
         let visible = pattern!(r"\x1b\[8mha:[^\x1b]*|section_(?:start|end):[^\r]*\r")
             .replace_all(&line.text, "");
         let visible = anstream::adapter::strip_str(&visible).collect::<String>();

@@ -115,7 +115,8 @@ impl Prefixes {
     }
 }
 
-/// Writes into `label` the words of a prefix that could name a unit: a Terragrunt folder, a test, a service.
+/// Writes into `label` the words of a prefix that could name a unit: a Terragrunt folder, a test, a
+/// service.
 pub(crate) fn stream_label(prefix: &str, label: &mut String) {
     label.clear();
     for word in prefix.split_ascii_whitespace() {
@@ -139,7 +140,8 @@ pub(crate) fn names_unit(prefix: &str) -> bool {
     pattern!(r"\] (?:terraform|tofu)[-.0-9A-Za-z_]*: ?$").is_match(prefix)
 }
 
-/// The project that a heading in an Atlantis comment names: its name, or else its folder and workspace.
+/// The project that a heading in an Atlantis comment names: its name, or else its folder and
+/// workspace.
 pub(crate) fn atlantis_project(line: &str) -> Option<String> {
     let heading = || {
         pattern!("^### [0-9]+\\. (?:project: `([^`]+)` )?dir: `([^`]+)` workspace: `([^`]+)`")

@@ -220,7 +220,8 @@ pub(super) fn has_logger(text: &str) -> bool {
     }
 }
 
-/// Splits `provider.BINARY: text`, `plugin.BINARY: text` and the oldest form, `plugin: BINARY: text`.
+/// Splits `provider.BINARY: text`, `plugin.BINARY: text` and the oldest form,
+/// `plugin: BINARY: text`.
 fn split_plugin(text: &str) -> Option<(&str, &str)> {
     let named = text
         .strip_prefix("provider.")

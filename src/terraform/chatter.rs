@@ -1,4 +1,8 @@
-//! Records that say nothing about behaviour, and that vary with version, timing or map order.
+//! The log records that are ignored, recognised by their first words.
+//!
+//! They say nothing about what a run did, and they vary with the release, timing or map order, so
+//! comparing them would report false differences. Each rule has a name and a reason, and the
+//! records that it drops are counted.
 
 use std::sync::LazyLock;
 
@@ -105,7 +109,7 @@ pub(crate) const CHATTER: [Chatter; 7] = [
     },
 ];
 
-/// Each start with its rule, by its first bytes.
+/// Every message prefix with the index of its rule, keyed by its first four bytes.
 static STARTS: LazyLock<HashMap<Opening, Vec<(&str, usize)>>> = LazyLock::new(|| {
     let mut starts = HashMap::<_, Vec<_>>::default();
     for (rule, chatter) in CHATTER.iter().enumerate() {
@@ -126,7 +130,7 @@ fn opening(text: &str) -> Option<Opening> {
     text.as_bytes().first_chunk().copied()
 }
 
-/// How many records each rule in [`CHATTER`] has dismissed.
+/// How many records each rule in [`CHATTER`] has dropped.
 #[derive(Clone, Default)]
 pub(crate) struct Dismissed([u64; CHATTER.len()]);
 
@@ -143,7 +147,8 @@ impl Dismissed {
             .and_then(|opening| STARTS.get(&opening))
             .into_iter()
             .flatten();
-        // Starts that share an opening nearly always differ in their last byte, which is quicker to compare.
+        // Prefixes with the same first bytes nearly always differ in their last byte, so check that
+        // before comparing the whole prefix.
         let could_start =
             |start: &str| record.text.as_bytes().get(start.len() - 1) == start.as_bytes().last();
         let rule =

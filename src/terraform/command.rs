@@ -1,4 +1,10 @@
-//! The lines that open and close a command.
+//! Reads the lines that start and end a command: its version, its arguments, and the working
+//! directory and exit status that `tflogdiff record` adds.
+//!
+//! ```text
+//! [INFO]  Terraform version: 1.9.8
+//! [INFO]  CLI args: []string{"terraform", "apply", "-auto-approve"}
+//! ```
 
 use super::{Event, Mark, Out};
 use crate::model::Aspect;
@@ -11,7 +17,8 @@ pub(crate) const EXIT_STATUS: &str = "exit status ";
 
 pub(crate) const WORKSPACE: &str = "workspace";
 
-/// The tool, and the text that starts with its version.
+/// Parses `Terraform version: 1.9.8` or OpenTofu's equivalent into the tool's name and the rest of
+/// the line.
 pub(super) fn header(text: &str) -> Option<(&'static str, &str)> {
     let terraform = text
         .strip_prefix("Terraform version: ")
@@ -26,12 +33,13 @@ pub(super) fn is_header(line: &str) -> bool {
     line.contains("Terraform version: ") || line.contains("OpenTofu version: ")
 }
 
-/// Logged before the header, from 0.14 to 1.0.
+/// Whether this is the record that Terraform 0.14 to 1.0 logs before its version line.
 pub(super) fn is_preamble(text: &str) -> bool {
     crate::text::begins(text, "Adding temp file log sink")
 }
 
-/// With `TF_LOG=1` or another unknown level, a complaint with no line end stands before a record.
+/// Strips `[WARN] Invalid log level: ...`. Terraform prints it for `TF_LOG=1` or another unknown
+/// level, with no line break, so a record follows on the same line.
 pub(crate) fn without_complaint(line: &str) -> &str {
     let is_complaint = crate::text::begins(line, "[WARN] Invalid log level: ");
     is_complaint
@@ -88,7 +96,8 @@ pub(super) fn read_recorded(note: &str, out: &mut Out<'_>) {
     if let Some(directory) = note.strip_prefix(WORKING_DIRECTORY) {
         out.emit(Event::WorkingDirectory(directory));
     } else if let Some(status) = note.strip_prefix(EXIT_STATUS) {
-        // 2 means "there are changes" under -detailed-exitcode. A crash with that status shows in other ways.
+        // Under `-detailed-exitcode`, 2 means that the plan has changes. A crash can also exit with
+        // 2, but is recognised by its output.
         match status {
             "0" => out.emit(Event::Mark(Mark::ExitedZero)),
             "2" => {}

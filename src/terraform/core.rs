@@ -1,4 +1,12 @@
-//! What Terraform itself logs: walks, vertices, actions and errors.
+//! Reads the records that Terraform core logs, as opposed to those of its plugins.
+//!
+//! They show the graph and its walks, each vertex's progress, planned actions and errors. A record
+//! that has no special meaning is kept as a step, so that it can still be compared.
+//!
+//! ```text
+//! Starting graph walk: walkApply
+//! vertex "a_b.c": starting visit
+//! ```
 
 use super::ui::{flat, test};
 use super::{
@@ -10,19 +18,19 @@ use crate::model::{Action, Aspect, Level, LineNumber, Walk};
 use crate::record::Record;
 use crate::text::{begins, split_once};
 
-/// More than a report would ever quote.
+/// A message stops growing at this many bytes, which is more than a report would quote.
 const LONGEST_MESSAGE: usize = 64 << 10;
 
 #[derive(Default)]
 pub(super) struct CoreReader {
     open: Open,
-    /// A failed subgraph's line is the only one that gives the error.
+    /// This release gives an error's text only in `dynamic subgraph encountered errors: ...`.
     has_subgraph_errors_only: bool,
-    /// The instance whose provisioner failed. To 0.13 the error that follows does not name it.
+    /// The instance whose provisioner failed. Up to 0.13, the error that follows does not name it.
     aborted: Option<String>,
 }
 
-/// What the lines after the last record belong to.
+/// The multi-line record that is being read, which lines with no header are added to.
 #[derive(Default)]
 enum Open {
     #[default]
@@ -33,7 +41,7 @@ enum Open {
         line: LineNumber,
         dump: String,
     },
-    /// A summary can have several lines.
+    /// `vertex "a_b.c" error: ...`, whose summary can span several lines.
     VertexError {
         line: LineNumber,
         vertex: String,
@@ -100,7 +108,8 @@ impl CoreReader {
     }
 
     pub(super) fn is_graph_dump(&mut self, text: &str) -> bool {
-        // Text for the user can follow a dump with no record between them.
+        // Terminal output can follow a graph dump with no record between them, so check that the
+        // line looks like part of the dump.
         let is_edge = || {
             text.starts_with(' ') && text.contains(" - ") && !text.trim_start().starts_with("- ")
         };
@@ -122,7 +131,8 @@ impl CoreReader {
         }
     }
 
-    /// Takes a line that nothing else recognised, and returns whether the last record goes on in it.
+    /// Offers a line that no other reader recognised to the open record. Returns false if there is
+    /// no open record.
     pub(super) fn text(&mut self, more: &str) -> bool {
         match &mut self.open {
             Open::Nothing => return false,
@@ -142,7 +152,8 @@ impl CoreReader {
         true
     }
 
-    /// A line for the user has come, so the record before it is over. Old releases could mix the two.
+    /// Ends an open vertex error or invalid-graph dump, because a line of terminal output has come.
+    /// Other records stay open: old releases can print such output in the middle of one.
     pub(super) fn yield_to_user(&mut self, out: &mut Out<'_>) {
         if matches!(
             self.open,
@@ -192,7 +203,7 @@ impl CoreReader {
                 }
             }
             Open::Warning { line, level, text } => {
-                // The problems under a legacy SDK warning come in map order.
+                // The problems listed under a legacy SDK warning come in map order, so sort them.
                 let mut lines: Vec<_> = text
                     .lines()
                     .map(str::trim)
@@ -203,7 +214,7 @@ impl CoreReader {
                 }
                 let owner = tolerated::finished(crate::text::first_line(&text))
                     .map_or(Owner::Named, Owner::Vertex);
-                // With every problem routine, the heading says nothing.
+                // If every listed problem was routine, only the heading is left. Drop it too.
                 if lines.len() == 1 && text.contains('\n') {
                     return;
                 }
@@ -219,7 +230,7 @@ impl CoreReader {
         }
     }
 
-    /// Reads what follows `vertex `, and returns whether nothing more is in it.
+    /// Reads the text after `vertex `. Returns whether the record needs no further reading.
     fn read_vertex(&mut self, text: &str, out: &mut Out<'_>) -> bool {
         let Some((name, rest)) = split_quoted(text) else {
             if let Some(name) = text.strip_suffix(": walking") {
@@ -267,7 +278,8 @@ impl CoreReader {
                 dump: text.to_owned(),
             };
         } else if let Some(step) = eval_step(text) {
-            // Below ERROR it is an early exit, and old validation reports its warnings the same way.
+            // Below ERROR level, `err:` is only an early exit. Old releases also log validation
+            // warnings this way, with `Errors: []`.
             let error = split_once(step, ", err: ").filter(|_| record.level == Some(Level::Error));
             if let Some((_, error)) = error.filter(|(_, error)| !error.ends_with("Errors: []")) {
                 let vertex = self.aborted.take_if(|_| step.contains("EvalApplyPost"));
@@ -293,7 +305,8 @@ impl CoreReader {
     }
 }
 
-/// Whether a line gives a node with its Go type, as the dump of a graph does.
+/// Whether a line names a node with its Go type, as a graph dump does: `a_b.c - *terraform.Node`.
+/// `a_b.c - *terraform.Node...`.
 pub(super) fn names_node_type(text: &str) -> bool {
     memchr::memchr_iter(b'*', text.as_bytes()).any(|at| {
         text[..at].ends_with(" - ")
@@ -301,7 +314,7 @@ pub(super) fn names_node_type(text: &str) -> bool {
     })
 }
 
-/// What follows `PATH: eval: ` in 0.13 and before.
+/// The text after `PATH: eval: `, with which 0.13 and earlier log each evaluation step.
 fn eval_step(text: &str) -> Option<&str> {
     text.strip_prefix("eval: ")
         .or_else(|| split_once(text, ": ")?.1.strip_prefix("eval: "))
@@ -323,7 +336,11 @@ fn provisioned(text: &str) -> Option<&str> {
     )
 }
 
-/// Returns whether the record is about the graph's edges or its walk.
+/// Reads a record about the graph's edges or the walk's order, and returns whether it was one.
+///
+/// ```text
+/// ReferenceTransformer: "a_b.c" references: [var.x]
+/// ```
 pub(super) fn read_graph(text: &str, out: &mut Out<'_>) -> bool {
     if let Some(rest) = text.strip_prefix("ReferenceTransformer: ") {
         let references = split_quoted(rest)
@@ -399,7 +416,7 @@ const MARKS: &[(&str, Mark)] = &[
         "statemgr.Filesystem: writing snapshot at errored.tfstate",
         Mark::StateLost,
     ),
-    // Unlike the line that says that a plugin has started, this one is logged at INFO.
+    // Used in place of `plugin started`, because this line is logged at INFO and that is not.
     ("provider: configuring client", Mark::PluginStarted),
     ("plugin: configuring client", Mark::PluginStarted),
     ("backend/remote: starting", Mark::Remote),

@@ -1,4 +1,12 @@
-//! Go panics and signal dumps, from Terraform or a plugin.
+//! Reads a Go panic or signal dump, from Terraform or a plugin, into one `Panic` event.
+//!
+//! The event has the message, the provider that crashed, and the stack. The stack helps to find the
+//! resource that was being worked on.
+//!
+//! ```text
+//! panic: runtime error: invalid memory address or nil pointer dereference
+//! goroutine 1 [running]:
+//! ```
 
 use super::{Event, Mark, Out, spelling};
 use crate::model::LineNumber;
@@ -10,15 +18,15 @@ const MOST_FRAMES: usize = 64;
 pub(crate) struct Panic {
     pub line: LineNumber,
     pub message: String,
-    /// `None` for Terraform itself, and empty for a plugin that the log does not name.
+    /// The provider that crashed: `None` for Terraform itself, and empty for an unnamed plugin.
     pub provider: Option<String>,
-    /// The first goroutine, from the fault outward, without the runtime and the panic handlers.
+    /// The first goroutine's stack, innermost first, without the Go runtime and panic handlers.
     pub frames: Vec<Frame>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Frame {
-    /// With its whole import path.
+    /// The function's name, with its whole import path.
     pub function: String,
     pub file: String,
 }
@@ -37,9 +45,9 @@ enum State {
     Quiet,
     BeforeStack,
     InStack,
-    /// Other goroutines, registers, or a second copy: nothing more to learn.
+    /// Past the first stack. Other goroutines, registers and a second copy are skipped.
     After,
-    /// Before 0.15 the wrapper prints everything from the panic on a second time.
+    /// Before 0.15, Terraform's wrapper process prints everything from the panic onward again.
     Reprinting,
 }
 
@@ -66,7 +74,7 @@ impl CrashReader {
             panic.provider = Some(spelling::provider_name(binary).to_owned());
             return true;
         }
-        // Some releases print the message bare, as the first line after the banner.
+        // Some releases print the message without `panic: `, as the first line after the banner.
         let follows_banner =
             self.banners == 2 && self.state == State::Quiet && plugin.is_none() && !text.is_empty();
         if opens_crash(text) || follows_banner {
@@ -104,7 +112,7 @@ impl CrashReader {
             return;
         };
         panic.frames = std::mem::take(&mut self.stack).finish();
-        // Only a plugin serves provider calls, whatever the prefix of its lines has become.
+        // If the line prefix did not name a provider, take the name from the stack's import paths.
         if panic.provider.as_deref().is_none_or(str::is_empty) {
             let named = pattern!(r"(?:terraform-provider-|builtin/providers/)([a-z0-9]+)");
             let from_frames = panic
@@ -151,7 +159,8 @@ fn opens_crash(text: &str) -> bool {
     .any(|start| crate::text::begins(text, start))
 }
 
-/// A built-in plugin's stack carries only the name of Terraform's own binary.
+/// The provider's name, or an empty string if the plugin's name does not give it. The stack of a
+/// built-in plugin is relayed under the name of Terraform's own binary.
 fn provider_of(plugin: &str) -> String {
     if plugin.contains("provider") {
         spelling::provider_name(plugin).to_owned()
@@ -180,7 +189,8 @@ fn function_of(text: &str) -> Option<&str> {
     Some(call.captures(text.trim_start())?.get(1)?.as_str())
 }
 
-/// Pairs function lines with file lines. The lines may be word-wrapped, as in a recovered panic's message.
+/// Builds frames from a Go stack trace, in which a function line is followed by a file line. The
+/// lines may be word-wrapped, as they are in the diagnostic for a recovered panic.
 #[derive(Default)]
 pub(super) struct StackReader {
     function: Option<String>,
@@ -193,7 +203,7 @@ impl StackReader {
             self.function = Some(function.to_owned());
         } else if let Some(file) = file_of(text) {
             match self.function.take() {
-                // What stands above the last call of panic is its handlers.
+                // The frames above a call of `panic` are its handlers, so discard them.
                 Some(function) if function == "panic" || function == "runtime.gopanic" => {
                     self.frames.clear()
                 }
@@ -219,12 +229,12 @@ impl StackReader {
 }
 
 impl Frame {
-    /// `ec2.resourceSubnetCreate`
+    /// The function without its import path: `ec2.resourceSubnetCreate`.
     pub(crate) fn short_function(&self) -> &str {
         self.function.rsplit('/').next().unwrap_or(&self.function)
     }
 
-    /// `vpc_subnet.go:201`
+    /// The file and line without the directory: `vpc_subnet.go:201`.
     pub(crate) fn short_file(&self) -> &str {
         self.file.rsplit('/').next().unwrap_or(&self.file)
     }
@@ -242,7 +252,8 @@ impl Frame {
     }
 }
 
-/// The top frame, then the culprit's own first frames.
+/// Picks the frames worth showing: the top one, then up to three from the code of the provider (or
+/// of Terraform) that crashed. If no frame is from that code, the top four.
 pub(crate) fn telling_frames(frames: &[Frame], in_provider: bool) -> Vec<&Frame> {
     let own: Vec<_> = frames
         .iter()

@@ -16,7 +16,8 @@ pub(super) struct Edits {
     pub attributes: Vec<Attribute>,
     /// The paths that force a replacement.
     pub forcing: Vec<Path<Raw>>,
-    /// Plan text prints a few unchanged attributes, which show generated ids. JSON holds them all.
+    /// Whether to list unchanged attributes too. Plan text prints only a few, which reveal
+    /// generated ids. JSON holds all of them, so there they are left out.
     pub lists_unchanged: bool,
     is_in_edited_list: bool,
 }
@@ -59,7 +60,7 @@ impl Edits {
         let root = Path::default();
         let [before, after] = [old, new].map(|side| side.and_then(Node::members).unwrap_or(&[]));
         if matches!(action, Action::Delete | Action::Forget) {
-            // What goes with a destroyed object says nothing that the action does not.
+            // The action already says that every attribute goes, so do not list each as removed.
             if let Some(old) = old.filter(|_| !before.is_empty()) {
                 self.unchanged(root, old);
             }
@@ -67,7 +68,8 @@ impl Edits {
         }
         self.attributes.reserve(after.len());
         self.members(&root, before, after);
-        // A data source is read anew, and releases differ in whether they print what it had.
+        // A data source is read afresh, and releases differ in whether they print its old values,
+        // so drop the removals.
         if action == Action::Read {
             self.attributes
                 .retain(|attribute| attribute.after != After::Removed);
@@ -134,14 +136,15 @@ impl Edits {
                 // Some releases print this as a removal.
                 self.whole(path.clone(), old, Fate::Removed);
             } else {
-                // It gives way to a value of another type. Only the new one's path can force a replacement.
+                // The value is replaced by one of another type. Only the new value's path is listed
+                // as forcing a replacement.
                 let known = self.forcing.len();
                 self.whole(path.former(), old, Fate::Removed);
                 self.forcing.truncate(known);
             }
             return self.whole(path, new, Fate::Added);
         }
-        // What has become empty is not the same as what has been removed.
+        // Record that the value is empty, to distinguish it from one that was removed.
         if let Shape::Leaf(empty) = &new.shape {
             self.push(path, None, After::Set(empty.clone()), new.line);
         }
@@ -181,9 +184,11 @@ impl Edits {
         }
     }
 
-    /// The elements share one path, and are gathered into one old and one new list later.
+    /// Compares two lists of plain values. All elements get the same path, and are gathered into
+    /// one old and one new list by a later stage.
     fn plain_elements(&mut self, path: &Path<Raw>, before: &[Node], after: &[Node]) {
-        // Releases pair the elements in different ways, but agree on how many of each kind there are.
+        // Detect a change of sensitivity by counting the sensitive elements. Releases pair old and
+        // new elements in different ways, but agree on the counts.
         let [old, new] =
             [before, after].map(|list| list.iter().filter(|it| it.is_sensitive).count());
         let (secrets, others) = (
@@ -239,7 +244,8 @@ impl Edits {
         } else {
             aligned_by_content(before, after)
         };
-        // What is hidden of an element is known only to equal that of the one it was printed with.
+        // The hidden parts of an element are known to be equal only in the old and new values that
+        // were printed together. Detect when this alignment has paired them differently.
         let is_misaligned = |element: &Aligned<'_>| {
             let (old, new) = (*element).left_and_right();
             let is_as_printed = is_by_place && old.map(|it| it.line) == new.map(|it| it.line);
@@ -281,12 +287,12 @@ impl Edits {
         self.is_in_edited_list = was_in_edited_list;
     }
 
-    /// Lists every part of a value that the change treats alike.
+    /// Lists every leaf of a value that is added, removed or left alone as a whole.
     fn whole(&mut self, path: Path<Raw>, node: &Node, fate: Fate) {
         let (Shape::List(_) | Shape::Object(_) | Shape::Json(_), false) =
             (&node.shape, node.is_sensitive)
         else {
-            // Two hidden values that stay as they are say nothing.
+            // An unchanged sensitive value has nothing to compare, so treat it as context.
             let is_hidden = node.is_sensitive && fate == Fate::Kept;
             return self.leaf(path, node, if is_hidden { Fate::Unchanged } else { fate });
         };
@@ -340,7 +346,8 @@ impl Edits {
 
     fn leaf(&mut self, path: Path<Raw>, node: &Node, fate: Fate) {
         let value = match node.leaf() {
-            // The text hides this one only because it is paired with a secret. The JSON shows it.
+            // Plan text hides this value only because the other side is sensitive. The JSON shows
+            // it, so mark it uncertain to avoid a false difference between the two.
             Some(Value::Sensitive(_)) if !node.is_sensitive => Value::Uncertain,
             Some(value) => value,
             None => return,
@@ -400,7 +407,7 @@ fn is_empty_string(node: &Node) -> bool {
     matches!(&node.shape, Shape::Leaf(Value::String(text)) if text.is_empty())
 }
 
-/// Whether an element has no path of its own. An empty block has one.
+/// Whether a list element is a plain value, which gets no index in its path. An empty block is not.
 fn is_plain(node: &Node) -> bool {
     node.is_sensitive || matches!(&node.shape, Shape::Leaf(value) if *value != Value::EmptyMap)
 }

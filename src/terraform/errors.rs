@@ -1,4 +1,8 @@
-//! The error lists of 0.11 and before, and addresses that a message names in passing.
+//! Splits error text into separate diagnostics, and finds the vertex that each is about.
+//!
+//! Terraform 0.11 and earlier print errors as a nested list. Later errors may name their resource
+//! only inside the message. A dependency cycle is reduced to its sorted members, so that it reads
+//! the same in every run.
 
 use foldhash::HashMap;
 
@@ -29,7 +33,7 @@ pub(super) fn split_list(text: &str) -> Vec<Problem> {
     items.iter().map(|item| from_item(item)).collect()
 }
 
-/// A provider's list of errors, from its first item on.
+/// Strips a leading `2 errors occurred: * `, so that a provider's list starts at its first error.
 pub(super) fn without_count(text: &str) -> &str {
     &text[pattern!(r"^[0-9]+ errors? occurred:\s+\* ")
         .find(text)
@@ -64,7 +68,8 @@ fn split_address(text: &str) -> Option<(&str, &str)> {
         .map(|rest| (name, rest))
 }
 
-/// Fills in the vertex from the message where no `with` line gave it.
+/// Fills in the vertex from the message if no `with ADDRESS,` line gave it, and sorts the members
+/// of a `Cycle: ` error.
 pub(super) fn named(mut problem: Problem) -> Problem {
     problem.vertex = problem
         .vertex
@@ -75,7 +80,8 @@ pub(super) fn named(mut problem: Problem) -> Problem {
     problem
 }
 
-/// The error that the user was shown for a graph that the log only dumps: each vertex, then its dependencies, indented.
+/// Rebuilds the `Cycle: ...` error that the user saw from the log's dump of an invalid graph. The
+/// dump lists each vertex, then its dependencies, indented.
 pub(super) fn of_invalid_graph(dump: &str) -> Problem {
     let (mut edges, mut from) = (Vec::new(), "");
     for line in dump.lines().skip(1) {
@@ -103,7 +109,7 @@ pub(super) fn of_invalid_graph(dump: &str) -> Problem {
     })
 }
 
-/// The edges from which a path can go on for ever.
+/// Keeps only the edges that are in a cycle or lead to one.
 fn without_dead_ends<'a>(mut edges: Vec<(&'a str, &'a str)>) -> Vec<(&'a str, &'a str)> {
     let (mut exits, mut sources) = (
         HashMap::<&str, usize>::default(),
@@ -136,7 +142,7 @@ fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
             .find(|member| spelling::is_instance_address(member))
             .map(str::to_owned);
     }
-    // To 0.13 a logged error's detail follows its summary on one line.
+    // Up to 0.13, a logged error has its detail on the summary's line, so search both.
     let detail = on_one_line(&format!("{summary} {detail}"));
     if let Some(lead) =
         pattern!(" When (?:applying changes to|expanding the plan for) ").find(&detail)

@@ -1,4 +1,7 @@
-//! What a log says, apart from how any version words it.
+//! The events that the readers in `terraform` emit and that `run` consumes.
+//!
+//! An event says what a line means, whichever release worded it and whether it came from a log
+//! record, terminal output or JSON.
 
 use super::Panic;
 use crate::model::{
@@ -30,12 +33,12 @@ impl Out<'_> {
         });
     }
 
-    /// A part of a plan or a message that is neither a known fact nor known to be harmless.
+    /// Reports a part of a plan or message that is neither understood nor known to be harmless.
     pub(super) fn unrecognised(&mut self, vertex: Option<&str>, text: &str) {
         self.remark(vertex, Aspect::Unrecognised, "", text);
     }
 
-    /// The same for JSON, which may hold secrets that nothing marks. Only `name` is ever shown.
+    /// Like `unrecognised`, for JSON that may hold unmarked secrets. Only `name` is ever shown.
     pub(super) fn unrecognised_data(&mut self, vertex: Option<&str>, name: &str, json: &str) {
         self.remark(vertex, Aspect::Unrecognised, name, json);
     }
@@ -91,7 +94,7 @@ pub(crate) enum Event<'a> {
         action: Action,
         source: PlanSource,
     },
-    /// An action on a deposed object. `key` tells it from the instance's others.
+    /// An action on a deposed object. `key` distinguishes it from the instance's other ones.
     Deposed {
         vertex: &'a str,
         key: &'a str,
@@ -103,14 +106,16 @@ pub(crate) enum Event<'a> {
         attributes: Vec<Attribute>,
         source: ValueSource,
     },
-    /// A fact that needs no putting together. `name` tells it from the vertex's others of that aspect.
+    /// A fact that is complete in one event. `name` distinguishes it from the vertex's other facts
+    /// of the same kind.
     Remark {
         vertex: Option<&'a str>,
         aspect: Aspect,
         name: &'a str,
         value: &'a str,
     },
-    /// Why a vertex changes, or with `None` why the command does less or more than the configuration says.
+    /// Why a vertex changes. With no vertex, why the whole command does less or more than the
+    /// configuration says, as with `-target`.
     Reason {
         vertex: Option<&'a str>,
         kind: ReasonKind,
@@ -120,18 +125,19 @@ pub(crate) enum Event<'a> {
     Secret(&'a str),
     /// How many objects a plan or an apply says that it adds, changes and destroys.
     Totals(Walk, Totals),
-    /// A run of `terraform test`, or a step of an acceptance test.
+    /// Progress of a `run` block of `terraform test`, or of a step of an acceptance test.
     Part(&'a str, PartSign<'a>),
     /// How many `run` blocks a test suite has.
     TestRuns(usize),
-    /// Logged every five seconds for each vertex that has not started, with one of its dependencies.
+    /// Logged every five seconds for each vertex that has not started, with one of its
+    /// dependencies.
     Waiting {
         waiter: &'a str,
         awaited: &'a str,
     },
     /// When a plan was made, as its JSON says. `plantimestamp()` gives this time.
     Clock(&'a str),
-    /// Terraform asks its user a question, or for the variable of this name.
+    /// Terraform prompts the user. The text is the question, or the variable that it asks for.
     Prompted(&'a str),
     /// A CI runner says, in these words, that a step of the job has failed.
     StepFailed(&'a str),
@@ -152,12 +158,13 @@ pub(crate) enum Event<'a> {
     },
 }
 
-/// When things happen.
+/// An event that is used to work out how long things took.
 #[derive(Clone, Copy)]
 pub(crate) enum Pace<'a> {
     /// The time of a message of the `-json` interface.
     Stamp(&'a str),
-    /// A vertex has got a slot. Its visit begins before that.
+    /// A vertex has got one of the `-parallelism` slots and started work. Its visit starts earlier,
+    /// and includes the wait.
     AtWork(&'a str),
     /// How long a vertex has been at work, in the whole seconds that are printed for the user.
     Elapsed(&'a str, Millis),
@@ -170,9 +177,9 @@ pub(crate) enum Mark {
     /// Text meant for the user is in this log.
     UiText,
     MachineUi,
-    /// It is no log, but the JSON of a saved plan.
+    /// The input is the JSON of a saved plan, and not a log.
     Document,
-    /// That JSON is from before 0.15.2, and does not say which values are sensitive.
+    /// The plan's JSON is from before 0.15.2, and does not say which values are sensitive.
     SensitivityUnmarked,
     InitBegan,
     InitDone,
@@ -184,7 +191,7 @@ pub(crate) enum Mark {
     PartialPlan,
     /// The plan is empty. It comes just before [`Mark::PlanShown`].
     NoChanges,
-    /// The words with which `plan` ends, and `apply` never does.
+    /// A line that ends `plan` and never `apply`, such as `Saved the plan to: ...`.
     PlanClosed,
     /// The plan's changes were listed while the apply graph was built.
     ChangesListed,
@@ -203,14 +210,14 @@ pub(crate) enum Mark {
     Interrupted,
     /// The user did not approve the plan.
     Declined,
-    /// A line of JSON that does not end.
+    /// A line starts like a JSON log message, but is cut off or otherwise cannot be read.
     BrokenMessage,
     CrashBanner,
-    /// The state was unlocked, which a killed run never gets to do.
+    /// Terraform reached its clean-up, such as unlocking the state. A killed run never does.
     ShutDown,
     PluginStarted,
     PluginExited,
-    /// From 1.5, a change has ended. It does not say which.
+    /// A `State storage ...` record, logged from 1.5 when a change ends. It does not say which.
     StateUpdated,
     /// The backend refused the state, so it went to a local file.
     StateLost,
@@ -226,10 +233,10 @@ pub(crate) enum Mark {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum WalkSign {
-    /// Its graph is being built.
+    /// The walk's graph is being built.
     Building,
     Started,
-    /// A line that can only belong to it.
+    /// A line that only this walk logs, such as one tagged `[walkApply]`.
     Implied,
 }
 
@@ -237,13 +244,13 @@ pub(crate) enum WalkSign {
 pub(crate) enum PartSign<'a> {
     AtWork,
     Idle,
-    /// With its result, where the line gives one.
+    /// The test run or step has ended, with its result if the line gives one.
     Over(Option<&'a str>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Progress {
-    /// It is in the graph.
+    /// The vertex is known to exist, but the line says nothing of its progress.
     Mentioned,
     Entered,
     Left,
@@ -257,27 +264,29 @@ pub(crate) enum Progress {
     /// It is about to be changed. The name may lack its module.
     Applying(Option<Action>),
     Reading,
-    /// The action is given again, since the line that announced it may have been torn.
+    /// The work is complete. The action is repeated here because the line that announced it may
+    /// have been damaged.
     Done(Option<Action>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PlanSource {
-    /// Logged as the change was decided; apply decides again.
+    /// Logged when the change was decided. An apply decides it again, and logs it again.
     Recorded,
     Listed,
     Shown,
 }
 
-/// Later sources replace earlier ones.
+/// Where attribute values were read from. Values from a later variant replace those from an earlier
+/// one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ValueSource {
-    /// What changed outside Terraform. It is kept apart from the rest.
+    /// Changes made outside Terraform. These are kept separately from the other sources.
     Drift,
-    /// A dump of the diff, to 0.11. The name lacks its module.
+    /// The diff that 0.11 and earlier dump to the log. Its addresses lack their module.
     DiffDump,
     FlatPlan,
-    /// Printed as the change starts, to 0.11.
+    /// The attributes that 0.11 and earlier print when a change starts.
     Applying,
     Plan,
     FinalOutput,
@@ -299,10 +308,10 @@ pub(crate) type Printed = Value<Raw>;
 pub(crate) enum After {
     Set(Printed),
     Removed,
-    /// An unchanged part of a list that is edited. It tells which element an edit is in, and is
-    /// compared where both logs show it.
+    /// An unchanged part of an edited list. It identifies the element that an edit is in, and is
+    /// compared only if both logs show it.
     Kept,
-    /// Printed only as context, which versions do to different extents.
+    /// Printed only as context. Releases differ in how much of that they print.
     Unchanged,
 }
 
@@ -326,7 +335,7 @@ impl ValueSource {
 }
 
 impl Attribute {
-    /// What a heading says besides the action, such as `(moved from)`.
+    /// A pseudo-attribute for what a plan heading says besides the action: `(moved from)`.
     pub(super) fn note(name: &str, value: &str, line: LineNumber) -> Attribute {
         Attribute {
             path: Path::named(name),
@@ -367,19 +376,22 @@ pub(crate) enum Origin {
 pub(crate) struct Problem {
     pub origin: Origin,
     pub is_warning: bool,
-    /// It was printed in a frame, or with its source or detail set off by a blank line, as other programs do not.
+    /// It has Terraform's layout: a frame, source lines, or a detail after a blank line. This
+    /// distinguishes it from another program's `Error:` line.
     pub is_laid_out: bool,
-    /// It is reported several times, and copied as those are matched.
+    /// A `Raw`, which is cheap to clone: one error is reported by several sources, and its summary
+    /// is copied when those are matched.
     pub summary: Raw,
     pub detail: String,
-    /// With no frame around a message, only so many bytes of its detail, the first paragraph, are
-    /// surely its own. The rest may be what the job printed next.
+    /// For a diagnostic with no frame, the length in bytes of the detail's first paragraph. Only
+    /// that is certainly part of it; the rest may be what the job printed next.
     pub sure_detail: Option<usize>,
-    /// It ends in `(and 3 more similar warnings elsewhere)`, and could as well have been one of those.
+    /// It ends in `(and 3 more similar warnings elsewhere)`. Another run may print a different one
+    /// of those warnings in its place.
     pub stands_for_more: bool,
     /// The file, line and code that it points at.
     pub source: Vec<String>,
-    /// That code alone.
+    /// The code from `source`, without file name or line numbers.
     pub expression: String,
     pub vertex: Option<String>,
     /// The block that its source lines are in, without module or key.

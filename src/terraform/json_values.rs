@@ -1,4 +1,7 @@
 //! Builds the tree of a value in a plan's JSON or in a `-json` message.
+//!
+//! The tree is shaped as the plan's text would print the value, so that both forms of one plan
+//! compare equal.
 
 use std::collections::BTreeMap;
 
@@ -10,10 +13,11 @@ use crate::limits::{LimitExceeded, VALUE_DEPTH};
 use crate::model::tree::{self, Node, Shape};
 use crate::model::{LineNumber, Raw, Value};
 
-/// A value with the marks that Terraform keeps beside it, in trees of the same shape.
+/// A value with its unknown and sensitive marks, which Terraform gives as separate trees of the
+/// same shape (`after_unknown`, `after_sensitive`).
 #[derive(Clone, Copy)]
 pub(super) struct Marked<'a> {
-    /// It is read from its text, since a number can have more digits than 64 bits hold.
+    /// Kept as raw JSON, because a number can have more digits than 64 bits hold.
     pub value: &'a RawValue,
     pub unknown: &'a Json,
     pub sensitive: &'a Json,
@@ -42,12 +46,12 @@ impl<'a> Marked<'a> {
     }
 }
 
-/// Where the value is, which decides how its text would print it.
+/// Where a value is, which decides how Terraform's text output would print it.
 #[derive(Clone, Copy)]
 pub(super) enum Place<'a> {
     /// An output after an apply. Its text shows a string of JSON as a string.
     FinalOutput,
-    /// A value that the configuration spells out, in which a null member means something.
+    /// A value that the configuration sets. Its null members are kept.
     Argument,
     /// A block, whose unset attributes are all null. Its text leaves those out.
     Block,
@@ -57,7 +61,7 @@ pub(super) enum Place<'a> {
 
 pub(super) struct JsonValues {
     pub line: LineNumber,
-    /// The strings that were marked as sensitive. They may stand elsewhere without their mark.
+    /// The strings that were marked sensitive. They may also appear elsewhere, unmarked.
     pub secrets: Vec<Raw>,
 }
 
@@ -69,7 +73,7 @@ impl JsonValues {
         }
     }
 
-    /// `None` for null.
+    /// Builds the tree of a whole value. Returns `None` for null.
     pub(super) fn root(&mut self, marked: Marked<'_>, place: Place<'_>) -> Result<Option<Node>> {
         let node = self.node(marked, place, 0)?;
         Ok(Some(node).filter(|node| !is_null(node)))
@@ -108,7 +112,7 @@ impl JsonValues {
 
     fn object(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<Shape> {
         let mut values: BTreeMap<String, &RawValue> = serde_json::from_str(marked.value.get())?;
-        // An unknown member is only among the marks.
+        // An unknown member is missing from the value, and appears only in the marks.
         for (name, _) in marked
             .unknown
             .as_object()
@@ -143,7 +147,8 @@ impl JsonValues {
         if *marked.sensitive == true {
             self.secrets.push(text.as_str().into());
         }
-        // A secret is decoded too, so that it equals the same value without the mark.
+        // Decode a string that holds JSON, as the plan's `jsonencode(...)` does. Decode a sensitive
+        // one too, so that it equals the same value when that is not marked.
         if matches!(place, Place::FinalOutput) {
             if *marked.sensitive != true && text.contains('\n') {
                 return Shape::Leaf(super::ui::multi_line(text.into()));

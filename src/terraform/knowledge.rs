@@ -1,4 +1,7 @@
-//! What Terraform's names and messages mean, for the stage that builds a run.
+//! Answers questions about Terraform's commands, releases, error messages and stack traces.
+//!
+//! The `run` stage needs these to decide how a command ended and what caused a failure. They are
+//! here so that all of Terraform's wording stays in the `terraform` module.
 
 use super::Frame;
 use crate::model::Walk;
@@ -32,7 +35,7 @@ pub(crate) fn means_lost_provider(summary: &str) -> bool {
         .any(|symptom| summary == *symptom || summary.ends_with(symptom) && is_from_core(summary))
 }
 
-/// How Go words a process that ended by itself, and not by a signal.
+/// Whether this is Go's wording for a process that exited by itself, and not by a signal.
 pub(crate) fn is_exit_status(summary: &str) -> bool {
     summary.starts_with("exit status")
 }
@@ -41,7 +44,8 @@ pub(crate) fn means_cancelled(summary: &str) -> bool {
     CANCELLED.iter().any(|symptom| summary.contains(symptom))
 }
 
-/// A provider's own error can end in `unexpected EOF` too, when a server hung up on it.
+/// Whether an error is Terraform's report of a failed plugin call. A provider's own error can also
+/// end in `unexpected EOF`, when a server hung up on it.
 fn is_from_core(summary: &str) -> bool {
     summary.starts_with("rpc error")
         || summary.starts_with("The ")
@@ -50,7 +54,7 @@ fn is_from_core(summary: &str) -> bool {
 
 pub(super) const INVALID_GRAPH: &str = "Graph validation failed";
 
-/// The logged form of an error that the user is shown in other words.
+/// Whether a logged error is one that the user is shown in different words.
 pub(crate) fn is_placeholder(summary: &str) -> bool {
     summary == INVALID_GRAPH || summary.starts_with("Cycle: ")
 }
@@ -65,7 +69,7 @@ pub(crate) fn is_failed_check(summary: &str) -> bool {
     summary == FAILED_CHECK
 }
 
-/// Warnings whose detail is the same paragraph in every run, in each release's own words.
+/// Whether a warning's detail is boilerplate: the same in every run, but worded by the release.
 pub(crate) fn has_fixed_detail(summary: &str) -> bool {
     [
         "Resource targeting is in effect",
@@ -74,12 +78,13 @@ pub(crate) fn has_fixed_detail(summary: &str) -> bool {
     .contains(&summary)
 }
 
-/// Releases that list all drift in every plan. Later ones list only what may bear on it.
+/// Whether a release lists all drift in every plan. From 1.2 only relevant drift is listed.
 pub(crate) fn lists_all_drift(version: &str) -> bool {
     release(version).is_some_and(|release| release < [1, 2, 0])
 }
 
-/// Warnings about how this machine is set up and installs providers. The first is given only while the lock file is being written.
+/// Whether a warning is about this machine's set-up or how it installs providers. The lock file
+/// warning is given only in a run that writes the lock file.
 pub(crate) fn is_about_installation(summary: &str) -> bool {
     [
         "Incomplete lock file information",
@@ -101,37 +106,43 @@ pub(crate) fn final_walk(command: &str) -> Option<Walk> {
     }
 }
 
-/// The name of the command for a plan's JSON inside a job's log. Under a name of its own it is
-/// compared with the other log's JSON, and not with its text.
+/// The command name given to a plan's JSON inside a job's log. A separate name makes it pair with
+/// the other log's JSON plan, and not with its text plan.
 pub(crate) const SHOWN_PLAN: &str = "show -json";
 
-/// Commands that wrappers run on the side, and that change nothing.
+/// Whether a command is incidental to a job, as `version` or `output` is: it has no final walk, and
+/// is not `init` or `test`.
 pub(crate) fn is_helper(command: &str) -> bool {
     final_walk(command).is_none() && !matches!(command, "init" | "test" | "")
 }
 
-/// Commands that log nothing as they end. A name that is in no list may be a slip of the hand.
+/// Whether a command is known to log nothing when it ends. They are listed by name, because an
+/// unknown command may be a typo and must not count as a success.
 pub(crate) fn is_walkless(command: &str) -> bool {
     let names = "console fmt force-unlock get graph help init login logout metadata modules output providers show state taint untaint version workspace env";
     names.split(' ').any(|name| name == command)
 }
 
-/// A child process that Terraform started as a plugin. Old releases let it log a header of its own.
+/// Whether this is a child process that Terraform started as a built-in plugin. In old releases it
+/// logs a version line of its own.
 pub(crate) fn is_plugin_child(command: &str) -> bool {
     command == "internal-plugin"
 }
 
-/// Releases whose level filter judged whole pipe chunks, so that below TRACE lines leak and vanish at random.
+/// Whether a release applies its log level to whole chunks of a pipe, and not to lines. Below
+/// TRACE, its lines then appear and go missing at random.
 pub(crate) fn filters_by_chunk(version: &str) -> bool {
     release(version).is_some_and(|release| release < [0, 12, 18])
 }
 
-/// Releases that log a failed subgraph's errors, summary and detail together, and no error for the vertex itself.
+/// Whether a release logs an error only as `dynamic subgraph encountered errors: ...`, with summary
+/// and detail together, and has no `vertex "..." error:` record.
 pub(crate) fn logs_subgraph_errors_only(version: &str) -> bool {
     release(version).is_some_and(|release| ([0, 15, 0]..[1, 1, 0]).contains(&release))
 }
 
-/// Errors of a provider that fell back on its defaults because its own configuration was not known yet.
+/// Whether an error suggests that a provider fell back on its defaults, such as `localhost`,
+/// because its own configuration was not yet known.
 pub(crate) fn means_unconfigured(message: &str) -> bool {
     [
         "localhost",
@@ -153,7 +164,7 @@ pub(crate) fn release(version: &str) -> Option<[u32; 3]> {
     Some([numbers.next()??, numbers.next()??, numbers.next()??])
 }
 
-/// Whether an API operation only looks.
+/// Whether an API operation is read-only, judged by its HTTP method or its name.
 pub(crate) fn is_read(operation: &str) -> bool {
     ["GET ", "HEAD ", "Get", "Head", "List", "Describe"]
         .iter()
@@ -164,7 +175,8 @@ pub(crate) fn is_delete(operation: &str) -> bool {
     operation.starts_with("DELETE ") || operation.starts_with("Delete")
 }
 
-/// How well a provider's stack fits a resource type. Providers name files and functions after their types.
+/// Scores how well a provider's stack matches a resource type, mostly by the percentage of the
+/// type's words found in it. Providers name their files and functions after their types.
 pub(crate) fn stack_affinity(frames: &[Frame], resource_type: &str) -> usize {
     let own = frames.iter().filter(|frame| {
         !frame.function.contains("/helper/") && !frame.function.contains("-plugin-")
@@ -181,7 +193,8 @@ pub(crate) fn stack_affinity(frames: &[Frame], resource_type: &str) -> usize {
     (100 * found).checked_div(parts.len()).unwrap_or(0) + found
 }
 
-/// The kind of vertex that Terraform was evaluating when it panicked, from the graph node in its stack.
+/// The kind of vertex that Terraform was evaluating when it panicked, from the graph node in its
+/// stack.
 pub(crate) fn kind_in_stack(frames: &[Frame]) -> Option<VertexKind> {
     let node = frames
         .iter()
@@ -219,7 +232,8 @@ pub(crate) fn names_a_resource(frames: &[Frame]) -> bool {
     })
 }
 
-/// Whether a provider's stack is taking in an object that it has just fetched.
+/// Whether a provider's stack is in a `Read` or `flatten` function, which handles an object that
+/// was just fetched.
 pub(crate) fn is_reading(frames: &[Frame]) -> bool {
     frames
         .iter()
@@ -257,7 +271,8 @@ pub(crate) fn is_concise(arguments: &[String]) -> bool {
         .any(|argument| argument.trim_start_matches('-') == "concise")
 }
 
-/// The kinds of race that an error's own words point to.
+/// The kinds of race that an error's wording suggests. For example, `not found` suggests that two
+/// operations ran in the wrong order.
 pub(crate) fn races_in(message: &str) -> impl Iterator<Item = SuspectKind> {
     let signs = [
         (

@@ -1,4 +1,8 @@
-//! Records to events. All of Terraform's wording is here, by topic.
+//! The third stage of reading: turns log records and terminal output into events.
+//!
+//! Terraform and OpenTofu word the same thing differently from release to release. All of that
+//! wording is in this module, one topic to a file, so later stages see only an `Event`. `Reader`
+//! passes each entry to the reader for its topic.
 
 mod chatter;
 mod command;
@@ -37,16 +41,18 @@ use crate::model::{Level, LineNumber};
 use crate::record::{self, Entry, Record};
 use crate::text::begins;
 
-/// Goes before a runner's notice that a step failed, so that no reader takes it for Terraform's own error.
+/// A marker put before a CI runner's notice that a step failed, so that no reader takes the notice
+/// for an error of Terraform's.
 pub(crate) const FAILED_STEP: &str = "\u{c}!";
 
 /// Where Terraform's own text starts in a line that a wrapper may have prefixed.
 pub(crate) fn find_start(line: &str) -> Option<usize> {
-    // A provisioner can run Terraform too, and its log is not this one.
+    // The `Invalid log level` warning before a record is Terraform's own, and not a prefix.
     if without_complaint(line).len() < line.len() {
         return Some(0);
     }
-    // Every start has a colon or a capital, and few lines of a plan have.
+    // A quick rejection: every recognisable start has a colon or a capital letter, and few lines of
+    // a plan have either.
     let could_start = line.bytes().fold(false, |could, byte| {
         could | (byte == b':') | byte.is_ascii_uppercase()
     });
@@ -54,10 +60,11 @@ pub(crate) fn find_start(line: &str) -> Option<usize> {
         return None;
     }
     let start = record::find_start(line).or_else(|| ui::find_start(line))?;
+    // A provisioner can run Terraform too. The log that it prints is not part of this one.
     (!line[..start].contains("-exec): ")).then_some(start)
 }
 
-/// Whether a line can be the first of a unit's own stream.
+/// Whether a line can be the first of a new stream, such as one Terragrunt unit's output.
 pub(crate) fn opens_stream(line: &str, has_records: bool) -> bool {
     command::is_header(line) || (!has_records && ui::find_start(line).is_some())
 }
@@ -81,7 +88,7 @@ pub(crate) struct Reader {
     machine: ui::MachineReader,
     prompts: prompts::Prompts,
     vanished: vanished::Vanished,
-    /// The line before a command's header, in releases that log one.
+    /// The line number of the record that some releases log before a command's version line.
     preamble: Option<LineNumber>,
     pub dismissed: Dismissed,
     pub line_ends: line_ends::LineEnds,
@@ -109,7 +116,7 @@ impl Reader {
         }
     }
 
-    /// Whether the next line is part of a value, whatever it looks like.
+    /// Whether the next line is inside a heredoc, and so is part of a value whatever it looks like.
     pub(crate) fn is_in_value(&self) -> bool {
         self.ui.is_in_value()
     }
@@ -118,7 +125,8 @@ impl Reader {
         self.ui.is_in_message()
     }
 
-    /// Whether a line is a script's output that the open error quotes, though it reads like a runner's.
+    /// Whether a line is script output quoted by the error being read, even if it looks like a CI
+    /// runner's notice.
     pub(crate) fn is_quoted(&self, text: &str) -> bool {
         self.ui.is_quoted(text)
     }
@@ -164,11 +172,12 @@ impl Reader {
         self.ui.note_record();
 
         let Some(plugin) = record.plugin else {
-            // Before 0.15 a wrapper process copied the two outputs separately, so records can split a message.
+            // A record normally ends the diagnostic being read. Before 0.15 a wrapper process
+            // copied the log and the terminal output separately, so a record can land inside one.
             if !record.has_old_header() {
                 self.ui.end_message(out);
             }
-            // Half of a TRACE log, and none of it is chatter.
+            // A fast path: `vertex` records are half of a TRACE log, and none is ignored.
             if record.text.starts_with("vertex ") {
                 self.core.record(record, out);
                 return Ok(());
@@ -191,7 +200,8 @@ impl Reader {
             if self.crash.line(record.text, Some(plugin), out) {
                 return Ok(());
             }
-            // The wrapper holds back a panic but not its prefix, and the error for the user lands on that.
+            // The wrapper process holds back a panic's text but not the record header before it, so
+            // the user's error can appear after that header.
             let text = crate::input::without_bare_colour(record.text);
             if ui::opens_old_error(&text) {
                 return self.ui.line(&text, out).map(drop);

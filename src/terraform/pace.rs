@@ -1,4 +1,5 @@
-//! What tells how long things take, and why.
+//! Reads what a log says about timing: when a vertex starts work, the `-parallelism` limit, elapsed
+//! times and retries. These are used to measure a slowdown and to explain it.
 
 use super::{Event, Out, Pace};
 use crate::model::Millis;
@@ -6,7 +7,7 @@ use crate::text::{begins, pattern, split_once};
 
 const DEFAULT_PARALLELISM: usize = 10;
 
-/// The records themselves are chatter.
+/// Reads the start of a vertex's work, or the parallelism, from a record that is otherwise ignored.
 pub(super) fn read(text: &str, out: &mut Out<'_>) {
     const FIRST_WORK: [&str; 2] = [
         "readResourceInstanceState: reading state for ",

@@ -1,13 +1,15 @@
-//! The questions that Terraform stops at, and the lines in which a CI runner says that a step failed.
+//! Recognises Terraform's prompts, and the lines in which a CI runner says that a step failed.
 //!
-//! Either can follow a command's closing words, and then the job has not succeeded.
+//! Either can follow the lines with which a command normally ends, and then the job has not
+//! succeeded.
 
 use super::{Event, Out};
 use crate::text::{begins, pattern};
 
 #[derive(Default)]
 pub(super) struct Prompts {
-    /// The last line that can open a question: `var.size`, or `Do you want to perform these actions?`.
+    /// The last line that can open a question: `var.size`, or
+    /// `Do you want to perform these actions?`.
     question: String,
 }
 
@@ -30,7 +32,8 @@ pub(super) fn in_record(text: &str, out: &mut Out<'_>) {
     }
 }
 
-/// Whether a runner's notice says that a step failed. Status 2 is how `-detailed-exitcode` says that a plan has changes.
+/// Whether a runner's notice says that a step failed. Status 2 is how `-detailed-exitcode` says
+/// that a plan has changes.
 pub(crate) fn is_failed_step(notice: &str) -> bool {
     let failed = pattern!(
         r"(?:Process completed with exit code|exited with code|Job failed: exit (?:code|status)) ([0-9]+)"

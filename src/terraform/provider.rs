@@ -1,4 +1,8 @@
-//! What plugins log: diagnostics, HTTP traffic and prose.
+//! Reads the records that plugins log: diagnostics, HTTP traffic and free-form messages.
+//!
+//! HTTP traffic is passed to `providers::http`, after any dump that spans several records has been
+//! collected. A free-form message becomes a step, with its fields sorted so that it can be
+//! compared.
 
 use indexmap::IndexMap;
 
@@ -11,11 +15,12 @@ use crate::record::{Fields, Record};
 
 #[derive(Default)]
 pub(super) struct ProviderReader {
-    /// By plugin, a wire dump whose lines are still arriving.
+    /// For each plugin, the HTTP dump whose lines are still arriving.
     dumps: IndexMap<String, Dump>,
-    /// The plugin whose dump the last record opened. Lines with no prefix at all go on with that one.
+    /// The plugin whose dump the last record started. Lines with no header are added to that dump.
     just_opened: Option<String>,
-    /// Terraform itself writes this log, so AWS traffic with no plugin's name is the old S3 backend's.
+    /// The log has Terraform's own version line, so AWS traffic with no plugin name comes from the
+    /// old S3 backend, and not from a provider in an acceptance test.
     pub has_core: bool,
     last_binary: String,
     step: String,
@@ -78,7 +83,8 @@ impl ProviderReader {
         Ok(())
     }
 
-    /// Returns whether a record with no plugin's name is HTTP traffic: a backend's, or a provider's in an acceptance test.
+    /// Reads a record with no plugin name if it comes from a backend, or is the HTTP traffic of a
+    /// provider in an acceptance test. Returns whether it was either.
     pub(super) fn unrelayed_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
         let (source, text) = match record.text.split_at_checked(7) {
             Some(("backend", named)) if named.starts_with('-') => (
@@ -108,7 +114,7 @@ impl ProviderReader {
         true
     }
 
-    /// Returns whether a line with no prefix is part of a dump.
+    /// Adds a line with no header to the dump that was just started, and returns whether it did.
     pub(super) fn text(&mut self, text: &str) -> Result<bool, LimitExceeded> {
         let Some(dump) = self
             .just_opened
@@ -128,7 +134,8 @@ impl ProviderReader {
         Ok(true)
     }
 
-    /// Any record ends the lines with no prefix that followed the one before.
+    /// Called at each new record, after which lines with no header are not part of the last dump. A
+    /// dump that is not relayed (a backend's or an acceptance test's) is then complete.
     pub(super) fn end_record(&mut self, out: &mut Out<'_>) {
         if let Some(plugin) = self
             .just_opened
@@ -181,7 +188,7 @@ impl ProviderReader {
             .all(|key| key == "timestamp" || key.starts_with('@'))
             && !message.contains('\n')
         {
-            // Written as plain text, so each further line is relayed on its own.
+            // The dump is plain text and not in fields, so its other lines will follow separately.
             self.end_dump(plugin, out);
             self.just_opened = Some(plugin.to_owned());
             self.dumps.insert(

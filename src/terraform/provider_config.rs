@@ -10,7 +10,7 @@ use crate::text::{begins, split_once};
 
 const START: &str = "ProviderTransformer: \"";
 
-/// Only an alias makes a fact. Without one a resource uses the default configuration.
+/// Emits a fact only for an aliased provider. Other resources use the default configuration.
 pub(super) fn read(text: &str, out: &mut Out<'_>) {
     if !begins(text, START) || text.ends_with(']') {
         return;

@@ -1,4 +1,7 @@
-//! The words in which Terraform gives the reason for a change.
+//! Reads the reason that Terraform gives for a change, such as a taint, a move or `-replace`.
+//!
+//! A reason can be in a plan heading, a JSON field, the command line or a log record. Each gives
+//! the same `Event::Reason`.
 
 use super::{Event, Out, spelling};
 use crate::model::{Aspect, DESTROY, ReasonKind};
@@ -12,7 +15,7 @@ const ENABLED: &str = "enabled = true";
 /// What stands for the trigger where the log does not name it.
 pub(crate) const TRIGGER: &str = "replace_triggered_by";
 
-/// The rest of a plan's heading, after the address.
+/// Reads the text after the address in a plan heading: `is tainted, so must be replaced`.
 pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
     if rest.contains("is tainted") || rest.contains("(tainted)") {
         out.reason(vertex, ReasonKind::Tainted, vertex);
@@ -23,7 +26,8 @@ pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
     }
 }
 
-/// A line under that heading that says why an object is destroyed, with the address or key that it names.
+/// Parses a line such as `(because a_b.c is not in configuration)` under a plan heading. `None` if
+/// it is no such line; otherwise the address or key that it names, if any.
 pub(super) fn under_heading(line: &str) -> Option<Option<&str>> {
     if line.starts_with("(because enabled is false") {
         return Some(Some(ENABLED));
@@ -48,7 +52,8 @@ pub(super) fn in_message(vertex: &str, reason: &str, out: &mut Out<'_>) {
     }
 }
 
-/// Go's flags take one dash or two, and their value after a sign or a space.
+/// Reads `-replace`, `-target`, `-exclude`, `-destroy` and `-var`. Go's flags take one dash or two,
+/// and their value after `=` or as the next argument.
 pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
     for (index, flag) in arguments
         .iter()
@@ -84,7 +89,7 @@ pub(crate) fn means_targeting(summary: &str) -> bool {
     summary == "Resource targeting is in effect"
 }
 
-/// Records, some of which are otherwise chatter.
+/// Reads the reasons in log records, some of which are otherwise ignored.
 pub(super) fn in_record(text: &str, out: &mut Out<'_>) {
     if begins(text, "attachDataDependenciesTransformer: ") {
         let Some((vertex, list)) =

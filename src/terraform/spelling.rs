@@ -1,4 +1,7 @@
-//! The many spellings of a vertex, reduced to today's address.
+//! Converts the ways in which releases name a graph vertex into one modern address.
+//!
+//! For example, `root.net.a_b.c #2 (destroy)` becomes `module.net.a_b.c[2]`. This lets one vertex
+//! be matched across records, walks and releases.
 
 use std::borrow::Cow;
 
@@ -10,14 +13,14 @@ pub(crate) enum Spelling {
     Vertex(String, NodeRole),
     /// The node that ends a graph.
     Root,
-    /// A node of Terraform's own that varies by version.
+    /// An internal node that differs between releases, such as `provider.aws (close)`.
     Bookkeeping,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum NodeRole {
     Itself,
-    /// The parent of a block's instances.
+    /// The node that expands a block into its instances: `a_b.c (expand)`.
     Parent,
     Destroy,
     Deposed,
@@ -40,7 +43,7 @@ pub(crate) fn role(name: &str) -> NodeRole {
     }
 }
 
-/// Every block is in the graph with this one suffix.
+/// Strips ` (expand)`, the common suffix that every block has in the graph.
 pub(crate) fn without_expand(name: &str) -> (&str, NodeRole) {
     name.strip_suffix(" (expand)")
         .map_or((name, NodeRole::Itself), |name| (name, NodeRole::Parent))
@@ -106,8 +109,8 @@ pub(crate) fn is_instance_address(text: &str) -> bool {
                 && suffix.ends_with(|c: char| c == ')' || c.is_ascii_digit()))
 }
 
-/// The instance and the key in `a_b.c deposed object 1a2b3c4d`, or in `a_b.c (deposed object 1a2b3c4d)`
-/// and whatever follows it.
+/// The instance and the key in `a_b.c deposed object 1a2b3c4d`, or in
+/// `a_b.c (deposed object 1a2b3c4d)` and whatever follows it.
 pub(super) fn split_deposed(text: &str) -> Option<(&str, &str)> {
     let (vertex, rest) = text.split_at(find_outside_keys(text, b' ')?);
     let key = rest
@@ -116,7 +119,8 @@ pub(super) fn split_deposed(text: &str) -> Option<(&str, &str)> {
     Some((vertex, key.split(')').next()?))
 }
 
-/// The instance and the key in `a_b.c 00c0ffee`, which is how the apply graph lists a deposed object.
+/// The instance and the key in `a_b.c 00c0ffee`, which is how the apply graph lists a deposed
+/// object.
 pub(super) fn split_bare_deposed(text: &str) -> Option<(&str, &str)> {
     let (vertex, rest) = text.split_at(find_outside_keys(text, b' ')?);
     let key = rest.trim();
@@ -124,7 +128,8 @@ pub(super) fn split_bare_deposed(text: &str) -> Option<(&str, &str)> {
     is_key.then_some((vertex, key))
 }
 
-/// The block of the action that a text starts with. A plan does not print its keys.
+/// The address, without instance keys, of the `action` block that `text` starts with. Keys are
+/// dropped because a plan's text does not print them.
 pub(super) fn action_block(text: &str) -> Option<String> {
     let Spelling::Vertex(address, _) = canonical(text) else {
         return None;
@@ -146,7 +151,8 @@ pub(crate) fn referenced_names(list: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// `aws` for `registry.terraform.io/hashicorp/aws`, `terraform-provider-aws_v5.1.0_x5` or `aws-provider`.
+/// `aws` for `registry.terraform.io/hashicorp/aws`, `terraform-provider-aws_v5.1.0_x5` or
+/// `aws-provider`.
 pub(crate) fn provider_name(source: &str) -> &str {
     let name = source.rsplit(['/', '\\']).next().unwrap_or(source);
     let name = name
@@ -167,9 +173,9 @@ pub(crate) fn provider_version(binary: &str) -> Option<&str> {
         .filter(|version| version.starts_with(|c: char| c.is_ascii_digit()))
 }
 
-/// A name as it was before Go's `%q` quoted it, if that has.
+/// Undoes Go's `%q` escaping of a name, if it has any: `a_b.c[\"k\"]` becomes `a_b.c["k"]`.
 pub(crate) fn unescaped(name: &str) -> Cow<'_, str> {
-    // A key can hold escapes of its own, so only the quote that opens the first key tells.
+    // A key can contain escapes of its own, so decide by the quote that opens the first key.
     let bytes = name.as_bytes();
     if !memchr::memchr(b'"', bytes).is_some_and(|first| name[..first].ends_with("[\\")) {
         return name.into();
@@ -187,7 +193,8 @@ pub(crate) fn unescaped(name: &str) -> Cow<'_, str> {
         .into()
 }
 
-/// The usual case, in one pass: a resource's address as today's releases spell it. No keyword has an underscore.
+/// A fast path for the usual case: a resource address that is already in modern form. The
+/// underscore in the type rules out keywords such as `var` and `module`.
 fn is_plain_resource(name: &str) -> bool {
     pattern!(
         r#"(?x)^ (?: module \. [-0-9A-Za-z_]+ (?: \[[0-9]+\] | \["[^"\\]*"\] )? \. )*
@@ -205,7 +212,8 @@ fn modern_address(name: &str) -> Option<String> {
     let index = parts.pop_if(|last| is_number(last));
     let mut modules = Vec::new();
     if parts.first() == Some(&"root") {
-        // To 0.11 the subgraph's module path comes first, bare, and the name may then repeat it.
+        // Up to 0.11 a name starts with its module path without `module.`, and may then repeat it
+        // in full: `root.net.module.net.a_b.c`.
         let is_keyword = |part: &&str| {
             matches!(
                 *part,
@@ -242,7 +250,8 @@ fn modern_address(name: &str) -> Option<String> {
     };
     match local {
         _ if !parts.iter().all(is_name) => return None,
-        // Providers are one vertex wherever they are configured, since versions disagree about inherited ones.
+        // A provider is one vertex whichever module configures it, because releases name inherited
+        // providers differently.
         ["provider", name, ..] => return Some(format!("provider.{name}")),
         [provider, ..] if provider.starts_with("provider[") => {
             return Some(format!(

@@ -1,4 +1,7 @@
-//! What Terraform lets slip about its surroundings as it starts. The lines themselves are chatter.
+//! Reads the user's home folder, the backend type and the workspace from start-up records.
+//!
+//! The home is inferred from where Terraform looks for plugins and CLI configuration, and is used
+//! to mask paths. The records themselves are not compared.
 
 use super::{Event, Out, WORKSPACE};
 use crate::model::Aspect;
@@ -24,7 +27,7 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
             out.emit(Event::OwnFolder(&found[1].replace("\\\\", "\\")));
         }
     } else if begins(text, "Meta.Backend: instantiated backend of type ") {
-        // Its Go package, as in `*s3.Backend`.
+        // The backend's type is its Go package: `s3` in `*s3.Backend`.
         let kind = text
             .rsplit_once('*')
             .and_then(|(_, name)| name.split('.').next());

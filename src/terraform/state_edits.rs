@@ -1,9 +1,13 @@
-//! The commands that change the state by hand, and the arguments of `init` that say which state it is.
+//! Reads manual edits of the state, such as `state rm`, `state mv` and `taint`, and the
+//! `-backend-config` arguments that select a state.
+//!
+//! An edit has no plan, so it is read from the command line and from the terminal output.
 
 use super::{Out, spelling};
 use crate::model::Aspect;
 
-/// The name of an edit that is known only from the command line. What Terraform then printed is more exact.
+/// The fact name for an edit that was read from the command line. An edit read from Terraform's
+/// output is more exact.
 pub(crate) const ASKED: &str = "asked";
 
 /// The backend settings that name a state. The others are credentials and ways to connect.
@@ -43,20 +47,21 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
     }
 }
 
-/// `key=prod.tfstate`, or the name of a file of such settings.
+/// Reads the value of `-backend-config`: `key=prod.tfstate`, or the name of a file of settings.
 fn backend_config(setting: &str, out: &mut Out<'_>) {
     match setting.split_once('=') {
         Some((name, value)) if STATE_SETTINGS.contains(&name) => {
             out.remark(None, Aspect::Setting, &format!("backend {name}"), value);
         }
         Some(_) => {}
-        // A job often writes its credentials to a temporary file.
+        // Skip a temporary file, which is where a job often writes its credentials.
         None if setting.contains("tmp") || setting.contains("temp") => {}
         None => out.remark(None, Aspect::Setting, "backend file", setting),
     }
 }
 
-/// Returns whether a line of terminal output tells of an edit.
+/// Reads a line of terminal output that reports an edit, such as `Removed a_b.c`, and returns
+/// whether it was one.
 pub(super) fn in_output(text: &str, out: &mut Out<'_>) -> bool {
     let instance = |start, end| {
         let address = text.strip_prefix(start)?.strip_suffix(end)?;

@@ -1,17 +1,24 @@
-//! The warnings in which Terraform says that a provider's answer is not what it expected, and carries on.
+//! Reads the warnings that Terraform logs when a provider returns unexpected values and it carries
+//! on anyway. They reveal attribute values and drift, even in a log that has no plan output.
+//!
+//! ```text
+//! Provider "..." produced an invalid plan for a_b.c, but we are tolerating it ...
+//!   - .size: planned value cty.NumberIntVal(4) does not match config value ...
+//! ```
 
 use super::{After, Attribute, Printed};
 use crate::model::{LineNumber, Path};
 use crate::text::pattern;
 
-/// What the old SDK does to every resource: it fills in defaults, and turns null into an empty value.
+/// Whether a line of the warning is boilerplate, or reports what the legacy SDK does to every
+/// resource: it fills in defaults, and turns null into an empty value.
 pub(super) fn is_routine(line: &str) -> bool {
     line.starts_with("The following problems")
         || line.ends_with("for a non-computed attribute")
         || line.contains(": was null, but now ")
 }
 
-/// The instance whose plan or apply the warning follows, and so shows to be over.
+/// The instance that a warning names. The warning shows that its plan or apply has finished.
 pub(super) fn finished(warning: &str) -> Option<&str> {
     let (start, _) = warning
         .strip_prefix("Provider ")?
@@ -19,7 +26,7 @@ pub(super) fn finished(warning: &str) -> Option<&str> {
     Some(start.split_once(" for ")?.1)
 }
 
-/// The attributes that a provider's refresh found changed, with what it says of them, from Terraform's warning.
+/// The path and the description of each attribute in an `... during refresh.` warning.
 pub(crate) fn drifted_attributes(step: &str) -> impl Iterator<Item = (&str, &str)> {
     let problems = step
         .split_once(" during refresh.")
@@ -45,7 +52,8 @@ pub(crate) fn overridden_attributes(
         let (asked, given) = planned
             .map(|(given, asked)| (asked, given))
             .or_else(|| change.strip_prefix("was ")?.split_once(", but now "))?;
-        // A value that equals the prior one is a difference that the provider chose to ignore.
+        // A planned value that equals the prior one is only a difference that the provider
+        // suppresses. Count it as a change if the warning says `nor prior value`.
         let is_change = planned.is_none() || change.contains(" nor prior value ");
         let (before, after) = (Some(plain_value(asked)?), After::Set(plain_value(given)?));
         is_change.then(|| Attribute {
@@ -57,7 +65,8 @@ pub(crate) fn overridden_attributes(
     })
 }
 
-/// Reads the start of `cty.NumberIntVal(4) ...`. An empty string stands for null in the old SDK.
+/// Parses the value at the start of `cty.NumberIntVal(4) ...`. An empty string gives `None`,
+/// because the legacy SDK uses it for null.
 fn plain_value(text: &str) -> Option<Printed> {
     let found =
         pattern!(r#"^cty\.(?:StringVal\(("(?:[^"\\]|\\.)+")\)|Number(?:Int|Float)Val\(([^)]+)\)|(True|False))"#)

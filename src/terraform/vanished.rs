@@ -1,4 +1,7 @@
-//! Objects that a refresh-only run found gone. With no terminal output, only the writes to its state show them.
+//! Finds the objects that a refresh-only run discovered to be deleted outside Terraform.
+//!
+//! In a log with no terminal output, the only sign is `writing state object for a_b.c` followed by
+//! `removing state object for a_b.c`.
 
 use foldhash::HashSet;
 
@@ -8,7 +11,8 @@ use crate::text::begins;
 
 #[derive(Default)]
 pub(super) struct Vanished {
-    /// The instances that were in the state. Other runs remove objects on purpose, and have `None`.
+    /// The instances that were written to the state. `None` unless the run is refresh-only, because
+    /// other runs remove objects on purpose.
     written: Option<HashSet<String>>,
 }
 

@@ -1,4 +1,5 @@
-//! One entry of a plan's JSON: a change to a resource or an output, drift, or an invoked action.
+//! Reads one entry of a plan's JSON: a change to a resource or an output, drift, or an invoked
+//! action. Each gives the same events as the corresponding part of the plan's text.
 
 use anyhow::Result;
 use serde_json::Value as Json;
@@ -13,14 +14,15 @@ use crate::terraform::{
     Attribute, Event, Out, PlanSource, Progress, ValueSource, reasons, spelling, ui,
 };
 
-/// The keys of an entry. Those that are not read only repeat its address.
+/// The known keys of a resource entry. Those that are not read only repeat its address.
 #[rustfmt::skip]
 const ENTRY_KEYS: &[&str] = &[
     "address", "previous_address", "deposed", "change", "action_reason",
     "module_address", "mode", "type", "name", "index", "provider_name",
 ];
 
-/// The keys of a change. An identity, like an id, is generated, and generated configuration repeats the values.
+/// The known keys of a `change`. The last three are not read: an identity is generated, as an id
+/// is, and generated configuration repeats the values.
 #[rustfmt::skip]
 const CHANGE_KEYS: &[&str] = &[
     "actions", "before", "after", "after_unknown", "before_sensitive", "after_sensitive", "replace_paths", "importing",
@@ -34,7 +36,7 @@ pub(super) struct ChangeReader<'a> {
 }
 
 impl ChangeReader<'_> {
-    /// Reads an entry of `resource_changes`, and gives the block that it is in.
+    /// Reads an entry of `resource_changes`, and returns its address without instance keys.
     pub(super) fn resource(&self, entry: &Members<'_>, out: &mut Out<'_>) -> Result<String> {
         let vertex = &entry.get::<String>("address")?;
         let change = &entry.get::<Members<'_>>("change")?;
@@ -142,7 +144,7 @@ impl ChangeReader<'_> {
             sensitive: &entry.json("config_sensitive")?,
         };
         let mut edits = Edits::default();
-        // The text prints the values in a `config` block, unless there are none.
+        // Match the plan's text, which prints the values, if any, inside a `config` block.
         if let Some(config) = self.tree(marked, Place::Block, out)?
             && matches!(config.shape, Shape::Object(_))
         {
@@ -191,7 +193,8 @@ impl ChangeReader<'_> {
         Ok([self.tree(old, place, out)?, self.tree(new, place, out)?])
     }
 
-    /// The JSON holds sensitive values in clear, and they may stand elsewhere without their mark.
+    /// Builds a value's tree, and reports its sensitive strings as secrets. The JSON holds them in
+    /// clear, and the same string may appear elsewhere without being marked sensitive.
     pub(super) fn tree(
         &self,
         marked: Marked<'_>,
@@ -224,7 +227,7 @@ fn read_move(vertex: &str, entry: &Members<'_>, out: &mut Out<'_>) -> Result<Opt
     Ok(Some(Attribute::note(ui::MOVED_FROM, &old, out.line)))
 }
 
-/// An object is imported by its id or, from 1.12, by its identity.
+/// Reads `importing`. An object is imported by its id or, from 1.12, by its identity.
 fn read_import(
     vertex: &str,
     action: Action,
@@ -242,7 +245,8 @@ fn read_import(
             &importing["identity"].to_string(),
         ),
     }
-    // The text gives the id only under the heading of another action.
+    // Match the plan's text, which prints `(imported from "id")` only if the resource has another
+    // action as well.
     Some(if id.is_some() && action != Action::Nothing {
         Attribute::note(ui::IMPORTED_FROM, &importing["id"].to_string(), out.line)
     } else {

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use crate::model::Layout;
 use crate::terraform::{Event, Out, Problem, knowledge};
 
-/// `planned` are the blocks that have a change, or were read.
+/// Reads one entry of `checks`. `planned` holds the blocks that have a change or were read.
 pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) {
     let kind = check["address"]["kind"].as_str().unwrap_or("");
     for instance in check["instances"].as_array().into_iter().flatten() {
@@ -18,7 +18,8 @@ pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) 
         let block = Layout::of(address).rekeyed(address, "");
         let summary = match kind {
             "check" => knowledge::FAILED_CHECK,
-            // A failed precondition stops the instance from being planned.
+            // A failed precondition stops an instance from being planned, so in a planned block it
+            // was a postcondition that failed.
             "resource" if planned.contains(&block) => "Resource postcondition failed",
             "resource" => "Resource precondition failed",
             "output_value" => "Module output value precondition failed",

@@ -1,9 +1,12 @@
-//! What the `configuration` in a plan's JSON says about each resource block.
+//! Reads which attributes each resource block sets, from the `configuration` in a plan's JSON.
+//!
+//! The JSON's values do not distinguish an argument from a nested block, but the plan's text does:
+//! it prints null members of the first and omits those of the second. Both forms must agree.
 
 use foldhash::{HashMap, HashSet};
 use serde_json::Value as Json;
 
-/// By block, the attributes that an expression sets. The others are nested blocks, or computed.
+/// For each block, the attributes that an expression sets. Others are nested blocks or computed.
 #[derive(Default)]
 pub(super) struct Arguments(HashMap<String, HashSet<String>>);
 
@@ -14,14 +17,14 @@ impl Arguments {
         arguments
     }
 
-    /// If the configuration lacks the block, any attribute may be an argument.
+    /// Whether `attribute` is an argument of `block`. True if the configuration lacks the block.
     pub(super) fn has(&self, block: &str, attribute: &str) -> bool {
         self.0
             .get(block)
             .is_none_or(|names| names.contains(attribute))
     }
 
-    /// `path` is the module's address with its dot.
+    /// `path` is the module's address with a trailing dot, or empty for the root module.
     fn add_module(&mut self, module: &Json, path: &str) {
         for resource in module["resources"].as_array().into_iter().flatten() {
             let expressions = resource["expressions"].as_object().into_iter().flatten();

@@ -1,4 +1,7 @@
-//! What each block refers to, from the configuration in a plan's JSON. It leaves locals out, so some edges are missing.
+//! Reads what each block refers to, from the `configuration` in a plan's JSON.
+//!
+//! These references stand in for the graph edges that a log gives. The JSON omits locals, so a
+//! dependency that passes through a local is missing.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +10,8 @@ use serde_json::Value as Json;
 use crate::model::{Aspect, Layout};
 use crate::terraform::{Event, Out};
 
-/// `path` is the module's address with its dot. `blocks` are those that have an instance.
+/// Emits the references and provider aliases of `module` and its children. `path` is its address
+/// with a trailing dot, and `blocks` are the resource blocks that have an instance.
 pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &mut Out<'_>) {
     let mut emit = |vertex: String, source: &Json| {
         let mut named = Vec::new();
@@ -57,7 +61,8 @@ pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &m
     });
 }
 
-/// A resource's block and its provider configuration, if that has an alias, as `module.m:aws.west` has.
+/// A resource's block and its provider configuration, if that has an alias: `aws.west` for the key
+/// `module.m:aws.west`.
 fn aliased_provider<'a>(resource: &'a Json, path: &str) -> Option<(String, &'a str)> {
     let provider = resource["provider_config_key"]
         .as_str()?

@@ -9,7 +9,7 @@ use crate::model::LineNumber;
 
 #[derive(Default)]
 pub(crate) struct EmbeddedPlans {
-    /// Each object that opens as `show -json` output does, with its first line.
+    /// Each JSON object that starts like `show -json` output, with the number of its first line.
     objects: Vec<(LineNumber, String)>,
     state: State,
 }
@@ -23,7 +23,7 @@ enum State {
 }
 
 impl EmbeddedPlans {
-    /// Returns whether the line is part of such an object.
+    /// Reads a line, and returns whether it is part of an object that starts like a plan's JSON.
     pub(crate) fn take(&mut self, number: LineNumber, line: &str) -> Result<bool, LimitExceeded> {
         match std::mem::take(&mut self.state) {
             State::Inside if line.starts_with([' ', '\t']) || line == "}" => {
@@ -57,7 +57,8 @@ impl EmbeddedPlans {
         Ok(false)
     }
 
-    /// The JSON of a state, of schemas and of `validate` opens in the same way, and is left out.
+    /// The collected objects that are plans. The JSON of a state, of provider schemas and of
+    /// `validate` also starts with `format_version`, and is left out.
     pub(crate) fn into_plans(self) -> impl Iterator<Item = (LineNumber, String)> {
         self.objects.into_iter().filter(|(_, object)| {
             object.contains("\"planned_values\"") || object.contains("\"resource_changes\"")

@@ -1,7 +1,7 @@
-//! An object of a plan's JSON whose members are parsed only when they are asked for.
+//! An object in a plan's JSON whose members are parsed only when they are asked for.
 //!
-//! So each change's line is known, only one is in memory at a time, and a key that no one asks
-//! for can be reported.
+//! The raw text gives each change's line number, and only one parsed change is in memory at a time.
+//! Keys that no reader knows can be listed and reported.
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
@@ -24,12 +24,12 @@ impl<'a> Members<'a> {
         self.0.contains_key(key)
     }
 
-    /// Null where there is no such member.
+    /// The member's unparsed JSON, or `null` if there is no such member.
     pub(super) fn raw(&self, key: &str) -> &'a RawValue {
         self.0.get(key).copied().unwrap_or(RawValue::NULL)
     }
 
-    /// The default where the member is absent or null.
+    /// Parses a member. Gives the type's default if the member is absent or null.
     pub(super) fn get<T: Deserialize<'a> + Default>(&self, key: &str) -> Result<T> {
         let value: Option<T> = serde_json::from_str(self.raw(key).get()).with_context(|| {
             format!("`{key}` in its JSON is nested too deeply, or is of another type than expected")

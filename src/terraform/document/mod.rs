@@ -31,7 +31,7 @@ use crate::model::{Layout, LineNumber, ReasonKind};
 const KEYS: &[&str] = &[
     "format_version", "terraform_version", "errored", "complete", "variables", "configuration", "prior_state",
     "resource_drift", "resource_changes", "output_changes", "action_invocations", "checks", "timestamp",
-    // These follow from the changes.
+    // These are derived from the changes, so their values are not read.
     "planned_values", "relevant_attributes", "applyable",
 ];
 
@@ -164,7 +164,8 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
     Ok(())
 }
 
-/// Terraform's description of the format says to reject another major version.
+/// Fails on the JSON of a state, and on an unknown major version, which Terraform's documentation
+/// of the format says to reject.
 fn check_format(plan: &Members<'_>) -> Result<()> {
     let format = plan.get::<String>("format_version")?;
     if !matches!(format.split('.').next(), Some("0" | "1")) {
@@ -181,7 +182,8 @@ fn check_format(plan: &Members<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Both tools use one key for their version, and only Terraform, from 1.8, says whether a plan can be applied.
+/// Guesses which tool wrote the plan, since both use the key `terraform_version`. Only Terraform,
+/// from 1.8, writes `applyable`. For older releases the provider registry decides.
 fn tool(plan: &Members<'_>, release: Option<[u32; 3]>, json: &str) -> &'static str {
     let would_say = release.is_some_and(|release| release >= [1, 8, 0]);
     let is_opentofu =
@@ -189,7 +191,8 @@ fn tool(plan: &Members<'_>, release: Option<[u32; 3]>, json: &str) -> &'static s
     if is_opentofu { "opentofu" } else { "terraform" }
 }
 
-/// What was read during the plan is in its state, and not among its changes.
+/// Emits the data sources that were read during the plan. They are in `prior_state`, and not in
+/// `resource_changes`.
 fn read_data_sources(module: &Module, blocks: &mut BTreeSet<String>, out: &mut Out<'_>) {
     for Stored {
         address: vertex,

@@ -12,7 +12,8 @@ use crate::text::{head, pattern};
 pub(super) const DAMAGED: &str =
     "its JSON is cut off or damaged; run `terraform show -json PLAN` again";
 
-/// Where the first plan in `text` starts. `jq -S` sorts the keys, so several can come first.
+/// Where the first plan in `text` starts. Its first key is `format_version`, unless `jq -S` has
+/// sorted the keys.
 pub(super) fn find_start(text: &str) -> Option<usize> {
     let opening = pattern!(
         r#"\{\s*"(?:format_version"\s*:\s*"|action_invocations"|applyable"|checks"|complete"|configuration")"#
@@ -20,7 +21,8 @@ pub(super) fn find_start(text: &str) -> Option<usize> {
     Some(opening.find(text)?.start())
 }
 
-/// Whether a file starts with a plan's JSON. GitHub's wrapper prints its command first.
+/// Whether a file starts with a plan's JSON. A `[command]...` line may come first, which the
+/// Terraform wrapper of GitHub Actions prints.
 pub(crate) fn is_document(text: &str) -> bool {
     let start = head(text, 2 << 10);
     start.contains('{')
@@ -28,7 +30,7 @@ pub(crate) fn is_document(text: &str) -> bool {
             .is_some_and(|at| pattern!(r"\A\s*(?:\[command\].*\n)?\z").is_match(&start[..at]))
 }
 
-/// The text of each plan.
+/// The JSON text of each plan. Fails if other Terraform output or other JSON is mixed in.
 pub(super) fn documents(text: &str) -> Result<Vec<&str>> {
     let mut documents = Vec::new();
     let mut rest = text;
@@ -59,7 +61,8 @@ fn is_runner_command(line: &str) -> bool {
     line.starts_with("::") || line.starts_with("##[")
 }
 
-/// Terraform's own words or other JSON, either of which could hold a change or an error.
+/// Whether a line outside the plans is Terraform's output or other JSON. Skipping it could hide a
+/// change or an error.
 fn is_unread(line: &str) -> bool {
     line.starts_with(['{', '}']) || ui::is_own_line(line)
 }

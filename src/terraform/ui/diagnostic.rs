@@ -1,4 +1,7 @@
-//! Errors and warnings as the user sees them, framed or not.
+//! Reads the errors and warnings in terminal output into `Problem` events.
+//!
+//! With colour on, Terraform draws a frame (`╷`, `│`, `╵`) around each. Without one, the end of a
+//! diagnostic has to be inferred, and it may quote script output that looks like Terraform's own.
 
 use crate::input::BREAK;
 use crate::model::LineNumber;
@@ -6,10 +9,11 @@ use crate::terraform::crash::StackReader;
 use crate::terraform::{Event, Out, Problem, errors, telling_frames};
 use crate::text::pattern;
 
-/// A provisioner's whole output is in its error. Past this many lines only the end is kept, where the failure is.
+/// The most lines kept of one diagnostic, which can hold a provisioner's whole output. Beyond this,
+/// the middle is dropped: the start has the summary, and the end has the failure.
 const MOST_LINES: usize = 400;
 
-/// The width to which a detail is wrapped when the output is no terminal.
+/// The width to which Terraform wraps a detail when its output is not a terminal.
 const WRAP_WIDTH: usize = 78;
 
 /// Headings of 0.11 and before, under which a list follows.
@@ -27,7 +31,7 @@ const OLD_HEADINGS: &[&str] = &[
     "Warnings:",
 ];
 
-/// Text that Terraform prints after its diagnostics.
+/// The starts of lines that come after diagnostics, and so end an unframed one.
 const AFTERWORDS: &[&str] = &[
     "──────",
     "------",
@@ -41,7 +45,7 @@ const AFTERWORDS: &[&str] = &[
     "<details>",
 ];
 
-/// An error that a plugin's dangling prefix may precede.
+/// Whether a line starts an error list of 0.11 or earlier, such as `Error applying plan:`.
 pub(in crate::terraform) fn opens_old_error(text: &str) -> bool {
     text.starts_with("Error")
         && OLD_HEADINGS
@@ -52,7 +56,8 @@ pub(in crate::terraform) fn opens_old_error(text: &str) -> bool {
 #[derive(Default)]
 pub(super) struct DiagnosticReader {
     open: Option<Open>,
-    /// A line that starts like the next error but may be a paragraph of the open one. The line after it decides.
+    /// A line that starts like the next error but may be a paragraph of the open one. The line
+    /// after it decides.
     doubtful: Option<Open>,
 }
 
@@ -63,14 +68,15 @@ struct Open {
     is_framed: bool,
     lines: Vec<String>,
     left_out: usize,
-    /// One of its first lines opens what a program printed.
+    /// One of its first lines introduces a program's output, as `Output:` does.
     quotes_output: bool,
 }
 
 impl DiagnosticReader {
     /// Reads a line inside the frame that is drawn when colour is on.
     pub(super) fn framed_line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
-        // The second spelling is the same bytes read in a Windows console's code page.
+        // The second form of each mark is its UTF-8 bytes as a Windows console's code page shows
+        // them.
         let strip = |marks: [&str; 2]| marks.iter().find_map(|mark| text.strip_prefix(mark));
         if strip(["╷", "Γò╖"]).or(strip(["╵", "Γò╡"])).is_some() {
             self.finish(out);
@@ -81,7 +87,7 @@ impl DiagnosticReader {
         };
         let inside = inside.strip_prefix(' ').unwrap_or(inside);
         match &mut self.open {
-            // Where indentation is lost, a snippet's own bar comes first on its line.
+            // If indentation was lost, this bar belongs to the source snippet and not the frame.
             Some(open)
                 if open
                     .lines
@@ -108,7 +114,8 @@ impl DiagnosticReader {
             return self.is_open();
         }
         if let Some(doubtful) = self.doubtful.take() {
-            // A detail is wrapped, and a summary never is.
+            // Terraform wraps a detail but never a summary. If the `Error:` line looks wrapped
+            // before this line's first word, it was part of the open error's detail.
             let heading = format!("Error: {}", doubtful.lines.concat());
             let word = text
                 .split(' ')
@@ -132,7 +139,8 @@ impl DiagnosticReader {
             return true;
         }
         let is_afterword = text == BREAK || AFTERWORDS.iter().any(|start| text.starts_with(start));
-        // A script's output can say `Error:` too, but Terraform's own comes after a blank line, if the log has any.
+        // Quoted script output can say `Error:` too. Terraform's own errors follow a blank line,
+        // unless the log has lost all of its blank lines.
         let is_quoted = self.is_mid_quotation();
         let next = Open::at(text, out.line).filter(|_| !is_quoted);
         let has_source = |open: &Open| {
@@ -156,7 +164,7 @@ impl DiagnosticReader {
         self.open.is_some()
     }
 
-    /// Adds the line to an error that quotes a program's output, and returns whether there is one.
+    /// If the open error quotes a program's output, adds the line to it and returns true.
     pub(super) fn quote(&mut self, text: &str) -> bool {
         let is_quoting = self.quotes_output();
         self.open
@@ -332,7 +340,7 @@ fn parse(lines: &[String]) -> Problem {
             detail.push(line.as_str());
         }
     }
-    // A provider's list of errors has only their count for a summary.
+    // The summary was only `2 errors occurred:`, which has been stripped. Use the first error.
     if problem.summary.is_empty() && !detail.is_empty() {
         problem.summary = detail
             .remove(0)

@@ -1,4 +1,9 @@
-//! The flat attribute lists of 0.11 and before: `  tags.Name: "old" => "new"`.
+//! Reads the flat attribute lists that Terraform 0.11 and earlier print, one attribute to a line,
+//! into the same `Attribute`s as a modern plan gives.
+//!
+//! ```text
+//!   tags.Name: "old" => "new"
+//! ```
 
 use crate::model::{Path, Raw, ReasonKind, Value};
 use crate::terraform::{After, Attribute, Event, Out, ValueSource};
@@ -38,13 +43,14 @@ impl Block {
             return false;
         };
         let key = &found[1];
-        // Keys are sorted, apart from a leading id. One out of order is from a block whose heading was lost.
+        // Keys are sorted, except that `id` comes first. A key that is out of order belongs to
+        // another resource, whose heading was lost.
         if key <= self.last_key.as_str() && self.last_key != "id" {
             self.close(out);
             return true;
         }
         key.clone_into(&mut self.last_key);
-        // The id is marked too, as the plan's way of saying that it changes.
+        // `id` is marked too, but it changes because of the replacement and is not its cause.
         let forces = text.ends_with("(forces new resource)") && key != "id";
         if let Some((vertex, _)) = self
             .open
@@ -68,7 +74,7 @@ impl Block {
             value if before.as_ref() == Some(&value) => After::Unchanged,
             value => After::Set(Value::Untyped(value)),
         };
-        // A count says something only when it is unknown.
+        // `.#` and `.%` are element counts. They repeat what the elements show, unless unknown.
         let counted = key.strip_suffix(".#").or_else(|| key.strip_suffix(".%"));
         if counted.is_none() || after == After::Set(Value::Unknown) {
             self.attributes.push(Attribute {
@@ -93,7 +99,8 @@ impl Block {
     }
 }
 
-/// `network.0.uuid` as `network[0].uuid`. A set's hashes and a plain list's indexes become `[]`.
+/// Converts `network.0.uuid` to `network[0].uuid`. A set's hash, and the index in a list of plain
+/// values, become `[]`.
 fn path_of(key: &str) -> Path<Raw> {
     let (mut path, mut parts) = (Path::default(), key.split('.').peekable());
     while let Some(part) = parts.next() {

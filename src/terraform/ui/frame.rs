@@ -1,4 +1,4 @@
-//! A list, an object or a `jsonencode(` call of a plan's text, between its opening and its closing line.
+//! Builds one list, object or `jsonencode(` call of a plan's text from the lines inside it.
 //!
 //! It collects the old and the new value side by side: a line with `-` belongs to the old one, a
 //! line with `+` to the new one, and any other to both.
@@ -54,12 +54,13 @@ pub(super) enum Kind {
     List,
     Object,
     Json,
-    /// `tolist(`, which only names a type.
+    /// A call such as `tolist(`, which only gives the type of the value inside it.
     Conversion,
 }
 
 impl Kind {
-    /// What a line's last word opens. A stray line from the log's other stream must not pass for one.
+    /// The kind of value that `text` opens. It must match exactly, so that a stray log line that
+    /// ends in a bracket is not taken for an opening.
     pub(super) fn opened_by(text: &str) -> Option<Kind> {
         match text {
             "{" | "tomap({" => Some(Kind::Object),
@@ -74,11 +75,11 @@ impl Kind {
 pub(super) struct Frame {
     pub kind: Kind,
     line: LineNumber,
-    /// The old parts and the new ones. The elements of a list have no names.
+    /// The members of the old value and of the new one. A list's elements have empty names.
     parts: [Vec<(Raw, Node)>; 2],
     /// The names of its nested blocks.
     blocks: Vec<Raw>,
-    /// It prints an element that does not change.
+    /// At least one unchanged element is printed in it.
     has_context: bool,
     /// `# (2 unchanged blocks hidden)`
     pub hides_blocks: bool,
@@ -116,7 +117,7 @@ impl Frame {
         }
     }
 
-    /// `# (3 unchanged elements hidden)`, or so many attributes.
+    /// Adds a placeholder for `# (3 unchanged elements hidden)`, or for hidden attributes.
     pub(super) fn add_hidden(&mut self, count: u32, line: LineNumber) {
         let hidden = Node::new(
             Shape::Leaf(Value::Unprinted {
@@ -130,7 +131,7 @@ impl Frame {
         }
     }
 
-    /// `sign` is that of its opening line.
+    /// Builds the old and the new value. `sign` is the sign of the opening line.
     pub(super) fn close(mut self, sign: Sign) -> Sides {
         let [old, new] = std::mem::take(&mut self.parts);
         let mut sides = Sides::default();
@@ -159,8 +160,9 @@ impl Frame {
             }
             Kind::List => {
                 let mut elements: Vec<_> = parts.into_iter().map(|(_, node)| node).collect();
-                // A list prints the neighbours of each change, and hides the rest where they are.
-                // A set prints no neighbour, and counts all that it hides at its end.
+                // A list prints the neighbours of each change, and marks hidden elements where they
+                // are. A set prints no neighbours and counts all hidden elements at its end. So
+                // positions are known only if an unchanged element was printed.
                 for element in &mut elements {
                     if let Shape::Leaf(Value::Unprinted { is_placed, .. }) = &mut element.shape {
                         *is_placed = self.has_context;
@@ -172,7 +174,8 @@ impl Frame {
         Some(Node::new(shape, self.line))
     }
 
-    /// Hidden blocks of all types are counted together, so any type may have some, anywhere.
+    /// Adds a placeholder to each type of nested block. `# (2 unchanged blocks hidden)` counts all
+    /// types together, so any type may have hidden blocks, in any position.
     fn add_hidden_blocks(&self, parts: &mut Vec<(Raw, Node)>) {
         let hidden = Node::new(
             Shape::Leaf(Value::Unprinted {
@@ -196,7 +199,8 @@ impl Frame {
     }
 }
 
-/// The blocks of one type are printed together.
+/// Appends a block to the list of its type. Blocks of one type are printed together, so only the
+/// last member is checked.
 fn add_block(parts: &mut Vec<(Raw, Node)>, name: &Raw, block: Node) {
     match parts.last_mut() {
         Some((

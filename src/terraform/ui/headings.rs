@@ -13,7 +13,7 @@ use crate::text::{find_outside_keys, split_once};
 pub(in crate::terraform) const DELETED: &str = "deleted";
 pub(in crate::terraform) const CHANGED: &str = "changed";
 
-/// The attributes that stand for what a heading says besides the action.
+/// The names of the pseudo-attributes that record a move or an import given in a heading.
 pub(in crate::terraform) const MOVED_FROM: &str = "(moved from)";
 pub(in crate::terraform) const IMPORTED: &str = "(imported)";
 pub(in crate::terraform) const IMPORTED_FROM: &str = "(imported from)";
@@ -35,7 +35,7 @@ const ACTIONS: &[(&str, Action)] = &[
     ("will be removed from the OpenTofu state but will not be destroyed", Action::Forget),
 ];
 
-/// The words that give the action away where the rest of a heading is new or cut off.
+/// Fallback phrases that identify the action when a heading is cut off or has new wording.
 const ACTION_WORDS: &[(&str, Action)] = &[
     ("will be created", Action::Create),
     ("will be updated", Action::Update),
@@ -64,7 +64,7 @@ pub(super) struct Heading<'a> {
     /// What follows the address.
     pub words: &'a str,
     pub meaning: Meaning<'a>,
-    /// It has just the words that are known.
+    /// The wording matched a known one exactly, and not only a fallback phrase.
     pub is_exact: bool,
 }
 
@@ -98,7 +98,7 @@ pub(super) fn parse(text: &str) -> Option<Heading<'_>> {
         return None;
     }
     match words {
-        // From 0.15.4 to 1.0 it has been changed; from 1.1 it has changed.
+        // Releases 0.15.4 to 1.0 print `has been changed`; from 1.1 it is `has changed`.
         "has changed" | "has been changed" => return exact(vertex, Meaning::Drift(CHANGED)),
         "has been deleted" => return exact(vertex, Meaning::Drift(DELETED)),
         "will be imported" => return exact(vertex, Meaning::Imported),
@@ -134,7 +134,7 @@ pub(super) fn parse(text: &str) -> Option<Heading<'_>> {
 
 /// What a line under a heading says.
 pub(super) enum Note<'a> {
-    /// One of the attributes above, with its value.
+    /// A pseudo-attribute such as `MOVED_FROM`, with its value.
     Attribute(&'static str, &'a str),
     /// The address or key that the configuration no longer has, if it names one.
     Removed(Option<&'a str>),

@@ -1,4 +1,5 @@
-//! A string of several lines. In an update its lines carry signs of their own.
+//! Reads a multi-line string in a plan into its old and new value. In an update, each changed line
+//! has a sign of its own.
 //!
 //! ```text
 //!   ~ script = <<-EOT
@@ -14,13 +15,14 @@ use crate::model::tree::{Node, Shape};
 use crate::model::{LineNumber, Raw, Value};
 use crate::terraform::Printed;
 
-/// How far a plan indents the lines past the closing `EOT`. A sign stands in the last two columns of that.
+/// How much further than the closing `EOT` a plan indents a heredoc's lines. A `+` or `-` sign is
+/// in the last two of these columns.
 const INDENTATION: usize = 4;
 
 pub(super) struct Heredoc {
     line: LineNumber,
     delimiter: String,
-    /// Each line with the white space at its end, and its line break.
+    /// The lines so far, each with its trailing white space and its line break.
     text: String,
 }
 
@@ -40,7 +42,7 @@ impl Heredoc {
         }
     }
 
-    /// Returns false for the closing line.
+    /// Adds a line to the text, unless it is the closing `EOT`, for which it returns false.
     pub(super) fn take_line(&mut self, text: &str, column: usize) -> bool {
         // A script can hold a heredoc of its own, which is indented with the rest.
         let is_inside = text.len() - text.trim_start().len() >= column + INDENTATION;
@@ -57,7 +59,8 @@ impl Heredoc {
         !is_closing
     }
 
-    /// `is_whole_value` is true for an output's, which the list of outputs prints with no indentation.
+    /// Builds the old and the new value. `is_whole_value` is true if the heredoc is an output's
+    /// whole value, which `Outputs:` prints without indentation.
     pub(super) fn end(mut self, closing: &str, sign: Sign, is_whole_value: bool) -> Sides {
         self.remove_padding(closing);
         // Some pages put a blank line after every line.
@@ -66,7 +69,8 @@ impl Heredoc {
         }
         let margin = closing.len() - closing.trim_start().len();
         let node = |value| Node::new(Shape::Leaf(value), self.line);
-        // In a plan a heredoc is always indented, so one that is not has lost the indentation inside it too.
+        // A plan always indents a heredoc. If this one is not indented, the log has lost its
+        // leading spaces, including those of the value, so the value is uncertain.
         let has_lost_indentation = margin == 0
             && !is_whole_value
             && self.lines().nth(1).is_some()
@@ -88,7 +92,8 @@ impl Heredoc {
     }
 
     /// White space at the end of a line is part of the value, and can break a script. But Terraform
-    /// prints none after the closing `EOT`, so if there is some, the file was padded or saved with CRLF.
+    /// prints none after the closing `EOT`, so if there is some, the file was padded or saved with
+    /// CRLF.
     fn remove_padding(&mut self, closing: &str) {
         let padding = &closing[closing.trim_end().len()..];
         if padding.is_empty() {
@@ -112,7 +117,8 @@ impl Heredoc {
         self.text.split_terminator('\n')
     }
 
-    /// The text without the lines that carry the other side's sign. `None` unless it is laid out as in a plan.
+    /// One side of the value: the text without the lines whose sign is `other`. `None` if the lines
+    /// are not indented as a plan indents them.
     fn side(&self, margin: usize, other: &str) -> Option<Printed> {
         let indentation = margin + INDENTATION;
         let mut kept = Raw::with_capacity(
@@ -150,7 +156,10 @@ impl Heredoc {
     }
 }
 
-/// A plan prints a string with a line break in it without its closing ones, so only one of a single line shows that it has any.
+/// Normalises a string that contains a line break, so that plan text and JSON agree.
+///
+/// A plan does not print trailing line breaks, so they are trimmed. A single line keeps one: being
+/// printed as a heredoc shows that it had one.
 pub(in crate::terraform) fn multi_line(mut text: Raw) -> Printed {
     text.truncate(text.trim_end().len());
     if !text.contains('\n') {

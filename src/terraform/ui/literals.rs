@@ -1,4 +1,8 @@
-//! The words of one line of a printed value: its sign, its name and its literal.
+//! Splits one line of a printed value into its sign, its name and its literals.
+//!
+//! ```text
+//! ~ instance_type = "t3.micro" -> "t3.large"
+//! ```
 
 use std::borrow::Cow;
 
@@ -15,14 +19,14 @@ pub(super) enum Sign {
 }
 
 pub(super) fn split_sign(text: &str) -> (Sign, &str) {
-    // The first is quick, and the second takes the wide spaces with which some pages indent.
+    // `trim_ascii` is fast, and `trim` then removes the Unicode spaces that some pages indent with.
     let text = text.trim_ascii().trim();
     // No sign is longer than three bytes.
     let space = text.bytes().take(4).position(|byte| byte == b' ');
     match space.map(|space| (&text[..space], &text[space + 1..])) {
         Some(("+", rest)) => (Sign::Added, rest.trim_start()),
         Some(("-", rest)) => (Sign::Removed, rest.trim_start()),
-        // Atlantis rewrites the tilde so that a diff fence colours it.
+        // Atlantis rewrites `~` as `!`, so that a Markdown diff block colours the line.
         Some(("~" | "!" | "-/+" | "+/-" | "./+" | "+/." | "." | "<=", rest)) => {
             (Sign::Changed, rest.trim_start())
         }
@@ -83,7 +87,7 @@ fn quoted_length(text: &str) -> Option<usize> {
     Some(closing_quote(text.strip_prefix('"')?)? + 2)
 }
 
-/// A value that is printed on one line. Words that are no literal are kept as `Untyped`.
+/// Parses a value that is printed on one line. Text that is not a literal is kept as `Untyped`.
 pub(super) fn literal(text: &str, line: LineNumber) -> Node {
     Node::new(shape_of(text, line), line)
 }
@@ -99,7 +103,7 @@ fn shape_of(text: &str, line: LineNumber) -> Shape {
         "<sensitive>" | "(sensitive)" | "(sensitive value)" | "(ephemeral value)" => {
             Value::Sensitive(None)
         }
-        // The plan prints every such attribute, whether or not it is set.
+        // A plan prints every write-only attribute, whether or not it is set.
         "(write-only attribute)" | "(sensitive, write-only attribute)" => Value::Uncertain,
         "null" => Value::Null,
         "true" | "false" => Value::Bool(text == "true"),

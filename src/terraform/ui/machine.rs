@@ -1,4 +1,7 @@
-//! The `-json` user interface, which HCP Terraform's logs also use.
+//! Reads Terraform's machine-readable output (`-json`), which HCP Terraform's logs also use.
+//!
+//! Each line is one JSON message with a `type`, such as `planned_change` or `diagnostic`. It gives
+//! the same events as the text output, except that planned changes have no attribute values.
 
 use serde_json::Value;
 
@@ -11,19 +14,21 @@ use crate::terraform::{
     Event, Mark, Out, Pace, PlanSource, Printed, Problem, ValueSource, errors, reasons, spelling,
 };
 
-/// How the types of the messages start that repeat what others say, or that only `init` and `test` send.
+/// Prefixes of the message types that are skipped: they repeat other messages, or only `init` and
+/// `test` send them.
 #[rustfmt::skip]
 const HARMLESS_TYPES: &[&str] = &[
     "refresh_complete", "resource_drift", "action_progress", "action_complete", "action_errored",
     "init", "test_", "state_lock",
 ];
 
-/// The same for those whose text is a line of progress. One that is not says only that a step has ended.
+/// Prefixes of the message types whose text is a progress line. If the text does not parse as one,
+/// it only says that a step has ended, and is skipped.
 const PROGRESS_TYPES: &[&str] = &["apply_", "refresh_", "provision_", "ephemeral_"];
 
 #[derive(Default)]
 pub(in crate::terraform) struct MachineReader {
-    /// By address, how many objects were refreshed and have no planned change yet.
+    /// For each address, how many objects were refreshed, less those since taken to be deposed.
     objects: foldhash::HashMap<Raw, i32>,
 }
 
@@ -40,8 +45,8 @@ impl MachineReader {
         self.read(message, out);
     }
 
-    /// No message says that an object is deposed. It shows as a second object at one address,
-    /// which goes for no reason in the configuration.
+    /// Infers whether a change is to a deposed object, which no message says. It is if the address
+    /// was refreshed more than once, and the object is removed with no `reason`.
     fn is_deposed(&mut self, change: &Value, action: Action) -> bool {
         if !matches!(action, Action::Delete | Action::Forget) || change["reason"].is_string() {
             return false;

@@ -1,4 +1,8 @@
-//! The text that Terraform prints for its user.
+//! Reads Terraform's terminal output: plans, progress lines, diagnostics and test results.
+//!
+//! `UiReader` offers each line to the readers in this folder, and emits a `Mark` for a line that
+//! starts or ends a stage, such as `Apply complete!`. The lines may be mixed with log records and
+//! with other programs' output.
 
 mod diagnostic;
 pub(super) mod flat;
@@ -28,7 +32,7 @@ use crate::limits::LimitExceeded;
 use crate::model::{Action, Aspect, Totals, Walk};
 use crate::text::{begins, pattern, split_outside_keys};
 
-/// Whole lines that mark a stage, by how they start.
+/// The starts of the lines that mark a stage of a command. The first match wins.
 const MARKS: &[(&str, Mark)] = &[
     ("Initializing the backend", Mark::InitBegan),
     ("Initializing modules", Mark::InitBegan),
@@ -80,7 +84,8 @@ const MARKS: &[(&str, Mark)] = &[
     ("Running apply in ", Mark::Remote),
 ];
 
-/// Where a line for the user starts, judged by phrases that nothing else prints.
+/// Where terminal output starts in a line that may have a prefix. It is found by phrases that only
+/// Terraform prints, such as `: Creating...`.
 pub(super) fn find_start(line: &str) -> Option<usize> {
     const AFTER_ADDRESS: &[&str] = &[
         ": Creating...",
@@ -113,7 +118,7 @@ pub(super) fn find_start(line: &str) -> Option<usize> {
     Some(before.len() - address.len())
 }
 
-/// Whether a line is for the user whatever came before it.
+/// Whether a line is recognisable as Terraform's terminal output without any context.
 pub(super) fn is_own_line(line: &str) -> bool {
     ["Error: ", "Warning: ", "╷", "│", "╵"]
         .iter()
@@ -135,7 +140,8 @@ pub(super) struct UiReader {
     tests: test::TestReader,
     /// The attributes that 0.11 and before print as a change starts.
     applying: flat::Block,
-    /// Lines that a provisioner printed and that would pass for Terraform's own when its error quotes them.
+    /// Provisioner output that looks like Terraform's or a CI runner's own. It is remembered so
+    /// that it is not misread when the provisioner's error quotes it.
     echoed: foldhash::HashSet<String>,
     unknown: unknown::UnknownLines,
 }
@@ -146,7 +152,8 @@ impl UiReader {
         if self.plan.is_in_heredoc() {
             return self.plan.line(text, out);
         }
-        // Nearly all of a plan is such lines, and none of the readers below would take one.
+        // A fast path: nearly every line of a plan is an indented line inside a block, which none
+        // of the other readers would take.
         if self.plan.is_in_block()
             && text.starts_with("    ")
             && !self.diagnostic.is_open()
@@ -163,7 +170,7 @@ impl UiReader {
             self.plan.mark_gap(out);
             return self.line(BREAK, out);
         }
-        // A failed provisioner's output can hold any of the lines below.
+        // Try framed lines first: a failed provisioner's output can contain any line matched below.
         if self.diagnostic.framed_line(text, out) || self.applying.line(text, out) {
             self.unknown.leave();
             return Ok(true);
@@ -178,7 +185,7 @@ impl UiReader {
             if start.starts_with("Plan: ") && !text.contains(" to add") {
                 return Ok(false);
             }
-            // Terraform never closes with these words after an error of its own.
+            // Terraform never prints these after an error, so here they are quoted script output.
             if matches!(
                 mark,
                 Mark::ApplyDone | Mark::DestroyDone | Mark::OutputsShown
@@ -254,7 +261,8 @@ impl UiReader {
         self.unknown.note_record();
     }
 
-    /// Terraform ends an error with a blank line, so what comes before that is still the script's output.
+    /// Whether a line is script output that the open error quotes. Terraform ends an error with a
+    /// blank line, so a line before that is still part of the quotation.
     pub(super) fn is_quoted(&self, text: &str) -> bool {
         self.diagnostic.is_mid_quotation()
             || self.diagnostic.quotes_output() && self.echoed.contains(text)
@@ -272,7 +280,8 @@ impl UiReader {
         self.diagnostic.is_open()
     }
 
-    /// Whether a stack would be part of a message, as a recovered panic's or a provisioner's is, and not a crash.
+    /// Whether a stack trace here would be quoted text and not a crash: it is in a heredoc, or in
+    /// the diagnostic of a recovered panic or a provisioner.
     pub(super) fn is_quoting_stack(&self, text: &str) -> bool {
         self.plan.is_in_heredoc()
             || (self.diagnostic.quotes_output()
@@ -308,7 +317,7 @@ fn read_totals(text: &str) -> Option<Totals> {
     totals
 }
 
-/// The lines about a workspace or an action.
+/// Reads `Switched to workspace "x"` or `Action started: ...`, and returns whether it was either.
 fn read_sentence(text: &str, out: &mut Out<'_>) -> bool {
     let switches = [
         "Switched to workspace \"",

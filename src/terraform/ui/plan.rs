@@ -21,12 +21,12 @@ pub(super) struct PlanReader {
     vertex: Option<String>,
     action: Option<Action>,
     values: ValueReader,
-    /// Where the last line outside a heredoc starts, after its sign.
+    /// The column at which the text after the sign starts, in the last line outside a heredoc.
     column: usize,
     /// What the heading says besides the action, kept as attributes so that it is compared.
     notes: Vec<Attribute>,
     flat: flat::Block,
-    /// The module of the last change, in which the actions that it triggers are.
+    /// The module of the last change. The actions that it triggers are taken to be in that module.
     module: String,
 }
 
@@ -59,12 +59,13 @@ impl PlanReader {
         self.values.is_in_heredoc()
     }
 
-    /// False among the outputs of an apply, which anything may follow.
+    /// False in the `Outputs:` list after an apply, which any other program's output may follow.
     pub(super) fn is_in_plan(&self) -> bool {
         self.section != Section::FinalOutputs
     }
 
-    /// Lines are missing here. If that is inside a resource, any of its values may be lost.
+    /// Records that lines were cut from the log here. Inside a resource, any of its values may be
+    /// missing, so the resource as a whole is marked uncertain.
     pub(super) fn mark_gap(&mut self, out: &Out<'_>) {
         if self.values.is_open() && self.section == Section::Changes {
             let after = After::Set(Value::Uncertain);
@@ -113,7 +114,8 @@ impl PlanReader {
         self.section = Section::Other;
     }
 
-    /// Returns false for a line with no sign that is no value: it is from the log's other stream.
+    /// Reads a line inside a value. Returns false if it has no sign and is not a value: then it is
+    /// other output that was interleaved with the plan.
     fn read_value_line(
         &mut self,
         sign: Sign,
@@ -135,7 +137,8 @@ impl PlanReader {
         Ok(true)
     }
 
-    /// `+ resource "a_b" "c" {`, or the same for a data source or an action. `rest` is without the sign.
+    /// Reads `+ resource "a_b" "c" {`, or the opening of a data source or an action, and returns
+    /// whether the line was one. `rest` is `text` without its sign.
     fn read_block_start(
         &mut self,
         text: &str,
@@ -303,7 +306,7 @@ impl PlanReader {
         Ok(true)
     }
 
-    /// The plan of 0.11 and before: `+ ADDRESS`, then a flat list.
+    /// Reads the plan format of 0.11 and earlier: `+ ADDRESS`, then a flat list of attributes.
     fn read_flat(&mut self, text: &str, out: &mut Out<'_>) -> bool {
         let action = match text.trim().split_once(' ') {
             Some(("+", vertex)) => Some((Action::Create, vertex)),

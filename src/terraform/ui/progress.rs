@@ -1,4 +1,10 @@
-//! `ADDRESS: Creating...` and its kin.
+//! Reads the progress lines of a plan or an apply, and provisioner output. They show when work on
+//! an instance starts and ends, and give its id.
+//!
+//! ```text
+//! a_b.c: Creating...
+//! a_b.c: Creation complete after 2s [id=x]
+//! ```
 
 use crate::model::Raw;
 use crate::model::{Action, Aspect, Layout};
@@ -8,7 +14,7 @@ use crate::text::{find_outside_keys, pattern, split_once};
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Meaning {
     Progress(Progress),
-    /// Printed every ten seconds.
+    /// `Still creating... [10s elapsed]`, printed every ten seconds.
     Timer,
     Output,
     /// An ephemeral resource is opened, renewed or closed, once in each walk that needs it.
@@ -167,7 +173,8 @@ impl ProgressLine<'_> {
         });
     }
 
-    /// A provisioner, and what it runs, without the shell that it uses by default.
+    /// The provisioner and its command in `(local-exec): Executing: ["/bin/sh" "-c" "..."]`. The
+    /// default shell is left out.
     fn command(&self) -> Option<(&str, Raw)> {
         let (provisioner, command) = split_once(self.text.strip_prefix('(')?, "): Executing: ")?;
         let quoted = pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(command);
@@ -186,7 +193,7 @@ impl ProgressLine<'_> {
 
     fn id(&self) -> Option<&str> {
         let modern = split_once(self.text, " [id=").and_then(|(_, id)| id.strip_suffix(']'));
-        // Old releases shorten a long id in the middle, and then it matches nothing.
+        // Old releases shorten a long id with `...`. Skip it, since it would match nothing else.
         modern.or_else(|| {
             split_once(self.text, " (ID: ")?
                 .1

@@ -1,10 +1,11 @@
-//! What `terraform test` prints and logs about its runs.
+//! Reads the progress and results of `terraform test`, from its terminal output
+//! (`run "name"... pass`) and from its log records (`TestFileRunner: starting plan for ...`).
 
 use crate::model::Aspect;
 use crate::terraform::{Event, Mark, Origin, Out, PartSign, Problem};
 use crate::text::pattern;
 
-/// What stands for a run's result in a log that only shows that it began.
+/// The result recorded for a `run` block when the log shows only that it started.
 pub(crate) const RAN: &str = "ran";
 
 pub(super) enum Line<'a> {
@@ -14,7 +15,7 @@ pub(super) enum Line<'a> {
 }
 
 pub(super) fn parse(text: &str) -> Option<Line<'_>> {
-    // The result is one or two short words.
+    // The result after `... ` is one or two short words, so search only the end of the line.
     let tail = &text.as_bytes()[text.len().saturating_sub(16)..];
     if tail.windows(4).any(|dots| dots == b"... ")
         && let Some((subject, result)) = text.rsplit_once("... ")

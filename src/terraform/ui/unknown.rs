@@ -8,11 +8,11 @@ use crate::model::{Aspect, LineNumber};
 use crate::terraform::{Event, Mark, Out};
 use crate::text::{begins, head, pattern};
 
-/// More lines than this in a row are another program's.
+/// More unknown lines than this in a row are taken to be another program's output.
 const MAX_PENDING: usize = 200;
 const MAX_LINE_LEN: usize = 2000;
 
-/// How the paragraphs start that only explain, or ask. `Terraform` also stands for `OpenTofu`.
+/// The starts of paragraphs that only explain or prompt. `Terraform` also matches `OpenTofu`.
 #[rustfmt::skip]
 const EXPLANATIONS: &[&str] = &[
     "Terraform used the selected providers", "An execution plan has been generated", "Resource actions are indicated",
@@ -26,7 +26,7 @@ const EXPLANATIONS: &[&str] = &[
     "Terraform has generated configuration", "Config generation is experimental", "Generating configuration during import",
 ];
 
-/// How the single lines start that say nothing about what a run does.
+/// The starts of single lines that say nothing about what a run does.
 #[rustfmt::skip]
 const HARMLESS_LINES: &[&str] = &[
     "Acquiring state lock", "Releasing state lock", "State path:", "Prepared ", "──", "--", "Γö", "yes",
@@ -39,11 +39,12 @@ const HARMLESS_LINES: &[&str] = &[
 pub(super) struct UnknownLines {
     /// The last line that was understood is in the middle of a plan or an apply.
     is_inside: bool,
-    /// It was `Apply complete!`, after which only the outputs are Terraform's.
+    /// The last stage was `Apply complete!`, after which only the outputs are Terraform's.
     has_applied: bool,
-    /// The last line is in a paragraph of explanation, and whether it ends a sentence.
+    /// `Some` inside an explanatory paragraph, and true if its last line ended a sentence.
     explanation: Option<bool>,
-    /// The log has records too. Their messages can span lines, and a wrapper can tear them.
+    /// The input has log records too. An unknown line may then be a stray piece of a record, so it
+    /// is kept only if it starts like terminal output.
     has_records: bool,
     pending: Vec<(LineNumber, String)>,
 }
@@ -56,7 +57,8 @@ impl UnknownLines {
     pub(super) fn add(&mut self, text: &str, line: LineNumber) {
         let words = text.trim();
         if words.is_empty() {
-            // Some pages put a blank line after every line, so only one after a full stop ends a paragraph.
+            // Some pages put a blank line after every line, so only one after a full stop ends a
+            // paragraph.
             self.explanation.take_if(|ends_sentence| *ends_sentence);
             return;
         }
@@ -75,7 +77,8 @@ impl UnknownLines {
         }
     }
 
-    /// A line of a plan, or of progress, has come.
+    /// Called for a plan or progress line. It shows that the pending lines were Terraform's, so
+    /// they are reported, unless they came after `Apply complete!`.
     pub(super) fn go_on(&mut self, out: &mut Out<'_>) {
         if self.has_applied {
             self.pending.clear();
@@ -84,7 +87,8 @@ impl UnknownLines {
         self.is_inside = true;
     }
 
-    /// A line that marks a stage has come.
+    /// Called for a line that marks a stage. The stage decides whether the pending lines are
+    /// reported, and whether the lines that follow can be Terraform's.
     pub(super) fn reach(&mut self, mark: Mark, text: &str, out: &mut Out<'_>) {
         match mark {
             Mark::OutputsShown => {
@@ -106,7 +110,7 @@ impl UnknownLines {
         self.explanation = is_explanation(text).then_some(false);
     }
 
-    /// What follows may be another program's.
+    /// Drops the pending lines and stops collecting: what follows may be another program's output.
     pub(super) fn leave(&mut self) {
         self.pending.clear();
         self.is_inside = false;
@@ -138,7 +142,7 @@ fn is_explanation(text: &str) -> bool {
     EXPLANATIONS.iter().any(|start| begins(&text, start))
 }
 
-/// Also for the `log` messages of `-json`.
+/// Whether a line says nothing about what a run does. Also used for `log` messages of `-json`.
 pub(super) fn is_harmless(text: &str) -> bool {
     HARMLESS_LINES.iter().any(|start| begins(text, start))
 }

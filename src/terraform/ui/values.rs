@@ -10,7 +10,7 @@ use crate::model::tree::{Node, Shape};
 use crate::model::{LineNumber, Value};
 use crate::text::split_once;
 
-/// Comments inside a value that only go on from the line before, or say what the values do too.
+/// Comments inside a value that are skipped: each continues a comment on sensitivity.
 const HARMLESS_COMMENTS: &[&str] = &[
     "after applying this change",
     "display in UI output after applying this change",
@@ -22,9 +22,10 @@ const HARMLESS_COMMENTS: &[&str] = &[
 pub(super) struct ValueReader {
     frames: Vec<(Opening, Frame)>,
     heredoc: Option<(Opening, Heredoc)>,
-    /// A warning has said whether the next value will be sensitive.
+    /// Set by `# Warning: this attribute value will be marked as sensitive`, or its opposite, for
+    /// the value that follows.
     becomes_sensitive: Option<bool>,
-    /// That warning has said that only the mark changes.
+    /// The sensitivity warning ended in `The value is unchanged.`
     keeps_value: bool,
     whole: Sides,
 }
@@ -49,7 +50,7 @@ impl ValueReader {
         self.heredoc.is_some()
     }
 
-    /// What has been read. If the value was cut off, that is as much as there is of it.
+    /// Takes the value that has been read. If it was cut off, its open brackets are closed first.
     pub(super) fn take(&mut self) -> Sides {
         self.heredoc = None;
         while let Some((opening, frame)) = self.frames.pop() {
@@ -274,7 +275,8 @@ fn is_null_member(opening: &Opening, node: &Node) -> bool {
     )
 }
 
-/// The line without its comma and its comment, and whether that says that it forces a replacement.
+/// Strips a trailing comma and comment, and returns whether that was `# forces replacement` or its
+/// white space variant.
 fn without_comment(text: &str) -> (&str, bool) {
     let mut text = text.trim_end_matches(',');
     let mut forces_replacement = false;
@@ -327,7 +329,8 @@ fn member(text: &str) -> Option<(Slot, &str)> {
     }
 }
 
-/// A line inside a list. Words with no sign that are no value are from elsewhere.
+/// A line inside a list. `None` if it has no sign and is not a value, which means that it is other
+/// output interleaved with the plan.
 fn element(sign: Sign, text: &str) -> Option<(Slot, &str)> {
     let is_value = sign != Sign::Context
         || text.starts_with("<<")
