@@ -1,4 +1,8 @@
-//! A vertex's address in today's spelling, such as `module.m["k"].aws_subnet.a[0]`, parsed once.
+//! The address of a vertex in Terraform's graph, such as `module.m["k"].aws_subnet.a[0]`.
+//!
+//! An [`Address`] takes redacted text in the spelling of current Terraform releases and parses it
+//! once. It gives the vertex's kind, block, modules and instance keys. A [`Scope`] stands in for an
+//! address when the log does not identify a single vertex.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -36,12 +40,14 @@ pub(crate) enum InstanceKey<'a> {
 pub(crate) struct Layout {
     pub kind: VertexKind,
     has_keys: bool,
-    /// Where the module path ends. A line, and so an address, is far shorter than 4 GiB.
+    /// The byte offset at which the module path ends. `u32` is enough, since a line is far shorter
+    /// than 4 GiB.
     local: u32,
     type_end: u32,
 }
 
-/// Cloning one is cheap. Two are equal when they name the same vertex, even if a generated key differs.
+/// A vertex's address, cheap to clone. Two addresses are equal when they name the same vertex, even
+/// if an instance key is a generated id that differs between runs.
 #[derive(Clone)]
 pub(crate) struct Address(Arc<Parts>);
 
@@ -49,17 +55,17 @@ struct Parts {
     text: Safe,
     /// The text with its generated keys masked.
     identity: Safe,
-    /// Of the identity. Addresses are the keys of most tables.
+    /// The hash of `identity`, cached because addresses are the keys of most tables.
     hash: u32,
     layout: Layout,
     block: Option<Address>,
 }
 
-/// What something is about, as closely as the log can tell.
+/// Which vertex a failure, call or finding is about, as precisely as the log shows.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Scope {
     Vertex(Address),
-    /// The likeliest comes first.
+    /// One of several candidates, the likeliest first.
     OneOf(Vec<Address>),
     /// Some instance of a resource type.
     Type(Safe),
@@ -72,7 +78,8 @@ impl VertexKind {
         matches!(self, VertexKind::Resource | VertexKind::Data)
     }
 
-    /// Whether it only hands values on, so that releases may keep it in their graphs differently.
+    /// Whether such a vertex only passes values on. Releases differ in how they put these in the
+    /// graph.
     pub(crate) fn passes_on(self) -> bool {
         matches!(
             self,
@@ -117,14 +124,14 @@ impl Layout {
         }
     }
 
-    /// Each key, with its brackets.
+    /// The byte range of each instance key, including its brackets.
     fn key_spans(self, text: &str) -> impl Iterator<Item = Range<usize>> {
         segments(if self.has_keys { text } else { "" }).filter_map(|segment| {
             Some(segment.start + text[segment.clone()].find('[')?..segment.end)
         })
     }
 
-    /// The address inside its module.
+    /// The address without its module path: `aws_subnet.a[0]` for `module.m.aws_subnet.a[0]`.
     pub(crate) fn local_part<'a>(&self, text: &'a str) -> &'a str {
         &text[self.local as usize..]
     }
@@ -136,7 +143,7 @@ impl Layout {
             .then(|| &text[self.local as usize..self.type_end as usize])
     }
 
-    /// The keys of its modules, then its own.
+    /// The instance keys from left to right: those of its modules, then its own.
     pub(crate) fn keys<'a>(&'a self, text: &'a str) -> impl Iterator<Item = InstanceKey<'a>> {
         self.key_spans(text).map(|range| {
             let key = text[range.start + 1..range.end].trim_end_matches(']');
@@ -156,7 +163,7 @@ impl Layout {
         self.kind == VertexKind::Output && self.local == 0
     }
 
-    /// The text with every key replaced.
+    /// The text with every instance key, brackets included, replaced by `key`.
     pub(crate) fn rekeyed(&self, text: &str, key: &str) -> String {
         let (mut rekeyed, mut copied) = (String::with_capacity(text.len()), 0);
         for range in self.key_spans(text) {
@@ -180,7 +187,8 @@ impl Address {
         Address::instance(text, None, None)
     }
 
-    /// `block` is the address without its keys, if that is at hand. Instances then share it.
+    /// Makes an address. `identity` is `text` with generated keys masked, if it has any. `block` is
+    /// the address without keys: pass it if it is at hand, so that instances share one copy.
     pub(crate) fn instance(text: Safe, identity: Option<Safe>, block: Option<Address>) -> Address {
         let (layout, nothing) = (Layout::of(&text), Safe::default());
         let block = block.or_else(|| {
@@ -202,12 +210,12 @@ impl Address {
         Address::new(name.between("provider.", ""))
     }
 
-    /// As the log spells it, redacted.
+    /// The address as the log spells it, redacted.
     pub(crate) fn text(&self) -> &Safe {
         &self.0.text
     }
 
-    /// What is the same in every run.
+    /// The address with generated keys masked, which is the same in every run.
     pub(crate) fn identity(&self) -> &Safe {
         &self.0.identity
     }
@@ -224,7 +232,8 @@ impl Address {
         self.0.layout.resource_type(&self.0.text)
     }
 
-    /// By convention a type starts with its provider's name.
+    /// The provider's name. For a resource it is taken from the type, which by convention starts
+    /// with it: `aws` for `aws_subnet`.
     pub(crate) fn provider_name(&self) -> Option<&str> {
         let of_type = self
             .resource_type()
@@ -237,7 +246,7 @@ impl Address {
         self.0.block.as_ref().unwrap_or(self)
     }
 
-    /// A name for an instance together with its siblings.
+    /// The address with every key as `[*]`, to name all instances of the block at once.
     pub(crate) fn folded(&self) -> String {
         self.0.layout.rekeyed(&self.0.text, "[*]")
     }
@@ -258,7 +267,7 @@ impl Address {
             .map(|(end, _)| Address::new(self.text().slice(0..end)))
     }
 
-    /// The keys of its modules, then its own.
+    /// The instance keys from left to right: those of its modules, then its own.
     pub(crate) fn keys(&self) -> impl Iterator<Item = InstanceKey<'_>> {
         self.0.layout.keys(&self.0.text)
     }
@@ -305,7 +314,7 @@ impl Address {
         by_length.then_with(|| left.cmp(right))
     }
 
-    /// The same order, with nothing before any address.
+    /// [`Address::natural_order`] for optional addresses. `None` sorts first.
     pub(crate) fn order(left: Option<&Address>, right: Option<&Address>) -> Ordering {
         left.zip(right).map_or_else(
             || left.cmp(&right),
@@ -314,7 +323,8 @@ impl Address {
     }
 }
 
-/// A glob also covers the instances of a block and the contents of a module.
+/// Whether `glob` matches the vertex. A glob that names a block also matches its instances, and one
+/// that names a module also matches everything in it.
 pub(crate) fn matches_glob(glob: &str, vertex: &Address) -> bool {
     let start = glob.split(['*', '?', '[']).next().unwrap_or(glob);
     let names = [vertex.text(), vertex.block().text()];

@@ -1,4 +1,7 @@
-//! Parts of the model built by hand, for tests that need no log.
+//! Builds commands and runs by hand, for tests that need no log.
+//!
+//! Start from [`plan`] and add facts with methods such as `planning` and `failing`. No text is
+//! redacted.
 
 use std::sync::Arc;
 
@@ -86,7 +89,7 @@ impl Command {
         )
     }
 
-    /// Each block refers to the next.
+    /// Adds dependencies, so that each block in `chain` refers to the next.
     pub(crate) fn referring(self, chain: &[&str]) -> Command {
         chain.windows(2).fold(self, |command, edge| {
             command.with(

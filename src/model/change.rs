@@ -1,4 +1,7 @@
-//! One way in which two runs differ. `render` puts it into words.
+//! The ways in which two runs can differ.
+//!
+//! `compare` makes one [`Change`] for each difference. A change holds only data: `render` chooses
+//! the words, so that every output format describes it in the same way.
 
 use serde::Serialize;
 
@@ -9,9 +12,11 @@ use super::{
 use super::{Path, Side, Totals, Value, display_as_serialized};
 use crate::redact::Safe;
 
+/// One difference between two runs. A `side` field names the run that has what the other lacks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Change {
     Failure(Box<Explained>),
+    /// The vertex was skipped, stopped or failed along with another vertex's failure.
     Casualty(Fate),
     /// A Terragrunt unit ran on one side only.
     Unit {
@@ -32,7 +37,7 @@ pub(crate) enum Change {
     /// The `Plan:` lines differ, and the actions that were read do not explain it.
     Totals(Pair<Totals>),
     Value(Box<ValueChange>),
-    /// A value on one side only had drifted.
+    /// An attribute change that only one run has, where the attribute had drifted.
     Drift {
         path: Path,
         side: Side,
@@ -58,9 +63,10 @@ pub(crate) enum Change {
         change: CallChange,
     },
     Slowdown(Box<Slowdown>),
-    /// Values that agree as facts and differ in the logs.
+    /// Two values that differ in the logs, but were treated as equal for the given reason.
     Doubt(Doubt, Box<ValueChange>),
-    /// Lines that carry no known fact, told by the most notable.
+    /// Log lines that only one run has, and from which no fact was read. `text` is the most notable
+    /// of them, and `others` counts the rest.
     Lines {
         text: Safe,
         side: Side,
@@ -69,16 +75,17 @@ pub(crate) enum Change {
     },
 }
 
-/// A failure, in the light of its API calls and of what the other run did.
+/// A failure, with hints drawn from its API calls and from what the other run did.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Explained {
     pub failure: Failure,
-    /// The other run failed too, but not like this.
+    /// The failure is the good run's. The bad run failed too, but not with this error.
     pub is_gone: bool,
     pub hints: Vec<Hint>,
 }
 
-/// What the API calls and the clock say about a failure. `call` is an exchange's title.
+/// A clue to a failure, taken from API calls or timestamps. `call` is the `title` of an
+/// [`Exchange`](super::Exchange), such as `EC2 CreateSubnet`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Hint {
     Refused {
@@ -87,7 +94,8 @@ pub(crate) enum Hint {
         other_status: Option<u16>,
         attempts: usize,
     },
-    /// A request used an id after the API had answered that id with another.
+    /// A request used the id `used`, although the API had answered an earlier request for that id
+    /// with a different one, `returned`.
     StaleId {
         method: Safe,
         used: Safe,
@@ -102,7 +110,7 @@ pub(crate) enum Hint {
         paths: Vec<Path>,
         are_empty: bool,
     },
-    /// For how long the vertex had been at work when it was stopped, or the log ends.
+    /// How long the vertex had been running when it was stopped or the log ended.
     Waited(Millis),
     Unanswered {
         call: Safe,
@@ -121,7 +129,7 @@ pub(crate) enum Hint {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ActionChange {
     pub is_planned: bool,
-    /// `None` where the log shows a change but not which.
+    /// The action in each run. `None` if the log shows that the instance changes, but not how.
     pub actions: Pair<Option<Action>>,
     /// What one run's plan changes on the instance, which is usually why its action differs.
     pub edits: (Side, Vec<Edit>),
@@ -139,7 +147,7 @@ pub(crate) struct ValueChange {
     pub aspect: Aspect,
     pub path: Path,
     pub values: Pair<Option<Value>>,
-    /// The runs set the same value, and these are the ones that they found.
+    /// Both runs set the same new value, and `values` holds the old values, which differ.
     pub is_old_value: bool,
 }
 
@@ -156,11 +164,12 @@ pub(crate) enum CallChange {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Slowdown {
     pub whole: Pair<Millis>,
-    /// The largest reason.
+    /// The delay that accounts for the most time.
     pub delay: Delay,
 }
 
-// The order is the order in which changes at one vertex explain each other.
+// The order of the variants matters: of two changes at one vertex, the earlier kind is taken to
+// explain the later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Kind"))]
 #[serde(rename_all = "snake_case")]

@@ -1,4 +1,7 @@
-//! What comparing two runs, or looking at one, has found.
+//! The results of analysing runs: a [`Comparison`] of two, or a [`Summary`] of one.
+//!
+//! `compare` builds these and `render` words them. Besides its findings, a comparison lists what it
+//! could not compare, so that a reader knows how far to trust the verdict.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -13,11 +16,11 @@ use super::{
 };
 use crate::redact::Safe;
 
-/// Commands are given by their numbers.
+/// The result of comparing two runs. Commands are identified by their `number`.
 #[derive(Clone, Debug)]
 pub(crate) struct Comparison {
     pub verdict: Verdict,
-    /// The divergence comes first, unless the verdict is `same`.
+    /// Unless the verdict is `same`, the first finding is the point at which the runs diverge.
     pub findings: Vec<Finding>,
     pub pairs: Vec<Pair<usize>>,
     /// The commands whose outcomes give the verdict.
@@ -36,7 +39,7 @@ pub(crate) struct Comparison {
     pub gate: Option<Gate>,
 }
 
-/// One run on its own.
+/// What was found in a single run.
 #[derive(Clone, Debug)]
 pub(crate) struct Summary {
     pub last: usize,
@@ -44,7 +47,7 @@ pub(crate) struct Summary {
     pub focus: usize,
     pub findings: Vec<Finding>,
     pub walks: Vec<WalkResult>,
-    /// How many instances each action was planned for, or applied to where the log holds no plan.
+    /// The number of instances by planned action, or by applied action if the log holds no plan.
     pub actions: BTreeMap<Action, usize>,
     pub changes: Vec<PlannedChange>,
     pub phases: Vec<Span>,
@@ -79,7 +82,7 @@ pub(crate) enum Role {
     Note,
 }
 
-/// A step in one run or in both.
+/// One row of a side-by-side excerpt: a log step that one run or both have.
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
     pub lines: Pair<Option<LineNumber>>,
@@ -87,7 +90,7 @@ pub(crate) struct Row {
     pub text: Safe,
     /// A response's status.
     pub answer: Option<Answer>,
-    /// The bytes of `text` that differ from the step it replaces, or that replaces it.
+    /// The byte ranges of `text` that differ from the corresponding step of the other run.
     pub changed: Vec<Range<usize>>,
 }
 
@@ -112,17 +115,17 @@ pub(crate) enum WalkStatus {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum BlindSpot {
     Aspect(Aspect, Lack),
-    /// Commands with no like in the other log.
+    /// The numbers of commands that have no counterpart in the other log.
     Commands(Side, Vec<usize>),
     /// Values that are neither known to be equal nor known to differ.
     Values(Unsure, UnsureValues),
-    /// A log has lost lines somewhere from the first of these to the second.
+    /// A log has lost lines somewhere between these two line numbers.
     Gap(Side, LineNumber, LineNumber),
     AbruptEnd,
     /// Requests were logged without their bodies, or with only the start of them.
     Bodies,
     Times,
-    /// Only the times that Terraform prints for its user.
+    /// The only times available are the durations in Terraform's terminal output.
     UnprintedTimes,
     OtherLines,
 }
@@ -134,25 +137,27 @@ pub(crate) struct UnsureValues {
     pub examples: Vec<(Option<Address>, Option<Path>)>,
 }
 
+/// Why a kind of fact was not compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Lack {
-    /// Each log shows the aspect in its own way.
+    /// The logs show this kind of fact in different source formats.
     Dialects,
-    /// It is a plan's JSON.
+    /// This side is a plan's JSON, which does not hold the kind.
     Document(Side),
     LostLines,
     Capture(Side),
     BothCaptures,
 }
 
-/// What to know before trusting the verdict.
+/// A caveat that the reader should know before trusting the verdict.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Caution {
     UnrelatedConfigurations,
     UnlikeCommands,
     /// Only this side is a refresh-only plan, which never has an action.
     RefreshOnly(Side),
-    /// It applied less than the other, and its log would look the same had it been killed after starting this.
+    /// This side applied less than the other, and its log would look the same had it been killed
+    /// after starting this vertex.
     MayBeCut(Side, Address),
     Damage(Side, Damage),
 }
@@ -168,7 +173,7 @@ impl Comparison {
 }
 
 impl Finding {
-    /// An independent change, until roles are assigned.
+    /// Makes a finding with the role `Change`. Roles are assigned later.
     pub(crate) fn new(
         scope: Scope,
         walk: Walk,

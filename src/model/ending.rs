@@ -1,4 +1,7 @@
-//! How a command ended. There is no default: success has to name its proof.
+//! How a command ended.
+//!
+//! A log that was cut off has no error in it either, so the lack of an error does not show success.
+//! [`Ending`] therefore has no default, and `Succeeded` has to carry a [`Proof`].
 
 use super::Outcome;
 
@@ -10,10 +13,10 @@ pub(crate) enum Ending {
     Incomplete(Gap),
 }
 
-/// What shows that a command with no error got to its end.
+/// The evidence that a command with no error ran to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Proof {
-    /// Such as `Apply complete!`.
+    /// Terraform printed a closing line, such as `Apply complete!`.
     ClosingWords,
     ExitStatus,
     LastWalkDone,
@@ -21,7 +24,7 @@ pub(crate) enum Proof {
     ShutDown,
     /// Every provider that it started has exited.
     ProvidersExited,
-    /// Every change began, though nothing shows the last one's end.
+    /// Every change was started, though the log does not show the last one finishing.
     ChangesStarted,
     /// The log holds provider lines only, and no request in it is still open.
     CallsAnswered,
@@ -29,7 +32,7 @@ pub(crate) enum Proof {
     TestsEvaluated,
     /// The command walks no graph, and so logs nothing as it ends.
     NoWalkNeeded,
-    /// A snapshot says so, and says whether its log's proof was weak.
+    /// A snapshot records the success, and whether the proof in the original log was weak.
     Stored {
         is_weak: bool,
     },
@@ -55,7 +58,8 @@ impl Ending {
         }
     }
 
-    /// Whether a kill in the last moments would have left the same log. Reports say so.
+    /// Whether the log would look the same had the command been killed just before its end. Reports
+    /// point this out.
     pub(crate) fn is_weakly_proven(self) -> bool {
         let Ending::Succeeded(proof) = self else {
             return false;

@@ -1,7 +1,8 @@
 //! The three answers to "are these two values the same?".
 //!
-//! A mask can hide a difference as well as noise. So where one decides the answer, the answer is
-//! `Unsure`: that is no finding, but the report always says how many there were, and why.
+//! A mask can hide a real difference as well as noise. When the answer depends on something hidden,
+//! it is `Unsure`. That is not a finding, but the report always says how many such values there
+//! were, and why.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Equality {
@@ -15,7 +16,8 @@ pub(crate) enum Equality {
 pub(crate) enum Unsure {
     /// Terraform prints `(sensitive value)` in its place.
     Sensitive,
-    /// It is a secret that one side does not hold, as a snapshot never does, or that the run generated.
+    /// The value is a secret that the run generated, or whose content one side lacks. A snapshot
+    /// never stores a secret's content.
     Secret,
     /// The log itself has `***` or `REDACTED` there.
     StarredOut,
@@ -27,7 +29,7 @@ pub(crate) enum Unsure {
     Position,
     /// The JSON of a plan sets it to null, and the text may print that as a removal.
     Nulled,
-    /// The paths end in one name, in folders that may each be that run's checkout.
+    /// Two paths end in the same name, and their folders may just be each run's checkout.
     Folder,
 }
 
@@ -40,7 +42,8 @@ impl Equality {
         }
     }
 
-    /// The answer for a whole, from those for its parts.
+    /// Combines the answers for the parts of a value: `Different` if any part is, otherwise
+    /// `Unsure` if any part is, otherwise `Equal`.
     pub(crate) fn all(parts: impl IntoIterator<Item = Equality>) -> Equality {
         parts.into_iter().max().unwrap_or(Equality::Equal)
     }

@@ -1,17 +1,22 @@
-//! The lines behind the facts. Redacting all of them up front would cost more than the comparison, so they are asked for.
+//! Access to the log lines and HTTP bodies behind the facts.
+//!
+//! Reports quote only a few lines, and redacting all of them in advance would cost more than the
+//! comparison. So later stages ask for text through [`Evidence`], which redacts as it answers.
 
 use std::collections::BTreeMap;
 
 use super::{Address, Level, LineNumber, Path, Walk};
 use crate::redact::Safe;
 
-/// The only way from a later stage to a log's text. Each answer is empty for a snapshot.
+/// The only way for a later stage to read a log's text. A snapshot has no text, and uses the
+/// default methods, which return nothing.
 pub(crate) trait Evidence: Send + Sync {
     fn vertices(&self) -> &[Address] {
         &[]
     }
 
-    /// The steps of the vertices that `wanted` accepts. It is asked with `None` for the steps of no vertex.
+    /// The steps of the vertices that `wanted` accepts. `wanted` is called with `None` for the
+    /// steps that belong to no vertex.
     fn vertex_logs(
         &self,
         _wanted: &dyn Fn(Option<&Address>) -> bool,
@@ -20,12 +25,12 @@ pub(crate) trait Evidence: Send + Sync {
         VertexLogs::new()
     }
 
-    /// A step's text without its noise. Generated values keep their origins.
+    /// A step's text with noise masked. The mask of a generated value still names its origin.
     fn normalized(&self, step: &Step) -> Safe {
         step.text.clone()
     }
 
-    /// Every line that carries no known fact, without its text.
+    /// Every line from which no fact was read. Use `normalized_line` to get the text of one.
     fn lines(&self) -> Vec<LoggedLine<'_>> {
         Vec::new()
     }
@@ -47,7 +52,7 @@ pub(crate) trait Evidence: Send + Sync {
         Fields::new()
     }
 
-    /// Only a body that was logged whole can show that a field is missing.
+    /// Whether the response's body was logged in full. Only then can a field be called missing.
     fn has_whole_response(&self, _exchange: usize) -> bool {
         false
     }
@@ -56,7 +61,8 @@ pub(crate) trait Evidence: Send + Sync {
 /// How much of a vertex's log to give.
 #[derive(Clone, Copy)]
 pub(crate) struct Extent {
-    /// Of its own lines, its provider's and its calls, each walk keeps the latest few.
+    /// How many of the latest steps to keep in each walk. The limit applies separately to the
+    /// vertex's own lines, its provider's lines and its API calls.
     pub steps: usize,
     pub value_bytes: usize,
 }
@@ -66,7 +72,8 @@ impl Extent {
         steps: usize::MAX,
         value_bytes: usize::MAX,
     };
-    /// The end, where a failure is. A file's content can be most of a log.
+    /// The end of the log, where a failure would be. Values are capped too, because one file's
+    /// content can make up most of a log.
     pub(crate) const EXCERPT: Extent = Extent {
         steps: 4000,
         value_bytes: 64 << 10,
@@ -79,19 +86,20 @@ impl Evidence for NoEvidence {}
 
 pub(crate) type Fields = BTreeMap<Path, Safe>;
 
-/// Each vertex's steps, by walk. A provider's line that belongs to no instance is under that provider.
+/// Each vertex's steps, by walk. A provider's line that belongs to no instance is listed under the
+/// provider's address.
 pub(crate) type VertexLogs = BTreeMap<(Walk, Option<Address>), Vec<Step>>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Step {
     pub line: LineNumber,
-    /// `None` for text meant for the user.
+    /// `None` for terminal output.
     pub level: Option<Level>,
     pub kind: StepKind,
-    /// As it was logged, on one line.
+    /// The text as it was logged, joined into one line.
     pub text: Safe,
     pub is_from_provider: bool,
-    /// The provider that wrote it, where only timing ties it to this vertex.
+    /// The provider that wrote the line, if only its timing links it to this vertex.
     pub uncertain_provider: Option<Address>,
 }
 
@@ -100,7 +108,7 @@ pub(crate) enum StepKind {
     Visited,
     Skipped,
     Said,
-    /// A planned value, in which even a UUID may be a fact.
+    /// A value in a plan. Even a UUID may be significant here, since it can be configured.
     Planned,
     Error,
     Crash,
@@ -116,11 +124,12 @@ pub(crate) struct LoggedLine<'a> {
     pub line: LineNumber,
     pub level: Option<Level>,
     pub is_from_provider: bool,
-    /// Which of its command's distinct texts it has, and whose address is left out of that.
+    /// Identifies the text within its command: the index of the stored text, and the index of the
+    /// vertex whose address was taken out of it, if any.
     pub text: (u32, Option<u32>),
-    /// Equal for equal texts, in any log.
+    /// A hash of the text that can be compared between logs.
     pub digest: u64,
-    /// Lines with different ones cannot become equal by masking.
+    /// A hash of how the text starts. Lines that differ in it cannot become equal by masking.
     pub opening_digest: u64,
 }
 
@@ -133,7 +142,7 @@ impl StepKind {
         }
     }
 
-    /// What two runs' steps have to share in order to be the same step.
+    /// The kind without its exchange index, so that steps of different runs can be compared.
     pub(crate) fn general(self) -> StepKind {
         match self {
             StepKind::Request(_) => StepKind::Request(0),

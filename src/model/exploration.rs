@@ -1,4 +1,8 @@
-//! Everything that a page lets its reader browse: for each command the folded graph, the timelines, and each vertex's steps and calls.
+//! The data that the HTML report lets its reader browse.
+//!
+//! For each command it holds the dependency graph with related blocks folded into one node, the
+//! timelines of both runs, and each vertex's steps and API calls. The page is limited in size, so
+//! several types also record how much was left out.
 
 use std::collections::BTreeSet;
 
@@ -7,26 +11,26 @@ use crate::redact::Safe;
 
 #[derive(Default)]
 pub(crate) struct Exploration {
-    /// The one that the report is about comes first.
+    /// The command that the report is about comes first.
     pub commands: Vec<CommandView>,
     pub left_out: usize,
 }
 
 pub(crate) struct CommandView {
-    /// As a finding in it has.
+    /// Which pair of commands this is, as in [`Finding::pair`].
     pub pair: usize,
-    /// Of the bad run's command.
+    /// The number of the bad run's command.
     pub number: usize,
     pub nodes: Vec<Node>,
-    /// From a node to one that it depends on.
+    /// Pairs of indexes into `nodes`: a node, and one that it depends on.
     pub edges: BTreeSet<(usize, usize)>,
     pub timelines: Pair<Vec<Stretch>>,
-    /// Those with findings first.
+    /// Vertices with findings come first.
     pub vertices: Vec<VertexView>,
     pub unlisted: usize,
 }
 
-/// What the findings make of a vertex, gravest first.
+/// A vertex's status according to the findings. The most serious comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Standing {
     Failed,
@@ -38,9 +42,9 @@ pub(crate) enum Standing {
 
 pub(crate) struct Node {
     pub cluster: Cluster,
-    /// The gravest among its members.
+    /// The most serious status among the node's members.
     pub standing: Option<Standing>,
-    /// How many members have that standing.
+    /// How many members have that status.
     pub marked: usize,
     pub members: Vec<Address>,
 }
@@ -48,7 +52,7 @@ pub(crate) struct Node {
 /// What a node of the folded graph stands for.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Cluster {
-    /// A block or a module, perhaps only the blocks in it that have this standing.
+    /// A block or a module. With a status, only those blocks in it that have that status.
     Named(Address, Option<Standing>),
     /// The root module's resources of one type, or its outputs.
     Type(Safe, Option<Standing>),
@@ -68,13 +72,13 @@ pub(crate) struct VertexView {
     pub findings: Vec<Finding>,
     pub walks: Vec<WalkView>,
     pub calls: Pair<Vec<CallView>>,
-    /// There was no room for all of its findings, steps or calls.
+    /// Some of its findings, steps or calls were left out to keep the page small.
     pub is_cut: bool,
 }
 
 pub(crate) struct WalkView {
     pub walk: Walk,
-    /// Steps for which there is room only as plain text.
+    /// The steps before `rows`, for which the page has room only as plain text.
     pub earlier: Vec<Row>,
     pub rows: Vec<Row>,
 }

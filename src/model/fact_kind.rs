@@ -8,7 +8,8 @@ use strum::VariantArray;
 
 use super::{ChangeKind, Walk, display_as_serialized};
 
-/// A kind of fact. A log can show each of them fully, in part, or not at all.
+/// A kind of fact. Depending on how it was captured, a log shows each kind in full, in part or not
+/// at all.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, VariantArray,
 )]
@@ -25,19 +26,21 @@ pub(crate) enum Aspect {
     /// The unchanged parts of a list that a change edits. They show which element an edit is in,
     /// and are compared only where both logs print them.
     Context,
-    /// The same, for a list that changed outside Terraform.
+    /// Like `Context`, for a list that changed outside Terraform.
     DriftContext,
-    /// Whether a plan creates, updates or deletes an output. Under `-json` it says no more.
+    /// Whether a plan creates, updates or deletes an output. `-json` gives this without the value.
     OutputAction,
     PlannedOutput,
     Output,
     /// An ephemeral resource was opened.
     Opened,
-    /// What a data source found.
+    /// The id of the object that a data source found.
     Result,
-    /// The subject is a block that the vertex refers to directly. Comparing looks through those that only pass values on.
+    /// A dependency. The subject is a block that the vertex refers to directly. `compare` follows
+    /// these through variables, locals and outputs, which only pass values on.
     DependsOn,
-    /// Variables, locals and modules, which each release keeps in its graph differently.
+    /// A variable, local or module is in the graph. This is separate from `Exists` because releases
+    /// differ in which of these they put in the graph.
     Declared,
     Warning,
     /// What the warnings with one summary say, and the code that they point at.
@@ -45,21 +48,22 @@ pub(crate) enum Aspect {
     LoggedWarning,
     /// What a provider's refresh found changed, from Terraform's warning about it.
     Drift,
-    /// What changed outside Terraform, as a plan lists it. The fact about the whole instance says how.
+    /// Drift, as a plan lists it under `Objects have changed outside of Terraform`. The fact about
+    /// the instance as a whole says in what way it changed.
     Outside,
     /// A value that a provider planned or stored in place of the one that was asked for.
     Overridden,
-    /// The id of the object that an instance adopts.
+    /// The id of the object that is imported into an instance.
     Import,
     /// A provisioner's command.
     Provisioner,
-    /// A provisioner that failed under `on_failure = continue`, with its last words.
+    /// A provisioner that failed under `on_failure = continue`, with the last of its output.
     IgnoredFailure,
     /// The messages of a check's failed assertions.
     Check,
     /// The result of a run of `terraform test`.
     Test,
-    /// The workspace, the kind of backend, or an argument that says which state it holds.
+    /// The workspace, the backend's type, or a backend argument that selects the state.
     Setting,
     /// The provider configuration that a resource block uses.
     ProviderConfig,
@@ -73,7 +77,8 @@ pub(crate) enum Aspect {
     Pending,
     /// A reason that the log states for a change. It explains a difference, and never is one.
     Reason,
-    /// What the command line gives a variable. The same holds.
+    /// The value that the command line gives a variable. Like `Reason`, it can explain a difference
+    /// but is never reported as one.
     Argument,
     /// API calls. They are kept beside the other facts, in [`Facts::calls`](super::Facts).
     Calls,
@@ -81,11 +86,12 @@ pub(crate) enum Aspect {
 
 display_as_serialized!(Aspect);
 
+/// How one kind of fact is compared and reported.
 #[derive(Clone, Copy)]
 pub(crate) struct FactSpec {
     /// What reports call it. Related kinds share a label.
     pub label: &'static str,
-    /// The kind of the finding when it differs.
+    /// The kind of change that is reported when a fact of this kind differs.
     pub change: ChangeKind,
     pub needs: Needs,
     /// `None` if the `Compared` and `Not compared` lines cover it under a related kind.
@@ -93,11 +99,12 @@ pub(crate) struct FactSpec {
     pub compared: Compared,
     /// A fact of this kind shows that its instance exists.
     pub shows_instance: bool,
-    /// It holds the values of attributes or outputs.
+    /// Facts of this kind hold the values of attributes or outputs.
     pub holds_values: bool,
-    /// A run that stopped shows it only as far as it happened to get.
+    /// A run that stopped early has only some of these facts, depending on how far it got.
     pub needs_whole_run: bool,
-    /// It is a weaker view of these kinds, and is left out when both logs show one of them.
+    /// Kinds that give the same information in more detail. This kind is not compared when both
+    /// logs show one of them.
     pub superseded_by: &'static [Aspect],
 }
 
@@ -110,7 +117,7 @@ pub(crate) enum Needs {
     AnyLogLevel,
     DebugLog,
     TraceLog,
-    /// Every step of the kind, which several forms of log can show.
+    /// Every step of this kind must be logged. More than one source format can provide that.
     EveryStep,
 }
 
@@ -118,9 +125,9 @@ pub(crate) enum Needs {
 #[derive(Clone, Copy)]
 pub(crate) struct Listing {
     pub position: u8,
-    /// Only a command that has this walk is expected to show it.
+    /// Only a command that has this walk is expected to show the kind.
     pub walk: Walk,
-    /// Most runs have none of it, so it is listed only if one of the two has.
+    /// Most runs have no fact of this kind, so it is listed only if one of the two runs has one.
     pub is_rare: bool,
 }
 
@@ -128,11 +135,12 @@ pub(crate) struct Listing {
 pub(crate) enum Compared {
     /// Fact by fact, at each vertex.
     ByKey,
-    /// For the whole command. Terraform prints one of several similar warnings, at any of their places.
+    /// For the command as a whole. Terraform prints only one of several similar warnings, and which
+    /// vertex it names can differ between runs.
     ForCommand,
     /// By a module of its own in `compare`.
     Separately,
-    /// It explains a difference, and never is one.
+    /// Not compared. Such facts only serve to explain other differences.
     Never,
 }
 
@@ -352,7 +360,7 @@ impl Aspect {
         matches!(self, Aspect::Planned | Aspect::Applied)
     }
 
-    /// Where the unchanged parts of its edited lists are kept.
+    /// The kind under which the unchanged elements of this kind's edited lists are stored.
     pub(crate) fn context(self) -> Aspect {
         if matches!(self, Aspect::Outside | Aspect::DriftContext) {
             Aspect::DriftContext

@@ -1,4 +1,8 @@
-//! What a command did, in a form that is the same however it was logged. Verdicts and snapshots rest on this alone.
+//! What a command did, in a form that does not depend on how it was logged.
+//!
+//! A fact is a [`Key`] (vertex, kind and subject) with a [`Content`], such as "the planned action
+//! of `aws_vpc.main` is create". `run` gathers facts from a log, a snapshot stores them, and
+//! `compare` bases its verdict on them together with endings and failures.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,8 +17,8 @@ use crate::redact::Safe;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Facts {
-    /// The aspects that the log shows in full, each with the dialect in which it shows them.
-    /// Only between logs of one dialect does the absence of a fact prove anything.
+    /// The kinds of fact that the log shows in full, each with its source format. A missing fact
+    /// counts as a difference only if both logs show its kind in the same format.
     pub witnessed: Arc<BTreeMap<Aspect, SourceFormat>>,
     pub items: Items,
     pub calls: Vec<CallFact>,
@@ -37,7 +41,7 @@ pub(crate) struct Key {
     pub subject: Subject,
 }
 
-/// A key as [`Items`] lends it.
+/// A borrowed [`Key`], as [`Items`] returns it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct KeyRef<'a> {
     pub vertex: Option<&'a Address>,
@@ -45,7 +49,7 @@ pub(crate) struct KeyRef<'a> {
     pub subject: &'a Subject,
 }
 
-/// Which of a vertex's facts of one aspect it is.
+/// What distinguishes the facts of one kind at one vertex, such as an attribute's path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Subject {
     Itself,
@@ -61,11 +65,11 @@ pub(crate) struct Fact {
     pub content: Content,
     pub walk: Walk,
     pub line: Option<LineNumber>,
-    /// Few facts have any of it.
+    /// Further details, boxed because few facts have any.
     pub more: Option<Box<Circumstances>>,
 }
 
-/// A fact as [`Items`] lends it.
+/// A borrowed [`Fact`], as [`Items`] returns it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FactRef<'a> {
     pub content: &'a Content,
@@ -83,40 +87,45 @@ pub(crate) enum Content {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Circumstances {
-    /// The vertex behind a fact that is compared for the command as a whole.
+    /// The vertex that the fact came from, if it is compared for the command as a whole.
     pub about: Option<Address>,
     /// The value that the change replaces.
     pub before: Option<Value>,
-    /// What a mask that may be wrong has hidden. A snapshot does not keep it.
+    /// The value before masking, and why it was masked, when the mask may be hiding a real
+    /// difference. A snapshot does not keep it.
     pub unmasked: Option<(Doubt, Value)>,
 }
 
-/// Why two values that differ in the logs were taken to agree.
+/// Why two values that differ in the logs were treated as equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Doubt {
+    /// One of the values is hidden, so they cannot be compared.
     Hidden,
-    /// It is an output that the plan did not know, or that may be built from what the run generated.
+    /// The value is an output that was `(known after apply)`, or may be built from something that
+    /// the run generated.
     Generated,
-    /// It holds a folder, a time or a port of the run itself.
+    /// The value holds a folder, a time or a port that belongs to the run itself.
     Surroundings,
-    /// It may hold what an earlier run generated. Between runs from one state, that is no excuse.
+    /// The value may hold something that an earlier run generated. This does not apply if both runs
+    /// started from the same state.
     EarlierRun,
 }
 
 /// One distinct API call, with its retries and repeats folded.
 #[derive(Clone, Debug)]
 pub(crate) struct CallFact {
-    /// The instance if the call's content settles that, else its type or its provider.
+    /// The instance that made the call, if the call's content identifies it. Otherwise its resource
+    /// type or its provider.
     pub scope: Scope,
     pub walk: Walk,
     pub operation: Safe,
     pub parameters: Parameters,
     /// The log may lack some of the parameters.
     pub is_partial: bool,
-    /// Some good runs do not make it.
+    /// Some of the good runs do not make this call.
     pub is_optional: bool,
     pub status: Option<u16>,
-    /// Its first occurrence among the command's exchanges.
+    /// The index of its first occurrence in the command's `exchanges`.
     pub exchange: Option<usize>,
 }
 
@@ -238,7 +247,8 @@ impl<'a> FactRef<'a> {
         self.more?.before.as_ref()
     }
 
-    /// The value before masks that hang on where and when a run took place. One run's home can be another's setting.
+    /// The value before any doubtful mask was applied. Masks depend on the machine: a path that is
+    /// one run's home folder, and is masked there, can be a plain setting in the other run.
     pub(crate) fn unmasked(self) -> Option<&'a Value> {
         self.more
             .and_then(|more| more.unmasked.as_ref())
@@ -250,12 +260,12 @@ impl<'a> FactRef<'a> {
         matches!(self.value(), Some(Value::Varies))
     }
 
-    /// The same fact, with nothing left to compare.
+    /// The same fact with its content replaced by [`Value::Varies`].
     pub(crate) fn varying(self) -> Fact {
         self.saying(Content::Value(Value::Varies))
     }
 
-    /// A fact from the same place that says only this.
+    /// A fact with the same walk, line and `about` vertex, but this content and no other details.
     pub(super) fn saying(self, content: Content) -> Fact {
         Fact::new(content, self.walk, self.line).with_about(self.about().cloned())
     }
@@ -265,7 +275,8 @@ impl Content {
     pub(crate) fn compare(&self, other: &Content, precision: Precision) -> Equality {
         match (self, other) {
             (Content::Value(left), Content::Value(right)) => left.compare(right, precision),
-            // An action that the log does not name, or a fact on which the good runs disagree.
+            // A value meets an action or `Present` when the log does not name the action, or when
+            // the good runs disagree about the fact.
             (Content::Value(open), _) | (_, Content::Value(open)) => Equality::of(open.is_open()),
             (Content::Action(left), Content::Action(right)) => Equality::of(left.agrees(*right)),
             _ => Equality::of(self == other),
@@ -324,7 +335,8 @@ impl Facts {
         Some((stated, Totals::of(actions)))
     }
 
-    /// How many of the wanted instances each action was planned for, or applied to where the log holds no plan.
+    /// Counts the instances that `is_wanted` accepts, by planned action. If the log holds no plan,
+    /// it counts applied actions. Deposed objects are included.
     pub(crate) fn action_counts(
         &self,
         is_wanted: impl Fn(Option<&Address>) -> bool,
@@ -346,7 +358,8 @@ impl Facts {
         counts
     }
 
-    /// The reasons that the log states for a vertex's change, or with `None` for the whole command's.
+    /// The reasons that the log states for a vertex's change. With `None`, those that apply to the
+    /// whole command.
     pub(crate) fn reasons(
         &self,
         vertex: Option<&Address>,
@@ -372,7 +385,7 @@ impl Facts {
             .dedup()
     }
 
-    /// From each block to those that it refers to directly.
+    /// Each direct dependency: a block, the block that it refers to, and the fact that says so.
     pub(crate) fn edges(&self) -> impl Iterator<Item = (&Address, &Address, FactRef<'_>)> {
         self.items
             .of_aspect(Aspect::DependsOn)

@@ -1,4 +1,8 @@
-//! Why a command did not succeed, and what was stopped along with it.
+//! Why a command did not succeed, and which other vertices that affected.
+//!
+//! `run` makes a [`Failure`] for each error, crash, interrupt or hang. Its [`Signature`] is the
+//! message with noise masked, by which `compare` decides whether two runs failed with the same
+//! error.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,20 +19,21 @@ pub(crate) enum FailureKind {
     Hang,
 }
 
-/// What the log shows where it has no message to quote.
+/// What went wrong, as inferred from a log that has no error message to quote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Inference {
-    /// The summary holds its exit status.
+    /// A provider's process died. The failure's summary holds its exit status.
     ProviderDied,
     ProviderSilent,
-    /// The summary names what the provider's configuration waits for.
+    /// A provider's configuration depends on an instance that was not ready. The failure's summary
+    /// names that instance.
     ConfiguredTooLate,
     PanicNotLogged,
     ErrorNotLogged,
     StateNotSaved,
     Declined,
-    /// The summary holds the question.
+    /// Terraform is waiting at a prompt. The failure's summary holds the question.
     WaitingForAnswer,
     Interrupted,
     StillRunning,
@@ -46,11 +51,11 @@ pub(crate) struct Failure {
     pub line: Option<LineNumber>,
     pub inference: Option<Inference>,
     pub summary: Safe,
-    /// The source that it points at, then the rest of the message.
+    /// The source lines that the error quotes, then the rest of its message.
     pub detail: Vec<Safe>,
     pub stack: Vec<Frame>,
     pub signature: Signature,
-    /// The vertex's API calls, in order.
+    /// The vertex's API calls in order, as indexes into the command's `exchanges`.
     pub exchanges: Vec<usize>,
 }
 
@@ -60,20 +65,23 @@ pub(crate) struct Frame {
     pub file: Safe,
 }
 
-/// A message without its noise or its wrapping. A part is empty where the log does not hold it.
+/// An error message with noise masked and line wrapping removed, for comparing between runs. A part
+/// is empty if the log does not contain it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Signature {
     pub summary: Safe,
     pub detail: Safe,
-    /// The code that it points at, without line numbers.
+    /// The configuration code that the error quotes, without line numbers.
     pub expression: Safe,
-    /// The summary runs on into the detail, as in an old release's log or a snapshot of format 1.
+    /// The summary and the detail are not separated, as in an old release's log or a snapshot of
+    /// format 1.
     pub is_joined: bool,
-    /// Of the detail, where it quotes a value that is only presumed secret. It never leaves memory.
+    /// A digest of the detail, if it quotes a presumed secret. It distinguishes two messages that
+    /// look the same once redacted, and is never written out.
     pub digest: Option<std::num::NonZeroU64>,
 }
 
-/// A vertex that did not get its turn, or was cut short.
+/// A vertex that a failure elsewhere affected, for example by causing it to be skipped.
 #[derive(Clone, Debug)]
 pub(crate) struct Casualty {
     pub vertex: Address,
@@ -85,7 +93,7 @@ pub(crate) struct Casualty {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Fate {
     FailedWithIt,
-    /// Its replacement got as far as destroying it.
+    /// It was being replaced, and was destroyed but not created again.
     LeftDestroyed,
     Skipped,
     StoppedWithIt,
@@ -102,7 +110,8 @@ impl Failure {
         is_late.then(|| Address::new(self.summary.clone()))
     }
 
-    /// Whether two runs failed in one way, wherever they did.
+    /// Whether two failures are the same error, at whichever vertices. A failure whose error was
+    /// not logged matches any other of its kind.
     pub(crate) fn reads_like(&self, other: &Failure) -> bool {
         let is_unknown = [self, other]
             .iter()
@@ -112,7 +121,7 @@ impl Failure {
                 || self.inference == other.inference && self.signature.matches(&other.signature))
     }
 
-    /// Its vertex or candidates, and those that failed alike.
+    /// The failure's vertex or candidate vertices, then the others that failed with the same error.
     pub(crate) fn involved(&self) -> impl Iterator<Item = &Address> {
         self.scope.vertices().iter().chain(&self.alike)
     }
@@ -123,7 +132,7 @@ impl Failure {
 }
 
 impl Signature {
-    /// Every part that both hold has to match whole.
+    /// Whether two signatures are the same error. Each part that both have must match in full.
     pub(crate) fn matches(&self, other: &Signature) -> bool {
         let agree =
             |left: &Safe, right: &Safe| Text::from(left.clone()).agrees(&right.clone().into());
@@ -138,7 +147,8 @@ impl Signature {
         is_same_message && quotes_the_same && agree_if_held(&self.expression, &other.expression)
     }
 
-    /// Whether the other's words are these, or these and then a detail that this one lacks.
+    /// Compares two messages when one has its summary and detail joined. True if `other` has the
+    /// same words as this one, or those words followed by a detail that this one lacks.
     fn runs_on_into(&self, other: &Signature) -> bool {
         let words = |signature: &Signature| {
             let words = Safe::joined([&signature.summary, &signature.detail], " ");

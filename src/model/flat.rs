@@ -1,4 +1,8 @@
-//! Facts as snapshot format 1 holds them, without types, so that a log can be compared with such a snapshot.
+//! Lets a log be compared with a snapshot of format 1.
+//!
+//! That format stored values without types, joined lists with commas and wrote every path with
+//! dots. This module converts the other run's facts to the same "flat" form. It also aligns API
+//! operations that the two runs masked differently, which can happen with any format.
 
 use std::collections::BTreeSet;
 
@@ -8,11 +12,12 @@ use super::{
 };
 use crate::redact::Safe;
 
-/// Each unpaired call is tried against this many masked operations.
+/// The most masked operations that one unpaired call is tried against.
 const MOST_MASKED: usize = 256;
 
 impl Run {
-    /// Whether an operation holds a mask where another log may hold text.
+    /// Whether any call's operation has a `‹generated name›` mask, where another log may have the
+    /// name itself.
     pub(crate) fn has_open_operations(&self) -> bool {
         self.commands
             .iter()
@@ -24,7 +29,8 @@ impl Run {
         self.commands.iter().any(|command| command.capture.is_flat)
     }
 
-    /// Both runs with their operations masked alike, and without types if one has none.
+    /// Copies of both runs that can be compared directly: their operations have the same masks, and
+    /// if one run is from a format 1 snapshot, the other loses its types too.
     pub(crate) fn levelled(runs: Pair<&Run>) -> Pair<Run> {
         let is_flat = runs.good.is_flat() || runs.bad.is_flat();
         let mut runs = runs.map(Run::clone);
@@ -38,7 +44,9 @@ impl Run {
         runs
     }
 
-    /// Calls are paired by their operation's exact text, and the two runs may have masked different parts of it.
+    /// Gives each call that has no match in `other` the text of a masked operation there that fits
+    /// it. Calls are paired by the exact text of their operation, and the two runs may have masked
+    /// different parts of it.
     fn adopt_masks_of(&mut self, other: &Run, mask: &str) {
         let theirs: BTreeSet<_> = other
             .commands
@@ -51,7 +59,8 @@ impl Run {
             .filter(|operation| operation.contains(mask))
             .map(|operation| Text::from((*operation).clone()))
             .collect();
-        // What a snapshot holds unmasked was a fact when it was saved, and stays one.
+        // An operation that a snapshot stores unmasked was significant when it was saved. It takes
+        // on a mask only if the other log has a request with exactly that text.
         let logged: BTreeSet<_> = other
             .commands
             .iter()
@@ -100,11 +109,12 @@ impl KeyRef<'_> {
 }
 
 impl Value {
-    /// Its plain values as format 1 wrote them, split at each comma since that joined a list's elements.
+    /// The scalars in the value, as format 1 wrote them. Text is split at each `, `, because that
+    /// format joined a list's elements in this way.
     pub(crate) fn flat_words(&self) -> Vec<Value> {
         match self {
             Value::List(items) => items.iter().flat_map(Value::flat_words).collect(),
-            // It did not keep those of a list.
+            // Format 1 dropped such elements from a list.
             Value::Null | Value::Unknown | Value::Uncertain | Value::Unprinted { .. } => Vec::new(),
             _ => {
                 let text = text_of(self).shown;
@@ -170,7 +180,8 @@ fn flatten(command: &mut Command) {
     }
 }
 
-/// Format 1 kept a heredoc without its margin, and an updated one as the diff that the plan prints.
+/// Compares two texts when one is from format 1. That format stored a heredoc without its
+/// indentation, and an updated heredoc as the diff that the plan prints.
 pub(super) fn compare(left: &Text, right: &Text) -> Equality {
     match left.compare(right) {
         Equality::Different if agree(left, right) => Equality::Unsure(Unsure::Generated),
@@ -189,7 +200,7 @@ fn agree(left: &Text, right: &Text) -> bool {
                 .into_iter()
                 .any(|text| Text::from(text).agrees_loosely(&read))
     };
-    // It wrote a Windows path's masked folders with a forward slash.
+    // Format 1 wrote a forward slash after the masked folders of a Windows path.
     let slashed = |text: &Text| Text::from(text.shown.map(|text| text.replace('\\', "/")));
     let has_folder = |text: &Text| text.has(|piece| matches!(piece, Piece::Folder(_)));
     if (has_folder(left) || has_folder(right))
@@ -202,6 +213,7 @@ fn agree(left: &Text, right: &Text) -> bool {
             && (is_stored_form(left, right) || is_stored_form(right, left))
 }
 
+/// The new text of a heredoc that is printed as a diff. Any other text is returned unchanged.
 fn new_side(diff: &str) -> String {
     let kept = diff
         .lines()
@@ -225,6 +237,7 @@ fn unmasked(address: &Address) -> Address {
     }
 }
 
+/// The path as format 1 spelled it: `labels.app.io` for `labels["app.io"]`.
 fn dotted(path: &Path) -> Path {
     Path::spelled(path.text().map(|text| {
         let (mut dotted, mut rest) = (String::new(), text);
@@ -247,7 +260,7 @@ fn dotted(path: &Path) -> Path {
     }))
 }
 
-/// `None` for a list of which format 1 kept nothing.
+/// The value as format 1 stored it. `None` for a list of which it kept nothing.
 fn untyped(value: &Value) -> Option<Value> {
     let text = match value {
         Value::Unknown | Value::Uncertain | Value::Varies | Value::Sensitive(_) => {

@@ -1,4 +1,7 @@
-//! What a run does that another did not, and whether a pipeline should stop for that.
+//! The result of the CI gate: whether a pipeline should stop.
+//!
+//! An [`Effect`] is something that the bad run does and the good run does not, such as deleting a
+//! resource. The user lists the kinds of effect to fail on, and [`Gate`] holds the answer.
 
 use serde::{Deserialize, Serialize};
 

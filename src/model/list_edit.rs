@@ -15,7 +15,8 @@ use std::collections::BTreeMap;
 
 use super::{Equality, Precision, Value};
 
-/// Longer lists of unmatched elements are only tried in their sorted order.
+/// How many unmatched elements, in sorted order, are tried as the partner of one element. This
+/// keeps long lists from taking quadratic time.
 const MAX_MATCHED_FREELY: usize = 256;
 
 #[derive(Clone, Copy)]
@@ -58,9 +59,10 @@ impl<'a> ListEdit<'a> {
                 precision,
             ),
         ];
-        // Only a set hides its elements without their places, and a set has no order.
+        // Only a set hides elements without showing their positions, and a set has no order.
         if self.has_places() && other.has_places() {
-            // An uncertain element may be one that stays, so it cannot be counted as entering or leaving.
+            // An uncertain element may be unchanged, so it cannot be counted as added or removed.
+            // Rely on the comparison by position alone.
             let lists = [self.old, self.new, other.old, other.new];
             if lists.iter().any(|list| list.contains(&Value::Uncertain)) {
                 answers.clear();
@@ -103,7 +105,7 @@ impl<'a> ListEdit<'a> {
     }
 }
 
-/// How many places a value takes in its list.
+/// How many elements a value stands for: its count if it is `Unprinted`, and otherwise one.
 fn width(value: &Value) -> u64 {
     match value {
         Value::Unprinted { count, .. } => u64::from(*count),
@@ -133,8 +135,8 @@ fn compare_by_place(left: &[Value], right: &[Value], precision: Precision) -> Eq
     Equality::all(both.map(|(left, right)| left.compare(right, precision)))
 }
 
-/// The elements of `list` that `other` does not have as often. Secrets count as alike, since
-/// only one form of a plan can tell them apart.
+/// The elements of `list` that `other` does not have as often. All secrets count as equal here,
+/// because only a plan's JSON can distinguish them.
 fn surplus<'a>(list: &'a [Value], other: &[Value]) -> Vec<&'a Value> {
     let mut counts: foldhash::HashMap<Value, usize> = foldhash::HashMap::default();
     for value in other {
@@ -182,7 +184,8 @@ mod tests {
     use super::*;
     use crate::model::built::string;
 
-    /// A digit stands for so many hidden elements of a list, and `?` for one of a set.
+    /// Builds a list from words. A number stands for that many hidden elements of a list, and `?`
+    /// for one hidden element of a set.
     fn list(words: &str) -> Value {
         let element = |word: &str| match word.parse() {
             Ok(count) => Value::Unprinted {

@@ -9,13 +9,13 @@ use super::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
 pub(crate) enum Marker {
-    /// Its parent is a string of JSON, which a plan prints like an object.
+    /// The parent value is a string of JSON, which a plan prints like an object.
     #[strum(serialize = "(encoding)")]
     Encoding,
-    /// Its parent becomes sensitive, or stops being so.
+    /// The parent value becomes sensitive, or stops being so.
     #[strum(serialize = "(sensitivity)")]
     Sensitivity,
-    /// Its parent is set to null, and keeps its key.
+    /// The parent value is set to null, but its key is not removed.
     #[strum(serialize = "(key)")]
     Nulled,
     /// The host of an API call. Some providers do not log it.
@@ -24,13 +24,14 @@ pub(crate) enum Marker {
     /// The URL path of a call whose operation has a name of its own.
     #[strum(serialize = "(path)")]
     UrlPath,
-    /// Whose ids are in a call's URL path. Only a log that announces ids has it.
+    /// The resources whose ids are in a call's URL path. Only a log that shows their ids has it.
     #[strum(serialize = "(target)")]
     Target,
-    /// The elements of its parent, in the order in which a request sent them.
+    /// The elements of the parent list, in the order in which the request sent them.
     #[strum(serialize = "(order)")]
     Order,
-    /// Its children are parameters that the request stars out, and that a provider's other lines show.
+    /// The paths under this are parameters that the logged request stars out, but that the
+    /// provider's other log lines show.
     #[strum(serialize = "(sensitive)")]
     Withheld,
 }

@@ -1,4 +1,8 @@
-//! The types in which a run and a comparison are told. All log text in them is [`Safe`](crate::redact::Safe).
+//! The types that describe a run and the result of comparing two runs.
+//!
+//! `run` and `snapshot` build a [`Run`], `compare` turns two of them into a [`Comparison`], and
+//! `render` puts that into words. The later stages see only these types. Log text in them is
+//! [`Safe`](crate::redact::Safe), so no output can forget to redact it.
 
 mod address;
 mod change;

@@ -1,4 +1,7 @@
-//! What an API call asked for. One request can have thousands of fields, and most of them repeat a few values.
+//! The parameters of an API call, as a sorted map from path to value.
+//!
+//! One request can have thousands of fields, and most of them repeat a few values. So values are
+//! shared through `Arc`, and calls with the same paths can share one list of them.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
@@ -10,15 +13,15 @@ use crate::text::sort_as_map;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Parameters {
-    /// Calls are matched through hash tables, several times each.
+    /// The hash of all fields, cached because matching calls hashes each of them several times.
     digest: u64,
-    /// In order.
+    /// Sorted. `values` is in the same order.
     paths: Arc<[Path]>,
     values: Box<[Arc<Value>]>,
 }
 
 impl Parameters {
-    /// Of two values with one path, the later stays.
+    /// If two fields have the same path, the later one is kept.
     pub(crate) fn new(mut fields: Vec<(Path, Arc<Value>)>) -> Parameters {
         sort_as_map(&mut fields);
         let digest = FixedState::default().hash_one(&fields);
@@ -30,7 +33,7 @@ impl Parameters {
         }
     }
 
-    /// Calls of one operation mostly have the same paths, and then hold them once.
+    /// Shares `other`'s list of paths if it is equal, as it usually is for calls of one operation.
     pub(crate) fn share_paths(&mut self, other: &Parameters) {
         if self.paths == other.paths {
             self.paths = other.paths.clone();

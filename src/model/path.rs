@@ -1,4 +1,8 @@
-//! Where a value is inside an object: `rule[0].port`, or `labels["app.io/name"]` for a name that would be ambiguous.
+//! The path of a value inside an object, such as `rule[0].port`.
+//!
+//! Nested values are stored as one fact for each path, so every reader has to spell a path in the
+//! same way. A name that would be ambiguous is quoted: `labels["app.io/name"]`. A few segments are
+//! this tool's own, for list edits: `[]`, `[?]`, `[?2]`, `[was]` and `[was 2]`.
 
 use std::fmt;
 
@@ -10,7 +14,7 @@ use crate::redact::Safe;
 const UNPLACED_MARK: &str = "[?]";
 const FORMER: &str = "[was]";
 
-/// Kept as its one unambiguous spelling. `T` is [`Raw`] until it is redacted.
+/// A path, stored as its one unambiguous spelling. `T` is [`Raw`] until it is redacted.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Path<T = Safe>(T);
 
@@ -19,7 +23,7 @@ impl Path<Raw> {
         Self::default().child(name)
     }
 
-    /// A path in Terraform's own spelling, which is this one but for the keys of maps.
+    /// Takes a path as Terraform logs it. That spelling differs from ours only in map keys.
     pub(crate) fn as_logged(text: &str) -> Self {
         Path(text.into())
     }
@@ -36,18 +40,21 @@ impl Path<Raw> {
         self.followed_by(["[", &ecow::eco_format!("{index}"), "]"])
     }
 
-    /// An element that a change takes out, where another element has that index afterwards.
+    /// The path of a removed element whose index another element has after the change:
+    /// `rule[was 2]`.
     pub(crate) fn old_index(&self, index: usize) -> Self {
         self.followed_by(["[was ", &ecow::eco_format!("{index}"), "]"])
     }
 
-    /// The old value, where one of another type takes its place. The paths of their parts could collide.
+    /// The path of an old value that is replaced by one of another type: `rule[was]`. It keeps the
+    /// paths inside the old and the new value from colliding.
     pub(crate) fn former(&self) -> Self {
         self.followed_by([FORMER])
     }
 
-    /// The edited elements of a list whose text does not say where they are, counted from 1.
-    /// Most such lists have one, which needs no number: `versioning.enabled`, then `rule[?2].port`.
+    /// The path of an edited element when the plan's text does not give its index. `ordinal` counts
+    /// the list's edited elements from 1. Most such lists have only one, so the first gets no
+    /// number: `versioning.enabled`, but `rule[?2].port`.
     pub(crate) fn unplaced(&self, ordinal: usize) -> Self {
         if ordinal == 1 {
             return self.clone();
@@ -55,12 +62,13 @@ impl Path<Raw> {
         self.followed_by(["[?", &ecow::eco_format!("{ordinal}"), "]"])
     }
 
-    /// Where the fact is kept that a list's text does not say where its elements are.
+    /// The path of the fact that records that the plan's text gives no indexes for this list:
+    /// `rule[?]`.
     pub(crate) fn unplaced_mark(&self) -> Self {
         self.followed_by([UNPLACED_MARK])
     }
 
-    /// Any element of a list. The values that share such a path are gathered into one.
+    /// The path of any element of a list: `ports[]`. Values with such a path are gathered into one.
     pub(crate) fn each(&self) -> Self {
         self.followed_by(["[]"])
     }
@@ -76,7 +84,8 @@ impl Path<Raw> {
     }
 }
 
-/// A path that grows and shrinks in place, for a walk through a large tree. Each push returns the length before it.
+/// A path that grows and shrinks in place, to traverse a large tree without copying it. Each push
+/// returns the previous length, to pass to `truncate`.
 #[derive(Default)]
 pub(crate) struct PathBuffer(String);
 
@@ -142,7 +151,7 @@ impl Path {
         &self.0
     }
 
-    /// The paths that lead to it, from the root to itself.
+    /// Every prefix of the path, from the root to the path itself.
     pub(crate) fn ancestors(&self) -> impl Iterator<Item = Path> {
         self.boundaries().map(|end| Path(self.0.slice(0..end)))
     }
@@ -163,13 +172,13 @@ impl Path {
         Path(self.0.between("", UNPLACED_MARK))
     }
 
-    /// The list that it marks, if it is a [`Path::unplaced_mark`].
+    /// The list's path, if this path is a [`Path::unplaced_mark`].
     pub(crate) fn unplaced_list(&self) -> Option<Path> {
         let list = self.0.strip_suffix(UNPLACED_MARK)?;
         Some(Path(self.0.slice(0..list.len())))
     }
 
-    /// The list itself, for the path of its elements.
+    /// The path without a final `[]`: `ports` for `ports[]`.
     pub(crate) fn list(&self) -> Path {
         Path(
             self.0
@@ -193,7 +202,7 @@ impl<T: AsRef<str>> Path<T> {
         self.as_str().is_empty()
     }
 
-    /// Whether it goes through [`Path::each`].
+    /// Whether the path has a `[]` segment, from [`Path::each`].
     pub(crate) fn is_shared(&self) -> bool {
         self.as_str().bytes().any(|byte| byte == b']')
             && self
@@ -201,13 +210,14 @@ impl<T: AsRef<str>> Path<T> {
                 .any(|start| self.as_str()[start..].starts_with("[]"))
     }
 
-    /// Whether it goes through [`Path::former`].
+    /// Whether the path has a `[was]` segment, from [`Path::former`].
     pub(crate) fn is_former(&self) -> bool {
         self.boundaries()
             .any(|start| self.as_str()[start..].starts_with(FORMER))
     }
 
-    /// Whether it can be an attribute of a resource or of a nested block, as `size` or `rule[0].port` can.
+    /// Whether names and indexes alternate, as in `size` or `rule[0].port`. Only such a path can be
+    /// an attribute of a resource or of a nested block.
     pub(crate) fn may_be_in_block(&self) -> bool {
         let text = self.as_str();
         let segments = self

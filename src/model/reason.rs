@@ -1,4 +1,8 @@
-//! Why a change came about, as far as the logs show.
+//! Why Terraform planned a change, as far as the logs show.
+//!
+//! A [`Reason`] is one cause, such as a tainted resource or an attribute that forces replacement.
+//! An [`Explanation`] adds the chain of upstream changes that led to it. `compare` builds these, so
+//! that a report can point to where a change began.
 
 use serde::{Deserialize, Serialize};
 use thin_vec::ThinVec;
@@ -6,10 +10,10 @@ use thin_vec::ThinVec;
 use super::{Action, Address, Path, display_as_serialized};
 use crate::redact::Safe;
 
-/// The subject of a request to destroy everything.
+/// The subject of a `Requested` reason when the whole plan is a destroy.
 pub(crate) const DESTROY: &str = "-destroy";
 
-// The order is from the most telling to the least.
+// The variants are ordered from the most informative reason to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -43,11 +47,11 @@ pub(crate) struct Reason {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Explanation {
-    /// Most telling first.
+    /// The most informative reason comes first.
     pub reasons: ThinVec<Reason>,
-    /// From the change itself upstream to where it began.
+    /// The changes that led to this one, from the change itself upstream to the first.
     pub chain: ThinVec<Link>,
-    /// What the log would need for the chain to go on.
+    /// What the log lacks that would let the chain be followed further.
     pub missing: Option<Missing>,
 }
 
@@ -56,14 +60,14 @@ pub(crate) struct Explanation {
 pub(crate) struct Link {
     pub vertex: Address,
     pub action: Option<Action>,
-    /// The most telling reason at the vertex itself.
+    /// The most informative of this vertex's own reasons.
     pub reason: Option<Reason>,
     /// The first few attributes that bring the change about.
     pub paths: Box<[Path]>,
     pub are_unknown: bool,
-    /// The link before it could as well follow from another instance of its block.
+    /// Other instances of this vertex's block could equally be the cause of the previous link.
     pub is_one_of: bool,
-    /// Only an edge ties it to the next link: the log does not show its values.
+    /// Only a dependency connects this link to the next. The log does not show the values.
     pub rests_on_edge: bool,
 }
 
@@ -71,7 +75,8 @@ pub(crate) struct Link {
 pub(crate) enum Missing {
     Values,
     Edges,
-    /// It depends on this, which changes too, but no value is seen to pass between them.
+    /// The vertex depends on this address, which also changes, but the log shows no value passing
+    /// between the two.
     Flow(Address),
 }
 

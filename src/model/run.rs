@@ -1,4 +1,8 @@
-//! One log or snapshot, and the commands in it.
+//! A [`Run`], which is everything in one log or snapshot, and the commands in it.
+//!
+//! One file can hold several invocations of Terraform, such as `init`, `plan` and `apply`. Each is
+//! a [`Command`] with its own ending, facts, failures and timings. `run` and `snapshot` produce
+//! these, and they are the input to `compare`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,21 +17,22 @@ use crate::redact::Safe;
 pub(crate) struct Run {
     /// The file as the user named it.
     pub name: String,
-    /// The name can be given to another command.
+    /// Whether `name` is a log file that can be opened again, so that a report may suggest a
+    /// `tflogdiff show` command for it.
     pub can_be_reread: bool,
     pub is_snapshot: bool,
     pub commands: Vec<Command>,
     pub damage: BTreeSet<Damage>,
 }
 
-/// Something the file's form has lost or changed.
+/// A way in which the file lost or altered some of the log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Damage {
     CutArchive,
     SizeLimit,
     HardWrapped,
     SeveralFiles,
-    /// The output of `show -json PLAN` among its lines does not parse.
+    /// The log contains the output of `terraform show -json PLAN`, but that does not parse.
     PlanJson,
     UnitsMixed,
 }
@@ -41,7 +46,7 @@ pub(crate) struct Command {
     pub unit: Option<Safe>,
     /// `plan`, `apply` and so on; empty when the log does not say.
     pub name: Safe,
-    /// Wrappers run it on the side, as they do `version` and `output`.
+    /// Whether it is a command that wrappers run on the side, such as `version` or `output`.
     pub is_helper: bool,
     pub versions: Versions,
     pub capture: Capture,
@@ -68,7 +73,7 @@ pub(crate) struct Versions {
 #[derive(Clone, Debug)]
 pub(crate) struct Part {
     pub name: Safe,
-    /// As it was reported, if the log holds that.
+    /// The result as Terraform reported it, if the log holds that.
     pub result: Option<Safe>,
     pub has_error: bool,
     pub actions: BTreeMap<Action, usize>,
@@ -88,21 +93,21 @@ pub(crate) struct Capture {
     pub has_provider_lines: bool,
     /// Lines have gone missing at random.
     pub is_lossy: bool,
-    /// The first and last line between which a stretch is missing.
+    /// The line numbers between which a part of the log is missing.
     pub gap: Option<(LineNumber, LineNumber)>,
     /// Its facts have no types, since they come from a snapshot of format 1.
     pub is_flat: bool,
-    /// Its facts come from a snapshot of format 1 or 2, which kept less of an edited list.
+    /// Its facts come from a snapshot of format 1 or 2, which stored less about an edited list.
     pub is_before_format_3: bool,
     /// The log names the folder that the command ran in.
     pub has_working_folder: bool,
 }
 
-/// One HTTP request and its answer. [`Evidence`] has their fields.
+/// One HTTP request and its response. Ask [`Evidence`] for the fields of their bodies.
 #[derive(Clone, Debug)]
 pub(crate) struct Exchange {
     pub line: LineNumber,
-    /// `EC2 CreateSubnet`
+    /// The name shown in reports, such as `EC2 CreateSubnet`.
     pub title: Safe,
     pub operation: Safe,
     /// The operation as its [`CallFact`](super::CallFact) names it.
@@ -110,10 +115,11 @@ pub(crate) struct Exchange {
     pub is_read: bool,
     pub answer: Answer,
     pub response_line: Option<LineNumber>,
-    /// Equal for the exchanges of one create, read, update or delete, where the provider tags them.
+    /// An id shared by all exchanges of one create, read, update or delete, if the provider logs
+    /// one.
     pub provider_call: Option<Safe>,
     pub owner: Option<Address>,
-    /// Where there is no owner, the vertices that were at work.
+    /// If `owner` is unknown, the vertices that were running at the time.
     pub candidates: Vec<Address>,
 }
 
@@ -127,14 +133,14 @@ pub(crate) struct Attempts<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Answer {
-    /// With the API's own name for the error.
+    /// The HTTP status, and the API's own error code, such as `UnauthorizedOperation`.
     Status(u16, Option<Safe>),
     Missing,
     NotLogged,
 }
 
 impl Run {
-    /// The last command that did real work.
+    /// The last command that is not a successful helper, or failing that the last of all.
     pub(crate) fn last_command(&self) -> Option<&Command> {
         self.commands
             .iter()
@@ -142,7 +148,8 @@ impl Run {
             .or(self.commands.last())
     }
 
-    /// The command that a reader wants to hear about: the last that failed, or else the last.
+    /// The command that a report should be about: the last that did not succeed, or else
+    /// [`Run::last_command`].
     pub(crate) fn focus(&self) -> Option<&Command> {
         self.commands
             .iter()
@@ -151,7 +158,7 @@ impl Run {
     }
 
     pub(crate) fn numbered(&self, number: usize) -> Option<&Command> {
-        // Unless some were picked out, a command's number is its place.
+        // Try the direct index first. It is right unless some commands were filtered out.
         let in_place = self.commands.get(number.wrapping_sub(1));
         in_place
             .into_iter()
@@ -196,7 +203,8 @@ impl Command {
         dialects.any(|dialect| *dialect == super::SourceFormat::PlanJson)
     }
 
-    /// Whether it lists values as 0.11 and before do. Terminal output does not name its release.
+    /// Whether it lists attributes as Terraform 0.11 and earlier do. This goes by the source
+    /// format, because terminal output does not name its release.
     pub(crate) fn has_flat_values(&self) -> bool {
         let dialect = self.facts.witnessed.get(&super::Aspect::Attribute);
         dialect.is_some_and(super::SourceFormat::is_flat)
@@ -211,7 +219,7 @@ impl Command {
         self.walks.iter().any(|walk| walk.phase() == phase)
     }
 
-    /// Whether it is a helper that went well, and so says nothing.
+    /// Whether it is a helper command that succeeded, and so is of no interest.
     pub(crate) fn is_incidental(&self) -> bool {
         self.is_helper && self.has_succeeded()
     }

@@ -8,7 +8,7 @@ use strum::{AsRefStr, EnumString};
 use super::Aspect;
 use crate::redact::Safe;
 
-/// The names are those of the snapshot file.
+/// A source format. The serialized names are those that snapshot files use.
 #[derive(Clone, Debug, PartialEq, Eq, AsRefStr, EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum SourceFormat {
@@ -21,7 +21,7 @@ pub(crate) enum SourceFormat {
     /// The attributes of a plan, as printed for the user since 0.12.
     #[strum(serialize = "plan")]
     PlanText,
-    /// A plan that failed, which lists all but what depends on the failure.
+    /// A plan that failed. It lists every change except those that depend on the failure.
     #[strum(serialize = "partial")]
     FailedPlan,
     /// Attributes as 0.11 prints them in a plan: `tags.%: "1"`.
@@ -51,7 +51,7 @@ pub(crate) enum SourceFormat {
     /// A plan that lists every change outside Terraform.
     #[strum(serialize = "all")]
     AllDrift,
-    /// A plan that lists only the drift that reaches another change, as from 1.2.
+    /// A plan that lists only the drift that affects a planned change, as Terraform does from 1.2.
     #[strum(serialize = "relevant")]
     RelevantDrift,
     /// The graph of an apply, which holds only what changes.
@@ -60,14 +60,15 @@ pub(crate) enum SourceFormat {
     /// The graph of a plan, which holds the whole configuration.
     #[strum(serialize = "configuration")]
     PlanGraph,
-    /// What the log shows depends on a release, on phases or on providers, which the text lists:
-    /// `plan apply aws`. It is only ever compared for equality.
+    /// What the log shows depends on its release, phases or providers, which the text lists:
+    /// `plan apply aws`. The text is only ever compared for equality.
     #[strum(disabled)]
     Scoped(Safe),
 }
 
 impl SourceFormat {
-    /// A name that a later release wrote stays as it is, and equals no known format.
+    /// Parses a name from a snapshot. An unknown name, as a later tflogdiff may write, is kept as
+    /// `Scoped` and so equals no known format.
     pub(crate) fn from_name(aspect: Aspect, name: Safe) -> SourceFormat {
         let is_scoped = matches!(
             aspect,

@@ -1,4 +1,7 @@
-//! What sets the failing runs of a flaky job apart from the passing ones.
+//! Possible causes of a flaky failure.
+//!
+//! `triage` looks for conditions that hold in the failing runs of a job and not in its passing
+//! runs. Each condition is a [`Suspect`], and a [`Suspicion`] adds how well it fits the runs.
 
 use serde::Serialize;
 
@@ -8,26 +11,28 @@ use crate::redact::Safe;
 #[derive(Clone, Debug)]
 pub(crate) struct Suspicion {
     pub suspect: Suspect,
-    /// In how many runs it holds, of those whose logs show whether it does.
+    /// The number of failing runs in which the condition holds, and the number whose logs show
+    /// whether it holds. `passing` is the same for the passing runs.
     pub failing: (usize, usize),
     pub passing: (usize, usize),
     /// The chance that any suspect would fit this well by luck.
     pub chance: f64,
 }
 
-/// When the vertex fails.
+/// A condition under which the vertex fails.
 #[derive(Clone, Debug)]
 pub(crate) enum Suspect {
-    /// It starts before this has finished.
+    /// The vertex starts before this other one has finished.
     Order(Address),
     Overlap(Address),
-    /// It starts no more than `within` after `other` has finished. The next longer gap is `enough`.
+    /// The vertex starts at most `within` after `other` has finished. `enough` is the next longer
+    /// gap that was seen.
     TooSoon {
         other: Address,
         within: Millis,
         enough: Millis,
     },
-    /// `None` stands for no value at all.
+    /// The attribute at `path` of `other` has this value, or is absent if `value` is `None`.
     Value {
         other: Address,
         path: Path,
@@ -43,7 +48,8 @@ pub(crate) enum Suspect {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SuspectKind {
-    // Of those that fit equally well, the earlier is the likelier: a value comes before any timing that it causes.
+    // Among suspects that fit equally well, an earlier variant is preferred. A value comes first
+    // because it can be the cause of a difference in timing.
     Value,
     Order,
     Overlap,
@@ -70,7 +76,7 @@ impl Suspect {
         }
     }
 
-    /// The vertex's address, or the name of what has the version.
+    /// The other vertex's address, or the name of the tool or provider whose version is suspected.
     pub(crate) fn other(&self) -> &Safe {
         match self {
             Suspect::Order(other) | Suspect::Overlap(other) => other.text(),

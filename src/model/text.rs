@@ -1,7 +1,8 @@
-//! Masked text, and whether two such texts are the same.
+//! Text with its noise masked, and how two such texts compare.
 //!
-//! A text is a row of typed pieces: literals, and masks that each name their evidence, such as
-//! `‹id of aws_vpc.main›` or `‹time›`. It is stored in its printed form, which a snapshot holds too.
+//! A text is a sequence of literals and masks. Each mask says what it replaced, such as
+//! `‹id of aws_vpc.main›` or `‹time›`. The text is stored as it is printed, which is also how a
+//! snapshot holds it, and is split into [`Piece`]s when needed.
 
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -16,31 +17,34 @@ use crate::text::pattern;
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Text {
     pub shown: Safe,
-    /// Of the whole text before redaction, if it holds a secret. It never leaves memory.
+    /// A digest of the whole text before redaction, if it holds a secret. This lets secrets be
+    /// compared without being shown. It is never written out.
     pub digest: Option<NonZeroU64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Piece<'a> {
     Literal(&'a str),
-    /// A generated value, and where it was born if the log tells.
+    /// A generated value, with its origin if the log shows it: `‹id of aws_vpc.main›`, or just
+    /// `‹id›`.
     Generated(Option<&'a str>),
     /// What a named rule masked, such as a time.
     Masked(&'a str),
     /// [`HOME`], [`WORKING_FOLDER`] or [`SOME_FOLDER`].
     Folder(&'a str),
     Secret,
-    /// What a CI system or a person starred out, or what else could be anything.
+    /// Text that could be anything: `***` or `REDACTED` from a CI system or a person, or
+    /// [`UNSEEN`].
     Hidden,
 }
 
 const ANONYMOUS: &str = "‹id›";
-/// A name with a generated part that the log never shows on its own.
+/// The mask for a name with a generated part, where the log never shows that part on its own.
 pub(crate) const UNSEEN: &str = "‹generated name›";
 /// Stands for the first half of a CRLF in a value.
 pub(crate) const CARRIAGE_RETURN: &str = "␍";
 pub(crate) const HOME: &str = "‹home›";
-/// In a message, all the folders of a path that differs between machines.
+/// The mask for the folder part of a path in a message, when that differs between machines.
 pub(crate) const SOME_FOLDER: &str = "‹some dir›";
 pub(crate) const WORKING_FOLDER: &str = "‹dir›";
 
@@ -76,7 +80,8 @@ impl Text {
         self.shown.as_str() == SECRET
     }
 
-    /// The text with every origin forgotten.
+    /// The text with the origins of generated values dropped: `‹id of aws_vpc.main›` becomes
+    /// `‹id›`.
     pub(crate) fn anonymous(shown: Safe) -> Safe {
         if !shown.contains(" of ") {
             return shown;
@@ -88,7 +93,8 @@ impl Text {
             .unwrap_or(shown)
     }
 
-    /// The text with only the last name of each path under the home.
+    /// The text with each path under the home folder cut to its last name: `‹home›/src/main.tf`
+    /// becomes `‹some dir›/main.tf`.
     pub(crate) fn without_home_folders(&self) -> Text {
         let folders = pattern!(r#"‹home›(?:[^\s"',;:]*([/\\]))?"#);
         Text {
@@ -107,7 +113,8 @@ impl Text {
         NonZeroU64::MIN | hasher.finish()
     }
 
-    /// Literals have to be equal. A secret is compared by its content wherever both sides hold it.
+    /// Compares two texts. Their literal parts must be equal. Secrets are compared by digest if
+    /// both sides have one, and otherwise make the answer `Unsure`.
     pub(crate) fn compare(&self, other: &Text) -> Equality {
         if self == other && self.is_literal() {
             return Equality::Equal;
@@ -138,7 +145,8 @@ impl Text {
             return Equality::Different;
         }
         let [left, right] = [self, other].map(Text::without_home_folders);
-        // Only one log may know its working folder.
+        // One log may name its working folder while the other does not. `‹some dir›/key` may then
+        // be the same path as `‹dir›/out/key`.
         let is_under = |guess: &Text, known: &Text| {
             known.shown.contains(WORKING_FOLDER)
                 && guess.covers(known, |piece| piece == Piece::Folder(SOME_FOLDER))
@@ -156,7 +164,7 @@ impl Text {
         self.compare(other).agrees()
     }
 
-    /// `None` if it has a secret that it does not hold.
+    /// A digest of the real content. `None` if a secret was redacted and no digest was kept.
     fn content_digest(&self) -> Option<NonZeroU64> {
         if self.digest.is_some() || self.has(|piece| piece == Piece::Secret) {
             return self.digest;
@@ -164,7 +172,8 @@ impl Text {
         Some(Text::digest_of(self.shown.clone()))
     }
 
-    /// For text that was masked by other rules than today's: any mask covers whatever stands in its place.
+    /// A looser match for text that may have been masked by different rules, as in an old snapshot.
+    /// Any mask matches whatever the other text has in its place.
     pub(crate) fn agrees_loosely(&self, other: &Text) -> bool {
         self.agrees(other)
             || Text::anonymous(self.shown.clone()) != Text::anonymous(other.shown.clone())
@@ -175,7 +184,8 @@ impl Text {
                     })
     }
 
-    /// A secret or a hidden part covers only its own place.
+    /// Whether the texts match if secrets and starred-out parts are wildcards. The text around them
+    /// must still match: `***@db` matches `app@db`, but not `app@replica`.
     fn agrees_but_for_hidden_parts(&self, other: &Text) -> bool {
         let is_open = |piece: Piece<'_>| matches!(piece, Piece::Secret | Piece::Hidden);
         let is_hidden = |piece: Piece<'_>| piece == Piece::Hidden;
@@ -187,11 +197,12 @@ impl Text {
         if self.shown == other.shown {
             return true;
         }
-        // Nothing is hidden where there was nothing.
+        // A hidden part stands for some text, so it cannot match an empty value.
         if self.shown.is_empty() || other.shown.is_empty() {
             return false;
         }
-        // A plan's text and its JSON know different secrets, so each may hide another line.
+        // A plan's text and its JSON reveal different secrets, so each may have a different line
+        // redacted. Compare line by line.
         if self.shown.contains('\n') && self.has(is_open) && other.has(is_open) {
             let [own, others] = [self, other].map(Text::lines);
             let mut pairs = own.iter().zip(&others);
@@ -232,7 +243,8 @@ impl Text {
         lines.map(Text::from).collect()
     }
 
-    /// Whether filling in its open pieces can give the other text.
+    /// Whether this text matches `other` when the pieces that `is_open` accepts are wildcards.
+    /// False if it has no such piece.
     fn covers(&self, other: &Text, is_open: fn(Piece<'_>) -> bool) -> bool {
         let (pattern, text) = (
             Text::anonymous(self.shown.clone()),
@@ -276,7 +288,7 @@ fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
     })
 }
 
-/// The mask that starts a text, and its length.
+/// The length and meaning of the mask at the start of `text`, if there is one.
 fn special(text: &str) -> Option<(usize, Piece<'_>)> {
     if text.starts_with("***") {
         return Some((

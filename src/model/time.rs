@@ -1,4 +1,7 @@
 //! Where a command's time went, and what it waited for.
+//!
+//! `run` builds a [`Timeline`] from a log's timestamps. `compare` derives a [`Profile`] (the
+//! critical path) from one timeline, and a [`Lateness`] (why one run was slower) from two.
 
 use serde::Serialize;
 
@@ -8,15 +11,16 @@ use super::{Address, LineNumber, Millis, Pair, Walk, display_as_serialized};
 pub(crate) struct Timeline {
     /// The time spent working, which leaves out a wait for the user's approval.
     pub duration: Option<Millis>,
-    /// The log has no clock, so times are put together from the seconds that Terraform prints.
+    /// The log has no timestamps, so times are reconstructed from the durations that Terraform
+    /// prints, as in `Creation complete after 3s`.
     pub is_pieced_together: bool,
-    /// The phases, which follow one another, and then the vertices' turns in the order in which they began.
+    /// First the phases, in sequence. Then each interval in which a vertex ran, by start time.
     pub spans: Vec<Span>,
-    /// How many vertices may be at work at once, if the log says.
+    /// How many vertices may run at once, if the log says.
     pub parallelism: Option<usize>,
     /// When a provider's process started (`true`) or exited.
     pub provider_processes: Vec<(Millis, bool)>,
-    /// The longest gap between two lines that say something, and the line after it.
+    /// The longest gap between two meaningful lines, and the number of the line after it.
     pub silence: (Millis, LineNumber),
 }
 
@@ -27,13 +31,13 @@ pub(crate) struct Span {
     pub line: LineNumber,
     /// The last line that is known to be part of it.
     pub last_line: LineNumber,
-    /// From the start of the command.
+    /// The start time, relative to the start of the command.
     pub start: Millis,
     pub length: Millis,
     /// The log does not show its end, so it lasted at least this long.
     pub is_open: bool,
     pub is_destroy: bool,
-    /// The parts of a turn that the log accounts for.
+    /// What a vertex's interval was spent on, as far as the log shows.
     pub spent: Box<[(Cost, Millis)]>,
 }
 
@@ -66,21 +70,21 @@ pub(crate) enum Cost {
     Terraform,
 }
 
-/// What one command waited for.
+/// The critical path of one command, and how much of its parallelism it used.
 #[derive(Clone, Debug)]
 pub(crate) struct Profile {
     pub command: usize,
-    /// In order of time. Their lengths add up to the command's duration.
+    /// The critical path in order of time. The lengths add up to the command's duration.
     pub path: Vec<PathStep>,
     pub usage: Vec<Usage>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct PathStep {
-    /// It begins with the wait for a slot, if there was one.
+    /// The step's interval, including any wait for a free `-parallelism` slot at its start.
     pub span: Span,
     pub slot_wait: Millis,
-    /// No edge ties it to the step before: it only began as that one ended.
+    /// No dependency links this step to the previous one. It merely began as that one ended.
     pub is_inferred: bool,
 }
 
@@ -98,19 +102,19 @@ pub(crate) struct Usage {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lateness {
     pub whole: Pair<Millis>,
-    /// Largest first. There are none if the run is no slower.
+    /// The delays, largest first. Empty if the run is no slower.
     pub delays: Vec<Delay>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Delay {
     pub cause: DelayCause,
-    /// A visit to a block stands for several of its instances.
+    /// What was delayed. `Visiting` with a block's address stands for several of its instances.
     pub activity: Activity,
     pub walk: Walk,
     /// The number of the slower run's command.
     pub command: usize,
-    /// Its share of the difference.
+    /// How much of the difference in duration this delay accounts for.
     pub length: Millis,
     pub lines: Pair<Option<LineNumber>>,
 }
@@ -119,7 +123,7 @@ pub(crate) struct Delay {
 pub(crate) enum DelayCause {
     Slower {
         instances: usize,
-        /// Of the instance that lost most.
+        /// The durations of the instance that slowed down most.
         lengths: Pair<Millis>,
         /// What grew most, and by how much.
         on: Option<(Cost, Millis)>,
@@ -128,9 +132,10 @@ pub(crate) enum DelayCause {
         other: Address,
         is_inferred: bool,
     },
-    /// With how many vertices could be at work at once.
+    /// Vertices waited for a free slot. Holds the parallelism of each run.
     Parallelism(Pair<usize>),
-    /// With how many instances of the block had a turn. For a whole command or walk, both are 0.
+    /// More instances of the block ran. Holds their number in each run, or two zeros if the delay
+    /// is that of a whole command or walk.
     MoreWork(Pair<usize>),
 }
 
@@ -155,7 +160,7 @@ impl Timeline {
         &self.spans[self.phases().count()..]
     }
 
-    /// Differences in time below this say nothing.
+    /// The smallest difference in time that is meaningful for this log.
     pub(crate) fn precision(&self) -> Millis {
         if self.is_pieced_together { 1000 } else { 100 }
     }

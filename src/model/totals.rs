@@ -33,7 +33,7 @@ impl Totals {
     /// Whether `actions` add up to these totals.
     pub(crate) fn match_actions(self, actions: &[Action]) -> bool {
         let read = Totals::of(actions.iter().copied());
-        // Releases disagree on whether a replacement that keeps the old object is one to add.
+        // Releases differ on whether a replacement that keeps the old object counts as one to add.
         let keeping_old = actions
             .iter()
             .filter(|action| **action == Action::ReplaceKeepingOld)

@@ -1,7 +1,7 @@
-//! A nested value, whichever way it was logged: as plan text, in a `-json` message or in a plan's JSON.
+//! A nested value, whether it was logged as plan text, in a `-json` message or in a plan's JSON.
 //!
-//! Each reader only builds this tree. `terraform/edits.rs` then turns the old and the new tree
-//! into attributes, so one change gives the same facts in every form.
+//! Each reader only builds this tree. `terraform/edits.rs` then turns the old and the new tree into
+//! attributes, so one change gives the same facts in every source format.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::num::NonZeroU64;
@@ -17,7 +17,7 @@ pub(crate) struct Node {
     pub is_sensitive: bool,
     /// The plan says `# forces replacement` beside it.
     pub forces_replacement: bool,
-    /// The plan says that it changes, although its old and new value may print alike.
+    /// The plan marks it as changed, although its old and new values may print the same.
     pub is_edited: bool,
 }
 
@@ -58,7 +58,7 @@ impl Node {
         }
     }
 
-    /// Its value, if it has no parts to show. A sensitive value has none.
+    /// The node's value, unless it has children. A sensitive node always counts as a leaf.
     pub(crate) fn leaf(&self) -> Option<Value<Raw>> {
         match &self.shape {
             _ if self.is_sensitive => Some(self.hidden()),
@@ -67,7 +67,7 @@ impl Node {
         }
     }
 
-    /// Its value as a secret, which can still be compared if the log holds all of it.
+    /// The node as a `Value::Sensitive`, with a digest for comparing if the log shows its content.
     pub(crate) fn hidden(&self) -> Value<Raw> {
         if matches!(self.shape, Shape::Leaf(Value::Sensitive(_))) {
             return Value::Sensitive(None);
@@ -148,7 +148,7 @@ impl Node {
         }
     }
 
-    /// Equal for nodes with equal content. `None` if a part is unknown, or is said to change.
+    /// A hash of the node's content. `None` if a part is unknown, or is marked `is_edited`.
     pub(crate) fn content_digest(&self) -> Option<u64> {
         let mut hasher = FixedState::default().build_hasher();
         self.hash_content(&mut hasher)?;

@@ -1,4 +1,7 @@
-//! The value of an attribute, an output or a request's parameter.
+//! The value of an attribute, an output or a request parameter, and how two values compare.
+//!
+//! A log often does not show a value: it may be unknown, sensitive or left out of a plan's text.
+//! [`Value`] has a variant for each such case, so that a comparison can answer "unsure".
 
 use std::fmt;
 use std::num::NonZeroU64;
@@ -8,7 +11,8 @@ use super::{Equality, Piece, Text, Unsure};
 /// A log's own text, not yet redacted. Most values are short enough to be held inline.
 pub(crate) type Raw = ecow::EcoString;
 
-/// Objects, and lists of them, are told by the paths of what is in them. `T` is [`Raw`] until it is redacted.
+/// A scalar or a list of scalars. An object, or a list of objects, is stored as one value for each
+/// path inside it. `T` is [`Raw`] until the text is redacted.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Value<T = Text> {
     Null,
@@ -25,20 +29,22 @@ pub(crate) enum Value<T = Text> {
         count: u32,
         is_placed: bool,
     },
-    /// The plan does not know it yet.
+    /// `(known after apply)` in a plan.
     Unknown,
-    /// It may be generated, and the log does not let that be told. It matches anything.
+    /// A value that may be generated anew in each run, where the log does not show whether it is.
+    /// It never counts as different from another value.
     Uncertain,
-    /// Terraform marks it as sensitive. A plan's JSON holds it all the same, and then this has a
-    /// digest of it, which never leaves memory.
+    /// Terraform marks the value as sensitive. A plan's JSON still contains it, and in that case
+    /// this holds a digest for comparing. The digest is never written out.
     Sensitive(Option<NonZeroU64>),
-    /// Good runs disagree about it, so neither its value nor its absence means anything.
+    /// The good runs disagree about this value, so neither it nor its absence is a difference.
     Varies,
 }
 
-/// How much of a difference in print is a difference in value.
+/// How strictly two values can be compared, given the way in which each log prints them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Precision {
+    /// Both logs show types, so `1` and `"1"` differ.
     Typed,
     /// The logs print types differently.
     Untyped,
@@ -47,7 +53,9 @@ pub(crate) enum Precision {
 }
 
 impl<T: AsRef<str>> Value<T> {
-    /// The mark of a list whose elements have their places, but are paired as one release prints them.
+    /// A marker for a list whose element positions are known, but whose old and new elements are
+    /// paired the way one release prints them. It is stored at
+    /// [`Path::unplaced_mark`](super::Path::unplaced_mark).
     pub(crate) const PAIRED_BY_RELEASE: Self = Value::Unprinted {
         count: 0,
         is_placed: true,
@@ -89,7 +97,8 @@ impl<T: AsRef<str>> Value<T> {
         matches!(self, Value::Sensitive(_))
     }
 
-    /// Some releases print such a value, and others leave it out.
+    /// Whether the value is null, `""`, `[]` or `{}`. Some releases print such values, and others
+    /// leave them out.
     pub(crate) fn is_empty(&self) -> bool {
         match self {
             Value::Null | Value::EmptyMap => true,
@@ -119,7 +128,7 @@ impl Value {
                     .zip(right)
                     .map(|(left, right)| left.compare(right, precision)),
             ),
-            // What is starred out can be of any type, but there is something.
+            // `***` can hide a value of any type, but not an empty one.
             _ if either(Value::is_starred_out) && !either(Value::is_empty) => {
                 Equality::Unsure(Unsure::StarredOut)
             }
@@ -150,7 +159,7 @@ impl Value {
         }
     }
 
-    /// Whether they are not known to differ.
+    /// Whether the two values are equal, or at least not known to differ.
     pub(crate) fn agrees(&self, other: &Value, precision: Precision) -> bool {
         self.compare(other, precision).agrees()
     }
@@ -170,12 +179,14 @@ impl Value {
             || self.is_starred_out()
     }
 
-    /// Terraform itself did not print it, and that is a fact of its own.
+    /// Whether Terraform printed `(known after apply)` or `(sensitive value)` in place of the
+    /// value. With `Precision::Typed`, that in itself counts as a difference from an ordinary
+    /// value.
     pub(crate) fn is_withheld(&self) -> bool {
         matches!(self, Value::Unknown | Value::Sensitive(_))
     }
 
-    /// Whether all of it is hidden as a secret, by Terraform or by us.
+    /// Whether the whole value is hidden as a secret, by Terraform or by redaction.
     pub(crate) fn is_secret(&self) -> bool {
         self.is_sensitive() || self.text().is_some_and(Text::is_all_secret)
     }
@@ -195,7 +206,9 @@ impl Value {
         }
     }
 
-    /// One plan can know an id or a time that another has to wait for. Every plan knows its folder.
+    /// Whether another plan could show this value as `(known after apply)`. That holds for a
+    /// generated id or a time, which one plan may already know. It does not hold for a folder,
+    /// which every plan knows.
     fn may_be_unknown_elsewhere(&self) -> bool {
         match self {
             Value::List(items) => items
@@ -225,14 +238,15 @@ impl Value {
         }
     }
 
-    /// Whether it stands whole in the other's text.
+    /// Whether this value's text occurs in `whole` with no letter or digit on either side. Always
+    /// false for a hidden or secret value.
     pub(crate) fn stands_in(&self, whole: &Value) -> bool {
         !self.is_open()
             && !self.is_secret()
             && crate::text::stands_whole_in(&self.to_string(), &whole.to_string())
     }
 
-    /// Whether the plan does not know it, or one of its elements.
+    /// Whether the value, or one of its elements, is `(known after apply)`.
     pub(crate) fn has_unknown(&self) -> bool {
         *self == Value::Unknown
             || matches!(self, Value::List(items) if items.contains(&Value::Unknown))
@@ -245,7 +259,7 @@ impl Value {
                 .any(|value| matches!(value, Value::Untyped(_)))
     }
 
-    /// As Terraform would write it, so that its type shows.
+    /// The value with quotes and brackets, as Terraform would write it, so that its type shows.
     pub(crate) fn with_type(&self) -> String {
         match self {
             Value::String(text) => serde_json::Value::from(text.as_ref()).to_string(),
@@ -262,7 +276,7 @@ impl Value {
     }
 }
 
-/// Without quotes or brackets.
+/// Writes strings without quotes and lists without brackets, unless they are empty.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,4 +1,7 @@
-//! The few words that every stage shares.
+//! Small types that every stage uses: outcomes, verdicts, walks, actions and log levels.
+//!
+//! The two runs of a comparison are called good and bad, whatever their outcomes. [`Side`] names
+//! one of them, and [`Pair`] holds a value for each.
 
 use serde::{Deserialize, Serialize};
 
@@ -69,7 +72,7 @@ pub(crate) enum Action {
     Replace,
     #[serde(rename = "replace (create first)")]
     ReplaceCreateFirst,
-    /// The log does not say which comes first.
+    /// A replacement where the log does not say whether the create or the destroy comes first.
     #[serde(rename = "replace (either order)")]
     ReplaceInEitherOrder,
     /// The old object is forgotten and not destroyed.
@@ -77,9 +80,9 @@ pub(crate) enum Action {
     ReplaceKeepingOld,
     Delete,
     Forget,
-    /// Of an `action` block.
+    /// An `action` block is invoked.
     Invoke,
-    /// The plan names an action that this release does not know.
+    /// The plan names an action that this version of tflogdiff does not know.
     #[serde(rename = "unknown action")]
     Unrecognised,
     #[serde(rename = "no change")]
@@ -138,7 +141,7 @@ impl<T> Pair<Option<T>> {
         }
     }
 
-    /// The bad run's, or else the good run's.
+    /// The bad run's item if there is one, and otherwise the good run's, with its side.
     pub(crate) fn latest(self) -> Option<(Side, T)> {
         self.bad
             .map(|bad| (Side::Bad, bad))
@@ -189,7 +192,8 @@ impl<T> Pair<T> {
 }
 
 impl Walk {
-    /// Walks that do the same job under different names, by version or by command, share a phase.
+    /// The phase that the walk belongs to. Some walks do the same job under another name, depending
+    /// on the release or the command: a refresh counts as a plan, and a destroy as an apply.
     pub(crate) fn phase(self) -> Walk {
         match self {
             Walk::Refresh => Walk::Plan,
@@ -213,7 +217,7 @@ impl Action {
         self == other || is_order_open && self.replaces() && other.replaces()
     }
 
-    /// Without the order of a replacement.
+    /// The action without the order of a replacement: `ReplaceCreateFirst` becomes `Replace`.
     pub(crate) fn plain(self) -> Action {
         if self.replaces() {
             Action::Replace
@@ -223,7 +227,7 @@ impl Action {
     }
 }
 
-/// People read the same word that JSON holds.
+/// Implements `Display` through `Serialize`, so that text reports and JSON use the same word.
 macro_rules! display_as_serialized {
     ($($name:ty),*) => {$(
         impl std::fmt::Display for $name {

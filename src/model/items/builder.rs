@@ -1,4 +1,7 @@
-//! Collects facts and sorts them. They mostly come vertex by vertex, and then none is moved.
+//! Collects facts in any order and builds the sorted [`Items`] table.
+//!
+//! Facts mostly arrive vertex by vertex, and are then appended where they will stay. Those that
+//! arrive out of turn are set aside and merged in at the end.
 
 use std::ops::Range;
 
@@ -13,13 +16,14 @@ use crate::text::Pool;
 pub(crate) struct ItemsBuilder {
     entries: Vec<Entry>,
     vertices: IndexMap<Address, Range<u32>, RandomState>,
-    /// The command's own, and those of a vertex that others had followed, each with that vertex's index.
+    /// Entries to merge in at the end: those about the whole command (`None`), and those of a
+    /// vertex that was no longer the last one added, with its index in `vertices`.
     late: Vec<(Option<usize>, Entry)>,
     topics: Pool<Topic>,
     facts: Pool<Fact>,
 }
 
-/// A topic and what is said about it, ready to be placed at any vertex.
+/// A fact's pooled topic and content, which can be placed at any number of vertices.
 #[derive(Clone, Copy)]
 pub(crate) struct Stored {
     topic: u32,
@@ -80,7 +84,7 @@ impl ItemsBuilder {
         }
     }
 
-    /// Of two facts with one key, the earlier stays.
+    /// Sorts the facts. If two have the same key, the one that was added first is kept.
     pub(crate) fn finish(self) -> Items {
         let ItemsBuilder {
             mut entries,
@@ -125,7 +129,8 @@ impl ItemsBuilder {
     }
 }
 
-/// Puts the first entry of each topic in front, in order, and returns how many those are.
+/// Sorts the entries by topic, moves the first entry of each topic to the front, and returns how
+/// many topics there are.
 fn sort_distinct(entries: &mut [Entry]) -> usize {
     entries.sort_by_key(|entry| entry.topic);
     let mut kept = 0;
@@ -138,7 +143,7 @@ fn sort_distinct(entries: &mut [Entry]) -> usize {
     kept
 }
 
-/// The distinct topics in order, and for each of those given, its place among them.
+/// Returns the distinct topics, sorted, and for each input topic its index among them.
 fn ranked(topics: Vec<Topic>) -> (Vec<Topic>, Vec<u32>) {
     let mut order: Vec<u32> = (0..topics.len() as u32).collect();
     order.sort_by_key(|index| &topics[*index as usize]);
@@ -153,7 +158,7 @@ fn ranked(topics: Vec<Topic>) -> (Vec<Topic>, Vec<u32>) {
     (sorted, ranks)
 }
 
-/// Of two facts with one key, the later stays.
+/// If two facts have the same key, the later one is kept.
 impl FromIterator<(Key, Fact)> for Items {
     fn from_iter<I: IntoIterator<Item = (Key, Fact)>>(items: I) -> Items {
         let mut builder = ItemsBuilder::default();

@@ -1,4 +1,8 @@
-//! A command's facts, sorted by key. A plan can have a million that mostly repeat each other, so each is three numbers.
+//! The table of a command's facts, sorted by key.
+//!
+//! A plan can have a million facts, most of which repeat the same paths and values. To save memory,
+//! keys and contents are pooled, and each fact is three numbers: an index into each pool, and a
+//! line number. Lookups return the borrowed views [`KeyRef`] and [`FactRef`].
 
 mod builder;
 
@@ -14,21 +18,22 @@ pub(crate) use self::builder::{ItemsBuilder, Stored};
 
 const ASPECTS: usize = Aspect::ALL.len();
 
+/// A fact's key without its vertex.
 type Topic = (Aspect, Subject);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Items {
-    /// Each vertex's are together and in order.
+    /// One entry for each fact. A vertex's entries are adjacent, and sorted by topic.
     entries: Vec<Entry>,
-    /// Those about the command as a whole.
+    /// The range of `entries` that is about the command as a whole.
     own: Range<u32>,
-    /// In order, each with its entries.
+    /// The vertices, sorted, each with its range of `entries`.
     vertices: IndexMap<Address, Range<u32>, RandomState>,
-    /// In order.
+    /// The distinct topics, sorted, so that comparing two indexes compares the topics.
     topics: Vec<Topic>,
-    /// By aspect, its first topic, and then the number of topics.
+    /// For each kind of fact, the index of its first topic. The last element is `topics.len()`.
     first_topics: FirstTopics,
-    /// Without their lines.
+    /// The pooled contents. Line numbers are in `entries`, so that equal facts can be shared.
     facts: Vec<Fact>,
 }
 
@@ -45,7 +50,7 @@ impl Default for FirstTopics {
 struct Entry {
     topic: u32,
     fact: u32,
-    /// Lines count from 1, so 0 is none.
+    /// The line number, or 0 if there is none.
     line: LineNumber,
 }
 
@@ -105,7 +110,7 @@ impl Items {
         groups.flat_map(move |group| self.items(within(group, &topics)))
     }
 
-    /// The facts of the key's vertex and aspect, from that key on.
+    /// The facts with the same vertex and kind as `key`, starting at `key`.
     pub(crate) fn starting_at<'a>(
         &'a self,
         key: KeyRef<'_>,
@@ -124,7 +129,7 @@ impl Items {
         self.items((vertex, &entries[start..]))
     }
 
-    /// The facts of one vertex and aspect whose paths are `parent` or lie inside it.
+    /// The facts of one vertex and kind whose paths are `parent` or lie inside it.
     pub(crate) fn within(
         &self,
         vertex: Option<&Address>,
@@ -148,7 +153,7 @@ impl Items {
         (found.subject == key.subject).then_some(fact)
     }
 
-    /// Each key that either has, in order.
+    /// Every key that either table has, in order, with its fact on each side.
     pub(crate) fn joined(
         both: Pair<&Items>,
     ) -> impl Iterator<Item = (KeyRef<'_>, Pair<Option<FactRef<'_>>>)> {
@@ -174,7 +179,7 @@ impl Items {
         })
     }
 
-    /// What the facts say, without their keys and lines. Many can share one of these.
+    /// The pooled facts, without keys or line numbers. Many keys can share one of them.
     pub(crate) fn statements(&self) -> &[Fact] {
         &self.facts
     }
@@ -183,7 +188,7 @@ impl Items {
         &mut self.facts
     }
 
-    /// It sorts them all again, so add many at once.
+    /// Adds facts. This rebuilds the whole table, so add many in one call.
     pub(crate) fn extend(&mut self, more: impl IntoIterator<Item = (Key, Fact)>) {
         *self = self.cloned().chain(more).collect();
     }
