@@ -1,4 +1,7 @@
-//! The aws provider, and the S3 backend.
+//! The aws and awscc providers, and the S3 backend.
+//!
+//! This file reads their two formats of HTTP logging, lists the parameters that differ in each
+//! request, and masks account ids and the random suffixes of Secrets Manager ARNs.
 
 use super::Provider;
 use super::http::{Logged, Message, Part, Shape, wire};
@@ -62,7 +65,9 @@ fn account_in(text: &str) -> Option<(&str, bool)> {
     ))
 }
 
-/// An id, or the `ARN` of a response, is the whole ARN. Elsewhere it may be one that the user wrote without its suffix.
+/// The six random characters that end a Secrets Manager ARN, as in `:secret:app/db-eGxrCJ`. They
+/// are taken only from an id or a response's `ARN` field, which hold the full ARN. Anywhere else
+/// the user may have written the ARN without its suffix.
 fn secret_suffixes(text: &str) -> Vec<&str> {
     if !text.contains(":secret:") {
         return Vec::new();
@@ -73,10 +78,11 @@ fn secret_suffixes(text: &str) -> Vec<&str> {
     super::captured(arns, text)
 }
 
-/// aws 4.67 and later, and the S3 backend.
+/// Reads `HTTP Request Sent` and `HTTP Response Received` records, whose details are in fields.
+/// aws 4.67 and later log these, and so does the S3 backend.
 fn fields(logged: &Logged<'_>) -> Vec<Message> {
     let name = logged.field(&["rpc.method", "aws.operation"]);
-    // From 6.x the method carries the service.
+    // From 6.x the method includes the service: `EC2/CreateSubnet`.
     let (service, operation) = match name.split_once('/') {
         Some((service, operation)) => (service.to_owned(), operation.to_owned()),
         None => (logged.field(&["rpc.service", "aws.service"]), name),
@@ -98,7 +104,9 @@ fn fields(logged: &Logged<'_>) -> Vec<Message> {
     }]
 }
 
-/// aws to 3.x: a dump of each half, and the response's body as a record of its own.
+/// Reads the format of aws up to 3.x: a raw dump under a heading such as
+/// `[aws-sdk-go] DEBUG: Request ec2/CreateSubnet Details:`. A response's body follows as a record
+/// of its own.
 fn dump(logged: &Logged<'_>) -> Vec<Message> {
     let text = logged
         .message

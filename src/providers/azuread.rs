@@ -1,4 +1,5 @@
-//! The azuread provider.
+//! The azuread provider. It logs raw HTTP under a `Begin AzureAD Request` or
+//! `Begin AzureAD Response` banner, with a `Request ID:` line that pairs the two.
 
 use super::Provider;
 use super::http::{Logged, Message, Shape, wire};

@@ -1,4 +1,7 @@
-//! The azurerm provider.
+//! The azurerm and azapi providers.
+//!
+//! This file reads the raw HTTP under `AzureRM Request:` and `AzureRM Response for URL:`,
+//! recognises the polling of long-running operations, and masks subscription ids.
 
 use super::Provider;
 use super::http::{ECHO, Logged, Message, Shape, wire};

@@ -1,4 +1,6 @@
-//! The helm provider. It logs no HTTP, but it logs the values that it installs a release with.
+//! The helm provider. It logs no HTTP, but it does log a release's values under
+//! `---[ values.yaml ]---`. Those are read as an `InstallRelease` request, so that they are
+//! compared like any other API call.
 
 use super::http::{Logged, Message, Part, Shape};
 use super::{Provider, captured};
@@ -39,7 +41,8 @@ fn values(logged: &Logged<'_>) -> Vec<Message> {
     }]
 }
 
-/// Version 3 prints `set_sensitive` with the rest of its plan.
+/// The `set_sensitive` values in a line. Version 3 of the provider logs them in clear with the rest
+/// of its plan, after `SetSensitive:[`.
 fn secrets_in(line: &str) -> Vec<&str> {
     let listed = line
         .split_once(" SetSensitive:[")
@@ -49,7 +52,8 @@ fn secrets_in(line: &str) -> Vec<&str> {
     secrets
 }
 
-/// `Processing Set_Sensitive element at index 0: {"auth.adminKey" <null> "VALUE"}`
+/// The name and value in a line such as
+/// `Processing Set_Sensitive element at index 0: {"auth.adminKey" <null> "VALUE"}`.
 fn sensitive_value(line: &str) -> Option<(&str, &str)> {
     let element = line.strip_prefix("Processing Set_Sensitive element")?;
     let (_, [name, value]) = pattern!(r#"\{"((?:[^"\\]|\\.)*)".*? "((?:[^"\\]|\\.)+)"\}"#)

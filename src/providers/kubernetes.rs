@@ -1,4 +1,5 @@
-//! The providers that send objects to a Kubernetes cluster.
+//! The kubernetes and kubectl providers: where their logs hold secrets, and which parts of an
+//! object's name the server generated.
 
 use super::{Provider, captured};
 use crate::text::pattern;
@@ -6,7 +7,7 @@ use crate::text::pattern;
 pub(super) static PROVIDER: Provider = Provider {
     names: &["kubernetes", "kubectl"],
     per_request: &["resourceVersion"],
-    // A patch has its data under `value`.
+    // A JSON patch to a Secret has the data under `value`.
     secret_fields: |operation| {
         if operation.contains("/secrets") {
             &["data", "stringData", "value"]
@@ -19,7 +20,8 @@ pub(super) static PROVIDER: Provider = Provider {
     ..Provider::PLAIN
 };
 
-/// The server ends a `generateName` with five characters from an alphabet that has no vowels.
+/// The random suffixes of names made from `generateName`. The server appends five characters from
+/// an alphabet that has no vowels.
 fn name_suffixes(text: &str) -> Vec<&str> {
     let in_response = pattern!(r#""name": ?"[-.0-9a-z]*?([0-9a-z]{5})",\s*"generateName""#);
     let in_id = pattern!(r"^[-./0-9a-z]+-([bcdfghjklmnpqrstvwxz24-9]{5})$");
@@ -33,7 +35,8 @@ fn name_suffixes(text: &str) -> Vec<&str> {
     suffixes
 }
 
-/// At TRACE the client's settings are printed bare: the user, the password and the token follow the first inner braces.
+/// The password and the token in a `[Configure]: [ClientConfig]=` line at TRACE. The settings are
+/// printed without field names: the user, the password and the token follow the first inner braces.
 fn client_credentials(line: &str) -> Vec<&str> {
     let settings = line
         .strip_prefix("[Configure]: [ClientConfig]=")

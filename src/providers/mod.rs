@@ -1,4 +1,8 @@
-//! What is particular to each provider, in a file of its own. To add one, write its file and list it in [`ALL`].
+//! What tflogdiff knows about individual providers, one file each.
+//!
+//! A [`Provider`] says how that provider logs HTTP, which of its values are generated, and where
+//! its secrets are. Other modules look these up by provider name or resource type. To add a
+//! provider, write its file and list it in [`ALL`].
 
 mod aws;
 mod azuread;
@@ -31,42 +35,51 @@ pub(crate) static ALL: &[&Provider] = &[
     &vault::PROVIDER,
 ];
 
-/// State backends log their traffic as providers do, but from inside Terraform.
+/// The provider name given to state backends, which log HTTP as providers do, but from inside
+/// Terraform.
 pub(crate) const BACKEND: &str = "backend";
 
-/// A provider that runs inside an acceptance test.
+/// The name given to a provider that runs inside the process of an acceptance test.
 pub(crate) const IN_PROCESS: &str = "test";
 
-/// Everything here applies to the named providers alone. Start from [`Provider::PLAIN`].
+/// The rules for the providers in `names`. Fill in the fields that differ from [`Provider::PLAIN`].
 pub(crate) struct Provider {
     pub names: &'static [&'static str],
-    /// How it logs HTTP. The shapes of the plugin SDK and of common clients are tried for every provider.
+    /// The formats in which it logs HTTP. Those of the plugin SDK and of common clients need not be
+    /// listed, since they are tried for every provider.
     pub shapes: &'static [Shape],
-    /// Parameters that its client makes up for each request.
+    /// Request parameters that differ in every request, such as `ClientToken`.
     pub per_request: &'static [&'static str],
-    /// Whether an operation only asks how a long one is going.
+    /// Whether an API operation only polls the progress of a long-running one.
     pub is_poll: fn(&str) -> bool,
-    /// The fields of an operation's request and response that hold a secret, though their names do not say so. `*` is all.
+    /// Given an operation, the request and response fields that hold secrets although their names
+    /// do not say so. `*` means all fields.
     pub secret_fields: fn(&str) -> &'static [&'static str],
-    /// The secrets in a line of its own prose.
+    /// Finds the secrets in one of the provider's free-form log lines.
     pub secrets_in: fn(&str) -> Vec<&str>,
-    /// The name and value of a sensitive parameter, in a line of its own prose, that its logged request withholds.
+    /// Finds, in a free-form log line, the name and value of a sensitive parameter that the logged
+    /// request hides.
     pub withheld_in: fn(&str) -> Option<(&str, &str)>,
-    /// Attributes whose value it repeats in computed ones, and those. A copy is not marked sensitive.
+    /// Each attribute that the provider copies into computed attributes, with the names of those:
+    /// `tags` into `tags_all`. The copies are not marked sensitive.
     pub copies: &'static [(&'static str, &'static [&'static str])],
-    /// The name of the object that a line of its own prose is about.
+    /// Finds the name of the object that a free-form log line is about.
     pub object_in: fn(&str) -> Option<&str>,
-    /// Masks for the text of a command that uses it.
+    /// Masks that apply to the text of any command that uses this provider.
     pub rules: Option<&'static RuleSet>,
-    /// The first cloud account in an id, a response or a path, and whether it is stated to be the caller's.
+    /// Finds the first cloud account in an id, a response or a path. The flag says whether the text
+    /// shows it to be the caller's own account.
     pub account_in: fn(&str) -> Option<(&str, bool)>,
-    /// The parts of an id or a response that its API generated, and that no general test would find.
+    /// Finds the parts of an id or a response that the API generated, and that the general rules
+    /// would miss.
     pub generated_in: fn(&str) -> Vec<&str>,
-    /// What a resource type of it makes up by itself.
+    /// Given a resource type, the kind of value that it generates locally, if any.
     pub generates: fn(&str) -> Option<Generates>,
-    /// The attribute that replaces a resource of a type, where a plan does not always mark it.
+    /// Given a resource type, an attribute that forces replacement although a plan does not always
+    /// mark it so.
     pub replaced_by: fn(&str) -> Option<&'static str>,
-    /// Its calls go where the configuration says, and not to an endpoint that the environment chose.
+    /// The URLs of its calls come from the configuration, and not from an endpoint that the
+    /// environment chose.
     pub calls_configured_urls: bool,
 }
 
@@ -75,13 +88,14 @@ pub(crate) struct Provider {
 pub(crate) enum Generates {
     /// Its id is the value.
     Id,
-    /// Its id is the value, in a shape that gives it away even when the log does not announce it.
+    /// Its id is the value, and can be recognised by its shape even if the log never shows it as an
+    /// id.
     RecognisableId,
     /// Its id is the value's bytes in base64, and it offers them in other encodings too.
     EncodedId,
     /// A secret, which the log never shows.
     Secret,
-    /// A key or a certificate, which the log never shows, but whose shape gives it away.
+    /// A key or a certificate. The log never shows it being made, but its shape is recognisable.
     Key,
     /// Other values that the log never shows.
     Hidden,
@@ -107,7 +121,8 @@ impl Provider {
     };
 }
 
-/// What is known of a provider. A line that does not say whose it is, as a built-in plugin's, could be anyone's.
+/// The rules for the provider with this name. If the name does not identify one, as with a built-in
+/// plugin's lines, the rules of all providers are returned.
 pub(crate) fn named(name: &str) -> impl Iterator<Item = &'static Provider> + Clone {
     let is_anyones = is_unnamed(name);
     ALL.iter()
@@ -119,7 +134,7 @@ pub(crate) fn is_unnamed(provider: &str) -> bool {
     matches!(provider, "" | "terraform" | "sdk" | BACKEND | IN_PROCESS)
 }
 
-/// By convention a type starts with its provider's name.
+/// The provider's name, which by convention starts a resource type: `aws` for `data.aws_ami`.
 pub(crate) fn name_in_type(resource_type: &str) -> &str {
     let mut name = resource_type;
     while let Some(rest) = name.strip_prefix("data.") {
@@ -157,9 +172,9 @@ pub(crate) fn is_poll(provider: &str, operation: &str) -> bool {
     operation.starts_with("GET ") && named(provider).any(|provider| (provider.is_poll)(operation))
 }
 
-/// What the first group of a pattern captures, each time.
+/// For each match of `pattern`, the text of the first group that took part in it.
 fn captured<'a>(pattern: &regex::Regex, text: &'a str) -> Vec<&'a str> {
-    // It is the faster search, and nearly always the only one.
+    // `is_match` is faster than capturing, and nearly all texts have no match.
     if !pattern.is_match(text) {
         return Vec::new();
     }
@@ -169,7 +184,7 @@ fn captured<'a>(pattern: &regex::Regex, text: &'a str) -> Vec<&'a str> {
         .collect()
 }
 
-/// Tells whether the provider's client makes a parameter up for each request.
+/// Returns a test for whether a parameter is one that differs in each of the provider's requests.
 pub(crate) fn per_request(provider: &str) -> impl Fn(&str) -> bool + use<> {
     let lists: Vec<_> = named(provider)
         .map(|provider| provider.per_request)

@@ -1,4 +1,4 @@
-//! The openstack provider, which logs HTTP under `OS_DEBUG=1`.
+//! The openstack provider, which logs HTTP in a format of its own under `OS_DEBUG=1`.
 
 use super::Provider;
 use super::http::{Logged, Message, Part, Shape};
@@ -15,7 +15,8 @@ pub(super) static PROVIDER: Provider = Provider {
     ..Provider::PLAIN
 };
 
-/// A record for each piece, with nothing to link them. Before 0.9 there is no status.
+/// Reads one record, such as `OpenStack Request URL: GET https://...`. The URL, the status and each
+/// body are separate records with no id to link them. Before 0.9 the status is not logged.
 fn piece(logged: &Logged<'_>) -> Vec<Message> {
     let Some((piece, value)) = logged
         .message

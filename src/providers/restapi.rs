@@ -1,4 +1,6 @@
-//! The restapi provider. It logs each request with its body, and no response.
+//! The restapi provider. It logs each request with its body as `Sending request`, but no response.
+//! So the log never shows the ids that the server assigns, and this file masks every numeric
+//! segment of a URL path.
 
 use super::Provider;
 use super::http::{ECHO, Logged, Message, Part, Shape};

@@ -1,4 +1,7 @@
-//! The ways of logging HTTP that come with the plugin SDK or a common client, and that any provider may use.
+//! The formats of HTTP logging that come with the plugin SDK or a common HTTP client.
+//!
+//! They are tried for every provider, after its own formats, so a provider that uses one needs no
+//! file of its own.
 
 use super::http::body::CUT;
 use super::http::{Logged, Message, Part, Shape, wire};
@@ -25,7 +28,8 @@ pub(super) const SHAPES: &[Shape] = &[
     },
 ];
 
-/// The plugin SDK's logging transport: new kubernetes and many others.
+/// Reads `Sending HTTP Request` and `Received HTTP Response` records from the plugin SDK's logging
+/// transport, which recent kubernetes releases and many other providers use.
 fn transport(logged: &Logged<'_>) -> Vec<Message> {
     let (host, path) = (logged.field(&["Host"]), logged.field(&["tf_http_req_uri"]));
     vec![Message {
@@ -44,9 +48,11 @@ fn transport(logged: &Logged<'_>) -> Vec<Message> {
     }]
 }
 
-/// The SDK's older transport: google, old kubernetes, cloudflare 3 and 4.
+/// Reads a raw dump under `API Request Details:` or `API Response Details:`. This is the SDK's
+/// older transport, used by google, old kubernetes releases, and cloudflare 3 and 4.
 fn dump(logged: &Logged<'_>) -> Vec<Message> {
-    // Some transports start the heading with an id that both halves share.
+    // Some transports start the heading with an id in brackets, which the request and its response
+    // share.
     let key = logged
         .first_line()
         .strip_prefix('[')
@@ -66,9 +72,11 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
     half.into_iter().collect()
 }
 
-/// curl's style, with `>` and `<`: databricks logs both halves in one message, cloudflare 5 one each.
+/// Reads curl's style, in which request lines start with `>` and response lines with `<`.
+/// databricks logs both in one message, and cloudflare 5 logs one message for each.
 pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
-    // With no headers after it, such a line is a retrying client's, and what follows is the provider's prose.
+    // A `GET https://...` line with no headers after it comes from a retrying client. Any lines
+    // that follow are the provider's own messages, and not a body.
     let goes_on = logged
         .message
         .trim_start()
@@ -118,7 +126,8 @@ pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
     halves
 }
 
-/// go-retryablehttp, as in the http provider. It logs a status only when it retries.
+/// Reads `performing request` and `retrying request` records from go-retryablehttp, which the http
+/// provider uses. It logs a status only when it retries.
 fn retrying_client(logged: &Logged<'_>) -> Vec<Message> {
     match logged.field(&["request"]) {
         request if request.is_empty() => vec![lone_request(

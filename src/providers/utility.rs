@@ -1,4 +1,7 @@
-//! The providers that call no API and make values up: random, time, tls, null, and Terraform's own.
+//! The providers that call no API: random, time, tls, null and the built-in `terraform`.
+//!
+//! Their resources generate values that differ in every run. This file says what each type
+//! generates, so that those values can be masked.
 
 use super::{Generates, Provider};
 

@@ -1,4 +1,5 @@
-//! The vault provider, which logs bodies under `TERRAFORM_VAULT_LOG_BODY=true`.
+//! The vault provider, which logs HTTP bodies under `TERRAFORM_VAULT_LOG_BODY=true`. This file says
+//! which of their fields are secret, and how to recognise a token's accessor.
 
 use super::{Provider, captured};
 use crate::text::pattern;
@@ -6,7 +7,8 @@ use crate::text::pattern;
 pub(super) static PROVIDER: Provider = Provider {
     names: &["vault"],
     secret_fields,
-    // An accessor is 24 letters and digits, and need not have any digit. It is a token's id.
+    // An accessor identifies a token. It is 24 random letters and digits, and may have no digit at
+    // all, so the general test for random words can miss it.
     generated_in: |text| {
         if text.len() != 24 && memchr::memchr(b'"', text.as_bytes()).is_none() {
             return Vec::new();
@@ -19,7 +21,8 @@ pub(super) static PROVIDER: Provider = Provider {
     ..Provider::PLAIN
 };
 
-/// A store of secrets can be mounted anywhere and takes any key, so a path is one unless it is known to be something else.
+/// The secret fields of an operation. A secrets engine can be mounted at any path and accepts any
+/// key, so a path is assumed to hold secrets unless it is known to be for settings.
 fn secret_fields(operation: &str) -> &'static [&'static str] {
     let is_about_settings = pattern!(
         "/v1/(?:sys|auth|identity)/|/(?:config|roles?|static-roles|keys|metadata|issuers?)(?:/|$)"

@@ -1,4 +1,8 @@
-//! Secrets in running text that are given away by the name before them.
+//! Finds secrets in unparsed text by the name in front of them, as in `password=hunter2`.
+//!
+//! It takes any text and gives the spans of the values. `names` decides which names are secret.
+//! This module decides where a value ends, and leaves alone prose that only looks like an
+//! assignment, such as `reading secret: access denied`.
 
 use std::ops::Range;
 
@@ -7,7 +11,8 @@ use regex::Regex;
 use super::names::{is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets};
 use crate::text::pattern;
 
-/// `name=value` in all its spellings: JSON, escaped JSON, XML, forms, headers, HCL and Go dumps.
+/// The spans of values that are assigned to a secret name in JSON, escaped JSON, XML, a form, a
+/// header, HCL or a Go dump.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     if !might_hold_secrets(text) {
         return Vec::new();
@@ -69,7 +74,8 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
             }
             _ => value,
         };
-        // In `arn:aws:secretsmanager:eu:1:secret:db`, and in prose, a bare colon separates nothing secret.
+        // A colon does not always assign a value: `arn:aws:secretsmanager:eu:1:secret:db` and
+        // `reading secret: access denied` hold no secret.
         let is_bare = skipped == 0
             && whole.as_str().ends_with(':')
             && text[..whole.start()].ends_with([':', '/']);
@@ -87,8 +93,8 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     spans
 }
 
-/// A header's value up to the quote that ends a shell word. A digest's own quotes, as in
-/// `username="a", response="b"`, come after a sign or before a comma.
+/// A header's value up to the quote that ends the shell word. Quotes inside a Digest header, as in
+/// `username="a", response="b"`, are skipped: they follow `=` or precede a comma.
 fn before_closing(value: &str, quote: char) -> &str {
     let ends_word =
         |(at, _): &(usize, &str)| value[at + 1..].starts_with(' ') && !value[..*at].ends_with('=');
@@ -98,8 +104,9 @@ fn before_closing(value: &str, quote: char) -> &str {
     }
 }
 
-/// The strings that open the JSON list at `start`, each on its own, so that it is still JSON once
-/// they are replaced. The list may itself be inside a string: `[\"a\", \"b\"]`.
+/// The spans of the leading strings and numbers of the JSON list at `start`. Each has its own span,
+/// so that the list keeps its brackets and commas when they are replaced. The list may itself be
+/// inside a string: `[\"a\", \"b\"]`.
 fn json_strings(text: &str, start: usize) -> impl Iterator<Item = Range<usize>> {
     let element = pattern!(r#"^[\[,]\s*(?:"((?:[^"\\]|\\.)*)"|\\"(.*?)\\"|([0-9]+))\s*"#);
     let mut at = start;
@@ -112,7 +119,9 @@ fn json_strings(text: &str, start: usize) -> impl Iterator<Item = Range<usize>> 
     })
 }
 
-/// A name and its value with more than a sign between them: a flag, two fields of an entry, or a sentence.
+/// Secrets that are not joined to their name by `=` or `:`. These are a flag (`--password x`), a
+/// name-value entry (`{"name":"DB_PASSWORD","value":"x"}`) and a sentence
+/// (`var.db_password is "x"`).
 fn apart(text: &str) -> impl Iterator<Item = Range<usize>> {
     let flag = pattern!(
         r#"(?:^|[ "])--?([a-z][-a-z]+)(?: +|", "|" ")(?:\\?"([^"]*[^"\\])|'([^']+)|([^-\s"'\\][^\s"']*))"#
@@ -131,7 +140,8 @@ fn apart(text: &str) -> impl Iterator<Item = Range<usize>> {
         })
 }
 
-/// An unquoted value that is Terraform's own: a progress message, a reference, or the start of a value of several lines.
+/// Whether an unquoted value is syntax and not data: a progress message (`Creating...`), a
+/// reference (`var.password`), a function call, or the start of a heredoc or of a Go value.
 fn is_syntax(value: &str) -> bool {
     let reference = pattern!(
         r"^(?:var|local|module|data|each|self|[a-z0-9]+_[_a-z0-9]+)\.[_a-z][-_.a-z0-9\[]*$"
@@ -145,7 +155,8 @@ fn is_syntax(value: &str) -> bool {
         || reference.is_match(value)
 }
 
-/// The lines of a YAML block scalar: those indented at least as far as its first.
+/// The offset and text of a YAML block scalar's body: the lines after `|` or `>` that are indented
+/// at least as far as the first.
 fn block_scalar(text: &str) -> (usize, &str) {
     let start = text.find('\n').map_or(text.len(), |end| end + 1);
     let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
@@ -159,7 +170,8 @@ fn block_scalar(text: &str) -> (usize, &str) {
     )
 }
 
-/// `reading secret: access denied` goes on as a sentence, where `password: hunter2` ends.
+/// Whether the word after a colon starts a sentence. In `reading secret: access denied` more words
+/// follow, whereas `password: hunter2` ends there.
 fn reads_as_prose(word: &str, after: &str) -> bool {
     word.trim_end_matches(':')
         .bytes()
@@ -167,7 +179,8 @@ fn reads_as_prose(word: &str, after: &str) -> bool {
         && (after.starts_with(' ') || word.ends_with(':'))
 }
 
-/// The length of a value's opening quote, and the value.
+/// The value at the start of `text`, preceded by the number of bytes to skip to reach it, such as
+/// an opening quote.
 fn value_after<'a>(separator: &str, text: &'a str, is_rest_of_line: bool) -> (usize, &'a str) {
     let until = |start: usize, end: &Regex| {
         (

@@ -1,4 +1,8 @@
-//! Secrets in a request or a response that are given away by the structure around them.
+//! Finds secrets in a parsed document by the structure around them.
+//!
+//! Some secrets have a harmless field name, such as `data` in a Kubernetes object with
+//! `"kind": "Secret"`, or `Value` beside `"Type": "SecureString"`. This module takes the tree of a
+//! request, a response or a state and gives those strings.
 
 use super::names::{is_secret_field, is_secret_name, is_telling};
 use crate::text::Tree;
@@ -11,7 +15,8 @@ pub(crate) fn secret_values<'a>(tree: &'a Tree<'_>, own_fields: &[&str]) -> Vec<
     found
 }
 
-/// These structures say what they are, so they count whichever provider logs them.
+/// Adds the secrets under `tree` to `found`. `is_secret` says that an ancestor was marked. The
+/// structures identify themselves, so they are recognised whichever provider logs them.
 fn collect<'a>(tree: &'a Tree<'_>, own_fields: &[&str], is_secret: bool, found: &mut Vec<&'a str>) {
     match tree {
         Tree::String(text) if is_secret && is_telling(text) => found.push(text),
@@ -37,7 +42,8 @@ fn collect<'a>(tree: &'a Tree<'_>, own_fields: &[&str], is_secret: bool, found: 
             let is_resource = has("instances") && has("mode");
             let (is_instance, has_scope) = (has("attributes"), has("scope"));
             for (key, value) in members {
-                // These say what a resource in a state is, and stand all over the log.
+                // In a state, these members only identify a resource. Their values occur all over
+                // the log, and must not be learned as secrets.
                 if is_resource && key != "instances" || key == "dependencies" && is_instance {
                     continue;
                 }
@@ -68,7 +74,8 @@ fn collect<'a>(tree: &'a Tree<'_>, own_fields: &[&str], is_secret: bool, found: 
     }
 }
 
-/// A field that says what the `value` beside it is, as in an environment variable, a parameter or a patch.
+/// Whether a field names the `value` beside it, as in an environment variable, a parameter or a
+/// JSON patch: `{"name": "DB_PASSWORD", "value": "..."}`.
 fn names_entry(key: &str) -> bool {
     matches!(key, "name" | "key" | "path") || key.ends_with("Name") || key.ends_with("Key")
 }

@@ -1,4 +1,7 @@
-//! Secrets inside base64, as in `user_data` or a kubeconfig.
+//! Finds secrets inside base64, as in `user_data` or a kubeconfig.
+//!
+//! The other rules cannot see into encoded text. So each long run of base64 is decoded and checked,
+//! and if it holds a secret the span of the whole run is returned.
 
 use std::ops::Range;
 

@@ -1,4 +1,8 @@
-//! Values that are known to be secret, in each spelling in which a log may hold them.
+//! Finds values that are already known to be secret, wherever else they occur.
+//!
+//! A log can repeat a secret escaped for JSON, XML or a URL, inside base64, or one line at a time.
+//! [`Learned`] takes the known values, builds one search for all those spellings, and gives the
+//! spans that match.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -9,15 +13,17 @@ use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 
 use super::names::is_telling;
 
-/// Shorter values would match ordinary words if they were replaced everywhere.
+/// The minimum length of a secret that is hidden everywhere. Shorter ones would match ordinary
+/// words.
 pub(crate) const SHORTEST_LEARNED: usize = 6;
 
-/// A shorter line of a secret of several lines is likely to be syntax.
+/// The minimum length for one line of a multi-line secret to be hidden on its own. Shorter lines
+/// are likely to be syntax.
 const SHORTEST_LINE: usize = 12;
 
 pub(super) struct Learned {
     finder: AhoCorasick,
-    /// By pattern.
+    /// For each pattern of `finder`, whether it is a base64 spelling.
     is_base64: Vec<bool>,
 }
 
@@ -55,7 +61,8 @@ impl Learned {
         let is_encoded = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
         let mut done = 0;
         self.finder.find_iter(text).map(move |found| {
-            // The characters on either side hold some of the secret's bits.
+            // A base64 match is widened to the whole encoded run, because the characters on either
+            // side hold some of the secret's bits.
             if !self.is_base64[found.pattern().as_usize()] {
                 return found.range();
             }
@@ -88,7 +95,7 @@ pub(super) fn spellings(secret: &str) -> BTreeSet<String> {
     {
         return all;
     }
-    // A policy is JSON, and travels in a form or in XML.
+    // A secret inside a JSON policy is escaped twice: for JSON, then for the form or XML around it.
     let inner = quoted(secret);
     for text in inner.iter().map(String::as_str).chain([secret]) {
         let form: String = form_urlencoded::byte_serialize(text.as_bytes()).collect();
@@ -99,7 +106,7 @@ pub(super) fn spellings(secret: &str) -> BTreeSet<String> {
         all.extend([form, go_form, xml, go_xml]);
     }
     all.extend(inner);
-    // A body is quoted again as a field of a record, and with `TF_LOG=json` so may the record be.
+    // A body is quoted again as a field of a log record, and once more under `TF_LOG=json`.
     for _ in 0..2 {
         let again: Vec<_> = all.iter().flat_map(|text| quoted(text)).collect();
         all.extend(again);
@@ -119,7 +126,9 @@ fn quoted(text: &str) -> [String; 3] {
     [json, go, text.replace('"', "\\\"")]
 }
 
-/// The characters that depend on the secret alone, for each of the three places in a group where it can start.
+/// The base64 spellings of a secret inside longer encoded text. Base64 works in groups of three
+/// bytes, so there is one for each offset and alphabet. Characters at the edges are dropped, since
+/// they also depend on the neighbouring bytes.
 fn in_base64(secret: &str) -> impl Iterator<Item = String> {
     (0..3).flat_map(move |shift: usize| {
         let bytes = [&[0; 2][..shift], secret.as_bytes()].concat();

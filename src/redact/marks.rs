@@ -12,7 +12,8 @@
 
 use crate::text::Tree;
 
-/// Values, and the tree of the same shape that marks them.
+/// Pairs of keys: one holds values, and the other a tree of the same shape with `true` at each
+/// sensitive value.
 const MIRRORED: [(&str, &str); 3] = [
     ("values", "sensitive_values"),
     ("before", "before_sensitive"),
@@ -35,7 +36,8 @@ pub(crate) fn marked_values(document: &Tree<'_>) -> Vec<String> {
 fn in_variables(plan: &Tree<'_>, found: &mut Vec<String>) {
     let Some(Tree::Object(declared)) = at(plan, &["configuration", "root_module", "variables"])
     else {
-        // A plan that a log cut off has its variables, but no longer says which are sensitive.
+        // A plan that was cut off has its `variables`, but not the `configuration` that says which
+        // are sensitive. Treat all of them as sensitive.
         if plan.get("format_version").is_some() {
             all_of(plan.get("variables"), found);
         }

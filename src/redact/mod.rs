@@ -1,4 +1,9 @@
-//! The one policy on secrets. It finds them as spans, and is the only maker of [`Safe`] text.
+//! Finds secrets in log text and hides them.
+//!
+//! A [`Redactor`] takes raw text and gives either the spans of its secrets, or [`Safe`] text with
+//! each one replaced by `‹secret›`. It recognises a secret by its shape, by the name of its field,
+//! by a pattern from the user, or because the log showed elsewhere that the value is secret.
+//! Nothing else makes `Safe` text from a log, so every output follows the same rules.
 
 mod assignments;
 mod documents;
@@ -28,10 +33,10 @@ pub(crate) use self::safe::Safe;
 pub(crate) use self::secrets::{Reach, Secrets};
 use crate::text::Tally;
 
-/// What stands where a secret did.
+/// The text that replaces a secret.
 pub(crate) const SECRET: &str = "‹secret›";
 
-/// How the text starts that `scrub` puts in a secret's place. Eight hexadecimal digits follow.
+/// The prefix of the text with which `scrub` replaces a secret. Eight hexadecimal digits follow.
 pub(crate) const SCRUBBED: &str = "REDACTED_";
 
 const LEARNED: (&str, &str) = (
@@ -60,7 +65,7 @@ pub(crate) fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
         .chain([NAMED, ENCODED])
 }
 
-/// What the user has asked for.
+/// The user's settings: further patterns to redact, and `--show-secrets`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Policy {
     pub patterns: Vec<Regex>,
@@ -74,20 +79,22 @@ pub(crate) struct Hit<'a> {
 }
 
 impl Hit<'_> {
-    /// Whether the rule hides a place that may hold a secret, whatever stands there.
+    /// Whether the rule hides a place that might hold a secret, such as any `-var` value, without
+    /// evidence that this value is one.
     pub(crate) fn is_precaution(&self) -> bool {
         matches!(self.rule, "command-line" | "logged-state" | "go-bytes")
     }
 
-    /// The secret that stands there, if it is distinctive enough to be hidden everywhere else too.
-    /// A rule for running text can take a plain word for a secret, and that word has to stay.
+    /// The secret in `value`, the text of this hit, if it is distinctive enough to hide everywhere
+    /// else too. A rule can mistake a plain word for a secret, and that word must not vanish from
+    /// the rest of the log.
     pub(crate) fn distinctive<'a>(&self, value: &'a str) -> Option<&'a str> {
         let is_plain_word = value.len() < 16
             && value
                 .trim_end_matches(['.', ':'])
                 .bytes()
                 .all(|byte| byte.is_ascii_alphabetic());
-        // A signature is good for one request only.
+        // A request's signature is valid for that request only, so it is not worth remembering.
         if self.is_precaution() || is_plain_word || value.contains("Signature=") {
             return None;
         }
@@ -98,7 +105,7 @@ impl Hit<'_> {
     }
 }
 
-/// The policy, and the secrets seen in one log.
+/// Redacts text according to the user's policy and the secrets learned from the logs.
 #[derive(Default)]
 pub(crate) struct Redactor {
     policy: Policy,
@@ -199,8 +206,9 @@ impl Redactor {
         self.without(hits, raw)
     }
 
-    /// The text with only its known secrets hidden, or `None` if it holds no presumed one.
-    /// It is for making a digest of, so that two texts that are shown alike can be told apart.
+    /// The text with its known secrets hidden but its presumed ones visible, or `None` if it holds
+    /// no presumed secret. Use it only to make a digest, which distinguishes two texts that look
+    /// the same once fully redacted.
     pub(crate) fn showing_presumed(&self, raw: &str) -> Option<Safe> {
         self.presumed
             .as_ref()?
@@ -222,7 +230,8 @@ impl Redactor {
         Safe::redacted(&(redacted + &raw[copied..]))
     }
 
-    /// The value of a field, attribute or output, whose name may show that all of it is secret.
+    /// Redacts the value of a field, attribute or output. All of it is hidden if `name` marks it as
+    /// a secret, or if it is a presumed secret.
     pub(crate) fn field(&self, name: &str, raw: &str) -> Safe {
         if is_secret_field(name, raw) || self.presumed.as_ref().is_some_and(|it| it.contains(raw)) {
             self.secret(raw)
@@ -231,18 +240,19 @@ impl Redactor {
         }
     }
 
-    /// Whether a field holds a secret by some other rule than that nothing shows it to be public.
+    /// Whether a field holds a secret by any rule other than the one for presumed secrets.
     pub(crate) fn holds_known_secret(&self, name: &str, raw: &str) -> bool {
         is_secret_field(name, raw) || !self.find_with(raw, None).is_empty()
     }
 
-    /// A vertex's address. Its names are the configuration's own, so only what is quoted can be secret.
+    /// Redacts a vertex's address. Block names come from the configuration, so only a quoted
+    /// instance key can hold a secret.
     pub(crate) fn address(&self, raw: &str) -> Safe {
         let Some((first, _)) = crate::text::split_once(raw, "[\"") else {
             return Safe::redacted(raw);
         };
         let first = first.len();
-        // Nearly every address has one plain key, at its end.
+        // Fast path: nearly every such address has one plain key, at its end.
         if let Some(key) = raw[first + 2..].strip_suffix("\"]")
             && !key.contains(['"', '\\'])
             && self.find(key).is_empty()
@@ -264,7 +274,7 @@ impl Redactor {
         Safe::redacted(&(redacted + &self.text(&raw[copied..])))
     }
 
-    /// A value that is known to be secret.
+    /// Hides a value that is known to be secret, unless `--show-secrets` is on.
     pub(crate) fn secret(&self, raw: &str) -> Safe {
         if self.policy.shows_secrets {
             return Safe::redacted(raw);

@@ -1,4 +1,8 @@
-//! Which fields hold a secret, by their name and by how their value reads.
+//! Decides from a field's name and value whether it holds a secret.
+//!
+//! The name alone is not enough: `db_password` holds one, `password_length` does not, and
+//! `password_encryption` might. So a name is classified first, and in the doubtful classes the look
+//! of the value decides.
 
 use std::sync::LazyLock;
 
@@ -16,7 +20,7 @@ const SECRET_WORDS: &[&str] = &[
     "signature", "clientassertion",
 ];
 
-/// After these, `key` is no secret.
+/// Words that make a following `key` harmless, as in `public_key` or `sort_key`.
 const PUBLIC_KEYS: &[&str] = &[
     "public",
     "ssh",
@@ -35,7 +39,7 @@ const PUBLIC_KEYS: &[&str] = &[
     "s",
 ];
 
-/// A name that ends like this is about a secret without holding one.
+/// Endings of names that describe a secret without holding it: `secret_name`, `password_length`.
 #[rustfmt::skip]
 const HARMLESS_ENDINGS: &[&str] = &[
     "id", "ids", "arn", "arns", "name", "names", "type", "length", "count", "url", "uri",
@@ -51,7 +55,7 @@ const SETTING_ENDINGS: &[&str] = &[
     "endpoint",
 ];
 
-/// After a secret word, these only say which secret it is, or in what form.
+/// Endings after which a name still holds the secret itself: `secret_string`, `db_password_prod`.
 #[rustfmt::skip]
 const HOLDING_ENDINGS: &[&str] = &[
     "s", "string", "value", "data", "text", "binary", "hash", "key", "json", "wo", "base", "b",
@@ -63,10 +67,10 @@ const HOLDING_ENDINGS: &[&str] = &[
 #[derive(PartialEq, Eq)]
 enum Naming {
     Harmless,
-    /// `password_encryption`: it may hold a secret, or a setting about one.
+    /// The field may hold a secret or a setting about one, as `password_encryption` may.
     Mentions,
     Holds,
-    /// `stripe_key`: it holds one if its value looks random.
+    /// The field holds a secret only if its value looks random, as with `stripe_key`.
     Key,
 }
 
@@ -75,7 +79,8 @@ pub(crate) fn is_secret_name(path: &str) -> bool {
     matches!(naming(path), Naming::Mentions | Naming::Holds)
 }
 
-/// The same, and also for a name that only its value can settle.
+/// Like [`is_secret_name`], but also true for a name such as `stripe_key`, where it depends on
+/// whether the value looks random.
 pub(crate) fn may_be_secret_name(path: &str) -> bool {
     naming(path) != Naming::Harmless
 }
@@ -95,8 +100,8 @@ pub(crate) fn is_secret_field(path: &str, value: &str) -> bool {
     }
 }
 
-/// An ARN or a network says which role, secret or client is meant, and grants nothing by itself.
-/// API Gateway takes a role's ARN as `credentials`.
+/// Whether the value is an ARN or a CIDR block. These identify something and grant no access, even
+/// under a secret name: API Gateway takes a role's ARN as `credentials`.
 fn is_reference(value: &str) -> bool {
     pattern!(concat!(
         r"^(?:arn:aws[-a-z]*:[-a-z0-9]+:[-a-z0-9]*:(?:[0-9]{12}|aws|\*)?:\S+",
@@ -132,7 +137,8 @@ fn naming(path: &str) -> Naming {
     {
         return Naming::Harmless;
     }
-    // What is inside a secret is secret, unless the block is only about one, as `cookies` often is.
+    // A field nested in `secret` or `password` is secret too. Under other secret words it is only
+    // doubtful, since a block such as `cookies` often holds just settings.
     let holders: Vec<_> = names
         .filter(|name| own_naming(name) == Naming::Holds)
         .map(letters)
@@ -182,7 +188,8 @@ fn letters(name: &str) -> String {
         .collect()
 }
 
-/// A path or a name has words in it, and a UUID is usually the id of a key.
+/// Whether most of a value is random characters. This rules out paths and names, which are made of
+/// words, and UUIDs, which are usually the id of a key and not the key.
 fn looks_random(value: &str) -> bool {
     let random: usize = tokens(value)
         .filter(|token| is_opaque(token) && !token.contains('-'))
@@ -191,7 +198,8 @@ fn looks_random(value: &str) -> bool {
     value.len() >= 16 && random * 2 > value.len() && !value.contains([' ', '.', ':'])
 }
 
-/// A small number, a duration, an algorithm, or a few plain words in one case.
+/// Whether a value looks like a setting: a small number, a duration, an algorithm's name, or a few
+/// plain words in one case.
 fn reads_as_setting(value: &str) -> bool {
     let setting = pattern!(concat!(
         r"^(?:[0-9]{1,5}|[0-9]{1,7}[smhd]|(?:[a-z]+[-_]?){1,4}|(?:[A-Z]+[-_]?){1,4}",
@@ -200,7 +208,7 @@ fn reads_as_setting(value: &str) -> bool {
     value.len() <= 24 && setting.is_match(value)
 }
 
-/// A quick test that is true for every text in which a field could be a secret.
+/// A fast prefilter. If it is false, no field in the text is treated as named like a secret.
 pub(crate) fn might_hold_secrets(text: &str) -> bool {
     static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
         let separated = |word: &&str| match word
@@ -237,7 +245,8 @@ pub(crate) fn might_hold_secrets(text: &str) -> bool {
     HINTS.is_match(text)
 }
 
-/// Flags, empty values and what is already masked give nothing away.
+/// Whether a value could reveal anything. Booleans, empty values and placeholders such as `***` or
+/// `(sensitive value)` cannot.
 pub(super) fn is_telling(value: &str) -> bool {
     let is_keyword = matches!(
         value,

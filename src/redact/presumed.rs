@@ -14,7 +14,7 @@ use crate::text::pattern;
 
 pub(crate) struct Presumed {
     finder: AhoCorasick,
-    /// In order of their text.
+    /// The presumed secrets, sorted for binary search.
     values: Vec<(String, Reach)>,
     /// For each pattern of `finder`, the index of the value that it spells.
     spelled: Vec<usize>,
@@ -55,7 +55,7 @@ impl Presumed {
             .is_ok()
     }
 
-    /// Each place, with the value that stands there without its escapes. Places may overlap.
+    /// Each span that holds a presumed secret, with that value unescaped. Spans may overlap.
     pub(crate) fn find<'a>(&'a self, text: &str) -> impl Iterator<Item = (Range<usize>, &'a str)> {
         let may_hold = text.len() >= self.shortest_anywhere || may_hold_field(text);
         may_hold
@@ -121,8 +121,8 @@ fn is_word(value: &str) -> bool {
         || value.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Whether a plain word between the two stands for itself. In `aws_db_instance.postgres`,
-/// `postgres-15` and `postgres = 1` it is a name, or part of one.
+/// Whether the plain word between `before` and `after` stands alone as a value. In
+/// `aws_db_instance.postgres`, `postgres-15` and `postgres = 1` it is a name, or part of one.
 pub(crate) fn is_own_word(before: &str, after: &str) -> bool {
     let is_joined = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
     let follows_word = before

@@ -1,4 +1,8 @@
-//! Text that may be shown. Only the redactor makes it from a log's text, so no output can forget to redact.
+//! [`Safe`], the type of text that may be shown.
+//!
+//! Only the redactor can make one from a log's text, and the methods here only cut and combine text
+//! that is already safe. Since the model holds log text in this type, no output can forget to
+//! redact.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -8,7 +12,8 @@ use ecow::EcoString;
 
 use super::SECRET;
 
-/// Redacted, and free of anything that a terminal or a browser would act on. A short one is held inline, and clones share a long one.
+/// Text that is redacted, and free of control characters that a terminal or a browser would act on.
+/// Short text is stored inline, and clones of long text share it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Safe(EcoString);
 
@@ -17,7 +22,7 @@ impl Safe {
         Safe(crate::text::printable(text).as_ref().into())
     }
 
-    /// Text from this program's source.
+    /// Wraps a literal from this program's source, which needs no redaction.
     pub(crate) fn fixed(text: &'static str) -> Safe {
         Safe(text.into())
     }
@@ -44,7 +49,8 @@ impl Safe {
         )
     }
 
-    /// The same text. If nothing in it was changed, it shares the memory of the one that it was made from.
+    /// Saves memory by sharing the buffer of `raw`, the original text, if redaction changed
+    /// nothing.
     pub(crate) fn sharing(self, raw: &EcoString) -> Safe {
         if self.0 == *raw {
             Safe(raw.clone())
@@ -65,7 +71,7 @@ impl Safe {
         Safe(text)
     }
 
-    /// Empty if the range is not in it.
+    /// The text in a byte range. Empty if the range is out of bounds or splits a character.
     pub(crate) fn slice(&self, range: Range<usize>) -> Safe {
         Safe(self.0.get(range).unwrap_or("").into())
     }
@@ -74,7 +80,7 @@ impl Safe {
         self.0.lines().map(|line| Safe(line.into()))
     }
 
-    /// A plain function captures nothing, so it cannot bring in text that was not redacted.
+    /// Transforms the text. `edit` is a function pointer so that it cannot capture unredacted text.
     pub(crate) fn map(&self, edit: fn(&str) -> String) -> Safe {
         Safe(edit(&self.0).into())
     }
@@ -84,7 +90,8 @@ impl Safe {
         Safe(select(&self.0).into())
     }
 
-    /// `None` if the pattern is not in it. The template may name the pattern's groups.
+    /// Replaces every match of `pattern`, or returns `None` if there is none. The template may
+    /// refer to the pattern's groups.
     pub(crate) fn replaced(&self, pattern: &regex::Regex, template: &'static str) -> Option<Safe> {
         match pattern.replace_all(&self.0, template) {
             Cow::Owned(replaced) => Some(Safe(replaced.into())),
@@ -92,7 +99,8 @@ impl Safe {
         }
     }
 
-    /// The text with ranges replaced, or `None` if there are none. A range that overlaps an earlier one is left out.
+    /// The text with each range replaced, or `None` if nothing was replaced. Ranges must be in
+    /// order, and one that overlaps an earlier one is skipped.
     pub(crate) fn spliced<'a>(
         &self,
         edits: impl IntoIterator<Item = (Range<usize>, &'a Safe)>,

@@ -1,8 +1,8 @@
 //! The values that logs have shown to be secret.
 //!
 //! `run` learns them while it reads a log, and a [`Redactor`](super::Redactor) then hides them in
-//! every text. The logs of one call pool what they learn, since a value that one of them hides
-//! may stand unmarked in another.
+//! every text. All logs given to one tflogdiff command share what is learned, since a value that
+//! one log marks as sensitive may appear unmarked in another.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,10 +11,11 @@ pub(crate) struct Secrets {
     /// Values that Terraform marks as sensitive, or that stand in a field named like a secret.
     /// They are hidden wherever they occur, even inside a longer word.
     pub known: BTreeSet<String>,
-    /// Values that may be the ones that Terraform hides, and that nothing shows to be public.
+    /// Values that might be ones that Terraform hides, and that nothing in the log shows to be
+    /// public.
     pub presumed: BTreeMap<String, Reach>,
-    /// Ids and instance keys that stand inside presumed values, as in `logs-<id of a random_id>`.
-    /// A pseudonym keeps them, so that a scrubbed log still shows which resource a value is of.
+    /// Ids and instance keys that occur inside presumed values, as in `logs-<id of a random_id>`.
+    /// Pseudonyms keep them, so that a scrubbed log still shows which resource a value belongs to.
     pub public_words: BTreeSet<String>,
 }
 

@@ -1,4 +1,8 @@
-//! Secrets that are known by their own shape, or by the text around them.
+//! Finds secrets by their own shape or by the text around them, such as `AKIA...` or
+//! `postgres://app:PASSWORD@db`.
+//!
+//! Each row of [`SHAPES`] is a named regex. A row is compiled and tried only when the text holds
+//! one of its literals, so most text meets no regex.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -10,9 +14,9 @@ use crate::text::Gates;
 pub(super) struct Shape {
     pub name: &'static str,
     pub reason: &'static str,
-    /// The pattern is tried only on text that holds one of these.
+    /// Literals for the prefilter. The pattern is tried only on text that holds one of them.
     gates: &'static [&'static str],
-    /// What its groups capture is secret.
+    /// A regex whose capture groups are the secrets.
     pattern: &'static str,
 }
 

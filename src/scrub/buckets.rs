@@ -25,7 +25,7 @@ pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
         r"|vault\.azure\.net|(?:[a-z]+\.database|documents|openai)\.azure\.com|storage\.googleapis\.com))",
     ));
     for (_, [name, service]) in host.captures_iter(line).map(|groups| groups.extract()) {
-        // `eu-west-1.elb.amazonaws.com` is a service's own.
+        // In `eu-west-1.elb.amazonaws.com` the first part belongs to the service, not to the user.
         if pattern!("^(?:[a-z]{2}-[-a-z]+-[0-9]|privatelink|www)$").is_match(name) {
             continue;
         }
@@ -35,8 +35,8 @@ pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
             kept: (0, kept),
         };
         found.extend([identifier(format!("{name}{service}"), service.len())]);
-        // The name also stands alone, in the plan and as an id. A single word such as `backups`
-        // stands in too many other places to be replaced in all of them.
+        // The name also occurs on its own, in the plan and as an id, so replace it there too. A
+        // single word such as `backups` is too common for that.
         if name.len() >= 8 && !name.bytes().all(|byte| byte.is_ascii_alphabetic()) {
             found.extend([identifier(name.to_owned(), 0)]);
         }

@@ -1,7 +1,8 @@
-//! Takes a log out of its archive and its encoding, and puts the result back into the same.
+//! Unpacks and decodes a log, and writes its copy with the same compression and encoding.
 //!
-//! No rule finds a secret in bytes that are still compressed or wrongly decoded, so their copy
-//! would pass for a clean one. Whatever cannot be opened here is therefore refused by name.
+//! No rule can find a secret in bytes that are still compressed or wrongly decoded, so their copy
+//! would look clean while it still held secrets. A format that cannot be opened here is therefore
+//! refused, with an error that says what it is.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -18,16 +19,18 @@ use crate::input::{self, GZIP, ZIP, ZSTD, ZstdFrames};
 use crate::limits::{ARCHIVE_DEPTH, LimitExceeded};
 use crate::text::pattern;
 
-/// Enough to hold the mark of a tar archive, and to see whether a file is text.
+/// How much of a file's start is inspected: enough to find tar's magic bytes, and to see whether
+/// the file is text.
 const START_BYTES: u64 = 8 << 10;
 const TAR_MARK_AT: usize = 257;
 
-/// Takes one plain file, and where its copy goes as UTF-8.
+/// A callback that reads one unpacked file, and writes its copy as UTF-8.
 pub(super) type Edit<'a> = dyn FnMut(&mut dyn Read, &mut dyn Write) -> Result<()> + 'a;
 
 pub(super) struct Container {
     file: File,
-    /// A log that is still being written is read to the same point each time.
+    /// The length when the file was opened. Both passes stop there, even if the log is still
+    /// growing.
     length: u64,
 }
 
@@ -53,7 +56,7 @@ impl Container {
         Ok(Container { file, length })
     }
 
-    /// A log is read twice and a pipe only once, so its bytes are kept in a file with no name.
+    /// Copies a pipe into an unnamed temporary file, because a log has to be read twice.
     fn spooled(pipe: &mut dyn Read) -> Result<Container> {
         let failing = "cannot keep its text in the temporary folder";
         let mut file = tempfile::tempfile().context(failing)?;
@@ -61,7 +64,8 @@ impl Container {
         Container::of(file)
     }
 
-    /// With no `copy` it only reads. `rename` is for the files in a zip.
+    /// Calls `edit` for each file in the container, and packs its output into `copy`. With no
+    /// `copy`, the output is discarded. `rename` gives the new name of each file in a zip.
     pub(super) fn edit(
         &self,
         mut copy: Option<&File>,
@@ -156,14 +160,16 @@ fn refuse_other_archives(start: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// A file is decoded as its first bytes say, but `>>` can append text in another encoding, as
-/// PowerShell 5 does, and `cat` can append a compressed log. `text` is `block` as UTF-8.
+/// Fails if a block has text in another encoding, or gzip data. A file is decoded according to its
+/// first bytes, but `>>` in PowerShell 5 can append UTF-16, and `cat` can append a compressed log.
+/// `text` is `block` decoded as UTF-8.
 pub(super) fn refuse_mixed_encodings(block: &[u8], text: &str) -> Result<()> {
     // ASCII in UTF-16 has a zero for every second byte.
     let has_appended_utf16 =
         memchr::memchr(0, block).is_some() && pattern!(r"(?:[ -~]\x00){12}").is_match(text);
-    // ASCII that is read as UTF-16 gives one character, mostly a Chinese one, for each two letters.
-    // Real Chinese has such a low byte in a third of its characters, and a drawn line has no variety.
+    // ASCII that is decoded as UTF-16 gives one character, usually a Chinese one, for each two
+    // letters, and its low byte is always printable ASCII. In real Chinese that holds for only a
+    // third of the characters. Requiring variety rules out a drawn line.
     let is_misread = |run: regex::Match<'_>| {
         let characters = || run.as_str().chars();
         characters().all(|c| matches!(c as u32 & 0xff, 0x20..=0x7e))
@@ -182,7 +188,7 @@ pub(super) fn refuse_mixed_encodings(block: &[u8], text: &str) -> Result<()> {
     Ok(())
 }
 
-/// Says what an error of a decoder means.
+/// Wraps a decompressor, and replaces its errors with one that tells the user what to do.
 struct Unpacked<R>(R);
 
 impl<R: Read> Read for Unpacked<R> {
@@ -195,7 +201,7 @@ impl<R: Read> Read for Unpacked<R> {
     }
 }
 
-/// Each write has to be whole characters. The flag says whether the low byte comes first.
+/// Converts UTF-8 to UTF-16, little-endian if the flag is set. Each write must be whole characters.
 struct Utf16Writer<'a>(&'a mut dyn Write, bool);
 
 impl Write for Utf16Writer<'_> {
@@ -219,7 +225,7 @@ impl Write for Utf16Writer<'_> {
     }
 }
 
-/// Each write is a frame of its own, since the encoder cannot be fed piece by piece.
+/// Compresses each write as a separate zstd frame, since the encoder cannot be fed piece by piece.
 struct ZstdWriter<'a>(&'a mut dyn Write);
 
 impl Write for ZstdWriter<'_> {

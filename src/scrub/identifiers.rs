@@ -1,4 +1,8 @@
-//! What says whose log it is: accounts, projects, addresses, hosts and home folders.
+//! Finds the identifiers that reveal whose log it is: cloud accounts, projects, e-mail and IP
+//! addresses, hosts and home folders.
+//!
+//! These are not secrets, so reports show them, but a shared log should not. [`find`] takes one
+//! line and gives each [`Identifier`] in it, which `scrub` then replaces throughout the logs.
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::ops::Range;
@@ -45,7 +49,8 @@ pub(super) struct Identifier {
     pub kept: (usize, usize),
 }
 
-/// Domains of services that everyone uses. A maintainer needs to see which one a call went to.
+/// Domains of public services. They are kept, since whoever reads the log needs to see which
+/// service a call went to.
 const PUBLIC_DOMAINS: &str = "amazon.com amazonaws.com amazonaws.com.cn aws.dev api.aws azure.com azure.net windows.net microsoft.com \
     microsoftonline.com aka.ms google.com googleapis.com gserviceaccount.com gcr.io pkg.dev terraform.io hashicorp.com opentofu.org \
     vaultproject.io gruntwork.io github.com githubusercontent.com gitlab.com docker.io docker.com quay.io k8s.io kubernetes.io helm.sh \
@@ -64,10 +69,11 @@ const RESERVED_DOMAINS: [&str; 5] = [
 const UUID: &str = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
 const HOST: &str = r"(?:[0-9A-Za-z][-0-9A-Za-z]*\.)+[A-Za-z]{2,}";
 
-/// Between a field's name and its value, in any of the notations.
+/// A pattern for what separates a field's name from its value, as in `"a": "b"`, `a=b` or `<a>b`.
 const IS: &str = r#"[\\"']*(?: *[:=] *|>)[\\"']*"#;
 
-/// A pattern is tried only on a line that holds one of its literals. Its first group that takes part is the identifier.
+/// Each rule is a kind, prefilter literals and a pattern. The pattern is tried only on a line that
+/// holds one of the literals, and its first group that matches is the identifier.
 static RULES: LazyLock<Vec<(Kind, &[&str], String)>> = LazyLock::new(|| {
     vec![
         (Kind::Subscription, &["ubscription", "SUBSCRIPTION", "enant", "TENANT", "lient_id", "lientId", "bject_id", "bjectId", "rincipal", "microsoftonline"][..], format!(
@@ -124,7 +130,7 @@ fn identifiers(kind: Kind, text: &str, before: &str) -> Vec<Identifier> {
         {
             Vec::new()
         }
-        // In a URL it is a password and a host.
+        // Not e-mail addresses: `git@github.com`, and `password@host` in a URL.
         Kind::Email
             if text.starts_with("git@") || pattern!(r"://[^\s/]*$").is_match(tail(before)) =>
         {
@@ -161,7 +167,8 @@ fn identifiers(kind: Kind, text: &str, before: &str) -> Vec<Identifier> {
             let domain = text[..text.len() - kept]
                 .rsplit_once('.')
                 .map(|(inner, _)| &text[inner.len() + 1..]);
-            // A host is often named after a resource, whose id has to go on matching it.
+            // A host is often named after a resource. Replace that name on its own too, so that the
+            // resource's id still matches the host.
             let own = pattern!(r"^([a-z]+-[-0-9a-z]+)\.")
                 .captures(text)
                 .map(|found| found.extract::<1>().1[0]);
@@ -182,7 +189,8 @@ fn identifiers(kind: Kind, text: &str, before: &str) -> Vec<Identifier> {
                 .next()
                 .and_then(|name| name.rsplit("%2F").next())
                 .unwrap_or(text);
-            // conda-forge builds providers there, and each line of theirs names its source file.
+            // conda-forge builds providers under `/home/conda`, and their log lines name their
+            // source files. That folder is not the user's.
             if name == "conda" {
                 return Vec::new();
             }
@@ -220,7 +228,8 @@ fn public_ending(host: &str) -> usize {
     public_domain(host).map_or(ending.map_or(0, |ending| ending.len()), str::len)
 }
 
-/// Account numbers and addresses, which have no literal to wait for.
+/// Finds account numbers and IP addresses. They are not in `RULES`, because they contain no literal
+/// to prefilter on.
 fn numbers(line: &str, found: &mut impl Extend<Identifier>) {
     let candidates = pattern!(
         r"[0-9]{12,}|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|(?:[23][0-9a-fA-F]|fd|FD)[0-9a-fA-F]{2}(?::[0-9a-fA-F]{0,4}){2,7}"
@@ -253,7 +262,7 @@ fn numbers(line: &str, found: &mut impl Extend<Identifier>) {
             kept: (0, 0),
         };
         match text.parse::<IpAddr>() {
-            // After a product's name it is a version.
+            // A version number, as in `Chrome/120.0.1.2`.
             Ok(IpAddr::V4(_))
                 if pattern!(r"(?:^|\s)[A-Za-z][-A-Za-z]*/$|[Vv]ersion\W*$")
                     .is_match(tail(before)) => {}
@@ -272,15 +281,15 @@ fn numbers(line: &str, found: &mut impl Extend<Identifier>) {
     }
 }
 
-/// As much of what comes before something as any rule looks at.
+/// The last 64 bytes or so of `text`, which is as far back as any rule looks.
 fn tail(text: &str) -> &str {
     (text.len().saturating_sub(64)..)
         .find_map(|start| text.get(start..))
         .unwrap_or("")
 }
 
-/// Whether an address says anything about whose log it is. Loopback, link-local and multicast
-/// addresses are alike everywhere, and so are the private ranges as a whole.
+/// Whether an address could identify the log's owner. Loopback, link-local and multicast addresses
+/// are the same everywhere, and so are whole private ranges such as `10.0.0.0`.
 fn is_telling(address: Ipv4Addr) -> bool {
     let is_whole_range = matches!(
         address.octets(),
@@ -292,7 +301,7 @@ fn is_telling(address: Ipv4Addr) -> bool {
         && !is_whole_range
 }
 
-/// Whether a value is an IPv4 address or network, which is replaced as one if it tells anything.
+/// Whether a value is an IPv4 address or CIDR block. The rules for addresses handle those.
 pub(super) fn is_replaced_network(value: &str) -> bool {
     let address = match value.split_once('/') {
         Some((address, length)) if length.parse::<u8>().is_ok() => address,
@@ -301,7 +310,8 @@ pub(super) fn is_replaced_network(value: &str) -> bool {
     address.parse::<Ipv4Addr>().is_ok()
 }
 
-/// Twelve digits that are no round size, no scrubbed secret and not the end of a UUID.
+/// Whether a number looks like an AWS account id: twelve digits that are not a round size, a
+/// scrubbed secret or the end of a UUID.
 fn is_account(text: &str, before: &str) -> bool {
     let is_named = before.ends_with(':') && tail(before).contains("arn:");
     let is_size = text.parse::<u64>().is_ok_and(|number| {

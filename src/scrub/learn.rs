@@ -1,4 +1,8 @@
-//! The first pass: what in the logs is secret or private.
+//! The first pass of `scrub`: learns what in the logs is secret or private.
+//!
+//! It takes each log's raw lines and its parsed run, and gathers secrets and identifiers into one
+//! [`Knowledge`] for all logs. A value that is recognised in one place can then be replaced
+//! everywhere. It also keeps a [`Survey`] of each file, for the second pass.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,10 +19,11 @@ use crate::run::Traces;
 use crate::text::token::is_opaque;
 use crate::text::{long_runs, pattern};
 
-/// Room for a private key that is printed over many lines.
+/// The overlap between windows, enough for a private key that is printed over many lines.
 pub(super) const MARGIN: usize = 32 << 10;
 
-/// Each request can carry a token of its own. Past this many they are still replaced where they are seen to be secret.
+/// The most secrets that are remembered, since each request can carry a new token. Further ones are
+/// still replaced where a rule finds them, but are not searched for elsewhere.
 const MOST_SECRETS: usize = 20_000;
 const MOST_SUSPECTS: usize = 1000;
 const SHORTEST_SUSPECT: usize = 24;
@@ -29,7 +34,7 @@ pub(super) struct Knowledge {
     pub secrets: Secrets,
     /// The types and names that addresses are made of. No secret is replaced inside an address.
     pub names: BTreeSet<String>,
-    /// The ids that resources such as `random_pet` made up.
+    /// The ids that resources such as `random_pet` generated.
     pub generated_ids: BTreeSet<String>,
     pub identifiers: BTreeSet<Identifier>,
     pub is_full: bool,
@@ -39,9 +44,11 @@ pub(super) struct Knowledge {
 /// What is known of one file's lines.
 #[derive(Default)]
 pub(super) struct Survey {
-    /// A bit for each line, set where a rule finds a secret. The second pass tries the rules on no other.
+    /// One bit for each line, set if a rule found a secret there. The second pass runs the rules
+    /// only on those lines.
     marks: Vec<u64>,
-    /// Random-looking strings that no rule took, each with its first line and the word before it.
+    /// Random-looking strings that no rule matched, each with its first line and the word before
+    /// it.
     pub suspects: BTreeMap<String, (LineNumber, String)>,
 }
 
@@ -97,7 +104,8 @@ impl Knowledge {
         }
     }
 
-    /// Takes what only the reading of plans and bodies shows.
+    /// Learns from the parsed run. Its plans and HTTP bodies reveal secrets that single lines do
+    /// not.
     pub(super) fn learn_from_run(&mut self, run: &Traces, redactor: &Redactor) {
         let in_messages = run
             .long_messages()
@@ -120,7 +128,8 @@ impl Knowledge {
     }
 
     fn presume(&mut self, value: &str, reach: Reach) {
-        // An IP address gets a pseudonym that is still one.
+        // Skip a value that is scrubbed already. Skip an IP address too, since as an identifier it
+        // gets a pseudonym that is still an IP address.
         if !holds_pseudonym(value) && !identifiers::is_replaced_network(value) {
             self.secrets.presume(value, reach);
         }
@@ -179,8 +188,8 @@ fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Foun
         .extend(secrets.into_iter().filter_map(distinctive));
 }
 
-/// The values of headers that the user made up, such as `X-Partner: VALUE`. They come from a
-/// provider's configuration, of which no plan says whether it is sensitive.
+/// The values of custom headers, such as `X-Partner: VALUE`. They come from a provider's
+/// configuration, and a plan does not show whether that is sensitive.
 fn own_headers(line: &str) -> impl Iterator<Item = &str> {
     let header =
         pattern!(r#"(?:^|[ "])(X-[-0-9A-Za-z]+)(?:=|: |":")(?:"([^"\\]{6,})|([^\s"\\]{6,}))"#);
@@ -198,7 +207,8 @@ fn distinctive(Secret { hit, value }: Secret<'_>) -> Option<String> {
     hit.distinctive(&value).map(str::to_owned)
 }
 
-/// Hexadecimal is left out, since a log is full of ids and checksums.
+/// Whether a string looks like a random token. It must have digits and both cases, which leaves out
+/// the hexadecimal ids and checksums that fill a log.
 fn is_random(run: &str) -> bool {
     let digits = run.bytes().filter(u8::is_ascii_digit).count();
     digits >= 2

@@ -1,11 +1,16 @@
-//! The secrets in a line as it stands in the file, with its quoting and its colour still around them.
+//! Finds the secrets in a raw line of a log file.
+//!
+//! `scrub` edits the file itself, where a secret may be under several layers of quoting and next to
+//! colour codes. This module unescapes each layer, runs the redactor on it, and maps the spans back
+//! to offsets in the raw line.
 
 use std::ops::Range;
 
 use crate::redact::{Hit, Redactor};
 use crate::text::pattern;
 
-/// A JSON record, the body in it, a document in that, and one more.
+/// The most layers of quoting to undo: a JSON record, the body in it, a document in that, and one
+/// to spare.
 const DEEPEST_QUOTING: usize = 4;
 
 /// A secret's place in the line, and its text without escapes.
@@ -68,7 +73,7 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
         let around = strings.get(strings.partition_point(|string| string.end < span.start));
         let around = around.filter(|string| string.start <= span.start);
         match around {
-            // What is inside a string with escapes is looked at without them, below.
+            // A string with escapes is unescaped and searched again below, so skip this hit.
             Some(string)
                 if is_escaped(string)
                     && (string.start < span.start || span.end < string.end - 1) =>
@@ -114,7 +119,8 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
     found
 }
 
-/// The text, and for each of its bytes and its end where that was. No crate keeps these places.
+/// Unescapes a string. Also returns the offset in `quoted` of each byte of the result, and of its
+/// end. This is written by hand because no crate gives those offsets.
 fn unescaped(quoted: &str) -> (String, Vec<u32>) {
     let (mut text, mut places, mut at) = (
         String::with_capacity(quoted.len()),
@@ -139,7 +145,7 @@ fn unescaped(quoted: &str) -> (String, Vec<u32>) {
     (text, places)
 }
 
-/// The lines of each private key that is printed over several.
+/// The base64 lines of each PEM private key that is printed over several lines.
 pub(super) fn key_lines(text: &str) -> Vec<&str> {
     const MOST_LINES: usize = 200;
     let (mut found, mut done) = (Vec::new(), 0);

@@ -1,7 +1,8 @@
-//! Copies of logs that are fit to share.
+//! `tflogdiff scrub`: makes copies of logs that are fit to share.
 //!
-//! One pass learns what is private in any of the logs, and a second replaces it in all of them.
-//! Each copy is then read again, to check that it still tells of the same run.
+//! A first pass learns the secrets and private identifiers in all of the logs, and a second
+//! replaces them with pseudonyms. Each copy is then parsed again, to check that it still describes
+//! the same run.
 
 mod buckets;
 mod container;
@@ -37,14 +38,14 @@ use crate::redact::{Presumed, Secrets};
 use crate::render::scrub::{Altered, Replaced, Scrubbed, Suspects};
 
 pub(crate) struct Request<'a> {
-    /// Each log, and where its copy goes unless it is only checked.
+    /// Each log's path, and the file for its copy. The file is `None` if the log is only checked.
     pub logs: Vec<(&'a Path, Option<&'a File>)>,
     pub names: &'a [String],
     pub secrets_from: &'a [PathBuf],
     pub custom: &'a Custom,
 }
 
-/// Also gives what each pseudonym stands for.
+/// Scrubs the logs. Returns the report, and a map from each identifier's pseudonym to the original.
 pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String, String>)> {
     let (rules, mut knowledge) = (
         request.custom.redactor(&Secrets::default()),
@@ -162,6 +163,7 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
     Ok((result, pseudonyms.into_inner().used))
 }
 
+/// What the user supplied: the secrets from `secrets_from`, and the names to replace.
 fn given(request: &Request<'_>) -> Result<Knowledge> {
     let mut knowledge = Knowledge::default();
     for source in request.secrets_from {
@@ -187,7 +189,8 @@ fn given(request: &Request<'_>) -> Result<Knowledge> {
     Ok(knowledge)
 }
 
-/// `text` is `bytes` as the edits were found in it.
+/// The range `part` of `bytes`, with the edits applied. `text` is the decoded form of `bytes`, with
+/// the same offsets. Copying from `bytes` preserves any invalid UTF-8.
 fn edited(
     bytes: &[u8],
     text: &str,
@@ -228,7 +231,8 @@ fn described(what: Private<'_>, first: String) -> Replaced {
     }
 }
 
-/// By the word that they follow.
+/// The random-looking strings that were not replaced, grouped by the word before them, for the user
+/// to review.
 fn left_over(
     survey: &Survey,
     finder: &Finder<'_>,

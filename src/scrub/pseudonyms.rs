@@ -1,4 +1,8 @@
-//! What stands in for a secret or an identifier. It comes from a random key that is never stored, so nothing leads back.
+//! Makes the pseudonyms that replace secrets and identifiers.
+//!
+//! Equal values get equal pseudonyms, so logs that are scrubbed together can still be compared.
+//! Each pseudonym is derived from a random key that is never stored, so it cannot be reversed by
+//! hashing guesses.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -16,21 +20,22 @@ use crate::text::{is_number, pattern};
 /// How the pseudonym of a presumed secret starts.
 const ANONYMOUS: &str = "anon";
 
-/// After this many tries a word's shape has no room left, and its pseudonym grows.
+/// After this many collisions, a word's pseudonym is made one character longer.
 const MOST_TRIES: usize = 64;
 
 pub(super) struct Pseudonyms {
     key: [u8; 32],
-    /// By word in lower case, so that a company reads alike in a host, an address and a resource's name.
+    /// The pseudonym of each word, keyed in lower case. So a company's name gets the same one in a
+    /// host name, an e-mail address and a resource's name.
     words: HashMap<String, String>,
     taken: HashSet<String>,
-    /// From each identifier to its pseudonym, since one address can stand on thousands of lines.
+    /// A cache from identifier to pseudonym, since one address can occur on thousands of lines.
     given: HashMap<String, String>,
     /// From each pseudonym that was written to what it stands for.
     pub used: BTreeMap<String, String>,
 }
 
-/// Whether a value is from a log that has been scrubbed already.
+/// Whether a value contains a pseudonym, which means that its log has been scrubbed already.
 pub(super) fn holds_pseudonym(value: &str) -> bool {
     pattern!(concat!(
         r"(?-u:\b)(?:anon(?:[a-z]{8}|(?:[0-9][a-z]){6})|9990[0-9]{8}|00000000-[-0-9a-f]{27})(?-u:\b)",
@@ -53,21 +58,23 @@ impl Pseudonyms {
         })
     }
 
-    /// Equal secrets get equal tags, so that a comparison still sees whether one changed. A number stays a number.
+    /// The pseudonym of a secret: `$REDACTED_` and eight hexadecimal digits, without the `$` inside
+    /// a name. A number becomes another number. Equal secrets get equal pseudonyms, so that a
+    /// comparison still sees whether one changed.
     pub(super) fn of_secret(&self, secret: &str, is_in_name: bool) -> String {
         let [a, b, c, d, ..] = self.digest(secret, 0);
         let tag = u32::from_le_bytes([a, b, c, d]);
         match is_in_name {
             _ if is_number(secret) => format!("9990{:08}", tag % 100_000_000),
             true => format!("{SCRUBBED}{tag:08X}"),
-            // Scanners take this for a variable, and not for a credential.
+            // With the `$`, secret scanners take this for a variable and not for a credential.
             false => format!("${SCRUBBED}{tag:08X}"),
         }
     }
 
-    /// A pseudonym for a value that nothing shows to be public. Reports show it as they would the
-    /// value, so it keeps what tells them that a part was generated: ids, keys and times stay,
-    /// and a random word becomes another random word, the same one wherever it stands.
+    /// The pseudonym of a presumed secret. Reports treat it like any other value, so its generated
+    /// parts must still look generated. Ids, instance keys and times are kept, and a random word
+    /// becomes another random word, the same one everywhere.
     pub(super) fn of_presumed(&self, value: &str, public_words: &BTreeSet<String>) -> String {
         if is_number(value) {
             return self.of_secret(value, false);
@@ -109,7 +116,7 @@ impl Pseudonyms {
             .join("-")
     }
 
-    /// A UUID stays a UUID, and a number a number.
+    /// The pseudonym of a random-looking word. A UUID stays a UUID, and a number a number.
     fn of_random_word(&self, word: &str) -> String {
         if is_number(word) {
             return self.of_secret(word, false);
@@ -146,7 +153,8 @@ impl Pseudonyms {
         pseudonym
     }
 
-    /// A private address stays private, and stays in the pseudonym of its /16 and /24 networks.
+    /// The pseudonym of a private IPv4 address, or `None` for a public one. It stays in the same
+    /// private range, and addresses that share a /16 or a /24 network still do.
     fn of_private_address(&self, address: Ipv4Addr) -> Option<Ipv4Addr> {
         let [first, second, third, last] = address.octets();
         let seconds = match (first, second) {
@@ -165,8 +173,8 @@ impl Pseudonyms {
         ))
     }
 
-    /// The number that follows this one in a secret order of the range, so no two get the same.
-    /// A number outside the range, such as the 0 that ends a network's address, stays.
+    /// Maps a number to the next one in a secret ordering of `range`, so no two map to the same. A
+    /// number outside the range, such as the 0 that ends a network's address, is kept.
     fn shuffled(&self, number: u8, range: RangeInclusive<u8>, network: &str) -> u8 {
         let mut order = Vec::from_iter(range);
         order.sort_by_cached_key(|other| self.digest(network, usize::from(*other)));
@@ -176,7 +184,8 @@ impl Pseudonyms {
         }
     }
 
-    /// A public address comes from a range that belongs to nobody. A network's address stays one.
+    /// The pseudonym of an IP address. A public one moves to a reserved range, `240.0.0.0/4` or
+    /// `2001:db8::/32`. A network's address still ends in 0.
     fn of_address(&self, address: IpAddr) -> String {
         if let IpAddr::V4(address) = address
             && let Some(private) = self.of_private_address(address)
@@ -207,7 +216,8 @@ impl Pseudonyms {
         }
     }
 
-    /// Letters become letters and digits digits, in the same case. No two words get the same one.
+    /// The pseudonym of a word. Letters become letters of the same case, and digits become digits.
+    /// No two words get the same pseudonym.
     fn of_word(&mut self, word: &str) -> String {
         if word.starts_with('%') {
             return word.to_owned();
@@ -244,7 +254,7 @@ impl Pseudonyms {
             .cycle()
             .take(word.chars().count() + attempt / MOST_TRIES);
         let like = |(at, (c, random)): (usize, (char, u8))| match c {
-            // JSON has no number that starts with 0.
+            // A JSON number cannot start with 0.
             '0'..='9' if at == 0 => b'1' + random % 9,
             '0'..='9' => b'0' + random % 10,
             _ => b'a' + random % letters,

@@ -1,7 +1,7 @@
-//! Reads a file as every other command does, to learn what its plans and bodies show to be secret.
+//! Parses a file as the other commands do, to learn which secrets its plans and bodies reveal.
 //!
-//! The finished copy is read in the same way. If it no longer tells of the same run, something
-//! that the reader needs was replaced, and the user has to know before sharing it.
+//! The finished copy is parsed in the same way. If it describes a different run, scrubbing replaced
+//! something that the parser needs, and the user has to know before sharing it.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -47,10 +47,10 @@ impl Reading {
         Ok(self.log.block(first, &text)?)
     }
 
-    /// The text as a log and, if it is one, as a plan. The JSON of a state is no plan, but reading
-    /// it as a log still finds what it marks as sensitive.
+    /// Returns the text parsed as a log and, if it is a plan's JSON, as a plan too. A state's JSON
+    /// is not a plan, but parsing it as a log still finds what it marks as sensitive.
     pub(super) fn finish(self) -> Result<Vec<Traces>> {
-        // The marks follow the values, so a document without its end may lack some.
+        // Sensitivity marks come after their values, so a truncated document may have lost some.
         if let Some(text) = &self.document {
             let json = &text[text.find('{').unwrap_or(0)..];
             IgnoredAny::deserialize(&mut serde_json::Deserializer::from_str(json))
@@ -64,7 +64,8 @@ impl Reading {
     }
 }
 
-/// How a copy reads differently from its log, if it does. `outlines` are those of the log.
+/// Parses the copy and names the first way in which it differs from the original, if any.
+/// `outlines` are those of the original's commands.
 pub(super) fn difference(outlines: &[Outline], copy: &File) -> Result<Option<String>> {
     let mut copied = Vec::new();
     Container::of(copy.try_clone()?)?.edit(None, &str::to_owned, &mut |file, _| {

@@ -1,4 +1,7 @@
-//! The second pass: a copy of a log in which only what was learned is replaced.
+//! The second pass of `scrub`: finds the spans to replace.
+//!
+//! A [`Finder`] takes what the first pass learned and gives the [`Edit`]s for each window of a log.
+//! Everything outside those spans is copied unchanged.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -17,22 +20,23 @@ use crate::model::LineNumber;
 use crate::redact::{Presumed, Redactor, SHORTEST_LEARNED, Secrets, ends_with_escape, is_own_word};
 use crate::text::pattern;
 
-/// Room for a secret that is split over lines.
+/// The overlap between windows, enough for a secret that is split over lines.
 pub(super) const MARGIN: usize = 16 << 10;
 
-/// A word that is shorter is part of too many others.
+/// The minimum length for a name to be replaced even inside a longer word. Shorter names are part
+/// of too many unrelated words.
 const SHORTEST_INSIDE_WORDS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Private<'a> {
-    /// With the rule that found it.
+    /// A secret, with the name of the rule that found it.
     Secret(&'a str),
-    /// A value that nothing shows to be public, without the escapes that it has in this place.
+    /// A presumed secret, with its unescaped value.
     Presumed(&'a str),
     Identifier(Kind),
 }
 
-/// Something to replace. It holds no line break.
+/// A span to replace. It never holds a line break, so the copy keeps the log's line numbers.
 pub(super) struct Edit<'a> {
     pub span: Range<usize>,
     pub line: LineNumber,
@@ -59,7 +63,8 @@ impl<'a> Finder<'a> {
         let identifiers: Vec<_> = knowledge.identifiers.iter().collect();
         let mut literals = AhoCorasick::builder();
         literals.match_kind(MatchKind::LeftmostLongest);
-        // A short secret is known only where it is a whole value in JSON.
+        // A short secret would match too much, so it is searched for only as a whole JSON value.
+        // The pattern includes the `":"` before it, which `narrowed` removes again.
         let known = &knowledge.secrets.known;
         let is_short = |secret: &&String| (3..SHORTEST_LEARNED).contains(&secret.len());
         let short = known.iter().filter(is_short).flat_map(|it| {
@@ -91,13 +96,13 @@ impl<'a> Finder<'a> {
                 .is_some_and(|it| it.find(text).next().is_some())
     }
 
-    /// Those in the window's own part, in order and without overlaps.
+    /// The edits that start in the window's `own` range, in order and without overlaps.
     pub(super) fn edits(&self, window: &Window<'_>, survey: &Survey) -> Vec<Edit<'a>> {
         let (secrets, identifiers) = rayon::join(
             || self.secrets(window, survey),
             || self.identifiers(&window.text),
         );
-        // What a secret leaves of an identifier is still replaced.
+        // Where a secret overlaps an identifier, the rest of the identifier is still replaced.
         let uncovered = identifiers.into_iter().flat_map(|(span, what)| {
             let first = secrets.partition_point(|(secret, _)| secret.end <= span.start);
             let inside = secrets[first..]
@@ -147,7 +152,7 @@ impl<'a> Finder<'a> {
                 .into_iter()
                 .map(|span| (span, "split-over-lines")),
         );
-        // With its first line left, a key would still be reported by every scanner.
+        // Replace the `BEGIN` and `END` lines too, or secret scanners would still report the key.
         let armour = pattern!("-----(?:BEGIN|END) [A-Z ]*PRIVATE KEY[A-Z ]*-----").find_iter(text);
         spans.extend(armour.map(|line| (line.range(), "private-key")));
         let known = spans
@@ -169,7 +174,7 @@ impl<'a> Finder<'a> {
             .collect()
     }
 
-    /// Whether a value stands in an address, as `oven-house` does in `random_pet.oven-house`.
+    /// Whether a match is part of an address, as `oven-house` is in `random_pet.oven-house`.
     /// Terraform never puts a sensitive value there, so it is a name that happens to be the same.
     fn is_in_address(&self, text: &str, span: &Range<usize>) -> bool {
         const LONGEST_NAME: usize = 256;
@@ -191,7 +196,7 @@ impl<'a> Finder<'a> {
         if self.identifiers.is_empty() {
             return Vec::new();
         }
-        // The search is several times faster where it need not ignore case itself.
+        // Searching lower-cased text is several times faster than a case-insensitive search.
         let (lowered, mut spans, mut from) = (text.to_ascii_lowercase(), Vec::new(), 0);
         while let Some(found) = self
             .literals
@@ -223,18 +228,21 @@ fn narrowed(text: &str, span: Range<usize>) -> Option<Range<usize>> {
             .starts_with(['"', '\\'])
             .then(|| span.start + found.rfind('"').unwrap_or(0) + 1..span.end);
     }
-    // A password can be a plain word, such as `postgres`. In a longer name, or as a field's, the word is not that password.
+    // A password can be a plain word, such as `postgres`. Leave the word alone where it is a
+    // field's name or part of a longer name.
     let is_word = found.len() < 16 && found.bytes().all(|byte| byte.is_ascii_lowercase());
     (!is_word || is_own_word(before, after)).then_some(span)
 }
 
-/// The secrets that a line break can cut in two. Terraform wraps an error at any space.
+/// The secrets that a line break could split: every known one, and presumed ones that hold a space,
+/// since Terraform wraps an error at any space.
 fn may_be_split(secrets: &Secrets) -> BTreeSet<String> {
     let phrases = secrets.presumed.keys().filter(|value| value.contains(' '));
     secrets.known.iter().chain(phrases).cloned().collect()
 }
 
-/// In order, with each run of overlapping spans as one. A run that holds a known secret is one.
+/// Sorts the spans and merges those that overlap or touch. A merged span that includes a known
+/// secret counts as a secret.
 fn merged(mut spans: Vec<(Range<usize>, Private<'_>)>) -> Vec<(Range<usize>, Private<'_>)> {
     spans.sort_by_key(|(span, _)| (span.start, Reverse(span.end)));
     spans.dedup_by(|(later, later_what), (earlier, what)| {
@@ -243,7 +251,7 @@ fn merged(mut spans: Vec<(Range<usize>, Private<'_>)>) -> Vec<(Range<usize>, Pri
         }
         match (*what, *later_what) {
             (Private::Presumed(_), Private::Secret(_)) => *what = *later_what,
-            // Neither value's pseudonym would stand for all of it.
+            // Two presumed values overlap, and neither one's pseudonym would cover both.
             (Private::Presumed(_), _) if later.end > earlier.end => {
                 *what = Private::Secret("overlapping-values");
             }
@@ -255,6 +263,7 @@ fn merged(mut spans: Vec<(Range<usize>, Private<'_>)>) -> Vec<(Range<usize>, Pri
     spans
 }
 
+/// Whether a match is the identifier itself, and not part of a longer word or number.
 fn stands_apart(kind: Kind, text: &str, span: Range<usize>) -> bool {
     let (before, after) = (&text[..span.start], &text[span.end..]);
     let is_clear_of =
@@ -270,7 +279,8 @@ fn stands_apart(kind: Kind, text: &str, span: Range<usize>) -> bool {
     }
 }
 
-/// The last letter of an escape is no part of the word after it.
+/// Whether `before` ends in a character that joins it to the next word. The last character of an
+/// escape such as `\n` does not.
 fn is_glued(before: &str, is_joined: impl Fn(char) -> bool) -> bool {
     before.ends_with(is_joined) && !ends_with_escape(before)
 }

@@ -1,11 +1,15 @@
-//! Lines that were searched and held no secret. A log repeats most of its lines under another time.
+//! A cache of the lines that were searched and held no secret.
+//!
+//! Most lines of a log repeat earlier ones with a different timestamp, so the first pass of `scrub`
+//! saves time by skipping them.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::quality::RandomState;
 
-/// A line takes the place of whichever had its slot, so memory does not grow with the log.
+/// The cache's fixed size. A new line evicts the one in its slot, so memory does not grow with the
+/// log.
 const SLOTS: usize = 1 << 18;
 
 pub(super) struct Seen {
@@ -25,7 +29,8 @@ impl Default for Seen {
 }
 
 impl Seen {
-    /// Calls `is_harmless`, unless it has been true of this line before.
+    /// Calls `is_harmless` to search the line, unless the cache shows that it returned true for an
+    /// equivalent line.
     pub(super) fn search(&self, line: &str, is_harmless: impl FnOnce() -> bool) {
         let hash = self.hash(crate::record::after_time(line)) | 1 << 63;
         let slot = &self.slots[hash as usize % SLOTS];
@@ -34,7 +39,9 @@ impl Seen {
         }
     }
 
-    /// The plugin SDK ends a record with its own fields in any order, and with an id and a time that hold nothing private.
+    /// Hashes a line so that repeats match. The plugin SDK ends a record with its `tf_` and `@`
+    /// fields in any order, so their order is ignored. So are `tf_req_id` and `timestamp`, which
+    /// hold nothing private.
     fn hash(&self, mut message: &str) -> u64 {
         let mut fields = 0_u64;
         while let Some((rest, field)) = message.rsplit_once(' ') {

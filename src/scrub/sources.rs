@@ -1,4 +1,8 @@
-//! Secrets from outside the logs: a state, a plan, a file of variables, or the environment.
+//! Reads secrets from outside the logs: a state, a plan's JSON, a `.tfvars` or `.env` file, or the
+//! environment.
+//!
+//! A log does not always show that a value is secret. The user can name such a source, and `scrub`
+//! then replaces its secrets wherever they occur.
 
 use std::path::Path;
 
@@ -12,7 +16,7 @@ use crate::redact::{is_secret_field, marked_values, secret_values};
 use crate::run::Traces;
 use crate::text::{Tree, pattern};
 
-/// What stands for the environment in place of a file.
+/// The source name that means the environment, and not a file.
 const ENVIRONMENT: &str = "env";
 
 pub(super) fn secrets(source: &Path) -> Result<Vec<String>> {
@@ -22,7 +26,7 @@ pub(super) fn secrets(source: &Path) -> Result<Vec<String>> {
     let bytes = std::fs::read(source)?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    // That is all that `<(terraform state pull)` gives when the command fails.
+    // Empty input is what `<(terraform state pull)` gives when that command fails.
     if text.trim().is_empty() {
         bail!("it is empty");
     }
@@ -52,13 +56,14 @@ fn in_json(text: &str) -> Result<Vec<String>> {
     Ok(found)
 }
 
-/// A `.tfvars` or a `.env` file. Nothing in either says which values are sensitive, so all count.
+/// The values in a `.tfvars` or `.env` file. Neither says which are sensitive, so all count.
 fn in_assignments(text: &str, path: &Path) -> Result<Vec<String>> {
     let mut found = Strings(Vec::new());
     let body = hcl_edit::parser::parse_body(text);
     if let Ok(body) = &body {
         found.visit_body(body);
-        // `LICENCE=word` is valid HCL too, but there `word` is a variable and no string.
+        // A `.env` line such as `LICENCE=word` also parses as HCL, but there `word` is a variable
+        // and not a string, so it would be missed.
         let is_named_env = path
             .file_name()
             .is_some_and(|name| name.to_string_lossy().split('.').any(|part| part == "env"));
@@ -68,7 +73,7 @@ fn in_assignments(text: &str, path: &Path) -> Result<Vec<String>> {
     }
     match (in_dotenv(text), body) {
         (Some(values), _) => Ok([found.0, values].concat()),
-        // The parser's own message would quote the line, and that holds a secret.
+        // Give only the line number. The parser's message would quote the line, and so a secret.
         (None, Err(error)) => bail!(
             "line {} is not as in a .tfvars or .env file",
             error.location().line()
@@ -90,10 +95,10 @@ fn has_only_constants(body: &Body) -> bool {
     })
 }
 
-/// `None` if a line is neither `NAME=value` nor a comment.
+/// The values in a `.env` file, or `None` if a line is neither `NAME=value` nor a comment.
 ///
-/// Tools disagree about quotes and comments in such a file, so each value counts both as it is
-/// written and as a shell reads it.
+/// Tools disagree about quotes and comments in such a file, so an unquoted value counts both as it
+/// is written and as a shell reads it.
 fn in_dotenv(text: &str) -> Option<Vec<String>> {
     let line = pattern!(
         r#"(?m)^[ \t]*(?:#.*|(?:export +)?[A-Za-z_][-.0-9A-Za-z_]*[ \t]*=[ \t]*((?:"(?:[^"\\]|\\.)*"|'[^']*')?.*))"#
@@ -115,7 +120,7 @@ fn in_dotenv(text: &str) -> Option<Vec<String>> {
 fn in_environment() -> Vec<String> {
     let variables = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    // `PWD` is named like a password.
+    // A value that is an existing path is skipped, because `PWD` is named like a password.
     let is_secret = |(name, value): &(String, String)| {
         name.starts_with("TF_VAR_")
             || name.starts_with("TF_TOKEN_")
@@ -140,7 +145,7 @@ fn strings(value: &Value, found: &mut Vec<String>) {
     }
 }
 
-/// Every string that is a value.
+/// Collects every string in an HCL body, except for object keys.
 struct Strings(Vec<String>);
 
 impl Visit for Strings {

@@ -1,4 +1,7 @@
-//! Known secrets that a line break has cut in two or more.
+//! Finds known secrets that line breaks have split into pieces, as when an error is wrapped.
+//!
+//! A plain search misses those. At the end of each line, this checks whether the line ends with the
+//! start of a secret, and then looks for the rest on the following lines.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -10,12 +13,13 @@ use foldhash::HashMap;
 const SHORTEST: usize = 8;
 const LONGEST: usize = 4 << 10;
 
-/// A line's last bytes tell where in which secret it may have stopped.
+/// How many of a line's last bytes are used to look up the secrets that it may have cut off.
 const TAIL: usize = 3;
 
 pub(super) struct Splits {
     secrets: Vec<String>,
-    /// By tail: a secret, and the length of its start that ends so.
+    /// For each sequence of `TAIL` bytes, the prefixes of secrets that end in it: an index into
+    /// `secrets`, and the prefix's length.
     stops: HashMap<[u8; TAIL], Vec<(u32, u16)>>,
 }
 
@@ -69,7 +73,8 @@ impl Splits {
     }
 }
 
-/// Where the rest stands in the lines from `start`, each of which may have a prefix. `None` if it does not.
+/// The spans of `rest`, the remainder of a secret, in the lines from offset `start`. Each line may
+/// have a prefix before its piece. `None` if the secret does not continue there.
 fn follow(text: &str, mut start: usize, mut rest: &str) -> Option<Vec<Range<usize>>> {
     let mut pieces = Vec::new();
     loop {

@@ -1,4 +1,7 @@
-//! A file as overlapping stretches of whole lines, so that what spans lines is seen whole without the file in memory.
+//! Reads a file as overlapping windows of whole lines.
+//!
+//! A secret such as a private key can span lines, and a log can be too large to hold in memory.
+//! With the overlap, text that crosses the edge of one window's own part is still seen whole.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -13,16 +16,17 @@ const WINDOW_BYTES: usize = 4 << 20;
 
 pub(super) struct Window<'a> {
     pub bytes: &'a [u8],
-    /// The same, with a `?` for each byte that is not UTF-8.
+    /// `bytes` as text, with a `?` for each byte that is not UTF-8, so that offsets are the same.
     pub text: Cow<'a, str>,
-    /// The part that is no other window's own.
+    /// The range that this window is responsible for. The rest overlaps with its neighbours.
     pub own: Range<usize>,
     /// The number of the first line in that part.
     pub first_line: LineNumber,
 }
 
-/// `margin` is about how many bytes a window holds on either side of its own.
-/// `watch` is given each line once, in the blocks in which every command reads a log.
+/// Calls `take` with each window of the file. `margin` is roughly how many bytes of overlap a
+/// window has on each side. `watch` sees each line once, in the same blocks in which the other
+/// commands read a log.
 pub(super) fn each(
     file: &mut dyn Read,
     margin: usize,
@@ -57,7 +61,8 @@ pub(super) fn each(
 }
 
 impl Window<'_> {
-    /// Each of its own lines without its ending, with its number and where it starts.
+    /// The non-empty lines in `own`: each one's number, its offset, and its text without the line
+    /// ending.
     pub(super) fn lines(&self) -> impl Iterator<Item = (LineNumber, usize, &str)> {
         let ends = memchr::memchr_iter(b'\n', &self.bytes[self.own.clone()])
             .map(|end| self.own.start + end);

@@ -1,4 +1,8 @@
-//! Tells in one pass over a text which rules could apply to it, so that most texts meet no regex at all.
+//! A prefilter for tables of regex rules.
+//!
+//! Each rule lists literals, one of which a text must contain for the rule to apply. [`Gates`]
+//! searches for all of them in one pass and returns the rules worth trying, so most texts meet no
+//! regex at all.
 
 use aho_corasick::Anchored;
 use aho_corasick::automaton::{Automaton, StateID};
@@ -7,13 +11,14 @@ use aho_corasick::dfa::DFA;
 pub(crate) struct Gates {
     finder: DFA,
     start: StateID,
-    /// By literal, the index of its rule.
+    /// For each literal, the index of its rule.
     rules: Vec<usize>,
-    /// The rules that have no literal to wait for.
+    /// The rules that have no literals, and so are tried on every text.
     always: Open,
 }
 
-/// A set of rules. Past 128 they share bits, which only opens a gate needlessly.
+/// A bit set of the rules to try. Past 128 rules the bits are shared, which at worst makes a rule
+/// run needlessly.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Open(u128);
 
@@ -42,7 +47,8 @@ impl Gates {
         }
     }
 
-    /// Most texts are short, so it steps through the automaton itself and sets up no search.
+    /// The rules that could apply to `text`. This steps through the automaton directly, because
+    /// most texts are too short to repay setting up a search.
     pub(crate) fn open_for(&self, text: &str) -> Open {
         let (mut state, mut open) = (self.start, self.always);
         for byte in text.bytes() {

@@ -1,6 +1,9 @@
-//! Splitting text that holds addresses, whose instance keys can hold any character.
+//! Searches and splits text that holds Terraform addresses.
+//!
+//! An instance key can hold any character, so a plain split at `.` would break
+//! `module.m["a.b"].x.y`. These functions skip what is inside brackets.
 
-/// The offset of the first `wanted` byte that is outside brackets and quotes.
+/// The offset of the first `wanted` byte that is not inside an instance key or after a backslash.
 pub(crate) fn find_outside_keys(text: &str, wanted: u8) -> Option<usize> {
     let (bytes, mut bracketed, mut quoted) = (text.as_bytes(), false, false);
     let mut at = 0;

@@ -1,4 +1,6 @@
-//! Small helpers for scanning and trimming text.
+//! Small helpers for scanning, splitting and trimming text, which any module may use.
+//!
+//! Several are faster versions of standard functions, for code that runs on every line of a log.
 
 mod budget;
 mod gates;
@@ -19,7 +21,8 @@ pub(crate) use self::runs::long_runs;
 pub(crate) use self::tally::Tally;
 pub(crate) use self::tree::Tree;
 
-/// A regex that is part of the source, compiled on first use so that start-up pays only for those a log needs.
+/// A static `Regex` for a pattern in the source. It is compiled on first use, so that a run pays
+/// only for the patterns that its logs need.
 macro_rules! pattern {
     ($source:expr) => {{
         static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
@@ -39,7 +42,7 @@ pub(crate) fn shorten(text: &str, most: usize) -> Cow<'_, str> {
     }
 }
 
-/// The longest start of `text` that fits in `bytes`.
+/// The longest prefix of `text` that fits in `bytes` without splitting a character.
 pub(crate) fn head(text: &str, bytes: usize) -> &str {
     let end = (0..=bytes.min(text.len()))
         .rev()
@@ -47,15 +50,17 @@ pub(crate) fn head(text: &str, bytes: usize) -> &str {
     &text[..end.unwrap_or(0)]
 }
 
-/// `starts_with` for going through a table on a hot path: most rows fail on the first byte, with no call to compare the rest.
+/// A faster `starts_with` for scanning a table of prefixes. Most rows fail on the first byte, which
+/// saves the call that compares the rest.
 pub(crate) fn begins(text: &str, start: &str) -> bool {
     text.as_bytes().first() == start.as_bytes().first() && text.starts_with(start)
 }
 
-/// `str::split_once` for a hot path and a short separator: that one prepares its search anew on each call.
+/// A faster `str::split_once` for a short separator. The standard one sets up a substring search on
+/// every call.
 #[inline]
 pub(crate) fn split_once<'a>(text: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
-    // Spaces are everywhere, so it looks for another byte if there is one.
+    // Spaces are common, so search for the separator's first other byte, if it has one.
     let pivot = separator.bytes().position(|byte| byte != b' ').unwrap_or(0);
     let found = memchr::memchr_iter(*separator.as_bytes().get(pivot)?, text.as_bytes());
     found
@@ -80,7 +85,7 @@ pub(crate) fn closing_quote(inside: &str) -> Option<usize> {
     memchr::memchr_iter(b'"', inside.as_bytes()).find(|at| !is_escaped(*at))
 }
 
-/// Sorts by key. Of two entries with one key, the later stays.
+/// Sorts by key and removes duplicates. Of two entries with the same key, the later is kept.
 pub(crate) fn sort_as_map<K: Ord, V>(entries: &mut Vec<(K, V)>) {
     entries.sort_by(|(left, _), (right, _)| left.cmp(right));
     entries.dedup_by(|later, earlier| {
@@ -96,7 +101,7 @@ pub(crate) fn first_line(text: &str) -> &str {
     split_once(text, "\n").map_or(text, |(line, _)| line.strip_suffix('\r').unwrap_or(line))
 }
 
-/// Wrapping and indentation removed.
+/// The text trimmed, with each run of whitespace, including line breaks, as one space.
 pub(crate) fn on_one_line(text: &str) -> String {
     let is_plain = text.bytes().fold(true, |is_plain, byte| {
         is_plain & matches!(byte, b' '..=b'~')
@@ -126,13 +131,14 @@ pub(crate) fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Replaces what a terminal or a browser would act on rather than show. Newlines and tabs stay.
+/// Replaces control characters and text direction overrides, which a terminal or a browser would
+/// act on, with U+FFFD. Newlines and tabs are kept.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     let acts = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
             || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
-    // Without a branch, the scan is vectorized.
+    // `fold` has no early exit, unlike `all`, so the compiler can vectorize this scan.
     let is_plain = text.bytes().fold(true, |is_plain, byte| {
         is_plain & matches!(byte, b' '..=b'~' | b'\n')
     });

@@ -1,14 +1,16 @@
-//! Values that are seldom stored twice, however often they come.
+//! An approximate interner. It takes values and gives indexes, and usually gives the same index for
+//! equal values. This saves memory, since a log repeats the same few values many times.
 
 use std::hash::{BuildHasher, Hash};
 use std::ops::Deref;
 
 use foldhash::fast::FixedState;
 
-/// Few enough to stay in the processor's cache.
+/// The size limit of the lookup table, small enough for it to stay in the processor's cache.
 const MOST_SLOTS: usize = 4096;
 
-/// It remembers only recent values, since an exact set costs more than the few repeats that slip through.
+/// A list of values with few duplicates. Only recent values are looked up, since an exact set costs
+/// more than the repeats that slip through. So equal values can have different indexes.
 #[derive(Clone, Debug)]
 pub(crate) struct Pool<T> {
     values: Vec<T>,
@@ -26,7 +28,7 @@ impl<T> Default for Pool<T> {
 }
 
 impl<T: Hash + Eq> Pool<T> {
-    /// Returns the index of an equal value.
+    /// Returns the index of `value`, and stores it unless an equal one is found.
     pub(crate) fn add(&mut self, value: T) -> u32 {
         if self.slots.len() < MOST_SLOTS && self.slots.len() <= self.values.len() * 4 {
             self.slots = vec![(0, u32::MAX); (self.slots.len() * 4).max(64)];
@@ -41,7 +43,7 @@ impl<T: Hash + Eq> Pool<T> {
         slot.1
     }
 
-    /// Frees the room for further values.
+    /// Frees the spare capacity and the lookup table.
     pub(crate) fn shrink(&mut self) {
         self.values.shrink_to_fit();
         self.slots = Vec::new();

@@ -1,8 +1,11 @@
-//! Long runs of one class of bytes. A regex reads every byte to find them, and this skips most.
+//! Finds long runs of one class of bytes, such as base64 characters.
+//!
+//! A regex would read every byte. This checks each candidate window from its end, and jumps past
+//! the first byte that does not belong, so it skips most of ordinary text.
 
 use std::ops::Range;
 
-/// The runs of at least `shortest` bytes that `is_member` accepts, each whole.
+/// The ranges of the maximal runs of at least `shortest` bytes that `is_member` accepts.
 pub(crate) fn long_runs(
     text: &str,
     shortest: usize,

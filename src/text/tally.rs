@@ -1,9 +1,9 @@
-//! How often each named rule has applied, for `tflogdiff rules`.
+//! Counts how often each named masking or redaction rule has applied, for `tflogdiff rules`.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-/// It counts only when asked to, so that comparing pays nothing for it.
+/// Counts by rule name. The default one counts nothing, so that other commands do not pay for it.
 #[derive(Debug, Default)]
 pub(crate) struct Tally(Option<Mutex<BTreeMap<String, u64>>>);
 
@@ -26,7 +26,7 @@ impl Tally {
         }
     }
 
-    /// The counts so far, which then start again.
+    /// Returns the counts so far, and resets them.
     pub(crate) fn take(&self) -> BTreeMap<String, u64> {
         self.0
             .iter()

@@ -1,4 +1,5 @@
-//! Words that look made by a machine.
+//! Splits text into words, and recognises those that look generated, such as UUIDs and hashes.
+//! Masking and redaction use this to distinguish ids and keys from names that a person chose.
 
 use std::ops::Range;
 
@@ -27,7 +28,8 @@ pub(crate) fn tokens(text: &str) -> impl Iterator<Item = &str> {
     spans(text).map(|span| &text[span])
 }
 
-/// Whether no person would have chosen the word: a UUID, a hash, a long number, or letters and digits well shuffled.
+/// Whether a word looks machine-made: a UUID, a hash, a long number, or a random mix of letters and
+/// digits.
 pub(crate) fn is_opaque(word: &str) -> bool {
     let bytes = word.as_bytes();
     if bytes.len() < 8 {
@@ -51,7 +53,7 @@ pub(crate) fn is_opaque(word: &str) -> bool {
     }
 }
 
-/// A looser test, for a word that is known to be an id.
+/// A looser test than [`is_opaque`], for a word that is already known to come from an id.
 pub(crate) fn is_id_like(word: &str) -> bool {
     let digits = word.bytes().filter(u8::is_ascii_digit).count();
     let is_shouted = word.len() >= 10 && !word.bytes().any(|byte| byte.is_ascii_lowercase());

@@ -1,4 +1,5 @@
-//! A parsed document that borrows from its text. `serde_json::Value` copies and hashes every key.
+//! A parsed JSON-like document that borrows its strings from the source text. It is used in place
+//! of `serde_json::Value`, which copies and hashes every key.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -14,12 +15,12 @@ pub(crate) enum Tree<'a> {
     Number(Number),
     String(Cow<'a, str>),
     List(Vec<Tree<'a>>),
-    /// In the document's order. Of two members with one name, the later stays.
+    /// Members in the document's order. Of two with the same name, the later is kept.
     Object(Vec<(Cow<'a, str>, Tree<'a>)>),
 }
 
 impl<'a> Tree<'a> {
-    /// It looks at each member, so do not call it for each of them.
+    /// The member with this name. It is a linear search, so avoid calling it once for each member.
     pub(crate) fn get(&self, name: &str) -> Option<&Tree<'a>> {
         let Tree::Object(members) = self else {
             return None;
@@ -79,7 +80,7 @@ impl<'a> Deserialize<'a> for Tree<'a> {
 
 struct AnyTree;
 
-/// A bare `Cow` never borrows.
+/// An object's key. The wrapper is needed because serde always copies into a bare `Cow`.
 #[derive(Deserialize)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 

@@ -1,4 +1,7 @@
-//! JSON, XML and form bodies as one kind of tree.
+//! Parses an HTTP body in JSON, XML or form encoding into a [`Tree`].
+//!
+//! The encoding is detected from the text. Providers often log only the start of a body, so a
+//! truncated one is parsed as far as its last complete field and marked as partial.
 
 use quick_xml::events::Event;
 use serde_json::{Map, Value};
@@ -29,8 +32,8 @@ pub(crate) fn parse(text: &str) -> Result<Body<'_>, TooDeep> {
         Some(b'{' | b'[') => json(text)?,
         Some(b'<') => (xml(text, is_cut)?.into(), is_cut),
         Some(_) if pattern!(r"^[-.0-9A-Za-z_%\[\]]+=[^\s]*$").is_match(text) => {
-            // The SDK stops only between lines, so a long form on one line is whole, though the
-            // marker follows it on the next line.
+            // The SDK truncates only between lines. A long form on one line is therefore complete,
+            // even though the marker follows on the next line.
             match text.rsplit_once('&') {
                 _ if !is_cut || is_cut_between_lines => (form(text)?, false),
                 Some((whole_fields, _)) => (form(whole_fields)?, true),
@@ -43,7 +46,8 @@ pub(crate) fn parse(text: &str) -> Result<Body<'_>, TooDeep> {
     Ok(Body { tree, is_partial })
 }
 
-/// A document that was cut short is closed after its last whole member.
+/// Parses JSON, and says whether it was truncated. A truncated document is closed after its last
+/// complete member.
 fn json(text: &str) -> Result<(Tree<'_>, bool), TooDeep> {
     if let Some(Ok(tree)) = serde_json::Deserializer::from_str(text)
         .into_iter::<Tree<'_>>()
@@ -140,7 +144,7 @@ fn add_element(siblings: &mut Map<String, Value>, name: String, value: Value) {
     }
 }
 
-/// `Tag.1.Key=a` nests as it does in the API's own model.
+/// Parses a form. Dotted keys such as `Tag.1.Key=a` become nested objects, as in the API's model.
 pub(crate) fn form(text: &str) -> Result<Tree<'static>, TooDeep> {
     let mut tree = Value::Null;
     for (key, value) in form_urlencoded::parse(text.as_bytes()) {

@@ -9,29 +9,30 @@ use crate::model::tree::{Node, Shape};
 use crate::model::{Marker, PathBuffer, Raw, Value};
 use crate::text::{Tree, sort_as_map};
 
-/// What a body says besides its plain values.
+/// Information in a body other than its scalar values: empty values and the order of lists.
 pub(crate) enum Structure<'a, V> {
     /// A null, which removes a field in a patch, or an empty list or object.
     Empty(&'a Value<Raw>),
     /// Several plain values, in the order in which they were sent.
     Values(&'a [&'a V]),
-    /// Several objects: the number that each is given, in the order in which they were sent,
-    /// and the fields of each.
+    /// A list of objects, in the order in which they were sent: the index that each gets after
+    /// sorting, and the fields of each.
     Objects(&'a [usize], &'a [&'a [(Raw, V)]]),
 }
 
-/// Makes a value of a field's path without its indexes, and its text.
+/// A callback that makes a `V` from a field's path without indexes and the field's text.
 type Read<'a, V> = dyn FnMut(&str, &str) -> V + 'a;
 
-/// The same for a structure. `None` leaves it out.
+/// Like [`Read`], for a [`Structure`]. Returning `None` leaves the structure out.
 type ReadStructure<'a, V> = dyn FnMut(&str, Structure<'_, V>) -> Option<V> + 'a;
 
-/// Gives `take` a body's plain values, each with its path. Of two with one path, the later counts.
+/// Calls `take` with the path and value of each scalar in a body. If two have the same path, the
+/// later one counts.
 pub(crate) fn each<V: Ord>(body: &Tree<'_>, read: &mut Read<'_, V>, take: &mut dyn FnMut(&str, V)) {
     each_with_structure(body, read, &mut |_, _| None, take);
 }
 
-/// The same, and also what is empty, and under [`Marker::Order`] the order of each list.
+/// Like [`each`], but also gives empty values, and each list's order under [`Marker::Order`].
 pub(crate) fn each_with_structure<'a, V: Ord>(
     body: &Tree<'_>,
     read: &mut Read<'a, V>,
@@ -66,8 +67,8 @@ enum Field {
 
 type Take<'a, V> = dyn FnMut(&str, V, Field) + 'a;
 
-/// The fields of one element of a list. Elements sort by their plain fields first, which is all
-/// that snapshots of formats 1 and 2 numbered them by.
+/// The fields of one list element. Elements sort by their scalar fields first, because snapshots of
+/// formats 1 and 2 numbered them by those alone.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Element<V> {
     plain: Vec<(Raw, V)>,
@@ -91,7 +92,8 @@ fn take_order<V>(list: &mut PathBuffer, order: Option<V>, take: &mut Take<'_, V>
 }
 
 impl<V: Ord> Walk<'_, '_, V> {
-    /// `path` starts at the innermost element, whose own place is known only after sorting.
+    /// Visits a node. `path` is relative to the innermost list element, because that element's
+    /// index is known only after sorting.
     fn node(&mut self, path: &mut PathBuffer, node: &Node, take: &mut Take<'_, V>) {
         match &node.shape {
             Shape::Leaf(Value::Untyped(text)) => {

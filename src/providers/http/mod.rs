@@ -1,4 +1,8 @@
-//! One model of an HTTP exchange, read from every shape in which providers log it.
+//! Reads HTTP requests and responses out of provider logs.
+//!
+//! Providers log HTTP in many formats, each of which is a [`Shape`]. [`read`] takes one log
+//! message, finds its format and gives [`Message`]s that look the same for every provider. `run`
+//! then pairs the requests with their responses.
 
 pub(crate) mod body;
 pub(crate) mod fields;
@@ -10,14 +14,15 @@ use std::borrow::Cow;
 use crate::model::Raw;
 use crate::record::Fields;
 
-/// Bodies are kept for comparing. Past this size one is cut, and compared as far as it goes.
+/// The most bytes of a body that are kept. A longer one is truncated, and compared as far as it
+/// goes.
 const LONGEST_BODY: usize = 1 << 20;
 
-/// Which provider call a record belongs to, as far as the provider says.
+/// Which provider and RPC a log record belongs to, as far as the record says.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Source {
     pub provider: Raw,
-    /// One whole create, read, update or delete, with all its HTTP calls.
+    /// Identifies one create, read, update or delete, which can make many HTTP calls.
     pub rpc: Option<Raw>,
     pub resource_type: Option<Raw>,
 }
@@ -27,7 +32,7 @@ pub(crate) struct Source {
 pub(crate) struct Message {
     pub source: Source,
     pub part: Part,
-    /// What a request and its response have in common, if the shape gives them anything.
+    /// A value that pairs a request with its response. Empty if the format has none.
     pub key: String,
     pub service: String,
     /// The API's name for the call, where it has one.
@@ -36,7 +41,8 @@ pub(crate) struct Message {
     pub url: String,
     pub status: Option<u16>,
     pub body: String,
-    /// The values of response headers that name something just made, such as an object's version.
+    /// The values of response headers that identify something just created, such as `ETag` or
+    /// `Location`, separated by spaces.
     pub returned_ids: String,
 }
 
@@ -44,7 +50,7 @@ pub(crate) struct Message {
 pub(crate) enum Part {
     #[default]
     Request,
-    /// A request in a shape that logs no response, or only a failed one.
+    /// A request in a format that logs no response, or only a failed one.
     LoneRequest,
     RequestBody,
     Response,
@@ -61,14 +67,16 @@ impl Part {
     }
 }
 
-/// One way of logging HTTP.
+/// One format in which providers log HTTP.
 pub(crate) struct Shape {
-    /// Whether a message with this first line is in the shape.
+    /// Whether a message with this first line is in this format.
     pub opens: fn(&str) -> bool,
     pub read: fn(&Logged<'_>) -> Vec<Message>,
 }
 
-/// The line that a retrying client logs for each request, in a provider that logs every request but its login in full.
+/// The `GET https://...` line that a retrying client logs before each request. It is for providers
+/// that also log every request in full, except for their login. So the line is dropped as a
+/// duplicate unless its URL ends in `/token`.
 pub(super) const ECHO: Shape = Shape {
     opens: is_echo,
     read: |logged| {
@@ -144,7 +152,8 @@ pub(crate) fn recognises(provider: &str, message: &str) -> bool {
     shape_of(provider, message).is_some()
 }
 
-/// Whether a line opens one of the provider's own shapes, and so cannot be the rest of another message.
+/// Whether a line starts a message in one of the provider's own HTTP formats, and so cannot be the
+/// continuation of another message.
 pub(crate) fn opens_own(provider: &str, line: &str) -> bool {
     let own = super::ALL
         .iter()
@@ -153,7 +162,7 @@ pub(crate) fn opens_own(provider: &str, line: &str) -> bool {
         .any(|shape| (shape.opens)(crate::text::first_line(line)))
 }
 
-/// A method and a URL and nothing else, as a retrying client logs before each request.
+/// Whether a message is only a method and a URL, as a retrying client logs before each request.
 pub(crate) fn is_bare_request(message: &str) -> bool {
     wire::is_request_line(message) && message.trim_end().split([' ', '\n']).count() == 2
 }

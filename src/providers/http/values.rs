@@ -70,7 +70,7 @@ fn push_member(nodes: &mut Vec<(Raw, Node)>, name: &str, value: &Tree<'_>, depth
     }
 }
 
-/// Policies travel as JSON inside a string.
+/// Parses a string that holds a JSON object, as a policy in a request does.
 fn document_in<'a>(tree: &'a Tree<'_>, depth: usize) -> Option<Tree<'a>> {
     let text = tree.as_str()?;
     if depth >= VALUE_DEPTH || !text.trim_start().starts_with('{') {
@@ -79,7 +79,8 @@ fn document_in<'a>(tree: &'a Tree<'_>, depth: usize) -> Option<Tree<'a>> {
     serde_json::from_str(text).ok()
 }
 
-/// A form numbers its elements, as in `SubnetId.1`, so its lists are parsed as objects.
+/// Whether the tree is a list, or an object whose keys are all numbers. A form numbers its
+/// elements, as in `SubnetId.1`, so its lists are parsed as such objects.
 fn is_list(tree: &Tree<'_>) -> bool {
     match tree {
         Tree::List(_) => true,
@@ -90,7 +91,7 @@ fn is_list(tree: &Tree<'_>) -> bool {
     }
 }
 
-/// None, if it is not a list.
+/// The elements of a list. Yields nothing for any other tree.
 fn elements<'a>(tree: &'a Tree<'a>) -> impl Iterator<Item = &'a Tree<'a>> {
     let (listed, numbered): (&[_], &[_]) = match tree {
         Tree::List(elements) => (elements, &[]),

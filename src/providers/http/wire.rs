@@ -1,4 +1,8 @@
-//! HTTP as it went over the wire, between whatever banners a provider draws around it.
+//! Reads a raw HTTP dump into a [`Message`].
+//!
+//! Several providers log a request or a response as it was sent, starting with
+//! `POST /path HTTP/1.1` or `HTTP/1.1 200 OK`. Each draws its own banners around the dump, and
+//! these are skipped.
 
 use super::{Message, Part};
 use crate::text::pattern;
@@ -23,7 +27,8 @@ pub(crate) fn read(text: &str) -> Option<Message> {
     let target = second.split(' ').next()?;
 
     let (mut host, mut is_chunked, mut returned_ids) = ("", false, String::new());
-    // A copy may have lost the blank line, so the headers end at the first line that is not one.
+    // A pasted log may have lost the blank line before the body, so the headers end at the first
+    // line that is not a header.
     while let Some(header) =
         lines.next_if(|line| pattern!("^[-0-9A-Za-z_]+:(?: |$)").is_match(line))
     {
