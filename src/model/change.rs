@@ -37,7 +37,7 @@ pub(crate) enum Change {
     /// The `Plan:` lines differ, and the actions that were read do not explain it.
     Totals(Pair<Totals>),
     Value(Box<ValueChange>),
-    /// An attribute change that only one run has, where the attribute had drifted.
+    /// Only the run on `side` warns that this attribute had drifted.
     Drift {
         path: Path,
         side: Side,
@@ -94,8 +94,8 @@ pub(crate) enum Hint {
         other_status: Option<u16>,
         attempts: usize,
     },
-    /// A request used the id `used`, although the API had answered an earlier request for that id
-    /// with a different one, `returned`.
+    /// A failed request used the id `used`, although the last successful write before it, `call`,
+    /// had returned a different id, `returned`.
     StaleId {
         method: Safe,
         used: Safe,

@@ -125,7 +125,7 @@ pub(crate) enum BlindSpot {
     /// Requests were logged without their bodies, or with only the start of them.
     Bodies,
     Times,
-    /// The only times available are the durations in Terraform's terminal output.
+    /// The time of start-up, refreshes and planning, which terminal output does not give.
     UnprintedTimes,
     OtherLines,
 }

@@ -22,7 +22,8 @@ pub(crate) struct Facts {
     pub witnessed: Arc<BTreeMap<Aspect, SourceFormat>>,
     pub items: Items,
     pub calls: Vec<CallFact>,
-    /// A digest of the generated ids in the state that the command started from. A snapshot does not keep it.
+    /// A digest of the generated ids in the state that the command started from. A snapshot does
+    /// not keep it.
     pub state: Option<u64>,
     /// A digest of the home folders that the log names. A snapshot does not keep it.
     pub home: Option<u64>,

@@ -26,8 +26,8 @@ pub(crate) enum Inference {
     /// A provider's process died. The failure's summary holds its exit status.
     ProviderDied,
     ProviderSilent,
-    /// A provider's configuration depends on an instance that was not ready. The failure's summary
-    /// names that instance.
+    /// A provider's configuration depends on an instance that is not known until apply. The
+    /// failure's summary names that instance.
     ConfiguredTooLate,
     PanicNotLogged,
     ErrorNotLogged,
