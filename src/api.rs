@@ -1,4 +1,5 @@
-//! The library's public surface. It is small because everything in it has to keep working.
+//! The library's public API: read a [`Log`], compare two, and get a [`Report`]. These types wrap
+//! the internal ones, and expose little because everything public has to stay compatible.
 
 use std::fmt;
 use std::io::Read;
@@ -105,7 +106,7 @@ impl Log {
 }
 
 impl Options {
-    /// The masks, secrets and ignores of a `tflogdiff.toml`.
+    /// Loads the masks, secret patterns and filters of a `tflogdiff.toml`.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Options, Error> {
         let Config {
             custom,
@@ -123,14 +124,14 @@ impl Options {
         })
     }
 
-    /// Counts lines that carry no known fact as differences, as `--strict` does.
+    /// Also counts log lines that tflogdiff does not recognise as differences, as `--strict` does.
     #[must_use]
     pub fn strict(mut self) -> Options {
         self.criteria.strict = true;
         self
     }
 
-    /// Hides differences at the vertices that match a glob, as `--ignore` does.
+    /// Hides differences at the addresses that match a glob, as `--ignore` does.
     #[must_use]
     pub fn ignore(mut self, glob: &str) -> Options {
         self.criteria.ignore.push(glob.to_owned());
@@ -176,7 +177,8 @@ impl Report {
         self.comparison.verdict
     }
 
-    /// The address at which the runs diverge, if they do and it is at a vertex.
+    /// The address at which the runs diverge. `None` if they do not diverge, or if the difference
+    /// belongs to no vertex of Terraform's graph.
     pub fn vertex(&self) -> Option<&str> {
         Some(self.comparison.divergence()?.vertex()?.text())
     }
@@ -189,7 +191,8 @@ impl Report {
         };
         let report =
             crate::present::comparison(&self.comparison, runs, format, render::DEFAULT_WIDTH);
-        // The signature has no room for an error, and an empty report would pass for a clean one.
+        // This method cannot return an error, so the error's message stands in for the report. An
+        // empty string could be mistaken for a report with no differences.
         report.map_or_else(|error| error.to_string(), render::plain)
     }
 }

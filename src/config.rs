@@ -1,4 +1,6 @@
-//! `tflogdiff.toml`: the user's own noise, secrets and snapshot scenarios.
+//! Finds and parses `tflogdiff.toml`, which holds the user's masks, secret patterns, filters and
+//! snapshot scenarios. Patterns are compiled and commands are split here, so that a mistake is
+//! reported with its line number before any log is read.
 
 use crate::model::EffectKind;
 use std::collections::BTreeMap;
@@ -26,6 +28,7 @@ pub(crate) struct Config {
     pub scenarios: BTreeMap<String, Scenario>,
 }
 
+/// Commands that `snapshot test` runs in one folder, to compare their log with a snapshot.
 #[derive(Clone)]
 pub(crate) struct Scenario {
     pub folder: PathBuf,
@@ -33,6 +36,7 @@ pub(crate) struct Scenario {
     pub environment: BTreeMap<String, String>,
 }
 
+/// The file as it is written. `Spanned` keeps a value's position, for error messages.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
@@ -70,7 +74,8 @@ struct ScenarioTable {
 }
 
 impl Config {
-    /// The nearest file in `directory` or above it, or the defaults.
+    /// Loads the nearest `tflogdiff.toml` in `directory` or above it. Returns the defaults if there
+    /// is none.
     pub(crate) fn find(directory: &Path) -> Result<Config> {
         let found = directory
             .ancestors()

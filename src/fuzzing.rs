@@ -1,4 +1,5 @@
-//! What the fuzz targets need beyond the public items. Only `cargo fuzz` builds it.
+//! Entry points for the fuzz targets that the public API does not offer. Only `cargo fuzz` builds
+//! this module.
 
 use std::fs::File;
 use std::path::Path;
@@ -6,7 +7,7 @@ use std::path::Path;
 use crate::mask::Custom;
 use crate::scrub::Request;
 
-/// Returns whether the log could be read.
+/// Writes a scrubbed copy of `log` to `copy`. Returns whether that succeeded.
 pub fn scrub(log: &Path, copy: &File) -> bool {
     let request = Request {
         logs: vec![(log, Some(copy))],

@@ -1,5 +1,6 @@
-//! What every HTTP request shares: the system's certificates, time limits, retries of failures
-//! that may pass, and a way to print a URL without its password.
+//! Settings and helpers shared by the HTTP requests that tflogdiff itself makes: the system's
+//! certificates, timeouts, retries of temporary failures, and a way to print a URL without its
+//! password.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use ureq::typestate::AgentScope;
 use crate::text::pattern;
 
 pub(crate) const MAX_DOWNLOAD_LEN: u64 = 512 << 20;
+/// The connect and read timeout, and the longest `Retry-After` that is honoured.
 const PATIENCE: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(300);
 
@@ -47,7 +49,8 @@ impl From<ureq::Error> for Failure {
     }
 }
 
-/// Makes an error of a status of 400 or more, for a request that was sent with `http_status_as_error(false)`.
+/// Turns a status of 400 or more into a `Failure` that keeps the `Retry-After` header. The request
+/// must be sent with `http_status_as_error(false)`, or ureq discards the response.
 pub(crate) fn check_status(response: Response<Body>) -> Result<Response<Body>, Failure> {
     if response.status().as_u16() < 400 {
         return Ok(response);
@@ -60,7 +63,7 @@ pub(crate) fn check_status(response: Response<Body>) -> Result<Response<Body>, F
     })
 }
 
-/// Makes a request up to four times, for as long as it fails in a way that may pass.
+/// Makes a request up to four times, with growing pauses, while its failure may be temporary.
 pub(crate) fn with_retries<T, E: Into<Failure>>(
     mut request: impl FnMut() -> Result<T, E>,
 ) -> Result<T, ureq::Error> {
@@ -82,17 +85,18 @@ pub(crate) fn with_retries<T, E: Into<Failure>>(
     }
 }
 
+/// Whether the error may be temporary, so that a retry is worthwhile.
 fn may_pass(error: &ureq::Error) -> bool {
     match error {
         ureq::Error::StatusCode(status) => matches!(status, 408 | 429 | 500..),
-        // A certificate that is refused arrives as invalid data.
+        // A rejected certificate is reported as `InvalidData`, and a retry would not help.
         ureq::Error::Io(error) => error.kind() != std::io::ErrorKind::InvalidData,
         ureq::Error::Timeout(_) | ureq::Error::ConnectionFailed => true,
         _ => false,
     }
 }
 
-/// Text without the user, password and query of a URL in it.
+/// Removes the user name, password and query of any URL in `text`, so that it can be printed.
 pub(crate) fn shown(text: &str) -> String {
     pattern!(r"(://).*@|\S*:\S*@|\?\S*")
         .replace_all(text, "$1")

@@ -1,4 +1,5 @@
-//! Sizes past which input is refused. Each is far above anything seen in a real log.
+//! The sizes past which input is refused, and the error for each. They bound the memory and the
+//! recursion that a damaged or hostile file can cause, and are far above what real logs need.
 
 const MIB: usize = 1 << 20;
 

@@ -1,4 +1,9 @@
-//! Opens a log or a snapshot, from a file, a pipe or standard input.
+//! Reads a log, a snapshot or a plan's JSON into a `Run`, from a file, a pipe or standard input.
+//! The kind of input is detected from its first bytes.
+//!
+//! Loading has two steps. `Source::load` parses a file, and `Loaded::conclude` redacts it. In
+//! between, the caller can pool the secrets of several logs, so that a value which one log marks as
+//! secret is hidden in all of them.
 
 use std::fs::File;
 use std::io::Read;
@@ -19,7 +24,8 @@ use crate::{input, snapshot};
 
 const HOW_TO_CAPTURE: &str = "to capture one, run `tflogdiff record -o run.log -- terraform plan` or `TF_LOG=trace terraform plan > run.log 2>&1`";
 
-/// The output of `normalize`, given back. Normalizing it again changes nothing, and nothing else can use it.
+/// The input is itself the output of `normalize`. The error carries that text, so that `normalize`
+/// can print it again. No other command can use it.
 #[derive(Debug, thiserror::Error)]
 #[error(
     "it is the output of `tflogdiff normalize`; pass the original log, or compare such files with diff"
@@ -49,11 +55,12 @@ pub(crate) fn reason_of(error: &anyhow::Error) -> String {
 pub(crate) struct Source {
     pub path: PathBuf,
     name: String,
-    /// The first and last command to keep, from 1, or from the end when negative.
+    /// The first and last command to keep. They count from 1, or from the end when negative.
     selection: Option<(i64, i64)>,
 }
 
 impl Source {
+    /// Splits off a trailing `@N`, unless a file exists under the whole name.
     pub(crate) fn new(argument: &Path) -> Source {
         let name = argument.display().to_string();
         let selected = name
@@ -75,7 +82,7 @@ impl Source {
         self.path == Path::new("-")
     }
 
-    /// Reads the whole file. `watch` may wrap it, to count the bytes.
+    /// Reads the whole file. `watch` may wrap the reader, for example to drive a progress bar.
     pub(crate) fn load(
         &self,
         custom: &Custom,
@@ -84,11 +91,11 @@ impl Source {
         self.load_dumping(custom, None, watch)
     }
 
-    /// What one stage makes of the file, as text for `--dump`.
+    /// Returns the output of one stage of reading the file, as text for `--dump`.
     pub(crate) fn dump(&self, stage: Stage, custom: &Arc<Custom>) -> Result<String> {
         let loaded = self.load_dumping(custom, Some(stage), |reader| reader)?;
         match loaded.content {
-            // A snapshot is exactly the facts.
+            // A snapshot holds exactly a run's facts, so its text serves as their dump.
             _ if stage == Stage::Facts => {
                 Ok(snapshot::text(&self.select(loaded.conclude_alone(custom))?))
             }
@@ -120,7 +127,8 @@ impl Source {
                 reason: format!("cannot open {name}: {error}"),
             })?),
         };
-        // Under /dev the same name means another file to the next command.
+        // Reports suggest commands that read the file again. A name such as `/dev/fd/63` would mean
+        // another file to such a command.
         let can_be_reread = self.path.is_file() && !self.path.starts_with("/dev");
         Ok(Loaded {
             can_be_reread,
@@ -128,7 +136,7 @@ impl Source {
         })
     }
 
-    /// The commands of a whole file that this source names.
+    /// Keeps only the commands that the `@N` suffix selects, or all of them if there is none.
     pub(crate) fn select(&self, mut run: Run) -> Result<Run> {
         let Some((first, last)) = self.selection else {
             return Ok(run);
@@ -167,7 +175,7 @@ impl Source {
     }
 }
 
-/// `3`, `-1`, `2-4` or `-3--1`.
+/// Parses the text after `@`: `3`, `-1`, `2-4` or `-3--1`.
 fn parse_selection(text: &str) -> Option<(i64, i64)> {
     let dash = text.get(1..)?.find('-').map(|at| at + 1);
     let (first, last) = dash.map_or((text, text), |dash| (&text[..dash], &text[dash + 1..]));
@@ -177,7 +185,8 @@ fn parse_selection(text: &str) -> Option<(i64, i64)> {
     ))
 }
 
-/// A file that has been read. A log is not redacted yet, since another log may show that more of it is secret.
+/// A file that has been parsed but not yet redacted. Redaction waits because another log may reveal
+/// that more values in this one are secret.
 pub(crate) struct Loaded {
     name: String,
     can_be_reread: bool,
@@ -190,6 +199,7 @@ enum Content {
 }
 
 impl Loaded {
+    /// Builds the `Run`, with every value in `secrets` redacted.
     pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<Custom>) -> Run {
         let run = match self.content {
             Content::Log(traces) => traces.conclude(secrets, custom),
@@ -208,7 +218,7 @@ impl Loaded {
     }
 }
 
-/// What any of the logs shows to be secret.
+/// Pools the secrets found in all of the logs.
 pub(crate) fn secrets_of<'a>(files: impl IntoIterator<Item = &'a Loaded>) -> Secrets {
     let mut secrets = Secrets::default();
     for file in files {
@@ -229,6 +239,8 @@ fn load(
     custom: &Custom,
     dumped: Option<Stage>,
 ) -> Result<Loaded> {
+    // A snapshot, a JSON document or the output of `normalize` is collected in `whole` and handled
+    // at the end. A log is parsed block by block.
     let (mut log, mut whole) = (RunReader::dumping(dumped), None::<String>);
     let damage = input::read_text(source, &mut |first, block| {
         if first == 1

@@ -1,9 +1,11 @@
-//! Work for a thread that has finished reading its log. Outside a pool, as in the library, it all stays on one thread.
+//! Runs two pieces of work in parallel, to use a thread that is idle once its log has been read.
+//! Outside a rayon pool, as when the crate is used as a library, both run on the calling thread.
 
-/// Fewer findings, failures or lines than this are done sooner than they are handed over.
+/// Below this many findings, failures or lines, using a second thread costs more than it saves.
 const FEWEST_SHARED: usize = 512;
 
-/// Runs both and waits for both. `size` is the number of things to be worked on.
+/// Runs `other` and `here`, waits for both, and returns the result of `here`. `size` is the number
+/// of items to process, and decides whether `other` gets a thread of its own.
 pub(crate) fn beside<T>(size: usize, other: impl FnOnce() + Send, here: impl FnOnce() -> T) -> T {
     match size >= FEWEST_SHARED {
         #[cfg(feature = "cli")]

@@ -1,4 +1,7 @@
-//! Hands a result to `render`, with whatever further analysis its format shows.
+//! Turns a comparison or a summary into a report in the requested format.
+//!
+//! The HTML report needs more analysis than the others, and `render` may not import `compare`. So
+//! this module passes that analysis in as a closure, which runs only if the format needs it.
 
 use crate::compare::{explore_comparison, explore_summary};
 use crate::model::{Comparison, Pair, Run, Summary};

@@ -1,4 +1,5 @@
-//! Progress bars for long reads and downloads.
+//! Progress bars for long reads and downloads. A bar starts hidden, and `showing` draws it on
+//! standard error only if the work takes more than a second.
 
 use std::sync::mpsc;
 use std::time::Duration;
@@ -7,7 +8,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 const QUIET_FOR: Duration = Duration::from_secs(1);
 
-/// Hidden until it is given a target. On standard error it draws only on a terminal.
+/// A bar that counts bytes. It is hidden until it is given a draw target, and even then it draws on
+/// standard error only if that is a terminal.
 pub(crate) fn bytes_bar(what: &str, total: Option<u64>) -> ProgressBar {
     let template = if total.is_some() {
         "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left"
@@ -25,7 +27,7 @@ pub(crate) fn count_bar(what: &str, total: usize) -> ProgressBar {
     )
 }
 
-/// Draws the bar while the work goes on, unless that is over in a moment.
+/// Runs `work`, and draws the bar if that takes longer than `QUIET_FOR`.
 pub(crate) fn showing<T>(bar: &ProgressBar, work: impl FnOnce() -> T) -> T {
     let (running, done) = mpsc::channel::<()>();
     let result = std::thread::scope(|scope| {
@@ -35,6 +37,7 @@ pub(crate) fn showing<T>(bar: &ProgressBar, work: impl FnOnce() -> T) -> T {
                 bar.enable_steady_tick(Duration::from_millis(100));
             }
         });
+        // Dropping the sender when the work ends wakes the thread above.
         let _running = running;
         work()
     });

@@ -1,4 +1,8 @@
-//! Pairs the logs of two folders by name, and compares each pair.
+//! Compares many stacks (root modules) at once, and collects the results in one `Stacks` report.
+//!
+//! `Pairing` matches the logs of two folders by name, for `tflogdiff GOOD_DIR BAD_DIR`. `gate`
+//! calls `compare` with runs of its own. An error in one stack is recorded in that stack's result
+//! and does not stop the others.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,20 +19,23 @@ use crate::render::report::{self, FORMAT_VERSION, NewStack, Stack, Stacks};
 use crate::text::printable;
 use crate::{files, progress};
 
-/// What says how a log is stored, and not which stack it is of.
+/// Extensions that are stripped from a file's name to get its stack's name, so that `db.log.gz`
+/// pairs with `db.snap`.
 const EXTENSIONS: &[&str] = &[
     "gz", "zst", "zip", "log", "txt", "out", "trace", "json", "jsonl", "ndjson", "snap",
 ];
 
 pub(crate) struct Pairing {
-    /// By stack, its files in each folder.
+    /// For each stack's name, its files in the good folder and in the bad one.
     stacks: BTreeMap<String, Pair<Vec<PathBuf>>>,
     skipped: Vec<String>,
 }
 
 enum Judged {
     Paired(Box<Stack>),
+    /// The stack has only a bad run.
     New(Box<NewStack>),
+    /// The stack has no bad run.
     Missing(String),
 }
 
@@ -70,7 +77,7 @@ impl Pairing {
             .map(PathBuf::as_path)
     }
 
-    /// Also gives the globs of `only` that match something.
+    /// Compares each pair of logs. Also returns the `--only` globs that matched something.
     pub(crate) fn compare(
         &self,
         custom: &Arc<Custom>,
@@ -84,14 +91,17 @@ impl Pairing {
     }
 }
 
-/// Compares each of the named stacks. `read` gives a stack's good run and its bad one, or the bad
-/// one alone, or nothing if it has no bad one. Also gives the globs of `only` that match something.
+/// Compares the named stacks in parallel. Also returns the `--only` globs that matched something.
+///
+/// `read` returns a stack's runs: the good one and the bad one, only the bad one if the stack is
+/// new, or none if it has no bad run.
 pub(crate) fn compare(
     names: &BTreeSet<String>,
     read: impl Fn(&str) -> Result<Vec<Run>> + Sync,
     custom: &Custom,
     criteria: &Criteria,
 ) -> (Stacks, BTreeSet<String>) {
+    // An `--only` glob selects whole stacks if it matches a stack's name, and addresses otherwise.
     let names_stack = |glob: &String| names.iter().any(|name| names_unit(glob, name));
     let (of_stacks, of_addresses): (Vec<_>, Vec<_>) =
         criteria.only.iter().cloned().partition(names_stack);
@@ -157,7 +167,8 @@ fn stem(mut name: &str) -> &str {
     name
 }
 
-/// The good run and the bad one, or the bad one alone, or nothing if there is no bad one.
+/// Reads a stack's good run and its bad one, or only the bad one if the stack is new. Reads nothing
+/// if there is no bad one.
 fn read(files: &Pair<Vec<PathBuf>>, custom: &Arc<Custom>) -> Result<Vec<Run>> {
     if let Some([first, second, ..]) = files
         .as_ref()
@@ -219,6 +230,7 @@ fn judged(name: &str, runs: &[Run], criteria: &Criteria) -> Result<Judged> {
     })
 }
 
+/// Builds the report, with the stacks that could not be compared first and then the worst results.
 fn gathered(all: Vec<Judged>) -> Stacks {
     let mut result = Stacks {
         format_version: FORMAT_VERSION,

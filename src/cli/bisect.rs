@@ -1,4 +1,5 @@
-//! `bisect`.
+//! The `bisect` command. It turns the flags into a list of versions and a source of logs (stored
+//! files or live runs), hands both to `crate::bisect`, and writes the result.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -218,7 +219,8 @@ impl Bisect {
         let versions = between(&ends, known, false)?;
         live.begin()?;
         let exit = self.search(name, versions, &mut live, settings);
-        // The user is about to mend the setup, so these logs must not be reused.
+        // Discard the cached logs after a finished search, and also when the good or bad version
+        // was unusable: the user is about to fix the setup, so they must not be reused.
         if exit
             .as_ref()
             .err()
@@ -249,7 +251,8 @@ impl Bisect {
         };
         let (mut result, comparison, runs) = search.run(trials)?;
         if result.subject.is_empty() {
-            // Stored logs do not say what was varied, but their versions do.
+            // With `--logs` nobody says which tool or provider was varied. Take the one whose
+            // version changed to the first bad version.
             let provider = result
                 .report
                 .version_changes

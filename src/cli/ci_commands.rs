@@ -21,7 +21,7 @@ use regex::Regex;
 use crate::render::Format;
 use crate::text::pattern;
 
-/// `text`, which is in `format`, with nothing in it that a CI system would act on.
+/// Escapes everything in `text` that a CI system would act on, in the way that suits `format`.
 pub(super) fn escaped(mut text: String, format: Format) -> String {
     let (bracket, colon) = match format {
         Format::Text | Format::Markdown => (r"$1\[", r"$1\:$2"),

@@ -1,4 +1,8 @@
-//! `diff` and `normalize`.
+//! The `diff` and `normalize` commands.
+//!
+//! `diff` is the default command. It compares two logs or two folders of logs. Given one log, it
+//! compares two commands within it or else summarises it. `normalize` prints one log without its
+//! noise, for use with other diff tools.
 
 use std::path::{Path, PathBuf};
 
@@ -174,7 +178,8 @@ impl Diff {
     }
 }
 
-/// With nothing to compare it with, a log that holds a failure still exits 1.
+/// Summarises a log that has nothing to be compared with. Exits 1 if any of its commands did not
+/// succeed.
 fn explain(run: &Run, output: &Output) -> Result<Exit> {
     output.summary(&compare::summarize(run, &Criteria::default())?, run)?;
     Ok(
@@ -203,6 +208,8 @@ impl Normalize {
                 }
                 vertex_logs::normalized(&run)
             }
+            // Input that is already normalized is only redacted and printed again. Any other error
+            // is returned by `downcast`.
             Err(error) => {
                 let redactor = self
                     .config

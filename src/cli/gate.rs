@@ -1,4 +1,6 @@
-//! `gate check`, `gate save` and `gate comment`: the flags, and where the result is written.
+//! The commands `gate check`, `gate save` and `gate comment`. `crate::gate` does the work. This
+//! module defines the flags, and writes the result to the terminal, the summary and JUnit files,
+//! and GitHub's job summary.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -96,7 +98,7 @@ impl Gate {
 }
 
 impl Planning {
-    /// Without a `gate` to check, the plans are saved.
+    /// Checks the plans against the baseline, or saves them as the baseline if `gate` is `None`.
     fn run(&self, gate: Option<&GateFlag>) -> Result<Exit> {
         let mut reports = vec![
             (Destination::to_file(SUMMARY), Format::Markdown),
@@ -110,7 +112,8 @@ impl Planning {
         {
             reports.push((Destination::to_file(path), Format::Markdown));
         }
-        // An error is reported like any result, so that no earlier "passes" stays on the request.
+        // An error is written as a report too, so that an earlier "passes" comment does not stay on
+        // the pull request.
         let result = self.judge(gate).unwrap_or_else(|error| Stacks {
             format_version: FORMAT_VERSION,
             trouble: Some(crate::mask::Custom::default().quote(&format!("{error:#}"))),
@@ -121,7 +124,7 @@ impl Planning {
             let report = render::stacks::render(&result, format)?;
             destination.write(report, OutputKind::Report, format)?;
         }
-        // A fork's token may not comment, which is no reason to fail its gate.
+        // A fork's token may lack permission to comment, which is no reason to fail its gate.
         if self.comment
             && let Err(error) = post(None)
         {

@@ -1,4 +1,5 @@
-//! `bisect judge`.
+//! The `bisect judge` command, for use with `git bisect run`. It decides whether one run behaves
+//! like a known good log or a known bad one, and answers with the exit codes that git expects.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -14,11 +15,12 @@ use crate::load::Source;
 use crate::model::Pair;
 use crate::runner::{Invocation, Recording, Signals};
 
-/// What `git bisect run` takes for "skip this commit" and for "stop".
+/// The exit codes that `git bisect run` reads as "skip this commit" and as "stop".
 const GIT_SKIP: u8 = 125;
 pub(super) const GIT_ABORT: u8 = 255;
 
-/// Whether git may be reading the exit code. It takes the usual 2 of a usage error for "this commit is bad".
+/// Whether the command line is `bisect judge`, even if it does not parse. A usage error must then
+/// not exit with the usual 2, which git reads as "this commit is bad".
 pub(super) fn is_invoked() -> bool {
     let words: Vec<_> = std::env::args_os()
         .skip(1)

@@ -1,4 +1,5 @@
-//! `completions` and `man`, both made from the flag definitions.
+//! The `completions` and `man` commands. Both generate their output from the clap definitions, so
+//! it always matches `--help`.
 
 use std::path::{Path, PathBuf};
 

@@ -1,8 +1,6 @@
-//! Decides whether a command may write to a path.
-//!
-//! A slip such as `triage -o *.log` makes a log the output. So an output replaces a file only if
-//! that file is empty or is an earlier output of the same kind, and never if it is an input of
-//! the command. Earlier outputs are known by their content. A file that is not known is kept.
+//! A mistake such as `triage -o *.log` makes a log the output file. So an output replaces a file
+//! only if that file is empty or is an earlier output of the same kind, and never if it is an input
+//! of the command. Earlier outputs are recognised by their content. Any other file is kept.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -51,7 +49,8 @@ pub(crate) fn check_output<'a>(
     if inputs.into_iter().any(|input| are_same(input, path)) {
         bail!("{name} is also an input; choose another name for the output");
     }
-    // Only `files::write` adds to a stream. A recording or a copy is moved onto its path.
+    // Only `files::write` appends to a stream. These kinds are renamed onto their path, which would
+    // replace the file behind the stream.
     let is_moved = matches!(
         kind,
         OutputKind::Recording | OutputKind::ScrubbedCopy | OutputKind::PseudonymMap
@@ -176,9 +175,9 @@ fn holds(path: &Path, text: &str) -> io::Result<bool> {
     Ok(found.is_some())
 }
 
-/// The extended attribute that `scrub`'s files get. Their content cannot tell them from the
-/// user's own: the copy of a log with no secret looks like any log, and a map like any JSON.
-/// Its value is the file's length and time, so that it lapses if the file is written over.
+/// The extended attribute that marks the files `scrub` writes. Their content does not identify
+/// them: the copy of a log without secrets looks like any log, and a map like any JSON. The value
+/// is the file's length and modification time, so the mark lapses if the file is overwritten.
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 const MARK: &str = "user.tflogdiff.output";
 
@@ -190,8 +189,8 @@ fn mark_for(path: &Path) -> io::Result<String> {
     Ok(format!("{} {seconds}.{nanoseconds}", metadata.len()))
 }
 
-/// Lets a later `scrub` replace this finished file. Where the file system has no extended
-/// attributes, only a copy from which a secret was removed is known again.
+/// Marks a finished file so that a later `scrub` may replace it. On a file system without extended
+/// attributes, a copy is recognised later only if a secret was removed from it.
 pub(crate) fn mark_as_scrubbed(path: &Path) {
     #[cfg(any(target_os = "linux", target_os = "macos"))]
     if let Ok(mark) = mark_for(path) {

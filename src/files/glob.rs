@@ -52,7 +52,7 @@ fn collect(folder: &Path, glob: &Path, found: &mut BTreeSet<PathBuf>) -> Result<
         if !is_any_depth {
             collect(&path, rest, found)?;
         } else if path.is_dir() && !path.is_symlink() {
-            // A link could lead in a circle.
+            // Symbolic links are not followed, since they could form a cycle.
             collect(&path, glob, found)?;
         }
     }

@@ -1,10 +1,12 @@
-//! Finds the logs in a folder, and names each by its path from that folder.
+//! Lists the logs under a folder, for the commands that take a folder of them, and names each log
+//! by its relative path. Hidden files, Markdown, pending snapshots and `tflogdiff.toml` are left
+//! out.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-/// What is under a folder, in order of the names.
+/// The files under a folder, at any depth, sorted by name.
 #[derive(Default)]
 pub(crate) struct Listing {
     /// The files that may be logs.
@@ -32,7 +34,8 @@ pub(crate) fn logs_in(folder: &Path) -> Result<Listing> {
             Ok(entry) if entry.file_type().is_dir() => {}
             Ok(entry) if entry.file_type().is_file() => listing.logs.push(entry.into_path()),
             Ok(entry) => listing.special_files.push(entry.into_path()),
-            // Reading it will fail too, and then it is named without hiding the others.
+            // List an unreadable entry as a log. Reading it then fails with an error for that one
+            // file, and the others are still processed.
             Err(error) if error.depth() > 0 => {
                 listing.logs.extend(error.path().map(Path::to_owned))
             }
@@ -49,7 +52,7 @@ pub(crate) fn why_skipped(path: &Path) -> String {
     format!("{} is a named pipe or a device, not a file", path.display())
 }
 
-/// The path from a folder, written alike on every system.
+/// The path relative to `folder`, as one printable line with `/` separators on every system.
 pub(crate) fn name_within(folder: &Path, path: &Path) -> String {
     let parts = path
         .strip_prefix(folder)

@@ -1,8 +1,8 @@
-//! Every file that a command writes goes through here, so that no slip, failure or signal costs
-//! the user a file or leaves half of one.
+//! Writes every output file, so that no mistyped argument, failure or signal destroys one of the
+//! user's files or leaves a half-written one.
 //!
-//! An output is written to a temporary file beside its path, and then moved onto that path.
-//! `earlier` decides whether what is there may be replaced, and `signals` removes the temporary
+//! An output is written to a temporary file beside its path, and then renamed onto that path.
+//! `earlier` decides whether an existing file may be replaced, and `signals` removes the temporary
 //! file if the process is stopped first. `listing` and `glob` find files to read.
 
 mod earlier;
@@ -52,7 +52,7 @@ pub(crate) fn write(path: &Path, kind: OutputKind, content: &[u8]) -> Result<()>
     write_with(path, kind, |file| file.write_all(content))
 }
 
-/// The same, for content that is made as it is written.
+/// Like `write`, for content that `fill` produces as it goes.
 pub(crate) fn write_with(
     path: &Path,
     kind: OutputKind,
@@ -74,8 +74,8 @@ pub(crate) fn write_with(
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Whether output is added to `path` instead of replacing it. That holds for a device, a pipe,
-/// a name for an open file such as `/dev/stdout`, and the job summary of GitHub Actions.
+/// Whether output is appended to `path` instead of replacing it. That holds for a device, a pipe, a
+/// name for an open file such as `/dev/stdout`, and the job summary of GitHub Actions.
 pub(crate) fn is_stream(path: &Path) -> bool {
     let names_open_file = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"]
         .iter()
@@ -86,8 +86,8 @@ pub(crate) fn is_stream(path: &Path) -> bool {
 }
 
 fn open_stream(path: &Path) -> std::io::Result<Box<dyn Write>> {
-    // If these lead to a file, opening it again would not move the shell's own position in it,
-    // and the shell's next command would write over the output.
+    // Use the inherited handles. If they are redirected to a file, opening it again would not
+    // advance the shell's offset in it, and the shell's next command would overwrite the output.
     Ok(match path.to_str() {
         Some("/dev/stdout" | "/dev/fd/1") => Box::new(std::io::stdout()),
         Some("/dev/stderr" | "/dev/fd/2") => Box::new(std::io::stderr()),

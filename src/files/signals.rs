@@ -17,6 +17,7 @@ const POLL: Duration = Duration::from_millis(20);
 
 /// The number of the latest signal, or 0.
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+/// Set by `leave_signals_to`. A signal then does not end the process.
 static IS_LEFT_TO_CALLER: AtomicBool = AtomicBool::new(false);
 static UNFINISHED: Mutex<Unfinished> = Mutex::new(Unfinished {
     is_watched: false,
@@ -26,15 +27,16 @@ static UNFINISHED: Mutex<Unfinished> = Mutex::new(Unfinished {
 
 struct Unfinished {
     is_watched: bool,
-    /// A file stays listed after it is moved into place. Its random name then names nothing.
+    /// A file stays listed after it is moved into place. That is harmless, because its random
+    /// temporary name no longer exists.
     files: Vec<PathBuf>,
     /// Parents come before their children.
     folders: Vec<PathBuf>,
 }
 
-/// Makes `flag` take the number of each signal that asks to stop, and keeps those signals from
-/// ending the process. This is for a command that runs Terraform, which must be given time to
-/// save its state. Such a command returns normally, so its temporary files are dropped.
+/// Stores the number of each SIGINT, SIGTERM or SIGHUP in `flag`, and keeps those signals from
+/// ending the process. This is for a command that runs Terraform, which must be given time to save
+/// its state. Such a command returns normally, so its temporary files are dropped.
 pub(crate) fn leave_signals_to(flag: &Arc<AtomicUsize>) -> io::Result<()> {
     IS_LEFT_TO_CALLER.store(true, Ordering::SeqCst);
     register(flag)
@@ -62,7 +64,8 @@ pub(super) fn create_in(folder: &Path, builder: &Builder<'_, '_>) -> io::Result<
     Ok(file)
 }
 
-/// Does not return if a signal has arrived that is to end the process.
+/// If a signal has arrived and the caller does not handle signals itself, removes the unfinished
+/// files and ends the process.
 pub(super) fn die_if_signalled() {
     let signal = RECEIVED.load(Ordering::SeqCst) as i32;
     if signal == 0 || IS_LEFT_TO_CALLER.load(Ordering::SeqCst) {
@@ -96,8 +99,8 @@ fn register(flag: &Arc<AtomicUsize>) -> io::Result<()> {
     Ok(())
 }
 
-/// Whether the process runs under `nohup`, which a handler for SIGHUP would undo.
-/// Only Linux tells this without `unsafe`.
+/// Whether SIGHUP is ignored, as under `nohup`. Installing a handler would undo that. Only Linux
+/// reveals this without `unsafe`, so elsewhere the answer is `false`.
 #[cfg(unix)]
 fn is_hangup_ignored() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

@@ -10,7 +10,7 @@ use ureq::http::{Method, Request, Uri};
 use crate::http::{self, MAX_DOWNLOAD_LEN, shown};
 
 const MAX_REDIRECTS: usize = 5;
-/// The most that either service gives in one answer.
+/// The largest page size that GitHub and GitLab allow.
 pub(super) const PAGE_LEN: usize = 100;
 const MAX_PAGES: usize = 50;
 
@@ -35,7 +35,7 @@ impl Api {
         }
     }
 
-    /// `None` if the answer is 404.
+    /// Fetches `path`, following redirects. Returns `None` for a 404.
     pub(super) fn download(&self, path: &str) -> Result<Option<Vec<u8>>> {
         let first = format!("{}/{path}", self.base);
         let mut url = first.clone();
@@ -60,7 +60,7 @@ impl Api {
         serde_json::from_slice(&content).with_context(|| format!("{} gave no JSON", shown(&url)))
     }
 
-    /// The first item of a list that `is_wanted`, from whichever page it is on.
+    /// Pages through a list, and returns the first item for which `is_wanted` holds.
     pub(super) fn find(
         &self,
         path: &str,
@@ -79,7 +79,8 @@ impl Api {
         Ok(None)
     }
 
-    /// It is not retried, since a request that seemed to fail may have added a comment.
+    /// Sends a JSON body. The request is not retried, since one that seemed to fail may still have
+    /// added a comment.
     pub(super) fn send(&self, method: Method, path: &str, body: &Value) -> Result<()> {
         let url = format!("{}/{path}", self.base);
         match self.call(method, &url, Some(body)) {
@@ -113,7 +114,7 @@ impl Api {
     }
 }
 
-/// `https://host:port`
+/// The `https://host:port` part of a URL.
 fn origin(url: &str) -> Option<String> {
     let uri: Uri = url.parse().ok()?;
     Some(format!("{}://{}", uri.scheme()?, uri.authority()?))
@@ -126,7 +127,7 @@ fn described(error: &ureq::Error, url: &str) -> anyhow::Error {
     }
 }
 
-/// Text as one part of a URL's path or query.
+/// Percent-encodes text for use as one segment of a URL's path, or as a query value.
 pub(super) fn encoded(text: &str) -> String {
     const RESERVED: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC
         .remove(b'-')

@@ -65,7 +65,8 @@ impl Baseline {
         std::fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))
     }
 
-    /// Makes it hold just these files, each given by its path within the baseline.
+    /// Replaces the baseline's snapshots with the fetched files. Their paths are relative to the
+    /// baseline's folder.
     pub(super) fn replace_with(&self, fetched: &[(PathBuf, Vec<u8>)]) -> Result<()> {
         for name in self.names()? {
             self.remove(&name)?;
@@ -80,7 +81,8 @@ impl Baseline {
         Ok(())
     }
 
-    /// Whether this is an old run that was started again, whose save would put the baseline back.
+    /// Whether a later CI run than this one saved the baseline. That happens when an old run is
+    /// retried, and saving would then roll the baseline back.
     pub(super) fn is_from_later_run(&self) -> bool {
         let text = std::fs::read_to_string(self.folder.join(RUN_FILE)).unwrap_or_default();
         match (text.trim().parse::<u64>(), this_run()) {

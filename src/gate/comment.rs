@@ -1,7 +1,5 @@
-//! Posts the gate's summary on a GitHub pull request or a GitLab merge request.
-//!
-//! A request has one comment for each gate, which every push updates. The comment ends in a hidden
-//! marker that holds the gate's name, and is found again by that marker and by its author.
+//! A pull request has one comment for each gate, which every push updates. The comment ends in a
+//! hidden marker that holds the gate's name, and is found again by that marker and by its author.
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -11,7 +9,7 @@ use super::api::{Api, encoded};
 use super::{required_variable, variable};
 use crate::text::pattern;
 
-/// Does nothing unless the environment names a request to comment on.
+/// Adds or updates the comment. Does nothing unless the environment names a pull or merge request.
 pub(crate) fn post(summary: &str, name: Option<&str>) -> Result<()> {
     let job_name = variable("CI_JOB_NAME");
     let name = name.or(job_name.as_deref()).unwrap_or("plan");
@@ -51,7 +49,7 @@ impl Comment {
             token,
         );
 
-        // A workflow's own token is refused here. Its comments are those of a bot.
+        // GitHub refuses `/user` to a workflow's own token. That token comments as a bot.
         let user = api.get("user").ok();
         let is_own = |author: &Value| match &user {
             Some(user) => author["id"] == user["id"],

@@ -11,8 +11,8 @@ use anyhow::{Context, Result, bail};
 use crate::files;
 use crate::text::pattern;
 
-/// Each stack's folder, by its name. Every glob must match one, since a glob with a slip in it
-/// would leave its stacks unchecked.
+/// Returns each stack's folder, by the stack's name. Every glob must match a folder, since a
+/// mistyped glob would leave its stacks unchecked.
 pub(super) fn find(globs: &[PathBuf]) -> Result<BTreeMap<String, PathBuf>> {
     let here = Path::new(".").canonicalize()?;
     let mut stacks = BTreeMap::new();
@@ -59,7 +59,7 @@ fn folder_for<'a>(path: &'a Path, glob: &Path) -> Option<&'a Path> {
     path.parent()
 }
 
-/// Both paths are canonical.
+/// The stack's name: the path from `here` to `folder`. Both must be canonical.
 fn name_of(folder: &Path, here: &Path) -> String {
     let mut relative = PathBuf::new();
     for above in here.ancestors() {

@@ -14,13 +14,13 @@ use super::baseline::{Baseline, FOLDER};
 use super::{required_variable, variable};
 use crate::limits::{LimitExceeded, ZIP_BYTES};
 
-/// Ends the message that says that there is no baseline.
+/// Appended to the error that says there is no baseline.
 pub(super) const ADVICE: &str = ". On GitLab's Free tier, also set BASELINE_TOKEN";
 
 /// Files of a baseline, each with its path within it.
 type Files = Vec<(PathBuf, Vec<u8>)>;
 
-/// Returns whether there was one to fetch.
+/// Replaces the local baseline with the one in GitLab's artifacts. Returns whether one was found.
 pub(super) fn fetch_baseline(baseline: &Baseline) -> Result<bool> {
     match find().context("cannot fetch the baseline")? {
         Some(files) => baseline.replace_with(&files).map(|()| true),
@@ -40,7 +40,8 @@ fn find() -> Result<Option<Files>> {
     if let Some(token) = variable("BASELINE_TOKEN") {
         return search(token);
     }
-    // The token for comments may lack the right to read jobs, so the job's own gets its turn.
+    // `COMMENT_TOKEN` may lack permission to read jobs. If its search fails or finds nothing, try
+    // the job's own token.
     let searched = variable("COMMENT_TOKEN").map_or(Ok(None), search);
     if let Ok(Some(_)) = searched {
         return searched;
@@ -56,12 +57,13 @@ fn find() -> Result<Option<Files>> {
 fn search(api: &Api, branch: &str, job_name: &str) -> Result<Option<Files>> {
     let list = api.get(&format!("pipelines?ref={branch}&per_page={PAGE_LEN}"))?;
     let mut pipelines = list.as_array().context("the API gave no list")?.clone();
-    // They come newest first. A nightly run only passes on the baseline that it fetched, which
-    // is out of date if an earlier pipeline saved later, as after a manual apply.
+    // Pipelines are listed newest first. Try scheduled ones last: a nightly run only passes on the
+    // baseline that it fetched, which is out of date if an earlier pipeline saved afterwards, as it
+    // does after a manual apply.
     pipelines.sort_by_key(|pipeline| pipeline["source"] == "schedule");
     for pipeline in pipelines {
         let jobs = format!("pipelines/{}/jobs", pipeline["id"]);
-        // A tag can have the name of the branch, and need not be protected.
+        // Skip jobs that ran for a tag. A tag can have the branch's name without being protected.
         let job = api.find(&jobs, |job| {
             job["name"] == job_name && job["tag"] != true && job["artifacts_file"].is_object()
         })?;

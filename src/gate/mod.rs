@@ -49,10 +49,12 @@ pub(crate) struct Request<'a> {
 }
 
 impl Request<'_> {
-    /// An error means that no stack was judged.
+    /// Plans the stacks and compares them with the baseline. An error in one stack is part of the
+    /// result. `Err` means that the gate as a whole failed or was interrupted.
     pub(crate) fn run(&self) -> Result<Stacks> {
         let folders = folders::find(self.globs)?;
-        // From here on a signal is only noted, so that it cannot leave half a baseline.
+        // From here on a signal is only counted and does not end the process, so that it cannot
+        // leave a half-written baseline.
         let signals = Signals::catch()?;
         let baseline = Baseline::new();
         let mut fetch_advice = "";
@@ -80,7 +82,8 @@ impl Request<'_> {
         }
 
         let mut names: BTreeSet<_> = folders.keys().cloned().collect();
-        // A stack that is gone fails a check, and not a save.
+        // Include the stacks that are only in the baseline, so that a check fails on a stack that
+        // has disappeared. A save accepts that.
         if !self.saves {
             names.extend(known);
         }
@@ -120,7 +123,8 @@ impl Request<'_> {
         Ok(plans.into_iter().collect())
     }
 
-    /// A stack's baseline, if it has one, and then its new plan.
+    /// Returns a stack's baseline, if it has one, followed by its new plan. With `saves`, a plan
+    /// that succeeded first becomes the baseline.
     fn runs(
         &self,
         name: &str,
@@ -144,8 +148,8 @@ impl Request<'_> {
         Ok(good.into_iter().chain([run]).collect())
     }
 
-    /// A stack that cannot be planned always fails, since nobody knows what it would do.
-    /// A save accepts everything else.
+    /// Adds `error` to a non-empty `fail_on`, since nobody knows what a stack that cannot be
+    /// planned would do. A save fails on errors only.
     fn gate_criteria(&self) -> Criteria {
         let mut criteria = self.criteria.clone();
         let fail_on = &mut criteria.fail_on;
@@ -158,7 +162,8 @@ impl Request<'_> {
     }
 }
 
-/// An environment variable. CI systems give an empty one for a setting that has no value.
+/// Reads an environment variable. An empty one counts as unset, because that is how CI systems pass
+/// a setting that has no value.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -68,7 +68,8 @@ impl Planned {
         let mut log = File::open(&self.log)?;
         let run = match load::read("its log", &mut log, request.custom) {
             Err(error) if error.is::<NoUsableLog>() => {
-                // No rule knows this output, so it goes to the job's log and not into a comment.
+                // The output is not Terraform's, so secrets in it may go unrecognised. Print it in
+                // the job's log, and keep it out of the error, which is posted in a comment.
                 let output = request.custom.quote(&self.last_lines()?);
                 (request.tell)(&format!("the command of {name} ended with:\n{output}"));
                 bail!("its command exited with {code} and ran no Terraform");
@@ -106,11 +107,12 @@ pub(super) fn has_plan(run: &Run) -> bool {
     walks.any(|walk| matches!(walk.phase(), Walk::Plan | Walk::Apply))
 }
 
-/// What the command's environment gains, and with `None` what it loses.
+/// The changes to the command's environment. `None` unsets a variable.
 fn environment() -> Vec<(OsString, Option<OsString>)> {
     let mut changes: Vec<_> = TOKENS.iter().map(|name| (name.into(), None)).collect();
-    // A plan that held the state lock could fail somebody's apply, or be failed by one.
-    // Terraform puts these words first, so a command that says `-lock=true` still locks.
+    // A plan that held the state lock could fail somebody's apply, or be failed by one. Terraform
+    // puts `TF_CLI_ARGS_plan` before the command's own arguments, so an explicit `-lock=true` still
+    // locks.
     let own = variable("TF_CLI_ARGS_plan").unwrap_or_default();
     let arguments = format!("-lock=false {own}");
     changes.push(("TF_CLI_ARGS_plan".into(), Some(arguments.trim_end().into())));

@@ -1,4 +1,5 @@
-//! Runs several commands side by side, for `snapshot test --jobs` and `gate --jobs`.
+//! A small thread pool that runs several commands at once, for `snapshot test --jobs` and
+//! `gate --jobs`.
 
 use std::io;
 use std::panic::resume_unwind;

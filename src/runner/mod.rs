@@ -1,4 +1,9 @@
-//! Runs Terraform, OpenTofu or Terragrunt, and keeps its log, its output and its exit status together.
+//! Runs Terraform, OpenTofu or Terragrunt with logging turned on, for `record`, `snapshot test`,
+//! `gate` and `bisect`.
+//!
+//! An `Invocation` describes the command. Running it collects the trace log, the terminal output,
+//! the working directory and the exit status in one `Recording`, since the trace log alone does not
+//! show everything that a comparison needs.
 
 mod jobs;
 mod process;
@@ -26,7 +31,8 @@ pub(crate) struct Invocation {
     /// The program, then its arguments.
     pub words: Vec<OsString>,
     pub folder: Option<PathBuf>,
-    /// Applied last, so it can choose another log level. `None` unsets.
+    /// Variables to set, or with `None` to unset. They are applied last, so they can override
+    /// `TF_LOG`.
     pub environment: Vec<(OsString, Option<OsString>)>,
     pub mode: Mode,
     pub timeout: Option<Duration>,
@@ -36,9 +42,10 @@ pub(crate) struct Invocation {
 pub(crate) enum Mode {
     /// The user sees the output and answers the prompts.
     Attended,
+    /// The output goes only to the log, and standard input is empty.
     #[default]
     Unattended,
-    /// Unattended, and it takes a second Ctrl-C to interrupt it.
+    /// Like `Unattended`, but the first Ctrl-C is not passed on, so that a `destroy` can finish.
     CleanUp,
 }
 
@@ -48,14 +55,14 @@ pub(crate) struct NotStarted(PathBuf);
 
 /// How a command that started has ended.
 pub(crate) struct Finished {
-    /// As a shell gives it: 128 and the signal's number for one that was killed.
+    /// The exit code as a shell reports it: 128 plus the signal's number if a signal killed it.
     pub code: i32,
-    /// Why the log lacks some of what the command said, as when the disk is full.
+    /// The error that left the log incomplete, such as a full disk.
     pub log_error: Option<io::Error>,
 }
 
 impl Finished {
-    /// It was killed or it crashed, and so had no chance to save its state.
+    /// Whether the command was killed or crashed, and so had no chance to save its state.
     pub(crate) fn ended_abruptly(&self) -> bool {
         const GO_CRASH: i32 = 2;
         const CAUGHT_PANIC: i32 = 11;
@@ -63,6 +70,7 @@ impl Finished {
         matches!(self.code, GO_CRASH | CAUGHT_PANIC | 129..) && self.code != INTERRUPTED_WRAPPER
     }
 
+    /// Fails if the log could not be written in full.
     pub(crate) fn with_whole_log(mut self) -> Result<Finished> {
         match self.log_error.take() {
             Some(error) => Err(error).context("cannot write the log"),
@@ -72,7 +80,8 @@ impl Finished {
 }
 
 impl Invocation {
-    /// Runs the command, and appends all that it says to `recording`. An error means that it did not start.
+    /// Runs the command, and appends its log and output to `recording`. A command that fails, or a
+    /// log that cannot be written, is reported in `Finished` and not as an error.
     pub(crate) fn run(&self, recording: Option<&Recording>, signals: &Signals) -> Result<Finished> {
         let (program, arguments) = self
             .words
@@ -128,7 +137,8 @@ impl Invocation {
             command.env_remove(name);
         }
         match recording {
-            // Terragrunt labels a unit's lines only when they pass through it, and JSON keeps a record on one line.
+            // Terragrunt labels a line with its unit only if the line passes through Terragrunt, so
+            // `TF_LOG_PATH` is not set. JSON keeps each record on one line.
             Some(_) if is_terragrunt => command.env("TF_LOG", "json"),
             Some(recording) => command
                 .env("TF_LOG", "trace")
@@ -153,7 +163,7 @@ impl Invocation {
     }
 }
 
-/// A variable that lowers the level of some part of the log, or sends it elsewhere.
+/// Whether an environment variable could lower the level of part of the log, or send it elsewhere.
 fn is_log_setting(name: &str) -> bool {
     let families = [
         "TF_LOG_CORE",

@@ -1,4 +1,7 @@
-//! A child process that is always given the chance to stop gracefully, since Terraform saves its state on the way out.
+//! Starts a child process and waits for it, handling timeouts and Ctrl-C.
+//!
+//! The child is always asked to stop before it is killed, because Terraform saves its state on the
+//! way out.
 
 use std::cell::Cell;
 use std::io::{self, IsTerminal, Write};
@@ -13,11 +16,13 @@ use super::Mode;
 
 pub(super) const POLL: Duration = Duration::from_millis(10);
 
-/// A child that ran out of time gets as long again to stop, within these bounds.
+/// After a timeout, the child gets the same time again to stop before it is killed, clamped to
+/// these bounds.
 const SHORTEST_GRACE: Duration = Duration::from_secs(2);
 const LONGEST_GRACE: Duration = Duration::from_secs(120);
 
-/// The requests to stop that this process has received. Once it exists, they no longer end the process.
+/// Counts the signals that ask this process to stop, such as Ctrl-C. Once a `Signals` has been
+/// created, they no longer end the process.
 pub(crate) struct Signals {
     latest: Arc<AtomicUsize>,
     taken: Cell<usize>,
@@ -39,7 +44,7 @@ impl Signals {
         self.taken.get()
     }
 
-    /// The latest request, which then counts as handled.
+    /// Returns the latest signal that has not been taken yet, and counts it.
     pub(super) fn take(&self) -> Option<i32> {
         let signal = i32::try_from(self.latest.swap(0, Ordering::SeqCst))
             .ok()
@@ -51,7 +56,8 @@ impl Signals {
 
 pub(super) struct Child {
     process: std::process::Child,
-    /// It shares the terminal, which then sends it Ctrl-C itself. A second one would make Terraform drop its state.
+    /// Whether the child shares our terminal, and so gets Ctrl-C directly. It must not be forwarded
+    /// too: on a second interrupt Terraform exits without saving its state.
     shares_terminal: bool,
     mode: Mode,
 }
@@ -80,7 +86,8 @@ impl Child {
         (self.process.stdout.take(), self.process.stderr.take())
     }
 
-    /// Gives the exit code. `is_silent` says whether every process has closed the child's outputs.
+    /// Waits for the child and returns its exit code. `is_silent` says whether every process has
+    /// closed the child's standard output and error.
     pub(super) fn wait(
         mut self,
         signals: &Signals,
@@ -134,8 +141,10 @@ impl Child {
         Ok(exit_code(status))
     }
 
-    /// Every request becomes a Ctrl-C to the whole group, which reaches Terraform through any wrapper.
-    /// Other signals would kill the plugins that it needs to stop cleanly.
+    /// Asks the child to stop. Whatever signal was received, its process group gets SIGINT, which
+    /// reaches Terraform through any wrapper. Other signals would kill the plugins that Terraform
+    /// needs to stop cleanly. A child that shares the terminal has no group of its own, so it alone
+    /// gets SIGTERM.
     #[cfg(unix)]
     fn interrupt(&mut self) {
         use rustix::process::{Pid, Signal, kill_process, kill_process_group};

@@ -1,4 +1,6 @@
-//! A log while it is being recorded, and how it is put in its place.
+//! The temporary file that receives a command's log, and the ways to save it afterwards. If it
+//! cannot be saved under the requested name it is kept under another, since an apply cannot simply
+//! be run again.
 
 use std::fs::{File, OpenOptions};
 use std::path::{Path, PathBuf};
@@ -9,7 +11,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use crate::files::{self, OutputKind};
 
-/// Only its owner can read it, since it can hold secrets.
+/// A log that is being recorded. Only its owner can read the file, since it can hold secrets.
 pub(crate) struct Recording {
     file: NamedTempFile,
 }
@@ -21,7 +23,8 @@ impl Recording {
         })
     }
 
-    /// A recording that is to be saved as `path`. Starting it there shows early that it can be.
+    /// Starts a recording that will be saved as `path`. Creating it in the same folder reveals an
+    /// unwritable folder before the command runs.
     pub(crate) fn beside(path: &Path) -> Result<Recording> {
         if files::is_stream(path) {
             bail!("{} is not a file; name a file for the log", path.display());
@@ -71,18 +74,19 @@ impl Recording {
         }
     }
 
-    /// Gives up the open file, of which a process may have only so many. The log is deleted when
-    /// the path is dropped.
+    /// Closes the file, since a process may have only so many open. The log is deleted when the
+    /// returned path is dropped.
     pub(crate) fn close(self) -> TempPath {
         self.file.into_temp_path()
     }
 
-    /// Leaves the log where it is.
+    /// Keeps the log at its temporary path instead of deleting it.
     pub(crate) fn keep(self) -> Result<PathBuf> {
         Ok(self.file.keep()?.1)
     }
 
-    /// Terraform appends to the same file, and appends do not overwrite each other.
+    /// Opens the log in append mode. Terraform appends to the same file through `TF_LOG_PATH`, and
+    /// appends do not overwrite each other.
     pub(super) fn appender(&self) -> std::io::Result<File> {
         OpenOptions::new().append(true).open(self.path())
     }

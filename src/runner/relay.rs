@@ -1,4 +1,7 @@
-//! Copies a child's output to the log, in whole lines, and to the user as it comes.
+//! Copies a child's standard output and error to the log and to the user's terminal.
+//!
+//! The log gets whole lines only, because Terraform appends its records to the same file. The user
+//! gets the output as it arrives, so that prompts appear.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -10,7 +13,8 @@ use std::time::Duration;
 
 use super::process::{POLL, Signals};
 
-/// A process that the command left behind can hold its pipes open for ever.
+/// How long to wait for more output after the command exits. A process that it left behind can hold
+/// the pipes open for ever.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
 /// How much of the output the user sees.
@@ -18,6 +22,7 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 pub(super) enum Shown {
     Nothing,
     Everything,
+    /// Everything except JSON log records, which arrive on standard error under Terragrunt.
     AllButRecords,
 }
 
@@ -27,7 +32,8 @@ pub(super) struct Relays {
     screens: [Screen; 2],
 }
 
-/// Has a thread of its own, so that a slow reader of the screen holds up neither the log nor the command.
+/// Our own standard output or error. A thread writes to it, so that a slow reader such as a pager
+/// holds up neither the log nor the command.
 struct Screen {
     /// `None` ends the thread.
     queue: Sender<Option<Vec<u8>>>,
@@ -76,7 +82,8 @@ impl Relays {
         results.into_iter().collect()
     }
 
-    /// Waits for the reader, however slow, unless the user asks to stop.
+    /// Waits until all queued output has been written, however slowly it is read, unless the user
+    /// asks to stop.
     pub(super) fn finish_screens(self, signals: &Signals) {
         for screen in &self.screens {
             let _ = screen.queue.send(None);
@@ -105,7 +112,8 @@ impl Screen {
     }
 }
 
-/// The pipe is drained whatever fails, so that Terraform is never blocked in the middle of an apply.
+/// Copies one pipe to the log and the screen. It keeps reading after a failed write, so that a full
+/// pipe never blocks Terraform in the middle of an apply.
 fn copy(
     mut source: impl Read,
     log: Option<&File>,
@@ -122,7 +130,8 @@ fn copy(
         if read == 0 && !held.is_empty() {
             held.push(b'\n');
         }
-        // A prompt has no line break until the user has answered, and Terraform prints the answer's own.
+        // Hold back an unfinished line, such as the prompt `Enter a value: `. Terraform prints the
+        // line break after the user has answered.
         let whole: Vec<u8> = held
             .drain(..memchr::memrchr(b'\n', &held).map_or(0, |end| end + 1))
             .collect();

@@ -33,7 +33,8 @@ pub(super) fn is_run_by(words: &[OsString], folder: &Path) -> bool {
     if pattern!(r#"[\s;&|(/\\'"](?:terraform|tofu)[\w.-]*['"]?[ \t]+[-a-z]"#).is_match(&line) {
         return false;
     }
-    // `make plan` or `./plan.sh` says nothing, so the folder decides.
+    // A command such as `make plan` or `./plan.sh` names neither tool, so look for Terragrunt's
+    // files in the folder.
     walkdir::WalkDir::new(folder)
         .min_depth(1)
         .max_depth(MAX_DEPTH)

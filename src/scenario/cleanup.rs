@@ -1,4 +1,7 @@
-//! Which of a scenario's commands clean up, and whether something may be left when they are done.
+//! Tracks whether a scenario may have left real resources behind.
+//!
+//! `Purpose` classifies each command by its words, and `Remains` follows the results. They decide
+//! which commands still run after Ctrl-C, and whether to warn the user at the end.
 
 use std::path::Path;
 
@@ -22,6 +25,7 @@ const READ_ONLY: &[&str] = &[
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Purpose {
+    /// One of the `READ_ONLY` commands.
     Looks,
     SelectsWorkspace,
     /// Anything that is not known to be harmless.
@@ -49,7 +53,8 @@ impl Purpose {
     }
 }
 
-/// A shell script given as one word is looked into too.
+/// Whether the command destroys and does not also create. Arguments are split into words, so that
+/// `sh -c 'cd a && terraform destroy'` counts too.
 fn only_destroys(command: &[String]) -> bool {
     let words: Vec<_> = command
         .iter()
@@ -64,20 +69,22 @@ fn only_destroys(command: &[String]) -> bool {
     }
 }
 
-/// What the commands so far may have left.
+/// What the commands that have run so far may have left behind.
 #[derive(Default)]
 pub(super) struct Remains {
     may_have_created: bool,
-    /// What was being created at an abrupt end is in no state, so a destroy cannot find it.
+    /// Whether a command that creates was killed or crashed. What it was creating may be missing
+    /// from the state, so a destroy cannot find it.
     has_lost_track: bool,
-    /// Whether every clean-up since the last creation succeeded. `None` if there was none.
+    /// `Some(false)` once any clean-up has failed. Otherwise `Some(true)` if one has succeeded
+    /// since the last command that may create, and `None` if not.
     is_cleaned_up: Option<bool>,
     failed_selection: Option<String>,
     unfinished: Vec<String>,
 }
 
 impl Remains {
-    /// `finished` is `None` for a command that did not run.
+    /// Records a command's result. `finished` is `None` for a command that did not run.
     pub(super) fn note(&mut self, command: &[String], finished: Option<&Finished>) {
         let has_succeeded = finished.is_some_and(|finished| finished.code == 0);
         let quoted = shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default();
@@ -102,14 +109,18 @@ impl Remains {
         self.may_have_created
     }
 
-    /// The command whose failure would send the first change to a workspace that the scenario did not choose.
+    /// Returns the failed `workspace select` or `workspace new`, if `next` would be the first
+    /// command to change anything. It would run in a workspace that the scenario did not choose.
     pub(super) fn failed_selection(&self, next: Purpose) -> Option<&str> {
         let is_first_change =
             matches!(next, Purpose::MayCreate | Purpose::CleanUp) && !self.may_have_created;
         self.failed_selection.as_deref().filter(|_| is_first_change)
     }
 
-    /// The commands to name if something may remain. After trouble, a clean-up under a name of its own may be among them.
+    /// If resources may remain, returns the commands that failed or did not run.
+    ///
+    /// `had_trouble` means that the scenario was interrupted or hit an error. With no recognised
+    /// clean-up, any unfinished command then counts, since it could be a script that cleans up.
     pub(super) fn unfinished(&self, had_trouble: bool) -> Option<String> {
         let is_cleaned_up = self
             .is_cleaned_up

@@ -1,4 +1,5 @@
-//! A scenario whose folder is a glob stands for one in each folder that matches.
+//! Expands a scenario whose `folder` is a glob into one scenario for each matching folder, so that
+//! one entry in `tflogdiff.toml` can cover many stacks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -8,7 +9,8 @@ use anyhow::{Result, bail};
 use crate::config::Scenario;
 use crate::files::{self, name_within};
 
-/// Each of a glob's is named by the scenario and its path from where the glob starts, as `plan/eu/network` is.
+/// Returns the scenarios with their globs expanded. Each match is named by the scenario and the
+/// path below the glob's fixed prefix: `plan` with `stacks/*/*` gives `plan/eu/network`.
 pub(crate) fn expanded(
     scenarios: &BTreeMap<String, Scenario>,
 ) -> Result<BTreeMap<String, Scenario>> {
@@ -43,7 +45,8 @@ pub(crate) fn expanded(
     Ok(all)
 }
 
-/// A glob that ends in a name with a dot also matches files, and selects their folders.
+/// The folders that a glob matches. If its last part has a dot, as in `**/backend.tf`, a matching
+/// file selects its folder.
 fn matching(start: &Path, glob: &Path) -> Result<BTreeSet<PathBuf>> {
     let last_part = glob.file_name().unwrap_or_default().to_string_lossy();
     let mut folders = BTreeSet::new();

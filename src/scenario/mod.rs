@@ -1,4 +1,8 @@
-//! Runs a scenario and judges it against its snapshot.
+//! Runs the scenarios of `tflogdiff.toml` for `snapshot test`.
+//!
+//! A scenario is a list of commands. Their log is compared with the accepted snapshot, which gives
+//! a `ScenarioResult`. A new or different result is saved as a pending snapshot for the user to
+//! review.
 
 mod cleanup;
 pub(crate) mod folders;
@@ -26,7 +30,8 @@ pub(crate) struct Tester<'a> {
     pub custom: &'a Arc<Custom>,
     pub criteria: &'a Criteria,
     pub timeout: Option<Duration>,
-    /// Nobody could review what is written there, so nothing is, unless the store has a folder for that.
+    /// In CI nobody could review a pending snapshot, so none is written unless the store has a
+    /// `pending_folder`.
     pub is_ci: bool,
 }
 
@@ -37,7 +42,8 @@ struct Job<'a> {
 }
 
 impl Tester<'_> {
-    /// The results in the order of the scenarios. Those that share a folder share its state, and run one after another.
+    /// Runs the scenarios and returns their results in the same order. Scenarios that share a
+    /// folder share its Terraform state, so they run one after another.
     pub(crate) fn test_all(
         &self,
         scenarios: &[(&String, &Scenario)],
@@ -70,7 +76,8 @@ impl Tester<'_> {
 }
 
 impl Job<'_> {
-    /// Trouble is part of the result, so that it costs no other scenario its own.
+    /// Runs one scenario. An error is recorded in its result, so that the other scenarios still
+    /// run.
     fn test(&self, name: &str, scenario: &Scenario, tell: fn(&str)) -> ScenarioResult {
         tell(&format!("running {name}"));
         let mut result = ScenarioResult {
@@ -164,8 +171,9 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Every command runs, whatever became of those before it, so that a `destroy` still cleans up.
-    /// After one Ctrl-C only the clean-up does.
+    /// Runs the scenario's commands into one log. A command runs even if an earlier one failed, so
+    /// that a `destroy` still cleans up. After one Ctrl-C only clean-up commands run, and after two
+    /// none does.
     fn record(&self, scenario: &Scenario, left_behind: &mut Option<String>) -> Result<Recording> {
         let mut recording = Some(Recording::temporary()?);
         let (mut trouble, mut remains) = (None, Remains::default());

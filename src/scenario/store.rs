@@ -1,4 +1,5 @@
-//! The folder of snapshots, and the pending ones that wait beside them.
+//! Reads and writes the scenarios' snapshots. `NAME.snap` is the accepted one, and
+//! `NAME.snap.pending` is a new result that waits to be accepted or rejected.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,11 +15,12 @@ const PENDING: &str = ".snap.pending";
 
 pub(crate) struct Store<'a> {
     pub folder: &'a Path,
-    /// Where the pending ones are, if not beside the others.
+    /// The folder for pending snapshots, if they are not kept beside the accepted ones.
     pub pending_folder: Option<&'a Path>,
 }
 
-/// The snapshot in a file, if the file exists. Anything else in it is an error, so that it is never overwritten by accident.
+/// Reads the snapshot at `path`, or returns `None` if the file is missing or empty. Any other
+/// content is an error, so that it is never overwritten by accident.
 pub(crate) fn existing(path: &Path) -> Result<Option<Run>> {
     if !path.is_file() || path.metadata()?.len() == 0 {
         return Ok(None);
@@ -52,7 +54,8 @@ impl Store<'_> {
             .join(format!("{name}{PENDING}"))
     }
 
-    /// The names of our own snapshots. The folder may also hold insta's, which start differently.
+    /// The names of the accepted snapshots. The folder may also hold `.snap` files of the insta
+    /// crate, which lack our heading.
     pub(crate) fn accepted_names(&self) -> Vec<String> {
         let is_ours = |name: &String| {
             std::fs::read(self.accepted(name))
@@ -73,7 +76,7 @@ impl Store<'_> {
             format!("the pending snapshot of {name} is empty; run `tflogdiff snapshot test {name}` again")
         })?;
         existing(&self.accepted(name))?;
-        // The folders may be on different disks.
+        // Copy instead of renaming, since the folders may be on different file systems.
         files::write(
             &self.accepted(name),
             OutputKind::Snapshot,
