@@ -1,4 +1,5 @@
-//! The Terraform, OpenTofu and provider versions that are already on this machine.
+//! Finds the Terraform, OpenTofu and provider versions that are already on this machine, so that
+//! `bisect` need not download them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -47,7 +48,8 @@ impl Tool {
     }
 }
 
-/// The binaries in a folder: files with a version in their name, or such folders with the binary in them or in `bin`.
+/// Finds the binaries in a folder, by version. Each is a file such as `terraform_1.5.7`, or is in a
+/// folder named by its version, as `1.5.7/terraform` or `1.5.7/bin/terraform`.
 pub(crate) fn in_folder(folder: &Path, tool: Tool) -> BTreeMap<Version, PathBuf> {
     let binary = |path: PathBuf| {
         let name = path.file_name()?.to_str()?;

@@ -1,4 +1,5 @@
-//! Reads both of HCL's syntaxes into the shape of the JSON one, so that one reader serves them.
+//! Parses HCL's native and JSON syntaxes into one `serde_json::Value` shape, that of the JSON
+//! syntax. `bisect` can then look up blocks in a configuration without caring how it was written.
 
 use std::path::Path;
 
@@ -7,10 +8,12 @@ use hcl_edit::expr::{Expression, ObjectKey};
 use hcl_edit::structure::Body;
 use serde_json::{Map, Value};
 
-/// The parser recurses, and real files nest a tenth as deep.
+/// The deepest nesting of brackets that is accepted. The parser recurses, so unlimited nesting
+/// could overflow the stack.
 const DEEPEST: usize = 200;
 
-/// A block's body, or a whole file. A block is a list under its type, and each label is one more object.
+/// A block's body, or a whole file. Blocks are listed under their type, and each label adds a
+/// level: `backend "s3" {}` is `{"backend": [{"s3": {}}]}`.
 #[derive(Clone, Copy)]
 pub(super) struct Node<'a>(pub &'a Value);
 
@@ -22,7 +25,8 @@ impl<'a> Node<'a> {
             .map(|(_, node)| node)
     }
 
-    /// Every attribute, block or label, with what it holds.
+    /// Every attribute, block or label, with its value. A list gives one entry for each item. The
+    /// key `//` is a comment in the JSON syntax, and is skipped.
     pub(super) fn entries(self) -> impl Iterator<Item = (&'a str, Node<'a>)> {
         let members = self
             .0
@@ -48,7 +52,7 @@ pub(super) fn text_of(path: &Path) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-/// `path` chooses the syntax, and names the file in an error.
+/// Parses `text`. `path` only chooses the syntax and names the file in an error.
 pub(super) fn parse(path: &Path, text: &str) -> Result<Value> {
     let failure = |line: usize| anyhow!("cannot parse {}, line {line}", path.display());
     if path
@@ -62,7 +66,8 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Value> {
         .map_err(failure)
 }
 
-/// The error is a line number. The parser's own message would quote the line, which may hold a secret.
+/// Parses the native syntax. The error is only a line number, because the parser's own message
+/// quotes the line, which may hold a secret.
 pub(super) fn parse_native(text: &str) -> Result<Body, usize> {
     let mut depth = 0_usize;
     for (line, number) in text
@@ -112,7 +117,8 @@ fn from_body(body: &Body) -> Value {
     Value::Object(members)
 }
 
-/// Anything but a string or a collection stays as its source, as a reference does in the JSON syntax.
+/// Converts strings, lists and objects. Any other expression becomes a string of its source text,
+/// as a reference is in the JSON syntax.
 fn from_expression(expression: &Expression) -> Value {
     match expression {
         Expression::String(text) => text.as_str().into(),

@@ -1,4 +1,8 @@
-//! Whether a run shows the bad end's divergence, got past that point without it, or never got that far.
+//! Classifies one run of a bisect as good, bad or skipped.
+//!
+//! Comparing the good and the bad end gives the divergence to look for. A run is bad if it shows
+//! that divergence, and good if it got past the same point without it. A run that stopped earlier,
+//! or behaves like neither end, is skipped.
 
 use anyhow::Result;
 use foldhash::HashSet;
@@ -27,7 +31,7 @@ pub(crate) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    /// `None` when the ends do not differ.
+    /// Returns `None` if the ends do not differ.
     pub(crate) fn new(
         ends: Pair<&'a Run>,
         also_good: &'a [&'a Run],
@@ -98,11 +102,12 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Whether a good end that failed still shows what the bad end does differently.
+    /// Whether the good end, even if it failed, got past the point where the bad end diverges.
     pub(crate) fn has_usable_good_end(&self) -> bool {
         !self.is_fix && self.got_through(self.ends.good)
     }
 
+    /// Whether `finding` is the same difference as the one between the two ends.
     fn is_divergence(&self, finding: &Finding) -> bool {
         let wanted = &self.divergence;
         match (wanted.change.failure(), finding.change.failure()) {
@@ -128,7 +133,8 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// Whether the run finished the diverging vertex, whatever else happened to it.
+    /// Whether the run got past the divergence: it succeeded, first failed in a later phase, or
+    /// finished the diverging vertex. For a slowdown only success counts.
     fn got_through(&self, run: &Run) -> bool {
         let (phase, Some(command)) = (self.divergence.walk.phase(), run.focus()) else {
             return false;
@@ -158,7 +164,8 @@ pub(super) fn first_cause(run: &Run) -> Option<&Failure> {
     run.focus()?.failures.first()
 }
 
-/// What is only evidence for a change may differ from one version to the next.
+/// Whether two changes are the same. Actions, warnings and calls that only one side made are
+/// compared without their supporting details, which may differ between versions.
 fn is_same_change(left: &Change, right: &Change) -> bool {
     use CallChange::Only;
     match (left, right) {
@@ -189,7 +196,8 @@ fn is_same_change(left: &Change, right: &Change) -> bool {
     }
 }
 
-/// Whether half the words of the shorter message are in the longer.
+/// Whether two error messages are similar: at least half of the distinct words in the shorter one
+/// also occur in the longer.
 fn read_alike(left: &Failure, right: &Failure) -> bool {
     fn vocabulary(failure: &Failure) -> HashSet<&str> {
         let all = words(&failure.signature.summary).chain(words(&failure.signature.detail));

@@ -1,4 +1,9 @@
-//! Finds the first version that behaves differently.
+//! Finds the first Terraform, OpenTofu or provider version that behaves differently, by binary
+//! search.
+//!
+//! `Search` takes an ordered list of versions and gets each one's log from a `Trials`: `stored`
+//! reads a folder of logs, and `live` runs the version. `judge` classifies each log as good, bad or
+//! skipped. The result names the last good and the first bad version, and compares their logs.
 
 pub(crate) mod binaries;
 mod hcl;
@@ -23,12 +28,13 @@ use crate::render::amounts::count;
 use crate::render::report::{BisectStep, Bisection, FORMAT_VERSION, StepResult};
 use crate::render::{report, sentences};
 
-/// The error says why a version cannot be tried, which skips it.
+/// The result of trying a version. `Err` holds the reason why it is skipped, and does not end the
+/// search.
 pub(crate) type Tried<T> = Result<T, String>;
 
 /// Where a version's log comes from.
 pub(crate) trait Trials {
-    /// `attempt` counts from 0.
+    /// Returns the run of `version`. `attempt` counts the repeats of `--repeat`, from 0.
     fn run(&mut self, version: &Version, attempt: usize) -> Result<Tried<Run>>;
 }
 
@@ -39,13 +45,14 @@ pub(crate) struct Search<'a> {
     /// The versions come from the publisher's list, so no release between the ends is missing.
     pub has_every_release: bool,
     pub repeat: usize,
-    /// Stored logs are taken as they are. A good end that fails here and now points at the setup, not at a version.
+    /// Whether the versions are run and not read from stored logs. In a live search, a good end
+    /// that fails before the divergence is an error, because it points to a broken setup.
     pub is_live: bool,
     pub criteria: &'a Criteria,
     pub tell: &'a dyn Fn(&str),
 }
 
-/// The setup needs mending before a search can start.
+/// The good or the bad version cannot be used, so the user must fix the setup or choose another.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(crate) struct UnusableEnd(String);
@@ -78,7 +85,8 @@ fn describe(cause: &Failure) -> String {
 }
 
 impl Search<'_> {
-    /// The result, the comparison in its report, and the two runs of that.
+    /// Runs the search. Returns the result, the comparison shown in its report, and the two runs
+    /// that were compared.
     pub(crate) fn run(
         &self,
         trials: &mut dyn Trials,
@@ -180,7 +188,8 @@ impl Search<'_> {
             .map_err(|reason| UnusableEnd(format!("cannot try {version}: {reason}\n{advice}")))?)
     }
 
-    /// A flaky fault needs to show only once. A version is good when it was never bad and got through at least once.
+    /// Judges one version, running it up to `repeat` times. One bad run makes it bad, since a flaky
+    /// fault need not show every time. Otherwise one good run makes it good.
     fn judge(
         &self,
         trials: &mut dyn Trials,
@@ -202,6 +211,7 @@ impl Search<'_> {
         Ok(best)
     }
 
+    /// Records a step, and prints it with an estimate of how many steps remain.
     fn note(
         &self,
         steps: &mut Vec<BisectStep>,

@@ -1,10 +1,12 @@
-//! A provider's source address.
+//! Parses a provider's source address, such as `hashicorp/aws`, and matches it against the ways in
+//! which a configuration or a lock file can spell the same provider.
 
 use std::fmt;
 
 use crate::text::pattern;
 
-/// In lower case, since addresses ignore case and mirrors are laid out in lower case.
+/// A provider's source address. It is kept in lower case, since addresses ignore case and mirrors
+/// are laid out in lower case.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct ProviderSource {
     /// `None` is the tool's own registry.

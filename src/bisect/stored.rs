@@ -1,4 +1,5 @@
-//! A folder of logs, each named by its version.
+//! Supplies the logs for `bisect --logs`, which runs nothing. They come from a folder in which each
+//! file is named by its version, such as `1.5.7.log.gz`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

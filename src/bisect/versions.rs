@@ -1,4 +1,5 @@
-//! Versions as users give them, and the ones that a bisect goes through.
+//! Parses the versions given to `--good` and `--bad`, and picks from the known releases the ordered
+//! list that a bisect searches.
 
 use std::fmt;
 
@@ -7,7 +8,7 @@ use semver::Version;
 
 use crate::model::Pair;
 
-/// One end of a bisect.
+/// A version as the user gives it: `1.5.7` exactly, or `1.5` for its newest patch.
 #[derive(Clone, Debug)]
 pub(crate) enum Wanted {
     Exactly(Version),

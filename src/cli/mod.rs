@@ -1,4 +1,6 @@
-//! The command line. It is public only so that the binary can call it.
+//! The command line. This module parses the arguments, runs a subcommand and turns its result into
+//! an exit code. It also holds the flags that several subcommands share, and merges them with
+//! `tflogdiff.toml`. It is public only so that the binary can call it.
 
 mod bisect;
 mod ci_commands;
@@ -30,13 +32,14 @@ use crate::config::Config;
 use crate::mask::Custom;
 use crate::render::report::Stacks;
 
-/// The exit codes follow `diff`.
+/// The exit code: 0, 1 or 2, as for the Unix `diff`. The variants are ordered, so that `max` picks
+/// the worst result.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Same,
     Different,
     Trouble,
-    /// What another program exited with, or expects.
+    /// A code passed on from a recorded command, or one with a meaning of its own, as in `bisect`.
     Code(u8),
 }
 
@@ -178,7 +181,7 @@ impl ReportFlags {
     }
 }
 
-/// The configuration file and the flags together.
+/// The configuration file, with the command-line flags applied to it.
 struct Settings {
     custom: Arc<Custom>,
     criteria: Criteria,
@@ -207,6 +210,7 @@ impl ConfigFlag {
 }
 
 impl Settings {
+    /// Sets `fail_on` from `--fail-on`, or from the configuration if the flag is absent.
     fn gated(mut self, flag: &GateFlag) -> Settings {
         self.criteria
             .fail_on
@@ -218,6 +222,7 @@ impl Settings {
         self
     }
 
+    /// Applies the flags. `--ignore` adds to the configuration's list, and `--only` replaces it.
     fn with(mut self, filter: &FilterFlags, strictness: &StrictnessFlags) -> Settings {
         self.criteria.ignore.extend(filter.ignore.iter().cloned());
         if !filter.only.is_empty() {
@@ -229,7 +234,7 @@ impl Settings {
     }
 }
 
-/// A glob with a slip in it would hide every difference.
+/// Fails if an `--only` glob matches nothing. A mistyped glob would hide every difference.
 fn check_globs(only: &[String], has_match: impl Fn(&str) -> bool) -> Result<()> {
     match only.iter().find(|glob| !has_match(glob)) {
         Some(glob) => {
@@ -242,7 +247,7 @@ fn check_globs(only: &[String], has_match: impl Fn(&str) -> bool) -> Result<()> 
 }
 
 impl Exit {
-    /// That of the worst stack.
+    /// The exit code of the worst stack.
     fn of_stacks(result: &Stacks) -> Exit {
         let paired = result.stacks.iter().map(|stack| match &stack.report {
             Some(report) => Exit::of(report.verdict, report.gate.as_ref()),
@@ -276,7 +281,7 @@ fn parse_factor(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a number from 1 up, such as 2 or 1.5")
 }
 
-/// `90`, `90s`, `10m` or `1h 30m`.
+/// Parses `90` (seconds), `90s`, `10m` or `1h 30m`.
 fn parse_duration(text: &str) -> Result<std::time::Duration, &'static str> {
     let with_unit = if text.parse::<f64>().is_ok() {
         format!("{text}s")

@@ -1,5 +1,5 @@
-//! Where a command's words go: results to standard output or a file, and everything else to
-//! standard error. All of it passes through `ci_commands` on the way.
+//! Writes a command's output: results to standard output or a file, and messages to standard error.
+//! Text that can quote a log is escaped by `ci_commands` on the way.
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -47,7 +47,8 @@ impl Output {
         })
     }
 
-    /// Fails now, before any work is done, if the report could not be written in the end.
+    /// Fails if the report may not be written to the chosen file. Commands call this before they do
+    /// any work.
     pub(super) fn check<'a>(&self, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
         self.destination.check(OutputKind::Report, inputs)
     }
@@ -111,7 +112,8 @@ impl Destination {
     }
 
     pub(super) fn write(&self, mut text: String, kind: OutputKind, format: Format) -> Result<()> {
-        // Colour goes first, since taking a code out could join the two halves of a CI command.
+        // Strip colour before escaping, since removing a colour code could join the two halves of a
+        // CI command.
         if self.file().is_some() || AutoStream::choice(&std::io::stdout()) == ColorChoice::Never {
             text = render::plain(text);
         }
@@ -133,7 +135,8 @@ pub(super) fn print(text: &str) -> Result<()> {
     Destination::default().write(text.to_owned(), OutputKind::Report, Format::Text)
 }
 
-/// For a script or a man page, which holds no log text and must not be altered.
+/// Prints without escaping CI commands. This is for text that is already escaped, and for a script
+/// or man page, which holds no log text and must not be altered.
 pub(super) fn print_verbatim(text: &str) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
     printed(
@@ -143,7 +146,7 @@ pub(super) fn print_verbatim(text: &str) -> Result<()> {
     )
 }
 
-/// A reader that has seen enough and closed the pipe is not an error.
+/// Ignores a broken pipe: a reader such as `head` may close it once it has seen enough.
 fn printed(result: std::io::Result<()>) -> Result<()> {
     match result {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
@@ -151,6 +154,7 @@ fn printed(result: std::io::Result<()>) -> Result<()> {
     }
 }
 
+/// Prints a message on standard error, with control characters and CI commands made harmless.
 pub(super) fn tell(message: &str) {
     let message = ci_commands::escaped(crate::text::printable(message).into(), Format::Text);
     let _ = writeln!(std::io::stderr(), "{message}");

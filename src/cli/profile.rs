@@ -1,4 +1,5 @@
-//! `profile`.
+//! The `profile` command. Given one log it reports where the time went, and given two, why the
+//! second run was slower. `--trace` also writes the timings for a trace viewer.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,5 @@
-//! Reads several logs at once, with a progress bar if that takes a while.
+//! Reads the logs named on the command line in parallel, with a progress bar if that takes a while.
+//! A secret found in any of them is redacted in all.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ pub(super) fn sources<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<S
 }
 
 pub(super) fn read_all(sources: &[Source], custom: &Arc<Custom>) -> Result<Vec<Run>> {
-    // `LOG@1 LOG@2` reads the file once, which is all that a pipe allows.
+    // `LOG@1 LOG@2` names one file twice. Read it only once, since a pipe cannot be read again.
     let files: IndexMap<_, _> = sources
         .iter()
         .map(|source| (&source.path, source))
@@ -31,11 +32,13 @@ pub(super) fn read_all(sources: &[Source], custom: &Arc<Custom>) -> Result<Vec<R
     let bar = progress::bytes_bar("reading", sizes.sum());
 
     let load = |source: &&Source| source.load(custom, |reader| Box::new(bar.wrap_read(reader)));
-    // With this thread as one of the readers, comparing reuses the memory that reading has freed. It fails if there is a pool already.
+    // Make this thread one of the readers, so that the comparison reuses the memory that reading
+    // frees. The call fails harmlessly if there is a global pool already.
     let _ = rayon::ThreadPoolBuilder::new()
         .use_current_thread()
         .build_global();
-    // This thread takes the first. The bad log tends to be the larger, so it goes there.
+    // Reverse the order, because this thread takes the first item and the bad log tends to be the
+    // larger.
     let distinct: Vec<_> = files.values().rev().copied().collect();
     let runs: Vec<Result<Run>> = progress::showing(&bar, || {
         let loaded: Vec<_> = distinct.par_iter().map(load).collect();

@@ -1,4 +1,5 @@
-//! `record`.
+//! The `record` command. It runs the user's command with logging turned on, saves the log and
+//! output in one file, and exits with the command's own status.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

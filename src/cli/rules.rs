@@ -1,4 +1,6 @@
-//! `rules`: every rule in force, with its reason.
+//! The `rules` command. It lists each rule that skips a record, masks noise or redacts a secret,
+//! with its reason. Given a log, it also counts how often each rule applies, which shows what a
+//! comparison leaves out.
 
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -36,7 +38,8 @@ impl Rules {
             custom.tally = Arc::new(Tally::counting());
         }
         let run = read_all(&sources(&self.log), &settings.custom)?.pop();
-        // Lines are normalized only when something asks for them, so the tally starts again with a pass over all of them.
+        // Lines are masked lazily, so the counts from reading cover only some of them. Keep those
+        // counts for the skipped records, then normalize the whole log to count the other rules.
         let while_reading = settings.custom.tally.take();
         let normalized = run.as_ref().map(vertex_logs::normalized);
         let counts = settings.custom.tally.take();

@@ -1,4 +1,5 @@
-//! `scrub`.
+//! The `scrub` command. `crate::scrub` rewrites the logs. This module names the copies, checks that
+//! they may be written, and moves them into place once all are complete.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -52,7 +53,8 @@ fn word(text: &str) -> Result<String, &'static str> {
         .ok_or("give a word of two letters or more")
 }
 
-/// A pipe has no name of its own. The shell passes `<(COMMAND)` as `/dev/fd/63`.
+/// The file name for a log's copy. Standard input and pipes get a made-up one: the shell passes
+/// `<(COMMAND)` as `/dev/fd/63`, which becomes `pipe-63.log`.
 fn copy_name(log: &Path) -> Result<OsString> {
     let name = log
         .file_name()

@@ -1,4 +1,5 @@
-//! `show`.
+//! The `show` command, which explains a single log. It prints a summary by default, the API calls
+//! with `--calls` or `--failed`, or the log lines about an address with `--vertex`.
 
 use std::path::PathBuf;
 
@@ -102,7 +103,8 @@ impl Show {
     }
 }
 
-/// An address may be given as an old log spells it.
+/// Converts an address as old Terraform versions log it to its canonical form, unless it already
+/// matches something in the run.
 fn modern(glob: &str, run: &Run) -> String {
     match spelling::canonical(glob) {
         Spelling::Vertex(address, _) if !compare::has_match(run, glob) => address,

@@ -1,4 +1,5 @@
-//! Slips of the hand that would otherwise be taken for the name of a log.
+//! Suggests a subcommand for a mistyped first argument. `diff` may be left out, so
+//! `tflogdiff shwo x.log` would otherwise look for a log named `shwo`.
 
 use std::path::Path;
 
@@ -6,7 +7,7 @@ use clap::CommandFactory;
 
 use super::Cli;
 
-/// The command that the first argument was probably meant to be.
+/// Returns a "did you mean" message if the first argument is no file and resembles a subcommand.
 pub(super) fn mistyped_command() -> Option<String> {
     let word = std::env::args_os().nth(1)?.into_string().ok()?;
     let cli = Cli::command();

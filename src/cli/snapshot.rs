@@ -1,4 +1,6 @@
-//! `snapshot save`, `test`, `review`, `accept` and `reject`.
+//! The `snapshot` commands. `save` writes a snapshot from logs. `test` runs the scenarios of
+//! `tflogdiff.toml` through `crate::scenario`. `review`, `accept` and `reject` deal with the
+//! pending snapshots that `test` leaves.
 
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
@@ -179,7 +181,8 @@ fn project(config: &ConfigFlag) -> Result<Settings> {
     Ok(settings)
 }
 
-/// The names that the user's match, or all that there are.
+/// The items of `all` that match the user's `names`, in the order of `names`, or all of them if
+/// none is given. A name that matches nothing is an error.
 fn chosen(names: &[String], mut all: Vec<String>, what: &str) -> Result<Vec<String>> {
     match names
         .iter()

@@ -1,4 +1,5 @@
-//! `triage`.
+//! The `triage` command. It hands many logs of one flaky job to `crate::triage` and writes the
+//! report. It exits 1 unless every run passed.
 
 use std::path::PathBuf;
 

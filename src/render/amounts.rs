@@ -1,4 +1,4 @@
-//! Counts, lists and lengths of time in words.
+//! Formats counts, shortened lists and durations, so that every report writes them the same way.
 
 /// `1 line`, `2 lines`.
 pub(crate) fn count(number: usize, noun: &str) -> String {

@@ -1,10 +1,11 @@
-//! The end of a bisect, written so that it can be pasted into a bug report.
+//! Renders the result of `bisect`: the first bad version, the versions tried, and the comparison of
+//! the last good run with the first bad one. It is meant to be pasted into a bug report.
 
 use super::report::Bisection;
 use super::style::BOLD;
 use super::{Format, Unwritable, json, markdown, wording};
 
-/// `report` is the comparison that it ends with, in the same format.
+/// `report` is the final comparison, already rendered in `format`.
 pub(crate) fn render(
     result: &Bisection,
     report: String,

@@ -1,4 +1,5 @@
-//! A log's API calls as a table.
+//! Renders `show --calls`: a table of a log's API calls, each with its vertex, its status and the
+//! number of retries.
 
 use super::amounts::count;
 use super::outline::{self, Block, Outline, Tone};

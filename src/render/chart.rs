@@ -1,4 +1,5 @@
-//! Bars on an axis of time.
+//! A timeline chart with one bar in each lane. It gives each bar's position as CSS for the HTML
+//! report, and as block characters for text.
 
 use super::amounts::duration;
 use crate::model::Millis;
@@ -9,14 +10,14 @@ const MOST_TICKS: Millis = 5;
 pub(super) struct Chart {
     pub title: String,
     pub lanes: Vec<Lane>,
-    /// Where the axis ends. Charts that share it can be read against each other.
+    /// The time at which the axis ends. Charts with the same scale can be compared by eye.
     pub scale: Millis,
 }
 
 #[derive(Default)]
 pub(super) struct Lane {
     pub label: String,
-    /// The id of what it links to in the same page.
+    /// The id of the element in the same page that the lane links to.
     pub anchor: Option<String>,
     /// A class of the page's style sheet.
     pub class: String,
@@ -26,7 +27,7 @@ pub(super) struct Lane {
 }
 
 impl Chart {
-    /// Round times, each with its place as a style.
+    /// The axis labels: round times, each with its position as CSS.
     pub(super) fn ticks(&self) -> Vec<(String, String)> {
         let seconds = [1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600]
             .map(|seconds| seconds * 1000);
@@ -51,7 +52,7 @@ impl Chart {
         )
     }
 
-    /// The lane as text. The shortest still gets one column.
+    /// Draws the lane's bar in characters. Even the shortest bar fills one column.
     pub(super) fn bar(&self, lane: &Lane) -> String {
         let column = |time: Millis| {
             (time.clamp(0, self.scale) * COLUMNS + self.scale / 2) / self.scale.max(1)

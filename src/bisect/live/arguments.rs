@@ -1,4 +1,8 @@
-//! The arguments that Terraform would really get, read as Go's flag package reads them, and which of them are safe.
+//! Parses and checks the Terraform arguments of a live bisect.
+//!
+//! Arguments come from the command line and from `TF_CLI_ARGS*`, and are read as Go's flag package
+//! reads them. A flag that could touch files or state outside the scratch copy is refused. The rest
+//! are shared out among the commands of a step: init, plan, apply and destroy.
 
 use anyhow::{Context, Result, bail};
 
@@ -13,7 +17,7 @@ pub(crate) enum Operation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Purpose {
     Variable,
-    /// Chooses what is changed, so a destroy must not get it.
+    /// Narrows or alters what is changed, as `-target` does, so a destroy must not get it.
     Selection,
     /// Changes only how a command runs or prints.
     Manner,
@@ -64,13 +68,14 @@ struct Flag {
     name: String,
     value: Option<String>,
     purpose: Purpose,
-    /// As given, since Terraform looks for some spellings before it parses.
+    /// The flag as the user spelled it, since Terraform looks for some spellings before it parses.
     words: Vec<String>,
     /// The environment variable that it came from.
     variable: Option<String>,
 }
 
-/// The flags of every command in a step, with those of `TF_CLI_ARGS` and its kin in Terraform's order.
+/// The flags for each command of a step. They include those from `TF_CLI_ARGS_<command>` and
+/// `TF_CLI_ARGS`, in the order in which Terraform would insert them.
 #[derive(Debug)]
 pub(crate) struct Arguments {
     pub operation: Operation,
@@ -90,7 +95,8 @@ impl Operation {
 }
 
 impl Arguments {
-    /// Refuses whatever could change the user's files or state, or cannot be honoured.
+    /// Parses the arguments, and refuses any that could change the user's files or state or that
+    /// cannot be honoured. `may_apply` is `--allow-apply`.
     pub(crate) fn read(
         words: &[String],
         init_words: &[String],
@@ -136,12 +142,13 @@ impl Arguments {
         Ok(arguments)
     }
 
-    /// OpenTofu needs the variables for module sources and state encryption.
+    /// The flags for `init`. They include the variables, which OpenTofu needs for module sources
+    /// and state encryption.
     pub(super) fn for_init(&self) -> Vec<String> {
         [self.variables(), words(&self.init, |_| true)].concat()
     }
 
-    /// For an init whose backend is the copy's own.
+    /// The flags for an `init` whose backend has been overridden in the scratch copy.
     pub(super) fn for_init_without_backend(&self) -> Vec<String> {
         [
             self.variables(),
@@ -154,7 +161,7 @@ impl Arguments {
         words(&self.command, |_| true)
     }
 
-    /// For the plan that shows what an apply would do.
+    /// The flags for the plan that is made before an apply, to check what it would do.
     pub(super) fn for_trial_plan(&self) -> Vec<String> {
         words(&self.command, |purpose| purpose != Purpose::Approval)
     }
@@ -179,7 +186,7 @@ impl Arguments {
             .any(|flag| flag.purpose == Purpose::Backend)
     }
 
-    /// Any of these may name a file.
+    /// The flags' values, any of which may name a file. `-var key=../id.pub` gives `../id.pub`.
     pub(super) fn values(&self) -> impl Iterator<Item = &str> {
         let values = self
             .command
@@ -189,7 +196,9 @@ impl Arguments {
         values.filter_map(|value| value.rsplit('=').next())
     }
 
-    /// People who apply saved plans choose their account in `TF_CLI_ARGS_plan`, which an apply never sees.
+    /// Checks that a step's plan, apply and destroy all act on the same things. Someone who applies
+    /// saved plans may choose the account with a variable in `TF_CLI_ARGS_plan`, which a direct
+    /// apply would not get.
     fn check_related_commands(&self) -> Result<()> {
         let is_in_apply = |flag: &Flag| {
             self.command
@@ -234,7 +243,7 @@ impl Flag {
             Purpose::PlanOnly if applies => {
                 bail!("{self} cannot be used with --allow-apply; leave it out")
             }
-            // A value may be a path.
+            // An unknown flag's value could be a path outside the scratch copy.
             Purpose::Unknown if applies || self.value.is_some() => {
                 bail!("{self} is not a flag that bisect knows to be safe; leave it out")
             }
@@ -243,7 +252,7 @@ impl Flag {
     }
 }
 
-/// Without its value, which may be a secret.
+/// Prints the flag without its value, which may be a secret.
 impl std::fmt::Display for Flag {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "-{}", self.name)?;

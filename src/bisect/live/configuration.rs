@@ -1,4 +1,5 @@
-//! The user's configuration, and the files that belong to it. Nothing here writes.
+//! Reads the user's Terraform configuration for a live bisect. It finds the files that a scratch
+//! copy needs, and refuses a configuration that cannot be bisected safely. It writes nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -15,7 +16,8 @@ use crate::text::pattern;
 
 const NOT_COPIED: &[&str] = &[".git", ".terraform", ".terragrunt-cache"];
 
-/// A version manager's shim looks upward for one of these.
+/// The files in which version managers pin a version. Their shims search parent folders too, so
+/// these are copied from every folder above the configuration.
 const VERSION_FILES: &[&str] = &[
     ".terraform-version",
     ".opentofu-version",
@@ -30,16 +32,18 @@ pub(super) const DEFAULT_WORKSPACE: &str = "default";
 pub(super) struct Configuration {
     pub folder: PathBuf,
     pub root: Module,
-    /// Its own files, and those that it reaches through `../`.
+    /// The files to copy: those under `folder`, and those that it reaches through `../`.
     pub files: BTreeSet<PathBuf>,
-    /// Each link to a folder, and where it leads. Terraform resolves a module's own sources from there.
+    /// Each symbolic link to a folder, and its target. Terraform resolves a linked module's
+    /// relative sources from the target.
     pub links: BTreeMap<PathBuf, PathBuf>,
     pub data_folder: PathBuf,
     pub workspace: String,
 }
 
 impl Configuration {
-    /// Reads the current folder, and refuses one whose state a bisect cannot keep apart.
+    /// Reads the configuration in the current folder. Fails if a bisect could not keep its own
+    /// state apart from the user's.
     pub(super) fn read(tool: Tool, arguments: &Arguments, cache: &Path) -> Result<Configuration> {
         let folder = Path::new(".").canonicalize()?;
         let Some(root) = Module::read(&folder, tool)? else {
@@ -91,7 +95,7 @@ impl Configuration {
         first.is_some_and(|name| name.starts_with("terraform.tfstate") || name == "errored.tfstate")
     }
 
-    /// Changes when any file does.
+    /// Hashes the workspace and every file, so that cached logs are not reused after an edit.
     pub(super) fn digest(&self, digest: &mut Sha256) -> Result<()> {
         digest.update(&self.workspace);
         for path in &self.files {
@@ -104,7 +108,8 @@ impl Configuration {
     }
 }
 
-/// An early word to the user. What Terraform resolves is checked again at every step.
+/// Rejects an unsafe backend or an import block early, from the source alone. Each step checks
+/// again what Terraform actually resolved.
 fn check(root: &Module, operation: Operation) -> Result<()> {
     match root.backend() {
         Some("cloud" | "remote") => bail!(super::state::RUNS_REMOTELY),
@@ -119,7 +124,7 @@ fn check(root: &Module, operation: Operation) -> Result<()> {
     }
 }
 
-/// Looks at a module and the local ones that it calls.
+/// Fails if the module, or a local module that it calls, has a resource with `prevent_destroy`.
 fn check_destroyable(folder: &Path, tool: Tool, seen: &mut BTreeSet<PathBuf>) -> Result<()> {
     let Some(folder) = folder
         .canonicalize()
@@ -170,7 +175,8 @@ fn selected_workspace(data_folder: &Path) -> Result<String> {
     }
 }
 
-/// Any string that looks like a relative path counts, since copying too much does no harm.
+/// Collects the files and folder links under `folder` and `pending`, and follows relative paths in
+/// the sources. Any string such as `"../x"` counts, since copying too much does no harm.
 fn reachable(
     folder: &Path,
     mut pending: Vec<PathBuf>,
@@ -183,7 +189,8 @@ fn reachable(
         if !start.exists() || !seen.insert(start.clone()) {
             continue;
         }
-        // A folder above this one is named for the module in it, not for everything else below it.
+        // A reference to a parent folder means the module in it, so take only its own files and not
+        // its subfolders.
         let depth = if start != folder && folder.starts_with(&start) {
             1
         } else {
@@ -219,7 +226,7 @@ fn reachable(
     Ok((files, links))
 }
 
-/// The same path with no link to a folder in it.
+/// Resolves each symbolic link to a folder in `path`, and records it in `links`.
 fn behind_links(path: &Path, links: &mut BTreeMap<PathBuf, PathBuf>) -> PathBuf {
     path.iter().fold(PathBuf::new(), |above, name| {
         let path = above.join(name);

@@ -1,4 +1,8 @@
-//! Runs each version for real, in a scratch copy, and keeps its log so that an interrupted bisect can resume.
+//! Produces the logs for a bisect by running each version in a scratch copy of the user's
+//! configuration.
+//!
+//! Logs are cached in a folder named by a hash of the configuration and the arguments, so that an
+//! interrupted bisect can resume.
 
 mod arguments;
 mod configuration;
@@ -31,10 +35,11 @@ use crate::model::Run;
 use crate::render::amounts::some_of;
 use crate::runner::Signals;
 
-/// While this file is among a bisect's logs, they are reused. A bisect that finished starts afresh, since the world may have changed.
+/// A marker file in the log folder. Cached logs are reused only while it exists. After a finished
+/// bisect the next starts afresh, since the infrastructure may have changed.
 const UNFINISHED: &str = "unfinished";
 
-/// What varies from step to step.
+/// What is being bisected: the version of Terraform or OpenTofu itself, or that of a provider.
 pub(crate) enum Subject {
     Core {
         binaries: BTreeMap<Version, PathBuf>,
@@ -56,17 +61,19 @@ pub(crate) struct Request {
 pub(crate) struct Live {
     request: Request,
     configuration: Configuration,
-    /// The version that a provider's core has in the user's own folder.
+    /// When a provider is bisected, the version that the Terraform binary reports in the user's
+    /// folder.
     users_core: Option<Version>,
     custom: Arc<Custom>,
     signals: Signals,
     logs: PathBuf,
+    /// The folder for scratch copies in which an apply runs.
     applied_copies: PathBuf,
     tell: fn(&str),
 }
 
 impl Live {
-    /// `identity` holds whatever else decides whether earlier logs can be reused.
+    /// `identity` is added to the hash that decides whether cached logs can be reused.
     pub(crate) fn new(
         mut request: Request,
         identity: &str,
@@ -185,7 +192,8 @@ impl Trials for Live {
     }
 }
 
-/// Asked in the user's folder, since a version manager's shim chooses by the folder.
+/// Runs `core version` to learn the tool and its version. It runs in the user's folder, since a
+/// version manager's shim chooses the binary by the folder.
 fn identify(core: &Path) -> Option<(Tool, Version)> {
     let mut command = std::process::Command::new(core);
     command

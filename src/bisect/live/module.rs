@@ -1,4 +1,6 @@
-//! What one folder of configuration says about its backend and its providers.
+//! Parses the `.tf` and `.tofu` files of one module, as Terraform or OpenTofu would select them. A
+//! live bisect uses the result to find the backend and the provider requirements, and to name its
+//! override files.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +12,7 @@ use crate::bisect::hcl::{self, Node};
 use crate::text::pattern;
 
 pub(super) struct Module {
-    /// In the order in which they apply, so overrides come last.
+    /// The parsed files in the order in which they apply, so override files come last.
     files: Vec<Value>,
     last_name: String,
 }
@@ -28,7 +30,8 @@ impl Module {
             let text = hcl::text_of(&path)?;
             match hcl::parse(&path, &text) {
                 Ok(file) => files.push(file),
-                // Terraform 0.11 has a syntax of its own. A file without the word cannot set a backend in either.
+                // Skip a file that does not parse, such as one in Terraform 0.11's syntax, if it
+                // has no `terraform` block and so cannot set a backend.
                 Err(_) if !pattern!(r#"\bterraform"?\s*[={:/#]"#).is_match(&text) => {}
                 Err(error) => {
                     return Err(error)
@@ -54,7 +57,8 @@ impl Module {
         self.files.iter().flat_map(move |file| Node(file).all(name))
     }
 
-    /// Override files apply in name order, so this name sorts after every other.
+    /// A name for an override file of ours. Override files apply in name order, so it is made to
+    /// sort after all of the module's files.
     pub(super) fn override_name(&self, topic: &str) -> String {
         format!(
             "{}_tflogdiff_{topic}_override.tf",

@@ -1,4 +1,6 @@
-//! Pins a provider's version in a scratch copy, and checks that this version ran.
+//! Pins a provider to one version in a scratch copy, with override files and an edit of the lock
+//! file. Afterwards it checks in the log that this version really ran, since `dev_overrides` can
+//! replace it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -22,7 +24,8 @@ pub(super) struct Pin<'a> {
 }
 
 impl Pin<'_> {
-    /// Every module's constraint has to hold, so each one is overridden.
+    /// Writes an override file in each module that constrains the provider, since Terraform
+    /// requires every module's constraint to hold. The root module always gets one.
     pub(super) fn write(
         &self,
         configuration: &Configuration,
@@ -69,7 +72,8 @@ impl Pin<'_> {
         self.unlock(&scratch.folder.join(".terraform.lock.hcl"))
     }
 
-    /// An installed provider is started from `…/NAMESPACE/TYPE/VERSION/PLATFORM/`.
+    /// Fails if the log shows that the provider started only from some other path. An installed
+    /// provider's `starting plugin: path=` line contains `/NAMESPACE/TYPE/VERSION/`.
     pub(super) fn check(&self, log: &Path) -> Result<()> {
         let installed = format!(
             "/{}/{}/{}/",
@@ -146,7 +150,7 @@ impl Pin<'_> {
         format!("terraform {{\nrequired_providers {{\n{name} = {{\n{entry}}}\n}}\n}}\n")
     }
 
-    /// The other providers stay at their locked versions.
+    /// Removes this provider from the lock file. The others stay at their locked versions.
     fn unlock(&self, lock_file: &Path) -> Result<()> {
         if !lock_file.exists() {
             return Ok(());
@@ -168,7 +172,8 @@ impl Pin<'_> {
     }
 }
 
-/// By local name. A later file replaces an entry whole.
+/// The module's `required_providers` entries, by local name. An entry in a later file replaces an
+/// earlier one entirely.
 fn requirements(module: &Module) -> BTreeMap<&str, Node<'_>> {
     module
         .blocks("terraform")

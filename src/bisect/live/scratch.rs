@@ -1,4 +1,8 @@
-//! A scratch copy of the configuration, and the copies that an apply has left behind.
+//! Makes the temporary copy of the configuration in which one version runs, so that the user's
+//! files are never changed.
+//!
+//! A copy is normally deleted after its step. Once an apply starts in it, it is kept until the
+//! destroy succeeds, because its state is the only record of the resources that were created.
 
 use std::fs::File;
 use std::io::Write;
@@ -13,7 +17,8 @@ use tempfile::TempDir;
 
 use super::configuration::Configuration;
 
-/// In a copy where an apply has started. It is locked while its bisect runs, and says what to do afterwards.
+/// A marker file in a copy where an apply has started. It holds instructions for cleaning up by
+/// hand, and is locked while its bisect runs.
 const APPLIED: &str = "applied.txt";
 
 pub(super) struct Scratch {
@@ -24,7 +29,8 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
-    /// Each file keeps its place relative to the others, so relative module sources still resolve.
+    /// Copies the configuration into a new folder under `parent`. Each file keeps its place
+    /// relative to the others, so relative module sources still resolve.
     pub(super) fn copy(
         configuration: &Configuration,
         parent: &Path,
@@ -77,10 +83,12 @@ impl Scratch {
         self.folder.join(".terraform")
     }
 
-    /// From now on the copy outlives this process, however that ends, until it is released.
+    /// Keeps the copy on disk, however this process ends, until `release` is called. `advice` is
+    /// stored in it for a later bisect to print.
     pub(super) fn hold(&mut self, advice: &str) -> Result<()> {
         let mut file = File::create(self.root.path().join(APPLIED))?;
-        // Without a lock, as on some network drives, another bisect only mentions this copy too early.
+        // Locking can fail, as on some network drives. At worst another bisect then reports this
+        // copy as abandoned while it is still in use.
         let _ = file.try_lock();
         writeln!(file, "{advice}")?;
         self.applied = Some(file);
@@ -107,7 +115,8 @@ pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
         .with_context(|| format!("cannot copy {}", from.display()))
 }
 
-/// The advice in each copy that was held and never released.
+/// Returns the clean-up advice of each copy that was held and never released, and that no running
+/// bisect has locked.
 pub(super) fn left_behind(parent: &Path) -> Vec<String> {
     let notes = std::fs::read_dir(parent)
         .into_iter()

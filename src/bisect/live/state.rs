@@ -1,4 +1,8 @@
-//! Keeps a step's state inside its scratch copy, and proves it from what Terraform itself resolved.
+//! Keeps a bisect from changing the user's Terraform state.
+//!
+//! An apply starts from empty local state in the scratch copy, and a plan with a local backend gets
+//! a copy of the user's state. The checks read the backend that `init` recorded and the plan's
+//! JSON, so they rest on what Terraform resolved and not on our reading of the configuration.
 
 use std::path::{Path, PathBuf};
 
@@ -66,7 +70,9 @@ impl State<'_> {
         )
     }
 
-    /// Settings that the user gave to their own init are in no file, and without them a plan sees another state.
+    /// Fails if the backend settings of the user's own `init` differ from those in the scratch
+    /// copy. Settings given with `-backend-config` are not in the configuration, and without them a
+    /// plan would read another state.
     pub(super) fn check_backend_is_whole(&self) -> Result<()> {
         let records =
             record_in(&self.configuration.data_folder).zip(record_in(&self.scratch.data_folder()));
@@ -86,7 +92,7 @@ impl State<'_> {
         }
     }
 
-    /// The scratch state of an apply.
+    /// The path of the state file that an apply writes in the scratch copy.
     pub(super) fn file(&self) -> PathBuf {
         self.scratch
             .folder
@@ -100,7 +106,7 @@ impl State<'_> {
 
     /// Sets the backend to a copy of the state that the user's local backend keeps at `paths`.
     pub(super) fn start_from_copy_of(&self, paths: &LocalPaths) -> Result<()> {
-        // Under the default name, init would offer to migrate it.
+        // If the copy had the default name, `init` would offer to migrate it.
         const FOLDER: &str = ".terraform/copied-state";
         let workspace = &self.configuration.workspace;
         let own = LocalPaths {
@@ -120,7 +126,8 @@ impl State<'_> {
         )
     }
 
-    /// `has_backends` is false for the versions that know only local state.
+    /// Fails unless `init` chose the default local backend and its state is empty. `has_backends`
+    /// is false for old versions that are not initialized with a backend.
     pub(super) fn prove_empty_and_own(&self, has_backends: bool) -> Result<()> {
         let found = match self.backend()? {
             Backend::Local(paths) if paths == LocalPaths::default() => None,
@@ -141,7 +148,8 @@ impl State<'_> {
         }
     }
 
-    /// False when it cannot be told, as with encrypted state.
+    /// Whether the scratch state holds no resources. False if it cannot be read, as when it is
+    /// encrypted.
     pub(super) fn is_empty(&self) -> bool {
         let text = match std::fs::read(self.file()) {
             Ok(text) => text,
@@ -160,7 +168,8 @@ impl State<'_> {
                 .is_some_and(|modules| modules.iter().all(is_bare))
     }
 
-    /// A destroy reads neither the file that Terraform writes when it cannot save the state, nor the backup.
+    /// Whether Terraform failed to save the state, and left `errored.tfstate` or an empty file
+    /// beside a backup. A destroy reads neither of those, and so would miss resources.
     pub(super) fn was_not_saved(&self) -> bool {
         let is_truncated = self.file().metadata().is_ok_and(|file| file.len() == 0)
             && self.file().with_extension("tfstate.backup").exists();
@@ -181,6 +190,8 @@ impl State<'_> {
     }
 }
 
+/// The backend record that `init` writes to `.terraform/terraform.tfstate`. It is null if the file
+/// is not valid JSON.
 fn record_in(data_folder: &Path) -> Option<Value> {
     Some(
         serde_json::from_slice(&std::fs::read(data_folder.join("terraform.tfstate")).ok()?)
@@ -188,7 +199,8 @@ fn record_in(data_folder: &Path) -> Option<Value> {
     )
 }
 
-/// What the plan, as `show -json` prints it, does to anything that exists already.
+/// Describes the first thing that a plan does besides creating resources, or returns `None` if it
+/// only creates. `plan` is the output of `show -json`.
 pub(super) fn more_than_creating(plan: &Value) -> Option<String> {
     let changes = plan["resource_changes"].as_array().into_iter().flatten();
     let beyond = changes
@@ -200,7 +212,7 @@ pub(super) fn more_than_creating(plan: &Value) -> Option<String> {
                 Some([action]) if action == "create" => return None,
                 _ => "find in its state",
             };
-            // A key may hold a secret.
+            // Leave out the instance key, which may hold a secret.
             let [kind, name] = ["type", "name"].map(|part| resource[part].as_str().unwrap_or("?"));
             Some(format!("{verb} {kind}.{name}"))
         });

@@ -1,4 +1,6 @@
-//! One version's turn: init, the checks, the command, and the destroy after an apply.
+//! Runs one version of a live bisect in its own scratch copy: `init`, the safety checks, the user's
+//! command, and after an apply the `destroy`. The result is that command's log, or the reason why
+//! the version has to be skipped.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -35,9 +37,9 @@ impl<'a> Step<'a> {
         log: &'a Path,
     ) -> Result<Step<'a>> {
         let applies = live.request.arguments.operation == Operation::Apply;
-        // Beside a backend, a state file would only tempt init to migrate it.
+        // If a backend is configured, `init` would try to migrate a local state file into it.
         let with_state = !applies && live.configuration.root.backend().is_none();
-        // The temporary folder may not survive a restart, and an apply's state has to.
+        // An apply's state must survive a reboot, which the system's temporary folder may not.
         let parent = if applies {
             live.applied_copies.clone()
         } else {
@@ -91,7 +93,8 @@ impl<'a> Step<'a> {
             self.state().check_backend_is_whole()?;
         }
         match self.state().backend()? {
-            // Its path may be absolute, or set by an argument, so only now is it known.
+            // The state's path may be absolute or set by an argument, so it is known only after
+            // `init`. Copy that state, and initialize again to use the copy.
             Backend::Local(paths) if prepared.is_ok() && arguments.operation == Operation::Plan => {
                 self.state().start_from_copy_of(&paths)?;
                 self.prepare(
@@ -104,10 +107,13 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// The log of an init that went well says nothing about the versions, and its wording differs in each.
+    /// Runs `init` or `get`, and checks that the binary has the expected version. The log is kept
+    /// only on failure: a successful one is worded differently by each version, and is not what the
+    /// bisect compares.
     fn prepare(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Result<Tried<()>> {
         let mut invocation = self.invocation(command, own_flags, flags);
-        // Until it is overridden, a local backend would make the workspace's folder among the user's own.
+        // Use the default workspace for the first `init`. Until it is overridden, a local backend
+        // would create the workspace's folder among the user's own files.
         if own_flags.is_empty() && self.live.configuration.root.backend() == Some("local") {
             invocation
                 .environment
@@ -167,7 +173,8 @@ impl<'a> Step<'a> {
     fn apply(&mut self) -> Result<Tried<()>> {
         let arguments = &self.live.request.arguments;
         self.state().prove_empty_and_own(self.is_since(10, 0))?;
-        // Older versions cannot show a plan as JSON, and cannot import in one either.
+        // Plan first, to check that the apply only creates. Versions before 0.12 cannot show a plan
+        // as JSON, but they cannot import in a plan either.
         if self.is_since(12, 0) {
             let own_flags = ["-lock=false", "-out=.terraform/trial.tfplan"];
             let (recording, finished) =
@@ -208,7 +215,7 @@ impl<'a> Step<'a> {
                 self.version
             ));
         }
-        // Saved first, which frees the room that the destroy may need.
+        // Save the log before the destroy, which frees temporary space that the destroy may need.
         let saved = applied
             .and_then(Finished::with_whole_log)
             .and_then(|_| self.live.check_not_interrupted());
@@ -236,7 +243,7 @@ impl<'a> Step<'a> {
             &[approval],
             self.live.request.arguments.for_destroy(),
         );
-        // A full disk is no reason to leave resources.
+        // Destroy even if no log can be created, as on a full disk.
         let recording = Recording::temporary().ok();
         let finished = Invocation {
             mode: Mode::CleanUp,
@@ -249,7 +256,8 @@ impl<'a> Step<'a> {
                 "the state was not saved whole; first run `state push` with errored.tfstate or the backup"
             );
         }
-        // Where the apply stopped before it made anything, the destroy can stop for the same reason.
+        // A failed destroy is fine if the state is empty. An apply that stopped before creating
+        // anything is often followed by a destroy that stops for the same reason.
         if finished.as_ref().is_ok_and(|finished| finished.code == 0) || self.state().is_empty() {
             return Ok(());
         }
@@ -272,7 +280,8 @@ impl<'a> Step<'a> {
         )
     }
 
-    /// Only some versions take variables here, and those may need them.
+    /// Returns a saved plan as JSON. Some versions need the variables for `show` and others reject
+    /// them, so it is tried with them and then without.
     fn show(&self, plan_file: &str) -> Result<Option<Value>> {
         let mut attempts = vec![self.live.request.arguments.variables(), Vec::new()];
         attempts.dedup();
@@ -315,7 +324,7 @@ impl<'a> Step<'a> {
     }
 
     fn invocation(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Invocation {
-        // Their words are among the flags already.
+        // Unset `TF_CLI_ARGS*`, whose words `Arguments` has already put among the flags.
         let merged = std::env::vars_os()
             .filter(|(name, _)| name.to_string_lossy().starts_with("TF_CLI_ARGS"));
         let set: [(&str, OsString); 6] = [
@@ -363,7 +372,8 @@ impl<'a> Step<'a> {
         }
     }
 
-    /// Whether the core is `0.minor.patch` or later. One that can pin a provider always is.
+    /// Whether Terraform's version is `0.minor.patch` or later. When a provider is bisected this is
+    /// taken to be true, since pinning a provider needs a later version than any asked about.
     fn is_since(&self, minor: u64, patch: u64) -> bool {
         self.pin().is_some()
             || (self.version.major, self.version.minor, self.version.patch) >= (0, minor, patch)

@@ -1,4 +1,5 @@
-//! The tokens and service addresses that the user has given Terraform for each host.
+//! Reads registry tokens and service addresses as Terraform does, from `TF_TOKEN_*` and the CLI
+//! configuration files. `bisect` needs them to list a provider's versions in a private registry.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,7 @@ use crate::bisect::binaries::Tool;
 use crate::bisect::hcl::{self, Node};
 
 pub(super) struct Hosts {
-    /// The CLI's configuration files, weakest first.
+    /// The parsed CLI configuration files. A later one overrides an earlier one.
     files: Vec<Value>,
 }
 
@@ -45,7 +46,7 @@ impl Hosts {
             .or_else(|| Some(self.block("credentials", host)?.text("token")?.to_owned()))
     }
 
-    /// A `host` block stands in for the host's discovery document.
+    /// The `providers.v1` URL from a `host` block, which replaces the host's service discovery.
     pub(super) fn providers_service(&self, host: &str) -> Option<&str> {
         self.block("host", host)?
             .all("services")
@@ -77,7 +78,7 @@ fn configuration_files(tool: Tool) -> Vec<PathBuf> {
         ),
     };
     let [terraform, mut tofu, mut folder] = names.map(|name| Path::join(&home, name));
-    // OpenTofu looks in the XDG folder for each of these that the home does not have.
+    // OpenTofu falls back to the XDG folder for a file or folder that is not in the home folder.
     let xdg = std::env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty());
     if let Some(xdg) = xdg.filter(|_| tool == Tool::Opentofu && cfg!(unix)) {
         let own = Path::new(&xdg).join("opentofu");

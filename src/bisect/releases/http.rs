@@ -1,4 +1,5 @@
-//! Downloads a release or a list of releases, with a progress bar.
+//! The HTTP client that downloads releases and lists of releases. It retries temporary failures,
+//! shows a progress bar, and adds advice to its errors.
 
 use std::io::Read;
 
@@ -39,8 +40,8 @@ impl Client {
         ))
     }
 
-    /// The first of `urls` that has a file: its index, and the file.
-    /// A bucket answers 403 for a file that it does not have, so an error counts only if none has one.
+    /// Downloads the first of `urls` that exists, and returns its index and content. A storage
+    /// bucket answers 403 for a missing file, so an error is returned only if no URL succeeds.
     pub(super) fn get_first(&self, urls: &[String]) -> Result<Option<(usize, Vec<u8>)>> {
         let mut first_error = None;
         for (index, url) in urls.iter().enumerate() {

@@ -1,4 +1,5 @@
-//! The publishers' release lists, and downloads that are checked against their SHA256SUMS and cached.
+//! Lists and downloads releases of Terraform and OpenTofu, from the publisher or a mirror, for a
+//! live bisect. Each download is checked against its `SHA256SUMS`, and the binary is cached.
 
 mod credentials;
 mod http;
@@ -24,7 +25,7 @@ pub(crate) struct Releases {
     mirror: Option<String>,
     /// A file's URL, with `{version}` and `{file}` in it.
     template: Option<String>,
-    /// The list of releases, and its URL.
+    /// The URL of the list of releases, and its content if it exists. It is fetched on first use.
     index: OnceCell<(String, Option<Vec<u8>>)>,
     client: Client,
 }
@@ -133,7 +134,8 @@ impl Releases {
     }
 }
 
-/// The three kinds of list differ only in whether a version is a key, an `id` or a `version`.
+/// Reads the versions from a list of releases. They are the keys of `versions` in HashiCorp's
+/// index, `id` fields in OpenTofu's, and `version` fields in a provider registry's.
 fn listed(url: &str, index: Option<Vec<u8>>) -> Result<Vec<Version>> {
     let url = shown(url);
     let index =
@@ -153,7 +155,8 @@ pub(super) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// The builds that run here, best first. On Arm, macOS and Windows emulate the amd64 builds of old releases.
+/// The platforms whose builds run here, best first. On Arm, macOS and Windows can emulate amd64,
+/// which old releases need.
 fn platforms(system: &str, processor: &str) -> Vec<String> {
     let processors: &[&str] = match (system, processor) {
         ("macos" | "windows", "aarch64") => &["arm64", "amd64"],
@@ -169,7 +172,8 @@ fn platforms(system: &str, processor: &str) -> Vec<String> {
         .collect()
 }
 
-/// Only the one wanted file is read, so no name in the archive ever becomes a path.
+/// Extracts the file named `wanted` into `target`. No name from the archive is used as a path, so
+/// an archive cannot write anywhere else.
 fn unpack(
     archive: &[u8],
     archive_name: &str,

@@ -1,4 +1,5 @@
-//! A provider's versions, found as Terraform finds them.
+//! Lists a provider's versions through the registry protocol. As Terraform does, it finds the
+//! `providers.v1` service in a `host` block or in `/.well-known/terraform.json`.
 
 use anyhow::{Context, Result};
 use semver::Version;
@@ -69,6 +70,7 @@ impl Releases {
     }
 }
 
+/// Resolves a URL that may be relative against the URL of the document that holds it.
 fn resolved(document: &str, reference: &str) -> String {
     let parts: Vec<_> = document.split('/').collect();
     let kept = match reference {

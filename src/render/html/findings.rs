@@ -1,4 +1,5 @@
-//! The findings as the top of the page has them: a card for each of the first causes, and lists of the rest.
+//! Arranges the findings for the top of the HTML report: a card for each of the first causes, and
+//! lists of the rest by role. Lists and texts are capped to keep the page small.
 
 use super::prose::weight;
 use crate::model::Role;
@@ -7,7 +8,7 @@ use crate::render::wording;
 use crate::text::{Budget, shorten};
 
 const MOST_CARDS: usize = 5;
-/// The rest of a list is folded.
+/// How many items of a list are shown at first. The rest are collapsed.
 const MOST_OPEN: usize = 20;
 const BYTES_OF_A_LIST: usize = 200_000;
 const LONGEST_TEXT: usize = 20_000;
@@ -19,7 +20,7 @@ pub(super) struct Findings<'a> {
 
 pub(super) struct List<'a> {
     pub title: &'static str,
-    /// Each item's id is this and its place in the list.
+    /// The prefix of each item's HTML id. The item's number follows it.
     pub id: &'static str,
     pub open: Vec<Item<'a>>,
     pub folded: Vec<Item<'a>>,

@@ -1,6 +1,8 @@
-//! Places a few dozen boxes in columns, each to the right of what it depends on.
+//! Lays out the dependency graph of the HTML report. It places a few dozen boxes in columns, each
+//! to the right of what it depends on, and routes the edges as SVG paths.
 //!
-//! Folding can make cycles, and the same input has to give the same bytes, so this is simpler than fitting a layout crate.
+//! Merging vertices into boxes can create cycles, and the output must be deterministic, so this is
+//! simpler than adapting a layout crate.
 
 use std::collections::BTreeSet;
 
@@ -32,7 +34,7 @@ pub(super) struct Placed {
 }
 
 impl Placed {
-    /// The small line above, and the name.
+    /// The box's two labels: the address up to its last dot, shown small, and the name after it.
     pub(super) fn labels(&self) -> (String, String) {
         let name = &self.node.name;
         let last_dot = split_outside_keys(name, b'.')
@@ -60,7 +62,7 @@ pub(super) fn draw(nodes: Vec<Node>, edges: &BTreeSet<(usize, usize)>) -> Drawin
             .iter()
             .for_each(|&(from, to)| columns[from] = columns[from].max(columns[to] + 1));
     }
-    // What depends on nothing stands just before its first dependent, which keeps its edges short.
+    // Put a box without dependencies just left of its first dependent, to keep its edges short.
     for node in (0..nodes.len()).filter(|node| !edges.iter().any(|(from, _)| from == node)) {
         columns[node] = edges
             .iter()
@@ -72,7 +74,7 @@ pub(super) fn draw(nodes: Vec<Node>, edges: &BTreeSet<(usize, usize)>) -> Drawin
     let is_linked = |node: &usize| edges.iter().any(|&(from, to)| from == *node || to == *node);
     let (linked, loose): (Vec<_>, Vec<_>) = (0..nodes.len()).partition(is_linked);
 
-    // Each box goes as near as it can to the middle of what it depends on.
+    // Put each box as near as possible to the average row of its dependencies.
     let mut rows = vec![0; nodes.len()];
     for column in 0..nodes.len() {
         let wanted = |node: usize| {
