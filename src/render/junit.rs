@@ -1,4 +1,5 @@
-//! JUnit XML, which most CI systems show as a list of tests.
+//! Renders results as JUnit XML, which most CI systems show as a list of tests. A comparison, a
+//! stack or a scenario is one test case, with its text report as the body.
 
 use quick_xml::escape::escape;
 
@@ -12,7 +13,8 @@ pub(super) struct Case {
     pub text: String,
 }
 
-/// A comparison is one test, which passes when the runs are the same. So is one log, which passes when it succeeded.
+/// Renders a report as a suite of one test. A comparison passes if its gate does, or without a gate
+/// if the runs are the same. A single log passes if no cause of failure was found in it.
 pub(super) fn single(subject: Subject<'_>) -> String {
     let (name, failure) = match subject {
         Subject::Comparison(report) => (
@@ -35,7 +37,7 @@ pub(super) fn single(subject: Subject<'_>) -> String {
 }
 
 pub(super) fn suite(name: &str, cases: &[Case]) -> String {
-    // XML cannot hold control characters at all, even escaped.
+    // XML 1.0 cannot hold most control characters, even escaped.
     let text = |text: &str| escape(printable(text)).into_owned();
     let counts = format!(
         r#"name="{name}" tests="{}" failures="{}" errors="0" time="0""#,

@@ -1,4 +1,5 @@
-//! Markdown for a pull request or a bug report. All log text is in code spans and fences, where markup and @mentions do nothing.
+//! Renders reports as Markdown for a pull request or a bug report, cut to fit in a GitHub comment.
+//! All log text goes in code spans and fences, where markup and @mentions have no effect.
 
 use super::outline::{Block, Outline, aligned, drawn};
 use super::wording;
@@ -7,14 +8,16 @@ use crate::render::amounts::count;
 use crate::render::report::{Comparison, Finding, Row, Side, Summary, grouped};
 use crate::text::{head, shorten};
 
-/// GitHub refuses a comment past 65,536 characters. The rest is left for what a bisect puts before the report.
+/// The size limit of a document. GitHub refuses a comment of more than 65,536 characters, and the
+/// margin leaves room for the text that `bisect` puts before the report.
 const LONGEST: usize = 60_000;
 const LONGEST_SPAN: usize = 600;
 const LONGEST_FENCE: usize = 8_000;
 const MOST_CAUSES: usize = 4;
 const MOST_LISTED: usize = 60;
 
-/// Whole blocks, added for as long as they fit.
+/// A Markdown document with a size limit. A block that does not fit is left out whole, so that no
+/// fence is left open.
 #[derive(Default)]
 struct Document {
     text: String,
@@ -39,7 +42,7 @@ impl Document {
         }
     }
 
-    /// In as many fences as it takes, so that no line is cut.
+    /// Adds lines as code, split over several fences so that `LONGEST_FENCE` does not cut them.
     fn lines(&mut self, lines: &[String]) {
         let longest = lines.iter().map(String::len).max().unwrap_or(0) + 1;
         lines
@@ -115,7 +118,7 @@ pub(super) fn summary(summary: &Summary) -> String {
     document.finish()
 }
 
-/// A heading, and a folded text under each of several titles.
+/// A document with a heading and, for each part, a title and a collapsed text.
 pub(super) fn sections(heading: &str, parts: impl Iterator<Item = (String, String)>) -> String {
     let mut document = Document::default();
     document.block(&format!("### {heading}"));
@@ -227,7 +230,8 @@ fn the_rest(document: &mut Document, findings: &[Finding]) {
     }
 }
 
-/// One more backtick than any run in the text, so that the text cannot close its own span or fence.
+/// A delimiter with one more backtick than the longest run of them in `text`, so that the text
+/// cannot close its own span or fence.
 fn backticks(text: &str, fewest: usize) -> String {
     "`".repeat(
         text.split(|c| c != '`')

@@ -1,4 +1,8 @@
-//! Findings in words, and a report in each of its formats. All English about a run is here, and nothing here analyses.
+//! Turns results into reports: text, JSON, Markdown, HTML and JUnit.
+//!
+//! `sentences` words each change, `report` collects the worded results in the structs that are also
+//! the JSON output, and the other modules lay those out. All English about a run is written here.
+//! Nothing here analyses a run: it only words, sorts and groups what it is given.
 
 pub(crate) mod amounts;
 pub(crate) mod bisection;
@@ -27,7 +31,8 @@ use std::io::{BufWriter, Write};
 use self::report::{Comparison, Summary};
 use crate::model::Exploration;
 
-/// Used when the output is not a terminal, so that the same input gives the same bytes.
+/// The width used when the output is not a terminal. It is fixed, so that the same input gives the
+/// same bytes.
 pub(crate) const DEFAULT_WIDTH: usize = 140;
 
 /// The form of a report.
@@ -58,7 +63,8 @@ pub(crate) enum Subject<'a> {
     Summary(&'a Summary),
 }
 
-/// Text holds colour codes; see [`plain`]. Only a page needs to `explore`.
+/// Renders a comparison or a summary. The text format contains colour codes, which [`plain`]
+/// removes. `explore` is called only for HTML.
 pub(crate) fn render(
     subject: Subject<'_>,
     format: Format,
@@ -94,6 +100,7 @@ pub(crate) fn write_json(
     out.flush()
 }
 
+/// Removes colour codes and other ANSI escape sequences.
 pub(crate) fn plain(text: String) -> String {
     if text.contains('\x1b') {
         anstream::adapter::strip_str(&text).to_string()

@@ -1,4 +1,5 @@
-//! A report as a headline and a few kinds of block, which a terminal, Markdown and a page can each show.
+//! A format-neutral report: a headline followed by headings, lines, tables and charts. Commands
+//! such as `triage` and `profile` build one `Outline`, and get text, Markdown and HTML from it.
 
 use unicode_width::UnicodeWidthStr;
 
@@ -12,7 +13,7 @@ use crate::text::shorten;
 const LONGEST_CELL: usize = 240;
 
 pub(super) struct Outline {
-    /// A word or two of this program's own.
+    /// The verdict in a word or two, such as `flaky`. It is never log text.
     pub answer: &'static str,
     pub tone: Tone,
     pub explanation: String,
@@ -31,17 +32,18 @@ display_as_serialized!(Tone);
 
 pub(super) enum Block {
     Heading(&'static str),
-    /// A heading that quotes a log.
+    /// A heading that contains log text, which Markdown must put in a code span.
     Title(String),
     Line(String),
     Remark(String),
     Table(Vec<Vec<String>>),
-    /// A longer text under a title. A terminal has no way to fold it, and leaves it out.
+    /// A title and a longer text that is collapsed under it. The text format leaves it out.
     Folded(String, String),
     Chart(Chart),
 }
 
-/// For a result whose JUnit form, if it has one, the caller makes.
+/// Renders `result` as JSON, or through its outline. JUnit is an error here, so a caller that
+/// supports it must handle it first.
 pub(super) fn render<T: serde::Serialize>(
     result: &T,
     format: Format,
@@ -97,7 +99,7 @@ pub(super) fn text(outline: &Outline) -> String {
     page.text
 }
 
-/// Each row in one line, with its cells in columns. A column that is all empty takes no room.
+/// Pads the cells into columns, one line for each row. A column that is all empty takes no room.
 pub(super) fn aligned(rows: &[Vec<String>]) -> Vec<String> {
     let cut = |cell: &String| shorten(cell, LONGEST_CELL).replace('\n', " ⏎ ");
     let rows: Vec<Vec<_>> = rows

@@ -1,4 +1,5 @@
-//! A profile as reasons and charts.
+//! Renders the result of `profile`: a table of the reasons why a run was slower, and a chart of
+//! each command's critical path.
 
 use super::amounts::{count, duration, signed_duration};
 use super::chart::{Chart, Lane};
@@ -11,7 +12,7 @@ const MOST_STEPS: usize = 16;
 const MOST_REASONS: usize = 12;
 const MOST_CHARTS: usize = 6;
 
-/// On a page, the slowest vertices off the path stand beside it.
+/// The HTML chart also shows up to this many of the slowest vertices off the critical path.
 const MOST_OTHERS: usize = 24;
 
 pub(crate) fn render(
@@ -123,7 +124,8 @@ fn reasons(profile: &Profile) -> Vec<Vec<String>> {
     rows
 }
 
-/// One for each of the commands that took longest.
+/// A critical-path chart for each of the longest commands. If `run` is given, slow vertices off the
+/// path are drawn too.
 fn charts(label: &str, side: &Profiled, run: Option<&Run>, scale: Millis) -> Vec<Block> {
     let total = |steps: &[PathStep]| steps.iter().map(|step| step.duration_ms).sum::<Millis>();
     let mut commands: Vec<_> = side

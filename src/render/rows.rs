@@ -1,4 +1,5 @@
-//! The steps of a vertex in a terminal: one above the other, or side by side where there is room.
+//! Draws a finding's log excerpt in a terminal, as a diff of the good and the bad run's steps. The
+//! two runs are shown side by side if the terminal is wide enough, and in one column otherwise.
 
 use unicode_width::UnicodeWidthChar;
 
@@ -6,7 +7,7 @@ use super::style::{DIM, GREEN, Page, RED};
 use crate::model::{LineNumber, Pair};
 use crate::render::report::Row;
 
-/// Narrower halves would cut most steps.
+/// The narrowest terminal that gets two columns. Narrower columns would cut most steps.
 const SIDE_BY_SIDE_FROM: usize = 160;
 const CONTEXT_BEFORE_CHANGE: usize = 30;
 

@@ -1,4 +1,5 @@
-//! The results of `snapshot test`.
+//! Renders the results of `snapshot test`: a status line for each scenario, the report of each one
+//! that differs or fails, and the totals.
 
 use super::junit::{self, Case};
 use super::style::{GREEN, RED};
@@ -88,7 +89,8 @@ fn status(result: &ScenarioResult) -> String {
     }
 }
 
-/// It names the versions that ran, since a pass after an upgrade that did not take would mean nothing.
+/// The status of a scenario that passed. It names the versions that ran, so the user can see that
+/// an upgrade under test really took effect.
 fn pass(report: &Comparison) -> String {
     let providers = report
         .bad

@@ -1,4 +1,5 @@
-//! What `scrub` replaced, and what it left. It quotes neither.
+//! Renders the result of `scrub`: what it replaced, and the suspicious strings that it left. It
+//! gives counts and locations only, and never quotes the values.
 
 use super::amounts::count;
 use super::outline::{self, Block, Outline, Tone};
@@ -10,7 +11,7 @@ pub(crate) struct Scrubbed {
     pub replaced: Vec<Replaced>,
     pub suspects: Vec<Suspects>,
     pub altered: Vec<Altered>,
-    /// There were too many secrets to look for each everywhere.
+    /// Whether there were too many secrets to search for each of them in every line.
     pub is_overfull: bool,
 }
 
@@ -18,18 +19,18 @@ pub(crate) struct Replaced {
     pub kind: String,
     pub is_secret: bool,
     pub count: usize,
-    /// A file and a line.
+    /// The file and line of the first occurrence.
     pub first: String,
 }
 
-/// A copy that no longer reads as the same run as its log.
+/// A scrubbed copy that does not parse as the same run as the original log.
 pub(crate) struct Altered {
     pub log: String,
     /// The first thing that differs, such as `the outcome of command 2`.
     pub subject: String,
 }
 
-/// Random-looking strings that follow one word.
+/// Random-looking strings that were left in the copy, grouped by the word before them.
 pub(crate) struct Suspects {
     pub after: String,
     pub first: String,
@@ -43,7 +44,7 @@ impl Scrubbed {
     }
 }
 
-/// `folder` is where the copies went, unless the logs were only checked.
+/// `folder` is where the copies were written, or `None` with `--check`.
 pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> String {
     let logs = count(logs, "log");
     let (answer, tone, explanation) = match folder {

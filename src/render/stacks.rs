@@ -1,4 +1,5 @@
-//! Many stacks, with a line for each that differs.
+//! Renders the comparison of many stacks, from two folders or from `gate`. It gives the overall
+//! answer, a line for each stack that differs or fails, and in Markdown and HTML the full reports.
 
 use itertools::{Either, Itertools};
 
@@ -11,7 +12,7 @@ use crate::model::EffectKind;
 
 const MISSING: &str = "it has no bad log, so it may not have run";
 
-/// Past this many, the reports of further stacks are left out of a page.
+/// At most this many stacks get their full report included.
 const MOST_REPORTS: usize = 100;
 
 pub(crate) fn render(stacks: &Stacks, format: Format) -> Result<String, Unwritable> {
@@ -137,7 +138,8 @@ fn outline(result: &Stacks) -> Outline {
     }
 }
 
-/// What a stack that is the same would otherwise keep to itself.
+/// The notes under the table: warnings, what was not compared or was ignored, and a command that
+/// shows more. A stack that is the same has no row, so its warnings appear only here.
 fn remarks(result: &Stacks) -> Vec<String> {
     let reports = result
         .stacks
@@ -185,7 +187,7 @@ fn line(stack: &Stack) -> String {
         return stack.trouble.clone().unwrap_or_default();
     };
     let worst = report.effects.first().map(|effect| effect.kind);
-    // An error says more than that the plan is missing because of it.
+    // If the run has a new error, show that. It says more than that the gate lacks a plan.
     if worst != Some(EffectKind::Error)
         && let Some(reason) = report.gate.as_ref().and_then(wording::undecided)
     {

@@ -1,4 +1,5 @@
-//! Reports for a terminal.
+//! Renders a comparison, or the summary of one log, as coloured text for a terminal. The verdict
+//! and the causes come first. Long lists are cut, since `--format json` has everything.
 
 use super::amounts::{count, duration};
 use super::outline::aligned;
@@ -223,7 +224,7 @@ fn walks(page: &mut Page, walks: &[WalkResult]) {
 fn findings(page: &mut Page, findings: &[Finding], in_good_run: bool, is_pair: bool) {
     let groups = grouped(findings);
     let with_role = |role| groups.iter().filter(move |group| group.first.role == role);
-    // Every cause is stated before any is illustrated, so that all of them are on the first screen.
+    // Print the causes before any of their log excerpts, so that they fit on the first screen.
     with_role(Role::Cause)
         .take(MOST_CAUSES)
         .for_each(|group| cause(page, group, in_good_run, is_pair));

@@ -1,4 +1,5 @@
-//! Timelines in the Chrome trace format, which Perfetto and `chrome://tracing` open.
+//! Writes the timelines for `profile --trace` in the Chrome trace format, which Perfetto and
+//! `chrome://tracing` open.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,7 +12,8 @@ use crate::model::{Profile, Run, Span};
 const PATH_ROW: usize = 0;
 const PHASE_ROW: usize = 1;
 
-/// Each command is a process, with a row for its critical path, one for its phases and one for each slot in use.
+/// Each command becomes a process in the trace. It has a row for its critical path, one for its
+/// phases, and as many more as it had vertices running at once.
 pub(crate) fn render(runs: &[(&Run, Vec<Profile>)]) -> String {
     let mut events = Vec::new();
     let profiles = runs
@@ -55,7 +57,8 @@ pub(crate) fn render(runs: &[(&Run, Vec<Profile>)]) -> String {
             .filter(|turn| turn.length > 0)
             .collect();
         turns.sort_by_key(|turn| turn.start);
-        // Slices in one row must not overlap.
+        // Slices in one row must not overlap. The heap holds each row's end time, so that a slice
+        // reuses the row that was free first, or else opens a new one.
         let mut rows = BinaryHeap::new();
         for turn in turns {
             let is_free = rows

@@ -1,4 +1,5 @@
-//! A flaky job's failures, each with what sets it apart.
+//! Renders the result of `triage`. For each cause of failure it gives how many runs it hit, the
+//! condition that sets them apart from the passing runs, a remedy, and a log to read.
 
 use super::amounts::{count, some_of};
 use super::outline::{self, Block, Outline, Tone};
@@ -63,7 +64,7 @@ fn failure(group: &FailureGroup, runs: usize) -> Vec<Block> {
         cause.place(),
         cause.summary
     ))];
-    // The message itself comes after the source that it points at.
+    // Keep the last lines, since Terraform prints the message after the source snippet.
     let detail = &cause.detail[cause.detail.len().saturating_sub(MOST_DETAIL_LINES)..];
     let detail: Vec<_> = detail
         .iter()

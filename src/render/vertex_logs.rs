@@ -1,4 +1,8 @@
-//! A log's own lines, untangled: for one vertex as they were logged, or for all without their noise.
+//! Prints a log's lines grouped by walk and vertex, since Terraform interleaves those of all the
+//! vertices that run in parallel.
+//!
+//! `vertex` prints the chosen vertices with line numbers, for `show --vertex`. `normalized` prints
+//! all of them with their noise masked, for `normalize`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +17,7 @@ use crate::model::{
 use crate::redact::Safe;
 use crate::text::shorten;
 
-/// The first line of a normalized log, by which it is known when it is given again.
+/// The first line of a normalized log. It identifies such a file when it is given as input.
 pub(crate) const NORMALIZED: &str = "# normalized by tflogdiff";
 
 const MOST_FIELDS: usize = 200;
@@ -135,7 +139,8 @@ fn worded(command: &Command, step: &Step, text: &Safe) -> String {
     format!("{}{text}{answer}", sentences::step_opening(step.kind))
 }
 
-/// Each vertex's distinct steps. Text for the user keeps its order; records race with it and with each other, so they follow, sorted.
+/// The distinct lines of each vertex. Terminal output keeps its order. Log records follow it,
+/// sorted, because their order varies from run to run.
 fn steps(command: &Command) -> ByVertex<IndexSet<String>> {
     let (mut in_order, mut sorted) = (
         ByVertex::<IndexSet<String>>::new(),
@@ -145,7 +150,8 @@ fn steps(command: &Command) -> ByVertex<IndexSet<String>> {
         for step in steps {
             let text = worded(command, &step, &command.evidence.normalized(&step));
             if step.level.is_some() || vertex.is_none() {
-                // An owner known only from what was in flight would differ from run to run.
+                // A record whose vertex was only guessed from what was running is listed under its
+                // provider, since the guess would differ from run to run.
                 sorted
                     .entry((walk, step.uncertain_provider.or_else(|| vertex.clone())))
                     .or_default()

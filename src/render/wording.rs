@@ -1,4 +1,5 @@
-//! Phrases that several formats share.
+//! Short phrases that the text, Markdown, HTML and JUnit formats share, such as the gate's result
+//! or a group of findings in one line. They are built from the structs of `report`.
 
 use std::collections::BTreeMap;
 
@@ -87,7 +88,7 @@ pub(super) fn changed_alike(group: &Group<'_>) -> Option<String> {
     })
 }
 
-/// A group of like findings in one line.
+/// Formats a group of similar findings as one line.
 pub(super) fn group_line(group: &Group<'_>) -> String {
     let origin = group
         .first
@@ -247,7 +248,8 @@ pub(super) fn actions(counts: &BTreeMap<String, usize>) -> String {
     )
 }
 
-/// A row for each command and each of its parts, or none if the log holds just one thing.
+/// A log's table of contents: a row for each command, and for each test run or step within it.
+/// Empty if there would be only one row.
 pub(super) fn contents(side: &Side) -> Vec<Vec<String>> {
     let lines = |first, last| {
         if first == last {

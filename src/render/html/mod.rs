@@ -1,4 +1,5 @@
-//! One self-contained page. The template escapes all text, and the page's policy forbids every request.
+//! Renders a report as one self-contained HTML page, from the askama templates. The templates
+//! escape all text, and the page's Content Security Policy forbids every network request.
 
 mod findings;
 mod layout;
@@ -115,6 +116,7 @@ impl<'a> Page<'a> {
         }
     }
 
+    /// The hash by which the Content Security Policy allows the page's inline script.
     fn script_hash(&self) -> String {
         base64::engine::general_purpose::STANDARD.encode(Sha256::digest(SCRIPT))
     }
@@ -129,7 +131,8 @@ fn contents(side: &Side) -> Vec<Vec<String>> {
     rows
 }
 
-/// The class of a step's cell. Its colour follows its sign, and a failure has a sign of its own.
+/// The CSS class of a step's cell. It follows the row's `-` or `+` sign, except that a failure has
+/// a class of its own.
 fn cell_class(row: &Row, is_pair: bool) -> &'static str {
     match row.sign() {
         _ if row.is_failure && (row.differs() || !is_pair) => "failure",

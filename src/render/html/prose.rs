@@ -1,9 +1,10 @@
-//! Text in the pieces that the templates mark up. They escape each piece.
+//! Splits text into plain and marked pieces for the HTML templates. The templates escape each piece
+//! and add the tags, so no markup is ever built from log text.
 
 use crate::render::report::Row;
 use crate::text::{escaped_length, pattern, shorten};
 
-/// A longer text is shown by its start, and opens on a click.
+/// A longer text is collapsed to its start, and expands on a click.
 const FOLDED_FROM: usize = 400;
 
 /// The start of a text that is too long to show at once.
@@ -13,7 +14,8 @@ pub(super) fn folded(text: &str) -> Option<String> {
         .map(String::from)
 }
 
-/// Each piece with whether it is a name or a command, which the sentences put in backticks.
+/// Splits a sentence into pieces, each with whether it is code: a name or a command that the
+/// sentence puts in backticks.
 pub(super) fn with_code(text: &str) -> Vec<(bool, &str)> {
     let quoted = pattern!(r"`(?:[^`\s]+|(?:tflogdiff|terraform) [^`\n]+)`").find_iter(text);
     pieces(text, quoted.map(|found| found.range()))
@@ -31,7 +33,7 @@ pub(super) fn with_code(text: &str) -> Vec<(bool, &str)> {
         .collect()
 }
 
-/// Each piece with whether it changed.
+/// Splits a row's text into pieces, each with whether it differs between the runs.
 pub(super) fn with_changes(row: &Row) -> Vec<(bool, &str)> {
     pieces(&row.text, row.changed.iter().cloned())
 }
@@ -47,7 +49,7 @@ fn pieces(text: &str, marked: impl Iterator<Item = std::ops::Range<usize>>) -> V
     pieces
 }
 
-/// Roughly the bytes that a sentence takes in the page, with its folded start and its links.
+/// Estimates how many bytes a sentence takes in the page, including its collapsed start and links.
 pub(super) fn weight(text: &str) -> usize {
     const MARKUP: usize = 200;
     let escaped = escaped_length(text) + 4 * text.matches('`').count();

@@ -1,4 +1,6 @@
-//! An exploration in words, as the templates show it.
+//! Prepares the interactive part of the HTML report. It turns a `model::Exploration` into what the
+//! templates show for each command: the dependency graph, the timelines, and a panel for each
+//! vertex with its findings, log lines and API calls.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +18,7 @@ use crate::render::sentences;
 use crate::text::{Budget, shorten};
 
 const LONGEST_TITLE: usize = 400;
-/// A panel folds the rest.
+/// How many findings a panel shows at first. The rest are collapsed.
 const MOST_OPEN_FINDINGS: usize = 12;
 const BYTES_OF_FINDINGS: usize = 1_200_000;
 
@@ -26,7 +28,8 @@ pub(super) struct View<'a> {
     links: Links<'a>,
 }
 
-/// The id of each panel, by its pair of commands and its vertex.
+/// The HTML id and the status of each vertex's panel. The key is the index of the pair of compared
+/// commands, and the vertex.
 struct Links<'a>(HashMap<(usize, &'a Address), (String, Option<Standing>)>);
 
 pub(super) struct CommandView {
@@ -40,14 +43,15 @@ pub(super) struct CommandView {
 
 pub(super) struct Node {
     pub name: String,
-    /// Its last part names one thing, and the rest says where that is.
+    /// Whether `name` is the address of a block or an instance, so that its label can be split at
+    /// the last dot.
     pub is_block: bool,
     pub standing: Option<Standing>,
     /// `1 of 110 failed`
     pub tally: String,
-    /// The panel that it opens: its one member's, or its own.
+    /// The id of the panel that a click opens: that of its only member, or else its own.
     pub id: String,
-    /// Those that have a panel, if there are several.
+    /// The members that have a panel, each with the panel's id and its status.
     pub members: Vec<(Address, String, Option<Standing>)>,
     pub unlisted: usize,
     pub has_own_panel: bool,
@@ -67,7 +71,7 @@ pub(super) struct VertexView {
 pub(super) struct WalkView {
     pub walk: Walk,
     pub differs: bool,
-    /// How many steps are given as plain text, and that text.
+    /// The steps before `rows`: their number, and the steps as plain text.
     pub earlier: (usize, String),
     pub rows: Vec<Row>,
 }
@@ -81,7 +85,7 @@ pub(super) struct CallView {
     pub response: String,
 }
 
-/// A standing is told by a sign and a word as well as by colour.
+/// How a vertex's status is shown. It has a sign and a word, so that colour is not the only cue.
 pub(super) struct Mark {
     pub class: &'static str,
     pub sign: &'static str,
@@ -146,7 +150,7 @@ impl<'a> View<'a> {
         !self.links.0.is_empty()
     }
 
-    /// How many vertices a search cannot see in full.
+    /// How many vertices the page's search cannot fully see, because their panel is missing or cut.
     pub(super) fn unsearched(&self) -> usize {
         self.commands
             .iter()
@@ -245,7 +249,8 @@ fn node(node: &model::Node, index: usize, pair: usize, links: &Links<'_>) -> Nod
     }
 }
 
-/// For one log, both sides are the same and one is enough.
+/// Labels each run's list and drops the empty ones. For a single log both sides are the same, so
+/// only one is kept.
 fn by_side<T>(lists: Pair<Vec<T>>, is_pair: bool) -> Vec<(&'static str, Vec<T>)> {
     let sides = if is_pair {
         vec![("good run", lists.good), ("bad run", lists.bad)]
@@ -258,7 +263,7 @@ fn by_side<T>(lists: Pair<Vec<T>>, is_pair: bool) -> Vec<(&'static str, Vec<T>)>
         .collect()
 }
 
-/// Both runs share one scale, so that a slower run is a longer one.
+/// The timeline of each run. Both share one scale, so that a slower run looks longer.
 fn charts(command: &model::CommandView, links: &Links<'_>, is_pair: bool) -> Vec<Chart> {
     let lane = |it: &Stretch| {
         let (span, mark) = (&it.span, mark(&it.standing));

@@ -1,4 +1,8 @@
-//! Why a change came about, in words, and like chains folded.
+//! Words the explanation of why a resource changes.
+//!
+//! An explanation is a chain that leads from the change upstream to where it began, printed with
+//! `←` between its links. Chains that say the same thing about several resources are merged into
+//! one line.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -8,7 +12,7 @@ use super::fold;
 use crate::model::{Address, Explanation, ReasonKind};
 use crate::render::sentences;
 
-/// A longer chain is told by its two ends.
+/// A chain much longer than this is shortened to this many links, taken from its two ends.
 const MOST_LINKS: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -41,7 +45,7 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    /// What the instances of a block share.
+    /// The link without its instance key, so that the instances of a block compare equal.
     fn general(&self) -> (&Address, &String) {
         (self.vertex.block(), &self.summary)
     }
@@ -72,12 +76,12 @@ impl Why {
         }
     }
 
-    /// Whether it says more than that the vertex changes.
+    /// Whether there is a reason or a remark to show, beyond the fact that the vertex changes.
     pub(crate) fn is_telling(&self) -> bool {
         !self.because.is_empty() || self.remark.is_some()
     }
 
-    /// Whether it tells the same of the same blocks.
+    /// Whether two explanations are the same apart from instance keys.
     pub(crate) fn is_like(&self, other: &Why) -> bool {
         self.remark == other.remark
             && self
@@ -94,7 +98,9 @@ impl Why {
         )
     }
 
-    /// `heads` are the vertices that the chain starts at. They are paired if each has a source of its own.
+    /// Formats the chain as one line for all of `heads`, the vertices at which it starts.
+    /// `is_paired` means that they follow from different instances, so later links are shown
+    /// without their keys.
     fn line_for(&self, heads: &[&Address], is_paired: bool) -> String {
         let is_many = heads.len() > 1;
         let later = self.chain.windows(2).map(|pair| {
@@ -142,7 +148,8 @@ impl Why {
     }
 }
 
-/// One line for each kind of chain. A chain that is the rest of another is not told again.
+/// Formats the chains, with one line for all those that differ only in their first vertex or in
+/// instance keys. A chain whose first link appears further along another is left out.
 pub(crate) fn chains<'a>(all: impl Iterator<Item = &'a Why> + Clone) -> Vec<String> {
     let told: HashSet<_> = all
         .clone()

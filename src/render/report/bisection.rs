@@ -1,4 +1,5 @@
-//! The result of `bisect`.
+//! The result of `bisect`, as `--format json` prints it. `crate::bisect` fills it in, and
+//! `render::bisection` writes the other formats.
 
 use serde::Serialize;
 

@@ -1,4 +1,5 @@
-//! The result of `show --calls`.
+//! The result of `show --calls`, as `--format json` prints it: one entry for each API call, with
+//! its retries counted. `render::calls` writes the other formats.
 
 use serde::Serialize;
 

@@ -1,4 +1,5 @@
-//! One finding in words.
+//! Turns a `model::Finding` into the worded `Finding` that every report format shows, with its
+//! summary, details, explanation and excerpt of the log.
 
 use std::ops::Range;
 
@@ -138,7 +139,7 @@ impl Row {
 }
 
 impl Finding {
-    /// `command` is the title of the command that it is in, if that is worth saying.
+    /// Words a finding. `command` is the title of its command, if the report should name it.
     pub(crate) fn new(finding: &model::Finding, command: Option<String>) -> Finding {
         let (sentence, failure) = (sentences::change(&finding.change), finding.change.failure());
         let frames = failure.into_iter().flat_map(|failure| &failure.stack);
@@ -174,7 +175,7 @@ impl Finding {
         }
     }
 
-    /// The excerpt, unless it would only repeat the summary.
+    /// The excerpt to show. It is empty if it would only repeat the summary.
     pub(crate) fn telling_excerpt(&self) -> &[Row] {
         let is_value = matches!(self.kind, ChangeKind::Attribute | ChangeKind::Output);
         if is_value || matches!(&self.excerpt[..], [only] if only.is_failure) {
@@ -216,7 +217,7 @@ const BATCH: usize = 512;
 /// Puts a comparison's findings into words.
 pub(crate) struct Wording<'a> {
     findings: &'a [model::Finding],
-    /// By pair of commands.
+    /// For each pair of commands, the title to show with its findings, if any.
     titles: Vec<Option<String>>,
     cause: Option<&'a Address>,
 }
@@ -227,7 +228,7 @@ impl<'a> Wording<'a> {
             let command = bad
                 .numbered(numbers.bad)
                 .filter(|_| found.pairs.len() > 1)?;
-            // A plan and its apply are one piece of work.
+            // A plain `plan` or `apply` is not named, since the two are one piece of work.
             let is_plain =
                 command.unit.is_none() && matches!(command.name.as_str(), "plan" | "apply");
             (!is_plain).then(|| sentences::title(command))

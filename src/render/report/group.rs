@@ -1,4 +1,4 @@
-//! Folds like findings, so that a change on nine resources is told once.
+//! Groups similar findings, so that the same change on nine resources is reported once.
 
 use indexmap::IndexMap;
 
@@ -6,7 +6,7 @@ use super::Finding;
 use crate::model::{Address, Role};
 use crate::render::amounts::some_of;
 
-/// Like findings on several vertices, to be told as one.
+/// Similar findings on several vertices, which are reported as one.
 pub(crate) struct Group<'a> {
     pub first: &'a Finding,
     pub members: Vec<&'a Finding>,
@@ -41,6 +41,7 @@ impl Group<'_> {
     }
 }
 
+/// Lists addresses briefly, with a block's instances merged: `aws_subnet.private[*] (3)`.
 pub(crate) fn fold<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
     let mut blocks: IndexMap<_, Vec<&Address>> = IndexMap::new();
     vertices
@@ -54,7 +55,9 @@ pub(crate) fn fold<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
     some_of(&blocks.into_iter().map(name).collect::<Vec<_>>(), 4)
 }
 
-/// Findings in order, with like ones folded into the first of them. Failures fold only among siblings that end in the same words.
+/// Groups similar findings, in the order of each group's first member. Failures that are not
+/// consequences are grouped only if they are instances of one block and their messages end in the
+/// same clause.
 pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
     let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::new();
     for (index, finding) in findings.iter().enumerate() {
@@ -96,7 +99,8 @@ pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
         .collect()
 }
 
-/// Go wraps an error from the outside in, so the reason comes last, after whatever names the instance.
+/// The text after the last `: ` of a failure's message. Go puts context in front when it wraps an
+/// error, so this is the underlying reason, without the part that names the instance.
 fn last_clause(failure: &Finding) -> &str {
     let is_source = |line: &&String| line.starts_with("  ") || line.starts_with("on ");
     let last_line = failure

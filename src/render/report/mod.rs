@@ -1,4 +1,6 @@
-//! A result in words. Every output format shows these values, and the JSON format is exactly them.
+//! The worded results of each command, built from the model. Every output format is rendered from
+//! these structs, and the JSON format is exactly their serialization. Their doc comments are the
+//! descriptions in `docs/schema.json`.
 
 mod because;
 mod bisection;
@@ -123,10 +125,11 @@ pub(crate) struct VersionChange {
 }
 
 impl Side {
-    /// `deciding` is a command's number.
+    /// `deciding` is the number of the command that decides the verdict.
     fn new(run: &Run, deciding: usize) -> Self {
         let command = run.numbered(deciding);
-        // Only the commands that start a provider log its version, and `init` only when it prints.
+        // A provider's version is logged only by commands that start it, and by `init` in its
+        // terminal output. So also take versions from earlier commands of the same unit.
         let related = run.commands.iter().filter(|other| {
             other.number <= deciding && command.is_some_and(|it| it.unit == other.unit)
         });
@@ -245,7 +248,8 @@ fn version_changes(sides: Pair<&Side>) -> Vec<VersionChange> {
 }
 
 impl<'a> Comparison<Wording<'a>> {
-    /// Its findings are worded only as they are written out, since all of them can take more room than the logs.
+    /// A report whose findings are worded only while it is serialized. Worded all at once, they can
+    /// take more memory than the logs.
     pub(crate) fn unworded(found: &'a model::Comparison, runs: Pair<&Run>) -> Self {
         Comparison::with(found, runs, |wording| wording)
     }
@@ -302,7 +306,8 @@ impl Comparison {
             })
     }
 
-    /// The chains behind the findings that are not causes. A cause is told with its own.
+    /// The explanations of the findings that are not causes. A cause's explanation is shown with
+    /// the cause itself.
     pub(crate) fn chains(&self) -> Vec<String> {
         let followers = self
             .findings

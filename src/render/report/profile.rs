@@ -1,4 +1,6 @@
-//! The result of `profile`.
+//! The result of `profile`, as `--format json` prints it: each run's critical path and use of
+//! parallelism, and with two logs the reasons for the slowdown. `render::profile` writes the other
+//! formats.
 
 use serde::Serialize;
 
@@ -8,7 +10,7 @@ use crate::model::{
 };
 use crate::render::sentences::{self, time};
 
-/// A step is worth telling if it takes one part in this many of the time.
+/// A step is shown only if it takes at least `1 / SMALLEST_SHARE` of the time.
 pub(crate) const SMALLEST_SHARE: Millis = 100;
 
 /// What `tflogdiff profile` found. With two logs, the top keys are the slower, second one's.
@@ -108,6 +110,7 @@ impl Profile {
         profile
     }
 
+    /// Adds the good run, and the reasons why this run was slower than it.
     pub(crate) fn against(
         mut self,
         good: &Run,
@@ -141,6 +144,7 @@ impl Profile {
         }
     }
 
+    /// Adds the warnings about `run`, and notes on which of its times were inferred and not logged.
     fn qualify(&mut self, run: &Run, profiles: &[model::Profile]) {
         let commands: Vec<_> = profiles
             .iter()
@@ -245,7 +249,7 @@ impl PathStep {
         }
     }
 
-    /// What it spent its time on.
+    /// Describes what the step's time went on, such as `polling 8.0 s, API calls 1.2 s`.
     pub(crate) fn spending(&self) -> String {
         time::spent(
             self.spent.iter().map(|part| (part.on, part.duration_ms)),

@@ -1,4 +1,5 @@
-//! The result of `snapshot test`.
+//! The result of `snapshot test`, as `--format json` prints it. `crate::scenario` fills in each
+//! scenario's result, and `render::scenarios` writes the other formats.
 
 use serde::Serialize;
 
@@ -35,7 +36,7 @@ pub(crate) struct ScenarioResult {
 }
 
 impl ScenarioResult {
-    /// Under `--fail-on` it can differ and still pass.
+    /// Whether the run differs from its snapshot. With `--fail-on` it can differ and still pass.
     pub(crate) fn differs(&self) -> bool {
         self.report
             .as_ref()

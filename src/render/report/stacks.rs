@@ -1,4 +1,5 @@
-//! The result of comparing two folders.
+//! The result of comparing many stacks, from two folders or from `gate`, as `--format json` prints
+//! it. `crate::stacks` fills it in, and `render::stacks` writes the other formats.
 
 use serde::Serialize;
 

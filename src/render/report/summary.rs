@@ -1,4 +1,6 @@
-//! The result of `show`.
+//! The worded summary of one log, built from a `model::Summary`: its outcome, the cause of a
+//! failure, the planned changes and where the time went. `show` prints it, and so does `diff` when
+//! it has nothing to compare a log with.
 
 use std::collections::BTreeMap;
 
@@ -59,7 +61,8 @@ pub(crate) struct PlannedChange {
 }
 
 impl Summary {
-    /// The outcome to lead with, and what to add if it is not the last command's. An earlier failure is never hidden.
+    /// The outcome to lead with: that of the last command that did not succeed, if any. A remark
+    /// lists the failed commands if there are several, or if a later success would hide one.
     pub(crate) fn headline(&self) -> (Outcome, Option<String>) {
         let failed: Vec<_> = self
             .side
@@ -89,7 +92,7 @@ impl Summary {
         )
     }
 
-    /// Each kind of planned change in one line.
+    /// The explanations of the planned changes, with similar ones merged into one line.
     pub(crate) fn chains(&self) -> Vec<String> {
         super::chains(self.changes.iter().map(|change| &change.why))
     }

@@ -1,4 +1,5 @@
-//! The result of `triage`.
+//! The result of `triage`, as `--format json` prints it: the failures grouped by cause, each with
+//! the conditions that may explain it. `render::triage` writes the other formats.
 
 use serde::Serialize;
 
@@ -79,7 +80,8 @@ impl Explanation {
             remedy: suspects::remedy(&found.suspect, vertex),
             failing,
             passing,
-            // The last digits depend on the machine's logarithms.
+            // Round to two significant digits, since the last digits depend on the platform's
+            // logarithm function.
             p: format!("{:.1e}", found.chance)
                 .parse()
                 .unwrap_or(found.chance),

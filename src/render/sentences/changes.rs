@@ -1,4 +1,5 @@
-//! A change in words.
+//! Words each kind of `Change` as a `Sentence`, such as `planned action: update → replace`.
+//! Failures, changed values and slowdowns are passed on to the sibling modules.
 
 use super::values::{prefixed, shown, value_change};
 use super::{Sentence, failures, remarks};

@@ -1,4 +1,5 @@
-//! What a comparison could not see, and what to know before trusting it.
+//! Words the limits of a comparison: the "Not compared" lines, which say what the logs could not
+//! show and why, and the warnings to read before trusting the verdict.
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -22,7 +23,7 @@ fn lacks(needs: Needs) -> &'static str {
     }
 }
 
-/// Aspects that are missed for one reason share a line.
+/// Words what was not compared. Items with the same reason share a line.
 pub(crate) fn blind_spots(spots: &[BlindSpot], runs: Pair<&Run>) -> Vec<String> {
     let mut by_reason: IndexMap<String, IndexSet<String>> = IndexMap::new();
     for spot in spots {
@@ -141,7 +142,7 @@ fn lacking(aspect: Aspect, lack: Lack) -> String {
     }
 }
 
-/// `shown` are the numbers of the commands that it is about.
+/// Words a warning about a comparison. `shown` holds the number of the command meant in each run.
 pub(crate) fn caution(caution: &Caution, runs: Pair<&Run>, shown: Pair<usize>) -> String {
     match caution {
         Caution::UnrelatedConfigurations => {

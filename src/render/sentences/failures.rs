@@ -1,10 +1,12 @@
-//! A failure in words, with what its API calls say.
+//! Words a failure: Terraform's error, or what was inferred where the log has none, together with
+//! hints from the vertex's API calls, such as a `403` or a request that got no response.
 
 use super::Sentence;
 use crate::model::{Answer, Explained, Failure, Hint, Inference};
 use crate::render::amounts::{count, duration, some_of};
 
-/// The failure's own summary, or what the log shows in its place. It can have several lines.
+/// The failure's own message, or a description of what was inferred from the log. It can have
+/// several lines.
 pub(crate) fn headline(failure: &Failure) -> String {
     let Some(inference) = failure.inference else {
         return failure.summary.to_string();
@@ -67,7 +69,7 @@ pub(super) fn explained(
     detail.extend(failure.detail.iter().map(ToString::to_string));
     for hint in hints {
         match hint {
-            // The API's answer leads, and the error follows it.
+            // The HTTP error becomes the summary, and Terraform's message moves into the details.
             Hint::Refused {
                 call,
                 answer: refusal,

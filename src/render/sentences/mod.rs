@@ -1,4 +1,5 @@
-//! The sentence for each thing that the model can say.
+//! Turns the model's changes, failures and reasons into English. The model holds no wording, so
+//! every output format gets its sentences from here.
 
 mod changes;
 mod coverage;
@@ -18,7 +19,8 @@ use crate::model::{Command, StepKind};
 #[derive(Default)]
 pub(crate) struct Sentence {
     pub summary: String,
-    /// What like changes on other vertices share, if that is less than the summary.
+    /// The summary without its values, such as "`region` added", by which similar changes on other
+    /// vertices are grouped. Empty if the whole summary serves.
     pub shared: String,
     pub detail: Vec<String>,
 }

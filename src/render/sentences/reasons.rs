@@ -1,4 +1,5 @@
-//! A chain of changes in words.
+//! Words the links of a chain that explains why a resource changes, and the remark that may follow
+//! the chain. `report::because` joins them into lines.
 
 use crate::model::{Action, Explanation, Link, Missing, Reason, ReasonKind, VertexKind};
 use crate::render::amounts::some_of;
@@ -76,7 +77,8 @@ fn reason(reason: &Reason) -> String {
     }
 }
 
-/// What there is to say besides the chain: a reason that is about the whole run, or what the log lacks.
+/// The remark after a chain: a reason that concerns the whole run, or what the log lacks to explain
+/// more.
 pub(crate) fn beyond_chain(explanation: &Explanation) -> Option<String> {
     let of_run = explanation
         .reasons

@@ -1,11 +1,13 @@
-//! A change in a fact that is no attribute or output.
+//! Words a changed fact that is not a resource's attribute or an output's value, such as the
+//! backend, a check's result or a provisioner's failure.
 
 use super::Sentence;
 use super::values::{prefixed, shown};
 use crate::model::{Aspect, Side, Value, ValueChange};
 use crate::text::shorten;
 
-/// `None` for a change that reads like an attribute's.
+/// Returns `None` for a kind of fact with no wording of its own, which is then worded like an
+/// attribute.
 pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
     let (path, values) = (&change.path, change.values.as_ref().map(Option::as_ref));
     let (side, latest) = values.latest()?;

@@ -1,10 +1,11 @@
-//! When a flaky vertex fails, and what to do about it.
+//! Words the hypotheses of `triage`: the condition under which a flaky vertex fails, and the remedy
+//! to suggest.
 
 use super::values::shown;
 use crate::model::{Address, Suspect};
 use crate::render::amounts::duration;
 
-/// It follows "when".
+/// A clause that completes "It fails when ...".
 pub(in crate::render) fn condition(suspect: &Suspect) -> String {
     match suspect {
         Suspect::Order(other) => format!("it starts before {other} has finished"),
@@ -58,7 +59,8 @@ pub(in crate::render) fn remedy(suspect: &Suspect, vertex: Option<&Address>) -> 
     }
 }
 
-/// `depends_on` can name only what is in its own module, so it goes on the outermost call that the two do not share.
+/// Suggests the `depends_on` that makes `from` wait for `to`. It can name only objects in its own
+/// module, so it goes on the outermost module call or block that the two addresses do not share.
 fn edge(from: &Address, to: &Address) -> String {
     let levels = |block: &Address| block.modules().chain([block.clone()]).collect::<Vec<_>>();
     let (from, to) = (levels(from), levels(to));

@@ -1,4 +1,5 @@
-//! Time in words.
+//! Words timings for `profile`, `show` and slowdown findings: what a step was, what its time went
+//! on, and why it took longer than in the good run.
 
 use crate::model::{Activity, Cost, Delay, DelayCause, Millis, Slowdown, Walk};
 use crate::render::amounts::{count, duration};
@@ -26,7 +27,7 @@ pub(in crate::render) fn cost(cost: Cost) -> &'static str {
     }
 }
 
-/// `polling 8.0 s, API calls 1.2 s`, without what is too small to matter.
+/// `polling 8.0 s, API calls 1.2 s`. Parts under a tenth of `whole` are left out.
 pub(in crate::render) fn spent(
     parts: impl Iterator<Item = (Cost, Millis)>,
     whole: Millis,
@@ -45,7 +46,7 @@ pub(in crate::render) fn spent(
     }
 }
 
-/// It follows the name of the vertex or phase.
+/// Why a step took longer, as a phrase to follow the name of its vertex or phase.
 pub(in crate::render) fn delay(delay: &Delay) -> String {
     match &delay.cause {
         DelayCause::Slower {

@@ -1,4 +1,5 @@
-//! Two values that differ, cut down to where they do.
+//! Words a changed value as `good → bad`. A long value is cut to the part around the first
+//! difference, and a value of several lines becomes a short line diff.
 
 use super::Sentence;
 use crate::model::{Pair, Value, ValueChange};
@@ -7,7 +8,8 @@ use crate::text::{head, shorten};
 const LONGEST_VALUE: usize = 120;
 const MOST_LINES: usize = 12;
 const CONTEXT: usize = 30;
-/// From the first line that differs. Later ones would not be among those shown.
+/// How many lines are diffed, counted from the first that differs. Only the first `MOST_LINES`
+/// changes are shown, so there is no need to diff everything.
 const MOST_LINES_DIFFED: usize = 2000;
 
 pub(super) fn value_change(change: &ValueChange) -> Sentence {
@@ -111,7 +113,8 @@ fn changed_lines(good: &str, bad: &str) -> Vec<String> {
     let diff = similar::TextDiff::configure()
         .algorithm(similar::Algorithm::Histogram)
         .diff_slices(&good, &bad);
-    // Where the texts were cut, their ends only seem to differ.
+    // If the texts were cut, differences near their ends may come from the cut. Trust only the
+    // first half.
     let is_cut = good.len().max(bad.len()) == MOST_LINES_DIFFED;
     let is_sure = |change: &similar::Change<&str>| {
         !is_cut || change.old_index().max(change.new_index()) < Some(MOST_LINES_DIFFED / 2)
