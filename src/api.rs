@@ -24,7 +24,8 @@ pub struct Error(anyhow::Error);
 #[derive(Clone)]
 pub struct Log(Arc<Run>);
 
-/// How logs are read and compared. The default is what the command does with no flags and no `tflogdiff.toml`.
+/// How logs are read and compared. The default is what the command does with no flags and no
+/// `tflogdiff.toml`.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     custom: Arc<Custom>,
@@ -38,7 +39,8 @@ pub struct Report {
     logs: Pair<Log>,
 }
 
-/// Compares two logs with the default [`Options`]. It fails when they have no comparable fact in common.
+/// Compares two logs with the default [`Options`]. It fails when they have no comparable fact in
+/// common.
 pub fn compare(good: &Log, bad: &Log) -> Result<Report, Error> {
     Options::default().compare(good, bad)
 }
@@ -61,7 +63,8 @@ impl Log {
             .map_or(Outcome::Incomplete, |command| command.outcome())
     }
 
-    /// What the run did, as the text that `tflogdiff snapshot save` writes. Runs that behave the same give the same text.
+    /// What the run did, as the text that `tflogdiff snapshot save` writes. Runs that behave the
+    /// same give the same text.
     ///
     /// ```
     /// # use tflogdiff::{Log, Verdict};

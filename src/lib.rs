@@ -1,4 +1,5 @@
-//! Compares two Terraform or OpenTofu logs by what the runs did, and shows where and why they diverge.
+//! Compares two Terraform or OpenTofu logs by what the runs did, and shows where and why they
+//! diverge.
 //!
 //! ```
 //! use tflogdiff::{Log, Verdict};

@@ -133,7 +133,8 @@ impl Diff {
                 "standard input can be only one of the logs; give the other as a file or as <(COMMAND)"
             );
         }
-        // The process is about to end, and freeing a large run piece by piece takes a noticeable time.
+        // The process is about to end, and freeing a large run piece by piece takes a noticeable
+        // time.
         let runs = read_all(&sources, &settings.custom)?.leak();
         check_globs(&self.filter.only, |glob| {
             runs.iter().any(|run| compare::has_match(run, glob))

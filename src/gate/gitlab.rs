@@ -1,8 +1,8 @@
 //! Fetches the baseline from the artifacts of this job's earlier runs on GitLab's default branch.
 //!
 //! The job's own token can ask only for the latest successful pipeline, and only on the Premium
-//! and Ultimate tiers. With an access token, the pipelines are searched instead. That works on every
-//! tier, and also finds a job whose pipeline failed elsewhere or waits for a manual job.
+//! and Ultimate tiers. With an access token, the pipelines are searched instead. That works on
+//! every tier, and also finds a job whose pipeline failed elsewhere or waits for a manual job.
 
 use std::io::{Cursor, Read};
 use std::path::PathBuf;

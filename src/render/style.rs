@@ -1,4 +1,5 @@
-//! Colours, and a page of text for a terminal. The output stream removes colour codes where they are unwanted.
+//! Colours, and a page of text for a terminal. The output stream removes colour codes where they
+//! are unwanted.
 
 use std::fmt::Write;
 

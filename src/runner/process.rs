@@ -98,7 +98,8 @@ impl Child {
         let (mut kill_at, mut was_interrupted, mut was_killed) = (None, false, false);
         let status = loop {
             if let Some(status) = self.process.try_wait()? {
-                // A wrapper can exit at once, while the Terraform that it started is still saving its state.
+                // A wrapper can exit at once, while the Terraform that it started is still saving
+                // its state.
                 if !was_interrupted || was_killed || is_silent() {
                     break status;
                 }

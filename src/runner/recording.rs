@@ -38,7 +38,8 @@ impl Recording {
         self.file.path()
     }
 
-    /// Moves a recording that was started beside `path` onto it, compressed if the name ends in `.gz`.
+    /// Moves a recording that was started beside `path` onto it, compressed if the name ends in
+    /// `.gz`.
     pub(crate) fn save(self, path: &Path) -> Result<()> {
         // The command that was recorded may have written a file of that name.
         let (error, recording) =

@@ -38,7 +38,8 @@ impl Pin<'_> {
             .filter_map(|path| path.parent())
             .collect::<BTreeSet<_>>()
         {
-            // A folder that does not parse may be unused. If it is used, init says what is wrong with it.
+            // A folder that does not parse may be unused. If it is used, init says what is wrong
+            // with it.
             let Ok(Some(module)) = Module::read(folder, tool) else {
                 continue;
             };
