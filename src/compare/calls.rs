@@ -14,8 +14,8 @@ use itertools::{EitherOrBoth, Itertools};
 
 use super::facts::{is_comparable, precision};
 use crate::model::{
-    Address, Aspect, CallChange, CallFact, Change, Command, Exchange, Finding, Marker, Pair, Path,
-    Precision, Scope, Text, Value, ValueChange,
+    Address, CallChange, CallFact, Change, Command, Exchange, FactKind, Finding, Marker, Pair,
+    Path, Precision, Scope, Text, Value, ValueChange,
 };
 
 /// How many calls `Index::candidates` takes from each of its lists. The cap keeps the work linear
@@ -32,7 +32,7 @@ pub(super) struct Mismatch {
 pub(super) fn mismatches(pair: Pair<&Command>, minds_status: bool) -> Vec<Mismatch> {
     let comparable = comparable_calls(pair);
     let calls = comparable.as_ref().map(|calls| &**calls);
-    let precision = precision(pair, Aspect::Calls);
+    let precision = precision(pair, FactKind::Calls);
     let unmatched = calls
         .zip(calls.swapped())
         .map(|(own, others)| Index::new(others).unmatched(own, precision, minds_status));
@@ -323,7 +323,7 @@ fn changes(
     calls: Pair<Option<&CallFact>>,
     parameters: Vec<Path>,
 ) -> Vec<CallChange> {
-    let is_whole = is_comparable(pair, Aspect::Calls);
+    let is_whole = is_comparable(pair, FactKind::Calls);
     let [Some(good), Some(bad)] = calls.both() else {
         let only = calls.latest().filter(|_| is_whole).map(|(side, call)| {
             let parameters = call
@@ -360,7 +360,7 @@ fn changes(
     let change = |path: Path| {
         let values = Pair { good, bad }.map(|call| call.parameters.get(&path).cloned());
         CallChange::Parameter(Box::new(ValueChange {
-            aspect: Aspect::Calls,
+            fact_kind: FactKind::Calls,
             path,
             values,
             is_old_value: false,

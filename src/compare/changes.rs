@@ -12,7 +12,7 @@ use super::edges;
 use super::facts::{Difference, differences};
 use super::levelling::{with_earlier_values, without_lone_indexes};
 use crate::model::{
-    Action, ActionChange, Address, Aspect, Change, Command, Edit, EffectKind, FactRef, Facts,
+    Action, ActionChange, Address, Change, Command, Edit, EffectKind, FactKind, FactRef, Facts,
     Finding, LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange, Walk,
 };
 
@@ -25,7 +25,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     // Drop the kinds of fact that need a complete run: how far a failed apply got is a matter of
     // timing.
     if !pair.good.has_succeeded() || !pair.bad.has_succeeded() {
-        differences.retain(|difference| !difference.key.aspect.spec().needs_whole_run);
+        differences.retain(|difference| !difference.key.fact_kind.spec().needs_whole_run);
     }
 
     // A block that `-target` leaves out is validated, but never expanded into its instances. Its
@@ -43,7 +43,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         let Some(((side, _), vertex)) = difference.facts.latest().zip(difference.key.vertex) else {
             return false;
         };
-        difference.key.aspect == Aspect::Exists
+        difference.key.fact_kind == FactKind::Exists
             && facts.get(side).reasons(None).next().is_some()
             && facts.get(side).action(vertex).is_none()
             && expanded.as_ref().get(side.other()).contains(vertex)
@@ -53,40 +53,40 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     // "the plan has changes" when anything else differs.
     let lines_of_checks: HashSet<_> = differences
         .iter()
-        .filter(|it| it.key.aspect == Aspect::Check)
+        .filter(|it| it.key.fact_kind == FactKind::Check)
         .map(lines)
         .collect();
     let is_alone = differences
         .iter()
-        .all(|it| it.key.aspect == Aspect::Pending);
-    differences.retain(|it| match it.key.aspect {
-        Aspect::Warning => !lines_of_checks.contains(&lines(it)),
-        aspect => aspect != Aspect::Pending || is_alone,
+        .all(|it| it.key.fact_kind == FactKind::HasChanges);
+    differences.retain(|it| match it.key.fact_kind {
+        FactKind::Warning => !lines_of_checks.contains(&lines(it)),
+        fact_kind => fact_kind != FactKind::HasChanges || is_alone,
     });
 
     let mut findings = Vec::with_capacity(differences.len());
     for of_vertex in differences.chunk_by(|left, right| left.key.vertex == right.key.vertex) {
         let leading = of_vertex
             .first()
-            .filter(|first| first.key.aspect.shows_instance());
+            .filter(|first| first.key.fact_kind.shows_instance());
         findings.extend(leading.and_then(|leading| existence_or_action(leading, facts)));
         let has_planned_output = of_vertex
             .iter()
-            .any(|it| it.key.aspect == Aspect::PlannedOutput && !it.is_rendering);
+            .any(|it| it.key.fact_kind == FactKind::PlannedOutput && !it.is_rendering);
         let has_outside_values = of_vertex.iter().any(|it| {
-            it.key.aspect == Aspect::Outside && it.key.path().is_some_and(|path| !path.is_root())
+            it.key.fact_kind == FactKind::Drift && it.key.path().is_some_and(|path| !path.is_root())
         });
-        let is_told = |difference: &Difference<'_>| match difference.key.aspect {
-            aspect if aspect.shows_instance() => true,
-            Aspect::Deposed | Aspect::Unrecognised => false,
-            Aspect::OutputAction if has_planned_output => true,
-            Aspect::Output if has_planned_output => true,
-            Aspect::Outside if leading.is_none() && has_outside_values => {
+        let is_told = |difference: &Difference<'_>| match difference.key.fact_kind {
+            fact_kind if fact_kind.shows_instance() => true,
+            FactKind::Deposed | FactKind::Unrecognised => false,
+            FactKind::OutputAction if has_planned_output => true,
+            FactKind::Output if has_planned_output => true,
+            FactKind::Drift if leading.is_none() && has_outside_values => {
                 difference.key.path().is_some_and(Path::is_root)
             }
-            aspect => {
+            fact_kind => {
                 leading.is_some()
-                    && (!aspect.holds_values()
+                    && (!fact_kind.holds_values()
                         || difference.facts.both().iter().any(Option::is_none))
             }
         };
@@ -145,14 +145,14 @@ fn located(difference: &Difference<'_>, change: Change) -> Finding {
 }
 
 fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Option<Finding> {
-    let (vertex, aspect) = (difference.key.vertex?, difference.key.aspect);
+    let (vertex, fact_kind) = (difference.key.vertex?, difference.key.fact_kind);
     let actions = difference
         .facts
         .map(|fact| fact.map_or(Some(Action::Nothing), FactRef::action));
     let (side, _) = difference.facts.latest()?;
     let is_absent =
-        |facts: &Facts| !facts.has(vertex, Aspect::Exists) && !facts.has(vertex, aspect);
-    let is_new = aspect == Aspect::Exists || actions.get(side) == Some(Action::Create);
+        |facts: &Facts| !facts.has(vertex, FactKind::Exists) && !facts.has(vertex, fact_kind);
+    let is_new = fact_kind == FactKind::Exists || actions.get(side) == Some(Action::Create);
     let change = if is_new && is_absent(facts.get(side.other())) {
         Change::Presence {
             side,
@@ -161,7 +161,7 @@ fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Opti
     } else {
         let edits = (side, edits(facts.get(side), vertex));
         Change::Action(Box::new(ActionChange {
-            is_planned: aspect == Aspect::Planned,
+            is_planned: fact_kind == FactKind::Planned,
             actions,
             edits,
         }))
@@ -172,15 +172,15 @@ fn existence_or_action(difference: &Difference<'_>, facts: Pair<&Facts>) -> Opti
 /// The attribute edits to show with an action. They come from the plan, or, if the log has no
 /// attributes for the instance, from Terraform's warnings about values that the provider changed.
 fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
-    let has_plan = facts.has(vertex, Aspect::Attribute);
-    let aspects = if has_plan {
-        &[Aspect::Attribute][..]
+    let has_plan = facts.has(vertex, FactKind::Attribute);
+    let fact_kinds = if has_plan {
+        &[FactKind::Attribute][..]
     } else {
-        &[Aspect::Overridden, Aspect::Drift]
+        &[FactKind::Overridden, FactKind::RefreshWarning]
     };
-    let edits = aspects
+    let edits = fact_kinds
         .iter()
-        .flat_map(|aspect| facts.of(vertex, *aspect))
+        .flat_map(|fact_kind| facts.of(vertex, *fact_kind))
         .filter_map(|(key, fact)| {
             Some(Edit {
                 path: key.path()?.clone(),
@@ -202,8 +202,8 @@ fn change(difference: &Difference<'_>) -> Change {
             (side, fact.value().cloned())
         });
     let is_in_both = difference.facts.both().iter().all(Option::is_some);
-    match (difference.key.subject, difference.key.aspect) {
-        (_, Aspect::Deposed) => Change::Deposed(
+    match (difference.key.subject, difference.key.fact_kind) {
+        (_, FactKind::Deposed) => Change::Deposed(
             difference
                 .facts
                 .map(|fact| fact.and_then(FactRef::action).unwrap_or(Action::Nothing)),
@@ -213,12 +213,12 @@ fn change(difference: &Difference<'_>) -> Change {
             side,
             detail: value,
         },
-        (Subject::Path(path), Aspect::Drift) if !is_in_both => Change::Drift {
+        (Subject::Path(path), FactKind::RefreshWarning) if !is_in_both => Change::Drift {
             path: path.clone(),
             side,
             change: value,
         },
-        (Subject::Path(path), aspect @ (Aspect::Outside | Aspect::Overridden))
+        (Subject::Path(path), fact_kind @ (FactKind::Drift | FactKind::Overridden))
             if !is_in_both && !path.is_root() =>
         {
             let before = difference
@@ -230,9 +230,13 @@ fn change(difference: &Difference<'_>) -> Change {
                 before,
                 after: value.unwrap_or(Value::Null),
             });
-            Change::Unasked { aspect, side, edit }
+            Change::Unasked {
+                fact_kind,
+                side,
+                edit,
+            }
         }
-        (Subject::Path(path), aspect) => {
+        (Subject::Path(path), fact_kind) => {
             let is_old_value = difference.is_in_old_value;
             let values = difference.facts.map(|fact| {
                 if is_old_value {
@@ -242,7 +246,7 @@ fn change(difference: &Difference<'_>) -> Change {
                 }
             });
             Change::Value(Box::new(ValueChange {
-                aspect,
+                fact_kind,
                 path: path.clone(),
                 values,
                 is_old_value,

@@ -12,8 +12,8 @@ use super::align::{Alignment, align};
 use super::facts::is_comparable;
 use super::{Criteria, time, unsure};
 use crate::model::{
-    Address, Aspect, BlindSpot, Caution, Command, Failure, Finding, Inference, Lack, Outcome, Pair,
-    REFRESH_ONLY, Run, Side, Walk, WalkResult, WalkStatus,
+    Address, BlindSpot, Caution, Command, FactKind, Failure, Finding, Inference, Lack, Outcome,
+    Pair, REFRESH_ONLY, Run, Side, Walk, WalkResult, WalkStatus,
 };
 
 /// Whether the logs have enough in common for the verdict `same` to mean anything. Two matching
@@ -44,12 +44,12 @@ fn share_anything(pair: Pair<&Command>) -> bool {
         && both(|command| !command.ending.is_weakly_proven() && !command.name.is_empty())
         && (pair.bad.outcome() != Outcome::Incomplete || have_walked);
     let have_telling_failures = both(|command| command.failures.iter().any(is_telling));
-    let share_an_aspect = have_walked
-        && Aspect::listed()
-            .iter()
-            .any(|(aspect, _)| is_comparable(pair, *aspect) && *aspect != Aspect::IgnoredFailure);
+    let share_a_kind = have_walked
+        && FactKind::listed().iter().any(|(fact_kind, _)| {
+            is_comparable(pair, *fact_kind) && *fact_kind != FactKind::IgnoredFailure
+        });
     let share_calls = good.calls.first().is_some_and(|call| {
-        is_comparable(pair, Aspect::Calls)
+        is_comparable(pair, FactKind::Calls)
             || is_whole
                 && bad
                     .calls
@@ -61,13 +61,15 @@ fn share_anything(pair: Pair<&Command>) -> bool {
     let grounds = [
         have_proven_endings,
         have_telling_failures,
-        share_an_aspect,
+        share_a_kind,
         share_calls,
         are_provider_logs,
     ];
     grounds.contains(&true)
         || good.items.keys().any(|key| {
-            key.vertex.is_some() && key.aspect != Aspect::Argument && bad.items.get(key).is_some()
+            key.vertex.is_some()
+                && key.fact_kind != FactKind::Argument
+                && bad.items.get(key).is_some()
         })
 }
 
@@ -76,42 +78,47 @@ fn is_telling(failure: &Failure) -> bool {
     failure.scope.vertex().is_some() || !failure.detail.is_empty() || !failure.stack.is_empty()
 }
 
-pub(super) fn compared(alignment: &Alignment<'_>) -> Vec<Aspect> {
-    let aspects = Aspect::listed().into_iter().map(|(aspect, _)| aspect);
-    let is_compared = |pair: &Pair<&Command>, aspect| {
-        let needs_actions = matches!(aspect, Aspect::Planned | Aspect::Attribute);
-        is_comparable(*pair, aspect)
+pub(super) fn compared(alignment: &Alignment<'_>) -> Vec<FactKind> {
+    let fact_kinds = FactKind::listed()
+        .into_iter()
+        .map(|(fact_kind, _)| fact_kind);
+    let is_compared = |pair: &Pair<&Command>, fact_kind| {
+        let needs_actions = matches!(fact_kind, FactKind::Planned | FactKind::Attribute);
+        is_comparable(*pair, fact_kind)
             && !(needs_actions && refresh_only_side(*pair).is_some())
-            && (!is_rare(aspect) || pair.both().iter().any(|command| shows(command, aspect)))
+            && (!is_rare(fact_kind) || pair.both().iter().any(|command| shows(command, fact_kind)))
     };
-    aspects
-        .filter(|aspect| {
+    fact_kinds
+        .filter(|fact_kind| {
             alignment
                 .pairs
                 .iter()
-                .any(|pair| is_compared(pair, *aspect))
+                .any(|pair| is_compared(pair, *fact_kind))
         })
         .collect()
 }
 
 /// Whether most runs have no facts of this kind. Reports mention such a kind only if a run has
 /// some.
-fn is_rare(aspect: Aspect) -> bool {
-    aspect.spec().listing.is_some_and(|listing| listing.is_rare)
+fn is_rare(fact_kind: FactKind) -> bool {
+    fact_kind
+        .spec()
+        .listing
+        .is_some_and(|listing| listing.is_rare)
 }
 
-fn shows(command: &Command, aspect: Aspect) -> bool {
-    command.facts.items.has_aspect(aspect)
+fn shows(command: &Command, fact_kind: FactKind) -> bool {
+    command.facts.items.has_kind(fact_kind)
 }
 
 /// Everything that the report lists as not compared.
 pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec<BlindSpot> {
     let mut spots = IndexSet::new();
-    for (aspect, listing) in Aspect::listed() {
+    for (fact_kind, listing) in FactKind::listed() {
         let blind = alignment.pairs.iter().filter(|pair| {
-            !is_comparable(**pair, aspect) && should_show(**pair, aspect, listing.walk)
+            !is_comparable(**pair, fact_kind) && should_show(**pair, fact_kind, listing.walk)
         });
-        spots.extend(blind.map(|pair| BlindSpot::Aspect(aspect, lack(*pair, aspect))));
+        spots.extend(blind.map(|pair| BlindSpot::Facts(fact_kind, lack(*pair, fact_kind))));
     }
     spots.extend(unsure::count(&alignment.pairs));
     let has_stopped = alignment
@@ -178,25 +185,27 @@ pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec
 
 /// Whether a user would expect facts of this kind to be compared, so that the report must say if
 /// they were not. Never true if a command failed, since that already explains what is missing.
-fn should_show(pair: Pair<&Command>, aspect: Aspect, walk: Walk) -> bool {
-    let has_it = |command: &Command| match aspect {
+fn should_show(pair: Pair<&Command>, fact_kind: FactKind, walk: Walk) -> bool {
+    let has_it = |command: &Command| match fact_kind {
         _ if !command.walks.iter().any(|own| own.phase() == walk) => false,
-        Aspect::Output => !command.walks.contains(&Walk::Destroy),
-        Aspect::Calls => !command.facts.calls.is_empty(),
+        FactKind::Output => !command.walks.contains(&Walk::Destroy),
+        FactKind::Calls => !command.facts.calls.is_empty(),
         // Only terminal output shows whether a provisioner ran. Without it, any apply may have run
         // one.
-        Aspect::Provisioner if !command.capture.has_ui && command.capture.lines.is_some() => {
-            shows(command, Aspect::Applied)
+        FactKind::Provisioner if !command.capture.has_ui && command.capture.lines.is_some() => {
+            shows(command, FactKind::Applied)
         }
-        Aspect::IgnoredFailure => shows(command, Aspect::Provisioner) || shows(command, aspect),
-        _ => !is_rare(aspect) || shows(command, aspect),
+        FactKind::IgnoredFailure => {
+            shows(command, FactKind::Provisioner) || shows(command, fact_kind)
+        }
+        _ => !is_rare(fact_kind) || shows(command, fact_kind),
     };
     pair.both().into_iter().all(Command::has_succeeded) && pair.both().into_iter().any(has_it)
 }
 
 /// Why facts of this kind could not be compared.
-fn lack(pair: Pair<&Command>, aspect: Aspect) -> Lack {
-    let shows = |command: &Command| command.facts.witnessed.contains_key(&aspect);
+fn lack(pair: Pair<&Command>, fact_kind: FactKind) -> Lack {
+    let shows = |command: &Command| command.facts.witnessed.contains_key(&fact_kind);
     let is_document = |side: &Side| {
         let command = pair.get(*side);
         !shows(command) && command.is_plan_json()
@@ -221,31 +230,31 @@ fn lack(pair: Pair<&Command>, aspect: Aspect) -> Lack {
 
 /// The kinds of fact that the good run shows in full and the bad run does not, and the good run's
 /// commands that have no partner in the bad run.
-pub(crate) fn unwitnessed(runs: Pair<&Run>) -> (Vec<Aspect>, Vec<&Command>) {
+pub(crate) fn unwitnessed(runs: Pair<&Run>) -> (Vec<FactKind>, Vec<&Command>) {
     let alignment = align(runs);
-    let is_lost = |aspect: &Aspect| {
+    let is_lost = |fact_kind: &FactKind| {
         let mut succeeded = alignment
             .pairs
             .iter()
             .filter(|pair| pair.bad.has_succeeded());
         succeeded.any(|pair| {
-            pair.map(|command| command.facts.witnessed.contains_key(aspect))
+            pair.map(|command| command.facts.witnessed.contains_key(fact_kind))
                 .both()
                 == [true, false]
         })
     };
-    let is_missed = |aspect: &Aspect| {
-        !is_rare(*aspect)
+    let is_missed = |fact_kind: &FactKind| {
+        !is_rare(*fact_kind)
             || runs
                 .good
                 .commands
                 .iter()
-                .any(|command| shows(command, *aspect))
+                .any(|command| shows(command, *fact_kind))
     };
     (
-        Aspect::listed()
+        FactKind::listed()
             .into_iter()
-            .map(|(aspect, _)| aspect)
+            .map(|(fact_kind, _)| fact_kind)
             .filter(is_missed)
             .filter(is_lost)
             .collect(),
@@ -373,9 +382,9 @@ fn refresh_only_side(pair: Pair<&Command>) -> Option<Side> {
 /// applied only a subset of what the other command applied.
 fn may_be_cut(side: Side, pair: Pair<&Command>) -> Option<Caution> {
     let (own, other) = (pair.get(side), pair.get(side.other()));
-    let started = own.facts.items.of_aspect(Aspect::Applied);
+    let started = own.facts.items.of_kind(FactKind::Applied);
     let is_part = own.ending.is_weakly_proven()
-        && started.clone().count() < other.facts.items.of_aspect(Aspect::Applied).count()
+        && started.clone().count() < other.facts.items.of_kind(FactKind::Applied).count()
         && started
             .clone()
             .all(|(key, _)| other.facts.items.get(key).is_some());

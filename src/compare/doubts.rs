@@ -14,7 +14,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         .facts
         .items
         .iter()
-        .filter(|(key, _)| key.aspect.holds_values())
+        .filter(|(key, _)| key.fact_kind.holds_values())
         .filter_map(|(key, bad)| {
             let facts = Pair {
                 good: pair.good.facts.items.get(key)?,
@@ -22,7 +22,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
             };
             let (doubt, values) = doubt(facts)?;
             let change = ValueChange {
-                aspect: key.aspect,
+                fact_kind: key.fact_kind,
                 path: key.path()?.clone(),
                 values: values.map(Some),
                 is_old_value: false,

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::facts::is_comparable;
-use crate::model::{Address, Aspect, Command, FactRef, Facts, Pair, Side, VertexKind};
+use crate::model::{Address, Command, FactKind, FactRef, Facts, Pair, Side, VertexKind};
 
 /// The direct references of each block. If 100 resources use a local that lists 100 others, that is
 /// 200 edges and not 10,000.
@@ -134,9 +134,9 @@ pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
                 if is_comparable(
                     pair,
                     if is_about_module {
-                        Aspect::Declared
+                        FactKind::Declared
                     } else {
-                        Aspect::DependsOn
+                        FactKind::DependsOn
                     },
                 ) {
                     changes.push(EdgeChange {

@@ -10,7 +10,7 @@ use super::align::Alignment;
 use super::same_action::{ActionMatcher, Match};
 use super::{Criteria, failures};
 use crate::model::{
-    Address, Aspect, ChangeKind, Command, Effect, EffectKind, Facts, Finding, Inference, Pair,
+    Address, ChangeKind, Command, Effect, EffectKind, FactKind, Facts, Finding, Inference, Pair,
     Precision, ReasonKind, Run,
 };
 
@@ -46,7 +46,7 @@ pub(super) fn between(
         let saved_plan = saved_plans.get(&command.unit).copied();
         let baselines = alignment.baselines(command, runs.good);
         effects.add_changes(command, saved_plan, &baselines, criteria);
-        if command.facts.items.has_aspect(Aspect::Planned) {
+        if command.facts.items.has_kind(FactKind::Planned) {
             saved_plans.insert(&command.unit, command);
         }
     }
@@ -114,7 +114,7 @@ impl Effects {
 fn was_judged_as_planned(facts: &Facts, vertex: &Address, saved_plan: Option<&Command>) -> bool {
     let kind = |facts: &Facts| facts.action(vertex).and_then(EffectKind::of);
     saved_plan.is_some_and(|plan| {
-        !facts.has(vertex, Aspect::Attribute) && kind(&plan.facts) == kind(facts)
+        !facts.has(vertex, FactKind::Attribute) && kind(&plan.facts) == kind(facts)
     })
 }
 
@@ -171,8 +171,8 @@ fn has_new_drift(bad: &Facts, good: Option<&Facts>, vertex: &Address) -> bool {
         return true;
     }
     let mut drifted = bad
-        .of(vertex, Aspect::Outside)
-        .chain(bad.of(vertex, Aspect::Drift));
+        .of(vertex, FactKind::Drift)
+        .chain(bad.of(vertex, FactKind::RefreshWarning));
     drifted.any(|(key, fact)| {
         good.and_then(|good| good.items.get(key))
             .is_none_or(|known| !known.content.agrees(fact.content, Precision::Untyped))

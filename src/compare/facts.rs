@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use super::open_values::{OpenPaths, is_covered, is_open, open_paths, parts};
 use super::{lists, values};
 use crate::model::{
-    Aspect, Command, FactRef, Items, KeyRef, Marker, Pair, Path, Precision, Side, SourceFormat,
+    Command, FactKind, FactRef, Items, KeyRef, Marker, Pair, Path, Precision, Side, SourceFormat,
     Subject, Value,
 };
 
@@ -23,19 +23,19 @@ pub(super) struct Difference<'a> {
 
 /// Whether both logs show this kind of fact in full and in comparable source formats, so that a
 /// fact missing from one of them is a real difference.
-pub(super) fn is_comparable(pair: Pair<&Command>, aspect: Aspect) -> bool {
-    let dialects = pair.map(|command| command.facts.witnessed.get(&aspect));
-    let is_value = matches!(aspect, Aspect::Attribute | Aspect::PlannedOutput);
+pub(super) fn is_comparable(pair: Pair<&Command>, fact_kind: FactKind) -> bool {
+    let dialects = pair.map(|command| command.facts.witnessed.get(&fact_kind));
+    let is_value = matches!(fact_kind, FactKind::Attribute | FactKind::PlannedOutput);
     dialects.good.is_some() && dialects.good == dialects.bad
         || is_value && dialects.good.and(dialects.bad).is_some() && is_across_forms(pair)
 }
 
 /// How strictly values of this kind can be compared, given the formats that they were read from.
-pub(super) fn precision(pair: Pair<&Command>, aspect: Aspect) -> Precision {
-    let is_shown = |command: &Command| command.facts.witnessed.contains_key(&aspect);
+pub(super) fn precision(pair: Pair<&Command>, fact_kind: FactKind) -> Precision {
+    let is_shown = |command: &Command| command.facts.witnessed.contains_key(&fact_kind);
     if pair.good.capture.is_flat || pair.bad.capture.is_flat {
         Precision::Flat
-    } else if is_shown(pair.good) && is_shown(pair.bad) && !is_comparable(pair, aspect) {
+    } else if is_shown(pair.good) && is_shown(pair.bad) && !is_comparable(pair, fact_kind) {
         Precision::Untyped
     } else {
         Precision::Typed
@@ -45,7 +45,7 @@ pub(super) fn precision(pair: Pair<&Command>, aspect: Aspect) -> Precision {
 /// Whether one side is a plan's JSON and the other a plan's text.
 pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
     let formats = pair
-        .map(|command| command.facts.witnessed.get(&Aspect::Attribute))
+        .map(|command| command.facts.witnessed.get(&FactKind::Attribute))
         .both();
     formats.contains(&Some(&SourceFormat::PlanJson))
         && formats.contains(&Some(&SourceFormat::PlanText))
@@ -64,7 +64,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
         both.is_some_and(|(good, bad)| good.content == bad.content && good.before() == bad.before())
     };
     let differences = Items::joined(items)
-        .filter(|(key, facts)| !is_identical(*facts) && key.aspect.is_compared_by_key())
+        .filter(|(key, facts)| !is_identical(*facts) && key.fact_kind.is_compared_by_key())
         .filter_map(|(key, facts)| comparer.difference(key, facts));
     lists::without_renumbered(pair, items, differences.collect())
 }
@@ -106,7 +106,7 @@ fn varies_among_good_runs(lone: &Lone<'_>) -> bool {
 
 /// Releases disagree about which empty values they print, and how.
 fn is_empty_across_releases(lone: &Lone<'_>) -> bool {
-    lone.key.aspect.holds_values()
+    lone.key.fact_kind.holds_values()
         && lone.owner.versions.differs_from(&lone.other.versions)
         && values::is_nothing(lone.fact)
 }
@@ -114,7 +114,7 @@ fn is_empty_across_releases(lone: &Lone<'_>) -> bool {
 /// A plan's JSON has `[]` for each absent kind of nested block, and `""` for a string that the
 /// legacy provider SDK leaves unset. Plan text prints neither.
 fn is_unset_in_json(lone: &Lone<'_>) -> bool {
-    lone.key.aspect == Aspect::Attribute
+    lone.key.fact_kind == FactKind::Attribute
         && lone.owner.is_plan_json()
         && !lone.other.is_plan_json()
         && values::is_nothing(lone.fact)
@@ -142,7 +142,7 @@ fn is_empty_string_in_block(lone: &Lone<'_>) -> bool {
         good: lone.owner,
         bad: lone.other,
     };
-    lone.key.aspect == Aspect::Attribute
+    lone.key.fact_kind == FactKind::Attribute
         && matches!(lone.fact.value(), Some(Value::String(_)))
         && values::is_nothing(lone.fact)
         && lone.key.path().is_some_and(Path::may_be_in_block)
@@ -167,7 +167,7 @@ pub(super) fn is_nulled(key: KeyRef<'_>) -> bool {
 /// Plan text prints every write-only attribute. A plan's JSON holds null for each, and so has no
 /// fact for it.
 fn is_write_only(lone: &Lone<'_>) -> bool {
-    lone.key.aspect == Aspect::Attribute
+    lone.key.fact_kind == FactKind::Attribute
         && lone.other.is_plan_json()
         && [lone.fact.value(), lone.fact.before()].contains(&Some(&Value::Uncertain))
 }
@@ -175,10 +175,10 @@ fn is_write_only(lone: &Lone<'_>) -> bool {
 /// From 1.11 a removed block lists all of its write-only attributes, set or not, and earlier
 /// releases list none. So they say nothing more where the other side has that block too.
 fn is_write_only_in_shared_block(key: KeyRef<'_>, fact: FactRef<'_>, others: &Items) -> bool {
-    key.aspect == Aspect::Attribute
+    key.fact_kind == FactKind::Attribute
         && [fact.before(), fact.value()] == [Some(&Value::Uncertain), Some(&Value::Null)]
         && key.path().and_then(Path::parent).is_some_and(|block| {
-            block.is_root() || !others.within(key.vertex, key.aspect, &block).is_empty()
+            block.is_root() || !others.within(key.vertex, key.fact_kind, &block).is_empty()
         })
 }
 
@@ -191,7 +191,7 @@ fn is_encoding_without_types(lone: &Lone<'_>) -> bool {
     lone.key
         .path()
         .is_some_and(|path| path.marker() == Some(Marker::Encoding))
-        && precision(pair, lone.key.aspect) != Precision::Typed
+        && precision(pair, lone.key.fact_kind) != Precision::Typed
 }
 
 impl<'a> Comparer<'a, '_> {
@@ -200,7 +200,7 @@ impl<'a> Comparer<'a, '_> {
         key: KeyRef<'a>,
         facts: Pair<Option<FactRef<'a>>>,
     ) -> Option<Difference<'a>> {
-        let mut stronger = key.aspect.spec().superseded_by.iter();
+        let mut stronger = key.fact_kind.spec().superseded_by.iter();
         if stronger.any(|stronger| is_comparable(self.pair, *stronger)) {
             return None;
         }
@@ -237,7 +237,8 @@ impl<'a> Comparer<'a, '_> {
             owner: self.pair.get(lacking.other()),
             other: self.pair.get(lacking),
         };
-        if !self.proves_absence(lacking, key.aspect) || EXCUSES.iter().any(|excuses| excuses(&lone))
+        if !self.proves_absence(lacking, key.fact_kind)
+            || EXCUSES.iter().any(|excuses| excuses(&lone))
         {
             return false;
         }
@@ -291,11 +292,13 @@ impl<'a> Comparer<'a, '_> {
     }
 
     /// Only actions are so plain that one log can vouch for their absence whatever the other is.
-    fn proves_absence(&self, lacking: Side, aspect: Aspect) -> bool {
-        let dialect = self.pair.get(lacking).facts.witnessed.get(&aspect);
-        is_comparable(self.pair, aspect)
-            || matches!(aspect, Aspect::Planned | Aspect::Applied | Aspect::Deposed)
-                && dialect.is_some_and(|dialect| *dialect != SourceFormat::FailedPlan)
+    fn proves_absence(&self, lacking: Side, fact_kind: FactKind) -> bool {
+        let dialect = self.pair.get(lacking).facts.witnessed.get(&fact_kind);
+        is_comparable(self.pair, fact_kind)
+            || matches!(
+                fact_kind,
+                FactKind::Planned | FactKind::Applied | FactKind::Deposed
+            ) && dialect.is_some_and(|dialect| *dialect != SourceFormat::FailedPlan)
     }
 
     /// Where one plan withholds a whole value and the other prints its parts, pairs the whole with
@@ -312,7 +315,7 @@ impl<'a> Comparer<'a, '_> {
         let (side, whole) = facts.latest()?;
         let withheld = whole.value().filter(|value| value.is_withheld())?;
         let differs = |value: &Value| {
-            !value.is_empty() && !withheld.agrees(value, precision(self.pair, key.aspect))
+            !value.is_empty() && !withheld.agrees(value, precision(self.pair, key.fact_kind))
         };
         // A map that is removed has no value of its own, only members that become null.
         let is_removed = |part: FactRef<'_>| {
@@ -342,17 +345,17 @@ impl<'a> Comparer<'a, '_> {
     fn is_rendering(&self, key: KeyRef<'_>, facts: Pair<Option<FactRef<'_>>>) -> bool {
         let versions = self.pair.map(|command| &command.versions);
         let versions_differ = versions.good.differs_from(versions.bad);
-        let is_attribute = key.aspect == Aspect::Attribute;
+        let is_attribute = key.fact_kind == FactKind::Attribute;
         let values = facts.map(|fact| fact?.value());
         let withholds = |value: &Value| match value {
             Value::List(items) => items.iter().any(Value::is_withheld) && is_attribute,
             _ => value.is_sensitive() || *value == Value::Unknown && is_attribute,
         };
-        match (key.aspect, facts.both()) {
-            (Aspect::Unrecognised | Aspect::UnrecognisedOutput, _) => {
+        match (key.fact_kind, facts.both()) {
+            (FactKind::Unrecognised | FactKind::UnrecognisedOutput, _) => {
                 versions.good.core_differs_from(versions.bad)
             }
-            (Aspect::WarningDetail, _) => versions_differ,
+            (FactKind::WarningDetail, _) => versions_differ,
             _ if is_sensitivity(key) => versions_differ,
             (_, [Some(only), None] | [None, Some(only)]) => {
                 let is_new_secret =

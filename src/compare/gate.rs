@@ -7,7 +7,7 @@ use super::Criteria;
 use super::align::Alignment;
 use super::effects::{self, Effects};
 use crate::model::{
-    Action, Aspect, Command, Damage, Effect, EffectKind, Gate, GateResult, Outcome, Pair, Run,
+    Action, Command, Damage, Effect, EffectKind, FactKind, Gate, GateResult, Outcome, Pair, Run,
     Side, SourceFormat, Undecided, Walk,
 };
 
@@ -96,8 +96,8 @@ fn misread_plan(run: &Run, criteria: &Criteria) -> Option<Undecided> {
     judged_commands(run, criteria).find_map(|(_, command)| {
         let items = &command.facts.items;
         let unknown = items
-            .of_aspect(Aspect::Planned)
-            .chain(items.of_aspect(Aspect::Deposed))
+            .of_kind(FactKind::Planned)
+            .chain(items.of_kind(FactKind::Deposed))
             .filter(|(_, fact)| fact.action() == Some(Action::Unrecognised))
             .filter_map(|(key, _)| key.vertex)
             .find(|vertex| !criteria.hides(Some(vertex), command.unit.as_deref()));
@@ -141,14 +141,14 @@ fn judged_commands<'a>(
 fn shows_actions(command: &Command) -> bool {
     let witnessed = &command.facts.witnessed;
     let has_whole_plan = witnessed
-        .get(&Aspect::Planned)
+        .get(&FactKind::Planned)
         .is_some_and(|dialect| *dialect != SourceFormat::FailedPlan);
-    let mut applied = command.facts.items.of_aspect(Aspect::Applied);
+    let mut applied = command.facts.items.of_kind(FactKind::Applied);
     let names_applied = applied.all(|(_, fact)| fact.action().is_some());
     match command.outcome() {
         _ if has_whole_plan => true,
         Outcome::Succeeded if !command.plans_or_applies() => true,
-        Outcome::Succeeded => witnessed.contains_key(&Aspect::Applied) && names_applied,
+        Outcome::Succeeded => witnessed.contains_key(&FactKind::Applied) && names_applied,
         // A failed apply has logged every action that it started. A log that just stops may be
         // missing later ones.
         Outcome::Failed | Outcome::Crashed => command.has_phase(Walk::Apply) && names_applied,

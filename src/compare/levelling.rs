@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use crate::model::{
-    Address, Aspect, Command, Content, Doubt, Fact, Facts, InstanceKey, Items, Key, KeyRef, Pair,
+    Address, Command, Content, Doubt, Fact, FactKind, Facts, InstanceKey, Items, Key, KeyRef, Pair,
 };
 
 /// Releases disagree on whether the only instance of `count = 1` has an index. Across releases,
@@ -27,9 +27,9 @@ pub(super) fn without_lone_indexes(pair: Pair<&Command>) -> Pair<Cow<'_, Items>>
 
 fn without_own_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, Items> {
     let has = |facts: &Facts, vertex: &Address| {
-        [Aspect::Exists, Aspect::Planned, Aspect::Applied]
+        [FactKind::Exists, FactKind::Planned, FactKind::Applied]
             .iter()
-            .any(|aspect| facts.has(vertex, *aspect))
+            .any(|fact_kind| facts.has(vertex, *fact_kind))
     };
 
     let mut indexed: HashMap<Address, Vec<(&Address, InstanceKey<'_>)>> = HashMap::default();

@@ -11,8 +11,8 @@ use foldhash::HashMap;
 use super::facts::{Difference, is_across_forms, precision};
 use super::values::is_reprinted;
 use crate::model::{
-    Address, Aspect, Command, FactRef, Items, KeyRef, Marker, Pair, Path, Precision, Side, Subject,
-    Value,
+    Address, Command, FactKind, FactRef, Items, KeyRef, Marker, Pair, Path, Precision, Side,
+    Subject, Value,
 };
 
 /// How many values are searched for an inexact match. The cap keeps long lists from taking
@@ -157,7 +157,7 @@ pub(super) fn without_renumbered<'a>(
         let key = difference.key;
         if let Some(list) = numbering.list_around(key) {
             lists
-                .entry((key.vertex, key.aspect, list))
+                .entry((key.vertex, key.fact_kind, list))
                 .or_default()
                 .push(index);
         }
@@ -177,7 +177,7 @@ pub(super) fn without_renumbered<'a>(
             .both()
             .iter()
             .any(|edit| edit.old.count() + edit.new.count() > 0);
-        if key.aspect.is_context() || !has_surplus || indexes.iter().any(is_telling) {
+        if key.fact_kind.is_context() || !has_surplus || indexes.iter().any(is_telling) {
             for index in &indexes {
                 is_kept[*index] = is_telling(index);
             }
@@ -212,23 +212,23 @@ pub(super) fn may_print_differently(pair: Pair<&Command>) -> bool {
 
 /// Whether one side sets a value in a list that the other leaves alone. A move has no net effect, and is still an edit.
 fn is_edited_by_one(items: Pair<&Items>, key: KeyRef<'_>, list: &Path) -> bool {
-    let facts = items.map(|items| items.within(key.vertex, key.aspect, list));
+    let facts = items.map(|items| items.within(key.vertex, key.fact_kind, list));
     let mut all = facts.good.iter().chain(&facts.bad);
-    key.aspect == Aspect::Attribute
+    key.fact_kind == FactKind::Attribute
         && (facts.good.is_empty() || facts.bad.is_empty())
         && all.any(|(path, fact)| path.marker().is_none() && fact.value().is_some_and(is_plain))
 }
 
 /// Whether both sides know where the list's elements end up, and have different values in one place.
 fn differ_in_place(items: Pair<&Items>, key: KeyRef<'_>, list: &Path) -> bool {
-    let aspects: &[Aspect] = match key.aspect {
-        Aspect::Attribute | Aspect::Context => &[Aspect::Attribute, Aspect::Context],
+    let fact_kinds: &[FactKind] = match key.fact_kind {
+        FactKind::Attribute | FactKind::Context => &[FactKind::Attribute, FactKind::Context],
         _ => return false,
     };
     let facts = items.map(|items| {
-        let within = aspects
+        let within = fact_kinds
             .iter()
-            .flat_map(|aspect| items.within(key.vertex, *aspect, list));
+            .flat_map(|fact_kind| items.within(key.vertex, *fact_kind, list));
         within
             .filter_map(|(path, fact)| Some((path, fact.value()?)))
             .collect::<HashMap<_, _>>()
@@ -290,7 +290,7 @@ fn surplus<'a>(
     key: KeyRef<'_>,
     list: &Path,
 ) -> Pair<Edit<'a>> {
-    let facts = items.map(|items| items.within(key.vertex, key.aspect, list));
+    let facts = items.map(|items| items.within(key.vertex, key.fact_kind, list));
     let hidden_fields = facts.as_ref().map(|facts| paired_with_secrets(facts));
     let edits = facts.map(|mut facts| {
         facts.retain(|(path, _)| {
@@ -308,7 +308,7 @@ fn surplus<'a>(
         });
         Edit::of(&facts)
     });
-    let precision = precision(pair, key.aspect).max(Precision::Untyped);
+    let precision = precision(pair, key.fact_kind).max(Precision::Untyped);
     let agrees = |left: &Value, right: &Value| {
         left.agrees(right, precision) || is_reprinted(left, right, precision)
     };
@@ -370,7 +370,7 @@ fn pair_by_name<'a>(
         let name = |it: &Difference<'a>| {
             (
                 it.key.vertex,
-                it.key.aspect,
+                it.key.fact_kind,
                 it.key.path().map(Path::without_indexes),
             )
         };
@@ -401,24 +401,27 @@ fn pair_by_name<'a>(
 struct Numbering<'a, 'p> {
     pair: Pair<&'p Command>,
     items: Pair<&'a Items>,
-    known: HashMap<(Option<&'a Address>, Aspect, Path), bool>,
+    known: HashMap<(Option<&'a Address>, FactKind, Path), bool>,
 }
 
 impl<'a> Numbering<'a, '_> {
     fn can_differ(&self) -> bool {
         let has_context = |items: &Items| {
-            items.has_aspect(Aspect::Context) || items.has_aspect(Aspect::DriftContext)
+            items.has_kind(FactKind::Context) || items.has_kind(FactKind::DriftContext)
         };
         is_across_forms(self.pair) || self.items.both().into_iter().any(has_context)
     }
 
     /// The outermost list on the key's path that the two sides number differently.
     fn list_around(&mut self, key: KeyRef<'a>) -> Option<Path> {
-        if !key.aspect.holds_values() && !key.aspect.is_context() && key.aspect != Aspect::Outside {
+        if !key.fact_kind.holds_values()
+            && !key.fact_kind.is_context()
+            && key.fact_kind != FactKind::Drift
+        {
             return None;
         }
         key.path()?.ancestors().find(|list| {
-            let place = (key.vertex, key.aspect, list.clone());
+            let place = (key.vertex, key.fact_kind, list.clone());
             if !self.known.contains_key(&place) {
                 self.known.insert(place.clone(), self.differs_at(key, list));
             }
@@ -429,7 +432,7 @@ impl<'a> Numbering<'a, '_> {
     fn differs_at(&self, key: KeyRef<'_>, list: &Path) -> bool {
         let mark = &Subject::Path(list.marked_as_unplaced());
         let mark = KeyRef {
-            aspect: key.aspect.context(),
+            fact_kind: key.fact_kind.context(),
             subject: mark,
             ..key
         };
@@ -455,7 +458,7 @@ impl<'a> Numbering<'a, '_> {
         }
         // The text cannot tell a single block from a list of one, nor see what its hidden elements are.
         let has_indexes = self.items.map(|items| {
-            let inside = items.within(key.vertex, key.aspect, list);
+            let inside = items.within(key.vertex, key.fact_kind, list);
             (!inside.is_empty()).then(|| inside.iter().any(|(path, _)| path.is_in_element_of(list)))
         });
         has_indexes

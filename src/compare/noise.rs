@@ -11,7 +11,7 @@ use super::calls::mismatches;
 use super::facts::differences;
 use super::levelling::with_earlier_values;
 use super::{Incomparable, edges, levelled};
-use crate::model::{Aspect, CallFact, Command, Facts, Key, Pair, Run, Subject, Value};
+use crate::model::{CallFact, Command, FactKind, Facts, Key, Pair, Run, Subject, Value};
 
 /// `base`, with every fact on which `others` disagree with it marked as varying.
 pub(crate) fn learn_noise(base: &Run, others: &[&Run]) -> Result<Run, Incomparable> {
@@ -65,7 +65,7 @@ fn learn(facts: &mut Facts, pair: Pair<&Command>) {
         (
             Key::new(
                 edge.from,
-                Aspect::DependsOn,
+                FactKind::DependsOn,
                 Subject::Vertex(edge.to.clone()),
             ),
             edge.fact.varying(),

@@ -11,26 +11,26 @@ use itertools::Itertools;
 use super::lists::{Edit, Leaves, is_alike};
 use super::old_snapshots::with_old_masks;
 use crate::model::{
-    Action, Address, Aspect, Command, Content, Fact, FactRef, Marker, Path, Precision, Value,
+    Action, Address, Command, Content, Fact, FactKind, FactRef, Marker, Path, Precision, Value,
 };
 use crate::text::pattern;
 
 /// The outermost lists of `new` whose elements formats 1 and 2 numbered differently, or did not all
 /// keep.
-pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, Aspect, Path)> {
+pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, FactKind, Path)> {
     let mut lists = BTreeSet::new();
     for (key, fact) in new.facts.items.iter() {
         let Some((vertex, path)) = key.vertex.zip(key.path()) else {
             continue;
         };
-        let aspect = match key.aspect {
+        let fact_kind = match key.fact_kind {
             _ if path.is_former() => continue,
-            Aspect::DriftContext | Aspect::Outside => Aspect::Outside,
-            Aspect::Context if new.facts.has(vertex, Aspect::PlannedOutput) => {
-                Aspect::PlannedOutput
+            FactKind::DriftContext | FactKind::Drift => FactKind::Drift,
+            FactKind::Context if new.facts.has(vertex, FactKind::PlannedOutput) => {
+                FactKind::PlannedOutput
             }
-            Aspect::Context => Aspect::Attribute,
-            aspect if aspect.holds_values() => aspect,
+            FactKind::Context => FactKind::Attribute,
+            fact_kind if fact_kind.holds_values() => fact_kind,
             _ => continue,
         };
         let is_list = fact
@@ -41,7 +41,7 @@ pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, Aspect, Path)> 
         // In a list that mixes plain and nested elements, the old formats gave the plain ones no
         // index.
         let is_plain_element = path.as_str().ends_with(']') && !path.as_str().ends_with("\"]");
-        let is_edited = key.aspect.is_context()
+        let is_edited = key.fact_kind.is_context()
             || fact.before().is_some()
             || new.facts.action(vertex) != Some(Action::Create);
         if is_edited || is_plain_element {
@@ -49,15 +49,15 @@ pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, Aspect, Path)> 
             lists.extend(
                 indexed
                     .or(is_list.then(|| path.clone()))
-                    .map(|list| (vertex, aspect, list)),
+                    .map(|list| (vertex, fact_kind, list)),
             );
         }
     }
     // An element at an unknown position has no index, so a list inside it was taken for an
     // outermost one above. Remove those.
-    let is_inner = |(vertex, aspect, list): &(&Address, Aspect, Path)| {
+    let is_inner = |(vertex, fact_kind, list): &(&Address, FactKind, Path)| {
         list.ancestors()
-            .any(|outer| outer != *list && lists.contains(&(*vertex, *aspect, outer)))
+            .any(|outer| outer != *list && lists.contains(&(*vertex, *fact_kind, outer)))
     };
     lists
         .iter()
@@ -71,14 +71,17 @@ pub(super) fn edited_lists(new: &Command) -> BTreeSet<(&Address, Aspect, Path)> 
 pub(super) fn is_same_edit(
     old: &Command,
     new: &Command,
-    (vertex, aspect, list): (&Address, Aspect, &Path),
+    (vertex, fact_kind, list): (&Address, FactKind, &Path),
     stored: &[(&Path, FactRef<'_>)],
 ) -> bool {
-    if stored.is_empty() && is_emptied(new, (vertex, aspect, list)) {
+    if stored.is_empty() && is_emptied(new, (vertex, fact_kind, list)) {
         return false;
     }
-    let edits = new.facts.items.within(Some(vertex), aspect, list);
-    let kept = new.facts.items.within(Some(vertex), aspect.context(), list);
+    let edits = new.facts.items.within(Some(vertex), fact_kind, list);
+    let kept = new
+        .facts
+        .items
+        .within(Some(vertex), fact_kind.context(), list);
     let is_flat = old.capture.is_flat;
     let unclear = if is_flat {
         unclear_words(edits.iter().chain(&kept))
@@ -123,7 +126,7 @@ pub(super) fn is_same_edit(
     // values need not all appear.
     let is_stored_shown = old.is_plan_json()
         || lacking(&stored_edit.new, &whole.new) == 0
-            && (aspect == Aspect::PlannedOutput
+            && (fact_kind == FactKind::PlannedOutput
                 || lacking(&stored_edit.old, &whole.old) == 0
                     && lacking(&stored_edit.net().old, &net.old) == 0);
     // From plan text, the old formats lost one old value for each `~ "a" -> "b"` in a list, and all
@@ -138,15 +141,18 @@ pub(super) fn is_same_edit(
 }
 
 /// Whether a list inside an attribute's value loses all of its plain elements.
-pub(super) fn is_emptied(new: &Command, (vertex, aspect, list): (&Address, Aspect, &Path)) -> bool {
-    let facts = new.facts.items.within(Some(vertex), aspect, list);
+pub(super) fn is_emptied(
+    new: &Command,
+    (vertex, fact_kind, list): (&Address, FactKind, &Path),
+) -> bool {
+    let facts = new.facts.items.within(Some(vertex), fact_kind, list);
     let is_emptied = |(path, fact): &(&Path, FactRef<'_>)| {
         let old = fact.before().and_then(Value::elements).unwrap_or(&[]);
         *path == list
             && fact.value().and_then(Value::elements) == Some(&[])
             && old.iter().any(|it| !it.is_empty())
     };
-    aspect == Aspect::Attribute && !list.may_be_in_block() && facts.iter().any(is_emptied)
+    fact_kind == FactKind::Attribute && !list.may_be_in_block() && facts.iter().any(is_emptied)
 }
 
 fn new_values(facts: &[(Path, Fact)]) -> impl Iterator<Item = (&Path, &Value)> {

@@ -11,8 +11,8 @@ use std::collections::BTreeMap;
 use super::align::align;
 use super::old_lists::{edited_lists, is_emptied, is_same_edit};
 use crate::model::{
-    Action, Address, Aspect, Command, Content, Fact, FactRef, Failure, Key, KeyRef, Layout, Marker,
-    Pair, Path, Precision, Run, Side, Subject, Text, Value,
+    Action, Address, Command, Content, Fact, FactKind, FactRef, Failure, Key, KeyRef, Layout,
+    Marker, Pair, Path, Precision, Run, Side, Subject, Text, Value,
 };
 use crate::text::pattern;
 
@@ -66,7 +66,7 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
             *path = Path::spelled(with_old_masks(&path.text().clone().into()).shown);
         }
         match stored(old, own.view(), fact) {
-            None if key.aspect.is_context() || was_left_out(old, new, key, fact) => {}
+            None if key.fact_kind.is_context() || was_left_out(old, new, key, fact) => {}
             Some(_) if old.capture.is_flat => {
                 let value = fact
                     .value()
@@ -85,11 +85,11 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
             _ => _ = facts.entry(own).or_insert_with(|| fact.cloned()),
         }
     }
-    for (vertex, aspect, list) in edited_lists(new) {
-        let stored = old.facts.items.within(Some(vertex), aspect, &list);
-        let key = |path: &Path| Key::new(vertex, aspect, Subject::Path(path.clone()));
-        if is_same_edit(old, new, (vertex, aspect, &list), &stored) {
-            for (path, _) in new.facts.items.within(Some(vertex), aspect, &list) {
+    for (vertex, fact_kind, list) in edited_lists(new) {
+        let stored = old.facts.items.within(Some(vertex), fact_kind, &list);
+        let key = |path: &Path| Key::new(vertex, fact_kind, Subject::Path(path.clone()));
+        if is_same_edit(old, new, (vertex, fact_kind, &list), &stored) {
+            for (path, _) in new.facts.items.within(Some(vertex), fact_kind, &list) {
                 facts.remove(&key(path));
             }
             facts.extend(
@@ -98,11 +98,11 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
                     .map(|(path, fact)| (key(path), fact.cloned())),
             );
         } else if old.is_plan_json() && new.is_plan_json()
-            || stored.is_empty() && is_emptied(new, (vertex, aspect, &list))
+            || stored.is_empty() && is_emptied(new, (vertex, fact_kind, &list))
         {
             // The lists differ. The snapshot holds the whole new list from JSON, and would hold an
             // emptied list from text too, so restore the facts that were left out above.
-            let edits = new.facts.items.within(Some(vertex), aspect, &list);
+            let edits = new.facts.items.within(Some(vertex), fact_kind, &list);
             facts.extend(
                 edits
                     .into_iter()
@@ -112,7 +112,7 @@ fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
     }
     // The old formats stored an empty block as an empty value of the resource itself. Copy that
     // fact, so that it is not a difference.
-    for (key, fact) in old.facts.items.of_aspect(Aspect::Attribute) {
+    for (key, fact) in old.facts.items.of_kind(FactKind::Attribute) {
         if key.path().is_some_and(Path::is_root) && fact.value() == Some(&Value::EmptyMap) {
             facts.insert(key.cloned(), fact.cloned());
         }
@@ -148,8 +148,8 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
         })
     };
     let value = fact.value().unwrap_or(&Value::Bool(true));
-    match key.aspect {
-        Aspect::DependsOn => false,
+    match key.fact_kind {
+        FactKind::DependsOn => false,
         _ if action.is_some()
             && key
                 .vertex
@@ -158,10 +158,10 @@ fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>
             true
         }
         _ if old.is_plan_json() && is_in("action.") => true,
-        Aspect::Deposed => name != "0",
-        Aspect::Import => name == "identity",
-        Aspect::Provisioner => value.is_sensitive(),
-        Aspect::Attribute | Aspect::PlannedOutput | Aspect::Output | Aspect::Outside => {
+        FactKind::Deposed => name != "0",
+        FactKind::Import => name == "identity",
+        FactKind::Provisioner => value.is_sensitive(),
+        FactKind::Attribute | FactKind::PlannedOutput | FactKind::Output | FactKind::Drift => {
             let is_removal = *value == Value::Null && fact.before().is_some();
             // The old formats dropped what a replacement removes, values that became empty, and
             // nulls in JSON.
@@ -193,7 +193,7 @@ fn was_taken_for_block(old: &Command, vertex: &Address) -> bool {
     };
     vertex.block() == vertex
         && vertex.kind().has_provider()
-        && !old.facts.has(vertex, Aspect::Exists)
+        && !old.facts.has(vertex, FactKind::Exists)
         && old.facts.instances().any(swaps_with_it)
 }
 
@@ -201,7 +201,7 @@ fn was_taken_for_block(old: &Command, vertex: &Address) -> bool {
 /// stored nothing if that was the only change.
 fn changes_sensitivity(new: &Command, key: KeyRef<'_>) -> bool {
     key.path().is_some_and(|path| {
-        let inside = new.facts.items.within(key.vertex, key.aspect, path);
+        let inside = new.facts.items.within(key.vertex, key.fact_kind, path);
         inside
             .iter()
             .any(|(inner, _)| inner.split_last() == (path.as_str(), Marker::Sensitivity.name()))

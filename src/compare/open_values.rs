@@ -5,7 +5,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::{Address, Aspect, FactRef, Items, KeyRef, Path, Subject, Value};
+use crate::model::{Address, FactKind, FactRef, Items, KeyRef, Path, Subject, Value};
 
 /// How many facts after a path, in key order, are searched for its parts.
 const MAX_PARTS: usize = 256;
@@ -33,13 +33,13 @@ pub(super) fn parts<'a>(
     near.into_iter().flatten()
 }
 
-pub(super) type OpenPaths<'a> = HashMap<(Option<&'a Address>, Aspect), HashSet<Path>>;
+pub(super) type OpenPaths<'a> = HashMap<(Option<&'a Address>, FactKind), HashSet<Path>>;
 
 /// The paths whose value is unknown or hidden, and so matches anything inside it.
 pub(super) fn open_paths(items: &Items) -> OpenPaths<'_> {
     let mut open = OpenPaths::default();
     for (key, _) in items.iter().filter(|(key, fact)| is_open(*key, *fact)) {
-        open.entry((key.vertex, key.aspect))
+        open.entry((key.vertex, key.fact_kind))
             .or_default()
             .extend(key.path().map(Path::list));
     }
@@ -47,14 +47,14 @@ pub(super) fn open_paths(items: &Items) -> OpenPaths<'_> {
 }
 
 pub(super) fn is_covered<'a>(open: &OpenPaths<'a>, key: KeyRef<'a>) -> bool {
-    let paths = open.get(&(key.vertex, key.aspect)).zip(key.path());
+    let paths = open.get(&(key.vertex, key.fact_kind)).zip(key.path());
     paths.is_some_and(|(open, path)| path.ancestors().any(|path| open.contains(&path)))
 }
 
 /// Whether a fact's value is unknown or hidden, and so may have parts. That includes a list of
 /// unknown elements, which may turn out to be objects.
 pub(super) fn is_open(key: KeyRef<'_>, fact: FactRef<'_>) -> bool {
-    key.aspect.holds_values()
+    key.fact_kind.holds_values()
         && fact.value().is_some_and(|value| match value {
             Value::List(items) => {
                 !items.is_empty()

@@ -73,7 +73,7 @@ fn digests(plan: &Command) -> HashSet<u64> {
         .filter(|(key, _)| key.vertex.is_some())
     {
         digests.insert(hasher.hash_one(key.vertex));
-        digests.insert(hasher.hash_one((key.vertex, key.aspect, key.subject, fact.content)));
+        digests.insert(hasher.hash_one((key.vertex, key.fact_kind, key.subject, fact.content)));
     }
     if digests.is_empty() {
         digests.insert(0);

@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use super::facts::differences;
 use super::levelling::with_earlier_values;
 use crate::model::{
-    Address, Aspect, Command, EffectKind, Equality, FactRef, Pair, Precision, Value,
+    Address, Command, EffectKind, Equality, FactKind, FactRef, Pair, Precision, Value,
 };
 
 /// Ordered from the worst match to the best, so that `max` picks the best.
@@ -41,7 +41,7 @@ impl<'a> ActionMatcher<'a> {
     /// How well the good run matches the action `kind`, which the bad run takes on `vertex`.
     pub(super) fn at(&self, vertex: &Address, kind: EffectKind) -> Match {
         let facts = self.pair.map(|command| &command.facts);
-        let mut planned = facts.good.of(vertex, Aspect::Planned);
+        let mut planned = facts.good.of(vertex, FactKind::Planned);
         if planned.any(|(_, fact)| fact.varies()) {
             // The good runs disagree about this action, so the user has called it noise.
             // That never covers a destroy.
@@ -66,14 +66,14 @@ impl<'a> ActionMatcher<'a> {
         let shows_values = facts
             .both()
             .iter()
-            .all(|facts| facts.witnessed.contains_key(&Aspect::Attribute));
+            .all(|facts| facts.witnessed.contains_key(&FactKind::Attribute));
         if shows_values && self.values_differ(vertex) {
             return Match::Different;
         }
         let edits = || {
             facts
                 .good
-                .of(vertex, Aspect::Attribute)
+                .of(vertex, FactKind::Attribute)
                 .map(|(_, fact)| fact)
         };
         if kind != EffectKind::Replace {
@@ -98,7 +98,7 @@ impl<'a> ActionMatcher<'a> {
     /// Whether the good run changes a secret that cannot be shown to be equal in the bad run.
     fn has_uncompared_edit(&self, vertex: &Address) -> bool {
         let Pair { good, bad } = self.pair.map(|command| &command.facts);
-        good.of(vertex, Aspect::Attribute).any(|(key, fact)| {
+        good.of(vertex, FactKind::Attribute).any(|(key, fact)| {
             let is_equal = |other: FactRef<'_>| {
                 fact.content.compare(other.content, Precision::Untyped) == Equality::Equal
             };
@@ -111,15 +111,15 @@ impl<'a> ActionMatcher<'a> {
         let edits = |(key, fact): (_, FactRef<'a>)| (key, fact.content, fact.before());
         let [good_edits, bad_edits] = [good, bad].map(|facts| {
             facts
-                .of(vertex, Aspect::Attribute)
-                .chain(facts.of(vertex, Aspect::Context))
+                .of(vertex, FactKind::Attribute)
+                .chain(facts.of(vertex, FactKind::Context))
                 .map(edits)
         });
         if good_edits.eq(bad_edits) {
             return false;
         }
         // The verdict ignores the old value in `"a" -> (known after apply)`, but the gate must not.
-        let had_other_value = bad.of(vertex, Aspect::Attribute).any(|(key, fact)| {
+        let had_other_value = bad.of(vertex, FactKind::Attribute).any(|(key, fact)| {
             let known = good.items.get(key).and_then(FactRef::before);
             fact.value() == Some(&Value::Unknown)
                 && known
@@ -138,7 +138,8 @@ impl<'a> ActionMatcher<'a> {
             differences(self.pair, items.as_ref().map(|items| items.as_ref()))
                 .iter()
                 .filter(|it| {
-                    matches!(it.key.aspect, Aspect::Attribute | Aspect::Context) && !it.is_rendering
+                    matches!(it.key.fact_kind, FactKind::Attribute | FactKind::Context)
+                        && !it.is_rendering
                 })
                 .filter_map(|it| it.key.vertex.cloned())
                 .collect()

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use crate::model::{
-    Aspect, Change, Finding, LineNumber, Pair, Path, Run, Scope, Side, Value, ValueChange, Walk,
+    Change, FactKind, Finding, LineNumber, Pair, Path, Run, Scope, Side, Value, ValueChange, Walk,
 };
 use crate::redact::Safe;
 
@@ -29,7 +29,7 @@ pub(super) fn findings(runs: Pair<&Run>, pair: usize) -> Vec<Finding> {
                 continue;
             }
             let change = Change::Value(Box::new(ValueChange {
-                aspect: Aspect::StateEdit,
+                fact_kind: FactKind::StateEdit,
                 path: edit.1.clone(),
                 values: Pair::only(side, Some(Value::Bool(true))),
                 is_old_value: false,
@@ -47,7 +47,7 @@ pub(super) fn findings(runs: Pair<&Run>, pair: usize) -> Vec<Finding> {
 fn edits(run: &Run) -> BTreeMap<StateEdit<'_>, Option<LineNumber>> {
     let mut edits = BTreeMap::new();
     for command in &run.commands {
-        for (key, fact) in command.facts.items.of_aspect(Aspect::StateEdit) {
+        for (key, fact) in command.facts.items.of_kind(FactKind::StateEdit) {
             edits.extend(
                 key.path()
                     .map(|words| ((command.unit.as_ref(), words), fact.line)),

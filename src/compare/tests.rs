@@ -3,8 +3,8 @@
 use super::*;
 use crate::model::built::{number, plan, run, safe, string};
 use crate::model::{
-    Action, Address, Aspect, BlindSpot, Caution, Content, Lack, Reason, ReasonKind, Side, Subject,
-    Value,
+    Action, Address, BlindSpot, Caution, Content, FactKind, Lack, Reason, ReasonKind, Side,
+    Subject, Value,
 };
 
 fn comparison(good: Command, bad: Command) -> Comparison {
@@ -96,17 +96,17 @@ fn absence_counts_only_where_both_logs_could_show_it() {
         findings(with.clone(), blind.clone()),
         ["cause attribute a.a"]
     );
-    std::sync::Arc::make_mut(&mut blind.facts.witnessed).remove(&Aspect::Attribute);
+    std::sync::Arc::make_mut(&mut blind.facts.witnessed).remove(&FactKind::Attribute);
     let comparison = comparison(with, blind);
     assert_eq!(
         (
             comparison.verdict,
-            comparison.compared.contains(&Aspect::Attribute)
+            comparison.compared.contains(&FactKind::Attribute)
         ),
         (Verdict::Same, false)
     );
-    assert!(comparison.not_compared.contains(&BlindSpot::Aspect(
-        Aspect::Attribute,
+    assert!(comparison.not_compared.contains(&BlindSpot::Facts(
+        FactKind::Attribute,
         Lack::Capture(Side::Bad)
     )));
 }
@@ -426,9 +426,12 @@ fn a_clean_up_does_not_hide_an_earlier_failure() {
 #[test]
 fn unrelated_configurations_are_pointed_out() {
     let declaring = |name| {
-        plan()
-            .having(name)
-            .with("var.x", Aspect::Declared, Subject::Itself, Content::Present)
+        plan().having(name).with(
+            "var.x",
+            FactKind::Declared,
+            Subject::Itself,
+            Content::Present,
+        )
     };
     assert_eq!(
         comparison(declaring("a.a"), declaring("b.b")).cautions,

@@ -6,7 +6,7 @@
 use foldhash::HashSet;
 
 use super::edges;
-use crate::model::{Action, Address, Aspect, Command, DESTROY, Failure, Outcome, Pair, Walk};
+use crate::model::{Action, Address, Command, DESTROY, FactKind, Failure, Outcome, Pair, Walk};
 
 /// The instances that were due to run but never did, each with the walk that failed. `other` is a
 /// command that may know more instances and edges, or else `failed` itself.
@@ -44,16 +44,16 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         .reasons(None)
         .any(|flag| flag.subject.as_str() != DESTROY);
     let is_downstream = |vertex: &Address| !is_limited && downstream.contains(vertex.block());
-    let shows_changes = failed.facts.items.has_aspect(Aspect::Applied);
+    let shows_changes = failed.facts.items.has_kind(FactKind::Applied);
     let was_due = |vertex: &Address| match walk.phase() {
         Walk::Plan => is_downstream(vertex) && failed.facts.action(vertex).is_none(),
-        _ if !shows_changes || failed.facts.has(vertex, Aspect::Applied) => false,
+        _ if !shows_changes || failed.facts.has(vertex, FactKind::Applied) => false,
         _ => match failed.facts.action(vertex) {
             Some(action) => !matches!(action, Action::Read | Action::Forget | Action::Invoke),
             None => {
-                !failed.facts.witnessed.contains_key(&Aspect::Planned)
+                !failed.facts.witnessed.contains_key(&FactKind::Planned)
                     && is_downstream(vertex)
-                    && other.facts.has(vertex, Aspect::Applied)
+                    && other.facts.has(vertex, FactKind::Applied)
             }
         },
     };
@@ -74,7 +74,7 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
 pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'a Address> {
     let stopped: HashSet<_> = failed.failures.iter().flat_map(Failure::involved).collect();
     let is_replaced = |vertex: &Address| {
-        let plan = if failed.facts.has(vertex, Aspect::Planned) {
+        let plan = if failed.facts.has(vertex, FactKind::Planned) {
             failed
         } else {
             other
@@ -86,7 +86,7 @@ pub(super) fn left_destroyed<'a>(failed: &'a Command, other: &Command) -> Vec<&'
     let applied = failed
         .facts
         .items
-        .of_aspect(Aspect::Applied)
+        .of_kind(FactKind::Applied)
         .filter(|_| failed.outcome() == Outcome::Failed);
     let deleted = applied
         .filter(|(_, fact)| fact.action() == Some(Action::Delete))

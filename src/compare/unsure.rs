@@ -55,11 +55,11 @@ fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>,
     if !is_across_forms && !items.both().into_iter().any(has_doubtful) {
         return;
     }
-    for (key, facts) in Items::joined(items).filter(|(key, _)| key.aspect.is_compared_by_key()) {
+    for (key, facts) in Items::joined(items).filter(|(key, _)| key.fact_kind.is_compared_by_key()) {
         if let Some(list) = key
             .path()
             .and_then(Path::unplaced_list)
-            .filter(|_| key.aspect.is_context())
+            .filter(|_| key.fact_kind.is_context())
         {
             let is_unplaced = |fact: FactRef<'_>| fact.value() != Some(&Value::PAIRED_BY_RELEASE);
             if facts.both().into_iter().flatten().any(is_unplaced) || may_print_differently(pair) {

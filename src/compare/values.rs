@@ -6,7 +6,7 @@
 use super::facts::{is_across_forms, precision};
 use super::lists::may_print_differently;
 use crate::model::{
-    Aspect, CARRIAGE_RETURN, Command, Equality, FactRef, KeyRef, ListEdit, Pair, Path, Precision,
+    CARRIAGE_RETURN, Command, Equality, FactKind, FactRef, KeyRef, ListEdit, Pair, Path, Precision,
     Text, Unsure, Value,
 };
 
@@ -16,17 +16,17 @@ pub(super) fn compare(
     key: KeyRef<'_>,
     facts: Pair<FactRef<'_>>,
 ) -> [Equality; 2] {
-    let precision = precision(pair, key.aspect);
+    let precision = precision(pair, key.fact_kind);
     let Some((good, bad)) = facts.good.value().zip(facts.bad.value()) else {
         return [
             facts.good.content.compare(facts.bad.content, precision),
             Equality::Equal,
         ];
     };
-    if key.aspect.is_about_command() {
+    if key.fact_kind.is_about_command() {
         return [Equality::Equal; 2];
     }
-    if key.aspect == Aspect::WarningDetail {
+    if key.fact_kind == FactKind::WarningDetail {
         return [compare_messages(good, bad), Equality::Equal];
     }
     if is_same_marking(good, bad) {
@@ -89,8 +89,9 @@ pub(super) fn compare(
     }
     // Ignore the old value of an output, or of an attribute that becomes unknown: it describes the
     // earlier state, not what this run did.
-    let minds_old =
-        key.aspect != Aspect::PlannedOutput && *good != Value::Unknown && *bad != Value::Unknown;
+    let minds_old = key.fact_kind != FactKind::PlannedOutput
+        && *good != Value::Unknown
+        && *bad != Value::Unknown;
     let of_old = match old.both() {
         [Some(good), Some(bad)] if minds_old => good.compare(&bad, precision),
         _ => Equality::Equal,

@@ -35,17 +35,17 @@ pub(crate) fn number(value: u32) -> Value {
 /// A plan that succeeded, from a log that shows everything.
 pub(crate) fn plan() -> Command {
     let mut command = Command::new(1, safe("plan"), Ending::Succeeded(Proof::ClosingWords));
-    let aspects = [
-        Aspect::Exists,
-        Aspect::Planned,
-        Aspect::Attribute,
-        Aspect::DependsOn,
-        Aspect::Declared,
-        Aspect::Calls,
+    let fact_kinds = [
+        FactKind::Exists,
+        FactKind::Planned,
+        FactKind::Attribute,
+        FactKind::DependsOn,
+        FactKind::Declared,
+        FactKind::Calls,
     ];
     command.facts.witnessed = Arc::new(
-        aspects
-            .map(|aspect| (aspect, super::SourceFormat::Any))
+        fact_kinds
+            .map(|fact_kind| (fact_kind, super::SourceFormat::Any))
             .into(),
     );
     command.walks = vec![Walk::Plan];
@@ -56,25 +56,25 @@ impl Command {
     pub(crate) fn with(
         mut self,
         vertex: &str,
-        aspect: Aspect,
+        fact_kind: FactKind,
         subject: Subject,
         content: Content,
     ) -> Command {
         self.facts.items.extend([(
-            Key::new(&address(vertex), aspect, subject),
+            Key::new(&address(vertex), fact_kind, subject),
             Fact::new(content, Walk::Plan, Some(1)),
         )]);
         self
     }
 
     pub(crate) fn having(self, vertex: &str) -> Command {
-        self.with(vertex, Aspect::Exists, Subject::Itself, Content::Present)
+        self.with(vertex, FactKind::Exists, Subject::Itself, Content::Present)
     }
 
     pub(crate) fn planning(self, vertex: &str, action: Action) -> Command {
         self.having(vertex).with(
             vertex,
-            Aspect::Planned,
+            FactKind::Planned,
             Subject::Itself,
             Content::Action(action),
         )
@@ -83,7 +83,7 @@ impl Command {
     pub(crate) fn setting(self, vertex: &str, name: &str, value: Value) -> Command {
         self.having(vertex).with(
             vertex,
-            Aspect::Attribute,
+            FactKind::Attribute,
             Subject::Path(path(name)),
             Content::Value(value),
         )
@@ -94,7 +94,7 @@ impl Command {
         chain.windows(2).fold(self, |command, edge| {
             command.with(
                 edge[0],
-                Aspect::DependsOn,
+                FactKind::DependsOn,
                 Subject::Vertex(address(edge[1])),
                 Content::Present,
             )

@@ -6,8 +6,8 @@
 use serde::Serialize;
 
 use super::{
-    Action, Address, Answer, Aspect, Delay, Doubt, Failure, FailureKind, Fate, LineNumber, Millis,
-    Pair,
+    Action, Address, Answer, Delay, Doubt, FactKind, Failure, FailureKind, Fate, LineNumber,
+    Millis, Pair,
 };
 use super::{Path, Side, Totals, Value, display_as_serialized};
 use crate::redact::Safe;
@@ -45,7 +45,7 @@ pub(crate) enum Change {
     },
     /// On one side only, something other than the configuration changed a value.
     Unasked {
-        aspect: Aspect,
+        fact_kind: FactKind,
         side: Side,
         edit: Box<Edit>,
     },
@@ -144,7 +144,7 @@ pub(crate) struct Edit {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ValueChange {
-    pub aspect: Aspect,
+    pub fact_kind: FactKind,
     pub path: Path,
     pub values: Pair<Option<Value>>,
     /// Both runs set the same new value, and `values` holds the old values, which differ.
@@ -219,8 +219,8 @@ impl Change {
             } => ChangeKind::Removed,
             Change::Renamed { .. } => ChangeKind::Renamed,
             Change::Action(_) | Change::Deposed(_) | Change::Totals(_) => ChangeKind::Action,
-            Change::Value(change) => change.aspect.spec().change,
-            Change::Unasked { aspect, .. } => aspect.spec().change,
+            Change::Value(change) => change.fact_kind.spec().change,
+            Change::Unasked { fact_kind, .. } => fact_kind.spec().change,
             Change::Drift { .. } => ChangeKind::Attribute,
             Change::Edge { .. } => ChangeKind::Edge,
             Change::Warning { .. } => ChangeKind::Warning,

@@ -10,7 +10,7 @@ use serde::Serialize;
 use thin_vec::ThinVec;
 
 use super::{
-    Action, Address, Answer, Aspect, Change, Damage, Effect, Explanation, Gate, LineNumber, Pair,
+    Action, Address, Answer, Change, Damage, Effect, Explanation, FactKind, Gate, LineNumber, Pair,
     Path, PathStep, PlannedChange, Scope, Side, Span, StepKind, Unsure, Verdict, Walk,
     display_as_serialized,
 };
@@ -29,7 +29,7 @@ pub(crate) struct Comparison {
     pub shown: Pair<usize>,
     pub walks: Vec<WalkResult>,
     /// The kinds of fact that both logs show in full.
-    pub compared: Vec<Aspect>,
+    pub compared: Vec<FactKind>,
     pub not_compared: Vec<BlindSpot>,
     pub cautions: Vec<Caution>,
     /// How many differences `ignore` and `only` hid.
@@ -114,7 +114,7 @@ pub(crate) enum WalkStatus {
 /// Something that the comparison could not see.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum BlindSpot {
-    Aspect(Aspect, Lack),
+    Facts(FactKind, Lack),
     /// The numbers of commands that have no counterpart in the other log.
     Commands(Side, Vec<usize>),
     /// Values that are neither known to be equal nor known to differ.

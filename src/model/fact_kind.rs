@@ -1,6 +1,6 @@
 //! The kinds of fact, and how each is compared and reported.
 //!
-//! [`Aspect::spec`] has one arm for each kind and no catch-all, so a new kind does not compile
+//! [`FactKind::spec`] has one arm for each kind and no catch-all, so a new kind does not compile
 //! until it has a label, a kind of change and a rule for when its absence is reported.
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use super::{ChangeKind, Walk, display_as_serialized};
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, VariantArray,
 )]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Aspect {
+pub(crate) enum FactKind {
     /// A resource instance, data source or root output is in the graph.
     Exists,
     Planned,
@@ -35,7 +35,8 @@ pub(crate) enum Aspect {
     /// An ephemeral resource was opened.
     Opened,
     /// The id of the object that a data source found.
-    Result,
+    #[serde(rename = "result")]
+    DataSourceId,
     /// A dependency. The subject is a block that the vertex refers to directly. `compare` follows
     /// these through variables, locals and outputs, which only pass values on.
     DependsOn,
@@ -47,10 +48,12 @@ pub(crate) enum Aspect {
     WarningDetail,
     LoggedWarning,
     /// What a provider's refresh found changed, from Terraform's warning about it.
-    Drift,
+    #[serde(rename = "drift")]
+    RefreshWarning,
     /// Drift, as a plan lists it under `Objects have changed outside of Terraform`. The fact about
     /// the instance as a whole says in what way it changed.
-    Outside,
+    #[serde(rename = "outside")]
+    Drift,
     /// A value that a provider planned or stored in place of the one that was asked for.
     Overridden,
     /// The id of the object that is imported into an instance.
@@ -74,7 +77,8 @@ pub(crate) enum Aspect {
     /// Any other line that is not understood, between the lines that Terraform prints for its user.
     UnrecognisedOutput,
     /// Whether a plan has any change, for a log that does not list them.
-    Pending,
+    #[serde(rename = "pending")]
+    HasChanges,
     /// A reason that the log states for a change. It explains a difference, and never is one.
     Reason,
     /// The value that the command line gives a variable. Like `Reason`, it can explain a difference
@@ -84,7 +88,7 @@ pub(crate) enum Aspect {
     Calls,
 }
 
-display_as_serialized!(Aspect);
+display_as_serialized!(FactKind);
 
 /// How one kind of fact is compared and reported.
 #[derive(Clone, Copy)]
@@ -95,7 +99,7 @@ pub(crate) struct FactSpec {
     pub change: ChangeKind,
     pub needs: Needs,
     /// `None` if the `Compared` and `Not compared` lines cover it under a related kind.
-    pub listing: Option<Listing>,
+    pub listing: Option<Mention>,
     pub compared: Compared,
     /// A fact of this kind shows that its instance exists.
     pub shows_instance: bool,
@@ -105,7 +109,7 @@ pub(crate) struct FactSpec {
     pub needs_whole_run: bool,
     /// Kinds that give the same information in more detail. This kind is not compared when both
     /// logs show one of them.
-    pub superseded_by: &'static [Aspect],
+    pub superseded_by: &'static [FactKind],
 }
 
 /// What a log must hold to show a kind of fact in full.
@@ -123,7 +127,7 @@ pub(crate) enum Needs {
 
 /// How a kind of fact appears in the `Compared` and `Not compared` lines.
 #[derive(Clone, Copy)]
-pub(crate) struct Listing {
+pub(crate) struct Mention {
     pub position: u8,
     /// Only a command that has this walk is expected to show the kind.
     pub walk: Walk,
@@ -160,16 +164,16 @@ impl FactSpec {
     }
 }
 
-const fn always(position: u8, walk: Walk) -> Option<Listing> {
-    Some(Listing {
+const fn always(position: u8, walk: Walk) -> Option<Mention> {
+    Some(Mention {
         position,
         walk,
         is_rare: false,
     })
 }
 
-const fn if_present(position: u8, walk: Walk) -> Option<Listing> {
-    Some(Listing {
+const fn if_present(position: u8, walk: Walk) -> Option<Mention> {
+    Some(Mention {
         position,
         walk,
         is_rare: true,
@@ -195,110 +199,110 @@ const fn printed(label: &'static str, change: ChangeKind) -> FactSpec {
     FactSpec::new(label, change, Needs::TerminalOutput)
 }
 
-impl Aspect {
-    pub(crate) const ALL: &[Aspect] = <Aspect as VariantArray>::VARIANTS;
+impl FactKind {
+    pub(crate) const ALL: &[FactKind] = <FactKind as VariantArray>::VARIANTS;
 
     #[inline]
     pub(crate) const fn spec(self) -> FactSpec {
         match self {
-            Aspect::Exists => FactSpec {
+            FactKind::Exists => FactSpec {
                 listing: always(0, Walk::Plan),
                 shows_instance: true,
                 ..RESOURCES
             },
-            Aspect::Declared => RESOURCES,
-            Aspect::Planned => FactSpec {
+            FactKind::Declared => RESOURCES,
+            FactKind::Planned => FactSpec {
                 listing: always(1, Walk::Plan),
                 shows_instance: true,
                 ..ACTIONS
             },
-            Aspect::Deposed => ACTIONS,
-            Aspect::Pending => FactSpec {
+            FactKind::Deposed => ACTIONS,
+            FactKind::HasChanges => FactSpec {
                 change: ChangeKind::Action,
-                superseded_by: &[Aspect::Planned],
+                superseded_by: &[FactKind::Planned],
                 ..ACTIONS
             },
-            Aspect::Reason | Aspect::Argument => FactSpec {
+            FactKind::Reason | FactKind::Argument => FactSpec {
                 compared: Compared::Never,
                 ..ACTIONS
             },
-            Aspect::Attribute => FactSpec {
+            FactKind::Attribute => FactSpec {
                 listing: always(2, Walk::Plan),
                 holds_values: true,
                 ..VALUES
             },
-            Aspect::Context | Aspect::Import => VALUES,
-            Aspect::Overridden => FactSpec {
+            FactKind::Context | FactKind::Import => VALUES,
+            FactKind::Overridden => FactSpec {
                 needs_whole_run: true,
                 ..VALUES
             },
-            Aspect::OutputAction => FactSpec {
+            FactKind::OutputAction => FactSpec {
                 change: ChangeKind::Output,
-                superseded_by: &[Aspect::PlannedOutput],
+                superseded_by: &[FactKind::PlannedOutput],
                 ..VALUES
             },
-            Aspect::PlannedOutput => FactSpec {
+            FactKind::PlannedOutput => FactSpec {
                 change: ChangeKind::Output,
                 holds_values: true,
                 ..VALUES
             },
-            Aspect::DependsOn => FactSpec {
+            FactKind::DependsOn => FactSpec {
                 listing: always(3, Walk::Plan),
                 compared: Compared::Separately,
                 ..DEPENDENCIES
             },
-            Aspect::ProviderConfig => FactSpec {
+            FactKind::ProviderConfig => FactSpec {
                 change: ChangeKind::Setting,
                 ..DEPENDENCIES
             },
-            Aspect::Applied => FactSpec {
+            FactKind::Applied => FactSpec {
                 listing: always(4, Walk::Apply),
                 shows_instance: true,
                 needs_whole_run: true,
                 ..FactSpec::new("applied actions", ChangeKind::Attribute, Needs::EveryStep)
             },
-            Aspect::Output => FactSpec {
+            FactKind::Output => FactSpec {
                 listing: always(5, Walk::Apply),
                 holds_values: true,
                 needs_whole_run: true,
                 ..printed("outputs", ChangeKind::Output)
             },
-            Aspect::Result => printed("outputs", ChangeKind::Result),
-            Aspect::Warning => FactSpec {
+            FactKind::DataSourceId => printed("outputs", ChangeKind::Result),
+            FactKind::Warning => FactSpec {
                 listing: always(6, Walk::Plan),
                 compared: Compared::ForCommand,
                 ..WARNINGS
             },
-            Aspect::LoggedWarning => FactSpec {
+            FactKind::LoggedWarning => FactSpec {
                 compared: Compared::ForCommand,
-                superseded_by: &[Aspect::Warning],
+                superseded_by: &[FactKind::Warning],
                 ..WARNINGS
             },
-            Aspect::WarningDetail => WARNINGS,
-            Aspect::Check => FactSpec {
+            FactKind::WarningDetail => WARNINGS,
+            FactKind::Check => FactSpec {
                 needs_whole_run: true,
                 ..WARNINGS
             },
-            Aspect::Calls => FactSpec {
+            FactKind::Calls => FactSpec {
                 listing: always(7, Walk::Plan),
                 compared: Compared::Separately,
                 ..FactSpec::new("API calls", ChangeKind::Call, Needs::EveryStep)
             },
-            Aspect::Outside => FactSpec {
+            FactKind::Drift => FactSpec {
                 listing: if_present(8, Walk::Plan),
                 ..DRIFT
             },
-            Aspect::DriftContext => DRIFT,
-            Aspect::Drift => FactSpec {
-                superseded_by: &[Aspect::Planned],
+            FactKind::DriftContext => DRIFT,
+            FactKind::RefreshWarning => FactSpec {
+                superseded_by: &[FactKind::Planned],
                 ..DRIFT
             },
-            Aspect::Provisioner => FactSpec {
+            FactKind::Provisioner => FactSpec {
                 listing: if_present(9, Walk::Apply),
                 needs_whole_run: true,
                 ..printed("provisioners' commands", ChangeKind::Provisioner)
             },
-            Aspect::IgnoredFailure => FactSpec {
+            FactKind::IgnoredFailure => FactSpec {
                 listing: if_present(10, Walk::Apply),
                 needs_whole_run: true,
                 ..FactSpec::new(
@@ -307,23 +311,23 @@ impl Aspect {
                     Needs::AnyLogLevel,
                 )
             },
-            Aspect::Test => FactSpec {
+            FactKind::Test => FactSpec {
                 listing: if_present(11, Walk::Plan),
                 needs_whole_run: true,
                 ..printed("test results", ChangeKind::Test)
             },
-            Aspect::Setting => FactSpec::new(
+            FactKind::Setting => FactSpec::new(
                 "workspace and backend",
                 ChangeKind::Setting,
                 Needs::TraceLog,
             ),
-            Aspect::Opened => printed("ephemeral resources", ChangeKind::Action),
-            Aspect::StateEdit => FactSpec {
+            FactKind::Opened => printed("ephemeral resources", ChangeKind::Action),
+            FactKind::StateEdit => FactSpec {
                 compared: Compared::Separately,
                 ..printed("state commands", ChangeKind::Command)
             },
-            Aspect::Unrecognised => UNRECOGNISED,
-            Aspect::UnrecognisedOutput => FactSpec {
+            FactKind::Unrecognised => UNRECOGNISED,
+            FactKind::UnrecognisedOutput => FactSpec {
                 needs_whole_run: true,
                 ..UNRECOGNISED
             },
@@ -331,8 +335,8 @@ impl Aspect {
     }
 
     /// The kinds that the `Compared` and `Not compared` lines name, in their order there.
-    pub(crate) fn listed() -> Vec<(Aspect, Listing)> {
-        let mut listed: Vec<_> = Aspect::ALL
+    pub(crate) fn listed() -> Vec<(FactKind, Mention)> {
+        let mut listed: Vec<_> = FactKind::ALL
             .iter()
             .filter_map(|kind| Some((*kind, kind.spec().listing?)))
             .collect();
@@ -357,19 +361,19 @@ impl Aspect {
     }
 
     pub(crate) fn is_action(self) -> bool {
-        matches!(self, Aspect::Planned | Aspect::Applied)
+        matches!(self, FactKind::Planned | FactKind::Applied)
     }
 
     /// The kind under which the unchanged elements of this kind's edited lists are stored.
-    pub(crate) fn context(self) -> Aspect {
-        if matches!(self, Aspect::Outside | Aspect::DriftContext) {
-            Aspect::DriftContext
+    pub(crate) fn context(self) -> FactKind {
+        if matches!(self, FactKind::Drift | FactKind::DriftContext) {
+            FactKind::DriftContext
         } else {
-            Aspect::Context
+            FactKind::Context
         }
     }
 
     pub(crate) fn is_context(self) -> bool {
-        matches!(self, Aspect::Context | Aspect::DriftContext)
+        matches!(self, FactKind::Context | FactKind::DriftContext)
     }
 }

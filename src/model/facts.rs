@@ -10,7 +10,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{
-    Action, Address, Aspect, Equality, Items, LineNumber, Parameters, Path, Precision, Reason,
+    Action, Address, Equality, FactKind, Items, LineNumber, Parameters, Path, Precision, Reason,
     Scope, SourceFormat, Totals, Value, Walk,
 };
 use crate::redact::Safe;
@@ -19,7 +19,7 @@ use crate::redact::Safe;
 pub(crate) struct Facts {
     /// The kinds of fact that the log shows in full, each with its source format. A missing fact
     /// counts as a difference only if both logs show its kind in the same format.
-    pub witnessed: Arc<BTreeMap<Aspect, SourceFormat>>,
+    pub witnessed: Arc<BTreeMap<FactKind, SourceFormat>>,
     pub items: Items,
     pub calls: Vec<CallFact>,
     /// A digest of the generated ids in the state that the command started from. A snapshot does
@@ -38,7 +38,7 @@ pub(crate) struct Facts {
 pub(crate) struct Key {
     /// `None` for a fact about the command as a whole.
     pub vertex: Option<Address>,
-    pub aspect: Aspect,
+    pub fact_kind: FactKind,
     pub subject: Subject,
 }
 
@@ -46,7 +46,7 @@ pub(crate) struct Key {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct KeyRef<'a> {
     pub vertex: Option<&'a Address>,
-    pub aspect: Aspect,
+    pub fact_kind: FactKind,
     pub subject: &'a Subject,
 }
 
@@ -134,10 +134,10 @@ pub(crate) struct CallFact {
 pub(crate) const REFRESH_ONLY: &str = "-refresh-only";
 
 impl Key {
-    pub(crate) fn new(vertex: &Address, aspect: Aspect, subject: Subject) -> Key {
+    pub(crate) fn new(vertex: &Address, fact_kind: FactKind, subject: Subject) -> Key {
         Key {
             vertex: Some(vertex.clone()),
-            aspect,
+            fact_kind,
             subject,
         }
     }
@@ -145,7 +145,7 @@ impl Key {
     pub(crate) fn view(&self) -> KeyRef<'_> {
         KeyRef {
             vertex: self.vertex.as_ref(),
-            aspect: self.aspect,
+            fact_kind: self.fact_kind,
             subject: &self.subject,
         }
     }
@@ -163,7 +163,7 @@ impl<'a> KeyRef<'a> {
     pub(crate) fn cloned(self) -> Key {
         Key {
             vertex: self.vertex.cloned(),
-            aspect: self.aspect,
+            fact_kind: self.fact_kind,
             subject: self.subject.clone(),
         }
     }
@@ -293,41 +293,41 @@ impl Facts {
     pub(crate) fn of<'a>(
         &'a self,
         vertex: &Address,
-        aspect: Aspect,
+        fact_kind: FactKind,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
         let first = KeyRef {
             vertex: Some(vertex),
-            aspect,
+            fact_kind,
             subject: &Subject::Itself,
         };
         self.items.starting_at(first)
     }
 
-    pub(crate) fn has(&self, vertex: &Address, aspect: Aspect) -> bool {
-        self.of(vertex, aspect).next().is_some()
+    pub(crate) fn has(&self, vertex: &Address, fact_kind: FactKind) -> bool {
+        self.of(vertex, fact_kind).next().is_some()
     }
 
     /// The planned action, or else the applied one.
     pub(crate) fn action(&self, vertex: &Address) -> Option<Action> {
-        let first = |aspect| self.of(vertex, aspect).next();
-        first(Aspect::Planned)
-            .or_else(|| first(Aspect::Applied))?
+        let first = |fact_kind| self.of(vertex, fact_kind).next();
+        first(FactKind::Planned)
+            .or_else(|| first(FactKind::Applied))?
             .1
             .action()
     }
 
     /// What is planned for each deposed object of an instance.
     pub(crate) fn deposed_actions(&self, vertex: &Address) -> impl Iterator<Item = Action> {
-        self.of(vertex, Aspect::Deposed)
+        self.of(vertex, FactKind::Deposed)
             .filter_map(|(_, fact)| fact.action())
     }
 
     /// The `Plan:` line's totals and those of the actions that were read, if they disagree.
     pub(crate) fn disagreeing_totals(&self) -> Option<(Totals, Totals)> {
         let stated = self.totals?;
-        let actions: Vec<_> = [Aspect::Planned, Aspect::Deposed]
+        let actions: Vec<_> = [FactKind::Planned, FactKind::Deposed]
             .into_iter()
-            .flat_map(|aspect| self.items.of_aspect(aspect))
+            .flat_map(|fact_kind| self.items.of_kind(fact_kind))
             .filter_map(|(_, fact)| fact.action())
             .collect();
         if stated.match_actions(&actions) {
@@ -342,15 +342,15 @@ impl Facts {
         &self,
         is_wanted: impl Fn(Option<&Address>) -> bool,
     ) -> BTreeMap<Action, usize> {
-        let aspect = if self.items.has_aspect(Aspect::Planned) {
-            Aspect::Planned
+        let fact_kind = if self.items.has_kind(FactKind::Planned) {
+            FactKind::Planned
         } else {
-            Aspect::Applied
+            FactKind::Applied
         };
         let counted = self
             .items
-            .of_aspect(aspect)
-            .chain(self.items.of_aspect(Aspect::Deposed))
+            .of_kind(fact_kind)
+            .chain(self.items.of_kind(FactKind::Deposed))
             .filter(|(key, _)| is_wanted(key.vertex));
         let mut counts = BTreeMap::new();
         counted
@@ -367,7 +367,7 @@ impl Facts {
     ) -> impl Iterator<Item = &Reason> + use<'_> {
         let first = KeyRef {
             vertex,
-            aspect: Aspect::Reason,
+            fact_kind: FactKind::Reason,
             subject: &Subject::Itself,
         };
         self.items
@@ -381,7 +381,7 @@ impl Facts {
     /// Every instance and root output.
     pub(crate) fn instances(&self) -> impl Iterator<Item = &Address> {
         self.items
-            .of_aspects(Aspect::shows_instance)
+            .of_kinds(FactKind::shows_instance)
             .filter_map(|(key, _)| key.vertex)
             .dedup()
     }
@@ -389,7 +389,7 @@ impl Facts {
     /// Each direct dependency: a block, the block that it refers to, and the fact that says so.
     pub(crate) fn edges(&self) -> impl Iterator<Item = (&Address, &Address, FactRef<'_>)> {
         self.items
-            .of_aspect(Aspect::DependsOn)
+            .of_kind(FactKind::DependsOn)
             .filter_map(|(key, fact)| match (key.vertex, key.subject) {
                 (Some(from), Subject::Vertex(to)) => Some((from, to, fact)),
                 _ => None,

@@ -102,7 +102,7 @@ impl KeyRef<'_> {
         };
         Key {
             vertex: self.vertex.map(unmasked),
-            aspect: self.aspect,
+            fact_kind: self.fact_kind,
             subject,
         }
     }
@@ -148,7 +148,7 @@ fn flatten(command: &mut Command) {
             return Some((key, fact.cloned()));
         };
         let is_whole_output = key.view().path().is_some_and(Path::is_root) && *value != Value::Null;
-        if key.aspect.holds_values()
+        if key.fact_kind.holds_values()
             && value.is_empty()
             && fact.before().is_none()
             && !is_whole_output

@@ -42,7 +42,7 @@ pub(crate) use self::ending::{Ending, Gap, Proof};
 pub(crate) use self::equality::{Equality, Unsure};
 pub(crate) use self::evidence::*;
 pub(crate) use self::exploration::*;
-pub(crate) use self::fact_kind::{Aspect, Needs};
+pub(crate) use self::fact_kind::{FactKind, Needs};
 pub(crate) use self::facts::*;
 pub(crate) use self::failure::*;
 pub(crate) use self::gate::*;

@@ -206,7 +206,7 @@ impl Command {
     /// Whether it lists attributes as Terraform 0.11 and earlier do. This goes by the source
     /// format, because terminal output does not name its release.
     pub(crate) fn has_flat_values(&self) -> bool {
-        let dialect = self.facts.witnessed.get(&super::Aspect::Attribute);
+        let dialect = self.facts.witnessed.get(&super::FactKind::Attribute);
         dialect.is_some_and(super::SourceFormat::is_flat)
     }
 

@@ -5,7 +5,7 @@
 
 use strum::{AsRefStr, EnumString};
 
-use super::Aspect;
+use super::FactKind;
 use crate::redact::Safe;
 
 /// A source format. The serialized names are those that snapshot files use.
@@ -69,10 +69,10 @@ pub(crate) enum SourceFormat {
 impl SourceFormat {
     /// Parses a name from a snapshot. An unknown name, as a later tflogdiff may write, is kept as
     /// `Scoped` and so equals no known format.
-    pub(crate) fn from_name(aspect: Aspect, name: Safe) -> SourceFormat {
+    pub(crate) fn from_name(fact_kind: FactKind, name: Safe) -> SourceFormat {
         let is_scoped = matches!(
-            aspect,
-            Aspect::Declared | Aspect::Opened | Aspect::Overridden | Aspect::Calls
+            fact_kind,
+            FactKind::Declared | FactKind::Opened | FactKind::Overridden | FactKind::Calls
         );
         match name.parse() {
             Ok(format) if !is_scoped => format,

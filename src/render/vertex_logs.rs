@@ -12,7 +12,7 @@ use super::report::{Why, chains};
 use super::sentences;
 use super::style::{BOLD, DIM, Page};
 use crate::model::{
-    Address, Aspect, Command, Extent, PlannedChange, Run, Step, StepKind, Subject, Walk,
+    Address, Command, Extent, FactKind, PlannedChange, Run, Step, StepKind, Subject, Walk,
 };
 use crate::redact::Safe;
 use crate::text::shorten;
@@ -167,7 +167,7 @@ fn steps(command: &Command) -> ByVertex<IndexSet<String>> {
     for (key, fact) in command.facts.items.iter() {
         let text = match (key.subject, fact.action()) {
             (Subject::Vertex(target), _) => format!("depends on {target}"),
-            (_, Some(action)) if key.aspect == Aspect::Planned => format!("planned: {action}"),
+            (_, Some(action)) if key.fact_kind == FactKind::Planned => format!("planned: {action}"),
             _ => continue,
         };
         sorted

@@ -14,7 +14,7 @@ use super::trace::{self, Trace, TraceList};
 use super::{Call, blame, capture, ending, gather, learn, problems, witness};
 use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
 use crate::model::{
-    Address, Answer, Aspect, Capture, Command, Exchange, Facts, Millis, NoEvidence, Part, Raw,
+    Address, Answer, Capture, Command, Exchange, FactKind, Facts, Millis, NoEvidence, Part, Raw,
     Text, Versions, Walk,
 };
 use crate::parallel::beside;
@@ -94,7 +94,7 @@ fn carry_workspaces(traces: &mut [Box<Trace>]) {
     let mut selected = HashMap::default();
     for trace in traces {
         let own = trace
-            .remarks(Aspect::Setting)
+            .remarks(FactKind::Setting)
             .rfind(|remark| remark.name == WORKSPACE)
             .cloned();
         match own {

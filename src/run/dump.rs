@@ -137,13 +137,13 @@ fn described(event: &Event<'_>) -> Option<String> {
         // may be a secret.
         Event::Remark {
             vertex,
-            aspect,
+            fact_kind,
             name,
             value,
         } => {
-            let is_shown = name.is_empty() && *aspect != crate::model::Aspect::Argument;
+            let is_shown = name.is_empty() && *fact_kind != crate::model::FactKind::Argument;
             format!(
-                "{aspect} {} {}",
+                "{fact_kind} {} {}",
                 vertex.unwrap_or("-"),
                 if is_shown { value } else { name }
             )

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use super::capture::{changes_seen, stated_changes};
 use super::trace::Trace;
-use crate::model::{Aspect, LineNumber, Outcome, Walk};
+use crate::model::{FactKind, LineNumber, Outcome, Walk};
 use crate::terraform::Mark;
 
 type Lines = RangeInclusive<LineNumber>;
@@ -49,7 +49,7 @@ impl<'a> Gaps<'a> {
     }
 
     /// Whether a fact of this kind may have been lost.
-    pub(super) fn spoil(&self, aspect: Aspect) -> bool {
+    pub(super) fn spoil(&self, fact_kind: FactKind) -> bool {
         let trace = self.trace;
         let adds_up = |phase| {
             trace.tally.totals.contains_key(&phase)
@@ -63,26 +63,29 @@ impl<'a> Gaps<'a> {
         let plan_end = totals_line(trace, Walk::Plan).or(plan_began).unwrap_or(0);
         let apply_began = trace.span(Walk::Apply).map(|span| span.line);
         let apply_end = totals_line(trace, Walk::Apply).unwrap_or(LineNumber::MAX);
-        let lines = match aspect {
+        let lines = match fact_kind {
             // A gap inside one resource's values affects only that resource; see `ui/plan.rs`.
-            Aspect::Planned | Aspect::Deposed | Aspect::Attribute | Aspect::Unrecognised
+            FactKind::Planned
+            | FactKind::Deposed
+            | FactKind::Attribute
+            | FactKind::Unrecognised
                 if is_plan_whole =>
             {
                 return false;
             }
-            Aspect::Applied if adds_up(Walk::Apply) => return false,
-            Aspect::Outside => 0..=plan_began.unwrap_or(LineNumber::MAX),
-            Aspect::PlannedOutput | Aspect::OutputAction => {
+            FactKind::Applied if adds_up(Walk::Apply) => return false,
+            FactKind::Drift => 0..=plan_began.unwrap_or(LineNumber::MAX),
+            FactKind::PlannedOutput | FactKind::OutputAction => {
                 plan_end + 1
                     ..=trace
                         .line_of(Mark::PlanClosed)
                         .or(apply_began)
                         .unwrap_or(LineNumber::MAX)
             }
-            Aspect::Applied | Aspect::Provisioner | Aspect::IgnoredFailure => {
+            FactKind::Applied | FactKind::Provisioner | FactKind::IgnoredFailure => {
                 plan_end + 1..=apply_end
             }
-            Aspect::Output => trace.line_of(Mark::ApplyDone).unwrap_or(0) + 1..=LineNumber::MAX,
+            FactKind::Output => trace.line_of(Mark::ApplyDone).unwrap_or(0) + 1..=LineNumber::MAX,
             _ => 0..=LineNumber::MAX,
         };
         self.ranges

@@ -19,7 +19,7 @@ use super::attributes::Listed;
 use super::influence;
 use super::trace::{Trace, Vertex};
 use crate::mask::Generated;
-use crate::model::{Aspect, InstanceKey, LineNumber, UNSEEN, VertexKind, WORKING_FOLDER, Walk};
+use crate::model::{FactKind, InstanceKey, LineNumber, UNSEEN, VertexKind, WORKING_FOLDER, Walk};
 use crate::providers::{self, Generates};
 use crate::redact::{Redactor, Safe};
 use crate::terraform::{ValueSource, knowledge};
@@ -179,7 +179,7 @@ fn given_values<'a>(trace: &'a Trace, lengths: &Range<usize>) -> HashMap<&'a str
         }
     }
     trace
-        .remarks(Aspect::Import)
+        .remarks(FactKind::Import)
         .for_each(|import| add(&import.value, 0));
     for call in &trace.calls {
         if is_data_source(trace, call) {

@@ -212,7 +212,7 @@ impl Traces {
                 facts.items = facts
                     .items
                     .cloned()
-                    .filter(|(key, _)| key.aspect.shows_instance())
+                    .filter(|(key, _)| key.fact_kind.shows_instance())
                     .collect();
             }
         }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::attributes::Listed;
 use super::trace::{Trace, Vertex};
 use crate::limits::LimitExceeded;
-use crate::model::{Aspect, VertexKind};
+use crate::model::{FactKind, VertexKind};
 use crate::providers::http::Source;
 use crate::providers::{self, http::body};
 use crate::redact::{
@@ -74,7 +74,7 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
 /// Finds the secrets that follow a secret's name in a provisioner's command or an error, as in
 /// `-H 'X-Api-Key: KEY'`. Terraform wraps an error at any space, so the lines are joined first.
 fn in_sentences(trace: &Trace, found: &mut BTreeSet<String>) {
-    let commands = trace.remarks(Aspect::Provisioner).map(|it| &it.value);
+    let commands = trace.remarks(FactKind::Provisioner).map(|it| &it.value);
     let details = trace.problems.iter().map(|it| &it.problem.detail);
     let rules = Redactor::default();
     for text in commands.chain(details).filter(|it| might_hold_secrets(it)) {

@@ -18,7 +18,7 @@ use thin_vec::ThinVec;
 use super::Call;
 use super::attributes::Listing;
 use crate::model::{
-    Action, Aspect, Layout, Level, LineNumber, Millis, Raw, ReasonKind, Totals, VertexKind, Walk,
+    Action, FactKind, Layout, Level, LineNumber, Millis, Raw, ReasonKind, Totals, VertexKind, Walk,
 };
 use crate::terraform::{Attribute, Mark, Panic, PlanSource, Problem};
 use crate::text::Pool;
@@ -247,7 +247,7 @@ pub(crate) struct Reported {
 #[derive(Clone)]
 pub(crate) struct Remark {
     pub vertex: Option<VertexId>,
-    pub aspect: Aspect,
+    pub fact_kind: FactKind,
     pub name: String,
     pub value: String,
     pub walk: Walk,
@@ -269,10 +269,10 @@ impl Trace {
         self.name == "test" || self.has(Mark::TestShown)
     }
 
-    pub(crate) fn remarks(&self, aspect: Aspect) -> impl DoubleEndedIterator<Item = &Remark> {
+    pub(crate) fn remarks(&self, fact_kind: FactKind) -> impl DoubleEndedIterator<Item = &Remark> {
         self.remarks
             .iter()
-            .filter(move |remark| remark.aspect == aspect)
+            .filter(move |remark| remark.fact_kind == fact_kind)
     }
 
     pub(crate) fn has(&self, mark: Mark) -> bool {

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::capture::{changes_seen, has_lost_calls, has_visits, is_lossy, level, stated_changes};
 use super::gaps::Gaps;
 use super::trace::Trace;
-use crate::model::{Aspect, Level, Outcome, SourceFormat, Walk};
+use crate::model::{FactKind, Level, Outcome, SourceFormat, Walk};
 use crate::providers::BACKEND;
 use crate::redact::Safe;
 use crate::terraform::{Mark, ValueSource, knowledge};
@@ -19,10 +19,10 @@ pub(super) fn witnessed(
     outcome: Outcome,
     gaps: &Gaps<'_>,
     quote: &dyn Fn(&str) -> Safe,
-) -> BTreeMap<Aspect, SourceFormat> {
+) -> BTreeMap<FactKind, SourceFormat> {
     let mut witnessed = in_whole_log(trace, outcome, quote);
     if gaps.extent().is_some() {
-        witnessed.retain(|aspect, _| !gaps.spoil(*aspect));
+        witnessed.retain(|fact_kind, _| !gaps.spoil(*fact_kind));
     }
     witnessed
 }
@@ -33,7 +33,7 @@ fn in_whole_log(
     trace: &Trace,
     outcome: Outcome,
     quote: &dyn Fn(&str) -> Safe,
-) -> BTreeMap<Aspect, SourceFormat> {
+) -> BTreeMap<FactKind, SourceFormat> {
     let succeeded = outcome == Outcome::Succeeded;
     let is_old = trace.tally.has_old_header;
     // A log whose start is missing may have lost any fact before its first line.
@@ -84,62 +84,62 @@ fn in_whole_log(
 
     let scoped = |scope: &str| SourceFormat::Scoped(quote(scope));
     let mut witnessed = BTreeMap::new();
-    let mut add = |aspect, is_shown: bool, format: SourceFormat| {
+    let mut add = |fact_kind, is_shown: bool, format: SourceFormat| {
         if is_shown {
-            witnessed.entry(aspect).or_insert(format);
+            witnessed.entry(fact_kind).or_insert(format);
         }
     };
     if trace.has(Mark::Document) {
-        add(Aspect::Planned, succeeded, SourceFormat::Any);
-        add(Aspect::Deposed, succeeded, SourceFormat::Any);
-        add(Aspect::OutputAction, succeeded, SourceFormat::Any);
-        add(Aspect::Check, succeeded, SourceFormat::Any);
+        add(FactKind::Planned, succeeded, SourceFormat::Any);
+        add(FactKind::Deposed, succeeded, SourceFormat::Any);
+        add(FactKind::OutputAction, succeeded, SourceFormat::Any);
+        add(FactKind::Check, succeeded, SourceFormat::Any);
         // A plan that failed still lists the changes that it had planned so far.
-        add(Aspect::Planned, true, SourceFormat::FailedPlan);
-        add(Aspect::Check, true, SourceFormat::PlanJson);
+        add(FactKind::Planned, true, SourceFormat::FailedPlan);
+        add(FactKind::Check, true, SourceFormat::PlanJson);
         [
-            Aspect::Exists,
-            Aspect::Attribute,
-            Aspect::PlannedOutput,
-            Aspect::Outside,
-            Aspect::Import,
-            Aspect::ProviderConfig,
-            Aspect::Unrecognised,
+            FactKind::Exists,
+            FactKind::Attribute,
+            FactKind::PlannedOutput,
+            FactKind::Drift,
+            FactKind::Import,
+            FactKind::ProviderConfig,
+            FactKind::Unrecognised,
         ]
         .into_iter()
-        .for_each(|aspect| add(aspect, succeeded, SourceFormat::PlanJson));
+        .for_each(|fact_kind| add(fact_kind, succeeded, SourceFormat::PlanJson));
         return witnessed;
     }
     if trace.is_test() {
         add(
-            Aspect::Test,
+            FactKind::Test,
             trace.has(Mark::TestShown),
             SourceFormat::Shown,
         );
-        add(Aspect::Test, logs(Level::Debug), SourceFormat::Logged);
+        add(FactKind::Test, logs(Level::Debug), SourceFormat::Logged);
         return witnessed;
     }
-    add(Aspect::Exists, graph_is_logged, SourceFormat::Graph);
+    add(FactKind::Exists, graph_is_logged, SourceFormat::Graph);
     add(
-        Aspect::Exists,
+        FactKind::Exists,
         plan_is_shown && has_head && !trace.walks.iter().any(|span| span.is_announced),
         SourceFormat::Text,
     );
-    add(Aspect::Declared, graph_is_logged, scoped(&release));
+    add(FactKind::Declared, graph_is_logged, scoped(&release));
     add(
-        Aspect::Planned,
+        FactKind::Planned,
         plan_is_shown || plan_is_logged,
         SourceFormat::Any,
     );
     // The graph of a saved plan's apply does not say what becomes of a deposed object.
     add(
-        Aspect::Deposed,
+        FactKind::Deposed,
         plan_is_shown || plan_is_logged && has_planned,
         SourceFormat::Any,
     );
     let has_failed_plan = outcome == Outcome::Failed && trace.last_walk() == Walk::Plan;
     add(
-        Aspect::Planned,
+        FactKind::Planned,
         has_failed_plan && has_head && trace.has(Mark::PartialPlan),
         SourceFormat::FailedPlan,
     );
@@ -148,40 +148,44 @@ fn in_whole_log(
     let shows_progress = trace.has_ui() && !is_silent && !knowledge::is_concise(&trace.arguments);
     let applying_is_logged = logs(if is_old { Level::Debug } else { Level::Info });
     add(
-        Aspect::Applied,
+        FactKind::Applied,
         succeeded
             && has_applied
             && (applying_is_logged || shows_progress && (has_head || trace.has(Mark::PlanBegan))),
         SourceFormat::Any,
     );
     add(
-        Aspect::Attribute,
+        FactKind::Attribute,
         values_are_shown && has_source(ValueSource::FlatPlan),
         SourceFormat::FlatPlan,
     );
-    add(Aspect::Attribute, values_are_shown, SourceFormat::PlanText);
     add(
-        Aspect::Attribute,
+        FactKind::Attribute,
+        values_are_shown,
+        SourceFormat::PlanText,
+    );
+    add(
+        FactKind::Attribute,
         succeeded && !is_lossy(trace) && has_head && has_source(ValueSource::Applying),
         SourceFormat::FlatApply,
     );
     add(
-        Aspect::Attribute,
+        FactKind::Attribute,
         succeeded && has_visits(trace) && has_source(ValueSource::DiffDump),
         SourceFormat::FlatDump,
     );
     add(
-        Aspect::PlannedOutput,
+        FactKind::PlannedOutput,
         values_are_shown && !is_old,
         SourceFormat::Any,
     );
     add(
-        Aspect::OutputAction,
+        FactKind::OutputAction,
         plan_is_shown && !is_old,
         SourceFormat::Any,
     );
     add(
-        Aspect::ProviderConfig,
+        FactKind::ProviderConfig,
         graph_is_logged && !is_old,
         SourceFormat::Any,
     );
@@ -191,12 +195,12 @@ fn in_whole_log(
         SourceFormat::Text
     };
     add(
-        Aspect::Unrecognised,
+        FactKind::Unrecognised,
         plan_is_shown || trace.has(Mark::MachineUi),
         interface.clone(),
     );
     add(
-        Aspect::Output,
+        FactKind::Output,
         trace.has(Mark::ApplyDone),
         if is_old {
             SourceFormat::UntypedOutputs
@@ -209,7 +213,7 @@ fn in_whole_log(
         .iter()
         .all(|span| span.walk == Walk::Setup || span.walk >= Walk::Apply);
     add(
-        Aspect::DependsOn,
+        FactKind::DependsOn,
         has_edges && (graph_is_logged || !is_old || only_applies),
         if only_applies {
             SourceFormat::ApplyGraph
@@ -218,12 +222,12 @@ fn in_whole_log(
         },
     );
     add(
-        Aspect::LoggedWarning,
+        FactKind::LoggedWarning,
         succeeded && logs(Level::Warn) && !is_old,
         SourceFormat::Any,
     );
     add(
-        Aspect::Drift,
+        FactKind::RefreshWarning,
         has_planned && logs(Level::Warn) && !is_old,
         SourceFormat::Any,
     );
@@ -234,12 +238,12 @@ fn in_whole_log(
             .as_deref()
             .is_some_and(knowledge::lists_all_drift);
     add(
-        Aspect::Outside,
+        FactKind::Drift,
         plan_is_shown && trace.has(Mark::MachineUi),
         SourceFormat::Json,
     );
     add(
-        Aspect::Outside,
+        FactKind::Drift,
         plan_is_shown && !is_old,
         if lists_all_drift {
             SourceFormat::AllDrift
@@ -248,7 +252,7 @@ fn in_whole_log(
         },
     );
     add(
-        Aspect::Outside,
+        FactKind::Drift,
         has_planned && trace.has(Mark::RefreshOnly) && logs(Level::Warn),
         if logs(Level::Trace) {
             SourceFormat::Traced
@@ -261,9 +265,9 @@ fn in_whole_log(
         .problems
         .iter()
         .any(|it| knowledge::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty());
-    add(Aspect::Warning, shows_all_output, SourceFormat::Any);
+    add(FactKind::Warning, shows_all_output, SourceFormat::Any);
     add(
-        Aspect::UnrecognisedOutput,
+        FactKind::UnrecognisedOutput,
         shows_all_output && !trace.has_torn_lines(),
         interface,
     );
@@ -273,22 +277,22 @@ fn in_whole_log(
         (false, _) => "apply",
     };
     add(
-        Aspect::Opened,
+        FactKind::Opened,
         shows_all_output && shows_progress,
         scoped(phases),
     );
     add(
-        Aspect::Check,
+        FactKind::Check,
         shows_all_output && !is_compact,
         SourceFormat::Any,
     );
     add(
-        Aspect::Provisioner,
+        FactKind::Provisioner,
         shows_all_output && has_applied && shows_progress,
         SourceFormat::Any,
     );
     add(
-        Aspect::IgnoredFailure,
+        FactKind::IgnoredFailure,
         succeeded && has_applied && logs(Level::Warn),
         SourceFormat::Any,
     );
@@ -309,7 +313,7 @@ fn in_whole_log(
         .filter(|(is_there, _)| *is_there)
         .map(|(_, name)| name.to_owned());
     add(
-        Aspect::Overridden,
+        FactKind::Overridden,
         succeeded && logs(Level::Warn) && !releases.is_empty(),
         scoped(&stages.chain(releases).collect::<Vec<_>>().join(" ")),
     );
@@ -330,7 +334,7 @@ fn in_whole_log(
         && !is_lossy(trace)
         && !has_lost_calls(trace);
     add(
-        Aspect::Calls,
+        FactKind::Calls,
         succeeded && is_whole && !providers.is_empty(),
         scoped(&dialect.join(" ")),
     );

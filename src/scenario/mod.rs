@@ -126,13 +126,13 @@ impl Job<'_> {
                 bad: &run,
             };
             let report = compare::compare(pair, &[], self.tester.criteria)?;
-            let (aspects, commands) = compare::unwitnessed(pair);
+            let (fact_kinds, commands) = compare::unwitnessed(pair);
             let commands = commands
                 .into_iter()
                 .map(|command| format!("the {} command", sentences::title(command)));
-            result.unwitnessed = aspects
+            result.unwitnessed = fact_kinds
                 .into_iter()
-                .map(|aspect| aspect.spec().label.to_owned())
+                .map(|fact_kind| fact_kind.spec().label.to_owned())
                 .chain(commands)
                 .collect();
             let report = result.report.insert(report::Comparison::new(&report, pair));

@@ -12,7 +12,7 @@ use serde::de::IntoDeserializer;
 
 use super::{FORMAT, HEADING, v1, v2, values};
 use crate::model::{
-    Address, Aspect, CallFact, Command, Content, Ending, Fact, Facts, Failure, FailureKind, Gap,
+    Address, CallFact, Command, Content, Ending, Fact, FactKind, Facts, Failure, FailureKind, Gap,
     Inference, Key, Outcome, Path, Proof, Reason, Run, Scope, Signature, SourceFormat, Subject,
     Totals, Value, Versions, Walk,
 };
@@ -52,7 +52,7 @@ struct CommandTable {
     walks: Vec<Walk>,
     totals: Option<Totals>,
     #[serde(default)]
-    witnessed: BTreeMap<Aspect, toml::Value>,
+    witnessed: BTreeMap<FactKind, toml::Value>,
     #[serde(default)]
     cause: Vec<CauseTable>,
     #[serde(flatten)]
@@ -192,7 +192,7 @@ impl Reader<'_> {
         let witnessed = table
             .witnessed
             .into_iter()
-            .map(|(aspect, value)| (aspect, SourceFormat::from_name(aspect, name(value))));
+            .map(|(fact_kind, value)| (fact_kind, SourceFormat::from_name(fact_kind, name(value))));
         let mut facts = Facts {
             witnessed: Arc::new(witnessed.collect()),
             totals: table.totals,
@@ -297,12 +297,12 @@ impl Reader<'_> {
         table: VertexTable,
     ) -> Result<()> {
         for (key, value) in table.facts {
-            let (aspect, name) = key.split_once(' ').unwrap_or((&key, ""));
-            let (aspect, subject) = self.subject(named(aspect, "a kind of fact")?, name)?;
+            let (fact_kind, name) = key.split_once(' ').unwrap_or((&key, ""));
+            let (fact_kind, subject) = self.subject(named(fact_kind, "a kind of fact")?, name)?;
             let fact = self
-                .fact(aspect, name, &value, walk)
+                .fact(fact_kind, name, &value, walk)
                 .with_context(|| format!("`{}` has no valid value", self.redactor.text(&key)))?;
-            let (vertex, about) = if aspect.is_about_command() {
+            let (vertex, about) = if fact_kind.is_about_command() {
                 (None, scope.vertex().cloned())
             } else {
                 (scope.vertex().cloned(), None)
@@ -310,7 +310,7 @@ impl Reader<'_> {
             items.push((
                 Key {
                     vertex,
-                    aspect,
+                    fact_kind,
                     subject,
                 },
                 fact.with_about(about),
@@ -338,39 +338,47 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn subject(&self, aspect: Aspect, name: &str) -> Result<(Aspect, Subject)> {
-        Ok(match aspect {
-            Aspect::Reason => {
+    fn subject(&self, fact_kind: FactKind, name: &str) -> Result<(FactKind, Subject)> {
+        Ok(match fact_kind {
+            FactKind::Reason => {
                 let (kind, subject) = name.split_once(' ').unwrap_or((name, ""));
                 (
-                    aspect,
+                    fact_kind,
                     Subject::Reason(Reason::new(
                         named(kind, "a kind of reason")?,
                         &self.redactor.text(subject),
                     )),
                 )
             }
-            Aspect::Exists | Aspect::Planned | Aspect::Applied | Aspect::Declared
+            FactKind::Exists | FactKind::Planned | FactKind::Applied | FactKind::Declared
                 if name.is_empty() =>
             {
-                (aspect, Subject::Itself)
+                (fact_kind, Subject::Itself)
             }
             // Format 1 kept an edge to or from a module as a declaration.
-            Aspect::DependsOn | Aspect::Declared => {
-                (Aspect::DependsOn, Subject::Vertex(self.address(name)))
+            FactKind::DependsOn | FactKind::Declared => {
+                (FactKind::DependsOn, Subject::Vertex(self.address(name)))
             }
-            _ if aspect.is_about_command() => (aspect, Subject::Title(self.redactor.text(name))),
+            _ if fact_kind.is_about_command() => {
+                (fact_kind, Subject::Title(self.redactor.text(name)))
+            }
             _ => (
-                aspect,
+                fact_kind,
                 Subject::Path(Path::spelled(self.redactor.text(name))),
             ),
         })
     }
 
-    fn fact(&self, aspect: Aspect, name: &str, value: &toml::Value, walk: Walk) -> Option<Fact> {
+    fn fact(
+        &self,
+        fact_kind: FactKind,
+        name: &str,
+        value: &toml::Value,
+        walk: Walk,
+    ) -> Option<Fact> {
         if self.format == 1 {
             return Some(Fact::new(
-                v1::content(aspect, name, value, self.redactor)?,
+                v1::content(fact_kind, name, value, self.redactor)?,
                 walk,
                 None,
             ));
@@ -382,12 +390,12 @@ impl Reader<'_> {
             .zip(value.get("to"))
             .or(split.as_ref().map(|(old, new)| (old, new)))
             .map_or((None, value), |(from, to)| (Some(from), to));
-        let content = match (aspect, read(after)?) {
+        let content = match (fact_kind, read(after)?) {
             (_, open @ (Value::Unknown | Value::Uncertain | Value::Varies)) => Content::Value(open),
-            (Aspect::Exists | Aspect::DependsOn | Aspect::Declared | Aspect::Reason, _) => {
+            (FactKind::Exists | FactKind::DependsOn | FactKind::Declared | FactKind::Reason, _) => {
                 Content::Present
             }
-            (Aspect::Planned | Aspect::Applied | Aspect::Deposed, _) => {
+            (FactKind::Planned | FactKind::Applied | FactKind::Deposed, _) => {
                 Content::Action(after.clone().try_into().ok()?)
             }
             (_, value) => Content::Value(value),

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::values::read_untyped;
 use crate::model::{
-    Action, Aspect, Content, Fact, Facts, Inference, Key, Path, Signature, Subject,
+    Action, Content, Fact, FactKind, Facts, Inference, Key, Path, Signature, Subject,
 };
 use crate::redact::{Redactor, Safe};
 
@@ -53,7 +53,7 @@ pub(super) fn failure(message: &Safe) -> (Option<Inference>, Signature) {
 
 /// The content of a format 1 entry. The TOML value `true` stands for empty text.
 pub(super) fn content(
-    aspect: Aspect,
+    fact_kind: FactKind,
     name: &str,
     value: &toml::Value,
     redactor: &Redactor,
@@ -63,12 +63,14 @@ pub(super) fn content(
     } else {
         value.as_str()?
     };
-    Some(match (aspect, name, text) {
+    Some(match (fact_kind, name, text) {
         (.., "‹varies›" | "‹unknown›") => Content::Value(read_untyped(text, redactor)),
-        (Aspect::Exists | Aspect::DependsOn | Aspect::Declared, ..) => Content::Present,
-        (Aspect::Planned, "order", "create first") => Content::Action(Action::ReplaceCreateFirst),
-        (Aspect::Planned, "order", _) => Content::Action(Action::Replace),
-        (Aspect::Planned | Aspect::Applied, ..) => Content::Action(value.clone().try_into().ok()?),
+        (FactKind::Exists | FactKind::DependsOn | FactKind::Declared, ..) => Content::Present,
+        (FactKind::Planned, "order", "create first") => Content::Action(Action::ReplaceCreateFirst),
+        (FactKind::Planned, "order", _) => Content::Action(Action::Replace),
+        (FactKind::Planned | FactKind::Applied, ..) => {
+            Content::Action(value.clone().try_into().ok()?)
+        }
         _ => Content::Value(crate::model::Value::Untyped(
             redactor.text(text.trim_end_matches('\n')).into(),
         )),
@@ -79,14 +81,18 @@ pub(super) fn content(
 /// in `size (before)`, and the order of a replacement.
 pub(super) fn merge_parts(facts: &mut Facts) {
     let is_part = |key: &Key| {
-        key.view()
-            .path()
-            .is_some_and(|path| key.aspect == Aspect::Planned || path.as_str().ends_with(BEFORE))
+        key.view().path().is_some_and(|path| {
+            key.fact_kind == FactKind::Planned || path.as_str().ends_with(BEFORE)
+        })
     };
     let (parts, mut wholes): (BTreeMap<_, _>, BTreeMap<_, _>) =
         facts.items.cloned().partition(|(key, _)| is_part(key));
     for (key, part) in parts {
-        let subject = match key.view().path().filter(|_| key.aspect != Aspect::Planned) {
+        let subject = match key
+            .view()
+            .path()
+            .filter(|_| key.fact_kind != FactKind::Planned)
+        {
             Some(path) => Subject::Path(Path::spelled(
                 path.text().part(|text| text.trim_end_matches(BEFORE)),
             )),
@@ -96,7 +102,7 @@ pub(super) fn merge_parts(facts: &mut Facts) {
             subject,
             ..key.clone()
         }) {
-            Some(whole) if key.aspect != Aspect::Planned => {
+            Some(whole) if key.fact_kind != FactKind::Planned => {
                 *whole = Fact::with_before(whole.clone(), part.view().value().cloned())
             }
             Some(whole) if whole.view().action().is_some() => {

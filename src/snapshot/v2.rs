@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use crate::model::{
-    Action, Aspect, Content, Fact, Facts, Inference, Key, Path, SourceFormat, Subject,
+    Action, Content, Fact, FactKind, Facts, Inference, Key, Path, SourceFormat, Subject,
 };
 use crate::redact::Safe;
 
@@ -21,8 +21,8 @@ pub(super) fn inference(summary: &str) -> Option<Inference> {
 }
 
 pub(super) fn move_deposed_objects(facts: &mut Facts) {
-    if facts.witnessed.contains_key(&Aspect::Attribute) {
-        Arc::make_mut(&mut facts.witnessed).insert(Aspect::Deposed, SourceFormat::Any);
+    if facts.witnessed.contains_key(&FactKind::Attribute) {
+        Arc::make_mut(&mut facts.witnessed).insert(FactKind::Deposed, SourceFormat::Any);
     }
     let moved = |(key, fact): (Key, Fact)| {
         if key
@@ -38,7 +38,7 @@ pub(super) fn move_deposed_objects(facts: &mut Facts) {
             _ => fact.content.clone(),
         };
         let key = Key {
-            aspect: Aspect::Deposed,
+            fact_kind: FactKind::Deposed,
             subject: Subject::Path(Path::spelled(Safe::fixed("[0]"))),
             ..key
         };

@@ -10,7 +10,7 @@ use std::fmt::Write;
 use super::values::{self, key, string};
 use super::{FORMAT, HEADING};
 use crate::model::{
-    Address, Aspect, CallFact, Command, Content, FactRef, Failure, HOME, Outcome, Run, Scope,
+    Address, CallFact, Command, Content, FactKind, FactRef, Failure, HOME, Outcome, Run, Scope,
     SourceFormat, Subject, Totals, Walk,
 };
 
@@ -23,7 +23,7 @@ pub(crate) fn text(run: &Run) -> String {
         .iter()
         .filter(|command| {
             !command.is_incidental()
-                || command.facts.items.has_aspect(Aspect::StateEdit)
+                || command.facts.items.has_kind(FactKind::StateEdit)
                 || run.commands.iter().all(Command::is_incidental)
         })
         .collect();
@@ -89,10 +89,10 @@ fn header(command: &Command, file: &mut String) {
             "totals = {{ add = {add}, change = {change}, destroy = {destroy} }}"
         );
     }
-    for (aspect, dialect) in command.facts.witnessed.iter() {
+    for (fact_kind, dialect) in command.facts.witnessed.iter() {
         let _ = writeln!(
             file,
-            "witnessed.{aspect} = {}",
+            "witnessed.{fact_kind} = {}",
             if *dialect == SourceFormat::Any {
                 "true".to_owned()
             } else {
@@ -162,7 +162,7 @@ fn facts(command: &Command, file: &mut String) {
         };
         let name = format!(
             "{}{}{subject}",
-            fact_key.aspect,
+            fact_key.fact_kind,
             if subject.is_empty() { "" } else { " " }
         );
         let (lines, _) = tables

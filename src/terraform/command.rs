@@ -7,7 +7,7 @@
 //! ```
 
 use super::{Event, Mark, Out};
-use crate::model::Aspect;
+use crate::model::FactKind;
 use crate::text::pattern;
 
 /// Starts the lines that `tflogdiff record` adds to a log.
@@ -85,7 +85,7 @@ pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
         .map(String::as_str)
         .collect();
     if let ["workspace", "select" | "new", workspace] = words[..] {
-        out.remark(None, Aspect::Setting, WORKSPACE, workspace);
+        out.remark(None, FactKind::Setting, WORKSPACE, workspace);
     }
     if has("refresh-only") {
         out.emit(Event::Mark(Mark::RefreshOnly));

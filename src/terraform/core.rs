@@ -14,7 +14,7 @@ use super::{
     errors, knowledge, spelling, tolerated,
 };
 use crate::limits::RECORD_BYTES;
-use crate::model::{Action, Aspect, Level, LineNumber, Walk};
+use crate::model::{Action, FactKind, Level, LineNumber, Walk};
 use crate::record::Record;
 use crate::text::{begins, split_once};
 
@@ -85,7 +85,7 @@ impl CoreReader {
             } else if let Some(vertex) = provisioned(text) {
                 out.remark(
                     Some(vertex),
-                    Aspect::IgnoredFailure,
+                    FactKind::IgnoredFailure,
                     text.rsplit('"').nth(1).unwrap_or(""),
                     "",
                 );
@@ -443,7 +443,7 @@ fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
     {
         out.remark(
             None,
-            Aspect::Pending,
+            FactKind::HasChanges,
             "",
             if text.starts_with("no") { "no" } else { "yes" },
         );

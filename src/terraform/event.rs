@@ -5,7 +5,7 @@
 
 use super::Panic;
 use crate::model::{
-    Action, Aspect, Level, LineNumber, Millis, Path, Raw, ReasonKind, Totals, Value, Walk,
+    Action, FactKind, Level, LineNumber, Millis, Path, Raw, ReasonKind, Totals, Value, Walk,
 };
 use crate::providers::http::Message;
 use crate::record::Record;
@@ -35,18 +35,24 @@ impl Out<'_> {
 
     /// Reports a part of a plan or message that is neither understood nor known to be harmless.
     pub(super) fn unrecognised(&mut self, vertex: Option<&str>, text: &str) {
-        self.remark(vertex, Aspect::Unrecognised, "", text);
+        self.remark(vertex, FactKind::Unrecognised, "", text);
     }
 
     /// Like `unrecognised`, for JSON that may hold unmarked secrets. Only `name` is ever shown.
     pub(super) fn unrecognised_data(&mut self, vertex: Option<&str>, name: &str, json: &str) {
-        self.remark(vertex, Aspect::Unrecognised, name, json);
+        self.remark(vertex, FactKind::Unrecognised, name, json);
     }
 
-    pub(super) fn remark(&mut self, vertex: Option<&str>, aspect: Aspect, name: &str, value: &str) {
+    pub(super) fn remark(
+        &mut self,
+        vertex: Option<&str>,
+        fact_kind: FactKind,
+        name: &str,
+        value: &str,
+    ) {
         self.emit(Event::Remark {
             vertex,
-            aspect,
+            fact_kind,
             name,
             value,
         });
@@ -110,7 +116,7 @@ pub(crate) enum Event<'a> {
     /// of the same kind.
     Remark {
         vertex: Option<&'a str>,
-        aspect: Aspect,
+        fact_kind: FactKind,
         name: &'a str,
         value: &'a str,
     },

@@ -5,7 +5,7 @@
 //! ```
 
 use super::{Out, spelling};
-use crate::model::Aspect;
+use crate::model::FactKind;
 use crate::text::{begins, split_once};
 
 const START: &str = "ProviderTransformer: \"";
@@ -20,6 +20,6 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
         && let Some((source, alias)) = split_once(provider, "\"].")
     {
         let name = format!("{}.{alias}", spelling::provider_name(source));
-        out.remark(Some(vertex), Aspect::ProviderConfig, "", &name);
+        out.remark(Some(vertex), FactKind::ProviderConfig, "", &name);
     }
 }

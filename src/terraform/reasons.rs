@@ -4,7 +4,7 @@
 //! the same `Event::Reason`.
 
 use super::{Event, Out, spelling};
-use crate::model::{Aspect, DESTROY, ReasonKind};
+use crate::model::{DESTROY, FactKind, ReasonKind};
 use crate::text::{begins, pattern, split_once};
 
 const REPLACE: &str = "-replace";
@@ -77,7 +77,7 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
             ("destroy", _) => request(DESTROY),
             ("var", assignment) => {
                 let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
-                out.remark(Some(&format!("var.{name}")), Aspect::Argument, "", value);
+                out.remark(Some(&format!("var.{name}")), FactKind::Argument, "", value);
             }
             _ => {}
         }

@@ -4,7 +4,7 @@
 //! to mask paths. The records themselves are not compared.
 
 use super::{Event, Out, WORKSPACE};
-use crate::model::Aspect;
+use crate::model::FactKind;
 use crate::text::{begins, pattern};
 
 const LOOKS_FOR_FILES: [&str; 4] = [
@@ -31,14 +31,14 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
         let kind = text
             .rsplit_once('*')
             .and_then(|(_, name)| name.split('.').next());
-        out.remark(None, Aspect::Setting, "backend", kind.unwrap_or("local"));
+        out.remark(None, FactKind::Setting, "backend", kind.unwrap_or("local"));
     } else if begins(
         text,
         "backend/local: requesting state manager for workspace ",
     ) {
         out.remark(
             None,
-            Aspect::Setting,
+            FactKind::Setting,
             WORKSPACE,
             text.split('"').nth(1).unwrap_or(""),
         );

@@ -4,7 +4,7 @@
 //! An edit has no plan, so it is read from the command line and from the terminal output.
 
 use super::{Out, spelling};
-use crate::model::Aspect;
+use crate::model::FactKind;
 
 /// The fact name for an edit that was read from the command line. An edit read from Terraform's
 /// output is more exact.
@@ -34,7 +34,7 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
             backend_config(setting, out);
         }
     }
-    let mut edit = |words: &str| out.remark(None, Aspect::StateEdit, ASKED, words);
+    let mut edit = |words: &str| out.remark(None, FactKind::StateEdit, ASKED, words);
     match words[..] {
         ["state", "rm", ref addresses @ ..] => addresses
             .iter()
@@ -51,12 +51,12 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
 fn backend_config(setting: &str, out: &mut Out<'_>) {
     match setting.split_once('=') {
         Some((name, value)) if STATE_SETTINGS.contains(&name) => {
-            out.remark(None, Aspect::Setting, &format!("backend {name}"), value);
+            out.remark(None, FactKind::Setting, &format!("backend {name}"), value);
         }
         Some(_) => {}
         // Skip a temporary file, which is where a job often writes its credentials.
         None if setting.contains("tmp") || setting.contains("temp") => {}
-        None => out.remark(None, Aspect::Setting, "backend file", setting),
+        None => out.remark(None, FactKind::Setting, "backend file", setting),
     }
 }
 
@@ -84,6 +84,6 @@ pub(super) fn in_output(text: &str, out: &mut Out<'_>) -> bool {
     } else {
         return false;
     };
-    out.remark(None, Aspect::StateEdit, "", &words);
+    out.remark(None, FactKind::StateEdit, "", &words);
     true
 }

@@ -6,7 +6,7 @@
 use foldhash::HashSet;
 
 use super::{Out, ui};
-use crate::model::Aspect;
+use crate::model::FactKind;
 use crate::text::begins;
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ impl Vanished {
             .strip_prefix("removing state object for ")
             .filter(|vertex| written.remove(*vertex))
         {
-            out.remark(Some(vertex), Aspect::Outside, "", ui::DELETED);
+            out.remark(Some(vertex), FactKind::Drift, "", ui::DELETED);
         }
     }
 }

@@ -10,7 +10,8 @@ use indexmap::IndexSet;
 
 use crate::compare;
 use crate::model::{
-    Address, Aspect, Command, Content, Finding, LineNumber, Millis, Path, Run, Subject, Value, Walk,
+    Address, Command, Content, FactKind, Finding, LineNumber, Millis, Path, Run, Subject, Value,
+    Walk,
 };
 use crate::redact::Safe;
 
@@ -73,7 +74,7 @@ pub(super) struct Settings {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Owner {
-    Vertex(Address, Aspect),
+    Vertex(Address, FactKind),
     /// The version of `terraform`, `opentofu` or a provider.
     Release(Safe),
 }
@@ -178,12 +179,12 @@ fn settings(command: &Command) -> Vec<Settings> {
             continue;
         };
         if !matches!(
-            key.aspect,
-            Aspect::Attribute | Aspect::Result | Aspect::Argument
+            key.fact_kind,
+            FactKind::Attribute | FactKind::DataSourceId | FactKind::Argument
         ) {
             continue;
         }
-        let owner = Owner::Vertex(vertex.clone(), key.aspect);
+        let owner = Owner::Vertex(vertex.clone(), key.fact_kind);
         let path = if let Subject::Path(path) = key.subject {
             path.clone()
         } else {

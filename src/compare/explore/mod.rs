@@ -15,7 +15,7 @@ use indexmap::IndexMap;
 use self::panels::Budgets;
 use super::summary::troubles;
 use crate::model::{
-    Address, Aspect, Change, Command, CommandView, Comparison, Exploration, Fate, Finding, Pair,
+    Address, Change, Command, CommandView, Comparison, Exploration, FactKind, Fate, Finding, Pair,
     Role, Run, Standing, Summary,
 };
 
@@ -130,9 +130,9 @@ fn command<'a>(
         .flat_map(|command| command.facts.items.keys());
     let known = keys
         .filter(|key| {
-            key.aspect.shows_instance()
-                || key.aspect.holds_values()
-                || key.aspect == Aspect::Deposed
+            key.fact_kind.shows_instance()
+                || key.fact_kind.holds_values()
+                || key.fact_kind == FactKind::Deposed
         })
         .filter_map(|key| key.vertex);
     let mut unmarked: Vec<_> = known

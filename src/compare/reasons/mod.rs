@@ -16,7 +16,7 @@ use thin_vec::{ThinVec, thin_vec};
 
 use self::tracer::{Step, Tracer};
 use crate::model::{
-    Action, Address, Aspect, Change, ChangeKind, Command, DESTROY, Explanation, FactRef, Facts,
+    Action, Address, Change, ChangeKind, Command, DESTROY, Explanation, FactKind, FactRef, Facts,
     Finding, KeyRef, Pair, Path, PlannedChange, Precision, Reason, ReasonKind, Role, Side,
 };
 use crate::parallel::beside;
@@ -73,9 +73,9 @@ impl<'a> Reasons<'a> {
     /// another vertex.
     pub(super) fn can_lead_on(&self) -> bool {
         let leads_on = |command: &Command| {
-            [Aspect::DependsOn, Aspect::Reason]
+            [FactKind::DependsOn, FactKind::Reason]
                 .iter()
-                .any(|aspect| command.facts.items.has_aspect(*aspect))
+                .any(|fact_kind| command.facts.items.has_kind(*fact_kind))
         };
         self.pair.both().into_iter().any(leads_on)
     }
@@ -114,7 +114,7 @@ impl<'a> Reasons<'a> {
                 let is_final = finding
                     .change
                     .values()
-                    .is_some_and(|change| change.aspect == Aspect::Output);
+                    .is_some_and(|change| change.fact_kind == FactKind::Output);
                 is_final
                     && finding.role != Role::Consequence
                     && traced.chain.first().is_some_and(|link| link.are_unknown)
@@ -152,9 +152,9 @@ impl<'a> Reasons<'a> {
         let acts = |side: &Side| {
             let facts = &self.pair.get(*side).facts;
             facts.action(vertex).is_some()
-                || [Aspect::Outside, Aspect::Reason, Aspect::PlannedOutput]
+                || [FactKind::Drift, FactKind::Reason, FactKind::PlannedOutput]
                     .iter()
-                    .any(|aspect| facts.has(vertex, *aspect))
+                    .any(|fact_kind| facts.has(vertex, *fact_kind))
         };
         let side = [Side::Bad, Side::Good].into_iter().find(acts)?;
         let is_about_action =
@@ -178,7 +178,7 @@ impl<'a> Reasons<'a> {
             _ if is_about_action => Some((side, vertex, None)),
             // A replacement that fails leaves both a tainted object and a deposed one.
             Change::Deposed(_) if is_tainted() => Some((side, vertex, None)),
-            Change::Value(change) if change.aspect.holds_values() => {
+            Change::Value(change) if change.fact_kind.holds_values() => {
                 Some((side, vertex, Some(&change.path)))
             }
             _ => None,
@@ -277,7 +277,7 @@ fn differing_variables(pair: Pair<&Command>) -> impl Iterator<Item = &Address> {
                     .get(*key)
                     .is_none_or(|other| !other.content.agrees(fact.content, Precision::Typed))
             };
-            own.of_aspect(Aspect::Argument)
+            own.of_kind(FactKind::Argument)
                 .filter(differs)
                 .filter_map(|(key, _)| key.vertex)
         })

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use crate::model::{Address, Aspect, Facts, InstanceKey, Subject, VertexKind};
+use crate::model::{Address, FactKind, Facts, InstanceKey, Subject, VertexKind};
 
 /// Bounds the search for dependencies, since one local can refer to thousands of blocks.
 const MOST_SEARCHED: usize = 128;
@@ -98,7 +98,7 @@ impl<'a> Sources<'a> {
     ) -> impl Iterator<Item = &'a Address> + use<'a> {
         let targets = |block: &Address| {
             self.facts
-                .of(block, Aspect::DependsOn)
+                .of(block, FactKind::DependsOn)
                 .take(MOST_SEARCHED)
                 .filter_map(|(key, _)| match key.subject {
                     Subject::Vertex(target) => Some(target),
@@ -131,7 +131,7 @@ impl Source {
 fn acted_on(facts: &Facts) -> impl Iterator<Item = &Address> {
     let actions = facts
         .items
-        .of_aspects(Aspect::is_action)
+        .of_kinds(FactKind::is_action)
         .filter(|(_, fact)| fact.action().is_some());
     actions.filter_map(|(key, _)| key.vertex).dedup()
 }

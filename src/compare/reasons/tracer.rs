@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use super::origin::{Origin, PlannedChange};
 use super::sources::{Source, Sources};
 use crate::model::{
-    Action, Address, Aspect, DESTROY, Explanation, FactRef, Facts, KeyRef, Link, Missing, Path,
+    Action, Address, DESTROY, Explanation, FactKind, FactRef, Facts, KeyRef, Link, Missing, Path,
     Reason, ReasonKind, Subject, Value, VertexKind,
 };
 
@@ -38,7 +38,7 @@ impl<'a> Tracer<'a> {
     /// `differing` are the blocks and variables in which another run differs from this one.
     pub(in crate::compare) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
         let variables = differing.iter().filter(|vertex| {
-            vertex.kind() == VertexKind::Variable && facts.has(vertex, Aspect::Argument)
+            vertex.kind() == VertexKind::Variable && facts.has(vertex, FactKind::Argument)
         });
         Tracer {
             facts,
@@ -154,10 +154,10 @@ impl<'a> Tracer<'a> {
 
     /// What the log would have to show for the chain to go on.
     fn missing_from_log(&self, action: Option<Action>) -> Option<Missing> {
-        let lacks = |aspect| !self.facts.witnessed.contains_key(&aspect);
-        if action != Some(Action::Read) && lacks(Aspect::Attribute) {
+        let lacks = |fact_kind| !self.facts.witnessed.contains_key(&fact_kind);
+        if action != Some(Action::Read) && lacks(FactKind::Attribute) {
             Some(Missing::Values)
-        } else if lacks(Aspect::DependsOn) {
+        } else if lacks(FactKind::DependsOn) {
             Some(Missing::Edges)
         } else {
             None
@@ -179,18 +179,18 @@ impl<'a> Tracer<'a> {
         // not show what the plan sets, accept any drift.
         let is_set = |path: &Path| {
             let mut edits = facts
-                .of(vertex, Aspect::Attribute)
+                .of(vertex, FactKind::Attribute)
                 .take(MOST_EDITS)
                 .filter(|(_, fact)| fact.value() != Some(&Value::Unknown))
                 .filter_map(|(key, _)| key.path());
             action.is_none()
-                || !facts.has(vertex, Aspect::Attribute)
+                || !facts.has(vertex, FactKind::Attribute)
                 || edits.any(|edit| edit.is_within(path) || path.is_within(edit))
         };
         // A provider can report drift under another attribute than the one that configures it. So
         // also accept an edit that restores the value from before the drift.
         let is_undone = |drift: FactRef<'_>| {
-            let mut edits = facts.of(vertex, Aspect::Attribute).take(MOST_EDITS);
+            let mut edits = facts.of(vertex, FactKind::Attribute).take(MOST_EDITS);
             drift.before().is_some()
                 && edits.any(|(_, edit)| {
                     edit.value()
@@ -199,8 +199,8 @@ impl<'a> Tracer<'a> {
                 })
         };
         let drifted = facts
-            .of(vertex, Aspect::Outside)
-            .chain(facts.of(vertex, Aspect::Drift))
+            .of(vertex, FactKind::Drift)
+            .chain(facts.of(vertex, FactKind::RefreshWarning))
             .filter_map(|(key, fact)| Some((key.path()?, fact)));
         let (whole, parts): (Vec<_>, Vec<_>) = drifted
             .take(MOST_EDITS)
@@ -224,7 +224,7 @@ impl<'a> Tracer<'a> {
             // With no flag or stated reason, a delete means that the instance was removed from the
             // configuration. Only a log that shows the graph would also have shown a flag.
             Some(Action::Delete | Action::Forget)
-                if !is_stated && facts.witnessed.contains_key(&Aspect::DependsOn) =>
+                if !is_stated && facts.witnessed.contains_key(&FactKind::DependsOn) =>
             {
                 Some(Reason::new(ReasonKind::Removed, vertex.text()))
             }
@@ -243,15 +243,15 @@ impl<'a> Tracer<'a> {
         focus: Option<&Path>,
         reasons: &[Reason],
     ) -> Vec<(&'a Path, FactRef<'a>)> {
-        let aspect = if vertex.kind() == VertexKind::Output {
-            Aspect::PlannedOutput
+        let fact_kind = if vertex.kind() == VertexKind::Output {
+            FactKind::PlannedOutput
         } else {
-            Aspect::Attribute
+            FactKind::Attribute
         };
         let within = |path: Path| {
             let first = KeyRef {
                 vertex: Some(vertex),
-                aspect,
+                fact_kind,
                 subject: &Subject::Path(path.clone()),
             };
             let later = self.facts.items.starting_at(first).take(MOST_EDITS);
@@ -317,7 +317,7 @@ impl<'a> Tracer<'a> {
         let flows = |source: &Source| {
             let mut theirs = self
                 .facts
-                .of(&source.vertex, Aspect::Attribute)
+                .of(&source.vertex, FactKind::Attribute)
                 .take(MOST_EDITS);
             theirs.any(|(_, part)| known.iter().any(|(_, whole)| stands_in(part, *whole)))
         };

@@ -9,7 +9,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::{Entry, FirstTopics, Items, Topic, indexes};
-use crate::model::{Address, Aspect, Fact, Key, LineNumber, Subject};
+use crate::model::{Address, Fact, FactKind, Key, LineNumber, Subject};
 use crate::text::Pool;
 
 #[derive(Default)]
@@ -34,18 +34,18 @@ impl ItemsBuilder {
     pub(crate) fn add(
         &mut self,
         vertex: Option<&Address>,
-        aspect: Aspect,
+        fact_kind: FactKind,
         subject: Subject,
         fact: Fact,
     ) {
         let line = fact.line;
-        let stored = self.store(aspect, subject, fact);
+        let stored = self.store(fact_kind, subject, fact);
         self.place(vertex, stored, line);
     }
 
-    pub(crate) fn store(&mut self, aspect: Aspect, subject: Subject, fact: Fact) -> Stored {
+    pub(crate) fn store(&mut self, fact_kind: FactKind, subject: Subject, fact: Fact) -> Stored {
         Stored {
-            topic: self.topics.add((aspect, subject)),
+            topic: self.topics.add((fact_kind, subject)),
             fact: self.facts.add(Fact { line: None, ..fact }),
         }
     }
@@ -116,7 +116,7 @@ impl ItemsBuilder {
         vertices.sort_by_cached_key(|vertex, _| vertex.identity().clone());
         vertices.shrink_to_fit();
         let first_topics = std::array::from_fn(|index| {
-            topics.partition_point(|(aspect, _)| (*aspect as usize) < index) as u32
+            topics.partition_point(|(fact_kind, _)| (*fact_kind as usize) < index) as u32
         });
         Items {
             entries,
@@ -163,7 +163,7 @@ impl FromIterator<(Key, Fact)> for Items {
     fn from_iter<I: IntoIterator<Item = (Key, Fact)>>(items: I) -> Items {
         let mut builder = ItemsBuilder::default();
         for (key, fact) in Vec::from_iter(items).into_iter().rev() {
-            builder.add(key.vertex.as_ref(), key.aspect, key.subject, fact);
+            builder.add(key.vertex.as_ref(), key.fact_kind, key.subject, fact);
         }
         builder.finish()
     }

@@ -12,14 +12,14 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Address, Aspect, Fact, FactRef, Key, KeyRef, LineNumber, Pair, Path, Subject};
+use super::{Address, Fact, FactKind, FactRef, Key, KeyRef, LineNumber, Pair, Path, Subject};
 
 pub(crate) use self::builder::{ItemsBuilder, Stored};
 
-const ASPECTS: usize = Aspect::ALL.len();
+const KIND_COUNT: usize = FactKind::ALL.len();
 
 /// A fact's key without its vertex.
-type Topic = (Aspect, Subject);
+type Topic = (FactKind, Subject);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Items {
@@ -38,11 +38,11 @@ pub(crate) struct Items {
 }
 
 #[derive(Clone, Debug)]
-struct FirstTopics([u32; ASPECTS + 1]);
+struct FirstTopics([u32; KIND_COUNT + 1]);
 
 impl Default for FirstTopics {
     fn default() -> Self {
-        FirstTopics([0; ASPECTS + 1])
+        FirstTopics([0; KIND_COUNT + 1])
     }
 }
 
@@ -75,29 +75,31 @@ impl Items {
         self.vertices.keys()
     }
 
-    pub(crate) fn has_aspect(&self, aspect: Aspect) -> bool {
-        !self.topics_of(aspect..=aspect).is_empty()
+    pub(crate) fn has_kind(&self, fact_kind: FactKind) -> bool {
+        !self.topics_of(fact_kind..=fact_kind).is_empty()
     }
 
-    pub(crate) fn of_aspect(
+    pub(crate) fn of_kind(
         &self,
-        aspect: Aspect,
+        fact_kind: FactKind,
     ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
-        self.in_topics(self.topics_of(aspect..=aspect))
+        self.in_topics(self.topics_of(fact_kind..=fact_kind))
     }
 
-    pub(crate) fn of_aspects(
+    pub(crate) fn of_kinds(
         &self,
-        is_wanted: fn(Aspect) -> bool,
+        is_wanted: fn(FactKind) -> bool,
     ) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
         // Facts are stored in the order of their kinds, so only the range that covers them is read.
-        let mut wanted = Aspect::ALL.iter().filter(|aspect| is_wanted(**aspect));
+        let mut wanted = FactKind::ALL
+            .iter()
+            .filter(|fact_kind| is_wanted(**fact_kind));
         let topics = match (wanted.clone().next(), wanted.next_back()) {
             (Some(first), Some(last)) => self.topics_of(*first..=*last),
             _ => 0..0,
         };
         self.in_topics(topics)
-            .filter(move |(key, _)| is_wanted(key.aspect))
+            .filter(move |(key, _)| is_wanted(key.fact_kind))
     }
 
     fn in_topics(
@@ -115,7 +117,7 @@ impl Items {
         &'a self,
         key: KeyRef<'_>,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
-        let topics = self.topics_of(key.aspect..=key.aspect);
+        let topics = self.topics_of(key.fact_kind..=key.fact_kind);
         let group = match key.vertex {
             _ if topics.is_empty() => None,
             Some(vertex) => self.vertices.get_key_value(vertex).map(|it| self.group(it)),
@@ -133,13 +135,13 @@ impl Items {
     pub(crate) fn within(
         &self,
         vertex: Option<&Address>,
-        aspect: Aspect,
+        fact_kind: FactKind,
         parent: &Path,
     ) -> Vec<(&Path, FactRef<'_>)> {
         let subject = &Subject::Path(parent.clone());
         self.starting_at(KeyRef {
             vertex,
-            aspect,
+            fact_kind,
             subject,
         })
         .map_while(|(key, fact)| Some((key.path()?, fact)))
@@ -163,12 +165,12 @@ impl Items {
             .merge_join_by(both.bad.groups(), |good, bad| good.0.cmp(&bad.0));
         groups.flat_map(move |groups| {
             let (good, bad) = groups.or_default();
-            let joined = both
-                .good
-                .items(good)
-                .merge_join_by(both.bad.items(bad), |(good, _), (bad, _)| {
-                    (good.aspect, good.subject).cmp(&(bad.aspect, bad.subject))
-                });
+            let joined =
+                both.good
+                    .items(good)
+                    .merge_join_by(both.bad.items(bad), |(good, _), (bad, _)| {
+                        (good.fact_kind, good.subject).cmp(&(bad.fact_kind, bad.subject))
+                    });
             joined.filter_map(|items| {
                 let (good, bad) = items.left_and_right();
                 Some((
@@ -210,12 +212,12 @@ impl Items {
         (vertex, entries): Group<'a>,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + Clone {
         entries.iter().map(move |entry| {
-            let (aspect, subject) = self.topic(entry);
+            let (fact_kind, subject) = self.topic(entry);
             let line = Some(entry.line).filter(|line| *line > 0);
             (
                 KeyRef {
                     vertex,
-                    aspect: *aspect,
+                    fact_kind: *fact_kind,
                     subject,
                 },
                 self.facts[entry.fact as usize].at(line),
@@ -227,9 +229,9 @@ impl Items {
         &self.topics[entry.topic as usize]
     }
 
-    fn topics_of(&self, aspects: RangeInclusive<Aspect>) -> Range<u32> {
-        self.first_topics.0[*aspects.start() as usize]
-            ..self.first_topics.0[*aspects.end() as usize + 1]
+    fn topics_of(&self, fact_kinds: RangeInclusive<FactKind>) -> Range<u32> {
+        self.first_topics.0[*fact_kinds.start() as usize]
+            ..self.first_topics.0[*fact_kinds.end() as usize + 1]
     }
 }
 
@@ -251,7 +253,7 @@ mod tests {
 
     use super::*;
     use crate::model::built::address;
-    use crate::model::{Aspect, Content, Subject, Walk};
+    use crate::model::{Content, FactKind, Subject, Walk};
 
     #[test]
     fn it_is_a_sorted_map_in_which_the_later_fact_stays() {
@@ -261,8 +263,8 @@ mod tests {
                 .choice([None, Some("a.b"), Some("a.b[1]"), Some("a.a"), Some("b.a")])
                 .unwrap()
                 .map(address),
-            aspect: random
-                .choice([Aspect::Exists, Aspect::Planned, Aspect::Output])
+            fact_kind: random
+                .choice([FactKind::Exists, FactKind::Planned, FactKind::Output])
                 .unwrap(),
             subject: Subject::Itself,
         };
@@ -284,7 +286,7 @@ mod tests {
             let later = map
                 .range(&key..)
                 .map(|(key, _)| key)
-                .filter(|later| (&later.vertex, later.aspect) == (&key.vertex, key.aspect))
+                .filter(|later| (&later.vertex, later.fact_kind) == (&key.vertex, key.fact_kind))
                 .map(Key::view);
             assert!(items.starting_at(key.view()).map(|(key, _)| key).eq(later));
         }

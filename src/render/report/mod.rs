@@ -274,7 +274,12 @@ impl<F> Comparison<F> {
             walks: found.walks.clone(),
             compared: ["outcome"]
                 .into_iter()
-                .chain(found.compared.iter().map(|aspect| aspect.spec().label))
+                .chain(
+                    found
+                        .compared
+                        .iter()
+                        .map(|fact_kind| fact_kind.spec().label),
+                )
                 .map(str::to_owned)
                 .collect(),
             not_compared: sentences::blind_spots(&found.not_compared, runs),

@@ -4,7 +4,7 @@
 use super::values::{prefixed, shown, value_change};
 use super::{Sentence, failures, remarks};
 use crate::model::{
-    Action, ActionChange, Aspect, CallChange, Change, Doubt, Edit, Fate, Pair, Side, Value,
+    Action, ActionChange, CallChange, Change, Doubt, Edit, FactKind, Fate, Pair, Side, Value,
 };
 use crate::redact::Safe;
 use crate::render::amounts::count;
@@ -45,8 +45,12 @@ pub(crate) fn change(change: &Change) -> Sentence {
             format!("the plan's totals: {} → {}", totals.good, totals.bad).into()
         }
         Change::Value(change) => remarks::change(change).unwrap_or_else(|| value_change(change)),
-        Change::Unasked { aspect, side, edit } => {
-            let how = if *aspect == Aspect::Outside {
+        Change::Unasked {
+            fact_kind,
+            side,
+            edit,
+        } => {
+            let how = if *fact_kind == FactKind::Drift {
                 "changed outside Terraform"
             } else {
                 "was overridden by the provider"

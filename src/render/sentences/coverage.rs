@@ -5,7 +5,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::title;
 use crate::model::{
-    Address, Aspect, BlindSpot, Caution, Damage, Lack, Needs, Pair, Path, Run, Unsure, UnsureValues,
+    Address, BlindSpot, Caution, Damage, FactKind, Lack, Needs, Pair, Path, Run, Unsure,
+    UnsureValues,
 };
 use crate::render::amounts::{count, some_of};
 use crate::text::shorten;
@@ -28,9 +29,10 @@ pub(crate) fn blind_spots(spots: &[BlindSpot], runs: Pair<&Run>) -> Vec<String> 
     let mut by_reason: IndexMap<String, IndexSet<String>> = IndexMap::new();
     for spot in spots {
         let (what, reason) = match spot {
-            BlindSpot::Aspect(aspect, lack) => {
-                (aspect.spec().label.to_owned(), lacking(*aspect, *lack))
-            }
+            BlindSpot::Facts(fact_kind, lack) => (
+                fact_kind.spec().label.to_owned(),
+                lacking(*fact_kind, *lack),
+            ),
             BlindSpot::Commands(side, numbers) => {
                 let commands = numbers
                     .iter()
@@ -128,7 +130,7 @@ fn unsure(reason: Unsure, values: &UnsureValues) -> (String, String) {
     )
 }
 
-fn lacking(aspect: Aspect, lack: Lack) -> String {
+fn lacking(fact_kind: FactKind, lack: Lack) -> String {
     match lack {
         Lack::Dialects => {
             "the logs show them differently, so only those in both were compared".to_owned()
@@ -137,8 +139,8 @@ fn lacking(aspect: Aspect, lack: Lack) -> String {
             format!("the {side} side is a plan's JSON, which does not hold them")
         }
         Lack::LostLines => "a log has lost lines or parts of them".to_owned(),
-        Lack::Capture(side) => format!("the {side} log {}", lacks(aspect.spec().needs)),
-        Lack::BothCaptures => format!("each log {}", lacks(aspect.spec().needs)),
+        Lack::Capture(side) => format!("the {side} log {}", lacks(fact_kind.spec().needs)),
+        Lack::BothCaptures => format!("each log {}", lacks(fact_kind.spec().needs)),
     }
 }
 

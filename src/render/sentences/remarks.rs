@@ -3,7 +3,7 @@
 
 use super::Sentence;
 use super::values::{prefixed, shown};
-use crate::model::{Aspect, Side, Value, ValueChange};
+use crate::model::{FactKind, Side, Value, ValueChange};
 use crate::text::shorten;
 
 /// Returns `None` for a kind of fact with no wording of its own, which is then worded like an
@@ -30,15 +30,15 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
             ..summary.into()
         }
     };
-    Some(match change.aspect {
-        Aspect::Setting => told(&format!("another {path}"), ""),
-        Aspect::ProviderConfig => told("another provider configuration", "the default one"),
-        Aspect::OutputAction => told("planned action", "no change"),
-        Aspect::Opened => format!("is opened only in the {side} run").into(),
-        Aspect::StateEdit => {
+    Some(match change.fact_kind {
+        FactKind::Setting => told(&format!("another {path}"), ""),
+        FactKind::ProviderConfig => told("another provider configuration", "the default one"),
+        FactKind::OutputAction => told("planned action", "no change"),
+        FactKind::Opened => format!("is opened only in the {side} run").into(),
+        FactKind::StateEdit => {
             format!("only the {side} run changes the state by hand: {path}").into()
         }
-        Aspect::Unrecognised | Aspect::UnrecognisedOutput => {
+        FactKind::Unrecognised | FactKind::UnrecognisedOutput => {
             let what = if only {
                 format!("only the {side} run has")
             } else {
@@ -50,26 +50,28 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
             )
             .into()
         }
-        Aspect::WarningDetail => Sentence {
+        FactKind::WarningDetail => Sentence {
             detail: Side::BOTH
                 .into_iter()
                 .filter_map(|side| Some(format!("{side}: {}", values.get(side)?)))
                 .collect(),
             ..format!("the warning says something else: {path}").into()
         },
-        Aspect::Context | Aspect::DriftContext => prefixed("in the edited list, ", change),
-        Aspect::Pending => told("the plan has changes", ""),
-        Aspect::Import => told("imports another object", ""),
-        Aspect::Test => told("the test's result", "not run"),
-        Aspect::Outside if path.is_root() => told("outside Terraform", "unchanged"),
-        Aspect::Outside => prefixed("outside Terraform, ", change),
-        Aspect::Overridden => prefixed("the provider's own value for ", change),
-        Aspect::Provisioner => prefixed("provisioner ", change),
-        Aspect::IgnoredFailure if only => with_words(format!(
+        FactKind::Context | FactKind::DriftContext => prefixed("in the edited list, ", change),
+        FactKind::HasChanges => told("the plan has changes", ""),
+        FactKind::Import => told("imports another object", ""),
+        FactKind::Test => told("the test's result", "not run"),
+        FactKind::Drift if path.is_root() => told("outside Terraform", "unchanged"),
+        FactKind::Drift => prefixed("outside Terraform, ", change),
+        FactKind::Overridden => prefixed("the provider's own value for ", change),
+        FactKind::Provisioner => prefixed("provisioner ", change),
+        FactKind::IgnoredFailure if only => with_words(format!(
             "provisioner `{path}` failed in the {side} run, which carried on"
         )),
-        Aspect::IgnoredFailure => told(&format!("provisioner `{path}` failed in other words"), ""),
-        Aspect::Check if only => with_words(format!(
+        FactKind::IgnoredFailure => {
+            told(&format!("provisioner `{path}` failed in other words"), "")
+        }
+        FactKind::Check if only => with_words(format!(
             "the check {}",
             if side == Side::Bad {
                 "now fails"
@@ -77,7 +79,7 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
                 "no longer fails"
             }
         )),
-        Aspect::Check => told("other assertions fail", ""),
+        FactKind::Check => told("other assertions fail", ""),
         _ => return None,
     })
 }

@@ -14,7 +14,7 @@ use self::pacer::Pacer;
 use self::parts::Parts;
 use super::Dump;
 use super::trace::{Remark, Reported, Trace, WalkSpan};
-use crate::model::{Aspect, LineNumber, Millis, Raw, Walk};
+use crate::model::{FactKind, LineNumber, Millis, Raw, Walk};
 use crate::providers::http::Message;
 use crate::record::{Clock, Record};
 use crate::terraform::{Event, Mark, Origin, Pace, Problem, Progress, Sink, WalkSign, knowledge};
@@ -120,7 +120,7 @@ impl Sink for Builder {
             } => self.attributes(vertex, attributes, source),
             Event::Remark {
                 vertex,
-                aspect,
+                fact_kind,
                 name,
                 value,
             } => {
@@ -128,12 +128,12 @@ impl Sink for Builder {
                     trace.last_walk(),
                     vertex.and_then(|name| self.names.locate(name, trace)),
                 );
-                if let Some(vertex) = vertex.filter(|_| aspect == Aspect::Provisioner) {
+                if let Some(vertex) = vertex.filter(|_| fact_kind == FactKind::Provisioner) {
                     self.pacer.provisions(vertex, &mut trace.pace);
                 }
                 trace.remarks.push(Remark {
                     vertex,
-                    aspect,
+                    fact_kind,
                     name: name.to_owned(),
                     value: value.to_owned(),
                     walk,

@@ -9,7 +9,7 @@ use foldhash::quality::FixedState;
 
 use super::Gatherer;
 use crate::model::{
-    Action, Address, Aspect, Content, Fact, Path, ReasonKind, Subject, Totals, Value, VertexKind,
+    Action, Address, Content, Fact, FactKind, Path, ReasonKind, Subject, Totals, Value, VertexKind,
     Walk,
 };
 use crate::run::trace::{Vertex, VertexId};
@@ -34,7 +34,7 @@ impl Gatherer<'_> {
             if is_resource || action == Action::Read && self.is_read_late(vertex, source) {
                 self.add(
                     id,
-                    Aspect::Planned,
+                    FactKind::Planned,
                     Subject::Itself,
                     Fact::new(Content::Action(action), Walk::Plan, Some(line)),
                 );
@@ -57,7 +57,7 @@ impl Gatherer<'_> {
         let content = action.map_or(Content::Value(Value::Uncertain), Content::Action);
         self.add(
             id,
-            Aspect::Applied,
+            FactKind::Applied,
             Subject::Itself,
             Fact::new(content, self.apply_walk(), Some(*line)),
         );
@@ -107,7 +107,7 @@ impl Gatherer<'_> {
         for (index, (action, line)) in actions.into_iter().enumerate() {
             let path = self.masked_path(Path::default().index(index).as_str());
             let fact = Fact::new(Content::Action(action), Walk::Plan, Some(line));
-            self.add(id, Aspect::Deposed, Subject::Path(path), fact);
+            self.add(id, FactKind::Deposed, Subject::Path(path), fact);
         }
     }
 

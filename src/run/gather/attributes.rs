@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::Gatherer;
 use crate::mask::Strength;
 use crate::model::{
-    Aspect, Content, Doubt, Fact, Path, Piece, Raw, ReasonKind, Subject, Value, Walk,
+    Content, Doubt, Fact, FactKind, Path, Piece, Raw, ReasonKind, Subject, Value, Walk,
 };
 use crate::run::attributes::Listed;
 use crate::run::influence::Influence;
@@ -23,7 +23,7 @@ const MAX_REMEMBERED: usize = 1024;
 /// Everything besides the attribute itself that decides its fact. It is part of the cache key.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Reading {
-    aspect: Aspect,
+    fact_kind: FactKind,
     walk: Walk,
     influence: Influence,
     /// An apply by Terraform 0.11 or earlier. Its log has final values for the resources that it
@@ -33,28 +33,28 @@ pub(super) struct Reading {
 
 impl Reading {
     fn doubt(self) -> Option<Doubt> {
-        match (self.aspect, self.walk) {
+        match (self.fact_kind, self.walk) {
             _ if !self.influence.is_derived => None,
-            (Aspect::Attribute, Walk::Plan) => Some(Doubt::EarlierRun),
-            (Aspect::Output, _) => Some(Doubt::Generated),
+            (FactKind::Attribute, Walk::Plan) => Some(Doubt::EarlierRun),
+            (FactKind::Output, _) => Some(Doubt::Generated),
             _ => None,
         }
     }
 }
 
 /// A fact, with its kind and its attribute path.
-pub(super) type PathFact = (Aspect, Path, Fact);
+pub(super) type PathFact = (FactKind, Path, Fact);
 
 impl Gatherer<'_> {
     pub(super) fn attributes<'a>(
         &mut self,
         id: VertexId,
-        aspect: Aspect,
+        fact_kind: FactKind,
         attributes: impl Iterator<Item = Listed<'a>>,
         walk: Walk,
         influence: Influence,
     ) {
-        let reading = self.reading(id, aspect, walk, influence);
+        let reading = self.reading(id, fact_kind, walk, influence);
         let mut elements = Vec::new();
         for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
             // Bypass the cache if the fact depends on the vertex, as when a value with no path is
@@ -71,8 +71,8 @@ impl Gatherer<'_> {
                     continue;
                 }
                 None => {
-                    let (aspect, path, fact) = self.single_fact(id, reading, attribute);
-                    let stored = self.items.store(aspect, Subject::Path(path), fact);
+                    let (fact_kind, path, fact) = self.single_fact(id, reading, attribute);
+                    let stored = self.items.store(fact_kind, Subject::Path(path), fact);
                     if self.stored.len() == MAX_REMEMBERED {
                         self.stored.clear();
                     }
@@ -94,12 +94,12 @@ impl Gatherer<'_> {
     pub(super) fn attribute_facts<'a>(
         &self,
         id: VertexId,
-        aspect: Aspect,
+        fact_kind: FactKind,
         attributes: impl Iterator<Item = Listed<'a>>,
         walk: Walk,
         influence: Influence,
     ) -> Vec<PathFact> {
-        let reading = self.reading(id, aspect, walk, influence);
+        let reading = self.reading(id, fact_kind, walk, influence);
         let mut elements = Vec::new();
         let mut facts = Vec::new();
         for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
@@ -114,18 +114,24 @@ impl Gatherer<'_> {
     }
 
     pub(super) fn add_all(&mut self, id: VertexId, facts: Vec<PathFact>) {
-        for (aspect, path, fact) in facts {
-            self.add(id, aspect, Subject::Path(path), fact);
+        for (fact_kind, path, fact) in facts {
+            self.add(id, fact_kind, Subject::Path(path), fact);
         }
     }
 
-    fn reading(&self, id: VertexId, aspect: Aspect, walk: Walk, influence: Influence) -> Reading {
+    fn reading(
+        &self,
+        id: VertexId,
+        fact_kind: FactKind,
+        walk: Walk,
+        influence: Influence,
+    ) -> Reading {
         let is_flat = self.trace.vertices[id]
             .listing
             .sources()
             .any(ValueSource::is_flat);
         Reading {
-            aspect,
+            fact_kind,
             walk,
             influence,
             is_mixed: is_flat && self.trace.span(Walk::Apply).is_some(),
@@ -158,27 +164,27 @@ impl Gatherer<'_> {
             .doubt()
             .zip(configured.filter(|configured| *configured != value));
         let unmasked = configured.or_else(|| self.before_surroundings(attribute, name, &value));
-        let (aspect, before) = match reading.aspect {
-            aspect if *attribute.after == After::Kept => (aspect.context(), None),
+        let (fact_kind, before) = match reading.fact_kind {
+            fact_kind if *attribute.after == After::Kept => (fact_kind.context(), None),
             // The old value of an attribute that becomes `(known after apply)` is noise. It is kept
             // only if it forces a replacement, because the gate needs it then.
-            aspect if value == Value::Unknown && !self.is_forced_unknown(id, attribute) => {
-                (aspect, None)
+            fact_kind if value == Value::Unknown && !self.is_forced_unknown(id, attribute) => {
+                (fact_kind, None)
             }
             // An output's old value says nothing about this run. When the new value is empty,
             // record only that there was one.
-            Aspect::PlannedOutput if attribute.before.is_some() && value.is_empty() => {
-                (Aspect::PlannedOutput, Some(Value::Uncertain))
+            FactKind::PlannedOutput if attribute.before.is_some() && value.is_empty() => {
+                (FactKind::PlannedOutput, Some(Value::Uncertain))
             }
-            Aspect::PlannedOutput => (Aspect::PlannedOutput, None),
-            aspect => (
-                aspect,
+            FactKind::PlannedOutput => (FactKind::PlannedOutput, None),
+            fact_kind => (
+                fact_kind,
                 attribute.before.map(|old| self.old_value(name, old)),
             ),
         };
         let fact = Fact::new(Content::Value(value), reading.walk, Some(attribute.line));
         (
-            aspect,
+            fact_kind,
             path,
             fact.with_before(before).with_unmasked(unmasked),
         )
@@ -213,10 +219,10 @@ impl Gatherer<'_> {
             }
             new.push(value);
         }
-        let mut aspect = reading.aspect;
+        let mut fact_kind = reading.fact_kind;
         let mut old = None;
         if elements.iter().all(|element| *element.after == After::Kept) {
-            aspect = aspect.context();
+            fact_kind = fact_kind.context();
         } else if elements.iter().any(is_old_element) {
             old = Some(list(self.old_elements(name, elements, &new)));
         }
@@ -229,7 +235,7 @@ impl Gatherer<'_> {
         .with_before(old)
         .with_unmasked(doubt.map(|doubt| (doubt, list(as_configured))));
         (
-            aspect,
+            fact_kind,
             self.masked_path(elements[0].path.as_str()).list(),
             fact,
         )

@@ -25,7 +25,7 @@ use super::influence::{self, Influence};
 use super::trace::{Trace, Vertex, VertexId};
 use crate::mask::{Normalizer, Strength};
 use crate::model::{
-    Address, Aspect, Content, Exchange, Fact, Facts, ItemsBuilder, LineNumber, Path, Stored,
+    Address, Content, Exchange, Fact, FactKind, Facts, ItemsBuilder, LineNumber, Path, Stored,
     Subject, VertexKind, Walk,
 };
 use crate::providers;
@@ -64,7 +64,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         .any(|vertex| !vertex.references.is_empty());
     let influences = influence::influences(trace);
     let arguments = trace
-        .remarks(Aspect::Argument)
+        .remarks(FactKind::Argument)
         .filter_map(|argument| argument.vertex)
         .collect();
     let mut gatherer = Gatherer {
@@ -133,9 +133,9 @@ fn state(trace: &Trace) -> Option<u64> {
 }
 
 impl Gatherer<'_> {
-    fn add(&mut self, id: VertexId, aspect: Aspect, subject: Subject, fact: Fact) {
+    fn add(&mut self, id: VertexId, fact_kind: FactKind, subject: Subject, fact: Fact) {
         self.items
-            .add(Some(&self.addresses[id]), aspect, subject, fact);
+            .add(Some(&self.addresses[id]), fact_kind, subject, fact);
     }
 
     fn masked_path(&self, path: &str) -> Path {
@@ -166,7 +166,7 @@ impl Gatherer<'_> {
             Some(line) if (kind.has_provider() || layout.is_root_output()) && !vertex.is_parent => {
                 self.add(
                     id,
-                    Aspect::Exists,
+                    FactKind::Exists,
                     Subject::Itself,
                     present(Walk::Plan, line),
                 );
@@ -176,7 +176,7 @@ impl Gatherer<'_> {
             {
                 self.add(
                     id,
-                    Aspect::Declared,
+                    FactKind::Declared,
                     Subject::Itself,
                     present(Walk::Validate, line),
                 );
@@ -201,7 +201,7 @@ impl Gatherer<'_> {
             if has_dependencies(self.trace.kind(target)) && !is_dead_end {
                 self.add(
                     id,
-                    Aspect::DependsOn,
+                    FactKind::DependsOn,
                     Subject::Vertex(self.addresses[target].clone()),
                     present(walk, line),
                 );

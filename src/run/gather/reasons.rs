@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use super::Gatherer;
 use crate::mask::Strength;
 use crate::model::{
-    Action, Aspect, Content, DESTROY, Fact, Path, REFRESH_ONLY, Reason, ReasonKind, Subject, Value,
-    VertexKind, Walk,
+    Action, Content, DESTROY, Fact, FactKind, Path, REFRESH_ONLY, Reason, ReasonKind, Subject,
+    Value, VertexKind, Walk,
 };
 use crate::providers;
 use crate::run::attributes::Listed;
@@ -61,7 +61,7 @@ impl Gatherer<'_> {
         let old_ids: HashMap<_, _> = old_ids
             .filter(|(old, _)| old.len() >= SHORTEST_ID)
             .collect();
-        let arguments: Vec<_> = trace.remarks(Aspect::Argument).collect();
+        let arguments: Vec<_> = trace.remarks(FactKind::Argument).collect();
         for (id, _, vertex) in trace.leaves() {
             self.implied_reasons(id, vertex);
             self.flowing_ids(id, vertex, &old_ids);
@@ -73,7 +73,7 @@ impl Gatherer<'_> {
         let trace = self.trace;
         let is_imported = || {
             trace
-                .remarks(Aspect::Import)
+                .remarks(FactKind::Import)
                 .any(|import| import.vertex == Some(id))
         };
         match action(vertex).filter(|_| vertex.layout.kind == VertexKind::Resource) {
@@ -160,7 +160,7 @@ impl Gatherer<'_> {
         );
         self.items.add(
             vertex,
-            Aspect::Reason,
+            FactKind::Reason,
             subject,
             Fact::new(Content::Present, Walk::Plan, None),
         );

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::Gatherer;
 use crate::mask::Strength;
-use crate::model::{Aspect, Content, Fact, Path, Subject, Value, Walk};
+use crate::model::{Content, Fact, FactKind, Path, Subject, Value, Walk};
 use crate::redact::Safe;
 use crate::run::influence::Influence;
 use crate::run::trace::{Remark, VertexId};
@@ -18,36 +18,38 @@ impl Gatherer<'_> {
     pub(super) fn remarks(&mut self) {
         let trace = self.trace;
         let has_printed_edits = trace
-            .remarks(Aspect::StateEdit)
+            .remarks(FactKind::StateEdit)
             .any(|edit| edit.name != state_edits::ASKED);
         for remark in &trace.remarks {
-            if trace.is_test() && remark.aspect != Aspect::Test {
+            if trace.is_test() && remark.fact_kind != FactKind::Test {
                 continue;
             }
             let plain = || Value::String(self.normalizer.quote(&remark.value).into());
             let printed = Printed::String(remark.value.as_str().into());
             let mut vertex = remark.vertex;
             let mut name = self.normalizer.quote(&remark.name);
-            let (walk, value) = match remark.aspect {
-                Aspect::Provisioner | Aspect::Unrecognised | Aspect::UnrecognisedOutput => continue,
-                Aspect::Test if remark.value == RAN && trace.has(Mark::TestShown) => continue,
-                Aspect::StateEdit if has_printed_edits && remark.name == state_edits::ASKED => {
+            let (walk, value) = match remark.fact_kind {
+                FactKind::Provisioner | FactKind::Unrecognised | FactKind::UnrecognisedOutput => {
+                    continue;
+                }
+                FactKind::Test if remark.value == RAN && trace.has(Mark::TestShown) => continue,
+                FactKind::StateEdit if has_printed_edits && remark.name == state_edits::ASKED => {
                     continue;
                 }
                 // A destroy removes every output.
-                Aspect::OutputAction if self.is_destroy() => continue,
-                Aspect::StateEdit => {
+                FactKind::OutputAction if self.is_destroy() => continue,
+                FactKind::StateEdit => {
                     name = self
                         .normalizer
                         .normalize(&remark.value, Strength::Configured);
                     (Walk::Setup, Value::Bool(true))
                 }
                 // Any value on a command line may be a secret.
-                Aspect::Argument => (
+                FactKind::Argument => (
                     Walk::Setup,
                     self.masked(&printed, "secret", Strength::Configured),
                 ),
-                Aspect::Setting => {
+                FactKind::Setting => {
                     let is_local_server = ["//127.0.0.1:", "//localhost:"]
                         .iter()
                         .any(|host| remark.value.contains(host));
@@ -58,15 +60,15 @@ impl Gatherer<'_> {
                     };
                     (Walk::Setup, self.masked(&printed, "", strength))
                 }
-                Aspect::ProviderConfig => {
+                FactKind::ProviderConfig => {
                     vertex = vertex.map(|id| trace.block_of(id));
                     (Walk::Plan, plain())
                 }
-                Aspect::IgnoredFailure => (remark.walk, self.last_output(remark)),
+                FactKind::IgnoredFailure => (remark.walk, self.last_output(remark)),
                 _ => (Walk::Plan, plain()),
             };
             let fact = Fact::new(Content::Value(value), walk, Some(remark.line));
-            self.add_named(vertex, remark.aspect, name, fact);
+            self.add_named(vertex, remark.fact_kind, name, fact);
         }
     }
 
@@ -76,7 +78,7 @@ impl Gatherer<'_> {
         let trace = self.trace;
         let mut by_vertex: IndexMap<VertexId, Vec<&Remark>> = IndexMap::new();
         for remark in trace
-            .remarks(Aspect::Provisioner)
+            .remarks(FactKind::Provisioner)
             .filter(|_| !trace.is_test())
         {
             let Some(id) = remark.vertex else { continue };
@@ -115,7 +117,7 @@ impl Gatherer<'_> {
                 let name = self.normalizer.quote(&format!("{name}[{count}]"));
                 *count += 1;
                 let fact = Fact::new(Content::Value(value), self.apply_walk(), Some(remark.line));
-                self.add_named(Some(id), Aspect::Provisioner, name, fact);
+                self.add_named(Some(id), FactKind::Provisioner, name, fact);
             }
         }
     }
@@ -124,8 +126,8 @@ impl Gatherer<'_> {
     /// its masked words. JSON is named by its key, and its content is treated as a secret.
     pub(super) fn unrecognised(&mut self) {
         let trace = self.trace;
-        for aspect in [Aspect::Unrecognised, Aspect::UnrecognisedOutput] {
-            for remark in trace.remarks(aspect) {
+        for fact_kind in [FactKind::Unrecognised, FactKind::UnrecognisedOutput] {
+            for remark in trace.remarks(fact_kind) {
                 // If records are split across lines, an unknown line may be a piece of one. Then
                 // trust only a plan's comments, which start with `# `.
                 if trace.is_test() || trace.has_torn_lines() && !remark.value.starts_with("# ") {
@@ -145,15 +147,15 @@ impl Gatherer<'_> {
                     trace.walk_at(remark.line).max(Walk::Plan),
                     Some(remark.line),
                 );
-                self.add_named(remark.vertex, aspect, name, fact);
+                self.add_named(remark.vertex, fact_kind, name, fact);
             }
         }
     }
 
-    fn add_named(&mut self, vertex: Option<VertexId>, aspect: Aspect, name: Safe, fact: Fact) {
+    fn add_named(&mut self, vertex: Option<VertexId>, fact_kind: FactKind, name: Safe, fact: Fact) {
         let vertex = vertex.map(|id| &self.addresses[id]);
         self.items
-            .add(vertex, aspect, Subject::Path(Path::spelled(name)), fact);
+            .add(vertex, fact_kind, Subject::Path(Path::spelled(name)), fact);
     }
 
     /// What a provisioner printed before it failed.

@@ -6,7 +6,9 @@
 use super::attributes::PathFact;
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
-use crate::model::{Action, Aspect, Content, Doubt, Fact, Path, Subject, Value, VertexKind, Walk};
+use crate::model::{
+    Action, Content, Doubt, Fact, FactKind, Path, Subject, Value, VertexKind, Walk,
+};
 use crate::redact::Safe;
 use crate::run::trace::{Vertex, VertexId};
 use crate::terraform::{PlanSource, Printed, ValueSource};
@@ -24,7 +26,7 @@ impl Gatherer<'_> {
         if vertex.listing.has(ValueSource::Drift) {
             self.attributes(
                 id,
-                Aspect::Outside,
+                FactKind::Drift,
                 listed(ValueSource::Drift),
                 Walk::Plan,
                 Influence {
@@ -44,7 +46,7 @@ impl Gatherer<'_> {
                 };
                 self.attributes(
                     id,
-                    Aspect::Attribute,
+                    FactKind::Attribute,
                     listed(source),
                     self.apply_walk(),
                     influence,
@@ -56,7 +58,13 @@ impl Gatherer<'_> {
                     is_assigned: influence.is_assigned,
                     ..Influence::default()
                 };
-                self.attributes(id, Aspect::Attribute, listed(source), Walk::Plan, influence);
+                self.attributes(
+                    id,
+                    FactKind::Attribute,
+                    listed(source),
+                    Walk::Plan,
+                    influence,
+                );
             }
             None => {}
         }
@@ -87,7 +95,7 @@ impl Gatherer<'_> {
             );
             self.add(
                 id,
-                Aspect::Result,
+                FactKind::DataSourceId,
                 Subject::Path(Path::spelled(Safe::fixed("id"))),
                 fact,
             );
@@ -103,7 +111,7 @@ impl Gatherer<'_> {
         let planned = listed(ValueSource::Plan).filter(|_| !is_destroy);
         let planned = self.attribute_facts(
             id,
-            Aspect::PlannedOutput,
+            FactKind::PlannedOutput,
             planned,
             Walk::Plan,
             Influence::default(),
@@ -111,7 +119,7 @@ impl Gatherer<'_> {
         let saved = self
             .plan
             .into_iter()
-            .flat_map(|plan| plan.of(&self.addresses[id], Aspect::PlannedOutput));
+            .flat_map(|plan| plan.of(&self.addresses[id], FactKind::PlannedOutput));
         let saved = saved.filter_map(|(key, fact)| Some((key.path()?, fact)));
         let all = planned
             .iter()
@@ -134,7 +142,7 @@ impl Gatherer<'_> {
         };
         let mut finals = self.attribute_facts(
             id,
-            Aspect::Output,
+            FactKind::Output,
             listed(ValueSource::FinalOutput),
             self.apply_walk(),
             influence,

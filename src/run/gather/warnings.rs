@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
 use crate::model::{
-    Action, Address, Aspect, Content, Fact, Level, LineNumber, Path, Subject, Value, Walk,
+    Action, Address, Content, Fact, FactKind, Level, LineNumber, Path, Subject, Value, Walk,
 };
 use crate::run::attributes::Listed;
 use crate::run::problems;
@@ -28,9 +28,9 @@ impl Gatherer<'_> {
         // In a refresh-only run without terminal output, these warnings are the only record of
         // changes made outside Terraform.
         let drift = if trace.has(Mark::RefreshOnly) && !trace.has_ui() {
-            Aspect::Outside
+            FactKind::Drift
         } else {
-            Aspect::Drift
+            FactKind::RefreshWarning
         };
         // An update also changes values that the server computes, such as a revision, although the
         // plan kept them. So in an apply, count an attribute only if the resource was created or
@@ -81,7 +81,7 @@ impl Gatherer<'_> {
                     is_assigned: true,
                     ..self.influences[vertex.block]
                 };
-                self.attributes(id, Aspect::Overridden, overridden, visit.walk, influence);
+                self.attributes(id, FactKind::Overridden, overridden, visit.walk, influence);
             }
         }
     }
@@ -125,7 +125,7 @@ impl Gatherer<'_> {
             );
             self.items.add(
                 Some(&check),
-                Aspect::Check,
+                FactKind::Check,
                 Subject::Path(Path::default()),
                 fact,
             );
@@ -171,7 +171,7 @@ impl Gatherer<'_> {
                 self.normalizer.normalize(summary, Strength::Line),
             ));
             let fact = Fact::new(Content::Value(value), Walk::Plan, Some(line));
-            self.items.add(None, Aspect::WarningDetail, subject, fact);
+            self.items.add(None, FactKind::WarningDetail, subject, fact);
         }
     }
 
@@ -215,10 +215,10 @@ impl Gatherer<'_> {
                 .get(problem.summary.as_str())
                 .copied()
                 .unwrap_or(warning.walk.min(Walk::Plan));
-            let aspect = if problem.origin == Origin::Provider {
-                Aspect::LoggedWarning
+            let fact_kind = if problem.origin == Origin::Provider {
+                FactKind::LoggedWarning
             } else {
-                Aspect::Warning
+                FactKind::Warning
             };
             let title = Subject::Title(self.normalizer.normalize(&problem.summary, Strength::Line));
             let detail = Value::String(
@@ -227,7 +227,8 @@ impl Gatherer<'_> {
                     .into(),
             );
             let fact = Fact::new(Content::Value(detail), walk, Some(warning.line));
-            self.items.add(None, aspect, title, fact.with_about(about));
+            self.items
+                .add(None, fact_kind, title, fact.with_about(about));
         }
     }
 }

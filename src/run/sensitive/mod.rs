@@ -23,7 +23,7 @@ use self::suspects::{Origin, Suspects};
 use super::Call;
 use super::attributes::Listed;
 use super::trace::{Trace, TraceList, VertexId};
-use crate::model::{Aspect, Level, Walk};
+use crate::model::{FactKind, Level, Walk};
 use crate::providers::http::body;
 use crate::providers::{self, BACKEND};
 use crate::redact::{Secrets, is_secret_field, is_state};
@@ -260,11 +260,11 @@ fn clear_public(trace: &Trace, hidden: &Hidden<'_>, suspects: &mut Suspects) {
         });
     }
     for remark in &trace.remarks {
-        match remark.aspect {
-            Aspect::Import => suspects.clear_id(&remark.value),
-            Aspect::Setting => suspects.clear(&remark.value),
+        match remark.fact_kind {
+            FactKind::Import => suspects.clear_id(&remark.value),
+            FactKind::Setting => suspects.clear(&remark.value),
             // Terraform prints a provisioner's command only if no part of it is sensitive.
-            Aspect::Provisioner => {
+            FactKind::Provisioner => {
                 provisioners::words(&remark.value).for_each(|word| suspects.clear(word));
             }
             _ => {}

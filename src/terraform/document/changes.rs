@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::configuration::Arguments;
 use super::members::Members;
 use crate::model::tree::{Node, Shape};
-use crate::model::{Action, Aspect, Layout, Path, Raw, ReasonKind};
+use crate::model::{Action, FactKind, Layout, Path, Raw, ReasonKind};
 use crate::terraform::edits::Edits;
 use crate::terraform::json_values::{JsonValues, Marked, Place};
 use crate::terraform::{
@@ -90,9 +90,9 @@ impl ChangeReader<'_> {
         let attributes = self.resource_edits(vertex, action, change, out)?;
         read_old_id(vertex, change, out);
         if action == Action::Delete {
-            out.remark(Some(vertex), Aspect::Outside, "", ui::DELETED);
+            out.remark(Some(vertex), FactKind::Drift, "", ui::DELETED);
         } else if action == Action::Update {
-            out.remark(Some(vertex), Aspect::Outside, "", ui::CHANGED);
+            out.remark(Some(vertex), FactKind::Drift, "", ui::CHANGED);
             out.emit(Event::Attributes {
                 vertex,
                 attributes,
@@ -118,7 +118,12 @@ impl ChangeReader<'_> {
         let [old, new] = self.sides(change, Place::Argument, out)?;
         let mut edits = Edits::default();
         if action != Action::Nothing {
-            out.remark(Some(vertex), Aspect::OutputAction, "", &action.to_string());
+            out.remark(
+                Some(vertex),
+                FactKind::OutputAction,
+                "",
+                &action.to_string(),
+            );
             edits.between(Path::default(), old.as_ref(), new.as_ref());
         }
         out.emit(Event::Attributes {
@@ -237,10 +242,10 @@ fn read_import(
     importing.as_object()?;
     let id = importing["id"].as_str();
     match id {
-        Some(id) => out.remark(Some(vertex), Aspect::Import, "", id),
+        Some(id) => out.remark(Some(vertex), FactKind::Import, "", id),
         None => out.remark(
             Some(vertex),
-            Aspect::Import,
+            FactKind::Import,
             "identity",
             &importing["identity"].to_string(),
         ),

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
-use crate::model::{Aspect, Layout};
+use crate::model::{FactKind, Layout};
 use crate::terraform::{Event, Out};
 
 /// Emits the references and provider aliases of `module` and its children. `path` is its address
@@ -49,7 +49,7 @@ pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &m
         });
     }
     for (block, provider) in aliased.iter().filter(|(block, _)| blocks.contains(block)) {
-        out.remark(Some(block), Aspect::ProviderConfig, "", provider);
+        out.remark(Some(block), FactKind::ProviderConfig, "", provider);
     }
     entries("module_calls").for_each(|(name, call)| {
         read(

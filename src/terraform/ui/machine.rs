@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{diagnostic, headings, progress, unknown};
 use crate::model::tree::{Node, Shape};
-use crate::model::{Action, Aspect, LineNumber, Path, Raw, ReasonKind, Totals, Walk};
+use crate::model::{Action, FactKind, LineNumber, Path, Raw, ReasonKind, Totals, Walk};
 use crate::terraform::edits::Edits;
 use crate::terraform::json_values::{JsonValues, Marked, Place};
 use crate::terraform::{
@@ -108,7 +108,7 @@ impl MachineReader {
                     out.reason(field("/change/resource/addr"), ReasonKind::Moved, old);
                 }
                 if let Some(id) = text("/change/importing/id") {
-                    out.remark(text("/change/resource/addr"), Aspect::Import, "", id);
+                    out.remark(text("/change/resource/addr"), FactKind::Import, "", id);
                 }
             }
             "resource_drift" if field("/change/action") == "move" => {
@@ -124,7 +124,7 @@ impl MachineReader {
                 } else {
                     headings::CHANGED
                 };
-                out.remark(text("/change/resource/addr"), Aspect::Outside, "", how);
+                out.remark(text("/change/resource/addr"), FactKind::Drift, "", how);
             }
             "planned_action_invocation" => {
                 if let Some(action) = spelling::action_block(field("/invocation/action_addr/addr"))
@@ -208,7 +208,7 @@ impl MachineReader {
                 {
                     out.unrecognised(None, &format!("{kind}: {line}"));
                 } else if kind == "log" && !unknown::is_harmless(&line) {
-                    out.remark(None, Aspect::UnrecognisedOutput, "", &line);
+                    out.remark(None, FactKind::UnrecognisedOutput, "", &line);
                 }
             }
         }
@@ -231,7 +231,7 @@ fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
         let vertex = &format!("output.{name}");
         match output["action"].as_str() {
             Some("noop") => {}
-            Some(action) => out.remark(Some(vertex), Aspect::OutputAction, "", action),
+            Some(action) => out.remark(Some(vertex), FactKind::OutputAction, "", action),
             None => {
                 let mut edits = Edits::default();
                 edits.between(Path::default(), None, Some(&final_value(output, out.line)));

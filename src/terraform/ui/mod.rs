@@ -29,7 +29,7 @@ pub(super) use self::machine::MachineReader;
 use super::{Event, Mark, Out, Progress, ValueSource, command, spelling, state_edits};
 use crate::input::{BREAK, ELISION, is_notice};
 use crate::limits::LimitExceeded;
-use crate::model::{Action, Aspect, Totals, Walk};
+use crate::model::{Action, FactKind, Totals, Walk};
 use crate::text::{begins, pattern, split_outside_keys};
 
 /// The starts of the lines that mark a stage of a command. The first match wins.
@@ -326,7 +326,7 @@ fn read_sentence(text: &str, out: &mut Out<'_>) -> bool {
     if let Some(rest) = switches.iter().find_map(|start| text.strip_prefix(start)) {
         out.remark(
             None,
-            Aspect::Setting,
+            FactKind::Setting,
             command::WORKSPACE,
             rest.split('"').next().unwrap_or(rest),
         );

@@ -8,7 +8,7 @@ use super::literals::{Sign, split_assignment, split_sign};
 use super::values::ValueReader;
 use super::{diagnostic, flat};
 use crate::limits::LimitExceeded;
-use crate::model::{Action, Aspect, Layout, Path, ReasonKind, Value};
+use crate::model::{Action, FactKind, Layout, Path, ReasonKind, Value};
 use crate::terraform::edits::Edits;
 use crate::terraform::{
     After, Attribute, Event, Mark, Out, PlanSource, ValueSource, reasons, spelling,
@@ -223,7 +223,7 @@ impl PlanReader {
         let (section, action) = match heading.meaning {
             Meaning::Invoked => return,
             Meaning::Drift(how) => {
-                out.remark(Some(vertex), Aspect::Outside, "", how);
+                out.remark(Some(vertex), FactKind::Drift, "", how);
                 (
                     Section::Drift,
                     if how == DELETED {
@@ -296,7 +296,12 @@ impl PlanReader {
         };
         let vertex = self.vertex.insert(format!("output.{name}"));
         if let Some(action) = action {
-            out.remark(Some(vertex), Aspect::OutputAction, "", &action.to_string());
+            out.remark(
+                Some(vertex),
+                FactKind::OutputAction,
+                "",
+                &action.to_string(),
+            );
         }
         self.values.begin(
             if action.is_some() { sign } else { Sign::Added },

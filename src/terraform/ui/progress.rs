@@ -7,7 +7,7 @@
 //! ```
 
 use crate::model::Raw;
-use crate::model::{Action, Aspect, Layout};
+use crate::model::{Action, FactKind, Layout};
 use crate::terraform::{Event, Mark, Out, Owner, Pace, Progress, pace, spelling};
 use crate::text::{find_outside_keys, pattern, split_once};
 
@@ -143,22 +143,22 @@ impl ProgressLine<'_> {
             Meaning::Timer => return,
             Meaning::Progress(progress) => out.emit(Event::Vertex(vertex, progress)),
             Meaning::Output => {}
-            Meaning::Ephemeral => return out.remark(Some(vertex), Aspect::Opened, "", ""),
+            Meaning::Ephemeral => return out.remark(Some(vertex), FactKind::Opened, "", ""),
         }
         out.emit(Event::Mark(Mark::UiText));
         if let Some((provisioner, command)) = self.command() {
-            out.remark(Some(vertex), Aspect::Provisioner, provisioner, &command);
+            out.remark(Some(vertex), FactKind::Provisioner, provisioner, &command);
         } else if let Some(rest) = self.text.strip_prefix("Provisioning with '") {
             out.remark(
                 Some(vertex),
-                Aspect::Provisioner,
+                FactKind::Provisioner,
                 rest.trim_end_matches(['\'', '.']),
                 "",
             );
         } else if let Some(id) = self.id().filter(|_| {
             self.text.starts_with("Preparing import") || self.text.starts_with("Importing")
         }) {
-            out.remark(Some(vertex), Aspect::Import, "", id);
+            out.remark(Some(vertex), FactKind::Import, "", id);
         } else if let Some(id) = self.id().filter(|_| self.meaning != Meaning::Output) {
             let is_new = matches!(
                 self.meaning,

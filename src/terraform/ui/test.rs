@@ -1,7 +1,7 @@
 //! Reads the progress and results of `terraform test`, from its terminal output
 //! (`run "name"... pass`) and from its log records (`TestFileRunner: starting plan for ...`).
 
-use crate::model::Aspect;
+use crate::model::FactKind;
 use crate::terraform::{Event, Mark, Origin, Out, PartSign, Problem};
 use crate::text::pattern;
 
@@ -55,7 +55,7 @@ impl TestReader {
 }
 
 pub(super) fn emit_result(file: &str, name: &str, result: &str, out: &mut Out<'_>) {
-    out.remark(Some(&format!("run.{name}")), Aspect::Test, file, result);
+    out.remark(Some(&format!("run.{name}")), FactKind::Test, file, result);
     out.emit(Event::Part(
         &format!("{file}/{name}"),
         PartSign::Over(Some(result)),
@@ -85,7 +85,7 @@ pub(in crate::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
             .into_iter()
             .for_each(|count| out.emit(Event::TestRuns(count)));
     } else if let Some(name) = text.strip_prefix("TestFileRunner: starting plan for ") {
-        out.remark(Some(&vertex(name)), Aspect::Test, "", RAN);
+        out.remark(Some(&vertex(name)), FactKind::Test, "", RAN);
     } else if text.starts_with("EvalContext.Evaluate for ") {
         out.emit(Event::Mark(Mark::TestEvaluated));
     } else if let Some(rest) = text.strip_prefix("EvalContext.Evaluate: test assertion failed for ")

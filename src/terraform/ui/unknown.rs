@@ -4,7 +4,7 @@
 //! stands between two lines of one plan or apply. Unless it is known to be harmless, it is then
 //! kept, and the runs differ if only one of them has it.
 
-use crate::model::{Aspect, LineNumber};
+use crate::model::{FactKind, LineNumber};
 use crate::terraform::{Event, Mark, Out};
 use crate::text::{begins, head, pattern};
 
@@ -123,7 +123,7 @@ impl UnknownLines {
         for (line, text) in self.pending.drain(..) {
             let event = Event::Remark {
                 vertex: None,
-                aspect: Aspect::UnrecognisedOutput,
+                fact_kind: FactKind::UnrecognisedOutput,
                 name: "",
                 value: &text,
             };
