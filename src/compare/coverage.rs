@@ -205,7 +205,7 @@ fn should_show(pair: Pair<&Command>, fact_kind: FactKind, walk: Walk) -> bool {
 
 /// Why facts of this kind could not be compared.
 fn lack(pair: Pair<&Command>, fact_kind: FactKind) -> Lack {
-    let shows = |command: &Command| command.facts.witnessed.contains_key(&fact_kind);
+    let shows = |command: &Command| command.facts.coverage.contains_key(&fact_kind);
     let is_document = |side: &Side| {
         let command = pair.get(*side);
         !shows(command) && command.is_plan_json()
@@ -214,7 +214,7 @@ fn lack(pair: Pair<&Command>, fact_kind: FactKind) -> Lack {
         return Lack::Document(side);
     }
     match pair.map(shows).both() {
-        [true, true] => Lack::Dialects,
+        [true, true] => Lack::SourceFormats,
         _ if pair
             .both()
             .iter()
@@ -230,7 +230,7 @@ fn lack(pair: Pair<&Command>, fact_kind: FactKind) -> Lack {
 
 /// The kinds of fact that the good run shows in full and the bad run does not, and the good run's
 /// commands that have no partner in the bad run.
-pub(crate) fn unwitnessed(runs: Pair<&Run>) -> (Vec<FactKind>, Vec<&Command>) {
+pub(crate) fn lost_coverage(runs: Pair<&Run>) -> (Vec<FactKind>, Vec<&Command>) {
     let alignment = align(runs);
     let is_lost = |fact_kind: &FactKind| {
         let mut succeeded = alignment
@@ -238,7 +238,7 @@ pub(crate) fn unwitnessed(runs: Pair<&Run>) -> (Vec<FactKind>, Vec<&Command>) {
             .iter()
             .filter(|pair| pair.bad.has_succeeded());
         succeeded.any(|pair| {
-            pair.map(|command| command.facts.witnessed.contains_key(fact_kind))
+            pair.map(|command| command.facts.coverage.contains_key(fact_kind))
                 .both()
                 == [true, false]
         })

@@ -24,15 +24,17 @@ pub(super) struct Difference<'a> {
 /// Whether both logs show this kind of fact in full and in comparable source formats, so that a
 /// fact missing from one of them is a real difference.
 pub(super) fn is_comparable(pair: Pair<&Command>, fact_kind: FactKind) -> bool {
-    let dialects = pair.map(|command| command.facts.witnessed.get(&fact_kind));
+    let source_formats = pair.map(|command| command.facts.coverage.get(&fact_kind));
     let is_value = matches!(fact_kind, FactKind::Attribute | FactKind::PlannedOutput);
-    dialects.good.is_some() && dialects.good == dialects.bad
-        || is_value && dialects.good.and(dialects.bad).is_some() && is_across_forms(pair)
+    source_formats.good.is_some() && source_formats.good == source_formats.bad
+        || is_value
+            && source_formats.good.and(source_formats.bad).is_some()
+            && is_across_forms(pair)
 }
 
 /// How strictly values of this kind can be compared, given the formats that they were read from.
 pub(super) fn precision(pair: Pair<&Command>, fact_kind: FactKind) -> Precision {
-    let is_shown = |command: &Command| command.facts.witnessed.contains_key(&fact_kind);
+    let is_shown = |command: &Command| command.facts.coverage.contains_key(&fact_kind);
     if pair.good.capture.is_flat || pair.bad.capture.is_flat {
         Precision::Flat
     } else if is_shown(pair.good) && is_shown(pair.bad) && !is_comparable(pair, fact_kind) {
@@ -45,7 +47,7 @@ pub(super) fn precision(pair: Pair<&Command>, fact_kind: FactKind) -> Precision 
 /// Whether one side is a plan's JSON and the other a plan's text.
 pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
     let formats = pair
-        .map(|command| command.facts.witnessed.get(&FactKind::Attribute))
+        .map(|command| command.facts.coverage.get(&FactKind::Attribute))
         .both();
     formats.contains(&Some(&SourceFormat::PlanJson))
         && formats.contains(&Some(&SourceFormat::PlanText))
@@ -293,12 +295,13 @@ impl<'a> Comparer<'a, '_> {
 
     /// Only actions are so plain that one log can vouch for their absence whatever the other is.
     fn proves_absence(&self, lacking: Side, fact_kind: FactKind) -> bool {
-        let dialect = self.pair.get(lacking).facts.witnessed.get(&fact_kind);
+        let source_format = self.pair.get(lacking).facts.coverage.get(&fact_kind);
         is_comparable(self.pair, fact_kind)
             || matches!(
                 fact_kind,
                 FactKind::Planned | FactKind::Applied | FactKind::Deposed
-            ) && dialect.is_some_and(|dialect| *dialect != SourceFormat::FailedPlan)
+            ) && source_format
+                .is_some_and(|source_format| *source_format != SourceFormat::FailedPlan)
     }
 
     /// Where one plan withholds a whole value and the other prints its parts, pairs the whole with

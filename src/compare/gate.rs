@@ -139,16 +139,16 @@ fn judged_commands<'a>(
 }
 
 fn shows_actions(command: &Command) -> bool {
-    let witnessed = &command.facts.witnessed;
-    let has_whole_plan = witnessed
+    let coverage = &command.facts.coverage;
+    let has_whole_plan = coverage
         .get(&FactKind::Planned)
-        .is_some_and(|dialect| *dialect != SourceFormat::FailedPlan);
+        .is_some_and(|source_format| *source_format != SourceFormat::FailedPlan);
     let mut applied = command.facts.items.of_kind(FactKind::Applied);
     let names_applied = applied.all(|(_, fact)| fact.action().is_some());
     match command.outcome() {
         _ if has_whole_plan => true,
         Outcome::Succeeded if !command.plans_or_applies() => true,
-        Outcome::Succeeded => witnessed.contains_key(&FactKind::Applied) && names_applied,
+        Outcome::Succeeded => coverage.contains_key(&FactKind::Applied) && names_applied,
         // A failed apply has logged every action that it started. A log that just stops may be
         // missing later ones.
         Outcome::Failed | Outcome::Crashed => command.has_phase(Walk::Apply) && names_applied,

@@ -44,7 +44,7 @@ mod values;
 use std::borrow::Cow;
 
 pub(crate) use self::attempts::attempts;
-pub(crate) use self::coverage::unwitnessed;
+pub(crate) use self::coverage::lost_coverage;
 pub(crate) use self::criteria::{Criteria, has_match, names_unit};
 pub(crate) use self::explore::{explore_comparison, explore_summary};
 pub(crate) use self::gate::of_new_run;

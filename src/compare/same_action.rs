@@ -66,7 +66,7 @@ impl<'a> ActionMatcher<'a> {
         let shows_values = facts
             .both()
             .iter()
-            .all(|facts| facts.witnessed.contains_key(&FactKind::Attribute));
+            .all(|facts| facts.coverage.contains_key(&FactKind::Attribute));
         if shows_values && self.values_differ(vertex) {
             return Match::Different;
         }

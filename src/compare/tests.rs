@@ -96,7 +96,7 @@ fn absence_counts_only_where_both_logs_could_show_it() {
         findings(with.clone(), blind.clone()),
         ["cause attribute a.a"]
     );
-    std::sync::Arc::make_mut(&mut blind.facts.witnessed).remove(&FactKind::Attribute);
+    std::sync::Arc::make_mut(&mut blind.facts.coverage).remove(&FactKind::Attribute);
     let comparison = comparison(with, blind);
     assert_eq!(
         (

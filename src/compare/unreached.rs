@@ -51,7 +51,7 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
         _ => match failed.facts.action(vertex) {
             Some(action) => !matches!(action, Action::Read | Action::Forget | Action::Invoke),
             None => {
-                !failed.facts.witnessed.contains_key(&FactKind::Planned)
+                !failed.facts.coverage.contains_key(&FactKind::Planned)
                     && is_downstream(vertex)
                     && other.facts.has(vertex, FactKind::Applied)
             }

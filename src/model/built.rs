@@ -43,7 +43,7 @@ pub(crate) fn plan() -> Command {
         FactKind::Declared,
         FactKind::Calls,
     ];
-    command.facts.witnessed = Arc::new(
+    command.facts.coverage = Arc::new(
         fact_kinds
             .map(|fact_kind| (fact_kind, super::SourceFormat::Any))
             .into(),

@@ -141,7 +141,7 @@ pub(crate) struct UnsureValues {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Lack {
     /// The logs show this kind of fact in different source formats.
-    Dialects,
+    SourceFormats,
     /// This side is a plan's JSON, which does not hold the kind.
     Document(Side),
     LostLines,

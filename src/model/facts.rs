@@ -19,7 +19,7 @@ use crate::redact::Safe;
 pub(crate) struct Facts {
     /// The kinds of fact that the log shows in full, each with its source format. A missing fact
     /// counts as a difference only if both logs show its kind in the same format.
-    pub witnessed: Arc<BTreeMap<FactKind, SourceFormat>>,
+    pub coverage: Arc<BTreeMap<FactKind, SourceFormat>>,
     pub items: Items,
     pub calls: Vec<CallFact>,
     /// A digest of the generated ids in the state that the command started from. A snapshot does

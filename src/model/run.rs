@@ -199,15 +199,15 @@ impl Command {
 
     /// Whether it was read from the JSON of a saved plan.
     pub(crate) fn is_plan_json(&self) -> bool {
-        let mut dialects = self.facts.witnessed.values();
-        dialects.any(|dialect| *dialect == super::SourceFormat::PlanJson)
+        let mut source_formats = self.facts.coverage.values();
+        source_formats.any(|source_format| *source_format == super::SourceFormat::PlanJson)
     }
 
     /// Whether it lists attributes as Terraform 0.11 and earlier do. This goes by the source
     /// format, because terminal output does not name its release.
     pub(crate) fn has_flat_values(&self) -> bool {
-        let dialect = self.facts.witnessed.get(&super::FactKind::Attribute);
-        dialect.is_some_and(super::SourceFormat::is_flat)
+        let source_format = self.facts.coverage.get(&super::FactKind::Attribute);
+        source_format.is_some_and(super::SourceFormat::is_flat)
     }
 
     /// Whether it got as far as planning or applying.

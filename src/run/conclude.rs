@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 use super::evidence::Traced;
 use super::gaps::Gaps;
 use super::trace::{self, Trace, TraceList};
-use super::{Call, blame, capture, ending, gather, learn, problems, witness};
+use super::{Call, blame, capture, coverage, ending, gather, learn, problems};
 use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
 use crate::model::{
     Address, Answer, Capture, Command, Exchange, FactKind, Facts, Millis, NoEvidence, Part, Raw,
@@ -72,12 +72,12 @@ pub(super) fn commands(
         };
         let mut command = command(traced, saved_plan.map(|plan| &commands[plan].facts));
         // A log can hold thousands of commands that were logged the same way, so share one
-        // `witnessed` map.
+        // `coverage` map.
         if let Some(last) = commands
             .last()
-            .filter(|last| last.facts.witnessed == command.facts.witnessed)
+            .filter(|last| last.facts.coverage == command.facts.coverage)
         {
-            command.facts.witnessed = last.facts.witnessed.clone();
+            command.facts.coverage = last.facts.coverage.clone();
         }
         commands.push(Command {
             number: commands.len() + 1,
@@ -125,7 +125,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
         blame::blame(&traced, ending, &errors)
     });
     let gaps = Gaps::new(trace, ending.outcome());
-    let witnessed = witness::witnessed(trace, ending.outcome(), &gaps, &quote);
+    let coverage = coverage::of_command(trace, ending.outcome(), &gaps, &quote);
     let mut walks: Vec<_> = trace
         .walks
         .iter()
@@ -161,7 +161,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
         },
         walks,
         facts: Facts {
-            witnessed: Arc::new(witnessed),
+            coverage: Arc::new(coverage),
             ..facts
         },
         failures,

@@ -14,6 +14,7 @@ mod builder;
 mod calls;
 mod capture;
 mod conclude;
+mod coverage;
 mod dump;
 mod ending;
 mod evidence;
@@ -32,7 +33,6 @@ mod sharing;
 mod spending;
 mod timing;
 mod trace;
-mod witness;
 
 use self::calls::Call;
 pub(crate) use self::dump::{Dump, Stage};

@@ -207,7 +207,7 @@ impl Traces {
             for command in &mut commands {
                 command.capture.is_lossy = true;
                 let facts = &mut command.facts;
-                facts.witnessed = Arc::default();
+                facts.coverage = Arc::default();
                 facts.calls.clear();
                 facts.items = facts
                     .items

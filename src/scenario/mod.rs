@@ -126,7 +126,7 @@ impl Job<'_> {
                 bad: &run,
             };
             let report = compare::compare(pair, &[], self.tester.criteria)?;
-            let (fact_kinds, commands) = compare::unwitnessed(pair);
+            let (fact_kinds, commands) = compare::lost_coverage(pair);
             let commands = commands
                 .into_iter()
                 .map(|command| format!("the {} command", sentences::title(command)));

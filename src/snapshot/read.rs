@@ -52,7 +52,8 @@ struct CommandTable {
     walks: Vec<Walk>,
     totals: Option<Totals>,
     #[serde(default)]
-    witnessed: BTreeMap<FactKind, toml::Value>,
+    #[serde(rename = "witnessed")]
+    coverage: BTreeMap<FactKind, toml::Value>,
     #[serde(default)]
     cause: Vec<CauseTable>,
     #[serde(flatten)]
@@ -189,12 +190,12 @@ impl Reader<'_> {
     fn command(&self, table: CommandTable, number: usize) -> Result<Command> {
         let safe = |text: String| self.redactor.text(&text);
         let name = |value: toml::Value| self.redactor.text(value.as_str().unwrap_or(""));
-        let witnessed = table
-            .witnessed
+        let coverage = table
+            .coverage
             .into_iter()
             .map(|(fact_kind, value)| (fact_kind, SourceFormat::from_name(fact_kind, name(value))));
         let mut facts = Facts {
-            witnessed: Arc::new(witnessed.collect()),
+            coverage: Arc::new(coverage.collect()),
             totals: table.totals,
             ..Facts::default()
         };

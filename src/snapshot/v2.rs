@@ -21,8 +21,8 @@ pub(super) fn inference(summary: &str) -> Option<Inference> {
 }
 
 pub(super) fn move_deposed_objects(facts: &mut Facts) {
-    if facts.witnessed.contains_key(&FactKind::Attribute) {
-        Arc::make_mut(&mut facts.witnessed).insert(FactKind::Deposed, SourceFormat::Any);
+    if facts.coverage.contains_key(&FactKind::Attribute) {
+        Arc::make_mut(&mut facts.coverage).insert(FactKind::Deposed, SourceFormat::Any);
     }
     let moved = |(key, fact): (Key, Fact)| {
         if key

@@ -89,14 +89,14 @@ fn header(command: &Command, file: &mut String) {
             "totals = {{ add = {add}, change = {change}, destroy = {destroy} }}"
         );
     }
-    for (fact_kind, dialect) in command.facts.witnessed.iter() {
+    for (fact_kind, source_format) in command.facts.coverage.iter() {
         let _ = writeln!(
             file,
             "witnessed.{fact_kind} = {}",
-            if *dialect == SourceFormat::Any {
+            if *source_format == SourceFormat::Any {
                 "true".to_owned()
             } else {
-                string(dialect.name())
+                string(source_format.name())
             }
         );
     }

@@ -154,7 +154,7 @@ impl<'a> Tracer<'a> {
 
     /// What the log would have to show for the chain to go on.
     fn missing_from_log(&self, action: Option<Action>) -> Option<Missing> {
-        let lacks = |fact_kind| !self.facts.witnessed.contains_key(&fact_kind);
+        let lacks = |fact_kind| !self.facts.coverage.contains_key(&fact_kind);
         if action != Some(Action::Read) && lacks(FactKind::Attribute) {
             Some(Missing::Values)
         } else if lacks(FactKind::DependsOn) {
@@ -224,7 +224,7 @@ impl<'a> Tracer<'a> {
             // With no flag or stated reason, a delete means that the instance was removed from the
             // configuration. Only a log that shows the graph would also have shown a flag.
             Some(Action::Delete | Action::Forget)
-                if !is_stated && facts.witnessed.contains_key(&FactKind::DependsOn) =>
+                if !is_stated && facts.coverage.contains_key(&FactKind::DependsOn) =>
             {
                 Some(Reason::new(ReasonKind::Removed, vertex.text()))
             }

@@ -132,7 +132,7 @@ fn unsure(reason: Unsure, values: &UnsureValues) -> (String, String) {
 
 fn lacking(fact_kind: FactKind, lack: Lack) -> String {
     match lack {
-        Lack::Dialects => {
+        Lack::SourceFormats => {
             "the logs show them differently, so only those in both were compared".to_owned()
         }
         Lack::Document(side) => {

@@ -106,7 +106,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
     gatherer.failed_checks();
     let calls = calls::gather(&gatherer, exchanges);
     Facts {
-        witnessed: Default::default(),
+        coverage: Default::default(),
         totals: gatherer.totals(),
         doomed_objects: gatherer.doomed_objects().into(),
         items: gatherer.items.finish(),

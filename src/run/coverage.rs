@@ -14,17 +14,17 @@ use crate::providers::BACKEND;
 use crate::redact::Safe;
 use crate::terraform::{Mark, ValueSource, knowledge};
 
-pub(super) fn witnessed(
+pub(super) fn of_command(
     trace: &Trace,
     outcome: Outcome,
     gaps: &Gaps<'_>,
     quote: &dyn Fn(&str) -> Safe,
 ) -> BTreeMap<FactKind, SourceFormat> {
-    let mut witnessed = in_whole_log(trace, outcome, quote);
+    let mut coverage = in_whole_log(trace, outcome, quote);
     if gaps.extent().is_some() {
-        witnessed.retain(|fact_kind, _| !gaps.spoil(*fact_kind));
+        coverage.retain(|fact_kind, _| !gaps.spoil(*fact_kind));
     }
-    witnessed
+    coverage
 }
 
 /// The kinds of fact that the log shows in full, assuming that it has no gaps. If several source
@@ -83,10 +83,10 @@ fn in_whole_log(
     );
 
     let scoped = |scope: &str| SourceFormat::Scoped(quote(scope));
-    let mut witnessed = BTreeMap::new();
+    let mut coverage = BTreeMap::new();
     let mut add = |fact_kind, is_shown: bool, format: SourceFormat| {
         if is_shown {
-            witnessed.entry(fact_kind).or_insert(format);
+            coverage.entry(fact_kind).or_insert(format);
         }
     };
     if trace.has(Mark::Document) {
@@ -108,7 +108,7 @@ fn in_whole_log(
         ]
         .into_iter()
         .for_each(|fact_kind| add(fact_kind, succeeded, SourceFormat::PlanJson));
-        return witnessed;
+        return coverage;
     }
     if trace.is_test() {
         add(
@@ -117,7 +117,7 @@ fn in_whole_log(
             SourceFormat::Shown,
         );
         add(FactKind::Test, logs(Level::Debug), SourceFormat::Logged);
-        return witnessed;
+        return coverage;
     }
     add(FactKind::Exists, graph_is_logged, SourceFormat::Graph);
     add(
@@ -326,7 +326,7 @@ fn in_whole_log(
     let phases = [(Walk::Plan, "plan"), (Walk::Apply, "apply")]
         .into_iter()
         .filter(|(phase, _)| trace.span(*phase).is_some());
-    let dialect: Vec<_> = phases
+    let source_format: Vec<_> = phases
         .map(|(_, name)| name)
         .chain(providers.iter().copied())
         .collect();
@@ -336,7 +336,7 @@ fn in_whole_log(
     add(
         FactKind::Calls,
         succeeded && is_whole && !providers.is_empty(),
-        scoped(&dialect.join(" ")),
+        scoped(&source_format.join(" ")),
     );
-    witnessed
+    coverage
 }
