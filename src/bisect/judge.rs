@@ -145,9 +145,9 @@ impl<'a> Judge<'a> {
                 .iter()
                 .any(|failure| failure.involves(vertex))
                 || command
-                    .casualties
+                    .affected_resources
                     .iter()
-                    .any(|casualty| casualty.vertex == *vertex);
+                    .any(|affected_resource| affected_resource.vertex == *vertex);
             !is_involved && command.evidence.has_finished(vertex, phase)
         });
         let failed_later = command

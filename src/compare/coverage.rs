@@ -12,8 +12,8 @@ use super::align::{Alignment, align};
 use super::facts::is_comparable;
 use super::{Criteria, time, unsure};
 use crate::model::{
-    Address, BlindSpot, Caution, Command, FactKind, Failure, Finding, Inference, Lack, Outcome,
-    Pair, REFRESH_ONLY, Run, Side, Walk, WalkResult, WalkStatus,
+    Address, Caveat, Command, FactKind, Failure, Finding, Inference, NotCompared,
+    NotComparedReason, Outcome, Pair, REFRESH_ONLY, Run, Side, Walk, WalkResult, WalkStatus,
 };
 
 /// Whether the logs have enough in common for the verdict `same` to mean anything. Two matching
@@ -112,13 +112,13 @@ fn shows(command: &Command, fact_kind: FactKind) -> bool {
 }
 
 /// Everything that the report lists as not compared.
-pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec<BlindSpot> {
+pub(super) fn not_compared(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec<NotCompared> {
     let mut spots = IndexSet::new();
     for (fact_kind, listing) in FactKind::listed() {
         let blind = alignment.pairs.iter().filter(|pair| {
             !is_comparable(**pair, fact_kind) && should_show(**pair, fact_kind, listing.walk)
         });
-        spots.extend(blind.map(|pair| BlindSpot::Facts(fact_kind, lack(*pair, fact_kind))));
+        spots.extend(blind.map(|pair| NotCompared::Facts(fact_kind, lack(*pair, fact_kind))));
     }
     spots.extend(unsure::count(&alignment.pairs));
     let has_stopped = alignment
@@ -134,7 +134,7 @@ pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec
             .map(|command| command.number)
             .collect();
         spots.extend(
-            (!numbers.is_empty() && !has_stopped).then_some(BlindSpot::Commands(side, numbers)),
+            (!numbers.is_empty() && !has_stopped).then_some(NotCompared::Commands(side, numbers)),
         );
     }
     for (index, pair) in alignment.pairs.iter().enumerate() {
@@ -144,7 +144,7 @@ pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec
                 pair.get(side)
                     .capture
                     .gap
-                    .map(|(from, to)| BlindSpot::Gap(side, from, to)),
+                    .map(|(from, to)| NotCompared::Gap(side, from, to)),
             );
         }
         let could_be_cut = |command: &&Command| {
@@ -155,7 +155,7 @@ pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec
             pair.both()
                 .iter()
                 .any(could_be_cut)
-                .then_some(BlindSpot::AbruptEnd),
+                .then_some(NotCompared::AbruptEnd),
         );
         let lacks_bodies = |command: &Command| {
             command.has_succeeded()
@@ -165,19 +165,19 @@ pub(super) fn blind_spots(alignment: &Alignment<'_>, criteria: &Criteria) -> Vec
                     .iter()
                     .any(|call| call.is_partial && !call.is_optional)
         };
-        spots.extend(either(lacks_bodies).then_some(BlindSpot::Bodies));
+        spots.extend(either(lacks_bodies).then_some(NotCompared::Bodies));
         spots.extend(
             (criteria.max_slowdown.is_some() && !time::are_comparable(*pair))
-                .then_some(BlindSpot::Times),
+                .then_some(NotCompared::Times),
         );
         let is_rough =
             time::are_comparable(*pair) && either(|command| command.timeline.is_pieced_together);
         spots.extend(
-            (criteria.max_slowdown.is_some() && is_rough).then_some(BlindSpot::UnprintedTimes),
+            (criteria.max_slowdown.is_some() && is_rough).then_some(NotCompared::UnprintedTimes),
         );
         spots.extend(
             (criteria.strict && either(|command| command.capture.is_lossy))
-                .then_some(BlindSpot::OtherLines),
+                .then_some(NotCompared::OtherLines),
         );
     }
     spots.into_iter().collect()
@@ -204,27 +204,27 @@ fn should_show(pair: Pair<&Command>, fact_kind: FactKind, walk: Walk) -> bool {
 }
 
 /// Why facts of this kind could not be compared.
-fn lack(pair: Pair<&Command>, fact_kind: FactKind) -> Lack {
+fn lack(pair: Pair<&Command>, fact_kind: FactKind) -> NotComparedReason {
     let shows = |command: &Command| command.facts.coverage.contains_key(&fact_kind);
     let is_document = |side: &Side| {
         let command = pair.get(*side);
         !shows(command) && command.is_plan_json()
     };
     if let Some(side) = Side::BOTH.into_iter().find(is_document) {
-        return Lack::Document(side);
+        return NotComparedReason::Document(side);
     }
     match pair.map(shows).both() {
-        [true, true] => Lack::SourceFormats,
+        [true, true] => NotComparedReason::SourceFormats,
         _ if pair
             .both()
             .iter()
             .any(|command| command.capture.is_lossy && !shows(command)) =>
         {
-            Lack::LostLines
+            NotComparedReason::LostLines
         }
-        [true, false] => Lack::Capture(Side::Bad),
-        [false, true] => Lack::Capture(Side::Good),
-        [false, false] => Lack::BothCaptures,
+        [true, false] => NotComparedReason::Capture(Side::Bad),
+        [false, true] => NotComparedReason::Capture(Side::Good),
+        [false, false] => NotComparedReason::BothCaptures,
     }
 }
 
@@ -320,7 +320,7 @@ pub(super) fn walk_results<'a>(
         .collect()
 }
 
-pub(super) fn cautions(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caution> {
+pub(super) fn caveats(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caveat> {
     let blocks = pair.map(|command| {
         let vertices = command.facts.instances().chain(
             command
@@ -347,21 +347,21 @@ pub(super) fn cautions(runs: Pair<&Run>, pair: Pair<&Command>) -> Vec<Caution> {
     };
     let are_unlike =
         are_unlike && !(pair.good.name.as_str() == "destroy" && may_be_destroy(pair.bad));
-    let mut cautions = Vec::from_iter(are_unrelated.then_some(Caution::UnrelatedConfigurations));
-    cautions.extend(are_unlike.then_some(Caution::UnlikeCommands));
-    cautions.extend(refresh_only_side(pair).map(Caution::RefreshOnly));
-    cautions.extend(
+    let mut caveats = Vec::from_iter(are_unrelated.then_some(Caveat::UnrelatedConfigurations));
+    caveats.extend(are_unlike.then_some(Caveat::UnlikeCommands));
+    caveats.extend(refresh_only_side(pair).map(Caveat::RefreshOnly));
+    caveats.extend(
         Side::BOTH
             .into_iter()
             .filter_map(|side| may_be_cut(side, pair)),
     );
-    cautions.extend(Side::BOTH.into_iter().flat_map(|side| {
+    caveats.extend(Side::BOTH.into_iter().flat_map(|side| {
         runs.get(side)
             .damage
             .iter()
-            .map(move |damage| Caution::Damage(side, *damage))
+            .map(move |damage| Caveat::Damage(side, *damage))
     }));
-    cautions
+    caveats
 }
 
 /// The side that is a refresh-only plan, if the other is known to be an ordinary one.
@@ -380,7 +380,7 @@ fn refresh_only_side(pair: Pair<&Command>) -> Option<Side> {
 
 /// Warns that a log was probably cut short: it cannot prove that its command finished, and it
 /// applied only a subset of what the other command applied.
-fn may_be_cut(side: Side, pair: Pair<&Command>) -> Option<Caution> {
+fn may_be_cut(side: Side, pair: Pair<&Command>) -> Option<Caveat> {
     let (own, other) = (pair.get(side), pair.get(side.other()));
     let started = own.facts.items.of_kind(FactKind::Applied);
     let is_part = own.ending.is_weakly_proven()
@@ -391,5 +391,5 @@ fn may_be_cut(side: Side, pair: Pair<&Command>) -> Option<Caution> {
     let (last, _) = started
         .max_by_key(|(_, fact)| fact.line)
         .filter(|_| is_part)?;
-    Some(Caution::MayBeCut(side, last.vertex?.clone()))
+    Some(Caveat::MayBeCut(side, last.vertex?.clone()))
 }

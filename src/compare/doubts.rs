@@ -5,7 +5,8 @@
 //! makes them notes, or changes under `--strict`.
 
 use crate::model::{
-    Change, Command, Doubt, Equality, FactRef, Finding, Pair, Precision, Unsure, Value, ValueChange,
+    Change, Command, Equality, FactRef, Finding, MaskReason, Pair, Precision, Unsure, Value,
+    ValueChange,
 };
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
@@ -37,7 +38,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     findings.collect()
 }
 
-fn doubt(facts: Pair<FactRef<'_>>) -> Option<(Doubt, Pair<Value>)> {
+fn doubt(facts: Pair<FactRef<'_>>) -> Option<(MaskReason, Pair<Value>)> {
     let values = Pair {
         good: facts.good.value()?,
         bad: facts.bad.value()?,
@@ -45,10 +46,10 @@ fn doubt(facts: Pair<FactRef<'_>>) -> Option<(Doubt, Pair<Value>)> {
     if values.good.is_sensitive() != values.bad.is_sensitive()
         && values.both().iter().any(|value| value.text().is_some())
     {
-        return Some((Doubt::Hidden, values.map(Value::clone)));
+        return Some((MaskReason::Hidden, values.map(Value::clone)));
     }
     if values.good.compare(values.bad, Precision::Typed) == Equality::Unsure(Unsure::Folder) {
-        return Some((Doubt::Surroundings, values.map(Value::clone)));
+        return Some((MaskReason::Surroundings, values.map(Value::clone)));
     }
     let [good, bad] = facts.map(|fact| fact.more?.unmasked.as_ref()).both();
     let ((_, good), (doubt, bad)) = good
@@ -58,7 +59,7 @@ fn doubt(facts: Pair<FactRef<'_>>) -> Option<(Doubt, Pair<Value>)> {
         value.is_sensitive() || value.text().is_some_and(|text| text.digest.is_some())
     };
     // The run's own folders, times and ports are masked on good evidence, so they need no note.
-    let is_guess = *doubt != Doubt::Surroundings;
+    let is_guess = *doubt != MaskReason::Surroundings;
     (is_guess && !good.agrees(bad, Precision::Untyped) && !is_secret(bad))
         .then(|| (*doubt, Pair { good, bad }.map(Value::clone)))
 }

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use super::hints;
 use super::unreached::{left_destroyed, unreached};
 use crate::model::{
-    Change, Command, Explained, Failure, Fate, Finding, Pair, Role, Scope, Side, Walk,
+    Change, Command, Explained, Failure, Finding, Impact, Pair, Role, Scope, Side, Walk,
 };
 
 /// Only this many failures are checked against the other run's API calls for hints.
@@ -49,30 +49,30 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         findings.push(finding);
     }
     if !is_same {
-        findings.extend(casualties(failed, side, other));
+        findings.extend(affected_resources(failed, side, other));
     }
     findings
 }
 
 /// Findings for the instances that a failure left destroyed, stopped or never reached. To summarize
 /// a single log, pass `failed` as `other` too.
-pub(super) fn casualties(
+pub(super) fn affected_resources(
     failed: &Command,
     side: Side,
     other: &Command,
 ) -> impl Iterator<Item = Finding> {
     let destroyed: IndexSet<_> = left_destroyed(failed, other).into_iter().collect();
     let told = failed
-        .casualties
+        .affected_resources
         .iter()
         .filter(|it| !destroyed.contains(&it.vertex))
         .map(|it| (it.vertex.clone(), it.walk, it.fate, Some(it.line)));
     let untold = unreached(failed, other)
         .into_iter()
-        .map(|(vertex, walk)| (vertex, walk, Fate::NotReached, None));
+        .map(|(vertex, walk)| (vertex, walk, Impact::NotReached, None));
     let gone = destroyed
         .iter()
-        .map(|vertex| ((*vertex).clone(), Walk::Apply, Fate::LeftDestroyed, None));
+        .map(|vertex| ((*vertex).clone(), Walk::Apply, Impact::LeftDestroyed, None));
     gone.chain(told)
         .chain(untold)
         .collect::<Vec<_>>()

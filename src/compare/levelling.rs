@@ -8,7 +8,8 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use crate::model::{
-    Address, Command, Content, Doubt, Fact, FactKind, Facts, InstanceKey, Items, Key, KeyRef, Pair,
+    Address, Command, Content, Fact, FactKind, Facts, InstanceKey, Items, Key, KeyRef, MaskReason,
+    Pair,
 };
 
 /// Releases disagree on whether the only instance of `count = 1` has an index. Across releases,
@@ -88,7 +89,7 @@ pub(super) fn with_earlier_values<'a>(
 
 fn unmasked(mut items: Cow<'_, Items>) -> Cow<'_, Items> {
     let earlier = |fact: &Fact| match fact.more.as_ref()?.unmasked.as_ref()? {
-        (Doubt::EarlierRun, value) => Some(value.clone()),
+        (MaskReason::EarlierRun, value) => Some(value.clone()),
         _ => None,
     };
     if items

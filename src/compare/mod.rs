@@ -222,8 +222,8 @@ pub(crate) fn compare(
                 .filter(|finding| Some(finding.pair) == diverging),
         ),
         compared: coverage::compared(&alignment),
-        not_compared: coverage::blind_spots(&alignment, criteria),
-        cautions: coverage::cautions(runs, shown),
+        not_compared: coverage::not_compared(&alignment, criteria),
+        caveats: coverage::caveats(runs, shown),
         findings,
         hidden,
     })

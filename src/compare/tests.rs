@@ -3,8 +3,8 @@
 use super::*;
 use crate::model::built::{number, plan, run, safe, string};
 use crate::model::{
-    Action, Address, BlindSpot, Caution, Content, FactKind, Lack, Reason, ReasonKind, Side,
-    Subject, Value,
+    Action, Address, Caveat, Content, FactKind, NotCompared, NotComparedReason, Reason, ReasonKind,
+    Side, Subject, Value,
 };
 
 fn comparison(good: Command, bad: Command) -> Comparison {
@@ -105,9 +105,9 @@ fn absence_counts_only_where_both_logs_could_show_it() {
         ),
         (Verdict::Same, false)
     );
-    assert!(comparison.not_compared.contains(&BlindSpot::Facts(
+    assert!(comparison.not_compared.contains(&NotCompared::Facts(
         FactKind::Attribute,
-        Lack::Capture(Side::Bad)
+        NotComparedReason::Capture(Side::Bad)
     )));
 }
 
@@ -434,8 +434,8 @@ fn unrelated_configurations_are_pointed_out() {
         )
     };
     assert_eq!(
-        comparison(declaring("a.a"), declaring("b.b")).cautions,
-        [Caution::UnrelatedConfigurations]
+        comparison(declaring("a.a"), declaring("b.b")).caveats,
+        [Caveat::UnrelatedConfigurations]
     );
-    assert_eq!(comparison(declaring("a.a"), declaring("a.a")).cautions, []);
+    assert_eq!(comparison(declaring("a.a"), declaring("a.a")).caveats, []);
 }

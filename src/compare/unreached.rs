@@ -27,9 +27,9 @@ pub(super) fn unreached(failed: &Command, other: &Command) -> Vec<(Address, Walk
     }
     let stopped: HashSet<_> = failed.failures.iter().flat_map(Failure::involved).collect();
     let told: HashSet<_> = failed
-        .casualties
+        .affected_resources
         .iter()
-        .flat_map(|casualty| [&casualty.vertex, casualty.vertex.block()])
+        .flat_map(|affected_resource| [&affected_resource.vertex, affected_resource.vertex.block()])
         .collect();
     let downstream = downstream(
         Pair {

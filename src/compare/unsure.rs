@@ -10,14 +10,14 @@ use super::levelling::with_earlier_values;
 use super::lists::may_print_differently;
 use super::values;
 use crate::model::{
-    Address, BlindSpot, Command, Equality, Fact, FactRef, Items, Pair, Path, Precision, Unsure,
+    Address, Command, Equality, Fact, FactRef, Items, NotCompared, Pair, Path, Precision, Unsure,
     UnsureValues, Value,
 };
 
 /// How many of each kind are named in the report.
 const MAX_EXAMPLES: usize = 2;
 
-pub(super) fn count(pairs: &[Pair<&Command>]) -> impl Iterator<Item = BlindSpot> + use<> {
+pub(super) fn count(pairs: &[Pair<&Command>]) -> impl Iterator<Item = NotCompared> + use<> {
     let mut counts: BTreeMap<Unsure, UnsureValues> = BTreeMap::new();
     let mut add = |reason: Unsure, vertex: Option<&Address>, path: Option<&Path>| {
         let values = counts.entry(reason).or_default();
@@ -39,7 +39,7 @@ pub(super) fn count(pairs: &[Pair<&Command>]) -> impl Iterator<Item = BlindSpot>
     }
     counts
         .into_iter()
-        .map(|(reason, values)| BlindSpot::Values(reason, values))
+        .map(|(reason, values)| NotCompared::Values(reason, values))
 }
 
 fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>, Option<&Path>)) {

@@ -6,7 +6,7 @@
 use serde::Serialize;
 
 use super::{
-    Action, Address, Answer, Delay, Doubt, FactKind, Failure, FailureKind, Fate, LineNumber,
+    Action, Address, Answer, Delay, FactKind, Failure, FailureKind, Impact, LineNumber, MaskReason,
     Millis, Pair,
 };
 use super::{Path, Side, Totals, Value, display_as_serialized};
@@ -17,7 +17,7 @@ use crate::redact::Safe;
 pub(crate) enum Change {
     Failure(Box<Explained>),
     /// The vertex was skipped, stopped or failed along with another vertex's failure.
-    Casualty(Fate),
+    Casualty(Impact),
     /// A Terragrunt unit ran on one side only.
     Unit {
         name: Safe,
@@ -64,7 +64,7 @@ pub(crate) enum Change {
     },
     Slowdown(Box<Slowdown>),
     /// Two values that differ in the logs, but were treated as equal for the given reason.
-    Doubt(Doubt, Box<ValueChange>),
+    Doubt(MaskReason, Box<ValueChange>),
     /// Log lines that only one run has, and from which no fact was read. `text` is the most notable
     /// of them, and `others` counts the rest.
     Lines {

@@ -30,8 +30,8 @@ pub(crate) struct Comparison {
     pub walks: Vec<WalkResult>,
     /// The kinds of fact that both logs show in full.
     pub compared: Vec<FactKind>,
-    pub not_compared: Vec<BlindSpot>,
-    pub cautions: Vec<Caution>,
+    pub not_compared: Vec<NotCompared>,
+    pub caveats: Vec<Caveat>,
     /// How many differences `ignore` and `only` hid.
     pub hidden: usize,
     /// What the bad run does and the good one does not, worst first.
@@ -113,8 +113,8 @@ pub(crate) enum WalkStatus {
 
 /// Something that the comparison could not see.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum BlindSpot {
-    Facts(FactKind, Lack),
+pub(crate) enum NotCompared {
+    Facts(FactKind, NotComparedReason),
     /// The numbers of commands that have no counterpart in the other log.
     Commands(Side, Vec<usize>),
     /// Values that are neither known to be equal nor known to differ.
@@ -139,7 +139,7 @@ pub(crate) struct UnsureValues {
 
 /// Why a kind of fact was not compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Lack {
+pub(crate) enum NotComparedReason {
     /// The logs show this kind of fact in different source formats.
     SourceFormats,
     /// This side is a plan's JSON, which does not hold the kind.
@@ -151,7 +151,7 @@ pub(crate) enum Lack {
 
 /// A caveat that the reader should know before trusting the verdict.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Caution {
+pub(crate) enum Caveat {
     UnrelatedConfigurations,
     UnlikeCommands,
     /// Only this side is a refresh-only plan, which never has an action.

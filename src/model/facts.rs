@@ -67,7 +67,7 @@ pub(crate) struct Fact {
     pub walk: Walk,
     pub line: Option<LineNumber>,
     /// Further details, boxed because few facts have any.
-    pub more: Option<Box<Circumstances>>,
+    pub more: Option<Box<FactDetails>>,
 }
 
 /// A borrowed [`Fact`], as [`Items`] returns it.
@@ -76,7 +76,7 @@ pub(crate) struct FactRef<'a> {
     pub content: &'a Content,
     pub walk: Walk,
     pub line: Option<LineNumber>,
-    pub more: Option<&'a Circumstances>,
+    pub more: Option<&'a FactDetails>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -87,19 +87,19 @@ pub(crate) enum Content {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Circumstances {
+pub(crate) struct FactDetails {
     /// The vertex that the fact came from, if it is compared for the command as a whole.
     pub about: Option<Address>,
     /// The value that the change replaces.
     pub before: Option<Value>,
     /// The value before masking, and why it was masked, when the mask may be hiding a real
     /// difference. A snapshot does not keep it.
-    pub unmasked: Option<(Doubt, Value)>,
+    pub unmasked: Option<(MaskReason, Value)>,
 }
 
 /// Why two values that differ in the logs were treated as equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Doubt {
+pub(crate) enum MaskReason {
     /// One of the values is hidden, so they cannot be compared.
     Hidden,
     /// The value is an output that was `(known after apply)`, or may be built from something that
@@ -206,7 +206,7 @@ impl Fact {
         self
     }
 
-    pub(crate) fn with_unmasked(mut self, unmasked: Option<(Doubt, Value)>) -> Fact {
+    pub(crate) fn with_unmasked(mut self, unmasked: Option<(MaskReason, Value)>) -> Fact {
         if unmasked.is_some() {
             self.more.get_or_insert_default().unmasked = unmasked;
         }

@@ -83,15 +83,15 @@ pub(crate) struct Signature {
 
 /// A vertex that a failure elsewhere affected, for example by causing it to be skipped.
 #[derive(Clone, Debug)]
-pub(crate) struct Casualty {
+pub(crate) struct AffectedResource {
     pub vertex: Address,
     pub walk: Walk,
     pub line: LineNumber,
-    pub fate: Fate,
+    pub fate: Impact,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Fate {
+pub(crate) enum Impact {
     FailedWithIt,
     /// It was being replaced, and was destroyed but not created again.
     LeftDestroyed,

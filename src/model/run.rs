@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
-    Action, Address, Casualty, Ending, Evidence, Facts, Failure, Level, LineNumber, NoEvidence,
-    Outcome, Timeline, Walk,
+    Action, Address, AffectedResource, Ending, Evidence, Facts, Failure, Level, LineNumber,
+    NoEvidence, Outcome, Timeline, Walk,
 };
 use crate::redact::Safe;
 
@@ -54,7 +54,7 @@ pub(crate) struct Command {
     pub walks: Vec<Walk>,
     pub facts: Facts,
     pub failures: Vec<Failure>,
-    pub casualties: Vec<Casualty>,
+    pub affected_resources: Vec<AffectedResource>,
     pub parts: Vec<Part>,
     pub timeline: Arc<Timeline>,
     pub exchanges: Arc<[Exchange]>,
@@ -181,7 +181,7 @@ impl Command {
             walks: Vec::new(),
             facts: Facts::default(),
             failures: Vec::new(),
-            casualties: Vec::new(),
+            affected_resources: Vec::new(),
             parts: Vec::new(),
             timeline: Arc::default(),
             exchanges: Arc::default(),

@@ -121,7 +121,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
             .collect();
         facts = gather::facts(&traced, &exchanges, saved_plan);
     };
-    let (failures, casualties) = beside(errors.len(), gather, || {
+    let (failures, affected_resources) = beside(errors.len(), gather, || {
         blame::blame(&traced, ending, &errors)
     });
     let gaps = Gaps::new(trace, ending.outcome());
@@ -165,7 +165,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
             ..facts
         },
         failures,
-        casualties,
+        affected_resources,
         parts: trace
             .parts
             .iter()

@@ -5,7 +5,7 @@
 //! or a final walk that reached its root.
 
 use super::capture::{has_visits, is_lossy, level};
-use super::trace::{Reported, Trace, VisitResult, WalkSpan};
+use super::trace::{LocatedDiagnostic, Trace, VisitResult, WalkSpan};
 use crate::model::{Ending, Gap, Level, LineNumber, Proof, Walk};
 use crate::terraform::{Mark, Origin, knowledge};
 
@@ -25,7 +25,7 @@ pub(super) fn inferred_name(trace: &Trace) -> &'static str {
     }
 }
 
-pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
+pub(super) fn ending(trace: &Trace, errors: &[LocatedDiagnostic]) -> Ending {
     if trace.is_test() {
         return of_test(trace, errors);
     }
@@ -52,7 +52,7 @@ pub(super) fn ending(trace: &Trace, errors: &[Reported]) -> Ending {
     })
 }
 
-fn last_sign_of_trouble(trace: &Trace, errors: &[Reported]) -> Option<LineNumber> {
+fn last_sign_of_trouble(trace: &Trace, errors: &[LocatedDiagnostic]) -> Option<LineNumber> {
     let marks = [Mark::CrashBanner, Mark::Failed, Mark::StateLost];
     // Count only errors printed to the terminal, because plugins log errors as they are shut down.
     let shown = errors
@@ -79,7 +79,7 @@ pub(super) fn open_prompt(trace: &Trace) -> Option<&(String, LineNumber)> {
         .filter(|(_, line)| *line >= trace.last_line)
 }
 
-fn failure(trace: &Trace, errors: &[Reported]) -> Option<Ending> {
+fn failure(trace: &Trace, errors: &[LocatedDiagnostic]) -> Option<Ending> {
     let has_result = |result| {
         trace
             .vertices
@@ -121,7 +121,7 @@ fn failure(trace: &Trace, errors: &[Reported]) -> Option<Ending> {
 
 /// The ending of `terraform test`. A `run` block can expect a failure, so a failed vertex does not
 /// mean that the suite failed.
-fn of_test(trace: &Trace, errors: &[Reported]) -> Ending {
+fn of_test(trace: &Trace, errors: &[LocatedDiagnostic]) -> Ending {
     let signs = [
         (
             trace.has(Mark::TestsPassed),

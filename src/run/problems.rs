@@ -7,17 +7,17 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Call;
-use super::trace::{Reported, Trace, VertexId};
+use super::trace::{LocatedDiagnostic, Trace, VertexId};
 use crate::model::Walk;
 use crate::providers::BACKEND;
-use crate::terraform::{Origin, Problem, knowledge};
+use crate::terraform::{Diagnostic, Origin, knowledge};
 use crate::text::{first_line, on_one_line};
 
 /// Matching by text compares every pair of errors, so it is limited to this many.
 const MOST_MATCHED_BY_TEXT: usize = 200;
 
 /// The command's errors, once each, combining what the log and the terminal say about them.
-pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
+pub(super) fn errors(trace: &Trace) -> Vec<LocatedDiagnostic> {
     let from = |origin| {
         trace
             .problems
@@ -26,7 +26,7 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
     };
     // A test can expect a vertex to fail, so among its logged errors only those of a `run` block
     // count.
-    let is_of_run = |error: &&Reported| {
+    let is_of_run = |error: &&LocatedDiagnostic| {
         error
             .vertex
             .is_some_and(|vertex| trace.address(vertex).starts_with("run."))
@@ -64,7 +64,7 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
         }
     }
 
-    let mut by_summary: HashMap<&str, Vec<&Problem>> = HashMap::default();
+    let mut by_summary: HashMap<&str, Vec<&Diagnostic>> = HashMap::default();
     from(Origin::Provider).for_each(|it| {
         by_summary
             .entry(first_line(&it.problem.summary))
@@ -111,7 +111,7 @@ pub(super) fn errors(trace: &Trace) -> Vec<Reported> {
 
 /// The instance that began a change, never finished it, and has its id in the error's message.
 /// `None` unless there is exactly one.
-fn by_quoted_id(trace: &Trace, problem: &Problem) -> Option<VertexId> {
+fn by_quoted_id(trace: &Trace, problem: &Diagnostic) -> Option<VertexId> {
     let is_separator = |c: char| c.is_whitespace() || "()[]\"',;".contains(c);
     let words: HashSet<_> = [problem.summary.as_str(), &problem.detail]
         .into_iter()
@@ -135,7 +135,7 @@ fn by_quoted_id(trace: &Trace, problem: &Problem) -> Option<VertexId> {
 
 /// An error for a backend request whose last attempt failed, and after which no walk began.
 /// Terraform logs no error of its own for that.
-fn backend_refusal(trace: &Trace) -> Option<Reported> {
+fn backend_refusal(trace: &Trace) -> Option<LocatedDiagnostic> {
     let last_walk = trace.walks.last().map_or(0, |span| span.line);
     let calls = trace
         .calls
@@ -154,29 +154,32 @@ fn backend_refusal(trace: &Trace) -> Option<Reported> {
         .problems
         .iter()
         .rfind(|it| it.problem.origin == Origin::Backend && it.problem.rpc == call.source.rpc);
-    let bare = || Problem {
+    let bare = || Diagnostic {
         origin: Origin::Backend,
         summary: call.title().into(),
         rpc: call.source.rpc.clone(),
-        ..Problem::default()
+        ..Diagnostic::default()
     };
     let (line, problem) = (
         call.response_line.unwrap_or(call.line),
         said.map_or_else(bare, |it| it.problem.clone()),
     );
-    Some(Reported {
+    Some(LocatedDiagnostic {
         line,
         walk: call.walk,
         problem,
-        ..Reported::default()
+        ..LocatedDiagnostic::default()
     })
 }
 
 /// Drops repeated errors, copies that name no vertex for certain, and the copy that a block logs of
 /// its instance's error.
-fn distinct<'a>(trace: &'a Trace, errors: impl Iterator<Item = &'a Reported>) -> Vec<&'a Reported> {
+fn distinct<'a>(
+    trace: &'a Trace,
+    errors: impl Iterator<Item = &'a LocatedDiagnostic>,
+) -> Vec<&'a LocatedDiagnostic> {
     let errors: Vec<_> = errors.collect();
-    let summary = |error: &'a Reported| error.problem.summary.as_str();
+    let summary = |error: &'a LocatedDiagnostic| error.problem.summary.as_str();
     let named: HashSet<&str> = errors
         .iter()
         .filter(|error| error.vertex.is_some() && !error.is_guess)
@@ -191,7 +194,7 @@ fn distinct<'a>(trace: &'a Trace, errors: impl Iterator<Item = &'a Reported>) ->
         .collect();
 
     let mut seen = HashSet::default();
-    let is_kept = |error: &&'a Reported| {
+    let is_kept = |error: &&'a LocatedDiagnostic| {
         let is_logged = error.problem.origin == Origin::Logged;
         let is_vaguer = is_logged
             && (error.is_guess || error.vertex.is_none())
@@ -206,7 +209,7 @@ fn distinct<'a>(trace: &'a Trace, errors: impl Iterator<Item = &'a Reported>) ->
     errors.into_iter().filter(is_kept).collect()
 }
 
-fn is_same_error(trace: &Trace, logged: &Reported, shown: &Reported) -> bool {
+fn is_same_error(trace: &Trace, logged: &LocatedDiagnostic, shown: &LocatedDiagnostic) -> bool {
     if knowledge::is_placeholder(&logged.problem.summary) {
         return true;
     }
@@ -234,7 +237,7 @@ fn is_in_block(trace: &Trace, vertex: VertexId, block: &str) -> bool {
 
 /// Fills in the vertex of a printed diagnostic from the block in its source snippet, if exactly one
 /// block has that name.
-pub(super) fn placed(trace: &Trace, mut shown: Reported) -> Reported {
+pub(super) fn placed(trace: &Trace, mut shown: LocatedDiagnostic) -> LocatedDiagnostic {
     if let (None, Some(block)) = (shown.vertex, &shown.problem.block) {
         let mut blocks = (0..trace.vertices.len())
             .filter(|id| trace.block_of(*id) == *id && trace.local_part(*id) == block);
@@ -248,7 +251,7 @@ pub(super) fn placed(trace: &Trace, mut shown: Reported) -> Reported {
     shown
 }
 
-fn with_owner(trace: &Trace, mut error: Reported) -> Reported {
+fn with_owner(trace: &Trace, mut error: LocatedDiagnostic) -> LocatedDiagnostic {
     error.vertex = trace
         .calls
         .iter()

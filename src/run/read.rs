@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 
 use super::builder::{Builder, Draft};
 use super::dump::{Dump, Stage};
-use super::sensitive::{self, Caution, Sightings};
+use super::sensitive::{self, Presumption, Sightings};
 use super::trace::{Trace, TraceList};
 use super::{attribution, calls, conclude, ending, secrets};
 use crate::input::{self, Aside, Line, Unwrapper};
@@ -171,7 +171,12 @@ impl Traces {
         traces
             .iter()
             .try_for_each(|trace| secrets::learn(trace, &mut secrets.known))?;
-        sensitive::presume(&traces, &sightings, Caution::WherePlansHide, &mut secrets);
+        sensitive::presume(
+            &traces,
+            &sightings,
+            Presumption::WherePlansHide,
+            &mut secrets,
+        );
         Ok(Traces {
             traces,
             damage,
@@ -329,7 +334,7 @@ fn read_entry(
 /// and also print `Error:`.
 fn is_terraforms(draft: &Draft) -> bool {
     let trace = &draft.trace;
-    let is_diagnostic = |it: &super::trace::Reported| {
+    let is_diagnostic = |it: &super::trace::LocatedDiagnostic| {
         it.problem.origin != Origin::Shown
             || it.vertex.is_some()
             || it.problem.is_laid_out && !it.problem.is_warning

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::sensitive::{self, Caution};
+use super::sensitive::{self, Presumption};
 use super::trace::Trace;
 use super::{Traces, ending, problems};
 use crate::providers;
@@ -75,7 +75,7 @@ impl Traces {
     /// The secrets that a report would redact, plus the values of resources that no plan describes.
     pub(crate) fn secrets_for_sharing(&self) -> Secrets {
         let mut secrets = self.secrets.clone();
-        let caution = Caution::UnlessPlansShow;
+        let caution = Presumption::UnlessPlansShow;
         sensitive::presume(&self.traces, &self.sightings, caution, &mut secrets);
         secrets
     }

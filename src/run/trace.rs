@@ -20,7 +20,7 @@ use super::attributes::Listing;
 use crate::model::{
     Action, FactKind, Layout, Level, LineNumber, Millis, Raw, ReasonKind, Totals, VertexKind, Walk,
 };
-use crate::terraform::{Attribute, Mark, Panic, PlanSource, Problem};
+use crate::terraform::{Attribute, Diagnostic, Mark, Panic, PlanSource};
 use crate::text::Pool;
 
 /// An index into [`Trace::vertices`].
@@ -70,7 +70,7 @@ pub(crate) struct Trace {
     pub loose_steps: Vec<(Walk, Step)>,
     pub provider_steps: Vec<ProviderStep>,
     pub calls: Vec<Call>,
-    pub problems: Vec<Reported>,
+    pub problems: Vec<LocatedDiagnostic>,
     /// The actions on deposed objects, by their instance and key.
     pub deposed: BTreeMap<(VertexId, Raw), (Action, LineNumber)>,
     /// The lines, such as `...`, at which someone has cut the log.
@@ -234,13 +234,13 @@ pub(crate) struct ProviderStep {
 
 /// An error or warning, with the line, walk and vertex at which it was reported.
 #[derive(Clone, Default)]
-pub(crate) struct Reported {
+pub(crate) struct LocatedDiagnostic {
     pub line: LineNumber,
     pub walk: Walk,
     pub vertex: Option<VertexId>,
     /// The report names no vertex. `vertex` is a guess: the one whose evaluation ended next.
     pub is_guess: bool,
-    pub problem: Problem,
+    pub problem: Diagnostic,
 }
 
 /// See [`Event::Remark`](crate::terraform::Event::Remark).

@@ -10,8 +10,8 @@
 
 use super::ui::{flat, test};
 use super::{
-    Event, Mark, Origin, Out, Owner, PlanSource, Problem, Progress, ValueSource, WalkSign, command,
-    errors, knowledge, spelling, tolerated,
+    Diagnostic, Event, Mark, Origin, Out, Owner, PlanSource, Progress, ValueSource, WalkSign,
+    command, errors, knowledge, spelling, tolerated,
 };
 use crate::limits::RECORD_BYTES;
 use crate::model::{Action, FactKind, Level, LineNumber, Walk};
@@ -184,17 +184,17 @@ impl CoreReader {
                 );
                 out.sink.event(
                     line,
-                    Event::Problem(Problem {
+                    Event::Problem(Diagnostic {
                         origin: Origin::Logged,
                         vertex,
                         summary,
-                        ..Problem::default()
+                        ..Diagnostic::default()
                     }),
                 );
             }
             Open::Error { line, vertex, text } => {
                 for problem in errors::split_list(&text).into_iter().map(errors::named) {
-                    let problem = Problem {
+                    let problem = Diagnostic {
                         origin: Origin::Logged,
                         vertex: vertex.clone().or(problem.vertex),
                         ..problem
@@ -500,11 +500,11 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
     }
     if let Some(error) = fields.get("error") {
         let (vertex, summary) = (Some(format!("provider.{name}")), error.into());
-        out.emit(Event::Problem(Problem {
+        out.emit(Event::Problem(Diagnostic {
             origin: Origin::PluginDeath,
             vertex,
             summary,
-            ..Problem::default()
+            ..Diagnostic::default()
         }));
     }
     true

@@ -24,7 +24,7 @@ pub(super) struct Edits {
 
 /// What a change does to a whole value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Fate {
+enum PartChange {
     Added,
     Removed,
     /// See [`After::Kept`].
@@ -47,10 +47,12 @@ impl Edits {
     pub(super) fn between(&mut self, path: Path<Raw>, old: Option<&Node>, new: Option<&Node>) {
         match (old, new) {
             (Some(old), Some(new)) if !new.is_unchanged_from(old) => self.changed(path, old, new),
-            (Some(_), Some(new)) if self.is_in_edited_list => self.whole(path, new, Fate::Kept),
+            (Some(_), Some(new)) if self.is_in_edited_list => {
+                self.whole(path, new, PartChange::Kept)
+            }
             (Some(_), Some(new)) => self.unchanged(path, new),
-            (Some(old), None) => self.whole(path, old, Fate::Removed),
-            (None, Some(new)) => self.whole(path, new, Fate::Added),
+            (Some(old), None) => self.whole(path, old, PartChange::Removed),
+            (None, Some(new)) => self.whole(path, new, PartChange::Added),
             (None, None) => {}
         }
     }
@@ -79,7 +81,7 @@ impl Edits {
     /// Lists a value that is not compared, such as what a destroyed object held.
     fn unchanged(&mut self, path: Path<Raw>, node: &Node) {
         if self.lists_unchanged {
-            self.whole(path, node, Fate::Unchanged);
+            self.whole(path, node, PartChange::Unchanged);
         }
     }
 
@@ -88,10 +90,10 @@ impl Edits {
             self.forcing.push(path.clone());
         }
         if is_null(new) {
-            return self.whole(path, old, Fate::Removed);
+            return self.whole(path, old, PartChange::Removed);
         }
         if is_null(old) {
-            return self.whole(path, new, Fate::Added);
+            return self.whole(path, new, PartChange::Added);
         }
         if old.is_sensitive || new.is_sensitive {
             if old.is_sensitive != new.is_sensitive {
@@ -134,15 +136,15 @@ impl Edits {
                 && matches!(old.shape, Shape::Object(_))
             {
                 // Some releases print this as a removal.
-                self.whole(path.clone(), old, Fate::Removed);
+                self.whole(path.clone(), old, PartChange::Removed);
             } else {
                 // The value is replaced by one of another type. Only the new value's path is listed
                 // as forcing a replacement.
                 let known = self.forcing.len();
-                self.whole(path.former(), old, Fate::Removed);
+                self.whole(path.former(), old, PartChange::Removed);
                 self.forcing.truncate(known);
             }
-            return self.whole(path, new, Fate::Added);
+            return self.whole(path, new, PartChange::Added);
         }
         // Record that the value is empty, to distinguish it from one that was removed.
         if let Shape::Leaf(empty) = &new.shape {
@@ -179,7 +181,7 @@ impl Edits {
         }
         for (name, node) in before {
             if old.contains_key(name.as_str()) && node.unprinted_count().is_none() {
-                self.whole(path.child(name), node, Fate::Removed);
+                self.whole(path.child(name), node, PartChange::Removed);
             }
         }
     }
@@ -206,15 +208,15 @@ impl Edits {
         for element in aligned_by_content(before, after) {
             match element {
                 Aligned::Both(old, new) if new.is_unchanged_from(old) => {
-                    self.leaf(path.each(), new, Fate::Kept)
+                    self.leaf(path.each(), new, PartChange::Kept)
                 }
                 changed => {
                     let (old, new) = changed.left_and_right();
                     if let Some(old) = old {
-                        self.leaf(path.each(), old, Fate::Removed);
+                        self.leaf(path.each(), old, PartChange::Removed);
                     }
                     if let Some(new) = new {
-                        self.leaf(path.each(), new, Fate::Added);
+                        self.leaf(path.each(), new, PartChange::Added);
                     }
                 }
             }
@@ -288,20 +290,28 @@ impl Edits {
     }
 
     /// Lists every leaf of a value that is added, removed or left alone as a whole.
-    fn whole(&mut self, path: Path<Raw>, node: &Node, fate: Fate) {
+    fn whole(&mut self, path: Path<Raw>, node: &Node, fate: PartChange) {
         let (Shape::List(_) | Shape::Object(_) | Shape::Json(_), false) =
             (&node.shape, node.is_sensitive)
         else {
             // An unchanged sensitive value has nothing to compare, so treat it as context.
-            let is_hidden = node.is_sensitive && fate == Fate::Kept;
-            return self.leaf(path, node, if is_hidden { Fate::Unchanged } else { fate });
+            let is_hidden = node.is_sensitive && fate == PartChange::Kept;
+            return self.leaf(
+                path,
+                node,
+                if is_hidden {
+                    PartChange::Unchanged
+                } else {
+                    fate
+                },
+            );
         };
         if node.forces_replacement {
             self.forcing.push(path.clone());
         }
         match &node.shape {
             Shape::Json(inner) => {
-                if fate == Fate::Added {
+                if fate == PartChange::Added {
                     let encoding = After::Set(Value::Untyped("JSON in a string".into()));
                     self.push(
                         path.child(Marker::Encoding.name()),
@@ -322,10 +332,10 @@ impl Edits {
             }
             Shape::List(elements) if elements.iter().all(is_plain) => {
                 let mut fate = fate;
-                if fate == Fate::Removed {
+                if fate == PartChange::Removed {
                     let old = Value::List(elements.iter().filter_map(Node::leaf).collect());
                     self.push(path.clone(), Some(old), After::Removed, node.line);
-                    fate = Fate::Unchanged;
+                    fate = PartChange::Unchanged;
                 }
                 for element in elements {
                     self.leaf(path.each(), element, fate);
@@ -344,7 +354,7 @@ impl Edits {
         }
     }
 
-    fn leaf(&mut self, path: Path<Raw>, node: &Node, fate: Fate) {
+    fn leaf(&mut self, path: Path<Raw>, node: &Node, fate: PartChange) {
         let value = match node.leaf() {
             // Plan text hides this value only because the other side is sensitive. The JSON shows
             // it, so mark it uncertain to avoid a false difference between the two.
@@ -356,13 +366,13 @@ impl Edits {
             self.forcing.push(path.clone());
         }
         match fate {
-            Fate::Added => self.push(path, None, After::Set(value), node.line),
-            Fate::Removed => self.push(path, Some(value), After::Removed, node.line),
-            Fate::Kept => self.push(path, Some(value), After::Kept, node.line),
-            Fate::Unchanged if self.lists_unchanged => {
+            PartChange::Added => self.push(path, None, After::Set(value), node.line),
+            PartChange::Removed => self.push(path, Some(value), After::Removed, node.line),
+            PartChange::Kept => self.push(path, Some(value), After::Kept, node.line),
+            PartChange::Unchanged if self.lists_unchanged => {
                 self.push(path, Some(value), After::Unchanged, node.line)
             }
-            Fate::Unchanged => {}
+            PartChange::Unchanged => {}
         }
     }
 

@@ -6,11 +6,11 @@
 
 use foldhash::HashMap;
 
-use super::{Origin, Problem, knowledge, spelling};
+use super::{Diagnostic, Origin, knowledge, spelling};
 use crate::text::{find_outside_keys, on_one_line, pattern};
 
 /// Splits `2 errors occurred: * a: x * b: y`, however nested. Any other text is one problem.
-pub(super) fn split_list(text: &str) -> Vec<Problem> {
+pub(super) fn split_list(text: &str) -> Vec<Diagnostic> {
     let is_heading = |line: &str| {
         line.ends_with(" occurred:")
             && pattern!(r"[0-9] error(?:s|\(s\))? occurred:$").is_match(line)
@@ -40,7 +40,7 @@ pub(super) fn without_count(text: &str) -> &str {
         .map_or(0, |count| count.end())..]
 }
 
-fn from_item(mut text: &str) -> Problem {
+fn from_item(mut text: &str) -> Diagnostic {
     let mut vertex = None;
     while let Some((name, rest)) = split_address(text) {
         // The outermost name has the module path.
@@ -48,11 +48,11 @@ fn from_item(mut text: &str) -> Problem {
         text = rest;
     }
     let (summary, detail) = text.split_once('\n').unwrap_or((text, ""));
-    Problem {
+    Diagnostic {
         vertex,
         summary: summary.into(),
         detail: detail.to_owned(),
-        ..Problem::default()
+        ..Diagnostic::default()
     }
 }
 
@@ -70,7 +70,7 @@ fn split_address(text: &str) -> Option<(&str, &str)> {
 
 /// Fills in the vertex from the message if no `with ADDRESS,` line gave it, and sorts the members
 /// of a `Cycle: ` error.
-pub(super) fn named(mut problem: Problem) -> Problem {
+pub(super) fn named(mut problem: Diagnostic) -> Diagnostic {
     problem.vertex = problem
         .vertex
         .or_else(|| vertex_named_in(&problem.summary, &problem.detail));
@@ -82,7 +82,7 @@ pub(super) fn named(mut problem: Problem) -> Problem {
 
 /// Rebuilds the `Cycle: ...` error that the user saw from the log's dump of an invalid graph. The
 /// dump lists each vertex, then its dependencies, indented.
-pub(super) fn of_invalid_graph(dump: &str) -> Problem {
+pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
     let (mut edges, mut from) = (Vec::new(), "");
     for line in dump.lines().skip(1) {
         match line.strip_prefix("  ") {
@@ -102,10 +102,10 @@ pub(super) fn of_invalid_graph(dump: &str) -> Problem {
         members if members.is_empty() => knowledge::INVALID_GRAPH.to_owned(),
         members => format!("Cycle: {members}"),
     };
-    named(Problem {
+    named(Diagnostic {
         origin: Origin::Logged,
         summary: summary.into(),
-        ..Problem::default()
+        ..Diagnostic::default()
     })
 }
 

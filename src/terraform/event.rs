@@ -150,7 +150,7 @@ pub(crate) enum Event<'a> {
     /// Someone has cut the log here.
     Elided,
     Pace(Pace<'a>),
-    Problem(Problem),
+    Problem(Diagnostic),
     Panic(Panic),
     /// A provider call that ended by unwinding a panic.
     Unwound {
@@ -379,7 +379,7 @@ pub(crate) enum Origin {
 
 /// An error or a warning, as one source reports it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Problem {
+pub(crate) struct Diagnostic {
     pub origin: Origin,
     pub is_warning: bool,
     /// It has Terraform's layout: a frame, source lines, or a detail after a blank line. This

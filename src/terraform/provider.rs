@@ -6,7 +6,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Dismissed, Event, Mark, Origin, Out, Owner, PartSign, Problem, command, spelling};
+use super::{Diagnostic, Dismissed, Event, Mark, Origin, Out, Owner, PartSign, command, spelling};
 use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::{Level, LineNumber};
 use crate::providers::http::{self, Logged, Source};
@@ -297,15 +297,15 @@ fn diagnostic(
     message: &str,
     fields: &Fields<'_>,
     source: &Source,
-) -> Option<Problem> {
+) -> Option<Diagnostic> {
     if plugin == "sdk.helper_resource" && level == Some(Level::Error) {
         let error = fields.get("error").unwrap_or(message.into());
         let (summary, detail) = error.split_once('\n').unwrap_or((&error, ""));
-        return Some(Problem {
+        return Some(Diagnostic {
             summary: summary.into(),
             detail: detail.to_owned(),
             origin: Origin::Logged,
-            ..Problem::default()
+            ..Diagnostic::default()
         });
     }
     if let Some(error) = message
@@ -316,14 +316,14 @@ fn diagnostic(
             .split_once("api error ")
             .map_or(error, |(_, words)| words)
             .into();
-        return Some(Problem {
+        return Some(Diagnostic {
             origin: Origin::Backend,
             summary,
             rpc: source.rpc.clone(),
-            ..Problem::default()
+            ..Diagnostic::default()
         });
     }
-    Some(Problem {
+    Some(Diagnostic {
         origin: Origin::Provider,
         summary: fields.get("diagnostic_summary")?.into(),
         is_warning: fields
@@ -335,6 +335,6 @@ fn diagnostic(
             .into_owned(),
         resource_type: source.resource_type.clone(),
         rpc: source.rpc.clone(),
-        ..Problem::default()
+        ..Diagnostic::default()
     })
 }

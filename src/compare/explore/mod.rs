@@ -15,8 +15,8 @@ use indexmap::IndexMap;
 use self::panels::Budgets;
 use super::summary::troubles;
 use crate::model::{
-    Address, Change, Command, CommandView, Comparison, Exploration, FactKind, Fate, Finding, Pair,
-    Role, Run, Standing, Summary,
+    Address, Change, Command, CommandView, Comparison, Exploration, FactKind, Finding, Impact,
+    Pair, Role, Run, Standing, Summary,
 };
 
 const MOST_COMMANDS: usize = 12;
@@ -181,7 +181,9 @@ impl<'a> Marks<'a> {
 
     fn standing(&self, vertex: &Address) -> Option<Standing> {
         let standing = |finding: &&Finding| match (&finding.change, finding.role) {
-            (Change::Casualty(Fate::Skipped | Fate::NotReached), _) => Some(Standing::NotReached),
+            (Change::Casualty(Impact::Skipped | Impact::NotReached), _) => {
+                Some(Standing::NotReached)
+            }
             (Change::Failure(_), Role::Cause | Role::Note) => Some(Standing::Failed),
             (_, Role::Cause) => Some(Standing::Cause),
             (_, Role::Change) => Some(Standing::Changed),

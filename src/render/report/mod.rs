@@ -282,9 +282,9 @@ impl<F> Comparison<F> {
                 )
                 .map(str::to_owned)
                 .collect(),
-            not_compared: sentences::blind_spots(&found.not_compared, runs),
+            not_compared: sentences::not_compared(&found.not_compared, runs),
             warnings: found
-                .cautions
+                .caveats
                 .iter()
                 .map(|caution| sentences::caution(caution, runs, found.shown))
                 .collect(),

@@ -4,7 +4,7 @@
 use super::values::{prefixed, shown, value_change};
 use super::{Sentence, failures, remarks};
 use crate::model::{
-    Action, ActionChange, CallChange, Change, Doubt, Edit, FactKind, Fate, Pair, Side, Value,
+    Action, ActionChange, CallChange, Change, Edit, FactKind, Impact, MaskReason, Pair, Side, Value,
 };
 use crate::redact::Safe;
 use crate::render::amounts::count;
@@ -23,13 +23,13 @@ pub(crate) fn change(change: &Change) -> Sentence {
     };
     match change {
         Change::Failure(explained) => failures::explained(explained),
-        Change::Casualty(Fate::FailedWithIt) => "failed with it".to_owned().into(),
-        Change::Casualty(Fate::StoppedWithIt) => "was stopped with it".to_owned().into(),
-        Change::Casualty(Fate::NotReached) => "was not reached".to_owned().into(),
-        Change::Casualty(Fate::LeftDestroyed) => {
+        Change::Casualty(Impact::FailedWithIt) => "failed with it".to_owned().into(),
+        Change::Casualty(Impact::StoppedWithIt) => "was stopped with it".to_owned().into(),
+        Change::Casualty(Impact::NotReached) => "was not reached".to_owned().into(),
+        Change::Casualty(Impact::LeftDestroyed) => {
             "was destroyed, and not created again".to_owned().into()
         }
-        Change::Casualty(Fate::Skipped) => "was skipped".to_owned().into(),
+        Change::Casualty(Impact::Skipped) => "was skipped".to_owned().into(),
         Change::Unit { name, side } => format!("unit {name} ran only in the {side} run").into(),
         Change::Presence { side, action: None } => format!("only in the {side} run").into(),
         Change::Presence {
@@ -78,10 +78,12 @@ pub(crate) fn change(change: &Change) -> Sentence {
         Change::Slowdown(change) => super::time::slowdown(change).into(),
         Change::Doubt(doubt, change) => {
             let why = match doubt {
-                Doubt::Hidden => "a hidden value cannot be compared",
-                Doubt::Generated => "it may be generated",
-                Doubt::EarlierRun => "it may be generated: the runs start from different states",
-                Doubt::Surroundings => "taken for the run's own folder",
+                MaskReason::Hidden => "a hidden value cannot be compared",
+                MaskReason::Generated => "it may be generated",
+                MaskReason::EarlierRun => {
+                    "it may be generated: the runs start from different states"
+                }
+                MaskReason::Surroundings => "taken for the run's own folder",
             };
             format!("{} ({why})", value_change(change).summary).into()
         }

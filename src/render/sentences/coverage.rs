@@ -5,8 +5,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::title;
 use crate::model::{
-    Address, BlindSpot, Caution, Damage, FactKind, Lack, Needs, Pair, Path, Run, Unsure,
-    UnsureValues,
+    Address, Caveat, Damage, FactKind, Needs, NotCompared, NotComparedReason, Pair, Path, Run,
+    Unsure, UnsureValues,
 };
 use crate::render::amounts::{count, some_of};
 use crate::text::shorten;
@@ -25,15 +25,15 @@ fn lacks(needs: Needs) -> &'static str {
 }
 
 /// Words what was not compared. Items with the same reason share a line.
-pub(crate) fn blind_spots(spots: &[BlindSpot], runs: Pair<&Run>) -> Vec<String> {
+pub(crate) fn not_compared(spots: &[NotCompared], runs: Pair<&Run>) -> Vec<String> {
     let mut by_reason: IndexMap<String, IndexSet<String>> = IndexMap::new();
     for spot in spots {
         let (what, reason) = match spot {
-            BlindSpot::Facts(fact_kind, lack) => (
+            NotCompared::Facts(fact_kind, lack) => (
                 fact_kind.spec().label.to_owned(),
                 lacking(*fact_kind, *lack),
             ),
-            BlindSpot::Commands(side, numbers) => {
+            NotCompared::Commands(side, numbers) => {
                 let commands = numbers
                     .iter()
                     .filter_map(|number| runs.get(*side).numbered(*number));
@@ -42,8 +42,8 @@ pub(crate) fn blind_spots(spots: &[BlindSpot], runs: Pair<&Run>) -> Vec<String> 
                     .collect();
                 (some_of(&titles, 4), format!("only in the {side} log"))
             }
-            BlindSpot::Values(reason, values) => unsure(*reason, values),
-            BlindSpot::Gap(side, from, to) => (
+            NotCompared::Values(reason, values) => unsure(*reason, values),
+            NotCompared::Gap(side, from, to) => (
                 if from == to {
                     format!("what stood at line {from}")
                 } else {
@@ -51,23 +51,23 @@ pub(crate) fn blind_spots(spots: &[BlindSpot], runs: Pair<&Run>) -> Vec<String> 
                 },
                 format!("part of the {side} log is missing"),
             ),
-            BlindSpot::AbruptEnd => (
+            NotCompared::AbruptEnd => (
                 "an abrupt end".to_owned(),
                 "at this level a log that is cut short looks like one that succeeded".to_owned(),
             ),
-            BlindSpot::Bodies => (
+            NotCompared::Bodies => (
                 "the bodies of some requests".to_owned(),
                 "the provider cut them short or left them out".to_owned(),
             ),
-            BlindSpot::Times => (
+            NotCompared::Times => (
                 "times".to_owned(),
                 "the logs are at different levels, or have none".to_owned(),
             ),
-            BlindSpot::UnprintedTimes => (
+            NotCompared::UnprintedTimes => (
                 "the time of start-up, refreshes and planning".to_owned(),
                 "terminal output does not give it".to_owned(),
             ),
-            BlindSpot::OtherLines => (
+            NotCompared::OtherLines => (
                 "other lines".to_owned(),
                 "a log has lost lines at random".to_owned(),
             ),
@@ -130,35 +130,37 @@ fn unsure(reason: Unsure, values: &UnsureValues) -> (String, String) {
     )
 }
 
-fn lacking(fact_kind: FactKind, lack: Lack) -> String {
+fn lacking(fact_kind: FactKind, lack: NotComparedReason) -> String {
     match lack {
-        Lack::SourceFormats => {
+        NotComparedReason::SourceFormats => {
             "the logs show them differently, so only those in both were compared".to_owned()
         }
-        Lack::Document(side) => {
+        NotComparedReason::Document(side) => {
             format!("the {side} side is a plan's JSON, which does not hold them")
         }
-        Lack::LostLines => "a log has lost lines or parts of them".to_owned(),
-        Lack::Capture(side) => format!("the {side} log {}", lacks(fact_kind.spec().needs)),
-        Lack::BothCaptures => format!("each log {}", lacks(fact_kind.spec().needs)),
+        NotComparedReason::LostLines => "a log has lost lines or parts of them".to_owned(),
+        NotComparedReason::Capture(side) => {
+            format!("the {side} log {}", lacks(fact_kind.spec().needs))
+        }
+        NotComparedReason::BothCaptures => format!("each log {}", lacks(fact_kind.spec().needs)),
     }
 }
 
 /// Words a warning about a comparison. `shown` holds the number of the command meant in each run.
-pub(crate) fn caution(caution: &Caution, runs: Pair<&Run>, shown: Pair<usize>) -> String {
+pub(crate) fn caution(caution: &Caveat, runs: Pair<&Run>, shown: Pair<usize>) -> String {
     match caution {
-        Caution::UnrelatedConfigurations => {
+        Caveat::UnrelatedConfigurations => {
             "these runs seem to be of different configurations: they have few or no resources in common".to_owned()
         }
-        Caution::UnlikeCommands => {
+        Caveat::UnlikeCommands => {
             let titles = runs.zip(shown).map(|(run, number)| run.numbered(number).map(title).unwrap_or_default());
             format!("these are different commands: {} and {}", titles.good, titles.bad)
         }
-        Caution::RefreshOnly(side) => format!("only the {side} run is refresh-only, so it plans no action, whatever the configuration says"),
-        Caution::MayBeCut(side, vertex) => format!(
+        Caveat::RefreshOnly(side) => format!("only the {side} run is refresh-only, so it plans no action, whatever the configuration says"),
+        Caveat::MayBeCut(side, vertex) => format!(
             "the {side} run may have hung or been killed: its log cannot show how it ended, and it stops early, after starting {vertex}"
         ),
-        Caution::Damage(side, what) => format!("in the {side} log, {}", damage(*what)),
+        Caveat::Damage(side, what) => format!("in the {side} log, {}", damage(*what)),
     }
 }
 

@@ -11,7 +11,7 @@ pub(super) mod time;
 mod values;
 
 pub(crate) use self::changes::change;
-pub(crate) use self::coverage::{blind_spots, caution, damage};
+pub(crate) use self::coverage::{caution, damage, not_compared};
 pub(crate) use self::failures::{answer, headline};
 pub(crate) use self::reasons::{beyond_chain, link};
 use crate::model::{Command, StepKind};

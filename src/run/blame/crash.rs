@@ -6,13 +6,13 @@
 use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Frame, Inference, LineNumber, Scope, VertexKind, Walk};
 use crate::providers;
-use crate::run::trace::{Reported, Trace, VertexId, VisitResult};
+use crate::run::trace::{LocatedDiagnostic, Trace, VertexId, VisitResult};
 use crate::terraform::{Origin, Panic, knowledge, telling_frames};
 
 /// How many lines before a plugin's death are searched for its last output.
 const LAST_LINES: LineNumber = 6;
 
-pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
+pub(super) fn failure(blame: &Blame<'_>, victims: &[&LocatedDiagnostic]) -> Failure {
     let trace = blame.trace;
     let death = trace
         .problems
@@ -93,7 +93,7 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&Reported]) -> Failure {
 }
 
 /// What a plugin wrote just before it died, such as the loader's reason for not starting it.
-fn last_words<'a>(trace: &'a Trace, death: &'a Reported) -> impl Iterator<Item = &'a str> {
+fn last_words<'a>(trace: &'a Trace, death: &'a LocatedDiagnostic) -> impl Iterator<Item = &'a str> {
     let name = death
         .problem
         .vertex
@@ -110,7 +110,7 @@ fn last_words<'a>(trace: &'a Trace, death: &'a Reported) -> impl Iterator<Item =
 fn in_provider_suspects(
     blame: &Blame<'_>,
     panic: &Panic,
-    victims: &[&Reported],
+    victims: &[&LocatedDiagnostic],
     walk: Walk,
     line: LineNumber,
 ) -> Vec<VertexId> {

@@ -16,11 +16,11 @@ use indexmap::IndexMap;
 
 use super::Call;
 use super::evidence::Traced;
-use super::trace::{Reported, Trace, VertexId, VisitResult};
+use super::trace::{LocatedDiagnostic, Trace, VertexId, VisitResult};
 use crate::mask::Strength;
 use crate::model::{
-    Address, Casualty, Ending, Failure, FailureKind, Fate, Inference, LineNumber, Scope, Signature,
-    Text, Walk,
+    Address, AffectedResource, Ending, Failure, FailureKind, Impact, Inference, LineNumber, Scope,
+    Signature, Text, Walk,
 };
 use crate::providers::http::body::error_code;
 use crate::redact::Safe;
@@ -42,14 +42,14 @@ struct Blame<'a> {
 pub(super) fn blame(
     traced: &Traced,
     ending: Ending,
-    errors: &[Reported],
-) -> (Vec<Failure>, Vec<Casualty>) {
+    errors: &[LocatedDiagnostic],
+) -> (Vec<Failure>, Vec<AffectedResource>) {
     if matches!(ending, Ending::Succeeded(_)) {
         return (Vec::new(), Vec::new());
     }
     let blame = Blame::new(traced);
     let interrupt = traced.trace.line_of(Mark::Interrupted);
-    let is_symptom = |error: &&Reported| {
+    let is_symptom = |error: &&LocatedDiagnostic| {
         let is_cancelled = knowledge::means_cancelled(&error.problem.summary);
         match ending {
             Ending::Crashed => {
@@ -86,12 +86,12 @@ pub(super) fn blame(
     }
     failures.extend(fold_alike(real.into_iter().map(|error| blame.error(error))));
     let fate = if matches!(ending, Ending::Incomplete(_)) {
-        Fate::StoppedWithIt
+        Impact::StoppedWithIt
     } else {
-        Fate::FailedWithIt
+        Impact::FailedWithIt
     };
-    let casualties = blame.casualties(&failures, &symptoms, fate);
-    (failures, casualties)
+    let affected_resources = blame.affected_resources(&failures, &symptoms, fate);
+    (failures, affected_resources)
 }
 
 /// Keeps the suspects with the highest score. A test that all of them pass, or none, removes
@@ -187,7 +187,7 @@ impl<'a> Blame<'a> {
             .rfind(|call| call.walk == walk)
     }
 
-    fn error(&self, error: &Reported) -> Failure {
+    fn error(&self, error: &LocatedDiagnostic) -> Failure {
         let problem = &error.problem;
         let mut failure = self.failure(
             FailureKind::Error,
@@ -253,12 +253,12 @@ impl<'a> Blame<'a> {
     }
 
     /// The vertices that were skipped, or that failed only because of a failure elsewhere.
-    fn casualties(
+    fn affected_resources(
         &self,
         failures: &[Failure],
-        symptoms: &[&Reported],
-        fate: Fate,
-    ) -> Vec<Casualty> {
+        symptoms: &[&LocatedDiagnostic],
+        fate: Impact,
+    ) -> Vec<AffectedResource> {
         let involved = failures.iter().flat_map(Failure::involved);
         let blamed: HashSet<_> = involved
             .map(Address::block)
@@ -280,35 +280,38 @@ impl<'a> Blame<'a> {
                     .visits
                     .iter()
                     .filter(|visit| visit.result == VisitResult::Skipped);
-                visits.map(move |visit| (id, visit.walk, visit.line, Fate::Skipped))
+                visits.map(move |visit| (id, visit.walk, visit.line, Impact::Skipped))
             });
         let mut seen = HashSet::default();
-        let mut casualties: Vec<_> = victims
+        let mut affected_resources: Vec<_> = victims
             .chain(skipped)
             .filter(|(id, ..)| !blamed.contains(&self.traced.addresses[*id]) && seen.insert(*id))
             .collect();
         // Terraform skips a block along with its instances. List only the instances, which are more
         // specific.
-        let parents: HashSet<_> = casualties
+        let parents: HashSet<_> = affected_resources
             .iter()
             .map(|(id, ..)| (*id, self.trace.block_of(*id)))
             .filter(|(id, block)| id != block)
             .map(|(_, block)| block)
             .collect();
-        casualties.retain(|(id, ..)| !parents.contains(id));
-        let casualty = |(id, walk, line, fate)| Casualty {
+        affected_resources.retain(|(id, ..)| !parents.contains(id));
+        let affected_resource = |(id, walk, line, fate)| AffectedResource {
             vertex: self.traced.address(id),
             walk,
             line,
             fate,
         };
-        let mut casualties: Vec<_> = casualties.into_iter().map(casualty).collect();
-        casualties.sort_by(|left, right| {
+        let mut affected_resources: Vec<_> = affected_resources
+            .into_iter()
+            .map(affected_resource)
+            .collect();
+        affected_resources.sort_by(|left, right| {
             left.fate
                 .cmp(&right.fate)
                 .then_with(|| left.vertex.natural_order(&right.vertex))
         });
-        casualties
+        affected_resources
     }
 }
 

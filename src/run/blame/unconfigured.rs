@@ -9,16 +9,16 @@ use foldhash::HashSet;
 use super::Blame;
 use crate::model::{Action, Failure, Inference, Scope, VertexKind, Walk};
 use crate::providers;
-use crate::run::trace::{Reported, Trace, VertexId};
+use crate::run::trace::{LocatedDiagnostic, Trace, VertexId};
 use crate::terraform::knowledge;
 
 /// The provider's failure, and the errors that only follow from it.
 pub(super) fn failure<'a>(
     blame: &Blame<'_>,
-    errors: &[&'a Reported],
-) -> Option<(Failure, Vec<&'a Reported>)> {
+    errors: &[&'a LocatedDiagnostic],
+) -> Option<(Failure, Vec<&'a LocatedDiagnostic>)> {
     let trace = blame.trace;
-    let provider_of = |error: &Reported| {
+    let provider_of = |error: &LocatedDiagnostic| {
         let problem = &error.problem;
         let fits = error.walk.phase() == Walk::Plan
             && [problem.summary.as_str(), &problem.detail]

@@ -12,10 +12,10 @@ use crate::model::{Failure, FailureKind, Gap, Inference, LineNumber, Walk};
 use crate::providers::BACKEND;
 use crate::run::capture::has_visits;
 use crate::run::ending::open_prompt;
-use crate::run::trace::{Reported, Trace, VertexId};
+use crate::run::trace::{LocatedDiagnostic, Trace, VertexId};
 use crate::terraform::{Mark, knowledge};
 
-pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&Reported]) -> Failure {
+pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnostic]) -> Failure {
     let (trace, walk) = (blame.trace, blame.trace.last_walk());
     if gap == Gap::EndNotLogged {
         return blame.inferred(
@@ -89,7 +89,7 @@ fn began(trace: &Trace, vertex: VertexId, walk: Walk) -> Option<LineNumber> {
 /// The vertices that the command was stuck on. Takes the first of these sets that is not empty:
 /// those that failed because of the interrupt, those running at the interrupt, those running when
 /// the log ends, and those that other vertices were waiting for.
-fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&Reported]) -> Vec<VertexId> {
+fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&LocatedDiagnostic]) -> Vec<VertexId> {
     let trace = blame.trace;
     let mut seen = HashSet::default();
     let mut suspects: Vec<_> = symptoms

@@ -13,11 +13,13 @@ use self::names::Names;
 use self::pacer::Pacer;
 use self::parts::Parts;
 use super::Dump;
-use super::trace::{Remark, Reported, Trace, WalkSpan};
+use super::trace::{LocatedDiagnostic, Remark, Trace, WalkSpan};
 use crate::model::{FactKind, LineNumber, Millis, Raw, Walk};
 use crate::providers::http::Message;
 use crate::record::{Clock, Record};
-use crate::terraform::{Event, Mark, Origin, Pace, Problem, Progress, Sink, WalkSign, knowledge};
+use crate::terraform::{
+    Diagnostic, Event, Mark, Origin, Pace, Progress, Sink, WalkSign, knowledge,
+};
 
 /// A command as it was logged, before its HTTP messages are paired and attributed.
 #[derive(Default)]
@@ -265,9 +267,9 @@ impl Builder {
             self.draft.follows_command = true;
             self.event(
                 line,
-                Event::Problem(Problem {
+                Event::Problem(Diagnostic {
                     summary: words.into(),
-                    ..Problem::default()
+                    ..Diagnostic::default()
                 }),
             );
         }
@@ -450,7 +452,7 @@ impl Builder {
         }
     }
 
-    fn problem(&mut self, line: LineNumber, mut problem: Problem) {
+    fn problem(&mut self, line: LineNumber, mut problem: Diagnostic) {
         let is_logged = problem.origin == Origin::Logged;
         if self.in_shadow && is_logged {
             return;
@@ -481,7 +483,7 @@ impl Builder {
             Some(known) => problem.summary = known.clone(),
             None => _ = self.summaries.insert(problem.summary.clone()),
         }
-        self.draft.trace.problems.push(Reported {
+        self.draft.trace.problems.push(LocatedDiagnostic {
             line,
             walk,
             vertex,

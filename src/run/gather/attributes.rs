@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::Gatherer;
 use crate::mask::Strength;
 use crate::model::{
-    Content, Doubt, Fact, FactKind, Path, Piece, Raw, ReasonKind, Subject, Value, Walk,
+    Content, Fact, FactKind, MaskReason, Path, Piece, Raw, ReasonKind, Subject, Value, Walk,
 };
 use crate::run::attributes::Listed;
 use crate::run::influence::Influence;
@@ -32,11 +32,11 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    fn doubt(self) -> Option<Doubt> {
+    fn doubt(self) -> Option<MaskReason> {
         match (self.fact_kind, self.walk) {
             _ if !self.influence.is_derived => None,
-            (FactKind::Attribute, Walk::Plan) => Some(Doubt::EarlierRun),
-            (FactKind::Output, _) => Some(Doubt::Generated),
+            (FactKind::Attribute, Walk::Plan) => Some(MaskReason::EarlierRun),
+            (FactKind::Output, _) => Some(MaskReason::Generated),
             _ => None,
         }
     }
@@ -304,7 +304,7 @@ impl Gatherer<'_> {
         attribute: Listed<'_>,
         name: &str,
         value: &Value,
-    ) -> Option<(Doubt, Value)> {
+    ) -> Option<(MaskReason, Value)> {
         let text = value.text()?;
         if text.digest.is_some()
             || !text.may_have_mask()
@@ -314,7 +314,7 @@ impl Gatherer<'_> {
         }
         let raw = attribute.new_text()?;
         Some((
-            Doubt::Surroundings,
+            MaskReason::Surroundings,
             value.map(&|_| self.normalizer.redactor.field(name, raw).into()),
         ))
     }

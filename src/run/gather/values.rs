@@ -7,7 +7,7 @@ use super::attributes::PathFact;
 use super::{Gatherer, Influence};
 use crate::mask::Strength;
 use crate::model::{
-    Action, Content, Doubt, Fact, FactKind, Path, Subject, Value, VertexKind, Walk,
+    Action, Content, Fact, FactKind, MaskReason, Path, Subject, Value, VertexKind, Walk,
 };
 use crate::redact::Safe;
 use crate::run::trace::{Vertex, VertexId};
@@ -226,7 +226,7 @@ fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) 
                 .value()
                 .filter(|value| *path == part && !matches!(value, Value::List(_)));
             fact.more.get_or_insert_default().unmasked =
-                value.map(|value| (Doubt::Generated, value.clone()));
+                value.map(|value| (MaskReason::Generated, value.clone()));
             (*path, fact.content) = (part, Content::Value(Value::Uncertain));
         }
     }

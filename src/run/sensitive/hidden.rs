@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Caution, Sightings};
+use super::{Presumption, Sightings};
 use crate::model::Action;
 use crate::providers::{self, BACKEND};
 use crate::run::Call;
@@ -19,7 +19,7 @@ use crate::terraform::{After, Printed, ValueSource};
 pub(super) type HiddenNames = BTreeSet<String>;
 
 pub(super) struct Hidden<'a> {
-    caution: Caution,
+    caution: Presumption,
     /// The resource types and providers for which a plan hides a value, with the names of the
     /// hidden attributes where those are known.
     hiding: HashMap<&'a str, HiddenNames>,
@@ -34,7 +34,7 @@ pub(super) struct Hidden<'a> {
 }
 
 impl<'a> Hidden<'a> {
-    pub(super) fn new(traces: &'a TraceList, sightings: &Sightings, caution: Caution) -> Self {
+    pub(super) fn new(traces: &'a TraceList, sightings: &Sightings, caution: Presumption) -> Self {
         let mut hidden = Hidden {
             caution,
             hiding: HashMap::default(),
@@ -49,7 +49,7 @@ impl<'a> Hidden<'a> {
             hidden.add_sensitive_blocks(trace, sightings);
             hidden.add_unchanged_attributes(trace);
         }
-        if caution == Caution::UnlessPlansShow {
+        if caution == Presumption::UnlessPlansShow {
             hidden.add_unplanned(traces);
         }
         hidden
@@ -123,7 +123,7 @@ impl<'a> Hidden<'a> {
                 self.add(resource_type, None);
                 // Only `scrub` hides these copies. A report keeps their old values, which it needs
                 // to distinguish one change from another.
-                if self.caution == Caution::UnlessPlansShow {
+                if self.caution == Presumption::UnlessPlansShow {
                     self.add_copies(address, resource_type, |source| {
                         let mut listed = trace.listed(vertex);
                         !listed.any(|it| top_attribute(it.path.as_str()) == source)
@@ -177,13 +177,13 @@ impl<'a> Hidden<'a> {
     }
 
     pub(super) fn is_nothing(&self) -> bool {
-        self.hiding.is_empty() && self.caution == Caution::WherePlansHide
+        self.hiding.is_empty() && self.caution == Presumption::WherePlansHide
     }
 
     /// Whether the values in state dumps are presumed secret. It is all or none, because a dump
     /// does not name its resource.
     pub(super) fn covers_state_dumps(&self) -> bool {
-        self.has_sensitive_value || self.caution == Caution::UnlessPlansShow
+        self.has_sensitive_value || self.caution == Presumption::UnlessPlansShow
     }
 
     pub(super) fn all_names(&self) -> &HiddenNames {
@@ -235,7 +235,7 @@ impl<'a> Hidden<'a> {
             return Some(&self.all_names);
         }
         let is_all_printed = self.planned.contains(key) && !self.unplanned.contains(key);
-        (self.caution == Caution::UnlessPlansShow && !is_all_printed).then_some(&NO_NAMES)
+        (self.caution == Presumption::UnlessPlansShow && !is_all_printed).then_some(&NO_NAMES)
     }
 }
 

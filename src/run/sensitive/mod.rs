@@ -32,7 +32,7 @@ use crate::text::{Tree, pattern};
 
 /// Which resources may have a sensitive value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Caution {
+pub(crate) enum Presumption {
     /// Those for which a plan leaves a value out. A report has to show the values of the others,
     /// since a log with no plan has no other evidence of what changed.
     WherePlansHide,
@@ -44,7 +44,7 @@ pub(crate) enum Caution {
 pub(super) fn presume(
     traces: &TraceList,
     sightings: &Sightings,
-    caution: Caution,
+    caution: Presumption,
     secrets: &mut Secrets,
 ) {
     let hidden = Hidden::new(traces, sightings, caution);
@@ -66,7 +66,7 @@ pub(super) fn presume(
     }
     // Only `scrub` needs the values traced by the plugin framework. No report shows those lines,
     // and they cover every resource.
-    if caution == Caution::UnlessPlansShow {
+    if caution == Presumption::UnlessPlansShow {
         for value in &sightings.traced_values {
             in_go_strings(value, hidden.all_names(), &mut suspects);
         }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use crate::model::Layout;
-use crate::terraform::{Event, Out, Problem, knowledge};
+use crate::terraform::{Diagnostic, Event, Out, knowledge};
 
 /// Reads one entry of `checks`. `planned` holds the blocks that have a change or were read.
 pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) {
@@ -26,12 +26,12 @@ pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) 
             _ => "Invalid value for variable",
         };
         for problem in instance["problems"].as_array().into_iter().flatten() {
-            let mut problem = Problem {
+            let mut problem = Diagnostic {
                 is_warning: kind == "check",
                 is_laid_out: true,
                 summary: summary.into(),
                 detail: problem["message"].as_str().unwrap_or("").to_owned(),
-                ..Problem::default()
+                ..Diagnostic::default()
             };
             if problem.is_warning {
                 // The text names a check without its module.

@@ -1,4 +1,4 @@
-//! Reads the errors and warnings in terminal output into `Problem` events.
+//! Reads the errors and warnings in terminal output into `Diagnostic` events.
 //!
 //! With colour on, Terraform draws a frame (`╷`, `│`, `╵`) around each. Without one, the end of a
 //! diagnostic has to be inferred, and it may quote script output that looks like Terraform's own.
@@ -6,7 +6,7 @@
 use crate::input::BREAK;
 use crate::model::LineNumber;
 use crate::terraform::crash::StackReader;
-use crate::terraform::{Event, Out, Problem, errors, telling_frames};
+use crate::terraform::{Diagnostic, Event, Out, errors, telling_frames};
 use crate::text::pattern;
 
 /// The most lines kept of one diagnostic, which can hold a provisioner's whole output. Beyond this,
@@ -214,7 +214,7 @@ impl DiagnosticReader {
             let is_laid_out = open.is_framed || is_set_off || !problem.source.is_empty();
             out.sink.event(
                 open.line,
-                Event::Problem(Problem {
+                Event::Problem(Diagnostic {
                     is_warning: open.is_warning,
                     is_laid_out,
                     sure_detail: if open.is_framed {
@@ -279,17 +279,17 @@ fn opens_output(line: &str) -> bool {
 }
 
 /// The list that `-compact-warnings` prints: each summary, and under it where it is from.
-fn compact(lines: &[String]) -> Vec<Problem> {
+fn compact(lines: &[String]) -> Vec<Diagnostic> {
     let summaries = lines.iter().filter_map(|line| line.strip_prefix("- "));
     summaries
-        .map(|summary| Problem {
+        .map(|summary| Diagnostic {
             summary: summary.into(),
-            ..Problem::default()
+            ..Diagnostic::default()
         })
         .collect()
 }
 
-fn parse(lines: &[String]) -> Problem {
+fn parse(lines: &[String]) -> Diagnostic {
     let mut problem = errors::split_list(lines.first().map_or("", String::as_str))
         .pop()
         .unwrap_or_default();

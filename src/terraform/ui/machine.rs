@@ -11,7 +11,7 @@ use crate::model::{Action, FactKind, LineNumber, Path, Raw, ReasonKind, Totals, 
 use crate::terraform::edits::Edits;
 use crate::terraform::json_values::{JsonValues, Marked, Place};
 use crate::terraform::{
-    Event, Mark, Out, Pace, PlanSource, Printed, Problem, ValueSource, errors, reasons, spelling,
+    Diagnostic, Event, Mark, Out, Pace, PlanSource, Printed, ValueSource, errors, reasons, spelling,
 };
 
 /// Prefixes of the message types that are skipped: they repeat other messages, or only `init` and
@@ -169,7 +169,7 @@ impl MachineReader {
                 let place = message.pointer("/diagnostic/range/start/line");
                 let place = place
                     .map(|line| format!("on {} line {line}:", field("/diagnostic/range/filename")));
-                out.emit(Event::Problem(errors::named(Problem {
+                out.emit(Event::Problem(errors::named(Diagnostic {
                     is_warning: field("/diagnostic/severity") == "warning",
                     is_laid_out: true,
                     expression: field("/diagnostic/snippet/code").to_owned(),
@@ -184,7 +184,7 @@ impl MachineReader {
                                 .map(|code| format!("  {}", code.trim())),
                         )
                         .collect(),
-                    ..Problem::default()
+                    ..Diagnostic::default()
                 })));
             }
             "outputs" => read_outputs(&message["outputs"], out),

@@ -2,7 +2,7 @@
 //! (`run "name"... pass`) and from its log records (`TestFileRunner: starting plan for ...`).
 
 use crate::model::FactKind;
-use crate::terraform::{Event, Mark, Origin, Out, PartSign, Problem};
+use crate::terraform::{Diagnostic, Event, Mark, Origin, Out, PartSign};
 use crate::text::pattern;
 
 /// The result recorded for a `run` block when the log shows only that it started.
@@ -94,11 +94,11 @@ pub(in crate::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
             rest.split(' ').next().map(vertex),
             "Test assertion failed".into(),
         );
-        out.emit(Event::Problem(Problem {
+        out.emit(Event::Problem(Diagnostic {
             origin: Origin::Logged,
             vertex,
             summary,
-            ..Problem::default()
+            ..Diagnostic::default()
         }));
     } else {
         return false;
