@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::compare::Criteria;
 use crate::config::Config;
 use crate::load::{self, Source};
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::Comparison;
 use crate::model::Run;
 use crate::model::{Outcome, Pair, Verdict};
@@ -28,7 +28,7 @@ pub struct Log(Arc<Run>);
 /// `tflogdiff.toml`.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    custom: Arc<Custom>,
+    custom: Arc<UserRules>,
     criteria: Criteria,
 }
 

@@ -11,7 +11,7 @@ use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::mask::{Custom, CustomMask};
+use crate::mask::{CustomMask, UserRules};
 use crate::redact::Policy;
 
 pub(crate) const FILE_NAME: &str = "tflogdiff.toml";
@@ -19,7 +19,7 @@ pub(crate) const FILE_NAME: &str = "tflogdiff.toml";
 #[derive(Default)]
 pub(crate) struct Config {
     pub path: Option<PathBuf>,
-    pub custom: Custom,
+    pub custom: UserRules,
     pub ignore: Vec<String>,
     pub only: Vec<String>,
     pub fail_on: Vec<EffectKind>,
@@ -174,13 +174,13 @@ impl Config {
         }
         Ok(Config {
             path: Some(path.to_owned()),
-            custom: Custom {
+            custom: UserRules {
                 masks: file.mask.into_iter().map(mask).collect::<Result<_>>()?,
                 secrets: Policy {
                     patterns: file.secrets.iter().map(compile).collect::<Result<_>>()?,
                     shows_secrets: false,
                 },
-                ..Custom::default()
+                ..UserRules::default()
             },
             ignore: file.ignore,
             only: file.only,

@@ -4,7 +4,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::scrub::Request;
 
 /// Writes a scrubbed copy of `log` to `copy`. Returns whether that succeeded.
@@ -13,7 +13,7 @@ pub fn scrub(log: &Path, copy: &File) -> bool {
         logs: vec![(log, Some(copy))],
         names: &["acme".to_owned()],
         secrets_from: &[],
-        custom: &Custom::default(),
+        custom: &UserRules::default(),
     };
     crate::scrub::scrub(&request).is_ok()
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 
 use crate::limits::{LimitExceeded, SNAPSHOT_BYTES};
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::Run;
 use crate::redact::Secrets;
 use crate::render::sentences;
@@ -85,14 +85,14 @@ impl Source {
     /// Reads the whole file. `watch` may wrap the reader, for example to drive a progress bar.
     pub(crate) fn load(
         &self,
-        custom: &Custom,
+        custom: &UserRules,
         watch: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>,
     ) -> Result<Loaded> {
         self.load_dumping(custom, None, watch)
     }
 
     /// Returns the output of one stage of reading the file, as text for `--dump`.
-    pub(crate) fn dump(&self, stage: Stage, custom: &Arc<Custom>) -> Result<String> {
+    pub(crate) fn dump(&self, stage: Stage, custom: &Arc<UserRules>) -> Result<String> {
         let loaded = self.load_dumping(custom, Some(stage), |reader| reader)?;
         match loaded.content {
             // A snapshot holds exactly a run's facts, so its text serves as their dump.
@@ -109,7 +109,7 @@ impl Source {
 
     fn load_dumping(
         &self,
-        custom: &Custom,
+        custom: &UserRules,
         dumped: Option<Stage>,
         watch: impl FnOnce(Box<dyn Read>) -> Box<dyn Read>,
     ) -> Result<Loaded> {
@@ -170,7 +170,7 @@ impl Source {
         })
     }
 
-    pub(crate) fn open(&self, custom: &Arc<Custom>) -> Result<Run> {
+    pub(crate) fn open(&self, custom: &Arc<UserRules>) -> Result<Run> {
         self.select(self.load(custom, |reader| reader)?.conclude_alone(custom))
     }
 }
@@ -200,7 +200,7 @@ enum Content {
 
 impl Loaded {
     /// Builds the `Run`, with every value in `secrets` redacted.
-    pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<Custom>) -> Run {
+    pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<UserRules>) -> Run {
         let run = match self.content {
             Content::Log(traces) => traces.conclude(secrets, custom),
             Content::Snapshot(run) => run,
@@ -212,7 +212,7 @@ impl Loaded {
         }
     }
 
-    fn conclude_alone(self, custom: &Arc<Custom>) -> Run {
+    fn conclude_alone(self, custom: &Arc<UserRules>) -> Run {
         let secrets = secrets_of([&self]);
         self.conclude(&secrets, custom)
     }
@@ -229,14 +229,14 @@ pub(crate) fn secrets_of<'a>(files: impl IntoIterator<Item = &'a Loaded>) -> Sec
     secrets
 }
 
-pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<Custom>) -> Result<Run> {
+pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<UserRules>) -> Result<Run> {
     Ok(load(name, source, custom, None)?.conclude_alone(custom))
 }
 
 fn load(
     name: &str,
     source: &mut dyn Read,
-    custom: &Custom,
+    custom: &UserRules,
     dumped: Option<Stage>,
 ) -> Result<Loaded> {
     // A snapshot, a JSON document or the output of `normalize` is collected in `whole` and handled

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::compare::{self, Criteria, names_unit};
 use crate::load::{self, Source};
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::{Pair, Run, Side, Verdict};
 use crate::render::report::{self, FORMAT_VERSION, NewStack, Stack, Stacks};
 use crate::text::printable;
@@ -80,7 +80,7 @@ impl Pairing {
     /// Compares each pair of logs. Also returns the `--only` globs that matched something.
     pub(crate) fn compare(
         &self,
-        custom: &Arc<Custom>,
+        custom: &Arc<UserRules>,
         criteria: &Criteria,
     ) -> (Stacks, BTreeSet<String>) {
         let names = self.stacks.keys().cloned().collect();
@@ -98,7 +98,7 @@ impl Pairing {
 pub(crate) fn compare(
     names: &BTreeSet<String>,
     read: impl Fn(&str) -> Result<Vec<Run>> + Sync,
-    custom: &Custom,
+    custom: &UserRules,
     criteria: &Criteria,
 ) -> (Stacks, BTreeSet<String>) {
     // An `--only` glob selects whole stacks if it matches a stack's name, and addresses otherwise.
@@ -169,7 +169,7 @@ fn stem(mut name: &str) -> &str {
 
 /// Reads a stack's good run and its bad one, or only the bad one if the stack is new. Reads nothing
 /// if there is no bad one.
-fn read(files: &Pair<Vec<PathBuf>>, custom: &Arc<Custom>) -> Result<Vec<Run>> {
+fn read(files: &Pair<Vec<PathBuf>>, custom: &Arc<UserRules>) -> Result<Vec<Run>> {
     if let Some([first, second, ..]) = files
         .as_ref()
         .both()

@@ -11,17 +11,17 @@ use semver::Version;
 use super::versions::parse_version;
 use super::{Trials, Tried};
 use crate::load::Source;
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::Run;
 use crate::text::pattern;
 
 pub(crate) struct StoredLogs {
     pub files: BTreeMap<Version, PathBuf>,
-    custom: Arc<Custom>,
+    custom: Arc<UserRules>,
 }
 
 impl StoredLogs {
-    pub(crate) fn new(folder: &Path, custom: &Arc<Custom>) -> Result<StoredLogs> {
+    pub(crate) fn new(folder: &Path, custom: &Arc<UserRules>) -> Result<StoredLogs> {
         let mut files = BTreeMap::new();
         for entry in std::fs::read_dir(folder)
             .with_context(|| format!("cannot read the folder {}", folder.display()))?

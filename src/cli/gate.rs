@@ -116,7 +116,7 @@ impl Planning {
         // the pull request.
         let result = self.judge(gate).unwrap_or_else(|error| Stacks {
             format_version: FORMAT_VERSION,
-            trouble: Some(crate::mask::Custom::default().quote(&format!("{error:#}"))),
+            trouble: Some(crate::mask::UserRules::default().quote(&format!("{error:#}"))),
             ..Stacks::default()
         });
         output::print(&render::stacks::render(&result, Format::Text)?)?;

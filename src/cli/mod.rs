@@ -29,7 +29,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::compare::Criteria;
 use crate::config::Config;
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::render::report::Stacks;
 
 /// The exit code: 0, 1 or 2, as for the Unix `diff`. The variants are ordered, so that `max` picks
@@ -183,7 +183,7 @@ impl ReportFlags {
 
 /// The configuration file, with the command-line flags applied to it.
 struct Settings {
-    custom: Arc<Custom>,
+    custom: Arc<UserRules>,
     criteria: Criteria,
     config: Config,
 }

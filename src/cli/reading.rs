@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use crate::load::{self, Source};
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::Run;
 use crate::progress;
 
@@ -17,7 +17,7 @@ pub(super) fn sources<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<S
     paths.into_iter().map(|path| Source::new(path)).collect()
 }
 
-pub(super) fn read_all(sources: &[Source], custom: &Arc<Custom>) -> Result<Vec<Run>> {
+pub(super) fn read_all(sources: &[Source], custom: &Arc<UserRules>) -> Result<Vec<Run>> {
     // `LOG@1 LOG@2` names one file twice. Read it only once, since a pipe cannot be read again.
     let files: IndexMap<_, _> = sources
         .iter()

@@ -49,7 +49,7 @@ fn doubt(facts: Pair<FactRef<'_>>) -> Option<(MaskReason, Pair<Value>)> {
         return Some((MaskReason::Hidden, values.map(Value::clone)));
     }
     if values.good.compare(values.bad, Precision::Typed) == Equality::Unsure(Unsure::Folder) {
-        return Some((MaskReason::Surroundings, values.map(Value::clone)));
+        return Some((MaskReason::Environment, values.map(Value::clone)));
     }
     let [good, bad] = facts.map(|fact| fact.more?.unmasked.as_ref()).both();
     let ((_, good), (doubt, bad)) = good
@@ -59,7 +59,7 @@ fn doubt(facts: Pair<FactRef<'_>>) -> Option<(MaskReason, Pair<Value>)> {
         value.is_sensitive() || value.text().is_some_and(|text| text.digest.is_some())
     };
     // The run's own folders, times and ports are masked on good evidence, so they need no note.
-    let is_guess = *doubt != MaskReason::Surroundings;
+    let is_guess = *doubt != MaskReason::Environment;
     (is_guess && !good.agrees(bad, Precision::Untyped) && !is_secret(bad))
         .then(|| (*doubt, Pair { good, bad }.map(Value::clone)))
 }

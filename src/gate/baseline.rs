@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use super::variable;
 use crate::files::{self, OutputKind};
 use crate::load::Source;
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::Run;
 use crate::scenario::store;
 use crate::text::pattern;
@@ -47,7 +47,7 @@ impl Baseline {
         Ok(listing.logs.iter().filter_map(name_of).collect())
     }
 
-    pub(super) fn read(&self, name: &str, custom: &Arc<Custom>) -> Result<Option<Run>> {
+    pub(super) fn read(&self, name: &str, custom: &Arc<UserRules>) -> Result<Option<Run>> {
         let path = self.path(name);
         if !path.is_file() {
             return Ok(None);

@@ -24,7 +24,7 @@ use anyhow::{Result, anyhow, bail};
 use self::baseline::Baseline;
 use self::plan::{Planned, has_plan};
 use crate::compare::Criteria;
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::{EffectKind, Run};
 use crate::render::report::Stacks;
 use crate::runner::{self, Signals};
@@ -42,7 +42,7 @@ pub(crate) struct Request<'a> {
     pub timeout: Option<Duration>,
     /// Whether each plan that succeeds becomes its stack's baseline.
     pub saves: bool,
-    pub custom: &'a Arc<Custom>,
+    pub custom: &'a Arc<UserRules>,
     pub criteria: &'a Criteria,
     /// Prints a line of progress.
     pub tell: fn(&str),

@@ -4,34 +4,34 @@
 //! like with placeholders such as `‹time›`. It applies the user's masks first, then the values
 //! known to be generated, the providers' rules, and the general rules.
 
+mod environment;
 mod generated;
 mod go_map;
 mod rule;
 mod rules;
-mod surroundings;
 
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use regex::Regex;
 
+pub(crate) use self::environment::{RunEnvironment, name_suffixes};
 pub(crate) use self::generated::{Generated, Masks};
-pub(crate) use self::rule::{Mask, Rule, RuleSet, Strength};
+pub(crate) use self::rule::{Mask, MaskLevel, Rule, RuleSet};
 pub(crate) use self::rules::GENERAL;
-pub(crate) use self::surroundings::{Surroundings, name_suffixes};
 use crate::model::{CARRIAGE_RETURN, Raw, Text};
 use crate::redact::{Policy, Redactor, SECRET, Safe, Secrets};
 use crate::text::Tally;
 
 /// What the user has added to the built-in rules.
 #[derive(Debug, Default)]
-pub(crate) struct Custom {
+pub(crate) struct UserRules {
     pub masks: Vec<CustomMask>,
     pub secrets: Policy,
     pub tally: Arc<Tally>,
 }
 
-impl Custom {
+impl UserRules {
     /// Builds a redactor from the user's policy and `secrets`, the secret values found in a log.
     pub(crate) fn redactor(&self, secrets: &Secrets) -> Redactor {
         Redactor::new(&self.secrets, secrets, self.tally.clone())
@@ -53,7 +53,7 @@ pub(crate) struct CustomMask {
 /// Normalizes and redacts the text of one command.
 #[derive(Default)]
 pub(crate) struct Normalizer {
-    pub custom: Arc<Custom>,
+    pub custom: Arc<UserRules>,
     /// The values generated in this command. They are masked before `shared`, which holds those
     /// generated anywhere in the log.
     pub own: Masks,
@@ -61,7 +61,7 @@ pub(crate) struct Normalizer {
     pub redactor: Arc<Redactor>,
     /// The rules of the providers that the command uses.
     pub provider_rules: Vec<&'static RuleSet>,
-    pub surroundings: Surroundings,
+    pub environment: RunEnvironment,
 }
 
 impl Normalizer {
@@ -70,40 +70,40 @@ impl Normalizer {
         self.redactor.text(raw)
     }
 
-    pub(crate) fn normalize(&self, raw: &str, strength: Strength) -> Safe {
-        self.mask(self.quote(raw), strength)
+    pub(crate) fn normalize(&self, raw: &str, mask_level: MaskLevel) -> Safe {
+        self.mask(self.quote(raw), mask_level)
     }
 
     /// Redacts and masks a field's value. A value that contains a secret also gets a digest, so
     /// that a change in it can be detected without showing it.
-    pub(crate) fn value(&self, name: &str, raw: &Raw, strength: Strength) -> Text {
+    pub(crate) fn value(&self, name: &str, raw: &Raw, mask_level: MaskLevel) -> Text {
         let shown = self.mask(
             with_carriage_returns(self.redactor.field(name, raw).sharing(raw), raw),
-            strength,
+            mask_level,
         );
-        let digest = shown.contains(SECRET).then(|| self.digest(raw, strength));
+        let digest = shown.contains(SECRET).then(|| self.digest(raw, mask_level));
         Text { shown, digest }
     }
 
     /// Hides a whole value as a secret, whatever its name and shape, and keeps only its digest.
-    pub(crate) fn secret(&self, raw: &str, strength: Strength) -> Text {
+    pub(crate) fn secret(&self, raw: &str, mask_level: MaskLevel) -> Text {
         if raw.is_empty() {
             return Text::default();
         }
         Text {
             shown: Safe::secret(),
-            digest: Some(self.digest(raw, strength)),
+            digest: Some(self.digest(raw, mask_level)),
         }
     }
 
-    fn digest(&self, raw: &str, strength: Strength) -> NonZeroU64 {
+    fn digest(&self, raw: &str, mask_level: MaskLevel) -> NonZeroU64 {
         Text::digest_of(self.mask(
             with_carriage_returns(Redactor::transparent().text(raw), raw),
-            strength,
+            mask_level,
         ))
     }
 
-    pub(crate) fn mask(&self, mut text: Safe, strength: Strength) -> Safe {
+    pub(crate) fn mask(&self, mut text: Safe, mask_level: MaskLevel) -> Safe {
         for mask in &self.custom.masks {
             let name = Redactor::transparent().text(&mask.name).between("‹", "›");
             if let Some(masked) = text.spliced(
@@ -118,7 +118,7 @@ impl Normalizer {
         text = self.without_generated(text);
         let rule_sets = self.provider_rules.iter().copied().chain([&GENERAL]);
         rule_sets.fold(text, |text, rules| {
-            rules.apply(text, strength, &self.surroundings, &self.custom.tally)
+            rules.apply(text, mask_level, &self.environment, &self.custom.tally)
         })
     }
 

@@ -1,6 +1,6 @@
 //! The types for masking rules, and the code that applies a table of them to a text.
 //!
-//! A rule replaces one kind of noise with a placeholder. Its `Strength` limits where it applies, so
+//! A rule replaces one kind of noise with a placeholder. Its `MaskLevel` limits where it applies, so
 //! that a value that the user wrote is masked less than a log line.
 
 use std::ops::Range;
@@ -8,14 +8,14 @@ use std::sync::OnceLock;
 
 use regex::Regex;
 
-use super::Surroundings;
+use super::RunEnvironment;
 use crate::redact::Safe;
 use crate::text::{Gates, Tally};
 
 /// How much masking a text gets, which depends on where it comes from. Each level also applies the
 /// rules of the levels before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Strength {
+pub(crate) enum MaskLevel {
     /// A value that the user may have written. Even a UUID in it is compared.
     Configured,
     /// A value that may contain ids, keys and times that a provider generated.
@@ -29,7 +29,7 @@ pub(crate) enum Strength {
 pub(crate) struct Rule {
     pub name: &'static str,
     pub reason: &'static str,
-    pub strength: Strength,
+    pub mask_level: MaskLevel,
     /// A prefilter: the rule is tried only on text that contains one of these. If there are none,
     /// it is always tried.
     pub gates: &'static [&'static str],
@@ -47,7 +47,7 @@ pub(crate) enum Mask {
     Pattern(&'static str, &'static str),
     /// A function that finds the spans that come from the run's environment (its folders, its
     /// clock), and the mask that replaces them.
-    Own(fn(&Surroundings, &str) -> Vec<Range<usize>>, &'static str),
+    Own(fn(&RunEnvironment, &str) -> Vec<Range<usize>>, &'static str),
     Code(fn(&str) -> String),
 }
 
@@ -68,8 +68,8 @@ impl RuleSet {
     pub(super) fn apply(
         &self,
         mut text: Safe,
-        strength: Strength,
-        surroundings: &Surroundings,
+        mask_level: MaskLevel,
+        environment: &RunEnvironment,
         tally: &Tally,
     ) -> Safe {
         // No rule matches a text this short, and most values are this short.
@@ -87,7 +87,7 @@ impl RuleSet {
             .rules
             .iter()
             .enumerate()
-            .filter(|(_, rule)| rule.strength <= strength)
+            .filter(|(_, rule)| rule.mask_level <= mask_level)
         {
             if !open.has(index) {
                 continue;
@@ -100,7 +100,7 @@ impl RuleSet {
                 Mask::Own(find, mask) => {
                     let mask = Safe::fixed(mask);
                     text.spliced(
-                        find(surroundings, &text)
+                        find(environment, &text)
                             .into_iter()
                             .map(|range| (range, &mask)),
                     )
@@ -124,8 +124,8 @@ impl RuleSet {
             let [first, second, third] = rule.examples.map(|text| {
                 self.apply(
                     Safe::fixed(text),
-                    rule.strength,
-                    &super::surroundings::example(),
+                    rule.mask_level,
+                    &super::environment::example(),
                     &tally,
                 )
             });

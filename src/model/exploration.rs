@@ -24,7 +24,7 @@ pub(crate) struct CommandView {
     pub nodes: Vec<Node>,
     /// Pairs of indexes into `nodes`: a node, and one that it depends on.
     pub edges: BTreeSet<(usize, usize)>,
-    pub timelines: Pair<Vec<Stretch>>,
+    pub timelines: Pair<Vec<Bar>>,
     /// Vertices with findings come first.
     pub vertices: Vec<VertexView>,
     pub unlisted: usize,
@@ -32,7 +32,7 @@ pub(crate) struct CommandView {
 
 /// A vertex's status according to the findings. The most serious comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Standing {
+pub(crate) enum NodeStatus {
     Failed,
     Cause,
     Changed,
@@ -43,7 +43,7 @@ pub(crate) enum Standing {
 pub(crate) struct Node {
     pub cluster: Cluster,
     /// The most serious status among the node's members.
-    pub standing: Option<Standing>,
+    pub standing: Option<NodeStatus>,
     /// How many members have that status.
     pub marked: usize,
     pub members: Vec<Address>,
@@ -53,22 +53,22 @@ pub(crate) struct Node {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Cluster {
     /// A block or a module. With a status, only those blocks in it that have that status.
-    Named(Address, Option<Standing>),
+    Named(Address, Option<NodeStatus>),
     /// The root module's resources of one type, or its outputs.
-    Type(Safe, Option<Standing>),
+    Type(Safe, Option<NodeStatus>),
     OtherModules,
-    All(Option<Standing>),
+    All(Option<NodeStatus>),
 }
 
-pub(crate) struct Stretch {
+pub(crate) struct Bar {
     pub span: Span,
-    pub standing: Option<Standing>,
+    pub standing: Option<NodeStatus>,
     pub is_on_critical_path: bool,
 }
 
 pub(crate) struct VertexView {
     pub address: Address,
-    pub standing: Option<Standing>,
+    pub standing: Option<NodeStatus>,
     pub findings: Vec<Finding>,
     pub walks: Vec<WalkView>,
     pub calls: Pair<Vec<CallView>>,

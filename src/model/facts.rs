@@ -106,7 +106,7 @@ pub(crate) enum MaskReason {
     /// the run generated.
     Generated,
     /// The value holds a folder, a time or a port that belongs to the run itself.
-    Surroundings,
+    Environment,
     /// The value may hold something that an earlier run generated. This does not apply if both runs
     /// started from the same state.
     EarlierRun,

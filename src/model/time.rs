@@ -1,7 +1,7 @@
 //! Where a command's time went, and what it waited for.
 //!
 //! `run` builds a [`Timeline`] from a log's timestamps. `compare` derives a [`Profile`] (the
-//! critical path) from one timeline, and a [`Lateness`] (why one run was slower) from two.
+//! critical path) from one timeline, and a [`SlowdownAnalysis`] (why one run was slower) from two.
 
 use serde::Serialize;
 
@@ -100,7 +100,7 @@ pub(crate) struct Usage {
 
 /// Why one run took longer than another.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Lateness {
+pub(crate) struct SlowdownAnalysis {
     pub whole: Pair<Millis>,
     /// The delays, largest first. Empty if the run is no slower.
     pub delays: Vec<Delay>,

@@ -5,7 +5,7 @@
 
 use super::Provider;
 use super::http::{Logged, Message, Part, Shape, wire};
-use crate::mask::{Mask, Rule, RuleSet, Strength};
+use crate::mask::{Mask, MaskLevel, Rule, RuleSet};
 use crate::text::{is_number, pattern};
 
 #[rustfmt::skip]
@@ -33,7 +33,7 @@ static RULES: RuleSet = RuleSet::new(&[
     Rule {
         name: "account-id",
         reason: "the same configuration runs in several AWS accounts; a configured value keeps any account but the run's own",
-        strength: Strength::Derived,
+        mask_level: MaskLevel::Derived,
         gates: &["arn:", "arn%3A", ".dkr.", "amazonaws.com/"],
         mask: Mask::Pattern(
             r"(arn(?::|%3A)[-a-z]+(?::|%3A)[-a-z0-9]*(?::|%3A)[-a-z0-9]*(?::|%3A)|amazonaws\.com/)[0-9]{12}|[0-9]{12}(\.dkr\.)",
@@ -44,7 +44,7 @@ static RULES: RuleSet = RuleSet::new(&[
     Rule {
         name: "arn-suffix",
         reason: "Secrets Manager ends each ARN with six random characters; in a configured value, only those that it returned",
-        strength: Strength::Derived,
+        mask_level: MaskLevel::Derived,
         gates: &[":secret:"],
         mask: Mask::Pattern(r"(:secret:[-+./=@!0-9A-Za-z_]+-)[0-9A-Za-z]{6}(?-u:\b)", "$1‹id›"),
         examples: ["x:secret:app/db-eGxrCJ", "x:secret:app/db-awMhVy", "x:secret:app/api-eGxrCJ"],

@@ -5,7 +5,7 @@
 
 use super::Provider;
 use super::http::{ECHO, Logged, Message, Shape, wire};
-use crate::mask::{Mask, Rule, RuleSet, Strength};
+use crate::mask::{Mask, MaskLevel, Rule, RuleSet};
 use crate::text::pattern;
 
 pub(super) static PROVIDER: Provider = Provider {
@@ -41,7 +41,7 @@ pub(super) static PROVIDER: Provider = Provider {
 static RULES: RuleSet = RuleSet::new(&[Rule {
     name: "subscription-id",
     reason: "the same configuration runs in several Azure subscriptions",
-    strength: Strength::Derived,
+    mask_level: MaskLevel::Derived,
     gates: &["subscriptions/"],
     mask: Mask::Pattern("(subscriptions/)[-0-9a-f]{36}", "${1}‹account›"),
     examples: [

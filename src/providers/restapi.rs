@@ -4,7 +4,7 @@
 
 use super::Provider;
 use super::http::{ECHO, Logged, Message, Part, Shape};
-use crate::mask::{Mask, Rule, RuleSet, Strength};
+use crate::mask::{Mask, MaskLevel, Rule, RuleSet};
 use crate::text::is_number;
 
 pub(super) static PROVIDER: Provider = Provider {
@@ -24,7 +24,7 @@ pub(super) static PROVIDER: Provider = Provider {
 static RULES: RuleSet = RuleSet::new(&[Rule {
     name: "numbered-object",
     reason: "a REST server numbers its objects, and with no response logged a number in a path has no other origin",
-    strength: Strength::Configured,
+    mask_level: MaskLevel::Configured,
     gates: &[" /"],
     mask: Mask::Code(without_numbers),
     examples: [

@@ -12,7 +12,7 @@ use super::evidence::Traced;
 use super::gaps::Gaps;
 use super::trace::{self, Trace, TraceList};
 use super::{Call, blame, capture, coverage, ending, gather, learn, problems};
-use crate::mask::{Custom, Generated, Normalizer, Strength, Surroundings};
+use crate::mask::{Generated, MaskLevel, Normalizer, RunEnvironment, UserRules};
 use crate::model::{
     Address, Answer, Capture, Command, Exchange, FactKind, Facts, Millis, NoEvidence, Part, Raw,
     Text, Versions, Walk,
@@ -25,7 +25,7 @@ use crate::terraform::{Mark, WORKSPACE, knowledge};
 pub(super) fn commands(
     mut traces: TraceList,
     secrets: &Secrets,
-    custom: &Arc<Custom>,
+    custom: &Arc<UserRules>,
 ) -> Vec<Command> {
     carry_workspaces(&mut traces);
     let redactor = Arc::new(custom.redactor(secrets));
@@ -55,7 +55,7 @@ pub(super) fn commands(
             shared: shared.clone(),
             redactor: redactor.clone(),
             provider_rules: used.filter_map(|provider| provider.rules).collect(),
-            surroundings: surroundings(&trace, began),
+            environment: environment(&trace, began),
         };
         let saved_plan = last_plans
             .get(&trace.unit)
@@ -251,7 +251,9 @@ fn exchange(traced: &Traced, call: &Call) -> Exchange {
     Exchange {
         line: call.line,
         title: normalizer.quote(&call.title()),
-        masked_operation: Text::anonymous(normalizer.mask(operation.clone(), Strength::Configured)),
+        masked_operation: Text::anonymous(
+            normalizer.mask(operation.clone(), MaskLevel::Configured),
+        ),
         operation,
         is_read: call.is_read(),
         answer: match call.status {
@@ -276,14 +278,14 @@ fn exchange(traced: &Traced, call: &Call) -> Exchange {
 
 /// What masking needs to know about where and when the command ran. The period starts at `began`,
 /// the first time in the whole log, because times from a plan reappear when it is applied.
-fn surroundings(trace: &Trace, began: Option<Millis>) -> Surroundings {
+fn environment(trace: &Trace, began: Option<Millis>) -> RunEnvironment {
     let period = trace
         .times
         .map(|(start, end)| began.unwrap_or(start).min(start) - trace.zone..=end - trace.zone)
         .or(trace.stated_times.map(|(first, last)| first..=last));
     let both_ways = |folder: &String| [folder.clone(), folder.replace('\\', "/")];
     let folders: BTreeSet<_> = trace.own_folders.iter().flat_map(both_ways).collect();
-    Surroundings {
+    RunEnvironment {
         folders: folders.into_iter().collect(),
         period,
         pinned_suffixes: super::pinned::suffixes(trace),

@@ -11,7 +11,7 @@ use string_interner::Symbol;
 use super::attributes::Listed;
 use super::trace::{Step as Logged, TextId, Trace, VertexId, VisitResult};
 use super::{Call, secrets, sensitive};
-use crate::mask::{Normalizer, Strength};
+use crate::mask::{MaskLevel, Normalizer};
 use crate::model::{
     Address, Evidence, Extent, Fields, Level, LineNumber, LoggedLine, Marker, Path, Step, StepKind,
     Text, VertexLogs, Walk,
@@ -113,12 +113,12 @@ impl Evidence for Traced {
     }
 
     fn normalized(&self, step: &Step) -> Safe {
-        let strength = if step.kind == StepKind::Planned {
-            Strength::Configured
+        let mask_level = if step.kind == StepKind::Planned {
+            MaskLevel::Configured
         } else {
-            Strength::Line
+            MaskLevel::Line
         };
-        self.normalizer.mask(step.text.clone(), strength)
+        self.normalizer.mask(step.text.clone(), mask_level)
     }
 
     fn lines(&self) -> Vec<LoggedLine<'_>> {
@@ -178,7 +178,7 @@ impl Evidence for Traced {
         let text = text
             .map(|text| self.trace.said(text, named))
             .unwrap_or_default();
-        Text::anonymous(self.normalizer.normalize(&text, Strength::Line))
+        Text::anonymous(self.normalizer.normalize(&text, MaskLevel::Line))
     }
 
     fn has_finished(&self, vertex: &Address, phase: Walk) -> bool {

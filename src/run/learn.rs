@@ -16,7 +16,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::attributes::Listed;
-use super::influence;
+use super::provenance;
 use super::trace::{Trace, Vertex};
 use crate::mask::Generated;
 use crate::model::{FactKind, InstanceKey, LineNumber, UNSEEN, VertexKind, WORKING_FOLDER, Walk};
@@ -354,7 +354,7 @@ fn is_serial(id: &str) -> bool {
 /// shows. Without terminal output a random suffix is not printed, but it is probably somewhere in
 /// that name.
 fn unseen_names(trace: &Trace, generated: &mut Generated) {
-    let influences = LazyCell::new(|| influence::influences(trace));
+    let provenances = LazyCell::new(|| provenance::provenances(trace));
     for call in trace
         .calls
         .iter()
@@ -364,7 +364,7 @@ fn unseen_names(trace: &Trace, generated: &mut Generated) {
         if owners.clone().next().is_some()
             && owners
                 .clone()
-                .all(|owner| influences[trace.block_of(*owner)].is_hidden)
+                .all(|owner| provenances[trace.block_of(*owner)].is_hidden)
         {
             let tree = call.request.text.tree();
             let in_body = [Some(&tree), tree.get("metadata")]

@@ -17,7 +17,7 @@ use super::trace::{Trace, TraceList};
 use super::{attribution, calls, conclude, ending, secrets};
 use crate::input::{self, Aside, Line, Unwrapper};
 use crate::limits::LimitExceeded;
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::{Damage, LineNumber, Run};
 use crate::record::{Assembler, Entry};
 use crate::redact::Secrets;
@@ -202,7 +202,7 @@ impl Traces {
         })
     }
 
-    pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<Custom>) -> Run {
+    pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<UserRules>) -> Run {
         let Traces { traces, damage, .. } = self;
 
         let is_garbled =

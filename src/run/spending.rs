@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::Call;
-use super::trace::{Trace, Turn, VertexId};
+use super::trace::{Interval, Trace, VertexId};
 use crate::model::{Cost, LineNumber, Millis, Walk};
 use crate::terraform::pace;
 
@@ -86,7 +86,7 @@ pub(super) fn moments(trace: &Trace) -> BTreeMap<(VertexId, Walk), Vec<Moment>> 
     moments
 }
 
-pub(super) fn spent(turn: &Turn, moments: &[Moment]) -> Box<[(Cost, Millis)]> {
+pub(super) fn spent(turn: &Interval, moments: &[Moment]) -> Box<[(Cost, Millis)]> {
     let (start, end) = turn.times;
     let own = moments
         .iter()

@@ -4,7 +4,7 @@
 //! work on a vertex. Times are relative to the command's start, so that two runs can be compared.
 
 use super::spending::{self, Moment};
-use super::trace::{Trace, Turn};
+use super::trace::{Interval, Trace};
 use crate::model::{Activity, Address, Millis, Outcome, Span, Timeline, VertexKind, Walk};
 use crate::terraform::knowledge;
 
@@ -94,7 +94,7 @@ impl Trace {
             .map(|it| it.times.1)
             .collect();
         ends.sort_unstable();
-        let span = |mut turn: Turn, moments: &[Moment]| {
+        let span = |mut turn: Interval, moments: &[Moment]| {
             let is_open = !turn.has_ended && !self.close(&mut turn, moments, last, outcome);
             let freed = ends[..ends.partition_point(|end| *end <= turn.times.1)].last();
             if let Some(freed) =
@@ -114,10 +114,10 @@ impl Trace {
                 spent: spending::spent(&turn, moments),
             }
         };
-        let is_leaf = |turn: &&Turn| {
+        let is_leaf = |turn: &&Interval| {
             !self.vertices[turn.vertex].is_parent && self.kind(turn.vertex) != VertexKind::Module
         };
-        let of = |turn: &Turn| {
+        let of = |turn: &Interval| {
             moments
                 .get(&(turn.vertex, turn.walk))
                 .map_or(&[][..], Vec::as_slice)
@@ -145,14 +145,14 @@ impl Trace {
             };
             let (lines, times) = ((first.line, last.line), (first.time, last.time));
             spans.push(span(
-                Turn {
+                Interval {
                     vertex,
                     walk,
                     lines,
                     times,
                     has_slot: true,
                     has_ended: true,
-                    ..Turn::default()
+                    ..Interval::default()
                 },
                 &moments,
             ));
@@ -163,7 +163,13 @@ impl Trace {
 
     /// Extends a turn whose end is not logged to the last point at which the log shows it working.
     /// Returns whether that point can be taken as its end.
-    fn close(&self, turn: &mut Turn, moments: &[Moment], last: Millis, outcome: Outcome) -> bool {
+    fn close(
+        &self,
+        turn: &mut Interval,
+        moments: &[Moment],
+        last: Millis,
+        outcome: Outcome,
+    ) -> bool {
         let shows_ends = turn.depth > 0 || self.has_ui() && turn.walk.phase() == Walk::Apply;
         if shows_ends && outcome != Outcome::Failed && turn.walk == self.last_walk() {
             (turn.lines.1, turn.times.1) = (self.last_line, last);

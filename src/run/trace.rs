@@ -139,7 +139,7 @@ pub(super) struct Times {
     /// Terraform printed how long something took.
     pub has_lengths: bool,
     pub parallelism: Option<usize>,
-    pub turns: Vec<Turn>,
+    pub turns: Vec<Interval>,
     /// The times at which a plugin process started (`true`) or exited.
     pub provider_processes: Vec<(Millis, bool)>,
     /// The timestamps of plugin records, by line. There is an entry only where the time has
@@ -150,7 +150,7 @@ pub(super) struct Times {
 /// One interval of work on a vertex. A replacement has two, the destroy and the create, and can
 /// wait for other vertices between them.
 #[derive(Clone, Default)]
-pub(super) struct Turn {
+pub(super) struct Interval {
     pub vertex: VertexId,
     pub walk: Walk,
     pub lines: (LineNumber, LineNumber),

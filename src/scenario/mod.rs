@@ -19,7 +19,7 @@ use self::cleanup::{Purpose, Remains};
 use self::store::Store;
 use crate::compare::{self, Criteria};
 use crate::config::Scenario;
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::{Pair, Verdict};
 use crate::render::report::{self, ScenarioResult, ScenarioStatus};
 use crate::render::sentences;
@@ -27,7 +27,7 @@ use crate::runner::{self, Invocation, Mode, Recording, Signals};
 
 pub(crate) struct Tester<'a> {
     pub store: Store<'a>,
-    pub custom: &'a Arc<Custom>,
+    pub custom: &'a Arc<UserRules>,
     pub criteria: &'a Criteria,
     pub timeout: Option<Duration>,
     /// In CI nobody could review a pending snapshot, so none is written unless the store has a

@@ -32,7 +32,7 @@ use self::learn::{Knowledge, Survey};
 use self::pseudonyms::Pseudonyms;
 use self::reading::Reading;
 use self::rewrite::{Edit, Finder, Private};
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::LineNumber;
 use crate::redact::{Presumed, Secrets};
 use crate::render::scrub::{Altered, Replaced, Scrubbed, Suspects};
@@ -42,7 +42,7 @@ pub(crate) struct Request<'a> {
     pub logs: Vec<(&'a Path, Option<&'a File>)>,
     pub names: &'a [String],
     pub secrets_from: &'a [PathBuf],
-    pub custom: &'a Custom,
+    pub custom: &'a UserRules,
 }
 
 /// Scrubs the logs. Returns the report, and a map from each identifier's pseudonym to the original.

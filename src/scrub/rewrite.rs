@@ -15,7 +15,7 @@ use super::learn::{Knowledge, Survey};
 use super::lines::{self, Secret};
 use super::splits::Splits;
 use super::windows::{Window, count_lines};
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::LineNumber;
 use crate::redact::{Presumed, Redactor, SHORTEST_LEARNED, Secrets, ends_with_escape, is_own_word};
 use crate::text::pattern;
@@ -58,7 +58,7 @@ impl<'a> Finder<'a> {
         knowledge: &'a Knowledge,
         presumed: Option<&'a Presumed>,
         rules: &'a Redactor,
-        custom: &Custom,
+        custom: &UserRules,
     ) -> Result<Finder<'a>> {
         let identifiers: Vec<_> = knowledge.identifiers.iter().collect();
         let mut literals = AhoCorasick::builder();

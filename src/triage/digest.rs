@@ -48,7 +48,7 @@ pub(super) struct CommandDigest {
     /// log has no times.
     pub precision: Option<Millis>,
     /// Sorted by phase and vertex, for binary search.
-    pub turns: Box<[Turn]>,
+    pub turns: Box<[TimedVisit]>,
     /// Indexes into [`Digests::settings`].
     pub settings: Box<[u32]>,
 }
@@ -56,7 +56,7 @@ pub(super) struct CommandDigest {
 /// The last interval in which a vertex ran in a phase. Order is judged by line numbers, since they
 /// are exact and every log has them.
 #[derive(Clone, Copy)]
-pub(super) struct Turn {
+pub(super) struct TimedVisit {
     pub phase: Walk,
     pub vertex: VertexId,
     pub lines: (LineNumber, LineNumber),
@@ -80,7 +80,7 @@ pub(super) enum Owner {
 }
 
 impl CommandDigest {
-    pub(super) fn turn(&self, phase: Walk, vertex: VertexId) -> Option<&Turn> {
+    pub(super) fn turn(&self, phase: Walk, vertex: VertexId) -> Option<&TimedVisit> {
         self.turns
             .binary_search_by_key(&(phase, vertex), |turn| (turn.phase, turn.vertex))
             .ok()
@@ -134,7 +134,7 @@ impl Digests {
             .filter_map(|turn| Some((turn.vertex()?, turn)))
         {
             let millis = |time: Millis| u32::try_from(time).unwrap_or(u32::MAX);
-            turns.extend(vertex.kind().has_provider().then(|| Turn {
+            turns.extend(vertex.kind().has_provider().then(|| TimedVisit {
                 phase: turn.walk.phase(),
                 vertex: self.vertices.insert_full(vertex.clone()).0 as VertexId,
                 lines: (turn.line, turn.last_line),

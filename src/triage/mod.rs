@@ -20,7 +20,7 @@ use anyhow::{Result, bail};
 
 use self::digest::Digests;
 use crate::files::Listing;
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::render::report::{FORMAT_VERSION, Triage};
 
 /// The highest accepted chance of reporting any explanation when runs fail at random.
@@ -28,7 +28,7 @@ const SIGNIFICANCE: f64 = 0.05;
 
 pub(crate) use self::reading::files_of;
 
-pub(crate) fn triage(files: &Listing, custom: &Arc<Custom>) -> Result<Triage> {
+pub(crate) fn triage(files: &Listing, custom: &Arc<UserRules>) -> Result<Triage> {
     let (digests, skipped) = reading::read(files, custom);
     if digests.runs.is_empty() {
         bail!(

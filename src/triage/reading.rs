@@ -17,7 +17,7 @@ use super::digest::Digests;
 use crate::files::Listing;
 use crate::limits::{LimitExceeded, ZIP_BYTES};
 use crate::load::{self, Source};
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::Run;
 use crate::render::report::Skipped;
 use crate::{files, input, progress};
@@ -29,7 +29,7 @@ enum Pending {
 }
 
 struct Reader<'a> {
-    custom: &'a Arc<Custom>,
+    custom: &'a Arc<UserRules>,
     bar: &'a ProgressBar,
     is_only_file: bool,
     pending: Vec<Pending>,
@@ -56,7 +56,7 @@ pub(crate) fn files_of(arguments: &[PathBuf]) -> Result<Listing> {
     Ok(all)
 }
 
-pub(super) fn read(listing: &Listing, custom: &Arc<Custom>) -> (Digests, Vec<Skipped>) {
+pub(super) fn read(listing: &Listing, custom: &Arc<UserRules>) -> (Digests, Vec<Skipped>) {
     let files = &listing.logs;
     let bar = &progress::count_bar("reading", files.len());
     let (pending, digests, skipped) = Default::default();

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::causes::Cause;
 use super::chance::{self, Split, Trials};
-use super::digest::{CommandDigest, Digest, Digests, Owner, Turn, VertexId};
+use super::digest::{CommandDigest, Digest, Digests, Owner, TimedVisit, VertexId};
 use super::pointers::Pointers;
 use crate::model::{Millis, Path, Suspect, Suspicion, Value, Walk};
 
@@ -119,7 +119,7 @@ impl Search<'_> {
             .collect();
         // Use the same instances in every run. Picking only the one that failed in each would
         // itself separate failing runs from passing ones.
-        let subjects: Vec<Vec<Turn>> = self
+        let subjects: Vec<Vec<TimedVisit>> = self
             .commands
             .iter()
             .map(|it| {
@@ -146,7 +146,7 @@ impl Search<'_> {
 
     /// Tests the order, overlap and gap between the failing instances and `other`. `subjects` holds
     /// those instances' turns in each run, and `usual` is their median duration in passing runs.
-    fn timing(&mut self, subjects: &[Vec<Turn>], phase: Walk, other: VertexId, usual: u32) {
+    fn timing(&mut self, subjects: &[Vec<TimedVisit>], phase: Walk, other: VertexId, usual: u32) {
         let theirs: Vec<_> = self
             .commands
             .iter()
@@ -157,7 +157,7 @@ impl Search<'_> {
                 .iter()
                 .filter(move |turn| turn.vertex != other)
         };
-        let any = |run: usize, is_so: &dyn Fn(&Turn, &Turn) -> bool| {
+        let any = |run: usize, is_so: &dyn Fn(&TimedVisit, &TimedVisit) -> bool| {
             let theirs = theirs[run].filter(|it| !it.is_open && own(run).next().is_some())?;
             Some(own(run).any(|turn| is_so(turn, theirs)))
         };
@@ -170,7 +170,7 @@ impl Search<'_> {
         // A vertex that takes long to fail overlaps with more vertices as a result. So in failing
         // runs, count only overlaps that begin within its usual duration.
         let overlap = self.split(|run| {
-            let is_in_time = |own: &Turn, theirs: &Turn| {
+            let is_in_time = |own: &TimedVisit, theirs: &TimedVisit| {
                 run >= self.failing || theirs.times.0 <= own.times.0.saturating_add(usual)
             };
             any(run, &|own, theirs| {

@@ -30,7 +30,7 @@ use super::source::ProviderSource;
 use super::versions::parse_version;
 use super::{Trials, Tried};
 use crate::load::Source;
-use crate::mask::Custom;
+use crate::mask::UserRules;
 use crate::model::Run;
 use crate::render::amounts::some_of;
 use crate::runner::Signals;
@@ -64,7 +64,7 @@ pub(crate) struct Live {
     /// When a provider is bisected, the version that the Terraform binary reports in the user's
     /// folder.
     users_core: Option<Version>,
-    custom: Arc<Custom>,
+    custom: Arc<UserRules>,
     signals: Signals,
     logs: PathBuf,
     /// The folder for scratch copies in which an apply runs.
@@ -78,7 +78,7 @@ impl Live {
         mut request: Request,
         identity: &str,
         cache: &Path,
-        custom: &Arc<Custom>,
+        custom: &Arc<UserRules>,
         tell: fn(&str),
     ) -> Result<Live> {
         let mut users_core = None;

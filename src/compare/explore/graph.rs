@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 
 use super::Marks;
 use crate::compare::edges::Edges;
-use crate::model::{Address, Cluster, Command, Node, Pair, Standing};
+use crate::model::{Address, Cluster, Command, Node, NodeStatus, Pair};
 use crate::redact::Safe;
 
 /// A graph with more boxes than this cannot be taken in at a glance, so it is folded further.
@@ -43,7 +43,7 @@ pub(super) fn fold(
         .collect();
     let causes = standings
         .iter()
-        .filter(|(_, standing)| matches!(standing, Some(Standing::Failed | Standing::Cause)));
+        .filter(|(_, standing)| matches!(standing, Some(NodeStatus::Failed | NodeStatus::Cause)));
     let causes: HashSet<_> = causes.filter_map(|(block, _)| block.top_module()).collect();
     let clusters = |level| {
         let is_near_cause = |block: &Address| {
@@ -96,10 +96,10 @@ pub(super) fn fold(
 }
 
 /// The box that a block goes in. `level` runs from 0 (a box for each block) to 4 (a box for each
-/// `Standing`). Blocks with findings keep their own box the longest.
+/// `NodeStatus`). Blocks with findings keep their own box the longest.
 fn cluster(
     block: &Address,
-    standing: Option<Standing>,
+    standing: Option<NodeStatus>,
     is_near_cause: bool,
     level: usize,
 ) -> Cluster {
@@ -109,7 +109,7 @@ fn cluster(
         (None, None) => Cluster::Type(Safe::fixed("output"), standing),
     };
     match (level, standing) {
-        (0, _) | (..=3, Some(Standing::Failed | Standing::Cause)) | (..=2, Some(_)) => {
+        (0, _) | (..=3, Some(NodeStatus::Failed | NodeStatus::Cause)) | (..=2, Some(_)) => {
             Cluster::Named(block.clone(), None)
         }
         (..=2, None) if is_near_cause => Cluster::Named(block.clone(), None),

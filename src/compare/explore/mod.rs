@@ -16,7 +16,7 @@ use self::panels::Budgets;
 use super::summary::troubles;
 use crate::model::{
     Address, Change, Command, CommandView, Comparison, Exploration, FactKind, Finding, Impact,
-    Pair, Role, Run, Standing, Summary,
+    NodeStatus, Pair, Role, Run, Summary,
 };
 
 const MOST_COMMANDS: usize = 12;
@@ -179,15 +179,15 @@ impl<'a> Marks<'a> {
         self.0.get(vertex).map_or(&[], Vec::as_slice)
     }
 
-    fn standing(&self, vertex: &Address) -> Option<Standing> {
+    fn standing(&self, vertex: &Address) -> Option<NodeStatus> {
         let standing = |finding: &&Finding| match (&finding.change, finding.role) {
             (Change::Casualty(Impact::Skipped | Impact::NotReached), _) => {
-                Some(Standing::NotReached)
+                Some(NodeStatus::NotReached)
             }
-            (Change::Failure(_), Role::Cause | Role::Note) => Some(Standing::Failed),
-            (_, Role::Cause) => Some(Standing::Cause),
-            (_, Role::Change) => Some(Standing::Changed),
-            (_, Role::Consequence) => Some(Standing::Consequence),
+            (Change::Failure(_), Role::Cause | Role::Note) => Some(NodeStatus::Failed),
+            (_, Role::Cause) => Some(NodeStatus::Cause),
+            (_, Role::Change) => Some(NodeStatus::Changed),
+            (_, Role::Consequence) => Some(NodeStatus::Consequence),
             (_, Role::Note) => None,
         };
         self.findings(vertex).iter().filter_map(standing).min()

@@ -7,17 +7,17 @@ use std::cmp::Reverse;
 
 use super::Marks;
 use crate::compare::profile;
-use crate::model::{Activity, Command, Millis, Span, Standing, Stretch};
+use crate::model::{Activity, Bar, Command, Millis, NodeStatus, Span};
 
 const MOST_TURNS: usize = 12;
 /// A bar must be longer than the command's duration divided by this, or it could not be seen.
 const SMALLEST_SHARE: Millis = 100;
 
 /// The bars for the graph walks and the chosen vertices, in the order in which they started.
-pub(super) fn stretches(command: &Command, other: &Command, marks: &Marks<'_>) -> Vec<Stretch> {
+pub(super) fn stretches(command: &Command, other: &Command, marks: &Marks<'_>) -> Vec<Bar> {
     // If only the other command failed, do not mark its findings on this timeline.
     let is_marked = !command.has_succeeded() || other.has_succeeded();
-    let stretch = |span: &Span, is_on_critical_path| Stretch {
+    let stretch = |span: &Span, is_on_critical_path| Bar {
         span: span.clone(),
         standing: span
             .vertex()
@@ -46,8 +46,8 @@ pub(super) fn stretches(command: &Command, other: &Command, marks: &Marks<'_>) -
         .map(|span| stretch(span, true))
         .chain(off_path.map(|span| stretch(span, false)))
         .collect();
-    let has_failed = |it: &Stretch| {
-        it.standing == Some(Standing::Failed)
+    let has_failed = |it: &Bar| {
+        it.standing == Some(NodeStatus::Failed)
             && command
                 .failures
                 .iter()

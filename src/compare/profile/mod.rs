@@ -18,8 +18,8 @@ use self::walk::WalkGraph;
 use super::align::align;
 use super::edges::Edges;
 use crate::model::{
-    Activity, Command, Cost, Delay, DelayCause, Lateness, Millis, Pair, PathStep, Profile, Run,
-    Span, Timeline, Usage, VertexKind, Walk,
+    Activity, Command, Cost, Delay, DelayCause, Millis, Pair, PathStep, Profile, Run,
+    SlowdownAnalysis, Span, Timeline, Usage, VertexKind, Walk,
 };
 
 /// A run counts as slower only if it loses more than the good run's time divided by this, and more
@@ -59,7 +59,7 @@ pub(crate) fn profile(command: &Command) -> Profile {
     }
 }
 
-pub(crate) fn lateness(runs: Pair<&Run>) -> Lateness {
+pub(crate) fn lateness(runs: Pair<&Run>) -> SlowdownAnalysis {
     let duration = |command: &Command| command.timeline.duration.unwrap_or(0);
     let (alignment, mut delays) = (align(runs), Vec::new());
     let mut told = std::collections::BTreeSet::new();
@@ -99,7 +99,7 @@ pub(crate) fn lateness(runs: Pair<&Run>) -> Lateness {
             .min((lost / JITTER_SHARE).max(3 * precision / 2))
     });
     delays.retain(|delay| is_slower && delay.length >= least);
-    Lateness { whole, delays }
+    SlowdownAnalysis { whole, delays }
 }
 
 /// A step for an interval of the critical path in which no vertex is running. Its time is split

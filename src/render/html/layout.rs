@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use super::view::Node;
-use crate::model::Standing;
+use crate::model::NodeStatus;
 use crate::text::{shorten, split_outside_keys};
 
 pub(super) const BOX_WIDTH: usize = 216;
@@ -144,7 +144,7 @@ pub(super) fn draw(nodes: Vec<Node>, edges: &BTreeSet<(usize, usize)>) -> Drawin
         };
         (
             format!("M{} {}{route}", from.0, from.1),
-            start.node.standing.is_some() && end.node.standing >= Some(Standing::Consequence),
+            start.node.standing.is_some() && end.node.standing >= Some(NodeStatus::Consequence),
         )
     };
     Drawing {

@@ -10,7 +10,7 @@ use super::findings;
 use super::layout::{self, Drawing};
 use super::prose::weight;
 use crate::model::{
-    self, Address, Cluster, LineNumber, Pair, SomeFields, Standing, Stretch, VertexKind, Walk,
+    self, Address, Bar, Cluster, LineNumber, NodeStatus, Pair, SomeFields, VertexKind, Walk,
 };
 use crate::render::chart::{Chart, Lane};
 use crate::render::report::{Finding, Row, Side};
@@ -30,7 +30,7 @@ pub(super) struct View<'a> {
 
 /// The HTML id and the status of each vertex's panel. The key is the index of the pair of compared
 /// commands, and the vertex.
-struct Links<'a>(HashMap<(usize, &'a Address), (String, Option<Standing>)>);
+struct Links<'a>(HashMap<(usize, &'a Address), (String, Option<NodeStatus>)>);
 
 pub(super) struct CommandView {
     /// `apply in vpc (@3)`
@@ -46,13 +46,13 @@ pub(super) struct Node {
     /// Whether `name` is the address of a block or an instance, so that its label can be split at
     /// the last dot.
     pub is_block: bool,
-    pub standing: Option<Standing>,
+    pub standing: Option<NodeStatus>,
     /// `1 of 110 failed`
     pub tally: String,
     /// The id of the panel that a click opens: that of its only member, or else its own.
     pub id: String,
     /// The members that have a panel, each with the panel's id and its status.
-    pub members: Vec<(Address, String, Option<Standing>)>,
+    pub members: Vec<(Address, String, Option<NodeStatus>)>,
     pub unlisted: usize,
     pub has_own_panel: bool,
 }
@@ -60,7 +60,7 @@ pub(super) struct Node {
 pub(super) struct VertexView {
     pub id: String,
     pub address: Address,
-    pub standing: Option<Standing>,
+    pub standing: Option<NodeStatus>,
     pub findings: Vec<Finding>,
     pub folded_findings: Vec<Finding>,
     pub walks: Vec<WalkView>,
@@ -92,13 +92,13 @@ pub(super) struct Mark {
     pub word: &'static str,
 }
 
-pub(super) fn mark(standing: &Option<Standing>) -> Mark {
+pub(super) fn mark(standing: &Option<NodeStatus>) -> Mark {
     let (class, sign, word) = match standing {
-        Some(Standing::Failed) => ("cause", "✗", "failed"),
-        Some(Standing::Cause) => ("cause", "●", "cause"),
-        Some(Standing::Changed) => ("change", "≠", "changed"),
-        Some(Standing::Consequence) => ("consequence", "↳", "affected"),
-        Some(Standing::NotReached) => ("unreached", "○", "not reached"),
+        Some(NodeStatus::Failed) => ("cause", "✗", "failed"),
+        Some(NodeStatus::Cause) => ("cause", "●", "cause"),
+        Some(NodeStatus::Changed) => ("change", "≠", "changed"),
+        Some(NodeStatus::Consequence) => ("consequence", "↳", "affected"),
+        Some(NodeStatus::NotReached) => ("unreached", "○", "not reached"),
         None => ("same", "", "others"),
     };
     Mark { class, sign, word }
@@ -222,7 +222,7 @@ fn node(node: &model::Node, index: usize, pair: usize, links: &Links<'_>) -> Nod
     let tally = match node.standing {
         _ if size == 1 => String::new(),
         None => format!("{size} instances"),
-        Some(Standing::Cause) => format!("the cause is in {} of {size}", node.marked),
+        Some(NodeStatus::Cause) => format!("the cause is in {} of {size}", node.marked),
         Some(_) => format!("{} of {size} {word}", node.marked),
     };
     let linked = |member: &Address| {
@@ -265,7 +265,7 @@ fn by_side<T>(lists: Pair<Vec<T>>, is_pair: bool) -> Vec<(&'static str, Vec<T>)>
 
 /// The timeline of each run. Both share one scale, so that a slower run looks longer.
 fn charts(command: &model::CommandView, links: &Links<'_>, is_pair: bool) -> Vec<Chart> {
-    let lane = |it: &Stretch| {
+    let lane = |it: &Bar| {
         let (span, mark) = (&it.span, mark(&it.standing));
         let walk = span.vertex().map(|_| span.walk.to_string());
         let path = (it.is_on_critical_path && walk.is_some()).then(|| "critical path".to_owned());

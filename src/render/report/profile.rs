@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{FORMAT_VERSION, Side};
 use crate::model::{
-    self, Address, Command, Cost, DelayKind, Lateness, LineNumber, Millis, Run, Usage, Walk,
+    self, Address, Command, Cost, DelayKind, LineNumber, Millis, Run, SlowdownAnalysis, Usage, Walk,
 };
 use crate::render::sentences::{self, time};
 
@@ -115,7 +115,7 @@ impl Profile {
         mut self,
         good: &Run,
         profiles: &[model::Profile],
-        late: &Lateness,
+        late: &SlowdownAnalysis,
     ) -> Profile {
         self.qualify(good, profiles);
         let good = Profiled::new(good, profiles);

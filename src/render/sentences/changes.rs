@@ -83,7 +83,7 @@ pub(crate) fn change(change: &Change) -> Sentence {
                 MaskReason::EarlierRun => {
                     "it may be generated: the runs start from different states"
                 }
-                MaskReason::Surroundings => "taken for the run's own folder",
+                MaskReason::Environment => "taken for the run's own folder",
             };
             format!("{} ({why})", value_change(change).summary).into()
         }

@@ -17,7 +17,7 @@ use indexmap::IndexMap;
 use super::Call;
 use super::evidence::Traced;
 use super::trace::{LocatedDiagnostic, Trace, VertexId, VisitResult};
-use crate::mask::Strength;
+use crate::mask::MaskLevel;
 use crate::model::{
     Address, AffectedResource, Ending, Failure, FailureKind, Impact, Inference, LineNumber, Scope,
     Signature, Text, Walk,
@@ -170,7 +170,7 @@ impl<'a> Blame<'a> {
         Text::anonymous(
             self.traced
                 .normalizer
-                .mask(quoted.map(on_one_line), Strength::Line),
+                .mask(quoted.map(on_one_line), MaskLevel::Line),
         )
     }
 

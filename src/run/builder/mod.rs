@@ -4,14 +4,14 @@
 //! command ends and the next begins, follows the current walk, and files each event in the trace.
 
 mod names;
-mod pacer;
 mod parts;
 mod steps;
+mod timing;
 mod vertices;
 
 use self::names::Names;
-use self::pacer::Pacer;
 use self::parts::Parts;
+use self::timing::TimingBuilder;
 use super::Dump;
 use super::trace::{LocatedDiagnostic, Remark, Trace, WalkSpan};
 use crate::model::{FactKind, LineNumber, Millis, Raw, Walk};
@@ -38,11 +38,11 @@ pub(super) struct Builder {
     draft: Draft,
     /// The previous command, held back after a new version header. A plugin that Terraform starts
     /// can log the same header. If the arguments that follow show that, this command is resumed.
-    interrupted: Option<(Draft, Names, Pacer)>,
+    interrupted: Option<(Draft, Names, TimingBuilder)>,
     names: Names,
     parts: Parts,
     clock: Clock,
-    pacer: Pacer,
+    timing: TimingBuilder,
     now: Option<Millis>,
     /// The time of the last event that counts as activity, for `Trace::silence`.
     last_heard: Option<Millis>,
@@ -131,7 +131,7 @@ impl Sink for Builder {
                     vertex.and_then(|name| self.names.locate(name, trace)),
                 );
                 if let Some(vertex) = vertex.filter(|_| fact_kind == FactKind::Provisioner) {
-                    self.pacer.provisions(vertex, &mut trace.pace);
+                    self.timing.provisions(vertex, &mut trace.pace);
                 }
                 trace.remarks.push(Remark {
                     vertex,
@@ -280,7 +280,7 @@ impl Builder {
         let ended = (
             std::mem::take(&mut self.draft),
             std::mem::take(&mut self.names),
-            std::mem::take(&mut self.pacer),
+            std::mem::take(&mut self.timing),
         );
         self.interrupted = Some(ended);
         if !may_be_false {
@@ -302,7 +302,7 @@ impl Builder {
     fn invoked(&mut self, name: &str, arguments: Vec<String>) {
         if knowledge::is_plugin_child(name) {
             if let Some(real) = self.interrupted.take() {
-                (self.draft, self.names, self.pacer) = real;
+                (self.draft, self.names, self.timing) = real;
             }
             return;
         }
@@ -320,13 +320,13 @@ impl Builder {
                 self.clock
                     .read(time)
                     .into_iter()
-                    .for_each(|time| self.pacer.stamp(line, time, false, &mut trace.pace));
+                    .for_each(|time| self.timing.stamp(line, time, false, &mut trace.pace));
             }
             Pace::Parallelism(limit) => trace.pace.parallelism = Some(limit),
             Pace::AtWork(name) => self.at_work(line, name),
             Pace::Elapsed(name, length) => {
                 if let Some(id) = self.names.known(name, trace) {
-                    self.pacer.elapsed(line, id, length, &mut trace.pace);
+                    self.timing.elapsed(line, id, length, &mut trace.pace);
                 }
             }
         }
@@ -348,7 +348,7 @@ impl Builder {
                     .times
                     .map_or((now, now), |(start, end)| (start, end.max(now))),
             );
-            self.pacer
+            self.timing
                 .stamp(line, now, record.plugin.is_some(), &mut trace.pace);
         }
         let tally = &mut trace.tally;
@@ -387,7 +387,7 @@ impl Builder {
                     .trace
                     .pace
                     .provider_processes
-                    .push((self.pacer.now(), mark == Mark::PluginStarted));
+                    .push((self.timing.now(), mark == Mark::PluginStarted));
             }
             Mark::DriftBegan | Mark::PlanBegan | Mark::PlanShown => self.reach(line, Walk::Plan),
             Mark::ApplyDone | Mark::DestroyDone => self.reach(line, Walk::Apply),
@@ -428,10 +428,10 @@ impl Builder {
         let Some(span) = trace.walks.last_mut() else {
             return;
         };
-        let now = Some(self.pacer.now());
+        let now = Some(self.timing.now());
         match sign {
             WalkSign::Building if span.building_since.is_none() && span.started.is_none() => {
-                (span.building_since, span.quiet_since) = (now, self.pacer.stamp_before);
+                (span.building_since, span.quiet_since) = (now, self.timing.stamp_before);
             }
             WalkSign::Building => {}
             WalkSign::Started => {
@@ -473,7 +473,7 @@ impl Builder {
         if let Some(vertex) = vertex.filter(|_| is_logged) {
             let visit = self.visit(line, vertex);
             (visit.is_busy, visit.end_line) = (false, Some(line));
-            self.pacer.failed(line, vertex, &mut self.draft.trace.pace);
+            self.timing.failed(line, vertex, &mut self.draft.trace.pace);
         } else if is_logged {
             self.unowned_errors.push(self.draft.trace.problems.len());
         }

@@ -120,11 +120,11 @@ impl Builder {
                 vertex,
                 matches!(role, NodeRole::Destroy | NodeRole::Deposed),
             );
-            self.pacer
+            self.timing
                 .progress(line, node, trace.last_walk(), progress, &mut trace.pace);
         }
         if let Some(span) = trace.walks.last_mut() {
-            span.started.get_or_insert(self.pacer.now());
+            span.started.get_or_insert(self.timing.now());
             span.reached_root &= !matches!(progress, Progress::Entered | Progress::Mentioned);
         }
 
@@ -180,7 +180,7 @@ impl Builder {
         let Some(vertex) = self.names.known(name, trace) else {
             return;
         };
-        self.pacer.at_work(line, vertex, &mut trace.pace);
+        self.timing.at_work(line, vertex, &mut trace.pace);
         // An apply also reads the state of a resource that it leaves alone.
         let may_be_idle =
             trace.last_walk().phase() == Walk::Apply && trace.kind(vertex) == VertexKind::Resource;

@@ -8,12 +8,12 @@ use foldhash::fast::FixedState;
 use indexmap::IndexMap;
 
 use super::Gatherer;
-use crate::mask::Strength;
+use crate::mask::MaskLevel;
 use crate::model::{
     Content, Fact, FactKind, MaskReason, Path, Piece, Raw, ReasonKind, Subject, Value, Walk,
 };
 use crate::run::attributes::Listed;
-use crate::run::influence::Influence;
+use crate::run::provenance::Provenance;
 use crate::run::trace::VertexId;
 use crate::terraform::{After, Printed, ValueSource};
 
@@ -25,7 +25,7 @@ const MAX_REMEMBERED: usize = 1024;
 pub(super) struct Reading {
     fact_kind: FactKind,
     walk: Walk,
-    influence: Influence,
+    provenance: Provenance,
     /// An apply by Terraform 0.11 or earlier. Its log has final values for the resources that it
     /// reached and planned values for the rest, so an unknown value is only uncertain.
     is_mixed: bool,
@@ -34,7 +34,7 @@ pub(super) struct Reading {
 impl Reading {
     fn doubt(self) -> Option<MaskReason> {
         match (self.fact_kind, self.walk) {
-            _ if !self.influence.is_derived => None,
+            _ if !self.provenance.is_derived => None,
             (FactKind::Attribute, Walk::Plan) => Some(MaskReason::EarlierRun),
             (FactKind::Output, _) => Some(MaskReason::Generated),
             _ => None,
@@ -52,9 +52,9 @@ impl Gatherer<'_> {
         fact_kind: FactKind,
         attributes: impl Iterator<Item = Listed<'a>>,
         walk: Walk,
-        influence: Influence,
+        provenance: Provenance,
     ) {
-        let reading = self.reading(id, fact_kind, walk, influence);
+        let reading = self.reading(id, fact_kind, walk, provenance);
         let mut elements = Vec::new();
         for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
             // Bypass the cache if the fact depends on the vertex, as when a value with no path is
@@ -97,9 +97,9 @@ impl Gatherer<'_> {
         fact_kind: FactKind,
         attributes: impl Iterator<Item = Listed<'a>>,
         walk: Walk,
-        influence: Influence,
+        provenance: Provenance,
     ) -> Vec<PathFact> {
-        let reading = self.reading(id, fact_kind, walk, influence);
+        let reading = self.reading(id, fact_kind, walk, provenance);
         let mut elements = Vec::new();
         let mut facts = Vec::new();
         for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
@@ -124,7 +124,7 @@ impl Gatherer<'_> {
         id: VertexId,
         fact_kind: FactKind,
         walk: Walk,
-        influence: Influence,
+        provenance: Provenance,
     ) -> Reading {
         let is_flat = self.trace.vertices[id]
             .listing
@@ -133,7 +133,7 @@ impl Gatherer<'_> {
         Reading {
             fact_kind,
             walk,
-            influence,
+            provenance,
             is_mixed: is_flat && self.trace.span(Walk::Apply).is_some(),
         }
     }
@@ -163,7 +163,7 @@ impl Gatherer<'_> {
         let configured = reading
             .doubt()
             .zip(configured.filter(|configured| *configured != value));
-        let unmasked = configured.or_else(|| self.before_surroundings(attribute, name, &value));
+        let unmasked = configured.or_else(|| self.before_environment(attribute, name, &value));
         let (fact_kind, before) = match reading.fact_kind {
             fact_kind if *attribute.after == After::Kept => (fact_kind.context(), None),
             // The old value of an attribute that becomes `(known after apply)` is noise. It is kept
@@ -259,12 +259,14 @@ impl Gatherer<'_> {
     }
 
     fn old_value(&self, name: &str, old: &Printed) -> Value {
-        match self.masked(old, name, Strength::Derived) {
+        match self.masked(old, name, MaskLevel::Derived) {
             // Drop the digest, because a separately created state holds different generated
             // secrets.
             Value::Sensitive(_) => Value::Sensitive(None),
             // The digest of a masked secret would differ from that of the same secret as a new value.
-            value if value.is_secret() && value != self.masked(old, name, Strength::Configured) => {
+            value
+                if value.is_secret() && value != self.masked(old, name, MaskLevel::Configured) =>
+            {
                 value.without_digest()
             }
             value => value,
@@ -272,7 +274,7 @@ impl Gatherer<'_> {
     }
 
     /// The masked value after the change. If the masks may have hidden a real difference, also
-    /// returns the value masked only at `Strength::Configured`.
+    /// returns the value masked only at `MaskLevel::Configured`.
     fn new_value(
         &self,
         name: &str,
@@ -288,9 +290,9 @@ impl Gatherer<'_> {
                 (self.old_value(name, id), None)
             }
             Some(printed) => {
-                let value = self.influenced(printed, name, reading.influence);
+                let value = self.influenced(printed, name, reading.provenance);
                 let is_masked = value.is_generated() || value.is_sensitive();
-                let configured = || self.masked(printed, name, Strength::Configured);
+                let configured = || self.masked(printed, name, MaskLevel::Configured);
                 let configured = (reading.doubt().is_some() && is_masked).then(configured);
                 (value, configured)
             }
@@ -299,7 +301,7 @@ impl Gatherer<'_> {
 
     /// The redacted but unmasked value, if masking replaced a folder or other noise in it and it
     /// holds no secret.
-    fn before_surroundings(
+    fn before_environment(
         &self,
         attribute: Listed<'_>,
         name: &str,
@@ -314,7 +316,7 @@ impl Gatherer<'_> {
         }
         let raw = attribute.new_text()?;
         Some((
-            MaskReason::Surroundings,
+            MaskReason::Environment,
             value.map(&|_| self.normalizer.redactor.field(name, raw).into()),
         ))
     }

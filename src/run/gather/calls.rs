@@ -10,8 +10,8 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::parameters::{Requests, Sender};
-use super::{Gatherer, Influence};
-use crate::mask::Strength;
+use super::{Gatherer, Provenance};
+use crate::mask::MaskLevel;
 use crate::model::{Address, CallFact, Exchange, Parameters, Scope, Text};
 use crate::providers::{self, BACKEND};
 use crate::redact::Safe;
@@ -29,12 +29,12 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
     }
     // Combine the influences by resource type and by provider, not by instance, so that the facts
     // depend little on whether a call could be attributed.
-    let mut influences: HashMap<&str, Influence> = HashMap::default();
+    let mut provenances: HashMap<&str, Provenance> = HashMap::default();
     for id in (0..trace.vertices.len()).filter(|id| trace.block_of(*id) == *id) {
         if let Some(resource_type) = trace.resource_type(id) {
             for pool in [resource_type, providers::name_in_type(resource_type)] {
-                let sum = influences.entry(pool).or_default();
-                *sum = sum.with(gatherer.influences[id]);
+                let sum = provenances.entry(pool).or_default();
+                *sum = sum.with(gatherer.provenances[id]);
             }
         }
     }
@@ -65,26 +65,26 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             .as_deref()
             .or_else(of_owner)
             .unwrap_or(&call.source.provider);
-        let influence = influences.get(pool).copied().unwrap_or_default();
+        let provenance = provenances.get(pool).copied().unwrap_or_default();
         // A call that belongs to no resource may be the provider signing in, often with credentials
         // made for this run. Treat it as holding a generated secret.
-        let influence = Influence {
+        let provenance = Provenance {
             is_derived: false,
-            has_secret: influence.has_secret
+            has_secret: provenance.has_secret
                 || call.source.resource_type.is_none() && call.owner.is_none(),
-            ..influence
+            ..provenance
         };
         let sender = Sender {
-            influence,
+            provenance,
             has_generated_secret: call
                 .owner
-                .is_some_and(|owner| gatherer.influences[trace.block_of(owner)].has_secret),
+                .is_some_and(|owner| gatherer.provenances[trace.block_of(owner)].has_secret),
         };
-        let operation = match influence.is_hidden {
+        let operation = match provenance.is_hidden {
             true => Text::anonymous(
                 gatherer
                     .normalizer
-                    .normalize(&call.operation, Strength::Derived),
+                    .normalize(&call.operation, MaskLevel::Derived),
             ),
             false => exchanges[index].masked_operation.clone(),
         };

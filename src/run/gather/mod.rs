@@ -21,9 +21,9 @@ use std::hash::BuildHasher;
 use foldhash::quality::FixedState;
 
 use super::evidence::Traced;
-use super::influence::{self, Influence};
+use super::provenance::{self, Provenance};
 use super::trace::{Trace, Vertex, VertexId};
-use crate::mask::{Normalizer, Strength};
+use crate::mask::{MaskLevel, Normalizer};
 use crate::model::{
     Address, Content, Exchange, Fact, FactKind, Facts, ItemsBuilder, LineNumber, Path, Stored,
     Subject, VertexKind, Walk,
@@ -36,7 +36,7 @@ struct Gatherer<'a> {
     normalizer: &'a Normalizer,
     addresses: &'a [Address],
     /// Which generated values can reach each block, indexed by the block's `VertexId`.
-    influences: Vec<Influence>,
+    provenances: Vec<Provenance>,
     has_edges: bool,
     /// The log does not say which values are sensitive, so any may be.
     hides_all_values: bool,
@@ -62,7 +62,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         .vertices
         .values()
         .any(|vertex| !vertex.references.is_empty());
-    let influences = influence::influences(trace);
+    let provenances = provenance::provenances(trace);
     let arguments = trace
         .remarks(FactKind::Argument)
         .filter_map(|argument| argument.vertex)
@@ -72,7 +72,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         trace,
         normalizer,
         addresses,
-        influences,
+        provenances,
         has_edges,
         hides_all_values: trace.has(Mark::SensitivityUnmarked),
         plan,
@@ -139,7 +139,7 @@ impl Gatherer<'_> {
     }
 
     fn masked_path(&self, path: &str) -> Path {
-        let mask = || Path::spelled(self.normalizer.normalize(path, Strength::Configured));
+        let mask = || Path::spelled(self.normalizer.normalize(path, MaskLevel::Configured));
         self.paths.borrow_mut().get_or(path, mask)
     }
 

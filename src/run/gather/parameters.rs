@@ -9,8 +9,8 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::memo::{Shared, Unchanged};
-use super::{Gatherer, Influence};
-use crate::mask::Strength;
+use super::{Gatherer, Provenance};
+use crate::mask::MaskLevel;
 use crate::model::{Marker, Parameters, Path, Raw, Text, UNSEEN, Value};
 use crate::providers;
 use crate::providers::http::fields::{self, Structure};
@@ -24,7 +24,7 @@ use crate::text::token::{is_opaque, tokens};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Sender {
     /// The generated values that reach any resource of its type.
-    pub influence: Influence,
+    pub provenance: Provenance,
     /// The resource itself depends on a generated secret, such as a `random_password`.
     pub has_generated_secret: bool,
 }
@@ -120,7 +120,7 @@ impl<'a> Requests<'a> {
         // parameter keeps that, so that a call to another object shows as a difference.
         let target = gatherer
             .normalizer
-            .normalize(&call.operation, Strength::Configured);
+            .normalize(&call.operation, MaskLevel::Configured);
         if Text::anonymous(target.clone()) != target {
             parameters.push((
                 Path::spelled(Safe::fixed(Marker::Target.name())),
@@ -133,13 +133,13 @@ impl<'a> Requests<'a> {
     fn field(&mut self, name: &str, text: &str, sender: Sender) -> Field {
         let gatherer = self.gatherer;
         let value = self.unchanged.get_or(name, text, || {
-            gatherer.masked(&Printed::Untyped(text.into()), name, Strength::Configured)
+            gatherer.masked(&Printed::Untyped(text.into()), name, MaskLevel::Configured)
         });
         let holds_secret = value.text().is_some_and(|text| text.digest.is_some());
         // A value that is only presumed secret is compared like any other, unless it may be the
         // generated password itself.
         let may_be_credential = holds_secret
-            && (sender.influence.has_secret || sender.influence.is_hidden)
+            && (sender.provenance.has_secret || sender.provenance.is_hidden)
             && (gatherer.normalizer.redactor.holds_known_secret(name, text)
                 || sender.has_generated_secret && looks_generated(text));
         Field {
@@ -158,11 +158,11 @@ impl Field {
     /// What is left of the value, or `None` if nothing of it has to be forgotten.
     fn reduced(&self, sender: Sender) -> Option<Value> {
         let text = self.value.text()?;
-        let Influence {
+        let Provenance {
             is_hidden,
             has_secret,
             ..
-        } = sender.influence;
+        } = sender.provenance;
         if is_hidden && text.shown.contains('\n') {
             Some(Value::Untyped(without_possible_names(&text.shown).into()))
         } else if self.may_be_credential && has_secret {

@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 
 use super::Gatherer;
-use crate::mask::Strength;
+use crate::mask::MaskLevel;
 use crate::model::{
     Action, Content, DESTROY, Fact, FactKind, Path, REFRESH_ONLY, Reason, ReasonKind, Subject,
     Value, VertexKind, Walk,
@@ -152,7 +152,7 @@ impl Gatherer<'_> {
             Some(named) => self.addresses[named].identity().clone(),
             None => self
                 .normalizer
-                .normalize(subject.trim_end_matches("[]"), Strength::Configured),
+                .normalize(subject.trim_end_matches("[]"), MaskLevel::Configured),
         };
         let (vertex, subject) = (
             vertex.map(|id| &self.addresses[id]),

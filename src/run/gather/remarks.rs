@@ -7,10 +7,10 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::Gatherer;
-use crate::mask::Strength;
+use crate::mask::MaskLevel;
 use crate::model::{Content, Fact, FactKind, Path, Subject, Value, Walk};
 use crate::redact::Safe;
-use crate::run::influence::Influence;
+use crate::run::provenance::Provenance;
 use crate::run::trace::{Remark, VertexId};
 use crate::terraform::{Mark, Printed, RAN, state_edits};
 
@@ -41,24 +41,24 @@ impl Gatherer<'_> {
                 FactKind::StateEdit => {
                     name = self
                         .normalizer
-                        .normalize(&remark.value, Strength::Configured);
+                        .normalize(&remark.value, MaskLevel::Configured);
                     (Walk::Setup, Value::Bool(true))
                 }
                 // Any value on a command line may be a secret.
                 FactKind::Argument => (
                     Walk::Setup,
-                    self.masked(&printed, "secret", Strength::Configured),
+                    self.masked(&printed, "secret", MaskLevel::Configured),
                 ),
                 FactKind::Setting => {
                     let is_local_server = ["//127.0.0.1:", "//localhost:"]
                         .iter()
                         .any(|host| remark.value.contains(host));
-                    let strength = if is_local_server {
-                        Strength::Computed
+                    let mask_level = if is_local_server {
+                        MaskLevel::Computed
                     } else {
-                        Strength::Configured
+                        MaskLevel::Configured
                     };
-                    (Walk::Setup, self.masked(&printed, "", strength))
+                    (Walk::Setup, self.masked(&printed, "", mask_level))
                 }
                 FactKind::ProviderConfig => {
                     vertex = vertex.map(|id| trace.block_of(id));
@@ -93,10 +93,10 @@ impl Gatherer<'_> {
         for (id, remarks) in by_vertex {
             // A generated key is recognised and masked by its shape. Only a hidden value that can
             // look like any word makes the command uncertain.
-            let influence = self.influences[trace.block_of(id)];
-            let influence = Influence {
-                is_hidden: influence.is_hidden && influence.has_plain_hidden,
-                ..influence
+            let provenance = self.provenances[trace.block_of(id)];
+            let provenance = Provenance {
+                is_hidden: provenance.is_hidden && provenance.has_plain_hidden,
+                ..provenance
             };
             let mut counts: HashMap<bool, usize> = HashMap::default();
             for remark in remarks {
@@ -110,7 +110,7 @@ impl Gatherer<'_> {
                     let command = Printed::String(remark.value.as_str().into());
                     (
                         remark.name.clone(),
-                        self.influenced(&command, "", influence),
+                        self.influenced(&command, "", provenance),
                     )
                 };
                 let count = counts.entry(is_hidden).or_default();
@@ -138,10 +138,10 @@ impl Gatherer<'_> {
                 } else {
                     (
                         &remark.name,
-                        Value::String(self.normalizer.secret(&remark.value, Strength::Line)),
+                        Value::String(self.normalizer.secret(&remark.value, MaskLevel::Line)),
                     )
                 };
-                let name = self.normalizer.normalize(name, Strength::Line);
+                let name = self.normalizer.normalize(name, MaskLevel::Line);
                 let fact = Fact::new(
                     Content::Value(value),
                     trace.walk_at(remark.line).max(Walk::Plan),
@@ -171,7 +171,7 @@ impl Gatherer<'_> {
             .next_back()
             .and_then(|step| self.trace.text(step.text).split_once("): "));
         output.map_or(Value::Uncertain, |(_, output)| {
-            Value::String(self.normalizer.normalize(output, Strength::Line).into())
+            Value::String(self.normalizer.normalize(output, MaskLevel::Line).into())
         })
     }
 }

@@ -1,11 +1,11 @@
 //! Gathers the facts about values: resource attributes, outputs and the ids of data sources.
 //!
-//! Generated values such as ids differ between runs that did the same thing. A vertex's `Influence`
+//! Generated values such as ids differ between runs that did the same thing. A vertex's `Provenance`
 //! says which of them can reach it, and so how strongly its values are masked.
 
 use super::attributes::PathFact;
-use super::{Gatherer, Influence};
-use crate::mask::Strength;
+use super::{Gatherer, Provenance};
+use crate::mask::MaskLevel;
 use crate::model::{
     Action, Content, Fact, FactKind, MaskReason, Path, Subject, Value, VertexKind, Walk,
 };
@@ -17,9 +17,9 @@ use crate::text::token::{is_opaque, tokens};
 
 impl Gatherer<'_> {
     pub(super) fn values(&mut self, id: VertexId, vertex: &Vertex) {
-        let influence = self.influences[vertex.block];
+        let provenance = self.provenances[vertex.block];
         if vertex.layout.kind == VertexKind::Output {
-            return self.output(id, vertex, influence);
+            return self.output(id, vertex, provenance);
         }
         let trace = self.trace;
         let listed = |source| trace.listed_by(vertex, source);
@@ -29,41 +29,41 @@ impl Gatherer<'_> {
                 FactKind::Drift,
                 listed(ValueSource::Drift),
                 Walk::Plan,
-                Influence {
+                Provenance {
                     is_derived: true,
                     is_assigned: true,
-                    ..Influence::default()
+                    ..Provenance::default()
                 },
             );
         }
         match vertex.listing.sources().next_back() {
             Some(ValueSource::Drift) => {}
             Some(source @ ValueSource::Applying) => {
-                let influence = Influence {
-                    is_derived: influence.is_derived || self.trace.is_tail(),
-                    is_assigned: influence.is_assigned || self.trace.is_tail(),
-                    ..influence
+                let provenance = Provenance {
+                    is_derived: provenance.is_derived || self.trace.is_tail(),
+                    is_assigned: provenance.is_assigned || self.trace.is_tail(),
+                    ..provenance
                 };
                 self.attributes(
                     id,
                     FactKind::Attribute,
                     listed(source),
                     self.apply_walk(),
-                    influence,
+                    provenance,
                 );
             }
             Some(source) => {
-                let influence = Influence {
-                    is_derived: influence.is_stale,
-                    is_assigned: influence.is_assigned,
-                    ..Influence::default()
+                let provenance = Provenance {
+                    is_derived: provenance.is_stale,
+                    is_assigned: provenance.is_assigned,
+                    ..Provenance::default()
                 };
                 self.attributes(
                     id,
                     FactKind::Attribute,
                     listed(source),
                     Walk::Plan,
-                    influence,
+                    provenance,
                 );
             }
             None => {}
@@ -75,7 +75,7 @@ impl Gatherer<'_> {
             // Many data sources use a checksum of their arguments, the time or the account number
             // as their id. So an id that is a number, or that may depend on a resource, is
             // uncertain.
-            let is_telling = !is_number(result) && !influence.is_derived;
+            let is_telling = !is_number(result) && !provenance.is_derived;
             let value = if is_telling {
                 Printed::String(result.into())
             } else {
@@ -89,7 +89,7 @@ impl Gatherer<'_> {
                 Walk::Plan
             };
             let fact = Fact::new(
-                Content::Value(self.masked(&value, "", Strength::Configured)),
+                Content::Value(self.masked(&value, "", MaskLevel::Configured)),
                 walk,
                 Some(line),
             );
@@ -102,7 +102,7 @@ impl Gatherer<'_> {
         }
     }
 
-    fn output(&mut self, id: VertexId, vertex: &Vertex, influence: Influence) {
+    fn output(&mut self, id: VertexId, vertex: &Vertex, provenance: Provenance) {
         let trace = self.trace;
         let listed = |source| trace.listed_by(vertex, source);
         // Skip the planned outputs of a destroy. It only repeats the old values, and its log does
@@ -114,7 +114,7 @@ impl Gatherer<'_> {
             FactKind::PlannedOutput,
             planned,
             Walk::Plan,
-            Influence::default(),
+            Provenance::default(),
         );
         let saved = self
             .plan
@@ -133,44 +133,44 @@ impl Gatherer<'_> {
 
         // If the log shows no references, assume that any output may be built from generated
         // values.
-        let is_derived = influence.is_derived || !self.has_edges;
-        let influence = Influence {
+        let is_derived = provenance.is_derived || !self.has_edges;
+        let provenance = Provenance {
             is_derived,
-            is_assigned: influence.is_assigned || !self.has_edges,
-            is_hidden: influence.is_hidden || influence.was_hidden,
-            ..influence
+            is_assigned: provenance.is_assigned || !self.has_edges,
+            is_hidden: provenance.is_hidden || provenance.was_hidden,
+            ..provenance
         };
         let mut finals = self.attribute_facts(
             id,
             FactKind::Output,
             listed(ValueSource::FinalOutput),
             self.apply_walk(),
-            influence,
+            provenance,
         );
         forget_unplanned(&mut finals, &unknown);
         self.add_all(id, finals);
     }
 
-    pub(super) fn influenced(&self, value: &Printed, name: &str, influence: Influence) -> Value {
-        let strength = match influence {
-            Influence {
+    pub(super) fn influenced(&self, value: &Printed, name: &str, provenance: Provenance) -> Value {
+        let mask_level = match provenance {
+            Provenance {
                 is_derived: false, ..
-            } => Strength::Configured,
-            Influence {
+            } => MaskLevel::Configured,
+            Provenance {
                 is_assigned: false, ..
-            } => Strength::Computed,
-            _ => Strength::Derived,
+            } => MaskLevel::Computed,
+            _ => MaskLevel::Derived,
         };
-        let masked = self.masked(value, name, strength);
+        let masked = self.masked(value, name, mask_level);
         // A secret is compared by its digest, in which nothing can be masked. Drop the digest if
         // the secret may contain a generated value.
-        if masked.is_sensitive() && influence.is_derived {
+        if masked.is_sensitive() && provenance.is_derived {
             return Value::Sensitive(None);
         }
         let may_hide_generated =
-            influence.is_hidden || influence.is_derived && self.trace.is_tail();
+            provenance.is_hidden || provenance.is_derived && self.trace.is_tail();
         match masked.text() {
-            Some(text) if influence.has_secret && text.digest.is_some() => {
+            Some(text) if provenance.has_secret && text.digest.is_some() => {
                 masked.map(&|_| Safe::secret().into())
             }
             Some(text) if may_hide_generated && !is_plain(&text.shown) => Value::Uncertain,
@@ -178,11 +178,11 @@ impl Gatherer<'_> {
         }
     }
 
-    pub(super) fn masked(&self, value: &Printed, name: &str, strength: Strength) -> Value {
+    pub(super) fn masked(&self, value: &Printed, name: &str, mask_level: MaskLevel) -> Value {
         if self.hides_all_values && !matches!(value, Value::Untyped(_)) {
-            return value.map(&|raw| self.normalizer.secret(raw, strength));
+            return value.map(&|raw| self.normalizer.secret(raw, mask_level));
         }
-        let masked = value.map(&|raw| self.normalizer.value(name, raw, strength));
+        let masked = value.map(&|raw| self.normalizer.value(name, raw, mask_level));
         // If the start of the log is missing, an id-like token may be a generated id that was
         // printed in the missing part.
         let is_doubtful = self.trace.is_tail()

@@ -6,8 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Gatherer, Influence};
-use crate::mask::Strength;
+use super::{Gatherer, Provenance};
+use crate::mask::MaskLevel;
 use crate::model::{
     Action, Address, Content, Fact, FactKind, Level, LineNumber, Path, Subject, Value, Walk,
 };
@@ -58,7 +58,7 @@ impl Gatherer<'_> {
                 {
                     let change = Value::Untyped(
                         normalizer
-                            .mask(normalizer.redactor.field(name, change), Strength::Line)
+                            .mask(normalizer.redactor.field(name, change), MaskLevel::Line)
                             .into(),
                     );
                     let subject = Subject::Path(Path::spelled(normalizer.quote(name)));
@@ -76,12 +76,12 @@ impl Gatherer<'_> {
                 let overridden = overridden
                     .iter()
                     .map(|it| Listed::new(ValueSource::Plan, it));
-                let influence = Influence {
+                let provenance = Provenance {
                     is_derived: true,
                     is_assigned: true,
-                    ..self.influences[vertex.block]
+                    ..self.provenances[vertex.block]
                 };
-                self.attributes(id, FactKind::Overridden, overridden, visit.walk, influence);
+                self.attributes(id, FactKind::Overridden, overridden, visit.walk, provenance);
             }
         }
     }
@@ -108,7 +108,7 @@ impl Gatherer<'_> {
             };
             let message = self
                 .normalizer
-                .normalize(&on_one_line(&warning.problem.detail), Strength::Line);
+                .normalize(&on_one_line(&warning.problem.detail), MaskLevel::Line);
             if let Some(check) = named().or(placed) {
                 checks
                     .entry(check)
@@ -157,7 +157,7 @@ impl Gatherer<'_> {
                         && messages.len() < MAX_MESSAGES =>
                 {
                     messages.insert(Value::String(
-                        self.normalizer.normalize(&message, Strength::Line).into(),
+                        self.normalizer.normalize(&message, MaskLevel::Line).into(),
                     ));
                 }
                 _ => *messages = None,
@@ -168,7 +168,7 @@ impl Gatherer<'_> {
                 Value::List(messages.into_iter().collect())
             });
             let subject = Subject::Path(Path::spelled(
-                self.normalizer.normalize(summary, Strength::Line),
+                self.normalizer.normalize(summary, MaskLevel::Line),
             ));
             let fact = Fact::new(Content::Value(value), Walk::Plan, Some(line));
             self.items.add(None, FactKind::WarningDetail, subject, fact);
@@ -220,10 +220,11 @@ impl Gatherer<'_> {
             } else {
                 FactKind::Warning
             };
-            let title = Subject::Title(self.normalizer.normalize(&problem.summary, Strength::Line));
+            let title =
+                Subject::Title(self.normalizer.normalize(&problem.summary, MaskLevel::Line));
             let detail = Value::String(
                 self.normalizer
-                    .normalize(&on_one_line(&problem.detail), Strength::Line)
+                    .normalize(&on_one_line(&problem.detail), MaskLevel::Line)
                     .into(),
             );
             let fact = Fact::new(Content::Value(detail), walk, Some(warning.line));

@@ -18,7 +18,7 @@ const DAY: Millis = 48 * HALF_HOUR;
 const LEAD: Millis = 15 * MINUTE;
 
 #[derive(Clone, Default)]
-pub(crate) struct Surroundings {
+pub(crate) struct RunEnvironment {
     /// The user's home, and other folders that the log shows to be the run's own.
     pub folders: Vec<String>,
     /// From the log's start to the command's end, in UTC if the log gives its zone.
@@ -27,7 +27,7 @@ pub(crate) struct Surroundings {
     pub pinned_suffixes: BTreeSet<String>,
 }
 
-impl Surroundings {
+impl RunEnvironment {
     /// The spans of `text` in which a path starts with one of the run's own folders.
     pub(super) fn homes_in(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
@@ -141,12 +141,12 @@ fn is_from_clock(time: Millis, precision: Millis, period: &RangeInclusive<Millis
 }
 
 #[cfg(test)]
-pub(super) fn example() -> Surroundings {
+pub(super) fn example() -> RunEnvironment {
     let start = "2024-05-01T10:00:05Z"
         .parse::<jiff::Timestamp>()
         .unwrap()
         .as_millisecond();
-    Surroundings {
+    RunEnvironment {
         folders: vec!["/home/ann".to_owned(), "/var/lib/ci".to_owned()],
         period: Some(start..=start + 20_000),
         pinned_suffixes: ["20200101000000123400000001".to_owned()].into(),

@@ -1,13 +1,13 @@
-//! Records when the work on each vertex starts and ends, as a list of `Turn`s.
+//! Records when the work on each vertex starts and ends, as a list of `Interval`s.
 //!
 //! Log records have timestamps, but terminal output has only durations, as in
-//! `Creation complete after 2s`. `Pacer` keeps a current time from both, so that every line can be
+//! `Creation complete after 2s`. `TimingBuilder` keeps a current time from both, so that every line can be
 //! given one.
 
 use std::num::NonZeroU32;
 
 use crate::model::{Action, LineNumber, Millis, Walk};
-use crate::run::trace::{Times, Turn, VertexId};
+use crate::run::trace::{Interval, Times, VertexId};
 use crate::terraform::Progress;
 
 /// Terraform prints durations in whole seconds.
@@ -19,7 +19,7 @@ const SMALLEST_STEP: Millis = 5;
 type Node = (VertexId, bool);
 
 #[derive(Default)]
-pub(super) struct Pacer {
+pub(super) struct TimingBuilder {
     /// The last timestamp, or a later time that a printed duration implies.
     now: Millis,
     stamp: Option<(LineNumber, Millis)>,
@@ -32,7 +32,7 @@ pub(super) struct Pacer {
     unsettled: Vec<usize>,
 }
 
-impl Pacer {
+impl TimingBuilder {
     pub(super) fn now(&self) -> Millis {
         self.now
     }
@@ -49,9 +49,9 @@ impl Pacer {
             // drop them.
             (times.is_stamped, times.period, self.now) = (true, Some((time, time)), time);
             times.turns.clear();
-            *self = Pacer {
+            *self = TimingBuilder {
                 now: time,
-                ..Pacer::default()
+                ..TimingBuilder::default()
             };
         }
         let before = self.stamp.map_or(time, |(_, before)| before);
@@ -174,13 +174,13 @@ impl Pacer {
 
     fn begin(&mut self, line: LineNumber, node: Node, walk: Walk, times: &mut Times) -> usize {
         let (vertex, is_destroy) = node;
-        times.turns.push(Turn {
+        times.turns.push(Interval {
             vertex,
             is_destroy,
             walk,
             lines: (line, line),
             times: (self.now, self.now),
-            ..Turn::default()
+            ..Interval::default()
         });
         times.period.get_or_insert((self.now, self.now));
         self.latest_turns
@@ -192,7 +192,7 @@ impl Pacer {
 
     /// Notes that the vertex has got one of the `-parallelism` slots. Its turn starts here, so the
     /// wait for the slot does not count.
-    fn take_slot(&self, line: LineNumber, turn: &mut Turn) {
+    fn take_slot(&self, line: LineNumber, turn: &mut Interval) {
         let is_stamped = self.is_stamped(line);
         if !turn.has_slot {
             (turn.lines, turn.times) = ((line, line), (self.now, self.now));

@@ -11,7 +11,7 @@ use crate::run::trace::{Trace, VertexId};
 
 /// How generated values can reach a vertex.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct Influence {
+pub(super) struct Provenance {
     /// It depends on a managed resource, so its values can hold what that generated.
     pub is_derived: bool,
     /// It depends on a resource behind an API, which may have assigned values such as an IP
@@ -30,9 +30,9 @@ pub(super) struct Influence {
     pub has_plain_hidden: bool,
 }
 
-impl Influence {
-    pub(super) fn with(self, other: Influence) -> Influence {
-        Influence {
+impl Provenance {
+    pub(super) fn with(self, other: Provenance) -> Provenance {
+        Provenance {
             is_derived: self.is_derived || other.is_derived,
             is_assigned: self.is_assigned || other.is_assigned,
             is_stale: self.is_stale || other.is_stale,
@@ -46,14 +46,14 @@ impl Influence {
 
 /// The influence that reaches each block, indexed by `VertexId`. Each is computed once, with an
 /// explicit stack in place of recursion.
-pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
+pub(super) fn provenances(trace: &Trace) -> Vec<Provenance> {
     let made = made_by_each_block(trace);
     // A data source can pass its arguments on to its result, as a template does.
     let hands_on = |id: VertexId| {
         trace.kind(id).passes_on()
             || matches!(trace.kind(id), VertexKind::Data | VertexKind::Module)
     };
-    let mut received = vec![Influence::default(); trace.vertices.len()];
+    let mut received = vec![Provenance::default(); trace.vertices.len()];
     let mut is_seen = vec![false; trace.vertices.len()];
     let mut pending = Vec::new();
     for start in 0..trace.vertices.len() {
@@ -68,13 +68,13 @@ pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
                         // A resource such as `terraform_data` passes on any API-assigned value that
                         // it was given.
                         let is_assigned = made[target].is_assigned || received[target].is_assigned;
-                        Influence {
+                        Provenance {
                             is_assigned,
                             ..made[target]
                         }
                     }
                 });
-                received[id] = given.fold(Influence::default(), Influence::with);
+                received[id] = given.fold(Provenance::default(), Provenance::with);
             } else if !std::mem::replace(&mut is_seen[id], true) {
                 pending.push((id, true));
                 pending.extend(targets.map(|target| (target, false)));
@@ -84,8 +84,8 @@ pub(super) fn influences(trace: &Trace) -> Vec<Influence> {
     received
 }
 
-fn made_by_each_block(trace: &Trace) -> Vec<Influence> {
-    let mut made = vec![Influence::default(); trace.vertices.len()];
+fn made_by_each_block(trace: &Trace) -> Vec<Provenance> {
+    let mut made = vec![Provenance::default(); trace.vertices.len()];
     let mut last = (None, None);
     for (id, _, vertex) in trace
         .leaves()
@@ -103,7 +103,7 @@ fn made_by_each_block(trace: &Trace) -> Vec<Influence> {
             }
             Some(Generates::RecognisableId | Generates::Secret) | None => false,
         };
-        made[vertex.block] = made[vertex.block].with(Influence {
+        made[vertex.block] = made[vertex.block].with(Provenance {
             is_derived: true,
             is_assigned: generates.is_none(),
             is_stale: generates.is_some() && vertex.old_id.is_some(),
