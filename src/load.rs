@@ -18,7 +18,7 @@ use crate::model::Run;
 use crate::redact::Secrets;
 use crate::render::sentences;
 use crate::render::vertex_logs::NORMALIZED;
-use crate::run::{Dump, NoLog, RunReader, Stage, Traces};
+use crate::run::{Dump, NoLog, ParsedLog, RunReader, Stage};
 use crate::terraform::is_document;
 use crate::{input, snapshot};
 
@@ -194,7 +194,7 @@ pub(crate) struct Loaded {
 }
 
 enum Content {
-    Log(Traces),
+    Log(ParsedLog),
     Snapshot(Run),
 }
 
@@ -260,7 +260,7 @@ fn load(
     let content = damage.and_then(|damage| match whole {
         Some(text) if text.starts_with(NORMALIZED) => bail!(AlreadyNormalized(text)),
         Some(text) if is_document(&text) => {
-            Traces::of_plan_dumping(&text, dumped).map(Content::Log)
+            ParsedLog::of_plan_dumping(&text, dumped).map(Content::Log)
         }
         Some(text) => {
             snapshot::parse(&text, &custom.redactor(&Default::default())).map(Content::Snapshot)

@@ -15,8 +15,8 @@ mod record;
 mod rules;
 mod scrub;
 mod show;
-mod slips;
 mod snapshot;
+mod suggest;
 mod triage;
 
 use crate::model::{EffectKind, Gate, GateResult, Verdict};
@@ -81,7 +81,7 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    if let Some(suggestion) = slips::mistyped_command() {
+    if let Some(suggestion) = suggest::mistyped_command() {
         output::tell(&format!("tflogdiff: {suggestion}"));
         return ExitCode::from(2);
     }

@@ -15,7 +15,7 @@ use crate::mask::GENERAL;
 use crate::providers;
 use crate::redact;
 use crate::render::vertex_logs;
-use crate::terraform::CHATTER;
+use crate::terraform::IGNORED_RECORDS;
 use crate::text::Tally;
 
 /// List the rules that take out noise and secrets, and how often each applies to a log
@@ -57,15 +57,15 @@ impl Rules {
                 let _ = writeln!(page, "  {count}{name:18} {reason}");
             }
         };
-        let dismissed = |rule: &str| {
+        let skipped_records = |rule: &str| {
             run.as_ref()
                 .map(|_| while_reading.get(rule).copied().unwrap_or(0))
         };
         section(
             "Records that are left out",
-            CHATTER
+            IGNORED_RECORDS
                 .iter()
-                .map(|rule| (rule.name, rule.reason, dismissed(rule.name)))
+                .map(|rule| (rule.name, rule.reason, skipped_records(rule.name)))
                 .collect(),
         );
         let rules = providers::ALL

@@ -76,7 +76,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         let has_outside_values = of_vertex.iter().any(|it| {
             it.key.fact_kind == FactKind::Drift && it.key.path().is_some_and(|path| !path.is_root())
         });
-        let is_told = |difference: &Difference<'_>| match difference.key.fact_kind {
+        let is_reported = |difference: &Difference<'_>| match difference.key.fact_kind {
             fact_kind if fact_kind.shows_instance() => true,
             FactKind::Deposed | FactKind::Unrecognised => false,
             FactKind::OutputAction if has_planned_output => true,
@@ -93,7 +93,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
         findings.extend(
             of_vertex
                 .iter()
-                .filter(|it| !is_told(it))
+                .filter(|it| !is_reported(it))
                 .map(|it| located(it, change(it))),
         );
     }

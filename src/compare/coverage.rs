@@ -43,7 +43,7 @@ fn share_anything(pair: Pair<&Command>) -> bool {
     let have_proven_endings = pair.good.name == pair.bad.name
         && both(|command| !command.ending.is_weakly_proven() && !command.name.is_empty())
         && (pair.bad.outcome() != Outcome::Incomplete || have_walked);
-    let have_telling_failures = both(|command| command.failures.iter().any(is_telling));
+    let have_informative_failures = both(|command| command.failures.iter().any(is_informative));
     let share_a_kind = have_walked
         && FactKind::listed().iter().any(|(fact_kind, _)| {
             is_comparable(pair, *fact_kind) && *fact_kind != FactKind::IgnoredFailure
@@ -60,7 +60,7 @@ fn share_anything(pair: Pair<&Command>) -> bool {
         && both(|command| command.capture.has_provider_lines && command.capture.level.is_none());
     let grounds = [
         have_proven_endings,
-        have_telling_failures,
+        have_informative_failures,
         share_a_kind,
         share_calls,
         are_provider_logs,
@@ -74,7 +74,7 @@ fn share_anything(pair: Pair<&Command>) -> bool {
 }
 
 /// Whether a failure is specific enough to compare: it has a vertex, a detail or a stack.
-fn is_telling(failure: &Failure) -> bool {
+fn is_informative(failure: &Failure) -> bool {
     failure.scope.vertex().is_some() || !failure.detail.is_empty() || !failure.stack.is_empty()
 }
 

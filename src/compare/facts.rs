@@ -8,8 +8,8 @@ use std::cell::OnceCell;
 use super::open_values::{OpenPaths, is_covered, is_open, open_paths, parts};
 use super::{lists, values};
 use crate::model::{
-    Command, FactKind, FactRef, Items, KeyRef, Marker, Pair, Path, Precision, Side, SourceFormat,
-    Subject, Value,
+    Command, FactKind, FactRef, FactTable, KeyRef, Marker, Pair, Path, Precision, Side,
+    SourceFormat, Subject, Value,
 };
 
 pub(super) struct Difference<'a> {
@@ -55,7 +55,10 @@ pub(super) fn is_across_forms(pair: Pair<&Command>) -> bool {
 
 /// The differences in key order, so those of one vertex are adjacent. Dependencies are compared
 /// separately, in `edges.rs`.
-pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> Vec<Difference<'a>> {
+pub(super) fn differences<'a>(
+    pair: Pair<&Command>,
+    items: Pair<&'a FactTable>,
+) -> Vec<Difference<'a>> {
     let comparer = Comparer {
         pair,
         items,
@@ -65,7 +68,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
         let both = facts.good.zip(facts.bad);
         both.is_some_and(|(good, bad)| good.content == bad.content && good.before() == bad.before())
     };
-    let differences = Items::joined(items)
+    let differences = FactTable::joined(items)
         .filter(|(key, facts)| !is_identical(*facts) && key.fact_kind.is_compared_by_key())
         .filter_map(|(key, facts)| comparer.difference(key, facts));
     lists::without_renumbered(pair, items, differences.collect())
@@ -73,7 +76,7 @@ pub(super) fn differences<'a>(pair: Pair<&Command>, items: Pair<&'a Items>) -> V
 
 struct Comparer<'a, 'p> {
     pair: Pair<&'p Command>,
-    items: Pair<&'a Items>,
+    items: Pair<&'a FactTable>,
     /// Each side's unknown or hidden paths. Built on first use, since most comparisons find no fact
     /// missing.
     open: Pair<OnceCell<OpenPaths<'a>>>,
@@ -176,7 +179,7 @@ fn is_write_only(lone: &Lone<'_>) -> bool {
 
 /// From 1.11 a removed block lists all of its write-only attributes, set or not, and earlier
 /// releases list none. So they say nothing more where the other side has that block too.
-fn is_write_only_in_shared_block(key: KeyRef<'_>, fact: FactRef<'_>, others: &Items) -> bool {
+fn is_write_only_in_shared_block(key: KeyRef<'_>, fact: FactRef<'_>, others: &FactTable) -> bool {
     key.fact_kind == FactKind::Attribute
         && [fact.before(), fact.value()] == [Some(&Value::Uncertain), Some(&Value::Null)]
         && key.path().and_then(Path::parent).is_some_and(|block| {

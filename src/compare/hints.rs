@@ -4,7 +4,8 @@
 //! fields, or a request that was never answered. Terraform's own error often shows none of these.
 
 use crate::model::{
-    Answer, Command, Exchange, Failure, FailureKind, Hint, LineNumber, Millis, Pair, Path, Scope,
+    Command, Exchange, Failure, FailureKind, Hint, LineNumber, Millis, Pair, Path, ResponseStatus,
+    Scope,
 };
 use crate::redact::Safe;
 use crate::text::token::{is_opaque, spans};
@@ -89,7 +90,7 @@ impl Context<'_> {
         );
         let explains = |position: &usize| {
             let (call, later) = (self.calls[*position].1, &self.calls[position + 1..]);
-            let Answer::Status(status @ 400.., code) = &call.answer else {
+            let ResponseStatus::Status(status @ 400.., code) = &call.answer else {
                 return false;
             };
             let is_cured = later
@@ -255,7 +256,7 @@ impl Context<'_> {
                 .collect::<Vec<_>>(),
         );
         let mut hints = Vec::new();
-        if last.answer == Answer::Missing {
+        if last.answer == ResponseStatus::Missing {
             hints.push(Hint::Unanswered {
                 call: last.title.clone(),
             });

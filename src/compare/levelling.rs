@@ -8,13 +8,13 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use crate::model::{
-    Address, Command, Content, Fact, FactKind, Facts, InstanceKey, Items, Key, KeyRef, MaskReason,
-    Pair,
+    Address, Command, Content, Fact, FactKind, FactTable, Facts, InstanceKey, Key, KeyRef,
+    MaskReason, Pair,
 };
 
 /// Releases disagree on whether the only instance of `count = 1` has an index. Across releases,
 /// this renames `a_b.c[0]` to `a_b.c` where the other side has no index.
-pub(super) fn without_lone_indexes(pair: Pair<&Command>) -> Pair<Cow<'_, Items>> {
+pub(super) fn without_lone_indexes(pair: Pair<&Command>) -> Pair<Cow<'_, FactTable>> {
     let facts = pair.map(|command| &command.facts);
     let may_be_spelling = pair.good.versions.core_differs_from(&pair.bad.versions)
         || pair.both().iter().any(|command| command.has_flat_values());
@@ -26,7 +26,7 @@ pub(super) fn without_lone_indexes(pair: Pair<&Command>) -> Pair<Cow<'_, Items>>
         .map(|(own, other)| without_own_lone_indexes(own, other))
 }
 
-fn without_own_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, Items> {
+fn without_own_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, FactTable> {
     let has = |facts: &Facts, vertex: &Address| {
         [FactKind::Exists, FactKind::Planned, FactKind::Applied]
             .iter()
@@ -76,8 +76,8 @@ fn without_own_lone_indexes<'a>(facts: &'a Facts, other: &Facts) -> Cow<'a, Item
 /// values should then be equal, so a mask could only hide a real difference.
 pub(super) fn with_earlier_values<'a>(
     pair: Pair<&Command>,
-    items: Pair<Cow<'a, Items>>,
-) -> Pair<Cow<'a, Items>> {
+    items: Pair<Cow<'a, FactTable>>,
+) -> Pair<Cow<'a, FactTable>> {
     let is_one_state =
         pair.good.facts.state.is_some() && pair.good.facts.state == pair.bad.facts.state;
     if is_one_state {
@@ -87,7 +87,7 @@ pub(super) fn with_earlier_values<'a>(
     }
 }
 
-fn unmasked(mut items: Cow<'_, Items>) -> Cow<'_, Items> {
+fn unmasked(mut items: Cow<'_, FactTable>) -> Cow<'_, FactTable> {
     let earlier = |fact: &Fact| match fact.more.as_ref()?.unmasked.as_ref()? {
         (MaskReason::EarlierRun, value) => Some(value.clone()),
         _ => None,

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::facts::{Difference, is_across_forms, precision};
 use super::values::is_reprinted;
 use crate::model::{
-    Address, Command, FactKind, FactRef, Items, KeyRef, Marker, Pair, Path, Precision, Side,
+    Address, Command, FactKind, FactRef, FactTable, KeyRef, Marker, Pair, Path, Precision, Side,
     Subject, Value,
 };
 
@@ -141,7 +141,7 @@ pub(super) fn is_alike(left: &Value, right: &Value) -> bool {
 /// Drops the differences that are only in how the elements of a list are numbered.
 pub(super) fn without_renumbered<'a>(
     pair: Pair<&Command>,
-    items: Pair<&'a Items>,
+    items: Pair<&'a FactTable>,
     mut differences: Vec<Difference<'a>>,
 ) -> Vec<Difference<'a>> {
     let mut numbering = Numbering {
@@ -169,7 +169,7 @@ pub(super) fn without_renumbered<'a>(
             continue;
         }
         let surplus = surplus(pair, items, key, &list);
-        let is_telling = |index: &usize| shows_surplus(&differences[*index], &surplus);
+        let is_informative = |index: &usize| shows_surplus(&differences[*index], &surplus);
         // The net effects can differ without any one of these differences showing it, when the
         // other side also removes the value elsewhere. In that case keep them all.
         let has_surplus = surplus
@@ -177,9 +177,9 @@ pub(super) fn without_renumbered<'a>(
             .both()
             .iter()
             .any(|edit| edit.old.count() + edit.new.count() > 0);
-        if key.fact_kind.is_context() || !has_surplus || indexes.iter().any(is_telling) {
+        if key.fact_kind.is_context() || !has_surplus || indexes.iter().any(is_informative) {
             for index in &indexes {
-                is_kept[*index] = is_telling(index);
+                is_kept[*index] = is_informative(index);
             }
         }
     }
@@ -211,7 +211,7 @@ pub(super) fn may_print_differently(pair: Pair<&Command>) -> bool {
 }
 
 /// Whether one side sets a value in a list that the other leaves alone. A move has no net effect, and is still an edit.
-fn is_edited_by_one(items: Pair<&Items>, key: KeyRef<'_>, list: &Path) -> bool {
+fn is_edited_by_one(items: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
     let facts = items.map(|items| items.within(key.vertex, key.fact_kind, list));
     let mut all = facts.good.iter().chain(&facts.bad);
     key.fact_kind == FactKind::Attribute
@@ -220,7 +220,7 @@ fn is_edited_by_one(items: Pair<&Items>, key: KeyRef<'_>, list: &Path) -> bool {
 }
 
 /// Whether both sides know where the list's elements end up, and have different values in one place.
-fn differ_in_place(items: Pair<&Items>, key: KeyRef<'_>, list: &Path) -> bool {
+fn differ_in_place(items: Pair<&FactTable>, key: KeyRef<'_>, list: &Path) -> bool {
     let fact_kinds: &[FactKind] = match key.fact_kind {
         FactKind::Attribute | FactKind::Context => &[FactKind::Attribute, FactKind::Context],
         _ => return false,
@@ -286,7 +286,7 @@ fn are_unlike(left: &Value, right: &Value) -> bool {
 /// For each side, the part of its net effect on the list that the other side's lacks.
 fn surplus<'a>(
     pair: Pair<&Command>,
-    items: Pair<&'a Items>,
+    items: Pair<&'a FactTable>,
     key: KeyRef<'_>,
     list: &Path,
 ) -> Pair<Edit<'a>> {
@@ -400,13 +400,13 @@ fn pair_by_name<'a>(
 /// Finds the lists that the two sides number differently.
 struct Numbering<'a, 'p> {
     pair: Pair<&'p Command>,
-    items: Pair<&'a Items>,
+    items: Pair<&'a FactTable>,
     known: HashMap<(Option<&'a Address>, FactKind, Path), bool>,
 }
 
 impl<'a> Numbering<'a, '_> {
     fn can_differ(&self) -> bool {
-        let has_context = |items: &Items| {
+        let has_context = |items: &FactTable| {
             items.has_kind(FactKind::Context) || items.has_kind(FactKind::DriftContext)
         };
         is_across_forms(self.pair) || self.items.both().into_iter().any(has_context)

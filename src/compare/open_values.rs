@@ -5,7 +5,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::{Address, FactKind, FactRef, Items, KeyRef, Path, Subject, Value};
+use crate::model::{Address, FactKind, FactRef, FactTable, KeyRef, Path, Subject, Value};
 
 /// How many facts after a path, in key order, are searched for its parts.
 const MAX_PARTS: usize = 256;
@@ -14,7 +14,7 @@ const MAX_PARTS: usize = 256;
 pub(super) fn parts<'a>(
     fact: FactRef<'_>,
     key: KeyRef<'_>,
-    others: &'a Items,
+    others: &'a FactTable,
 ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + use<'a> {
     let start = key.path().filter(|_| is_open(key, fact)).map(Path::list);
     let near = start.map(|path| {
@@ -36,7 +36,7 @@ pub(super) fn parts<'a>(
 pub(super) type OpenPaths<'a> = HashMap<(Option<&'a Address>, FactKind), HashSet<Path>>;
 
 /// The paths whose value is unknown or hidden, and so matches anything inside it.
-pub(super) fn open_paths(items: &Items) -> OpenPaths<'_> {
+pub(super) fn open_paths(items: &FactTable) -> OpenPaths<'_> {
     let mut open = OpenPaths::default();
     for (key, _) in items.iter().filter(|(key, fact)| is_open(*key, *fact)) {
         open.entry((key.vertex, key.fact_kind))

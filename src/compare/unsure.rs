@@ -10,8 +10,8 @@ use super::levelling::with_earlier_values;
 use super::lists::may_print_differently;
 use super::values;
 use crate::model::{
-    Address, Command, Equality, Fact, FactRef, Items, NotCompared, Pair, Path, Precision, Unsure,
-    UnsureValues, Value,
+    Address, Command, Equality, Fact, FactRef, FactTable, NotCompared, Pair, Path, Precision,
+    Unsure, UnsureValues, Value,
 };
 
 /// How many of each kind are named in the report.
@@ -50,12 +50,14 @@ fn in_facts(pair: Pair<&Command>, add: &mut impl FnMut(Unsure, Option<&Address>,
     let items = items.as_ref().map(|items| items.as_ref());
     // A large plan repeats a few distinct values. Check those first, since usually none is in
     // doubt.
-    let has_doubtful = |items: &Items| items.statements().iter().any(may_be_unsure);
+    let has_doubtful = |items: &FactTable| items.statements().iter().any(may_be_unsure);
     let is_across_forms = is_across_forms(pair);
     if !is_across_forms && !items.both().into_iter().any(has_doubtful) {
         return;
     }
-    for (key, facts) in Items::joined(items).filter(|(key, _)| key.fact_kind.is_compared_by_key()) {
+    for (key, facts) in
+        FactTable::joined(items).filter(|(key, _)| key.fact_kind.is_compared_by_key())
+    {
         if let Some(list) = key
             .path()
             .and_then(Path::unplaced_list)

@@ -137,7 +137,7 @@ pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
 /// A kind of line that is probably not Terraform's. The same text could be part of a heredoc or a
 /// quoted error, so a later stage makes the decision.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Aside {
+pub(crate) enum ForeignLine {
     Notice,
     SizeLimit,
     /// Someone cut the log here.
@@ -162,7 +162,7 @@ pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'
     (text, "")
 }
 
-pub(super) fn undecorated(mut text: &str) -> (&str, Option<Aside>) {
+pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
     // Most lines are records, which start with a digit or a brace, or are indented.
     if matches!(text.as_bytes(), [] | [b'0'..=b'9' | b'{', ..])
         || (text.starts_with(' ') && !text.starts_with("    + "))
@@ -180,13 +180,13 @@ pub(super) fn undecorated(mut text: &str) -> (&str, Option<Aside>) {
     {
         return (
             flagged,
-            (flagged.contains("exit") && flagged.contains(" code")).then_some(Aside::Notice),
+            (flagged.contains("exit") && flagged.contains(" code")).then_some(ForeignLine::Notice),
         );
     }
     let aside = match text {
-        "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]" => Some(Aside::Elision),
-        _ if text.starts_with("Job's log exceeded limit") => Some(Aside::SizeLimit),
-        _ => is_notice(text).then_some(Aside::Notice),
+        "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]" => Some(ForeignLine::Elision),
+        _ if text.starts_with("Job's log exceeded limit") => Some(ForeignLine::SizeLimit),
+        _ => is_notice(text).then_some(ForeignLine::Notice),
     };
     (text, aside)
 }

@@ -23,7 +23,7 @@ pub(crate) use self::archive::{
     refuse_unknown_compression,
 };
 pub(crate) use self::blocks::Blocks;
-pub(crate) use self::decoration::{Aside, BREAK, ELISION, is_notice, without_bare_colour};
+pub(crate) use self::decoration::{BREAK, ELISION, ForeignLine, is_notice, without_bare_colour};
 pub(crate) use self::prefix::{FindStart, atlantis_project, names_unit, stream_label};
 use crate::limits::LimitExceeded;
 use crate::model::{Damage, LineNumber};
@@ -36,7 +36,7 @@ pub(crate) struct Line<'a> {
     /// The trailing white space that was trimmed from `text`. In a heredoc it is part of the value.
     pub padding: &'a str,
     pub carriage_returns: u8,
-    pub aside: Option<Aside>,
+    pub aside: Option<ForeignLine>,
 }
 
 /// A line on its way through the unwrapping passes.

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::RunEnvironment;
 use crate::redact::Safe;
-use crate::text::{Gates, Tally};
+use crate::text::{Prefilter, Tally};
 
 /// How much masking a text gets, which depends on where it comes from. Each level also applies the
 /// rules of the levels before it.
@@ -54,7 +54,7 @@ pub(crate) enum Mask {
 /// Rules in the order in which they apply. Each is compiled when it is first needed.
 pub(crate) struct RuleSet {
     pub rules: &'static [Rule],
-    compiled: OnceLock<(Gates, Vec<OnceLock<Regex>>)>,
+    compiled: OnceLock<(Prefilter, Vec<OnceLock<Regex>>)>,
 }
 
 impl RuleSet {
@@ -78,7 +78,7 @@ impl RuleSet {
         }
         let (gates, patterns) = self.compiled.get_or_init(|| {
             (
-                Gates::new(self.rules.iter().map(|rule| rule.gates)),
+                Prefilter::new(self.rules.iter().map(|rule| rule.gates)),
                 self.rules.iter().map(|_| OnceLock::new()).collect(),
             )
         });

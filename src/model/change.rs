@@ -6,8 +6,8 @@
 use serde::Serialize;
 
 use super::{
-    Action, Address, Answer, Delay, FactKind, Failure, FailureKind, Impact, LineNumber, MaskReason,
-    Millis, Pair,
+    Action, Address, Delay, FactKind, Failure, FailureKind, Impact, LineNumber, MaskReason, Millis,
+    Pair, ResponseStatus,
 };
 use super::{Path, Side, Totals, Value, display_as_serialized};
 use crate::redact::Safe;
@@ -90,7 +90,7 @@ pub(crate) struct Explained {
 pub(crate) enum Hint {
     Refused {
         call: Safe,
-        answer: Answer,
+        answer: ResponseStatus,
         other_status: Option<u16>,
         attempts: usize,
     },
@@ -121,7 +121,7 @@ pub(crate) enum Hint {
     },
     Retrying {
         call: Safe,
-        answer: Answer,
+        answer: ResponseStatus,
         attempts: usize,
     },
 }

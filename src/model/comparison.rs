@@ -10,8 +10,8 @@ use serde::Serialize;
 use thin_vec::ThinVec;
 
 use super::{
-    Action, Address, Answer, Change, Damage, Effect, Explanation, FactKind, Gate, LineNumber, Pair,
-    Path, PathStep, PlannedChange, Scope, Side, Span, StepKind, Unsure, Verdict, Walk,
+    Action, Address, Change, Damage, Effect, Explanation, FactKind, Gate, LineNumber, Pair, Path,
+    PathStep, PlannedChange, ResponseStatus, Scope, Side, Span, StepKind, Unsure, Verdict, Walk,
     display_as_serialized,
 };
 use crate::redact::Safe;
@@ -89,7 +89,7 @@ pub(crate) struct Row {
     pub kind: StepKind,
     pub text: Safe,
     /// A response's status.
-    pub answer: Option<Answer>,
+    pub answer: Option<ResponseStatus>,
     /// The byte ranges of `text` that differ from the corresponding step of the other run.
     pub changed: Vec<Range<usize>>,
 }

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{
-    Action, Address, Equality, FactKind, Items, LineNumber, Parameters, Path, Precision, Reason,
-    Scope, SourceFormat, Totals, Value, Walk,
+    Action, Address, Equality, FactKind, FactTable, LineNumber, Parameters, Path, Precision,
+    Reason, Scope, SourceFormat, Totals, Value, Walk,
 };
 use crate::redact::Safe;
 
@@ -20,7 +20,7 @@ pub(crate) struct Facts {
     /// The kinds of fact that the log shows in full, each with its source format. A missing fact
     /// counts as a difference only if both logs show its kind in the same format.
     pub coverage: Arc<BTreeMap<FactKind, SourceFormat>>,
-    pub items: Items,
+    pub items: FactTable,
     pub calls: Vec<CallFact>,
     /// A digest of the generated ids in the state that the command started from. A snapshot does
     /// not keep it.
@@ -42,7 +42,7 @@ pub(crate) struct Key {
     pub subject: Subject,
 }
 
-/// A borrowed [`Key`], as [`Items`] returns it.
+/// A borrowed [`Key`], as [`FactTable`] returns it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct KeyRef<'a> {
     pub vertex: Option<&'a Address>,
@@ -70,7 +70,7 @@ pub(crate) struct Fact {
     pub more: Option<Box<FactDetails>>,
 }
 
-/// A borrowed [`Fact`], as [`Items`] returns it.
+/// A borrowed [`Fact`], as [`FactTable`] returns it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FactRef<'a> {
     pub content: &'a Content,

@@ -113,7 +113,7 @@ pub(crate) struct Exchange {
     /// The operation as its [`CallFact`](super::CallFact) names it.
     pub masked_operation: Safe,
     pub is_read: bool,
-    pub answer: Answer,
+    pub answer: ResponseStatus,
     pub response_line: Option<LineNumber>,
     /// An id shared by all exchanges of one create, read, update or delete, if the provider logs
     /// one.
@@ -132,7 +132,7 @@ pub(crate) struct Attempts<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Answer {
+pub(crate) enum ResponseStatus {
     /// The HTTP status, and the API's own error code, such as `UnauthorizedOperation`.
     Status(u16, Option<Safe>),
     Missing,
@@ -248,9 +248,9 @@ impl Versions {
     }
 }
 
-impl Answer {
+impl ResponseStatus {
     pub(crate) fn status(&self) -> Option<u16> {
-        if let Answer::Status(status, _) = self {
+        if let ResponseStatus::Status(status, _) = self {
             Some(*status)
         } else {
             None
@@ -258,7 +258,7 @@ impl Answer {
     }
 
     pub(crate) fn is_failure(&self) -> bool {
-        self.is_refusal() || *self == Answer::Missing
+        self.is_refusal() || *self == ResponseStatus::Missing
     }
 
     pub(crate) fn is_refusal(&self) -> bool {

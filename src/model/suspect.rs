@@ -1,7 +1,7 @@
 //! Possible causes of a flaky failure.
 //!
 //! `triage` looks for conditions that hold in the failing runs of a job and not in its passing
-//! runs. Each condition is a [`Suspect`], and a [`Suspicion`] adds how well it fits the runs.
+//! runs. Each condition is a [`Hypothesis`], and a [`Suspicion`] adds how well it fits the runs.
 
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ use crate::redact::Safe;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Suspicion {
-    pub suspect: Suspect,
+    pub suspect: Hypothesis,
     /// The number of failing runs in which the condition holds, and the number whose logs show
     /// whether it holds. `passing` is the same for the passing runs.
     pub failing: (usize, usize),
@@ -21,7 +21,7 @@ pub(crate) struct Suspicion {
 
 /// A condition under which the vertex fails.
 #[derive(Clone, Debug)]
-pub(crate) enum Suspect {
+pub(crate) enum Hypothesis {
     /// The vertex starts before this other one has finished.
     Order(Address),
     Overlap(Address),
@@ -58,30 +58,30 @@ pub(crate) enum SuspectKind {
 
 display_as_serialized!(SuspectKind);
 
-impl Suspect {
+impl Hypothesis {
     pub(crate) fn kind(&self) -> SuspectKind {
         match self {
-            Suspect::Order(_) => SuspectKind::Order,
-            Suspect::Overlap(_) => SuspectKind::Overlap,
-            Suspect::TooSoon { .. } => SuspectKind::TooSoon,
-            Suspect::Value { .. } | Suspect::Version { .. } => SuspectKind::Value,
+            Hypothesis::Order(_) => SuspectKind::Order,
+            Hypothesis::Overlap(_) => SuspectKind::Overlap,
+            Hypothesis::TooSoon { .. } => SuspectKind::TooSoon,
+            Hypothesis::Value { .. } | Hypothesis::Version { .. } => SuspectKind::Value,
         }
     }
 
     pub(crate) fn vertex(&self) -> Option<&Address> {
         match self {
-            Suspect::Order(other) | Suspect::Overlap(other) => Some(other),
-            Suspect::TooSoon { other, .. } | Suspect::Value { other, .. } => Some(other),
-            Suspect::Version { .. } => None,
+            Hypothesis::Order(other) | Hypothesis::Overlap(other) => Some(other),
+            Hypothesis::TooSoon { other, .. } | Hypothesis::Value { other, .. } => Some(other),
+            Hypothesis::Version { .. } => None,
         }
     }
 
     /// The other vertex's address, or the name of the tool or provider whose version is suspected.
     pub(crate) fn other(&self) -> &Safe {
         match self {
-            Suspect::Order(other) | Suspect::Overlap(other) => other.text(),
-            Suspect::TooSoon { other, .. } | Suspect::Value { other, .. } => other.text(),
-            Suspect::Version { name, .. } => name,
+            Hypothesis::Order(other) | Hypothesis::Overlap(other) => other.text(),
+            Hypothesis::TooSoon { other, .. } | Hypothesis::Value { other, .. } => other.text(),
+            Hypothesis::Version { name, .. } => name,
         }
     }
 }

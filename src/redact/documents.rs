@@ -4,7 +4,7 @@
 //! `"kind": "Secret"`, or `Value` beside `"Type": "SecureString"`. This module takes the tree of a
 //! request, a response or a state and gives those strings.
 
-use super::names::{is_secret_field, is_secret_name, is_telling};
+use super::names::{is_informative, is_secret_field, is_secret_name};
 use crate::text::Tree;
 
 /// The strings in a request or response that its structure marks as secret.
@@ -19,7 +19,7 @@ pub(crate) fn secret_values<'a>(tree: &'a Tree<'_>, own_fields: &[&str]) -> Vec<
 /// structures identify themselves, so they are recognised whichever provider logs them.
 fn collect<'a>(tree: &'a Tree<'_>, own_fields: &[&str], is_secret: bool, found: &mut Vec<&'a str>) {
     match tree {
-        Tree::String(text) if is_secret && is_telling(text) => found.push(text),
+        Tree::String(text) if is_secret && is_informative(text) => found.push(text),
         Tree::List(items) => items
             .iter()
             .for_each(|item| collect(item, own_fields, is_secret, found)),

@@ -11,7 +11,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 
-use super::names::is_telling;
+use super::names::is_informative;
 
 /// The minimum length of a secret that is hidden everywhere. Shorter ones would match ordinary
 /// words.
@@ -32,7 +32,7 @@ impl Learned {
         let mut patterns = BTreeMap::new();
         for secret in secrets
             .iter()
-            .filter(|secret| secret.len() >= SHORTEST_LEARNED && is_telling(secret))
+            .filter(|secret| secret.len() >= SHORTEST_LEARNED && is_informative(secret))
         {
             patterns.extend(in_base64(secret).map(|spelling| (spelling, true)));
             let lines = secret

@@ -88,7 +88,7 @@ pub(crate) fn may_be_secret_name(path: &str) -> bool {
 pub(crate) fn is_secret_field(path: &str, value: &str) -> bool {
     match naming(path) {
         Naming::Harmless => false,
-        _ if !is_telling(value) || is_reference(value) => false,
+        _ if !is_informative(value) || is_reference(value) => false,
         Naming::Mentions => !reads_as_setting(value),
         Naming::Key => looks_random(value),
         // An API's `authorization` is often the name of a scheme, such as `AWS_IAM` or `none`.
@@ -247,7 +247,7 @@ pub(crate) fn might_hold_secrets(text: &str) -> bool {
 
 /// Whether a value could reveal anything. Booleans, empty values and placeholders such as `***` or
 /// `(sensitive value)` cannot.
-pub(super) fn is_telling(value: &str) -> bool {
+pub(super) fn is_informative(value: &str) -> bool {
     let is_keyword = matches!(
         value,
         "" | "true" | "false" | "null" | "nil" | "<nil>" | "<computed>" | "<sensitive>"

@@ -9,7 +9,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::Regex;
 
 use super::Hit;
-use crate::text::Gates;
+use crate::text::Prefilter;
 
 pub(super) struct Shape {
     pub name: &'static str,
@@ -125,8 +125,8 @@ pub(super) const SHAPES: &[Shape] = &[
     },
 ];
 
-static GATES: LazyLock<Gates> =
-    LazyLock::new(|| Gates::new(SHAPES.iter().map(|shape| shape.gates)));
+static GATES: LazyLock<Prefilter> =
+    LazyLock::new(|| Prefilter::new(SHAPES.iter().map(|shape| shape.gates)));
 static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
 
 pub(super) fn find(text: &str, hits: &mut Vec<Hit<'_>>) {

@@ -179,9 +179,9 @@ fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_p
         if !lines.is_empty() {
             document.block(&fence("text", &lines.join("\n")));
         }
-        if !finding.telling_excerpt().is_empty() {
+        if !finding.relevant_excerpt().is_empty() {
             let rows: Vec<_> = finding
-                .telling_excerpt()
+                .relevant_excerpt()
                 .iter()
                 .map(|row| diff_line(row, is_pair))
                 .collect();

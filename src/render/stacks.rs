@@ -193,8 +193,8 @@ fn line(stack: &Stack) -> String {
     {
         return reason;
     }
-    let is_told_by_cause = worst.is_none_or(|worst| worst == EffectKind::Error);
-    match report.divergence.as_ref().filter(|_| is_told_by_cause) {
+    let is_reported_by_cause = worst.is_none_or(|worst| worst == EffectKind::Error);
+    match report.divergence.as_ref().filter(|_| is_reported_by_cause) {
         Some(divergence) => wording::cause(divergence),
         None => wording::effects(report.effects.iter()),
     }

@@ -229,7 +229,7 @@ fn findings(page: &mut Page, findings: &[Finding], in_good_run: bool, is_pair: b
         .take(MOST_CAUSES)
         .for_each(|group| cause(page, group, in_good_run, is_pair));
     for (index, group) in with_role(Role::Cause)
-        .filter(|group| !group.first.telling_excerpt().is_empty())
+        .filter(|group| !group.first.relevant_excerpt().is_empty())
         .enumerate()
     {
         page.line("");
@@ -243,7 +243,7 @@ fn findings(page: &mut Page, findings: &[Finding], in_good_run: bool, is_pair: b
                     .map_or("", |vertex| vertex.text())
             ));
         }
-        rows::write(page, group.first.telling_excerpt(), page.width, is_pair);
+        rows::write(page, group.first.relevant_excerpt(), page.width, is_pair);
     }
     list(
         page,

@@ -45,7 +45,7 @@ pub(super) fn line_numbers(finding: &Finding, is_pair: bool) -> String {
 pub(super) fn because(finding: &Finding) -> Option<String> {
     finding
         .why
-        .is_telling()
+        .is_informative()
         .then(|| format!("why: {}", finding.why.line()))
 }
 

@@ -1,18 +1,18 @@
 //! Stores the attributes that a log lists for each vertex, such as `+ ami = "ami-1"` in a plan.
 //!
 //! The instances of a block mostly have the same attributes. So each distinct attribute is stored
-//! once in `Trace::attributes`, and a vertex keeps only its index and its line number.
+//! once in `CommandLog::attributes`, and a vertex keeps only its index and its line number.
 
 use thin_vec::ThinVec;
 
-use super::trace::{Trace, Vertex};
+use super::trace::{CommandLog, Vertex};
 use crate::model::{LineNumber, Path, Raw};
 use crate::terraform::{After, Attribute, Printed, ValueSource};
 use crate::text::Pool;
 
 /// The attributes of one vertex.
 #[derive(Default)]
-pub(crate) struct Listing {
+pub(crate) struct AttributeList {
     /// One bit for each `ValueSource` that has described this vertex, even with no attributes.
     sources: u8,
     entries: ThinVec<Entry>,
@@ -20,7 +20,7 @@ pub(crate) struct Listing {
 
 /// One attribute of one vertex. A plan can have a million of these, so it is kept to two integers.
 struct Entry {
-    /// An index into [`Trace::attributes`], with the `ValueSource` in the low `SOURCE_BITS` bits.
+    /// An index into [`CommandLog::attributes`], with the `ValueSource` in the low `SOURCE_BITS` bits.
     packed: u32,
     line: LineNumber,
 }
@@ -40,7 +40,7 @@ impl Entry {
 /// A borrowed view of one attribute of a vertex, with the source and the line that listed it.
 #[derive(Clone, Copy)]
 pub(super) struct Listed<'a> {
-    /// Its index in [`Trace::attributes`], or `None` if it does not come from that pool.
+    /// Its index in [`CommandLog::attributes`], or `None` if it does not come from that pool.
     pub index: Option<u32>,
     pub source: ValueSource,
     pub path: &'a Path<Raw>,
@@ -49,7 +49,7 @@ pub(super) struct Listed<'a> {
     pub line: LineNumber,
 }
 
-impl Listing {
+impl AttributeList {
     pub(super) fn add(
         &mut self,
         source: ValueSource,
@@ -117,7 +117,7 @@ impl<'a> Listed<'a> {
     }
 }
 
-impl Trace {
+impl CommandLog {
     /// The attributes of a vertex from all sources, in the order in which they were added.
     pub(super) fn listed<'a>(
         &'a self,

@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::request::{Request, strings};
 use super::secrets;
-use super::trace::{Trace, VertexId};
+use super::trace::{CommandLog, VertexId};
 use crate::limits::LimitExceeded;
 use crate::model::{LineNumber, Raw, Walk};
 use crate::providers::BACKEND;
@@ -25,7 +25,7 @@ use crate::text::words;
 const MOST_OPEN: usize = 32;
 
 /// A request, with the results of parsing it once. Consecutive identical calls share one.
-pub(crate) struct Asked {
+pub(crate) struct ParsedRequest {
     pub text: Request,
     /// The body was cut off, so fields may be missing from its end.
     pub is_partial: bool,
@@ -43,7 +43,7 @@ pub(crate) struct Call {
     pub service: Raw,
     /// The API's name for it, or its method and path.
     pub operation: String,
-    pub request: Arc<Asked>,
+    pub request: Arc<ParsedRequest>,
     pub response_line: Option<LineNumber>,
     pub status: Option<u16>,
     pub response: String,
@@ -120,7 +120,7 @@ struct Pairing {
 
 pub(super) fn pair(
     mut messages: Vec<(LineNumber, Message)>,
-    trace: &mut Trace,
+    trace: &mut CommandLog,
 ) -> Result<Vec<Call>, LimitExceeded> {
     // A multi-line HTTP dump is emitted when it ends, which can be after later records.
     messages.sort_by_key(|(line, _)| *line);
@@ -290,7 +290,7 @@ fn links_to(body: &str, request: &Message) -> bool {
 
 fn into_call(
     exchange: Exchange,
-    trace: &Trace,
+    trace: &CommandLog,
     before: Option<&Call>,
 ) -> Result<Call, LimitExceeded> {
     let Exchange {
@@ -322,7 +322,7 @@ fn into_call(
             let strings = strings(&tree);
             let is_state = crate::redact::is_state(&tree);
             drop(tree);
-            Arc::new(Asked {
+            Arc::new(ParsedRequest {
                 text,
                 is_partial,
                 is_state,

@@ -3,13 +3,13 @@
 //!
 //! Other modules ask before they draw a conclusion from a line that is missing.
 
-use super::trace::{Trace, Vertex};
+use super::trace::{CommandLog, Vertex};
 use crate::model::{Level, Totals, VertexKind, Walk};
 use crate::terraform::knowledge;
 
 /// Whether lines may be missing anywhere, so that the absence of one proves nothing. Old releases
 /// filter their log by chunk and not by line, which both drops and leaks lines below TRACE.
-pub(super) fn is_lossy(trace: &Trace) -> bool {
+pub(super) fn is_lossy(trace: &CommandLog) -> bool {
     let (tally, (entered, left)) = (&trace.tally, trace.tally.evaluations);
     let is_filtered = tally.has_old_header
         && trace
@@ -28,7 +28,7 @@ pub(super) fn is_lossy(trace: &Trace) -> bool {
 
 /// Whether HTTP records are missing: one is broken, a response has no request, or a request has
 /// neither a response nor a retry. Only meaningful for a command that succeeded.
-pub(super) fn has_lost_calls(trace: &Trace) -> bool {
+pub(super) fn has_lost_calls(trace: &CommandLog) -> bool {
     let mut answered = foldhash::HashSet::default();
     let is_lost =
         |call: &super::Call| answered.insert(call.operation.clone()) && call.is_unanswered();
@@ -43,7 +43,7 @@ pub(super) fn has_lost_calls(trace: &Trace) -> bool {
 }
 
 /// How many objects the log shows being added, changed or destroyed. A replacement counts as two.
-pub(super) fn changes_seen(trace: &Trace, phase: Walk) -> usize {
+pub(super) fn changes_seen(trace: &CommandLog, phase: Walk) -> usize {
     let planned = |vertex: &Vertex| Totals::of(vertex.planned.map(|(action, ..)| action)).sum();
     let applied = |vertex: &Vertex| {
         vertex
@@ -65,7 +65,7 @@ pub(super) fn changes_seen(trace: &Trace, phase: Walk) -> usize {
 
 /// The number of changes in Terraform's own summary, such as
 /// `Plan: 1 to add, 0 to change, 0 to destroy.`
-pub(super) fn stated_changes(trace: &Trace, phase: Walk) -> usize {
+pub(super) fn stated_changes(trace: &CommandLog, phase: Walk) -> usize {
     trace
         .tally
         .totals
@@ -74,7 +74,7 @@ pub(super) fn stated_changes(trace: &Trace, phase: Walk) -> usize {
 }
 
 /// Whether the log reliably shows each vertex being entered and left, as it does at TRACE.
-pub(super) fn has_visits(trace: &Trace) -> bool {
+pub(super) fn has_visits(trace: &CommandLog) -> bool {
     let is_traced = trace.tally.visits + trace.tally.evaluations.0 > 0
         && trace.walks.iter().any(|span| span.is_announced);
     (is_traced || trace.tally.visits > 0 && trace.tally.torn == 0) && !is_lossy(trace)
@@ -82,7 +82,7 @@ pub(super) fn has_visits(trace: &Trace) -> bool {
 
 /// The level that `TF_LOG` was set to. This is the most verbose level seen, unless TRACE lines have
 /// only leaked into the log.
-pub(super) fn level(trace: &Trace) -> Option<Level> {
+pub(super) fn level(trace: &CommandLog) -> Option<Level> {
     let is_filtered = is_lossy(trace) || trace.tally.torn > 0 && !has_visits(trace);
     let has_leaks =
         trace.tally.level == Some(Level::Trace) && !trace.walks.is_empty() && is_filtered;

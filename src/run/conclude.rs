@@ -8,22 +8,22 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::evidence::Traced;
+use super::evidence::RedactedLog;
 use super::gaps::Gaps;
-use super::trace::{self, Trace, TraceList};
+use super::trace::{self, CommandLog, CommandLogs};
 use super::{Call, blame, capture, coverage, ending, gather, learn, problems};
 use crate::mask::{Generated, MaskLevel, Normalizer, RunEnvironment, UserRules};
 use crate::model::{
-    Address, Answer, Capture, Command, Exchange, FactKind, Facts, Millis, NoEvidence, Part, Raw,
-    Text, Versions, Walk,
+    Address, Capture, Command, Exchange, FactKind, Facts, Millis, NoEvidence, Part, Raw,
+    ResponseStatus, Text, Versions, Walk,
 };
 use crate::parallel::beside;
 use crate::providers::{self, http::body};
 use crate::redact::{Safe, Secrets};
-use crate::terraform::{Mark, WORKSPACE, knowledge};
+use crate::terraform::{Milestone, WORKSPACE, knowledge};
 
 pub(super) fn commands(
-    mut traces: TraceList,
+    mut traces: CommandLogs,
     secrets: &Secrets,
     custom: &Arc<UserRules>,
 ) -> Vec<Command> {
@@ -65,7 +65,7 @@ pub(super) fn commands(
             last_plans.insert(trace.unit.clone(), commands.len());
         }
         let unit = Some(normalizer.quote(&trace.unit)).filter(|unit| !unit.is_empty());
-        let traced = Traced {
+        let traced = RedactedLog {
             addresses: addresses(&trace, &normalizer),
             trace,
             normalizer,
@@ -90,7 +90,7 @@ pub(super) fn commands(
 
 /// Copies the selected workspace to the later commands of the same unit. It stays selected, but
 /// below TRACE only the command that selects it names it.
-fn carry_workspaces(traces: &mut [Box<Trace>]) {
+fn carry_workspaces(traces: &mut [Box<CommandLog>]) {
     let mut selected = HashMap::default();
     for trace in traces {
         let own = trace
@@ -104,7 +104,7 @@ fn carry_workspaces(traces: &mut [Box<Trace>]) {
     }
 }
 
-fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
+fn command(mut traced: RedactedLog, saved_plan: Option<&Facts>) -> Command {
     let errors = problems::errors(&traced.trace);
     let ending = ending::ending(&traced.trace, &errors);
     let timeline = Arc::new(traced.trace.timeline(&traced.addresses, ending.outcome()));
@@ -138,7 +138,9 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
         versions: Versions {
             tool: trace
                 .tool
-                .or(trace.has(Mark::PlannedByOpenTofu).then_some("opentofu"))
+                .or(trace
+                    .has(Milestone::PlannedByOpenTofu)
+                    .then_some("opentofu"))
                 .map(Safe::fixed),
             core: trace.version.as_deref().map(quote),
             providers: trace
@@ -186,7 +188,7 @@ fn command(mut traced: Traced, saved_plan: Option<&Facts>) -> Command {
     }
 }
 
-fn counted(name: Safe, part: &trace::Part, traced: &Traced) -> Part {
+fn counted(name: Safe, part: &trace::Part, traced: &RedactedLog) -> Part {
     let mut actions = BTreeMap::new();
     part.actions
         .values()
@@ -206,7 +208,7 @@ fn counted(name: Safe, part: &trace::Part, traced: &Traced) -> Part {
 
 /// The redacted address of each vertex, with the masked form by which it is matched between runs.
 /// Only a string key, as in `a.b["key"]`, can hold a secret or a generated value.
-fn addresses(trace: &Trace, normalizer: &Normalizer) -> Vec<Address> {
+fn addresses(trace: &CommandLog, normalizer: &Normalizer) -> Vec<Address> {
     let (mut taken, mut addresses) = (
         HashSet::default(),
         Vec::<Address>::with_capacity(trace.vertices.len()),
@@ -244,7 +246,7 @@ fn addresses(trace: &Trace, normalizer: &Normalizer) -> Vec<Address> {
     addresses
 }
 
-fn exchange(traced: &Traced, call: &Call) -> Exchange {
+fn exchange(traced: &RedactedLog, call: &Call) -> Exchange {
     let normalizer = &traced.normalizer;
     let code = || body::error_code(&call.response).map(|code| normalizer.quote(code));
     let operation = normalizer.quote(&call.operation);
@@ -257,9 +259,9 @@ fn exchange(traced: &Traced, call: &Call) -> Exchange {
         operation,
         is_read: call.is_read(),
         answer: match call.status {
-            Some(status) => Answer::Status(status, call.has_failed().then(code).flatten()),
-            None if call.is_unanswered() => Answer::Missing,
-            None => Answer::NotLogged,
+            Some(status) => ResponseStatus::Status(status, call.has_failed().then(code).flatten()),
+            None if call.is_unanswered() => ResponseStatus::Missing,
+            None => ResponseStatus::NotLogged,
         },
         response_line: call.response_line,
         provider_call: call
@@ -278,7 +280,7 @@ fn exchange(traced: &Traced, call: &Call) -> Exchange {
 
 /// What masking needs to know about where and when the command ran. The period starts at `began`,
 /// the first time in the whole log, because times from a plan reappear when it is applied.
-fn environment(trace: &Trace, began: Option<Millis>) -> RunEnvironment {
+fn environment(trace: &CommandLog, began: Option<Millis>) -> RunEnvironment {
     let period = trace
         .times
         .map(|(start, end)| began.unwrap_or(start).min(start) - trace.zone..=end - trace.zone)

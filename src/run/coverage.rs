@@ -8,14 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::capture::{changes_seen, has_lost_calls, has_visits, is_lossy, level, stated_changes};
 use super::gaps::Gaps;
-use super::trace::Trace;
+use super::trace::CommandLog;
 use crate::model::{FactKind, Level, Outcome, SourceFormat, Walk};
 use crate::providers::BACKEND;
 use crate::redact::Safe;
-use crate::terraform::{Mark, ValueSource, knowledge};
+use crate::terraform::{Milestone, ValueSource, knowledge};
 
 pub(super) fn of_command(
-    trace: &Trace,
+    trace: &CommandLog,
     outcome: Outcome,
     gaps: &Gaps<'_>,
     quote: &dyn Fn(&str) -> Safe,
@@ -30,7 +30,7 @@ pub(super) fn of_command(
 /// The kinds of fact that the log shows in full, assuming that it has no gaps. If several source
 /// formats apply to one kind, the first that is added wins.
 fn in_whole_log(
-    trace: &Trace,
+    trace: &CommandLog,
     outcome: Outcome,
     quote: &dyn Fn(&str) -> Safe,
 ) -> BTreeMap<FactKind, SourceFormat> {
@@ -41,7 +41,7 @@ fn in_whole_log(
     let logs = |wanted: Level| {
         has_head
             && !is_lossy(trace)
-            && !trace.has(Mark::Remote)
+            && !trace.has(Milestone::Remote)
             && level(trace).is_some_and(|level| level <= wanted)
     };
     let is_announced = |phase| trace.span(phase).is_some_and(|span| span.is_announced);
@@ -60,9 +60,12 @@ fn in_whole_log(
         .values()
         .any(|vertex| vertex.planned.is_some());
     let plan_is_shown = has_planned
-        && trace.has(Mark::PlanShown)
-        && (trace.has(Mark::PlanBegan) || trace.has(Mark::MachineUi) || !lists_changes || has_head);
-    let values_are_shown = plan_is_shown && !trace.has(Mark::MachineUi);
+        && trace.has(Milestone::PlanShown)
+        && (trace.has(Milestone::PlanBegan)
+            || trace.has(Milestone::MachineUi)
+            || !lists_changes
+            || has_head);
+    let values_are_shown = plan_is_shown && !trace.has(Milestone::MachineUi);
     let plan_is_logged = has_visits(trace)
         && has_head
         && trace.tally.visits > 0
@@ -89,7 +92,7 @@ fn in_whole_log(
             coverage.entry(fact_kind).or_insert(format);
         }
     };
-    if trace.has(Mark::Document) {
+    if trace.has(Milestone::Document) {
         add(FactKind::Planned, succeeded, SourceFormat::Any);
         add(FactKind::Deposed, succeeded, SourceFormat::Any);
         add(FactKind::OutputAction, succeeded, SourceFormat::Any);
@@ -113,7 +116,7 @@ fn in_whole_log(
     if trace.is_test() {
         add(
             FactKind::Test,
-            trace.has(Mark::TestShown),
+            trace.has(Milestone::TestShown),
             SourceFormat::Shown,
         );
         add(FactKind::Test, logs(Level::Debug), SourceFormat::Logged);
@@ -140,7 +143,7 @@ fn in_whole_log(
     let has_failed_plan = outcome == Outcome::Failed && trace.last_walk() == Walk::Plan;
     add(
         FactKind::Planned,
-        has_failed_plan && has_head && trace.has(Mark::PartialPlan),
+        has_failed_plan && has_head && trace.has(Milestone::PartialPlan),
         SourceFormat::FailedPlan,
     );
     // OpenTofu's `-concise` leaves the progress out.
@@ -151,7 +154,8 @@ fn in_whole_log(
         FactKind::Applied,
         succeeded
             && has_applied
-            && (applying_is_logged || shows_progress && (has_head || trace.has(Mark::PlanBegan))),
+            && (applying_is_logged
+                || shows_progress && (has_head || trace.has(Milestone::PlanBegan))),
         SourceFormat::Any,
     );
     add(
@@ -189,19 +193,19 @@ fn in_whole_log(
         graph_is_logged && !is_old,
         SourceFormat::Any,
     );
-    let interface = if trace.has(Mark::MachineUi) {
+    let interface = if trace.has(Milestone::MachineUi) {
         SourceFormat::Json
     } else {
         SourceFormat::Text
     };
     add(
         FactKind::Unrecognised,
-        plan_is_shown || trace.has(Mark::MachineUi),
+        plan_is_shown || trace.has(Milestone::MachineUi),
         interface.clone(),
     );
     add(
         FactKind::Output,
-        trace.has(Mark::ApplyDone),
+        trace.has(Milestone::ApplyDone),
         if is_old {
             SourceFormat::UntypedOutputs
         } else {
@@ -232,14 +236,14 @@ fn in_whole_log(
         SourceFormat::Any,
     );
 
-    let lists_all_drift = trace.has(Mark::RefreshOnly)
+    let lists_all_drift = trace.has(Milestone::RefreshOnly)
         || trace
             .version
             .as_deref()
             .is_some_and(knowledge::lists_all_drift);
     add(
         FactKind::Drift,
-        plan_is_shown && trace.has(Mark::MachineUi),
+        plan_is_shown && trace.has(Milestone::MachineUi),
         SourceFormat::Json,
     );
     add(
@@ -253,14 +257,15 @@ fn in_whole_log(
     );
     add(
         FactKind::Drift,
-        has_planned && trace.has(Mark::RefreshOnly) && logs(Level::Warn),
+        has_planned && trace.has(Milestone::RefreshOnly) && logs(Level::Warn),
         if logs(Level::Trace) {
             SourceFormat::Traced
         } else {
             SourceFormat::Logged
         },
     );
-    let shows_all_output = succeeded && trace.has_ui() && (has_head || trace.has(Mark::PlanBegan));
+    let shows_all_output =
+        succeeded && trace.has_ui() && (has_head || trace.has(Milestone::PlanBegan));
     let is_compact = trace
         .problems
         .iter()

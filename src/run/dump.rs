@@ -6,7 +6,7 @@
 use crate::model::{LineNumber, Text};
 use crate::record::Entry;
 use crate::redact::{Redactor, Safe};
-use crate::terraform::{After, Attribute, Event, Mark, Owner, Printed};
+use crate::terraform::{After, Attribute, Event, Milestone, Owner, Printed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -58,7 +58,7 @@ impl Dump {
     }
 
     pub(super) fn event(&mut self, line: LineNumber, event: &Event<'_>) {
-        self.hides_values |= matches!(event, Event::Mark(Mark::SensitivityUnmarked));
+        self.hides_values |= matches!(event, Event::Mark(Milestone::SensitivityUnmarked));
         if self.stage != Stage::Events {
             return;
         }

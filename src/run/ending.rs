@@ -5,27 +5,31 @@
 //! or a final walk that reached its root.
 
 use super::capture::{has_visits, is_lossy, level};
-use super::trace::{LocatedDiagnostic, Trace, VisitResult, WalkSpan};
+use super::trace::{CommandLog, LocatedDiagnostic, VisitResult, WalkSpan};
 use crate::model::{Ending, Gap, Level, LineNumber, Proof, Walk};
-use crate::terraform::{Mark, Origin, knowledge};
+use crate::terraform::{Milestone, Origin, knowledge};
 
-const CLOSING_WORDS: [Mark; 3] = [Mark::ApplyDone, Mark::DestroyDone, Mark::InitDone];
+const CLOSING_WORDS: [Milestone; 3] = [
+    Milestone::ApplyDone,
+    Milestone::DestroyDone,
+    Milestone::InitDone,
+];
 
 /// Guesses the subcommand, for a log without the line that names it.
-pub(super) fn inferred_name(trace: &Trace) -> &'static str {
+pub(super) fn inferred_name(trace: &CommandLog) -> &'static str {
     match trace.last_walk() {
         _ if trace.is_test() => "test",
-        _ if trace.has(Mark::DestroyDone) => "destroy",
+        _ if trace.has(Milestone::DestroyDone) => "destroy",
         Walk::Destroy => "destroy",
         Walk::Apply => "apply",
         Walk::Plan | Walk::Refresh => "plan",
         Walk::Import => "import",
-        _ if trace.has(Mark::InitBegan) || trace.has(Mark::InitDone) => "init",
+        _ if trace.has(Milestone::InitBegan) || trace.has(Milestone::InitDone) => "init",
         _ => "",
     }
 }
 
-pub(super) fn ending(trace: &Trace, errors: &[LocatedDiagnostic]) -> Ending {
+pub(super) fn ending(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
     if trace.is_test() {
         return of_test(trace, errors);
     }
@@ -52,8 +56,12 @@ pub(super) fn ending(trace: &Trace, errors: &[LocatedDiagnostic]) -> Ending {
     })
 }
 
-fn last_sign_of_trouble(trace: &Trace, errors: &[LocatedDiagnostic]) -> Option<LineNumber> {
-    let marks = [Mark::CrashBanner, Mark::Failed, Mark::StateLost];
+fn last_sign_of_trouble(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Option<LineNumber> {
+    let marks = [
+        Milestone::CrashBanner,
+        Milestone::Failed,
+        Milestone::StateLost,
+    ];
     // Count only errors printed to the terminal, because plugins log errors as they are shut down.
     let shown = errors
         .iter()
@@ -72,14 +80,14 @@ fn last_sign_of_trouble(trace: &Trace, errors: &[LocatedDiagnostic]) -> Option<L
 }
 
 /// The prompt at which the log ends, if any, with its line.
-pub(super) fn open_prompt(trace: &Trace) -> Option<&(String, LineNumber)> {
+pub(super) fn open_prompt(trace: &CommandLog) -> Option<&(String, LineNumber)> {
     trace
         .prompt
         .as_ref()
         .filter(|(_, line)| *line >= trace.last_line)
 }
 
-fn failure(trace: &Trace, errors: &[LocatedDiagnostic]) -> Option<Ending> {
+fn failure(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Option<Ending> {
     let has_result = |result| {
         trace
             .vertices
@@ -87,8 +95,9 @@ fn failure(trace: &Trace, errors: &[LocatedDiagnostic]) -> Option<Ending> {
             .flat_map(|vertex| &vertex.visits)
             .any(|visit| visit.result == result)
     };
-    let has_panicked =
-        trace.panic.is_some() || trace.has(Mark::CrashBanner) || has_result(VisitResult::Panicked);
+    let has_panicked = trace.panic.is_some()
+        || trace.has(Milestone::CrashBanner)
+        || has_result(VisitResult::Panicked);
     let has_lost_provider = errors
         .iter()
         .any(|error| knowledge::means_lost_provider(&error.problem.summary))
@@ -97,7 +106,7 @@ fn failure(trace: &Trace, errors: &[LocatedDiagnostic]) -> Option<Ending> {
                 .problems
                 .iter()
                 .any(|it| it.problem.origin == Origin::PluginDeath);
-    let has_silent_failure = [Mark::Failed, Mark::Declined, Mark::StateLost]
+    let has_silent_failure = [Milestone::Failed, Milestone::Declined, Milestone::StateLost]
         .into_iter()
         .any(|mark| trace.has(mark))
         || [VisitResult::Skipped, VisitResult::Failed]
@@ -107,7 +116,7 @@ fn failure(trace: &Trace, errors: &[LocatedDiagnostic]) -> Option<Ending> {
         (has_panicked, Ending::Crashed),
         // An interrupt causes errors of its own, so it is checked before them.
         (
-            trace.has(Mark::Interrupted),
+            trace.has(Milestone::Interrupted),
             Ending::Incomplete(Gap::Interrupted),
         ),
         (has_lost_provider, Ending::Crashed),
@@ -121,31 +130,33 @@ fn failure(trace: &Trace, errors: &[LocatedDiagnostic]) -> Option<Ending> {
 
 /// The ending of `terraform test`. A `run` block can expect a failure, so a failed vertex does not
 /// mean that the suite failed.
-fn of_test(trace: &Trace, errors: &[LocatedDiagnostic]) -> Ending {
+fn of_test(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending {
     let signs = [
         (
-            trace.has(Mark::TestsPassed),
+            trace.has(Milestone::TestsPassed),
             Ending::Succeeded(Proof::ClosingWords),
         ),
         (
-            trace.panic.is_some() || trace.has(Mark::CrashBanner),
+            trace.panic.is_some() || trace.has(Milestone::CrashBanner),
             Ending::Crashed,
         ),
         (
-            trace.has(Mark::Interrupted),
+            trace.has(Milestone::Interrupted),
             Ending::Incomplete(Gap::Interrupted),
         ),
         (
-            !errors.is_empty() || trace.has(Mark::TestsFailed) || trace.has(Mark::ExitedNonZero),
+            !errors.is_empty()
+                || trace.has(Milestone::TestsFailed)
+                || trace.has(Milestone::ExitedNonZero),
             Ending::Failed,
         ),
         (
-            trace.has(Mark::ExitedZero),
+            trace.has(Milestone::ExitedZero),
             Ending::Succeeded(Proof::ExitStatus),
         ),
         (trace.has_ui(), Ending::Incomplete(Gap::CutOff)),
         (
-            trace.tally.test_runs == Some(trace.count_of(Mark::TestEvaluated)),
+            trace.tally.test_runs == Some(trace.count_of(Milestone::TestEvaluated)),
             Ending::Succeeded(Proof::TestsEvaluated),
         ),
     ];
@@ -155,19 +166,20 @@ fn of_test(trace: &Trace, errors: &[LocatedDiagnostic]) -> Ending {
         .map_or(Ending::Incomplete(Gap::EndNotLogged), |(_, ending)| ending)
 }
 
-fn without_errors(trace: &Trace) -> Ending {
+fn without_errors(trace: &CommandLog) -> Ending {
     // Exit status 0 counts only when there are no errors, since a script can exit 0 after Terraform
     // failed.
-    if trace.has(Mark::ExitedZero) {
+    if trace.has(Milestone::ExitedZero) {
         return Ending::Succeeded(Proof::ExitStatus);
     }
     if open_prompt(trace).is_some() {
         return Ending::Incomplete(Gap::CutOff);
     }
-    let has_said_done = trace.has(Mark::OtherDone)
-        || (trace.name == "plan" || trace.has(Mark::Document)) && trace.has(Mark::PlanShown);
+    let has_said_done = trace.has(Milestone::OtherDone)
+        || (trace.name == "plan" || trace.has(Milestone::Document))
+            && trace.has(Milestone::PlanShown);
     match knowledge::final_walk(&trace.name) {
-        _ if trace.line_of(Mark::BrokenMessage) == Some(trace.last_line)
+        _ if trace.line_of(Milestone::BrokenMessage) == Some(trace.last_line)
             && !has_shut_down(trace) =>
         {
             Ending::Incomplete(Gap::CutOff)
@@ -175,8 +187,8 @@ fn without_errors(trace: &Trace) -> Ending {
         _ if !has_said_done && !has_shut_down(trace) && is_at_work(trace) => {
             Ending::Incomplete(Gap::CutOff)
         }
-        None if trace.has(Mark::ExitedNonZero) => Ending::Failed,
-        Some(_) if trace.has(Mark::ExitedNonZero) => stopped_early(trace),
+        None if trace.has(Milestone::ExitedNonZero) => Ending::Failed,
+        Some(_) if trace.has(Milestone::ExitedNonZero) => stopped_early(trace),
         _ if has_said_done => Ending::Succeeded(Proof::ClosingWords),
         None => without_walk(trace),
         // The log has terminal output, which would have ended with a success message.
@@ -185,7 +197,7 @@ fn without_errors(trace: &Trace) -> Ending {
         {
             stopped_early(trace)
         }
-        Some(_) if trace.has(Mark::Remote) => Ending::Incomplete(Gap::EndNotLogged),
+        Some(_) if trace.has(Milestone::Remote) => Ending::Incomplete(Gap::EndNotLogged),
         Some(_) if is_lossy(trace) => of_lossy_log(trace),
         Some(walk) => match trace.span(walk).filter(|span| has_started(trace, span)) {
             Some(span) if has_visits(trace) || level(trace) == Some(Level::Trace) => {
@@ -200,7 +212,7 @@ fn without_errors(trace: &Trace) -> Ending {
 
 /// The ending of a command that did not finish its work. If it shut down cleanly, it failed with an
 /// error that the log does not hold. Otherwise the log was cut off.
-fn stopped_early(trace: &Trace) -> Ending {
+fn stopped_early(trace: &CommandLog) -> Ending {
     if has_shut_down(trace) {
         Ending::Failed
     } else {
@@ -208,15 +220,17 @@ fn stopped_early(trace: &Trace) -> Ending {
     }
 }
 
-fn without_walk(trace: &Trace) -> Ending {
+fn without_walk(trace: &CommandLog) -> Ending {
     match trace.name.as_str() {
-        _ if trace.has(Mark::InitBegan) || is_waiting(trace) => Ending::Incomplete(Gap::CutOff),
+        _ if trace.has(Milestone::InitBegan) || is_waiting(trace) => {
+            Ending::Incomplete(Gap::CutOff)
+        }
         "" if trace.tally.core == 0 && trace.tally.plugin > 0 => {
             Ending::Succeeded(Proof::CallsAnswered)
         }
         // With only `TF_LOG_PROVIDER` set, the log shows each plugin starting and exiting, and
         // nothing about the command.
-        "" if trace.walks.is_empty() && trace.has(Mark::PluginExited) => {
+        "" if trace.walks.is_empty() && trace.has(Milestone::PluginExited) => {
             Ending::Incomplete(Gap::EndNotLogged)
         }
         "" => Ending::Incomplete(Gap::CutOff),
@@ -227,8 +241,8 @@ fn without_walk(trace: &Trace) -> Ending {
 
 /// The ending of a log from which any line may be missing. One sign of a shutdown is accepted as
 /// success.
-fn of_lossy_log(trace: &Trace) -> Ending {
-    if has_shut_down(trace) || trace.line_of(Mark::PluginExited) > Some(last_activity(trace)) {
+fn of_lossy_log(trace: &CommandLog) -> Ending {
+    if has_shut_down(trace) || trace.line_of(Milestone::PluginExited) > Some(last_activity(trace)) {
         Ending::Succeeded(Proof::ProvidersExited)
     } else if level(trace) > Some(Level::Debug) {
         Ending::Incomplete(Gap::EndNotLogged)
@@ -237,7 +251,7 @@ fn of_lossy_log(trace: &Trace) -> Ending {
     }
 }
 
-fn by_visits(trace: &Trace, span: &WalkSpan) -> Ending {
+fn by_visits(trace: &CommandLog, span: &WalkSpan) -> Ending {
     let mut visits = trace
         .vertices
         .values()
@@ -253,11 +267,11 @@ fn by_visits(trace: &Trace, span: &WalkSpan) -> Ending {
 
 /// The ending of a log below TRACE, where nothing marks the end of a walk and the exits of the
 /// providers have to show it. `began` is the line at which the final walk began.
-fn by_providers(trace: &Trace, began: LineNumber) -> Ending {
+fn by_providers(trace: &CommandLog, began: LineNumber) -> Ending {
     let is_detailed = level(trace) <= Some(Level::Debug);
     let (started, exited) = (
-        trace.count_of(Mark::PluginStarted),
-        trace.count_of(Mark::PluginExited),
+        trace.count_of(Milestone::PluginStarted),
+        trace.count_of(Milestone::PluginExited),
     );
     // Older releases log an exit only at DEBUG.
     let logs_exits = is_detailed || exited > 0;
@@ -268,7 +282,7 @@ fn by_providers(trace: &Trace, began: LineNumber) -> Ending {
         .sum();
     // An unchanged instance with conditions is in the apply graph too, and logs nothing. So an
     // instance with no change counts as unstarted only if some change has no state update yet.
-    let has_unstarted = changes > trace.count_of(Mark::StateUpdated)
+    let has_unstarted = changes > trace.count_of(Milestone::StateUpdated)
         && trace
             .leaves()
             .any(|(.., vertex)| vertex.is_to_be_applied && vertex.applied.is_empty());
@@ -276,7 +290,7 @@ fn by_providers(trace: &Trace, began: LineNumber) -> Ending {
         Ending::Succeeded(Proof::ShutDown)
     } else if logs_exits && started > exited || exited == 0 && is_waiting(trace) {
         Ending::Incomplete(Gap::CutOff)
-    } else if trace.line_of(Mark::PluginExited) > Some(began.max(last_activity(trace))) {
+    } else if trace.line_of(Milestone::PluginExited) > Some(began.max(last_activity(trace))) {
         Ending::Succeeded(Proof::ProvidersExited)
     } else if is_detailed && has_unstarted {
         Ending::Incomplete(Gap::CutOff)
@@ -289,24 +303,24 @@ fn by_providers(trace: &Trace, began: LineNumber) -> Ending {
 
 /// Whether the walk started. False if its graph was built but its start is not announced, in a log
 /// that would announce it.
-fn has_started(trace: &Trace, span: &WalkSpan) -> bool {
+fn has_started(trace: &CommandLog, span: &WalkSpan) -> bool {
     let announces = !trace.is_tail() && trace.tally.core > 0 && level(trace) <= Some(Level::Debug);
     span.is_announced || !announces
 }
 
 /// Whether the log would show this walk if it had run. At levels less verbose than DEBUG only the
 /// plan and apply walks leave a line, and not in every release.
-fn would_show(trace: &Trace, walk: Walk) -> bool {
+fn would_show(trace: &CommandLog, walk: Walk) -> bool {
     level(trace) <= Some(Level::Debug)
         || walk == Walk::Plan
         || walk > Walk::Plan && !trace.tally.has_old_header
 }
 
-fn has_shut_down(trace: &Trace) -> bool {
-    trace.line_of(Mark::ShutDown) > Some(trace.walks.last().map_or(0, |span| span.line))
+fn has_shut_down(trace: &CommandLog) -> bool {
+    trace.line_of(Milestone::ShutDown) > Some(trace.walks.last().map_or(0, |span| span.line))
 }
 
-fn is_at_work(trace: &Trace) -> bool {
+fn is_at_work(trace: &CommandLog) -> bool {
     let mut latest = trace
         .vertices
         .values()
@@ -315,7 +329,7 @@ fn is_at_work(trace: &Trace) -> bool {
 }
 
 /// The last line at which a change began.
-fn last_activity(trace: &Trace) -> LineNumber {
+fn last_activity(trace: &CommandLog) -> LineNumber {
     trace
         .vertices
         .values()
@@ -326,7 +340,7 @@ fn last_activity(trace: &Trace) -> LineNumber {
 }
 
 /// Whether the log ends with a request that was neither answered nor tried again.
-fn is_waiting(trace: &Trace) -> bool {
+fn is_waiting(trace: &CommandLog) -> bool {
     let mut finished = foldhash::HashSet::default();
     trace.calls.iter().rev().any(|call| {
         finished.insert(&call.source.rpc) && call.is_unanswered() && call.source.rpc.is_some()

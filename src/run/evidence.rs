@@ -9,7 +9,7 @@ use foldhash::quality::FixedState;
 use string_interner::Symbol;
 
 use super::attributes::Listed;
-use super::trace::{Step as Logged, TextId, Trace, VertexId, VisitResult};
+use super::trace::{CommandLog, Step as Logged, TextId, VertexId, VisitResult};
 use super::{Call, secrets, sensitive};
 use crate::mask::{MaskLevel, Normalizer};
 use crate::model::{
@@ -19,20 +19,20 @@ use crate::model::{
 use crate::providers::http::fields;
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
-use crate::terraform::{After, Mark, Origin, Printed, ValueSource};
+use crate::terraform::{After, Milestone, Origin, Printed, ValueSource};
 use crate::text::{Tree, head};
 
 const MOST_PARAMETERS: usize = 64;
 
 /// A command's trace, with what is needed to redact and mask its text.
-pub(super) struct Traced {
-    pub trace: Box<Trace>,
+pub(super) struct RedactedLog {
+    pub trace: Box<CommandLog>,
     pub normalizer: Normalizer,
     /// The redacted address of each vertex, indexed by [`VertexId`].
     pub addresses: Vec<Address>,
 }
 
-impl Evidence for Traced {
+impl Evidence for RedactedLog {
     fn vertices(&self) -> &[Address] {
         &self.addresses
     }
@@ -223,7 +223,7 @@ impl Evidence for Traced {
     }
 }
 
-impl Traced {
+impl RedactedLog {
     pub(super) fn address(&self, id: VertexId) -> Address {
         self.addresses[id].clone()
     }
@@ -284,7 +284,7 @@ impl Traced {
         let redactor = &self.normalizer.redactor;
         let name = attribute.name(vertex);
         let shown = |value: &Printed| match value.text() {
-            _ if self.trace.has(Mark::SensitivityUnmarked) => Safe::secret(),
+            _ if self.trace.has(Milestone::SensitivityUnmarked) => Safe::secret(),
             // Redact past the cut before truncating, in case a secret spans the cut.
             Some(text) if text.len() > most_bytes => {
                 let start = redactor.field(name, head(text, most_bytes.saturating_mul(2)));

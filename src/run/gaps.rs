@@ -7,20 +7,20 @@
 use std::ops::RangeInclusive;
 
 use super::capture::{changes_seen, stated_changes};
-use super::trace::Trace;
+use super::trace::CommandLog;
 use crate::model::{FactKind, LineNumber, Outcome, Walk};
-use crate::terraform::Mark;
+use crate::terraform::Milestone;
 
 type Lines = RangeInclusive<LineNumber>;
 
 pub(super) struct Gaps<'a> {
-    trace: &'a Trace,
+    trace: &'a CommandLog,
     /// Ranges of lines, each with a gap somewhere inside it.
     ranges: Vec<Lines>,
 }
 
 impl<'a> Gaps<'a> {
-    pub(super) fn new(trace: &'a Trace, outcome: Outcome) -> Gaps<'a> {
+    pub(super) fn new(trace: &'a CommandLog, outcome: Outcome) -> Gaps<'a> {
         // If the command has its version header, a `...` before that is not a gap in this command.
         let is_inside = |line: &&LineNumber| trace.tool.is_none() || **line > trace.first_line;
         let mut ranges: Vec<_> = trace
@@ -55,11 +55,11 @@ impl<'a> Gaps<'a> {
             trace.tally.totals.contains_key(&phase)
                 && changes_seen(trace, phase) >= stated_changes(trace, phase)
         };
-        let is_plan_whole =
-            trace.has(Mark::NoChanges) || trace.has(Mark::PlanBegan) && adds_up(Walk::Plan);
+        let is_plan_whole = trace.has(Milestone::NoChanges)
+            || trace.has(Milestone::PlanBegan) && adds_up(Walk::Plan);
         let plan_began = trace
-            .line_of(Mark::PlanBegan)
-            .or(trace.line_of(Mark::NoChanges));
+            .line_of(Milestone::PlanBegan)
+            .or(trace.line_of(Milestone::NoChanges));
         let plan_end = totals_line(trace, Walk::Plan).or(plan_began).unwrap_or(0);
         let apply_began = trace.span(Walk::Apply).map(|span| span.line);
         let apply_end = totals_line(trace, Walk::Apply).unwrap_or(LineNumber::MAX);
@@ -78,14 +78,16 @@ impl<'a> Gaps<'a> {
             FactKind::PlannedOutput | FactKind::OutputAction => {
                 plan_end + 1
                     ..=trace
-                        .line_of(Mark::PlanClosed)
+                        .line_of(Milestone::PlanClosed)
                         .or(apply_began)
                         .unwrap_or(LineNumber::MAX)
             }
             FactKind::Applied | FactKind::Provisioner | FactKind::IgnoredFailure => {
                 plan_end + 1..=apply_end
             }
-            FactKind::Output => trace.line_of(Mark::ApplyDone).unwrap_or(0) + 1..=LineNumber::MAX,
+            FactKind::Output => {
+                trace.line_of(Milestone::ApplyDone).unwrap_or(0) + 1..=LineNumber::MAX
+            }
             _ => 0..=LineNumber::MAX,
         };
         self.ranges
@@ -94,13 +96,13 @@ impl<'a> Gaps<'a> {
     }
 }
 
-fn totals_line(trace: &Trace, phase: Walk) -> Option<LineNumber> {
+fn totals_line(trace: &CommandLog, phase: Walk) -> Option<LineNumber> {
     trace.tally.totals.get(&phase).map(|(_, line)| *line)
 }
 
 /// The line range of each walk in which a visit ends without having begun, or, in a command that
 /// succeeded, begins and never ends.
-fn unpaired_visits(trace: &Trace, outcome: Outcome) -> Vec<Lines> {
+fn unpaired_visits(trace: &CommandLog, outcome: Outcome) -> Vec<Lines> {
     if trace.tool.is_none() || trace.tally.visits == 0 {
         return Vec::new();
     }
@@ -128,14 +130,14 @@ fn unpaired_visits(trace: &Trace, outcome: Outcome) -> Vec<Lines> {
 
 /// The line range of a plan or apply that lists fewer changes than its summary counts, unless a gap
 /// in `known` already explains that.
-fn short_of_totals(trace: &Trace, phase: Walk, known: &[Lines]) -> Option<Lines> {
+fn short_of_totals(trace: &CommandLog, phase: Walk, known: &[Lines]) -> Option<Lines> {
     let seen = changes_seen(trace, phase);
     // OpenTofu's `-concise` prints no progress at all.
     if seen >= stated_changes(trace, phase) || seen == 0 && phase == Walk::Apply {
         return None;
     }
     let began = if phase == Walk::Plan {
-        trace.line_of(Mark::PlanBegan)
+        trace.line_of(Milestone::PlanBegan)
     } else {
         totals_line(trace, Walk::Plan)
     };

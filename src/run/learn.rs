@@ -17,7 +17,7 @@ use indexmap::IndexMap;
 
 use super::attributes::Listed;
 use super::provenance;
-use super::trace::{Trace, Vertex};
+use super::trace::{CommandLog, Vertex};
 use crate::mask::Generated;
 use crate::model::{FactKind, InstanceKey, LineNumber, UNSEEN, VertexKind, WORKING_FOLDER, Walk};
 use crate::providers::{self, Generates};
@@ -35,7 +35,7 @@ const LONG_WORD: usize = 8;
 /// output has its own pipe, so a provider's record of the value can reach the file first.
 const PRINTING_LAG: LineNumber = 10;
 
-pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
+pub(super) fn generated(trace: &CommandLog, redactor: &Redactor) -> Generated {
     // Index short and long words separately, and lazily. Most words are short and most ids are
     // long, so the larger index is often never built.
     let given = [SHORTEST_ID..LONG_WORD, LONG_WORD..usize::MAX]
@@ -113,7 +113,7 @@ pub(super) fn generated(trace: &Trace, redactor: &Redactor) -> Generated {
     generated
 }
 
-fn is_data_source(trace: &Trace, call: &super::Call) -> bool {
+fn is_data_source(trace: &CommandLog, call: &super::Call) -> bool {
     let resource_type = call
         .source
         .resource_type
@@ -132,7 +132,7 @@ pub(super) fn starts_from_state(call: &super::Call) -> bool {
 }
 
 /// The tokens in requests and new attribute values, which are the ones that can end up in a fact.
-fn used_tokens(trace: &Trace) -> foldhash::HashSet<&str> {
+fn used_tokens(trace: &CommandLog) -> foldhash::HashSet<&str> {
     let requested = trace.calls.iter().flat_map(super::Call::request_values);
     let values = trace
         .attributes
@@ -147,7 +147,7 @@ fn used_tokens(trace: &Trace) -> foldhash::HashSet<&str> {
 
 /// The first line at which each word came from the user or a data source, for words whose length is
 /// in `lengths`.
-fn given_values<'a>(trace: &'a Trace, lengths: &Range<usize>) -> HashMap<&'a str, LineNumber> {
+fn given_values<'a>(trace: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'a str, LineNumber> {
     let mut given = HashMap::default();
     let mut add = |text, line: LineNumber| {
         for token in tokens(text).filter(|token| lengths.contains(&token.len())) {
@@ -196,7 +196,7 @@ fn given_values<'a>(trace: &'a Trace, lengths: &Range<usize>) -> HashMap<&'a str
 /// Adds the account ids and generated values that the rules in `providers` recognise. An account
 /// that only the configuration names, such as that of a role to assume, is not masked.
 fn by_provider(
-    trace: &Trace,
+    trace: &CommandLog,
     is_given_before: &dyn Fn(&str, LineNumber) -> bool,
     generated: &mut Generated,
 ) {
@@ -241,7 +241,7 @@ fn by_provider(
 }
 
 /// Adds masks for this run's working directory and for the ports of the endpoints that it called.
-fn environment(trace: &Trace, redactor: &Redactor, generated: &mut Generated) {
+fn environment(trace: &CommandLog, redactor: &Redactor, generated: &mut Generated) {
     if let Some(directory) = trace
         .working_directory
         .as_deref()
@@ -286,7 +286,7 @@ fn environment(trace: &Trace, redactor: &Redactor, generated: &mut Generated) {
 /// Adds masks for the ids that Terraform prints for resources, as in
 /// `Creation complete after 1s [id=vpc-0a1b2c3d]`.
 fn announced_ids(
-    trace: &Trace,
+    trace: &CommandLog,
     redactor: &Redactor,
     is_given_before: &dyn Fn(&str, LineNumber) -> bool,
     generated: &mut Generated,
@@ -353,7 +353,7 @@ fn is_serial(id: &str) -> bool {
 /// Masks the whole name of an object whose resource depends on a generated value that the log never
 /// shows. Without terminal output a random suffix is not printed, but it is probably somewhere in
 /// that name.
-fn unseen_names(trace: &Trace, generated: &mut Generated) {
+fn unseen_names(trace: &CommandLog, generated: &mut Generated) {
     let provenances = LazyCell::new(|| provenance::provenances(trace));
     for call in trace
         .calls
@@ -393,7 +393,7 @@ fn is_account_or_suffix(token: &str) -> bool {
 
 /// The vertex's new and old ids, each with its line and the start of its mask.
 fn ids_of<'a>(
-    trace: &'a Trace,
+    trace: &'a CommandLog,
     vertex: &Vertex,
 ) -> impl Iterator<Item = (&'a str, LineNumber, &'static str)> {
     let new = trace.new_id(vertex).map(|(id, line)| (id, line, "‹id of "));

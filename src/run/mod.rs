@@ -1,7 +1,7 @@
 //! Turns the events of a log into a `Run`: its commands, how each ended, why it failed, and the
 //! facts about what it did.
 //!
-//! `read` drives the earlier stages, and `builder` collects their events into one `Trace` for each
+//! `read` drives the earlier stages, and `builder` collects their events into one `CommandLog` for each
 //! command. `calls` pairs HTTP requests with responses, and `attribution` ties them to resource
 //! instances. `conclude` then derives the ending, the failures and the facts.
 //!
@@ -36,6 +36,6 @@ mod trace;
 
 use self::calls::Call;
 pub(crate) use self::dump::{Dump, Stage};
-pub(crate) use self::read::{NoLog, RunReader, Traces};
+pub(crate) use self::read::{NoLog, ParsedLog, RunReader};
 #[cfg(feature = "cli")]
 pub(crate) use self::sharing::Outline;

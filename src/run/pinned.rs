@@ -7,13 +7,13 @@
 use std::collections::BTreeSet;
 
 use super::learn::starts_from_state;
-use super::trace::Trace;
+use super::trace::CommandLog;
 use crate::mask::name_suffixes;
 use crate::model::{Millis, VertexKind};
 
 const DAY: Millis = 24 * 60 * 60 * 1000;
 
-pub(super) fn suffixes(trace: &Trace) -> BTreeSet<String> {
+pub(super) fn suffixes(trace: &CommandLog) -> BTreeSet<String> {
     let mut pinned = BTreeSet::new();
     for text in trace
         .attributes
@@ -46,7 +46,7 @@ pub(super) fn suffixes(trace: &Trace) -> BTreeSet<String> {
 }
 
 /// The ids of the managed objects, and the values in requests that take their ids from the state.
-fn texts_of_own_objects(trace: &Trace) -> impl Iterator<Item = &str> {
+fn texts_of_own_objects(trace: &CommandLog) -> impl Iterator<Item = &str> {
     let managed = trace
         .vertices
         .values()

@@ -7,7 +7,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Call;
-use super::trace::{LocatedDiagnostic, Trace, VertexId};
+use super::trace::{CommandLog, LocatedDiagnostic, VertexId};
 use crate::model::Walk;
 use crate::providers::BACKEND;
 use crate::terraform::{Diagnostic, Origin, knowledge};
@@ -17,7 +17,7 @@ use crate::text::{first_line, on_one_line};
 const MOST_MATCHED_BY_TEXT: usize = 200;
 
 /// The command's errors, once each, combining what the log and the terminal say about them.
-pub(super) fn errors(trace: &Trace) -> Vec<LocatedDiagnostic> {
+pub(super) fn errors(trace: &CommandLog) -> Vec<LocatedDiagnostic> {
     let from = |origin| {
         trace
             .problems
@@ -111,7 +111,7 @@ pub(super) fn errors(trace: &Trace) -> Vec<LocatedDiagnostic> {
 
 /// The instance that began a change, never finished it, and has its id in the error's message.
 /// `None` unless there is exactly one.
-fn by_quoted_id(trace: &Trace, problem: &Diagnostic) -> Option<VertexId> {
+fn by_quoted_id(trace: &CommandLog, problem: &Diagnostic) -> Option<VertexId> {
     let is_separator = |c: char| c.is_whitespace() || "()[]\"',;".contains(c);
     let words: HashSet<_> = [problem.summary.as_str(), &problem.detail]
         .into_iter()
@@ -135,7 +135,7 @@ fn by_quoted_id(trace: &Trace, problem: &Diagnostic) -> Option<VertexId> {
 
 /// An error for a backend request whose last attempt failed, and after which no walk began.
 /// Terraform logs no error of its own for that.
-fn backend_refusal(trace: &Trace) -> Option<LocatedDiagnostic> {
+fn backend_refusal(trace: &CommandLog) -> Option<LocatedDiagnostic> {
     let last_walk = trace.walks.last().map_or(0, |span| span.line);
     let calls = trace
         .calls
@@ -175,7 +175,7 @@ fn backend_refusal(trace: &Trace) -> Option<LocatedDiagnostic> {
 /// Drops repeated errors, copies that name no vertex for certain, and the copy that a block logs of
 /// its instance's error.
 fn distinct<'a>(
-    trace: &'a Trace,
+    trace: &'a CommandLog,
     errors: impl Iterator<Item = &'a LocatedDiagnostic>,
 ) -> Vec<&'a LocatedDiagnostic> {
     let errors: Vec<_> = errors.collect();
@@ -209,7 +209,11 @@ fn distinct<'a>(
     errors.into_iter().filter(is_kept).collect()
 }
 
-fn is_same_error(trace: &Trace, logged: &LocatedDiagnostic, shown: &LocatedDiagnostic) -> bool {
+fn is_same_error(
+    trace: &CommandLog,
+    logged: &LocatedDiagnostic,
+    shown: &LocatedDiagnostic,
+) -> bool {
     if knowledge::is_placeholder(&logged.problem.summary) {
         return true;
     }
@@ -230,14 +234,14 @@ fn is_same_error(trace: &Trace, logged: &LocatedDiagnostic, shown: &LocatedDiagn
     fits_vertex && (logged.contains(&shown) || shown.contains(&logged))
 }
 
-fn is_in_block(trace: &Trace, vertex: VertexId, block: &str) -> bool {
+fn is_in_block(trace: &CommandLog, vertex: VertexId, block: &str) -> bool {
     trace.local_part(vertex) == block
         || block.starts_with("module.") && trace.address(vertex).contains(block)
 }
 
 /// Fills in the vertex of a printed diagnostic from the block in its source snippet, if exactly one
 /// block has that name.
-pub(super) fn placed(trace: &Trace, mut shown: LocatedDiagnostic) -> LocatedDiagnostic {
+pub(super) fn placed(trace: &CommandLog, mut shown: LocatedDiagnostic) -> LocatedDiagnostic {
     if let (None, Some(block)) = (shown.vertex, &shown.problem.block) {
         let mut blocks = (0..trace.vertices.len())
             .filter(|id| trace.block_of(*id) == *id && trace.local_part(*id) == block);
@@ -251,7 +255,7 @@ pub(super) fn placed(trace: &Trace, mut shown: LocatedDiagnostic) -> LocatedDiag
     shown
 }
 
-fn with_owner(trace: &Trace, mut error: LocatedDiagnostic) -> LocatedDiagnostic {
+fn with_owner(trace: &CommandLog, mut error: LocatedDiagnostic) -> LocatedDiagnostic {
     error.vertex = trace
         .calls
         .iter()

@@ -7,7 +7,7 @@
 use crate::model::VertexKind;
 use crate::providers::{self, Generates};
 use crate::run::learn::SHORTEST_ID;
-use crate::run::trace::{Trace, VertexId};
+use crate::run::trace::{CommandLog, VertexId};
 
 /// How generated values can reach a vertex.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -46,7 +46,7 @@ impl Provenance {
 
 /// The influence that reaches each block, indexed by `VertexId`. Each is computed once, with an
 /// explicit stack in place of recursion.
-pub(super) fn provenances(trace: &Trace) -> Vec<Provenance> {
+pub(super) fn provenances(trace: &CommandLog) -> Vec<Provenance> {
     let made = made_by_each_block(trace);
     // A data source can pass its arguments on to its result, as a template does.
     let hands_on = |id: VertexId| {
@@ -84,7 +84,7 @@ pub(super) fn provenances(trace: &Trace) -> Vec<Provenance> {
     received
 }
 
-fn made_by_each_block(trace: &Trace) -> Vec<Provenance> {
+fn made_by_each_block(trace: &CommandLog) -> Vec<Provenance> {
     let mut made = vec![Provenance::default(); trace.vertices.len()];
     let mut last = (None, None);
     for (id, _, vertex) in trace

@@ -1,7 +1,7 @@
-//! The entry point for reading a log: `RunReader` takes blocks of text and gives `Traces`.
+//! The entry point for reading a log: `RunReader` takes blocks of text and gives `ParsedLog`.
 //!
 //! One file can interleave several streams, such as Terragrunt units, so each label gets its own
-//! pipeline from lines to records, events and traces. `Traces::conclude` then makes the `Run`. It
+//! pipeline from lines to records, events and traces. `ParsedLog::conclude` then makes the `Run`. It
 //! is a separate step so that the caller can supply the secrets to redact.
 
 use std::collections::BTreeSet;
@@ -10,12 +10,12 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
 
-use super::builder::{Builder, Draft};
+use super::builder::{Builder, UnpairedLog};
 use super::dump::{Dump, Stage};
 use super::sensitive::{self, Presumption, Sightings};
-use super::trace::{Trace, TraceList};
+use super::trace::{CommandLog, CommandLogs};
 use super::{attribution, calls, conclude, ending, secrets};
-use crate::input::{self, Aside, Line, Unwrapper};
+use crate::input::{self, ForeignLine, Line, Unwrapper};
 use crate::limits::LimitExceeded;
 use crate::mask::UserRules;
 use crate::model::{Damage, LineNumber, Run};
@@ -32,8 +32,8 @@ pub(crate) struct NoLog {
 }
 
 /// A log that has been read to its end.
-pub(crate) struct Traces {
-    pub(super) traces: TraceList,
+pub(crate) struct ParsedLog {
+    pub(super) traces: CommandLogs,
     damage: BTreeSet<Damage>,
     pub(super) sightings: Sightings,
     pub secrets: Secrets,
@@ -92,7 +92,7 @@ impl RunReader {
             .block(first, block, &mut |line| self.streams.line(&line))
     }
 
-    pub(crate) fn finish(mut self, damage: BTreeSet<Damage>, tally: &Tally) -> Result<Traces> {
+    pub(crate) fn finish(mut self, damage: BTreeSet<Damage>, tally: &Tally) -> Result<ParsedLog> {
         self.unwrapper
             .finish(&mut |line| self.streams.line(&line))?;
         let is_empty = self.streams.last_line == 0;
@@ -110,7 +110,7 @@ impl RunReader {
         mut self,
         mut damage: BTreeSet<Damage>,
         tally: &Tally,
-    ) -> Result<Traces> {
+    ) -> Result<ParsedLog> {
         self.unwrapper
             .finish(&mut |line| self.streams.line(&line))?;
         self.streams.sightings.end_document();
@@ -131,7 +131,7 @@ impl RunReader {
             assembler
                 .finish(&mut |line, entry| read_entry(line, entry, &mut reader, &mut builder))?;
             reader.finish(self.streams.last_line, &mut builder);
-            reader.dismissed.add_to(tally);
+            reader.skipped_records.add_to(tally);
             dumps.extend(builder.dump.take());
             for draft in builder.finish().into_iter().filter(is_terraforms) {
                 let mut trace = completed(draft)?;
@@ -157,15 +157,19 @@ impl RunReader {
         if !self.streams.has_units && traces.iter().all(|trace| trace.unit == traces[0].unit) {
             traces.iter_mut().for_each(|trace| trace.unit.clear());
         }
-        Ok(Traces {
+        Ok(ParsedLog {
             dumps,
-            ..Traces::new(traces, damage, self.streams.sightings)?
+            ..ParsedLog::new(traces, damage, self.streams.sightings)?
         })
     }
 }
 
-impl Traces {
-    fn new(traces: TraceList, damage: BTreeSet<Damage>, sightings: Sightings) -> Result<Traces> {
+impl ParsedLog {
+    fn new(
+        traces: CommandLogs,
+        damage: BTreeSet<Damage>,
+        sightings: Sightings,
+    ) -> Result<ParsedLog> {
         let mut secrets = Secrets::default();
         secrets.known.clone_from(&sightings.marked);
         traces
@@ -177,7 +181,7 @@ impl Traces {
             Presumption::WherePlansHide,
             &mut secrets,
         );
-        Ok(Traces {
+        Ok(ParsedLog {
             traces,
             damage,
             sightings,
@@ -187,23 +191,23 @@ impl Traces {
     }
 
     /// Reads what `terraform show -json` prints.
-    pub(crate) fn of_plan(document: &str) -> Result<Traces> {
-        Traces::of_plan_dumping(document, None)
+    pub(crate) fn of_plan(document: &str) -> Result<ParsedLog> {
+        ParsedLog::of_plan_dumping(document, None)
     }
 
-    pub(crate) fn of_plan_dumping(document: &str, dumped: Option<Stage>) -> Result<Traces> {
+    pub(crate) fn of_plan_dumping(document: &str, dumped: Option<Stage>) -> Result<ParsedLog> {
         let mut builder = Builder::default();
         builder.dump = dumped.map(Dump::new);
         let traces = plan_traces(document, 1, &mut builder)?;
         let dumps = Vec::from_iter(builder.dump);
-        Ok(Traces {
+        Ok(ParsedLog {
             dumps,
-            ..Traces::new(traces, BTreeSet::new(), Sightings::default())?
+            ..ParsedLog::new(traces, BTreeSet::new(), Sightings::default())?
         })
     }
 
     pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<UserRules>) -> Run {
-        let Traces { traces, damage, .. } = self;
+        let ParsedLog { traces, damage, .. } = self;
 
         let is_garbled =
             damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::UnitsMixed);
@@ -270,10 +274,10 @@ impl Streams {
         let text = match line.aside {
             _ if is_plan_json => input::BREAK,
             Some(_) if reader.is_in_value() => line.text,
-            Some(Aside::Elision) if reader.is_in_message() => line.text,
-            Some(Aside::Elision) => input::ELISION,
-            Some(Aside::Notice) if reader.is_quoted(line.text) => line.text,
-            Some(Aside::Notice) if terraform::is_failed_step(line.text) => {
+            Some(ForeignLine::Elision) if reader.is_in_message() => line.text,
+            Some(ForeignLine::Elision) => input::ELISION,
+            Some(ForeignLine::Notice) if reader.is_quoted(line.text) => line.text,
+            Some(ForeignLine::Notice) if terraform::is_failed_step(line.text) => {
                 failed_step = [
                     terraform::FAILED_STEP,
                     line.text.trim_start_matches("Error: "),
@@ -281,8 +285,8 @@ impl Streams {
                 .concat();
                 &failed_step
             }
-            Some(Aside::Notice) => input::BREAK,
-            Some(Aside::SizeLimit) => {
+            Some(ForeignLine::Notice) => input::BREAK,
+            Some(ForeignLine::SizeLimit) => {
                 self.damage.insert(Damage::SizeLimit);
                 input::BREAK
             }
@@ -309,7 +313,7 @@ impl Streams {
 }
 
 /// Reads a plan's JSON into traces. `builder` is reset afterwards, except for its dump.
-fn plan_traces(json: &str, first_line: LineNumber, builder: &mut Builder) -> Result<TraceList> {
+fn plan_traces(json: &str, first_line: LineNumber, builder: &mut Builder) -> Result<CommandLogs> {
     terraform::read_document(json, first_line, builder)?;
     let dump = builder.dump.take();
     let drafts = std::mem::take(builder).finish();
@@ -332,7 +336,7 @@ fn read_entry(
 
 /// Whether the draft is really a Terraform command. Other programs use the same logging libraries
 /// and also print `Error:`.
-fn is_terraforms(draft: &Draft) -> bool {
+fn is_terraforms(draft: &UnpairedLog) -> bool {
     let trace = &draft.trace;
     let is_diagnostic = |it: &super::trace::LocatedDiagnostic| {
         it.problem.origin != Origin::Shown
@@ -352,17 +356,17 @@ fn is_terraforms(draft: &Draft) -> bool {
             .any(|step| step.rpc.is_some() || trace.text(step.provider) == "sdk")
         || trace.problems.iter().any(is_diagnostic)
         || trace.panic.as_ref().is_some_and(|panic| {
-            panic.provider.is_some() || trace.has(terraform::Mark::CrashBanner)
+            panic.provider.is_some() || trace.has(terraform::Milestone::CrashBanner)
         })
 }
 
 fn completed(
-    Draft {
+    UnpairedLog {
         mut trace,
         messages,
         ..
-    }: Draft,
-) -> Result<Box<Trace>, LimitExceeded> {
+    }: UnpairedLog,
+) -> Result<Box<CommandLog>, LimitExceeded> {
     if trace.name.is_empty() {
         trace.name = ending::inferred_name(&trace).to_owned();
     }
@@ -373,7 +377,7 @@ fn completed(
 
 /// Drops a command that repeats the one before it, as when someone pastes `crash.log` and then the
 /// terminal output of the same run. The copy with terminal output is kept.
-fn drop_second_copies(traces: &mut TraceList) {
+fn drop_second_copies(traces: &mut CommandLogs) {
     traces.dedup_by(|later, earlier| {
         let is_copy = later.times.is_some()
             && later.panic.is_some()

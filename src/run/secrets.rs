@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::attributes::Listed;
-use super::trace::{Trace, Vertex};
+use super::trace::{CommandLog, Vertex};
 use crate::limits::LimitExceeded;
 use crate::model::{FactKind, VertexKind};
 use crate::providers::http::Source;
@@ -19,7 +19,7 @@ use crate::terraform::knowledge;
 use crate::text::token::{is_opaque, tokens};
 use crate::text::{Tree, on_one_line};
 
-pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
+pub(super) fn learn(trace: &CommandLog, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
     let assigned = knowledge::assignments(&trace.arguments)
         .filter(|(name, value)| is_secret_field(name, value));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
@@ -73,7 +73,7 @@ pub(super) fn learn(trace: &Trace, found: &mut BTreeSet<String>) -> Result<(), L
 
 /// Finds the secrets that follow a secret's name in a provisioner's command or an error, as in
 /// `-H 'X-Api-Key: KEY'`. Terraform wraps an error at any space, so the lines are joined first.
-fn in_sentences(trace: &Trace, found: &mut BTreeSet<String>) {
+fn in_sentences(trace: &CommandLog, found: &mut BTreeSet<String>) {
     let commands = trace.remarks(FactKind::Provisioner).map(|it| &it.value);
     let details = trace.problems.iter().map(|it| &it.problem.detail);
     let rules = Redactor::default();

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use super::sensitive::{self, Presumption};
-use super::trace::Trace;
-use super::{Traces, ending, problems};
+use super::trace::CommandLog;
+use super::{ParsedLog, ending, problems};
 use crate::providers;
 use crate::redact::{SCRUBBED, Secrets};
 
@@ -14,7 +14,7 @@ use crate::redact::{SCRUBBED, Secrets};
 pub(crate) struct Outline(Vec<(&'static str, String)>);
 
 impl Outline {
-    fn of(trace: &Trace) -> Outline {
+    fn of(trace: &CommandLog) -> Outline {
         let errors = problems::errors(trace);
         let warnings = trace.problems.iter().filter(|it| it.problem.is_warning);
         let vertices = || trace.vertices.values();
@@ -63,7 +63,7 @@ fn counted<T: Ord + std::fmt::Display>(items: impl Iterator<Item = T>) -> String
 }
 
 /// The types and names that addresses are made of. The keys of instances are not among them.
-fn block_names(trace: &Trace) -> impl Iterator<Item = &str> {
+fn block_names(trace: &CommandLog) -> impl Iterator<Item = &str> {
     let blocks = (0..trace.vertices.len()).filter(|id| trace.block_of(*id) == *id);
     blocks
         .map(|id| trace.address(id))
@@ -71,7 +71,7 @@ fn block_names(trace: &Trace) -> impl Iterator<Item = &str> {
         .flat_map(|address| address.split('.'))
 }
 
-impl Traces {
+impl ParsedLog {
     /// The secrets that a report would redact, plus the values of resources that no plan describes.
     pub(crate) fn secrets_for_sharing(&self) -> Secrets {
         let mut secrets = self.secrets.clone();

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::Call;
-use super::trace::{Interval, Trace, VertexId};
+use super::trace::{CommandLog, Interval, VertexId};
 use crate::model::{Cost, LineNumber, Millis, Walk};
 use crate::terraform::pace;
 
@@ -22,7 +22,7 @@ pub(super) struct Moment {
 }
 
 /// The moments of each vertex in each walk, in line order.
-pub(super) fn moments(trace: &Trace) -> BTreeMap<(VertexId, Walk), Vec<Moment>> {
+pub(super) fn moments(trace: &CommandLog) -> BTreeMap<(VertexId, Walk), Vec<Moment>> {
     let mut moments: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let mut add = |key, line: LineNumber, cost| {
         let times = &trace.pace.at_lines;

@@ -4,7 +4,7 @@
 //! work on a vertex. Times are relative to the command's start, so that two runs can be compared.
 
 use super::spending::{self, Moment};
-use super::trace::{Interval, Trace};
+use super::trace::{CommandLog, Interval};
 use crate::model::{Activity, Address, Millis, Outcome, Span, Timeline, VertexKind, Walk};
 use crate::terraform::knowledge;
 
@@ -15,7 +15,7 @@ const INSTANT: Millis = 50;
 /// Every variable, local and output is evaluated. Evaluations shorter than this are left out.
 const SHORTEST_EVALUATION: Millis = 100;
 
-impl Trace {
+impl CommandLog {
     pub(super) fn timeline(&self, addresses: &[Address], outcome: Outcome) -> Timeline {
         let pace = &self.pace;
         let (origin, last) = pace.period.unwrap_or_default();
@@ -122,7 +122,7 @@ impl Trace {
                 .get(&(turn.vertex, turn.walk))
                 .map_or(&[][..], Vec::as_slice)
         };
-        let is_telling = |span: &Span| {
+        let is_informative = |span: &Span| {
             let is_change =
                 span.walk >= Walk::Plan && span.vertex().is_some_and(|it| it.kind().has_provider());
             is_change || span.length >= SHORTEST_EVALUATION
@@ -130,7 +130,7 @@ impl Trace {
         let turns = self.pace.turns.iter().filter(is_leaf);
         let mut spans: Vec<_> = turns
             .map(|turn| span(turn.clone(), of(turn)))
-            .filter(is_telling)
+            .filter(is_informative)
             .collect();
 
         // Add spans for vertices that have calls but no turn. Below TRACE and without terminal

@@ -1,4 +1,4 @@
-//! `Trace`: everything that is kept of one Terraform command while its log is read.
+//! `CommandLog`: everything that is kept of one Terraform command while its log is read.
 //!
 //! `builder` fills it from events, and the rest of `run` draws conclusions from it. Its text is
 //! raw, so it may hold secrets. Logs can be very large, so repeated text is interned and vertices
@@ -16,20 +16,20 @@ use string_interner::symbol::SymbolU32;
 use thin_vec::ThinVec;
 
 use super::Call;
-use super::attributes::Listing;
+use super::attributes::AttributeList;
 use crate::model::{
     Action, FactKind, Layout, Level, LineNumber, Millis, Raw, ReasonKind, Totals, VertexKind, Walk,
 };
-use crate::terraform::{Attribute, Diagnostic, Mark, Panic, PlanSource};
+use crate::terraform::{Attribute, Diagnostic, Milestone, Panic, PlanSource};
 use crate::text::Pool;
 
-/// An index into [`Trace::vertices`].
+/// An index into [`CommandLog::vertices`].
 pub(crate) type VertexId = usize;
 
 /// Traces are boxed because each is about a kilobyte, and a log can hold thousands that are moved
 /// between lists.
-pub(super) type TraceList = Vec<Box<Trace>>;
-/// The id of an interned string in [`Trace::texts`].
+pub(super) type CommandLogs = Vec<Box<CommandLog>>;
+/// The id of an interned string in [`CommandLog::texts`].
 pub(crate) type TextId = SymbolU32;
 
 /// A placeholder for a vertex's address in its own log lines, so that all instances share one
@@ -37,7 +37,7 @@ pub(crate) type TextId = SymbolU32;
 pub(super) const OWN_ADDRESS: &str = "\0";
 
 #[derive(Default)]
-pub(crate) struct Trace {
+pub(crate) struct CommandLog {
     /// The label of the stream that the command ran in, such as a Terragrunt unit. May be empty.
     pub unit: String,
     pub name: String,
@@ -60,7 +60,7 @@ pub(crate) struct Trace {
     pub pace: Times,
     pub tally: RecordTally,
     /// The last line of each mark, and how often it was seen.
-    pub marks: BTreeMap<Mark, (LineNumber, usize)>,
+    pub marks: BTreeMap<Milestone, (LineNumber, usize)>,
     pub walks: Vec<WalkSpan>,
     pub vertices: IndexMap<Raw, Vertex, RandomState>,
     /// The attributes of all vertices, without their lines.
@@ -75,7 +75,7 @@ pub(crate) struct Trace {
     pub deposed: BTreeMap<(VertexId, Raw), (Action, LineNumber)>,
     /// The lines, such as `...`, at which someone has cut the log.
     pub elisions: Vec<LineNumber>,
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<SimpleFact>,
     pub parts: Vec<(String, Part)>,
     pub secrets: BTreeSet<String>,
     /// By vertex, or with `None` for the command, each with its subject.
@@ -178,7 +178,7 @@ pub(crate) struct Vertex {
     pub planned: Option<(Action, PlanSource, LineNumber)>,
     /// `None` where the log says that the instance was changed but not how.
     pub applied: ThinVec<(Option<Action>, LineNumber)>,
-    pub listing: Listing,
+    pub listing: AttributeList,
     pub old_id: Option<(TextId, LineNumber)>,
     pub new_id: Option<(TextId, LineNumber)>,
     /// On a block: the blocks that it refers to, and where that is first logged.
@@ -245,7 +245,7 @@ pub(crate) struct LocatedDiagnostic {
 
 /// See [`Event::Remark`](crate::terraform::Event::Remark).
 #[derive(Clone)]
-pub(crate) struct Remark {
+pub(crate) struct SimpleFact {
     pub vertex: Option<VertexId>,
     pub fact_kind: FactKind,
     pub name: String,
@@ -264,41 +264,44 @@ pub(crate) struct Part {
     pub actions: BTreeMap<String, Action>,
 }
 
-impl Trace {
+impl CommandLog {
     pub(crate) fn is_test(&self) -> bool {
-        self.name == "test" || self.has(Mark::TestShown)
+        self.name == "test" || self.has(Milestone::TestShown)
     }
 
-    pub(crate) fn remarks(&self, fact_kind: FactKind) -> impl DoubleEndedIterator<Item = &Remark> {
+    pub(crate) fn remarks(
+        &self,
+        fact_kind: FactKind,
+    ) -> impl DoubleEndedIterator<Item = &SimpleFact> {
         self.remarks
             .iter()
             .filter(move |remark| remark.fact_kind == fact_kind)
     }
 
-    pub(crate) fn has(&self, mark: Mark) -> bool {
+    pub(crate) fn has(&self, mark: Milestone) -> bool {
         self.marks.contains_key(&mark)
     }
 
     /// The last line that has the mark.
-    pub(crate) fn line_of(&self, mark: Mark) -> Option<LineNumber> {
+    pub(crate) fn line_of(&self, mark: Milestone) -> Option<LineNumber> {
         self.marks.get(&mark).map(|(line, _)| *line)
     }
 
-    pub(crate) fn count_of(&self, mark: Mark) -> usize {
+    pub(crate) fn count_of(&self, mark: Milestone) -> usize {
         self.marks.get(&mark).map_or(0, |(_, count)| *count)
     }
 
     /// Whether the log holds terminal output, as text or as `-json` messages.
     pub(crate) fn has_ui(&self) -> bool {
         let shown = [
-            Mark::UiText,
-            Mark::MachineUi,
-            Mark::InitBegan,
-            Mark::TestShown,
-            Mark::PlanBegan,
-            Mark::PlanShown,
-            Mark::ApplyDone,
-            Mark::DestroyDone,
+            Milestone::UiText,
+            Milestone::MachineUi,
+            Milestone::InitBegan,
+            Milestone::TestShown,
+            Milestone::PlanBegan,
+            Milestone::PlanShown,
+            Milestone::ApplyDone,
+            Milestone::DestroyDone,
         ];
         shown.into_iter().any(|mark| self.has(mark))
     }
@@ -415,7 +418,7 @@ impl Trace {
 
     /// Frees all but the lines and values that a report may quote.
     pub(super) fn keep_evidence(&mut self) {
-        *self = Trace {
+        *self = CommandLog {
             marks: take(&mut self.marks),
             walks: take(&mut self.walks),
             vertices: take(&mut self.vertices),
@@ -425,7 +428,7 @@ impl Trace {
             provider_steps: take(&mut self.provider_steps),
             calls: take(&mut self.calls),
             problems: take(&mut self.problems),
-            ..Trace::default()
+            ..CommandLog::default()
         };
     }
 

@@ -12,7 +12,7 @@ use regex::Regex;
 
 use super::buckets;
 use crate::redact::ends_with_escape;
-use crate::text::{Gates, long_runs, pattern};
+use crate::text::{Prefilter, long_runs, pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -93,8 +93,8 @@ static RULES: LazyLock<Vec<(Kind, &[&str], String)>> = LazyLock::new(|| {
 });
 
 pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
-    static GATES: LazyLock<Gates> =
-        LazyLock::new(|| Gates::new(RULES.iter().map(|(_, gates, _)| *gates)));
+    static GATES: LazyLock<Prefilter> =
+        LazyLock::new(|| Prefilter::new(RULES.iter().map(|(_, gates, _)| *gates)));
     static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         RULES
             .iter()
@@ -266,7 +266,7 @@ fn numbers(line: &str, found: &mut impl Extend<Identifier>) {
             Ok(IpAddr::V4(_))
                 if pattern!(r"(?:^|\s)[A-Za-z][-A-Za-z]*/$|[Vv]ersion\W*$")
                     .is_match(tail(before)) => {}
-            Ok(IpAddr::V4(address)) if is_telling(address) => {
+            Ok(IpAddr::V4(address)) if is_informative(address) => {
                 found.extend(
                     [text.to_owned(), text.replace('.', "-")]
                         .map(|text| whole(text, Kind::Address)),
@@ -290,7 +290,7 @@ fn tail(text: &str) -> &str {
 
 /// Whether an address could identify the log's owner. Loopback, link-local and multicast addresses
 /// are the same everywhere, and so are whole private ranges such as `10.0.0.0`.
-fn is_telling(address: Ipv4Addr) -> bool {
+fn is_informative(address: Ipv4Addr) -> bool {
     let is_whole_range = matches!(
         address.octets(),
         [10, 0, 0, 0] | [172, 16, 0, 0] | [192, 168, 0, 0] | [100, 64, 0, 0]

@@ -15,7 +15,7 @@ use super::seen::Seen;
 use super::windows::Window;
 use crate::model::LineNumber;
 use crate::redact::{Reach, Redactor, Secrets};
-use crate::run::Traces;
+use crate::run::ParsedLog;
 use crate::text::token::is_opaque;
 use crate::text::{long_runs, pattern};
 
@@ -106,7 +106,7 @@ impl Knowledge {
 
     /// Learns from the parsed run. Its plans and HTTP bodies reveal secrets that single lines do
     /// not.
-    pub(super) fn learn_from_run(&mut self, run: &Traces, redactor: &Redactor) {
+    pub(super) fn learn_from_run(&mut self, run: &ParsedLog, redactor: &Redactor) {
         let in_messages = run
             .long_messages()
             .flat_map(|text| lines::secrets(redactor, text));

@@ -14,7 +14,7 @@ use super::container::{self, Container};
 use crate::input::Blocks;
 use crate::limits::{LimitExceeded, SNAPSHOT_BYTES};
 use crate::model::LineNumber;
-use crate::run::{Outline, RunReader, Traces};
+use crate::run::{Outline, ParsedLog, RunReader};
 use crate::terraform::is_document;
 use crate::text::Tally;
 
@@ -49,7 +49,7 @@ impl Reading {
 
     /// Returns the text parsed as a log and, if it is a plan's JSON, as a plan too. A state's JSON
     /// is not a plan, but parsing it as a log still finds what it marks as sensitive.
-    pub(super) fn finish(self) -> Result<Vec<Traces>> {
+    pub(super) fn finish(self) -> Result<Vec<ParsedLog>> {
         // Sensitivity marks come after their values, so a truncated document may have lost some.
         if let Some(text) = &self.document {
             let json = &text[text.find('{').unwrap_or(0)..];
@@ -59,7 +59,9 @@ impl Reading {
         let log = self
             .log
             .finish_any_text(BTreeSet::new(), &Tally::default())?;
-        let plan = self.document.and_then(|text| Traces::of_plan(&text).ok());
+        let plan = self
+            .document
+            .and_then(|text| ParsedLog::of_plan(&text).ok());
         Ok([log].into_iter().chain(plan).collect())
     }
 }
@@ -71,7 +73,7 @@ pub(super) fn difference(outlines: &[Outline], copy: &File) -> Result<Option<Str
     Container::of(copy.try_clone()?)?.edit(None, &str::to_owned, &mut |file, _| {
         let mut reading = Reading::new();
         Blocks::default().read(file, &mut |first, block| reading.block(first, block))?;
-        copied.extend(reading.finish()?.iter().flat_map(Traces::outlines));
+        copied.extend(reading.finish()?.iter().flat_map(ParsedLog::outlines));
         Ok(())
     })?;
     if copied.len() != outlines.len() {

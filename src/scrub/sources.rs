@@ -13,7 +13,7 @@ use hcl_edit::visit::Visit;
 use serde_json::Value;
 
 use crate::redact::{is_secret_field, marked_values, secret_values};
-use crate::run::Traces;
+use crate::run::ParsedLog;
 use crate::text::{Tree, pattern};
 
 /// The source name that means the environment, and not a file.
@@ -48,7 +48,7 @@ fn in_json(text: &str) -> Result<Vec<String>> {
         return Ok(found);
     }
     if document.get("planned_values").is_some() {
-        found.extend(Traces::of_plan(text)?.secrets.known);
+        found.extend(ParsedLog::of_plan(text)?.secrets.known);
     }
     let document = Tree::from(document);
     found.extend(marked_values(&document));

@@ -6,7 +6,7 @@
 //! [INFO]  CLI args: []string{"terraform", "apply", "-auto-approve"}
 //! ```
 
-use super::{Event, Mark, Out};
+use super::{Event, Milestone, Out};
 use crate::model::FactKind;
 use crate::text::pattern;
 
@@ -88,7 +88,7 @@ pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
         out.remark(None, FactKind::Setting, WORKSPACE, workspace);
     }
     if has("refresh-only") {
-        out.emit(Event::Mark(Mark::RefreshOnly));
+        out.emit(Event::Mark(Milestone::RefreshOnly));
     }
 }
 
@@ -99,9 +99,9 @@ pub(super) fn read_recorded(note: &str, out: &mut Out<'_>) {
         // Under `-detailed-exitcode`, 2 means that the plan has changes. A crash can also exit with
         // 2, but is recognised by its output.
         match status {
-            "0" => out.emit(Event::Mark(Mark::ExitedZero)),
+            "0" => out.emit(Event::Mark(Milestone::ExitedZero)),
             "2" => {}
-            _ => out.emit(Event::Mark(Mark::ExitedNonZero)),
+            _ => out.emit(Event::Mark(Milestone::ExitedNonZero)),
         }
     }
 }

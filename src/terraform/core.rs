@@ -10,8 +10,8 @@
 
 use super::ui::{flat, test};
 use super::{
-    Diagnostic, Event, Mark, Origin, Out, Owner, PlanSource, Progress, ValueSource, WalkSign,
-    command, errors, knowledge, spelling, tolerated,
+    Diagnostic, Event, Milestone, Origin, Out, Owner, PlanSource, Progress, ValueSource, WalkSign,
+    command, errors, knowledge, sdk_warnings, spelling,
 };
 use crate::limits::RECORD_BYTES;
 use crate::model::{Action, FactKind, Level, LineNumber, Walk};
@@ -90,7 +90,7 @@ impl CoreReader {
                     "",
                 );
             }
-            if let Some(vertex) = tolerated::finished(text) {
+            if let Some(vertex) = sdk_warnings::finished(text) {
                 out.emit(Event::Vertex(vertex, Progress::Done(None)));
             }
             self.open = Open::Warning {
@@ -207,12 +207,12 @@ impl CoreReader {
                 let mut lines: Vec<_> = text
                     .lines()
                     .map(str::trim)
-                    .filter(|line| !tolerated::is_routine(line))
+                    .filter(|line| !sdk_warnings::is_routine(line))
                     .collect();
                 if let [_, problems @ ..] = lines.as_mut_slice() {
                     problems.sort_unstable();
                 }
-                let owner = tolerated::finished(crate::text::first_line(&text))
+                let owner = sdk_warnings::finished(crate::text::first_line(&text))
                     .map_or(Owner::Named, Owner::Vertex);
                 // If every listed problem was routine, only the heading is left. Drop it too.
                 if lines.len() == 1 && text.contains('\n') {
@@ -270,7 +270,7 @@ impl CoreReader {
             self.open = Open::DiffDump(flat::Block::default());
             self.diff_dump_text(dump, out);
         } else if text.starts_with("DiffTransformer") {
-            out.emit(Event::Mark(Mark::ChangesListed));
+            out.emit(Event::Mark(Milestone::ChangesListed));
             read_action(text, out);
         } else if text.starts_with("Graph validation failed") {
             self.open = Open::InvalidGraph {
@@ -400,27 +400,33 @@ const WALK_SIGNS: &[(&str, WalkSign)] = &[
     ("backend/local: refresh calling ", WalkSign::Building),
 ];
 
-const MARKS: &[(&str, Mark)] = &[
-    ("Starting shadow graph walk", Mark::ShadowBegan),
-    ("Shadow graph ", Mark::ShadowEnded),
-    ("terraform: Stop called", Mark::Interrupted),
-    ("tofu: Stop called", Mark::Interrupted),
-    ("Stop called, initiating", Mark::Interrupted),
-    ("statemgr.Filesystem: unlocking", Mark::ShutDown),
-    ("backend/local: plan operation completed", Mark::ShutDown),
-    ("plugin: waiting for all plugin processes", Mark::ShutDown),
-    ("waiting for all plugin processes", Mark::ShutDown),
-    ("Planning encountered errors", Mark::Failed),
-    ("State storage ", Mark::StateUpdated),
+const MARKS: &[(&str, Milestone)] = &[
+    ("Starting shadow graph walk", Milestone::ShadowBegan),
+    ("Shadow graph ", Milestone::ShadowEnded),
+    ("terraform: Stop called", Milestone::Interrupted),
+    ("tofu: Stop called", Milestone::Interrupted),
+    ("Stop called, initiating", Milestone::Interrupted),
+    ("statemgr.Filesystem: unlocking", Milestone::ShutDown),
+    (
+        "backend/local: plan operation completed",
+        Milestone::ShutDown,
+    ),
+    (
+        "plugin: waiting for all plugin processes",
+        Milestone::ShutDown,
+    ),
+    ("waiting for all plugin processes", Milestone::ShutDown),
+    ("Planning encountered errors", Milestone::Failed),
+    ("State storage ", Milestone::StateUpdated),
     (
         "statemgr.Filesystem: writing snapshot at errored.tfstate",
-        Mark::StateLost,
+        Milestone::StateLost,
     ),
     // Used in place of `plugin started`, because this line is logged at INFO and that is not.
-    ("provider: configuring client", Mark::PluginStarted),
-    ("plugin: configuring client", Mark::PluginStarted),
-    ("backend/remote: starting", Mark::Remote),
-    ("cloud: starting", Mark::Remote),
+    ("provider: configuring client", Milestone::PluginStarted),
+    ("plugin: configuring client", Milestone::PluginStarted),
+    ("backend/remote: starting", Milestone::Remote),
+    ("cloud: starting", Milestone::Remote),
 ];
 
 fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
@@ -437,7 +443,7 @@ fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
     } else if text.starts_with("backend/local: Failed to request user input")
         && text.ends_with("interrupted")
     {
-        out.emit(Event::Mark(Mark::Interrupted));
+        out.emit(Event::Mark(Milestone::Interrupted));
     } else if begins(text, "no planned changes, skipping")
         || begins(text, "building apply graph to check")
     {
@@ -485,7 +491,7 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
     if !record.text.starts_with('p') || !record.text.contains(": plugin process exited") {
         return false;
     }
-    out.emit(Event::Mark(Mark::PluginExited));
+    out.emit(Event::Mark(Milestone::PluginExited));
     let fields = split_once(record.text, "process exited").map_or("", |(_, fields)| fields);
     let (_, fields) = Record {
         text: fields,

@@ -8,7 +8,7 @@
 //! goroutine 1 [running]:
 //! ```
 
-use super::{Event, Mark, Out, spelling};
+use super::{Event, Milestone, Out, spelling};
 use crate::model::LineNumber;
 use crate::text::pattern;
 
@@ -60,7 +60,7 @@ impl CrashReader {
     pub(super) fn line(&mut self, text: &str, plugin: Option<&str>, out: &mut Out<'_>) -> bool {
         if text.starts_with("!!!!") && text.contains(" CRASH ") {
             self.banners = self.banners.saturating_add(1);
-            out.emit(Event::Mark(Mark::CrashBanner));
+            out.emit(Event::Mark(Milestone::CrashBanner));
             return true;
         }
         if let Some(binary) = text
@@ -254,7 +254,7 @@ impl Frame {
 
 /// Picks the frames worth showing: the top one, then up to three from the code of the provider (or
 /// of Terraform) that crashed. If no frame is from that code, the top four.
-pub(crate) fn telling_frames(frames: &[Frame], in_provider: bool) -> Vec<&Frame> {
+pub(crate) fn relevant_frames(frames: &[Frame], in_provider: bool) -> Vec<&Frame> {
     let own: Vec<_> = frames
         .iter()
         .skip(1)

@@ -82,7 +82,7 @@ pub(crate) enum Event<'a> {
         name: &'a str,
         version: &'a str,
     },
-    Mark(Mark),
+    Mark(Milestone),
     Walk(Walk, WalkSign),
     Vertex(&'a str, Progress),
     /// An instance's id. It is new when the instance was just made or read.
@@ -179,7 +179,7 @@ pub(crate) enum Pace<'a> {
 
 /// A milestone of the command as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Mark {
+pub(crate) enum Milestone {
     /// Text meant for the user is in this log.
     UiText,
     MachineUi,
@@ -195,7 +195,7 @@ pub(crate) enum Mark {
     PlanShown,
     /// The plan failed, and Terraform has listed what it had planned by then, if anything.
     PartialPlan,
-    /// The plan is empty. It comes just before [`Mark::PlanShown`].
+    /// The plan is empty. It comes just before [`Milestone::PlanShown`].
     NoChanges,
     /// A line that ends `plan` and never `apply`, such as `Saved the plan to: ...`.
     PlanClosed,

@@ -4,7 +4,6 @@
 //! wording is in this module, one topic to a file, so later stages see only an `Event`. `Reader`
 //! passes each entry to the reader for its topic.
 
-mod chatter;
 mod command;
 mod core;
 mod crash;
@@ -12,6 +11,7 @@ mod document;
 mod edits;
 mod errors;
 mod event;
+mod ignored_records;
 mod json_values;
 pub(crate) mod knowledge;
 mod line_ends;
@@ -20,20 +20,20 @@ mod prompts;
 mod provider;
 mod provider_config;
 pub(crate) mod reasons;
+mod refresh_only;
+pub(crate) mod sdk_warnings;
 pub(crate) mod spelling;
 mod start_up;
 pub(crate) mod state_edits;
-pub(crate) mod tolerated;
 mod ui;
-mod vanished;
 
-pub(crate) use self::chatter::{CHATTER, Dismissed};
 pub(crate) use self::command::{
     EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_complaint,
 };
-pub(crate) use self::crash::{Frame, Panic, telling_frames};
+pub(crate) use self::crash::{Frame, Panic, relevant_frames};
 pub(crate) use self::document::{EmbeddedPlans, is_document, read_document};
 pub(crate) use self::event::*;
+pub(crate) use self::ignored_records::{IGNORED_RECORDS, SkippedRecords};
 pub(crate) use self::prompts::is_failed_step;
 pub(crate) use self::ui::test::RAN;
 use crate::limits::LimitExceeded;
@@ -87,10 +87,10 @@ pub(crate) struct Reader {
     ui: ui::UiReader,
     machine: ui::MachineReader,
     prompts: prompts::Prompts,
-    vanished: vanished::Vanished,
+    vanished: refresh_only::Vanished,
     /// The line number of the record that some releases log before a command's version line.
     preamble: Option<LineNumber>,
-    pub dismissed: Dismissed,
+    pub skipped_records: SkippedRecords,
     pub line_ends: line_ends::LineEnds,
 }
 
@@ -155,7 +155,7 @@ impl Reader {
                 version.split_whitespace().next().unwrap_or(""),
             );
             *self = Reader {
-                dismissed: std::mem::take(&mut self.dismissed),
+                skipped_records: std::mem::take(&mut self.skipped_records),
                 line_ends: std::mem::take(&mut self.line_ends),
                 ..Reader::default()
             };
@@ -188,7 +188,7 @@ impl Reader {
             provider_config::read(record.text, out);
             prompts::in_record(record.text, out);
             self.vanished.read(record.text, out);
-            if !self.dismissed.dismisses(record)
+            if !self.skipped_records.skips(record)
                 && !core::read_graph(record.text, out)
                 && !self.provider.unrelayed_record(record, out)
             {
@@ -212,7 +212,7 @@ impl Reader {
             return Ok(());
         }
         self.provider
-            .record(plugin, record, &mut self.dismissed, out)
+            .record(plugin, record, &mut self.skipped_records, out)
     }
 
     fn text(&mut self, text: &str, out: &mut Out<'_>) -> Result<(), LimitExceeded> {
@@ -227,7 +227,7 @@ impl Reader {
             return Ok(());
         }
         if begins(text, "{\"@level\"") && !self.ui.is_in_value() {
-            out.emit(Event::Mark(Mark::BrokenMessage));
+            out.emit(Event::Mark(Milestone::BrokenMessage));
         }
         if let Some(words) = text.strip_prefix(FAILED_STEP) {
             self.ui.finish(out);

@@ -6,7 +6,9 @@
 
 use indexmap::IndexMap;
 
-use super::{Diagnostic, Dismissed, Event, Mark, Origin, Out, Owner, PartSign, command, spelling};
+use super::{
+    Diagnostic, Event, Milestone, Origin, Out, Owner, PartSign, SkippedRecords, command, spelling,
+};
 use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::{Level, LineNumber};
 use crate::providers::http::{self, Logged, Source};
@@ -37,7 +39,7 @@ impl ProviderReader {
         &mut self,
         plugin: &str,
         record: &Record<'_>,
-        dismissed: &mut Dismissed,
+        skipped_records: &mut SkippedRecords,
         out: &mut Out<'_>,
     ) -> Result<(), LimitExceeded> {
         if record.continues && !http::opens_own(spelling::provider_name(plugin), record.text) {
@@ -76,7 +78,7 @@ impl ProviderReader {
                 || record.text.starts_with("plugin: ")
         };
         if is_unwinding
-            || !(dismissed.dismisses(record) || record.text.is_empty() || is_own_banner())
+            || !(skipped_records.skips(record) || record.text.is_empty() || is_own_banner())
         {
             self.read(plugin, record, out);
         }
@@ -222,12 +224,12 @@ impl ProviderReader {
         source: &Source,
         out: &mut Out<'_>,
     ) {
-        let is_telling = |key: &&str| {
+        let is_informative = |key: &&str| {
             !key.starts_with(['@'])
                 && (!key.starts_with("tf_") || key.ends_with("_source"))
                 && *key != "timestamp"
         };
-        let mut keys: Vec<_> = fields.keys().filter(is_telling).take(64).collect();
+        let mut keys: Vec<_> = fields.keys().filter(is_informative).take(64).collect();
         keys.sort_unstable();
         message.trim_end().clone_into(&mut self.step);
         for key in keys {
@@ -286,7 +288,9 @@ fn read_test_step(message: &str, fields: &Fields<'_>, out: &mut Out<'_>) {
         _ if message.starts_with("Skipping TestStep") => {
             out.emit(Event::Part(&step, PartSign::Over(Some("skip"))))
         }
-        _ if message.starts_with("Finished TestCase") => out.emit(Event::Mark(Mark::OtherDone)),
+        _ if message.starts_with("Finished TestCase") => {
+            out.emit(Event::Mark(Milestone::OtherDone))
+        }
         _ => {}
     }
 }

@@ -1,6 +1,6 @@
 //! A prefilter for tables of regex rules.
 //!
-//! Each rule lists literals, one of which a text must contain for the rule to apply. [`Gates`]
+//! Each rule lists literals, one of which a text must contain for the rule to apply. [`Prefilter`]
 //! searches for all of them in one pass and returns the rules worth trying, so most texts meet no
 //! regex at all.
 
@@ -8,7 +8,7 @@ use aho_corasick::Anchored;
 use aho_corasick::automaton::{Automaton, StateID};
 use aho_corasick::dfa::DFA;
 
-pub(crate) struct Gates {
+pub(crate) struct Prefilter {
     finder: DFA,
     start: StateID,
     /// For each literal, the index of its rule.
@@ -22,8 +22,8 @@ pub(crate) struct Gates {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Open(u128);
 
-impl Gates {
-    pub(crate) fn new<'a>(by_rule: impl Iterator<Item = &'a [&'a str]>) -> Gates {
+impl Prefilter {
+    pub(crate) fn new<'a>(by_rule: impl Iterator<Item = &'a [&'a str]>) -> Prefilter {
         let (mut literals, mut rules, mut always) = (Vec::new(), Vec::new(), Open::default());
         for (rule, own) in by_rule.enumerate() {
             if own.is_empty() {
@@ -39,7 +39,7 @@ impl Gates {
         let start = finder
             .start_state(Anchored::No)
             .expect("it is built for that");
-        Gates {
+        Prefilter {
             finder,
             start,
             rules,
@@ -85,7 +85,7 @@ mod tests {
 
     #[test]
     fn any_number_of_rules_can_be_gated() {
-        let gates = Gates::new((0..200).map(|rule| {
+        let gates = Prefilter::new((0..200).map(|rule| {
             if rule == 150 {
                 &["needle"][..]
             } else {

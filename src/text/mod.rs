@@ -14,7 +14,7 @@ mod tree;
 use std::borrow::Cow;
 
 pub(crate) use self::budget::{Budget, escaped_length};
-pub(crate) use self::gates::Gates;
+pub(crate) use self::gates::Prefilter;
 pub(crate) use self::keys::{find_outside_keys, split_outside_keys};
 pub(crate) use self::pool::Pool;
 pub(crate) use self::runs::long_runs;

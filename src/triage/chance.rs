@@ -25,7 +25,7 @@ pub(super) struct Split {
 }
 
 /// A record of the tests made so far, which `corrected` needs.
-pub(super) struct Trials {
+pub(super) struct TestCounts {
     patterns: HashSet<u64>,
     /// The number of distinct tests for each set of totals: failing runs, passing runs, and runs in
     /// which the condition holds.
@@ -62,13 +62,13 @@ fn mark(run: usize, holds: bool) -> u64 {
     std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), (run, holds))
 }
 
-impl Trials {
-    pub(super) fn new(runs: usize) -> Trials {
+impl TestCounts {
+    pub(super) fn new(runs: usize) -> TestCounts {
         let sums = (1..=runs).scan(0.0, |sum, number| {
             *sum += (number as f64).ln();
             Some(*sum)
         });
-        Trials {
+        TestCounts {
             patterns: HashSet::default(),
             counts: BTreeMap::new(),
             log_factorials: [0.0].into_iter().chain(sums).collect(),
@@ -156,7 +156,7 @@ mod tests {
 
     #[test]
     fn fishers_cups_of_tea() {
-        let mut trials = Trials::new(8);
+        let mut trials = TestCounts::new(8);
         assert!((trials.test(&split((4, 4), (0, 4), 1)) - 1.0 / 70.0).abs() < 1e-12);
         assert!((trials.test(&split((3, 4), (1, 4), 2)) - 17.0 / 70.0).abs() < 1e-12);
         assert!((least(4, 4) - 1.0 / 70.0).abs() < 1e-12);
@@ -164,7 +164,7 @@ mod tests {
 
     #[test]
     fn only_a_distinct_suspect_that_could_do_as_well_counts_against_one() {
-        let mut trials = Trials::new(8);
+        let mut trials = TestCounts::new(8);
         for tried in [
             split((4, 4), (0, 4), 1),
             split((4, 4), (0, 4), 1),

@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::causes::Cause;
 use super::digest::Digests;
-use crate::model::{Address, Suspect, SuspectKind};
+use crate::model::{Address, Hypothesis, SuspectKind};
 use crate::redact::Safe;
 use crate::terraform::knowledge;
 
-pub(super) struct Pointers<'a> {
+pub(super) struct Ranking<'a> {
     message: String,
     races: Vec<SuspectKind>,
     /// The distance from the failing block to each block that it depends on, counted in resources
@@ -21,7 +21,7 @@ pub(super) struct Pointers<'a> {
     edges: &'a BTreeSet<(Address, Address)>,
 }
 
-impl<'a> Pointers<'a> {
+impl<'a> Ranking<'a> {
     pub(super) fn new(cause: &Cause<'a>, digests: &'a Digests) -> Self {
         let failure = cause.failure;
         let message = crate::text::on_one_line(&Safe::joined(
@@ -44,7 +44,7 @@ impl<'a> Pointers<'a> {
                 );
             }
         }
-        Pointers {
+        Ranking {
             races: knowledge::races_in(&message).collect(),
             message,
             upstream,
@@ -54,8 +54,8 @@ impl<'a> Pointers<'a> {
 
     /// Whether the fix for `order` would also fix `gap`. If the vertex of `order` depends on the
     /// vertex of `gap`, waiting for the first also waits longer after the second.
-    pub(super) fn cures_too(&self, order: &Suspect, gap: &Suspect) -> bool {
-        let (Suspect::Order(later), Suspect::TooSoon { other, .. }) = (order, gap) else {
+    pub(super) fn cures_too(&self, order: &Hypothesis, gap: &Hypothesis) -> bool {
+        let (Hypothesis::Order(later), Hypothesis::TooSoon { other, .. }) = (order, gap) else {
             return false;
         };
         targets(self.edges, later.block()).any(|to| to == other.block())
@@ -63,7 +63,7 @@ impl<'a> Pointers<'a> {
 
     /// A score that is higher for a likelier explanation. A value scores more than a timing,
     /// because it may have caused that timing.
-    pub(super) fn weight(&self, suspect: &Suspect) -> usize {
+    pub(super) fn weight(&self, suspect: &Hypothesis) -> usize {
         let is_named = |word: &str| {
             word.len() > 2 && crate::text::stands_whole_in(&word.to_lowercase(), &self.message)
         };
@@ -74,15 +74,15 @@ impl<'a> Pointers<'a> {
             .and_then(|block| self.upstream.get(block))
             .map_or(0, |distance| if *distance <= 1 { 2 } else { 1 });
         let by_graph = match suspect {
-            Suspect::Value { value, .. } => {
+            Hypothesis::Value { value, .. } => {
                 3 + nearness
                     + 2 * usize::from(value.as_ref().is_some_and(|it| is_named(&it.to_string())))
             }
-            Suspect::Version { .. } => 4,
-            Suspect::TooSoon { .. } => nearness,
+            Hypothesis::Version { .. } => 4,
+            Hypothesis::TooSoon { .. } => nearness,
             // Two resources that lack a dependency between them often share one, as a policy and a
             // function both depend on a role.
-            Suspect::Order(_) | Suspect::Overlap(_) => {
+            Hypothesis::Order(_) | Hypothesis::Overlap(_) => {
                 1 + usize::from(block.is_some_and(|block| {
                     targets(self.edges, block).any(|to| self.upstream.get(to) == Some(&1))
                 }))

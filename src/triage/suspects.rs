@@ -7,10 +7,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::causes::Cause;
-use super::chance::{self, Split, Trials};
+use super::chance::{self, Split, TestCounts};
 use super::digest::{CommandDigest, Digest, Digests, Owner, TimedVisit, VertexId};
-use super::pointers::Pointers;
-use crate::model::{Millis, Path, Suspect, Suspicion, Value, Walk};
+use super::pointers::Ranking;
+use crate::model::{Hypothesis, Millis, Path, Suspicion, Value, Walk};
 
 const MOST_EXPLANATIONS: usize = 3;
 
@@ -36,11 +36,11 @@ struct Search<'a> {
     /// The failing runs' commands, and then the passing runs'.
     commands: Vec<&'a CommandDigest>,
     failing: usize,
-    trials: Trials,
+    trials: TestCounts,
     level: f64,
     /// The conditions that are significant before correcting for the number of tests, each with its
     /// p-value.
-    fitting: Vec<(f64, Split, Suspect)>,
+    fitting: Vec<(f64, Split, Hypothesis)>,
 }
 
 /// Looks for explanations of `cause`. `level` is the accepted chance of a false one.
@@ -60,7 +60,7 @@ pub(super) fn examine(
     let (failing, passing) = (cause.runs.len(), commands.len() - cause.runs.len());
     let mut search = Search {
         digests,
-        trials: Trials::new(commands.len()),
+        trials: TestCounts::new(commands.len()),
         commands,
         failing,
         level,
@@ -100,7 +100,7 @@ impl Search<'_> {
         split
     }
 
-    fn test(&mut self, split: Split, suspect: impl FnOnce() -> Suspect) {
+    fn test(&mut self, split: Split, suspect: impl FnOnce() -> Hypothesis) {
         let p = self.trials.test(&split);
         // Skip a condition that holds in half of the failing runs or fewer. It cannot be their main
         // cause.
@@ -192,9 +192,9 @@ impl Search<'_> {
         let mut short = self.split(|run| gap(run).map(|_| false));
         // An instance cannot be made to depend on another of its own block, so do not suggest that.
         if !is_sibling {
-            self.test(order, || Suspect::Order(address.clone()));
+            self.test(order, || Hypothesis::Order(address.clone()));
         }
-        self.test(overlap, || Suspect::Overlap(address.clone()));
+        self.test(overlap, || Hypothesis::Overlap(address.clone()));
         gaps.sort_unstable();
         let precision = self
             .commands
@@ -206,7 +206,7 @@ impl Search<'_> {
             let ((within, run), (enough, _)) = (pair[0], pair[1]);
             short.extend_to(run, run < self.failing);
             if within >= 0 && (enough - within) * 2 >= precision {
-                self.test(short, || Suspect::TooSoon {
+                self.test(short, || Hypothesis::TooSoon {
                     other: address.clone(),
                     within,
                     enough,
@@ -286,12 +286,12 @@ impl Search<'_> {
             runs.into_iter()
                 .for_each(|run| split.extend_to(run, run < self.failing));
             self.test(split, || match owner {
-                Owner::Vertex(other, _) => Suspect::Value {
+                Owner::Vertex(other, _) => Hypothesis::Value {
                     other: other.clone(),
                     path: path.clone(),
                     value: value.clone(),
                 },
-                Owner::Release(name) => Suspect::Version {
+                Owner::Release(name) => Hypothesis::Version {
                     name: name.clone(),
                     version: value.clone().unwrap_or(Value::Null),
                 },
@@ -301,7 +301,7 @@ impl Search<'_> {
 
     fn likeliest(&self, cause: &Cause<'_>) -> Vec<Suspicion> {
         let best = self.fitting.iter().map(|(p, ..)| *p).fold(1.0, f64::min);
-        let pointers = Pointers::new(cause, self.digests);
+        let pointers = Ranking::new(cause, self.digests);
         let mut close: Vec<_> = self
             .fitting
             .iter()

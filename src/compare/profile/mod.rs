@@ -187,8 +187,8 @@ fn largest_first(spent: impl IntoIterator<Item = (Cost, Millis)>) -> Box<[(Cost,
 
 fn used(phase: &Span, load: &Load, timeline: &Timeline) -> Option<Usage> {
     let average = (load.average(phase.start, phase.end()) * 10.0).round() / 10.0;
-    let is_telling = average > 0.0 && phase.length >= SMALLEST_DELAY;
-    is_telling.then_some(Usage {
+    let is_informative = average > 0.0 && phase.length >= SMALLEST_DELAY;
+    is_informative.then_some(Usage {
         walk: phase.walk,
         average,
         peak: load.peak,

@@ -1,4 +1,4 @@
-//! Collects facts in any order and builds the sorted [`Items`] table.
+//! Collects facts in any order and builds the sorted [`FactTable`] table.
 //!
 //! Facts mostly arrive vertex by vertex, and are then appended where they will stay. Those that
 //! arrive out of turn are set aside and merged in at the end.
@@ -8,18 +8,18 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::{Entry, FirstTopics, Items, Topic, indexes};
+use super::{Entry, FactKey, FactTable, FirstTopics, indexes};
 use crate::model::{Address, Fact, FactKind, Key, LineNumber, Subject};
 use crate::text::Pool;
 
 #[derive(Default)]
-pub(crate) struct ItemsBuilder {
+pub(crate) struct FactTableBuilder {
     entries: Vec<Entry>,
     vertices: IndexMap<Address, Range<u32>, RandomState>,
     /// Entries to merge in at the end: those about the whole command (`None`), and those of a
     /// vertex that was no longer the last one added, with its index in `vertices`.
     late: Vec<(Option<usize>, Entry)>,
-    topics: Pool<Topic>,
+    topics: Pool<FactKey>,
     facts: Pool<Fact>,
 }
 
@@ -30,7 +30,7 @@ pub(crate) struct Stored {
     fact: u32,
 }
 
-impl ItemsBuilder {
+impl FactTableBuilder {
     pub(crate) fn add(
         &mut self,
         vertex: Option<&Address>,
@@ -85,8 +85,8 @@ impl ItemsBuilder {
     }
 
     /// Sorts the facts. If two have the same key, the one that was added first is kept.
-    pub(crate) fn finish(self) -> Items {
-        let ItemsBuilder {
+    pub(crate) fn finish(self) -> FactTable {
+        let FactTableBuilder {
             mut entries,
             mut vertices,
             mut late,
@@ -118,7 +118,7 @@ impl ItemsBuilder {
         let first_topics = std::array::from_fn(|index| {
             topics.partition_point(|(fact_kind, _)| (*fact_kind as usize) < index) as u32
         });
-        Items {
+        FactTable {
             entries,
             own,
             vertices,
@@ -144,7 +144,7 @@ fn sort_distinct(entries: &mut [Entry]) -> usize {
 }
 
 /// Returns the distinct topics, sorted, and for each input topic its index among them.
-fn ranked(topics: Vec<Topic>) -> (Vec<Topic>, Vec<u32>) {
+fn ranked(topics: Vec<FactKey>) -> (Vec<FactKey>, Vec<u32>) {
     let mut order: Vec<u32> = (0..topics.len() as u32).collect();
     order.sort_by_key(|index| &topics[*index as usize]);
     let (mut sorted, mut ranks) = (Vec::with_capacity(topics.len()), vec![0; topics.len()]);
@@ -159,9 +159,9 @@ fn ranked(topics: Vec<Topic>) -> (Vec<Topic>, Vec<u32>) {
 }
 
 /// If two facts have the same key, the later one is kept.
-impl FromIterator<(Key, Fact)> for Items {
-    fn from_iter<I: IntoIterator<Item = (Key, Fact)>>(items: I) -> Items {
-        let mut builder = ItemsBuilder::default();
+impl FromIterator<(Key, Fact)> for FactTable {
+    fn from_iter<I: IntoIterator<Item = (Key, Fact)>>(items: I) -> FactTable {
+        let mut builder = FactTableBuilder::default();
         for (key, fact) in Vec::from_iter(items).into_iter().rev() {
             builder.add(key.vertex.as_ref(), key.fact_kind, key.subject, fact);
         }

@@ -14,15 +14,15 @@ use itertools::Itertools;
 
 use super::{Address, Fact, FactKind, FactRef, Key, KeyRef, LineNumber, Pair, Path, Subject};
 
-pub(crate) use self::builder::{ItemsBuilder, Stored};
+pub(crate) use self::builder::{FactTableBuilder, Stored};
 
 const KIND_COUNT: usize = FactKind::ALL.len();
 
 /// A fact's key without its vertex.
-type Topic = (FactKind, Subject);
+type FactKey = (FactKind, Subject);
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Items {
+pub(crate) struct FactTable {
     /// One entry for each fact. A vertex's entries are adjacent, and sorted by topic.
     entries: Vec<Entry>,
     /// The range of `entries` that is about the command as a whole.
@@ -30,7 +30,7 @@ pub(crate) struct Items {
     /// The vertices, sorted, each with its range of `entries`.
     vertices: IndexMap<Address, Range<u32>, RandomState>,
     /// The distinct topics, sorted, so that comparing two indexes compares the topics.
-    topics: Vec<Topic>,
+    topics: Vec<FactKey>,
     /// For each kind of fact, the index of its first topic. The last element is `topics.len()`.
     first_topics: FirstTopics,
     /// The pooled contents. Line numbers are in `entries`, so that equal facts can be shared.
@@ -57,7 +57,7 @@ struct Entry {
 /// The entries of one vertex, or with `None` of the command.
 type Group<'a> = (Option<&'a Address>, &'a [Entry]);
 
-impl Items {
+impl FactTable {
     pub(crate) fn iter(&self) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
         self.groups().flat_map(|group| self.items(group))
     }
@@ -157,7 +157,7 @@ impl Items {
 
     /// Every key that either table has, in order, with its fact on each side.
     pub(crate) fn joined(
-        both: Pair<&Items>,
+        both: Pair<&FactTable>,
     ) -> impl Iterator<Item = (KeyRef<'_>, Pair<Option<FactRef<'_>>>)> {
         let groups = both
             .good
@@ -225,7 +225,7 @@ impl Items {
         })
     }
 
-    fn topic(&self, entry: &Entry) -> &Topic {
+    fn topic(&self, entry: &Entry) -> &FactKey {
         &self.topics[entry.topic as usize]
     }
 
@@ -271,7 +271,10 @@ mod tests {
         let facts: Vec<_> = (1..13)
             .map(|line| (key(), Fact::new(Content::Present, Walk::Plan, Some(line))))
             .collect();
-        let (items, map) = (Items::from_iter(facts.clone()), BTreeMap::from_iter(facts));
+        let (items, map) = (
+            FactTable::from_iter(facts.clone()),
+            BTreeMap::from_iter(facts),
+        );
         assert!(
             items
                 .iter()

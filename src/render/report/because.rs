@@ -77,7 +77,7 @@ impl Why {
     }
 
     /// Whether there is a reason or a remark to show, beyond the fact that the vertex changes.
-    pub(crate) fn is_telling(&self) -> bool {
+    pub(crate) fn is_informative(&self) -> bool {
         !self.because.is_empty() || self.remark.is_some()
     }
 

@@ -8,7 +8,7 @@ use serde::ser::SerializeSeq;
 
 use super::Why;
 use crate::model::{
-    self, Address, Answer, ChangeKind, LineNumber, Pair, Role, Run, Scope, StepKind, Walk,
+    self, Address, ChangeKind, LineNumber, Pair, ResponseStatus, Role, Run, Scope, StepKind, Walk,
 };
 use crate::parallel::beside;
 use crate::render::amounts::some_of;
@@ -111,7 +111,7 @@ impl Row {
             text = format!("{text} {after}");
         }
         let is_failure = matches!(row.kind, StepKind::Error | StepKind::Crash)
-            || row.answer.as_ref().is_some_and(Answer::is_refusal);
+            || row.answer.as_ref().is_some_and(ResponseStatus::is_refusal);
         Row {
             good_line: row.lines.good,
             bad_line: row.lines.bad,
@@ -176,7 +176,7 @@ impl Finding {
     }
 
     /// The excerpt to show. It is empty if it would only repeat the summary.
-    pub(crate) fn telling_excerpt(&self) -> &[Row] {
+    pub(crate) fn relevant_excerpt(&self) -> &[Row] {
         let is_value = matches!(self.kind, ChangeKind::Attribute | ChangeKind::Output);
         if is_value || matches!(&self.excerpt[..], [only] if only.is_failure) {
             &[]

@@ -2,7 +2,7 @@
 //! hints from the vertex's API calls, such as a `403` or a request that got no response.
 
 use super::Sentence;
-use crate::model::{Answer, Explained, Failure, Hint, Inference};
+use crate::model::{Explained, Failure, Hint, Inference, ResponseStatus};
 use crate::render::amounts::{count, duration, some_of};
 
 /// The failure's own message, or a description of what was inferred from the log. It can have
@@ -43,12 +43,12 @@ pub(crate) fn headline(failure: &Failure) -> String {
 }
 
 /// `403 UnauthorizedOperation`
-pub(crate) fn answer(answer: &Answer) -> String {
+pub(crate) fn answer(answer: &ResponseStatus) -> String {
     match answer {
-        Answer::Status(status, Some(code)) => format!("{status} {code}"),
-        Answer::Status(status, None) => status.to_string(),
-        Answer::Missing => "no response".to_owned(),
-        Answer::NotLogged => "status not logged".to_owned(),
+        ResponseStatus::Status(status, Some(code)) => format!("{status} {code}"),
+        ResponseStatus::Status(status, None) => status.to_string(),
+        ResponseStatus::Missing => "no response".to_owned(),
+        ResponseStatus::NotLogged => "status not logged".to_owned(),
     }
 }
 

@@ -2,60 +2,62 @@
 //! to suggest.
 
 use super::values::shown;
-use crate::model::{Address, Suspect};
+use crate::model::{Address, Hypothesis};
 use crate::render::amounts::duration;
 
 /// A clause that completes "It fails when ...".
-pub(in crate::render) fn condition(suspect: &Suspect) -> String {
+pub(in crate::render) fn condition(suspect: &Hypothesis) -> String {
     match suspect {
-        Suspect::Order(other) => format!("it starts before {other} has finished"),
-        Suspect::Overlap(other) => format!("it runs at the same time as {other}"),
-        Suspect::TooSoon { other, within, .. } => {
+        Hypothesis::Order(other) => format!("it starts before {other} has finished"),
+        Hypothesis::Overlap(other) => format!("it runs at the same time as {other}"),
+        Hypothesis::TooSoon { other, within, .. } => {
             format!(
                 "it starts within {} after {other} has finished",
                 duration(*within)
             )
         }
-        Suspect::Value {
+        Hypothesis::Value {
             other,
             path,
             value: None,
         } => format!("{other} has no `{path}`"),
-        Suspect::Value {
+        Hypothesis::Value {
             other,
             path,
             value: Some(value),
         } if path.is_root() => format!("{other} is {}", shown(value)),
-        Suspect::Value {
+        Hypothesis::Value {
             other,
             path,
             value: Some(value),
         } => format!("{other} has `{path}` = {}", shown(value)),
-        Suspect::Version { name, version } => format!("the version of {name} is {version}"),
+        Hypothesis::Version { name, version } => format!("the version of {name} is {version}"),
     }
 }
 
-pub(in crate::render) fn remedy(suspect: &Suspect, vertex: Option<&Address>) -> String {
+pub(in crate::render) fn remedy(suspect: &Hypothesis, vertex: Option<&Address>) -> String {
     let edge = |other: &Address| {
         vertex
             .map(|vertex| edge(vertex.block(), other.block()))
             .unwrap_or_default()
     };
     match suspect {
-        Suspect::Order(other) => edge(other),
-        Suspect::Overlap(other) if vertex.map(Address::block) == Some(other.block()) => {
+        Hypothesis::Order(other) => edge(other),
+        Hypothesis::Overlap(other) if vertex.map(Address::block) == Some(other.block()) => {
             "run its instances one at a time, as -parallelism=1 does".to_owned()
         }
-        Suspect::Overlap(other) => format!("make one wait for the other: {}", edge(other)),
-        Suspect::TooSoon { other, enough, .. } => {
+        Hypothesis::Overlap(other) => format!("make one wait for the other: {}", edge(other)),
+        Hypothesis::TooSoon { other, enough, .. } => {
             format!(
                 "wait at least {} after {}, as a time_sleep between the two does, or retry",
                 duration(*enough),
                 other.block()
             )
         }
-        Suspect::Value { .. } => "pin the value to one that the passing runs have".to_owned(),
-        Suspect::Version { .. } => "pin the version to one that the passing runs have".to_owned(),
+        Hypothesis::Value { .. } => "pin the value to one that the passing runs have".to_owned(),
+        Hypothesis::Version { .. } => {
+            "pin the version to one that the passing runs have".to_owned()
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::{Groups, texts_of};
 use crate::model::InstanceKey;
-use crate::run::trace::{Trace, VertexId};
+use crate::run::trace::{CommandLog, VertexId};
 use crate::text::token::{is_opaque, tokens};
 use crate::text::words;
 
@@ -29,7 +29,7 @@ pub(super) struct Clues<'a> {
 }
 
 impl<'a> Clues<'a> {
-    pub(super) fn new(trace: &'a Trace) -> Self {
+    pub(super) fn new(trace: &'a CommandLog) -> Self {
         let mut clues = Clues::default();
         for (id, address, vertex) in trace
             .leaves()
@@ -88,7 +88,7 @@ impl<'a> Clues<'a> {
 
     /// Adds the id-like tokens in the responses and lines of each attributed group as clues to its
     /// owner. Returns `false`, and adds nothing, if every group has an owner or an RPC id.
-    pub(super) fn learn(&mut self, trace: &'a Trace, groups: &Groups<'a>) -> bool {
+    pub(super) fn learn(&mut self, trace: &'a CommandLog, groups: &Groups<'a>) -> bool {
         if groups
             .values()
             .all(|group| group.owner.is_some() || group.is_tagged)

@@ -14,7 +14,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use self::clues::Clues;
-use super::trace::{Trace, VertexId};
+use super::trace::{CommandLog, VertexId};
 use crate::model::{LineNumber, Walk};
 use crate::providers::{self, BACKEND};
 use crate::terraform::Origin;
@@ -42,7 +42,7 @@ struct Group<'a> {
     candidates: Vec<VertexId>,
 }
 
-pub(super) fn attribute(trace: &mut Trace) {
+pub(super) fn attribute(trace: &mut CommandLog) {
     if trace.calls.is_empty() && trace.provider_steps.is_empty() {
         return;
     }
@@ -96,7 +96,7 @@ enum GroupKey<'a> {
 
 type Groups<'a> = IndexMap<GroupKey<'a>, Group<'a>, foldhash::fast::RandomState>;
 
-fn groups(trace: &Trace) -> Groups<'_> {
+fn groups(trace: &CommandLog) -> Groups<'_> {
     let mut groups = Groups::default();
     let types: BTreeSet<_> = trace.resource_types().collect();
     let types = Vec::from_iter(types);
@@ -162,7 +162,7 @@ fn groups(trace: &Trace) -> Groups<'_> {
 
 /// Attributes groups by error message. The provider logs an error with its RPC id, and Terraform
 /// logs the same summary with the instance's address. The summary must fit only one instance.
-fn by_error<'a>(trace: &'a Trace, groups: &mut Groups<'a>) {
+fn by_error<'a>(trace: &'a CommandLog, groups: &mut Groups<'a>) {
     let mut failed: HashMap<&str, BTreeSet<VertexId>> = HashMap::default();
     for reported in trace
         .problems
@@ -200,7 +200,7 @@ fn by_error<'a>(trace: &'a Trace, groups: &mut Groups<'a>) {
 
 /// The text of a group: the responses of the calls that pass `wanted`, then its log lines.
 fn texts_of<'a>(
-    trace: &'a Trace,
+    trace: &'a CommandLog,
     group: &Group<'_>,
     wanted: fn(&super::Call) -> bool,
 ) -> impl Iterator<Item = &'a str> {
@@ -224,7 +224,7 @@ fn texts_of<'a>(
 
 /// The object name in the provider's first log line of the group. If the group is only an HTTP
 /// call, the next provider line in the log is used.
-fn object_of<'a>(trace: &'a Trace, group: &Group<'_>) -> Option<&'a str> {
+fn object_of<'a>(trace: &'a CommandLog, group: &Group<'_>) -> Option<&'a str> {
     let next = || {
         trace
             .provider_steps
@@ -239,7 +239,7 @@ fn object_of<'a>(trace: &'a Trace, group: &Group<'_>) -> Option<&'a str> {
 
 /// Gives each group without an owner to the instance whose clues score highest. A tie leaves it
 /// without an owner.
-fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
+fn by_content(trace: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
     for group in groups.values_mut().filter(|group| group.owner.is_none()) {
         let requested = group
             .calls
@@ -284,7 +284,7 @@ fn by_content(trace: &Trace, clues: &Clues<'_>, groups: &mut Groups<'_>) {
 
 /// The factor by which an instance's score for a group is multiplied, or `None` if the instance
 /// cannot be the owner.
-fn fit(trace: &Trace, group: &Group<'_>, vertex: VertexId) -> Option<usize> {
+fn fit(trace: &CommandLog, group: &Group<'_>, vertex: VertexId) -> Option<usize> {
     let resource_type = trace.resource_type(vertex)?;
     let is_running = trace.vertices[vertex]
         .visit(group.walk)
@@ -307,7 +307,7 @@ fn fit(trace: &Trace, group: &Group<'_>, vertex: VertexId) -> Option<usize> {
 ///
 /// One sweep over the starts and ends of visits keeps the running instances by resource type and by
 /// provider. A single candidate becomes the owner. Several are recorded as `candidates`.
-fn by_time(trace: &Trace, groups: &mut Groups<'_>) {
+fn by_time(trace: &CommandLog, groups: &mut Groups<'_>) {
     let mut changes = Vec::new();
     let mut totals: HashMap<(Walk, &str), usize> = HashMap::default();
     for (id, _, vertex) in trace.leaves() {
@@ -396,8 +396,8 @@ mod tests {
     use crate::run::trace::{Vertex, Visit};
 
     /// A trace of an apply in which each instance runs from its first line number to its second.
-    fn applying(instances: &[(&str, LineNumber, LineNumber)]) -> Trace {
-        let mut trace = Trace::default();
+    fn applying(instances: &[(&str, LineNumber, LineNumber)]) -> CommandLog {
+        let mut trace = CommandLog::default();
         trace.walks.push(crate::run::trace::WalkSpan {
             walk: Walk::Apply,
             ..Default::default()
@@ -425,7 +425,7 @@ mod tests {
 
     /// The owner of one request, whether that is certain, and how many candidates there are.
     fn owner(
-        mut trace: Trace,
+        mut trace: CommandLog,
         line: LineNumber,
         resource_type: Option<&str>,
         url: &str,

@@ -6,8 +6,8 @@
 use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Frame, Inference, LineNumber, Scope, VertexKind, Walk};
 use crate::providers;
-use crate::run::trace::{LocatedDiagnostic, Trace, VertexId, VisitResult};
-use crate::terraform::{Origin, Panic, knowledge, telling_frames};
+use crate::run::trace::{CommandLog, LocatedDiagnostic, VertexId, VisitResult};
+use crate::terraform::{Origin, Panic, knowledge, relevant_frames};
 
 /// How many lines before a plugin's death are searched for its last output.
 const LAST_LINES: LineNumber = 6;
@@ -76,7 +76,7 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&LocatedDiagnostic]) -> Fail
             .map(|words| blame.quote(words))
             .collect();
     }
-    let frames = telling_frames(&panic.frames, in_provider).into_iter();
+    let frames = relevant_frames(&panic.frames, in_provider).into_iter();
     failure.stack = frames
         .map(|frame| Frame {
             function: blame.quote(frame.short_function()),
@@ -93,7 +93,10 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&LocatedDiagnostic]) -> Fail
 }
 
 /// What a plugin wrote just before it died, such as the loader's reason for not starting it.
-fn last_words<'a>(trace: &'a Trace, death: &'a LocatedDiagnostic) -> impl Iterator<Item = &'a str> {
+fn last_words<'a>(
+    trace: &'a CommandLog,
+    death: &'a LocatedDiagnostic,
+) -> impl Iterator<Item = &'a str> {
     let name = death
         .problem
         .vertex
@@ -183,7 +186,12 @@ fn in_provider_suspects(
 }
 
 /// The vertices that may have caused a panic in Terraform itself.
-fn in_core_suspects(trace: &Trace, panic: &Panic, walk: Walk, line: LineNumber) -> Vec<VertexId> {
+fn in_core_suspects(
+    trace: &CommandLog,
+    panic: &Panic,
+    walk: Walk,
+    line: LineNumber,
+) -> Vec<VertexId> {
     let visit = |id: VertexId| trace.vertices[id].visit(walk);
     let visited = (0..trace.vertices.len()).filter(|id| visit(*id).is_some());
     if let Some(panicked) = visited

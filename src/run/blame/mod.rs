@@ -15,8 +15,8 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::Call;
-use super::evidence::Traced;
-use super::trace::{LocatedDiagnostic, Trace, VertexId, VisitResult};
+use super::evidence::RedactedLog;
+use super::trace::{CommandLog, LocatedDiagnostic, VertexId, VisitResult};
 use crate::mask::MaskLevel;
 use crate::model::{
     Address, AffectedResource, Ending, Failure, FailureKind, Impact, Inference, LineNumber, Scope,
@@ -24,7 +24,7 @@ use crate::model::{
 };
 use crate::providers::http::body::error_code;
 use crate::redact::Safe;
-use crate::terraform::{Mark, Origin, knowledge};
+use crate::terraform::{Milestone, Origin, knowledge};
 use crate::text::on_one_line;
 
 /// How many failures with the same message are merged into one, if they are in different blocks.
@@ -32,15 +32,15 @@ use crate::text::on_one_line;
 const FEWEST_ALIKE: usize = 3;
 
 struct Blame<'a> {
-    traced: &'a Traced,
-    trace: &'a Trace,
+    traced: &'a RedactedLog,
+    trace: &'a CommandLog,
     calls_by_owner: HashMap<VertexId, Vec<usize>>,
-    /// The calls with no owner that failed or got no response, as indexes into `Trace::calls`.
+    /// The calls with no owner that failed or got no response, as indexes into `CommandLog::calls`.
     unowned_calls: Vec<usize>,
 }
 
 pub(super) fn blame(
-    traced: &Traced,
+    traced: &RedactedLog,
     ending: Ending,
     errors: &[LocatedDiagnostic],
 ) -> (Vec<Failure>, Vec<AffectedResource>) {
@@ -48,7 +48,7 @@ pub(super) fn blame(
         return (Vec::new(), Vec::new());
     }
     let blame = Blame::new(traced);
-    let interrupt = traced.trace.line_of(Mark::Interrupted);
+    let interrupt = traced.trace.line_of(Milestone::Interrupted);
     let is_symptom = |error: &&LocatedDiagnostic| {
         let is_cancelled = knowledge::means_cancelled(&error.problem.summary);
         match ending {
@@ -63,7 +63,7 @@ pub(super) fn blame(
     let mut failures = match ending {
         Ending::Crashed => vec![crash::failure(&blame, &symptoms)],
         Ending::Incomplete(gap) => vec![unfinished::failure(&blame, gap, &symptoms)],
-        _ if real.is_empty() && traced.trace.has(Mark::Document) => vec![Failure {
+        _ if real.is_empty() && traced.trace.has(Milestone::Document) => vec![Failure {
             summary: Safe::fixed(
                 "the plan is incomplete; its JSON does not hold the error, but its log does",
             ),
@@ -102,7 +102,7 @@ fn narrow<T: Ord>(suspects: &mut Vec<VertexId>, score: impl Fn(VertexId) -> T) {
 }
 
 impl<'a> Blame<'a> {
-    fn new(traced: &'a Traced) -> Self {
+    fn new(traced: &'a RedactedLog) -> Self {
         let trace = &traced.trace;
         let mut blame = Blame {
             traced,

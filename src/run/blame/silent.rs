@@ -9,11 +9,11 @@ use foldhash::HashSet;
 use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Inference, VertexKind, Walk};
 use crate::run::trace::{VertexId, VisitResult};
-use crate::terraform::Mark;
+use crate::terraform::Milestone;
 
 pub(super) fn failure(blame: &Blame<'_>) -> Failure {
     let (trace, walk) = (blame.trace, blame.trace.last_walk());
-    if let Some(line) = trace.line_of(Mark::Declined) {
+    if let Some(line) = trace.line_of(Milestone::Declined) {
         return blame.inferred(
             FailureKind::Error,
             Walk::Apply,
@@ -22,7 +22,7 @@ pub(super) fn failure(blame: &Blame<'_>) -> Failure {
             Inference::Declined,
         );
     }
-    if let Some(line) = trace.line_of(Mark::StateLost) {
+    if let Some(line) = trace.line_of(Milestone::StateLost) {
         return blame.inferred(
             FailureKind::Error,
             walk,

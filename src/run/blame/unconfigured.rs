@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use super::Blame;
 use crate::model::{Action, Failure, Inference, Scope, VertexKind, Walk};
 use crate::providers;
-use crate::run::trace::{LocatedDiagnostic, Trace, VertexId};
+use crate::run::trace::{CommandLog, LocatedDiagnostic, VertexId};
 use crate::terraform::knowledge;
 
 /// The provider's failure, and the errors that only follow from it.
@@ -56,7 +56,7 @@ pub(super) fn failure<'a>(
 
 /// An instance that the provider's configuration refers to, and whose values are unknown during the
 /// plan: a resource to be created or replaced, or a data source to be read during apply.
-fn unknown_input(trace: &Trace, provider: VertexId) -> Option<VertexId> {
+fn unknown_input(trace: &CommandLog, provider: VertexId) -> Option<VertexId> {
     let (mut blocks, mut pending) = (HashSet::default(), vec![provider]);
     while let Some(id) = pending.pop() {
         let targets = trace.vertices[id]

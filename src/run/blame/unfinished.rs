@@ -12,8 +12,8 @@ use crate::model::{Failure, FailureKind, Gap, Inference, LineNumber, Walk};
 use crate::providers::BACKEND;
 use crate::run::capture::has_visits;
 use crate::run::ending::open_prompt;
-use crate::run::trace::{LocatedDiagnostic, Trace, VertexId};
-use crate::terraform::{Mark, knowledge};
+use crate::run::trace::{CommandLog, LocatedDiagnostic, VertexId};
+use crate::terraform::{Milestone, knowledge};
 
 pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnostic]) -> Failure {
     let (trace, walk) = (blame.trace, blame.trace.last_walk());
@@ -39,7 +39,7 @@ pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnosti
         };
     }
     let suspects = suspects(blame, walk, symptoms);
-    let (kind, line, inference) = match (trace.line_of(Mark::Interrupted), suspects.first()) {
+    let (kind, line, inference) = match (trace.line_of(Milestone::Interrupted), suspects.first()) {
         (Some(line), _) => (FailureKind::Interrupt, Some(line), Inference::Interrupted),
         (None, Some(first)) => (
             FailureKind::Hang,
@@ -80,7 +80,7 @@ pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnosti
     failure
 }
 
-fn began(trace: &Trace, vertex: VertexId, walk: Walk) -> Option<LineNumber> {
+fn began(trace: &CommandLog, vertex: VertexId, walk: Walk) -> Option<LineNumber> {
     trace.vertices[vertex]
         .visit(walk)
         .map(|visit| visit.busy_since.unwrap_or(visit.line))
@@ -99,7 +99,7 @@ fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&LocatedDiagnostic]) -> V
         .collect();
     suspects.sort_by_key(|id| began(trace, *id, walk));
     if let Some(line) = trace
-        .line_of(Mark::Interrupted)
+        .line_of(Milestone::Interrupted)
         .filter(|_| suspects.is_empty())
     {
         let visits = trace

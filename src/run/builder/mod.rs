@@ -1,4 +1,4 @@
-//! Collects the events of one stream of a log into a `Draft` for each Terraform command.
+//! Collects the events of one stream of a log into a `UnpairedLog` for each Terraform command.
 //!
 //! `Builder` is the `Sink` to which the readers in `terraform` send events. It decides where one
 //! command ends and the next begins, follows the current walk, and files each event in the trace.
@@ -13,18 +13,18 @@ use self::names::Names;
 use self::parts::Parts;
 use self::timing::TimingBuilder;
 use super::Dump;
-use super::trace::{LocatedDiagnostic, Remark, Trace, WalkSpan};
+use super::trace::{CommandLog, LocatedDiagnostic, SimpleFact, WalkSpan};
 use crate::model::{FactKind, LineNumber, Millis, Raw, Walk};
 use crate::providers::http::Message;
 use crate::record::{Clock, Record};
 use crate::terraform::{
-    Diagnostic, Event, Mark, Origin, Pace, Progress, Sink, WalkSign, knowledge,
+    Diagnostic, Event, Milestone, Origin, Pace, Progress, Sink, WalkSign, knowledge,
 };
 
 /// A command as it was logged, before its HTTP messages are paired and attributed.
 #[derive(Default)]
-pub(super) struct Draft {
-    pub trace: Box<Trace>,
+pub(super) struct UnpairedLog {
+    pub trace: Box<CommandLog>,
     pub messages: Vec<(LineNumber, Message)>,
     /// It follows output that is known to be Terraform's. It is then kept as part of the job, even
     /// if another program printed it.
@@ -34,17 +34,17 @@ pub(super) struct Draft {
 #[derive(Default)]
 pub(super) struct Builder {
     pub dump: Option<Dump>,
-    finished: Vec<Draft>,
-    draft: Draft,
+    finished: Vec<UnpairedLog>,
+    draft: UnpairedLog,
     /// The previous command, held back after a new version header. A plugin that Terraform starts
     /// can log the same header. If the arguments that follow show that, this command is resumed.
-    interrupted: Option<(Draft, Names, TimingBuilder)>,
+    interrupted: Option<(UnpairedLog, Names, TimingBuilder)>,
     names: Names,
     parts: Parts,
     clock: Clock,
     timing: TimingBuilder,
     now: Option<Millis>,
-    /// The time of the last event that counts as activity, for `Trace::silence`.
+    /// The time of the last event that counts as activity, for `CommandLog::silence`.
     last_heard: Option<Millis>,
     /// The log is inside a shadow walk, in which old releases repeat a walk as a self-check. Its
     /// visits and errors are ignored.
@@ -75,7 +75,7 @@ impl Sink for Builder {
         self.parts.note(line, &event);
         if self.begins_command(&event) {
             let is_after_terraform =
-                self.draft.trace.has_ui() || self.draft.trace.has(Mark::InitDone);
+                self.draft.trace.has_ui() || self.draft.trace.has(Milestone::InitDone);
             self.next_command(matches!(event, Event::Started { .. }));
             self.draft.follows_command = is_after_terraform;
         }
@@ -133,7 +133,7 @@ impl Sink for Builder {
                 if let Some(vertex) = vertex.filter(|_| fact_kind == FactKind::Provisioner) {
                     self.timing.provisions(vertex, &mut trace.pace);
                 }
-                trace.remarks.push(Remark {
+                trace.remarks.push(SimpleFact {
                     vertex,
                     fact_kind,
                     name: name.to_owned(),
@@ -177,7 +177,7 @@ impl Builder {
         self.draft.trace.tally.core > 0
     }
 
-    pub(super) fn finish(mut self) -> Vec<Draft> {
+    pub(super) fn finish(mut self) -> Vec<UnpairedLog> {
         self.next_command(false);
         self.parts.hand_over(&mut self.finished);
         self.finished
@@ -191,41 +191,46 @@ impl Builder {
     fn begins_command(&self, event: &Event<'_>) -> bool {
         let trace = &self.draft.trace;
         let has_closed = || {
-            [Mark::InitDone, Mark::ApplyDone, Mark::DestroyDone]
-                .into_iter()
-                .any(|mark| trace.has(mark))
+            [
+                Milestone::InitDone,
+                Milestone::ApplyDone,
+                Milestone::DestroyDone,
+            ]
+            .into_iter()
+            .any(|mark| trace.has(mark))
         };
         let is_over = || has_closed() || trace.problems.iter().any(|it| !it.problem.is_warning);
-        let has_plan = || trace.has(Mark::PlanShown);
+        let has_plan = || trace.has(Milestone::PlanShown);
         match event {
             Event::Started { .. } => true,
             _ if trace.tally.core > 0 => false,
             Event::Announced { .. } => true,
-            _ if trace.has(Mark::Document) => false,
+            _ if trace.has(Milestone::Document) => false,
             // With `-verbose` a test prints plans, and it carries on after an error.
-            _ if trace.has(Mark::TestShown)
-                && !trace.has(Mark::TestsPassed)
-                && !trace.has(Mark::TestsFailed) =>
+            _ if trace.has(Milestone::TestShown)
+                && !trace.has(Milestone::TestsPassed)
+                && !trace.has(Milestone::TestsFailed) =>
             {
                 false
             }
-            Event::Mark(Mark::TestShown) => {
-                trace.has_ui() && (!trace.has(Mark::MachineUi) || trace.has(Mark::TestShown))
+            Event::Mark(Milestone::TestShown) => {
+                trace.has_ui()
+                    && (!trace.has(Milestone::MachineUi) || trace.has(Milestone::TestShown))
             }
             // An error or a crash after a line such as `Apply complete!` counts as a new command,
             // so that the earlier success does not hide it.
             Event::Problem(problem) => !problem.is_warning && has_closed(),
-            Event::Panic(_) | Event::Mark(Mark::CrashBanner) => has_closed(),
-            Event::Prompted(_) => has_closed() || trace.has(Mark::PlanClosed),
-            Event::Mark(Mark::InitBegan) => is_over() || has_plan(),
-            Event::Mark(Mark::PlanBegan) => trace.has_ui() && is_over() || has_plan(),
-            Event::Mark(Mark::NoChanges | Mark::DriftBegan) => is_over() || has_plan(),
-            Event::Mark(Mark::PlanShown) => {
-                is_over() && !trace.has(Mark::PlanBegan)
-                    || trace.has(Mark::ApplyDone)
-                    || trace.has(Mark::PlanClosed)
+            Event::Panic(_) | Event::Mark(Milestone::CrashBanner) => has_closed(),
+            Event::Prompted(_) => has_closed() || trace.has(Milestone::PlanClosed),
+            Event::Mark(Milestone::InitBegan) => is_over() || has_plan(),
+            Event::Mark(Milestone::PlanBegan) => trace.has_ui() && is_over() || has_plan(),
+            Event::Mark(Milestone::NoChanges | Milestone::DriftBegan) => is_over() || has_plan(),
+            Event::Mark(Milestone::PlanShown) => {
+                is_over() && !trace.has(Milestone::PlanBegan)
+                    || trace.has(Milestone::ApplyDone)
+                    || trace.has(Milestone::PlanClosed)
             }
-            Event::Vertex(..) if trace.tally.plugin > 0 || trace.has(Mark::MachineUi) => false,
+            Event::Vertex(..) if trace.tally.plugin > 0 || trace.has(Milestone::MachineUi) => false,
             Event::Vertex(_, Progress::Applying(_)) => is_over(),
             // Between a plan and its first change, Terraform reads only the data sources that the
             // plan deferred. Any other read or refresh there starts a new command.
@@ -248,21 +253,21 @@ impl Builder {
     fn step_failed(&mut self, line: LineNumber, words: &str) {
         let trace = &self.draft.trace;
         let has_said_done = [
-            Mark::InitDone,
-            Mark::ApplyDone,
-            Mark::DestroyDone,
-            Mark::OtherDone,
+            Milestone::InitDone,
+            Milestone::ApplyDone,
+            Milestone::DestroyDone,
+            Milestone::OtherDone,
         ]
         .into_iter()
         .any(|mark| trace.has(mark))
-            || trace.has(Mark::PlanShown)
+            || trace.has(Milestone::PlanShown)
                 && trace.last_walk() == Walk::Plan
                 && trace.prompt.is_none();
         let has_error = trace
             .problems
             .iter()
             .any(|it| !it.problem.is_warning && it.problem.origin == Origin::Shown);
-        if has_said_done && !has_error && trace.panic.is_none() && !trace.has(Mark::Failed) {
+        if has_said_done && !has_error && trace.panic.is_none() && !trace.has(Milestone::Failed) {
             self.next_command(false);
             self.draft.follows_command = true;
             self.event(
@@ -362,7 +367,7 @@ impl Builder {
         }
     }
 
-    /// Records activity at this line, and keeps the longest silence so far in `Trace::silence`.
+    /// Records activity at this line, and keeps the longest silence so far in `CommandLog::silence`.
     fn heard(&mut self, line: LineNumber) {
         let trace = &mut self.draft.trace;
         let Some(now) = self.now.filter(|_| trace.times.is_some()) else {
@@ -378,19 +383,21 @@ impl Builder {
         self.last_heard = self.last_heard.max(Some(now));
     }
 
-    fn mark(&mut self, line: LineNumber, mark: Mark) {
+    fn mark(&mut self, line: LineNumber, mark: Milestone) {
         match mark {
-            Mark::ShadowBegan => self.in_shadow = true,
-            Mark::ShadowEnded => self.in_shadow = false,
-            Mark::PluginStarted | Mark::PluginExited => {
+            Milestone::ShadowBegan => self.in_shadow = true,
+            Milestone::ShadowEnded => self.in_shadow = false,
+            Milestone::PluginStarted | Milestone::PluginExited => {
                 self.draft
                     .trace
                     .pace
                     .provider_processes
-                    .push((self.timing.now(), mark == Mark::PluginStarted));
+                    .push((self.timing.now(), mark == Milestone::PluginStarted));
             }
-            Mark::DriftBegan | Mark::PlanBegan | Mark::PlanShown => self.reach(line, Walk::Plan),
-            Mark::ApplyDone | Mark::DestroyDone => self.reach(line, Walk::Apply),
+            Milestone::DriftBegan | Milestone::PlanBegan | Milestone::PlanShown => {
+                self.reach(line, Walk::Plan)
+            }
+            Milestone::ApplyDone | Milestone::DestroyDone => self.reach(line, Walk::Apply),
             _ => {}
         }
         let (last, count) = self.draft.trace.marks.entry(mark).or_default();

@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 
 use crate::model::Layout;
-use crate::run::trace::{Trace, Vertex, VertexId};
+use crate::run::trace::{CommandLog, Vertex, VertexId};
 use crate::terraform::spelling::{self, NodeRole, Spelling, without_expand};
 use crate::terraform::{Attribute, ValueSource};
 
@@ -44,7 +44,7 @@ impl Resolved {
 
 impl Names {
     /// The vertex of that name, which is added if it is new.
-    pub(super) fn resolve(&mut self, name: &str, trace: &mut Trace) -> Resolved {
+    pub(super) fn resolve(&mut self, name: &str, trace: &mut CommandLog) -> Resolved {
         if name == "root" {
             return Resolved::Root;
         }
@@ -73,7 +73,7 @@ impl Names {
     }
 
     /// `plain` is the name without its escapes.
-    fn look_up(&self, name: &str, plain: &str, trace: &Trace) -> Option<Resolved> {
+    fn look_up(&self, name: &str, plain: &str, trace: &CommandLog) -> Option<Resolved> {
         let (address, role) = without_expand(plain);
         // Any other suffix, such as ` (destroy)`, ends in a parenthesis. No address does, so skip
         // the lookup.
@@ -89,7 +89,7 @@ impl Names {
     }
 
     /// The existing vertex that a word of a message names. Never adds one.
-    pub(super) fn known(&self, word: &str, trace: &Trace) -> Option<VertexId> {
+    pub(super) fn known(&self, word: &str, trace: &CommandLog) -> Option<VertexId> {
         let word = word
             .strip_prefix('"')
             .and_then(|quoted| quoted.strip_suffix('"'))
@@ -99,7 +99,7 @@ impl Names {
     }
 
     /// Like [`Self::resolve`], for a name that an old release may have written without its module.
-    pub(super) fn locate(&mut self, name: &str, trace: &mut Trace) -> Option<VertexId> {
+    pub(super) fn locate(&mut self, name: &str, trace: &mut CommandLog) -> Option<VertexId> {
         let partial = if trace.tally.has_old_header {
             self.matches(name, trace)
         } else {
@@ -122,7 +122,7 @@ impl Names {
     }
 
     /// Gives each held list of attributes to its vertex, if exactly one vertex matches the name.
-    pub(super) fn place_partial(mut self, trace: &mut Trace) {
+    pub(super) fn place_partial(mut self, trace: &mut CommandLog) {
         for (name, attributes) in std::mem::take(&mut self.unplaced) {
             if let [only] = self.matches(&name, trace)[..] {
                 let listing = &mut trace.vertices[only].listing;
@@ -132,7 +132,7 @@ impl Names {
         }
     }
 
-    fn matches(&self, name: &str, trace: &Trace) -> Vec<VertexId> {
+    fn matches(&self, name: &str, trace: &CommandLog) -> Vec<VertexId> {
         let Spelling::Vertex(address, _) = spelling::canonical(name) else {
             return Vec::new();
         };
@@ -150,7 +150,7 @@ impl Names {
             .collect()
     }
 
-    fn add(&mut self, address: &str, trace: &mut Trace) -> VertexId {
+    fn add(&mut self, address: &str, trace: &mut CommandLog) -> VertexId {
         trace.vertices.get_index_of(address).unwrap_or_else(|| {
             let layout = Layout::of(address);
             let block = (!layout.is_block()).then(|| self.add(&layout.rekeyed(address, ""), trace));

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
 
-use super::Draft;
+use super::UnpairedLog;
 use crate::model::{Action, LineNumber};
 use crate::run::trace::Part;
 use crate::terraform::{Event, Origin, PartSign, PlanSource, Progress};
@@ -108,7 +108,7 @@ impl Parts {
     }
 
     /// Gives each part to the command in which it began.
-    pub(super) fn hand_over(self, drafts: &mut [Draft]) {
+    pub(super) fn hand_over(self, drafts: &mut [UnpairedLog]) {
         for (name, part) in self.earlier.into_iter().chain(self.current) {
             let later = drafts.partition_point(|draft| draft.trace.first_line <= part.lines.0);
             if let Some(draft) = drafts.get_mut(later.saturating_sub(1)) {

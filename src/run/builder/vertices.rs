@@ -9,7 +9,7 @@ use super::names::Resolved;
 use crate::model::{Action, LineNumber, VertexKind, Walk};
 use crate::run::trace::{VertexId, Visit, VisitResult};
 use crate::terraform::spelling::{self, NodeRole};
-use crate::terraform::{Attribute, Mark, PlanSource, Progress, ValueSource};
+use crate::terraform::{Attribute, Milestone, PlanSource, Progress, ValueSource};
 
 /// Terraform names a deposed object by eight hexadecimal digits.
 const DEPOSED_KEY_LEN: usize = 8;
@@ -86,7 +86,7 @@ impl Builder {
             // A skipped internal vertex still shows a failure. If nothing in the configuration
             // depends on the failed resource, it is the only kind that is skipped.
             if progress == Progress::Skipped {
-                self.mark(line, Mark::Failed);
+                self.mark(line, Milestone::Failed);
             }
             return;
         };
@@ -331,7 +331,8 @@ impl Builder {
             return;
         };
         // Under `-json` no key is given, so a TRACE record of the same object would count twice.
-        if trace.has(Mark::MachineUi) && trace.tally.visits > 0 && key.len() < DEPOSED_KEY_LEN {
+        if trace.has(Milestone::MachineUi) && trace.tally.visits > 0 && key.len() < DEPOSED_KEY_LEN
+        {
             return;
         }
         trace.deposed.insert((vertex, key.into()), (action, line));

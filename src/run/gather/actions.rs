@@ -13,7 +13,7 @@ use crate::model::{
     Walk,
 };
 use crate::run::trace::{Vertex, VertexId};
-use crate::terraform::{Mark, PlanSource, ValueSource};
+use crate::terraform::{Milestone, PlanSource, ValueSource};
 
 impl Gatherer<'_> {
     pub(super) fn actions(&mut self, id: VertexId, vertex: &Vertex) {
@@ -23,7 +23,8 @@ impl Gatherer<'_> {
             .filter(|(action, ..)| *action != Action::Nothing)
         {
             let hides_order = source == PlanSource::Shown
-                && (self.trace.has(Mark::MachineUi) || vertex.listing.has(ValueSource::FlatPlan));
+                && (self.trace.has(Milestone::MachineUi)
+                    || vertex.listing.has(ValueSource::FlatPlan));
             let action = if action.replaces() && hides_order {
                 Action::ReplaceInEitherOrder
             } else {
@@ -122,7 +123,7 @@ impl Gatherer<'_> {
         }
         match trace.tally.totals.get(&Walk::Plan) {
             Some((totals, _)) => Some(*totals),
-            None if trace.has(Mark::NoChanges) => Some(Totals::default()),
+            None if trace.has(Milestone::NoChanges) => Some(Totals::default()),
             None => None,
         }
     }

@@ -16,7 +16,7 @@ use crate::model::{Address, CallFact, Exchange, Parameters, Scope, Text};
 use crate::providers::{self, BACKEND};
 use crate::redact::Safe;
 use crate::run::Call;
-use crate::run::trace::Trace;
+use crate::run::trace::CommandLog;
 
 /// How many recent facts are searched for one of the same operation, whose parameter paths can be
 /// shared to save memory. This is about as many calls as run at once.
@@ -145,7 +145,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
     facts
 }
 
-fn is_one_type(trace: &Trace, call: &Call) -> bool {
+fn is_one_type(trace: &CommandLog, call: &Call) -> bool {
     call.candidates
         .windows(2)
         .all(|two| trace.resource_type(two[0]) == trace.resource_type(two[1]))

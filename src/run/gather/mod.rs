@@ -20,19 +20,19 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 
-use super::evidence::Traced;
+use super::evidence::RedactedLog;
 use super::provenance::{self, Provenance};
-use super::trace::{Trace, Vertex, VertexId};
+use super::trace::{CommandLog, Vertex, VertexId};
 use crate::mask::{MaskLevel, Normalizer};
 use crate::model::{
-    Address, Content, Exchange, Fact, FactKind, Facts, ItemsBuilder, LineNumber, Path, Stored,
+    Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, LineNumber, Path, Stored,
     Subject, VertexKind, Walk,
 };
 use crate::providers;
-use crate::terraform::Mark;
+use crate::terraform::Milestone;
 
 struct Gatherer<'a> {
-    trace: &'a Trace,
+    trace: &'a CommandLog,
     normalizer: &'a Normalizer,
     addresses: &'a [Address],
     /// Which generated values can reach each block, indexed by the block's `VertexId`.
@@ -45,15 +45,15 @@ struct Gatherer<'a> {
     /// The facts of the saved plan that this command applies, if the same log holds that plan.
     plan: Option<&'a Facts>,
     /// The facts gathered so far. If two have the same key, the first is kept.
-    items: ItemsBuilder,
+    items: FactTableBuilder,
     /// Instances of a type share their paths, so each is masked and stored once.
     paths: RefCell<memo::Paths>,
-    /// A cache of the facts of recent attributes, by their index in `Trace::attributes`.
+    /// A cache of the facts of recent attributes, by their index in `CommandLog::attributes`.
     stored: foldhash::HashMap<(u32, attributes::Reading), Stored>,
 }
 
-pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
-    let Traced {
+pub(super) fn facts(traced: &RedactedLog, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
+    let RedactedLog {
         trace,
         normalizer,
         addresses,
@@ -74,9 +74,9 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         addresses,
         provenances,
         has_edges,
-        hides_all_values: trace.has(Mark::SensitivityUnmarked),
+        hides_all_values: trace.has(Milestone::SensitivityUnmarked),
         plan,
-        items: ItemsBuilder::default(),
+        items: FactTableBuilder::default(),
         paths: RefCell::default(),
         stored: Default::default(),
     };
@@ -91,7 +91,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
         gatherer.structure(id, vertex);
         if !vertex.is_parent {
             gatherer.actions(id, vertex);
-            gatherer.tolerated(id, vertex);
+            gatherer.sdk_warnings(id, vertex);
             gatherer.values(id, vertex);
         }
     }
@@ -118,7 +118,7 @@ pub(super) fn facts(traced: &Traced, exchanges: &[Exchange], plan: Option<&Facts
 }
 
 /// A digest of the ids that resources such as `random_pet` had in the state before the command.
-fn state(trace: &Trace) -> Option<u64> {
+fn state(trace: &CommandLog) -> Option<u64> {
     let generators = trace.leaves().filter(|(id, _, vertex)| {
         vertex.old_id.is_some()
             && trace

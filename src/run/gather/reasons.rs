@@ -15,8 +15,8 @@ use crate::model::{
 use crate::providers;
 use crate::run::attributes::Listed;
 use crate::run::learn::SHORTEST_ID;
-use crate::run::trace::{Remark, Vertex, VertexId};
-use crate::terraform::{After, Mark, ValueSource, reasons};
+use crate::run::trace::{SimpleFact, Vertex, VertexId};
+use crate::terraform::{After, Milestone, ValueSource, reasons};
 use crate::text::stands_whole_in;
 use crate::text::token::tokens;
 
@@ -46,7 +46,7 @@ impl Gatherer<'_> {
                 .iter()
                 .any(|it| reasons::means_targeting(&it.problem.summary))
         };
-        if trace.has(Mark::RefreshOnly) {
+        if trace.has(Milestone::RefreshOnly) {
             self.reason(None, ReasonKind::Requested, REFRESH_ONLY);
         } else if trace.name == "destroy" {
             self.reason(None, ReasonKind::Requested, DESTROY);
@@ -129,7 +129,7 @@ impl Gatherer<'_> {
 
     /// Adds an `Upstream` reason if the value of a `-var` argument newly appears in an attribute.
     /// Later stages see that value only as a secret, so they cannot do this.
-    fn flowing_arguments(&mut self, id: VertexId, vertex: &Vertex, arguments: &[&Remark]) {
+    fn flowing_arguments(&mut self, id: VertexId, vertex: &Vertex, arguments: &[&SimpleFact]) {
         let is_new_in = |value: &str, attribute: Listed<'_>| {
             let holds = |text: &str| stands_whole_in(value, text);
             attribute.new_text().is_some_and(holds) && !attribute.old_text().is_some_and(holds)

@@ -1,4 +1,4 @@
-//! Turns each `Remark`, a fact that a single line states, into a masked fact.
+//! Turns each `SimpleFact`, a fact that a single line states, into a masked fact.
 //!
 //! Remarks include command-line arguments, settings, imports, state edits, provisioner commands and
 //! output that no reader recognised.
@@ -11,8 +11,8 @@ use crate::mask::MaskLevel;
 use crate::model::{Content, Fact, FactKind, Path, Subject, Value, Walk};
 use crate::redact::Safe;
 use crate::run::provenance::Provenance;
-use crate::run::trace::{Remark, VertexId};
-use crate::terraform::{Mark, Printed, RAN, state_edits};
+use crate::run::trace::{SimpleFact, VertexId};
+use crate::terraform::{Milestone, Printed, RAN, state_edits};
 
 impl Gatherer<'_> {
     pub(super) fn remarks(&mut self) {
@@ -32,7 +32,9 @@ impl Gatherer<'_> {
                 FactKind::Provisioner | FactKind::Unrecognised | FactKind::UnrecognisedOutput => {
                     continue;
                 }
-                FactKind::Test if remark.value == RAN && trace.has(Mark::TestShown) => continue,
+                FactKind::Test if remark.value == RAN && trace.has(Milestone::TestShown) => {
+                    continue;
+                }
                 FactKind::StateEdit if has_printed_edits && remark.name == state_edits::ASKED => {
                     continue;
                 }
@@ -76,7 +78,7 @@ impl Gatherer<'_> {
     /// not print becomes a sensitive value.
     pub(super) fn provisioners(&mut self) {
         let trace = self.trace;
-        let mut by_vertex: IndexMap<VertexId, Vec<&Remark>> = IndexMap::new();
+        let mut by_vertex: IndexMap<VertexId, Vec<&SimpleFact>> = IndexMap::new();
         for remark in trace
             .remarks(FactKind::Provisioner)
             .filter(|_| !trace.is_test())
@@ -159,7 +161,7 @@ impl Gatherer<'_> {
     }
 
     /// What a provisioner printed before it failed.
-    fn last_output(&self, failure: &Remark) -> Value {
+    fn last_output(&self, failure: &SimpleFact) -> Value {
         let visit = failure
             .vertex
             .and_then(|id| self.trace.vertices[id].visit(failure.walk));

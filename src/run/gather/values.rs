@@ -75,8 +75,8 @@ impl Gatherer<'_> {
             // Many data sources use a checksum of their arguments, the time or the account number
             // as their id. So an id that is a number, or that may depend on a resource, is
             // uncertain.
-            let is_telling = !is_number(result) && !provenance.is_derived;
-            let value = if is_telling {
+            let is_informative = !is_number(result) && !provenance.is_derived;
+            let value = if is_informative {
                 Printed::String(result.into())
             } else {
                 Printed::Uncertain

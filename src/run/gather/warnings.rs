@@ -14,7 +14,7 @@ use crate::model::{
 use crate::run::attributes::Listed;
 use crate::run::problems;
 use crate::run::trace::{Vertex, VertexId};
-use crate::terraform::{Attribute, Mark, Origin, ValueSource, knowledge, tolerated};
+use crate::terraform::{Attribute, Milestone, Origin, ValueSource, knowledge, sdk_warnings};
 use crate::text::{head, on_one_line};
 
 /// More warnings than this with one summary are not compared one by one.
@@ -23,11 +23,11 @@ const MAX_MESSAGES: usize = 100;
 impl Gatherer<'_> {
     /// Adds facts from the WARN records in which Terraform says that a provider returned an
     /// unexpected value for this vertex, and carries on.
-    pub(super) fn tolerated(&mut self, id: VertexId, vertex: &Vertex) {
+    pub(super) fn sdk_warnings(&mut self, id: VertexId, vertex: &Vertex) {
         let (trace, normalizer) = (self.trace, self.normalizer);
         // In a refresh-only run without terminal output, these warnings are the only record of
         // changes made outside Terraform.
-        let drift = if trace.has(Mark::RefreshOnly) && !trace.has_ui() {
+        let drift = if trace.has(Milestone::RefreshOnly) && !trace.has_ui() {
             FactKind::Drift
         } else {
             FactKind::RefreshWarning
@@ -53,8 +53,8 @@ impl Gatherer<'_> {
                 .filter(|step| step.level >= Some(Level::Warn))
             {
                 let text = trace.text(step.text);
-                for (name, change) in
-                    tolerated::drifted_attributes(text).filter(|_| visit.walk.phase() == Walk::Plan)
+                for (name, change) in sdk_warnings::drifted_attributes(text)
+                    .filter(|_| visit.walk.phase() == Walk::Plan)
                 {
                     let change = Value::Untyped(
                         normalizer
@@ -69,7 +69,7 @@ impl Gatherer<'_> {
                         Fact::new(Content::Value(change), Walk::Plan, Some(step.line)),
                     );
                 }
-                let overridden = tolerated::overridden_attributes(text, step.line);
+                let overridden = sdk_warnings::overridden_attributes(text, step.line);
                 let overridden: Vec<_> = overridden
                     .filter(|it| visit.walk.phase() == Walk::Plan || was_asked(it))
                     .collect();

@@ -12,7 +12,7 @@ use super::{Presumption, Sightings};
 use crate::model::Action;
 use crate::providers::{self, BACKEND};
 use crate::run::Call;
-use crate::run::trace::{Trace, TraceList, Vertex, VertexId};
+use crate::run::trace::{CommandLog, CommandLogs, Vertex, VertexId};
 use crate::terraform::{After, Printed, ValueSource};
 
 /// The names of the attributes that a plan prints as sensitive, as [`comparable`] spells them.
@@ -34,7 +34,11 @@ pub(super) struct Hidden<'a> {
 }
 
 impl<'a> Hidden<'a> {
-    pub(super) fn new(traces: &'a TraceList, sightings: &Sightings, caution: Presumption) -> Self {
+    pub(super) fn new(
+        traces: &'a CommandLogs,
+        sightings: &Sightings,
+        caution: Presumption,
+    ) -> Self {
         let mut hidden = Hidden {
             caution,
             hiding: HashMap::default(),
@@ -57,7 +61,7 @@ impl<'a> Hidden<'a> {
 
     /// Notes the attributes that a plan hides, as in `+ bindpass = (sensitive value)`. A
     /// `(write-only attribute)` counts too; it is parsed as `Uncertain`.
-    fn add_sensitive_attributes(&mut self, trace: &'a Trace) {
+    fn add_sensitive_attributes(&mut self, trace: &'a CommandLog) {
         let is_sensitive = |before: Option<&Printed>, after: &After| {
             let is_hidden = |value: &Printed| value.is_sensitive() || *value == Printed::Uncertain;
             before.is_some_and(is_hidden) || matches!(after, After::Set(value) if is_hidden(value))
@@ -88,7 +92,7 @@ impl<'a> Hidden<'a> {
     }
 
     /// A sensitive block belongs to the resource whose plan began last before it.
-    fn add_sensitive_blocks(&mut self, trace: &'a Trace, sightings: &Sightings) {
+    fn add_sensitive_blocks(&mut self, trace: &'a CommandLog, sightings: &Sightings) {
         let lines = trace.first_line..=trace.last_line;
         let mut blocks = sightings.sensitive_blocks.range(lines).peekable();
         if blocks.peek().is_none() {
@@ -111,7 +115,7 @@ impl<'a> Hidden<'a> {
     /// Notes the updated and replaced resources, whose plans say
     /// `# (5 unchanged attributes hidden)`. Any of those attributes may be sensitive, and the
     /// provider sends them again.
-    fn add_unchanged_attributes(&mut self, trace: &'a Trace) {
+    fn add_unchanged_attributes(&mut self, trace: &'a CommandLog) {
         for (id, address, vertex) in trace.leaves() {
             let keeps_attributes = vertex
                 .planned
@@ -146,7 +150,7 @@ impl<'a> Hidden<'a> {
         }
     }
 
-    fn add_unplanned(&mut self, traces: &'a TraceList) {
+    fn add_unplanned(&mut self, traces: &'a CommandLogs) {
         let resources = || {
             traces.iter().flat_map(|trace| {
                 trace.leaves().filter_map(|(id, address, vertex)| {
@@ -204,7 +208,7 @@ impl<'a> Hidden<'a> {
 
     /// The names of the hidden attributes that apply to a call, or `None` if no sensitive value can
     /// be in it.
-    pub(super) fn in_call(&self, trace: &Trace, call: &Call) -> Option<&HiddenNames> {
+    pub(super) fn in_call(&self, trace: &CommandLog, call: &Call) -> Option<&HiddenNames> {
         if call.source.provider == BACKEND {
             return None;
         }
@@ -216,7 +220,7 @@ impl<'a> Hidden<'a> {
         self.in_provider(&call.source.provider, call.source.resource_type.as_deref())
     }
 
-    pub(super) fn in_vertex(&self, trace: &Trace, id: VertexId) -> Option<&HiddenNames> {
+    pub(super) fn in_vertex(&self, trace: &CommandLog, id: VertexId) -> Option<&HiddenNames> {
         self.in_provider("", Some(trace.resource_type(id)?))
     }
 

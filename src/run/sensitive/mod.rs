@@ -22,12 +22,12 @@ pub(super) use self::sightings::Sightings;
 use self::suspects::{Origin, Suspects};
 use super::Call;
 use super::attributes::Listed;
-use super::trace::{Trace, TraceList, VertexId};
+use super::trace::{CommandLog, CommandLogs, VertexId};
 use crate::model::{FactKind, Level, Walk};
 use crate::providers::http::body;
 use crate::providers::{self, BACKEND};
 use crate::redact::{Secrets, is_secret_field, is_state};
-use crate::terraform::{Mark, knowledge};
+use crate::terraform::{Milestone, knowledge};
 use crate::text::{Tree, pattern};
 
 /// Which resources may have a sensitive value.
@@ -42,7 +42,7 @@ pub(crate) enum Presumption {
 
 /// Adds the presumed secrets of one log to the known ones.
 pub(super) fn presume(
-    traces: &TraceList,
+    traces: &CommandLogs,
     sightings: &Sightings,
     caution: Presumption,
     secrets: &mut Secrets,
@@ -94,11 +94,11 @@ pub(super) fn presume(
 /// returns may be a sensitive one. There are as many such responses as resources, and no fact
 /// comes from them, so each is only looked at when a report is about to show it.
 pub(super) fn in_unplanned_response(
-    trace: &Trace,
+    trace: &CommandLog,
     call: &Call,
     response: &Tree<'_>,
 ) -> Option<impl Fn(&str) -> bool + use<>> {
-    if call.walk.phase() != Walk::Plan || call.has_failed() || !trace.has(Mark::PlanShown) {
+    if call.walk.phase() != Walk::Plan || call.has_failed() || !trace.has(Milestone::PlanShown) {
         return None;
     }
     let mut suspects = Suspects::default();
@@ -120,7 +120,7 @@ pub(super) fn in_unplanned_response(
     })
 }
 
-fn in_call(trace: &Trace, call: &Call, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+fn in_call(trace: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     // A state holds every sensitive value of every resource, whoever uploads or fetches it.
     let is_state_call = call.request.is_state
         || call.source.provider == BACKEND && super::secrets::may_be_state(&call.response);
@@ -155,7 +155,7 @@ fn in_call(trace: &Trace, call: &Call, hidden: &Hidden<'_>, suspects: &mut Suspe
 
 /// The Go values that a provider prints about a resource, and those that Terraform quotes when a
 /// provider's answer is not what it expected.
-fn in_dumps(trace: &Trace, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+fn in_dumps(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     if hidden.is_nothing() {
         return;
     }
@@ -229,7 +229,7 @@ fn in_go_strings(dump: &str, names: &HiddenNames, suspects: &mut Suspects) {
 /// + tags     = { + "note" = (sensitive value) }
 /// + tags_all = { + "note" = "in clear" }
 /// ```
-fn in_copies(trace: &Trace, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+fn in_copies(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     if !hidden.has_copies() {
         return;
     }
@@ -250,7 +250,7 @@ fn in_copies(trace: &Trace, hidden: &Hidden<'_>, suspects: &mut Suspects) {
 }
 
 /// Clears the suspects that Terraform itself prints, and those that only say which object is meant.
-fn clear_public(trace: &Trace, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+fn clear_public(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     let mut is_cleared = foldhash::HashSet::default();
     for id in 0..trace.vertices.len() {
         // Instances share most of their attributes, and each needs looking at only once.
@@ -288,7 +288,7 @@ fn clear_public(trace: &Trace, hidden: &Hidden<'_>, suspects: &mut Suspects) {
 
 /// Clears a vertex's address, its ids, and the attributes for which `counts` is true.
 fn clear_vertex(
-    trace: &Trace,
+    trace: &CommandLog,
     id: VertexId,
     suspects: &mut Suspects,
     counts: impl FnMut(&Listed<'_>) -> bool,

@@ -10,11 +10,11 @@
 use super::kinds;
 use super::suspects::Suspects;
 use crate::redact::{Reach, SHORTEST_LEARNED};
-use crate::run::trace::{Trace, VertexId};
+use crate::run::trace::{CommandLog, VertexId};
 use crate::terraform::knowledge;
 use crate::text::{on_one_line, pattern};
 
-pub(super) fn in_suppressed_errors(trace: &Trace, suspects: &mut Suspects) {
+pub(super) fn in_suppressed_errors(trace: &CommandLog, suspects: &mut Suspects) {
     for reported in &trace.problems {
         let problem = &reported.problem;
         if !reported.vertex.is_some_and(|id| is_suppressed(trace, id)) {
@@ -36,7 +36,7 @@ pub(super) fn in_suppressed_errors(trace: &Trace, suspects: &mut Suspects) {
     }
 }
 
-fn is_suppressed(trace: &Trace, id: VertexId) -> bool {
+fn is_suppressed(trace: &CommandLog, id: VertexId) -> bool {
     let mut steps = trace.vertices[id]
         .visits
         .iter()

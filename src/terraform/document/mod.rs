@@ -24,7 +24,7 @@ pub(crate) use self::embedded::EmbeddedPlans;
 use self::members::Members;
 pub(crate) use self::split::is_document;
 use super::json_values::{Marked, Place};
-use super::{Event, Mark, Out, Progress, Sink, knowledge};
+use super::{Event, Milestone, Out, Progress, Sink, knowledge};
 use crate::model::{Layout, LineNumber, ReasonKind};
 
 #[rustfmt::skip]
@@ -95,8 +95,8 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
         tool: tool(&plan, release, json),
         version,
     });
-    out.emit(Event::Mark(Mark::Document));
-    out.emit(Event::Mark(Mark::PlanBegan));
+    out.emit(Event::Mark(Milestone::Document));
+    out.emit(Event::Mark(Milestone::PlanBegan));
     out.emit(Event::Clock(&plan.get::<String>("timestamp")?));
     plan.report_others(KEYS, None, out)?;
 
@@ -106,7 +106,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
         is_unmarked: release.is_some_and(|release| release < [0, 15, 2]),
     };
     if reader.is_unmarked {
-        out.emit(Event::Mark(Mark::SensitivityUnmarked));
+        out.emit(Event::Mark(Milestone::SensitivityUnmarked));
     }
     for (name, variable) in plan.get::<Members<'_>>("variables")?.iter() {
         let value = Members::parse(variable.get())?.raw("value");
@@ -151,7 +151,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
     }
 
     if plan.get("errored")? {
-        out.emit(Event::Mark(Mark::Failed));
+        out.emit(Event::Mark(Milestone::Failed));
     } else if plan.get::<Option<bool>>("complete")? == Some(false) && !plan.has("deferred_changes")
     {
         out.emit(Event::Reason {
@@ -160,7 +160,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
             subject: "-target",
         });
     }
-    out.emit(Event::Mark(Mark::PlanShown));
+    out.emit(Event::Mark(Milestone::PlanShown));
     Ok(())
 }
 

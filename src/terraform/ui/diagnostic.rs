@@ -6,7 +6,7 @@
 use crate::input::BREAK;
 use crate::model::LineNumber;
 use crate::terraform::crash::StackReader;
-use crate::terraform::{Diagnostic, Event, Out, errors, telling_frames};
+use crate::terraform::{Diagnostic, Event, Out, errors, relevant_frames};
 use crate::text::pattern;
 
 /// The most lines kept of one diagnostic, which can hold a provisioner's whole output. Beyond this,
@@ -349,7 +349,7 @@ fn parse(lines: &[String]) -> Diagnostic {
             .into();
     }
     let frames = stack.unwrap_or_default().finish();
-    let shown = telling_frames(&frames, false);
+    let shown = relevant_frames(&frames, false);
     problem.source.extend(
         shown
             .iter()

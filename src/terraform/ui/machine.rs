@@ -11,7 +11,8 @@ use crate::model::{Action, FactKind, LineNumber, Path, Raw, ReasonKind, Totals, 
 use crate::terraform::edits::Edits;
 use crate::terraform::json_values::{JsonValues, Marked, Place};
 use crate::terraform::{
-    Diagnostic, Event, Mark, Out, Pace, PlanSource, Printed, ValueSource, errors, reasons, spelling,
+    Diagnostic, Event, Milestone, Out, Pace, PlanSource, Printed, ValueSource, errors, reasons,
+    spelling,
 };
 
 /// Prefixes of the message types that are skipped: they repeat other messages, or only `init` and
@@ -138,7 +139,7 @@ impl MachineReader {
             }
             "action_start" => _ = super::read_sentence(field("/@message"), out),
             "test_run" if matches!(field("/test_run/progress"), "complete" | "") => {
-                out.emit(Event::Mark(Mark::TestShown));
+                out.emit(Event::Mark(Milestone::TestShown));
                 super::test::emit_result(
                     field("/test_run/path"),
                     field("/test_run/run"),
@@ -149,16 +150,16 @@ impl MachineReader {
             "test_summary" => {
                 let has_failed = matches!(field("/test_summary/status"), "fail" | "error");
                 out.emit(Event::Mark(if has_failed {
-                    Mark::TestsFailed
+                    Milestone::TestsFailed
                 } else {
-                    Mark::TestsPassed
+                    Milestone::TestsPassed
                 }));
             }
             "change_summary" => {
                 let (mark, phase) = match field("/changes/operation") {
-                    "apply" => (Mark::ApplyDone, Walk::Apply),
-                    "destroy" => (Mark::DestroyDone, Walk::Apply),
-                    _ => (Mark::PlanShown, Walk::Plan),
+                    "apply" => (Milestone::ApplyDone, Walk::Apply),
+                    "destroy" => (Milestone::DestroyDone, Walk::Apply),
+                    _ => (Milestone::PlanShown, Walk::Plan),
                 };
                 out.emit(Event::Mark(mark));
                 if let Some(totals) = read_totals(&message["changes"]) {
@@ -193,7 +194,7 @@ impl MachineReader {
                     .trim_start()
                     .starts_with("Interrupt received") =>
             {
-                out.emit(Event::Mark(Mark::Interrupted))
+                out.emit(Event::Mark(Milestone::Interrupted))
             }
             kind if HARMLESS_TYPES
                 .iter()
@@ -212,7 +213,7 @@ impl MachineReader {
                 }
             }
         }
-        out.emit(Event::Mark(Mark::MachineUi));
+        out.emit(Event::Mark(Milestone::MachineUi));
     }
 }
 

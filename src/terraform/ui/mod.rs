@@ -1,6 +1,6 @@
 //! Reads Terraform's terminal output: plans, progress lines, diagnostics and test results.
 //!
-//! `UiReader` offers each line to the readers in this folder, and emits a `Mark` for a line that
+//! `UiReader` offers each line to the readers in this folder, and emits a `Milestone` for a line that
 //! starts or ends a stage, such as `Apply complete!`. The lines may be mixed with log records and
 //! with other programs' output.
 
@@ -26,62 +26,80 @@ pub(super) use self::headings::{CHANGED, DELETED, IMPORTED, IMPORTED_FROM, MOVED
 pub(super) use self::heredoc::multi_line;
 pub(super) use self::literals::unquote;
 pub(super) use self::machine::MachineReader;
-use super::{Event, Mark, Out, Progress, ValueSource, command, spelling, state_edits};
+use super::{Event, Milestone, Out, Progress, ValueSource, command, spelling, state_edits};
 use crate::input::{BREAK, ELISION, is_notice};
 use crate::limits::LimitExceeded;
 use crate::model::{Action, FactKind, Totals, Walk};
 use crate::text::{begins, pattern, split_outside_keys};
 
 /// The starts of the lines that mark a stage of a command. The first match wins.
-const MARKS: &[(&str, Mark)] = &[
-    ("Initializing the backend", Mark::InitBegan),
-    ("Initializing modules", Mark::InitBegan),
-    ("Initializing provider plugins", Mark::InitBegan),
+const MARKS: &[(&str, Milestone)] = &[
+    ("Initializing the backend", Milestone::InitBegan),
+    ("Initializing modules", Milestone::InitBegan),
+    ("Initializing provider plugins", Milestone::InitBegan),
     (
         "Terraform has been successfully initialized",
-        Mark::InitDone,
+        Milestone::InitDone,
     ),
-    ("OpenTofu has been successfully initialized", Mark::InitDone),
-    ("Terraform used the selected providers", Mark::PlanBegan),
-    ("OpenTofu used the selected providers", Mark::PlanBegan),
+    (
+        "OpenTofu has been successfully initialized",
+        Milestone::InitDone,
+    ),
+    (
+        "Terraform used the selected providers",
+        Milestone::PlanBegan,
+    ),
+    ("OpenTofu used the selected providers", Milestone::PlanBegan),
     (
         "Terraform will perform the following actions",
-        Mark::PlanBegan,
+        Milestone::PlanBegan,
     ),
     (
         "OpenTofu will perform the following actions",
-        Mark::PlanBegan,
+        Milestone::PlanBegan,
     ),
-    ("Terraform planned the following actions", Mark::PlanBegan),
-    ("OpenTofu planned the following actions", Mark::PlanBegan),
-    ("An execution plan has been generated", Mark::PlanBegan),
+    (
+        "Terraform planned the following actions",
+        Milestone::PlanBegan,
+    ),
+    (
+        "OpenTofu planned the following actions",
+        Milestone::PlanBegan,
+    ),
+    ("An execution plan has been generated", Milestone::PlanBegan),
     (
         "The Terraform execution plan has been generated",
-        Mark::PlanBegan,
+        Milestone::PlanBegan,
     ),
-    ("Plan: ", Mark::PlanShown),
-    ("No changes. Your infrastructure still", Mark::NoChanges),
-    ("No changes. ", Mark::NoChanges),
-    ("Note: You didn't use the -out", Mark::PlanClosed),
-    ("Saved the plan to", Mark::PlanClosed),
-    ("Changes to Outputs:", Mark::PlanShown),
-    ("This is a refresh-only plan", Mark::RefreshOnly),
-    ("Note: Objects have changed outside of", Mark::DriftBegan),
-    ("Terraform will invoke the following", Mark::PlanShown),
-    ("Planning failed. ", Mark::Failed),
-    ("--- FAIL: ", Mark::Failed),
-    ("--- PASS: ", Mark::OtherDone),
-    ("Apply complete!", Mark::ApplyDone),
-    ("Destroy complete!", Mark::DestroyDone),
-    ("Outputs:", Mark::OutputsShown),
-    ("Import successful!", Mark::OtherDone),
-    ("Success! The configuration is valid", Mark::OtherDone),
-    ("Interrupt received.", Mark::Interrupted),
-    ("Two interrupts received.", Mark::Interrupted),
-    ("Apply cancelled.", Mark::Declined),
-    ("Destroy cancelled.", Mark::Declined),
-    ("Running plan in ", Mark::Remote),
-    ("Running apply in ", Mark::Remote),
+    ("Plan: ", Milestone::PlanShown),
+    (
+        "No changes. Your infrastructure still",
+        Milestone::NoChanges,
+    ),
+    ("No changes. ", Milestone::NoChanges),
+    ("Note: You didn't use the -out", Milestone::PlanClosed),
+    ("Saved the plan to", Milestone::PlanClosed),
+    ("Changes to Outputs:", Milestone::PlanShown),
+    ("This is a refresh-only plan", Milestone::RefreshOnly),
+    (
+        "Note: Objects have changed outside of",
+        Milestone::DriftBegan,
+    ),
+    ("Terraform will invoke the following", Milestone::PlanShown),
+    ("Planning failed. ", Milestone::Failed),
+    ("--- FAIL: ", Milestone::Failed),
+    ("--- PASS: ", Milestone::OtherDone),
+    ("Apply complete!", Milestone::ApplyDone),
+    ("Destroy complete!", Milestone::DestroyDone),
+    ("Outputs:", Milestone::OutputsShown),
+    ("Import successful!", Milestone::OtherDone),
+    ("Success! The configuration is valid", Milestone::OtherDone),
+    ("Interrupt received.", Milestone::Interrupted),
+    ("Two interrupts received.", Milestone::Interrupted),
+    ("Apply cancelled.", Milestone::Declined),
+    ("Destroy cancelled.", Milestone::Declined),
+    ("Running plan in ", Milestone::Remote),
+    ("Running apply in ", Milestone::Remote),
 ];
 
 /// Where terminal output starts in a line that may have a prefix. It is found by phrases that only
@@ -128,7 +146,7 @@ pub(super) fn is_own_line(line: &str) -> bool {
         || stage(line).is_some()
 }
 
-fn stage(line: &str) -> Option<&'static (&'static str, Mark)> {
+fn stage(line: &str) -> Option<&'static (&'static str, Milestone)> {
     let could_be = line.starts_with(|c: char| c.is_ascii_uppercase() || c == '-');
     could_be.then(|| MARKS.iter().find(|(start, _)| begins(line, start)))?
 }
@@ -188,7 +206,7 @@ impl UiReader {
             // Terraform never prints these after an error, so here they are quoted script output.
             if matches!(
                 mark,
-                Mark::ApplyDone | Mark::DestroyDone | Mark::OutputsShown
+                Milestone::ApplyDone | Milestone::DestroyDone | Milestone::OutputsShown
             ) && self.diagnostic.quote(text)
             {
                 return Ok(true);
@@ -197,11 +215,11 @@ impl UiReader {
             self.unknown.reach(*mark, text, out);
             self.plan.begin(start, *mark);
             out.emit(Event::Mark(*mark));
-            if *mark == Mark::PlanBegan && start.starts_with("OpenTofu") {
-                out.emit(Event::Mark(Mark::PlannedByOpenTofu));
+            if *mark == Milestone::PlanBegan && start.starts_with("OpenTofu") {
+                out.emit(Event::Mark(Milestone::PlannedByOpenTofu));
             }
             if let Some(totals) = read_totals(text) {
-                let phase = if *mark == Mark::PlanShown {
+                let phase = if *mark == Milestone::PlanShown {
                     Walk::Plan
                 } else {
                     Walk::Apply
@@ -209,14 +227,14 @@ impl UiReader {
                 out.emit(Event::Totals(phase, totals));
             }
             if text.contains("but then encountered a problem") || *start == "Planning failed. " {
-                out.emit(Event::Mark(Mark::Failed));
-                out.emit(Event::Mark(Mark::PartialPlan));
+                out.emit(Event::Mark(Milestone::Failed));
+                out.emit(Event::Mark(Milestone::PartialPlan));
             }
             if start.ends_with("still") {
-                out.emit(Event::Mark(Mark::RefreshOnly));
+                out.emit(Event::Mark(Milestone::RefreshOnly));
             }
-            if matches!(mark, Mark::NoChanges | Mark::RefreshOnly) {
-                out.emit(Event::Mark(Mark::PlanShown));
+            if matches!(mark, Milestone::NoChanges | Milestone::RefreshOnly) {
+                out.emit(Event::Mark(Milestone::PlanShown));
             }
         } else if let Some(progress) = progress::parse(text) {
             self.finish(out);

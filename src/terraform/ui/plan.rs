@@ -11,7 +11,7 @@ use crate::limits::LimitExceeded;
 use crate::model::{Action, FactKind, Layout, Path, ReasonKind, Value};
 use crate::terraform::edits::Edits;
 use crate::terraform::{
-    After, Attribute, Event, Mark, Out, PlanSource, ValueSource, reasons, spelling,
+    After, Attribute, Event, Milestone, Out, PlanSource, ValueSource, reasons, spelling,
 };
 
 #[derive(Default)]
@@ -41,12 +41,12 @@ enum Section {
 }
 
 impl PlanReader {
-    pub(super) fn begin(&mut self, heading: &str, mark: Mark) {
+    pub(super) fn begin(&mut self, heading: &str, mark: Milestone) {
         self.section = match mark {
-            Mark::PlanBegan => Section::Changes,
-            Mark::DriftBegan => Section::Drift,
-            Mark::OutputsShown => Section::FinalOutputs,
-            Mark::PlanShown if heading.ends_with("Outputs:") => Section::PlannedOutputs,
+            Milestone::PlanBegan => Section::Changes,
+            Milestone::DriftBegan => Section::Drift,
+            Milestone::OutputsShown => Section::FinalOutputs,
+            Milestone::PlanShown if heading.ends_with("Outputs:") => Section::PlannedOutputs,
             _ => Section::Other,
         };
     }

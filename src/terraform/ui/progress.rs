@@ -8,7 +8,7 @@
 
 use crate::model::Raw;
 use crate::model::{Action, FactKind, Layout};
-use crate::terraform::{Event, Mark, Out, Owner, Pace, Progress, pace, spelling};
+use crate::terraform::{Event, Milestone, Out, Owner, Pace, Progress, pace, spelling};
 use crate::text::{find_outside_keys, pattern, split_once};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -145,7 +145,7 @@ impl ProgressLine<'_> {
             Meaning::Output => {}
             Meaning::Ephemeral => return out.remark(Some(vertex), FactKind::Opened, "", ""),
         }
-        out.emit(Event::Mark(Mark::UiText));
+        out.emit(Event::Mark(Milestone::UiText));
         if let Some((provisioner, command)) = self.command() {
             out.remark(Some(vertex), FactKind::Provisioner, provisioner, &command);
         } else if let Some(rest) = self.text.strip_prefix("Provisioning with '") {

@@ -2,7 +2,7 @@
 //! (`run "name"... pass`) and from its log records (`TestFileRunner: starting plan for ...`).
 
 use crate::model::FactKind;
-use crate::terraform::{Diagnostic, Event, Mark, Origin, Out, PartSign};
+use crate::terraform::{Diagnostic, Event, Milestone, Origin, Out, PartSign};
 use crate::text::pattern;
 
 /// The result recorded for a `run` block when the log shows only that it started.
@@ -41,14 +41,14 @@ pub(super) struct TestReader {
 
 impl TestReader {
     pub(super) fn emit(&mut self, line: Line<'_>, out: &mut Out<'_>) {
-        out.emit(Event::Mark(Mark::TestShown));
+        out.emit(Event::Mark(Milestone::TestShown));
         match line {
             Line::File(file) => file.clone_into(&mut self.file),
             Line::Run { name, result } => emit_result(&self.file, name, result, out),
             Line::Summary { has_passed } => out.emit(Event::Mark(if has_passed {
-                Mark::TestsPassed
+                Milestone::TestsPassed
             } else {
-                Mark::TestsFailed
+                Milestone::TestsFailed
             })),
         }
     }
@@ -87,7 +87,7 @@ pub(in crate::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
     } else if let Some(name) = text.strip_prefix("TestFileRunner: starting plan for ") {
         out.remark(Some(&vertex(name)), FactKind::Test, "", RAN);
     } else if text.starts_with("EvalContext.Evaluate for ") {
-        out.emit(Event::Mark(Mark::TestEvaluated));
+        out.emit(Event::Mark(Milestone::TestEvaluated));
     } else if let Some(rest) = text.strip_prefix("EvalContext.Evaluate: test assertion failed for ")
     {
         let (vertex, summary) = (

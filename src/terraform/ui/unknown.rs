@@ -5,7 +5,7 @@
 //! kept, and the runs differ if only one of them has it.
 
 use crate::model::{FactKind, LineNumber};
-use crate::terraform::{Event, Mark, Out};
+use crate::terraform::{Event, Milestone, Out};
 use crate::text::{begins, head, pattern};
 
 /// More unknown lines than this in a row are taken to be another program's output.
@@ -89,24 +89,24 @@ impl UnknownLines {
 
     /// Called for a line that marks a stage. The stage decides whether the pending lines are
     /// reported, and whether the lines that follow can be Terraform's.
-    pub(super) fn reach(&mut self, mark: Mark, text: &str, out: &mut Out<'_>) {
+    pub(super) fn reach(&mut self, mark: Milestone, text: &str, out: &mut Out<'_>) {
         match mark {
-            Mark::OutputsShown => {
+            Milestone::OutputsShown => {
                 self.report(out);
                 self.leave();
             }
-            Mark::PlanClosed | Mark::NoChanges | Mark::DestroyDone => {
+            Milestone::PlanClosed | Milestone::NoChanges | Milestone::DestroyDone => {
                 self.go_on(out);
                 self.leave();
             }
-            Mark::PlanBegan
-            | Mark::PlanShown
-            | Mark::DriftBegan
-            | Mark::RefreshOnly
-            | Mark::ApplyDone => self.go_on(out),
+            Milestone::PlanBegan
+            | Milestone::PlanShown
+            | Milestone::DriftBegan
+            | Milestone::RefreshOnly
+            | Milestone::ApplyDone => self.go_on(out),
             _ => self.leave(),
         }
-        self.has_applied = mark == Mark::ApplyDone;
+        self.has_applied = mark == Milestone::ApplyDone;
         self.explanation = is_explanation(text).then_some(false);
     }
 

@@ -12,15 +12,15 @@ use crate::model::Level;
 use crate::record::Record;
 use crate::text::Tally;
 
-pub(crate) struct Chatter {
+pub(crate) struct IgnoredRecord {
     pub name: &'static str,
     pub reason: &'static str,
     starts: &'static [&'static str],
 }
 
 #[rustfmt::skip]
-pub(crate) const CHATTER: [Chatter; 7] = [
-    Chatter {
+pub(crate) const IGNORED_RECORDS: [IgnoredRecord; 7] = [
+    IgnoredRecord {
         name: "start-up",
         reason: "how Terraform finds its configuration, plugins and terminal depends on the machine",
         starts: &[
@@ -33,7 +33,7 @@ pub(crate) const CHATTER: [Chatter; 7] = [
             "Using modified User-Agent", "ModuleInstaller", "modsdir:", "Log levels other than", "Explicit provider installation",
         ],
     },
-    Chatter {
+    IgnoredRecord {
         name: "graph-building",
         reason: "the steps that build a graph change with every release and come in map order",
         starts: &[
@@ -51,7 +51,7 @@ pub(crate) const CHATTER: [Chatter; 7] = [
             "Resolving provider key", "Resolved provider key", "ReportCheckableObjects", "resource ", "Validating the context",
         ],
     },
-    Chatter {
+    IgnoredRecord {
         name: "evaluation-steps",
         reason: "Terraform's internal steps for a vertex differ by release",
         starts: &[
@@ -65,7 +65,7 @@ pub(crate) const CHATTER: [Chatter; 7] = [
             "applyProvisioners",
         ],
     },
-    Chatter {
+    IgnoredRecord {
         name: "state-bookkeeping",
         reason: "state is read and written on a timer and in completion order",
         starts: &[
@@ -77,7 +77,7 @@ pub(crate) const CHATTER: [Chatter; 7] = [
             "statemgr.Filesystem: preparing", "statemgr.Filesystem: remov",
         ],
     },
-    Chatter {
+    IgnoredRecord {
         name: "plugin-lifecycle",
         reason: "plugins start a varying number of times and race to shut down",
         starts: &[
@@ -90,7 +90,7 @@ pub(crate) const CHATTER: [Chatter; 7] = [
             "Starting provisioner plugin", "provider: plugin failed to exit gracefully", "UIInput scan err",
         ],
     },
-    Chatter {
+    IgnoredRecord {
         name: "sdk-internals",
         reason: "the provider SDK narrates every call, differently in each release",
         starts: &[
@@ -102,7 +102,7 @@ pub(crate) const CHATTER: [Chatter; 7] = [
             "setting computed for", "setting endpoint", "Detected value change between",
         ],
     },
-    Chatter {
+    IgnoredRecord {
         name: "polling",
         reason: "how often a provider waits depends on the remote service",
         starts: &["Waiting 1", "Waiting 2", "Waiting 3", "Waiting 4", "Waiting 5", "Waiting 6", "Waiting 7", "Waiting 8", "Waiting 9", "Retry Transport: "],
@@ -112,8 +112,8 @@ pub(crate) const CHATTER: [Chatter; 7] = [
 /// Every message prefix with the index of its rule, keyed by its first four bytes.
 static STARTS: LazyLock<HashMap<Opening, Vec<(&str, usize)>>> = LazyLock::new(|| {
     let mut starts = HashMap::<_, Vec<_>>::default();
-    for (rule, chatter) in CHATTER.iter().enumerate() {
-        for (opening, start) in chatter
+    for (rule, ignored_records) in IGNORED_RECORDS.iter().enumerate() {
+        for (opening, start) in ignored_records
             .starts
             .iter()
             .filter_map(|start| Some((opening(start)?, *start)))
@@ -130,19 +130,19 @@ fn opening(text: &str) -> Option<Opening> {
     text.as_bytes().first_chunk().copied()
 }
 
-/// How many records each rule in [`CHATTER`] has dropped.
+/// How many records each rule in [`IGNORED_RECORDS`] has dropped.
 #[derive(Clone, Default)]
-pub(crate) struct Dismissed([u64; CHATTER.len()]);
+pub(crate) struct SkippedRecords([u64; IGNORED_RECORDS.len()]);
 
-impl Dismissed {
+impl SkippedRecords {
     pub(crate) fn add_to(&self, tally: &Tally) {
-        CHATTER
+        IGNORED_RECORDS
             .iter()
             .zip(self.0)
             .for_each(|(rule, count)| tally.add_many(rule.name, count));
     }
 
-    pub(super) fn dismisses(&mut self, record: &Record<'_>) -> bool {
+    pub(super) fn skips(&mut self, record: &Record<'_>) -> bool {
         let mut starts = opening(record.text)
             .and_then(|opening| STARTS.get(&opening))
             .into_iter()
@@ -154,7 +154,7 @@ impl Dismissed {
         let rule =
             match starts.find(|(start, _)| could_start(start) && record.text.starts_with(start)) {
                 Some((_, rule)) => *rule,
-                None if is_sdk_trace(record) => CHATTER
+                None if is_sdk_trace(record) => IGNORED_RECORDS
                     .iter()
                     .position(|rule| rule.name == "sdk-internals")
                     .unwrap_or(0),
@@ -175,7 +175,7 @@ mod tests {
     #[test]
     fn every_start_is_long_enough_to_be_looked_up() {
         assert!(
-            super::CHATTER
+            super::IGNORED_RECORDS
                 .iter()
                 .flat_map(|rule| rule.starts)
                 .all(|start| super::opening(start).is_some())
@@ -194,13 +194,13 @@ mod tests {
             continues: false,
             is_torn: false,
         };
-        let mut dismissed = Dismissed::default();
-        dismissed.dismisses(&record);
-        dismissed
+        let mut skipped_records = SkippedRecords::default();
+        skipped_records.skips(&record);
+        skipped_records
             .0
             .iter()
             .position(|&count| count > 0)
-            .map(|rule| CHATTER[rule].name)
+            .map(|rule| IGNORED_RECORDS[rule].name)
     }
 
     #[test]
@@ -232,8 +232,8 @@ mod tests {
                 "Waiting for state to become: [ACTIVE]",
             ),
         ];
-        assert_eq!(examples.len(), CHATTER.len());
-        for (rule, (noise, fact)) in CHATTER.iter().zip(examples) {
+        assert_eq!(examples.len(), IGNORED_RECORDS.len());
+        for (rule, (noise, fact)) in IGNORED_RECORDS.iter().zip(examples) {
             assert_eq!((rule_for(noise), rule_for(fact)), (Some(rule.name), None));
         }
     }
