@@ -2,12 +2,12 @@
 //! Outside a rayon pool, as when the crate is used as a library, both run on the calling thread.
 
 /// Below this many findings, failures or lines, using a second thread costs more than it saves.
-const FEWEST_SHARED: usize = 512;
+const MIN_SHARED: usize = 512;
 
 /// Runs `other` and `here`, waits for both, and returns the result of `here`. `size` is the number
 /// of items to process, and decides whether `other` gets a thread of its own.
 pub(crate) fn beside<T>(size: usize, other: impl FnOnce() + Send, here: impl FnOnce() -> T) -> T {
-    match size >= FEWEST_SHARED {
+    match size >= MIN_SHARED {
         #[cfg(feature = "cli")]
         true if rayon::current_thread_index().is_some() => rayon::in_place_scope(|scope| {
             scope.spawn(|_| other());

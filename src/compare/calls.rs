@@ -20,7 +20,7 @@ use crate::model::{
 
 /// How many calls `Index::candidates` takes from each of its lists. The cap keeps the work linear
 /// when every call differs.
-const MOST_TRIED: usize = 64;
+const MAX_TRIED: usize = 64;
 
 /// A call that has no equal in the other run, and the most similar call there, if any.
 pub(super) struct Mismatch {
@@ -167,7 +167,7 @@ impl<'a> Index<'a> {
             .chain([self.places().by_operation.get(call.operation.as_str())]);
         lists
             .flatten()
-            .flat_map(|list| list.iter().take(MOST_TRIED).copied())
+            .flat_map(|list| list.iter().take(MAX_TRIED).copied())
     }
 
     fn by_shape(&self) -> &HashMap<u64, Vec<usize>> {

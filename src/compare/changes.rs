@@ -16,7 +16,7 @@ use crate::model::{
     Finding, LineNumber, Pair, Path, Role, Scope, Side, Subject, Value, ValueChange, Walk,
 };
 
-const MOST_EDITS: usize = 12;
+const MAX_EDITS: usize = 12;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let facts = pair.map(|command| &command.facts);
@@ -190,7 +190,7 @@ fn edits(facts: &Facts, vertex: &Address) -> Vec<Edit> {
         });
     edits
         .filter(|edit| !has_plan || edit.before.is_some())
-        .take(MOST_EDITS)
+        .take(MAX_EDITS)
         .collect()
 }
 

@@ -17,7 +17,7 @@ use crate::text::head;
 
 const COMMON_ROWS: usize = 2;
 const ROWS_PER_SIDE: usize = 4;
-const LONGEST_HIGHLIGHTED: usize = 2000;
+const MAX_HIGHLIGHTED_LEN: usize = 2000;
 
 pub(super) fn attach(finding: &mut Finding, pair: Pair<&Command>) {
     let Some(vertex) = finding.vertex().filter(|_| {
@@ -272,7 +272,7 @@ pub(super) fn diff(pair: Pair<&Command>, steps: Pair<&[Step]>) -> Vec<Row> {
 fn highlight(removed: &mut Row, added: &mut Row) {
     let spans = |text: &str| {
         crate::text::pattern!(r"[0-9A-Za-z_]+|(?s:.)")
-            .find_iter(head(text, LONGEST_HIGHLIGHTED))
+            .find_iter(head(text, MAX_HIGHLIGHTED_LEN))
             .map(|word| word.range())
             .collect::<Vec<_>>()
     };

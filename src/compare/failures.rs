@@ -13,10 +13,10 @@ use crate::model::{
 };
 
 /// Only this many failures are checked against the other run's API calls for hints.
-const MOST_EXPLAINED: usize = 8;
+const MAX_EXPLAINED: usize = 8;
 
 /// A failure without a vertex could match any failure of the other run. Only this many are tried.
-const MOST_UNPLACED: usize = 16;
+const MAX_UNPLACED: usize = 16;
 
 pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
     let side = if pair.bad.has_succeeded() {
@@ -36,7 +36,7 @@ pub(super) fn findings(pair: Pair<&Command>) -> Vec<Finding> {
             failure,
             failed,
             side,
-            Some(other).filter(|_| index < MOST_EXPLAINED),
+            Some(other).filter(|_| index < MAX_EXPLAINED),
         );
         findings.push(finding.with_role(if is_shared { Role::Note } else { Role::Cause }));
     }
@@ -137,7 +137,7 @@ pub(super) fn unshared(command: &Command, other: &Command) -> Vec<usize> {
         let mut anywhere = other
             .failures
             .iter()
-            .take(MOST_UNPLACED)
+            .take(MAX_UNPLACED)
             .filter(|other| is_unplaced(other) || is_unplaced(failure));
         at_vertex.any(|other| is_twin(other)) || anywhere.any(is_twin)
     };

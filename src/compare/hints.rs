@@ -10,7 +10,7 @@ use crate::model::{
 use crate::redact::Safe;
 use crate::text::token::{is_opaque, spans};
 
-const SHORTEST_WAIT: Millis = 1000;
+const MIN_WAIT: Millis = 1000;
 
 /// The hints for a failure, and the log lines to point at. In the pair of lines, `bad` belongs to
 /// `failed` and `good` to `other`, whichever side those are.
@@ -235,7 +235,7 @@ impl Context<'_> {
             .turns()
             .iter()
             .rfind(|turn| turn.vertex() == Some(vertex) && turn.walk == self.failure.walk)?;
-        (turn.length >= SHORTEST_WAIT).then_some(Hint::Waited(turn.length))
+        (turn.length >= MIN_WAIT).then_some(Hint::Waited(turn.length))
     }
 
     /// What a vertex that never finished was waiting for.

@@ -11,7 +11,7 @@ use crate::model::{Address, Change, Command, Finding, Level, LoggedLine, Pair, S
 use crate::parallel::beside;
 use crate::redact::Safe;
 
-const MOST_NOTES: usize = 50;
+const MAX_NOTES: usize = 50;
 
 type Log<'a> = (&'a Command, Vec<LoggedLine<'a>>);
 
@@ -75,7 +75,7 @@ pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -
             }
         )
     });
-    findings.truncate(if strict { usize::MAX } else { MOST_NOTES });
+    findings.truncate(if strict { usize::MAX } else { MAX_NOTES });
     findings
 }
 

@@ -58,7 +58,7 @@ use crate::model::{
 use crate::redact::Safe;
 
 /// More excerpts than this would push the later causes off the screen.
-const MOST_EXCERPTS: usize = 3;
+const MAX_EXCERPTS: usize = 3;
 
 /// Why runs cannot be compared. Each variant holds the names of the files concerned.
 #[derive(Debug, thiserror::Error)]
@@ -189,7 +189,7 @@ pub(crate) fn compare(
     for finding in findings
         .iter_mut()
         .filter(|finding| finding.role == Role::Cause)
-        .take(MOST_EXCERPTS)
+        .take(MAX_EXCERPTS)
     {
         let pair = alignment.pairs.get(finding.pair).copied().unwrap_or(last);
         excerpt::attach(finding, pair);

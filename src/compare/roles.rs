@@ -18,7 +18,7 @@ use crate::model::{
 };
 
 /// At most this many changes of one block are tried as the cause of another change.
-const MOST_TRIED: usize = 64;
+const MAX_TRIED: usize = 64;
 
 /// Gives the findings their final roles and order. `parting` is the index of the first pair of
 /// commands whose outcomes differ.
@@ -142,7 +142,7 @@ fn mark_consequences(findings: &mut [Finding], pair: Pair<&Command>) -> Vec<bool
             .and_then(|block| changed.get(block))
             .into_iter()
             .flatten()
-            .take(MOST_TRIED)
+            .take(MAX_TRIED)
             .copied()
     };
     let above = |finding: &Finding| {

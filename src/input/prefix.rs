@@ -16,8 +16,8 @@ pub(crate) type FindStart = fn(&str) -> Option<usize>;
 /// In a log that also has unprefixed lines, this many prefixed ones in a row prove a wrapper. A
 /// record that is quoted, or written into the middle of another line, also has text before it.
 const CONVINCING_RUN: usize = 5;
-const MOST_SHAPES: usize = 32;
-const LONGEST_PREFIX: usize = 512;
+const MAX_SHAPES: usize = 32;
+const MAX_PREFIX_LEN: usize = 512;
 
 /// Words in a prefix that name a pipe, a level or a program, and so do not identify a unit.
 const NOT_LABELS: &[&str] = &[
@@ -93,7 +93,7 @@ impl Prefixes {
         for (shape, (example, count)) in new_shapes {
             let is_torn_line = count < CONVINCING_RUN && self.end_of_prefix(example).is_some();
             let is_known = self.shapes.iter().any(|known| known.as_str() == shape);
-            if !is_torn_line && !is_known && self.shapes.len() < MOST_SHAPES {
+            if !is_torn_line && !is_known && self.shapes.len() < MAX_SHAPES {
                 self.shapes.extend(Regex::new(&shape));
             }
         }
@@ -162,7 +162,7 @@ fn could_be_prefix(prefix: &str) -> bool {
     let is_separated = prefix.ends_with(|c: char| {
         !c.is_alphanumeric() && !matches!(c, '.' | '_' | '*' | '"' | '\u{feff}')
     });
-    prefix.len() <= LONGEST_PREFIX && is_separated && !is_quotation && !prefix.starts_with("##[")
+    prefix.len() <= MAX_PREFIX_LEN && is_separated && !is_quotation && !prefix.starts_with("##[")
 }
 
 /// Builds a regex that matches prefixes like this one, whatever their times and numbers.

@@ -19,7 +19,7 @@ const ANONYMOUS: &str = "‹id›";
 /// there. A shorter one is masked only as a whole word.
 const DISTINCTIVE: usize = 8;
 
-const LONGEST_OPENING: usize = 4;
+const MAX_OPENING_LEN: usize = 4;
 
 /// Values and the masks that replace them.
 #[derive(Clone, Default)]
@@ -59,7 +59,7 @@ impl Generated {
             .map(|value| value.len())
             .min()
             .unwrap_or(usize::MAX);
-        let opening = shortest.clamp(1, LONGEST_OPENING);
+        let opening = shortest.clamp(1, MAX_OPENING_LEN);
         let lengths = Vec::from_iter(BTreeSet::from_iter(
             self.0.keys().map(|value| value.len()).dedup(),
         ));

@@ -13,7 +13,7 @@ use super::{
 use crate::redact::Safe;
 
 /// The most masked operations that one unpaired call is tried against.
-const MOST_MASKED: usize = 256;
+const MAX_MASKED: usize = 256;
 
 impl Run {
     /// Whether any call's operation has a `‹generated name›` mask, where another log may have the
@@ -81,7 +81,7 @@ impl Run {
             let own = Text::from(call.operation.clone());
             let like = masked
                 .iter()
-                .take(MOST_MASKED)
+                .take(MAX_MASKED)
                 .filter(|operation| operation.agrees_loosely(&own));
             call.operation = like
                 .max_by_key(|operation| operation.shown.len())

@@ -15,11 +15,11 @@ use super::names::is_informative;
 
 /// The minimum length of a secret that is hidden everywhere. Shorter ones would match ordinary
 /// words.
-pub(crate) const SHORTEST_LEARNED: usize = 6;
+pub(crate) const MIN_LEARNED_LEN: usize = 6;
 
 /// The minimum length for one line of a multi-line secret to be hidden on its own. Shorter lines
 /// are likely to be syntax.
-const SHORTEST_LINE: usize = 12;
+const MIN_LINE_LEN: usize = 12;
 
 pub(super) struct Learned {
     finder: AhoCorasick,
@@ -32,19 +32,19 @@ impl Learned {
         let mut patterns = BTreeMap::new();
         for secret in secrets
             .iter()
-            .filter(|secret| secret.len() >= SHORTEST_LEARNED && is_informative(secret))
+            .filter(|secret| secret.len() >= MIN_LEARNED_LEN && is_informative(secret))
         {
             patterns.extend(in_base64(secret).map(|spelling| (spelling, true)));
             let lines = secret
                 .lines()
                 .map(str::trim)
-                .filter(|line| line.len() >= SHORTEST_LINE && !line.starts_with("-----"));
+                .filter(|line| line.len() >= MIN_LINE_LEN && !line.starts_with("-----"));
             let parts: BTreeSet<_> = lines
                 .chain([secret.as_str(), secret.trim_end_matches('\n')])
                 .collect();
             let parts = parts
                 .into_iter()
-                .filter(|part| part.len() >= SHORTEST_LEARNED);
+                .filter(|part| part.len() >= MIN_LEARNED_LEN);
             patterns.extend(parts.flat_map(spellings).map(|spelling| (spelling, false)));
         }
         let finder = AhoCorasick::builder()

@@ -23,7 +23,7 @@ use regex::Regex;
 
 pub(crate) use self::documents::secret_values;
 use self::learned::Learned;
-pub(crate) use self::learned::SHORTEST_LEARNED;
+pub(crate) use self::learned::MIN_LEARNED_LEN;
 pub(crate) use self::marks::{is_state, marked_values};
 pub(crate) use self::names::{
     is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets,

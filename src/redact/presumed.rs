@@ -146,8 +146,8 @@ pub(crate) fn is_own_word(before: &str, after: &str) -> bool {
 /// Whether a text ends in `%20`, `\n`, `\u0026` or a colour code. The last character of such an
 /// escape is no part of the word that follows it.
 pub(crate) fn ends_with_escape(text: &str) -> bool {
-    const LONGEST_ESCAPE: usize = 32;
-    let start = text.len().saturating_sub(LONGEST_ESCAPE);
+    const MAX_ESCAPE_LEN: usize = 32;
+    let start = text.len().saturating_sub(MAX_ESCAPE_LEN);
     let tail = (start..).find_map(|start| text.get(start..)).unwrap_or("");
     pattern!(r"(?:%[0-9A-F]{2}|\\[nrt]|\\u00[0-9a-f]{2}|\[[0-9;]+m)$").is_match(tail)
 }

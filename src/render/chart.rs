@@ -5,7 +5,7 @@ use super::amounts::duration;
 use crate::model::Millis;
 
 const COLUMNS: Millis = 32;
-const MOST_TICKS: Millis = 5;
+const MAX_TICKS: Millis = 5;
 
 pub(super) struct Chart {
     pub title: String,
@@ -34,10 +34,10 @@ impl Chart {
         let step = [10, 50, 100, 200, 500]
             .into_iter()
             .chain(seconds)
-            .find(|step| self.scale < step * MOST_TICKS);
-        let step = step.unwrap_or(self.scale / MOST_TICKS);
+            .find(|step| self.scale < step * MAX_TICKS);
+        let step = step.unwrap_or(self.scale / MAX_TICKS);
         let tick = |time: Millis| (duration(time), format!("left:{:.2}%", self.percent(time)));
-        (0..MOST_TICKS)
+        (0..MAX_TICKS)
             .map(|count| count * step)
             .filter(|time| *time * 10 <= self.scale * 9)
             .map(tick)

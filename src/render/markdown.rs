@@ -11,10 +11,10 @@ use crate::text::{head, shorten};
 /// The size limit of a document. GitHub refuses a comment of more than 65,536 characters, and the
 /// margin leaves room for the text that `bisect` puts before the report.
 const LONGEST: usize = 60_000;
-const LONGEST_SPAN: usize = 600;
-const LONGEST_FENCE: usize = 8_000;
-const MOST_CAUSES: usize = 4;
-const MOST_LISTED: usize = 60;
+const MAX_SPAN: usize = 600;
+const MAX_FENCE_LEN: usize = 8_000;
+const MAX_CAUSES: usize = 4;
+const MAX_LISTED: usize = 60;
 
 /// A Markdown document with a size limit. A block that does not fit is left out whole, so that no
 /// fence is left open.
@@ -42,11 +42,11 @@ impl Document {
         }
     }
 
-    /// Adds lines as code, split over several fences so that `LONGEST_FENCE` does not cut them.
+    /// Adds lines as code, split over several fences so that `MAX_FENCE_LEN` does not cut them.
     fn lines(&mut self, lines: &[String]) {
         let longest = lines.iter().map(String::len).max().unwrap_or(0) + 1;
         lines
-            .chunks((LONGEST_FENCE / longest).max(1))
+            .chunks((MAX_FENCE_LEN / longest).max(1))
             .for_each(|some| self.block(&fence("text", &some.join("\n"))));
     }
 
@@ -150,7 +150,7 @@ fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_p
     for group in grouped(findings)
         .iter()
         .filter(|group| group.first.role == Role::Cause)
-        .take(MOST_CAUSES)
+        .take(MAX_CAUSES)
     {
         let finding = group.first;
         let whose = if in_good_run { "In the good run, " } else { "" };
@@ -160,8 +160,7 @@ fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_p
             code(&finding.summary),
             wording::line_numbers(finding, is_pair)
         ));
-        let uncut =
-            (finding.summary.chars().count() > LONGEST_SPAN).then(|| finding.summary.clone());
+        let uncut = (finding.summary.chars().count() > MAX_SPAN).then(|| finding.summary.clone());
         let stack = finding
             .stack
             .iter()
@@ -207,7 +206,7 @@ fn diff_line(row: &Row, is_pair: bool) -> String {
 fn the_rest(document: &mut Document, findings: &[Finding]) {
     let groups = grouped(findings);
     for (role, title, skipped) in [
-        (Role::Cause, "More causes", MOST_CAUSES),
+        (Role::Cause, "More causes", MAX_CAUSES),
         (Role::Consequence, "Consequences", 0),
         (Role::Change, "Other changes", 0),
         (Role::Note, "Notes", 0),
@@ -219,10 +218,10 @@ fn the_rest(document: &mut Document, findings: &[Finding]) {
             .collect();
         let lines = groups
             .iter()
-            .take(MOST_LISTED)
+            .take(MAX_LISTED)
             .map(|group| shorten(&wording::group_line(group), 300).into_owned());
-        let more = (groups.len() > MOST_LISTED)
-            .then(|| format!("and {} more", groups.len() - MOST_LISTED));
+        let more =
+            (groups.len() > MAX_LISTED).then(|| format!("and {} more", groups.len() - MAX_LISTED));
         document.folded(
             &format!("{title} ({})", groups.len()),
             &lines.chain(more).collect::<Vec<_>>().join("\n"),
@@ -243,7 +242,7 @@ fn backticks(text: &str, fewest: usize) -> String {
 }
 
 pub(super) fn code(text: &str) -> String {
-    let text = shorten(text, LONGEST_SPAN).replace(['\n', '\r'], " ");
+    let text = shorten(text, MAX_SPAN).replace(['\n', '\r'], " ");
     let (ticks, padding) = (
         backticks(&text, 1),
         if text.contains('`') || text.is_empty() {
@@ -256,7 +255,7 @@ pub(super) fn code(text: &str) -> String {
 }
 
 fn fence(language: &str, text: &str) -> String {
-    let shown = head(text, LONGEST_FENCE);
+    let shown = head(text, MAX_FENCE_LEN);
     let ticks = backticks(shown, 3);
     format!(
         "{ticks}{language}\n{}{}\n{ticks}",

@@ -10,7 +10,7 @@ use super::{Format, Unwritable, html, json, markdown};
 use crate::model::display_as_serialized;
 use crate::text::shorten;
 
-const LONGEST_CELL: usize = 240;
+const MAX_CELL_LEN: usize = 240;
 
 pub(super) struct Outline {
     /// The verdict in a word or two, such as `flaky`. It is never log text.
@@ -101,7 +101,7 @@ pub(super) fn text(outline: &Outline) -> String {
 
 /// Pads the cells into columns, one line for each row. A column that is all empty takes no room.
 pub(super) fn aligned(rows: &[Vec<String>]) -> Vec<String> {
-    let cut = |cell: &String| shorten(cell, LONGEST_CELL).replace('\n', " ⏎ ");
+    let cut = |cell: &String| shorten(cell, MAX_CELL_LEN).replace('\n', " ⏎ ");
     let rows: Vec<Vec<_>> = rows
         .iter()
         .map(|row| row.iter().map(cut).collect())

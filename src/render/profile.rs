@@ -8,12 +8,12 @@ use super::report::{PathStep, Profile, Profiled, SMALLEST_SHARE};
 use super::{Format, Unwritable};
 use crate::model::{Millis, Pair, Run, Span};
 
-const MOST_STEPS: usize = 16;
-const MOST_REASONS: usize = 12;
-const MOST_CHARTS: usize = 6;
+const MAX_STEPS: usize = 16;
+const MAX_REASONS: usize = 12;
+const MAX_CHARTS: usize = 6;
 
 /// The HTML chart also shows up to this many of the slowest vertices off the critical path.
-const MOST_OTHERS: usize = 24;
+const MAX_OTHERS: usize = 24;
 
 pub(crate) fn render(
     profile: &Profile,
@@ -96,7 +96,7 @@ fn outline(profile: &Profile, runs: Pair<&Run>, shows_others: bool) -> Outline {
 fn reasons(profile: &Profile) -> Vec<Vec<String>> {
     let (shown, more) = profile
         .reasons
-        .split_at(profile.reasons.len().min(MOST_REASONS));
+        .split_at(profile.reasons.len().min(MAX_REASONS));
     let row = |length, kind: String, what: String| {
         vec![format!("{:>8}", signed_duration(length)), kind, what]
     };
@@ -133,7 +133,7 @@ fn charts(label: &str, side: &Profiled, run: Option<&Run>, scale: Millis) -> Vec
         .chunk_by(|left, right| left.command == right.command)
         .collect();
     commands.sort_by_key(|steps| std::cmp::Reverse(total(steps)));
-    let left_out = commands.split_off(commands.len().min(MOST_CHARTS));
+    let left_out = commands.split_off(commands.len().min(MAX_CHARTS));
     commands.sort_by_key(|steps| steps[0].command);
     let mut blocks = Vec::new();
     for steps in commands {
@@ -148,7 +148,7 @@ fn charts(label: &str, side: &Profiled, run: Option<&Run>, scale: Millis) -> Vec
             .filter(|step| step.duration_ms * SMALLEST_SHARE >= scale)
             .collect();
         shown.sort_by_key(|step| std::cmp::Reverse(step.duration_ms));
-        shown.truncate(MOST_STEPS);
+        shown.truncate(MAX_STEPS);
         let (others, rest) = (
             steps.len() - shown.len(),
             whole - shown.iter().map(|step| step.duration_ms).sum::<Millis>(),
@@ -227,7 +227,7 @@ fn off_path(turns: &[Span], path: &[PathStep], whole: Millis) -> impl Iterator<I
         .filter(|it| !lines.contains(&it.line) && it.length * SMALLEST_SHARE >= whole)
         .collect();
     others.sort_by_key(|turn| std::cmp::Reverse(turn.length));
-    others.into_iter().take(MOST_OTHERS).map(|turn| Lane {
+    others.into_iter().take(MAX_OTHERS).map(|turn| Lane {
         label: super::sentences::time::activity(&turn.activity, turn.walk),
         class: "same".to_owned(),
         start: turn.start,

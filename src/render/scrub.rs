@@ -4,7 +4,7 @@
 use super::amounts::count;
 use super::outline::{self, Block, Outline, Tone};
 
-const MOST_SUSPECTS: usize = 20;
+const MAX_SUSPECTS: usize = 20;
 
 #[derive(Default)]
 pub(crate) struct Scrubbed {
@@ -100,15 +100,10 @@ pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> St
                 format!("first at {}", it.first),
             ]
         };
-        let more = result.suspects.len().saturating_sub(MOST_SUSPECTS);
+        let more = result.suspects.len().saturating_sub(MAX_SUSPECTS);
         blocks.push(Block::Heading("Left, but worth a look"));
         blocks.push(Block::Table(
-            result
-                .suspects
-                .iter()
-                .take(MOST_SUSPECTS)
-                .map(row)
-                .collect(),
+            result.suspects.iter().take(MAX_SUSPECTS).map(row).collect(),
         ));
         blocks.extend((more > 0).then(|| Block::Remark(format!("and {more} more"))));
     }

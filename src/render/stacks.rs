@@ -13,7 +13,7 @@ use crate::model::EffectKind;
 const MISSING: &str = "it has no bad log, so it may not have run";
 
 /// At most this many stacks get their full report included.
-const MOST_REPORTS: usize = 100;
+const MAX_REPORTS: usize = 100;
 
 pub(crate) fn render(stacks: &Stacks, format: Format) -> Result<String, Unwritable> {
     match format {
@@ -124,7 +124,7 @@ fn outline(result: &Stacks) -> Outline {
         .stacks
         .iter()
         .filter(|stack| stack.differs())
-        .take(MOST_REPORTS);
+        .take(MAX_REPORTS);
     blocks.extend(differing.map(|stack| Block::Folded(stack.name.clone(), whole(stack))));
     let explanation = match total {
         0 if result.trouble.is_some() => "0 stacks were compared".to_owned(),

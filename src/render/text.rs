@@ -9,10 +9,10 @@ use super::{Subject, rows, wording};
 use crate::model::{Millis, Outcome, Role, Verdict, WalkResult};
 use crate::text::shorten;
 
-const MOST_CAUSES: usize = 5;
-const MOST_GROUPS: usize = 20;
-const MOST_NOTES: usize = 4;
-const MOST_STEPS: usize = 5;
+const MAX_CAUSES: usize = 5;
+const MAX_GROUPS: usize = 20;
+const MAX_NOTES: usize = 4;
+const MAX_STEPS: usize = 5;
 
 pub(super) fn report(subject: Subject<'_>, width: usize) -> String {
     match subject {
@@ -154,7 +154,7 @@ fn summary(summary: &Summary, width: usize) -> String {
             .filter(|it| it.vertex.is_some() && it.duration_ms > least)
             .collect();
         steps.sort_by_key(|step| std::cmp::Reverse(step.duration_ms));
-        for step in steps.into_iter().take(MOST_STEPS) {
+        for step in steps.into_iter().take(MAX_STEPS) {
             let (took, on) = (duration(step.duration_ms), step.spending());
             page.line(format_args!(
                 "  {took:>10}  waiting for {}  {DIM}{}, line {}: {on}{DIM:#}",
@@ -190,13 +190,13 @@ fn chains(page: &mut Page, heading: &str, chains: &[String]) {
         return;
     }
     page.heading(heading);
-    for chain in chains.iter().take(MOST_GROUPS) {
+    for chain in chains.iter().take(MAX_GROUPS) {
         page.line(format_args!("  {}", chain.replace(" ← ", "\n    ← ")));
     }
-    if chains.len() > MOST_GROUPS {
+    if chains.len() > MAX_GROUPS {
         page.line(format_args!(
             "  {DIM}and {} more; --format json lists them all{DIM:#}",
-            chains.len() - MOST_GROUPS
+            chains.len() - MAX_GROUPS
         ));
     }
 }
@@ -226,7 +226,7 @@ fn findings(page: &mut Page, findings: &[Finding], in_good_run: bool, is_pair: b
     let with_role = |role| groups.iter().filter(move |group| group.first.role == role);
     // Print the causes before any of their log excerpts, so that they fit on the first screen.
     with_role(Role::Cause)
-        .take(MOST_CAUSES)
+        .take(MAX_CAUSES)
         .for_each(|group| cause(page, group, in_good_run, is_pair));
     for (index, group) in with_role(Role::Cause)
         .filter(|group| !group.first.relevant_excerpt().is_empty())
@@ -248,17 +248,17 @@ fn findings(page: &mut Page, findings: &[Finding], in_good_run: bool, is_pair: b
     list(
         page,
         "More causes",
-        with_role(Role::Cause).skip(MOST_CAUSES),
-        MOST_GROUPS,
+        with_role(Role::Cause).skip(MAX_CAUSES),
+        MAX_GROUPS,
     );
     list(
         page,
         "Consequences",
         with_role(Role::Consequence),
-        MOST_GROUPS,
+        MAX_GROUPS,
     );
-    list(page, "Other changes", with_role(Role::Change), MOST_GROUPS);
-    list(page, "Notes", with_role(Role::Note), MOST_NOTES);
+    list(page, "Other changes", with_role(Role::Change), MAX_GROUPS);
+    list(page, "Notes", with_role(Role::Note), MAX_NOTES);
 }
 
 fn cause(page: &mut Page, group: &Group<'_>, in_good_run: bool, is_pair: bool) {

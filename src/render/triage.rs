@@ -6,8 +6,8 @@ use super::outline::{self, Block, Outline, Tone};
 use super::report::{Explanation, FailureGroup, Triage, fold};
 use super::{Format, Unwritable};
 
-const MOST_FAILURES: usize = 20;
-const MOST_DETAIL_LINES: usize = 8;
+const MAX_FAILURES: usize = 20;
+const MAX_DETAIL_LINES: usize = 8;
 
 pub(crate) fn render(triage: &Triage, format: Format) -> Result<String, Unwritable> {
     outline::render(triage, format, outline)
@@ -27,7 +27,7 @@ fn outline(triage: &Triage) -> Outline {
     let mut blocks: Vec<_> = triage
         .failures
         .iter()
-        .take(MOST_FAILURES)
+        .take(MAX_FAILURES)
         .flat_map(|group| failure(group, triage.runs))
         .collect();
     blocks.extend(more(triage.failures.len(), "rarer cause"));
@@ -36,7 +36,7 @@ fn outline(triage: &Triage) -> Outline {
         triage
             .skipped
             .iter()
-            .take(MOST_FAILURES)
+            .take(MAX_FAILURES)
             .map(|it| Block::Line(it.reason.clone())),
     );
     blocks.extend(more(triage.skipped.len(), "skipped file"));
@@ -49,7 +49,7 @@ fn outline(triage: &Triage) -> Outline {
 }
 
 fn more(all: usize, noun: &str) -> Option<Block> {
-    let rest = all.checked_sub(MOST_FAILURES).filter(|rest| *rest > 0)?;
+    let rest = all.checked_sub(MAX_FAILURES).filter(|rest| *rest > 0)?;
     Some(Block::Remark(format!(
         "and {}; --format json lists them all",
         count(rest, noun)
@@ -65,7 +65,7 @@ fn failure(group: &FailureGroup, runs: usize) -> Vec<Block> {
         cause.summary
     ))];
     // Keep the last lines, since Terraform prints the message after the source snippet.
-    let detail = &cause.detail[cause.detail.len().saturating_sub(MOST_DETAIL_LINES)..];
+    let detail = &cause.detail[cause.detail.len().saturating_sub(MAX_DETAIL_LINES)..];
     let detail: Vec<_> = detail
         .iter()
         .map(|line| vec![format!("  {line}")])

@@ -20,7 +20,7 @@ use crate::text::shorten;
 /// The first line of a normalized log. It identifies such a file when it is given as input.
 pub(crate) const NORMALIZED: &str = "# normalized by tflogdiff";
 
-const MOST_FIELDS: usize = 200;
+const MAX_FIELDS: usize = 200;
 
 type ByVertex<T> = BTreeMap<(Walk, Option<Address>), T>;
 
@@ -66,7 +66,7 @@ pub(crate) fn vertex(
                 } else {
                     BTreeMap::new()
                 };
-                for (path, value) in fields.iter().take(MOST_FIELDS) {
+                for (path, value) in fields.iter().take(MAX_FIELDS) {
                     page.line(format_args!(
                         "{:12}{DIM}{path} = {}{DIM:#}",
                         "",

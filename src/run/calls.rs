@@ -22,7 +22,7 @@ use crate::text::words;
 
 /// How many requests can wait for a response under one key. This is well above Terraform's default
 /// parallelism of 10. Older requests are taken to be unanswered.
-const MOST_OPEN: usize = 32;
+const MAX_OPEN: usize = 32;
 
 /// A request, with the results of parsing it once. Consecutive identical calls share one.
 pub(crate) struct ParsedRequest {
@@ -221,7 +221,7 @@ impl Pairing {
 }
 
 fn remember(open: &mut VecDeque<usize>, index: usize) {
-    if open.len() == MOST_OPEN {
+    if open.len() == MAX_OPEN {
         open.pop_front();
     }
     open.push_back(index);
@@ -262,7 +262,7 @@ fn take_best(
         let order = if prefer_latest {
             *position
         } else {
-            MOST_OPEN - *position
+            MAX_OPEN - *position
         };
         (
             names_operation,

@@ -22,7 +22,7 @@ use crate::redact::Safe;
 use crate::terraform::{After, Milestone, Origin, Printed, ValueSource};
 use crate::text::{Tree, head};
 
-const MOST_PARAMETERS: usize = 64;
+const MAX_PARAMETERS: usize = 64;
 
 /// A command's trace, with what is needed to redact and mask its text.
 pub(super) struct RedactedLog {
@@ -314,7 +314,7 @@ impl RedactedLog {
             path.marker() != Some(Marker::Host) && !is_per_request(path.split_last().1)
         });
         let parameters: Vec<_> = telling
-            .take(MOST_PARAMETERS)
+            .take(MAX_PARAMETERS)
             .map(|(path, value)| Safe::joined([path.text(), value], "="))
             .collect();
         let request = (

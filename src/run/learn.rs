@@ -27,7 +27,7 @@ use crate::text::pattern;
 use crate::text::token::{self, is_id_like, is_opaque, tokens};
 
 /// A shorter id would match ordinary words and numbers.
-pub(super) const SHORTEST_ID: usize = 4;
+pub(super) const MIN_ID_LEN: usize = 4;
 
 /// The length that divides the two indexes of given words.
 const LONG_WORD: usize = 8;
@@ -38,7 +38,7 @@ const PRINTING_LAG: LineNumber = 10;
 pub(super) fn generated(trace: &CommandLog, redactor: &Redactor) -> Generated {
     // Index short and long words separately, and lazily. Most words are short and most ids are
     // long, so the larger index is often never built.
-    let given = [SHORTEST_ID..LONG_WORD, LONG_WORD..usize::MAX]
+    let given = [MIN_ID_LEN..LONG_WORD, LONG_WORD..usize::MAX]
         .map(|lengths| LazyCell::new(move || given_values(trace, &lengths)));
     let is_given_before = |token: &str, line: LineNumber| {
         given[usize::from(token.len() >= LONG_WORD)]
@@ -245,7 +245,7 @@ fn environment(trace: &CommandLog, redactor: &Redactor, generated: &mut Generate
     if let Some(directory) = trace
         .working_directory
         .as_deref()
-        .filter(|directory| directory.len() > SHORTEST_ID)
+        .filter(|directory| directory.len() > MIN_ID_LEN)
     {
         generated.add_as(directory, Safe::fixed(WORKING_FOLDER));
     }
@@ -315,7 +315,7 @@ fn announced_ids(
             let parts: Vec<&str> = match generates {
                 Some(Generates::Secret) => Vec::new(),
                 Some(_) => Some(id)
-                    .filter(|id| id.len() >= SHORTEST_ID)
+                    .filter(|id| id.len() >= MIN_ID_LEN)
                     .into_iter()
                     .collect(),
                 None => tokens(id)
@@ -347,7 +347,7 @@ fn announced_ids(
 
 /// Whether the id is a plain number, as from a server that numbers its objects.
 fn is_serial(id: &str) -> bool {
-    id.len() >= SHORTEST_ID && crate::text::is_number(id)
+    id.len() >= MIN_ID_LEN && crate::text::is_number(id)
 }
 
 /// Masks the whole name of an object whose resource depends on a generated value that the log never
@@ -377,7 +377,7 @@ fn unseen_names(trace: &CommandLog, generated: &mut Generated) {
                 .filter(|_| call.operation.starts_with("PUT "));
             let name = in_body
                 .or(in_path)
-                .filter(|name| name.len() >= 2 * SHORTEST_ID);
+                .filter(|name| name.len() >= 2 * MIN_ID_LEN);
             name.into_iter()
                 .for_each(|name| generated.add_as(name, Safe::fixed(UNSEEN)));
         }
@@ -426,6 +426,6 @@ fn encodings(id: &str) -> Vec<String> {
     [hex, STANDARD.encode(&bytes)]
         .into_iter()
         .chain(decimal)
-        .filter(|encoded| encoded.len() >= SHORTEST_ID)
+        .filter(|encoded| encoded.len() >= MIN_ID_LEN)
         .collect()
 }

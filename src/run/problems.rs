@@ -14,7 +14,7 @@ use crate::terraform::{Diagnostic, Origin, knowledge};
 use crate::text::{first_line, on_one_line};
 
 /// Matching by text compares every pair of errors, so it is limited to this many.
-const MOST_MATCHED_BY_TEXT: usize = 200;
+const MAX_MATCHED_BY_TEXT: usize = 200;
 
 /// The command's errors, once each, combining what the log and the terminal say about them.
 pub(super) fn errors(trace: &CommandLog) -> Vec<LocatedDiagnostic> {
@@ -50,7 +50,7 @@ pub(super) fn errors(trace: &CommandLog) -> Vec<LocatedDiagnostic> {
         let at_vertex = by_vertex
             .get(&shown.vertex)
             .and_then(|indexes| indexes.iter().copied().find(fits));
-        match at_vertex.or_else(|| (0..logged.len().min(MOST_MATCHED_BY_TEXT)).find(fits)) {
+        match at_vertex.or_else(|| (0..logged.len().min(MAX_MATCHED_BY_TEXT)).find(fits)) {
             Some(index) => {
                 is_shown[index] = true;
                 let error = &mut logged[index];
@@ -81,7 +81,7 @@ pub(super) fn errors(trace: &CommandLog) -> Vec<LocatedDiagnostic> {
         if let Some(first) = details.first().filter(|first| {
             details
                 .iter()
-                .take(MOST_MATCHED_BY_TEXT)
+                .take(MAX_MATCHED_BY_TEXT)
                 .all(|it| it.detail == first.detail)
         }) {
             error.problem.detail.clone_from(&first.detail);
@@ -91,7 +91,7 @@ pub(super) fn errors(trace: &CommandLog) -> Vec<LocatedDiagnostic> {
     let unplaced = logged.iter_mut().filter(|error| {
         error.problem.block.is_none() && (error.vertex.is_none() || error.is_guess)
     });
-    for error in unplaced.take(MOST_MATCHED_BY_TEXT) {
+    for error in unplaced.take(MAX_MATCHED_BY_TEXT) {
         if let Some(vertex) = by_quoted_id(trace, &error.problem) {
             (error.vertex, error.is_guess) = (Some(vertex), false);
         }

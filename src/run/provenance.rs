@@ -6,7 +6,7 @@
 
 use crate::model::VertexKind;
 use crate::providers::{self, Generates};
-use crate::run::learn::SHORTEST_ID;
+use crate::run::learn::MIN_ID_LEN;
 use crate::run::trace::{CommandLog, VertexId};
 
 /// How generated values can reach a vertex.
@@ -99,7 +99,7 @@ fn made_by_each_block(trace: &CommandLog) -> Vec<Provenance> {
         let is_unseen = |id: Option<(&str, _)>| match generates {
             Some(Generates::Hidden | Generates::Key) => true,
             Some(Generates::Id | Generates::EncodedId) => {
-                id.is_none_or(|(id, _)| id.len() < SHORTEST_ID)
+                id.is_none_or(|(id, _)| id.len() < MIN_ID_LEN)
             }
             Some(Generates::RecognisableId | Generates::Secret) | None => false,
         };

@@ -13,7 +13,7 @@ use crate::terraform::knowledge;
 const INSTANT: Millis = 50;
 
 /// Every variable, local and output is evaluated. Evaluations shorter than this are left out.
-const SHORTEST_EVALUATION: Millis = 100;
+const MIN_EVALUATION: Millis = 100;
 
 impl CommandLog {
     pub(super) fn timeline(&self, addresses: &[Address], outcome: Outcome) -> Timeline {
@@ -125,7 +125,7 @@ impl CommandLog {
         let is_informative = |span: &Span| {
             let is_change =
                 span.walk >= Walk::Plan && span.vertex().is_some_and(|it| it.kind().has_provider());
-            is_change || span.length >= SHORTEST_EVALUATION
+            is_change || span.length >= MIN_EVALUATION
         };
         let turns = self.pace.turns.iter().filter(is_leaf);
         let mut spans: Vec<_> = turns

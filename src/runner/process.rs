@@ -18,8 +18,8 @@ pub(super) const POLL: Duration = Duration::from_millis(10);
 
 /// After a timeout, the child gets the same time again to stop before it is killed, clamped to
 /// these bounds.
-const SHORTEST_GRACE: Duration = Duration::from_secs(2);
-const LONGEST_GRACE: Duration = Duration::from_secs(120);
+const MIN_GRACE: Duration = Duration::from_secs(2);
+const MAX_GRACE: Duration = Duration::from_secs(120);
 
 /// Counts the signals that ask this process to stop, such as Ctrl-C. Once a `Signals` has been
 /// created, they no longer end the process.
@@ -103,7 +103,7 @@ impl Child {
                 if !was_interrupted || was_killed || is_silent() {
                     break status;
                 }
-                kill_at.get_or_insert(Instant::now() + LONGEST_GRACE);
+                kill_at.get_or_insert(Instant::now() + MAX_GRACE);
             }
             if let Some(signal) = signals.take() {
                 let is_first = signals.taken.get() == 1;
@@ -114,7 +114,7 @@ impl Child {
                     );
                 }
                 if was_interrupted && (self.mode != Mode::Attended || kill_at.is_some()) {
-                    kill_at = Some(Instant::now() + SHORTEST_GRACE);
+                    kill_at = Some(Instant::now() + MIN_GRACE);
                 }
                 if !is_first || self.mode != Mode::CleanUp {
                     was_interrupted = true;
@@ -124,8 +124,8 @@ impl Child {
                 }
             }
             if interrupt_at.take_if(|at| *at <= Instant::now()).is_some() {
-                kill_at = timeout
-                    .map(|timeout| Instant::now() + timeout.clamp(SHORTEST_GRACE, LONGEST_GRACE));
+                kill_at =
+                    timeout.map(|timeout| Instant::now() + timeout.clamp(MIN_GRACE, MAX_GRACE));
                 was_interrupted = true;
                 self.interrupt();
             }

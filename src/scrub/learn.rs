@@ -24,9 +24,9 @@ pub(super) const MARGIN: usize = 32 << 10;
 
 /// The most secrets that are remembered, since each request can carry a new token. Further ones are
 /// still replaced where a rule finds them, but are not searched for elsewhere.
-const MOST_SECRETS: usize = 20_000;
-const MOST_SUSPECTS: usize = 1000;
-const SHORTEST_SUSPECT: usize = 24;
+const MAX_SECRETS: usize = 20_000;
+const MAX_SUSPECTS: usize = 1000;
+const MIN_SUSPECT: usize = 24;
 const LINES_AT_ONCE: usize = 2048;
 
 #[derive(Default)]
@@ -97,7 +97,7 @@ impl Knowledge {
             for (suspect, place) in found
                 .suspects
                 .into_iter()
-                .take(MOST_SUSPECTS - survey.suspects.len())
+                .take(MAX_SUSPECTS - survey.suspects.len())
             {
                 survey.suspects.entry(suspect).or_insert(place);
             }
@@ -140,7 +140,7 @@ impl Knowledge {
             .into_iter()
             .filter(|secret| !lines::is_scrubbed(secret))
         {
-            self.is_full = self.secrets.known.len() >= MOST_SECRETS;
+            self.is_full = self.secrets.known.len() >= MAX_SECRETS;
             if !self.is_full {
                 self.secrets.known.insert(secret);
             }
@@ -164,7 +164,7 @@ fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Foun
     let secrets = lines::secrets(redactor, line);
     identifiers::find(crate::record::after_time(line), &mut found.identifiers);
     found.headers.extend(own_headers(line).map(str::to_owned));
-    let runs = long_runs(line, SHORTEST_SUSPECT, |byte| {
+    let runs = long_runs(line, MIN_SUSPECT, |byte| {
         byte.is_ascii_alphanumeric() || byte == b'+'
     });
     for run in runs.filter(|run| is_random(&line[run.clone()])) {

@@ -147,7 +147,7 @@ fn unescaped(quoted: &str) -> (String, Vec<u32>) {
 
 /// The base64 lines of each PEM private key that is printed over several lines.
 pub(super) fn key_lines(text: &str) -> Vec<&str> {
-    const MOST_LINES: usize = 200;
+    const MAX_LINES: usize = 200;
     let (mut found, mut done) = (Vec::new(), 0);
     for start in memchr::memmem::find_iter(text.as_bytes(), "PRIVATE KEY") {
         let before = &text.as_bytes()[start.saturating_sub(24)..start];
@@ -161,13 +161,13 @@ pub(super) fn key_lines(text: &str) -> Vec<&str> {
             continue;
         }
         let body: Vec<_> = lines
-            .take(MOST_LINES)
+            .take(MAX_LINES)
             .take_while(|line| !line.contains("-----END"))
             .collect();
         done += body.iter().map(|line| line.len()).sum::<usize>();
         let last = body
             .last()
-            .filter(|_| body.len() < MOST_LINES && done < text.len());
+            .filter(|_| body.len() < MAX_LINES && done < text.len());
         let short = last.and_then(|line| {
             pattern!(r"([+/0-9A-Za-z]+=*)(?:: timestamp=\S+)?\s*$")
                 .captures(line)?

@@ -172,7 +172,7 @@ fn given(request: &Request<'_>) -> Result<Knowledge> {
         knowledge.secrets.known.extend(
             secrets
                 .into_iter()
-                .filter(|secret| secret.len() >= crate::redact::SHORTEST_LEARNED),
+                .filter(|secret| secret.len() >= crate::redact::MIN_LEARNED_LEN),
         );
     }
     let spellings = request

@@ -21,7 +21,7 @@ use crate::text::{is_number, pattern};
 const ANONYMOUS: &str = "anon";
 
 /// After this many collisions, a word's pseudonym is made one character longer.
-const MOST_TRIES: usize = 64;
+const MAX_TRIES: usize = 64;
 
 pub(super) struct Pseudonyms {
     key: [u8; 32],
@@ -252,7 +252,7 @@ impl Pseudonyms {
         let shape = word
             .chars()
             .cycle()
-            .take(word.chars().count() + attempt / MOST_TRIES);
+            .take(word.chars().count() + attempt / MAX_TRIES);
         let like = |(at, (c, random)): (usize, (char, u8))| match c {
             // A JSON number cannot start with 0.
             '0'..='9' if at == 0 => b'1' + random % 9,

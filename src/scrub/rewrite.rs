@@ -17,7 +17,7 @@ use super::splits::Splits;
 use super::windows::{Window, count_lines};
 use crate::mask::UserRules;
 use crate::model::LineNumber;
-use crate::redact::{Presumed, Redactor, SHORTEST_LEARNED, Secrets, ends_with_escape, is_own_word};
+use crate::redact::{MIN_LEARNED_LEN, Presumed, Redactor, Secrets, ends_with_escape, is_own_word};
 use crate::text::pattern;
 
 /// The overlap between windows, enough for a secret that is split over lines.
@@ -25,7 +25,7 @@ pub(super) const MARGIN: usize = 16 << 10;
 
 /// The minimum length for a name to be replaced even inside a longer word. Shorter names are part
 /// of too many unrelated words.
-const SHORTEST_INSIDE_WORDS: usize = 4;
+const MIN_INSIDE_WORDS_LEN: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Private<'a> {
@@ -66,7 +66,7 @@ impl<'a> Finder<'a> {
         // A short secret would match too much, so it is searched for only as a whole JSON value.
         // The pattern includes the `":"` before it, which `narrowed` removes again.
         let known = &knowledge.secrets.known;
-        let is_short = |secret: &&String| (3..SHORTEST_LEARNED).contains(&secret.len());
+        let is_short = |secret: &&String| (3..MIN_LEARNED_LEN).contains(&secret.len());
         let short = known.iter().filter(is_short).flat_map(|it| {
             ["\":\"", "\": \"", "\":\\\"", "\": \\\""].map(|before| format!("{before}{it}"))
         });
@@ -177,13 +177,13 @@ impl<'a> Finder<'a> {
     /// Whether a match is part of an address, as `oven-house` is in `random_pet.oven-house`.
     /// Terraform never puts a sensitive value there, so it is a name that happens to be the same.
     fn is_in_address(&self, text: &str, span: &Range<usize>) -> bool {
-        const LONGEST_NAME: usize = 256;
+        const MAX_NAME_LEN: usize = 256;
         let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
         let before = text.as_bytes()[..span.start]
             .iter()
             .rev()
-            .take(LONGEST_NAME);
-        let after = text.as_bytes()[span.end..].iter().take(LONGEST_NAME);
+            .take(MAX_NAME_LEN);
+        let after = text.as_bytes()[span.end..].iter().take(MAX_NAME_LEN);
         let start = span.start - before.take_while(is_in_name).count();
         let end = span.end + after.take_while(is_in_name).count();
         let is_before_name = text[end..]
@@ -271,7 +271,7 @@ fn stands_apart(kind: Kind, text: &str, span: Range<usize>) -> bool {
     match kind {
         Kind::Account | Kind::Subscription | Kind::Email => true,
         Kind::Name => {
-            span.len() >= SHORTEST_INSIDE_WORDS || is_clear_of(|c| c.is_ascii_alphabetic())
+            span.len() >= MIN_INSIDE_WORDS_LEN || is_clear_of(|c| c.is_ascii_alphabetic())
         }
         Kind::Home => !after.starts_with(char::is_alphanumeric),
         Kind::Address => is_clear_of(|c| c.is_ascii_digit()),

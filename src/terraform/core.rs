@@ -19,7 +19,7 @@ use crate::record::Record;
 use crate::text::{begins, split_once};
 
 /// A message stops growing at this many bytes, which is more than a report would quote.
-const LONGEST_MESSAGE: usize = 64 << 10;
+const MAX_MESSAGE_LEN: usize = 64 << 10;
 
 #[derive(Default)]
 pub(super) struct CoreReader {
@@ -143,7 +143,7 @@ impl CoreReader {
             Open::Error { text, .. }
             | Open::Warning { text, .. }
             | Open::VertexError { summary: text, .. }
-                if text.len() < LONGEST_MESSAGE =>
+                if text.len() < MAX_MESSAGE_LEN =>
             {
                 text.extend(["\n", more])
             }

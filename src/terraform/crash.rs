@@ -12,7 +12,7 @@ use super::{Event, Milestone, Out, spelling};
 use crate::model::LineNumber;
 use crate::text::pattern;
 
-const MOST_FRAMES: usize = 64;
+const MAX_FRAMES: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Panic {
@@ -208,7 +208,7 @@ impl StackReader {
                     self.frames.clear()
                 }
                 Some(function)
-                    if !function.starts_with("runtime") && self.frames.len() < MOST_FRAMES =>
+                    if !function.starts_with("runtime") && self.frames.len() < MAX_FRAMES =>
                 {
                     self.frames.push(Frame {
                         function,

@@ -7,7 +7,7 @@ use std::ops::Deref;
 use foldhash::fast::FixedState;
 
 /// The size limit of the lookup table, small enough for it to stay in the processor's cache.
-const MOST_SLOTS: usize = 4096;
+const MAX_SLOTS: usize = 4096;
 
 /// A list of values with few duplicates. Only recent values are looked up, since an exact set costs
 /// more than the repeats that slip through. So equal values can have different indexes.
@@ -30,7 +30,7 @@ impl<T> Default for Pool<T> {
 impl<T: Hash + Eq> Pool<T> {
     /// Returns the index of `value`, and stores it unless an equal one is found.
     pub(crate) fn add(&mut self, value: T) -> u32 {
-        if self.slots.len() < MOST_SLOTS && self.slots.len() <= self.values.len() * 4 {
+        if self.slots.len() < MAX_SLOTS && self.slots.len() <= self.values.len() * 4 {
             self.slots = vec![(0, u32::MAX); (self.slots.len() * 4).max(64)];
         }
         let hash = FixedState::default().hash_one(&value);

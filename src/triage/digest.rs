@@ -16,7 +16,7 @@ use crate::model::{
 use crate::redact::Safe;
 
 /// How many failures are kept for one run. Further ones are likely to be more of the same.
-const MOST_FAILURES: usize = 32;
+const MAX_FAILURES: usize = 32;
 
 /// An index into [`Digests::vertices`].
 pub(super) type VertexId = u32;
@@ -114,7 +114,7 @@ impl Digests {
         }
         let failed = failed.map(|at| {
             compare::causes(&run.commands[at])
-                .take(MOST_FAILURES)
+                .take(MAX_FAILURES)
                 .collect()
         });
         self.runs.push(Digest {

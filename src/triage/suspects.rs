@@ -12,7 +12,7 @@ use super::digest::{CommandDigest, Digest, Digests, Owner, TimedVisit, VertexId}
 use super::pointers::Ranking;
 use crate::model::{Hypothesis, Millis, Path, Suspicion, Value, Walk};
 
-const MOST_EXPLANATIONS: usize = 3;
+const MAX_EXPLANATIONS: usize = 3;
 
 /// A condition whose p-value is within this factor of the best one fits about as well.
 const AS_GOOD: f64 = 3.0;
@@ -343,6 +343,6 @@ impl Search<'_> {
                         chance,
                     })
                 });
-        distinct.take(MOST_EXPLANATIONS).collect()
+        distinct.take(MAX_EXPLANATIONS).collect()
     }
 }

@@ -14,7 +14,7 @@ use crate::model::{Address, Cluster, Command, Node, NodeStatus, Pair};
 use crate::redact::Safe;
 
 /// A graph with more boxes than this cannot be taken in at a glance, so it is folded further.
-const MOST_NODES: usize = 40;
+const MAX_NODES: usize = 40;
 
 pub(super) fn fold(
     pair: Pair<&Command>,
@@ -55,7 +55,7 @@ pub(super) fn fold(
             .iter()
             .map(move |(block, standing)| cluster(block, *standing, is_near_cause(block), level))
     };
-    let fits = |level: &usize| clusters(*level).collect::<HashSet<_>>().len() <= MOST_NODES;
+    let fits = |level: &usize| clusters(*level).collect::<HashSet<_>>().len() <= MAX_NODES;
 
     let (mut folded, mut places) = (IndexMap::<Cluster, Vec<Address>>::new(), HashMap::default());
     for ((block, members), cluster) in blocks

@@ -19,10 +19,10 @@ use crate::model::{
     NodeStatus, Pair, Role, Run, Summary,
 };
 
-const MOST_COMMANDS: usize = 12;
-const MOST_VERTICES: usize = 2500;
+const MAX_COMMANDS: usize = 12;
+const MAX_VERTICES: usize = 2500;
 /// The limit on listed vertices for every command but the one that the report is about.
-const MOST_OTHER_VERTICES: usize = 200;
+const MAX_OTHER_VERTICES: usize = 200;
 
 /// Each vertex's findings, in the order of the report.
 struct Marks<'a>(IndexMap<&'a Address, Vec<&'a Finding>>);
@@ -98,17 +98,17 @@ fn explore(
             !it.walks.is_empty() || !it.failures.is_empty() || it.facts.instances().next().is_some()
         })
     });
-    let left_out = pairs.drain(pairs.len().min(MOST_COMMANDS)..).count();
+    let left_out = pairs.drain(pairs.len().min(MAX_COMMANDS)..).count();
     let (mut room, mut commands) = (
         Room {
-            vertices: MOST_VERTICES,
+            vertices: MAX_VERTICES,
             budgets: Budgets::default(),
         },
         Vec::new(),
     );
     for (index, pair) in pairs {
         commands.push(view(index, pair, &mut room));
-        room.vertices = MOST_OTHER_VERTICES;
+        room.vertices = MAX_OTHER_VERTICES;
     }
     commands
         .get_mut(1..)

@@ -16,11 +16,11 @@ use crate::model::{
 use crate::redact::Safe;
 use crate::text::{Budget, escaped_length, shorten};
 
-const MOST_FINDINGS: usize = 300;
-const MOST_ROWS: usize = 200;
-const MOST_CALLS: usize = 200;
-const MOST_FIELDS: usize = 1000;
-const LONGEST_TEXT: usize = 8000;
+const MAX_FINDINGS: usize = 300;
+const MAX_ROWS: usize = 200;
+const MAX_CALLS: usize = 200;
+const MAX_FIELDS: usize = 1000;
+const MAX_TEXT_LEN: usize = 8000;
 
 type ByPhase = BTreeMap<Walk, (Walk, Vec<Step>)>;
 
@@ -56,13 +56,13 @@ pub(super) fn panels(
             marks.findings(address),
             logs.as_ref().map(|logs| logs.get(*address)),
         );
-        let mut is_cut = findings.len() > MOST_FINDINGS;
+        let mut is_cut = findings.len() > MAX_FINDINGS;
         VertexView {
             address: (*address).clone(),
             standing: marks.standing(address),
             findings: findings
                 .iter()
-                .take(MOST_FINDINGS)
+                .take(MAX_FINDINGS)
                 .copied()
                 .cloned()
                 .collect(),
@@ -126,7 +126,7 @@ fn walks(
         let tabled = earlier
             .iter()
             .rev()
-            .take(MOST_ROWS)
+            .take(MAX_ROWS)
             .take_while(has_cell)
             .count();
         let rows = earlier.split_off(earlier.len() - tabled);
@@ -150,10 +150,10 @@ fn walks(
 }
 
 fn shortened(text: &Safe) -> Safe {
-    if text.len() <= LONGEST_TEXT {
+    if text.len() <= MAX_TEXT_LEN {
         text.clone()
     } else {
-        text.map(|text| shorten(text, LONGEST_TEXT).into_owned())
+        text.map(|text| shorten(text, MAX_TEXT_LEN).into_owned())
     }
 }
 
@@ -182,7 +182,7 @@ fn calls(
     let mut calls: Vec<_> = indexes
         .iter()
         .rev()
-        .take(MOST_CALLS)
+        .take(MAX_CALLS)
         .map_while(view)
         .collect();
     *is_cut |= calls.len() < indexes.len();
@@ -195,7 +195,7 @@ fn some_fields(fields: Fields, budget: &mut Budget) -> SomeFields {
         fields.len(),
         fields
             .into_iter()
-            .take(MOST_FIELDS)
+            .take(MAX_FIELDS)
             .map(|(path, value)| (path, shortened(&value))),
     );
     let shown: Fields = first

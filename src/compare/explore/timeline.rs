@@ -9,7 +9,7 @@ use super::Marks;
 use crate::compare::profile;
 use crate::model::{Activity, Bar, Command, Millis, NodeStatus, Span};
 
-const MOST_TURNS: usize = 12;
+const MAX_TURNS: usize = 12;
 /// A bar must be longer than the command's duration divided by this, or it could not be seen.
 const SMALLEST_SHARE: Millis = 100;
 
@@ -61,14 +61,14 @@ pub(super) fn stretches(command: &Command, other: &Command, marks: &Marks<'_>) -
             Reverse(it.span.length),
         )
     });
-    turns.truncate(MOST_TURNS);
+    turns.truncate(MAX_TURNS);
     let walks = command
         .timeline
         .phases()
         .filter(|span| span.activity == Activity::Walking);
     let mut all: Vec<_> = walks
         .map(|span| stretch(span, false))
-        .take(MOST_TURNS)
+        .take(MAX_TURNS)
         .chain(turns)
         .collect();
     all.sort_by_key(|it| it.span.start);

@@ -17,7 +17,7 @@ use crate::model::{
 };
 
 /// At most this many turns are examined when a wait for a slot is shared among the slots' holders.
-const MOST_HOLDERS: usize = 100_000;
+const MAX_HOLDERS: usize = 100_000;
 
 /// The delays, largest first. They add up to the time lost in the phases that got slower.
 pub(in crate::compare) fn between(pair: Pair<&Command>) -> Vec<Delay> {
@@ -212,7 +212,7 @@ impl<'a> Account<'a> {
         let turns = &self.graphs.bad.turns;
         let later = turns[turns.partition_point(|turn| turn.end() <= start)..]
             .iter()
-            .take(MOST_HOLDERS);
+            .take(MAX_HOLDERS);
         let (slots, mut left) = (
             self.graphs.bad.load.average(start, end).max(1.0),
             end - start,

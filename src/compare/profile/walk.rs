@@ -13,7 +13,7 @@ use crate::model::{Activity, Address, Millis, PathStep, Span, Timeline, VertexKi
 /// The share of slots in use at which a walk counts as full. It is below 1 because some slots go to
 /// vertices that the log does not show.
 const FULL: f64 = 0.75;
-const MOST_SIBLINGS: usize = 1000;
+const MAX_SIBLINGS: usize = 1000;
 
 pub(super) struct WalkGraph<'a> {
     pub phase: &'a Span,
@@ -233,7 +233,7 @@ impl<'a> WalkGraph<'a> {
 
     fn other_half(&self, turn: &Span, siblings: &[usize]) -> Option<usize> {
         let begun = siblings.partition_point(|other| self.turns[*other].end() <= turn.start);
-        let mut recent = siblings[..begun].iter().copied().rev().take(MOST_SIBLINGS);
+        let mut recent = siblings[..begun].iter().copied().rev().take(MAX_SIBLINGS);
         recent.find(|other| {
             self.turns[*other].activity == turn.activity
                 && self.turns[*other].is_destroy != turn.is_destroy

@@ -6,7 +6,7 @@
 use super::sources::Source;
 use crate::model::{Action, Address, FactRef, Link, Path, Reason, ReasonKind, Value};
 
-const MOST_PATHS: usize = 3;
+const MAX_PATHS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Origin {
@@ -118,7 +118,7 @@ impl<'a> PlannedChange<'a> {
         let shown = if are_unknown {
             &self.unknown[..1]
         } else {
-            &self.known[..self.known.len().min(MOST_PATHS)]
+            &self.known[..self.known.len().min(MAX_PATHS)]
         };
         self.reasons
             .retain(|reason| reason.kind != ReasonKind::Upstream);

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use crate::model::{Address, FactKind, Facts, InstanceKey, Subject, VertexKind};
 
 /// Bounds the search for dependencies, since one local can refer to thousands of blocks.
-const MOST_SEARCHED: usize = 128;
+const MAX_SEARCHED: usize = 128;
 
 type Blocks<'a> = IndexSet<&'a Address, foldhash::fast::RandomState>;
 type Changed<'a> = HashMap<(&'a Address, Vec<InstanceKey<'a>>), Source>;
@@ -99,7 +99,7 @@ impl<'a> Sources<'a> {
         let targets = |block: &Address| {
             self.facts
                 .of(block, FactKind::DependsOn)
-                .take(MOST_SEARCHED)
+                .take(MAX_SEARCHED)
                 .filter_map(|(key, _)| match key.subject {
                     Subject::Vertex(target) => Some(target),
                     _ => None,
@@ -108,7 +108,7 @@ impl<'a> Sources<'a> {
         let (mut found, mut searched) = (targets(vertex.block()).collect::<IndexSet<_>>(), 0);
         while let Some(&block) = found
             .get_index(searched)
-            .filter(|_| found.len() < MOST_SEARCHED)
+            .filter(|_| found.len() < MAX_SEARCHED)
         {
             if block.kind() != VertexKind::Resource {
                 found.extend(targets(block));

@@ -14,8 +14,8 @@ use crate::model::{
 };
 
 /// A chain stops at this length, which is already more than anyone would read.
-const LONGEST_CHAIN: usize = 32;
-const MOST_EDITS: usize = 64;
+const MAX_CHAIN_LEN: usize = 32;
+const MAX_EDITS: usize = 64;
 
 pub(in crate::compare) struct Tracer<'a> {
     facts: &'a Facts,
@@ -62,7 +62,7 @@ impl<'a> Tracer<'a> {
                 .chain
                 .iter()
                 .all(|link| link.vertex != next.vertex)
-                && explanation.chain.len() < LONGEST_CHAIN
+                && explanation.chain.len() < MAX_CHAIN_LEN
         }) {
             let is_first = explanation.chain.is_empty();
             let step = self.step(&source.vertex, focus.filter(|_| is_first));
@@ -172,7 +172,7 @@ impl<'a> Tracer<'a> {
         let mut reasons: Vec<_> = facts
             .reasons(Some(vertex))
             .chain(of_block)
-            .take(MOST_EDITS)
+            .take(MAX_EDITS)
             .cloned()
             .collect();
         // Drift explains a change only if the plan then sets the drifted attribute. If the log does
@@ -180,7 +180,7 @@ impl<'a> Tracer<'a> {
         let is_set = |path: &Path| {
             let mut edits = facts
                 .of(vertex, FactKind::Attribute)
-                .take(MOST_EDITS)
+                .take(MAX_EDITS)
                 .filter(|(_, fact)| fact.value() != Some(&Value::Unknown))
                 .filter_map(|(key, _)| key.path());
             action.is_none()
@@ -190,7 +190,7 @@ impl<'a> Tracer<'a> {
         // A provider can report drift under another attribute than the one that configures it. So
         // also accept an edit that restores the value from before the drift.
         let is_undone = |drift: FactRef<'_>| {
-            let mut edits = facts.of(vertex, FactKind::Attribute).take(MOST_EDITS);
+            let mut edits = facts.of(vertex, FactKind::Attribute).take(MAX_EDITS);
             drift.before().is_some()
                 && edits.any(|(_, edit)| {
                     edit.value()
@@ -203,7 +203,7 @@ impl<'a> Tracer<'a> {
             .chain(facts.of(vertex, FactKind::RefreshWarning))
             .filter_map(|(key, fact)| Some((key.path()?, fact)));
         let (whole, parts): (Vec<_>, Vec<_>) = drifted
-            .take(MOST_EDITS)
+            .take(MAX_EDITS)
             .partition(|(path, _)| path.is_root());
         let subject = parts
             .iter()
@@ -254,7 +254,7 @@ impl<'a> Tracer<'a> {
                 fact_kind,
                 subject: &Subject::Path(path.clone()),
             };
-            let later = self.facts.items.starting_at(first).take(MOST_EDITS);
+            let later = self.facts.items.starting_at(first).take(MAX_EDITS);
             later
                 .filter_map(|(key, fact)| Some((key.path()?, fact)))
                 .filter(|(own, _)| own.is_within(&path))
@@ -318,7 +318,7 @@ impl<'a> Tracer<'a> {
             let mut theirs = self
                 .facts
                 .of(&source.vertex, FactKind::Attribute)
-                .take(MOST_EDITS);
+                .take(MAX_EDITS);
             theirs.any(|(_, part)| known.iter().any(|(_, whole)| stands_in(part, *whole)))
         };
         self.sources

@@ -16,7 +16,7 @@ use crate::record::Fields;
 
 /// The most bytes of a body that are kept. A longer one is truncated, and compared as far as it
 /// goes.
-const LONGEST_BODY: usize = 1 << 20;
+const MAX_BODY_LEN: usize = 1 << 20;
 
 /// Which provider and RPC a log record belongs to, as far as the record says.
 #[derive(Clone, Debug, Default)]
@@ -173,8 +173,8 @@ pub(crate) fn read(logged: &Logged<'_>, emit: &mut dyn FnMut(Message)) {
     };
     for mut message in (shape.read)(logged) {
         message.source = logged.source.clone();
-        if message.body.len() > LONGEST_BODY {
-            message.body = crate::text::head(&message.body, LONGEST_BODY).to_owned() + body::CUT;
+        if message.body.len() > MAX_BODY_LEN {
+            message.body = crate::text::head(&message.body, MAX_BODY_LEN).to_owned() + body::CUT;
         }
         emit(message);
     }

@@ -7,11 +7,11 @@ use crate::render::report::{Finding, Group, grouped};
 use crate::render::wording;
 use crate::text::{Budget, shorten};
 
-const MOST_CARDS: usize = 5;
+const MAX_CARDS: usize = 5;
 /// How many items of a list are shown at first. The rest are collapsed.
-const MOST_OPEN: usize = 20;
+const MAX_OPEN: usize = 20;
 const BYTES_OF_A_LIST: usize = 200_000;
-const LONGEST_TEXT: usize = 20_000;
+const MAX_TEXT_LEN: usize = 20_000;
 
 pub(super) struct Findings<'a> {
     pub cards: Vec<Group<'a>>,
@@ -42,7 +42,7 @@ impl<'a> Findings<'a> {
         let mut groups = grouped(findings);
         let causes = groups
             .iter()
-            .take(MOST_CARDS)
+            .take(MAX_CARDS)
             .take_while(|group| group.first.role == Role::Cause)
             .count();
         let cards = groups.drain(..causes).collect();
@@ -95,7 +95,7 @@ impl<'a> List<'a> {
             .take_while(|item| budget.affords(weight(&item.text)))
             .collect();
         let left_out = all - open.len();
-        let folded = open.split_off(open.len().min(MOST_OPEN));
+        let folded = open.split_off(open.len().min(MAX_OPEN));
         List {
             title,
             id,
@@ -107,7 +107,7 @@ impl<'a> List<'a> {
 }
 
 pub(super) fn capped(text: &str) -> String {
-    shorten(text, LONGEST_TEXT).into_owned()
+    shorten(text, MAX_TEXT_LEN).into_owned()
 }
 
 pub(super) fn detail(finding: &Finding) -> String {

@@ -124,9 +124,9 @@ impl<'a> Page<'a> {
 
 /// The first rows of a log's table of contents.
 fn contents(side: &Side) -> Vec<Vec<String>> {
-    const MOST_ROWS: usize = 300;
+    const MAX_ROWS: usize = 300;
     let mut rows = wording::contents(side);
-    let more = rows.drain(rows.len().min(MOST_ROWS)..).count();
+    let more = rows.drain(rows.len().min(MAX_ROWS)..).count();
     rows.extend((more > 0).then(|| vec![String::new(), format!("and {more} more")]));
     rows
 }

@@ -17,9 +17,9 @@ use crate::render::report::{Finding, Row, Side};
 use crate::render::sentences;
 use crate::text::{Budget, shorten};
 
-const LONGEST_TITLE: usize = 400;
+const MAX_TITLE_LEN: usize = 400;
 /// How many findings a panel shows at first. The rest are collapsed.
-const MOST_OPEN_FINDINGS: usize = 12;
+const MAX_OPEN_FINDINGS: usize = 12;
 const BYTES_OF_FINDINGS: usize = 1_200_000;
 
 pub(super) struct View<'a> {
@@ -333,7 +333,7 @@ fn vertex(
         address: vertex.address.clone(),
         standing: vertex.standing,
         is_cut: vertex.is_cut || findings.len() < vertex.findings.len(),
-        folded_findings: findings.split_off(findings.len().min(MOST_OPEN_FINDINGS)),
+        folded_findings: findings.split_off(findings.len().min(MAX_OPEN_FINDINGS)),
         findings,
         walks: vertex.walks.iter().map(walk).collect(),
         calls: by_side(
@@ -383,7 +383,7 @@ fn call(call: &model::CallView) -> CallView {
     };
     let exchange = &call.exchange;
     CallView {
-        title: shorten(&exchange.title, LONGEST_TITLE).into_owned(),
+        title: shorten(&exchange.title, MAX_TITLE_LEN).into_owned(),
         result: sentences::answer(&exchange.answer),
         has_failed: exchange.answer.is_failure(),
         line: exchange.line,

@@ -13,7 +13,7 @@ use crate::model::{Address, Explanation, ReasonKind};
 use crate::render::sentences;
 
 /// A chain much longer than this is shortened to this many links, taken from its two ends.
-const MOST_LINKS: usize = 8;
+const MAX_LINKS: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -127,11 +127,11 @@ impl Why {
         let mut links: Vec<_> = first.into_iter().chain(later).collect();
         if let Some(surplus) = links
             .len()
-            .checked_sub(MOST_LINKS)
+            .checked_sub(MAX_LINKS)
             .filter(|surplus| *surplus > 1)
         {
             links.splice(
-                MOST_LINKS / 2..MOST_LINKS / 2 + surplus,
+                MAX_LINKS / 2..MAX_LINKS / 2 + surplus,
                 [format!("{surplus} more")],
             );
         }

@@ -5,12 +5,12 @@ use super::Sentence;
 use crate::model::{Pair, Value, ValueChange};
 use crate::text::{head, shorten};
 
-const LONGEST_VALUE: usize = 120;
-const MOST_LINES: usize = 12;
+const MAX_VALUE_LEN: usize = 120;
+const MAX_LINES: usize = 12;
 const CONTEXT: usize = 30;
-/// How many lines are diffed, counted from the first that differs. Only the first `MOST_LINES`
+/// How many lines are diffed, counted from the first that differs. Only the first `MAX_LINES`
 /// changes are shown, so there is no need to diff everything.
-const MOST_LINES_DIFFED: usize = 2000;
+const MAX_LINES_DIFFED: usize = 2000;
 
 pub(super) fn value_change(change: &ValueChange) -> Sentence {
     let name = format!(
@@ -86,10 +86,10 @@ fn both(values: Pair<&Value>) -> (&'static str, Option<String>, Vec<String>) {
             .count(),
     );
     let start = shared.char_indices().rev().nth(CONTEXT).map(|(at, _)| at);
-    let start = start.filter(|_| texts.good.len().max(texts.bad.len()) > LONGEST_VALUE);
+    let start = start.filter(|_| texts.good.len().max(texts.bad.len()) > MAX_VALUE_LEN);
     let cut = texts.map(|text| match start {
-        Some(start) => format!("…{}", shorten(&text[start..], LONGEST_VALUE)),
-        None => shorten(&text, LONGEST_VALUE).into_owned(),
+        Some(start) => format!("…{}", shorten(&text[start..], MAX_VALUE_LEN)),
+        None => shorten(&text, MAX_VALUE_LEN).into_owned(),
     });
     (
         "changed",
@@ -107,7 +107,7 @@ fn changed_lines(good: &str, bad: &str) -> Vec<String> {
     let [good, bad] = [good, bad].map(|text| {
         text.lines()
             .skip(shared)
-            .take(MOST_LINES_DIFFED)
+            .take(MAX_LINES_DIFFED)
             .collect::<Vec<_>>()
     });
     let diff = similar::TextDiff::configure()
@@ -115,21 +115,21 @@ fn changed_lines(good: &str, bad: &str) -> Vec<String> {
         .diff_slices(&good, &bad);
     // If the texts were cut, differences near their ends may come from the cut. Trust only the
     // first half.
-    let is_cut = good.len().max(bad.len()) == MOST_LINES_DIFFED;
+    let is_cut = good.len().max(bad.len()) == MAX_LINES_DIFFED;
     let is_sure = |change: &similar::Change<&str>| {
-        !is_cut || change.old_index().max(change.new_index()) < Some(MOST_LINES_DIFFED / 2)
+        !is_cut || change.old_index().max(change.new_index()) < Some(MAX_LINES_DIFFED / 2)
     };
     let changed = diff
         .iter_all_changes()
         .take_while(is_sure)
         .filter(|change| change.tag() != similar::ChangeTag::Equal);
     changed
-        .take(MOST_LINES)
+        .take(MAX_LINES)
         .map(|change| {
             format!(
                 "{} {}",
                 change.tag(),
-                shorten(&with_visible_end(change.value()), LONGEST_VALUE)
+                shorten(&with_visible_end(change.value()), MAX_VALUE_LEN)
             )
         })
         .collect()
@@ -143,8 +143,8 @@ fn with_visible_end(line: &str) -> String {
 
 pub(super) fn shown(value: &Value) -> String {
     shorten(
-        &shorten(&value.to_string(), LONGEST_VALUE + 1).replace('\n', " ⏎ "),
-        LONGEST_VALUE,
+        &shorten(&value.to_string(), MAX_VALUE_LEN + 1).replace('\n', " ⏎ "),
+        MAX_VALUE_LEN,
     )
     .into_owned()
 }

@@ -21,7 +21,7 @@ use crate::terraform::Origin;
 use crate::text::token::{is_opaque, tokens};
 use crate::text::{first_line, head};
 
-const MOST_CANDIDATES: usize = 12;
+const MAX_CANDIDATES: usize = 12;
 
 /// The HTTP calls and log lines of one RPC from Terraform to a provider. If the provider logs no
 /// RPC id (`tf_req_id`), each call or line is a group of its own.
@@ -368,7 +368,7 @@ fn by_time(trace: &CommandLog, groups: &mut Groups<'_>) {
                 .get(&(group.walk, pool))
                 .into_iter()
                 .flatten()
-                .take(MOST_CANDIDATES)
+                .take(MAX_CANDIDATES)
                 .copied()
                 .collect::<Vec<_>>()
         };

@@ -29,7 +29,7 @@ use crate::text::on_one_line;
 
 /// How many failures with the same message are merged into one, if they are in different blocks.
 /// With fewer, separate faults are more likely than a shared cause.
-const FEWEST_ALIKE: usize = 3;
+const MIN_ALIKE: usize = 3;
 
 struct Blame<'a> {
     traced: &'a RedactedLog,
@@ -342,7 +342,7 @@ fn fold_alike(failures: impl Iterator<Item = Failure>) -> Vec<Failure> {
         let are_siblings = group.windows(2).all(|two| {
             two[0].scope.vertex().map(Address::block) == two[1].scope.vertex().map(Address::block)
         });
-        if group.len() >= FEWEST_ALIKE || are_siblings {
+        if group.len() >= MIN_ALIKE || are_siblings {
             group.sort_by(|left, right| Address::order(left.scope.vertex(), right.scope.vertex()));
             group[0].alike = group
                 .drain(1..)

@@ -10,7 +10,7 @@ use crate::terraform::{Owner, spelling};
 
 /// Steps are cut to this many bytes. Providers log whole documents on one line, and a report quotes
 /// only the start.
-const LONGEST_STEP: usize = 4 << 10;
+const MAX_STEP_LEN: usize = 4 << 10;
 
 impl Builder {
     pub(super) fn step(
@@ -23,7 +23,7 @@ impl Builder {
         if self.in_shadow && matches!(owner, Owner::Named) {
             return;
         }
-        let (walk, text) = (self.current_walk(), crate::text::head(text, LONGEST_STEP));
+        let (walk, text) = (self.current_walk(), crate::text::head(text, MAX_STEP_LEN));
         let vertex = match owner {
             Owner::Vertex(name) => self.names.resolve(name, &mut self.draft.trace).vertex(),
             Owner::Named => {

@@ -20,7 +20,7 @@ use crate::run::trace::CommandLog;
 
 /// How many recent facts are searched for one of the same operation, whose parameter paths can be
 /// shared to save memory. This is about as many calls as run at once.
-const MOST_RECENT: usize = 16;
+const MAX_RECENT: usize = 16;
 
 pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<CallFact> {
     let trace = gatherer.trace;
@@ -105,7 +105,7 @@ pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<Cal
             } else {
                 requests.parameters(call, sender)
             };
-            let mut recent = distinct.keys().rev().take(MOST_RECENT);
+            let mut recent = distinct.keys().rev().take(MAX_RECENT);
             if let Some((_, like)) = recent.find(|(other, _)| *other == operation) {
                 parameters.share_paths(like);
             }

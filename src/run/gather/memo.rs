@@ -12,8 +12,8 @@ use indexmap::IndexMap;
 
 use crate::model::{Path, Raw, Value};
 
-const MOST_KEPT: usize = 8192;
-const LONGEST_KEPT: usize = 128;
+const MAX_KEPT: usize = 8192;
+const MAX_KEPT_LEN: usize = 128;
 
 /// A cache of the request fields that masking left unchanged. A field that was changed is never
 /// cached, so that each use of a masking rule is still counted.
@@ -28,7 +28,7 @@ impl Unchanged {
         text: &str,
         mask: impl FnOnce() -> Value,
     ) -> Arc<Value> {
-        if text.len() > LONGEST_KEPT {
+        if text.len() > MAX_KEPT_LEN {
             return Arc::new(mask());
         }
         let is_as_logged = |value: &Value| {
@@ -45,7 +45,7 @@ impl Unchanged {
         }
         let value = Arc::new(mask());
         if is_as_logged(&value) {
-            if self.0.len() == MOST_KEPT {
+            if self.0.len() == MAX_KEPT {
                 self.0.clear();
             }
             self.0.insert(hash, (name.into(), value.clone()));
@@ -63,7 +63,7 @@ impl Shared {
         if let Some(known) = self.0.get(&value) {
             return known.clone();
         }
-        if self.0.len() == MOST_KEPT {
+        if self.0.len() == MAX_KEPT {
             self.0.clear();
         }
         let value = Arc::new(value);
@@ -92,7 +92,7 @@ impl Paths {
             return self.masked[index].clone();
         }
         let masked = mask();
-        if self.masked.len() < MOST_KEPT {
+        if self.masked.len() < MAX_KEPT {
             self.masked.insert(path.into(), masked.clone());
         }
         masked

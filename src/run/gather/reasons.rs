@@ -14,7 +14,7 @@ use crate::model::{
 };
 use crate::providers;
 use crate::run::attributes::Listed;
-use crate::run::learn::SHORTEST_ID;
+use crate::run::learn::MIN_ID_LEN;
 use crate::run::trace::{SimpleFact, Vertex, VertexId};
 use crate::terraform::{After, Milestone, ValueSource, reasons};
 use crate::text::stands_whole_in;
@@ -58,9 +58,7 @@ impl Gatherer<'_> {
             action(vertex).is_some_and(|action| action.replaces() || action == Action::Create)
         });
         let old_ids = replaced.filter_map(|(id, _, vertex)| Some((trace.old_id(vertex)?.0, id)));
-        let old_ids: HashMap<_, _> = old_ids
-            .filter(|(old, _)| old.len() >= SHORTEST_ID)
-            .collect();
+        let old_ids: HashMap<_, _> = old_ids.filter(|(old, _)| old.len() >= MIN_ID_LEN).collect();
         let arguments: Vec<_> = trace.remarks(FactKind::Argument).collect();
         for (id, _, vertex) in trace.leaves() {
             self.implied_reasons(id, vertex);

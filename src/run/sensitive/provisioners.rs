@@ -9,7 +9,7 @@
 
 use super::kinds;
 use super::suspects::Suspects;
-use crate::redact::{Reach, SHORTEST_LEARNED};
+use crate::redact::{MIN_LEARNED_LEN, Reach};
 use crate::run::trace::{CommandLog, VertexId};
 use crate::terraform::knowledge;
 use crate::text::{on_one_line, pattern};
@@ -29,7 +29,7 @@ pub(super) fn in_suppressed_errors(trace: &CommandLog, suspects: &mut Suspects) 
         let arguments = command.into_iter().flat_map(|it| arguments(it.as_str()));
         let printed = words(&message).filter(|word| kinds::is_distinctive(word));
         for word in arguments.chain(printed) {
-            if word.len() >= SHORTEST_LEARNED {
+            if word.len() >= MIN_LEARNED_LEN {
                 suspects.add_value(word, Reach::Anywhere, false);
             }
         }

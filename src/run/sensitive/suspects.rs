@@ -9,12 +9,12 @@ use super::hidden::{HiddenNames, comparable};
 use super::kinds::{self, Kind};
 use super::leaves::{Leaf, Role};
 use super::vocabulary;
-use crate::redact::{Reach, SCRUBBED, SHORTEST_LEARNED, Secrets};
+use crate::redact::{MIN_LEARNED_LEN, Reach, SCRUBBED, Secrets};
 use crate::text::token::{is_id_like, is_opaque, tokens};
 
 /// Shorter values, such as `1` or `on`, are never suspects, because too many other fields have
 /// them.
-const SHORTEST_HIDDEN: usize = 3;
+const MIN_HIDDEN_LEN: usize = 3;
 
 const NAME_SEPARATORS: [char; 4] = ['.', '[', ']', ':'];
 
@@ -63,7 +63,7 @@ impl Suspects {
 
     pub(super) fn add(&mut self, leaf: Leaf<'_>, origin: Origin, hidden: &HiddenNames) {
         let text = leaf.text;
-        if text.len() < SHORTEST_HIDDEN {
+        if text.len() < MIN_HIDDEN_LEN {
             return;
         }
         if leaf.role == Role::Key {
@@ -84,7 +84,7 @@ impl Suspects {
             }
             Kind::Structure => insert(&mut self.structure, text),
             Kind::Message if origin == Origin::Returned => {}
-            _ if text.len() < SHORTEST_LEARNED => {}
+            _ if text.len() < MIN_LEARNED_LEN => {}
             Kind::Id | Kind::Message | Kind::FreeText => {
                 self.add_with_parts(text, origin, is_named_as_hidden)
             }
@@ -93,7 +93,7 @@ impl Suspects {
 
     fn add_with_parts(&mut self, text: &str, origin: Origin, is_named_as_hidden: bool) {
         let is_default = origin != Origin::Sent && !is_named_as_hidden && kinds::is_plain(text);
-        let reach = if is_default || text.len() < SHORTEST_LEARNED {
+        let reach = if is_default || text.len() < MIN_LEARNED_LEN {
             Reach::WholeValue
         } else {
             Reach::Anywhere
@@ -183,7 +183,7 @@ impl Suspects {
     }
 
     fn remove_all<'a>(&mut self, texts: impl Iterator<Item = &'a str>) {
-        for text in texts.filter(|text| text.len() >= SHORTEST_HIDDEN) {
+        for text in texts.filter(|text| text.len() >= MIN_HIDDEN_LEN) {
             self.values.remove(text);
         }
     }
@@ -217,7 +217,7 @@ impl Suspects {
             Word::Unseen => true,
             // A long word that is not plain counts as public only if it is part of an id or
             // address.
-            Word::Public => word.len() >= SHORTEST_LEARNED && !kinds::is_plain(word),
+            Word::Public => word.len() >= MIN_LEARNED_LEN && !kinds::is_plain(word),
             Word::Identifying => false,
         };
         let has_new_word = |text: &str| !text.is_ascii() || tokens(text).any(is_new);

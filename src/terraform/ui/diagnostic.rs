@@ -11,7 +11,7 @@ use crate::text::pattern;
 
 /// The most lines kept of one diagnostic, which can hold a provisioner's whole output. Beyond this,
 /// the middle is dropped: the start has the summary, and the end has the failure.
-const MOST_LINES: usize = 400;
+const MAX_LINES: usize = 400;
 
 /// The width to which Terraform wraps a detail when its output is not a terminal.
 const WRAP_WIDTH: usize = 78;
@@ -196,10 +196,8 @@ impl DiagnosticReader {
 
     fn emit(mut open: Open, out: &mut Out<'_>) {
         if open.left_out > 0 {
-            open.lines.insert(
-                MOST_LINES / 4,
-                format!("[{} lines left out]", open.left_out),
-            );
+            open.lines
+                .insert(MAX_LINES / 4, format!("[{} lines left out]", open.left_out));
         }
         let problems = match open.is_list {
             true if open.lines.iter().any(|line| line.starts_with("- ")) && open.is_warning => {
@@ -254,8 +252,8 @@ impl Open {
     }
 
     fn push(&mut self, text: &str) {
-        if self.lines.len() >= MOST_LINES {
-            self.lines.remove(MOST_LINES / 4);
+        if self.lines.len() >= MAX_LINES {
+            self.lines.remove(MAX_LINES / 4);
             self.left_out += 1;
         }
         let text = crate::text::head(text.trim_end(), 16 << 10);
