@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::compare::Criteria;
 use crate::config::Config;
-use crate::load::{self, Source};
+use crate::load::{self, LogSource};
 use crate::mask::UserRules;
 use crate::model::Comparison;
 use crate::model::Run;
@@ -143,7 +143,7 @@ impl Options {
 
     /// Like [`Log::open`], with these masks and secrets.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Log, Error> {
-        Source::new(path.as_ref())
+        LogSource::new(path.as_ref())
             .open(&self.custom)
             .map(|run| Log(Arc::new(run)))
             .map_err(Error)

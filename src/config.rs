@@ -39,7 +39,7 @@ pub(crate) struct Scenario {
 /// The file as it is written. `Spanned` keeps a value's position, for error messages.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct ConfigFile {
     #[serde(default)]
     ignore: Vec<String>,
     #[serde(default)]
@@ -97,7 +97,7 @@ impl Config {
                 .map_or(0, |before| before.matches('\n').count())
                 + 1
         };
-        let file: File = toml::from_str(text).map_err(|error| {
+        let file: ConfigFile = toml::from_str(text).map_err(|error| {
             anyhow!(
                 "line {}: {}",
                 error.span().map_or(1, line_of),

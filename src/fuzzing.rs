@@ -5,11 +5,11 @@ use std::fs::File;
 use std::path::Path;
 
 use crate::mask::UserRules;
-use crate::scrub::Request;
+use crate::scrub::ScrubRequest;
 
 /// Writes a scrubbed copy of `log` to `copy`. Returns whether that succeeded.
 pub fn scrub(log: &Path, copy: &File) -> bool {
-    let request = Request {
+    let request = ScrubRequest {
         logs: vec![(log, Some(copy))],
         names: &["acme".to_owned()],
         secrets_from: &[],

@@ -35,36 +35,36 @@ pub(crate) fn agent_config() -> ConfigBuilder<AgentScope> {
 
 /// A request that failed, and how long the server asked us to wait before the next.
 #[derive(Debug)]
-pub(crate) struct Failure {
+pub(crate) struct RequestFailure {
     error: ureq::Error,
     retry_after: Option<Duration>,
 }
 
-impl From<ureq::Error> for Failure {
-    fn from(error: ureq::Error) -> Failure {
-        Failure {
+impl From<ureq::Error> for RequestFailure {
+    fn from(error: ureq::Error) -> RequestFailure {
+        RequestFailure {
             error,
             retry_after: None,
         }
     }
 }
 
-/// Turns a status of 400 or more into a `Failure` that keeps the `Retry-After` header. The request
+/// Turns a status of 400 or more into a `RequestFailure` that keeps the `Retry-After` header. The request
 /// must be sent with `http_status_as_error(false)`, or ureq discards the response.
-pub(crate) fn check_status(response: Response<Body>) -> Result<Response<Body>, Failure> {
+pub(crate) fn check_status(response: Response<Body>) -> Result<Response<Body>, RequestFailure> {
     if response.status().as_u16() < 400 {
         return Ok(response);
     }
     let header = response.headers().get("Retry-After");
     let seconds = header.and_then(|value| value.to_str().ok()?.trim().parse().ok());
-    Err(Failure {
+    Err(RequestFailure {
         error: ureq::Error::StatusCode(response.status().as_u16()),
         retry_after: seconds.map(|seconds| Duration::from_secs(seconds).min(PATIENCE)),
     })
 }
 
 /// Makes a request up to four times, with growing pauses, while its failure may be temporary.
-pub(crate) fn with_retries<T, E: Into<Failure>>(
+pub(crate) fn with_retries<T, E: Into<RequestFailure>>(
     mut request: impl FnMut() -> Result<T, E>,
 ) -> Result<T, ureq::Error> {
     let mut pauses = ExponentialBuilder::default()
@@ -72,7 +72,7 @@ pub(crate) fn with_retries<T, E: Into<Failure>>(
         .with_max_times(3)
         .build();
     loop {
-        let failure: Failure = match request() {
+        let failure: RequestFailure = match request() {
             Ok(answer) => return Ok(answer),
             Err(error) => error.into(),
         };

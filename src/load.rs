@@ -1,7 +1,7 @@
 //! Reads a log, a snapshot or a plan's JSON into a `Run`, from a file, a pipe or standard input.
 //! The kind of input is detected from its first bytes.
 //!
-//! Loading has two steps. `Source::load` parses a file, and `Loaded::conclude` redacts it. In
+//! Loading has two steps. `LogSource::load` parses a file, and `Loaded::conclude` redacts it. In
 //! between, the caller can pool the secrets of several logs, so that a value which one log marks as
 //! secret is hidden in all of them.
 
@@ -52,16 +52,16 @@ pub(crate) fn reason_of(error: &anyhow::Error) -> String {
 
 /// A log as the user names it: `run.log`, `run.log@2-4`, or `-`.
 #[derive(Clone, Debug)]
-pub(crate) struct Source {
+pub(crate) struct LogSource {
     pub path: PathBuf,
     name: String,
     /// The first and last command to keep. They count from 1, or from the end when negative.
     selection: Option<(i64, i64)>,
 }
 
-impl Source {
+impl LogSource {
     /// Splits off a trailing `@N`, unless a file exists under the whole name.
-    pub(crate) fn new(argument: &Path) -> Source {
+    pub(crate) fn new(argument: &Path) -> LogSource {
         let name = argument.display().to_string();
         let selected = name
             .rsplit_once('@')
@@ -71,7 +71,7 @@ impl Source {
             .map_or((argument.to_owned(), None), |(path, selection)| {
                 (path.into(), Some(selection))
             });
-        Source {
+        LogSource {
             path,
             name,
             selection,
@@ -99,11 +99,13 @@ impl Source {
             _ if stage == Stage::Facts => {
                 Ok(snapshot::text(&self.select(loaded.conclude_alone(custom))?))
             }
-            Content::Log(traces) => Ok(Dump::redacted(
+            LoadedContent::Log(traces) => Ok(Dump::redacted(
                 traces.dumps,
                 &custom.redactor(&traces.secrets),
             )),
-            Content::Snapshot(_) => bail!("{} is a snapshot, which holds only facts", self.name),
+            LoadedContent::Snapshot(_) => {
+                bail!("{} is a snapshot, which holds only facts", self.name)
+            }
         }
     }
 
@@ -190,10 +192,10 @@ fn parse_selection(text: &str) -> Option<(i64, i64)> {
 pub(crate) struct Loaded {
     name: String,
     can_be_reread: bool,
-    content: Content,
+    content: LoadedContent,
 }
 
-enum Content {
+enum LoadedContent {
     Log(ParsedLog),
     Snapshot(Run),
 }
@@ -202,8 +204,8 @@ impl Loaded {
     /// Builds the `Run`, with every value in `secrets` redacted.
     pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<UserRules>) -> Run {
         let run = match self.content {
-            Content::Log(traces) => traces.conclude(secrets, custom),
-            Content::Snapshot(run) => run,
+            LoadedContent::Log(traces) => traces.conclude(secrets, custom),
+            LoadedContent::Snapshot(run) => run,
         };
         Run {
             name: self.name,
@@ -222,7 +224,7 @@ impl Loaded {
 pub(crate) fn secrets_of<'a>(files: impl IntoIterator<Item = &'a Loaded>) -> Secrets {
     let mut secrets = Secrets::default();
     for file in files {
-        if let Content::Log(traces) = &file.content {
+        if let LoadedContent::Log(traces) = &file.content {
             secrets.add(&traces.secrets);
         }
     }
@@ -260,12 +262,11 @@ fn load(
     let content = damage.and_then(|damage| match whole {
         Some(text) if text.starts_with(NORMALIZED) => bail!(AlreadyNormalized(text)),
         Some(text) if is_document(&text) => {
-            ParsedLog::of_plan_dumping(&text, dumped).map(Content::Log)
+            ParsedLog::of_plan_dumping(&text, dumped).map(LoadedContent::Log)
         }
-        Some(text) => {
-            snapshot::parse(&text, &custom.redactor(&Default::default())).map(Content::Snapshot)
-        }
-        None => log.finish(damage, &custom.tally).map(Content::Log),
+        Some(text) => snapshot::parse(&text, &custom.redactor(&Default::default()))
+            .map(LoadedContent::Snapshot),
+        None => log.finish(damage, &custom.tally).map(LoadedContent::Log),
     });
     let content = content.map_err(|error| match error.downcast_ref::<NoLog>() {
         Some(no_log) => {

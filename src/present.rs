@@ -5,7 +5,7 @@
 
 use crate::compare::{explore_comparison, explore_summary};
 use crate::model::{Comparison, Pair, Run, Summary};
-use crate::render::{Format, Subject, Unwritable, render, report};
+use crate::render::{Format, ReportSubject, Unwritable, render, report};
 
 pub(crate) fn comparison(
     found: &Comparison,
@@ -15,7 +15,7 @@ pub(crate) fn comparison(
 ) -> Result<String, Unwritable> {
     let exploration = || explore_comparison(found, runs);
     render(
-        Subject::Comparison(&report::Comparison::new(found, runs)),
+        ReportSubject::Comparison(&report::ComparisonJson::new(found, runs)),
         format,
         width,
         exploration,
@@ -30,7 +30,7 @@ pub(crate) fn summary(
 ) -> Result<String, Unwritable> {
     let exploration = || explore_summary(found, run);
     render(
-        Subject::Summary(&report::Summary::new(found, run)),
+        ReportSubject::Summary(&report::SummaryJson::new(found, run)),
         format,
         width,
         exploration,

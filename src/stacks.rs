@@ -1,6 +1,6 @@
 //! Compares many stacks (root modules) at once, and collects the results in one `Stacks` report.
 //!
-//! `Pairing` matches the logs of two folders by name, for `tflogdiff GOOD_DIR BAD_DIR`. `gate`
+//! `StackPairing` matches the logs of two folders by name, for `tflogdiff GOOD_DIR BAD_DIR`. `gate`
 //! calls `compare` with runs of its own. An error in one stack is recorded in that stack's result
 //! and does not stop the others.
 
@@ -12,7 +12,7 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 use crate::compare::{self, Criteria, names_unit};
-use crate::load::{self, Source};
+use crate::load::{self, LogSource};
 use crate::mask::UserRules;
 use crate::model::{Pair, Run, Side, Verdict};
 use crate::render::report::{self, FORMAT_VERSION, NewStack, Stack, Stacks};
@@ -25,7 +25,7 @@ const EXTENSIONS: &[&str] = &[
     "gz", "zst", "zip", "log", "txt", "out", "trace", "json", "jsonl", "ndjson", "snap",
 ];
 
-pub(crate) struct Pairing {
+pub(crate) struct StackPairing {
     /// For each stack's name, its files in the good folder and in the bad one.
     stacks: BTreeMap<String, Pair<Vec<PathBuf>>>,
     skipped: Vec<String>,
@@ -39,8 +39,8 @@ enum Judged {
     Missing(String),
 }
 
-impl Pairing {
-    pub(crate) fn of(folders: Pair<&Path>) -> Result<Pairing> {
+impl StackPairing {
+    pub(crate) fn of(folders: Pair<&Path>) -> Result<StackPairing> {
         let mut stacks: BTreeMap<_, Pair<Vec<_>>> = BTreeMap::new();
         let mut skipped = Vec::new();
         for side in Side::BOTH {
@@ -67,7 +67,7 @@ impl Pairing {
                 folders.bad.display()
             );
         }
-        Ok(Pairing { stacks, skipped })
+        Ok(StackPairing { stacks, skipped })
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
@@ -189,7 +189,7 @@ fn read(files: &Pair<Vec<PathBuf>>, custom: &Arc<UserRules>) -> Result<Vec<Run>>
         .chain(&files.bad)
         .filter(|_| !files.bad.is_empty());
     let loaded = paths
-        .map(|path| Source::new(path).load(custom, |reader| reader))
+        .map(|path| LogSource::new(path).load(custom, |reader| reader))
         .collect::<Result<Vec<_>>>()?;
     let secrets = load::secrets_of(&loaded);
     Ok(loaded
@@ -203,7 +203,7 @@ fn judged(name: &str, runs: &[Run], criteria: &Criteria) -> Result<Judged> {
     Ok(match runs {
         [good, bad] => {
             let (pair, trouble) = (Pair { good, bad }, None);
-            let report = Some(report::Comparison::new(
+            let report = Some(report::ComparisonJson::new(
                 &compare::compare(pair, &[], criteria)?,
                 pair,
             ));
@@ -217,7 +217,7 @@ fn judged(name: &str, runs: &[Run], criteria: &Criteria) -> Result<Judged> {
             let (effects, gate) = compare::of_new_run(new, criteria);
             let mut cause = None;
             if new.commands.iter().any(|command| !command.has_succeeded()) {
-                cause = report::Summary::new(&compare::summarize(new, criteria)?, new).cause;
+                cause = report::SummaryJson::new(&compare::summarize(new, criteria)?, new).cause;
             }
             Judged::New(Box::new(NewStack {
                 name,
@@ -249,7 +249,7 @@ fn gathered(all: Vec<Judged>) -> Stacks {
             }
         }
     }
-    let mildness = |report: &report::Comparison| {
+    let mildness = |report: &report::ComparisonJson| {
         let worst = report.effects.first().map(|effect| effect.kind);
         (
             !report.fails(),

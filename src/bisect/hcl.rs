@@ -15,11 +15,11 @@ const DEEPEST: usize = 200;
 /// A block's body, or a whole file. Blocks are listed under their type, and each label adds a
 /// level: `backend "s3" {}` is `{"backend": [{"s3": {}}]}`.
 #[derive(Clone, Copy)]
-pub(super) struct Node<'a>(pub &'a Value);
+pub(super) struct SyntaxNode<'a>(pub &'a Value);
 
-impl<'a> Node<'a> {
+impl<'a> SyntaxNode<'a> {
     /// The blocks of one type or label. JSON may give one object or a list of them.
-    pub(super) fn all(self, name: &'a str) -> impl Iterator<Item = Node<'a>> {
+    pub(super) fn all(self, name: &'a str) -> impl Iterator<Item = SyntaxNode<'a>> {
         self.entries()
             .filter(move |(key, _)| *key == name)
             .map(|(_, node)| node)
@@ -27,7 +27,7 @@ impl<'a> Node<'a> {
 
     /// Every attribute, block or label, with its value. A list gives one entry for each item. The
     /// key `//` is a comment in the JSON syntax, and is skipped.
-    pub(super) fn entries(self) -> impl Iterator<Item = (&'a str, Node<'a>)> {
+    pub(super) fn entries(self) -> impl Iterator<Item = (&'a str, SyntaxNode<'a>)> {
         let members = self
             .0
             .as_object()
@@ -38,7 +38,9 @@ impl<'a> Node<'a> {
             let items = value
                 .as_array()
                 .map_or(std::slice::from_ref(value), Vec::as_slice);
-            items.iter().map(move |item| (name.as_str(), Node(item)))
+            items
+                .iter()
+                .map(move |item| (name.as_str(), SyntaxNode(item)))
         })
     }
 

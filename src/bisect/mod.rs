@@ -123,7 +123,7 @@ impl Search<'_> {
             exact: false,
             skipped: Vec::new(),
             steps: Vec::new(),
-            report: report::Comparison::new(&of_ends, runs.as_ref()),
+            report: report::ComparisonJson::new(&of_ends, runs.as_ref()),
         };
         let judge = Judge::new(Pair { good, bad: &bad }, &also_good, self.criteria)?;
         if let Some(cause) = failure {
@@ -160,7 +160,7 @@ impl Search<'_> {
             );
         }
         let comparison = compare::compare(runs.as_ref(), &[], self.criteria)?;
-        result.report = report::Comparison::new(&comparison, runs.as_ref());
+        result.report = report::ComparisonJson::new(&comparison, runs.as_ref());
         result.skipped = skipped
             .range(low..high)
             .map(|(_, version)| version.clone())

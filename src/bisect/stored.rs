@@ -10,7 +10,7 @@ use semver::Version;
 
 use super::versions::parse_version;
 use super::{Trials, Tried};
-use crate::load::Source;
+use crate::load::LogSource;
 use crate::mask::UserRules;
 use crate::model::Run;
 use crate::text::pattern;
@@ -62,7 +62,7 @@ impl Trials for StoredLogs {
         let Some(path) = self.files.get(version) else {
             return Ok(Err("the folder has no log of it".to_owned()));
         };
-        Ok(Source::new(path)
+        Ok(LogSource::new(path)
             .open(&self.custom)
             .map_err(|error| format!("{error:#}")))
     }

@@ -13,7 +13,7 @@ use super::judge::JudgeOne;
 use super::output;
 use super::{Exit, FilterFlags, ReportFlags, Settings, StrictnessFlags, parse_duration};
 use crate::bisect::binaries::{self, Tool};
-use crate::bisect::live::{Arguments, Live, Request, Subject};
+use crate::bisect::live::{Arguments, BisectRequest, Bisected, Live};
 use crate::bisect::releases::Releases;
 use crate::bisect::source::ProviderSource;
 use crate::bisect::stored::StoredLogs;
@@ -178,15 +178,15 @@ impl Bisect {
             .iter()
             .map(|folder| format!("-plugin-dir={}", folder.display()));
         let init_words: Vec<_> = plugin_flags.chain(flags.init_arg.iter().cloned()).collect();
-        let request = Request {
+        let request = BisectRequest {
             tool,
             subject: flags.subject(tool, &cache)?,
             arguments: Arguments::read(&flags.arguments, &init_words, flags.allow_apply)?,
             timeout: flags.timeout,
         };
         let mut known = match &request.subject {
-            Subject::Core { binaries, .. } => binaries.keys().cloned().collect(),
-            Subject::Provider { source, .. } => {
+            Bisected::Core { binaries, .. } => binaries.keys().cloned().collect(),
+            Bisected::Provider { source, .. } => {
                 binaries::provider_versions(&plugin_folders, source)
             }
         };
@@ -322,7 +322,7 @@ impl LiveFlags {
         }
     }
 
-    fn subject(&self, tool: Tool, cache: &Path) -> Result<Subject> {
+    fn subject(&self, tool: Tool, cache: &Path) -> Result<Bisected> {
         let cache = cache.join(tool.name());
         Ok(match (&self.provider, &self.binaries) {
             (Some(source), _) => {
@@ -337,16 +337,16 @@ impl LiveFlags {
                         }
                     })
                     .transpose()?;
-                Subject::Provider {
+                Bisected::Provider {
                     source: source.clone(),
                     core: core.unwrap_or_else(|| tool.program().into()),
                 }
             }
-            (None, Some(folder)) => Subject::Core {
+            (None, Some(folder)) => Bisected::Core {
                 binaries: binaries::in_folder(folder, tool),
                 downloads: None,
             },
-            (None, None) => Subject::Core {
+            (None, None) => Bisected::Core {
                 binaries: binaries::in_folder(&cache, tool)
                     .into_iter()
                     .chain(binaries::installed(tool))

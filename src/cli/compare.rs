@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::Args;
 
-use super::output::{self, Destination, Output};
+use super::output::{self, Destination, OutputArgs};
 use super::reading::{read_all, sources};
 use super::{
     ConfigFlag, Exit, FilterFlags, GateFlag, ReportFlags, SecretsFlag, Settings, StrictnessFlags,
@@ -17,11 +17,11 @@ use super::{
 };
 use crate::compare::{self, Criteria};
 use crate::files::OutputKind;
-use crate::load::{AlreadyNormalized, Source};
+use crate::load::{AlreadyNormalized, LogSource};
 use crate::model::{Pair, Run};
 use crate::render::{self, Format, sentences, vertex_logs};
 use crate::run::Stage;
-use crate::stacks::Pairing;
+use crate::stacks::StackPairing;
 
 pub(super) const DIFF_EXAMPLES: &str = "\
 Examples:
@@ -170,7 +170,7 @@ impl Diff {
                 "--also-good is for one pair of logs; `tflogdiff snapshot save` can teach each stack what varies"
             );
         }
-        let (pairing, output) = (Pairing::of(folders)?, &self.report.output);
+        let (pairing, output) = (StackPairing::of(folders)?, &self.report.output);
         output.check(pairing.files())?;
         let (result, matched) = pairing.compare(&settings.custom, &settings.criteria);
         check_globs(&self.filter.only, |glob| matched.contains(glob))?;
@@ -181,7 +181,7 @@ impl Diff {
 
 /// Summarises a log that has nothing to be compared with. Exits 1 if any of its commands did not
 /// succeed.
-fn explain(run: &Run, output: &Output) -> Result<Exit> {
+fn explain(run: &Run, output: &OutputArgs) -> Result<Exit> {
     output.summary(&compare::summarize(run, &Criteria::default())?, run)?;
     Ok(
         if run.commands.iter().all(|command| command.has_succeeded()) {
@@ -194,7 +194,7 @@ fn explain(run: &Run, output: &Output) -> Result<Exit> {
 
 impl Normalize {
     pub(super) fn run(self) -> Result<Exit> {
-        let log = Source::new(&self.log).path;
+        let log = LogSource::new(&self.log).path;
         self.destination
             .check(OutputKind::Normalized, [log.as_path()])?;
         let page = match read_one(&self.log, &self.config, &self.secrets) {

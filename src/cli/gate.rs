@@ -11,7 +11,7 @@ use clap::{Args, Subcommand};
 use super::output::{self, Destination};
 use super::{ConfigFlag, Exit, GateFlag, SecretsFlag, parse_duration};
 use crate::files::OutputKind;
-use crate::gate::{self, JUNIT, Request, SUMMARY};
+use crate::gate::{self, GateRequest, JUNIT, SUMMARY};
 use crate::render::report::{FORMAT_VERSION, Stacks};
 use crate::render::{self, Format};
 
@@ -26,7 +26,7 @@ Examples:
   tflogdiff gate check 'stacks/*' --fail-on error,replace,delete
 
 The baseline, summary.md and junit.xml are kept in .tflogdiff/.")]
-pub(super) enum Gate {
+pub(super) enum GateArgs {
     Check(Check),
     /// Plan each stack, and keep the plans that succeed as the baseline. Run it after the apply
     #[command(after_help = "\
@@ -35,7 +35,7 @@ Example:
 
 Exit codes: 0 saved, 1 a plan failed and its stack keeps its older baseline, 2 trouble.")]
     Save(Planning),
-    Comment(Comment),
+    Comment(CommentArgs),
 }
 
 /// Plan each stack, and compare it with the baseline
@@ -81,18 +81,18 @@ Example:
   PULL_REQUEST=7 GH_TOKEN=... tflogdiff gate comment
 
 In GitLab CI it takes COMMENT_TOKEN. Without a request to comment on, it does nothing.")]
-pub(super) struct Comment {
+pub(super) struct CommentArgs {
     /// Tells this gate's comment from those of others [default: the GitLab job's name, or plan]
     #[arg(long)]
     name: Option<String>,
 }
 
-impl Gate {
+impl GateArgs {
     pub(super) fn run(self) -> Result<Exit> {
         match self {
-            Gate::Check(check) => check.planning.run(Some(&check.gate)),
-            Gate::Save(planning) => planning.run(None),
-            Gate::Comment(comment) => post(comment.name.as_deref()).map(|()| Exit::Same),
+            GateArgs::Check(check) => check.planning.run(Some(&check.gate)),
+            GateArgs::Save(planning) => planning.run(None),
+            GateArgs::Comment(comment) => post(comment.name.as_deref()).map(|()| Exit::Same),
         }
     }
 }
@@ -138,7 +138,7 @@ impl Planning {
         if let Some(gate) = gate {
             settings = settings.gated(gate);
         }
-        let request = Request {
+        let request = GateRequest {
             globs: &self.stacks,
             command: &self.command,
             jobs: if self.jobs == 0 {

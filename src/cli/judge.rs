@@ -11,7 +11,7 @@ use clap::Args;
 use super::reading::{read_all, sources};
 use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, StrictnessFlags, output, parse_duration};
 use crate::bisect::judge::{Judge, Judgement};
-use crate::load::Source;
+use crate::load::LogSource;
 use crate::model::Pair;
 use crate::runner::{Invocation, Recording, Signals};
 
@@ -97,7 +97,7 @@ impl JudgeOne {
             }
         }
         let run =
-            Source::new(self.log.as_deref().unwrap_or(recording.path())).open(&settings.custom);
+            LogSource::new(self.log.as_deref().unwrap_or(recording.path())).open(&settings.custom);
         let (said, code) = match run.map_or_else(
             |_| Judgement::Skipped("there is no Terraform log".to_owned()),
             |run| judge.judge(&run),

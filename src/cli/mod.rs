@@ -55,24 +55,24 @@ enum Exit {
 #[command(after_help = compare::DIFF_EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<CliCommand>,
     #[command(flatten)]
     diff: Option<compare::Diff>,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CliCommand {
     Diff(compare::Diff),
     Show(show::Show),
     Normalize(compare::Normalize),
-    Record(record::Record),
+    Record(record::RecordArgs),
     #[command(subcommand)]
     Snapshot(snapshot::Snapshot),
     #[command(subcommand)]
-    Gate(gate::Gate),
+    Gate(gate::GateArgs),
     Bisect(Box<bisect::Bisect>),
-    Profile(profile::Profile),
-    Triage(triage::Triage),
+    Profile(profile::ProfileArgs),
+    Triage(triage::TriageArgs),
     Scrub(scrub::Scrub),
     Rules(rules::Rules),
     Completions(manuals::Completions),
@@ -93,20 +93,20 @@ pub fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    let result = match cli.command.or(cli.diff.map(Command::Diff)) {
-        Some(Command::Diff(diff)) => diff.run(),
-        Some(Command::Show(show)) => show.run(),
-        Some(Command::Normalize(normalize)) => normalize.run(),
-        Some(Command::Record(record)) => record.run(),
-        Some(Command::Snapshot(snapshot)) => snapshot.run(),
-        Some(Command::Gate(gate)) => gate.run(),
-        Some(Command::Bisect(bisect)) => bisect.run(),
-        Some(Command::Profile(profile)) => profile.run(),
-        Some(Command::Triage(triage)) => triage.run(),
-        Some(Command::Scrub(scrub)) => scrub.run(),
-        Some(Command::Rules(rules)) => rules.run(),
-        Some(Command::Completions(completions)) => completions.run(),
-        Some(Command::Man(man)) => man.run(),
+    let result = match cli.command.or(cli.diff.map(CliCommand::Diff)) {
+        Some(CliCommand::Diff(diff)) => diff.run(),
+        Some(CliCommand::Show(show)) => show.run(),
+        Some(CliCommand::Normalize(normalize)) => normalize.run(),
+        Some(CliCommand::Record(record)) => record.run(),
+        Some(CliCommand::Snapshot(snapshot)) => snapshot.run(),
+        Some(CliCommand::Gate(gate)) => gate.run(),
+        Some(CliCommand::Bisect(bisect)) => bisect.run(),
+        Some(CliCommand::Profile(profile)) => profile.run(),
+        Some(CliCommand::Triage(triage)) => triage.run(),
+        Some(CliCommand::Scrub(scrub)) => scrub.run(),
+        Some(CliCommand::Rules(rules)) => rules.run(),
+        Some(CliCommand::Completions(completions)) => completions.run(),
+        Some(CliCommand::Man(man)) => man.run(),
         None => Err(anyhow::anyhow!(
             "name one or two logs; see `tflogdiff --help`"
         )),
@@ -168,7 +168,7 @@ struct GateFlag {
 #[derive(Args)]
 struct ReportFlags {
     #[command(flatten)]
-    output: output::Output,
+    output: output::OutputArgs,
     #[command(flatten)]
     secrets: SecretsFlag,
     #[command(flatten)]

@@ -22,7 +22,7 @@ pub(super) struct Destination {
 }
 
 #[derive(Args, Default)]
-pub(super) struct Output {
+pub(super) struct OutputArgs {
     /// The form of the report [default: by the extension of --output, or text]
     #[arg(long)]
     format: Option<Format>,
@@ -30,7 +30,7 @@ pub(super) struct Output {
     pub destination: Destination,
 }
 
-impl Output {
+impl OutputArgs {
     pub(super) fn format(&self) -> Format {
         let extension = self
             .destination
@@ -61,7 +61,7 @@ impl Output {
 
     pub(super) fn comparison(&self, comparison: &Comparison, runs: Pair<&Run>) -> Result<()> {
         if self.format() == Format::Json {
-            let report = report::Comparison::unworded(comparison, runs);
+            let report = report::ComparisonJson::unworded(comparison, runs);
             let fill =
                 |out: &mut dyn Write| render::write_json(&report, &mut EscapedJson::new(out));
             return match self.destination.file() {

@@ -22,7 +22,7 @@ Examples:
   tflogdiff profile apply.log -o timeline.html --trace trace.json
 
 Exit codes: 0 one log, or no slower; 1 slower; 2 trouble.")]
-pub(super) struct Profile {
+pub(super) struct ProfileArgs {
     /// A log, or - for standard input. With two, the run that was fast enough. Add @N to pick a command
     log: PathBuf,
     /// The run that took longer
@@ -34,7 +34,7 @@ pub(super) struct Profile {
     report: ReportFlags,
 }
 
-impl Profile {
+impl ProfileArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let (sources, output) = (
             sources([&self.log].into_iter().chain(&self.slower)),
@@ -61,7 +61,7 @@ impl Profile {
                     bad: *bad,
                 };
                 (
-                    report::Profile::new(bad, after).against(
+                    report::ProfileJson::new(bad, after).against(
                         good,
                         before,
                         &compare::lateness(pair),
@@ -70,7 +70,7 @@ impl Profile {
                 )
             }
             [(run, profiles), ..] => (
-                report::Profile::new(run, profiles),
+                report::ProfileJson::new(run, profiles),
                 Pair {
                     good: *run,
                     bad: *run,

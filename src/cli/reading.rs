@@ -8,16 +8,16 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use crate::load::{self, Source};
+use crate::load::{self, LogSource};
 use crate::mask::UserRules;
 use crate::model::Run;
 use crate::progress;
 
-pub(super) fn sources<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<Source> {
-    paths.into_iter().map(|path| Source::new(path)).collect()
+pub(super) fn sources<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<LogSource> {
+    paths.into_iter().map(|path| LogSource::new(path)).collect()
 }
 
-pub(super) fn read_all(sources: &[Source], custom: &Arc<UserRules>) -> Result<Vec<Run>> {
+pub(super) fn read_all(sources: &[LogSource], custom: &Arc<UserRules>) -> Result<Vec<Run>> {
     // `LOG@1 LOG@2` names one file twice. Read it only once, since a pipe cannot be read again.
     let files: IndexMap<_, _> = sources
         .iter()
@@ -31,7 +31,7 @@ pub(super) fn read_all(sources: &[Source], custom: &Arc<UserRules>) -> Result<Ve
     });
     let bar = progress::bytes_bar("reading", sizes.sum());
 
-    let load = |source: &&Source| source.load(custom, |reader| Box::new(bar.wrap_read(reader)));
+    let load = |source: &&LogSource| source.load(custom, |reader| Box::new(bar.wrap_read(reader)));
     // Make this thread one of the readers, so that the comparison reuses the memory that reading
     // frees. The call fails harmlessly if there is a global pool already.
     let _ = rayon::ThreadPoolBuilder::new()
@@ -49,7 +49,7 @@ pub(super) fn read_all(sources: &[Source], custom: &Arc<UserRules>) -> Result<Ve
             .collect()
     });
     let mut runs = runs.into_iter().rev().collect::<Result<Vec<_>>>()?;
-    let select = |(position, source): (usize, &Source)| {
+    let select = |(position, source): (usize, &LogSource)| {
         let run = &mut runs[files.get_index_of(&source.path).unwrap_or(0)];
         let is_needed_again = sources[position + 1..]
             .iter()

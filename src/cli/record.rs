@@ -20,7 +20,7 @@ Examples:
 
 You see the usual output and answer the usual prompts, and the exit status is the command's.
 The log can hold secrets, so only you can read it.")]
-pub(super) struct Record {
+pub(super) struct RecordArgs {
     /// The log to write; compressed if it ends in .gz. It replaces only an earlier recording
     #[arg(short, long, value_name = "LOG")]
     output: PathBuf,
@@ -29,7 +29,7 @@ pub(super) struct Record {
     command: Vec<OsString>,
 }
 
-impl Record {
+impl RecordArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let arguments = self.command.iter().map(Path::new);
         files::check_output(&self.output, OutputKind::Recording, arguments)?;

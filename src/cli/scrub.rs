@@ -10,7 +10,7 @@ use clap::Args;
 
 use super::{ConfigFlag, Exit, SecretsFlag, output};
 use crate::files::OutputKind;
-use crate::scrub::{self, Request};
+use crate::scrub::{self, ScrubRequest};
 use crate::{files, render};
 
 /// Copy logs without their secrets, and with pseudonyms for accounts, hosts and names
@@ -91,7 +91,7 @@ impl Scrub {
             .iter()
             .enumerate()
             .map(|(index, log)| (log.as_path(), copies.get(index).map(|it| it.as_file())));
-        let request = Request {
+        let request = ScrubRequest {
             logs: logs.collect(),
             names: &self.name,
             secrets_from: &self.secrets_from,

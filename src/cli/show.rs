@@ -9,7 +9,7 @@ use clap::Args;
 use super::compare::{read_one, require_lines};
 use super::{Exit, ReportFlags, check_globs};
 use crate::compare::{self, Criteria};
-use crate::load::Source;
+use crate::load::LogSource;
 use crate::model::{Address, Attempts, Command, Run};
 use crate::render::amounts::some_of;
 use crate::render::{self, Format, report, vertex_logs};
@@ -70,7 +70,7 @@ impl Show {
             return dump([&self.log], stage, &self.report);
         }
         let output = &self.report.output;
-        output.check([Source::new(&self.log).path.as_path()])?;
+        output.check([LogSource::new(&self.log).path.as_path()])?;
         let run = &read_one(&self.log, &self.report.config, &self.report.secrets)?;
         let only = self
             .only

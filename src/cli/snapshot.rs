@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 
-use super::output::{self, Destination, Output};
+use super::output::{self, Destination, OutputArgs};
 use super::reading::{read_all, sources};
 use super::{
     ConfigFlag, Exit, FilterFlags, GateFlag, SecretsFlag, Settings, StrictnessFlags, check_globs,
@@ -36,13 +36,13 @@ pub(super) enum Snapshot {
     Test(Test),
     /// Step through the pending snapshots, and accept or reject each
     #[command(after_help = "Example:\n  tflogdiff snapshot review")]
-    Review(Pending),
+    Review(PendingArgs),
     /// Replace snapshots with their pending ones
     #[command(after_help = "Example:\n  tflogdiff snapshot accept network")]
-    Accept(Pending),
+    Accept(PendingArgs),
     /// Discard pending snapshots
     #[command(after_help = "Example:\n  tflogdiff snapshot reject")]
-    Reject(Pending),
+    Reject(PendingArgs),
 }
 
 /// Write the facts of a log as a snapshot, which can then stand wherever a good log can
@@ -86,13 +86,13 @@ pub(super) struct Test {
     #[command(flatten)]
     filter: FilterFlags,
     #[command(flatten)]
-    output: Output,
+    output: OutputArgs,
     #[command(flatten)]
     config: ConfigFlag,
 }
 
 #[derive(Args)]
-pub(super) struct Pending {
+pub(super) struct PendingArgs {
     /// The scenarios [default: all that are pending]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
@@ -299,7 +299,7 @@ impl Test {
     }
 }
 
-impl Pending {
+impl PendingArgs {
     fn each(
         self,
         act: impl Fn(&Store<'_>, &str, &Settings) -> Result<&'static str>,

@@ -18,7 +18,7 @@ Examples:
   tflogdiff triage runs.zip --format json
 
 Exit codes: 0 every run passed, 1 some did not, 2 trouble.")]
-pub(super) struct Triage {
+pub(super) struct TriageArgs {
     /// Logs of one job, passing and failing, or folders or archives of them
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<PathBuf>,
@@ -26,7 +26,7 @@ pub(super) struct Triage {
     report: ReportFlags,
 }
 
-impl Triage {
+impl TriageArgs {
     pub(super) fn run(self) -> Result<Exit> {
         let (files, output) = (triage::files_of(&self.logs)?, &self.report.output);
         output.check(files.logs.iter().map(PathBuf::as_path))?;

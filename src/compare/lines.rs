@@ -13,7 +13,7 @@ use crate::redact::Safe;
 
 const MAX_NOTES: usize = 50;
 
-type Log<'a> = (&'a Command, Vec<LoggedLine<'a>>);
+type VertexLines<'a> = (&'a Command, Vec<LoggedLine<'a>>);
 
 pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -> Vec<Finding> {
     if pair
@@ -107,8 +107,8 @@ fn finding(lines: Pair<Vec<(LoggedLine<'_>, Safe)>>) -> Option<Finding> {
 /// The distinct lines of a log that none of `others` has, each with its masked text.
 fn only_in<'a>(
     pair: Pair<&Command>,
-    (command, lines): &Log<'a>,
-    others: &[&Log<'a>],
+    (command, lines): &VertexLines<'a>,
+    others: &[&VertexLines<'a>],
     strict: bool,
 ) -> Vec<(LoggedLine<'a>, Safe)> {
     let is_same_provider = pair.good.versions.providers == pair.bad.versions.providers;

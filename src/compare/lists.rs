@@ -80,14 +80,14 @@ impl<'a> Leaves<'a> {
 
 /// The old and the new values of the facts inside a list.
 #[derive(Default)]
-pub(super) struct Edit<'a> {
+pub(super) struct ElementEdit<'a> {
     pub old: Leaves<'a>,
     pub new: Leaves<'a>,
 }
 
-impl<'a> Edit<'a> {
-    pub(super) fn of(facts: &[(&Path, FactRef<'a>)]) -> Edit<'a> {
-        let mut edit = Edit::default();
+impl<'a> ElementEdit<'a> {
+    pub(super) fn of(facts: &[(&Path, FactRef<'a>)]) -> ElementEdit<'a> {
+        let mut edit = ElementEdit::default();
         for (path, fact) in facts {
             fact.before()
                 .into_iter()
@@ -100,7 +100,7 @@ impl<'a> Edit<'a> {
     }
 
     /// The net effect: this edit without the values that only move from one element to another.
-    pub(super) fn net(&self) -> Edit<'a> {
+    pub(super) fn net(&self) -> ElementEdit<'a> {
         let is_same = |left: &Value, right: &Value| {
             !left.is_open() && !right.is_open() && is_alike(left, right)
         };
@@ -112,8 +112,8 @@ impl<'a> Edit<'a> {
         values.flatten().any(|value| value.is_sensitive())
     }
 
-    fn without_moves(&self, is_same: impl Fn(&Value, &Value) -> bool) -> Edit<'a> {
-        Edit {
+    fn without_moves(&self, is_same: impl Fn(&Value, &Value) -> bool) -> ElementEdit<'a> {
+        ElementEdit {
             old: self.old.without(&self.new, &is_same),
             new: self.new.without(&self.old, &is_same),
         }
@@ -188,9 +188,9 @@ pub(super) fn without_renumbered<'a>(
     pair_by_name(differences, &mut numbering)
 }
 
-fn shows_surplus(difference: &Difference<'_>, surplus: &Pair<Edit<'_>>) -> bool {
+fn shows_surplus(difference: &Difference<'_>, surplus: &Pair<ElementEdit<'_>>) -> bool {
     Side::BOTH.into_iter().any(|side| {
-        let Edit { old, new } = surplus.as_ref().get(side);
+        let ElementEdit { old, new } = surplus.as_ref().get(side);
         difference
             .key
             .path()
@@ -289,7 +289,7 @@ fn surplus<'a>(
     items: Pair<&'a FactTable>,
     key: KeyRef<'_>,
     list: &Path,
-) -> Pair<Edit<'a>> {
+) -> Pair<ElementEdit<'a>> {
     let facts = items.map(|items| items.within(key.vertex, key.fact_kind, list));
     let hidden_fields = facts.as_ref().map(|facts| paired_with_secrets(facts));
     let edits = facts.map(|mut facts| {
@@ -306,7 +306,7 @@ fn surplus<'a>(
                 && name != Marker::Encoding.name()
                 && !unshared.any(|hidden| Path::borrowed(&field).is_within(&Path::borrowed(hidden)))
         });
-        Edit::of(&facts)
+        ElementEdit::of(&facts)
     });
     let precision = precision(pair, key.fact_kind).max(Precision::Untyped);
     let agrees = |left: &Value, right: &Value| {
@@ -322,7 +322,7 @@ fn surplus<'a>(
         .zip(exact.as_ref().swapped())
         .map(|(own, other)| {
             let new = own.new.without(&other.new, is_shared);
-            Edit {
+            ElementEdit {
                 old: own.old.clone(),
                 new,
             }
@@ -339,11 +339,11 @@ fn surplus<'a>(
 
 /// Each side without the old and the new values that the other has too.
 fn unshared<'a>(
-    edits: &Pair<Edit<'a>>,
+    edits: &Pair<ElementEdit<'a>>,
     matches: impl Fn(&Value, &Value) -> bool,
-) -> Pair<Edit<'a>> {
+) -> Pair<ElementEdit<'a>> {
     let sides = edits.as_ref().zip(edits.as_ref().swapped());
-    sides.map(|(own, other)| Edit {
+    sides.map(|(own, other)| ElementEdit {
         old: own.old.without(&other.old, &matches),
         new: own.new.without(&other.new, &matches),
     })

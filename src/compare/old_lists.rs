@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::lists::{Edit, Leaves, is_alike};
+use super::lists::{ElementEdit, Leaves, is_alike};
 use super::old_snapshots::with_old_masks;
 use crate::model::{
     Action, Address, Command, Content, Fact, FactKind, FactRef, Marker, Path, Precision, Value,
@@ -102,8 +102,8 @@ pub(super) fn is_same_edit(
     if old.is_plan_json() && new.is_plan_json() {
         return is_same_new_list(&stored, &edits, &kept);
     }
-    let [edit, stored_edit] = [&edits, &stored].map(|facts| Edit::of(&viewed(facts)));
-    let mut whole = Edit::of(&viewed(&edits));
+    let [edit, stored_edit] = [&edits, &stored].map(|facts| ElementEdit::of(&viewed(facts)));
+    let mut whole = ElementEdit::of(&viewed(&edits));
     for (path, value) in new_values(&kept) {
         whole.old.add(path, value);
         whole.new.add(path, value);

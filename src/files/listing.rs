@@ -8,14 +8,14 @@ use anyhow::{Context, Result};
 
 /// The files under a folder, at any depth, sorted by name.
 #[derive(Default)]
-pub(crate) struct Listing {
+pub(crate) struct FolderListing {
     /// The files that may be logs.
     pub logs: Vec<PathBuf>,
     /// Named pipes, sockets and devices. Reading one could wait for ever.
     pub special_files: Vec<PathBuf>,
 }
 
-pub(crate) fn logs_in(folder: &Path) -> Result<Listing> {
+pub(crate) fn logs_in(folder: &Path) -> Result<FolderListing> {
     let is_other = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();
         name.starts_with('.')
@@ -28,7 +28,7 @@ pub(crate) fn logs_in(folder: &Path) -> Result<Listing> {
         .follow_links(true)
         .sort_by_file_name()
         .into_iter();
-    let mut listing = Listing::default();
+    let mut listing = FolderListing::default();
     for entry in entries.filter_entry(|entry| !is_other(entry)) {
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {}

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 
 use super::variable;
 use crate::files::{self, OutputKind};
-use crate::load::Source;
+use crate::load::LogSource;
 use crate::mask::UserRules;
 use crate::model::Run;
 use crate::scenario::store;
@@ -52,7 +52,7 @@ impl Baseline {
         if !path.is_file() {
             return Ok(None);
         }
-        Source::new(&path).open(custom).map(Some)
+        LogSource::new(&path).open(custom).map(Some)
     }
 
     pub(super) fn save(&self, name: &str, run: &Run) -> Result<()> {

@@ -33,7 +33,7 @@ use crate::stacks;
 pub(crate) const SUMMARY: &str = ".tflogdiff/summary.md";
 pub(crate) const JUNIT: &str = ".tflogdiff/junit.xml";
 
-pub(crate) struct Request<'a> {
+pub(crate) struct GateRequest<'a> {
     /// Globs of the stacks' folders, or of files in them.
     pub globs: &'a [PathBuf],
     /// A line for the shell, which plans the stack in the current folder.
@@ -48,7 +48,7 @@ pub(crate) struct Request<'a> {
     pub tell: fn(&str),
 }
 
-impl Request<'_> {
+impl GateRequest<'_> {
     /// Plans the stacks and compares them with the baseline. An error in one stack is part of the
     /// result. `Err` means that the gate as a whole failed or was interrupted.
     pub(crate) fn run(&self) -> Result<Stacks> {

@@ -12,7 +12,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use tempfile::TempPath;
 
-use super::{Request, variable};
+use super::{GateRequest, variable};
 use crate::load::{self, NoUsableLog};
 use crate::model::{Run, Walk};
 use crate::runner::{Invocation, Recording, Signals};
@@ -42,7 +42,7 @@ pub(super) struct Planned {
 
 impl Planned {
     pub(super) fn record(
-        request: &Request<'_>,
+        request: &GateRequest<'_>,
         folder: &Path,
         signals: &Signals,
     ) -> Result<Planned> {
@@ -63,7 +63,7 @@ impl Planned {
         })
     }
 
-    pub(super) fn read(&self, name: &str, request: &Request<'_>) -> Result<Run> {
+    pub(super) fn read(&self, name: &str, request: &GateRequest<'_>) -> Result<Run> {
         let code = self.exit_code;
         let mut log = File::open(&self.log)?;
         let run = match load::read("its log", &mut log, request.custom) {

@@ -28,11 +28,14 @@ const UNKNOWN: [(&[u8], &str); 7] = [
     (b"Rar!", "rar"),
 ];
 
-type Take<'a> = dyn FnMut(&mut dyn Read) -> Result<()> + 'a;
+type TakeFile<'a> = dyn FnMut(&mut dyn Read) -> Result<()> + 'a;
 
 /// Calls `take` with each plain file in `source`, or with `source` itself if it is no archive.
 /// Returns the damage found while unpacking.
-pub(crate) fn each_file(source: &mut dyn Read, take: &mut Take<'_>) -> Result<BTreeSet<Damage>> {
+pub(crate) fn each_file(
+    source: &mut dyn Read,
+    take: &mut TakeFile<'_>,
+) -> Result<BTreeSet<Damage>> {
     let mut unpacker = Unpacker {
         take,
         damage: BTreeSet::new(),
@@ -42,7 +45,7 @@ pub(crate) fn each_file(source: &mut dyn Read, take: &mut Take<'_>) -> Result<BT
 }
 
 struct Unpacker<'a, 'b> {
-    take: &'a mut Take<'b>,
+    take: &'a mut TakeFile<'b>,
     damage: BTreeSet<Damage>,
 }
 

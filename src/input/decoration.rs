@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use super::Raw;
+use super::WrappedLine;
 use crate::text::pattern;
 
 /// A placeholder for a line that is not Terraform's, such as a CI runner's notice. It ends any
@@ -48,7 +48,7 @@ const NOTICES: &[&str] = &[
 ];
 
 /// Removes terminal escapes, and the bytes with which HCP Terraform frames a log.
-pub(super) fn remove_escapes(block: &str, lines: &mut [Raw<'_>]) {
+pub(super) fn remove_escapes(block: &str, lines: &mut [WrappedLine<'_>]) {
     let has_escapes = |text: &str| memchr::memchr3(0x1b, 0x02, 0x03, text.as_bytes()).is_some();
     if !has_escapes(block) {
         return;
@@ -88,7 +88,7 @@ pub(super) fn opens_heredoc(line: &str) -> bool {
 ///
 /// This cannot alter a quoted value, where Terraform escapes a no-break space. In a heredoc it does
 /// not, so lines with a heredoc's indentation of plain spaces are left alone.
-pub(super) fn restore_spaces(block: &str, lines: &mut [Raw<'_>]) {
+pub(super) fn restore_spaces(block: &str, lines: &mut [WrappedLine<'_>]) {
     const NO_BREAK_SPACE: &str = "\u{a0}";
     if memchr::memmem::find(block.as_bytes(), NO_BREAK_SPACE.as_bytes()).is_some() {
         for line in lines.iter_mut().filter(|line| {

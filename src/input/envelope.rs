@@ -10,7 +10,7 @@
 
 use serde::Deserialize;
 
-use super::Raw;
+use super::WrappedLine;
 use crate::text::pattern;
 
 #[derive(Deserialize)]
@@ -21,7 +21,7 @@ struct JsonEnvelope {
     prefix: String,
 }
 
-pub(super) fn open(lines: &mut [Raw<'_>]) {
+pub(super) fn open(lines: &mut [WrappedLine<'_>]) {
     for line in lines
         .iter_mut()
         .filter(|line| !line.is_bare && !line.text.starts_with(' '))

@@ -40,7 +40,7 @@ pub(crate) struct Line<'a> {
 }
 
 /// A line on its way through the unwrapping passes.
-struct Raw<'a> {
+struct WrappedLine<'a> {
     number: LineNumber,
     text: Cow<'a, str>,
     /// Where the wrapper's prefix ends, once that is known.
@@ -117,7 +117,7 @@ impl Unwrapper {
         self.rejoiner.flush(&mut |line| deliver(line, take))
     }
 
-    fn split<'a>(&self, first: LineNumber, block: &'a str) -> Vec<Raw<'a>> {
+    fn split<'a>(&self, first: LineNumber, block: &'a str) -> Vec<WrappedLine<'a>> {
         let unterminated = (!block.ends_with('\n')).then_some(block.len());
         let (mut lines, mut start) = (Vec::with_capacity(1024), 0);
 
@@ -128,7 +128,7 @@ impl Unwrapper {
             let text = block[start..end].trim_end_matches(['\r']);
 
             let is_bare = (self.is_record)(text);
-            lines.push(Raw {
+            lines.push(WrappedLine {
                 number,
                 text: text.into(),
                 start: None,
@@ -143,7 +143,7 @@ impl Unwrapper {
 }
 
 fn deliver(
-    line: &Raw<'_>,
+    line: &WrappedLine<'_>,
     take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>,
 ) -> Result<(), LimitExceeded> {
     let (prefix, text) = line

@@ -6,7 +6,7 @@
 use indexmap::IndexMap;
 use regex::Regex;
 
-use super::Raw;
+use super::WrappedLine;
 use super::decoration::{HEREDOC_INDENT, opens_heredoc};
 use crate::text::pattern;
 
@@ -48,7 +48,7 @@ impl Prefixes {
         }
     }
 
-    pub(super) fn learn(&mut self, lines: &[Raw<'_>]) {
+    pub(super) fn learn(&mut self, lines: &[WrappedLine<'_>]) {
         let (mut wrapped, mut run_start, mut any_bare) = (Vec::new(), 0, false);
         let mut has_heredoc = false;
         for line in lines.iter().filter(|line| line.start.is_none()) {
@@ -99,7 +99,7 @@ impl Prefixes {
         }
     }
 
-    pub(super) fn mark(&self, lines: &mut [Raw<'_>]) {
+    pub(super) fn mark(&self, lines: &mut [WrappedLine<'_>]) {
         if !self.shapes.is_empty() {
             lines.iter_mut().for_each(|line| {
                 line.start = line.start.or_else(|| self.end_of_prefix(&line.text))

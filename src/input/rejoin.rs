@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Damage, FindStart, Raw};
+use super::{Damage, FindStart, WrappedLine};
 use crate::limits::{LINE_BYTES, LimitExceeded};
 use crate::text::pattern;
 
@@ -18,13 +18,13 @@ pub(super) struct Rejoiner {
     is_needed: bool,
     wrap_width: Option<usize>,
     last_was_full: bool,
-    held: Option<Raw<'static>>,
+    held: Option<WrappedLine<'static>>,
 }
 
 impl Rejoiner {
     pub(super) fn mark(
         &mut self,
-        lines: &mut [Raw<'_>],
+        lines: &mut [WrappedLine<'_>],
         find_start: FindStart,
         damage: &mut BTreeSet<Damage>,
     ) {
@@ -54,8 +54,8 @@ impl Rejoiner {
 
     pub(super) fn push(
         &mut self,
-        line: Raw<'_>,
-        take: &mut impl FnMut(&Raw<'_>) -> Result<(), LimitExceeded>,
+        line: WrappedLine<'_>,
+        take: &mut impl FnMut(&WrappedLine<'_>) -> Result<(), LimitExceeded>,
     ) -> Result<(), LimitExceeded> {
         if !self.is_needed {
             return take(&line);
@@ -71,7 +71,7 @@ impl Rejoiner {
             };
         }
         self.flush(take)?;
-        self.held = Some(Raw {
+        self.held = Some(WrappedLine {
             text: line.text.into_owned().into(),
             ..line
         });
@@ -80,7 +80,7 @@ impl Rejoiner {
 
     pub(super) fn flush(
         &mut self,
-        take: &mut impl FnMut(&Raw<'_>) -> Result<(), LimitExceeded>,
+        take: &mut impl FnMut(&WrappedLine<'_>) -> Result<(), LimitExceeded>,
     ) -> Result<(), LimitExceeded> {
         self.held.take().map_or(Ok(()), |line| take(&line))
     }
@@ -88,13 +88,13 @@ impl Rejoiner {
 
 /// The width at which the log was hard-wrapped, if it was. The sign is that many records are
 /// exactly as long as the longest line, and are followed by a line with no recognisable start.
-fn wrap_width(lines: &[Raw<'_>], find_start: FindStart) -> Option<usize> {
+fn wrap_width(lines: &[WrappedLine<'_>], find_start: FindStart) -> Option<usize> {
     let width = lines
         .iter()
         .map(|line| line.text.chars().count())
         .max()
         .filter(|width| TERMINAL_WIDTHS.contains(width))?;
-    let is_wrapped = |pair: &&[Raw<'_>]| {
+    let is_wrapped = |pair: &&[WrappedLine<'_>]| {
         pair[0].text.chars().count() == width
             && find_start(&pair[0].text).is_some()
             && find_start(&pair[1].text).is_none()
@@ -105,7 +105,7 @@ fn wrap_width(lines: &[Raw<'_>], find_start: FindStart) -> Option<usize> {
 
 /// Joins GitLab's continuation lines within a block. This must run before colour is removed,
 /// because GitLab can split a line in the middle of a colour code.
-pub(super) fn join_continuations(lines: &mut Vec<Raw<'_>>) {
+pub(super) fn join_continuations(lines: &mut Vec<WrappedLine<'_>>) {
     if !lines
         .iter()
         .any(|line| gitlab_stamp(&line.text).is_some_and(|stamp| stamp.ends_with('+')))

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use super::{BREAK, Damage, Raw};
+use super::{BREAK, Damage, WrappedLine};
 use crate::text::pattern;
 
 const MARKER: &str = "TF_LOG: ";
@@ -30,7 +30,7 @@ impl Terragrunt {
     pub(super) fn restore(
         &mut self,
         block: &str,
-        lines: &mut [Raw<'_>],
+        lines: &mut [WrappedLine<'_>],
         damage: &mut BTreeSet<Damage>,
     ) {
         let holds =
@@ -80,7 +80,7 @@ impl Terragrunt {
         }
     }
 
-    fn skip_replay(&mut self, line: &mut Raw<'_>) {
+    fn skip_replay(&mut self, line: &mut WrappedLine<'_>) {
         if let Some(time) = start_time(&line.text) {
             self.is_replaying = self.start_times.contains(time);
         }

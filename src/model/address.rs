@@ -49,9 +49,9 @@ pub(crate) struct Layout {
 /// A vertex's address, cheap to clone. Two addresses are equal when they name the same vertex, even
 /// if an instance key is a generated id that differs between runs.
 #[derive(Clone)]
-pub(crate) struct Address(Arc<Parts>);
+pub(crate) struct Address(Arc<AddressParts>);
 
-struct Parts {
+struct AddressParts {
     text: Safe,
     /// The text with its generated keys masked.
     identity: Safe,
@@ -197,7 +197,7 @@ impl Address {
         });
         let identity = identity.unwrap_or_else(|| text.clone());
         let hash = FixedState::default().hash_one(&identity) as u32;
-        Address(Arc::new(Parts {
+        Address(Arc::new(AddressParts {
             text,
             identity,
             hash,
@@ -274,7 +274,7 @@ impl Address {
 
     /// The address without its own key, and that key.
     pub(crate) fn split_key(&self) -> Option<(Address, InstanceKey<'_>)> {
-        let Parts { text, layout, .. } = &*self.0;
+        let AddressParts { text, layout, .. } = &*self.0;
         let own = layout
             .key_spans(text)
             .last()

@@ -21,7 +21,7 @@ pub(crate) struct CommandView {
     pub pair: usize,
     /// The number of the bad run's command.
     pub number: usize,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<GraphNode>,
     /// Pairs of indexes into `nodes`: a node, and one that it depends on.
     pub edges: BTreeSet<(usize, usize)>,
     pub timelines: Pair<Vec<Bar>>,
@@ -40,7 +40,7 @@ pub(crate) enum NodeStatus {
     NotReached,
 }
 
-pub(crate) struct Node {
+pub(crate) struct GraphNode {
     pub cluster: Cluster,
     /// The most serious status among the node's members.
     pub standing: Option<NodeStatus>,

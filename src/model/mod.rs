@@ -46,7 +46,7 @@ pub(crate) use self::fact_kind::{FactKind, Needs};
 pub(crate) use self::facts::*;
 pub(crate) use self::failure::*;
 pub(crate) use self::gate::*;
-pub(crate) use self::items::{FactTable, FactTableBuilder, Stored};
+pub(crate) use self::items::{FactTable, FactTableBuilder, StoredFact};
 pub(crate) use self::list_edit::ListEdit;
 pub(crate) use self::marker::Marker;
 pub(crate) use self::parameters::Parameters;

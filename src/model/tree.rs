@@ -11,8 +11,8 @@ use foldhash::quality::FixedState;
 use super::{LineNumber, Raw, Value};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Node {
-    pub shape: Shape,
+pub(crate) struct ValueNode {
+    pub shape: ValueShape,
     pub line: LineNumber,
     pub is_sensitive: bool,
     /// The plan says `# forces replacement` beside it.
@@ -22,35 +22,35 @@ pub(crate) struct Node {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Shape {
+pub(crate) enum ValueShape {
     /// A plain value, or an empty list or object.
     Leaf(Value<Raw>),
-    List(Vec<Node>),
-    Object(Vec<(Raw, Node)>),
+    List(Vec<ValueNode>),
+    Object(Vec<(Raw, ValueNode)>),
     /// A string that holds JSON, which a plan prints as `jsonencode(...)`.
-    Json(Box<Node>),
+    Json(Box<ValueNode>),
 }
 
-impl Shape {
-    pub(crate) fn list(elements: Vec<Node>) -> Shape {
+impl ValueShape {
+    pub(crate) fn list(elements: Vec<ValueNode>) -> ValueShape {
         if elements.is_empty() {
-            return Shape::Leaf(Value::List(Vec::new()));
+            return ValueShape::Leaf(Value::List(Vec::new()));
         }
-        Shape::List(elements)
+        ValueShape::List(elements)
     }
 
-    pub(crate) fn object(members: Vec<(Raw, Node)>) -> Shape {
+    pub(crate) fn object(members: Vec<(Raw, ValueNode)>) -> ValueShape {
         if members.is_empty() {
-            return Shape::Leaf(Value::EmptyMap);
+            return ValueShape::Leaf(Value::EmptyMap);
         }
-        Shape::Object(members)
+        ValueShape::Object(members)
     }
 }
 
-impl Node {
-    pub(crate) fn new(shape: Shape, line: LineNumber) -> Node {
-        Node {
-            is_sensitive: matches!(shape, Shape::Leaf(Value::Sensitive(_))),
+impl ValueNode {
+    pub(crate) fn new(shape: ValueShape, line: LineNumber) -> ValueNode {
+        ValueNode {
+            is_sensitive: matches!(shape, ValueShape::Leaf(Value::Sensitive(_))),
             shape,
             line,
             forces_replacement: false,
@@ -62,31 +62,31 @@ impl Node {
     pub(crate) fn leaf(&self) -> Option<Value<Raw>> {
         match &self.shape {
             _ if self.is_sensitive => Some(self.hidden()),
-            Shape::Leaf(value) => Some(value.clone()),
+            ValueShape::Leaf(value) => Some(value.clone()),
             _ => None,
         }
     }
 
     /// The node as a `Value::Sensitive`, with a digest for comparing if the log shows its content.
     pub(crate) fn hidden(&self) -> Value<Raw> {
-        if matches!(self.shape, Shape::Leaf(Value::Sensitive(_))) {
+        if matches!(self.shape, ValueShape::Leaf(Value::Sensitive(_))) {
             return Value::Sensitive(None);
         }
         Value::Sensitive(self.content_digest().map(|digest| NonZeroU64::MIN | digest))
     }
 
-    pub(crate) fn elements(&self) -> Option<&[Node]> {
+    pub(crate) fn elements(&self) -> Option<&[ValueNode]> {
         match &self.shape {
-            Shape::List(elements) => Some(elements),
-            Shape::Leaf(Value::List(_)) => Some(&[]),
+            ValueShape::List(elements) => Some(elements),
+            ValueShape::Leaf(Value::List(_)) => Some(&[]),
             _ => None,
         }
     }
 
-    pub(crate) fn members(&self) -> Option<&[(Raw, Node)]> {
+    pub(crate) fn members(&self) -> Option<&[(Raw, ValueNode)]> {
         match &self.shape {
-            Shape::Object(members) => Some(members),
-            Shape::Leaf(Value::EmptyMap) => Some(&[]),
+            ValueShape::Object(members) => Some(members),
+            ValueShape::Leaf(Value::EmptyMap) => Some(&[]),
             _ => None,
         }
     }
@@ -94,7 +94,7 @@ impl Node {
     /// How many elements it stands for, if it is `# (3 unchanged elements hidden)`.
     pub(crate) fn unprinted_count(&self) -> Option<usize> {
         match self.shape {
-            Shape::Leaf(Value::Unprinted { count, .. }) => Some(count as usize),
+            ValueShape::Leaf(Value::Unprinted { count, .. }) => Some(count as usize),
             _ => None,
         }
     }
@@ -102,42 +102,42 @@ impl Node {
     /// Whether it is, or holds, a count such as `# (3 unchanged attributes hidden)`.
     pub(crate) fn has_unprinted(&self) -> bool {
         match &self.shape {
-            Shape::Leaf(value) => matches!(value, Value::Unprinted { .. }),
-            Shape::Json(inner) => inner.has_unprinted(),
-            Shape::List(elements) => elements.iter().any(Node::has_unprinted),
-            Shape::Object(members) => members.iter().any(|(_, member)| member.has_unprinted()),
+            ValueShape::Leaf(value) => matches!(value, Value::Unprinted { .. }),
+            ValueShape::Json(inner) => inner.has_unprinted(),
+            ValueShape::List(elements) => elements.iter().any(ValueNode::has_unprinted),
+            ValueShape::Object(members) => members.iter().any(|(_, member)| member.has_unprinted()),
         }
     }
 
     /// Whether a plan's text has left some of it out, because it printed only an edit to it.
     pub(crate) fn is_partial(&self) -> bool {
         match &self.shape {
-            Shape::Leaf(Value::Unprinted { .. }) => true,
-            Shape::Leaf(Value::Sensitive(_)) => self.is_edited || !self.is_sensitive,
+            ValueShape::Leaf(Value::Unprinted { .. }) => true,
+            ValueShape::Leaf(Value::Sensitive(_)) => self.is_edited || !self.is_sensitive,
             // An edited heredoc does not show the space around either of its sides.
-            Shape::Leaf(_) => self.is_edited,
-            Shape::Json(inner) => inner.is_partial(),
-            Shape::List(elements) => elements.iter().any(Node::is_partial),
-            Shape::Object(members) => members.iter().any(|(_, member)| member.is_partial()),
+            ValueShape::Leaf(_) => self.is_edited,
+            ValueShape::Json(inner) => inner.is_partial(),
+            ValueShape::List(elements) => elements.iter().any(ValueNode::is_partial),
+            ValueShape::Object(members) => members.iter().any(|(_, member)| member.is_partial()),
         }
     }
 
     /// Whether a change leaves `old` just as it was.
-    pub(crate) fn is_unchanged_from(&self, old: &Node) -> bool {
+    pub(crate) fn is_unchanged_from(&self, old: &ValueNode) -> bool {
         if self.is_edited || self.is_sensitive != old.is_sensitive {
             return false;
         }
         match (&self.shape, &old.shape) {
-            (Shape::Leaf(new), Shape::Leaf(old)) => new == old,
-            (Shape::Json(new), Shape::Json(old)) => new.is_unchanged_from(old),
-            (Shape::List(new), Shape::List(old)) => {
+            (ValueShape::Leaf(new), ValueShape::Leaf(old)) => new == old,
+            (ValueShape::Json(new), ValueShape::Json(old)) => new.is_unchanged_from(old),
+            (ValueShape::List(new), ValueShape::List(old)) => {
                 new.len() == old.len()
                     && new
                         .iter()
                         .zip(old)
                         .all(|(new, old)| new.is_unchanged_from(old))
             }
-            (Shape::Object(new), Shape::Object(old)) => {
+            (ValueShape::Object(new), ValueShape::Object(old)) => {
                 new.len() == old.len()
                     && new
                         .iter()
@@ -159,16 +159,16 @@ impl Node {
         std::mem::discriminant(&self.shape).hash(hasher);
         match &self.shape {
             _ if self.is_edited => return None,
-            Shape::Leaf(Value::Unknown) => return None,
-            Shape::Leaf(value) => value.hash(hasher),
-            Shape::Json(inner) => inner.hash_content(hasher)?,
-            Shape::List(elements) => {
+            ValueShape::Leaf(Value::Unknown) => return None,
+            ValueShape::Leaf(value) => value.hash(hasher),
+            ValueShape::Json(inner) => inner.hash_content(hasher)?,
+            ValueShape::List(elements) => {
                 elements.len().hash(hasher);
                 for element in elements {
                     element.hash_content(hasher)?;
                 }
             }
-            Shape::Object(members) => {
+            ValueShape::Object(members) => {
                 members.len().hash(hasher);
                 for (name, member) in members {
                     name.hash(hasher);

@@ -4,7 +4,7 @@
 //! request, and masks account ids and the random suffixes of Secrets Manager ARNs.
 
 use super::Provider;
-use super::http::{Logged, Message, Part, Shape, wire};
+use super::http::{HttpLogFormat, Logged, Message, MessagePart, wire};
 use crate::mask::{Mask, MaskLevel, Rule, RuleSet};
 use crate::text::{is_number, pattern};
 
@@ -12,8 +12,8 @@ use crate::text::{is_number, pattern};
 pub(super) static PROVIDER: Provider = Provider {
     names: &["aws", "awscc"],
     shapes: &[
-        Shape { opens: |line| matches!(line, "HTTP Request Sent" | "HTTP Response Received"), read: fields },
-        Shape { opens: |line| line.starts_with("[aws-sdk-go]") && !line.contains("DEBUG: Validate"), read: dump },
+        HttpLogFormat { opens: |line| matches!(line, "HTTP Request Sent" | "HTTP Response Received"), read: fields },
+        HttpLogFormat { opens: |line| line.starts_with("[aws-sdk-go]") && !line.contains("DEBUG: Validate"), read: dump },
     ],
     per_request: &[
         "ClientToken", "clientToken", "ClientRequestToken", "clientRequestToken",
@@ -88,7 +88,7 @@ fn fields(logged: &Logged<'_>) -> Vec<Message> {
         None => (logged.field(&["rpc.service", "aws.service"]), name),
     };
     vec![Message {
-        part: Part::of(logged.message == "HTTP Request Sent"),
+        part: MessagePart::of(logged.message == "HTTP Request Sent"),
         key: operation.clone(),
         service,
         operation,
@@ -116,7 +116,7 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
         pattern!(r"^DEBUG: (?:Request|Response) ([^/\n]+)/([0-9A-Za-z]+) Details:").captures(text)
     else {
         let body = Message {
-            part: Part::ResponseBody,
+            part: MessagePart::ResponseBody,
             body: text.to_owned(),
             ..Message::default()
         };

@@ -2,11 +2,11 @@
 //! `Begin AzureAD Response` banner, with a `Request ID:` line that pairs the two.
 
 use super::Provider;
-use super::http::{Logged, Message, Shape, wire};
+use super::http::{HttpLogFormat, Logged, Message, wire};
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["azuread"],
-    shapes: &[Shape {
+    shapes: &[HttpLogFormat {
         opens: |line| line.contains("Begin AzureAD Re"),
         read: dump,
     }],

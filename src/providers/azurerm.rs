@@ -4,14 +4,14 @@
 //! recognises the polling of long-running operations, and masks subscription ids.
 
 use super::Provider;
-use super::http::{ECHO, Logged, Message, Shape, wire};
+use super::http::{ECHO, HttpLogFormat, Logged, Message, wire};
 use crate::mask::{Mask, MaskLevel, Rule, RuleSet};
 use crate::text::pattern;
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["azurerm", "azapi"],
     shapes: &[
-        Shape {
+        HttpLogFormat {
             opens: |line| {
                 line.starts_with("AzureRM Request:") || line.starts_with("AzureRM Response for ")
             },

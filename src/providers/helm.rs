@@ -2,7 +2,7 @@
 //! `---[ values.yaml ]---`. Those are read as an `InstallRelease` request, so that they are
 //! compared like any other API call.
 
-use super::http::{Logged, Message, Part, Shape};
+use super::http::{HttpLogFormat, Logged, Message, MessagePart};
 use super::{Provider, captured};
 use crate::text::pattern;
 
@@ -11,7 +11,7 @@ const COMPUTED: &[&str] = &["metadata", "manifest"];
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["helm"],
-    shapes: &[Shape {
+    shapes: &[HttpLogFormat {
         opens: |line| line.starts_with("---[ values.yaml ]---"),
         read: values,
     }],
@@ -34,7 +34,7 @@ fn values(logged: &Logged<'_>) -> Vec<Message> {
         .map_or("", |(_, yaml)| yaml);
     let body = serde_json::json!({ "values": yaml }).to_string();
     vec![Message {
-        part: Part::LoneRequest,
+        part: MessagePart::LoneRequest,
         operation: "InstallRelease".to_owned(),
         body,
         ..Message::default()

@@ -18,7 +18,7 @@ mod sdk;
 mod utility;
 mod vault;
 
-use self::http::Shape;
+use self::http::HttpLogFormat;
 use crate::mask::RuleSet;
 
 pub(crate) static ALL: &[&Provider] = &[
@@ -47,7 +47,7 @@ pub(crate) struct Provider {
     pub names: &'static [&'static str],
     /// The formats in which it logs HTTP. Those of the plugin SDK and of common clients need not be
     /// listed, since they are tried for every provider.
-    pub shapes: &'static [Shape],
+    pub shapes: &'static [HttpLogFormat],
     /// Request parameters that differ in every request, such as `ClientToken`.
     pub per_request: &'static [&'static str],
     /// Whether an API operation only polls the progress of a long-running one.

@@ -1,11 +1,11 @@
 //! The openstack provider, which logs HTTP in a format of its own under `OS_DEBUG=1`.
 
 use super::Provider;
-use super::http::{Logged, Message, Part, Shape};
+use super::http::{HttpLogFormat, Logged, Message, MessagePart};
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["openstack"],
-    shapes: &[Shape {
+    shapes: &[HttpLogFormat {
         opens: |line| {
             line.get(..12)
                 .is_some_and(|start| start.eq_ignore_ascii_case("OpenStack Re"))
@@ -33,17 +33,17 @@ fn piece(logged: &Logged<'_>) -> Vec<Message> {
             ..Message::default()
         },
         ("Request Body" | "Request Options", _) => Message {
-            part: Part::RequestBody,
+            part: MessagePart::RequestBody,
             body: value,
             ..Message::default()
         },
         ("Response Code", _) => Message {
-            part: Part::Response,
+            part: MessagePart::Response,
             status: value.parse().ok(),
             ..Message::default()
         },
         ("Response Body", _) => Message {
-            part: Part::ResponseBody,
+            part: MessagePart::ResponseBody,
             body: value,
             ..Message::default()
         },

@@ -3,14 +3,14 @@
 //! segment of a URL path.
 
 use super::Provider;
-use super::http::{ECHO, Logged, Message, Part, Shape};
+use super::http::{ECHO, HttpLogFormat, Logged, Message, MessagePart};
 use crate::mask::{Mask, MaskLevel, Rule, RuleSet};
 use crate::text::is_number;
 
 pub(super) static PROVIDER: Provider = Provider {
     names: &["restapi"],
     shapes: &[
-        Shape {
+        HttpLogFormat {
             opens: |line| line == "Sending request",
             read: request,
         },
@@ -41,7 +41,7 @@ fn request(logged: &Logged<'_>) -> Vec<Message> {
         logged.field(&["data"]),
     );
     vec![Message {
-        part: Part::LoneRequest,
+        part: MessagePart::LoneRequest,
         method,
         url,
         body,

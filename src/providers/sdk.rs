@@ -4,25 +4,25 @@
 //! file of its own.
 
 use super::http::body::CUT;
-use super::http::{Logged, Message, Part, Shape, wire};
+use super::http::{HttpLogFormat, Logged, Message, MessagePart, wire};
 use crate::text::pattern;
 
-pub(super) const SHAPES: &[Shape] = &[
-    Shape {
+pub(super) const SHAPES: &[HttpLogFormat] = &[
+    HttpLogFormat {
         opens: |line| matches!(line, "Sending HTTP Request" | "Received HTTP Response"),
         read: transport,
     },
-    Shape {
+    HttpLogFormat {
         opens: |line| {
             line.ends_with("API Request Details:") || line.ends_with("API Response Details:")
         },
         read: dump,
     },
-    Shape {
+    HttpLogFormat {
         opens: |line| wire::is_request_line(line) || line.starts_with("< HTTP/"),
         read: arrows,
     },
-    Shape {
+    HttpLogFormat {
         opens: |line| matches!(line, "performing request" | "retrying request"),
         read: retrying_client,
     },
@@ -33,7 +33,7 @@ pub(super) const SHAPES: &[Shape] = &[
 fn transport(logged: &Logged<'_>) -> Vec<Message> {
     let (host, path) = (logged.field(&["Host"]), logged.field(&["tf_http_req_uri"]));
     vec![Message {
-        part: Part::of(logged.message == "Sending HTTP Request"),
+        part: MessagePart::of(logged.message == "Sending HTTP Request"),
         key: logged.field(&["tf_http_trans_id"]),
         method: logged.field(&["tf_http_req_method"]),
         url: if host.is_empty() {
@@ -64,7 +64,7 @@ fn dump(logged: &Logged<'_>) -> Vec<Message> {
     });
     if let Some(request) = half
         .as_mut()
-        .filter(|half| half.part == Part::Request && half.body.is_empty())
+        .filter(|half| half.part == MessagePart::Request && half.body.is_empty())
     {
         let has_body = pattern!(r"(?m)^Content-Length: [1-9]").is_match(logged.message);
         request.body.extend(has_body.then_some(CUT));
@@ -100,7 +100,7 @@ pub(super) fn arrows(logged: &Logged<'_>) -> Vec<Message> {
         match halves.last_mut() {
             _ if line.starts_with("< HTTP/") => {
                 halves.push(Message {
-                    part: Part::Response,
+                    part: MessagePart::Response,
                     status: words.nth(2).and_then(|code| code.parse().ok()),
                     ..Message::default()
                 });
@@ -140,7 +140,7 @@ fn retrying_client(logged: &Logged<'_>) -> Vec<Message> {
 
 fn lone_request(method: String, url: String) -> Message {
     Message {
-        part: Part::LoneRequest,
+        part: MessagePart::LoneRequest,
         key: url.clone(),
         method,
         url,
@@ -151,7 +151,7 @@ fn lone_request(method: String, url: String) -> Message {
 fn retried(text: &str) -> Option<Message> {
     let found = pattern!(r"^[A-Z]+ ([^ ]+) \(status: ([0-9]+)\)").captures(text)?;
     Some(Message {
-        part: Part::Response,
+        part: MessagePart::Response,
         key: found[1].to_owned(),
         status: found[2].parse().ok(),
         ..Message::default()

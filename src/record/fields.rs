@@ -12,11 +12,11 @@ use std::borrow::Cow;
 use super::json;
 
 #[derive(Default)]
-pub(crate) struct Fields<'a>(Vec<(&'a str, Raw<'a>)>);
+pub(crate) struct RecordFields<'a>(Vec<(&'a str, RawField<'a>)>);
 
 /// A field's value as the log has it. It is decoded only when it is asked for.
 #[derive(Clone, Copy)]
-enum Raw<'a> {
+enum RawField<'a> {
     Plain(&'a str),
     Quoted(&'a str),
     /// A multi-line value, each line of which starts with `|`.
@@ -24,12 +24,12 @@ enum Raw<'a> {
     Json(&'a str),
 }
 
-impl<'a> Fields<'a> {
-    pub(super) fn from_json(fields: &'a [json::Field<'a>]) -> Self {
+impl<'a> RecordFields<'a> {
+    pub(super) fn from_json(fields: &'a [json::JsonField<'a>]) -> Self {
         Self(
             fields
                 .iter()
-                .map(|(key, value)| (*key, Raw::Json(value.get())))
+                .map(|(key, value)| (*key, RawField::Json(value.get())))
                 .collect(),
         )
     }
@@ -50,23 +50,23 @@ impl<'a> Fields<'a> {
     }
 }
 
-impl<'a> Raw<'a> {
+impl<'a> RawField<'a> {
     fn decode(self) -> Cow<'a, str> {
         match self {
-            Raw::Plain(text) => text.into(),
-            Raw::Json(text) => json::text_of(text),
+            RawField::Plain(text) => text.into(),
+            RawField::Json(text) => json::text_of(text),
             // Until Terraform 1.5 nothing in a value was escaped. A quote with no backslash before
             // it shows that this is such a value.
-            Raw::Quoted(text)
+            RawField::Quoted(text)
                 if text
                     .match_indices('"')
                     .any(|(at, _)| !text[..at].ends_with('\\')) =>
             {
                 text.into()
             }
-            Raw::Quoted(text) if text.contains('"') => text.replace("\\\"", "\"").into(),
-            Raw::Quoted(text) => text.into(),
-            Raw::Barred(text) => {
+            RawField::Quoted(text) if text.contains('"') => text.replace("\\\"", "\"").into(),
+            RawField::Quoted(text) => text.into(),
+            RawField::Barred(text) => {
                 let lines = text
                     .lines()
                     .filter_map(|line| line.trim_start().strip_prefix('|'));
@@ -80,14 +80,14 @@ impl<'a> Raw<'a> {
     }
 }
 
-pub(super) fn split(text: &str) -> (&str, Fields<'_>) {
+pub(super) fn split(text: &str) -> (&str, RecordFields<'_>) {
     let bytes = text.as_bytes();
     let starts_fields = |&colon: &usize| {
         matches!(bytes.get(colon + 1), Some(b' ' | b'\n'))
             && key_at(text[colon + 1..].trim_ascii_start()).is_some()
     };
     let Some(colon) = memchr::memchr_iter(b':', bytes).find(starts_fields) else {
-        return (text, Fields::default());
+        return (text, RecordFields::default());
     };
 
     let mut fields = Vec::with_capacity(32);
@@ -98,13 +98,16 @@ pub(super) fn split(text: &str) -> (&str, Fields<'_>) {
         rest = after.trim_ascii_start();
     }
     if rest.is_empty() {
-        return (&text[..colon], Fields(fields));
+        return (&text[..colon], RecordFields(fields));
     }
     match text.rsplit_once(": timestamp=") {
         // What looked like fields was part of the message.
-        Some((message, time)) => (message, Fields(vec![("timestamp", Raw::Plain(time))])),
-        None if fields.len() > 3 => (&text[..colon], Fields(fields)),
-        None => (text, Fields::default()),
+        Some((message, time)) => (
+            message,
+            RecordFields(vec![("timestamp", RawField::Plain(time))]),
+        ),
+        None if fields.len() > 3 => (&text[..colon], RecordFields(fields)),
+        None => (text, RecordFields::default()),
     }
 }
 
@@ -132,11 +135,11 @@ fn key_at(text: &str) -> Option<&str> {
     (length > 0 && text.as_bytes().get(length) == Some(&b'=')).then(|| &text[..length])
 }
 
-fn split_value(text: &str) -> (Raw<'_>, &str) {
+fn split_value(text: &str) -> (RawField<'_>, &str) {
     if let Some(quoted) = text.strip_prefix('"') {
         let end = closing_quote(quoted).unwrap_or(quoted.len());
         return (
-            Raw::Quoted(&quoted[..end]),
+            RawField::Quoted(&quoted[..end]),
             quoted.get(end + 1..).unwrap_or(""),
         );
     }
@@ -151,14 +154,14 @@ fn split_value(text: &str) -> (Raw<'_>, &str) {
             }
             end = line_end;
         }
-        return (Raw::Barred(&text[..end]), &text[end..]);
+        return (RawField::Barred(&text[..end]), &text[end..]);
     }
     // A list, or a value that an old release left unquoted, can hold spaces.
     let mut spaces = memchr::memchr2_iter(b' ', b'\n', text.as_bytes());
     let end = spaces
         .find(|&at| !text.starts_with('[') || key_at(text[at..].trim_ascii_start()).is_some());
     let end = end.unwrap_or(text.len());
-    (Raw::Plain(&text[..end]), &text[end..])
+    (RawField::Plain(&text[..end]), &text[end..])
 }
 
 /// Finds the quote that closes a value. Quotes inside it may be unescaped, so the closing one is

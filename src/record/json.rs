@@ -10,25 +10,25 @@ use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-pub(crate) type Field<'a> = (&'a str, &'a RawValue);
+pub(crate) type JsonField<'a> = (&'a str, &'a RawValue);
 
-pub(super) struct Line<'a> {
-    pub fields: Vec<Field<'a>>,
+pub(super) struct JsonLine<'a> {
+    pub fields: Vec<JsonField<'a>>,
     /// Several more records follow on this line, which means that the log's line breaks were lost.
     pub is_joined: bool,
 }
 
-pub(super) fn parse(line: &str) -> Option<Line<'_>> {
+pub(super) fn parse(line: &str) -> Option<JsonLine<'_>> {
     let mut reader = serde_json::Deserializer::from_str(line);
     let fields = reader.deserialize_map(FieldList).ok()?;
     // Two records on a line can be two writers colliding, so it takes three to count.
-    Some(Line {
+    Some(JsonLine {
         fields,
         is_joined: reader.end().is_err() && line.matches("{\"@").nth(2).is_some(),
     })
 }
 
-pub(super) fn get<'a>(fields: &[Field<'a>], key: &str) -> Option<Cow<'a, str>> {
+pub(super) fn get<'a>(fields: &[JsonField<'a>], key: &str) -> Option<Cow<'a, str>> {
     fields
         .iter()
         .find(|(name, _)| *name == key)
@@ -52,7 +52,7 @@ pub(super) fn text_of(json: &str) -> Cow<'_, str> {
 struct FieldList;
 
 impl<'de> Visitor<'de> for FieldList {
-    type Value = Vec<Field<'de>>;
+    type Value = Vec<JsonField<'de>>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a log record")

@@ -11,7 +11,7 @@ mod relay;
 
 use std::borrow::Cow;
 
-pub(crate) use self::fields::Fields;
+pub(crate) use self::fields::RecordFields;
 use self::header::Header;
 pub(crate) use self::header::{Clock, after_time, find_start, is_record};
 use crate::limits::{LimitExceeded, RECORD_BYTES};
@@ -35,20 +35,20 @@ pub(crate) struct Record<'a> {
     /// The message. In a text log it still includes the `key=value` fields: most records are
     /// ignored, so the fields are split off only on request.
     pub text: &'a str,
-    pub json_fields: Option<&'a [json::Field<'a>]>,
+    pub json_fields: Option<&'a [json::JsonField<'a>]>,
     /// A plugin's line that has no header of its own, and so continues that plugin's last message.
     pub continues: bool,
     /// The record starts in the middle of another line, and has cut that line's text short.
     pub is_torn: bool,
 }
 
-pub(crate) type Take<'a> = dyn FnMut(LineNumber, Entry<'_>) -> Result<(), LimitExceeded> + 'a;
+pub(crate) type TakeEntry<'a> = dyn FnMut(LineNumber, Entry<'_>) -> Result<(), LimitExceeded> + 'a;
 
 impl<'a> Record<'a> {
     /// The message, and the fields that follow it.
-    pub(crate) fn split(&self) -> (&'a str, Fields<'a>) {
+    pub(crate) fn split(&self) -> (&'a str, RecordFields<'a>) {
         match self.json_fields {
-            Some(fields) => (self.text, Fields::from_json(fields)),
+            Some(fields) => (self.text, RecordFields::from_json(fields)),
             None => fields::split(self.text),
         }
     }
@@ -88,7 +88,7 @@ impl Assembler {
         &mut self,
         number: LineNumber,
         text: &str,
-        take: &mut Take<'_>,
+        take: &mut TakeEntry<'_>,
     ) -> Result<(), LimitExceeded> {
         if let Some(header) = header::parse(text) {
             self.close(take)?;
@@ -127,13 +127,13 @@ impl Assembler {
         text.starts_with("    ") && self.open.is_empty() && !self.has_bare_colour
     }
 
-    pub(crate) fn finish(&mut self, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
+    pub(crate) fn finish(&mut self, take: &mut TakeEntry<'_>) -> Result<(), LimitExceeded> {
         self.close(take)?;
         self.relay.finish(take)
     }
 
     /// Delivers the open record, then the lines that turned out not to be part of it.
-    fn close(&mut self, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
+    fn close(&mut self, take: &mut TakeEntry<'_>) -> Result<(), LimitExceeded> {
         if self.open.is_empty() {
             return Ok(());
         }
@@ -163,7 +163,7 @@ impl Assembler {
         &mut self,
         number: LineNumber,
         text: &str,
-        take: &mut Take<'_>,
+        take: &mut TakeEntry<'_>,
     ) -> Result<(), LimitExceeded> {
         // A line with no `[` has neither a colour code nor a level, so skip both searches.
         if memchr::memchr(b'[', text.as_bytes()).is_none() {

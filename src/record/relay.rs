@@ -10,7 +10,7 @@
 use indexmap::IndexMap;
 
 use super::header::{self, Header};
-use super::{Entry, Record, Take, ends_relayed_record, json};
+use super::{Entry, Record, TakeEntry, ends_relayed_record, json};
 use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::LineNumber;
 use crate::text::split_once;
@@ -31,7 +31,7 @@ impl Relay {
         line: LineNumber,
         header: &Header<'_>,
         is_torn: bool,
-        take: &mut Take<'_>,
+        take: &mut TakeEntry<'_>,
     ) -> Result<(), LimitExceeded> {
         let record = Record {
             is_torn,
@@ -57,9 +57,9 @@ impl Relay {
         line: LineNumber,
         text: &str,
         relayed_by: Option<&str>,
-        take: &mut Take<'_>,
+        take: &mut TakeEntry<'_>,
     ) -> Result<bool, LimitExceeded> {
-        let Some(json::Line { fields, is_joined }) = json::parse(text) else {
+        let Some(json::JsonLine { fields, is_joined }) = json::parse(text) else {
             return Ok(false);
         };
         if is_joined {
@@ -138,7 +138,7 @@ impl Relay {
         Ok(true)
     }
 
-    pub(super) fn finish(&mut self, take: &mut Take<'_>) -> Result<(), LimitExceeded> {
+    pub(super) fn finish(&mut self, take: &mut TakeEntry<'_>) -> Result<(), LimitExceeded> {
         for (plugin, (line, text)) in std::mem::take(&mut self.split_lines) {
             let header = Header {
                 time: "",
@@ -160,7 +160,7 @@ impl Relay {
         &mut self,
         line: LineNumber,
         record: Record<'_>,
-        take: &mut Take<'_>,
+        take: &mut TakeEntry<'_>,
     ) -> Result<(), LimitExceeded> {
         if ends_relayed_record(record.text) {
             // Some providers log an HTTP dump one line at a time. Each of those lines has

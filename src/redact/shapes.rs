@@ -11,7 +11,7 @@ use regex::Regex;
 use super::Hit;
 use crate::text::Prefilter;
 
-pub(super) struct Shape {
+pub(super) struct SecretShape {
     pub name: &'static str,
     pub reason: &'static str,
     /// Literals for the prefilter. The pattern is tried only on text that holds one of them.
@@ -21,32 +21,32 @@ pub(super) struct Shape {
 }
 
 #[rustfmt::skip]
-pub(super) const SHAPES: &[Shape] = &[
-    Shape {
+pub(super) const SHAPES: &[SecretShape] = &[
+    SecretShape {
         name: "scrubbed",
         reason: "what `tflogdiff scrub` put in a secret's place",
         gates: &[super::SCRUBBED],
         pattern: r"(\$?REDACTED_[0-9A-F]{8})",
     },
-    Shape {
+    SecretShape {
         name: "private-key",
         reason: "a PEM private key, whole or line by line",
         gates: &["PRIVATE KEY", "-exec): "],
         pattern: r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?(?:-----END [A-Z ]*-----|$))|-exec\): ([+/0-9A-Za-z]{20,}={0,2})$",
     },
-    Shape {
+    SecretShape {
         name: "logged-state",
         reason: "state holds every sensitive value in clear",
         gates: &["terraform_version"],
         pattern: r#"(?s)\\?"terraform_version\\?": *\\?"[^"]*",((?:\s|\\n)*\\?"(?:serial|lineage|outputs|resources|modules)\\?".*)"#,
     },
-    Shape {
+    SecretShape {
         name: "secure-string",
         reason: "the value of an SSM SecureString, or of a listed storage key",
         gates: &["SecureString", "keyName"],
         pattern: r#"(?:\\?"[Vv]alue\\?": *\\?"|Value: *"|<Value>|Value=)((?:[^"<&\\]|\\[^"])*)"#,
     },
-    Shape {
+    SecretShape {
         name: "known-token",
         reason: "access keys and tokens with a well-known prefix",
         gates: &[
@@ -59,13 +59,13 @@ pub(super) const SHAPES: &[Shape] = &[
             r"|dapi[0-9a-f]{32})|[0-9A-Za-z]+\.atlasv1\.[0-9A-Za-z]+)",
         ),
     },
-    Shape {
+    SecretShape {
         name: "bearer",
         reason: "what follows an HTTP authentication scheme",
         gates: &["Bearer ", "Basic ", "bearer "],
         pattern: r"(?:[Bb]earer|Basic) ([-+./0-9A-Za-z_~]*[0-9=_.][-+./0-9A-Za-z_~=]{3,})",
     },
-    Shape {
+    SecretShape {
         name: "url-password",
         reason: "the password or token in a URL or a data source name",
         gates: &["://", "@tcp(", "@unix("],
@@ -74,13 +74,13 @@ pub(super) const SHAPES: &[Shape] = &[
             r#"|[0-9A-Za-z_]:([^\s"]+)@(?:tcp|unix)\("#,
         ),
     },
-    Shape {
+    SecretShape {
         name: "go-bytes",
         reason: "Go prints secret data as a list of bytes",
         gates: &["[]uint8{0x", "[]byte{0x"],
         pattern: r"\[\](?:uint8|byte)\{(0x[^}]*)",
     },
-    Shape {
+    SecretShape {
         name: "signed-url",
         reason: "the signature, key or webhook path that makes a URL a credential",
         gates: &["sig=", "key=", "code=", "hook"],
@@ -89,7 +89,7 @@ pub(super) const SHAPES: &[Shape] = &[
             r#"|https://(?:hooks\.[^/\s]+/[a-z]+|[^\s"]+?/webhook(?:s|b2)?)/([-/@0-9A-Za-z_]{20,})"#,
         ),
     },
-    Shape {
+    SecretShape {
         name: "command-line",
         reason: "any value given with -var or -backend-config, or as a password flag",
         gates: &["-var", "-backend-config", "--", " -u "],
@@ -98,7 +98,7 @@ pub(super) const SHAPES: &[Shape] = &[
             r#"| (?:-u|--user) +[^ :]+:)((?:[^"'\s\\]|\\.)+)"#,
         ),
     },
-    Shape {
+    SecretShape {
         name: "short-flag",
         reason: "the password that a well-known client takes after one letter",
         gates: &[" -p", " -a "],
@@ -107,7 +107,7 @@ pub(super) const SHAPES: &[Shape] = &[
             r#"|redis-cli(?: [^\n;|&]*?)? -a +)(?:\\?"([^"]*[^"\\])|'([^']+)|([^\s"']+))"#,
         ),
     },
-    Shape {
+    SecretShape {
         name: "quoted-password",
         reason: "a password that a statement or a message quotes",
         gates: &["PASSWORD", "assword", "IDENTIFIED", "identified", "assphrase"],
@@ -117,7 +117,7 @@ pub(super) const SHAPES: &[Shape] = &[
             r#"|(?i-u:password)[^,\n]*, got:? +"?([^\s"]+)"#,
         ),
     },
-    Shape {
+    SecretShape {
         name: "registry-login",
         reason: "Docker keeps a user and password, and cloud-init compressed data, in base64",
         gates: &["auth\"", "auth\\\"", "H4sI"],

@@ -3,7 +3,7 @@
 
 use quick_xml::escape::escape;
 
-use super::{DEFAULT_WIDTH, Subject, plain, text, wording};
+use super::{DEFAULT_WIDTH, ReportSubject, plain, text, wording};
 use crate::text::printable;
 
 pub(super) struct Case {
@@ -15,13 +15,13 @@ pub(super) struct Case {
 
 /// Renders a report as a suite of one test. A comparison passes if its gate does, or without a gate
 /// if the runs are the same. A single log passes if no cause of failure was found in it.
-pub(super) fn single(subject: Subject<'_>) -> String {
+pub(super) fn single(subject: ReportSubject<'_>) -> String {
     let (name, failure) = match subject {
-        Subject::Comparison(report) => (
+        ReportSubject::Comparison(report) => (
             format!("{} vs {}", report.good.file, report.bad.file),
             wording::failure(report),
         ),
-        Subject::Summary(summary) => (
+        ReportSubject::Summary(summary) => (
             summary.side.file.clone(),
             summary.cause.as_ref().map(wording::cause),
         ),

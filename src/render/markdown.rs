@@ -5,7 +5,7 @@ use super::outline::{Block, Outline, aligned, drawn};
 use super::wording;
 use crate::model::{Role, Verdict};
 use crate::render::amounts::count;
-use crate::render::report::{Comparison, Finding, Row, Side, Summary, grouped};
+use crate::render::report::{ComparisonJson, FindingJson, RowJson, RunJson, SummaryJson, grouped};
 use crate::text::{head, shorten};
 
 /// The size limit of a document. GitHub refuses a comment of more than 65,536 characters, and the
@@ -60,7 +60,7 @@ impl Document {
     }
 }
 
-pub(super) fn comparison(report: &Comparison) -> String {
+pub(super) fn comparison(report: &ComparisonJson) -> String {
     let mut document = Document::default();
     document.block(&format!("### {}: {}", report.verdict, report.outcomes()));
     report
@@ -96,7 +96,7 @@ pub(super) fn comparison(report: &Comparison) -> String {
     document.finish()
 }
 
-pub(super) fn summary(summary: &Summary) -> String {
+pub(super) fn summary(summary: &SummaryJson) -> String {
     let mut document = Document::default();
     let (outcome, earlier) = summary.headline();
     document.block(&format!("### {outcome}"));
@@ -129,7 +129,7 @@ pub(super) fn sections(heading: &str, parts: impl Iterator<Item = (String, Strin
     document.finish()
 }
 
-fn side(side: &Side) -> String {
+fn side(side: &RunJson) -> String {
     let providers = side
         .providers
         .iter()
@@ -146,7 +146,7 @@ fn side(side: &Side) -> String {
     )
 }
 
-fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_pair: bool) {
+fn causes(document: &mut Document, findings: &[FindingJson], in_good_run: bool, is_pair: bool) {
     for group in grouped(findings)
         .iter()
         .filter(|group| group.first.role == Role::Cause)
@@ -192,7 +192,7 @@ fn causes(document: &mut Document, findings: &[Finding], in_good_run: bool, is_p
     }
 }
 
-fn diff_line(row: &Row, is_pair: bool) -> String {
+fn diff_line(row: &RowJson, is_pair: bool) -> String {
     let number = |line: Option<u32>| line.map(|line| line.to_string()).unwrap_or_default();
     format!(
         "{} {:>6} {:>6}  {}",
@@ -203,7 +203,7 @@ fn diff_line(row: &Row, is_pair: bool) -> String {
     )
 }
 
-fn the_rest(document: &mut Document, findings: &[Finding]) {
+fn the_rest(document: &mut Document, findings: &[FindingJson]) {
     let groups = grouped(findings);
     for (role, title, skipped) in [
         (Role::Cause, "More causes", MAX_CAUSES),

@@ -28,7 +28,7 @@ mod wording;
 
 use std::io::{BufWriter, Write};
 
-use self::report::{Comparison, Summary};
+use self::report::{ComparisonJson, SummaryJson};
 use crate::model::Exploration;
 
 /// The width used when the output is not a terminal. It is fixed, so that the same input gives the
@@ -58,29 +58,29 @@ pub enum Format {
 pub(crate) struct Unwritable(String);
 
 #[derive(Clone, Copy)]
-pub(crate) enum Subject<'a> {
-    Comparison(&'a Comparison),
-    Summary(&'a Summary),
+pub(crate) enum ReportSubject<'a> {
+    Comparison(&'a ComparisonJson),
+    Summary(&'a SummaryJson),
 }
 
 /// Renders a comparison or a summary. The text format contains colour codes, which [`plain`]
 /// removes. `explore` is called only for HTML.
 pub(crate) fn render(
-    subject: Subject<'_>,
+    subject: ReportSubject<'_>,
     format: Format,
     width: usize,
     explore: impl FnOnce() -> Exploration,
 ) -> Result<String, Unwritable> {
     Ok(match (format, subject) {
         (Format::Text, _) => text::report(subject, width),
-        (Format::Markdown, Subject::Comparison(report)) => markdown::comparison(report),
-        (Format::Markdown, Subject::Summary(summary)) => markdown::summary(summary),
+        (Format::Markdown, ReportSubject::Comparison(report)) => markdown::comparison(report),
+        (Format::Markdown, ReportSubject::Summary(summary)) => markdown::summary(summary),
         (Format::Html, _) => {
             html::page(subject, &explore()).map_err(|error| Unwritable(error.to_string()))?
         }
         (Format::Junit, _) => junit::single(subject),
-        (Format::Json, Subject::Comparison(report)) => json(report)?,
-        (Format::Json, Subject::Summary(summary)) => json(summary)?,
+        (Format::Json, ReportSubject::Comparison(report)) => json(report)?,
+        (Format::Json, ReportSubject::Summary(summary)) => json(summary)?,
     })
 }
 

@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::amounts::duration;
 use super::chart::Chart;
-use super::style::{BOLD, DIM, GREEN, Page, RED, YELLOW};
+use super::style::{BOLD, DIM, GREEN, RED, TextPage, YELLOW};
 use super::{Format, Unwritable, html, json, markdown};
 use crate::model::display_as_serialized;
 use crate::text::shorten;
@@ -63,7 +63,7 @@ pub(super) fn render<T: serde::Serialize>(
 }
 
 pub(super) fn text(outline: &Outline) -> String {
-    let mut page = Page {
+    let mut page = TextPage {
         text: String::new(),
         width: 0,
     };

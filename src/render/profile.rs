@@ -4,7 +4,7 @@
 use super::amounts::{count, duration, signed_duration};
 use super::chart::{Chart, Lane};
 use super::outline::{self, Block, Outline, Tone};
-use super::report::{PathStep, Profile, Profiled, SMALLEST_SHARE};
+use super::report::{PathStepJson, ProfileJson, Profiled, SMALLEST_SHARE};
 use super::{Format, Unwritable};
 use crate::model::{Millis, Pair, Run, Span};
 
@@ -16,7 +16,7 @@ const MAX_CHARTS: usize = 6;
 const MAX_OTHERS: usize = 24;
 
 pub(crate) fn render(
-    profile: &Profile,
+    profile: &ProfileJson,
     runs: Pair<&Run>,
     format: Format,
 ) -> Result<String, Unwritable> {
@@ -25,7 +25,7 @@ pub(crate) fn render(
     })
 }
 
-fn outline(profile: &Profile, runs: Pair<&Run>, shows_others: bool) -> Outline {
+fn outline(profile: &ProfileJson, runs: Pair<&Run>, shows_others: bool) -> Outline {
     let (own, mut blocks) = (&profile.run, Vec::new());
     blocks.extend(
         profile
@@ -93,7 +93,7 @@ fn outline(profile: &Profile, runs: Pair<&Run>, shows_others: bool) -> Outline {
     }
 }
 
-fn reasons(profile: &Profile) -> Vec<Vec<String>> {
+fn reasons(profile: &ProfileJson) -> Vec<Vec<String>> {
     let (shown, more) = profile
         .reasons
         .split_at(profile.reasons.len().min(MAX_REASONS));
@@ -127,7 +127,7 @@ fn reasons(profile: &Profile) -> Vec<Vec<String>> {
 /// A critical-path chart for each of the longest commands. If `run` is given, slow vertices off the
 /// path are drawn too.
 fn charts(label: &str, side: &Profiled, run: Option<&Run>, scale: Millis) -> Vec<Block> {
-    let total = |steps: &[PathStep]| steps.iter().map(|step| step.duration_ms).sum::<Millis>();
+    let total = |steps: &[PathStepJson]| steps.iter().map(|step| step.duration_ms).sum::<Millis>();
     let mut commands: Vec<_> = side
         .critical_path
         .chunk_by(|left, right| left.command == right.command)
@@ -204,7 +204,7 @@ fn charts(label: &str, side: &Profiled, run: Option<&Run>, scale: Millis) -> Vec
     blocks
 }
 
-fn on_path(step: &PathStep) -> Lane {
+fn on_path(step: &PathStepJson) -> Lane {
     let walk = if step.vertex.is_some() {
         format!("{}: ", step.walk)
     } else {
@@ -220,7 +220,7 @@ fn on_path(step: &PathStep) -> Lane {
     }
 }
 
-fn off_path(turns: &[Span], path: &[PathStep], whole: Millis) -> impl Iterator<Item = Lane> {
+fn off_path(turns: &[Span], path: &[PathStepJson], whole: Millis) -> impl Iterator<Item = Lane> {
     let lines: foldhash::HashSet<_> = path.iter().map(|step| step.line).collect();
     let mut others: Vec<_> = turns
         .iter()

@@ -3,15 +3,15 @@
 
 use unicode_width::UnicodeWidthChar;
 
-use super::style::{DIM, GREEN, Page, RED};
+use super::style::{DIM, GREEN, RED, TextPage};
 use crate::model::{LineNumber, Pair};
-use crate::render::report::Row;
+use crate::render::report::RowJson;
 
 /// The narrowest terminal that gets two columns. Narrower columns would cut most steps.
 const SIDE_BY_SIDE_FROM: usize = 160;
 const CONTEXT_BEFORE_CHANGE: usize = 30;
 
-pub(super) fn write(page: &mut Page, rows: &[Row], width: usize, is_pair: bool) {
+pub(super) fn write(page: &mut TextPage, rows: &[RowJson], width: usize, is_pair: bool) {
     let digits = rows
         .iter()
         .flat_map(|row| row.good_line.max(row.bad_line))
@@ -27,7 +27,7 @@ pub(super) fn write(page: &mut Page, rows: &[Row], width: usize, is_pair: bool) 
         )
     };
     if !is_pair {
-        let plain = |row: &Row| Row {
+        let plain = |row: &RowJson| RowJson {
             good_line: row.bad_line,
             ..row.clone()
         };
@@ -76,7 +76,7 @@ pub(super) fn write(page: &mut Page, rows: &[Row], width: usize, is_pair: bool) 
 }
 
 /// Puts each run of removed rows beside the added rows that follow it.
-pub(super) fn side_by_side(rows: &[Row]) -> Vec<Pair<Option<&Row>>> {
+pub(super) fn side_by_side(rows: &[RowJson]) -> Vec<Pair<Option<&RowJson>>> {
     let mut paired = Vec::new();
     for run in rows.chunk_by(|left, right| left.differs() == right.differs()) {
         let (mut good, mut bad) = (
@@ -95,7 +95,7 @@ pub(super) fn side_by_side(rows: &[Row]) -> Vec<Pair<Option<&Row>>> {
 }
 
 /// A row's sign and text in exactly `room` columns, cut so that its first change stays in view.
-fn cell(row: &Row, room: usize) -> String {
+fn cell(row: &RowJson, room: usize) -> String {
     let sign = row.sign();
     let style = match sign {
         '-' | '+' if row.is_failure => RED.bold(),

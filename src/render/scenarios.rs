@@ -3,9 +3,9 @@
 
 use super::junit::{self, Case};
 use super::style::{GREEN, RED};
-use super::{Format, Subject, Unwritable, json, markdown, plain, text, wording};
+use super::{Format, ReportSubject, Unwritable, json, markdown, plain, text, wording};
 use crate::model::Outcome;
-use crate::render::report::{Comparison, ScenarioResult, ScenarioResults, ScenarioStatus};
+use crate::render::report::{ComparisonJson, ScenarioResult, ScenarioResults, ScenarioStatus};
 
 pub(crate) fn render(
     results: &ScenarioResults,
@@ -91,7 +91,7 @@ fn status(result: &ScenarioResult) -> String {
 
 /// The status of a scenario that passed. It names the versions that ran, so the user can see that
 /// an upgrade under test really took effect.
-fn pass(report: &Comparison) -> String {
+fn pass(report: &ComparisonJson) -> String {
     let providers = report
         .bad
         .providers
@@ -120,8 +120,10 @@ fn pass(report: &Comparison) -> String {
 
 fn explanation(result: &ScenarioResult, width: usize) -> String {
     match (&result.report, &result.first_failure) {
-        (Some(report), _) if result.differs() => text::report(Subject::Comparison(report), width),
-        (_, Some(summary)) => text::report(Subject::Summary(summary), width),
+        (Some(report), _) if result.differs() => {
+            text::report(ReportSubject::Comparison(report), width)
+        }
+        (_, Some(summary)) => text::report(ReportSubject::Summary(summary), width),
         _ => String::new(),
     }
 }

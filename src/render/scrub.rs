@@ -9,7 +9,7 @@ const MAX_SUSPECTS: usize = 20;
 #[derive(Default)]
 pub(crate) struct Scrubbed {
     pub replaced: Vec<Replaced>,
-    pub suspects: Vec<Suspects>,
+    pub suspects: Vec<RemainingStrings>,
     pub altered: Vec<Altered>,
     /// Whether there were too many secrets to search for each of them in every line.
     pub is_overfull: bool,
@@ -31,7 +31,7 @@ pub(crate) struct Altered {
 }
 
 /// Random-looking strings that were left in the copy, grouped by the word before them.
-pub(crate) struct Suspects {
+pub(crate) struct RemainingStrings {
     pub after: String,
     pub first: String,
     pub length: usize,
@@ -88,7 +88,7 @@ pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> St
         blocks.push(Block::Table(result.replaced.iter().map(row).collect()));
     }
     if !result.suspects.is_empty() {
-        let row = |it: &Suspects| {
+        let row = |it: &RemainingStrings| {
             let after = if it.after.is_empty() {
                 String::new()
             } else {

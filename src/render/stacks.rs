@@ -6,8 +6,8 @@ use itertools::{Either, Itertools};
 use super::amounts::{count, some_of};
 use super::junit::{self, Case};
 use super::outline::{self, Block, Outline, Tone};
-use super::report::{Comparison, NewStack, Stack, Stacks};
-use super::{DEFAULT_WIDTH, Format, Subject, Unwritable, plain, text, wording};
+use super::report::{ComparisonJson, NewStack, Stack, Stacks};
+use super::{DEFAULT_WIDTH, Format, ReportSubject, Unwritable, plain, text, wording};
 use crate::model::EffectKind;
 
 const MISSING: &str = "it has no bad log, so it may not have run";
@@ -221,8 +221,12 @@ fn failure(stack: &Stack) -> Option<String> {
 }
 
 fn whole(stack: &Stack) -> String {
-    let text =
-        |report: &Comparison| plain(text::report(Subject::Comparison(report), DEFAULT_WIDTH));
+    let text = |report: &ComparisonJson| {
+        plain(text::report(
+            ReportSubject::Comparison(report),
+            DEFAULT_WIDTH,
+        ))
+    };
     stack.report.as_ref().map(text).unwrap_or_default()
 }
 

@@ -12,12 +12,12 @@ pub(super) const GREEN: Style = AnsiColor::Green.on_default();
 pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 /// A page of text under construction.
-pub(super) struct Page {
+pub(super) struct TextPage {
     pub text: String,
     pub width: usize,
 }
 
-impl Page {
+impl TextPage {
     pub(super) fn line(&mut self, line: impl std::fmt::Display) {
         let start = self.text.len();
         let _ = write!(self.text, "{line}");

@@ -3,9 +3,11 @@
 
 use super::amounts::{count, duration};
 use super::outline::aligned;
-use super::report::{Comparison, Finding, Group, SMALLEST_SHARE, Side, Summary, grouped};
-use super::style::{BOLD, DIM, GREEN, Page, RED, YELLOW};
-use super::{Subject, rows, wording};
+use super::report::{
+    ComparisonJson, FindingGroup, FindingJson, RunJson, SMALLEST_SHARE, SummaryJson, grouped,
+};
+use super::style::{BOLD, DIM, GREEN, RED, TextPage, YELLOW};
+use super::{ReportSubject, rows, wording};
 use crate::model::{Millis, Outcome, Role, Verdict, WalkResult};
 use crate::text::shorten;
 
@@ -14,15 +16,15 @@ const MAX_GROUPS: usize = 20;
 const MAX_NOTES: usize = 4;
 const MAX_STEPS: usize = 5;
 
-pub(super) fn report(subject: Subject<'_>, width: usize) -> String {
+pub(super) fn report(subject: ReportSubject<'_>, width: usize) -> String {
     match subject {
-        Subject::Comparison(report) => comparison(report, width),
-        Subject::Summary(report) => summary(report, width),
+        ReportSubject::Comparison(report) => comparison(report, width),
+        ReportSubject::Summary(report) => summary(report, width),
     }
 }
 
-fn comparison(report: &Comparison, width: usize) -> String {
-    let mut page = Page {
+fn comparison(report: &ComparisonJson, width: usize) -> String {
+    let mut page = TextPage {
         text: String::new(),
         width,
     };
@@ -92,9 +94,9 @@ fn comparison(report: &Comparison, width: usize) -> String {
     page.text.trim_end().to_owned() + "\n"
 }
 
-fn summary(summary: &Summary, width: usize) -> String {
+fn summary(summary: &SummaryJson, width: usize) -> String {
     let (mut page, side) = (
-        Page {
+        TextPage {
             text: String::new(),
             width,
         },
@@ -179,13 +181,13 @@ fn summary(summary: &Summary, width: usize) -> String {
     page.text
 }
 
-fn warnings(page: &mut Page, warnings: &[String]) {
+fn warnings(page: &mut TextPage, warnings: &[String]) {
     warnings
         .iter()
         .for_each(|warning| page.line(format_args!("  {YELLOW}warning:{YELLOW:#} {warning}")));
 }
 
-fn chains(page: &mut Page, heading: &str, chains: &[String]) {
+fn chains(page: &mut TextPage, heading: &str, chains: &[String]) {
     if chains.is_empty() {
         return;
     }
@@ -201,7 +203,7 @@ fn chains(page: &mut Page, heading: &str, chains: &[String]) {
     }
 }
 
-fn commands(page: &mut Page, side: &Side) {
+fn commands(page: &mut TextPage, side: &RunJson) {
     let rows = wording::contents(side);
     if !rows.is_empty() {
         page.heading("Commands");
@@ -211,7 +213,7 @@ fn commands(page: &mut Page, side: &Side) {
     }
 }
 
-fn walks(page: &mut Page, walks: &[WalkResult]) {
+fn walks(page: &mut TextPage, walks: &[WalkResult]) {
     if !walks.is_empty() {
         let marked: Vec<_> = walks
             .iter()
@@ -221,7 +223,7 @@ fn walks(page: &mut Page, walks: &[WalkResult]) {
     }
 }
 
-fn findings(page: &mut Page, findings: &[Finding], in_good_run: bool, is_pair: bool) {
+fn findings(page: &mut TextPage, findings: &[FindingJson], in_good_run: bool, is_pair: bool) {
     let groups = grouped(findings);
     let with_role = |role| groups.iter().filter(move |group| group.first.role == role);
     // Print the causes before any of their log excerpts, so that they fit on the first screen.
@@ -261,7 +263,7 @@ fn findings(page: &mut Page, findings: &[Finding], in_good_run: bool, is_pair: b
     list(page, "Notes", with_role(Role::Note), MAX_NOTES);
 }
 
-fn cause(page: &mut Page, group: &Group<'_>, in_good_run: bool, is_pair: bool) {
+fn cause(page: &mut TextPage, group: &FindingGroup<'_>, in_good_run: bool, is_pair: bool) {
     let finding = group.first;
     let whose = if in_good_run && finding.is_failure() {
         "in the good run, "
@@ -305,9 +307,9 @@ fn cause(page: &mut Page, group: &Group<'_>, in_good_run: bool, is_pair: bool) {
 }
 
 fn list<'a>(
-    page: &mut Page,
+    page: &mut TextPage,
     heading: &str,
-    groups: impl Iterator<Item = &'a Group<'a>>,
+    groups: impl Iterator<Item = &'a FindingGroup<'a>>,
     most: usize,
 ) {
     let groups: Vec<_> = groups.collect();

@@ -3,17 +3,17 @@
 
 use super::amounts::{count, some_of};
 use super::outline::{self, Block, Outline, Tone};
-use super::report::{Explanation, FailureGroup, Triage, fold};
+use super::report::{ExplanationJson, FailureGroup, TriageJson, fold};
 use super::{Format, Unwritable};
 
 const MAX_FAILURES: usize = 20;
 const MAX_DETAIL_LINES: usize = 8;
 
-pub(crate) fn render(triage: &Triage, format: Format) -> Result<String, Unwritable> {
+pub(crate) fn render(triage: &TriageJson, format: Format) -> Result<String, Unwritable> {
     outline::render(triage, format, outline)
 }
 
-fn outline(triage: &Triage) -> Outline {
+fn outline(triage: &TriageJson) -> Outline {
     let (runs, failing) = (count(triage.runs, "run"), triage.runs - triage.passing);
     let failed = format!(
         "{failing} of {runs} did not succeed, with {}",
@@ -113,12 +113,12 @@ fn failure(group: &FailureGroup, runs: usize) -> Vec<Block> {
 }
 
 fn counts(
-    Explanation {
+    ExplanationJson {
         failing,
         passing,
         p,
         ..
-    }: &Explanation,
+    }: &ExplanationJson,
 ) -> String {
     let chance = if *p < 0.001 {
         "p < 0.001".to_owned()

@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 use super::report::{Why, chains};
 use super::sentences;
-use super::style::{BOLD, DIM, Page};
+use super::style::{BOLD, DIM, TextPage};
 use crate::model::{
     Address, Command, Extent, FactKind, PlannedChange, Run, Step, StepKind, Subject, Walk,
 };
@@ -30,7 +30,7 @@ pub(crate) fn vertex(
     is_wanted: &dyn Fn(&Command, &Address) -> bool,
     changes: &[PlannedChange],
 ) -> Option<String> {
-    let mut page = Page {
+    let mut page = TextPage {
         text: String::new(),
         width: 0,
     };

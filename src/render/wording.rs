@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use crate::model::{ChangeKind, Effect, Gate, GateResult, Undecided, Verdict, WalkStatus};
 use crate::render::amounts::{count, duration};
-use crate::render::report::{Comparison, Finding, Group, Side, fold};
+use crate::render::report::{ComparisonJson, FindingGroup, FindingJson, RunJson, fold};
 
 pub(super) fn listed(items: impl Iterator<Item = String>) -> String {
     items.collect::<Vec<_>>().join(", ")
 }
 
-pub(super) fn version_changes(report: &Comparison) -> Option<String> {
+pub(super) fn version_changes(report: &ComparisonJson) -> Option<String> {
     let changes = report
         .version_changes
         .iter()
@@ -32,7 +32,7 @@ pub(super) fn walk_mark(status: WalkStatus) -> &'static str {
 }
 
 /// `good log line 470, bad log line 498`
-pub(super) fn line_numbers(finding: &Finding, is_pair: bool) -> String {
+pub(super) fn line_numbers(finding: &FindingJson, is_pair: bool) -> String {
     let lines = [
         ("good log ", finding.good_line),
         ("bad log ", finding.bad_line),
@@ -42,7 +42,7 @@ pub(super) fn line_numbers(finding: &Finding, is_pair: bool) -> String {
     }))
 }
 
-pub(super) fn because(finding: &Finding) -> Option<String> {
+pub(super) fn because(finding: &FindingJson) -> Option<String> {
     finding
         .why
         .is_informative()
@@ -50,7 +50,7 @@ pub(super) fn because(finding: &Finding) -> Option<String> {
 }
 
 /// `11 others failed alike: local_file.site[*] (11)`
-pub(super) fn failed_alike(group: &Group<'_>) -> Option<String> {
+pub(super) fn failed_alike(group: &FindingGroup<'_>) -> Option<String> {
     let siblings = group
         .vertices()
         .into_iter()
@@ -72,7 +72,7 @@ pub(super) fn failed_alike(group: &Group<'_>) -> Option<String> {
 }
 
 /// `also on 2 others: aws_subnet.private[*] (2)`
-pub(super) fn changed_alike(group: &Group<'_>) -> Option<String> {
+pub(super) fn changed_alike(group: &FindingGroup<'_>) -> Option<String> {
     let others: Vec<_> = group
         .vertices()
         .into_iter()
@@ -89,7 +89,7 @@ pub(super) fn changed_alike(group: &Group<'_>) -> Option<String> {
 }
 
 /// Formats a group of similar findings as one line.
-pub(super) fn group_line(group: &Group<'_>) -> String {
+pub(super) fn group_line(group: &FindingGroup<'_>) -> String {
     let origin = group
         .first
         .origin
@@ -98,7 +98,7 @@ pub(super) fn group_line(group: &Group<'_>) -> String {
     changes(group) + &origin.unwrap_or_default()
 }
 
-fn changes(group: &Group<'_>) -> String {
+fn changes(group: &FindingGroup<'_>) -> String {
     let (finding, summary, vertices) = (group.first, group.summary(), group.vertices());
     let within = finding
         .command
@@ -144,14 +144,14 @@ fn changes(group: &Group<'_>) -> String {
     }
 }
 
-pub(super) fn next_command(report: &Comparison) -> Option<String> {
+pub(super) fn next_command(report: &ComparisonJson) -> Option<String> {
     let divergence = report.divergence.as_ref()?;
     let in_good = report.verdict == Verdict::Fixed || divergence.kind == ChangeKind::Removed;
     show_vertex(if in_good { &report.good } else { &report.bad }, divergence)
 }
 
 /// The command that prints a vertex's own lines, quoted so that it can be pasted into a shell.
-pub(super) fn show_vertex(side: &Side, finding: &Finding) -> Option<String> {
+pub(super) fn show_vertex(side: &RunJson, finding: &FindingJson) -> Option<String> {
     let vertex = finding.vertex.as_ref().filter(|_| side.can_be_reread)?;
     let words = ["tflogdiff", "show", &side.file, "--vertex", vertex.text()];
     shlex::try_join(words).ok()
@@ -176,7 +176,7 @@ pub(super) fn effects<'a>(effects: impl Iterator<Item = &'a Effect>) -> String {
         .join("; ")
 }
 
-pub(super) fn gate(report: &Comparison) -> Option<String> {
+pub(super) fn gate(report: &ComparisonJson) -> Option<String> {
     let gate = report.gate.as_ref()?;
     Some(match gate.result {
         GateResult::Passes => format!(
@@ -219,19 +219,19 @@ pub(super) fn undecided(gate: &Gate) -> Option<String> {
     })
 }
 
-pub(super) fn cause(finding: &Finding) -> String {
+pub(super) fn cause(finding: &FindingJson) -> String {
     format!("{}: {}", finding.place(), finding.summary)
 }
 
 /// Why a comparison stops a pipeline, in one line, if it does.
-pub(super) fn failure(report: &Comparison) -> Option<String> {
+pub(super) fn failure(report: &ComparisonJson) -> Option<String> {
     gate(report)
         .or_else(|| report.divergence.as_ref().map(cause))
         .filter(|_| report.fails())
 }
 
 /// `aws 5.1.0, random 3.6.3`
-pub(super) fn providers(side: &Side) -> String {
+pub(super) fn providers(side: &RunJson) -> String {
     listed(
         side.providers
             .iter()
@@ -250,7 +250,7 @@ pub(super) fn actions(counts: &BTreeMap<String, usize>) -> String {
 
 /// A log's table of contents: a row for each command, and for each test run or step within it.
 /// Empty if there would be only one row.
-pub(super) fn contents(side: &Side) -> Vec<Vec<String>> {
+pub(super) fn contents(side: &RunJson) -> Vec<Vec<String>> {
     let lines = |first, last| {
         if first == last {
             format!("line {first}")

@@ -15,11 +15,11 @@ use crate::text::Pool;
 pub(crate) struct AttributeList {
     /// One bit for each `ValueSource` that has described this vertex, even with no attributes.
     sources: u8,
-    entries: ThinVec<Entry>,
+    entries: ThinVec<AttributeEntry>,
 }
 
 /// One attribute of one vertex. A plan can have a million of these, so it is kept to two integers.
-struct Entry {
+struct AttributeEntry {
     /// An index into [`CommandLog::attributes`], with the `ValueSource` in the low `SOURCE_BITS` bits.
     packed: u32,
     line: LineNumber,
@@ -27,7 +27,7 @@ struct Entry {
 
 const SOURCE_BITS: u32 = 3;
 
-impl Entry {
+impl AttributeEntry {
     fn index(&self) -> u32 {
         self.packed >> SOURCE_BITS
     }
@@ -61,7 +61,7 @@ impl AttributeList {
             self.entries = ThinVec::with_capacity(attributes.len());
         }
         self.entries
-            .extend(attributes.into_iter().map(|attribute| Entry {
+            .extend(attributes.into_iter().map(|attribute| AttributeEntry {
                 line: attribute.line,
                 packed: pool.add(Attribute {
                     line: 0,

@@ -16,7 +16,7 @@ use crate::limits::LimitExceeded;
 use crate::model::{LineNumber, Raw, Walk};
 use crate::providers::BACKEND;
 use crate::providers::http::body::{self, Body};
-use crate::providers::http::{Message, Part, Source};
+use crate::providers::http::{CallSource, Message, MessagePart};
 use crate::terraform::knowledge;
 use crate::text::words;
 
@@ -37,7 +37,7 @@ pub(crate) struct ParsedRequest {
 
 /// One HTTP exchange.
 pub(crate) struct Call {
-    pub source: Source,
+    pub source: CallSource,
     pub walk: Walk,
     pub line: LineNumber,
     pub service: Raw,
@@ -98,7 +98,7 @@ impl Call {
 }
 
 /// A request, with as much of its response as has been found so far.
-struct Exchange {
+struct PairedMessages {
     line: LineNumber,
     request: Message,
     response_line: Option<LineNumber>,
@@ -107,8 +107,8 @@ struct Exchange {
 }
 
 #[derive(Default)]
-struct Pairing {
-    exchanges: Vec<Exchange>,
+struct CallPairing {
+    exchanges: Vec<PairedMessages>,
     is_broken: bool,
     has_orphans: bool,
     /// Indexes of the exchanges that await a response, by provider, RPC id and `Message::key`.
@@ -124,12 +124,15 @@ pub(super) fn pair(
 ) -> Result<Vec<Call>, LimitExceeded> {
     // A multi-line HTTP dump is emitted when it ends, which can be after later records.
     messages.sort_by_key(|(line, _)| *line);
-    let requests = messages
-        .iter()
-        .filter(|(_, message)| matches!(message.part, Part::Request | Part::LoneRequest));
-    let mut pairing = Pairing {
+    let requests = messages.iter().filter(|(_, message)| {
+        matches!(
+            message.part,
+            MessagePart::Request | MessagePart::LoneRequest
+        )
+    });
+    let mut pairing = CallPairing {
         exchanges: Vec::with_capacity(requests.count()),
-        ..Pairing::default()
+        ..CallPairing::default()
     };
     messages
         .into_iter()
@@ -137,7 +140,7 @@ pub(super) fn pair(
     (trace.has_broken_calls, trace.tally.has_orphan_responses) =
         (pairing.is_broken, pairing.has_orphans);
     for exchange in pairing.exchanges.iter_mut().filter(|_| pairing.is_broken) {
-        exchange.request.part = Part::LoneRequest;
+        exchange.request.part = MessagePart::LoneRequest;
     }
     let mut calls: Vec<Call> = Vec::with_capacity(pairing.exchanges.len());
     for exchange in pairing.exchanges {
@@ -146,7 +149,7 @@ pub(super) fn pair(
     Ok(calls)
 }
 
-impl Pairing {
+impl CallPairing {
     fn add(&mut self, line: LineNumber, message: Message) {
         let provider = message.source.provider.clone();
         let key = (
@@ -155,9 +158,9 @@ impl Pairing {
             message.key.clone(),
         );
         match message.part {
-            Part::Request if message.method.is_empty() => self.is_broken = true,
-            Part::Response if message.status.is_none() => self.is_broken = true,
-            Part::Request | Part::LoneRequest => {
+            MessagePart::Request if message.method.is_empty() => self.is_broken = true,
+            MessagePart::Response if message.status.is_none() => self.is_broken = true,
+            MessagePart::Request | MessagePart::LoneRequest => {
                 remember(
                     self.unanswered.entry(key).or_default(),
                     self.exchanges.len(),
@@ -168,7 +171,7 @@ impl Pairing {
                         self.exchanges.len(),
                     );
                 }
-                self.exchanges.push(Exchange {
+                self.exchanges.push(PairedMessages {
                     line,
                     request: message,
                     response_line: None,
@@ -176,14 +179,14 @@ impl Pairing {
                     is_pairing_guessed: false,
                 });
             }
-            Part::RequestBody => {
+            MessagePart::RequestBody => {
                 let waiting = self.bodiless.entry((provider, true)).or_default();
                 if let Some(index) = take_best(waiting, &self.exchanges, &message.body, true) {
                     self.exchanges[index].request.body = message.body;
                 }
             }
-            Part::Response => self.answer(line, key, message),
-            Part::ResponseBody => {
+            MessagePart::Response => self.answer(line, key, message),
+            MessagePart::ResponseBody => {
                 let waiting = self.bodiless.entry((provider, false)).or_default();
                 match take_best(waiting, &self.exchanges, &message.body, true) {
                     Some(index) => self.exchanges[index].response = message.body,
@@ -231,7 +234,7 @@ fn remember(open: &mut VecDeque<usize>, index: usize) {
 /// body names, or else the one that shares most words with it.
 fn take_best(
     open: &mut VecDeque<usize>,
-    exchanges: &[Exchange],
+    exchanges: &[PairedMessages],
     body: &str,
     prefer_latest: bool,
 ) -> Option<usize> {
@@ -289,11 +292,11 @@ fn links_to(body: &str, request: &Message) -> bool {
 }
 
 fn into_call(
-    exchange: Exchange,
+    exchange: PairedMessages,
     trace: &CommandLog,
     before: Option<&Call>,
 ) -> Result<Call, LimitExceeded> {
-    let Exchange {
+    let PairedMessages {
         line,
         mut request,
         response_line,
@@ -341,7 +344,7 @@ fn into_call(
         status: request.status,
         response,
         returned_ids: request.returned_ids,
-        expects_response: request.part == Part::Request,
+        expects_response: request.part == MessagePart::Request,
         is_pairing_guessed,
         owner: None,
         is_owner_certain: false,

@@ -188,7 +188,7 @@ fn command(mut traced: RedactedLog, saved_plan: Option<&Facts>) -> Command {
     }
 }
 
-fn counted(name: Safe, part: &trace::Part, traced: &RedactedLog) -> Part {
+fn counted(name: Safe, part: &trace::LoggedPart, traced: &RedactedLog) -> Part {
     let mut actions = BTreeMap::new();
     part.actions
         .values()

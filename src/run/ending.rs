@@ -7,7 +7,7 @@
 use super::capture::{has_visits, is_lossy, level};
 use super::trace::{CommandLog, LocatedDiagnostic, VisitResult, WalkSpan};
 use crate::model::{Ending, Gap, Level, LineNumber, Proof, Walk};
-use crate::terraform::{Milestone, Origin, knowledge};
+use crate::terraform::{DiagnosticOrigin, Milestone, knowledge};
 
 const CLOSING_WORDS: [Milestone; 3] = [
     Milestone::ApplyDone,
@@ -46,7 +46,7 @@ pub(super) fn ending(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending
     // if the command did not otherwise succeed.
     let has_death = || {
         trace.problems.iter().any(|it| {
-            it.problem.origin == Origin::PluginDeath
+            it.problem.origin == DiagnosticOrigin::PluginDeath
                 && knowledge::is_exit_status(&it.problem.summary)
         })
     };
@@ -65,7 +65,7 @@ fn last_sign_of_trouble(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Opt
     // Count only errors printed to the terminal, because plugins log errors as they are shut down.
     let shown = errors
         .iter()
-        .filter(|error| error.problem.origin == Origin::Shown);
+        .filter(|error| error.problem.origin == DiagnosticOrigin::Shown);
     let panic = trace
         .panic
         .as_ref()
@@ -105,7 +105,7 @@ fn failure(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Option<Ending> {
             && trace
                 .problems
                 .iter()
-                .any(|it| it.problem.origin == Origin::PluginDeath);
+                .any(|it| it.problem.origin == DiagnosticOrigin::PluginDeath);
     let has_silent_failure = [Milestone::Failed, Milestone::Declined, Milestone::StateLost]
         .into_iter()
         .any(|mark| trace.has(mark))

@@ -9,7 +9,7 @@ use foldhash::quality::FixedState;
 use string_interner::Symbol;
 
 use super::attributes::Listed;
-use super::trace::{CommandLog, Step as Logged, TextId, VertexId, VisitResult};
+use super::trace::{CommandLog, LoggedStep as Logged, TextId, VertexId, VisitResult};
 use super::{Call, secrets, sensitive};
 use crate::mask::{MaskLevel, Normalizer};
 use crate::model::{
@@ -19,7 +19,7 @@ use crate::model::{
 use crate::providers::http::fields;
 use crate::providers::{self, http::body};
 use crate::redact::Safe;
-use crate::terraform::{After, Milestone, Origin, Printed, ValueSource};
+use crate::terraform::{After, DiagnosticOrigin, Milestone, Printed, ValueSource};
 use crate::text::{Tree, head};
 
 const MAX_PARAMETERS: usize = 64;
@@ -83,17 +83,19 @@ impl Evidence for RedactedLog {
             self.call_steps(index, &trace.calls[index])
                 .for_each(|step| add(walk, home.clone(), step));
         }
-        for reported in trace
-            .problems
-            .iter()
-            .filter(|it| !matches!(it.problem.origin, Origin::Provider | Origin::Backend))
-        {
+        for reported in trace.problems.iter().filter(|it| {
+            !matches!(
+                it.problem.origin,
+                DiagnosticOrigin::Provider | DiagnosticOrigin::Backend
+            )
+        }) {
             let kind = if reported.problem.is_warning {
                 StepKind::Warning
             } else {
                 StepKind::Error
             };
-            let level = (reported.problem.origin != Origin::Shown).then_some(Level::Error);
+            let level =
+                (reported.problem.origin != DiagnosticOrigin::Shown).then_some(Level::Error);
             if let Some(home) = home(reported.vertex, "") {
                 add(
                     reported.walk,

@@ -38,4 +38,4 @@ use self::calls::Call;
 pub(crate) use self::dump::{Dump, Stage};
 pub(crate) use self::read::{NoLog, ParsedLog, RunReader};
 #[cfg(feature = "cli")]
-pub(crate) use self::sharing::Outline;
+pub(crate) use self::sharing::RunFingerprint;

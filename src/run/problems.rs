@@ -10,7 +10,7 @@ use super::Call;
 use super::trace::{CommandLog, LocatedDiagnostic, VertexId};
 use crate::model::Walk;
 use crate::providers::BACKEND;
-use crate::terraform::{Diagnostic, Origin, knowledge};
+use crate::terraform::{Diagnostic, DiagnosticOrigin, knowledge};
 use crate::text::{first_line, on_one_line};
 
 /// Matching by text compares every pair of errors, so it is limited to this many.
@@ -33,7 +33,7 @@ pub(super) fn errors(trace: &CommandLog) -> Vec<LocatedDiagnostic> {
     };
     let logged = distinct(
         trace,
-        from(Origin::Logged).filter(|error| !trace.is_test() || is_of_run(error)),
+        from(DiagnosticOrigin::Logged).filter(|error| !trace.is_test() || is_of_run(error)),
     );
     let mut logged: Vec<_> = logged.into_iter().cloned().collect();
     let mut by_vertex: HashMap<Option<VertexId>, Vec<usize>> = HashMap::default();
@@ -44,7 +44,7 @@ pub(super) fn errors(trace: &CommandLog) -> Vec<LocatedDiagnostic> {
 
     let mut unlogged = Vec::new();
     let mut is_shown = vec![false; logged.len()];
-    for shown in distinct(trace, from(Origin::Shown)) {
+    for shown in distinct(trace, from(DiagnosticOrigin::Shown)) {
         let fits =
             |index: &usize| !is_shown[*index] && is_same_error(trace, &logged[*index], shown);
         let at_vertex = by_vertex
@@ -65,7 +65,7 @@ pub(super) fn errors(trace: &CommandLog) -> Vec<LocatedDiagnostic> {
     }
 
     let mut by_summary: HashMap<&str, Vec<&Diagnostic>> = HashMap::default();
-    from(Origin::Provider).for_each(|it| {
+    from(DiagnosticOrigin::Provider).for_each(|it| {
         by_summary
             .entry(first_line(&it.problem.summary))
             .or_default()
@@ -102,7 +102,7 @@ pub(super) fn errors(trace: &CommandLog) -> Vec<LocatedDiagnostic> {
     // Fall back on the errors that providers logged. Terraform 0.14 to 1.0 logs no errors itself,
     // and a log of provider lines has no others.
     if logged.is_empty() && !trace.is_test() {
-        return from(Origin::Provider)
+        return from(DiagnosticOrigin::Provider)
             .map(|error| with_owner(trace, error.clone()))
             .collect();
     }
@@ -150,12 +150,11 @@ fn backend_refusal(trace: &CommandLog) -> Option<LocatedDiagnostic> {
     let mut last_tries =
         calls.filter(|call| seen.insert((&call.operation, call.request.text.path())));
     let call = last_tries.find(|call| call.has_failed() && !is_routine(call))?;
-    let said = trace
-        .problems
-        .iter()
-        .rfind(|it| it.problem.origin == Origin::Backend && it.problem.rpc == call.source.rpc);
+    let said = trace.problems.iter().rfind(|it| {
+        it.problem.origin == DiagnosticOrigin::Backend && it.problem.rpc == call.source.rpc
+    });
     let bare = || Diagnostic {
-        origin: Origin::Backend,
+        origin: DiagnosticOrigin::Backend,
         summary: call.title().into(),
         rpc: call.source.rpc.clone(),
         ..Diagnostic::default()
@@ -195,7 +194,7 @@ fn distinct<'a>(
 
     let mut seen = HashSet::default();
     let is_kept = |error: &&'a LocatedDiagnostic| {
-        let is_logged = error.problem.origin == Origin::Logged;
+        let is_logged = error.problem.origin == DiagnosticOrigin::Logged;
         let is_vaguer = is_logged
             && (error.is_guess || error.vertex.is_none())
             && named.contains(summary(error));

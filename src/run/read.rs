@@ -21,7 +21,7 @@ use crate::mask::UserRules;
 use crate::model::{Damage, LineNumber, Run};
 use crate::record::{Assembler, Entry};
 use crate::redact::Secrets;
-use crate::terraform::{self, EmbeddedPlans, Origin, Reader};
+use crate::terraform::{self, DiagnosticOrigin, EmbeddedPlans, EventReader};
 use crate::text::Tally;
 
 #[derive(Debug, thiserror::Error)]
@@ -63,7 +63,7 @@ struct Streams {
 #[derive(Default)]
 struct Stream {
     assembler: Assembler,
-    reader: Reader,
+    reader: EventReader,
     builder: Builder,
     plans: EmbeddedPlans,
 }
@@ -325,7 +325,7 @@ fn plan_traces(json: &str, first_line: LineNumber, builder: &mut Builder) -> Res
 fn read_entry(
     line: LineNumber,
     entry: Entry<'_>,
-    reader: &mut Reader,
+    reader: &mut EventReader,
     builder: &mut Builder,
 ) -> Result<(), LimitExceeded> {
     if let Some(dump) = &mut builder.dump {
@@ -339,7 +339,7 @@ fn read_entry(
 fn is_terraforms(draft: &UnpairedLog) -> bool {
     let trace = &draft.trace;
     let is_diagnostic = |it: &super::trace::LocatedDiagnostic| {
-        it.problem.origin != Origin::Shown
+        it.problem.origin != DiagnosticOrigin::Shown
             || it.vertex.is_some()
             || it.problem.is_laid_out && !it.problem.is_warning
     };

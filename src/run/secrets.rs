@@ -9,7 +9,7 @@ use super::attributes::Listed;
 use super::trace::{CommandLog, Vertex};
 use crate::limits::LimitExceeded;
 use crate::model::{FactKind, VertexKind};
-use crate::providers::http::Source;
+use crate::providers::http::CallSource;
 use crate::providers::{self, http::body};
 use crate::redact::{
     Redactor, is_secret_field, is_secret_name, is_state, marked_values, may_be_secret_name,
@@ -99,13 +99,17 @@ pub(super) fn may_be_state(body: &str) -> bool {
     body.contains("\"lineage\"")
 }
 
-pub(super) fn in_body<'a>(source: &Source, operation: &str, tree: &'a Tree<'_>) -> Vec<&'a str> {
+pub(super) fn in_body<'a>(
+    source: &CallSource,
+    operation: &str,
+    tree: &'a Tree<'_>,
+) -> Vec<&'a str> {
     secret_values(tree, &own_fields(source, operation))
 }
 
 /// The fields that this provider's API uses for secrets in this operation. Empty if the log does
 /// not name the provider.
-fn own_fields(source: &Source, operation: &str) -> Vec<&'static str> {
+fn own_fields(source: &CallSource, operation: &str) -> Vec<&'static str> {
     let own = providers::ALL
         .iter()
         .filter(|provider| provider.names.contains(&source.provider.as_str()));

@@ -11,10 +11,10 @@ use crate::redact::{SCRUBBED, Secrets};
 
 /// What scrubbing must not change about a command: each subject, with its value.
 #[derive(PartialEq, Eq)]
-pub(crate) struct Outline(Vec<(&'static str, String)>);
+pub(crate) struct RunFingerprint(Vec<(&'static str, String)>);
 
-impl Outline {
-    fn of(trace: &CommandLog) -> Outline {
+impl RunFingerprint {
+    fn of(trace: &CommandLog) -> RunFingerprint {
         let errors = problems::errors(trace);
         let warnings = trace.problems.iter().filter(|it| it.problem.is_warning);
         let vertices = || trace.vertices.values();
@@ -23,7 +23,7 @@ impl Outline {
         let answered = trace.calls.iter().filter(|call| call.status.is_some());
         let tagged_names = block_names(trace).filter(|name| name.contains(SCRUBBED));
         let outcome = ending::ending(trace, &errors).outcome();
-        Outline(vec![
+        RunFingerprint(vec![
             ("name", trace.name.clone()),
             ("outcome", outcome.to_string()),
             ("number of errors", errors.len().to_string()),
@@ -44,7 +44,7 @@ impl Outline {
     }
 
     /// The first subject on which the two differ.
-    pub(crate) fn difference(&self, other: &Outline) -> Option<&'static str> {
+    pub(crate) fn difference(&self, other: &RunFingerprint) -> Option<&'static str> {
         let mut pairs = self.0.iter().zip(&other.0);
         pairs
             .find(|(own, other)| own != other)
@@ -80,8 +80,11 @@ impl ParsedLog {
         secrets
     }
 
-    pub(crate) fn outlines(&self) -> Vec<Outline> {
-        self.traces.iter().map(|trace| Outline::of(trace)).collect()
+    pub(crate) fn outlines(&self) -> Vec<RunFingerprint> {
+        self.traces
+            .iter()
+            .map(|trace| RunFingerprint::of(trace))
+            .collect()
     }
 
     pub(crate) fn names_in_addresses(&self) -> impl Iterator<Item = &str> {

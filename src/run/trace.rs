@@ -67,7 +67,7 @@ pub(crate) struct CommandLog {
     pub attributes: Pool<Attribute>,
     pub texts: DefaultStringInterner,
     /// Terraform's own lines that name no vertex.
-    pub loose_steps: Vec<(Walk, Step)>,
+    pub loose_steps: Vec<(Walk, LoggedStep)>,
     pub provider_steps: Vec<ProviderStep>,
     pub calls: Vec<Call>,
     pub problems: Vec<LocatedDiagnostic>,
@@ -76,7 +76,7 @@ pub(crate) struct CommandLog {
     /// The lines, such as `...`, at which someone has cut the log.
     pub elisions: Vec<LineNumber>,
     pub remarks: Vec<SimpleFact>,
-    pub parts: Vec<(String, Part)>,
+    pub parts: Vec<(String, LoggedPart)>,
     pub secrets: BTreeSet<String>,
     /// By vertex, or with `None` for the command, each with its subject.
     pub reasons: BTreeSet<(Option<VertexId>, ReasonKind, String)>,
@@ -198,7 +198,7 @@ pub(crate) struct Visit {
     pub is_busy: bool,
     pub was_entered: bool,
     pub result: VisitResult,
-    pub steps: Vec<Step>,
+    pub steps: Vec<LoggedStep>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -211,7 +211,7 @@ pub(crate) enum VisitResult {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Step {
+pub(crate) struct LoggedStep {
     pub line: LineNumber,
     pub text: TextId,
     /// `None` for terminal output.
@@ -224,7 +224,7 @@ pub(crate) struct Step {
 /// A plugin's line. It names no instance, so its owner is worked out at the end.
 #[derive(Clone, Copy)]
 pub(crate) struct ProviderStep {
-    pub step: Step,
+    pub step: LoggedStep,
     pub walk: Walk,
     pub provider: TextId,
     pub rpc: Option<TextId>,
@@ -256,7 +256,7 @@ pub(crate) struct SimpleFact {
 
 /// See [`Event::Part`](crate::terraform::Event::Part).
 #[derive(Default)]
-pub(crate) struct Part {
+pub(crate) struct LoggedPart {
     pub lines: (LineNumber, LineNumber),
     pub result: Option<String>,
     pub is_over: bool,

@@ -1,6 +1,6 @@
 //! Tracks whether a scenario may have left real resources behind.
 //!
-//! `Purpose` classifies each command by its words, and `Remains` follows the results. They decide
+//! `CommandEffect` classifies each command by its words, and `Remains` follows the results. They decide
 //! which commands still run after Ctrl-C, and whether to warn the user at the end.
 
 use std::path::Path;
@@ -24,7 +24,7 @@ const READ_ONLY: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Purpose {
+pub(super) enum CommandEffect {
     /// One of the `READ_ONLY` commands.
     Looks,
     SelectsWorkspace,
@@ -33,8 +33,8 @@ pub(super) enum Purpose {
     CleanUp,
 }
 
-impl Purpose {
-    pub(super) fn of(command: &[String]) -> Purpose {
+impl CommandEffect {
+    pub(super) fn of(command: &[String]) -> CommandEffect {
         let program = command
             .first()
             .and_then(|program| Path::new(program).file_stem()?.to_str());
@@ -45,10 +45,10 @@ impl Purpose {
             .filter(|word| is_terraform && !word.starts_with('-'))
             .map(String::as_str);
         match (names.next(), names.next()) {
-            (Some("workspace"), Some("select" | "new")) => Purpose::SelectsWorkspace,
-            (Some(name), _) if READ_ONLY.contains(&name) => Purpose::Looks,
-            _ if only_destroys(command) => Purpose::CleanUp,
-            _ => Purpose::MayCreate,
+            (Some("workspace"), Some("select" | "new")) => CommandEffect::SelectsWorkspace,
+            (Some(name), _) if READ_ONLY.contains(&name) => CommandEffect::Looks,
+            _ if only_destroys(command) => CommandEffect::CleanUp,
+            _ => CommandEffect::MayCreate,
         }
     }
 }
@@ -88,16 +88,16 @@ impl Remains {
     pub(super) fn note(&mut self, command: &[String], finished: Option<&Finished>) {
         let has_succeeded = finished.is_some_and(|finished| finished.code == 0);
         let quoted = shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default();
-        match (Purpose::of(command), finished) {
-            (Purpose::MayCreate, Some(finished)) => {
+        match (CommandEffect::of(command), finished) {
+            (CommandEffect::MayCreate, Some(finished)) => {
                 self.may_have_created = true;
                 self.has_lost_track |= finished.ended_abruptly();
                 self.is_cleaned_up = self.is_cleaned_up.filter(|is_cleaned_up| !is_cleaned_up);
             }
-            (Purpose::CleanUp, _) => {
+            (CommandEffect::CleanUp, _) => {
                 self.is_cleaned_up = Some(has_succeeded && self.is_cleaned_up != Some(false))
             }
-            (Purpose::SelectsWorkspace, _) => {
+            (CommandEffect::SelectsWorkspace, _) => {
                 self.failed_selection = (!has_succeeded).then(|| quoted.clone())
             }
             _ => {}
@@ -111,9 +111,9 @@ impl Remains {
 
     /// Returns the failed `workspace select` or `workspace new`, if `next` would be the first
     /// command to change anything. It would run in a workspace that the scenario did not choose.
-    pub(super) fn failed_selection(&self, next: Purpose) -> Option<&str> {
-        let is_first_change =
-            matches!(next, Purpose::MayCreate | Purpose::CleanUp) && !self.may_have_created;
+    pub(super) fn failed_selection(&self, next: CommandEffect) -> Option<&str> {
+        let is_first_change = matches!(next, CommandEffect::MayCreate | CommandEffect::CleanUp)
+            && !self.may_have_created;
         self.failed_selection.as_deref().filter(|_| is_first_change)
     }
 
@@ -137,21 +137,24 @@ mod tests {
     #[test]
     fn commands_are_told_apart_by_what_they_can_leave() {
         for (command, purpose) in [
-            ("terraform destroy -auto-approve", Purpose::CleanUp),
-            ("tofu -chdir=a apply --destroy", Purpose::CleanUp),
-            ("sh -c 'cd a && terraform destroy'", Purpose::CleanUp),
+            ("terraform destroy -auto-approve", CommandEffect::CleanUp),
+            ("tofu -chdir=a apply --destroy", CommandEffect::CleanUp),
+            ("sh -c 'cd a && terraform destroy'", CommandEffect::CleanUp),
             (
                 "sh -c 'terraform destroy; terraform apply'",
-                Purpose::MayCreate,
+                CommandEffect::MayCreate,
             ),
-            ("terraform plan -destroy", Purpose::Looks),
-            ("/bin/terraform -chdir=a init", Purpose::Looks),
-            ("terraform workspace select test", Purpose::SelectsWorkspace),
-            ("terraform apply", Purpose::MayCreate),
-            ("./deploy.sh plan", Purpose::MayCreate),
+            ("terraform plan -destroy", CommandEffect::Looks),
+            ("/bin/terraform -chdir=a init", CommandEffect::Looks),
+            (
+                "terraform workspace select test",
+                CommandEffect::SelectsWorkspace,
+            ),
+            ("terraform apply", CommandEffect::MayCreate),
+            ("./deploy.sh plan", CommandEffect::MayCreate),
         ] {
             assert_eq!(
-                Purpose::of(&shlex::split(command).unwrap()),
+                CommandEffect::of(&shlex::split(command).unwrap()),
                 purpose,
                 "{command}"
             );

@@ -15,7 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexMap;
 
-use self::cleanup::{Purpose, Remains};
+use self::cleanup::{CommandEffect, Remains};
 use self::store::Store;
 use crate::compare::{self, Criteria};
 use crate::config::Scenario;
@@ -135,7 +135,9 @@ impl Job<'_> {
                 .map(|fact_kind| fact_kind.spec().label.to_owned())
                 .chain(commands)
                 .collect();
-            let report = result.report.insert(report::Comparison::new(&report, pair));
+            let report = result
+                .report
+                .insert(report::ComparisonJson::new(&report, pair));
             result.status = match report.fails() {
                 true if report.verdict != Verdict::Same => ScenarioStatus::Differs,
                 false if result.unwitnessed.is_empty() => ScenarioStatus::Passed,
@@ -146,7 +148,7 @@ impl Job<'_> {
                 |glob: &&String| pair.both().iter().any(|run| compare::has_match(run, glob));
             result.matched = only.filter(has_match).cloned().collect();
         } else if run.commands.iter().any(|command| !command.has_succeeded()) {
-            result.first_failure = Some(report::Summary::new(
+            result.first_failure = Some(report::SummaryJson::new(
                 &compare::summarize(&run, &Criteria::default())?,
                 &run,
             ));
@@ -178,10 +180,10 @@ impl Job<'_> {
         let mut recording = Some(Recording::temporary()?);
         let (mut trouble, mut remains) = (None, Remains::default());
         for words in &scenario.commands {
-            let purpose = Purpose::of(words);
+            let purpose = CommandEffect::of(words);
             let should_run = match self.signals.count() {
                 0 => true,
-                1 => purpose == Purpose::CleanUp && remains.may_have_created(),
+                1 => purpose == CommandEffect::CleanUp && remains.may_have_created(),
                 _ => false,
             };
             if should_run && let Some(selection) = remains.failed_selection(purpose) {
@@ -189,7 +191,7 @@ impl Job<'_> {
                     "`{selection}` failed, so the rest would run in another workspace; nothing was changed"
                 );
             }
-            let mode = if purpose == Purpose::CleanUp {
+            let mode = if purpose == CommandEffect::CleanUp {
                 Mode::CleanUp
             } else {
                 Mode::Unattended

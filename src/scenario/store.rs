@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 
 use crate::files::{self, OutputKind};
-use crate::load::Source;
+use crate::load::LogSource;
 use crate::model::Run;
 
 const ACCEPTED: &str = ".snap";
@@ -25,7 +25,7 @@ pub(crate) fn existing(path: &Path) -> Result<Option<Run>> {
     if !path.is_file() || path.metadata()?.len() == 0 {
         return Ok(None);
     }
-    let run = Source::new(path).open(&Arc::default())?;
+    let run = LogSource::new(path).open(&Arc::default())?;
     if !run.is_snapshot {
         bail!(
             "{} is a log, not a snapshot; the snapshot's name comes first, as in `tflogdiff snapshot save run.snap run.log`",

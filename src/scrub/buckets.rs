@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use super::identifiers::{Identifier, Kind};
+use super::identifiers::{Identifier, IdentifierKind};
 use crate::text::pattern;
 use crate::text::token::is_id_like;
 
@@ -31,7 +31,7 @@ pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
         }
         let identifier = |text: String, kept| Identifier {
             text,
-            kind: Kind::Host,
+            kind: IdentifierKind::Host,
             kept: (0, kept),
         };
         found.extend([identifier(format!("{name}{service}"), service.len())]);
@@ -50,7 +50,7 @@ pub(super) fn keep_generated_endings(
     generated_ids: &BTreeSet<String>,
 ) {
     let kept_longer = |mut host: Identifier| {
-        if host.kind == Kind::Host {
+        if host.kind == IdentifierKind::Host {
             let private = &host.text[..host.text.len() - host.kept.1];
             let mut endings = private
                 .match_indices('-')

@@ -25,7 +25,7 @@ const START_BYTES: u64 = 8 << 10;
 const TAR_MARK_AT: usize = 257;
 
 /// A callback that reads one unpacked file, and writes its copy as UTF-8.
-pub(super) type Edit<'a> = dyn FnMut(&mut dyn Read, &mut dyn Write) -> Result<()> + 'a;
+pub(super) type EditFile<'a> = dyn FnMut(&mut dyn Read, &mut dyn Write) -> Result<()> + 'a;
 
 pub(super) struct Container {
     file: File,
@@ -70,7 +70,7 @@ impl Container {
         &self,
         mut copy: Option<&File>,
         rename: &dyn Fn(&str) -> String,
-        edit: &mut Edit<'_>,
+        edit: &mut EditFile<'_>,
     ) -> Result<()> {
         (&self.file).rewind()?;
         let mut source = BufReader::new((&self.file).take(self.length));
@@ -87,7 +87,7 @@ impl Container {
         &self,
         copy: Option<&File>,
         rename: &dyn Fn(&str) -> String,
-        edit: &mut Edit<'_>,
+        edit: &mut EditFile<'_>,
     ) -> Result<()> {
         let mut archive = zip::ZipArchive::new(BufReader::new(&self.file))
             .context("the zip is cut off or damaged")?;
@@ -117,7 +117,7 @@ impl Container {
 fn repack(
     source: &mut dyn Read,
     copy: &mut dyn Write,
-    edit: &mut Edit<'_>,
+    edit: &mut EditFile<'_>,
     depth: usize,
 ) -> Result<()> {
     if depth > ARCHIVE_DEPTH {

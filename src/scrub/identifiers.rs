@@ -15,7 +15,7 @@ use crate::redact::ends_with_escape;
 use crate::text::{Prefilter, long_runs, pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
+pub(super) enum IdentifierKind {
     Account,
     Subscription,
     Project,
@@ -26,17 +26,17 @@ pub(super) enum Kind {
     Name,
 }
 
-impl Kind {
+impl IdentifierKind {
     pub(super) fn name(self) -> &'static str {
         match self {
-            Kind::Account => "account id",
-            Kind::Subscription => "subscription, tenant or client id",
-            Kind::Project => "project id",
-            Kind::Email => "e-mail address",
-            Kind::Address => "IP address",
-            Kind::Host => "host name",
-            Kind::Home => "home folder",
-            Kind::Name => "name",
+            IdentifierKind::Account => "account id",
+            IdentifierKind::Subscription => "subscription, tenant or client id",
+            IdentifierKind::Project => "project id",
+            IdentifierKind::Email => "e-mail address",
+            IdentifierKind::Address => "IP address",
+            IdentifierKind::Host => "host name",
+            IdentifierKind::Home => "home folder",
+            IdentifierKind::Name => "name",
         }
     }
 }
@@ -44,7 +44,7 @@ impl Kind {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Identifier {
     pub text: String,
-    pub kind: Kind,
+    pub kind: IdentifierKind,
     /// How many bytes at its start and at its end are public, as `/home/` and `.com` are.
     pub kept: (usize, usize),
 }
@@ -74,21 +74,21 @@ const IS: &str = r#"[\\"']*(?: *[:=] *|>)[\\"']*"#;
 
 /// Each rule is a kind, prefilter literals and a pattern. The pattern is tried only on a line that
 /// holds one of the literals, and its first group that matches is the identifier.
-static RULES: LazyLock<Vec<(Kind, &[&str], String)>> = LazyLock::new(|| {
+static RULES: LazyLock<Vec<(IdentifierKind, &[&str], String)>> = LazyLock::new(|| {
     vec![
-        (Kind::Subscription, &["ubscription", "SUBSCRIPTION", "enant", "TENANT", "lient_id", "lientId", "bject_id", "bjectId", "rincipal", "microsoftonline"][..], format!(
+        (IdentifierKind::Subscription, &["ubscription", "SUBSCRIPTION", "enant", "TENANT", "lient_id", "lientId", "bject_id", "bjectId", "rincipal", "microsoftonline"][..], format!(
             r"(?i-u:subscriptions(?:/|%2F)|microsoftonline\.com/|(?:subscription|tenant|client|object|principal)[-_ ]?id{IS}|subscription:? [\\\x22']*)({UUID})"
         )),
-        (Kind::Project, &["roject", "PROJECT", "enant", "ccount", "gserviceaccount"], format!(
+        (IdentifierKind::Project, &["roject", "PROJECT", "enant", "ccount", "gserviceaccount"], format!(
             r#"(?:[\s"'=]|/v[0-9][0-9a-z]*/|/beta/)projects(?:/|%2F)([0-9a-z][-0-9a-z]{{5,}})|@([a-z][-0-9a-z]{{5,}})\.iam\.gs|(?i-u:project(?:_?id|_?number)?){IS}([a-z]+[-0-9][-0-9a-z]{{3,}}|[0-9][-0-9a-f]{{7,}})|(?i-u:(?:tenant|account)_?id{IS}|/accounts/)([0-9a-f]{{32}})"#
         )),
-        (Kind::Email, &["@", "%40"], format!(r"(?:^|\\[nrt]|\\u00[0-9a-f]{{2}}|%[0-9A-F]{{2}}|[^-+._0-9A-Za-z\\%])([-+._0-9A-Za-z]+(?:@|%40){HOST})")),
-        (Kind::Host, &["://", "Host: ", "lookup ", "host", "erver", "ndpoint"], format!(
+        (IdentifierKind::Email, &["@", "%40"], format!(r"(?:^|\\[nrt]|\\u00[0-9a-f]{{2}}|%[0-9A-F]{{2}}|[^-+._0-9A-Za-z\\%])([-+._0-9A-Za-z]+(?:@|%40){HOST})")),
+        (IdentifierKind::Host, &["://", "Host: ", "lookup ", "host", "erver", "ndpoint"], format!(
             r#"(?:://(?:[^\s/@"]*@)?|Host: |lookup |(?:host(?:name)?|server|endpoint|peer\.name){IS})({HOST})(?:[^-_.0-9A-Za-z\[=]|\.?$|\. )"#
         )),
-        (Kind::Host, &[".internal", ".local", ".corp", ".lan", ".intra", ".home.arpa"], r"(?:^|\\[nrt]|[^-_.0-9A-Za-z\\])((?:[0-9A-Za-z][-0-9A-Za-z]*\.)+(?:internal|local|localdomain|corp|lan|intra|intranet|home\.arpa))(?:[^-_.0-9A-Za-z\[]|\.?$|\.[^_0-9A-Za-z])".to_owned()),
-        (Kind::Home, &["home", "Users"], r"(?:^|\\[nrt]|[^-_.0-9A-Za-z]|%[0-9A-F]{2}|/var|/c)((?:/|\\+/?|%2F)(?:home|Users)(?:/|\\+/?|%2F)[-_.0-9A-Za-z[^\x00-\x7f]]+)".to_owned()),
-        (Kind::Name, &["Who"], format!(r#"Who{IS}([^\s@"]+@[-_.0-9A-Za-z]+)"#)),
+        (IdentifierKind::Host, &[".internal", ".local", ".corp", ".lan", ".intra", ".home.arpa"], r"(?:^|\\[nrt]|[^-_.0-9A-Za-z\\])((?:[0-9A-Za-z][-0-9A-Za-z]*\.)+(?:internal|local|localdomain|corp|lan|intra|intranet|home\.arpa))(?:[^-_.0-9A-Za-z\[]|\.?$|\.[^_0-9A-Za-z])".to_owned()),
+        (IdentifierKind::Home, &["home", "Users"], r"(?:^|\\[nrt]|[^-_.0-9A-Za-z]|%[0-9A-F]{2}|/var|/c)((?:/|\\+/?|%2F)(?:home|Users)(?:/|\\+/?|%2F)[-_.0-9A-Za-z[^\x00-\x7f]]+)".to_owned()),
+        (IdentifierKind::Name, &["Who"], format!(r#"Who{IS}([^\s@"]+@[-_.0-9A-Za-z]+)"#)),
     ]
 });
 
@@ -118,25 +118,25 @@ pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
     buckets::find(line, found);
 }
 
-fn identifiers(kind: Kind, text: &str, before: &str) -> Vec<Identifier> {
+fn identifiers(kind: IdentifierKind, text: &str, before: &str) -> Vec<Identifier> {
     let whole = |text: &str, kind, kept| Identifier {
         text: text.to_owned(),
         kind,
         kept,
     };
     match kind {
-        Kind::Project
+        IdentifierKind::Project
             if text.ends_with("-cloud") || text.contains("terraform") && !text.contains('-') =>
         {
             Vec::new()
         }
         // Not e-mail addresses: `git@github.com`, and `password@host` in a URL.
-        Kind::Email
+        IdentifierKind::Email
             if text.starts_with("git@") || pattern!(r"://[^\s/]*$").is_match(tail(before)) =>
         {
             Vec::new()
         }
-        Kind::Email => {
+        IdentifierKind::Email => {
             let domain = text
                 .rsplit('@')
                 .next()
@@ -155,14 +155,14 @@ fn identifiers(kind: Kind, text: &str, before: &str) -> Vec<Identifier> {
                 .map(|text| whole(&text, kind, kept))
                 .to_vec()
         }
-        Kind::Host
+        IdentifierKind::Host
             if is_public(text)
                 || pattern!(r"^(?:module|var|local|data|output|provider|each|self|path)\.")
                     .is_match(text) =>
         {
             Vec::new()
         }
-        Kind::Host => {
+        IdentifierKind::Host => {
             let kept = public_ending(text);
             let domain = text[..text.len() - kept]
                 .rsplit_once('.')
@@ -183,7 +183,7 @@ fn identifiers(kind: Kind, text: &str, before: &str) -> Vec<Identifier> {
                 .chain(own.map(|name| whole(name, kind, (0, 0))))
                 .collect()
         }
-        Kind::Home => {
+        IdentifierKind::Home => {
             let name = text
                 .rsplit(['/', '\\'])
                 .next()
@@ -269,12 +269,12 @@ fn numbers(line: &str, found: &mut impl Extend<Identifier>) {
             Ok(IpAddr::V4(address)) if is_informative(address) => {
                 found.extend(
                     [text.to_owned(), text.replace('.', "-")]
-                        .map(|text| whole(text, Kind::Address)),
+                        .map(|text| whole(text, IdentifierKind::Address)),
                 );
             }
-            Ok(IpAddr::V6(_)) => found.extend([whole(text.to_owned(), Kind::Address)]),
+            Ok(IpAddr::V6(_)) => found.extend([whole(text.to_owned(), IdentifierKind::Address)]),
             Err(_) if is_account(text, before) => {
-                found.extend([whole(text.to_owned(), Kind::Account)])
+                found.extend([whole(text.to_owned(), IdentifierKind::Account)])
             }
             _ => {}
         }

@@ -27,17 +27,17 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 
 use self::container::Container;
-use self::identifiers::{Identifier, Kind};
+use self::identifiers::{Identifier, IdentifierKind};
 use self::learn::{Knowledge, Survey};
 use self::pseudonyms::Pseudonyms;
-use self::reading::Reading;
-use self::rewrite::{Edit, Finder, Private};
+use self::reading::ScrubInput;
+use self::rewrite::{Finder, Private, SpanEdit};
 use crate::mask::UserRules;
 use crate::model::LineNumber;
 use crate::redact::{Presumed, Secrets};
-use crate::render::scrub::{Altered, Replaced, Scrubbed, Suspects};
+use crate::render::scrub::{Altered, RemainingStrings, Replaced, Scrubbed};
 
-pub(crate) struct Request<'a> {
+pub(crate) struct ScrubRequest<'a> {
     /// Each log's path, and the file for its copy. The file is `None` if the log is only checked.
     pub logs: Vec<(&'a Path, Option<&'a File>)>,
     pub names: &'a [String],
@@ -46,7 +46,7 @@ pub(crate) struct Request<'a> {
 }
 
 /// Scrubs the logs. Returns the report, and a map from each identifier's pseudonym to the original.
-pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String, String>)> {
+pub(crate) fn scrub(request: &ScrubRequest<'_>) -> Result<(Scrubbed, BTreeMap<String, String>)> {
     let (rules, mut knowledge) = (
         request.custom.redactor(&Secrets::default()),
         given(request)?,
@@ -61,7 +61,7 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
         let mut outlines = Vec::new();
         let read = container.edit(None, &str::to_owned, &mut |file, _| {
             let mut survey = Survey::default();
-            let mut reading = Reading::new();
+            let mut reading = ScrubInput::new();
             let watch = &mut |first, block: &[u8]| reading.block(first, block);
             windows::each(file, learn::MARGIN, watch, &mut |window| {
                 knowledge.learn(window, &rules, &mut survey);
@@ -101,7 +101,7 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
             let edits: Vec<_> = finder
                 .identifiers(name)
                 .into_iter()
-                .map(|(span, what)| Edit {
+                .map(|(span, what)| SpanEdit {
                     span,
                     line: 0,
                     what,
@@ -164,7 +164,7 @@ pub(crate) fn scrub(request: &Request<'_>) -> Result<(Scrubbed, BTreeMap<String,
 }
 
 /// What the user supplied: the secrets from `secrets_from`, and the names to replace.
-fn given(request: &Request<'_>) -> Result<Knowledge> {
+fn given(request: &ScrubRequest<'_>) -> Result<Knowledge> {
     let mut knowledge = Knowledge::default();
     for source in request.secrets_from {
         let secrets = sources::secrets(source)
@@ -183,7 +183,7 @@ fn given(request: &Request<'_>) -> Result<Knowledge> {
         .identifiers
         .extend(spellings.map(|text| Identifier {
             text,
-            kind: Kind::Name,
+            kind: IdentifierKind::Name,
             kept: (0, 0),
         }));
     Ok(knowledge)
@@ -195,12 +195,12 @@ fn edited(
     bytes: &[u8],
     text: &str,
     part: Range<usize>,
-    edits: &[Edit<'_>],
+    edits: &[SpanEdit<'_>],
     public_words: &BTreeSet<String>,
     pseudonyms: &mut Pseudonyms,
 ) -> Vec<u8> {
     let (mut copy, mut copied) = (Vec::with_capacity(part.len()), part.start);
-    for Edit { span, what, .. } in edits {
+    for SpanEdit { span, what, .. } in edits {
         let new = match what {
             Private::Secret(_) => pseudonyms.of_secret(
                 &text[span.clone()],
@@ -237,7 +237,7 @@ fn left_over(
     survey: &Survey,
     finder: &Finder<'_>,
     place: &dyn Fn(LineNumber) -> String,
-) -> Vec<Suspects> {
+) -> Vec<RemainingStrings> {
     let mut left: Vec<_> = survey
         .suspects
         .iter()
@@ -253,7 +253,7 @@ fn left_over(
         };
         groups
             .entry(word)
-            .or_insert_with(|| Suspects {
+            .or_insert_with(|| RemainingStrings {
                 after,
                 first: place(*line),
                 length: text.len(),

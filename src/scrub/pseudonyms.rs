@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow};
 use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
-use super::identifiers::Kind;
+use super::identifiers::IdentifierKind;
 use crate::redact::SCRUBBED;
 use crate::text::token::{self, is_opaque};
 use crate::text::{is_number, pattern};
@@ -133,15 +133,15 @@ impl Pseudonyms {
         ANONYMOUS.chars().chain(pairs.map(char::from)).collect()
     }
 
-    pub(super) fn of(&mut self, kind: Kind, text: &str) -> String {
+    pub(super) fn of(&mut self, kind: IdentifierKind, text: &str) -> String {
         if let Some(known) = self.given.get(text) {
             return known.clone();
         }
         let pseudonym = match text.replace('-', ".").parse() {
-            Ok(address) if kind == Kind::Address && text.contains('-') => {
+            Ok(address) if kind == IdentifierKind::Address && text.contains('-') => {
                 self.of_address(address).replace('.', "-")
             }
-            Ok(address) if kind == Kind::Address => self.of_address(address),
+            Ok(address) if kind == IdentifierKind::Address => self.of_address(address),
             _ => pattern!(r"%[0-9A-F]{2}|[0-9A-Za-z[^\x00-\x7f]]+")
                 .replace_all(text, |word: &regex::Captures<'_>| self.of_word(&word[0]))
                 .into_owned(),

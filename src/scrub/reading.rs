@@ -14,19 +14,19 @@ use super::container::{self, Container};
 use crate::input::Blocks;
 use crate::limits::{LimitExceeded, SNAPSHOT_BYTES};
 use crate::model::LineNumber;
-use crate::run::{Outline, ParsedLog, RunReader};
+use crate::run::{ParsedLog, RunFingerprint, RunReader};
 use crate::terraform::is_document;
 use crate::text::Tally;
 
-pub(super) struct Reading {
+pub(super) struct ScrubInput {
     log: RunReader,
     /// The whole text, if it starts like the output of `terraform show -json`.
     document: Option<String>,
 }
 
-impl Reading {
-    pub(super) fn new() -> Reading {
-        Reading {
+impl ScrubInput {
+    pub(super) fn new() -> ScrubInput {
+        ScrubInput {
             log: RunReader::new(),
             document: None,
         }
@@ -68,10 +68,10 @@ impl Reading {
 
 /// Parses the copy and names the first way in which it differs from the original, if any.
 /// `outlines` are those of the original's commands.
-pub(super) fn difference(outlines: &[Outline], copy: &File) -> Result<Option<String>> {
+pub(super) fn difference(outlines: &[RunFingerprint], copy: &File) -> Result<Option<String>> {
     let mut copied = Vec::new();
     Container::of(copy.try_clone()?)?.edit(None, &str::to_owned, &mut |file, _| {
-        let mut reading = Reading::new();
+        let mut reading = ScrubInput::new();
         Blocks::default().read(file, &mut |first, block| reading.block(first, block))?;
         copied.extend(reading.finish()?.iter().flat_map(ParsedLog::outlines));
         Ok(())

@@ -1,6 +1,6 @@
 //! The second pass of `scrub`: finds the spans to replace.
 //!
-//! A [`Finder`] takes what the first pass learned and gives the [`Edit`]s for each window of a log.
+//! A [`Finder`] takes what the first pass learned and gives the [`SpanEdit`]s for each window of a log.
 //! Everything outside those spans is copied unchanged.
 
 use std::cmp::Reverse;
@@ -10,7 +10,7 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 
-use super::identifiers::{Identifier, Kind};
+use super::identifiers::{Identifier, IdentifierKind};
 use super::learn::{Knowledge, Survey};
 use super::lines::{self, Secret};
 use super::splits::Splits;
@@ -33,11 +33,11 @@ pub(super) enum Private<'a> {
     Secret(&'a str),
     /// A presumed secret, with its unescaped value.
     Presumed(&'a str),
-    Identifier(Kind),
+    Identifier(IdentifierKind),
 }
 
 /// A span to replace. It never holds a line break, so the copy keeps the log's line numbers.
-pub(super) struct Edit<'a> {
+pub(super) struct SpanEdit<'a> {
     pub span: Range<usize>,
     pub line: LineNumber,
     pub what: Private<'a>,
@@ -97,7 +97,7 @@ impl<'a> Finder<'a> {
     }
 
     /// The edits that start in the window's `own` range, in order and without overlaps.
-    pub(super) fn edits(&self, window: &Window<'_>, survey: &Survey) -> Vec<Edit<'a>> {
+    pub(super) fn edits(&self, window: &Window<'_>, survey: &Survey) -> Vec<SpanEdit<'a>> {
         let (secrets, identifiers) = rayon::join(
             || self.secrets(window, survey),
             || self.identifiers(&window.text),
@@ -124,7 +124,7 @@ impl<'a> Finder<'a> {
         let numbered = |(span, what): (Range<usize>, _)| {
             line +=
                 count_lines(&window.bytes[std::mem::replace(&mut counted, span.start)..span.start]);
-            Edit { span, line, what }
+            SpanEdit { span, line, what }
         };
         all.into_iter().map(numbered).collect()
     }
@@ -264,18 +264,20 @@ fn merged(mut spans: Vec<(Range<usize>, Private<'_>)>) -> Vec<(Range<usize>, Pri
 }
 
 /// Whether a match is the identifier itself, and not part of a longer word or number.
-fn stands_apart(kind: Kind, text: &str, span: Range<usize>) -> bool {
+fn stands_apart(kind: IdentifierKind, text: &str, span: Range<usize>) -> bool {
     let (before, after) = (&text[..span.start], &text[span.end..]);
     let is_clear_of =
         |is_joined: fn(char) -> bool| !is_glued(before, is_joined) && !after.starts_with(is_joined);
     match kind {
-        Kind::Account | Kind::Subscription | Kind::Email => true,
-        Kind::Name => {
+        IdentifierKind::Account | IdentifierKind::Subscription | IdentifierKind::Email => true,
+        IdentifierKind::Name => {
             span.len() >= MIN_INSIDE_WORDS_LEN || is_clear_of(|c| c.is_ascii_alphabetic())
         }
-        Kind::Home => !after.starts_with(char::is_alphanumeric),
-        Kind::Address => is_clear_of(|c| c.is_ascii_digit()),
-        Kind::Project | Kind::Host => is_clear_of(|c| c.is_ascii_alphanumeric() || c == '_'),
+        IdentifierKind::Home => !after.starts_with(char::is_alphanumeric),
+        IdentifierKind::Address => is_clear_of(|c| c.is_ascii_digit()),
+        IdentifierKind::Project | IdentifierKind::Host => {
+            is_clear_of(|c| c.is_ascii_alphanumeric() || c == '_')
+        }
     }
 }
 

@@ -23,7 +23,7 @@ const REPAIR: &str = "restore it from version control, or delete it and save it 
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct SnapshotFile {
     format: i64,
     command: Vec<CommandTable>,
     #[serde(rename = "end")]
@@ -148,14 +148,14 @@ pub(crate) fn parse(text: &str, redactor: &Redactor) -> Result<Run> {
             .map_or(0, |before| before.matches('\n').count())
             + 1
     };
-    let file: File = toml::from_str(&text[start..]).map_err(|error| {
+    let file: SnapshotFile = toml::from_str(&text[start..]).map_err(|error| {
         anyhow!(
             "the snapshot is damaged at line {}: {}; {REPAIR}",
             error.span().map_or(1, |span| line_at(span.start)),
             error.message()
         )
     })?;
-    let reader = Reader {
+    let reader = SnapshotReader {
         redactor,
         format: file.format,
     };
@@ -181,12 +181,12 @@ fn named<'a, T: Deserialize<'a>>(name: &'a str, what: &str) -> Result<T> {
         .with_context(|| format!("`{}` is not {what}", printable(name)))
 }
 
-struct Reader<'a> {
+struct SnapshotReader<'a> {
     redactor: &'a Redactor,
     format: i64,
 }
 
-impl Reader<'_> {
+impl SnapshotReader<'_> {
     fn command(&self, table: CommandTable, number: usize) -> Result<Command> {
         let safe = |text: String| self.redactor.text(&text);
         let name = |value: toml::Value| self.redactor.text(value.as_str().unwrap_or(""));

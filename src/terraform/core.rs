@@ -10,8 +10,8 @@
 
 use super::ui::{flat, test};
 use super::{
-    Diagnostic, Event, Milestone, Origin, Out, Owner, PlanSource, Progress, ValueSource, WalkSign,
-    command, errors, knowledge, sdk_warnings, spelling,
+    Diagnostic, DiagnosticOrigin, Event, Milestone, Out, Owner, PlanSource, Progress, ValueSource,
+    WalkSign, command, errors, knowledge, sdk_warnings, spelling,
 };
 use crate::limits::RECORD_BYTES;
 use crate::model::{Action, FactKind, Level, LineNumber, Walk};
@@ -23,7 +23,7 @@ const MAX_MESSAGE_LEN: usize = 64 << 10;
 
 #[derive(Default)]
 pub(super) struct CoreReader {
-    open: Open,
+    open: OpenRecord,
     /// This release gives an error's text only in `dynamic subgraph encountered errors: ...`.
     has_subgraph_errors_only: bool,
     /// The instance whose provisioner failed. Up to 0.13, the error that follows does not name it.
@@ -32,7 +32,7 @@ pub(super) struct CoreReader {
 
 /// The multi-line record that is being read, which lines with no header are added to.
 #[derive(Default)]
-enum Open {
+enum OpenRecord {
     #[default]
     Nothing,
     GraphDump,
@@ -47,7 +47,7 @@ enum Open {
         vertex: String,
         summary: String,
     },
-    DiffDump(flat::Block),
+    DiffDump(flat::FlatBlock),
     Error {
         line: LineNumber,
         vertex: Option<String>,
@@ -93,7 +93,7 @@ impl CoreReader {
             if let Some(vertex) = sdk_warnings::finished(text) {
                 out.emit(Event::Vertex(vertex, Progress::Done(None)));
             }
-            self.open = Open::Warning {
+            self.open = OpenRecord::Warning {
                 line: out.line,
                 level: record.level,
                 text: text.to_owned(),
@@ -115,11 +115,11 @@ impl CoreReader {
         };
         let is_node = || is_edge() || text.ends_with("------");
         names_node_type(text)
-            || matches!(self.open, Open::GraphDump) && is_node() && !text.contains(" = ")
+            || matches!(self.open, OpenRecord::GraphDump) && is_node() && !text.contains(" = ")
     }
 
     pub(super) fn diff_dump_text(&mut self, text: &str, out: &mut Out<'_>) -> bool {
-        let Open::DiffDump(block) = &mut self.open else {
+        let OpenRecord::DiffDump(block) = &mut self.open else {
             return false;
         };
         match split_once(text, ": ") {
@@ -135,14 +135,14 @@ impl CoreReader {
     /// no open record.
     pub(super) fn text(&mut self, more: &str) -> bool {
         match &mut self.open {
-            Open::Nothing => return false,
-            Open::Warning { .. } if !more.trim_start().starts_with("- .") => {}
-            Open::InvalidGraph { dump, .. } if dump.len() < RECORD_BYTES => {
+            OpenRecord::Nothing => return false,
+            OpenRecord::Warning { .. } if !more.trim_start().starts_with("- .") => {}
+            OpenRecord::InvalidGraph { dump, .. } if dump.len() < RECORD_BYTES => {
                 dump.extend(["\n", more])
             }
-            Open::Error { text, .. }
-            | Open::Warning { text, .. }
-            | Open::VertexError { summary: text, .. }
+            OpenRecord::Error { text, .. }
+            | OpenRecord::Warning { text, .. }
+            | OpenRecord::VertexError { summary: text, .. }
                 if text.len() < MAX_MESSAGE_LEN =>
             {
                 text.extend(["\n", more])
@@ -157,23 +157,23 @@ impl CoreReader {
     pub(super) fn yield_to_user(&mut self, out: &mut Out<'_>) {
         if matches!(
             self.open,
-            Open::VertexError { .. } | Open::InvalidGraph { .. }
+            OpenRecord::VertexError { .. } | OpenRecord::InvalidGraph { .. }
         ) {
             self.end_record(out);
         }
     }
 
     pub(super) fn end_record(&mut self, out: &mut Out<'_>) {
-        if matches!(self.open, Open::Nothing) {
+        if matches!(self.open, OpenRecord::Nothing) {
             return;
         }
         match std::mem::take(&mut self.open) {
-            Open::Nothing | Open::GraphDump => {}
-            Open::DiffDump(mut block) => block.close(out),
-            Open::InvalidGraph { line, dump } => out
+            OpenRecord::Nothing | OpenRecord::GraphDump => {}
+            OpenRecord::DiffDump(mut block) => block.close(out),
+            OpenRecord::InvalidGraph { line, dump } => out
                 .sink
                 .event(line, Event::Problem(errors::of_invalid_graph(&dump))),
-            Open::VertexError {
+            OpenRecord::VertexError {
                 line,
                 vertex,
                 summary,
@@ -185,24 +185,24 @@ impl CoreReader {
                 out.sink.event(
                     line,
                     Event::Problem(Diagnostic {
-                        origin: Origin::Logged,
+                        origin: DiagnosticOrigin::Logged,
                         vertex,
                         summary,
                         ..Diagnostic::default()
                     }),
                 );
             }
-            Open::Error { line, vertex, text } => {
+            OpenRecord::Error { line, vertex, text } => {
                 for problem in errors::split_list(&text).into_iter().map(errors::named) {
                     let problem = Diagnostic {
-                        origin: Origin::Logged,
+                        origin: DiagnosticOrigin::Logged,
                         vertex: vertex.clone().or(problem.vertex),
                         ..problem
                     };
                     out.sink.event(line, Event::Problem(problem));
                 }
             }
-            Open::Warning { line, level, text } => {
+            OpenRecord::Warning { line, level, text } => {
                 // The problems listed under a legacy SDK warning come in map order, so sort them.
                 let mut lines: Vec<_> = text
                     .lines()
@@ -242,7 +242,7 @@ impl CoreReader {
             .strip_prefix(": dynamic subgraph encountered errors: ")
             .filter(|_| self.has_subgraph_errors_only);
         if let Some(message) = rest.strip_prefix(" error: ").or(in_subgraph) {
-            self.open = Open::VertexError {
+            self.open = OpenRecord::VertexError {
                 line: out.line,
                 vertex: name.to_owned(),
                 summary: message.to_owned(),
@@ -265,15 +265,15 @@ impl CoreReader {
     fn read_multi_line(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
         let text = record.text;
         if text.starts_with("Completed graph transform") || text.starts_with("Graph after step") {
-            self.open = Open::GraphDump;
+            self.open = OpenRecord::GraphDump;
         } else if let Some(dump) = text.strip_prefix("DiffTransformer: Module: ") {
-            self.open = Open::DiffDump(flat::Block::default());
+            self.open = OpenRecord::DiffDump(flat::FlatBlock::default());
             self.diff_dump_text(dump, out);
         } else if text.starts_with("DiffTransformer") {
             out.emit(Event::Mark(Milestone::ChangesListed));
             read_action(text, out);
         } else if text.starts_with("Graph validation failed") {
-            self.open = Open::InvalidGraph {
+            self.open = OpenRecord::InvalidGraph {
                 line: out.line,
                 dump: text.to_owned(),
             };
@@ -283,7 +283,7 @@ impl CoreReader {
             let error = split_once(step, ", err: ").filter(|_| record.level == Some(Level::Error));
             if let Some((_, error)) = error.filter(|(_, error)| !error.ends_with("Errors: []")) {
                 let vertex = self.aborted.take_if(|_| step.contains("EvalApplyPost"));
-                self.open = Open::Error {
+                self.open = OpenRecord::Error {
                     line: out.line,
                     vertex,
                     text: error.to_owned(),
@@ -293,7 +293,7 @@ impl CoreReader {
             split_once(text, ": apply errored, but we're indicating that")
         {
             let error = error.split_once(": ").map_or(error, |(_, error)| error);
-            self.open = Open::Error {
+            self.open = OpenRecord::Error {
                 line: out.line,
                 vertex: Some(vertex.to_owned()),
                 text: error.to_owned(),
@@ -507,7 +507,7 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
     if let Some(error) = fields.get("error") {
         let (vertex, summary) = (Some(format!("provider.{name}")), error.into());
         out.emit(Event::Problem(Diagnostic {
-            origin: Origin::PluginDeath,
+            origin: DiagnosticOrigin::PluginDeath,
             vertex,
             summary,
             ..Diagnostic::default()

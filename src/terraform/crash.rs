@@ -21,11 +21,11 @@ pub(crate) struct Panic {
     /// The provider that crashed: `None` for Terraform itself, and empty for an unnamed plugin.
     pub provider: Option<String>,
     /// The first goroutine's stack, innermost first, without the Go runtime and panic handlers.
-    pub frames: Vec<Frame>,
+    pub frames: Vec<LoggedFrame>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Frame {
+pub(crate) struct LoggedFrame {
     /// The function's name, with its whole import path.
     pub function: String,
     pub file: String,
@@ -34,13 +34,13 @@ pub(crate) struct Frame {
 #[derive(Default)]
 pub(super) struct CrashReader {
     panic: Option<Panic>,
-    state: State,
+    state: CrashStage,
     stack: StackReader,
     banners: u8,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
+enum CrashStage {
     #[default]
     Quiet,
     BeforeStack,
@@ -53,7 +53,7 @@ enum State {
 
 impl CrashReader {
     pub(super) fn is_reprinting(&self) -> bool {
-        self.state == State::Reprinting
+        self.state == CrashStage::Reprinting
     }
 
     /// Returns whether the line is part of a crash report.
@@ -75,28 +75,34 @@ impl CrashReader {
             return true;
         }
         // Some releases print the message without `panic: `, as the first line after the banner.
-        let follows_banner =
-            self.banners == 2 && self.state == State::Quiet && plugin.is_none() && !text.is_empty();
+        let follows_banner = self.banners == 2
+            && self.state == CrashStage::Quiet
+            && plugin.is_none()
+            && !text.is_empty();
         if opens_crash(text) || follows_banner {
             self.open(text, plugin, out.line);
             return true;
         }
-        let Some(panic) = self.panic.as_mut().filter(|_| self.state != State::Quiet) else {
+        let Some(panic) = self
+            .panic
+            .as_mut()
+            .filter(|_| self.state != CrashStage::Quiet)
+        else {
             return self.banners == 1;
         };
 
         let is_heading = text.starts_with("goroutine ") && text.ends_with(':');
         match self.state {
-            State::BeforeStack if is_heading => {
-                self.state = State::InStack;
+            CrashStage::BeforeStack if is_heading => {
+                self.state = CrashStage::InStack;
                 if let Some(plugin) = plugin {
                     panic.provider.get_or_insert_with(|| provider_of(plugin));
                 }
             }
-            State::InStack if is_heading || text.starts_with("created by ") => {
-                self.state = State::After
+            CrashStage::InStack if is_heading || text.starts_with("created by ") => {
+                self.state = CrashStage::After
             }
-            State::InStack => return self.stack.line(text) || text.is_empty(),
+            CrashStage::InStack => return self.stack.line(text) || text.is_empty(),
             _ => {
                 return is_heading
                     || self.banners == 1
@@ -131,15 +137,15 @@ impl CrashReader {
             ..Panic::default()
         });
         self.state = match self.state {
-            State::Quiet => {
+            CrashStage::Quiet => {
                 message
                     .trim_end_matches(" [recovered]")
                     .clone_into(&mut panic.message);
-                State::BeforeStack
+                CrashStage::BeforeStack
             }
-            State::BeforeStack => State::BeforeStack,
-            _ if plugin.is_none() => State::Reprinting,
-            _ => State::After,
+            CrashStage::BeforeStack => CrashStage::BeforeStack,
+            _ if plugin.is_none() => CrashStage::Reprinting,
+            _ => CrashStage::After,
         };
     }
 }
@@ -194,7 +200,7 @@ fn function_of(text: &str) -> Option<&str> {
 #[derive(Default)]
 pub(super) struct StackReader {
     function: Option<String>,
-    frames: Vec<Frame>,
+    frames: Vec<LoggedFrame>,
 }
 
 impl StackReader {
@@ -210,7 +216,7 @@ impl StackReader {
                 Some(function)
                     if !function.starts_with("runtime") && self.frames.len() < MAX_FRAMES =>
                 {
-                    self.frames.push(Frame {
+                    self.frames.push(LoggedFrame {
                         function,
                         file: file.to_owned(),
                     });
@@ -223,12 +229,12 @@ impl StackReader {
         true
     }
 
-    pub(super) fn finish(self) -> Vec<Frame> {
+    pub(super) fn finish(self) -> Vec<LoggedFrame> {
         self.frames
     }
 }
 
-impl Frame {
+impl LoggedFrame {
     /// The function without its import path: `ec2.resourceSubnetCreate`.
     pub(crate) fn short_function(&self) -> &str {
         self.function.rsplit('/').next().unwrap_or(&self.function)
@@ -254,7 +260,7 @@ impl Frame {
 
 /// Picks the frames worth showing: the top one, then up to three from the code of the provider (or
 /// of Terraform) that crashed. If no frame is from that code, the top four.
-pub(crate) fn relevant_frames(frames: &[Frame], in_provider: bool) -> Vec<&Frame> {
+pub(crate) fn relevant_frames(frames: &[LoggedFrame], in_provider: bool) -> Vec<&LoggedFrame> {
     let own: Vec<_> = frames
         .iter()
         .skip(1)

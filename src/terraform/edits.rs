@@ -8,7 +8,7 @@ use itertools::{EitherOrBoth, Itertools};
 use similar::{Algorithm, DiffOp};
 
 use super::{After, Attribute, Printed};
-use crate::model::tree::{Node, Shape};
+use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{Action, LineNumber, Marker, Path, Raw, Value};
 
 #[derive(Default)]
@@ -34,7 +34,7 @@ enum PartChange {
 }
 
 /// An element of the old list, of the new one, or of both.
-type Aligned<'a> = EitherOrBoth<&'a Node>;
+type Aligned<'a> = EitherOrBoth<&'a ValueNode>;
 
 impl Edits {
     pub(super) fn of_text() -> Edits {
@@ -44,7 +44,12 @@ impl Edits {
         }
     }
 
-    pub(super) fn between(&mut self, path: Path<Raw>, old: Option<&Node>, new: Option<&Node>) {
+    pub(super) fn between(
+        &mut self,
+        path: Path<Raw>,
+        old: Option<&ValueNode>,
+        new: Option<&ValueNode>,
+    ) {
         match (old, new) {
             (Some(old), Some(new)) if !new.is_unchanged_from(old) => self.changed(path, old, new),
             (Some(_), Some(new)) if self.is_in_edited_list => {
@@ -58,9 +63,15 @@ impl Edits {
     }
 
     /// The attributes of a resource that has `action` planned for it.
-    pub(super) fn of_resource(&mut self, action: Action, old: Option<&Node>, new: Option<&Node>) {
+    pub(super) fn of_resource(
+        &mut self,
+        action: Action,
+        old: Option<&ValueNode>,
+        new: Option<&ValueNode>,
+    ) {
         let root = Path::default();
-        let [before, after] = [old, new].map(|side| side.and_then(Node::members).unwrap_or(&[]));
+        let [before, after] =
+            [old, new].map(|side| side.and_then(ValueNode::members).unwrap_or(&[]));
         if matches!(action, Action::Delete | Action::Forget) {
             // The action already says that every attribute goes, so do not list each as removed.
             if let Some(old) = old.filter(|_| !before.is_empty()) {
@@ -79,13 +90,13 @@ impl Edits {
     }
 
     /// Lists a value that is not compared, such as what a destroyed object held.
-    fn unchanged(&mut self, path: Path<Raw>, node: &Node) {
+    fn unchanged(&mut self, path: Path<Raw>, node: &ValueNode) {
         if self.lists_unchanged {
             self.whole(path, node, PartChange::Unchanged);
         }
     }
 
-    fn changed(&mut self, path: Path<Raw>, old: &Node, new: &Node) {
+    fn changed(&mut self, path: Path<Raw>, old: &ValueNode, new: &ValueNode) {
         if old.forces_replacement || new.forces_replacement {
             self.forcing.push(path.clone());
         }
@@ -107,7 +118,7 @@ impl Edits {
             return self.push(path, Some(old.hidden()), After::Set(new.hidden()), new.line);
         }
         match (&old.shape, &new.shape) {
-            (Shape::Leaf(before), Shape::Leaf(after)) => {
+            (ValueShape::Leaf(before), ValueShape::Leaf(after)) => {
                 self.push(
                     path,
                     Some(before.clone()),
@@ -115,12 +126,14 @@ impl Edits {
                     new.line,
                 );
             }
-            (Shape::Json(old), Shape::Json(new)) => self.between(path, Some(old), Some(new)),
+            (ValueShape::Json(old), ValueShape::Json(new)) => {
+                self.between(path, Some(old), Some(new))
+            }
             _ => self.parts(path, old, new),
         }
     }
 
-    fn parts(&mut self, path: Path<Raw>, old: &Node, new: &Node) {
+    fn parts(&mut self, path: Path<Raw>, old: &ValueNode, new: &ValueNode) {
         if let Some((before, after)) = old.members().zip(new.members()) {
             self.members(&path, before, after);
         } else if let Some((before, after)) = old.elements().zip(new.elements()) {
@@ -129,11 +142,11 @@ impl Edits {
             }
             self.numbered_elements(&path, before, after);
         } else {
-            if matches!(new.shape, Shape::Leaf(Value::Unknown)) {
+            if matches!(new.shape, ValueShape::Leaf(Value::Unknown)) {
                 self.unchanged(path.clone(), old);
             } else if is_empty_string(new)
                 && path.may_be_in_block()
-                && matches!(old.shape, Shape::Object(_))
+                && matches!(old.shape, ValueShape::Object(_))
             {
                 // Some releases print this as a removal.
                 self.whole(path.clone(), old, PartChange::Removed);
@@ -147,13 +160,18 @@ impl Edits {
             return self.whole(path, new, PartChange::Added);
         }
         // Record that the value is empty, to distinguish it from one that was removed.
-        if let Shape::Leaf(empty) = &new.shape {
+        if let ValueShape::Leaf(empty) = &new.shape {
             self.push(path, None, After::Set(empty.clone()), new.line);
         }
     }
 
-    fn members(&mut self, path: &Path<Raw>, before: &[(Raw, Node)], after: &[(Raw, Node)]) {
-        let mut old: HashMap<&str, &Node> = before
+    fn members(
+        &mut self,
+        path: &Path<Raw>,
+        before: &[(Raw, ValueNode)],
+        after: &[(Raw, ValueNode)],
+    ) {
+        let mut old: HashMap<&str, &ValueNode> = before
             .iter()
             .map(|(name, node)| (name.as_str(), node))
             .collect();
@@ -188,7 +206,7 @@ impl Edits {
 
     /// Compares two lists of plain values. All elements get the same path, and are gathered into
     /// one old and one new list by a later stage.
-    fn plain_elements(&mut self, path: &Path<Raw>, before: &[Node], after: &[Node]) {
+    fn plain_elements(&mut self, path: &Path<Raw>, before: &[ValueNode], after: &[ValueNode]) {
         // Detect a change of sensitivity by counting the sensitive elements. Releases pair old and
         // new elements in different ways, but agree on the counts.
         let [old, new] =
@@ -223,10 +241,10 @@ impl Edits {
         }
     }
 
-    fn numbered_elements(&mut self, path: &Path<Raw>, before: &[Node], after: &[Node]) {
-        let length = |list: &[Node]| list.iter().map(width).sum::<usize>();
+    fn numbered_elements(&mut self, path: &Path<Raw>, before: &[ValueNode], after: &[ValueNode]) {
+        let length = |list: &[ValueNode]| list.iter().map(width).sum::<usize>();
         let unplaced = after.iter().find_map(|node| match node.shape {
-            Shape::Leaf(Value::Unprinted {
+            ValueShape::Leaf(Value::Unprinted {
                 count,
                 is_placed: false,
             }) => Some((count, node.line)),
@@ -251,7 +269,8 @@ impl Edits {
         let is_misaligned = |element: &Aligned<'_>| {
             let (old, new) = (*element).left_and_right();
             let is_as_printed = is_by_place && old.map(|it| it.line) == new.map(|it| it.line);
-            let is_partial = |node: &Node| node.unprinted_count().is_none() && node.is_partial();
+            let is_partial =
+                |node: &ValueNode| node.unprinted_count().is_none() && node.is_partial();
             !is_as_printed && old.into_iter().chain(new).any(is_partial)
         };
         // Other forms compare lists of one length place by place, even where elements move.
@@ -273,7 +292,7 @@ impl Edits {
         let new_length = length(after);
         for element in elements {
             let (old, new) = element.left_and_right();
-            if new.or(old).and_then(Node::unprinted_count).is_none() {
+            if new.or(old).and_then(ValueNode::unprinted_count).is_none() {
                 ordinal += 1;
                 let path = match new {
                     _ if unplaced.is_some() => path.unplaced(ordinal),
@@ -290,8 +309,8 @@ impl Edits {
     }
 
     /// Lists every leaf of a value that is added, removed or left alone as a whole.
-    fn whole(&mut self, path: Path<Raw>, node: &Node, fate: PartChange) {
-        let (Shape::List(_) | Shape::Object(_) | Shape::Json(_), false) =
+    fn whole(&mut self, path: Path<Raw>, node: &ValueNode, fate: PartChange) {
+        let (ValueShape::List(_) | ValueShape::Object(_) | ValueShape::Json(_), false) =
             (&node.shape, node.is_sensitive)
         else {
             // An unchanged sensitive value has nothing to compare, so treat it as context.
@@ -310,7 +329,7 @@ impl Edits {
             self.forcing.push(path.clone());
         }
         match &node.shape {
-            Shape::Json(inner) => {
+            ValueShape::Json(inner) => {
                 if fate == PartChange::Added {
                     let encoding = After::Set(Value::Untyped("JSON in a string".into()));
                     self.push(
@@ -322,7 +341,7 @@ impl Edits {
                 }
                 self.whole(path, inner, fate);
             }
-            Shape::Object(members) => {
+            ValueShape::Object(members) => {
                 for (name, member) in members
                     .iter()
                     .filter(|(_, it)| it.unprinted_count().is_none())
@@ -330,10 +349,10 @@ impl Edits {
                     self.whole(path.child(name), member, fate);
                 }
             }
-            Shape::List(elements) if elements.iter().all(is_plain) => {
+            ValueShape::List(elements) if elements.iter().all(is_plain) => {
                 let mut fate = fate;
                 if fate == PartChange::Removed {
-                    let old = Value::List(elements.iter().filter_map(Node::leaf).collect());
+                    let old = Value::List(elements.iter().filter_map(ValueNode::leaf).collect());
                     self.push(path.clone(), Some(old), After::Removed, node.line);
                     fate = PartChange::Unchanged;
                 }
@@ -341,7 +360,7 @@ impl Edits {
                     self.leaf(path.each(), element, fate);
                 }
             }
-            Shape::List(elements) => {
+            ValueShape::List(elements) => {
                 let mut index = 0;
                 for element in elements {
                     if element.unprinted_count().is_none() {
@@ -350,11 +369,11 @@ impl Edits {
                     index += width(element);
                 }
             }
-            Shape::Leaf(_) => {}
+            ValueShape::Leaf(_) => {}
         }
     }
 
-    fn leaf(&mut self, path: Path<Raw>, node: &Node, fate: PartChange) {
+    fn leaf(&mut self, path: Path<Raw>, node: &ValueNode, fate: PartChange) {
         let value = match node.leaf() {
             // Plan text hides this value only because the other side is sensitive. The JSON shows
             // it, so mark it uncertain to avoid a false difference between the two.
@@ -409,24 +428,24 @@ impl Edits {
     }
 }
 
-fn is_null(node: &Node) -> bool {
-    matches!(node.shape, Shape::Leaf(Value::Null))
+fn is_null(node: &ValueNode) -> bool {
+    matches!(node.shape, ValueShape::Leaf(Value::Null))
 }
 
-fn is_empty_string(node: &Node) -> bool {
-    matches!(&node.shape, Shape::Leaf(Value::String(text)) if text.is_empty())
+fn is_empty_string(node: &ValueNode) -> bool {
+    matches!(&node.shape, ValueShape::Leaf(Value::String(text)) if text.is_empty())
 }
 
 /// Whether a list element is a plain value, which gets no index in its path. An empty block is not.
-fn is_plain(node: &Node) -> bool {
-    node.is_sensitive || matches!(&node.shape, Shape::Leaf(value) if *value != Value::EmptyMap)
+fn is_plain(node: &ValueNode) -> bool {
+    node.is_sensitive || matches!(&node.shape, ValueShape::Leaf(value) if *value != Value::EmptyMap)
 }
 
 /// Whether only the sensitivity of a list's elements changes. `None` if a plan's text leaves that open.
-fn keeps_values(before: &[Node], after: &[Node]) -> Option<bool> {
+fn keeps_values(before: &[ValueNode], after: &[ValueNode]) -> Option<bool> {
     let [old, new] = [before, after].map(|list| {
         list.iter()
-            .map(Node::content_digest)
+            .map(ValueNode::content_digest)
             .collect::<Option<Vec<_>>>()
     });
     if new.is_some() && old == new {
@@ -441,18 +460,18 @@ fn keeps_values(before: &[Node], after: &[Node]) -> Option<bool> {
 }
 
 /// Whether it was printed as `(sensitive value)`.
-fn is_hidden(node: &Node) -> bool {
-    matches!(node.shape, Shape::Leaf(Value::Sensitive(_)))
+fn is_hidden(node: &ValueNode) -> bool {
+    matches!(node.shape, ValueShape::Leaf(Value::Sensitive(_)))
 }
 
 /// How many places in its list an element takes.
-fn width(node: &Node) -> usize {
+fn width(node: &ValueNode) -> usize {
     node.unprinted_count().unwrap_or(1)
 }
 
 /// Whether two lists have one length, with their hidden elements in the same places.
-fn have_same_layout(before: &[Node], after: &[Node]) -> bool {
-    let [before, after] = [before, after].map(|list| list.iter().map(Node::unprinted_count));
+fn have_same_layout(before: &[ValueNode], after: &[ValueNode]) -> bool {
+    let [before, after] = [before, after].map(|list| list.iter().map(ValueNode::unprinted_count));
     before.eq(after)
 }
 
@@ -460,10 +479,10 @@ fn have_same_layout(before: &[Node], after: &[Node]) -> bool {
 ///
 /// What is hidden is unchanged, so such an element goes only with the one that it was printed with.
 fn anchors<'a>(
-    before: &[Node],
-    after: &'a [Node],
+    before: &[ValueNode],
+    after: &'a [ValueNode],
 ) -> impl Iterator<Item = (usize, usize)> + use<'a> {
-    let is_anchor = |(_, node): &(usize, &Node)| node.has_unprinted();
+    let is_anchor = |(_, node): &(usize, &ValueNode)| node.has_unprinted();
     let old = before.iter().enumerate().filter(is_anchor);
     let old: Vec<_> = old.map(|(at, node)| (at, node.line)).collect();
     let new = after.iter().enumerate().filter(is_anchor);
@@ -474,7 +493,7 @@ fn anchors<'a>(
 
 /// Pairs equal elements in their order, and then each removed one with an added one in its place.
 /// Nothing aligns across the [`anchors`].
-fn aligned_by_content<'a>(before: &'a [Node], after: &'a [Node]) -> Vec<Aligned<'a>> {
+fn aligned_by_content<'a>(before: &'a [ValueNode], after: &'a [ValueNode]) -> Vec<Aligned<'a>> {
     let mut aligned = Vec::new();
     let (mut old_start, mut new_start) = (0, 0);
     for (old, new) in anchors(before, after) {
@@ -490,9 +509,10 @@ fn aligned_by_content<'a>(before: &'a [Node], after: &'a [Node]) -> Vec<Aligned<
     aligned
 }
 
-fn align<'a>(before: &'a [Node], after: &'a [Node], aligned: &mut Vec<Aligned<'a>>) {
-    let digests = |list: &[Node], side: u8| -> Vec<_> {
-        let digest = |(index, node): (usize, &Node)| node.content_digest().ok_or((side, index));
+fn align<'a>(before: &'a [ValueNode], after: &'a [ValueNode], aligned: &mut Vec<Aligned<'a>>) {
+    let digests = |list: &[ValueNode], side: u8| -> Vec<_> {
+        let digest =
+            |(index, node): (usize, &ValueNode)| node.content_digest().ok_or((side, index));
         list.iter().enumerate().map(digest).collect()
     };
     let operations =

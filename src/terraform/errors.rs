@@ -6,7 +6,7 @@
 
 use foldhash::HashMap;
 
-use super::{Diagnostic, Origin, knowledge, spelling};
+use super::{Diagnostic, DiagnosticOrigin, knowledge, spelling};
 use crate::text::{find_outside_keys, on_one_line, pattern};
 
 /// Splits `2 errors occurred: * a: x * b: y`, however nested. Any other text is one problem.
@@ -103,7 +103,7 @@ pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
         members => format!("Cycle: {members}"),
     };
     named(Diagnostic {
-        origin: Origin::Logged,
+        origin: DiagnosticOrigin::Logged,
         summary: summary.into(),
         ..Diagnostic::default()
     })

@@ -363,7 +363,7 @@ impl After {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Origin {
+pub(crate) enum DiagnosticOrigin {
     /// Printed for the user.
     #[default]
     Shown,
@@ -380,7 +380,7 @@ pub(crate) enum Origin {
 /// An error or a warning, as one source reports it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Diagnostic {
-    pub origin: Origin,
+    pub origin: DiagnosticOrigin,
     pub is_warning: bool,
     /// It has Terraform's layout: a frame, source lines, or a detail after a blank line. This
     /// distinguishes it from another program's `Error:` line.

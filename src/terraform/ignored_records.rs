@@ -110,7 +110,7 @@ pub(crate) const IGNORED_RECORDS: [IgnoredRecord; 7] = [
 ];
 
 /// Every message prefix with the index of its rule, keyed by its first four bytes.
-static STARTS: LazyLock<HashMap<Opening, Vec<(&str, usize)>>> = LazyLock::new(|| {
+static STARTS: LazyLock<HashMap<RecordOpening, Vec<(&str, usize)>>> = LazyLock::new(|| {
     let mut starts = HashMap::<_, Vec<_>>::default();
     for (rule, ignored_records) in IGNORED_RECORDS.iter().enumerate() {
         for (opening, start) in ignored_records
@@ -124,9 +124,9 @@ static STARTS: LazyLock<HashMap<Opening, Vec<(&str, usize)>>> = LazyLock::new(||
     starts
 });
 
-type Opening = [u8; 4];
+type RecordOpening = [u8; 4];
 
-fn opening(text: &str) -> Option<Opening> {
+fn opening(text: &str) -> Option<RecordOpening> {
     text.as_bytes().first_chunk().copied()
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
 use crate::limits::{LimitExceeded, VALUE_DEPTH};
-use crate::model::tree::{self, Node, Shape};
+use crate::model::tree::{self, ValueNode, ValueShape};
 use crate::model::{LineNumber, Raw, Value};
 
 /// A value with its unknown and sensitive marks, which Terraform gives as separate trees of the
@@ -74,24 +74,28 @@ impl JsonValues {
     }
 
     /// Builds the tree of a whole value. Returns `None` for null.
-    pub(super) fn root(&mut self, marked: Marked<'_>, place: Place<'_>) -> Result<Option<Node>> {
+    pub(super) fn root(
+        &mut self,
+        marked: Marked<'_>,
+        place: Place<'_>,
+    ) -> Result<Option<ValueNode>> {
         let node = self.node(marked, place, 0)?;
         Ok(Some(node).filter(|node| !is_null(node)))
     }
 
-    fn node(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<Node> {
+    fn node(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<ValueNode> {
         if depth > VALUE_DEPTH {
             bail!(LimitExceeded::Nesting(self.line));
         }
         let text = marked.value.get();
         let shape = match text.as_bytes().first() {
-            _ if *marked.unknown == true => Shape::Leaf(Value::Unknown),
+            _ if *marked.unknown == true => ValueShape::Leaf(Value::Unknown),
             Some(b'{') => self.object(marked, place, depth)?,
             Some(b'[') => {
                 let elements: Vec<&RawValue> = serde_json::from_str(text)?;
                 let node =
                     |(index, element)| self.node(marked.part(element, index), place, depth + 1);
-                Shape::list(
+                ValueShape::list(
                     elements
                         .into_iter()
                         .enumerate()
@@ -100,17 +104,17 @@ impl JsonValues {
                 )
             }
             Some(b'"') => self.string(serde_json::from_str(text)?, marked, place, depth),
-            Some(b't' | b'f') => Shape::Leaf(Value::Bool(text == "true")),
-            Some(b'n') | None => Shape::Leaf(Value::Null),
-            Some(_) => Shape::Leaf(tree::number(text)),
+            Some(b't' | b'f') => ValueShape::Leaf(Value::Bool(text == "true")),
+            Some(b'n') | None => ValueShape::Leaf(Value::Null),
+            Some(_) => ValueShape::Leaf(tree::number(text)),
         };
-        Ok(Node {
+        Ok(ValueNode {
             is_sensitive: *marked.sensitive == true,
-            ..Node::new(shape, self.line)
+            ..ValueNode::new(shape, self.line)
         })
     }
 
-    fn object(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<Shape> {
+    fn object(&mut self, marked: Marked<'_>, place: Place<'_>, depth: usize) -> Result<ValueShape> {
         let mut values: BTreeMap<String, &RawValue> = serde_json::from_str(marked.value.get())?;
         // An unknown member is missing from the value, and appears only in the marks.
         for (name, _) in marked
@@ -134,7 +138,7 @@ impl JsonValues {
                 members.push((name.as_str().into(), node));
             }
         }
-        Ok(Shape::object(members))
+        Ok(ValueShape::object(members))
     }
 
     fn string(
@@ -143,7 +147,7 @@ impl JsonValues {
         marked: Marked<'_>,
         place: Place<'_>,
         depth: usize,
-    ) -> Shape {
+    ) -> ValueShape {
         if *marked.sensitive == true {
             self.secrets.push(text.as_str().into());
         }
@@ -151,18 +155,18 @@ impl JsonValues {
         // one too, so that it equals the same value when that is not marked.
         if matches!(place, Place::FinalOutput) {
             if *marked.sensitive != true && text.contains('\n') {
-                return Shape::Leaf(super::ui::multi_line(text.into()));
+                return ValueShape::Leaf(super::ui::multi_line(text.into()));
             }
         } else if text.starts_with(['{', '['])
             && let Ok(inner) = serde_json::from_str(&text)
             && let Ok(inner) = self.node(Marked::plain(inner), Place::Argument, depth + 1)
         {
-            return Shape::Json(Box::new(inner));
+            return ValueShape::Json(Box::new(inner));
         }
-        Shape::Leaf(Value::String(text.into()))
+        ValueShape::Leaf(Value::String(text.into()))
     }
 }
 
-fn is_null(node: &Node) -> bool {
-    matches!(node.shape, Shape::Leaf(Value::Null))
+fn is_null(node: &ValueNode) -> bool {
+    matches!(node.shape, ValueShape::Leaf(Value::Null))
 }

@@ -3,7 +3,7 @@
 //! The `run` stage needs these to decide how a command ended and what caused a failure. They are
 //! here so that all of Terraform's wording stays in the `terraform` module.
 
-use super::Frame;
+use super::LoggedFrame;
 use crate::model::Walk;
 use crate::model::{SuspectKind, VertexKind};
 use crate::text::pattern;
@@ -177,7 +177,7 @@ pub(crate) fn is_delete(operation: &str) -> bool {
 
 /// Scores how well a provider's stack matches a resource type, mostly by the percentage of the
 /// type's words found in it. Providers name their files and functions after their types.
-pub(crate) fn stack_affinity(frames: &[Frame], resource_type: &str) -> usize {
+pub(crate) fn stack_affinity(frames: &[LoggedFrame], resource_type: &str) -> usize {
     let own = frames.iter().filter(|frame| {
         !frame.function.contains("/helper/") && !frame.function.contains("-plugin-")
     });
@@ -195,7 +195,7 @@ pub(crate) fn stack_affinity(frames: &[Frame], resource_type: &str) -> usize {
 
 /// The kind of vertex that Terraform was evaluating when it panicked, from the graph node in its
 /// stack.
-pub(crate) fn kind_in_stack(frames: &[Frame]) -> Option<VertexKind> {
+pub(crate) fn kind_in_stack(frames: &[LoggedFrame]) -> Option<VertexKind> {
     let node = frames
         .iter()
         .rev()
@@ -225,7 +225,7 @@ pub(crate) fn assignments(arguments: &[String]) -> impl Iterator<Item = (&str, &
 }
 
 /// Whether a provider's stack runs through the code of some one resource type.
-pub(crate) fn names_a_resource(frames: &[Frame]) -> bool {
+pub(crate) fn names_a_resource(frames: &[LoggedFrame]) -> bool {
     frames.iter().any(|frame| {
         frame.short_function().contains(".resource")
             || frame.short_function().contains(".dataSource")
@@ -234,11 +234,11 @@ pub(crate) fn names_a_resource(frames: &[Frame]) -> bool {
 
 /// Whether a provider's stack is in a `Read` or `flatten` function, which handles an object that
 /// was just fetched.
-pub(crate) fn is_reading(frames: &[Frame]) -> bool {
+pub(crate) fn is_reading(frames: &[LoggedFrame]) -> bool {
     frames
         .iter()
         .take(12)
-        .map(Frame::short_function)
+        .map(LoggedFrame::short_function)
         .any(|function| function.contains(".flatten") || function.ends_with("Read"))
 }
 

@@ -1,7 +1,7 @@
 //! The third stage of reading: turns log records and terminal output into events.
 //!
 //! Terraform and OpenTofu word the same thing differently from release to release. All of that
-//! wording is in this module, one topic to a file, so later stages see only an `Event`. `Reader`
+//! wording is in this module, one topic to a file, so later stages see only an `Event`. `EventReader`
 //! passes each entry to the reader for its topic.
 
 mod command;
@@ -30,7 +30,7 @@ mod ui;
 pub(crate) use self::command::{
     EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_complaint,
 };
-pub(crate) use self::crash::{Frame, Panic, relevant_frames};
+pub(crate) use self::crash::{LoggedFrame, Panic, relevant_frames};
 pub(crate) use self::document::{EmbeddedPlans, is_document, read_document};
 pub(crate) use self::event::*;
 pub(crate) use self::ignored_records::{IGNORED_RECORDS, SkippedRecords};
@@ -80,7 +80,7 @@ pub(crate) fn test_name(line: &str) -> Option<&str> {
 
 /// Reads one stream's entries in order.
 #[derive(Default)]
-pub(crate) struct Reader {
+pub(crate) struct EventReader {
     crash: crash::CrashReader,
     core: core::CoreReader,
     provider: provider::ProviderReader,
@@ -94,7 +94,7 @@ pub(crate) struct Reader {
     pub line_ends: line_ends::LineEnds,
 }
 
-impl Reader {
+impl EventReader {
     pub(crate) fn entry(
         &mut self,
         line: LineNumber,
@@ -154,10 +154,10 @@ impl Reader {
                 self.preamble.unwrap_or(out.line),
                 version.split_whitespace().next().unwrap_or(""),
             );
-            *self = Reader {
+            *self = EventReader {
                 skipped_records: std::mem::take(&mut self.skipped_records),
                 line_ends: std::mem::take(&mut self.line_ends),
-                ..Reader::default()
+                ..EventReader::default()
             };
             (self.provider.has_core, self.core) = (true, core::CoreReader::of_release(version));
             out.sink.event(first_line, Event::Started { tool, version });

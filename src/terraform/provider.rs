@@ -7,18 +7,19 @@
 use indexmap::IndexMap;
 
 use super::{
-    Diagnostic, Event, Milestone, Origin, Out, Owner, PartSign, SkippedRecords, command, spelling,
+    Diagnostic, DiagnosticOrigin, Event, Milestone, Out, Owner, PartSign, SkippedRecords, command,
+    spelling,
 };
 use crate::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::{Level, LineNumber};
-use crate::providers::http::{self, Logged, Source};
+use crate::providers::http::{self, CallSource, Logged};
 use crate::providers::{BACKEND, IN_PROCESS};
-use crate::record::{Fields, Record};
+use crate::record::{Record, RecordFields};
 
 #[derive(Default)]
 pub(super) struct ProviderReader {
     /// For each plugin, the HTTP dump whose lines are still arriving.
-    dumps: IndexMap<String, Dump>,
+    dumps: IndexMap<String, HttpDump>,
     /// The plugin whose dump the last record started. Lines with no header are added to that dump.
     just_opened: Option<String>,
     /// The log has Terraform's own version line, so AWS traffic with no plugin name comes from the
@@ -28,9 +29,9 @@ pub(super) struct ProviderReader {
     step: String,
 }
 
-struct Dump {
+struct HttpDump {
     line: LineNumber,
-    source: Source,
+    source: CallSource,
     text: String,
 }
 
@@ -166,7 +167,7 @@ impl ProviderReader {
                 .get("tf_data_source_type")
                 .map(|name| ecow::eco_format!("data.{name}"))
         };
-        let source = Source {
+        let source = CallSource {
             provider: spelling::provider_name(address.as_deref().unwrap_or(plugin)).into(),
             rpc: fields
                 .first_of(&["tf_req_id", "tf_backend.req_id"])
@@ -195,7 +196,7 @@ impl ProviderReader {
             self.just_opened = Some(plugin.to_owned());
             self.dumps.insert(
                 plugin.to_owned(),
-                Dump {
+                HttpDump {
                     line: out.line,
                     source,
                     text: message.to_owned(),
@@ -219,9 +220,9 @@ impl ProviderReader {
     fn emit_step(
         &mut self,
         message: &str,
-        fields: &Fields<'_>,
+        fields: &RecordFields<'_>,
         level: Option<Level>,
-        source: &Source,
+        source: &CallSource,
         out: &mut Out<'_>,
     ) {
         let is_informative = |key: &&str| {
@@ -255,7 +256,7 @@ impl ProviderReader {
     }
 }
 
-impl Dump {
+impl HttpDump {
     fn extend(&mut self, line: &str) -> Result<(), LimitExceeded> {
         self.text.extend(["\n", line]);
         if self.text.len() > RECORD_BYTES {
@@ -268,7 +269,7 @@ impl Dump {
     fn end(self, out: &mut Out<'_>) {
         let logged = Logged {
             message: &self.text,
-            fields: &Fields::default(),
+            fields: &RecordFields::default(),
             source: &self.source,
         };
         http::read(&logged, &mut |message| {
@@ -277,7 +278,7 @@ impl Dump {
     }
 }
 
-fn read_test_step(message: &str, fields: &Fields<'_>, out: &mut Out<'_>) {
+fn read_test_step(message: &str, fields: &RecordFields<'_>, out: &mut Out<'_>) {
     let step = format!(
         "step {}",
         fields.get("test_step_number").unwrap_or_default()
@@ -299,8 +300,8 @@ fn diagnostic(
     plugin: &str,
     level: Option<Level>,
     message: &str,
-    fields: &Fields<'_>,
-    source: &Source,
+    fields: &RecordFields<'_>,
+    source: &CallSource,
 ) -> Option<Diagnostic> {
     if plugin == "sdk.helper_resource" && level == Some(Level::Error) {
         let error = fields.get("error").unwrap_or(message.into());
@@ -308,7 +309,7 @@ fn diagnostic(
         return Some(Diagnostic {
             summary: summary.into(),
             detail: detail.to_owned(),
-            origin: Origin::Logged,
+            origin: DiagnosticOrigin::Logged,
             ..Diagnostic::default()
         });
     }
@@ -321,14 +322,14 @@ fn diagnostic(
             .map_or(error, |(_, words)| words)
             .into();
         return Some(Diagnostic {
-            origin: Origin::Backend,
+            origin: DiagnosticOrigin::Backend,
             summary,
             rpc: source.rpc.clone(),
             ..Diagnostic::default()
         });
     }
     Some(Diagnostic {
-        origin: Origin::Provider,
+        origin: DiagnosticOrigin::Provider,
         summary: fields.get("diagnostic_summary")?.into(),
         is_warning: fields
             .get("diagnostic_severity")

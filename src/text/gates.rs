@@ -14,17 +14,17 @@ pub(crate) struct Prefilter {
     /// For each literal, the index of its rule.
     rules: Vec<usize>,
     /// The rules that have no literals, and so are tried on every text.
-    always: Open,
+    always: OpenGates,
 }
 
 /// A bit set of the rules to try. Past 128 rules the bits are shared, which at worst makes a rule
 /// run needlessly.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Open(u128);
+pub(crate) struct OpenGates(u128);
 
 impl Prefilter {
     pub(crate) fn new<'a>(by_rule: impl Iterator<Item = &'a [&'a str]>) -> Prefilter {
-        let (mut literals, mut rules, mut always) = (Vec::new(), Vec::new(), Open::default());
+        let (mut literals, mut rules, mut always) = (Vec::new(), Vec::new(), OpenGates::default());
         for (rule, own) in by_rule.enumerate() {
             if own.is_empty() {
                 always = always.with(rule);
@@ -49,7 +49,7 @@ impl Prefilter {
 
     /// The rules that could apply to `text`. This steps through the automaton directly, because
     /// most texts are too short to repay setting up a search.
-    pub(crate) fn open_for(&self, text: &str) -> Open {
+    pub(crate) fn open_for(&self, text: &str) -> OpenGates {
         let (mut state, mut open) = (self.start, self.always);
         for byte in text.bytes() {
             state = self.finder.next_state(Anchored::No, state, byte);
@@ -65,7 +65,7 @@ impl Prefilter {
     }
 }
 
-impl Open {
+impl OpenGates {
     pub(crate) fn is_empty(self) -> bool {
         self.0 == 0
     }
@@ -74,8 +74,8 @@ impl Open {
         self.0 >> (rule % 128) & 1 == 1
     }
 
-    fn with(self, rule: usize) -> Open {
-        Open(self.0 | 1 << (rule % 128))
+    fn with(self, rule: usize) -> OpenGates {
+        OpenGates(self.0 | 1 << (rule % 128))
     }
 }
 

@@ -5,14 +5,14 @@
 
 use std::collections::BTreeMap;
 
-use super::digest::{Digest, Digests, Job};
+use super::digest::{Digest, Digests, TriagedRun};
 use super::suspects::Examination;
 use crate::model::{Address, Failure, Finding};
 use crate::redact::Safe;
 use crate::render::report::{self, FailureGroup};
 
 pub(super) struct Cause<'a> {
-    pub job: &'a Job,
+    pub job: &'a TriagedRun,
     /// The runs that failed this way, each with its first finding of this cause.
     pub runs: Vec<(&'a Digest, &'a Finding)>,
     /// The instances that failed, and how often.
@@ -150,11 +150,11 @@ impl Cause<'_> {
             logs: self.runs.iter().map(|(run, _)| name(run)).collect(),
             example: name(example),
             can_be_reread: example.can_be_reread,
-            cause: report::Finding::new(finding, self.job.0.as_ref().map(ToString::to_string)),
+            cause: report::FindingJson::new(finding, self.job.0.as_ref().map(ToString::to_string)),
             explanations: examination
                 .found
                 .iter()
-                .map(|found| report::Explanation::new(found, self.vertex()))
+                .map(|found| report::ExplanationJson::new(found, self.vertex()))
                 .collect(),
             compared_with: examination.passing,
             more_runs: examination.more_runs,

@@ -19,16 +19,16 @@ use crate::redact::Safe;
 const MAX_FAILURES: usize = 32;
 
 /// An index into [`Digests::vertices`].
-pub(super) type VertexId = u32;
+pub(super) type VertexIndex = u32;
 
 /// A command's unit and name. Only commands that agree in both are compared.
-pub(super) type Job = (Option<Safe>, Safe);
+pub(super) type TriagedRun = (Option<Safe>, Safe);
 
 #[derive(Default)]
 pub(super) struct Digests {
     pub runs: Vec<Digest>,
     pub vertices: IndexSet<Address, RandomState>,
-    pub settings: IndexSet<Settings, RandomState>,
+    pub settings: IndexSet<RunSettings, RandomState>,
     /// Each direct reference seen in any run, as a block and the block that it refers to.
     pub edges: BTreeSet<(Address, Address)>,
 }
@@ -43,7 +43,7 @@ pub(super) struct Digest {
 }
 
 pub(super) struct CommandDigest {
-    pub job: Job,
+    pub job: TriagedRun,
     /// The resolution of the log's clock: intervals that differ by less may be equal. `None` if the
     /// log has no times.
     pub precision: Option<Millis>,
@@ -58,7 +58,7 @@ pub(super) struct CommandDigest {
 #[derive(Clone, Copy)]
 pub(super) struct TimedVisit {
     pub phase: Walk,
-    pub vertex: VertexId,
+    pub vertex: VertexIndex,
     pub lines: (LineNumber, LineNumber),
     pub times: (u32, u32),
     pub is_open: bool,
@@ -67,20 +67,20 @@ pub(super) struct TimedVisit {
 /// The values of one vertex, or one version, in a run. Only values that can cause a failure are
 /// kept: planned attributes, data source results and arguments.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Settings {
-    pub owner: Owner,
+pub(super) struct RunSettings {
+    pub owner: StepOwner,
     pub values: Vec<(Path, Value)>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Owner {
+pub(super) enum StepOwner {
     Vertex(Address, FactKind),
     /// The version of `terraform`, `opentofu` or a provider.
     Release(Safe),
 }
 
 impl CommandDigest {
-    pub(super) fn turn(&self, phase: Walk, vertex: VertexId) -> Option<&TimedVisit> {
+    pub(super) fn turn(&self, phase: Walk, vertex: VertexIndex) -> Option<&TimedVisit> {
         self.turns
             .binary_search_by_key(&(phase, vertex), |turn| (turn.phase, turn.vertex))
             .ok()
@@ -136,7 +136,7 @@ impl Digests {
             let millis = |time: Millis| u32::try_from(time).unwrap_or(u32::MAX);
             turns.extend(vertex.kind().has_provider().then(|| TimedVisit {
                 phase: turn.walk.phase(),
-                vertex: self.vertices.insert_full(vertex.clone()).0 as VertexId,
+                vertex: self.vertices.insert_full(vertex.clone()).0 as VertexIndex,
                 lines: (turn.line, turn.last_line),
                 times: (millis(turn.start), millis(turn.end())),
                 is_open: turn.is_open,
@@ -162,9 +162,9 @@ impl Digests {
     }
 }
 
-fn settings(command: &Command) -> Vec<Settings> {
-    let release = |name: &Safe, version: &Safe| Settings {
-        owner: Owner::Release(name.clone()),
+fn settings(command: &Command) -> Vec<RunSettings> {
+    let release = |name: &Safe, version: &Safe| RunSettings {
+        owner: StepOwner::Release(name.clone()),
         values: vec![(Path::default(), Value::Untyped(version.clone().into()))],
     };
     let versions = &command.versions;
@@ -184,7 +184,7 @@ fn settings(command: &Command) -> Vec<Settings> {
         ) {
             continue;
         }
-        let owner = Owner::Vertex(vertex.clone(), key.fact_kind);
+        let owner = StepOwner::Vertex(vertex.clone(), key.fact_kind);
         let path = if let Subject::Path(path) = key.subject {
             path.clone()
         } else {
@@ -192,7 +192,7 @@ fn settings(command: &Command) -> Vec<Settings> {
         };
         match all.last_mut().filter(|last| last.owner == owner) {
             Some(last) => last.values.push((path, value.clone())),
-            None => all.push(Settings {
+            None => all.push(RunSettings {
                 owner,
                 values: vec![(path, value.clone())],
             }),

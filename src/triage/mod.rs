@@ -2,7 +2,7 @@
 //!
 //! It reads the logs (`reading`, `digest`) and groups the failures by cause (`causes`). For each
 //! cause it then looks for an ordering, timing or value that separates the failing runs from the
-//! passing ones (`suspects`) better than chance would (`chance`). The result is the `Triage`
+//! passing ones (`suspects`) better than chance would (`chance`). The result is the `TriageJson`
 //! report.
 
 mod causes;
@@ -19,16 +19,16 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use self::digest::Digests;
-use crate::files::Listing;
+use crate::files::FolderListing;
 use crate::mask::UserRules;
-use crate::render::report::{FORMAT_VERSION, Triage};
+use crate::render::report::{FORMAT_VERSION, TriageJson};
 
 /// The highest accepted chance of reporting any explanation when runs fail at random.
 const SIGNIFICANCE: f64 = 0.05;
 
 pub(crate) use self::reading::files_of;
 
-pub(crate) fn triage(files: &Listing, custom: &Arc<UserRules>) -> Result<Triage> {
+pub(crate) fn triage(files: &FolderListing, custom: &Arc<UserRules>) -> Result<TriageJson> {
     let (digests, skipped) = reading::read(files, custom);
     if digests.runs.is_empty() {
         bail!(
@@ -38,13 +38,13 @@ pub(crate) fn triage(files: &Listing, custom: &Arc<UserRules>) -> Result<Triage>
                 .map_or("there is no log to read", |first| &first.reason)
         );
     }
-    Ok(Triage {
+    Ok(TriageJson {
         skipped,
         ..analyse(&digests)
     })
 }
 
-fn analyse(digests: &Digests) -> Triage {
+fn analyse(digests: &Digests) -> TriageJson {
     let causes = causes::group(digests);
     // Every cause that is tested is another chance of a false explanation, so the significance
     // level is divided among them.
@@ -56,7 +56,7 @@ fn analyse(digests: &Digests) -> Triage {
     let is_testable =
         |cause: &&causes::Cause<'_>| chance::least(cause.runs.len(), passing.len()) <= SIGNIFICANCE;
     let level = SIGNIFICANCE / causes.iter().filter(is_testable).count().max(1) as f64;
-    Triage {
+    TriageJson {
         format_version: FORMAT_VERSION,
         runs: digests.runs.len(),
         passing: passing.len(),

@@ -14,33 +14,33 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::digest::Digests;
-use crate::files::Listing;
+use crate::files::FolderListing;
 use crate::limits::{LimitExceeded, ZIP_BYTES};
-use crate::load::{self, Source};
+use crate::load::{self, LogSource};
 use crate::mask::UserRules;
 use crate::model::Run;
 use crate::render::report::Skipped;
 use crate::{files, input, progress};
 
 /// A log that is yet to be read.
-enum Pending {
+enum PendingLog {
     File(PathBuf),
     Member(String, Vec<u8>),
 }
 
-struct Reader<'a> {
+struct RunCollector<'a> {
     custom: &'a Arc<UserRules>,
     bar: &'a ProgressBar,
     is_only_file: bool,
-    pending: Vec<Pending>,
+    pending: Vec<PendingLog>,
     digests: Digests,
     skipped: Vec<Skipped>,
 }
 
 /// The logs that the arguments name, with folders expanded. A log that is named twice is listed
 /// once.
-pub(crate) fn files_of(arguments: &[PathBuf]) -> Result<Listing> {
-    let mut all = Listing::default();
+pub(crate) fn files_of(arguments: &[PathBuf]) -> Result<FolderListing> {
+    let mut all = FolderListing::default();
     for argument in arguments {
         if argument.is_dir() {
             let listing = files::logs_in(argument)?;
@@ -56,11 +56,11 @@ pub(crate) fn files_of(arguments: &[PathBuf]) -> Result<Listing> {
     Ok(all)
 }
 
-pub(super) fn read(listing: &Listing, custom: &Arc<UserRules>) -> (Digests, Vec<Skipped>) {
+pub(super) fn read(listing: &FolderListing, custom: &Arc<UserRules>) -> (Digests, Vec<Skipped>) {
     let files = &listing.logs;
     let bar = &progress::count_bar("reading", files.len());
     let (pending, digests, skipped) = Default::default();
-    let mut reader = Reader {
+    let mut reader = RunCollector {
         custom,
         bar,
         is_only_file: files.len() == 1,
@@ -79,7 +79,7 @@ pub(super) fn read(listing: &Listing, custom: &Arc<UserRules>) -> (Digests, Vec<
             };
             match each_member(path, &mut take) {
                 Ok(true) => bar.inc(1),
-                Ok(false) => reader.add(Pending::File(path.clone())),
+                Ok(false) => reader.add(PendingLog::File(path.clone())),
                 Err(error) => reader.skip(
                     &path.display().to_string(),
                     &error.context(format!("cannot use {}", path.display())),
@@ -91,7 +91,7 @@ pub(super) fn read(listing: &Listing, custom: &Arc<UserRules>) -> (Digests, Vec<
     (reader.digests, reader.skipped)
 }
 
-impl Reader<'_> {
+impl RunCollector<'_> {
     fn member(&mut self, name: String, member: &mut dyn Read) -> Result<()> {
         let mut bytes = Vec::new();
         if member.take(ZIP_BYTES as u64 + 1).read_to_end(&mut bytes)? > ZIP_BYTES {
@@ -99,11 +99,11 @@ impl Reader<'_> {
         }
         self.is_only_file = false;
         self.bar.inc_length(1);
-        self.add(Pending::Member(name, bytes));
+        self.add(PendingLog::Member(name, bytes));
         Ok(())
     }
 
-    fn add(&mut self, log: Pending) {
+    fn add(&mut self, log: PendingLog) {
         self.pending.push(log);
         if self.pending.len() >= 2 * rayon::current_num_threads() {
             self.flush();
@@ -114,12 +114,13 @@ impl Reader<'_> {
     /// result does not depend on which finishes first.
     fn flush(&mut self) {
         let (custom, bar) = (self.custom, self.bar);
-        let read = |log: Pending| {
+        let read = |log: PendingLog| {
             let read = match log {
-                Pending::File(path) => {
-                    (path.display().to_string(), Source::new(&path).open(custom))
-                }
-                Pending::Member(name, bytes) => {
+                PendingLog::File(path) => (
+                    path.display().to_string(),
+                    LogSource::new(&path).open(custom),
+                ),
+                PendingLog::Member(name, bytes) => {
                     let run = load::read(&name, &mut bytes.as_slice(), custom);
                     (
                         name,

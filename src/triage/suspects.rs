@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::causes::Cause;
 use super::chance::{self, Split, TestCounts};
-use super::digest::{CommandDigest, Digest, Digests, Owner, TimedVisit, VertexId};
+use super::digest::{CommandDigest, Digest, Digests, StepOwner, TimedVisit, VertexIndex};
 use super::pointers::Ranking;
 use crate::model::{Hypothesis, Millis, Path, Suspicion, Value, Walk};
 
@@ -31,7 +31,7 @@ pub(super) struct Examination {
     pub more_runs: Option<usize>,
 }
 
-struct Search<'a> {
+struct HypothesisSearch<'a> {
     digests: &'a Digests,
     /// The failing runs' commands, and then the passing runs'.
     commands: Vec<&'a CommandDigest>,
@@ -58,7 +58,7 @@ pub(super) fn examine(
     });
     let commands: Vec<_> = failed.chain(passed).collect();
     let (failing, passing) = (cause.runs.len(), commands.len() - cause.runs.len());
-    let mut search = Search {
+    let mut search = HypothesisSearch {
         digests,
         trials: TestCounts::new(commands.len()),
         commands,
@@ -93,7 +93,7 @@ pub(super) fn examine(
     }
 }
 
-impl Search<'_> {
+impl HypothesisSearch<'_> {
     fn split(&self, holds: impl Fn(usize) -> Option<bool>) -> Split {
         let mut split = Split::default();
         (0..self.commands.len()).for_each(|run| split.count(run, run < self.failing, holds(run)));
@@ -115,7 +115,7 @@ impl Search<'_> {
             .vertices
             .keys()
             .filter_map(|it| vertices.get_index_of(*it))
-            .map(|id| id as VertexId)
+            .map(|id| id as VertexIndex)
             .collect();
         // Use the same instances in every run. Picking only the one that failed in each would
         // itself separate failing runs from passing ones.
@@ -146,7 +146,13 @@ impl Search<'_> {
 
     /// Tests the order, overlap and gap between the failing instances and `other`. `subjects` holds
     /// those instances' turns in each run, and `usual` is their median duration in passing runs.
-    fn timing(&mut self, subjects: &[Vec<TimedVisit>], phase: Walk, other: VertexId, usual: u32) {
+    fn timing(
+        &mut self,
+        subjects: &[Vec<TimedVisit>],
+        phase: Walk,
+        other: VertexIndex,
+        usual: u32,
+    ) {
         let theirs: Vec<_> = self
             .commands
             .iter()
@@ -217,7 +223,8 @@ impl Search<'_> {
 
     fn values(&mut self) {
         let all = &self.digests.settings;
-        let mut by_owner: foldhash::HashMap<&Owner, BTreeSet<u32>> = foldhash::HashMap::default();
+        let mut by_owner: foldhash::HashMap<&StepOwner, BTreeSet<u32>> =
+            foldhash::HashMap::default();
         for id in self
             .commands
             .iter()
@@ -233,7 +240,7 @@ impl Search<'_> {
             .into_iter()
             .filter(|(_, ids)| ids.len() > 1)
             .collect();
-        let mut of_runs: BTreeMap<&Owner, Vec<Option<&[_]>>> = BTreeMap::new();
+        let mut of_runs: BTreeMap<&StepOwner, Vec<Option<&[_]>>> = BTreeMap::new();
         let is_varying: foldhash::HashSet<_> = varying.values().flatten().collect();
         for (run, command) in self.commands.iter().enumerate() {
             for settings in command
@@ -273,7 +280,7 @@ impl Search<'_> {
 
     /// Tests each value that a path has in more than one run. `values` has an entry for each run:
     /// `None` if its log shows nothing of `owner`, and `Some(None)` if only the path is absent.
-    fn value(&mut self, owner: &Owner, path: &Path, values: &[Option<Option<Value>>]) {
+    fn value(&mut self, owner: &StepOwner, path: &Path, values: &[Option<Option<Value>>]) {
         let mut holders: BTreeMap<_, Vec<_>> = BTreeMap::new();
         values.iter().enumerate().for_each(|(run, value)| {
             value
@@ -286,12 +293,12 @@ impl Search<'_> {
             runs.into_iter()
                 .for_each(|run| split.extend_to(run, run < self.failing));
             self.test(split, || match owner {
-                Owner::Vertex(other, _) => Hypothesis::Value {
+                StepOwner::Vertex(other, _) => Hypothesis::Value {
                     other: other.clone(),
                     path: path.clone(),
                     value: value.clone(),
                 },
-                Owner::Release(name) => Hypothesis::Version {
+                StepOwner::Release(name) => Hypothesis::Version {
                     name: name.clone(),
                     version: value.clone().unwrap_or(Value::Null),
                 },

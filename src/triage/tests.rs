@@ -25,11 +25,11 @@ fn schedule(random: &mut Rng) -> Vec<(Millis, Millis)> {
     times
 }
 
-type Rule = fn(&[(Millis, Millis)], u8, &mut Rng) -> bool;
+type FailureRule = fn(&[(Millis, Millis)], u8, &mut Rng) -> bool;
 
 /// Simulates `runs` runs, and returns the top explanation of the failures of `a.n20`. `fails`
 /// decides whether a run fails, from the times and the zone of `a.n6`.
-fn explanation(seed: u64, runs: usize, fails: Rule) -> Option<String> {
+fn explanation(seed: u64, runs: usize, fails: FailureRule) -> Option<String> {
     let (mut random, mut digests) = (Rng::with_seed(seed), Digests::default());
     for _ in 0..runs {
         let (mut times, zones) = (schedule(&mut random), [(); 8].map(|()| random.u8(0..3)));
@@ -89,7 +89,7 @@ fn at_most_one_in_twenty_sets_that_fail_by_chance_gets_an_explanation() {
 
 #[test]
 fn each_kind_of_planted_cause_is_found_and_no_other() {
-    let planted: [(&str, Rule); 4] = [
+    let planted: [(&str, FailureRule); 4] = [
         ("order a.n4", |times, _, _| times[20].0 < times[4].1),
         ("overlap a.n11", |times, _, _| {
             times[20].0 < times[11].1 && times[11].0 < times[20].1

@@ -9,9 +9,9 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::arguments::{Arguments, Operation};
-use super::module::{Module, is_source};
+use super::module::{ModuleSource, is_source};
 use crate::bisect::binaries::Tool;
-use crate::bisect::hcl::{self, Node};
+use crate::bisect::hcl::{self, SyntaxNode};
 use crate::text::pattern;
 
 const NOT_COPIED: &[&str] = &[".git", ".terraform", ".terragrunt-cache"];
@@ -31,7 +31,7 @@ pub(super) const DEFAULT_WORKSPACE: &str = "default";
 
 pub(super) struct Configuration {
     pub folder: PathBuf,
-    pub root: Module,
+    pub root: ModuleSource,
     /// The files to copy: those under `folder`, and those that it reaches through `../`.
     pub files: BTreeSet<PathBuf>,
     /// Each symbolic link to a folder, and its target. Terraform resolves a linked module's
@@ -46,7 +46,7 @@ impl Configuration {
     /// state apart from the user's.
     pub(super) fn read(tool: Tool, arguments: &Arguments, cache: &Path) -> Result<Configuration> {
         let folder = Path::new(".").canonicalize()?;
-        let Some(root) = Module::read(&folder, tool)? else {
+        let Some(root) = ModuleSource::read(&folder, tool)? else {
             bail!(
                 "{} holds no {} configuration; run bisect in the configuration's folder, or give stored logs with --logs",
                 folder.display(),
@@ -110,7 +110,7 @@ impl Configuration {
 
 /// Rejects an unsafe backend or an import block early, from the source alone. Each step checks
 /// again what Terraform actually resolved.
-fn check(root: &Module, operation: Operation) -> Result<()> {
+fn check(root: &ModuleSource, operation: Operation) -> Result<()> {
     match root.backend() {
         Some("cloud" | "remote") => bail!(super::state::RUNS_REMOTELY),
         _ if operation != Operation::Apply => Ok(()),
@@ -133,10 +133,10 @@ fn check_destroyable(folder: &Path, tool: Tool, seen: &mut BTreeSet<PathBuf>) ->
     else {
         return Ok(());
     };
-    let Ok(Some(module)) = Module::read(&folder, tool) else {
+    let Ok(Some(module)) = ModuleSource::read(&folder, tool) else {
         return Ok(());
     };
-    for (kind, resources) in module.blocks("resource").flat_map(Node::entries) {
+    for (kind, resources) in module.blocks("resource").flat_map(SyntaxNode::entries) {
         for (name, resource) in resources.entries() {
             let mut settings = resource
                 .all("lifecycle")
@@ -150,7 +150,7 @@ fn check_destroyable(folder: &Path, tool: Tool, seen: &mut BTreeSet<PathBuf>) ->
     }
     let sources = module
         .blocks("module")
-        .flat_map(Node::entries)
+        .flat_map(SyntaxNode::entries)
         .filter_map(|(_, call)| call.text("source"));
     sources
         .filter(|source| source.starts_with('.'))

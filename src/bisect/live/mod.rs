@@ -23,13 +23,13 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use self::arguments::Arguments;
 use self::configuration::Configuration;
-use self::step::Step;
+use self::step::VersionRun;
 use super::binaries::Tool;
 use super::releases::{Releases, hex};
 use super::source::ProviderSource;
 use super::versions::parse_version;
 use super::{Trials, Tried};
-use crate::load::Source;
+use crate::load::LogSource;
 use crate::mask::UserRules;
 use crate::model::Run;
 use crate::render::amounts::some_of;
@@ -40,7 +40,7 @@ use crate::runner::Signals;
 const UNFINISHED: &str = "unfinished";
 
 /// What is being bisected: the version of Terraform or OpenTofu itself, or that of a provider.
-pub(crate) enum Subject {
+pub(crate) enum Bisected {
     Core {
         binaries: BTreeMap<Version, PathBuf>,
         downloads: Option<(Releases, PathBuf)>,
@@ -51,15 +51,15 @@ pub(crate) enum Subject {
     },
 }
 
-pub(crate) struct Request {
+pub(crate) struct BisectRequest {
     pub tool: Tool,
-    pub subject: Subject,
+    pub subject: Bisected,
     pub arguments: Arguments,
     pub timeout: Option<Duration>,
 }
 
 pub(crate) struct Live {
-    request: Request,
+    request: BisectRequest,
     configuration: Configuration,
     /// When a provider is bisected, the version that the Terraform binary reports in the user's
     /// folder.
@@ -75,14 +75,14 @@ pub(crate) struct Live {
 impl Live {
     /// `identity` is added to the hash that decides whether cached logs can be reused.
     pub(crate) fn new(
-        mut request: Request,
+        mut request: BisectRequest,
         identity: &str,
         cache: &Path,
         custom: &Arc<UserRules>,
         tell: fn(&str),
     ) -> Result<Live> {
         let mut users_core = None;
-        if let Subject::Provider { core, source } = &request.subject {
+        if let Bisected::Provider { core, source } = &request.subject {
             let attached = std::env::var("TF_REATTACH_PROVIDERS").unwrap_or_default();
             if attached.to_lowercase().contains(&source.name) {
                 bail!(
@@ -141,8 +141,8 @@ impl Live {
 
     fn binary(&self, version: &Version) -> Result<Tried<PathBuf>> {
         Ok(match &self.request.subject {
-            Subject::Provider { core, .. } => Ok(core.clone()),
-            Subject::Core {
+            Bisected::Provider { core, .. } => Ok(core.clone()),
+            Bisected::Core {
                 binaries,
                 downloads,
             } => match (binaries.get(version), downloads) {
@@ -179,14 +179,14 @@ impl Trials for Live {
         let log = folder.join(format!("{version}.log.gz"));
         if !log.exists() {
             let recorded = match self.binary(version)? {
-                Ok(binary) => Step::new(self, &binary, version, &log)?.run()?,
+                Ok(binary) => VersionRun::new(self, &binary, version, &log)?.run()?,
                 Err(reason) => Err(reason),
             };
             if let Err(reason) = recorded {
                 return Ok(Err(reason));
             }
         }
-        Ok(Source::new(&log)
+        Ok(LogSource::new(&log)
             .open(&self.custom)
             .map_err(|_| format!("it wrote no log; see {}", log.display())))
     }

@@ -8,18 +8,18 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::bisect::binaries::Tool;
-use crate::bisect::hcl::{self, Node};
+use crate::bisect::hcl::{self, SyntaxNode};
 use crate::text::pattern;
 
-pub(super) struct Module {
+pub(super) struct ModuleSource {
     /// The parsed files in the order in which they apply, so override files come last.
     files: Vec<Value>,
     last_name: String,
 }
 
-impl Module {
+impl ModuleSource {
     /// `None` for a folder without configuration.
-    pub(super) fn read(folder: &Path, tool: Tool) -> Result<Option<Module>> {
+    pub(super) fn read(folder: &Path, tool: Tool) -> Result<Option<ModuleSource>> {
         let mut paths = source_files(folder, tool)?;
         let Some(last_name) = paths.iter().map(|path| name_of(path)).max() else {
             return Ok(None);
@@ -39,12 +39,12 @@ impl Module {
                 }
             }
         }
-        Ok(Some(Module { files, last_name }))
+        Ok(Some(ModuleSource { files, last_name }))
     }
 
     /// The backend's type, or `cloud` or `state_store`. `None` is the local default.
     pub(super) fn backend(&self) -> Option<&str> {
-        let settings = self.blocks("terraform").flat_map(Node::entries);
+        let settings = self.blocks("terraform").flat_map(SyntaxNode::entries);
         let backends = settings.filter_map(|(name, block)| match name {
             "backend" => block.entries().next().map(|(label, _)| label),
             "cloud" | "state_store" => Some(name),
@@ -53,8 +53,10 @@ impl Module {
         backends.last()
     }
 
-    pub(super) fn blocks<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Node<'a>> {
-        self.files.iter().flat_map(move |file| Node(file).all(name))
+    pub(super) fn blocks<'a>(&'a self, name: &'a str) -> impl Iterator<Item = SyntaxNode<'a>> {
+        self.files
+            .iter()
+            .flat_map(move |file| SyntaxNode(file).all(name))
     }
 
     /// A name for an override file of ours. Override files apply in name order, so it is made to

@@ -11,10 +11,10 @@ use anyhow::{Result, anyhow, bail};
 use semver::Version;
 
 use super::configuration::Configuration;
-use super::module::{Module, is_source};
+use super::module::{ModuleSource, is_source};
 use super::scratch::Scratch;
 use crate::bisect::binaries::Tool;
-use crate::bisect::hcl::{self, Node};
+use crate::bisect::hcl::{self, SyntaxNode};
 use crate::bisect::source::ProviderSource;
 use crate::text::pattern;
 
@@ -40,7 +40,7 @@ impl Pin<'_> {
         {
             // A folder that does not parse may be unused. If it is used, init says what is wrong
             // with it.
-            let Ok(Some(module)) = Module::read(folder, tool) else {
+            let Ok(Some(module)) = ModuleSource::read(folder, tool) else {
                 continue;
             };
             let text = self.overrides(&module)?;
@@ -107,7 +107,7 @@ impl Pin<'_> {
         }
     }
 
-    fn overrides(&self, module: &Module) -> Result<String> {
+    fn overrides(&self, module: &ModuleSource) -> Result<String> {
         let required = requirements(module);
         let source_of = |name: &'_ str| {
             required
@@ -127,7 +127,7 @@ impl Pin<'_> {
                 .collect();
             text += &self.requirement(name, &source_of(name), &aliases);
         }
-        for (name, block) in module.blocks("provider").flat_map(Node::entries) {
+        for (name, block) in module.blocks("provider").flat_map(SyntaxNode::entries) {
             if block.text("version").is_some() && self.source.is_named_by(&source_of(name)) {
                 let alias = block
                     .text("alias")
@@ -175,10 +175,10 @@ impl Pin<'_> {
 
 /// The module's `required_providers` entries, by local name. An entry in a later file replaces an
 /// earlier one entirely.
-fn requirements(module: &Module) -> BTreeMap<&str, Node<'_>> {
+fn requirements(module: &ModuleSource) -> BTreeMap<&str, SyntaxNode<'_>> {
     module
         .blocks("terraform")
         .flat_map(|block| block.all("required_providers"))
-        .flat_map(Node::entries)
+        .flat_map(SyntaxNode::entries)
         .collect()
 }

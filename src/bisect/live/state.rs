@@ -47,12 +47,12 @@ impl LocalPaths {
     }
 }
 
-pub(super) struct State<'a> {
+pub(super) struct StateCopy<'a> {
     pub configuration: &'a Configuration,
     pub scratch: &'a Scratch,
 }
 
-impl State<'_> {
+impl StateCopy<'_> {
     pub(super) fn backend(&self) -> Result<Backend> {
         let Some(record) = record_in(&self.scratch.data_folder()) else {
             return Ok(Backend::Unrecorded);

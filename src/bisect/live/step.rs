@@ -13,15 +13,15 @@ use super::arguments::Operation;
 use super::configuration::DEFAULT_WORKSPACE;
 use super::provider::Pin;
 use super::scratch::Scratch;
-use super::state::{Backend, State, more_than_creating};
-use super::{Live, Subject};
+use super::state::{Backend, StateCopy, more_than_creating};
+use super::{Bisected, Live};
 use crate::bisect::judge::first_cause;
 use crate::bisect::versions::parse_version;
 use crate::bisect::{Tried, describe};
-use crate::load::Source;
+use crate::load::LogSource;
 use crate::runner::{Finished, Invocation, Mode, NotStarted, Recording};
 
-pub(super) struct Step<'a> {
+pub(super) struct VersionRun<'a> {
     live: &'a Live,
     binary: &'a Path,
     version: &'a Version,
@@ -29,13 +29,13 @@ pub(super) struct Step<'a> {
     scratch: Scratch,
 }
 
-impl<'a> Step<'a> {
+impl<'a> VersionRun<'a> {
     pub(super) fn new(
         live: &'a Live,
         binary: &'a Path,
         version: &'a Version,
         log: &'a Path,
-    ) -> Result<Step<'a>> {
+    ) -> Result<VersionRun<'a>> {
         let applies = live.request.arguments.operation == Operation::Apply;
         // If a backend is configured, `init` would try to migrate a local state file into it.
         let with_state = !applies && live.configuration.root.backend().is_none();
@@ -45,7 +45,7 @@ impl<'a> Step<'a> {
         } else {
             std::env::temp_dir()
         };
-        Ok(Step {
+        Ok(VersionRun {
             live,
             binary,
             version,
@@ -125,20 +125,22 @@ impl<'a> Step<'a> {
             }
             recorded => recorded?,
         };
-        let run = Source::new(recording.path()).open(&self.live.custom).ok();
+        let run = LogSource::new(recording.path())
+            .open(&self.live.custom)
+            .ok();
         let ran = run
             .iter()
             .flat_map(|run| &run.commands)
             .find_map(|command| parse_version(command.versions.core.as_ref()?));
         let numbers = |version: &Version| (version.major, version.minor, version.patch);
         match (&self.live.request.subject, ran) {
-            (Subject::Core { .. }, Some(ran)) if numbers(&ran) != numbers(self.version) => {
+            (Bisected::Core { .. }, Some(ran)) if numbers(&ran) != numbers(self.version) => {
                 return Ok(Err(format!(
                     "{} is really version {ran}",
                     self.binary.display()
                 )));
             }
-            (Subject::Provider { .. }, Some(ran)) => {
+            (Bisected::Provider { .. }, Some(ran)) => {
                 if let Some(own) = self
                     .live
                     .users_core
@@ -355,8 +357,8 @@ impl<'a> Step<'a> {
         }
     }
 
-    fn state(&self) -> State<'_> {
-        State {
+    fn state(&self) -> StateCopy<'_> {
+        StateCopy {
             configuration: &self.live.configuration,
             scratch: &self.scratch,
         }
@@ -364,11 +366,11 @@ impl<'a> Step<'a> {
 
     fn pin(&self) -> Option<Pin<'_>> {
         match &self.live.request.subject {
-            Subject::Provider { source, .. } => Some(Pin {
+            Bisected::Provider { source, .. } => Some(Pin {
                 source,
                 version: self.version,
             }),
-            Subject::Core { .. } => None,
+            Bisected::Core { .. } => None,
         }
     }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::bisect::binaries::Tool;
-use crate::bisect::hcl::{self, Node};
+use crate::bisect::hcl::{self, SyntaxNode};
 
 pub(super) struct Hosts {
     /// The parsed CLI configuration files. A later one overrides an earlier one.
@@ -53,12 +53,12 @@ impl Hosts {
             .find_map(|services| services.text("providers.v1"))
     }
 
-    fn block<'a>(&'a self, kind: &'a str, host: &str) -> Option<Node<'a>> {
+    fn block<'a>(&'a self, kind: &'a str, host: &str) -> Option<SyntaxNode<'a>> {
         let blocks = self
             .files
             .iter()
-            .flat_map(|file| Node(file).all(kind))
-            .flat_map(Node::entries);
+            .flat_map(|file| SyntaxNode(file).all(kind))
+            .flat_map(SyntaxNode::entries);
         blocks
             .filter(|(label, _)| label.eq_ignore_ascii_case(host))
             .map(|(_, block)| block)

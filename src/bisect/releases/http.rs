@@ -54,7 +54,7 @@ impl Client {
         first_error.map_or(Ok(None), Err)
     }
 
-    fn get_once(&self, url: &str, token: Option<&str>) -> Result<Vec<u8>, http::Failure> {
+    fn get_once(&self, url: &str, token: Option<&str>) -> Result<Vec<u8>, http::RequestFailure> {
         let mut request = self.0.get(url);
         if let Some(token) = token {
             request = request.header("Authorization", format!("Bearer {token}"));

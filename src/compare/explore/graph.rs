@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 
 use super::Marks;
 use crate::compare::edges::Edges;
-use crate::model::{Address, Cluster, Command, Node, NodeStatus, Pair};
+use crate::model::{Address, Cluster, Command, GraphNode, NodeStatus, Pair};
 use crate::redact::Safe;
 
 /// A graph with more boxes than this cannot be taken in at a glance, so it is folded further.
@@ -20,7 +20,7 @@ pub(super) fn fold(
     pair: Pair<&Command>,
     vertices: &[&Address],
     marks: &Marks<'_>,
-) -> (Vec<Node>, BTreeSet<(usize, usize)>) {
+) -> (Vec<GraphNode>, BTreeSet<(usize, usize)>) {
     let gravest = |members: &[Address]| {
         members
             .iter()
@@ -85,7 +85,7 @@ pub(super) fn fold(
             .iter()
             .filter(|member| marks.standing(member) == standing)
             .count();
-        Node {
+        GraphNode {
             cluster,
             standing,
             marked,

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 use foldhash::{HashMap, HashSet};
 use thin_vec::{ThinVec, thin_vec};
 
-use self::tracer::{Step, Tracer};
+use self::tracer::{ChainStep, Tracer};
 use crate::model::{
     Action, Address, Change, ChangeKind, Command, DESTROY, Explanation, FactKind, FactRef, Facts,
     Finding, KeyRef, Pair, Path, PlannedChange, Precision, Reason, ReasonKind, Role, Side,
@@ -81,7 +81,7 @@ impl<'a> Reasons<'a> {
     }
 
     /// The immediate reason for a finding: the first step of its explanation.
-    pub(super) fn step(&self, finding: &Finding) -> Option<Step> {
+    pub(super) fn step(&self, finding: &Finding) -> Option<ChainStep> {
         let (side, vertex, focus) = self.subject(finding)?;
         Some(self.tracer(side).step(vertex, focus))
     }

@@ -3,13 +3,13 @@
 //! It takes the vertex's action, its stated reasons and its edited attributes. The first rule in
 //! [`RULES`] that holds says whether the change began here or upstream, and `tracer.rs` follows it.
 
-use super::sources::Source;
+use super::sources::Upstream;
 use crate::model::{Action, Address, FactRef, Link, Path, Reason, ReasonKind, Value};
 
 const MAX_PATHS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(super) enum ChangeOrigin {
     /// The plan says why: a flag, a taint, drift or a removed block.
     Stated,
     /// The plan changes an attribute to a known value. That is traced upstream only if the value
@@ -23,24 +23,27 @@ pub(super) enum Origin {
     Nowhere,
 }
 
-type Rule = fn(&PlannedChange<'_>) -> bool;
+type OriginRule = fn(&TracedChange<'_>) -> bool;
 
-const RULES: [(Rule, Origin); 4] = [
-    (|change| change.is_stated(), Origin::Stated),
+const RULES: [(OriginRule, ChangeOrigin); 4] = [
+    (|change| change.is_stated(), ChangeOrigin::Stated),
     (
         |change| change.has_own_edit() && !change.has_reason(ReasonKind::Requested),
-        Origin::OwnEdit,
+        ChangeOrigin::OwnEdit,
     ),
     (
         |change| change.can_follow() && change.shows_origin(),
-        Origin::Dependency,
+        ChangeOrigin::Dependency,
     ),
-    (|change| change.can_follow(), Origin::PerhapsDependency),
+    (
+        |change| change.can_follow(),
+        ChangeOrigin::PerhapsDependency,
+    ),
 ];
 
 type EditedAttribute<'a> = (&'a Path, FactRef<'a>);
 
-pub(super) struct PlannedChange<'a> {
+pub(super) struct TracedChange<'a> {
     pub vertex: &'a Address,
     pub action: Option<Action>,
     pub reasons: Vec<Reason>,
@@ -48,22 +51,22 @@ pub(super) struct PlannedChange<'a> {
     /// The attributes that are `(known after apply)`, the nested ones first.
     unknown: Vec<EditedAttribute<'a>>,
     /// The changed vertex that the log itself names, as `replace_triggered_by` does.
-    pub named: Option<Source>,
+    pub named: Option<Upstream>,
 }
 
-impl<'a> PlannedChange<'a> {
+impl<'a> TracedChange<'a> {
     pub(super) fn new(
         vertex: &'a Address,
         action: Option<Action>,
         reasons: Vec<Reason>,
         edits: Vec<EditedAttribute<'a>>,
-        named: Option<Source>,
+        named: Option<Upstream>,
     ) -> Self {
         let (mut unknown, known): (Vec<_>, Vec<_>) = edits
             .into_iter()
             .partition(|(_, fact)| fact.value().is_some_and(Value::has_unknown));
         unknown.sort_by_key(may_be_computed);
-        PlannedChange {
+        TracedChange {
             vertex,
             action,
             reasons,
@@ -73,9 +76,9 @@ impl<'a> PlannedChange<'a> {
         }
     }
 
-    pub(super) fn origin(&self) -> Origin {
+    pub(super) fn origin(&self) -> ChangeOrigin {
         let rule = RULES.iter().find(|(holds, _)| holds(self));
-        rule.map_or(Origin::Nowhere, |(_, origin)| *origin)
+        rule.map_or(ChangeOrigin::Nowhere, |(_, origin)| *origin)
     }
 
     pub(super) fn is_stated(&self) -> bool {
@@ -179,24 +182,29 @@ mod tests {
                 Action::Replace,
                 Some(ReasonKind::Tainted),
                 Some(&known),
-                Origin::Stated,
+                ChangeOrigin::Stated,
             ),
-            (Action::Update, None, Some(&known), Origin::OwnEdit),
+            (Action::Update, None, Some(&known), ChangeOrigin::OwnEdit),
             (
                 Action::Replace,
                 Some(ReasonKind::Requested),
                 Some(&known),
-                Origin::Dependency,
+                ChangeOrigin::Dependency,
             ),
-            (Action::Update, None, Some(&unknown), Origin::Dependency),
-            (Action::Read, None, None, Origin::Dependency),
-            (Action::Update, None, None, Origin::PerhapsDependency),
-            (Action::Create, None, None, Origin::Nowhere),
+            (
+                Action::Update,
+                None,
+                Some(&unknown),
+                ChangeOrigin::Dependency,
+            ),
+            (Action::Read, None, None, ChangeOrigin::Dependency),
+            (Action::Update, None, None, ChangeOrigin::PerhapsDependency),
+            (Action::Create, None, None, ChangeOrigin::Nowhere),
         ] {
             let reasons =
                 Vec::from_iter(reason.map(|kind| Reason::new(kind, &Safe::fixed("a_b.other"))));
             let edits = Vec::from_iter(edit.map(|fact| (&size, fact.view())));
-            let change = PlannedChange::new(&vertex, Some(action), reasons, edits, None);
+            let change = TracedChange::new(&vertex, Some(action), reasons, edits, None);
             assert_eq!(change.origin(), expected, "{action:?} {reason:?}");
         }
     }

@@ -15,8 +15,8 @@ use crate::model::{Address, FactKind, Facts, InstanceKey, Subject, VertexKind};
 /// Bounds the search for dependencies, since one local can refer to thousands of blocks.
 const MAX_SEARCHED: usize = 128;
 
-type Blocks<'a> = IndexSet<&'a Address, foldhash::fast::RandomState>;
-type Changed<'a> = HashMap<(&'a Address, Vec<InstanceKey<'a>>), Source>;
+type ChangedBlocks<'a> = IndexSet<&'a Address, foldhash::fast::RandomState>;
+type Changed<'a> = HashMap<(&'a Address, Vec<InstanceKey<'a>>), Upstream>;
 type Nearest<'a> = HashMap<&'a Address, &'a Address>;
 
 pub(super) struct Sources<'a> {
@@ -30,7 +30,7 @@ pub(super) struct Sources<'a> {
 }
 
 #[derive(Clone)]
-pub(in crate::compare) struct Source {
+pub(in crate::compare) struct Upstream {
     pub vertex: Address,
     /// Other instances of the same block fit equally well.
     pub is_one_of: bool,
@@ -41,7 +41,7 @@ impl<'a> Sources<'a> {
     pub(super) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
         let dependents = dependents(facts);
         let wanted = acted_on(facts).take_while(|_| !dependents.is_empty());
-        let blocks: Blocks<'_> = wanted.map(Address::block).dedup().collect();
+        let blocks: ChangedBlocks<'_> = wanted.map(Address::block).dedup().collect();
         let spread = |must_differ: bool| {
             let sources = blocks
                 .iter()
@@ -63,7 +63,7 @@ impl<'a> Sources<'a> {
                 let keys: Vec<_> = vertex.keys().collect();
                 for length in 0..=keys.len() {
                     let entry = changed.entry((vertex.block(), keys[..length].to_vec()));
-                    let source = entry.or_insert_with(|| Source::exactly(vertex));
+                    let source = entry.or_insert_with(|| Upstream::exactly(vertex));
                     source.is_one_of |= source.vertex != *vertex;
                 }
             }
@@ -73,7 +73,7 @@ impl<'a> Sources<'a> {
 
     /// The changed instance of `block` that shares the most leading keys with `vertex`. For
     /// `module.m["a"].x.y`, that prefers an instance in `module.m["a"]`.
-    pub(super) fn instance_for(&self, block: &Address, vertex: &Address) -> Option<Source> {
+    pub(super) fn instance_for(&self, block: &Address, vertex: &Address) -> Option<Upstream> {
         let keys: Vec<_> = vertex.keys().collect();
         (0..=keys.len())
             .rev()
@@ -81,7 +81,7 @@ impl<'a> Sources<'a> {
             .cloned()
     }
 
-    pub(super) fn nearest(&self, vertex: &Address) -> Option<Source> {
+    pub(super) fn nearest(&self, vertex: &Address) -> Option<Upstream> {
         self.instance_for(
             self.nearest
                 .iter()
@@ -119,9 +119,9 @@ impl<'a> Sources<'a> {
     }
 }
 
-impl Source {
-    pub(super) fn exactly(vertex: &Address) -> Source {
-        Source {
+impl Upstream {
+    pub(super) fn exactly(vertex: &Address) -> Upstream {
+        Upstream {
             vertex: vertex.clone(),
             is_one_of: false,
         }
@@ -159,7 +159,7 @@ fn dependents(facts: &Facts) -> HashMap<Address, Vec<&Address>> {
 fn nearest<'a>(
     dependents: &HashMap<Address, Vec<&'a Address>>,
     mut sources: Vec<&'a Address>,
-    changed: &Blocks<'_>,
+    changed: &ChangedBlocks<'_>,
 ) -> Nearest<'a> {
     sources.sort();
     let (mut queue, mut nearest) = (

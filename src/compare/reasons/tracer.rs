@@ -6,8 +6,8 @@
 
 use foldhash::HashSet;
 
-use super::origin::{Origin, PlannedChange};
-use super::sources::{Source, Sources};
+use super::origin::{ChangeOrigin, TracedChange};
+use super::sources::{Sources, Upstream};
 use crate::model::{
     Action, Address, DESTROY, Explanation, FactKind, FactRef, Facts, KeyRef, Link, Missing, Path,
     Reason, ReasonKind, Subject, Value, VertexKind,
@@ -25,10 +25,10 @@ pub(in crate::compare) struct Tracer<'a> {
 }
 
 /// One vertex's change, and its immediate cause.
-pub(in crate::compare) struct Step {
+pub(in crate::compare) struct ChainStep {
     pub link: Link,
     pub reasons: Vec<Reason>,
-    pub next: Option<Source>,
+    pub next: Option<Upstream>,
     /// The log shows that the change began at this vertex.
     pub is_root: bool,
     pub missing: Option<Missing>,
@@ -56,7 +56,7 @@ impl<'a> Tracer<'a> {
         focus: Option<&Path>,
         origin: &dyn Fn(&Address) -> Option<Address>,
     ) -> Explanation {
-        let (mut explanation, mut next) = (Explanation::default(), Some(Source::exactly(vertex)));
+        let (mut explanation, mut next) = (Explanation::default(), Some(Upstream::exactly(vertex)));
         while let Some(source) = next.filter(|next| {
             explanation
                 .chain
@@ -68,9 +68,9 @@ impl<'a> Tracer<'a> {
             let step = self.step(&source.vertex, focus.filter(|_| is_first));
             next = step
                 .next
-                .or_else(|| origin(&source.vertex).as_ref().map(Source::exactly));
+                .or_else(|| origin(&source.vertex).as_ref().map(Upstream::exactly));
             if is_first {
-                let named = |next: &Source| {
+                let named = |next: &Upstream| {
                     if next.is_one_of {
                         next.vertex.block()
                     } else {
@@ -96,23 +96,23 @@ impl<'a> Tracer<'a> {
         explanation
     }
 
-    pub(in crate::compare) fn step(&self, vertex: &Address, focus: Option<&Path>) -> Step {
+    pub(in crate::compare) fn step(&self, vertex: &Address, focus: Option<&Path>) -> ChainStep {
         let action = self.facts.action(vertex);
         let reasons = self.own_reasons(vertex, action);
         let edits = self.edits(vertex, action, focus, &reasons);
         let named = self.named_upstream(vertex, &reasons);
-        let change = PlannedChange::new(vertex, action, reasons, edits, named);
+        let change = TracedChange::new(vertex, action, reasons, edits, named);
 
         let origin = change.origin();
         let next = match origin {
-            Origin::Stated | Origin::Nowhere => None,
-            Origin::OwnEdit => self.source_of_known(vertex, &change.known, &change.reasons),
-            Origin::Dependency => change
+            ChangeOrigin::Stated | ChangeOrigin::Nowhere => None,
+            ChangeOrigin::OwnEdit => self.source_of_known(vertex, &change.known, &change.reasons),
+            ChangeOrigin::Dependency => change
                 .named
                 .clone()
                 .or_else(|| self.sources.nearest(vertex))
                 .or_else(|| self.differing_variable(vertex)),
-            Origin::PerhapsDependency => self
+            ChangeOrigin::PerhapsDependency => self
                 .differing_variable(vertex)
                 .or_else(|| self.sources.nearest(vertex)),
         };
@@ -126,7 +126,7 @@ impl<'a> Tracer<'a> {
             None
         };
         let (link, reasons) = change.into_link(next.is_some());
-        Step {
+        ChainStep {
             link,
             reasons,
             next,
@@ -137,7 +137,7 @@ impl<'a> Tracer<'a> {
 
     /// A possible source for a change that seems to begin at its own vertex. The value may still be
     /// computed from another, as a hash or a `count` is.
-    fn possible_source(&self, change: &PlannedChange<'_>) -> Option<Source> {
+    fn possible_source(&self, change: &TracedChange<'_>) -> Option<Upstream> {
         if !change.may_be_derived() {
             return None;
         }
@@ -273,7 +273,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The changed vertex that the log itself names as the source.
-    fn named_upstream(&self, vertex: &Address, reasons: &[Reason]) -> Option<Source> {
+    fn named_upstream(&self, vertex: &Address, reasons: &[Reason]) -> Option<Upstream> {
         let named = reasons
             .iter()
             .filter(|reason| matches!(reason.kind, ReasonKind::Upstream | ReasonKind::Requested));
@@ -283,7 +283,7 @@ impl<'a> Tracer<'a> {
         let instance = named
             .iter()
             .find(|named| self.facts.action(named).is_some())
-            .map(Source::exactly);
+            .map(Upstream::exactly);
         instance.or_else(|| {
             named
                 .iter()
@@ -291,12 +291,12 @@ impl<'a> Tracer<'a> {
         })
     }
 
-    fn differing_variable(&self, vertex: &Address) -> Option<Source> {
+    fn differing_variable(&self, vertex: &Address) -> Option<Upstream> {
         let mut dependencies =
             (!self.variables.is_empty()).then(|| self.sources.dependencies(vertex))?;
         dependencies
             .find(|block| self.variables.contains(*block))
-            .map(Source::exactly)
+            .map(Upstream::exactly)
     }
 
     /// The dependency that a known edit comes from: a changed instance whose old and new values
@@ -306,7 +306,7 @@ impl<'a> Tracer<'a> {
         vertex: &Address,
         known: &[(&Path, FactRef<'_>)],
         reasons: &[Reason],
-    ) -> Option<Source> {
+    ) -> Option<Upstream> {
         let stands_in = |part: FactRef<'_>, whole: FactRef<'_>| {
             [FactRef::value, FactRef::before].iter().all(|side| {
                 side(part)
@@ -314,7 +314,7 @@ impl<'a> Tracer<'a> {
                     .is_some_and(|(part, whole)| part.stands_in(whole))
             })
         };
-        let flows = |source: &Source| {
+        let flows = |source: &Upstream| {
             let mut theirs = self
                 .facts
                 .of(&source.vertex, FactKind::Attribute)
@@ -326,7 +326,7 @@ impl<'a> Tracer<'a> {
             .find_map(|block| match block.kind() {
                 VertexKind::Variable => reasons
                     .contains(&Reason::new(ReasonKind::Upstream, block.text()))
-                    .then(|| Source::exactly(block)),
+                    .then(|| Upstream::exactly(block)),
                 _ => self.sources.instance_for(block, vertex).filter(flows),
             })
     }

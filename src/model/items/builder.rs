@@ -8,24 +8,24 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::{Entry, FactKey, FactTable, FirstTopics, indexes};
+use super::{FactEntry, FactKey, FactTable, FirstTopics, indexes};
 use crate::model::{Address, Fact, FactKind, Key, LineNumber, Subject};
 use crate::text::Pool;
 
 #[derive(Default)]
 pub(crate) struct FactTableBuilder {
-    entries: Vec<Entry>,
+    entries: Vec<FactEntry>,
     vertices: IndexMap<Address, Range<u32>, RandomState>,
     /// Entries to merge in at the end: those about the whole command (`None`), and those of a
     /// vertex that was no longer the last one added, with its index in `vertices`.
-    late: Vec<(Option<usize>, Entry)>,
+    late: Vec<(Option<usize>, FactEntry)>,
     topics: Pool<FactKey>,
     facts: Pool<Fact>,
 }
 
 /// A fact's pooled topic and content, which can be placed at any number of vertices.
 #[derive(Clone, Copy)]
-pub(crate) struct Stored {
+pub(crate) struct StoredFact {
     topic: u32,
     fact: u32,
 }
@@ -43,8 +43,13 @@ impl FactTableBuilder {
         self.place(vertex, stored, line);
     }
 
-    pub(crate) fn store(&mut self, fact_kind: FactKind, subject: Subject, fact: Fact) -> Stored {
-        Stored {
+    pub(crate) fn store(
+        &mut self,
+        fact_kind: FactKind,
+        subject: Subject,
+        fact: Fact,
+    ) -> StoredFact {
+        StoredFact {
             topic: self.topics.add((fact_kind, subject)),
             fact: self.facts.add(Fact { line: None, ..fact }),
         }
@@ -53,11 +58,11 @@ impl FactTableBuilder {
     pub(crate) fn place(
         &mut self,
         vertex: Option<&Address>,
-        Stored { topic, fact }: Stored,
+        StoredFact { topic, fact }: StoredFact,
         line: Option<LineNumber>,
     ) {
         let (entry, end) = (
-            Entry {
+            FactEntry {
                 topic,
                 fact,
                 line: line.unwrap_or(0),
@@ -131,7 +136,7 @@ impl FactTableBuilder {
 
 /// Sorts the entries by topic, moves the first entry of each topic to the front, and returns how
 /// many topics there are.
-fn sort_distinct(entries: &mut [Entry]) -> usize {
+fn sort_distinct(entries: &mut [FactEntry]) -> usize {
     entries.sort_by_key(|entry| entry.topic);
     let mut kept = 0;
     for index in 0..entries.len() {

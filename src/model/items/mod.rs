@@ -14,7 +14,7 @@ use itertools::Itertools;
 
 use super::{Address, Fact, FactKind, FactRef, Key, KeyRef, LineNumber, Pair, Path, Subject};
 
-pub(crate) use self::builder::{FactTableBuilder, Stored};
+pub(crate) use self::builder::{FactTableBuilder, StoredFact};
 
 const KIND_COUNT: usize = FactKind::ALL.len();
 
@@ -24,7 +24,7 @@ type FactKey = (FactKind, Subject);
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FactTable {
     /// One entry for each fact. A vertex's entries are adjacent, and sorted by topic.
-    entries: Vec<Entry>,
+    entries: Vec<FactEntry>,
     /// The range of `entries` that is about the command as a whole.
     own: Range<u32>,
     /// The vertices, sorted, each with its range of `entries`.
@@ -47,7 +47,7 @@ impl Default for FirstTopics {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Entry {
+struct FactEntry {
     topic: u32,
     fact: u32,
     /// The line number, or 0 if there is none.
@@ -55,7 +55,7 @@ struct Entry {
 }
 
 /// The entries of one vertex, or with `None` of the command.
-type Group<'a> = (Option<&'a Address>, &'a [Entry]);
+type VertexEntries<'a> = (Option<&'a Address>, &'a [FactEntry]);
 
 impl FactTable {
     pub(crate) fn iter(&self) -> impl Iterator<Item = (KeyRef<'_>, FactRef<'_>)> + Clone {
@@ -195,21 +195,21 @@ impl FactTable {
         *self = self.cloned().chain(more).collect();
     }
 
-    fn groups(&self) -> impl Iterator<Item = Group<'_>> + Clone {
+    fn groups(&self) -> impl Iterator<Item = VertexEntries<'_>> + Clone {
         std::iter::once(self.own_group()).chain(self.vertices.iter().map(|it| self.group(it)))
     }
 
-    fn own_group(&self) -> Group<'_> {
+    fn own_group(&self) -> VertexEntries<'_> {
         (None, &self.entries[indexes(&self.own)])
     }
 
-    fn group<'a>(&'a self, (vertex, places): (&'a Address, &Range<u32>)) -> Group<'a> {
+    fn group<'a>(&'a self, (vertex, places): (&'a Address, &Range<u32>)) -> VertexEntries<'a> {
         (Some(vertex), &self.entries[indexes(places)])
     }
 
     fn items<'a>(
         &'a self,
-        (vertex, entries): Group<'a>,
+        (vertex, entries): VertexEntries<'a>,
     ) -> impl Iterator<Item = (KeyRef<'a>, FactRef<'a>)> + Clone {
         entries.iter().map(move |entry| {
             let (fact_kind, subject) = self.topic(entry);
@@ -225,7 +225,7 @@ impl FactTable {
         })
     }
 
-    fn topic(&self, entry: &Entry) -> &FactKey {
+    fn topic(&self, entry: &FactEntry) -> &FactKey {
         &self.topics[entry.topic as usize]
     }
 
@@ -235,7 +235,7 @@ impl FactTable {
     }
 }
 
-fn within<'a>((vertex, entries): Group<'a>, topics: &Range<u32>) -> Group<'a> {
+fn within<'a>((vertex, entries): VertexEntries<'a>, topics: &Range<u32>) -> VertexEntries<'a> {
     let end = entries.partition_point(|entry| entry.topic < topics.end);
     (
         vertex,

@@ -5,7 +5,7 @@
 //! matter, as in a container's `args`, it is a further field beside them.
 
 use super::values::value_tree;
-use crate::model::tree::{Node, Shape};
+use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{Marker, PathBuffer, Raw, Value};
 use crate::text::{Tree, sort_as_map};
 
@@ -39,33 +39,33 @@ pub(crate) fn each_with_structure<'a, V: Ord>(
     read_structure: &mut ReadStructure<'a, V>,
     take: &mut dyn FnMut(&str, V),
 ) {
-    let mut walk = Walk {
+    let mut walk = BodyWalker {
         read,
         read_structure,
         name: PathBuffer::default(),
     };
     let root = value_tree(body);
     // Clients differ in whether a call without parameters has the body `{}` or none.
-    if !matches!(root.shape, Shape::Leaf(Value::Null | Value::EmptyMap)) {
+    if !matches!(root.shape, ValueShape::Leaf(Value::Null | Value::EmptyMap)) {
         walk.node(&mut PathBuffer::default(), &root, &mut |path, value, _| {
             take(path, value)
         });
     }
 }
 
-struct Walk<'a, 'b, V> {
+struct BodyWalker<'a, 'b, V> {
     read: &'a mut Read<'b, V>,
     read_structure: &'a mut ReadStructure<'b, V>,
     name: PathBuffer,
 }
 
 #[derive(Clone, Copy)]
-enum Field {
+enum FieldKind {
     Plain,
     Structure,
 }
 
-type Take<'a, V> = dyn FnMut(&str, V, Field) + 'a;
+type TakeField<'a, V> = dyn FnMut(&str, V, FieldKind) + 'a;
 
 /// The fields of one list element. Elements sort by their scalar fields first, because snapshots of
 /// formats 1 and 2 numbered them by those alone.
@@ -76,43 +76,43 @@ struct Element<V> {
     sent_at: usize,
 }
 
-fn plain_text(node: &Node) -> Option<&str> {
+fn plain_text(node: &ValueNode) -> Option<&str> {
     match &node.shape {
-        Shape::Leaf(Value::Untyped(text)) => Some(text),
+        ValueShape::Leaf(Value::Untyped(text)) => Some(text),
         _ => None,
     }
 }
 
-fn take_order<V>(list: &mut PathBuffer, order: Option<V>, take: &mut Take<'_, V>) {
+fn take_order<V>(list: &mut PathBuffer, order: Option<V>, take: &mut TakeField<'_, V>) {
     if let Some(order) = order {
         let list_end = list.push_path(Marker::Order.name());
-        take(list.as_str(), order, Field::Structure);
+        take(list.as_str(), order, FieldKind::Structure);
         list.truncate(list_end);
     }
 }
 
-impl<V: Ord> Walk<'_, '_, V> {
+impl<V: Ord> BodyWalker<'_, '_, V> {
     /// Visits a node. `path` is relative to the innermost list element, because that element's
     /// index is known only after sorting.
-    fn node(&mut self, path: &mut PathBuffer, node: &Node, take: &mut Take<'_, V>) {
+    fn node(&mut self, path: &mut PathBuffer, node: &ValueNode, take: &mut TakeField<'_, V>) {
         match &node.shape {
-            Shape::Leaf(Value::Untyped(text)) => {
+            ValueShape::Leaf(Value::Untyped(text)) => {
                 let value = (self.read)(self.name.as_str(), text);
-                take(path.as_str(), value, Field::Plain);
+                take(path.as_str(), value, FieldKind::Plain);
             }
-            Shape::Leaf(empty) => {
+            ValueShape::Leaf(empty) => {
                 if let Some(value) =
                     (self.read_structure)(self.name.as_str(), Structure::Empty(empty))
                 {
-                    take(path.as_str(), value, Field::Structure);
+                    take(path.as_str(), value, FieldKind::Structure);
                 }
             }
-            Shape::Json(document) => self.node(path, document, take),
-            Shape::List(elements) if elements.iter().all(|it| plain_text(it).is_some()) => {
+            ValueShape::Json(document) => self.node(path, document, take),
+            ValueShape::List(elements) if elements.iter().all(|it| plain_text(it).is_some()) => {
                 self.plain_list(path, elements, take)
             }
-            Shape::List(elements) => self.list(path, elements, take),
-            Shape::Object(members) => {
+            ValueShape::List(elements) => self.list(path, elements, take),
+            ValueShape::Object(members) => {
                 for (name, member) in members {
                     let path_end = path.push_name(name);
                     let name_end = self.name.push_name(name);
@@ -125,7 +125,12 @@ impl<V: Ord> Walk<'_, '_, V> {
     }
 
     /// Gives the same fields as [`Self::list`], without an [`Element`] for each value.
-    fn plain_list(&mut self, path: &mut PathBuffer, nodes: &[Node], take: &mut Take<'_, V>) {
+    fn plain_list(
+        &mut self,
+        path: &mut PathBuffer,
+        nodes: &[ValueNode],
+        take: &mut TakeField<'_, V>,
+    ) {
         let mut values = Vec::with_capacity(nodes.len());
         for text in nodes.iter().filter_map(plain_text) {
             values.push((self.read)(self.name.as_str(), text));
@@ -138,12 +143,12 @@ impl<V: Ord> Walk<'_, '_, V> {
         values.sort();
         for (index, value) in values.into_iter().enumerate() {
             let list_end = path.push_index(index);
-            take(path.as_str(), value, Field::Plain);
+            take(path.as_str(), value, FieldKind::Plain);
             path.truncate(list_end);
         }
     }
 
-    fn list(&mut self, path: &mut PathBuffer, nodes: &[Node], take: &mut Take<'_, V>) {
+    fn list(&mut self, path: &mut PathBuffer, nodes: &[ValueNode], take: &mut TakeField<'_, V>) {
         let mut elements: Vec<Element<V>> = Vec::with_capacity(nodes.len());
         let mut inner = PathBuffer::default();
         for (sent_at, node) in nodes.iter().enumerate() {
@@ -153,8 +158,8 @@ impl<V: Ord> Walk<'_, '_, V> {
                 sent_at,
             };
             self.node(&mut inner, node, &mut |path, value, field| match field {
-                Field::Plain => element.plain.push((path.into(), value)),
-                Field::Structure => element.structure.push((path.into(), value)),
+                FieldKind::Plain => element.plain.push((path.into(), value)),
+                FieldKind::Structure => element.structure.push((path.into(), value)),
             });
             sort_as_map(&mut element.plain);
             sort_as_map(&mut element.structure);
@@ -165,8 +170,8 @@ impl<V: Ord> Walk<'_, '_, V> {
         for (index, element) in elements.into_iter().enumerate() {
             let list_end = path.push_index(index);
             for (fields, field) in [
-                (element.plain, Field::Plain),
-                (element.structure, Field::Structure),
+                (element.plain, FieldKind::Plain),
+                (element.structure, FieldKind::Structure),
             ] {
                 for (inner, value) in fields {
                     let element_end = path.push_path(&inner);

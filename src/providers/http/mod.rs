@@ -1,6 +1,6 @@
 //! Reads HTTP requests and responses out of provider logs.
 //!
-//! Providers log HTTP in many formats, each of which is a [`Shape`]. [`read`] takes one log
+//! Providers log HTTP in many formats, each of which is a [`HttpLogFormat`]. [`read`] takes one log
 //! message, finds its format and gives [`Message`]s that look the same for every provider. `run`
 //! then pairs the requests with their responses.
 
@@ -12,7 +12,7 @@ pub(super) mod wire;
 use std::borrow::Cow;
 
 use crate::model::Raw;
-use crate::record::Fields;
+use crate::record::RecordFields;
 
 /// The most bytes of a body that are kept. A longer one is truncated, and compared as far as it
 /// goes.
@@ -20,7 +20,7 @@ const MAX_BODY_LEN: usize = 1 << 20;
 
 /// Which provider and RPC a log record belongs to, as far as the record says.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Source {
+pub(crate) struct CallSource {
     pub provider: Raw,
     /// Identifies one create, read, update or delete, which can make many HTTP calls.
     pub rpc: Option<Raw>,
@@ -30,8 +30,8 @@ pub(crate) struct Source {
 /// A request, a response, or the body of one.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Message {
-    pub source: Source,
-    pub part: Part,
+    pub source: CallSource,
+    pub part: MessagePart,
     /// A value that pairs a request with its response. Empty if the format has none.
     pub key: String,
     pub service: String,
@@ -47,7 +47,7 @@ pub(crate) struct Message {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Part {
+pub(crate) enum MessagePart {
     #[default]
     Request,
     /// A request in a format that logs no response, or only a failed one.
@@ -57,18 +57,18 @@ pub(crate) enum Part {
     ResponseBody,
 }
 
-impl Part {
-    pub(super) fn of(is_request: bool) -> Part {
+impl MessagePart {
+    pub(super) fn of(is_request: bool) -> MessagePart {
         if is_request {
-            Part::Request
+            MessagePart::Request
         } else {
-            Part::Response
+            MessagePart::Response
         }
     }
 }
 
 /// One format in which providers log HTTP.
-pub(crate) struct Shape {
+pub(crate) struct HttpLogFormat {
     /// Whether a message with this first line is in this format.
     pub opens: fn(&str) -> bool,
     pub read: fn(&Logged<'_>) -> Vec<Message>,
@@ -77,7 +77,7 @@ pub(crate) struct Shape {
 /// The `GET https://...` line that a retrying client logs before each request. It is for providers
 /// that also log every request in full, except for their login. So the line is dropped as a
 /// duplicate unless its URL ends in `/token`.
-pub(super) const ECHO: Shape = Shape {
+pub(super) const ECHO: HttpLogFormat = HttpLogFormat {
     opens: is_echo,
     read: |logged| {
         if logged.first_line().ends_with("/token") {
@@ -95,8 +95,8 @@ fn is_echo(line: &str) -> bool {
 /// A provider's whole message, however many records it came in.
 pub(crate) struct Logged<'a> {
     pub message: &'a str,
-    pub fields: &'a Fields<'a>,
-    pub source: &'a Source,
+    pub fields: &'a RecordFields<'a>,
+    pub source: &'a CallSource,
 }
 
 impl Logged<'_> {
@@ -140,7 +140,7 @@ fn is_id_header(name: &str) -> bool {
     .any(ends_with)
 }
 
-fn shape_of(provider: &str, message: &str) -> Option<&'static Shape> {
+fn shape_of(provider: &str, message: &str) -> Option<&'static HttpLogFormat> {
     // Cloudflare starts its message with a line break, so in plain text the first line is empty.
     let first_line = crate::text::first_line(message.trim_start());
     let own = super::named(provider).flat_map(|provider| provider.shapes);

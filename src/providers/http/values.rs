@@ -4,39 +4,39 @@
 //! `{"Tag": [{"Key": "a", "Value": "b"}]}` both become the object `Tag = { a = "b" }`.
 
 use crate::limits::VALUE_DEPTH;
-use crate::model::tree::{Node, Shape};
+use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{Raw, Value};
 use crate::text::{Tree, is_number};
 
-pub(super) fn value_tree(body: &Tree<'_>) -> Node {
+pub(super) fn value_tree(body: &Tree<'_>) -> ValueNode {
     node(body, 0)
 }
 
-fn node(tree: &Tree<'_>, depth: usize) -> Node {
+fn node(tree: &Tree<'_>, depth: usize) -> ValueNode {
     // A form and XML have no types, so no body's values have one.
-    let untyped = |text: Raw| Shape::Leaf(Value::Untyped(text));
+    let untyped = |text: Raw| ValueShape::Leaf(Value::Untyped(text));
     let shape = match tree {
-        Tree::Null => Shape::Leaf(Value::Null),
+        Tree::Null => ValueShape::Leaf(Value::Null),
         Tree::Bool(flag) => untyped(if *flag { "true" } else { "false" }.into()),
         Tree::Number(number) => untyped(ecow::eco_format!("{number}")),
         Tree::String(text) => match document_in(tree, depth) {
-            Some(document) => Shape::Json(Box::new(node(&document, depth + 1))),
+            Some(document) => ValueShape::Json(Box::new(node(&document, depth + 1))),
             None => untyped(text.as_ref().into()),
         },
-        Tree::List(_) | Tree::Object(_) if is_list(tree) => Shape::list(
+        Tree::List(_) | Tree::Object(_) if is_list(tree) => ValueShape::list(
             elements(tree)
                 .map(|element| node(element, depth + 1))
                 .collect(),
         ),
-        Tree::List(_) | Tree::Object(_) => Shape::object(object(members(tree), depth)),
+        Tree::List(_) | Tree::Object(_) => ValueShape::object(object(members(tree), depth)),
     };
-    Node::new(shape, 0)
+    ValueNode::new(shape, 0)
 }
 
 fn object<'a>(
     members: impl Iterator<Item = (&'a str, &'a Tree<'a>)>,
     depth: usize,
-) -> Vec<(Raw, Node)> {
+) -> Vec<(Raw, ValueNode)> {
     let mut nodes = Vec::with_capacity(members.size_hint().0);
     for (name, value) in members {
         push_member(&mut nodes, name, value, depth + 1);
@@ -46,7 +46,7 @@ fn object<'a>(
 
 /// Name-value pairs become an object. A list that has other elements too, as a container's `env`
 /// can, gives two members of one name: that object, and a list of the others.
-fn push_member(nodes: &mut Vec<(Raw, Node)>, name: &str, value: &Tree<'_>, depth: usize) {
+fn push_member(nodes: &mut Vec<(Raw, ValueNode)>, name: &str, value: &Tree<'_>, depth: usize) {
     if let Some(document) = document_in(value, depth) {
         return push_member(nodes, name, &document, depth + 1);
     }
@@ -60,13 +60,13 @@ fn push_member(nodes: &mut Vec<(Raw, Node)>, name: &str, value: &Tree<'_>, depth
     if pairs.is_empty() {
         return nodes.push((name.into(), node(value, depth)));
     }
-    nodes.push((name.into(), Node::new(Shape::Object(pairs), 0)));
+    nodes.push((name.into(), ValueNode::new(ValueShape::Object(pairs), 0)));
     let others: Vec<_> = elements(value)
         .filter(|element| named_value(element).is_none())
         .map(|element| node(element, depth + 1))
         .collect();
     if !others.is_empty() {
-        nodes.push((name.into(), Node::new(Shape::List(others), 0)));
+        nodes.push((name.into(), ValueNode::new(ValueShape::List(others), 0)));
     }
 }
 

@@ -4,7 +4,7 @@
 //! `POST /path HTTP/1.1` or `HTTP/1.1 200 OK`. Each draws its own banners around the dump, and
 //! these are skipped.
 
-use super::{Message, Part};
+use super::{Message, MessagePart};
 use crate::text::pattern;
 
 pub(crate) fn is_request_line(line: &str) -> bool {
@@ -52,7 +52,7 @@ pub(crate) fn read(text: &str) -> Option<Message> {
 
     Some(if first.starts_with("HTTP/") {
         Message {
-            part: Part::Response,
+            part: MessagePart::Response,
             status: target.parse().ok(),
             body,
             returned_ids,

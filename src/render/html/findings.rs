@@ -3,7 +3,7 @@
 
 use super::prose::weight;
 use crate::model::Role;
-use crate::render::report::{Finding, Group, grouped};
+use crate::render::report::{FindingGroup, FindingJson, grouped};
 use crate::render::wording;
 use crate::text::{Budget, shorten};
 
@@ -14,7 +14,7 @@ const BYTES_OF_A_LIST: usize = 200_000;
 const MAX_TEXT_LEN: usize = 20_000;
 
 pub(super) struct Findings<'a> {
-    pub cards: Vec<Group<'a>>,
+    pub cards: Vec<FindingGroup<'a>>,
     pub lists: Vec<List<'a>>,
 }
 
@@ -30,12 +30,12 @@ pub(super) struct List<'a> {
 pub(super) struct Item<'a> {
     pub number: usize,
     pub text: String,
-    pub finding: Option<&'a Finding>,
+    pub finding: Option<&'a FindingJson>,
 }
 
 impl<'a> Findings<'a> {
     pub(super) fn new(
-        findings: &'a [Finding],
+        findings: &'a [FindingJson],
         title_of_chains: &'static str,
         chains: Vec<String>,
     ) -> Self {
@@ -83,7 +83,7 @@ impl<'a> List<'a> {
     fn new(
         title: &'static str,
         id: &'static str,
-        items: impl ExactSizeIterator<Item = (String, Option<&'a Finding>)>,
+        items: impl ExactSizeIterator<Item = (String, Option<&'a FindingJson>)>,
     ) -> Self {
         let (all, mut budget) = (items.len(), Budget(BYTES_OF_A_LIST));
         let items = items.zip(1..).map(|((text, finding), number)| Item {
@@ -110,6 +110,6 @@ pub(super) fn capped(text: &str) -> String {
     shorten(text, MAX_TEXT_LEN).into_owned()
 }
 
-pub(super) fn detail(finding: &Finding) -> String {
+pub(super) fn detail(finding: &FindingJson) -> String {
     capped(&finding.detail.join("\n"))
 }

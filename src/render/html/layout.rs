@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use super::view::Node;
+use super::view::NodeBox;
 use crate::model::NodeStatus;
 use crate::text::{shorten, split_outside_keys};
 
@@ -28,7 +28,7 @@ pub(super) struct Drawing {
 }
 
 pub(super) struct Placed {
-    pub node: Node,
+    pub node: NodeBox,
     pub x: usize,
     pub y: usize,
 }
@@ -54,7 +54,7 @@ impl Placed {
     }
 }
 
-pub(super) fn draw(nodes: Vec<Node>, edges: &BTreeSet<(usize, usize)>) -> Drawing {
+pub(super) fn draw(nodes: Vec<NodeBox>, edges: &BTreeSet<(usize, usize)>) -> Drawing {
     let edges = essential(nodes.len(), edges);
     let mut columns = vec![0; nodes.len()];
     for _ in &nodes {

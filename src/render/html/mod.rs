@@ -14,10 +14,10 @@ use self::findings::Findings;
 use self::view::{View, mark};
 use super::outline::{Block, Outline};
 use super::rows::side_by_side;
-use super::{Subject, wording};
+use super::{ReportSubject, wording};
 use crate::model::{Exploration, Verdict, WalkResult};
 use crate::render::amounts::{count, duration};
-use crate::render::report::{Comparison, Row, Side, Summary};
+use crate::render::report::{ComparisonJson, RowJson, RunJson, SummaryJson};
 use crate::text::shorten;
 
 const STYLE: &str = include_str!("page.css");
@@ -27,13 +27,13 @@ const MEANING_OF_SAME: &str =
 
 #[derive(Template)]
 #[template(path = "page.html")]
-struct Page<'a> {
+struct HtmlPage<'a> {
     /// The verdict, or the outcome of a single log.
     answer: String,
     explanation: String,
     is_pair: bool,
     is_fix: bool,
-    sides: Vec<(&'static str, &'a Side)>,
+    sides: Vec<(&'static str, &'a RunJson)>,
     version_changes: Option<String>,
     warnings: &'a [String],
     walks: &'a [WalkResult],
@@ -52,21 +52,21 @@ pub(super) fn outline(outline: &Outline) -> askama::Result<String> {
     OutlinePage { outline }.render()
 }
 
-pub(super) fn page(subject: Subject<'_>, explored: &Exploration) -> askama::Result<String> {
+pub(super) fn page(subject: ReportSubject<'_>, explored: &Exploration) -> askama::Result<String> {
     match subject {
-        Subject::Summary(summary) => Page::of_summary(summary, explored).render(),
-        Subject::Comparison(report) => Page::of_comparison(report, explored).render(),
+        ReportSubject::Summary(summary) => HtmlPage::of_summary(summary, explored).render(),
+        ReportSubject::Comparison(report) => HtmlPage::of_comparison(report, explored).render(),
     }
 }
 
-impl<'a> Page<'a> {
-    fn of_summary(summary: &'a Summary, explored: &'a Exploration) -> Self {
+impl<'a> HtmlPage<'a> {
+    fn of_summary(summary: &'a SummaryJson, explored: &'a Exploration) -> Self {
         let (outcome, earlier) = summary.headline();
         let footnotes = [
             ("providers", wording::providers(&summary.side)),
             ("actions", wording::actions(&summary.actions)),
         ];
-        Page {
+        HtmlPage {
             answer: outcome.to_string(),
             explanation: earlier.unwrap_or_else(|| summary.side.file.clone()),
             is_pair: false,
@@ -84,7 +84,7 @@ impl<'a> Page<'a> {
         }
     }
 
-    fn of_comparison(report: &'a Comparison, explored: &'a Exploration) -> Self {
+    fn of_comparison(report: &'a ComparisonJson, explored: &'a Exploration) -> Self {
         let mut footnotes = Vec::new();
         if report.verdict == Verdict::Same {
             footnotes.extend([
@@ -101,7 +101,7 @@ impl<'a> Page<'a> {
         footnotes
             .extend((report.hidden > 0).then(|| ("ignored", count(report.hidden, "difference"))));
         footnotes.extend(wording::gate(report).map(|gate| ("gate", gate)));
-        Page {
+        HtmlPage {
             answer: report.verdict.to_string(),
             explanation: report.outcomes(),
             is_pair: true,
@@ -123,7 +123,7 @@ impl<'a> Page<'a> {
 }
 
 /// The first rows of a log's table of contents.
-fn contents(side: &Side) -> Vec<Vec<String>> {
+fn contents(side: &RunJson) -> Vec<Vec<String>> {
     const MAX_ROWS: usize = 300;
     let mut rows = wording::contents(side);
     let more = rows.drain(rows.len().min(MAX_ROWS)..).count();
@@ -133,7 +133,7 @@ fn contents(side: &Side) -> Vec<Vec<String>> {
 
 /// The CSS class of a step's cell. It follows the row's `-` or `+` sign, except that a failure has
 /// a class of its own.
-fn cell_class(row: &Row, is_pair: bool) -> &'static str {
+fn cell_class(row: &RowJson, is_pair: bool) -> &'static str {
     match row.sign() {
         _ if row.is_failure && (row.differs() || !is_pair) => "failure",
         '-' if is_pair => "del",

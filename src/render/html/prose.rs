@@ -1,7 +1,7 @@
 //! Splits text into plain and marked pieces for the HTML templates. The templates escape each piece
 //! and add the tags, so no markup is ever built from log text.
 
-use crate::render::report::Row;
+use crate::render::report::RowJson;
 use crate::text::{escaped_length, pattern, shorten};
 
 /// A longer text is collapsed to its start, and expands on a click.
@@ -34,7 +34,7 @@ pub(super) fn with_code(text: &str) -> Vec<(bool, &str)> {
 }
 
 /// Splits a row's text into pieces, each with whether it differs between the runs.
-pub(super) fn with_changes(row: &Row) -> Vec<(bool, &str)> {
+pub(super) fn with_changes(row: &RowJson) -> Vec<(bool, &str)> {
     pieces(&row.text, row.changed.iter().cloned())
 }
 

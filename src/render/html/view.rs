@@ -13,7 +13,7 @@ use crate::model::{
     self, Address, Bar, Cluster, LineNumber, NodeStatus, Pair, SomeFields, VertexKind, Walk,
 };
 use crate::render::chart::{Chart, Lane};
-use crate::render::report::{Finding, Row, Side};
+use crate::render::report::{FindingJson, RowJson, RunJson};
 use crate::render::sentences;
 use crate::text::{Budget, shorten};
 
@@ -23,7 +23,7 @@ const MAX_OPEN_FINDINGS: usize = 12;
 const BYTES_OF_FINDINGS: usize = 1_200_000;
 
 pub(super) struct View<'a> {
-    pub commands: Vec<CommandView>,
+    pub commands: Vec<CommandHtml>,
     pub left_out: usize,
     links: Links<'a>,
 }
@@ -32,16 +32,16 @@ pub(super) struct View<'a> {
 /// commands, and the vertex.
 struct Links<'a>(HashMap<(usize, &'a Address), (String, Option<NodeStatus>)>);
 
-pub(super) struct CommandView {
+pub(super) struct CommandHtml {
     /// `apply in vpc (@3)`
     pub title: String,
     pub graph: Drawing,
     pub charts: Vec<Chart>,
-    pub vertices: Vec<VertexView>,
+    pub vertices: Vec<VertexHtml>,
     pub unlisted: usize,
 }
 
-pub(super) struct Node {
+pub(super) struct NodeBox {
     pub name: String,
     /// Whether `name` is the address of a block or an instance, so that its label can be split at
     /// the last dot.
@@ -57,26 +57,26 @@ pub(super) struct Node {
     pub has_own_panel: bool,
 }
 
-pub(super) struct VertexView {
+pub(super) struct VertexHtml {
     pub id: String,
     pub address: Address,
     pub standing: Option<NodeStatus>,
-    pub findings: Vec<Finding>,
-    pub folded_findings: Vec<Finding>,
-    pub walks: Vec<WalkView>,
-    pub calls: Vec<(&'static str, Vec<CallView>)>,
+    pub findings: Vec<FindingJson>,
+    pub folded_findings: Vec<FindingJson>,
+    pub walks: Vec<WalkHtml>,
+    pub calls: Vec<(&'static str, Vec<CallHtml>)>,
     pub is_cut: bool,
 }
 
-pub(super) struct WalkView {
+pub(super) struct WalkHtml {
     pub walk: Walk,
     pub differs: bool,
     /// The steps before `rows`: their number, and the steps as plain text.
     pub earlier: (usize, String),
-    pub rows: Vec<Row>,
+    pub rows: Vec<RowJson>,
 }
 
-pub(super) struct CallView {
+pub(super) struct CallHtml {
     pub title: String,
     pub result: String,
     pub has_failed: bool,
@@ -106,7 +106,7 @@ pub(super) fn mark(standing: &Option<NodeStatus>) -> Mark {
 
 impl<'a> View<'a> {
     /// `side` is the bad run, or the only one.
-    pub(super) fn new(exploration: &'a model::Exploration, side: &Side, is_pair: bool) -> Self {
+    pub(super) fn new(exploration: &'a model::Exploration, side: &RunJson, is_pair: bool) -> Self {
         let (links, mut budget) = (Links::new(exploration), Budget(BYTES_OF_FINDINGS));
         let view = |command: &model::CommandView| {
             let summary = side.commands.iter().find(|it| it.number == command.number);
@@ -118,7 +118,7 @@ impl<'a> View<'a> {
             let id = |vertex: &model::VertexView| {
                 links.id(command.pair, &vertex.address).unwrap_or_default()
             };
-            CommandView {
+            CommandHtml {
                 title: format!(
                     "{} (@{})",
                     summary.map(|it| it.title()).unwrap_or_default(),
@@ -142,7 +142,7 @@ impl<'a> View<'a> {
     }
 
     /// The id of the panel of a finding's vertex, if it has one.
-    pub(super) fn panel(&self, finding: &Finding) -> Option<String> {
+    pub(super) fn panel(&self, finding: &FindingJson) -> Option<String> {
         self.links.id(finding.pair, finding.vertex.as_ref()?)
     }
 
@@ -159,7 +159,7 @@ impl<'a> View<'a> {
     }
 }
 
-impl CommandView {
+impl CommandHtml {
     pub(super) fn legend(&self) -> Vec<Mark> {
         let standings: BTreeSet<_> = self
             .graph
@@ -210,7 +210,7 @@ impl<'a> Links<'a> {
     }
 }
 
-fn node(node: &model::Node, index: usize, pair: usize, links: &Links<'_>) -> Node {
+fn node(node: &model::GraphNode, index: usize, pair: usize, links: &Links<'_>) -> NodeBox {
     let (size, word) = (node.members.len(), mark(&node.standing).word);
     let name = match &node.cluster {
         _ if size == 1 => node.members.iter().map(Address::to_string).collect(),
@@ -236,7 +236,7 @@ fn node(node: &model::Node, index: usize, pair: usize, links: &Links<'_>) -> Nod
         .first()
         .filter(|_| size == 1)
         .map(|(_, id, _)| id.clone());
-    Node {
+    NodeBox {
         name,
         is_block: size == 1
             || matches!(&node.cluster, Cluster::Named(address, _) if address.kind() != VertexKind::Module),
@@ -318,17 +318,17 @@ fn vertex(
     id: String,
     is_pair: bool,
     budget: &mut Budget,
-) -> VertexView {
+) -> VertexHtml {
     let worded = vertex
         .findings
         .iter()
-        .map(|finding| Finding::new(finding, None));
+        .map(|finding| FindingJson::new(finding, None));
     let text =
-        |it: &Finding| findings::capped(&it.summary) + &findings::detail(it) + &it.why.line();
+        |it: &FindingJson| findings::capped(&it.summary) + &findings::detail(it) + &it.why.line();
     let mut findings: Vec<_> = worded
         .take_while(|finding| budget.affords(weight(&text(finding))))
         .collect();
-    VertexView {
+    VertexHtml {
         id,
         address: vertex.address.clone(),
         standing: vertex.standing,
@@ -346,8 +346,8 @@ fn vertex(
     }
 }
 
-fn walk(walk: &model::WalkView) -> WalkView {
-    let line = |row: Row| {
+fn walk(walk: &model::WalkView) -> WalkHtml {
+    let line = |row: RowJson| {
         format!(
             "{} {:>6}  {}\n",
             row.sign(),
@@ -355,7 +355,7 @@ fn walk(walk: &model::WalkView) -> WalkView {
             row.text
         )
     };
-    WalkView {
+    WalkHtml {
         walk: walk.walk,
         differs: walk
             .earlier
@@ -364,13 +364,13 @@ fn walk(walk: &model::WalkView) -> WalkView {
             .any(model::Row::differs),
         earlier: (
             walk.earlier.len(),
-            walk.earlier.iter().map(Row::new).map(line).collect(),
+            walk.earlier.iter().map(RowJson::new).map(line).collect(),
         ),
-        rows: walk.rows.iter().map(Row::new).collect(),
+        rows: walk.rows.iter().map(RowJson::new).collect(),
     }
 }
 
-fn call(call: &model::CallView) -> CallView {
+fn call(call: &model::CallView) -> CallHtml {
     let listed = |fields: &SomeFields| {
         let more = (fields.left_out > 0).then(|| format!("and {} more", fields.left_out));
         fields
@@ -382,7 +382,7 @@ fn call(call: &model::CallView) -> CallView {
             .join("\n")
     };
     let exchange = &call.exchange;
-    CallView {
+    CallHtml {
         title: shorten(&exchange.title, MAX_TITLE_LEN).into_owned(),
         result: sentences::answer(&exchange.answer),
         has_failed: exchange.answer.is_failure(),

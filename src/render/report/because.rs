@@ -21,7 +21,7 @@ pub(crate) struct Why {
     /// Most telling first. Empty where the logs show no reason.
     pub because: Vec<Because>,
     /// From the change upstream to where it began.
-    pub chain: Vec<Link>,
+    pub chain: Vec<LinkJson>,
     /// A reason that is about the whole run, or the capture that would show more.
     pub remark: Option<String>,
 }
@@ -35,7 +35,8 @@ pub(crate) struct Because {
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Link {
+#[cfg_attr(test, schemars(rename = "Link"))]
+pub(crate) struct LinkJson {
     pub vertex: Address,
     pub summary: String,
     /// Another instance of its block could as well be meant.
@@ -44,7 +45,7 @@ pub(crate) struct Link {
     pub rests_on_edge: bool,
 }
 
-impl Link {
+impl LinkJson {
     /// The link without its instance key, so that the instances of a block compare equal.
     fn general(&self) -> (&Address, &String) {
         (self.vertex.block(), &self.summary)
@@ -65,7 +66,7 @@ impl Why {
             chain: explanation
                 .chain
                 .iter()
-                .map(|link| Link {
+                .map(|link| LinkJson {
                     vertex: link.vertex.clone(),
                     summary: sentences::link(link),
                     is_one_of: link.is_one_of,
@@ -87,8 +88,8 @@ impl Why {
             && self
                 .chain
                 .iter()
-                .map(Link::general)
-                .eq(other.chain.iter().map(Link::general))
+                .map(LinkJson::general)
+                .eq(other.chain.iter().map(LinkJson::general))
     }
 
     pub(crate) fn line(&self) -> String {
@@ -154,7 +155,7 @@ pub(crate) fn chains<'a>(all: impl Iterator<Item = &'a Why> + Clone) -> Vec<Stri
     let told: HashSet<_> = all
         .clone()
         .flat_map(|why| why.chain.iter().skip(1))
-        .map(Link::general)
+        .map(LinkJson::general)
         .collect();
     let mut alike: IndexMap<_, Vec<&Why>> = IndexMap::new();
     for why in all.filter(|why| {
@@ -162,7 +163,7 @@ pub(crate) fn chains<'a>(all: impl Iterator<Item = &'a Why> + Clone) -> Vec<Stri
             .first()
             .is_some_and(|first| !told.contains(&first.general()))
     }) {
-        let rest: Vec<_> = why.chain.iter().skip(1).map(Link::general).collect();
+        let rest: Vec<_> = why.chain.iter().skip(1).map(LinkJson::general).collect();
         alike
             .entry((&why.chain[0].summary, rest, &why.remark))
             .or_default()

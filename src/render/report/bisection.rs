@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::Comparison;
+use super::ComparisonJson;
 
 /// What `tflogdiff bisect` found.
 #[derive(Clone, Debug, Serialize)]
@@ -22,7 +22,7 @@ pub(crate) struct Bisection {
     /// The versions tried, in order, starting with the two ends.
     pub steps: Vec<BisectStep>,
     /// The last good version against the first bad one, or the two ends.
-    pub report: Comparison,
+    pub report: ComparisonJson,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -12,12 +12,13 @@ use crate::render::sentences;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Calls {
     pub format_version: u32,
-    pub calls: Vec<Call>,
+    pub calls: Vec<CallJson>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Call {
+#[cfg_attr(test, schemars(rename = "Call"))]
+pub(crate) struct CallJson {
     /// The `number` of the command that it is in.
     pub command: usize,
     /// Null where the log cannot single one out; then `candidates` are those that were at work.
@@ -43,7 +44,7 @@ impl Calls {
                 last,
                 retries,
             },
-        ): (&Command, Attempts<'_>)| Call {
+        ): (&Command, Attempts<'_>)| CallJson {
             command: command.number,
             vertex: first.owner.clone(),
             candidates: if first.owner.is_some() {

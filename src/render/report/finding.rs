@@ -1,4 +1,4 @@
-//! Turns a `model::Finding` into the worded `Finding` that every report format shows, with its
+//! Turns a `model::Finding` into the worded `FindingJson` that every report format shows, with its
 //! summary, details, explanation and excerpt of the log.
 
 use std::ops::Range;
@@ -16,7 +16,8 @@ use crate::render::sentences;
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Finding {
+#[cfg_attr(test, schemars(rename = "Finding"))]
+pub(crate) struct FindingJson {
     pub role: Role,
     pub kind: ChangeKind,
     pub walk: Walk,
@@ -36,7 +37,7 @@ pub(crate) struct Finding {
     pub detail: Vec<String>,
     pub stack: Vec<StackFrame>,
     /// The last steps that the runs have in common at the vertex, and the first that differ.
-    pub excerpt: Vec<Row>,
+    pub excerpt: Vec<RowJson>,
     /// Which pair of commands it is in.
     #[serde(skip)]
     pub pair: usize,
@@ -58,7 +59,8 @@ pub(crate) struct StackFrame {
 /// A step in one run or in both.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Row {
+#[cfg_attr(test, schemars(rename = "Row"))]
+pub(crate) struct RowJson {
     pub good_line: Option<LineNumber>,
     pub bad_line: Option<LineNumber>,
     pub text: String,
@@ -91,8 +93,8 @@ impl schemars::JsonSchema for Address {
     }
 }
 
-impl Row {
-    pub(crate) fn new(row: &model::Row) -> Row {
+impl RowJson {
+    pub(crate) fn new(row: &model::Row) -> RowJson {
         let (before, after) = (
             sentences::step_opening(row.kind),
             row.answer.as_ref().map(sentences::answer),
@@ -112,7 +114,7 @@ impl Row {
         }
         let is_failure = matches!(row.kind, StepKind::Error | StepKind::Crash)
             || row.answer.as_ref().is_some_and(ResponseStatus::is_refusal);
-        Row {
+        RowJson {
             good_line: row.lines.good,
             bad_line: row.lines.bad,
             text,
@@ -138,12 +140,12 @@ impl Row {
     }
 }
 
-impl Finding {
+impl FindingJson {
     /// Words a finding. `command` is the title of its command, if the report should name it.
-    pub(crate) fn new(finding: &model::Finding, command: Option<String>) -> Finding {
+    pub(crate) fn new(finding: &model::Finding, command: Option<String>) -> FindingJson {
         let (sentence, failure) = (sentences::change(&finding.change), finding.change.failure());
         let frames = failure.into_iter().flat_map(|failure| &failure.stack);
-        Finding {
+        FindingJson {
             role: finding.role,
             kind: finding.change.kind(),
             walk: finding.walk,
@@ -168,7 +170,7 @@ impl Finding {
                     file: frame.file.to_string(),
                 })
                 .collect(),
-            excerpt: finding.excerpt.iter().map(Row::new).collect(),
+            excerpt: finding.excerpt.iter().map(RowJson::new).collect(),
             pair: finding.pair,
             origin: None,
             group: sentence.shared,
@@ -176,7 +178,7 @@ impl Finding {
     }
 
     /// The excerpt to show. It is empty if it would only repeat the summary.
-    pub(crate) fn relevant_excerpt(&self) -> &[Row] {
+    pub(crate) fn relevant_excerpt(&self) -> &[RowJson] {
         let is_value = matches!(self.kind, ChangeKind::Attribute | ChangeKind::Output);
         if is_value || matches!(&self.excerpt[..], [only] if only.is_failure) {
             &[]
@@ -243,11 +245,11 @@ impl<'a> Wording<'a> {
         }
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = Finding> {
+    pub(super) fn all(&self) -> impl Iterator<Item = FindingJson> {
         self.findings.iter().map(|finding| self.of(finding))
     }
 
-    pub(super) fn of(&self, finding: &model::Finding) -> Finding {
+    pub(super) fn of(&self, finding: &model::Finding) -> FindingJson {
         let mut upstream = finding
             .because
             .chain
@@ -256,9 +258,9 @@ impl<'a> Wording<'a> {
             .map(|link| link.vertex.block());
         let is_apart = finding.role == Role::Consequence
             && upstream.clone().all(|block| Some(block) != self.cause);
-        Finding {
+        FindingJson {
             origin: upstream.next_back().filter(|_| is_apart).cloned(),
-            ..Finding::new(finding, self.titles.get(finding.pair).cloned().flatten())
+            ..FindingJson::new(finding, self.titles.get(finding.pair).cloned().flatten())
         }
     }
 }
@@ -276,7 +278,7 @@ impl Serialize for Wording<'_> {
             beside(batch.len(), word, || {
                 ready
                     .iter()
-                    .try_for_each(|finding: &Finding| list.serialize_element(finding))
+                    .try_for_each(|finding: &FindingJson| list.serialize_element(finding))
             })?;
             std::mem::swap(&mut ready, &mut next);
         }

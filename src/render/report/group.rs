@@ -2,17 +2,17 @@
 
 use indexmap::IndexMap;
 
-use super::Finding;
+use super::FindingJson;
 use crate::model::{Address, Role};
 use crate::render::amounts::some_of;
 
 /// Similar findings on several vertices, which are reported as one.
-pub(crate) struct Group<'a> {
-    pub first: &'a Finding,
-    pub members: Vec<&'a Finding>,
+pub(crate) struct FindingGroup<'a> {
+    pub first: &'a FindingJson,
+    pub members: Vec<&'a FindingJson>,
 }
 
-impl Group<'_> {
+impl FindingGroup<'_> {
     /// The shared summary, or what the summaries have in common.
     pub(crate) fn summary(&self) -> &str {
         let are_equal = self
@@ -58,8 +58,8 @@ pub(crate) fn fold<T: std::borrow::Borrow<Address>>(vertices: &[T]) -> String {
 /// Groups similar findings, in the order of each group's first member. Failures that are not
 /// consequences are grouped only if they are instances of one block and their messages end in the
 /// same clause.
-pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
-    let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::new();
+pub(crate) fn grouped(findings: &[FindingJson]) -> Vec<FindingGroup<'_>> {
+    let mut groups: IndexMap<_, Vec<&FindingJson>> = IndexMap::new();
     for (index, finding) in findings.iter().enumerate() {
         let shared = if finding.group.is_empty() {
             &finding.summary
@@ -92,7 +92,7 @@ pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
     }
     groups
         .into_values()
-        .map(|members| Group {
+        .map(|members| FindingGroup {
             first: members[0],
             members,
         })
@@ -101,7 +101,7 @@ pub(crate) fn grouped(findings: &[Finding]) -> Vec<Group<'_>> {
 
 /// The text after the last `: ` of a failure's message. Go puts context in front when it wraps an
 /// error, so this is the underlying reason, without the part that names the instance.
-fn last_clause(failure: &Finding) -> &str {
+fn last_clause(failure: &FindingJson) -> &str {
     let is_source = |line: &&String| line.starts_with("  ") || line.starts_with("on ");
     let last_line = failure
         .detail

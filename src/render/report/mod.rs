@@ -21,13 +21,13 @@ pub(crate) use self::because::{Why, chains};
 pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
 pub(crate) use self::calls::Calls;
 use self::finding::Wording;
-pub(crate) use self::finding::{Finding, Row};
-pub(crate) use self::group::{Group, fold, grouped};
-pub(crate) use self::profile::{PathStep, Profile, Profiled, SMALLEST_SHARE};
+pub(crate) use self::finding::{FindingJson, RowJson};
+pub(crate) use self::group::{FindingGroup, fold, grouped};
+pub(crate) use self::profile::{PathStepJson, ProfileJson, Profiled, SMALLEST_SHARE};
 pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
 pub(crate) use self::stacks::{NewStack, Stack, Stacks};
-pub(crate) use self::summary::Summary;
-pub(crate) use self::triage::{Explanation, FailureGroup, Skipped, Triage};
+pub(crate) use self::summary::SummaryJson;
+pub(crate) use self::triage::{ExplanationJson, FailureGroup, Skipped, TriageJson};
 use super::amounts::count;
 use super::sentences;
 use crate::model::{
@@ -41,13 +41,13 @@ pub(crate) const FORMAT_VERSION: u32 = 1;
 /// The result of comparing two logs. Later releases may add keys, and values of `kind`.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Comparison"))]
-pub(crate) struct Comparison<F = Vec<Finding>> {
+pub(crate) struct ComparisonJson<F = Vec<FindingJson>> {
     pub format_version: u32,
     pub verdict: Verdict,
-    pub good: Side,
-    pub bad: Side,
+    pub good: RunJson,
+    pub bad: RunJson,
     /// The root cause, or the most upstream change. Null exactly when the verdict is `same`.
-    pub divergence: Option<Finding>,
+    pub divergence: Option<FindingJson>,
     pub findings: F,
     pub version_changes: Vec<VersionChange>,
     /// How far the run that decides the verdict got.
@@ -68,7 +68,8 @@ pub(crate) struct Comparison<F = Vec<Finding>> {
 /// One log, with the outcome and versions of the command that decides the verdict.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Side {
+#[cfg_attr(test, schemars(rename = "Side"))]
+pub(crate) struct RunJson {
     pub file: String,
     #[serde(skip)]
     pub can_be_reread: bool,
@@ -100,13 +101,14 @@ pub(crate) struct CommandSummary {
     pub duration_ms: Option<Millis>,
     /// How many instances each action was planned for, or applied to where the log holds no plan.
     pub actions: BTreeMap<String, usize>,
-    pub parts: Vec<Part>,
+    pub parts: Vec<PartJson>,
 }
 
 /// A run of `terraform test`, or a step of an acceptance test.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Part {
+#[cfg_attr(test, schemars(rename = "Part"))]
+pub(crate) struct PartJson {
     pub name: String,
     /// As it was reported, such as `pass`; or `error` where only an error was logged.
     pub result: Option<String>,
@@ -124,7 +126,7 @@ pub(crate) struct VersionChange {
     pub bad: String,
 }
 
-impl Side {
+impl RunJson {
     /// `deciding` is the number of the command that decides the verdict.
     fn new(run: &Run, deciding: usize) -> Self {
         let command = run.numbered(deciding);
@@ -134,7 +136,7 @@ impl Side {
             other.number <= deciding && command.is_some_and(|it| it.unit == other.unit)
         });
         let providers = related.flat_map(|command| &command.versions.providers);
-        Side {
+        RunJson {
             file: crate::text::printable(&run.name).replace('\n', " "),
             can_be_reread: run.can_be_reread,
             is_snapshot: run.is_snapshot,
@@ -191,7 +193,7 @@ impl CommandSummary {
             last_line: command.capture.lines.map(|(_, last)| last),
             duration_ms: command.timeline.duration,
             actions: named(&command.facts.action_counts(|_| true)),
-            parts: command.parts.iter().map(Part::new).collect(),
+            parts: command.parts.iter().map(PartJson::new).collect(),
         }
     }
 
@@ -204,9 +206,9 @@ impl CommandSummary {
     }
 }
 
-impl Part {
+impl PartJson {
     fn new(part: &model::Part) -> Self {
-        Part {
+        PartJson {
             name: part.name.to_string(),
             result: owned(&part.result).or(part.has_error.then(|| "error".to_owned())),
             actions: named(&part.actions),
@@ -227,7 +229,7 @@ fn owned(text: &Option<Safe>) -> Option<String> {
     text.as_ref().map(Safe::to_string)
 }
 
-fn version_changes(sides: Pair<&Side>) -> Vec<VersionChange> {
+fn version_changes(sides: Pair<&RunJson>) -> Vec<VersionChange> {
     let core = sides.map(|side| side.version.as_ref().map(|_| side.release()));
     let providers = sides.good.providers.iter().filter_map(|(name, good)| {
         Some((
@@ -247,15 +249,15 @@ fn version_changes(sides: Pair<&Side>) -> Vec<VersionChange> {
         .collect()
 }
 
-impl<'a> Comparison<Wording<'a>> {
+impl<'a> ComparisonJson<Wording<'a>> {
     /// A report whose findings are worded only while it is serialized. Worded all at once, they can
     /// take more memory than the logs.
     pub(crate) fn unworded(found: &'a model::Comparison, runs: Pair<&Run>) -> Self {
-        Comparison::with(found, runs, |wording| wording)
+        ComparisonJson::with(found, runs, |wording| wording)
     }
 }
 
-impl<F> Comparison<F> {
+impl<F> ComparisonJson<F> {
     fn with<'a>(
         found: &'a model::Comparison,
         runs: Pair<&Run>,
@@ -264,8 +266,8 @@ impl<F> Comparison<F> {
         let wording = Wording::new(found, runs.bad);
         let sides = runs
             .zip(found.deciding)
-            .map(|(run, deciding)| Side::new(run, deciding));
-        Comparison {
+            .map(|(run, deciding)| RunJson::new(run, deciding));
+        ComparisonJson {
             format_version: FORMAT_VERSION,
             verdict: found.verdict,
             divergence: found.divergence().map(|finding| wording.of(finding)),
@@ -297,9 +299,9 @@ impl<F> Comparison<F> {
     }
 }
 
-impl Comparison {
-    pub(crate) fn new(found: &model::Comparison, runs: Pair<&Run>) -> Comparison {
-        Comparison::with(found, runs, |wording| wording.all().collect())
+impl ComparisonJson {
+    pub(crate) fn new(found: &model::Comparison, runs: Pair<&Run>) -> ComparisonJson {
+        ComparisonJson::with(found, runs, |wording| wording.all().collect())
     }
 
     /// Whether a pipeline should stop.
@@ -368,15 +370,16 @@ mod tests {
     #[serde(untagged)]
     #[schemars(title = "tflogdiff output")]
     #[expect(dead_code, reason = "only its schema is used")]
-    enum Output {
-        Comparison(Box<Comparison>),
-        Summary(Box<Summary>),
+    #[cfg_attr(test, schemars(rename = "Output"))]
+    enum AnyReport {
+        Comparison(Box<ComparisonJson>),
+        Summary(Box<SummaryJson>),
         ScenarioResults(ScenarioResults),
         Bisection(Box<Bisection>),
         Stacks(Stacks),
         Calls(Calls),
-        Triage(Triage),
-        Profile(Box<Profile>),
+        Triage(TriageJson),
+        Profile(Box<ProfileJson>),
     }
 
     #[test]
@@ -384,7 +387,7 @@ mod tests {
         let generator = schemars::generate::SchemaSettings::draft2020_12()
             .for_serialize()
             .into_generator();
-        let schema = crate::render::json(&generator.into_root_schema_for::<Output>()).unwrap();
+        let schema = crate::render::json(&generator.into_root_schema_for::<AnyReport>()).unwrap();
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/schema.json");
         if std::env::var_os("UPDATE_SCHEMA").is_some() {
             std::fs::write(path, &schema).unwrap();

@@ -4,7 +4,7 @@
 
 use serde::Serialize;
 
-use super::{FORMAT_VERSION, Side};
+use super::{FORMAT_VERSION, RunJson};
 use crate::model::{
     self, Address, Command, Cost, DelayKind, LineNumber, Millis, Run, SlowdownAnalysis, Usage, Walk,
 };
@@ -16,14 +16,15 @@ pub(crate) const SMALLEST_SHARE: Millis = 100;
 /// What `tflogdiff profile` found. With two logs, the top keys are the slower, second one's.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Profile {
+#[cfg_attr(test, schemars(rename = "Profile"))]
+pub(crate) struct ProfileJson {
     pub format_version: u32,
     #[serde(flatten)]
     pub run: Profiled,
     /// Null with one log.
     pub good: Option<Profiled>,
     /// Largest first. Empty with one log, or if the run is no slower.
-    pub reasons: Vec<Reason>,
+    pub reasons: Vec<ReasonJson>,
     /// What the reasons leave of the difference: small changes, less the time saved elsewhere.
     pub rest_ms: Millis,
     /// What the logs do not state, and how it was worked out.
@@ -35,17 +36,18 @@ pub(crate) struct Profile {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Profiled {
     #[serde(flatten)]
-    pub side: Side,
+    pub side: RunJson,
     /// Of all its commands, without waits for approval.
     pub duration_ms: Millis,
     /// In order of time. The steps add up to `duration_ms`.
-    pub critical_path: Vec<PathStep>,
+    pub critical_path: Vec<PathStepJson>,
     pub parallelism: Vec<Parallelism>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct PathStep {
+#[cfg_attr(test, schemars(rename = "PathStep"))]
+pub(crate) struct PathStepJson {
     /// The `number` of its command.
     pub command: usize,
     pub walk: Walk,
@@ -79,7 +81,7 @@ pub(crate) struct Parallelism {
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "DelayReason"))]
-pub(crate) struct Reason {
+pub(crate) struct ReasonJson {
     pub kind: DelayKind,
     /// A block, where several of its instances share the reason.
     pub vertex: Option<Address>,
@@ -95,9 +97,9 @@ pub(crate) struct Reason {
     pub bad_line: Option<LineNumber>,
 }
 
-impl Profile {
-    pub(crate) fn new(run: &Run, profiles: &[model::Profile]) -> Profile {
-        let mut profile = Profile {
+impl ProfileJson {
+    pub(crate) fn new(run: &Run, profiles: &[model::Profile]) -> ProfileJson {
+        let mut profile = ProfileJson {
             format_version: FORMAT_VERSION,
             run: Profiled::new(run, profiles),
             good: None,
@@ -116,7 +118,7 @@ impl Profile {
         good: &Run,
         profiles: &[model::Profile],
         late: &SlowdownAnalysis,
-    ) -> Profile {
+    ) -> ProfileJson {
         self.qualify(good, profiles);
         let good = Profiled::new(good, profiles);
         let levels = [&good, &self.run].map(|run| {
@@ -133,12 +135,12 @@ impl Profile {
         self.reasons = late
             .delays
             .iter()
-            .map(|delay| Reason::new(delay, &self.run.side))
+            .map(|delay| ReasonJson::new(delay, &self.run.side))
             .collect();
         self.rest_ms = late.whole.bad
             - late.whole.good
             - late.delays.iter().map(|delay| delay.length).sum::<Millis>();
-        Profile {
+        ProfileJson {
             good: Some(good),
             ..self
         }
@@ -206,9 +208,11 @@ impl Profile {
 
 impl Profiled {
     fn new(run: &Run, profiles: &[model::Profile]) -> Profiled {
-        let steps = profiles
-            .iter()
-            .flat_map(|it| it.path.iter().map(|step| PathStep::new(step, it.command)));
+        let steps = profiles.iter().flat_map(|it| {
+            it.path
+                .iter()
+                .map(|step| PathStepJson::new(step, it.command))
+        });
         let usage = profiles.iter().flat_map(|it| {
             it.usage.iter().map(|&usage| Parallelism {
                 command: it.command,
@@ -216,7 +220,7 @@ impl Profiled {
             })
         });
         Profiled {
-            side: Side::new(run, profiles.last().map_or(1, |profile| profile.command)),
+            side: RunJson::new(run, profiles.last().map_or(1, |profile| profile.command)),
             duration_ms: profiles
                 .iter()
                 .flat_map(|profile| &profile.path)
@@ -228,10 +232,10 @@ impl Profiled {
     }
 }
 
-impl PathStep {
-    pub(super) fn new(step: &model::PathStep, command: usize) -> PathStep {
+impl PathStepJson {
+    pub(super) fn new(step: &model::PathStep, command: usize) -> PathStepJson {
         let span = &step.span;
-        PathStep {
+        PathStepJson {
             command,
             walk: span.walk,
             vertex: span.vertex().cloned(),
@@ -258,8 +262,8 @@ impl PathStep {
     }
 }
 
-impl Reason {
-    fn new(delay: &model::Delay, side: &Side) -> Reason {
+impl ReasonJson {
+    fn new(delay: &model::Delay, side: &RunJson) -> ReasonJson {
         let title = side
             .commands
             .iter()
@@ -275,7 +279,7 @@ impl Reason {
             }
             _ => time::activity(&delay.activity, delay.walk),
         };
-        Reason {
+        ReasonJson {
             kind: delay.cause.kind(),
             vertex: delay.activity.vertex().cloned(),
             other: if let model::DelayCause::Dependency { other, .. } = &delay.cause {

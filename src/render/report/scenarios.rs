@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::{Comparison, Summary};
+use super::{ComparisonJson, SummaryJson};
 
 /// What `tflogdiff snapshot test` found.
 #[derive(Clone, Debug, Serialize)]
@@ -21,11 +21,11 @@ pub(crate) struct ScenarioResult {
     pub name: String,
     pub status: ScenarioStatus,
     /// The snapshot against the run. Null when there is no snapshot yet.
-    pub report: Option<Comparison>,
+    pub report: Option<ComparisonJson>,
     /// What the snapshot holds and this run's log could not show.
     pub unwitnessed: Vec<String>,
     /// Why a scenario with no snapshot yet did not succeed, if it did not.
-    pub first_failure: Option<Summary>,
+    pub first_failure: Option<SummaryJson>,
     /// Why it could not be judged, when the status is `trouble`.
     pub trouble: Option<String>,
     /// Set when its clean-up did not finish: what may remain, and where.

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::{Comparison, Finding};
+use super::{ComparisonJson, FindingJson};
 use crate::model::{Effect, Gate, GateResult, Verdict};
 
 /// What `tflogdiff GOOD_DIR BAD_DIR` found.
@@ -37,7 +37,7 @@ pub(crate) struct Stack {
     /// Its path in the folder, without extensions.
     pub name: String,
     /// Null exactly when there is `trouble`.
-    pub report: Option<Comparison>,
+    pub report: Option<ComparisonJson>,
     pub trouble: Option<String>,
 }
 
@@ -47,7 +47,7 @@ pub(crate) struct Stack {
 pub(crate) struct NewStack {
     pub name: String,
     /// Why its run did not succeed, or null if it did.
-    pub cause: Option<Finding>,
+    pub cause: Option<FindingJson>,
     pub effects: Vec<Effect>,
     pub gate: Option<Gate>,
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{FORMAT_VERSION, Finding, PathStep, Side, Why};
+use super::{FORMAT_VERSION, FindingJson, PathStepJson, RunJson, Why};
 use crate::model::{self, Address, LineNumber, Millis, Outcome, Run, Span, Walk, WalkResult};
 use crate::render::amounts::some_of;
 use crate::render::sentences;
@@ -14,22 +14,23 @@ use crate::render::sentences;
 /// What `tflogdiff show` says of one log. Its outcome is that of the last command.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Summary {
+#[cfg_attr(test, schemars(rename = "Summary"))]
+pub(crate) struct SummaryJson {
     pub format_version: u32,
     #[serde(flatten)]
-    pub side: Side,
+    pub side: RunJson,
     /// Why the last command that did not succeed failed. Its line is in `bad_line`.
-    pub cause: Option<Finding>,
-    pub findings: Vec<Finding>,
+    pub cause: Option<FindingJson>,
+    pub findings: Vec<FindingJson>,
     pub walks: Vec<WalkResult>,
     /// How many instances each action was planned for, or applied to where the log holds no plan.
     pub actions: BTreeMap<String, usize>,
-    pub changes: Vec<PlannedChange>,
+    pub changes: Vec<PlannedChangeJson>,
     /// The walks and their graph building.
     pub phases: Vec<Timing>,
     pub slowest: Vec<Timing>,
     /// What the command waited for, as `profile` gives it.
-    pub critical_path: Vec<PathStep>,
+    pub critical_path: Vec<PathStepJson>,
     pub longest_silence: Option<Silence>,
     pub warnings: Vec<String>,
 }
@@ -53,14 +54,15 @@ pub(crate) struct Silence {
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct PlannedChange {
+#[cfg_attr(test, schemars(rename = "PlannedChange"))]
+pub(crate) struct PlannedChangeJson {
     pub vertex: Address,
     pub action: String,
     #[serde(flatten)]
     pub why: Why,
 }
 
-impl Summary {
+impl SummaryJson {
     /// The outcome to lead with: that of the last command that did not succeed, if any. A remark
     /// lists the failed commands if there are several, or if a later success would hide one.
     pub(crate) fn headline(&self) -> (Outcome, Option<String>) {
@@ -97,7 +99,7 @@ impl Summary {
         super::chains(self.changes.iter().map(|change| &change.why))
     }
 
-    pub(crate) fn new(found: &model::Summary, run: &Run) -> Summary {
+    pub(crate) fn new(found: &model::Summary, run: &Run) -> SummaryJson {
         let focus = run.numbered(found.focus);
         let title = focus
             .filter(|_| run.commands.len() > 1)
@@ -105,7 +107,7 @@ impl Summary {
         let findings: Vec<_> = found
             .findings
             .iter()
-            .map(|finding| Finding::new(finding, title.clone()))
+            .map(|finding| FindingJson::new(finding, title.clone()))
             .collect();
         let is_weak = run
             .numbered(found.last)
@@ -114,9 +116,9 @@ impl Summary {
         let silence = focus
             .map(|focus| focus.timeline.silence)
             .filter(|(length, _)| *length > 0);
-        Summary {
+        SummaryJson {
             format_version: FORMAT_VERSION,
-            side: Side::new(run, found.last),
+            side: RunJson::new(run, found.last),
             cause: findings.first().cloned(),
             findings,
             walks: found.walks.clone(),
@@ -124,7 +126,7 @@ impl Summary {
             changes: found
                 .changes
                 .iter()
-                .map(|change| PlannedChange {
+                .map(|change| PlannedChangeJson {
                     vertex: change.vertex.clone(),
                     action: change.action.plain().to_string(),
                     why: Why::new(&change.because),
@@ -135,7 +137,7 @@ impl Summary {
             critical_path: found
                 .critical_path
                 .iter()
-                .map(|step| PathStep::new(step, found.focus))
+                .map(|step| PathStepJson::new(step, found.focus))
                 .collect(),
             longest_silence: silence.map(|(duration_ms, line)| Silence { duration_ms, line }),
             warnings: run

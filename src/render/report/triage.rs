@@ -3,14 +3,15 @@
 
 use serde::Serialize;
 
-use super::Finding;
+use super::FindingJson;
 use crate::model::{Address, SuspectKind, Suspicion};
 use crate::render::sentences::suspects;
 
 /// What `tflogdiff triage` found.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Triage {
+#[cfg_attr(test, schemars(rename = "Triage"))]
+pub(crate) struct TriageJson {
     pub format_version: u32,
     /// How many were read.
     pub runs: usize,
@@ -31,9 +32,9 @@ pub(crate) struct FailureGroup {
     pub example: String,
     #[serde(skip)]
     pub can_be_reread: bool,
-    pub cause: Finding,
+    pub cause: FindingJson,
     /// The likeliest first. There are none unless chance is ruled out.
-    pub explanations: Vec<Explanation>,
+    pub explanations: Vec<ExplanationJson>,
     /// How many passing runs have the command that fails.
     pub compared_with: usize,
     /// About how many more runs it would take to tell a cause from chance, if there are too few.
@@ -42,7 +43,8 @@ pub(crate) struct FailureGroup {
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub(crate) struct Explanation {
+#[cfg_attr(test, schemars(rename = "Explanation"))]
+pub(crate) struct ExplanationJson {
     pub kind: SuspectKind,
     /// A vertex, or for a version `terraform`, `opentofu` or a provider.
     pub other: String,
@@ -69,11 +71,11 @@ pub(crate) struct Skipped {
     pub reason: String,
 }
 
-impl Explanation {
-    pub(crate) fn new(found: &Suspicion, vertex: Option<&Address>) -> Explanation {
+impl ExplanationJson {
+    pub(crate) fn new(found: &Suspicion, vertex: Option<&Address>) -> ExplanationJson {
         let [failing, passing] =
             [found.failing, found.passing].map(|(count, of)| Share { count, of });
-        Explanation {
+        ExplanationJson {
             kind: found.suspect.kind(),
             other: found.suspect.other().to_string(),
             summary: suspects::condition(&found.suspect),

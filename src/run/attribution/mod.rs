@@ -17,7 +17,7 @@ use self::clues::Clues;
 use super::trace::{CommandLog, VertexId};
 use crate::model::{LineNumber, Walk};
 use crate::providers::{self, BACKEND};
-use crate::terraform::Origin;
+use crate::terraform::DiagnosticOrigin;
 use crate::text::token::{is_opaque, tokens};
 use crate::text::{first_line, head};
 
@@ -26,7 +26,7 @@ const MAX_CANDIDATES: usize = 12;
 /// The HTTP calls and log lines of one RPC from Terraform to a provider. If the provider logs no
 /// RPC id (`tf_req_id`), each call or line is a group of its own.
 #[derive(Default)]
-struct Group<'a> {
+struct CallGroup<'a> {
     line: LineNumber,
     walk: Walk,
     provider: &'a str,
@@ -94,7 +94,7 @@ enum GroupKey<'a> {
     Step(usize),
 }
 
-type Groups<'a> = IndexMap<GroupKey<'a>, Group<'a>, foldhash::fast::RandomState>;
+type Groups<'a> = IndexMap<GroupKey<'a>, CallGroup<'a>, foldhash::fast::RandomState>;
 
 fn groups(trace: &CommandLog) -> Groups<'_> {
     let mut groups = Groups::default();
@@ -107,7 +107,7 @@ fn groups(trace: &CommandLog) -> Groups<'_> {
         .filter(|(_, call)| call.source.provider != BACKEND)
     {
         let source = &call.source;
-        let new = || Group {
+        let new = || CallGroup {
             line: call.line,
             walk: call.walk,
             provider: &source.provider,
@@ -118,7 +118,7 @@ fn groups(trace: &CommandLog) -> Groups<'_> {
             } else {
                 Vec::new()
             },
-            ..Group::default()
+            ..CallGroup::default()
         };
         groups
             .entry(
@@ -136,13 +136,13 @@ fn groups(trace: &CommandLog) -> Groups<'_> {
             trace.text(step.provider),
             step.resource_type.map(|name| trace.text(name)),
         );
-        let new = || Group {
+        let new = || CallGroup {
             line: step.step.line,
             walk: step.walk,
             provider,
             resource_type,
             is_tagged: step.rpc.is_some(),
-            ..Group::default()
+            ..CallGroup::default()
         };
         groups
             .entry(
@@ -167,7 +167,7 @@ fn by_error<'a>(trace: &'a CommandLog, groups: &mut Groups<'a>) {
     for reported in trace
         .problems
         .iter()
-        .filter(|reported| reported.problem.origin != Origin::Provider)
+        .filter(|reported| reported.problem.origin != DiagnosticOrigin::Provider)
     {
         let vertex = reported
             .vertex
@@ -201,7 +201,7 @@ fn by_error<'a>(trace: &'a CommandLog, groups: &mut Groups<'a>) {
 /// The text of a group: the responses of the calls that pass `wanted`, then its log lines.
 fn texts_of<'a>(
     trace: &'a CommandLog,
-    group: &Group<'_>,
+    group: &CallGroup<'_>,
     wanted: fn(&super::Call) -> bool,
 ) -> impl Iterator<Item = &'a str> {
     let responses = group
@@ -224,7 +224,7 @@ fn texts_of<'a>(
 
 /// The object name in the provider's first log line of the group. If the group is only an HTTP
 /// call, the next provider line in the log is used.
-fn object_of<'a>(trace: &'a CommandLog, group: &Group<'_>) -> Option<&'a str> {
+fn object_of<'a>(trace: &'a CommandLog, group: &CallGroup<'_>) -> Option<&'a str> {
     let next = || {
         trace
             .provider_steps
@@ -284,7 +284,7 @@ fn by_content(trace: &CommandLog, clues: &Clues<'_>, groups: &mut Groups<'_>) {
 
 /// The factor by which an instance's score for a group is multiplied, or `None` if the instance
 /// cannot be the owner.
-fn fit(trace: &CommandLog, group: &Group<'_>, vertex: VertexId) -> Option<usize> {
+fn fit(trace: &CommandLog, group: &CallGroup<'_>, vertex: VertexId) -> Option<usize> {
     let resource_type = trace.resource_type(vertex)?;
     let is_running = trace.vertices[vertex]
         .visit(group.walk)
@@ -392,7 +392,7 @@ fn by_time(trace: &CommandLog, groups: &mut Groups<'_>) {
 mod tests {
     use super::*;
     use crate::model::Layout;
-    use crate::providers::http::{Message, Source};
+    use crate::providers::http::{CallSource, Message};
     use crate::run::trace::{Vertex, Visit};
 
     /// A trace of an apply in which each instance runs from its first line number to its second.
@@ -434,7 +434,7 @@ mod tests {
             resource_type.map(|_| "1".into()),
             resource_type.map(Into::into),
         );
-        let source = Source {
+        let source = CallSource {
             provider: "demo".into(),
             rpc,
             resource_type,

@@ -7,7 +7,7 @@ use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Frame, Inference, LineNumber, Scope, VertexKind, Walk};
 use crate::providers;
 use crate::run::trace::{CommandLog, LocatedDiagnostic, VertexId, VisitResult};
-use crate::terraform::{Origin, Panic, knowledge, relevant_frames};
+use crate::terraform::{DiagnosticOrigin, Panic, knowledge, relevant_frames};
 
 /// How many lines before a plugin's death are searched for its last output.
 const LAST_LINES: LineNumber = 6;
@@ -17,7 +17,7 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&LocatedDiagnostic]) -> Fail
     let death = trace
         .problems
         .iter()
-        .find(|it| it.problem.origin == Origin::PluginDeath);
+        .find(|it| it.problem.origin == DiagnosticOrigin::PluginDeath);
     let unlogged = Panic::default();
     let panic = trace.panic.as_ref().unwrap_or(&unlogged);
     let line = trace

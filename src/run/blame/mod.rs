@@ -24,7 +24,7 @@ use crate::model::{
 };
 use crate::providers::http::body::error_code;
 use crate::redact::Safe;
-use crate::terraform::{Milestone, Origin, knowledge};
+use crate::terraform::{DiagnosticOrigin, Milestone, knowledge};
 use crate::text::on_one_line;
 
 /// How many failures with the same message are merged into one, if they are in different blocks.
@@ -220,7 +220,7 @@ impl<'a> Blame<'a> {
                 .map(|detail| Text::digest_of(self.essential(&detail))),
             expression: self.essential(&self.quote(&problem.expression)),
             // A summary of several lines is printed as if all but the first were the detail.
-            is_joined: problem.origin != Origin::Shown
+            is_joined: problem.origin != DiagnosticOrigin::Shown
                 && (self.trace.tally.has_old_header
                     || problem.summary.contains('\n')
                     || self

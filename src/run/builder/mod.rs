@@ -10,7 +10,7 @@ mod timing;
 mod vertices;
 
 use self::names::Names;
-use self::parts::Parts;
+use self::parts::PartTracker;
 use self::timing::TimingBuilder;
 use super::Dump;
 use super::trace::{CommandLog, LocatedDiagnostic, SimpleFact, WalkSpan};
@@ -18,7 +18,7 @@ use crate::model::{FactKind, LineNumber, Millis, Raw, Walk};
 use crate::providers::http::Message;
 use crate::record::{Clock, Record};
 use crate::terraform::{
-    Diagnostic, Event, Milestone, Origin, Pace, Progress, Sink, WalkSign, knowledge,
+    Diagnostic, DiagnosticOrigin, Event, Milestone, Pace, Progress, Sink, WalkSign, knowledge,
 };
 
 /// A command as it was logged, before its HTTP messages are paired and attributed.
@@ -40,7 +40,7 @@ pub(super) struct Builder {
     /// can log the same header. If the arguments that follow show that, this command is resumed.
     interrupted: Option<(UnpairedLog, Names, TimingBuilder)>,
     names: Names,
-    parts: Parts,
+    parts: PartTracker,
     clock: Clock,
     timing: TimingBuilder,
     now: Option<Millis>,
@@ -266,7 +266,7 @@ impl Builder {
         let has_error = trace
             .problems
             .iter()
-            .any(|it| !it.problem.is_warning && it.problem.origin == Origin::Shown);
+            .any(|it| !it.problem.is_warning && it.problem.origin == DiagnosticOrigin::Shown);
         if has_said_done && !has_error && trace.panic.is_none() && !trace.has(Milestone::Failed) {
             self.next_command(false);
             self.draft.follows_command = true;
@@ -460,7 +460,7 @@ impl Builder {
     }
 
     fn problem(&mut self, line: LineNumber, mut problem: Diagnostic) {
-        let is_logged = problem.origin == Origin::Logged;
+        let is_logged = problem.origin == DiagnosticOrigin::Logged;
         if self.in_shadow && is_logged {
             return;
         }

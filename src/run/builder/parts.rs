@@ -1,6 +1,6 @@
 //! Tracks the `run` blocks of `terraform test` and the steps of a provider's acceptance test.
 //!
-//! Each becomes a `Part` with its lines, result and actions. They are collected apart from the
+//! Each becomes a `LoggedPart` with its lines, result and actions. They are collected apart from the
 //! traces because one step can span several commands.
 
 use std::collections::BTreeSet;
@@ -9,20 +9,20 @@ use indexmap::IndexMap;
 
 use super::UnpairedLog;
 use crate::model::{Action, LineNumber};
-use crate::run::trace::Part;
-use crate::terraform::{Event, Origin, PartSign, PlanSource, Progress};
+use crate::run::trace::LoggedPart;
+use crate::terraform::{DiagnosticOrigin, Event, PartSign, PlanSource, Progress};
 
 #[derive(Default)]
-pub(super) struct Parts {
+pub(super) struct PartTracker {
     /// The parts of earlier commands. They are moved here when a name gets a second result.
-    earlier: Vec<(String, Part)>,
-    current: IndexMap<String, Part>,
+    earlier: Vec<(String, LoggedPart)>,
+    current: IndexMap<String, LoggedPart>,
     at_work: BTreeSet<usize>,
     /// The last part whose result was printed. With `-verbose`, its plan follows that line.
     reported: Option<usize>,
 }
 
-impl Parts {
+impl PartTracker {
     pub(super) fn note(&mut self, line: LineNumber, event: &Event<'_>) {
         // A change can be attributed only while exactly one run is active, since the line does not
         // name its run.
@@ -43,7 +43,7 @@ impl Parts {
                 self.act(alone, vertex, action);
             }
             Event::Problem(ref problem)
-                if !problem.is_warning && problem.origin == Origin::Logged =>
+                if !problem.is_warning && problem.origin == DiagnosticOrigin::Logged =>
             {
                 if let Some(index) = alone
                     .or(self.current.len().checked_sub(1))
@@ -68,9 +68,9 @@ impl Parts {
         let entry = self.current.entry(name.to_owned());
         let (index, part) = (
             entry.index(),
-            entry.or_insert(Part {
+            entry.or_insert(LoggedPart {
                 lines: (line, line),
-                ..Part::default()
+                ..LoggedPart::default()
             }),
         );
         self.at_work.remove(&index);

@@ -1,11 +1,11 @@
 //! Stores the log lines that state no known fact.
 //!
-//! Each becomes a `Step` of the vertex or provider that it is about, or a loose step if it names
+//! Each becomes a `LoggedStep` of the vertex or provider that it is about, or a loose step if it names
 //! neither. Reports quote and diff them as evidence.
 
 use super::Builder;
 use crate::model::{Level, LineNumber};
-use crate::run::trace::{OWN_ADDRESS, ProviderStep, Step, TextId, VertexId};
+use crate::run::trace::{LoggedStep, OWN_ADDRESS, ProviderStep, TextId, VertexId};
 use crate::terraform::{Owner, spelling};
 
 /// Steps are cut to this many bytes. Providers log whole documents on one line, and a report quotes
@@ -76,7 +76,7 @@ impl Builder {
         level: Option<Level>,
         text: &str,
         vertex: Option<VertexId>,
-    ) -> Step {
+    ) -> LoggedStep {
         let is_routine = level.is_some_and(|level| level < Level::Warn)
             && memchr::memchr2(b'\n', 0, text.as_bytes()).is_none();
         let address = vertex
@@ -101,7 +101,7 @@ impl Builder {
             }
             None => text,
         };
-        Step {
+        LoggedStep {
             line,
             level,
             text: self.draft.trace.texts.get_or_intern(text),

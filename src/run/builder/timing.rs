@@ -16,7 +16,7 @@ const ROUNDING: Millis = 1000;
 const SMALLEST_STEP: Millis = 5;
 
 /// A vertex, and whether it is being destroyed.
-type Node = (VertexId, bool);
+type TimedVertex = (VertexId, bool);
 
 #[derive(Default)]
 pub(super) struct TimingBuilder {
@@ -124,7 +124,7 @@ impl TimingBuilder {
     pub(super) fn progress(
         &mut self,
         line: LineNumber,
-        node: Node,
+        node: TimedVertex,
         walk: Walk,
         progress: Progress,
         times: &mut Times,
@@ -172,7 +172,13 @@ impl TimingBuilder {
         }
     }
 
-    fn begin(&mut self, line: LineNumber, node: Node, walk: Walk, times: &mut Times) -> usize {
+    fn begin(
+        &mut self,
+        line: LineNumber,
+        node: TimedVertex,
+        walk: Walk,
+        times: &mut Times,
+    ) -> usize {
         let (vertex, is_destroy) = node;
         times.turns.push(Interval {
             vertex,
@@ -217,7 +223,7 @@ impl TimingBuilder {
         turns.filter(|index| !times.turns[*index].has_ended).max()
     }
 
-    fn latest(&self, (vertex, is_destroy): Node) -> Option<usize> {
+    fn latest(&self, (vertex, is_destroy): TimedVertex) -> Option<usize> {
         Some(self.latest_turns.get(vertex)?[usize::from(is_destroy)]?.get() as usize - 1)
     }
 

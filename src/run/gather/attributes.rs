@@ -22,7 +22,7 @@ const MAX_REMEMBERED: usize = 1024;
 
 /// Everything besides the attribute itself that decides its fact. It is part of the cache key.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Reading {
+pub(super) struct AttributeReading {
     fact_kind: FactKind,
     walk: Walk,
     provenance: Provenance,
@@ -31,7 +31,7 @@ pub(super) struct Reading {
     is_mixed: bool,
 }
 
-impl Reading {
+impl AttributeReading {
     fn doubt(self) -> Option<MaskReason> {
         match (self.fact_kind, self.walk) {
             _ if !self.provenance.is_derived => None,
@@ -125,12 +125,12 @@ impl Gatherer<'_> {
         fact_kind: FactKind,
         walk: Walk,
         provenance: Provenance,
-    ) -> Reading {
+    ) -> AttributeReading {
         let is_flat = self.trace.vertices[id]
             .listing
             .sources()
             .any(ValueSource::is_flat);
-        Reading {
+        AttributeReading {
             fact_kind,
             walk,
             provenance,
@@ -156,7 +156,12 @@ impl Gatherer<'_> {
             && self.trace.reasons.contains(&reason())
     }
 
-    fn single_fact(&self, id: VertexId, reading: Reading, attribute: Listed<'_>) -> PathFact {
+    fn single_fact(
+        &self,
+        id: VertexId,
+        reading: AttributeReading,
+        attribute: Listed<'_>,
+    ) -> PathFact {
         let name = attribute.name(self.trace.address(id));
         let path = self.masked_path(attribute.path.as_str());
         let (value, configured) = self.new_value(name, reading, attribute);
@@ -193,7 +198,7 @@ impl Gatherer<'_> {
     fn list_facts(
         &self,
         id: VertexId,
-        reading: Reading,
+        reading: AttributeReading,
         elements: Vec<Listed<'_>>,
     ) -> Vec<PathFact> {
         let mut lists: IndexMap<&Path<Raw>, Vec<Listed<'_>>, FixedState> = IndexMap::default();
@@ -205,7 +210,12 @@ impl Gatherer<'_> {
     }
 
     /// One fact for a whole list. `elements` must not be empty, and must all have the same path.
-    fn list_fact(&self, id: VertexId, reading: Reading, elements: &[Listed<'_>]) -> PathFact {
+    fn list_fact(
+        &self,
+        id: VertexId,
+        reading: AttributeReading,
+        elements: &[Listed<'_>],
+    ) -> PathFact {
         let name = elements[0].name(self.trace.address(id));
         let mut new = Vec::with_capacity(elements.len());
         let mut as_configured = Vec::new();
@@ -278,7 +288,7 @@ impl Gatherer<'_> {
     fn new_value(
         &self,
         name: &str,
-        reading: Reading,
+        reading: AttributeReading,
         attribute: Listed<'_>,
     ) -> (Value, Option<Value>) {
         match printed_after(attribute) {

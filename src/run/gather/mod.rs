@@ -25,8 +25,8 @@ use super::provenance::{self, Provenance};
 use super::trace::{CommandLog, Vertex, VertexId};
 use crate::mask::{MaskLevel, Normalizer};
 use crate::model::{
-    Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, LineNumber, Path, Stored,
-    Subject, VertexKind, Walk,
+    Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, LineNumber, Path,
+    StoredFact, Subject, VertexKind, Walk,
 };
 use crate::providers;
 use crate::terraform::Milestone;
@@ -49,7 +49,7 @@ struct Gatherer<'a> {
     /// Instances of a type share their paths, so each is masked and stored once.
     paths: RefCell<memo::Paths>,
     /// A cache of the facts of recent attributes, by their index in `CommandLog::attributes`.
-    stored: foldhash::HashMap<(u32, attributes::Reading), Stored>,
+    stored: foldhash::HashMap<(u32, attributes::AttributeReading), StoredFact>,
 }
 
 pub(super) fn facts(traced: &RedactedLog, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {

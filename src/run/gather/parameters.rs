@@ -29,10 +29,10 @@ pub(super) struct Sender {
     pub has_generated_secret: bool,
 }
 
-/// A masked value. Lists are sorted by these values, so `Field::comparable` drops the parts that
+/// A masked value. Lists are sorted by these values, so `MaskedField::comparable` drops the parts that
 /// vary only after sorting.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Field {
+struct MaskedField {
     value: Arc<Value>,
     /// It holds a secret that may have been made for this run.
     may_be_credential: bool,
@@ -91,7 +91,7 @@ impl<'a> Requests<'a> {
             &mut read,
             &mut |name, structure| {
                 let value = structure_value(call, name, structure, sender)?;
-                Some(Field {
+                Some(MaskedField {
                     value: structures.share(value),
                     may_be_credential: false,
                 })
@@ -130,7 +130,7 @@ impl<'a> Requests<'a> {
         Parameters::new(parameters)
     }
 
-    fn field(&mut self, name: &str, text: &str, sender: Sender) -> Field {
+    fn field(&mut self, name: &str, text: &str, sender: Sender) -> MaskedField {
         let gatherer = self.gatherer;
         let value = self.unchanged.get_or(name, text, || {
             gatherer.masked(&Printed::Untyped(text.into()), name, MaskLevel::Configured)
@@ -142,14 +142,14 @@ impl<'a> Requests<'a> {
             && (sender.provenance.has_secret || sender.provenance.is_hidden)
             && (gatherer.normalizer.redactor.holds_known_secret(name, text)
                 || sender.has_generated_secret && looks_generated(text));
-        Field {
+        MaskedField {
             value,
             may_be_credential,
         }
     }
 }
 
-impl Field {
+impl MaskedField {
     /// The value without what may differ in every run.
     fn comparable(self, sender: Sender) -> Arc<Value> {
         self.reduced(sender).map_or(self.value, Arc::new)
@@ -179,7 +179,7 @@ impl Field {
 fn structure_value(
     call: &Call,
     name: &str,
-    structure: Structure<'_, Field>,
+    structure: Structure<'_, MaskedField>,
     sender: Sender,
 ) -> Option<Value> {
     if call.is_read() {
@@ -190,7 +190,7 @@ fn structure_value(
     // hashes.
     let is_from_set =
         || pattern!(r"(?i-u)(?:key|tag|name|id|arn|filter)s?(?:\.member)?$").is_match(name);
-    let is_stable = |field: &Field| {
+    let is_stable = |field: &MaskedField| {
         !field.value.is_generated()
             && field
                 .reduced(sender)
@@ -228,7 +228,7 @@ fn structure_value(
 /// Whether these objects may be the entries of a map, which Go iterates in random order. Entries
 /// are sent as a key and a value under many names (`ParameterKey`, `AttributeName`), or as the
 /// steps of a JSON patch.
-fn may_be_map_entries(objects: &[&[(Raw, Field)]]) -> bool {
+fn may_be_map_entries(objects: &[&[(Raw, MaskedField)]]) -> bool {
     let fields = objects.iter().copied().flatten();
     let names: HashSet<_> = fields.map(|(name, _)| name.as_str()).collect();
     let has = |wanted: &regex::Regex| names.iter().any(|name| wanted.is_match(name));

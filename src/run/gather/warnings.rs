@@ -14,7 +14,9 @@ use crate::model::{
 use crate::run::attributes::Listed;
 use crate::run::problems;
 use crate::run::trace::{Vertex, VertexId};
-use crate::terraform::{Attribute, Milestone, Origin, ValueSource, knowledge, sdk_warnings};
+use crate::terraform::{
+    Attribute, DiagnosticOrigin, Milestone, ValueSource, knowledge, sdk_warnings,
+};
 use crate::text::{head, on_one_line};
 
 /// More warnings than this with one summary are not compared one by one.
@@ -142,7 +144,7 @@ impl Gatherer<'_> {
             let is_own_fact = knowledge::is_failed_check(&problem.summary)
                 || knowledge::is_about_installation(&problem.summary)
                 || knowledge::has_fixed_detail(&problem.summary);
-            if !problem.is_warning || problem.origin != Origin::Shown || is_own_fact {
+            if !problem.is_warning || problem.origin != DiagnosticOrigin::Shown || is_own_fact {
                 continue;
             }
             let (_, messages) = by_summary
@@ -184,16 +186,19 @@ impl Gatherer<'_> {
         let mut first_logged = foldhash::HashMap::default();
         for warning in warnings
             .clone()
-            .filter(|it| it.problem.origin == Origin::Provider)
+            .filter(|it| it.problem.origin == DiagnosticOrigin::Provider)
         {
             first_logged
                 .entry(warning.problem.summary.as_str())
                 .or_insert(warning.walk);
         }
         let mut seen = foldhash::HashSet::default();
-        for warning in warnings
-            .filter(|it| seen.insert((it.problem.origin == Origin::Provider, &it.problem.summary)))
-        {
+        for warning in warnings.filter(|it| {
+            seen.insert((
+                it.problem.origin == DiagnosticOrigin::Provider,
+                &it.problem.summary,
+            ))
+        }) {
             let (problem, vertex) = (
                 &warning.problem,
                 problems::placed(trace, warning.clone()).vertex,
@@ -215,7 +220,7 @@ impl Gatherer<'_> {
                 .get(problem.summary.as_str())
                 .copied()
                 .unwrap_or(warning.walk.min(Walk::Plan));
-            let fact_kind = if problem.origin == Origin::Provider {
+            let fact_kind = if problem.origin == DiagnosticOrigin::Provider {
                 FactKind::LoggedWarning
             } else {
                 FactKind::Warning

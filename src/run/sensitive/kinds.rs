@@ -9,7 +9,7 @@ use crate::text::token::{is_opaque, tokens};
 use crate::text::{is_number, pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum LeafKind {
     /// An ARN or another path that names an object, whoever wrote it.
     Reference,
     /// A value in a field that is named like an id. It is treated as one only if the server chose
@@ -47,7 +47,7 @@ const QUANTITY_NAMES: &[&str] = &[
     "date", "timestamp", "at", "version", "serial", "index",
 ];
 
-pub(super) fn of(leaf: &Leaf<'_>) -> Kind {
+pub(super) fn of(leaf: &Leaf<'_>) -> LeafKind {
     let text = leaf.text;
     let name = last_word(leaf.name);
     let is_named = |names: &[&str]| names.iter().any(|it| name.eq_ignore_ascii_case(it));
@@ -57,23 +57,23 @@ pub(super) fn of(leaf: &Leaf<'_>) -> Kind {
             .iter()
             .any(|it| last_word(leaf.parent).eq_ignore_ascii_case(it));
     if is_reference(text) {
-        Kind::Reference
+        LeafKind::Reference
     } else if has_structural_shape(text)
         || is_number(text) && (is_named(QUANTITY_NAMES) || is_round(text))
         || (is_named(CHOICE_NAMES) || is_in_status) && reads_as_choice(text)
     {
-        Kind::Structure
+        LeafKind::Structure
     } else if leaf.embedding > 0 {
         // The user wrote this document, so its ids and messages are not the server's.
-        Kind::FreeText
+        LeafKind::FreeText
     } else if is_named(ID_NAMES) && !text.contains([' ', '?']) {
-        Kind::Id
+        LeafKind::Id
     } else if is_named(&["message", "warnings"]) && text.contains(' ')
         || is_named(&["code"]) && is_plain(text)
     {
-        Kind::Message
+        LeafKind::Message
     } else {
-        Kind::FreeText
+        LeafKind::FreeText
     }
 }
 
@@ -168,21 +168,21 @@ mod tests {
     #[test]
     fn a_value_is_free_text_unless_both_its_name_and_its_shape_say_otherwise() {
         for (name, text, expected) in [
-            ("VpcId", "vpc-0a1b2c3d", Kind::Id),
-            ("resourceUID", "73ef6031", Kind::Id),
-            ("paid", "in-full", Kind::FreeText),
-            ("Role", "arn:aws:iam::1:role/a", Kind::Reference),
-            ("provisioningState", "Succeeded", Kind::Structure),
-            ("Action", "s3:GetObject", Kind::Structure),
-            ("state", "x9Kq2mZp77aa", Kind::FreeText),
-            ("note", "2026-01-02T03:04:05Z", Kind::Structure),
-            ("", "GET /v1/sys/mounts HTTP/1.1", Kind::Structure),
-            ("retention", "604800", Kind::Structure),
-            ("max_size", "481516", Kind::Structure),
-            ("pin", "481516", Kind::FreeText),
-            ("StatusMessage", "waiting for a node", Kind::Message),
-            ("code", "InternalServerError", Kind::Message),
-            ("greeting", "marmalade", Kind::FreeText),
+            ("VpcId", "vpc-0a1b2c3d", LeafKind::Id),
+            ("resourceUID", "73ef6031", LeafKind::Id),
+            ("paid", "in-full", LeafKind::FreeText),
+            ("Role", "arn:aws:iam::1:role/a", LeafKind::Reference),
+            ("provisioningState", "Succeeded", LeafKind::Structure),
+            ("Action", "s3:GetObject", LeafKind::Structure),
+            ("state", "x9Kq2mZp77aa", LeafKind::FreeText),
+            ("note", "2026-01-02T03:04:05Z", LeafKind::Structure),
+            ("", "GET /v1/sys/mounts HTTP/1.1", LeafKind::Structure),
+            ("retention", "604800", LeafKind::Structure),
+            ("max_size", "481516", LeafKind::Structure),
+            ("pin", "481516", LeafKind::FreeText),
+            ("StatusMessage", "waiting for a node", LeafKind::Message),
+            ("code", "InternalServerError", LeafKind::Message),
+            ("greeting", "marmalade", LeafKind::FreeText),
         ] {
             let leaf = Leaf {
                 name,

@@ -21,13 +21,13 @@ pub(super) struct Leaf<'a> {
     pub name: &'a str,
     /// The field that encloses `name`. In a key and value pair it is the key: `team` above.
     pub parent: &'a str,
-    pub role: Role,
+    pub role: LeafRole,
     /// How many embedded documents were decoded to reach it.
     pub embedding: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum LeafRole {
     #[default]
     Value,
     /// The name of a field, or other text that only locates a value, such as a host or URL path.
@@ -36,13 +36,13 @@ pub(super) enum Role {
     Document,
 }
 
-type Take<'a> = dyn FnMut(Leaf<'_>) + 'a;
+type TakeLeaf<'a> = dyn FnMut(Leaf<'_>) + 'a;
 
-pub(super) fn in_tree(tree: &Tree<'_>, take: &mut Take<'_>) {
+pub(super) fn in_tree(tree: &Tree<'_>, take: &mut TakeLeaf<'_>) {
     walk(tree, Leaf::default(), take);
 }
 
-pub(super) fn in_text(name: &str, text: &str, take: &mut Take<'_>) {
+pub(super) fn in_text(name: &str, text: &str, take: &mut TakeLeaf<'_>) {
     open(
         Leaf {
             name,
@@ -55,7 +55,7 @@ pub(super) fn in_text(name: &str, text: &str, take: &mut Take<'_>) {
 
 /// Passes each leaf of `tree` to `take`. `place` gives the name, parent and embedding of the tree's
 /// position; its `text` is not used.
-fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut Take<'_>) {
+fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
     match tree {
         Tree::Null | Tree::Bool(_) => {}
         Tree::Number(number) => take(Leaf {
@@ -113,12 +113,12 @@ fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut Take<'_>) {
 fn key_leaf(text: &str) -> Leaf<'_> {
     Leaf {
         text,
-        role: Role::Key,
+        role: LeafRole::Key,
         ..Leaf::default()
     }
 }
 
-fn open(leaf: Leaf<'_>, take: &mut Take<'_>) {
+fn open(leaf: Leaf<'_>, take: &mut TakeLeaf<'_>) {
     let text = leaf.text.trim();
     if leaf.embedding >= DEEPEST_EMBEDDING {
         return take(Leaf { text, ..leaf });
@@ -144,7 +144,7 @@ fn open(leaf: Leaf<'_>, take: &mut Take<'_>) {
     } else if text.contains('\n') {
         take(Leaf {
             text,
-            role: Role::Document,
+            role: LeafRole::Document,
             ..leaf
         });
         text.lines().for_each(|line| in_line(line, inner, take));
@@ -163,7 +163,7 @@ fn open(leaf: Leaf<'_>, take: &mut Take<'_>) {
 }
 
 /// Splits a line of YAML, a script or a settings file into its name and value, if it has both.
-fn in_line(line: &str, place: Leaf<'_>, take: &mut Take<'_>) {
+fn in_line(line: &str, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
     let line = line.trim().trim_start_matches("- ");
     let assignment =
         pattern!(r#"^(?:export )?"?([A-Za-z_][-./0-9A-Za-z_]*)"?(?::$|: +| *= *([^=]))"#);
@@ -214,7 +214,7 @@ mod tests {
     fn values(text: &str) -> Vec<String> {
         let mut found = Vec::new();
         in_text("body", text, &mut |leaf| {
-            if leaf.role == Role::Value {
+            if leaf.role == LeafRole::Value {
                 found.push(format!("{}={}", leaf.name, leaf.text));
             }
         });

@@ -19,7 +19,7 @@ mod vocabulary;
 
 use self::hidden::{Hidden, HiddenNames};
 pub(super) use self::sightings::Sightings;
-use self::suspects::{Origin, Suspects};
+use self::suspects::{Suspects, ValueOrigin};
 use super::Call;
 use super::attributes::Listed;
 use super::trace::{CommandLog, CommandLogs, VertexId};
@@ -75,7 +75,7 @@ pub(super) fn presume(
     for secret in &secrets.known {
         if secret.starts_with(['{', '[']) {
             leaves::in_text("", secret, &mut |leaf| {
-                suspects.add(leaf, Origin::Returned, &HiddenNames::new());
+                suspects.add(leaf, ValueOrigin::Returned, &HiddenNames::new());
             });
         }
     }
@@ -103,7 +103,7 @@ pub(super) fn in_unplanned_response(
     }
     let mut suspects = Suspects::default();
     leaves::in_tree(response, &mut |leaf| {
-        suspects.add(leaf, Origin::Returned, &HiddenNames::new());
+        suspects.add(leaf, ValueOrigin::Returned, &HiddenNames::new());
     });
     suspects.clear_id(&call.request.text.path());
     if let Some(owner) = call.owner {
@@ -130,11 +130,11 @@ fn in_call(trace: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut 
         None => return,
     };
     let origin = if call.request.is_state {
-        Origin::Returned
+        ValueOrigin::Returned
     } else if call.is_read() || knowledge::is_delete(&call.operation) {
-        Origin::Asked
+        ValueOrigin::Asked
     } else {
-        Origin::Sent
+        ValueOrigin::Sent
     };
     let is_per_request = providers::per_request(&call.source.provider);
     leaves::in_tree(&call.request.text.tree(), &mut |leaf| {
@@ -148,7 +148,7 @@ fn in_call(trace: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut 
         && (call.source.provider != BACKEND || is_state(&response.tree))
     {
         leaves::in_tree(&response.tree, &mut |leaf| {
-            suspects.add(leaf, Origin::Returned, names);
+            suspects.add(leaf, ValueOrigin::Returned, names);
         });
     }
 }
@@ -216,7 +216,7 @@ fn in_go_strings(dump: &str, names: &HiddenNames, suspects: &mut Suspects) {
             // Go's escapes are JSON's, but for `\x00` and a few more that only binary data needs.
             let text = serde_json::from_str(quoted.as_str()).unwrap_or_else(|_| inside.to_owned());
             leaves::in_text(name, &text, &mut |leaf| {
-                suspects.add(leaf, Origin::Returned, names);
+                suspects.add(leaf, ValueOrigin::Returned, names);
             });
         }
     }
@@ -241,7 +241,7 @@ fn in_copies(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
             if hidden.is_copy(trace.address(id), listed.path.as_str()) {
                 for text in listed.old_text().into_iter().chain(listed.new_text()) {
                     leaves::in_text(listed.path.split_last().1, text, &mut |leaf| {
-                        suspects.add(leaf, Origin::Returned, names);
+                        suspects.add(leaf, ValueOrigin::Returned, names);
                     });
                 }
             }

@@ -6,8 +6,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::hidden::{HiddenNames, comparable};
-use super::kinds::{self, Kind};
-use super::leaves::{Leaf, Role};
+use super::kinds::{self, LeafKind};
+use super::leaves::{Leaf, LeafRole};
 use super::vocabulary;
 use crate::redact::{MIN_LEARNED_LEN, Reach, SCRUBBED, Secrets};
 use crate::text::token::{is_id_like, is_opaque, tokens};
@@ -19,7 +19,7 @@ const MIN_HIDDEN_LEN: usize = 3;
 const NAME_SEPARATORS: [char; 4] = ['.', '[', ']', ':'];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(super) enum ValueOrigin {
     /// In a request that creates or changes something, so it comes from the configuration.
     Sent,
     /// In a request that reads or deletes something, so its ids come from the state.
@@ -61,38 +61,39 @@ impl Suspects {
         self.values.is_empty()
     }
 
-    pub(super) fn add(&mut self, leaf: Leaf<'_>, origin: Origin, hidden: &HiddenNames) {
+    pub(super) fn add(&mut self, leaf: Leaf<'_>, origin: ValueOrigin, hidden: &HiddenNames) {
         let text = leaf.text;
         if text.len() < MIN_HIDDEN_LEN {
             return;
         }
-        if leaf.role == Role::Key {
+        if leaf.role == LeafRole::Key {
             return insert(&mut self.structure, text);
         }
         let is_named_as_hidden = is_named_as_hidden(&leaf, hidden);
         if is_named_as_hidden && !matches!(text, "true" | "false" | "(sensitive value)") {
             return self.add_with_parts(text, origin, true);
         }
-        if leaf.role == Role::Document {
+        if leaf.role == LeafRole::Document {
             return;
         }
         match kinds::of(&leaf) {
-            Kind::Reference => insert(&mut self.ids, text),
+            LeafKind::Reference => insert(&mut self.ids, text),
             // An id that the configuration sends and the server only repeats may be a credential.
-            Kind::Id if origin != Origin::Sent && !self.values.contains_key(text) => {
+            LeafKind::Id if origin != ValueOrigin::Sent && !self.values.contains_key(text) => {
                 insert(&mut self.ids, text);
             }
-            Kind::Structure => insert(&mut self.structure, text),
-            Kind::Message if origin == Origin::Returned => {}
+            LeafKind::Structure => insert(&mut self.structure, text),
+            LeafKind::Message if origin == ValueOrigin::Returned => {}
             _ if text.len() < MIN_LEARNED_LEN => {}
-            Kind::Id | Kind::Message | Kind::FreeText => {
+            LeafKind::Id | LeafKind::Message | LeafKind::FreeText => {
                 self.add_with_parts(text, origin, is_named_as_hidden)
             }
         }
     }
 
-    fn add_with_parts(&mut self, text: &str, origin: Origin, is_named_as_hidden: bool) {
-        let is_default = origin != Origin::Sent && !is_named_as_hidden && kinds::is_plain(text);
+    fn add_with_parts(&mut self, text: &str, origin: ValueOrigin, is_named_as_hidden: bool) {
+        let is_default =
+            origin != ValueOrigin::Sent && !is_named_as_hidden && kinds::is_plain(text);
         let reach = if is_default || text.len() < MIN_LEARNED_LEN {
             Reach::WholeValue
         } else {

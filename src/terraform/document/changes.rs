@@ -4,9 +4,9 @@
 use anyhow::Result;
 use serde_json::Value as Json;
 
-use super::configuration::Arguments;
+use super::configuration::ConfiguredArguments;
 use super::members::Members;
-use crate::model::tree::{Node, Shape};
+use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{Action, FactKind, Layout, Path, Raw, ReasonKind};
 use crate::terraform::edits::Edits;
 use crate::terraform::json_values::{JsonValues, Marked, Place};
@@ -30,7 +30,7 @@ const CHANGE_KEYS: &[&str] = &[
 ];
 
 pub(super) struct ChangeReader<'a> {
-    pub arguments: &'a Arguments,
+    pub arguments: &'a ConfiguredArguments,
     /// Before 0.15.2 the JSON does not say which values are sensitive, so any may be.
     pub is_unmarked: bool,
 }
@@ -151,7 +151,7 @@ impl ChangeReader<'_> {
         let mut edits = Edits::default();
         // Match the plan's text, which prints the values, if any, inside a `config` block.
         if let Some(config) = self.tree(marked, Place::Block, out)?
-            && matches!(config.shape, Shape::Object(_))
+            && matches!(config.shape, ValueShape::Object(_))
         {
             edits.between(Path::named("config").index(0), None, Some(&config));
         }
@@ -184,7 +184,7 @@ impl ChangeReader<'_> {
         change: &Members<'_>,
         place: Place<'_>,
         out: &mut Out<'_>,
-    ) -> Result<[Option<Node>; 2]> {
+    ) -> Result<[Option<ValueNode>; 2]> {
         let old = Marked {
             value: change.raw("before"),
             unknown: &Json::Null,
@@ -205,7 +205,7 @@ impl ChangeReader<'_> {
         marked: Marked<'_>,
         place: Place<'_>,
         out: &mut Out<'_>,
-    ) -> Result<Option<Node>> {
+    ) -> Result<Option<ValueNode>> {
         let mut values = JsonValues::new(out.line);
         let node = values.root(marked, place)?;
         if self.is_unmarked {

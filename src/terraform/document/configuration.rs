@@ -8,11 +8,11 @@ use serde_json::Value as Json;
 
 /// For each block, the attributes that an expression sets. Others are nested blocks or computed.
 #[derive(Default)]
-pub(super) struct Arguments(HashMap<String, HashSet<String>>);
+pub(super) struct ConfiguredArguments(HashMap<String, HashSet<String>>);
 
-impl Arguments {
-    pub(super) fn new(root_module: &Json) -> Arguments {
-        let mut arguments = Arguments::default();
+impl ConfiguredArguments {
+    pub(super) fn new(root_module: &Json) -> ConfiguredArguments {
+        let mut arguments = ConfiguredArguments::default();
         arguments.add_module(root_module, "");
         arguments
     }

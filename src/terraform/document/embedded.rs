@@ -11,11 +11,11 @@ use crate::model::LineNumber;
 pub(crate) struct EmbeddedPlans {
     /// Each JSON object that starts like `show -json` output, with the number of its first line.
     objects: Vec<(LineNumber, String)>,
-    state: State,
+    state: Position,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
+enum Position {
     #[default]
     Outside,
     AfterBrace,
@@ -26,7 +26,7 @@ impl EmbeddedPlans {
     /// Reads a line, and returns whether it is part of an object that starts like a plan's JSON.
     pub(crate) fn take(&mut self, number: LineNumber, line: &str) -> Result<bool, LimitExceeded> {
         match std::mem::take(&mut self.state) {
-            State::Inside if line.starts_with([' ', '\t']) || line == "}" => {
+            Position::Inside if line.starts_with([' ', '\t']) || line == "}" => {
                 if let Some((_, object)) = self.objects.last_mut() {
                     object.extend(["\n", line]);
                     if object.len() > SNAPSHOT_BYTES {
@@ -34,22 +34,22 @@ impl EmbeddedPlans {
                     }
                 }
                 if line != "}" {
-                    self.state = State::Inside;
+                    self.state = Position::Inside;
                 }
                 return Ok(true);
             }
-            State::AfterBrace => {
+            Position::AfterBrace => {
                 let opening = format!("{{\n{line}");
                 if opens_object(&opening) {
                     self.objects.push((number.saturating_sub(1), opening));
-                    self.state = State::Inside;
+                    self.state = Position::Inside;
                     return Ok(true);
                 }
             }
-            State::Inside | State::Outside => {}
+            Position::Inside | Position::Outside => {}
         }
         if line == "{" {
-            self.state = State::AfterBrace;
+            self.state = Position::AfterBrace;
         } else if line.starts_with("{\"") && !line.starts_with("{\"@") && opens_object(line) {
             self.objects.push((number, line.to_owned()));
             return Ok(true);

@@ -19,7 +19,7 @@ use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
 use self::changes::ChangeReader;
-use self::configuration::Arguments;
+use self::configuration::ConfiguredArguments;
 pub(crate) use self::embedded::EmbeddedPlans;
 use self::members::Members;
 pub(crate) use self::split::is_document;
@@ -37,26 +37,26 @@ const KEYS: &[&str] = &[
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct State {
+struct PriorState {
     values: Values,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Values {
-    root_module: Module,
+    root_module: StateModule,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Module {
-    resources: Vec<Stored>,
-    child_modules: Vec<Module>,
+struct StateModule {
+    resources: Vec<StateResource>,
+    child_modules: Vec<StateModule>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Stored {
+struct StateResource {
     address: String,
     mode: String,
     values: Identified,
@@ -102,7 +102,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
 
     let root_module = &plan.json("configuration")?["root_module"];
     let reader = ChangeReader {
-        arguments: &Arguments::new(root_module),
+        arguments: &ConfiguredArguments::new(root_module),
         is_unmarked: release.is_some_and(|release| release < [0, 15, 2]),
     };
     if reader.is_unmarked {
@@ -122,7 +122,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
     }
     let mut blocks = BTreeSet::new();
     read_data_sources(
-        &plan.get::<State>("prior_state")?.values.root_module,
+        &plan.get::<PriorState>("prior_state")?.values.root_module,
         &mut blocks,
         out,
     );
@@ -193,8 +193,8 @@ fn tool(plan: &Members<'_>, release: Option<[u32; 3]>, json: &str) -> &'static s
 
 /// Emits the data sources that were read during the plan. They are in `prior_state`, and not in
 /// `resource_changes`.
-fn read_data_sources(module: &Module, blocks: &mut BTreeSet<String>, out: &mut Out<'_>) {
-    for Stored {
+fn read_data_sources(module: &StateModule, blocks: &mut BTreeSet<String>, out: &mut Out<'_>) {
+    for StateResource {
         address: vertex,
         values,
         ..

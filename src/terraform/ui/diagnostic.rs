@@ -55,13 +55,13 @@ pub(in crate::terraform) fn opens_old_error(text: &str) -> bool {
 
 #[derive(Default)]
 pub(super) struct DiagnosticReader {
-    open: Option<Open>,
+    open: Option<OpenDiagnostic>,
     /// A line that starts like the next error but may be a paragraph of the open one. The line
     /// after it decides.
-    doubtful: Option<Open>,
+    doubtful: Option<OpenDiagnostic>,
 }
 
-struct Open {
+struct OpenDiagnostic {
     line: LineNumber,
     is_warning: bool,
     is_list: bool,
@@ -99,7 +99,7 @@ impl DiagnosticReader {
             }
             Some(open) => open.push(inside),
             None => {
-                self.open = Open::at(inside, out.line).map(|open| Open {
+                self.open = OpenDiagnostic::at(inside, out.line).map(|open| OpenDiagnostic {
                     is_framed: true,
                     ..open
                 })
@@ -110,7 +110,7 @@ impl DiagnosticReader {
 
     pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
         if self.open.is_none() && self.doubtful.is_none() {
-            self.open = Open::at(text, out.line);
+            self.open = OpenDiagnostic::at(text, out.line);
             return self.is_open();
         }
         if let Some(doubtful) = self.doubtful.take() {
@@ -142,8 +142,8 @@ impl DiagnosticReader {
         // Quoted script output can say `Error:` too. Terraform's own errors follow a blank line,
         // unless the log has lost all of its blank lines.
         let is_quoted = self.is_mid_quotation();
-        let next = Open::at(text, out.line).filter(|_| !is_quoted);
-        let has_source = |open: &Open| {
+        let next = OpenDiagnostic::at(text, out.line).filter(|_| !is_quoted);
+        let has_source = |open: &OpenDiagnostic| {
             open.lines
                 .iter()
                 .take(5)
@@ -175,7 +175,11 @@ impl DiagnosticReader {
     }
 
     pub(super) fn is_mid_quotation(&self) -> bool {
-        self.quotes_output() && self.open.as_ref().is_some_and(Open::is_mid_paragraph)
+        self.quotes_output()
+            && self
+                .open
+                .as_ref()
+                .is_some_and(OpenDiagnostic::is_mid_paragraph)
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -194,7 +198,7 @@ impl DiagnosticReader {
         }
     }
 
-    fn emit(mut open: Open, out: &mut Out<'_>) {
+    fn emit(mut open: OpenDiagnostic, out: &mut Out<'_>) {
         if open.left_out > 0 {
             open.lines
                 .insert(MAX_LINES / 4, format!("[{} lines left out]", open.left_out));
@@ -227,8 +231,8 @@ impl DiagnosticReader {
     }
 }
 
-impl Open {
-    fn at(text: &str, line: LineNumber) -> Option<Open> {
+impl OpenDiagnostic {
+    fn at(text: &str, line: LineNumber) -> Option<OpenDiagnostic> {
         if !text.starts_with(['E', 'W']) {
             return None;
         }
@@ -240,7 +244,7 @@ impl Open {
             .iter()
             .find_map(|heading| rest.strip_prefix(heading));
         let first = listed.or(titled)?.trim().to_owned();
-        Some(Open {
+        Some(OpenDiagnostic {
             line,
             is_warning: text.starts_with("Warning"),
             is_list: listed.is_some(),

@@ -10,13 +10,13 @@ use crate::terraform::{After, Attribute, Event, Out, ValueSource};
 use crate::text::{is_number, pattern};
 
 #[derive(Default)]
-pub(in crate::terraform) struct Block {
+pub(in crate::terraform) struct FlatBlock {
     open: Option<(String, ValueSource)>,
     last_key: String,
     attributes: Vec<Attribute>,
 }
 
-impl Block {
+impl FlatBlock {
     pub(in crate::terraform) fn open(
         &mut self,
         vertex: &str,

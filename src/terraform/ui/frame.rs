@@ -4,19 +4,19 @@
 //! line with `+` to the new one, and any other to both.
 
 use super::literals::Sign;
-use crate::model::tree::{Node, Shape};
+use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{LineNumber, Raw, Value};
 
 /// The old and the new value of something. Either may be absent.
 #[derive(Default)]
 pub(super) struct Sides {
-    pub old: Option<Node>,
-    pub new: Option<Node>,
+    pub old: Option<ValueNode>,
+    pub new: Option<ValueNode>,
 }
 
 impl Sides {
     /// One printed value, on the sides that its sign gives.
-    pub(super) fn of(node: Node, sign: Sign) -> Sides {
+    pub(super) fn of(node: ValueNode, sign: Sign) -> Sides {
         match sign {
             Sign::Added => Sides {
                 old: None,
@@ -33,7 +33,7 @@ impl Sides {
         }
     }
 
-    pub(super) fn nodes(&mut self) -> impl Iterator<Item = &mut Node> {
+    pub(super) fn nodes(&mut self) -> impl Iterator<Item = &mut ValueNode> {
         self.old.iter_mut().chain(&mut self.new)
     }
 }
@@ -50,7 +50,7 @@ pub(super) enum Slot {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum FrameKind {
     List,
     Object,
     Json,
@@ -58,25 +58,25 @@ pub(super) enum Kind {
     Conversion,
 }
 
-impl Kind {
+impl FrameKind {
     /// The kind of value that `text` opens. It must match exactly, so that a stray log line that
     /// ends in a bracket is not taken for an opening.
-    pub(super) fn opened_by(text: &str) -> Option<Kind> {
+    pub(super) fn opened_by(text: &str) -> Option<FrameKind> {
         match text {
-            "{" | "tomap({" => Some(Kind::Object),
-            "[" | "tolist([" | "toset([" => Some(Kind::List),
-            "jsonencode(" => Some(Kind::Json),
-            "tolist(" | "toset(" | "tomap(" => Some(Kind::Conversion),
+            "{" | "tomap({" => Some(FrameKind::Object),
+            "[" | "tolist([" | "toset([" => Some(FrameKind::List),
+            "jsonencode(" => Some(FrameKind::Json),
+            "tolist(" | "toset(" | "tomap(" => Some(FrameKind::Conversion),
             _ => None,
         }
     }
 }
 
-pub(super) struct Frame {
-    pub kind: Kind,
+pub(super) struct OpenValue {
+    pub kind: FrameKind,
     line: LineNumber,
     /// The members of the old value and of the new one. A list's elements have empty names.
-    parts: [Vec<(Raw, Node)>; 2],
+    parts: [Vec<(Raw, ValueNode)>; 2],
     /// The names of its nested blocks.
     blocks: Vec<Raw>,
     /// At least one unchanged element is printed in it.
@@ -87,9 +87,9 @@ pub(super) struct Frame {
     pub is_sensitive: bool,
 }
 
-impl Frame {
-    pub(super) fn new(kind: Kind, line: LineNumber) -> Frame {
-        Frame {
+impl OpenValue {
+    pub(super) fn new(kind: FrameKind, line: LineNumber) -> OpenValue {
+        OpenValue {
             kind,
             line,
             parts: Default::default(),
@@ -119,8 +119,8 @@ impl Frame {
 
     /// Adds a placeholder for `# (3 unchanged elements hidden)`, or for hidden attributes.
     pub(super) fn add_hidden(&mut self, count: u32, line: LineNumber) {
-        let hidden = Node::new(
-            Shape::Leaf(Value::Unprinted {
+        let hidden = ValueNode::new(
+            ValueShape::Leaf(Value::Unprinted {
                 count,
                 is_placed: true,
             }),
@@ -147,38 +147,39 @@ impl Frame {
         sides
     }
 
-    fn node(&self, mut parts: Vec<(Raw, Node)>) -> Option<Node> {
+    fn node(&self, mut parts: Vec<(Raw, ValueNode)>) -> Option<ValueNode> {
         let shape = match self.kind {
-            _ if self.is_sensitive => Shape::Leaf(Value::Sensitive(None)),
-            Kind::Conversion => return parts.pop().map(|(_, node)| node),
-            Kind::Json => Shape::Json(Box::new(parts.pop()?.1)),
-            Kind::Object => {
+            _ if self.is_sensitive => ValueShape::Leaf(Value::Sensitive(None)),
+            FrameKind::Conversion => return parts.pop().map(|(_, node)| node),
+            FrameKind::Json => ValueShape::Json(Box::new(parts.pop()?.1)),
+            FrameKind::Object => {
                 if self.hides_blocks {
                     self.add_hidden_blocks(&mut parts);
                 }
-                Shape::object(parts)
+                ValueShape::object(parts)
             }
-            Kind::List => {
+            FrameKind::List => {
                 let mut elements: Vec<_> = parts.into_iter().map(|(_, node)| node).collect();
                 // A list prints the neighbours of each change, and marks hidden elements where they
                 // are. A set prints no neighbours and counts all hidden elements at its end. So
                 // positions are known only if an unchanged element was printed.
                 for element in &mut elements {
-                    if let Shape::Leaf(Value::Unprinted { is_placed, .. }) = &mut element.shape {
+                    if let ValueShape::Leaf(Value::Unprinted { is_placed, .. }) = &mut element.shape
+                    {
                         *is_placed = self.has_context;
                     }
                 }
-                Shape::list(elements)
+                ValueShape::list(elements)
             }
         };
-        Some(Node::new(shape, self.line))
+        Some(ValueNode::new(shape, self.line))
     }
 
     /// Adds a placeholder to each type of nested block. `# (2 unchanged blocks hidden)` counts all
     /// types together, so any type may have hidden blocks, in any position.
-    fn add_hidden_blocks(&self, parts: &mut Vec<(Raw, Node)>) {
-        let hidden = Node::new(
-            Shape::Leaf(Value::Unprinted {
+    fn add_hidden_blocks(&self, parts: &mut Vec<(Raw, ValueNode)>) {
+        let hidden = ValueNode::new(
+            ValueShape::Leaf(Value::Unprinted {
                 count: 0,
                 is_placed: false,
             }),
@@ -187,7 +188,7 @@ impl Frame {
         let mut lacking: indexmap::IndexSet<&Raw> = self.blocks.iter().collect();
         for (name, node) in parts.iter_mut() {
             if lacking.swap_remove(name)
-                && let Shape::List(blocks) = &mut node.shape
+                && let ValueShape::List(blocks) = &mut node.shape
             {
                 blocks.push(hidden.clone());
             }
@@ -201,18 +202,21 @@ impl Frame {
 
 /// Appends a block to the list of its type. Blocks of one type are printed together, so only the
 /// last member is checked.
-fn add_block(parts: &mut Vec<(Raw, Node)>, name: &Raw, block: Node) {
+fn add_block(parts: &mut Vec<(Raw, ValueNode)>, name: &Raw, block: ValueNode) {
     match parts.last_mut() {
         Some((
             last,
-            Node {
-                shape: Shape::List(blocks),
+            ValueNode {
+                shape: ValueShape::List(blocks),
                 ..
             },
         )) if last == name => blocks.push(block),
         _ => {
             let line = block.line;
-            parts.push((name.clone(), Node::new(Shape::List(vec![block]), line)));
+            parts.push((
+                name.clone(),
+                ValueNode::new(ValueShape::List(vec![block]), line),
+            ));
         }
     }
 }

@@ -63,12 +63,12 @@ pub(super) struct Heading<'a> {
     pub vertex: &'a str,
     /// What follows the address.
     pub words: &'a str,
-    pub meaning: Meaning<'a>,
+    pub meaning: HeadingMeaning<'a>,
     /// The wording matched a known one exactly, and not only a fallback phrase.
     pub is_exact: bool,
 }
 
-pub(super) enum Meaning<'a> {
+pub(super) enum HeadingMeaning<'a> {
     Action(Action),
     /// An action on the deposed object with this key.
     Deposed(&'a str, Action),
@@ -92,20 +92,20 @@ pub(super) fn parse(text: &str) -> Option<Heading<'_>> {
         })
     };
     if words.starts_with("will be invoked") {
-        return exact(vertex, Meaning::Invoked);
+        return exact(vertex, HeadingMeaning::Invoked);
     }
     if !spelling::is_instance_address(vertex) {
         return None;
     }
     match words {
         // Releases 0.15.4 to 1.0 print `has been changed`; from 1.1 it is `has changed`.
-        "has changed" | "has been changed" => return exact(vertex, Meaning::Drift(CHANGED)),
-        "has been deleted" => return exact(vertex, Meaning::Drift(DELETED)),
-        "will be imported" => return exact(vertex, Meaning::Imported),
+        "has changed" | "has been changed" => return exact(vertex, HeadingMeaning::Drift(CHANGED)),
+        "has been deleted" => return exact(vertex, HeadingMeaning::Drift(DELETED)),
+        "will be imported" => return exact(vertex, HeadingMeaning::Imported),
         _ => {}
     }
     if let Some(new) = words.strip_prefix("has moved to ") {
-        return exact(new, Meaning::MovedFrom(vertex));
+        return exact(new, HeadingMeaning::MovedFrom(vertex));
     }
     let deposed = spelling::split_deposed(text);
     let phrase = deposed
@@ -121,8 +121,8 @@ pub(super) fn parse(text: &str) -> Option<Heading<'_>> {
         .or_else(like)
         .map_or(Action::Unrecognised, |(_, action)| *action);
     let meaning = match deposed {
-        Some((_, key)) => Meaning::Deposed(key, action),
-        None => Meaning::Action(action),
+        Some((_, key)) => HeadingMeaning::Deposed(key, action),
+        None => HeadingMeaning::Action(action),
     };
     Some(Heading {
         vertex,

@@ -11,7 +11,7 @@
 
 use super::frame::Sides;
 use super::literals::Sign;
-use crate::model::tree::{Node, Shape};
+use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{LineNumber, Raw, Value};
 use crate::terraform::Printed;
 
@@ -68,7 +68,7 @@ impl Heredoc {
             self.text = self.text.split_inclusive('\n').skip(1).step_by(2).collect();
         }
         let margin = closing.len() - closing.trim_start().len();
-        let node = |value| Node::new(Shape::Leaf(value), self.line);
+        let node = |value| ValueNode::new(ValueShape::Leaf(value), self.line);
         // A plan always indents a heredoc. If this one is not indented, the log has lost its
         // leading spaces, including those of the value, so the value is uncertain.
         let has_lost_indentation = margin == 0
@@ -84,7 +84,7 @@ impl Heredoc {
         }
         Sides {
             old: Some(without("+")),
-            new: Some(Node {
+            new: Some(ValueNode {
                 is_edited: true,
                 ..without("-")
             }),

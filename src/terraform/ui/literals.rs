@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::tree::{self, Node, Shape};
+use crate::model::tree::{self, ValueNode, ValueShape};
 use crate::model::{LineNumber, Raw, Value};
 use crate::text::{closing_quote, pattern, split_once};
 
@@ -88,17 +88,17 @@ fn quoted_length(text: &str) -> Option<usize> {
 }
 
 /// Parses a value that is printed on one line. Text that is not a literal is kept as `Untyped`.
-pub(super) fn literal(text: &str, line: LineNumber) -> Node {
-    Node::new(shape_of(text, line), line)
+pub(super) fn literal(text: &str, line: LineNumber) -> ValueNode {
+    ValueNode::new(shape_of(text, line), line)
 }
 
-fn shape_of(text: &str, line: LineNumber) -> Shape {
+fn shape_of(text: &str, line: LineNumber) -> ValueShape {
     if text.starts_with('"') {
-        return Shape::Leaf(Value::String(unquote(text)));
+        return ValueShape::Leaf(Value::String(unquote(text)));
     }
     // A console-style value may name its type, as in `tolist(null) /* of string */`.
     let text = split_once(text, " /* ").map_or(text, |(value, _)| value);
-    Shape::Leaf(match text {
+    ValueShape::Leaf(match text {
         "(known after apply)" => Value::Unknown,
         "<sensitive>" | "(sensitive)" | "(sensitive value)" | "(ephemeral value)" => {
             Value::Sensitive(None)
@@ -119,6 +119,6 @@ fn shape_of(text: &str, line: LineNumber) -> Shape {
     })
 }
 
-fn encoded(value: Value<Raw>, line: LineNumber) -> Shape {
-    Shape::Json(Box::new(Node::new(Shape::Leaf(value), line)))
+fn encoded(value: Value<Raw>, line: LineNumber) -> ValueShape {
+    ValueShape::Json(Box::new(ValueNode::new(ValueShape::Leaf(value), line)))
 }

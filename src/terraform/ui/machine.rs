@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::{diagnostic, headings, progress, unknown};
-use crate::model::tree::{Node, Shape};
+use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{Action, FactKind, LineNumber, Path, Raw, ReasonKind, Totals, Walk};
 use crate::terraform::edits::Edits;
 use crate::terraform::json_values::{JsonValues, Marked, Place};
@@ -247,8 +247,8 @@ fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
     }
 }
 
-fn final_value(output: &Value, line: LineNumber) -> Node {
-    let leaf = |value| Node::new(Shape::Leaf(value), line);
+fn final_value(output: &Value, line: LineNumber) -> ValueNode {
+    let leaf = |value| ValueNode::new(ValueShape::Leaf(value), line);
     let Some(value) = output.get("value").filter(|_| output["sensitive"] != true) else {
         return leaf(Printed::Sensitive(None));
     };

@@ -157,7 +157,7 @@ pub(super) struct UiReader {
     plan: plan::PlanReader,
     tests: test::TestReader,
     /// The attributes that 0.11 and before print as a change starts.
-    applying: flat::Block,
+    applying: flat::FlatBlock,
     /// Provisioner output that looks like Terraform's or a CI runner's own. It is remembered so
     /// that it is not misread when the provisioner's error quotes it.
     echoed: foldhash::HashSet<String>,

@@ -3,7 +3,7 @@
 //! It follows the sections of a plan, and gives each resource's heading to `headings.rs` and its
 //! body to `values.rs`. A line of a resource that neither knows is kept as unrecognised.
 
-use super::headings::{self, DELETED, Heading, IMPORTED, MOVED_FROM, Meaning, Note};
+use super::headings::{self, DELETED, Heading, HeadingMeaning, IMPORTED, MOVED_FROM, Note};
 use super::literals::{Sign, split_assignment, split_sign};
 use super::values::ValueReader;
 use super::{diagnostic, flat};
@@ -25,7 +25,7 @@ pub(super) struct PlanReader {
     column: usize,
     /// What the heading says besides the action, kept as attributes so that it is compared.
     notes: Vec<Attribute>,
-    flat: flat::Block,
+    flat: flat::FlatBlock,
     /// The module of the last change. The actions that it triggers are taken to be in that module.
     module: String,
 }
@@ -187,7 +187,10 @@ impl PlanReader {
     /// Returns whether the comment is a heading, or stands under one.
     fn read_comment(&mut self, comment: &str, out: &mut Out<'_>) -> bool {
         if let Some(heading) = headings::parse(comment) {
-            let is_unknown = matches!(heading.meaning, Meaning::Action(Action::Unrecognised));
+            let is_unknown = matches!(
+                heading.meaning,
+                HeadingMeaning::Action(Action::Unrecognised)
+            );
             if !is_unknown || self.section == Section::Changes {
                 self.read_heading(&heading, out);
                 return true;
@@ -221,8 +224,8 @@ impl PlanReader {
         let module = &vertex[..vertex.len() - Layout::of(vertex).local_part(vertex).len()];
         module.clone_into(&mut self.module);
         let (section, action) = match heading.meaning {
-            Meaning::Invoked => return,
-            Meaning::Drift(how) => {
+            HeadingMeaning::Invoked => return,
+            HeadingMeaning::Drift(how) => {
                 out.remark(Some(vertex), FactKind::Drift, "", how);
                 (
                     Section::Drift,
@@ -233,7 +236,7 @@ impl PlanReader {
                     },
                 )
             }
-            Meaning::MovedFrom(old) => {
+            HeadingMeaning::MovedFrom(old) => {
                 out.reason(vertex, ReasonKind::Moved, old);
                 self.notes.push(Attribute::note(MOVED_FROM, old, out.line));
                 // A refresh-only plan lists its moves among the drift.
@@ -247,11 +250,11 @@ impl PlanReader {
                     Action::Nothing,
                 )
             }
-            Meaning::Imported => {
+            HeadingMeaning::Imported => {
                 self.notes.push(Attribute::note(IMPORTED, "true", out.line));
                 (Section::Changes, Action::Nothing)
             }
-            Meaning::Deposed(key, action) => {
+            HeadingMeaning::Deposed(key, action) => {
                 out.emit(Event::Deposed {
                     vertex,
                     key,
@@ -260,7 +263,7 @@ impl PlanReader {
                 });
                 (Section::Changes, action)
             }
-            Meaning::Action(action) => {
+            HeadingMeaning::Action(action) => {
                 reasons::in_heading(vertex, heading.words, out);
                 out.emit(Event::Planned {
                     vertex,

@@ -12,7 +12,7 @@ use crate::terraform::{Event, Milestone, Out, Owner, Pace, Progress, pace, spell
 use crate::text::{find_outside_keys, pattern, split_once};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Meaning {
+enum ProgressMeaning {
     Progress(Progress),
     /// `Still creating... [10s elapsed]`, printed every ten seconds.
     Timer,
@@ -21,47 +21,59 @@ enum Meaning {
     Ephemeral,
 }
 
-const MEANINGS: &[(&str, Meaning)] = &[
+const MEANINGS: &[(&str, ProgressMeaning)] = &[
     (
         "Creating...",
-        Meaning::Progress(Progress::Applying(Some(Action::Create))),
+        ProgressMeaning::Progress(Progress::Applying(Some(Action::Create))),
     ),
     (
         "Modifying...",
-        Meaning::Progress(Progress::Applying(Some(Action::Update))),
+        ProgressMeaning::Progress(Progress::Applying(Some(Action::Update))),
     ),
     (
         "Destroying...",
-        Meaning::Progress(Progress::Applying(Some(Action::Delete))),
+        ProgressMeaning::Progress(Progress::Applying(Some(Action::Delete))),
     ),
-    ("Refreshing state...", Meaning::Progress(Progress::Reading)),
-    ("Refreshing...", Meaning::Progress(Progress::Reading)),
-    ("Refresh complete", Meaning::Progress(Progress::Done(None))),
-    ("Reading...", Meaning::Progress(Progress::Reading)),
+    (
+        "Refreshing state...",
+        ProgressMeaning::Progress(Progress::Reading),
+    ),
+    (
+        "Refreshing...",
+        ProgressMeaning::Progress(Progress::Reading),
+    ),
+    (
+        "Refresh complete",
+        ProgressMeaning::Progress(Progress::Done(None)),
+    ),
+    ("Reading...", ProgressMeaning::Progress(Progress::Reading)),
     (
         "Creation complete",
-        Meaning::Progress(Progress::Done(Some(Action::Create))),
+        ProgressMeaning::Progress(Progress::Done(Some(Action::Create))),
     ),
-    ("Read complete", Meaning::Progress(Progress::Done(None))),
+    (
+        "Read complete",
+        ProgressMeaning::Progress(Progress::Done(None)),
+    ),
     (
         "Modifications complete",
-        Meaning::Progress(Progress::Done(Some(Action::Update))),
+        ProgressMeaning::Progress(Progress::Done(Some(Action::Update))),
     ),
     (
         "Destruction complete",
-        Meaning::Progress(Progress::Done(Some(Action::Delete))),
+        ProgressMeaning::Progress(Progress::Done(Some(Action::Delete))),
     ),
-    ("Still ", Meaning::Timer),
-    ("Provisioning with", Meaning::Output),
-    ("Preparing import", Meaning::Output),
-    ("Importing", Meaning::Output),
-    ("Import ", Meaning::Output),
+    ("Still ", ProgressMeaning::Timer),
+    ("Provisioning with", ProgressMeaning::Output),
+    ("Preparing import", ProgressMeaning::Output),
+    ("Importing", ProgressMeaning::Output),
+    ("Import ", ProgressMeaning::Output),
 ];
 
 pub(super) struct ProgressLine<'a> {
     pub vertex: &'a str,
     text: &'a str,
-    meaning: Meaning,
+    meaning: ProgressMeaning,
 }
 
 pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
@@ -79,7 +91,7 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
         return is_known.then_some(ProgressLine {
             vertex: subject,
             text,
-            meaning: Meaning::Ephemeral,
+            meaning: ProgressMeaning::Ephemeral,
         });
     }
     let provisioned = subject
@@ -88,7 +100,7 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
         .flatten()
         .filter(|(_, name)| name.ends_with("-exec)") || *name == "file)");
     let (vertex, text, meaning) = match provisioned {
-        Some((vertex, _)) => (vertex, &line[vertex.len() + 1..], Meaning::Output),
+        Some((vertex, _)) => (vertex, &line[vertex.len() + 1..], ProgressMeaning::Output),
         None => (
             subject,
             text,
@@ -117,7 +129,7 @@ impl ProgressLine<'_> {
     pub(super) fn lists_attributes(&self) -> bool {
         matches!(
             self.meaning,
-            Meaning::Progress(Progress::Applying(Some(Action::Create | Action::Update)))
+            ProgressMeaning::Progress(Progress::Applying(Some(Action::Create | Action::Update)))
         )
     }
 
@@ -134,16 +146,18 @@ impl ProgressLine<'_> {
         let vertex = self.vertex;
         if matches!(
             self.meaning,
-            Meaning::Timer | Meaning::Progress(Progress::Done(_))
+            ProgressMeaning::Timer | ProgressMeaning::Progress(Progress::Done(_))
         ) && let Some(elapsed) = pace::elapsed(self.text)
         {
             out.emit(Event::Pace(Pace::Elapsed(vertex, elapsed)));
         }
         match self.meaning {
-            Meaning::Timer => return,
-            Meaning::Progress(progress) => out.emit(Event::Vertex(vertex, progress)),
-            Meaning::Output => {}
-            Meaning::Ephemeral => return out.remark(Some(vertex), FactKind::Opened, "", ""),
+            ProgressMeaning::Timer => return,
+            ProgressMeaning::Progress(progress) => out.emit(Event::Vertex(vertex, progress)),
+            ProgressMeaning::Output => {}
+            ProgressMeaning::Ephemeral => {
+                return out.remark(Some(vertex), FactKind::Opened, "", "");
+            }
         }
         out.emit(Event::Mark(Milestone::UiText));
         if let Some((provisioner, command)) = self.command() {
@@ -159,10 +173,13 @@ impl ProgressLine<'_> {
             self.text.starts_with("Preparing import") || self.text.starts_with("Importing")
         }) {
             out.remark(Some(vertex), FactKind::Import, "", id);
-        } else if let Some(id) = self.id().filter(|_| self.meaning != Meaning::Output) {
+        } else if let Some(id) = self
+            .id()
+            .filter(|_| self.meaning != ProgressMeaning::Output)
+        {
             let is_new = matches!(
                 self.meaning,
-                Meaning::Progress(Progress::Done(None | Some(Action::Create)))
+                ProgressMeaning::Progress(Progress::Done(None | Some(Action::Create)))
             );
             out.emit(Event::Id { vertex, id, is_new });
         }

@@ -2,19 +2,19 @@
 //! (`run "name"... pass`) and from its log records (`TestFileRunner: starting plan for ...`).
 
 use crate::model::FactKind;
-use crate::terraform::{Diagnostic, Event, Milestone, Origin, Out, PartSign};
+use crate::terraform::{Diagnostic, DiagnosticOrigin, Event, Milestone, Out, PartSign};
 use crate::text::pattern;
 
 /// The result recorded for a `run` block when the log shows only that it started.
 pub(crate) const RAN: &str = "ran";
 
-pub(super) enum Line<'a> {
+pub(super) enum TestLine<'a> {
     File(&'a str),
     Run { name: &'a str, result: &'a str },
     Summary { has_passed: bool },
 }
 
-pub(super) fn parse(text: &str) -> Option<Line<'_>> {
+pub(super) fn parse(text: &str) -> Option<TestLine<'_>> {
     // The result after `... ` is one or two short words, so search only the end of the line.
     let tail = &text.as_bytes()[text.len().saturating_sub(16)..];
     if tail.windows(4).any(|dots| dots == b"... ")
@@ -26,12 +26,12 @@ pub(super) fn parse(text: &str) -> Option<Line<'_>> {
             .and_then(|name| name.strip_suffix('"'));
         let is_file = pattern!(r"^[^ ]+\.t(?:f|ofu)test\.(?:hcl|json)$").is_match(subject);
         return name
-            .map(|name| Line::Run { name, result })
-            .or(is_file.then_some(Line::File(subject)));
+            .map(|name| TestLine::Run { name, result })
+            .or(is_file.then_some(TestLine::File(subject)));
     }
     let has_passed = text.starts_with("Success! ");
     ((has_passed || text.starts_with("Failure! ")) && text.contains(" passed, "))
-        .then_some(Line::Summary { has_passed })
+        .then_some(TestLine::Summary { has_passed })
 }
 
 #[derive(Default)]
@@ -40,12 +40,12 @@ pub(super) struct TestReader {
 }
 
 impl TestReader {
-    pub(super) fn emit(&mut self, line: Line<'_>, out: &mut Out<'_>) {
+    pub(super) fn emit(&mut self, line: TestLine<'_>, out: &mut Out<'_>) {
         out.emit(Event::Mark(Milestone::TestShown));
         match line {
-            Line::File(file) => file.clone_into(&mut self.file),
-            Line::Run { name, result } => emit_result(&self.file, name, result, out),
-            Line::Summary { has_passed } => out.emit(Event::Mark(if has_passed {
+            TestLine::File(file) => file.clone_into(&mut self.file),
+            TestLine::Run { name, result } => emit_result(&self.file, name, result, out),
+            TestLine::Summary { has_passed } => out.emit(Event::Mark(if has_passed {
                 Milestone::TestsPassed
             } else {
                 Milestone::TestsFailed
@@ -95,7 +95,7 @@ pub(in crate::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
             "Test assertion failed".into(),
         );
         out.emit(Event::Problem(Diagnostic {
-            origin: Origin::Logged,
+            origin: DiagnosticOrigin::Logged,
             vertex,
             summary,
             ..Diagnostic::default()

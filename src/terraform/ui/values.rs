@@ -2,11 +2,11 @@
 //!
 //! Brackets give the structure, so a log that has lost its indentation still reads.
 
-use super::frame::{Frame, Kind, Sides, Slot};
+use super::frame::{FrameKind, OpenValue, Sides, Slot};
 use super::heredoc::Heredoc;
 use super::literals::{Sign, literal, split_arrow, split_assignment};
 use crate::limits::{LimitExceeded, VALUE_DEPTH};
-use crate::model::tree::{Node, Shape};
+use crate::model::tree::{ValueNode, ValueShape};
 use crate::model::{LineNumber, Value};
 use crate::text::split_once;
 
@@ -20,8 +20,8 @@ const HARMLESS_COMMENTS: &[&str] = &[
 /// Reads one value, from its opening line to its closing bracket.
 #[derive(Default)]
 pub(super) struct ValueReader {
-    frames: Vec<(Opening, Frame)>,
-    heredoc: Option<(Opening, Heredoc)>,
+    frames: Vec<(ValueOpening, OpenValue)>,
+    heredoc: Option<(ValueOpening, Heredoc)>,
     /// Set by `# Warning: this attribute value will be marked as sensitive`, or its opposite, for
     /// the value that follows.
     becomes_sensitive: Option<bool>,
@@ -31,14 +31,14 @@ pub(super) struct ValueReader {
 }
 
 /// What the first line of a value says about it.
-struct Opening {
+struct ValueOpening {
     slot: Slot,
     sign: Sign,
     forces_replacement: bool,
     becomes_sensitive: Option<bool>,
     keeps_value: bool,
     /// The value of another type that it replaces, as in `~ a = "x" -> {`.
-    replaces: Option<Node>,
+    replaces: Option<ValueNode>,
 }
 
 impl ValueReader {
@@ -100,7 +100,7 @@ impl ValueReader {
             }
             return Ok(true);
         }
-        let part = if kind == Kind::Object {
+        let part = if kind == FrameKind::Object {
             member(text)
         } else {
             element(sign, text)
@@ -120,7 +120,8 @@ impl ValueReader {
         column: usize,
         line: LineNumber,
     ) -> Result<(), LimitExceeded> {
-        let is_closing = |(_, heredoc): &mut (Opening, Heredoc)| !heredoc.take_line(text, column);
+        let is_closing =
+            |(_, heredoc): &mut (ValueOpening, Heredoc)| !heredoc.take_line(text, column);
         let Some((mut opening, heredoc)) = self.heredoc.take_if(is_closing) else {
             return Ok(());
         };
@@ -131,8 +132,8 @@ impl ValueReader {
         self.close(opening, sides, closing, line)
     }
 
-    fn opening(&mut self, slot: Slot, sign: Sign, forces_replacement: bool) -> Opening {
-        Opening {
+    fn opening(&mut self, slot: Slot, sign: Sign, forces_replacement: bool) -> ValueOpening {
+        ValueOpening {
             slot,
             sign,
             forces_replacement,
@@ -169,7 +170,7 @@ impl ValueReader {
     /// Reads what follows `name = `.
     fn value(
         &mut self,
-        mut opening: Opening,
+        mut opening: ValueOpening,
         text: &str,
         line: LineNumber,
     ) -> Result<(), LimitExceeded> {
@@ -177,7 +178,7 @@ impl ValueReader {
             Some((old, new)) => (Some(literal(old, line)), new),
             None => (None, text),
         };
-        let kind = Kind::opened_by(text);
+        let kind = FrameKind::opened_by(text);
         if kind.is_some() || text.starts_with("<<") {
             if self.frames.len() >= VALUE_DEPTH {
                 return Err(LimitExceeded::Nesting(line));
@@ -187,7 +188,7 @@ impl ValueReader {
                 opening.replaces = old;
             }
             match kind {
-                Some(kind) => self.frames.push((opening, Frame::new(kind, line))),
+                Some(kind) => self.frames.push((opening, OpenValue::new(kind, line))),
                 None => self.heredoc = Some((opening, Heredoc::new(line, text))),
             }
             return Ok(());
@@ -228,7 +229,7 @@ impl ValueReader {
     /// Ends a value of several lines. Its last line may go on, as in `] -> (known after apply)`.
     fn close(
         &mut self,
-        mut opening: Opening,
+        mut opening: ValueOpening,
         mut sides: Sides,
         rest: &str,
         line: LineNumber,
@@ -247,7 +248,7 @@ impl ValueReader {
         Ok(())
     }
 
-    fn add(&mut self, opening: Opening, mut sides: Sides) {
+    fn add(&mut self, opening: ValueOpening, mut sides: Sides) {
         if opening.replaces.is_some() {
             sides.old = opening.replaces;
         }
@@ -268,10 +269,10 @@ impl ValueReader {
     }
 }
 
-fn is_null_member(opening: &Opening, node: &Node) -> bool {
+fn is_null_member(opening: &ValueOpening, node: &ValueNode) -> bool {
     matches!(
         (&opening.slot, &node.shape),
-        (Slot::Member(_), Shape::Leaf(Value::Null))
+        (Slot::Member(_), ValueShape::Leaf(Value::Null))
     )
 }
 
@@ -334,7 +335,7 @@ fn member(text: &str) -> Option<(Slot, &str)> {
 fn element(sign: Sign, text: &str) -> Option<(Slot, &str)> {
     let is_value = sign != Sign::Context
         || text.starts_with("<<")
-        || Kind::opened_by(text).is_some()
-        || !matches!(literal(text, 0).shape, Shape::Leaf(Value::Untyped(_)));
+        || FrameKind::opened_by(text).is_some()
+        || !matches!(literal(text, 0).shape, ValueShape::Leaf(Value::Untyped(_)));
     is_value.then_some((Slot::Element, text))
 }
