@@ -35,7 +35,7 @@ Examples:
   tflogdiff bisect --logs logs/
 
 Run it in the configuration's folder. Each version runs in a scratch copy.
-Exit codes: 0 a flip was found, 1 the ends do not differ, 2 trouble."
+Exit codes: 0 the first bad version was found, 1 the ends do not differ, 2 error."
 )]
 pub(super) struct Bisect {
     #[command(subcommand)]

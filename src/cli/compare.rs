@@ -31,7 +31,7 @@ Examples:
   tflogdiff terraform.log@2 terraform.log@-1 Two commands from one file
   tflogdiff main/ pr/ --fail-on error,delete Many stacks, as a gate
 
-Exit codes: 0 same, 1 different, 2 trouble.";
+Exit codes: 0 same, 1 different, 2 error.";
 
 const MANY_LOGS: &str = "Use one of:
   tflogdiff GOOD BAD --also-good LOG   for more runs that worked

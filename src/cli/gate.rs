@@ -33,7 +33,7 @@ pub(super) enum GateArgs {
 Example:
   tflogdiff gate save 'stacks/**/backend.tf'
 
-Exit codes: 0 saved, 1 a plan failed and its stack keeps its older baseline, 2 trouble.")]
+Exit codes: 0 saved, 1 a plan failed and its stack keeps its older baseline, 2 error.")]
     Save(Planning),
     Comment(CommentArgs),
 }
@@ -45,7 +45,7 @@ Examples:
   tflogdiff gate check 'stacks/*' --fail-on error,replace,delete
   tflogdiff gate check live --command 'terragrunt run --all -- plan'
 
-Exit codes: 0 passes, 1 fails, 2 trouble, such as no baseline or a glob that matches nothing.")]
+Exit codes: 0 passes, 1 fails, 2 error, such as no baseline or a glob that matches nothing.")]
 pub(super) struct Check {
     #[command(flatten)]
     gate: GateFlag,

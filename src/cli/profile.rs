@@ -21,7 +21,7 @@ Examples:
   tflogdiff profile fast.log slow.log
   tflogdiff profile apply.log -o timeline.html --trace trace.json
 
-Exit codes: 0 one log, or no slower; 1 slower; 2 trouble.")]
+Exit codes: 0 one log, or no slower; 1 slower; 2 error.")]
 pub(super) struct ProfileArgs {
     /// A log, or - for standard input. With two, the run that was fast enough. Add @N to pick a command
     log: PathBuf,

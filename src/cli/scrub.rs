@@ -21,7 +21,7 @@ Examples:
   tflogdiff scrub bad.log -o share/ --secrets-from terraform.tfstate --secrets-from env
   tflogdiff scrub bad.log --check
 
-Exit codes: 0 done, 1 --check found a secret, 2 trouble.")]
+Exit codes: 0 done, 1 --check found a secret, 2 error.")]
 pub(super) struct Scrub {
     /// The logs, or `-` for standard input. Those of one call share their pseudonyms
     #[arg(required = true, value_name = "LOG")]

@@ -68,7 +68,7 @@ Examples:
   tflogdiff snapshot test
   tflogdiff snapshot test network -o junit.xml
 
-Exit codes: 0 all passed, 1 some did not, 2 trouble. With CI=true nothing is written, except to --pending-dir.")]
+Exit codes: 0 all passed, 1 some did not, 2 error. With CI=true nothing is written, except to --pending-dir.")]
 pub(super) struct Test {
     /// The scenarios to run, or some of one's folders, as in plan/eu/* [default: all]
     #[arg(value_name = "NAME")]

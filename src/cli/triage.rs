@@ -17,7 +17,7 @@ Examples:
   tflogdiff triage run-*.log.gz -o triage.html
   tflogdiff triage runs.zip --format json
 
-Exit codes: 0 every run passed, 1 some did not, 2 trouble.")]
+Exit codes: 0 every run passed, 1 some did not, 2 error.")]
 pub(super) struct TriageArgs {
     /// Logs of one job, passing and failing, or folders or archives of them
     #[arg(required = true, value_name = "LOG")]

@@ -40,7 +40,7 @@ fn answer(result: &Bisection) -> String {
         provider => provider,
     };
     match result.last_good.as_ref().zip(result.first_bad.as_ref()) {
-        None => "No flip: the two ends behave the same. If the fault is flaky, add --repeat; if it needs an apply, --allow-apply.".to_owned(),
+        None => "No difference: the two ends behave the same. If the fault is flaky, add --repeat; if it needs an apply, --allow-apply.".to_owned(),
         Some((good, bad)) if result.exact => format!("The first bad version is {subject} {bad}; the last good one is {good}."),
         Some((good, bad)) => {
             let untried = match result.skipped.as_slice() {

@@ -49,7 +49,7 @@ pub(super) fn because(finding: &FindingJson) -> Option<String> {
         .then(|| format!("why: {}", finding.why.line()))
 }
 
-/// `11 others failed alike: local_file.site[*] (11)`
+/// `11 others failed with the same error: local_file.site[*] (11)`
 pub(super) fn failed_alike(group: &FindingGroup<'_>) -> Option<String> {
     let siblings = group
         .vertices()
@@ -64,7 +64,7 @@ pub(super) fn failed_alike(group: &FindingGroup<'_>) -> Option<String> {
         .collect();
     (!others.is_empty()).then(|| {
         format!(
-            "{} failed alike: {}",
+            "{} failed with the same error: {}",
             count(others.len(), "other"),
             fold(&others)
         )

@@ -136,7 +136,7 @@ fn a_backend_between_comment_marks_in_strings_is_overridden() {
     ));
     project
         .bisect(&format!("{TWO} --allow-apply"), &[])
-        .is(1, &["No flip"]);
+        .is(1, &["No difference"]);
     project.created_and_destroyed("prod-default", 2);
 }
 
@@ -149,7 +149,7 @@ fn an_override_file_of_the_users_does_not_win() {
     );
     project
         .bisect(&format!("{TWO} --allow-apply"), &[])
-        .is(1, &["No flip"]);
+        .is(1, &["No difference"]);
     project.created_and_destroyed("prod-default", 2);
 }
 
@@ -175,7 +175,7 @@ fn a_plan_sees_the_users_state_wherever_it_is_and_whatever_things_are_named() {
     let names = "variable \"cloud\" { default = 1 }\noutput \"backend_url\" { value = 1 }\n";
     for backend in [names, BACKEND, &BACKEND.replace("USER", "..")] {
         let project = with_own_state(backend);
-        project.bisect(TWO, &[]).is(1, &["No flip"]);
+        project.bisect(TWO, &[]).is(1, &["No difference"]);
         let shown = project.shown("1.15.5");
         assert!(
             shown.contains("terraform_data.mine")
@@ -196,7 +196,7 @@ fn the_workspace_selected_in_another_data_folder_is_planned() {
         &["workspace new stage", "apply -auto-approve"],
         &environment,
     );
-    project.bisect(TWO, &environment).is(1, &["No flip"]);
+    project.bisect(TWO, &environment).is(1, &["No difference"]);
     assert!(!project.shown("1.15.5").contains("create"));
 }
 
@@ -210,7 +210,7 @@ fn an_apply_and_its_destroy_use_the_account_that_was_asked_for() {
         let project = Project::with(&files);
         project
             .bisect(&format!("{TWO} --allow-apply"), &[(variable, value)])
-            .is(1, &["No flip"]);
+            .is(1, &["No difference"]);
         project.created_and_destroyed(name, 2);
     }
     let project = Project::with(&[("main.tf", &THING.replace("{ default = \"prod\" }", "{}"))]);
@@ -219,7 +219,7 @@ fn an_apply_and_its_destroy_use_the_account_that_was_asked_for() {
             &format!("{TWO} --allow-apply -- apply --var account=test"),
             &[],
         )
-        .is(1, &["No flip"]);
+        .is(1, &["No difference"]);
     project.created_and_destroyed("test-default", 2);
 }
 
@@ -253,7 +253,7 @@ terraform {
             &format!("{arguments} -- -var phrase=correct-horse-battery -var place=./m"),
             &[],
         )
-        .is(1, &["No flip"]);
+        .is(1, &["No difference"]);
     project.created_and_destroyed("prod-default", 2);
 }
 
@@ -269,10 +269,10 @@ fn versions_before_1_0_apply_to_their_own_state() {
     for ends in ["--good 0.11 --bad 0.13", "--good 0.12 --bad 0.13"] {
         project
             .bisect(&format!("{ends} --binaries ../../bin"), &[])
-            .is(1, &["No flip"]);
+            .is(1, &["No difference"]);
         project
             .bisect(&format!("{ends} --binaries ../../bin --allow-apply"), &[])
-            .is(1, &["No flip"]);
+            .is(1, &["No difference"]);
     }
     project.created_and_destroyed("", 0);
 }
@@ -462,7 +462,7 @@ fn a_backend_completed_at_init_is_not_dropped() {
             &format!("{TWO} --init-arg=-backend-config=path=prod.tfstate"),
             &[],
         )
-        .is(1, &["No flip"]);
+        .is(1, &["No difference"]);
     assert!(!project.shown("1.15.5").contains("create"));
 }
 
@@ -484,5 +484,5 @@ fn a_new_workspace_and_a_linked_module_stay_inside_the_copy() {
     std::os::unix::fs::symlink("../shared/app", project.0.path("user/infra/app")).unwrap();
     project
         .bisect(TWO, &[("TF_WORKSPACE", "stage")])
-        .is(1, &["No flip"]);
+        .is(1, &["No difference"]);
 }

@@ -71,7 +71,7 @@ fn only_the_bad_ends_own_divergence_makes_a_version_bad() {
     );
     folder
         .run("bisect --logs . --good 1.8.0 --bad 1.9.0")
-        .is(1, &["No flip"]);
+        .is(1, &["No difference"]);
 }
 
 #[test]

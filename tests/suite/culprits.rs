@@ -226,7 +226,7 @@ fn a_hang_says_how_long_it_waited() {
 }
 
 #[test]
-fn half_a_replacement_is_told_as_such() {
+fn reports_resource_destroyed_but_not_recreated() {
     let log = "Terraform will perform the following actions:\n\n  # a_b.c must be replaced\n  # a_b.d must be replaced\n\nPlan: 2 to add, 0 to change, 2 to destroy.\na_b.c: Destroying... [id=c]\na_b.c: Destruction complete after 0s\na_b.d: Destroying... [id=d]\n\nError: in use\n\n  with a_b.d,\n";
     let finding = &shown(log)["findings"][1];
     assert_eq!(

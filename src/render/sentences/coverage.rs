@@ -18,8 +18,8 @@ fn lacks(needs: Needs) -> &'static str {
         Needs::PlanOutput => "has no plan output",
         Needs::PlanOutputOrTrace => "has no plan output and no TRACE plan",
         Needs::AnyLogLevel => "has no TF_LOG output",
-        Needs::DebugLog => "is below DEBUG, or is only a part",
-        Needs::TraceLog => "is below TRACE",
+        Needs::DebugLog => "is not a complete log at TF_LOG=debug",
+        Needs::TraceLog => "is not at TF_LOG=trace",
         Needs::EveryStep => "does not show them all",
     }
 }
