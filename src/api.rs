@@ -6,14 +6,14 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::compare::Criteria;
-use crate::config::Config;
-use crate::load::{self, LogSource};
-use crate::mask::UserRules;
+use crate::analyze::compare::Criteria;
+use crate::commands::config::Config;
+use crate::commands::load::{self, LogSource};
 use crate::model::Comparison;
 use crate::model::Run;
 use crate::model::{Outcome, Pair, Verdict};
-use crate::render::{self, Format};
+use crate::parse::mask::UserRules;
+use crate::report::{self, Format};
 
 /// Why a log could not be read or compared. The message names the file and says what to do.
 #[derive(Debug, thiserror::Error)]
@@ -158,7 +158,7 @@ impl Options {
 
     /// Like [`compare`], with these ignores and this strictness.
     pub fn compare(&self, good: &Log, bad: &Log) -> Result<Report, Error> {
-        let comparison = crate::compare::compare(
+        let comparison = crate::analyze::compare::compare(
             Pair {
                 good: &good.0,
                 bad: &bad.0,
@@ -192,11 +192,15 @@ impl Report {
             good: self.logs.good.0.as_ref(),
             bad: self.logs.bad.0.as_ref(),
         };
-        let report =
-            crate::present::comparison(&self.comparison, runs, format, render::DEFAULT_WIDTH);
+        let report = crate::commands::present::comparison(
+            &self.comparison,
+            runs,
+            format,
+            report::DEFAULT_WIDTH,
+        );
         // This method cannot return an error, so the error's message stands in for the report. An
         // empty string could be mistaken for a report with no differences.
-        report.map_or_else(|error| error.to_string(), render::plain)
+        report.map_or_else(|error| error.to_string(), report::plain)
     }
 }
 

@@ -4,8 +4,8 @@
 use std::fs::File;
 use std::path::Path;
 
-use crate::mask::UserRules;
-use crate::scrub::ScrubRequest;
+use crate::commands::scrub::ScrubRequest;
+use crate::parse::mask::UserRules;
 
 /// Writes a scrubbed copy of `log` to `copy`. Returns whether that succeeded.
 pub fn scrub(log: &Path, copy: &File) -> bool {
@@ -15,5 +15,5 @@ pub fn scrub(log: &Path, copy: &File) -> bool {
         secrets_from: &[],
         custom: &UserRules::default(),
     };
-    crate::scrub::scrub(&request).is_ok()
+    crate::commands::scrub::scrub(&request).is_ok()
 }

@@ -29,50 +29,19 @@
     )
 )]
 
+mod analyze;
 mod api;
-#[cfg(feature = "cli")]
-mod bisect;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
-mod compare;
-mod config;
-#[cfg(feature = "cli")]
-mod files;
+mod commands;
 #[cfg(all(fuzzing, feature = "cli"))]
 pub mod fuzzing;
-#[cfg(feature = "cli")]
-mod gate;
-#[cfg(feature = "cli")]
-mod http;
-mod input;
-mod limits;
-mod load;
-mod mask;
 mod model;
-mod parallel;
-mod present;
-#[cfg(feature = "cli")]
-mod progress;
-mod providers;
-mod record;
-mod redact;
-mod render;
-mod run;
-#[cfg(feature = "cli")]
-mod runner;
-#[cfg(feature = "cli")]
-mod scenario;
-#[cfg(feature = "cli")]
-mod scrub;
+mod parse;
+mod report;
 mod snapshot;
-#[cfg(feature = "cli")]
-mod stacks;
-mod terraform;
-mod text;
-#[cfg(feature = "cli")]
-mod triage;
 
 pub use self::api::{Error, Log, Options, Report, compare};
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use self::commands::cli;
 pub use self::model::{Outcome, Verdict};
-pub use self::render::Format;
+pub use self::report::Format;

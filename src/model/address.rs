@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 
-use crate::redact::Safe;
-use crate::text::split_outside_keys;
+use crate::model::redact::Safe;
+use crate::model::text::split_outside_keys;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum VertexKind {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::redact::{Redactor, Safe};
+use crate::model::redact::{Redactor, Safe};
 
 pub(crate) fn safe(text: &str) -> Safe {
     Redactor::transparent().text(text)

@@ -1,6 +1,6 @@
 //! The ways in which two runs can differ.
 //!
-//! `compare` makes one [`Change`] for each difference. A change holds only data: `render` chooses
+//! `compare` makes one [`Change`] for each difference. A change holds only data: `report` chooses
 //! the words, so that every output format describes it in the same way.
 
 use serde::Serialize;
@@ -10,7 +10,7 @@ use super::{
     Pair, ResponseStatus,
 };
 use super::{Path, Side, Totals, Value, display_as_serialized};
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 /// One difference between two runs. A `side` field names the run that has what the other lacks.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

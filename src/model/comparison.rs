@@ -1,6 +1,6 @@
 //! The results of analysing runs: a [`Comparison`] of two, or a [`Summary`] of one.
 //!
-//! `compare` builds these and `render` words them. Besides its findings, a comparison lists what it
+//! `compare` builds these and `report` words them. Besides its findings, a comparison lists what it
 //! could not compare, so that a reader knows how far to trust the verdict.
 
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ use super::{
     PathStep, PlannedChange, ResponseStatus, Scope, Side, Span, StepKind, Unsure, Verdict, Walk,
     display_as_serialized,
 };
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 /// The result of comparing two runs. Commands are identified by their `number`.
 #[derive(Clone, Debug)]

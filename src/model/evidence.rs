@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::{Address, Level, LineNumber, Path, Walk};
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 /// The only way for a later stage to read a log's text. A snapshot has no text, and uses the
 /// default methods, which return nothing.

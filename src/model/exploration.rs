@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use super::{Address, Exchange, Fields, Finding, Pair, Row, Span, Walk};
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 #[derive(Default)]
 pub(crate) struct Exploration {

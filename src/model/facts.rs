@@ -13,7 +13,7 @@ use super::{
     Action, Address, Equality, FactKind, FactTable, LineNumber, Parameters, Path, Precision,
     Reason, Scope, SourceFormat, Totals, Value, Walk,
 };
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Facts {

@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Address, LineNumber, Scope, Text, Walk, display_as_serialized};
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -10,7 +10,7 @@ use super::{
     Address, CallFact, Command, Content, Equality, FactRef, Key, KeyRef, Pair, Path, Piece, Run,
     Scope, Subject, Text, Unsure, Value,
 };
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 /// The most masked operations that one unpaired call is tried against.
 const MAX_MASKED: usize = 256;

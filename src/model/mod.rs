@@ -1,8 +1,13 @@
 //! The types that describe a run and the result of comparing two runs.
 //!
 //! `run` and `snapshot` build a [`Run`], `compare` turns two of them into a [`Comparison`], and
-//! `render` puts that into words. The later stages see only these types. Log text in them is
-//! [`Safe`](crate::redact::Safe), so no output can forget to redact it.
+//! `report` puts that into words. The later stages see only these types. Log text in them is
+//! [`Safe`](crate::model::redact::Safe), so no output can forget to redact it.
+
+pub(crate) mod limits;
+pub(crate) mod parallel;
+pub(crate) mod redact;
+pub(crate) mod text;
 
 mod address;
 mod change;
@@ -19,13 +24,13 @@ mod gate;
 mod items;
 mod list_edit;
 mod marker;
+mod masked_text;
 mod parameters;
 mod path;
 mod reason;
 mod run;
 mod source_format;
 mod suspect;
-mod text;
 mod time;
 mod totals;
 pub(crate) mod tree;
@@ -49,15 +54,15 @@ pub(crate) use self::gate::*;
 pub(crate) use self::items::{FactTable, FactTableBuilder, StoredFact};
 pub(crate) use self::list_edit::ListEdit;
 pub(crate) use self::marker::Marker;
+pub(crate) use self::masked_text::{
+    CARRIAGE_RETURN, HOME, Piece, SOME_FOLDER, Text, UNSEEN, WORKING_FOLDER,
+};
 pub(crate) use self::parameters::Parameters;
 pub(crate) use self::path::{Path, PathBuffer};
 pub(crate) use self::reason::*;
 pub(crate) use self::run::*;
 pub(crate) use self::source_format::SourceFormat;
 pub(crate) use self::suspect::*;
-pub(crate) use self::text::{
-    CARRIAGE_RETURN, HOME, Piece, SOME_FOLDER, Text, UNSEEN, WORKING_FOLDER,
-};
 pub(crate) use self::time::*;
 pub(crate) use self::totals::Totals;
 pub(crate) use self::value::{Precision, Raw, Value};

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 
 use super::{Path, Value};
-use crate::text::sort_as_map;
+use crate::model::text::sort_as_map;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Parameters {

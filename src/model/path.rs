@@ -9,7 +9,7 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::{Marker, Raw};
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 const UNPLACED_MARK: &str = "[?]";
 const FORMER: &str = "[was]";

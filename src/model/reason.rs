@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use thin_vec::ThinVec;
 
 use super::{Action, Address, Path, display_as_serialized};
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 /// The subject of a `Requested` reason when the whole plan is a destroy.
 pub(crate) const DESTROY: &str = "-destroy";

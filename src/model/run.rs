@@ -11,7 +11,7 @@ use super::{
     Action, Address, AffectedResource, Ending, Evidence, Facts, Failure, Level, LineNumber,
     NoEvidence, Outcome, Timeline, Walk,
 };
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 #[derive(Clone, Default)]
 pub(crate) struct Run {

@@ -6,7 +6,7 @@
 use strum::{AsRefStr, EnumString};
 
 use super::FactKind;
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 /// A source format. The serialized names are those that snapshot files use.
 #[derive(Clone, Debug, PartialEq, Eq, AsRefStr, EnumString)]

@@ -6,7 +6,7 @@
 use serde::Serialize;
 
 use super::{Address, Millis, Path, Value, display_as_serialized};
-use crate::redact::Safe;
+use crate::model::redact::Safe;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Suspicion {

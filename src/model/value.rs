@@ -243,7 +243,7 @@ impl Value {
     pub(crate) fn stands_in(&self, whole: &Value) -> bool {
         !self.is_open()
             && !self.is_secret()
-            && crate::text::stands_whole_in(&self.to_string(), &whole.to_string())
+            && crate::model::text::stands_whole_in(&self.to_string(), &whole.to_string())
     }
 
     /// Whether the value, or one of its elements, is `(known after apply)`.

@@ -11,13 +11,13 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 use super::{FORMAT, HEADING, v1, v2, values};
+use crate::model::redact::Redactor;
+use crate::model::text::printable;
 use crate::model::{
     Address, CallFact, Command, Content, Ending, Fact, FactKind, Facts, Failure, FailureKind, Gap,
     Inference, Key, Outcome, Path, Proof, Reason, Run, Scope, Signature, SourceFormat, Subject,
     Totals, Value, Versions, Walk,
 };
-use crate::redact::Redactor;
-use crate::text::printable;
 
 const REPAIR: &str = "restore it from version control, or delete it and save it again";
 

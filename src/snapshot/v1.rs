@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 
 use super::values::read_untyped;
+use crate::model::redact::{Redactor, Safe};
 use crate::model::{
     Action, Content, Fact, FactKind, Facts, Inference, Key, Path, Signature, Subject,
 };
-use crate::redact::{Redactor, Safe};
 
 const BEFORE: &str = " (before)";
 

@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
+use crate::model::redact::Safe;
 use crate::model::{
     Action, Content, Fact, FactKind, Facts, Inference, Key, Path, SourceFormat, Subject,
 };
-use crate::redact::Safe;
 
 /// The made-up attribute under which formats 1 and 2 stored the action on a deposed object.
 const DEPOSED: &str = "(deposed object)";

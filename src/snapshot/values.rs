@@ -3,8 +3,8 @@
 //! TOML's own types are used where they fit. Other values become a reserved string such as
 //! `'‹unknown›'`, or a tagged table such as `{ number = '1.50' }`, so that their type is kept.
 
+use crate::model::redact::Redactor;
 use crate::model::{Text, Value};
-use crate::redact::Redactor;
 
 /// The reserved strings for values that TOML has no type for. A real string with the same text is
 /// written as a table: `{ string = '‹null›' }`.

@@ -1,97 +1,114 @@
 //! Each stage imports only what `docs/architecture.md` allows it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use regex::Regex;
 
 use crate::common::root;
 
 /// What every stage may use.
 const BASE: [&str; 3] = ["text", "limits", "parallel"];
 
-/// The modules that handle files, threads and processes, and may import anything.
-const OUTERMOST: &str = "api bisect cli config files fuzzing gate http lib load main present progress runner scenario scrub stacks triage";
+/// What ties the stages together, and may import any of them.
+const OUTERMOST: [&str; 5] = ["commands", "api", "fuzzing", "lib", "main"];
 
-/// The rows of the page's first table: a module, and what it may import.
-fn allowed() -> Vec<(String, BTreeSet<String>)> {
+/// The rows of the page's first table: a stage, and what it may import.
+fn allowed() -> BTreeMap<String, BTreeSet<String>> {
     let page = std::fs::read_to_string(root().join("docs/architecture.md")).unwrap();
     let rows = page
         .lines()
         .skip_while(|line| !line.starts_with("| Module"))
         .skip(2)
         .take_while(|line| line.starts_with('|'));
-    let names = |cell: &str| {
-        cell.split('`')
-            .skip(1)
-            .step_by(2)
-            .map(str::to_owned)
-            .collect::<BTreeSet<_>>()
+    let names = |cell: &str| -> BTreeSet<String> {
+        cell.split('`').skip(1).step_by(2).map(stage).collect()
     };
-    let cells = rows.map(|row| row.trim_matches('|').split('|').collect::<Vec<_>>());
-    cells
-        .flat_map(|cells| {
-            names(cells[0])
-                .into_iter()
-                .map(move |module| (module, names(cells[2])))
-        })
+    let mut allowed = BTreeMap::new();
+    for row in rows {
+        let cells: Vec<_> = row.trim_matches('|').split('|').collect();
+        for module in names(cells[0]) {
+            allowed.insert(module, names(cells[2]));
+        }
+    }
+    allowed
+}
+
+/// `input` for `parse/input/prefix`, and `model` for `model/address`.
+fn stage(path: &str) -> String {
+    match path.split('/').collect::<Vec<_>>()[..] {
+        ["parse" | "analyze", inner, ..] => inner.to_owned(),
+        ["model", inner, ..] if inner == "redact" || BASE.contains(&inner) => inner.to_owned(),
+        [outer, ..] => outer.to_owned(),
+        [] => unreachable!(),
+    }
+}
+
+fn imports(source: &str) -> BTreeSet<String> {
+    let paths = Regex::new(r"\bcrate::((?:\w+(?:::)?)*)").unwrap();
+    let found = paths.captures_iter(source);
+    found
+        .map(|path| stage(&path[1].replace("::", "/")))
         .collect()
 }
 
-/// The top-level modules that a source file names.
-fn imports(source: &str) -> BTreeSet<String> {
-    let paths = regex::Regex::new(r"\bcrate::(?:\{([^;]*)\};|(\w+))").unwrap();
-    let first_names = regex::Regex::new(r"(?:^|,)\s*(\w+)(?:::\{[^}]*\})?").unwrap();
-    let listed = |list: &str| {
-        first_names
-            .captures_iter(list)
-            .map(|found| found[1].to_owned())
-            .collect::<Vec<_>>()
-    };
-    paths
-        .captures_iter(source)
-        .flat_map(|found| listed(found.iter().skip(1).flatten().next().unwrap().as_str()))
-        .collect()
+/// Each source file outside the outermost modules: its path without `.rs`, and its text.
+fn inner_files() -> Vec<(String, String)> {
+    let source = root().join("src");
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(&source).into_iter().flatten() {
+        let path = entry.path().strip_prefix(&source).unwrap();
+        let path = path.to_str().unwrap().replace('\\', "/");
+        if let Some(module) = path.strip_suffix(".rs")
+            && !OUTERMOST.contains(&&*stage(module))
+        {
+            let text = std::fs::read_to_string(entry.path()).unwrap();
+            files.push((module.to_owned(), text));
+        }
+    }
+    files
 }
 
 #[test]
-fn grouped_imports_are_seen() {
-    let source = "use crate::{a, b::{X, Y}};\nfn f() { crate::c::d(); }";
-    assert_eq!(Vec::from_iter(imports(source)), ["a", "b", "c"]);
+fn an_import_is_put_down_to_its_stage_and_a_group_of_stages_to_none() {
+    let source = "use crate::parse::input::{A, B};\nuse crate::model::redact::Safe;\n\
+                  use crate::{a, b};\nfn f() { crate::model::Run::new(); }";
+    assert_eq!(
+        Vec::from_iter(imports(source)),
+        ["", "input", "model", "redact"]
+    );
 }
 
 #[test]
 fn no_stage_imports_one_that_it_may_not() {
-    let (allowed, source) = (allowed(), root().join("src"));
-    for entry in walkdir::WalkDir::new(&source)
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.path().extension().is_some_and(|it| it == "rs"))
-    {
-        let path = entry.path().strip_prefix(&source).unwrap();
-        let module = path
-            .iter()
-            .next()
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .trim_end_matches(".rs");
-        if OUTERMOST.split(' ').any(|outer| outer == module) {
-            continue;
-        }
-        let (_, may) = allowed
-            .iter()
-            .find(|(name, _)| name == module)
-            .unwrap_or_else(|| panic!("{module} is not in the table"));
-        let text = std::fs::read_to_string(entry.path()).unwrap();
+    let allowed = allowed();
+    for (path, text) in inner_files() {
+        let own = stage(&path);
+        // These only list the stages in their folder.
+        let may = match &*path {
+            "parse/mod" | "analyze/mod" => &BTreeSet::from(["model".to_owned()]),
+            _ => &allowed[&own],
+        };
         assert!(
             !text.contains("super::super"),
-            "{} goes around the check",
-            path.display()
+            "{path} goes around the check"
         );
         for import in imports(&text) {
             assert!(
-                import == module || BASE.contains(&&*import) || may.contains(&import),
-                "{} imports {import}",
-                path.display()
+                import == own || BASE.contains(&&*import) || may.contains(&import),
+                "{path} imports {import:?}"
             );
         }
+    }
+}
+
+#[test]
+fn only_commands_touch_a_process_the_network_a_signal_or_the_terminal() {
+    let outside = Regex::new(
+        r"std::(?:process|net)|\b(?:ureq|signal_hook|terminal_size|indicatif)::|io::std(?:in|out|err)|\be?println!",
+    )
+    .unwrap();
+    for (path, text) in inner_files() {
+        let found = outside.find(&text).map(|found| found.as_str());
+        assert_eq!(found, None, "{path}");
     }
 }

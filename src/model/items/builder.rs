@@ -9,8 +9,8 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::{FactEntry, FactKey, FactTable, FirstTopics, indexes};
+use crate::model::text::Pool;
 use crate::model::{Address, Fact, FactKind, Key, LineNumber, Subject};
-use crate::text::Pool;
 
 #[derive(Default)]
 pub(crate) struct FactTableBuilder {

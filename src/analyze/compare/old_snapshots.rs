@@ -1,0 +1,288 @@
+//! Lets a run be compared with a snapshot of format 1 or 2.
+//!
+//! Those formats kept less: of an edited list only the elements that change, numbered among
+//! themselves, and nothing of a few other kinds of value. What they could not store is not a
+//! difference, so it is removed from a copy of the other run first. Everything that they did store
+//! still counts.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::align::align;
+use super::old_lists::{edited_lists, is_emptied, is_same_edit};
+use crate::model::text::pattern;
+use crate::model::{
+    Action, Address, Command, Content, Fact, FactKind, FactRef, Failure, Key, KeyRef, Layout,
+    Marker, Pair, Path, Precision, Run, Side, Subject, Text, Value,
+};
+
+pub(super) fn reconciled(runs: Pair<&Run>) -> Pair<Cow<'_, Run>> {
+    let is_old = runs.map(|run| {
+        run.commands
+            .iter()
+            .any(|command| command.capture.is_before_format_3)
+    });
+    if is_old.good == is_old.bad {
+        return runs.map(Cow::Borrowed);
+    }
+    let old_side = if is_old.good { Side::Good } else { Side::Bad };
+    let mut new_run = runs.get(old_side.other()).clone();
+    for pair in align(runs).pairs {
+        let [old, new] = [old_side, old_side.other()].map(|side| pair.get(side));
+        if let Some(command) = new_run
+            .commands
+            .iter_mut()
+            .find(|command| command.number == new.number)
+        {
+            command.facts.items = as_stored(old, new).into_iter().collect();
+            command
+                .failures
+                .iter_mut()
+                .for_each(|failure| cut_like(old, failure));
+            for call in &mut command.facts.calls {
+                let respelled =
+                    |(path, value): (&Path, &Value)| (path.clone(), value.map(&with_old_masks));
+                call.parameters = call.parameters.iter().map(respelled).collect();
+            }
+        }
+    }
+    let runs = Pair {
+        good: Cow::Borrowed(runs.get(old_side)),
+        bad: Cow::Owned(new_run),
+    };
+    if old_side == Side::Good {
+        runs
+    } else {
+        runs.swapped()
+    }
+}
+
+/// The facts of `new`, as the old format would have stored them.
+fn as_stored(old: &Command, new: &Command) -> BTreeMap<Key, Fact> {
+    let mut facts = BTreeMap::new();
+    for (key, fact) in new.facts.items.iter() {
+        let mut own = key.cloned();
+        if let Subject::Path(path) = &mut own.subject {
+            *path = Path::spelled(with_old_masks(&path.text().clone().into()).shown);
+        }
+        match stored(old, own.view(), fact) {
+            None if key.fact_kind.is_context() || was_left_out(old, new, key, fact) => {}
+            Some(_) if old.capture.is_flat => {
+                let value = fact
+                    .value()
+                    .map(|value| Content::Value(value.map(&with_old_masks)));
+                facts.insert(
+                    own,
+                    Fact {
+                        content: value.unwrap_or(fact.content.clone()),
+                        ..fact.cloned()
+                    },
+                );
+            }
+            Some(stored) if was_read_as(stored, fact) => {
+                _ = facts.insert(own, saying(fact, stored))
+            }
+            _ => _ = facts.entry(own).or_insert_with(|| fact.cloned()),
+        }
+    }
+    for (vertex, fact_kind, list) in edited_lists(new) {
+        let stored = old.facts.items.within(Some(vertex), fact_kind, &list);
+        let key = |path: &Path| Key::new(vertex, fact_kind, Subject::Path(path.clone()));
+        if is_same_edit(old, new, (vertex, fact_kind, &list), &stored) {
+            for (path, _) in new.facts.items.within(Some(vertex), fact_kind, &list) {
+                facts.remove(&key(path));
+            }
+            facts.extend(
+                stored
+                    .into_iter()
+                    .map(|(path, fact)| (key(path), fact.cloned())),
+            );
+        } else if old.is_plan_json() && new.is_plan_json()
+            || stored.is_empty() && is_emptied(new, (vertex, fact_kind, &list))
+        {
+            // The lists differ. The snapshot holds the whole new list from JSON, and would hold an
+            // emptied list from text too, so restore the facts that were left out above.
+            let edits = new.facts.items.within(Some(vertex), fact_kind, &list);
+            facts.extend(
+                edits
+                    .into_iter()
+                    .map(|(path, fact)| (key(path), fact.cloned())),
+            );
+        }
+    }
+    // The old formats stored an empty block as an empty value of the resource itself. Copy that
+    // fact, so that it is not a difference.
+    for (key, fact) in old.facts.items.of_kind(FactKind::Attribute) {
+        if key.path().is_some_and(Path::is_root) && fact.value() == Some(&Value::EmptyMap) {
+            facts.insert(key.cloned(), fact.cloned());
+        }
+    }
+    facts
+}
+
+/// The snapshot's fact with this key.
+fn stored<'a>(old: &'a Command, key: KeyRef<'_>, fact: FactRef<'_>) -> Option<FactRef<'a>> {
+    if old.capture.is_flat {
+        return old.facts.items.get(key.flattened(fact).view());
+    }
+    old.facts.items.get(key)
+}
+
+/// The snapshot's fact, with the line number of `fact`.
+fn saying(fact: FactRef<'_>, stored: FactRef<'_>) -> Fact {
+    Fact {
+        line: fact.line,
+        ..stored.cloned()
+    }
+}
+
+/// Whether the old format had no place for this fact.
+fn was_left_out(old: &Command, new: &Command, key: KeyRef<'_>, fact: FactRef<'_>) -> bool {
+    let name = key.path().map_or("", |path| path.split_last().1);
+    let action = key.vertex.and_then(|vertex| new.facts.action(vertex));
+    let is_in = |block: &str| {
+        key.vertex.is_some_and(|vertex| {
+            Layout::of(vertex.text())
+                .local_part(vertex.text())
+                .starts_with(block)
+        })
+    };
+    let value = fact.value().unwrap_or(&Value::Bool(true));
+    match key.fact_kind {
+        FactKind::DependsOn => false,
+        _ if action.is_some()
+            && key
+                .vertex
+                .is_some_and(|vertex| was_taken_for_block(old, vertex)) =>
+        {
+            true
+        }
+        _ if old.is_plan_json() && is_in("action.") => true,
+        FactKind::Deposed => name != "0",
+        FactKind::Import => name == "identity",
+        FactKind::Provisioner => value.is_sensitive(),
+        FactKind::Attribute | FactKind::PlannedOutput | FactKind::Output | FactKind::Drift => {
+            let is_removal = *value == Value::Null && fact.before().is_some();
+            // The old formats dropped what a replacement removes, values that became empty, and
+            // nulls in JSON.
+            is_removal && action.is_some_and(|action| action != Action::Update)
+                || value.is_empty() && !is_removal
+                // They also dropped a block with a sensitive value in it. An uncertain value may
+                // have been empty.
+                || is_sensitive_block(key, value)
+                || *value == Value::Uncertain
+                || is_removal && fact.before() == Some(&Value::Null)
+                || old.is_plan_json() && changes_sensitivity(new, key)
+                || [Marker::Sensitivity.name(), Marker::Encoding.name(), Marker::Nulled.name(), "(imported)"].contains(&name)
+                || key.path().is_some_and(Path::is_former)
+                || name == "(moved from)" && old.is_plan_json() && action.is_none()
+        }
+        _ => false,
+    }
+}
+
+/// Whether the snapshot lost this vertex's action. The old formats lost the destroy of `a_b.c` when
+/// `a_b.c["k"]` was created, and the other way round.
+fn was_taken_for_block(old: &Command, vertex: &Address) -> bool {
+    let swaps_with_it = |other: &Address| {
+        other.block() == vertex
+            && matches!(
+                old.facts.action(other),
+                Some(Action::Create | Action::Delete)
+            )
+    };
+    vertex.block() == vertex
+        && vertex.kind().has_provider()
+        && !old.facts.has(vertex, FactKind::Exists)
+        && old.facts.instances().any(swaps_with_it)
+}
+
+/// Whether the value becomes sensitive or stops being so. From a plan's JSON, the old formats
+/// stored nothing if that was the only change.
+fn changes_sensitivity(new: &Command, key: KeyRef<'_>) -> bool {
+    key.path().is_some_and(|path| {
+        let inside = new.facts.items.within(key.vertex, key.fact_kind, path);
+        inside
+            .iter()
+            .any(|(inner, _)| inner.split_last() == (path.as_str(), Marker::Sensitivity.name()))
+    })
+}
+
+fn is_sensitive_block(key: KeyRef<'_>, value: &Value) -> bool {
+    match value.elements() {
+        Some(blocks) => blocks
+            .iter()
+            .all(|it| it.is_sensitive() || matches!(it, Value::Unprinted { .. })),
+        None => value.is_sensitive() && key.path().is_some_and(|path| path.as_str().ends_with(']')),
+    }
+}
+
+/// Shortens a failure's detail to the snapshot's, if that was cut at a line of script output that
+/// looks like a CI runner's, such as `make: *** ...`. The writers of the old formats ended a
+/// message there.
+fn cut_like(old: &Command, failure: &mut Failure) {
+    let detail = &mut failure.signature.detail;
+    let is_cut_copy = |stored: &&Failure| {
+        let rest = detail.strip_prefix(stored.signature.detail.as_str());
+        rest.is_some_and(|rest| {
+            pattern!(r"^ (?:make: \*\*\*|\$ |::|##\[|```|ERROR: |\[)").is_match(rest)
+        })
+    };
+    if let Some(stored) = old.failures.iter().find(is_cut_copy) {
+        detail.clone_from(&stored.signature.detail);
+    }
+}
+
+/// Whether the tflogdiff release that wrote the snapshot would have read `fact` as `stored`.
+fn was_read_as(stored: FactRef<'_>, fact: FactRef<'_>) -> bool {
+    let agree = |stored: &Value, value: &Value| match (stored, value) {
+        // Numbers in JSON were rounded to 64 bits.
+        (Value::Number(stored), Value::Number(number)) => stored
+            .shown
+            .parse::<f64>()
+            .is_ok_and(|stored| number.shown.parse() == Ok(stored)),
+        (Value::Untyped(stored), empty) if stored.shown.starts_with("jsonencode(") => {
+            empty.is_empty()
+        }
+        // A list that was removed from JSON was stored as an empty one.
+        (Value::List(stored), Value::Null) => stored.is_empty(),
+        // Lists of paths with masked folders were stored sorted, so ignore the order.
+        (Value::List(stored), Value::List(elements))
+            if stored.iter().all(|it| it.to_string().contains("dir›")) =>
+        {
+            let mut elements: Vec<_> = elements.iter().map(|it| it.map(&with_old_masks)).collect();
+            let mut stored = stored.clone();
+            elements.sort();
+            stored.sort();
+            stored == elements
+        }
+        // An IP address was masked in every value that depends on another resource.
+        _ if stored.to_string().contains("‹ip›") => stored.agrees(value, Precision::Flat),
+        _ => stored.agrees(&value.map(&with_old_masks), Precision::Typed),
+    };
+    let (Content::Value(stored_value), Some(value)) = (stored.content, fact.value()) else {
+        return false;
+    };
+    !stored.varies()
+        && agree(stored_value, value)
+        && stored
+            .before()
+            .zip(fact.before())
+            .is_none_or(|(stored, old)| agree(stored, old))
+}
+
+/// Masks text as formats 1 and 2 did. They dropped white space at the end of a line, and masked
+/// every `name_prefix` suffix and all the folders under a home directory.
+pub(super) fn with_old_masks(text: &Text) -> Text {
+    let mut text = text.without_home_folders();
+    let rules = [
+        (pattern!(r"20[0-9]{16}0000[0-9a-f]{4}"), "‹id›"),
+        (pattern!(r"[ \t␍]+\n"), "\n"),
+    ];
+    for (pattern, replacement) in rules {
+        if let Some(replaced) = text.shown.replaced(pattern, replacement) {
+            text.shown = replaced;
+        }
+    }
+    text
+}

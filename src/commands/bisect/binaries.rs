@@ -1,0 +1,135 @@
+//! Finds the Terraform, OpenTofu and provider versions that are already on this machine, so that
+//! `bisect` need not download them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use semver::Version;
+
+use super::source::ProviderSource;
+use super::versions::parse_version;
+use crate::model::text::pattern;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Tool {
+    #[default]
+    Terraform,
+    #[value(alias = "tofu")]
+    Opentofu,
+}
+
+impl Tool {
+    pub(crate) fn name(self) -> &'static str {
+        if self == Tool::Terraform {
+            "terraform"
+        } else {
+            "opentofu"
+        }
+    }
+
+    pub(super) fn title(self) -> &'static str {
+        if self == Tool::Terraform {
+            "Terraform"
+        } else {
+            "OpenTofu"
+        }
+    }
+
+    pub(crate) fn program(self) -> &'static str {
+        if self == Tool::Terraform {
+            "terraform"
+        } else {
+            "tofu"
+        }
+    }
+
+    pub(super) fn file_name(self) -> String {
+        format!("{}{}", self.program(), std::env::consts::EXE_SUFFIX)
+    }
+}
+
+/// Finds the binaries in a folder, by version. Each is a file such as `terraform_1.5.7`, or is in a
+/// folder named by its version, as `1.5.7/terraform` or `1.5.7/bin/terraform`.
+pub(crate) fn in_folder(folder: &Path, tool: Tool) -> BTreeMap<Version, PathBuf> {
+    let binary = |path: PathBuf| {
+        let name = path.file_name()?.to_str()?;
+        let found = pattern!(
+            r"^(?:(terraform|tofu|opentofu)[-_@]?)?v?([0-9]+\.[0-9]+\.[0-9]+(?:-(?:alpha|beta|rc)[0-9]*)?)(?:\.exe)?$"
+        )
+        .captures(name)?;
+        if found
+            .get(1)
+            .is_some_and(|named| !named.as_str().ends_with(tool.program()))
+        {
+            return None;
+        }
+        let places = [
+            path.clone(),
+            path.join(tool.file_name()),
+            path.join("bin").join(tool.file_name()),
+        ];
+        Some((
+            parse_version(&found[2])?,
+            std::path::absolute(places.into_iter().find(|place| place.is_file())?).ok()?,
+        ))
+    };
+    entries(folder).filter_map(binary).collect()
+}
+
+/// What tfenv, tofuenv, tenv, asdf and mise have installed.
+pub(crate) fn installed(tool: Tool) -> BTreeMap<Version, PathBuf> {
+    let home = etcetera::home_dir().unwrap_or_default();
+    let root = |variables: &[&str], default: &str| {
+        variables
+            .iter()
+            .find_map(std::env::var_os)
+            .map_or_else(|| home.join(default), PathBuf::from)
+    };
+    let own_manager = match tool {
+        Tool::Terraform => root(&["TFENV_CONFIG_DIR", "TFENV_ROOT"], ".tfenv"),
+        Tool::Opentofu => root(&["TOFUENV_CONFIG_DIR", "TOFUENV_ROOT"], ".tofuenv"),
+    };
+    let variable = |name: &str| std::env::var_os(name).map(PathBuf::from);
+    let mise_data = variable("MISE_DATA_DIR")
+        .unwrap_or_else(|| root(&["XDG_DATA_HOME"], ".local/share").join("mise"));
+    let folders = [
+        own_manager.join("versions"),
+        home.join(".config/tfenv/versions"),
+        root(&["TENV_ROOT", "TOFUENV_ROOT", "TFENV_ROOT"], ".tenv").join(tool.title()),
+        root(&["ASDF_DATA_DIR"], ".asdf")
+            .join("installs")
+            .join(tool.name()),
+        variable("MISE_INSTALLS_DIR")
+            .unwrap_or_else(|| mise_data.join("installs"))
+            .join(tool.name()),
+    ];
+    folders
+        .iter()
+        .flat_map(|folder| in_folder(folder, tool))
+        .collect()
+}
+
+/// A provider's versions in plugin folders, unpacked (`HOST/NAMESPACE/TYPE/VERSION`) or packed.
+pub(crate) fn provider_versions(
+    plugin_folders: &[PathBuf],
+    source: &ProviderSource,
+) -> Vec<Version> {
+    let namespaced = Path::new(&source.namespace).join(&source.name);
+    let releases = plugin_folders
+        .iter()
+        .flat_map(|folder| entries(folder))
+        .flat_map(|host| entries(&host.join(&namespaced)));
+    let version = |path: PathBuf| {
+        let name = path.file_name()?.to_str()?;
+        parse_version(name).or_else(|| parse_version(name.strip_suffix(".zip")?.split('_').nth(1)?))
+    };
+    releases.filter_map(version).collect()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+}

@@ -1,0 +1,214 @@
+//! Produces the logs for a bisect by running each version in a scratch copy of the user's
+//! configuration.
+//!
+//! Logs are cached in a folder named by a hash of the configuration and the arguments, so that an
+//! interrupted bisect can resume.
+
+mod arguments;
+mod configuration;
+mod module;
+mod provider;
+mod scratch;
+mod state;
+mod step;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use semver::Version;
+use sha2::{Digest, Sha256};
+
+pub(crate) use self::arguments::Arguments;
+use self::configuration::Configuration;
+use self::step::VersionRun;
+use super::binaries::Tool;
+use super::releases::{Releases, hex};
+use super::source::ProviderSource;
+use super::versions::parse_version;
+use super::{Trials, Tried};
+use crate::commands::load::LogSource;
+use crate::commands::runner::Signals;
+use crate::model::Run;
+use crate::parse::mask::UserRules;
+use crate::report::amounts::some_of;
+
+/// A marker file in the log folder. Cached logs are reused only while it exists. After a finished
+/// bisect the next starts afresh, since the infrastructure may have changed.
+const UNFINISHED: &str = "unfinished";
+
+/// What is being bisected: the version of Terraform or OpenTofu itself, or that of a provider.
+pub(crate) enum Bisected {
+    Core {
+        binaries: BTreeMap<Version, PathBuf>,
+        downloads: Option<(Releases, PathBuf)>,
+    },
+    Provider {
+        source: ProviderSource,
+        core: PathBuf,
+    },
+}
+
+pub(crate) struct BisectRequest {
+    pub tool: Tool,
+    pub subject: Bisected,
+    pub arguments: Arguments,
+    pub timeout: Option<Duration>,
+}
+
+pub(crate) struct Live {
+    request: BisectRequest,
+    configuration: Configuration,
+    /// When a provider is bisected, the version that the Terraform binary reports in the user's
+    /// folder.
+    users_core: Option<Version>,
+    custom: Arc<UserRules>,
+    signals: Signals,
+    logs: PathBuf,
+    /// The folder for scratch copies in which an apply runs.
+    applied_copies: PathBuf,
+    tell: fn(&str),
+}
+
+impl Live {
+    /// `identity` is added to the hash that decides whether cached logs can be reused.
+    pub(crate) fn new(
+        mut request: BisectRequest,
+        identity: &str,
+        cache: &Path,
+        custom: &Arc<UserRules>,
+        tell: fn(&str),
+    ) -> Result<Live> {
+        let mut users_core = None;
+        if let Bisected::Provider { core, source } = &request.subject {
+            let attached = std::env::var("TF_REATTACH_PROVIDERS").unwrap_or_default();
+            if attached.to_lowercase().contains(&source.name) {
+                bail!(
+                    "TF_REATTACH_PROVIDERS would make every step use one running {source}; unset it"
+                );
+            }
+            if let Some((tool, version)) = identify(core) {
+                (request.tool, users_core) = (tool, Some(version));
+            }
+        }
+        let configuration = Configuration::read(request.tool, &request.arguments, cache)?;
+
+        let mut digest = Sha256::new();
+        configuration.digest(&mut digest)?;
+        let variables: BTreeMap<_, _> = std::env::vars_os()
+            .filter(|(name, _)| name.to_string_lossy().starts_with("TF_VAR_"))
+            .collect();
+        digest.update(format!(
+            "{identity} {:?} {:?} {variables:?} {users_core:?}",
+            request.arguments, request.timeout
+        ));
+        Ok(Live {
+            request,
+            configuration,
+            users_core,
+            custom: custom.clone(),
+            signals: Signals::catch()?,
+            logs: cache.join("bisect").join(hex(&digest.finalize()[..8])),
+            applied_copies: cache.join("bisect").join("applied"),
+            tell,
+        })
+    }
+
+    pub(crate) fn begin(&self) -> Result<()> {
+        for advice in scratch::left_behind(&self.applied_copies) {
+            (self.tell)(&format!("warning: {advice}"));
+        }
+        let is_resumed = self.logs.join(UNFINISHED).exists();
+        let doing = if is_resumed {
+            "resuming with the logs in"
+        } else {
+            "keeping logs in"
+        };
+        (self.tell)(&format!("{doing} {}", self.logs.display()));
+        if !is_resumed && self.logs.exists() {
+            std::fs::remove_dir_all(&self.logs)?;
+        }
+        std::fs::create_dir_all(&self.logs)
+            .and_then(|()| std::fs::write(self.logs.join(UNFINISHED), b""))
+            .context("set --cache-dir to a folder that you can write")
+    }
+
+    pub(crate) fn finish(&self) -> Result<()> {
+        Ok(std::fs::remove_file(self.logs.join(UNFINISHED))?)
+    }
+
+    fn binary(&self, version: &Version) -> Result<Tried<PathBuf>> {
+        Ok(match &self.request.subject {
+            Bisected::Provider { core, .. } => Ok(core.clone()),
+            Bisected::Core {
+                binaries,
+                downloads,
+            } => match (binaries.get(version), downloads) {
+                (Some(binary), _) => Ok(binary.clone()),
+                (None, Some((releases, cache))) => releases
+                    .download(version, cache)?
+                    .ok_or_else(|| "it has no release for this platform".to_owned()),
+                (None, None) => Err(format!(
+                    "it is not among the binaries ({})",
+                    some_of(
+                        &binaries.keys().map(Version::to_string).collect::<Vec<_>>(),
+                        20
+                    )
+                )),
+            },
+        })
+    }
+
+    fn check_not_interrupted(&self) -> Result<()> {
+        if self.signals.count() > 0 {
+            bail!("interrupted; run the same command again to resume");
+        }
+        Ok(())
+    }
+}
+
+impl Trials for Live {
+    fn run(&mut self, version: &Version, attempt: usize) -> Result<Tried<Run>> {
+        let folder = if attempt == 0 {
+            self.logs.clone()
+        } else {
+            self.logs.join(format!("attempt-{}", attempt + 1))
+        };
+        let log = folder.join(format!("{version}.log.gz"));
+        if !log.exists() {
+            let recorded = match self.binary(version)? {
+                Ok(binary) => VersionRun::new(self, &binary, version, &log)?.run()?,
+                Err(reason) => Err(reason),
+            };
+            if let Err(reason) = recorded {
+                return Ok(Err(reason));
+            }
+        }
+        Ok(LogSource::new(&log)
+            .open(&self.custom)
+            .map_err(|_| format!("it wrote no log; see {}", log.display())))
+    }
+}
+
+/// Runs `core version` to learn the tool and its version. It runs in the user's folder, since a
+/// version manager's shim chooses the binary by the folder.
+fn identify(core: &Path) -> Option<(Tool, Version)> {
+    let mut command = std::process::Command::new(core);
+    command
+        .arg("version")
+        .env("CHECKPOINT_DISABLE", "1")
+        .env_remove("TF_LOG_PATH")
+        .env_remove("TF_CLI_ARGS");
+    let output = command.output().ok()?;
+    String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .find_map(|line| {
+            let (title, version) = line.trim().split_once(' ')?;
+            let tool = [Tool::Terraform, Tool::Opentofu]
+                .into_iter()
+                .find(|tool| tool.title() == title)?;
+            Some((tool, parse_version(version)?))
+        })
+}

@@ -1,0 +1,184 @@
+//! Pins a provider to one version in a scratch copy, with override files and an edit of the lock
+//! file. Afterwards it checks in the log that this version really ran, since `dev_overrides` can
+//! replace it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::io::BufRead;
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use semver::Version;
+
+use super::configuration::Configuration;
+use super::module::{ModuleSource, is_source};
+use super::scratch::Scratch;
+use crate::commands::bisect::binaries::Tool;
+use crate::commands::bisect::hcl::{self, SyntaxNode};
+use crate::commands::bisect::source::ProviderSource;
+use crate::model::text::pattern;
+
+pub(super) struct Pin<'a> {
+    pub source: &'a ProviderSource,
+    pub version: &'a Version,
+}
+
+impl Pin<'_> {
+    /// Writes an override file in each module that constrains the provider, since Terraform
+    /// requires every module's constraint to hold. The root module always gets one.
+    pub(super) fn write(
+        &self,
+        configuration: &Configuration,
+        scratch: &Scratch,
+        tool: Tool,
+    ) -> Result<()> {
+        let sources = configuration.files.iter().filter(|path| is_source(path));
+        let mut is_pinned = false;
+        for folder in sources
+            .filter_map(|path| path.parent())
+            .collect::<BTreeSet<_>>()
+        {
+            // A folder that does not parse may be unused. If it is used, init says what is wrong
+            // with it.
+            let Ok(Some(module)) = ModuleSource::read(folder, tool) else {
+                continue;
+            };
+            let text = self.overrides(&module)?;
+            if !text.is_empty() {
+                is_pinned |= folder == configuration.folder;
+                std::fs::write(
+                    scratch
+                        .place_of(folder)
+                        .join(module.override_name("provider")),
+                    text,
+                )?;
+            }
+        }
+        if !is_pinned {
+            let is_taken =
+                requirements(&configuration.root).contains_key(self.source.name.as_str());
+            let name = if is_taken {
+                "tflogdiff-pinned"
+            } else {
+                &self.source.name
+            };
+            let text = self.requirement(name, &self.source.to_string(), &[]);
+            std::fs::write(
+                scratch
+                    .folder
+                    .join(configuration.root.override_name("provider")),
+                text,
+            )?;
+        }
+        self.unlock(&scratch.folder.join(".terraform.lock.hcl"))
+    }
+
+    /// Fails if the log shows that the provider started only from some other path. An installed
+    /// provider's `starting plugin: path=` line contains `/NAMESPACE/TYPE/VERSION/`.
+    pub(super) fn check(&self, log: &Path) -> Result<()> {
+        let installed = format!(
+            "/{}/{}/{}/",
+            self.source.namespace, self.source.name, self.version
+        )
+        .to_lowercase();
+        let mut other = None;
+        for line in std::io::BufReader::new(std::fs::File::open(log)?).split(b'\n') {
+            let line = String::from_utf8_lossy(&line?)
+                .to_lowercase()
+                .replace('\\', "/")
+                .replace("//", "/");
+            let started = pattern!(
+                r#"starting plugin: path="?(.*/terraform-provider-([-0-9a-z]+))[^/]* args="#
+            )
+            .captures(&line);
+            match started.filter(|found| found[2] == self.source.name) {
+                Some(found) if found[1].contains(&installed) => return Ok(()),
+                Some(found) => other = Some(found[1].to_owned()),
+                None => {}
+            }
+        }
+        match other {
+            Some(path) => bail!(
+                "{} {} was installed, but {path} ran; remove it from dev_overrides in your CLI configuration",
+                self.source,
+                self.version
+            ),
+            None => Ok(()),
+        }
+    }
+
+    fn overrides(&self, module: &ModuleSource) -> Result<String> {
+        let required = requirements(module);
+        let source_of = |name: &'_ str| {
+            required
+                .get(name)
+                .and_then(|entry| entry.text("source"))
+                .unwrap_or(name)
+                .to_owned()
+        };
+        let mut text = String::new();
+        for (name, entry) in required
+            .iter()
+            .filter(|(name, _)| self.source.is_named_by(&source_of(name)))
+        {
+            let aliases: Vec<_> = entry
+                .all("configuration_aliases")
+                .filter_map(|alias| alias.0.as_str())
+                .collect();
+            text += &self.requirement(name, &source_of(name), &aliases);
+        }
+        for (name, block) in module.blocks("provider").flat_map(SyntaxNode::entries) {
+            if block.text("version").is_some() && self.source.is_named_by(&source_of(name)) {
+                let alias = block
+                    .text("alias")
+                    .map(|alias| format!("alias = \"{alias}\"\n"))
+                    .unwrap_or_default();
+                writeln!(
+                    text,
+                    "provider \"{name}\" {{\n{alias}version = \"= {}\"\n}}",
+                    self.version
+                )?;
+            }
+        }
+        Ok(text)
+    }
+
+    fn requirement(&self, name: &str, source: &str, aliases: &[&str]) -> String {
+        let mut entry = format!("source = \"{source}\"\nversion = \"= {}\"\n", self.version);
+        if !aliases.is_empty() {
+            entry += &format!("configuration_aliases = [{}]\n", aliases.join(", "));
+        }
+        format!("terraform {{\nrequired_providers {{\n{name} = {{\n{entry}}}\n}}\n}}\n")
+    }
+
+    /// Removes this provider from the lock file. The others stay at their locked versions.
+    fn unlock(&self, lock_file: &Path) -> Result<()> {
+        if !lock_file.exists() {
+            return Ok(());
+        }
+        let mut body = hcl::parse_native(&hcl::text_of(lock_file)?)
+            .map_err(|line| anyhow!("cannot parse .terraform.lock.hcl, line {line}"))?;
+        for block in body.remove_blocks("provider") {
+            if !block
+                .labels
+                .iter()
+                .any(|label| self.source.is_named_by(label.as_str()))
+            {
+                body.push(block);
+            }
+        }
+        // The copy may be read-only, as the original was.
+        std::fs::remove_file(lock_file)?;
+        Ok(std::fs::write(lock_file, body.to_string())?)
+    }
+}
+
+/// The module's `required_providers` entries, by local name. An entry in a later file replaces an
+/// earlier one entirely.
+fn requirements(module: &ModuleSource) -> BTreeMap<&str, SyntaxNode<'_>> {
+    module
+        .blocks("terraform")
+        .flat_map(|block| block.all("required_providers"))
+        .flat_map(SyntaxNode::entries)
+        .collect()
+}

@@ -1,0 +1,383 @@
+//! Runs one version of a live bisect in its own scratch copy: `init`, the safety checks, the user's
+//! command, and after an apply the `destroy`. The result is that command's log, or the reason why
+//! the version has to be skipped.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use semver::Version;
+use serde_json::Value;
+
+use super::arguments::Operation;
+use super::configuration::DEFAULT_WORKSPACE;
+use super::provider::Pin;
+use super::scratch::Scratch;
+use super::state::{Backend, StateCopy, more_than_creating};
+use super::{Bisected, Live};
+use crate::commands::bisect::judge::first_cause;
+use crate::commands::bisect::versions::parse_version;
+use crate::commands::bisect::{Tried, describe};
+use crate::commands::load::LogSource;
+use crate::commands::runner::{Finished, Invocation, Mode, NotStarted, Recording};
+
+pub(super) struct VersionRun<'a> {
+    live: &'a Live,
+    binary: &'a Path,
+    version: &'a Version,
+    log: &'a Path,
+    scratch: Scratch,
+}
+
+impl<'a> VersionRun<'a> {
+    pub(super) fn new(
+        live: &'a Live,
+        binary: &'a Path,
+        version: &'a Version,
+        log: &'a Path,
+    ) -> Result<VersionRun<'a>> {
+        let applies = live.request.arguments.operation == Operation::Apply;
+        // If a backend is configured, `init` would try to migrate a local state file into it.
+        let with_state = !applies && live.configuration.root.backend().is_none();
+        // An apply's state must survive a reboot, which the system's temporary folder may not.
+        let parent = if applies {
+            live.applied_copies.clone()
+        } else {
+            std::env::temp_dir()
+        };
+        Ok(VersionRun {
+            live,
+            binary,
+            version,
+            log,
+            scratch: Scratch::copy(&live.configuration, &parent, with_state)?,
+        })
+    }
+
+    /// Writes the log, unless the version cannot be tried.
+    pub(super) fn run(mut self) -> Result<Tried<()>> {
+        if let Err(reason) = self.initialize()? {
+            return Ok(Err(reason));
+        }
+        let arguments = &self.live.request.arguments;
+        let own_flags: &[&str] = match arguments.operation {
+            Operation::Apply => return self.apply(),
+            Operation::Plan if self.is_since(9, 0) => &["-lock=false"],
+            Operation::Plan | Operation::Validate => &[],
+        };
+        let (recording, _) = self.record(&self.invocation(
+            arguments.operation.name(),
+            own_flags,
+            arguments.for_command(),
+        ))?;
+        recording.save(self.log).map(Ok)
+    }
+
+    fn initialize(&self) -> Result<Tried<()>> {
+        let arguments = &self.live.request.arguments;
+        if let Some(pin) = self.pin() {
+            pin.write(
+                &self.live.configuration,
+                &self.scratch,
+                self.live.request.tool,
+            )?;
+        }
+        if !self.is_since(10, 0) {
+            return self.prepare("get", &[], Vec::new());
+        }
+        if arguments.operation == Operation::Apply {
+            self.state().start_empty()?;
+        }
+        let prepared = self.prepare("init", &[], arguments.for_init())?;
+        if prepared.is_ok() && arguments.operation == Operation::Plan && !arguments.sets_backend() {
+            self.state().check_backend_is_whole()?;
+        }
+        match self.state().backend()? {
+            // The state's path may be absolute or set by an argument, so it is known only after
+            // `init`. Copy that state, and initialize again to use the copy.
+            Backend::Local(paths) if prepared.is_ok() && arguments.operation == Operation::Plan => {
+                self.state().start_from_copy_of(&paths)?;
+                self.prepare(
+                    "init",
+                    &["-reconfigure"],
+                    arguments.for_init_without_backend(),
+                )
+            }
+            _ => Ok(prepared),
+        }
+    }
+
+    /// Runs `init` or `get`, and checks that the binary has the expected version. The log is kept
+    /// only on failure: a successful one is worded differently by each version, and is not what the
+    /// bisect compares.
+    fn prepare(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Result<Tried<()>> {
+        let mut invocation = self.invocation(command, own_flags, flags);
+        // Use the default workspace for the first `init`. Until it is overridden, a local backend
+        // would create the workspace's folder among the user's own files.
+        if own_flags.is_empty() && self.live.configuration.root.backend() == Some("local") {
+            invocation
+                .environment
+                .push(("TF_WORKSPACE".into(), Some(DEFAULT_WORKSPACE.into())));
+        }
+        let (recording, finished) = match self.record(&invocation) {
+            Err(error) if error.is::<NotStarted>() && self.pin().is_none() => {
+                return Ok(Err(format!("{error:#}")));
+            }
+            recorded => recorded?,
+        };
+        let run = LogSource::new(recording.path())
+            .open(&self.live.custom)
+            .ok();
+        let ran = run
+            .iter()
+            .flat_map(|run| &run.commands)
+            .find_map(|command| parse_version(command.versions.core.as_ref()?));
+        let numbers = |version: &Version| (version.major, version.minor, version.patch);
+        match (&self.live.request.subject, ran) {
+            (Bisected::Core { .. }, Some(ran)) if numbers(&ran) != numbers(self.version) => {
+                return Ok(Err(format!(
+                    "{} is really version {ran}",
+                    self.binary.display()
+                )));
+            }
+            (Bisected::Provider { .. }, Some(ran)) => {
+                if let Some(own) = self
+                    .live
+                    .users_core
+                    .as_ref()
+                    .filter(|own| numbers(own) != numbers(&ran))
+                {
+                    bail!(
+                        "{} is version {own} in your folder and {ran} in a copy of it; name the binary itself with --core",
+                        self.binary.display()
+                    );
+                }
+            }
+            _ => {}
+        }
+        if finished.code == 0 {
+            return Ok(Ok(()));
+        }
+        let cause = run
+            .as_ref()
+            .and_then(first_cause)
+            .map_or(format!("exit code {}", finished.code), describe);
+        let kept = self
+            .log
+            .with_file_name(format!("{}-init.failed.gz", self.version));
+        recording.save(&kept)?;
+        Ok(Err(format!(
+            "it could not be initialized: {cause}\n    `tflogdiff show {}` says more",
+            kept.display()
+        )))
+    }
+
+    fn apply(&mut self) -> Result<Tried<()>> {
+        let arguments = &self.live.request.arguments;
+        self.state().prove_empty_and_own(self.is_since(10, 0))?;
+        // Plan first, to check that the apply only creates. Versions before 0.12 cannot show a plan
+        // as JSON, but they cannot import in a plan either.
+        if self.is_since(12, 0) {
+            let own_flags = ["-lock=false", "-out=.terraform/trial.tfplan"];
+            let (recording, finished) =
+                self.record(&self.invocation("plan", &own_flags, arguments.for_trial_plan()))?;
+            if finished.code != 0 {
+                // The apply would have failed here too.
+                return recording.save(self.log).map(Ok);
+            }
+            let Some(plan) = self.show(".terraform/trial.tfplan")? else {
+                return Ok(Err(
+                    "`show -json` could not read its plan, so it was not applied".to_owned(),
+                ));
+            };
+            if let Some(found) = more_than_creating(&plan) {
+                bail!(
+                    "nothing was applied: {} would {found}, and a bisect may only create",
+                    self.version
+                );
+            }
+        }
+
+        let recording = Recording::temporary()?;
+        let own_flags: &[&str] = if self.is_since(10, 0) {
+            &["-auto-approve"]
+        } else {
+            &[]
+        };
+        let invocation = self.invocation("apply", own_flags, arguments.for_command());
+        let advice = self.advice();
+        self.scratch.hold(&format!(
+            "an earlier bisect of {} may have left real resources. {advice}",
+            self.version
+        ))?;
+        let applied = invocation.run(Some(&recording), &self.live.signals);
+        if applied.as_ref().is_ok_and(Finished::ended_abruptly) {
+            (self.live.tell)(&format!(
+                "warning: the apply of {} was killed or crashed. What it was creating then is in no state, and cannot be destroyed",
+                self.version
+            ));
+        }
+        // Save the log before the destroy, which frees temporary space that the destroy may need.
+        let saved = applied
+            .and_then(Finished::with_whole_log)
+            .and_then(|_| self.live.check_not_interrupted());
+        let saved = saved.and_then(|()| recording.save(self.log));
+        self.destroy().map_err(|error| {
+            anyhow!(
+                "{} could not destroy what it made ({error:#}). {advice}",
+                self.version
+            )
+        })?;
+        self.scratch.release();
+        saved
+            .and_then(|()| self.live.check_not_interrupted())
+            .map(Ok)
+    }
+
+    fn destroy(&self) -> Result<()> {
+        let approval = if self.is_since(11, 4) {
+            "-auto-approve"
+        } else {
+            "-force"
+        };
+        let invocation = self.invocation(
+            "destroy",
+            &[approval],
+            self.live.request.arguments.for_destroy(),
+        );
+        // Destroy even if no log can be created, as on a full disk.
+        let recording = Recording::temporary().ok();
+        let finished = Invocation {
+            mode: Mode::CleanUp,
+            timeout: None,
+            ..invocation
+        }
+        .run(recording.as_ref(), &self.live.signals);
+        if self.state().was_not_saved() {
+            bail!(
+                "the state was not saved whole; first run `state push` with errored.tfstate or the backup"
+            );
+        }
+        // A failed destroy is fine if the state is empty. An apply that stopped before creating
+        // anything is often followed by a destroy that stops for the same reason.
+        if finished.as_ref().is_ok_and(|finished| finished.code == 0) || self.state().is_empty() {
+            return Ok(());
+        }
+        finished?;
+        let log = self.scratch.root().join("destroy.log.gz");
+        recording
+            .context("there was no room for its log")?
+            .save(&log)?;
+        bail!("`tflogdiff show {}` says why", log.display())
+    }
+
+    fn advice(&self) -> String {
+        format!(
+            "Its state is kept in {}; run `TF_DATA_DIR=.terraform TF_WORKSPACE={} {} destroy` with the same variables in {}, then delete {}",
+            self.state().file().display(),
+            self.live.configuration.workspace,
+            self.binary.display(),
+            self.scratch.folder.display(),
+            self.scratch.root().display()
+        )
+    }
+
+    /// Returns a saved plan as JSON. Some versions need the variables for `show` and others reject
+    /// them, so it is tried with them and then without.
+    fn show(&self, plan_file: &str) -> Result<Option<Value>> {
+        let mut attempts = vec![self.live.request.arguments.variables(), Vec::new()];
+        attempts.dedup();
+        for flags in attempts {
+            let mut invocation = self.invocation(
+                "show",
+                &["-json"],
+                [flags, vec![plan_file.to_owned()]].concat(),
+            );
+            invocation
+                .environment
+                .extend(["TF_LOG", "TF_LOG_PATH"].map(|name| (name.into(), None)));
+            let output = Recording::temporary()?;
+            let finished = invocation
+                .run(Some(&output), &self.live.signals)?
+                .with_whole_log()?;
+            self.live.check_not_interrupted()?;
+            let text = std::fs::read(output.path())?;
+            let mut documents = text
+                .split(|byte| *byte == b'\n')
+                .filter_map(|line| serde_json::from_slice(line).ok());
+            let plan = documents.find(|document: &Value| document["planned_values"].is_object());
+            if finished.code == 0 && plan.is_some() {
+                return Ok(plan);
+            }
+        }
+        Ok(None)
+    }
+
+    fn record(&self, invocation: &Invocation) -> Result<(Recording, Finished)> {
+        self.live.check_not_interrupted()?;
+        let recording = Recording::temporary()?;
+        let finished = invocation
+            .run(Some(&recording), &self.live.signals)?
+            .with_whole_log()?;
+        self.live.check_not_interrupted()?;
+        self.pin()
+            .map_or(Ok(()), |pin| pin.check(recording.path()))?;
+        Ok((recording, finished))
+    }
+
+    fn invocation(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Invocation {
+        // Unset `TF_CLI_ARGS*`, whose words `Arguments` has already put among the flags.
+        let merged = std::env::vars_os()
+            .filter(|(name, _)| name.to_string_lossy().starts_with("TF_CLI_ARGS"));
+        let set: [(&str, OsString); 6] = [
+            ("CHECKPOINT_DISABLE", "1".into()),
+            ("TF_INPUT", "0".into()),
+            ("TF_IN_AUTOMATION", "1".into()),
+            ("TF_DATA_DIR", self.scratch.data_folder().into()),
+            (
+                "TF_WORKSPACE",
+                self.live.configuration.workspace.clone().into(),
+            ),
+            ("PWD", self.scratch.folder.clone().into()),
+        ];
+        let own_words = [self.binary.into(), command.into()]
+            .into_iter()
+            .chain(own_flags.iter().map(OsString::from));
+        Invocation {
+            words: own_words
+                .chain(flags.into_iter().map(OsString::from))
+                .collect(),
+            folder: Some(self.scratch.folder.clone()),
+            environment: merged
+                .map(|(name, _)| (name, None))
+                .chain(set.map(|(name, value)| (name.into(), Some(value))))
+                .collect(),
+            mode: Mode::Unattended,
+            timeout: self.live.request.timeout,
+        }
+    }
+
+    fn state(&self) -> StateCopy<'_> {
+        StateCopy {
+            configuration: &self.live.configuration,
+            scratch: &self.scratch,
+        }
+    }
+
+    fn pin(&self) -> Option<Pin<'_>> {
+        match &self.live.request.subject {
+            Bisected::Provider { source, .. } => Some(Pin {
+                source,
+                version: self.version,
+            }),
+            Bisected::Core { .. } => None,
+        }
+    }
+
+    /// Whether Terraform's version is `0.minor.patch` or later. When a provider is bisected this is
+    /// taken to be true, since pinning a provider needs a later version than any asked about.
+    fn is_since(&self, minor: u64, patch: u64) -> bool {
+        self.pin().is_some()
+            || (self.version.major, self.version.minor, self.version.patch) >= (0, minor, patch)
+    }
+}

@@ -1,0 +1,111 @@
+//! Reads registry tokens and service addresses as Terraform does, from `TF_TOKEN_*` and the CLI
+//! configuration files. `bisect` needs them to list a provider's versions in a private registry.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::commands::bisect::binaries::Tool;
+use crate::commands::bisect::hcl::{self, SyntaxNode};
+
+pub(super) struct Hosts {
+    /// The parsed CLI configuration files. A later one overrides an earlier one.
+    files: Vec<Value>,
+}
+
+impl Hosts {
+    pub(super) fn read(tool: Tool) -> Result<Hosts> {
+        let paths = configuration_files(tool)
+            .into_iter()
+            .filter(|path| path.is_file());
+        let read = |path: PathBuf| {
+            let text = hcl::text_of(&path)?;
+            // These files may be JSON under any name.
+            serde_json::from_str(&text).or_else(|_| hcl::parse(&path, &text))
+        };
+        Ok(Hosts {
+            files: paths.map(read).collect::<Result<_>>()?,
+        })
+    }
+
+    pub(super) fn token(&self, host: &str) -> Option<String> {
+        let mut variables = std::env::vars_os().filter_map(|(name, value)| {
+            let named = name
+                .to_str()?
+                .strip_prefix("TF_TOKEN_")?
+                .replace("__", "-")
+                .replace('_', ".");
+            value
+                .into_string()
+                .ok()
+                .filter(|_| named.eq_ignore_ascii_case(host))
+        });
+        variables
+            .next()
+            .or_else(|| Some(self.block("credentials", host)?.text("token")?.to_owned()))
+    }
+
+    /// The `providers.v1` URL from a `host` block, which replaces the host's service discovery.
+    pub(super) fn providers_service(&self, host: &str) -> Option<&str> {
+        self.block("host", host)?
+            .all("services")
+            .find_map(|services| services.text("providers.v1"))
+    }
+
+    fn block<'a>(&'a self, kind: &'a str, host: &str) -> Option<SyntaxNode<'a>> {
+        let blocks = self
+            .files
+            .iter()
+            .flat_map(|file| SyntaxNode(file).all(kind))
+            .flat_map(SyntaxNode::entries);
+        blocks
+            .filter(|(label, _)| label.eq_ignore_ascii_case(host))
+            .map(|(_, block)| block)
+            .last()
+    }
+}
+
+fn configuration_files(tool: Tool) -> Vec<PathBuf> {
+    if let Some(only) = std::env::var_os("TF_CLI_CONFIG_FILE").filter(|path| !path.is_empty()) {
+        return vec![only.into()];
+    }
+    let (home, names) = match std::env::var_os("APPDATA").filter(|_| cfg!(windows)) {
+        Some(folder) => (folder.into(), ["terraform.rc", "tofu.rc", "terraform.d"]),
+        None => (
+            etcetera::home_dir().unwrap_or_default(),
+            [".terraformrc", ".tofurc", ".terraform.d"],
+        ),
+    };
+    let [terraform, mut tofu, mut folder] = names.map(|name| Path::join(&home, name));
+    // OpenTofu falls back to the XDG folder for a file or folder that is not in the home folder.
+    let xdg = std::env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty());
+    if let Some(xdg) = xdg.filter(|_| tool == Tool::Opentofu && cfg!(unix)) {
+        let own = Path::new(&xdg).join("opentofu");
+        if !tofu.exists() && !terraform.exists() {
+            tofu = own.join("tofurc");
+        }
+        if !folder.exists() {
+            folder = own;
+        }
+    }
+    let main = if tool == Tool::Opentofu && tofu.exists() {
+        tofu
+    } else {
+        terraform
+    };
+    let entries = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let mut others: Vec<_> = entries
+        .filter(|path| {
+            [".tfrc", ".tfrc.json"]
+                .iter()
+                .any(|ending| path.to_string_lossy().ends_with(ending))
+        })
+        .collect();
+    others.sort();
+    [vec![main], others].concat()
+}

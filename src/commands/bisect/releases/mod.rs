@@ -1,0 +1,210 @@
+//! Lists and downloads releases of Terraform and OpenTofu, from the publisher or a mirror, for a
+//! live bisect. Each download is checked against its `SHA256SUMS`, and the binary is cached.
+
+mod credentials;
+mod http;
+mod registry;
+
+use std::cell::OnceCell;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use semver::Version;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use self::http::Client;
+use super::binaries::Tool;
+use super::versions::parse_version;
+use crate::commands::files;
+use crate::commands::http::shown;
+
+pub(crate) struct Releases {
+    tool: Tool,
+    mirror: Option<String>,
+    /// A file's URL, with `{version}` and `{file}` in it.
+    template: Option<String>,
+    /// The URL of the list of releases, and its content if it exists. It is fetched on first use.
+    index: OnceCell<(String, Option<Vec<u8>>)>,
+    client: Client,
+}
+
+impl Releases {
+    pub(crate) fn new(tool: Tool, mirror: Option<&str>, template: Option<&str>) -> Releases {
+        Releases {
+            tool,
+            mirror: mirror.map(|mirror| mirror.trim_end_matches('/').to_owned()),
+            template: template.map(str::to_owned),
+            index: OnceCell::new(),
+            client: Client::new(),
+        }
+    }
+
+    pub(crate) fn versions(&self) -> Result<Vec<Version>> {
+        let (url, index) = self.index()?;
+        listed(url, index.clone())
+    }
+
+    /// Puts a release's binary in `cache`. `None` if it was not built for this platform.
+    pub(super) fn download(&self, version: &Version, cache: &Path) -> Result<Option<PathBuf>> {
+        let template = self.template()?.replace("{version}", &version.to_string());
+        let stem = format!("{}_{version}", self.tool.program());
+        let Some(sums) = self.client.get(
+            &template.replace("{file}", &format!("{stem}_SHA256SUMS")),
+            None,
+        )?
+        else {
+            return Ok(None);
+        };
+        let sums = String::from_utf8_lossy(&sums);
+        let names = platforms(std::env::consts::OS, std::env::consts::ARCH)
+            .into_iter()
+            .flat_map(|platform| ["zip", "tar.gz"].map(|kind| format!("{stem}_{platform}.{kind}")));
+        let listed: Vec<(String, &str)> = names
+            .filter_map(|name| {
+                let mut lines = sums.lines().filter_map(|line| line.trim().split_once("  "));
+                let (sum, _) = lines.find(|(_, listed)| *listed == name)?;
+                Some((name, sum))
+            })
+            .collect();
+        let urls: Vec<String> = listed
+            .iter()
+            .map(|(name, _)| template.replace("{file}", name))
+            .collect();
+        // A mirror need not hold every archive that the sums list.
+        let Some((index, archive)) = self.client.get_first(&urls)? else {
+            return Ok(None);
+        };
+        let (name, expected) = &listed[index];
+        let url = shown(&urls[index]);
+        if !hex(&Sha256::digest(&archive)).eq_ignore_ascii_case(expected) {
+            bail!(
+                "{url} does not match its SHA256SUMS checksum, so it was not used; try again, or check the mirror"
+            );
+        }
+        let target = cache.join(version.to_string()).join(self.tool.file_name());
+        let mut file = files::beside(&target)?;
+        unpack(&archive, name, &self.tool.file_name(), &mut file)
+            .with_context(|| format!("cannot unpack {url}"))?;
+        #[cfg(unix)]
+        file.as_file()
+            .set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+        file.persist(&target)?;
+        Ok(Some(target))
+    }
+
+    fn index(&self) -> Result<&(String, Option<Vec<u8>>)> {
+        if let Some(index) = self.index.get() {
+            return Ok(index);
+        }
+        let urls = match (self.tool, self.mirror.as_deref()) {
+            (_, Some(list)) if list.ends_with(".json") => vec![list.to_owned()],
+            (Tool::Terraform, Some(mirror)) => vec![format!("{mirror}/terraform/index.json")],
+            (Tool::Opentofu, Some(mirror)) => vec![
+                format!("{mirror}/tofu/api.json"),
+                format!("{mirror}/api.json"),
+            ],
+            (Tool::Terraform, None) => {
+                vec!["https://releases.hashicorp.com/terraform/index.json".to_owned()]
+            }
+            (Tool::Opentofu, None) => vec!["https://get.opentofu.org/tofu/api.json".to_owned()],
+        };
+        let found = match self.client.get_first(&urls)? {
+            Some((index, bytes)) => (urls[index].clone(), Some(bytes)),
+            None => (urls.last().cloned().unwrap_or_default(), None),
+        };
+        Ok(self.index.get_or_init(|| found))
+    }
+
+    fn template(&self) -> Result<String> {
+        let beside_index = || {
+            self.index()
+                .map(|(url, _)| url.rsplit_once('/').map_or("", |(folder, _)| folder))
+        };
+        Ok(match (&self.template, self.tool, &self.mirror) {
+            (Some(template), ..) => template.clone(),
+            (None, Tool::Terraform, _) => format!("{}/{{version}}/{{file}}", beside_index()?),
+            (None, Tool::Opentofu, Some(_)) => format!("{}/v{{version}}/{{file}}", beside_index()?),
+            (None, Tool::Opentofu, None) => {
+                "https://github.com/opentofu/opentofu/releases/download/v{version}/{file}"
+                    .to_owned()
+            }
+        })
+    }
+}
+
+/// Reads the versions from a list of releases. They are the keys of `versions` in HashiCorp's
+/// index, `id` fields in OpenTofu's, and `version` fields in a provider registry's.
+fn listed(url: &str, index: Option<Vec<u8>>) -> Result<Vec<Version>> {
+    let url = shown(url);
+    let index =
+        index.with_context(|| format!("{url} does not exist; check the name, and --mirror"))?;
+    let index: Value = serde_json::from_slice(&index)
+        .with_context(|| format!("{url} is not a list of releases; check --mirror"))?;
+    let keys = index["versions"]
+        .as_object()
+        .into_iter()
+        .flat_map(|versions| versions.keys().map(String::as_str));
+    let items = index["versions"].as_array().into_iter().flatten();
+    let items = items.filter_map(|item| item["id"].as_str().or(item["version"].as_str()));
+    Ok(keys.chain(items).filter_map(parse_version).collect())
+}
+
+pub(super) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The platforms whose builds run here, best first. On Arm, macOS and Windows can emulate amd64,
+/// which old releases need.
+fn platforms(system: &str, processor: &str) -> Vec<String> {
+    let processors: &[&str] = match (system, processor) {
+        ("macos" | "windows", "aarch64") => &["arm64", "amd64"],
+        (_, "aarch64") => &["arm64"],
+        (_, "x86_64") => &["amd64"],
+        (_, "x86") => &["386"],
+        _ => &[processor],
+    };
+    let system = if system == "macos" { "darwin" } else { system };
+    processors
+        .iter()
+        .map(|processor| format!("{system}_{processor}"))
+        .collect()
+}
+
+/// Extracts the file named `wanted` into `target`. No name from the archive is used as a path, so
+/// an archive cannot write anywhere else.
+fn unpack(
+    archive: &[u8],
+    archive_name: &str,
+    wanted: &str,
+    target: &mut impl std::io::Write,
+) -> Result<()> {
+    if archive_name.ends_with(".zip") {
+        std::io::copy(
+            &mut zip::ZipArchive::new(Cursor::new(archive))?.by_name(wanted)?,
+            target,
+        )?;
+        return Ok(());
+    }
+    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(archive));
+    let mut entry = archive
+        .entries()?
+        .flatten()
+        .find(|entry| entry.path().is_ok_and(|path| path.ends_with(wanted)))
+        .context("the binary is not in it")?;
+    std::io::copy(&mut entry, target)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn apple_silicon_falls_back_to_amd64() {
+        assert_eq!(
+            super::platforms("macos", "aarch64"),
+            ["darwin_arm64", "darwin_amd64"]
+        );
+        assert_eq!(super::platforms("linux", "aarch64"), ["linux_arm64"]);
+    }
+}

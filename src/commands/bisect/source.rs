@@ -1,0 +1,55 @@
+//! Parses a provider's source address, such as `hashicorp/aws`, and matches it against the ways in
+//! which a configuration or a lock file can spell the same provider.
+
+use std::fmt;
+
+use crate::model::text::pattern;
+
+/// A provider's source address. It is kept in lower case, since addresses ignore case and mirrors
+/// are laid out in lower case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ProviderSource {
+    /// `None` is the tool's own registry.
+    pub host: Option<String>,
+    pub namespace: String,
+    pub name: String,
+}
+
+const PUBLIC_REGISTRIES: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
+
+impl ProviderSource {
+    /// `[HOST[:PORT]/]NAMESPACE/TYPE`.
+    pub(crate) fn parse(text: &str) -> Option<ProviderSource> {
+        let text = text.to_lowercase();
+        let parts = pattern!(r"^(?:([-.0-9a-z]+(?::[0-9]+)?)/)?([-_0-9a-z]+)/([-0-9a-z]+)$")
+            .captures(&text)?;
+        Some(ProviderSource {
+            host: parts.get(1).map(|host| host.as_str().to_owned()),
+            namespace: parts[2].to_owned(),
+            name: parts[3].to_owned(),
+        })
+    }
+
+    /// Whether a configuration's `source` means this provider. A bare type is one of HashiCorp's.
+    pub(super) fn is_named_by(&self, source: &str) -> bool {
+        let other = ProviderSource::parse(source)
+            .or_else(|| ProviderSource::parse(&format!("hashicorp/{source}")));
+        other.is_some_and(|other| {
+            (&other.namespace, &other.name, other.private_host())
+                == (&self.namespace, &self.name, self.private_host())
+        })
+    }
+
+    fn private_host(&self) -> Option<&str> {
+        self.host
+            .as_deref()
+            .filter(|host| !PUBLIC_REGISTRIES.contains(host))
+    }
+}
+
+impl fmt::Display for ProviderSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.host.iter().try_for_each(|host| write!(f, "{host}/"))?;
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}

@@ -1,0 +1,69 @@
+//! Supplies the logs for `bisect --logs`, which runs nothing. They come from a folder in which each
+//! file is named by its version, such as `1.5.7.log.gz`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use semver::Version;
+
+use super::versions::parse_version;
+use super::{Trials, Tried};
+use crate::commands::load::LogSource;
+use crate::model::Run;
+use crate::model::text::pattern;
+use crate::parse::mask::UserRules;
+
+pub(crate) struct StoredLogs {
+    pub files: BTreeMap<Version, PathBuf>,
+    custom: Arc<UserRules>,
+}
+
+impl StoredLogs {
+    pub(crate) fn new(folder: &Path, custom: &Arc<UserRules>) -> Result<StoredLogs> {
+        let mut files = BTreeMap::new();
+        for entry in std::fs::read_dir(folder)
+            .with_context(|| format!("cannot read the folder {}", folder.display()))?
+        {
+            let path = entry?.path();
+            let name = path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned();
+            let stem =
+                pattern!(r"(?:\.(?:log|txt|json|snap))?(?:\.(?:gz|zst|zip))?$").replace(&name, "");
+            if let Some(version) = parse_version(&stem).filter(|_| path.is_file())
+                && let Some(other) = files.insert(version, path.clone())
+            {
+                bail!(
+                    "{} and {} are logs of the same version; remove one",
+                    other.display(),
+                    path.display()
+                );
+            }
+        }
+        if files.len() < 2 {
+            bail!(
+                "{} holds fewer than two logs named by version; name them like 1.5.7.log or 1.5.7.log.gz",
+                folder.display()
+            );
+        }
+        Ok(StoredLogs {
+            files,
+            custom: custom.clone(),
+        })
+    }
+}
+
+impl Trials for StoredLogs {
+    fn run(&mut self, version: &Version, _attempt: usize) -> Result<Tried<Run>> {
+        let Some(path) = self.files.get(version) else {
+            return Ok(Err("the folder has no log of it".to_owned()));
+        };
+        Ok(LogSource::new(path)
+            .open(&self.custom)
+            .map_err(|error| format!("{error:#}")))
+    }
+}

@@ -1,0 +1,248 @@
+//! The `diff` and `normalize` commands.
+//!
+//! `diff` is the default command. It compares two logs or two folders of logs. Given one log, it
+//! compares two commands within it or else summarises it. `normalize` prints one log without its
+//! noise, for use with other diff tools.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use super::output::{self, Destination, OutputArgs};
+use super::reading::{read_all, sources};
+use super::{
+    ConfigFlag, Exit, FilterFlags, GateFlag, ReportFlags, SecretsFlag, Settings, StrictnessFlags,
+    check_globs,
+};
+use crate::analyze::compare::{self, Criteria};
+use crate::commands::files::OutputKind;
+use crate::commands::load::{AlreadyNormalized, LogSource};
+use crate::commands::stacks::StackPairing;
+use crate::model::{Pair, Run};
+use crate::parse::run::Stage;
+use crate::report::{self, Format, sentences, vertex_logs};
+
+pub(super) const DIFF_EXAMPLES: &str = "\
+Examples:
+  tflogdiff good.log bad.log                 Where and why did the runs part?
+  tflogdiff good.log bad.log -o report.html  The same, as a page with the graph
+  tflogdiff terraform.log                    Only one log: explain its last failure
+  tflogdiff terraform.log@2 terraform.log@-1 Two commands from one file
+  tflogdiff main/ pr/ --fail-on error,delete Many stacks, as a gate
+
+Exit codes: 0 same, 1 different, 2 error.";
+
+const MANY_LOGS: &str = "Use one of:
+  tflogdiff GOOD BAD --also-good LOG   for more runs that worked
+  tflogdiff GOOD_DIR BAD_DIR           for many stacks
+  tflogdiff triage LOG...              for many runs of one flaky job";
+
+/// Compare two logs (the word `diff` may be left out)
+#[derive(Args)]
+#[command(after_help = DIFF_EXAMPLES)]
+#[group(args = ["good"])]
+pub(super) struct Diff {
+    /// The run that worked: a log, a snapshot, a plan's JSON, a folder of them, or - for standard input. Add @N to pick a command
+    good: PathBuf,
+    /// The run that did not. Without it, GOOD's last failure is compared with its nearest success
+    bad: Option<PathBuf>,
+    #[arg(hide = true)]
+    more: Vec<PathBuf>,
+    /// Another good run; what varies among good runs is noise (repeatable)
+    #[arg(long, value_name = "LOG")]
+    also_good: Vec<PathBuf>,
+    /// Print what one stage of the reading makes of each log, and compare nothing
+    #[arg(long, hide = true, value_name = "STAGE")]
+    dump: Option<Stage>,
+    #[command(flatten)]
+    filter: FilterFlags,
+    #[command(flatten)]
+    gate: GateFlag,
+    #[command(flatten)]
+    strictness: StrictnessFlags,
+    #[command(flatten)]
+    report: ReportFlags,
+}
+
+/// Print a log without its noise, grouped by walk and vertex, for any diff tool
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  diff <(tflogdiff normalize good.log) <(tflogdiff normalize bad.log)
+  git config diff.tflog.textconv 'tflogdiff normalize'")]
+pub(super) struct Normalize {
+    /// A log, or - for standard input. Add @N to pick a command
+    log: PathBuf,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    secrets: SecretsFlag,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+impl Diff {
+    pub(super) fn run(self) -> Result<Exit> {
+        if !self.more.is_empty() {
+            bail!(
+                "a comparison takes two logs, and these are {}. {MANY_LOGS}",
+                self.more.len() + 2
+            );
+        }
+        let settings = self
+            .report
+            .settings()?
+            .with(&self.filter, &self.strictness)
+            .gated(&self.gate);
+        if let Some(stage) = self.dump {
+            return super::show::dump(
+                [&self.good].into_iter().chain(&self.bad),
+                stage,
+                &self.report,
+            );
+        }
+        if let Some(bad) = self
+            .bad
+            .as_deref()
+            .filter(|bad| bad.is_dir() && self.good.is_dir())
+        {
+            return self.over_folders(
+                Pair {
+                    good: &self.good,
+                    bad,
+                },
+                &settings,
+            );
+        }
+        let sources = sources(
+            [&self.good]
+                .into_iter()
+                .chain(&self.bad)
+                .chain(&self.also_good),
+        );
+        self.report
+            .output
+            .check(sources.iter().map(|source| source.path.as_path()))?;
+        if self
+            .bad
+            .as_ref()
+            .is_some_and(|bad| *bad == self.good && bad.as_os_str() == "-")
+        {
+            bail!(
+                "standard input can be only one of the logs; give the other as a file or as <(COMMAND)"
+            );
+        }
+        // The process is about to end, and freeing a large run piece by piece takes a noticeable
+        // time.
+        let runs = read_all(&sources, &settings.custom)?.leak();
+        check_globs(&self.filter.only, |glob| {
+            runs.iter().any(|run| compare::has_match(run, glob))
+        })?;
+        let (named, others) = runs.split_at(runs.len() - self.also_good.len());
+        let others: Vec<_> = others.iter().collect();
+
+        let own_pair = if let [only] = named {
+            compare::own_pair(only)
+        } else {
+            None
+        };
+        let pair = match (named, &own_pair, others.split_first()) {
+            ([good, bad], ..) => Pair { good, bad },
+            (_, Some(Pair { good, bad }), _) => Pair { good, bad },
+            ([bad], _, Some((good, _))) => Pair { good: *good, bad },
+            _ if !self.gate.fail_on.is_empty() => {
+                bail!("--fail-on looks for what is new, so it needs a good log too")
+            }
+            _ => return explain(&named[0], &self.report.output),
+        };
+        let report = compare::compare(pair, &others, &settings.criteria)?;
+        self.report.output.comparison(&report, pair)?;
+        let exit = Exit::of(report.verdict, report.gate.as_ref());
+        // Like the runs, it is left for the end of the process to free.
+        std::mem::forget(report);
+        Ok(exit)
+    }
+
+    fn over_folders(&self, folders: Pair<&Path>, settings: &Settings) -> Result<Exit> {
+        if !self.also_good.is_empty() {
+            bail!(
+                "--also-good is for one pair of logs; `tflogdiff snapshot save` can teach each stack what varies"
+            );
+        }
+        let (pairing, output) = (StackPairing::of(folders)?, &self.report.output);
+        output.check(pairing.files())?;
+        let (result, matched) = pairing.compare(&settings.custom, &settings.criteria);
+        check_globs(&self.filter.only, |glob| matched.contains(glob))?;
+        output.write(report::stacks::render(&result, output.format())?)?;
+        Ok(Exit::of_stacks(&result))
+    }
+}
+
+/// Summarises a log that has nothing to be compared with. Exits 1 if any of its commands did not
+/// succeed.
+fn explain(run: &Run, output: &OutputArgs) -> Result<Exit> {
+    output.summary(&compare::summarize(run, &Criteria::default())?, run)?;
+    Ok(
+        if run.commands.iter().all(|command| command.has_succeeded()) {
+            Exit::Same
+        } else {
+            Exit::Different
+        },
+    )
+}
+
+impl Normalize {
+    pub(super) fn run(self) -> Result<Exit> {
+        let log = LogSource::new(&self.log).path;
+        self.destination
+            .check(OutputKind::Normalized, [log.as_path()])?;
+        let page = match read_one(&self.log, &self.config, &self.secrets) {
+            Ok(run) => {
+                require_lines(&run)?;
+                for damage in &run.damage {
+                    output::tell(&format!(
+                        "tflogdiff: warning: in {}, {}",
+                        run.name,
+                        sentences::damage(*damage)
+                    ));
+                }
+                vertex_logs::normalized(&run)
+            }
+            // Input that is already normalized is only redacted and printed again. Any other error
+            // is returned by `downcast`.
+            Err(error) => {
+                let redactor = self
+                    .config
+                    .load(&self.secrets)?
+                    .custom
+                    .redactor(&Default::default());
+                error
+                    .downcast::<AlreadyNormalized>()?
+                    .0
+                    .lines()
+                    .map(|line| format!("{}\n", redactor.text(line)))
+                    .collect()
+            }
+        };
+        self.destination
+            .write(page, OutputKind::Normalized, Format::Text)?;
+        Ok(Exit::Same)
+    }
+}
+
+pub(super) fn read_one(log: &PathBuf, config: &ConfigFlag, secrets: &SecretsFlag) -> Result<Run> {
+    read_all(&sources([log]), &config.load(secrets)?.custom)?
+        .pop()
+        .context("no log was read")
+}
+
+pub(super) fn require_lines(run: &Run) -> Result<()> {
+    if run.is_snapshot {
+        bail!(
+            "{} is a snapshot, which holds facts and no log lines; read the file itself, or pass a log",
+            run.name
+        );
+    }
+    Ok(())
+}

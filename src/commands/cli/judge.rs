@@ -1,0 +1,111 @@
+//! The `bisect judge` command, for use with `git bisect run`. It decides whether one run behaves
+//! like a known good log or a known bad one, and answers with the exit codes that git expects.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use super::reading::{read_all, sources};
+use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, StrictnessFlags, output, parse_duration};
+use crate::commands::bisect::judge::{Judge, Judgement};
+use crate::commands::load::LogSource;
+use crate::commands::runner::{Invocation, Recording, Signals};
+use crate::model::Pair;
+
+/// The exit codes that `git bisect run` reads as "skip this commit" and as "stop".
+const GIT_SKIP: u8 = 125;
+pub(super) const GIT_ABORT: u8 = 255;
+
+/// Whether the command line is `bisect judge`, even if it does not parse. A usage error must then
+/// not exit with the usual 2, which git reads as "this commit is bad".
+pub(super) fn is_invoked() -> bool {
+    let words: Vec<_> = std::env::args_os()
+        .skip(1)
+        .take_while(|word| word != "--")
+        .collect();
+    words.first().is_some_and(|word| word == "bisect") && words.iter().any(|word| word == "judge")
+}
+
+/// Judge one run for `git bisect run`: exit 0 like GOOD, 1 like BAD, 125 cannot tell
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  git bisect run tflogdiff bisect judge /tmp/good.log /tmp/bad.log -- terraform plan"
+)]
+pub(super) struct JudgeOne {
+    /// A log or snapshot of a good run
+    good: PathBuf,
+    /// A log of the bad run
+    bad: PathBuf,
+    /// The log to judge
+    #[arg(required_unless_present = "command", conflicts_with = "command")]
+    log: Option<PathBuf>,
+    /// Interrupt the command if it takes longer, such as 10m
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    filter: FilterFlags,
+    #[command(flatten)]
+    strictness: StrictnessFlags,
+    #[command(flatten)]
+    config: ConfigFlag,
+    /// Or a command to run here, whose log is judged
+    #[arg(last = true)]
+    command: Vec<OsString>,
+}
+
+impl JudgeOne {
+    pub(super) fn run(self) -> Exit {
+        self.judge().unwrap_or_else(|error| {
+            output::tell(&format!("tflogdiff: {error:#}"));
+            Exit::Code(GIT_ABORT)
+        })
+    }
+
+    fn judge(self) -> Result<Exit> {
+        let settings = self
+            .config
+            .load(&SecretsFlag::default())?
+            .with(&self.filter, &self.strictness);
+        let ends = read_all(&sources([&self.good, &self.bad]), &settings.custom)?;
+        let judge = Judge::new(
+            Pair {
+                good: &ends[0],
+                bad: &ends[1],
+            },
+            &[],
+            &settings.criteria,
+        )?;
+        let judge = judge
+            .context("the good and the bad log do not differ, so there is nothing to look for")?;
+
+        let recording = Recording::temporary()?;
+        if !self.command.is_empty() {
+            let invocation = Invocation {
+                words: self.command,
+                timeout: self.timeout,
+                ..Invocation::default()
+            };
+            let signals = Signals::catch()?;
+            invocation
+                .run(Some(&recording), &signals)?
+                .with_whole_log()?;
+            if signals.count() > 0 {
+                bail!("interrupted");
+            }
+        }
+        let run =
+            LogSource::new(self.log.as_deref().unwrap_or(recording.path())).open(&settings.custom);
+        let (said, code) = match run.map_or_else(
+            |_| Judgement::Skipped("there is no Terraform log".to_owned()),
+            |run| judge.judge(&run),
+        ) {
+            Judgement::Good => ("good".to_owned(), 0),
+            Judgement::Bad => ("bad".to_owned(), 1),
+            Judgement::Skipped(reason) => (format!("cannot tell: {reason}"), GIT_SKIP),
+        };
+        output::print(&format!("{said}\n")).map(|()| Exit::Code(code))
+    }
+}

@@ -1,0 +1,104 @@
+//! The `profile` command. Given one log it reports where the time went, and given two, why the
+//! second run was slower. `--trace` also writes the timings for a trace viewer.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::Args;
+
+use super::reading::{read_all, sources};
+use super::{Exit, ReportFlags};
+use crate::analyze::compare;
+use crate::commands::files::{self, OutputKind};
+use crate::model::{self, Pair, Run};
+use crate::report::{self, json};
+
+/// Say what a run waited for, or why one run took longer than another
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tflogdiff profile apply.log
+  tflogdiff profile fast.log slow.log
+  tflogdiff profile apply.log -o timeline.html --trace trace.json
+
+Exit codes: 0 one log, or no slower; 1 slower; 2 error.")]
+pub(super) struct ProfileArgs {
+    /// A log, or - for standard input. With two, the run that was fast enough. Add @N to pick a command
+    log: PathBuf,
+    /// The run that took longer
+    slower: Option<PathBuf>,
+    /// Also write every vertex's times in the Chrome trace format, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    #[command(flatten)]
+    report: ReportFlags,
+}
+
+impl ProfileArgs {
+    pub(super) fn run(self) -> Result<Exit> {
+        let (sources, output) = (
+            sources([&self.log].into_iter().chain(&self.slower)),
+            &self.report.output,
+        );
+        let inputs = || sources.iter().map(|source| source.path.as_path());
+        output.check(inputs())?;
+        if let Some(trace) = &self.trace {
+            files::check_output(trace, OutputKind::Trace, inputs())?;
+            let report = output.destination.file();
+            if report.is_some_and(|report| files::are_same(report, trace)) {
+                bail!("--trace and --output both name {}", trace.display());
+            }
+        }
+        let runs = read_all(&sources, &self.report.settings()?.custom)?.leak();
+        let profiled = runs
+            .iter()
+            .map(|run| Ok((run, profiles(run)?)))
+            .collect::<Result<Vec<_>>>()?;
+        let (report, pair) = match profiled.as_slice() {
+            [(good, before), (bad, after)] => {
+                let pair = Pair {
+                    good: *good,
+                    bad: *bad,
+                };
+                (
+                    json::ProfileJson::new(bad, after).against(
+                        good,
+                        before,
+                        &compare::lateness(pair),
+                    ),
+                    pair,
+                )
+            }
+            [(run, profiles), ..] => (
+                json::ProfileJson::new(run, profiles),
+                Pair {
+                    good: *run,
+                    bad: *run,
+                },
+            ),
+            [] => bail!("no log was read"),
+        };
+        let page = report::profile::render(&report, pair, output.format())?;
+        if let Some(path) = &self.trace {
+            let trace = report::trace_events::render(&profiled);
+            files::write(path, OutputKind::Trace, trace.as_bytes())?;
+        }
+        output.write(page)?;
+        Ok(if report.reasons.is_empty() {
+            Exit::Same
+        } else {
+            Exit::Different
+        })
+    }
+}
+
+fn profiles(run: &Run) -> Result<Vec<model::Profile>> {
+    let profiles: Vec<_> = compare::timed(run).map(compare::profile).collect();
+    if profiles.is_empty() {
+        bail!(
+            "{} holds no times; capture the run with TF_LOG=trace, as `tflogdiff record` does",
+            run.name
+        );
+    }
+    Ok(profiles)
+}

@@ -1,0 +1,171 @@
+//! The `scrub` command. `crate::commands::scrub` rewrites the logs. This module names the copies, checks that
+//! they may be written, and moves them into place once all are complete.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use super::{ConfigFlag, Exit, SecretsFlag, output};
+use crate::commands::files;
+use crate::commands::files::OutputKind;
+use crate::commands::scrub::{self, ScrubRequest};
+use crate::report;
+
+/// Copy logs without their secrets, and with pseudonyms for accounts, hosts and names
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tflogdiff scrub good.log bad.log -o share/ --name acme
+  tflogdiff scrub bad.log -o share/ --secrets-from terraform.tfstate --secrets-from env
+  tflogdiff scrub bad.log --check
+
+Exit codes: 0 done, 1 --check found a secret, 2 error.")]
+pub(super) struct Scrub {
+    /// The logs, or `-` for standard input. Those of one call share their pseudonyms
+    #[arg(required = true, value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    /// The folder to write each log into, under its own file name
+    #[arg(short, long, value_name = "DIR", required_unless_present = "check")]
+    output: Option<PathBuf>,
+    /// A word to hide, such as your company's name, in any case and also inside other words (repeatable)
+    #[arg(long, value_name = "WORD", value_parser = word)]
+    name: Vec<String>,
+    /// Also hide the secrets of a state file, every string in a .tfvars or .env file, or with `env` those of the environment (repeatable)
+    #[arg(long, value_name = "FILE")]
+    secrets_from: Vec<PathBuf>,
+    /// Write what each pseudonym stands for to a file that only you can read
+    #[arg(long, value_name = "FILE")]
+    map: Option<PathBuf>,
+    /// Write nothing, and exit 1 if a log holds a secret
+    #[arg(long, conflicts_with_all = ["output", "map"])]
+    check: bool,
+    #[command(flatten)]
+    config: ConfigFlag,
+}
+
+fn word(text: &str) -> Result<String, &'static str> {
+    let is_word =
+        text.chars().filter(|c| c.is_alphanumeric()).count() >= 2 && !text.contains(['\n', '\r']);
+    is_word
+        .then(|| text.to_owned())
+        .ok_or("give a word of two letters or more")
+}
+
+/// The file name for a log's copy. Standard input and pipes get a made-up one: the shell passes
+/// `<(COMMAND)` as `/dev/fd/63`, which becomes `pipe-63.log`.
+fn copy_name(log: &Path) -> Result<OsString> {
+    let name = log
+        .file_name()
+        .with_context(|| format!("{} is not a file", log.display()))?;
+    Ok(if log == Path::new("-") || log == Path::new("/dev/stdin") {
+        "stdin.log".into()
+    } else if log.parent().is_some_and(|folder| folder.ends_with("fd")) && !log.is_file() {
+        format!("pipe-{}.log", name.display()).into()
+    } else {
+        name.to_owned()
+    })
+}
+
+impl Scrub {
+    pub(super) fn run(self) -> Result<Exit> {
+        let settings = self.config.load(&SecretsFlag::default())?;
+        let targets = self
+            .output
+            .as_deref()
+            .map(|folder| self.targets(folder))
+            .transpose()?
+            .unwrap_or_default();
+        let copies = targets
+            .iter()
+            .map(|target| files::beside(target))
+            .collect::<Result<Vec<_>>>()?;
+        let map = self
+            .map
+            .as_deref()
+            .map(|path| self.map_file(path))
+            .transpose()?;
+        let logs = self
+            .logs
+            .iter()
+            .enumerate()
+            .map(|(index, log)| (log.as_path(), copies.get(index).map(|it| it.as_file())));
+        let request = ScrubRequest {
+            logs: logs.collect(),
+            names: &self.name,
+            secrets_from: &self.secrets_from,
+            custom: &settings.custom,
+        };
+        let (result, pseudonyms) = scrub::scrub(&request)?;
+
+        if let Some((mut file, path)) = map.zip(self.map.as_ref()) {
+            file.write_all(report::json(&pseudonyms)?.as_bytes())?;
+            file.persist(path)
+                .with_context(|| format!("cannot write {}", path.display()))?;
+            files::mark_as_scrubbed(path);
+        }
+        for (copy, target) in copies.into_iter().zip(&targets) {
+            files::publish(copy, target)
+                .with_context(|| format!("cannot write {}", target.display()))?;
+            files::mark_as_scrubbed(target);
+        }
+        let folder = self.output.map(|folder| {
+            crate::model::text::printable(&folder.display().to_string()).into_owned()
+        });
+        output::print(&report::scrub::render(
+            &result,
+            self.logs.len(),
+            folder.as_deref(),
+        ))?;
+        if !result.altered.is_empty() {
+            bail!(
+                "a copy does not read as the same run as its log; look at it before you share it"
+            );
+        }
+        Ok(if self.check && result.has_secret() {
+            Exit::Different
+        } else {
+            Exit::Same
+        })
+    }
+
+    fn targets(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut targets = Vec::new();
+        for log in &self.logs {
+            let target = folder.join(copy_name(log)?);
+            if targets.contains(&target) {
+                bail!(
+                    "two logs would both be written to {}; rename one",
+                    target.display()
+                );
+            }
+            self.check_output(&target, OutputKind::ScrubbedCopy)?;
+            targets.push(target);
+        }
+        Ok(targets)
+    }
+
+    fn map_file(&self, path: &Path) -> Result<tempfile::NamedTempFile> {
+        self.check_output(path, OutputKind::PseudonymMap)?;
+        let file = files::beside(path)?;
+        let is_in = |folder: &PathBuf| {
+            file.path()
+                .ancestors()
+                .any(|above| files::are_same(above, folder))
+        };
+        if self.output.as_ref().is_some_and(is_in) {
+            bail!(
+                "the map undoes the pseudonyms, so keep {} out of the folder that you share",
+                path.display()
+            );
+        }
+        Ok(file)
+    }
+
+    fn check_output(&self, target: &Path, kind: OutputKind) -> Result<()> {
+        let inputs = self.logs.iter().chain(&self.secrets_from);
+        files::check_output(target, kind, inputs.map(PathBuf::as_path))
+    }
+}

@@ -1,0 +1,163 @@
+//! The `show` command, which explains a single log. It prints a summary by default, the API calls
+//! with `--calls` or `--failed`, or the log lines about an address with `--vertex`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use super::compare::{read_one, require_lines};
+use super::{Exit, ReportFlags, check_globs};
+use crate::analyze::compare::{self, Criteria};
+use crate::commands::load::LogSource;
+use crate::model::{Address, Attempts, Command, Run};
+use crate::parse::run::Stage;
+use crate::parse::terraform::spelling::{self, Spelling};
+use crate::report::amounts::some_of;
+use crate::report::{self, Format, json, vertex_logs};
+
+/// Explain one log: its commands, versions, outcome, cause and time
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tflogdiff show bad.log
+  tflogdiff show bad.log --vertex 'aws_subnet.private[1]'
+  tflogdiff show bad.log --calls --failed
+  tflogdiff show terraform.log@3 --format json")]
+pub(super) struct Show {
+    /// A log, or - for standard input. Add @N to pick a command
+    log: PathBuf,
+    /// Print the log's own lines about an address, a module, a glob or a unit
+    #[arg(long, value_name = "GLOB")]
+    vertex: Option<String>,
+    /// Tell only of this address, module, glob or unit (repeatable)
+    #[arg(long, value_name = "GLOB", conflicts_with = "vertex")]
+    only: Vec<String>,
+    /// List the API calls, with their retries folded
+    #[arg(long)]
+    calls: bool,
+    /// List only the API calls that were refused or not answered in the end
+    #[arg(long)]
+    failed: bool,
+    /// Print what one stage of the reading makes of the log
+    #[arg(long, hide = true, value_name = "STAGE")]
+    dump: Option<Stage>,
+    #[command(flatten)]
+    report: ReportFlags,
+}
+
+pub(super) fn dump<'a>(
+    logs: impl IntoIterator<Item = &'a PathBuf>,
+    stage: Stage,
+    flags: &ReportFlags,
+) -> Result<Exit> {
+    let sources = super::reading::sources(logs);
+    flags
+        .output
+        .check(sources.iter().map(|source| source.path.as_path()))?;
+    let custom = flags.settings()?.custom;
+    let dumps: Result<String> = sources
+        .iter()
+        .map(|source| source.dump(stage, &custom))
+        .collect();
+    flags.output.write(dumps?)?;
+    Ok(Exit::Same)
+}
+
+impl Show {
+    pub(super) fn run(self) -> Result<Exit> {
+        if let Some(stage) = self.dump {
+            return dump([&self.log], stage, &self.report);
+        }
+        let output = &self.report.output;
+        output.check([LogSource::new(&self.log).path.as_path()])?;
+        let run = &read_one(&self.log, &self.report.config, &self.report.secrets)?;
+        let only = self
+            .only
+            .iter()
+            .cloned()
+            .chain(self.vertex.as_deref().map(|glob| modern(glob, run)))
+            .collect();
+        let criteria = Criteria {
+            only,
+            ..Criteria::default()
+        };
+        if self.calls || self.failed {
+            check_globs(&criteria.only, |glob| compare::has_match(run, glob))?;
+            output.write(report::calls::render(
+                &calls(run, &criteria, self.failed)?,
+                output.format(),
+            )?)?;
+        } else if self.vertex.is_some() {
+            if output.format() != Format::Text {
+                bail!("--vertex prints text only; leave out --format, or use --only");
+            }
+            output.write(own_lines(run, &criteria)?)?;
+        } else {
+            check_globs(&criteria.only, |glob| compare::has_match(run, glob))?;
+            let narrowed = criteria.narrowed(run, &[run]);
+            let run = narrowed.as_ref().unwrap_or(run);
+            output.summary(&compare::summarize(run, &criteria)?, run)?;
+        }
+        Ok(Exit::Same)
+    }
+}
+
+/// Converts an address as old Terraform versions log it to its canonical form, unless it already
+/// matches something in the run.
+fn modern(glob: &str, run: &Run) -> String {
+    match spelling::canonical(glob) {
+        Spelling::Vertex(address, _) if !compare::has_match(run, glob) => address,
+        _ => glob.to_owned(),
+    }
+}
+
+fn calls(run: &Run, criteria: &Criteria, only_failed: bool) -> Result<json::Calls> {
+    require_lines(run)?;
+    let is_wanted = |(command, call): &(&Command, Attempts<'_>)| {
+        let candidates = call
+            .first
+            .candidates
+            .iter()
+            .filter(|_| call.first.owner.is_none())
+            .map(Some);
+        let mut callers = candidates.chain([call.first.owner.as_ref()]);
+        callers.any(|vertex| !criteria.hides(vertex, command.unit.as_deref()))
+            && (!only_failed || call.last.answer.is_failure())
+    };
+    let all = run.commands.iter().flat_map(|command| {
+        compare::attempts(command)
+            .into_iter()
+            .map(move |call| (command, call))
+    });
+    Ok(json::Calls::new(all.filter(is_wanted)))
+}
+
+fn own_lines(run: &Run, criteria: &Criteria) -> Result<String> {
+    require_lines(run)?;
+    let is_wanted = |command: &Command, vertex: &Address| {
+        !criteria.hides(Some(vertex), command.unit.as_deref())
+    };
+    let planned = |command| {
+        compare::planned_changes(command)
+            .into_iter()
+            .filter(move |it| is_wanted(command, &it.vertex))
+    };
+    let changes: Vec<_> = run.commands.iter().flat_map(planned).collect();
+    vertex_logs::vertex(run, &is_wanted, &changes).with_context(|| {
+        let known = run
+            .commands
+            .iter()
+            .flat_map(|command| command.evidence.vertices())
+            .map(|it| it.text().as_str());
+        let (known, wanted) = (
+            Vec::from_iter(known.collect::<indexmap::IndexSet<_>>()),
+            criteria.only.concat(),
+        );
+        let hint = match similar::get_close_matches(wanted.as_str(), &known, 3, 0.6).as_slice() {
+            [] => "`tflogdiff normalize` lists those that it has".to_owned(),
+            close => format!("did you mean {}?", some_of(close, 3)),
+        };
+        format!("{} has no line about {wanted}; {hint}", run.name)
+    })
+}

@@ -1,0 +1,42 @@
+//! The `triage` command. It hands many logs of one flaky job to `crate::commands::triage` and writes the
+//! report. It exits 1 unless every run passed.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{Exit, ReportFlags};
+use crate::commands::triage;
+use crate::report;
+
+/// Group a flaky job's failures, and find what sets each apart from the runs that passed
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  tflogdiff triage runs/
+  tflogdiff triage run-*.log.gz -o triage.html
+  tflogdiff triage runs.zip --format json
+
+Exit codes: 0 every run passed, 1 some did not, 2 error.")]
+pub(super) struct TriageArgs {
+    /// Logs of one job, passing and failing, or folders or archives of them
+    #[arg(required = true, value_name = "LOG")]
+    logs: Vec<PathBuf>,
+    #[command(flatten)]
+    report: ReportFlags,
+}
+
+impl TriageArgs {
+    pub(super) fn run(self) -> Result<Exit> {
+        let (files, output) = (triage::files_of(&self.logs)?, &self.report.output);
+        output.check(files.logs.iter().map(PathBuf::as_path))?;
+        let result = triage::triage(&files, &self.report.settings()?.custom)?;
+        output.write(report::triage::render(&result, output.format())?)?;
+        Ok(if result.passing == result.runs {
+            Exit::Same
+        } else {
+            Exit::Different
+        })
+    }
+}

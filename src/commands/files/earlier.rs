@@ -1,0 +1,213 @@
+//! A mistake such as `triage -o *.log` makes a log the output file. So an output replaces a file
+//! only if that file is empty or is an earlier output of the same kind, and never if it is an input
+//! of the command. Earlier outputs are recognised by their content. Any other file is kept.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use flate2::read::MultiGzDecoder;
+
+use super::{are_same, is_stream};
+use crate::model::redact::SCRUBBED;
+use crate::model::text::pattern;
+use crate::parse::terraform::{EXIT_STATUS, RECORDED};
+use crate::report::vertex_logs::NORMALIZED;
+
+/// How much of a file's start, and of its end, is looked at.
+const WINDOW_LEN: usize = 256 << 10;
+
+/// What a command writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OutputKind {
+    /// The result of any command, in any `--format`.
+    Report,
+    Normalized,
+    /// What `profile --trace` writes.
+    Trace,
+    /// What `record` writes.
+    Recording,
+    Snapshot,
+    ManPage,
+    ScrubbedCopy,
+    /// What `scrub --map` writes.
+    PseudonymMap,
+}
+
+/// Fails unless `path` may be written as `kind` by a command that reads `inputs`.
+pub(crate) fn check_output<'a>(
+    path: &Path,
+    kind: OutputKind,
+    inputs: impl IntoIterator<Item = &'a Path>,
+) -> Result<()> {
+    let name = path.display();
+    // A terminal can be both `/dev/stdin` and `/dev/stdout`, and holds nothing to lose.
+    if !path.is_file() {
+        return Ok(());
+    }
+    if inputs.into_iter().any(|input| are_same(input, path)) {
+        bail!("{name} is also an input; choose another name for the output");
+    }
+    // Only `files::write` appends to a stream. These kinds are renamed onto their path, which would
+    // replace the file behind the stream.
+    let is_moved = matches!(
+        kind,
+        OutputKind::Recording | OutputKind::ScrubbedCopy | OutputKind::PseudonymMap
+    );
+    if !is_moved && is_stream(path) {
+        return Ok(());
+    }
+    let is_earlier = kind
+        .is_in(path)
+        .with_context(|| format!("cannot read {name}, so it is not replaced"))?;
+    if !is_earlier {
+        bail!(
+            "{name} exists and is not {}, so it is not replaced; choose another name, or delete it first",
+            kind.description()
+        );
+    }
+    Ok(())
+}
+
+impl OutputKind {
+    fn description(self) -> &'static str {
+        match self {
+            OutputKind::Report => "an earlier report",
+            OutputKind::Normalized => "an earlier output of `normalize`",
+            OutputKind::Trace => "an earlier trace",
+            OutputKind::Recording => "a log that `record` wrote",
+            OutputKind::Snapshot => "a snapshot",
+            OutputKind::ManPage => "a man page of tflogdiff",
+            OutputKind::ScrubbedCopy => "a copy that `scrub` wrote",
+            OutputKind::PseudonymMap => "an earlier map of pseudonyms",
+        }
+    }
+
+    /// Whether the file is empty or holds an output of this kind.
+    fn is_in(self, path: &Path) -> io::Result<bool> {
+        let mut bytes = Vec::new();
+        let length = open(path)?
+            .take(WINDOW_LEN as u64)
+            .read_to_end(&mut bytes)?;
+        let start = &*encoding_rs::UTF_8.decode(&bytes).0;
+        if length < WINDOW_LEN && start.trim().is_empty() {
+            return Ok(true);
+        }
+        Ok(match self {
+            OutputKind::Report => {
+                starts_like_report(start)
+                    || pattern!(
+                        r"^.+: (?:passed|has no snapshot|shows less|differs from|could not)"
+                    )
+                    .is_match(start)
+                        && pattern!(r"^\d+ passed, \d+ failed$").is_match(&last_line(path)?)
+            }
+            OutputKind::Normalized => start.starts_with(NORMALIZED),
+            OutputKind::Trace => start.starts_with(r#"{"displayTimeUnit":"ms","traceEvents":["#),
+            OutputKind::Recording => {
+                last_line(path)?.starts_with(&format!("{RECORDED}{EXIT_STATUS}"))
+            }
+            OutputKind::Snapshot => crate::snapshot::is_snapshot(start),
+            OutputKind::ManPage => pattern!(r"^(?:\..*\n)*\.TH tflogdiff").is_match(start),
+            OutputKind::ScrubbedCopy => is_marked(path) || holds(path, SCRUBBED)?,
+            OutputKind::PseudonymMap => is_marked(path),
+        })
+    }
+}
+
+/// Whether text opens as a report does. A test runs each command twice in each format, and fails
+/// if a report gets an opening that is not listed here.
+fn starts_like_report(start: &str) -> bool {
+    let openings = pattern!(concat!(
+        r"^(?:",
+        // JSON. A plan's `format_version` is a string.
+        r#"\{\s*"format_version": ?\d"#,
+        r#"|<\?xml .*\s*<testsuites name="tflogdiff"#,
+        r#"|<!doctype html>\s(?:<.*\s){4,6}<link rel="icon" href="data:,">"#,
+        // A comparison, as text or Markdown.
+        r"|(?:### )?(?:same|changed|regressed|fixed): (?:the good run|both runs) ",
+        // `show`.
+        r"|(?:succeeded|failed|crashed|incomplete): .+  .+  ",
+        r"|### (?:succeeded|failed|crashed|incomplete)\s",
+        // `show --vertex`: why it changes, then a walk and an address, then numbered lines.
+        r"|(?:.+\n\n)*(?:setup|input|validate|import|refresh|plan|apply|destroy|eval) .+\n[ \d]{7}\d+  ",
+        // Stacks, `show --calls`, `triage` and `profile`.
+        r"|(?:### )?(?:passes|fails|same|different): [` ]*\d+ stack",
+        r"|(?:### )?calls: [` ]*\d+ API call",
+        r"|(?:### )?(?:passing|failing|flaky): [` ]*\d+ (?:of \d+ )?run",
+        r"|(?:### )?(?:took|slower|no slower): [` ]*\d.*(?: → |  )",
+        // `snapshot test` as Markdown, and `bisect`.
+        r"|### Snapshots: \d+ passed",
+        r"|(?:## )?.+\s+[` ]*Tried: \d\S* (?:good|bad|skipped)",
+        r")"
+    ));
+    openings.is_match(start)
+}
+
+/// The file's content, unpacked if it is gzip.
+fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    let mut file = BufReader::new(File::open(path)?);
+    if file.fill_buf()?.starts_with(crate::parse::input::GZIP) {
+        return Ok(Box::new(MultiGzDecoder::new(file)));
+    }
+    Ok(Box::new(file))
+}
+
+fn last_line(path: &Path) -> io::Result<String> {
+    let mut file = open(path)?;
+    let mut end = Vec::new();
+    while file
+        .by_ref()
+        .take(WINDOW_LEN as u64)
+        .read_to_end(&mut end)?
+        > 0
+    {
+        end.drain(..end.len().saturating_sub(1024));
+    }
+    let end = String::from_utf8_lossy(&end);
+    Ok(end.trim_end().lines().last().unwrap_or("").to_owned())
+}
+
+fn holds(path: &Path, text: &str) -> io::Result<bool> {
+    let searcher = aho_corasick::AhoCorasick::new([text]).map_err(io::Error::other)?;
+    let found = searcher.stream_find_iter(open(path)?).next().transpose()?;
+    Ok(found.is_some())
+}
+
+/// The extended attribute that marks the files `scrub` writes. Their content does not identify
+/// them: the copy of a log without secrets looks like any log, and a map like any JSON. The value
+/// is the file's length and modification time, so the mark lapses if the file is overwritten.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+const MARK: &str = "user.tflogdiff.output";
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn mark_for(path: &Path) -> io::Result<String> {
+    use std::os::unix::fs::MetadataExt;
+    let metadata = path.metadata()?;
+    let (seconds, nanoseconds) = (metadata.mtime(), metadata.mtime_nsec());
+    Ok(format!("{} {seconds}.{nanoseconds}", metadata.len()))
+}
+
+/// Marks a finished file so that a later `scrub` may replace it. On a file system without extended
+/// attributes, a copy is recognised later only if a secret was removed from it.
+pub(crate) fn mark_as_scrubbed(path: &Path) {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    if let Ok(mark) = mark_for(path) {
+        let _ = rustix::fs::setxattr(path, MARK, mark.as_bytes(), rustix::fs::XattrFlags::empty());
+    }
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+    let _ = path;
+}
+
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn is_marked(path: &Path) -> bool {
+    let mut found = [0; 64];
+    let length = rustix::fs::getxattr(path, MARK, &mut found[..]).unwrap_or(0);
+    mark_for(path).is_ok_and(|mark| found.get(..length) == Some(mark.as_bytes()))
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn is_marked(_: &Path) -> bool {
+    false
+}

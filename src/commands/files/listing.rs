@@ -1,0 +1,63 @@
+//! Lists the logs under a folder, for the commands that take a folder of them, and names each log
+//! by its relative path. Hidden files, Markdown, pending snapshots and `tflogdiff.toml` are left
+//! out.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+/// The files under a folder, at any depth, sorted by name.
+#[derive(Default)]
+pub(crate) struct FolderListing {
+    /// The files that may be logs.
+    pub logs: Vec<PathBuf>,
+    /// Named pipes, sockets and devices. Reading one could wait for ever.
+    pub special_files: Vec<PathBuf>,
+}
+
+pub(crate) fn logs_in(folder: &Path) -> Result<FolderListing> {
+    let is_other = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        name.starts_with('.')
+            || name == crate::commands::config::FILE_NAME
+            || name.ends_with(".md")
+            || name.ends_with(".pending")
+    };
+    let entries = walkdir::WalkDir::new(folder)
+        .min_depth(1)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
+    let mut listing = FolderListing::default();
+    for entry in entries.filter_entry(|entry| !is_other(entry)) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) if entry.file_type().is_file() => listing.logs.push(entry.into_path()),
+            Ok(entry) => listing.special_files.push(entry.into_path()),
+            // List an unreadable entry as a log. Reading it then fails with an error for that one
+            // file, and the others are still processed.
+            Err(error) if error.depth() > 0 => {
+                listing.logs.extend(error.path().map(Path::to_owned))
+            }
+            Err(error) => {
+                return Err(error).with_context(|| format!("cannot list {}", folder.display()));
+            }
+        }
+    }
+    Ok(listing)
+}
+
+/// Says why one of a listing's `special_files` was not read.
+pub(crate) fn why_skipped(path: &Path) -> String {
+    format!("{} is a named pipe or a device, not a file", path.display())
+}
+
+/// The path relative to `folder`, as one printable line with `/` separators on every system.
+pub(crate) fn name_within(folder: &Path, path: &Path) -> String {
+    let parts = path
+        .strip_prefix(folder)
+        .unwrap_or(path)
+        .iter()
+        .map(|part| part.to_string_lossy());
+    crate::model::text::printable(&parts.collect::<Vec<_>>().join("/")).replace('\n', " ")
+}

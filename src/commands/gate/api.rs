@@ -1,0 +1,137 @@
+//! Calls the REST API of GitHub or GitLab with a token.
+//!
+//! Redirects are followed here and not by the HTTP client, which would send a header such as
+//! `JOB-TOKEN` on to the storage host that a download leads to. The token goes only to the API.
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde_json::Value;
+use ureq::http::{Method, Request, Uri};
+
+use crate::commands::http::{self, MAX_DOWNLOAD_LEN, shown};
+
+const MAX_REDIRECTS: usize = 5;
+/// The largest page size that GitHub and GitLab allow.
+pub(super) const PAGE_LEN: usize = 100;
+const MAX_PAGES: usize = 50;
+
+pub(super) struct Api {
+    agent: ureq::Agent,
+    base: String,
+    /// The name and value of the header that holds the token.
+    credential: (&'static str, String),
+}
+
+enum Answer {
+    Content(Vec<u8>),
+    Redirect(String),
+}
+
+impl Api {
+    pub(super) fn new(base: &str, header: &'static str, value: String) -> Api {
+        Api {
+            agent: http::agent_config().max_redirects(0).build().into(),
+            base: base.trim_end_matches('/').to_owned(),
+            credential: (header, value),
+        }
+    }
+
+    /// Fetches `path`, following redirects. Returns `None` for a 404.
+    pub(super) fn download(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        let first = format!("{}/{path}", self.base);
+        let mut url = first.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            match http::with_retries(|| self.call(Method::GET, &url, None)) {
+                Ok(Answer::Content(content)) => return Ok(Some(content)),
+                Ok(Answer::Redirect(location)) if location.starts_with('/') => {
+                    url = origin(&url).unwrap_or_default() + &location;
+                }
+                Ok(Answer::Redirect(location)) => url = location,
+                Err(ureq::Error::StatusCode(404)) => return Ok(None),
+                Err(error) => return Err(described(&error, &first)),
+            }
+        }
+        bail!("{} redirects too often", shown(&first))
+    }
+
+    pub(super) fn get(&self, path: &str) -> Result<Value> {
+        let url = format!("{}/{path}", self.base);
+        let content = self.download(path)?;
+        let content = content.ok_or_else(|| described(&ureq::Error::StatusCode(404), &url))?;
+        serde_json::from_slice(&content).with_context(|| format!("{} gave no JSON", shown(&url)))
+    }
+
+    /// Pages through a list, and returns the first item for which `is_wanted` holds.
+    pub(super) fn find(
+        &self,
+        path: &str,
+        is_wanted: impl Fn(&Value) -> bool,
+    ) -> Result<Option<Value>> {
+        for page in 1..=MAX_PAGES {
+            let list = self.get(&format!("{path}?per_page={PAGE_LEN}&page={page}"))?;
+            let items = list.as_array().context("the API gave no list")?;
+            if let Some(found) = items.iter().find(|item| is_wanted(item)) {
+                return Ok(Some(found.clone()));
+            }
+            if items.len() < PAGE_LEN {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Sends a JSON body. The request is not retried, since one that seemed to fail may still have
+    /// added a comment.
+    pub(super) fn send(&self, method: Method, path: &str, body: &Value) -> Result<()> {
+        let url = format!("{}/{path}", self.base);
+        match self.call(method, &url, Some(body)) {
+            Ok(Answer::Content(_)) => Ok(()),
+            Ok(Answer::Redirect(_)) => bail!("{} has moved", shown(&url)),
+            Err(error) => Err(described(&error, &url)),
+        }
+    }
+
+    fn call(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Answer, ureq::Error> {
+        let mut request = Request::builder().method(method).uri(url);
+        if origin(url) == origin(&self.base) {
+            request = request.header(self.credential.0, &self.credential.1);
+        }
+        let response = match body {
+            Some(body) => {
+                let request = request.header("Content-Type", "application/json");
+                self.agent.run(request.body(body.to_string())?)?
+            }
+            None => self.agent.run(request.body(())?)?,
+        };
+        if response.status().is_redirection() {
+            let location = response.headers().get("Location");
+            return match location.and_then(|location| location.to_str().ok()) {
+                Some(location) => Ok(Answer::Redirect(location.to_owned())),
+                None => Err(ureq::Error::StatusCode(response.status().as_u16())),
+            };
+        }
+        let body = response.into_body().into_with_config();
+        Ok(Answer::Content(body.limit(MAX_DOWNLOAD_LEN).read_to_vec()?))
+    }
+}
+
+/// The `https://host:port` part of a URL.
+fn origin(url: &str) -> Option<String> {
+    let uri: Uri = url.parse().ok()?;
+    Some(format!("{}://{}", uri.scheme()?, uri.authority()?))
+}
+
+fn described(error: &ureq::Error, url: &str) -> anyhow::Error {
+    match error {
+        ureq::Error::StatusCode(status) => anyhow!("HTTP {status} from {}", shown(url)),
+        _ => anyhow!("{}: {}", shown(url), shown(&error.to_string())),
+    }
+}
+
+/// Percent-encodes text for use as one segment of a URL's path, or as a query value.
+pub(super) fn encoded(text: &str) -> String {
+    const RESERVED: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'_')
+        .remove(b'.');
+    percent_encoding::utf8_percent_encode(text, RESERVED).to_string()
+}

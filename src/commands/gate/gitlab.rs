@@ -1,0 +1,107 @@
+//! Fetches the baseline from the artifacts of this job's earlier runs on GitLab's default branch.
+//!
+//! The job's own token can ask only for the latest successful pipeline, and only on the Premium
+//! and Ultimate tiers. With an access token, the pipelines are searched instead. That works on
+//! every tier, and also finds a job whose pipeline failed elsewhere or waits for a manual job.
+
+use std::io::{Cursor, Read};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+use super::api::{Api, PAGE_LEN, encoded};
+use super::baseline::{Baseline, FOLDER};
+use super::{required_variable, variable};
+use crate::model::limits::{LimitExceeded, ZIP_BYTES};
+
+/// Appended to the error that says there is no baseline.
+pub(super) const ADVICE: &str = ". On GitLab's Free tier, also set BASELINE_TOKEN";
+
+/// Files of a baseline, each with its path within it.
+type Files = Vec<(PathBuf, Vec<u8>)>;
+
+/// Replaces the local baseline with the one in GitLab's artifacts. Returns whether one was found.
+pub(super) fn fetch_baseline(baseline: &Baseline) -> Result<bool> {
+    match find().context("cannot fetch the baseline")? {
+        Some(files) => baseline.replace_with(&files).map(|()| true),
+        None => Ok(false),
+    }
+}
+
+fn find() -> Result<Option<Files>> {
+    let project = format!(
+        "{}/projects/{}",
+        required_variable("CI_API_V4_URL")?,
+        required_variable("CI_PROJECT_ID")?
+    );
+    let branch = encoded(&required_variable("CI_DEFAULT_BRANCH")?);
+    let job = required_variable("CI_JOB_NAME")?;
+    let search = |token| search(&Api::new(&project, "PRIVATE-TOKEN", token), &branch, &job);
+    if let Some(token) = variable("BASELINE_TOKEN") {
+        return search(token);
+    }
+    // `COMMENT_TOKEN` may lack permission to read jobs. If its search fails or finds nothing, try
+    // the job's own token.
+    let searched = variable("COMMENT_TOKEN").map_or(Ok(None), search);
+    if let Ok(Some(_)) = searched {
+        return searched;
+    }
+    let api = Api::new(&project, "JOB-TOKEN", required_variable("CI_JOB_TOKEN")?);
+    let latest = format!("jobs/artifacts/{branch}/download?job={}", encoded(&job));
+    match download(&api, &latest)? {
+        Some(files) => Ok(Some(files)),
+        None => searched,
+    }
+}
+
+fn search(api: &Api, branch: &str, job_name: &str) -> Result<Option<Files>> {
+    let list = api.get(&format!("pipelines?ref={branch}&per_page={PAGE_LEN}"))?;
+    let mut pipelines = list.as_array().context("the API gave no list")?.clone();
+    // Pipelines are listed newest first. Try scheduled ones last: a nightly run only passes on the
+    // baseline that it fetched, which is out of date if an earlier pipeline saved afterwards, as it
+    // does after a manual apply.
+    pipelines.sort_by_key(|pipeline| pipeline["source"] == "schedule");
+    for pipeline in pipelines {
+        let jobs = format!("pipelines/{}/jobs", pipeline["id"]);
+        // Skip jobs that ran for a tag. A tag can have the branch's name without being protected.
+        let job = api.find(&jobs, |job| {
+            job["name"] == job_name && job["tag"] != true && job["artifacts_file"].is_object()
+        })?;
+        if let Some(job) = job
+            && let Some(files) = download(api, &format!("jobs/{}/artifacts", job["id"]))?
+        {
+            return Ok(Some(files));
+        }
+    }
+    Ok(None)
+}
+
+/// The baseline in a job's artifacts, if they exist and hold one.
+fn download(api: &Api, path: &str) -> Result<Option<Files>> {
+    let Some(bytes) = api.download(path)? else {
+        return Ok(None);
+    };
+    let mut archive =
+        zip::ZipArchive::new(Cursor::new(bytes)).context("the artifacts are not a whole zip")?;
+    let mut files = Files::new();
+    let mut room = ZIP_BYTES;
+    for index in 0..archive.len() {
+        let member = archive.by_index(index)?;
+        let Some(name) = member.enclosed_name() else {
+            continue;
+        };
+        let Ok(within) = name.strip_prefix(FOLDER) else {
+            continue;
+        };
+        if !member.is_file() || within.iter().any(|part| part == "..") {
+            continue;
+        }
+        let mut content = Vec::new();
+        if member.take(room as u64 + 1).read_to_end(&mut content)? > room {
+            bail!(LimitExceeded::Zip);
+        }
+        room -= content.len();
+        files.push((within.to_owned(), content));
+    }
+    Ok((!files.is_empty()).then_some(files))
+}

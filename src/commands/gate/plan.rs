@@ -1,0 +1,130 @@
+//! Runs the user's plan command in one stack, and reads its log.
+//!
+//! The command runs a pull request's code, in which any data source can read the environment. So
+//! it does not get the tokens with which the gate fetches the baseline and comments. Its log is not
+//! redacted, and lives only in the system's temporary folder, until the gate ends.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use tempfile::TempPath;
+
+use super::{GateRequest, variable};
+use crate::commands::load::{self, NoUsableLog};
+use crate::commands::runner::{Invocation, Recording, Signals};
+use crate::model::{Run, Walk};
+use crate::parse::terraform::RECORDED;
+
+const TOKENS: [&str; 8] = [
+    "GH_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "COMMENT_TOKEN",
+    "BASELINE_TOKEN",
+    // GitLab gives the job's token under each of these names.
+    "CI_JOB_TOKEN",
+    "CI_REGISTRY_PASSWORD",
+    "CI_DEPENDENCY_PROXY_PASSWORD",
+    "CI_REPOSITORY_URL",
+];
+
+/// What `plan -detailed-exitcode` exits with for a plan that has changes.
+const HAS_CHANGES: i32 = 2;
+/// How much of the output is shown for a command that never got as far as Terraform.
+const MAX_SHOWN_LINES: usize = 10;
+
+pub(super) struct Planned {
+    log: TempPath,
+    exit_code: i32,
+}
+
+impl Planned {
+    pub(super) fn record(
+        request: &GateRequest<'_>,
+        folder: &Path,
+        signals: &Signals,
+    ) -> Result<Planned> {
+        let invocation = Invocation {
+            words: ["bash", "-c", request.command].map(Into::into).into(),
+            folder: Some(folder.to_owned()),
+            environment: environment(),
+            timeout: request.timeout,
+            ..Invocation::default()
+        };
+        let recording = Recording::temporary()?;
+        let finished = invocation
+            .run(Some(&recording), signals)?
+            .with_whole_log()?;
+        Ok(Planned {
+            log: recording.close(),
+            exit_code: finished.code,
+        })
+    }
+
+    pub(super) fn read(&self, name: &str, request: &GateRequest<'_>) -> Result<Run> {
+        let code = self.exit_code;
+        let mut log = File::open(&self.log)?;
+        let run = match load::read("its log", &mut log, request.custom) {
+            Err(error) if error.is::<NoUsableLog>() => {
+                // The output is not Terraform's, so secrets in it may go unrecognised. Print it in
+                // the job's log, and keep it out of the error, which is posted in a comment.
+                let output = request.custom.quote(&self.last_lines()?);
+                (request.tell)(&format!("the command of {name} ended with:\n{output}"));
+                bail!("its command exited with {code} and ran no Terraform");
+            }
+            read => read?,
+        };
+        let has_succeeded = run.commands.iter().all(|command| command.has_succeeded());
+        if has_succeeded && code != 0 && !(code == HAS_CHANGES && has_plan(&run)) {
+            bail!("its command exited with {code}, though Terraform reported no error");
+        }
+        Ok(Run {
+            name: "(this run)".to_owned(),
+            can_be_reread: false,
+            ..run
+        })
+    }
+
+    fn last_lines(&self) -> Result<String> {
+        let mut last = std::collections::VecDeque::new();
+        for line in BufReader::new(File::open(&self.log)?).split(b'\n') {
+            let line = crate::report::plain(String::from_utf8_lossy(&line?).into_owned());
+            if !line.trim().is_empty() && !line.starts_with(RECORDED) {
+                last.push_back(format!("  {line}"));
+            }
+            if last.len() > MAX_SHOWN_LINES {
+                last.pop_front();
+            }
+        }
+        Ok(Vec::from(last).join("\n"))
+    }
+}
+
+pub(super) fn has_plan(run: &Run) -> bool {
+    let mut walks = run.commands.iter().flat_map(|command| &command.walks);
+    walks.any(|walk| matches!(walk.phase(), Walk::Plan | Walk::Apply))
+}
+
+/// The changes to the command's environment. `None` unsets a variable.
+fn environment() -> Vec<(OsString, Option<OsString>)> {
+    let mut changes: Vec<_> = TOKENS.iter().map(|name| (name.into(), None)).collect();
+    // A plan that held the state lock could fail somebody's apply, or be failed by one. Terraform
+    // puts `TF_CLI_ARGS_plan` before the command's own arguments, so an explicit `-lock=true` still
+    // locks.
+    let own = variable("TF_CLI_ARGS_plan").unwrap_or_default();
+    let arguments = format!("-lock=false {own}");
+    changes.push(("TF_CLI_ARGS_plan".into(), Some(arguments.trim_end().into())));
+    changes
+}
+
+/// Keeps the command from reading the tokens in `/proc/PID/environ` of this process, as it could
+/// with Terraform's `file` function. It does not hold against root.
+pub(super) fn hide_own_environment() {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+        let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
+    }
+}

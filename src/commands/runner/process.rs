@@ -1,0 +1,181 @@
+//! Starts a child process and waits for it, handling timeouts and Ctrl-C.
+//!
+//! The child is always asked to stop before it is killed, because Terraform saves its state on the
+//! way out.
+
+use std::cell::Cell;
+use std::io::{self, IsTerminal, Write};
+use std::process::{ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::SIGINT;
+
+use super::Mode;
+
+pub(super) const POLL: Duration = Duration::from_millis(10);
+
+/// After a timeout, the child gets the same time again to stop before it is killed, clamped to
+/// these bounds.
+const MIN_GRACE: Duration = Duration::from_secs(2);
+const MAX_GRACE: Duration = Duration::from_secs(120);
+
+/// Counts the signals that ask this process to stop, such as Ctrl-C. Once a `Signals` has been
+/// created, they no longer end the process.
+pub(crate) struct Signals {
+    latest: Arc<AtomicUsize>,
+    taken: Cell<usize>,
+}
+
+impl Signals {
+    pub(crate) fn catch() -> io::Result<Signals> {
+        let latest = Arc::new(AtomicUsize::new(0));
+        crate::commands::files::leave_signals_to(&latest)?;
+        Ok(Signals {
+            latest,
+            taken: Cell::new(0),
+        })
+    }
+
+    /// How often the user has asked to stop.
+    pub(crate) fn count(&self) -> usize {
+        self.take();
+        self.taken.get()
+    }
+
+    /// Returns the latest signal that has not been taken yet, and counts it.
+    pub(super) fn take(&self) -> Option<i32> {
+        let signal = i32::try_from(self.latest.swap(0, Ordering::SeqCst))
+            .ok()
+            .filter(|signal| *signal != 0)?;
+        self.taken.set(self.taken.get() + 1);
+        Some(signal)
+    }
+}
+
+pub(super) struct Child {
+    process: std::process::Child,
+    /// Whether the child shares our terminal, and so gets Ctrl-C directly. It must not be forwarded
+    /// too: on a second interrupt Terraform exits without saving its state.
+    shares_terminal: bool,
+    mode: Mode,
+}
+
+impl Child {
+    pub(super) fn start(mut command: Command, mode: Mode) -> io::Result<Child> {
+        let is_attended = mode == Mode::Attended;
+        let shares_terminal = is_attended && io::stdin().is_terminal();
+        command.stdin(if is_attended {
+            Stdio::inherit()
+        } else {
+            Stdio::null()
+        });
+        #[cfg(unix)]
+        if !shares_terminal {
+            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        }
+        Ok(Child {
+            process: command.spawn()?,
+            shares_terminal,
+            mode,
+        })
+    }
+
+    pub(super) fn outputs(&mut self) -> (Option<ChildStdout>, Option<ChildStderr>) {
+        (self.process.stdout.take(), self.process.stderr.take())
+    }
+
+    /// Waits for the child and returns its exit code. `is_silent` says whether every process has
+    /// closed the child's standard output and error.
+    pub(super) fn wait(
+        mut self,
+        signals: &Signals,
+        timeout: Option<Duration>,
+        is_silent: impl Fn() -> bool,
+    ) -> io::Result<i32> {
+        let mut interrupt_at = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let (mut kill_at, mut was_interrupted, mut was_killed) = (None, false, false);
+        let status = loop {
+            if let Some(status) = self.process.try_wait()? {
+                // A wrapper can exit at once, while the Terraform that it started is still saving
+                // its state.
+                if !was_interrupted || was_killed || is_silent() {
+                    break status;
+                }
+                kill_at.get_or_insert(Instant::now() + MAX_GRACE);
+            }
+            if let Some(signal) = signals.take() {
+                let is_first = signals.taken.get() == 1;
+                if is_first && self.mode != Mode::Attended {
+                    let _ = writeln!(
+                        io::stderr(),
+                        "stopping and cleaning up; another Ctrl-C may leave resources behind"
+                    );
+                }
+                if was_interrupted && (self.mode != Mode::Attended || kill_at.is_some()) {
+                    kill_at = Some(Instant::now() + MIN_GRACE);
+                }
+                if !is_first || self.mode != Mode::CleanUp {
+                    was_interrupted = true;
+                    if signal != SIGINT || !self.shares_terminal {
+                        self.interrupt();
+                    }
+                }
+            }
+            if interrupt_at.take_if(|at| *at <= Instant::now()).is_some() {
+                kill_at =
+                    timeout.map(|timeout| Instant::now() + timeout.clamp(MIN_GRACE, MAX_GRACE));
+                was_interrupted = true;
+                self.interrupt();
+            }
+            if kill_at.take_if(|at| *at <= Instant::now()).is_some() {
+                was_killed = true;
+                self.kill();
+            }
+            std::thread::sleep(POLL);
+        };
+        // Plugins and provisioners outlive a Terraform that crashed.
+        if self.mode != Mode::Attended {
+            self.kill();
+        }
+        Ok(exit_code(status))
+    }
+
+    /// Asks the child to stop. Whatever signal was received, its process group gets SIGINT, which
+    /// reaches Terraform through any wrapper. Other signals would kill the plugins that Terraform
+    /// needs to stop cleanly. A child that shares the terminal has no group of its own, so it alone
+    /// gets SIGTERM.
+    #[cfg(unix)]
+    fn interrupt(&mut self) {
+        use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+        let pid = Pid::from_child(&self.process);
+        // It may have exited since it was last polled.
+        let _ = if self.shares_terminal {
+            kill_process(pid, Signal::TERM)
+        } else {
+            kill_process_group(pid, Signal::INT)
+        };
+    }
+
+    /// On Windows the console sends Ctrl-C to every process, and there is no other way to ask.
+    #[cfg(not(unix))]
+    fn interrupt(&mut self) {}
+
+    fn kill(&mut self) {
+        #[cfg(unix)]
+        let _ = rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.process),
+            rustix::process::Signal::KILL,
+        );
+        let _ = self.process.kill();
+    }
+}
+
+fn exit_code(status: ExitStatus) -> i32 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal;
+    }
+    status.code().unwrap_or(1)
+}

@@ -1,0 +1,163 @@
+//! Tracks whether a scenario may have left real resources behind.
+//!
+//! `CommandEffect` classifies each command by its words, and `Remains` follows the results. They decide
+//! which commands still run after Ctrl-C, and whether to warn the user at the end.
+
+use std::path::Path;
+
+use crate::commands::runner::Finished;
+
+/// Terraform's commands that create nothing.
+const READ_ONLY: &[&str] = &[
+    "fmt",
+    "get",
+    "graph",
+    "init",
+    "output",
+    "plan",
+    "providers",
+    "show",
+    "state",
+    "validate",
+    "version",
+    "workspace",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum CommandEffect {
+    /// One of the `READ_ONLY` commands.
+    Looks,
+    SelectsWorkspace,
+    /// Anything that is not known to be harmless.
+    MayCreate,
+    CleanUp,
+}
+
+impl CommandEffect {
+    pub(super) fn of(command: &[String]) -> CommandEffect {
+        let program = command
+            .first()
+            .and_then(|program| Path::new(program).file_stem()?.to_str());
+        let is_terraform = matches!(program, Some("terraform" | "tofu" | "terragrunt"));
+        let mut names = command
+            .iter()
+            .skip(1)
+            .filter(|word| is_terraform && !word.starts_with('-'))
+            .map(String::as_str);
+        match (names.next(), names.next()) {
+            (Some("workspace"), Some("select" | "new")) => CommandEffect::SelectsWorkspace,
+            (Some(name), _) if READ_ONLY.contains(&name) => CommandEffect::Looks,
+            _ if only_destroys(command) => CommandEffect::CleanUp,
+            _ => CommandEffect::MayCreate,
+        }
+    }
+}
+
+/// Whether the command destroys and does not also create. Arguments are split into words, so that
+/// `sh -c 'cd a && terraform destroy'` counts too.
+fn only_destroys(command: &[String]) -> bool {
+    let words: Vec<_> = command
+        .iter()
+        .flat_map(|word| word.split([' ', '\n', '\t', ';', '&']))
+        .collect();
+    let count = |wanted: &[&str]| words.iter().filter(|word| wanted.contains(word)).count();
+    let (applies, destroying_flags) = (count(&["apply"]), count(&["-destroy", "--destroy"]));
+    if applies > 0 {
+        applies == destroying_flags && count(&["plan"]) == 0
+    } else {
+        count(&["destroy"]) > 0
+    }
+}
+
+/// What the commands that have run so far may have left behind.
+#[derive(Default)]
+pub(super) struct Remains {
+    may_have_created: bool,
+    /// Whether a command that creates was killed or crashed. What it was creating may be missing
+    /// from the state, so a destroy cannot find it.
+    has_lost_track: bool,
+    /// `Some(false)` once any clean-up has failed. Otherwise `Some(true)` if one has succeeded
+    /// since the last command that may create, and `None` if not.
+    is_cleaned_up: Option<bool>,
+    failed_selection: Option<String>,
+    unfinished: Vec<String>,
+}
+
+impl Remains {
+    /// Records a command's result. `finished` is `None` for a command that did not run.
+    pub(super) fn note(&mut self, command: &[String], finished: Option<&Finished>) {
+        let has_succeeded = finished.is_some_and(|finished| finished.code == 0);
+        let quoted = shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default();
+        match (CommandEffect::of(command), finished) {
+            (CommandEffect::MayCreate, Some(finished)) => {
+                self.may_have_created = true;
+                self.has_lost_track |= finished.ended_abruptly();
+                self.is_cleaned_up = self.is_cleaned_up.filter(|is_cleaned_up| !is_cleaned_up);
+            }
+            (CommandEffect::CleanUp, _) => {
+                self.is_cleaned_up = Some(has_succeeded && self.is_cleaned_up != Some(false))
+            }
+            (CommandEffect::SelectsWorkspace, _) => {
+                self.failed_selection = (!has_succeeded).then(|| quoted.clone())
+            }
+            _ => {}
+        }
+        self.unfinished.extend((!has_succeeded).then_some(quoted));
+    }
+
+    pub(super) fn may_have_created(&self) -> bool {
+        self.may_have_created
+    }
+
+    /// Returns the failed `workspace select` or `workspace new`, if `next` would be the first
+    /// command to change anything. It would run in a workspace that the scenario did not choose.
+    pub(super) fn failed_selection(&self, next: CommandEffect) -> Option<&str> {
+        let is_first_change = matches!(next, CommandEffect::MayCreate | CommandEffect::CleanUp)
+            && !self.may_have_created;
+        self.failed_selection.as_deref().filter(|_| is_first_change)
+    }
+
+    /// If resources may remain, returns the commands that failed or did not run.
+    ///
+    /// `had_trouble` means that the scenario was interrupted or hit an error. With no recognised
+    /// clean-up, any unfinished command then counts, since it could be a script that cleans up.
+    pub(super) fn unfinished(&self, had_trouble: bool) -> Option<String> {
+        let is_cleaned_up = self
+            .is_cleaned_up
+            .unwrap_or(!had_trouble || self.unfinished.is_empty());
+        (self.may_have_created && (self.has_lost_track || !is_cleaned_up))
+            .then(|| self.unfinished.join("; "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commands_are_told_apart_by_what_they_can_leave() {
+        for (command, purpose) in [
+            ("terraform destroy -auto-approve", CommandEffect::CleanUp),
+            ("tofu -chdir=a apply --destroy", CommandEffect::CleanUp),
+            ("sh -c 'cd a && terraform destroy'", CommandEffect::CleanUp),
+            (
+                "sh -c 'terraform destroy; terraform apply'",
+                CommandEffect::MayCreate,
+            ),
+            ("terraform plan -destroy", CommandEffect::Looks),
+            ("/bin/terraform -chdir=a init", CommandEffect::Looks),
+            (
+                "terraform workspace select test",
+                CommandEffect::SelectsWorkspace,
+            ),
+            ("terraform apply", CommandEffect::MayCreate),
+            ("./deploy.sh plan", CommandEffect::MayCreate),
+        ] {
+            assert_eq!(
+                CommandEffect::of(&shlex::split(command).unwrap()),
+                purpose,
+                "{command}"
+            );
+        }
+    }
+}

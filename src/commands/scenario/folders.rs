@@ -1,0 +1,61 @@
+//! Expands a scenario whose `folder` is a glob into one scenario for each matching folder, so that
+//! one entry in `tflogdiff.toml` can cover many stacks.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use crate::commands::config::Scenario;
+use crate::commands::files::{self, name_within};
+
+/// Returns the scenarios with their globs expanded. Each match is named by the scenario and the
+/// path below the glob's fixed prefix: `plan` with `stacks/*/*` gives `plan/eu/network`.
+pub(crate) fn expanded(
+    scenarios: &BTreeMap<String, Scenario>,
+) -> Result<BTreeMap<String, Scenario>> {
+    let mut all = BTreeMap::new();
+    for (name, scenario) in scenarios {
+        let is_plain = |part: &&std::ffi::OsStr| !part.to_string_lossy().contains(['*', '?']);
+        let start: PathBuf = scenario.folder.iter().take_while(is_plain).collect();
+        if start == scenario.folder || scenario.folder.is_dir() {
+            all.insert(name.clone(), scenario.clone());
+            continue;
+        }
+        let folders = matching(&start, scenario.folder.strip_prefix(&start)?)?;
+        if folders.is_empty() {
+            bail!(
+                "scenario {name}: no folder matches {}",
+                scenario.folder.display()
+            );
+        }
+        for folder in folders {
+            let name = format!("{name}/{}", name_within(&start, &folder))
+                .trim_end_matches('/')
+                .to_owned();
+            all.insert(
+                name,
+                Scenario {
+                    folder,
+                    ..scenario.clone()
+                },
+            );
+        }
+    }
+    Ok(all)
+}
+
+/// The folders that a glob matches. If its last part has a dot, as in `**/backend.tf`, a matching
+/// file selects its folder.
+fn matching(start: &Path, glob: &Path) -> Result<BTreeSet<PathBuf>> {
+    let last_part = glob.file_name().unwrap_or_default().to_string_lossy();
+    let mut folders = BTreeSet::new();
+    for path in files::matching(start, glob)? {
+        if path.is_dir() {
+            folders.insert(path);
+        } else if last_part.contains('.') {
+            folders.extend(path.parent().map(Path::to_owned));
+        }
+    }
+    Ok(folders)
+}

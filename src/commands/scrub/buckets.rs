@@ -1,0 +1,71 @@
+//! The customer's part of a host name under a public service's domain.
+//!
+//! `ec2.eu-west-1.amazonaws.com` is everyone's, and a maintainer needs to see it. But in
+//! `acme-logs.s3.amazonaws.com` and `acme.blob.core.windows.net` the first part names the user's
+//! own bucket, database or account.
+
+use std::collections::BTreeSet;
+
+use super::identifiers::{Identifier, IdentifierKind};
+use crate::model::text::pattern;
+use crate::model::text::token::is_id_like;
+
+pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
+    if !pattern!(r"\.(?:amazonaws\.com|windows\.net|azure\.(?:com|net)|googleapis\.com)")
+        .is_match(line)
+    {
+        return;
+    }
+    let host = pattern!(concat!(
+        r"(?:^|\\[nrt]|%[0-9A-F]{2}|[^-.0-9A-Za-z\\%])([0-9a-z][-.0-9a-z]*?)(\.(?:",
+        r"s3(?:[-.][-.0-9a-z]+)?\.amazonaws\.com|execute-api\.[-0-9a-z]+\.amazonaws\.com",
+        r"|(?:[a-z]{2}-[-a-z]+-[0-9]\.)?(?:rds|elb|es|cache|redshift|eks)\.amazonaws\.com",
+        r"|elb\.[-0-9a-z]+\.amazonaws\.com",
+        r"|(?:blob|dfs|file|queue|table|web)\.core\.windows\.net|(?:database|servicebus|redis\.cache)\.windows\.net",
+        r"|vault\.azure\.net|(?:[a-z]+\.database|documents|openai)\.azure\.com|storage\.googleapis\.com))",
+    ));
+    for (_, [name, service]) in host.captures_iter(line).map(|groups| groups.extract()) {
+        // In `eu-west-1.elb.amazonaws.com` the first part belongs to the service, not to the user.
+        if pattern!("^(?:[a-z]{2}-[-a-z]+-[0-9]|privatelink|www)$").is_match(name) {
+            continue;
+        }
+        let identifier = |text: String, kept| Identifier {
+            text,
+            kind: IdentifierKind::Host,
+            kept: (0, kept),
+        };
+        found.extend([identifier(format!("{name}{service}"), service.len())]);
+        // The name also occurs on its own, in the plan and as an id, so replace it there too. A
+        // single word such as `backups` is too common for that.
+        if name.len() >= 8 && !name.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            found.extend([identifier(name.to_owned(), 0)]);
+        }
+    }
+}
+
+/// A bucket's name often ends in a random id. That part has to stay as it is, or a comparison of
+/// two copies could not tell that it was generated, and would report a new name.
+pub(super) fn keep_generated_endings(
+    identifiers: &mut BTreeSet<Identifier>,
+    generated_ids: &BTreeSet<String>,
+) {
+    let kept_longer = |mut host: Identifier| {
+        if host.kind == IdentifierKind::Host {
+            let private = &host.text[..host.text.len() - host.kept.1];
+            let mut endings = private
+                .match_indices('-')
+                .map(|(dash, _)| &private[dash + 1..]);
+            let is_generated = |ending: &&str| {
+                generated_ids.contains(*ending)
+                    || !generated_ids.is_empty() && pattern!("^[0-9a-f]{4,}$").is_match(ending)
+                    || ending.len() == 26 && is_id_like(ending) && ending.starts_with("20")
+            };
+            host.kept.1 += endings.find(is_generated).map_or(0, str::len);
+        }
+        host
+    };
+    *identifiers = std::mem::take(identifiers)
+        .into_iter()
+        .map(kept_longer)
+        .collect();
+}

@@ -1,0 +1,243 @@
+//! Unpacks and decodes a log, and writes its copy with the same compression and encoding.
+//!
+//! No rule can find a secret in bytes that are still compressed or wrongly decoded, so their copy
+//! would look clean while it still held secrets. A format that cannot be opened here is therefore
+//! refused, with an error that says what it is.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use encoding_rs::{Encoding, UTF_8, UTF_16LE};
+use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
+use zip::write::SimpleFileOptions;
+
+use crate::model::limits::{ARCHIVE_DEPTH, LimitExceeded};
+use crate::model::text::pattern;
+use crate::parse::input::{self, GZIP, ZIP, ZSTD, ZstdFrames};
+
+/// How much of a file's start is inspected: enough to find tar's magic bytes, and to see whether
+/// the file is text.
+const START_BYTES: u64 = 8 << 10;
+const TAR_MARK_AT: usize = 257;
+
+/// A callback that reads one unpacked file, and writes its copy as UTF-8.
+pub(super) type EditFile<'a> = dyn FnMut(&mut dyn Read, &mut dyn Write) -> Result<()> + 'a;
+
+pub(super) struct Container {
+    file: File,
+    /// The length when the file was opened. Both passes stop there, even if the log is still
+    /// growing.
+    length: u64,
+}
+
+impl Container {
+    /// `-` is standard input.
+    pub(super) fn open(path: &Path) -> Result<Container> {
+        if path == Path::new("-") {
+            return Container::spooled(&mut io::stdin());
+        }
+        if path.is_dir() {
+            bail!("it is a folder; name each log in it");
+        }
+        let mut file = File::open(path).context("cannot open it")?;
+        if file.metadata()?.is_file() {
+            Container::of(file)
+        } else {
+            Container::spooled(&mut file)
+        }
+    }
+
+    pub(super) fn of(file: File) -> Result<Container> {
+        let length = file.metadata()?.len();
+        Ok(Container { file, length })
+    }
+
+    /// Copies a pipe into an unnamed temporary file, because a log has to be read twice.
+    fn spooled(pipe: &mut dyn Read) -> Result<Container> {
+        let failing = "cannot keep its text in the temporary folder";
+        let mut file = tempfile::tempfile().context(failing)?;
+        io::copy(pipe, &mut file).context(failing)?;
+        Container::of(file)
+    }
+
+    /// Calls `edit` for each file in the container, and packs its output into `copy`. With no
+    /// `copy`, the output is discarded. `rename` gives the new name of each file in a zip.
+    pub(super) fn edit(
+        &self,
+        mut copy: Option<&File>,
+        rename: &dyn Fn(&str) -> String,
+        edit: &mut EditFile<'_>,
+    ) -> Result<()> {
+        (&self.file).rewind()?;
+        let mut source = BufReader::new((&self.file).take(self.length));
+        if source.fill_buf()?.starts_with(ZIP) {
+            return self.edit_zip(copy, rename, edit);
+        }
+        match &mut copy {
+            Some(copy) => repack(&mut source, copy, edit, 0),
+            None => repack(&mut source, &mut io::sink(), edit, 0),
+        }
+    }
+
+    fn edit_zip(
+        &self,
+        copy: Option<&File>,
+        rename: &dyn Fn(&str) -> String,
+        edit: &mut EditFile<'_>,
+    ) -> Result<()> {
+        let mut archive = zip::ZipArchive::new(BufReader::new(&self.file))
+            .context("the zip is cut off or damaged")?;
+        let mut copy = copy.map(|copy| zip::ZipWriter::new(BufWriter::new(copy)));
+        for index in 0..archive.len() {
+            let mut member = archive.by_index(index)?;
+            let name = member.name()?.into_owned();
+            input::refuse_saved_plan(&name)?;
+            if !member.is_file() || name.starts_with("__MACOSX/") {
+                continue;
+            }
+            let edited = match &mut copy {
+                None => repack(&mut member, &mut io::sink(), edit, 1),
+                Some(copy) => {
+                    let options = SimpleFileOptions::default().large_file(member.size() > 1 << 31);
+                    copy.start_file(rename(&name), options)?;
+                    repack(&mut member, copy, edit, 1)
+                }
+            };
+            edited.with_context(|| format!("at {}", crate::model::text::printable(&name)))?;
+        }
+        copy.map_or(Ok(()), |copy| Ok(copy.finish()?.flush()?))
+    }
+}
+
+/// Writes the copy with each layer of compression that the source has. `depth` counts the layers.
+fn repack(
+    source: &mut dyn Read,
+    copy: &mut dyn Write,
+    edit: &mut EditFile<'_>,
+    depth: usize,
+) -> Result<()> {
+    if depth > ARCHIVE_DEPTH {
+        bail!(LimitExceeded::Archives);
+    }
+    let mut start = Vec::new();
+    source.take(START_BYTES).read_to_end(&mut start)?;
+    let mut whole = start.as_slice().chain(source);
+    if start.starts_with(GZIP) {
+        let mut packed = GzEncoder::new(copy, flate2::Compression::default());
+        let mut unpacked = Unpacked(MultiGzDecoder::new(whole));
+        repack(&mut unpacked, &mut packed, edit, depth + 1)?;
+        return Ok(packed.finish().map(drop)?);
+    }
+    if start.starts_with(ZSTD) {
+        let mut unpacked = Unpacked(ZstdFrames::new(whole));
+        return repack(&mut unpacked, &mut ZstdWriter(copy), edit, depth + 1);
+    }
+    refuse_other_archives(&start)?;
+    let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((UTF_8, 0));
+    copy.write_all(&start[..mark])?;
+    if encoding != UTF_8 {
+        return edit(&mut whole, &mut Utf16Writer(copy, encoding == UTF_16LE));
+    }
+    if start.iter().filter(|byte| **byte == 0).count() * 4 > start.len() {
+        bail!("it is not text, or it is UTF-16 with no byte order mark; save it as UTF-8");
+    }
+    edit(&mut whole, copy)
+}
+
+fn refuse_other_archives(start: &[u8]) -> Result<()> {
+    input::refuse_unknown_compression(start)?;
+    if start.starts_with(ZIP) {
+        bail!("it is a zip inside another archive; unpack it, and scrub the logs in it");
+    }
+    let tar_mark = start.get(TAR_MARK_AT..).unwrap_or_default();
+    if tar_mark.starts_with(b"ustar\0") || tar_mark.starts_with(b"ustar  \0") {
+        bail!("it is a tar archive; unpack it, and scrub the logs in it");
+    }
+    Ok(())
+}
+
+/// Fails if a block has text in another encoding, or gzip data. A file is decoded according to its
+/// first bytes, but `>>` in PowerShell 5 can append UTF-16, and `cat` can append a compressed log.
+/// `text` is `block` decoded as UTF-8.
+pub(super) fn refuse_mixed_encodings(block: &[u8], text: &str) -> Result<()> {
+    // ASCII in UTF-16 has a zero for every second byte.
+    let has_appended_utf16 =
+        memchr::memchr(0, block).is_some() && pattern!(r"(?:[ -~]\x00){12}").is_match(text);
+    // ASCII that is decoded as UTF-16 gives one character, usually a Chinese one, for each two
+    // letters, and its low byte is always printable ASCII. In real Chinese that holds for only a
+    // third of the characters. Requiring variety rules out a drawn line.
+    let is_misread = |run: regex::Match<'_>| {
+        let characters = || run.as_str().chars();
+        characters().all(|c| matches!(c as u32 & 0xff, 0x20..=0x7e))
+            && characters().collect::<BTreeSet<_>>().len() > 8
+    };
+    let has_appended_utf8 = !block.is_ascii()
+        && pattern!(r"[\u{2820}-\u{7e7e}\u{2020}-\u{207e}]{16}")
+            .find_iter(text)
+            .any(is_misread);
+    if has_appended_utf16 || has_appended_utf8 {
+        bail!("a part of it is UTF-16 and a part is not; save all of it as UTF-8");
+    }
+    if memchr::memmem::find(block, b"\n\x1f\x8b\x08").is_some() {
+        bail!("a part of it is compressed with gzip; unpack that part, or remove it");
+    }
+    Ok(())
+}
+
+/// Wraps a decompressor, and replaces its errors with one that tells the user what to do.
+struct Unpacked<R>(R);
+
+impl<R: Read> Read for Unpacked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|_| {
+            io::Error::other(
+                "the archive is cut off or damaged; unpack what it holds, and scrub that",
+            )
+        })
+    }
+}
+
+/// Converts UTF-8 to UTF-16, little-endian if the flag is set. Each write must be whole characters.
+struct Utf16Writer<'a>(&'a mut dyn Write, bool);
+
+impl Write for Utf16Writer<'_> {
+    fn write(&mut self, text: &[u8]) -> io::Result<usize> {
+        let bytes = if self.1 {
+            u16::to_le_bytes
+        } else {
+            u16::to_be_bytes
+        };
+        self.0.write_all(
+            &String::from_utf8_lossy(text)
+                .encode_utf16()
+                .flat_map(bytes)
+                .collect::<Vec<_>>(),
+        )?;
+        Ok(text.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// Compresses each write as a separate zstd frame, since the encoder cannot be fed piece by piece.
+struct ZstdWriter<'a>(&'a mut dyn Write);
+
+impl Write for ZstdWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write_all(&ruzstd::encoding::compress_to_vec(
+            bytes,
+            ruzstd::encoding::CompressionLevel::Fastest,
+        ))?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}

@@ -1,0 +1,184 @@
+//! Finds the secrets in a raw line of a log file.
+//!
+//! `scrub` edits the file itself, where a secret may be under several layers of quoting and next to
+//! colour codes. This module unescapes each layer, runs the redactor on it, and maps the spans back
+//! to offsets in the raw line.
+
+use std::ops::Range;
+
+use crate::model::redact::{Hit, Redactor};
+use crate::model::text::pattern;
+
+/// The most layers of quoting to undo: a JSON record, the body in it, a document in that, and one
+/// to spare.
+const DEEPEST_QUOTING: usize = 4;
+
+/// A secret's place in the line, and its text without escapes.
+pub(super) struct Secret<'a> {
+    pub hit: Hit<'a>,
+    pub value: String,
+}
+
+pub(super) fn secrets<'a>(redactor: &'a Redactor, line: &str) -> Vec<Secret<'a>> {
+    let mut found = Vec::new();
+    for part in parts(line) {
+        for mut secret in find(redactor, &line[part.clone()], 0) {
+            secret.hit.span = part.start + secret.hit.span.start..part.start + secret.hit.span.end;
+            found.push(secret);
+        }
+    }
+    found.retain(|secret| !is_scrubbed(&secret.value));
+    found
+}
+
+/// `terraform show -json` prints a whole plan on one line. Some rules act on all of a line once
+/// one word is in it, such as `SecureString`, so such a line is searched object by object.
+fn parts(line: &str) -> Vec<Range<usize>> {
+    let mut starts = vec![0];
+    if line.contains("{\"format_version\":") {
+        let strings_and_braces = pattern!(r#""(?:[^"\\]|\\.)*"|\}"#).find_iter(line);
+        let braces = strings_and_braces.filter(|found| found.as_str() == "}");
+        starts.extend(braces.map(|brace| brace.end()));
+    }
+    let ends = starts.iter().skip(1).copied().chain([line.len()]);
+    starts
+        .iter()
+        .zip(ends)
+        .map(|(start, end)| *start..end)
+        .collect()
+}
+
+pub(super) fn is_scrubbed(text: &str) -> bool {
+    text.is_empty()
+        || pattern!(r"^(?:[^0-9A-Za-z]*(?:REDACTED_[0-9A-F]{8}|9990[0-9]{8}))+[^0-9A-Za-z]*$")
+            .is_match(text)
+}
+
+fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>> {
+    let (hits, has_escapes) = (
+        redactor.find(text),
+        text.contains('\\') && depth < DEEPEST_QUOTING,
+    );
+    if hits.is_empty() && !has_escapes {
+        return Vec::new();
+    }
+    let quoted = pattern!(r#""(?:[^"\\\n]|\\.)*""#).find_iter(text);
+    let strings: Vec<_> = quoted
+        .map(|string| string.start() + 1..string.end() - 1)
+        .collect();
+    let is_escaped = |string: &Range<usize>| has_escapes && text[string.clone()].contains('\\');
+    let mut found = Vec::new();
+    for hit in hits {
+        let (mut span, rule) = (hit.span.clone(), hit.rule);
+        let around = strings.get(strings.partition_point(|string| string.end < span.start));
+        let around = around.filter(|string| string.start <= span.start);
+        match around {
+            // A string with escapes is unescaped and searched again below, so skip this hit.
+            Some(string)
+                if is_escaped(string)
+                    && (string.start < span.start || span.end < string.end - 1) =>
+            {
+                continue;
+            }
+            Some(string) if is_escaped(string) || string.end < span.end && !hit.is_precaution() => {
+                span.end = string.end
+            }
+            _ => {}
+        }
+        // A colour code or a carriage return after a value is no part of it.
+        if !text[span.clone()].contains('\n') {
+            span.end = text[span.clone()]
+                .find(['\x1b', '\r'])
+                .map_or(span.end, |end| span.start + end);
+        }
+        let value = if around.is_some() {
+            unescaped(&text[span.clone()]).0
+        } else {
+            text[span.clone()].to_owned()
+        };
+        found.push(Secret {
+            hit: Hit { span, rule },
+            value,
+        });
+    }
+    for string in strings.iter().filter(|string| is_escaped(string)) {
+        let (inner, places) = unescaped(&text[string.clone()]);
+        for Secret {
+            hit: Hit { span, rule },
+            value,
+        } in find(redactor, &inner, depth + 1)
+        {
+            let span = string.start + places[span.start] as usize
+                ..string.start + places[span.end] as usize;
+            found.push(Secret {
+                hit: Hit { span, rule },
+                value,
+            });
+        }
+    }
+    found
+}
+
+/// Unescapes a string. Also returns the offset in `quoted` of each byte of the result, and of its
+/// end. This is written by hand because no crate gives those offsets.
+fn unescaped(quoted: &str) -> (String, Vec<u32>) {
+    let (mut text, mut places, mut at) = (
+        String::with_capacity(quoted.len()),
+        Vec::with_capacity(quoted.len() + 1),
+        0,
+    );
+    while let Some(first) = quoted[at..].chars().next() {
+        let coded = || char::from_u32(u32::from_str_radix(quoted.get(at + 2..at + 6)?, 16).ok()?);
+        let (character, length) = match quoted.as_bytes().get(at + 1).filter(|_| first == '\\') {
+            Some(b'n') => ('\n', 2),
+            Some(b'r') => ('\r', 2),
+            Some(b't') => ('\t', 2),
+            Some(b'u') => coded().map_or((first, 1), |character| (character, 6)),
+            Some(&plain @ (b'"' | b'\\' | b'/')) => (char::from(plain), 2),
+            _ => (first, first.len_utf8()),
+        };
+        text.push(character);
+        places.resize(text.len(), at as u32);
+        at += length;
+    }
+    places.push(at as u32);
+    (text, places)
+}
+
+/// The base64 lines of each PEM private key that is printed over several lines.
+pub(super) fn key_lines(text: &str) -> Vec<&str> {
+    const MAX_LINES: usize = 200;
+    let (mut found, mut done) = (Vec::new(), 0);
+    for start in memchr::memmem::find_iter(text.as_bytes(), "PRIVATE KEY") {
+        let before = &text.as_bytes()[start.saturating_sub(24)..start];
+        if start < done || memchr::memmem::find(before, b"-----BEGIN").is_none() {
+            continue;
+        }
+        let mut lines = text[start..].split_inclusive('\n');
+        let first = lines.next().unwrap_or("");
+        done = start + first.len();
+        if first.contains("-----END") {
+            continue;
+        }
+        let body: Vec<_> = lines
+            .take(MAX_LINES)
+            .take_while(|line| !line.contains("-----END"))
+            .collect();
+        done += body.iter().map(|line| line.len()).sum::<usize>();
+        let last = body
+            .last()
+            .filter(|_| body.len() < MAX_LINES && done < text.len());
+        let short = last.and_then(|line| {
+            pattern!(r"([+/0-9A-Za-z]+=*)(?:: timestamp=\S+)?\s*$")
+                .captures(line)?
+                .get(1)
+        });
+        found.extend(
+            body.iter()
+                .flat_map(|line| pattern!("[+/0-9A-Za-z]{60,}=*").find_iter(line))
+                .chain(short)
+                .map(|run| run.as_str()),
+        );
+    }
+    found
+}

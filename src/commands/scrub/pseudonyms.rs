@@ -1,0 +1,278 @@
+//! Makes the pseudonyms that replace secrets and identifiers.
+//!
+//! Equal values get equal pseudonyms, so logs that are scrubbed together can still be compared.
+//! Each pseudonym is derived from a random key that is never stored, so it cannot be reversed by
+//! hashing guesses.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, anyhow};
+use foldhash::{HashMap, HashSet};
+use sha2::{Digest, Sha256};
+
+use super::identifiers::IdentifierKind;
+use crate::model::redact::SCRUBBED;
+use crate::model::text::token::{self, is_opaque};
+use crate::model::text::{is_number, pattern};
+
+/// How the pseudonym of a presumed secret starts.
+const ANONYMOUS: &str = "anon";
+
+/// After this many collisions, a word's pseudonym is made one character longer.
+const MAX_TRIES: usize = 64;
+
+pub(super) struct Pseudonyms {
+    key: [u8; 32],
+    /// The pseudonym of each word, keyed in lower case. So a company's name gets the same one in a
+    /// host name, an e-mail address and a resource's name.
+    words: HashMap<String, String>,
+    taken: HashSet<String>,
+    /// A cache from identifier to pseudonym, since one address can occur on thousands of lines.
+    given: HashMap<String, String>,
+    /// From each pseudonym that was written to what it stands for.
+    pub used: BTreeMap<String, String>,
+}
+
+/// Whether a value contains a pseudonym, which means that its log has been scrubbed already.
+pub(super) fn holds_pseudonym(value: &str) -> bool {
+    pattern!(concat!(
+        r"(?-u:\b)(?:anon(?:[a-z]{8}|(?:[0-9][a-z]){6})|9990[0-9]{8}|00000000-[-0-9a-f]{27})(?-u:\b)",
+        r"|^\$?REDACTED_[0-9A-F]{8}$"
+    ))
+    .is_match(value)
+}
+
+impl Pseudonyms {
+    pub(super) fn new() -> Result<Pseudonyms> {
+        let mut key = [0; 32];
+        getrandom::fill(&mut key)
+            .map_err(|error| anyhow!("the system gives no random numbers: {error}"))?;
+        Ok(Pseudonyms {
+            key,
+            words: HashMap::default(),
+            taken: HashSet::default(),
+            given: HashMap::default(),
+            used: BTreeMap::new(),
+        })
+    }
+
+    /// The pseudonym of a secret: `$REDACTED_` and eight hexadecimal digits, without the `$` inside
+    /// a name. A number becomes another number. Equal secrets get equal pseudonyms, so that a
+    /// comparison still sees whether one changed.
+    pub(super) fn of_secret(&self, secret: &str, is_in_name: bool) -> String {
+        let [a, b, c, d, ..] = self.digest(secret, 0);
+        let tag = u32::from_le_bytes([a, b, c, d]);
+        match is_in_name {
+            _ if is_number(secret) => format!("9990{:08}", tag % 100_000_000),
+            true => format!("{SCRUBBED}{tag:08X}"),
+            // With the `$`, secret scanners take this for a variable and not for a credential.
+            false => format!("${SCRUBBED}{tag:08X}"),
+        }
+    }
+
+    /// The pseudonym of a presumed secret. Reports treat it like any other value, so its generated
+    /// parts must still look generated. Ids, instance keys and times are kept, and a random word
+    /// becomes another random word, the same one everywhere.
+    pub(super) fn of_presumed(&self, value: &str, public_words: &BTreeSet<String>) -> String {
+        if is_number(value) {
+            return self.of_secret(value, false);
+        }
+        let time = pattern!(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[.0-9]{2,12}Z");
+        let mut generated: Vec<_> = time
+            .find_iter(value)
+            .map(|it| it.as_str().to_owned())
+            .collect();
+        let value = time.replace_all(value, "\0");
+        let mut rest = String::new();
+        let mut copied = 0;
+        for span in token::spans(&value) {
+            let word = &value[span.clone()];
+            // The plugin SDK ends a generated name with 26 digits, of which the first are the time.
+            let is_unique_suffix = pattern!("^20[0-9]{16}[0-9a-f]{8}$").is_match(word);
+            if public_words.contains(word) || is_unique_suffix {
+                generated.push(word.to_owned());
+            } else if is_opaque(word) {
+                generated.push(self.of_random_word(word));
+            } else {
+                continue;
+            }
+            rest.extend([&value[copied..span.start], "\0"]);
+            copied = span.end;
+        }
+        rest.push_str(&value[copied..]);
+        if let ("\0", [only]) = (rest.as_str(), generated.as_slice()) {
+            return only.clone();
+        }
+        let letters = self
+            .digest(&rest, 0)
+            .map(|byte| char::from(b'a' + byte % 26));
+        let word = ANONYMOUS.to_owned() + &String::from_iter(&letters[..8]);
+        [word]
+            .into_iter()
+            .chain(generated)
+            .collect::<Vec<_>>()
+            .join("-")
+    }
+
+    /// The pseudonym of a random-looking word. A UUID stays a UUID, and a number a number.
+    fn of_random_word(&self, word: &str) -> String {
+        if is_number(word) {
+            return self.of_secret(word, false);
+        }
+        let digest = self.digest(word, 0);
+        if word.contains('-') {
+            let hex: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+            let groups = ["00000000", &hex[..4], &hex[4..8], &hex[8..12], &hex[12..24]];
+            return groups.join("-");
+        }
+        let pairs = digest[..6]
+            .iter()
+            .flat_map(|byte| [b'0' + byte % 10, b'a' + byte / 10]);
+        ANONYMOUS.chars().chain(pairs.map(char::from)).collect()
+    }
+
+    pub(super) fn of(&mut self, kind: IdentifierKind, text: &str) -> String {
+        if let Some(known) = self.given.get(text) {
+            return known.clone();
+        }
+        let pseudonym = match text.replace('-', ".").parse() {
+            Ok(address) if kind == IdentifierKind::Address && text.contains('-') => {
+                self.of_address(address).replace('.', "-")
+            }
+            Ok(address) if kind == IdentifierKind::Address => self.of_address(address),
+            _ => pattern!(r"%[0-9A-F]{2}|[0-9A-Za-z[^\x00-\x7f]]+")
+                .replace_all(text, |word: &regex::Captures<'_>| self.of_word(&word[0]))
+                .into_owned(),
+        };
+        self.used
+            .entry(pseudonym.clone())
+            .or_insert_with(|| text.to_owned());
+        self.given.insert(text.to_owned(), pseudonym.clone());
+        pseudonym
+    }
+
+    /// The pseudonym of a private IPv4 address, or `None` for a public one. It stays in the same
+    /// private range, and addresses that share a /16 or a /24 network still do.
+    fn of_private_address(&self, address: Ipv4Addr) -> Option<Ipv4Addr> {
+        let [first, second, third, last] = address.octets();
+        let seconds = match (first, second) {
+            (10, _) => 0..=255,
+            (172, 16..=31) => 16..=31,
+            (192, 168) => 168..=168,
+            (100, 64..=127) => 64..=127,
+            _ => return None,
+        };
+        let network = format!("{first}.{second}");
+        Some(Ipv4Addr::new(
+            first,
+            self.shuffled(second, seconds, &first.to_string()),
+            self.shuffled(third, 1..=255, &network),
+            self.shuffled(last, 1..=254, &format!("{network}.{third}")),
+        ))
+    }
+
+    /// Maps a number to the next one in a secret ordering of `range`, so no two map to the same. A
+    /// number outside the range, such as the 0 that ends a network's address, is kept.
+    fn shuffled(&self, number: u8, range: RangeInclusive<u8>, network: &str) -> u8 {
+        let mut order = Vec::from_iter(range);
+        order.sort_by_cached_key(|other| self.digest(network, usize::from(*other)));
+        match order.iter().position(|other| *other == number) {
+            Some(position) => order[(position + 1) % order.len()],
+            None => number,
+        }
+    }
+
+    /// The pseudonym of an IP address. A public one moves to a reserved range, `240.0.0.0/4` or
+    /// `2001:db8::/32`. A network's address still ends in 0.
+    fn of_address(&self, address: IpAddr) -> String {
+        if let IpAddr::V4(address) = address
+            && let Some(private) = self.of_private_address(address)
+        {
+            return private.to_string();
+        }
+        let [a, b, c, d, e, f, ..] = self.digest(&address.to_string(), 0);
+        match address {
+            IpAddr::V4(old) => format!(
+                "{}.{b}.{c}.{}",
+                240 + a % 15,
+                if old.octets()[3] == 0 { 0 } else { d.max(1) }
+            ),
+            IpAddr::V6(old) => {
+                let [first, second, last] = [[a, b], [c, d], [e, f]].map(u16::from_le_bytes);
+                Ipv6Addr::new(
+                    0x2001,
+                    0xdb8,
+                    first,
+                    second,
+                    0,
+                    0,
+                    0,
+                    if old.segments()[7] == 0 { 0 } else { last },
+                )
+                .to_string()
+            }
+        }
+    }
+
+    /// The pseudonym of a word. Letters become letters of the same case, and digits become digits.
+    /// No two words get the same pseudonym.
+    fn of_word(&mut self, word: &str) -> String {
+        if word.starts_with('%') {
+            return word.to_owned();
+        }
+        let plain = word.to_lowercase();
+        if !self.words.contains_key(&plain) {
+            let mut tries = (0..).map(|attempt| self.shaped_like(&plain, attempt));
+            let free = tries
+                .find(|new| *new != plain && !self.taken.contains(new))
+                .unwrap_or_default();
+            self.taken.insert(free.clone());
+            self.words.insert(plain.clone(), free);
+        }
+        let cases = word
+            .chars()
+            .map(char::is_uppercase)
+            .chain(std::iter::repeat(false));
+        self.words[&plain]
+            .chars()
+            .zip(cases)
+            .map(|(c, is_upper)| if is_upper { c.to_ascii_uppercase() } else { c })
+            .collect()
+    }
+
+    fn shaped_like(&self, word: &str, attempt: usize) -> String {
+        let letters = if word.len() >= 4 && word.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            6
+        } else {
+            26
+        };
+        let random = (0..).flat_map(|round| self.digest(word, attempt << 16 | round));
+        let shape = word
+            .chars()
+            .cycle()
+            .take(word.chars().count() + attempt / MAX_TRIES);
+        let like = |(at, (c, random)): (usize, (char, u8))| match c {
+            // A JSON number cannot start with 0.
+            '0'..='9' if at == 0 => b'1' + random % 9,
+            '0'..='9' => b'0' + random % 10,
+            _ => b'a' + random % letters,
+        };
+        shape
+            .zip(random)
+            .enumerate()
+            .map(like)
+            .map(char::from)
+            .collect()
+    }
+
+    fn digest(&self, text: &str, round: usize) -> [u8; 32] {
+        Sha256::new()
+            .chain_update(self.key)
+            .chain_update(round.to_le_bytes())
+            .chain_update(text)
+            .finalize()
+            .into()
+    }
+}

@@ -1,0 +1,89 @@
+//! Parses a file as the other commands do, to learn which secrets its plans and bodies reveal.
+//!
+//! The finished copy is parsed in the same way. If it describes a different run, scrubbing replaced
+//! something that the parser needs, and the user has to know before sharing it.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::container::{self, Container};
+use crate::model::LineNumber;
+use crate::model::limits::{LimitExceeded, SNAPSHOT_BYTES};
+use crate::model::text::Tally;
+use crate::parse::input::Blocks;
+use crate::parse::run::{ParsedLog, RunFingerprint, RunReader};
+use crate::parse::terraform::is_document;
+
+pub(super) struct ScrubInput {
+    log: RunReader,
+    /// The whole text, if it starts like the output of `terraform show -json`.
+    document: Option<String>,
+}
+
+impl ScrubInput {
+    pub(super) fn new() -> ScrubInput {
+        ScrubInput {
+            log: RunReader::new(),
+            document: None,
+        }
+    }
+
+    pub(super) fn block(&mut self, first: LineNumber, block: &[u8]) -> Result<()> {
+        let text = encoding_rs::UTF_8.decode_without_bom_handling(block).0;
+        container::refuse_mixed_encodings(block, &text)?;
+        if first == 1 && is_document(&text) {
+            self.document = Some(String::new());
+        }
+        if let Some(document) = &mut self.document {
+            if document.len() > SNAPSHOT_BYTES {
+                return Err(LimitExceeded::Snapshot.into());
+            }
+            document.push_str(&text);
+        }
+        Ok(self.log.block(first, &text)?)
+    }
+
+    /// Returns the text parsed as a log and, if it is a plan's JSON, as a plan too. A state's JSON
+    /// is not a plan, but parsing it as a log still finds what it marks as sensitive.
+    pub(super) fn finish(self) -> Result<Vec<ParsedLog>> {
+        // Sensitivity marks come after their values, so a truncated document may have lost some.
+        if let Some(text) = &self.document {
+            let json = &text[text.find('{').unwrap_or(0)..];
+            IgnoredAny::deserialize(&mut serde_json::Deserializer::from_str(json))
+                .context("its JSON is cut off or damaged; run `terraform show -json` again")?;
+        }
+        let log = self
+            .log
+            .finish_any_text(BTreeSet::new(), &Tally::default())?;
+        let plan = self
+            .document
+            .and_then(|text| ParsedLog::of_plan(&text).ok());
+        Ok([log].into_iter().chain(plan).collect())
+    }
+}
+
+/// Parses the copy and names the first way in which it differs from the original, if any.
+/// `outlines` are those of the original's commands.
+pub(super) fn difference(outlines: &[RunFingerprint], copy: &File) -> Result<Option<String>> {
+    let mut copied = Vec::new();
+    Container::of(copy.try_clone()?)?.edit(None, &str::to_owned, &mut |file, _| {
+        let mut reading = ScrubInput::new();
+        Blocks::default().read(file, &mut |first, block| reading.block(first, block))?;
+        copied.extend(reading.finish()?.iter().flat_map(ParsedLog::outlines));
+        Ok(())
+    })?;
+    if copied.len() != outlines.len() {
+        return Ok(Some("the number of commands".to_owned()));
+    }
+    let mut commands = (1..).zip(outlines.iter().zip(&copied));
+    Ok(commands.find_map(|(number, (before, after))| {
+        Some(format!(
+            "the {} of command {number}",
+            before.difference(after)?
+        ))
+    }))
+}

@@ -1,0 +1,290 @@
+//! The second pass of `scrub`: finds the spans to replace.
+//!
+//! A [`Finder`] takes what the first pass learned and gives the [`SpanEdit`]s for each window of a log.
+//! Everything outside those spans is copied unchanged.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use anyhow::Result;
+
+use super::identifiers::{Identifier, IdentifierKind};
+use super::learn::{Knowledge, Survey};
+use super::lines::{self, Secret};
+use super::splits::Splits;
+use super::windows::{Window, count_lines};
+use crate::model::LineNumber;
+use crate::model::redact::{
+    MIN_LEARNED_LEN, Presumed, Redactor, Secrets, ends_with_escape, is_own_word,
+};
+use crate::model::text::pattern;
+use crate::parse::mask::UserRules;
+
+/// The overlap between windows, enough for a secret that is split over lines.
+pub(super) const MARGIN: usize = 16 << 10;
+
+/// The minimum length for a name to be replaced even inside a longer word. Shorter names are part
+/// of too many unrelated words.
+const MIN_INSIDE_WORDS_LEN: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Private<'a> {
+    /// A secret, with the name of the rule that found it.
+    Secret(&'a str),
+    /// A presumed secret, with its unescaped value.
+    Presumed(&'a str),
+    Identifier(IdentifierKind),
+}
+
+/// A span to replace. It never holds a line break, so the copy keeps the log's line numbers.
+pub(super) struct SpanEdit<'a> {
+    pub span: Range<usize>,
+    pub line: LineNumber,
+    pub what: Private<'a>,
+}
+
+pub(super) struct Finder<'a> {
+    rules: &'a Redactor,
+    learned: Redactor,
+    presumed: Option<&'a Presumed>,
+    names: &'a BTreeSet<String>,
+    splits: Splits,
+    identifiers: Vec<&'a Identifier>,
+    literals: AhoCorasick,
+}
+
+impl<'a> Finder<'a> {
+    pub(super) fn new(
+        knowledge: &'a Knowledge,
+        presumed: Option<&'a Presumed>,
+        rules: &'a Redactor,
+        custom: &UserRules,
+    ) -> Result<Finder<'a>> {
+        let identifiers: Vec<_> = knowledge.identifiers.iter().collect();
+        let mut literals = AhoCorasick::builder();
+        literals.match_kind(MatchKind::LeftmostLongest);
+        // A short secret would match too much, so it is searched for only as a whole JSON value.
+        // The pattern includes the `":"` before it, which `narrowed` removes again.
+        let known = &knowledge.secrets.known;
+        let is_short = |secret: &&String| (3..MIN_LEARNED_LEN).contains(&secret.len());
+        let short = known.iter().filter(is_short).flat_map(|it| {
+            ["\":\"", "\": \"", "\":\\\"", "\": \\\""].map(|before| format!("{before}{it}"))
+        });
+        let secrets = Secrets {
+            known: known.iter().cloned().chain(short).collect(),
+            ..Secrets::default()
+        };
+        Ok(Finder {
+            rules,
+            learned: custom.redactor(&secrets),
+            presumed,
+            names: &knowledge.names,
+            splits: Splits::new(&may_be_split(&knowledge.secrets)),
+            literals: literals.build(
+                identifiers
+                    .iter()
+                    .map(|identifier| identifier.text.to_ascii_lowercase()),
+            )?,
+            identifiers,
+        })
+    }
+
+    pub(super) fn is_known(&self, text: &str) -> bool {
+        self.learned.find_learned(text).next().is_some()
+            || self
+                .presumed
+                .is_some_and(|it| it.find(text).next().is_some())
+    }
+
+    /// The edits that start in the window's `own` range, in order and without overlaps.
+    pub(super) fn edits(&self, window: &Window<'_>, survey: &Survey) -> Vec<SpanEdit<'a>> {
+        let (secrets, identifiers) = rayon::join(
+            || self.secrets(window, survey),
+            || self.identifiers(&window.text),
+        );
+        // Where a secret overlaps an identifier, the rest of the identifier is still replaced.
+        let uncovered = identifiers.into_iter().flat_map(|(span, what)| {
+            let first = secrets.partition_point(|(secret, _)| secret.end <= span.start);
+            let inside = secrets[first..]
+                .iter()
+                .map(|(secret, _)| secret)
+                .take_while(|secret| secret.start < span.end);
+            let starts = [span.start]
+                .into_iter()
+                .chain(inside.clone().map(|secret| secret.end));
+            starts
+                .zip(inside.map(|secret| secret.start).chain([span.end]))
+                .map(|(start, end)| (start..end, what))
+                .collect::<Vec<_>>()
+        });
+        let mut all: Vec<_> = uncovered.chain(secrets.iter().cloned()).collect();
+        all.retain(|(span, _)| span.start < span.end && window.own.contains(&span.start));
+        all.sort_by_key(|(span, _)| span.start);
+        let (mut line, mut counted) = (window.first_line, window.own.start);
+        let numbered = |(span, what): (Range<usize>, _)| {
+            line +=
+                count_lines(&window.bytes[std::mem::replace(&mut counted, span.start)..span.start]);
+            SpanEdit { span, line, what }
+        };
+        all.into_iter().map(numbered).collect()
+    }
+
+    fn secrets(&self, window: &Window<'_>, survey: &Survey) -> Vec<(Range<usize>, Private<'a>)> {
+        let (text, mut spans) = (&*window.text, Vec::new());
+        for (_, start, line) in window
+            .lines()
+            .filter(|(number, ..)| survey.has_secret(*number))
+        {
+            let shifted = |Secret { hit, .. }: Secret<'a>| {
+                (start + hit.span.start..start + hit.span.end, hit.rule)
+            };
+            spans.extend(lines::secrets(self.rules, line).into_iter().map(shifted));
+        }
+        spans.extend(
+            self.learned
+                .find_learned(text)
+                .filter(|hit| !self.is_in_address(text, &hit.span))
+                .filter_map(|hit| Some((narrowed(text, hit.span)?, hit.rule))),
+        );
+        spans.extend(
+            self.splits
+                .find(text)
+                .into_iter()
+                .map(|span| (span, "split-over-lines")),
+        );
+        // Replace the `BEGIN` and `END` lines too, or secret scanners would still report the key.
+        let armour = pattern!("-----(?:BEGIN|END) [A-Z ]*PRIVATE KEY[A-Z ]*-----").find_iter(text);
+        spans.extend(armour.map(|line| (line.range(), "private-key")));
+        let known = spans
+            .into_iter()
+            .map(|(span, rule)| (span, Private::Secret(rule)));
+        let presumed = self
+            .presumed
+            .into_iter()
+            .flat_map(|presumed| presumed.find(text))
+            .filter(|(span, _)| !self.is_in_address(text, span))
+            .map(|(span, value)| (span, Private::Presumed(value)));
+        let by_line = |(span, what): (Range<usize>, Private<'a>)| {
+            let lines = pattern!(r"[^\r\n]+").find_iter(&text[span.clone()]);
+            lines.map(move |line| (span.start + line.start()..span.start + line.end(), what))
+        };
+        merged(known.chain(presumed).collect())
+            .into_iter()
+            .flat_map(by_line)
+            .collect()
+    }
+
+    /// Whether a match is part of an address, as `oven-house` is in `random_pet.oven-house`.
+    /// Terraform never puts a sensitive value there, so it is a name that happens to be the same.
+    fn is_in_address(&self, text: &str, span: &Range<usize>) -> bool {
+        const MAX_NAME_LEN: usize = 256;
+        let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
+        let before = text.as_bytes()[..span.start]
+            .iter()
+            .rev()
+            .take(MAX_NAME_LEN);
+        let after = text.as_bytes()[span.end..].iter().take(MAX_NAME_LEN);
+        let start = span.start - before.take_while(is_in_name).count();
+        let end = span.end + after.take_while(is_in_name).count();
+        let is_before_name = text[end..]
+            .strip_prefix('.')
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic()));
+        (text[..start].ends_with('.') || is_before_name) && self.names.contains(&text[start..end])
+    }
+
+    pub(super) fn identifiers(&self, text: &str) -> Vec<(Range<usize>, Private<'a>)> {
+        if self.identifiers.is_empty() {
+            return Vec::new();
+        }
+        // Searching lower-cased text is several times faster than a case-insensitive search.
+        let (lowered, mut spans, mut from) = (text.to_ascii_lowercase(), Vec::new(), 0);
+        while let Some(found) = self
+            .literals
+            .find(aho_corasick::Input::new(&lowered).range(from..))
+        {
+            let Identifier { kind, kept, .. } = self.identifiers[found.pattern().as_usize()];
+            let is_it = stands_apart(*kind, text, found.range());
+            spans.extend(is_it.then(|| {
+                (
+                    found.start() + kept.0..found.end() - kept.1,
+                    Private::Identifier(*kind),
+                )
+            }));
+            from = if is_it {
+                found.end()
+            } else {
+                found.start() + 1
+            };
+        }
+        spans
+    }
+}
+
+/// The part of a known secret's match to replace, if any.
+fn narrowed(text: &str, span: Range<usize>) -> Option<Range<usize>> {
+    let (before, found, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
+    if found.starts_with("\":") {
+        return after
+            .starts_with(['"', '\\'])
+            .then(|| span.start + found.rfind('"').unwrap_or(0) + 1..span.end);
+    }
+    // A password can be a plain word, such as `postgres`. Leave the word alone where it is a
+    // field's name or part of a longer name.
+    let is_word = found.len() < 16 && found.bytes().all(|byte| byte.is_ascii_lowercase());
+    (!is_word || is_own_word(before, after)).then_some(span)
+}
+
+/// The secrets that a line break could split: every known one, and presumed ones that hold a space,
+/// since Terraform wraps an error at any space.
+fn may_be_split(secrets: &Secrets) -> BTreeSet<String> {
+    let phrases = secrets.presumed.keys().filter(|value| value.contains(' '));
+    secrets.known.iter().chain(phrases).cloned().collect()
+}
+
+/// Sorts the spans and merges those that overlap or touch. A merged span that includes a known
+/// secret counts as a secret.
+fn merged(mut spans: Vec<(Range<usize>, Private<'_>)>) -> Vec<(Range<usize>, Private<'_>)> {
+    spans.sort_by_key(|(span, _)| (span.start, Reverse(span.end)));
+    spans.dedup_by(|(later, later_what), (earlier, what)| {
+        if later.start > earlier.end {
+            return false;
+        }
+        match (*what, *later_what) {
+            (Private::Presumed(_), Private::Secret(_)) => *what = *later_what,
+            // Two presumed values overlap, and neither one's pseudonym would cover both.
+            (Private::Presumed(_), _) if later.end > earlier.end => {
+                *what = Private::Secret("overlapping-values");
+            }
+            _ => {}
+        }
+        earlier.end = earlier.end.max(later.end);
+        true
+    });
+    spans
+}
+
+/// Whether a match is the identifier itself, and not part of a longer word or number.
+fn stands_apart(kind: IdentifierKind, text: &str, span: Range<usize>) -> bool {
+    let (before, after) = (&text[..span.start], &text[span.end..]);
+    let is_clear_of =
+        |is_joined: fn(char) -> bool| !is_glued(before, is_joined) && !after.starts_with(is_joined);
+    match kind {
+        IdentifierKind::Account | IdentifierKind::Subscription | IdentifierKind::Email => true,
+        IdentifierKind::Name => {
+            span.len() >= MIN_INSIDE_WORDS_LEN || is_clear_of(|c| c.is_ascii_alphabetic())
+        }
+        IdentifierKind::Home => !after.starts_with(char::is_alphanumeric),
+        IdentifierKind::Address => is_clear_of(|c| c.is_ascii_digit()),
+        IdentifierKind::Project | IdentifierKind::Host => {
+            is_clear_of(|c| c.is_ascii_alphanumeric() || c == '_')
+        }
+    }
+}
+
+/// Whether `before` ends in a character that joins it to the next word. The last character of an
+/// escape such as `\n` does not.
+fn is_glued(before: &str, is_joined: impl Fn(char) -> bool) -> bool {
+    before.ends_with(is_joined) && !ends_with_escape(before)
+}

@@ -1,0 +1,161 @@
+//! Reads secrets from outside the logs: a state, a plan's JSON, a `.tfvars` or `.env` file, or the
+//! environment.
+//!
+//! A log does not always show that a value is secret. The user can name such a source, and `scrub`
+//! then replaces its secrets wherever they occur.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use hcl_edit::expr::Expression;
+use hcl_edit::structure::Body;
+use hcl_edit::visit::Visit;
+use serde_json::Value;
+
+use crate::model::redact::{is_secret_field, marked_values, secret_values};
+use crate::model::text::{Tree, pattern};
+use crate::parse::run::ParsedLog;
+
+/// The source name that means the environment, and not a file.
+const ENVIRONMENT: &str = "env";
+
+pub(super) fn secrets(source: &Path) -> Result<Vec<String>> {
+    if source == Path::new(ENVIRONMENT) {
+        return Ok(in_environment());
+    }
+    let bytes = std::fs::read(source)?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // Empty input is what `<(terraform state pull)` gives when that command fails.
+    if text.trim().is_empty() {
+        bail!("it is empty");
+    }
+    if text.trim_start().starts_with('{') {
+        in_json(&text)
+    } else {
+        in_assignments(&text, source)
+    }
+}
+
+fn in_json(text: &str) -> Result<Vec<String>> {
+    let document: Value = serde_json::from_str(text).context("its JSON is damaged")?;
+    if document.get("encrypted_data").is_some() {
+        bail!("the state is encrypted; pass the output of `tofu state pull`");
+    }
+    let mut found = Vec::new();
+    if document.get("terraform_version").is_none() {
+        strings(&document, &mut found);
+        return Ok(found);
+    }
+    if document.get("planned_values").is_some() {
+        found.extend(ParsedLog::of_plan(text)?.secrets.known);
+    }
+    let document = Tree::from(document);
+    found.extend(marked_values(&document));
+    found.extend(secret_values(&document, &[]).into_iter().map(str::to_owned));
+    Ok(found)
+}
+
+/// The values in a `.tfvars` or `.env` file. Neither says which are sensitive, so all count.
+fn in_assignments(text: &str, path: &Path) -> Result<Vec<String>> {
+    let mut found = Strings(Vec::new());
+    let body = hcl_edit::parser::parse_body(text);
+    if let Ok(body) = &body {
+        found.visit_body(body);
+        // A `.env` line such as `LICENCE=word` also parses as HCL, but there `word` is a variable
+        // and not a string, so it would be missed.
+        let is_named_env = path
+            .file_name()
+            .is_some_and(|name| name.to_string_lossy().split('.').any(|part| part == "env"));
+        if has_only_constants(body) && !is_named_env {
+            return Ok(found.0);
+        }
+    }
+    match (in_dotenv(text), body) {
+        (Some(values), _) => Ok([found.0, values].concat()),
+        // Give only the line number. The parser's message would quote the line, and so a secret.
+        (None, Err(error)) => bail!(
+            "line {} is not as in a .tfvars or .env file",
+            error.location().line()
+        ),
+        (None, Ok(body)) if has_only_constants(&body) => Ok(found.0),
+        (None, Ok(_)) => bail!("it has values that are neither quoted nor as in a .env file"),
+    }
+}
+
+fn has_only_constants(body: &Body) -> bool {
+    body.attributes().all(|attribute| {
+        !matches!(
+            attribute.value,
+            Expression::Variable(_)
+                | Expression::Traversal(_)
+                | Expression::BinaryOp(_)
+                | Expression::Conditional(_)
+        )
+    })
+}
+
+/// The values in a `.env` file, or `None` if a line is neither `NAME=value` nor a comment.
+///
+/// Tools disagree about quotes and comments in such a file, so an unquoted value counts both as it
+/// is written and as a shell reads it.
+fn in_dotenv(text: &str) -> Option<Vec<String>> {
+    let line = pattern!(
+        r#"(?m)^[ \t]*(?:#.*|(?:export +)?[A-Za-z_][-.0-9A-Za-z_]*[ \t]*=[ \t]*((?:"(?:[^"\\]|\\.)*"|'[^']*')?.*))"#
+    );
+    if !line.replace_all(text, "").trim().is_empty() {
+        return None;
+    }
+    let mut values = Vec::new();
+    for written in line.captures_iter(text).filter_map(|found| found.get(1)) {
+        let written = written.as_str().trim();
+        if !written.starts_with(['"', '\'']) {
+            values.push(written.to_owned());
+        }
+        values.extend(shlex::split(written).map(|words| words.join(" ")));
+    }
+    Some(values)
+}
+
+fn in_environment() -> Vec<String> {
+    let variables = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    // A value that is an existing path is skipped, because `PWD` is named like a password.
+    let is_secret = |(name, value): &(String, String)| {
+        name.starts_with("TF_VAR_")
+            || name.starts_with("TF_TOKEN_")
+            || is_secret_field(name, value) && !Path::new(value).exists()
+    };
+    let mut found = Vec::new();
+    for (_, value) in variables.filter(is_secret) {
+        serde_json::from_str(&value)
+            .iter()
+            .for_each(|document| strings(document, &mut found));
+        found.push(value);
+    }
+    found
+}
+
+fn strings(value: &Value, found: &mut Vec<String>) {
+    match value {
+        Value::String(text) => found.push(text.clone()),
+        Value::Array(items) => items.iter().for_each(|item| strings(item, found)),
+        Value::Object(fields) => fields.values().for_each(|field| strings(field, found)),
+        _ => {}
+    }
+}
+
+/// Collects every string in an HCL body, except for object keys.
+struct Strings(Vec<String>);
+
+impl Visit for Strings {
+    fn visit_string(&mut self, text: &hcl_edit::Decorated<String>) {
+        self.0.push(text.value().clone());
+    }
+
+    fn visit_literal(&mut self, text: &hcl_edit::Spanned<String>) {
+        self.0.push(text.value().clone());
+    }
+
+    fn visit_object_key(&mut self, _: &hcl_edit::expr::ObjectKey) {}
+}

@@ -1,0 +1,395 @@
+//! Text with its noise masked, and how two such texts compare.
+//!
+//! A text is a sequence of literals and masks. Each mask says what it replaced, such as
+//! `‹id of aws_vpc.main›` or `‹time›`. The text is stored as it is printed, which is also how a
+//! snapshot holds it, and is split into [`Piece`]s when needed.
+
+use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::num::NonZeroU64;
+use std::ops::Range;
+
+use super::{Equality, Unsure};
+use crate::model::redact::{SECRET, Safe};
+use crate::model::text::pattern;
+
+/// Text in which `‹…›` stands for what was masked or redacted.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Text {
+    pub shown: Safe,
+    /// A digest of the whole text before redaction, if it holds a secret. This lets secrets be
+    /// compared without being shown. It is never written out.
+    pub digest: Option<NonZeroU64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Piece<'a> {
+    Literal(&'a str),
+    /// A generated value, with its origin if the log shows it: `‹id of aws_vpc.main›`, or just
+    /// `‹id›`.
+    Generated(Option<&'a str>),
+    /// What a named rule masked, such as a time.
+    Masked(&'a str),
+    /// [`HOME`], [`WORKING_FOLDER`] or [`SOME_FOLDER`].
+    Folder(&'a str),
+    Secret,
+    /// Text that could be anything: `***` or `REDACTED` from a CI system or a person, or
+    /// [`UNSEEN`].
+    Hidden,
+}
+
+const ANONYMOUS: &str = "‹id›";
+/// The mask for a name with a generated part, where the log never shows that part on its own.
+pub(crate) const UNSEEN: &str = "‹generated name›";
+/// Stands for the first half of a CRLF in a value.
+pub(crate) const CARRIAGE_RETURN: &str = "␍";
+pub(crate) const HOME: &str = "‹home›";
+/// The mask for the folder part of a path in a message, when that differs between machines.
+pub(crate) const SOME_FOLDER: &str = "‹some dir›";
+pub(crate) const WORKING_FOLDER: &str = "‹dir›";
+
+impl Text {
+    pub(crate) fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
+        spans(&self.shown).map(|(_, piece)| piece)
+    }
+
+    pub(crate) fn has(&self, is_wanted: impl Fn(Piece<'_>) -> bool) -> bool {
+        self.pieces().any(is_wanted)
+    }
+
+    /// A quick test that is true for every text with a `‹…›` in it.
+    pub(crate) fn may_have_mask(&self) -> bool {
+        !self.shown.is_ascii()
+    }
+
+    /// A quick test that is true for every text whose first piece is [`Piece::Hidden`].
+    pub(crate) fn may_start_hidden(&self) -> bool {
+        special(&self.shown).is_some()
+    }
+
+    /// Whether nothing in it is masked or hidden.
+    pub(crate) fn is_literal(&self) -> bool {
+        let may_start_special = |byte: u8| matches!(byte, b'*' | b'R' | 0x80..);
+        !self.shown.bytes().any(may_start_special)
+            || self
+                .pieces()
+                .all(|piece| matches!(piece, Piece::Literal(_)))
+    }
+
+    pub(crate) fn is_all_secret(&self) -> bool {
+        self.shown.as_str() == SECRET
+    }
+
+    /// The text with the origins of generated values dropped: `‹id of aws_vpc.main›` becomes
+    /// `‹id›`.
+    pub(crate) fn anonymous(shown: Safe) -> Safe {
+        if !shown.contains(" of ") {
+            return shown;
+        }
+        let (named, mask) = (spans(&shown), Safe::fixed(ANONYMOUS));
+        let named = named.filter(|(_, piece)| matches!(piece, Piece::Generated(Some(_))));
+        shown
+            .spliced(named.map(|(range, _)| (range, &mask)))
+            .unwrap_or(shown)
+    }
+
+    /// The text with each path under the home folder cut to its last name: `‹home›/src/main.tf`
+    /// becomes `‹some dir›/main.tf`.
+    pub(crate) fn without_home_folders(&self) -> Text {
+        let folders = pattern!(r#"‹home›(?:[^\s"',;:]*([/\\]))?"#);
+        Text {
+            shown: self
+                .shown
+                .replaced(folders, "‹some dir›$1")
+                .unwrap_or_else(|| self.shown.clone()),
+            digest: self.digest,
+        }
+    }
+
+    /// The digest of a text with its secrets in clear.
+    pub(crate) fn digest_of(masked: Safe) -> NonZeroU64 {
+        let mut hasher = DefaultHasher::new();
+        Text::anonymous(masked).hash(&mut hasher);
+        NonZeroU64::MIN | hasher.finish()
+    }
+
+    /// Compares two texts. Their literal parts must be equal. Secrets are compared by digest if
+    /// both sides have one, and otherwise make the answer `Unsure`.
+    pub(crate) fn compare(&self, other: &Text) -> Equality {
+        if self == other && self.is_literal() {
+            return Equality::Equal;
+        }
+        if self.digest.or(other.digest).is_none() && self.is_literal() && other.is_literal() {
+            return Equality::Different;
+        }
+        let either = |wanted: Piece<'_>| {
+            self.has(|piece| piece == wanted) || other.has(|piece| piece == wanted)
+        };
+        if self.digest.or(other.digest).is_some()
+            && !either(Piece::Hidden)
+            && let Some((left, right)) = self.content_digest().zip(other.content_digest())
+        {
+            return Equality::of(left == right);
+        }
+        if self.agrees_but_for_hidden_parts(other) {
+            return if either(Piece::Hidden) {
+                Equality::Unsure(Unsure::StarredOut)
+            } else if either(Piece::Secret) {
+                Equality::Unsure(Unsure::Secret)
+            } else {
+                Equality::Equal
+            };
+        }
+        let has_folder = |text: &Text| text.has(|piece| matches!(piece, Piece::Folder(_)));
+        if !has_folder(self) && !has_folder(other) {
+            return Equality::Different;
+        }
+        let [left, right] = [self, other].map(Text::without_home_folders);
+        // One log may name its working folder while the other does not. `‹some dir›/key` may then
+        // be the same path as `‹dir›/out/key`.
+        let is_under = |guess: &Text, known: &Text| {
+            known.shown.contains(WORKING_FOLDER)
+                && guess.covers(known, |piece| piece == Piece::Folder(SOME_FOLDER))
+        };
+        if left.agrees_but_for_hidden_parts(&right)
+            || is_under(&left, &right)
+            || is_under(&right, &left)
+        {
+            return Equality::Unsure(Unsure::Folder);
+        }
+        Equality::Different
+    }
+
+    pub(crate) fn agrees(&self, other: &Text) -> bool {
+        self.compare(other).agrees()
+    }
+
+    /// A digest of the real content. `None` if a secret was redacted and no digest was kept.
+    fn content_digest(&self) -> Option<NonZeroU64> {
+        if self.digest.is_some() || self.has(|piece| piece == Piece::Secret) {
+            return self.digest;
+        }
+        Some(Text::digest_of(self.shown.clone()))
+    }
+
+    /// A looser match for text that may have been masked by different rules, as in an old snapshot.
+    /// Any mask matches whatever the other text has in its place.
+    pub(crate) fn agrees_loosely(&self, other: &Text) -> bool {
+        self.agrees(other)
+            || Text::anonymous(self.shown.clone()) != Text::anonymous(other.shown.clone())
+                && [(self, other), (other, self)]
+                    .iter()
+                    .any(|(pattern, text)| {
+                        pattern.covers(text, |piece| !matches!(piece, Piece::Literal(_)))
+                    })
+    }
+
+    /// Whether the texts match if secrets and starred-out parts are wildcards. The text around them
+    /// must still match: `***@db` matches `app@db`, but not `app@replica`.
+    fn agrees_but_for_hidden_parts(&self, other: &Text) -> bool {
+        let is_open = |piece: Piece<'_>| matches!(piece, Piece::Secret | Piece::Hidden);
+        let is_hidden = |piece: Piece<'_>| piece == Piece::Hidden;
+        if let Some((left, right)) = self.digest.zip(other.digest)
+            && self.has(is_hidden) == other.has(is_hidden)
+        {
+            return left == right;
+        }
+        if self.shown == other.shown {
+            return true;
+        }
+        // A hidden part stands for some text, so it cannot match an empty value.
+        if self.shown.is_empty() || other.shown.is_empty() {
+            return false;
+        }
+        // A plan's text and its JSON reveal different secrets, so each may have a different line
+        // redacted. Compare line by line.
+        if self.shown.contains('\n') && self.has(is_open) && other.has(is_open) {
+            let [own, others] = [self, other].map(Text::lines);
+            let mut pairs = own.iter().zip(&others);
+            if own.len() == others.len()
+                && pairs.all(|(own, other)| own.agrees_but_for_hidden_parts(other))
+            {
+                return true;
+            }
+        }
+        let (left, right): (Vec<_>, Vec<_>) = (self.pieces().collect(), other.pieces().collect());
+        let open_places =
+            |pieces: &[Piece<'_>]| pieces.iter().filter(|piece| is_open(**piece)).count();
+        // One log may know that all of a value is a secret, and the other only a part of it.
+        if open_places(&left) != open_places(&right)
+            || self.is_all_secret()
+            || other.is_all_secret()
+        {
+            return self.covers(other, is_open) || other.covers(self, is_open);
+        }
+        left.len() == right.len()
+            && left.into_iter().zip(right).all(|pieces| match pieces {
+                (Piece::Generated(left), Piece::Generated(right)) => {
+                    left.zip(right).is_none_or(|(a, b)| a == b)
+                }
+                (left, right) => left == right || is_open(left) && is_open(right),
+            })
+    }
+
+    fn lines(&self) -> Vec<Text> {
+        let ends = self
+            .shown
+            .match_indices('\n')
+            .map(|(at, _)| at)
+            .chain([self.shown.len()]);
+        let lines = ends.scan(0, |start, end| {
+            Some(self.shown.slice(std::mem::replace(start, end + 1)..end))
+        });
+        lines.map(Text::from).collect()
+    }
+
+    /// Whether this text matches `other` when the pieces that `is_open` accepts are wildcards.
+    /// False if it has no such piece.
+    fn covers(&self, other: &Text, is_open: fn(Piece<'_>) -> bool) -> bool {
+        let (pattern, text) = (
+            Text::anonymous(self.shown.clone()),
+            Text::anonymous(other.shown.clone()),
+        );
+        let (mut fixed, mut start) = (Vec::new(), 0);
+        for (range, _) in spans(&pattern).filter(|(_, piece)| is_open(*piece)) {
+            fixed.push(&pattern[start..range.start]);
+            start = range.end;
+        }
+        let Some((first, middle)) = fixed.split_first() else {
+            return false;
+        };
+        let inside = text
+            .strip_prefix(first)
+            .and_then(|rest| rest.strip_suffix(&pattern[start..]));
+        inside
+            .and_then(|inside| {
+                middle
+                    .iter()
+                    .try_fold(inside, |rest, part| Some(rest.split_once(part)?.1))
+            })
+            .is_some()
+    }
+}
+
+fn spans(text: &str) -> impl Iterator<Item = (Range<usize>, Piece<'_>)> {
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let rest = text.get(start..).filter(|rest| !rest.is_empty())?;
+        let (length, piece) = special(rest).unwrap_or_else(|| {
+            let candidates = memchr::memchr3_iter("‹".as_bytes()[0], b'*', b'R', rest.as_bytes());
+            let end = candidates
+                .into_iter()
+                .find(|at| special(&rest[*at..]).is_some())
+                .unwrap_or(rest.len());
+            (end, Piece::Literal(&rest[..end]))
+        });
+        start += length;
+        Some((start - length..start, piece))
+    })
+}
+
+/// The length and meaning of the mask at the start of `text`, if there is one.
+fn special(text: &str) -> Option<(usize, Piece<'_>)> {
+    if text.starts_with("***") {
+        return Some((
+            text.bytes().take_while(|byte| *byte == b'*').count(),
+            Piece::Hidden,
+        ));
+    }
+    if text.starts_with("REDACTED") {
+        return Some(("REDACTED".len(), Piece::Hidden));
+    }
+    let inside = text.strip_prefix('‹')?;
+    let name = &inside[..inside
+        .find(['‹', '›'])
+        .filter(|end| inside[*end..].starts_with('›'))?];
+    let mask = &text[..name.len() + "‹›".len()];
+    let piece = match mask {
+        SECRET => Piece::Secret,
+        HOME | SOME_FOLDER | WORKING_FOLDER => Piece::Folder(mask),
+        UNSEEN => Piece::Hidden,
+        ANONYMOUS => Piece::Generated(None),
+        _ if name.contains(" of ") => Piece::Generated(Some(name)),
+        _ => Piece::Masked(name),
+    };
+    Some((mask.len(), piece))
+}
+
+impl From<Safe> for Text {
+    fn from(shown: Safe) -> Text {
+        Text {
+            shown,
+            digest: None,
+        }
+    }
+}
+
+impl AsRef<str> for Text {
+    fn as_ref(&self) -> &str {
+        &self.shown
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.shown.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(shown: &'static str) -> Text {
+        Safe::fixed(shown).into()
+    }
+
+    #[test]
+    fn a_mask_covers_only_its_own_place() {
+        for (left, right, strictly, loosely) in [
+            ("vpc-‹id of a.one›", "vpc-‹id›", true, true),
+            ("vpc-‹id of a.one›", "vpc-‹id of a.two›", false, false),
+            ("sg-‹id of a.one›", "vpc-‹id›", false, false),
+            ("vpc-‹id›", "vpc-main", false, true),
+            ("***@db", "app@db", true, true),
+            ("‹secret›@db", "app@db", true, true),
+            ("REDACTED@db", "‹secret›@db", true, true),
+            ("***@db", "***@db-replica", false, false),
+            ("***@db", "app@replica", false, false),
+            ("a-***-b-***-c", "a-1-b-2-c", true, true),
+            ("a-***-b-***-c", "a-1-x-2-c", false, false),
+            ("ab***bc", "abc", false, false),
+            ("‹dir›/key", "/home/a/key", false, true),
+            ("‹dir›/key", "/home/a/cert", false, false),
+            ("‹some dir›/key", "‹dir›/out/key", true, true),
+            ("‹some dir›/key", "/etc/key", false, true),
+            ("‹time›", "‹port›", false, true),
+        ] {
+            for (left, right) in [(text(left), text(right)), (text(right), text(left))] {
+                assert_eq!(
+                    (left.agrees(&right), left.agrees_loosely(&right)),
+                    (strictly, loosely),
+                    "{left} {right}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn secrets_differ_only_where_both_are_known() {
+        let secret = |digest: Option<u64>| Text {
+            shown: Safe::secret(),
+            digest: digest.and_then(NonZeroU64::new),
+        };
+        assert!(secret(Some(1)).agrees(&secret(Some(1))) && secret(None).agrees(&secret(Some(1))));
+        assert!(!secret(Some(1)).agrees(&secret(Some(2))));
+        assert_eq!(
+            secret(None).compare(&secret(Some(1))),
+            Equality::Unsure(Unsure::Secret)
+        );
+
+        let held = secret(Some(Text::digest_of(Safe::fixed("3600")).get()));
+        assert_eq!(held.compare(&text("3600")), Equality::Equal);
+        assert_eq!(held.compare(&text("7200")), Equality::Different);
+    }
+}

@@ -1,0 +1,205 @@
+//! Finds secrets in unparsed text by the name in front of them, as in `password=hunter2`.
+//!
+//! It takes any text and gives the spans of the values. `names` decides which names are secret.
+//! This module decides where a value ends, and leaves alone prose that only looks like an
+//! assignment, such as `reading secret: access denied`.
+
+use std::ops::Range;
+
+use regex::Regex;
+
+use super::names::{is_secret_field, is_secret_name, may_be_secret_name, might_hold_secrets};
+use crate::model::text::pattern;
+
+/// The spans of values that are assigned to a secret name in JSON, escaped JSON, XML, a form, a
+/// header, HCL or a Go dump.
+pub(super) fn find(text: &str) -> Vec<Range<usize>> {
+    if !might_hold_secrets(text) {
+        return Vec::new();
+    }
+    let field = pattern!(
+        r#"([A-Za-z][-.0-9A-Za-z_]*)(?:\\?["'])?(?:>| *[:=] *(?:"" => |cty\.StringVal\(|\[\]string\{|\(\*string\)\()?)"#
+    );
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    for found in field.captures_iter(text) {
+        let (Some(whole), name) = (found.get(0), &found[1]) else {
+            continue;
+        };
+        let is_closing_tag = text[..whole.start()].ends_with("</");
+        // `go test` reports a test as `--- PASS: TestAccOven_basic`.
+        let is_test_result = name == "PASS" && text[..whole.start()].ends_with("--- ");
+        if spans.last().is_some_and(|last| whole.start() < last.end)
+            || is_closing_tag
+            || is_test_result
+            || !may_be_secret_name(name)
+        {
+            continue;
+        }
+        // In `token= region=eu` the first field is empty.
+        let is_empty = text[..whole.end()]
+            .strip_suffix("= ")
+            .is_some_and(|before| !before.ends_with(' '));
+        if is_empty
+            && pattern!(r"^@?[a-z]+(?:=[^=\s]|[._][._0-9a-z]*=)").is_match(&text[whole.end()..])
+        {
+            continue;
+        }
+        // A record's fields follow its message, as in `Retrieving credentials: tf_rpc=Configure`.
+        if whole.as_str().ends_with(": ")
+            && pattern!(r"^(?:tf_|@|timestamp|(?:aws|http|net|rpc)\.)[._a-z]*=")
+                .is_match(&text[whole.end()..])
+        {
+            continue;
+        }
+        if whole.as_str().contains('"') && text[whole.end()..].starts_with('[') {
+            let elements = json_strings(text, whole.end());
+            spans.extend(elements.filter(|element| is_secret_field(name, &text[element.clone()])));
+            continue;
+        }
+        let is_header = name.to_ascii_lowercase().ends_with("authorization")
+            || name.to_ascii_lowercase().ends_with("cookie");
+        // In YAML a value needs no quotes to hold spaces.
+        let before = text[..whole.start()].trim_end_matches([' ', '-', '+']);
+        let is_yaml = whole.as_str().ends_with(": ")
+            && (before.ends_with('\n') || before.is_empty() && whole.start() > 0);
+        let (skipped, value) =
+            value_after(whole.as_str(), &text[whole.end()..], is_header || is_yaml);
+        // In `curl -H 'Authorization: Bearer abc' URL` the header ends with its quotes.
+        let opening = text[..whole.start()].chars().next_back();
+        let value = match opening {
+            Some(quote @ ('\'' | '"'))
+                if is_header && skipped == 0 && !whole.as_str().contains(quote) =>
+            {
+                before_closing(value, quote)
+            }
+            _ => value,
+        };
+        // A colon does not always assign a value: `arn:aws:secretsmanager:eu:1:secret:db` and
+        // `reading secret: access denied` hold no secret.
+        let is_bare = skipped == 0
+            && whole.as_str().ends_with(':')
+            && text[..whole.start()].ends_with([':', '/']);
+        let is_prose = skipped == 0
+            && whole.as_str().ends_with(": ")
+            && !is_header
+            && !is_yaml
+            && reads_as_prose(value, &text[whole.end() + value.len()..]);
+        let is_no_value = is_bare || is_prose || skipped == 0 && is_syntax(value);
+        if is_secret_field(name, value) && !is_no_value {
+            spans.push(whole.end() + skipped..whole.end() + skipped + value.len());
+        }
+    }
+    spans.extend(apart(text));
+    spans
+}
+
+/// A header's value up to the quote that ends the shell word. Quotes inside a Digest header, as in
+/// `username="a", response="b"`, are skipped: they follow `=` or precede a comma.
+fn before_closing(value: &str, quote: char) -> &str {
+    let ends_word =
+        |(at, _): &(usize, &str)| value[at + 1..].starts_with(' ') && !value[..*at].ends_with('=');
+    match value.match_indices(quote).find(ends_word) {
+        Some((at, _)) => value[..at].trim_end_matches('\\'),
+        None => value,
+    }
+}
+
+/// The spans of the leading strings and numbers of the JSON list at `start`. Each has its own span,
+/// so that the list keeps its brackets and commas when they are replaced. The list may itself be
+/// inside a string: `[\"a\", \"b\"]`.
+fn json_strings(text: &str, start: usize) -> impl Iterator<Item = Range<usize>> {
+    let element = pattern!(r#"^[\[,]\s*(?:"((?:[^"\\]|\\.)*)"|\\"(.*?)\\"|([0-9]+))\s*"#);
+    let mut at = start;
+    std::iter::from_fn(move || {
+        let found = element.captures(&text[at..])?;
+        let inside = found.iter().skip(1).flatten().next()?;
+        let span = at + inside.start()..at + inside.end();
+        at += found[0].len();
+        Some(span)
+    })
+}
+
+/// Secrets that are not joined to their name by `=` or `:`. These are a flag (`--password x`), a
+/// name-value entry (`{"name":"DB_PASSWORD","value":"x"}`) and a sentence
+/// (`var.db_password is "x"`).
+fn apart(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let flag = pattern!(
+        r#"(?:^|[ "])--?([a-z][-a-z]+)(?: +|", "|" ")(?:\\?"([^"]*[^"\\])|'([^']+)|([^-\s"'\\][^\s"']*))"#
+    );
+    let entry = pattern!(
+        r#"(?:[Nn]ame|[Kk]ey)\\?"?(?: *[:=] *|>)\\?"?([-.0-9A-Za-z_]+)(?:\\?"|</[A-Za-z]+>)?[,&\s]*<?\\?"?[.0-9A-Za-z]*[Vv]alue\\?"?(?: *[:=] *|>)(?:\\?"([^"]*[^"\\])|([^\s"&<,}]+))"#
+    );
+    let stated = pattern!(r#"([A-Za-z][-.0-9A-Za-z_]*) is "((?:[^"\\]|\\.)+)""#);
+    [flag, entry, stated]
+        .into_iter()
+        .flat_map(move |pattern| pattern.captures_iter(text))
+        .filter_map(|found| {
+            let value = found.iter().skip(2).flatten().next()?;
+            (is_secret_name(&found[1]) && is_secret_field(&found[1], value.as_str()))
+                .then(|| value.range())
+        })
+}
+
+/// Whether an unquoted value is syntax and not data: a progress message (`Creating...`), a
+/// reference (`var.password`), a function call, or the start of a heredoc or of a Go value.
+fn is_syntax(value: &str) -> bool {
+    let reference = pattern!(
+        r"^(?:var|local|module|data|each|self|[a-z0-9]+_[_a-z0-9]+)\.[_a-z][-_.a-z0-9\[]*$"
+    );
+    // `Creating new Secret: map[string]interface {}{...}`, or `...: &v1.Secret{...}`.
+    let go_type = pattern!(r"^(?:map\[string$|&?[a-z][a-z0-9]*\.[A-Z][A-Za-z]+\{[A-Z][A-Za-z]*:)");
+    value.ends_with("ing...")
+        || value.starts_with("<<")
+        || pattern!(r"^(?:jsonencode|to(?:list|map|set)|file|sensitive)\(").is_match(value)
+        || go_type.is_match(value)
+        || reference.is_match(value)
+}
+
+/// The offset and text of a YAML block scalar's body: the lines after `|` or `>` that are indented
+/// at least as far as the first.
+fn block_scalar(text: &str) -> (usize, &str) {
+    let start = text.find('\n').map_or(text.len(), |end| end + 1);
+    let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let least = indentation(&text[start..]).max(1);
+    let lines = text[start..]
+        .split_inclusive('\n')
+        .take_while(|line| indentation(line) >= least);
+    (
+        start,
+        text[start..start + lines.map(str::len).sum::<usize>()].trim_end(),
+    )
+}
+
+/// Whether the word after a colon starts a sentence. In `reading secret: access denied` more words
+/// follow, whereas `password: hunter2` ends there.
+fn reads_as_prose(word: &str, after: &str) -> bool {
+    word.trim_end_matches(':')
+        .bytes()
+        .all(|byte| byte.is_ascii_alphabetic())
+        && (after.starts_with(' ') || word.ends_with(':'))
+}
+
+/// The value at the start of `text`, preceded by the number of bytes to skip to reach it, such as
+/// an opening quote.
+fn value_after<'a>(separator: &str, text: &'a str, is_rest_of_line: bool) -> (usize, &'a str) {
+    let until = |start: usize, end: &Regex| {
+        (
+            start,
+            &text[start
+                ..end
+                    .find_at(text, start)
+                    .map_or(text.len(), |end| end.end() - 1)],
+        )
+    };
+    match text.as_bytes() {
+        _ if separator.ends_with('>') => (0, text.split('<').next().unwrap_or("")),
+        [b'\\', b'"', ..] => (2, text[2..].split("\\\"").next().unwrap_or("")),
+        [b'|' | b'>', b'\n', ..] | [b'|' | b'>', b'-' | b'+', b'\n', ..] => block_scalar(text),
+        [b'"', b'"', ..] | [b'{', ..] | [b'[', b'{' | b']', ..] => (0, ""),
+        [b'"', ..] => until(1, pattern!(r#"[^\\]""#)),
+        [b'\'', ..] => until(1, pattern!("'")),
+        [b'[', ..] => until(1, pattern!(r"\]")),
+        _ if is_rest_of_line => until(0, pattern!(r"\n")),
+        _ => until(0, pattern!(r#"[ \t\n&,;"\]})]"#)),
+    }
+}

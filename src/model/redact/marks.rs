@@ -1,0 +1,162 @@
+//! The values that a JSON document of Terraform's marks as sensitive.
+//!
+//! A plan, a state and the output of `terraform output -json` hold sensitive values in clear,
+//! each with a mark beside it. The marks take four forms:
+//!
+//! ```text
+//! "after": {"pin": "4815"}, "after_sensitive": {"pin": true}
+//! "value": "4815", "sensitive": true
+//! "attributes": {"pin": "4815"}, "sensitive_attributes": [[{"type": "get_attr", "value": "pin"}]]
+//! "variables": {"pin": {"value": "4815"}}, with "sensitive": true under "configuration"
+//! ```
+
+use crate::model::text::Tree;
+
+/// Pairs of keys: one holds values, and the other a tree of the same shape with `true` at each
+/// sensitive value.
+const MIRRORED: [(&str, &str); 3] = [
+    ("values", "sensitive_values"),
+    ("before", "before_sensitive"),
+    ("after", "after_sensitive"),
+];
+
+/// Whether a document is a state, as a backend stores it.
+pub(crate) fn is_state(document: &Tree<'_>) -> bool {
+    document.get("lineage").is_some() && document.get("serial").is_some()
+}
+
+/// The marked strings and numbers, at any depth.
+pub(crate) fn marked_values(document: &Tree<'_>) -> Vec<String> {
+    let mut found = Vec::new();
+    in_variables(document, &mut found);
+    in_part(document, &mut found);
+    found
+}
+
+fn in_variables(plan: &Tree<'_>, found: &mut Vec<String>) {
+    let Some(Tree::Object(declared)) = at(plan, &["configuration", "root_module", "variables"])
+    else {
+        // A plan that was cut off has its `variables`, but not the `configuration` that says which
+        // are sensitive. Treat all of them as sensitive.
+        if plan.get("format_version").is_some() {
+            all_of(plan.get("variables"), found);
+        }
+        return;
+    };
+    for (name, declaration) in declared {
+        if is_sensitive(declaration) {
+            all_of(at(plan, &["variables", name, "value"]), found);
+        }
+    }
+}
+
+fn in_part(part: &Tree<'_>, found: &mut Vec<String>) {
+    match part {
+        Tree::List(items) => items.iter().for_each(|item| in_part(item, found)),
+        Tree::Object(members) => {
+            if is_sensitive(part) {
+                all_of(part.get("value"), found);
+                all_of(part.get("default"), found);
+            }
+            for (values, marks) in MIRRORED {
+                if let Some((values, marks)) = part.get(values).zip(part.get(marks)) {
+                    mirrored(values, marks, found);
+                }
+            }
+            if let Some(Tree::List(paths)) = part.get("sensitive_attributes") {
+                for path in paths {
+                    all_of(follow(part, path), found);
+                }
+            }
+            members.iter().for_each(|(_, inner)| in_part(inner, found));
+        }
+        _ => {}
+    }
+}
+
+fn is_sensitive(part: &Tree<'_>) -> bool {
+    matches!(part.get("sensitive"), Some(Tree::Bool(true)))
+}
+
+fn at<'a>(tree: &'a Tree<'a>, names: &[&str]) -> Option<&'a Tree<'a>> {
+    names.iter().try_fold(tree, |tree, name| tree.get(name))
+}
+
+fn mirrored(values: &Tree<'_>, marks: &Tree<'_>, found: &mut Vec<String>) {
+    match (values, marks) {
+        (_, Tree::Bool(true)) => all_of(Some(values), found),
+        (Tree::List(values), Tree::List(marks)) => {
+            for (value, mark) in values.iter().zip(marks) {
+                mirrored(value, mark, found);
+            }
+        }
+        (_, Tree::Object(marks)) => {
+            for (name, mark) in marks {
+                if let Some(value) = values.get(name) {
+                    mirrored(value, mark, found);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The attribute of an instance that one of its `sensitive_attributes` leads to.
+fn follow<'a>(instance: &'a Tree<'a>, path: &Tree<'_>) -> Option<&'a Tree<'a>> {
+    let Tree::List(steps) = path else {
+        return None;
+    };
+    let mut value = instance.get("attributes")?;
+    for step in steps {
+        let key = step.get("value")?;
+        value = match (key.get("value").unwrap_or(key), without_type(value)) {
+            (Tree::String(name), object) => value.get(name).or(object.get(name))?,
+            (Tree::Number(index), Tree::List(items)) => items.get(index.as_u64()? as usize)?,
+            _ => return None,
+        };
+    }
+    Some(without_type(value))
+}
+
+/// A state stores an attribute of no fixed type as `{"value": ..., "type": ...}`.
+fn without_type<'a>(value: &'a Tree<'a>) -> &'a Tree<'a> {
+    match (value.get("value"), value.get("type")) {
+        (Some(inner), Some(_)) => inner,
+        _ => value,
+    }
+}
+
+fn all_of(value: Option<&Tree<'_>>, found: &mut Vec<String>) {
+    match value {
+        Some(Tree::String(text)) => found.push(text.to_string()),
+        Some(Tree::Number(number)) => found.push(number.to_string()),
+        Some(Tree::List(items)) => items.iter().for_each(|item| all_of(Some(item), found)),
+        Some(Tree::Object(members)) => {
+            for (_, member) in members {
+                all_of(Some(member), found);
+            }
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_form_of_mark_gives_its_value_and_no_other() {
+        for document in [
+            r#"{"after":{"a":["no","yes"],"b":"no"},"after_sensitive":{"a":[false,true]}}"#,
+            r#"{"a":{"value":{"k":"yes"},"sensitive":true},"b":{"value":"no","sensitive":false}}"#,
+            r#"{"attributes":{"a":{"value":["no","yes"],"type":["list","string"]}},"sensitive_attributes":
+                [[{"type":"get_attr","value":"a"},{"type":"index","value":{"value":1,"type":"number"}}]]}"#,
+            r#"{"format_version":"1.2","variables":{"a":{"value":"yes"}}}"#,
+            r#"{"variables":{"a":{"value":"yes"},"b":{"value":"no"}},
+                "configuration":{"root_module":{"variables":{"a":{"sensitive":true},"b":{}}}}}"#,
+        ] {
+            let tree = serde_json::from_str(document).unwrap();
+            assert_eq!(marked_values(&tree), ["yes"], "{document}");
+        }
+    }
+}

@@ -1,0 +1,315 @@
+//! Decides from a field's name and value whether it holds a secret.
+//!
+//! The name alone is not enough: `db_password` holds one, `password_length` does not, and
+//! `password_encryption` might. So a name is classified first, and in the doubtful classes the look
+//! of the value decides.
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+use crate::model::text::pattern;
+use crate::model::text::token::{is_opaque, tokens};
+
+#[rustfmt::skip]
+const SECRET_WORDS: &[&str] = &[
+    "password", "passwd", "passphrase", "pwd", "secret", "token", "credential", "authorization",
+    "cookie", "apikey", "authkey", "privatekey", "accesskey", "accountkey", "sharedkey",
+    "masterkey", "primarykey", "secondarykey", "clientkey", "signingkey", "encryptionkey",
+    "licensekey", "subscriptionkey", "connectionstring", "plaintext", "adminpass", "kubeconfig",
+    "signature", "clientassertion",
+];
+
+/// Words that make a following `key` harmless, as in `public_key` or `sort_key`.
+const PUBLIC_KEYS: &[&str] = &[
+    "public",
+    "ssh",
+    "host",
+    "authorized",
+    "kms",
+    "hash",
+    "range",
+    "partition",
+    "sort",
+    "row",
+    "cache",
+    "idempotency",
+    "object",
+    "state",
+    "s",
+];
+
+/// Endings of names that describe a secret without holding it: `secret_name`, `password_length`.
+#[rustfmt::skip]
+const HARMLESS_ENDINGS: &[&str] = &[
+    "id", "ids", "arn", "arns", "name", "names", "type", "length", "count", "url", "uri",
+    "version", "policy", "policies", "status", "enabled", "required", "tokens", "date", "days", "ttl", "age",
+    "path", "file", "ref", "source", "error", "exception", "manager", "validity",
+];
+
+/// A name that ends like this is a setting about a secret: `token_period`, `secret_permissions`.
+#[rustfmt::skip]
+const SETTING_ENDINGS: &[&str] = &[
+    "period", "lifetime", "duration", "timeout", "interval", "seconds", "minutes", "hours",
+    "expiry", "expiration", "cidrs", "permissions", "scopes", "audiences", "issuer", "algorithm",
+    "endpoint",
+];
+
+/// Endings after which a name still holds the secret itself: `secret_string`, `db_password_prod`.
+#[rustfmt::skip]
+const HOLDING_ENDINGS: &[&str] = &[
+    "s", "string", "value", "data", "text", "binary", "hash", "key", "json", "wo", "base", "b",
+    "pem", "raw", "content", "contents", "prod", "production", "staging", "dev", "test", "admin",
+    "user", "root", "db", "old", "new", "current", "previous", "primary", "secondary", "default",
+    "confirm", "confirmation",
+];
+
+#[derive(PartialEq, Eq)]
+enum Naming {
+    Harmless,
+    /// The field may hold a secret or a setting about one, as `password_encryption` may.
+    Mentions,
+    Holds,
+    /// The field holds a secret only if its value looks random, as with `stripe_key`.
+    Key,
+}
+
+/// Whether a field of this name can hold a secret. The name may be a path.
+pub(crate) fn is_secret_name(path: &str) -> bool {
+    matches!(naming(path), Naming::Mentions | Naming::Holds)
+}
+
+/// Like [`is_secret_name`], but also true for a name such as `stripe_key`, where it depends on
+/// whether the value looks random.
+pub(crate) fn may_be_secret_name(path: &str) -> bool {
+    naming(path) != Naming::Harmless
+}
+
+pub(crate) fn is_secret_field(path: &str, value: &str) -> bool {
+    match naming(path) {
+        Naming::Harmless => false,
+        _ if !is_informative(value) || is_reference(value) => false,
+        Naming::Mentions => !reads_as_setting(value),
+        Naming::Key => looks_random(value),
+        // An API's `authorization` is often the name of a scheme, such as `AWS_IAM` or `none`.
+        Naming::Holds => {
+            !(path.to_lowercase().ends_with("authorization")
+                && pattern!("^(?:[A-Z_]{3,24}|(?i-u:none|basic|bearer|custom|anonymous))$")
+                    .is_match(value))
+        }
+    }
+}
+
+/// Whether the value is an ARN or a CIDR block. These identify something and grant no access, even
+/// under a secret name: API Gateway takes a role's ARN as `credentials`.
+fn is_reference(value: &str) -> bool {
+    pattern!(concat!(
+        r"^(?:arn:aws[-a-z]*:[-a-z0-9]+:[-a-z0-9]*:(?:[0-9]{12}|aws|\*)?:\S+",
+        r"|[0-9]{1,3}(?:\.[0-9]{1,3}){3}/[0-9]{1,2}|[0-9a-f:]*::/[0-9]{1,3})$"
+    ))
+    .is_match(value)
+}
+
+fn naming(path: &str) -> Naming {
+    if path.ends_with("?sig") {
+        return Naming::Holds;
+    }
+    if path.ends_with("?key") || path.ends_with("?code") {
+        return Naming::Key;
+    }
+    if !might_hold_secrets(path) {
+        return Naming::Harmless;
+    }
+    // An IAM condition's key is an issuer and a claim: `token.actions.githubusercontent.com:sub`.
+    // The issuer's host name says nothing about the value.
+    let path = pattern!(r"\.[a-z]{2,}(?:/[^:]*)?:[A-Za-z]")
+        .find(path)
+        .map_or(path, |issuer| &path[issuer.end() - 1..]);
+    let mut names = path
+        .rsplit(['.', '[', ']', '"'])
+        .filter(|name| name.contains(char::is_alphabetic));
+    let name = names.next().unwrap_or("");
+    let own_letters = letters(name);
+    if HARMLESS_ENDINGS
+        .iter()
+        .chain(SETTING_ENDINGS)
+        .any(|ending| own_letters.ends_with(ending))
+    {
+        return Naming::Harmless;
+    }
+    // A field nested in `secret` or `password` is secret too. Under other secret words it is only
+    // doubtful, since a block such as `cookies` often holds just settings.
+    let holders: Vec<_> = names
+        .filter(|name| own_naming(name) == Naming::Holds)
+        .map(letters)
+        .collect();
+    let is_whole = |name: &String| {
+        ["secret", "password", "credentials", "kubeconfig"]
+            .iter()
+            .any(|word| name.starts_with(word))
+    };
+    match own_naming(name) {
+        _ if holders.iter().any(is_whole) => Naming::Holds,
+        Naming::Harmless | Naming::Key if !holders.is_empty() => Naming::Mentions,
+        own => own,
+    }
+}
+
+fn own_naming(name: &str) -> Naming {
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_abbreviated = name.eq_ignore_ascii_case("pass")
+        || ["_pass", "-pass", "_PASS", "Pass"]
+            .iter()
+            .any(|ending| name.ends_with(ending));
+    let (is_variable, name) = (name.ends_with("_KEY"), letters(name));
+    let after_word = SECRET_WORDS
+        .iter()
+        .filter_map(|word| Some(name.rsplit_once(word)?.1))
+        .min_by_key(|rest| rest.len());
+    let is_key = name.strip_suffix("key").is_some_and(|kind| {
+        !PUBLIC_KEYS
+            .iter()
+            .any(|public| kind == *public || public.len() > 2 && kind.ends_with(public))
+    });
+    match after_word {
+        _ if is_abbreviated => Naming::Holds,
+        Some(rest) if rest.is_empty() || HOLDING_ENDINGS.contains(&rest) => Naming::Holds,
+        Some(_) => Naming::Mentions,
+        None if is_key && is_variable => Naming::Mentions,
+        None if is_key => Naming::Key,
+        None => Naming::Harmless,
+    }
+}
+
+fn letters(name: &str) -> String {
+    name.chars()
+        .filter(char::is_ascii_alphabetic)
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
+}
+
+/// Whether most of a value is random characters. This rules out paths and names, which are made of
+/// words, and UUIDs, which are usually the id of a key and not the key.
+fn looks_random(value: &str) -> bool {
+    let random: usize = tokens(value)
+        .filter(|token| is_opaque(token) && !token.contains('-'))
+        .map(str::len)
+        .sum();
+    value.len() >= 16 && random * 2 > value.len() && !value.contains([' ', '.', ':'])
+}
+
+/// Whether a value looks like a setting: a small number, a duration, an algorithm's name, or a few
+/// plain words in one case.
+fn reads_as_setting(value: &str) -> bool {
+    let setting = pattern!(concat!(
+        r"^(?:[0-9]{1,5}|[0-9]{1,7}[smhd]|(?:[a-z]+[-_]?){1,4}|(?:[A-Z]+[-_]?){1,4}",
+        r"|(?i-u:(?:[a-z]+[-_])?(?:md|sha|aes|[erhp]s|argon|pbkdf|v)[-_]?[0-9]{1,3}[-_a-z]*))$"
+    ));
+    value.len() <= 24 && setting.is_match(value)
+}
+
+/// A fast prefilter. If it is false, no field in the text is treated as named like a secret.
+pub(crate) fn might_hold_secrets(text: &str) -> bool {
+    static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let separated = |word: &&str| match word
+            .strip_suffix("key")
+            .or_else(|| word.strip_suffix("string"))
+            .or_else(|| word.strip_suffix("pass"))
+        {
+            Some(first) => ["", "_", "-"]
+                .map(|separator| format!("{first}{separator}{}", &word[first.len()..]))
+                .to_vec(),
+            None => vec![(*word).to_owned()],
+        };
+        let hints = SECRET_WORDS
+            .iter()
+            .chain(&[
+                "securestring",
+                "keyname",
+                "lineage",
+                "opaque",
+                "pass",
+                "payload",
+                "string_value",
+                "kube_config",
+                "_assertion",
+            ])
+            .flat_map(separated)
+            .chain(["_key", "-key", "key1", "key2"].map(str::to_owned));
+        AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::DFA))
+            .ascii_case_insensitive(true)
+            .build(hints)
+            .expect("the table is small")
+    });
+    HINTS.is_match(text)
+}
+
+/// Whether a value could reveal anything. Booleans, empty values and placeholders such as `***` or
+/// `(sensitive value)` cannot.
+pub(super) fn is_informative(value: &str) -> bool {
+    let is_keyword = matches!(
+        value,
+        "" | "true" | "false" | "null" | "nil" | "<nil>" | "<computed>" | "<sensitive>"
+    );
+    // `(sensitive value)`, or a Go dump's `(*string)(0xc000123450)`. A password can start with a bracket too.
+    let is_placeholder = value.starts_with('‹')
+        || value.starts_with('(')
+            && pattern!(
+                r"^\((?:$|[a-z][-a-z ,]*(?:[0-9]*\)|$)|\*[a-z]|\[\]|map\[|len=|0x|[a-z0-9]+\.[A-Z])"
+            )
+            .is_match(value);
+    !is_keyword && !is_placeholder && !value.bytes().all(|byte| byte == b'*')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setting_about_a_secret_is_not_one() {
+        for (name, value, is_secret) in [
+            ("voicemail.password", "73914", true),
+            ("db_password_prod", "changeme", true),
+            ("password", "(Xk29-aa", true),
+            ("password", "(sensitive value)", false),
+            ("password_for_replica", "Xk29-aa", true),
+            (r#"tags["api.token"]"#, "abc", true),
+            ("Authorization", "Bearer abc", true),
+            ("authorization", "AWS_IAM", false),
+            ("password_encryption", "scram-sha-256", false),
+            ("cookie_behavior", "forward-all", false),
+            ("token_period", "7200", false),
+            ("token_period", "2592000", false),
+            ("authorization", "none", false),
+            (
+                r#"StringLike["token.actions.githubusercontent.com:sub"]"#,
+                "repo:acme/*",
+                false,
+            ),
+            ("token_bound_cidrs[]", "0.0.0.0/0", false),
+            ("access_policy[0].secret_permissions[]", "Purge", false),
+            (
+                "credentials",
+                "arn:aws:iam::123456789012:role/invoke",
+                false,
+            ),
+            ("credentials", "AKIA:x9Kq2mZp", true),
+            (r#"secrets["vault.example.com:token"]"#, "x9Kq2mZp", true),
+            ("require_password", "true", false),
+            ("secret_name", "Xk29-aa", false),
+            ("SecretString.host_for_db", "plain", true),
+            ("password.current_one", "changeme", true),
+            ("cookies[0].forward", "none", false),
+            ("env.STRIPE_KEY", "sk-29xA", true),
+            ("env.SORT_KEY", "Created-At9", false),
+            ("maps_key", "a8Fk29xQ71bZ0pLm", true),
+            ("state_file_key", "network/prod/terraform", false),
+            ("public_key", "a8Fk29xQ71bZ0pLm", false),
+            ("?code", "a8Fk29xQ71bZ0pLm", true),
+            ("client_assertion", "abc", true),
+        ] {
+            assert_eq!(is_secret_field(name, value), is_secret, "{name}");
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! [`Safe`], the type of text that may be shown.
+//!
+//! Only the redactor can make one from a log's text, and the methods here only cut and combine text
+//! that is already safe. Since the model holds log text in this type, no output can forget to
+//! redact.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::{Deref, Range};
+
+use ecow::EcoString;
+
+use super::SECRET;
+
+/// Text that is redacted, and free of control characters that a terminal or a browser would act on.
+/// Short text is stored inline, and clones of long text share it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Safe(EcoString);
+
+impl Safe {
+    pub(super) fn redacted(text: &str) -> Safe {
+        Safe(crate::model::text::printable(text).as_ref().into())
+    }
+
+    /// Wraps a literal from this program's source, which needs no redaction.
+    pub(crate) fn fixed(text: &'static str) -> Safe {
+        Safe(text.into())
+    }
+
+    pub(crate) fn number(number: usize) -> Safe {
+        Safe(number.to_string().into())
+    }
+
+    pub(crate) fn secret() -> Safe {
+        Safe::fixed(SECRET)
+    }
+
+    pub(crate) fn joined<'a>(
+        parts: impl IntoIterator<Item = &'a Safe>,
+        separator: &'static str,
+    ) -> Safe {
+        Safe(
+            parts
+                .into_iter()
+                .map(Safe::as_str)
+                .collect::<Vec<_>>()
+                .join(separator)
+                .into(),
+        )
+    }
+
+    /// Saves memory by sharing the buffer of `raw`, the original text, if redaction changed
+    /// nothing.
+    pub(crate) fn sharing(self, raw: &EcoString) -> Safe {
+        if self.0 == *raw {
+            Safe(raw.clone())
+        } else {
+            self
+        }
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn between(&self, before: &'static str, after: &'static str) -> Safe {
+        let mut text = EcoString::with_capacity(before.len() + self.0.len() + after.len());
+        [before, &self.0, after]
+            .into_iter()
+            .for_each(|part| text.push_str(part));
+        Safe(text)
+    }
+
+    /// The text in a byte range. Empty if the range is out of bounds or splits a character.
+    pub(crate) fn slice(&self, range: Range<usize>) -> Safe {
+        Safe(self.0.get(range).unwrap_or("").into())
+    }
+
+    pub(crate) fn split_lines(&self) -> impl Iterator<Item = Safe> {
+        self.0.lines().map(|line| Safe(line.into()))
+    }
+
+    /// Transforms the text. `edit` is a function pointer so that it cannot capture unredacted text.
+    pub(crate) fn map(&self, edit: fn(&str) -> String) -> Safe {
+        Safe(edit(&self.0).into())
+    }
+
+    /// The part of it that `select` returns.
+    pub(crate) fn part(&self, select: impl FnOnce(&str) -> &str) -> Safe {
+        Safe(select(&self.0).into())
+    }
+
+    /// Replaces every match of `pattern`, or returns `None` if there is none. The template may
+    /// refer to the pattern's groups.
+    pub(crate) fn replaced(&self, pattern: &regex::Regex, template: &'static str) -> Option<Safe> {
+        match pattern.replace_all(&self.0, template) {
+            Cow::Owned(replaced) => Some(Safe(replaced.into())),
+            Cow::Borrowed(_) => None,
+        }
+    }
+
+    /// The text with each range replaced, or `None` if nothing was replaced. Ranges must be in
+    /// order, and one that overlaps an earlier one is skipped.
+    pub(crate) fn spliced<'a>(
+        &self,
+        edits: impl IntoIterator<Item = (Range<usize>, &'a Safe)>,
+    ) -> Option<Safe> {
+        let (mut spliced, mut copied) = (None::<String>, 0);
+        for (range, new) in edits {
+            if spliced.is_none() && range == (0..self.0.len()) && !range.is_empty() {
+                return Some(new.clone());
+            }
+            if let Some(before) = self
+                .0
+                .get(copied..range.start)
+                .filter(|_| self.0.is_char_boundary(range.end))
+            {
+                spliced
+                    .get_or_insert_default()
+                    .extend([before, new.as_str()]);
+                copied = range.end;
+            }
+        }
+        spliced.map(|start| Safe((start + &self.0[copied..]).into()))
+    }
+}
+
+impl Deref for Safe {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl AsRef<str> for Safe {
+    fn as_ref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Safe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}

@@ -1,0 +1,156 @@
+//! Finds secrets by their own shape or by the text around them, such as `AKIA...` or
+//! `postgres://app:PASSWORD@db`.
+//!
+//! Each row of [`SHAPES`] is a named regex. A row is compiled and tried only when the text holds
+//! one of its literals, so most text meets no regex.
+
+use std::sync::{LazyLock, OnceLock};
+
+use regex::Regex;
+
+use super::Hit;
+use crate::model::text::Prefilter;
+
+pub(super) struct SecretShape {
+    pub name: &'static str,
+    pub reason: &'static str,
+    /// Literals for the prefilter. The pattern is tried only on text that holds one of them.
+    gates: &'static [&'static str],
+    /// A regex whose capture groups are the secrets.
+    pattern: &'static str,
+}
+
+#[rustfmt::skip]
+pub(super) const SHAPES: &[SecretShape] = &[
+    SecretShape {
+        name: "scrubbed",
+        reason: "what `tflogdiff scrub` put in a secret's place",
+        gates: &[super::SCRUBBED],
+        pattern: r"(\$?REDACTED_[0-9A-F]{8})",
+    },
+    SecretShape {
+        name: "private-key",
+        reason: "a PEM private key, whole or line by line",
+        gates: &["PRIVATE KEY", "-exec): "],
+        pattern: r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?(?:-----END [A-Z ]*-----|$))|-exec\): ([+/0-9A-Za-z]{20,}={0,2})$",
+    },
+    SecretShape {
+        name: "logged-state",
+        reason: "state holds every sensitive value in clear",
+        gates: &["terraform_version"],
+        pattern: r#"(?s)\\?"terraform_version\\?": *\\?"[^"]*",((?:\s|\\n)*\\?"(?:serial|lineage|outputs|resources|modules)\\?".*)"#,
+    },
+    SecretShape {
+        name: "secure-string",
+        reason: "the value of an SSM SecureString, or of a listed storage key",
+        gates: &["SecureString", "keyName"],
+        pattern: r#"(?:\\?"[Vv]alue\\?": *\\?"|Value: *"|<Value>|Value=)((?:[^"<&\\]|\\[^"])*)"#,
+    },
+    SecretShape {
+        name: "known-token",
+        reason: "access keys and tokens with a well-known prefix",
+        gates: &[
+            "AKIA", "ASIA", "eyJ", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xox",
+            "hvs.", "ya29.", "AIza", "atlasv1", "dapi", "_live_",
+        ],
+        pattern: concat!(
+            r"((?-u:\b)(?:A[KS]IA[*0-9A-Z]{16}|eyJ[-0-9A-Za-z_]{6,}\.[-0-9A-Za-z_]{6,}\.[-0-9A-Za-z_]*",
+            r"|(?:gh[posu]_|github_pat_|glpat-|xox[a-z]-|hvs\.|ya29\.|AIza|[rs]k_live_)[-.0-9A-Za-z_]{16,}",
+            r"|dapi[0-9a-f]{32})|[0-9A-Za-z]+\.atlasv1\.[0-9A-Za-z]+)",
+        ),
+    },
+    SecretShape {
+        name: "bearer",
+        reason: "what follows an HTTP authentication scheme",
+        gates: &["Bearer ", "Basic ", "bearer "],
+        pattern: r"(?:[Bb]earer|Basic) ([-+./0-9A-Za-z_~]*[0-9=_.][-+./0-9A-Za-z_~=]{3,})",
+    },
+    SecretShape {
+        name: "url-password",
+        reason: "the password or token in a URL or a data source name",
+        gates: &["://", "@tcp(", "@unix("],
+        pattern: concat!(
+            r#"://[^\s/:@"]*:([^\s/"]+|[0-9]*[^\s/"0-9@][^\s"@?]*)@|://([-.0-9A-Za-z_]{20,})@"#,
+            r#"|[0-9A-Za-z_]:([^\s"]+)@(?:tcp|unix)\("#,
+        ),
+    },
+    SecretShape {
+        name: "go-bytes",
+        reason: "Go prints secret data as a list of bytes",
+        gates: &["[]uint8{0x", "[]byte{0x"],
+        pattern: r"\[\](?:uint8|byte)\{(0x[^}]*)",
+    },
+    SecretShape {
+        name: "signed-url",
+        reason: "the signature, key or webhook path that makes a URL a credential",
+        gates: &["sig=", "key=", "code=", "hook"],
+        pattern: concat!(
+            r#"[?&;]sig=([^\s&"]+)|[?&](?:key|code)=([-%+=0-9A-Za-z_]{16,})"#,
+            r#"|https://(?:hooks\.[^/\s]+/[a-z]+|[^\s"]+?/webhook(?:s|b2)?)/([-/@0-9A-Za-z_]{20,})"#,
+        ),
+    },
+    SecretShape {
+        name: "command-line",
+        reason: "any value given with -var or -backend-config, or as a password flag",
+        gates: &["-var", "-backend-config", "--", " -u "],
+        pattern: concat!(
+            r#"(?:-(?:var|backend-config)(?:=|", "| +)['"]?[-0-9A-Za-z_]+="#,
+            r#"| (?:-u|--user) +[^ :]+:)((?:[^"'\s\\]|\\.)+)"#,
+        ),
+    },
+    SecretShape {
+        name: "short-flag",
+        reason: "the password that a well-known client takes after one letter",
+        gates: &[" -p", " -a "],
+        pattern: concat!(
+            r#"(?:(?:mysql|mariadb)[a-z]*(?: [^\n;|&]*?)? -p|(?: login|sshpass|mongo[a-z]*)(?: [^\n;|&]*?)? -p +"#,
+            r#"|redis-cli(?: [^\n;|&]*?)? -a +)(?:\\?"([^"]*[^"\\])|'([^']+)|([^\s"']+))"#,
+        ),
+    },
+    SecretShape {
+        name: "quoted-password",
+        reason: "a password that a statement or a message quotes",
+        gates: &["PASSWORD", "assword", "IDENTIFIED", "identified", "assphrase"],
+        pattern: concat!(
+            r#"(?i-u:password|passphrase|identified by) +(?:'([^']+)'|\\?"([^"]*[^"\\])\\?")"#,
+            r#"|[Vv]alue (?:'([^']+)'|"([^"]+)") (?:at|for|of|in) [^\s]*(?i-u:password)"#,
+            r#"|(?i-u:password)[^,\n]*, got:? +"?([^\s"]+)"#,
+        ),
+    },
+    SecretShape {
+        name: "registry-login",
+        reason: "Docker keeps a user and password, and cloud-init compressed data, in base64",
+        gates: &["auth\"", "auth\\\"", "H4sI"],
+        pattern: r#""auth\\?": *\\?"([+/=0-9A-Za-z]{8,})|(H4sI[+/=0-9A-Za-z]{16,})"#,
+    },
+];
+
+static GATES: LazyLock<Prefilter> =
+    LazyLock::new(|| Prefilter::new(SHAPES.iter().map(|shape| shape.gates)));
+static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
+
+pub(super) fn find(text: &str, hits: &mut Vec<Hit<'_>>) {
+    let open = GATES.open_for(text);
+    if open.is_empty() {
+        return;
+    }
+    for (index, shape) in SHAPES
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| open.has(*index))
+    {
+        let pattern = COMPILED[index]
+            .get_or_init(|| Regex::new(shape.pattern).expect("every shape is tested"));
+        for found in pattern.captures_iter(text) {
+            let secrets = found
+                .iter()
+                .skip(1)
+                .flatten()
+                .filter(|secret| !secret.is_empty());
+            hits.extend(secrets.map(|secret| Hit {
+                span: secret.range(),
+                rule: shape.name,
+            }));
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Unpacks gzip, zstd and zip input into the plain files that it holds.
+//!
+//! A format is recognised by its first bytes and not by a file name, so a pipe works like a file.
+//! If an archive is cut short, the readable part is kept and the damage is reported.
+
+use std::collections::BTreeSet;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+
+use anyhow::{Result, bail};
+use flate2::read::{DeflateDecoder, MultiGzDecoder};
+use ruzstd::decoding::StreamingDecoder;
+
+use super::Damage;
+use crate::model::limits::{ARCHIVE_DEPTH, LimitExceeded, ZIP_BYTES};
+
+pub(crate) const GZIP: &[u8] = b"\x1f\x8b";
+pub(crate) const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
+pub(crate) const ZIP: &[u8] = b"PK\x03\x04";
+
+/// The magic bytes of unsupported compression formats, each with the tool that unpacks it.
+const UNKNOWN: [(&[u8], &str); 7] = [
+    (b"\xfd7zX", "xz"),
+    (b"BZh", "bzip2"),
+    (b"\x04\x22\x4d\x18", "lz4"),
+    (b"\x5d\0\0", "lzma"),
+    (b"\x1f\x9d", "compress"),
+    (b"7z\xbc\xaf", "7z"),
+    (b"Rar!", "rar"),
+];
+
+type TakeFile<'a> = dyn FnMut(&mut dyn Read) -> Result<()> + 'a;
+
+/// Calls `take` with each plain file in `source`, or with `source` itself if it is no archive.
+/// Returns the damage found while unpacking.
+pub(crate) fn each_file(
+    source: &mut dyn Read,
+    take: &mut TakeFile<'_>,
+) -> Result<BTreeSet<Damage>> {
+    let mut unpacker = Unpacker {
+        take,
+        damage: BTreeSet::new(),
+    };
+    unpacker.unpack(source, 0)?;
+    Ok(unpacker.damage)
+}
+
+struct Unpacker<'a, 'b> {
+    take: &'a mut TakeFile<'b>,
+    damage: BTreeSet<Damage>,
+}
+
+impl Unpacker<'_, '_> {
+    fn unpack(&mut self, source: &mut dyn Read, depth: usize) -> Result<()> {
+        if depth > ARCHIVE_DEPTH {
+            bail!(LimitExceeded::Archives);
+        }
+        let mut magic = Vec::new();
+        source.take(4).read_to_end(&mut magic)?;
+        let mut whole = magic.as_slice().chain(source);
+        match magic.as_slice() {
+            bytes if bytes.starts_with(GZIP) => self.salvage(MultiGzDecoder::new(whole), depth),
+            ZSTD => self.salvage(ZstdFrames::new(&mut whole), depth),
+            ZIP => self.unzip(&mut whole, depth),
+            _ => {
+                refuse_unknown_compression(&magic)?;
+                (self.take)(&mut whole)
+            }
+        }
+    }
+
+    fn salvage(&mut self, decoder: impl Read, depth: usize) -> Result<()> {
+        let mut decoder = UntilDamage {
+            decoder,
+            damaged: false,
+        };
+        self.unpack(&mut decoder, depth + 1)?;
+        self.damage
+            .extend(decoder.damaged.then_some(Damage::CutArchive));
+        Ok(())
+    }
+
+    fn unzip(&mut self, source: &mut dyn Read, depth: usize) -> Result<()> {
+        let mut bytes = Vec::new();
+        if source.take(ZIP_BYTES as u64 + 1).read_to_end(&mut bytes)? > ZIP_BYTES {
+            bail!(LimitExceeded::Zip);
+        }
+        let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(&bytes)) else {
+            return self.unzip_without_index(&bytes, depth);
+        };
+        let mut names = Vec::new();
+        for index in 0..archive.len() {
+            let file = archive.by_index_raw(index)?;
+            let name = file.name()?.into_owned();
+            if file.is_file() && !name.starts_with("__MACOSX/") {
+                names.push(name);
+            }
+        }
+        names.iter().try_for_each(|name| refuse_saved_plan(name))?;
+        // A GitHub Actions log archive has each job twice: whole at the top level, and step by step
+        // in a folder of the same name. Read only the whole copy.
+        let whole_jobs: BTreeSet<String> = names
+            .iter()
+            .filter_map(|name| whole_job(name))
+            .map(str::to_owned)
+            .collect();
+        names.retain(|name| {
+            name.split_once('/')
+                .is_none_or(|(folder, _)| !whole_jobs.contains(folder))
+        });
+        names.sort_by_cached_key(|name| reading_order(name));
+        self.damage
+            .extend((names.len() > 1).then_some(Damage::SeveralFiles));
+        names
+            .iter()
+            .try_for_each(|name| self.salvage(archive.by_name(name)?, depth))
+    }
+
+    /// Reads a zip whose central directory is lost, as in a download that was cut short. Each file
+    /// can still be found by its own local header.
+    fn unzip_without_index(&mut self, mut bytes: &[u8], depth: usize) -> Result<()> {
+        self.damage.insert(Damage::CutArchive);
+        while let Some(start) = memchr::memmem::find(bytes, ZIP) {
+            let Some(header) = bytes.get(start..start + 30) else {
+                break;
+            };
+            let field = |at: usize| usize::from(u16::from_le_bytes([header[at], header[at + 1]]));
+            let (is_stored, size) = (field(8) == 0, field(18) | field(20) << 16);
+            bytes = bytes
+                .get(start + 30 + field(26) + field(28)..)
+                .unwrap_or_default();
+            if is_stored {
+                self.salvage((&mut bytes).take(size as u64), depth)?;
+            } else {
+                let mut decoder = DeflateDecoder::new(bytes);
+                self.salvage(&mut decoder, depth)?;
+                bytes = bytes.get(decoder.total_in() as usize..).unwrap_or_default();
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Fails with advice if `start`, the first bytes of a file, shows an unsupported compression.
+pub(crate) fn refuse_unknown_compression(start: &[u8]) -> Result<()> {
+    match UNKNOWN.iter().find(|(magic, _)| start.starts_with(magic)) {
+        Some((_, tool @ ("7z" | "rar"))) => {
+            bail!("it is a {tool} archive; unpack it, and pass the log inside")
+        }
+        Some((_, tool)) => {
+            bail!("it is compressed with {tool}; pass it unpacked, as in `<({tool} -dc FILE)`")
+        }
+        None => Ok(()),
+    }
+}
+
+/// Fails with advice if `member`, the name of a file in a zip, shows that the zip is a saved plan.
+pub(crate) fn refuse_saved_plan(member: &str) -> Result<()> {
+    if member == "tfplan" {
+        bail!(
+            "it is a saved plan, which only Terraform can read; pass the output of `terraform show -json FILE`"
+        );
+    }
+    Ok(())
+}
+
+/// Whether a file in a zip is named like a job or step of a GitHub Actions run: `2_init.txt`.
+pub(crate) fn is_of_one_run(member: &str) -> bool {
+    crate::model::text::pattern!(r"(?:^|/)(?:-?[0-9]+_[^/]*|system)\.txt$").is_match(member)
+}
+
+fn whole_job(name: &str) -> Option<&str> {
+    Some(
+        name.strip_suffix(".txt")
+            .filter(|name| !name.contains('/'))?
+            .split_once('_')?
+            .1,
+    )
+}
+
+/// The sort key of a file in a zip. Step numbers are not zero-padded, so they are compared as
+/// numbers: `2_init.txt` comes before `10_apply.txt`.
+fn reading_order(name: &str) -> (String, Option<u32>, String) {
+    let (folder, file) = name.rsplit_once('/').unwrap_or(("", name));
+    (
+        folder.to_owned(),
+        file.split('_').next().and_then(|step| step.parse().ok()),
+        file.to_owned(),
+    )
+}
+
+/// A reader that treats the decoder's first error as the end of the file, so that the data before
+/// the damage is kept.
+struct UntilDamage<R> {
+    decoder: R,
+    damaged: bool,
+}
+
+impl<R: Read> Read for UntilDamage<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = if self.damaged {
+            Ok(0)
+        } else {
+            self.decoder.read(buffer)
+        };
+        self.damaged |= read.is_err();
+        Ok(read.unwrap_or(0))
+    }
+}
+
+/// Reads every frame of a zstd file; the decoder itself stops after one.
+pub(crate) struct ZstdFrames<R: Read> {
+    between: Option<BufReader<R>>,
+    frame: Option<StreamingDecoder<BufReader<R>, ruzstd::decoding::FrameDecoder>>,
+    is_cut: bool,
+}
+
+impl<R: Read> ZstdFrames<R> {
+    pub(crate) fn new(source: R) -> Self {
+        Self {
+            between: Some(BufReader::new(source)),
+            frame: None,
+            is_cut: false,
+        }
+    }
+}
+
+impl<R: Read> Read for ZstdFrames<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            if let Some(mut source) = self.between.take()
+                && !source.fill_buf()?.is_empty()
+            {
+                self.frame = Some(StreamingDecoder::new(source).map_err(io::Error::other)?);
+            }
+            let Some(frame) = &mut self.frame else {
+                return Ok(0);
+            };
+            match frame.read(buffer) {
+                Ok(0) if self.is_cut => return Err(io::ErrorKind::UnexpectedEof.into()),
+                Ok(0) => self.between = self.frame.take().map(StreamingDecoder::into_inner),
+                Err(_) if !self.is_cut => {
+                    // The decoder holds back a window of output until the frame ends, so end it
+                    // with an empty last block.
+                    self.is_cut = true;
+                    let ending = [1, 0, 0, 0, 0, 0, 0].as_slice();
+                    let strategy = ruzstd::decoding::BlockDecodingStrategy::All;
+                    frame
+                        .decoder
+                        .decode_blocks(ending, strategy)
+                        .map_err(io::Error::other)?;
+                }
+                read => return read,
+            }
+        }
+    }
+}

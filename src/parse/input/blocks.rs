@@ -1,0 +1,95 @@
+//! Splits a byte stream into blocks of whole lines, each with the number of its first line.
+//!
+//! This lets a log of any size be read without holding all of it in memory.
+
+use std::io::Read;
+
+use anyhow::Result;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::model::LineNumber;
+use crate::model::limits::{LINE_BYTES, LimitExceeded};
+
+/// Small enough to stay in the processor's cache, and large enough to show which prefix a CI system
+/// puts on each line.
+const BLOCK_BYTES: usize = 128 << 10;
+
+#[derive(Default)]
+pub(crate) struct Blocks {
+    lines_read: LineNumber,
+    buffer: Vec<u8>,
+}
+
+impl Blocks {
+    /// Calls `take` with each block of `file`. UTF-16 is converted to UTF-8; other bytes are passed
+    /// on unchanged, except that a byte order mark is removed.
+    pub(crate) fn read(
+        &mut self,
+        file: &mut dyn Read,
+        take: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut file = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(file);
+        let mut filled = 0;
+        loop {
+            // Always fill the block. Line prefixes are learned per block, so the result would
+            // otherwise depend on how a pipe happens to chunk its data.
+            let (held, wanted) = (filled, filled + BLOCK_BYTES);
+            if self.buffer.len() < wanted {
+                self.buffer.resize(wanted, 0);
+            }
+            filled += fill(&mut file, &mut self.buffer[held..wanted])?;
+            let at_end = filled < wanted;
+
+            let fresh = &self.buffer[held..filled];
+            if held + memchr::memchr(b'\n', fresh).unwrap_or(fresh.len()) > LINE_BYTES {
+                return Err(LimitExceeded::Line(self.lines_read + 1).into());
+            }
+            let end = if at_end {
+                filled
+            } else {
+                memchr::memrchr(b'\n', fresh).map_or(0, |at| held + at + 1)
+            };
+            if end > 0 {
+                self.deliver(end, take)?;
+                self.buffer.copy_within(end..filled, 0);
+                filled -= end;
+            }
+            if at_end {
+                return Ok(());
+            }
+        }
+    }
+
+    fn deliver(
+        &mut self,
+        end: usize,
+        take: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let block = &self.buffer[..end];
+        let lines =
+            memchr::memchr_iter(b'\n', block).count() + usize::from(!block.ends_with(b"\n"));
+        let first = self.lines_read + 1;
+        let total = LineNumber::try_from(self.lines_read as usize + lines)
+            .ok()
+            .filter(|&total| total < LineNumber::MAX - 1);
+        self.lines_read = total.ok_or(LimitExceeded::Lines)?;
+        take(first, block)
+    }
+}
+
+/// Reads until `buffer` is full or the file ends.
+fn fill(file: &mut impl Read, buffer: &mut [u8]) -> std::io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match file.read(&mut buffer[filled..]) {
+            Ok(0) => break,
+            Ok(read) => filled += read,
+            Err(error) if error.kind() == std::io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(filled)
+}

@@ -1,0 +1,199 @@
+//! Removes what terminals, web pages and CI runners add to a line: colour codes, control bytes,
+//! padding and markup.
+//!
+//! It also flags lines that a runner or a person added, such as `##[group]` or `...`, so that later
+//! stages do not take them for Terraform's output.
+
+use std::borrow::Cow;
+
+use super::WrappedLine;
+use crate::model::text::pattern;
+
+/// A placeholder for a line that is not Terraform's, such as a CI runner's notice. It ends any
+/// diagnostic that is being read.
+pub(crate) const BREAK: &str = "\u{c}";
+
+/// A placeholder for a line such as `...`, which marks where someone cut text out of the log.
+pub(crate) const ELISION: &str = "\u{c}...";
+
+/// The smallest indentation of a heredoc's lines in a plan, before any `+` or `-` sign.
+pub(super) const HEREDOC_INDENT: &str = "        ";
+
+const NOTICES: &[&str] = &[
+    "##[",
+    "::debug::",
+    "::set-output",
+    "::error",
+    "::group::",
+    "::endgroup::",
+    "[Pipeline]",
+    "[command]",
+    "[terragrunt]",
+    "```",
+    "$ ",
+    "</details>",
+    "Post job cleanup",
+    "Error: Process completed with exit code",
+    "Error: Terraform exited with code",
+    "ERROR: Job failed",
+    "Cleaning up project directory",
+    "section_start:",
+    "section_end:",
+    "Sign up for free",
+    "make: ***",
+    "At line:",
+    "+ ~~~",
+    "    + CategoryInfo",
+    "    + FullyQualifiedErrorId",
+];
+
+/// Removes terminal escapes, and the bytes with which HCP Terraform frames a log.
+pub(super) fn remove_escapes(block: &str, lines: &mut [WrappedLine<'_>]) {
+    let has_escapes = |text: &str| memchr::memchr3(0x1b, 0x02, 0x03, text.as_bytes()).is_some();
+    if !has_escapes(block) {
+        return;
+    }
+    // In a plan without colour, the codes in a heredoc are part of its value.
+    let mut is_in_plain_heredoc = false;
+    for line in lines {
+        is_in_plain_heredoc &= line.text.contains(HEREDOC_INDENT) && !line.text.contains("EOT");
+        if !has_escapes(&line.text) {
+            is_in_plain_heredoc |= opens_heredoc(&line.text);
+            continue;
+        }
+        if is_in_plain_heredoc {
+            continue;
+        }
+        // Jenkins hides a serialized note between these two codes, and GitLab erases its section
+        // markers.
+        let visible = pattern!(r"\x1b\[8mha:[^\x1b]*|section_(?:start|end):[^\r]*\r")
+            .replace_all(&line.text, "");
+        let visible = anstream::adapter::strip_str(&visible).collect::<String>();
+        // GitLab's section marker has no line break, so the runner's own text follows it.
+        if line.text.contains("section_end:") {
+            (line.text, line.start) = (BREAK.into(), Some(0));
+        } else {
+            line.text = visible.trim_end_matches('\r').to_owned().into();
+        }
+    }
+}
+
+/// Whether a line of a plan starts a string of several lines, as `+ script = <<-EOT` does.
+pub(super) fn opens_heredoc(line: &str) -> bool {
+    let line = line.strip_suffix(" # forces replacement").unwrap_or(line);
+    line.ends_with(" <<-EOT") && pattern!(r"  [-+~] (?:\S+ += )?<<-EOT$").is_match(line)
+}
+
+/// Turns no-break spaces, which web pages use to keep a log's layout, back into spaces.
+///
+/// This cannot alter a quoted value, where Terraform escapes a no-break space. In a heredoc it does
+/// not, so lines with a heredoc's indentation of plain spaces are left alone.
+pub(super) fn restore_spaces(block: &str, lines: &mut [WrappedLine<'_>]) {
+    const NO_BREAK_SPACE: &str = "\u{a0}";
+    if memchr::memmem::find(block.as_bytes(), NO_BREAK_SPACE.as_bytes()).is_some() {
+        for line in lines.iter_mut().filter(|line| {
+            line.text.contains(NO_BREAK_SPACE) && !line.text.starts_with(HEREDOC_INDENT)
+        }) {
+            line.text = line.text.replace(NO_BREAK_SPACE, " ").into();
+        }
+    }
+}
+
+/// Removes colour codes whose escape byte was lost or mangled in copying: `[1mPlan:[0m`.
+///
+/// Text such as `[30m]` is a time range and stays. A line counts as coloured only if it starts with
+/// `[`, or has a reset code or a visible stand-in for the escape byte.
+pub(crate) fn without_bare_colour(text: &str) -> Cow<'_, str> {
+    let is_code = |at: usize| {
+        matches!(
+            text.as_bytes()[at + 1..],
+            [b'0'..=b'9', b'm', ..] | [b'3' | b'9', _, b'm', ..]
+        )
+    };
+    if !memchr::memchr_iter(b'[', text.as_bytes()).any(is_code) {
+        return text.into();
+    }
+    let is_coloured =
+        text.starts_with('[') || pattern!(r"\[0m(?:[^\]]|$)|[␛←\u{fffd}]\[|\^\[\[").is_match(text);
+    // In a coloured plan line, a code comes before the first quote. If codes come only after it,
+    // they are part of a string value.
+    let is_in_value = pattern!(r#"^[^\["]*".*"(?:,| # forces replacement)?$"#).is_match(text);
+    if !is_coloured || is_in_value {
+        return text.into();
+    }
+    let code = pattern!(r"(?:\^\[|[␛←\u{fffd}]|\\033|\\x1b|\\u001b)?\[(?:[0124]|[39][0-9])m");
+    code.replace_all(text, |found: &regex::Captures<'_>| {
+        let is_range = found[0].starts_with('[')
+            && &found[0] != "[0m"
+            && text[found.get_match().end()..].starts_with([']', ':']);
+        if is_range {
+            found[0].to_owned()
+        } else {
+            String::new()
+        }
+    })
+}
+
+/// A kind of line that is probably not Terraform's. The same text could be part of a heredoc or a
+/// quoted error, so a later stage makes the decision.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ForeignLine {
+    Notice,
+    SizeLimit,
+    /// Someone cut the log here.
+    Elision,
+}
+
+/// Splits a line into its text and its trailing white space. If `prefix` opens a table row, the
+/// closing `|` is dropped first.
+pub(super) fn split_padding<'a>(prefix: &str, mut text: &'a str) -> (&'a str, &'a str) {
+    if prefix.starts_with('|') {
+        text = text
+            .strip_suffix("| |")
+            .or_else(|| text.strip_suffix('|'))
+            .unwrap_or(text);
+        text = text.strip_suffix(' ').unwrap_or(text);
+    }
+    // Editors and web pages pad lines. A very long line is not trimmed: it may be a 64 KiB piece of
+    // a plugin's line, whose last space is needed when the pieces are joined.
+    if matches!(text.as_bytes(), [.., b' ' | b'\t']) && text.len() < 60_000 {
+        return text.split_at(text.trim_end_matches([' ', '\t']).len());
+    }
+    (text, "")
+}
+
+pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
+    // Most lines are records, which start with a digit or a brace, or are indented.
+    if matches!(text.as_bytes(), [] | [b'0'..=b'9' | b'{', ..])
+        || (text.starts_with(' ') && !text.starts_with("    + "))
+    {
+        return (text, None);
+    }
+    text = text.trim_start_matches('\u{feff}');
+    text = text
+        .strip_prefix("**")
+        .and_then(|bold| bold.strip_suffix("**"))
+        .unwrap_or(text);
+    if let Some(flagged) = text
+        .strip_prefix("##[error]")
+        .or_else(|| text.strip_prefix("##[warning]"))
+    {
+        return (
+            flagged,
+            (flagged.contains("exit") && flagged.contains(" code")).then_some(ForeignLine::Notice),
+        );
+    }
+    let aside = match text {
+        "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]" => Some(ForeignLine::Elision),
+        _ if text.starts_with("Job's log exceeded limit") => Some(ForeignLine::SizeLimit),
+        _ => is_notice(text).then_some(ForeignLine::Notice),
+    };
+    (text, aside)
+}
+
+/// Whether a line reads like a CI runner's or a shell's own.
+pub(crate) fn is_notice(text: &str) -> bool {
+    NOTICES
+        .iter()
+        .any(|notice| crate::model::text::begins(text, notice))
+}

@@ -1,0 +1,93 @@
+//! Extracts a log line that another program has quoted inside a record of its own (an envelope).
+//!
+//! It handles logrus, Terragrunt's key-value and JSON formats, and Docker's JSON log. The
+//! envelope's label, such as a Terragrunt unit, becomes the line's prefix.
+//!
+//! ```text
+//! level=info prefix=vpc msg="Initializing the backend..."
+//! {"log":"Initializing the backend...\n"}
+//! ```
+
+use serde::Deserialize;
+
+use super::WrappedLine;
+use crate::model::text::pattern;
+
+#[derive(Deserialize)]
+struct JsonEnvelope {
+    #[serde(alias = "log")]
+    msg: String,
+    #[serde(alias = "working-dir", alias = "workingDir", default)]
+    prefix: String,
+}
+
+pub(super) fn open(lines: &mut [WrappedLine<'_>]) {
+    for line in lines
+        .iter_mut()
+        .filter(|line| !line.is_bare && !line.text.starts_with(' '))
+    {
+        let text = after_timestamp(&line.text);
+        if let Some((label, message)) = from_json(text).or_else(|| from_key_values(text)) {
+            let message =
+                anstream::adapter::strip_str(message.strip_suffix('\n').unwrap_or(&message));
+            line.start = Some(label.len());
+            line.text = format!("{label}{message}").into();
+        }
+    }
+}
+
+fn from_json(json: &str) -> Option<(String, String)> {
+    if !json.starts_with("{\"") || json.starts_with("{\"@") {
+        return None;
+    }
+    serde_json::from_str(json)
+        .ok()
+        .map(|envelope: JsonEnvelope| (envelope.prefix, envelope.msg))
+}
+
+fn from_key_values(fields: &str) -> Option<(String, String)> {
+    if !fields.starts_with("time=") && !fields.starts_with("level=") {
+        return None;
+    }
+    let (before, message) = fields.split_once(" msg=")?;
+    let (message, after) = match pattern!(r#"^"(?:[^"\\]|\\.)*""#).find(message) {
+        Some(quoted) => {
+            // Go quotes the escape byte as `\x1b`, which is not a valid JSON escape.
+            let unquoted = serde_json::from_str(&quoted.as_str().replace("\\x1b", "\\u001b"));
+            (
+                unquoted.unwrap_or_else(|_| quoted.as_str().trim_matches('"').to_owned()),
+                &message[quoted.end()..],
+            )
+        }
+        None => (message.to_owned(), ""),
+    };
+    let label = before
+        .split(' ')
+        .chain(after.split(' '))
+        .find_map(|field| field.strip_prefix("prefix="));
+    Some((label.unwrap_or("").trim_matches('"').to_owned(), message))
+}
+
+/// Skips a timestamp that a CI system has put before the envelope.
+fn after_timestamp(text: &str) -> &str {
+    let start = crate::model::text::head(text, 200);
+    let Some(at) = memchr::memchr2_iter(b'{', b'=', start.as_bytes())
+        .next()
+        .filter(|at| *at > 8)
+    else {
+        return text;
+    };
+    if !["{\"", "time=", "level="]
+        .iter()
+        .any(|opening| text[at..].starts_with(opening) || text[..=at].ends_with(opening))
+    {
+        return text;
+    }
+    let stamped = pattern!(
+        r#"^(?:[^\t]*\t[^\t]*\t)?\u{feff}?\[?[-0-9T:.]{8,}Z?\]? (?:[0-9a-f]{2}[OE] | )?(\{"|time=|level=)"#
+    );
+    stamped
+        .captures(text.get(..at + 2).unwrap_or(text))
+        .and_then(|found| found.get(1))
+        .map_or(text, |envelope| &text[envelope.start()..])
+}

@@ -1,0 +1,174 @@
+//! The first stage of reading: turns the bytes of a file into numbered lines.
+//!
+//! It unpacks archives, decodes the text, and removes whatever a wrapper (a CI system, Terragrunt,
+//! a web page) added around the log, so that later stages see each line as Terraform wrote it.
+
+mod archive;
+mod blocks;
+mod decoration;
+mod envelope;
+mod line_ends;
+mod prefix;
+mod rejoin;
+mod terragrunt;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::io::Read;
+
+use anyhow::Result;
+
+pub(crate) use self::archive::{
+    GZIP, ZIP, ZSTD, ZstdFrames, each_file, is_of_one_run, refuse_saved_plan,
+    refuse_unknown_compression,
+};
+pub(crate) use self::blocks::Blocks;
+pub(crate) use self::decoration::{BREAK, ELISION, ForeignLine, is_notice, without_bare_colour};
+pub(crate) use self::prefix::{FindStart, atlantis_project, names_unit, stream_label};
+use crate::model::limits::LimitExceeded;
+use crate::model::{Damage, LineNumber};
+
+/// A line as the program wrote it, with the prefix that a wrapper put before it kept separately.
+pub(crate) struct Line<'a> {
+    pub number: LineNumber,
+    pub prefix: &'a str,
+    pub text: &'a str,
+    /// The trailing white space that was trimmed from `text`. In a heredoc it is part of the value.
+    pub padding: &'a str,
+    pub carriage_returns: u8,
+    pub aside: Option<ForeignLine>,
+}
+
+/// A line on its way through the unwrapping passes.
+struct WrappedLine<'a> {
+    number: LineNumber,
+    text: Cow<'a, str>,
+    /// Where the wrapper's prefix ends, once that is known.
+    start: Option<usize>,
+    continues: bool,
+    /// How many CR bytes came before the line feed.
+    carriage_returns: u8,
+    /// The line starts with a log record's header, so no wrapper has quoted or prefixed it.
+    is_bare: bool,
+}
+
+/// Unpacks and decodes `source`, and calls `take` with each block of whole lines and the number of
+/// its first line.
+pub(crate) fn read_text(
+    source: &mut dyn Read,
+    take: &mut dyn FnMut(LineNumber, &str) -> Result<()>,
+) -> Result<BTreeSet<Damage>> {
+    let mut blocks = Blocks::default();
+    let mut decode = |first, block: &[u8]| {
+        let text = encoding_rs::UTF_8.decode_without_bom_handling(block).0;
+        line_ends::check(first, &text)?;
+        take(first, &text)
+    };
+    each_file(source, &mut |file| blocks.read(file, &mut decode))
+}
+
+/// Removes what wrappers added to each line. It keeps state between blocks, because the form of a
+/// wrapper's prefix is learned from the log itself.
+pub(crate) struct Unwrapper {
+    is_record: fn(&str) -> bool,
+    prefixes: prefix::Prefixes,
+    rejoiner: rejoin::Rejoiner,
+    terragrunt: terragrunt::Terragrunt,
+    pub damage: BTreeSet<Damage>,
+}
+
+impl Unwrapper {
+    pub(crate) fn new(is_record: fn(&str) -> bool, find_start: FindStart) -> Self {
+        Self {
+            is_record,
+            prefixes: prefix::Prefixes::new(find_start),
+            rejoiner: Default::default(),
+            terragrunt: Default::default(),
+            damage: BTreeSet::new(),
+        }
+    }
+
+    pub(crate) fn block(
+        &mut self,
+        first: LineNumber,
+        block: &str,
+        take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>,
+    ) -> Result<(), LimitExceeded> {
+        let mut lines = self.split(first, block);
+        rejoin::join_continuations(&mut lines);
+        decoration::remove_escapes(block, &mut lines);
+        decoration::restore_spaces(block, &mut lines);
+        envelope::open(&mut lines);
+        self.terragrunt.restore(block, &mut lines, &mut self.damage);
+        self.prefixes.learn(&lines);
+        self.prefixes.mark(&mut lines);
+        self.rejoiner
+            .mark(&mut lines, self.prefixes.find_start, &mut self.damage);
+
+        lines
+            .into_iter()
+            .try_for_each(|line| self.rejoiner.push(line, &mut |line| deliver(line, take)))
+    }
+
+    pub(crate) fn finish(
+        &mut self,
+        take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>,
+    ) -> Result<(), LimitExceeded> {
+        self.rejoiner.flush(&mut |line| deliver(line, take))
+    }
+
+    fn split<'a>(&self, first: LineNumber, block: &'a str) -> Vec<WrappedLine<'a>> {
+        let unterminated = (!block.ends_with('\n')).then_some(block.len());
+        let (mut lines, mut start) = (Vec::with_capacity(1024), 0);
+
+        for (end, number) in memchr::memchr_iter(b'\n', block.as_bytes())
+            .chain(unterminated)
+            .zip(first..)
+        {
+            let text = block[start..end].trim_end_matches(['\r']);
+
+            let is_bare = (self.is_record)(text);
+            lines.push(WrappedLine {
+                number,
+                text: text.into(),
+                start: None,
+                continues: false,
+                carriage_returns: u8::try_from(end - start - text.len()).unwrap_or(u8::MAX),
+                is_bare,
+            });
+            start = end + 1;
+        }
+        lines
+    }
+}
+
+fn deliver(
+    line: &WrappedLine<'_>,
+    take: &mut impl FnMut(Line<'_>) -> Result<(), LimitExceeded>,
+) -> Result<(), LimitExceeded> {
+    let (prefix, text) = line
+        .text
+        .split_at_checked(line.start.unwrap_or(0))
+        .unwrap_or(("", &line.text));
+    let (text, padding) = decoration::split_padding(prefix, text);
+    let (text, aside) = decoration::undecorated(text);
+    let whole = Line {
+        number: line.number,
+        prefix,
+        text,
+        padding,
+        carriage_returns: line.carriage_returns,
+        aside,
+    };
+    // An envelope can hold several lines.
+    if matches!(line.text, Cow::Owned(_)) && text.contains('\n') {
+        return text.lines().try_for_each(|text| {
+            take(Line {
+                text,
+                padding: "",
+                ..whole
+            })
+        });
+    }
+    take(whole)
+}

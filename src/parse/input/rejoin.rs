@@ -1,0 +1,141 @@
+//! Joins the pieces of lines that GitLab split or a terminal hard-wrapped, so that later stages see
+//! whole lines.
+//!
+//! GitLab marks a continuation with `+` after its timestamp and stream id, as in `00O+`. Hard
+//! wrapping has no mark, and is inferred from many lines having the same, maximum length.
+
+use std::collections::BTreeSet;
+
+use super::{Damage, FindStart, WrappedLine};
+use crate::model::limits::{LINE_BYTES, LimitExceeded};
+use crate::model::text::pattern;
+
+const TERMINAL_WIDTHS: std::ops::RangeInclusive<usize> = 60..=300;
+
+#[derive(Default)]
+pub(super) struct Rejoiner {
+    /// The log is known to have split lines. Only then is each line held back until the next.
+    is_needed: bool,
+    wrap_width: Option<usize>,
+    last_was_full: bool,
+    held: Option<WrappedLine<'static>>,
+}
+
+impl Rejoiner {
+    pub(super) fn mark(
+        &mut self,
+        lines: &mut [WrappedLine<'_>],
+        find_start: FindStart,
+        damage: &mut BTreeSet<Damage>,
+    ) {
+        for line in lines.iter_mut() {
+            if let Some(stamp) = gitlab_stamp(&line.text) {
+                self.is_needed = true;
+                // `join_continuations` has joined the pieces within this block, so this one
+                // continues a line from an earlier block.
+                if stamp.ends_with('+') {
+                    (line.start, line.continues) = (Some(stamp.len()), true);
+                }
+            }
+        }
+
+        if lines.first().is_some_and(|line| line.number == 1) {
+            self.wrap_width = wrap_width(lines, find_start);
+        }
+        let Some(width) = self.wrap_width else { return };
+        self.is_needed = true;
+        damage.insert(Damage::HardWrapped);
+        for line in lines {
+            line.continues =
+                self.last_was_full && find_start(&line.text).is_none_or(|start| start > 0);
+            self.last_was_full = line.text.chars().count() == width;
+        }
+    }
+
+    pub(super) fn push(
+        &mut self,
+        line: WrappedLine<'_>,
+        take: &mut impl FnMut(&WrappedLine<'_>) -> Result<(), LimitExceeded>,
+    ) -> Result<(), LimitExceeded> {
+        if !self.is_needed {
+            return take(&line);
+        }
+        if let Some(held) = self.held.as_mut().filter(|_| line.continues) {
+            held.text
+                .to_mut()
+                .push_str(line.text.get(line.start.unwrap_or(0)..).unwrap_or(""));
+            return if held.text.len() > LINE_BYTES {
+                Err(LimitExceeded::Line(held.number))
+            } else {
+                Ok(())
+            };
+        }
+        self.flush(take)?;
+        self.held = Some(WrappedLine {
+            text: line.text.into_owned().into(),
+            ..line
+        });
+        Ok(())
+    }
+
+    pub(super) fn flush(
+        &mut self,
+        take: &mut impl FnMut(&WrappedLine<'_>) -> Result<(), LimitExceeded>,
+    ) -> Result<(), LimitExceeded> {
+        self.held.take().map_or(Ok(()), |line| take(&line))
+    }
+}
+
+/// The width at which the log was hard-wrapped, if it was. The sign is that many records are
+/// exactly as long as the longest line, and are followed by a line with no recognisable start.
+fn wrap_width(lines: &[WrappedLine<'_>], find_start: FindStart) -> Option<usize> {
+    let width = lines
+        .iter()
+        .map(|line| line.text.chars().count())
+        .max()
+        .filter(|width| TERMINAL_WIDTHS.contains(width))?;
+    let is_wrapped = |pair: &&[WrappedLine<'_>]| {
+        pair[0].text.chars().count() == width
+            && find_start(&pair[0].text).is_some()
+            && find_start(&pair[1].text).is_none()
+    };
+    let wrapped = lines.windows(2).filter(is_wrapped).count();
+    (wrapped >= 5 && wrapped * 25 >= lines.len()).then_some(width)
+}
+
+/// Joins GitLab's continuation lines within a block. This must run before colour is removed,
+/// because GitLab can split a line in the middle of a colour code.
+pub(super) fn join_continuations(lines: &mut Vec<WrappedLine<'_>>) {
+    if !lines
+        .iter()
+        .any(|line| gitlab_stamp(&line.text).is_some_and(|stamp| stamp.ends_with('+')))
+    {
+        return;
+    }
+    // GitLab splits each output stream separately, so lines of another stream can come between the
+    // pieces.
+    let mut last_of_stream = foldhash::HashMap::<String, usize>::default();
+    for line in std::mem::take(lines) {
+        let stamp = gitlab_stamp(&line.text).unwrap_or("");
+        let stream = stamp.get(28..31).unwrap_or("");
+        match last_of_stream.get(stream).filter(|_| stamp.ends_with('+')) {
+            Some(index) => lines[*index]
+                .text
+                .to_mut()
+                .push_str(&line.text[stamp.len()..]),
+            None => {
+                last_of_stream.insert(stream.to_owned(), lines.len());
+                lines.push(line);
+            }
+        }
+    }
+}
+
+fn gitlab_stamp(text: &str) -> Option<&str> {
+    let stamp = || pattern!(r"^[-0-9]{10}T[0-9:.]{15}Z [0-9a-f]{2}[OE][ +]").find(text);
+    Some(
+        (text.as_bytes().get(26..28) == Some(b"Z "))
+            .then(stamp)??
+            .as_str(),
+    )
+}

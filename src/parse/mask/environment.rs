@@ -1,0 +1,180 @@
+//! Finds the parts of a value that come from where and when the run took place.
+//!
+//! A path or a time in a value may have been configured on purpose. It is masked only if it matches
+//! what the log shows about the run: its home or working folder, or its clock.
+
+use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
+
+use crate::model::Millis;
+use crate::model::text::pattern;
+
+const MINUTE: Millis = 60_000;
+const HALF_HOUR: Millis = 30 * MINUTE;
+const DAY: Millis = 48 * HALF_HOUR;
+
+/// How long before the log's start a time still counts as the run's own. A pipeline may put the
+/// current time in a variable shortly before it starts Terraform.
+const LEAD: Millis = 15 * MINUTE;
+
+#[derive(Clone, Default)]
+pub(crate) struct RunEnvironment {
+    /// The user's home, and other folders that the log shows to be the run's own.
+    pub folders: Vec<String>,
+    /// From the log's start to the command's end, in UTC if the log gives its zone.
+    pub period: Option<RangeInclusive<Millis>>,
+    /// Suffixes that look generated from a `name_prefix`, but are written in the configuration.
+    pub pinned_suffixes: BTreeSet<String>,
+}
+
+impl RunEnvironment {
+    /// The spans of `text` in which a path starts with one of the run's own folders.
+    pub(super) fn homes_in(&self, text: &str) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        for (start, folder) in self
+            .folders
+            .iter()
+            .flat_map(|folder| text.match_indices(folder.as_str()))
+        {
+            let end = start + folder.len();
+            let is_glued = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '-' | '›');
+            if !text[..start].ends_with(is_glued) && text[end..].starts_with(['/', '\\']) {
+                found.push(start..end);
+            }
+        }
+        found.sort_by_key(|range| range.start);
+        found
+    }
+
+    /// Like `homes_in`, but each span extends to the path's last separator, because a checkout can
+    /// be anywhere under a home. Only the last name is left.
+    pub(super) fn folders_in(&self, text: &str) -> Vec<Range<usize>> {
+        let mut found = self.homes_in(text);
+        for range in &mut found {
+            let mut words =
+                text[range.end..].split(|c: char| c.is_whitespace() || "\"',;:".contains(c));
+            range.end += words
+                .next()
+                .and_then(|path| path.rfind(['/', '\\']))
+                .unwrap_or(0);
+        }
+        found
+    }
+
+    pub(super) fn generated_suffixes_in(&self, text: &str) -> Vec<Range<usize>> {
+        let generated =
+            name_suffixes(text).filter(|found| !self.pinned_suffixes.contains(found.as_str()));
+        generated.map(|found| found.range()).collect()
+    }
+
+    /// The spans of the dates and times in `text` that appear to come from the run's own clock.
+    pub(super) fn times_in(&self, text: &str) -> Vec<Range<usize>> {
+        let Some(period) = &self.period else {
+            return Vec::new();
+        };
+        let times = pattern!(
+            r"(20[0-9]{2})[-/._]?([01][0-9])[-/._]?([0-3][0-9])(?:[-T_ ]?([012][0-9])[-:.]?([0-5][0-9])(?:[-:.]?([0-5][0-9])(?:\.[0-9]+)?)?(?:Z| ?([-+][01][0-9]):?([034][05])(?: [A-Z]{3,4})?)?(?: m=\+[0-9.]+)?)?|(1[0-9]{9})(?:[0-9]{3})?"
+        );
+        let is_own = |found: &regex::Captures<'_>| {
+            let range = found.get_match().range();
+            let is_glued = text[..range.start].ends_with(|c: char| c.is_ascii_digit())
+                || text[range.end..].starts_with(|c: char| c.is_ascii_digit());
+            let precision = if found.get(6).or(found.get(9)).is_some() {
+                1000
+            } else if found.get(5).is_some() {
+                MINUTE
+            } else {
+                DAY
+            };
+            !is_glued && instant(found).is_some_and(|time| is_from_clock(time, precision, period))
+        };
+        times
+            .captures_iter(text)
+            .filter(is_own)
+            .map(|found| found.get_match().range())
+            .collect()
+    }
+}
+
+/// Finds the suffixes that the provider SDK adds to a `name_prefix`: a UTC time and a counter, as
+/// in `db-20261225164038683700000002`.
+pub(crate) fn name_suffixes(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
+    pattern!(r"20[0-9]{16}0000[0-9a-f]{4}").find_iter(text)
+}
+
+fn instant(found: &regex::Captures<'_>) -> Option<Millis> {
+    let number = |group: usize| {
+        found
+            .get(group)
+            .and_then(|digits| digits.as_str().parse::<Millis>().ok())
+            .unwrap_or(0)
+    };
+    if found.get(9).is_some() {
+        return Some(number(9) * 1000);
+    }
+    let date = jiff::civil::Date::new(
+        found[1].parse().ok()?,
+        found[2].parse().ok()?,
+        found[3].parse().ok()?,
+    )
+    .ok()?;
+    let offset = number(7) * 60 + number(8) * number(7).signum();
+    let seconds = date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs()
+        + (number(4) * 60 + number(5) - offset) * 60
+        + number(6);
+    Some(seconds * 1000)
+}
+
+fn is_from_clock(time: Millis, precision: Millis, period: &RangeInclusive<Millis>) -> bool {
+    let (start, end) = (period.start() - precision, period.end() + 1000);
+    // A time on the hour or half hour is probably configured, so it counts only if it falls inside
+    // the run.
+    if time % HALF_HOUR == 0 {
+        return (start..=end).contains(&time);
+    }
+    // A time zone or `timeadd` usually shifts the clock by a multiple of half an hour, so also
+    // accept a time that matches the run's start after such a shift.
+    let is_moved = time % MINUTE != 0
+        && (time - start).rem_euclid(HALF_HOUR) <= MINUTE.min(end - start)
+        && (time - start).abs() < 400 * DAY;
+    (start - LEAD..=end).contains(&time) || is_moved
+}
+
+#[cfg(test)]
+pub(super) fn example() -> RunEnvironment {
+    let start = "2024-05-01T10:00:05Z"
+        .parse::<jiff::Timestamp>()
+        .unwrap()
+        .as_millisecond();
+    RunEnvironment {
+        folders: vec!["/home/ann".to_owned(), "/var/lib/ci".to_owned()],
+        period: Some(start..=start + 20_000),
+        pinned_suffixes: ["20200101000000123400000001".to_owned()].into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_time_is_the_runs_own_only_near_its_clock() {
+        for (text, is_own) in [
+            ("2024-05-01T10:00:07Z", true),
+            ("2024-05-01T12:00:07+02:00", true),
+            ("db-20240501100007", true),
+            ("2024-05-01-0955", true),
+            ("2024-05-02T10:00:07Z", true),
+            ("1714557607", true),
+            ("2024-05-01", true),
+            ("2024-05-02", false),
+            ("2024-05-01T14:00:00Z", false),
+            ("2024-05-01T10:20:07Z", false),
+            ("1073741824", false),
+        ] {
+            assert_eq!(
+                super::example().times_in(text).len(),
+                usize::from(is_own),
+                "{text}"
+            );
+        }
+    }
+}

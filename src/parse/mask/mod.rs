@@ -1,0 +1,146 @@
+//! Masks noise: the parts of a text that differ between runs that behave the same.
+//!
+//! A `Normalizer` takes raw log text, redacts its secrets, and replaces times, ids, ports and the
+//! like with placeholders such as `‹time›`. It applies the user's masks first, then the values
+//! known to be generated, the providers' rules, and the general rules.
+
+mod environment;
+mod generated;
+mod go_map;
+mod rule;
+mod rules;
+
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use regex::Regex;
+
+pub(crate) use self::environment::{RunEnvironment, name_suffixes};
+pub(crate) use self::generated::{Generated, Masks};
+pub(crate) use self::rule::{Mask, MaskLevel, Rule, RuleSet};
+pub(crate) use self::rules::GENERAL;
+use crate::model::redact::{Policy, Redactor, SECRET, Safe, Secrets};
+use crate::model::text::Tally;
+use crate::model::{CARRIAGE_RETURN, Raw, Text};
+
+/// What the user has added to the built-in rules.
+#[derive(Debug, Default)]
+pub(crate) struct UserRules {
+    pub masks: Vec<CustomMask>,
+    pub secrets: Policy,
+    pub tally: Arc<Tally>,
+}
+
+impl UserRules {
+    /// Builds a redactor from the user's policy and `secrets`, the secret values found in a log.
+    pub(crate) fn redactor(&self, secrets: &Secrets) -> Redactor {
+        Redactor::new(&self.secrets, secrets, self.tally.clone())
+    }
+
+    /// Redacts a message that may quote a command or a file.
+    pub(crate) fn quote(&self, text: &str) -> String {
+        self.redactor(&Secrets::default()).text(text).to_string()
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct CustomMask {
+    pub name: String,
+    pub reason: String,
+    pub pattern: Regex,
+}
+
+/// Normalizes and redacts the text of one command.
+#[derive(Default)]
+pub(crate) struct Normalizer {
+    pub custom: Arc<UserRules>,
+    /// The values generated in this command. They are masked before `shared`, which holds those
+    /// generated anywhere in the log.
+    pub own: Masks,
+    pub shared: Arc<Masks>,
+    pub redactor: Arc<Redactor>,
+    /// The rules of the providers that the command uses.
+    pub provider_rules: Vec<&'static RuleSet>,
+    pub environment: RunEnvironment,
+}
+
+impl Normalizer {
+    /// Redacts text from the log, but does not mask its noise.
+    pub(crate) fn quote(&self, raw: &str) -> Safe {
+        self.redactor.text(raw)
+    }
+
+    pub(crate) fn normalize(&self, raw: &str, mask_level: MaskLevel) -> Safe {
+        self.mask(self.quote(raw), mask_level)
+    }
+
+    /// Redacts and masks a field's value. A value that contains a secret also gets a digest, so
+    /// that a change in it can be detected without showing it.
+    pub(crate) fn value(&self, name: &str, raw: &Raw, mask_level: MaskLevel) -> Text {
+        let shown = self.mask(
+            with_carriage_returns(self.redactor.field(name, raw).sharing(raw), raw),
+            mask_level,
+        );
+        let digest = shown.contains(SECRET).then(|| self.digest(raw, mask_level));
+        Text { shown, digest }
+    }
+
+    /// Hides a whole value as a secret, whatever its name and shape, and keeps only its digest.
+    pub(crate) fn secret(&self, raw: &str, mask_level: MaskLevel) -> Text {
+        if raw.is_empty() {
+            return Text::default();
+        }
+        Text {
+            shown: Safe::secret(),
+            digest: Some(self.digest(raw, mask_level)),
+        }
+    }
+
+    fn digest(&self, raw: &str, mask_level: MaskLevel) -> NonZeroU64 {
+        Text::digest_of(self.mask(
+            with_carriage_returns(Redactor::transparent().text(raw), raw),
+            mask_level,
+        ))
+    }
+
+    pub(crate) fn mask(&self, mut text: Safe, mask_level: MaskLevel) -> Safe {
+        for mask in &self.custom.masks {
+            let name = Redactor::transparent().text(&mask.name).between("‹", "›");
+            if let Some(masked) = text.spliced(
+                mask.pattern
+                    .find_iter(&text)
+                    .map(|found| (found.range(), &name)),
+            ) {
+                self.custom.tally.add(&mask.name);
+                text = masked;
+            }
+        }
+        text = self.without_generated(text);
+        let rule_sets = self.provider_rules.iter().copied().chain([&GENERAL]);
+        rule_sets.fold(text, |text, rules| {
+            rules.apply(text, mask_level, &self.environment, &self.custom.tally)
+        })
+    }
+
+    pub(crate) fn without_generated(&self, text: Safe) -> Safe {
+        [&self.own, &self.shared]
+            .into_iter()
+            .fold(text, |text, masks| masks.apply(&text).unwrap_or(text))
+    }
+}
+
+/// Puts `␍` at the end of each line that ended in CRLF in `raw`. `Safe` text has plain line breaks,
+/// but the difference matters: CRLF in a value can break a script.
+fn with_carriage_returns(safe: Safe, raw: &str) -> Safe {
+    if memchr::memchr(b'\r', raw.as_bytes()).is_none() {
+        return safe;
+    }
+    let mark = Safe::fixed(CARRIAGE_RETURN);
+    let had_one = raw.split('\n').map(|line| line.ends_with('\r'));
+    let ends = safe
+        .match_indices('\n')
+        .zip(had_one)
+        .filter(|(_, had_one)| *had_one);
+    safe.spliced(ends.map(|((end, _), _)| (end..end, &mark)))
+        .unwrap_or(safe)
+}

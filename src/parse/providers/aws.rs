@@ -1,0 +1,139 @@
+//! The aws and awscc providers, and the S3 backend.
+//!
+//! This file reads their two formats of HTTP logging, lists the parameters that differ in each
+//! request, and masks account ids and the random suffixes of Secrets Manager ARNs.
+
+use super::Provider;
+use super::http::{HttpLogFormat, Logged, Message, MessagePart, wire};
+use crate::model::text::{is_number, pattern};
+use crate::parse::mask::{Mask, MaskLevel, Rule, RuleSet};
+
+#[rustfmt::skip]
+pub(super) static PROVIDER: Provider = Provider {
+    names: &["aws", "awscc"],
+    shapes: &[
+        HttpLogFormat { opens: |line| matches!(line, "HTTP Request Sent" | "HTTP Response Received"), read: fields },
+        HttpLogFormat { opens: |line| line.starts_with("[aws-sdk-go]") && !line.contains("DEBUG: Validate"), read: dump },
+    ],
+    per_request: &[
+        "ClientToken", "clientToken", "ClientRequestToken", "clientRequestToken",
+        "IdempotencyToken", "idempotencyToken", "CallerReference", "CreatorRequestId",
+        "RequestToken", "NextToken", "nextToken", "Marker", "RoleSessionName", "CreationToken",
+        "x-id",
+    ],
+    rules: Some(&RULES),
+    copies: &[("tags", &["tags_all"])],
+    account_in,
+    generated_in: secret_suffixes,
+    ..Provider::PLAIN
+};
+
+#[rustfmt::skip]
+static RULES: RuleSet = RuleSet::new(&[
+    Rule {
+        name: "account-id",
+        reason: "the same configuration runs in several AWS accounts; a configured value keeps any account but the run's own",
+        mask_level: MaskLevel::Derived,
+        gates: &["arn:", "arn%3A", ".dkr.", "amazonaws.com/"],
+        mask: Mask::Pattern(
+            r"(arn(?::|%3A)[-a-z]+(?::|%3A)[-a-z0-9]*(?::|%3A)[-a-z0-9]*(?::|%3A)|amazonaws\.com/)[0-9]{12}|[0-9]{12}(\.dkr\.)",
+            "${1}‹account›${2}",
+        ),
+        examples: ["arn:aws:iam::123456789012:role/a", "arn:aws:iam::210987654321:role/a", "arn:aws:iam::123456789012:role/b"],
+    },
+    Rule {
+        name: "arn-suffix",
+        reason: "Secrets Manager ends each ARN with six random characters; in a configured value, only those that it returned",
+        mask_level: MaskLevel::Derived,
+        gates: &[":secret:"],
+        mask: Mask::Pattern(r"(:secret:[-+./=@!0-9A-Za-z_]+-)[0-9A-Za-z]{6}(?-u:\b)", "$1‹id›"),
+        examples: ["x:secret:app/db-eGxrCJ", "x:secret:app/db-awMhVy", "x:secret:app/api-eGxrCJ"],
+    },
+]);
+
+fn account_in(text: &str) -> Option<(&str, bool)> {
+    if text.len() == 12 && is_number(text) {
+        return Some((text, true));
+    }
+    // Most ids have none of these, and then need no regex.
+    memchr::memchr3(b':', b'/', b'>', text.as_bytes())?;
+    let account =
+        pattern!(r"(?:arn:[-a-z]+:[-a-z0-9]*:[-a-z0-9]*:|amazonaws\.com/|wnerId>)([0-9]{12})");
+    Some((
+        account.captures(text)?.get(1)?.as_str(),
+        text.contains("GetCallerIdentity"),
+    ))
+}
+
+/// The six random characters that end a Secrets Manager ARN, as in `:secret:app/db-eGxrCJ`. They
+/// are taken only from an id or a response's `ARN` field, which hold the full ARN. Anywhere else
+/// the user may have written the ARN without its suffix.
+fn secret_suffixes(text: &str) -> Vec<&str> {
+    if !text.contains(":secret:") {
+        return Vec::new();
+    }
+    let arns = pattern!(
+        r#"(?:^|"ARN": ?")arn:[^"]*?:secret:[-+./=@!0-9A-Za-z_]+-([0-9A-Za-z]{6})(?:$|["|])"#
+    );
+    super::captured(arns, text)
+}
+
+/// Reads `HTTP Request Sent` and `HTTP Response Received` records, whose details are in fields.
+/// aws 4.67 and later log these, and so does the S3 backend.
+fn fields(logged: &Logged<'_>) -> Vec<Message> {
+    let name = logged.field(&["rpc.method", "aws.operation"]);
+    // From 6.x the method includes the service: `EC2/CreateSubnet`.
+    let (service, operation) = match name.split_once('/') {
+        Some((service, operation)) => (service.to_owned(), operation.to_owned()),
+        None => (logged.field(&["rpc.service", "aws.service"]), name),
+    };
+    vec![Message {
+        part: MessagePart::of(logged.message == "HTTP Request Sent"),
+        key: operation.clone(),
+        service,
+        operation,
+        method: logged.field(&["http.method", "http.request.method"]),
+        url: logged.field(&["http.url", "url.full"]),
+        status: logged
+            .field(&["http.status_code", "http.response.status_code"])
+            .parse()
+            .ok(),
+        body: logged.field(&["http.request.body", "http.response.body"]),
+        returned_ids: logged.id_headers(),
+        ..Message::default()
+    }]
+}
+
+/// Reads the format of aws up to 3.x: a raw dump under a heading such as
+/// `[aws-sdk-go] DEBUG: Request ec2/CreateSubnet Details:`. A response's body follows as a record
+/// of its own.
+fn dump(logged: &Logged<'_>) -> Vec<Message> {
+    let text = logged
+        .message
+        .trim_start_matches("[aws-sdk-go]")
+        .trim_start();
+    let Some(heading) =
+        pattern!(r"^DEBUG: (?:Request|Response) ([^/\n]+)/([0-9A-Za-z]+) Details:").captures(text)
+    else {
+        let body = Message {
+            part: MessagePart::ResponseBody,
+            body: text.to_owned(),
+            ..Message::default()
+        };
+        return if text.starts_with("DEBUG: ") {
+            Vec::new()
+        } else {
+            vec![body]
+        };
+    };
+    let (service, operation) = (heading[1].to_owned(), heading[2].to_owned());
+    wire::read(text)
+        .map(|half| Message {
+            key: operation.clone(),
+            service,
+            operation,
+            ..half
+        })
+        .into_iter()
+        .collect()
+}

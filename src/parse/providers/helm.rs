@@ -1,0 +1,63 @@
+//! The helm provider. It logs no HTTP, but it does log a release's values under
+//! `---[ values.yaml ]---`. Those are read as an `InstallRelease` request, so that they are
+//! compared like any other API call.
+
+use super::http::{HttpLogFormat, Logged, Message, MessagePart};
+use super::{Provider, captured};
+use crate::model::text::pattern;
+
+/// The attributes that hold the values with which a release was installed.
+const COMPUTED: &[&str] = &["metadata", "manifest"];
+
+pub(super) static PROVIDER: Provider = Provider {
+    names: &["helm"],
+    shapes: &[HttpLogFormat {
+        opens: |line| line.starts_with("---[ values.yaml ]---"),
+        read: values,
+    }],
+    secrets_in,
+    withheld_in: sensitive_value,
+    copies: &[
+        ("values", COMPUTED),
+        ("set", COMPUTED),
+        ("set_list", COMPUTED),
+    ],
+    object_in: |line| captured(pattern!(r"^\[[A-Za-z]+: ([^\]]+)\]"), line).pop(),
+    ..Provider::PLAIN
+};
+
+fn values(logged: &Logged<'_>) -> Vec<Message> {
+    let yaml = logged
+        .message
+        .trim()
+        .split_once('\n')
+        .map_or("", |(_, yaml)| yaml);
+    let body = serde_json::json!({ "values": yaml }).to_string();
+    vec![Message {
+        part: MessagePart::LoneRequest,
+        operation: "InstallRelease".to_owned(),
+        body,
+        ..Message::default()
+    }]
+}
+
+/// The `set_sensitive` values in a line. Version 3 of the provider logs them in clear with the rest
+/// of its plan, after `SetSensitive:[`.
+fn secrets_in(line: &str) -> Vec<&str> {
+    let listed = line
+        .split_once(" SetSensitive:[")
+        .map_or("", |(_, rest)| rest.split("}] ").next().unwrap_or(rest));
+    let mut secrets = captured(pattern!(r#""value":"((?:[^"\\]|\\.)+)""#), listed);
+    secrets.extend(sensitive_value(line).map(|(_, value)| value));
+    secrets
+}
+
+/// The name and value in a line such as
+/// `Processing Set_Sensitive element at index 0: {"auth.adminKey" <null> "VALUE"}`.
+fn sensitive_value(line: &str) -> Option<(&str, &str)> {
+    let element = line.strip_prefix("Processing Set_Sensitive element")?;
+    let (_, [name, value]) = pattern!(r#"\{"((?:[^"\\]|\\.)*)".*? "((?:[^"\\]|\\.)+)"\}"#)
+        .captures(element)?
+        .extract();
+    Some((name, value))
+}

@@ -1,0 +1,182 @@
+//! Reads HTTP requests and responses out of provider logs.
+//!
+//! Providers log HTTP in many formats, each of which is a [`HttpLogFormat`]. [`read`] takes one log
+//! message, finds its format and gives [`Message`]s that look the same for every provider. `run`
+//! then pairs the requests with their responses.
+
+pub(crate) mod body;
+pub(crate) mod fields;
+pub(crate) mod values;
+pub(super) mod wire;
+
+use std::borrow::Cow;
+
+use crate::model::Raw;
+use crate::parse::record::RecordFields;
+
+/// The most bytes of a body that are kept. A longer one is truncated, and compared as far as it
+/// goes.
+const MAX_BODY_LEN: usize = 1 << 20;
+
+/// Which provider and RPC a log record belongs to, as far as the record says.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct CallSource {
+    pub provider: Raw,
+    /// Identifies one create, read, update or delete, which can make many HTTP calls.
+    pub rpc: Option<Raw>,
+    pub resource_type: Option<Raw>,
+}
+
+/// A request, a response, or the body of one.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Message {
+    pub source: CallSource,
+    pub part: MessagePart,
+    /// A value that pairs a request with its response. Empty if the format has none.
+    pub key: String,
+    pub service: String,
+    /// The API's name for the call, where it has one.
+    pub operation: String,
+    pub method: String,
+    pub url: String,
+    pub status: Option<u16>,
+    pub body: String,
+    /// The values of response headers that identify something just created, such as `ETag` or
+    /// `Location`, separated by spaces.
+    pub returned_ids: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum MessagePart {
+    #[default]
+    Request,
+    /// A request in a format that logs no response, or only a failed one.
+    LoneRequest,
+    RequestBody,
+    Response,
+    ResponseBody,
+}
+
+impl MessagePart {
+    pub(super) fn of(is_request: bool) -> MessagePart {
+        if is_request {
+            MessagePart::Request
+        } else {
+            MessagePart::Response
+        }
+    }
+}
+
+/// One format in which providers log HTTP.
+pub(crate) struct HttpLogFormat {
+    /// Whether a message with this first line is in this format.
+    pub opens: fn(&str) -> bool,
+    pub read: fn(&Logged<'_>) -> Vec<Message>,
+}
+
+/// The `GET https://...` line that a retrying client logs before each request. It is for providers
+/// that also log every request in full, except for their login. So the line is dropped as a
+/// duplicate unless its URL ends in `/token`.
+pub(super) const ECHO: HttpLogFormat = HttpLogFormat {
+    opens: is_echo,
+    read: |logged| {
+        if logged.first_line().ends_with("/token") {
+            super::sdk::arrows(logged)
+        } else {
+            Vec::new()
+        }
+    },
+};
+
+fn is_echo(line: &str) -> bool {
+    wire::is_request_line(line) && line.contains(" http") && !line.contains(" HTTP/")
+}
+
+/// A provider's whole message, however many records it came in.
+pub(crate) struct Logged<'a> {
+    pub message: &'a str,
+    pub fields: &'a RecordFields<'a>,
+    pub source: &'a CallSource,
+}
+
+impl Logged<'_> {
+    pub(super) fn field(&self, keys: &[&str]) -> String {
+        self.fields
+            .first_of(keys)
+            .map(Cow::into_owned)
+            .unwrap_or_default()
+    }
+
+    pub(super) fn id_headers(&self) -> String {
+        let is_header = |key: &&str| {
+            key.starts_with("http.response.header.") || key.starts_with(char::is_uppercase)
+        };
+        self.fields
+            .keys()
+            .filter(is_header)
+            .filter(|key| is_id_header(key))
+            .map(|key| self.field(&[key]) + " ")
+            .collect()
+    }
+
+    pub(super) fn first_line(&self) -> &str {
+        crate::model::text::first_line(self.message.trim_start())
+    }
+}
+
+fn is_id_header(name: &str) -> bool {
+    let ends_with = |ending: &&str| {
+        let end = name.get(name.len().saturating_sub(ending.len())..);
+        end.is_some_and(|end| end.eq_ignore_ascii_case(ending))
+    };
+    [
+        "version_id",
+        "version-id",
+        "etag",
+        "location",
+        "asyncoperation",
+    ]
+    .iter()
+    .any(ends_with)
+}
+
+fn shape_of(provider: &str, message: &str) -> Option<&'static HttpLogFormat> {
+    // Cloudflare starts its message with a line break, so in plain text the first line is empty.
+    let first_line = crate::model::text::first_line(message.trim_start());
+    let own = super::named(provider).flat_map(|provider| provider.shapes);
+    own.chain(super::sdk::SHAPES)
+        .find(|shape| (shape.opens)(first_line))
+}
+
+pub(crate) fn recognises(provider: &str, message: &str) -> bool {
+    shape_of(provider, message).is_some()
+}
+
+/// Whether a line starts a message in one of the provider's own HTTP formats, and so cannot be the
+/// continuation of another message.
+pub(crate) fn opens_own(provider: &str, line: &str) -> bool {
+    let own = super::ALL
+        .iter()
+        .filter(|known| known.names.contains(&provider));
+    own.flat_map(|provider| provider.shapes)
+        .any(|shape| (shape.opens)(crate::model::text::first_line(line)))
+}
+
+/// Whether a message is only a method and a URL, as a retrying client logs before each request.
+pub(crate) fn is_bare_request(message: &str) -> bool {
+    wire::is_request_line(message) && message.trim_end().split([' ', '\n']).count() == 2
+}
+
+pub(crate) fn read(logged: &Logged<'_>, emit: &mut dyn FnMut(Message)) {
+    let Some(shape) = shape_of(&logged.source.provider, logged.message) else {
+        return;
+    };
+    for mut message in (shape.read)(logged) {
+        message.source = logged.source.clone();
+        if message.body.len() > MAX_BODY_LEN {
+            message.body =
+                crate::model::text::head(&message.body, MAX_BODY_LEN).to_owned() + body::CUT;
+        }
+        emit(message);
+    }
+}

@@ -1,0 +1,125 @@
+//! Builds the value tree of an HTTP body, from its parsed JSON, XML or form.
+//!
+//! The three encodings spell one request in different ways. Here `Tag.1.Key=a&Tag.1.Value=b` and
+//! `{"Tag": [{"Key": "a", "Value": "b"}]}` both become the object `Tag = { a = "b" }`.
+
+use crate::model::limits::VALUE_DEPTH;
+use crate::model::text::{Tree, is_number};
+use crate::model::tree::{ValueNode, ValueShape};
+use crate::model::{Raw, Value};
+
+pub(super) fn value_tree(body: &Tree<'_>) -> ValueNode {
+    node(body, 0)
+}
+
+fn node(tree: &Tree<'_>, depth: usize) -> ValueNode {
+    // A form and XML have no types, so no body's values have one.
+    let untyped = |text: Raw| ValueShape::Leaf(Value::Untyped(text));
+    let shape = match tree {
+        Tree::Null => ValueShape::Leaf(Value::Null),
+        Tree::Bool(flag) => untyped(if *flag { "true" } else { "false" }.into()),
+        Tree::Number(number) => untyped(ecow::eco_format!("{number}")),
+        Tree::String(text) => match document_in(tree, depth) {
+            Some(document) => ValueShape::Json(Box::new(node(&document, depth + 1))),
+            None => untyped(text.as_ref().into()),
+        },
+        Tree::List(_) | Tree::Object(_) if is_list(tree) => ValueShape::list(
+            elements(tree)
+                .map(|element| node(element, depth + 1))
+                .collect(),
+        ),
+        Tree::List(_) | Tree::Object(_) => ValueShape::object(object(members(tree), depth)),
+    };
+    ValueNode::new(shape, 0)
+}
+
+fn object<'a>(
+    members: impl Iterator<Item = (&'a str, &'a Tree<'a>)>,
+    depth: usize,
+) -> Vec<(Raw, ValueNode)> {
+    let mut nodes = Vec::with_capacity(members.size_hint().0);
+    for (name, value) in members {
+        push_member(&mut nodes, name, value, depth + 1);
+    }
+    nodes
+}
+
+/// Name-value pairs become an object. A list that has other elements too, as a container's `env`
+/// can, gives two members of one name: that object, and a list of the others.
+fn push_member(nodes: &mut Vec<(Raw, ValueNode)>, name: &str, value: &Tree<'_>, depth: usize) {
+    if let Some(document) = document_in(value, depth) {
+        return push_member(nodes, name, &document, depth + 1);
+    }
+    if !matches!(value, Tree::List(_) | Tree::Object(_)) {
+        return nodes.push((name.into(), node(value, depth)));
+    }
+    let pairs = named_value(value)
+        .into_iter()
+        .chain(elements(value).filter_map(named_value));
+    let pairs = object(pairs, depth);
+    if pairs.is_empty() {
+        return nodes.push((name.into(), node(value, depth)));
+    }
+    nodes.push((name.into(), ValueNode::new(ValueShape::Object(pairs), 0)));
+    let others: Vec<_> = elements(value)
+        .filter(|element| named_value(element).is_none())
+        .map(|element| node(element, depth + 1))
+        .collect();
+    if !others.is_empty() {
+        nodes.push((name.into(), ValueNode::new(ValueShape::List(others), 0)));
+    }
+}
+
+/// Parses a string that holds a JSON object, as a policy in a request does.
+fn document_in<'a>(tree: &'a Tree<'_>, depth: usize) -> Option<Tree<'a>> {
+    let text = tree.as_str()?;
+    if depth >= VALUE_DEPTH || !text.trim_start().starts_with('{') {
+        return None;
+    }
+    serde_json::from_str(text).ok()
+}
+
+/// Whether the tree is a list, or an object whose keys are all numbers. A form numbers its
+/// elements, as in `SubnetId.1`, so its lists are parsed as such objects.
+fn is_list(tree: &Tree<'_>) -> bool {
+    match tree {
+        Tree::List(_) => true,
+        Tree::Object(members) => {
+            !members.is_empty() && members.iter().all(|(name, _)| is_number(name))
+        }
+        _ => false,
+    }
+}
+
+/// The elements of a list. Yields nothing for any other tree.
+fn elements<'a>(tree: &'a Tree<'a>) -> impl Iterator<Item = &'a Tree<'a>> {
+    let (listed, numbered): (&[_], &[_]) = match tree {
+        Tree::List(elements) => (elements, &[]),
+        Tree::Object(members) if is_list(tree) => (&[], members),
+        _ => (&[], &[]),
+    };
+    listed
+        .iter()
+        .chain(numbered.iter().map(|(_, element)| element))
+}
+
+fn members<'a>(tree: &'a Tree<'a>) -> impl Iterator<Item = (&'a str, &'a Tree<'a>)> {
+    let members = match tree {
+        Tree::Object(members) => members.as_slice(),
+        _ => &[],
+    };
+    members.iter().map(|(name, value)| (name.as_ref(), value))
+}
+
+/// The name and the value of a pair such as `{"Key": "team", "Value": "a"}`.
+pub(crate) fn named_value<'a>(tree: &'a Tree<'a>) -> Option<(&'a str, &'a Tree<'a>)> {
+    if !matches!(tree, Tree::Object(members) if members.len() == 2) {
+        return None;
+    }
+    let get = |names: &[&str]| names.iter().find_map(|name| tree.get(name));
+    let value = get(&["Value", "value", "TagValue"])?;
+    Some((
+        get(&["Key", "key", "Name", "name", "TagKey"])?.as_str()?,
+        value,
+    ))
+}

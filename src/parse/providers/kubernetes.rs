@@ -1,0 +1,48 @@
+//! The kubernetes and kubectl providers: where their logs hold secrets, and which parts of an
+//! object's name the server generated.
+
+use super::{Provider, captured};
+use crate::model::text::pattern;
+
+pub(super) static PROVIDER: Provider = Provider {
+    names: &["kubernetes", "kubectl"],
+    per_request: &["resourceVersion"],
+    // A JSON patch to a Secret has the data under `value`.
+    secret_fields: |operation| {
+        if operation.contains("/secrets") {
+            &["data", "stringData", "value"]
+        } else {
+            &[]
+        }
+    },
+    secrets_in: client_credentials,
+    generated_in: name_suffixes,
+    ..Provider::PLAIN
+};
+
+/// The random suffixes of names made from `generateName`. The server appends five characters from
+/// an alphabet that has no vowels.
+fn name_suffixes(text: &str) -> Vec<&str> {
+    let in_response = pattern!(r#""name": ?"[-.0-9a-z]*?([0-9a-z]{5})",\s*"generateName""#);
+    let in_id = pattern!(r"^[-./0-9a-z]+-([bcdfghjklmnpqrstvwxz24-9]{5})$");
+    let mut suffixes = Vec::new();
+    if memchr::memchr(b'"', text.as_bytes()).is_some() {
+        suffixes.extend(captured(in_response, text));
+    }
+    if text.bytes().nth_back(5) == Some(b'-') {
+        suffixes.extend(captured(in_id, text));
+    }
+    suffixes
+}
+
+/// The password and the token in a `[Configure]: [ClientConfig]=` line at TRACE. The settings are
+/// printed without field names: the user, the password and the token follow the first inner braces.
+fn client_credentials(line: &str) -> Vec<&str> {
+    let settings = line
+        .strip_prefix("[Configure]: [ClientConfig]=")
+        .and_then(|settings| settings.split_once("} "));
+    settings
+        .into_iter()
+        .flat_map(|(_, rest)| rest.split(' ').skip(1).take(2))
+        .collect()
+}

@@ -1,0 +1,62 @@
+//! The restapi provider. It logs each request with its body as `Sending request`, but no response.
+//! So the log never shows the ids that the server assigns, and this file masks every numeric
+//! segment of a URL path.
+
+use super::Provider;
+use super::http::{ECHO, HttpLogFormat, Logged, Message, MessagePart};
+use crate::model::text::is_number;
+use crate::parse::mask::{Mask, MaskLevel, Rule, RuleSet};
+
+pub(super) static PROVIDER: Provider = Provider {
+    names: &["restapi"],
+    shapes: &[
+        HttpLogFormat {
+            opens: |line| line == "Sending request",
+            read: request,
+        },
+        ECHO,
+    ],
+    rules: Some(&RULES),
+    copies: &[("data", &["api_data", "api_response", "create_response"])],
+    ..Provider::PLAIN
+};
+
+static RULES: RuleSet = RuleSet::new(&[Rule {
+    name: "numbered-object",
+    reason: "a REST server numbers its objects, and with no response logged a number in a path has no other origin",
+    mask_level: MaskLevel::Configured,
+    gates: &[" /"],
+    mask: Mask::Code(without_numbers),
+    examples: [
+        "GET /v1/teams/7/rotas",
+        "GET /v1/teams/12/rotas",
+        "GET /v2/teams/7/rotas",
+    ],
+}]);
+
+fn request(logged: &Logged<'_>) -> Vec<Message> {
+    let (method, url, body) = (
+        logged.field(&["method"]),
+        logged.field(&["fullURI", "path"]),
+        logged.field(&["data"]),
+    );
+    vec![Message {
+        part: MessagePart::LoneRequest,
+        method,
+        url,
+        body,
+        ..Message::default()
+    }]
+}
+
+fn without_numbers(text: &str) -> String {
+    let is_operation = super::http::wire::is_request_line(text);
+    let segments = text.split('/').map(|segment| {
+        if is_operation && is_number(segment) {
+            "‹id›"
+        } else {
+            segment
+        }
+    });
+    segments.collect::<Vec<_>>().join("/")
+}

@@ -1,0 +1,212 @@
+//! The second stage of reading: groups lines into log records.
+//!
+//! A record is one log entry, which may span several lines. Go's standard log format, hclog text
+//! and JSON all give the same `Record`, including records that Terraform relays for a plugin and
+//! records that start in the middle of another line. Other lines are passed on as text.
+
+mod fields;
+mod header;
+mod json;
+mod relay;
+
+use std::borrow::Cow;
+
+pub(crate) use self::fields::RecordFields;
+use self::header::Header;
+pub(crate) use self::header::{Clock, after_time, find_start, is_record};
+use crate::model::limits::{LimitExceeded, RECORD_BYTES};
+use crate::model::{Level, LineNumber};
+
+pub(crate) enum Entry<'a> {
+    Record(&'a Record<'a>),
+    /// A line that is no record: text for the user, or the rest of a multi-line message.
+    Text(&'a str),
+    /// A message of the `-json` user interface.
+    Machine(&'a serde_json::Value),
+}
+
+#[derive(Clone)]
+pub(crate) struct Record<'a> {
+    /// Empty if the timestamp was lost, as when another writer's output cut into the line.
+    pub time: &'a str,
+    pub level: Option<Level>,
+    /// The plugin that wrote it, or `None` for Terraform itself.
+    pub plugin: Option<&'a str>,
+    /// The message. In a text log it still includes the `key=value` fields: most records are
+    /// ignored, so the fields are split off only on request.
+    pub text: &'a str,
+    pub json_fields: Option<&'a [json::JsonField<'a>]>,
+    /// A plugin's line that has no header of its own, and so continues that plugin's last message.
+    pub continues: bool,
+    /// The record starts in the middle of another line, and has cut that line's text short.
+    pub is_torn: bool,
+}
+
+pub(crate) type TakeEntry<'a> = dyn FnMut(LineNumber, Entry<'_>) -> Result<(), LimitExceeded> + 'a;
+
+impl<'a> Record<'a> {
+    /// The message, and the fields that follow it.
+    pub(crate) fn split(&self) -> (&'a str, RecordFields<'a>) {
+        match self.json_fields {
+            Some(fields) => (self.text, RecordFields::from_json(fields)),
+            None => fields::split(self.text),
+        }
+    }
+
+    /// Whether the message or a field contains `needle`. This does not parse the fields.
+    pub(crate) fn mentions(&self, needle: &str) -> bool {
+        self.text.contains(needle)
+            || self
+                .json_fields
+                .into_iter()
+                .flatten()
+                .any(|(_, value)| value.get().contains(needle))
+    }
+
+    /// Whether the time is in Go's standard format, `2017/02/21 10:24:46`, used until
+    /// Terraform 0.14.
+    pub(crate) fn has_old_header(&self) -> bool {
+        self.time.as_bytes().get(4) == Some(&b'/')
+    }
+}
+
+/// Turns one stream's lines into entries.
+#[derive(Default)]
+pub(crate) struct Assembler {
+    /// A record that may go on in the next lines, and those lines so far.
+    open: String,
+    open_line: LineNumber,
+    /// How many bytes of `open` certainly belong to the record. The rest may be other output.
+    certain: usize,
+    relay: relay::Relay,
+    /// The log has colour codes that lost their escape byte.
+    has_bare_colour: bool,
+}
+
+impl Assembler {
+    pub(crate) fn line(
+        &mut self,
+        number: LineNumber,
+        text: &str,
+        take: &mut TakeEntry<'_>,
+    ) -> Result<(), LimitExceeded> {
+        if let Some(header) = header::parse(text) {
+            self.close(take)?;
+            if !may_continue(header.rest) {
+                return self.relay.text_record(number, &header, false, take);
+            }
+            self.open.push_str(text);
+            (self.open_line, self.certain) = (number, text.len());
+            return Ok(());
+        }
+        if text.starts_with("{\"@")
+            && self.open.is_empty()
+            && self.relay.json_line(number, text, None, take)?
+        {
+            return Ok(());
+        }
+        if self.open.is_empty() {
+            return self.loose_line(number, text, take);
+        }
+
+        let continues_value = self.certain == self.open.len() && fields::is_continuation(text);
+        self.open.extend(["\n", text]);
+        if self.open.len() > RECORD_BYTES {
+            return Err(LimitExceeded::Record(self.open_line));
+        }
+        let is_last = ends_relayed_record(text);
+        if continues_value || is_last || text.contains(" tf_req_id=") {
+            self.certain = self.open.len();
+        }
+        if is_last { self.close(take) } else { Ok(()) }
+    }
+
+    /// Whether a line in a plan's heredoc is all part of the value, although it may look like a
+    /// record or hold colour codes, as a script or a logger's configuration does.
+    pub(crate) fn is_verbatim(&self, text: &str) -> bool {
+        text.starts_with("    ") && self.open.is_empty() && !self.has_bare_colour
+    }
+
+    pub(crate) fn finish(&mut self, take: &mut TakeEntry<'_>) -> Result<(), LimitExceeded> {
+        self.close(take)?;
+        self.relay.finish(take)
+    }
+
+    /// Delivers the open record, then the lines that turned out not to be part of it.
+    fn close(&mut self, take: &mut TakeEntry<'_>) -> Result<(), LimitExceeded> {
+        if self.open.is_empty() {
+            return Ok(());
+        }
+        let mut open = std::mem::take(&mut self.open);
+        let (record, loose) = open.split_at(self.certain);
+        if let Some(header) = header::parse(record) {
+            self.relay
+                .text_record(self.open_line, &header, false, take)?;
+        }
+        if !loose.is_empty() {
+            let last_line = self
+                .open_line
+                .saturating_add(record.matches('\n').count() as LineNumber);
+            for (text, offset) in loose.split('\n').zip(0..).skip(1) {
+                let number = last_line.saturating_add(offset);
+                if !(text.starts_with("{\"@") && self.relay.json_line(number, text, None, take)?) {
+                    self.loose_line(number, text, take)?;
+                }
+            }
+        }
+        open.clear();
+        self.open = open;
+        Ok(())
+    }
+
+    fn loose_line(
+        &mut self,
+        number: LineNumber,
+        text: &str,
+        take: &mut TakeEntry<'_>,
+    ) -> Result<(), LimitExceeded> {
+        // A line with no `[` has neither a colour code nor a level, so skip both searches.
+        if memchr::memchr(b'[', text.as_bytes()).is_none() {
+            return take(number, Entry::Text(text));
+        }
+        let text: Cow<'_, str> = crate::parse::input::without_bare_colour(text);
+        self.has_bare_colour |= matches!(text, Cow::Owned(_));
+        match header::find_torn(&text) {
+            Some((lost, header)) => self.relay.text_record(number, &header, lost, take),
+            None => take(number, Entry::Text(&text)),
+        }
+    }
+}
+
+/// Whether a record may continue on the next line. Only records with fields do, and one from a
+/// plugin is complete once its `timestamp=` field has come.
+fn may_continue(rest: &str) -> bool {
+    relay::has_logger(rest) && !ends_relayed_record(rest)
+}
+
+/// Whether `text` ends in `timestamp=...`, the last field of a record relayed from a plugin.
+fn ends_relayed_record(text: &str) -> bool {
+    const FIELD: &[u8] = b" timestamp=";
+    // The value is 24 bytes in UTC, and 28 with an offset, which newer releases quote.
+    [24, 28, 30, 26]
+        .iter()
+        .any(|value| text.as_bytes()[..text.len().saturating_sub(*value)].ends_with(FIELD))
+}
+
+impl<'a> From<&Header<'a>> for Record<'a> {
+    fn from(header: &Header<'a>) -> Self {
+        let (time, level, text) = (header.time, header.level, header.rest);
+        Record {
+            time,
+            level,
+            plugin: None,
+            text,
+            json_fields: None,
+            continues: false,
+            is_torn: false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

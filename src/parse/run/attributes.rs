@@ -1,0 +1,141 @@
+//! Stores the attributes that a log lists for each vertex, such as `+ ami = "ami-1"` in a plan.
+//!
+//! The instances of a block mostly have the same attributes. So each distinct attribute is stored
+//! once in `CommandLog::attributes`, and a vertex keeps only its index and its line number.
+
+use thin_vec::ThinVec;
+
+use super::trace::{CommandLog, Vertex};
+use crate::model::text::Pool;
+use crate::model::{LineNumber, Path, Raw};
+use crate::parse::terraform::{After, Attribute, Printed, ValueSource};
+
+/// The attributes of one vertex.
+#[derive(Default)]
+pub(crate) struct AttributeList {
+    /// One bit for each `ValueSource` that has described this vertex, even with no attributes.
+    sources: u8,
+    entries: ThinVec<AttributeEntry>,
+}
+
+/// One attribute of one vertex. A plan can have a million of these, so it is kept to two integers.
+struct AttributeEntry {
+    /// An index into [`CommandLog::attributes`], with the `ValueSource` in the low `SOURCE_BITS` bits.
+    packed: u32,
+    line: LineNumber,
+}
+
+const SOURCE_BITS: u32 = 3;
+
+impl AttributeEntry {
+    fn index(&self) -> u32 {
+        self.packed >> SOURCE_BITS
+    }
+
+    fn source(&self) -> ValueSource {
+        ValueSource::ALL[self.packed as usize % (1 << SOURCE_BITS)]
+    }
+}
+
+/// A borrowed view of one attribute of a vertex, with the source and the line that listed it.
+#[derive(Clone, Copy)]
+pub(super) struct Listed<'a> {
+    /// Its index in [`CommandLog::attributes`], or `None` if it does not come from that pool.
+    pub index: Option<u32>,
+    pub source: ValueSource,
+    pub path: &'a Path<Raw>,
+    pub before: Option<&'a Printed>,
+    pub after: &'a After,
+    pub line: LineNumber,
+}
+
+impl AttributeList {
+    pub(super) fn add(
+        &mut self,
+        source: ValueSource,
+        attributes: Vec<Attribute>,
+        pool: &mut Pool<Attribute>,
+    ) {
+        self.sources |= 1 << source as u8;
+        if self.entries.is_empty() {
+            self.entries = ThinVec::with_capacity(attributes.len());
+        }
+        self.entries
+            .extend(attributes.into_iter().map(|attribute| AttributeEntry {
+                line: attribute.line,
+                packed: pool.add(Attribute {
+                    line: 0,
+                    ..attribute
+                }) << SOURCE_BITS
+                    | source as u32,
+            }));
+    }
+
+    pub(super) fn forget(&mut self, source: ValueSource) {
+        self.entries.retain(|entry| entry.source() != source);
+    }
+
+    pub(super) fn has(&self, source: ValueSource) -> bool {
+        self.sources >> source as u8 & 1 == 1
+    }
+
+    /// The sources that have described this vertex, in rising order of precedence.
+    pub(super) fn sources(&self) -> impl DoubleEndedIterator<Item = ValueSource> {
+        ValueSource::ALL
+            .into_iter()
+            .filter(|source| self.has(*source))
+    }
+}
+
+impl<'a> Listed<'a> {
+    pub(super) fn new(source: ValueSource, attribute: &'a Attribute) -> Self {
+        Listed {
+            index: None,
+            source,
+            path: &attribute.path,
+            before: attribute.before.as_ref(),
+            after: &attribute.after,
+            line: attribute.line,
+        }
+    }
+
+    /// The name that decides whether the value is a secret. That is the attribute's path, or the
+    /// vertex's address if the value has no path, as with an output that is a plain string.
+    pub(super) fn name(self, address: &'a str) -> &'a str {
+        match self.path.as_str() {
+            "" | "[]" => address,
+            path => path,
+        }
+    }
+
+    pub(super) fn old_text(self) -> Option<&'a str> {
+        self.before?.text().map(Raw::as_str)
+    }
+
+    pub(super) fn new_text(self) -> Option<&'a str> {
+        self.after.text()
+    }
+}
+
+impl CommandLog {
+    /// The attributes of a vertex from all sources, in the order in which they were added.
+    pub(super) fn listed<'a>(
+        &'a self,
+        vertex: &'a Vertex,
+    ) -> impl Iterator<Item = Listed<'a>> + Clone {
+        vertex.listing.entries.iter().map(|entry| Listed {
+            index: Some(entry.index()),
+            line: entry.line,
+            ..Listed::new(entry.source(), &self.attributes[entry.index() as usize])
+        })
+    }
+
+    pub(super) fn listed_by<'a>(
+        &'a self,
+        vertex: &'a Vertex,
+        source: ValueSource,
+    ) -> impl Iterator<Item = Listed<'a>> + Clone {
+        self.listed(vertex)
+            .filter(move |listed| listed.source == source)
+    }
+}

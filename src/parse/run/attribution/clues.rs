@@ -1,0 +1,147 @@
+//! An index from values to the resource instances that they identify.
+//!
+//! It holds each instance's ids, attribute values, block name and `for_each` keys, with weights.
+//! Attribution looks up the strings of an API call here to find the instance that made the call.
+
+use foldhash::HashMap;
+
+use super::{Groups, texts_of};
+use crate::model::InstanceKey;
+use crate::model::text::token::{is_opaque, tokens};
+use crate::model::text::words;
+use crate::parse::run::trace::{CommandLog, VertexId};
+
+/// A value shared by more instances than this is ignored. It identifies none of them, and scoring
+/// them all would take quadratic time.
+const COMMON: usize = 48;
+
+const LABEL_WEIGHT: usize = 100;
+const VALUE_WEIGHT: usize = 1_000;
+const ID_WEIGHT: usize = 10_000;
+
+/// The values by which instances can be recognised.
+#[derive(Default)]
+pub(super) struct Clues<'a> {
+    values: HashMap<&'a str, Vec<(VertexId, usize)>>,
+    /// `for_each` keys, indexed by each of their words, because object names are usually built from
+    /// the key.
+    keys: HashMap<&'a str, Vec<(VertexId, &'a str)>>,
+}
+
+impl<'a> Clues<'a> {
+    pub(super) fn new(trace: &'a CommandLog) -> Self {
+        let mut clues = Clues::default();
+        for (id, address, vertex) in trace
+            .leaves()
+            .filter(|(.., vertex)| vertex.layout.kind.has_provider())
+        {
+            for (value, _) in trace.old_id(vertex).into_iter().chain(trace.new_id(vertex)) {
+                let last = value
+                    .rsplit(['/', ':'])
+                    .next()
+                    .filter(|last| last.len() >= 3);
+                let own = tokens(value)
+                    .filter(|token| is_opaque(token))
+                    .chain([value])
+                    .chain(last);
+                own.for_each(|clue| clues.add(clue, id, ID_WEIGHT));
+            }
+            let values = trace
+                .listed(vertex)
+                .filter_map(|attribute| attribute.new_text());
+            values
+                .filter(|value| value.len() >= 3)
+                .for_each(|value| clues.add(value, id, VALUE_WEIGHT));
+            // The cloud object is often named like its block: `web` for `aws_instance.web`.
+            let label = trace
+                .local_part(vertex.block)
+                .rsplit('.')
+                .next()
+                .filter(|label| label.len() >= 3);
+            label
+                .into_iter()
+                .for_each(|label| clues.add(label, id, LABEL_WEIGHT));
+            for key in vertex.layout.keys(address) {
+                if let InstanceKey::Name(key) = key {
+                    for word in words(key) {
+                        let owners = clues
+                            .keys
+                            .entry(word)
+                            .or_insert_with(|| Vec::with_capacity(1));
+                        owners.extend((owners.len() <= COMMON).then_some((id, key)));
+                    }
+                }
+            }
+        }
+        clues
+    }
+
+    fn add(&mut self, clue: &'a str, vertex: VertexId, weight: usize) {
+        let owners = self
+            .values
+            .entry(clue)
+            .or_insert_with(|| Vec::with_capacity(1));
+        if owners.len() <= COMMON && !owners.iter().any(|(owner, _)| *owner == vertex) {
+            owners.push((vertex, weight));
+        }
+    }
+
+    /// Adds the id-like tokens in the responses and lines of each attributed group as clues to its
+    /// owner. Returns `false`, and adds nothing, if every group has an owner or an RPC id.
+    pub(super) fn learn(&mut self, trace: &'a CommandLog, groups: &Groups<'a>) -> bool {
+        if groups
+            .values()
+            .all(|group| group.owner.is_some() || group.is_tagged)
+        {
+            return false;
+        }
+        for (group, owner) in groups
+            .values()
+            .filter_map(|group| Some((group, group.owner?)))
+        {
+            let said = texts_of(trace, group, |_| true)
+                .flat_map(tokens)
+                .filter(|token| is_opaque(token));
+            said.for_each(|token| self.add(token, owner, VALUE_WEIGHT));
+        }
+        true
+    }
+
+    /// Calls `vote` once for each piece of `value` that is a known clue, with the instances that it
+    /// points to and their weights.
+    pub(super) fn look_up(
+        &self,
+        value: &str,
+        vote: &mut impl FnMut(&mut dyn Iterator<Item = (VertexId, usize)>),
+    ) {
+        let last = value
+            .rsplit(['/', ':'])
+            .next()
+            .filter(|last| last.len() < value.len() && !self.values.contains_key(value));
+        for clue in tokens(value)
+            .filter(|token| token.len() < value.len() && is_opaque(token))
+            .chain([value])
+            .chain(last)
+        {
+            if let Some(owners) = self
+                .values
+                .get(clue)
+                .filter(|owners| owners.len() <= COMMON)
+            {
+                vote(&mut owners.iter().copied());
+            }
+        }
+        for owners in words(value)
+            .take(16)
+            .filter_map(|word| self.keys.get(word))
+            .filter(|owners| owners.len() <= COMMON)
+        {
+            vote(
+                &mut owners
+                    .iter()
+                    .filter(|(_, key)| value.contains(key))
+                    .map(|(owner, key)| (*owner, VALUE_WEIGHT + key.len())),
+            );
+        }
+    }
+}

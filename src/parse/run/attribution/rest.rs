@@ -1,0 +1,131 @@
+//! Guesses the resource type of a REST call from its URL path, for providers that log no type.
+//!
+//! For example, `PUT /virtualNetworks/a/subnets/default` suggests a type that ends in `_subnet`.
+
+use crate::model::text::{is_number, words};
+
+/// The entries of `types` that best match the path in `operation`. A REST path ends with the
+/// object's collection, then its name, then perhaps an action: `/registries/a/listCredentials`.
+pub(super) fn likely_types<'a>(operation: &str, types: &[&'a str]) -> Vec<&'a str> {
+    let Some((method, path)) = operation.split_once(" /") else {
+        return Vec::new();
+    };
+    let segments: Vec<_> = path
+        .split(':')
+        .next()
+        .unwrap_or(path)
+        .rsplit('/')
+        .take(3)
+        .collect();
+    let is_action = |last: &&str| {
+        matches!(*last, "status" | "scale")
+            || ["set", "list", "get", "add", "remove"]
+                .iter()
+                .any(|verb| last.starts_with(verb))
+    };
+    let places = match (method, segments.first().is_some_and(is_action)) {
+        ("POST", true) => &[0, 2][..],
+        ("POST", false) => &[0],
+        (_, true) => &[1, 0, 2],
+        (_, false) => &[1, 0],
+    };
+    for stem in places
+        .iter()
+        .filter_map(|place| segments.get(*place))
+        .map(|segment| singular(segment))
+    {
+        let best = types.iter().map(|name| fit(&stem, name)).max().unwrap_or(0);
+        if best > 0 {
+            return types
+                .iter()
+                .copied()
+                .filter(|name| fit(&stem, name) == best)
+                .collect();
+        }
+    }
+    // No collection matched, perhaps because it is abbreviated. Fall back on any word that the type
+    // shares with the path, such as the service's name.
+    let in_path: Vec<_> = path.split(['/', ':']).map(singular).collect();
+    let shared = |name: &str| {
+        own_words(name)
+            .iter()
+            .filter(|word| in_path.iter().any(|own| own == *word))
+            .count()
+    };
+    let best = types.iter().map(|name| shared(name)).max().unwrap_or(0);
+    types
+        .iter()
+        .copied()
+        .filter(|name| best > 0 && shared(name) == best)
+        .collect()
+}
+
+fn singular(collection: &str) -> String {
+    let word = words(collection).collect::<String>().to_ascii_lowercase();
+    let stem = word.strip_suffix("ies").map(|stem| format!("{stem}y"));
+    stem.or_else(|| word.strip_suffix("sses").map(|stem| format!("{stem}ss")))
+        .unwrap_or_else(|| word.strip_suffix('s').unwrap_or(&word).to_owned())
+}
+
+/// The words of a type without the provider or a version: `config` and `map` for
+/// `kubernetes_config_map_v1`.
+fn own_words(resource_type: &str) -> Vec<&str> {
+    let is_version = |word: &&str| word.strip_prefix('v').is_some_and(is_number);
+    words(resource_type.trim_start_matches("data."))
+        .skip(1)
+        .filter(|word| !is_version(word))
+        .collect()
+}
+
+/// Scores a type against the singular name of a collection, or gives 0 for no match. The more of
+/// the type's last words spell the name, the higher the score. Two or more words may also spell
+/// only its start, as `public_ip` does for `publicipaddress`.
+fn fit(stem: &str, resource_type: &str) -> usize {
+    let own = own_words(resource_type);
+    let spells = |count: &usize| {
+        let ending = own[own.len() - count..].concat();
+        ending == stem || *count > 1 && stem.starts_with(&ending)
+    };
+    // A match of all the words scores one more, so that `secrets` prefers `kubernetes_secret` to
+    // `kubernetes_external_secret`.
+    (1..=own.len())
+        .rev()
+        .find(spells)
+        .map_or(0, |count| 2 * count + usize::from(count == own.len()))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_last_collection_names_the_type() {
+        let types = [
+            "demo_virtual_network",
+            "demo_subnet",
+            "demo_config_map_v1",
+            "demo_public_ip",
+            "demo_container_registry",
+        ];
+        for (operation, likely) in [
+            (
+                "PUT /virtualNetworks/a/subnets/default",
+                &["demo_subnet"][..],
+            ),
+            ("GET /virtualNetworks/subnet", &["demo_virtual_network"]),
+            ("POST /namespaces/a/configmaps", &["demo_config_map_v1"]),
+            ("PUT /publicIPAddresses/a", &["demo_public_ip"]),
+            (
+                "POST /registries/a/listCredentials",
+                &["demo_container_registry"],
+            ),
+            ("POST /virtualNetworks/a/peerings", &[]),
+            ("POST /container/v1/r", &["demo_container_registry"]),
+            ("CreateSubnet", &[]),
+        ] {
+            assert_eq!(
+                super::likely_types(operation, &types),
+                likely,
+                "{operation}"
+            );
+        }
+    }
+}

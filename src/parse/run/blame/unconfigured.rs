@@ -1,0 +1,82 @@
+//! Recognises a provider whose configuration depends on a value that is not known until apply.
+//!
+//! Such a provider falls back on its defaults during the plan, and the refresh of each of its
+//! resources fails. This module turns those errors into one failure of the provider, which names
+//! the instance that its configuration is waiting for.
+
+use foldhash::HashSet;
+
+use super::Blame;
+use crate::model::{Action, Failure, Inference, Scope, VertexKind, Walk};
+use crate::parse::providers;
+use crate::parse::run::trace::{CommandLog, LocatedDiagnostic, VertexId};
+use crate::parse::terraform::knowledge;
+
+/// The provider's failure, and the errors that only follow from it.
+pub(super) fn failure<'a>(
+    blame: &Blame<'_>,
+    errors: &[&'a LocatedDiagnostic],
+) -> Option<(Failure, Vec<&'a LocatedDiagnostic>)> {
+    let trace = blame.trace;
+    let provider_of = |error: &LocatedDiagnostic| {
+        let problem = &error.problem;
+        let fits = error.walk.phase() == Walk::Plan
+            && [problem.summary.as_str(), &problem.detail]
+                .iter()
+                .any(|text| knowledge::means_unconfigured(text));
+        Some(providers::name_in_type(
+            trace.resource_type(error.vertex.filter(|_| fits)?)?,
+        ))
+    };
+    let name = errors.iter().find_map(|error| provider_of(error))?;
+    let provider = trace
+        .vertices
+        .get_index_of(format!("provider.{name}").as_str())?;
+    let awaited = blame.traced.address(unknown_input(trace, provider)?);
+    let victims: Vec<_> = errors
+        .iter()
+        .copied()
+        .filter(|error| provider_of(error) == Some(name))
+        .collect();
+    let first = blame.error(
+        victims
+            .iter()
+            .min_by_key(|error| error.vertex.map(|id| trace.address(id)))?,
+    );
+    let failure = Failure {
+        scope: Scope::Vertex(blame.traced.address(provider)),
+        inference: Some(Inference::ConfiguredTooLate),
+        summary: awaited.text().clone(),
+        detail: vec![first.summary.clone()],
+        exchanges: Vec::new(),
+        ..first
+    };
+    Some((failure, victims))
+}
+
+/// An instance that the provider's configuration refers to, and whose values are unknown during the
+/// plan: a resource to be created or replaced, or a data source to be read during apply.
+fn unknown_input(trace: &CommandLog, provider: VertexId) -> Option<VertexId> {
+    let (mut blocks, mut pending) = (HashSet::default(), vec![provider]);
+    while let Some(id) = pending.pop() {
+        let targets = trace.vertices[id]
+            .targets()
+            .filter(|target| blocks.insert(*target));
+        pending.extend(targets.filter(|target| trace.kind(*target).passes_on()));
+    }
+    let is_unknown = |id: VertexId, action: Action| match trace.kind(id) {
+        VertexKind::Data => action == Action::Read,
+        _ => action == Action::Create || action.replaces(),
+    };
+    let inputs = trace
+        .leaves()
+        .filter(|(.., vertex)| blocks.contains(&vertex.block));
+    let unknown = inputs.filter(|(id, _, vertex)| {
+        vertex
+            .planned
+            .is_some_and(|(action, ..)| is_unknown(*id, action))
+    });
+    unknown
+        .min_by_key(|(_, address, _)| *address)
+        .map(|(id, ..)| id)
+}

@@ -1,0 +1,173 @@
+//! Builds the `Failure` for a command that was interrupted, or whose log ends too early.
+//!
+//! No error names a cause, so the failure says what the command was doing: waiting at a prompt, or
+//! working on certain instances, perhaps with a request that got no response.
+
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Blame, narrow};
+use crate::model::{Failure, FailureKind, Gap, Inference, LineNumber, Walk};
+use crate::parse::providers::BACKEND;
+use crate::parse::run::capture::has_visits;
+use crate::parse::run::ending::open_prompt;
+use crate::parse::run::trace::{CommandLog, LocatedDiagnostic, VertexId};
+use crate::parse::terraform::{Milestone, knowledge};
+
+pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnostic]) -> Failure {
+    let (trace, walk) = (blame.trace, blame.trace.last_walk());
+    if gap == Gap::EndNotLogged {
+        return blame.inferred(
+            FailureKind::Hang,
+            walk,
+            trace.last_line,
+            &[],
+            Inference::EndNotLogged,
+        );
+    }
+    if let Some((question, line)) = open_prompt(trace).filter(|_| gap == Gap::CutOff) {
+        return Failure {
+            summary: blame.quote(question),
+            ..blame.inferred(
+                FailureKind::Hang,
+                walk,
+                *line,
+                &[],
+                Inference::WaitingForAnswer,
+            )
+        };
+    }
+    let suspects = suspects(blame, walk, symptoms);
+    let (kind, line, inference) = match (trace.line_of(Milestone::Interrupted), suspects.first()) {
+        (Some(line), _) => (FailureKind::Interrupt, Some(line), Inference::Interrupted),
+        (None, Some(first)) => (
+            FailureKind::Hang,
+            began(trace, *first, walk),
+            Inference::StillRunning,
+        ),
+        (None, None) => (FailureKind::Hang, None, Inference::CutOff),
+    };
+    let mut failure = blame.inferred(
+        kind,
+        walk,
+        line.unwrap_or(trace.last_line),
+        &suspects,
+        inference,
+    );
+
+    let is_awaited = |call: &usize| {
+        let call = &trace.calls[*call];
+        let is_possible = call.source.provider == BACKEND
+            || suspects
+                .first()
+                .is_none_or(|vertex| call.candidates.contains(vertex));
+        call.is_unanswered() && call.walk == walk && is_possible
+    };
+    failure
+        .exchanges
+        .extend(blame.unowned_calls.iter().copied().rfind(is_awaited));
+    failure.exchanges.sort_unstable();
+    let own = symptoms.iter().filter(|error| {
+        error.vertex == suspects.first().copied()
+            && !knowledge::means_cancelled(&error.problem.summary)
+    });
+    failure.detail = own
+        .map(|error| blame.error(error))
+        .flat_map(|error| [vec![error.summary], error.detail])
+        .flatten()
+        .collect();
+    failure
+}
+
+fn began(trace: &CommandLog, vertex: VertexId, walk: Walk) -> Option<LineNumber> {
+    trace.vertices[vertex]
+        .visit(walk)
+        .map(|visit| visit.busy_since.unwrap_or(visit.line))
+}
+
+/// The vertices that the command was stuck on. Takes the first of these sets that is not empty:
+/// those that failed because of the interrupt, those running at the interrupt, those running when
+/// the log ends, and those that other vertices were waiting for.
+fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&LocatedDiagnostic]) -> Vec<VertexId> {
+    let trace = blame.trace;
+    let mut seen = HashSet::default();
+    let mut suspects: Vec<_> = symptoms
+        .iter()
+        .filter_map(|error| error.vertex)
+        .filter(|id| seen.insert(*id))
+        .collect();
+    suspects.sort_by_key(|id| began(trace, *id, walk));
+    if let Some(line) = trace
+        .line_of(Milestone::Interrupted)
+        .filter(|_| suspects.is_empty())
+    {
+        let visits = trace
+            .leaves()
+            .filter_map(|(id, _, vertex)| Some((id, vertex.visit(walk)?)));
+        suspects.extend(
+            visits
+                .filter(|(_, visit)| visit.busy_since.is_some() && visit.covers(line))
+                .map(|(id, _)| id),
+        );
+    }
+    if suspects.is_empty() {
+        suspects = in_flight(blame, walk);
+    }
+    if suspects.is_empty() {
+        suspects.extend(
+            trace
+                .waits
+                .iter()
+                .filter(|(_, is_waiting)| !**is_waiting)
+                .map(|(id, _)| *id),
+        );
+    }
+    suspects
+}
+
+/// The instances still running when the log ends, narrowed to those that look most stuck.
+fn in_flight(blame: &Blame<'_>, walk: Walk) -> Vec<VertexId> {
+    let trace = blame.trace;
+    let visit = |id: VertexId| trace.vertices[id].visit(walk);
+    let mut running: Vec<_> = (0..trace.vertices.len())
+        .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
+        .collect();
+    // Without TRACE visits or terminal output, nothing logs that a vertex finished. But it must
+    // have if a vertex that depends on it has started.
+    if !has_visits(trace) && !trace.has_ui() {
+        let awaited: HashSet<_> = running
+            .iter()
+            .flat_map(|id| trace.vertices[trace.block_of(*id)].targets())
+            .collect();
+        running.retain(|id| !awaited.contains(&trace.block_of(*id)));
+    }
+    narrow(&mut running, |id| !trace.vertices[id].is_parent);
+    narrow(&mut running, |id| {
+        visit(id).is_some_and(|visit| visit.is_busy)
+    });
+    narrow(&mut running, |id| {
+        blame
+            .last_call(id, walk)
+            .is_some_and(|call| call.is_unanswered() || call.has_failed())
+    });
+    running.sort_by_key(|id| began(trace, *id, walk));
+    // If ends are not logged, an instance that has long been silent has probably finished. Put the
+    // most recently active first.
+    if !has_visits(trace) && (!trace.has_ui() || walk.phase() != Walk::Apply) {
+        let spoke: HashMap<_, _> = trace
+            .provider_steps
+            .iter()
+            .map(|it| (it.owner, it.step.line))
+            .collect();
+        let called = |id| blame.last_call(id, walk).map(|call| call.line);
+        running.sort_by_key(|id| {
+            Reverse(
+                called(*id)
+                    .max(spoke.get(&Some(*id)).copied())
+                    .max(began(trace, *id, walk)),
+            )
+        });
+    }
+    running
+}

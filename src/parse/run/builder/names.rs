@@ -1,0 +1,175 @@
+//! Resolves a name in the log to a vertex of the trace, and adds the vertex if it is new.
+//!
+//! One vertex has many spellings: `aws_instance.web`, `aws_instance.web (expand)` and
+//! `aws_instance.web (destroy)` all resolve to the same one. Old releases also leave out the
+//! module.
+
+use foldhash::HashMap;
+
+use crate::model::Layout;
+use crate::parse::run::trace::{CommandLog, Vertex, VertexId};
+use crate::parse::terraform::spelling::{self, NodeRole, Spelling, without_expand};
+use crate::parse::terraform::{Attribute, ValueSource};
+
+#[derive(Clone, Copy)]
+pub(super) enum Resolved {
+    Vertex {
+        id: VertexId,
+        block: VertexId,
+        role: NodeRole,
+    },
+    Root,
+    Bookkeeping,
+}
+
+#[derive(Default)]
+pub(super) struct Names {
+    /// A cache of the names that are not plain addresses, so that each is parsed only once.
+    spellings: HashMap<Box<str>, Resolved>,
+    /// Vertices in modules, by their address inside the module.
+    by_local_part: HashMap<Box<str>, Vec<VertexId>>,
+    /// Attributes from a diff dump, which names instances without their module. They are held until
+    /// the command ends and all instances are known.
+    unplaced: Vec<(String, Vec<Attribute>)>,
+}
+
+impl Resolved {
+    pub(super) fn vertex(self) -> Option<VertexId> {
+        match self {
+            Resolved::Vertex { id, .. } => Some(id),
+            _ => None,
+        }
+    }
+}
+
+impl Names {
+    /// The vertex of that name, which is added if it is new.
+    pub(super) fn resolve(&mut self, name: &str, trace: &mut CommandLog) -> Resolved {
+        if name == "root" {
+            return Resolved::Root;
+        }
+        let plain = spelling::unescaped(name);
+        if let Some(resolved) = self.look_up(name, &plain, trace) {
+            return resolved;
+        }
+        let resolved = match spelling::canonical(name) {
+            Spelling::Vertex(address, role) => {
+                let id = self.add(&address, trace);
+                let resolved = Resolved::Vertex {
+                    id,
+                    block: trace.block_of(id),
+                    role,
+                };
+                if address == without_expand(&plain).0 {
+                    return resolved;
+                }
+                resolved
+            }
+            Spelling::Root => Resolved::Root,
+            Spelling::Bookkeeping => Resolved::Bookkeeping,
+        };
+        self.spellings.insert(name.into(), resolved);
+        resolved
+    }
+
+    /// `plain` is the name without its escapes.
+    fn look_up(&self, name: &str, plain: &str, trace: &CommandLog) -> Option<Resolved> {
+        let (address, role) = without_expand(plain);
+        // Any other suffix, such as ` (destroy)`, ends in a parenthesis. No address does, so skip
+        // the lookup.
+        let found = (!address.ends_with(')'))
+            .then(|| trace.vertices.get_full(address))
+            .flatten();
+        let itself = found.map(|(id, _, vertex)| Resolved::Vertex {
+            id,
+            block: vertex.block,
+            role,
+        });
+        itself.or_else(|| self.spellings.get(name).copied())
+    }
+
+    /// The existing vertex that a word of a message names. Never adds one.
+    pub(super) fn known(&self, word: &str, trace: &CommandLog) -> Option<VertexId> {
+        let word = word
+            .strip_prefix('"')
+            .and_then(|quoted| quoted.strip_suffix('"'))
+            .unwrap_or(word);
+        self.look_up(word, &spelling::unescaped(word), trace)?
+            .vertex()
+    }
+
+    /// Like [`Self::resolve`], for a name that an old release may have written without its module.
+    pub(super) fn locate(&mut self, name: &str, trace: &mut CommandLog) -> Option<VertexId> {
+        let partial = if trace.tally.has_old_header {
+            self.matches(name, trace)
+        } else {
+            Vec::new()
+        };
+        let is_in_flight = |id: &&VertexId| {
+            trace.vertices[**id]
+                .visits
+                .last()
+                .is_some_and(|visit| visit.is_in_flight())
+        };
+        match partial.iter().rfind(is_in_flight).or(partial.first()) {
+            Some(id) => Some(*id),
+            None => self.resolve(name, trace).vertex(),
+        }
+    }
+
+    pub(super) fn place_later(&mut self, name: &str, attributes: Vec<Attribute>) {
+        self.unplaced.push((name.to_owned(), attributes));
+    }
+
+    /// Gives each held list of attributes to its vertex, if exactly one vertex matches the name.
+    pub(super) fn place_partial(mut self, trace: &mut CommandLog) {
+        for (name, attributes) in std::mem::take(&mut self.unplaced) {
+            if let [only] = self.matches(&name, trace)[..] {
+                let listing = &mut trace.vertices[only].listing;
+                listing.forget(ValueSource::DiffDump);
+                listing.add(ValueSource::DiffDump, attributes, &mut trace.attributes);
+            }
+        }
+    }
+
+    fn matches(&self, name: &str, trace: &CommandLog) -> Vec<VertexId> {
+        let Spelling::Vertex(address, _) = spelling::canonical(name) else {
+            return Vec::new();
+        };
+        let in_modules = self
+            .by_local_part
+            .get(address.as_str())
+            .into_iter()
+            .flatten()
+            .copied();
+        trace
+            .vertices
+            .get_index_of(address.as_str())
+            .into_iter()
+            .chain(in_modules.take(256))
+            .collect()
+    }
+
+    fn add(&mut self, address: &str, trace: &mut CommandLog) -> VertexId {
+        trace.vertices.get_index_of(address).unwrap_or_else(|| {
+            let layout = Layout::of(address);
+            let block = (!layout.is_block()).then(|| self.add(&layout.rekeyed(address, ""), trace));
+            let id = trace.vertices.len();
+            if trace.tally.has_old_header && address.starts_with("module.") {
+                self.by_local_part
+                    .entry(layout.local_part(address).into())
+                    .or_default()
+                    .push(id);
+            }
+            trace.vertices.insert(
+                address.into(),
+                Vertex {
+                    layout,
+                    block: block.unwrap_or(id),
+                    ..Vertex::default()
+                },
+            );
+            id
+        })
+    }
+}

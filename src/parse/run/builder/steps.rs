@@ -1,0 +1,118 @@
+//! Stores the log lines that state no known fact.
+//!
+//! Each becomes a `LoggedStep` of the vertex or provider that it is about, or a loose step if it names
+//! neither. Reports quote and diff them as evidence.
+
+use super::Builder;
+use crate::model::{Level, LineNumber};
+use crate::parse::run::trace::{LoggedStep, OWN_ADDRESS, ProviderStep, TextId, VertexId};
+use crate::parse::terraform::{Owner, spelling};
+
+/// Steps are cut to this many bytes. Providers log whole documents on one line, and a report quotes
+/// only the start.
+const MAX_STEP_LEN: usize = 4 << 10;
+
+impl Builder {
+    pub(super) fn step(
+        &mut self,
+        line: LineNumber,
+        owner: Owner<'_>,
+        level: Option<Level>,
+        text: &str,
+    ) {
+        if self.in_shadow && matches!(owner, Owner::Named) {
+            return;
+        }
+        let (walk, text) = (
+            self.current_walk(),
+            crate::model::text::head(text, MAX_STEP_LEN),
+        );
+        let vertex = match owner {
+            Owner::Vertex(name) => self.names.resolve(name, &mut self.draft.trace).vertex(),
+            Owner::Named => {
+                let words = crate::model::text::split_outside_keys(text, b' ')
+                    .take(16)
+                    .filter(|word| word.bytes().any(|byte| byte == b'.'));
+                words
+                    .map(|word| word.trim_end_matches([':', ',']))
+                    .find_map(|word| self.names.known(word, &self.draft.trace))
+            }
+            Owner::Provider {
+                name,
+                rpc,
+                resource_type,
+            } => {
+                let step = self.stored(line, level, text, None);
+                let provider = self.intern(spelling::provider_name(name));
+                let (rpc, resource_type) = (
+                    rpc.map(|rpc| self.intern(rpc)),
+                    resource_type.map(|name| self.intern(name)),
+                );
+                self.draft.trace.provider_steps.push(ProviderStep {
+                    step,
+                    walk,
+                    provider,
+                    rpc,
+                    resource_type,
+                    owner: None,
+                });
+                return;
+            }
+        };
+        let step = self.stored(line, level, text, vertex);
+        match vertex {
+            Some(vertex) => {
+                // A visit in a plan usually has two steps, and `Vec` would allocate room for four.
+                let steps = &mut self.visit(line, vertex).steps;
+                steps.reserve_exact(if steps.is_empty() { 2 } else { 0 });
+                steps.push(step);
+            }
+            None => self.draft.trace.loose_steps.push((walk, step)),
+        }
+    }
+
+    /// Interns the text of a step. In a one-line record below WARN, the vertex's address is
+    /// replaced by `OWN_ADDRESS`, so that all instances share one text.
+    fn stored(
+        &mut self,
+        line: LineNumber,
+        level: Option<Level>,
+        text: &str,
+        vertex: Option<VertexId>,
+    ) -> LoggedStep {
+        let is_routine = level.is_some_and(|level| level < Level::Warn)
+            && memchr::memchr2(b'\n', 0, text.as_bytes()).is_none();
+        let address = vertex
+            .filter(|_| is_routine)
+            .map(|vertex| self.draft.trace.address(vertex));
+        // Terraform puts the address at the start of a message, after its first word, or at its
+        // end.
+        let around = address.and_then(|address| {
+            text.strip_prefix(address)
+                .map(|after| ("", after))
+                .or_else(|| Some((text.strip_suffix(address)?, "")))
+                .or_else(|| {
+                    let (before, rest) = text.split_at(text.find(' ')? + 1);
+                    Some((before, rest.strip_prefix(address)?))
+                })
+        });
+        let text = match around {
+            Some((before, after)) => {
+                self.template.clear();
+                self.template.extend([before, OWN_ADDRESS, after]);
+                &self.template
+            }
+            None => text,
+        };
+        LoggedStep {
+            line,
+            level,
+            text: self.draft.trace.texts.get_or_intern(text),
+            names_vertex: around.is_some(),
+        }
+    }
+
+    fn intern(&mut self, text: &str) -> TextId {
+        self.draft.trace.texts.get_or_intern(text)
+    }
+}

@@ -1,0 +1,98 @@
+//! Answers questions about how a command was logged: at what `TF_LOG` level, and whether lines were
+//! lost.
+//!
+//! Other modules ask before they draw a conclusion from a line that is missing.
+
+use super::trace::{CommandLog, Vertex};
+use crate::model::{Level, Totals, VertexKind, Walk};
+use crate::parse::terraform::knowledge;
+
+/// Whether lines may be missing anywhere, so that the absence of one proves nothing. Old releases
+/// filter their log by chunk and not by line, which both drops and leaks lines below TRACE.
+pub(super) fn is_lossy(trace: &CommandLog) -> bool {
+    let (tally, (entered, left)) = (&trace.tally, trace.tally.evaluations);
+    let is_filtered = tally.has_old_header
+        && trace
+            .version
+            .as_deref()
+            .is_none_or(knowledge::filters_by_chunk);
+    // At TRACE nothing is filtered. But the level is not logged, and leaked TRACE lines make a
+    // DEBUG log look like TRACE, so check that the evaluations pair up and are numerous enough.
+    let is_whole_trace = entered > 0
+        && (entered == left || trace.panic.is_some() && entered > left)
+        && tally.torn == 0
+        && trace.walks.iter().all(|span| span.is_announced)
+        && entered * 4 >= trace.vertices.len() * trace.walks.len();
+    is_filtered && !is_whole_trace
+}
+
+/// Whether HTTP records are missing: one is broken, a response has no request, or a request has
+/// neither a response nor a retry. Only meaningful for a command that succeeded.
+pub(super) fn has_lost_calls(trace: &CommandLog) -> bool {
+    let mut answered = foldhash::HashSet::default();
+    let is_lost =
+        |call: &super::Call| answered.insert(call.operation.clone()) && call.is_unanswered();
+    trace.has_broken_calls
+        || trace.tally.has_orphan_responses
+        || trace
+            .calls
+            .iter()
+            .rev()
+            .filter(|call| call.source.rpc.is_some())
+            .any(is_lost)
+}
+
+/// How many objects the log shows being added, changed or destroyed. A replacement counts as two.
+pub(super) fn changes_seen(trace: &CommandLog, phase: Walk) -> usize {
+    let planned = |vertex: &Vertex| Totals::of(vertex.planned.map(|(action, ..)| action)).sum();
+    let applied = |vertex: &Vertex| {
+        vertex
+            .applied
+            .iter()
+            .map(|(action, _)| if action.is_some() { 1 } else { 2 })
+            .sum::<usize>()
+    };
+    let resources = trace
+        .vertices
+        .values()
+        .filter(|vertex| vertex.layout.kind == VertexKind::Resource);
+    if phase != Walk::Plan {
+        return resources.map(applied).sum();
+    }
+    let deposed = Totals::of(trace.deposed.values().map(|(action, _)| *action));
+    resources.map(planned).sum::<usize>() + deposed.sum()
+}
+
+/// The number of changes in Terraform's own summary, such as
+/// `Plan: 1 to add, 0 to change, 0 to destroy.`
+pub(super) fn stated_changes(trace: &CommandLog, phase: Walk) -> usize {
+    trace
+        .tally
+        .totals
+        .get(&phase)
+        .map_or(0, |(totals, _)| totals.sum())
+}
+
+/// Whether the log reliably shows each vertex being entered and left, as it does at TRACE.
+pub(super) fn has_visits(trace: &CommandLog) -> bool {
+    let is_traced = trace.tally.visits + trace.tally.evaluations.0 > 0
+        && trace.walks.iter().any(|span| span.is_announced);
+    (is_traced || trace.tally.visits > 0 && trace.tally.torn == 0) && !is_lossy(trace)
+}
+
+/// The level that `TF_LOG` was set to. This is the most verbose level seen, unless TRACE lines have
+/// only leaked into the log.
+pub(super) fn level(trace: &CommandLog) -> Option<Level> {
+    let is_filtered = is_lossy(trace) || trace.tally.torn > 0 && !has_visits(trace);
+    let has_leaks =
+        trace.tally.level == Some(Level::Trace) && !trace.walks.is_empty() && is_filtered;
+    if has_leaks {
+        Some(if trace.walks.iter().any(|span| span.is_announced) {
+            Level::Debug
+        } else {
+            Level::Info
+        })
+    } else {
+        trace.tally.level
+    }
+}

@@ -1,0 +1,146 @@
+//! Where a command's log has lost lines, and which kinds of fact may have been in them.
+//!
+//! A gap is marked by a `...` line, or shows because visits do not pair up or Terraform counts more
+//! changes than the log lists. It affects only the kinds of fact that Terraform prints in that part
+//! of the log, so the others can still be compared.
+
+use std::ops::RangeInclusive;
+
+use super::capture::{changes_seen, stated_changes};
+use super::trace::CommandLog;
+use crate::model::{FactKind, LineNumber, Outcome, Walk};
+use crate::parse::terraform::Milestone;
+
+type Lines = RangeInclusive<LineNumber>;
+
+pub(super) struct Gaps<'a> {
+    trace: &'a CommandLog,
+    /// Ranges of lines, each with a gap somewhere inside it.
+    ranges: Vec<Lines>,
+}
+
+impl<'a> Gaps<'a> {
+    pub(super) fn new(trace: &'a CommandLog, outcome: Outcome) -> Gaps<'a> {
+        // If the command has its version header, a `...` before that is not a gap in this command.
+        let is_inside = |line: &&LineNumber| trace.tool.is_none() || **line > trace.first_line;
+        let mut ranges: Vec<_> = trace
+            .elisions
+            .iter()
+            .filter(is_inside)
+            .map(|line| *line..=*line)
+            .collect();
+        // Skip these checks for old releases, whose totals include data sources and whose records
+        // can be split across lines.
+        if !trace.tally.has_old_header && !trace.is_test() {
+            ranges.extend(unpaired_visits(trace, outcome));
+            for phase in [Walk::Plan, Walk::Apply] {
+                ranges.extend(short_of_totals(trace, phase, &ranges));
+            }
+        }
+        Gaps { trace, ranges }
+    }
+
+    /// From the start of the first gap to the end of the last.
+    pub(super) fn extent(&self) -> Option<(LineNumber, LineNumber)> {
+        let starts = self.ranges.iter().map(|range| *range.start());
+        starts
+            .min()
+            .zip(self.ranges.iter().map(|range| *range.end()).max())
+    }
+
+    /// Whether a fact of this kind may have been lost.
+    pub(super) fn spoil(&self, fact_kind: FactKind) -> bool {
+        let trace = self.trace;
+        let adds_up = |phase| {
+            trace.tally.totals.contains_key(&phase)
+                && changes_seen(trace, phase) >= stated_changes(trace, phase)
+        };
+        let is_plan_whole = trace.has(Milestone::NoChanges)
+            || trace.has(Milestone::PlanBegan) && adds_up(Walk::Plan);
+        let plan_began = trace
+            .line_of(Milestone::PlanBegan)
+            .or(trace.line_of(Milestone::NoChanges));
+        let plan_end = totals_line(trace, Walk::Plan).or(plan_began).unwrap_or(0);
+        let apply_began = trace.span(Walk::Apply).map(|span| span.line);
+        let apply_end = totals_line(trace, Walk::Apply).unwrap_or(LineNumber::MAX);
+        let lines = match fact_kind {
+            // A gap inside one resource's values affects only that resource; see `ui/plan.rs`.
+            FactKind::Planned
+            | FactKind::Deposed
+            | FactKind::Attribute
+            | FactKind::Unrecognised
+                if is_plan_whole =>
+            {
+                return false;
+            }
+            FactKind::Applied if adds_up(Walk::Apply) => return false,
+            FactKind::Drift => 0..=plan_began.unwrap_or(LineNumber::MAX),
+            FactKind::PlannedOutput | FactKind::OutputAction => {
+                plan_end + 1
+                    ..=trace
+                        .line_of(Milestone::PlanClosed)
+                        .or(apply_began)
+                        .unwrap_or(LineNumber::MAX)
+            }
+            FactKind::Applied | FactKind::Provisioner | FactKind::IgnoredFailure => {
+                plan_end + 1..=apply_end
+            }
+            FactKind::Output => {
+                trace.line_of(Milestone::ApplyDone).unwrap_or(0) + 1..=LineNumber::MAX
+            }
+            _ => 0..=LineNumber::MAX,
+        };
+        self.ranges
+            .iter()
+            .any(|gap| gap.start() <= lines.end() && lines.start() <= gap.end())
+    }
+}
+
+fn totals_line(trace: &CommandLog, phase: Walk) -> Option<LineNumber> {
+    trace.tally.totals.get(&phase).map(|(_, line)| *line)
+}
+
+/// The line range of each walk in which a visit ends without having begun, or, in a command that
+/// succeeded, begins and never ends.
+fn unpaired_visits(trace: &CommandLog, outcome: Outcome) -> Vec<Lines> {
+    if trace.tool.is_none() || trace.tally.visits == 0 {
+        return Vec::new();
+    }
+    let visits = || trace.vertices.values().flat_map(|vertex| &vertex.visits);
+    let left_open = visits().filter(|visit| visit.depth > 0 && outcome == Outcome::Succeeded);
+    let mut walks: Vec<_> = left_open
+        .map(|visit| visit.walk)
+        .chain(trace.tally.walks_with_unopened_visits.iter().copied())
+        .collect();
+    walks.sort_unstable();
+    walks.dedup();
+    let lines = |walk| {
+        let first = trace
+            .walks
+            .iter()
+            .find(|span| span.walk == walk)
+            .map_or(trace.first_line, |span| span.line);
+        let ends = visits()
+            .filter(|visit| visit.walk == walk)
+            .map(|visit| visit.end_line.unwrap_or(visit.line));
+        first..=ends.max().unwrap_or(trace.last_line)
+    };
+    walks.into_iter().map(lines).collect()
+}
+
+/// The line range of a plan or apply that lists fewer changes than its summary counts, unless a gap
+/// in `known` already explains that.
+fn short_of_totals(trace: &CommandLog, phase: Walk, known: &[Lines]) -> Option<Lines> {
+    let seen = changes_seen(trace, phase);
+    // OpenTofu's `-concise` prints no progress at all.
+    if seen >= stated_changes(trace, phase) || seen == 0 && phase == Walk::Apply {
+        return None;
+    }
+    let began = if phase == Walk::Plan {
+        trace.line_of(Milestone::PlanBegan)
+    } else {
+        totals_line(trace, Walk::Plan)
+    };
+    let lines = began.unwrap_or(trace.first_line)..=totals_line(trace, phase)?;
+    (!known.iter().any(|gap| lines.contains(gap.start()))).then_some(lines)
+}

@@ -1,0 +1,149 @@
+//! Gathers the facts about actions: what a command planned and applied for each instance and for
+//! its deposed objects.
+//!
+//! It also gives the plan's totals, and a digest of the id of each object that is to be destroyed.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+
+use super::Gatherer;
+use crate::model::{
+    Action, Address, Content, Fact, FactKind, Path, ReasonKind, Subject, Totals, Value, VertexKind,
+    Walk,
+};
+use crate::parse::run::trace::{Vertex, VertexId};
+use crate::parse::terraform::{Milestone, PlanSource, ValueSource};
+
+impl Gatherer<'_> {
+    pub(super) fn actions(&mut self, id: VertexId, vertex: &Vertex) {
+        let is_resource = matches!(vertex.layout.kind, VertexKind::Resource | VertexKind::Other);
+        if let Some((action, source, line)) = vertex
+            .planned
+            .filter(|(action, ..)| *action != Action::Nothing)
+        {
+            let hides_order = source == PlanSource::Shown
+                && (self.trace.has(Milestone::MachineUi)
+                    || vertex.listing.has(ValueSource::FlatPlan));
+            let action = if action.replaces() && hides_order {
+                Action::ReplaceInEitherOrder
+            } else {
+                action
+            };
+            // A data source counts only if its read is deferred to the apply. Releases differ in
+            // what they record for one that is read or dropped during the plan.
+            if is_resource || action == Action::Read && self.is_read_late(vertex, source) {
+                self.add(
+                    id,
+                    FactKind::Planned,
+                    Subject::Itself,
+                    Fact::new(Content::Action(action), Walk::Plan, Some(line)),
+                );
+            }
+        }
+
+        self.deposed_objects(id, vertex);
+
+        let Some((first, line)) = vertex.applied.first().filter(|_| is_resource) else {
+            return;
+        };
+        let action = match vertex.applied[..] {
+            [(Some(Action::Delete), _), (Some(Action::Create), _)] => Some(Action::Replace),
+            [(Some(Action::Create), _), (Some(Action::Delete), _)] => {
+                Some(Action::ReplaceCreateFirst)
+            }
+            [(Some(Action::Delete), _), (Some(Action::Update), _)] => Some(Action::Update),
+            _ => *first,
+        };
+        let content = action.map_or(Content::Value(Value::Uncertain), Content::Action);
+        self.add(
+            id,
+            FactKind::Applied,
+            Subject::Itself,
+            Fact::new(content, self.apply_walk(), Some(*line)),
+        );
+    }
+
+    /// Whether a data source's read is deferred to the apply. Terraform 0.13 also lists reads that
+    /// it has already done, so in an old log the apply has to show the read.
+    fn is_read_late(&self, vertex: &Vertex, source: PlanSource) -> bool {
+        match source {
+            PlanSource::Recorded => false,
+            PlanSource::Shown => true,
+            PlanSource::Listed => {
+                !self.trace.tally.has_old_header
+                    || vertex
+                        .visit(Walk::Apply)
+                        .is_some_and(|visit| visit.busy_since.is_some())
+            }
+        }
+    }
+
+    /// Adds a fact for each deposed object of an instance. Deposed keys are random, so the objects
+    /// are sorted by action and numbered.
+    fn deposed_objects(&mut self, id: VertexId, vertex: &Vertex) {
+        let mut actions: Vec<_> = self.trace.deposed_of(id).collect();
+        // If the log has no plan, the only sign of a deposed object is that one instance is both
+        // updated and deleted.
+        let applied = |wanted| {
+            vertex
+                .applied
+                .iter()
+                .find(|(action, _)| *action == Some(wanted))
+        };
+        if let Some((_, line)) = applied(Action::Delete)
+            && applied(Action::Update).is_some()
+            && actions.is_empty()
+        {
+            actions.push((Action::Delete, *line));
+        }
+        actions.sort();
+        if !actions.is_empty()
+            && vertex
+                .planned
+                .is_none_or(|(own, ..)| own == Action::Nothing)
+        {
+            self.reason(Some(id), ReasonKind::Tainted, self.trace.address(id));
+        }
+        for (index, (action, line)) in actions.into_iter().enumerate() {
+            let path = self.masked_path(Path::default().index(index).as_str());
+            let fact = Fact::new(Content::Action(action), Walk::Plan, Some(line));
+            self.add(id, FactKind::Deposed, Subject::Path(path), fact);
+        }
+    }
+
+    /// The totals of the `Plan:` line, or `None` if they are missing or do not count the same
+    /// changes as the facts.
+    pub(super) fn totals(&self) -> Option<Totals> {
+        let trace = self.trace;
+        // A test prints a plan for each run. Releases up to 0.11 count data sources too.
+        let is_flat = |vertex: &Vertex| vertex.listing.has(ValueSource::FlatPlan);
+        if trace.is_test() || trace.vertices.values().any(is_flat) {
+            return None;
+        }
+        match trace.tally.totals.get(&Walk::Plan) {
+            Some((totals, _)) => Some(*totals),
+            None if trace.has(Milestone::NoChanges) => Some(Totals::default()),
+            None => None,
+        }
+    }
+
+    /// A digest of the id of each object that is to be replaced or deleted.
+    pub(super) fn doomed_objects(&self) -> foldhash::HashMap<Address, u64> {
+        let is_destroy = |action: Action| action == Action::Delete || action.replaces();
+        let mut objects = foldhash::HashMap::default();
+        for (id, _, vertex) in self.trace.leaves() {
+            let planned = vertex.planned.map(|(action, ..)| action);
+            let applied = vertex.applied.iter().filter_map(|(action, _)| *action);
+            if planned.into_iter().chain(applied).any(is_destroy)
+                && let Some((old_id, _)) = self.trace.old_id(vertex)
+            {
+                objects.insert(
+                    self.addresses[id].clone(),
+                    FixedState::default().hash_one(old_id),
+                );
+            }
+        }
+        objects
+    }
+}

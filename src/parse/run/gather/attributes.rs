@@ -1,0 +1,364 @@
+//! Turns the attributes listed for a vertex into facts.
+//!
+//! Each value is masked according to the generated values that can reach the vertex. The elements
+//! of a list share one path, and become a single fact.
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use indexmap::IndexMap;
+
+use super::Gatherer;
+use crate::model::{
+    Content, Fact, FactKind, MaskReason, Path, Piece, Raw, ReasonKind, Subject, Value, Walk,
+};
+use crate::parse::mask::MaskLevel;
+use crate::parse::run::attributes::Listed;
+use crate::parse::run::provenance::Provenance;
+use crate::parse::run::trace::VertexId;
+use crate::parse::terraform::{After, Printed, ValueSource};
+
+/// The size at which `Gatherer::stored`, the cache of attribute facts, is cleared.
+const MAX_REMEMBERED: usize = 1024;
+
+/// Everything besides the attribute itself that decides its fact. It is part of the cache key.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct AttributeReading {
+    fact_kind: FactKind,
+    walk: Walk,
+    provenance: Provenance,
+    /// An apply by Terraform 0.11 or earlier. Its log has final values for the resources that it
+    /// reached and planned values for the rest, so an unknown value is only uncertain.
+    is_mixed: bool,
+}
+
+impl AttributeReading {
+    fn doubt(self) -> Option<MaskReason> {
+        match (self.fact_kind, self.walk) {
+            _ if !self.provenance.is_derived => None,
+            (FactKind::Attribute, Walk::Plan) => Some(MaskReason::EarlierRun),
+            (FactKind::Output, _) => Some(MaskReason::Generated),
+            _ => None,
+        }
+    }
+}
+
+/// A fact, with its kind and its attribute path.
+pub(super) type PathFact = (FactKind, Path, Fact);
+
+impl Gatherer<'_> {
+    pub(super) fn attributes<'a>(
+        &mut self,
+        id: VertexId,
+        fact_kind: FactKind,
+        attributes: impl Iterator<Item = Listed<'a>>,
+        walk: Walk,
+        provenance: Provenance,
+    ) {
+        let reading = self.reading(id, fact_kind, walk, provenance);
+        let mut elements = Vec::new();
+        for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
+            // Bypass the cache if the fact depends on the vertex, as when a value with no path is
+            // named by its address. Also bypass it for the `rules` command, which counts each use
+            // of a rule.
+            let is_reusable = !self.normalizer.custom.tally.is_counting()
+                && !attribute.path.is_root()
+                && !self.is_forced_unknown(id, attribute);
+            let key = attribute.index.filter(|_| is_reusable);
+            let stored = match key.and_then(|index| self.stored.get(&(index, reading))) {
+                Some(stored) => *stored,
+                None if attribute.path.is_shared() => {
+                    elements.push(attribute);
+                    continue;
+                }
+                None => {
+                    let (fact_kind, path, fact) = self.single_fact(id, reading, attribute);
+                    let stored = self.items.store(fact_kind, Subject::Path(path), fact);
+                    if self.stored.len() == MAX_REMEMBERED {
+                        self.stored.clear();
+                    }
+                    self.stored
+                        .extend(key.map(|index| ((index, reading), stored)));
+                    stored
+                }
+            };
+            self.items
+                .place(Some(&self.addresses[id]), stored, Some(attribute.line));
+        }
+        if !elements.is_empty() {
+            self.add_all(id, self.list_facts(id, reading, elements));
+        }
+    }
+
+    /// Like `attributes`, but returns the facts so that the caller can inspect or change them
+    /// first.
+    pub(super) fn attribute_facts<'a>(
+        &self,
+        id: VertexId,
+        fact_kind: FactKind,
+        attributes: impl Iterator<Item = Listed<'a>>,
+        walk: Walk,
+        provenance: Provenance,
+    ) -> Vec<PathFact> {
+        let reading = self.reading(id, fact_kind, walk, provenance);
+        let mut elements = Vec::new();
+        let mut facts = Vec::new();
+        for attribute in attributes.filter(|attribute| *attribute.after != After::Unchanged) {
+            if attribute.path.is_shared() {
+                elements.push(attribute);
+            } else {
+                facts.push(self.single_fact(id, reading, attribute));
+            }
+        }
+        facts.extend(self.list_facts(id, reading, elements));
+        facts
+    }
+
+    pub(super) fn add_all(&mut self, id: VertexId, facts: Vec<PathFact>) {
+        for (fact_kind, path, fact) in facts {
+            self.add(id, fact_kind, Subject::Path(path), fact);
+        }
+    }
+
+    fn reading(
+        &self,
+        id: VertexId,
+        fact_kind: FactKind,
+        walk: Walk,
+        provenance: Provenance,
+    ) -> AttributeReading {
+        let is_flat = self.trace.vertices[id]
+            .listing
+            .sources()
+            .any(ValueSource::is_flat);
+        AttributeReading {
+            fact_kind,
+            walk,
+            provenance,
+            is_mixed: is_flat && self.trace.span(Walk::Apply).is_some(),
+        }
+    }
+
+    /// Whether the attribute becomes unknown and forces a replacement, as in
+    /// `~ ami = "ami-1" -> (known after apply) # forces replacement`.
+    fn is_forced_unknown(&self, id: VertexId, attribute: Listed<'_>) -> bool {
+        let reason = || {
+            (
+                Some(id),
+                ReasonKind::ForcesReplacement,
+                attribute.path.as_str().to_owned(),
+            )
+        };
+        attribute.before.is_some()
+            && *attribute.after == After::Set(Value::Unknown)
+            && self.trace.vertices[id]
+                .planned
+                .is_some_and(|(action, ..)| action.replaces())
+            && self.trace.reasons.contains(&reason())
+    }
+
+    fn single_fact(
+        &self,
+        id: VertexId,
+        reading: AttributeReading,
+        attribute: Listed<'_>,
+    ) -> PathFact {
+        let name = attribute.name(self.trace.address(id));
+        let path = self.masked_path(attribute.path.as_str());
+        let (value, configured) = self.new_value(name, reading, attribute);
+        let configured = reading
+            .doubt()
+            .zip(configured.filter(|configured| *configured != value));
+        let unmasked = configured.or_else(|| self.before_environment(attribute, name, &value));
+        let (fact_kind, before) = match reading.fact_kind {
+            fact_kind if *attribute.after == After::Kept => (fact_kind.context(), None),
+            // The old value of an attribute that becomes `(known after apply)` is noise. It is kept
+            // only if it forces a replacement, because the gate needs it then.
+            fact_kind if value == Value::Unknown && !self.is_forced_unknown(id, attribute) => {
+                (fact_kind, None)
+            }
+            // An output's old value says nothing about this run. When the new value is empty,
+            // record only that there was one.
+            FactKind::PlannedOutput if attribute.before.is_some() && value.is_empty() => {
+                (FactKind::PlannedOutput, Some(Value::Uncertain))
+            }
+            FactKind::PlannedOutput => (FactKind::PlannedOutput, None),
+            fact_kind => (
+                fact_kind,
+                attribute.before.map(|old| self.old_value(name, old)),
+            ),
+        };
+        let fact = Fact::new(Content::Value(value), reading.walk, Some(attribute.line));
+        (
+            fact_kind,
+            path,
+            fact.with_before(before).with_unmasked(unmasked),
+        )
+    }
+
+    fn list_facts(
+        &self,
+        id: VertexId,
+        reading: AttributeReading,
+        elements: Vec<Listed<'_>>,
+    ) -> Vec<PathFact> {
+        let mut lists: IndexMap<&Path<Raw>, Vec<Listed<'_>>, FixedState> = IndexMap::default();
+        for element in elements {
+            lists.entry(element.path).or_default().push(element);
+        }
+        let fact = |elements: Vec<_>| self.list_fact(id, reading, &elements);
+        lists.into_values().map(fact).collect()
+    }
+
+    /// One fact for a whole list. `elements` must not be empty, and must all have the same path.
+    fn list_fact(
+        &self,
+        id: VertexId,
+        reading: AttributeReading,
+        elements: &[Listed<'_>],
+    ) -> PathFact {
+        let name = elements[0].name(self.trace.address(id));
+        let mut new = Vec::with_capacity(elements.len());
+        let mut as_configured = Vec::new();
+        for element in elements
+            .iter()
+            .filter(|element| *element.after != After::Removed)
+        {
+            let (value, configured) = self.new_value(name, reading, *element);
+            if reading.doubt().is_some() {
+                as_configured.push(configured.unwrap_or_else(|| value.clone()));
+            }
+            new.push(value);
+        }
+        let mut fact_kind = reading.fact_kind;
+        let mut old = None;
+        if elements.iter().all(|element| *element.after == After::Kept) {
+            fact_kind = fact_kind.context();
+        } else if elements.iter().any(is_old_element) {
+            old = Some(list(self.old_elements(name, elements, &new)));
+        }
+        let doubt = reading.doubt().filter(|_| as_configured != new);
+        let fact = Fact::new(
+            Content::Value(list(new)),
+            reading.walk,
+            Some(elements[0].line),
+        )
+        .with_before(old)
+        .with_unmasked(doubt.map(|doubt| (doubt, list(as_configured))));
+        (
+            fact_kind,
+            self.masked_path(elements[0].path.as_str()).list(),
+            fact,
+        )
+    }
+
+    /// The list's elements before the change. One that stays in the list reuses its new masked
+    /// value, so that different masking does not make it look changed.
+    fn old_elements(&self, name: &str, elements: &[Listed<'_>], new: &[Value]) -> Vec<Value> {
+        let staying: HashMap<&Printed, &Value> = elements
+            .iter()
+            .filter_map(|it| printed_after(*it))
+            .zip(new)
+            .collect();
+        let old = elements.iter().filter(|element| is_old_element(element));
+        old.filter_map(|element| element.before)
+            .map(|old| match staying.get(old) {
+                Some(value) => (*value).clone(),
+                None => self.old_value(name, old),
+            })
+            .collect()
+    }
+
+    fn old_value(&self, name: &str, old: &Printed) -> Value {
+        match self.masked(old, name, MaskLevel::Derived) {
+            // Drop the digest, because a separately created state holds different generated
+            // secrets.
+            Value::Sensitive(_) => Value::Sensitive(None),
+            // The digest of a masked secret would differ from that of the same secret as a new value.
+            value
+                if value.is_secret() && value != self.masked(old, name, MaskLevel::Configured) =>
+            {
+                value.without_digest()
+            }
+            value => value,
+        }
+    }
+
+    /// The masked value after the change. If the masks may have hidden a real difference, also
+    /// returns the value masked only at `MaskLevel::Configured`.
+    fn new_value(
+        &self,
+        name: &str,
+        reading: AttributeReading,
+        attribute: Listed<'_>,
+    ) -> (Value, Option<Value>) {
+        match printed_after(attribute) {
+            None => (Value::Null, None),
+            Some(Value::Unknown) if reading.is_mixed => (Value::Uncertain, None),
+            Some(id)
+                if *attribute.after == After::Kept && attribute.path.split_last().1 == "id" =>
+            {
+                (self.old_value(name, id), None)
+            }
+            Some(printed) => {
+                let value = self.influenced(printed, name, reading.provenance);
+                let is_masked = value.is_generated() || value.is_sensitive();
+                let configured = || self.masked(printed, name, MaskLevel::Configured);
+                let configured = (reading.doubt().is_some() && is_masked).then(configured);
+                (value, configured)
+            }
+        }
+    }
+
+    /// The redacted but unmasked value, if masking replaced a folder or other noise in it and it
+    /// holds no secret.
+    fn before_environment(
+        &self,
+        attribute: Listed<'_>,
+        name: &str,
+        value: &Value,
+    ) -> Option<(MaskReason, Value)> {
+        let text = value.text()?;
+        if text.digest.is_some()
+            || !text.may_have_mask()
+            || !text.has(|piece| matches!(piece, Piece::Masked(_) | Piece::Folder(_)))
+        {
+            return None;
+        }
+        let raw = attribute.new_text()?;
+        Some((
+            MaskReason::Environment,
+            value.map(&|_| self.normalizer.redactor.field(name, raw).into()),
+        ))
+    }
+}
+
+/// What the attribute holds after the change.
+fn printed_after(attribute: Listed<'_>) -> Option<&Printed> {
+    match attribute.after {
+        After::Set(value) => Some(value),
+        After::Kept => attribute.before,
+        After::Removed | After::Unchanged => None,
+    }
+}
+
+fn is_old_element(element: &Listed<'_>) -> bool {
+    matches!(element.after, After::Removed | After::Kept)
+}
+
+/// Builds a list value. Terraform prints a set sorted by value, so neighbours that first differ in
+/// a generated part can come in any order. Each such run is sorted again after masking.
+fn list(mut items: Vec<Value>) -> Value {
+    fn before_generated_part(item: &Value) -> Option<&str> {
+        let mut pieces = item.text()?.pieces().peekable();
+        let start = match pieces.next_if(|piece| matches!(piece, Piece::Literal(_))) {
+            Some(Piece::Literal(start)) => start,
+            _ => "",
+        };
+        matches!(pieces.next()?, Piece::Generated(_) | Piece::Masked(_)).then_some(start)
+    }
+    let are_alike = |left: &Value, right: &Value| {
+        before_generated_part(left).is_some_and(|start| Some(start) == before_generated_part(right))
+    };
+    items.chunk_by_mut(are_alike).for_each(<[_]>::sort);
+    Value::List(items)
+}

@@ -1,0 +1,198 @@
+//! Turns a command's API calls into facts: one for each distinct operation and parameters, with its
+//! final status.
+//!
+//! The order of calls, retries and the number of polls vary between runs that did the same thing,
+//! so the facts leave them out. Calls to the state backend are left out too.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+
+use super::parameters::{Requests, Sender};
+use super::{Gatherer, Provenance};
+use crate::model::redact::Safe;
+use crate::model::{Address, CallFact, Exchange, Parameters, Scope, Text};
+use crate::parse::mask::MaskLevel;
+use crate::parse::providers::{self, BACKEND};
+use crate::parse::run::Call;
+use crate::parse::run::trace::CommandLog;
+
+/// How many recent facts are searched for one of the same operation, whose parameter paths can be
+/// shared to save memory. This is about as many calls as run at once.
+const MAX_RECENT: usize = 16;
+
+pub(super) fn gather(gatherer: &Gatherer<'_>, exchanges: &[Exchange]) -> Vec<CallFact> {
+    let trace = gatherer.trace;
+    if trace.calls.is_empty() {
+        return Vec::new();
+    }
+    // Combine the influences by resource type and by provider, not by instance, so that the facts
+    // depend little on whether a call could be attributed.
+    let mut provenances: HashMap<&str, Provenance> = HashMap::default();
+    for id in (0..trace.vertices.len()).filter(|id| trace.block_of(*id) == *id) {
+        if let Some(resource_type) = trace.resource_type(id) {
+            for pool in [resource_type, providers::name_in_type(resource_type)] {
+                let sum = provenances.entry(pool).or_default();
+                *sum = sum.with(gatherer.provenances[id]);
+            }
+        }
+    }
+
+    let mut distinct: IndexMap<(Safe, Parameters), CallFact, foldhash::fast::RandomState> =
+        IndexMap::default();
+    // The index in `distinct` of each request seen, so that an identical one is not masked again.
+    let mut places = HashMap::default();
+    let mut requests = Requests::new(gatherer);
+    for (index, call) in trace
+        .calls
+        .iter()
+        .enumerate()
+        .filter(|(_, call)| call.source.provider != BACKEND)
+    {
+        let of_owner = || {
+            trace.resource_type(
+                call.owner.or(call
+                    .candidates
+                    .first()
+                    .copied()
+                    .filter(|_| is_one_type(trace, call)))?,
+            )
+        };
+        let pool = call
+            .source
+            .resource_type
+            .as_deref()
+            .or_else(of_owner)
+            .unwrap_or(&call.source.provider);
+        let provenance = provenances.get(pool).copied().unwrap_or_default();
+        // A call that belongs to no resource may be the provider signing in, often with credentials
+        // made for this run. Treat it as holding a generated secret.
+        let provenance = Provenance {
+            is_derived: false,
+            has_secret: provenance.has_secret
+                || call.source.resource_type.is_none() && call.owner.is_none(),
+            ..provenance
+        };
+        let sender = Sender {
+            provenance,
+            has_generated_secret: call
+                .owner
+                .is_some_and(|owner| gatherer.provenances[trace.block_of(owner)].has_secret),
+        };
+        let operation = match provenance.is_hidden {
+            true => Text::anonymous(
+                gatherer
+                    .normalizer
+                    .normalize(&call.operation, MaskLevel::Derived),
+            ),
+            false => exchanges[index].masked_operation.clone(),
+        };
+        // How often a provider polls, and with which parameters, varies between runs. So a poll's
+        // fact is optional and has no parameters or status.
+        let is_poll = providers::is_poll(&call.source.provider, &call.operation);
+        let asked = (
+            &call.request.text,
+            &call.operation,
+            &call.source.provider,
+            pool,
+            sender,
+            requests.withheld(call).to_vec(),
+        );
+        let place = *places.entry(asked).or_insert_with(|| {
+            let mut parameters = if is_poll {
+                Parameters::default()
+            } else {
+                requests.parameters(call, sender)
+            };
+            let mut recent = distinct.keys().rev().take(MAX_RECENT);
+            if let Some((_, like)) = recent.find(|(other, _)| *other == operation) {
+                parameters.share_paths(like);
+            }
+            let entry = distinct.entry((operation, parameters));
+            let place = entry.index();
+            entry.or_insert_with_key(|(operation, _)| CallFact {
+                scope: scope(gatherer, call),
+                walk: call.walk,
+                operation: operation.clone(),
+                parameters: Parameters::default(),
+                is_partial: call.request.is_partial || is_poll,
+                is_optional: is_poll,
+                status: None,
+                exchange: Some(index),
+            });
+            place
+        });
+        let fact = &mut distinct[place];
+        // Keep the last status, so that an error followed by a successful retry makes no
+        // difference.
+        fact.status = call
+            .status
+            .filter(|_| call.expects_response && !is_poll)
+            .or(fact.status);
+        // If several instances make the same call, scheduling decides which is first. Assign such a
+        // call to the provider.
+        if fact.scope != scope(gatherer, call) {
+            fact.scope = provider_scope(gatherer, call);
+        }
+    }
+
+    let mut facts: Vec<_> = distinct
+        .into_iter()
+        .map(|((_, parameters), fact)| CallFact { parameters, ..fact })
+        .collect();
+    forget_guessed_statuses(&mut facts, &trace.calls);
+    facts
+}
+
+fn is_one_type(trace: &CommandLog, call: &Call) -> bool {
+    call.candidates
+        .windows(2)
+        .all(|two| trace.resource_type(two[0]) == trace.resource_type(two[1]))
+}
+
+fn scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
+    match (
+        call.owner.filter(|_| call.is_owner_certain),
+        &call.source.resource_type,
+    ) {
+        (Some(owner), _) => Scope::Vertex(gatherer.addresses[owner].clone()),
+        (None, Some(resource_type)) => Scope::Type(gatherer.normalizer.quote(resource_type)),
+        (None, None) => provider_scope(gatherer, call),
+    }
+}
+
+fn provider_scope(gatherer: &Gatherer<'_>, call: &Call) -> Scope {
+    Scope::Vertex(Address::of_provider(
+        &gatherer.normalizer.quote(&call.source.provider),
+    ))
+}
+
+/// Drops the statuses that may belong to another call. Where responses were paired by guessing,
+/// parallel calls of one operation may have been given each other's status.
+fn forget_guessed_statuses(facts: &mut [CallFact], calls: &[Call]) {
+    let mut statuses: HashMap<Safe, BTreeSet<Option<u16>>> = HashMap::default();
+    let is_guessed = |fact: &CallFact| {
+        fact.exchange
+            .is_some_and(|call| calls[call].is_pairing_guessed)
+    };
+    // A call named only by method and path can have been swapped with any other such call.
+    let pool = |fact: &CallFact| {
+        if fact.operation.contains(' ') {
+            Safe::default()
+        } else {
+            fact.operation.clone()
+        }
+    };
+    for fact in facts.iter().filter(|fact| is_guessed(fact)) {
+        statuses.entry(pool(fact)).or_default().insert(fact.status);
+    }
+    for fact in facts.iter_mut().filter(|fact| is_guessed(fact)) {
+        if statuses
+            .get(&pool(fact))
+            .is_some_and(|statuses| statuses.len() > 1)
+        {
+            fact.status = None;
+        }
+    }
+}

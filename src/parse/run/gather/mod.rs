@@ -1,0 +1,211 @@
+//! Turns a command's trace into the `Facts` on which a comparison rests.
+//!
+//! A fact is something that the command did, masked so that two runs that did the same give equal
+//! facts. This file drives the gathering and adds the facts about the graph: which vertices exist
+//! and what they refer to. Each submodule adds other kinds.
+
+mod actions;
+mod attributes;
+mod calls;
+mod memo;
+mod parameters;
+mod reasons;
+mod remarks;
+mod values;
+mod warnings;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+
+use super::evidence::RedactedLog;
+use super::provenance::{self, Provenance};
+use super::trace::{CommandLog, Vertex, VertexId};
+use crate::model::{
+    Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, LineNumber, Path,
+    StoredFact, Subject, VertexKind, Walk,
+};
+use crate::parse::mask::{MaskLevel, Normalizer};
+use crate::parse::providers;
+use crate::parse::terraform::Milestone;
+
+struct Gatherer<'a> {
+    trace: &'a CommandLog,
+    normalizer: &'a Normalizer,
+    addresses: &'a [Address],
+    /// Which generated values can reach each block, indexed by the block's `VertexId`.
+    provenances: Vec<Provenance>,
+    has_edges: bool,
+    /// The log does not say which values are sensitive, so any may be.
+    hides_all_values: bool,
+    /// The variables that the command line sets.
+    arguments: Vec<VertexId>,
+    /// The facts of the saved plan that this command applies, if the same log holds that plan.
+    plan: Option<&'a Facts>,
+    /// The facts gathered so far. If two have the same key, the first is kept.
+    items: FactTableBuilder,
+    /// Instances of a type share their paths, so each is masked and stored once.
+    paths: RefCell<memo::Paths>,
+    /// A cache of the facts of recent attributes, by their index in `CommandLog::attributes`.
+    stored: foldhash::HashMap<(u32, attributes::AttributeReading), StoredFact>,
+}
+
+pub(super) fn facts(traced: &RedactedLog, exchanges: &[Exchange], plan: Option<&Facts>) -> Facts {
+    let RedactedLog {
+        trace,
+        normalizer,
+        addresses,
+    } = traced;
+    let has_edges = trace
+        .vertices
+        .values()
+        .any(|vertex| !vertex.references.is_empty());
+    let provenances = provenance::provenances(trace);
+    let arguments = trace
+        .remarks(FactKind::Argument)
+        .filter_map(|argument| argument.vertex)
+        .collect();
+    let mut gatherer = Gatherer {
+        arguments,
+        trace,
+        normalizer,
+        addresses,
+        provenances,
+        has_edges,
+        hides_all_values: trace.has(Milestone::SensitivityUnmarked),
+        plan,
+        items: FactTableBuilder::default(),
+        paths: RefCell::default(),
+        stored: Default::default(),
+    };
+    // Skip these facts for `terraform test`. It walks the configuration once for each run, and the
+    // facts of the runs would collide.
+    for (id, vertex) in trace
+        .vertices
+        .values()
+        .enumerate()
+        .filter(|_| !trace.is_test())
+    {
+        gatherer.structure(id, vertex);
+        if !vertex.is_parent {
+            gatherer.actions(id, vertex);
+            gatherer.sdk_warnings(id, vertex);
+            gatherer.values(id, vertex);
+        }
+    }
+    gatherer.remarks();
+    if !trace.is_test() {
+        gatherer.reasons();
+    }
+    gatherer.warnings();
+    gatherer.warning_details();
+    gatherer.unrecognised();
+    gatherer.provisioners();
+    gatherer.failed_checks();
+    let calls = calls::gather(&gatherer, exchanges);
+    Facts {
+        coverage: Default::default(),
+        totals: gatherer.totals(),
+        doomed_objects: gatherer.doomed_objects().into(),
+        items: gatherer.items.finish(),
+        calls,
+        state: state(trace),
+        home: (!trace.own_folders.is_empty())
+            .then(|| FixedState::default().hash_one(&trace.own_folders)),
+    }
+}
+
+/// A digest of the ids that resources such as `random_pet` had in the state before the command.
+fn state(trace: &CommandLog) -> Option<u64> {
+    let generators = trace.leaves().filter(|(id, _, vertex)| {
+        vertex.old_id.is_some()
+            && trace
+                .resource_type(*id)
+                .and_then(providers::generates)
+                .is_some()
+    });
+    let ids: BTreeSet<_> = generators
+        .filter_map(|(.., vertex)| Some(trace.old_id(vertex)?.0))
+        .collect();
+    (!ids.is_empty()).then(|| FixedState::default().hash_one(ids))
+}
+
+impl Gatherer<'_> {
+    fn add(&mut self, id: VertexId, fact_kind: FactKind, subject: Subject, fact: Fact) {
+        self.items
+            .add(Some(&self.addresses[id]), fact_kind, subject, fact);
+    }
+
+    fn masked_path(&self, path: &str) -> Path {
+        let mask = || Path::spelled(self.normalizer.normalize(path, MaskLevel::Configured));
+        self.paths.borrow_mut().get_or(path, mask)
+    }
+
+    fn is_destroy(&self) -> bool {
+        self.trace.name == "destroy" || self.trace.last_walk() == Walk::Destroy
+    }
+
+    fn apply_walk(&self) -> Walk {
+        self.trace
+            .span(Walk::Apply)
+            .map_or(Walk::Apply, |span| span.walk)
+    }
+
+    /// Adds the facts that a vertex exists or is declared, and which blocks it depends on.
+    fn structure(&mut self, id: VertexId, vertex: &Vertex) {
+        let present = |walk, line: LineNumber| Fact::new(Content::Present, walk, Some(line));
+        let (layout, kind) = (&vertex.layout, vertex.layout.kind);
+        let planning = vertex
+            .visits
+            .iter()
+            .find(|visit| visit.walk.phase() == Walk::Plan);
+        let seen = planning.or(vertex.visits.first()).map(|visit| visit.line);
+        match vertex.planned.map(|(.., line)| line).or(seen) {
+            Some(line) if (kind.has_provider() || layout.is_root_output()) && !vertex.is_parent => {
+                self.add(
+                    id,
+                    FactKind::Exists,
+                    Subject::Itself,
+                    present(Walk::Plan, line),
+                );
+            }
+            Some(line)
+                if layout.is_block() && !kind.has_provider() && kind != VertexKind::Provider =>
+            {
+                self.add(
+                    id,
+                    FactKind::Declared,
+                    Subject::Itself,
+                    present(Walk::Validate, line),
+                );
+            }
+            _ => {}
+        }
+        let has_dependencies =
+            |kind: VertexKind| !matches!(kind, VertexKind::Provider | VertexKind::Other);
+        let walk = self
+            .trace
+            .walks
+            .iter()
+            .map(|span| span.walk)
+            .find(|walk| *walk > Walk::Input)
+            .unwrap_or(Walk::Plan);
+        for &(target, line) in vertex.references.iter().filter(|_| has_dependencies(kind)) {
+            // Leave out a reference to a variable or local that refers to nothing itself, unless
+            // the command line sets it.
+            let is_dead_end = self.trace.kind(target).passes_on()
+                && self.trace.vertices[target].references.is_empty()
+                && !self.arguments.contains(&target);
+            if has_dependencies(self.trace.kind(target)) && !is_dead_end {
+                self.add(
+                    id,
+                    FactKind::DependsOn,
+                    Subject::Vertex(self.addresses[target].clone()),
+                    present(walk, line),
+                );
+            }
+        }
+    }
+}

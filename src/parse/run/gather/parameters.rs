@@ -1,0 +1,268 @@
+//! The parameters of one API call, as facts.
+//!
+//! Each is masked like any other value. What cannot be compared between two runs is then
+//! forgotten: a credential that was made for this run, or a part that a resource generated and
+//! that the log never shows.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::memo::{Shared, Unchanged};
+use super::{Gatherer, Provenance};
+use crate::model::redact::Safe;
+use crate::model::text::pattern;
+use crate::model::text::token::{is_opaque, tokens};
+use crate::model::{Marker, Parameters, Path, Raw, Text, UNSEEN, Value};
+use crate::parse::mask::MaskLevel;
+use crate::parse::providers;
+use crate::parse::providers::http::fields::{self, Structure};
+use crate::parse::run::Call;
+use crate::parse::terraform::Printed;
+
+/// Which generated values can reach the resource that makes a call.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Sender {
+    /// The generated values that reach any resource of its type.
+    pub provenance: Provenance,
+    /// The resource itself depends on a generated secret, such as a `random_password`.
+    pub has_generated_secret: bool,
+}
+
+/// A masked value. Lists are sorted by these values, so `MaskedField::comparable` drops the parts that
+/// vary only after sorting.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct MaskedField {
+    value: Arc<Value>,
+    /// It holds a secret that may have been made for this run.
+    may_be_credential: bool,
+}
+
+pub(super) struct Requests<'a> {
+    gatherer: &'a Gatherer<'a>,
+    unchanged: Unchanged,
+    structures: Shared,
+    /// By provider call: the names and values that its request withholds.
+    withheld: HashMap<&'a str, Vec<(&'a str, &'a str)>>,
+}
+
+impl<'a> Requests<'a> {
+    pub(super) fn new(gatherer: &'a Gatherer<'a>) -> Self {
+        let trace = gatherer.trace;
+        let mut withheld = HashMap::<_, Vec<_>>::default();
+        for logged in &trace.provider_steps {
+            let Some(rpc) = logged.rpc else {
+                continue;
+            };
+            for provider in providers::named(trace.text(logged.provider)) {
+                if let Some(parameter) = (provider.withheld_in)(trace.text(logged.step.text)) {
+                    withheld.entry(trace.text(rpc)).or_default().push(parameter);
+                }
+            }
+        }
+        Requests {
+            gatherer,
+            unchanged: Unchanged::default(),
+            structures: Shared::default(),
+            withheld,
+        }
+    }
+
+    pub(super) fn withheld(&self, call: &Call) -> &[(&'a str, &'a str)] {
+        let rpc = call.source.rpc.as_deref();
+        rpc.and_then(|rpc| self.withheld.get(rpc))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn parameters(&mut self, call: &Call, sender: Sender) -> Parameters {
+        let gatherer = self.gatherer;
+        let marked: HashSet<_> = call.request.secrets.iter().map(|it| it.as_str()).collect();
+        let is_per_request = providers::per_request(&call.source.provider);
+        let mut parameters = Vec::new();
+        // Without these among them the fields come nearly in order, and sort quickly.
+        let mut orders = Vec::new();
+        let mut structures = std::mem::take(&mut self.structures);
+        let mut read = |name: &str, text: &str| {
+            let is_marked = call.request.is_state || !marked.is_empty() && marked.contains(text);
+            self.field(if is_marked { "secret" } else { name }, text, sender)
+        };
+        fields::each_with_structure(
+            &call.request.text.tree(),
+            &mut read,
+            &mut |name, structure| {
+                let value = structure_value(call, name, structure, sender)?;
+                Some(MaskedField {
+                    value: structures.share(value),
+                    may_be_credential: false,
+                })
+            },
+            &mut |path, field| {
+                let borrowed = Path::borrowed(path);
+                let name = borrowed.split_last().1;
+                if is_per_request(name) {
+                    return;
+                }
+                let parameter = (gatherer.masked_path(path), field.comparable(sender));
+                if name == Marker::Order.name() {
+                    orders.push(parameter);
+                } else {
+                    parameters.push(parameter);
+                }
+            },
+        );
+        self.structures = structures;
+        parameters.append(&mut orders);
+        for (name, text) in self.withheld(call).to_vec() {
+            let path = gatherer.masked_path(&format!("{}.{name}", Marker::Withheld.name()));
+            parameters.push((path, self.field("secret", text, sender).comparable(sender)));
+        }
+        // The fact's operation masks each id in the URL path without saying whose it is. This extra
+        // parameter keeps that, so that a call to another object shows as a difference.
+        let target = gatherer
+            .normalizer
+            .normalize(&call.operation, MaskLevel::Configured);
+        if Text::anonymous(target.clone()) != target {
+            parameters.push((
+                Path::spelled(Safe::fixed(Marker::Target.name())),
+                Arc::new(Value::Untyped(target.into())),
+            ));
+        }
+        Parameters::new(parameters)
+    }
+
+    fn field(&mut self, name: &str, text: &str, sender: Sender) -> MaskedField {
+        let gatherer = self.gatherer;
+        let value = self.unchanged.get_or(name, text, || {
+            gatherer.masked(&Printed::Untyped(text.into()), name, MaskLevel::Configured)
+        });
+        let holds_secret = value.text().is_some_and(|text| text.digest.is_some());
+        // A value that is only presumed secret is compared like any other, unless it may be the
+        // generated password itself.
+        let may_be_credential = holds_secret
+            && (sender.provenance.has_secret || sender.provenance.is_hidden)
+            && (gatherer.normalizer.redactor.holds_known_secret(name, text)
+                || sender.has_generated_secret && looks_generated(text));
+        MaskedField {
+            value,
+            may_be_credential,
+        }
+    }
+}
+
+impl MaskedField {
+    /// The value without what may differ in every run.
+    fn comparable(self, sender: Sender) -> Arc<Value> {
+        self.reduced(sender).map_or(self.value, Arc::new)
+    }
+
+    /// What is left of the value, or `None` if nothing of it has to be forgotten.
+    fn reduced(&self, sender: Sender) -> Option<Value> {
+        let text = self.value.text()?;
+        let Provenance {
+            is_hidden,
+            has_secret,
+            ..
+        } = sender.provenance;
+        if is_hidden && text.shown.contains('\n') {
+            Some(Value::Untyped(without_possible_names(&text.shown).into()))
+        } else if self.may_be_credential && has_secret {
+            Some(Value::Untyped(text.shown.clone().into()))
+        } else if is_hidden && !self.may_be_credential && !super::values::is_plain(&text.shown) {
+            Some(Value::Uncertain)
+        } else {
+            None
+        }
+    }
+}
+
+/// The value for a structure that is behaviour: that something is empty, or the order of a list.
+fn structure_value(
+    call: &Call,
+    name: &str,
+    structure: Structure<'_, MaskedField>,
+    sender: Sender,
+) -> Option<Value> {
+    if call.is_read() {
+        return None;
+    }
+    // Lists of names, ids and tags come from a map or a set, so their order means nothing. Any list
+    // with a generated value may be a set too, and a set is sent in the order of its values'
+    // hashes.
+    let is_from_set =
+        || pattern!(r"(?i-u)(?:key|tag|name|id|arn|filter)s?(?:\.member)?$").is_match(name);
+    let is_stable = |field: &MaskedField| {
+        !field.value.is_generated()
+            && field
+                .reduced(sender)
+                .is_none_or(|left| left == *field.value)
+    };
+    let value = match structure {
+        // In a patch a null removes its field. Anywhere else it is one way to leave the field out.
+        Structure::Empty(Value::Null) if call.operation.starts_with("PATCH ") => Value::Null,
+        Structure::Empty(Value::Null) => return None,
+        Structure::Empty(Value::EmptyMap) => Value::EmptyMap,
+        Structure::Empty(_) => Value::List(Vec::new()),
+        Structure::Values(_) | Structure::Objects(..) if is_from_set() => return None,
+        Structure::Values(sent) => {
+            if !sent.iter().copied().all(is_stable) {
+                return None;
+            }
+            Value::List(
+                sent.iter()
+                    .map(|field| Value::clone(&field.value))
+                    .collect(),
+            )
+        }
+        Structure::Objects(numbers, sent) => {
+            let mut fields = sent.iter().copied().flatten();
+            if may_be_map_entries(sent) || !fields.all(|(_, field)| is_stable(field)) {
+                return None;
+            }
+            let number = |number: &usize| Value::Untyped(Safe::number(*number).into());
+            Value::List(numbers.iter().map(number).collect())
+        }
+    };
+    Some(value)
+}
+
+/// Whether these objects may be the entries of a map, which Go iterates in random order. Entries
+/// are sent as a key and a value under many names (`ParameterKey`, `AttributeName`), or as the
+/// steps of a JSON patch.
+fn may_be_map_entries(objects: &[&[(Raw, MaskedField)]]) -> bool {
+    let fields = objects.iter().copied().flatten();
+    let names: HashSet<_> = fields.map(|(name, _)| name.as_str()).collect();
+    let has = |wanted: &regex::Regex| names.iter().any(|name| wanted.is_match(name));
+    has(pattern!(r"(?i-u)^op$"))
+        || has(pattern!(r"(?i-u)^\w*(?:key|name)$")) && has(pattern!(r"(?i-u)^\w*values?\b"))
+}
+
+/// Whether a part of the text could be what `random_password` makes: a random word, or one with
+/// capitals in its middle.
+fn looks_generated(text: &str) -> bool {
+    text.split_whitespace().any(|word| {
+        let has_inner_capital = word.chars().skip(1).any(|c| c.is_ascii_uppercase());
+        word.len() >= 8 && has_inner_capital && word.contains(|c: char| c.is_ascii_lowercase())
+            || tokens(word).any(is_opaque)
+    })
+}
+
+/// Masks the words that a `random_*` resource could have made, such as `wise-owl`, `x7k2` or
+/// `48151`, in a document such as Helm's values. The document holds a generated name somewhere, but
+/// ignoring all of it would hide a new image or a new limit.
+fn without_possible_names(document: &Safe) -> Safe {
+    let word = pattern!(r"‹[^›]*›|[0-9A-Za-z]+(?:-[0-9A-Za-z]+)*(: |:\n)?");
+    let is_possible = |word: &str| {
+        let has_digit = word.contains(|c: char| c.is_ascii_digit());
+        word.contains('-') || has_digit && word.len() >= 4 || is_opaque(word)
+    };
+    let mask = Safe::fixed(UNSEEN);
+    let names = word
+        .captures_iter(document)
+        // A word followed by a colon is a key, which comes from the configuration.
+        .filter(|found| found.get(1).is_none())
+        .filter_map(|found| found.get(0))
+        .filter(|word| !word.as_str().starts_with('‹') && is_possible(word.as_str()));
+    document
+        .spliced(names.map(|name| (name.range(), &mask)))
+        .unwrap_or_else(|| document.clone())
+}

@@ -1,0 +1,170 @@
+//! Gathers the facts that say why a resource changes.
+//!
+//! Terraform states some reasons, such as `# forces replacement`. Others are inferred from this log
+//! alone: a resource that the refresh found gone, or a value that comes from a replaced resource or
+//! from a `-var` argument.
+
+use foldhash::HashMap;
+
+use super::Gatherer;
+use crate::model::text::stands_whole_in;
+use crate::model::text::token::tokens;
+use crate::model::{
+    Action, Content, DESTROY, Fact, FactKind, Path, REFRESH_ONLY, Reason, ReasonKind, Subject,
+    Value, VertexKind, Walk,
+};
+use crate::parse::mask::MaskLevel;
+use crate::parse::providers;
+use crate::parse::run::attributes::Listed;
+use crate::parse::run::learn::MIN_ID_LEN;
+use crate::parse::run::trace::{SimpleFact, Vertex, VertexId};
+use crate::parse::terraform::{After, Milestone, ValueSource, reasons};
+
+impl Gatherer<'_> {
+    pub(super) fn reasons(&mut self) {
+        let trace = self.trace;
+        let is_read_late = |id: VertexId| {
+            trace.vertices[id].is_parent || action(&trace.vertices[id]) == Some(Action::Read)
+        };
+        for (vertex, kind, subject) in &trace.reasons {
+            let is_named = |other: &(Option<VertexId>, ReasonKind, String)| {
+                (&other.0, &other.1) == (vertex, kind) && other.2 != *subject
+            };
+            let is_vaguer = subject == reasons::TRIGGER
+                && trace
+                    .reasons
+                    .range((*vertex, *kind, String::new())..)
+                    .take(2)
+                    .any(is_named);
+            if !is_vaguer && (*kind != ReasonKind::Upstream || vertex.is_some_and(is_read_late)) {
+                self.reason(*vertex, *kind, subject);
+            }
+        }
+        let is_targeted = || {
+            trace
+                .problems
+                .iter()
+                .any(|it| reasons::means_targeting(&it.problem.summary))
+        };
+        if trace.has(Milestone::RefreshOnly) {
+            self.reason(None, ReasonKind::Requested, REFRESH_ONLY);
+        } else if trace.name == "destroy" {
+            self.reason(None, ReasonKind::Requested, DESTROY);
+        } else if trace.arguments.is_empty() && is_targeted() {
+            self.reason(None, ReasonKind::Requested, "-target");
+        }
+
+        let replaced = trace.leaves().filter(|(.., vertex)| {
+            action(vertex).is_some_and(|action| action.replaces() || action == Action::Create)
+        });
+        let old_ids = replaced.filter_map(|(id, _, vertex)| Some((trace.old_id(vertex)?.0, id)));
+        let old_ids: HashMap<_, _> = old_ids.filter(|(old, _)| old.len() >= MIN_ID_LEN).collect();
+        let arguments: Vec<_> = trace.remarks(FactKind::Argument).collect();
+        for (id, _, vertex) in trace.leaves() {
+            self.implied_reasons(id, vertex);
+            self.flowing_ids(id, vertex, &old_ids);
+            self.flowing_arguments(id, vertex, &arguments);
+        }
+    }
+
+    fn implied_reasons(&mut self, id: VertexId, vertex: &Vertex) {
+        let trace = self.trace;
+        let is_imported = || {
+            trace
+                .remarks(FactKind::Import)
+                .any(|import| import.vertex == Some(id))
+        };
+        match action(vertex).filter(|_| vertex.layout.kind == VertexKind::Resource) {
+            // It has an old id but is to be created, so the refresh found that it was gone.
+            Some(Action::Create) if vertex.old_id.is_some() && !is_imported() => {
+                self.reason(Some(id), ReasonKind::Drift, trace.address(id))
+            }
+            Some(action) if action.replaces() => {
+                let attribute = trace
+                    .resource_type(id)
+                    .and_then(providers::replaced_by)
+                    .map(Path::named);
+                let changed = self
+                    .trace
+                    .listed_by(vertex, ValueSource::Plan)
+                    .filter(|it| !matches!(it.after, After::Unchanged | After::Kept));
+                if let Some(attribute) = attribute
+                    .filter(|attribute| changed.into_iter().any(|it| it.path.is_within(attribute)))
+                {
+                    self.reason(Some(id), ReasonKind::ForcesReplacement, attribute.as_str());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds an `Upstream` reason if a value that held the id of a replaced or recreated instance
+    /// becomes unknown or is removed. This finds the cause even in a log with no references.
+    fn flowing_ids(&mut self, id: VertexId, vertex: &Vertex, old_ids: &HashMap<&str, VertexId>) {
+        let open = self
+            .trace
+            .listed_by(vertex, ValueSource::Plan)
+            .filter(|it| {
+                !old_ids.is_empty()
+                    && matches!(it.after, After::Set(Value::Unknown) | After::Removed)
+            });
+        let held = open
+            .filter_map(|attribute| attribute.old_text())
+            .flat_map(|old| tokens(old).chain([old]));
+        // Two objects can have the same id, such as a name. Then neither has it from the other.
+        let is_own = |held: &&str| {
+            self.trace
+                .old_id(vertex)
+                .is_some_and(|(own, _)| own == *held)
+        };
+        if let Some(origin) = held
+            .filter(|held| !is_own(held))
+            .find_map(|held| old_ids.get(held))
+        {
+            self.reason(Some(id), ReasonKind::Upstream, self.trace.address(*origin));
+        }
+    }
+
+    /// Adds an `Upstream` reason if the value of a `-var` argument newly appears in an attribute.
+    /// Later stages see that value only as a secret, so they cannot do this.
+    fn flowing_arguments(&mut self, id: VertexId, vertex: &Vertex, arguments: &[&SimpleFact]) {
+        let is_new_in = |value: &str, attribute: Listed<'_>| {
+            let holds = |text: &str| stands_whole_in(value, text);
+            attribute.new_text().is_some_and(holds) && !attribute.old_text().is_some_and(holds)
+        };
+        let planned = self.trace.listed_by(vertex, ValueSource::Plan);
+        let is_edited =
+            action(vertex).is_some_and(|action| action == Action::Update || action.replaces());
+        for argument in arguments
+            .iter()
+            .filter(|it| is_edited && planned.clone().any(|edit| is_new_in(&it.value, edit)))
+        {
+            if let Some(variable) = argument.vertex {
+                self.reason(Some(id), ReasonKind::Upstream, self.trace.address(variable));
+            }
+        }
+    }
+
+    pub(super) fn reason(&mut self, vertex: Option<VertexId>, kind: ReasonKind, subject: &str) {
+        let subject = match self.trace.vertices.get_index_of(subject) {
+            Some(named) => self.addresses[named].identity().clone(),
+            None => self
+                .normalizer
+                .normalize(subject.trim_end_matches("[]"), MaskLevel::Configured),
+        };
+        let (vertex, subject) = (
+            vertex.map(|id| &self.addresses[id]),
+            Subject::Reason(Reason { kind, subject }),
+        );
+        self.items.add(
+            vertex,
+            FactKind::Reason,
+            subject,
+            Fact::new(Content::Present, Walk::Plan, None),
+        );
+    }
+}
+
+fn action(vertex: &Vertex) -> Option<Action> {
+    vertex.planned.map(|(action, ..)| action)
+}

@@ -1,0 +1,179 @@
+//! Turns each `SimpleFact`, a fact that a single line states, into a masked fact.
+//!
+//! Remarks include command-line arguments, settings, imports, state edits, provisioner commands and
+//! output that no reader recognised.
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+
+use super::Gatherer;
+use crate::model::redact::Safe;
+use crate::model::{Content, Fact, FactKind, Path, Subject, Value, Walk};
+use crate::parse::mask::MaskLevel;
+use crate::parse::run::provenance::Provenance;
+use crate::parse::run::trace::{SimpleFact, VertexId};
+use crate::parse::terraform::{Milestone, Printed, RAN, state_edits};
+
+impl Gatherer<'_> {
+    pub(super) fn remarks(&mut self) {
+        let trace = self.trace;
+        let has_printed_edits = trace
+            .remarks(FactKind::StateEdit)
+            .any(|edit| edit.name != state_edits::ASKED);
+        for remark in &trace.remarks {
+            if trace.is_test() && remark.fact_kind != FactKind::Test {
+                continue;
+            }
+            let plain = || Value::String(self.normalizer.quote(&remark.value).into());
+            let printed = Printed::String(remark.value.as_str().into());
+            let mut vertex = remark.vertex;
+            let mut name = self.normalizer.quote(&remark.name);
+            let (walk, value) = match remark.fact_kind {
+                FactKind::Provisioner | FactKind::Unrecognised | FactKind::UnrecognisedOutput => {
+                    continue;
+                }
+                FactKind::Test if remark.value == RAN && trace.has(Milestone::TestShown) => {
+                    continue;
+                }
+                FactKind::StateEdit if has_printed_edits && remark.name == state_edits::ASKED => {
+                    continue;
+                }
+                // A destroy removes every output.
+                FactKind::OutputAction if self.is_destroy() => continue,
+                FactKind::StateEdit => {
+                    name = self
+                        .normalizer
+                        .normalize(&remark.value, MaskLevel::Configured);
+                    (Walk::Setup, Value::Bool(true))
+                }
+                // Any value on a command line may be a secret.
+                FactKind::Argument => (
+                    Walk::Setup,
+                    self.masked(&printed, "secret", MaskLevel::Configured),
+                ),
+                FactKind::Setting => {
+                    let is_local_server = ["//127.0.0.1:", "//localhost:"]
+                        .iter()
+                        .any(|host| remark.value.contains(host));
+                    let mask_level = if is_local_server {
+                        MaskLevel::Computed
+                    } else {
+                        MaskLevel::Configured
+                    };
+                    (Walk::Setup, self.masked(&printed, "", mask_level))
+                }
+                FactKind::ProviderConfig => {
+                    vertex = vertex.map(|id| trace.block_of(id));
+                    (Walk::Plan, plain())
+                }
+                FactKind::IgnoredFailure => (remark.walk, self.last_output(remark)),
+                _ => (Walk::Plan, plain()),
+            };
+            let fact = Fact::new(Content::Value(value), walk, Some(remark.line));
+            self.add_named(vertex, remark.fact_kind, name, fact);
+        }
+    }
+
+    /// Adds each instance's provisioner commands, numbered in order. A command that Terraform does
+    /// not print becomes a sensitive value.
+    pub(super) fn provisioners(&mut self) {
+        let trace = self.trace;
+        let mut by_vertex: IndexMap<VertexId, Vec<&SimpleFact>> = IndexMap::new();
+        for remark in trace
+            .remarks(FactKind::Provisioner)
+            .filter(|_| !trace.is_test())
+        {
+            let Some(id) = remark.vertex else { continue };
+            let own = by_vertex.entry(id).or_default();
+            // `Provisioning with 'local-exec'...` gives no command. If a line with the command
+            // follows, it replaces that entry.
+            if !remark.value.is_empty() {
+                own.pop_if(|last| last.value.is_empty() && last.name == remark.name);
+            }
+            own.push(remark);
+        }
+        for (id, remarks) in by_vertex {
+            // A generated key is recognised and masked by its shape. Only a hidden value that can
+            // look like any word makes the command uncertain.
+            let provenance = self.provenances[trace.block_of(id)];
+            let provenance = Provenance {
+                is_hidden: provenance.is_hidden && provenance.has_plain_hidden,
+                ..provenance
+            };
+            let mut counts: HashMap<bool, usize> = HashMap::default();
+            for remark in remarks {
+                let is_hidden = remark.value.is_empty();
+                let (name, value) = if is_hidden {
+                    (
+                        format!("{} (not printed)", remark.name),
+                        Value::Sensitive(None),
+                    )
+                } else {
+                    let command = Printed::String(remark.value.as_str().into());
+                    (
+                        remark.name.clone(),
+                        self.influenced(&command, "", provenance),
+                    )
+                };
+                let count = counts.entry(is_hidden).or_default();
+                let name = self.normalizer.quote(&format!("{name}[{count}]"));
+                *count += 1;
+                let fact = Fact::new(Content::Value(value), self.apply_walk(), Some(remark.line));
+                self.add_named(Some(id), FactKind::Provisioner, name, fact);
+            }
+        }
+    }
+
+    /// Adds a fact for each piece of output that no reader recognised. A line of text is named by
+    /// its masked words. JSON is named by its key, and its content is treated as a secret.
+    pub(super) fn unrecognised(&mut self) {
+        let trace = self.trace;
+        for fact_kind in [FactKind::Unrecognised, FactKind::UnrecognisedOutput] {
+            for remark in trace.remarks(fact_kind) {
+                // If records are split across lines, an unknown line may be a piece of one. Then
+                // trust only a plan's comments, which start with `# `.
+                if trace.is_test() || trace.has_torn_lines() && !remark.value.starts_with("# ") {
+                    continue;
+                }
+                let (name, value) = if remark.name.is_empty() {
+                    (&remark.value, Value::Bool(true))
+                } else {
+                    (
+                        &remark.name,
+                        Value::String(self.normalizer.secret(&remark.value, MaskLevel::Line)),
+                    )
+                };
+                let name = self.normalizer.normalize(name, MaskLevel::Line);
+                let fact = Fact::new(
+                    Content::Value(value),
+                    trace.walk_at(remark.line).max(Walk::Plan),
+                    Some(remark.line),
+                );
+                self.add_named(remark.vertex, fact_kind, name, fact);
+            }
+        }
+    }
+
+    fn add_named(&mut self, vertex: Option<VertexId>, fact_kind: FactKind, name: Safe, fact: Fact) {
+        let vertex = vertex.map(|id| &self.addresses[id]);
+        self.items
+            .add(vertex, fact_kind, Subject::Path(Path::spelled(name)), fact);
+    }
+
+    /// What a provisioner printed before it failed.
+    fn last_output(&self, failure: &SimpleFact) -> Value {
+        let visit = failure
+            .vertex
+            .and_then(|id| self.trace.vertices[id].visit(failure.walk));
+        let mut printed = visit
+            .into_iter()
+            .flat_map(|visit| &visit.steps)
+            .filter(|step| step.level.is_none() && step.line < failure.line);
+        let output = printed
+            .next_back()
+            .and_then(|step| self.trace.text(step.text).split_once("): "));
+        output.map_or(Value::Uncertain, |(_, output)| {
+            Value::String(self.normalizer.normalize(output, MaskLevel::Line).into())
+        })
+    }
+}

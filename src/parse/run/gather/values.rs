@@ -1,0 +1,238 @@
+//! Gathers the facts about values: resource attributes, outputs and the ids of data sources.
+//!
+//! Generated values such as ids differ between runs that did the same thing. A vertex's `Provenance`
+//! says which of them can reach it, and so how strongly its values are masked.
+
+use super::attributes::PathFact;
+use super::{Gatherer, Provenance};
+use crate::model::redact::Safe;
+use crate::model::text::is_number;
+use crate::model::text::token::{is_opaque, tokens};
+use crate::model::{
+    Action, Content, Fact, FactKind, MaskReason, Path, Subject, Value, VertexKind, Walk,
+};
+use crate::parse::mask::MaskLevel;
+use crate::parse::run::trace::{Vertex, VertexId};
+use crate::parse::terraform::{PlanSource, Printed, ValueSource};
+
+impl Gatherer<'_> {
+    pub(super) fn values(&mut self, id: VertexId, vertex: &Vertex) {
+        let provenance = self.provenances[vertex.block];
+        if vertex.layout.kind == VertexKind::Output {
+            return self.output(id, vertex, provenance);
+        }
+        let trace = self.trace;
+        let listed = |source| trace.listed_by(vertex, source);
+        if vertex.listing.has(ValueSource::Drift) {
+            self.attributes(
+                id,
+                FactKind::Drift,
+                listed(ValueSource::Drift),
+                Walk::Plan,
+                Provenance {
+                    is_derived: true,
+                    is_assigned: true,
+                    ..Provenance::default()
+                },
+            );
+        }
+        match vertex.listing.sources().next_back() {
+            Some(ValueSource::Drift) => {}
+            Some(source @ ValueSource::Applying) => {
+                let provenance = Provenance {
+                    is_derived: provenance.is_derived || self.trace.is_tail(),
+                    is_assigned: provenance.is_assigned || self.trace.is_tail(),
+                    ..provenance
+                };
+                self.attributes(
+                    id,
+                    FactKind::Attribute,
+                    listed(source),
+                    self.apply_walk(),
+                    provenance,
+                );
+            }
+            Some(source) => {
+                let provenance = Provenance {
+                    is_derived: provenance.is_stale,
+                    is_assigned: provenance.is_assigned,
+                    ..Provenance::default()
+                };
+                self.attributes(
+                    id,
+                    FactKind::Attribute,
+                    listed(source),
+                    Walk::Plan,
+                    provenance,
+                );
+            }
+            None => {}
+        }
+        if let Some((result, line)) = trace
+            .new_id(vertex)
+            .filter(|_| vertex.layout.kind == VertexKind::Data)
+        {
+            // Many data sources use a checksum of their arguments, the time or the account number
+            // as their id. So an id that is a number, or that may depend on a resource, is
+            // uncertain.
+            let is_informative = !is_number(result) && !provenance.is_derived;
+            let value = if is_informative {
+                Printed::String(result.into())
+            } else {
+                Printed::Uncertain
+            };
+            let is_deferred = self.trace.span(Walk::Plan).is_none()
+                || matches!(vertex.planned, Some((Action::Read, PlanSource::Shown, _)));
+            let walk = if is_deferred {
+                self.apply_walk()
+            } else {
+                Walk::Plan
+            };
+            let fact = Fact::new(
+                Content::Value(self.masked(&value, "", MaskLevel::Configured)),
+                walk,
+                Some(line),
+            );
+            self.add(
+                id,
+                FactKind::DataSourceId,
+                Subject::Path(Path::spelled(Safe::fixed("id"))),
+                fact,
+            );
+        }
+    }
+
+    fn output(&mut self, id: VertexId, vertex: &Vertex, provenance: Provenance) {
+        let trace = self.trace;
+        let listed = |source| trace.listed_by(vertex, source);
+        // Skip the planned outputs of a destroy. It only repeats the old values, and its log does
+        // not show which of them were generated.
+        let is_destroy = self.is_destroy();
+        let planned = listed(ValueSource::Plan).filter(|_| !is_destroy);
+        let planned = self.attribute_facts(
+            id,
+            FactKind::PlannedOutput,
+            planned,
+            Walk::Plan,
+            Provenance::default(),
+        );
+        let saved = self
+            .plan
+            .into_iter()
+            .flat_map(|plan| plan.of(&self.addresses[id], FactKind::PlannedOutput));
+        let saved = saved.filter_map(|(key, fact)| Some((key.path()?, fact)));
+        let all = planned
+            .iter()
+            .map(|(_, path, fact)| (path, fact.view()))
+            .chain(saved);
+        let unknown: foldhash::HashSet<_> = all
+            .filter(|(_, fact)| fact.value().is_some_and(Value::has_unknown))
+            .map(|(path, _)| path.clone())
+            .collect();
+        self.add_all(id, planned);
+
+        // If the log shows no references, assume that any output may be built from generated
+        // values.
+        let is_derived = provenance.is_derived || !self.has_edges;
+        let provenance = Provenance {
+            is_derived,
+            is_assigned: provenance.is_assigned || !self.has_edges,
+            is_hidden: provenance.is_hidden || provenance.was_hidden,
+            ..provenance
+        };
+        let mut finals = self.attribute_facts(
+            id,
+            FactKind::Output,
+            listed(ValueSource::FinalOutput),
+            self.apply_walk(),
+            provenance,
+        );
+        forget_unplanned(&mut finals, &unknown);
+        self.add_all(id, finals);
+    }
+
+    pub(super) fn influenced(&self, value: &Printed, name: &str, provenance: Provenance) -> Value {
+        let mask_level = match provenance {
+            Provenance {
+                is_derived: false, ..
+            } => MaskLevel::Configured,
+            Provenance {
+                is_assigned: false, ..
+            } => MaskLevel::Computed,
+            _ => MaskLevel::Derived,
+        };
+        let masked = self.masked(value, name, mask_level);
+        // A secret is compared by its digest, in which nothing can be masked. Drop the digest if
+        // the secret may contain a generated value.
+        if masked.is_sensitive() && provenance.is_derived {
+            return Value::Sensitive(None);
+        }
+        let may_hide_generated =
+            provenance.is_hidden || provenance.is_derived && self.trace.is_tail();
+        match masked.text() {
+            Some(text) if provenance.has_secret && text.digest.is_some() => {
+                masked.map(&|_| Safe::secret().into())
+            }
+            Some(text) if may_hide_generated && !is_plain(&text.shown) => Value::Uncertain,
+            _ => masked,
+        }
+    }
+
+    pub(super) fn masked(&self, value: &Printed, name: &str, mask_level: MaskLevel) -> Value {
+        if self.hides_all_values && !matches!(value, Value::Untyped(_)) {
+            return value.map(&|raw| self.normalizer.secret(raw, mask_level));
+        }
+        let masked = value.map(&|raw| self.normalizer.value(name, raw, mask_level));
+        // If the start of the log is missing, an id-like token may be a generated id that was
+        // printed in the missing part.
+        let is_doubtful = self.trace.is_tail()
+            && masked
+                .text()
+                .is_some_and(|text| tokens(&text.shown).any(is_opaque));
+        if is_doubtful {
+            Value::Uncertain
+        } else {
+            masked
+        }
+    }
+}
+
+/// Marks as `Uncertain` the final outputs that were `(known after apply)` in the plan, since they
+/// may differ in every run.
+///
+/// Fields that hold a recognised generated value, or a secret, are kept. If the unknown part has no
+/// recognised generated value, its other fields collapse into one fact at that part's path.
+fn forget_unplanned(finals: &mut [PathFact], unknown: &foldhash::HashSet<Path>) {
+    let is_generated = |fact: &Fact| fact.view().value().is_some_and(Value::is_generated);
+    let is_unexplained =
+        |fact: &Fact| !is_generated(fact) && !fact.view().value().is_some_and(Value::is_sensitive);
+    if unknown.is_empty() || !finals.iter().any(|(.., fact)| is_unexplained(fact)) {
+        return;
+    }
+    let unknown_part = |path: &Path| path.ancestors().find(|path| unknown.contains(path));
+    let explained = finals.iter().filter(|(.., fact)| is_generated(fact));
+    let explained: foldhash::HashSet<_> = explained
+        .filter_map(|(_, path, _)| unknown_part(path))
+        .collect();
+    for (_, path, fact) in finals.iter_mut().filter(|(.., fact)| is_unexplained(fact)) {
+        if let Some(part) = unknown_part(path) {
+            let part = if explained.contains(&part) {
+                path.clone()
+            } else {
+                part
+            };
+            let value = fact
+                .view()
+                .value()
+                .filter(|value| *path == part && !matches!(value, Value::List(_)));
+            fact.more.get_or_insert_default().unmasked =
+                value.map(|value| (MaskReason::Generated, value.clone()));
+            (*path, fact.content) = (part, Content::Value(Value::Uncertain));
+        }
+    }
+}
+
+/// Whether a value is too simple to be generated: empty, a boolean or a short number.
+pub(super) fn is_plain(text: &str) -> bool {
+    matches!(text, "" | "true" | "false") || is_number(text) && text.len() <= 5
+}

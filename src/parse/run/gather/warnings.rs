@@ -1,0 +1,240 @@
+//! Gathers the facts that come from warnings.
+//!
+//! These are the `Warning:` diagnostics printed to the user, failed `check` blocks, the warnings
+//! that providers log, and the WARN records in which Terraform tolerates an unexpected value from a
+//! provider.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Gatherer, Provenance};
+use crate::model::text::{head, on_one_line};
+use crate::model::{
+    Action, Address, Content, Fact, FactKind, Level, LineNumber, Path, Subject, Value, Walk,
+};
+use crate::parse::mask::MaskLevel;
+use crate::parse::run::attributes::Listed;
+use crate::parse::run::problems;
+use crate::parse::run::trace::{Vertex, VertexId};
+use crate::parse::terraform::{
+    Attribute, DiagnosticOrigin, Milestone, ValueSource, knowledge, sdk_warnings,
+};
+
+/// More warnings than this with one summary are not compared one by one.
+const MAX_MESSAGES: usize = 100;
+
+impl Gatherer<'_> {
+    /// Adds facts from the WARN records in which Terraform says that a provider returned an
+    /// unexpected value for this vertex, and carries on.
+    pub(super) fn sdk_warnings(&mut self, id: VertexId, vertex: &Vertex) {
+        let (trace, normalizer) = (self.trace, self.normalizer);
+        // In a refresh-only run without terminal output, these warnings are the only record of
+        // changes made outside Terraform.
+        let drift = if trace.has(Milestone::RefreshOnly) && !trace.has_ui() {
+            FactKind::Drift
+        } else {
+            FactKind::RefreshWarning
+        };
+        // An update also changes values that the server computes, such as a revision, although the
+        // plan kept them. So in an apply, count an attribute only if the resource was created or
+        // the plan asked for the value.
+        let is_created = vertex
+            .applied
+            .iter()
+            .any(|(action, _)| *action == Some(Action::Create));
+        let planned = trace.listed_by(vertex, ValueSource::Plan);
+        let was_asked = |it: &Attribute| {
+            is_created
+                || planned
+                    .clone()
+                    .any(|plan| *plan.path == it.path && plan.before != it.before.as_ref())
+        };
+        for visit in &vertex.visits {
+            for step in visit
+                .steps
+                .iter()
+                .filter(|step| step.level >= Some(Level::Warn))
+            {
+                let text = trace.text(step.text);
+                for (name, change) in sdk_warnings::drifted_attributes(text)
+                    .filter(|_| visit.walk.phase() == Walk::Plan)
+                {
+                    let change = Value::Untyped(
+                        normalizer
+                            .mask(normalizer.redactor.field(name, change), MaskLevel::Line)
+                            .into(),
+                    );
+                    let subject = Subject::Path(Path::spelled(normalizer.quote(name)));
+                    self.add(
+                        id,
+                        drift,
+                        subject,
+                        Fact::new(Content::Value(change), Walk::Plan, Some(step.line)),
+                    );
+                }
+                let overridden = sdk_warnings::overridden_attributes(text, step.line);
+                let overridden: Vec<_> = overridden
+                    .filter(|it| visit.walk.phase() == Walk::Plan || was_asked(it))
+                    .collect();
+                let overridden = overridden
+                    .iter()
+                    .map(|it| Listed::new(ValueSource::Plan, it));
+                let provenance = Provenance {
+                    is_derived: true,
+                    is_assigned: true,
+                    ..self.provenances[vertex.block]
+                };
+                self.attributes(id, FactKind::Overridden, overridden, visit.walk, provenance);
+            }
+        }
+    }
+
+    /// Adds one fact for each failed `check` block, with its messages. They need facts of their own
+    /// because all have the same summary, `Check block assertion failed`.
+    pub(super) fn failed_checks(&mut self) {
+        let mut checks: BTreeMap<_, (_, BTreeSet<_>)> = BTreeMap::new();
+        for warning in self
+            .trace
+            .problems
+            .iter()
+            .filter(|it| knowledge::is_failed_check(&it.problem.summary))
+        {
+            let placed = problems::placed(self.trace, warning.clone())
+                .vertex
+                .map(|id| self.addresses[id].block().clone());
+            let named = || {
+                Some(Address::new(
+                    self.normalizer
+                        .redactor
+                        .address(warning.problem.block.as_ref()?),
+                ))
+            };
+            let message = self
+                .normalizer
+                .normalize(&on_one_line(&warning.problem.detail), MaskLevel::Line);
+            if let Some(check) = named().or(placed) {
+                checks
+                    .entry(check)
+                    .or_insert((warning.line, BTreeSet::new()))
+                    .1
+                    .insert(Value::String(message.into()));
+            }
+        }
+        for (check, (line, messages)) in checks {
+            let fact = Fact::new(
+                Content::Value(Value::List(messages.into_iter().collect())),
+                Walk::Plan,
+                Some(line),
+            );
+            self.items.add(
+                Some(&check),
+                FactKind::Check,
+                Subject::Path(Path::default()),
+                fact,
+            );
+        }
+    }
+
+    /// Adds one fact for each warning summary, with the details of those warnings. It is
+    /// `Uncertain` if Terraform prints one of several and only counts the rest, or prints no
+    /// detail.
+    pub(super) fn warning_details(&mut self) {
+        let mut by_summary: BTreeMap<&str, (LineNumber, Option<BTreeSet<Value>>)> = BTreeMap::new();
+        for warning in &self.trace.problems {
+            let problem = &warning.problem;
+            let is_own_fact = knowledge::is_failed_check(&problem.summary)
+                || knowledge::is_about_installation(&problem.summary)
+                || knowledge::has_fixed_detail(&problem.summary);
+            if !problem.is_warning || problem.origin != DiagnosticOrigin::Shown || is_own_fact {
+                continue;
+            }
+            let (_, messages) = by_summary
+                .entry(&problem.summary)
+                .or_insert((warning.line, Some(BTreeSet::new())));
+            let detail = head(&problem.detail, problem.sure_detail.unwrap_or(usize::MAX));
+            let message = on_one_line(&format!("{} {detail}", problem.expression));
+            match messages {
+                Some(messages)
+                    if !problem.stands_for_more
+                        && !message.is_empty()
+                        && messages.len() < MAX_MESSAGES =>
+                {
+                    messages.insert(Value::String(
+                        self.normalizer.normalize(&message, MaskLevel::Line).into(),
+                    ));
+                }
+                _ => *messages = None,
+            }
+        }
+        for (summary, (line, messages)) in by_summary {
+            let value = messages.map_or(Value::Uncertain, |messages| {
+                Value::List(messages.into_iter().collect())
+            });
+            let subject = Subject::Path(Path::spelled(
+                self.normalizer.normalize(summary, MaskLevel::Line),
+            ));
+            let fact = Fact::new(Content::Value(value), Walk::Plan, Some(line));
+            self.items.add(None, FactKind::WarningDetail, subject, fact);
+        }
+    }
+
+    /// Adds one fact for each distinct warning summary.
+    pub(super) fn warnings(&mut self) {
+        let trace = self.trace;
+        let warnings = trace.problems.iter().filter(|it| {
+            it.problem.is_warning && !knowledge::is_about_installation(&it.problem.summary)
+        });
+        let mut first_logged = foldhash::HashMap::default();
+        for warning in warnings
+            .clone()
+            .filter(|it| it.problem.origin == DiagnosticOrigin::Provider)
+        {
+            first_logged
+                .entry(warning.problem.summary.as_str())
+                .or_insert(warning.walk);
+        }
+        let mut seen = foldhash::HashSet::default();
+        for warning in warnings.filter(|it| {
+            seen.insert((
+                it.problem.origin == DiagnosticOrigin::Provider,
+                &it.problem.summary,
+            ))
+        }) {
+            let (problem, vertex) = (
+                &warning.problem,
+                problems::placed(trace, warning.clone()).vertex,
+            );
+            let of_type = || {
+                let ids = trace
+                    .leaves()
+                    .map(|(id, ..)| id)
+                    .filter(|_| problem.resource_type.is_some());
+                ids.filter(|id| trace.resource_type(*id) == problem.resource_type.as_deref())
+                    .min_by_key(|id| trace.address(*id))
+            };
+            let about = vertex
+                .or_else(of_type)
+                .map(|vertex| self.addresses[vertex].block().clone());
+            // Warnings are printed at the end, whichever walk raised them. Prefer the walk in which
+            // the provider first logged this one.
+            let walk = first_logged
+                .get(problem.summary.as_str())
+                .copied()
+                .unwrap_or(warning.walk.min(Walk::Plan));
+            let fact_kind = if problem.origin == DiagnosticOrigin::Provider {
+                FactKind::LoggedWarning
+            } else {
+                FactKind::Warning
+            };
+            let title =
+                Subject::Title(self.normalizer.normalize(&problem.summary, MaskLevel::Line));
+            let detail = Value::String(
+                self.normalizer
+                    .normalize(&on_one_line(&problem.detail), MaskLevel::Line)
+                    .into(),
+            );
+            let fact = Fact::new(Content::Value(detail), walk, Some(warning.line));
+            self.items
+                .add(None, fact_kind, title, fact.with_about(about));
+        }
+    }
+}

@@ -1,0 +1,431 @@
+//! Finds the values that a command generated, such as ids, so that they can be masked.
+//!
+//! Shape alone cannot decide: `ami-0a1b2c3d` in the configuration is a real input, while
+//! `vpc-0a1b2c3d` from an API differs in every run. So this module looks at where a value first
+//! appears. One that first appears as a resource's id or in a response is generated. One that the
+//! user or a data source gave earlier is not.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use super::attributes::Listed;
+use super::provenance;
+use super::trace::{CommandLog, Vertex};
+use crate::model::redact::{Redactor, Safe};
+use crate::model::text::pattern;
+use crate::model::text::token::{self, is_id_like, is_opaque, tokens};
+use crate::model::{FactKind, InstanceKey, LineNumber, UNSEEN, VertexKind, WORKING_FOLDER, Walk};
+use crate::parse::mask::Generated;
+use crate::parse::providers::{self, Generates};
+use crate::parse::terraform::{ValueSource, knowledge};
+
+/// A shorter id would match ordinary words and numbers.
+pub(super) const MIN_ID_LEN: usize = 4;
+
+/// The length that divides the two indexes of given words.
+const LONG_WORD: usize = 8;
+/// How many lines earlier a value printed during an apply is taken to have appeared. Terminal
+/// output has its own pipe, so a provider's record of the value can reach the file first.
+const PRINTING_LAG: LineNumber = 10;
+
+pub(super) fn generated(trace: &CommandLog, redactor: &Redactor) -> Generated {
+    // Index short and long words separately, and lazily. Most words are short and most ids are
+    // long, so the larger index is often never built.
+    let given = [MIN_ID_LEN..LONG_WORD, LONG_WORD..usize::MAX]
+        .map(|lengths| LazyCell::new(move || given_values(trace, &lengths)));
+    let is_given_before = |token: &str, line: LineNumber| {
+        given[usize::from(token.len() >= LONG_WORD)]
+            .get(token)
+            .is_some_and(|given| *given < line)
+    };
+    let mut generated = Generated::default();
+    environment(trace, redactor, &mut generated);
+    by_provider(trace, &is_given_before, &mut generated);
+    announced_ids(trace, redactor, &is_given_before, &mut generated);
+    unseen_names(trace, &mut generated);
+
+    // Responses are full of ids. Only those that also appear in a request or an attribute need a
+    // mask.
+    let used = LazyCell::new(|| used_tokens(trace));
+    let mut returned = |text: &str, line: LineNumber| {
+        for span in token::spans(text).filter(|span| span.len() >= 6) {
+            let (token, before) = (&text[span.clone()], &text[..span.start]);
+            let is_labelled = || {
+                ["Id>", "Id\":\"", "Id\": \"", "\"id\":\"", "\"id\": \""]
+                    .iter()
+                    .any(|label| before.ends_with(label))
+            };
+            let looks_generated = || {
+                (is_opaque(token) || is_labelled() && is_id_like(token))
+                    && !is_account_or_suffix(token)
+            };
+            if looks_generated() && used.contains(token) && !is_given_before(token, line) {
+                generated.add(token, None);
+            }
+        }
+    };
+    for call in trace
+        .calls
+        .iter()
+        .filter(|call| !is_data_source(trace, call))
+    {
+        returned(&call.response, call.response_line.unwrap_or(call.line));
+        returned(&call.returned_ids, call.response_line.unwrap_or(call.line));
+        if starts_from_state(call) {
+            call.request_values()
+                .for_each(|value| returned(value, call.line));
+        }
+    }
+    // Old providers do not log responses, only messages about them.
+    if trace.tally.has_old_header {
+        trace
+            .provider_steps
+            .iter()
+            .for_each(|step| returned(trace.text(step.step.text), step.step.line));
+    }
+    // Also learn from the old values of computed attributes. Those are taken to be the top-level
+    // attributes for which the plan gives no new known value.
+    let is_computed =
+        |listed: &Listed<'_>| listed.new_text().is_none() && listed.path.split_last().0.is_empty();
+    let has_old_values = trace
+        .attributes
+        .iter()
+        .any(|attribute| attribute.before.is_some());
+    for listed in trace
+        .vertices
+        .values()
+        .take_while(|_| has_old_values)
+        .flat_map(|vertex| trace.listed(vertex))
+        .filter(is_computed)
+    {
+        listed
+            .old_text()
+            .into_iter()
+            .for_each(|before| returned(before, listed.line));
+    }
+    generated
+}
+
+fn is_data_source(trace: &CommandLog, call: &super::Call) -> bool {
+    let resource_type = call
+        .source
+        .resource_type
+        .as_deref()
+        .or_else(|| trace.resource_type(call.owner?));
+    resource_type.is_some_and(|name| name.starts_with("data."))
+}
+
+/// Whether the call reads or deletes an existing object. The ids in such a request come from the
+/// state, so they were generated and not configured.
+pub(super) fn starts_from_state(call: &super::Call) -> bool {
+    call.walk.phase() == Walk::Plan
+        || call.walk == Walk::Destroy
+        || call.is_read()
+        || knowledge::is_delete(&call.operation)
+}
+
+/// The tokens in requests and new attribute values, which are the ones that can end up in a fact.
+fn used_tokens(trace: &CommandLog) -> foldhash::HashSet<&str> {
+    let requested = trace.calls.iter().flat_map(super::Call::request_values);
+    let values = trace
+        .attributes
+        .iter()
+        .filter_map(|attribute| attribute.after.text());
+    requested
+        .chain(values)
+        .flat_map(tokens)
+        .filter(|token| token.len() >= 6)
+        .collect()
+}
+
+/// The first line at which each word came from the user or a data source, for words whose length is
+/// in `lengths`.
+fn given_values<'a>(trace: &'a CommandLog, lengths: &Range<usize>) -> HashMap<&'a str, LineNumber> {
+    let mut given = HashMap::default();
+    let mut add = |text, line: LineNumber| {
+        for token in tokens(text).filter(|token| lengths.contains(&token.len())) {
+            given
+                .entry(token)
+                .and_modify(|first: &mut LineNumber| *first = line.min(*first))
+                .or_insert(line);
+        }
+    };
+    for (.., vertex) in trace.leaves() {
+        if vertex.layout.kind == VertexKind::Data {
+            trace
+                .new_id(vertex)
+                .into_iter()
+                .for_each(|(id, line)| add(id, line));
+        }
+        for listed in trace
+            .listed(vertex)
+            .filter(|it| !matches!(it.source, ValueSource::FinalOutput | ValueSource::Drift))
+        {
+            let lag = if listed.source == ValueSource::Applying {
+                PRINTING_LAG
+            } else {
+                0
+            };
+            if let Some(value) = listed.new_text() {
+                add(value, listed.line.saturating_sub(lag));
+            }
+        }
+    }
+    trace
+        .remarks(FactKind::Import)
+        .for_each(|import| add(&import.value, 0));
+    for call in &trace.calls {
+        if is_data_source(trace, call) {
+            add(&call.response, call.line);
+        }
+        if is_data_source(trace, call) || !starts_from_state(call) {
+            call.request_values()
+                .for_each(|value| add(value, call.line.saturating_sub(1)));
+        }
+    }
+    given
+}
+
+/// Adds the account ids and generated values that the rules in `providers` recognise. An account
+/// that only the configuration names, such as that of a role to assume, is not masked.
+fn by_provider(
+    trace: &CommandLog,
+    is_given_before: &dyn Fn(&str, LineNumber) -> bool,
+    generated: &mut Generated,
+) {
+    let ids = trace
+        .vertices
+        .values()
+        .enumerate()
+        .filter(|(_, vertex)| vertex.has_id())
+        .flat_map(|(id, vertex)| {
+            let provider = trace.resource_type(id).map_or("?", providers::name_in_type);
+            trace
+                .old_id(vertex)
+                .into_iter()
+                .chain(trace.new_id(vertex))
+                .map(move |(id, line)| (provider, id, line))
+        });
+    let said = trace.calls.iter().flat_map(|call| {
+        let provider = call.source.provider.as_str();
+        [
+            (
+                provider,
+                crate::model::text::head(&call.response, 2 << 10),
+                call.line,
+            ),
+            (provider, call.operation.as_str(), 0),
+        ]
+    });
+    for (name, text, line) in ids.chain(said) {
+        for provider in providers::named(name) {
+            let account = (provider.account_in)(text);
+            if let Some((account, _)) =
+                account.filter(|(account, is_own)| *is_own || !is_given_before(account, line))
+            {
+                generated.add_as(account, Safe::fixed("‹account›"));
+            }
+            (provider.generated_in)(text)
+                .into_iter()
+                .filter(|part| !is_given_before(part, line))
+                .for_each(|part| generated.add(part, None));
+        }
+    }
+}
+
+/// Adds masks for this run's working directory and for the ports of the endpoints that it called.
+fn environment(trace: &CommandLog, redactor: &Redactor, generated: &mut Generated) {
+    if let Some(directory) = trace
+        .working_directory
+        .as_deref()
+        .filter(|directory| directory.len() > MIN_ID_LEN)
+    {
+        generated.add_as(directory, Safe::fixed(WORKING_FOLDER));
+    }
+    // A URL from the configuration should be compared, unless it is of a local server on a port
+    // that the system picked, such as `127.0.0.1:43817`.
+    let picked = |url| {
+        Some(
+            pattern!(r"(?:^|//)((?:127\.0\.0\.1|localhost):[3-6][0-9]{4})(?:/|$)")
+                .captures(url)?
+                .get(1)?
+                .as_str(),
+        )
+    };
+    let called = trace.calls.iter().filter_map(|call| {
+        let host = call.request.text.host();
+        if providers::calls_configured_urls(&call.source.provider) {
+            picked(host)
+        } else {
+            Some(host)
+        }
+    });
+    let data_sources = trace
+        .vertices
+        .values()
+        .filter(|vertex| vertex.layout.kind == VertexKind::Data);
+    let read = data_sources.filter_map(|vertex| picked(trace.new_id(vertex)?.0));
+    let hosts: BTreeSet<_> = called.chain(read).collect();
+    for host in hosts
+        .into_iter()
+        .flat_map(|host| [host.to_owned(), host.replace("127.0.0.1", "localhost")])
+    {
+        if let Some((name, _)) = host.rsplit_once(':') {
+            generated.add_as(&host, redactor.text(name).between("", ":‹port›"));
+        }
+    }
+}
+
+/// Adds masks for the ids that Terraform prints for resources, as in
+/// `Creation complete after 1s [id=vpc-0a1b2c3d]`.
+fn announced_ids(
+    trace: &CommandLog,
+    redactor: &Redactor,
+    is_given_before: &dyn Fn(&str, LineNumber) -> bool,
+    generated: &mut Generated,
+) {
+    // An id can contain other ids, as a route's `ROUTE-TABLE_CIDR` does. Each part is attributed to
+    // the instance with the shortest id that contains it.
+    let owners = trace
+        .vertices
+        .values()
+        .filter(|vertex| vertex.has_id())
+        .count();
+    let mut claims: IndexMap<&str, (usize, Option<Safe>), RandomState> =
+        IndexMap::with_capacity_and_hasher(owners, RandomState::default());
+    for (index, address, vertex) in trace
+        .leaves()
+        .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource && vertex.has_id())
+    {
+        let generates = trace.resource_type(index).and_then(providers::generates);
+        // The mask `‹id of ADDRESS›` must be the same in every run, so it cannot name an address
+        // whose key looks generated.
+        let is_steady =
+            |key| !matches!(key, InstanceKey::Name(name) if tokens(name).any(is_opaque));
+        let has_steady_address = vertex.layout.keys(address).all(is_steady);
+        for (id, line, age) in ids_of(trace, vertex) {
+            let mask = has_steady_address.then(|| redactor.address(address).between(age, "›"));
+            let parts: Vec<&str> = match generates {
+                Some(Generates::Secret) => Vec::new(),
+                Some(_) => Some(id)
+                    .filter(|id| id.len() >= MIN_ID_LEN)
+                    .into_iter()
+                    .collect(),
+                None => tokens(id)
+                    .filter(|token| {
+                        (is_id_like(token) || is_serial(id))
+                            && !is_given_before(token, line)
+                            && !is_account_or_suffix(token)
+                    })
+                    .collect(),
+            };
+            for part in parts {
+                let claim = claims.entry(part).or_insert((usize::MAX, None));
+                if id.len() <= claim.0 {
+                    *claim = (id.len(), mask.clone().filter(|_| id.len() < claim.0));
+                }
+            }
+            if generates == Some(Generates::EncodedId) {
+                encodings(id)
+                    .iter()
+                    .for_each(|encoded| generated.add(encoded, mask.clone()));
+            }
+        }
+    }
+    generated.reserve(claims.len());
+    claims
+        .into_iter()
+        .for_each(|(part, (_, mask))| generated.add(part, mask));
+}
+
+/// Whether the id is a plain number, as from a server that numbers its objects.
+fn is_serial(id: &str) -> bool {
+    id.len() >= MIN_ID_LEN && crate::model::text::is_number(id)
+}
+
+/// Masks the whole name of an object whose resource depends on a generated value that the log never
+/// shows. Without terminal output a random suffix is not printed, but it is probably somewhere in
+/// that name.
+fn unseen_names(trace: &CommandLog, generated: &mut Generated) {
+    let provenances = LazyCell::new(|| provenance::provenances(trace));
+    for call in trace
+        .calls
+        .iter()
+        .filter(|call| !call.is_read() && call.operation.contains(" /"))
+    {
+        let owners = call.owner.iter().chain(&call.candidates);
+        if owners.clone().next().is_some()
+            && owners
+                .clone()
+                .all(|owner| provenances[trace.block_of(*owner)].is_hidden)
+        {
+            let tree = call.request.text.tree();
+            let in_body = [Some(&tree), tree.get("metadata")]
+                .into_iter()
+                .find_map(|object| object?.get("name")?.as_str());
+            let in_path = call
+                .operation
+                .rsplit('/')
+                .next()
+                .filter(|_| call.operation.starts_with("PUT "));
+            let name = in_body
+                .or(in_path)
+                .filter(|name| name.len() >= 2 * MIN_ID_LEN);
+            name.into_iter()
+                .for_each(|name| generated.add_as(name, Safe::fixed(UNSEEN)));
+        }
+    }
+}
+
+/// Whether the token is a 12-digit account number or a `name_prefix` suffix. Fixed rules mask those
+/// in every log, including logs that print no ids, so they are not learned.
+fn is_account_or_suffix(token: &str) -> bool {
+    token.len() == 12 && crate::model::text::is_number(token)
+        || token.len() == 26 && token.starts_with("20")
+}
+
+/// The vertex's new and old ids, each with its line and the start of its mask.
+fn ids_of<'a>(
+    trace: &'a CommandLog,
+    vertex: &Vertex,
+) -> impl Iterator<Item = (&'a str, LineNumber, &'static str)> {
+    let new = trace.new_id(vertex).map(|(id, line)| (id, line, "‹id of "));
+    let old = trace
+        .old_id(vertex)
+        .filter(|(old, _)| new.is_none_or(|(new, ..)| new != *old));
+    let is_replaced = new.is_some() || vertex.planned.is_some_and(|(action, ..)| action.replaces());
+    new.into_iter().chain(old.map(|(id, line)| {
+        (
+            id,
+            line,
+            if is_replaced {
+                "‹old id of "
+            } else {
+                "‹id of "
+            },
+        )
+    }))
+}
+
+/// The other forms in which `random_id` offers its bytes.
+fn encodings(id: &str) -> Vec<String> {
+    let Ok(bytes) = URL_SAFE_NO_PAD.decode(id) else {
+        return Vec::new();
+    };
+    let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+    let decimal = u128::from_str_radix(&hex, 16)
+        .ok()
+        .map(|number| number.to_string());
+    [hex, STANDARD.encode(&bytes)]
+        .into_iter()
+        .chain(decimal)
+        .filter(|encoded| encoded.len() >= MIN_ID_LEN)
+        .collect()
+}

@@ -1,0 +1,120 @@
+//! Works out which kinds of generated value can reach each block through its references.
+//!
+//! References are followed through variables, locals, outputs, modules and data sources. The result
+//! decides how strongly a block's values are masked: a value that comes only from the configuration
+//! can be compared exactly, but one built from another resource may differ in every run.
+
+use crate::model::VertexKind;
+use crate::parse::providers::{self, Generates};
+use crate::parse::run::learn::MIN_ID_LEN;
+use crate::parse::run::trace::{CommandLog, VertexId};
+
+/// How generated values can reach a vertex.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Provenance {
+    /// It depends on a managed resource, so its values can hold what that generated.
+    pub is_derived: bool,
+    /// It depends on a resource behind an API, which may have assigned values such as an IP
+    /// address.
+    pub is_assigned: bool,
+    /// It depends on a value generated in an earlier run, which a plan then shows as known.
+    pub is_stale: bool,
+    /// It depends on a value generated in this run that the log never shows, so masking cannot
+    /// recognise that value.
+    pub is_hidden: bool,
+    /// Like `is_hidden`, for a value generated in an earlier run.
+    pub was_hidden: bool,
+    /// It depends on a resource that may generate a secret, such as `random_password`.
+    pub has_secret: bool,
+    /// It depends on a hidden value that can look like any word, as a shuffled list's element can.
+    pub has_plain_hidden: bool,
+}
+
+impl Provenance {
+    pub(super) fn with(self, other: Provenance) -> Provenance {
+        Provenance {
+            is_derived: self.is_derived || other.is_derived,
+            is_assigned: self.is_assigned || other.is_assigned,
+            is_stale: self.is_stale || other.is_stale,
+            is_hidden: self.is_hidden || other.is_hidden,
+            was_hidden: self.was_hidden || other.was_hidden,
+            has_secret: self.has_secret || other.has_secret,
+            has_plain_hidden: self.has_plain_hidden || other.has_plain_hidden,
+        }
+    }
+}
+
+/// The influence that reaches each block, indexed by `VertexId`. Each is computed once, with an
+/// explicit stack in place of recursion.
+pub(super) fn provenances(trace: &CommandLog) -> Vec<Provenance> {
+    let made = made_by_each_block(trace);
+    // A data source can pass its arguments on to its result, as a template does.
+    let hands_on = |id: VertexId| {
+        trace.kind(id).passes_on()
+            || matches!(trace.kind(id), VertexKind::Data | VertexKind::Module)
+    };
+    let mut received = vec![Provenance::default(); trace.vertices.len()];
+    let mut is_seen = vec![false; trace.vertices.len()];
+    let mut pending = Vec::new();
+    for start in 0..trace.vertices.len() {
+        pending.push((start, false));
+        while let Some((id, is_ready)) = pending.pop() {
+            let targets = trace.vertices[id].targets();
+            if is_ready {
+                let given = targets.map(|target| {
+                    if hands_on(target) {
+                        received[target]
+                    } else {
+                        // A resource such as `terraform_data` passes on any API-assigned value that
+                        // it was given.
+                        let is_assigned = made[target].is_assigned || received[target].is_assigned;
+                        Provenance {
+                            is_assigned,
+                            ..made[target]
+                        }
+                    }
+                });
+                received[id] = given.fold(Provenance::default(), Provenance::with);
+            } else if !std::mem::replace(&mut is_seen[id], true) {
+                pending.push((id, true));
+                pending.extend(targets.map(|target| (target, false)));
+            }
+        }
+    }
+    received
+}
+
+fn made_by_each_block(trace: &CommandLog) -> Vec<Provenance> {
+    let mut made = vec![Provenance::default(); trace.vertices.len()];
+    let mut last = (None, None);
+    for (id, _, vertex) in trace
+        .leaves()
+        .filter(|(.., vertex)| vertex.layout.kind == VertexKind::Resource)
+    {
+        let resource_type = trace.resource_type(id);
+        if resource_type != last.0 {
+            last = (resource_type, resource_type.and_then(providers::generates));
+        }
+        let generates = last.1;
+        let is_unseen = |id: Option<(&str, _)>| match generates {
+            Some(Generates::Hidden | Generates::Key) => true,
+            Some(Generates::Id | Generates::EncodedId) => {
+                id.is_none_or(|(id, _)| id.len() < MIN_ID_LEN)
+            }
+            Some(Generates::RecognisableId | Generates::Secret) | None => false,
+        };
+        made[vertex.block] = made[vertex.block].with(Provenance {
+            is_derived: true,
+            is_assigned: generates.is_none(),
+            is_stale: generates.is_some() && vertex.old_id.is_some(),
+            is_hidden: is_unseen(trace.new_id(vertex)) && !vertex.applied.is_empty(),
+            was_hidden: is_unseen(trace.old_id(vertex)) && vertex.applied.is_empty(),
+            has_secret: matches!(
+                generates,
+                Some(Generates::Secret | Generates::Hidden | Generates::Key)
+            ),
+            has_plain_hidden: generates != Some(Generates::Key) && is_unseen(trace.new_id(vertex)),
+        });
+    }
+    made
+}

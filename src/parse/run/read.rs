@@ -1,0 +1,399 @@
+//! The entry point for reading a log: `RunReader` takes blocks of text and gives `ParsedLog`.
+//!
+//! One file can interleave several streams, such as Terragrunt units, so each label gets its own
+//! pipeline from lines to records, events and traces. `ParsedLog::conclude` then makes the `Run`. It
+//! is a separate step so that the caller can supply the secrets to redact.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use indexmap::IndexMap;
+
+use super::builder::{Builder, UnpairedLog};
+use super::dump::{Dump, Stage};
+use super::sensitive::{self, Presumption, Sightings};
+use super::trace::{CommandLog, CommandLogs};
+use super::{attribution, calls, conclude, ending, secrets};
+use crate::model::limits::LimitExceeded;
+use crate::model::redact::Secrets;
+use crate::model::text::Tally;
+use crate::model::{Damage, LineNumber, Run};
+use crate::parse::input::{self, ForeignLine, Line, Unwrapper};
+use crate::parse::mask::UserRules;
+use crate::parse::record::{Assembler, Entry};
+use crate::parse::terraform::{self, DiagnosticOrigin, EmbeddedPlans, EventReader};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}", if *.is_empty { "it is empty, not a log" } else { "there is no Terraform log in it" })]
+pub(crate) struct NoLog {
+    is_empty: bool,
+    pub damage: BTreeSet<Damage>,
+}
+
+/// A log that has been read to its end.
+pub(crate) struct ParsedLog {
+    pub(super) traces: CommandLogs,
+    damage: BTreeSet<Damage>,
+    pub(super) sightings: Sightings,
+    pub secrets: Secrets,
+    /// Empty unless a stage was to be dumped.
+    pub dumps: Vec<Dump>,
+}
+
+pub(crate) struct RunReader {
+    unwrapper: Unwrapper,
+    streams: Streams,
+}
+
+#[derive(Default)]
+struct Streams {
+    by_label: IndexMap<String, Stream>,
+    current: usize,
+    label: String,
+    is_acceptance_test: bool,
+    /// Some label is known to name a unit, and not just a CI job or step.
+    has_units: bool,
+    last_line: LineNumber,
+    damage: BTreeSet<Damage>,
+    sightings: Sightings,
+    dumped: Option<Stage>,
+}
+
+#[derive(Default)]
+struct Stream {
+    assembler: Assembler,
+    reader: EventReader,
+    builder: Builder,
+    plans: EmbeddedPlans,
+}
+
+impl RunReader {
+    pub(crate) fn new() -> Self {
+        Self::dumping(None)
+    }
+
+    pub(crate) fn dumping(dumped: Option<Stage>) -> Self {
+        let mut streams = Streams {
+            dumped,
+            ..Streams::default()
+        };
+        streams.open("");
+        Self {
+            unwrapper: Unwrapper::new(crate::parse::record::is_record, terraform::find_start),
+            streams,
+        }
+    }
+
+    pub(crate) fn block(&mut self, first: LineNumber, block: &str) -> Result<(), LimitExceeded> {
+        self.streams.is_acceptance_test |= first == 1 && terraform::is_acceptance_test(block);
+        self.streams.sightings.block(first, block);
+        self.unwrapper
+            .block(first, block, &mut |line| self.streams.line(&line))
+    }
+
+    pub(crate) fn finish(mut self, damage: BTreeSet<Damage>, tally: &Tally) -> Result<ParsedLog> {
+        self.unwrapper
+            .finish(&mut |line| self.streams.line(&line))?;
+        let is_empty = self.streams.last_line == 0;
+        let read = self.finish_any_text(damage, tally)?;
+        if read.traces.is_empty() {
+            let damage = read.damage;
+            bail!(NoLog { is_empty, damage });
+        }
+        Ok(read)
+    }
+
+    /// Like `finish`, but accepts text with no Terraform log in it. Such text has no commands, but
+    /// it may still reveal secrets.
+    pub(crate) fn finish_any_text(
+        mut self,
+        mut damage: BTreeSet<Damage>,
+        tally: &Tally,
+    ) -> Result<ParsedLog> {
+        self.unwrapper
+            .finish(&mut |line| self.streams.line(&line))?;
+        self.streams.sightings.end_document();
+        damage.append(&mut self.unwrapper.damage);
+        damage.append(&mut self.streams.damage);
+        let mut traces = Vec::new();
+        let mut dumps = Vec::new();
+        for (
+            label,
+            Stream {
+                mut assembler,
+                mut reader,
+                mut builder,
+                plans,
+            },
+        ) in self.streams.by_label
+        {
+            assembler
+                .finish(&mut |line, entry| read_entry(line, entry, &mut reader, &mut builder))?;
+            reader.finish(self.streams.last_line, &mut builder);
+            reader.skipped_records.add_to(tally);
+            dumps.extend(builder.dump.take());
+            for draft in builder.finish().into_iter().filter(is_terraforms) {
+                let mut trace = completed(draft)?;
+                trace.unit.clone_from(&label);
+                traces.push(trace);
+            }
+            for (line, json) in plans.into_plans() {
+                let Ok(plans) = plan_traces(&json, line, &mut Builder::default()) else {
+                    damage.insert(Damage::PlanJson);
+                    continue;
+                };
+                for mut trace in plans {
+                    trace.name = terraform::knowledge::SHOWN_PLAN.to_owned();
+                    trace.unit.clone_from(&label);
+                    traces.push(trace);
+                }
+            }
+        }
+        traces.sort_by_key(|trace| trace.first_line);
+        drop_second_copies(&mut traces);
+        // Drop a label that all commands share, since it distinguishes nothing. Keep it if it names
+        // a unit, because the other run may have more units.
+        if !self.streams.has_units && traces.iter().all(|trace| trace.unit == traces[0].unit) {
+            traces.iter_mut().for_each(|trace| trace.unit.clear());
+        }
+        Ok(ParsedLog {
+            dumps,
+            ..ParsedLog::new(traces, damage, self.streams.sightings)?
+        })
+    }
+}
+
+impl ParsedLog {
+    fn new(
+        traces: CommandLogs,
+        damage: BTreeSet<Damage>,
+        sightings: Sightings,
+    ) -> Result<ParsedLog> {
+        let mut secrets = Secrets::default();
+        secrets.known.clone_from(&sightings.marked);
+        traces
+            .iter()
+            .try_for_each(|trace| secrets::learn(trace, &mut secrets.known))?;
+        sensitive::presume(
+            &traces,
+            &sightings,
+            Presumption::WherePlansHide,
+            &mut secrets,
+        );
+        Ok(ParsedLog {
+            traces,
+            damage,
+            sightings,
+            secrets,
+            dumps: Vec::new(),
+        })
+    }
+
+    /// Reads what `terraform show -json` prints.
+    pub(crate) fn of_plan(document: &str) -> Result<ParsedLog> {
+        ParsedLog::of_plan_dumping(document, None)
+    }
+
+    pub(crate) fn of_plan_dumping(document: &str, dumped: Option<Stage>) -> Result<ParsedLog> {
+        let mut builder = Builder::default();
+        builder.dump = dumped.map(Dump::new);
+        let traces = plan_traces(document, 1, &mut builder)?;
+        let dumps = Vec::from_iter(builder.dump);
+        Ok(ParsedLog {
+            dumps,
+            ..ParsedLog::new(traces, BTreeSet::new(), Sightings::default())?
+        })
+    }
+
+    pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<UserRules>) -> Run {
+        let ParsedLog { traces, damage, .. } = self;
+
+        let is_garbled =
+            damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::UnitsMixed);
+        let mut commands = conclude::commands(traces, secrets, custom);
+        if is_garbled {
+            for command in &mut commands {
+                command.capture.is_lossy = true;
+                let facts = &mut command.facts;
+                facts.coverage = Arc::default();
+                facts.calls.clear();
+                facts.items = facts
+                    .items
+                    .cloned()
+                    .filter(|(key, _)| key.fact_kind.shows_instance())
+                    .collect();
+            }
+        }
+        Run {
+            commands,
+            damage,
+            ..Run::default()
+        }
+    }
+}
+
+impl Streams {
+    fn line(&mut self, line: &Line<'_>) -> Result<(), LimitExceeded> {
+        self.last_line = line.number;
+        self.sightings.line(line.text);
+        if let Some(test) = self
+            .is_acceptance_test
+            .then(|| terraform::test_name(line.text))
+            .flatten()
+        {
+            self.current = self.open(test);
+        } else if let Some(project) = input::atlantis_project(line.text) {
+            self.has_units = true;
+            self.current = self.open(&project);
+        } else if !line.prefix.is_empty() {
+            input::stream_label(line.prefix, &mut self.label);
+            // A new label opens a stream only on a line that starts a command, because a prefix may
+            // also be a thread name or other noise.
+            match self.by_label.get_index_of(&self.label) {
+                Some(index) if index > 0 || self.by_label.len() == 1 => self.current = index,
+                _ if terraform::opens_stream(
+                    line.text,
+                    self.by_label[self.current].builder.has_records(),
+                ) =>
+                {
+                    self.has_units |= input::names_unit(line.prefix);
+                    self.current = self.open(&self.label.clone())
+                }
+                _ => {}
+            }
+        }
+        let Stream {
+            assembler,
+            reader,
+            builder,
+            plans,
+        } = &mut self.by_label[self.current];
+        let is_plan_json = !reader.is_in_value() && plans.take(line.number, line.text)?;
+        let failed_step;
+        let text = match line.aside {
+            _ if is_plan_json => input::BREAK,
+            Some(_) if reader.is_in_value() => line.text,
+            Some(ForeignLine::Elision) if reader.is_in_message() => line.text,
+            Some(ForeignLine::Elision) => input::ELISION,
+            Some(ForeignLine::Notice) if reader.is_quoted(line.text) => line.text,
+            Some(ForeignLine::Notice) if terraform::is_failed_step(line.text) => {
+                failed_step = [
+                    terraform::FAILED_STEP,
+                    line.text.trim_start_matches("Error: "),
+                ]
+                .concat();
+                &failed_step
+            }
+            Some(ForeignLine::Notice) => input::BREAK,
+            Some(ForeignLine::SizeLimit) => {
+                self.damage.insert(Damage::SizeLimit);
+                input::BREAK
+            }
+            None => terraform::without_complaint(line.text),
+        };
+        reader
+            .line_ends
+            .add(line.number, line.padding, line.carriage_returns);
+        if reader.is_in_value() && assembler.is_verbatim(text) {
+            return read_entry(line.number, Entry::Text(text), reader, builder);
+        }
+        assembler.line(line.number, text, &mut |number, entry| {
+            read_entry(number, entry, reader, builder)
+        })
+    }
+
+    fn open(&mut self, label: &str) -> usize {
+        self.by_label.get_index_of(label).unwrap_or_else(|| {
+            let mut stream = Stream::default();
+            stream.builder.dump = self.dumped.map(Dump::new);
+            self.by_label.insert_full(label.to_owned(), stream).0
+        })
+    }
+}
+
+/// Reads a plan's JSON into traces. `builder` is reset afterwards, except for its dump.
+fn plan_traces(json: &str, first_line: LineNumber, builder: &mut Builder) -> Result<CommandLogs> {
+    terraform::read_document(json, first_line, builder)?;
+    let dump = builder.dump.take();
+    let drafts = std::mem::take(builder).finish();
+    builder.dump = dump;
+    let plans = drafts.into_iter().filter(is_terraforms).map(completed);
+    Ok(plans.collect::<Result<_, _>>()?)
+}
+
+fn read_entry(
+    line: LineNumber,
+    entry: Entry<'_>,
+    reader: &mut EventReader,
+    builder: &mut Builder,
+) -> Result<(), LimitExceeded> {
+    if let Some(dump) = &mut builder.dump {
+        dump.entry(line, &entry);
+    }
+    reader.entry(line, entry, builder)
+}
+
+/// Whether the draft is really a Terraform command. Other programs use the same logging libraries
+/// and also print `Error:`.
+fn is_terraforms(draft: &UnpairedLog) -> bool {
+    let trace = &draft.trace;
+    let is_diagnostic = |it: &super::trace::LocatedDiagnostic| {
+        it.problem.origin != DiagnosticOrigin::Shown
+            || it.vertex.is_some()
+            || it.problem.is_laid_out && !it.problem.is_warning
+    };
+    draft.follows_command
+        || trace.tool.is_some()
+        || trace.has_ui()
+        || !trace.walks.is_empty()
+        || !trace.providers.is_empty()
+        || !draft.messages.is_empty()
+        || trace.tally.visits > 0
+        || trace
+            .provider_steps
+            .iter()
+            .any(|step| step.rpc.is_some() || trace.text(step.provider) == "sdk")
+        || trace.problems.iter().any(is_diagnostic)
+        || trace.panic.as_ref().is_some_and(|panic| {
+            panic.provider.is_some() || trace.has(terraform::Milestone::CrashBanner)
+        })
+}
+
+fn completed(
+    UnpairedLog {
+        mut trace,
+        messages,
+        ..
+    }: UnpairedLog,
+) -> Result<Box<CommandLog>, LimitExceeded> {
+    if trace.name.is_empty() {
+        trace.name = ending::inferred_name(&trace).to_owned();
+    }
+    trace.calls = calls::pair(messages, &mut trace)?;
+    attribution::attribute(&mut trace);
+    Ok(trace)
+}
+
+/// Drops a command that repeats the one before it, as when someone pastes `crash.log` and then the
+/// terminal output of the same run. The copy with terminal output is kept.
+fn drop_second_copies(traces: &mut CommandLogs) {
+    traces.dedup_by(|later, earlier| {
+        let is_copy = later.times.is_some()
+            && later.panic.is_some()
+            && earlier.panic.is_some()
+            && later.times.map(|(start, _)| start) == earlier.times.map(|(start, _)| start)
+            || later.times.is_some_and(|(start, end)| start < end)
+                && later.times == earlier.times
+                && later.last_line - later.first_line == earlier.last_line - earlier.first_line
+                && later.texts == earlier.texts
+                && later.vertices.keys().eq(earlier.vertices.keys())
+                && later.problems.len() == earlier.problems.len();
+        let is_copy =
+            is_copy && (&later.unit, &later.arguments) == (&earlier.unit, &earlier.arguments);
+        if is_copy && later.has_ui() && !earlier.has_ui() {
+            std::mem::swap(later, earlier);
+        }
+        is_copy
+    });
+}

@@ -1,0 +1,155 @@
+//! Learns which values are known to be secret, so that they can be redacted everywhere else too.
+//!
+//! A value is known to be secret when Terraform marks it, or when it stands in a field, a flag or
+//! a structure that is named for secrets. [`super::sensitive`] adds those that only may be.
+
+use std::collections::BTreeSet;
+
+use super::attributes::Listed;
+use super::trace::{CommandLog, Vertex};
+use crate::model::limits::LimitExceeded;
+use crate::model::redact::{
+    Redactor, is_secret_field, is_secret_name, is_state, marked_values, may_be_secret_name,
+    might_hold_secrets, secret_values,
+};
+use crate::model::text::token::{is_opaque, tokens};
+use crate::model::text::{Tree, on_one_line};
+use crate::model::{FactKind, VertexKind};
+use crate::parse::providers::http::CallSource;
+use crate::parse::providers::{self, http::body};
+use crate::parse::terraform::knowledge;
+
+pub(super) fn learn(trace: &CommandLog, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
+    let assigned = knowledge::assignments(&trace.arguments)
+        .filter(|(name, value)| is_secret_field(name, value));
+    found.extend(assigned.map(|(_, value)| value.to_owned()));
+    found.extend(trace.secrets.iter().cloned());
+    // Check the pool of attributes first. Most logs have no name that could hold a secret, and then
+    // only outputs need to be searched.
+    let has_secret_names = trace
+        .attributes
+        .iter()
+        .any(|it| is_entry_name(it.path.as_str()) || may_be_secret_name(it.path.as_str()));
+    let may_hold = |vertex: &Vertex| has_secret_names || vertex.layout.kind == VertexKind::Output;
+    for (address, vertex) in trace.vertices.iter().filter(|(_, vertex)| may_hold(vertex)) {
+        found.extend(
+            in_attributes(address, trace.listed(vertex), vertex.layout.kind).map(str::to_owned),
+        );
+    }
+    in_sentences(trace, found);
+    let mut seen = foldhash::HashSet::default();
+    for logged in trace
+        .provider_steps
+        .iter()
+        .filter(|logged| seen.insert(logged.step.text))
+    {
+        let said = providers::named(trace.text(logged.provider))
+            .flat_map(|provider| (provider.secrets_in)(trace.text(logged.step.text)));
+        found.extend(said.map(str::to_owned));
+    }
+    for call in &trace.calls {
+        let may_hold = might_hold_secrets(&call.response)
+            || !own_fields(&call.source, &call.operation).is_empty();
+        let response = may_hold.then(|| body::parse(&call.response)).transpose();
+        let response = response
+            .map_err(|_| LimitExceeded::Nesting(call.response_line.unwrap_or(call.line)))?;
+        if call.request.is_state {
+            found.extend(marked_values(&call.request.text.tree()));
+        }
+        if let Some(state) = response.as_ref().filter(|body| is_state(&body.tree)) {
+            found.extend(marked_values(&state.tree));
+        }
+        let answered = response
+            .iter()
+            .flat_map(|body| in_body(&call.source, &call.operation, &body.tree));
+        found.extend(
+            answered
+                .chain(call.request.secrets.iter().map(|secret| secret.as_str()))
+                .map(str::to_owned),
+        );
+    }
+    Ok(())
+}
+
+/// Finds the secrets that follow a secret's name in a provisioner's command or an error, as in
+/// `-H 'X-Api-Key: KEY'`. Terraform wraps an error at any space, so the lines are joined first.
+fn in_sentences(trace: &CommandLog, found: &mut BTreeSet<String>) {
+    let commands = trace.remarks(FactKind::Provisioner).map(|it| &it.value);
+    let details = trace.problems.iter().map(|it| &it.problem.detail);
+    let rules = Redactor::default();
+    for text in commands.chain(details).filter(|it| might_hold_secrets(it)) {
+        let text = on_one_line(text);
+        for hit in rules.find(&text) {
+            let value = text[hit.span.clone()].trim_end_matches(['\'', '\\', '.']);
+            let secret = hit.distinctive(value).filter(|it| !it.contains(' '));
+            found.extend(secret.filter(|it| is_credential(it)).map(str::to_owned));
+        }
+    }
+}
+
+/// Whether a word looks like a credential. Prose can follow a secret's name too, as in
+/// `invalid token: expired-or-revoked`.
+fn is_credential(word: &str) -> bool {
+    tokens(word).any(is_opaque)
+        || word.contains(|c: char| c.is_ascii_digit()) && word.contains(char::is_alphabetic)
+}
+
+/// A quick test that is true for every body that is a state.
+pub(super) fn may_be_state(body: &str) -> bool {
+    body.contains("\"lineage\"")
+}
+
+pub(super) fn in_body<'a>(
+    source: &CallSource,
+    operation: &str,
+    tree: &'a Tree<'_>,
+) -> Vec<&'a str> {
+    secret_values(tree, &own_fields(source, operation))
+}
+
+/// The fields that this provider's API uses for secrets in this operation. Empty if the log does
+/// not name the provider.
+fn own_fields(source: &CallSource, operation: &str) -> Vec<&'static str> {
+    let own = providers::ALL
+        .iter()
+        .filter(|provider| provider.names.contains(&source.provider.as_str()));
+    own.flat_map(|provider| (provider.secret_fields)(operation))
+        .copied()
+        .collect()
+}
+
+fn in_attributes<'a>(
+    address: &'a str,
+    listed: impl Iterator<Item = Listed<'a>> + Clone,
+    kind: VertexKind,
+) -> impl Iterator<Item = &'a str> {
+    let texts =
+        |attribute: Listed<'a>| attribute.old_text().into_iter().chain(attribute.new_text());
+    let names = listed
+        .clone()
+        .filter(|attribute| is_entry_name(attribute.path.as_str()));
+    let secret_entries: BTreeSet<_> = names
+        .filter(|name| texts(*name).any(is_secret_name))
+        .map(|name| name.path.split_last().0)
+        .collect();
+    let is_secret_output = kind == VertexKind::Output && is_secret_name(address);
+    listed.flat_map(move |attribute| {
+        let is_entrys = attribute
+            .path
+            .as_str()
+            .strip_suffix(".value")
+            .is_some_and(|entry| secret_entries.contains(entry));
+        let name = if is_secret_output {
+            address
+        } else {
+            attribute.path.as_str()
+        };
+        texts(attribute).filter(move |value| is_entrys || is_secret_field(name, value))
+    })
+}
+
+/// Whether the path may be the name in a name and value pair, such as `env[0].name`. If that names
+/// a secret, the `value` beside it is one.
+fn is_entry_name(path: &str) -> bool {
+    path.ends_with(".name") || path.ends_with(".key")
+}

@@ -1,0 +1,277 @@
+//! Which resources have a value that the log does not print.
+//!
+//! The answer is by resource type, because a provider's lines name the type at best, and tying
+//! them to one instance is a guess. A provider that does not even name the type is treated as a
+//! whole. All commands of a log count together: `apply PLAN` prints no plan of its own.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Presumption, Sightings};
+use crate::model::Action;
+use crate::parse::providers::{self, BACKEND};
+use crate::parse::run::Call;
+use crate::parse::run::trace::{CommandLog, CommandLogs, Vertex, VertexId};
+use crate::parse::terraform::{After, Printed, ValueSource};
+
+/// The names of the attributes that a plan prints as sensitive, as [`comparable`] spells them.
+pub(super) type HiddenNames = BTreeSet<String>;
+
+pub(super) struct Hidden<'a> {
+    caution: Presumption,
+    /// The resource types and providers for which a plan hides a value, with the names of the
+    /// hidden attributes where those are known.
+    hiding: HashMap<&'a str, HiddenNames>,
+    /// The resource types and providers that have an instance with no plan at all.
+    unplanned: HashSet<&'a str>,
+    /// The resource types and providers that have an instance with a plan.
+    planned: HashSet<&'a str>,
+    all_names: HiddenNames,
+    has_sensitive_value: bool,
+    /// By address: the attributes into which the provider copies a sensitive one.
+    copies: HashMap<&'a str, BTreeSet<&'static str>>,
+}
+
+impl<'a> Hidden<'a> {
+    pub(super) fn new(
+        traces: &'a CommandLogs,
+        sightings: &Sightings,
+        caution: Presumption,
+    ) -> Self {
+        let mut hidden = Hidden {
+            caution,
+            hiding: HashMap::default(),
+            unplanned: HashSet::default(),
+            planned: HashSet::default(),
+            all_names: HiddenNames::new(),
+            has_sensitive_value: false,
+            copies: HashMap::default(),
+        };
+        for trace in traces {
+            hidden.add_sensitive_attributes(trace);
+            hidden.add_sensitive_blocks(trace, sightings);
+            hidden.add_unchanged_attributes(trace);
+        }
+        if caution == Presumption::UnlessPlansShow {
+            hidden.add_unplanned(traces);
+        }
+        hidden
+    }
+
+    /// Notes the attributes that a plan hides, as in `+ bindpass = (sensitive value)`. A
+    /// `(write-only attribute)` counts too; it is parsed as `Uncertain`.
+    fn add_sensitive_attributes(&mut self, trace: &'a CommandLog) {
+        let is_sensitive = |before: Option<&Printed>, after: &After| {
+            let is_hidden = |value: &Printed| value.is_sensitive() || *value == Printed::Uncertain;
+            before.is_some_and(is_hidden) || matches!(after, After::Set(value) if is_hidden(value))
+        };
+        // Instances share their attributes, so this is much quicker than going through each vertex.
+        let mut attributes = trace.attributes.iter();
+        if !attributes.any(|it| is_sensitive(it.before.as_ref(), &it.after)) {
+            return;
+        }
+        for (id, address, vertex) in trace.leaves() {
+            let Some(resource_type) = trace.resource_type(id) else {
+                continue;
+            };
+            for listed in trace.listed(vertex) {
+                if !is_sensitive(listed.before, listed.after) {
+                    continue;
+                }
+                let path = listed.path.as_str();
+                let name = comparable(last_name(path));
+                self.add(resource_type, Some(&name));
+                self.all_names.insert(name);
+                self.has_sensitive_value = true;
+                self.add_copies(address, resource_type, |source| {
+                    source == top_attribute(path)
+                });
+            }
+        }
+    }
+
+    /// A sensitive block belongs to the resource whose plan began last before it.
+    fn add_sensitive_blocks(&mut self, trace: &'a CommandLog, sightings: &Sightings) {
+        let lines = trace.first_line..=trace.last_line;
+        let mut blocks = sightings.sensitive_blocks.range(lines).peekable();
+        if blocks.peek().is_none() {
+            return;
+        }
+        let mut headings: Vec<_> = trace
+            .leaves()
+            .filter_map(|(id, _, vertex)| Some((vertex.planned?.2, trace.resource_type(id)?)))
+            .collect();
+        headings.sort_unstable();
+        for block in blocks {
+            let later = headings.partition_point(|(line, _)| line < block);
+            if let Some((_, resource_type)) = headings[..later].last() {
+                self.add(resource_type, None);
+                self.has_sensitive_value = true;
+            }
+        }
+    }
+
+    /// Notes the updated and replaced resources, whose plans say
+    /// `# (5 unchanged attributes hidden)`. Any of those attributes may be sensitive, and the
+    /// provider sends them again.
+    fn add_unchanged_attributes(&mut self, trace: &'a CommandLog) {
+        for (id, address, vertex) in trace.leaves() {
+            let keeps_attributes = vertex
+                .planned
+                .is_some_and(|(action, ..)| action == Action::Update || action.replaces());
+            if keeps_attributes
+                && is_printed(vertex)
+                && let Some(resource_type) = trace.resource_type(id)
+            {
+                self.add(resource_type, None);
+                // Only `scrub` hides these copies. A report keeps their old values, which it needs
+                // to distinguish one change from another.
+                if self.caution == Presumption::UnlessPlansShow {
+                    self.add_copies(address, resource_type, |source| {
+                        let mut listed = trace.listed(vertex);
+                        !listed.any(|it| top_attribute(it.path.as_str()) == source)
+                    });
+                }
+            }
+        }
+    }
+
+    fn add_copies(
+        &mut self,
+        address: &'a str,
+        resource_type: &str,
+        is_hidden: impl Fn(&str) -> bool,
+    ) {
+        for (source, copies) in providers::copies(resource_type) {
+            if is_hidden(source) {
+                self.copies.entry(address).or_default().extend(copies);
+            }
+        }
+    }
+
+    fn add_unplanned(&mut self, traces: &'a CommandLogs) {
+        let resources = || {
+            traces.iter().flat_map(|trace| {
+                trace.leaves().filter_map(|(id, address, vertex)| {
+                    let instance = (trace.unit.as_str(), address);
+                    Some((instance, trace.resource_type(id)?, vertex))
+                })
+            })
+        };
+        let printed: HashSet<_> = resources()
+            .filter(|(.., vertex)| is_printed(vertex))
+            .map(|(instance, ..)| instance)
+            .collect();
+        for (instance, resource_type, _) in resources() {
+            let set = if printed.contains(&instance) {
+                &mut self.planned
+            } else {
+                &mut self.unplanned
+            };
+            set.extend([resource_type, providers::name_in_type(resource_type)]);
+        }
+    }
+
+    fn add(&mut self, resource_type: &'a str, name: Option<&String>) {
+        for key in [resource_type, providers::name_in_type(resource_type)] {
+            let names = self.hiding.entry(key).or_default();
+            names.extend(name.filter(|name| !names.contains(*name)).cloned());
+        }
+    }
+
+    pub(super) fn is_nothing(&self) -> bool {
+        self.hiding.is_empty() && self.caution == Presumption::WherePlansHide
+    }
+
+    /// Whether the values in state dumps are presumed secret. It is all or none, because a dump
+    /// does not name its resource.
+    pub(super) fn covers_state_dumps(&self) -> bool {
+        self.has_sensitive_value || self.caution == Presumption::UnlessPlansShow
+    }
+
+    pub(super) fn all_names(&self) -> &HiddenNames {
+        &self.all_names
+    }
+
+    pub(super) fn has_copies(&self) -> bool {
+        !self.copies.is_empty()
+    }
+
+    pub(super) fn is_copy(&self, address: &str, path: &str) -> bool {
+        self.has_copies()
+            && self
+                .copies
+                .get(address)
+                .is_some_and(|copies| copies.contains(top_attribute(path)))
+    }
+
+    /// The names of the hidden attributes that apply to a call, or `None` if no sensitive value can
+    /// be in it.
+    pub(super) fn in_call(&self, trace: &CommandLog, call: &Call) -> Option<&HiddenNames> {
+        if call.source.provider == BACKEND {
+            return None;
+        }
+        if call.source.resource_type.is_none()
+            && let Some(names) = call.owner.and_then(|owner| self.in_vertex(trace, owner))
+        {
+            return Some(names);
+        }
+        self.in_provider(&call.source.provider, call.source.resource_type.as_deref())
+    }
+
+    pub(super) fn in_vertex(&self, trace: &CommandLog, id: VertexId) -> Option<&HiddenNames> {
+        self.in_provider("", Some(trace.resource_type(id)?))
+    }
+
+    /// Like `in_call`, for a provider's log line, which may name a resource type.
+    pub(super) fn in_provider(
+        &self,
+        provider: &str,
+        resource_type: Option<&str>,
+    ) -> Option<&HiddenNames> {
+        static NO_NAMES: HiddenNames = HiddenNames::new();
+        let key = resource_type.unwrap_or(provider);
+        if let Some(names) = self.hiding.get(key) {
+            return Some(names);
+        }
+        if resource_type.is_none() && providers::is_unnamed(provider) && !self.hiding.is_empty() {
+            return Some(&self.all_names);
+        }
+        let is_all_printed = self.planned.contains(key) && !self.unplanned.contains(key);
+        (self.caution == Presumption::UnlessPlansShow && !is_all_printed).then_some(&NO_NAMES)
+    }
+}
+
+/// Whether a plan lists the attributes of an instance.
+fn is_printed(vertex: &Vertex) -> bool {
+    let sources = [
+        ValueSource::Plan,
+        ValueSource::FlatPlan,
+        ValueSource::Applying,
+    ];
+    sources.into_iter().any(|source| vertex.listing.has(source))
+}
+
+fn top_attribute(path: &str) -> &str {
+    path.split(['.', '[']).next().unwrap_or(path)
+}
+
+/// The last attribute or key in a path. An element of a list goes by the name of the list.
+fn last_name(path: &str) -> &str {
+    let mut names = path.rsplit(['.', '[']);
+    names
+        .find(|name| name.contains(char::is_alphabetic))
+        .unwrap_or(path)
+}
+
+/// A name without case or separators, since an API spells `display_name` as `DisplayName`.
+pub(super) fn comparable(name: &str) -> String {
+    if name.is_ascii() {
+        let mut letters = name.to_ascii_lowercase();
+        letters.retain(|c| c.is_ascii_alphanumeric());
+        return letters;
+    }
+    let letters = name.chars().filter(|c| c.is_alphanumeric());
+    letters.flat_map(char::to_lowercase).collect()
+}

@@ -1,0 +1,237 @@
+//! Takes a body apart into its keys and plain values.
+//!
+//! A string is often a document itself: a JSON policy, Helm's YAML, or a script in base64. Those
+//! are taken apart too, because a plan prints them part by part, and an error quotes only a part.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use crate::model::Marker;
+use crate::model::text::{Tree, is_number, pattern};
+use crate::parse::providers::http::values::named_value;
+
+/// How many documents deep a string is opened.
+const DEEPEST_EMBEDDING: usize = 4;
+const SHORTEST_BASE64: usize = 12;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Leaf<'a> {
+    pub text: &'a str,
+    /// The field that holds it. In `{"Key": "team", "Value": "x"}` that is `Value`.
+    pub name: &'a str,
+    /// The field that encloses `name`. In a key and value pair it is the key: `team` above.
+    pub parent: &'a str,
+    pub role: LeafRole,
+    /// How many embedded documents were decoded to reach it.
+    pub embedding: usize,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum LeafRole {
+    #[default]
+    Value,
+    /// The name of a field, or other text that only locates a value, such as a host or URL path.
+    Key,
+    /// A string whose parts are given as leaves of their own.
+    Document,
+}
+
+type TakeLeaf<'a> = dyn FnMut(Leaf<'_>) + 'a;
+
+pub(super) fn in_tree(tree: &Tree<'_>, take: &mut TakeLeaf<'_>) {
+    walk(tree, Leaf::default(), take);
+}
+
+pub(super) fn in_text(name: &str, text: &str, take: &mut TakeLeaf<'_>) {
+    open(
+        Leaf {
+            name,
+            text,
+            ..Leaf::default()
+        },
+        take,
+    );
+}
+
+/// Passes each leaf of `tree` to `take`. `place` gives the name, parent and embedding of the tree's
+/// position; its `text` is not used.
+fn walk(tree: &Tree<'_>, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
+    match tree {
+        Tree::Null | Tree::Bool(_) => {}
+        Tree::Number(number) => take(Leaf {
+            text: &number.to_string(),
+            ..place
+        }),
+        Tree::String(text) => open(Leaf { text, ..place }, take),
+        Tree::List(items) => items.iter().for_each(|item| walk(item, place, take)),
+        Tree::Object(members) => {
+            if let Some((key, value)) = named_value(tree) {
+                take(key_leaf(key));
+                return walk(
+                    value,
+                    Leaf {
+                        name: "value",
+                        parent: key,
+                        ..place
+                    },
+                    take,
+                );
+            }
+            let is_stored_resource = tree.get("instances").is_some() && tree.get("mode").is_some();
+            for (name, value) in members {
+                take(key_leaf(name));
+                let says_where = [
+                    Marker::Host.name(),
+                    Marker::UrlPath.name(),
+                    "dependencies",
+                    "index_key",
+                ]
+                .contains(&&**name)
+                    || is_stored_resource && name != "instances";
+                // A form numbers the elements of a list, as in `Tags.member.1`.
+                let is_element = is_number(name) || matches!(&**name, "member" | "item");
+                if says_where {
+                    walk(value, place, &mut |leaf| take(key_leaf(leaf.text)));
+                } else if is_element {
+                    walk(value, place, take);
+                } else {
+                    walk(
+                        value,
+                        Leaf {
+                            name,
+                            parent: place.name,
+                            ..place
+                        },
+                        take,
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn key_leaf(text: &str) -> Leaf<'_> {
+    Leaf {
+        text,
+        role: LeafRole::Key,
+        ..Leaf::default()
+    }
+}
+
+fn open(leaf: Leaf<'_>, take: &mut TakeLeaf<'_>) {
+    let text = leaf.text.trim();
+    if leaf.embedding >= DEEPEST_EMBEDDING {
+        return take(Leaf { text, ..leaf });
+    }
+    let inner = Leaf {
+        embedding: leaf.embedding + 1,
+        ..leaf
+    };
+    if text.starts_with(['{', '['])
+        && let Ok(document) = serde_json::from_str::<Tree<'_>>(text)
+    {
+        walk(&document, inner, take);
+    } else if text.starts_with("%7B") {
+        // IAM returns a policy with its JSON percent-encoded.
+        let decoded = percent_encoding::percent_decode_str(text).decode_utf8_lossy();
+        open(
+            Leaf {
+                text: &decoded,
+                ..inner
+            },
+            take,
+        );
+    } else if text.contains('\n') {
+        take(Leaf {
+            text,
+            role: LeafRole::Document,
+            ..leaf
+        });
+        text.lines().for_each(|line| in_line(line, inner, take));
+    } else {
+        take(Leaf { text, ..leaf });
+        if let Some(decoded) = decoded_base64(text) {
+            open(
+                Leaf {
+                    text: &decoded,
+                    ..inner
+                },
+                take,
+            );
+        }
+    }
+}
+
+/// Splits a line of YAML, a script or a settings file into its name and value, if it has both.
+fn in_line(line: &str, place: Leaf<'_>, take: &mut TakeLeaf<'_>) {
+    let line = line.trim().trim_start_matches("- ");
+    let assignment =
+        pattern!(r#"^(?:export )?"?([A-Za-z_][-./0-9A-Za-z_]*)"?(?::$|: +| *= *([^=]))"#);
+    let Some(found) = assignment.captures(line) else {
+        return open(
+            Leaf {
+                text: unquoted(line),
+                name: "",
+                parent: "",
+                ..place
+            },
+            take,
+        );
+    };
+    let name = found.get(1).map_or("", |name| name.as_str());
+    let value_start = found.get(2).map_or(found[0].len(), |first| first.start());
+    take(key_leaf(name));
+    let text = unquoted(&line[value_start..]);
+    open(
+        Leaf {
+            text,
+            name,
+            parent: place.name,
+            ..place
+        },
+        take,
+    );
+}
+
+fn unquoted(text: &str) -> &str {
+    let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
+    inside('"').or_else(|| inside('\'')).unwrap_or(text)
+}
+
+fn decoded_base64(text: &str) -> Option<String> {
+    if text.len() < SHORTEST_BASE64 || !text.len().is_multiple_of(4) {
+        return None;
+    }
+    let decoded = String::from_utf8(STANDARD.decode(text).ok()?).ok()?;
+    let is_binary = decoded.contains(|c: char| c.is_control() && !c.is_whitespace());
+    (!is_binary).then_some(decoded)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn values(text: &str) -> Vec<String> {
+        let mut found = Vec::new();
+        in_text("body", text, &mut |leaf| {
+            if leaf.role == LeafRole::Value {
+                found.push(format!("{}={}", leaf.name, leaf.text));
+            }
+        });
+        found
+    }
+
+    #[test]
+    fn json_yaml_and_base64_inside_a_string_give_their_values() {
+        assert_eq!(values(r#"{"a":"{\"b\":[\"x\",2]}"}"#), ["b=x", "b=2"]);
+        assert_eq!(values("%7B%22a%22%3A%22x%22%7D"), ["a=x"]);
+        assert_eq!(
+            values("a: 'x y'\nexport B=z\nrun it"),
+            ["a=x y", "B=z", "=run it"]
+        );
+        assert_eq!(
+            values("am9pbiBteS1rZXk="),
+            ["body=am9pbiBteS1rZXk=", "body=join my-key"]
+        );
+    }
+}

@@ -1,0 +1,313 @@
+//! Finds the values that Terraform hides, where a provider logs them under ordinary names.
+//!
+//! A plan prints `+ bindpass = (sensitive value)`, and the provider then logs a request that
+//! holds the value in clear, perhaps renamed, nested or encoded. No name or shape gives it away.
+//! So the burden of proof is turned round: every value in that resource's requests, responses
+//! and state dumps is presumed secret, unless the log shows it to be public.
+//!
+//! [`hidden`] says which resources that applies to, [`leaves`] takes their bodies apart, [`kinds`]
+//! tells ids, statuses and structure from free text, and [`suspects`] weighs each remaining value
+//! against what Terraform prints.
+
+mod hidden;
+mod kinds;
+mod leaves;
+mod provisioners;
+mod sightings;
+mod suspects;
+mod vocabulary;
+
+use self::hidden::{Hidden, HiddenNames};
+pub(super) use self::sightings::Sightings;
+use self::suspects::{Suspects, ValueOrigin};
+use super::Call;
+use super::attributes::Listed;
+use super::trace::{CommandLog, CommandLogs, VertexId};
+use crate::model::redact::{Secrets, is_secret_field, is_state};
+use crate::model::text::{Tree, pattern};
+use crate::model::{FactKind, Level, Walk};
+use crate::parse::providers::http::body;
+use crate::parse::providers::{self, BACKEND};
+use crate::parse::terraform::{Milestone, knowledge};
+
+/// Which resources may have a sensitive value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Presumption {
+    /// Those for which a plan leaves a value out. A report has to show the values of the others,
+    /// since a log with no plan has no other evidence of what changed.
+    WherePlansHide,
+    /// All but those for which a plan prints every value. This is for a log that will be shared.
+    UnlessPlansShow,
+}
+
+/// Adds the presumed secrets of one log to the known ones.
+pub(super) fn presume(
+    traces: &CommandLogs,
+    sightings: &Sightings,
+    caution: Presumption,
+    secrets: &mut Secrets,
+) {
+    let hidden = Hidden::new(traces, sightings, caution);
+    let mut suspects = Suspects::default();
+    for trace in traces {
+        for call in &trace.calls {
+            in_call(trace, call, &hidden, &mut suspects);
+        }
+    }
+    for trace in traces {
+        in_dumps(trace, &hidden, &mut suspects);
+        in_copies(trace, &hidden, &mut suspects);
+        provisioners::in_suppressed_errors(trace, &mut suspects);
+    }
+    if hidden.covers_state_dumps() {
+        for dump in &sightings.state_dumps {
+            in_go_strings(dump, hidden.all_names(), &mut suspects);
+        }
+    }
+    // Only `scrub` needs the values traced by the plugin framework. No report shows those lines,
+    // and they cover every resource.
+    if caution == Presumption::UnlessPlansShow {
+        for value in &sightings.traced_values {
+            in_go_strings(value, hidden.all_names(), &mut suspects);
+        }
+    }
+    // A secret can be a document, of which a request or an error repeats only one part.
+    for secret in &secrets.known {
+        if secret.starts_with(['{', '[']) {
+            leaves::in_text("", secret, &mut |leaf| {
+                suspects.add(leaf, ValueOrigin::Returned, &HiddenNames::new());
+            });
+        }
+    }
+    if suspects.is_empty() {
+        return;
+    }
+    for trace in traces {
+        clear_public(trace, &hidden, &mut suspects);
+    }
+    suspects.add_to(secrets);
+}
+
+/// Tells which fields of a refresh's response may be secret, or `None` for any other response.
+///
+/// A plan prints nothing of a resource that it leaves as it is, so any value that the refresh
+/// returns may be a sensitive one. There are as many such responses as resources, and no fact
+/// comes from them, so each is only looked at when a report is about to show it.
+pub(super) fn in_unplanned_response(
+    trace: &CommandLog,
+    call: &Call,
+    response: &Tree<'_>,
+) -> Option<impl Fn(&str) -> bool + use<>> {
+    if call.walk.phase() != Walk::Plan || call.has_failed() || !trace.has(Milestone::PlanShown) {
+        return None;
+    }
+    let mut suspects = Suspects::default();
+    leaves::in_tree(response, &mut |leaf| {
+        suspects.add(leaf, ValueOrigin::Returned, &HiddenNames::new());
+    });
+    suspects.clear_id(&call.request.text.path());
+    if let Some(owner) = call.owner {
+        clear_vertex(trace, owner, &mut suspects, |_| true);
+    }
+    let mut secrets = Secrets::default();
+    suspects.add_to(&mut secrets);
+    Some(move |text: &str| {
+        let mut is_secret = false;
+        leaves::in_text("", text, &mut |leaf| {
+            is_secret |= secrets.presumed.contains_key(leaf.text);
+        });
+        is_secret
+    })
+}
+
+fn in_call(trace: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+    // A state holds every sensitive value of every resource, whoever uploads or fetches it.
+    let is_state_call = call.request.is_state
+        || call.source.provider == BACKEND && super::secrets::may_be_state(&call.response);
+    let names = match hidden.in_call(trace, call) {
+        _ if is_state_call => hidden.all_names(),
+        Some(names) => names,
+        None => return,
+    };
+    let origin = if call.request.is_state {
+        ValueOrigin::Returned
+    } else if call.is_read() || knowledge::is_delete(&call.operation) {
+        ValueOrigin::Asked
+    } else {
+        ValueOrigin::Sent
+    };
+    let is_per_request = providers::per_request(&call.source.provider);
+    leaves::in_tree(&call.request.text.tree(), &mut |leaf| {
+        if !is_per_request(leaf.name) {
+            suspects.add(leaf, origin, names);
+        }
+    });
+    // An error's code and message are public. Any secret in them is an echo of the request.
+    if !call.has_failed()
+        && let Ok(response) = body::parse(&call.response)
+        && (call.source.provider != BACKEND || is_state(&response.tree))
+    {
+        leaves::in_tree(&response.tree, &mut |leaf| {
+            suspects.add(leaf, ValueOrigin::Returned, names);
+        });
+    }
+}
+
+/// The Go values that a provider prints about a resource, and those that Terraform quotes when a
+/// provider's answer is not what it expected.
+fn in_dumps(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+    if hidden.is_nothing() {
+        return;
+    }
+    let mut seen = foldhash::HashSet::default();
+    for logged in &trace.provider_steps {
+        let resource_type = logged.resource_type.map(|name| trace.text(name));
+        if let Some(names) = hidden.in_provider(trace.text(logged.provider), resource_type)
+            && seen.insert(logged.step.text)
+        {
+            in_go_strings(trace.text(logged.step.text), names, suspects);
+        }
+    }
+    let warnings = trace
+        .vertices
+        .values()
+        .enumerate()
+        .flat_map(|(id, vertex)| {
+            let steps = vertex.visits.iter().flat_map(|visit| &visit.steps);
+            steps
+                .filter(|step| step.level >= Some(Level::Warn))
+                .map(move |step| (id, trace.text(step.text)))
+        });
+    let errors = trace
+        .problems
+        .iter()
+        .filter_map(|reported| Some((reported.vertex?, reported.problem.detail.as_str())));
+    for (id, text) in warnings.chain(errors) {
+        if text.contains("cty.")
+            && let Some(names) = hidden.in_vertex(trace, id)
+        {
+            in_go_strings(text, names, suspects);
+        }
+    }
+}
+
+/// The strings in Go's notation, each under the name that was given last:
+///
+/// ```text
+/// ObjectMeta{Name:"pull"}
+/// map[string]interface {}{"value":[]interface {}{"a", "b"}}
+/// - .note: was cty.StringVal("a"), but now cty.StringVal("b")
+/// ```
+fn in_go_strings(dump: &str, names: &HiddenNames, suspects: &mut Suspects) {
+    let part = pattern!(r#"("(?:[^"\\]|\\.)*")(:)?|([A-Za-z_][0-9A-Za-z_]*):"#);
+    let mut name = "";
+    for found in part.captures_iter(dump) {
+        if let Some(bare) = found.get(3) {
+            name = bare.as_str();
+        }
+        let Some(quoted) = found.get(1) else {
+            continue;
+        };
+        let inside = &dump[quoted.start() + 1..quoted.end() - 1];
+        let before = &dump[..quoted.start()];
+        if found.get(2).is_some() {
+            name = inside;
+        } else if before.trim_end().ends_with([':', '{', '[', '(', ',']) && !name.is_empty() {
+            // Go's escapes are JSON's, but for `\x00` and a few more that only binary data needs.
+            let text = serde_json::from_str(quoted.as_str()).unwrap_or_else(|_| inside.to_owned());
+            leaves::in_text(name, &text, &mut |leaf| {
+                suspects.add(leaf, ValueOrigin::Returned, names);
+            });
+        }
+    }
+}
+
+/// Adds the values of attributes into which a provider copies a sensitive one. The copy is not
+/// marked as sensitive, so a plan prints it in clear:
+///
+/// ```text
+/// + tags     = { + "note" = (sensitive value) }
+/// + tags_all = { + "note" = "in clear" }
+/// ```
+fn in_copies(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+    if !hidden.has_copies() {
+        return;
+    }
+    for (id, vertex) in trace.vertices.values().enumerate() {
+        let Some(names) = hidden.in_vertex(trace, id) else {
+            continue;
+        };
+        for listed in trace.listed(vertex) {
+            if hidden.is_copy(trace.address(id), listed.path.as_str()) {
+                for text in listed.old_text().into_iter().chain(listed.new_text()) {
+                    leaves::in_text(listed.path.split_last().1, text, &mut |leaf| {
+                        suspects.add(leaf, ValueOrigin::Returned, names);
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// Clears the suspects that Terraform itself prints, and those that only say which object is meant.
+fn clear_public(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
+    let mut is_cleared = foldhash::HashSet::default();
+    for id in 0..trace.vertices.len() {
+        // Instances share most of their attributes, and each needs looking at only once.
+        clear_vertex(trace, id, suspects, |listed| {
+            !hidden.is_copy(trace.address(id), listed.path.as_str())
+                && is_cleared.insert(listed.index)
+        });
+    }
+    for remark in &trace.remarks {
+        match remark.fact_kind {
+            FactKind::Import => suspects.clear_id(&remark.value),
+            FactKind::Setting => suspects.clear(&remark.value),
+            // Terraform prints a provisioner's command only if no part of it is sensitive.
+            FactKind::Provisioner => {
+                provisioners::words(&remark.value).for_each(|word| suspects.clear(word));
+            }
+            _ => {}
+        }
+    }
+    let mut last_called = None;
+    for call in &trace.calls {
+        let host = call.request.text.host();
+        let called = Some((&call.service, &call.operation, host));
+        if std::mem::replace(&mut last_called, called) != called {
+            suspects.clear(&call.service);
+            suspects.clear(&call.operation);
+            suspects.clear_name(host);
+        }
+        suspects.clear_id(&call.request.text.path());
+    }
+    for name in trace.provider_names() {
+        suspects.clear(name);
+    }
+}
+
+/// Clears a vertex's address, its ids, and the attributes for which `counts` is true.
+fn clear_vertex(
+    trace: &CommandLog,
+    id: VertexId,
+    suspects: &mut Suspects,
+    counts: impl FnMut(&Listed<'_>) -> bool,
+) {
+    let vertex = &trace.vertices[id];
+    suspects.clear_address(trace.address(id));
+    for (id, _) in trace.old_id(vertex).into_iter().chain(trace.new_id(vertex)) {
+        suspects.clear_id(id);
+    }
+    for listed in trace.listed(vertex).filter(counts) {
+        suspects.clear_attribute(listed.path.as_str());
+        for text in listed.old_text().into_iter().chain(listed.new_text()) {
+            // A password that the provider did not mark as sensitive is printed, but is still a
+            // secret.
+            if is_secret_field(listed.path.as_str(), text) {
+                continue;
+            }
+            suspects.clear(text);
+            leaves::in_text("", text, &mut |leaf| suspects.clear(leaf.text));
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Lines that say nothing about what a run did, but that show which values are sensitive.
+//!
+//! The readers in `terraform` pass over all four kinds:
+//!
+//! ```text
+//! [DEBUG] UpgradeResourceState: ignoring dynamic block: map[string]interface {}{"value":"x"}
+//! [TRACE] provider: Calling provider defined type-based SemanticEquals: tf_value_type="\"x\""
+//! # At least one attribute in this block is (or was) sensitive,
+//! {"format_version":"1.2", ... "after_sensitive":{"pin":true} ...}
+//! ```
+//!
+//! The last is a plan, a state or the outputs as JSON, which a CI job prints among its other text.
+
+use std::collections::BTreeSet;
+
+use memchr::memmem;
+
+use crate::model::LineNumber;
+use crate::model::limits::SNAPSHOT_BYTES;
+use crate::model::redact::{marked_values, secret_values};
+use crate::model::text::pattern;
+use crate::parse::providers::http::body;
+
+const STATE_DUMP: &str = "ignoring dynamic block: ";
+/// Despite its name, the first field holds the value itself. A path into a set, such as
+/// `tf_attribute_path="rule[Value(\"x\")]"`, holds the whole element.
+const TRACED_VALUE: &str = r#"tf_value_type(?:=|":)"|\[Value\("#;
+const SENSITIVE_BLOCK: &str = "(or was) sensitive";
+
+#[derive(Default)]
+pub(in crate::parse::run) struct Sightings {
+    /// Parts of the state, in Go's notation.
+    pub state_dumps: BTreeSet<String>,
+    /// Values that the plugin framework prints at TRACE, in the same notation.
+    pub traced_values: BTreeSet<String>,
+    pub sensitive_blocks: BTreeSet<LineNumber>,
+    /// The values that a JSON document marks as sensitive.
+    pub marked: BTreeSet<String>,
+    /// The lines so far of an indented JSON document.
+    document: String,
+    /// How many of its brackets are open.
+    depth: usize,
+}
+
+impl Sightings {
+    /// Searches a block of whole lines at once, which is many times quicker than line by line.
+    pub(in crate::parse::run) fn block(&mut self, first: LineNumber, block: &str) {
+        for start in memmem::find_iter(block.as_bytes(), STATE_DUMP) {
+            let dump = crate::model::text::first_line(&block[start + STATE_DUMP.len()..]);
+            // With `TF_LOG=json` the dump is the rest of a string, and its own quotes are escaped.
+            let is_in_string = dump
+                .split_once('"')
+                .is_some_and(|(before, _)| before.ends_with('\\'));
+            self.state_dumps.insert(if is_in_string {
+                rest_of_string(dump)
+            } else {
+                dump.to_owned()
+            });
+        }
+        // Two plain searches are quicker than the regex, and most blocks hold neither.
+        let holds = |needle: &str| memmem::find(block.as_bytes(), needle.as_bytes()).is_some();
+        let traced = (holds("tf_value_type") || holds("[Value("))
+            .then(|| pattern!(TRACED_VALUE).find_iter(block));
+        for found in traced.into_iter().flatten() {
+            let value = rest_of_string(crate::model::text::first_line(&block[found.end()..]));
+            self.traced_values.insert(format!("value:{value}"));
+        }
+        let mut line = first;
+        let mut counted = 0;
+        for start in memmem::find_iter(block.as_bytes(), SENSITIVE_BLOCK) {
+            let skipped = &block.as_bytes()[counted..start];
+            line += memchr::memchr_iter(b'\n', skipped).count() as LineNumber;
+            counted = start;
+            self.sensitive_blocks.insert(line);
+        }
+    }
+
+    /// Collects the lines of a JSON document. `text` must already be without its CI prefix.
+    pub(in crate::parse::run) fn line(&mut self, text: &str) {
+        let is_own_message = || text.starts_with("{\"@");
+        if text.starts_with('{') && !is_own_message() && (self.depth == 0 || text.len() > 1) {
+            self.end_document();
+        } else if self.depth == 0 || !is_json(text) {
+            // Other output can come between the lines of a document.
+            return;
+        }
+        let text = text.trim();
+        self.document.push_str(text);
+        if text.starts_with(['}', ']']) {
+            self.depth = self.depth.saturating_sub(1);
+        }
+        if text.ends_with(['{', '[']) {
+            self.depth += 1;
+        }
+        if self.depth == 0 || self.document.len() > SNAPSHOT_BYTES {
+            self.end_document();
+        }
+    }
+
+    /// Finds the sensitive values in the collected document. One that was cut off is read as far as
+    /// it goes.
+    pub(in crate::parse::run) fn end_document(&mut self) {
+        if self.document.contains("sensitive")
+            && let Ok(document) = body::parse(&self.document)
+        {
+            self.marked.extend(marked_values(&document.tree));
+            let named = secret_values(&document.tree, &[]);
+            self.marked.extend(named.into_iter().map(str::to_owned));
+        }
+        self.document.clear();
+        self.depth = 0;
+    }
+}
+
+/// Whether a line can be one of an indented JSON document.
+fn is_json(line: &str) -> bool {
+    let line = line.trim().trim_end_matches(',');
+    line.starts_with('"')
+        || matches!(
+            line,
+            "{" | "}" | "[" | "]" | "{}" | "[]" | "true" | "false" | "null"
+        )
+        || line.parse::<f64>().is_ok()
+}
+
+/// The text up to the quote that closes a record's field, without that field's escapes.
+fn rest_of_string(text: &str) -> String {
+    let mut quotes = text.match_indices('"').map(|(at, _)| at);
+    let end = quotes.find(|at| !text[..*at].ends_with('\\'));
+    let inside = &text[..end.unwrap_or(text.len())];
+    // hclog's text format escapes nothing but the quotes.
+    serde_json::from_str(&format!("\"{inside}\"")).unwrap_or_else(|_| inside.replace("\\\"", "\""))
+}

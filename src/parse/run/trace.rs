@@ -1,0 +1,509 @@
+//! `CommandLog`: everything that is kept of one Terraform command while its log is read.
+//!
+//! `builder` fills it from events, and the rest of `run` draws conclusions from it. Its text is
+//! raw, so it may hold secrets. Logs can be very large, so repeated text is interned and vertices
+//! are referred to by index.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use itertools::Itertools;
+use string_interner::DefaultStringInterner;
+use string_interner::symbol::SymbolU32;
+use thin_vec::ThinVec;
+
+use super::Call;
+use super::attributes::AttributeList;
+use crate::model::text::Pool;
+use crate::model::{
+    Action, FactKind, Layout, Level, LineNumber, Millis, Raw, ReasonKind, Totals, VertexKind, Walk,
+};
+use crate::parse::terraform::{Attribute, Diagnostic, Milestone, Panic, PlanSource};
+
+/// An index into [`CommandLog::vertices`].
+pub(crate) type VertexId = usize;
+
+/// Traces are boxed because each is about a kilobyte, and a log can hold thousands that are moved
+/// between lists.
+pub(super) type CommandLogs = Vec<Box<CommandLog>>;
+/// The id of an interned string in [`CommandLog::texts`].
+pub(crate) type TextId = SymbolU32;
+
+/// A placeholder for a vertex's address in its own log lines, so that all instances share one
+/// interned text.
+pub(super) const OWN_ADDRESS: &str = "\0";
+
+#[derive(Default)]
+pub(crate) struct CommandLog {
+    /// The label of the stream that the command ran in, such as a Terragrunt unit. May be empty.
+    pub unit: String,
+    pub name: String,
+    pub arguments: Vec<String>,
+    pub tool: Option<&'static str>,
+    pub version: Option<String>,
+    pub providers: BTreeMap<String, String>,
+    pub working_directory: Option<String>,
+    pub own_folders: BTreeSet<String>,
+    pub first_line: LineNumber,
+    pub last_line: LineNumber,
+    /// The first and the latest timestamp of its log records.
+    pub times: Option<(Millis, Millis)>,
+    /// How far those times are ahead of UTC.
+    pub zone: Millis,
+    /// The first and last time, in UTC, that a `-json` message or a plan's JSON gives.
+    pub stated_times: Option<(Millis, Millis)>,
+    /// The longest time between two lines that show activity, and the line that ended it.
+    pub silence: (Millis, LineNumber),
+    pub pace: Times,
+    pub tally: RecordTally,
+    /// The last line of each mark, and how often it was seen.
+    pub marks: BTreeMap<Milestone, (LineNumber, usize)>,
+    pub walks: Vec<WalkSpan>,
+    pub vertices: IndexMap<Raw, Vertex, RandomState>,
+    /// The attributes of all vertices, without their lines.
+    pub attributes: Pool<Attribute>,
+    pub texts: DefaultStringInterner,
+    /// Terraform's own lines that name no vertex.
+    pub loose_steps: Vec<(Walk, LoggedStep)>,
+    pub provider_steps: Vec<ProviderStep>,
+    pub calls: Vec<Call>,
+    pub problems: Vec<LocatedDiagnostic>,
+    /// The actions on deposed objects, by their instance and key.
+    pub deposed: BTreeMap<(VertexId, Raw), (Action, LineNumber)>,
+    /// The lines, such as `...`, at which someone has cut the log.
+    pub elisions: Vec<LineNumber>,
+    pub remarks: Vec<SimpleFact>,
+    pub parts: Vec<(String, LoggedPart)>,
+    pub secrets: BTreeSet<String>,
+    /// By vertex, or with `None` for the command, each with its subject.
+    pub reasons: BTreeSet<(Option<VertexId>, ReasonKind, String)>,
+    /// The vertices named in `is waiting for` lines since the last progress. The flag is true for
+    /// one that is waiting, and false for one that is only waited for.
+    pub waits: BTreeMap<VertexId, bool>,
+    /// Some HTTP records have lost their later lines, as when they are picked out with grep.
+    pub has_broken_calls: bool,
+    /// The last question that Terraform asked, and its line.
+    pub prompt: Option<(String, LineNumber)>,
+    pub panic: Option<Panic>,
+    /// The id of the RPC that a provider's panic unwound.
+    pub unwound_rpc: Option<Raw>,
+}
+
+/// Counts and flags that describe how a command was logged.
+#[derive(Default)]
+pub(crate) struct RecordTally {
+    /// The number of records from Terraform itself.
+    pub core: usize,
+    pub plugin: usize,
+    /// The number of records whose start was overwritten or lost.
+    pub torn: usize,
+    pub level: Option<Level>,
+    /// Some record has the header of Go's standard logger, which old releases use.
+    pub has_old_header: bool,
+    pub visits: usize,
+    pub test_runs: Option<usize>,
+    /// The walks in which a visit ended without having begun.
+    pub walks_with_unopened_visits: BTreeSet<Walk>,
+    pub has_orphan_responses: bool,
+    /// The changes that Terraform counts, by phase.
+    pub totals: BTreeMap<Walk, (Totals, LineNumber)>,
+    /// How many evaluations were entered, and how many left.
+    pub evaluations: (usize, usize),
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct WalkSpan {
+    pub walk: Walk,
+    pub line: LineNumber,
+    /// A record says that the walk started. Otherwise it is only implied, or only its graph was
+    /// built.
+    pub is_announced: bool,
+    pub reached_root: bool,
+    pub building_since: Option<Millis>,
+    pub started: Option<Millis>,
+    /// The time of the last record before its graph was built. The time between may have been spent
+    /// at the approval prompt.
+    pub quiet_since: Option<Millis>,
+}
+
+/// What is known of a command's times.
+#[derive(Default)]
+pub(super) struct Times {
+    /// From the first time to the last, whether logged or worked out.
+    pub period: Option<(Millis, Millis)>,
+    /// The log has timestamps.
+    pub is_stamped: bool,
+    /// Terraform printed how long something took.
+    pub has_lengths: bool,
+    pub parallelism: Option<usize>,
+    pub turns: Vec<Interval>,
+    /// The times at which a plugin process started (`true`) or exited.
+    pub provider_processes: Vec<(Millis, bool)>,
+    /// The timestamps of plugin records, by line. There is an entry only where the time has
+    /// advanced.
+    pub at_lines: Vec<(LineNumber, Millis)>,
+}
+
+/// One interval of work on a vertex. A replacement has two, the destroy and the create, and can
+/// wait for other vertices between them.
+#[derive(Clone, Default)]
+pub(super) struct Interval {
+    pub vertex: VertexId,
+    pub walk: Walk,
+    pub lines: (LineNumber, LineNumber),
+    pub times: (Millis, Millis),
+    pub provisions_since: Option<Millis>,
+    pub depth: u32,
+    pub is_destroy: bool,
+    /// The log shows when it got a `-parallelism` slot, and its start is that time.
+    pub has_slot: bool,
+    pub is_start_stamped: bool,
+    pub has_ended: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Vertex {
+    pub layout: Layout,
+    /// The block that it is an instance of, or itself.
+    pub block: VertexId,
+    pub visits: ThinVec<Visit>,
+    /// It is a block with `count` or `for_each` instances, or a block in such a module. Those
+    /// instances are vertices of their own.
+    pub is_parent: bool,
+    /// The apply graph has a node for it as an instance.
+    pub is_to_be_applied: bool,
+    pub planned: Option<(Action, PlanSource, LineNumber)>,
+    /// `None` where the log says that the instance was changed but not how.
+    pub applied: ThinVec<(Option<Action>, LineNumber)>,
+    pub listing: AttributeList,
+    pub old_id: Option<(TextId, LineNumber)>,
+    pub new_id: Option<(TextId, LineNumber)>,
+    /// On a block: the blocks that it refers to, and where that is first logged.
+    pub references: ThinVec<(VertexId, LineNumber)>,
+}
+
+/// What a vertex did in one walk.
+#[derive(Clone, Default)]
+pub(crate) struct Visit {
+    pub walk: Walk,
+    pub line: LineNumber,
+    /// The line at which its work began, after any wait for a `-parallelism` slot.
+    pub busy_since: Option<LineNumber>,
+    pub end_line: Option<LineNumber>,
+    /// How many visits are open. They nest because a block and its only instance share an address.
+    pub depth: u32,
+    pub is_busy: bool,
+    pub was_entered: bool,
+    pub result: VisitResult,
+    pub steps: Vec<LoggedStep>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum VisitResult {
+    #[default]
+    Normal,
+    Skipped,
+    Failed,
+    Panicked,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct LoggedStep {
+    pub line: LineNumber,
+    pub text: TextId,
+    /// `None` for terminal output.
+    pub level: Option<Level>,
+    /// Its text has [`OWN_ADDRESS`] in place of the vertex's address. Only one-line records below
+    /// WARN do.
+    pub names_vertex: bool,
+}
+
+/// A plugin's line. It names no instance, so its owner is worked out at the end.
+#[derive(Clone, Copy)]
+pub(crate) struct ProviderStep {
+    pub step: LoggedStep,
+    pub walk: Walk,
+    pub provider: TextId,
+    pub rpc: Option<TextId>,
+    pub resource_type: Option<TextId>,
+    pub owner: Option<VertexId>,
+}
+
+/// An error or warning, with the line, walk and vertex at which it was reported.
+#[derive(Clone, Default)]
+pub(crate) struct LocatedDiagnostic {
+    pub line: LineNumber,
+    pub walk: Walk,
+    pub vertex: Option<VertexId>,
+    /// The report names no vertex. `vertex` is a guess: the one whose evaluation ended next.
+    pub is_guess: bool,
+    pub problem: Diagnostic,
+}
+
+/// See [`Event::Remark`](crate::parse::terraform::Event::Remark).
+#[derive(Clone)]
+pub(crate) struct SimpleFact {
+    pub vertex: Option<VertexId>,
+    pub fact_kind: FactKind,
+    pub name: String,
+    pub value: String,
+    pub walk: Walk,
+    pub line: LineNumber,
+}
+
+/// See [`Event::Part`](crate::parse::terraform::Event::Part).
+#[derive(Default)]
+pub(crate) struct LoggedPart {
+    pub lines: (LineNumber, LineNumber),
+    pub result: Option<String>,
+    pub is_over: bool,
+    pub has_error: bool,
+    pub actions: BTreeMap<String, Action>,
+}
+
+impl CommandLog {
+    pub(crate) fn is_test(&self) -> bool {
+        self.name == "test" || self.has(Milestone::TestShown)
+    }
+
+    pub(crate) fn remarks(
+        &self,
+        fact_kind: FactKind,
+    ) -> impl DoubleEndedIterator<Item = &SimpleFact> {
+        self.remarks
+            .iter()
+            .filter(move |remark| remark.fact_kind == fact_kind)
+    }
+
+    pub(crate) fn has(&self, mark: Milestone) -> bool {
+        self.marks.contains_key(&mark)
+    }
+
+    /// The last line that has the mark.
+    pub(crate) fn line_of(&self, mark: Milestone) -> Option<LineNumber> {
+        self.marks.get(&mark).map(|(line, _)| *line)
+    }
+
+    pub(crate) fn count_of(&self, mark: Milestone) -> usize {
+        self.marks.get(&mark).map_or(0, |(_, count)| *count)
+    }
+
+    /// Whether the log holds terminal output, as text or as `-json` messages.
+    pub(crate) fn has_ui(&self) -> bool {
+        let shown = [
+            Milestone::UiText,
+            Milestone::MachineUi,
+            Milestone::InitBegan,
+            Milestone::TestShown,
+            Milestone::PlanBegan,
+            Milestone::PlanShown,
+            Milestone::ApplyDone,
+            Milestone::DestroyDone,
+        ];
+        shown.into_iter().any(|mark| self.has(mark))
+    }
+
+    /// Whether pieces of records may be on lines of their own, as under Terragrunt or before 0.15.
+    pub(super) fn has_torn_lines(&self) -> bool {
+        // Terragrunt's stamps have no date, so its records are given the first day of 1970.
+        let is_relayed = self
+            .times
+            .is_some_and(|(start, _)| start < 24 * 60 * 60 * 1000);
+        self.tally.has_old_header || self.tally.torn > 0 || is_relayed
+    }
+
+    /// Whether the log starts in the middle of the command.
+    pub(crate) fn is_tail(&self) -> bool {
+        self.tool.is_none() && self.tally.core > 0 && self.tally.level < Some(Level::Warn)
+    }
+
+    pub(crate) fn text(&self, id: TextId) -> &str {
+        self.texts.resolve(id).unwrap_or("")
+    }
+
+    /// A step's text as it was logged.
+    pub(crate) fn said(&self, text: TextId, named: Option<VertexId>) -> Cow<'_, str> {
+        let text = self.text(text);
+        named.map_or(text.into(), |vertex| {
+            text.replacen(OWN_ADDRESS, self.address(vertex), 1).into()
+        })
+    }
+
+    /// The id that the vertex had before the command, with the line that gives it.
+    pub(crate) fn old_id(&self, vertex: &Vertex) -> Option<(&str, LineNumber)> {
+        vertex.old_id.map(|(id, line)| (self.text(id), line))
+    }
+
+    pub(crate) fn new_id(&self, vertex: &Vertex) -> Option<(&str, LineNumber)> {
+        vertex.new_id.map(|(id, line)| (self.text(id), line))
+    }
+
+    pub(crate) fn address(&self, id: VertexId) -> &str {
+        self.vertices
+            .get_index(id)
+            .map_or("", |(address, _)| address)
+    }
+
+    pub(crate) fn span(&self, phase: Walk) -> Option<&WalkSpan> {
+        self.walks.iter().rfind(|span| span.walk.phase() == phase)
+    }
+
+    pub(crate) fn last_walk(&self) -> Walk {
+        self.walks.last().map_or(Walk::Setup, |span| span.walk)
+    }
+
+    pub(crate) fn walk_at(&self, line: LineNumber) -> Walk {
+        let later = self.walks.partition_point(|span| span.line <= line);
+        later
+            .checked_sub(1)
+            .map_or(Walk::Setup, |index| self.walks[index].walk)
+    }
+
+    /// Every vertex except the blocks that only group instances, with its id and address.
+    pub(crate) fn leaves(&self) -> impl Iterator<Item = (VertexId, &str, &Vertex)> {
+        self.vertices
+            .iter()
+            .enumerate()
+            .filter(|(_, (_, vertex))| !vertex.is_parent)
+            .map(|(id, (address, vertex))| (id, address.as_str(), vertex))
+    }
+
+    pub(crate) fn block_of(&self, id: VertexId) -> VertexId {
+        self.vertices[id].block
+    }
+
+    pub(crate) fn kind(&self, id: VertexId) -> VertexKind {
+        self.vertices[id].layout.kind
+    }
+
+    pub(crate) fn resource_type(&self, id: VertexId) -> Option<&str> {
+        // Instances share their block's, which is likelier to be in the processor's cache.
+        let block = self.block_of(id);
+        self.vertices[block]
+            .layout
+            .resource_type(self.address(block))
+    }
+
+    pub(crate) fn local_part(&self, id: VertexId) -> &str {
+        self.vertices[id].layout.local_part(self.address(id))
+    }
+
+    /// The type of each block. A type can come more than once.
+    pub(crate) fn resource_types(&self) -> impl Iterator<Item = &str> {
+        (0..self.vertices.len())
+            .filter(|id| self.block_of(*id) == *id)
+            .filter_map(|id| self.resource_type(id))
+            .dedup()
+    }
+
+    /// The providers that the command names, uses or hears from.
+    pub(crate) fn provider_names(&self) -> BTreeSet<&str> {
+        let of_types = self
+            .resource_types()
+            .map(crate::parse::providers::name_in_type);
+        let callers = self.calls.iter().map(|call| call.source.provider.as_str());
+        // Terraform's own provider and its backends say nothing about which others there are.
+        let names = self
+            .providers
+            .keys()
+            .map(String::as_str)
+            .chain(of_types)
+            .chain(callers);
+        names
+            .dedup()
+            .filter(|name| !matches!(*name, "terraform" | crate::parse::providers::BACKEND))
+            .collect()
+    }
+
+    /// Frees all but the lines and values that a report may quote.
+    pub(super) fn keep_evidence(&mut self) {
+        *self = CommandLog {
+            marks: take(&mut self.marks),
+            walks: take(&mut self.walks),
+            vertices: take(&mut self.vertices),
+            attributes: take(&mut self.attributes),
+            texts: take(&mut self.texts),
+            loose_steps: take(&mut self.loose_steps),
+            provider_steps: take(&mut self.provider_steps),
+            calls: take(&mut self.calls),
+            problems: take(&mut self.problems),
+            ..CommandLog::default()
+        };
+    }
+
+    /// Whether an object at the address is deleted or forgotten.
+    fn is_going(&self, id: VertexId) -> bool {
+        let vertex = &self.vertices[id];
+        let planned = vertex.planned.map(|(action, ..)| action);
+        let applied = vertex.applied.iter().filter_map(|(action, _)| *action);
+        let mut actions = planned.into_iter().chain(applied);
+        actions.any(|action| matches!(action, Action::Delete | Action::Forget))
+            || self.deposed_of(id).next().is_some()
+    }
+
+    /// The action on each deposed object of an instance, with its line.
+    pub(super) fn deposed_of(&self, id: VertexId) -> impl Iterator<Item = (Action, LineNumber)> {
+        let of_vertex = self.deposed.range((id, Raw::new())..(id + 1, Raw::new()));
+        of_vertex.map(|(_, action)| *action)
+    }
+
+    /// Finishes the trace once its command has been read: sorts the references, decides which
+    /// blocks only group instances, and frees spare capacity.
+    pub(super) fn settle(&mut self) {
+        for id in 0..self.vertices.len() {
+            let vertex = &mut self.vertices[id];
+            vertex.references.sort_by_key(|(target, _)| *target);
+            vertex.references.dedup_by_key(|(target, _)| *target);
+            vertex.references.shrink_to_fit();
+            let block = vertex.block;
+            // A block can also be an instance. Adding `for_each` to a resource destroys the
+            // instance that has the block's own address. Removing it destroys the keyed instances,
+            // and leaves one with that address.
+            let is_instance =
+                || self.is_going(block) || self.is_going(id) && self.vertices[block].has_object();
+            let is_parent = block != id && !is_instance();
+            self.vertices[block].is_parent |= is_parent;
+        }
+        self.attributes.shrink();
+        self.texts.shrink_to_fit();
+        self.vertices.shrink_to_fit();
+        self.walks.shrink_to_fit();
+        self.problems.shrink_to_fit();
+        self.pace.turns.shrink_to_fit();
+    }
+}
+
+impl Vertex {
+    pub(crate) fn has_id(&self) -> bool {
+        self.old_id.or(self.new_id).is_some()
+    }
+
+    /// Whether the log gives it an id or an action, which only an instance can have.
+    fn has_object(&self) -> bool {
+        self.has_id() || self.planned.is_some() || !self.applied.is_empty()
+    }
+
+    /// The blocks that it refers to.
+    pub(crate) fn targets(&self) -> impl Iterator<Item = VertexId> + Clone {
+        self.references.iter().map(|(target, _)| *target)
+    }
+
+    pub(crate) fn visit(&self, walk: Walk) -> Option<&Visit> {
+        self.visits.iter().rfind(|visit| visit.walk == walk)
+    }
+}
+
+impl Visit {
+    pub(crate) fn is_in_flight(&self) -> bool {
+        self.depth > 0 || self.is_busy
+    }
+
+    /// Whether it had begun and not yet ended at a line.
+    pub(crate) fn covers(&self, line: LineNumber) -> bool {
+        self.busy_since.unwrap_or(self.line) <= line
+            && (self.is_in_flight() || self.end_line.is_none_or(|end| line <= end))
+    }
+}

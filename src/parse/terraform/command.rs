@@ -1,0 +1,107 @@
+//! Reads the lines that start and end a command: its version, its arguments, and the working
+//! directory and exit status that `tflogdiff record` adds.
+//!
+//! ```text
+//! [INFO]  Terraform version: 1.9.8
+//! [INFO]  CLI args: []string{"terraform", "apply", "-auto-approve"}
+//! ```
+
+use super::{Event, Milestone, Out};
+use crate::model::FactKind;
+use crate::model::text::pattern;
+
+/// Starts the lines that `tflogdiff record` adds to a log.
+pub(crate) const RECORDED: &str = "tflogdiff record: ";
+pub(crate) const WORKING_DIRECTORY: &str = "working directory ";
+pub(crate) const EXIT_STATUS: &str = "exit status ";
+
+pub(crate) const WORKSPACE: &str = "workspace";
+
+/// Parses `Terraform version: 1.9.8` or OpenTofu's equivalent into the tool's name and the rest of
+/// the line.
+pub(super) fn header(text: &str) -> Option<(&'static str, &str)> {
+    let terraform = text
+        .strip_prefix("Terraform version: ")
+        .map(|version| ("terraform", version));
+    terraform.or_else(|| {
+        text.strip_prefix("OpenTofu version: ")
+            .map(|version| ("opentofu", version))
+    })
+}
+
+pub(super) fn is_header(line: &str) -> bool {
+    line.contains("Terraform version: ") || line.contains("OpenTofu version: ")
+}
+
+/// Whether this is the record that Terraform 0.14 to 1.0 logs before its version line.
+pub(super) fn is_preamble(text: &str) -> bool {
+    crate::model::text::begins(text, "Adding temp file log sink")
+}
+
+/// Strips `[WARN] Invalid log level: ...`. Terraform prints it for `TF_LOG=1` or another unknown
+/// level, with no line break, so a record follows on the same line.
+pub(crate) fn without_complaint(line: &str) -> &str {
+    let is_complaint = crate::model::text::begins(line, "[WARN] Invalid log level: ");
+    is_complaint
+        .then(|| line.rsplit_once(" OFF]"))
+        .flatten()
+        .map_or(line, |(_, rest)| rest)
+}
+
+/// Reads `[]string{"terraform", "apply", "-auto-approve"}`.
+pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
+    let unquote = |quoted: &str| {
+        serde_json::from_str(quoted).unwrap_or_else(|_| quoted.trim_matches('"').to_owned())
+    };
+    let quoted = pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(list);
+    let arguments: Vec<String> = quoted
+        .skip(1)
+        .map(|argument| unquote(argument.as_str()))
+        .collect();
+    let has = |flag: &str| {
+        arguments
+            .iter()
+            .any(|argument| argument.trim_start_matches('-') == flag)
+    };
+    let name = match arguments
+        .iter()
+        .find(|argument| !argument.starts_with('-'))
+        .map(String::as_str)
+    {
+        Some("apply") if has("destroy") => "destroy",
+        _ if has("help") => "help",
+        Some(name) => name,
+        None => "version",
+    };
+    out.emit(Event::Invoked {
+        name,
+        arguments: arguments.clone(),
+    });
+    super::reasons::in_arguments(&arguments, out);
+    super::state_edits::in_arguments(&arguments, out);
+    let words: Vec<_> = arguments
+        .iter()
+        .filter(|argument| !argument.starts_with('-'))
+        .map(String::as_str)
+        .collect();
+    if let ["workspace", "select" | "new", workspace] = words[..] {
+        out.remark(None, FactKind::Setting, WORKSPACE, workspace);
+    }
+    if has("refresh-only") {
+        out.emit(Event::Mark(Milestone::RefreshOnly));
+    }
+}
+
+pub(super) fn read_recorded(note: &str, out: &mut Out<'_>) {
+    if let Some(directory) = note.strip_prefix(WORKING_DIRECTORY) {
+        out.emit(Event::WorkingDirectory(directory));
+    } else if let Some(status) = note.strip_prefix(EXIT_STATUS) {
+        // Under `-detailed-exitcode`, 2 means that the plan has changes. A crash can also exit with
+        // 2, but is recognised by its output.
+        match status {
+            "0" => out.emit(Event::Mark(Milestone::ExitedZero)),
+            "2" => {}
+            _ => out.emit(Event::Mark(Milestone::ExitedNonZero)),
+        }
+    }
+}

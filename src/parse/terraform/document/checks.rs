@@ -1,0 +1,45 @@
+//! The `checks` of a plan's JSON: the results of `check` blocks, conditions and validations.
+//!
+//! They are the only place where the JSON says why a plan errored. Each failure is reported in the
+//! words of the plan's text, so that both forms of one plan agree.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value as Json;
+
+use crate::model::Layout;
+use crate::parse::terraform::{Diagnostic, Event, Out, knowledge};
+
+/// Reads one entry of `checks`. `planned` holds the blocks that have a change or were read.
+pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) {
+    let kind = check["address"]["kind"].as_str().unwrap_or("");
+    for instance in check["instances"].as_array().into_iter().flatten() {
+        let address = instance["address"]["to_display"].as_str().unwrap_or("");
+        let block = Layout::of(address).rekeyed(address, "");
+        let summary = match kind {
+            "check" => knowledge::FAILED_CHECK,
+            // A failed precondition stops an instance from being planned, so in a planned block it
+            // was a postcondition that failed.
+            "resource" if planned.contains(&block) => "Resource postcondition failed",
+            "resource" => "Resource precondition failed",
+            "output_value" => "Module output value precondition failed",
+            _ => "Invalid value for variable",
+        };
+        for problem in instance["problems"].as_array().into_iter().flatten() {
+            let mut problem = Diagnostic {
+                is_warning: kind == "check",
+                is_laid_out: true,
+                summary: summary.into(),
+                detail: problem["message"].as_str().unwrap_or("").to_owned(),
+                ..Diagnostic::default()
+            };
+            if problem.is_warning {
+                // The text names a check without its module.
+                problem.block = Some(Layout::of(&block).local_part(&block).to_owned());
+            } else {
+                problem.vertex = Some(address.to_owned());
+            }
+            out.emit(Event::Problem(problem));
+        }
+    }
+}

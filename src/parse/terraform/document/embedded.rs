@@ -1,0 +1,71 @@
+//! Picks the JSON of saved plans out of a job's log.
+//!
+//! A job may run `terraform show -json PLAN` between other commands, and that can be the only place
+//! where a plan appears. It is one line, or an indented object after `| jq .`.
+
+use super::split::find_start;
+use crate::model::LineNumber;
+use crate::model::limits::{LimitExceeded, SNAPSHOT_BYTES};
+
+#[derive(Default)]
+pub(crate) struct EmbeddedPlans {
+    /// Each JSON object that starts like `show -json` output, with the number of its first line.
+    objects: Vec<(LineNumber, String)>,
+    state: Position,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Position {
+    #[default]
+    Outside,
+    AfterBrace,
+    Inside,
+}
+
+impl EmbeddedPlans {
+    /// Reads a line, and returns whether it is part of an object that starts like a plan's JSON.
+    pub(crate) fn take(&mut self, number: LineNumber, line: &str) -> Result<bool, LimitExceeded> {
+        match std::mem::take(&mut self.state) {
+            Position::Inside if line.starts_with([' ', '\t']) || line == "}" => {
+                if let Some((_, object)) = self.objects.last_mut() {
+                    object.extend(["\n", line]);
+                    if object.len() > SNAPSHOT_BYTES {
+                        return Err(LimitExceeded::Snapshot);
+                    }
+                }
+                if line != "}" {
+                    self.state = Position::Inside;
+                }
+                return Ok(true);
+            }
+            Position::AfterBrace => {
+                let opening = format!("{{\n{line}");
+                if opens_object(&opening) {
+                    self.objects.push((number.saturating_sub(1), opening));
+                    self.state = Position::Inside;
+                    return Ok(true);
+                }
+            }
+            Position::Inside | Position::Outside => {}
+        }
+        if line == "{" {
+            self.state = Position::AfterBrace;
+        } else if line.starts_with("{\"") && !line.starts_with("{\"@") && opens_object(line) {
+            self.objects.push((number, line.to_owned()));
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// The collected objects that are plans. The JSON of a state, of provider schemas and of
+    /// `validate` also starts with `format_version`, and is left out.
+    pub(crate) fn into_plans(self) -> impl Iterator<Item = (LineNumber, String)> {
+        self.objects.into_iter().filter(|(_, object)| {
+            object.contains("\"planned_values\"") || object.contains("\"resource_changes\"")
+        })
+    }
+}
+
+fn opens_object(text: &str) -> bool {
+    find_start(crate::model::text::head(text, 100)) == Some(0)
+}

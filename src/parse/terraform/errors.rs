@@ -1,0 +1,205 @@
+//! Splits error text into separate diagnostics, and finds the vertex that each is about.
+//!
+//! Terraform 0.11 and earlier print errors as a nested list. Later errors may name their resource
+//! only inside the message. A dependency cycle is reduced to its sorted members, so that it reads
+//! the same in every run.
+
+use foldhash::HashMap;
+
+use super::{Diagnostic, DiagnosticOrigin, knowledge, spelling};
+use crate::model::text::{find_outside_keys, on_one_line, pattern};
+
+/// Splits `2 errors occurred: * a: x * b: y`, however nested. Any other text is one problem.
+pub(super) fn split_list(text: &str) -> Vec<Diagnostic> {
+    let is_heading = |line: &str| {
+        line.ends_with(" occurred:")
+            && pattern!(r"[0-9] error(?:s|\(s\))? occurred:$").is_match(line)
+    };
+    let is_list =
+        text.lines().any(|line| is_heading(line.trim())) || text.trim_start().starts_with("* ");
+    let mut items: Vec<String> = Vec::new();
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        match (
+            line.strip_prefix("* ").filter(|_| is_list),
+            items.last_mut(),
+        ) {
+            _ if line.starts_with("Terraform does not automatically rollback") => break,
+            _ if is_heading(line) => {}
+            (Some(item), _) => items.push(item.to_owned()),
+            (None, Some(item)) => item.extend(["\n", line]),
+            (None, None) => items.push(line.to_owned()),
+        }
+    }
+    items.iter().map(|item| from_item(item)).collect()
+}
+
+/// Strips a leading `2 errors occurred: * `, so that a provider's list starts at its first error.
+pub(super) fn without_count(text: &str) -> &str {
+    &text[pattern!(r"^[0-9]+ errors? occurred:\s+\* ")
+        .find(text)
+        .map_or(0, |count| count.end())..]
+}
+
+fn from_item(mut text: &str) -> Diagnostic {
+    let mut vertex = None;
+    while let Some((name, rest)) = split_address(text) {
+        // The outermost name has the module path.
+        vertex = vertex.or(Some(name.to_owned()));
+        text = rest;
+    }
+    let (summary, detail) = text.split_once('\n').unwrap_or((text, ""));
+    Diagnostic {
+        vertex,
+        summary: summary.into(),
+        detail: detail.to_owned(),
+        ..Diagnostic::default()
+    }
+}
+
+fn split_address(text: &str) -> Option<(&str, &str)> {
+    let (name, rest) = text.split_at(find_outside_keys(text, b':')?);
+    let is_address = (name.contains('_') && spelling::is_instance_address(name))
+        || pattern!(
+            r"^(?:module\.[-0-9A-Za-z_]+\.)*(?:provider|output|var|local|data)\.[-0-9A-Za-z_.]+$"
+        )
+        .is_match(name);
+    rest.strip_prefix(": ")
+        .filter(|_| is_address)
+        .map(|rest| (name, rest))
+}
+
+/// Fills in the vertex from the message if no `with ADDRESS,` line gave it, and sorts the members
+/// of a `Cycle: ` error.
+pub(super) fn named(mut problem: Diagnostic) -> Diagnostic {
+    problem.vertex = problem
+        .vertex
+        .or_else(|| vertex_named_in(&problem.summary, &problem.detail));
+    if let Some(members) = cycle_members(&problem.summary) {
+        problem.summary = ecow::eco_format!("Cycle: {}", members.join(", "));
+    }
+    problem
+}
+
+/// Rebuilds the `Cycle: ...` error that the user saw from the log's dump of an invalid graph. The
+/// dump lists each vertex, then its dependencies, indented.
+pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
+    let (mut edges, mut from) = (Vec::new(), "");
+    for line in dump.lines().skip(1) {
+        match line.strip_prefix("  ") {
+            Some(to) => edges.push((from, to)),
+            None => from = line,
+        }
+    }
+    let mut edges = without_dead_ends(edges);
+    edges
+        .iter_mut()
+        .for_each(|(from, to)| std::mem::swap(from, to));
+    let members: std::collections::BTreeSet<_> = without_dead_ends(edges)
+        .into_iter()
+        .map(|(from, _)| from)
+        .collect();
+    let summary = match Vec::from_iter(members).join(", ") {
+        members if members.is_empty() => knowledge::INVALID_GRAPH.to_owned(),
+        members => format!("Cycle: {members}"),
+    };
+    named(Diagnostic {
+        origin: DiagnosticOrigin::Logged,
+        summary: summary.into(),
+        ..Diagnostic::default()
+    })
+}
+
+/// Keeps only the edges that are in a cycle or lead to one.
+fn without_dead_ends<'a>(mut edges: Vec<(&'a str, &'a str)>) -> Vec<(&'a str, &'a str)> {
+    let (mut exits, mut sources) = (
+        HashMap::<&str, usize>::default(),
+        HashMap::<&str, Vec<&str>>::default(),
+    );
+    for (from, to) in &edges {
+        *exits.entry(from).or_default() += 1;
+        sources.entry(to).or_default().push(from);
+    }
+    let mut dead: Vec<_> = sources
+        .keys()
+        .copied()
+        .filter(|vertex| !exits.contains_key(vertex))
+        .collect();
+    while let Some(vertex) = dead.pop() {
+        for from in sources.remove(vertex).unwrap_or_default() {
+            let left = exits.entry(from).or_insert(1);
+            *left -= 1;
+            dead.extend((*left == 0).then_some(from));
+        }
+    }
+    edges.retain(|(_, to)| sources.contains_key(to));
+    edges
+}
+
+fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
+    if let Some(members) = cycle_members(summary) {
+        return members
+            .into_iter()
+            .find(|member| spelling::is_instance_address(member))
+            .map(str::to_owned);
+    }
+    // Up to 0.13, a logged error has its detail on the summary's line, so search both.
+    let detail = on_one_line(&format!("{summary} {detail}"));
+    if let Some(lead) =
+        pattern!(" When (?:applying changes to|expanding the plan for) ").find(&detail)
+    {
+        let rest = &detail[lead.end()..];
+        return Some(
+            rest[..find_outside_keys(rest, b' ').unwrap_or(rest.len())]
+                .trim_end_matches(',')
+                .to_owned(),
+        );
+    }
+    let is_about_installing = [
+        "Failed to query available provider",
+        "Failed to install provider",
+        "Incompatible provider version",
+    ];
+    if !is_about_installing
+        .iter()
+        .any(|start| summary.starts_with(start))
+    {
+        return None;
+    }
+    let source =
+        pattern!(r"(?:rovider|installing) ([-0-9A-Za-z_./]+/[-0-9A-Za-z_]+)").captures(&detail)?;
+    Some(format!("provider.{}", spelling::provider_name(&source[1])))
+}
+
+/// The members of a cycle, sorted: Terraform lists them from an arbitrary one.
+fn cycle_members(summary: &str) -> Option<Vec<&str>> {
+    let mut members: Vec<_> = summary.strip_prefix("Cycle: ")?.split(", ").collect();
+    members.sort_unstable();
+    Some(members)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nested_lists_give_one_problem_for_each_leaf() {
+        let text = "2 error(s) occurred:\n\n* a_b.c[1]: 1 error(s) occurred:\n\n* a_b.c.1: denied: no\n{\"code\": 403}\n* provider.x: down";
+        let found: Vec<_> = split_list(text)
+            .into_iter()
+            .map(|it| (it.vertex.unwrap(), it.summary, it.detail))
+            .collect();
+        let expected = [
+            ("a_b.c.1", "denied: no", "{\"code\": 403}"),
+            ("provider.x", "down", ""),
+        ];
+        assert_eq!(
+            found,
+            expected.map(|(a, b, c)| (a.to_owned(), b.into(), c.to_owned()))
+        );
+    }
+
+    #[test]
+    fn a_file_name_is_not_an_address() {
+        assert_eq!(split_list("main.tf: no such file")[0].vertex, None);
+    }
+}

@@ -1,0 +1,418 @@
+//! The events that the readers in `terraform` emit and that `run` consumes.
+//!
+//! An event says what a line means, whichever release worded it and whether it came from a log
+//! record, terminal output or JSON.
+
+use super::Panic;
+use crate::model::{
+    Action, FactKind, Level, LineNumber, Millis, Path, Raw, ReasonKind, Totals, Value, Walk,
+};
+use crate::parse::providers::http::Message;
+use crate::parse::record::Record;
+
+pub(crate) trait Sink {
+    fn event(&mut self, line: LineNumber, event: Event<'_>);
+}
+
+/// A sink, and the line being read.
+pub(super) struct Out<'a> {
+    pub line: LineNumber,
+    pub sink: &'a mut dyn Sink,
+}
+
+impl Out<'_> {
+    pub(super) fn emit(&mut self, event: Event<'_>) {
+        self.sink.event(self.line, event);
+    }
+
+    pub(super) fn reason(&mut self, vertex: &str, kind: ReasonKind, subject: &str) {
+        self.emit(Event::Reason {
+            vertex: Some(vertex),
+            kind,
+            subject,
+        });
+    }
+
+    /// Reports a part of a plan or message that is neither understood nor known to be harmless.
+    pub(super) fn unrecognised(&mut self, vertex: Option<&str>, text: &str) {
+        self.remark(vertex, FactKind::Unrecognised, "", text);
+    }
+
+    /// Like `unrecognised`, for JSON that may hold unmarked secrets. Only `name` is ever shown.
+    pub(super) fn unrecognised_data(&mut self, vertex: Option<&str>, name: &str, json: &str) {
+        self.remark(vertex, FactKind::Unrecognised, name, json);
+    }
+
+    pub(super) fn remark(
+        &mut self,
+        vertex: Option<&str>,
+        fact_kind: FactKind,
+        name: &str,
+        value: &str,
+    ) {
+        self.emit(Event::Remark {
+            vertex,
+            fact_kind,
+            name,
+            value,
+        });
+    }
+}
+
+/// Vertices are named as the log spells them; see [`super::spelling`].
+pub(crate) enum Event<'a> {
+    Logged(&'a Record<'a>),
+    Started {
+        tool: &'static str,
+        version: &'a str,
+    },
+    /// The `-json` interface gave its version. That starts a command only in a log without records.
+    Announced {
+        tool: &'static str,
+        version: &'a str,
+    },
+    Invoked {
+        name: &'a str,
+        arguments: Vec<String>,
+    },
+    WorkingDirectory(&'a str),
+    /// The user's home, or a folder that the run works in.
+    OwnFolder(&'a str),
+    Provider {
+        name: &'a str,
+        version: &'a str,
+    },
+    Mark(Milestone),
+    Walk(Walk, WalkSign),
+    Vertex(&'a str, Progress),
+    /// An instance's id. It is new when the instance was just made or read.
+    Id {
+        vertex: &'a str,
+        id: &'a str,
+        is_new: bool,
+    },
+    References {
+        vertex: &'a str,
+        list: &'a str,
+    },
+    Planned {
+        vertex: &'a str,
+        action: Action,
+        source: PlanSource,
+    },
+    /// An action on a deposed object. `key` distinguishes it from the instance's other ones.
+    Deposed {
+        vertex: &'a str,
+        key: &'a str,
+        action: Action,
+        source: PlanSource,
+    },
+    Attributes {
+        vertex: &'a str,
+        attributes: Vec<Attribute>,
+        source: ValueSource,
+    },
+    /// A fact that is complete in one event. `name` distinguishes it from the vertex's other facts
+    /// of the same kind.
+    Remark {
+        vertex: Option<&'a str>,
+        fact_kind: FactKind,
+        name: &'a str,
+        value: &'a str,
+    },
+    /// Why a vertex changes. With no vertex, why the whole command does less or more than the
+    /// configuration says, as with `-target`.
+    Reason {
+        vertex: Option<&'a str>,
+        kind: ReasonKind,
+        subject: &'a str,
+    },
+    /// A value that Terraform marks as sensitive.
+    Secret(&'a str),
+    /// How many objects a plan or an apply says that it adds, changes and destroys.
+    Totals(Walk, Totals),
+    /// Progress of a `run` block of `terraform test`, or of a step of an acceptance test.
+    Part(&'a str, PartSign<'a>),
+    /// How many `run` blocks a test suite has.
+    TestRuns(usize),
+    /// Logged every five seconds for each vertex that has not started, with one of its
+    /// dependencies.
+    Waiting {
+        waiter: &'a str,
+        awaited: &'a str,
+    },
+    /// When a plan was made, as its JSON says. `plantimestamp()` gives this time.
+    Clock(&'a str),
+    /// Terraform prompts the user. The text is the question, or the variable that it asks for.
+    Prompted(&'a str),
+    /// A CI runner says, in these words, that a step of the job has failed.
+    StepFailed(&'a str),
+    /// Someone has cut the log here.
+    Elided,
+    Pace(Pace<'a>),
+    Problem(Diagnostic),
+    Panic(Panic),
+    /// A provider call that ended by unwinding a panic.
+    Unwound {
+        rpc: &'a str,
+    },
+    Http(Message),
+    Step {
+        owner: Owner<'a>,
+        level: Option<Level>,
+        text: &'a str,
+    },
+}
+
+/// An event that is used to work out how long things took.
+#[derive(Clone, Copy)]
+pub(crate) enum Pace<'a> {
+    /// The time of a message of the `-json` interface.
+    Stamp(&'a str),
+    /// A vertex has got one of the `-parallelism` slots and started work. Its visit starts earlier,
+    /// and includes the wait.
+    AtWork(&'a str),
+    /// How long a vertex has been at work, in the whole seconds that are printed for the user.
+    Elapsed(&'a str, Millis),
+    Parallelism(usize),
+}
+
+/// A milestone of the command as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Milestone {
+    /// Text meant for the user is in this log.
+    UiText,
+    MachineUi,
+    /// The input is the JSON of a saved plan, and not a log.
+    Document,
+    /// The plan's JSON is from before 0.15.2, and does not say which values are sensitive.
+    SensitivityUnmarked,
+    InitBegan,
+    InitDone,
+    PlanBegan,
+    /// The plan's heading names OpenTofu, which prints an edited list in its own way.
+    PlannedByOpenTofu,
+    PlanShown,
+    /// The plan failed, and Terraform has listed what it had planned by then, if anything.
+    PartialPlan,
+    /// The plan is empty. It comes just before [`Milestone::PlanShown`].
+    NoChanges,
+    /// A line that ends `plan` and never `apply`, such as `Saved the plan to: ...`.
+    PlanClosed,
+    /// The plan's changes were listed while the apply graph was built.
+    ChangesListed,
+    ApplyDone,
+    DestroyDone,
+    OutputsShown,
+    OtherDone,
+    /// The list of what changed outside Terraform begins.
+    DriftBegan,
+    RefreshOnly,
+    /// A test's file or run is reported to the user.
+    TestShown,
+    TestEvaluated,
+    TestsPassed,
+    TestsFailed,
+    Interrupted,
+    /// The user did not approve the plan.
+    Declined,
+    /// A line starts like a JSON log message, but is cut off or otherwise cannot be read.
+    BrokenMessage,
+    CrashBanner,
+    /// Terraform reached its clean-up, such as unlocking the state. A killed run never does.
+    ShutDown,
+    PluginStarted,
+    PluginExited,
+    /// A `State storage ...` record, logged from 1.5 when a change ends. It does not say which.
+    StateUpdated,
+    /// The backend refused the state, so it went to a local file.
+    StateLost,
+    /// A sign of failure that carries no message.
+    Failed,
+    ExitedZero,
+    ExitedNonZero,
+    /// The work ran on a remote service, whose walks are not in this log.
+    Remote,
+    ShadowBegan,
+    ShadowEnded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum WalkSign {
+    /// The walk's graph is being built.
+    Building,
+    Started,
+    /// A line that only this walk logs, such as one tagged `[walkApply]`.
+    Implied,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PartSign<'a> {
+    AtWork,
+    Idle,
+    /// The test run or step has ended, with its result if the line gives one.
+    Over(Option<&'a str>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    /// The vertex is known to exist, but the line says nothing of its progress.
+    Mentioned,
+    Entered,
+    Left,
+    /// The start and end of an evaluation in 0.13 and before. The name may lack its module.
+    EvalEntered,
+    EvalLeft,
+    Skipped,
+    /// It, or something in its subgraph, failed. The line gives no message.
+    Failed,
+    Panicked,
+    /// It is about to be changed. The name may lack its module.
+    Applying(Option<Action>),
+    Reading,
+    /// The work is complete. The action is repeated here because the line that announced it may
+    /// have been damaged.
+    Done(Option<Action>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PlanSource {
+    /// Logged when the change was decided. An apply decides it again, and logs it again.
+    Recorded,
+    Listed,
+    Shown,
+}
+
+/// Where attribute values were read from. Values from a later variant replace those from an earlier
+/// one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum ValueSource {
+    /// Changes made outside Terraform. These are kept separately from the other sources.
+    Drift,
+    /// The diff that 0.11 and earlier dump to the log. Its addresses lack their module.
+    DiffDump,
+    FlatPlan,
+    /// The attributes that 0.11 and earlier print when a change starts.
+    Applying,
+    Plan,
+    FinalOutput,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Attribute {
+    /// The elements of a list of plain values share a path.
+    pub path: Path<Raw>,
+    pub before: Option<Printed>,
+    pub after: After,
+    pub line: LineNumber,
+}
+
+/// A value as the log has it, not yet redacted.
+pub(crate) type Printed = Value<Raw>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum After {
+    Set(Printed),
+    Removed,
+    /// An unchanged part of an edited list. It identifies the element that an edit is in, and is
+    /// compared only if both logs show it.
+    Kept,
+    /// Printed only as context. Releases differ in how much of that they print.
+    Unchanged,
+}
+
+impl ValueSource {
+    /// In the order of their declaration.
+    pub(crate) const ALL: [ValueSource; 6] = [
+        ValueSource::Drift,
+        ValueSource::DiffDump,
+        ValueSource::FlatPlan,
+        ValueSource::Applying,
+        ValueSource::Plan,
+        ValueSource::FinalOutput,
+    ];
+
+    pub(crate) fn is_flat(self) -> bool {
+        matches!(
+            self,
+            ValueSource::DiffDump | ValueSource::FlatPlan | ValueSource::Applying
+        )
+    }
+}
+
+impl Attribute {
+    /// A pseudo-attribute for what a plan heading says besides the action: `(moved from)`.
+    pub(super) fn note(name: &str, value: &str, line: LineNumber) -> Attribute {
+        Attribute {
+            path: Path::named(name),
+            before: None,
+            after: After::Set(Value::Untyped(value.into())),
+            line,
+        }
+    }
+}
+
+impl After {
+    pub(crate) fn text(&self) -> Option<&str> {
+        if let After::Set(value) = self {
+            value.text().map(Raw::as_str)
+        } else {
+            None
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum DiagnosticOrigin {
+    /// Printed for the user.
+    #[default]
+    Shown,
+    /// Logged by Terraform.
+    Logged,
+    /// Logged by a provider, which knows the type but not the instance.
+    Provider,
+    /// A plugin's process ended badly. The vertex is its provider.
+    PluginDeath,
+    /// A backend's request failed. Healthy runs have these too.
+    Backend,
+}
+
+/// An error or a warning, as one source reports it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Diagnostic {
+    pub origin: DiagnosticOrigin,
+    pub is_warning: bool,
+    /// It has Terraform's layout: a frame, source lines, or a detail after a blank line. This
+    /// distinguishes it from another program's `Error:` line.
+    pub is_laid_out: bool,
+    /// A `Raw`, which is cheap to clone: one error is reported by several sources, and its summary
+    /// is copied when those are matched.
+    pub summary: Raw,
+    pub detail: String,
+    /// For a diagnostic with no frame, the length in bytes of the detail's first paragraph. Only
+    /// that is certainly part of it; the rest may be what the job printed next.
+    pub sure_detail: Option<usize>,
+    /// It ends in `(and 3 more similar warnings elsewhere)`. Another run may print a different one
+    /// of those warnings in its place.
+    pub stands_for_more: bool,
+    /// The file, line and code that it points at.
+    pub source: Vec<String>,
+    /// The code from `source`, without file name or line numbers.
+    pub expression: String,
+    pub vertex: Option<String>,
+    /// The block that its source lines are in, without module or key.
+    pub block: Option<String>,
+    pub resource_type: Option<Raw>,
+    pub rpc: Option<Raw>,
+}
+
+pub(crate) enum Owner<'a> {
+    Vertex(&'a str),
+    /// Whichever vertex the text names, if any.
+    Named,
+    Provider {
+        name: &'a str,
+        rpc: Option<&'a str>,
+        resource_type: Option<&'a str>,
+    },
+}

@@ -1,0 +1,247 @@
+//! The third stage of reading: turns log records and terminal output into events.
+//!
+//! Terraform and OpenTofu word the same thing differently from release to release. All of that
+//! wording is in this module, one topic to a file, so later stages see only an `Event`. `EventReader`
+//! passes each entry to the reader for its topic.
+
+mod command;
+mod core;
+mod crash;
+mod document;
+mod edits;
+mod errors;
+mod event;
+mod ignored_records;
+mod json_values;
+pub(crate) mod knowledge;
+mod line_ends;
+pub(crate) mod pace;
+mod prompts;
+mod provider;
+mod provider_config;
+pub(crate) mod reasons;
+mod refresh_only;
+pub(crate) mod sdk_warnings;
+pub(crate) mod spelling;
+mod start_up;
+pub(crate) mod state_edits;
+mod ui;
+
+pub(crate) use self::command::{
+    EXIT_STATUS, RECORDED, WORKING_DIRECTORY, WORKSPACE, without_complaint,
+};
+pub(crate) use self::crash::{LoggedFrame, Panic, relevant_frames};
+pub(crate) use self::document::{EmbeddedPlans, is_document, read_document};
+pub(crate) use self::event::*;
+pub(crate) use self::ignored_records::{IGNORED_RECORDS, SkippedRecords};
+pub(crate) use self::prompts::is_failed_step;
+pub(crate) use self::ui::test::RAN;
+use crate::model::limits::LimitExceeded;
+use crate::model::text::begins;
+use crate::model::{Level, LineNumber};
+use crate::parse::record::{self, Entry, Record};
+
+/// A marker put before a CI runner's notice that a step failed, so that no reader takes the notice
+/// for an error of Terraform's.
+pub(crate) const FAILED_STEP: &str = "\u{c}!";
+
+/// Where Terraform's own text starts in a line that a wrapper may have prefixed.
+pub(crate) fn find_start(line: &str) -> Option<usize> {
+    // The `Invalid log level` warning before a record is Terraform's own, and not a prefix.
+    if without_complaint(line).len() < line.len() {
+        return Some(0);
+    }
+    // A quick rejection: every recognisable start has a colon or a capital letter, and few lines of
+    // a plan have either.
+    let could_start = line.bytes().fold(false, |could, byte| {
+        could | (byte == b':') | byte.is_ascii_uppercase()
+    });
+    if !could_start || core::names_node_type(line) && !record::is_record(line) {
+        return None;
+    }
+    let start = record::find_start(line).or_else(|| ui::find_start(line))?;
+    // A provisioner can run Terraform too. The log that it prints is not part of this one.
+    (!line[..start].contains("-exec): ")).then_some(start)
+}
+
+/// Whether a line can be the first of a new stream, such as one Terragrunt unit's output.
+pub(crate) fn opens_stream(line: &str, has_records: bool) -> bool {
+    command::is_header(line) || (!has_records && ui::find_start(line).is_some())
+}
+
+pub(crate) fn is_acceptance_test(text: &str) -> bool {
+    text.contains(" sdk.helper_resource: ")
+}
+
+/// The acceptance test that wrote a record.
+pub(crate) fn test_name(line: &str) -> Option<&str> {
+    line.split_once(" test_name=")?.1.split(' ').next()
+}
+
+/// Reads one stream's entries in order.
+#[derive(Default)]
+pub(crate) struct EventReader {
+    crash: crash::CrashReader,
+    core: core::CoreReader,
+    provider: provider::ProviderReader,
+    ui: ui::UiReader,
+    machine: ui::MachineReader,
+    prompts: prompts::Prompts,
+    vanished: refresh_only::Vanished,
+    /// The line number of the record that some releases log before a command's version line.
+    preamble: Option<LineNumber>,
+    pub skipped_records: SkippedRecords,
+    pub line_ends: line_ends::LineEnds,
+}
+
+impl EventReader {
+    pub(crate) fn entry(
+        &mut self,
+        line: LineNumber,
+        entry: Entry<'_>,
+        sink: &mut impl Sink,
+    ) -> Result<(), LimitExceeded> {
+        let out = &mut Out { line, sink };
+        let end = self.line_ends.take(line);
+        match entry {
+            Entry::Record(record) => self.record(record, out),
+            Entry::Machine(message) => {
+                self.machine.message(message, out);
+                Ok(())
+            }
+            Entry::Text(text) => match end {
+                Some(end) if self.ui.is_in_value() => self.text(&format!("{text}{end}"), out),
+                _ => self.text(text, out),
+            },
+        }
+    }
+
+    /// Whether the next line is inside a heredoc, and so is part of a value whatever it looks like.
+    pub(crate) fn is_in_value(&self) -> bool {
+        self.ui.is_in_value()
+    }
+
+    pub(crate) fn is_in_message(&self) -> bool {
+        self.ui.is_in_message()
+    }
+
+    /// Whether a line is script output quoted by the error being read, even if it looks like a CI
+    /// runner's notice.
+    pub(crate) fn is_quoted(&self, text: &str) -> bool {
+        self.ui.is_quoted(text)
+    }
+
+    /// Delivers whatever was still waiting for more lines.
+    pub(crate) fn finish(&mut self, line: LineNumber, sink: &mut dyn Sink) {
+        let out = &mut Out { line, sink };
+        self.core.end_record(out);
+        self.provider.finish(out);
+        self.ui.finish(out);
+        self.crash.finish(out);
+    }
+
+    fn record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> Result<(), LimitExceeded> {
+        self.core.end_record(out);
+        self.provider.end_record(out);
+        if record.plugin.is_none()
+            && let Some((tool, version)) = command::header(record.text)
+        {
+            if record::find_start(version).is_some() {
+                return Err(LimitExceeded::Joined(out.line));
+            }
+            self.finish(out.line, out.sink);
+            let (first_line, version) = (
+                self.preamble.unwrap_or(out.line),
+                version.split_whitespace().next().unwrap_or(""),
+            );
+            *self = EventReader {
+                skipped_records: std::mem::take(&mut self.skipped_records),
+                line_ends: std::mem::take(&mut self.line_ends),
+                ..EventReader::default()
+            };
+            (self.provider.has_core, self.core) = (true, core::CoreReader::of_release(version));
+            out.sink.event(first_line, Event::Started { tool, version });
+        } else if command::is_preamble(record.text) {
+            self.preamble = Some(out.line);
+            return Ok(());
+        }
+        if self.crash.is_reprinting() {
+            return Ok(());
+        }
+        out.emit(Event::Logged(record));
+        self.ui.note_record();
+
+        let Some(plugin) = record.plugin else {
+            // A record normally ends the diagnostic being read. Before 0.15 a wrapper process
+            // copied the log and the terminal output separately, so a record can land inside one.
+            if !record.has_old_header() {
+                self.ui.end_message(out);
+            }
+            // A fast path: `vertex` records are half of a TRACE log, and none is ignored.
+            if record.text.starts_with("vertex ") {
+                self.core.record(record, out);
+                return Ok(());
+            }
+            start_up::read(record.text, out);
+            pace::read(record.text, out);
+            reasons::in_record(record.text, out);
+            provider_config::read(record.text, out);
+            prompts::in_record(record.text, out);
+            self.vanished.read(record.text, out);
+            if !self.skipped_records.skips(record)
+                && !core::read_graph(record.text, out)
+                && !self.provider.unrelayed_record(record, out)
+            {
+                self.core.record(record, out);
+            }
+            return Ok(());
+        };
+        if record.continues {
+            if self.crash.line(record.text, Some(plugin), out) {
+                return Ok(());
+            }
+            // The wrapper process holds back a panic's text but not the record header before it, so
+            // the user's error can appear after that header.
+            let text = crate::parse::input::without_bare_colour(record.text);
+            if ui::opens_old_error(&text) {
+                return self.ui.line(&text, out).map(drop);
+            }
+        } else if record.level != Some(Level::Trace)
+            && self.crash.line(record.text, Some(plugin), out)
+        {
+            return Ok(());
+        }
+        self.provider
+            .record(plugin, record, &mut self.skipped_records, out)
+    }
+
+    fn text(&mut self, text: &str, out: &mut Out<'_>) -> Result<(), LimitExceeded> {
+        if !self.ui.is_in_value() && self.core.is_graph_dump(text) {
+            return Ok(());
+        }
+        if !self.ui.is_quoting_stack(text) && self.crash.line(text, None, out) {
+            self.ui.end_message(out);
+            return Ok(());
+        }
+        if self.provider.text(text)? || self.core.diff_dump_text(text, out) {
+            return Ok(());
+        }
+        if begins(text, "{\"@level\"") && !self.ui.is_in_value() {
+            out.emit(Event::Mark(Milestone::BrokenMessage));
+        }
+        if let Some(words) = text.strip_prefix(FAILED_STEP) {
+            self.ui.finish(out);
+            out.emit(Event::StepFailed(words));
+            return Ok(());
+        }
+        if !self.ui.is_in_block() {
+            self.prompts.in_output(text, out);
+        }
+        if self.ui.line(text, out)? {
+            self.core.yield_to_user(out);
+        } else if !self.core.text(text) {
+            self.ui.unknown_line(text, out);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,74 @@
+//! Reads what a log says about timing: when a vertex starts work, the `-parallelism` limit, elapsed
+//! times and retries. These are used to measure a slowdown and to explain it.
+
+use super::{Event, Out, Pace};
+use crate::model::Millis;
+use crate::model::text::{begins, pattern, split_once};
+
+const DEFAULT_PARALLELISM: usize = 10;
+
+/// Reads the start of a vertex's work, or the parallelism, from a record that is otherwise ignored.
+pub(super) fn read(text: &str, out: &mut Out<'_>) {
+    const FIRST_WORK: [&str; 2] = [
+        "readResourceInstanceState: reading state for ",
+        "readDataSource: Re-validating config for ",
+    ];
+    if let Some(words) = FIRST_WORK.iter().find(|words| begins(text, words)) {
+        out.emit(Event::Pace(Pace::AtWork(&text[words.len()..])));
+    } else if begins(text, "CLI command args: ") {
+        // Unlike `CLI args`, this line holds what `TF_CLI_ARGS` adds.
+        let given = pattern!(r#""--?parallelism(?:=|", ")([0-9]+)""#)
+            .captures_iter(text)
+            .last();
+        out.emit(Event::Pace(Pace::Parallelism(
+            given
+                .and_then(|it| it[1].parse().ok())
+                .unwrap_or(DEFAULT_PARALLELISM),
+        )));
+    }
+}
+
+/// The time in `Creation complete after 1m2s` or `Still creating... [10s elapsed]`.
+pub(super) fn elapsed(text: &str) -> Option<Millis> {
+    let after = || split_once(text, " complete after ")?.1.split(' ').next();
+    let time = after().or_else(|| {
+        text.rsplit_once(" elapsed")?
+            .0
+            .rsplit([' ', '[', '('])
+            .next()
+    })?;
+    let (mut total, mut number) = (0, 0);
+    for byte in time.bytes().take(16) {
+        match byte {
+            b'0'..=b'9' => number = (number * 10 + Millis::from(byte - b'0')).min(1 << 24),
+            b'h' => total += std::mem::take(&mut number) * 3_600_000,
+            b'm' => total += std::mem::take(&mut number) * 60_000,
+            b's' => total += std::mem::take(&mut number) * 1000,
+            _ => return None,
+        }
+    }
+    Some(total)
+}
+
+/// Whether a provider's line says that it is about to try a request again.
+pub(crate) fn means_retry(text: &str) -> bool {
+    pattern!(r"(?i-u)retrying|will retry|throttl|rate[- ]?limit|too many requests")
+        .is_match(crate::model::text::head(text, 200))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_release_prints_a_time_in_its_own_way() {
+        let texts = [
+            "Creation complete after 1h2m3s [id=a]",
+            "Still creating... [id=a, 00m10s elapsed]",
+            "Still destroying... (ID: a, 1m0s elapsed)",
+            "Creation complete",
+        ];
+        assert_eq!(
+            texts.map(super::elapsed),
+            [Some(3_723_000), Some(10_000), Some(60_000), None]
+        );
+    }
+}

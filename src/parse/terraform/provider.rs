@@ -1,0 +1,345 @@
+//! Reads the records that plugins log: diagnostics, HTTP traffic and free-form messages.
+//!
+//! HTTP traffic is passed to `providers::http`, after any dump that spans several records has been
+//! collected. A free-form message becomes a step, with its fields sorted so that it can be
+//! compared.
+
+use indexmap::IndexMap;
+
+use super::{
+    Diagnostic, DiagnosticOrigin, Event, Milestone, Out, Owner, PartSign, SkippedRecords, command,
+    spelling,
+};
+use crate::model::limits::{LimitExceeded, RECORD_BYTES};
+use crate::model::{Level, LineNumber};
+use crate::parse::providers::http::{self, CallSource, Logged};
+use crate::parse::providers::{BACKEND, IN_PROCESS};
+use crate::parse::record::{Record, RecordFields};
+
+#[derive(Default)]
+pub(super) struct ProviderReader {
+    /// For each plugin, the HTTP dump whose lines are still arriving.
+    dumps: IndexMap<String, HttpDump>,
+    /// The plugin whose dump the last record started. Lines with no header are added to that dump.
+    just_opened: Option<String>,
+    /// The log has Terraform's own version line, so AWS traffic with no plugin name comes from the
+    /// old S3 backend, and not from a provider in an acceptance test.
+    pub has_core: bool,
+    last_binary: String,
+    step: String,
+}
+
+struct HttpDump {
+    line: LineNumber,
+    source: CallSource,
+    text: String,
+}
+
+impl ProviderReader {
+    pub(super) fn record(
+        &mut self,
+        plugin: &str,
+        record: &Record<'_>,
+        skipped_records: &mut SkippedRecords,
+        out: &mut Out<'_>,
+    ) -> Result<(), LimitExceeded> {
+        if record.continues && !http::opens_own(spelling::provider_name(plugin), record.text) {
+            // The later lines of a built-in plugin's message lack its name.
+            let is_nameless = !plugin.contains("provider") && self.dumps.len() == 1;
+            let dump = if is_nameless {
+                self.dumps.values_mut().next()
+            } else {
+                self.dumps.get_mut(plugin)
+            };
+            if let Some(dump) = dump {
+                return dump.extend(
+                    record
+                        .text
+                        .rsplit_once(": timestamp=")
+                        .map_or(record.text, |(text, _)| text),
+                );
+            }
+        } else if !self.dumps.is_empty() {
+            self.end_dump(plugin, out);
+        }
+        if self.last_binary != plugin {
+            plugin.clone_into(&mut self.last_binary);
+            if let Some(version) = spelling::provider_version(plugin) {
+                out.emit(Event::Provider {
+                    name: spelling::provider_name(plugin),
+                    version,
+                });
+            }
+        }
+        let is_unwinding =
+            record.text.starts_with("Served request") && record.mentions("runtime/panic.go");
+        let is_own_banner = || {
+            command::header(record.text).is_some()
+                || record.text.starts_with("CLI args: ")
+                || record.text.starts_with("plugin: ")
+        };
+        if is_unwinding
+            || !(skipped_records.skips(record) || record.text.is_empty() || is_own_banner())
+        {
+            self.read(plugin, record, out);
+        }
+        Ok(())
+    }
+
+    /// Reads a record with no plugin name if it comes from a backend, or is the HTTP traffic of a
+    /// provider in an acceptance test. Returns whether it was either.
+    pub(super) fn unrelayed_record(&mut self, record: &Record<'_>, out: &mut Out<'_>) -> bool {
+        let (source, text) = match record.text.split_at_checked(7) {
+            Some(("backend", named)) if named.starts_with('-') => (
+                BACKEND,
+                named.split_once(": ").map_or(named, |(_, text)| text),
+            ),
+            _ if http::recognises(IN_PROCESS, record.text) => (
+                if self.has_core
+                    && (record.text.starts_with("[aws-sdk") || http::is_bare_request(record.text))
+                {
+                    BACKEND
+                } else {
+                    IN_PROCESS
+                },
+                record.text,
+            ),
+            _ => return false,
+        };
+        self.read(
+            source,
+            &Record {
+                text,
+                ..record.clone()
+            },
+            out,
+        );
+        true
+    }
+
+    /// Adds a line with no header to the dump that was just started, and returns whether it did.
+    pub(super) fn text(&mut self, text: &str) -> Result<bool, LimitExceeded> {
+        let Some(dump) = self
+            .just_opened
+            .as_ref()
+            .and_then(|plugin| self.dumps.get_mut(plugin))
+        else {
+            return Ok(false);
+        };
+        if super::ui::is_own_line(text) {
+            self.just_opened = None;
+            return Ok(false);
+        }
+        let is_closing_banner =
+            (text.ends_with("------") || text.ends_with("======")) && !text.contains('[');
+        dump.extend(text)?;
+        self.just_opened.take_if(|_| is_closing_banner);
+        Ok(true)
+    }
+
+    /// Called at each new record, after which lines with no header are not part of the last dump. A
+    /// dump that is not relayed (a backend's or an acceptance test's) is then complete.
+    pub(super) fn end_record(&mut self, out: &mut Out<'_>) {
+        if let Some(plugin) = self
+            .just_opened
+            .take()
+            .filter(|plugin| plugin == BACKEND || plugin == IN_PROCESS)
+        {
+            self.end_dump(&plugin, out);
+        }
+    }
+
+    pub(super) fn finish(&mut self, out: &mut Out<'_>) {
+        self.dumps.drain(..).for_each(|(_, dump)| dump.end(out));
+    }
+
+    fn end_dump(&mut self, plugin: &str, out: &mut Out<'_>) {
+        if let Some(dump) = self.dumps.shift_remove(plugin) {
+            dump.end(out);
+        }
+    }
+
+    fn read(&mut self, plugin: &str, record: &Record<'_>, out: &mut Out<'_>) {
+        let (message, fields) = record.split();
+        let address = fields.get("tf_provider_addr");
+        let data_type = || {
+            fields
+                .get("tf_data_source_type")
+                .map(|name| ecow::eco_format!("data.{name}"))
+        };
+        let source = CallSource {
+            provider: spelling::provider_name(address.as_deref().unwrap_or(plugin)).into(),
+            rpc: fields
+                .first_of(&["tf_req_id", "tf_backend.req_id"])
+                .map(Into::into),
+            resource_type: fields
+                .get("tf_resource_type")
+                .map(Into::into)
+                .or_else(data_type),
+        };
+
+        if message == "Served request" {
+            out.emit(Event::Unwound {
+                rpc: source.rpc.as_deref().unwrap_or(""),
+            });
+        } else if let Some(problem) = diagnostic(plugin, record.level, message, &fields, &source) {
+            out.emit(Event::Problem(problem));
+        } else if !http::recognises(&source.provider, message) {
+            self.emit_step(message, &fields, record.level, &source, out);
+        } else if fields
+            .keys()
+            .all(|key| key == "timestamp" || key.starts_with('@'))
+            && !message.contains('\n')
+        {
+            // The dump is plain text and not in fields, so its other lines will follow separately.
+            self.end_dump(plugin, out);
+            self.just_opened = Some(plugin.to_owned());
+            self.dumps.insert(
+                plugin.to_owned(),
+                HttpDump {
+                    line: out.line,
+                    source,
+                    text: message.to_owned(),
+                },
+            );
+        } else {
+            http::read(
+                &Logged {
+                    message,
+                    fields: &fields,
+                    source: &source,
+                },
+                &mut |message| out.emit(Event::Http(message)),
+            );
+        }
+        if plugin.starts_with("sdk.helper_resource") {
+            read_test_step(message, &fields, out);
+        }
+    }
+
+    fn emit_step(
+        &mut self,
+        message: &str,
+        fields: &RecordFields<'_>,
+        level: Option<Level>,
+        source: &CallSource,
+        out: &mut Out<'_>,
+    ) {
+        let is_informative = |key: &&str| {
+            !key.starts_with(['@'])
+                && (!key.starts_with("tf_") || key.ends_with("_source"))
+                && *key != "timestamp"
+        };
+        let mut keys: Vec<_> = fields.keys().filter(is_informative).take(64).collect();
+        keys.sort_unstable();
+        message.trim_end().clone_into(&mut self.step);
+        for key in keys {
+            let value = fields.get(key).unwrap_or_default();
+            let quote = if value.contains(char::is_whitespace) {
+                "\""
+            } else {
+                ""
+            };
+            self.step
+                .extend([" ", key, "=", quote, value.trim_end(), quote]);
+        }
+        let (rpc, resource_type) = (source.rpc.as_deref(), source.resource_type.as_deref());
+        out.emit(Event::Step {
+            owner: Owner::Provider {
+                name: &source.provider,
+                rpc,
+                resource_type,
+            },
+            level,
+            text: &self.step,
+        });
+    }
+}
+
+impl HttpDump {
+    fn extend(&mut self, line: &str) -> Result<(), LimitExceeded> {
+        self.text.extend(["\n", line]);
+        if self.text.len() > RECORD_BYTES {
+            Err(LimitExceeded::Record(self.line))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn end(self, out: &mut Out<'_>) {
+        let logged = Logged {
+            message: &self.text,
+            fields: &RecordFields::default(),
+            source: &self.source,
+        };
+        http::read(&logged, &mut |message| {
+            out.sink.event(self.line, Event::Http(message))
+        });
+    }
+}
+
+fn read_test_step(message: &str, fields: &RecordFields<'_>, out: &mut Out<'_>) {
+    let step = format!(
+        "step {}",
+        fields.get("test_step_number").unwrap_or_default()
+    );
+    match message.trim_end_matches(':') {
+        "Starting TestStep" => out.emit(Event::Part(&step, PartSign::AtWork)),
+        "Finished TestStep" => out.emit(Event::Part(&step, PartSign::Over(Some("pass")))),
+        _ if message.starts_with("Skipping TestStep") => {
+            out.emit(Event::Part(&step, PartSign::Over(Some("skip"))))
+        }
+        _ if message.starts_with("Finished TestCase") => {
+            out.emit(Event::Mark(Milestone::OtherDone))
+        }
+        _ => {}
+    }
+}
+
+fn diagnostic(
+    plugin: &str,
+    level: Option<Level>,
+    message: &str,
+    fields: &RecordFields<'_>,
+    source: &CallSource,
+) -> Option<Diagnostic> {
+    if plugin == "sdk.helper_resource" && level == Some(Level::Error) {
+        let error = fields.get("error").unwrap_or(message.into());
+        let (summary, detail) = error.split_once('\n').unwrap_or((&error, ""));
+        return Some(Diagnostic {
+            summary: summary.into(),
+            detail: detail.to_owned(),
+            origin: DiagnosticOrigin::Logged,
+            ..Diagnostic::default()
+        });
+    }
+    if let Some(error) = message
+        .strip_prefix("request failed with unretryable error ")
+        .filter(|_| plugin == BACKEND)
+    {
+        let summary = error
+            .split_once("api error ")
+            .map_or(error, |(_, words)| words)
+            .into();
+        return Some(Diagnostic {
+            origin: DiagnosticOrigin::Backend,
+            summary,
+            rpc: source.rpc.clone(),
+            ..Diagnostic::default()
+        });
+    }
+    Some(Diagnostic {
+        origin: DiagnosticOrigin::Provider,
+        summary: fields.get("diagnostic_summary")?.into(),
+        is_warning: fields
+            .get("diagnostic_severity")
+            .is_some_and(|severity| severity == "WARNING"),
+        detail: fields
+            .get("diagnostic_detail")
+            .unwrap_or_default()
+            .into_owned(),
+        resource_type: source.resource_type.clone(),
+        rpc: source.rpc.clone(),
+        ..Diagnostic::default()
+    })
+}

@@ -1,0 +1,25 @@
+//! Which provider configuration a resource uses. Another alias is often another region or account.
+//!
+//! ```text
+//! ProviderTransformer: "a_b.c (expand)" (*terraform.nodeExpandPlannableResource) needs provider["example.com/x/a"].west
+//! ```
+
+use super::{Out, spelling};
+use crate::model::FactKind;
+use crate::model::text::{begins, split_once};
+
+const START: &str = "ProviderTransformer: \"";
+
+/// Emits a fact only for an aliased provider. Other resources use the default configuration.
+pub(super) fn read(text: &str, out: &mut Out<'_>) {
+    if !begins(text, START) || text.ends_with(']') {
+        return;
+    }
+    if let Some((vertex, rest)) = text[START.len()..].rsplit_once("\" (*")
+        && let Some((_, provider)) = split_once(rest, "provider[\"")
+        && let Some((source, alias)) = split_once(provider, "\"].")
+    {
+        let name = format!("{}.{alias}", spelling::provider_name(source));
+        out.remark(Some(vertex), FactKind::ProviderConfig, "", &name);
+    }
+}

@@ -1,0 +1,116 @@
+//! Reads the reason that Terraform gives for a change, such as a taint, a move or `-replace`.
+//!
+//! A reason can be in a plan heading, a JSON field, the command line or a log record. Each gives
+//! the same `Event::Reason`.
+
+use super::{Event, Out, spelling};
+use crate::model::text::{begins, pattern, split_once};
+use crate::model::{DESTROY, FactKind, ReasonKind};
+
+const REPLACE: &str = "-replace";
+
+/// What the configuration has lost when OpenTofu destroys an object whose block is still there.
+const ENABLED: &str = "enabled = true";
+
+/// What stands for the trigger where the log does not name it.
+pub(crate) const TRIGGER: &str = "replace_triggered_by";
+
+/// Reads the text after the address in a plan heading: `is tainted, so must be replaced`.
+pub(super) fn in_heading(vertex: &str, rest: &str, out: &mut Out<'_>) {
+    if rest.contains("is tainted") || rest.contains("(tainted)") {
+        out.reason(vertex, ReasonKind::Tainted, vertex);
+    } else if rest.ends_with("as requested") {
+        out.reason(vertex, ReasonKind::Requested, REPLACE);
+    } else if rest.ends_with(TRIGGER) {
+        out.reason(vertex, ReasonKind::Requested, TRIGGER);
+    }
+}
+
+/// Parses a line such as `(because a_b.c is not in configuration)` under a plan heading. `None` if
+/// it is no such line; otherwise the address or key that it names, if any.
+pub(super) fn under_heading(line: &str) -> Option<Option<&str>> {
+    if line.starts_with("(because enabled is false") {
+        return Some(Some(ENABLED));
+    }
+    let reason = pattern!(
+        r"^\(because (?:(?:index |key )?(.+?) (?:is not in|is out of range|was moved)|resource )"
+    );
+    Some(reason.captures(line)?.get(1).map(|gone| gone.as_str()))
+}
+
+/// The `reason` of a change under `-json`, or its `action_reason` in a plan's JSON.
+pub(super) fn in_message(vertex: &str, reason: &str, out: &mut Out<'_>) {
+    match reason {
+        "tainted" | "replace_because_tainted" => out.reason(vertex, ReasonKind::Tainted, vertex),
+        "requested" | "replace_by_request" => out.reason(vertex, ReasonKind::Requested, REPLACE),
+        TRIGGER | "replace_by_triggers" => out.reason(vertex, ReasonKind::Requested, TRIGGER),
+        "delete_because_enabled_false" => out.reason(vertex, ReasonKind::Removed, ENABLED),
+        _ if reason.starts_with("delete_because") => {
+            out.reason(vertex, ReasonKind::Removed, vertex)
+        }
+        _ => {}
+    }
+}
+
+/// Reads `-replace`, `-target`, `-exclude`, `-destroy` and `-var`. Go's flags take one dash or two,
+/// and their value after `=` or as the next argument.
+pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
+    for (index, flag) in arguments
+        .iter()
+        .enumerate()
+        .filter(|(_, argument)| argument.starts_with('-'))
+    {
+        let (flag, next) = (
+            flag.trim_start_matches('-'),
+            arguments.get(index + 1).map_or("", String::as_str),
+        );
+        let mut request = |subject: &str| {
+            out.emit(Event::Reason {
+                vertex: None,
+                kind: ReasonKind::Requested,
+                subject,
+            })
+        };
+        match flag.split_once('=').unwrap_or((flag, next)) {
+            ("replace", vertex) => out.reason(vertex, ReasonKind::Requested, REPLACE),
+            (flag @ ("target" | "exclude"), vertex) => request(&format!("-{flag}={vertex}")),
+            ("destroy", _) => request(DESTROY),
+            ("var", assignment) => {
+                let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
+                out.remark(Some(&format!("var.{name}")), FactKind::Argument, "", value);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether a warning says that `-target` was given.
+pub(crate) fn means_targeting(summary: &str) -> bool {
+    summary == "Resource targeting is in effect"
+}
+
+/// Reads the reasons in log records, some of which are otherwise ignored.
+pub(super) fn in_record(text: &str, out: &mut Out<'_>) {
+    if begins(text, "attachDataDependenciesTransformer: ") {
+        let Some((vertex, list)) =
+            split_once(text, ": ").and_then(|(_, rest)| split_once(rest, " depends on ["))
+        else {
+            return;
+        };
+        let awaited = spelling::referenced_names(list.strip_suffix(']').unwrap_or(list));
+        awaited.for_each(|awaited| out.reason(vertex, ReasonKind::Upstream, awaited));
+    } else if begins(text, "ReplaceTriggeredBy forcing replacement of ") {
+        let both =
+            split_once(text, " of ").and_then(|(_, rest)| split_once(rest, " due to change in "));
+        both.into_iter()
+            .for_each(|(vertex, trigger)| out.reason(vertex, ReasonKind::Requested, trigger));
+    } else if begins(text, "refactoring.ApplyMoves: resource ") {
+        let moved = split_once(text, "resource ").and_then(|(_, rest)| {
+            rest.trim_start_matches("instance ")
+                .split_once(" has moved to ")
+        });
+        moved
+            .into_iter()
+            .for_each(|(old, new)| out.reason(new, ReasonKind::Moved, old));
+    }
+}

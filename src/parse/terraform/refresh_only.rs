@@ -1,0 +1,44 @@
+//! Finds the objects that a refresh-only run discovered to be deleted outside Terraform.
+//!
+//! In a log with no terminal output, the only sign is `writing state object for a_b.c` followed by
+//! `removing state object for a_b.c`.
+
+use foldhash::HashSet;
+
+use super::{Out, ui};
+use crate::model::FactKind;
+use crate::model::text::begins;
+
+#[derive(Default)]
+pub(super) struct Vanished {
+    /// The instances that were written to the state. `None` unless the run is refresh-only, because
+    /// other runs remove objects on purpose.
+    written: Option<HashSet<String>>,
+}
+
+impl Vanished {
+    pub(super) fn read(&mut self, text: &str, out: &mut Out<'_>) {
+        if begins(text, "CLI args: ") {
+            self.written = (text.contains("-refresh-only") || text.contains("\"refresh\""))
+                .then(HashSet::default);
+        }
+        let Some(written) = self
+            .written
+            .as_mut()
+            .filter(|_| text.starts_with("NodeAbstract"))
+        else {
+            return;
+        };
+        let write = text
+            .split_once("InstanceState: ")
+            .map_or("", |(_, write)| write);
+        if let Some(vertex) = write.strip_prefix("writing state object for ") {
+            written.insert(vertex.to_owned());
+        } else if let Some(vertex) = write
+            .strip_prefix("removing state object for ")
+            .filter(|vertex| written.remove(*vertex))
+        {
+            out.remark(Some(vertex), FactKind::Drift, "", ui::DELETED);
+        }
+    }
+}

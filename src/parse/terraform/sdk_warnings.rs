@@ -1,0 +1,83 @@
+//! Reads the warnings that Terraform logs when a provider returns unexpected values and it carries
+//! on anyway. They reveal attribute values and drift, even in a log that has no plan output.
+//!
+//! ```text
+//! Provider "..." produced an invalid plan for a_b.c, but we are tolerating it ...
+//!   - .size: planned value cty.NumberIntVal(4) does not match config value ...
+//! ```
+
+use super::{After, Attribute, Printed};
+use crate::model::text::pattern;
+use crate::model::{LineNumber, Path};
+
+/// Whether a line of the warning is boilerplate, or reports what the legacy SDK does to every
+/// resource: it fills in defaults, and turns null into an empty value.
+pub(super) fn is_routine(line: &str) -> bool {
+    line.starts_with("The following problems")
+        || line.ends_with("for a non-computed attribute")
+        || line.contains(": was null, but now ")
+}
+
+/// The instance that a warning names. The warning shows that its plan or apply has finished.
+pub(super) fn finished(warning: &str) -> Option<&str> {
+    let (start, _) = warning
+        .strip_prefix("Provider ")?
+        .rsplit_once(", but we are tolerating it")?;
+    Some(start.split_once(" for ")?.1)
+}
+
+/// The path and the description of each attribute in an `... during refresh.` warning.
+pub(crate) fn drifted_attributes(step: &str) -> impl Iterator<Item = (&str, &str)> {
+    let problems = step
+        .split_once(" during refresh.")
+        .map_or("", |(_, problems)| problems);
+    problems
+        .split(" - .")
+        .filter_map(|problem| problem.split_once(": "))
+}
+
+/// The plain values that a provider planned or stored in place of those that it was given.
+pub(crate) fn overridden_attributes(
+    step: &str,
+    line: LineNumber,
+) -> impl Iterator<Item = Attribute> {
+    let problems = step
+        .split_once(", but we are tolerating it")
+        .map_or("", |(_, problems)| problems);
+    problems.split(" - .").skip(1).filter_map(move |problem| {
+        let (path, change) = problem.split_once(": ")?;
+        let planned = change
+            .strip_prefix("planned value ")
+            .and_then(|rest| rest.split_once(" does not match config value "));
+        let (asked, given) = planned
+            .map(|(given, asked)| (asked, given))
+            .or_else(|| change.strip_prefix("was ")?.split_once(", but now "))?;
+        // A planned value that equals the prior one is only a difference that the provider
+        // suppresses. Count it as a change if the warning says `nor prior value`.
+        let is_change = planned.is_none() || change.contains(" nor prior value ");
+        let (before, after) = (Some(plain_value(asked)?), After::Set(plain_value(given)?));
+        is_change.then(|| Attribute {
+            path: Path::as_logged(path),
+            before,
+            after,
+            line,
+        })
+    })
+}
+
+/// Parses the value at the start of `cty.NumberIntVal(4) ...`. An empty string gives `None`,
+/// because the legacy SDK uses it for null.
+fn plain_value(text: &str) -> Option<Printed> {
+    let found =
+        pattern!(r#"^cty\.(?:StringVal\(("(?:[^"\\]|\\.)+")\)|Number(?:Int|Float)Val\(([^)]+)\)|(True|False))"#)
+            .captures(text)?;
+    let string = found
+        .get(1)
+        .map(|quoted| Printed::String(super::ui::unquote(quoted.as_str())));
+    let number = found
+        .get(2)
+        .map(|number| Printed::Number(number.as_str().into()));
+    string.or(number).or(found
+        .get(3)
+        .map(|flag| Printed::Bool(flag.as_str() == "True")))
+}

@@ -1,0 +1,322 @@
+//! Converts the ways in which releases name a graph vertex into one modern address.
+//!
+//! For example, `root.net.a_b.c #2 (destroy)` becomes `module.net.a_b.c[2]`. This lets one vertex
+//! be matched across records, walks and releases.
+
+use std::borrow::Cow;
+
+use crate::model::Layout;
+use crate::model::text::{find_outside_keys, is_number, pattern, split_outside_keys};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Spelling {
+    Vertex(String, NodeRole),
+    /// The node that ends a graph.
+    Root,
+    /// An internal node that differs between releases, such as `provider.aws (close)`.
+    Bookkeeping,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum NodeRole {
+    Itself,
+    /// The node that expands a block into its instances: `a_b.c (expand)`.
+    Parent,
+    Destroy,
+    Deposed,
+}
+
+const HELPER_SUFFIXES: &[&str] = &[
+    "(close)",
+    "(disabled)",
+    "(expanded)",
+    "(removed)",
+    "fixup)",
+    "(clean up state)",
+];
+
+pub(crate) fn role(name: &str) -> NodeRole {
+    if let Spelling::Vertex(_, role) = canonical(name) {
+        role
+    } else {
+        NodeRole::Itself
+    }
+}
+
+/// Strips ` (expand)`, the common suffix that every block has in the graph.
+pub(crate) fn without_expand(name: &str) -> (&str, NodeRole) {
+    name.strip_suffix(" (expand)")
+        .map_or((name, NodeRole::Itself), |name| (name, NodeRole::Parent))
+}
+
+pub(crate) fn canonical(name: &str) -> Spelling {
+    let name = &*unescaped(name);
+    let (address, role) = without_expand(name);
+    if is_plain_resource(address) || is_plain_value(address) {
+        return Spelling::Vertex(address.to_owned(), role);
+    }
+    let name = name
+        .strip_prefix("import ")
+        .and_then(|name| name.strip_suffix(" result"))
+        .unwrap_or(name);
+    let end = [b' ', b'(']
+        .iter()
+        .filter_map(|&byte| find_outside_keys(name, byte))
+        .min()
+        .unwrap_or(name.len());
+    let (name, suffix) = name.split_at(end);
+    if name == "root" || name.starts_with("root.") && name.ends_with(".root") {
+        return Spelling::Root;
+    }
+    if HELPER_SUFFIXES
+        .iter()
+        .any(|helper| suffix.ends_with(helper))
+    {
+        return Spelling::Bookkeeping;
+    }
+
+    let Some(mut address) = modern_address(name) else {
+        return Spelling::Bookkeeping;
+    };
+    if let Some(index) = suffix
+        .strip_prefix(" #")
+        .and_then(|rest| rest.split(' ').next())
+        .filter(|index| is_number(index))
+    {
+        address = format!("{address}[{index}]");
+    }
+    let role = match suffix {
+        _ if suffix.contains("deposed") => NodeRole::Deposed,
+        _ if suffix.contains("(destroy") => NodeRole::Destroy,
+        _ if suffix.contains("(expand") || suffix.contains("(prepare state)") => NodeRole::Parent,
+        _ => NodeRole::Itself,
+    };
+    Spelling::Vertex(address, role)
+}
+
+/// Whether `text` could only be the address of a resource or data source.
+pub(crate) fn is_instance_address(text: &str) -> bool {
+    if is_plain_resource(text) {
+        return true;
+    }
+    let Spelling::Vertex(address, _) = canonical(text) else {
+        return false;
+    };
+    let suffix = find_outside_keys(text, b' ').map_or("", |space| &text[space + 1..]);
+    Layout::of(&address).kind.has_provider()
+        && (suffix.is_empty()
+            || suffix.starts_with(['(', '#'])
+                && suffix.ends_with(|c: char| c == ')' || c.is_ascii_digit()))
+}
+
+/// The instance and the key in `a_b.c deposed object 1a2b3c4d`, or in
+/// `a_b.c (deposed object 1a2b3c4d)` and whatever follows it.
+pub(super) fn split_deposed(text: &str) -> Option<(&str, &str)> {
+    let (vertex, rest) = text.split_at(find_outside_keys(text, b' ')?);
+    let key = rest
+        .trim_start_matches([' ', '('])
+        .strip_prefix("deposed object ")?;
+    Some((vertex, key.split(')').next()?))
+}
+
+/// The instance and the key in `a_b.c 00c0ffee`, which is how the apply graph lists a deposed
+/// object.
+pub(super) fn split_bare_deposed(text: &str) -> Option<(&str, &str)> {
+    let (vertex, rest) = text.split_at(find_outside_keys(text, b' ')?);
+    let key = rest.trim();
+    let is_key = key.len() == 8 && key.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_key.then_some((vertex, key))
+}
+
+/// The address, without instance keys, of the `action` block that `text` starts with. Keys are
+/// dropped because a plan's text does not print them.
+pub(super) fn action_block(text: &str) -> Option<String> {
+    let Spelling::Vertex(address, _) = canonical(text) else {
+        return None;
+    };
+    let layout = Layout::of(&address);
+    layout
+        .local_part(&address)
+        .starts_with("action.")
+        .then(|| layout.rekeyed(&address, ""))
+}
+
+/// The names in `[a (expand) b[0]]`, without their suffixes.
+pub(crate) fn referenced_names(list: &str) -> impl Iterator<Item = &str> {
+    let mut in_suffix = false;
+    split_outside_keys(list, b' ').filter(move |word| {
+        let is_suffix = in_suffix || word.starts_with('(');
+        in_suffix = is_suffix && !word.ends_with(')');
+        !is_suffix && !word.is_empty()
+    })
+}
+
+/// `aws` for `registry.terraform.io/hashicorp/aws`, `terraform-provider-aws_v5.1.0_x5` or
+/// `aws-provider`.
+pub(crate) fn provider_name(source: &str) -> &str {
+    let name = source.rsplit(['/', '\\']).next().unwrap_or(source);
+    let name = name
+        .strip_prefix("terraform-provider-")
+        .or_else(|| name.strip_suffix("-provider"))
+        .unwrap_or(name);
+    name.split(['_', '.']).next().unwrap_or(name)
+}
+
+/// `5.1.0` for `terraform-provider-aws_v5.1.0_x5.exe`.
+pub(crate) fn provider_version(binary: &str) -> Option<&str> {
+    let version = binary
+        .strip_prefix("terraform-provider-")?
+        .trim_end_matches(".exe")
+        .split('_')
+        .nth(1)?;
+    Some(version.trim_start_matches('v'))
+        .filter(|version| version.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+/// Undoes Go's `%q` escaping of a name, if it has any: `a_b.c[\"k\"]` becomes `a_b.c["k"]`.
+pub(crate) fn unescaped(name: &str) -> Cow<'_, str> {
+    // A key can contain escapes of its own, so decide by the quote that opens the first key.
+    let bytes = name.as_bytes();
+    if !memchr::memchr(b'"', bytes).is_some_and(|first| name[..first].ends_with("[\\")) {
+        return name.into();
+    }
+    if memchr::memchr_iter(b'\\', bytes).all(|at| bytes.get(at + 1) == Some(&b'"')) {
+        let (mut plain, mut copied) = (String::with_capacity(name.len()), 0);
+        for at in memchr::memchr_iter(b'\\', bytes) {
+            plain.push_str(&name[copied..at]);
+            copied = at + 1;
+        }
+        return (plain + &name[copied..]).into();
+    }
+    serde_json::from_str(&format!("\"{name}\""))
+        .unwrap_or_else(|_| name.replace("\\\"", "\""))
+        .into()
+}
+
+/// A fast path for the usual case: a resource address that is already in modern form. The
+/// underscore in the type rules out keywords such as `var` and `module`.
+fn is_plain_resource(name: &str) -> bool {
+    pattern!(
+        r#"(?x)^ (?: module \. [-0-9A-Za-z_]+ (?: \[[0-9]+\] | \["[^"\\]*"\] )? \. )*
+        [0-9a-z]+ _ [0-9a-z_]+ \. [A-Za-z_][-0-9A-Za-z_]* (?: \[[0-9]+\] | \["[^"\\]*"\] )? $"#
+    )
+    .is_match(name)
+}
+
+fn is_plain_value(name: &str) -> bool {
+    pattern!(r"^(?:module\.[-0-9A-Za-z_]+(?:\[[0-9]+\])?\.)*(?:var|local|output)\.[A-Za-z_][-0-9A-Za-z_]*$").is_match(name)
+}
+
+fn modern_address(name: &str) -> Option<String> {
+    let mut parts: Vec<&str> = split_outside_keys(name, b'.').collect();
+    let index = parts.pop_if(|last| is_number(last));
+    let mut modules = Vec::new();
+    if parts.first() == Some(&"root") {
+        // Up to 0.11 a name starts with its module path without `module.`, and may then repeat it
+        // in full: `root.net.module.net.a_b.c`.
+        let is_keyword = |part: &&str| {
+            matches!(
+                *part,
+                "module" | "data" | "var" | "local" | "output" | "provider"
+            )
+        };
+        let start = parts
+            .iter()
+            .position(is_keyword)
+            .unwrap_or(parts.len().saturating_sub(2).max(1));
+        if parts.get(start) != Some(&"module") {
+            modules.extend(
+                parts[1..start]
+                    .iter()
+                    .map(|module| format!("module.{module}")),
+            );
+        }
+        parts.drain(..start);
+    }
+    let mut local = parts.as_slice();
+    while let ["module", call, rest @ ..] = local {
+        modules.push(format!("module.{call}"));
+        local = rest;
+    }
+
+    let is_name = |part: &&str| {
+        let name = part.split('[').next().unwrap_or("");
+        let is_closed = name.len() == part.len() || part.ends_with(']');
+        is_closed
+            && !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'))
+    };
+    match local {
+        _ if !parts.iter().all(is_name) => return None,
+        // A provider is one vertex whichever module configures it, because releases name inherited
+        // providers differently.
+        ["provider", name, ..] => return Some(format!("provider.{name}")),
+        [provider, ..] if provider.starts_with("provider[") => {
+            return Some(format!(
+                "provider.{}",
+                provider_name(provider.trim_end_matches("\"]"))
+            ));
+        }
+        ["provisioner" | "meta", ..] => return None,
+        [] if !modules.is_empty() => {}
+        ["data" | "ephemeral" | "action" | "list", _, _] | [_, _] => modules.push(local.join(".")),
+        _ => return None,
+    }
+    let address = modules.join(".");
+    Some(index.map_or_else(|| address.clone(), |index| format!("{address}[{index}]")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_gives_todays_address() {
+        for (spelling, address) in [
+            ("root.a_b.c", "a_b.c"),
+            ("root.net.a_b.c #2 (destroy)", "module.net.a_b.c[2]"),
+            ("root.net.module.net.a_b.c[0]", "module.net.a_b.c[0]"),
+            ("root.net.data.a_b.c", "module.net.data.a_b.c"),
+            ("module.m.a_b.c.1", "module.m.a_b.c[1]"),
+            (
+                r#"module.m[\"x y\"].a_b.c[\"k.1\"] (destroy deposed 1a2b)"#,
+                r#"module.m["x y"].a_b.c["k.1"]"#,
+            ),
+            (
+                r#"module.m.provider[\"registry.opentofu.org/hashicorp/aws\"].east"#,
+                "provider.aws",
+            ),
+            (r#"a_b.c["[\"k\"]"]"#, r#"a_b.c["[\"k\"]"]"#),
+            (r#"a_b.c[\"[\\\"k\\\"]\"]"#, r#"a_b.c["[\"k\"]"]"#),
+            ("var.x(input)", "var.x"),
+            ("import a_b.c result", "a_b.c"),
+            ("module.m (expand)", "module.m"),
+        ] {
+            assert!(
+                matches!(canonical(spelling), Spelling::Vertex(got, _) if got == address),
+                "{spelling}"
+            );
+        }
+    }
+
+    #[test]
+    fn helper_nodes_are_not_vertices() {
+        for name in [
+            "meta.count-boundary (EachMode fixup)",
+            "provider.aws (close)",
+            "root.provisioner.file",
+            "module.m.plan-destroy",
+        ] {
+            assert_eq!(canonical(name), Spelling::Bookkeeping, "{name}");
+        }
+    }
+
+    #[test]
+    fn reference_lists_split_outside_suffixes_and_keys() {
+        let names: Vec<_> =
+            referenced_names(r#"var.a (expand, input) t_x.b["c d"] t_x.e (destroy)"#).collect();
+        assert_eq!(names, ["var.a", r#"t_x.b["c d"]"#, "t_x.e"]);
+    }
+}

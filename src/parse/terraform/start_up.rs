@@ -1,0 +1,46 @@
+//! Reads the user's home folder, the backend type and the workspace from start-up records.
+//!
+//! The home is inferred from where Terraform looks for plugins and CLI configuration, and is used
+//! to mask paths. The records themselves are not compared.
+
+use super::{Event, Out, WORKSPACE};
+use crate::model::FactKind;
+use crate::model::text::{begins, pattern};
+
+const LOOKS_FOR_FILES: [&str; 4] = [
+    "ignoring non-existing provider search directory ",
+    "will search for provider plugins in ",
+    "Attempting to open CLI config file: ",
+    "checking for provider in \"",
+];
+
+pub(super) fn read(text: &str, out: &mut Out<'_>) {
+    if let Some(path) = LOOKS_FOR_FILES
+        .iter()
+        .find(|start| begins(text, start))
+        .map(|start| &text[start.len()..])
+    {
+        let home = pattern!(
+            r"^((?:/|[A-Z]:).+?)[/\\]+(?:AppData|\.?terraform\.d|\.terraformrc|\.tofurc|\.terraform[/\\])"
+        );
+        if let Some(found) = home.captures(path) {
+            out.emit(Event::OwnFolder(&found[1].replace("\\\\", "\\")));
+        }
+    } else if begins(text, "Meta.Backend: instantiated backend of type ") {
+        // The backend's type is its Go package: `s3` in `*s3.Backend`.
+        let kind = text
+            .rsplit_once('*')
+            .and_then(|(_, name)| name.split('.').next());
+        out.remark(None, FactKind::Setting, "backend", kind.unwrap_or("local"));
+    } else if begins(
+        text,
+        "backend/local: requesting state manager for workspace ",
+    ) {
+        out.remark(
+            None,
+            FactKind::Setting,
+            WORKSPACE,
+            text.split('"').nth(1).unwrap_or(""),
+        );
+    }
+}

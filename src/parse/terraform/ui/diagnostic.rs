@@ -1,0 +1,376 @@
+//! Reads the errors and warnings in terminal output into `Diagnostic` events.
+//!
+//! With colour on, Terraform draws a frame (`╷`, `│`, `╵`) around each. Without one, the end of a
+//! diagnostic has to be inferred, and it may quote script output that looks like Terraform's own.
+
+use crate::model::LineNumber;
+use crate::model::text::pattern;
+use crate::parse::input::BREAK;
+use crate::parse::terraform::crash::StackReader;
+use crate::parse::terraform::{Diagnostic, Event, Out, errors, relevant_frames};
+
+/// The most lines kept of one diagnostic, which can hold a provisioner's whole output. Beyond this,
+/// the middle is dropped: the start has the summary, and the end has the failure.
+const MAX_LINES: usize = 400;
+
+/// The width to which Terraform wraps a detail when its output is not a terminal.
+const WRAP_WIDTH: usize = 78;
+
+/// Headings of 0.11 and before, under which a list follows.
+const OLD_HEADINGS: &[&str] = &[
+    "Error applying plan:",
+    "Error running plan:",
+    "Error refreshing state:",
+    "Error creating plan:",
+    "Error configuring:",
+    "Error loading config:",
+    "Error asking for user input:",
+    "Error locking state:",
+    "Error importing:",
+    "Errors:",
+    "Warnings:",
+];
+
+/// The starts of lines that come after diagnostics, and so end an unframed one.
+const AFTERWORDS: &[&str] = &[
+    "──────",
+    "------",
+    "Releasing state lock",
+    "Do you want to perform",
+    "Do you really want to",
+    "Note: You didn't",
+    "No errors found. Continuing",
+    "Operation failed: ",
+    "To see the full warning notes",
+    "<details>",
+];
+
+/// Whether a line starts an error list of 0.11 or earlier, such as `Error applying plan:`.
+pub(in crate::parse::terraform) fn opens_old_error(text: &str) -> bool {
+    text.starts_with("Error")
+        && OLD_HEADINGS
+            .iter()
+            .any(|heading| text.trim_start_matches("Error: ").starts_with(heading))
+}
+
+#[derive(Default)]
+pub(super) struct DiagnosticReader {
+    open: Option<OpenDiagnostic>,
+    /// A line that starts like the next error but may be a paragraph of the open one. The line
+    /// after it decides.
+    doubtful: Option<OpenDiagnostic>,
+}
+
+struct OpenDiagnostic {
+    line: LineNumber,
+    is_warning: bool,
+    is_list: bool,
+    is_framed: bool,
+    lines: Vec<String>,
+    left_out: usize,
+    /// One of its first lines introduces a program's output, as `Output:` does.
+    quotes_output: bool,
+}
+
+impl DiagnosticReader {
+    /// Reads a line inside the frame that is drawn when colour is on.
+    pub(super) fn framed_line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        // The second form of each mark is its UTF-8 bytes as a Windows console's code page shows
+        // them.
+        let strip = |marks: [&str; 2]| marks.iter().find_map(|mark| text.strip_prefix(mark));
+        if strip(["╷", "Γò╖"]).or(strip(["╵", "Γò╡"])).is_some() {
+            self.finish(out);
+            return true;
+        }
+        let Some(inside) = strip(["│", "Γöé"]) else {
+            return false;
+        };
+        let inside = inside.strip_prefix(' ').unwrap_or(inside);
+        match &mut self.open {
+            // If indentation was lost, this bar belongs to the source snippet and not the frame.
+            Some(open)
+                if open
+                    .lines
+                    .last()
+                    .is_some_and(|last| last.starts_with(['├', '│']))
+                    && !inside.is_empty() =>
+            {
+                open.push(text)
+            }
+            Some(open) => open.push(inside),
+            None => {
+                self.open = OpenDiagnostic::at(inside, out.line).map(|open| OpenDiagnostic {
+                    is_framed: true,
+                    ..open
+                })
+            }
+        }
+        true
+    }
+
+    pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        if self.open.is_none() && self.doubtful.is_none() {
+            self.open = OpenDiagnostic::at(text, out.line);
+            return self.is_open();
+        }
+        if let Some(doubtful) = self.doubtful.take() {
+            // Terraform wraps a detail but never a summary. If the `Error:` line looks wrapped
+            // before this line's first word, it was part of the open error's detail.
+            let heading = format!("Error: {}", doubtful.lines.concat());
+            let word = text
+                .split(' ')
+                .next()
+                .filter(|word| !word.is_empty() && !word.starts_with('\t'));
+            match &mut self.open {
+                Some(open)
+                    if word.is_some_and(|word| heading.len() + word.len() + 2 >= WRAP_WIDTH) =>
+                {
+                    open.push(&heading)
+                }
+                _ => {
+                    self.finish(out);
+                    self.open = Some(doubtful);
+                }
+            }
+        }
+        if let Some(open) = self.open.as_mut().filter(|_| is_count_of_similar(text)) {
+            open.push(text);
+            self.finish(out);
+            return true;
+        }
+        let is_afterword = text == BREAK || AFTERWORDS.iter().any(|start| text.starts_with(start));
+        // Quoted script output can say `Error:` too. Terraform's own errors follow a blank line,
+        // unless the log has lost all of its blank lines.
+        let is_quoted = self.is_mid_quotation();
+        let next = OpenDiagnostic::at(text, out.line).filter(|_| !is_quoted);
+        let has_source = |open: &OpenDiagnostic| {
+            open.lines
+                .iter()
+                .take(5)
+                .any(|line| line.starts_with("  on "))
+        };
+        if next.is_some()
+            && text.starts_with("Error: ")
+            && text.len() <= WRAP_WIDTH
+            && self.open.as_ref().is_some_and(has_source)
+        {
+            self.doubtful = next;
+        } else if is_afterword || next.is_some() {
+            self.finish(out);
+            self.open = next;
+        } else if let Some(open) = &mut self.open {
+            open.push(text);
+        }
+        self.open.is_some()
+    }
+
+    /// If the open error quotes a program's output, adds the line to it and returns true.
+    pub(super) fn quote(&mut self, text: &str) -> bool {
+        let is_quoting = self.quotes_output();
+        self.open
+            .as_mut()
+            .filter(|open| is_quoting && !open.is_warning)
+            .map(|open| open.push(text))
+            .is_some()
+    }
+
+    pub(super) fn is_mid_quotation(&self) -> bool {
+        self.quotes_output()
+            && self
+                .open
+                .as_ref()
+                .is_some_and(OpenDiagnostic::is_mid_paragraph)
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
+    pub(super) fn quotes_output(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| open.quotes_output)
+    }
+
+    pub(super) fn finish(&mut self, out: &mut Out<'_>) {
+        for slot in [&mut self.open, &mut self.doubtful] {
+            if let Some(open) = slot.take() {
+                Self::emit(open, out);
+            }
+        }
+    }
+
+    fn emit(mut open: OpenDiagnostic, out: &mut Out<'_>) {
+        if open.left_out > 0 {
+            open.lines
+                .insert(MAX_LINES / 4, format!("[{} lines left out]", open.left_out));
+        }
+        let problems = match open.is_list {
+            true if open.lines.iter().any(|line| line.starts_with("- ")) && open.is_warning => {
+                compact(&open.lines)
+            }
+            true => errors::split_list(&open.lines.join("\n")),
+            false => vec![parse(&open.lines)],
+        };
+        for problem in problems {
+            let is_set_off =
+                open.lines.get(1).is_some_and(String::is_empty) && problem.detail.ends_with('.');
+            let is_laid_out = open.is_framed || is_set_off || !problem.source.is_empty();
+            out.sink.event(
+                open.line,
+                Event::Problem(Diagnostic {
+                    is_warning: open.is_warning,
+                    is_laid_out,
+                    sure_detail: if open.is_framed {
+                        None
+                    } else {
+                        problem.sure_detail
+                    },
+                    ..problem
+                }),
+            );
+        }
+    }
+}
+
+impl OpenDiagnostic {
+    fn at(text: &str, line: LineNumber) -> Option<OpenDiagnostic> {
+        if !text.starts_with(['E', 'W']) {
+            return None;
+        }
+        let titled = text
+            .strip_prefix("Error: ")
+            .or_else(|| text.strip_prefix("Warning: "));
+        let rest = titled.unwrap_or(text);
+        let listed = OLD_HEADINGS
+            .iter()
+            .find_map(|heading| rest.strip_prefix(heading));
+        let first = listed.or(titled)?.trim().to_owned();
+        Some(OpenDiagnostic {
+            line,
+            is_warning: text.starts_with("Warning"),
+            is_list: listed.is_some(),
+            is_framed: false,
+            quotes_output: opens_output(&first),
+            lines: vec![first],
+            left_out: 0,
+        })
+    }
+
+    fn push(&mut self, text: &str) {
+        if self.lines.len() >= MAX_LINES {
+            self.lines.remove(MAX_LINES / 4);
+            self.left_out += 1;
+        }
+        let text = crate::model::text::head(text.trim_end(), 16 << 10);
+        self.quotes_output |= self.lines.len() < 20 && opens_output(text);
+        self.lines.push(text.to_owned());
+    }
+
+    fn is_mid_paragraph(&self) -> bool {
+        self.lines.iter().any(String::is_empty)
+            && self.lines.last().is_some_and(|last| !last.is_empty())
+    }
+}
+
+/// `(and 3 more similar warnings elsewhere)`
+fn is_count_of_similar(line: &str) -> bool {
+    line.starts_with("(and ") && line.contains(" more similar warning")
+}
+
+fn opens_output(line: &str) -> bool {
+    line.contains("Output:") || line.contains("Error Message:") || line.contains("panic in")
+}
+
+/// The list that `-compact-warnings` prints: each summary, and under it where it is from.
+fn compact(lines: &[String]) -> Vec<Diagnostic> {
+    let summaries = lines.iter().filter_map(|line| line.strip_prefix("- "));
+    summaries
+        .map(|summary| Diagnostic {
+            summary: summary.into(),
+            ..Diagnostic::default()
+        })
+        .collect()
+}
+
+fn parse(lines: &[String]) -> Diagnostic {
+    let mut problem = errors::split_list(lines.first().map_or("", String::as_str))
+        .pop()
+        .unwrap_or_default();
+    let (mut detail, mut stack) = (Vec::new(), None::<StackReader>);
+    let mut in_snippet = false;
+    for line in lines.iter().skip(1) {
+        if line.is_empty() {
+            if !detail.is_empty() && problem.sure_detail.is_none() {
+                problem.sure_detail = Some(detail.join("\n").len());
+            }
+            continue;
+        }
+        let trimmed = line.trim_start();
+        if let Some(stack) = &mut stack {
+            stack.line(line);
+        } else if let Some(vertex) = trimmed
+            .strip_prefix("with ")
+            .and_then(|rest| rest.strip_suffix(','))
+            .filter(|_| problem.source.is_empty())
+        {
+            problem.vertex = Some(vertex.to_owned());
+        } else if trimmed.starts_with("on ")
+            && pattern!(r" line [0-9]+(?:, in .*)?:$").is_match(trimmed)
+        {
+            problem.block = problem.block.or_else(|| block_in(trimmed));
+            problem.source.push(trimmed.to_owned());
+            in_snippet = true;
+        } else if in_snippet
+            && pattern!(r"^(?:[0-9]+:|[├│|]|Γö|\(source code not)").is_match(trimmed)
+        {
+            problem.block = problem.block.or_else(|| block_in(trimmed));
+            let code = trimmed
+                .split_once(':')
+                .filter(|(number, _)| crate::model::text::is_number(number));
+            problem
+                .expression
+                .extend(code.map(|(_, code)| format!("{code}\n")));
+            problem.source.extend(
+                (!trimmed.contains("───") && !trimmed.starts_with("|--"))
+                    .then(|| format!("  {trimmed}")),
+            );
+        } else if trimmed.starts_with("goroutine ") {
+            stack = Some(StackReader::default());
+        } else if is_count_of_similar(trimmed) {
+            problem.stands_for_more = true;
+        } else {
+            in_snippet = false;
+            detail.push(line.as_str());
+        }
+    }
+    // The summary was only `2 errors occurred:`, which has been stripped. Use the first error.
+    if problem.summary.is_empty() && !detail.is_empty() {
+        problem.summary = detail
+            .remove(0)
+            .trim_start()
+            .trim_start_matches("* ")
+            .into();
+    }
+    let frames = stack.unwrap_or_default().finish();
+    let shown = relevant_frames(&frames, false);
+    problem.source.extend(
+        shown
+            .iter()
+            .map(|frame| format!("at {}  {}", frame.short_function(), frame.short_file())),
+    );
+    problem.detail = detail.join("\n");
+    errors::named(problem)
+}
+
+/// The address of the block in `on main.tf line 3, in resource "t" "n":` or `3: variable "n" {`.
+pub(super) fn block_in(text: &str) -> Option<String> {
+    let header = pattern!(
+        r#"(?:^|, in |^[0-9]+: +)(resource|data|ephemeral|action|list|output|variable|provider|module|check|run) "([^"]+)"(?: "([^"]+)")?"#
+    );
+    let found = header.captures(text)?;
+    Some(match (&found[1], found.get(3)) {
+        ("resource", Some(name)) => format!("{}.{}", &found[2], name.as_str()),
+        (keyword, Some(name)) => format!("{keyword}.{}.{}", &found[2], name.as_str()),
+        ("variable", _) => format!("var.{}", &found[2]),
+        (keyword, _) => format!("{keyword}.{}", &found[2]),
+    })
+}

@@ -1,0 +1,169 @@
+//! Reads a multi-line string in a plan into its old and new value. In an update, each changed line
+//! has a sign of its own.
+//!
+//! ```text
+//!   ~ script = <<-EOT
+//!         kept
+//!       - old
+//!       + new
+//!     EOT
+//! ```
+
+use super::frame::Sides;
+use super::literals::Sign;
+use crate::model::tree::{ValueNode, ValueShape};
+use crate::model::{LineNumber, Raw, Value};
+use crate::parse::terraform::Printed;
+
+/// How much further than the closing `EOT` a plan indents a heredoc's lines. A `+` or `-` sign is
+/// in the last two of these columns.
+const INDENTATION: usize = 4;
+
+pub(super) struct Heredoc {
+    line: LineNumber,
+    delimiter: String,
+    /// The lines so far, each with its trailing white space and its line break.
+    text: String,
+}
+
+impl Heredoc {
+    pub(super) fn new(line: LineNumber, opening: &str) -> Heredoc {
+        let delimiter = opening
+            .trim_start_matches(['<', '-', '~'])
+            .split(' ')
+            .next()
+            .filter(|word| word.starts_with("EOT"))
+            .unwrap_or("EOT")
+            .to_owned();
+        Heredoc {
+            line,
+            delimiter,
+            text: String::new(),
+        }
+    }
+
+    /// Adds a line to the text, unless it is the closing `EOT`, for which it returns false.
+    pub(super) fn take_line(&mut self, text: &str, column: usize) -> bool {
+        // A script can hold a heredoc of its own, which is indented with the rest.
+        let is_inside = text.len() - text.trim_start().len() >= column + INDENTATION;
+        let is_closing = !is_inside
+            && text
+                .trim()
+                .strip_prefix(&self.delimiter)
+                .is_some_and(|rest| {
+                    matches!(rest, "" | ",") || rest.starts_with(" -") || rest.starts_with(" # ")
+                });
+        if !is_closing {
+            self.text.extend([text, "\n"]);
+        }
+        !is_closing
+    }
+
+    /// Builds the old and the new value. `is_whole_value` is true if the heredoc is an output's
+    /// whole value, which `Outputs:` prints without indentation.
+    pub(super) fn end(mut self, closing: &str, sign: Sign, is_whole_value: bool) -> Sides {
+        self.remove_padding(closing);
+        // Some pages put a blank line after every line.
+        if self.lines().nth(2).is_some() && self.lines().step_by(2).all(str::is_empty) {
+            self.text = self.text.split_inclusive('\n').skip(1).step_by(2).collect();
+        }
+        let margin = closing.len() - closing.trim_start().len();
+        let node = |value| ValueNode::new(ValueShape::Leaf(value), self.line);
+        // A plan always indents a heredoc. If this one is not indented, the log has lost its
+        // leading spaces, including those of the value, so the value is uncertain.
+        let has_lost_indentation = margin == 0
+            && !is_whole_value
+            && self.lines().nth(1).is_some()
+            && !self.lines().any(|line| line.starts_with(' '));
+        if has_lost_indentation && matches!(sign, Sign::Added | Sign::Changed) {
+            return Sides::of(node(Value::Uncertain), Sign::Added);
+        }
+        let without = |other| node(self.side(margin, other).unwrap_or_else(|| self.dedented()));
+        if sign != Sign::Changed {
+            return Sides::of(without(if sign == Sign::Added { "-" } else { "+" }), sign);
+        }
+        Sides {
+            old: Some(without("+")),
+            new: Some(ValueNode {
+                is_edited: true,
+                ..without("-")
+            }),
+        }
+    }
+
+    /// White space at the end of a line is part of the value, and can break a script. But Terraform
+    /// prints none after the closing `EOT`, so if there is some, the file was padded or saved with
+    /// CRLF.
+    fn remove_padding(&mut self, closing: &str) {
+        let padding = &closing[closing.trim_end().len()..];
+        if padding.is_empty() {
+            return;
+        }
+        let mut text = String::with_capacity(self.text.len());
+        for line in self.lines() {
+            let is_crlf = padding.bytes().all(|byte| byte == b'\r');
+            let line = if is_crlf {
+                line.strip_suffix(padding).unwrap_or(line)
+            } else {
+                line.trim_end()
+            };
+            text.extend([line, "\n"]);
+        }
+        self.text = text;
+    }
+
+    /// Unlike `str::lines`, it keeps a carriage return.
+    fn lines(&self) -> impl Iterator<Item = &str> {
+        self.text.split_terminator('\n')
+    }
+
+    /// One side of the value: the text without the lines whose sign is `other`. `None` if the lines
+    /// are not indented as a plan indents them.
+    fn side(&self, margin: usize, other: &str) -> Option<Printed> {
+        let indentation = margin + INDENTATION;
+        let mut kept = Raw::with_capacity(
+            self.lines()
+                .map(|line| line.len().saturating_sub(indentation) + 1)
+                .sum(),
+        );
+        for line in self.lines() {
+            let (start, text) = line.split_at_checked(indentation).unwrap_or((line, ""));
+            let sign = start.get(indentation - 2..).unwrap_or("").trim();
+            if margin == 0 || start.trim() != sign || !matches!(sign, "" | "+" | "-") {
+                return None;
+            }
+            if sign != other {
+                kept.push_str(text);
+                kept.push('\n');
+            }
+        }
+        Some(multi_line(kept))
+    }
+
+    /// The text without the indentation that all of its lines share.
+    fn dedented(&self) -> Printed {
+        let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
+        let shared = self
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .map(indentation)
+            .min()
+            .unwrap_or(0);
+        let lines = self
+            .lines()
+            .flat_map(|line| [&line[shared.min(indentation(line))..], "\n"]);
+        multi_line(lines.collect::<String>().into())
+    }
+}
+
+/// Normalises a string that contains a line break, so that plan text and JSON agree.
+///
+/// A plan does not print trailing line breaks, so they are trimmed. A single line keeps one: being
+/// printed as a heredoc shows that it had one.
+pub(in crate::parse::terraform) fn multi_line(mut text: Raw) -> Printed {
+    text.truncate(text.trim_end().len());
+    if !text.contains('\n') {
+        text.push('\n');
+    }
+    Value::String(text)
+}

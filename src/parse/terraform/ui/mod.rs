@@ -1,0 +1,375 @@
+//! Reads Terraform's terminal output: plans, progress lines, diagnostics and test results.
+//!
+//! `UiReader` offers each line to the readers in this folder, and emits a `Milestone` for a line that
+//! starts or ends a stage, such as `Apply complete!`. The lines may be mixed with log records and
+//! with other programs' output.
+
+mod diagnostic;
+pub(super) mod flat;
+mod frame;
+mod headings;
+mod heredoc;
+mod literals;
+mod machine;
+mod plan;
+mod progress;
+pub(super) mod test;
+mod unknown;
+mod values;
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+pub(super) use self::diagnostic::opens_old_error;
+pub(super) use self::headings::{CHANGED, DELETED, IMPORTED, IMPORTED_FROM, MOVED_FROM};
+pub(super) use self::heredoc::multi_line;
+pub(super) use self::literals::unquote;
+pub(super) use self::machine::MachineReader;
+use super::{Event, Milestone, Out, Progress, ValueSource, command, spelling, state_edits};
+use crate::model::limits::LimitExceeded;
+use crate::model::text::{begins, pattern, split_outside_keys};
+use crate::model::{Action, FactKind, Totals, Walk};
+use crate::parse::input::{BREAK, ELISION, is_notice};
+
+/// The starts of the lines that mark a stage of a command. The first match wins.
+const MARKS: &[(&str, Milestone)] = &[
+    ("Initializing the backend", Milestone::InitBegan),
+    ("Initializing modules", Milestone::InitBegan),
+    ("Initializing provider plugins", Milestone::InitBegan),
+    (
+        "Terraform has been successfully initialized",
+        Milestone::InitDone,
+    ),
+    (
+        "OpenTofu has been successfully initialized",
+        Milestone::InitDone,
+    ),
+    (
+        "Terraform used the selected providers",
+        Milestone::PlanBegan,
+    ),
+    ("OpenTofu used the selected providers", Milestone::PlanBegan),
+    (
+        "Terraform will perform the following actions",
+        Milestone::PlanBegan,
+    ),
+    (
+        "OpenTofu will perform the following actions",
+        Milestone::PlanBegan,
+    ),
+    (
+        "Terraform planned the following actions",
+        Milestone::PlanBegan,
+    ),
+    (
+        "OpenTofu planned the following actions",
+        Milestone::PlanBegan,
+    ),
+    ("An execution plan has been generated", Milestone::PlanBegan),
+    (
+        "The Terraform execution plan has been generated",
+        Milestone::PlanBegan,
+    ),
+    ("Plan: ", Milestone::PlanShown),
+    (
+        "No changes. Your infrastructure still",
+        Milestone::NoChanges,
+    ),
+    ("No changes. ", Milestone::NoChanges),
+    ("Note: You didn't use the -out", Milestone::PlanClosed),
+    ("Saved the plan to", Milestone::PlanClosed),
+    ("Changes to Outputs:", Milestone::PlanShown),
+    ("This is a refresh-only plan", Milestone::RefreshOnly),
+    (
+        "Note: Objects have changed outside of",
+        Milestone::DriftBegan,
+    ),
+    ("Terraform will invoke the following", Milestone::PlanShown),
+    ("Planning failed. ", Milestone::Failed),
+    ("--- FAIL: ", Milestone::Failed),
+    ("--- PASS: ", Milestone::OtherDone),
+    ("Apply complete!", Milestone::ApplyDone),
+    ("Destroy complete!", Milestone::DestroyDone),
+    ("Outputs:", Milestone::OutputsShown),
+    ("Import successful!", Milestone::OtherDone),
+    ("Success! The configuration is valid", Milestone::OtherDone),
+    ("Interrupt received.", Milestone::Interrupted),
+    ("Two interrupts received.", Milestone::Interrupted),
+    ("Apply cancelled.", Milestone::Declined),
+    ("Destroy cancelled.", Milestone::Declined),
+    ("Running plan in ", Milestone::Remote),
+    ("Running apply in ", Milestone::Remote),
+];
+
+/// Where terminal output starts in a line that may have a prefix. It is found by phrases that only
+/// Terraform prints, such as `: Creating...`.
+pub(super) fn find_start(line: &str) -> Option<usize> {
+    const AFTER_ADDRESS: &[&str] = &[
+        ": Creating...",
+        ": Creation complete",
+        ": Refreshing state...",
+        ": Reading...",
+        ": Modifying...",
+    ];
+    static PHRASES: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let stages = MARKS
+            .iter()
+            .map(|(start, _)| *start)
+            .filter(|start| start.len() >= 15);
+        let phrases = AFTER_ADDRESS.iter().copied().chain(stages);
+        AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .build(phrases)
+            .expect("the table is small")
+    });
+    let found = PHRASES.find(line)?;
+    let before = &line[..found.start()];
+    if found.pattern().as_usize() >= AFTER_ADDRESS.len() {
+        return Some(before.len());
+    }
+    let address = split_outside_keys(before, b' ').last()?;
+    let address = address
+        .rsplit('\t')
+        .next()
+        .filter(|address| !address.starts_with('"'))?;
+    Some(before.len() - address.len())
+}
+
+/// Whether a line is recognisable as Terraform's terminal output without any context.
+pub(super) fn is_own_line(line: &str) -> bool {
+    ["Error: ", "Warning: ", "╷", "│", "╵"]
+        .iter()
+        .any(|start| line.starts_with(start))
+        || line.contains("\" => ")
+        || progress::parse(line).is_some()
+        || stage(line).is_some()
+}
+
+fn stage(line: &str) -> Option<&'static (&'static str, Milestone)> {
+    let could_be = line.starts_with(|c: char| c.is_ascii_uppercase() || c == '-');
+    could_be.then(|| MARKS.iter().find(|(start, _)| begins(line, start)))?
+}
+
+#[derive(Default)]
+pub(super) struct UiReader {
+    diagnostic: diagnostic::DiagnosticReader,
+    plan: plan::PlanReader,
+    tests: test::TestReader,
+    /// The attributes that 0.11 and before print as a change starts.
+    applying: flat::FlatBlock,
+    /// Provisioner output that looks like Terraform's or a CI runner's own. It is remembered so
+    /// that it is not misread when the provisioner's error quotes it.
+    echoed: foldhash::HashSet<String>,
+    unknown: unknown::UnknownLines,
+}
+
+impl UiReader {
+    /// Returns whether the line was understood.
+    pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, LimitExceeded> {
+        if self.plan.is_in_heredoc() {
+            return self.plan.line(text, out);
+        }
+        // A fast path: nearly every line of a plan is an indented line inside a block, which none
+        // of the other readers would take.
+        if self.plan.is_in_block()
+            && text.starts_with("    ")
+            && !self.diagnostic.is_open()
+            && !self.applying.is_open()
+        {
+            return self.plan.line(text, out);
+        }
+        // This is the first line of another command.
+        if text == "There are some problems with the CLI configuration:" {
+            return self.line(BREAK, out);
+        }
+        if text == ELISION {
+            out.emit(Event::Elided);
+            self.plan.mark_gap(out);
+            return self.line(BREAK, out);
+        }
+        // Try framed lines first: a failed provisioner's output can contain any line matched below.
+        if self.diagnostic.framed_line(text, out) || self.applying.line(text, out) {
+            self.unknown.leave();
+            return Ok(true);
+        }
+        if !self.echoed.is_empty() && self.echoed.contains(text) && self.diagnostic.quote(text) {
+            return Ok(true);
+        }
+        if let Some(note) = text.strip_prefix(command::RECORDED) {
+            self.finish(out);
+            command::read_recorded(note, out);
+        } else if let Some((start, mark)) = stage(text) {
+            if start.starts_with("Plan: ") && !text.contains(" to add") {
+                return Ok(false);
+            }
+            // Terraform never prints these after an error, so here they are quoted script output.
+            if matches!(
+                mark,
+                Milestone::ApplyDone | Milestone::DestroyDone | Milestone::OutputsShown
+            ) && self.diagnostic.quote(text)
+            {
+                return Ok(true);
+            }
+            self.finish(out);
+            self.unknown.reach(*mark, text, out);
+            self.plan.begin(start, *mark);
+            out.emit(Event::Mark(*mark));
+            if *mark == Milestone::PlanBegan && start.starts_with("OpenTofu") {
+                out.emit(Event::Mark(Milestone::PlannedByOpenTofu));
+            }
+            if let Some(totals) = read_totals(text) {
+                let phase = if *mark == Milestone::PlanShown {
+                    Walk::Plan
+                } else {
+                    Walk::Apply
+                };
+                out.emit(Event::Totals(phase, totals));
+            }
+            if text.contains("but then encountered a problem") || *start == "Planning failed. " {
+                out.emit(Event::Mark(Milestone::Failed));
+                out.emit(Event::Mark(Milestone::PartialPlan));
+            }
+            if start.ends_with("still") {
+                out.emit(Event::Mark(Milestone::RefreshOnly));
+            }
+            if matches!(mark, Milestone::NoChanges | Milestone::RefreshOnly) {
+                out.emit(Event::Mark(Milestone::PlanShown));
+            }
+        } else if let Some(progress) = progress::parse(text) {
+            self.finish(out);
+            self.unknown.go_on(out);
+            progress.emit(out);
+            self.echoed.extend(
+                progress
+                    .output()
+                    .filter(|output| is_own_line(output) || is_notice(output))
+                    .map(str::to_owned),
+            );
+            if progress.lists_attributes() {
+                self.applying
+                    .open(progress.vertex, ValueSource::Applying, out);
+            }
+        } else if let Some(line) = test::parse(text) {
+            self.finish(out);
+            self.tests.emit(line, out);
+        } else if read_sentence(text, out) || state_edits::in_output(text, out) {
+            self.finish(out);
+        } else if self.diagnostic.line(text, out) {
+            self.plan.finish(out);
+            self.unknown.leave();
+        } else if self.plan.line(text, out)? {
+            if self.plan.is_in_plan() {
+                self.unknown.go_on(out);
+            }
+        } else {
+            return Ok(read_versions(text, out));
+        }
+        Ok(true)
+    }
+
+    /// Takes a line that is neither understood nor part of a record.
+    pub(super) fn unknown_line(&mut self, text: &str, out: &mut Out<'_>) {
+        if text != BREAK && text != ELISION {
+            self.unknown.add(text, out.line);
+        }
+    }
+
+    pub(super) fn note_record(&mut self) {
+        self.unknown.note_record();
+    }
+
+    /// Whether a line is script output that the open error quotes. Terraform ends an error with a
+    /// blank line, so a line before that is still part of the quotation.
+    pub(super) fn is_quoted(&self, text: &str) -> bool {
+        self.diagnostic.is_mid_quotation()
+            || self.diagnostic.quotes_output() && self.echoed.contains(text)
+    }
+
+    pub(super) fn is_in_value(&self) -> bool {
+        self.plan.is_in_heredoc()
+    }
+
+    pub(super) fn is_in_block(&self) -> bool {
+        self.plan.is_in_block()
+    }
+
+    pub(super) fn is_in_message(&self) -> bool {
+        self.diagnostic.is_open()
+    }
+
+    /// Whether a stack trace here would be quoted text and not a crash: it is in a heredoc, or in
+    /// the diagnostic of a recovered panic or a provisioner.
+    pub(super) fn is_quoting_stack(&self, text: &str) -> bool {
+        self.plan.is_in_heredoc()
+            || (self.diagnostic.quotes_output()
+                && !text.starts_with("!!!!")
+                && !text.starts_with("Stack trace from"))
+    }
+
+    pub(super) fn end_message(&mut self, out: &mut Out<'_>) {
+        self.diagnostic.finish(out);
+    }
+
+    pub(super) fn finish(&mut self, out: &mut Out<'_>) {
+        self.diagnostic.finish(out);
+        self.plan.finish(out);
+        self.applying.close(out);
+    }
+}
+
+/// `Plan: 1 to add, 0 to change, 0 to destroy.` or `Destroy complete! Resources: 2 destroyed.`
+fn read_totals(text: &str) -> Option<Totals> {
+    let counts = pattern!(r"[0-9]+ (?:to add|to change|to destroy|added|changed|destroyed)");
+    let mut totals = None;
+    for found in counts.find_iter(text) {
+        let (count, verb) = found.as_str().split_once(' ')?;
+        let totals: &mut Totals = totals.get_or_insert_default();
+        let count = count.parse().ok()?;
+        match verb {
+            "to add" | "added" => totals.add = count,
+            "to change" | "changed" => totals.change = count,
+            _ => totals.destroy = count,
+        }
+    }
+    totals
+}
+
+/// Reads `Switched to workspace "x"` or `Action started: ...`, and returns whether it was either.
+fn read_sentence(text: &str, out: &mut Out<'_>) -> bool {
+    let switches = [
+        "Switched to workspace \"",
+        "Created and switched to workspace \"",
+    ];
+    if let Some(rest) = switches.iter().find_map(|start| text.strip_prefix(start)) {
+        out.remark(
+            None,
+            FactKind::Setting,
+            command::WORKSPACE,
+            rest.split('"').next().unwrap_or(rest),
+        );
+    } else if let Some(action) = text
+        .strip_prefix("Action started: ")
+        .and_then(spelling::action_block)
+    {
+        out.emit(Event::Vertex(&action, Progress::Done(Some(Action::Invoke))));
+    } else {
+        return false;
+    }
+    true
+}
+
+/// The provider versions that `init` reports.
+fn read_versions(text: &str, out: &mut Out<'_>) -> bool {
+    if !text.starts_with("- Installed ") && !text.starts_with("- Using ") {
+        return false;
+    }
+    let Some(found) = pattern!(r"/([-a-z0-9]+) v([0-9][^ ]*)").captures(text) else {
+        return false;
+    };
+    out.emit(Event::Provider {
+        name: &found[1],
+        version: &found[2],
+    });
+    true
+}

@@ -1,0 +1,376 @@
+//! The printed plan and the list of outputs.
+//!
+//! It follows the sections of a plan, and gives each resource's heading to `headings.rs` and its
+//! body to `values.rs`. A line of a resource that neither knows is kept as unrecognised.
+
+use super::headings::{self, DELETED, Heading, HeadingMeaning, IMPORTED, MOVED_FROM, Note};
+use super::literals::{Sign, split_assignment, split_sign};
+use super::values::ValueReader;
+use super::{diagnostic, flat};
+use crate::model::limits::LimitExceeded;
+use crate::model::{Action, FactKind, Layout, Path, ReasonKind, Value};
+use crate::parse::terraform::edits::Edits;
+use crate::parse::terraform::{
+    After, Attribute, Event, Milestone, Out, PlanSource, ValueSource, reasons, spelling,
+};
+
+#[derive(Default)]
+pub(super) struct PlanReader {
+    section: Section,
+    /// The vertex whose value is being read.
+    vertex: Option<String>,
+    action: Option<Action>,
+    values: ValueReader,
+    /// The column at which the text after the sign starts, in the last line outside a heredoc.
+    column: usize,
+    /// What the heading says besides the action, kept as attributes so that it is compared.
+    notes: Vec<Attribute>,
+    flat: flat::FlatBlock,
+    /// The module of the last change. The actions that it triggers are taken to be in that module.
+    module: String,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Section {
+    #[default]
+    Other,
+    Drift,
+    Changes,
+    PlannedOutputs,
+    FinalOutputs,
+}
+
+impl PlanReader {
+    pub(super) fn begin(&mut self, heading: &str, mark: Milestone) {
+        self.section = match mark {
+            Milestone::PlanBegan => Section::Changes,
+            Milestone::DriftBegan => Section::Drift,
+            Milestone::OutputsShown => Section::FinalOutputs,
+            Milestone::PlanShown if heading.ends_with("Outputs:") => Section::PlannedOutputs,
+            _ => Section::Other,
+        };
+    }
+
+    pub(super) fn is_in_block(&self) -> bool {
+        self.values.is_open()
+    }
+
+    pub(super) fn is_in_heredoc(&self) -> bool {
+        self.values.is_in_heredoc()
+    }
+
+    /// False in the `Outputs:` list after an apply, which any other program's output may follow.
+    pub(super) fn is_in_plan(&self) -> bool {
+        self.section != Section::FinalOutputs
+    }
+
+    /// Records that lines were cut from the log here. Inside a resource, any of its values may be
+    /// missing, so the resource as a whole is marked uncertain.
+    pub(super) fn mark_gap(&mut self, out: &Out<'_>) {
+        if self.values.is_open() && self.section == Section::Changes {
+            let after = After::Set(Value::Uncertain);
+            self.notes.push(Attribute {
+                path: Path::default(),
+                before: None,
+                after,
+                line: out.line,
+            });
+        }
+    }
+
+    /// Returns whether the line is part of a plan or of the outputs.
+    pub(super) fn line(&mut self, text: &str, out: &mut Out<'_>) -> Result<bool, LimitExceeded> {
+        let (sign, rest) = split_sign(text);
+        let was_in_value = self.values.is_open();
+        if self.values.is_in_heredoc() {
+            self.values.heredoc_line(text, self.column, out.line)?;
+        } else {
+            self.column = text.trim_end().len() - rest.len();
+            if rest
+                .strip_prefix("# ")
+                .is_some_and(|comment| self.read_comment(comment, out))
+            {
+                return Ok(true);
+            }
+            if was_in_value {
+                if !self.read_value_line(sign, rest, out)? {
+                    return Ok(false);
+                }
+            } else if !self.read_block_start(text, rest, out)?
+                && !self.read_output(sign, rest, out)?
+            {
+                return Ok(self.section == Section::Changes && self.read_flat(text, out));
+            }
+        }
+        if !self.values.is_open() {
+            self.end_value(out);
+        }
+        Ok(true)
+    }
+
+    pub(super) fn finish(&mut self, out: &mut Out<'_>) {
+        self.end_value(out);
+        self.flat.close(out);
+        self.section = Section::Other;
+    }
+
+    /// Reads a line inside a value. Returns false if it has no sign and is not a value: then it is
+    /// other output that was interleaved with the plan.
+    fn read_value_line(
+        &mut self,
+        sign: Sign,
+        text: &str,
+        out: &mut Out<'_>,
+    ) -> Result<bool, LimitExceeded> {
+        let is_unsigned =
+            self.section == Section::FinalOutputs || self.action == Some(Action::Invoke);
+        if self
+            .values
+            .line(if is_unsigned { Sign::Added } else { sign }, text, out.line)?
+        {
+            return Ok(true);
+        }
+        if sign == Sign::Context && !text.starts_with("# ") {
+            return Ok(false);
+        }
+        out.unrecognised(self.vertex.as_deref(), text);
+        Ok(true)
+    }
+
+    /// Reads `+ resource "a_b" "c" {`, or the opening of a data source or an action, and returns
+    /// whether the line was one. `rest` is `text` without its sign.
+    fn read_block_start(
+        &mut self,
+        text: &str,
+        rest: &str,
+        out: &mut Out<'_>,
+    ) -> Result<bool, LimitExceeded> {
+        let source = PlanSource::Shown;
+        if rest.starts_with("action \"")
+            && rest.ends_with('{')
+            && let Some(block) = diagnostic::block_in(rest)
+        {
+            let vertex = Layout::of(&self.module).rekeyed(&self.module, "") + &block;
+            out.emit(Event::Planned {
+                vertex: &vertex,
+                action: Action::Invoke,
+                source,
+            });
+            self.vertex = Some(vertex);
+            self.action = Some(Action::Invoke);
+        } else if let Some(vertex) = &self.vertex
+            && ["resource \"", "data \"", "ephemeral \""]
+                .iter()
+                .any(|start| rest.starts_with(start))
+        {
+            let order = match text.trim_start().get(..3) {
+                Some("+/-") => Some(Action::ReplaceCreateFirst),
+                Some("./+" | "+/.") => Some(Action::ReplaceKeepingOld),
+                _ => None,
+            };
+            if let Some(action) = order {
+                out.emit(Event::Planned {
+                    vertex,
+                    action,
+                    source,
+                });
+            }
+        } else {
+            return Ok(false);
+        }
+        if rest.ends_with('{') {
+            self.values.begin(Sign::Changed, "{", out.line)?;
+        }
+        Ok(true)
+    }
+
+    /// Returns whether the comment is a heading, or stands under one.
+    fn read_comment(&mut self, comment: &str, out: &mut Out<'_>) -> bool {
+        if let Some(heading) = headings::parse(comment) {
+            let is_unknown = matches!(
+                heading.meaning,
+                HeadingMeaning::Action(Action::Unrecognised)
+            );
+            if !is_unknown || self.section == Section::Changes {
+                self.read_heading(&heading, out);
+                return true;
+            }
+        }
+        if self.values.is_open() {
+            return false;
+        }
+        match (headings::parse_note(comment), self.vertex.as_deref()) {
+            (Some(Note::Attribute(name, value)), Some(vertex)) => {
+                if name == MOVED_FROM {
+                    out.reason(vertex, ReasonKind::Moved, value);
+                }
+                self.notes.push(Attribute::note(name, value, out.line));
+            }
+            (Some(Note::Removed(gone)), Some(vertex)) => {
+                out.reason(vertex, ReasonKind::Removed, gone.unwrap_or(vertex));
+            }
+            (Some(_), _) => {}
+            (None, vertex) if matches!(self.section, Section::Changes | Section::Drift) => {
+                out.unrecognised(vertex, &format!("# {comment}"));
+            }
+            (None, _) => return false,
+        }
+        true
+    }
+
+    fn read_heading(&mut self, heading: &Heading<'_>, out: &mut Out<'_>) {
+        let vertex = heading.vertex;
+        self.end_value(out);
+        let module = &vertex[..vertex.len() - Layout::of(vertex).local_part(vertex).len()];
+        module.clone_into(&mut self.module);
+        let (section, action) = match heading.meaning {
+            HeadingMeaning::Invoked => return,
+            HeadingMeaning::Drift(how) => {
+                out.remark(Some(vertex), FactKind::Drift, "", how);
+                (
+                    Section::Drift,
+                    if how == DELETED {
+                        Action::Delete
+                    } else {
+                        Action::Update
+                    },
+                )
+            }
+            HeadingMeaning::MovedFrom(old) => {
+                out.reason(vertex, ReasonKind::Moved, old);
+                self.notes.push(Attribute::note(MOVED_FROM, old, out.line));
+                // A refresh-only plan lists its moves among the drift.
+                let is_drift = self.section == Section::Drift;
+                (
+                    if is_drift {
+                        Section::Drift
+                    } else {
+                        Section::Changes
+                    },
+                    Action::Nothing,
+                )
+            }
+            HeadingMeaning::Imported => {
+                self.notes.push(Attribute::note(IMPORTED, "true", out.line));
+                (Section::Changes, Action::Nothing)
+            }
+            HeadingMeaning::Deposed(key, action) => {
+                out.emit(Event::Deposed {
+                    vertex,
+                    key,
+                    action,
+                    source: PlanSource::Shown,
+                });
+                (Section::Changes, action)
+            }
+            HeadingMeaning::Action(action) => {
+                reasons::in_heading(vertex, heading.words, out);
+                out.emit(Event::Planned {
+                    vertex,
+                    action,
+                    source: PlanSource::Shown,
+                });
+                (Section::Changes, action)
+            }
+        };
+        if !heading.is_exact {
+            out.unrecognised(Some(vertex), heading.words);
+        }
+        self.section = section;
+        self.vertex = Some(vertex.to_owned());
+        self.action = Some(action);
+    }
+
+    fn read_output(
+        &mut self,
+        sign: Sign,
+        text: &str,
+        out: &mut Out<'_>,
+    ) -> Result<bool, LimitExceeded> {
+        let action = match (self.section, sign) {
+            (Section::FinalOutputs, Sign::Context) => None,
+            (Section::PlannedOutputs, Sign::Added) => Some(Action::Create),
+            (Section::PlannedOutputs, Sign::Changed) => Some(Action::Update),
+            (Section::PlannedOutputs, Sign::Removed) => Some(Action::Delete),
+            _ => return Ok(false),
+        };
+        let Some((name, value)) = split_assignment(text) else {
+            return Ok(false);
+        };
+        let vertex = self.vertex.insert(format!("output.{name}"));
+        if let Some(action) = action {
+            out.remark(
+                Some(vertex),
+                FactKind::OutputAction,
+                "",
+                &action.to_string(),
+            );
+        }
+        self.values.begin(
+            if action.is_some() { sign } else { Sign::Added },
+            value,
+            out.line,
+        )?;
+        Ok(true)
+    }
+
+    /// Reads the plan format of 0.11 and earlier: `+ ADDRESS`, then a flat list of attributes.
+    fn read_flat(&mut self, text: &str, out: &mut Out<'_>) -> bool {
+        let action = match text.trim().split_once(' ') {
+            Some(("+", vertex)) => Some((Action::Create, vertex)),
+            Some(("~", vertex)) => Some((Action::Update, vertex)),
+            Some(("-", vertex)) => Some((Action::Delete, vertex)),
+            Some(("-/+", vertex)) => Some((Action::Replace, vertex)),
+            Some(("<=", vertex)) => Some((Action::Read, vertex)),
+            _ => None,
+        };
+        let Some((action, vertex)) =
+            action.filter(|(_, vertex)| spelling::is_instance_address(vertex))
+        else {
+            return self.flat.line(text, out);
+        };
+        out.emit(Event::Planned {
+            vertex,
+            action,
+            source: PlanSource::Shown,
+        });
+        reasons::in_heading(vertex, vertex, out);
+        self.flat.open(vertex, ValueSource::FlatPlan, out);
+        true
+    }
+
+    fn end_value(&mut self, out: &mut Out<'_>) {
+        let sides = self.values.take();
+        let action = self.action.take();
+        let Some(vertex) = self.vertex.take() else {
+            return;
+        };
+        let mut edits = Edits::of_text();
+        match action {
+            Some(action) => edits.of_resource(action, sides.old.as_ref(), sides.new.as_ref()),
+            None => edits.between(Path::default(), sides.old.as_ref(), sides.new.as_ref()),
+        }
+        for path in &edits.forcing {
+            out.reason(&vertex, ReasonKind::ForcesReplacement, path.as_str());
+        }
+        let source = match self.section {
+            Section::FinalOutputs => ValueSource::FinalOutput,
+            Section::Drift => ValueSource::Drift,
+            _ => ValueSource::Plan,
+        };
+        let vertex = &vertex;
+        out.emit(Event::Attributes {
+            vertex,
+            attributes: edits.attributes,
+            source,
+        });
+        if !self.notes.is_empty() {
+            let attributes = std::mem::take(&mut self.notes);
+            out.emit(Event::Attributes {
+                vertex,
+                attributes,
+                source: ValueSource::Plan,
+            });
+        }
+    }
+}

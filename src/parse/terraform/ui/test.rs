@@ -1,0 +1,107 @@
+//! Reads the progress and results of `terraform test`, from its terminal output
+//! (`run "name"... pass`) and from its log records (`TestFileRunner: starting plan for ...`).
+
+use crate::model::FactKind;
+use crate::model::text::pattern;
+use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, Event, Milestone, Out, PartSign};
+
+/// The result recorded for a `run` block when the log shows only that it started.
+pub(crate) const RAN: &str = "ran";
+
+pub(super) enum TestLine<'a> {
+    File(&'a str),
+    Run { name: &'a str, result: &'a str },
+    Summary { has_passed: bool },
+}
+
+pub(super) fn parse(text: &str) -> Option<TestLine<'_>> {
+    // The result after `... ` is one or two short words, so search only the end of the line.
+    let tail = &text.as_bytes()[text.len().saturating_sub(16)..];
+    if tail.windows(4).any(|dots| dots == b"... ")
+        && let Some((subject, result)) = text.rsplit_once("... ")
+    {
+        let name = subject
+            .trim_start()
+            .strip_prefix("run \"")
+            .and_then(|name| name.strip_suffix('"'));
+        let is_file = pattern!(r"^[^ ]+\.t(?:f|ofu)test\.(?:hcl|json)$").is_match(subject);
+        return name
+            .map(|name| TestLine::Run { name, result })
+            .or(is_file.then_some(TestLine::File(subject)));
+    }
+    let has_passed = text.starts_with("Success! ");
+    ((has_passed || text.starts_with("Failure! ")) && text.contains(" passed, "))
+        .then_some(TestLine::Summary { has_passed })
+}
+
+#[derive(Default)]
+pub(super) struct TestReader {
+    file: String,
+}
+
+impl TestReader {
+    pub(super) fn emit(&mut self, line: TestLine<'_>, out: &mut Out<'_>) {
+        out.emit(Event::Mark(Milestone::TestShown));
+        match line {
+            TestLine::File(file) => file.clone_into(&mut self.file),
+            TestLine::Run { name, result } => emit_result(&self.file, name, result, out),
+            TestLine::Summary { has_passed } => out.emit(Event::Mark(if has_passed {
+                Milestone::TestsPassed
+            } else {
+                Milestone::TestsFailed
+            })),
+        }
+    }
+}
+
+pub(super) fn emit_result(file: &str, name: &str, result: &str, out: &mut Out<'_>) {
+    out.remark(Some(&format!("run.{name}")), FactKind::Test, file, result);
+    out.emit(Event::Part(
+        &format!("{file}/{name}"),
+        PartSign::Over(Some(result)),
+    ));
+}
+
+/// Returns whether a record is the test runner's.
+pub(in crate::parse::terraform) fn read_record(text: &str, out: &mut Out<'_>) -> bool {
+    let vertex = |name: &str| format!("run.{}", name.rsplit(['/', '.']).next().unwrap_or(name));
+    if let Some((stage, run)) = text
+        .strip_prefix("TestFileRunner: ")
+        .and_then(|rest| rest.split_once(" for "))
+    {
+        let sign = match stage {
+            "starting plan" | "starting apply" => Some(PartSign::AtWork),
+            "completed plan" | "completed apply" => Some(PartSign::Idle),
+            "starting destroy plan" | "called destroy" => Some(PartSign::Over(None)),
+            _ => None,
+        };
+        sign.into_iter()
+            .for_each(|sign| out.emit(Event::Part(run, sign)));
+    }
+    if let Some(rest) = text.strip_prefix("TestSuiteRunner: found ") {
+        rest.split(' ')
+            .nth(3)
+            .and_then(|count| count.parse().ok())
+            .into_iter()
+            .for_each(|count| out.emit(Event::TestRuns(count)));
+    } else if let Some(name) = text.strip_prefix("TestFileRunner: starting plan for ") {
+        out.remark(Some(&vertex(name)), FactKind::Test, "", RAN);
+    } else if text.starts_with("EvalContext.Evaluate for ") {
+        out.emit(Event::Mark(Milestone::TestEvaluated));
+    } else if let Some(rest) = text.strip_prefix("EvalContext.Evaluate: test assertion failed for ")
+    {
+        let (vertex, summary) = (
+            rest.split(' ').next().map(vertex),
+            "Test assertion failed".into(),
+        );
+        out.emit(Event::Problem(Diagnostic {
+            origin: DiagnosticOrigin::Logged,
+            vertex,
+            summary,
+            ..Diagnostic::default()
+        }));
+    } else {
+        return false;
+    }
+    true
+}

@@ -1,0 +1,148 @@
+//! Lines of terminal output that no reader understood.
+//!
+//! A job's log also holds the output of other programs, so a line counts as Terraform's only if it
+//! stands between two lines of one plan or apply. Unless it is known to be harmless, it is then
+//! kept, and the runs differ if only one of them has it.
+
+use crate::model::text::{begins, head, pattern};
+use crate::model::{FactKind, LineNumber};
+use crate::parse::terraform::{Event, Milestone, Out};
+
+/// More unknown lines than this in a row are taken to be another program's output.
+const MAX_PENDING: usize = 200;
+const MAX_LINE_LEN: usize = 2000;
+
+/// The starts of paragraphs that only explain or prompt. `Terraform` also matches `OpenTofu`.
+#[rustfmt::skip]
+const EXPLANATIONS: &[&str] = &[
+    "Terraform used the selected providers", "An execution plan has been generated", "Resource actions are indicated",
+    "Terraform detected the following changes", "Unless you have made equivalent changes", "This is a refresh-only plan",
+    "You can apply this plan to save", "Terraform has compared your real", "Terraform has checked that the real",
+    "Your configuration already matches", "Either you have not created any", "No objects need to be destroyed",
+    "This means that Terraform did not", "Refreshing Terraform state in-memory", "The refreshed state will be used",
+    "Do you want to perform these actions", "Do you really want to destroy", "Would you like to update the",
+    "Terraform will perform the actions described", "Terraform will destroy all your", "Terraform will write these changes",
+    "There is no undo", "Only 'yes' will be accepted", "Enter a value:", "The state of your infrastructure has been saved",
+    "Terraform has generated configuration", "Config generation is experimental", "Generating configuration during import",
+];
+
+/// The starts of single lines that say nothing about what a run does.
+#[rustfmt::skip]
+const HARMLESS_LINES: &[&str] = &[
+    "Acquiring state lock", "Releasing state lock", "State path:", "Prepared ", "──", "--", "Γö", "yes",
+    // The legend of a plan.
+    "+ create", "~ update in-place", "! update in-place", "- destroy", "-/+ destroy and then", "+/- create replacement", "<= read",
+    ". forget", "./+ forget", "+/. create",
+];
+
+#[derive(Default)]
+pub(super) struct UnknownLines {
+    /// The last line that was understood is in the middle of a plan or an apply.
+    is_inside: bool,
+    /// The last stage was `Apply complete!`, after which only the outputs are Terraform's.
+    has_applied: bool,
+    /// `Some` inside an explanatory paragraph, and true if its last line ended a sentence.
+    explanation: Option<bool>,
+    /// The input has log records too. An unknown line may then be a stray piece of a record, so it
+    /// is kept only if it starts like terminal output.
+    has_records: bool,
+    pending: Vec<(LineNumber, String)>,
+}
+
+impl UnknownLines {
+    pub(super) fn note_record(&mut self) {
+        self.has_records = true;
+    }
+
+    pub(super) fn add(&mut self, text: &str, line: LineNumber) {
+        let words = text.trim();
+        if words.is_empty() {
+            // Some pages put a blank line after every line, so only one after a full stop ends a
+            // paragraph.
+            self.explanation.take_if(|ends_sentence| *ends_sentence);
+            return;
+        }
+        if self.explanation.is_some() || is_explanation(words) {
+            self.explanation =
+                Some(words.ends_with(['.', ':', '?']) || begins(words, "Enter a value:"));
+        } else if self.is_inside
+            && !is_harmless(words)
+            && (!self.has_records || starts_like_output(text))
+        {
+            self.pending
+                .push((line, head(words, MAX_LINE_LEN).to_owned()));
+            if self.pending.len() > MAX_PENDING {
+                self.leave();
+            }
+        }
+    }
+
+    /// Called for a plan or progress line. It shows that the pending lines were Terraform's, so
+    /// they are reported, unless they came after `Apply complete!`.
+    pub(super) fn go_on(&mut self, out: &mut Out<'_>) {
+        if self.has_applied {
+            self.pending.clear();
+        }
+        self.report(out);
+        self.is_inside = true;
+    }
+
+    /// Called for a line that marks a stage. The stage decides whether the pending lines are
+    /// reported, and whether the lines that follow can be Terraform's.
+    pub(super) fn reach(&mut self, mark: Milestone, text: &str, out: &mut Out<'_>) {
+        match mark {
+            Milestone::OutputsShown => {
+                self.report(out);
+                self.leave();
+            }
+            Milestone::PlanClosed | Milestone::NoChanges | Milestone::DestroyDone => {
+                self.go_on(out);
+                self.leave();
+            }
+            Milestone::PlanBegan
+            | Milestone::PlanShown
+            | Milestone::DriftBegan
+            | Milestone::RefreshOnly
+            | Milestone::ApplyDone => self.go_on(out),
+            _ => self.leave(),
+        }
+        self.has_applied = mark == Milestone::ApplyDone;
+        self.explanation = is_explanation(text).then_some(false);
+    }
+
+    /// Drops the pending lines and stops collecting: what follows may be another program's output.
+    pub(super) fn leave(&mut self) {
+        self.pending.clear();
+        self.is_inside = false;
+        self.explanation = None;
+    }
+
+    fn report(&mut self, out: &mut Out<'_>) {
+        self.has_applied = false;
+        self.explanation = None;
+        for (line, text) in self.pending.drain(..) {
+            let event = Event::Remark {
+                vertex: None,
+                fact_kind: FactKind::UnrecognisedOutput,
+                name: "",
+                value: &text,
+            };
+            out.sink.event(line, event);
+        }
+    }
+}
+
+/// Whether a line starts as a sentence does, or with an address and a colon.
+fn starts_like_output(text: &str) -> bool {
+    pattern!(r"^(?:[A-Z][a-z]*:? |(?:module\.|[a-z0-9]+_|data\.)\S*\.\S+: )").is_match(text)
+}
+
+fn is_explanation(text: &str) -> bool {
+    let text = text.replacen("OpenTofu", "Terraform", 1);
+    EXPLANATIONS.iter().any(|start| begins(&text, start))
+}
+
+/// Whether a line says nothing about what a run does. Also used for `log` messages of `-json`.
+pub(super) fn is_harmless(text: &str) -> bool {
+    HARMLESS_LINES.iter().any(|start| begins(text, start))
+}

@@ -1,0 +1,341 @@
+//! Reads a nested value, as a plan or the list of outputs prints it, into its old and its new tree.
+//!
+//! Brackets give the structure, so a log that has lost its indentation still reads.
+
+use super::frame::{FrameKind, OpenValue, Sides, Slot};
+use super::heredoc::Heredoc;
+use super::literals::{Sign, literal, split_arrow, split_assignment};
+use crate::model::limits::{LimitExceeded, VALUE_DEPTH};
+use crate::model::text::split_once;
+use crate::model::tree::{ValueNode, ValueShape};
+use crate::model::{LineNumber, Value};
+
+/// Comments inside a value that are skipped: each continues a comment on sensitivity.
+const HARMLESS_COMMENTS: &[&str] = &[
+    "after applying this change",
+    "display in UI output after applying this change",
+    "so its contents will not be displayed",
+];
+
+/// Reads one value, from its opening line to its closing bracket.
+#[derive(Default)]
+pub(super) struct ValueReader {
+    frames: Vec<(ValueOpening, OpenValue)>,
+    heredoc: Option<(ValueOpening, Heredoc)>,
+    /// Set by `# Warning: this attribute value will be marked as sensitive`, or its opposite, for
+    /// the value that follows.
+    becomes_sensitive: Option<bool>,
+    /// The sensitivity warning ended in `The value is unchanged.`
+    keeps_value: bool,
+    whole: Sides,
+}
+
+/// What the first line of a value says about it.
+struct ValueOpening {
+    slot: Slot,
+    sign: Sign,
+    forces_replacement: bool,
+    becomes_sensitive: Option<bool>,
+    keeps_value: bool,
+    /// The value of another type that it replaces, as in `~ a = "x" -> {`.
+    replaces: Option<ValueNode>,
+}
+
+impl ValueReader {
+    pub(super) fn is_open(&self) -> bool {
+        !self.frames.is_empty() || self.heredoc.is_some()
+    }
+
+    pub(super) fn is_in_heredoc(&self) -> bool {
+        self.heredoc.is_some()
+    }
+
+    /// Takes the value that has been read. If it was cut off, its open brackets are closed first.
+    pub(super) fn take(&mut self) -> Sides {
+        self.heredoc = None;
+        while let Some((opening, frame)) = self.frames.pop() {
+            let sides = frame.close(opening.sign);
+            self.add(opening, sides);
+        }
+        std::mem::take(&mut self.whole)
+    }
+
+    /// Starts on a whole value: what follows an output's name, or the brace after a resource's.
+    pub(super) fn begin(
+        &mut self,
+        sign: Sign,
+        text: &str,
+        line: LineNumber,
+    ) -> Result<(), LimitExceeded> {
+        let (text, forces_replacement) = without_comment(text);
+        let opening = self.opening(Slot::Element, sign, forces_replacement);
+        self.value(opening, text, line)
+    }
+
+    /// Reads a line inside the value, and returns whether it was understood.
+    pub(super) fn line(
+        &mut self,
+        sign: Sign,
+        text: &str,
+        line: LineNumber,
+    ) -> Result<bool, LimitExceeded> {
+        if let Some(comment) = text.strip_prefix("# ") {
+            return Ok(self.comment(comment, line));
+        }
+        let (text, forces_replacement) = without_comment(text);
+        let Some(kind) = self.frames.last().map(|(_, frame)| frame.kind) else {
+            return Ok(false);
+        };
+        if text.is_empty() {
+            return Ok(true);
+        }
+        let after_closers = text.trim_start_matches(['}', ']', ')']);
+        if after_closers.len() < text.len()
+            && (after_closers.is_empty() || after_closers.starts_with(" -> "))
+        {
+            if let Some((mut opening, frame)) = self.frames.pop() {
+                opening.forces_replacement |= forces_replacement;
+                let sides = frame.close(opening.sign);
+                self.close(opening, sides, after_closers, line)?;
+            }
+            return Ok(true);
+        }
+        let part = if kind == FrameKind::Object {
+            member(text)
+        } else {
+            element(sign, text)
+        };
+        let Some((slot, value)) = part else {
+            return Ok(false);
+        };
+        let opening = self.opening(slot, sign, forces_replacement);
+        self.value(opening, value, line)?;
+        Ok(true)
+    }
+
+    /// `column` is where the line that opened the heredoc starts, after its sign.
+    pub(super) fn heredoc_line(
+        &mut self,
+        text: &str,
+        column: usize,
+        line: LineNumber,
+    ) -> Result<(), LimitExceeded> {
+        let is_closing =
+            |(_, heredoc): &mut (ValueOpening, Heredoc)| !heredoc.take_line(text, column);
+        let Some((mut opening, heredoc)) = self.heredoc.take_if(is_closing) else {
+            return Ok(());
+        };
+        let (closing, forces_replacement) = without_comment(text.trim());
+        opening.forces_replacement |= forces_replacement;
+        let is_whole_value = self.frames.is_empty();
+        let sides = heredoc.end(text, opening.sign, is_whole_value);
+        self.close(opening, sides, closing, line)
+    }
+
+    fn opening(&mut self, slot: Slot, sign: Sign, forces_replacement: bool) -> ValueOpening {
+        ValueOpening {
+            slot,
+            sign,
+            forces_replacement,
+            becomes_sensitive: self.becomes_sensitive.take(),
+            keeps_value: std::mem::take(&mut self.keeps_value),
+            replaces: None,
+        }
+    }
+
+    /// Returns whether the comment is a known one.
+    fn comment(&mut self, comment: &str, line: LineNumber) -> bool {
+        let Some((_, frame)) = self.frames.last_mut() else {
+            return false;
+        };
+        if let Some((count, what)) = hidden_count(comment) {
+            if what.starts_with("block") {
+                frame.hides_blocks = true;
+            } else {
+                frame.add_hidden(count, line);
+            }
+        } else if comment.starts_with("At least one attribute in this block is") {
+            frame.is_sensitive = true;
+        } else if comment.starts_with("Warning: this ") && comment.contains("marked as sensitive") {
+            self.becomes_sensitive = Some(!comment.contains("no longer"));
+        } else {
+            self.keeps_value |= comment.ends_with("The value is unchanged.");
+            return HARMLESS_COMMENTS
+                .iter()
+                .any(|start| comment.starts_with(start));
+        }
+        true
+    }
+
+    /// Reads what follows `name = `.
+    fn value(
+        &mut self,
+        mut opening: ValueOpening,
+        text: &str,
+        line: LineNumber,
+    ) -> Result<(), LimitExceeded> {
+        let (old, text) = match split_arrow(text) {
+            Some((old, new)) => (Some(literal(old, line)), new),
+            None => (None, text),
+        };
+        let kind = FrameKind::opened_by(text);
+        if kind.is_some() || text.starts_with("<<") {
+            if self.frames.len() >= VALUE_DEPTH {
+                return Err(LimitExceeded::Nesting(line));
+            }
+            if old.is_some() {
+                opening.sign = Sign::Added;
+                opening.replaces = old;
+            }
+            match kind {
+                Some(kind) => self.frames.push((opening, OpenValue::new(kind, line))),
+                None => self.heredoc = Some((opening, Heredoc::new(line, text))),
+            }
+            return Ok(());
+        }
+        let mut new = literal(text, line);
+        let sides = match (old, opening.sign) {
+            (Some(old), Sign::Removed) => Sides::of(old, Sign::Removed),
+            (Some(old), _) => Sides {
+                old: Some(old),
+                new: Some(new),
+            },
+            (None, Sign::Changed) if new.is_sensitive => {
+                let old = Some(new.clone());
+                new.is_edited = true;
+                Sides {
+                    old,
+                    new: Some(new),
+                }
+            }
+            (None, Sign::Changed) => Sides::of(new, Sign::Added),
+            // A new block lists an empty `name` or `id` as `name = null`, with no sign.
+            (None, Sign::Context)
+                if is_null_member(&opening, &new) && !self.is_in_unchanged_part() =>
+            {
+                Sides::default()
+            }
+            (None, sign) => Sides::of(new, sign),
+        };
+        self.add(opening, sides);
+        Ok(())
+    }
+
+    /// Whether the innermost open value is a part that is printed only as context.
+    fn is_in_unchanged_part(&self) -> bool {
+        matches!(&self.frames[..], [_, .., (opening, _)] if opening.sign == Sign::Context)
+    }
+
+    /// Ends a value of several lines. Its last line may go on, as in `] -> (known after apply)`.
+    fn close(
+        &mut self,
+        mut opening: ValueOpening,
+        mut sides: Sides,
+        rest: &str,
+        line: LineNumber,
+    ) -> Result<(), LimitExceeded> {
+        match split_once(rest, " -> ") {
+            None => {}
+            Some((_, "null")) if opening.sign == Sign::Removed => {}
+            Some((_, "null")) => sides.new = Some(literal("null", line)),
+            Some((_, new)) => {
+                opening.sign = Sign::Added;
+                opening.replaces = sides.old;
+                return self.value(opening, new, line);
+            }
+        }
+        self.add(opening, sides);
+        Ok(())
+    }
+
+    fn add(&mut self, opening: ValueOpening, mut sides: Sides) {
+        if opening.replaces.is_some() {
+            sides.old = opening.replaces;
+        }
+        for node in sides.nodes() {
+            node.forces_replacement |= opening.forces_replacement;
+        }
+        if let (Some(is_sensitive), Some(old), Some(new)) =
+            (opening.becomes_sensitive, &mut sides.old, &mut sides.new)
+        {
+            old.is_sensitive = !is_sensitive;
+            new.is_sensitive = is_sensitive;
+            new.is_edited &= !opening.keeps_value;
+        }
+        match self.frames.last_mut() {
+            Some((_, frame)) => frame.add(opening.slot, opening.sign, sides),
+            None => self.whole = sides,
+        }
+    }
+}
+
+fn is_null_member(opening: &ValueOpening, node: &ValueNode) -> bool {
+    matches!(
+        (&opening.slot, &node.shape),
+        (Slot::Member(_), ValueShape::Leaf(Value::Null))
+    )
+}
+
+/// Strips a trailing comma and comment, and returns whether that was `# forces replacement` or its
+/// white space variant.
+fn without_comment(text: &str) -> (&str, bool) {
+    let mut text = text.trim_end_matches(',');
+    let mut forces_replacement = false;
+    if text.ends_with(['t', 's']) {
+        for comment in [
+            " # forces replacement",
+            " # whitespace changes force replacement",
+        ] {
+            if let Some(rest) = text.strip_suffix(comment) {
+                (text, forces_replacement) = (rest, true);
+            }
+        }
+        text = text
+            .trim_end_matches(" # whitespace changes")
+            .trim_end_matches(',');
+    }
+    (text, forces_replacement)
+}
+
+/// The number and the noun in `(3 unchanged elements hidden)`.
+fn hidden_count(comment: &str) -> Option<(u32, &str)> {
+    let inside = comment.strip_prefix('(')?.strip_suffix(" hidden)")?;
+    let (count, what) = split_once(inside, " unchanged ")?;
+    Some((count.parse().ok()?, what))
+}
+
+/// A line inside an object: `name = value`, `name {` or `name (known after apply)`.
+fn member(text: &str) -> Option<(Slot, &str)> {
+    if let Some((name, value)) = split_assignment(text) {
+        return Some((Slot::Member(name.as_ref().into()), value));
+    }
+    let (name, rest) = text.split_once(' ')?;
+    if !name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+    {
+        return None;
+    }
+    match rest {
+        "(known after apply)" => Some((Slot::Member(name.into()), rest)),
+        "{" | "{}" => Some((Slot::Block(name.into()), rest)),
+        // One of a map of blocks, with its key.
+        _ if rest.starts_with('"') => {
+            let (key, value) = rest
+                .rsplit_once(' ')
+                .filter(|(_, value)| matches!(*value, "{" | "{}"))?;
+            Some((Slot::Member(format!("{name} {key}").into()), value))
+        }
+        _ => None,
+    }
+}
+
+/// A line inside a list. `None` if it has no sign and is not a value, which means that it is other
+/// output interleaved with the plan.
+fn element(sign: Sign, text: &str) -> Option<(Slot, &str)> {
+    let is_value = sign != Sign::Context
+        || text.starts_with("<<")
+        || FrameKind::opened_by(text).is_some()
+        || !matches!(literal(text, 0).shape, ValueShape::Leaf(Value::Untyped(_)));
+    is_value.then_some((Slot::Element, text))
+}

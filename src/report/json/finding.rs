@@ -1,0 +1,287 @@
+//! Turns a `model::Finding` into the worded `FindingJson` that every report format shows, with its
+//! summary, details, explanation and excerpt of the log.
+
+use std::ops::Range;
+
+use serde::Serialize;
+use serde::ser::SerializeSeq;
+
+use super::Why;
+use crate::model::parallel::beside;
+use crate::model::{
+    self, Address, ChangeKind, LineNumber, Pair, ResponseStatus, Role, Run, Scope, StepKind, Walk,
+};
+use crate::report::amounts::some_of;
+use crate::report::sentences;
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Finding"))]
+pub(crate) struct FindingJson {
+    pub role: Role,
+    pub kind: ChangeKind,
+    pub walk: Walk,
+    /// One unfolded address.
+    pub vertex: Option<Address>,
+    pub summary: String,
+    pub good_line: Option<LineNumber>,
+    pub bad_line: Option<LineNumber>,
+    /// Which command it is in, where the logs hold several.
+    pub command: Option<String>,
+    /// Where the log cannot single out a vertex, all that it could be; `vertex` is the likeliest.
+    pub candidates: Vec<Address>,
+    /// Other vertices that failed for the same reason.
+    pub alike: Vec<Address>,
+    #[serde(flatten)]
+    pub why: Why,
+    pub detail: Vec<String>,
+    pub stack: Vec<StackFrame>,
+    /// The last steps that the runs have in common at the vertex, and the first that differ.
+    pub excerpt: Vec<RowJson>,
+    /// Which pair of commands it is in.
+    #[serde(skip)]
+    pub pair: usize,
+    /// For a consequence of another change than the cause, that change's block.
+    #[serde(skip)]
+    pub origin: Option<Address>,
+    /// What like findings on other vertices share, such as "`region` added".
+    #[serde(skip)]
+    pub group: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct StackFrame {
+    pub function: String,
+    pub file: String,
+}
+
+/// A step in one run or in both.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Row"))]
+pub(crate) struct RowJson {
+    pub good_line: Option<LineNumber>,
+    pub bad_line: Option<LineNumber>,
+    pub text: String,
+    /// The bytes of `text` that differ from the step it replaces, or that replaces it.
+    #[serde(skip)]
+    pub changed: Vec<Range<usize>>,
+    /// An error, a crash or a refused call.
+    #[serde(skip)]
+    pub is_failure: bool,
+}
+
+impl Serialize for Address {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.text())
+    }
+}
+
+#[cfg(test)]
+impl schemars::JsonSchema for Address {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Address".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        String::json_schema(generator)
+    }
+}
+
+impl RowJson {
+    pub(crate) fn new(row: &model::Row) -> RowJson {
+        let (before, after) = (
+            sentences::step_opening(row.kind),
+            row.answer.as_ref().map(sentences::answer),
+        );
+        let mut text = format!("{before}{}", row.text);
+        let mut changed: Vec<_> = row
+            .changed
+            .iter()
+            .map(|range| range.start + before.len()..range.end + before.len())
+            .collect();
+        if let Some(after) = after {
+            changed.extend(
+                (row.differs() && changed.is_empty())
+                    .then(|| text.len() + 1..text.len() + 1 + after.len()),
+            );
+            text = format!("{text} {after}");
+        }
+        let is_failure = matches!(row.kind, StepKind::Error | StepKind::Crash)
+            || row.answer.as_ref().is_some_and(ResponseStatus::is_refusal);
+        RowJson {
+            good_line: row.lines.good,
+            bad_line: row.lines.bad,
+            text,
+            changed,
+            is_failure,
+        }
+    }
+
+    pub(crate) fn differs(&self) -> bool {
+        self.good_line.is_none() || self.bad_line.is_none()
+    }
+
+    pub(crate) fn is_common(&self) -> bool {
+        !self.differs()
+    }
+
+    pub(crate) fn sign(&self) -> char {
+        match (self.good_line, self.bad_line) {
+            (Some(_), None) => '-',
+            (None, Some(_)) => '+',
+            _ => ' ',
+        }
+    }
+}
+
+impl FindingJson {
+    /// Words a finding. `command` is the title of its command, if the report should name it.
+    pub(crate) fn new(finding: &model::Finding, command: Option<String>) -> FindingJson {
+        let (sentence, failure) = (sentences::change(&finding.change), finding.change.failure());
+        let frames = failure.into_iter().flat_map(|failure| &failure.stack);
+        FindingJson {
+            role: finding.role,
+            kind: finding.change.kind(),
+            walk: finding.walk,
+            vertex: finding.vertex().cloned(),
+            summary: sentence.summary,
+            good_line: finding.lines.good,
+            bad_line: finding.lines.bad,
+            command,
+            candidates: match &finding.scope {
+                Scope::OneOf(vertices) => vertices.clone(),
+                Scope::Type(name) => vec![Address::new(name.between("", ".*"))],
+                Scope::Vertex(_) | Scope::Command => Vec::new(),
+            },
+            alike: failure
+                .map(|failure| failure.alike.clone())
+                .unwrap_or_default(),
+            why: Why::new(&finding.because),
+            detail: sentence.detail,
+            stack: frames
+                .map(|frame| StackFrame {
+                    function: frame.function.to_string(),
+                    file: frame.file.to_string(),
+                })
+                .collect(),
+            excerpt: finding.excerpt.iter().map(RowJson::new).collect(),
+            pair: finding.pair,
+            origin: None,
+            group: sentence.shared,
+        }
+    }
+
+    /// The excerpt to show. It is empty if it would only repeat the summary.
+    pub(crate) fn relevant_excerpt(&self) -> &[RowJson] {
+        let is_value = matches!(self.kind, ChangeKind::Attribute | ChangeKind::Output);
+        if is_value || matches!(&self.excerpt[..], [only] if only.is_failure) {
+            &[]
+        } else {
+            &self.excerpt
+        }
+    }
+
+    pub(crate) fn is_failure(&self) -> bool {
+        self.kind.is_failure()
+    }
+
+    /// `apply failed at aws_subnet.private[1]`
+    pub(crate) fn place(&self) -> String {
+        let verb = match self.kind {
+            ChangeKind::Error => "failed",
+            ChangeKind::Crash => "crashed",
+            ChangeKind::Interrupt | ChangeKind::Hang => "stopped",
+            ChangeKind::Slowdown => "slowed",
+            _ => "differs",
+        };
+        let at = match (&self.vertex, self.candidates.as_slice()) {
+            (_, [_, _, ..]) => format!(" at one of {}", some_of(&self.candidates, 4)),
+            (Some(vertex), _) | (None, [vertex]) => format!(" at {vertex}"),
+            (None, []) => String::new(),
+        };
+        let within = self
+            .command
+            .as_ref()
+            .map(|command| format!(" ({command})"))
+            .unwrap_or_default();
+        format!("{} {verb}{at}{within}", self.walk)
+    }
+}
+
+const BATCH: usize = 512;
+
+/// Puts a comparison's findings into words.
+pub(crate) struct Wording<'a> {
+    findings: &'a [model::Finding],
+    /// For each pair of commands, the title to show with its findings, if any.
+    titles: Vec<Option<String>>,
+    cause: Option<&'a Address>,
+}
+
+impl<'a> Wording<'a> {
+    pub(super) fn new(found: &'a model::Comparison, bad: &Run) -> Self {
+        let title = |numbers: &Pair<usize>| {
+            let command = bad
+                .numbered(numbers.bad)
+                .filter(|_| found.pairs.len() > 1)?;
+            // A plain `plan` or `apply` is not named, since the two are one piece of work.
+            let is_plain =
+                command.unit.is_none() && matches!(command.name.as_str(), "plan" | "apply");
+            (!is_plain).then(|| sentences::title(command))
+        };
+        Wording {
+            findings: &found.findings,
+            titles: found.pairs.iter().map(title).collect(),
+            cause: found
+                .divergence()
+                .and_then(model::Finding::vertex)
+                .map(Address::block),
+        }
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = FindingJson> {
+        self.findings.iter().map(|finding| self.of(finding))
+    }
+
+    pub(super) fn of(&self, finding: &model::Finding) -> FindingJson {
+        let mut upstream = finding
+            .because
+            .chain
+            .iter()
+            .skip(1)
+            .map(|link| link.vertex.block());
+        let is_apart = finding.role == Role::Consequence
+            && upstream.clone().all(|block| Some(block) != self.cause);
+        FindingJson {
+            origin: upstream.next_back().filter(|_| is_apart).cloned(),
+            ..FindingJson::new(finding, self.titles.get(finding.pair).cloned().flatten())
+        }
+    }
+}
+
+impl Serialize for Wording<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(Some(self.findings.len()))?;
+        // Each batch is written while the next is worded.
+        let (mut ready, mut next) = (Vec::new(), Vec::new());
+        for batch in self.findings.chunks(BATCH).chain([&[][..]]) {
+            let word = || {
+                next.clear();
+                next.extend(batch.iter().map(|finding| self.of(finding)));
+            };
+            beside(batch.len(), word, || {
+                ready
+                    .iter()
+                    .try_for_each(|finding: &FindingJson| list.serialize_element(finding))
+            })?;
+            std::mem::swap(&mut ready, &mut next);
+        }
+        list.end()
+    }
+}

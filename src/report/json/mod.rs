@@ -1,0 +1,400 @@
+//! The worded results of each command, built from the model. Every output format is rendered from
+//! these structs, and the JSON format is exactly their serialization. Their doc comments are the
+//! descriptions in `docs/schema.json`.
+
+mod because;
+mod bisection;
+mod calls;
+mod finding;
+mod group;
+mod profile;
+mod scenarios;
+mod stacks;
+mod summary;
+mod triage;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+pub(crate) use self::because::{Why, chains};
+pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
+pub(crate) use self::calls::Calls;
+use self::finding::Wording;
+pub(crate) use self::finding::{FindingJson, RowJson};
+pub(crate) use self::group::{FindingGroup, fold, grouped};
+pub(crate) use self::profile::{PathStepJson, ProfileJson, Profiled, SMALLEST_SHARE};
+pub(crate) use self::scenarios::{ScenarioResult, ScenarioResults, ScenarioStatus};
+pub(crate) use self::stacks::{NewStack, Stack, Stacks};
+pub(crate) use self::summary::SummaryJson;
+pub(crate) use self::triage::{ExplanationJson, FailureGroup, Skipped, TriageJson};
+use super::amounts::count;
+use super::sentences;
+use crate::model::redact::Safe;
+use crate::model::{
+    self, Action, Command, Effect, Gate, GateResult, Level, LineNumber, Millis, Outcome, Pair,
+    ReasonKind, Role, Run, Verdict, Walk, WalkResult,
+};
+
+pub(crate) const FORMAT_VERSION: u32 = 1;
+
+/// The result of comparing two logs. Later releases may add keys, and values of `kind`.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Comparison"))]
+pub(crate) struct ComparisonJson<F = Vec<FindingJson>> {
+    pub format_version: u32,
+    pub verdict: Verdict,
+    pub good: RunJson,
+    pub bad: RunJson,
+    /// The root cause, or the most upstream change. Null exactly when the verdict is `same`.
+    pub divergence: Option<FindingJson>,
+    pub findings: F,
+    pub version_changes: Vec<VersionChange>,
+    /// How far the run that decides the verdict got.
+    pub walks: Vec<WalkResult>,
+    /// The kinds of fact that both logs show in full.
+    pub compared: Vec<String>,
+    pub not_compared: Vec<String>,
+    /// What to know before trusting the verdict.
+    pub warnings: Vec<String>,
+    /// How many differences `ignore` and `only` hid.
+    pub hidden: usize,
+    /// The errors, drift and actions that the bad run has and the good one lacks, worst first.
+    pub effects: Vec<Effect>,
+    /// Null without `--fail-on`.
+    pub gate: Option<Gate>,
+}
+
+/// One log, with the outcome and versions of the command that decides the verdict.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Side"))]
+pub(crate) struct RunJson {
+    pub file: String,
+    #[serde(skip)]
+    pub can_be_reread: bool,
+    pub is_snapshot: bool,
+    pub outcome: Outcome,
+    /// `terraform` or `opentofu`.
+    pub tool: Option<String>,
+    pub version: Option<String>,
+    pub providers: BTreeMap<String, String>,
+    /// The `number` of the deciding command.
+    pub command: usize,
+    pub commands: Vec<CommandSummary>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct CommandSummary {
+    /// Its place in the file, as `LOG@N` takes it.
+    pub number: usize,
+    pub name: Option<String>,
+    /// The Terragrunt unit or test, where the log holds several.
+    pub unit: Option<String>,
+    pub outcome: Outcome,
+    pub version: Option<String>,
+    pub level: Option<Level>,
+    pub walks: Vec<Walk>,
+    pub first_line: Option<LineNumber>,
+    pub last_line: Option<LineNumber>,
+    pub duration_ms: Option<Millis>,
+    /// How many instances each action was planned for, or applied to where the log holds no plan.
+    pub actions: BTreeMap<String, usize>,
+    pub parts: Vec<PartJson>,
+}
+
+/// A run of `terraform test`, or a step of an acceptance test.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Part"))]
+pub(crate) struct PartJson {
+    pub name: String,
+    /// As it was reported, such as `pass`; or `error` where only an error was logged.
+    pub result: Option<String>,
+    pub actions: BTreeMap<String, usize>,
+    pub first_line: LineNumber,
+    pub last_line: LineNumber,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct VersionChange {
+    /// `core`, or a provider's name.
+    pub name: String,
+    pub good: String,
+    pub bad: String,
+}
+
+impl RunJson {
+    /// `deciding` is the number of the command that decides the verdict.
+    fn new(run: &Run, deciding: usize) -> Self {
+        let command = run.numbered(deciding);
+        // A provider's version is logged only by commands that start it, and by `init` in its
+        // terminal output. So also take versions from earlier commands of the same unit.
+        let related = run.commands.iter().filter(|other| {
+            other.number <= deciding && command.is_some_and(|it| it.unit == other.unit)
+        });
+        let providers = related.flat_map(|command| &command.versions.providers);
+        RunJson {
+            file: crate::model::text::printable(&run.name).replace('\n', " "),
+            can_be_reread: run.can_be_reread,
+            is_snapshot: run.is_snapshot,
+            outcome: command.map_or(Outcome::Incomplete, Command::outcome),
+            tool: command.and_then(|command| owned(&command.versions.tool)),
+            version: command.and_then(|command| owned(&command.versions.core)),
+            providers: providers
+                .map(|(name, version)| (name.to_string(), version.to_string()))
+                .collect(),
+            command: deciding,
+            commands: run.commands.iter().map(CommandSummary::new).collect(),
+        }
+    }
+
+    /// `Terraform 1.9.8`
+    pub(crate) fn release(&self) -> String {
+        let tool = if self.tool.as_deref() == Some("opentofu") {
+            "OpenTofu"
+        } else {
+            "Terraform"
+        };
+        self.version.as_ref().map_or_else(
+            || "version not logged".to_owned(),
+            |version| format!("{tool} {version}"),
+        )
+    }
+
+    /// `init, plan, apply`
+    pub(crate) fn command_names(&self) -> String {
+        let names: Vec<_> = self
+            .commands
+            .iter()
+            .filter_map(|command| command.name.as_deref())
+            .collect();
+        if names.len() > 4 {
+            count(names.len(), "command")
+        } else {
+            names.join(", ")
+        }
+    }
+}
+
+impl CommandSummary {
+    fn new(command: &Command) -> Self {
+        CommandSummary {
+            number: command.number,
+            name: Some(command.name.to_string()).filter(|name| !name.is_empty()),
+            unit: owned(&command.unit),
+            outcome: command.outcome(),
+            version: owned(&command.versions.core),
+            level: command.capture.level,
+            walks: command.walks.clone(),
+            first_line: command.capture.lines.map(|(first, _)| first),
+            last_line: command.capture.lines.map(|(_, last)| last),
+            duration_ms: command.timeline.duration,
+            actions: named(&command.facts.action_counts(|_| true)),
+            parts: command.parts.iter().map(PartJson::new).collect(),
+        }
+    }
+
+    /// `apply`, or `apply in vpc`.
+    pub(crate) fn title(&self) -> String {
+        let name = self.name.as_deref().unwrap_or("run");
+        self.unit
+            .as_ref()
+            .map_or_else(|| name.to_owned(), |unit| format!("{name} in {unit}"))
+    }
+}
+
+impl PartJson {
+    fn new(part: &model::Part) -> Self {
+        PartJson {
+            name: part.name.to_string(),
+            result: owned(&part.result).or(part.has_error.then(|| "error".to_owned())),
+            actions: named(&part.actions),
+            first_line: part.lines.0,
+            last_line: part.lines.1,
+        }
+    }
+}
+
+fn named(actions: &BTreeMap<Action, usize>) -> BTreeMap<String, usize> {
+    actions
+        .iter()
+        .map(|(action, count)| (action.to_string(), *count))
+        .collect()
+}
+
+fn owned(text: &Option<Safe>) -> Option<String> {
+    text.as_ref().map(Safe::to_string)
+}
+
+fn version_changes(sides: Pair<&RunJson>) -> Vec<VersionChange> {
+    let core = sides.map(|side| side.version.as_ref().map(|_| side.release()));
+    let providers = sides.good.providers.iter().filter_map(|(name, good)| {
+        Some((
+            name.clone(),
+            good.clone(),
+            sides.bad.providers.get(name)?.clone(),
+        ))
+    });
+    let all = core
+        .good
+        .zip(core.bad)
+        .map(|(good, bad)| ("core".to_owned(), good, bad))
+        .into_iter()
+        .chain(providers);
+    all.filter(|(_, good, bad)| good != bad)
+        .map(|(name, good, bad)| VersionChange { name, good, bad })
+        .collect()
+}
+
+impl<'a> ComparisonJson<Wording<'a>> {
+    /// A report whose findings are worded only while it is serialized. Worded all at once, they can
+    /// take more memory than the logs.
+    pub(crate) fn unworded(found: &'a model::Comparison, runs: Pair<&Run>) -> Self {
+        ComparisonJson::with(found, runs, |wording| wording)
+    }
+}
+
+impl<F> ComparisonJson<F> {
+    fn with<'a>(
+        found: &'a model::Comparison,
+        runs: Pair<&Run>,
+        findings: impl FnOnce(Wording<'a>) -> F,
+    ) -> Self {
+        let wording = Wording::new(found, runs.bad);
+        let sides = runs
+            .zip(found.deciding)
+            .map(|(run, deciding)| RunJson::new(run, deciding));
+        ComparisonJson {
+            format_version: FORMAT_VERSION,
+            verdict: found.verdict,
+            divergence: found.divergence().map(|finding| wording.of(finding)),
+            findings: findings(wording),
+            version_changes: version_changes(sides.as_ref()),
+            walks: found.walks.clone(),
+            compared: ["outcome"]
+                .into_iter()
+                .chain(
+                    found
+                        .compared
+                        .iter()
+                        .map(|fact_kind| fact_kind.spec().label),
+                )
+                .map(str::to_owned)
+                .collect(),
+            not_compared: sentences::not_compared(&found.not_compared, runs),
+            warnings: found
+                .caveats
+                .iter()
+                .map(|caution| sentences::caution(caution, runs, found.shown))
+                .collect(),
+            hidden: found.hidden,
+            effects: found.effects.clone(),
+            gate: found.gate.clone(),
+            good: sides.good,
+            bad: sides.bad,
+        }
+    }
+}
+
+impl ComparisonJson {
+    pub(crate) fn new(found: &model::Comparison, runs: Pair<&Run>) -> ComparisonJson {
+        ComparisonJson::with(found, runs, |wording| wording.all().collect())
+    }
+
+    /// Whether a pipeline should stop.
+    pub(crate) fn fails(&self) -> bool {
+        self.gate
+            .as_ref()
+            .map_or(self.verdict != Verdict::Same, |gate| {
+                gate.result != GateResult::Passes
+            })
+    }
+
+    /// The explanations of the findings that are not causes. A cause's explanation is shown with
+    /// the cause itself.
+    pub(crate) fn chains(&self) -> Vec<String> {
+        let followers = self
+            .findings
+            .iter()
+            .filter(|finding| finding.role != Role::Cause);
+        let is_new = |why: &&Why| {
+            self.divergence
+                .as_ref()
+                .is_none_or(|cause| !cause.why.is_like(why))
+        };
+        let is_traced = |why: &&Why| {
+            why.because
+                .iter()
+                .any(|reason| reason.kind != ReasonKind::Version)
+                || why.because.is_empty() && why.remark.is_some()
+        };
+        chains(
+            followers
+                .map(|finding| &finding.why)
+                .filter(is_traced)
+                .filter(is_new),
+        )
+    }
+
+    /// `the good run succeeded, the bad run crashed`
+    pub(crate) fn outcomes(&self) -> String {
+        let ended = |outcome: Outcome| {
+            if outcome == Outcome::Incomplete {
+                "did not finish".to_owned()
+            } else {
+                outcome.to_string()
+            }
+        };
+        let (good, bad) = (ended(self.good.outcome), ended(self.bad.outcome));
+        match self.verdict {
+            _ if good != bad => format!("the good run {good}, the bad run {bad}"),
+            Verdict::Same if self.bad.outcome == Outcome::Succeeded => {
+                "both runs succeeded and behaved the same".to_owned()
+            }
+            Verdict::Same => format!("both runs {bad}, in the same way"),
+            Verdict::Regressed => "both runs succeeded, but the bad run was too slow".to_owned(),
+            _ => format!("both runs {bad}, but they behaved differently"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What `--format json` prints, which depends on the command.
+    #[derive(schemars::JsonSchema)]
+    #[serde(untagged)]
+    #[schemars(title = "tflogdiff output")]
+    #[expect(dead_code, reason = "only its schema is used")]
+    #[cfg_attr(test, schemars(rename = "Output"))]
+    enum AnyReport {
+        Comparison(Box<ComparisonJson>),
+        Summary(Box<SummaryJson>),
+        ScenarioResults(ScenarioResults),
+        Bisection(Box<Bisection>),
+        Stacks(Stacks),
+        Calls(Calls),
+        Triage(TriageJson),
+        Profile(Box<ProfileJson>),
+    }
+
+    #[test]
+    fn the_committed_schema_is_current() {
+        let generator = schemars::generate::SchemaSettings::draft2020_12()
+            .for_serialize()
+            .into_generator();
+        let schema = crate::report::json(&generator.into_root_schema_for::<AnyReport>()).unwrap();
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/schema.json");
+        if std::env::var_os("UPDATE_SCHEMA").is_some() {
+            std::fs::write(path, &schema).unwrap();
+        }
+        assert!(
+            std::fs::read_to_string(path).unwrap() == schema,
+            "run the tests once with UPDATE_SCHEMA=1"
+        );
+    }
+}

@@ -1,0 +1,299 @@
+//! The result of `profile`, as `--format json` prints it: each run's critical path and use of
+//! parallelism, and with two logs the reasons for the slowdown. `report::profile` writes the other
+//! formats.
+
+use serde::Serialize;
+
+use super::{FORMAT_VERSION, RunJson};
+use crate::model::{
+    self, Address, Command, Cost, DelayKind, LineNumber, Millis, Run, SlowdownAnalysis, Usage, Walk,
+};
+use crate::report::sentences::{self, time};
+
+/// A step is shown only if it takes at least `1 / SMALLEST_SHARE` of the time.
+pub(crate) const SMALLEST_SHARE: Millis = 100;
+
+/// What `tflogdiff profile` found. With two logs, the top keys are the slower, second one's.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Profile"))]
+pub(crate) struct ProfileJson {
+    pub format_version: u32,
+    #[serde(flatten)]
+    pub run: Profiled,
+    /// Null with one log.
+    pub good: Option<Profiled>,
+    /// Largest first. Empty with one log, or if the run is no slower.
+    pub reasons: Vec<ReasonJson>,
+    /// What the reasons leave of the difference: small changes, less the time saved elsewhere.
+    pub rest_ms: Millis,
+    /// What the logs do not state, and how it was worked out.
+    pub inferred: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Profiled {
+    #[serde(flatten)]
+    pub side: RunJson,
+    /// Of all its commands, without waits for approval.
+    pub duration_ms: Millis,
+    /// In order of time. The steps add up to `duration_ms`.
+    pub critical_path: Vec<PathStepJson>,
+    pub parallelism: Vec<Parallelism>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "PathStep"))]
+pub(crate) struct PathStepJson {
+    /// The `number` of its command.
+    pub command: usize,
+    pub walk: Walk,
+    /// Null where Terraform was at no vertex.
+    pub vertex: Option<Address>,
+    pub name: String,
+    pub line: LineNumber,
+    /// From the start of its command.
+    pub start_ms: Millis,
+    pub duration_ms: Millis,
+    /// Largest first.
+    pub spent: Vec<Spent>,
+    /// No edge ties it to the step before, or the log does not show its end.
+    pub inferred: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Spent {
+    pub on: Cost,
+    pub duration_ms: Millis,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Parallelism {
+    pub command: usize,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "DelayReason"))]
+pub(crate) struct ReasonJson {
+    pub kind: DelayKind,
+    /// A block, where several of its instances share the reason.
+    pub vertex: Option<Address>,
+    /// For a `dependency`, what the vertex now waits for.
+    pub other: Option<Address>,
+    pub command: usize,
+    pub walk: Walk,
+    pub seconds: f64,
+    #[serde(skip)]
+    pub length: Millis,
+    pub summary: String,
+    pub good_line: Option<LineNumber>,
+    pub bad_line: Option<LineNumber>,
+}
+
+impl ProfileJson {
+    pub(crate) fn new(run: &Run, profiles: &[model::Profile]) -> ProfileJson {
+        let mut profile = ProfileJson {
+            format_version: FORMAT_VERSION,
+            run: Profiled::new(run, profiles),
+            good: None,
+            reasons: Vec::new(),
+            rest_ms: 0,
+            inferred: Vec::new(),
+            warnings: Vec::new(),
+        };
+        profile.qualify(run, profiles);
+        profile
+    }
+
+    /// Adds the good run, and the reasons why this run was slower than it.
+    pub(crate) fn against(
+        mut self,
+        good: &Run,
+        profiles: &[model::Profile],
+        late: &SlowdownAnalysis,
+    ) -> ProfileJson {
+        self.qualify(good, profiles);
+        let good = Profiled::new(good, profiles);
+        let levels = [&good, &self.run].map(|run| {
+            run.side
+                .commands
+                .iter()
+                .filter_map(|command| command.level)
+                .min()
+        });
+        let unlike =
+            "the logs are at different levels, and logging more takes longer and shows more";
+        self.warnings
+            .extend((levels[0] != levels[1]).then(|| unlike.to_owned()));
+        self.reasons = late
+            .delays
+            .iter()
+            .map(|delay| ReasonJson::new(delay, &self.run.side))
+            .collect();
+        self.rest_ms = late.whole.bad
+            - late.whole.good
+            - late.delays.iter().map(|delay| delay.length).sum::<Millis>();
+        ProfileJson {
+            good: Some(good),
+            ..self
+        }
+    }
+
+    /// Adds the warnings about `run`, and notes on which of its times were inferred and not logged.
+    fn qualify(&mut self, run: &Run, profiles: &[model::Profile]) {
+        let commands: Vec<_> = profiles
+            .iter()
+            .filter_map(|profile| run.numbered(profile.command))
+            .collect();
+        let any = |is_so: fn(&Command) -> bool| commands.iter().any(|command| is_so(command));
+        let whole: Millis = commands
+            .iter()
+            .filter_map(|command| command.timeline.duration)
+            .sum();
+        let longest = whole.max(self.run.duration_ms);
+        let steps = || {
+            profiles
+                .iter()
+                .flat_map(|it| &it.path)
+                .filter(|step| step.span.length * SMALLEST_SHARE >= longest)
+        };
+        let inferred = [
+            (
+                any(|it| it.timeline.is_pieced_together),
+                "times, from the whole seconds that Terraform prints; start-up, refreshes and planning have none",
+            ),
+            (
+                steps().any(|step| step.is_inferred),
+                "what a step marked ~ waited for, from what ended just before it began",
+            ),
+            (
+                steps().any(|step| step.span.is_open),
+                "when a step marked ~ ended, from when the next began; TF_LOG=trace logs that",
+            ),
+        ];
+        for (_, what) in inferred.into_iter().filter(|(is_so, _)| *is_so) {
+            self.inferred.extend(
+                (!self.inferred.iter().any(|known| known == what)).then(|| what.to_owned()),
+            );
+        }
+        let name = crate::model::text::printable(&run.name).replace('\n', " ");
+        let warnings = [
+            (
+                any(|command| !command.has_succeeded()),
+                "a command did not succeed, so it may not have done all its work",
+            ),
+            (
+                any(|command| command.unit.is_some()),
+                "units may have run at the same time, and their times are added up",
+            ),
+        ];
+        let own = warnings
+            .into_iter()
+            .filter(|(is_so, _)| *is_so)
+            .map(|(_, warning)| warning);
+        let damage = run.damage.iter().copied().map(sentences::damage);
+        self.warnings.extend(
+            own.chain(damage)
+                .map(|warning| format!("in {name}, {warning}")),
+        );
+    }
+}
+
+impl Profiled {
+    fn new(run: &Run, profiles: &[model::Profile]) -> Profiled {
+        let steps = profiles.iter().flat_map(|it| {
+            it.path
+                .iter()
+                .map(|step| PathStepJson::new(step, it.command))
+        });
+        let usage = profiles.iter().flat_map(|it| {
+            it.usage.iter().map(|&usage| Parallelism {
+                command: it.command,
+                usage,
+            })
+        });
+        Profiled {
+            side: RunJson::new(run, profiles.last().map_or(1, |profile| profile.command)),
+            duration_ms: profiles
+                .iter()
+                .flat_map(|profile| &profile.path)
+                .map(|step| step.span.length)
+                .sum(),
+            critical_path: steps.collect(),
+            parallelism: usage.collect(),
+        }
+    }
+}
+
+impl PathStepJson {
+    pub(super) fn new(step: &model::PathStep, command: usize) -> PathStepJson {
+        let span = &step.span;
+        PathStepJson {
+            command,
+            walk: span.walk,
+            vertex: span.vertex().cloned(),
+            name: time::activity(&span.activity, span.walk)
+                + if span.is_destroy { " (destroy)" } else { "" },
+            line: span.line,
+            start_ms: span.start,
+            duration_ms: span.length,
+            spent: span
+                .spent
+                .iter()
+                .map(|&(on, duration_ms)| Spent { on, duration_ms })
+                .collect(),
+            inferred: step.is_inferred || span.is_open,
+        }
+    }
+
+    /// Describes what the step's time went on, such as `polling 8.0 s, API calls 1.2 s`.
+    pub(crate) fn spending(&self) -> String {
+        time::spent(
+            self.spent.iter().map(|part| (part.on, part.duration_ms)),
+            self.duration_ms,
+        )
+    }
+}
+
+impl ReasonJson {
+    fn new(delay: &model::Delay, side: &RunJson) -> ReasonJson {
+        let title = side
+            .commands
+            .iter()
+            .find(|it| it.number == delay.command)
+            .map(|it| format!("{} (@{})", it.title(), it.number));
+        let name = match (&delay.cause, title) {
+            (model::DelayCause::MoreWork(counts), Some(title)) if counts.bad == 0 => title,
+            (_, Some(title)) if side.commands.len() > 1 => {
+                format!(
+                    "in {title}, {}",
+                    time::activity(&delay.activity, delay.walk)
+                )
+            }
+            _ => time::activity(&delay.activity, delay.walk),
+        };
+        ReasonJson {
+            kind: delay.cause.kind(),
+            vertex: delay.activity.vertex().cloned(),
+            other: if let model::DelayCause::Dependency { other, .. } = &delay.cause {
+                Some(other.clone())
+            } else {
+                None
+            },
+            command: delay.command,
+            walk: delay.walk,
+            seconds: delay.length as f64 / 1000.0,
+            length: delay.length,
+            summary: format!("{name} {}", time::delay(delay)),
+            good_line: delay.lines.good,
+            bad_line: delay.lines.bad,
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The result of comparing many stacks, from two folders or from `gate`, as `--format json` prints
+//! it. `crate::commands::stacks` fills it in, and `report::stacks` writes the other formats.
+
+use serde::Serialize;
+
+use super::{ComparisonJson, FindingJson};
+use crate::model::{Effect, Gate, GateResult, Verdict};
+
+/// What `tflogdiff GOOD_DIR BAD_DIR` found.
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Stacks {
+    pub format_version: u32,
+    /// Those that both folders have, and any that could not be read. Worst first.
+    pub stacks: Vec<Stack>,
+    /// The names that only one folder has.
+    pub unpaired: Vec<String>,
+    /// Those of them that have no bad log.
+    pub missing: Vec<String>,
+    /// Those of them that have no good log.
+    pub new: Vec<NewStack>,
+    /// The names that `ignore` left out.
+    pub ignored: Vec<String>,
+    /// Why each named pipe or device in the folders was not read.
+    pub skipped: Vec<String>,
+    /// Whether `--fail-on` decides the answer.
+    #[serde(skip)]
+    pub is_gated: bool,
+    /// What fails `tflogdiff gate` whatever its stacks do, such as a lost baseline.
+    #[serde(skip)]
+    pub trouble: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Stack {
+    /// Its path in the folder, without extensions.
+    pub name: String,
+    /// Null exactly when there is `trouble`.
+    pub report: Option<ComparisonJson>,
+    pub trouble: Option<String>,
+}
+
+/// With nothing to compare it with, all that it does is new.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct NewStack {
+    pub name: String,
+    /// Why its run did not succeed, or null if it did.
+    pub cause: Option<FindingJson>,
+    pub effects: Vec<Effect>,
+    pub gate: Option<Gate>,
+}
+
+impl Stack {
+    pub(crate) fn differs(&self) -> bool {
+        self.report
+            .as_ref()
+            .is_some_and(|report| report.verdict != Verdict::Same)
+    }
+}
+
+impl NewStack {
+    pub(crate) fn fails(&self) -> bool {
+        self.gate
+            .as_ref()
+            .is_none_or(|gate| gate.result != GateResult::Passes)
+    }
+}

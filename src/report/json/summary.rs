@@ -1,0 +1,165 @@
+//! The worded summary of one log, built from a `model::Summary`: its outcome, the cause of a
+//! failure, the planned changes and where the time went. `show` prints it, and so does `diff` when
+//! it has nothing to compare a log with.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{FORMAT_VERSION, FindingJson, PathStepJson, RunJson, Why};
+use crate::model::{self, Address, LineNumber, Millis, Outcome, Run, Span, Walk, WalkResult};
+use crate::report::amounts::some_of;
+use crate::report::sentences;
+
+/// What `tflogdiff show` says of one log. Its outcome is that of the last command.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Summary"))]
+pub(crate) struct SummaryJson {
+    pub format_version: u32,
+    #[serde(flatten)]
+    pub side: RunJson,
+    /// Why the last command that did not succeed failed. Its line is in `bad_line`.
+    pub cause: Option<FindingJson>,
+    pub findings: Vec<FindingJson>,
+    pub walks: Vec<WalkResult>,
+    /// How many instances each action was planned for, or applied to where the log holds no plan.
+    pub actions: BTreeMap<String, usize>,
+    pub changes: Vec<PlannedChangeJson>,
+    /// The walks and their graph building.
+    pub phases: Vec<Timing>,
+    pub slowest: Vec<Timing>,
+    /// What the command waited for, as `profile` gives it.
+    pub critical_path: Vec<PathStepJson>,
+    pub longest_silence: Option<Silence>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Timing {
+    pub name: String,
+    pub walk: Walk,
+    pub line: LineNumber,
+    pub duration_ms: Millis,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Silence {
+    pub duration_ms: Millis,
+    /// The line that ends it.
+    pub line: LineNumber,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "PlannedChange"))]
+pub(crate) struct PlannedChangeJson {
+    pub vertex: Address,
+    pub action: String,
+    #[serde(flatten)]
+    pub why: Why,
+}
+
+impl SummaryJson {
+    /// The outcome to lead with: that of the last command that did not succeed, if any. A remark
+    /// lists the failed commands if there are several, or if a later success would hide one.
+    pub(crate) fn headline(&self) -> (Outcome, Option<String>) {
+        let failed: Vec<_> = self
+            .side
+            .commands
+            .iter()
+            .filter(|it| it.outcome != Outcome::Succeeded)
+            .collect();
+        let numbers: Vec<_> = failed
+            .iter()
+            .map(|command| format!("@{}", command.number))
+            .collect();
+        let total = self.side.commands.len();
+        let is_hidden =
+            failed.len() > 1 || failed.len() == 1 && self.side.outcome == Outcome::Succeeded;
+        let remark = || {
+            format!(
+                "{} of {total} commands did not succeed: {}",
+                failed.len(),
+                some_of(&numbers, 6)
+            )
+        };
+        (
+            failed
+                .last()
+                .map_or(self.side.outcome, |command| command.outcome),
+            is_hidden.then(remark),
+        )
+    }
+
+    /// The explanations of the planned changes, with similar ones merged into one line.
+    pub(crate) fn chains(&self) -> Vec<String> {
+        super::chains(self.changes.iter().map(|change| &change.why))
+    }
+
+    pub(crate) fn new(found: &model::Summary, run: &Run) -> SummaryJson {
+        let focus = run.numbered(found.focus);
+        let title = focus
+            .filter(|_| run.commands.len() > 1)
+            .map(|focus| format!("{}, @{}", sentences::title(focus), focus.number));
+        let findings: Vec<_> = found
+            .findings
+            .iter()
+            .map(|finding| FindingJson::new(finding, title.clone()))
+            .collect();
+        let is_weak = run
+            .numbered(found.last)
+            .is_some_and(|last| last.ending.is_weakly_proven() && !last.walks.is_empty());
+        let weak = "the log holds no error, but at this level one that is cut short in its last moments looks the same";
+        let silence = focus
+            .map(|focus| focus.timeline.silence)
+            .filter(|(length, _)| *length > 0);
+        SummaryJson {
+            format_version: FORMAT_VERSION,
+            side: RunJson::new(run, found.last),
+            cause: findings.first().cloned(),
+            findings,
+            walks: found.walks.clone(),
+            actions: super::named(&found.actions),
+            changes: found
+                .changes
+                .iter()
+                .map(|change| PlannedChangeJson {
+                    vertex: change.vertex.clone(),
+                    action: change.action.plain().to_string(),
+                    why: Why::new(&change.because),
+                })
+                .collect(),
+            phases: found.phases.iter().map(Timing::new).collect(),
+            slowest: found.slowest.iter().map(Timing::new).collect(),
+            critical_path: found
+                .critical_path
+                .iter()
+                .map(|step| PathStepJson::new(step, found.focus))
+                .collect(),
+            longest_silence: silence.map(|(duration_ms, line)| Silence { duration_ms, line }),
+            warnings: run
+                .damage
+                .iter()
+                .copied()
+                .map(sentences::damage)
+                .chain(is_weak.then_some(weak))
+                .map(str::to_owned)
+                .collect(),
+        }
+    }
+}
+
+impl Timing {
+    fn new(span: &Span) -> Timing {
+        let name = sentences::time::activity(&span.activity, span.walk);
+        Timing {
+            name,
+            walk: span.walk,
+            line: span.line,
+            duration_ms: span.length,
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The result of `triage`, as `--format json` prints it: the failures grouped by cause, each with
+//! the conditions that may explain it. `report::triage` writes the other formats.
+
+use serde::Serialize;
+
+use super::FindingJson;
+use crate::model::{Address, SuspectKind, Suspicion};
+use crate::report::sentences::suspects;
+
+/// What `tflogdiff triage` found.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Triage"))]
+pub(crate) struct TriageJson {
+    pub format_version: u32,
+    /// How many were read.
+    pub runs: usize,
+    pub passing: usize,
+    /// Largest first. A run with several causes is in several.
+    pub failures: Vec<FailureGroup>,
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct FailureGroup {
+    /// The instance that failed most often.
+    pub vertex: Option<Address>,
+    pub instances: Vec<Address>,
+    pub logs: Vec<String>,
+    /// The one to read, which `cause` is from.
+    pub example: String,
+    #[serde(skip)]
+    pub can_be_reread: bool,
+    pub cause: FindingJson,
+    /// The likeliest first. There are none unless chance is ruled out.
+    pub explanations: Vec<ExplanationJson>,
+    /// How many passing runs have the command that fails.
+    pub compared_with: usize,
+    /// About how many more runs it would take to tell a cause from chance, if there are too few.
+    pub more_runs: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[cfg_attr(test, schemars(rename = "Explanation"))]
+pub(crate) struct ExplanationJson {
+    pub kind: SuspectKind,
+    /// A vertex, or for a version `terraform`, `opentofu` or a provider.
+    pub other: String,
+    pub summary: String,
+    pub remedy: String,
+    pub failing: Share,
+    pub passing: Share,
+    /// The chance that anything that was tried would fit this well by luck.
+    pub p: f64,
+}
+
+/// In how many runs it holds, of those whose logs show whether it does.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Share {
+    pub count: usize,
+    pub of: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(crate) struct Skipped {
+    pub file: String,
+    pub reason: String,
+}
+
+impl ExplanationJson {
+    pub(crate) fn new(found: &Suspicion, vertex: Option<&Address>) -> ExplanationJson {
+        let [failing, passing] =
+            [found.failing, found.passing].map(|(count, of)| Share { count, of });
+        ExplanationJson {
+            kind: found.suspect.kind(),
+            other: found.suspect.other().to_string(),
+            summary: suspects::condition(&found.suspect),
+            remedy: suspects::remedy(&found.suspect, vertex),
+            failing,
+            passing,
+            // Round to two significant digits, since the last digits depend on the platform's
+            // logarithm function.
+            p: format!("{:.1e}", found.chance)
+                .parse()
+                .unwrap_or(found.chance),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Words a failure: Terraform's error, or what was inferred where the log has none, together with
+//! hints from the vertex's API calls, such as a `403` or a request that got no response.
+
+use super::Sentence;
+use crate::model::{Explained, Failure, Hint, Inference, ResponseStatus};
+use crate::report::amounts::{count, duration, some_of};
+
+/// The failure's own message, or a description of what was inferred from the log. It can have
+/// several lines.
+pub(crate) fn headline(failure: &Failure) -> String {
+    let Some(inference) = failure.inference else {
+        return failure.summary.to_string();
+    };
+    let words = match inference {
+        Inference::ProviderDied => return format!("the provider died ({})", failure.summary),
+        Inference::ConfiguredTooLate => {
+            return format!(
+                "its configuration needs {}, which is not known until apply",
+                failure.summary
+            );
+        }
+        Inference::WaitingForAnswer => {
+            return format!("it waits for an answer: {}", failure.summary);
+        }
+        Inference::ProviderSilent => "the provider stopped responding",
+        Inference::PanicNotLogged => "Terraform panicked; the message went to the terminal only",
+        Inference::ErrorNotLogged if !failure.summary.is_empty() => &failure.summary,
+        Inference::ErrorNotLogged => {
+            "the log does not hold the error; Terraform printed it to the terminal only"
+        }
+        Inference::StateNotSaved => {
+            "the state could not be saved, and was written to errored.tfstate instead"
+        }
+        Inference::Declined => "it was cancelled at the approval prompt",
+        Inference::Interrupted => "interrupted while it was running",
+        Inference::StillRunning => "still running when the log ends",
+        Inference::CutOff => "the log ends before the command does",
+        Inference::EndNotLogged => {
+            "the log does not show how the command ended; `tflogdiff record` captures that"
+        }
+    };
+    words.to_owned()
+}
+
+/// `403 UnauthorizedOperation`
+pub(crate) fn answer(answer: &ResponseStatus) -> String {
+    match answer {
+        ResponseStatus::Status(status, Some(code)) => format!("{status} {code}"),
+        ResponseStatus::Status(status, None) => status.to_string(),
+        ResponseStatus::Missing => "no response".to_owned(),
+        ResponseStatus::NotLogged => "status not logged".to_owned(),
+    }
+}
+
+pub(super) fn explained(
+    Explained {
+        failure,
+        is_gone,
+        hints,
+    }: &Explained,
+) -> Sentence {
+    let headline = headline(failure);
+    let mut detail: Vec<_> = headline.lines().map(str::to_owned).collect();
+    let mut summary = if detail.is_empty() {
+        String::new()
+    } else {
+        detail.remove(0)
+    };
+    detail.extend(failure.detail.iter().map(ToString::to_string));
+    for hint in hints {
+        match hint {
+            // The HTTP error becomes the summary, and Terraform's message moves into the details.
+            Hint::Refused {
+                call,
+                answer: refusal,
+                other_status,
+                attempts,
+            } => {
+                let before = other_status
+                    .map(|status| format!("{status} → "))
+                    .unwrap_or_default();
+                let tries = if *attempts > 1 {
+                    format!(" ({})", count(*attempts, "attempt"))
+                } else {
+                    String::new()
+                };
+                detail.insert(
+                    0,
+                    std::mem::replace(
+                        &mut summary,
+                        format!("{call} {before}{}{tries}", answer(refusal)),
+                    ),
+                );
+            }
+            Hint::StaleId {
+                method,
+                used,
+                call,
+                returned,
+                line,
+            } => {
+                detail.push(format!(
+                    "{method} uses the id {used}, but {call} had returned {returned} (line {line})"
+                ));
+            }
+            Hint::OddResponse {
+                call,
+                line,
+                paths,
+                are_empty,
+            } => {
+                let what = if *are_empty {
+                    "has nothing in"
+                } else {
+                    "lacks"
+                };
+                let names = some_of(
+                    &paths
+                        .iter()
+                        .map(|path| format!("`{path}`"))
+                        .collect::<Vec<_>>(),
+                    4,
+                );
+                detail.push(format!(
+                    "the last response, to {call} (line {line}), {what} {names}, unlike the other run's"
+                ));
+            }
+            Hint::Waited(length) => summary += &format!(", after {}", duration(*length)),
+            Hint::Unanswered { call } => summary += &format!(": {call} got no response"),
+            Hint::Polling { call, times } => {
+                summary += &format!(": polling {call} ({})", count(*times, "time"))
+            }
+            Hint::Retrying {
+                call,
+                answer: refusal,
+                attempts,
+            } => {
+                summary += &format!(
+                    "; it was retrying {call} {} ({})",
+                    answer(refusal),
+                    count(*attempts, "attempt")
+                );
+            }
+        }
+    }
+    Sentence {
+        detail,
+        ..if *is_gone {
+            format!("only in the good run: {summary}")
+        } else {
+            summary
+        }
+        .into()
+    }
+}
