@@ -1,4 +1,4 @@
-//! The result of `bisect`, as `--format json` prints it. `crate::commands::bisect` fills it in, and
+//! The result of `bisect`, as `--format json` prints it. `commands::bisect` fills it in, and
 //! `report::bisection` writes the other formats.
 
 use serde::Serialize;

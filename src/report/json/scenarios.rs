@@ -1,4 +1,4 @@
-//! The result of `snapshot test`, as `--format json` prints it. `crate::commands::scenario` fills in each
+//! The result of `snapshot test`, as `--format json` prints it. `commands::scenario` fills in each
 //! scenario's result, and `report::scenarios` writes the other formats.
 
 use serde::Serialize;
