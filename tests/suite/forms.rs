@@ -409,3 +409,30 @@ fn terragrunts_summary_is_not_more_commands_and_its_bare_format_is_named() {
             .contains("bare format")
     );
 }
+
+#[test]
+fn output_that_terragrunt_relays_before_the_version_record_stays_in_its_command() {
+    let record = |at: &str, message: &str| {
+        let json = format!(
+            r#"{{"@level":"info","@message":"{message}","@timestamp":"2025-05-01T10:00:{at}000Z"}}"#
+        );
+        format!("10:00:{at} \x1b[0;31mERROR \x1b[0m [one] terraform: \x1b[0m{json}\n")
+    };
+    let output = |at: &str, text: &str| format!("10:00:{at} INFO   [one] terraform: {text}\n");
+    let log = [
+        output("00.012", "Initializing the backend..."),
+        record("00.010", "Terraform version: 1.13.5"),
+        record("00.011", r#"CLI command args: []string{\"init\"}"#),
+        output("00.020", "Terraform has been successfully initialized!"),
+        output(
+            "00.090",
+            "No changes. Your infrastructure matches the configuration.",
+        ),
+        record("00.070", "Terraform version: 1.13.5"),
+        record("00.071", r#"CLI command args: []string{\"plan\"}"#),
+    ];
+    let shown = crate::logs::shown(log.concat());
+    let commands = shown["commands"].as_array().unwrap();
+    let outcomes: Vec<_> = commands.iter().map(|it| &it["outcome"]).collect();
+    assert_eq!(outcomes, ["succeeded", "succeeded"], "{shown}");
+}

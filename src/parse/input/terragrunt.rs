@@ -1,7 +1,8 @@
-//! Undoes two changes that Terragrunt makes to Terraform's output.
+//! Undoes three changes that Terragrunt makes to Terraform's output.
 //!
-//! Terragrunt replaces a log record's header with its own, so a standard header is rebuilt. It also
-//! prints a failed unit's raw output a second time, and that copy is dropped.
+//! Terragrunt replaces a log record's header with its own, so a standard header is rebuilt. It
+//! prints a failed unit's raw output a second time, and that copy is dropped. And it can relay a
+//! command's output ahead of the record that starts the command, so that record is moved back.
 //!
 //! ```text
 //! 10:00:00.123 INFO   [vpc] terraform: TF_LOG: Terraform version: 1.9.8
@@ -9,12 +10,27 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use jiff::SignedDuration;
+use jiff::civil::Time;
 
 use super::{BREAK, Damage, WrappedLine};
 use crate::model::text::pattern;
 
 const MARKER: &str = "TF_LOG: ";
+/// A block of a Terragrunt log holds one of these. The block still has its colour codes, so the
+/// last two are a relayed JSON record without colour and with it.
+const SIGNS_OF_USE: [&str; 4] = [MARKER, "STDERR", ": {\"@", "m{\"@"];
+/// How long a line can wait in Terragrunt's pipes. A larger gap between two clocks is a different
+/// time zone or day, and says nothing about order.
+const MAX_RELAY_DELAY: SignedDuration = SignedDuration::from_secs(5);
+
+/// A line that Terragrunt relayed from Terraform.
+struct RelayedLine {
+    /// Its position in the block.
+    index: usize,
+    relayed_at: Time,
+}
 
 #[derive(Default)]
 pub(super) struct Terragrunt {
@@ -40,22 +56,24 @@ impl Terragrunt {
         {
             damage.insert(Damage::UnitsMixed);
         }
-        if !self.is_in_use && !holds(MARKER) && !holds(" STDERR ") {
+        if !self.is_in_use && !SIGNS_OF_USE.into_iter().any(holds) {
             return;
         }
         let stamp = pattern!(
-            r"(?:^|[ \t])([0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3}) ([A-Z]{4,6}) +(?:\[[^\]]*\] )?((?:terraform|tofu)[-.0-9A-Za-z_]*:(?: |$))?"
+            r"(?:^|[ \t])([0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]{3}) ([A-Z]{4,6}) +(\[[^\]]*\] )?((?:terraform|tofu)[-.0-9A-Za-z_]*:(?: |$))?"
         );
-        for line in lines {
+        let mut by_unit: HashMap<String, Vec<RelayedLine>> = HashMap::default();
+        let mut moves = Vec::new();
+        for (index, line) in lines.iter_mut().enumerate() {
             let Some(found) = stamp.captures(&line.text) else {
                 self.skip_replay(line);
                 continue;
             };
             (self.is_replaying, self.is_summing_up) = (
                 false,
-                self.is_in_use && found.get(3).is_none() && &found[2] == "ERROR",
+                self.is_in_use && found.get(4).is_none() && &found[2] == "ERROR",
             );
-            let Some(program) = found.get(3) else {
+            let Some(program) = found.get(4) else {
                 if self.is_in_use && !found[2].starts_with("STD") {
                     (line.text, line.start) = (BREAK.into(), Some(0));
                 }
@@ -63,6 +81,14 @@ impl Terragrunt {
             };
             self.is_in_use = true;
             let end = program.end();
+            let unit = found.get(3).map_or("", |unit| unit.as_str());
+            let earlier = by_unit.entry(unit.to_owned()).or_default();
+            if let Some(first) = first_line_of_command(&line.text[end..], earlier) {
+                moves.push((first, index));
+            }
+            if let Ok(relayed_at) = found[1].parse() {
+                earlier.push(RelayedLine { index, relayed_at });
+            }
             if let Some(message) = line.text[end..].strip_prefix(MARKER) {
                 // Terragrunt drops the date. Any date will do for measuring the time between
                 // records.
@@ -78,6 +104,7 @@ impl Terragrunt {
             self.start_times
                 .extend(start_time(&line.text[end..]).map(str::to_owned));
         }
+        move_back(lines, &moves);
     }
 
     fn skip_replay(&mut self, line: &mut WrappedLine<'_>) {
@@ -89,6 +116,40 @@ impl Terragrunt {
             (line.text, line.start) = (BREAK.into(), Some(0));
         }
     }
+}
+
+/// If `text` starts a command, the first of the unit's `earlier` lines that the command printed.
+///
+/// Terragrunt reads standard output and standard error separately, so `Initializing the backend...`
+/// can come out before `Terraform version: ...`. A unit runs one command at a time, so a line that
+/// was relayed after the time in that record belongs to the command that the record starts.
+fn first_line_of_command(text: &str, earlier: &[RelayedLine]) -> Option<usize> {
+    if !is_start(text) {
+        return None;
+    }
+    let started_at: Time = start_time(text)?.parse().ok()?;
+    let is_later = |line: &&RelayedLine| {
+        let delay = line.relayed_at.duration_since(started_at);
+        (SignedDuration::ZERO..MAX_RELAY_DELAY).contains(&delay)
+    };
+    let first = earlier.iter().rev().take_while(is_later).last()?;
+    Some(first.index)
+}
+
+/// For each `(to, from)`, puts the line at `from` just before the line at `to`. It takes that
+/// line's number, so that numbers never decrease.
+fn move_back(lines: &mut [WrappedLine<'_>], moves: &[(usize, usize)]) {
+    if moves.is_empty() {
+        return;
+    }
+    for &(to, from) in moves {
+        lines[from].number = lines[to].number;
+    }
+    lines.sort_by_key(|line| (line.number, !is_start(&line.text)));
+}
+
+fn is_start(text: &str) -> bool {
+    pattern!(r#"(?:\] |"@message":")(?:Terraform|OpenTofu) version: "#).is_match(text)
 }
 
 /// The time of a `Terraform version: ...` record, which is the first that a command logs.
