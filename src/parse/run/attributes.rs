@@ -5,7 +5,7 @@
 
 use thin_vec::ThinVec;
 
-use super::trace::{CommandLog, Vertex};
+use super::command_log::{CommandLog, Vertex};
 use crate::model::text::Pool;
 use crate::model::{LineNumber, Path, Raw};
 use crate::parse::terraform::{After, Attribute, Printed, ValueSource};

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::command_log::{CommandLog, VertexId};
 use super::request::{Request, strings};
 use super::secrets;
-use super::trace::{CommandLog, VertexId};
 use crate::model::limits::LimitExceeded;
 use crate::model::text::words;
 use crate::model::{LineNumber, Raw, Walk};

@@ -3,7 +3,7 @@
 //!
 //! Other modules ask before they draw a conclusion from a line that is missing.
 
-use super::trace::{CommandLog, Vertex};
+use super::command_log::{CommandLog, Vertex};
 use crate::model::{Level, Totals, VertexKind, Walk};
 use crate::parse::terraform::knowledge;
 

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::command_log::{self, CommandLog, CommandLogs};
 use super::evidence::RedactedLog;
 use super::gaps::Gaps;
-use super::trace::{self, CommandLog, CommandLogs};
-use super::{Call, blame, capture, coverage, ending, gather, learn, problems};
+use super::{Call, capture, coverage, diagnostics, ending, failures, gather, generated_values};
 use crate::model::parallel::beside;
 use crate::model::redact::{Safe, Secrets};
 use crate::model::{
@@ -33,7 +33,7 @@ pub(super) fn commands(
     // units, so every command masks the ids of all.
     let own: Vec<_> = traces
         .iter()
-        .map(|trace| learn::generated(trace, &redactor))
+        .map(|trace| generated_values::generated(trace, &redactor))
         .collect();
     let mut shared = Generated::default();
     own.iter()
@@ -105,7 +105,7 @@ fn carry_workspaces(traces: &mut [Box<CommandLog>]) {
 }
 
 fn command(mut traced: RedactedLog, saved_plan: Option<&Facts>) -> Command {
-    let errors = problems::errors(&traced.trace);
+    let errors = diagnostics::errors(&traced.trace);
     let ending = ending::ending(&traced.trace, &errors);
     let timeline = Arc::new(traced.trace.timeline(&traced.addresses, ending.outcome()));
     // Free the timing data first, because memory use peaks while facts are gathered.
@@ -122,7 +122,7 @@ fn command(mut traced: RedactedLog, saved_plan: Option<&Facts>) -> Command {
         facts = gather::facts(&traced, &exchanges, saved_plan);
     };
     let (failures, affected_resources) = beside(errors.len(), gather, || {
-        blame::blame(&traced, ending, &errors)
+        failures::find(&traced, ending, &errors)
     });
     let gaps = Gaps::new(trace, ending.outcome());
     let coverage = coverage::of_command(trace, ending.outcome(), &gaps, &quote);
@@ -188,7 +188,7 @@ fn command(mut traced: RedactedLog, saved_plan: Option<&Facts>) -> Command {
     }
 }
 
-fn counted(name: Safe, part: &trace::LoggedPart, traced: &RedactedLog) -> Part {
+fn counted(name: Safe, part: &command_log::LoggedPart, traced: &RedactedLog) -> Part {
     let mut actions = BTreeMap::new();
     part.actions
         .values()
@@ -290,6 +290,6 @@ fn environment(trace: &CommandLog, began: Option<Millis>) -> RunEnvironment {
     RunEnvironment {
         folders: folders.into_iter().collect(),
         period,
-        pinned_suffixes: super::pinned::suffixes(trace),
+        pinned_suffixes: super::configured_suffixes::suffixes(trace),
     }
 }

@@ -7,8 +7,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::capture::{changes_seen, has_lost_calls, has_visits, is_lossy, level, stated_changes};
+use super::command_log::CommandLog;
 use super::gaps::Gaps;
-use super::trace::CommandLog;
 use crate::model::redact::Safe;
 use crate::model::{FactKind, Level, Outcome, SourceFormat, Walk};
 use crate::parse::providers::BACKEND;

@@ -5,7 +5,7 @@
 //! or a final walk that reached its root.
 
 use super::capture::{has_visits, is_lossy, level};
-use super::trace::{CommandLog, LocatedDiagnostic, VisitResult, WalkSpan};
+use super::command_log::{CommandLog, LocatedDiagnostic, VisitResult, WalkSpan};
 use crate::model::{Ending, Gap, Level, LineNumber, Proof, Walk};
 use crate::parse::terraform::{DiagnosticOrigin, Milestone, knowledge};
 

@@ -9,7 +9,7 @@ use foldhash::quality::FixedState;
 use string_interner::Symbol;
 
 use super::attributes::Listed;
-use super::trace::{CommandLog, LoggedStep as Logged, TextId, VertexId, VisitResult};
+use super::command_log::{CommandLog, LoggedStep as Logged, TextId, VertexId, VisitResult};
 use super::{Call, secrets, sensitive};
 use crate::model::redact::Safe;
 use crate::model::text::{Tree, head};

@@ -7,7 +7,7 @@
 use std::ops::RangeInclusive;
 
 use super::capture::{changes_seen, stated_changes};
-use super::trace::CommandLog;
+use super::command_log::CommandLog;
 use crate::model::{FactKind, LineNumber, Outcome, Walk};
 use crate::parse::terraform::Milestone;
 

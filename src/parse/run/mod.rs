@@ -9,33 +9,33 @@
 
 mod attributes;
 mod attribution;
-mod blame;
 mod builder;
 mod calls;
 mod capture;
+mod command_log;
 mod conclude;
+mod configured_suffixes;
 mod coverage;
+mod diagnostics;
 mod dump;
 mod ending;
 mod evidence;
+mod failures;
 mod gaps;
 mod gather;
-mod learn;
-mod pinned;
-mod problems;
+mod generated_values;
 mod provenance;
 mod read;
 mod request;
+#[cfg(feature = "cli")]
+mod scrubbing;
 mod secrets;
 mod sensitive;
-#[cfg(feature = "cli")]
-mod sharing;
-mod spending;
-mod timing;
-mod trace;
+mod time_spent;
+mod timeline;
 
 use self::calls::Call;
 pub(crate) use self::dump::{Dump, Stage};
 pub(crate) use self::read::{NoLog, ParsedLog, RunReader};
 #[cfg(feature = "cli")]
-pub(crate) use self::sharing::RunFingerprint;
+pub(crate) use self::scrubbing::RunFingerprint;

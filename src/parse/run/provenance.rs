@@ -6,8 +6,8 @@
 
 use crate::model::VertexKind;
 use crate::parse::providers::{self, Generates};
-use crate::parse::run::learn::MIN_ID_LEN;
-use crate::parse::run::trace::{CommandLog, VertexId};
+use crate::parse::run::command_log::{CommandLog, VertexId};
+use crate::parse::run::generated_values::MIN_ID_LEN;
 
 /// How generated values can reach a vertex.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

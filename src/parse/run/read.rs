@@ -11,9 +11,9 @@ use anyhow::{Result, bail};
 use indexmap::IndexMap;
 
 use super::builder::{Builder, UnpairedLog};
+use super::command_log::{CommandLog, CommandLogs};
 use super::dump::{Dump, Stage};
 use super::sensitive::{self, Presumption, Sightings};
-use super::trace::{CommandLog, CommandLogs};
 use super::{attribution, calls, conclude, ending, secrets};
 use crate::model::limits::LimitExceeded;
 use crate::model::redact::Secrets;
@@ -338,7 +338,7 @@ fn read_entry(
 /// and also print `Error:`.
 fn is_terraforms(draft: &UnpairedLog) -> bool {
     let trace = &draft.trace;
-    let is_diagnostic = |it: &super::trace::LocatedDiagnostic| {
+    let is_diagnostic = |it: &super::command_log::LocatedDiagnostic| {
         it.problem.origin != DiagnosticOrigin::Shown
             || it.vertex.is_some()
             || it.problem.is_laid_out && !it.problem.is_warning

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::attributes::Listed;
-use super::trace::{CommandLog, Vertex};
+use super::command_log::{CommandLog, Vertex};
 use crate::model::limits::LimitExceeded;
 use crate::model::redact::{
     Redactor, is_secret_field, is_secret_name, is_state, marked_values, may_be_secret_name,

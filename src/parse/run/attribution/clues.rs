@@ -9,7 +9,7 @@ use super::{Groups, texts_of};
 use crate::model::InstanceKey;
 use crate::model::text::token::{is_opaque, tokens};
 use crate::model::text::words;
-use crate::parse::run::trace::{CommandLog, VertexId};
+use crate::parse::run::command_log::{CommandLog, VertexId};
 
 /// A value shared by more instances than this is ignored. It identifies none of them, and scoring
 /// them all would take quadratic time.

@@ -6,7 +6,7 @@
 //! written to the `owner` fields in the trace.
 
 mod clues;
-mod rest;
+mod type_from_url;
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use self::clues::Clues;
-use super::trace::{CommandLog, VertexId};
+use super::command_log::{CommandLog, VertexId};
 use crate::model::text::token::{is_opaque, tokens};
 use crate::model::text::{first_line, head};
 use crate::model::{LineNumber, Walk};
@@ -114,7 +114,7 @@ fn groups(trace: &CommandLog) -> Groups<'_> {
             resource_type: source.resource_type.as_deref(),
             is_tagged: source.rpc.is_some(),
             likely_types: if source.resource_type.is_none() {
-                rest::likely_types(&call.operation, &types)
+                type_from_url::likely_types(&call.operation, &types)
             } else {
                 Vec::new()
             },
@@ -317,7 +317,7 @@ fn by_time(trace: &CommandLog, groups: &mut Groups<'_>) {
         for visit in vertex
             .visits
             .iter()
-            .filter(|visit| visit.result != super::trace::VisitResult::Skipped)
+            .filter(|visit| visit.result != super::command_log::VisitResult::Skipped)
         {
             if visit.walk.phase() == Walk::Apply && visit.busy_since.is_none() {
                 continue;
@@ -393,12 +393,12 @@ mod tests {
     use super::*;
     use crate::model::Layout;
     use crate::parse::providers::http::{CallSource, Message};
-    use crate::parse::run::trace::{Vertex, Visit};
+    use crate::parse::run::command_log::{Vertex, Visit};
 
     /// A trace of an apply in which each instance runs from its first line number to its second.
     fn applying(instances: &[(&str, LineNumber, LineNumber)]) -> CommandLog {
         let mut trace = CommandLog::default();
-        trace.walks.push(crate::parse::run::trace::WalkSpan {
+        trace.walks.push(crate::parse::run::command_log::WalkSpan {
             walk: Walk::Apply,
             ..Default::default()
         });

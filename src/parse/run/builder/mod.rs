@@ -4,16 +4,16 @@
 //! command ends and the next begins, follows the current walk, and files each event in the trace.
 
 mod names;
-mod parts;
 mod steps;
+mod test_runs;
 mod timing;
 mod vertices;
 
 use self::names::Names;
-use self::parts::PartTracker;
+use self::test_runs::PartTracker;
 use self::timing::TimingBuilder;
 use super::Dump;
-use super::trace::{CommandLog, LocatedDiagnostic, SimpleFact, WalkSpan};
+use super::command_log::{CommandLog, LocatedDiagnostic, SimpleFact, WalkSpan};
 use crate::model::{FactKind, LineNumber, Millis, Raw, Walk};
 use crate::parse::providers::http::Message;
 use crate::parse::record::{Clock, Record};

@@ -7,7 +7,7 @@
 use foldhash::HashMap;
 
 use crate::model::Layout;
-use crate::parse::run::trace::{CommandLog, Vertex, VertexId};
+use crate::parse::run::command_log::{CommandLog, Vertex, VertexId};
 use crate::parse::terraform::spelling::{self, NodeRole, Spelling, without_expand};
 use crate::parse::terraform::{Attribute, ValueSource};
 

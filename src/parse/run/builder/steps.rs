@@ -5,7 +5,7 @@
 
 use super::Builder;
 use crate::model::{Level, LineNumber};
-use crate::parse::run::trace::{LoggedStep, OWN_ADDRESS, ProviderStep, TextId, VertexId};
+use crate::parse::run::command_log::{LoggedStep, OWN_ADDRESS, ProviderStep, TextId, VertexId};
 use crate::parse::terraform::{Owner, spelling};
 
 /// Steps are cut to this many bytes. Providers log whole documents on one line, and a report quotes

@@ -7,7 +7,7 @@
 use std::num::NonZeroU32;
 
 use crate::model::{Action, LineNumber, Millis, Walk};
-use crate::parse::run::trace::{Interval, Times, VertexId};
+use crate::parse::run::command_log::{Interval, Times, VertexId};
 use crate::parse::terraform::Progress;
 
 /// Terraform prints durations in whole seconds.

@@ -7,7 +7,7 @@
 use super::Builder;
 use super::names::Resolved;
 use crate::model::{Action, LineNumber, VertexKind, Walk};
-use crate::parse::run::trace::{VertexId, Visit, VisitResult};
+use crate::parse::run::command_log::{VertexId, Visit, VisitResult};
 use crate::parse::terraform::spelling::{self, NodeRole};
 use crate::parse::terraform::{Attribute, Milestone, PlanSource, Progress, ValueSource};
 

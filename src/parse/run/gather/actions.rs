@@ -12,7 +12,7 @@ use crate::model::{
     Action, Address, Content, Fact, FactKind, Path, ReasonKind, Subject, Totals, Value, VertexKind,
     Walk,
 };
-use crate::parse::run::trace::{Vertex, VertexId};
+use crate::parse::run::command_log::{Vertex, VertexId};
 use crate::parse::terraform::{Milestone, PlanSource, ValueSource};
 
 impl Gatherer<'_> {

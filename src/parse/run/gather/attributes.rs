@@ -13,8 +13,8 @@ use crate::model::{
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::attributes::Listed;
+use crate::parse::run::command_log::VertexId;
 use crate::parse::run::provenance::Provenance;
-use crate::parse::run::trace::VertexId;
 use crate::parse::terraform::{After, Printed, ValueSource};
 
 /// The size at which `Gatherer::stored`, the cache of attribute facts, is cleared.

@@ -16,7 +16,7 @@ use crate::model::{Address, CallFact, Exchange, Parameters, Scope, Text};
 use crate::parse::mask::MaskLevel;
 use crate::parse::providers::{self, BACKEND};
 use crate::parse::run::Call;
-use crate::parse::run::trace::CommandLog;
+use crate::parse::run::command_log::CommandLog;
 
 /// How many recent facts are searched for one of the same operation, whose parameter paths can be
 /// shared to save memory. This is about as many calls as run at once.

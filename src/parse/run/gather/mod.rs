@@ -10,7 +10,7 @@ mod calls;
 mod memo;
 mod parameters;
 mod reasons;
-mod remarks;
+mod simple_facts;
 mod values;
 mod warnings;
 
@@ -20,9 +20,9 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 
+use super::command_log::{CommandLog, Vertex, VertexId};
 use super::evidence::RedactedLog;
 use super::provenance::{self, Provenance};
-use super::trace::{CommandLog, Vertex, VertexId};
 use crate::model::{
     Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, LineNumber, Path,
     StoredFact, Subject, VertexKind, Walk,

@@ -16,8 +16,8 @@ use crate::model::{
 use crate::parse::mask::MaskLevel;
 use crate::parse::providers;
 use crate::parse::run::attributes::Listed;
-use crate::parse::run::learn::MIN_ID_LEN;
-use crate::parse::run::trace::{SimpleFact, Vertex, VertexId};
+use crate::parse::run::command_log::{SimpleFact, Vertex, VertexId};
+use crate::parse::run::generated_values::MIN_ID_LEN;
 use crate::parse::terraform::{After, Milestone, ValueSource, reasons};
 
 impl Gatherer<'_> {

@@ -12,7 +12,7 @@ use crate::model::{
     Action, Content, Fact, FactKind, MaskReason, Path, Subject, Value, VertexKind, Walk,
 };
 use crate::parse::mask::MaskLevel;
-use crate::parse::run::trace::{Vertex, VertexId};
+use crate::parse::run::command_log::{Vertex, VertexId};
 use crate::parse::terraform::{PlanSource, Printed, ValueSource};
 
 impl Gatherer<'_> {

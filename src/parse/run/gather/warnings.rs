@@ -13,8 +13,8 @@ use crate::model::{
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::attributes::Listed;
-use crate::parse::run::problems;
-use crate::parse::run::trace::{Vertex, VertexId};
+use crate::parse::run::command_log::{Vertex, VertexId};
+use crate::parse::run::diagnostics;
 use crate::parse::terraform::{
     Attribute, DiagnosticOrigin, Milestone, ValueSource, knowledge, sdk_warnings,
 };
@@ -98,7 +98,7 @@ impl Gatherer<'_> {
             .iter()
             .filter(|it| knowledge::is_failed_check(&it.problem.summary))
         {
-            let placed = problems::placed(self.trace, warning.clone())
+            let placed = diagnostics::placed(self.trace, warning.clone())
                 .vertex
                 .map(|id| self.addresses[id].block().clone());
             let named = || {
@@ -201,7 +201,7 @@ impl Gatherer<'_> {
         }) {
             let (problem, vertex) = (
                 &warning.problem,
-                problems::placed(trace, warning.clone()).vertex,
+                diagnostics::placed(trace, warning.clone()).vertex,
             );
             let of_type = || {
                 let ids = trace

@@ -12,7 +12,7 @@ use super::{Presumption, Sightings};
 use crate::model::Action;
 use crate::parse::providers::{self, BACKEND};
 use crate::parse::run::Call;
-use crate::parse::run::trace::{CommandLog, CommandLogs, Vertex, VertexId};
+use crate::parse::run::command_log::{CommandLog, CommandLogs, Vertex, VertexId};
 use crate::parse::terraform::{After, Printed, ValueSource};
 
 /// The names of the attributes that a plan prints as sensitive, as [`comparable`] spells them.

@@ -22,7 +22,7 @@ pub(super) use self::sightings::Sightings;
 use self::suspects::{Suspects, ValueOrigin};
 use super::Call;
 use super::attributes::Listed;
-use super::trace::{CommandLog, CommandLogs, VertexId};
+use super::command_log::{CommandLog, CommandLogs, VertexId};
 use crate::model::redact::{Secrets, is_secret_field, is_state};
 use crate::model::text::{Tree, pattern};
 use crate::model::{FactKind, Level, Walk};

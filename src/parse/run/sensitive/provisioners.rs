@@ -11,7 +11,7 @@ use super::kinds;
 use super::suspects::Suspects;
 use crate::model::redact::{MIN_LEARNED_LEN, Reach};
 use crate::model::text::{on_one_line, pattern};
-use crate::parse::run::trace::{CommandLog, VertexId};
+use crate::parse::run::command_log::{CommandLog, VertexId};
 use crate::parse::terraform::knowledge;
 
 pub(super) fn in_suppressed_errors(trace: &CommandLog, suspects: &mut Suspects) {

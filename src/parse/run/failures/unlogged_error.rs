@@ -8,7 +8,7 @@ use foldhash::HashSet;
 
 use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Inference, VertexKind, Walk};
-use crate::parse::run::trace::{VertexId, VisitResult};
+use crate::parse::run::command_log::{VertexId, VisitResult};
 use crate::parse::terraform::Milestone;
 
 pub(super) fn failure(blame: &Blame<'_>) -> Failure {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::Call;
-use super::trace::{CommandLog, Interval, VertexId};
+use super::command_log::{CommandLog, Interval, VertexId};
 use crate::model::{Cost, LineNumber, Millis, Walk};
 use crate::parse::terraform::pace;
 

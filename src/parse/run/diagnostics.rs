@@ -7,7 +7,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Call;
-use super::trace::{CommandLog, LocatedDiagnostic, VertexId};
+use super::command_log::{CommandLog, LocatedDiagnostic, VertexId};
 use crate::model::Walk;
 use crate::model::text::{first_line, on_one_line};
 use crate::parse::providers::BACKEND;

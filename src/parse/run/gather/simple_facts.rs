@@ -10,8 +10,8 @@ use super::Gatherer;
 use crate::model::redact::Safe;
 use crate::model::{Content, Fact, FactKind, Path, Subject, Value, Walk};
 use crate::parse::mask::MaskLevel;
+use crate::parse::run::command_log::{SimpleFact, VertexId};
 use crate::parse::run::provenance::Provenance;
-use crate::parse::run::trace::{SimpleFact, VertexId};
 use crate::parse::terraform::{Milestone, Printed, RAN, state_edits};
 
 impl Gatherer<'_> {

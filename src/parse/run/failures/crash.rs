@@ -6,7 +6,7 @@
 use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Frame, Inference, LineNumber, Scope, VertexKind, Walk};
 use crate::parse::providers;
-use crate::parse::run::trace::{CommandLog, LocatedDiagnostic, VertexId, VisitResult};
+use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId, VisitResult};
 use crate::parse::terraform::{DiagnosticOrigin, Panic, knowledge, relevant_frames};
 
 /// How many lines before a plugin's death are searched for its last output.

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use super::UnpairedLog;
 use crate::model::{Action, LineNumber};
-use crate::parse::run::trace::LoggedPart;
+use crate::parse::run::command_log::LoggedPart;
 use crate::parse::terraform::{DiagnosticOrigin, Event, PartSign, PlanSource, Progress};
 
 #[derive(Default)]

@@ -3,8 +3,8 @@
 //! The timeline has a span for building and for walking each graph, and one for each interval of
 //! work on a vertex. Times are relative to the command's start, so that two runs can be compared.
 
-use super::spending::{self, Moment};
-use super::trace::{CommandLog, Interval};
+use super::command_log::{CommandLog, Interval};
+use super::time_spent::{self, Moment};
 use crate::model::{Activity, Address, Millis, Outcome, Span, Timeline, VertexKind, Walk};
 use crate::parse::terraform::knowledge;
 
@@ -85,7 +85,7 @@ impl CommandLog {
     }
 
     fn turns(&self, addresses: &[Address], last: Millis, outcome: Outcome) -> Vec<Span> {
-        let mut moments = spending::moments(self);
+        let mut moments = time_spent::moments(self);
         let mut ends: Vec<_> = self
             .pace
             .turns
@@ -111,7 +111,7 @@ impl CommandLog {
                 length: (turn.times.1 - turn.times.0).max(0),
                 is_open,
                 is_destroy: turn.is_destroy,
-                spent: spending::spent(&turn, moments),
+                spent: time_spent::spent(&turn, moments),
             }
         };
         let is_leaf = |turn: &&Interval| {

@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use super::Blame;
 use crate::model::{Action, Failure, Inference, Scope, VertexKind, Walk};
 use crate::parse::providers;
-use crate::parse::run::trace::{CommandLog, LocatedDiagnostic, VertexId};
+use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId};
 use crate::parse::terraform::knowledge;
 
 /// The provider's failure, and the errors that only follow from it.

@@ -16,8 +16,8 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::attributes::Listed;
+use super::command_log::{CommandLog, Vertex};
 use super::provenance;
-use super::trace::{CommandLog, Vertex};
 use crate::model::redact::{Redactor, Safe};
 use crate::model::text::pattern;
 use crate::model::text::token::{self, is_id_like, is_opaque, tokens};

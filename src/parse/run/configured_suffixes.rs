@@ -6,8 +6,8 @@
 
 use std::collections::BTreeSet;
 
-use super::learn::starts_from_state;
-use super::trace::CommandLog;
+use super::command_log::CommandLog;
+use super::generated_values::starts_from_state;
 use crate::model::{Millis, VertexKind};
 use crate::parse::mask::name_suffixes;
 

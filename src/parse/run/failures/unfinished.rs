@@ -11,8 +11,8 @@ use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Gap, Inference, LineNumber, Walk};
 use crate::parse::providers::BACKEND;
 use crate::parse::run::capture::has_visits;
+use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId};
 use crate::parse::run::ending::open_prompt;
-use crate::parse::run::trace::{CommandLog, LocatedDiagnostic, VertexId};
 use crate::parse::terraform::{Milestone, knowledge};
 
 pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnostic]) -> Failure {

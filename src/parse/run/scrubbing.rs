@@ -3,9 +3,9 @@
 
 use std::collections::BTreeMap;
 
+use super::command_log::CommandLog;
 use super::sensitive::{self, Presumption};
-use super::trace::CommandLog;
-use super::{ParsedLog, ending, problems};
+use super::{ParsedLog, diagnostics, ending};
 use crate::model::redact::{SCRUBBED, Secrets};
 use crate::parse::providers;
 
@@ -15,7 +15,7 @@ pub(crate) struct RunFingerprint(Vec<(&'static str, String)>);
 
 impl RunFingerprint {
     fn of(trace: &CommandLog) -> RunFingerprint {
-        let errors = problems::errors(trace);
+        let errors = diagnostics::errors(trace);
         let warnings = trace.problems.iter().filter(|it| it.problem.is_warning);
         let vertices = || trace.vertices.values();
         let planned = vertices().filter_map(|vertex| Some(vertex.planned?.0));

@@ -5,9 +5,9 @@
 //! or an interrupt makes other vertices fail too, and some failures log no error at all.
 
 mod crash;
-mod silent;
-mod unconfigured;
+mod unconfigured_provider;
 mod unfinished;
+mod unlogged_error;
 
 use std::cell::LazyCell;
 
@@ -15,8 +15,8 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::Call;
+use super::command_log::{CommandLog, LocatedDiagnostic, VertexId, VisitResult};
 use super::evidence::RedactedLog;
-use super::trace::{CommandLog, LocatedDiagnostic, VertexId, VisitResult};
 use crate::model::redact::Safe;
 use crate::model::text::on_one_line;
 use crate::model::{
@@ -39,7 +39,7 @@ struct Blame<'a> {
     unowned_calls: Vec<usize>,
 }
 
-pub(super) fn blame(
+pub(super) fn find(
     traced: &RedactedLog,
     ending: Ending,
     errors: &[LocatedDiagnostic],
@@ -75,10 +75,10 @@ pub(super) fn blame(
                 Inference::ErrorNotLogged,
             )
         }],
-        _ if real.is_empty() => vec![silent::failure(&blame)],
+        _ if real.is_empty() => vec![unlogged_error::failure(&blame)],
         _ => Vec::new(),
     };
-    if let Some((failure, victims)) = unconfigured::failure(&blame, &real) {
+    if let Some((failure, victims)) = unconfigured_provider::failure(&blame, &real) {
         let failed: HashSet<_> = victims.iter().map(|victim| victim.vertex).collect();
         real.retain(|error| !failed.contains(&error.vertex));
         failures.push(failure);
