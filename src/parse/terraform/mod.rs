@@ -11,6 +11,7 @@ mod document;
 mod edits;
 mod errors;
 mod event;
+pub(crate) mod flags;
 mod ignored_records;
 mod json_values;
 pub(crate) mod knowledge;

@@ -1,10 +1,12 @@
-//! Parses and checks the Terraform arguments of a live bisect.
+//! Checks the Terraform arguments of a live bisect.
 //!
-//! Arguments come from the command line and from `TF_CLI_ARGS*`, and are read as Go's flag package
-//! reads them. A flag that could touch files or state outside the scratch copy is refused. The rest
-//! are shared out among the commands of a step: init, plan, apply and destroy.
+//! Arguments come from the command line and from `TF_CLI_ARGS*`. A flag that could touch files or
+//! state outside the scratch copy is refused. The rest are shared out among the commands of a step:
+//! init, plan, apply and destroy.
 
 use anyhow::{Context, Result, bail};
+
+use crate::parse::terraform::flags::{self, Argument, Purpose};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operation {
@@ -13,62 +15,15 @@ pub(crate) enum Operation {
     Apply,
 }
 
-/// What a flag is for, which decides the commands that get it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Purpose {
-    Variable,
-    /// Narrows or alters what is changed, as `-target` does, so a destroy must not get it.
-    Selection,
-    /// Changes only how a command runs or prints.
-    Manner,
-    Approval,
-    Backend,
-    Installation,
-    PlanOnly,
-    /// Reads or writes outside the scratch copy.
-    Escape,
-    Unknown,
-}
-
-/// Each purpose's flags. `=` marks one that takes a value, which may then be the next word.
-const FLAGS: &[(Purpose, &str)] = &[
-    (Purpose::Variable, "var= var-file="),
-    (
-        Purpose::Selection,
-        "target= target-file= exclude= exclude-file= replace= destroy refresh-only",
-    ),
-    (
-        Purpose::Manner,
-        "parallelism= lock-timeout= lock input refresh json no-color compact-warnings concise",
-    ),
-    (
-        Purpose::Manner,
-        "consolidate-warnings consolidate-errors deprecation= show-sensitive module-depth=",
-    ),
-    (Purpose::Approval, "auto-approve"),
-    (Purpose::Backend, "backend backend-config= cloud"),
-    (
-        Purpose::Installation,
-        "plugin-dir= upgrade get get-plugins verify-plugins lockfile= reconfigure",
-    ),
-    (
-        Purpose::Installation,
-        "test-directory= no-tests check-variables",
-    ),
-    (Purpose::PlanOnly, "detailed-exitcode invoke="),
-    (
-        Purpose::Escape,
-        "chdir= state= state-out= backup= out= json-into= generate-config-out=",
-    ),
-    (Purpose::Escape, "migrate-state force-copy from-module="),
-];
-
+/// A flag that the user gave, and where.
 #[derive(Clone, Debug)]
-struct Flag {
+struct UserFlag {
     name: String,
     value: Option<String>,
     purpose: Purpose,
-    /// The flag as the user spelled it, since Terraform looks for some spellings before it parses.
+    is_on: bool,
+    /// The flag as it was written. Terraform looks for some flags by their exact text before it
+    /// parses the rest.
     words: Vec<String>,
     /// The environment variable that it came from.
     variable: Option<String>,
@@ -79,9 +34,9 @@ struct Flag {
 #[derive(Debug)]
 pub(crate) struct Arguments {
     pub operation: Operation,
-    command: Vec<Flag>,
-    init: Vec<Flag>,
-    destroy: Vec<Flag>,
+    command: Vec<UserFlag>,
+    init: Vec<UserFlag>,
+    destroy: Vec<UserFlag>,
 }
 
 impl Operation {
@@ -102,30 +57,7 @@ impl Arguments {
         init_words: &[String],
         may_apply: bool,
     ) -> Result<Arguments> {
-        let (operation, words) = match words
-            .split_first()
-            .map(|(first, rest)| (first.as_str(), rest))
-        {
-            Some(("validate", rest)) => (Operation::Validate, rest),
-            Some(("plan", rest)) => (Operation::Plan, rest),
-            Some(("apply", rest)) if may_apply => (Operation::Apply, rest),
-            Some(("apply", _)) => {
-                bail!(
-                    "applying creates real resources at every step; add --allow-apply if you mean that"
-                )
-            }
-            Some((other, _)) if !other.starts_with('-') => bail!(
-                "bisect runs plan, validate or apply, not `{other}`; give only Terraform's arguments, as in `-- plan -var x=1`"
-            ),
-            _ => (
-                if may_apply {
-                    Operation::Apply
-                } else {
-                    Operation::Plan
-                },
-                words,
-            ),
-        };
+        let (operation, words) = split_operation(words, may_apply)?;
         let mut arguments = Arguments {
             operation,
             command: flags_of(operation.name(), words)?,
@@ -166,11 +98,13 @@ impl Arguments {
         words(&self.command, |purpose| purpose != Purpose::Approval)
     }
 
+    /// The flags for the destroy after an apply. It gets no `-target` or the like, so that it
+    /// destroys everything.
     pub(super) fn for_destroy(&self) -> Vec<String> {
-        let is_manner = |purpose| purpose == Purpose::Manner;
+        let is_execution = |purpose| purpose == Purpose::Execution;
         [
-            words(&self.command, is_manner),
-            words(&self.destroy, is_manner),
+            words(&self.command, is_execution),
+            words(&self.destroy, is_execution),
             self.variables(),
         ]
         .concat()
@@ -200,10 +134,10 @@ impl Arguments {
     /// saved plans may choose the account with a variable in `TF_CLI_ARGS_plan`, which a direct
     /// apply would not get.
     fn check_related_commands(&self) -> Result<()> {
-        let is_in_apply = |flag: &Flag| {
+        let is_in_apply = |flag: &UserFlag| {
             self.command
                 .iter()
-                .any(|own| (&own.name, &own.value) == (&flag.name, &flag.value))
+                .any(|given| given.name == flag.name && given.value == flag.value)
         };
         for flag in &self.destroy {
             flag.check(Operation::Apply)?;
@@ -226,13 +160,14 @@ impl Arguments {
     }
 }
 
-impl Flag {
+impl UserFlag {
     fn check(&self, operation: Operation) -> Result<()> {
         let applies = operation == Operation::Apply;
-        let locks = self.name == "lock" && !matches!(self.value.as_deref(), Some("false" | "0"));
+        if self.name == "lock" && self.is_on {
+            bail!("{self} could lock state outside the scratch copy; leave it out");
+        }
         match self.purpose {
-            _ if locks => bail!("{self} could lock state outside the scratch copy; leave it out"),
-            Purpose::Escape => {
+            Purpose::OtherFiles => {
                 bail!("{self} could touch files or state outside the scratch copy; leave it out")
             }
             Purpose::Backend if applies => {
@@ -253,16 +188,39 @@ impl Flag {
 }
 
 /// Prints the flag without its value, which may be a secret.
-impl std::fmt::Display for Flag {
+impl std::fmt::Display for UserFlag {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "-{}", self.name)?;
-        self.variable
-            .iter()
-            .try_for_each(|variable| write!(f, " in {variable}"))
+        match &self.variable {
+            Some(variable) => write!(f, " in {variable}"),
+            None => Ok(()),
+        }
     }
 }
 
-fn words(flags: &[Flag], is_wanted: impl Fn(Purpose) -> bool) -> Vec<String> {
+/// Splits `plan -var x=1` into the operation and its flags. If no operation is named, it is `apply`
+/// under `--allow-apply`, and otherwise `plan`.
+fn split_operation(words: &[String], may_apply: bool) -> Result<(Operation, &[String])> {
+    let (name, rest) = match words {
+        [name, rest @ ..] if !name.starts_with('-') => (name.as_str(), rest),
+        _ if may_apply => ("apply", words),
+        _ => ("plan", words),
+    };
+    let operation = match name {
+        "validate" => Operation::Validate,
+        "plan" => Operation::Plan,
+        "apply" if may_apply => Operation::Apply,
+        "apply" => bail!(
+            "applying creates real resources at every step; add --allow-apply if you mean that"
+        ),
+        other => bail!(
+            "bisect runs plan, validate or apply, not `{other}`; give only Terraform's arguments, as in `-- plan -var x=1`"
+        ),
+    };
+    Ok((operation, rest))
+}
+
+fn words(flags: &[UserFlag], is_wanted: impl Fn(Purpose) -> bool) -> Vec<String> {
     flags
         .iter()
         .filter(|flag| is_wanted(flag.purpose))
@@ -270,63 +228,42 @@ fn words(flags: &[Flag], is_wanted: impl Fn(Purpose) -> bool) -> Vec<String> {
         .collect()
 }
 
-fn flags_of(command: &str, given: &[String]) -> Result<Vec<Flag>> {
-    let own = from_environment(&format!("TF_CLI_ARGS_{command}"))?;
-    Ok([own, from_environment("TF_CLI_ARGS")?, parse(given, None)?].concat())
+fn flags_of(command: &str, given: &[String]) -> Result<Vec<UserFlag>> {
+    let mut flags = from_environment(&format!("TF_CLI_ARGS_{command}"))?;
+    flags.extend(from_environment("TF_CLI_ARGS")?);
+    flags.extend(only_flags(given, None)?);
+    Ok(flags)
 }
 
-fn from_environment(variable: &str) -> Result<Vec<Flag>> {
+fn from_environment(variable: &str) -> Result<Vec<UserFlag>> {
     let text = std::env::var_os(variable).unwrap_or_default();
     let words = text.to_str().and_then(shlex::split);
-    parse(
-        &words.with_context(|| format!("cannot split {variable} into words; check its quotes"))?,
-        Some(variable),
-    )
+    let words =
+        words.with_context(|| format!("cannot split {variable} into words; check its quotes"))?;
+    only_flags(&words, Some(variable))
 }
 
-fn parse(words: &[String], variable: Option<&str>) -> Result<Vec<Flag>> {
-    let (mut words, mut flags) = (words.iter(), Vec::new());
-    while let Some(word) = words.next() {
-        let Some(text) = word
-            .strip_prefix("--")
-            .or(word.strip_prefix('-'))
-            .filter(|text| !text.is_empty())
-        else {
+/// Parses `words`, and refuses any that is not a complete flag. `variable` is where they came from.
+fn only_flags(words: &[String], variable: Option<&str>) -> Result<Vec<UserFlag>> {
+    let mut given = Vec::new();
+    for argument in flags::parse(words) {
+        let Argument::Flag(flag) = argument else {
             bail!(
                 "{} holds a word that is no flag. A saved plan or a folder brings its own state; leave it out, or write a value as -flag=value",
                 variable.unwrap_or("the command")
             );
         };
-        let (name, value) = text
-            .split_once('=')
-            .map_or((text, None), |(name, value)| (name, Some(value)));
-        let (purpose, takes_value) = look_up(name);
-        let next = if takes_value && value.is_none() {
-            Some(
-                words
-                    .next()
-                    .with_context(|| format!("-{name} needs a value"))?,
-            )
-        } else {
-            None
-        };
-        flags.push(Flag {
-            name: name.to_owned(),
-            value: value.map(str::to_owned).or(next.cloned()),
-            purpose,
-            words: std::iter::once(word).chain(next).cloned().collect(),
+        if flag.takes_value && flag.value.is_none() {
+            bail!("-{} needs a value", flag.name);
+        }
+        given.push(UserFlag {
+            name: flag.name.to_owned(),
+            value: flag.value.map(str::to_owned),
+            purpose: flag.purpose,
+            is_on: flag.is_on(),
+            words: flag.as_written().map(str::to_owned).collect(),
             variable: variable.map(str::to_owned),
         });
     }
-    Ok(flags)
-}
-
-fn look_up(name: &str) -> (Purpose, bool) {
-    let mut known = FLAGS
-        .iter()
-        .flat_map(|(purpose, names)| names.split(' ').map(move |name| (*purpose, name)));
-    let found = known.find(|(_, known)| known.trim_end_matches('=') == name);
-    found.map_or((Purpose::Unknown, false), |(purpose, known)| {
-        (purpose, known.ends_with('='))
-    })
+    Ok(given)
 }
