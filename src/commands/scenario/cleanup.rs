@@ -6,6 +6,7 @@
 use std::path::Path;
 
 use crate::commands::runner::Finished;
+use crate::parse::terraform::flags;
 
 /// Terraform's commands that create nothing.
 const READ_ONLY: &[&str] = &[
@@ -39,12 +40,9 @@ impl CommandEffect {
             .first()
             .and_then(|program| Path::new(program).file_stem()?.to_str());
         let is_terraform = matches!(program, Some("terraform" | "tofu" | "terragrunt"));
-        let mut names = command
-            .iter()
-            .skip(1)
-            .filter(|word| is_terraform && !word.starts_with('-'))
-            .map(String::as_str);
-        match (names.next(), names.next()) {
+        let arguments = if is_terraform { &command[1..] } else { &[] };
+        let mut words = flags::words(arguments);
+        match (words.next(), words.next()) {
             (Some("workspace"), Some("select" | "new")) => CommandEffect::SelectsWorkspace,
             (Some(name), _) if READ_ONLY.contains(&name) => CommandEffect::Looks,
             _ if only_destroys(command) => CommandEffect::CleanUp,
@@ -60,13 +58,12 @@ fn only_destroys(command: &[String]) -> bool {
         .iter()
         .flat_map(|word| word.split([' ', '\n', '\t', ';', '&']))
         .collect();
-    let count = |wanted: &[&str]| words.iter().filter(|word| wanted.contains(word)).count();
-    let (applies, destroying_flags) = (count(&["apply"]), count(&["-destroy", "--destroy"]));
-    if applies > 0 {
-        applies == destroying_flags && count(&["plan"]) == 0
-    } else {
-        count(&["destroy"]) > 0
+    let count = |wanted: &str| words.iter().filter(|word| **word == wanted).count();
+    if count("apply") == 0 {
+        return count("destroy") > 0;
     }
+    let destroy_flags = flags::flags(&words).filter(|flag| flag.name == "destroy" && flag.is_on());
+    count("apply") == destroy_flags.count() && count("plan") == 0
 }
 
 /// What the commands that have run so far may have left behind.

@@ -6,7 +6,7 @@
 //! [INFO]  CLI args: []string{"terraform", "apply", "-auto-approve"}
 //! ```
 
-use super::{Event, Milestone, Out};
+use super::{Event, Milestone, Out, flags};
 use crate::model::FactKind;
 use crate::model::text::pattern;
 
@@ -48,30 +48,26 @@ pub(crate) fn without_complaint(line: &str) -> &str {
         .map_or(line, |(_, rest)| rest)
 }
 
+/// The strings in a list that Go printed, such as `[]string{"terraform", "apply"}`.
+pub(super) fn go_strings(list: &str) -> impl Iterator<Item = String> {
+    pattern!(r#""(?:[^"\\]|\\.)*""#)
+        .find_iter(list)
+        .map(|quoted| {
+            let quoted = quoted.as_str();
+            serde_json::from_str(quoted).unwrap_or_else(|_| quoted.trim_matches('"').to_owned())
+        })
+}
+
 /// Reads `[]string{"terraform", "apply", "-auto-approve"}`.
 pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
-    let unquote = |quoted: &str| {
-        serde_json::from_str(quoted).unwrap_or_else(|_| quoted.trim_matches('"').to_owned())
-    };
-    let quoted = pattern!(r#""(?:[^"\\]|\\.)*""#).find_iter(list);
-    let arguments: Vec<String> = quoted
-        .skip(1)
-        .map(|argument| unquote(argument.as_str()))
-        .collect();
-    let has = |flag: &str| {
-        arguments
-            .iter()
-            .any(|argument| argument.trim_start_matches('-') == flag)
-    };
-    let name = match arguments
-        .iter()
-        .find(|argument| !argument.starts_with('-'))
-        .map(String::as_str)
-    {
-        Some("apply") if has("destroy") => "destroy",
-        _ if has("help") => "help",
-        Some(name) => name,
-        None => "version",
+    let arguments: Vec<_> = go_strings(list).skip(1).collect();
+    let words: Vec<_> = flags::words(&arguments).collect();
+    let name = if words.first() == Some(&"apply") && flags::is_on(&arguments, "destroy") {
+        "destroy"
+    } else if flags::is_on(&arguments, "help") {
+        "help"
+    } else {
+        words.first().copied().unwrap_or("version")
     };
     out.emit(Event::Invoked {
         name,
@@ -79,15 +75,10 @@ pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
     });
     super::reasons::in_arguments(&arguments, out);
     super::state_edits::in_arguments(&arguments, out);
-    let words: Vec<_> = arguments
-        .iter()
-        .filter(|argument| !argument.starts_with('-'))
-        .map(String::as_str)
-        .collect();
     if let ["workspace", "select" | "new", workspace] = words[..] {
         out.remark(None, FactKind::Setting, WORKSPACE, workspace);
     }
-    if has("refresh-only") {
+    if flags::is_on(&arguments, "refresh-only") {
         out.emit(Event::Mark(Milestone::RefreshOnly));
     }
 }

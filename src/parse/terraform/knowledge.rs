@@ -4,6 +4,7 @@
 //! here so that all of Terraform's wording stays in the `terraform` module.
 
 use super::LoggedFrame;
+use super::flags::{self, Argument};
 use crate::model::Walk;
 use crate::model::text::pattern;
 use crate::model::text::words;
@@ -214,14 +215,14 @@ pub(crate) fn kind_in_stack(frames: &[LoggedFrame]) -> Option<VertexKind> {
 
 /// The `NAME=VALUE` pairs on a command line.
 pub(crate) fn assignments(arguments: &[String]) -> impl Iterator<Item = (&str, &str)> {
-    let assignments = arguments.iter().map(|argument| {
-        argument
-            .trim_start_matches("-var=")
-            .trim_start_matches("-backend-config=")
-    });
-    assignments
-        .filter(|assignment| !assignment.starts_with('-'))
-        .filter_map(|assignment| assignment.split_once('='))
+    flags::parse(arguments).filter_map(|argument| match argument {
+        Argument::Flag(flag) if matches!(flag.name, "var" | "backend-config") => {
+            flag.value?.split_once('=')
+        }
+        Argument::Flag(_) => None,
+        // A word may be the value of a flag that this release of tflogdiff does not know.
+        Argument::Word(word) => word.split_once('='),
+    })
 }
 
 /// Whether a provider's stack runs through the code of some one resource type.
@@ -259,16 +260,12 @@ pub(crate) fn walk_of_call(text: &str) -> Option<Walk> {
 
 /// Whether a command changes things without asking first.
 pub(crate) fn is_approved(arguments: &[String]) -> bool {
-    arguments
-        .iter()
-        .any(|argument| argument.contains("auto-approve"))
+    flags::is_on(arguments, "auto-approve")
 }
 
 /// Whether OpenTofu was told to print no progress.
 pub(crate) fn is_concise(arguments: &[String]) -> bool {
-    arguments
-        .iter()
-        .any(|argument| argument.trim_start_matches('-') == "concise")
+    flags::is_on(arguments, "concise")
 }
 
 /// The kinds of race that an error's wording suggests. For example, `not found` suggests that two

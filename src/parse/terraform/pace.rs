@@ -1,7 +1,7 @@
 //! Reads what a log says about timing: when a vertex starts work, the `-parallelism` limit, elapsed
 //! times and retries. These are used to measure a slowdown and to explain it.
 
-use super::{Event, Out, Pace};
+use super::{Event, Out, Pace, command, flags};
 use crate::model::Millis;
 use crate::model::text::{begins, pattern, split_once};
 
@@ -17,13 +17,11 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
         out.emit(Event::Pace(Pace::AtWork(&text[words.len()..])));
     } else if begins(text, "CLI command args: ") {
         // Unlike `CLI args`, this line holds what `TF_CLI_ARGS` adds.
-        let given = pattern!(r#""--?parallelism(?:=|", ")([0-9]+)""#)
-            .captures_iter(text)
-            .last();
+        let arguments: Vec<_> = command::go_strings(text).collect();
+        let given =
+            flags::last(&arguments, "parallelism").and_then(|flag| flag.value?.parse().ok());
         out.emit(Event::Pace(Pace::Parallelism(
-            given
-                .and_then(|it| it[1].parse().ok())
-                .unwrap_or(DEFAULT_PARALLELISM),
+            given.unwrap_or(DEFAULT_PARALLELISM),
         )));
     }
 }

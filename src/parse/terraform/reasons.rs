@@ -3,7 +3,7 @@
 //! A reason can be in a plan heading, a JSON field, the command line or a log record. Each gives
 //! the same `Event::Reason`.
 
-use super::{Event, Out, spelling};
+use super::{Event, Out, flags, spelling};
 use crate::model::text::{begins, pattern, split_once};
 use crate::model::{DESTROY, FactKind, ReasonKind};
 
@@ -52,18 +52,9 @@ pub(super) fn in_message(vertex: &str, reason: &str, out: &mut Out<'_>) {
     }
 }
 
-/// Reads `-replace`, `-target`, `-exclude`, `-destroy` and `-var`. Go's flags take one dash or two,
-/// and their value after `=` or as the next argument.
+/// Reads `-replace`, `-target`, `-exclude`, `-destroy` and `-var`.
 pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
-    for (index, flag) in arguments
-        .iter()
-        .enumerate()
-        .filter(|(_, argument)| argument.starts_with('-'))
-    {
-        let (flag, next) = (
-            flag.trim_start_matches('-'),
-            arguments.get(index + 1).map_or("", String::as_str),
-        );
+    for flag in flags::flags(arguments) {
         let mut request = |subject: &str| {
             out.emit(Event::Reason {
                 vertex: None,
@@ -71,10 +62,10 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
                 subject,
             })
         };
-        match flag.split_once('=').unwrap_or((flag, next)) {
+        match (flag.name, flag.value.unwrap_or("")) {
             ("replace", vertex) => out.reason(vertex, ReasonKind::Requested, REPLACE),
-            (flag @ ("target" | "exclude"), vertex) => request(&format!("-{flag}={vertex}")),
-            ("destroy", _) => request(DESTROY),
+            (name @ ("target" | "exclude"), vertex) => request(&format!("-{name}={vertex}")),
+            ("destroy", _) if flag.is_on() => request(DESTROY),
             ("var", assignment) => {
                 let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
                 out.remark(Some(&format!("var.{name}")), FactKind::Argument, "", value);

@@ -5,7 +5,7 @@
 
 use foldhash::HashSet;
 
-use super::{Out, ui};
+use super::{Out, command, flags, ui};
 use crate::model::FactKind;
 use crate::model::text::begins;
 
@@ -19,8 +19,10 @@ pub(super) struct Vanished {
 impl Vanished {
     pub(super) fn read(&mut self, text: &str, out: &mut Out<'_>) {
         if begins(text, "CLI args: ") {
-            self.written = (text.contains("-refresh-only") || text.contains("\"refresh\""))
-                .then(HashSet::default);
+            let arguments: Vec<_> = command::go_strings(text).skip(1).collect();
+            let is_refresh_only = flags::is_on(&arguments, "refresh-only")
+                || flags::words(&arguments).next() == Some("refresh");
+            self.written = is_refresh_only.then(HashSet::default);
         }
         let Some(written) = self
             .written

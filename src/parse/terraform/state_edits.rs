@@ -3,7 +3,7 @@
 //!
 //! An edit has no plan, so it is read from the command line and from the terminal output.
 
-use super::{Out, spelling};
+use super::{Out, flags, spelling};
 use crate::model::FactKind;
 
 /// The fact name for an edit that was read from the command line. An edit read from Terraform's
@@ -18,22 +18,15 @@ const STATE_SETTINGS: &[&str] = &[
 ];
 
 pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
-    let mut words = Vec::new();
-    let mut arguments = arguments.iter().map(String::as_str);
-    while let Some(argument) = arguments.next() {
-        let Some(flag) = argument.strip_prefix('-') else {
-            words.push(argument);
-            continue;
-        };
-        let flag = flag.trim_start_matches('-');
-        if flag == "dry-run" {
-            return;
-        } else if flag == "backend-config" {
-            backend_config(arguments.next().unwrap_or(""), out);
-        } else if let Some(setting) = flag.strip_prefix("backend-config=") {
-            backend_config(setting, out);
+    if flags::is_on(arguments, "dry-run") {
+        return;
+    }
+    for flag in flags::flags(arguments) {
+        if flag.name == "backend-config" {
+            backend_config(flag.value.unwrap_or(""), out);
         }
     }
+    let words: Vec<_> = flags::words(arguments).collect();
     let mut edit = |words: &str| out.remark(None, FactKind::StateEdit, ASKED, words);
     match words[..] {
         ["state", "rm", ref addresses @ ..] => addresses
