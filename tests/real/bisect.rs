@@ -130,7 +130,7 @@ const BACKEND: &str =
     "terraform {\n  backend \"local\" {\n    path = \"USER/real.tfstate\"\n  }\n}\n";
 
 #[test]
-fn a_backend_between_comment_marks_in_strings_is_overridden() {
+fn apply_overrides_a_backend_that_stands_between_strings_with_comment_marks() {
     let project = with_own_state(&format!(
         "locals {{\n  a = <<EOT\nrm -rf /var/cache/*\nEOT\n}}\n{BACKEND}locals {{\n  b = \"*/5 * * * *\"\n}}\n"
     ));
@@ -141,7 +141,7 @@ fn a_backend_between_comment_marks_in_strings_is_overridden() {
 }
 
 #[test]
-fn an_override_file_of_the_users_does_not_win() {
+fn apply_leaves_the_users_state_alone_despite_their_own_override_file() {
     let project = with_own_state(BACKEND);
     project.0.write(
         "user/infra/zzzz_override.tf",
@@ -154,7 +154,7 @@ fn an_override_file_of_the_users_does_not_win() {
 }
 
 #[test]
-fn arguments_that_lead_back_to_the_users_state_are_refused() {
+fn apply_refuses_backend_config_and_a_saved_plan() {
     let project = with_own_state(BACKEND);
     project.terraform(&["plan -out=plan.out"], &[]);
     let back = format!(
@@ -171,7 +171,7 @@ fn arguments_that_lead_back_to_the_users_state_are_refused() {
 }
 
 #[test]
-fn a_plan_sees_the_users_state_wherever_it_is_and_whatever_things_are_named() {
+fn plan_reads_the_users_state_with_a_default_absolute_or_relative_path() {
     let names = "variable \"cloud\" { default = 1 }\noutput \"backend_url\" { value = 1 }\n";
     for backend in [names, BACKEND, &BACKEND.replace("USER", "..")] {
         let project = with_own_state(backend);
@@ -187,7 +187,7 @@ fn a_plan_sees_the_users_state_wherever_it_is_and_whatever_things_are_named() {
 }
 
 #[test]
-fn the_workspace_selected_in_another_data_folder_is_planned() {
+fn plan_uses_the_workspace_selected_in_tf_data_dir() {
     let (project, environment) = (
         Project::with(&[("main.tf", THING)]),
         [("TF_DATA_DIR", "../data")],
@@ -201,7 +201,7 @@ fn the_workspace_selected_in_another_data_folder_is_planned() {
 }
 
 #[test]
-fn an_apply_and_its_destroy_use_the_account_that_was_asked_for() {
+fn apply_and_destroy_use_the_given_variables_and_workspace() {
     let files = [("main.tf", THING), ("test.tfvars", "account = \"test\"\n")];
     for (variable, value, name) in [
         ("TF_CLI_ARGS_apply", "-var-file=test.tfvars", "test-default"),
@@ -224,7 +224,7 @@ fn an_apply_and_its_destroy_use_the_account_that_was_asked_for() {
 }
 
 #[test]
-fn opentofu_destroys_under_encryption_and_gets_variables_at_init() {
+fn opentofu_applies_and_destroys_with_encryption_and_variables_needed_at_init() {
     let settings = r#"
 variable "phrase" {}
 variable "place" {}
@@ -258,7 +258,7 @@ terraform {
 }
 
 #[test]
-fn versions_before_1_0_apply_to_their_own_state() {
+fn versions_before_1_0_plan_and_apply_without_touching_the_users_state() {
     let project = Project::with(&[
         ("backend.tf", BACKEND),
         ("main.tf", "output \"a\" {\n  value = \"b\"\n}\n"),
@@ -278,7 +278,7 @@ fn versions_before_1_0_apply_to_their_own_state() {
 }
 
 #[test]
-fn a_destroy_that_fails_keeps_a_state_that_works() {
+fn failed_destroy_keeps_a_state_that_the_user_can_destroy() {
     let project = Project::with(&[(
         "main.tf",
         &THING.replace("echo -", "test -z \\\"$STUCK\\\" && echo -"),
@@ -307,7 +307,7 @@ fn a_destroy_that_fails_keeps_a_state_that_works() {
 }
 
 #[test]
-fn a_version_that_cannot_init_or_is_another_is_never_bad() {
+fn version_that_fails_init_or_is_mislabelled_exits_2() {
     let project = Project::with(&[(
         "main.tf",
         "terraform {\n  required_version = \"< 1.15\"\n}\n",
@@ -337,7 +337,7 @@ const RANDOM_FLIPS: &[&str] = &[
 ];
 
 #[test]
-fn a_provider_is_pinned_in_every_module_and_under_any_name() {
+fn provider_bisect_overrides_version_constraints_in_every_module_and_local_name() {
     let requiring = |name: &str, more: &str| {
         format!(
             "terraform {{\n required_providers {{\n {name} = {{\n source = \"hashicorp/random\"\n version = \"~> 3.0.0\"\n{more}}}\n}}\n}}\n"
@@ -354,7 +354,7 @@ fn a_provider_is_pinned_in_every_module_and_under_any_name() {
 }
 
 #[test]
-fn a_provider_that_is_replaced_by_a_local_build_is_refused() {
+fn provider_bisect_refuses_reattached_providers_and_dev_overrides() {
     let project = Project::with(&[("main.tf", RANDOM)]);
     let attached = [(
         "TF_REATTACH_PROVIDERS",
@@ -378,7 +378,7 @@ fn a_provider_that_is_replaced_by_a_local_build_is_refused() {
 }
 
 #[test]
-fn a_shim_runs_the_core_that_it_would_in_the_users_folder() {
+fn version_manager_shim_runs_the_same_terraform_as_in_the_users_folder_or_exits_2() {
     let project = Project::with(&[
         ("main.tf", RANDOM),
         ("../.terraform-version", ""),
@@ -404,7 +404,7 @@ fn a_shim_runs_the_core_that_it_would_in_the_users_folder() {
 }
 
 #[test]
-fn a_bisect_of_terraform_finds_the_flip() {
+fn finds_the_first_bad_terraform_version_with_plan_and_with_apply() {
     let project = Project::with(&[]);
     let source = root().join("corpus/series/core-sensitive-conditional/config");
     for entry in walkdir::WalkDir::new(&source)
@@ -442,7 +442,7 @@ fn a_bisect_of_terraform_finds_the_flip() {
 }
 
 #[test]
-fn a_backend_completed_at_init_is_not_dropped() {
+fn partial_backend_is_refused_until_init_arg_completes_it() {
     let project = Project::with(&[
         ("main.tf", THING),
         ("backend.tf", "terraform {\n  backend \"local\" {}\n}\n"),
@@ -467,7 +467,7 @@ fn a_backend_completed_at_init_is_not_dropped() {
 }
 
 #[test]
-fn a_new_workspace_and_a_linked_module_stay_inside_the_copy() {
+fn new_workspace_and_symlinked_module_leave_the_users_files_unchanged() {
     let project = Project::with(&[
         ("backend.tf", &BACKEND.replace("path", "workspace_dir")),
         ("main.tf", "module \"app\" { source = \"./app\" }"),

@@ -133,7 +133,7 @@ impl Drop for Browser {
 }
 
 #[test]
-fn the_page_leads_to_the_cause_with_no_error_and_no_request() {
+fn clicks_and_search_reach_the_cause_without_console_errors_or_network_requests() {
     let (folder, case) = (
         Folder::with(&[]),
         root().join("corpus/cases/cloud-panic-create-subnet-aws5"),
@@ -213,7 +213,7 @@ const CRASH: &str = "cloud-panic-create-subnet-aws5";
 const ESCAPE: &str = "\u{e00c}";
 
 #[test]
-fn the_box_and_the_list_agree_after_escape_and_back() {
+fn search_box_and_filtered_list_agree_after_escape_and_back() {
     let (browser, folder) = (Browser::start(), Folder::with(&[]));
     browser.open(&folder, &pair(CRASH));
     let everything = browser.visible("#list a").len();
@@ -240,7 +240,7 @@ fn the_box_and_the_list_agree_after_escape_and_back() {
 }
 
 #[test]
-fn differences_only_hides_the_steps_that_are_the_same() {
+fn differences_only_checkbox_hides_the_steps_that_both_runs_share() {
     let (browser, folder) = (Browser::start(), Folder::with(&[]));
     browser.open(&folder, &pair(CRASH));
     assert!(
@@ -259,7 +259,7 @@ fn differences_only_hides_the_steps_that_are_the_same() {
 }
 
 #[test]
-fn a_search_finds_a_step_that_is_folded_away() {
+fn search_reveals_a_line_of_collapsed_provisioner_output() {
     let output: String = (0..300)
         .map(|n| format!("a_b.c (local-exec): step number {n}.\n"))
         .collect();
@@ -272,7 +272,7 @@ fn a_search_finds_a_step_that_is_folded_away() {
 }
 
 #[test]
-fn the_timeline_has_the_times_that_show_has() {
+fn html_timeline_has_the_same_durations_as_the_text_report() {
     let log = "data.a_b.slow: Reading...\ndata.a_b.slow: Read complete after 12s [id=x]\n\nTerraform will perform the following actions:\n\n  # a_b.c will be created\n\nPlan: 1 to add, 0 to change, 0 to destroy.\na_b.c: Creating...\na_b.c: Creation complete after 3s [id=y]\n\nApply complete! Resources: 1 added, 0 changed, 0 destroyed.\n";
     let (browser, folder) = (Browser::start(), Folder::with(&[("run.log", log)]));
     folder.run("show run.log").is(
@@ -303,7 +303,7 @@ fn the_timeline_has_the_times_that_show_has() {
 }
 
 #[test]
-fn a_phone_needs_no_sideways_scrolling() {
+fn page_fits_a_phone_screen_without_sideways_scrolling() {
     let (browser, folder) = (Browser::start(), Folder::with(&[]));
     let screen = json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": false});
     browser.post(

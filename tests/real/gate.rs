@@ -85,7 +85,7 @@ fn failing_kinds(folder: &Folder) -> Vec<&'static str> {
 }
 
 #[test]
-fn ten_stacks_through_a_quiet_night_a_drift_a_delete_a_move_and_a_failure() {
+fn among_ten_stacks_a_drift_a_delete_and_an_error_fail_the_gate_and_a_move_does_not() {
     let folder = applied(10);
     gate(&folder, &[("SAVE", "true")]).is(0, &["10 the same"]);
     assert_eq!(failing_kinds(&folder), [""; 0]);
@@ -143,7 +143,7 @@ fn apply(folder: &Folder, stack: &str) {
 const PULL_REQUEST: (&str, &str) = ("FAIL_ON", "error,replace,delete");
 
 #[test]
-fn a_second_replacement_fails_whether_the_baseline_was_saved_before_or_after_the_first_apply() {
+fn second_replacement_fails_with_a_baseline_from_before_or_after_the_first() {
     let folder = Folder::with(&[]);
     let choose = |version: &str| {
         let text = format!(

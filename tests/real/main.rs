@@ -58,7 +58,7 @@ output "bucket" {
 "#;
 
 #[test]
-fn the_snapshot_loop_across_provider_upgrades() {
+fn snapshot_test_passes_on_reruns_and_fails_on_a_provider_upgrade_until_accepted() {
     let folder = Folder::with(&[("infra/main.tf", RANDOM)]);
     let test_with = |version: &str| {
         let (terraform, plugins) = (terraform("1.13.5"), plugins(version));

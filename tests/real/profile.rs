@@ -25,7 +25,7 @@ fn first_reason(folder: &Folder) -> Value {
 }
 
 #[test]
-fn a_throttled_api() {
+fn blames_retries_when_an_api_answers_429() {
     let refusals = Arc::new(AtomicUsize::new(0));
     let left = refusals.clone();
     let url = server::serve(move |request, _| {
@@ -80,7 +80,7 @@ fn a_throttled_api() {
 
 /// Terraform takes the edges that a longer path implies out of each graph, in a time that grows with the square of a chain's length.
 #[test]
-fn a_graph_that_is_slow_to_build() {
+fn blames_graph_building_for_a_long_chain_of_locals() {
     let folder = Folder::with(&[]);
     for (log, is_chain) in [("good.log", false), ("bad.log", true)] {
         let locals =

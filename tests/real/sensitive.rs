@@ -192,7 +192,7 @@ fn assert_clean(text: &str, source: &str) {
 }
 
 #[test]
-fn no_output_of_any_command_holds_a_sensitive_variable() {
+fn reports_snapshots_and_scrubbed_logs_hold_no_sensitive_variable() {
     let logs = Folder::with(&[]);
     let server = rest_server();
     let stack = Stack::new(&server, "marmalade");
@@ -248,7 +248,7 @@ fn no_output_of_any_command_holds_a_sensitive_variable() {
 }
 
 #[test]
-fn the_copy_of_a_log_with_no_terminal_output_holds_no_sensitive_variable() {
+fn scrub_removes_sensitive_variables_from_a_log_without_terminal_output() {
     let logs = Folder::with(&[]);
     let stack = Stack::new(&rest_server(), "marmalade");
     stack.log_to_file(&logs.path("created.log"), &[], 0);

@@ -55,7 +55,7 @@ fn explanation(program: &str, steps: &[(&str, &str, &str)], [lucky, unlucky]: [&
 }
 
 #[test]
-fn a_missing_edge() {
+fn suggests_depends_on_when_a_resource_races_the_one_it_needs() {
     let steps = [
         ("folder", "", "sleep $RACE; mkdir made"),
         ("render", "", "sleep 1"),
@@ -69,7 +69,7 @@ fn a_missing_edge() {
 }
 
 #[test]
-fn two_steps_that_want_one_lock() {
+fn reports_overlap_when_two_resources_compete_for_a_lock() {
     let steps = [
         ("wait", "", "sleep $RACE"),
         ("backup", "wait", "mkdir lock; sleep 1.6; rmdir lock"),

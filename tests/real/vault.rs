@@ -97,7 +97,7 @@ impl Drop for Vault {
 }
 
 #[test]
-fn a_rerun_is_the_same_and_a_refused_key_is_the_cause() {
+fn vault_rerun_is_same_and_a_key_rejected_with_400_is_the_cause() {
     let (logs, terraform) = (Folder::with(&[]), terraform("1.13.5"));
     for (log, oldest, code) in [("good.log", 1, 0), ("again.log", 1, 0), ("bad.log", 9, 1)] {
         let (vault, folder) = (Vault::start(), Folder::with(&[("main.tf", CONFIGURATION)]));

@@ -7,7 +7,7 @@ fn during(lines: &str) -> String {
 }
 
 #[test]
-fn a_provisioners_command_and_an_ignored_failure_count() {
+fn reports_changed_provisioner_command_and_ignored_provisioner_failure() {
     let running = |script: &str| {
         format!("demo_thing.a (local-exec): Executing: [\"/bin/sh\" \"-c\" \"{script}\"]")
     };
@@ -28,7 +28,7 @@ fn a_provisioners_command_and_an_ignored_failure_count() {
 }
 
 #[test]
-fn drift_counts_in_every_form() {
+fn reports_drift_from_plan_text_json_output_and_trace_log() {
     let quiet = "No changes. Your infrastructure still matches the configuration.\n";
     let drifted = |how: &str, line: &str| {
         format!(
@@ -74,7 +74,7 @@ fn drift_counts_in_every_form() {
 }
 
 #[test]
-fn an_action_counts_with_its_arguments() {
+fn reports_new_action_block_and_changed_action_argument() {
     let invoking = |command: &str| {
         let action = format!(
             "    action \"demo_run\" \"x\" {{\n        config {{\n            command = \"{command}\"\n        }}\n    }}\n\nPlan: "
@@ -92,7 +92,7 @@ fn an_action_counts_with_its_arguments() {
 }
 
 #[test]
-fn keeping_the_old_object_is_another_replacement() {
+fn replacement_that_keeps_the_old_object_differs_from_one_that_destroys_it() {
     let replacing = |sign: &str| {
         format!(
             "  # a_b.c must be replaced\n{sign} resource \"a_b\" \"c\" {{\n    }}\nPlan: 1 to add"
@@ -105,7 +105,7 @@ fn keeping_the_old_object_is_another_replacement() {
 }
 
 #[test]
-fn an_import_id_a_workspace_and_a_backend_count() {
+fn reports_changed_import_id_workspace_and_backend() {
     let importing = |id: &str| {
         during(&format!(
             "demo_thing.b: Preparing import... [id={id}]\ndemo_thing.b: Refreshing state... [id={id}]"
@@ -133,7 +133,7 @@ fn an_import_id_a_workspace_and_a_backend_count() {
 }
 
 #[test]
-fn each_failed_check_counts_and_compact_warnings_are_the_same_warnings() {
+fn reports_second_failed_check_and_matches_compact_warnings_to_full_ones() {
     let failed = |name: &str| {
         format!(
             "Warning: Check block assertion failed\n\n  on main.tf line 3, in check \"{name}\":\n   3: x\n\nNo {name}.\n\n"
@@ -155,7 +155,7 @@ fn each_failed_check_counts_and_compact_warnings_are_the_same_warnings() {
 }
 
 #[test]
-fn a_value_that_the_provider_overrides_counts() {
+fn reports_planned_value_that_the_provider_overrides() {
     let warning = "@P Creating\n@T [WARN]  Provider \"demo\" produced an unexpected new value for demo_thing.a, but we are tolerating it.\n      - .";
     let warned = |problem: &str| during(&format!("{warning}{problem}\n@T [DEBUG] done"));
     assert_eq!(
@@ -168,7 +168,7 @@ fn a_value_that_the_provider_overrides_counts() {
 }
 
 #[test]
-fn a_debug_log_shows_whether_a_plan_has_changes() {
+fn debug_log_alone_shows_that_a_plan_now_has_changes() {
     let plan = |line: &str| {
         logged(
             "1.9.8",
@@ -188,7 +188,7 @@ fn a_debug_log_shows_whether_a_plan_has_changes() {
 }
 
 #[test]
-fn a_test_suite_is_judged_by_its_runs() {
+fn terraform_test_reports_the_run_block_that_failed_or_did_not_run() {
     let suite = |runs: &str, end: &str| {
         format!(
             "main.tftest.hcl... in progress\n  run \"a\"... pass\n{runs}{end}! 1 passed, 0 failed.\n"
@@ -225,7 +225,7 @@ fn a_test_suite_is_judged_by_its_runs() {
 }
 
 #[test]
-fn a_digest_beside_a_generated_value_is_compared_between_runs_from_one_state() {
+fn changed_digest_downstream_of_random_pet_differs_only_if_the_pet_is_the_same() {
     let plan = |suffix: &str, digest: &str| {
         let refreshed = format!(
             "Starting graph walk: walkPlan\nrandom_pet.p: Refreshing state... [id={suffix}]"
@@ -260,7 +260,7 @@ fn a_digest_beside_a_generated_value_is_compared_between_runs_from_one_state() {
 }
 
 #[test]
-fn a_configured_output_is_the_same_with_and_without_the_logs_edges() {
+fn numeric_output_is_same_with_and_without_tf_log_and_differs_when_changed() {
     let output = "\n\nOutputs:\n\nbytes = 1073741824\n";
     let logged = apply("demo_thing.a", "", "", &format!("{DONE}{output}"))
         .replace("references: []", "references: [var.name]");

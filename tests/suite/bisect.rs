@@ -21,7 +21,7 @@ pub fn flip(result: &Value) -> Value {
 }
 
 #[test]
-fn the_recorded_series_give_their_flips() {
+fn finds_the_first_bad_version_in_each_recorded_series() {
     for series in ["core-sensitive-conditional", "legacy-timestamps"] {
         let folder = root().join("corpus/series").join(series);
         let spec: Value =
@@ -49,7 +49,7 @@ fn series(logs: &[String]) -> Folder {
 }
 
 #[test]
-fn only_the_bad_ends_own_divergence_makes_a_version_bad() {
+fn version_with_only_an_unrelated_difference_counts_as_good() {
     let folder = series(
         &[
             "+ size = 1",
@@ -75,7 +75,7 @@ fn only_the_bad_ends_own_divergence_makes_a_version_bad() {
 }
 
 #[test]
-fn skips_that_hide_the_flip_give_a_range() {
+fn skipped_version_between_good_and_bad_gives_a_range() {
     let folder = series(&[
         planning(""),
         planning(""),
@@ -118,7 +118,7 @@ fn the_newer_version_can_be_the_good_one() {
 }
 
 #[test]
-fn a_slowdown_can_be_bisected() {
+fn max_slowdown_finds_the_first_slow_version() {
     let [fast, slow] = ["good", "bad"].map(|side| crate::logs::text("core-rerun-slow-1.9", side));
     let folder = series(&[fast.clone(), fast, slow.clone(), slow]);
     assert_eq!(
@@ -132,7 +132,7 @@ fn a_slowdown_can_be_bisected() {
 }
 
 #[test]
-fn judge_speaks_the_exit_codes_of_git_bisect_run() {
+fn judge_exits_with_the_codes_that_git_bisect_run_expects() {
     let folder = series(&[
         planning(""),
         failed("quota exceeded"),
@@ -158,7 +158,7 @@ fn judge_speaks_the_exit_codes_of_git_bisect_run() {
 }
 
 #[test]
-fn only_consecutive_releases_name_a_first_bad_version() {
+fn names_a_first_bad_version_only_if_it_directly_follows_the_last_good_one() {
     let folder = series(&[planning(""), planning(""), failed("quota exceeded")]);
     folder.run("bisect --logs .").is(
         0,

@@ -61,7 +61,7 @@ fn saved(stacks: &[&str]) -> Folder {
 }
 
 #[test]
-fn a_delete_fails_in_every_report_and_none_names_the_deleted_log() {
+fn delete_fails_in_text_markdown_and_junit_and_none_names_the_temporary_log() {
     let folder = saved(&["stacks/a", "stacks/b"]);
     gate(&folder, &[]).is(0, &["passes: 2 stacks: 2 the same"]);
     folder.write("repo/stacks/b/main.tf", DELETES);
@@ -121,7 +121,7 @@ fn a_glob_that_matches_nothing_fails_and_replaces_the_earlier_summary() {
 }
 
 #[test]
-fn a_readme_beside_the_stacks_is_no_stack_and_a_named_file_stands_for_its_folder() {
+fn stack_glob_skips_a_readme_and_takes_a_matched_tf_file_as_its_folder() {
     let folder = saved(&["stacks/a", "stacks/b"]);
     folder.write("repo/stacks/README.md", "Our stacks");
     for glob in [
@@ -180,7 +180,7 @@ fn exit_code_2_from_a_plan_with_changes_is_no_failure() {
 }
 
 #[test]
-fn a_lost_baseline_fails_a_check_in_every_report() {
+fn missing_stack_exits_1_and_missing_baseline_exits_2_with_failing_reports() {
     let folder = saved(&["stacks/a", "stacks/b"]);
     std::fs::remove_dir_all(folder.path("repo/stacks/b")).unwrap();
     gate(&folder, &[]).is(1, &["✗  stacks/b  missing"]);
@@ -193,7 +193,7 @@ fn a_lost_baseline_fails_a_check_in_every_report() {
 }
 
 #[test]
-fn a_save_keeps_the_snapshot_of_a_failed_stack_and_drops_that_of_one_that_is_gone() {
+fn save_keeps_the_old_snapshot_of_a_failed_stack_and_drops_that_of_a_removed_one() {
     let folder = saved(&["stacks/changed", "stacks/failed", "stacks/gone"]);
     let snapshot = |stack: &str| format!("repo/.tflogdiff/baseline/stacks/{stack}.snap");
     let last_good = folder.read(&snapshot("failed"));
@@ -207,7 +207,7 @@ fn a_save_keeps_the_snapshot_of_a_failed_stack_and_drops_that_of_one_that_is_gon
 }
 
 #[test]
-fn an_old_run_that_is_started_again_does_not_put_the_baseline_back() {
+fn save_from_an_older_pipeline_does_not_overwrite_a_newer_baseline() {
     for variable in ["GITHUB_RUN_ID", "CI_PIPELINE_ID"] {
         let folder = repository(&["stacks/a"]);
         gate(&folder, &[SAVE, (variable, "100")]).is(0, &[]);
@@ -284,7 +284,7 @@ fn the_plan_cannot_read_the_tokens_from_the_gates_own_process() {
 }
 
 #[test]
-fn an_interrupted_save_leaves_the_baseline_as_it_was_and_no_log() {
+fn interrupted_save_keeps_the_baseline_and_leaves_no_log_behind() {
     let folder = saved(&["stacks/a", "stacks/b"]);
     let baseline = folder.contents("repo/.tflogdiff/baseline");
     folder.write("repo/stacks/a/main.tf", DELETES);
@@ -294,7 +294,7 @@ fn an_interrupted_save_leaves_the_baseline_as_it_was_and_no_log() {
 }
 
 #[test]
-fn terragrunt_behind_a_shell_logs_through_its_own_output_in_the_gate_and_in_bisect_judge() {
+fn terragrunt_in_a_shell_command_gets_tf_log_json_and_no_tf_log_path() {
     let folder = saved(&["stacks/a"]);
     std::fs::copy(folder.path("bin/terraform"), folder.path("bin/terragrunt")).unwrap();
     let check_and_clear = || {
@@ -314,7 +314,7 @@ fn terragrunt_behind_a_shell_logs_through_its_own_output_in_the_gate_and_in_bise
 
 #[cfg(target_os = "linux")]
 #[test]
-fn the_actions_key_for_its_binary_differs_between_runner_images() {
+fn github_action_cache_key_differs_between_runner_images() {
     let action = std::fs::read_to_string(root().join("action.yml")).unwrap();
     assert!(action.contains("key: tflogdiff-binary-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}"));
     let first_step = action.split("run: |\n").nth(1).unwrap();

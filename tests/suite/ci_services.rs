@@ -222,7 +222,7 @@ fn on_gitlab<'a>(url: &'a str, more: &[(&'a str, &'a str)]) -> Vec<(&'a str, &'a
 }
 
 #[test]
-fn on_gitlab_premium_the_job_token_fetches_the_baseline_and_does_not_follow_the_redirect() {
+fn on_gitlab_premium_the_job_token_fetches_the_baseline_and_is_not_sent_to_storage() {
     let folder = saved();
     let url = serve_gitlab(take_artifacts(&folder), true);
     gate(&folder, &on_gitlab(&url, &[])).is(0, &["2 the same"]);
@@ -232,7 +232,7 @@ fn on_gitlab_premium_the_job_token_fetches_the_baseline_and_does_not_follow_the_
 }
 
 #[test]
-fn on_gitlab_free_an_access_token_finds_the_baseline_and_a_check_without_one_fails() {
+fn on_gitlab_free_fetching_the_baseline_needs_a_valid_access_token() {
     let folder = saved();
     let url = serve_gitlab(take_artifacts(&folder), false);
     gate(&folder, &on_gitlab(&url, &[])).is(2, &["there is no baseline", "BASELINE_TOKEN"]);
@@ -245,7 +245,7 @@ fn on_gitlab_free_an_access_token_finds_the_baseline_and_a_check_without_one_fai
 }
 
 #[test]
-fn artifacts_that_are_cut_off_fail_the_gate() {
+fn truncated_baseline_artifact_exits_2() {
     let folder = saved();
     let url = serve_gitlab(take_artifacts(&folder)[..300].to_vec(), true);
     gate(&folder, &on_gitlab(&url, &[])).is(2, &["cannot fetch the baseline", "not a whole zip"]);

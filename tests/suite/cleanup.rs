@@ -36,7 +36,7 @@ fn project(commands: &[&str]) -> Folder {
 }
 
 #[test]
-fn a_command_that_cannot_start_costs_neither_the_clean_up_nor_other_results() {
+fn missing_program_still_lets_destroy_and_other_scenarios_run() {
     let folder = project(&[
         "./terraform apply",
         "no-such-program",
@@ -49,7 +49,7 @@ fn a_command_that_cannot_start_costs_neither_the_clean_up_nor_other_results() {
 }
 
 #[test]
-fn a_full_disk_does_not_skip_the_clean_up() {
+fn destroy_runs_when_the_disk_is_full() {
     let folder = project(&["./terraform apply", "seq 20000", "./terraform destroy"]);
     finish(&mut folder.command_on_a_full_disk("snapshot test"))
         .is(2, &["cannot write the log", "2 passed"]);
@@ -63,7 +63,7 @@ fn a_full_disk_does_not_skip_the_clean_up() {
 }
 
 #[test]
-fn after_one_interrupt_only_the_clean_up_runs() {
+fn interrupt_during_apply_skips_everything_but_destroy() {
     let folder = project(&[
         "./terraform apply -interrupt",
         "./terraform apply",
@@ -87,14 +87,14 @@ fn after_one_interrupt_only_the_clean_up_runs() {
 }
 
 #[test]
-fn one_interrupt_does_not_stop_a_clean_up() {
+fn one_interrupt_does_not_stop_a_running_destroy() {
     let folder = project(&["./terraform apply", "./terraform destroy"]);
     finish(folder.command("snapshot test b").env("IMPATIENT", "1")).is(2, &["interrupted"]);
     assert!(!folder.path("object").exists());
 }
 
 #[test]
-fn an_interrupt_before_anything_was_created_destroys_nothing() {
+fn interrupt_during_init_skips_apply_and_destroy() {
     let folder = project(&[
         "./terraform init -interrupt",
         "./terraform apply",
@@ -105,7 +105,7 @@ fn an_interrupt_before_anything_was_created_destroys_nothing() {
 }
 
 #[test]
-fn a_clean_up_that_does_not_finish_is_named() {
+fn warns_that_resources_may_remain_when_teardown_fails_or_is_skipped() {
     let folder = project(&[
         "./terraform apply",
         "./terraform destroy -var password=hunter2hunter2",
@@ -121,7 +121,7 @@ fn a_clean_up_that_does_not_finish_is_named() {
 }
 
 #[test]
-fn nothing_is_changed_in_a_workspace_that_the_scenario_failed_to_leave() {
+fn failed_workspace_select_stops_apply_unless_a_later_select_succeeds() {
     let select = |name: &str| format!("./terraform workspace select {name}");
     let folder = project(&[
         &select("unknown"),

@@ -10,7 +10,7 @@ fn pair(good: &str, bad: &str) -> Folder {
 }
 
 #[test]
-fn input_that_is_no_log_is_trouble_and_says_how_to_capture_one() {
+fn missing_empty_or_unrelated_input_exits_2_and_says_how_to_capture_a_log() {
     let other = "2024/05/01 10:00:00 [INFO] listening\nError: bad request\n";
     let folder = Folder::with(&[
         ("good.log", &planning("")),
@@ -41,7 +41,7 @@ fn input_that_is_no_log_is_trouble_and_says_how_to_capture_one() {
 }
 
 #[test]
-fn standard_input_and_output_files() {
+fn reads_standard_input_writes_an_output_file_and_refuses_to_overwrite_an_input() {
     let folder = pair("+ a = 1", "+ a = 2");
     finish(
         folder
@@ -68,7 +68,7 @@ fn standard_input_and_output_files() {
 }
 
 #[test]
-fn colour_is_for_terminals_and_a_closed_pipe_is_quiet() {
+fn piped_output_has_no_colour_unless_forced_and_a_closed_pipe_prints_no_error() {
     let folder = pair("+ a = 1", "+ a = 2");
     assert!(!folder.run("good.log bad.log").stdout.contains('\x1b'));
     assert!(
@@ -96,7 +96,7 @@ fn colour_is_for_terminals_and_a_closed_pipe_is_quiet() {
 }
 
 #[test]
-fn commands_are_listed_picked_and_paired_within_one_file() {
+fn commands_in_one_log_can_be_listed_selected_and_compared() {
     let failed = apply("demo_thing.a", "", "", &failing("full"));
     let folder = Folder::with(&[
         (
@@ -131,7 +131,7 @@ fn commands_are_listed_picked_and_paired_within_one_file() {
 }
 
 #[test]
-fn what_varies_among_good_runs_is_noise_and_the_rest_still_counts() {
+fn also_good_ignores_values_that_vary_between_good_runs_and_reports_the_rest() {
     let folder = pair("+ build = 1\n+ size = 1", "+ build = 3\n+ size = 1");
     folder.write("also.log", planning("+ build = 2\n+ size = 1"));
     folder.write("worse.log", planning("+ build = 3\n+ size = 9"));
@@ -144,7 +144,7 @@ fn what_varies_among_good_runs_is_noise_and_the_rest_still_counts() {
 }
 
 #[test]
-fn ignores_hide_changes_say_so_and_cannot_hide_a_failure() {
+fn ignore_and_only_count_the_changes_they_hide_and_ignore_cannot_hide_a_failure() {
     let folder = pair("+ a = 1", "+ a = 2");
     folder
         .run("good.log bad.log --ignore 'demo_*'")
@@ -164,7 +164,7 @@ fn ignores_hide_changes_say_so_and_cannot_hide_a_failure() {
 }
 
 #[test]
-fn the_configuration_is_found_upward_and_its_faults_have_lines() {
+fn config_file_is_found_in_a_parent_folder_and_its_errors_give_the_line() {
     let folder = pair("+ tag = \"build-17\"", "+ tag = \"build-18\"");
     folder.write(
         "tflogdiff.toml",
@@ -198,7 +198,7 @@ fn the_configuration_is_found_upward_and_its_faults_have_lines() {
 }
 
 #[test]
-fn other_lines_are_notes_unless_strict() {
+fn changed_provider_log_line_is_a_difference_only_with_strict() {
     let said = |text: &str| apply("demo_thing.a", "", &format!("@P [WARN] {text}"), DONE);
     let folder = Folder::with(&[
         ("good.log", &said("cache is warm")),
@@ -213,7 +213,7 @@ fn other_lines_are_notes_unless_strict() {
 }
 
 #[test]
-fn a_slowdown_counts_only_past_the_limit_and_at_one_level() {
+fn max_slowdown_fails_only_above_the_limit_and_at_equal_log_levels() {
     let (good, bad) = (
         logs::text("core-rerun-slow-1.9", "good"),
         logs::text("core-rerun-slow-1.9", "bad"),
@@ -247,7 +247,7 @@ fn a_slowdown_counts_only_past_the_limit_and_at_one_level() {
 }
 
 #[test]
-fn every_command_has_help_with_examples() {
+fn help_has_examples_and_completions_and_man_page_are_printed() {
     let folder = Folder::with(&[]);
     for command in [
         "",
@@ -278,7 +278,7 @@ fn every_command_has_help_with_examples() {
 }
 
 #[test]
-fn slips_of_the_hand_get_what_to_type_instead() {
+fn mistyped_command_or_extra_argument_gets_a_suggestion() {
     let folder = pair("", "");
     folder
         .run("shwo bad.log")
@@ -294,7 +294,7 @@ fn slips_of_the_hand_get_what_to_type_instead() {
 }
 
 #[test]
-fn a_json_report_of_many_findings_is_the_one_that_the_library_gives() {
+fn json_report_of_1100_findings_is_the_same_from_the_cli_and_the_library() {
     let plan = |size: u8| {
         let block = |n| {
             format!(

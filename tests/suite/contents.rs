@@ -7,7 +7,7 @@ use crate::gate::{FAILED, QUIET, plan};
 use crate::logs::{self, TIME, logged, shown};
 
 #[test]
-fn the_headline_never_hides_an_earlier_failure() {
+fn headline_says_failed_when_an_earlier_command_failed() {
     let command = |text: &str| logged("1.9.8", "plan", text);
     let log = [QUIET, FAILED, &plan("c will be destroyed")]
         .map(command)
@@ -25,7 +25,7 @@ fn the_headline_never_hides_an_earlier_failure() {
 }
 
 #[test]
-fn each_run_of_a_test_has_its_result_and_actions_without_the_clean_up() {
+fn lists_result_and_actions_of_each_terraform_test_run_without_its_teardown() {
     let stage = |words: &str, run: &str| {
         format!("[DEBUG] TestFileRunner: {words} for a.tftest.hcl/{run}\n")
     };
@@ -59,7 +59,7 @@ fn each_run_of_a_test_has_its_result_and_actions_without_the_clean_up() {
 }
 
 #[test]
-fn each_step_of_an_acceptance_test_has_its_result() {
+fn lists_the_result_of_each_acceptance_test_step() {
     let record = |level: &str, text: &str, step: u8| {
         format!(
             "{TIME} [{level}] sdk.helper_resource: {text}: test_name=TestAccA test_step_number={step}\n"
@@ -82,7 +82,7 @@ fn each_step_of_an_acceptance_test_has_its_result() {
 }
 
 #[test]
-fn only_and_vertex_take_a_module_a_glob_or_a_unit() {
+fn only_and_vertex_flags_select_by_module_glob_or_terragrunt_unit() {
     let unit = |name: &str, vertex: &str| {
         format!(
             "[{name}] {vertex}: Creating...\n[{name}] Apply complete! Resources: 1 added, 0 changed, 0 destroyed.\n"
@@ -115,7 +115,7 @@ fn only_and_vertex_take_a_module_a_glob_or_a_unit() {
 }
 
 #[test]
-fn calls_are_listed_with_their_vertex_and_retries() {
+fn calls_flag_lists_failed_api_calls_with_their_resource_and_retries() {
     let folder = Folder::with(&[]);
     let calls = |case: &str, flags: &str| {
         folder

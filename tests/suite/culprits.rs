@@ -5,7 +5,7 @@ use crate::logs::{answer, cause, logged, shown};
 const APPLYING: &str = "[DEBUG] Starting graph walk: walkApply\n";
 
 #[test]
-fn an_error_without_an_address_is_placed_by_its_text() {
+fn error_without_an_address_is_traced_to_a_resource_by_its_text() {
     let inconsistent = "Error: Provider produced inconsistent final plan\n\nWhen expanding the plan for a_b.c[\"x\ny\"] to include new values.";
     assert!(cause(inconsistent).starts_with("failed at a_b.c[\"x y\"]:"));
     let deleting = "a_b.c: Destroying... [id=k-1]\na_b.d: Destroying... [id=k-12]\n\nError: deleting (k-12): in use\n";
@@ -22,7 +22,7 @@ fn an_error_without_an_address_is_placed_by_its_text() {
 }
 
 #[test]
-fn a_failed_leaf_shows_in_what_was_skipped() {
+fn upstream_errored_record_alone_marks_the_apply_as_failed() {
     let walk = "[TRACE] vertex \"a_b.c\": starting visit\n[TRACE] vertex \"a_b.c\": visit complete\n[TRACE] dag/walk: upstream of \"root\" errored, so skipping\n[TRACE] statemgr.Filesystem: unlocking x";
     assert!(
         cause(logged("0.15.5", "apply", &format!("{APPLYING}{walk}"))).starts_with("failed at ")
@@ -30,7 +30,7 @@ fn a_failed_leaf_shows_in_what_was_skipped() {
 }
 
 #[test]
-fn a_subgraphs_error_counts_where_no_other_is_logged() {
+fn reads_the_error_from_a_dynamic_subgraph_record() {
     let failing = |error: &str| {
         let records = format!(
             "[DEBUG] Starting graph walk: walkPlan\n[TRACE] vertex \"a_b.c\": dynamic subgraph encountered errors: {error}"
@@ -44,7 +44,7 @@ fn a_subgraphs_error_counts_where_no_other_is_logged() {
 }
 
 #[test]
-fn a_logged_error_keeps_its_later_lines() {
+fn multi_line_error_record_keeps_its_later_lines_as_detail() {
     let error =
         "[ERROR] vertex \"a_b.c\" error: creating (Group: \"x\"\nName: \"y\"): refused by policy\n";
     assert_eq!(
@@ -54,7 +54,7 @@ fn a_logged_error_keeps_its_later_lines() {
 }
 
 #[test]
-fn a_cycle_is_found_in_the_dumped_graph() {
+fn finds_the_cycle_in_a_failed_graph_validation_dump() {
     let dump = "[ERROR] Graph validation failed. Graph:\n\na_b.x\n  a_b.y\n  a_b.leaf\na_b.y\n  a_b.x\nroot\n  a_b.x\n";
     assert_eq!(
         cause(logged("1.9.8", "plan", dump)),
@@ -63,7 +63,7 @@ fn a_cycle_is_found_in_the_dumped_graph() {
 }
 
 #[test]
-fn a_refusal_by_the_backend_fails_the_command_unless_a_retry_cures_it() {
+fn backend_http_error_fails_the_command_unless_a_retry_succeeds() {
     let put = |status: u16| {
         let fields = "rpc.method=PutObject rpc.service=S3 tf_backend.req_id=1";
         format!(
@@ -81,7 +81,7 @@ fn a_refusal_by_the_backend_fails_the_command_unless_a_retry_cures_it() {
 }
 
 #[test]
-fn an_interrupt_is_seen_at_a_prompt_and_under_json() {
+fn interrupt_at_a_prompt_or_in_json_output_makes_the_run_incomplete() {
     let prompt =
         "[WARN] backend/local: Failed to request user input for variable \"x\": interrupted";
     assert!(cause(logged("1.5.7", "apply", prompt)).starts_with("incomplete at -: interrupted"));
@@ -121,7 +121,7 @@ fn a_second_plan_in_terminal_output_is_a_command_of_its_own() {
 }
 
 #[test]
-fn what_stands_before_the_header_belongs_to_its_command() {
+fn lines_before_the_version_record_belong_to_the_command_that_follows() {
     let log = logged("1.0.11", "init", "");
     let twice = format!(
         "{} [DEBUG] Adding temp file log sink: /tmp/x\n{log}",
@@ -134,7 +134,7 @@ fn what_stands_before_the_header_belongs_to_its_command() {
 }
 
 #[test]
-fn a_runners_closing_lines_are_no_part_of_an_error() {
+fn ci_runner_lines_after_an_error_are_not_compared() {
     let job = |id: u8| {
         format!(
             "a_b.c: Creating...\n\nError: refused\n\n  with a_b.c,\n\nTry later.\nsection_end:17:step_script\r\x1b[0KUploading artifacts\nUploaded id={id}\n"
@@ -144,7 +144,7 @@ fn a_runners_closing_lines_are_no_part_of_an_error() {
 }
 
 #[test]
-fn envelopes_open_behind_any_stamp_and_streams_rejoin_apart() {
+fn reads_structured_lines_behind_ci_timestamps_and_rejoins_split_gitlab_lines() {
     for stamp in [
         "2024-05-01T10:00:00.123456Z 01O ",
         "[2024-05-01T10:00:00.123Z] ",
@@ -184,7 +184,7 @@ fn envelopes_open_behind_any_stamp_and_streams_rejoin_apart() {
 }
 
 #[test]
-fn a_providers_list_of_errors_is_told_by_its_first_item() {
+fn provider_error_list_is_one_finding_summarized_by_its_item() {
     let listed = "1 error occurred:\n\t* the budget is invalid\n";
     let in_log =
         format!("[DEBUG] Starting graph walk: walkApply\n[ERROR] vertex \"a_b.c\" error: {listed}");
@@ -205,7 +205,7 @@ fn a_providers_list_of_errors_is_told_by_its_first_item() {
 const THREE_PLANNED: &str = "Terraform will perform the following actions:\n\n  # a_b.first will be created\n  # a_b.other will be created\n  # a_b.later will be created\n\nPlan: 3 to add, 0 to change, 0 to destroy.\na_b.first: Creating...\na_b.other: Creating...\na_b.other: Creation complete after 1s [id=k-1]\n";
 
 #[test]
-fn a_planned_change_that_never_began_was_not_reached() {
+fn reports_planned_change_that_never_started_as_not_reached() {
     let report = shown(format!(
         "{THREE_PLANNED}\nError: no room\n\n  with a_b.first,\n  on main.tf line 1:\n"
     ));
@@ -218,7 +218,7 @@ fn a_planned_change_that_never_began_was_not_reached() {
 }
 
 #[test]
-fn a_hang_says_how_long_it_waited() {
+fn reports_elapsed_time_of_a_resource_still_creating_when_the_log_ends() {
     let log = format!("{THREE_PLANNED}a_b.first: Still creating... [4m10s elapsed]\n");
     assert!(
         cause(log).ends_with("at a_b.first: still running when the log ends, after 4 min 10 s")
@@ -236,7 +236,7 @@ fn reports_resource_destroyed_but_not_recreated() {
 }
 
 #[test]
-fn an_error_without_its_address_is_the_same_error() {
+fn error_is_same_with_and_without_its_resource_address() {
     let unplaced =
         "a_b.c: Creating...\na_b.d: Creating...\n\nError: no room\n\nThe disk is full.\n";
     let placed = unplaced.replace("\nThe disk", "\n  with a_b.c,\n\nThe disk");

@@ -3,7 +3,7 @@
 use crate::common::{command, finish, root};
 
 #[test]
-fn console_examples_are_true() {
+fn console_examples_in_the_docs_match_the_real_output() {
     let pages = std::fs::read_dir(root().join("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path())

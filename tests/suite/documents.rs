@@ -18,7 +18,7 @@ pub fn update(before: Value, after: Value) -> String {
 }
 
 #[test]
-fn json_and_text_of_one_plan_agree_and_each_value_counts() {
+fn plan_json_is_same_as_its_text_and_differs_when_a_value_does() {
     let text = plan("c will be updated in-place");
     assert_eq!(
         answer(
@@ -51,7 +51,7 @@ fn json_and_text_of_one_plan_agree_and_each_value_counts() {
 }
 
 #[test]
-fn reasons_and_lines_are_read_and_sensitive_values_stay_hidden() {
+fn plan_json_gives_replace_reason_and_line_number_and_hides_sensitive_values() {
     let change = json!({
         "actions": ["delete", "create"], "replace_paths": [["zone"]],
         "before": {"zone": "a", "pin": "plum-tree-9"}, "before_sensitive": {"pin": true},
@@ -73,7 +73,7 @@ fn reasons_and_lines_are_read_and_sensitive_values_stay_hidden() {
 }
 
 #[test]
-fn what_is_no_whole_plan_is_named() {
+fn errored_truncated_state_and_binary_files_are_explained_and_wrapped_json_is_read() {
     let whole = document(json!([]));
     let folder = Folder::with(&[
         ("good.log", QUIET),
@@ -116,7 +116,7 @@ fn create(after: &str) -> String {
 }
 
 #[test]
-fn nulls_encodings_and_long_numbers_in_json_are_values() {
+fn plan_json_differs_by_null_keys_encoding_long_numbers_order_and_empty_values() {
     for (good, bad) in [
         (r#"{"v": {"a": null}}"#, r#"{"v": {"b": null}}"#),
         (r#"{"v": "{\"a\": 1}"}"#, r#"{"v": {"a": 1}}"#),
@@ -143,7 +143,7 @@ fn nulls_encodings_and_long_numbers_in_json_are_values() {
 }
 
 #[test]
-fn each_awkward_literal_reads_the_same_from_text_and_json() {
+fn unusual_numbers_and_strings_are_same_in_plan_text_and_json() {
     for (printed, json) in [
         ("0.0000001", "1e-7"),
         ("100000000000000000000000", "100000000000000000000000"),
@@ -187,7 +187,7 @@ fn sensitive_values_in_two_plans_json_are_compared_and_not_shown() {
 }
 
 #[test]
-fn json_from_before_0_15_has_all_its_values_hidden_and_still_compared() {
+fn plan_json_before_0_15_has_its_values_compared_but_not_shown() {
     let old = |value: &str| {
         update(json!({"v": "old"}), json!({"v": value, "n": 4711}))
             .replace("1.7.5", "0.13.7")
@@ -208,7 +208,7 @@ fn json_from_before_0_15_has_all_its_values_hidden_and_still_compared() {
 }
 
 #[test]
-fn checks_invoked_actions_and_imports_by_identity_are_read() {
+fn plan_json_differs_by_failed_checks_invoked_actions_and_import_identities() {
     let empty = document(json!([]));
     let with = |key: &str, value: Value| empty.replacen('{', &format!("{{\"{key}\":{value},"), 1);
     let check = json!([{"address": {"kind": "check"}, "instances": [{"address": {"to_display": "check.up"}, "problems": [{"message": "Down."}]}]}]);
@@ -233,7 +233,7 @@ fn checks_invoked_actions_and_imports_by_identity_are_read() {
 }
 
 #[test]
-fn a_move_under_refresh_only_reads_the_same_from_text_and_json_and_the_mode_is_named() {
+fn refresh_only_move_is_same_in_text_and_json_and_mixed_modes_get_a_warning() {
     let text = "a_b.d: Refreshing state... [id=c]\n\nNote: Objects have changed outside of Terraform\n\n  # a_b.c has moved to a_b.d\n\
                 resource \"a_b\" \"d\" {\n id = \"c\"\n }\n\nThis is a refresh-only plan, so Terraform will not take any actions to undo these.\n";
     let moved = json!([{"address": "a_b.d", "previous_address": "a_b.c", "change": {"actions": ["no-op"]}}]);

@@ -4,7 +4,7 @@ use crate::common::Folder;
 use crate::logs::planning;
 
 #[test]
-fn each_stage_shows_a_line_of_the_plan_and_no_secret() {
+fn dump_shows_a_plan_attribute_at_each_stage_and_hides_secrets() {
     let log = planning("+ size = 1\n+ password = \"plum-Tree-9x\"\n+ copy = \"is plum-Tree-9x\"");
     let folder = Folder::with(&[("log", &log)]);
     for (stage, line) in [

@@ -15,7 +15,7 @@ fn text(body: &str) -> String {
 }
 
 #[test]
-fn an_element_is_placed_by_the_hidden_and_unchanged_ones_before_it() {
+fn position_of_an_inserted_element_counts_hidden_and_unchanged_elements() {
     let last = text(r#"~ v = [; # (2 unchanged elements hidden); "c",; + "n",; ]"#);
     let first = text(r#"~ v = [; + "n",; "a",; # (2 unchanged elements hidden); ]"#);
     assert_eq!(
@@ -39,7 +39,7 @@ fn an_element_is_placed_by_the_hidden_and_unchanged_ones_before_it() {
 }
 
 #[test]
-fn an_edit_in_a_list_of_objects_has_its_real_index() {
+fn edit_in_a_list_of_objects_is_reported_at_its_index_in_the_full_list() {
     let third = text(
         "~ v = [; # (1 unchanged element hidden); {; port = 2; },; ~ {; ~ port = 3 -> 4; },; ]",
     );
@@ -58,7 +58,7 @@ fn an_edit_in_a_list_of_objects_has_its_real_index() {
 }
 
 #[test]
-fn one_edit_is_the_same_whether_it_is_printed_in_place_or_as_a_removal_and_an_addition() {
+fn edit_printed_in_place_is_same_as_a_removal_and_an_addition() {
     for (terraform, opentofu) in [
         (
             r#"~ v = [; "a",; ~ "b" -> "c",; ]"#,
@@ -82,7 +82,7 @@ fn one_edit_is_the_same_whether_it_is_printed_in_place_or_as_a_removal_and_an_ad
 }
 
 #[test]
-fn a_set_is_compared_by_what_enters_and_leaves_it() {
+fn set_edit_is_compared_by_its_added_and_removed_elements() {
     let set = text(r#"~ v = [; - "a",; + "c",; # (1 unchanged element hidden); ]"#);
     let json = |after| update(json!({"v": ["a", "b"]}), json!({"v": after}));
     assert_eq!(answer(&set, json(json!(["b", "c"]))), "same");
@@ -91,7 +91,7 @@ fn a_set_is_compared_by_what_enters_and_leaves_it() {
 }
 
 #[test]
-fn a_block_among_hidden_ones_is_compared_by_its_edit_and_its_place_is_reported_as_unsure() {
+fn block_among_hidden_ones_is_compared_and_its_position_is_listed_as_not_compared() {
     let block = |name: &str| {
         text(&format!(
             "~ rule {{; name = \"{name}\"; ~ port = 2 -> 3; }}; # (1 unchanged block hidden)"
@@ -122,7 +122,7 @@ fn a_block_among_hidden_ones_is_compared_by_its_edit_and_its_place_is_reported_a
 }
 
 #[test]
-fn what_a_replacement_removes_and_a_change_of_sensitivity_are_facts() {
+fn reports_attribute_removed_by_a_replacement_and_value_no_longer_sensitive() {
     let replaced = |body: &str| {
         plan_of(&[(
             "c must be replaced",
@@ -144,7 +144,7 @@ fn what_a_replacement_removes_and_a_change_of_sensitivity_are_facts() {
 }
 
 #[test]
-fn white_space_at_the_end_of_a_line_in_a_value_counts_unless_the_file_is_padded() {
+fn trailing_whitespace_in_a_heredoc_differs_unless_every_line_of_the_log_has_it() {
     let script = |end: &str| {
         text(&format!(
             "+ v = <<-EOT;       make \\{end};       all;   EOT"
@@ -196,7 +196,7 @@ fn a_format_2_snapshot_of_an_edited_list_matches_that_edit_and_no_other() {
 }
 
 #[test]
-fn an_insertion_printed_place_by_place_is_the_same_as_its_json_and_as_opentofu_prints_it() {
+fn insertion_printed_as_shifted_edits_is_same_as_its_json_and_opentofu_text() {
     let terraform = text(
         "~ v = [; ~ {; ~ port = 1 -> 2; # (1 unchanged attribute hidden); },; + {; + open = true; + port = 1; },; ]",
     );
@@ -221,7 +221,7 @@ fn an_insertion_printed_place_by_place_is_the_same_as_its_json_and_as_opentofu_p
 }
 
 #[test]
-fn a_value_that_is_null_empty_or_gone_differs_from_each_of_the_others() {
+fn removed_key_differs_from_null_in_text_and_is_not_compared_to_null_in_json() {
     let json = |after| update(json!({"v": {"a": [1], "b": []}}), json!({"v": after}));
     let removed = text("~ v = {; - a = [; - 1,; ]; # (1 unchanged attribute hidden); }");
     let nulled = text("~ v = {; ~ a = [; - 1,; ] -> null; # (1 unchanged attribute hidden); }");
@@ -237,7 +237,7 @@ fn a_value_that_is_null_empty_or_gone_differs_from_each_of_the_others() {
 }
 
 #[test]
-fn the_old_value_of_what_changes_its_type_counts() {
+fn object_that_becomes_a_number_differs_if_its_old_value_does() {
     let edit = |old: &str| text(&format!("~ v = {{; - a = {old}; }} -> 3"));
     assert!(answer(edit("1"), edit("2")).starts_with("changed"));
     assert_eq!(
@@ -314,7 +314,7 @@ fn a_list_that_becomes_sensitive_differs_from_one_that_is_removed() {
 }
 
 #[test]
-fn a_hidden_attribute_is_not_read_as_removed_when_its_element_moves() {
+fn hidden_attribute_of_a_moved_element_is_not_read_as_removed() {
     let printed = text(
         "~ v = [; - {; - a = 1; - b = 1; },; ~ {; ~ a = 2 -> 3; # (1 unchanged attribute hidden); },; \
          + {; + a = 4; + b = 4; },; ]",
@@ -335,7 +335,7 @@ fn a_hidden_attribute_is_not_read_as_removed_when_its_element_moves() {
 }
 
 #[test]
-fn a_heredoc_edited_down_to_one_line_may_have_lost_its_line_break() {
+fn heredoc_edited_to_one_line_matches_json_with_or_without_a_final_newline() {
     let printed = text(
         "~ v = [; ~ {; ~ s = <<-EOT;     - a;     - b;     + c;   EOT; },; ~ {; ~ s = \"c\" -> \"d\"; },; + {; + s = \"e\"; },; ]",
     );
@@ -360,7 +360,7 @@ fn a_heredoc_added_beside_a_hidden_list_is_the_same_in_text_and_json() {
 }
 
 #[test]
-fn only_some_releases_list_the_write_only_attributes_of_a_removed_block() {
+fn removed_block_is_same_with_and_without_its_write_only_attributes() {
     let write_only = "- pin_wo = (write-only attribute) -> null";
     let old = text(r#"~ size = 1 -> 2; - login {; - name = "n" -> null; }"#);
     let new = text(&format!(
@@ -405,7 +405,7 @@ fn a_secret_that_becomes_null_or_was_null_is_the_same_in_text_and_json() {
 }
 
 #[test]
-fn a_secret_printed_apart_from_its_old_value_may_equal_it() {
+fn element_re_added_as_sensitive_is_same_as_json_and_listed_as_not_compared() {
     let printed = text(r#"~ v = [; - {; - k = "plum"; },; + {; + k = (sensitive value); },; ]"#);
     for after in ["plum", "pear"] {
         let json = with_secrets(
@@ -419,7 +419,7 @@ fn a_secret_printed_apart_from_its_old_value_may_equal_it() {
 }
 
 #[test]
-fn an_element_that_moves_past_hidden_ones_keeps_its_new_place() {
+fn element_moved_past_hidden_ones_is_compared_by_its_new_position() {
     let to_first = text(
         r#"~ v = [; + "m",; {; a = 1; },; # (1 unchanged element hidden); {; a = 3; },; - "m",; ]"#,
     );
@@ -439,7 +439,7 @@ fn an_element_that_moves_past_hidden_ones_keeps_its_new_place() {
 }
 
 #[test]
-fn a_masked_old_value_is_taken_to_move_to_the_new_one_that_is_left_over() {
+fn insertion_before_an_element_with_an_ip_address_is_same_in_text_and_json() {
     let printed = text(
         r#"~ v = [; ~ {; ~ host = "10.0.0.7" -> "web"; # (1 unchanged attribute hidden); },; + {; + host = "10.0.0.7"; + port = 1; },; ]"#,
     );
@@ -455,7 +455,7 @@ fn a_masked_old_value_is_taken_to_move_to_the_new_one_that_is_left_over() {
 }
 
 #[test]
-fn a_secret_that_stays_is_no_edit_where_the_json_pairs_it_with_a_new_one() {
+fn unchanged_sensitive_element_in_a_growing_list_is_same_in_text_and_json() {
     let printed = text(
         "~ v = [; ~ {; ~ a = 1 -> 2; # (1 unchanged attribute hidden); },; (sensitive value),; \
          + {; + a = 1; + b = 1; },; + (sensitive value),; ]",
@@ -471,7 +471,7 @@ fn a_secret_that_stays_is_no_edit_where_the_json_pairs_it_with_a_new_one() {
 }
 
 #[test]
-fn a_line_that_becomes_a_heredoc_is_the_same_printed_in_place_or_apart() {
+fn attribute_that_becomes_a_heredoc_is_same_in_terraform_and_opentofu_text() {
     let in_place = text("~ v = [; ~ {; ~ s = <<-EOT;     - a;     + b;     + c;   EOT; },; ]");
     let apart = |old: &str| {
         let body = format!(
@@ -484,13 +484,13 @@ fn a_line_that_becomes_a_heredoc_is_the_same_printed_in_place_or_apart() {
 }
 
 #[test]
-fn an_unchanged_element_keeps_its_null_members() {
+fn snapshot_keeps_null_attributes_of_an_unchanged_element() {
     let snapshot = read(text("~ v = [; {; k = null; },; + {; + k = 1; },; ]")).snapshot();
     assert!(snapshot.contains("v[0].k"), "{snapshot}");
 }
 
 #[test]
-fn a_stored_value_that_is_partly_a_secret_matches_one_that_is_wholly_so() {
+fn removed_digest_that_is_sensitive_elsewhere_matches_snapshots_of_text_and_json() {
     let digest = "sha256:9f86d081884c7d659a2feaa0c55ad015";
     let printed = text(&format!(
         r#"- pin = (sensitive value) -> null; - v = "{digest}" -> null"#
@@ -504,7 +504,7 @@ fn a_stored_value_that_is_partly_a_secret_matches_one_that_is_wholly_so() {
 }
 
 #[test]
-fn a_list_with_a_new_secret_differs_from_a_string_in_its_place() {
+fn list_that_gains_a_sensitive_element_differs_from_one_that_becomes_a_string() {
     let printed = text(
         "~ v = [; # Warning: this attribute value will be marked as sensitive and will not; \
          ~ (sensitive value),; - \"b\",; ]",
@@ -536,7 +536,7 @@ fn an_element_that_becomes_sensitive_differs_if_its_value_changes_too() {
 }
 
 #[test]
-fn an_object_that_the_text_empties_to_a_string_differs_from_one_that_the_json_removes() {
+fn object_that_becomes_an_empty_string_differs_from_one_that_becomes_null() {
     let printed = text(r#"~ v = {; - a = 1; } -> """#);
     let json = |after| update(json!({"v": {"a": 1}}), json!({"v": after}));
     assert_eq!(answer(&printed, json(json!(""))), "same");
@@ -544,7 +544,7 @@ fn an_object_that_the_text_empties_to_a_string_differs_from_one_that_the_json_re
 }
 
 #[test]
-fn an_element_that_becomes_a_heredoc_is_the_same_printed_in_place_or_apart() {
+fn element_that_becomes_a_heredoc_is_same_in_terraform_and_opentofu_text() {
     let in_place = text("~ v = [; ~ <<-EOT;     - a;     + b;     + c;   EOT,; ]");
     let apart = text(r#"~ v = [; - "a",; + <<-EOT;       b;       c;   EOT,; ]"#);
     assert_eq!(
@@ -554,7 +554,7 @@ fn an_element_that_becomes_a_heredoc_is_the_same_printed_in_place_or_apart() {
 }
 
 #[test]
-fn an_id_that_is_sensitive_elsewhere_can_move_within_a_list() {
+fn reordered_list_with_an_id_that_is_sensitive_elsewhere_is_same_in_text_and_json() {
     let id = "7c9d405e-ab5b-4aee-8ef9-ca5e0d6e1f2a";
     let printed = text(&format!(
         r#"~ v = [; - {{; - k = "a"; }},; {{; k = "b"; }},; # (1 unchanged element hidden); {{; k = "{id}"; }},; + {{; + k = "a"; }},; ]"#
@@ -568,7 +568,7 @@ fn an_id_that_is_sensitive_elsewhere_can_move_within_a_list() {
 }
 
 #[test]
-fn a_stored_secret_matches_the_added_element_that_is_left_over() {
+fn added_element_that_a_snapshot_redacts_matches_its_value_in_plan_text() {
     let printed = text(
         r#"~ v = [; + "a-long-plum-tree",; 1,; # (1 unchanged element hidden); 3,; + "pear",; ]"#,
     );
@@ -584,7 +584,7 @@ fn a_stored_secret_matches_the_added_element_that_is_left_over() {
 }
 
 #[test]
-fn a_move_differs_from_leaving_the_list_alone() {
+fn moving_an_element_differs_from_leaving_the_list_unchanged() {
     let moved = text(
         r#"~ size = 1 -> 2; ~ v = [; + "m",; {; a = 1; },; # (1 unchanged element hidden); {; a = 3; },; - "m",; ]"#,
     );

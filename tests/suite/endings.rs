@@ -25,7 +25,7 @@ fn logged(command: &str, lines: &[&str]) -> String {
 }
 
 #[test]
-fn an_error_after_closing_words_is_another_commands() {
+fn error_after_apply_complete_is_a_regression() {
     let error = "\nError: Output \"x\" not found\n\nIt is not in the state.\n";
     assert_eq!(
         answer(APPLIED, format!("{APPLIED}{error}")),
@@ -41,7 +41,7 @@ fn an_error_after_closing_words_is_another_commands() {
 }
 
 #[test]
-fn a_panic_a_prompt_or_a_failed_step_after_closing_words_wins() {
+fn panic_error_prompt_or_failed_ci_step_after_init_decides_the_outcome() {
     let init = "Initializing the backend...\nTerraform has been successfully initialized!\n";
     let panic =
         "\npanic: no expansion\n\ngoroutine 1 [running]:\nmain.main()\n\t/src/main.go:1 +0x1\n";
@@ -69,7 +69,7 @@ fn a_panic_a_prompt_or_a_failed_step_after_closing_words_wins() {
 }
 
 #[test]
-fn an_error_goes_on_after_a_line_of_its_script_that_reads_like_a_runners() {
+fn provisioner_error_includes_the_output_after_a_make_error_line() {
     let failed = |reason: &str| {
         format!(
             "a_b.c: Creating...\n\nError: local-exec provisioner error\n\n  with a_b.c,\n\n\
@@ -81,7 +81,7 @@ fn an_error_goes_on_after_a_line_of_its_script_that_reads_like_a_runners() {
 }
 
 #[test]
-fn closing_words_that_an_error_quotes_are_text() {
+fn apply_complete_quoted_inside_an_error_does_not_end_it() {
     let error = "\nError: local-exec provisioner error\n\n  with a_b.c,\n\nexit status 1. Output:\nApply complete!\nlast words\n";
     let report = report(APPLIED, format!("a_b.c: Creating...\n{error}"));
     assert_eq!(report["verdict"], "regressed");
@@ -93,7 +93,7 @@ fn closing_words_that_an_error_quotes_are_text() {
 }
 
 #[test]
-fn a_log_with_no_sign_of_its_end_has_not_succeeded() {
+fn log_without_a_final_record_is_incomplete() {
     let (applying, started) = (
         "[INFO]  backend/local: apply calling Apply",
         "[INFO]  provider: configuring client automatic mTLS",
@@ -128,7 +128,7 @@ fn a_log_with_no_sign_of_its_end_has_not_succeeded() {
 }
 
 #[test]
-fn dots_and_brackets_in_a_value_are_not_damage() {
+fn dots_and_brackets_in_a_value_are_not_read_as_truncation_or_colour_codes() {
     let with_output = |line: &str| {
         apply(
             "demo_thing.a",
@@ -148,7 +148,7 @@ fn dots_and_brackets_in_a_value_are_not_damage() {
 }
 
 #[test]
-fn a_change_of_the_clocks_takes_no_time() {
+fn daylight_saving_change_does_not_add_to_the_duration() {
     let log = planning("")
         .replace(TIME, "2024-03-31T03:00:01.000+0200")
         .replacen("03:00:01.000+0200", "01:59:59.000+0100", 1);
@@ -160,7 +160,7 @@ fn a_change_of_the_clocks_takes_no_time() {
 }
 
 #[test]
-fn an_instance_that_only_has_its_conditions_checked_is_not_left_undone() {
+fn apply_succeeds_once_state_is_saved_though_a_dependent_logged_no_change() {
     let apply = "[DEBUG] Building and walking apply graph for NormalMode plan
 [DEBUG] ReferenceTransformer: \"terraform_data.a\" references: []
 [DEBUG] ReferenceTransformer: \"terraform_data.b\" references: [terraform_data.a]
@@ -180,7 +180,7 @@ fn an_instance_that_only_has_its_conditions_checked_is_not_left_undone() {
 }
 
 #[test]
-fn a_plan_that_is_cut_before_its_error_has_not_succeeded() {
+fn plan_cut_before_its_error_does_not_succeed_and_one_with_a_warning_does() {
     let outcome = |log: &str| crate::logs::read(log).outcome().to_string();
     let partial = "Terraform planned the following actions, but then encountered a problem:\n\nPlan: 0 to add, 1 to change, 0 to destroy.\n";
     assert_eq!(outcome(partial), "failed");
@@ -200,7 +200,7 @@ fn a_plan_that_is_cut_before_its_error_has_not_succeeded() {
 }
 
 #[test]
-fn a_log_of_providers_alone_shows_no_walk_to_have_failed() {
+fn log_of_provider_records_alone_has_no_walks_and_an_unknown_ending() {
     let log = "@T [DEBUG] provider: starting plugin: path=terraform-provider-demo_v1.0.0\n@T [INFO]  provider: plugin process exited: plugin=terraform-provider-demo_v1.0.0\n@T [DEBUG] provider: plugin exited\n";
     let report = crate::logs::shown(log.replace("@T", crate::logs::TIME));
     assert_eq!(report["walks"], serde_json::json!([]));

@@ -3,7 +3,7 @@
 use crate::logs::{DONE, TIME, answer, apply, failing, planning, report};
 
 #[test]
-fn changes_of_value_are_found_at_any_depth() {
+fn reports_changed_attribute_of_any_type_at_any_depth() {
     for (good, bad, change) in [
         (
             "+ ports = [\n+ 80,\n+ 443,\n]",
@@ -115,7 +115,7 @@ fn changes_of_value_are_found_at_any_depth() {
 }
 
 #[test]
-fn unknown_and_generated_values_are_not_changes() {
+fn unknown_blocks_run_timestamps_and_ci_masked_values_are_same() {
     for (good, bad) in [
         (
             "+ at = (known after apply)",
@@ -133,7 +133,7 @@ fn unknown_and_generated_values_are_not_changes() {
 }
 
 #[test]
-fn a_new_name_or_a_count_of_one_is_one_change() {
+fn renaming_a_resource_or_adding_count_reports_which_address_it_replaces() {
     let named = |vertex: &str| apply(vertex, "+ a = 1", "", &DONE.replace("demo_thing.a", vertex));
     assert_eq!(
         answer(named("demo_thing.a"), named("demo_thing.a[0]")),
@@ -146,7 +146,7 @@ fn a_new_name_or_a_count_of_one_is_one_change() {
 }
 
 #[test]
-fn two_failures_are_the_same_only_if_they_read_alike() {
+fn errors_that_differ_by_request_id_are_same_and_by_exit_status_are_not() {
     let failed = |summary: &str| apply("demo_thing.a", "", "", &failing(summary));
     assert_eq!(
         answer(
@@ -162,7 +162,7 @@ fn two_failures_are_the_same_only_if_they_read_alike() {
 }
 
 #[test]
-fn many_vertices_that_fail_alike_are_one_cause() {
+fn resources_that_fail_with_the_same_error_are_one_cause() {
     let errors: String = ["a", "b", "c"]
         .iter()
         .map(|name| failing("token expired").replace("thing.a", &format!("thing.{name}")))
@@ -184,7 +184,7 @@ fn many_vertices_that_fail_alike_are_one_cause() {
 }
 
 #[test]
-fn the_old_value_of_an_output_is_not_what_the_run_did() {
+fn removing_an_output_is_same_whatever_its_old_value() {
     let removing = |old: &str| {
         let changes = format!("0 to destroy.\n\nChanges to Outputs:\n  - port = {old} -> null\n");
         planning("").replace("0 to destroy.", &changes)
@@ -194,7 +194,7 @@ fn the_old_value_of_an_output_is_not_what_the_run_did() {
 }
 
 #[test]
-fn a_declined_plan_is_named_as_such() {
+fn reports_apply_cancelled_at_the_approval_prompt() {
     let declined = planning("")
         .split_inclusive("0 to destroy.\n")
         .next()
@@ -208,7 +208,7 @@ fn a_declined_plan_is_named_as_such() {
 }
 
 #[test]
-fn a_key_is_redacted_and_masked_like_any_other_text() {
+fn for_each_key_has_generated_ids_masked_and_passwords_redacted() {
     let keyed = |key: &str, size: u8| {
         let vertex = format!("demo_thing.a[\"{key}\"]");
         let refresh = "demo_node.n: Refreshing state... [id=KEY]\nTerraform will perform the following actions:";
@@ -226,7 +226,7 @@ fn a_key_is_redacted_and_masked_like_any_other_text() {
 }
 
 #[test]
-fn a_path_is_noise_only_under_the_logs_own_home() {
+fn path_difference_is_ignored_only_under_each_runs_own_home_folder() {
     let at = |home: &str, path: &str| {
         let search = format!(
             "[DEBUG] ignoring non-existing provider search directory {home}/.terraform.d/plugins\n{TIME} [DEBUG] Building"
@@ -254,13 +254,13 @@ fn a_path_is_noise_only_under_the_logs_own_home() {
 }
 
 #[test]
-fn what_a_plan_cannot_know_is_a_note_across_releases() {
+fn value_that_becomes_unknown_in_another_terraform_version_is_same() {
     let newer = planning("+ size = (known after apply)").replace("1.9.8", "1.10.0");
     assert_eq!(answer(planning("+ size = \"small\""), newer), "same");
 }
 
 #[test]
-fn an_output_around_a_generated_value_is_compared() {
+fn output_ignores_a_generated_id_and_compares_the_text_around_it() {
     let ending = |id: &str, value: &str| {
         let done =
             DONE.replace("id=a", &format!("id={id}")) + &format!("\nOutputs:\nurl = \"{value}\"");
@@ -285,7 +285,7 @@ fn an_output_around_a_generated_value_is_compared() {
 }
 
 #[test]
-fn an_updated_heredoc_is_read_as_its_two_sides() {
+fn updated_heredoc_is_compared_by_both_its_old_and_new_text() {
     let edited = |old: &str, new: &str| {
         let heredoc = format!(
             "      ~ s = <<-EOT\n              - kept\n          - {old}\n          + {new}\n        EOT"
@@ -303,7 +303,7 @@ fn an_updated_heredoc_is_read_as_its_two_sides() {
 }
 
 #[test]
-fn a_value_that_quotes_a_line_of_progress_is_no_wrapper() {
+fn value_that_quotes_a_creating_line_is_read_as_a_value() {
     let quoting = |size: u8| {
         planning(&format!(
             "{}      + size = {size}",
@@ -322,7 +322,7 @@ fn a_value_that_quotes_a_line_of_progress_is_no_wrapper() {
 }
 
 #[test]
-fn a_heredoc_goes_on_after_one_inside_it() {
+fn heredoc_is_read_past_a_nested_eot() {
     let script = |last: &str| {
         planning(&format!(
             "      + script = <<-EOT\n            cat <<EOT\n            EOT\n            {last}\n        EOT"
@@ -335,7 +335,7 @@ fn a_heredoc_goes_on_after_one_inside_it() {
 }
 
 #[test]
-fn json_in_a_string_is_not_an_object() {
+fn jsonencode_string_differs_from_an_object_with_the_same_content() {
     let (string, object) = (
         planning("+ input = jsonencode(\n{\n+ a = 1\n}\n)"),
         planning("+ input = {\n+ a = 1\n}"),
@@ -347,7 +347,7 @@ fn json_in_a_string_is_not_an_object() {
 }
 
 #[test]
-fn a_targeted_run_hides_only_a_block_whose_instances_the_other_run_has() {
+fn targeted_plan_reports_a_new_data_source_and_instances_left_out() {
     let plan = |arguments: &str, vertices: &[&str]| {
         let graph: String = vertices
             .iter()

@@ -68,7 +68,7 @@ fn markdown_holds_log_text_only_as_code() {
 }
 
 #[test]
-fn markdown_fits_a_comment_however_much_differs() {
+fn markdown_with_100_long_errors_fits_a_github_comment() {
     let errors: String = (0..100)
         .map(|n| {
             (failing(&format!("fault {n} {}", "`".repeat(5000))) + &"long detail\n".repeat(300))
@@ -103,7 +103,7 @@ fn junit_is_well_formed_and_keeps_the_text() {
 }
 
 #[test]
-fn the_schema_accepts_show_and_bisect_and_rejects_a_wrong_verdict() {
+fn json_schema_accepts_show_and_bisect_output_and_rejects_an_unknown_verdict() {
     let schema = jsonschema::validator_for(
         &serde_json::from_slice(&std::fs::read(root().join("docs/schema.json")).unwrap()).unwrap(),
     )
@@ -133,14 +133,14 @@ fn page_of(case: &str) -> String {
 }
 
 #[test]
-fn a_page_draws_each_command() {
+fn html_has_several_command_sections_for_a_terragrunt_run() {
     let page = page_of("terragrunt-rerun-0.67");
     assert!(page.matches("<details class=\"command\"").count() > 1);
     assert!(page.contains("<dt>same means</dt>") && page.contains("<dt>compared</dt>"));
 }
 
 #[test]
-fn a_box_counts_what_failed_and_opens_its_members() {
+fn html_group_of_instances_counts_failures_and_links_to_each_instance() {
     let page = page_of("cloud-403-one-subnet-aws5");
     let group = page
         .split("<article id=\"group-")
@@ -158,7 +158,7 @@ fn a_box_counts_what_failed_and_opens_its_members() {
 }
 
 #[test]
-fn a_page_holds_a_long_error_and_every_finding_whole() {
+fn html_keeps_every_finding_and_the_end_of_a_long_error() {
     let fields = |value: &str| {
         (0..50)
             .map(|n| format!("+ field{n} = \"{value}\"\n"))

@@ -64,7 +64,7 @@ fn check(name: &str, case: &str, form: impl Fn(&str) -> Vec<u8>) {
 }
 
 #[test]
-fn prefixes_are_learned() {
+fn line_prefixes_and_padding_from_ci_and_other_tools_do_not_change_the_result() {
     for (name, template) in LINE_FORMS {
         for case in ["core-attribute-changed-1.13", "cloud-403-one-subnet-aws5"] {
             check(name, case, |log| {
@@ -80,7 +80,7 @@ fn prefixes_are_learned() {
 }
 
 #[test]
-fn no_break_spaces_are_spaces() {
+fn no_break_spaces_are_read_as_spaces() {
     check("page copy", "core-attribute-changed-1.13", |log| {
         log.replace(' ', "\u{a0}").into()
     });
@@ -98,7 +98,7 @@ fn a_plan_indented_with_wide_spaces_keeps_its_values() {
 }
 
 #[test]
-fn envelopes_are_opened() {
+fn reads_log_lines_wrapped_in_logrus_or_terragrunt_json() {
     let quoted = |line: &str| serde_json::Value::from(line).to_string();
     check("logrus", CASE, |log| {
         each_line(log, |line, _| {
@@ -159,7 +159,7 @@ fn text_around_the_log_is_ignored() {
 }
 
 #[test]
-fn copies_that_changed_the_text_still_read() {
+fn log_altered_by_copying_or_re_encoding_gives_the_same_result() {
     check("lost indentation", "core-attribute-changed-1.13", |log| {
         log.lines()
             .map(str::trim)
@@ -212,7 +212,7 @@ fn copies_that_changed_the_text_still_read() {
 }
 
 #[test]
-fn a_hard_wrapped_log_says_what_it_lost() {
+fn hard_wrapped_log_gives_the_same_result_with_a_warning() {
     let (good, bad) = (
         logs::text("core-sigint-1.13", "good"),
         logs::text("core-sigint-1.13", "bad"),
@@ -260,7 +260,7 @@ pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
 }
 
 #[test]
-fn archives_are_read_whole_or_as_far_as_they_go() {
+fn gzip_zstd_and_zip_are_read_and_truncated_ones_are_incomplete() {
     let actions_zip = |log: &str| {
         zip(&[
             ("0_deploy.txt", log.as_bytes()),
@@ -282,7 +282,7 @@ fn archives_are_read_whole_or_as_far_as_they_go() {
 }
 
 #[test]
-fn input_past_a_limit_is_refused_by_name() {
+fn oversized_input_and_lost_line_breaks_are_refused_with_the_reason() {
     let refusal =
         |source: &mut dyn std::io::Read| Log::read("huge.log", source).unwrap_err().to_string();
     assert!(
@@ -308,7 +308,7 @@ fn input_past_a_limit_is_refused_by_name() {
 }
 
 #[test]
-fn interleaved_tests_are_compared_unit_by_unit() {
+fn interleaved_terratest_logs_are_compared_test_by_test() {
     let interleaved = |first: &str, second: &str| {
         let (mut first, mut second) = (first.lines(), second.lines());
         let next = || {
@@ -340,7 +340,7 @@ fn interleaved_tests_are_compared_unit_by_unit() {
 }
 
 #[test]
-fn acceptance_tests_are_told_apart_by_their_field() {
+fn interleaved_acceptance_tests_are_separated_by_test_name() {
     let line = |level: &str, text: &str, test: &str| {
         format!(
             "{} [{level}] sdk.helper_resource: {text} test_name={test} test_step_number=1\n",
@@ -389,7 +389,7 @@ fn atlantis_projects_pair_by_name() {
 }
 
 #[test]
-fn terragrunts_summary_is_not_more_commands_and_its_bare_format_is_named() {
+fn terragrunt_error_summary_adds_no_command_and_bare_format_gets_a_warning() {
     let unit = "10:00:00.000 STDOUT [one] terraform: a_b.c: Creating...\n10:00:00.100 STDERR [one] terraform: Error: refused\n";
     let summary = "10:00:00.200 ERROR  error occurred:\n\n* Failed to execute\n  a_b.c: Creating...\n  Error: refused\n";
     assert_eq!(

@@ -67,7 +67,7 @@ pub fn failing_kinds(good: &str, bad: &str) -> Vec<&'static str> {
 }
 
 #[test]
-fn each_kind_fails_for_itself_alone() {
+fn fail_on_fails_only_for_a_new_action_of_the_named_kind() {
     let rows: [(String, &[&str]); 9] = [
         (
             plan(
@@ -99,7 +99,7 @@ fn each_kind_fails_for_itself_alone() {
 }
 
 #[test]
-fn a_plan_that_fails_is_a_new_error_and_decides_no_other_kind() {
+fn failed_plan_fails_on_error_and_leaves_other_kinds_undecided() {
     let other = FAILED.replace("access denied", "quota exceeded");
     let invalid = "\nError: Unsupported argument\n\n  on main.tf line 2, in resource \"a_b\" \"c\":\n   2:   sise = 1\n";
     for (good, bad) in [(QUIET, FAILED), (FAILED, &other), (QUIET, invalid)] {
@@ -117,7 +117,7 @@ fn a_plan_that_fails_is_a_new_error_and_decides_no_other_kind() {
 }
 
 #[test]
-fn the_verdict_stands_and_the_file_sets_the_default() {
+fn fail_on_comes_from_the_config_or_the_flag_and_leaves_the_verdict_unchanged() {
     let folder = Folder::with(&[
         ("good.log", QUIET),
         ("bad.log", &drifted()),
@@ -148,7 +148,7 @@ fn the_verdict_stands_and_the_file_sets_the_default() {
 }
 
 #[test]
-fn a_log_that_cannot_show_its_actions_does_not_pass() {
+fn debug_log_without_planned_actions_is_undecided_for_delete() {
     let records = "[DEBUG] ReferenceTransformer: \"a_b.c\" references: []\n[DEBUG] Starting graph walk: walkPlan\n[INFO] backend/local: plan operation completed";
     let folder = Folder::with(&[("log", &logged("1.9.8", "plan", records))]);
     folder.run("log log --fail-on error").is(0, &[]);
@@ -156,7 +156,7 @@ fn a_log_that_cannot_show_its_actions_does_not_pass() {
 }
 
 #[test]
-fn a_destroy_that_only_the_bad_log_has_counts() {
+fn extra_destroy_command_in_the_bad_log_fails_on_delete() {
     let destroy = "a_b.c: Destroying... [id=c]\na_b.c: Destruction complete after 0s\nDestroy complete! Resources: 1 destroyed.";
     let quiet = logged("1.9.8", "plan", QUIET);
     assert_eq!(
@@ -169,7 +169,7 @@ fn a_destroy_that_only_the_bad_log_has_counts() {
 }
 
 #[test]
-fn an_only_that_matches_nothing_is_trouble() {
+fn only_flag_that_matches_nothing_exits_2() {
     let folder = Folder::with(&[("good.log", QUIET), ("bad.log", &drifted())]);
     folder
         .run("good.log bad.log --only a_b.c --only a_b.x")
@@ -177,7 +177,7 @@ fn an_only_that_matches_nothing_is_trouble() {
 }
 
 #[test]
-fn what_the_bad_run_is_seen_to_do_counts_where_the_logs_cannot_be_compared() {
+fn drift_or_delete_in_a_refresh_only_extra_or_failed_plan_fails_the_gate() {
     let refreshed = "Note: Objects have changed outside of Terraform\n\n  # a_b.c has been deleted\n  - resource \"a_b\" \"c\" {\n    }\n\nThis is a refresh-only plan, so Terraform will not take any actions to undo these.\n";
     assert_eq!(failing_kinds(QUIET, refreshed), ["drift"]);
     assert_eq!(
@@ -200,7 +200,7 @@ fn what_the_bad_run_is_seen_to_do_counts_where_the_logs_cannot_be_compared() {
 }
 
 #[test]
-fn a_log_that_stops_before_its_plan_decides_nothing() {
+fn log_that_stops_before_its_plan_is_undecided() {
     let folder = Folder::with(&[
         ("good.log", QUIET),
         ("cut.log", "a_b.c: Refreshing state... [id=c]\n"),
@@ -211,7 +211,7 @@ fn a_log_that_stops_before_its_plan_decides_nothing() {
 }
 
 #[test]
-fn a_plan_against_an_apply_gets_a_warning_and_its_new_action_counts() {
+fn plan_against_apply_gets_a_warning_and_an_applied_delete_fails_the_gate() {
     let applied = "a_b.c: Destroying... [id=c]\na_b.c: Destruction complete after 0s\n\nApply complete! Resources: 0 added, 0 changed, 1 destroyed.\n";
     let folder = Folder::with(&[
         ("plan.log", QUIET),

@@ -48,7 +48,7 @@ pub fn messages(ids: &[&str], actions: &[&str], totals: [u32; 3]) -> String {
 }
 
 #[test]
-fn adding_for_each_or_count_fails_for_the_destroy_also_through_snapshots() {
+fn destroy_or_replace_from_adding_for_each_or_count_fails_with_logs_and_snapshots() {
     let destroyed = ("c will be destroyed", "- size = 1 -> null");
     let rows: [(String, &[&str]); 3] = [
         (
@@ -71,7 +71,7 @@ fn adding_for_each_or_count_fails_for_the_destroy_also_through_snapshots() {
 }
 
 #[test]
-fn the_delete_of_a_deposed_object_counts_beside_an_update() {
+fn deposed_object_destroyed_beside_an_update_fails_on_delete() {
     let deposed = (
         "c (deposed object 1a2b3c4d) will be destroyed",
         "- size = 1 -> null",
@@ -100,7 +100,7 @@ fn the_delete_of_a_deposed_object_counts_beside_an_update() {
 }
 
 #[test]
-fn an_action_with_other_old_or_new_values_is_new() {
+fn same_action_with_different_old_or_new_values_fails_the_gate() {
     for (heading, kind, good, bad) in [
         (
             "c must be replaced",
@@ -139,7 +139,7 @@ fn an_action_with_other_old_or_new_values_is_new() {
 }
 
 #[test]
-fn a_replacement_whose_values_are_hidden_is_the_same_only_for_the_same_object() {
+fn replacement_with_hidden_values_passes_only_for_the_same_object_id() {
     let hidden = plan_of(&[("c must be replaced", "~ password = (sensitive value)")]);
     let replaced = |id| messages(&[id], &["replace"], [1, 0, 1]);
     for (good, again) in [
@@ -191,7 +191,7 @@ fn an_unknown_action_is_undecided_in_every_form() {
 }
 
 #[test]
-fn every_plan_in_a_file_of_json_counts_in_any_order() {
+fn file_of_several_json_plans_is_gated_plan_by_plan_in_any_order() {
     let unit = |name: &str, action| document(json!([change(&format!("a_b.{name}"), action)]));
     let good = unit("app", "no-op") + &unit("db", "no-op");
     assert_eq!(
@@ -242,7 +242,7 @@ fn a_job_that_stops_before_its_plan_is_undecided() {
 }
 
 #[test]
-fn errored_plans_are_the_same_failure_only_if_their_checks_say_so() {
+fn errored_json_plans_pass_only_if_the_same_check_failed_in_both() {
     let errored = |checks: Value| {
         document(json!([])).replace(
             "\"planned",
@@ -270,7 +270,7 @@ fn errored_plans_are_the_same_failure_only_if_their_checks_say_so() {
 }
 
 #[test]
-fn taking_for_each_away_fails_for_the_create_and_the_destroy() {
+fn removing_for_each_fails_on_create_and_on_delete() {
     let bad = plan_of(&[
         ("c will be created", "+ size = 1"),
         ("c[\"k\"] will be destroyed", "- size = 1 -> null"),
@@ -280,7 +280,7 @@ fn taking_for_each_away_fails_for_the_create_and_the_destroy() {
 }
 
 #[test]
-fn a_deposed_object_in_a_trace_log_leaves_its_instance_its_own_action() {
+fn trace_log_with_a_replacement_and_a_deposed_object_fails_on_both() {
     let records = "[DEBUG] Starting graph walk: walkPlan\n\
                    [TRACE] vertex \"a_b.c\": starting visit (*terraform.Node)\n\
                    [TRACE] writeChange: recorded CreateThenDelete change for a_b.c\n\

@@ -106,7 +106,7 @@ fn run(exchange: &str, size: u8, status: u16) -> String {
 }
 
 #[test]
-fn every_shape_shows_a_changed_parameter_and_a_refusal_and_equals_the_others() {
+fn every_http_log_format_shows_a_changed_parameter_and_a_403() {
     for (name, exchange) in exchanges() {
         // A provider's own shape is read from that provider alone.
         let provider = ["aws", "azurerm", "azuread", "openstack"]
@@ -142,7 +142,7 @@ fn call(method: &str, path: &str, status: Option<u16>, body: &str) -> String {
 }
 
 #[test]
-fn a_cured_retry_is_no_difference_and_an_uncured_one_explains_a_hang() {
+fn successful_retry_is_same_and_unfinished_retries_explain_a_hang() {
     let (ok, throttled) = (
         call("PUT", "/v1/a", Some(200), "{}"),
         call("PUT", "/v1/a", Some(429), r#"{"code":"Throttled"}"#),
@@ -199,7 +199,7 @@ fn a_request_that_uses_another_id_than_the_one_returned_is_pointed_out() {
 }
 
 #[test]
-fn an_id_that_only_a_response_header_gave_is_generated() {
+fn id_from_a_response_header_is_ignored_in_later_requests() {
     let run = |id: &str| {
         let put = call("PUT", "/v1/a", Some(200), "{}").replace(
             "tf_http_res_body",
@@ -219,7 +219,7 @@ fn an_id_that_only_a_response_header_gave_is_generated() {
 }
 
 #[test]
-fn a_changed_request_is_told_although_the_old_one_is_refused_too() {
+fn reports_changed_request_even_if_the_unchanged_one_also_fails() {
     let sent = |size: u8, status| {
         call("POST", &format!("/v1/a?size={size}"), Some(status), "{}").replace(
             "tf_http_trans_id",
@@ -251,7 +251,7 @@ fn sending(body: &str) -> String {
 }
 
 #[test]
-fn the_order_of_a_list_is_behaviour_unless_it_comes_from_a_map_or_a_set() {
+fn reordered_request_list_differs_unless_it_comes_from_a_map_or_a_set() {
     assert_eq!(
         answer(
             sending(r#"{"args":["from","to"]}"#),
@@ -287,7 +287,7 @@ fn the_order_of_a_list_is_behaviour_unless_it_comes_from_a_map_or_a_set() {
 }
 
 #[test]
-fn an_empty_list_in_a_request_differs_from_none() {
+fn empty_list_in_a_request_differs_from_an_absent_one() {
     assert_eq!(
         answer(
             sending(r#"{"size":1}"#),
@@ -339,7 +339,7 @@ fn helm_release(pet: &str, image: &str, key: &str) -> String {
 }
 
 #[test]
-fn a_helm_value_that_only_the_provider_logs_is_compared_beside_a_generated_one() {
+fn reports_changed_helm_value_and_ignores_a_random_pet_name_beside_it() {
     let good = helm_release("wise-owl", "docs:4.2.0", "marmalade");
     assert_eq!(
         answer(&good, helm_release("calm-newt", "docs:4.2.0", "marmalade")),

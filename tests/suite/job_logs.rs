@@ -12,7 +12,7 @@ fn plan_json(version: &str, action: &str) -> serde_json::Value {
 }
 
 #[test]
-fn a_plans_json_after_another_plans_text_counts() {
+fn plan_json_printed_after_another_plans_text_is_compared_and_gated() {
     let (kept, deleted) = (plan_json("1.9.8", "no-op"), plan_json("1.9.8", "delete"));
     let good = format!("{QUIET}\n{kept}\n");
     for bad in [
@@ -74,7 +74,7 @@ fn a_heredoc_keeps_log_lines_colour_codes_and_no_break_spaces() {
 }
 
 #[test]
-fn a_quoted_value_that_looks_like_a_record_is_a_value() {
+fn quoted_value_that_looks_like_a_log_record_is_compared() {
     let sample = |port: u16| {
         planning(&format!(
             "      + sample = \"2020/01/02 03:04:05 [INFO] port {port}\""
@@ -84,7 +84,7 @@ fn a_quoted_value_that_looks_like_a_record_is_a_value() {
 }
 
 #[test]
-fn a_header_in_quotes_hides_its_token_and_not_the_url_after_it() {
+fn quoted_authorization_header_is_redacted_and_the_url_after_it_is_kept() {
     let command = |host: &str| {
         planning(&format!(
             "+ command = \"curl -H 'Authorization: Bearer abcdef123456' https://{host}.example\""
@@ -96,7 +96,7 @@ fn a_header_in_quotes_hides_its_token_and_not_the_url_after_it() {
 }
 
 #[test]
-fn the_gate_cannot_excuse_an_update_of_a_value_that_neither_plan_prints() {
+fn update_of_a_sensitive_value_in_both_plans_leaves_the_gate_undecided() {
     let plan = plan_of(&[(
         "c will be updated in-place",
         "~ password = (sensitive value)",
@@ -107,7 +107,7 @@ fn the_gate_cannot_excuse_an_update_of_a_value_that_neither_plan_prints() {
 }
 
 #[test]
-fn each_tools_own_words_about_targeting_are_the_same_warning() {
+fn targeting_warning_is_same_in_terraform_and_opentofu_wording() {
     let warned = |option: &str| {
         format!(
             "{QUIET}\nWarning: Resource targeting is in effect\n\nYou are creating a plan with {option}.\n"

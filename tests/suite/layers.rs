@@ -69,7 +69,7 @@ fn inner_files() -> Vec<(String, String)> {
 }
 
 #[test]
-fn an_import_is_put_down_to_its_stage_and_a_group_of_stages_to_none() {
+fn import_scanner_maps_paths_to_stages_and_grouped_imports_to_no_stage() {
     let source = "use crate::parse::input::{A, B};\nuse crate::model::redact::Safe;\n\
                   use crate::{a, b};\nfn f() { crate::model::Run::new(); }";
     assert_eq!(
@@ -79,7 +79,7 @@ fn an_import_is_put_down_to_its_stage_and_a_group_of_stages_to_none() {
 }
 
 #[test]
-fn no_stage_imports_one_that_it_may_not() {
+fn each_stage_imports_only_what_the_architecture_page_allows() {
     let allowed = allowed();
     for (path, text) in inner_files() {
         let own = stage(&path);

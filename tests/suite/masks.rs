@@ -28,7 +28,7 @@ fn a_secret_differs_from_an_empty_a_null_or_a_plain_value_also_through_a_snapsho
 }
 
 #[test]
-fn a_snapshot_counts_the_secrets_that_it_could_not_compare() {
+fn secrets_compared_against_a_snapshot_are_listed_as_not_compared() {
     let with = |value: &str| {
         planning(&format!(
             "+ password = \"{value}\"\n+ pin = (sensitive value)"
@@ -48,7 +48,7 @@ fn a_snapshot_counts_the_secrets_that_it_could_not_compare() {
 }
 
 #[test]
-fn paths_under_one_home_are_compared_whole_and_in_their_order() {
+fn paths_are_compared_under_one_home_folder_and_not_compared_under_two() {
     for (good, bad) in [
         (
             r#"+ v = "/home/a/staging/config""#,
@@ -82,7 +82,7 @@ fn paths_under_one_home_are_compared_whole_and_in_their_order() {
 }
 
 #[test]
-fn a_name_prefix_suffix_is_noise_only_in_the_name_of_the_runs_own_object() {
+fn name_prefix_suffix_is_ignored_only_if_the_run_refreshed_that_object() {
     let pinned =
         |year: &str| planning(&format!("+ snapshot = \"db-{year}0304050607123400000001\""));
     assert!(answer(pinned("2021"), pinned("2022")).starts_with("changed"));
@@ -96,7 +96,7 @@ fn a_name_prefix_suffix_is_noise_only_in_the_name_of_the_runs_own_object() {
 }
 
 #[test]
-fn a_command_is_masked_only_for_what_its_dependencies_can_generate() {
+fn provisioner_command_ignores_only_values_that_its_dependencies_can_generate() {
     let run = |upstream: &str, command: &str| {
         let during = format!(
             "demo_thing.a: Provisioning with 'local-exec'...\ndemo_thing.a (local-exec): Executing: [\"/bin/sh\" \"-c\" \"{command}\"]"
@@ -133,7 +133,7 @@ fn a_command_is_masked_only_for_what_its_dependencies_can_generate() {
 }
 
 #[test]
-fn the_gate_minds_the_old_value_of_an_unknown_that_forces_a_replacement() {
+fn replacement_from_another_old_value_to_unknown_is_same_but_fails_the_gate() {
     let [good, bad] = ["small", "large"].map(|old| {
         plan_of(&[(
             "c must be replaced",
@@ -145,7 +145,7 @@ fn the_gate_minds_the_old_value_of_an_unknown_that_forces_a_replacement() {
 }
 
 #[test]
-fn the_time_of_the_plan_is_noise_where_its_json_says_when_that_was() {
+fn value_equal_to_the_plan_json_timestamp_is_ignored() {
     let planned = |time: &str, value: &str| {
         let plan =
             crate::documents::update(serde_json::json!({}), serde_json::json!({"at": value}));

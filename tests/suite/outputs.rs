@@ -60,7 +60,7 @@ fn writers() -> Vec<String> {
 }
 
 #[test]
-fn no_output_option_replaces_a_log_a_plan_or_a_note() {
+fn output_options_refuse_to_overwrite_a_log_a_plan_or_a_users_text_file() {
     let folder = project();
     let plan_json = "{\n  \"format_version\": \"1.2\",\n  \"planned_values\": {}\n}\n";
     for content in [&planning(""), plan_json, "failed: [web] my notes\n"] {
@@ -158,7 +158,7 @@ fn scrub_replaces_its_own_copy_but_not_another_log_of_that_name() {
 }
 
 #[test]
-fn standard_output_a_pipe_and_the_job_summary_are_added_to() {
+fn output_to_dev_stdout_a_pipe_or_the_job_summary_is_appended() {
     let folder = project();
     let script = r#"show() { "$0" show good.log -o "$1"; }
         { echo before; show /dev/stdout; echo after; } >job.log
@@ -174,7 +174,7 @@ fn standard_output_a_pipe_and_the_job_summary_are_added_to() {
 }
 
 #[test]
-fn a_named_pipe_in_a_folder_is_named_and_skipped() {
+fn named_pipe_in_a_folder_is_reported_and_skipped() {
     let folder = project();
     finish(Command::new("mkfifo").arg(folder.path("b/live.log"))).is(0, &[]);
     let named = "b/live.log is a named pipe";

@@ -21,7 +21,7 @@ fn is_record(line: &str) -> bool {
 }
 
 #[test]
-fn each_level_of_detail_names_the_same_failure() {
+fn names_the_same_failed_resource_at_each_log_level() {
     let case = "core-postcondition-tofu-1.9";
     // The run starts no provider, so at INFO nothing shows its end.
     let info =
@@ -58,7 +58,7 @@ fn each_level_of_detail_names_the_same_failure() {
 }
 
 #[test]
-fn provider_lines_alone_show_the_refused_call() {
+fn provider_records_alone_show_the_api_call_that_got_403() {
     let (case, keep) = ("cloud-403-one-subnet-aws5", |line: &str| {
         line.contains("provider.terraform-provider-aws")
             || line.starts_with("  http")
@@ -73,7 +73,7 @@ fn provider_lines_alone_show_the_refused_call() {
 }
 
 #[test]
-fn a_head_is_incomplete_wherever_it_is_cut() {
+fn log_cut_off_at_any_point_is_incomplete() {
     let whole = keeping("core-attribute-changed-1.13", "good", is_record);
     for twentieth in 1..20 {
         let head: String = whole
@@ -89,7 +89,7 @@ fn a_head_is_incomplete_wherever_it_is_cut() {
 }
 
 #[test]
-fn a_tail_shows_a_hang_and_does_not_invent_a_change_or_a_culprit() {
+fn last_60_lines_show_a_hang_or_a_crash_and_no_false_change() {
     let case = "cloud-hang-killed-aws4";
     assert!(
         answer(logs::text(case, "good"), tail(case, "bad", 60))
@@ -110,7 +110,7 @@ fn a_tail_shows_a_hang_and_does_not_invent_a_change_or_a_culprit() {
 }
 
 #[test]
-fn the_json_interface_is_read() {
+fn reports_the_error_in_apply_json_output() {
     let message =
         |rest: &str| format!("{{\"@level\":\"info\",\"@module\":\"terraform.ui\",{rest}}}\n");
     let start = message(r#""@message":"Terraform 1.9.8","type":"version","terraform":"1.9.8""#)
@@ -128,7 +128,7 @@ fn the_json_interface_is_read() {
 }
 
 #[test]
-fn version_0_6_with_its_harmless_errors() {
+fn terraform_0_6_reports_the_apply_error_and_ignores_empty_validation_errors() {
     let log = |ending: &str| {
         "@T [INFO] Terraform version: 0.6.16\n@T [ERROR] root: eval: *terraform.EvalValidateResource, err: Warnings: []. Errors: []\n\
          @T [DEBUG] vertex root.a_b.c: walking\na_b.c: Creating...\n  size: \"\" => \"1\"\n"
@@ -164,7 +164,7 @@ fn a_failure_is_never_hidden_by_the_commands_around_it() {
 }
 
 #[test]
-fn a_lost_middle_is_no_change() {
+fn log_with_lines_missing_from_the_middle_is_same_unless_the_totals_differ() {
     let whole = crate::logs::text("core-attribute-changed-1.13", "good");
     let lines: Vec<_> = whole.split_inclusive('\n').collect();
     for start in (1..20).map(|step| step * lines.len() / 21) {
@@ -194,7 +194,7 @@ fn a_lost_middle_is_no_change() {
 }
 
 #[test]
-fn a_log_that_ends_after_init_is_not_the_same_as_one_that_plans() {
+fn init_log_against_a_plan_log_is_refused_as_not_comparable() {
     let init = "Initializing the backend...\nTerraform has been successfully initialized!\n";
     let (short, whole) = (
         crate::logs::read(init),

@@ -47,7 +47,7 @@ fn path(profile: &Value) -> Vec<String> {
 }
 
 #[test]
-fn terminal_output_is_pieced_together_and_says_so() {
+fn terminal_output_alone_gives_a_critical_path_marked_as_inferred() {
     let log =
         "a_b.x: Destroying... [id=1]\na_b.y: Creating...\na_b.x: Destruction complete after 4s\na_b.x: Creating...
 a_b.y: Creation complete after 5s [id=2]\na_b.x: Creation complete after 1m0s [id=3]
@@ -63,7 +63,7 @@ Apply complete! Resources: 2 added, 0 changed, 1 destroyed.";
 }
 
 #[test]
-fn the_json_interface_has_its_own_clock() {
+fn json_output_is_timed_by_its_timestamps() {
     let message = |second: u32, kind: &str, text: &str| {
         format!(
             r#"{{"@level":"info","@message":"{text}","@module":"terraform.ui","@timestamp":"2024-05-01T10:00:{second:02}.000000Z","type":"{kind}"}}"#
@@ -82,7 +82,7 @@ fn the_json_interface_has_its_own_clock() {
 }
 
 #[test]
-fn without_output_or_visits_a_change_ends_when_its_dependent_begins() {
+fn in_a_debug_log_alone_a_change_ends_when_its_dependent_begins() {
     let found = profile(&timed(
         r#"0 [DEBUG] Building and walking plan graph for NormalMode
         0 [DEBUG] ReferenceTransformer: "a_b.y (expand)" references: [a_b.x (expand)]
@@ -98,7 +98,7 @@ fn without_output_or_visits_a_change_ends_when_its_dependent_begins() {
 }
 
 #[test]
-fn a_step_is_split_into_calls_retries_and_polling() {
+fn time_of_a_resource_is_split_into_api_calls_retries_and_polling() {
     let exchanges = [(1, 2, "POST", 429), (5, 7, "POST", 202), (7, 8, "GET", 200), (15, 16, "GET", 200)].map(|(sent, answered, method, status)| {
         let tags = format!("tf_http_trans_id={sent} tf_req_id=r tf_resource_type=demo_thing");
         format!("{sent} @P Sending HTTP Request: tf_http_req_method={method} tf_http_req_uri=/a {tags}\n{answered} @P Received HTTP Response: tf_http_res_status_code={status} {tags}\n")
@@ -113,7 +113,7 @@ fn a_step_is_split_into_calls_retries_and_polling() {
 }
 
 #[test]
-fn output_that_lags_behind_the_log_takes_no_retries_from_their_vertex() {
+fn retries_stay_with_their_data_source_when_terminal_output_lags_behind_the_log() {
     let retry = "@P throttled, will retry: tf_req_id=r tf_data_source_type=demo_thing";
     let [first_ends, second_begins] = [
         "- data.demo_thing.a: Read complete after 0s",
@@ -144,7 +144,7 @@ fn output_that_lags_behind_the_log_takes_no_retries_from_their_vertex() {
 }
 
 #[test]
-fn a_wait_for_approval_is_no_work() {
+fn wait_at_the_approval_prompt_is_left_out_of_the_duration() {
     let log = timed(
         "0 [DEBUG] Starting graph walk: walkPlan\n2 [DEBUG] no more\n50 [INFO]  backend/local: apply calling Apply\n53 [DEBUG] Starting graph walk: walkApply",
     );
@@ -156,7 +156,7 @@ fn a_wait_for_approval_is_no_work() {
 }
 
 #[test]
-fn every_output_gives_the_same_figures() {
+fn durations_agree_across_formats_show_and_the_trace_file() {
     let [good, bad] = ["good", "bad"].map(|side| logs::text("core-rerun-slow-1.9", side));
     let folder = Folder::with(&[("good.log", &good), ("bad.log", &bad)]);
     let report = folder
@@ -204,7 +204,7 @@ fn every_output_gives_the_same_figures() {
 }
 
 #[test]
-fn what_has_no_times_is_refused() {
+fn log_without_times_exits_2() {
     let folder = Folder::with(&[(
         "a.log",
         "a_b.c: Refreshing state... [id=1]\nNo changes. Your infrastructure matches the configuration.",

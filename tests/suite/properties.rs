@@ -110,7 +110,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn a_log_equals_itself_and_any_reordering(resources in resources(), seeds in any::<[u64; 2]>()) {
+    fn log_is_same_as_itself_and_as_a_rerun_in_another_order(resources in resources(), seeds in any::<[u64; 2]>()) {
         let [first, second] = seeds.map(|seed| logs::read(log(&resources, seed)));
         for other in [&first, &second] {
             let report = Options::default().strict().compare(&first, other).unwrap();
@@ -120,7 +120,7 @@ proptest! {
     }
 
     #[test]
-    fn normalizing_hides_the_order_and_keeps_a_change(resources in resources(), seeds in any::<[u64; 2]>()) {
+    fn normalize_output_ignores_line_order_and_shows_a_changed_request(resources in resources(), seeds in any::<[u64; 2]>()) {
         let folder = Folder::with(&[("a.log", &log(&resources, seeds[0])), ("b.log", &log(&resources, seeds[1]))]);
         let once = folder.run("normalize a.log").is(0, &["demo_type1.r"]).stdout;
         prop_assert_eq!(&folder.run("normalize b.log").stdout, &once);
@@ -131,7 +131,7 @@ proptest! {
     }
 
     #[test]
-    fn a_planted_change_is_found(good in resources(), seeds in any::<[u64; 2]>(), which in any::<prop::sample::Index>(), what in 0..5) {
+    fn change_to_one_resource_is_reported_at_that_resource(good in resources(), seeds in any::<[u64; 2]>(), which in any::<prop::sample::Index>(), what in 0..5) {
         let (mut bad, index) = (good.clone(), 1 + which.index(good.len() - 1));
         match what {
             0 => bad[index].size += 1,
@@ -145,7 +145,7 @@ proptest! {
     }
 
     #[test]
-    fn no_damage_to_a_real_log_causes_a_panic(seed in any::<u64>()) {
+    fn randomly_damaged_log_causes_no_panic(seed in any::<u64>()) {
         let mut random = fastrand::Rng::with_seed(seed);
         let whole = logs::text(["legacy-openstack-crash-0.8.4", "cloud-panic-create-subnet-aws5"][random.usize(..2)], "bad");
         let mut bytes = whole.clone().into_bytes();

@@ -22,7 +22,7 @@ fn dumped(heading: &str, request: &str, body: &str, response: &str) -> String {
 }
 
 #[test]
-fn polls_are_no_behaviour() {
+fn google_and_azure_operation_polls_with_different_urls_are_same() {
     let google = |name: &str| {
         applying(
             "google_thing.a",
@@ -58,7 +58,7 @@ fn polls_are_no_behaviour() {
 }
 
 #[test]
-fn a_dump_is_read_line_by_line_from_a_json_log() {
+fn http_dump_split_over_json_log_records_is_compared() {
     let json = |size: u8| {
         let lines = dumped(
             "Google",
@@ -102,7 +102,7 @@ fn a_body_that_is_not_logged_is_not_compared() {
 }
 
 #[test]
-fn names_and_numbers_that_a_server_gives_are_generated() {
+fn server_generated_name_suffixes_and_numeric_ids_are_ignored() {
     let kubernetes = |suffix: &str| {
         let fetched = dumped(
             "Kubernetes",
@@ -132,7 +132,7 @@ fn names_and_numbers_that_a_server_gives_are_generated() {
 }
 
 #[test]
-fn a_releases_values_are_compared() {
+fn reports_the_changed_line_of_helm_release_values() {
     let helm = |image: &str| {
         applying(
             "helm_release.a",
@@ -147,7 +147,7 @@ fn a_releases_values_are_compared() {
 }
 
 #[test]
-fn what_only_the_provider_knows_to_be_secret_is_redacted() {
+fn vault_data_kubernetes_secrets_and_helm_set_sensitive_are_redacted() {
     let stored = dumped(
         "Vault",
         "PUT /v1/teams/data/a",

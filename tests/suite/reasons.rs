@@ -107,7 +107,7 @@ fn on_one_line(text: &str) -> String {
 }
 
 #[test]
-fn each_stated_reason_is_read() {
+fn reads_each_reason_that_a_plan_prints_for_an_action() {
     let id = "~ id = \"a\" -> (known after apply)";
     let rows = [
         (
@@ -174,7 +174,7 @@ fn each_stated_reason_is_read() {
 }
 
 #[test]
-fn drift_explains_only_the_attribute_that_the_plan_sets_back() {
+fn drift_is_the_reason_only_if_the_plan_reverts_the_drifted_attribute() {
     let after_drift_in = |attribute: &str| {
         let drift = change(
             "terraform_data.other has changed",
@@ -203,7 +203,7 @@ fn drift_explains_only_the_attribute_that_the_plan_sets_back() {
 }
 
 #[test]
-fn a_change_is_followed_through_a_module_and_a_deferred_read_to_the_edit() {
+fn replacement_is_traced_through_a_module_and_a_deferred_read_to_its_cause() {
     let report = report(plan("plan", QUIET), deferred());
     assert_eq!(report["divergence"]["vertex"], "terraform_data.network");
     let findings = report["findings"].as_array().unwrap();
@@ -223,7 +223,7 @@ fn a_change_is_followed_through_a_module_and_a_deferred_read_to_the_edit() {
 }
 
 #[test]
-fn every_format_tells_like_chains_once_also_against_a_snapshot() {
+fn chain_shared_by_two_instances_is_printed_once_from_logs_and_snapshots() {
     let (good, bad) = (read(plan("plan", QUIET)), read(deferred()));
     for good in [
         Log::read("good.snap", good.snapshot().as_bytes()).unwrap(),
@@ -247,7 +247,7 @@ fn every_format_tells_like_chains_once_also_against_a_snapshot() {
 }
 
 #[test]
-fn one_log_lists_its_changes_and_a_vertex_opens_with_its_chain() {
+fn show_prints_the_chain_of_causes_and_the_vertex_flag_puts_it_first() {
     let folder = Folder::with(&[("plan.log", &deferred())]);
     assert!(on_one_line(&folder.run("show plan.log").stdout).contains(CHAIN));
     assert!(
@@ -256,7 +256,7 @@ fn one_log_lists_its_changes_and_a_vertex_opens_with_its_chain() {
 }
 
 #[test]
-fn an_edit_of_its_own_is_no_consequence_of_a_neighbour() {
+fn independent_edit_is_not_a_consequence_of_a_changed_dependency() {
     let edit = |vertex: &str, value: &str| {
         change(
             &format!("{vertex} will be updated in-place"),
@@ -281,7 +281,7 @@ fn an_edit_of_its_own_is_no_consequence_of_a_neighbour() {
 }
 
 #[test]
-fn a_log_that_shows_no_reason_names_the_capture_that_would() {
+fn terminal_output_without_dependencies_suggests_tf_log_debug() {
     let terminal: String = deferred()
         .lines()
         .filter(|line| !line.starts_with("2024"))
@@ -296,7 +296,7 @@ fn a_log_that_shows_no_reason_names_the_capture_that_would() {
 }
 
 #[test]
-fn a_version_is_the_reason_only_where_nothing_else_is() {
+fn unexplained_change_is_blamed_on_the_terraform_version_only_if_that_differs() {
     let with = |body: &str| {
         plan(
             "plan",
@@ -327,7 +327,7 @@ fn chain(log: &str, vertex: &str) -> String {
 }
 
 #[test]
-fn a_chain_stays_in_its_module_instance_and_says_when_it_cannot_tell() {
+fn chain_stays_in_its_module_instance_and_says_one_of_when_ambiguous() {
     let name = |key| {
         update(
             &format!("module.app[{key}].demo_dns.name"),
@@ -355,7 +355,7 @@ fn a_chain_stays_in_its_module_instance_and_says_when_it_cannot_tell() {
 }
 
 #[test]
-fn a_known_value_comes_from_where_it_stands() {
+fn changed_value_is_traced_to_the_dependency_or_variable_that_holds_it() {
     let upstream = update("terraform_data.network", "~ name = \"a\" -> \"b\"")
         + &update("terraform_data.other", "~ name = \"old\" -> \"new\"");
     let pool = |body| {
@@ -382,7 +382,7 @@ fn a_known_value_comes_from_where_it_stands() {
 }
 
 #[test]
-fn a_consequence_of_another_change_than_the_cause_names_it() {
+fn consequence_of_a_second_change_names_that_change() {
     let both = deferred().replace(
         "\nPlan: ",
         &format!("{}Plan: ", update("a_first.edit", "~ size = 1 -> 2")),
@@ -397,7 +397,7 @@ fn a_consequence_of_another_change_than_the_cause_names_it() {
 }
 
 #[test]
-fn an_object_that_opentofu_disables_is_not_said_to_have_left_the_configuration() {
+fn opentofu_destroy_for_enabled_false_names_enabled_as_the_reason() {
     let heading = "c will be destroyed\n  # (because enabled is false)";
     let text = crate::gate::plan_of(&[(heading, "- size = 1 -> null")]);
     let json = serde_json::json!({"format_version": "1.2", "planned_values": {}, "resource_changes": [{

@@ -9,7 +9,7 @@ use std::process::Stdio;
 use crate::common::{Folder, finish};
 
 #[test]
-fn log_output_answers_and_status_are_kept_together_and_private() {
+fn record_passes_through_input_output_and_exit_code_and_saves_a_private_log() {
     let script = "echo \"log at $TF_LOG\" >> \"$TF_LOG_PATH\"; printf 'Sure? '; read answer; echo \"got $answer\"; echo oops >&2; exit 3";
     let folder = Folder::with(&[("tf.sh", script), ("answer", "yes\n")]);
     let output = finish(
@@ -72,7 +72,7 @@ fn a_signal_reaches_the_command_and_the_log_is_still_saved() {
 }
 
 #[test]
-fn a_slow_reader_loses_nothing() {
+fn slow_reader_of_standard_output_gets_every_line() {
     let folder = Folder::with(&[]);
     let mut child = folder
         .command("record -o run.log -- seq 20000")
@@ -96,7 +96,7 @@ fn a_slow_reader_loses_nothing() {
 }
 
 #[test]
-fn a_full_disk_keeps_the_old_log_and_what_there_is_of_the_new() {
+fn full_disk_keeps_the_old_log_and_saves_the_new_one_as_partial() {
     let folder = Folder::with(&[]);
     folder.run("record -o run.log -- echo yesterday").is(0, &[]);
     let output = finish(&mut folder.command_on_a_full_disk("record -o run.log -- seq 20000"))
@@ -107,7 +107,7 @@ fn a_full_disk_keeps_the_old_log_and_what_there_is_of_the_new() {
 }
 
 #[test]
-fn no_part_of_the_log_stays_switched_off() {
+fn record_sets_tf_log_trace_and_unsets_per_component_log_levels() {
     let folder = Folder::with(&[]);
     let off = [
         "TF_LOG_SDK",
@@ -126,7 +126,7 @@ fn no_part_of_the_log_stays_switched_off() {
 }
 
 #[test]
-fn a_request_to_stop_reaches_terraform_through_a_wrapper_and_is_waited_for() {
+fn sigterm_interrupts_terraform_behind_a_wrapper_and_waits_for_it() {
     let terraform = "trap 'sleep 2.5; echo state saved; exit 1' INT; kill -TERM $1; while sleep 0.1; do :; done";
     let folder = Folder::with(&[
         ("terraform", terraform),

@@ -22,7 +22,7 @@ pub fn scrubbed_text(log: &str, flags: &str) -> String {
 }
 
 #[test]
-fn each_secret_that_a_report_hides_goes_and_the_log_reads_as_before() {
+fn scrub_removes_secrets_and_keeps_the_line_count_and_the_failure() {
     let failed = apply(
         "demo_thing.a",
         PLAN,
@@ -59,7 +59,7 @@ fn each_secret_that_a_report_hides_goes_and_the_log_reads_as_before() {
 }
 
 #[test]
-fn a_known_secret_goes_in_every_encoding_and_over_a_line_break() {
+fn known_secret_is_removed_when_encoded_or_split_over_two_lines() {
     let forms = [
         "hunter2%2F%2B%26S3CR3T",
         r"hunter2/+\u0026S3CR3T",
@@ -85,7 +85,7 @@ fn a_known_secret_goes_in_every_encoding_and_over_a_line_break() {
 }
 
 #[test]
-fn pseudonyms_keep_their_shape_across_the_logs_of_one_call_only() {
+fn pseudonyms_keep_their_format_and_are_stable_only_within_one_invocation() {
     let line = "@P arn:aws:iam::210987654321:user/ann@acme.io from 52.1.2.3 in /home/ann/acme-shop";
     let log = apply("demo_thing.a", "", line, DONE);
     let folder = Folder::with(&[("a.log", &log), ("b.log", &log)]);
@@ -121,7 +121,7 @@ fn pseudonyms_keep_their_shape_across_the_logs_of_one_call_only() {
 }
 
 #[test]
-fn every_other_byte_stays() {
+fn log_without_secrets_is_copied_byte_for_byte() {
     let text = apply("demo_thing.a", "", "@P \x1b[1mgrüße\x1b[0m", DONE).replace('\n', "\r\n");
     let utf16: Vec<_> = format!("\u{feff}{text}")
         .encode_utf16()
@@ -137,7 +137,7 @@ fn every_other_byte_stays() {
 }
 
 #[test]
-fn a_secret_goes_from_utf16_and_from_archives() {
+fn secret_is_removed_from_utf16_gzip_zstd_and_zip() {
     let log = apply("demo_thing.a", PASSWORD, "", DONE);
     let is_clean =
         |copy: &str| copy.contains("password = \"$REDACTED_") && !copy.contains("S3CR3T");
@@ -181,7 +181,7 @@ fn a_secret_goes_from_utf16_and_from_archives() {
 }
 
 #[test]
-fn secrets_are_learned_from_a_state_variables_and_the_environment() {
+fn secrets_from_flag_reads_a_state_a_tfvars_file_and_the_environment() {
     let state = r#"{"terraform_version":"1.9.8","outputs":{"o":{"value":"in-state","sensitive":true},"p":{"value":"public"}}}"#;
     let log = apply(
         "demo_thing.a",
@@ -206,7 +206,7 @@ fn secrets_are_learned_from_a_state_variables_and_the_environment() {
 }
 
 #[test]
-fn a_random_string_that_no_rule_takes_is_pointed_out_but_not_quoted() {
+fn unrecognised_random_string_is_pointed_out_but_not_quoted() {
     let folder = Folder::with(&[(
         "a.log",
         &apply(
@@ -223,7 +223,7 @@ fn a_random_string_that_no_rule_takes_is_pointed_out_but_not_quoted() {
 }
 
 #[test]
-fn no_input_is_overwritten_and_no_half_file_is_left() {
+fn scrub_refuses_unsafe_output_paths_and_leaves_no_partial_file() {
     let log = apply("demo_thing.a", PASSWORD, &"@P filler\n".repeat(2000), DONE);
     let folder = Folder::with(&[("a.log", &log), ("more/a.log", &log)]);
     folder.run("scrub a.log -o .").is(2, &["is also an input"]);
@@ -245,7 +245,7 @@ fn no_input_is_overwritten_and_no_half_file_is_left() {
 }
 
 #[test]
-fn addresses_and_test_names_stay_though_a_secret_or_a_state_repeats_them() {
+fn resource_addresses_and_test_names_are_kept_even_if_a_secret_repeats_them() {
     let state = r#"@P Sending HTTP Request: tf_http_req_method=PUT tf_http_req_uri=/s tf_http_req_body={"serial":1,"lineage":"x","outputs":{"o":{"value":{"password":"kept-S3CR3T"},"type":["object",{"password":"string"}]}},"resources":[{"mode":"managed","type":"demo_thing","name":"oven-house","instances":[{"attributes":{"prefix":"oven-house","motto":"state-S3CR3T"}}]}]} tf_http_trans_id=1 timestamp=@T"#;
     let during = format!("{state}\n--- PASS: TestAccOven_basic (4.20s)");
     let log = apply(
@@ -273,7 +273,7 @@ fn addresses_and_test_names_stay_though_a_secret_or_a_state_repeats_them() {
 }
 
 #[test]
-fn a_copy_that_reads_as_another_run_is_trouble() {
+fn scrub_that_changes_the_runs_outcome_exits_2() {
     let folder = Folder::with(&[("a.log", &apply("demo_thing.a", "", "", DONE))]);
     folder.run("scrub a.log -o out --name complete").is(
         2,
@@ -283,7 +283,7 @@ fn a_copy_that_reads_as_another_run_is_trouble() {
 }
 
 #[test]
-fn private_addresses_keep_their_network_and_buckets_their_service() {
+fn pseudonyms_keep_ips_in_their_subnet_and_buckets_on_their_service_host() {
     let line = "@P 10.20.0.0/16 10.20.3.7 10.0.0.0/8 https://acme-logs.s3.amazonaws.com acme-logs ec2.eu-west-1.amazonaws.com";
     let copy = scrubbed_text(&apply("demo_thing.a", "", line, DONE), "");
     let shape = r" 10\.([0-9]+)\.0\.0/16 10\.([0-9]+)\.[0-9.]+ 10\.0\.0\.0/8 https://([-a-z]+)\.s3\.amazonaws\.com ([-a-z]+) ec2\.eu-west-1\.amazonaws\.com";

@@ -9,7 +9,7 @@ use crate::scrub::{PASSWORD, scrubbed, scrubbed_text};
 const PLAN_JSON: &str = r#"{"format_version":"1.2","terraform_version":"1.9.8","variables":{"region":{"value":"eu-west-1"}},"planned_values":{},"resource_changes":[{"address":"demo_thing.a","change":{"actions":["create"],"before":null,"after":{"greeting":"marmalade-S3CR3T","passwords":["listed-S3CR3T"],"type":"SecureString","size":3},"after_sensitive":{"greeting":true,"passwords":[false]}}}],"configuration":{"root_module":{"variables":{"region":{}}}}}"#;
 
 #[test]
-fn a_plan_on_one_line_stays_a_plan_without_its_secrets() {
+fn one_line_plan_json_stays_valid_and_loses_its_secrets() {
     let copy = scrubbed_text(PLAN_JSON, "");
     let plan: serde_json::Value = serde_json::from_str(&copy).unwrap();
     assert!(!copy.contains("S3CR3T"), "{copy}");
@@ -21,7 +21,7 @@ fn a_plan_on_one_line_stays_a_plan_without_its_secrets() {
 }
 
 #[test]
-fn what_json_after_a_plans_text_marks_as_sensitive_goes() {
+fn value_marked_sensitive_in_plan_json_inside_a_job_log_is_removed() {
     let plan: serde_json::Value = serde_json::from_str(PLAN_JSON).unwrap();
     let text = apply("demo_thing.a", "+ greeting = (sensitive value)", "", DONE);
     let job = format!("{text}{plan:#}\n");
@@ -66,7 +66,7 @@ fn utf16(text: &str) -> Vec<u8> {
 }
 
 #[test]
-fn what_cannot_be_read_is_refused_by_name_and_no_copy_is_made() {
+fn unsupported_or_damaged_input_is_refused_with_the_reason_and_not_copied() {
     let text = apply("demo_thing.a", PASSWORD, &"@P filler\n".repeat(200), DONE);
     let log = text.as_bytes();
     let packed = gzip(log);

@@ -17,7 +17,7 @@ pub const DURING: &str = r#"@P Sending HTTP Request: Authorization="Bearer heade
 demo_thing.a (local-exec): Executing: ["sh" "-c" "login attribute-S3CR3T; terraform apply -var region=argument-S3CR3T"]"#;
 
 #[test]
-fn no_output_shows_a_secret_unless_asked() {
+fn secrets_appear_only_with_show_secrets() {
     let failed = apply(
         "demo_thing.a",
         PLAN,
@@ -94,7 +94,7 @@ fn no_output_shows_a_secret_unless_asked() {
 }
 
 #[test]
-fn a_suppressed_provisioner_does_not_leak_through_its_error() {
+fn secret_in_the_error_of_a_provisioner_with_suppressed_output_is_redacted() {
     let log = "a_b.c: Creating...\na_b.c (local-exec): (output suppressed due to sensitive value in config)\n\nError: local-exec provisioner error\n\n  with a_b.c,\n  on main.tf line 2:\n\nError running command 'login Ty_S3CR3T:k#%; exit 1': exit status 1.\n";
     let folder = Folder::with(&[("run.log", log)]);
     folder
@@ -105,7 +105,7 @@ fn a_suppressed_provisioner_does_not_leak_through_its_error() {
 }
 
 #[test]
-fn a_token_in_a_key_that_is_a_json_list_is_redacted() {
+fn token_in_a_for_each_key_that_is_a_json_list_is_redacted() {
     let plan = r#"Terraform will perform the following actions:
   # demo_thing.a["[\"ghp_S3CR3TS3CR3TS3CR3TS3CR3T\"]"] will be created
 Plan: 1 to add, 0 to change, 0 to destroy."#;

@@ -60,7 +60,7 @@ fn assert_hidden(outputs: &str, secret: &str) {
 }
 
 #[test]
-fn a_hidden_value_is_in_no_output_however_the_request_holds_it() {
+fn sensitive_value_in_a_request_body_of_any_encoding_is_in_no_output() {
     for (request, secret) in [
         (
             r#"{"name":"kettle-one","salutation":"marmalade"}"#,
@@ -91,7 +91,7 @@ fn a_hidden_value_is_in_no_output_however_the_request_holds_it() {
 }
 
 #[test]
-fn what_the_plan_prints_and_ids_and_statuses_are_still_shown() {
+fn response_shows_ids_statuses_and_planned_values_and_hides_other_text() {
     let response = r#"{"id":"thing-0a1b2c3d","title":"kettle-one","status":"provisioning","note":"marmalade"}"#;
     let log = apply(
         "demo_thing.a",
@@ -106,7 +106,7 @@ fn what_the_plan_prints_and_ids_and_statuses_are_still_shown() {
 }
 
 #[test]
-fn a_request_of_a_resource_that_hides_nothing_is_shown() {
+fn request_of_a_resource_without_sensitive_attributes_is_shown() {
     let log = creating("+ name = \"kettle-one\"", r#"{"salutation":"marmalade"}"#);
     let folder = Folder::with(&[("a.log", &log)]);
     folder
@@ -116,7 +116,7 @@ fn a_request_of_a_resource_that_hides_nothing_is_shown() {
 }
 
 #[test]
-fn an_error_that_echoes_a_hidden_value_keeps_its_code_and_its_other_words() {
+fn error_that_quotes_a_sensitive_value_keeps_its_code_and_other_words() {
     let refusal = r#"{"code":"InvalidLicence","message":"marmalade is not valid here"}"#;
     let during = exchange("POST", r#"{"licence":"marmalade"}"#, 422, refusal);
     let log = apply(
@@ -133,7 +133,7 @@ fn an_error_that_echoes_a_hidden_value_keeps_its_code_and_its_other_words() {
 }
 
 #[test]
-fn a_hidden_phrase_goes_though_an_error_wraps_inside_it() {
+fn sensitive_phrase_wrapped_over_two_lines_of_an_error_is_redacted() {
     let during = exchange("POST", r#"{"motto":"plum orchard by the kiln"}"#, 422, "{}");
     let framed = "╷\n│ Error: refused\n│ \n│   with demo_thing.a,\n│   on main.tf line 2:\n│ \n\
                   │ The motto plum orchard\n│ by the kiln is taken.\n╵\n";
@@ -144,7 +144,7 @@ fn a_hidden_phrase_goes_though_an_error_wraps_inside_it() {
 }
 
 #[test]
-fn a_hidden_value_that_changes_is_changed_and_a_rerun_is_the_same() {
+fn changed_sensitive_request_value_is_reported_without_being_shown() {
     let tagged = |word: &str| creating(HIDING, &format!(r#"{{"salutation":"{word}"}}"#));
     let untagged = |word: &str| tagged(word).replace(" tf_resource_type=demo_thing", "");
     for log in [&tagged as &dyn Fn(&str) -> String, &untagged] {
@@ -159,7 +159,7 @@ fn a_hidden_value_that_changes_is_changed_and_a_rerun_is_the_same() {
 }
 
 #[test]
-fn a_sensitive_block_and_an_updates_unchanged_attributes_count_as_hidden() {
+fn request_is_redacted_if_the_plan_hides_a_block_or_unchanged_attributes() {
     let request = r#"{"salutation":"marmalade"}"#;
     let block = "+ login {\n# At least one attribute in this block is (or was) sensitive,\n# so its contents will not be displayed.\n}";
     assert_hidden(&all_outputs(&creating(block, request)), "marmalade");
@@ -175,7 +175,7 @@ fn a_sensitive_block_and_an_updates_unchanged_attributes_count_as_hidden() {
 }
 
 #[test]
-fn a_computed_copy_of_a_sensitive_attribute_is_hidden_in_the_plan() {
+fn sensitive_tag_is_redacted_in_tags_all() {
     let plan = "+ tags = {\n+ \"note\" = (sensitive value)\n+ \"team\" = \"payments\"\n}\n\
                 + tags_all = {\n+ \"note\" = \"marmalade\"\n+ \"team\" = \"payments\"\n}";
     let log = apply("aws_sns_topic.a", plan, "", "");
@@ -187,7 +187,7 @@ fn a_computed_copy_of_a_sensitive_attribute_is_hidden_in_the_plan() {
 }
 
 #[test]
-fn the_refresh_of_a_resource_that_the_plan_leaves_out_shows_only_ids_and_statuses() {
+fn refresh_response_of_an_unchanged_resource_shows_its_status_and_hides_free_text() {
     let response = r#"{"id":"thing-0a1b2c3d","status":"running","note":"marmalade"}"#;
     let records = format!(
         "[DEBUG] Starting graph walk: walkPlan\ndemo_thing.a: Refreshing state... [id=thing-0a1b2c3d]\n{}\n\n\
@@ -207,7 +207,7 @@ fn provider_records(records: &str) -> String {
 }
 
 #[test]
-fn with_no_plan_scrub_gives_free_text_stable_pseudonyms_and_keeps_the_rest() {
+fn without_a_plan_scrub_replaces_free_text_with_stable_pseudonyms() {
     let log = |word: &str| {
         let request =
             format!(r#"{{"salutation":"{word}","type":"Standard","motto":"plum orchard"}}"#);
@@ -242,7 +242,7 @@ fn with_no_plan_scrub_gives_free_text_stable_pseudonyms_and_keeps_the_rest() {
 }
 
 #[test]
-fn a_suppressed_commands_arguments_go_and_its_message_stays() {
+fn error_of_a_suppressed_provisioner_hides_its_arguments_and_keeps_its_message() {
     let ending = "demo_thing.a (local-exec): (output suppressed due to sensitive value in config)\n\n\
         Error: local-exec provisioner error\n\n  with demo_thing.a,\n  on main.tf line 2:\n\n\
         Error running command 'enrol --site=marmalade\n508d69afddc91ba0': exit status 1. Output: connection refused for plum7orchard\n";
@@ -254,7 +254,7 @@ fn a_suppressed_commands_arguments_go_and_its_message_stays() {
 }
 
 #[test]
-fn two_suppressed_commands_that_differ_in_an_argument_do_not_fail_alike() {
+fn failed_suppressed_provisioners_with_different_arguments_differ() {
     let log = |site: &str| {
         let ending = format!(
             "demo_thing.a (local-exec): (output suppressed due to sensitive value in config)\n\n\
@@ -272,7 +272,7 @@ fn two_suppressed_commands_that_differ_in_an_argument_do_not_fail_alike() {
 }
 
 #[test]
-fn a_named_secret_goes_though_an_error_wraps_after_its_name() {
+fn api_key_wrapped_onto_the_line_after_its_header_name_is_redacted() {
     let ending = "\nError: local-exec provisioner error\n\n  with demo_thing.a,\n  on main.tf line 2:\n\n\
         Error running command 'curl -H 'X-Api-Key:\nTg5wNc8YhE3rUk7bMq' https://example.com': exit status 1.\n";
     assert_hidden(
@@ -282,7 +282,7 @@ fn a_named_secret_goes_though_an_error_wraps_after_its_name() {
 }
 
 #[test]
-fn a_setting_named_like_a_secret_is_stored_so_a_snapshot_sees_it_change() {
+fn non_secret_setting_with_a_secret_like_name_is_stored_and_compared() {
     for (name, old, new) in [
         ("token_period", "3600", "2592000"),
         ("authorization", "\"AWS_IAM\"", "\"none\""),

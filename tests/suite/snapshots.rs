@@ -4,7 +4,7 @@ use crate::common::{Folder, root};
 use crate::logs::{self, planning};
 
 #[test]
-fn a_format_1_snapshot_still_opens_whole() {
+fn format_1_snapshot_keeps_every_fact_and_compares_with_logs() {
     let stored = std::fs::read_to_string(root().join("tests/fixtures/format-1.snap")).unwrap();
     let (whole, saved_again) = (
         stored.lines().filter(|line| line.contains(" = ")).count(),
@@ -33,7 +33,7 @@ fn a_format_1_snapshot_still_opens_whole() {
 }
 
 #[test]
-fn an_output_of_empty_texts_that_format_1_could_not_store_is_no_difference() {
+fn output_list_of_empty_strings_missing_from_a_format_1_snapshot_is_same() {
     let planned = "0 to destroy.\nChanges to Outputs:\n  + ips = [\n      + (known after apply),\n      + (known after apply),\n    ]\n";
     let log = planning("").replace("0 to destroy.\n", planned)
         + "\nOutputs:\n\nips = [\n  \"\",\n  \"\",\n]\n";
@@ -45,7 +45,7 @@ fn an_output_of_empty_texts_that_format_1_could_not_store_is_no_difference() {
 }
 
 #[test]
-fn a_kind_of_fact_that_a_snapshot_never_witnessed_cannot_fail_it() {
+fn snapshot_without_attribute_values_is_same_as_a_log_that_has_them() {
     let log = planning("+ size = 1");
     let older: String = logs::read(&log)
         .snapshot()
@@ -86,7 +86,7 @@ fn a_snapshot_that_cannot_be_read_is_an_error_and_is_never_overwritten() {
 }
 
 #[test]
-fn several_logs_teach_a_snapshot_and_it_refuses_what_it_cannot_do() {
+fn snapshot_of_two_logs_ignores_what_varies_and_refuses_strict_and_max_slowdown() {
     let folder = Folder::with(&[
         ("1.log", &planning("+ build = 1")),
         ("2.log", &planning("+ build = 2")),
@@ -104,7 +104,7 @@ fn several_logs_teach_a_snapshot_and_it_refuses_what_it_cannot_do() {
 
 #[cfg(unix)]
 #[test]
-fn the_loop_of_test_accept_and_reject() {
+fn snapshot_test_fails_on_a_new_or_changed_scenario_and_accept_and_reject_resolve_it() {
     let folder = Folder::with(&[
         (
             "tflogdiff.toml",
@@ -162,7 +162,7 @@ fn the_loop_of_test_accept_and_reject() {
 
 #[cfg(unix)]
 #[test]
-fn a_snapshot_of_a_failure_says_so() {
+fn accepted_snapshot_of_a_failed_run_passes_and_says_that_it_expects_failure() {
     let folder = Folder::with(&[
         (
             "tflogdiff.toml",
@@ -178,7 +178,7 @@ fn a_snapshot_of_a_failure_says_so() {
 }
 
 #[test]
-fn a_format_2_snapshot_still_opens_whole() {
+fn format_2_snapshot_keeps_every_line_and_matches_its_log() {
     let stored = std::fs::read_to_string(root().join("tests/fixtures/format-2.snap")).unwrap();
     let saved_again = logs::read(&stored).snapshot();
     for line in stored.lines().filter(|line| *line != "format = 2") {
@@ -194,7 +194,7 @@ fn a_format_2_snapshot_still_opens_whole() {
 }
 
 #[test]
-fn a_format_3_snapshot_still_opens_whole() {
+fn format_3_snapshot_is_saved_again_unchanged_and_compares_with_logs() {
     let stored = std::fs::read_to_string(root().join("tests/fixtures/format-3.snap")).unwrap();
     assert_eq!(logs::read(&stored).snapshot(), stored);
     let log = |side| logs::text("core-update-became-replace-1.9", side);
@@ -203,7 +203,7 @@ fn a_format_3_snapshot_still_opens_whole() {
 }
 
 #[test]
-fn what_a_format_1_snapshot_masked_or_joined_still_matches() {
+fn masked_and_joined_values_in_a_format_1_snapshot_match_only_their_log() {
     let stored = "format = 1\n[[command]]\nname = 'apply'\noutcome = 'succeeded'\nwalks = ['plan']\nwitnessed.attribute = 'plan'\n\
         [command.plan.'demo_thing.a']\n'attribute id' = '‹unknown›'\n'attribute ports[]' = '80, 443'\n\
         'attribute tags.a.b' = '/x/tmp‹temp›'\n'attribute size' = '2'\n'attribute size (before)' = '1'\n[end]\n";
@@ -221,7 +221,7 @@ fn what_a_format_1_snapshot_masked_or_joined_still_matches() {
 
 #[cfg(unix)]
 #[test]
-fn one_scenario_covers_many_folders_and_ci_leaves_what_is_pending_where_it_is_told() {
+fn scenario_with_a_folder_glob_tests_each_folder_and_honours_pending_dir() {
     let log = planning("+ size = 1");
     let folder = Folder::with(&[
         (

@@ -31,7 +31,7 @@ fn names(folder: &Folder, flags: &str) -> Vec<String> {
 }
 
 #[test]
-fn the_worst_stack_comes_first_and_the_rest_are_counted() {
+fn lists_stacks_worst_first_counts_unchanged_ones_and_gates_each() {
     let folder = night();
     assert_eq!(
         names(&folder, ""),
@@ -73,7 +73,7 @@ fn the_worst_stack_comes_first_and_the_rest_are_counted() {
 }
 
 #[test]
-fn a_stack_that_cannot_be_read_hides_no_other() {
+fn unreadable_stack_exits_2_and_the_others_are_still_reported() {
     let folder = night();
     folder.write("bad/a-update.txt", "hello\n");
     folder.write("bad/b-quiet.log", QUIET);
@@ -88,7 +88,7 @@ fn a_stack_that_cannot_be_read_hides_no_other() {
 }
 
 #[test]
-fn a_missing_stack_fails_any_gate_and_a_new_one_is_judged_by_what_it_does() {
+fn missing_stack_fails_the_gate_and_a_new_stack_is_gated_by_its_actions() {
     let folder = Folder::with(&[
         ("good/a.log", QUIET),
         ("bad/a.log", QUIET),
@@ -107,7 +107,7 @@ fn a_missing_stack_fails_any_gate_and_a_new_one_is_judged_by_what_it_does() {
 }
 
 #[test]
-fn globs_name_stacks_or_addresses() {
+fn only_and_ignore_match_stack_names_or_resource_addresses() {
     let folder = night();
     assert_eq!(names(&folder, "--only eu"), ["eu/d.failed", "eu/c-delete"]);
     folder
@@ -120,7 +120,7 @@ fn globs_name_stacks_or_addresses() {
 }
 
 #[test]
-fn markdown_fits_a_comment_however_many_stacks_differ() {
+fn markdown_with_400_changed_stacks_fits_a_github_comment() {
     let folder = Folder::with(&[]);
     for number in 0..400 {
         let name = format!("{}-{number}.log", "stack".repeat(30));
@@ -135,7 +135,7 @@ fn markdown_fits_a_comment_however_many_stacks_differ() {
 }
 
 #[test]
-fn a_secret_that_one_log_gives_away_is_hidden_in_the_other() {
+fn password_from_one_log_is_redacted_in_the_other() {
     let good = plan("c will be updated in-place")
         .replace("size = 2 -> 1", "password = \"x\" -> \"plum-tree-9\"");
     let bad = plan("c will be updated in-place")

@@ -31,7 +31,7 @@ fn runs(count: usize) -> Folder {
 }
 
 #[test]
-fn failures_are_one_group_whatever_their_ids_and_are_explained() {
+fn errors_that_differ_by_id_are_one_group_explained_by_an_attribute() {
     let folder = runs(18);
     let texts = [
         "6 of 18 runs did not succeed, with 1 cause",
@@ -59,7 +59,7 @@ fn too_few_runs_give_no_explanation_and_a_log_named_twice_is_one_run() {
 }
 
 #[test]
-fn every_format_keeps_log_text_as_text_and_hides_secrets() {
+fn every_format_hides_secrets_and_html_escapes_log_text() {
     let folder = runs(18);
     for format in ["text", "json", "markdown", "html"] {
         let said = folder
@@ -87,7 +87,7 @@ fn an_unreadable_file_is_named_and_skipped() {
 }
 
 #[test]
-fn archives_and_an_appended_log_hold_many_runs() {
+fn reads_many_runs_from_a_zip_a_tarball_or_one_concatenated_log() {
     let folder = Folder::with(&[("all.log", &(0..18).map(run).collect::<String>())]);
     let mut zip = zip::ZipWriter::new(std::fs::File::create(folder.path("runs.zip")).unwrap());
     let packed = flate2::write::GzEncoder::new(
@@ -113,7 +113,7 @@ fn archives_and_an_appended_log_hold_many_runs() {
 }
 
 #[test]
-fn a_missing_edge_is_found_in_terminal_output_alone() {
+fn finds_a_missing_dependency_from_terminal_output_alone() {
     let runs = crate::common::root().join("corpus/flaky/missing-dependency");
     let result = Folder::with(&[])
         .run(&format!("triage {} --format json", runs.display()))

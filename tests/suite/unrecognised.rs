@@ -14,7 +14,7 @@ fn message(rest: &str) -> String {
 }
 
 #[test]
-fn an_unknown_line_inside_a_plan_or_an_apply_is_a_change() {
+fn unknown_line_in_a_plan_or_apply_is_a_change_unless_the_versions_differ() {
     let good = planning("+ size = 1");
     for (before, line) in [
         ("  + resource", "  # (its data will be erased first)"),
@@ -45,7 +45,7 @@ fn an_unknown_line_inside_a_plan_or_an_apply_is_a_change() {
 }
 
 #[test]
-fn a_jobs_own_lines_around_terraform_and_its_explanations_are_no_change() {
+fn ci_job_lines_lock_messages_and_the_plan_legend_are_ignored() {
     let good = plan("c will be updated in-place");
     let legend = "Acquiring state lock. This may take a few moments...\n\nTerraform used the selected providers to generate the\n\
                   following execution plan. Resource actions are indicated with the following symbols:\n  ~ update in-place\n\nTerraform will";
@@ -58,7 +58,7 @@ fn a_jobs_own_lines_around_terraform_and_its_explanations_are_no_change() {
 }
 
 #[test]
-fn an_unknown_message_or_key_is_a_change_and_json_stays_hidden() {
+fn unknown_json_message_or_plan_key_is_a_change_and_the_keys_value_is_hidden() {
     let good = messages(&["c"], &[], [0, 0, 0]);
     let bad =
         good.clone() + &message(r#""@message":"a_b.c: Plan to shred","type":"planned_shredding""#);
@@ -76,7 +76,7 @@ fn an_unknown_message_or_key_is_a_change_and_json_stays_hidden() {
 }
 
 #[test]
-fn outputs_under_json_ephemeral_resources_and_hidden_provisioners_are_facts() {
+fn reports_deleted_output_opened_ephemeral_resource_and_added_remote_exec() {
     let quiet = messages(&["c"], &[], [0, 0, 0]);
     let deleted = quiet.clone()
         + &message(r#""@message":"","type":"outputs","outputs":{"url":{"action":"delete"}}"#);
@@ -106,7 +106,7 @@ fn outputs_under_json_ephemeral_resources_and_hidden_provisioners_are_facts() {
 }
 
 #[test]
-fn a_provider_alias_the_backends_address_and_a_state_command_are_facts() {
+fn reports_changed_provider_alias_backend_address_and_state_rm() {
     let through = |alias: &str| {
         let needs = format!(
             "[DEBUG] ProviderTransformer: \"demo_thing.a (expand)\" (*terraform.node) needs provider[\"example.com/x/demo\"]{alias}"
@@ -149,7 +149,7 @@ fn a_provider_alias_the_backends_address_and_a_state_command_are_facts() {
 }
 
 #[test]
-fn warnings_with_one_summary_are_compared_by_what_they_say() {
+fn warnings_with_one_summary_are_compared_by_detail_unless_terraform_grouped_them() {
     let warned = |name: &str, after: &str| {
         format!(
             "{QUIET}\nWarning: Value for undeclared variable\n\nThere is no variable named \"{name}\".\n\n{after}\n"
@@ -171,7 +171,7 @@ fn warnings_with_one_summary_are_compared_by_what_they_say() {
 }
 
 #[test]
-fn a_gap_spoils_only_what_could_have_stood_in_it() {
+fn lines_missing_from_a_plan_are_listed_as_not_compared_and_the_rest_is_compared() {
     let updated = (
         "c will be updated in-place",
         "~ size = 2 -> 1\n      ~ zone = 1 -> 2",

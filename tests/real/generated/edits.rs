@@ -272,6 +272,6 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
 }
 
 #[test]
-fn one_edit_is_the_same_in_every_form_and_another_edit_never_is() {
+fn random_edit_is_same_in_every_plan_format_and_a_further_edit_is_reported() {
     seeds::check("pairs of edits", 0..20, try_seed);
 }

@@ -187,6 +187,6 @@ fn try_seed(seed: u64) -> [Vec<String>; 1] {
 }
 
 #[test]
-fn the_gate_fails_exactly_when_the_plan_has_an_action_of_its_kind() {
+fn fail_on_exits_1_exactly_when_the_plan_has_an_action_of_that_kind() {
     seeds::check("gated plans", 0..11, try_seed);
 }

@@ -181,7 +181,7 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
 }
 
 #[test]
-fn a_planted_root_is_found_through_a_chain_of_six() {
+fn change_in_the_first_of_six_chained_resources_is_named_as_the_cause() {
     for seed in 0..3 {
         let rng = &mut Rng::with_seed(seed);
         let (release, mut configuration) = (values::pick(rng, RELEASES), Configuration::chain(rng));
@@ -224,7 +224,7 @@ fn a_planted_root_is_found_through_a_chain_of_six() {
 }
 
 #[test]
-fn generated_pairs_are_right() {
+fn random_configuration_is_same_on_a_rerun_and_a_planted_change_is_found() {
     seeds::check("pairs", 0..24, try_seed);
     println!("{LONG_CHAINS:?} chains had four or more links");
 }

@@ -82,7 +82,7 @@ fn tarball(binary: &str) -> Vec<u8> {
 }
 
 #[test]
-fn downloads_are_checked_and_cached() {
+fn corrupt_download_is_refused_and_a_valid_one_is_cached_for_offline_use() {
     for (tool, program) in [("terraform", "terraform"), ("opentofu", "tofu")] {
         let folder = project(&[]);
         let from = |mirror: String| {
@@ -135,7 +135,7 @@ fn a_providers_versions_come_from_the_registry() {
 }
 
 #[test]
-fn a_mirror_may_lack_releases_so_its_answer_is_a_range() {
+fn result_from_a_mirror_is_not_marked_exact() {
     let folder = project(&[]);
     let mirror = Server::of(releases(&folder, "terraform", false)).start();
     assert_eq!(
@@ -145,7 +145,7 @@ fn a_mirror_may_lack_releases_so_its_answer_is_a_range() {
 }
 
 #[test]
-fn an_opentofu_mirror_chooses_its_own_urls() {
+fn opentofu_mirror_works_with_a_flat_layout_or_a_download_url_template() {
     for (prefix, flags) in [
         ("/v", ""),
         ("/files/", "--download-url URL/files/{version}/{file}"),
@@ -168,7 +168,7 @@ fn an_opentofu_mirror_chooses_its_own_urls() {
 }
 
 #[test]
-fn a_server_is_asked_again_only_after_the_time_that_it_names() {
+fn download_waits_for_retry_after_and_then_succeeds() {
     let folder = project(&[]);
     let server = Server {
         asks_to_wait: Some(3),
@@ -178,7 +178,7 @@ fn a_server_is_asked_again_only_after_the_time_that_it_names() {
 }
 
 #[test]
-fn a_bucket_that_forbids_one_place_of_the_index_is_asked_for_the_other() {
+fn mirror_that_answers_403_for_one_index_url_is_asked_for_the_other() {
     let folder = project(&[]);
     let files = releases(&folder, "tofu", false).into_iter();
     let files = files.map(|(path, body)| {
@@ -199,7 +199,7 @@ fn a_bucket_that_forbids_one_place_of_the_index_is_asked_for_the_other() {
 }
 
 #[test]
-fn a_busy_server_is_asked_again_and_its_password_is_never_printed() {
+fn retries_503_a_few_times_and_keeps_the_mirror_password_out_of_messages() {
     let folder = project(&[]);
     for (busy_answers, code) in [(9, 2), (2, 0)] {
         let demands = Some("Basic bWU6aHVudGVyMg==");
@@ -223,7 +223,7 @@ fn a_busy_server_is_asked_again_and_its_password_is_never_printed() {
 /// Other systems have no variable for their trust roots.
 #[cfg(target_os = "linux")]
 #[test]
-fn a_private_registry_is_discovered_trusted_and_given_its_token() {
+fn private_registry_needs_a_trusted_certificate_and_a_token_from_the_cli_config() {
     let folder =
         project(&["grep -q '= 1.[01].0' zzz_*_override.tf && cat good.txt || cat bad.txt"]);
     let files = HashMap::from([

@@ -109,7 +109,7 @@ fn the_users_folder_stays_byte_identical() {
 }
 
 #[test]
-fn a_good_end_that_fails_is_trouble_and_not_a_flip() {
+fn good_version_that_fails_or_is_not_found_exits_2() {
     for actions in [[BAD, GOOD, GOOD], [BAD, BAD, BAD]] {
         let folder = project(&actions);
         for _ in 0..2 {
@@ -159,7 +159,7 @@ fn an_interrupted_bisect_resumes() {
 }
 
 #[test]
-fn repeating_catches_a_flaky_fault() {
+fn repeat_finds_a_version_that_fails_every_second_run() {
     let flaky =
         "if rm \"$TMPDIR/ran\"; then cat bad.txt; else touch \"$TMPDIR/ran\"; cat good.txt; fi";
     let folder = project(&[GOOD, flaky, flaky]);
@@ -170,7 +170,7 @@ fn repeating_catches_a_flaky_fault() {
 }
 
 #[test]
-fn what_could_change_the_users_world_is_refused() {
+fn unsafe_arguments_and_configurations_are_refused_before_terraform_runs() {
     for (configuration, arguments, message) in [
         ("", "-- apply", "add --allow-apply"),
         ("", "-- destroy", "not `destroy`"),
@@ -229,7 +229,7 @@ fn what_could_change_the_users_world_is_refused() {
 }
 
 #[test]
-fn an_apply_starts_empty_is_destroyed_and_keeps_its_state_if_that_fails() {
+fn apply_starts_from_empty_state_and_keeps_the_state_if_destroy_fails() {
     let applying = |destroy: u8| {
         format!(
             "[ \"$1\" = destroy ] && exit {destroy}\n[ -e terraform.tfstate ] && exit 9\necho '\"managed\"' > terraform.tfstate; cat good.txt"
@@ -258,7 +258,7 @@ fn an_apply_starts_empty_is_destroyed_and_keeps_its_state_if_that_fails() {
 }
 
 #[test]
-fn version_managers_are_searched() {
+fn finds_binaries_installed_by_tfenv_tenv_asdf_and_mise() {
     let folder = project(&[GOOD, GOOD, BAD, BAD]);
     let places = [
         ".tfenv/versions/1.0.0",
@@ -281,7 +281,7 @@ fn version_managers_are_searched() {
 }
 
 #[test]
-fn mise_is_found_where_its_variables_say() {
+fn finds_mise_binaries_through_xdg_data_home_and_mise_installs_dir() {
     for (variable, below) in [
         ("XDG_DATA_HOME", "mise/installs/terraform"),
         ("MISE_INSTALLS_DIR", "terraform"),
@@ -295,7 +295,7 @@ fn mise_is_found_where_its_variables_say() {
 }
 
 #[test]
-fn settings_in_the_environment_pass_the_same_checks() {
+fn unsafe_tf_cli_args_and_tf_workspace_are_refused_before_terraform_runs() {
     for (variable, value, message) in [
         (
             "TF_CLI_ARGS",
@@ -340,7 +340,7 @@ fn settings_in_the_environment_pass_the_same_checks() {
 }
 
 #[test]
-fn nothing_is_applied_unless_init_and_the_plan_show_it_safe() {
+fn apply_is_refused_for_another_backend_an_import_or_an_unreadable_plan() {
     let import = r#"{"planned_values":{},"resource_changes":[{"type":"a","name":"b","change":{"importing":{}}}]}"#;
     for (variable, value, message) in [
         (
@@ -368,7 +368,7 @@ fn nothing_is_applied_unless_init_and_the_plan_show_it_safe() {
 }
 
 #[test]
-fn a_bisect_that_was_killed_in_an_apply_is_reported_until_its_copy_is_deleted() {
+fn warns_of_resources_left_by_a_killed_apply_until_its_folder_is_deleted() {
     let folder = project(&[
         "[ -e \"$TMPDIR/again\" ] || { touch \"$TMPDIR/again\"; kill -KILL $PPID; }; cat good.txt",
         BAD,
@@ -400,7 +400,7 @@ fn a_bisect_that_was_killed_in_an_apply_is_reported_until_its_copy_is_deleted() 
 }
 
 #[test]
-fn an_interrupted_apply_is_destroyed() {
+fn interrupted_apply_is_followed_by_destroy() {
     let folder = project(&[
         "[ \"$1\" = destroy ] && exit 0; kill -INT $PPID; while sleep 0.1; do :; done",
         BAD,
