@@ -1,4 +1,7 @@
-//! Every recorded case gives its answer, and a report that has been read and accepted.
+//! Runs one test for each pair of recorded logs in `corpus/cases`. The comparison must give the
+//! answer in the case's `case.json`, and its text must match the reviewed report in `snapshots/`.
+//! Each test also validates the JSON report against the schema, swaps the two logs, and repeats the
+//! comparison from a saved snapshot.
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
@@ -9,7 +12,7 @@ use libtest_mimic::{Arguments, Trial};
 use serde_json::Value;
 use tflogdiff::{Format, Log, Verdict};
 
-/// The reruns whose two logs were captured alike, and so hold the same facts.
+/// Reruns whose two logs show the same facts, so their snapshots must be identical.
 const IDENTICAL: [&str; 6] = [
     "cloud-rerun-other-account-aws3",
     "cloud-rerun-plan-registry-aws4",

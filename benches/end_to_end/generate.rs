@@ -1,4 +1,6 @@
-//! Seeded logs with the mix of lines that a real TRACE apply has: about 100 kB for each instance.
+//! Writes made-up Terraform logs for the benchmark. They have the mix of lines of a real apply at
+//! `TF_LOG=trace`, about 100 kB for each resource instance. A seed decides the order of the lines
+//! and the generated ids, so two seeds look like two runs of one configuration.
 
 use std::io::{self, Write};
 
@@ -6,13 +8,13 @@ use std::io::{self, Write};
 pub enum Shape {
     Text,
     Json,
-    /// DEBUG, with API calls, and every instance of one type in flight at once.
+    /// A DEBUG log with API calls, in which all instances have one type and are created at once.
     Http,
-    /// As `Http`, and every value and call differs from the other seed's.
+    /// Like `Http`, but the planned values and the requests differ from one seed to the next.
     AllDifferent,
-    /// One vertex, with a thousand lines of output for each instance asked for.
+    /// One resource, with 1,000 lines of provisioner output for each of `instances`.
     LongVertex,
-    /// A command for each instance asked for.
+    /// One small apply for each of `instances`, all in one log.
     ManyCommands,
 }
 
@@ -38,7 +40,7 @@ impl<W: Write> Generator<W> {
         }
     }
 
-    /// `failing` is the index of an instance that fails.
+    /// Writes the whole log. `failing` is the index of the instance that fails, if any.
     pub fn log(mut self, instances: usize, failing: Option<usize>) -> io::Result<()> {
         match self.shape {
             Shape::ManyCommands => (0..instances)

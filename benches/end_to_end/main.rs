@@ -1,6 +1,8 @@
-//! Times the whole command on generated logs. Every figure is also given as a ratio within the run.
+//! Measures the time and peak memory of the `tflogdiff` binary on generated logs. To make the
+//! figures comparable between machines, it also prints ratios: to `git diff` on the same logs, and
+//! to its own cost on logs ten times the size.
 //!
-//! `cargo bench` needs 2 GB of disk under `target/`, and git for its yardstick.
+//! `cargo bench` needs git, and 2 GB of disk under `target/`.
 
 mod generate;
 
@@ -24,7 +26,7 @@ struct Cost {
 }
 
 fn main() -> Result<()> {
-    // `cargo test --all-targets` runs this too, without the flag.
+    // `cargo test --all-targets` also runs this binary, but without `--bench`.
     if !std::env::args().any(|argument| argument == "--bench") {
         return Ok(());
     }
@@ -80,7 +82,7 @@ fn pair(folder: &Path, shape: Shape, size: usize) -> Result<[PathBuf; 2]> {
     Ok(logs)
 }
 
-/// Logs of 1 MB, of which every fifth fails.
+/// Measures `triage` on 50 and on 500 logs of about 1 MB. Every fifth run fails.
 fn triage(folder: &Path) -> Result<()> {
     let logs: Vec<_> = (0..500)
         .map(|run| folder.join(format!("run-{run}.log")))
@@ -111,7 +113,8 @@ fn compare(logs: &[PathBuf; 2]) -> Result<Cost> {
     measure(Command::new(PROGRAM).args(logs), RUNS)
 }
 
-/// The median run of a command that has to find a difference.
+/// Runs the command `runs` times and returns the cost of the run with the median time. The command
+/// must exit with 1, which means that it found a difference.
 fn measure(command: &mut Command, runs: usize) -> Result<Cost> {
     let mut costs = Vec::new();
     for _ in 0..runs {

@@ -1,4 +1,5 @@
-//! What the test binaries share.
+//! Helpers that `tests/suite` and `tests/real` share. They run the built `tflogdiff` binary in a
+//! temporary folder and check its exit code and output.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,7 @@ impl Output {
             .unwrap_or_else(|_| panic!("no JSON in: {}{}", self.stdout, self.stderr))
     }
 
-    /// Checks the exit code, and that the two streams together hold each text.
+    /// Asserts the exit code, and that each of `texts` appears in stdout or stderr.
     #[track_caller]
     pub fn is(self, code: i32, texts: &[&str]) -> Output {
         let said = format!("{}{}", self.stdout, self.stderr);
@@ -89,7 +90,7 @@ impl Folder {
         command
     }
 
-    /// No file can grow past a few kilobytes.
+    /// Like `command`, but simulates a full disk: no file can grow past a few kilobytes.
     #[allow(dead_code, reason = "not every test binary fills a disk")]
     pub fn command_on_a_full_disk(&self, arguments: &str) -> Command {
         let inner = self.command(arguments);
@@ -107,7 +108,7 @@ impl Folder {
         finish(&mut self.command(arguments))
     }
 
-    /// Every file under a folder, with its bytes.
+    /// The folder itself and every entry under it, each with its bytes. Folders have none.
     pub fn contents(&self, name: &str) -> Vec<(PathBuf, Vec<u8>)> {
         let entries = walkdir::WalkDir::new(self.path(name))
             .sort_by_file_name()

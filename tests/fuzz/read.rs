@@ -1,4 +1,5 @@
-//! No bytes make reading, comparing or rendering panic.
+//! Fuzzes the log reader. It reads arbitrary bytes as a log, compares them with their own first
+//! half and renders the report. Nothing may panic, and the log's snapshot must be readable.
 
 #![no_main]
 

@@ -1,4 +1,5 @@
-//! No bytes make scrubbing panic, or move a line of a plain log.
+//! Fuzzes `scrub` with arbitrary bytes. It must not panic. If the input starts with a digit, as an
+//! uncompressed log does, the copy must have the same number of lines.
 
 #![no_main]
 

@@ -1,4 +1,5 @@
-//! No edit of a snapshot makes reading or comparing it panic, and one that reads can be written again.
+//! Fuzzes the snapshot reader with mutated snapshots. Reading and comparing must not panic, and an
+//! input that can be read must also be readable after it is saved again.
 
 #![no_main]
 

@@ -1,11 +1,14 @@
-//! Live bisects. Each checks that the user's files are untouched, and that whatever was created was destroyed.
+//! Tests `bisect` with real Terraform, OpenTofu and provider releases. Every bisect checks that the
+//! user's files are unchanged afterwards. Tests that apply use a resource that records its own
+//! creation and destruction, to check that nothing is left behind.
 
 use serde_json::json;
 
 use crate::common::{Folder, Output, finish, root};
 use crate::{RANDOM, installed, plugins, terraform};
 
-/// A resource that notes its creation and destruction in the file `world`.
+/// A resource that appends `+NAME` to the file `world` when it is created, and `-NAME` when it is
+/// destroyed.
 pub const THING: &str = r#"
 variable "world" {}
 variable "account" { default = "prod" }
@@ -58,7 +61,7 @@ impl Project {
             .env("TF_CLI_CONFIG_FILE", self.0.path("terraformrc"));
     }
 
-    /// The user's own work, before the bisect.
+    /// Runs Terraform commands as the user would have before the bisect, then empties `world`.
     fn terraform(&self, commands: &[&str], environment: &[(&str, &str)]) {
         for words in commands {
             let mut command = std::process::Command::new(terraform("1.9.8"));
@@ -100,7 +103,7 @@ impl Project {
         );
     }
 
-    /// What `show` says about the log of a version.
+    /// A snapshot of the log that the bisect recorded for `version`.
     fn shown(&self, version: &str) -> String {
         let logs = self.0.contents("cache");
         let (log, _) = logs
@@ -114,7 +117,8 @@ impl Project {
     }
 }
 
-/// The user's state holds one resource that the configuration no longer has, so any apply to it would show.
+/// A project whose state holds a resource that the configuration no longer has. An apply against
+/// that state would destroy the resource, and so change the user's files.
 fn with_own_state(backend: &str) -> Project {
     let project = Project::with(&[
         ("main.tf", THING),

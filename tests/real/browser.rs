@@ -1,4 +1,5 @@
-//! Opens the HTML report in Chromium, through ChromeDriver.
+//! Tests the HTML report in headless Chromium, driven through ChromeDriver. The tests click, type
+//! and navigate as a reader would, and check what is visible on the page.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -97,7 +98,7 @@ impl Browser {
         );
     }
 
-    /// Runs tflogdiff and opens its page.
+    /// Runs tflogdiff with `arguments` and opens the HTML report that it writes.
     fn open(&self, folder: &Folder, arguments: &str) {
         assert!(folder.run(&format!("{arguments} -o page.html")).code < 2);
         self.post("/url", json!({"url": "about:blank"}));
@@ -114,7 +115,7 @@ impl Browser {
         )
     }
 
-    /// The text of the matching elements that can be seen.
+    /// The text of each visible element that matches the CSS selector.
     fn visible(&self, selector: &str) -> Vec<String> {
         let script = "return [...document.querySelectorAll(arguments[0])].filter((it) => it.checkVisibility()).map((it) => (it.innerText ?? it.textContent).trim())";
         serde_json::from_value(self.post(

@@ -1,4 +1,5 @@
-//! Real stacks, through the script that the CI recipes run.
+//! Tests the CI gate with real Terraform and Terragrunt. The tests save a baseline with
+//! `docs/recipes/gate.sh`, edit the stacks, and check which edits fail the gate.
 
 use std::process::Command;
 
@@ -11,7 +12,8 @@ const ITEMS: &str =
 const FILE: &str =
     "resource \"local_file\" \"note\" {\n  filename = \"note.txt\"\n  content = \"hello\"\n}\n";
 
-/// Applied stacks named s0, s1 and so on. The first has a file, which can drift.
+/// Creates and applies the stacks `s0`, `s1` and so on. `s0` manages a local file, so that a test
+/// can cause drift by editing it.
 fn applied(count: usize) -> Folder {
     let (folder, plugins) = (
         Folder::with(&[]),
@@ -56,7 +58,7 @@ fn gate(folder: &Folder, environment: &[(&str, &str)]) -> Output {
     )
 }
 
-/// The kinds that each fail tonight's plans.
+/// Plans all ten stacks, and returns each `--fail-on` kind that fails them against the baseline.
 fn failing_kinds(folder: &Folder) -> Vec<&'static str> {
     for number in 0..10 {
         folder.run(&format!(
@@ -72,7 +74,7 @@ fn failing_kinds(folder: &Folder) -> Vec<&'static str> {
                 .code,
         )
     });
-    // A plan that failed cannot answer for the other kinds.
+    // After a failed plan, every kind but `error` is undecided and exits with 2.
     let has_failed = codes[0] == ("error", 1);
     for (kind, code) in &codes[1..] {
         assert_eq!(*code == 2, has_failed, "{kind}: {codes:?}");

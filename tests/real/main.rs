@@ -1,4 +1,6 @@
-//! Tests with real Terraform, providers, Terragrunt and Chromium. `.ci/run` installs them; a missing one is a failure.
+//! Tests that run real Terraform, OpenTofu, providers, Terragrunt, Vault and Chromium.
+//! `.ci/install` installs these programs, and a test fails if one is missing. The tests in this
+//! file cover `record` and `snapshot`; the modules cover the other commands.
 
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
@@ -40,7 +42,7 @@ fn terraform(version: &str) -> String {
     installed(&format!("terraform-{version}/bin/terraform"))
 }
 
-/// `number` is deprecated from 3.3.0, and the provider then warns about it.
+/// `number` is deprecated from version 3.3.0 of the random provider, which then warns about it.
 const RANDOM: &str = r#"
 resource "random_string" "suffix" {
   length  = 8

@@ -1,4 +1,5 @@
-//! Slow runs of real binaries, each with one planted reason.
+//! Tests `profile` with real Terraform. Each test records a fast run and a run that is slowed in
+//! one known way, and checks that the report gives that reason first.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -78,7 +79,8 @@ fn blames_retries_when_an_api_answers_429() {
     );
 }
 
-/// Terraform takes the edges that a longer path implies out of each graph, in a time that grows with the square of a chain's length.
+/// Terraform removes redundant edges from each graph (transitive reduction). The time that takes
+/// grows with the square of the length of a dependency chain.
 #[test]
 fn blames_graph_building_for_a_long_chain_of_locals() {
     let folder = Folder::with(&[]);

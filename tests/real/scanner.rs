@@ -1,4 +1,5 @@
-//! An independent scanner finds credentials in logs, and none in their scrubbed copies.
+//! Checks `scrub` with an independent scanner, `detect-secrets`. The scanner must find credentials
+//! in lines taken from the corpus, and none in the scrubbed copies.
 
 use std::collections::BTreeSet;
 use std::process::Command;
@@ -6,7 +7,8 @@ use std::process::Command;
 use crate::common::{Folder, finish, root};
 use crate::installed;
 
-/// The kinds of credential in a folder. The detectors that go by randomness alone take every id and checksum for one.
+/// The kinds of credential that the scanner finds in a folder. Its entropy detectors are off,
+/// because they flag every id and checksum.
 fn kinds(folder: &Folder, name: &str) -> BTreeSet<String> {
     let mut scan = Command::new(installed("scanner/bin/detect-secrets"));
     scan.args(["scan", "--no-verify", "--all-files", name])

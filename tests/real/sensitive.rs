@@ -1,11 +1,14 @@
-//! Sensitive variables under ordinary names, in real providers against servers on loopback.
+//! Tests that the values of sensitive variables stay out of tflogdiff's output. Real providers send
+//! them to servers on loopback, and so write them to the log under ordinary names. The tests then
+//! search reports, snapshots and scrubbed copies for each value.
 
 use crate::common::{Folder, finish};
 use crate::server::serve;
 use crate::vault::Vault;
 use crate::{installed, terraform};
 
-/// Each variable's name and value. No name says that it is a secret, and no value has a known shape.
+/// Each variable's name and value. No name suggests a secret, and no value looks like a known kind
+/// of token.
 const PLANTED: [(&str, &str); 12] = [
     ("bind", "Pv4nHy7KcE2wZb8sRm"),
     ("motto", "plum orchard & kettle"),
@@ -81,7 +84,7 @@ resource "terraform_data" "enrol" {
 }
 "#;
 
-/// A configuration with servers of its own.
+/// An initialized copy of `CONFIGURATION`, with its own Vault server.
 struct Stack {
     folder: Folder,
     vault: Vault,
@@ -122,7 +125,7 @@ impl Stack {
         }
     }
 
-    /// Applies it with the terminal output in the log.
+    /// Applies the stack through `record`, which puts the terminal output in the log.
     fn record(&self, log: &std::path::Path, flags: &str, code: i32) {
         let apply = format!(
             "record -o {} -- {} apply -auto-approve {flags}",
@@ -136,7 +139,7 @@ impl Stack {
         finish(&mut record).is(code, &[]);
     }
 
-    /// Applies it with `TF_LOG_PATH`, which leaves the terminal output out.
+    /// Applies the stack with `TF_LOG_PATH`, which leaves the terminal output out of the log.
     fn log_to_file(&self, log: &std::path::Path, flags: &[&str], code: i32) {
         let mut apply = std::process::Command::new(terraform("1.13.5"));
         apply.args(["apply", "-auto-approve"]).args(flags);
@@ -152,7 +155,8 @@ impl Stack {
     }
 }
 
-/// It keeps one object, and refuses any other with an error that quotes the request.
+/// Starts a REST API that stores one object under `/things`. It rejects a request to `/refused`
+/// with an error that quotes the request.
 fn rest_server() -> String {
     let stored = std::sync::Mutex::new(String::new());
     serve(move |request, body| {
@@ -178,7 +182,7 @@ fn rest_server() -> String {
     })
 }
 
-/// The planted variables of which a text holds the value, or the first word of it.
+/// The names of the `PLANTED` variables whose value, or its first word, appears in `text`.
 fn planted_in(text: &str) -> Vec<&'static str> {
     let is_there = |value: &str| text.contains(value.split([' ', '/']).next().unwrap());
     let found = PLANTED.iter().filter(|(_, value)| is_there(value));

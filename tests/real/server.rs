@@ -1,10 +1,12 @@
-//! An HTTP server on loopback that answers as a test tells it to.
+//! A minimal HTTP server on loopback, which stands in for an API. A test supplies a function that
+//! turns each request into a response.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::Arc;
 
-/// Gives the server's URL. `answer` takes a request's first line and its body.
+/// Starts a server and returns its URL. `answer` takes a request's first line and its body, and
+/// returns the status and the response body.
 pub fn serve(answer: impl Fn(&str, &str) -> (u16, Vec<u8>) + Send + Sync + 'static) -> String {
     serve_with_headers(move |head, body| {
         let (status, content) = answer(&head[0], body);
@@ -12,8 +14,8 @@ pub fn serve(answer: impl Fn(&str, &str) -> (u16, Vec<u8>) + Send + Sync + 'stat
     })
 }
 
-/// The same, where `answer` takes every line of the request's head, and gives lines to add to
-/// that of the response, each ending in CRLF.
+/// Like `serve`, but `answer` takes the request line and all headers. It also returns extra
+/// response headers, each ending in CRLF.
 pub fn serve_with_headers(
     answer: impl Fn(&[String], &str) -> (u16, String, Vec<u8>) + Send + Sync + 'static,
 ) -> String {

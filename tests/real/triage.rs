@@ -1,11 +1,15 @@
-//! Flaky jobs on real binaries, each with one planted race. Seeded sleeps decide which runs lose it.
+//! Tests `triage` on flaky applies with real Terraform and OpenTofu. Each configuration has one
+//! race between provisioners, and a sleep makes every third run lose it. Four unrelated resources
+//! sleep for random times, and must not be blamed.
 
 use crate::common::{Folder, finish};
 use crate::{installed, terraform};
 
 const RUNS: usize = 21;
 
-/// Each step is a name, the step that it waits for, and a script. Every third run gets `unlucky` for `$RACE`.
+/// Applies the steps `RUNS` times and returns the first explanation from `triage`, as
+/// "KIND: REMEDY". Each step is a name, the step that it depends on, and a script. `$RACE` is
+/// `unlucky` in every third run, and `lucky` in the others.
 fn explanation(program: &str, steps: &[(&str, &str, &str)], [lucky, unlucky]: [&str; 2]) -> String {
     let bystanders = ["a", "b", "c", "d"].map(|name| (name, "", format!("sleep 0.$SLEEP_{name}")));
     let steps = steps

@@ -1,4 +1,5 @@
-//! A provider against its real server, on loopback.
+//! Tests the real Vault provider against a Vault development server on loopback. Each run gets a
+//! new server, so the ids that the server generates differ between the logs.
 
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
@@ -37,7 +38,7 @@ resource "vault_generic_endpoint" "ann" {
 }
 "#;
 
-/// A development server that lives as long as this value.
+/// A Vault development server, which is stopped when this value is dropped.
 pub struct Vault {
     process: Child,
     url: String,

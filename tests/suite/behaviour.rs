@@ -1,4 +1,6 @@
-//! What a run did besides changing resources.
+//! Tests differences other than a resource's planned values: provisioners, drift, actions, imports,
+//! workspaces, backends, checks and `terraform test` results. Each test compares short made-up logs
+//! and checks the verdict and the first difference.
 
 use crate::logs::{DONE, answer, apply, cause, logged, planning, report};
 

@@ -1,4 +1,6 @@
-//! Bisecting stored logs.
+//! Tests `bisect --logs` and `bisect judge`, which work on logs that are already recorded. The logs
+//! come from `corpus/series` or are made up, one for each version. The submodules test bisects that
+//! run a binary for each version.
 
 #[cfg(unix)]
 mod downloads;
@@ -16,6 +18,7 @@ pub fn failed(summary: &str) -> String {
     apply("demo_thing.a", "", "", &failing(summary))
 }
 
+/// The last good version, the first bad version and the skipped versions of a JSON result.
 pub fn flip(result: &Value) -> Value {
     json!([result["last_good"], result["first_bad"], result["skipped"]])
 }

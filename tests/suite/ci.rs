@@ -1,4 +1,6 @@
-//! `gate`, through the script that the CI recipes run, with a shell script in Terraform's place.
+//! Tests the `gate` command through `docs/recipes/gate.sh`, the script that the CI recipes run. A
+//! shell script stands in for Terraform and prints a stack's `main.tf` as its plan, so a test
+//! changes a plan by rewriting that file.
 
 #![cfg(unix)]
 
@@ -12,7 +14,8 @@ pub const QUIET: &str = "a_b.c: Refreshing state... [id=c]\n\nNo changes. Your i
 pub const DELETES: &str = "a_b.c: Refreshing state... [id=c]\nTerraform will perform the following actions:\n\n  # a_b.c will be destroyed\n  - resource \"a_b\" \"c\" {\n      - size = 2 -> null\n    }\n\nPlan: 0 to add, 0 to change, 1 to destroy.\n";
 const FAILS: &str = "a_b.c: Refreshing state... [id=c]\n\nError: access denied\n\n  with a_b.c,\n";
 
-/// Prints the folder's `main.tf` as its plan, and notes how it was called.
+/// Stands in for Terraform. It prints the folder's `main.tf` as its plan, and writes its arguments
+/// and environment to the file `called`.
 const TERRAFORM: &str = r#"#!/bin/sh
 [ "$1" = plan ] || exit 0
 { echo "arguments: $*"; env; } >called
@@ -21,7 +24,7 @@ cat main.tf && ! grep -q Error main.tf
 
 pub const SAVE: (&str, &str) = ("SAVE", "true");
 
-/// A repository in `repo/`, with a stack that plans no change in each of `stacks`.
+/// Creates a repository in `repo/`. Each folder in `stacks` is a stack whose plan has no changes.
 pub fn repository(stacks: &[&str]) -> Folder {
     let folder = Folder::with(&[("bin/terraform", TERRAFORM), ("tmp/.keep", "")]);
     let executable = std::fs::Permissions::from_mode(0o755);
@@ -271,7 +274,7 @@ fn the_plan_cannot_read_the_tokens_from_the_gates_own_process() {
         )
         .envs([SAVE, ("STACKS", "stacks/a"), ("STACK_COMMAND", reading)])
         .env("GH_TOKEN", "planted");
-    // Root may read any process.
+    // Root can read any process's environment, so run as an unprivileged user.
     if rustix::process::geteuid().is_root() {
         std::os::unix::process::CommandExt::uid(&mut command, 65534);
     }

@@ -1,4 +1,5 @@
-//! Log text never reaches a CI system as one of its commands.
+//! Tests that text quoted from a log cannot act as a command to a CI system, such as `::error` in
+//! GitHub Actions. The tests put such commands in a Terraform error and search the output for them.
 
 #![cfg(unix)]
 

@@ -1,4 +1,5 @@
-//! `gate` against stand-ins on loopback for the APIs of GitHub and GitLab.
+//! Tests how `gate` comments on a pull request and fetches its baseline from GitLab's artifacts.
+//! Servers on loopback stand in for the APIs of GitHub and GitLab.
 
 #![cfg(unix)]
 
@@ -21,8 +22,9 @@ fn has_header(head: &[String], header: &str) -> bool {
     head.iter().any(|line| line.eq_ignore_ascii_case(header))
 }
 
-/// Serves a list of comments at `list`, each of which `edit` followed by its id changes.
-/// The token's own comments are by `author`, which `/user` gives unless it is a bot.
+/// Serves a comment API. `list` is the path for listing and adding comments, and `edit` is the
+/// method and path, without the id, for editing one. New comments are by `author`. `/user` returns
+/// that author, or 403 if it is a bot.
 fn serve_comments(
     comments: &Comments,
     credential: &'static str,
@@ -65,7 +67,7 @@ fn earlier_comments() -> Comments {
     Arc::new(Mutex::new((0..120).map(comment).collect()))
 }
 
-/// The first word of each comment that is not one of `earlier_comments`.
+/// The heading, up to its colon, of each comment that is not one of `earlier_comments`.
 fn verdicts(comments: &Comments) -> Vec<String> {
     let comments = comments.lock().unwrap();
     let bodies = comments.iter().map(|it| it["body"].as_str().unwrap());
@@ -147,7 +149,8 @@ fn a_comment_that_is_refused_is_reported_and_does_not_change_the_exit_code() {
     gate(&saved(), &github).is(0, &["could not be posted: HTTP 403"]);
 }
 
-/// Takes the `.tflogdiff` folder away, as a zip that also tries to write outside of it.
+/// Removes the `.tflogdiff` folder and returns it as a zip. The zip has one more entry, whose path
+/// leads out of that folder and which must not be extracted.
 fn take_artifacts(folder: &Folder) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     let mut files = folder.contents("repo/.tflogdiff");
@@ -166,8 +169,8 @@ fn take_artifacts(folder: &Folder) -> Vec<u8> {
     zip.finish().unwrap().into_inner()
 }
 
-/// A GitLab whose downloads lead to a storage host, which refuses a request with a token.
-/// Pipeline 40 saved the baseline, and waits for a manual job.
+/// Serves a GitLab API whose downloads redirect to a storage host, which rejects any request that
+/// carries a token. Pipeline 40 has the job that saved the baseline.
 fn serve_gitlab(artifacts: Vec<u8>, is_premium: bool) -> String {
     let storage = serve_with_headers(move |head, _| {
         let has_token = head

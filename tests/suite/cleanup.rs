@@ -1,4 +1,6 @@
-//! A scenario's last `destroy` runs whatever went wrong before it, or the user hears what may be left.
+//! Tests that `snapshot test` runs a scenario's final `destroy` after a failure or an interrupt, or
+//! else warns that resources may remain. A shell script stands in for Terraform: its `apply`
+//! creates the file `object`, and its `destroy` removes it.
 
 #![cfg(unix)]
 
@@ -18,7 +20,7 @@ esac
 cat next.log
 "#;
 
-/// The scenario `a` is healthy, `b` runs the commands, and `c` is healthy again.
+/// A project with three scenarios. `b` runs `commands`, and `a` and `c` always pass.
 fn project(commands: &[&str]) -> Folder {
     let healthy = "commands = ['cat next.log']";
     let config = format!(

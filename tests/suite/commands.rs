@@ -1,4 +1,5 @@
-//! The command line: its inputs, flags, configuration and exit codes.
+//! Tests the command line: inputs, flags, the configuration file, help and exit codes. Each test
+//! runs the binary in a temporary folder.
 
 use std::process::Stdio;
 

@@ -1,4 +1,5 @@
-//! `show` as a table of contents.
+//! Tests how `show` lists what one log contains: its commands, test runs, resources and API calls.
+//! The tests run the binary on made-up logs and on logs from the corpus.
 
 use serde_json::json;
 

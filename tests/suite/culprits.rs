@@ -1,4 +1,6 @@
-//! Failures that the log states only in passing.
+//! Tests finding the cause of a failure, and the resource at fault, in logs that do not state them
+//! plainly: an error without an address, a graph dump, an interrupt or a hang. Each test passes a
+//! short made-up log to `show` or to a comparison.
 
 use crate::logs::{answer, cause, logged, shown};
 

@@ -1,4 +1,5 @@
-//! The console examples in the manual print what they say they print.
+//! Runs every `console` example in `README.md` and `docs/`, and checks that the command prints what
+//! the page shows.
 
 use crate::common::{command, finish, root};
 
@@ -26,7 +27,7 @@ fn console_examples_in_the_docs_match_the_real_output() {
                     [program, arguments @ ..] if program == "tflogdiff" => {
                         let output = finish(&mut command(&folder, arguments));
                         let said = output.stderr + &output.stdout;
-                        // A last line of three dots stands for the rest.
+                        // If the example ends in `...`, only the output before that must match.
                         let is_true = expected
                             .trim_end()
                             .strip_suffix("...")

@@ -1,4 +1,5 @@
-//! The JSON of a saved plan as one side.
+//! Tests reading the JSON of a saved plan, from `terraform show -json`. The tests build small plans
+//! and compare them with each other and with the text of the same plan.
 
 use serde_json::{Value, json};
 

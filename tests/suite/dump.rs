@@ -1,4 +1,5 @@
-//! `--dump`, which shows each stage of the reading.
+//! Tests the hidden `--dump` flag, which prints a log as records, events or facts. The test follows
+//! one attribute of a made-up plan through these three stages.
 
 use crate::common::Folder;
 use crate::logs::planning;

@@ -1,4 +1,6 @@
-//! Edits inside lists, sets and nested blocks, as each form and release prints them.
+//! Tests edits inside lists, sets and nested blocks. Terraform, OpenTofu and the plan's JSON each
+//! show such an edit differently, and the text hides unchanged elements. The tests check that one
+//! edit is `same` in all of these formats, and that a different edit is `changed`.
 
 use serde_json::json;
 
@@ -6,7 +8,7 @@ use crate::documents::{document, update};
 use crate::gate::plan_of;
 use crate::logs::{answer, read, report};
 
-/// The text of an update. A `;` stands for a line break.
+/// The text of a plan that updates `a_b.c`. In `body`, "; " stands for a line break.
 fn text(body: &str) -> String {
     plan_of(&[(
         "c will be updated in-place",
@@ -296,7 +298,8 @@ fn a_value_that_becomes_sensitive_differs_if_the_plan_says_that_it_changes_too()
     assert!(answer(&kept, marked("")).starts_with("changed"));
 }
 
-/// The JSON of an update, with the marks of what is sensitive before and after it.
+/// The JSON of an update. `values` is `before` and `after`, and `marks` is `before_sensitive` and
+/// `after_sensitive`.
 fn with_secrets(values: [serde_json::Value; 2], marks: [serde_json::Value; 2]) -> String {
     document(json!([{"address": "a_b.c", "change": {
         "actions": ["update"], "before": values[0], "after": values[1],
@@ -378,7 +381,7 @@ fn a_secret_that_becomes_null_or_was_null_is_the_same_in_text_and_json() {
     let printed = |warning: &str| text(&format!("~ v = {{; {warning}~ k = (sensitive value); }}"));
     let [secret, null] = [json!({"v": {"k": "plum"}}), json!({"v": {"k": null}})];
     let [marked, plain] = [json!({"v": {"k": true}}), json!({})];
-    // The configuration shows that `v` is an argument, in which a null counts.
+    // A null is compared only inside an argument, so add a configuration that sets `v`.
     let spelled_out = |plan: String| {
         let mut plan: serde_json::Value = serde_json::from_str(&plan).unwrap();
         plan["configuration"] = json!({"root_module": {"resources": [
@@ -524,7 +527,7 @@ fn an_element_that_becomes_sensitive_differs_if_its_value_changes_too() {
     };
     let kept = marked(" The value is unchanged.");
     assert!(answer(&kept, marked("")).starts_with("changed"));
-    // The hidden element may be plain or have parts.
+    // Try a scalar and a list as the hidden element.
     for first in [json!(0), json!([0])] {
         let list = json!({"v": [first, 1, "a"]});
         let json = with_secrets(

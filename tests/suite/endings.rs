@@ -1,4 +1,6 @@
-//! Success needs a proof, and text that only looks like an ending or like damage is neither.
+//! Tests how a run's outcome is decided: succeeded, failed, crashed or incomplete. A run succeeds
+//! only if its log shows that it finished. The made-up logs here stop early, go on after
+//! `Apply complete!`, or hold values that only look like an ending or a truncation.
 
 use crate::logs::{DONE, TIME, answer, apply, planning, report};
 
@@ -152,7 +154,7 @@ fn daylight_saving_change_does_not_add_to_the_duration() {
     let log = planning("")
         .replace(TIME, "2024-03-31T03:00:01.000+0200")
         .replacen("03:00:01.000+0200", "01:59:59.000+0100", 1);
-    // Two seconds between the records, and one that the change says it took after them.
+    // Two seconds pass between the records, and "Creation complete after 1s" adds one.
     assert_eq!(
         report(&log, &log)["bad"]["commands"][0]["duration_ms"],
         3000
@@ -192,7 +194,8 @@ fn plan_cut_before_its_error_does_not_succeed_and_one_with_a_warning_does() {
         outcome(&format!("{messages}{{\"@level\":\"error\",\"@mess")),
         "incomplete"
     );
-    // A complaint about the machine's set-up comes before the first message, and is no command of its own.
+    // A warning about the CLI configuration comes before the first JSON message. It must not be
+    // read as a separate command.
     let warned = format!(
         "╷\n│ Warning: Unable to open CLI configuration file\n│\n│ It does not exist.\n╵\n{messages}"
     );

@@ -1,4 +1,6 @@
-//! Which differences in a plan count, and which are noise.
+//! Tests which differences between two runs are reported, and which are ignored because they vary
+//! in every run, such as generated ids and timestamps. Each test compares made-up logs that differ
+//! in one value, address or error.
 
 use crate::logs::{DONE, TIME, answer, apply, failing, planning, report};
 

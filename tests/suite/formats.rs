@@ -1,4 +1,6 @@
-//! Log text stays text in every format.
+//! Tests the report formats: text, JSON, Markdown, HTML and JUnit. Some tests render a log full of
+//! markup and control characters, and check that these stay inert text. The others check size
+//! limits, the JSON schema and the content of the HTML page.
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use tflogdiff::Format;

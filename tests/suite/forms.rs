@@ -1,4 +1,6 @@
-//! A log gives the same answer in every form in which people bring it.
+//! Tests that a log gives the same result however it was captured: with CI prefixes, pasted into a
+//! web page, re-encoded, compressed or interleaved with other logs. Most tests transform a log from
+//! the corpus and compare the result with that of the original.
 
 use std::io::Write;
 
@@ -8,7 +10,7 @@ use crate::logs::{self, answer, report};
 
 const CASE: &str = "core-postcondition-tofu-1.9";
 
-/// `{}` stands for the line and `{n}` for its number.
+/// Templates for wrapping each line of a log. `{}` stands for the line and `{n}` for its number.
 const LINE_FORMS: &[(&str, &str)] = &[
     ("GitHub Actions", "2025-05-01T10:00:00.{n}Z {}"),
     (

@@ -1,4 +1,6 @@
-//! `--fail-on`.
+//! Tests `--fail-on`, which fails a comparison only for the named kinds of change. The tests run
+//! the binary on made-up plans and check its exit code: 0 passes, 1 fails, and 2 is undecided
+//! because the log does not show enough. Other modules use the plan builders defined here.
 
 use crate::common::Folder;
 use crate::logs::{answer, logged};
@@ -12,7 +14,8 @@ pub fn plan(what: &str) -> String {
     plan_of(&[(what, "~ size = 2 -> 1")])
 }
 
-/// A plan's terminal output with the right totals. Each change is a heading and its attributes.
+/// A plan's terminal output, with a `Plan:` line that counts its changes. Each change is a heading
+/// and its attributes.
 pub fn plan_of(changes: &[(&str, &str)]) -> String {
     let count = |words: &[&str]| {
         let is_counted = |heading: &&str| words.iter().any(|word| heading.ends_with(word));
@@ -46,7 +49,7 @@ fn drifted() -> String {
 
 const KINDS: [&str; 6] = ["error", "drift", "create", "update", "replace", "delete"];
 
-/// The kinds that each give the exit code.
+/// The kinds for which `--fail-on KIND` exits with `wanted`.
 fn kinds_with_code(good: &str, bad: &str, wanted: i32) -> Vec<&'static str> {
     let folder = Folder::with(&[("good.log", good), ("bad.log", bad)]);
     let code = |kind: &str| {
@@ -60,7 +63,7 @@ fn kinds_with_code(good: &str, bad: &str, wanted: i32) -> Vec<&'static str> {
         .collect()
 }
 
-/// The kinds that fail the gate. All others have to pass it.
+/// The kinds that fail the gate. Asserts that no kind is undecided.
 pub fn failing_kinds(good: &str, bad: &str) -> Vec<&'static str> {
     assert_eq!(kinds_with_code(good, bad, 2), [""; 0], "undecided: {bad}");
     kinds_with_code(good, bad, 1)

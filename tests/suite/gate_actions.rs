@@ -1,4 +1,6 @@
-//! `--fail-on` reads the bad run's own actions, and excuses only the very same ones.
+//! Tests which actions `--fail-on` counts as new. An action in the bad run passes only if the good
+//! run has the same action with the same values, and is undecided if the logs cannot show that. The
+//! tests use made-up plan text, `-json` output, plan JSON and snapshots.
 
 use serde_json::{Value, json};
 
@@ -21,7 +23,8 @@ fn change(address: &str, action: &str) -> Value {
     json!({"address": address, "change": {"actions": [action], "before": {}, "after": {}}})
 }
 
-/// What `plan -json` prints for changes to `a_b.c`, whose objects have these ids.
+/// What `plan -json` prints for `a_b.c`: a refresh for each of `ids`, a planned change for each of
+/// `actions`, and the totals to add, change and destroy.
 pub fn messages(ids: &[&str], actions: &[&str], totals: [u32; 3]) -> String {
     let resource = json!({"addr": "a_b.c"});
     let mut lines = vec![json!({"type": "version", "terraform": "1.9.8"})];

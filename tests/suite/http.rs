@@ -1,4 +1,6 @@
-//! Each provider's way of logging HTTP gives the same exchange.
+//! Tests reading and comparing the HTTP calls that providers log. One request and its response are
+//! written in each provider's log format, and all must give the same result. The other tests cover
+//! retries, generated ids and the comparison of request bodies.
 
 use crate::logs::{DONE, answer, apply, failing, report};
 
@@ -6,7 +8,8 @@ const WIRE_REQUEST: &str = "POST /v1/things HTTP/1.1\nHost: api.example.test\nCo
 const WIRE_RESPONSE: &str = "HTTP/2.0 @STATUS Said\nContent-Type: application/json\n\n@BODY";
 const RULE: &str = "-----------------------------------------------------";
 
-/// A request and a response in each shape. `@REQUEST` and `@RESPONSE` are the wire dumps.
+/// A request and a response in each provider's log format. `@REQUEST` and `@RESPONSE` stand for
+/// `WIRE_REQUEST` and `WIRE_RESPONSE`, and `@NEXT` starts a new log record.
 const SHAPES: &[(&str, [&str; 2])] = &[
     (
         "google",
@@ -62,7 +65,8 @@ const SHAPES: &[(&str, [&str; 2])] = &[
 const TRANSPORT: &str = r#"@P Sending HTTP Request: Host=api.example.test tf_http_req_method=POST tf_http_req_uri=/v1/things tf_http_req_body="{\"size\":@SIZE}" tf_http_trans_id=1 timestamp=@T
 @P Received HTTP Response: tf_http_res_status_code=@STATUS tf_http_res_body=@BODY tf_http_trans_id=1 timestamp=@T"#;
 
-/// Every shape, with the prefix on its first line only and on every line.
+/// Every format in two variants: with the log prefix on a message's first line only, and on every
+/// line.
 fn exchanges() -> Vec<(String, String)> {
     let mut exchanges = vec![("SDK transport".to_owned(), TRANSPORT.to_owned())];
     for (name, halves) in SHAPES {
@@ -108,7 +112,7 @@ fn run(exchange: &str, size: u8, status: u16) -> String {
 #[test]
 fn every_http_log_format_shows_a_changed_parameter_and_a_403() {
     for (name, exchange) in exchanges() {
-        // A provider's own shape is read from that provider alone.
+        // These formats are recognised only in the records of the provider that uses them.
         let provider = ["aws", "azurerm", "azuread", "openstack"]
             .into_iter()
             .find(|own| name.starts_with(own))
@@ -321,7 +325,8 @@ fn a_null_in_a_patch_is_a_removal_and_an_empty_object_is_a_value() {
     assert_eq!(answer(crate::logs::read(&all).snapshot(), &all), "same");
 }
 
-/// A log with no terminal output, of a release whose values hold a `random_pet`'s name.
+/// A log without terminal output that creates a Helm release. The release's values hold the name of
+/// a `random_pet`, an image and a sensitive key.
 fn helm_release(pet: &str, image: &str, key: &str) -> String {
     let helm = "[DEBUG] provider.terraform-provider-helm_v3.1.1:";
     let fields = "tf_resource_type=helm_release tf_req_id=1 tf_rpc=ApplyResourceChange";

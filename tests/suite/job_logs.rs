@@ -1,4 +1,6 @@
-//! What a job prints around a plan, and planned values that look like a log's own lines.
+//! Tests whole CI job logs, in which a plan's text can be followed by a plan's JSON, and planned
+//! values that look like log lines or colour codes. The tests compare made-up logs and check that
+//! no part is dropped or misread.
 
 use serde_json::json;
 

@@ -1,4 +1,6 @@
-//! Each stage imports only what `docs/architecture.md` allows it.
+//! Checks the layering of `src/` by searching its files with regular expressions. A module may
+//! import only what the table in `docs/architecture.md` allows, and only the outermost modules may
+//! use processes, the network, signals or the terminal.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,13 +8,13 @@ use regex::Regex;
 
 use crate::common::root;
 
-/// What every stage may use.
+/// The modules that every stage may import.
 const BASE: [&str; 3] = ["text", "limits", "parallel"];
 
-/// What ties the stages together, and may import any of them.
+/// The modules that connect the stages, and so may import any of them.
 const OUTERMOST: [&str; 5] = ["commands", "api", "fuzzing", "lib", "main"];
 
-/// The rows of the page's first table: a stage, and what it may import.
+/// Reads the module table in `docs/architecture.md`: each stage, and the stages that it may import.
 fn allowed() -> BTreeMap<String, BTreeSet<String>> {
     let page = std::fs::read_to_string(root().join("docs/architecture.md")).unwrap();
     let rows = page
@@ -33,7 +35,7 @@ fn allowed() -> BTreeMap<String, BTreeSet<String>> {
     allowed
 }
 
-/// `input` for `parse/input/prefix`, and `model` for `model/address`.
+/// The stage of a module path: `input` for `parse/input/prefix`, and `model` for `model/address`.
 fn stage(path: &str) -> String {
     match path.split('/').collect::<Vec<_>>()[..] {
         ["parse" | "analyze", inner, ..] => inner.to_owned(),
@@ -83,7 +85,7 @@ fn each_stage_imports_only_what_the_architecture_page_allows() {
     let allowed = allowed();
     for (path, text) in inner_files() {
         let own = stage(&path);
-        // These only list the stages in their folder.
+        // These two files only declare the stages in their folder.
         let may = match &*path {
             "parse/mod" | "analyze/mod" => &BTreeSet::from(["model".to_owned()]),
             _ => &allowed[&own],

@@ -1,4 +1,5 @@
-//! Logs for tests: from the corpus, or made up.
+//! Helpers that load logs from the corpus, build made-up logs, and reduce a report to one line that
+//! a test can assert on. This module has no tests.
 
 use std::io::Read;
 use std::path::PathBuf;
@@ -43,7 +44,8 @@ pub fn report(good: impl AsRef<[u8]>, bad: impl AsRef<[u8]>) -> Value {
     .unwrap()
 }
 
-/// The verdict, and the divergence in one line.
+/// Compares two logs and returns "VERDICT at ADDRESS: SUMMARY", or only the verdict if nothing
+/// differs. ADDRESS is `-` if the difference belongs to no resource.
 pub fn answer(good: impl AsRef<[u8]>, bad: impl AsRef<[u8]>) -> String {
     let report = report(good, bad);
     let field = |pointer| report.pointer(pointer).and_then(Value::as_str);
@@ -60,7 +62,9 @@ pub fn answer(good: impl AsRef<[u8]>, bad: impl AsRef<[u8]>) -> String {
     )
 }
 
-/// A DEBUG log of an apply, with `plan` as the printed changes and `during` as what follows `Creating...`.
+/// A DEBUG log of an apply that creates the resource `vertex`. `plan` is its planned attributes,
+/// `during` is the lines after `Creating...`, and `ending` closes the log. In all three, `@T`
+/// stands for a timestamp and `@P` for the prefix of a provider's record.
 pub fn apply(vertex: &str, plan: &str, during: &str, ending: &str) -> String {
     let (kind, name) = vertex.split_once('.').unwrap();
     format!(
@@ -102,7 +106,8 @@ pub fn failing(summary: &str) -> String {
     )
 }
 
-/// A log of one command with no terminal output. Each of `records` is a level and a message.
+/// A log of one Terraform command. A line of `records` that starts with a level, such as `[DEBUG]`,
+/// gets a timestamp. Any other line is copied as terminal output.
 pub fn logged(version: &str, arguments: &str, records: &str) -> String {
     let time = if version.starts_with("0.1") && version < "0.15" {
         "2024/05/01 10:00:00"
@@ -127,14 +132,14 @@ pub fn logged(version: &str, arguments: &str, records: &str) -> String {
         .collect()
 }
 
-/// What `show` says.
+/// The JSON report of `tflogdiff show` for the log.
 pub fn shown(log: impl AsRef<[u8]>) -> Value {
     let folder = crate::common::Folder::with(&[]);
     folder.write("log", log);
     folder.run("show log --format json").json()
 }
 
-/// The outcome, and the cause in one line.
+/// Runs `show` on the log and returns "OUTCOME at ADDRESS: SUMMARY", with `-` for a missing part.
 pub fn cause(log: impl AsRef<[u8]>) -> String {
     let shown = shown(log);
     let field = |pointer| {

@@ -1,4 +1,5 @@
-//! Everything that needs only Rust and the corpus.
+//! The integration tests that need no Terraform. They call the library or run the binary on logs
+//! that are made up or come from the corpus. Tests with real programs are in `tests/real`.
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 

@@ -1,4 +1,6 @@
-//! A mask never makes two values the same without evidence, and what stays unsure is reported.
+//! Tests masking, which hides secrets and values that vary between runs, such as home folders and
+//! generated names. The tests compare made-up logs, and check that a mask hides no real change and
+//! that a value which cannot be compared is listed under `not_compared`.
 
 use crate::gate::{failing_kinds, plan_of};
 use crate::logs::{DONE, TIME, answer, apply, planning, read, report};

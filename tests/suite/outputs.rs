@@ -1,4 +1,6 @@
-//! What an output option may replace, and what a signal leaves behind.
+//! Tests the files that commands write. An output option may replace an earlier output of the same
+//! kind, but never a log or another file of the user's. The tests run the binary in a temporary
+//! folder, and also cover pipes and signals that arrive during a write.
 
 #![cfg(unix)]
 
@@ -8,7 +10,8 @@ use crate::common::{Folder, finish};
 use crate::gate::{QUIET, plan};
 use crate::logs::{self, planning};
 
-/// The commands that write a report with `-o`, between them with every headline.
+/// Commands that write a report with `-o`. Together they produce every kind of first line that a
+/// report can have.
 const REPORTS: [&str; 17] = [
     "good.log good.log",
     "good.log bad.log",
@@ -213,7 +216,7 @@ mod signals {
 
     use crate::common::Folder;
 
-    /// Starts `scrub` through `env` with a flag for its signals, and waits until it is writing.
+    /// Starts `scrub` and waits until it is writing. `flag` tells `env` how to set up its signals.
     fn scrubbing(folder: &Folder, flag: &str) -> Child {
         let log = crate::logs::text("core-rerun-slow-1.9", "good");
         folder.write("big.log", log.repeat(10));

@@ -1,4 +1,6 @@
-//! Logs with little structure still get a useful answer, and never a false `same`.
+//! Tests logs that lack information: a lower log level, only the provider's records, a missing
+//! start, middle or end, or a very old release. Most tests remove lines from a corpus log, and
+//! check that the failure is still found and that no difference is invented.
 
 use crate::logs::{self, answer, report};
 
@@ -23,7 +25,8 @@ fn is_record(line: &str) -> bool {
 #[test]
 fn names_the_same_failed_resource_at_each_log_level() {
     let case = "core-postcondition-tofu-1.9";
-    // The run starts no provider, so at INFO nothing shows its end.
+    // This run starts no provider, so at INFO no record shows that it ended. The verdict is
+    // therefore `changed`, not `regressed`.
     let info =
         |line: &str| is_record(line) && !line.contains("[TRACE]") && !line.contains("[DEBUG]");
     assert!(

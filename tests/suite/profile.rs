@@ -1,11 +1,14 @@
-//! `profile` on each kind of log, in each format.
+//! Tests `profile`, which shows where a run spent its time. Most tests build a log with known times
+//! and check the critical path in the JSON report. One checks that all outputs agree on a recorded
+//! slow run.
 
 use serde_json::Value;
 
 use crate::common::Folder;
 use crate::logs;
 
-/// A log whose lines start with their second, or with `-` for terminal output.
+/// Builds the log of an apply. Each of `lines` starts with the second at which it is logged, or
+/// with `-` if it is terminal output. `@P` marks a provider's record.
 fn timed(lines: &str) -> String {
     let head = "0 [INFO]  Terraform version: 1.9.8\n0 [INFO]  CLI args: []string{\"terraform\", \"apply\", \"-auto-approve\"}";
     let line = |line: &str| match line.trim_start().split_once(' ').unwrap() {
@@ -28,7 +31,7 @@ fn profile(log: &str) -> Value {
         .json()
 }
 
-/// Each step at a vertex, with its seconds.
+/// The resources on the critical path, each as "NAME SECONDS".
 fn path(profile: &Value) -> Vec<String> {
     let steps = profile["critical_path"]
         .as_array()

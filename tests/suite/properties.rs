@@ -1,4 +1,6 @@
-//! Properties over made-up runs, with fixed seeds.
+//! Property tests with `proptest` and a fixed seed. They generate the logs of random applies, and
+//! check that the order of parallel lines never matters and that one change is always found. One
+//! test damages real logs at random and checks that nothing panics.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -28,7 +30,8 @@ fn resources() -> impl Strategy<Value = Vec<Resource>> {
     prop::collection::vec(resource, 2..7)
 }
 
-/// A log of the resources. The seed decides the order of parallel lines and of fields, and every generated id.
+/// The log of an apply of the resources. The seed decides the order of parallel lines and of
+/// fields, and every generated id.
 fn log(resources: &[Resource], seed: u64) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
     let (mut graph, mut plan, mut work) = (Vec::new(), String::new(), Vec::new());

@@ -1,8 +1,10 @@
-//! What providers other than aws log.
+//! Tests the log records of particular providers: google, azurerm, kubernetes, helm, vault and
+//! restapi. Each test puts a provider's records in a made-up apply, and checks what is compared,
+//! ignored or redacted.
 
 use crate::logs::{DONE, answer, apply, report};
 
-/// An apply of one resource, with each of `lines` relayed from its provider.
+/// The log of an apply of one resource, with each of `lines` as a record from its provider.
 fn applying(vertex: &str, lines: &str, id: &str) -> String {
     let relayed: String = lines.lines().map(|line| format!("@P {line}\n")).collect();
     let done = DONE

@@ -1,4 +1,6 @@
-//! Why a change came about.
+//! Tests the explanation of why a resource changes: the reason that the plan prints, and the chain
+//! of dependencies that leads back to the original edit. The made-up plans share one dependency
+//! graph, `EDGES`.
 
 use serde_json::Value;
 use tflogdiff::{Format, Log};
@@ -8,7 +10,7 @@ use crate::logs::{logged, read, report, shown};
 
 const QUIET: &str = "No changes. Your infrastructure matches the configuration.";
 
-/// Each block, and those that it refers to.
+/// The dependency graph: each block, and the blocks that it refers to.
 const EDGES: [(&str, &str); 9] = [
     (
         "module.app.demo_dns.name (expand)",
@@ -57,7 +59,8 @@ fn change(heading: &str, sign: &str, body: &str) -> String {
     format!("  # {heading}\n{sign} {kind} \"a\" \"b\" {{\n      {body}\n    }}\n\n")
 }
 
-/// A module's `depends_on` puts off a read, whose unknown result replaces a record.
+/// A plan in which updating `terraform_data.network` defers a data source in a module that depends
+/// on it. The data source's unknown result forces the replacement of two DNS records.
 fn deferred() -> String {
     let dns = |key| {
         change(
@@ -318,7 +321,7 @@ fn update(vertex: &str, body: &str) -> String {
     change(&format!("{vertex} will be updated in-place"), "  ~", body)
 }
 
-/// What `show --vertex` opens with.
+/// The first line of `show --vertex`, which is the chain of causes.
 fn chain(log: &str, vertex: &str) -> String {
     let shown = Folder::with(&[("log", log)])
         .run(&format!("show log --vertex '{vertex}'"))

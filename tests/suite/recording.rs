@@ -1,4 +1,5 @@
-//! `record`, with shell scripts standing in for Terraform.
+//! Tests `record`, which runs a command and saves its log and terminal output in one file. Shell
+//! scripts stand in for Terraform. The tests cover input and output, signals and a full disk.
 
 #![cfg(unix)]
 
@@ -79,7 +80,7 @@ fn slow_reader_of_standard_output_gets_every_line() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    // Longer than a process that the command left behind is waited for.
+    // Sleep for longer than `record` waits for output from a process that the command left running.
     std::thread::sleep(std::time::Duration::from_millis(4500));
     let mut screen = String::new();
     child

@@ -1,4 +1,5 @@
-//! `scrub` takes out what is private, and nothing else.
+//! Tests `scrub`, which copies a log without its secrets and private names. The tests plant such
+//! values in made-up logs, and check that the copy lacks them and keeps everything else.
 
 use std::io::{Read, Write};
 

@@ -1,4 +1,6 @@
-//! `scrub` copies each form of input soundly, or refuses it by name.
+//! Tests the kinds of input that `scrub` takes: plan JSON, archives, standard input and `.env`
+//! files. Each must either give a usable copy without the planted secrets, or be refused with the
+//! reason.
 
 use std::io::Write;
 

@@ -1,4 +1,6 @@
-//! Each kind of secret stays out of each output.
+//! Tests that secrets are redacted in reports and snapshots. A made-up log holds one secret of each
+//! kind that tflogdiff recognises. Each contains `S3CR3T`, and the tests search the output for
+//! that.
 
 use crate::common::Folder;
 use crate::logs::{DONE, apply, failing};

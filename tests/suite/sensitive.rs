@@ -1,11 +1,13 @@
-//! A value that Terraform hides stays hidden, though a provider logs it under an ordinary name.
+//! Tests values that the plan prints as `(sensitive value)` but a provider logs in full, under a
+//! name that does not suggest a secret. The tests plant such values in made-up requests and errors,
+//! and check that they are hidden in the output and that their changes are still reported.
 
 use crate::common::Folder;
 use crate::logs::{DONE, answer, apply, failing, logged};
 
 const HIDING: &str = "+ name = \"kettle-one\"\n+ greeting = (sensitive value)";
 
-/// A request for `demo_thing`, and its answer.
+/// A provider's records of one HTTP request for `demo_thing` and its response.
 fn exchange(method: &str, request: &str, status: u16, response: &str) -> String {
     let [request, response] = [request, response].map(|body| body.replace('"', "\\\""));
     let tail = "tf_resource_type=demo_thing tf_http_trans_id=1 timestamp=@T";
@@ -24,7 +26,8 @@ fn creating(plan: &str, request: &str) -> String {
     )
 }
 
-/// Everything that any command prints or writes about a log.
+/// Runs the comparison, `show`, `normalize`, `snapshot save` and `scrub` on the log, and returns
+/// all that they print or write.
 fn all_outputs(log: &str) -> String {
     let folder = Folder::with(&[
         ("a.log", log),

@@ -1,4 +1,6 @@
-//! Snapshot files, and the test, accept and reject loop.
+//! Tests snapshot files and the `snapshot` commands. Files in `tests/fixtures` check that every
+//! stored format still opens. The scenarios for `snapshot test` print a made-up log with `cat`
+//! instead of running Terraform.
 
 use crate::common::{Folder, root};
 use crate::logs::{self, planning};

@@ -1,4 +1,5 @@
-//! Two folders of logs.
+//! Tests comparing two folders that hold one log for each stack. The tests run the binary on
+//! folders of made-up plans, and check the order of the report, the filters and the exit code.
 
 use crate::common::Folder;
 use crate::gate::{FAILED, QUIET, plan};

@@ -1,11 +1,13 @@
-//! Many runs of one job.
+//! Tests `triage`, which groups the failures among many runs of one job and looks for what the
+//! failing runs share. Most tests use made-up runs that fail when one attribute has a certain
+//! value.
 
 use std::io::Write;
 
 use crate::common::Folder;
 use crate::logs::{DONE, apply, failing};
 
-/// Every third run is in another zone, and fails.
+/// The log of one run. Every third run has `zone = "east"` and fails.
 fn run(number: usize) -> String {
     let (zone, ending) = match number % 3 {
         0 => (

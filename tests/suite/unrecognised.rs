@@ -1,4 +1,6 @@
-//! All that Terraform tells its user is a fact, is known to be harmless, or is kept as unrecognised.
+//! Tests that no part of Terraform's output is dropped silently. A line or JSON key must be
+//! compared, be known to be harmless, or be reported as unrecognised. The tests add unknown or rare
+//! output to made-up logs and check the verdict.
 
 use serde_json::json;
 

@@ -1,6 +1,7 @@
-//! Resources with real sets, maps and nested blocks, which only a provider's schema can give.
+//! Generates resources with sets, maps and nested blocks, which need a real provider's schema.
 //!
-//! They are Vault's. Planning them calls no server, so their state is written from a first plan.
+//! They are resources of the Vault provider. Planning them needs no server, but applying would, so
+//! their state is built from the JSON of a first plan.
 
 use std::net::TcpListener;
 use std::sync::LazyLock;
@@ -8,10 +9,10 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-/// The attributes and blocks that are sets, whose elements have no places.
+/// The attributes and blocks that are sets, so their elements have no index.
 pub const SETS: &[&str] = &["allowed_policies", "vhost", "vhost_topic"];
 
-/// A type, its fixed arguments, and the argument that is made from the list `ITEMS`.
+/// A resource type, its fixed arguments, and an argument or block built from the list `ITEMS`.
 const KINDS: [(&str, &str, &str); 5] = [
     (
         "vault_token_auth_backend_role",
@@ -40,7 +41,8 @@ const KINDS: [(&str, &str, &str); 5] = [
     ),
 ];
 
-/// A port of this process that hangs up on every caller, so that the provider's address leads nowhere else.
+/// A loopback port on which this process closes every connection. The provider is pointed at it so
+/// that it cannot reach any other server.
 static PORT: LazyLock<u16> = LazyLock::new(|| {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
@@ -51,7 +53,7 @@ static PORT: LazyLock<u16> = LazyLock::new(|| {
 #[derive(Clone)]
 pub struct Blocks {
     kind: usize,
-    /// Each element's name and setting.
+    /// Two numbers for each element: one for its name and one for its value.
     items: Vec<[u8; 2]>,
 }
 

@@ -1,4 +1,6 @@
-//! A configuration that needs no provider, made from a seed.
+//! Generates a random Terraform configuration from a seed. It has `terraform_data` resources that
+//! pass values to each other directly or through locals, modules and data sources, so it needs no
+//! provider.
 
 use std::fmt::Write;
 
@@ -6,7 +8,7 @@ use fastrand::Rng;
 
 use super::values::{Value, keys, quoted};
 
-/// The modules, and the state that the data sources read.
+/// The modules that a configuration calls, and the state that its data sources read.
 pub const FILES: [(&str, &str); 3] = [
     (
         "pass/main.tf",
@@ -45,7 +47,8 @@ pub struct Resource {
     pub instances: Instances,
     pub input: Value,
     pub link: Option<Link>,
-    /// What it gets from the link replaces it, and does not just update it.
+    /// Whether the linked value goes into `triggers_replace` instead of `input`, so that a change
+    /// replaces the resource instead of updating it.
     pub is_triggered: bool,
     pub creates_first: bool,
     pub command: Option<String>,
@@ -63,7 +66,7 @@ pub struct Configuration {
 }
 
 impl Resource {
-    /// What other blocks call it.
+    /// The expression that refers to it: `terraform_data.NAME` or `module.NAME`.
     pub fn reference(&self) -> String {
         format!(
             "{}.{}",
@@ -76,7 +79,7 @@ impl Resource {
         )
     }
 
-    /// Its address without keys.
+    /// The resource's address without instance keys.
     pub fn block(&self) -> String {
         self.reference()
             + if self.is_in_module {
@@ -148,7 +151,8 @@ impl Resource {
 
 impl Configuration {
     pub fn new(rng: &mut Rng) -> Configuration {
-        // The names are in no order, so that sorting by address cannot pass for following the graph.
+        // Shuffle the names, so that a report sorted by address does not match the dependency order
+        // by accident.
         let mut names = ["app", "db", "dns", "lb", "queue", "zone"];
         rng.shuffle(&mut names);
         let count = rng.usize(2..=names.len());

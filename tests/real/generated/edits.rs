@@ -1,8 +1,8 @@
-//! Edits inside lists, sets, maps and nested blocks, in every form of a plan.
+//! Tests random edits inside lists, sets, maps and nested blocks, on real releases.
 //!
-//! Each seed gives two pairs. In the first, one plan is printed by Terraform, by OpenTofu and as
-//! JSON, and all must be the same. In the second, one more value of each resource changes, and no
-//! resource may be the same. The resources are independent, and each is judged on its own.
+//! Each seed gives two cases. In the first, one plan is printed by Terraform, by OpenTofu and as
+//! JSON, and all of these must compare as `same`. In the second, each resource gets one more edit,
+//! which must be reported. The resources are independent, and each is checked on its own.
 
 use fastrand::Rng;
 use serde_json::Value as Json;
@@ -61,7 +61,8 @@ fn hcl(resources: &[Resource]) -> String {
     text
 }
 
-/// Makes resources, and the state in which they exist. A provider is slow to start, so few seeds have one.
+/// Generates resources and a state in which they exist. Only one seed in ten uses the Vault
+/// provider, because it is slow to start.
 fn set_up(trial: &mut Trial, seed: u64, release: &str, rng: &mut Rng) -> Vec<Resource> {
     if seed % 10 != 9 {
         let data = |name| Resource::Data {
@@ -87,7 +88,7 @@ fn set_up(trial: &mut Trial, seed: u64, release: &str, rng: &mut Rng) -> Vec<Res
     resources
 }
 
-/// One plan in its forms.
+/// One plan in each format that tflogdiff reads.
 struct Plan {
     printed: String,
     document: Json,
@@ -118,7 +119,7 @@ impl Plan {
         &changes.find(|it| it["address"] == address).unwrap()["change"]["after"]
     }
 
-    /// What the text prints for the resource.
+    /// The part of the plan's text that describes the resource.
     fn listing(&self, address: &str) -> Option<&str> {
         let (_, rest) = self.printed.split_once(&format!("\n  # {address} "))?;
         Some(rest.split_once("\n    }\n")?.0)
@@ -172,7 +173,8 @@ fn admits_stored_secret(report: &Json, address: &str) -> bool {
     entries.any(|it| it.contains("a snapshot does not hold them") && it.contains(address))
 }
 
-/// `options` hide every resource but the one at `address`, whose new value differs between the plans.
+/// Describes each comparison that misses the change to the resource at `address`. `options` must
+/// ignore every other resource.
 fn unseen_changes(
     good: &Plan,
     bad: &Plan,
@@ -181,10 +183,12 @@ fn unseen_changes(
     options: &Options,
 ) -> Vec<String> {
     let is_printed_alike = good.listing(address) == bad.listing(address);
-    // The text prints a member of a typed object that becomes null as removed, and only the JSON tells them apart.
+    // The text prints an object attribute that becomes null as removed. Only the JSON distinguishes
+    // the two.
     let is_about_null =
         without_nulls(good.new_value(address)) == without_nulls(bad.new_value(address));
-    // Some releases print an attribute that becomes "" as removed, and a text does not name its release.
+    // Some releases print an attribute that becomes "" as removed, and the plan's text does not say
+    // which release printed it.
     let is_removed_or_empty = |text: &Plan, json: &Plan| {
         text.new_value(address)["input"].is_null() && json.new_value(address)["input"] == ""
     };
@@ -204,7 +208,7 @@ fn unseen_changes(
             }
             let report: Json = serde_json::from_str(&report.render(Format::Json)).unwrap();
             let unsure = report["not_compared"].to_string();
-            // A report names two examples of each kind.
+            // `not_compared` names only two examples of each kind, and then ends in ", ...)".
             let is_admitted = unsure.contains(address) || unsure.contains(", ...)");
             let holds_all = *name == "JSON" && other == "JSON";
             let is_across_forms = name.contains("JSON") != other.contains("JSON");

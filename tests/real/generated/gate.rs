@@ -1,4 +1,6 @@
-//! `--fail-on KIND` against an empty plan must fail exactly when the plan's JSON has an action of that kind.
+//! Tests `--fail-on` with random plans from real releases. Against a plan with no changes,
+//! `--fail-on KIND` must fail exactly when the plan's JSON has an action of that kind. Each plan is
+//! checked as terminal output, as a trace log, as JSON and as a snapshot of each.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -43,7 +45,8 @@ const FORMS: [(&str, Capture); 5] = [
 
 const CREATES_FIRST: &str = "triggers_replace = 2\nlifecycle {\ncreate_before_destroy = true\n}";
 
-/// A resource's arguments before and after, `None` where it is not declared, and what is marked in its state.
+/// What can happen to a resource: its arguments before, its arguments after, and whether its state
+/// is tainted or has a deposed object. `None` means that the resource is not declared.
 #[rustfmt::skip]
 const FATES: &[(Option<&str>, Option<&str>, Mark)] = &[
     (Some(""), Some("for_each = toset([\"a\", \"b c\"])"), Mark::None),
@@ -124,7 +127,8 @@ fn has_action(plan: &Value, kind: &str) -> bool {
 fn try_seed(seed: u64) -> [Vec<String>; 1] {
     let rng = &mut Rng::with_seed(seed);
     let release = pick(rng, RELEASES);
-    // Every fate comes in turn, and with few others, so that they seldom stand in for its actions.
+    // The seeds go through `FATES` in turn. At most two random entries are added, because more
+    // would often supply the same action and hide a missed one.
     let mut fates = vec![FATES[seed as usize % FATES.len()]];
     fates.extend((0..rng.u8(..3)).map(|_| FATES[rng.usize(..FATES.len())]));
     let [before, after] = [
@@ -151,7 +155,7 @@ fn try_seed(seed: u64) -> [Vec<String>; 1] {
     let plan: Value = serde_json::from_str(&document).unwrap();
     logs.push(("plan.json".to_owned(), document));
 
-    // One run that names all the absent kinds passes only if each would.
+    // The absent kinds share one run, which passes only if each of them would pass alone.
     let (present, absent): (Vec<_>, Vec<_>) =
         KINDS.into_iter().partition(|kind| has_action(&plan, kind));
     let mut expected: Vec<_> = present

@@ -1,6 +1,9 @@
-//! Endless fresh pairs, with Terraform as the oracle. `TFLOGDIFF_SEEDS=100..300` chooses which; a miss keeps its logs.
+//! Tests on randomly generated configurations, run by real Terraform and OpenTofu releases. The
+//! expected answers come from the change that the test made and from `terraform show -json`.
+//! `TFLOGDIFF_SEEDS=100..300` chooses the seeds, and a seed with a wrong answer keeps its logs.
 //!
-//! The tests here plant one change in a graph of resources. `edits.rs` edits nested values, and `gate.rs` plans each kind of action.
+//! The tests in this file make one change in a graph of resources. `edits.rs` edits nested values,
+//! and `gate.rs` plans each kind of action.
 
 mod blocks;
 mod configuration;
@@ -32,10 +35,12 @@ fn block_of(vertex: &Value) -> String {
         .into_owned()
 }
 
-/// One change was planted, so each that follows has to lead back to it.
+/// Describes each chain of causes that does not pass through the planted change. It is the only
+/// change, so every consequence must lead back to it.
 fn stray_chains(report: &Value, planted: &Planted) -> Vec<String> {
     let findings = report["findings"].as_array().unwrap().iter();
-    // A digest of a list that lost an instance is known at once, and then only an edge leads on.
+    // Skip findings that say "also depends on". When a list loses an instance, its digest is known
+    // at plan time, so only the dependency, not an unknown value, points to the cause.
     let is_traced = |it: &&Value| {
         it["role"] == "consequence" && !it["remark"].to_string().contains("also depends on")
     };
@@ -69,7 +74,9 @@ fn planted_misses(planted: &Planted, good: &str, bad: &str, rng: &mut Rng) -> Ve
     let is_admitted = !planted.fails && (unsure.contains(planted.topic) || is_withheld);
     let is_found = block_of(&report["divergence"]["vertex"]) == planted.block
         && (report["verdict"] == "regressed") == planted.fails;
-    // Without its edges a log cannot put the changes in order, and without their kind it can only say that there are some.
+    // A log without dependencies cannot show which change came first, so it is enough that the
+    // planted one is listed. A log that lacks the kind of fact that changed must say so under
+    // `not_compared`.
     let is_listed = report["findings"]
         .as_array()
         .into_iter()
@@ -104,7 +111,8 @@ fn planted_misses(planted: &Planted, good: &str, bad: &str, rng: &mut Rng) -> Ve
     misses
 }
 
-/// One rerun and one planted change: what is wrong with each pair.
+/// Compares a run with a rerun and with a run that has one planted change. Returns the mistakes in
+/// each of the two comparisons.
 fn try_seed(seed: u64) -> [Vec<String>; 2] {
     let rng = &mut Rng::with_seed(seed);
     let (release, capture, mut configuration) = (
@@ -119,7 +127,7 @@ fn try_seed(seed: u64) -> [Vec<String>; 2] {
     if rng.u8(..5) < 3 {
         trial.apply(release);
     }
-    // An edit that both runs share, so that the planted one has to be told from it.
+    // Sometimes make an edit in both runs, which must not be mistaken for the planted one.
     if rng.u8(..3) == 0 {
         let last = configuration.resources.len() - 1;
         configuration.resources[last].input.edit(rng);

@@ -1,4 +1,5 @@
-//! One change to a configuration, and where it has to be found.
+//! Makes one random change to a generated configuration, and records the block at which the report
+//! must find it.
 
 use fastrand::Rng;
 
@@ -7,12 +8,12 @@ use super::configuration::{Configuration, Instances};
 pub struct Planted {
     pub what: &'static str,
     pub block: String,
-    /// What the report calls the kind of fact that shows it.
+    /// The name that `not_compared` uses for the kind of fact that shows this change.
     pub topic: &'static str,
     pub fails: bool,
 }
 
-/// `None` where the change that was drawn would not show in this run.
+/// Makes a random change. Returns `None` if the chosen change would not show in this run.
 pub fn plant(
     configuration: &mut Configuration,
     rng: &mut Rng,
@@ -96,7 +97,8 @@ pub fn plant(
             let old = resource.reference();
             resource.name += "_new";
             let (new, block) = (resource.reference(), resource.block());
-            // A module call or a data source is named after the resource that it feeds.
+            // Move only a resource without a link. The link's module call or data source is named
+            // after the resource, so it would be renamed too.
             resource
                 .link
                 .is_none()

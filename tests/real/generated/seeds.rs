@@ -1,9 +1,11 @@
-//! Runs a check for each of a range of seeds, on every core, and fails if any has a miss.
+//! Runs a randomized check once for each seed in a range, on all cores. The test fails if any seed
+//! gives a wrong answer.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// `try_seed` gives the misses of each of its cases, and `noun` says what those are. `TFLOGDIFF_SEEDS` overrides `default`.
+/// `try_seed` returns a list of mistakes for each of its cases. `noun` names those cases in the
+/// printed summary. `TFLOGDIFF_SEEDS` overrides the `default` range.
 pub fn check<const CASES: usize>(
     noun: &str,
     default: Range<u64>,

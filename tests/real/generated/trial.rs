@@ -1,4 +1,5 @@
-//! A folder in which real releases run generated configurations, each time from the same state.
+//! Runs real Terraform and OpenTofu releases on generated configurations and captures their logs.
+//! All runs of one `Trial` share a temporary folder and start from the same state.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -28,7 +29,8 @@ pub const RELEASES: &[&str] = &[
 pub struct Capture {
     /// The value of `TF_LOG`.
     pub level: &'static str,
-    /// The flag that chooses the terminal's output, or `None` to keep `TF_LOG_PATH` alone.
+    /// The flag that sets the format of the terminal output, or `None` to capture only the
+    /// `TF_LOG_PATH` file.
     pub terminal: Option<&'static str>,
 }
 
@@ -97,20 +99,20 @@ impl Trial {
             .write("terraform.tfstate", self.state.as_deref().unwrap_or(""));
     }
 
-    /// Applies what is set up. Every later run starts from the resulting state.
+    /// Applies the configuration from `set_up`. Every later run starts from the resulting state.
     pub fn apply(&mut self, release: &str) {
         self.succeed(release, "apply -auto-approve");
         self.state = Some(self.folder.read("terraform.tfstate"));
     }
 
-    /// Runs the job, and gives its log.
+    /// Plans or applies `hcl`, and returns the log.
     pub fn run(&self, name: &str, hcl: &str, release: &str, capture: Capture) -> String {
         self.set_up(hcl);
         self.folder.write(&format!("{name}.tf.txt"), hcl);
         let job = if self.applies {
             "apply -auto-approve"
         } else if self.folder.path(".terraform/providers").exists() {
-            // A provider's objects are only in the state, and no server has them.
+            // The provider's resources exist only in the state, so there is nothing to refresh.
             "plan -out=saved -refresh=false"
         } else {
             "plan -out=saved"
@@ -139,7 +141,8 @@ impl Trial {
         plan
     }
 
-    /// Prints the first misses. The logs are kept if there are any, or if `TFLOGDIFF_KEEP_LOGS` is set.
+    /// Prints the first three mistakes. The logs are kept if there are any, or if
+    /// `TFLOGDIFF_KEEP_LOGS` is set.
     pub fn report(&self, name: &str, setting: &str, misses: &[Vec<String>]) {
         let misses = misses.concat();
         for miss in misses.iter().take(3) {
@@ -164,7 +167,7 @@ pub fn read(log: &str) -> Option<Log> {
     Log::read("log", log.as_bytes()).ok()
 }
 
-/// The JSON report. Null where the logs are refused.
+/// The JSON report, or null if the logs cannot be read or compared.
 pub fn compare(good: &str, bad: &str) -> Value {
     let report = read(good)
         .zip(read(bad))
@@ -174,7 +177,7 @@ pub fn compare(good: &str, bad: &str) -> Value {
     })
 }
 
-/// A report in one line.
+/// The report's verdict and first difference in one line, for failure messages.
 pub fn told(report: &Value) -> String {
     format!(
         "{} at {}: {}",

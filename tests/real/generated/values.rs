@@ -1,4 +1,5 @@
-//! Values that are awkward to read back from a printed plan.
+//! Generates and edits random HCL values that are hard to parse back from a plan's text, such as
+//! strings that look like plan syntax, heredocs, `jsonencode` and sensitive values.
 
 use fastrand::Rng;
 
@@ -105,7 +106,7 @@ impl Value {
         ])
     }
 
-    /// Makes any one edit, even one that a plan's text hides or leaves out.
+    /// Makes one random edit, which may be one that a plan's text does not show.
     pub fn rework(&mut self, rng: &mut Rng) {
         let is_whole = rng.u8(..12) == 0;
         match self {
@@ -134,7 +135,7 @@ impl Value {
                 }
             }
             Value::Object(fields) if !fields.is_empty() => {
-                // The first field is the likeliest, since it is where `with_list` has its list.
+                // Prefer the first field, because `with_list` puts its list there.
                 let at = if rng.bool() {
                     0
                 } else {
@@ -151,7 +152,7 @@ impl Value {
         }
     }
 
-    /// Changes one thing in it that a plan shows.
+    /// Makes one random edit that a plan's text shows.
     pub fn edit(&mut self, rng: &mut Rng) {
         match self {
             Value::Object(fields) if fields.is_empty() || rng.u8(..6) == 0 => {

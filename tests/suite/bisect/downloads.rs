@@ -1,4 +1,5 @@
-//! Release lists and downloads, from a loopback server that stands in for the publishers.
+//! Tests how `bisect` lists and downloads releases: checksums, caching, mirrors, retries and
+//! credentials. A server on loopback stands in for the release sites and the provider registry.
 
 use std::collections::HashMap;
 
@@ -220,7 +221,7 @@ fn retries_503_a_few_times_and_keeps_the_mirror_password_out_of_messages() {
     }
 }
 
-/// Other systems have no variable for their trust roots.
+/// Linux only, because other systems do not take their trusted certificates from `SSL_CERT_FILE`.
 #[cfg(target_os = "linux")]
 #[test]
 fn private_registry_needs_a_trusted_certificate_and_a_token_from_the_cli_config() {

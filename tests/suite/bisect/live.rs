@@ -1,4 +1,6 @@
-//! Live bisects, with shell scripts standing in for Terraform.
+//! Tests bisects that run a binary for each version, with shell scripts standing in for Terraform.
+//! The scripts record their calls, so a test can check what was run, and that nothing was run for
+//! an unsafe request.
 
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
@@ -9,7 +11,9 @@ use super::{failed, flip};
 use crate::common::{Folder, Output, finish};
 use crate::logs::planning;
 
-/// A binary that notes each call, litters its folder, prepares an apply as Terraform would, and otherwise does `action`.
+/// A script that stands in for Terraform. It appends each call to the file `calls` and leaves stray
+/// files where it runs. It handles `version`, `init`, `plan -out` and `show` itself, and runs the
+/// shell code `action` for any other command.
 pub fn script(folder: &Folder, action: &str) -> String {
     let calls = folder.path("calls");
     format!(

@@ -1,4 +1,5 @@
-//! A file server on loopback that runs until the test ends.
+//! A file server on loopback for the download tests. It can also misbehave in the ways that real
+//! servers do: truncate a file, answer 503 or 403, or demand credentials.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -8,14 +9,14 @@ use std::time::{Duration, Instant};
 #[derive(Default)]
 pub struct Server {
     pub files: HashMap<String, Vec<u8>>,
-    /// A file with this ending is announced whole and sent in part.
+    /// A file whose path ends in this is sent with its full `Content-Length` but only 20 bytes.
     pub cut: Option<&'static str>,
     /// How many requests get a 503 first.
     pub busy_answers: usize,
-    /// Once it has said `Retry-After` with so many seconds, it is busy until those are over.
+    /// For this many seconds after the first request, answer 503 with that `Retry-After`.
     pub asks_to_wait: Option<u64>,
     pub busy_until: Option<Instant>,
-    /// It answers 403 for a file that it does not have, as a bucket does.
+    /// Answer 403 instead of 404 for a missing file, as an S3 bucket does.
     pub forbids_missing: bool,
     /// The `Authorization` header that it requires.
     pub demands: Option<&'static str>,
@@ -29,7 +30,7 @@ impl Server {
         }
     }
 
-    /// Gives its URL.
+    /// Starts the server and returns its URL.
     pub fn start(mut self) -> String {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
@@ -42,7 +43,7 @@ impl Server {
         url
     }
 
-    /// Writes its certificate to a file, and gives its host and port.
+    /// Starts the server with TLS, writes its certificate to a file, and returns its host and port.
     #[cfg(target_os = "linux")]
     #[allow(deprecated, reason = "the product is built with ring")]
     pub fn start_tls(mut self, certificate: &std::path::Path) -> String {

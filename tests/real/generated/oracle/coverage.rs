@@ -1,4 +1,5 @@
-//! Whether every value that enters or leaves a resource is among its facts, as often as it does so.
+//! Checks that a snapshot misses no edit. Each value that the plan's JSON adds to a resource or
+//! removes from it must appear in the snapshot's facts, as many times as it is added or removed.
 
 use std::cmp::Reverse;
 
@@ -42,7 +43,9 @@ pub fn edits_without_facts(facts: &[Fact], old: &Planned, new: &Planned) -> Vec<
                     .map(|value| (fact.names(), value)),
             );
         }
-        // A mask can stand for several values, so each value first tries those with the most of their own text.
+        // A masked value such as `‹id›` can match several planned values. Sort unmasked facts
+        // first, and then those with the most literal text, so that each value takes its closest
+        // match.
         stated.sort_by_key(|(_, read)| {
             let text = read.get("number").unwrap_or(read).as_str().unwrap_or("");
             (
@@ -116,7 +119,8 @@ fn elements(read: &Value) -> impl Iterator<Item = &Value> {
         .filter(|element| hidden_count(element).is_none())
 }
 
-/// The plain values that `own` has more often than `other`. A plan's text leaves out most empty ones.
+/// The scalar values that occur more often in `own` than in `other`. Nulls and empty strings are
+/// skipped, because a plan's text leaves most of them out.
 fn surplus<'a, 'p>(own: &'a [Part<'p>], other: &[Part<'_>]) -> Vec<&'a Part<'p>> {
     let mut surplus: Vec<_> = own
         .iter()

@@ -1,4 +1,5 @@
-//! The facts about a resource's values, as a snapshot spells them.
+//! Parses the facts about a resource's attributes out of a snapshot. A fact is one line such as
+//! `'attribute rule[0].port' = { from = 2, to = 3 }`: a path, a new value and perhaps an old one.
 
 use std::sync::LazyLock;
 
@@ -12,13 +13,13 @@ pub const UNKNOWN: &str = "‹unknown›";
 
 pub enum Step {
     Name(String),
-    /// `[2]`
+    /// `[2]`: an index in the new list.
     Index(usize),
-    /// `[was 2]`
+    /// `[was 2]`: the index of a removed element in the old list.
     OldIndex(usize),
-    /// `[was]`
+    /// `[was]`: an old value that is replaced by one of another type.
     Former,
-    /// `[?2]`
+    /// `[?2]`: an edited element whose index the plan's text does not show.
     Unplaced,
 }
 
@@ -28,12 +29,13 @@ pub struct Fact {
     pub path: Vec<Step>,
     pub old: Option<Value>,
     pub new: Value,
-    /// It is about a value that stays as it is in an edited list.
+    /// Whether the fact describes an unchanged value inside an edited list.
     pub is_context: bool,
 }
 
 impl Fact {
-    /// Leaves out what is about no value: a move, an import, and the mark of a list without places.
+    /// The facts in a resource's table. Skips the entries that hold no attribute value: a move, an
+    /// import, and the `[?]` marker of a list whose indexes are unknown.
     pub fn all_in(table: &Value) -> Vec<Fact> {
         let fact = |(key, value): (&String, &Value)| {
             let (aspect, path) = key.split_once(' ')?;
@@ -85,7 +87,8 @@ fn steps(path: &str) -> Vec<Step> {
     STEP.captures_iter(path).map(step).collect()
 }
 
-/// How many elements it stands for, if it is a run that the text hides.
+/// The N of `{ unchanged = N }` or `{ unchanged_anywhere = N }`, which stand for list elements that
+/// the plan's text hides. `None` for any other element.
 pub fn hidden_count(element: &Value) -> Option<usize> {
     let count = element
         .get("unchanged")

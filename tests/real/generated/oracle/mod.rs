@@ -1,6 +1,8 @@
-//! What `terraform show -json` says of a plan, against the snapshot of its log. It shares no code with the product.
+//! Checks the snapshot of a plan's log against `terraform show -json` for the same plan. It shares
+//! no code with tflogdiff, so that one bug cannot affect both sides.
 //!
-//! `truth.rs` checks that each fact is true at its path, and `coverage.rs` that no edit is without a fact.
+//! `truth.rs` checks that each fact in the snapshot is true, and `coverage.rs` checks that each
+//! edit in the plan has a fact.
 
 mod coverage;
 mod facts;

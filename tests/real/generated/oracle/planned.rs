@@ -1,4 +1,5 @@
-//! One side of a change in a plan's JSON, with its marks put in and its strings of JSON decoded.
+//! The `before` or `after` value of a change in a plan's JSON, as one tree. The separate trees that
+//! mark values as unknown or sensitive are merged in, and strings that hold JSON are decoded.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +11,8 @@ use super::facts::{NULL, SENSITIVE, UNCERTAIN, UNKNOWN};
 pub enum Planned {
     Null,
     Unknown,
-    /// It holds null if it is unknown too, and releases print that as either.
+    /// Holds null if the value is also unknown. Releases print such a value as either sensitive or
+    /// unknown.
     Sensitive(Value),
     Plain(Value),
     List(Vec<Planned>),
@@ -77,7 +79,8 @@ impl Planned {
         matches!(self, Planned::Sensitive(_))
     }
 
-    /// Whether it holds a value that `is_wanted` under these names, in any element of its lists.
+    /// Whether a value at the path `names` satisfies `is_wanted`. Every element of a list on that
+    /// path is searched.
     pub fn has_at(&self, names: &[&str], is_wanted: fn(&Planned) -> bool) -> bool {
         let is_here = match names.split_first() {
             None => is_wanted(self),
@@ -90,14 +93,16 @@ impl Planned {
         matches!(self, Planned::Plain(Value::String(text)) if text.contains('\n'))
     }
 
-    /// Whether it is the one line of this heredoc. An edit prints both of its sides as a heredoc if
-    /// either has several lines, so the caller has to check that the other side does.
+    /// Whether `read` is this string as a heredoc of one line. Terraform prints both sides of an
+    /// edit as a heredoc if either has several lines, so the caller must check that the other side
+    /// does.
     pub fn is_line_of(&self, read: &Value) -> bool {
         let line = read.as_str().and_then(|text| text.strip_suffix('\n'));
         line.is_some_and(|line| self.is_read_as(&line.into()))
     }
 
-    /// Whether a snapshot may spell it so. A list with elements is compared by its caller.
+    /// Whether `read` is a correct way for a snapshot to store this value. The caller compares
+    /// lists that are not empty.
     pub fn is_read_as(&self, read: &Value) -> bool {
         match self.decoded() {
             // The text prints a write-only attribute, for which the JSON has null.
@@ -116,7 +121,8 @@ impl Planned {
 
 fn is_same_plain(read: &Value, planned: &Value) -> bool {
     match (read.get("number").unwrap_or(read), planned) {
-        // A snapshot masks what may have come from an earlier run. Comparing two logs does not.
+        // A snapshot masks values that an earlier run may have generated, so check only the text
+        // around the masks.
         (Value::String(read), _)
             if ["‹id›", "‹ip›", "‹port›", "‹time›", "‹secret›"]
                 .iter()
@@ -132,7 +138,7 @@ fn is_same_plain(read: &Value, planned: &Value) -> bool {
         (Value::String(text), Value::Number(number)) => {
             read.is_object() && *text == number.to_string()
         }
-        // A plan prints a string of several lines without the space around it.
+        // A plan prints a multi-line string without its leading and trailing whitespace.
         (Value::String(read), Value::String(planned)) if planned.contains('\n') => {
             read.trim() == planned.trim()
         }

@@ -1,4 +1,5 @@
-//! Whether a fact is true of the old and the new value at its path.
+//! Checks that a fact from a snapshot is true. It follows the fact's path into the `before` and
+//! `after` values of the plan's JSON, and compares what it finds there with the fact.
 
 use serde_json::Value;
 
@@ -19,7 +20,8 @@ pub fn holds(fact: &Fact, old: &Planned, new: &Planned) -> bool {
     if remark.is_some() {
         path = &path[..path.len() - 1];
     }
-    // Terraform hides a value that it pairs with a secret, and nothing untrue is said of that.
+    // Terraform hides a plain value that it pairs with a sensitive one. A fact that calls such a
+    // value uncertain is true.
     let is_hidden = |read: Option<&Value>, other: &Planned| {
         read.is_some_and(|read| read == UNCERTAIN) && other.has_at(&names, Planned::is_sensitive)
     };
@@ -41,7 +43,8 @@ pub fn holds(fact: &Fact, old: &Planned, new: &Planned) -> bool {
             .flat_map(|place| follow(place, step))
             .collect();
     }
-    // The first edited element of a list without places has no step of its own.
+    // In a list whose indexes are unknown, the path of the first edited element has no index, so
+    // try every element too.
     let unplaced: Vec<_> = places
         .iter()
         .flat_map(|place| any_elements(*place))
@@ -79,7 +82,8 @@ fn follow<'a>((old, new): Place<'a>, step: &Step) -> Vec<Place<'a>> {
         }
         Step::Former => vec![(old, &Planned::Null)],
         Step::Unplaced => any_elements((old, new)),
-        // An index is the element's in the new list. The old list may have had it anywhere, or not at all.
+        // The index refers to the new list. In the old list the element may have had any index, or
+        // been absent.
         Step::Index(index) if index < after.len() => {
             or_null(before).map(|old| (old, &after[index])).collect()
         }
@@ -112,7 +116,8 @@ fn holds_at(fact: &Fact, (old, new): Place<'_>, is_set: bool, is_beside_heredoc:
             is_list(elements, planned.elements(), other.elements(), is_set)
         }
         _ if is_beside_heredoc && planned.is_line_of(read) => true,
-        // The text prints a string that is emptied as removed, for the old provider SDK's sake.
+        // The text prints a string that becomes "" as removed, for compatibility with the legacy
+        // provider SDK.
         _ => planned.is_read_as(read) || read == NULL && *planned == Planned::Plain("".into()),
     };
     let is_old_true = match &fact.old {
@@ -148,7 +153,7 @@ fn is_list(read: &[Value], planned: &[Planned], other: &[Planned], is_set: bool)
     })
 }
 
-/// The elements that a list's fact calls unchanged in their places.
+/// The elements of `planned` that the fact covers with `{ unchanged = N }`.
 fn hidden<'a>(read: &Value, planned: &'a Planned) -> Vec<&'a Planned> {
     let runs = read.as_array().into_iter().flatten();
     let is_hidden =
