@@ -1,20 +1,16 @@
-//! Looks up and compares the dependencies between blocks.
+//! Finds the dependencies that only one of two commands has.
 //!
-//! Facts hold only direct references. This module follows them through variables, locals and
-//! outputs, which only pass values on, so that moving a reference into a local is not a difference.
+//! References are followed through variables, locals and outputs, which only pass values on. So
+//! moving a reference into a local is not a difference.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::facts::is_comparable;
-use crate::model::{Address, Command, FactKind, FactRef, Facts, Pair, Side, VertexKind};
-
-/// The direct references of each block. If 100 resources use a local that lists 100 others, that is
-/// 200 edges and not 10,000.
-pub(super) struct Edges<'a> {
-    targets: HashMap<&'a Address, Vec<(&'a Address, FactRef<'a>)>>,
-}
+use crate::model::{
+    Address, Command, Direction, FactKind, FactRef, Pair, Passage, References, Side, VertexKind,
+};
 
 /// A dependency that only `side` has. `fact` is the direct reference of `from` that leads to `to`.
 pub(super) struct EdgeChange<'a> {
@@ -24,121 +20,38 @@ pub(super) struct EdgeChange<'a> {
     pub fact: FactRef<'a>,
 }
 
-impl<'a> Edges<'a> {
-    pub(super) fn new(facts: &'a Facts) -> Self {
-        let mut targets: HashMap<_, Vec<_>> = HashMap::default();
-        for (from, to, fact) in facts.edges().filter(|(.., fact)| !fact.varies()) {
-            targets.entry(from).or_default().push((to, fact));
-        }
-        Edges { targets }
-    }
-
-    pub(super) fn direct(&self, block: &Address) -> &[(&'a Address, FactRef<'a>)] {
-        self.targets.get(block).map_or(&[], Vec::as_slice)
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.targets.is_empty()
-    }
-
-    /// From each block to those that refer to it.
-    pub(super) fn reversed(&self) -> HashMap<&'a Address, Vec<&'a Address>> {
-        let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
-        for (from, targets) in &self.targets {
-            targets
-                .iter()
-                .for_each(|(to, _)| dependents.entry(*to).or_default().push(*from));
-        }
-        dependents
-    }
-
-    /// The resources, data sources and modules that a block depends on.
-    pub(super) fn resolved(&self, block: &Address) -> BTreeMap<&'a Address, FactRef<'a>> {
-        let mut found = self.reached_from([block]);
-        found.remove(block);
-        found
-    }
-
-    /// Like [`Self::resolved`], for several blocks at once. The result can include some of
-    /// `blocks`.
-    pub(super) fn reached_from<'b>(
-        &self,
-        blocks: impl IntoIterator<Item = &'b Address>,
-    ) -> BTreeMap<&'a Address, FactRef<'a>> {
-        let (mut found, mut seen) = (BTreeMap::new(), HashSet::default());
-        let mut pending: Vec<_> = blocks
-            .into_iter()
-            .flat_map(|block| self.direct(block))
-            .copied()
-            .collect();
-        while let Some((target, fact)) = pending.pop() {
-            if !target.kind().passes_on() {
-                found.insert(target, fact);
-            } else if seen.insert(target) {
-                pending.extend(self.direct(target).iter().map(|(far, _)| (*far, fact)));
-            }
-        }
-        found
-    }
-}
-
-/// From each block to those that refer to it directly, in either run.
-pub(super) fn dependents(pair: Pair<&Command>) -> HashMap<&Address, Vec<&Address>> {
-    let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
-    for (from, to, _) in pair
-        .both()
-        .into_iter()
-        .flat_map(|command| command.facts.edges())
-    {
-        dependents.entry(to).or_default().push(from);
-    }
-    dependents
-}
-
 pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
-    let listed = pair.map(|command| {
-        command
-            .facts
-            .edges()
-            .map(|(from, to, fact)| (from, to, fact.varies()))
+    // Usually the direct references are equal, and no graph needs to be built.
+    let direct = pair.map(|command| {
+        let edges = command.facts.edges();
+        edges.map(|(from, to, fact)| (from, to, fact.varies()))
     });
-    if listed.good.eq(listed.bad) {
+    if direct.good.eq(direct.bad) {
         return Vec::new();
     }
-    let edges = pair.map(|command| Edges::new(&command.facts));
-    let varying = pair
+    let graphs = pair.map(|command| References::of(&command.facts));
+    let varying: HashSet<_> = pair
         .both()
         .into_iter()
         .flat_map(|command| command.facts.edges())
-        .filter(|(.., fact)| fact.varies());
-    let varying: HashSet<_> = varying.map(|(from, to, _)| (from, to)).collect();
+        .filter(|(.., fact)| fact.varies())
+        .map(|(from, to, _)| (from, to))
+        .collect();
     let mut changes = Vec::new();
-    for from in affected(pair, edges.as_ref())
-        .into_iter()
-        .filter(|block| !block.kind().passes_on() || block.is_root_output())
-    {
-        let resolved = edges.as_ref().map(|edges| edges.resolved(from));
+    for from in affected_blocks(graphs.as_ref()) {
+        if from.kind().passes_on() && !from.is_root_output() {
+            continue;
+        }
+        let resolved = graphs
+            .as_ref()
+            .map(|graph| BTreeMap::from_iter(graph.resolved([from])));
         for side in Side::BOTH {
-            let (own, others) = (
-                resolved.as_ref().get(side),
-                resolved.as_ref().get(side.other()),
-            );
-            for (&to, &fact) in own
-                .iter()
-                .filter(|(to, _)| !others.contains_key(*to) && !varying.contains(&(from, **to)))
-            {
-                // Each release represents modules differently in its graph, so an edge to or from
-                // one is compared only if declarations can be.
-                let is_about_module =
-                    from.kind() == VertexKind::Module || to.kind() == VertexKind::Module;
-                if is_comparable(
-                    pair,
-                    if is_about_module {
-                        FactKind::Declared
-                    } else {
-                        FactKind::DependsOn
-                    },
-                ) {
+            let of_other_side = resolved.as_ref().get(side.other());
+            for (&to, &fact) in resolved.as_ref().get(side) {
+                if !of_other_side.contains_key(to)
+                    && !varying.contains(&(from, to))
+                    && is_edge_comparable(pair, from, to)
+                {
                     changes.push(EdgeChange {
                         from,
                         to,
@@ -152,33 +65,36 @@ pub(super) fn changes<'a>(pair: Pair<&'a Command>) -> Vec<EdgeChange<'a>> {
     changes
 }
 
+/// Each release represents modules differently in its graph, so an edge to or from a module is
+/// compared only if declarations can be.
+fn is_edge_comparable(pair: Pair<&Command>, from: &Address, to: &Address) -> bool {
+    if from.kind() == VertexKind::Module || to.kind() == VertexKind::Module {
+        is_comparable(pair, FactKind::Declared)
+    } else {
+        is_comparable(pair, FactKind::DependsOn)
+    }
+}
+
 /// The blocks whose direct references differ, and those that depend on them through variables,
 /// locals and outputs. Only these need their indirect dependencies computed.
-fn affected<'a>(pair: Pair<&'a Command>, edges: Pair<&Edges<'a>>) -> BTreeSet<&'a Address> {
-    let targets = |edges: &Edges<'a>, block| {
-        edges
-            .direct(block)
-            .iter()
-            .map(|(target, _)| *target)
-            .collect::<Vec<_>>()
+fn affected_blocks<'a>(graphs: Pair<&References<'a>>) -> BTreeSet<&'a Address> {
+    let references_differ = |block: &Address| {
+        let targets = graphs.map(|graph| graph.neighbours(block, Direction::Upstream));
+        targets.good.ne(targets.bad)
     };
-    let blocks = edges
+    let blocks = graphs.good.vertices().chain(graphs.bad.vertices());
+    let mut affected: BTreeSet<_> = blocks.filter(|block| references_differ(block)).collect();
+    // Every other block has the same references in both graphs, so searching one is enough.
+    let passing_on = affected.iter().copied();
+    let dependents: Vec<_> = graphs
         .good
-        .targets
-        .keys()
-        .chain(edges.bad.targets.keys())
-        .copied();
-    let mut pending: Vec<_> = blocks
-        .filter(|block| targets(edges.good, block) != targets(edges.bad, block))
+        .search(
+            passing_on.filter(|block| block.kind().passes_on()),
+            Direction::Downstream,
+            |block| Passage::continue_if(block.kind().passes_on()),
+        )
+        .map(|reached| reached.vertex)
         .collect();
-    let (dependents, mut affected) = (
-        std::cell::LazyCell::new(|| dependents(pair)),
-        BTreeSet::new(),
-    );
-    while let Some(block) = pending.pop() {
-        if affected.insert(block) && block.kind().passes_on() {
-            pending.extend(dependents.get(block).into_iter().flatten());
-        }
-    }
+    affected.extend(dependents);
     affected
 }

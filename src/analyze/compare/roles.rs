@@ -5,16 +5,15 @@
 //! difference between the runs comes first, as the cause.
 
 use std::cmp::Ordering;
-use std::collections::VecDeque;
 
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
-use super::edges;
 use super::reasons::Reasons;
 use crate::model::{
-    Address, Change, ChangeKind, Command, Finding, Pair, Role, ValueChange, VertexKind,
+    Address, Change, ChangeKind, Command, Direction, Finding, Graph, Pair, Passage, Role,
+    ValueChange, VertexKind,
 };
 
 /// At most this many changes of one block are tried as the cause of another change.
@@ -278,28 +277,22 @@ fn nearest_changed<'a>(
     pair: Pair<&'a Command>,
     changed: impl Iterator<Item = &'a Address>,
 ) -> HashMap<&'a Address, &'a Address> {
-    let mut sources: Vec<_> = changed.map(|block| (block, block)).collect();
-    sources.sort();
-    let (mut queue, mut nearest) = (VecDeque::from(sources), HashMap::default());
-    let dependents = std::cell::LazyCell::new(|| edges::dependents(pair));
-    while let Some((block, source)) = queue.pop_front() {
-        for &dependent in dependents
-            .get(block)
-            .into_iter()
-            .flatten()
-            .filter(|dependent| **dependent != source)
-        {
-            if !nearest.contains_key(dependent) {
-                nearest.insert(dependent, source);
-                // Variables, locals and outputs add no distance, so they go to the front of the
-                // queue.
-                if dependent.kind().passes_on() {
-                    queue.push_front((dependent, source))
-                } else {
-                    queue.push_back((dependent, source))
-                }
-            }
-        }
+    let mut sources: Vec<_> = changed.collect();
+    if sources.is_empty() {
+        return HashMap::default();
     }
-    nearest
+    sources.sort();
+    // Variables, locals and outputs add no distance.
+    let passage = |block: &Address| {
+        if block.kind().passes_on() {
+            Passage::ContinueFirst
+        } else {
+            Passage::Continue
+        }
+    };
+    let edges = pair.good.facts.edges().chain(pair.bad.facts.edges());
+    Graph::new(edges.map(|(from, to, _)| (from, to)))
+        .search(sources, Direction::Downstream, passage)
+        .map(|reached| (reached.vertex, reached.start))
+        .collect()
 }

@@ -5,8 +5,10 @@
 
 use foldhash::HashSet;
 
-use super::edges;
-use crate::model::{Action, Address, Command, DESTROY, FactKind, Failure, Outcome, Pair, Walk};
+use crate::model::{
+    Action, Address, Command, DESTROY, Direction, FactKind, Failure, Graph, Outcome, Pair, Passage,
+    Walk,
+};
 
 /// The instances that were due to run but never did, each with the walk that failed. `other` is a
 /// command that may know more instances and edges, or else `failed` itself.
@@ -106,27 +108,13 @@ fn downstream<'a>(pair: Pair<&'a Command>, stopped: &HashSet<&'a Address>) -> Ha
         .failures
         .iter()
         .filter(|failure| failure.scope.vertices().len() == 1);
-    let mut pending: Vec<_> = certain
-        .flat_map(Failure::involved)
-        .map(Address::block)
-        .collect();
-    let own: HashSet<_> = stopped.iter().map(|vertex| vertex.block()).collect();
+    let failed_blocks = certain.flat_map(Failure::involved).map(Address::block);
+    let stopped_blocks: HashSet<_> = stopped.iter().map(|vertex| vertex.block()).collect();
     let has_edges = pair.bad.facts.edges().next().is_some();
-    let dependents = edges::dependents(Pair {
-        good: if has_edges { pair.bad } else { pair.good },
-        ..pair
-    });
-    let (mut seen, mut found) = (HashSet::default(), HashSet::default());
-    while let Some(block) = pending.pop() {
-        let direct = seen
-            .insert(block)
-            .then(|| dependents.get(block))
-            .flatten()
-            .into_iter()
-            .flatten()
-            .copied();
-        found.extend(direct.clone().filter(|dependent| !own.contains(dependent)));
-        pending.extend(direct);
-    }
-    found
+    let command = if has_edges { pair.bad } else { pair.good };
+    Graph::new(command.facts.edges().map(|(from, to, _)| (from, to)))
+        .search(failed_blocks, Direction::Downstream, |_| Passage::Continue)
+        .map(|reached| reached.vertex)
+        .filter(|block| !stopped_blocks.contains(block))
+        .collect()
 }

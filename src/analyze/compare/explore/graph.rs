@@ -9,9 +9,8 @@ use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::Marks;
-use crate::analyze::compare::edges::Edges;
 use crate::model::redact::Safe;
-use crate::model::{Address, Cluster, Command, GraphNode, NodeStatus, Pair};
+use crate::model::{Address, Cluster, Command, GraphNode, NodeStatus, Pair, References};
 
 /// A graph with more boxes than this cannot be taken in at a glance, so it is folded further.
 const MAX_NODES: usize = 40;
@@ -67,14 +66,13 @@ pub(super) fn fold(
         entry.or_default().extend(members);
     }
     let mut joined = BTreeSet::new();
-    for edges in pair.map(|command| Edges::new(&command.facts)).both() {
+    for edges in pair.map(|command| References::of(&command.facts)).both() {
         for (from, members) in folded.values().enumerate() {
             let targets =
-                edges.reached_from(members.iter().map(Address::block).collect::<BTreeSet<_>>());
+                edges.resolved(members.iter().map(Address::block).collect::<BTreeSet<_>>());
             joined.extend(
                 targets
-                    .into_keys()
-                    .filter_map(|target| Some((from, *places.get(target)?)))
+                    .filter_map(|(target, _)| Some((from, *places.get(target)?)))
                     .filter(|(from, to)| from != to),
             );
         }

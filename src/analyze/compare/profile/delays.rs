@@ -11,9 +11,9 @@ use indexmap::IndexMap;
 
 use super::walk::WalkGraph;
 use super::{costs, own_work};
-use crate::analyze::compare::edges::Edges;
 use crate::model::{
-    Activity, Address, Command, Cost, Delay, DelayCause, Millis, Pair, PathStep, Span, Timeline,
+    Activity, Address, Command, Cost, Delay, DelayCause, Millis, Pair, PathStep, References, Span,
+    Timeline,
 };
 
 /// At most this many turns are examined when a wait for a slot is shared among the slots' holders.
@@ -23,7 +23,7 @@ const MAX_HOLDERS: usize = 100_000;
 pub(in crate::analyze::compare) fn between(pair: Pair<&Command>) -> Vec<Delay> {
     let (timelines, edges) = (
         pair.map(|command| &*command.timeline),
-        pair.map(|command| Edges::new(&command.facts)),
+        pair.map(|command| References::of(&command.facts)),
     );
     let (mut earlier, mut delays): (Vec<_>, _) = (timelines.good.phases().collect(), Vec::new());
     for phase in timelines.bad.phases() {

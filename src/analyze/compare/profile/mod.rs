@@ -16,9 +16,8 @@ pub(super) use self::delays::between;
 use self::load::Load;
 use self::walk::WalkGraph;
 use super::align::align;
-use super::edges::Edges;
 use crate::model::{
-    Activity, Command, Cost, Delay, DelayCause, Millis, Pair, PathStep, Profile, Run,
+    Activity, Command, Cost, Delay, DelayCause, Millis, Pair, PathStep, Profile, References, Run,
     SlowdownAnalysis, Span, Timeline, Usage, VertexKind, Walk,
 };
 
@@ -39,7 +38,7 @@ pub(crate) fn timed(run: &Run) -> impl Iterator<Item = &Command> {
 }
 
 pub(crate) fn profile(command: &Command) -> Profile {
-    let (timeline, edges) = (&*command.timeline, Edges::new(&command.facts));
+    let (timeline, edges) = (&*command.timeline, References::of(&command.facts));
     let (mut path, mut usage) = (Vec::new(), Vec::new());
     for phase in timeline.phases() {
         let graph = WalkGraph::new(phase, timeline, &edges);

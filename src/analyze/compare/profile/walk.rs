@@ -7,8 +7,10 @@
 use foldhash::{HashMap, HashSet};
 
 use super::load::Load;
-use crate::analyze::compare::edges::Edges;
-use crate::model::{Activity, Address, Millis, PathStep, Span, Timeline, VertexKind, Walk};
+use crate::model::{
+    Activity, Address, Direction, Millis, Passage, PathStep, References, Span, Timeline,
+    VertexKind, Walk,
+};
 
 /// The share of slots in use at which a walk counts as full. It is below 1 because some slots go to
 /// vertices that the log does not show.
@@ -18,18 +20,17 @@ const MAX_SIBLINGS: usize = 1000;
 pub(super) struct WalkGraph<'a> {
     pub phase: &'a Span,
     timeline: &'a Timeline,
-    edges: &'a Edges<'a>,
+    edges: &'a References<'a>,
     /// In the order in which they ended.
     pub turns: Vec<Span>,
     /// Indexes into `turns`, by block and by each module that the block is in.
     by_block: HashMap<Address, Vec<usize>>,
     providers: Vec<Address>,
-    dependents: std::cell::OnceCell<HashMap<&'a Address, Vec<&'a Address>>>,
     pub load: Load,
 }
 
 impl<'a> WalkGraph<'a> {
-    pub(super) fn new(phase: &'a Span, timeline: &'a Timeline, edges: &'a Edges<'a>) -> Self {
+    pub(super) fn new(phase: &'a Span, timeline: &'a Timeline, edges: &'a References<'a>) -> Self {
         let is_in = |turn: &&Span| {
             turn.walk == phase.walk && (phase.start..=phase.end()).contains(&turn.start)
         };
@@ -43,16 +44,14 @@ impl<'a> WalkGraph<'a> {
             ..turn.clone()
         };
         let turns = all.iter().filter(is_in).map(clipped).collect();
-        let (by_block, dependents, load) = (HashMap::default(), Default::default(), Load::new(&[]));
         let mut graph = WalkGraph {
             phase,
             timeline,
             edges,
             turns,
-            by_block,
+            by_block: HashMap::default(),
             providers: Vec::new(),
-            dependents,
-            load,
+            load: Load::new(&[]),
         };
         graph.index();
         if graph.turns.iter().any(|turn| turn.is_open) && graph.phase.walk.phase() == Walk::Apply {
@@ -200,7 +199,7 @@ impl<'a> WalkGraph<'a> {
     fn each_awaited(
         &self,
         turn: &Span,
-        seen: &mut HashSet<(Address, bool)>,
+        seen: &mut HashSet<(&'a Address, bool)>,
         take: &mut dyn FnMut(&[usize]),
     ) {
         let Some(block) = turn.vertex().map(Address::block) else {
@@ -218,16 +217,25 @@ impl<'a> WalkGraph<'a> {
         {
             take(turns_of(provider));
         }
-        let mut pending: Vec<_> = block.modules().chain([block.clone()]).collect();
-        while let Some(from) = pending.pop() {
-            for to in self.neighbours(&from, turn.is_destroy) {
-                if to != block && seen.insert((to.clone(), turn.is_destroy)) {
-                    take(turns_of(to));
-                    pending.extend(
-                        (turns_of(to).is_empty() || to.kind().passes_on()).then(|| to.clone()),
-                    );
-                }
+        // Terraform destroys in reverse order, so a destroy waits for the block's dependents.
+        let direction = if turn.is_destroy {
+            Direction::Downstream
+        } else {
+            Direction::Upstream
+        };
+        let passage = |other: &'a Address| {
+            if other == block || !seen.insert((other, turn.is_destroy)) {
+                Passage::Skip
+            } else {
+                Passage::continue_if(turns_of(other).is_empty() || other.kind().passes_on())
             }
+        };
+        let modules: Vec<_> = block.modules().collect();
+        for reached in self
+            .edges
+            .search(modules.iter().chain([block]), direction, passage)
+        {
+            take(turns_of(reached.vertex));
         }
     }
 
@@ -238,19 +246,5 @@ impl<'a> WalkGraph<'a> {
             self.turns[*other].activity == turn.activity
                 && self.turns[*other].is_destroy != turn.is_destroy
         })
-    }
-
-    /// The blocks that `block` waits for: its dependencies, or its dependents for a destroy, since
-    /// Terraform destroys in reverse order.
-    fn neighbours(&self, block: &Address, is_destroy: bool) -> Vec<&'a Address> {
-        if is_destroy {
-            return self
-                .dependents
-                .get_or_init(|| self.edges.reversed())
-                .get(block)
-                .cloned()
-                .unwrap_or_default();
-        }
-        self.edges.direct(block).iter().map(|(to, _)| *to).collect()
     }
 }

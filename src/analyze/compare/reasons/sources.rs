@@ -3,14 +3,13 @@
 //! Dependencies link blocks, but actions belong to instances. This module searches the graph for
 //! the nearest changed block, and then picks its best matching instance for `tracer.rs` to follow.
 
-use std::collections::VecDeque;
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use crate::model::{Address, FactKind, Facts, InstanceKey, Subject, VertexKind};
+use crate::model::{Address, Direction, FactKind, Facts, Graph, InstanceKey, Passage, VertexKind};
 
 /// Bounds the search for dependencies, since one local can refer to thousands of blocks.
 const MAX_SEARCHED: usize = 128;
@@ -21,6 +20,8 @@ type Nearest<'a> = HashMap<&'a Address, &'a Address>;
 
 pub(super) struct Sources<'a> {
     facts: &'a Facts,
+    /// Built on first use, since many changes are explained without it.
+    references: OnceLock<Graph<&'a Address>>,
     /// For a block and each prefix of its instance keys, the first changed instance and whether
     /// there are others.
     changed: OnceLock<Changed<'a>>,
@@ -39,18 +40,19 @@ pub(in crate::analyze::compare) struct Upstream {
 impl<'a> Sources<'a> {
     /// `differing` are the blocks in which another run differs from this one.
     pub(super) fn new(facts: &'a Facts, differing: &HashSet<Address>) -> Self {
-        let dependents = dependents(facts);
-        let wanted = acted_on(facts).take_while(|_| !dependents.is_empty());
+        let graph = graph_with_modules(facts);
+        let wanted = acted_on(facts).take_while(|_| !graph.is_empty());
         let blocks: ChangedBlocks<'_> = wanted.map(Address::block).dedup().collect();
         let spread = |must_differ: bool| {
             let sources = blocks
                 .iter()
                 .copied()
                 .filter(|block| !must_differ || differing.contains(*block));
-            nearest(&dependents, sources.collect(), &blocks)
+            nearest(&graph, sources.collect(), &blocks)
         };
         Sources {
             facts,
+            references: OnceLock::new(),
             changed: OnceLock::new(),
             nearest: [true, false].map(spread),
         }
@@ -92,30 +94,14 @@ impl<'a> Sources<'a> {
 
     /// The blocks that a vertex gets values from, nearest first. The search goes through every kind
     /// of block except managed resources.
-    pub(super) fn dependencies(
-        &self,
-        vertex: &Address,
-    ) -> impl Iterator<Item = &'a Address> + use<'a> {
-        let targets = |block: &Address| {
-            self.facts
-                .of(block, FactKind::DependsOn)
-                .take(MAX_SEARCHED)
-                .filter_map(|(key, _)| match key.subject {
-                    Subject::Vertex(target) => Some(target),
-                    _ => None,
-                })
-        };
-        let (mut found, mut searched) = (targets(vertex.block()).collect::<IndexSet<_>>(), 0);
-        while let Some(&block) = found
-            .get_index(searched)
-            .filter(|_| found.len() < MAX_SEARCHED)
-        {
-            if block.kind() != VertexKind::Resource {
-                found.extend(targets(block));
-            }
-            searched += 1;
-        }
-        found.into_iter()
+    pub(super) fn dependencies(&self, vertex: &Address) -> impl Iterator<Item = &'a Address> {
+        self.references
+            .get_or_init(|| Graph::new(self.facts.edges().map(|(from, to, _)| (from, to))))
+            .search([vertex.block()], Direction::Upstream, |block| {
+                Passage::continue_if(block.kind() != VertexKind::Resource)
+            })
+            .map(|reached| reached.vertex)
+            .take(MAX_SEARCHED)
     }
 }
 
@@ -136,54 +122,37 @@ fn acted_on(facts: &Facts) -> impl Iterator<Item = &Address> {
     actions.filter_map(|(key, _)| key.vertex).dedup()
 }
 
-/// From each block to those that refer to it. A data source also counts as a dependent of the
-/// modules that contain it, since it waits for whatever they wait for.
-fn dependents(facts: &Facts) -> HashMap<Address, Vec<&Address>> {
-    let mut dependents: HashMap<_, Vec<_>> = HashMap::default();
-    facts
-        .edges()
-        .for_each(|(from, to, _)| dependents.entry(to.clone()).or_default().push(from));
-    for data in facts
+/// The references, and an edge from each data source to the modules that contain it, since it waits
+/// for whatever they wait for.
+fn graph_with_modules(facts: &Facts) -> Graph<&Address> {
+    let references = || facts.edges().map(|(from, to, _)| (from, to));
+    let waiting_modules: HashSet<_> = references()
+        .map(|(from, _)| from)
+        .filter(|from| from.kind() == VertexKind::Module)
+        .collect();
+    let to_modules = facts
         .instances()
         .filter(|vertex| vertex.kind() == VertexKind::Data)
-    {
-        data.block()
-            .modules()
-            .for_each(|module| dependents.entry(module).or_default().push(data.block()));
-    }
-    dependents
+        .map(Address::block)
+        .flat_map(|data| {
+            let modules = data.modules().filter_map(|it| waiting_modules.get(&it));
+            modules.map(move |module| (data, *module))
+        });
+    Graph::new(references().chain(to_modules))
 }
 
 /// For each block, the closest of `sources` whose values can reach it. The search stops at a
 /// managed resource or a changed block: those pass on only their own changes.
 fn nearest<'a>(
-    dependents: &HashMap<Address, Vec<&'a Address>>,
+    graph: &Graph<&'a Address>,
     mut sources: Vec<&'a Address>,
     changed: &ChangedBlocks<'_>,
 ) -> Nearest<'a> {
     sources.sort();
-    let (mut queue, mut nearest) = (
-        sources
-            .into_iter()
-            .map(|source| (source, source))
-            .collect::<VecDeque<_>>(),
-        Nearest::default(),
-    );
-    while let Some((block, source)) = queue.pop_front() {
-        for &dependent in dependents
-            .get(block)
-            .into_iter()
-            .flatten()
-            .filter(|dependent| **dependent != source)
-        {
-            if !nearest.contains_key(dependent) {
-                nearest.insert(dependent, source);
-                queue.extend(
-                    (dependent.kind() != VertexKind::Resource && !changed.contains(dependent))
-                        .then_some((dependent, source)),
-                );
-            }
-        }
-    }
-    nearest
+    graph
+        .search(sources, Direction::Downstream, |block| {
+            Passage::continue_if(block.kind() != VertexKind::Resource && !changed.contains(block))
+        })
+        .map(|reached| (reached.vertex, reached.start))
+        .collect()
 }

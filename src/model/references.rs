@@ -1,0 +1,30 @@
+//! The references between the blocks of one command, as a [`Graph`].
+//!
+//! Facts hold only direct references. If 100 resources use a local that lists 100 others, that is
+//! 200 edges and not 10,000. This module follows them through variables, locals and outputs, which
+//! only pass values on.
+
+use super::{Address, Direction, FactRef, Facts, Graph, Passage};
+
+/// Each edge is labelled with the `DependsOn` fact that states it.
+pub(crate) type References<'a> = Graph<&'a Address, FactRef<'a>>;
+
+impl<'a> References<'a> {
+    /// Leaves out the references that vary among the good runs.
+    pub(crate) fn of(facts: &'a Facts) -> Self {
+        Graph::with_labels(facts.edges().filter(|(.., fact)| !fact.varies()))
+    }
+
+    /// The resources, data sources and modules that any of `blocks` depends on, directly or through
+    /// variables, locals and outputs. Each comes with the direct reference that leads to it.
+    pub(crate) fn resolved<'b>(
+        &self,
+        blocks: impl IntoIterator<Item = &'b Address>,
+    ) -> impl Iterator<Item = (&'a Address, FactRef<'a>)> {
+        self.search(blocks, Direction::Upstream, |block| {
+            Passage::continue_if(block.kind().passes_on())
+        })
+        .filter(|reached| !reached.vertex.kind().passes_on())
+        .map(|reached| (reached.vertex, *reached.first_label))
+    }
+}
