@@ -4,9 +4,8 @@
 //! only inside the message. A dependency cycle is reduced to its sorted members, so that it reads
 //! the same in every run.
 
-use foldhash::HashMap;
-
 use super::{Diagnostic, DiagnosticOrigin, knowledge, spelling};
+use crate::model::Graph;
 use crate::model::text::{find_outside_keys, on_one_line, pattern};
 
 /// Splits `2 errors occurred: * a: x * b: y`, however nested. Any other text is one problem.
@@ -90,15 +89,8 @@ pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
             None => from = line,
         }
     }
-    let mut edges = without_dead_ends(edges);
-    edges
-        .iter_mut()
-        .for_each(|(from, to)| std::mem::swap(from, to));
-    let members: std::collections::BTreeSet<_> = without_dead_ends(edges)
-        .into_iter()
-        .map(|(from, _)| from)
-        .collect();
-    let summary = match Vec::from_iter(members).join(", ") {
+    let members = Graph::new(edges).in_cycles();
+    let summary = match members.join(", ") {
         members if members.is_empty() => knowledge::INVALID_GRAPH.to_owned(),
         members => format!("Cycle: {members}"),
     };
@@ -107,32 +99,6 @@ pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
         summary: summary.into(),
         ..Diagnostic::default()
     })
-}
-
-/// Keeps only the edges that are in a cycle or lead to one.
-fn without_dead_ends<'a>(mut edges: Vec<(&'a str, &'a str)>) -> Vec<(&'a str, &'a str)> {
-    let (mut exits, mut sources) = (
-        HashMap::<&str, usize>::default(),
-        HashMap::<&str, Vec<&str>>::default(),
-    );
-    for (from, to) in &edges {
-        *exits.entry(from).or_default() += 1;
-        sources.entry(to).or_default().push(from);
-    }
-    let mut dead: Vec<_> = sources
-        .keys()
-        .copied()
-        .filter(|vertex| !exits.contains_key(vertex))
-        .collect();
-    while let Some(vertex) = dead.pop() {
-        for from in sources.remove(vertex).unwrap_or_default() {
-            let left = exits.entry(from).or_insert(1);
-            *left -= 1;
-            dead.extend((*left == 0).then_some(from));
-        }
-    }
-    edges.retain(|(_, to)| sources.contains_key(to));
-    edges
 }
 
 fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
