@@ -19,7 +19,8 @@ use super::Call;
 use super::attributes::AttributeList;
 use crate::model::text::Pool;
 use crate::model::{
-    Action, FactKind, Layout, Level, LineNumber, Millis, Raw, ReasonKind, Totals, VertexKind, Walk,
+    Action, FactKind, Graph, Layout, Level, LineNumber, Millis, Raw, ReasonKind, Totals,
+    VertexKind, Walk,
 };
 use crate::parse::terraform::{Attribute, Diagnostic, Milestone, Panic, PlanSource};
 
@@ -442,6 +443,12 @@ impl CommandLog {
         let mut actions = planned.into_iter().chain(applied);
         actions.any(|action| matches!(action, Action::Delete | Action::Forget))
             || self.deposed_of(id).next().is_some()
+    }
+
+    /// The direct references between blocks.
+    pub(super) fn reference_graph(&self) -> Graph<VertexId> {
+        let vertices = self.vertices.values().enumerate();
+        Graph::new(vertices.flat_map(|(id, vertex)| vertex.targets().map(move |to| (id, to))))
     }
 
     /// The action on each deposed object of an instance, with its line.

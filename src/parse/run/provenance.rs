@@ -44,8 +44,7 @@ impl Provenance {
     }
 }
 
-/// The influence that reaches each block, indexed by `VertexId`. Each is computed once, with an
-/// explicit stack in place of recursion.
+/// The influence that reaches each block, indexed by `VertexId`.
 pub(super) fn provenances(trace: &CommandLog) -> Vec<Provenance> {
     let made = made_by_each_block(trace);
     // A data source can pass its arguments on to its result, as a template does.
@@ -54,32 +53,21 @@ pub(super) fn provenances(trace: &CommandLog) -> Vec<Provenance> {
             || matches!(trace.kind(id), VertexKind::Data | VertexKind::Module)
     };
     let mut received = vec![Provenance::default(); trace.vertices.len()];
-    let mut is_seen = vec![false; trace.vertices.len()];
-    let mut pending = Vec::new();
-    for start in 0..trace.vertices.len() {
-        pending.push((start, false));
-        while let Some((id, is_ready)) = pending.pop() {
-            let targets = trace.vertices[id].targets();
-            if is_ready {
-                let given = targets.map(|target| {
-                    if hands_on(target) {
-                        received[target]
-                    } else {
-                        // A resource such as `terraform_data` passes on any API-assigned value that
-                        // it was given.
-                        let is_assigned = made[target].is_assigned || received[target].is_assigned;
-                        Provenance {
-                            is_assigned,
-                            ..made[target]
-                        }
-                    }
-                });
-                received[id] = given.fold(Provenance::default(), Provenance::with);
-            } else if !std::mem::replace(&mut is_seen[id], true) {
-                pending.push((id, true));
-                pending.extend(targets.map(|target| (target, false)));
+    for id in trace.reference_graph().dependencies_first() {
+        let given = trace.vertices[id].targets().map(|target| {
+            if hands_on(target) {
+                received[target]
+            } else {
+                // A resource such as `terraform_data` passes on any API-assigned value that it was
+                // given.
+                let is_assigned = made[target].is_assigned || received[target].is_assigned;
+                Provenance {
+                    is_assigned,
+                    ..made[target]
+                }
             }
-        }
+        });
+        received[id] = given.fold(Provenance::default(), Provenance::with);
     }
     received
 }

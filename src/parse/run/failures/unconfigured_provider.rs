@@ -7,7 +7,7 @@
 use foldhash::HashSet;
 
 use super::Blame;
-use crate::model::{Action, Failure, Inference, Scope, VertexKind, Walk};
+use crate::model::{Action, Direction, Failure, Inference, Passage, Scope, VertexKind, Walk};
 use crate::parse::providers;
 use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId};
 use crate::parse::terraform::knowledge;
@@ -57,13 +57,13 @@ pub(super) fn failure<'a>(
 /// An instance that the provider's configuration refers to, and whose values are unknown during the
 /// plan: a resource to be created or replaced, or a data source to be read during apply.
 fn unknown_input(trace: &CommandLog, provider: VertexId) -> Option<VertexId> {
-    let (mut blocks, mut pending) = (HashSet::default(), vec![provider]);
-    while let Some(id) = pending.pop() {
-        let targets = trace.vertices[id]
-            .targets()
-            .filter(|target| blocks.insert(*target));
-        pending.extend(targets.filter(|target| trace.kind(*target).passes_on()));
-    }
+    let blocks: HashSet<_> = trace
+        .reference_graph()
+        .search([&provider], Direction::Upstream, |id| {
+            Passage::continue_if(trace.kind(id).passes_on())
+        })
+        .map(|reached| reached.vertex)
+        .collect();
     let is_unknown = |id: VertexId, action: Action| match trace.kind(id) {
         VertexKind::Data => action == Action::Read,
         _ => action == Action::Create || action.replaces(),
