@@ -4,12 +4,12 @@
 //! other evidence: whether the error message names it, and how close it is to the failing block in
 //! the dependency graph.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::causes::Cause;
 use super::digest::Digests;
 use crate::model::redact::Safe;
-use crate::model::{Address, Hypothesis, SuspectKind};
+use crate::model::{Address, Direction, Graph, Hypothesis, Passage, SuspectKind};
 use crate::parse::terraform::knowledge;
 
 pub(super) struct Ranking<'a> {
@@ -18,7 +18,7 @@ pub(super) struct Ranking<'a> {
     /// The distance from the failing block to each block that it depends on, counted in resources
     /// and data sources.
     upstream: BTreeMap<&'a Address, usize>,
-    edges: &'a BTreeSet<(Address, Address)>,
+    graph: Graph<&'a Address>,
 }
 
 impl<'a> Ranking<'a> {
@@ -29,26 +29,19 @@ impl<'a> Ranking<'a> {
             " ",
         ))
         .to_lowercase();
-        let mut upstream = BTreeMap::new();
-        let mut pending: std::collections::VecDeque<_> = cause
-            .vertices
-            .keys()
-            .map(|vertex| (vertex.block(), 0))
-            .collect();
-        while let Some((block, distance)) = pending.pop_front() {
-            if !upstream.contains_key(block) {
-                upstream.insert(block, distance);
-                pending.extend(
-                    targets(&digests.edges, block)
-                        .map(|to| (to, distance + usize::from(to.kind().has_provider()))),
-                );
-            }
+        let graph = Graph::new(digests.edges.iter().map(|(from, to)| (from, to)));
+        let failing = || cause.vertices.keys().map(|vertex| vertex.block());
+        let mut upstream: BTreeMap<_, _> = failing().map(|block| (block, 0)).collect();
+        for reached in graph.search(failing(), Direction::Upstream, |_| Passage::Continue) {
+            let step = usize::from(reached.vertex.kind().has_provider());
+            let distance = upstream[reached.previous] + step;
+            upstream.entry(reached.vertex).or_insert(distance);
         }
         Ranking {
             races: knowledge::races_in(&message).collect(),
             message,
             upstream,
-            edges: &digests.edges,
+            graph,
         }
     }
 
@@ -58,7 +51,9 @@ impl<'a> Ranking<'a> {
         let (Hypothesis::Order(later), Hypothesis::TooSoon { other, .. }) = (order, gap) else {
             return false;
         };
-        targets(self.edges, later.block()).any(|to| to == other.block())
+        self.graph
+            .neighbours(later.block(), Direction::Upstream)
+            .any(|to| to == other.block())
     }
 
     /// A score that is higher for a likelier explanation. A value scores more than a timing,
@@ -85,24 +80,12 @@ impl<'a> Ranking<'a> {
             // function both depend on a role.
             Hypothesis::Order(_) | Hypothesis::Overlap(_) => {
                 1 + usize::from(block.is_some_and(|block| {
-                    targets(self.edges, block).any(|to| self.upstream.get(to) == Some(&1))
+                    self.graph
+                        .neighbours(block, Direction::Upstream)
+                        .any(|to| self.upstream.get(to) == Some(&1))
                 }))
             }
         };
         by_graph + 2 * usize::from(names_it) + 2 * usize::from(self.races.contains(&suspect.kind()))
     }
-}
-
-fn targets<'a>(
-    edges: &'a BTreeSet<(Address, Address)>,
-    block: &Address,
-) -> impl Iterator<Item = &'a Address> + use<'a> {
-    let (block, first) = (
-        block.clone(),
-        (block.clone(), Address::new(Safe::default())),
-    );
-    edges
-        .range(first..)
-        .take_while(move |(from, _)| *from == block)
-        .map(|(_, to)| to)
 }
