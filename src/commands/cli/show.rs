@@ -12,7 +12,7 @@ use crate::analyze::compare::{self, Criteria};
 use crate::commands::load::LogSource;
 use crate::model::{Address, Attempts, Command, Run};
 use crate::parse::run::Stage;
-use crate::parse::terraform::spelling::{self, Spelling};
+use crate::parse::terraform::addresses::{self, CanonicalName};
 use crate::report::amounts::some_of;
 use crate::report::{self, Format, json, vertex_logs};
 
@@ -106,8 +106,8 @@ impl Show {
 /// Converts an address as old Terraform versions log it to its canonical form, unless it already
 /// matches something in the run.
 fn modern(glob: &str, run: &Run) -> String {
-    match spelling::canonical(glob) {
-        Spelling::Vertex(address, _) if !compare::has_match(run, glob) => address,
+    match addresses::canonical(glob) {
+        CanonicalName::Vertex(address, _) if !compare::has_match(run, glob) => address,
         _ => glob.to_owned(),
     }
 }

@@ -11,7 +11,7 @@
 use super::ui::{flat, test};
 use super::{
     Diagnostic, DiagnosticOrigin, Event, Milestone, Out, Owner, PlanSource, Progress, ValueSource,
-    WalkSign, command, errors, knowledge, sdk_warnings, spelling,
+    WalkSign, addresses, command, errors, knowledge, sdk_warnings,
 };
 use crate::model::limits::RECORD_BYTES;
 use crate::model::text::{begins, split_once};
@@ -348,7 +348,7 @@ pub(super) fn read_graph(text: &str, out: &mut Out<'_>) -> bool {
         let triggered = references.filter(|(vertex, _)| {
             vertex.ends_with(')') && !vertex.ends_with("(expand)") && vertex.contains(" (apply - ")
         });
-        if let Some(action) = triggered.and_then(|(vertex, _)| spelling::action_block(vertex)) {
+        if let Some(action) = triggered.and_then(|(vertex, _)| addresses::action_block(vertex)) {
             out.emit(Event::Planned {
                 vertex: &action,
                 action: Action::Invoke,
@@ -457,9 +457,9 @@ fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
         command::read_arguments(list, out);
     } else if let Some(binary) = text.strip_prefix("found provider \"") {
         let binary = binary.trim_end_matches('"');
-        if let Some(version) = spelling::provider_version(binary) {
+        if let Some(version) = addresses::provider_version(binary) {
             out.emit(Event::Provider {
-                name: spelling::provider_name(binary),
+                name: addresses::provider_name(binary),
                 version,
             });
         }
@@ -500,8 +500,8 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
     .split();
     let binary = fields.first_of(&["plugin", "path"]).unwrap_or_default();
     let binary = binary.rsplit(['/', '\\']).next().unwrap_or("");
-    let name = spelling::provider_name(binary);
-    if let Some(version) = spelling::provider_version(binary) {
+    let name = addresses::provider_name(binary);
+    if let Some(version) = addresses::provider_version(binary) {
         out.emit(Event::Provider { name, version });
     }
     if let Some(error) = fields.get("error") {
@@ -547,7 +547,7 @@ fn read_action(text: &str, out: &mut Out<'_>) {
             source.and_then(|(source, action)| Some((source, action_named(action)?)))
         {
             let deposed =
-                spelling::split_deposed(vertex).or_else(|| spelling::split_bare_deposed(vertex));
+                addresses::split_deposed(vertex).or_else(|| addresses::split_bare_deposed(vertex));
             out.emit(match deposed {
                 Some((vertex, key)) => Event::Deposed {
                     vertex,

@@ -8,7 +8,7 @@
 //! goroutine 1 [running]:
 //! ```
 
-use super::{Event, Milestone, Out, spelling};
+use super::{Event, Milestone, Out, addresses};
 use crate::model::LineNumber;
 use crate::model::text::pattern;
 
@@ -71,7 +71,7 @@ impl CrashReader {
                 line: out.line,
                 ..Panic::default()
             });
-            panic.provider = Some(spelling::provider_name(binary).to_owned());
+            panic.provider = Some(addresses::provider_name(binary).to_owned());
             return true;
         }
         // Some releases print the message without `panic: `, as the first line after the banner.
@@ -169,7 +169,7 @@ fn opens_crash(text: &str) -> bool {
 /// built-in plugin is relayed under the name of Terraform's own binary.
 fn provider_of(plugin: &str) -> String {
     if plugin.contains("provider") {
-        spelling::provider_name(plugin).to_owned()
+        addresses::provider_name(plugin).to_owned()
     } else {
         String::new()
     }

@@ -4,7 +4,7 @@
 //! only inside the message. A dependency cycle is reduced to its sorted members, so that it reads
 //! the same in every run.
 
-use super::{Diagnostic, DiagnosticOrigin, knowledge, spelling};
+use super::{Diagnostic, DiagnosticOrigin, addresses, knowledge};
 use crate::model::Graph;
 use crate::model::text::{find_outside_keys, on_one_line, pattern};
 
@@ -57,7 +57,7 @@ fn from_item(mut text: &str) -> Diagnostic {
 
 fn split_address(text: &str) -> Option<(&str, &str)> {
     let (name, rest) = text.split_at(find_outside_keys(text, b':')?);
-    let is_address = (name.contains('_') && spelling::is_instance_address(name))
+    let is_address = (name.contains('_') && addresses::is_instance_address(name))
         || pattern!(
             r"^(?:module\.[-0-9A-Za-z_]+\.)*(?:provider|output|var|local|data)\.[-0-9A-Za-z_.]+$"
         )
@@ -105,7 +105,7 @@ fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
     if let Some(members) = cycle_members(summary) {
         return members
             .into_iter()
-            .find(|member| spelling::is_instance_address(member))
+            .find(|member| addresses::is_instance_address(member))
             .map(str::to_owned);
     }
     // Up to 0.13, a logged error has its detail on the summary's line, so search both.
@@ -133,7 +133,7 @@ fn vertex_named_in(summary: &str, detail: &str) -> Option<String> {
     }
     let source =
         pattern!(r"(?:rovider|installing) ([-0-9A-Za-z_./]+/[-0-9A-Za-z_]+)").captures(&detail)?;
-    Some(format!("provider.{}", spelling::provider_name(&source[1])))
+    Some(format!("provider.{}", addresses::provider_name(&source[1])))
 }
 
 /// The members of a cycle, sorted: Terraform lists them from an arbitrary one.

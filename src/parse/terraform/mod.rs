@@ -4,6 +4,7 @@
 //! wording is in this module, one topic to a file, so later stages see only an `Event`. `EventReader`
 //! passes each entry to the reader for its topic.
 
+pub(crate) mod addresses;
 mod command;
 mod core;
 mod crash;
@@ -23,7 +24,6 @@ mod provider_config;
 pub(crate) mod reasons;
 mod refresh_only;
 pub(crate) mod sdk_warnings;
-pub(crate) mod spelling;
 mod start_up;
 pub(crate) mod state_edits;
 mod ui;

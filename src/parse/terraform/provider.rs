@@ -7,8 +7,8 @@
 use indexmap::IndexMap;
 
 use super::{
-    Diagnostic, DiagnosticOrigin, Event, Milestone, Out, Owner, PartSign, SkippedRecords, command,
-    spelling,
+    Diagnostic, DiagnosticOrigin, Event, Milestone, Out, Owner, PartSign, SkippedRecords,
+    addresses, command,
 };
 use crate::model::limits::{LimitExceeded, RECORD_BYTES};
 use crate::model::{Level, LineNumber};
@@ -43,7 +43,7 @@ impl ProviderReader {
         skipped_records: &mut SkippedRecords,
         out: &mut Out<'_>,
     ) -> Result<(), LimitExceeded> {
-        if record.continues && !http::opens_own(spelling::provider_name(plugin), record.text) {
+        if record.continues && !http::opens_own(addresses::provider_name(plugin), record.text) {
             // The later lines of a built-in plugin's message lack its name.
             let is_nameless = !plugin.contains("provider") && self.dumps.len() == 1;
             let dump = if is_nameless {
@@ -64,9 +64,9 @@ impl ProviderReader {
         }
         if self.last_binary != plugin {
             plugin.clone_into(&mut self.last_binary);
-            if let Some(version) = spelling::provider_version(plugin) {
+            if let Some(version) = addresses::provider_version(plugin) {
                 out.emit(Event::Provider {
-                    name: spelling::provider_name(plugin),
+                    name: addresses::provider_name(plugin),
                     version,
                 });
             }
@@ -168,7 +168,7 @@ impl ProviderReader {
                 .map(|name| ecow::eco_format!("data.{name}"))
         };
         let source = CallSource {
-            provider: spelling::provider_name(address.as_deref().unwrap_or(plugin)).into(),
+            provider: addresses::provider_name(address.as_deref().unwrap_or(plugin)).into(),
             rpc: fields
                 .first_of(&["tf_req_id", "tf_backend.req_id"])
                 .map(Into::into),

@@ -4,7 +4,7 @@
 //! ProviderTransformer: "a_b.c (expand)" (*terraform.nodeExpandPlannableResource) needs provider["example.com/x/a"].west
 //! ```
 
-use super::{Out, spelling};
+use super::{Out, addresses};
 use crate::model::FactKind;
 use crate::model::text::{begins, split_once};
 
@@ -19,7 +19,7 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
         && let Some((_, provider)) = split_once(rest, "provider[\"")
         && let Some((source, alias)) = split_once(provider, "\"].")
     {
-        let name = format!("{}.{alias}", spelling::provider_name(source));
+        let name = format!("{}.{alias}", addresses::provider_name(source));
         out.remark(Some(vertex), FactKind::ProviderConfig, "", &name);
     }
 }

@@ -3,7 +3,7 @@
 //! A reason can be in a plan heading, a JSON field, the command line or a log record. Each gives
 //! the same `Event::Reason`.
 
-use super::{Event, Out, flags, spelling};
+use super::{Event, Out, addresses, flags};
 use crate::model::text::{begins, pattern, split_once};
 use crate::model::{DESTROY, FactKind, ReasonKind};
 
@@ -88,7 +88,7 @@ pub(super) fn in_record(text: &str, out: &mut Out<'_>) {
         else {
             return;
         };
-        let awaited = spelling::referenced_names(list.strip_suffix(']').unwrap_or(list));
+        let awaited = addresses::referenced_names(list.strip_suffix(']').unwrap_or(list));
         awaited.for_each(|awaited| out.reason(vertex, ReasonKind::Upstream, awaited));
     } else if begins(text, "ReplaceTriggeredBy forcing replacement of ") {
         let both =

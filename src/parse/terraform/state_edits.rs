@@ -3,7 +3,7 @@
 //!
 //! An edit has no plan, so it is read from the command line and from the terminal output.
 
-use super::{Out, flags, spelling};
+use super::{Out, addresses, flags};
 use crate::model::FactKind;
 
 /// The fact name for an edit that was read from the command line. An edit read from Terraform's
@@ -58,7 +58,7 @@ fn backend_config(setting: &str, out: &mut Out<'_>) {
 pub(super) fn in_output(text: &str, out: &mut Out<'_>) -> bool {
     let instance = |start, end| {
         let address = text.strip_prefix(start)?.strip_suffix(end)?;
-        spelling::is_instance_address(address).then_some(address)
+        addresses::is_instance_address(address).then_some(address)
     };
     let words = if let Some(address) = instance("Removed ", "") {
         format!("state rm {address}")
@@ -72,7 +72,7 @@ pub(super) fn in_output(text: &str, out: &mut Out<'_>) -> bool {
         .strip_prefix("Move \"")
         .and_then(|rest| rest.split_once("\" to \""))
     {
-        let [from, to] = [from, to.trim_end_matches('"')].map(spelling::unescaped);
+        let [from, to] = [from, to.trim_end_matches('"')].map(addresses::unescaped);
         format!("state mv {from} {to}")
     } else {
         return false;

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::model::Layout;
 use crate::parse::run::command_log::{CommandLog, Vertex, VertexId};
-use crate::parse::terraform::spelling::{self, NodeRole, Spelling, without_expand};
+use crate::parse::terraform::addresses::{self, CanonicalName, NodeRole, without_expand};
 use crate::parse::terraform::{Attribute, ValueSource};
 
 #[derive(Clone, Copy)]
@@ -48,12 +48,12 @@ impl Names {
         if name == "root" {
             return Resolved::Root;
         }
-        let plain = spelling::unescaped(name);
+        let plain = addresses::unescaped(name);
         if let Some(resolved) = self.look_up(name, &plain, trace) {
             return resolved;
         }
-        let resolved = match spelling::canonical(name) {
-            Spelling::Vertex(address, role) => {
+        let resolved = match addresses::canonical(name) {
+            CanonicalName::Vertex(address, role) => {
                 let id = self.add(&address, trace);
                 let resolved = Resolved::Vertex {
                     id,
@@ -65,8 +65,8 @@ impl Names {
                 }
                 resolved
             }
-            Spelling::Root => Resolved::Root,
-            Spelling::Bookkeeping => Resolved::Bookkeeping,
+            CanonicalName::Root => Resolved::Root,
+            CanonicalName::Bookkeeping => Resolved::Bookkeeping,
         };
         self.spellings.insert(name.into(), resolved);
         resolved
@@ -94,7 +94,7 @@ impl Names {
             .strip_prefix('"')
             .and_then(|quoted| quoted.strip_suffix('"'))
             .unwrap_or(word);
-        self.look_up(word, &spelling::unescaped(word), trace)?
+        self.look_up(word, &addresses::unescaped(word), trace)?
             .vertex()
     }
 
@@ -133,7 +133,7 @@ impl Names {
     }
 
     fn matches(&self, name: &str, trace: &CommandLog) -> Vec<VertexId> {
-        let Spelling::Vertex(address, _) = spelling::canonical(name) else {
+        let CanonicalName::Vertex(address, _) = addresses::canonical(name) else {
             return Vec::new();
         };
         let in_modules = self

@@ -6,7 +6,7 @@
 use super::Builder;
 use crate::model::{Level, LineNumber};
 use crate::parse::run::command_log::{LoggedStep, OWN_ADDRESS, ProviderStep, TextId, VertexId};
-use crate::parse::terraform::{Owner, spelling};
+use crate::parse::terraform::{Owner, addresses};
 
 /// Steps are cut to this many bytes. Providers log whole documents on one line, and a report quotes
 /// only the start.
@@ -43,7 +43,7 @@ impl Builder {
                 resource_type,
             } => {
                 let step = self.stored(line, level, text, None);
-                let provider = self.intern(spelling::provider_name(name));
+                let provider = self.intern(addresses::provider_name(name));
                 let (rpc, resource_type) = (
                     rpc.map(|rpc| self.intern(rpc)),
                     resource_type.map(|name| self.intern(name)),

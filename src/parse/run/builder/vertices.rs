@@ -8,7 +8,7 @@ use super::Builder;
 use super::names::Resolved;
 use crate::model::{Action, LineNumber, VertexKind, Walk};
 use crate::parse::run::command_log::{VertexId, Visit, VisitResult};
-use crate::parse::terraform::spelling::{self, NodeRole};
+use crate::parse::terraform::addresses::{self, NodeRole};
 use crate::parse::terraform::{Attribute, Milestone, PlanSource, Progress, ValueSource};
 
 /// Terraform names a deposed object by eight hexadecimal digits.
@@ -62,7 +62,7 @@ impl Builder {
                 } else {
                     left
                 }) += 1;
-                role = spelling::role(name);
+                role = addresses::role(name);
                 self.names.locate(name, trace)
             }
             Progress::Applying(None) => self.names.locate(name, trace),
@@ -272,7 +272,7 @@ impl Builder {
         else {
             return;
         };
-        for target in spelling::referenced_names(list) {
+        for target in addresses::referenced_names(list) {
             if let Resolved::Vertex { block: target, .. } = self.names.resolve(target, trace)
                 && target != block
             {

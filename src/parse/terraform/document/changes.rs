@@ -11,7 +11,7 @@ use crate::model::{Action, FactKind, Layout, Path, Raw, ReasonKind};
 use crate::parse::terraform::edits::Edits;
 use crate::parse::terraform::json_values::{JsonValues, Marked, Place};
 use crate::parse::terraform::{
-    Attribute, Event, Out, PlanSource, Progress, ValueSource, reasons, spelling, ui,
+    Attribute, Event, Out, PlanSource, Progress, ValueSource, addresses, reasons, ui,
 };
 
 /// The known keys of a resource entry. Those that are not read only repeat its address.
@@ -137,7 +137,7 @@ impl ChangeReader<'_> {
     /// Reads an entry of `action_invocations`.
     pub(super) fn invocation(&self, entry: &Members<'_>, out: &mut Out<'_>) -> Result<()> {
         let address = entry.get::<String>("address")?;
-        let vertex = &spelling::action_block(&address).unwrap_or(address);
+        let vertex = &addresses::action_block(&address).unwrap_or(address);
         out.emit(Event::Planned {
             vertex,
             action: Action::Invoke,

@@ -7,7 +7,7 @@
 
 use crate::model::Action;
 use crate::model::text::{find_outside_keys, split_once};
-use crate::parse::terraform::{reasons, spelling};
+use crate::parse::terraform::{addresses, reasons};
 
 /// What can happen to an object outside Terraform.
 pub(in crate::parse::terraform) const DELETED: &str = "deleted";
@@ -94,7 +94,7 @@ pub(super) fn parse(text: &str) -> Option<Heading<'_>> {
     if words.starts_with("will be invoked") {
         return exact(vertex, HeadingMeaning::Invoked);
     }
-    if !spelling::is_instance_address(vertex) {
+    if !addresses::is_instance_address(vertex) {
         return None;
     }
     match words {
@@ -107,7 +107,7 @@ pub(super) fn parse(text: &str) -> Option<Heading<'_>> {
     if let Some(new) = words.strip_prefix("has moved to ") {
         return exact(new, HeadingMeaning::MovedFrom(vertex));
     }
-    let deposed = spelling::split_deposed(text);
+    let deposed = addresses::split_deposed(text);
     let phrase = deposed
         .and_then(|_| split_once(words, ") "))
         .map_or(words, |(_, phrase)| phrase);

@@ -11,8 +11,8 @@ use crate::model::{Action, FactKind, LineNumber, Path, Raw, ReasonKind, Totals, 
 use crate::parse::terraform::edits::Edits;
 use crate::parse::terraform::json_values::{JsonValues, Marked, Place};
 use crate::parse::terraform::{
-    Diagnostic, Event, Milestone, Out, Pace, PlanSource, Printed, ValueSource, errors, reasons,
-    spelling,
+    Diagnostic, Event, Milestone, Out, Pace, PlanSource, Printed, ValueSource, addresses, errors,
+    reasons,
 };
 
 /// Prefixes of the message types that are skipped: they repeat other messages, or only `init` and
@@ -128,7 +128,7 @@ impl MachineReader {
                 out.remark(text("/change/resource/addr"), FactKind::Drift, "", how);
             }
             "planned_action_invocation" => {
-                if let Some(action) = spelling::action_block(field("/invocation/action_addr/addr"))
+                if let Some(action) = addresses::action_block(field("/invocation/action_addr/addr"))
                 {
                     out.emit(Event::Planned {
                         vertex: &action,

@@ -26,7 +26,7 @@ pub(super) use self::headings::{CHANGED, DELETED, IMPORTED, IMPORTED_FROM, MOVED
 pub(super) use self::heredoc::multi_line;
 pub(super) use self::literals::unquote;
 pub(super) use self::machine::MachineReader;
-use super::{Event, Milestone, Out, Progress, ValueSource, command, spelling, state_edits};
+use super::{Event, Milestone, Out, Progress, ValueSource, addresses, command, state_edits};
 use crate::model::limits::LimitExceeded;
 use crate::model::text::{begins, pattern, split_outside_keys};
 use crate::model::{Action, FactKind, Totals, Walk};
@@ -350,7 +350,7 @@ fn read_sentence(text: &str, out: &mut Out<'_>) -> bool {
         );
     } else if let Some(action) = text
         .strip_prefix("Action started: ")
-        .and_then(spelling::action_block)
+        .and_then(addresses::action_block)
     {
         out.emit(Event::Vertex(&action, Progress::Done(Some(Action::Invoke))));
     } else {

@@ -11,7 +11,7 @@ use crate::model::limits::LimitExceeded;
 use crate::model::{Action, FactKind, Layout, Path, ReasonKind, Value};
 use crate::parse::terraform::edits::Edits;
 use crate::parse::terraform::{
-    After, Attribute, Event, Milestone, Out, PlanSource, ValueSource, reasons, spelling,
+    After, Attribute, Event, Milestone, Out, PlanSource, ValueSource, addresses, reasons,
 };
 
 #[derive(Default)]
@@ -325,7 +325,7 @@ impl PlanReader {
             _ => None,
         };
         let Some((action, vertex)) =
-            action.filter(|(_, vertex)| spelling::is_instance_address(vertex))
+            action.filter(|(_, vertex)| addresses::is_instance_address(vertex))
         else {
             return self.flat.line(text, out);
         };

@@ -9,7 +9,7 @@
 use crate::model::Raw;
 use crate::model::text::{find_outside_keys, pattern, split_once};
 use crate::model::{Action, FactKind, Layout};
-use crate::parse::terraform::{Event, Milestone, Out, Owner, Pace, Progress, pace, spelling};
+use crate::parse::terraform::{Event, Milestone, Out, Owner, Pace, Progress, addresses, pace};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ProgressMeaning {
@@ -110,7 +110,7 @@ pub(super) fn parse(line: &str) -> Option<ProgressLine<'_>> {
                 .1,
         ),
     };
-    spelling::is_instance_address(vertex).then_some(ProgressLine {
+    addresses::is_instance_address(vertex).then_some(ProgressLine {
         vertex,
         text,
         meaning,

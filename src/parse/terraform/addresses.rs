@@ -9,7 +9,7 @@ use crate::model::Layout;
 use crate::model::text::{find_outside_keys, is_number, pattern, split_outside_keys};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Spelling {
+pub(crate) enum CanonicalName {
     Vertex(String, NodeRole),
     /// The node that ends a graph.
     Root,
@@ -36,7 +36,7 @@ const HELPER_SUFFIXES: &[&str] = &[
 ];
 
 pub(crate) fn role(name: &str) -> NodeRole {
-    if let Spelling::Vertex(_, role) = canonical(name) {
+    if let CanonicalName::Vertex(_, role) = canonical(name) {
         role
     } else {
         NodeRole::Itself
@@ -49,11 +49,11 @@ pub(crate) fn without_expand(name: &str) -> (&str, NodeRole) {
         .map_or((name, NodeRole::Itself), |name| (name, NodeRole::Parent))
 }
 
-pub(crate) fn canonical(name: &str) -> Spelling {
+pub(crate) fn canonical(name: &str) -> CanonicalName {
     let name = &*unescaped(name);
     let (address, role) = without_expand(name);
     if is_plain_resource(address) || is_plain_value(address) {
-        return Spelling::Vertex(address.to_owned(), role);
+        return CanonicalName::Vertex(address.to_owned(), role);
     }
     let name = name
         .strip_prefix("import ")
@@ -66,17 +66,17 @@ pub(crate) fn canonical(name: &str) -> Spelling {
         .unwrap_or(name.len());
     let (name, suffix) = name.split_at(end);
     if name == "root" || name.starts_with("root.") && name.ends_with(".root") {
-        return Spelling::Root;
+        return CanonicalName::Root;
     }
     if HELPER_SUFFIXES
         .iter()
         .any(|helper| suffix.ends_with(helper))
     {
-        return Spelling::Bookkeeping;
+        return CanonicalName::Bookkeeping;
     }
 
     let Some(mut address) = modern_address(name) else {
-        return Spelling::Bookkeeping;
+        return CanonicalName::Bookkeeping;
     };
     if let Some(index) = suffix
         .strip_prefix(" #")
@@ -91,7 +91,7 @@ pub(crate) fn canonical(name: &str) -> Spelling {
         _ if suffix.contains("(expand") || suffix.contains("(prepare state)") => NodeRole::Parent,
         _ => NodeRole::Itself,
     };
-    Spelling::Vertex(address, role)
+    CanonicalName::Vertex(address, role)
 }
 
 /// Whether `text` could only be the address of a resource or data source.
@@ -99,7 +99,7 @@ pub(crate) fn is_instance_address(text: &str) -> bool {
     if is_plain_resource(text) {
         return true;
     }
-    let Spelling::Vertex(address, _) = canonical(text) else {
+    let CanonicalName::Vertex(address, _) = canonical(text) else {
         return false;
     };
     let suffix = find_outside_keys(text, b' ').map_or("", |space| &text[space + 1..]);
@@ -131,7 +131,7 @@ pub(super) fn split_bare_deposed(text: &str) -> Option<(&str, &str)> {
 /// The address, without instance keys, of the `action` block that `text` starts with. Keys are
 /// dropped because a plan's text does not print them.
 pub(super) fn action_block(text: &str) -> Option<String> {
-    let Spelling::Vertex(address, _) = canonical(text) else {
+    let CanonicalName::Vertex(address, _) = canonical(text) else {
         return None;
     };
     let layout = Layout::of(&address);
@@ -295,7 +295,7 @@ mod tests {
             ("module.m (expand)", "module.m"),
         ] {
             assert!(
-                matches!(canonical(spelling), Spelling::Vertex(got, _) if got == address),
+                matches!(canonical(spelling), CanonicalName::Vertex(got, _) if got == address),
                 "{spelling}"
             );
         }
@@ -309,7 +309,7 @@ mod tests {
             "root.provisioner.file",
             "module.m.plan-destroy",
         ] {
-            assert_eq!(canonical(name), Spelling::Bookkeeping, "{name}");
+            assert_eq!(canonical(name), CanonicalName::Bookkeeping, "{name}");
         }
     }
 
