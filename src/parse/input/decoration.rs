@@ -183,12 +183,12 @@ pub(super) fn undecorated(mut text: &str) -> (&str, Option<ForeignLine>) {
             (flagged.contains("exit") && flagged.contains(" code")).then_some(ForeignLine::Notice),
         );
     }
-    let aside = match text {
+    let foreign = match text {
         "..." | "[...]" | "(...)" | "…" | "<snip>" | "[snip]" => Some(ForeignLine::Elision),
         _ if text.starts_with("Job's log exceeded limit") => Some(ForeignLine::SizeLimit),
         _ => is_notice(text).then_some(ForeignLine::Notice),
     };
-    (text, aside)
+    (text, foreign)
 }
 
 /// Whether a line reads like a CI runner's or a shell's own.

@@ -36,7 +36,7 @@ pub(crate) struct Line<'a> {
     /// The trailing white space that was trimmed from `text`. In a heredoc it is part of the value.
     pub padding: &'a str,
     pub carriage_returns: u8,
-    pub aside: Option<ForeignLine>,
+    pub foreign: Option<ForeignLine>,
 }
 
 /// A line on its way through the unwrapping passes.
@@ -151,14 +151,14 @@ fn deliver(
         .split_at_checked(line.start.unwrap_or(0))
         .unwrap_or(("", &line.text));
     let (text, padding) = decoration::split_padding(prefix, text);
-    let (text, aside) = decoration::undecorated(text);
+    let (text, foreign) = decoration::undecorated(text);
     let whole = Line {
         number: line.number,
         prefix,
         text,
         padding,
         carriage_returns: line.carriage_returns,
-        aside,
+        foreign,
     };
     // An envelope can hold several lines.
     if matches!(line.text, Cow::Owned(_)) && text.contains('\n') {

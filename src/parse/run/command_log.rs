@@ -244,7 +244,7 @@ pub(crate) struct LocatedDiagnostic {
     pub problem: Diagnostic,
 }
 
-/// See [`Event::Remark`](crate::parse::terraform::Event::Remark).
+/// See [`Event::SimpleFact`](crate::parse::terraform::Event::SimpleFact).
 #[derive(Clone)]
 pub(crate) struct SimpleFact {
     pub vertex: Option<VertexId>,

@@ -58,7 +58,7 @@ impl Dump {
     }
 
     pub(super) fn event(&mut self, line: LineNumber, event: &Event<'_>) {
-        self.hides_values |= matches!(event, Event::Mark(Milestone::SensitivityUnmarked));
+        self.hides_values |= matches!(event, Event::Milestone(Milestone::SensitivityUnmarked));
         if self.stage != Stage::Events {
             return;
         }
@@ -110,14 +110,14 @@ impl Dump {
 /// attributes, which `Dump::event` lists itself.
 fn described(event: &Event<'_>) -> Option<String> {
     Some(match event {
-        Event::Logged(_) | Event::Pace(_) | Event::Attributes { .. } => return None,
+        Event::Logged(_) | Event::Timing(_) | Event::Attributes { .. } => return None,
         Event::Started { tool, version } | Event::Announced { tool, version } => {
             format!("started {tool} {version}")
         }
         Event::Invoked { name, .. } => format!("invoked {name}"),
         Event::WorkingDirectory(folder) | Event::OwnFolder(folder) => format!("folder {folder}"),
         Event::Provider { name, version } => format!("provider {name} {version}"),
-        Event::Mark(mark) => format!("mark {mark:?}"),
+        Event::Milestone(mark) => format!("mark {mark:?}"),
         Event::Walk(walk, sign) => format!("walk {walk} {sign:?}"),
         Event::Vertex(vertex, progress) => format!("vertex {vertex} {progress:?}"),
         Event::Id { vertex, id, .. } => format!("id {vertex} {id}"),
@@ -135,7 +135,7 @@ fn described(event: &Event<'_>) -> Option<String> {
         } => format!("deposed {vertex} {key} {action}"),
         // Show only the name of a command-line argument or of unrecognised JSON, because the value
         // may be a secret.
-        Event::Remark {
+        Event::SimpleFact {
             vertex,
             fact_kind,
             name,
@@ -162,7 +162,7 @@ fn described(event: &Event<'_>) -> Option<String> {
         Event::Prompted(question) => format!("prompt {question}"),
         Event::StepFailed(words) => format!("failed step {words}"),
         Event::Elided => "gap".to_owned(),
-        Event::Problem(problem) => {
+        Event::Diagnostic(problem) => {
             let kind = if problem.is_warning {
                 "warning"
             } else {

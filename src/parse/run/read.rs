@@ -271,7 +271,7 @@ impl Streams {
         } = &mut self.by_label[self.current];
         let is_plan_json = !reader.is_in_value() && plans.take(line.number, line.text)?;
         let failed_step;
-        let text = match line.aside {
+        let text = match line.foreign {
             _ if is_plan_json => input::BREAK,
             Some(_) if reader.is_in_value() => line.text,
             Some(ForeignLine::Elision) if reader.is_in_message() => line.text,

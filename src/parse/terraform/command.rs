@@ -76,10 +76,10 @@ pub(super) fn read_arguments(list: &str, out: &mut Out<'_>) {
     super::reasons::in_arguments(&arguments, out);
     super::state_edits::in_arguments(&arguments, out);
     if let ["workspace", "select" | "new", workspace] = words[..] {
-        out.remark(None, FactKind::Setting, WORKSPACE, workspace);
+        out.fact(None, FactKind::Setting, WORKSPACE, workspace);
     }
     if flags::is_on(&arguments, "refresh-only") {
-        out.emit(Event::Mark(Milestone::RefreshOnly));
+        out.emit(Event::Milestone(Milestone::RefreshOnly));
     }
 }
 
@@ -90,9 +90,9 @@ pub(super) fn read_recorded(note: &str, out: &mut Out<'_>) {
         // Under `-detailed-exitcode`, 2 means that the plan has changes. A crash can also exit with
         // 2, but is recognised by its output.
         match status {
-            "0" => out.emit(Event::Mark(Milestone::ExitedZero)),
+            "0" => out.emit(Event::Milestone(Milestone::ExitedZero)),
             "2" => {}
-            _ => out.emit(Event::Mark(Milestone::ExitedNonZero)),
+            _ => out.emit(Event::Milestone(Milestone::ExitedNonZero)),
         }
     }
 }

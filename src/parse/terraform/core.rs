@@ -83,7 +83,7 @@ impl CoreReader {
                 self.aborted = Some(vertex.to_owned());
                 out.emit(Event::Vertex(vertex, Progress::Failed));
             } else if let Some(vertex) = provisioned(text) {
-                out.remark(
+                out.fact(
                     Some(vertex),
                     FactKind::IgnoredFailure,
                     text.rsplit('"').nth(1).unwrap_or(""),
@@ -172,7 +172,7 @@ impl CoreReader {
             OpenRecord::DiffDump(mut block) => block.close(out),
             OpenRecord::InvalidGraph { line, dump } => out
                 .sink
-                .event(line, Event::Problem(errors::of_invalid_graph(&dump))),
+                .event(line, Event::Diagnostic(errors::of_invalid_graph(&dump))),
             OpenRecord::VertexError {
                 line,
                 vertex,
@@ -184,7 +184,7 @@ impl CoreReader {
                 );
                 out.sink.event(
                     line,
-                    Event::Problem(Diagnostic {
+                    Event::Diagnostic(Diagnostic {
                         origin: DiagnosticOrigin::Logged,
                         vertex,
                         summary,
@@ -199,7 +199,7 @@ impl CoreReader {
                         vertex: vertex.clone().or(problem.vertex),
                         ..problem
                     };
-                    out.sink.event(line, Event::Problem(problem));
+                    out.sink.event(line, Event::Diagnostic(problem));
                 }
             }
             OpenRecord::Warning { line, level, text } => {
@@ -270,7 +270,7 @@ impl CoreReader {
             self.open = OpenRecord::DiffDump(flat::FlatBlock::default());
             self.diff_dump_text(dump, out);
         } else if text.starts_with("DiffTransformer") {
-            out.emit(Event::Mark(Milestone::ChangesListed));
+            out.emit(Event::Milestone(Milestone::ChangesListed));
             read_action(text, out);
         } else if text.starts_with("Graph validation failed") {
             self.open = OpenRecord::InvalidGraph {
@@ -439,15 +439,15 @@ fn read_phase(text: &str, out: &mut Out<'_>) -> bool {
             out.emit(Event::Walk(walk, sign));
         }
     } else if let Some((_, mark)) = MARKS.iter().find(|(start, _)| begins(text, start)) {
-        out.emit(Event::Mark(*mark));
+        out.emit(Event::Milestone(*mark));
     } else if text.starts_with("backend/local: Failed to request user input")
         && text.ends_with("interrupted")
     {
-        out.emit(Event::Mark(Milestone::Interrupted));
+        out.emit(Event::Milestone(Milestone::Interrupted));
     } else if begins(text, "no planned changes, skipping")
         || begins(text, "building apply graph to check")
     {
-        out.remark(
+        out.fact(
             None,
             FactKind::HasChanges,
             "",
@@ -491,7 +491,7 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
     if !record.text.starts_with('p') || !record.text.contains(": plugin process exited") {
         return false;
     }
-    out.emit(Event::Mark(Milestone::PluginExited));
+    out.emit(Event::Milestone(Milestone::PluginExited));
     let fields = split_once(record.text, "process exited").map_or("", |(_, fields)| fields);
     let (_, fields) = Record {
         text: fields,
@@ -506,7 +506,7 @@ fn read_plugin_exit(record: &Record<'_>, out: &mut Out<'_>) -> bool {
     }
     if let Some(error) = fields.get("error") {
         let (vertex, summary) = (Some(format!("provider.{name}")), error.into());
-        out.emit(Event::Problem(Diagnostic {
+        out.emit(Event::Diagnostic(Diagnostic {
             origin: DiagnosticOrigin::PluginDeath,
             vertex,
             summary,

@@ -60,7 +60,7 @@ impl CrashReader {
     pub(super) fn line(&mut self, text: &str, plugin: Option<&str>, out: &mut Out<'_>) -> bool {
         if text.starts_with("!!!!") && text.contains(" CRASH ") {
             self.banners = self.banners.saturating_add(1);
-            out.emit(Event::Mark(Milestone::CrashBanner));
+            out.emit(Event::Milestone(Milestone::CrashBanner));
             return true;
         }
         if let Some(binary) = text

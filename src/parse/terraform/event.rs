@@ -35,22 +35,22 @@ impl Out<'_> {
 
     /// Reports a part of a plan or message that is neither understood nor known to be harmless.
     pub(super) fn unrecognised(&mut self, vertex: Option<&str>, text: &str) {
-        self.remark(vertex, FactKind::Unrecognised, "", text);
+        self.fact(vertex, FactKind::Unrecognised, "", text);
     }
 
     /// Like `unrecognised`, for JSON that may hold unmarked secrets. Only `name` is ever shown.
     pub(super) fn unrecognised_data(&mut self, vertex: Option<&str>, name: &str, json: &str) {
-        self.remark(vertex, FactKind::Unrecognised, name, json);
+        self.fact(vertex, FactKind::Unrecognised, name, json);
     }
 
-    pub(super) fn remark(
+    pub(super) fn fact(
         &mut self,
         vertex: Option<&str>,
         fact_kind: FactKind,
         name: &str,
         value: &str,
     ) {
-        self.emit(Event::Remark {
+        self.emit(Event::SimpleFact {
             vertex,
             fact_kind,
             name,
@@ -82,7 +82,7 @@ pub(crate) enum Event<'a> {
         name: &'a str,
         version: &'a str,
     },
-    Mark(Milestone),
+    Milestone(Milestone),
     Walk(Walk, WalkSign),
     Vertex(&'a str, Progress),
     /// An instance's id. It is new when the instance was just made or read.
@@ -114,7 +114,7 @@ pub(crate) enum Event<'a> {
     },
     /// A fact that is complete in one event. `name` distinguishes it from the vertex's other facts
     /// of the same kind.
-    Remark {
+    SimpleFact {
         vertex: Option<&'a str>,
         fact_kind: FactKind,
         name: &'a str,
@@ -149,8 +149,8 @@ pub(crate) enum Event<'a> {
     StepFailed(&'a str),
     /// Someone has cut the log here.
     Elided,
-    Pace(Pace<'a>),
-    Problem(Diagnostic),
+    Timing(TimingEvent<'a>),
+    Diagnostic(Diagnostic),
     Panic(Panic),
     /// A provider call that ended by unwinding a panic.
     Unwound {
@@ -166,7 +166,7 @@ pub(crate) enum Event<'a> {
 
 /// An event that is used to work out how long things took.
 #[derive(Clone, Copy)]
-pub(crate) enum Pace<'a> {
+pub(crate) enum TimingEvent<'a> {
     /// The time of a message of the `-json` interface.
     Stamp(&'a str),
     /// A vertex has got one of the `-parallelism` slots and started work. Its visit starts earlier,

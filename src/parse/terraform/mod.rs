@@ -17,7 +17,6 @@ mod ignored_records;
 mod json_values;
 pub(crate) mod knowledge;
 mod line_ends;
-pub(crate) mod pace;
 mod prompts;
 mod provider;
 mod provider_config;
@@ -26,6 +25,7 @@ mod refresh_only;
 pub(crate) mod sdk_warnings;
 mod start_up;
 pub(crate) mod state_edits;
+pub(crate) mod timing;
 mod ui;
 
 pub(crate) use self::command::{
@@ -184,7 +184,7 @@ impl EventReader {
                 return Ok(());
             }
             start_up::read(record.text, out);
-            pace::read(record.text, out);
+            timing::read(record.text, out);
             reasons::in_record(record.text, out);
             provider_config::read(record.text, out);
             prompts::in_record(record.text, out);
@@ -228,7 +228,7 @@ impl EventReader {
             return Ok(());
         }
         if begins(text, "{\"@level\"") && !self.ui.is_in_value() {
-            out.emit(Event::Mark(Milestone::BrokenMessage));
+            out.emit(Event::Milestone(Milestone::BrokenMessage));
         }
         if let Some(words) = text.strip_prefix(FAILED_STEP) {
             self.ui.finish(out);

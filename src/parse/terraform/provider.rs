@@ -183,7 +183,7 @@ impl ProviderReader {
                 rpc: source.rpc.as_deref().unwrap_or(""),
             });
         } else if let Some(problem) = diagnostic(plugin, record.level, message, &fields, &source) {
-            out.emit(Event::Problem(problem));
+            out.emit(Event::Diagnostic(problem));
         } else if !http::recognises(&source.provider, message) {
             self.emit_step(message, &fields, record.level, &source, out);
         } else if fields
@@ -290,7 +290,7 @@ fn read_test_step(message: &str, fields: &RecordFields<'_>, out: &mut Out<'_>) {
             out.emit(Event::Part(&step, PartSign::Over(Some("skip"))))
         }
         _ if message.starts_with("Finished TestCase") => {
-            out.emit(Event::Mark(Milestone::OtherDone))
+            out.emit(Event::Milestone(Milestone::OtherDone))
         }
         _ => {}
     }

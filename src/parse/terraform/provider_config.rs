@@ -20,6 +20,6 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
         && let Some((source, alias)) = split_once(provider, "\"].")
     {
         let name = format!("{}.{alias}", addresses::provider_name(source));
-        out.remark(Some(vertex), FactKind::ProviderConfig, "", &name);
+        out.fact(Some(vertex), FactKind::ProviderConfig, "", &name);
     }
 }

@@ -68,7 +68,7 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
             ("destroy", _) if flag.is_on() => request(DESTROY),
             ("var", assignment) => {
                 let (name, value) = assignment.split_once('=').unwrap_or((assignment, ""));
-                out.remark(Some(&format!("var.{name}")), FactKind::Argument, "", value);
+                out.fact(Some(&format!("var.{name}")), FactKind::Argument, "", value);
             }
             _ => {}
         }

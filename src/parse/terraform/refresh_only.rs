@@ -40,7 +40,7 @@ impl Vanished {
             .strip_prefix("removing state object for ")
             .filter(|vertex| written.remove(*vertex))
         {
-            out.remark(Some(vertex), FactKind::Drift, "", ui::DELETED);
+            out.fact(Some(vertex), FactKind::Drift, "", ui::DELETED);
         }
     }
 }

@@ -31,12 +31,12 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
         let kind = text
             .rsplit_once('*')
             .and_then(|(_, name)| name.split('.').next());
-        out.remark(None, FactKind::Setting, "backend", kind.unwrap_or("local"));
+        out.fact(None, FactKind::Setting, "backend", kind.unwrap_or("local"));
     } else if begins(
         text,
         "backend/local: requesting state manager for workspace ",
     ) {
-        out.remark(
+        out.fact(
             None,
             FactKind::Setting,
             WORKSPACE,

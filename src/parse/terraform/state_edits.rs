@@ -27,7 +27,7 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
         }
     }
     let words: Vec<_> = flags::words(arguments).collect();
-    let mut edit = |words: &str| out.remark(None, FactKind::StateEdit, ASKED, words);
+    let mut edit = |words: &str| out.fact(None, FactKind::StateEdit, ASKED, words);
     match words[..] {
         ["state", "rm", ref addresses @ ..] => addresses
             .iter()
@@ -44,12 +44,12 @@ pub(super) fn in_arguments(arguments: &[String], out: &mut Out<'_>) {
 fn backend_config(setting: &str, out: &mut Out<'_>) {
     match setting.split_once('=') {
         Some((name, value)) if STATE_SETTINGS.contains(&name) => {
-            out.remark(None, FactKind::Setting, &format!("backend {name}"), value);
+            out.fact(None, FactKind::Setting, &format!("backend {name}"), value);
         }
         Some(_) => {}
         // Skip a temporary file, which is where a job often writes its credentials.
         None if setting.contains("tmp") || setting.contains("temp") => {}
-        None => out.remark(None, FactKind::Setting, "backend file", setting),
+        None => out.fact(None, FactKind::Setting, "backend file", setting),
     }
 }
 
@@ -77,6 +77,6 @@ pub(super) fn in_output(text: &str, out: &mut Out<'_>) -> bool {
     } else {
         return false;
     };
-    out.remark(None, FactKind::StateEdit, "", &words);
+    out.fact(None, FactKind::StateEdit, "", &words);
     true
 }

@@ -18,7 +18,8 @@ use crate::model::{FactKind, LineNumber, Millis, Raw, Walk};
 use crate::parse::providers::http::Message;
 use crate::parse::record::{Clock, Record};
 use crate::parse::terraform::{
-    Diagnostic, DiagnosticOrigin, Event, Milestone, Pace, Progress, Sink, WalkSign, knowledge,
+    Diagnostic, DiagnosticOrigin, Event, Milestone, Progress, Sink, TimingEvent, WalkSign,
+    knowledge,
 };
 
 /// A command as it was logged, before its HTTP messages are paired and attributed.
@@ -63,7 +64,7 @@ impl Sink for Builder {
         if let Some(dump) = &mut self.dump {
             dump.event(line, &event);
         }
-        if let Event::Pace(pace) = event {
+        if let Event::Timing(pace) = event {
             return self.pace(line, pace);
         }
         if let Event::Elided = event {
@@ -102,12 +103,12 @@ impl Sink for Builder {
             }
             Event::Provider { .. }
             | Event::Part(..)
-            | Event::Pace(_)
+            | Event::Timing(_)
             | Event::Elided
             | Event::StepFailed(_) => {}
             Event::Clock(time) => self.note_clock(time),
             Event::Prompted(question) => trace.prompt = Some((question.to_owned(), line)),
-            Event::Mark(mark) => self.mark(line, mark),
+            Event::Milestone(mark) => self.mark(line, mark),
             Event::Walk(walk, sign) => self.walk(line, walk, sign),
             Event::Vertex(name, progress) => self.progress(line, name, progress),
             Event::Id { vertex, id, is_new } => self.id(line, vertex, id, is_new),
@@ -122,7 +123,7 @@ impl Sink for Builder {
                 attributes,
                 source,
             } => self.attributes(vertex, attributes, source),
-            Event::Remark {
+            Event::SimpleFact {
                 vertex,
                 fact_kind,
                 name,
@@ -164,7 +165,7 @@ impl Sink for Builder {
             } => self.deposed(line, vertex, key, action, source),
             Event::TestRuns(count) => trace.tally.test_runs = Some(count),
             Event::Waiting { waiter, awaited } => return self.waiting(waiter, awaited),
-            Event::Problem(problem) => self.problem(line, problem),
+            Event::Diagnostic(problem) => self.problem(line, problem),
             Event::Panic(panic) => trace.panic = Some(panic),
             Event::Unwound { rpc } => trace.unwound_rpc = Some(rpc.into()),
             Event::Http(message) => self.draft.messages.push((line, message)),
@@ -215,19 +216,21 @@ impl Builder {
             {
                 false
             }
-            Event::Mark(Milestone::TestShown) => {
+            Event::Milestone(Milestone::TestShown) => {
                 trace.has_ui()
                     && (!trace.has(Milestone::MachineUi) || trace.has(Milestone::TestShown))
             }
             // An error or a crash after a line such as `Apply complete!` counts as a new command,
             // so that the earlier success does not hide it.
-            Event::Problem(problem) => !problem.is_warning && has_closed(),
-            Event::Panic(_) | Event::Mark(Milestone::CrashBanner) => has_closed(),
+            Event::Diagnostic(problem) => !problem.is_warning && has_closed(),
+            Event::Panic(_) | Event::Milestone(Milestone::CrashBanner) => has_closed(),
             Event::Prompted(_) => has_closed() || trace.has(Milestone::PlanClosed),
-            Event::Mark(Milestone::InitBegan) => is_over() || has_plan(),
-            Event::Mark(Milestone::PlanBegan) => trace.has_ui() && is_over() || has_plan(),
-            Event::Mark(Milestone::NoChanges | Milestone::DriftBegan) => is_over() || has_plan(),
-            Event::Mark(Milestone::PlanShown) => {
+            Event::Milestone(Milestone::InitBegan) => is_over() || has_plan(),
+            Event::Milestone(Milestone::PlanBegan) => trace.has_ui() && is_over() || has_plan(),
+            Event::Milestone(Milestone::NoChanges | Milestone::DriftBegan) => {
+                is_over() || has_plan()
+            }
+            Event::Milestone(Milestone::PlanShown) => {
                 is_over() && !trace.has(Milestone::PlanBegan)
                     || trace.has(Milestone::ApplyDone)
                     || trace.has(Milestone::PlanClosed)
@@ -274,7 +277,7 @@ impl Builder {
             self.draft.follows_command = true;
             self.event(
                 line,
-                Event::Problem(Diagnostic {
+                Event::Diagnostic(Diagnostic {
                     summary: words.into(),
                     ..Diagnostic::default()
                 }),
@@ -318,10 +321,10 @@ impl Builder {
             (crate::model::text::head(name, 40).to_owned(), arguments);
     }
 
-    fn pace(&mut self, line: LineNumber, pace: Pace<'_>) {
+    fn pace(&mut self, line: LineNumber, pace: TimingEvent<'_>) {
         let trace = &mut self.draft.trace;
         match pace {
-            Pace::Stamp(time) => {
+            TimingEvent::Stamp(time) => {
                 self.note_clock(time);
                 let trace = &mut self.draft.trace;
                 self.clock
@@ -329,9 +332,9 @@ impl Builder {
                     .into_iter()
                     .for_each(|time| self.timing.stamp(line, time, false, &mut trace.pace));
             }
-            Pace::Parallelism(limit) => trace.pace.parallelism = Some(limit),
-            Pace::AtWork(name) => self.at_work(line, name),
-            Pace::Elapsed(name, length) => {
+            TimingEvent::Parallelism(limit) => trace.pace.parallelism = Some(limit),
+            TimingEvent::AtWork(name) => self.at_work(line, name),
+            TimingEvent::Elapsed(name, length) => {
                 if let Some(id) = self.names.known(name, trace) {
                     self.timing.elapsed(line, id, length, &mut trace.pace);
                 }

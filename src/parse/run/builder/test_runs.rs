@@ -42,7 +42,7 @@ impl PartTracker {
             | Event::Vertex(vertex, Progress::Applying(Some(action))) => {
                 self.act(alone, vertex, action);
             }
-            Event::Problem(ref problem)
+            Event::Diagnostic(ref problem)
                 if !problem.is_warning && problem.origin == DiagnosticOrigin::Logged =>
             {
                 if let Some(index) = alone

@@ -90,9 +90,9 @@ impl ChangeReader<'_> {
         let attributes = self.resource_edits(vertex, action, change, out)?;
         read_old_id(vertex, change, out);
         if action == Action::Delete {
-            out.remark(Some(vertex), FactKind::Drift, "", ui::DELETED);
+            out.fact(Some(vertex), FactKind::Drift, "", ui::DELETED);
         } else if action == Action::Update {
-            out.remark(Some(vertex), FactKind::Drift, "", ui::CHANGED);
+            out.fact(Some(vertex), FactKind::Drift, "", ui::CHANGED);
             out.emit(Event::Attributes {
                 vertex,
                 attributes,
@@ -118,7 +118,7 @@ impl ChangeReader<'_> {
         let [old, new] = self.sides(change, Place::Argument, out)?;
         let mut edits = Edits::default();
         if action != Action::Nothing {
-            out.remark(
+            out.fact(
                 Some(vertex),
                 FactKind::OutputAction,
                 "",
@@ -242,8 +242,8 @@ fn read_import(
     importing.as_object()?;
     let id = importing["id"].as_str();
     match id {
-        Some(id) => out.remark(Some(vertex), FactKind::Import, "", id),
-        None => out.remark(
+        Some(id) => out.fact(Some(vertex), FactKind::Import, "", id),
+        None => out.fact(
             Some(vertex),
             FactKind::Import,
             "identity",

@@ -39,7 +39,7 @@ pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) 
             } else {
                 problem.vertex = Some(address.to_owned());
             }
-            out.emit(Event::Problem(problem));
+            out.emit(Event::Diagnostic(problem));
         }
     }
 }

@@ -49,7 +49,7 @@ pub(super) fn read(module: &Json, path: &str, blocks: &BTreeSet<String>, out: &m
         });
     }
     for (block, provider) in aliased.iter().filter(|(block, _)| blocks.contains(block)) {
-        out.remark(Some(block), FactKind::ProviderConfig, "", provider);
+        out.fact(Some(block), FactKind::ProviderConfig, "", provider);
     }
     entries("module_calls").for_each(|(name, call)| {
         read(

@@ -95,8 +95,8 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
         tool: tool(&plan, release, json),
         version,
     });
-    out.emit(Event::Mark(Milestone::Document));
-    out.emit(Event::Mark(Milestone::PlanBegan));
+    out.emit(Event::Milestone(Milestone::Document));
+    out.emit(Event::Milestone(Milestone::PlanBegan));
     out.emit(Event::Clock(&plan.get::<String>("timestamp")?));
     plan.report_others(KEYS, None, out)?;
 
@@ -106,7 +106,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
         is_unmarked: release.is_some_and(|release| release < [0, 15, 2]),
     };
     if reader.is_unmarked {
-        out.emit(Event::Mark(Milestone::SensitivityUnmarked));
+        out.emit(Event::Milestone(Milestone::SensitivityUnmarked));
     }
     for (name, variable) in plan.get::<Members<'_>>("variables")?.iter() {
         let value = Members::parse(variable.get())?.raw("value");
@@ -151,7 +151,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
     }
 
     if plan.get("errored")? {
-        out.emit(Event::Mark(Milestone::Failed));
+        out.emit(Event::Milestone(Milestone::Failed));
     } else if plan.get::<Option<bool>>("complete")? == Some(false) && !plan.has("deferred_changes")
     {
         out.emit(Event::Reason {
@@ -160,7 +160,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
             subject: "-target",
         });
     }
-    out.emit(Event::Mark(Milestone::PlanShown));
+    out.emit(Event::Milestone(Milestone::PlanShown));
     Ok(())
 }
 

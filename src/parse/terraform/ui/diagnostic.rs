@@ -216,7 +216,7 @@ impl DiagnosticReader {
             let is_laid_out = open.is_framed || is_set_off || !problem.source.is_empty();
             out.sink.event(
                 open.line,
-                Event::Problem(Diagnostic {
+                Event::Diagnostic(Diagnostic {
                     is_warning: open.is_warning,
                     is_laid_out,
                     sure_detail: if open.is_framed {

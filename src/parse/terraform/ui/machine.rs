@@ -11,8 +11,8 @@ use crate::model::{Action, FactKind, LineNumber, Path, Raw, ReasonKind, Totals, 
 use crate::parse::terraform::edits::Edits;
 use crate::parse::terraform::json_values::{JsonValues, Marked, Place};
 use crate::parse::terraform::{
-    Diagnostic, Event, Milestone, Out, Pace, PlanSource, Printed, ValueSource, addresses, errors,
-    reasons,
+    Diagnostic, Event, Milestone, Out, PlanSource, Printed, TimingEvent, ValueSource, addresses,
+    errors, reasons,
 };
 
 /// Prefixes of the message types that are skipped: they repeat other messages, or only `init` and
@@ -66,7 +66,7 @@ impl MachineReader {
         let text = |pointer: &str| message.pointer(pointer).and_then(Value::as_str);
         let field = |pointer: &str| text(pointer).unwrap_or("");
         if field("/type") != "version" {
-            out.emit(Event::Pace(Pace::Stamp(field("/@timestamp"))));
+            out.emit(Event::Timing(TimingEvent::Stamp(field("/@timestamp"))));
         }
         match field("/type") {
             "version" => {
@@ -75,7 +75,7 @@ impl MachineReader {
                         ("opentofu", version)
                     });
                 out.emit(Event::Announced { tool, version });
-                out.emit(Event::Pace(Pace::Stamp(field("/@timestamp"))));
+                out.emit(Event::Timing(TimingEvent::Stamp(field("/@timestamp"))));
             }
             "planned_change" => {
                 let action = match field("/change/action") {
@@ -109,7 +109,7 @@ impl MachineReader {
                     out.reason(field("/change/resource/addr"), ReasonKind::Moved, old);
                 }
                 if let Some(id) = text("/change/importing/id") {
-                    out.remark(text("/change/resource/addr"), FactKind::Import, "", id);
+                    out.fact(text("/change/resource/addr"), FactKind::Import, "", id);
                 }
             }
             "resource_drift" if field("/change/action") == "move" => {
@@ -125,7 +125,7 @@ impl MachineReader {
                 } else {
                     headings::CHANGED
                 };
-                out.remark(text("/change/resource/addr"), FactKind::Drift, "", how);
+                out.fact(text("/change/resource/addr"), FactKind::Drift, "", how);
             }
             "planned_action_invocation" => {
                 if let Some(action) = addresses::action_block(field("/invocation/action_addr/addr"))
@@ -139,7 +139,7 @@ impl MachineReader {
             }
             "action_start" => _ = super::read_sentence(field("/@message"), out),
             "test_run" if matches!(field("/test_run/progress"), "complete" | "") => {
-                out.emit(Event::Mark(Milestone::TestShown));
+                out.emit(Event::Milestone(Milestone::TestShown));
                 super::test::emit_result(
                     field("/test_run/path"),
                     field("/test_run/run"),
@@ -149,7 +149,7 @@ impl MachineReader {
             }
             "test_summary" => {
                 let has_failed = matches!(field("/test_summary/status"), "fail" | "error");
-                out.emit(Event::Mark(if has_failed {
+                out.emit(Event::Milestone(if has_failed {
                     Milestone::TestsFailed
                 } else {
                     Milestone::TestsPassed
@@ -161,7 +161,7 @@ impl MachineReader {
                     "destroy" => (Milestone::DestroyDone, Walk::Apply),
                     _ => (Milestone::PlanShown, Walk::Plan),
                 };
-                out.emit(Event::Mark(mark));
+                out.emit(Event::Milestone(mark));
                 if let Some(totals) = read_totals(&message["changes"]) {
                     out.emit(Event::Totals(phase, totals));
                 }
@@ -170,7 +170,7 @@ impl MachineReader {
                 let place = message.pointer("/diagnostic/range/start/line");
                 let place = place
                     .map(|line| format!("on {} line {line}:", field("/diagnostic/range/filename")));
-                out.emit(Event::Problem(errors::named(Diagnostic {
+                out.emit(Event::Diagnostic(errors::named(Diagnostic {
                     is_warning: field("/diagnostic/severity") == "warning",
                     is_laid_out: true,
                     expression: field("/diagnostic/snippet/code").to_owned(),
@@ -194,7 +194,7 @@ impl MachineReader {
                     .trim_start()
                     .starts_with("Interrupt received") =>
             {
-                out.emit(Event::Mark(Milestone::Interrupted))
+                out.emit(Event::Milestone(Milestone::Interrupted))
             }
             kind if HARMLESS_TYPES
                 .iter()
@@ -209,11 +209,11 @@ impl MachineReader {
                 {
                     out.unrecognised(None, &format!("{kind}: {line}"));
                 } else if kind == "log" && !unknown::is_harmless(&line) {
-                    out.remark(None, FactKind::UnrecognisedOutput, "", &line);
+                    out.fact(None, FactKind::UnrecognisedOutput, "", &line);
                 }
             }
         }
-        out.emit(Event::Mark(Milestone::MachineUi));
+        out.emit(Event::Milestone(Milestone::MachineUi));
     }
 }
 
@@ -232,7 +232,7 @@ fn read_outputs(outputs: &Value, out: &mut Out<'_>) {
         let vertex = &format!("output.{name}");
         match output["action"].as_str() {
             Some("noop") => {}
-            Some(action) => out.remark(Some(vertex), FactKind::OutputAction, "", action),
+            Some(action) => out.fact(Some(vertex), FactKind::OutputAction, "", action),
             None => {
                 let mut edits = Edits::default();
                 edits.between(Path::default(), None, Some(&final_value(output, out.line)));

@@ -214,9 +214,9 @@ impl UiReader {
             self.finish(out);
             self.unknown.reach(*mark, text, out);
             self.plan.begin(start, *mark);
-            out.emit(Event::Mark(*mark));
+            out.emit(Event::Milestone(*mark));
             if *mark == Milestone::PlanBegan && start.starts_with("OpenTofu") {
-                out.emit(Event::Mark(Milestone::PlannedByOpenTofu));
+                out.emit(Event::Milestone(Milestone::PlannedByOpenTofu));
             }
             if let Some(totals) = read_totals(text) {
                 let phase = if *mark == Milestone::PlanShown {
@@ -227,14 +227,14 @@ impl UiReader {
                 out.emit(Event::Totals(phase, totals));
             }
             if text.contains("but then encountered a problem") || *start == "Planning failed. " {
-                out.emit(Event::Mark(Milestone::Failed));
-                out.emit(Event::Mark(Milestone::PartialPlan));
+                out.emit(Event::Milestone(Milestone::Failed));
+                out.emit(Event::Milestone(Milestone::PartialPlan));
             }
             if start.ends_with("still") {
-                out.emit(Event::Mark(Milestone::RefreshOnly));
+                out.emit(Event::Milestone(Milestone::RefreshOnly));
             }
             if matches!(mark, Milestone::NoChanges | Milestone::RefreshOnly) {
-                out.emit(Event::Mark(Milestone::PlanShown));
+                out.emit(Event::Milestone(Milestone::PlanShown));
             }
         } else if let Some(progress) = progress::parse(text) {
             self.finish(out);
@@ -342,7 +342,7 @@ fn read_sentence(text: &str, out: &mut Out<'_>) -> bool {
         "Created and switched to workspace \"",
     ];
     if let Some(rest) = switches.iter().find_map(|start| text.strip_prefix(start)) {
-        out.remark(
+        out.fact(
             None,
             FactKind::Setting,
             command::WORKSPACE,

@@ -226,7 +226,7 @@ impl PlanReader {
         let (section, action) = match heading.meaning {
             HeadingMeaning::Invoked => return,
             HeadingMeaning::Drift(how) => {
-                out.remark(Some(vertex), FactKind::Drift, "", how);
+                out.fact(Some(vertex), FactKind::Drift, "", how);
                 (
                     Section::Drift,
                     if how == DELETED {
@@ -299,7 +299,7 @@ impl PlanReader {
         };
         let vertex = self.vertex.insert(format!("output.{name}"));
         if let Some(action) = action {
-            out.remark(
+            out.fact(
                 Some(vertex),
                 FactKind::OutputAction,
                 "",

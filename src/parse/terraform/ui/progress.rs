@@ -9,7 +9,9 @@
 use crate::model::Raw;
 use crate::model::text::{find_outside_keys, pattern, split_once};
 use crate::model::{Action, FactKind, Layout};
-use crate::parse::terraform::{Event, Milestone, Out, Owner, Pace, Progress, addresses, pace};
+use crate::parse::terraform::{
+    Event, Milestone, Out, Owner, Progress, TimingEvent, addresses, timing,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ProgressMeaning {
@@ -147,23 +149,23 @@ impl ProgressLine<'_> {
         if matches!(
             self.meaning,
             ProgressMeaning::Timer | ProgressMeaning::Progress(Progress::Done(_))
-        ) && let Some(elapsed) = pace::elapsed(self.text)
+        ) && let Some(elapsed) = timing::elapsed(self.text)
         {
-            out.emit(Event::Pace(Pace::Elapsed(vertex, elapsed)));
+            out.emit(Event::Timing(TimingEvent::Elapsed(vertex, elapsed)));
         }
         match self.meaning {
             ProgressMeaning::Timer => return,
             ProgressMeaning::Progress(progress) => out.emit(Event::Vertex(vertex, progress)),
             ProgressMeaning::Output => {}
             ProgressMeaning::Ephemeral => {
-                return out.remark(Some(vertex), FactKind::Opened, "", "");
+                return out.fact(Some(vertex), FactKind::Opened, "", "");
             }
         }
-        out.emit(Event::Mark(Milestone::UiText));
+        out.emit(Event::Milestone(Milestone::UiText));
         if let Some((provisioner, command)) = self.command() {
-            out.remark(Some(vertex), FactKind::Provisioner, provisioner, &command);
+            out.fact(Some(vertex), FactKind::Provisioner, provisioner, &command);
         } else if let Some(rest) = self.text.strip_prefix("Provisioning with '") {
-            out.remark(
+            out.fact(
                 Some(vertex),
                 FactKind::Provisioner,
                 rest.trim_end_matches(['\'', '.']),
@@ -172,7 +174,7 @@ impl ProgressLine<'_> {
         } else if let Some(id) = self.id().filter(|_| {
             self.text.starts_with("Preparing import") || self.text.starts_with("Importing")
         }) {
-            out.remark(Some(vertex), FactKind::Import, "", id);
+            out.fact(Some(vertex), FactKind::Import, "", id);
         } else if let Some(id) = self
             .id()
             .filter(|_| self.meaning != ProgressMeaning::Output)

@@ -41,11 +41,11 @@ pub(super) struct TestReader {
 
 impl TestReader {
     pub(super) fn emit(&mut self, line: TestLine<'_>, out: &mut Out<'_>) {
-        out.emit(Event::Mark(Milestone::TestShown));
+        out.emit(Event::Milestone(Milestone::TestShown));
         match line {
             TestLine::File(file) => file.clone_into(&mut self.file),
             TestLine::Run { name, result } => emit_result(&self.file, name, result, out),
-            TestLine::Summary { has_passed } => out.emit(Event::Mark(if has_passed {
+            TestLine::Summary { has_passed } => out.emit(Event::Milestone(if has_passed {
                 Milestone::TestsPassed
             } else {
                 Milestone::TestsFailed
@@ -55,7 +55,7 @@ impl TestReader {
 }
 
 pub(super) fn emit_result(file: &str, name: &str, result: &str, out: &mut Out<'_>) {
-    out.remark(Some(&format!("run.{name}")), FactKind::Test, file, result);
+    out.fact(Some(&format!("run.{name}")), FactKind::Test, file, result);
     out.emit(Event::Part(
         &format!("{file}/{name}"),
         PartSign::Over(Some(result)),
@@ -85,16 +85,16 @@ pub(in crate::parse::terraform) fn read_record(text: &str, out: &mut Out<'_>) ->
             .into_iter()
             .for_each(|count| out.emit(Event::TestRuns(count)));
     } else if let Some(name) = text.strip_prefix("TestFileRunner: starting plan for ") {
-        out.remark(Some(&vertex(name)), FactKind::Test, "", RAN);
+        out.fact(Some(&vertex(name)), FactKind::Test, "", RAN);
     } else if text.starts_with("EvalContext.Evaluate for ") {
-        out.emit(Event::Mark(Milestone::TestEvaluated));
+        out.emit(Event::Milestone(Milestone::TestEvaluated));
     } else if let Some(rest) = text.strip_prefix("EvalContext.Evaluate: test assertion failed for ")
     {
         let (vertex, summary) = (
             rest.split(' ').next().map(vertex),
             "Test assertion failed".into(),
         );
-        out.emit(Event::Problem(Diagnostic {
+        out.emit(Event::Diagnostic(Diagnostic {
             origin: DiagnosticOrigin::Logged,
             vertex,
             summary,

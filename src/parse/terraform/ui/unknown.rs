@@ -121,7 +121,7 @@ impl UnknownLines {
         self.has_applied = false;
         self.explanation = None;
         for (line, text) in self.pending.drain(..) {
-            let event = Event::Remark {
+            let event = Event::SimpleFact {
                 vertex: None,
                 fact_kind: FactKind::UnrecognisedOutput,
                 name: "",

@@ -1,7 +1,7 @@
 //! Reads what a log says about timing: when a vertex starts work, the `-parallelism` limit, elapsed
 //! times and retries. These are used to measure a slowdown and to explain it.
 
-use super::{Event, Out, Pace, command, flags};
+use super::{Event, Out, TimingEvent, command, flags};
 use crate::model::Millis;
 use crate::model::text::{begins, pattern, split_once};
 
@@ -14,13 +14,13 @@ pub(super) fn read(text: &str, out: &mut Out<'_>) {
         "readDataSource: Re-validating config for ",
     ];
     if let Some(words) = FIRST_WORK.iter().find(|words| begins(text, words)) {
-        out.emit(Event::Pace(Pace::AtWork(&text[words.len()..])));
+        out.emit(Event::Timing(TimingEvent::AtWork(&text[words.len()..])));
     } else if begins(text, "CLI command args: ") {
         // Unlike `CLI args`, this line holds what `TF_CLI_ARGS` adds.
         let arguments: Vec<_> = command::go_strings(text).collect();
         let given =
             flags::last(&arguments, "parallelism").and_then(|flag| flag.value?.parse().ok());
-        out.emit(Event::Pace(Pace::Parallelism(
+        out.emit(Event::Timing(TimingEvent::Parallelism(
             given.unwrap_or(DEFAULT_PARALLELISM),
         )));
     }
