@@ -10,7 +10,7 @@ use super::causes::Cause;
 use super::digest::Digests;
 use crate::model::redact::Safe;
 use crate::model::{Address, Direction, Graph, Hypothesis, Passage, SuspectKind};
-use crate::parse::terraform::knowledge;
+use crate::parse::terraform::messages;
 
 pub(super) struct Ranking<'a> {
     message: String,
@@ -38,7 +38,7 @@ impl<'a> Ranking<'a> {
             upstream.entry(reached.vertex).or_insert(distance);
         }
         Ranking {
-            races: knowledge::races_in(&message).collect(),
+            races: messages::races_in(&message).collect(),
             message,
             upstream,
             graph,

@@ -17,8 +17,8 @@ use crate::model::text::words;
 use crate::model::{LineNumber, Raw, Walk};
 use crate::parse::providers::BACKEND;
 use crate::parse::providers::http::body::{self, Body};
+use crate::parse::providers::http::operations;
 use crate::parse::providers::http::{CallSource, Message, MessagePart};
-use crate::parse::terraform::knowledge;
 
 /// How many requests can wait for a response under one key. This is well above Terraform's default
 /// parallelism of 10. Older requests are taken to be unanswered.
@@ -85,7 +85,7 @@ impl Call {
     }
 
     pub(crate) fn is_read(&self) -> bool {
-        knowledge::is_read(&self.operation)
+        operations::is_read(&self.operation)
     }
 
     /// Every string in the request, including the segments of its path.

@@ -5,7 +5,7 @@
 
 use super::command_log::{CommandLog, Vertex};
 use crate::model::{Level, Totals, VertexKind, Walk};
-use crate::parse::terraform::knowledge;
+use crate::parse::terraform::releases;
 
 /// Whether lines may be missing anywhere, so that the absence of one proves nothing. Old releases
 /// filter their log by chunk and not by line, which both drops and leaks lines below TRACE.
@@ -15,7 +15,7 @@ pub(super) fn is_lossy(trace: &CommandLog) -> bool {
         && trace
             .version
             .as_deref()
-            .is_none_or(knowledge::filters_by_chunk);
+            .is_none_or(releases::filters_by_chunk);
     // At TRACE nothing is filtered. But the level is not logged, and leaked TRACE lines make a
     // DEBUG log look like TRACE, so check that the evaluations pair up and are numerous enough.
     let is_whole_trace = entered > 0

@@ -20,7 +20,7 @@ use crate::model::{
 };
 use crate::parse::mask::{Generated, MaskLevel, Normalizer, RunEnvironment, UserRules};
 use crate::parse::providers::{self, http::body};
-use crate::parse::terraform::{Milestone, WORKSPACE, knowledge};
+use crate::parse::terraform::{Milestone, WORKSPACE, subcommands};
 
 pub(super) fn commands(
     mut traces: CommandLogs,
@@ -134,7 +134,7 @@ fn command(mut traced: RedactedLog, saved_plan: Option<&Facts>) -> Command {
         .collect();
     walks.dedup();
     let command = Command {
-        is_helper: knowledge::is_helper(&trace.name),
+        is_helper: subcommands::is_helper(&trace.name),
         versions: Versions {
             tool: trace
                 .tool

@@ -12,7 +12,7 @@ use super::gaps::Gaps;
 use crate::model::redact::Safe;
 use crate::model::{FactKind, Level, Outcome, SourceFormat, Walk};
 use crate::parse::providers::BACKEND;
-use crate::parse::terraform::{Milestone, ValueSource, knowledge};
+use crate::parse::terraform::{Milestone, ValueSource, messages, releases, subcommands};
 
 pub(super) fn of_command(
     trace: &CommandLog,
@@ -148,7 +148,7 @@ fn in_whole_log(
     );
     // OpenTofu's `-concise` leaves the progress out.
     let is_silent = stated_changes(trace, Walk::Apply) > 0 && changes_seen(trace, Walk::Apply) == 0;
-    let shows_progress = trace.has_ui() && !is_silent && !knowledge::is_concise(&trace.arguments);
+    let shows_progress = trace.has_ui() && !is_silent && !subcommands::is_concise(&trace.arguments);
     let applying_is_logged = logs(if is_old { Level::Debug } else { Level::Info });
     add(
         FactKind::Applied,
@@ -240,7 +240,7 @@ fn in_whole_log(
         || trace
             .version
             .as_deref()
-            .is_some_and(knowledge::lists_all_drift);
+            .is_some_and(releases::lists_all_drift);
     add(
         FactKind::Drift,
         plan_is_shown && trace.has(Milestone::MachineUi),
@@ -269,7 +269,7 @@ fn in_whole_log(
     let is_compact = trace
         .problems
         .iter()
-        .any(|it| knowledge::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty());
+        .any(|it| messages::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty());
     add(FactKind::Warning, shows_all_output, SourceFormat::Any);
     add(
         FactKind::UnrecognisedOutput,

@@ -11,7 +11,7 @@ use super::command_log::{CommandLog, LocatedDiagnostic, VertexId};
 use crate::model::Walk;
 use crate::model::text::{first_line, on_one_line};
 use crate::parse::providers::BACKEND;
-use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, knowledge};
+use crate::parse::terraform::{Diagnostic, DiagnosticOrigin, messages, stack_frames};
 
 /// Matching by text compares every pair of errors, so it is limited to this many.
 const MAX_MATCHED_BY_TEXT: usize = 200;
@@ -213,7 +213,7 @@ fn is_same_error(
     logged: &LocatedDiagnostic,
     shown: &LocatedDiagnostic,
 ) -> bool {
-    if knowledge::is_placeholder(&logged.problem.summary) {
+    if messages::is_placeholder(&logged.problem.summary) {
         return true;
     }
     let fits_vertex = match (logged.vertex, shown.vertex, &shown.problem.block) {
@@ -249,7 +249,7 @@ pub(super) fn placed(trace: &CommandLog, mut shown: LocatedDiagnostic) -> Locate
     // Terminal output alone shows no walks. Unless the detail indicates one, assume that an error
     // in the configuration was found while planning.
     if trace.walks.is_empty() && trace.tool.is_none() && shown.problem.block.is_some() {
-        shown.walk = knowledge::walk_of_call(&shown.problem.detail).unwrap_or(Walk::Plan);
+        shown.walk = stack_frames::walk_of_call(&shown.problem.detail).unwrap_or(Walk::Plan);
     }
     shown
 }

@@ -7,7 +7,7 @@
 use super::capture::{has_visits, is_lossy, level};
 use super::command_log::{CommandLog, LocatedDiagnostic, VisitResult, WalkSpan};
 use crate::model::{Ending, Gap, Level, LineNumber, Proof, Walk};
-use crate::parse::terraform::{DiagnosticOrigin, Milestone, knowledge};
+use crate::parse::terraform::{DiagnosticOrigin, Milestone, messages, subcommands};
 
 const CLOSING_WORDS: [Milestone; 3] = [
     Milestone::ApplyDone,
@@ -47,7 +47,7 @@ pub(super) fn ending(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Ending
     let has_death = || {
         trace.problems.iter().any(|it| {
             it.problem.origin == DiagnosticOrigin::PluginDeath
-                && knowledge::is_exit_status(&it.problem.summary)
+                && messages::is_exit_status(&it.problem.summary)
         })
     };
     failure(trace, errors).unwrap_or_else(|| match without_errors(trace) {
@@ -100,7 +100,7 @@ fn failure(trace: &CommandLog, errors: &[LocatedDiagnostic]) -> Option<Ending> {
         || has_result(VisitResult::Panicked);
     let has_lost_provider = errors
         .iter()
-        .any(|error| knowledge::means_lost_provider(&error.problem.summary))
+        .any(|error| messages::means_lost_provider(&error.problem.summary))
         || !errors.is_empty()
             && trace
                 .problems
@@ -178,7 +178,7 @@ fn without_errors(trace: &CommandLog) -> Ending {
     let has_said_done = trace.has(Milestone::OtherDone)
         || (trace.name == "plan" || trace.has(Milestone::Document))
             && trace.has(Milestone::PlanShown);
-    match knowledge::final_walk(&trace.name) {
+    match subcommands::final_walk(&trace.name) {
         _ if trace.line_of(Milestone::BrokenMessage) == Some(trace.last_line)
             && !has_shut_down(trace) =>
         {
@@ -234,7 +234,7 @@ fn without_walk(trace: &CommandLog) -> Ending {
             Ending::Incomplete(Gap::EndNotLogged)
         }
         "" => Ending::Incomplete(Gap::CutOff),
-        name if knowledge::is_walkless(name) => Ending::Succeeded(Proof::NoWalkNeeded),
+        name if subcommands::is_walkless(name) => Ending::Succeeded(Proof::NoWalkNeeded),
         _ => Ending::Incomplete(Gap::EndNotLogged),
     }
 }

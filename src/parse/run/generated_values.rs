@@ -23,8 +23,9 @@ use crate::model::text::pattern;
 use crate::model::text::token::{self, is_id_like, is_opaque, tokens};
 use crate::model::{FactKind, InstanceKey, LineNumber, UNSEEN, VertexKind, WORKING_FOLDER, Walk};
 use crate::parse::mask::Generated;
+use crate::parse::providers::http::operations;
 use crate::parse::providers::{self, Generates};
-use crate::parse::terraform::{ValueSource, knowledge};
+use crate::parse::terraform::ValueSource;
 
 /// A shorter id would match ordinary words and numbers.
 pub(super) const MIN_ID_LEN: usize = 4;
@@ -128,7 +129,7 @@ pub(super) fn starts_from_state(call: &super::Call) -> bool {
     call.walk.phase() == Walk::Plan
         || call.walk == Walk::Destroy
         || call.is_read()
-        || knowledge::is_delete(&call.operation)
+        || operations::is_delete(&call.operation)
 }
 
 /// The tokens in requests and new attribute values, which are the ones that can end up in a fact.

@@ -144,7 +144,7 @@ impl RunReader {
                     continue;
                 };
                 for mut trace in plans {
-                    trace.name = terraform::knowledge::SHOWN_PLAN.to_owned();
+                    trace.name = terraform::subcommands::SHOWN_PLAN.to_owned();
                     trace.unit.clone_from(&label);
                     traces.push(trace);
                 }

@@ -17,10 +17,10 @@ use crate::model::text::{Tree, on_one_line};
 use crate::model::{FactKind, VertexKind};
 use crate::parse::providers::http::CallSource;
 use crate::parse::providers::{self, http::body};
-use crate::parse::terraform::knowledge;
+use crate::parse::terraform::subcommands;
 
 pub(super) fn learn(trace: &CommandLog, found: &mut BTreeSet<String>) -> Result<(), LimitExceeded> {
-    let assigned = knowledge::assignments(&trace.arguments)
+    let assigned = subcommands::assignments(&trace.arguments)
         .filter(|(name, value)| is_secret_field(name, value));
     found.extend(assigned.map(|(_, value)| value.to_owned()));
     found.extend(trace.secrets.iter().cloned());

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::Call;
 use super::command_log::{CommandLog, Interval, VertexId};
 use crate::model::{Cost, LineNumber, Millis, Walk};
-use crate::parse::terraform::timing;
+use crate::parse::terraform::messages;
 
 /// A point from which the vertex spends its time on `cost`. That is `None` if the log does not show
 /// what it is doing.
@@ -75,7 +75,7 @@ pub(super) fn moments(trace: &CommandLog) -> BTreeMap<(VertexId, Walk), Vec<Mome
     {
         if *retries
             .entry(logged.step.text)
-            .or_insert_with(|| timing::means_retry(trace.text(logged.step.text)))
+            .or_insert_with(|| messages::means_retry(trace.text(logged.step.text)))
         {
             add((owner, logged.walk), logged.step.line, Some(Cost::Retries));
         }

@@ -6,7 +6,7 @@
 use super::command_log::{CommandLog, Interval};
 use super::time_spent::{self, Moment};
 use crate::model::{Activity, Address, Millis, Outcome, Span, Timeline, VertexKind, Walk};
-use crate::parse::terraform::knowledge;
+use crate::parse::terraform::subcommands;
 
 /// A vertex with no logged start of work that ends this soon after another is taken to have been
 /// waiting for that one's `-parallelism` slot.
@@ -55,7 +55,7 @@ impl CommandLog {
         }];
         for walk in self.walks.iter().filter(|span| span.walk > Walk::Setup) {
             let is_asked =
-                walk.walk.phase() == Walk::Apply && !knowledge::is_approved(&self.arguments);
+                walk.walk.phase() == Walk::Apply && !subcommands::is_approved(&self.arguments);
             for (activity, start) in [
                 (Activity::Building, walk.building_since),
                 (Activity::Walking, walk.started),

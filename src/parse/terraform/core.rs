@@ -11,7 +11,7 @@
 use super::ui::{flat, test};
 use super::{
     Diagnostic, DiagnosticOrigin, Event, Milestone, Out, Owner, PlanSource, Progress, ValueSource,
-    WalkSign, addresses, command, errors, knowledge, sdk_warnings,
+    WalkSign, addresses, command, errors, releases, sdk_warnings,
 };
 use crate::model::limits::RECORD_BYTES;
 use crate::model::text::{begins, split_once};
@@ -63,7 +63,7 @@ enum OpenRecord {
 impl CoreReader {
     pub(super) fn of_release(version: &str) -> CoreReader {
         CoreReader {
-            has_subgraph_errors_only: knowledge::logs_subgraph_errors_only(version),
+            has_subgraph_errors_only: releases::logs_subgraph_errors_only(version),
             ..CoreReader::default()
         }
     }

@@ -4,7 +4,7 @@
 //! only inside the message. A dependency cycle is reduced to its sorted members, so that it reads
 //! the same in every run.
 
-use super::{Diagnostic, DiagnosticOrigin, addresses, knowledge};
+use super::{Diagnostic, DiagnosticOrigin, addresses, messages};
 use crate::model::Graph;
 use crate::model::text::{find_outside_keys, on_one_line, pattern};
 
@@ -91,7 +91,7 @@ pub(super) fn of_invalid_graph(dump: &str) -> Diagnostic {
     }
     let members = Graph::new(edges).in_cycles();
     let summary = match members.join(", ") {
-        members if members.is_empty() => knowledge::INVALID_GRAPH.to_owned(),
+        members if members.is_empty() => messages::INVALID_GRAPH.to_owned(),
         members => format!("Cycle: {members}"),
     };
     named(Diagnostic {

@@ -15,17 +15,20 @@ mod event;
 pub(crate) mod flags;
 mod ignored_records;
 mod json_values;
-pub(crate) mod knowledge;
 mod line_ends;
+pub(crate) mod messages;
 mod prompts;
 mod provider;
 mod provider_config;
 pub(crate) mod reasons;
 mod refresh_only;
+pub(crate) mod releases;
 pub(crate) mod sdk_warnings;
+pub(crate) mod stack_frames;
 mod start_up;
 pub(crate) mod state_edits;
-pub(crate) mod timing;
+pub(crate) mod subcommands;
+mod timing;
 mod ui;
 
 pub(crate) use self::command::{

@@ -1,5 +1,5 @@
-//! Reads what a log says about timing: when a vertex starts work, the `-parallelism` limit, elapsed
-//! times and retries. These are used to measure a slowdown and to explain it.
+//! Reads what a log says about timing: when a vertex starts work, the `-parallelism` limit and
+//! elapsed times. These are used to measure a slowdown and to explain it.
 
 use super::{Event, Out, TimingEvent, command, flags};
 use crate::model::Millis;
@@ -46,12 +46,6 @@ pub(super) fn elapsed(text: &str) -> Option<Millis> {
         }
     }
     Some(total)
-}
-
-/// Whether a provider's line says that it is about to try a request again.
-pub(crate) fn means_retry(text: &str) -> bool {
-    pattern!(r"(?i-u)retrying|will retry|throttl|rate[- ]?limit|too many requests")
-        .is_match(crate::model::text::head(text, 200))
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@
 
 pub(crate) mod body;
 pub(crate) mod fields;
+pub(crate) mod operations;
 pub(crate) mod values;
 pub(super) mod wire;
 

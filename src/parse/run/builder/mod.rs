@@ -19,7 +19,7 @@ use crate::parse::providers::http::Message;
 use crate::parse::record::{Clock, Record};
 use crate::parse::terraform::{
     Diagnostic, DiagnosticOrigin, Event, Milestone, Progress, Sink, TimingEvent, WalkSign,
-    knowledge,
+    subcommands,
 };
 
 /// A command as it was logged, before its HTTP messages are paired and attributed.
@@ -310,7 +310,7 @@ impl Builder {
     }
 
     fn invoked(&mut self, name: &str, arguments: Vec<String>) {
-        if knowledge::is_plugin_child(name) {
+        if subcommands::is_plugin_child(name) {
             if let Some(real) = self.interrupted.take() {
                 (self.draft, self.names, self.timing) = real;
             }

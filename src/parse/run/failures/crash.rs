@@ -7,7 +7,7 @@ use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Frame, Inference, LineNumber, Scope, VertexKind, Walk};
 use crate::parse::providers;
 use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId, VisitResult};
-use crate::parse::terraform::{DiagnosticOrigin, Panic, knowledge, relevant_frames};
+use crate::parse::terraform::{DiagnosticOrigin, Panic, relevant_frames, stack_frames};
 
 /// How many lines before a plugin's death are searched for its last output.
 const LAST_LINES: LineNumber = 6;
@@ -34,7 +34,7 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&LocatedDiagnostic]) -> Fail
         panic
             .frames
             .iter()
-            .find_map(|frame| knowledge::walk_of_call(&frame.function))
+            .find_map(|frame| stack_frames::walk_of_call(&frame.function))
     };
     let walk = if trace.walks.is_empty() {
         from_stack().unwrap_or(walk)
@@ -144,18 +144,18 @@ fn in_provider_suspects(
             && last_call(id).is_some_and(|call| call.source.rpc == trace.unwound_rpc)
     });
     narrow(&mut suspects, |id| {
-        knowledge::stack_affinity(&panic.frames, resource_type(id))
+        stack_frames::stack_affinity(&panic.frames, resource_type(id))
     });
     // If the start of the log is missing, the culprit may not be in it. So when the stack names a
     // resource, drop the suspects that do not match it, even if none remain.
-    if trace.tool.is_none() && knowledge::names_a_resource(&panic.frames) {
-        suspects.retain(|id| knowledge::stack_affinity(&panic.frames, resource_type(*id)) > 0);
+    if trace.tool.is_none() && stack_frames::names_a_resource(&panic.frames) {
+        suspects.retain(|id| stack_frames::stack_affinity(&panic.frames, resource_type(*id)) > 0);
     }
     // An instance that is waiting for an HTTP response runs no code, so it did not panic.
     narrow(&mut suspects, |id| {
         !last_call(id).is_some_and(|call| call.is_unanswered() && !call.is_pairing_guessed)
     });
-    if knowledge::is_reading(&panic.frames) {
+    if stack_frames::is_reading(&panic.frames) {
         narrow(&mut suspects, |id| {
             last_call(id).is_some_and(|call| call.is_read() && !call.is_unanswered())
         });
@@ -228,7 +228,7 @@ fn in_core_suspects(
         panic.message.contains(trace.address(id))
     });
     narrow(&mut suspects, |id| {
-        Some(kind(id)) == knowledge::kind_in_stack(&panic.frames)
+        Some(kind(id)) == stack_frames::kind_in_stack(&panic.frames)
     });
     if trace.tally.visits > 0 {
         suspects.truncate(1);

@@ -25,7 +25,7 @@ use crate::model::{
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::providers::http::body::error_code;
-use crate::parse::terraform::{DiagnosticOrigin, Milestone, knowledge};
+use crate::parse::terraform::{DiagnosticOrigin, Milestone, messages, releases};
 
 /// How many failures with the same message are merged into one, if they are in different blocks.
 /// With fewer, separate faults are more likely than a shared cause.
@@ -50,10 +50,10 @@ pub(super) fn find(
     let blame = Blame::new(traced);
     let interrupt = traced.trace.line_of(Milestone::Interrupted);
     let is_symptom = |error: &&LocatedDiagnostic| {
-        let is_cancelled = knowledge::means_cancelled(&error.problem.summary);
+        let is_cancelled = messages::means_cancelled(&error.problem.summary);
         match ending {
             Ending::Crashed => {
-                is_cancelled || knowledge::means_lost_provider(&error.problem.summary)
+                is_cancelled || messages::means_lost_provider(&error.problem.summary)
             }
             _ => interrupt.is_some_and(|line| is_cancelled || error.line > line),
         }
@@ -227,7 +227,7 @@ impl<'a> Blame<'a> {
                         .trace
                         .version
                         .as_deref()
-                        .is_some_and(knowledge::logs_subgraph_errors_only)),
+                        .is_some_and(releases::logs_subgraph_errors_only)),
         };
 
         // Attach a failed call that has no owner to this error, if it is from the same RPC or if

@@ -10,7 +10,7 @@ use super::Blame;
 use crate::model::{Action, Direction, Failure, Inference, Passage, Scope, VertexKind, Walk};
 use crate::parse::providers;
 use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId};
-use crate::parse::terraform::knowledge;
+use crate::parse::terraform::messages;
 
 /// The provider's failure, and the errors that only follow from it.
 pub(super) fn failure<'a>(
@@ -23,7 +23,7 @@ pub(super) fn failure<'a>(
         let fits = error.walk.phase() == Walk::Plan
             && [problem.summary.as_str(), &problem.detail]
                 .iter()
-                .any(|text| knowledge::means_unconfigured(text));
+                .any(|text| messages::means_unconfigured(text));
         Some(providers::name_in_type(
             trace.resource_type(error.vertex.filter(|_| fits)?)?,
         ))

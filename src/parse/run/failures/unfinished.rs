@@ -13,7 +13,7 @@ use crate::parse::providers::BACKEND;
 use crate::parse::run::capture::has_visits;
 use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId};
 use crate::parse::run::ending::open_prompt;
-use crate::parse::terraform::{Milestone, knowledge};
+use crate::parse::terraform::{Milestone, messages};
 
 pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnostic]) -> Failure {
     let (trace, walk) = (blame.trace, blame.trace.last_walk());
@@ -70,7 +70,7 @@ pub(super) fn failure(blame: &Blame<'_>, gap: Gap, symptoms: &[&LocatedDiagnosti
     failure.exchanges.sort_unstable();
     let own = symptoms.iter().filter(|error| {
         error.vertex == suspects.first().copied()
-            && !knowledge::means_cancelled(&error.problem.summary)
+            && !messages::means_cancelled(&error.problem.summary)
     });
     failure.detail = own
         .map(|error| blame.error(error))

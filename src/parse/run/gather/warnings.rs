@@ -16,7 +16,7 @@ use crate::parse::run::attributes::Listed;
 use crate::parse::run::command_log::{Vertex, VertexId};
 use crate::parse::run::diagnostics;
 use crate::parse::terraform::{
-    Attribute, DiagnosticOrigin, Milestone, ValueSource, knowledge, sdk_warnings,
+    Attribute, DiagnosticOrigin, Milestone, ValueSource, messages, sdk_warnings,
 };
 
 /// More warnings than this with one summary are not compared one by one.
@@ -96,7 +96,7 @@ impl Gatherer<'_> {
             .trace
             .problems
             .iter()
-            .filter(|it| knowledge::is_failed_check(&it.problem.summary))
+            .filter(|it| messages::is_failed_check(&it.problem.summary))
         {
             let placed = diagnostics::placed(self.trace, warning.clone())
                 .vertex
@@ -141,9 +141,9 @@ impl Gatherer<'_> {
         let mut by_summary: BTreeMap<&str, (LineNumber, Option<BTreeSet<Value>>)> = BTreeMap::new();
         for warning in &self.trace.problems {
             let problem = &warning.problem;
-            let is_own_fact = knowledge::is_failed_check(&problem.summary)
-                || knowledge::is_about_installation(&problem.summary)
-                || knowledge::has_fixed_detail(&problem.summary);
+            let is_own_fact = messages::is_failed_check(&problem.summary)
+                || messages::is_about_installation(&problem.summary)
+                || messages::has_fixed_detail(&problem.summary);
             if !problem.is_warning || problem.origin != DiagnosticOrigin::Shown || is_own_fact {
                 continue;
             }
@@ -181,7 +181,7 @@ impl Gatherer<'_> {
     pub(super) fn warnings(&mut self) {
         let trace = self.trace;
         let warnings = trace.problems.iter().filter(|it| {
-            it.problem.is_warning && !knowledge::is_about_installation(&it.problem.summary)
+            it.problem.is_warning && !messages::is_about_installation(&it.problem.summary)
         });
         let mut first_logged = foldhash::HashMap::default();
         for warning in warnings

@@ -27,8 +27,9 @@ use crate::model::redact::{Secrets, is_secret_field, is_state};
 use crate::model::text::{Tree, pattern};
 use crate::model::{FactKind, Level, Walk};
 use crate::parse::providers::http::body;
+use crate::parse::providers::http::operations;
 use crate::parse::providers::{self, BACKEND};
-use crate::parse::terraform::{Milestone, knowledge};
+use crate::parse::terraform::Milestone;
 
 /// Which resources may have a sensitive value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -131,7 +132,7 @@ fn in_call(trace: &CommandLog, call: &Call, hidden: &Hidden<'_>, suspects: &mut 
     };
     let origin = if call.request.is_state {
         ValueOrigin::Returned
-    } else if call.is_read() || knowledge::is_delete(&call.operation) {
+    } else if call.is_read() || operations::is_delete(&call.operation) {
         ValueOrigin::Asked
     } else {
         ValueOrigin::Sent

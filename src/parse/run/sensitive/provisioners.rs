@@ -12,7 +12,7 @@ use super::suspects::Suspects;
 use crate::model::redact::{MIN_LEARNED_LEN, Reach};
 use crate::model::text::{on_one_line, pattern};
 use crate::parse::run::command_log::{CommandLog, VertexId};
-use crate::parse::terraform::knowledge;
+use crate::parse::terraform::messages;
 
 pub(super) fn in_suppressed_errors(trace: &CommandLog, suspects: &mut Suspects) {
     for reported in &trace.problems {
@@ -41,7 +41,7 @@ fn is_suppressed(trace: &CommandLog, id: VertexId) -> bool {
         .visits
         .iter()
         .flat_map(|visit| &visit.steps);
-    steps.any(|step| knowledge::is_suppressed_output(trace.text(step.text)))
+    steps.any(|step| messages::is_suppressed_output(trace.text(step.text)))
 }
 
 /// The words of a shell command, without its programs, flags, redirections and variables.

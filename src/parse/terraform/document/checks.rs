@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use serde_json::Value as Json;
 
 use crate::model::Layout;
-use crate::parse::terraform::{Diagnostic, Event, Out, knowledge};
+use crate::parse::terraform::{Diagnostic, Event, Out, messages};
 
 /// Reads one entry of `checks`. `planned` holds the blocks that have a change or were read.
 pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) {
@@ -17,7 +17,7 @@ pub(super) fn read(check: &Json, planned: &BTreeSet<String>, out: &mut Out<'_>) 
         let address = instance["address"]["to_display"].as_str().unwrap_or("");
         let block = Layout::of(address).rekeyed(address, "");
         let summary = match kind {
-            "check" => knowledge::FAILED_CHECK,
+            "check" => messages::FAILED_CHECK,
             // A failed precondition stops an instance from being planned, so in a planned block it
             // was a postcondition that failed.
             "resource" if planned.contains(&block) => "Resource postcondition failed",

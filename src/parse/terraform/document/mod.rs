@@ -24,7 +24,7 @@ pub(crate) use self::embedded::EmbeddedPlans;
 use self::members::Members;
 pub(crate) use self::split::is_document;
 use super::json_values::{Marked, Place};
-use super::{Event, Milestone, Out, Progress, Sink, knowledge};
+use super::{Event, Milestone, Out, Progress, Sink, releases};
 use crate::model::{Layout, LineNumber, ReasonKind};
 
 #[rustfmt::skip]
@@ -90,7 +90,7 @@ fn read_plan(json: &str, line_of: &dyn Fn(&str) -> LineNumber, out: &mut Out<'_>
     let plan = Members::parse(json)?;
     check_format(&plan)?;
     let version = &plan.get::<String>("terraform_version")?;
-    let release = knowledge::release(version);
+    let release = releases::release(version);
     out.emit(Event::Announced {
         tool: tool(&plan, release, json),
         version,

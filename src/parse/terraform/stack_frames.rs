@@ -1,0 +1,78 @@
+//! Works out from a panic's stack what Terraform or a provider was doing.
+//!
+//! A panic names no resource. But Go functions and files are named after what they handle, as
+//! `resourceVpcRead` is, and that narrows down which vertex caused it.
+
+use super::LoggedFrame;
+use crate::model::text::{pattern, words};
+use crate::model::{VertexKind, Walk};
+
+/// Scores how well a provider's stack matches a resource type, mostly by the percentage of the
+/// type's words found in it. Providers name their files and functions after their types.
+pub(crate) fn stack_affinity(frames: &[LoggedFrame], resource_type: &str) -> usize {
+    let own = frames.iter().filter(|frame| {
+        !frame.function.contains("/helper/") && !frame.function.contains("-plugin-")
+    });
+    let names: String = own
+        .take(12)
+        .map(|frame| format!("{} {} ", frame.short_function(), frame.short_file()))
+        .collect();
+    let names = names.to_lowercase().replace('_', "");
+    let parts: Vec<_> = words(resource_type.trim_start_matches("data."))
+        .skip(1)
+        .collect();
+    let found = parts.iter().filter(|part| names.contains(**part)).count();
+    (100 * found).checked_div(parts.len()).unwrap_or(0) + found
+}
+
+/// The kind of vertex that Terraform was evaluating when it panicked, from the graph node in its
+/// stack.
+pub(crate) fn kind_in_stack(frames: &[LoggedFrame]) -> Option<VertexKind> {
+    let node = frames
+        .iter()
+        .rev()
+        .find_map(|frame| pattern!(r"\(\*[nN]ode([A-Za-z]+)\)").captures(&frame.function))?;
+    let kinds = [
+        ("Resource", VertexKind::Resource),
+        ("Output", VertexKind::Output),
+        ("Local", VertexKind::Local),
+        ("Variable", VertexKind::Variable),
+    ];
+    kinds
+        .iter()
+        .find(|(word, _)| node[1].contains(word))
+        .map(|(_, kind)| *kind)
+}
+
+/// Whether a provider's stack runs through the code of some one resource type.
+pub(crate) fn names_a_resource(frames: &[LoggedFrame]) -> bool {
+    frames.iter().any(|frame| {
+        frame.short_function().contains(".resource")
+            || frame.short_function().contains(".dataSource")
+    })
+}
+
+/// Whether a provider's stack is in a `Read` or `flatten` function, which handles an object that
+/// was just fetched.
+pub(crate) fn is_reading(frames: &[LoggedFrame]) -> bool {
+    frames
+        .iter()
+        .take(12)
+        .map(LoggedFrame::short_function)
+        .any(|function| function.contains(".flatten") || function.ends_with("Read"))
+}
+
+/// The walk that a provider call named in `text` belongs to.
+pub(crate) fn walk_of_call(text: &str) -> Option<Walk> {
+    let calls = [
+        ("ApplyResourceChange", Walk::Apply),
+        (").Apply", Walk::Apply),
+        ("PlanResourceChange", Walk::Plan),
+        ("ReadResource", Walk::Plan),
+        ("ReadDataSource", Walk::Plan),
+    ];
+    calls
+        .into_iter()
+        .find(|(call, _)| text.contains(call))
+        .map(|(_, walk)| walk)
+}
