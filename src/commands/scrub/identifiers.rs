@@ -93,15 +93,15 @@ static RULES: LazyLock<Vec<(IdentifierKind, &[&str], String)>> = LazyLock::new(|
 });
 
 pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
-    static GATES: LazyLock<Prefilter> =
-        LazyLock::new(|| Prefilter::new(RULES.iter().map(|(_, gates, _)| *gates)));
+    static PREFILTER: LazyLock<Prefilter> =
+        LazyLock::new(|| Prefilter::new(RULES.iter().map(|(_, prefilter, _)| *prefilter)));
     static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         RULES
             .iter()
             .map(|(.., pattern)| Regex::new(pattern).expect("every rule is tested"))
             .collect()
     });
-    let open = GATES.open_for(line);
+    let open = PREFILTER.candidates(line);
     for (index, (kind, ..)) in RULES
         .iter()
         .enumerate()

@@ -15,7 +15,7 @@ pub(super) struct SecretShape {
     pub name: &'static str,
     pub reason: &'static str,
     /// Literals for the prefilter. The pattern is tried only on text that holds one of them.
-    gates: &'static [&'static str],
+    prefilter: &'static [&'static str],
     /// A regex whose capture groups are the secrets.
     pattern: &'static str,
 }
@@ -25,31 +25,31 @@ pub(super) const SHAPES: &[SecretShape] = &[
     SecretShape {
         name: "scrubbed",
         reason: "what `tflogdiff scrub` put in a secret's place",
-        gates: &[super::SCRUBBED],
+        prefilter: &[super::SCRUBBED],
         pattern: r"(\$?REDACTED_[0-9A-F]{8})",
     },
     SecretShape {
         name: "private-key",
         reason: "a PEM private key, whole or line by line",
-        gates: &["PRIVATE KEY", "-exec): "],
+        prefilter: &["PRIVATE KEY", "-exec): "],
         pattern: r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?(?:-----END [A-Z ]*-----|$))|-exec\): ([+/0-9A-Za-z]{20,}={0,2})$",
     },
     SecretShape {
         name: "logged-state",
         reason: "state holds every sensitive value in clear",
-        gates: &["terraform_version"],
+        prefilter: &["terraform_version"],
         pattern: r#"(?s)\\?"terraform_version\\?": *\\?"[^"]*",((?:\s|\\n)*\\?"(?:serial|lineage|outputs|resources|modules)\\?".*)"#,
     },
     SecretShape {
         name: "secure-string",
         reason: "the value of an SSM SecureString, or of a listed storage key",
-        gates: &["SecureString", "keyName"],
+        prefilter: &["SecureString", "keyName"],
         pattern: r#"(?:\\?"[Vv]alue\\?": *\\?"|Value: *"|<Value>|Value=)((?:[^"<&\\]|\\[^"])*)"#,
     },
     SecretShape {
         name: "known-token",
         reason: "access keys and tokens with a well-known prefix",
-        gates: &[
+        prefilter: &[
             "AKIA", "ASIA", "eyJ", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xox",
             "hvs.", "ya29.", "AIza", "atlasv1", "dapi", "_live_",
         ],
@@ -62,13 +62,13 @@ pub(super) const SHAPES: &[SecretShape] = &[
     SecretShape {
         name: "bearer",
         reason: "what follows an HTTP authentication scheme",
-        gates: &["Bearer ", "Basic ", "bearer "],
+        prefilter: &["Bearer ", "Basic ", "bearer "],
         pattern: r"(?:[Bb]earer|Basic) ([-+./0-9A-Za-z_~]*[0-9=_.][-+./0-9A-Za-z_~=]{3,})",
     },
     SecretShape {
         name: "url-password",
         reason: "the password or token in a URL or a data source name",
-        gates: &["://", "@tcp(", "@unix("],
+        prefilter: &["://", "@tcp(", "@unix("],
         pattern: concat!(
             r#"://[^\s/:@"]*:([^\s/"]+|[0-9]*[^\s/"0-9@][^\s"@?]*)@|://([-.0-9A-Za-z_]{20,})@"#,
             r#"|[0-9A-Za-z_]:([^\s"]+)@(?:tcp|unix)\("#,
@@ -77,13 +77,13 @@ pub(super) const SHAPES: &[SecretShape] = &[
     SecretShape {
         name: "go-bytes",
         reason: "Go prints secret data as a list of bytes",
-        gates: &["[]uint8{0x", "[]byte{0x"],
+        prefilter: &["[]uint8{0x", "[]byte{0x"],
         pattern: r"\[\](?:uint8|byte)\{(0x[^}]*)",
     },
     SecretShape {
         name: "signed-url",
         reason: "the signature, key or webhook path that makes a URL a credential",
-        gates: &["sig=", "key=", "code=", "hook"],
+        prefilter: &["sig=", "key=", "code=", "hook"],
         pattern: concat!(
             r#"[?&;]sig=([^\s&"]+)|[?&](?:key|code)=([-%+=0-9A-Za-z_]{16,})"#,
             r#"|https://(?:hooks\.[^/\s]+/[a-z]+|[^\s"]+?/webhook(?:s|b2)?)/([-/@0-9A-Za-z_]{20,})"#,
@@ -92,7 +92,7 @@ pub(super) const SHAPES: &[SecretShape] = &[
     SecretShape {
         name: "command-line",
         reason: "any value given with -var or -backend-config, or as a password flag",
-        gates: &["-var", "-backend-config", "--", " -u "],
+        prefilter: &["-var", "-backend-config", "--", " -u "],
         pattern: concat!(
             r#"(?:-(?:var|backend-config)(?:=|", "| +)['"]?[-0-9A-Za-z_]+="#,
             r#"| (?:-u|--user) +[^ :]+:)((?:[^"'\s\\]|\\.)+)"#,
@@ -101,7 +101,7 @@ pub(super) const SHAPES: &[SecretShape] = &[
     SecretShape {
         name: "short-flag",
         reason: "the password that a well-known client takes after one letter",
-        gates: &[" -p", " -a "],
+        prefilter: &[" -p", " -a "],
         pattern: concat!(
             r#"(?:(?:mysql|mariadb)[a-z]*(?: [^\n;|&]*?)? -p|(?: login|sshpass|mongo[a-z]*)(?: [^\n;|&]*?)? -p +"#,
             r#"|redis-cli(?: [^\n;|&]*?)? -a +)(?:\\?"([^"]*[^"\\])|'([^']+)|([^\s"']+))"#,
@@ -110,7 +110,7 @@ pub(super) const SHAPES: &[SecretShape] = &[
     SecretShape {
         name: "quoted-password",
         reason: "a password that a statement or a message quotes",
-        gates: &["PASSWORD", "assword", "IDENTIFIED", "identified", "assphrase"],
+        prefilter: &["PASSWORD", "assword", "IDENTIFIED", "identified", "assphrase"],
         pattern: concat!(
             r#"(?i-u:password|passphrase|identified by) +(?:'([^']+)'|\\?"([^"]*[^"\\])\\?")"#,
             r#"|[Vv]alue (?:'([^']+)'|"([^"]+)") (?:at|for|of|in) [^\s]*(?i-u:password)"#,
@@ -120,17 +120,17 @@ pub(super) const SHAPES: &[SecretShape] = &[
     SecretShape {
         name: "registry-login",
         reason: "Docker keeps a user and password, and cloud-init compressed data, in base64",
-        gates: &["auth\"", "auth\\\"", "H4sI"],
+        prefilter: &["auth\"", "auth\\\"", "H4sI"],
         pattern: r#""auth\\?": *\\?"([+/=0-9A-Za-z]{8,})|(H4sI[+/=0-9A-Za-z]{16,})"#,
     },
 ];
 
-static GATES: LazyLock<Prefilter> =
-    LazyLock::new(|| Prefilter::new(SHAPES.iter().map(|shape| shape.gates)));
+static PREFILTER: LazyLock<Prefilter> =
+    LazyLock::new(|| Prefilter::new(SHAPES.iter().map(|shape| shape.prefilter)));
 static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
 
 pub(super) fn find(text: &str, hits: &mut Vec<Hit<'_>>) {
-    let open = GATES.open_for(text);
+    let open = PREFILTER.candidates(text);
     if open.is_empty() {
         return;
     }

@@ -3,9 +3,9 @@
 //! Several are faster versions of standard functions, for code that runs on every line of a log.
 
 mod budget;
-mod gates;
 mod keys;
 mod pool;
+mod prefilter;
 mod runs;
 mod tally;
 pub(crate) mod token;
@@ -14,9 +14,9 @@ mod tree;
 use std::borrow::Cow;
 
 pub(crate) use self::budget::{Budget, escaped_length};
-pub(crate) use self::gates::Prefilter;
 pub(crate) use self::keys::{find_outside_keys, split_outside_keys};
 pub(crate) use self::pool::Pool;
+pub(crate) use self::prefilter::Prefilter;
 pub(crate) use self::runs::long_runs;
 pub(crate) use self::tally::Tally;
 pub(crate) use self::tree::Tree;

@@ -32,7 +32,7 @@ pub(crate) struct Rule {
     pub mask_level: MaskLevel,
     /// A prefilter: the rule is tried only on text that contains one of these. If there are none,
     /// it is always tried.
-    pub gates: &'static [&'static str],
+    pub prefilter: &'static [&'static str],
     pub mask: Mask,
     /// Test data: after masking, the first two must be equal and the third must differ.
     #[cfg_attr(
@@ -76,13 +76,13 @@ impl RuleSet {
         if text.len() < 6 {
             return text;
         }
-        let (gates, patterns) = self.compiled.get_or_init(|| {
+        let (prefilter, patterns) = self.compiled.get_or_init(|| {
             (
-                Prefilter::new(self.rules.iter().map(|rule| rule.gates)),
+                Prefilter::new(self.rules.iter().map(|rule| rule.prefilter)),
                 self.rules.iter().map(|_| OnceLock::new()).collect(),
             )
         });
-        let mut open = gates.open_for(&text);
+        let mut open = prefilter.candidates(&text);
         for (index, rule) in self
             .rules
             .iter()
@@ -110,7 +110,7 @@ impl RuleSet {
             if let Some(masked) = masked.filter(|masked| *masked != text) {
                 tally.add(rule.name);
                 text = masked;
-                open = gates.open_for(&text);
+                open = prefilter.candidates(&text);
             }
         }
         text

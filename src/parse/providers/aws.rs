@@ -34,7 +34,7 @@ static RULES: RuleSet = RuleSet::new(&[
         name: "account-id",
         reason: "the same configuration runs in several AWS accounts; a configured value keeps any account but the run's own",
         mask_level: MaskLevel::Derived,
-        gates: &["arn:", "arn%3A", ".dkr.", "amazonaws.com/"],
+        prefilter: &["arn:", "arn%3A", ".dkr.", "amazonaws.com/"],
         mask: Mask::Pattern(
             r"(arn(?::|%3A)[-a-z]+(?::|%3A)[-a-z0-9]*(?::|%3A)[-a-z0-9]*(?::|%3A)|amazonaws\.com/)[0-9]{12}|[0-9]{12}(\.dkr\.)",
             "${1}‹account›${2}",
@@ -45,7 +45,7 @@ static RULES: RuleSet = RuleSet::new(&[
         name: "arn-suffix",
         reason: "Secrets Manager ends each ARN with six random characters; in a configured value, only those that it returned",
         mask_level: MaskLevel::Derived,
-        gates: &[":secret:"],
+        prefilter: &[":secret:"],
         mask: Mask::Pattern(r"(:secret:[-+./=@!0-9A-Za-z_]+-)[0-9A-Za-z]{6}(?-u:\b)", "$1‹id›"),
         examples: ["x:secret:app/db-eGxrCJ", "x:secret:app/db-awMhVy", "x:secret:app/api-eGxrCJ"],
     },

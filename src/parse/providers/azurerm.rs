@@ -42,7 +42,7 @@ static RULES: RuleSet = RuleSet::new(&[Rule {
     name: "subscription-id",
     reason: "the same configuration runs in several Azure subscriptions",
     mask_level: MaskLevel::Derived,
-    gates: &["subscriptions/"],
+    prefilter: &["subscriptions/"],
     mask: Mask::Pattern("(subscriptions/)[-0-9a-f]{36}", "${1}‹account›"),
     examples: [
         "/subscriptions/11111111-1111-1111-1111-111111111111/a",

@@ -25,7 +25,7 @@ static RULES: RuleSet = RuleSet::new(&[Rule {
     name: "numbered-object",
     reason: "a REST server numbers its objects, and with no response logged a number in a path has no other origin",
     mask_level: MaskLevel::Configured,
-    gates: &[" /"],
+    prefilter: &[" /"],
     mask: Mask::Code(without_numbers),
     examples: [
         "GET /v1/teams/7/rotas",

@@ -14,17 +14,18 @@ pub(crate) struct Prefilter {
     /// For each literal, the index of its rule.
     rules: Vec<usize>,
     /// The rules that have no literals, and so are tried on every text.
-    always: OpenGates,
+    always: CandidateRules,
 }
 
 /// A bit set of the rules to try. Past 128 rules the bits are shared, which at worst makes a rule
 /// run needlessly.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct OpenGates(u128);
+pub(crate) struct CandidateRules(u128);
 
 impl Prefilter {
     pub(crate) fn new<'a>(by_rule: impl Iterator<Item = &'a [&'a str]>) -> Prefilter {
-        let (mut literals, mut rules, mut always) = (Vec::new(), Vec::new(), OpenGates::default());
+        let (mut literals, mut rules, mut always) =
+            (Vec::new(), Vec::new(), CandidateRules::default());
         for (rule, own) in by_rule.enumerate() {
             if own.is_empty() {
                 always = always.with(rule);
@@ -49,7 +50,7 @@ impl Prefilter {
 
     /// The rules that could apply to `text`. This steps through the automaton directly, because
     /// most texts are too short to repay setting up a search.
-    pub(crate) fn open_for(&self, text: &str) -> OpenGates {
+    pub(crate) fn candidates(&self, text: &str) -> CandidateRules {
         let (mut state, mut open) = (self.start, self.always);
         for byte in text.bytes() {
             state = self.finder.next_state(Anchored::No, state, byte);
@@ -65,7 +66,7 @@ impl Prefilter {
     }
 }
 
-impl OpenGates {
+impl CandidateRules {
     pub(crate) fn is_empty(self) -> bool {
         self.0 == 0
     }
@@ -74,8 +75,8 @@ impl OpenGates {
         self.0 >> (rule % 128) & 1 == 1
     }
 
-    fn with(self, rule: usize) -> OpenGates {
-        OpenGates(self.0 | 1 << (rule % 128))
+    fn with(self, rule: usize) -> CandidateRules {
+        CandidateRules(self.0 | 1 << (rule % 128))
     }
 }
 
@@ -85,14 +86,16 @@ mod tests {
 
     #[test]
     fn any_number_of_rules_can_be_gated() {
-        let gates = Prefilter::new((0..200).map(|rule| {
+        let prefilter = Prefilter::new((0..200).map(|rule| {
             if rule == 150 {
                 &["needle"][..]
             } else {
                 &["other"]
             }
         }));
-        assert!(gates.open_for("a needle").has(150));
-        assert!(!gates.open_for("a needle").has(149) && !gates.open_for("hay").has(150));
+        assert!(prefilter.candidates("a needle").has(150));
+        assert!(
+            !prefilter.candidates("a needle").has(149) && !prefilter.candidates("hay").has(150)
+        );
     }
 }
