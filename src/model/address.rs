@@ -207,7 +207,7 @@ impl Address {
     }
 
     pub(crate) fn of_provider(name: &Safe) -> Address {
-        Address::new(name.between("provider.", ""))
+        Address::new(name.wrap("provider.", ""))
     }
 
     /// The address as the log spells it, redacted.

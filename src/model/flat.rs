@@ -95,7 +95,7 @@ impl KeyRef<'_> {
         let is_list = matches!(fact.value(), Some(Value::List(items)) if !items.is_empty());
         let subject = match self.subject {
             Subject::Path(path) if is_list && !path.is_shared() => {
-                Subject::Path(Path::spelled(dotted(path).text().between("", "[]")))
+                Subject::Path(Path::spelled(dotted(path).text().wrap("", "[]")))
             }
             Subject::Path(path) => Subject::Path(dotted(path)),
             other => other.clone(),

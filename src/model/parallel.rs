@@ -6,7 +6,7 @@ const MIN_SHARED: usize = 512;
 
 /// Runs `other` and `here`, waits for both, and returns the result of `here`. `size` is the number
 /// of items to process, and decides whether `other` gets a thread of its own.
-pub(crate) fn beside<T>(size: usize, other: impl FnOnce() + Send, here: impl FnOnce() -> T) -> T {
+pub(crate) fn join<T>(size: usize, other: impl FnOnce() + Send, here: impl FnOnce() -> T) -> T {
     match size >= MIN_SHARED {
         #[cfg(feature = "cli")]
         true if rayon::current_thread_index().is_some() => rayon::in_place_scope(|scope| {

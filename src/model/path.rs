@@ -164,12 +164,12 @@ impl Path {
     /// Where the marker's fact about it is kept.
     pub(crate) fn with_marker(&self, marker: Marker) -> Path {
         let dot = if self.is_root() { "" } else { "." };
-        Path(self.0.between("", dot).between("", marker.name()))
+        Path(self.0.wrap("", dot).wrap("", marker.name()))
     }
 
     /// The same as [`Path::unplaced_mark`].
     pub(crate) fn marked_as_unplaced(&self) -> Path {
-        Path(self.0.between("", UNPLACED_MARK))
+        Path(self.0.wrap("", UNPLACED_MARK))
     }
 
     /// The list's path, if this path is a [`Path::unplaced_mark`].

@@ -239,7 +239,7 @@ impl<'a> Alignment<'a> {
     pub(super) fn units_only_in(&self, side: Side) -> impl Iterator<Item = (Safe, &'a Command)> {
         let name = |command: &Command| match &command.unit {
             Some(unit) => unit.clone(),
-            None => Safe::number(command.number).between("@", ""),
+            None => Safe::number(command.number).wrap("@", ""),
         };
         let commands = self.lacking.as_ref().get(side).iter();
         let units: IndexMap<_, _> = commands.map(|command| (name(command), *command)).collect();

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use indexmap::IndexMap;
 
 use super::excerpt::could_be_in_both;
-use crate::model::parallel::beside;
+use crate::model::parallel::join;
 use crate::model::redact::Safe;
 use crate::model::{Address, Change, Command, Finding, Level, LoggedLine, Pair, Side};
 
@@ -24,7 +24,7 @@ pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -
         return Vec::new();
     }
     let (size, mut good) = (pair.good.evidence.vertices().len(), Vec::new());
-    let bad = beside(
+    let bad = join(
         size,
         || good = pair.good.evidence.lines(),
         || pair.bad.evidence.lines(),
@@ -36,7 +36,7 @@ pub(super) fn findings(pair: Pair<&Command>, peers: &[&Command], strict: bool) -
         .collect();
     let goods: Vec<_> = peers.iter().chain([&logs.good]).collect();
     let mut gone = Vec::new();
-    let new = beside(
+    let new = join(
         size,
         || gone = only_in(pair, &logs.good, &[&logs.bad], strict),
         || only_in(pair, &logs.bad, &goods, strict),

@@ -63,7 +63,8 @@ impl Safe {
         &self.0
     }
 
-    pub(crate) fn between(&self, before: &'static str, after: &'static str) -> Safe {
+    /// The text with a literal added at each end.
+    pub(crate) fn wrap(&self, before: &'static str, after: &'static str) -> Safe {
         let mut text = EcoString::with_capacity(before.len() + self.0.len() + after.len());
         [before, &self.0, after]
             .into_iter()

@@ -167,7 +167,7 @@ mod tests {
     #[test]
     fn values_are_masked_on_token_boundaries_also_inside_lists() {
         let mut generated = Generated::default();
-        generated.add("bntx", Some(Safe::fixed("id of a_b.c").between("‹", "›")));
+        generated.add("bntx", Some(Safe::fixed("id of a_b.c").wrap("‹", "›")));
         generated.add("1234567890", None);
         let masked = generated
             .into_masks()

@@ -105,7 +105,7 @@ impl Normalizer {
 
     pub(crate) fn mask(&self, mut text: Safe, mask_level: MaskLevel) -> Safe {
         for mask in &self.custom.masks {
-            let name = Redactor::transparent().text(&mask.name).between("‹", "›");
+            let name = Redactor::transparent().text(&mask.name).wrap("‹", "›");
             if let Some(masked) = text.spliced(
                 mask.pattern
                     .find_iter(&text)

@@ -12,7 +12,7 @@ use super::command_log::{self, CommandLog, CommandLogs};
 use super::evidence::RedactedLog;
 use super::gaps::Gaps;
 use super::{Call, capture, coverage, diagnostics, ending, failures, gather, generated_values};
-use crate::model::parallel::beside;
+use crate::model::parallel::join;
 use crate::model::redact::{Safe, Secrets};
 use crate::model::{
     Address, Capture, Command, Exchange, FactKind, Facts, Millis, NoEvidence, Part, Raw,
@@ -121,7 +121,7 @@ fn command(mut traced: RedactedLog, saved_plan: Option<&Facts>) -> Command {
             .collect();
         facts = gather::facts(&traced, &exchanges, saved_plan);
     };
-    let (failures, affected_resources) = beside(errors.len(), gather, || {
+    let (failures, affected_resources) = join(errors.len(), gather, || {
         failures::find(&traced, ending, &errors)
     });
     let gaps = Gaps::new(trace, ending.outcome());
@@ -228,7 +228,7 @@ fn addresses(trace: &CommandLog, normalizer: &Normalizer) -> Vec<Address> {
             // apart.
             let (end, number) = (
                 identity.rfind('"').unwrap_or(0),
-                Safe::number(taken.len()).between(" #", ""),
+                Safe::number(taken.len()).wrap(" #", ""),
             );
             identity = identity.spliced([(end..end, &number)]).unwrap_or(identity);
             taken.insert(identity.clone());

@@ -290,7 +290,7 @@ impl RedactedLog {
             // Redact past the cut before truncating, in case a secret spans the cut.
             Some(text) if text.len() > most_bytes => {
                 let start = redactor.field(name, head(text, most_bytes.saturating_mul(2)));
-                start.part(|start| head(start, most_bytes)).between("", "…")
+                start.part(|start| head(start, most_bytes)).wrap("", "…")
             }
             Some(text) => redactor.field(name, text),
             None => redactor.text(

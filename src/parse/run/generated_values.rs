@@ -279,7 +279,7 @@ fn environment(trace: &CommandLog, redactor: &Redactor, generated: &mut Generate
         .flat_map(|host| [host.to_owned(), host.replace("127.0.0.1", "localhost")])
     {
         if let Some((name, _)) = host.rsplit_once(':') {
-            generated.add_as(&host, redactor.text(name).between("", ":‹port›"));
+            generated.add_as(&host, redactor.text(name).wrap("", ":‹port›"));
         }
     }
 }
@@ -312,7 +312,7 @@ fn announced_ids(
             |key| !matches!(key, InstanceKey::Name(name) if tokens(name).any(is_opaque));
         let has_steady_address = vertex.layout.keys(address).all(is_steady);
         for (id, line, age) in ids_of(trace, vertex) {
-            let mask = has_steady_address.then(|| redactor.address(address).between(age, "›"));
+            let mask = has_steady_address.then(|| redactor.address(address).wrap(age, "›"));
             let parts: Vec<&str> = match generates {
                 Some(Generates::Secret) => Vec::new(),
                 Some(_) => Some(id)

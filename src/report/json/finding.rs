@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::ser::SerializeSeq;
 
 use super::Why;
-use crate::model::parallel::beside;
+use crate::model::parallel::join;
 use crate::model::{
     self, Address, ChangeKind, LineNumber, Pair, ResponseStatus, Role, Run, Scope, StepKind, Walk,
 };
@@ -156,7 +156,7 @@ impl FindingJson {
             command,
             candidates: match &finding.scope {
                 Scope::OneOf(vertices) => vertices.clone(),
-                Scope::Type(name) => vec![Address::new(name.between("", ".*"))],
+                Scope::Type(name) => vec![Address::new(name.wrap("", ".*"))],
                 Scope::Vertex(_) | Scope::Command => Vec::new(),
             },
             alike: failure
@@ -275,7 +275,7 @@ impl Serialize for Wording<'_> {
                 next.clear();
                 next.extend(batch.iter().map(|finding| self.of(finding)));
             };
-            beside(batch.len(), word, || {
+            join(batch.len(), word, || {
                 ready
                     .iter()
                     .try_for_each(|finding: &FindingJson| list.serialize_element(finding))

@@ -15,7 +15,7 @@ use foldhash::{HashMap, HashSet};
 use thin_vec::{ThinVec, thin_vec};
 
 use self::tracer::{ChainStep, Tracer};
-use crate::model::parallel::beside;
+use crate::model::parallel::join;
 use crate::model::redact::Safe;
 use crate::model::{
     Action, Address, Change, ChangeKind, Command, DESTROY, Explanation, FactKind, FactRef, Facts,
@@ -91,7 +91,7 @@ impl<'a> Reasons<'a> {
     pub(super) fn attach(&self, findings: &mut [Finding], origins: &HashMap<Address, Address>) {
         let count = findings.len();
         let (first, second) = findings.split_at_mut(count / 2);
-        beside(
+        join(
             count,
             || self.attach_each(second, origins),
             || self.attach_each(first, origins),

@@ -87,7 +87,7 @@ pub(super) fn failure(blame: &Blame<'_>, victims: &[&LocatedDiagnostic]) -> Fail
     failure.signature.detail = failure
         .stack
         .first()
-        .map(|top| top.function.between("in ", ""))
+        .map(|top| top.function.wrap("in ", ""))
         .unwrap_or_default();
     failure
 }
