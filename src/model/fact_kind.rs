@@ -3,17 +3,13 @@
 //! [`FactKind::spec`] has one arm for each kind and no catch-all, so a new kind does not compile
 //! until it has a label, a kind of change and a rule for when its absence is reported.
 
-use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::{ChangeKind, Walk, display_as_serialized};
+use super::{ChangeKind, FactShape, Walk};
 
 /// A kind of fact. Depending on how it was captured, a log shows each kind in full, in part or not
 /// at all.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, VariantArray,
-)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, VariantArray)]
 pub(crate) enum FactKind {
     /// A resource instance, data source or root output is in the graph.
     Exists,
@@ -35,7 +31,6 @@ pub(crate) enum FactKind {
     /// An ephemeral resource was opened.
     Opened,
     /// The id of the object that a data source found.
-    #[serde(rename = "result")]
     DataSourceId,
     /// A dependency. The subject is a block that the vertex refers to directly. `compare` follows
     /// these through variables, locals and outputs, which only pass values on.
@@ -48,11 +43,9 @@ pub(crate) enum FactKind {
     WarningDetail,
     LoggedWarning,
     /// What a provider's refresh found changed, from Terraform's warning about it.
-    #[serde(rename = "drift")]
     RefreshWarning,
     /// Drift, as a plan lists it under `Objects have changed outside of Terraform`. The fact about
     /// the instance as a whole says in what way it changed.
-    #[serde(rename = "outside")]
     Drift,
     /// A value that a provider planned or stored in place of the one that was asked for.
     Overridden,
@@ -77,7 +70,6 @@ pub(crate) enum FactKind {
     /// Any other line that is not understood, between the lines that Terraform prints for its user.
     UnrecognisedOutput,
     /// Whether a plan has any change, for a log that does not list them.
-    #[serde(rename = "pending")]
     HasChanges,
     /// A reason that the log states for a change. It explains a difference, and never is one.
     Reason,
@@ -87,8 +79,6 @@ pub(crate) enum FactKind {
     /// API calls. They are kept beside the other facts, in [`Facts::calls`](super::Facts).
     Calls,
 }
-
-display_as_serialized!(FactKind);
 
 /// How one kind of fact is compared and reported.
 #[derive(Clone, Copy)]
@@ -361,7 +351,7 @@ impl FactKind {
     }
 
     pub(crate) fn is_action(self) -> bool {
-        matches!(self, FactKind::Planned | FactKind::Applied)
+        self.stored_form().shape == FactShape::Action
     }
 
     /// The kind under which the unchanged elements of this kind's edited lists are stored.

@@ -14,9 +14,9 @@ use super::{FORMAT, HEADING, v1, v2, values};
 use crate::model::redact::Redactor;
 use crate::model::text::printable;
 use crate::model::{
-    Address, CallFact, Command, Content, Ending, Fact, FactKind, Facts, Failure, FailureKind, Gap,
-    Inference, Key, Outcome, Path, Proof, Reason, Run, Scope, Signature, SourceFormat, Subject,
-    Totals, Value, Versions, Walk,
+    Address, CallFact, Command, Content, Ending, Fact, FactKind, FactShape, Facts, Failure,
+    FailureKind, Gap, Inference, Key, Outcome, Path, Proof, Reason, Run, Scope, Signature,
+    SourceFormat, Subject, Totals, Value, Versions, Walk,
 };
 
 const REPAIR: &str = "restore it from version control, or delete it and save it again";
@@ -299,7 +299,8 @@ impl SnapshotReader<'_> {
     ) -> Result<()> {
         for (key, value) in table.facts {
             let (fact_kind, name) = key.split_once(' ').unwrap_or((&key, ""));
-            let (fact_kind, subject) = self.subject(named(fact_kind, "a kind of fact")?, name)?;
+            let fact_kind = FactKind::from_stored_name(fact_kind).map_err(anyhow::Error::msg)?;
+            let (fact_kind, subject) = self.subject(fact_kind, name)?;
             let fact = self
                 .fact(fact_kind, name, &value, walk)
                 .with_context(|| format!("`{}` has no valid value", self.redactor.text(&key)))?;
@@ -339,35 +340,27 @@ impl SnapshotReader<'_> {
         Ok(())
     }
 
+    /// Parses the part of a fact's key that follows its kind. The kind is returned too, because
+    /// format 1 stored a dependency on a module under `declared`.
     fn subject(&self, fact_kind: FactKind, name: &str) -> Result<(FactKind, Subject)> {
-        Ok(match fact_kind {
-            FactKind::Reason => {
+        if fact_kind == FactKind::Declared && !name.is_empty() {
+            return self.subject(FactKind::DependsOn, name);
+        }
+        let subject = match fact_kind.stored_form().shape {
+            FactShape::Presence | FactShape::Action if name.is_empty() => Subject::Itself,
+            FactShape::Presence
+            | FactShape::Action
+            | FactShape::NamedAction
+            | FactShape::NamedValue => Subject::Path(Path::spelled(self.redactor.text(name))),
+            FactShape::Dependency => Subject::Vertex(self.address(name)),
+            FactShape::TitledValue => Subject::Title(self.redactor.text(name)),
+            FactShape::Reason => {
                 let (kind, subject) = name.split_once(' ').unwrap_or((name, ""));
-                (
-                    fact_kind,
-                    Subject::Reason(Reason::new(
-                        named(kind, "a kind of reason")?,
-                        &self.redactor.text(subject),
-                    )),
-                )
+                let kind = named(kind, "a kind of reason")?;
+                Subject::Reason(Reason::new(kind, &self.redactor.text(subject)))
             }
-            FactKind::Exists | FactKind::Planned | FactKind::Applied | FactKind::Declared
-                if name.is_empty() =>
-            {
-                (fact_kind, Subject::Itself)
-            }
-            // Format 1 kept an edge to or from a module as a declaration.
-            FactKind::DependsOn | FactKind::Declared => {
-                (FactKind::DependsOn, Subject::Vertex(self.address(name)))
-            }
-            _ if fact_kind.is_about_command() => {
-                (fact_kind, Subject::Title(self.redactor.text(name)))
-            }
-            _ => (
-                fact_kind,
-                Subject::Path(Path::spelled(self.redactor.text(name))),
-            ),
-        })
+        };
+        Ok((fact_kind, subject))
     }
 
     fn fact(
@@ -391,15 +384,15 @@ impl SnapshotReader<'_> {
             .zip(value.get("to"))
             .or(split.as_ref().map(|(old, new)| (old, new)))
             .map_or((None, value), |(from, to)| (Some(from), to));
-        let content = match (fact_kind, read(after)?) {
+        let content = match (fact_kind.stored_form().shape, read(after)?) {
             (_, open @ (Value::Unknown | Value::Uncertain | Value::Varies)) => Content::Value(open),
-            (FactKind::Exists | FactKind::DependsOn | FactKind::Declared | FactKind::Reason, _) => {
+            (FactShape::Presence | FactShape::Dependency | FactShape::Reason, _) => {
                 Content::Present
             }
-            (FactKind::Planned | FactKind::Applied | FactKind::Deposed, _) => {
+            (FactShape::Action | FactShape::NamedAction, _) => {
                 Content::Action(after.clone().try_into().ok()?)
             }
-            (_, value) => Content::Value(value),
+            (FactShape::TitledValue | FactShape::NamedValue, value) => Content::Value(value),
         };
         Some(Fact::new(content, walk, None).with_before(before.and_then(read)))
     }
