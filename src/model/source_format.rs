@@ -5,7 +5,6 @@
 
 use strum::{AsRefStr, EnumString};
 
-use super::FactKind;
 use crate::model::redact::Safe;
 
 /// A source format. The serialized names are those that snapshot files use.
@@ -67,17 +66,10 @@ pub(crate) enum SourceFormat {
 }
 
 impl SourceFormat {
-    /// Parses a name from a snapshot. An unknown name, as a later tflogdiff may write, is kept as
-    /// `Scoped` and so equals no known format.
-    pub(crate) fn from_name(fact_kind: FactKind, name: Safe) -> SourceFormat {
-        let is_scoped = matches!(
-            fact_kind,
-            FactKind::Declared | FactKind::Opened | FactKind::Overridden | FactKind::Calls
-        );
-        match name.parse() {
-            Ok(format) if !is_scoped => format,
-            _ => SourceFormat::Scoped(name),
-        }
+    /// The format with this name. Any other name, such as `plan apply aws` or one that a later
+    /// tflogdiff writes, is kept as `Scoped` and so equals no named format.
+    pub(crate) fn from_name(name: Safe) -> SourceFormat {
+        name.parse().unwrap_or(SourceFormat::Scoped(name))
     }
 
     pub(crate) fn name(&self) -> &str {

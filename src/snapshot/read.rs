@@ -193,7 +193,7 @@ impl SnapshotReader<'_> {
         let coverage = table
             .coverage
             .into_iter()
-            .map(|(fact_kind, value)| (fact_kind, SourceFormat::from_name(fact_kind, name(value))));
+            .map(|(fact_kind, value)| (fact_kind, SourceFormat::from_name(name(value))));
         let mut facts = Facts {
             coverage: Arc::new(coverage.collect()),
             totals: table.totals,

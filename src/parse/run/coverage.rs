@@ -3,6 +3,8 @@
 //! A fact that is missing from a log means something only if the log would have shown it. For
 //! example, `-json` output has no attribute values, and a log at INFO has no references. `compare`
 //! uses this map to tell a real absence from one that is due to how the command was logged.
+//!
+//! The two matches on `FactKind` have no catch-all arm, so a new kind must be given a rule in each.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,328 +22,424 @@ pub(super) fn of_command(
     gaps: &Gaps<'_>,
     quote: &dyn Fn(&str) -> Safe,
 ) -> BTreeMap<FactKind, SourceFormat> {
-    let mut coverage = in_whole_log(trace, outcome, quote);
-    if gaps.extent().is_some() {
-        coverage.retain(|fact_kind, _| !gaps.spoil(*fact_kind));
+    let contents = LogContents::new(trace, outcome, quote);
+    let has_gaps = gaps.extent().is_some();
+    let mut coverage = BTreeMap::new();
+    for &fact_kind in FactKind::ALL {
+        let format = if trace.has(Milestone::Document) {
+            in_plan_json(fact_kind, contents.succeeded)
+        } else if trace.is_test() && fact_kind != FactKind::Test {
+            // `terraform test` is compared only by its results.
+            None
+        } else {
+            contents.source_format(fact_kind)
+        };
+        if let Some(format) = format
+            && !(has_gaps && gaps.spoil(fact_kind))
+        {
+            coverage.insert(fact_kind, format);
+        }
     }
     coverage
 }
 
-/// The kinds of fact that the log shows in full, assuming that it has no gaps. If several source
-/// formats apply to one kind, the first that is added wins.
-fn in_whole_log(
-    trace: &CommandLog,
-    outcome: Outcome,
-    quote: &dyn Fn(&str) -> Safe,
-) -> BTreeMap<FactKind, SourceFormat> {
-    let succeeded = outcome == Outcome::Succeeded;
-    let is_old = trace.tally.has_old_header;
-    // A log whose start is missing may have lost any fact before its first line.
-    let has_head = trace.tool.is_some() || trace.tally.core + trace.tally.plugin == 0;
-    let logs = |wanted: Level| {
-        has_head
-            && !is_lossy(trace)
-            && !trace.has(Milestone::Remote)
-            && level(trace).is_some_and(|level| level <= wanted)
-    };
-    let is_announced = |phase| trace.span(phase).is_some_and(|span| span.is_announced);
+/// The source format in which a plan's JSON shows every fact of a kind, if it does.
+fn in_plan_json(fact_kind: FactKind, succeeded: bool) -> Option<SourceFormat> {
+    match fact_kind {
+        FactKind::Planned | FactKind::Check if succeeded => Some(SourceFormat::Any),
+        // A plan that failed still lists the changes and checks that it had got to.
+        FactKind::Planned => Some(SourceFormat::FailedPlan),
+        FactKind::Check => Some(SourceFormat::PlanJson),
+        FactKind::Deposed | FactKind::OutputAction => succeeded.then_some(SourceFormat::Any),
+        FactKind::Exists
+        | FactKind::Attribute
+        | FactKind::PlannedOutput
+        | FactKind::Drift
+        | FactKind::Import
+        | FactKind::ProviderConfig
+        | FactKind::Unrecognised => succeeded.then_some(SourceFormat::PlanJson),
+        FactKind::Applied
+        | FactKind::Context
+        | FactKind::DriftContext
+        | FactKind::Output
+        | FactKind::Opened
+        | FactKind::DataSourceId
+        | FactKind::DependsOn
+        | FactKind::Declared
+        | FactKind::Warning
+        | FactKind::WarningDetail
+        | FactKind::LoggedWarning
+        | FactKind::RefreshWarning
+        | FactKind::Overridden
+        | FactKind::Provisioner
+        | FactKind::IgnoredFailure
+        | FactKind::Test
+        | FactKind::Setting
+        | FactKind::StateEdit
+        | FactKind::UnrecognisedOutput
+        | FactKind::HasChanges
+        | FactKind::Reason
+        | FactKind::Argument
+        | FactKind::Calls => None,
+    }
+}
 
-    let has_applied = trace.span(Walk::Apply).is_some();
-    let has_planned = trace.span(Walk::Plan).is_some() && (succeeded || has_applied);
-    let graph_is_logged = has_planned && is_announced(Walk::Plan) && logs(Level::Debug);
-    let has_source = |source| {
-        trace
-            .vertices
-            .values()
-            .any(|vertex| vertex.listing.has(source))
-    };
-    let lists_changes = trace
-        .vertices
-        .values()
-        .any(|vertex| vertex.planned.is_some());
-    let plan_is_shown = has_planned
-        && trace.has(Milestone::PlanShown)
-        && (trace.has(Milestone::PlanBegan)
+/// Which parts of a command its log holds, assuming that the log has no gaps.
+struct LogContents<'a> {
+    trace: &'a CommandLog,
+    quote: &'a dyn Fn(&str) -> Safe,
+    succeeded: bool,
+    failed: bool,
+    /// The records have the header that old releases write.
+    is_old: bool,
+    /// The start of the log is there. Without it, any fact before the first line may be lost.
+    has_head: bool,
+    /// The most detailed level at which every record is in the log.
+    complete_level: Option<Level>,
+    has_applied: bool,
+    /// The plan walk ran to its end.
+    has_planned: bool,
+    /// The whole plan was printed, as text or as `-json` messages.
+    plan_is_shown: bool,
+}
+
+impl<'a> LogContents<'a> {
+    fn new(trace: &'a CommandLog, outcome: Outcome, quote: &'a dyn Fn(&str) -> Safe) -> Self {
+        let succeeded = outcome == Outcome::Succeeded;
+        let has_head = trace.tool.is_some() || trace.tally.core + trace.tally.plugin == 0;
+        let has_every_record = has_head && !is_lossy(trace) && !trace.has(Milestone::Remote);
+        let has_applied = trace.span(Walk::Apply).is_some();
+        let has_planned = trace.span(Walk::Plan).is_some() && (succeeded || has_applied);
+        let has_start_of_plan = has_head
+            || trace.has(Milestone::PlanBegan)
             || trace.has(Milestone::MachineUi)
-            || !lists_changes
-            || has_head);
-    let values_are_shown = plan_is_shown && !trace.has(Milestone::MachineUi);
-    let plan_is_logged = has_visits(trace)
-        && has_head
-        && trace.tally.visits > 0
-        && (has_planned || is_announced(Walk::Apply));
-    let has_edges = logs(Level::Debug)
-        && trace
-            .walks
-            .iter()
-            .any(|span| span.is_announced && span.walk > Walk::Setup);
-    let release = trace
-        .version
-        .as_deref()
-        .map(|version| version.split('.').take(2).collect::<Vec<_>>().join("."));
-    let release = format!(
-        "{} {}",
-        trace.tool.unwrap_or(""),
-        release.unwrap_or_default()
-    );
-
-    let scoped = |scope: &str| SourceFormat::Scoped(quote(scope));
-    let mut coverage = BTreeMap::new();
-    let mut add = |fact_kind, is_shown: bool, format: SourceFormat| {
-        if is_shown {
-            coverage.entry(fact_kind).or_insert(format);
+            || trace
+                .vertices
+                .values()
+                .all(|vertex| vertex.planned.is_none());
+        LogContents {
+            trace,
+            quote,
+            succeeded,
+            failed: outcome == Outcome::Failed,
+            is_old: trace.tally.has_old_header,
+            has_head,
+            complete_level: if has_every_record { level(trace) } else { None },
+            has_applied,
+            has_planned,
+            plan_is_shown: has_planned && trace.has(Milestone::PlanShown) && has_start_of_plan,
         }
-    };
-    if trace.has(Milestone::Document) {
-        add(FactKind::Planned, succeeded, SourceFormat::Any);
-        add(FactKind::Deposed, succeeded, SourceFormat::Any);
-        add(FactKind::OutputAction, succeeded, SourceFormat::Any);
-        add(FactKind::Check, succeeded, SourceFormat::Any);
-        // A plan that failed still lists the changes that it had planned so far.
-        add(FactKind::Planned, true, SourceFormat::FailedPlan);
-        add(FactKind::Check, true, SourceFormat::PlanJson);
-        [
-            FactKind::Exists,
-            FactKind::Attribute,
-            FactKind::PlannedOutput,
-            FactKind::Drift,
-            FactKind::Import,
-            FactKind::ProviderConfig,
-            FactKind::Unrecognised,
-        ]
-        .into_iter()
-        .for_each(|fact_kind| add(fact_kind, succeeded, SourceFormat::PlanJson));
-        return coverage;
     }
-    if trace.is_test() {
-        add(
-            FactKind::Test,
-            trace.has(Milestone::TestShown),
-            SourceFormat::Shown,
-        );
-        add(FactKind::Test, logs(Level::Debug), SourceFormat::Logged);
-        return coverage;
+
+    /// The source format in which the log shows every fact of a kind, if it does.
+    fn source_format(&self, fact_kind: FactKind) -> Option<SourceFormat> {
+        let trace = self.trace;
+        let any_if = |is_shown: bool| is_shown.then_some(SourceFormat::Any);
+        match fact_kind {
+            FactKind::Exists => self.instances(),
+            FactKind::Declared => self.graph_is_logged().then(|| self.release()),
+            FactKind::Planned => self.planned_actions(),
+            // The graph of a saved plan's apply does not say what becomes of a deposed object.
+            FactKind::Deposed => {
+                any_if(self.plan_is_shown || self.plan_is_logged() && self.has_planned)
+            }
+            FactKind::Applied => any_if(self.shows_applied_actions()),
+            FactKind::Attribute => self.attributes(),
+            FactKind::OutputAction => any_if(self.plan_is_shown && !self.is_old),
+            FactKind::PlannedOutput => any_if(self.values_are_shown() && !self.is_old),
+            FactKind::Output => self.outputs(),
+            FactKind::Opened => self.ephemeral_resources(),
+            FactKind::DependsOn => self.dependencies(),
+            FactKind::ProviderConfig => any_if(self.graph_is_logged() && !self.is_old),
+            FactKind::Warning => any_if(self.shows_all_output()),
+            FactKind::LoggedWarning => {
+                any_if(self.succeeded && self.logs(Level::Warn) && !self.is_old)
+            }
+            FactKind::RefreshWarning => {
+                any_if(self.has_planned && self.logs(Level::Warn) && !self.is_old)
+            }
+            FactKind::Drift => self.drift(),
+            FactKind::Overridden => self.overridden_values(),
+            FactKind::Provisioner => {
+                any_if(self.shows_all_output() && self.has_applied && self.shows_progress())
+            }
+            FactKind::IgnoredFailure => {
+                any_if(self.succeeded && self.has_applied && self.logs(Level::Warn))
+            }
+            FactKind::Check => any_if(self.shows_all_output() && !self.has_compact_checks()),
+            FactKind::Test => self.test_results(),
+            FactKind::Unrecognised => {
+                (self.plan_is_shown || trace.has(Milestone::MachineUi)).then(|| self.interface())
+            }
+            FactKind::UnrecognisedOutput => {
+                (self.shows_all_output() && !trace.has_torn_lines()).then(|| self.interface())
+            }
+            FactKind::Calls => self.calls(),
+            // No log is known to show every fact of these kinds.
+            FactKind::Context
+            | FactKind::DriftContext
+            | FactKind::DataSourceId
+            | FactKind::WarningDetail
+            | FactKind::Import
+            | FactKind::Setting
+            | FactKind::StateEdit
+            | FactKind::HasChanges
+            | FactKind::Reason
+            | FactKind::Argument => None,
+        }
     }
-    add(FactKind::Exists, graph_is_logged, SourceFormat::Graph);
-    add(
-        FactKind::Exists,
-        plan_is_shown && has_head && !trace.walks.iter().any(|span| span.is_announced),
-        SourceFormat::Text,
-    );
-    add(FactKind::Declared, graph_is_logged, scoped(&release));
-    add(
-        FactKind::Planned,
-        plan_is_shown || plan_is_logged,
-        SourceFormat::Any,
-    );
-    // The graph of a saved plan's apply does not say what becomes of a deposed object.
-    add(
-        FactKind::Deposed,
-        plan_is_shown || plan_is_logged && has_planned,
-        SourceFormat::Any,
-    );
-    let has_failed_plan = outcome == Outcome::Failed && trace.last_walk() == Walk::Plan;
-    add(
-        FactKind::Planned,
-        has_failed_plan && has_head && trace.has(Milestone::PartialPlan),
-        SourceFormat::FailedPlan,
-    );
-    // OpenTofu's `-concise` leaves the progress out.
-    let is_silent = stated_changes(trace, Walk::Apply) > 0 && changes_seen(trace, Walk::Apply) == 0;
-    let shows_progress = trace.has_ui() && !is_silent && !subcommands::is_concise(&trace.arguments);
-    let applying_is_logged = logs(if is_old { Level::Debug } else { Level::Info });
-    add(
-        FactKind::Applied,
-        succeeded
-            && has_applied
-            && (applying_is_logged
-                || shows_progress && (has_head || trace.has(Milestone::PlanBegan))),
-        SourceFormat::Any,
-    );
-    add(
-        FactKind::Attribute,
-        values_are_shown && has_source(ValueSource::FlatPlan),
-        SourceFormat::FlatPlan,
-    );
-    add(
-        FactKind::Attribute,
-        values_are_shown,
-        SourceFormat::PlanText,
-    );
-    add(
-        FactKind::Attribute,
-        succeeded && !is_lossy(trace) && has_head && has_source(ValueSource::Applying),
-        SourceFormat::FlatApply,
-    );
-    add(
-        FactKind::Attribute,
-        succeeded && has_visits(trace) && has_source(ValueSource::DiffDump),
-        SourceFormat::FlatDump,
-    );
-    add(
-        FactKind::PlannedOutput,
-        values_are_shown && !is_old,
-        SourceFormat::Any,
-    );
-    add(
-        FactKind::OutputAction,
-        plan_is_shown && !is_old,
-        SourceFormat::Any,
-    );
-    add(
-        FactKind::ProviderConfig,
-        graph_is_logged && !is_old,
-        SourceFormat::Any,
-    );
-    let interface = if trace.has(Milestone::MachineUi) {
-        SourceFormat::Json
-    } else {
-        SourceFormat::Text
-    };
-    add(
-        FactKind::Unrecognised,
-        plan_is_shown || trace.has(Milestone::MachineUi),
-        interface.clone(),
-    );
-    add(
-        FactKind::Output,
-        trace.has(Milestone::ApplyDone),
-        if is_old {
-            SourceFormat::UntypedOutputs
-        } else {
-            SourceFormat::Any
-        },
-    );
-    let only_applies = trace
-        .walks
-        .iter()
-        .all(|span| span.walk == Walk::Setup || span.walk >= Walk::Apply);
-    add(
-        FactKind::DependsOn,
-        has_edges && (graph_is_logged || !is_old || only_applies),
-        if only_applies {
-            SourceFormat::ApplyGraph
-        } else {
-            SourceFormat::PlanGraph
-        },
-    );
-    add(
-        FactKind::LoggedWarning,
-        succeeded && logs(Level::Warn) && !is_old,
-        SourceFormat::Any,
-    );
-    add(
-        FactKind::RefreshWarning,
-        has_planned && logs(Level::Warn) && !is_old,
-        SourceFormat::Any,
-    );
 
-    let lists_all_drift = trace.has(Milestone::RefreshOnly)
-        || trace
-            .version
-            .as_deref()
-            .is_some_and(releases::lists_all_drift);
-    add(
-        FactKind::Drift,
-        plan_is_shown && trace.has(Milestone::MachineUi),
-        SourceFormat::Json,
-    );
-    add(
-        FactKind::Drift,
-        plan_is_shown && !is_old,
-        if lists_all_drift {
-            SourceFormat::AllDrift
+    fn instances(&self) -> Option<SourceFormat> {
+        let logs_walks = self.trace.walks.iter().any(|span| span.is_announced);
+        if self.graph_is_logged() {
+            Some(SourceFormat::Graph)
+        } else if self.plan_is_shown && self.has_head && !logs_walks {
+            Some(SourceFormat::Text)
         } else {
-            SourceFormat::RelevantDrift
-        },
-    );
-    add(
-        FactKind::Drift,
-        has_planned && trace.has(Milestone::RefreshOnly) && logs(Level::Warn),
-        if logs(Level::Trace) {
-            SourceFormat::Traced
-        } else {
-            SourceFormat::Logged
-        },
-    );
-    let shows_all_output =
-        succeeded && trace.has_ui() && (has_head || trace.has(Milestone::PlanBegan));
-    let is_compact = trace
-        .problems
-        .iter()
-        .any(|it| messages::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty());
-    add(FactKind::Warning, shows_all_output, SourceFormat::Any);
-    add(
-        FactKind::UnrecognisedOutput,
-        shows_all_output && !trace.has_torn_lines(),
-        interface,
-    );
-    let phases = match (has_planned, has_applied) {
-        (true, true) => "plan apply",
-        (true, false) => "plan",
-        (false, _) => "apply",
-    };
-    add(
-        FactKind::Opened,
-        shows_all_output && shows_progress,
-        scoped(phases),
-    );
-    add(
-        FactKind::Check,
-        shows_all_output && !is_compact,
-        SourceFormat::Any,
-    );
-    add(
-        FactKind::Provisioner,
-        shows_all_output && has_applied && shows_progress,
-        SourceFormat::Any,
-    );
-    add(
-        FactKind::IgnoredFailure,
-        succeeded && has_applied && logs(Level::Warn),
-        SourceFormat::Any,
-    );
-    // Each release of a provider normalises values in its own way, so the versions are part of the
-    // source format.
-    let releases: Vec<_> = trace
-        .providers
-        .iter()
-        .map(|(name, version)| format!("{name} {version}"))
-        .collect();
-    let stages = [
-        (has_planned, "plan"),
-        (has_applied, "apply"),
-        (values_are_shown, "shown"),
-    ];
-    let stages = stages
-        .into_iter()
-        .filter(|(is_there, _)| *is_there)
-        .map(|(_, name)| name.to_owned());
-    add(
-        FactKind::Overridden,
-        succeeded && logs(Level::Warn) && !releases.is_empty(),
-        scoped(&stages.chain(releases).collect::<Vec<_>>().join(" ")),
-    );
+            None
+        }
+    }
 
-    let calls = trace
-        .calls
-        .iter()
-        .filter(|call| call.source.provider != BACKEND);
-    let providers: BTreeSet<_> = calls.map(|call| call.source.provider.as_str()).collect();
-    let phases = [(Walk::Plan, "plan"), (Walk::Apply, "apply")]
-        .into_iter()
-        .filter(|(phase, _)| trace.span(*phase).is_some());
-    let source_format: Vec<_> = phases
-        .map(|(_, name)| name)
-        .chain(providers.iter().copied())
-        .collect();
-    let is_whole = (trace.tool.is_some() || trace.tally.core == 0)
-        && !is_lossy(trace)
-        && !has_lost_calls(trace);
-    add(
-        FactKind::Calls,
-        succeeded && is_whole && !providers.is_empty(),
-        scoped(&source_format.join(" ")),
-    );
-    coverage
+    fn planned_actions(&self) -> Option<SourceFormat> {
+        let plan_failed = self.failed && self.trace.last_walk() == Walk::Plan;
+        if self.plan_is_shown || self.plan_is_logged() {
+            Some(SourceFormat::Any)
+        } else if plan_failed && self.has_head && self.trace.has(Milestone::PartialPlan) {
+            Some(SourceFormat::FailedPlan)
+        } else {
+            None
+        }
+    }
+
+    fn shows_applied_actions(&self) -> bool {
+        let is_logged = self.logs(if self.is_old {
+            Level::Debug
+        } else {
+            Level::Info
+        });
+        self.succeeded
+            && self.has_applied
+            && (is_logged || self.shows_progress() && self.has_start_of_output())
+    }
+
+    fn attributes(&self) -> Option<SourceFormat> {
+        let trace = self.trace;
+        let has_source = |source| {
+            trace
+                .vertices
+                .values()
+                .any(|vertex| vertex.listing.has(source))
+        };
+        if self.values_are_shown() && has_source(ValueSource::FlatPlan) {
+            Some(SourceFormat::FlatPlan)
+        } else if self.values_are_shown() {
+            Some(SourceFormat::PlanText)
+        } else if !self.succeeded {
+            None
+        } else if !is_lossy(trace) && self.has_head && has_source(ValueSource::Applying) {
+            Some(SourceFormat::FlatApply)
+        } else if has_visits(trace) && has_source(ValueSource::DiffDump) {
+            Some(SourceFormat::FlatDump)
+        } else {
+            None
+        }
+    }
+
+    fn outputs(&self) -> Option<SourceFormat> {
+        if !self.trace.has(Milestone::ApplyDone) {
+            None
+        } else if self.is_old {
+            Some(SourceFormat::UntypedOutputs)
+        } else {
+            Some(SourceFormat::Any)
+        }
+    }
+
+    fn ephemeral_resources(&self) -> Option<SourceFormat> {
+        if !self.shows_all_output() || !self.shows_progress() {
+            return None;
+        }
+        Some(self.scoped(match (self.has_planned, self.has_applied) {
+            (true, true) => "plan apply",
+            (true, false) => "plan",
+            (false, _) => "apply",
+        }))
+    }
+
+    fn dependencies(&self) -> Option<SourceFormat> {
+        let walks = || {
+            self.trace
+                .walks
+                .iter()
+                .filter(|span| span.walk != Walk::Setup)
+        };
+        if !self.logs(Level::Debug) || !walks().any(|span| span.is_announced) {
+            None
+        } else if walks().all(|span| span.walk >= Walk::Apply) {
+            Some(SourceFormat::ApplyGraph)
+        } else if self.graph_is_logged() || !self.is_old {
+            Some(SourceFormat::PlanGraph)
+        } else {
+            None
+        }
+    }
+
+    fn drift(&self) -> Option<SourceFormat> {
+        let trace = self.trace;
+        let is_refresh_only = trace.has(Milestone::RefreshOnly);
+        if self.plan_is_shown && trace.has(Milestone::MachineUi) {
+            Some(SourceFormat::Json)
+        } else if self.plan_is_shown && !self.is_old {
+            if is_refresh_only
+                || trace
+                    .version
+                    .as_deref()
+                    .is_some_and(releases::lists_all_drift)
+            {
+                Some(SourceFormat::AllDrift)
+            } else {
+                Some(SourceFormat::RelevantDrift)
+            }
+        } else if !self.has_planned || !is_refresh_only {
+            None
+        } else if self.logs(Level::Trace) {
+            Some(SourceFormat::Traced)
+        } else if self.logs(Level::Warn) {
+            Some(SourceFormat::Logged)
+        } else {
+            None
+        }
+    }
+
+    /// Each release of a provider normalises values in its own way, so the providers' versions are
+    /// part of the source format.
+    fn overridden_values(&self) -> Option<SourceFormat> {
+        if !self.succeeded || !self.logs(Level::Warn) || self.trace.providers.is_empty() {
+            return None;
+        }
+        let mut scope = Vec::new();
+        if self.has_planned {
+            scope.push("plan".to_owned());
+        }
+        if self.has_applied {
+            scope.push("apply".to_owned());
+        }
+        if self.values_are_shown() {
+            scope.push("shown".to_owned());
+        }
+        for (name, version) in &self.trace.providers {
+            scope.push(format!("{name} {version}"));
+        }
+        Some(self.scoped(&scope.join(" ")))
+    }
+
+    fn test_results(&self) -> Option<SourceFormat> {
+        if !self.trace.is_test() {
+            None
+        } else if self.trace.has(Milestone::TestShown) {
+            Some(SourceFormat::Shown)
+        } else if self.logs(Level::Debug) {
+            Some(SourceFormat::Logged)
+        } else {
+            None
+        }
+    }
+
+    /// A log shows the calls only of its own phases, and of the providers that log theirs.
+    fn calls(&self) -> Option<SourceFormat> {
+        let trace = self.trace;
+        let providers: BTreeSet<_> = trace
+            .calls
+            .iter()
+            .map(|call| call.source.provider.as_str())
+            .filter(|provider| *provider != BACKEND)
+            .collect();
+        let is_whole = (trace.tool.is_some() || trace.tally.core == 0)
+            && !is_lossy(trace)
+            && !has_lost_calls(trace);
+        if !self.succeeded || !is_whole || providers.is_empty() {
+            return None;
+        }
+        let mut scope = Vec::new();
+        if trace.span(Walk::Plan).is_some() {
+            scope.push("plan");
+        }
+        if self.has_applied {
+            scope.push("apply");
+        }
+        scope.extend(providers);
+        Some(self.scoped(&scope.join(" ")))
+    }
+
+    /// A source format for what differs between minor releases, such as `terraform 1.9`.
+    fn release(&self) -> SourceFormat {
+        let version = self.trace.version.as_deref().unwrap_or("");
+        let minor: Vec<_> = version.split('.').take(2).collect();
+        self.scoped(&format!(
+            "{} {}",
+            self.trace.tool.unwrap_or(""),
+            minor.join(".")
+        ))
+    }
+
+    fn interface(&self) -> SourceFormat {
+        if self.trace.has(Milestone::MachineUi) {
+            SourceFormat::Json
+        } else {
+            SourceFormat::Text
+        }
+    }
+
+    fn scoped(&self, scope: &str) -> SourceFormat {
+        SourceFormat::from_name((self.quote)(scope))
+    }
+
+    /// Whether the log has every record of this level and above.
+    fn logs(&self, wanted: Level) -> bool {
+        self.complete_level.is_some_and(|level| level <= wanted)
+    }
+
+    fn is_announced(&self, phase: Walk) -> bool {
+        self.trace.span(phase).is_some_and(|span| span.is_announced)
+    }
+
+    fn graph_is_logged(&self) -> bool {
+        self.has_planned && self.is_announced(Walk::Plan) && self.logs(Level::Debug)
+    }
+
+    /// Whether the records name each planned action, as they do at TRACE.
+    fn plan_is_logged(&self) -> bool {
+        has_visits(self.trace)
+            && self.has_head
+            && self.trace.tally.visits > 0
+            && (self.has_planned || self.is_announced(Walk::Apply))
+    }
+
+    /// Whether the plan was printed with its values, which `-json` omits.
+    fn values_are_shown(&self) -> bool {
+        self.plan_is_shown && !self.trace.has(Milestone::MachineUi)
+    }
+
+    fn has_start_of_output(&self) -> bool {
+        self.has_head || self.trace.has(Milestone::PlanBegan)
+    }
+
+    fn shows_all_output(&self) -> bool {
+        self.succeeded && self.trace.has_ui() && self.has_start_of_output()
+    }
+
+    /// Whether lines such as `a_b.c: Creating...` are printed. OpenTofu's `-concise` omits them.
+    fn shows_progress(&self) -> bool {
+        let trace = self.trace;
+        let is_silent =
+            stated_changes(trace, Walk::Apply) > 0 && changes_seen(trace, Walk::Apply) == 0;
+        trace.has_ui() && !is_silent && !subcommands::is_concise(&trace.arguments)
+    }
+
+    /// Whether a failed check is printed without its messages, as under `-compact-warnings`.
+    fn has_compact_checks(&self) -> bool {
+        self.trace.problems.iter().any(|it| {
+            messages::is_failed_check(&it.problem.summary) && it.problem.detail.is_empty()
+        })
+    }
 }

@@ -88,7 +88,33 @@ impl<'a> Gaps<'a> {
             FactKind::Output => {
                 trace.line_of(Milestone::ApplyDone).unwrap_or(0) + 1..=LineNumber::MAX
             }
-            _ => 0..=LineNumber::MAX,
+            FactKind::Exists
+            | FactKind::Planned
+            | FactKind::Deposed
+            | FactKind::Attribute
+            | FactKind::Context
+            | FactKind::DriftContext
+            | FactKind::Opened
+            | FactKind::DataSourceId
+            | FactKind::DependsOn
+            | FactKind::Declared
+            | FactKind::Warning
+            | FactKind::WarningDetail
+            | FactKind::LoggedWarning
+            | FactKind::RefreshWarning
+            | FactKind::Overridden
+            | FactKind::Import
+            | FactKind::Check
+            | FactKind::Test
+            | FactKind::Setting
+            | FactKind::ProviderConfig
+            | FactKind::StateEdit
+            | FactKind::Unrecognised
+            | FactKind::UnrecognisedOutput
+            | FactKind::HasChanges
+            | FactKind::Reason
+            | FactKind::Argument
+            | FactKind::Calls => 0..=LineNumber::MAX,
         };
         self.ranges
             .iter()
