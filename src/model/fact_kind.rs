@@ -1,7 +1,8 @@
 //! The kinds of fact, and how each is compared and reported.
 //!
-//! [`FactKind::spec`] has one arm for each kind and no catch-all, so a new kind does not compile
-//! until it has a label, a kind of change and a rule for when its absence is reported.
+//! [`FactKind::spec`] has no catch-all arm. Nor do the matches that give a kind its stored name,
+//! its coverage rule and its sentence. So after you add a variant, the compiler lists what is left
+//! to do.
 
 use strum::VariantArray;
 

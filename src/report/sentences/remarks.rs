@@ -80,6 +80,21 @@ pub(super) fn change(change: &ValueChange) -> Option<Sentence> {
             }
         )),
         FactKind::Check => told("other assertions fail", ""),
-        _ => return None,
+        FactKind::Exists
+        | FactKind::Planned
+        | FactKind::Applied
+        | FactKind::Deposed
+        | FactKind::Attribute
+        | FactKind::PlannedOutput
+        | FactKind::Output
+        | FactKind::DataSourceId
+        | FactKind::DependsOn
+        | FactKind::Declared
+        | FactKind::Warning
+        | FactKind::LoggedWarning
+        | FactKind::RefreshWarning
+        | FactKind::Reason
+        | FactKind::Argument
+        | FactKind::Calls => return None,
     })
 }

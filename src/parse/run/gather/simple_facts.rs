@@ -67,7 +67,33 @@ impl Gatherer<'_> {
                     (Walk::Plan, plain())
                 }
                 FactKind::IgnoredFailure => (remark.walk, self.last_output(remark)),
-                _ => (Walk::Plan, plain()),
+                FactKind::OutputAction
+                | FactKind::Opened
+                | FactKind::Drift
+                | FactKind::Import
+                | FactKind::Test
+                | FactKind::HasChanges => (Walk::Plan, plain()),
+                // No reader sends these as a `SimpleFact`. The other files of this folder make them.
+                FactKind::Exists
+                | FactKind::Planned
+                | FactKind::Applied
+                | FactKind::Deposed
+                | FactKind::Attribute
+                | FactKind::Context
+                | FactKind::DriftContext
+                | FactKind::PlannedOutput
+                | FactKind::Output
+                | FactKind::DataSourceId
+                | FactKind::DependsOn
+                | FactKind::Declared
+                | FactKind::Warning
+                | FactKind::WarningDetail
+                | FactKind::LoggedWarning
+                | FactKind::RefreshWarning
+                | FactKind::Overridden
+                | FactKind::Check
+                | FactKind::Reason
+                | FactKind::Calls => continue,
             };
             let fact = Fact::new(Content::Value(value), walk, Some(remark.line));
             self.add_named(vertex, remark.fact_kind, name, fact);
