@@ -3,7 +3,7 @@
 
 use super::{Event, Out, TimingEvent, command, flags};
 use crate::model::Millis;
-use crate::model::text::{begins, pattern, split_once};
+use crate::model::text::{begins, split_once};
 
 const DEFAULT_PARALLELISM: usize = 10;
 
