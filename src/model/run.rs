@@ -115,20 +115,11 @@ pub(crate) struct Exchange {
     pub is_read: bool,
     pub answer: ResponseStatus,
     pub response_line: Option<LineNumber>,
-    /// An id shared by all exchanges of one create, read, update or delete, if the provider logs
-    /// one.
-    pub provider_call: Option<Safe>,
+    /// The index of the failed exchange that this one repeats.
+    pub previous_attempt: Option<u32>,
     pub owner: Option<Address>,
     /// If `owner` is unknown, the vertices that were running at the time.
     pub candidates: Vec<Address>,
-}
-
-/// One call, from its first attempt to its last.
-#[derive(Clone, Copy)]
-pub(crate) struct Attempts<'a> {
-    pub first: &'a Exchange,
-    pub last: &'a Exchange,
-    pub retries: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -219,6 +210,35 @@ impl Command {
         self.walks.iter().any(|walk| walk.phase() == phase)
     }
 
+    /// The exchange at `index` and the failed attempts that led up to it, latest first.
+    pub(crate) fn attempts_up_to(&self, index: usize) -> impl Iterator<Item = &Exchange> {
+        std::iter::successors(self.exchanges.get(index), |exchange| {
+            self.exchanges.get(exchange.previous_attempt? as usize)
+        })
+    }
+
+    /// The attempts of each API call, in order. A request that is repeated after a 404 counts as a
+    /// call of its own, because that is polling and not retrying.
+    pub(crate) fn attempts_by_call(&self) -> Vec<Vec<&Exchange>> {
+        let mut calls: Vec<Vec<&Exchange>> = Vec::new();
+        let mut call_of_exchange = Vec::with_capacity(self.exchanges.len());
+        for exchange in self.exchanges.iter() {
+            let previous = exchange.previous_attempt.map(|index| index as usize);
+            let call = match previous {
+                Some(previous) if self.exchanges[previous].answer.status() != Some(404) => {
+                    call_of_exchange[previous]
+                }
+                _ => {
+                    calls.push(Vec::with_capacity(1));
+                    calls.len() - 1
+                }
+            };
+            calls[call].push(exchange);
+            call_of_exchange.push(call);
+        }
+        calls
+    }
+
     /// Whether it is a helper command that succeeded, and so is of no interest.
     pub(crate) fn is_incidental(&self) -> bool {
         self.is_helper && self.has_succeeded()
@@ -258,10 +278,10 @@ impl ResponseStatus {
     }
 
     pub(crate) fn is_failure(&self) -> bool {
-        self.is_refusal() || *self == ResponseStatus::Missing
+        self.is_http_error() || *self == ResponseStatus::Missing
     }
 
-    pub(crate) fn is_refusal(&self) -> bool {
+    pub(crate) fn is_http_error(&self) -> bool {
         self.status().is_some_and(|status| status >= 400)
     }
 }

@@ -6,11 +6,16 @@
 use crate::model::redact::Safe;
 use crate::model::text::token::{is_opaque, spans};
 use crate::model::{
-    Command, Exchange, Failure, FailureKind, Hint, LineNumber, Millis, Pair, Path, ResponseStatus,
-    Scope,
+    CallFact, Command, Exchange, Failure, FailureKind, Fields, Hint, LineNumber, Millis, Pair,
+    Path, ResponseStatus, Scope,
 };
 
+/// A shorter wait is not worth a hint.
 const MIN_WAIT: Millis = 1000;
+/// How many of a vertex's last calls are searched for the HTTP error behind its failure.
+const MAX_SEARCHED_CALLS: usize = 64;
+/// How many times in a row an operation must be called to count as polling.
+const MIN_POLLS: usize = 3;
 
 /// The hints for a failure, and the log lines to point at. In the pair of lines, `bad` belongs to
 /// `failed` and `good` to `other`, whichever side those are.
@@ -24,255 +29,285 @@ pub(super) fn find(
         .iter()
         .filter_map(|index| Some((*index, failed.exchanges.get(*index)?)))
         .collect();
-    let context = Context {
+    let search = HintSearch {
         failure,
         failed,
         other,
         calls,
     };
+    let mut hints = Vec::new();
     let mut lines = Pair {
         good: None,
         bad: failure.line,
     };
-    let hints = match failure.kind {
-        FailureKind::Error => context
-            .refusal(&mut lines.good)
-            .unwrap_or_else(|| context.odd_response().into_iter().collect()),
-        FailureKind::Crash => context.odd_response().into_iter().collect(),
-        FailureKind::Hang | FailureKind::Interrupt => context
-            .waited()
-            .into_iter()
-            .chain(context.wait(&mut lines.bad))
-            .collect(),
-    };
+    match failure.kind {
+        FailureKind::Error => match search.decisive_http_error() {
+            Some(position) => {
+                hints.push(search.http_error(position));
+                hints.extend(search.stale_id(position));
+                lines.good = search.other_response_line(position);
+            }
+            None => hints.extend(search.odd_response()),
+        },
+        FailureKind::Crash => hints.extend(search.odd_response()),
+        FailureKind::Hang | FailureKind::Interrupt => {
+            hints.extend(search.time_waited());
+            if let Some(&(index, last)) = search.calls.last() {
+                let retrying = search.retrying(index);
+                if last.answer == ResponseStatus::Missing {
+                    hints.push(Hint::Unanswered {
+                        call: last.title.clone(),
+                    });
+                    lines.bad = Some(last.line);
+                } else if retrying.is_none() {
+                    hints.extend(search.polling(last));
+                }
+                hints.extend(retrying);
+            }
+        }
+    }
     (hints, lines)
 }
 
-struct Context<'a> {
+struct HintSearch<'a> {
     failure: &'a Failure,
     failed: &'a Command,
     other: Option<&'a Command>,
-    /// The calls of the failure's vertex, each with its index.
+    /// The calls of the failure's vertex, each with its index in `failed.exchanges`. A `position`
+    /// is an index into this list.
     calls: Vec<(usize, &'a Exchange)>,
 }
 
-impl Context<'_> {
-    /// The status and exchange index of the same operation in the other run. A call by the same
-    /// vertex is preferred.
-    fn counterpart(&self, call: &Exchange) -> Option<(Option<u16>, Option<usize>)> {
+impl HintSearch<'_> {
+    /// The same operation in the other run. A call by the same vertex is preferred.
+    fn counterpart(&self, call: &Exchange) -> Option<&CallFact> {
         let other = self.other?;
-        let mut alike = other
+        let is_by_failed_vertex = |fact: &&CallFact| {
+            let owner = fact
+                .exchange
+                .and_then(|index| other.exchanges.get(index)?.owner.as_ref());
+            let failed_vertex = self.failure.scope.vertex();
+            failed_vertex.is_some() && [fact.scope.vertex(), owner].contains(&failed_vertex)
+        };
+        let mut same_operation = other
             .facts
             .calls
             .iter()
             .filter(|fact| fact.operation == call.masked_operation);
-        let own = alike.clone().find(|fact| {
-            let owner = fact
-                .exchange
-                .and_then(|index| other.exchanges.get(index)?.owner.as_ref());
-            self.failure
-                .scope
-                .vertex()
-                .is_some_and(|vertex| [fact.scope.vertex(), owner].contains(&Some(vertex)))
-        });
-        own.or(alike.next())
-            .map(|fact| (fact.status, fact.exchange))
+        same_operation
+            .clone()
+            .find(is_by_failed_vertex)
+            .or_else(|| same_operation.next())
     }
 
-    /// Hints for the last HTTP error that the other run did not get and that no retry recovered
-    /// from. Sets `other_line` to the line of the other run's response.
-    fn refusal(&self, other_line: &mut Option<LineNumber>) -> Option<Vec<Hint>> {
-        let message = Safe::joined(
-            [&self.failure.summary]
-                .into_iter()
-                .chain(&self.failure.detail),
-            " ",
-        );
-        let explains = |position: &usize| {
-            let (call, later) = (self.calls[*position].1, &self.calls[position + 1..]);
-            let ResponseStatus::Status(status @ 400.., code) = &call.answer else {
-                return false;
-            };
-            let is_cured = later
-                .iter()
-                .any(|(_, later)| later.operation == call.operation && !later.answer.is_refusal());
-            let is_quoted = code
-                .iter()
-                .chain([&call.operation])
-                .any(|words| message.contains(words.as_str()));
-            // Successful runs get HTTP errors too. With no status from the other run to compare,
-            // blame the call only if the error message quotes it or it was the last call.
-            let other_status = self.counterpart(call).and_then(|(status, _)| status);
-            !is_cured
-                && other_status.map_or(is_quoted || later.is_empty(), |other| other != *status)
+    fn other_status(&self, call: &Exchange) -> Option<u16> {
+        self.counterpart(call)?.status
+    }
+
+    fn other_response_line(&self, position: usize) -> Option<LineNumber> {
+        let (_, call) = self.calls[position];
+        let index = self.counterpart(call)?.exchange?;
+        self.other?.exchanges.get(index)?.response_line
+    }
+
+    /// The position of the last HTTP error that can explain the failure.
+    fn decisive_http_error(&self) -> Option<usize> {
+        let message_lines = [&self.failure.summary]
+            .into_iter()
+            .chain(&self.failure.detail);
+        let message = Safe::joined(message_lines, " ");
+        (0..self.calls.len())
+            .rev()
+            .take(MAX_SEARCHED_CALLS)
+            .find(|position| self.explains_failure(*position, &message))
+    }
+
+    /// Whether a call got an HTTP error that the other run did not get, and never succeeded later.
+    fn explains_failure(&self, position: usize, message: &str) -> bool {
+        let (_, call) = self.calls[position];
+        let ResponseStatus::Status(status @ 400.., code) = &call.answer else {
+            return false;
         };
-        let position = (0..self.calls.len()).rev().take(64).find(explains)?;
-        let call = self.calls[position].1;
-        let (other_status, other_call) = self.counterpart(call).unwrap_or_default();
-        *other_line = other_call.and_then(|index| self.other?.exchanges.get(index)?.response_line);
-        let refused = Hint::Refused {
+        let later_calls = &self.calls[position + 1..];
+        let succeeded_later = later_calls
+            .iter()
+            .any(|(_, later)| later.operation == call.operation && !later.answer.is_http_error());
+        if succeeded_later {
+            return false;
+        }
+        if let Some(other_status) = self.other_status(call) {
+            return other_status != *status;
+        }
+        // Successful runs get HTTP errors too. With no status from the other run to compare, blame
+        // the call only if it was the last one or the error message quotes it.
+        let mut identifying_words = code.iter().chain([&call.operation]);
+        later_calls.is_empty() || identifying_words.any(|words| message.contains(words.as_str()))
+    }
+
+    /// The attempts that got an HTTP error, from the exchange at `index` backwards.
+    fn rejected_attempts(&self, index: usize) -> impl Iterator<Item = &Exchange> {
+        let attempts = self.failed.attempts_up_to(index);
+        attempts.filter(|attempt| attempt.answer.is_http_error())
+    }
+
+    fn http_error(&self, position: usize) -> Hint {
+        let (index, call) = self.calls[position];
+        let other_status = if self.other.is_some_and(Command::has_succeeded) {
+            self.other_status(call)
+        } else {
+            None
+        };
+        Hint::Refused {
             call: call.title.clone(),
             answer: call.answer.clone(),
-            other_status: other_status.filter(|_| self.other.is_some_and(Command::has_succeeded)),
-            attempts: self.attempts(position),
-        };
-        Some(
-            [refused]
-                .into_iter()
-                .chain(self.stale_id(position))
-                .collect(),
-        )
+            other_status,
+            attempts: self.rejected_attempts(index).count(),
+        }
     }
 
-    /// How many times the call at `position` was tried. A retry starts after the previous response,
-    /// so requests that overlap, or belong to another provider call, are other instances' and do
-    /// not count.
-    fn attempts(&self, position: usize) -> usize {
-        let (last, mut since) = (self.calls[position].1, self.calls[position].1.line);
-        let alike = self.calls[..position].iter().rev().filter(|(_, call)| {
-            (&call.operation, &call.provider_call) == (&last.operation, &last.provider_call)
-                && call.answer.is_refusal()
-        });
-        let earlier = alike.filter(|(_, call)| {
-            let is_before = call.response_line < Some(since);
-            since = if is_before { call.line } else { since };
-            is_before
-        });
-        1 + earlier.count()
-    }
-
-    /// A hint if the rejected request used another id than the one that the last successful write
-    /// returned.
+    /// A hint if the last successful write returned an id, and the rejected request then used
+    /// another.
     fn stale_id(&self, position: usize) -> Option<Hint> {
-        let (evidence, (index, refused)) = (&self.failed.evidence, self.calls[position]);
-        let (earlier_index, earlier) = self.calls[..position]
+        let (rejected_index, rejected) = self.calls[position];
+        let &(write_index, write) = self.calls[..position]
             .iter()
-            .rfind(|(_, call)| !call.is_read && !call.answer.is_refusal())?;
-        let ids_in = |text: &Safe| {
-            spans(text)
-                .filter(|span| is_opaque(&text[span.clone()]))
-                .map(|span| text.slice(span))
-                .collect::<Vec<_>>()
-        };
-        let used: Vec<_> = [&refused.operation]
-            .into_iter()
-            .chain(evidence.request(index).values())
-            .flat_map(ids_in)
-            .collect();
-        let is_id = |path: &Path| {
-            ["id", "uuid"]
-                .iter()
-                .any(|name| path.split_last().1.eq_ignore_ascii_case(name))
-        };
-        let fields = evidence.response(*earlier_index);
-        let (_, returned) = fields
-            .iter()
-            .filter(|(path, _)| is_id(path))
-            .min_by_key(|(path, _)| path.as_str().len())?;
-        let returned = ids_in(returned)
-            .pop()
-            .filter(|returned| !used.contains(returned))?;
+            .rfind(|(_, call)| !call.is_read && !call.answer.is_http_error())?;
+        let returned = returned_id(&self.failed.evidence.response(write_index))?;
+        let mut used = self.ids_in_request(rejected_index, rejected);
+        if used.contains(&returned) {
+            return None;
+        }
         Some(Hint::StaleId {
-            method: refused
+            method: rejected
                 .operation
                 .part(|operation| operation.split(' ').next().unwrap_or("")),
-            used: used.last()?.clone(),
-            call: earlier.title.clone(),
+            used: used.pop()?,
+            call: write.title.clone(),
             returned,
-            line: earlier.response_line.unwrap_or(earlier.line),
+            line: write.response_line.unwrap_or(write.line),
         })
+    }
+
+    fn ids_in_request(&self, index: usize, call: &Exchange) -> Vec<Safe> {
+        let fields = self.failed.evidence.request(index);
+        [&call.operation]
+            .into_iter()
+            .chain(fields.values())
+            .flat_map(ids_in)
+            .collect()
     }
 
     /// How the last response before a failure differs in structure from the other run's.
     fn odd_response(&self) -> Option<Hint> {
-        let (index, call) = self
+        let &(index, call) = self
             .calls
             .iter()
             .rfind(|(_, call)| call.response_line.is_some())?;
         // If parallel calls cannot be attributed to one vertex, the body may be another request's.
         if !matches!(self.failure.scope, Scope::Vertex(_) | Scope::Command)
-            || !self.failed.evidence.has_whole_response(*index)
+            || !self.failed.evidence.has_whole_response(index)
         {
             return None;
         }
-        let (theirs, ours) = (
-            self.other?.evidence.response(self.counterpart(call)?.1?),
-            self.failed.evidence.response(*index),
-        );
-        let first_within = |fields: &'_ crate::model::Fields, path: &Path| {
-            fields
-                .range(path..)
-                .next()
-                .filter(|(found, _)| found.is_within(path))
-                .map(|(_, value)| value.is_empty())
-        };
-        let emptied = ours
-            .iter()
-            .filter(|(path, value)| value.is_empty() && first_within(&theirs, path) == Some(false));
-        let mut paths: Vec<_> = emptied.map(|(path, _)| path.clone()).collect();
+        let expected = self
+            .other?
+            .evidence
+            .response(self.counterpart(call)?.exchange?);
+        let actual = self.failed.evidence.response(index);
+        let mut paths = emptied_fields(&expected, &actual);
         let are_empty = !paths.is_empty();
         if !are_empty {
-            // A missing element is named once, not by each of its fields.
-            paths.extend(theirs.keys().filter_map(|path| {
-                path.ancestors()
-                    .skip(1)
-                    .find(|path| first_within(&ours, path).is_none())
-            }));
-            paths.dedup();
+            paths = missing_fields(&expected, &actual);
         }
-        let line = call.response_line.filter(|_| !paths.is_empty())?;
+        if paths.is_empty() {
+            return None;
+        }
         Some(Hint::OddResponse {
             call: call.title.clone(),
-            line,
+            line: call.response_line?,
             paths,
             are_empty,
         })
     }
 
-    fn waited(&self) -> Option<Hint> {
-        let (vertex, timeline) = (self.failure.scope.vertex()?, &self.failed.timeline);
-        let turn = timeline
+    /// How long the vertex had been running when it was stopped or the log ended.
+    fn time_waited(&self) -> Option<Hint> {
+        let vertex = self.failure.scope.vertex()?;
+        let span = self
+            .failed
+            .timeline
             .turns()
             .iter()
-            .rfind(|turn| turn.vertex() == Some(vertex) && turn.walk == self.failure.walk)?;
-        (turn.length >= MIN_WAIT).then_some(Hint::Waited(turn.length))
+            .rfind(|span| span.vertex() == Some(vertex) && span.walk == self.failure.walk)?;
+        (span.length >= MIN_WAIT).then_some(Hint::Waited(span.length))
     }
 
-    /// What a vertex that never finished was waiting for.
-    fn wait(&self, line: &mut Option<LineNumber>) -> Vec<Hint> {
-        let Some((_, last)) = self.calls.last() else {
-            return Vec::new();
-        };
-        let repeats = self
-            .calls
-            .iter()
-            .rev()
-            .map(|(_, call)| *call)
-            .take_while(|call| call.operation == last.operation);
-        let (times, refusals) = (
-            repeats.clone().count(),
-            repeats
-                .filter(|call| call.answer.is_refusal())
-                .collect::<Vec<_>>(),
-        );
-        let mut hints = Vec::new();
-        if last.answer == ResponseStatus::Missing {
-            hints.push(Hint::Unanswered {
-                call: last.title.clone(),
-            });
-            *line = Some(last.line);
-        } else if refusals.is_empty() && times > 2 {
-            hints.push(Hint::Polling {
-                call: last.title.clone(),
-                times,
-            });
-        }
-        let retrying = |call: &&Exchange| Hint::Retrying {
-            call: call.title.clone(),
-            answer: call.answer.clone(),
-            attempts: refusals.len(),
-        };
-        hints.extend(refusals.first().map(retrying));
-        hints
+    /// A hint if the exchange at `index`, or an earlier attempt at it, got an HTTP error.
+    fn retrying(&self, index: usize) -> Option<Hint> {
+        let latest = self.rejected_attempts(index).next()?;
+        Some(Hint::Retrying {
+            call: latest.title.clone(),
+            answer: latest.answer.clone(),
+            attempts: self.rejected_attempts(index).count(),
+        })
     }
+
+    /// A hint if the vertex ended by calling the operation of `last` again and again.
+    fn polling(&self, last: &Exchange) -> Option<Hint> {
+        let latest_first = self.calls.iter().rev();
+        let times = latest_first
+            .take_while(|(_, call)| call.operation == last.operation)
+            .count();
+        (times >= MIN_POLLS).then(|| Hint::Polling {
+            call: last.title.clone(),
+            times,
+        })
+    }
+}
+
+fn ids_in(text: &Safe) -> impl Iterator<Item = Safe> {
+    spans(text)
+        .filter(|span| is_opaque(&text[span.clone()]))
+        .map(|span| text.slice(span))
+}
+
+/// The id of the object that a response describes: its outermost field named `id` or `uuid`.
+fn returned_id(response: &Fields) -> Option<Safe> {
+    let is_id = |path: &Path| {
+        let (_, name) = path.split_last();
+        name.eq_ignore_ascii_case("id") || name.eq_ignore_ascii_case("uuid")
+    };
+    let (_, value) = response
+        .iter()
+        .filter(|(path, _)| is_id(path))
+        .min_by_key(|(path, _)| path.as_str().len())?;
+    ids_in(value).last()
+}
+
+/// The value at `path`, or the first value inside it.
+fn first_within<'a>(fields: &'a Fields, path: &Path) -> Option<&'a Safe> {
+    let (found, value) = fields.range(path..).next()?;
+    found.is_within(path).then_some(value)
+}
+
+/// The fields that are empty in `actual` and have a value in `expected`.
+fn emptied_fields(expected: &Fields, actual: &Fields) -> Vec<Path> {
+    let had_value = |path| first_within(expected, path).is_some_and(|value| !value.is_empty());
+    actual
+        .iter()
+        .filter(|(path, value)| value.is_empty() && had_value(path))
+        .map(|(path, _)| path.clone())
+        .collect()
+}
+
+/// The parts of `expected` that `actual` lacks. A missing object is named once, and not by each of
+/// its fields.
+fn missing_fields(expected: &Fields, actual: &Fields) -> Vec<Path> {
+    let is_missing = |path: &Path| first_within(actual, path).is_none();
+    let mut paths: Vec<_> = expected
+        .keys()
+        .filter_map(|path| path.ancestors().skip(1).find(is_missing))
+        .collect();
+    paths.dedup();
+    paths
 }

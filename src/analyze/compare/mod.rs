@@ -6,7 +6,6 @@
 //! only the model: it parses no log text, and leaves the wording of findings to `report`.
 
 mod align;
-mod attempts;
 mod calls;
 mod changes;
 mod coverage;
@@ -43,7 +42,6 @@ mod values;
 
 use std::borrow::Cow;
 
-pub(crate) use self::attempts::attempts;
 pub(crate) use self::coverage::lost_coverage;
 pub(crate) use self::criteria::{Criteria, has_match, names_unit};
 pub(crate) use self::explore::{explore_comparison, explore_summary};

@@ -10,7 +10,7 @@ use super::compare::{read_one, require_lines};
 use super::{Exit, ReportFlags, check_globs};
 use crate::analyze::compare::{self, Criteria};
 use crate::commands::load::LogSource;
-use crate::model::{Address, Attempts, Command, Run};
+use crate::model::{Address, Command, Run};
 use crate::parse::run::Stage;
 use crate::parse::terraform::addresses::{self, CanonicalName};
 use crate::report::amounts::some_of;
@@ -114,23 +114,16 @@ fn modern(glob: &str, run: &Run) -> String {
 
 fn calls(run: &Run, criteria: &Criteria, only_failed: bool) -> Result<json::Calls> {
     require_lines(run)?;
-    let is_wanted = |(command, call): &(&Command, Attempts<'_>)| {
-        let candidates = call
-            .first
+    let is_wanted = |command: &Command, call: &json::CallJson| {
+        let mut callers = call
             .candidates
             .iter()
-            .filter(|_| call.first.owner.is_none())
-            .map(Some);
-        let mut callers = candidates.chain([call.first.owner.as_ref()]);
+            .map(Some)
+            .chain([call.vertex.as_ref()]);
         callers.any(|vertex| !criteria.hides(vertex, command.unit.as_deref()))
-            && (!only_failed || call.last.answer.is_failure())
+            && (!only_failed || call.has_failed)
     };
-    let all = run.commands.iter().flat_map(|command| {
-        compare::attempts(command)
-            .into_iter()
-            .map(move |call| (command, call))
-    });
-    Ok(json::Calls::new(all.filter(is_wanted)))
+    Ok(json::Calls::new(&run.commands, is_wanted))
 }
 
 fn own_lines(run: &Run, criteria: &Criteria) -> Result<String> {

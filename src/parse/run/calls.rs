@@ -58,6 +58,10 @@ pub(crate) struct Call {
     pub is_owner_certain: bool,
     /// If there is no owner, the instances that may have made the call.
     pub candidates: Vec<VertexId>,
+    /// The index of the failed call that this one repeats. See [`super::retries`].
+    pub previous_attempt: Option<u32>,
+    /// It is the `previous_attempt` of a later call.
+    pub is_tried_again: bool,
 }
 
 impl Call {
@@ -68,6 +72,10 @@ impl Call {
         } else {
             format!("{} {}", self.service, self.operation)
         }
+    }
+
+    pub(super) fn has_same_operation(&self, other: &Call) -> bool {
+        self.operation == other.operation && self.service == other.service
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -349,6 +357,8 @@ fn into_call(
         owner: None,
         is_owner_certain: false,
         candidates: Vec::new(),
+        previous_attempt: None,
+        is_tried_again: false,
         source: request.source,
     })
 }

@@ -264,11 +264,7 @@ fn exchange(traced: &RedactedLog, call: &Call) -> Exchange {
             None => ResponseStatus::NotLogged,
         },
         response_line: call.response_line,
-        provider_call: call
-            .source
-            .rpc
-            .as_ref()
-            .map(|rpc| normalizer.quote(rpc).sharing(rpc)),
+        previous_attempt: call.previous_attempt,
         owner: call.owner.map(|owner| traced.address(owner)),
         candidates: call
             .candidates

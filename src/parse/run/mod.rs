@@ -27,6 +27,7 @@ mod generated_values;
 mod provenance;
 mod read;
 mod request;
+mod retries;
 #[cfg(feature = "cli")]
 mod scrubbing;
 mod secrets;

@@ -14,7 +14,7 @@ use super::builder::{Builder, UnpairedLog};
 use super::command_log::{CommandLog, CommandLogs};
 use super::dump::{Dump, Stage};
 use super::sensitive::{self, Presumption, Sightings};
-use super::{attribution, calls, conclude, ending, secrets};
+use super::{attribution, calls, conclude, ending, retries, secrets};
 use crate::model::limits::LimitExceeded;
 use crate::model::redact::Secrets;
 use crate::model::text::Tally;
@@ -372,6 +372,7 @@ fn completed(
     }
     trace.calls = calls::pair(messages, &mut trace)?;
     attribution::attribute(&mut trace);
+    retries::link(&mut trace.calls);
     Ok(trace)
 }
 

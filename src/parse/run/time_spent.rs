@@ -47,20 +47,7 @@ pub(super) fn moments(trace: &CommandLog) -> BTreeMap<(VertexId, Walk), Vec<Mome
     }
     for (key, calls) in calls {
         for (index, call) in calls.iter().enumerate() {
-            let is_repeated = calls
-                .get(index + 1)
-                .is_some_and(|next| next.operation == call.operation);
-            let again = match call.status {
-                // Assume a retry even if none is logged, since some clients log only the first
-                // attempt. A vertex that gives up ends at once, so little time is miscounted.
-                Some(429 | 500..) => Some(Cost::Retries),
-                _ if !is_repeated => None,
-                Some(400..=403 | 405..) => Some(Cost::Retries),
-                None if call.is_unanswered() => Some(Cost::Retries),
-                // Only an identical read is polling. Reads that differ may be the pages of a list.
-                _ => (call.is_read() && calls[index + 1].request.text == call.request.text)
-                    .then_some(Cost::Polling),
-            };
+            let again = cost_after(call, calls.get(index + 1).copied());
             add(key, call.line, again.or(Some(Cost::ApiCalls)));
             call.response_line
                 .into_iter()
@@ -84,6 +71,23 @@ pub(super) fn moments(trace: &CommandLog) -> BTreeMap<(VertexId, Walk), Vec<Mome
         .values_mut()
         .for_each(|moments| moments.sort_by_key(|moment| moment.line));
     moments
+}
+
+/// What a vertex is waiting for between a response and its next request, if the calls show that.
+fn cost_after(call: &Call, next: Option<&Call>) -> Option<Cost> {
+    // After throttling or a server error, assume a retry even if none is logged: some clients log
+    // only the first attempt. A vertex that gives up ends at once, so little time is miscounted.
+    let is_retryable = matches!(call.status, Some(429 | 500..));
+    // Asking again after a 404 is waiting for an object to appear, which is polling.
+    if is_retryable || call.is_tried_again && call.status != Some(404) {
+        return Some(Cost::Retries);
+    }
+    // Only an identical read is polling. Reads that differ may be the pages of a list.
+    let next = next?;
+    let is_polling = call.is_read()
+        && next.operation == call.operation
+        && next.request.text == call.request.text;
+    is_polling.then_some(Cost::Polling)
 }
 
 pub(super) fn spent(turn: &Interval, moments: &[Moment]) -> Box<[(Cost, Millis)]> {

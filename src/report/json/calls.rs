@@ -4,7 +4,7 @@
 use serde::Serialize;
 
 use super::FORMAT_VERSION;
-use crate::model::{Address, Attempts, Command, LineNumber};
+use crate::model::{Address, Command, Exchange, LineNumber};
 use crate::report::sentences;
 
 /// What `tflogdiff show --calls` lists.
@@ -36,32 +36,40 @@ pub(crate) struct CallJson {
 }
 
 impl Calls {
-    pub(crate) fn new<'a>(calls: impl Iterator<Item = (&'a Command, Attempts<'a>)>) -> Calls {
-        let call = |(
-            command,
-            Attempts {
-                first,
-                last,
-                retries,
-            },
-        ): (&Command, Attempts<'_>)| CallJson {
+    /// Lists the calls of `commands` that `is_wanted` accepts.
+    pub(crate) fn new(
+        commands: &[Command],
+        is_wanted: impl Fn(&Command, &CallJson) -> bool,
+    ) -> Calls {
+        let mut calls = Vec::new();
+        for command in commands {
+            let attempts_by_call = command.attempts_by_call();
+            let listed = attempts_by_call
+                .iter()
+                .filter_map(|attempts| CallJson::new(command, attempts));
+            calls.extend(listed.filter(|call| is_wanted(command, call)));
+        }
+        Calls {
+            format_version: FORMAT_VERSION,
+            calls,
+        }
+    }
+}
+
+impl CallJson {
+    fn new(command: &Command, attempts: &[&Exchange]) -> Option<CallJson> {
+        let first = attempts.first()?;
+        let last = attempts.last()?;
+        Some(CallJson {
             command: command.number,
             vertex: first.owner.clone(),
-            candidates: if first.owner.is_some() {
-                Vec::new()
-            } else {
-                first.candidates.clone()
-            },
+            candidates: first.candidates.clone(),
             operation: first.title.to_string(),
             status: last.answer.status(),
             result: sentences::answer(&last.answer),
             has_failed: last.answer.is_failure(),
-            retries,
+            retries: attempts.len() - 1,
             line: first.line,
-        };
-        Calls {
-            format_version: FORMAT_VERSION,
-            calls: calls.map(call).collect(),
-        }
+        })
     }
 }

@@ -113,7 +113,10 @@ impl RowJson {
             text = format!("{text} {after}");
         }
         let is_failure = matches!(row.kind, StepKind::Error | StepKind::Crash)
-            || row.answer.as_ref().is_some_and(ResponseStatus::is_refusal);
+            || row
+                .answer
+                .as_ref()
+                .is_some_and(ResponseStatus::is_http_error);
         RowJson {
             good_line: row.lines.good,
             bad_line: row.lines.bad,

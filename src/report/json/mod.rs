@@ -19,7 +19,7 @@ use serde::Serialize;
 
 pub(crate) use self::because::{Why, chains};
 pub(crate) use self::bisection::{BisectStep, Bisection, StepResult};
-pub(crate) use self::calls::Calls;
+pub(crate) use self::calls::{CallJson, Calls};
 use self::finding::Wording;
 pub(crate) use self::finding::{FindingJson, RowJson};
 pub(crate) use self::group::{FindingGroup, fold, grouped};

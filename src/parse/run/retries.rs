@@ -1,0 +1,59 @@
+//! Finds the HTTP requests that repeat a failed one, and links each to its previous attempt.
+//!
+//! This is the only place that decides what belongs to one API call. The time spent on retries, the
+//! hints for a failure and `show --calls` all follow these links.
+
+use foldhash::HashMap;
+
+use super::Call;
+use super::command_log::VertexId;
+use crate::model::Walk;
+
+/// How many of a caller's failed requests can be waiting for a retry at once.
+const MAX_WAITING: usize = 32;
+
+/// Who sent a request, as far as the log shows.
+#[derive(PartialEq, Eq, Hash)]
+struct Caller<'a> {
+    rpc: Option<&'a str>,
+    owner: Option<VertexId>,
+    walk: Walk,
+}
+
+/// Sets `Call::previous_attempt`. The calls must already have their owners.
+///
+/// A request repeats an earlier one if that got an error status or no response, has the same caller
+/// and operation, and the caller has called nothing else since. A request that was sent before the
+/// error arrived cannot be a reaction to it, and must be another instance's.
+pub(super) fn link(calls: &mut [Call]) {
+    let mut failed_by_caller: HashMap<Caller<'_>, Vec<usize>> = HashMap::default();
+    let mut links = Vec::new();
+    for (index, call) in calls.iter().enumerate() {
+        if call.source.rpc.is_none() && call.owner.is_none() {
+            continue;
+        }
+        let caller = Caller {
+            rpc: call.source.rpc.as_deref(),
+            owner: call.owner,
+            walk: call.walk,
+        };
+        if let Some(failed) = failed_by_caller.get_mut(&caller) {
+            failed.retain(|earlier| calls[*earlier].has_same_operation(call));
+            let had_ended = |earlier: &usize| calls[*earlier].response_line < Some(call.line);
+            if let Some(position) = failed.iter().rposition(had_ended) {
+                links.push((index, failed.remove(position)));
+            }
+        }
+        if call.has_failed() || call.is_unanswered() {
+            let failed = failed_by_caller.entry(caller).or_default();
+            if failed.len() == MAX_WAITING {
+                failed.remove(0);
+            }
+            failed.push(index);
+        }
+    }
+    for (index, previous) in links {
+        calls[index].previous_attempt = u32::try_from(previous).ok();
+        calls[previous].is_tried_again = true;
+    }
+}
