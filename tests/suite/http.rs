@@ -202,6 +202,35 @@ fn a_request_that_uses_another_id_than_the_one_returned_is_pointed_out() {
     );
 }
 
+/// The details of the report on an apply that makes these calls and then fails.
+fn details_of_failure(calls: &str) -> String {
+    let failed = apply("demo_thing.a", "", calls, &failing("not found"));
+    report(apply("demo_thing.a", "", "", DONE), failed)["divergence"]["detail"].to_string()
+}
+
+#[test]
+fn a_request_for_the_old_object_after_its_replacement_was_created_is_pointed_out() {
+    let created = call(
+        "POST",
+        "/v1/disks",
+        Some(201),
+        r#"{"uuid":"d-0a1b2c3d4e5f"}"#,
+    );
+    let attached = call("POST", "/v1/mounts?disk=d-9f8e7d6c5b4a", Some(400), "{}");
+    let details = details_of_failure(&(created + &attached));
+    let hint = "POST uses the id d-9f8e7d6c5b4a, but POST /v1/disks had returned d-0a1b2c3d4e5f";
+    assert!(details.contains(hint), "{details}");
+}
+
+#[test]
+fn a_request_for_the_parent_of_the_object_just_written_is_not_called_a_wrong_id() {
+    let group = "/v1/groups/g-9f8e7d6c5b4a";
+    let member = format!("{group}/members/u-0a1b2c3d4e5f");
+    let added = call("PUT", &member, Some(200), r#"{"id":"u-0a1b2c3d4e5f"}"#);
+    let details = details_of_failure(&(added + &call("GET", group, Some(403), "{}")));
+    assert_eq!(details, r#"["not found"]"#);
+}
+
 #[test]
 fn id_from_a_response_header_is_ignored_in_later_requests() {
     let run = |id: &str| {
