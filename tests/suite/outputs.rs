@@ -255,3 +255,19 @@ mod signals {
         assert!(folder.path("new/share/big.log").exists());
     }
 }
+
+#[test]
+fn two_destroys_with_terminal_output_do_not_list_outputs_as_not_compared() {
+    let printed = "a_b.c: Destroying... [id=1]\na_b.c: Destruction complete after 0s\n\n\
+                   Destroy complete! Resources: 1 destroyed.\n";
+    let with_flag = crate::logs::logged("1.9.8", "apply -destroy", printed);
+    for log in [printed, &with_flag] {
+        let report = crate::logs::report(log, log);
+        assert_eq!(report["verdict"], "same");
+        let not_compared = report["not_compared"].as_array().unwrap();
+        let about_outputs = not_compared
+            .iter()
+            .find(|line| line.to_string().contains("outputs"));
+        assert_eq!(about_outputs, None);
+    }
+}

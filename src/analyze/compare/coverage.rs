@@ -12,7 +12,7 @@ use super::align::{Alignment, align};
 use super::facts::is_comparable;
 use super::{Criteria, time, unsure};
 use crate::model::{
-    Address, Caveat, Command, FactKind, Failure, Finding, Inference, NotCompared,
+    Address, Caveat, Command, DESTROY, FactKind, Failure, Finding, Inference, NotCompared,
     NotComparedReason, Outcome, Pair, REFRESH_ONLY, Run, Side, Walk, WalkResult, WalkStatus,
 };
 
@@ -188,7 +188,7 @@ pub(super) fn not_compared(alignment: &Alignment<'_>, criteria: &Criteria) -> Ve
 fn should_show(pair: Pair<&Command>, fact_kind: FactKind, walk: Walk) -> bool {
     let has_it = |command: &Command| match fact_kind {
         _ if !command.walks.iter().any(|own| own.phase() == walk) => false,
-        FactKind::Output => !command.walks.contains(&Walk::Destroy),
+        FactKind::Output => !is_destroy(command),
         FactKind::Calls => !command.facts.calls.is_empty(),
         // Only terminal output shows whether a provisioner ran. Without it, any apply may have run
         // one.
@@ -201,6 +201,13 @@ fn should_show(pair: Pair<&Command>, fact_kind: FactKind, walk: Walk) -> bool {
         _ => !is_rare(fact_kind) || shows(command, fact_kind),
     };
     pair.both().into_iter().all(Command::has_succeeded) && pair.both().into_iter().any(has_it)
+}
+
+/// Whether the command destroys everything, and so leaves no outputs. Only a log at DEBUG or TRACE
+/// is sure to name the destroy walk.
+fn is_destroy(command: &Command) -> bool {
+    let mut flags = command.facts.reasons(None);
+    command.walks.contains(&Walk::Destroy) || flags.any(|flag| flag.subject.as_str() == DESTROY)
 }
 
 /// Why facts of this kind could not be compared.
