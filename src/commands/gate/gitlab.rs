@@ -4,15 +4,16 @@
 //! and Ultimate tiers. With an access token, the pipelines are searched instead. That works on
 //! every tier, and also finds a job whose pipeline failed elsewhere or waits for a manual job.
 
-use std::io::{Cursor, Read};
+use std::io::Cursor;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use super::api::{Api, PAGE_LEN, encoded};
 use super::baseline::{Baseline, FOLDER};
 use super::{required_variable, variable};
-use crate::model::limits::{LimitExceeded, ZIP_BYTES};
+use crate::model::limits::ZIP_BYTES;
+use crate::parse::input::{ZipReader, read_at_most};
 
 /// Appended to the error that says there is no baseline.
 pub(super) const ADVICE: &str = ". On GitLab's Free tier, also set BASELINE_TOKEN";
@@ -81,25 +82,21 @@ fn download(api: &Api, path: &str) -> Result<Option<Files>> {
     let Some(bytes) = api.download(path)? else {
         return Ok(None);
     };
-    let mut archive =
-        zip::ZipArchive::new(Cursor::new(bytes)).context("the artifacts are not a whole zip")?;
+    let mut zip =
+        ZipReader::new(Cursor::new(bytes)).context("the artifacts are not a whole zip")?;
     let mut files = Files::new();
     let mut room = ZIP_BYTES;
-    for index in 0..archive.len() {
-        let member = archive.by_index(index)?;
-        let Some(name) = member.enclosed_name() else {
+    for member in zip.members()? {
+        let Some(name) = &member.enclosed_path else {
             continue;
         };
         let Ok(within) = name.strip_prefix(FOLDER) else {
             continue;
         };
-        if !member.is_file() || within.iter().any(|part| part == "..") {
+        if within.iter().any(|part| part == "..") {
             continue;
         }
-        let mut content = Vec::new();
-        if member.take(room as u64 + 1).read_to_end(&mut content)? > room {
-            bail!(LimitExceeded::Zip);
-        }
+        let content = read_at_most(&mut zip.open(&member)?, room)?;
         room -= content.len();
         files.push((within.to_owned(), content));
     }

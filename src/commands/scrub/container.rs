@@ -17,7 +17,7 @@ use zip::write::SimpleFileOptions;
 
 use crate::model::limits::{ARCHIVE_DEPTH, LimitExceeded};
 use crate::model::text::pattern;
-use crate::parse::input::{self, GZIP, ZIP, ZSTD, ZstdFrames};
+use crate::parse::input::{self, GZIP, ZIP, ZSTD, ZipReader, ZstdFrames};
 
 /// How much of a file's start is inspected: enough to find tar's magic bytes, and to see whether
 /// the file is text.
@@ -89,25 +89,24 @@ impl Container {
         rename: &dyn Fn(&str) -> String,
         edit: &mut EditFile<'_>,
     ) -> Result<()> {
-        let mut archive = zip::ZipArchive::new(BufReader::new(&self.file))
-            .context("the zip is cut off or damaged")?;
+        let mut zip =
+            ZipReader::new(BufReader::new(&self.file)).context("the zip is cut off or damaged")?;
         let mut copy = copy.map(|copy| zip::ZipWriter::new(BufWriter::new(copy)));
-        for index in 0..archive.len() {
-            let mut member = archive.by_index(index)?;
-            let name = member.name()?.into_owned();
-            input::refuse_saved_plan(&name)?;
-            if !member.is_file() || name.starts_with("__MACOSX/") {
-                continue;
-            }
+        let members = zip.members()?;
+        input::refuse_saved_plan(&members)?;
+        for member in &members {
+            let name = &member.name;
+            let mut file = zip.open(member)?;
             let edited = match &mut copy {
-                None => repack(&mut member, &mut io::sink(), edit, 1),
+                None => repack(&mut file, &mut io::sink(), edit, 1),
                 Some(copy) => {
-                    let options = SimpleFileOptions::default().large_file(member.size() > 1 << 31);
-                    copy.start_file(rename(&name), options)?;
-                    repack(&mut member, copy, edit, 1)
+                    let options =
+                        SimpleFileOptions::default().large_file(member.unpacked_len > 1 << 31);
+                    copy.start_file(rename(name), options)?;
+                    repack(&mut file, copy, edit, 1)
                 }
             };
-            edited.with_context(|| format!("at {}", crate::model::text::printable(&name)))?;
+            edited.with_context(|| format!("at {}", crate::model::text::printable(name)))?;
         }
         copy.map_or(Ok(()), |copy| Ok(copy.finish()?.flush()?))
     }

@@ -9,7 +9,7 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
@@ -19,8 +19,8 @@ use crate::commands::files::FolderListing;
 use crate::commands::load::{self, LogSource};
 use crate::commands::progress;
 use crate::model::Run;
-use crate::model::limits::{LimitExceeded, ZIP_BYTES};
-use crate::parse::input;
+use crate::model::limits::ZIP_BYTES;
+use crate::parse::input::{self, ZipMember, ZipReader};
 use crate::parse::mask::UserRules;
 use crate::report::json::Skipped;
 
@@ -95,10 +95,7 @@ pub(super) fn read(listing: &FolderListing, custom: &Arc<UserRules>) -> (Digests
 
 impl RunCollector<'_> {
     fn member(&mut self, name: String, member: &mut dyn Read) -> Result<()> {
-        let mut bytes = Vec::new();
-        if member.take(ZIP_BYTES as u64 + 1).read_to_end(&mut bytes)? > ZIP_BYTES {
-            bail!(LimitExceeded::Zip);
-        }
+        let bytes = input::read_at_most(member, ZIP_BYTES)?;
         self.is_only_file = false;
         self.bar.inc_length(1);
         self.add(PendingLog::Member(name, bytes));
@@ -204,22 +201,18 @@ fn each_member(
             .any(|part| part.starts_with("__MACOSX") || part.len() > 2 && part.starts_with('.'))
     };
     if name.ends_with(".zip") {
-        let Ok(mut archive) = zip::ZipArchive::new(BufReader::new(File::open(path)?)) else {
+        let Ok(mut zip) = ZipReader::new(BufReader::new(File::open(path)?)) else {
             return Ok(false);
         };
-        let mut names: Vec<_> = archive
-            .file_names()
-            .flatten()
-            .filter(|it| !it.ends_with('/') && is_log(it))
-            .map(Into::into)
-            .collect::<Vec<String>>();
-        if names.len() < 2 || names.iter().all(|name| input::is_of_one_run(name)) {
+        let mut members = zip.members()?;
+        members.retain(|member| is_log(&member.name));
+        if members.len() < 2 || members.iter().all(ZipMember::is_github_job_log) {
             return Ok(false);
         }
-        names.sort();
-        names
-            .iter()
-            .try_for_each(|name| take(name, &mut archive.by_name(name)?))?;
+        members.sort_by(|left, right| left.name.cmp(&right.name));
+        for member in &members {
+            take(&member.name, &mut zip.open(member)?)?;
+        }
     } else if [".tar", ".tar.gz", ".tgz", ".tar.zst"]
         .iter()
         .any(|ending| name.ends_with(ending))

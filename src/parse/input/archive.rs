@@ -4,7 +4,8 @@
 //! If an archive is cut short, the readable part is kept and the damage is reported.
 
 use std::collections::BTreeSet;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use flate2::read::{DeflateDecoder, MultiGzDecoder};
@@ -12,6 +13,7 @@ use ruzstd::decoding::StreamingDecoder;
 
 use super::Damage;
 use crate::model::limits::{ARCHIVE_DEPTH, LimitExceeded, ZIP_BYTES};
+use crate::model::text::pattern;
 
 pub(crate) const GZIP: &[u8] = b"\x1f\x8b";
 pub(crate) const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
@@ -68,51 +70,45 @@ impl Unpacker<'_, '_> {
         }
     }
 
+    /// Unpacks what `decoder` gives up to its first error.
     fn salvage(&mut self, decoder: impl Read, depth: usize) -> Result<()> {
         let mut decoder = UntilDamage {
             decoder,
             damaged: false,
         };
         self.unpack(&mut decoder, depth + 1)?;
-        self.damage
-            .extend(decoder.damaged.then_some(Damage::CutArchive));
+        if decoder.damaged {
+            self.damage.insert(Damage::CutArchive);
+        }
         Ok(())
     }
 
     fn unzip(&mut self, source: &mut dyn Read, depth: usize) -> Result<()> {
-        let mut bytes = Vec::new();
-        if source.take(ZIP_BYTES as u64 + 1).read_to_end(&mut bytes)? > ZIP_BYTES {
-            bail!(LimitExceeded::Zip);
-        }
-        let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(&bytes)) else {
+        let bytes = read_at_most(source, ZIP_BYTES)?;
+        let Ok(mut zip) = ZipReader::new(Cursor::new(&bytes)) else {
             return self.unzip_without_index(&bytes, depth);
         };
-        let mut names = Vec::new();
-        for index in 0..archive.len() {
-            let file = archive.by_index_raw(index)?;
-            let name = file.name()?.into_owned();
-            if file.is_file() && !name.starts_with("__MACOSX/") {
-                names.push(name);
-            }
-        }
-        names.iter().try_for_each(|name| refuse_saved_plan(name))?;
+        let mut members = zip.members()?;
+        refuse_saved_plan(&members)?;
         // A GitHub Actions log archive has each job twice: whole at the top level, and step by step
         // in a folder of the same name. Read only the whole copy.
-        let whole_jobs: BTreeSet<String> = names
+        let whole_jobs: BTreeSet<String> = members
             .iter()
-            .filter_map(|name| whole_job(name))
+            .filter_map(|member| whole_job(&member.name))
             .map(str::to_owned)
             .collect();
-        names.retain(|name| {
-            name.split_once('/')
-                .is_none_or(|(folder, _)| !whole_jobs.contains(folder))
+        members.retain(|member| match member.name.split_once('/') {
+            Some((folder, _)) => !whole_jobs.contains(folder),
+            None => true,
         });
-        names.sort_by_cached_key(|name| reading_order(name));
-        self.damage
-            .extend((names.len() > 1).then_some(Damage::SeveralFiles));
-        names
-            .iter()
-            .try_for_each(|name| self.salvage(archive.by_name(name)?, depth))
+        members.sort_by_cached_key(|member| reading_order(&member.name));
+        if members.len() > 1 {
+            self.damage.insert(Damage::SeveralFiles);
+        }
+        for member in &members {
+            self.salvage(zip.open(member)?, depth)?;
+        }
+        Ok(())
     }
 
     /// Reads a zip whose central directory is lost, as in a download that was cut short. Each file
@@ -123,10 +119,14 @@ impl Unpacker<'_, '_> {
             let Some(header) = bytes.get(start..start + 30) else {
                 break;
             };
+            // The offsets are those of a local file header in the zip format.
             let field = |at: usize| usize::from(u16::from_le_bytes([header[at], header[at + 1]]));
-            let (is_stored, size) = (field(8) == 0, field(18) | field(20) << 16);
+            let is_stored = field(8) == 0;
+            let size = field(18) | field(20) << 16;
+            let name_len = field(26);
+            let extra_len = field(28);
             bytes = bytes
-                .get(start + 30 + field(26) + field(28)..)
+                .get(start + header.len() + name_len + extra_len..)
                 .unwrap_or_default();
             if is_stored {
                 self.salvage((&mut bytes).take(size as u64), depth)?;
@@ -138,6 +138,64 @@ impl Unpacker<'_, '_> {
         }
         Ok(())
     }
+}
+
+/// A zip whose index has been read.
+pub(crate) struct ZipReader<R>(zip::ZipArchive<R>);
+
+/// A file in a zip.
+pub(crate) struct ZipMember {
+    pub name: String,
+    /// The name as a relative path, or `None` if it would lead out of the folder to unpack into.
+    pub enclosed_path: Option<PathBuf>,
+    pub unpacked_len: u64,
+    index: usize,
+}
+
+impl<R: Read + Seek> ZipReader<R> {
+    /// Fails if the index, which is at the end of a zip, is cut off or damaged.
+    pub(crate) fn new(source: R) -> Result<Self> {
+        Ok(ZipReader(zip::ZipArchive::new(source)?))
+    }
+
+    /// The files in the order of the index, without folders, links and the metadata that macOS
+    /// adds.
+    pub(crate) fn members(&self) -> Result<Vec<ZipMember>> {
+        let mut members = Vec::new();
+        for index in 0..self.0.len() {
+            let entry = self.0.by_index_data(index)?;
+            let name = entry.name()?.into_owned();
+            if entry.is_file() && !name.starts_with("__MACOSX/") {
+                members.push(ZipMember {
+                    name,
+                    enclosed_path: entry.enclosed_name(),
+                    unpacked_len: entry.size(),
+                    index,
+                });
+            }
+        }
+        Ok(members)
+    }
+
+    pub(crate) fn open(&mut self, member: &ZipMember) -> Result<impl Read + use<'_, R>> {
+        Ok(self.0.by_index(member.index)?)
+    }
+}
+
+impl ZipMember {
+    /// Whether it is named like a job or step of a GitHub Actions run: `2_init.txt`.
+    pub(crate) fn is_github_job_log(&self) -> bool {
+        pattern!(r"(?:^|/)(?:-?[0-9]+_[^/]*|system)\.txt$").is_match(&self.name)
+    }
+}
+
+/// Reads an archive, or a file in one, into memory. Fails if it is longer than `limit`.
+pub(crate) fn read_at_most(source: &mut dyn Read, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if source.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
+        bail!(LimitExceeded::Zip);
+    }
+    Ok(bytes)
 }
 
 /// Fails with advice if `start`, the first bytes of a file, shows an unsupported compression.
@@ -153,9 +211,9 @@ pub(crate) fn refuse_unknown_compression(start: &[u8]) -> Result<()> {
     }
 }
 
-/// Fails with advice if `member`, the name of a file in a zip, shows that the zip is a saved plan.
-pub(crate) fn refuse_saved_plan(member: &str) -> Result<()> {
-    if member == "tfplan" {
+/// Fails with advice if the files in a zip show that it is a saved plan.
+pub(crate) fn refuse_saved_plan(members: &[ZipMember]) -> Result<()> {
+    if members.iter().any(|member| member.name == "tfplan") {
         bail!(
             "it is a saved plan, which only Terraform can read; pass the output of `terraform show -json FILE`"
         );
@@ -163,18 +221,13 @@ pub(crate) fn refuse_saved_plan(member: &str) -> Result<()> {
     Ok(())
 }
 
-/// Whether a file in a zip is named like a job or step of a GitHub Actions run: `2_init.txt`.
-pub(crate) fn is_of_one_run(member: &str) -> bool {
-    crate::model::text::pattern!(r"(?:^|/)(?:-?[0-9]+_[^/]*|system)\.txt$").is_match(member)
-}
-
+/// The job's name, if this is the log of a whole job: `plan` for `0_plan.txt`.
 fn whole_job(name: &str) -> Option<&str> {
-    Some(
-        name.strip_suffix(".txt")
-            .filter(|name| !name.contains('/'))?
-            .split_once('_')?
-            .1,
-    )
+    if name.contains('/') {
+        return None;
+    }
+    let (_number, job) = name.strip_suffix(".txt")?.split_once('_')?;
+    Some(job)
 }
 
 /// The sort key of a file in a zip. Step numbers are not zero-padded, so they are compared as
@@ -209,6 +262,7 @@ impl<R: Read> Read for UntilDamage<R> {
 
 /// Reads every frame of a zstd file; the decoder itself stops after one.
 pub(crate) struct ZstdFrames<R: Read> {
+    /// The source, while no frame is being read.
     between: Option<BufReader<R>>,
     frame: Option<StreamingDecoder<BufReader<R>, ruzstd::decoding::FrameDecoder>>,
     is_cut: bool,

@@ -19,7 +19,7 @@ use std::io::Read;
 use anyhow::Result;
 
 pub(crate) use self::archive::{
-    GZIP, ZIP, ZSTD, ZstdFrames, each_file, is_of_one_run, refuse_saved_plan,
+    GZIP, ZIP, ZSTD, ZipMember, ZipReader, ZstdFrames, each_file, read_at_most, refuse_saved_plan,
     refuse_unknown_compression,
 };
 pub(crate) use self::blocks::Blocks;

@@ -19,6 +19,7 @@ use super::binaries::Tool;
 use super::versions::parse_version;
 use crate::commands::files;
 use crate::commands::http::shown;
+use crate::parse::input::ZipReader;
 
 pub(crate) struct Releases {
     tool: Tool,
@@ -181,8 +182,13 @@ fn unpack(
     target: &mut impl std::io::Write,
 ) -> Result<()> {
     if archive_name.ends_with(".zip") {
+        let mut zip = ZipReader::new(Cursor::new(archive))?;
+        let binary = zip
+            .members()?
+            .into_iter()
+            .find(|member| member.name == wanted);
         std::io::copy(
-            &mut zip::ZipArchive::new(Cursor::new(archive))?.by_name(wanted)?,
+            &mut zip.open(&binary.context("the binary is not in it")?)?,
             target,
         )?;
         return Ok(());
