@@ -25,14 +25,6 @@ use crate::snapshot;
 
 const HOW_TO_CAPTURE: &str = "to capture one, run `tflogdiff record -o run.log -- terraform plan` or `TF_LOG=trace terraform plan > run.log 2>&1`";
 
-/// The input is itself the output of `normalize`. The error carries that text, so that `normalize`
-/// can print it again. No other command can use it.
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "it is the output of `tflogdiff normalize`; pass the original log, or compare such files with diff"
-)]
-pub(crate) struct AlreadyNormalized(pub String);
-
 /// The input cannot be opened, or has no Terraform log in it.
 #[derive(Debug, thiserror::Error)]
 #[error("{reason}; {HOW_TO_CAPTURE}")]
@@ -242,13 +234,17 @@ fn load(
     custom: &UserRules,
     dumped: Option<Stage>,
 ) -> Result<Loaded> {
-    // A snapshot, a JSON document or the output of `normalize` is collected in `whole` and handled
-    // at the end. A log is parsed block by block.
-    let (mut log, mut whole) = (RunReader::dumping(dumped), None::<String>);
+    // A snapshot or a JSON document is collected in `whole` and parsed at the end. A log is parsed
+    // block by block.
+    let mut log = RunReader::dumping(dumped);
+    let mut whole = None::<String>;
     let damage = input::read_text(source, &mut |first, block| {
-        if first == 1
-            && (snapshot::is_snapshot(block) || block.starts_with(NORMALIZED) || is_document(block))
-        {
+        if first == 1 && block.starts_with(NORMALIZED) {
+            bail!(
+                "it is the output of `tflogdiff normalize`; pass the original log, or compare such files with diff"
+            );
+        }
+        if first == 1 && (snapshot::is_snapshot(block) || is_document(block)) {
             whole = Some(String::new());
         }
         match &mut whole {
@@ -261,7 +257,6 @@ fn load(
         }
     });
     let content = damage.and_then(|damage| match whole {
-        Some(text) if text.starts_with(NORMALIZED) => bail!(AlreadyNormalized(text)),
         Some(text) if is_document(&text) => {
             ParsedLog::of_plan_dumping(&text, dumped).map(LoadedContent::Log)
         }

@@ -312,3 +312,12 @@ fn json_report_of_1100_findings_is_the_same_from_the_cli_and_the_library() {
     assert_eq!(findings.as_array().unwrap().len(), 1100);
     assert_eq!(*findings, crate::logs::report(plan(1), plan(2))["findings"]);
 }
+
+#[test]
+fn the_output_of_normalize_is_refused_as_an_input() {
+    let folder = pair("", "");
+    folder.run("normalize good.log -o good.txt").is(0, &[]);
+    for command in ["normalize good.txt", "good.txt bad.log"] {
+        folder.run(command).is(2, &["pass the original log"]);
+    }
+}

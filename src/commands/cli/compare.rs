@@ -17,7 +17,7 @@ use super::{
 };
 use crate::analyze::compare::{self, Criteria};
 use crate::commands::files::OutputKind;
-use crate::commands::load::{AlreadyNormalized, LogSource};
+use crate::commands::load::LogSource;
 use crate::commands::stacks::StackPairing;
 use crate::model::{Pair, Run};
 use crate::parse::run::Stage;
@@ -197,34 +197,16 @@ impl Normalize {
         let log = LogSource::new(&self.log).path;
         self.destination
             .check(OutputKind::Normalized, [log.as_path()])?;
-        let page = match read_one(&self.log, &self.config, &self.secrets) {
-            Ok(run) => {
-                require_lines(&run)?;
-                for damage in &run.damage {
-                    output::tell(&format!(
-                        "tflogdiff: warning: in {}, {}",
-                        run.name,
-                        sentences::damage(*damage)
-                    ));
-                }
-                vertex_logs::normalized(&run)
-            }
-            // Input that is already normalized is only redacted and printed again. Any other error
-            // is returned by `downcast`.
-            Err(error) => {
-                let redactor = self
-                    .config
-                    .load(&self.secrets)?
-                    .custom
-                    .redactor(&Default::default());
-                error
-                    .downcast::<AlreadyNormalized>()?
-                    .0
-                    .lines()
-                    .map(|line| format!("{}\n", redactor.text(line)))
-                    .collect()
-            }
-        };
+        let run = read_one(&self.log, &self.config, &self.secrets)?;
+        require_lines(&run)?;
+        for damage in &run.damage {
+            output::tell(&format!(
+                "tflogdiff: warning: in {}, {}",
+                run.name,
+                sentences::damage(*damage)
+            ));
+        }
+        let page = vertex_logs::normalized(&run);
         self.destination
             .write(page, OutputKind::Normalized, Format::Text)?;
         Ok(Exit::Same)
