@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use crate::analyze::compare::{self, Criteria, names_unit};
 use crate::commands::files;
-use crate::commands::load::{self, LogSource};
+use crate::commands::load;
 use crate::commands::progress;
 use crate::model::text::printable;
 use crate::model::{Pair, Run, Side, Verdict};
@@ -171,32 +172,20 @@ fn stem(mut name: &str) -> &str {
 /// Reads a stack's good run and its bad one, or only the bad one if the stack is new. Reads nothing
 /// if there is no bad one.
 fn read(files: &Pair<Vec<PathBuf>>, custom: &Arc<UserRules>) -> Result<Vec<Run>> {
-    if let Some([first, second, ..]) = files
-        .as_ref()
-        .both()
-        .into_iter()
-        .find(|files| files.len() > 1)
-        .map(Vec::as_slice)
-    {
-        bail!(
-            "{} and {} are both its log; remove or rename one",
-            first.display(),
-            second.display()
-        );
+    for side in Side::BOTH {
+        if let [first, second, ..] = files.as_ref().get(side).as_slice() {
+            bail!(
+                "{} and {} are both its log; remove or rename one",
+                first.display(),
+                second.display()
+            );
+        }
     }
-    let paths = files
-        .good
-        .iter()
-        .chain(&files.bad)
-        .filter(|_| !files.bad.is_empty());
-    let loaded = paths
-        .map(|path| LogSource::new(path).load(custom, |reader| reader))
-        .collect::<Result<Vec<_>>>()?;
-    let secrets = load::secrets_of(&loaded);
-    Ok(loaded
-        .into_iter()
-        .map(|loaded| loaded.conclude(&secrets, custom))
-        .collect())
+    if files.bad.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sources = load::sources(files.good.iter().chain(&files.bad));
+    load::read_together(&sources, custom, &ProgressBar::hidden())
 }
 
 fn judged(name: &str, runs: &[Run], criteria: &Criteria) -> Result<Judged> {

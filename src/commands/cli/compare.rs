@@ -10,14 +10,13 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use super::output::{self, Destination, OutputArgs};
-use super::reading::{read_all, sources};
 use super::{
     ConfigFlag, Exit, FilterFlags, GateFlag, ReportFlags, SecretsFlag, Settings, StrictnessFlags,
     check_globs,
 };
 use crate::analyze::compare::{self, Criteria};
 use crate::commands::files::OutputKind;
-use crate::commands::load::LogSource;
+use crate::commands::load::{LogSource, read_all, sources};
 use crate::commands::stacks::StackPairing;
 use crate::model::{Pair, Run};
 use crate::parse::run::Stage;

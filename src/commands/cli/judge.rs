@@ -8,10 +8,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 
-use super::reading::{read_all, sources};
 use super::{ConfigFlag, Exit, FilterFlags, SecretsFlag, StrictnessFlags, output, parse_duration};
 use crate::commands::bisect::judge::{Judge, Judgement};
-use crate::commands::load::LogSource;
+use crate::commands::load::{LogSource, read_all, sources};
 use crate::commands::runner::{Invocation, Recording, Signals};
 use crate::model::Pair;
 

@@ -10,7 +10,6 @@ mod judge;
 mod manuals;
 mod output;
 mod profile;
-mod reading;
 mod record;
 mod rules;
 mod scrub;

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 
-use super::reading::{read_all, sources};
 use super::{Exit, ReportFlags};
 use crate::analyze::compare;
 use crate::commands::files::{self, OutputKind};
+use crate::commands::load::{read_all, sources};
 use crate::model::{self, Pair, Run};
 use crate::report::{self, json};
 

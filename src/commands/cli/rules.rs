@@ -9,8 +9,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::Args;
 
-use super::reading::{read_all, sources};
 use super::{ConfigFlag, Exit, SecretsFlag, output};
+use crate::commands::load::{read_all, sources};
 use crate::model::redact;
 use crate::model::text::Tally;
 use crate::parse::mask::GENERAL;

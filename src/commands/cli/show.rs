@@ -9,7 +9,7 @@ use clap::Args;
 use super::compare::{read_one, require_lines};
 use super::{Exit, ReportFlags, check_globs};
 use crate::analyze::compare::{self, Criteria};
-use crate::commands::load::LogSource;
+use crate::commands::load::{self, LogSource};
 use crate::model::{Address, Command, Run};
 use crate::parse::run::Stage;
 use crate::parse::terraform::addresses::{self, CanonicalName};
@@ -51,7 +51,7 @@ pub(super) fn dump<'a>(
     stage: Stage,
     flags: &ReportFlags,
 ) -> Result<Exit> {
-    let sources = super::reading::sources(logs);
+    let sources = load::sources(logs);
     flags
         .output
         .check(sources.iter().map(|source| source.path.as_path()))?;

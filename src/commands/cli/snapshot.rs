@@ -11,13 +11,13 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 
 use super::output::{self, Destination, OutputArgs};
-use super::reading::{read_all, sources};
 use super::{
     ConfigFlag, Exit, FilterFlags, GateFlag, SecretsFlag, Settings, StrictnessFlags, check_globs,
     parse_duration,
 };
 use crate::analyze::compare;
 use crate::commands::config;
+use crate::commands::load::{read_all, sources};
 use crate::commands::scenario::store::{self, Store};
 use crate::commands::scenario::{Tester, folders};
 use crate::model::Pair;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Exit, ReportFlags};
-use crate::commands::triage;
+use crate::commands::{files, triage};
 use crate::report;
 
 /// Group a flaky job's failures, and find what sets each apart from the runs that passed
@@ -29,7 +29,8 @@ pub(super) struct TriageArgs {
 
 impl TriageArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let (files, output) = (triage::files_of(&self.logs)?, &self.report.output);
+        let files = files::logs_named(&self.logs)?;
+        let output = &self.report.output;
         output.check(files.logs.iter().map(PathBuf::as_path))?;
         let result = triage::triage(&files, &self.report.settings()?.custom)?;
         output.write(report::triage::render(&result, output.format())?)?;

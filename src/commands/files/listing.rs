@@ -2,6 +2,7 @@
 //! by its relative path. Hidden files, Markdown, pending snapshots and `tflogdiff.toml` are left
 //! out.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -45,6 +46,25 @@ pub(crate) fn logs_in(folder: &Path) -> Result<FolderListing> {
         }
     }
     Ok(listing)
+}
+
+/// The logs that the arguments name, with folders expanded. A log that is named twice is listed
+/// once.
+pub(crate) fn logs_named(arguments: &[PathBuf]) -> Result<FolderListing> {
+    let mut all = FolderListing::default();
+    for argument in arguments {
+        if argument.is_dir() {
+            let listing = logs_in(argument)?;
+            all.logs.extend(listing.logs);
+            all.special_files.extend(listing.special_files);
+        } else {
+            all.logs.push(argument.clone());
+        }
+    }
+    let mut seen = BTreeSet::new();
+    all.logs
+        .retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
+    Ok(all)
 }
 
 /// Says why one of a listing's `special_files` was not read.

@@ -18,7 +18,7 @@ use tempfile::{Builder, NamedTempFile};
 
 pub(crate) use self::earlier::{OutputKind, check_output, mark_as_scrubbed};
 pub(crate) use self::glob::matching;
-pub(crate) use self::listing::{FolderListing, logs_in, name_within, why_skipped};
+pub(crate) use self::listing::{FolderListing, logs_in, logs_named, name_within, why_skipped};
 pub(crate) use self::signals::leave_signals_to;
 
 /// A temporary file beside `path`, readable by its owner only, that can be moved onto it.

@@ -90,39 +90,56 @@ impl CommandDigest {
 
 impl Digests {
     pub(super) fn add(&mut self, run: &Run) {
-        let failed = run
-            .commands
-            .iter()
-            .position(|command| !command.has_succeeded());
-        let mut commands: Vec<CommandDigest> = Vec::new();
-        for command in run
-            .commands
-            .iter()
-            .take(failed.map_or(usize::MAX, |at| at + 1))
-            .filter(|it| !it.is_incidental())
-        {
-            let mut digest = self.of_command(command);
-            // Applying a saved plan prints no values, so add those of the unit's previous command.
-            if let Some(plan) = commands
-                .iter()
-                .rfind(|it| it.job.0 == command.unit)
-                .filter(|_| !command.walks.contains(&Walk::Plan))
-            {
-                digest.settings = [&*digest.settings, &plan.settings].concat().into();
-            }
-            commands.push(digest);
+        self.add_commands(run.name.clone(), run.can_be_reread, &run.commands);
+    }
+
+    /// Adds each run that one file holds, since `TF_LOG_PATH` appends. A new run starts at each
+    /// command with the same unit and name as the file's first.
+    pub(super) fn add_attempts(&mut self, file: &Run) {
+        let Some(opening) = file.commands.first() else {
+            return;
+        };
+        let starts_run =
+            |command: &Command| command.unit == opening.unit && command.name == opening.name;
+        if !file.commands[1..].iter().any(starts_run) {
+            return self.add(file);
         }
-        let failed = failed.map(|at| {
-            compare::causes(&run.commands[at])
-                .take(MAX_FAILURES)
-                .collect()
-        });
-        self.runs.push(Digest {
-            name: run.name.clone(),
-            can_be_reread: run.can_be_reread,
-            commands,
-            failed,
-        });
+        for commands in file.commands.chunk_by(|_, next| !starts_run(next)) {
+            let first = commands[0].number;
+            let last = commands[commands.len() - 1].number;
+            let name = if first == last {
+                format!("{}@{first}", file.name)
+            } else {
+                format!("{}@{first}-{last}", file.name)
+            };
+            self.add_commands(name, file.can_be_reread, commands);
+        }
+    }
+
+    fn add_commands(&mut self, name: String, can_be_reread: bool, commands: &[Command]) {
+        let mut digest = Digest {
+            name,
+            can_be_reread,
+            commands: Vec::new(),
+            failed: None,
+        };
+        for command in commands {
+            if !command.is_incidental() {
+                let mut added = self.of_command(command);
+                // Applying a saved plan prints no values, so add those of the unit's previous command.
+                if !command.walks.contains(&Walk::Plan)
+                    && let Some(plan) = digest.commands.iter().rfind(|it| it.job.0 == command.unit)
+                {
+                    added.settings = [&*added.settings, &plan.settings].concat().into();
+                }
+                digest.commands.push(added);
+            }
+            if !command.has_succeeded() {
+                digest.failed = Some(compare::causes(command).take(MAX_FAILURES).collect());
+                break;
+            }
+        }
+        self.runs.push(digest);
     }
 
     fn of_command(&mut self, command: &Command) -> CommandDigest {

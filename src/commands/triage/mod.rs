@@ -9,7 +9,6 @@ mod causes;
 mod chance;
 mod digest;
 mod pointers;
-mod reading;
 mod suspects;
 #[cfg(test)]
 mod tests;
@@ -20,16 +19,19 @@ use anyhow::{Result, bail};
 
 use self::digest::Digests;
 use crate::commands::files::FolderListing;
+use crate::commands::load::batches::{self, FoundIn};
 use crate::parse::mask::UserRules;
 use crate::report::json::{FORMAT_VERSION, TriageJson};
 
 /// The highest accepted chance of reporting any explanation when runs fail at random.
 const SIGNIFICANCE: f64 = 0.05;
 
-pub(crate) use self::reading::files_of;
-
 pub(crate) fn triage(files: &FolderListing, custom: &Arc<UserRules>) -> Result<TriageJson> {
-    let (digests, skipped) = reading::read(files, custom);
+    let mut digests = Digests::default();
+    let skipped = batches::each_run(files, custom, &mut |run, found_in| match found_in {
+        FoundIn::OnlyFile => digests.add_attempts(&run),
+        FoundIn::OneOfMany => digests.add(&run),
+    });
     if digests.runs.is_empty() {
         bail!(
             "{}",

@@ -1,0 +1,157 @@
+//! Reads a log, a snapshot or a plan's JSON into a `Run`. The kind of input is detected from its
+//! first bytes.
+//!
+//! `read` takes any stream, and `LogSource` a file that the user names. `together` reads the logs
+//! of one comparison, and `batches` reads any number of logs, a few at a time.
+//!
+//! Loading has two steps: `load` parses, and `Loaded::conclude` redacts. In between, the secrets of
+//! several logs can be pooled, so that a value which one log marks as secret is hidden in all.
+
+#[cfg(feature = "cli")]
+pub(crate) mod batches;
+mod source;
+#[cfg(feature = "cli")]
+mod together;
+
+use std::io::Read;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+
+pub(crate) use self::source::LogSource;
+#[cfg(feature = "cli")]
+pub(crate) use self::together::{read_all, read_together, sources};
+use crate::model::Run;
+use crate::model::limits::{LimitExceeded, SNAPSHOT_BYTES};
+use crate::model::redact::Secrets;
+use crate::parse::input;
+use crate::parse::mask::UserRules;
+use crate::parse::run::{NoLog, ParsedLog, RunReader, Stage};
+use crate::parse::terraform::is_document;
+use crate::report::sentences;
+use crate::report::vertex_logs::NORMALIZED;
+use crate::snapshot;
+
+const HOW_TO_CAPTURE: &str = "to capture one, run `tflogdiff record -o run.log -- terraform plan` or `TF_LOG=trace terraform plan > run.log 2>&1`";
+
+/// The input cannot be opened, or has no Terraform log in it.
+#[derive(Debug, thiserror::Error)]
+#[error("{reason}; {HOW_TO_CAPTURE}")]
+pub(crate) struct NoUsableLog {
+    reason: String,
+}
+
+/// A file that has been parsed but not yet redacted. Redaction waits because another log may reveal
+/// that more values in this one are secret.
+struct Loaded {
+    name: String,
+    can_be_reread: bool,
+    content: LoadedContent,
+}
+
+enum LoadedContent {
+    Log(ParsedLog),
+    Snapshot(Run),
+}
+
+/// Reads one input. `name` stands for it in reports and errors.
+pub(crate) fn read(name: &str, source: &mut dyn Read, custom: &Arc<UserRules>) -> Result<Run> {
+    Ok(load(name, source, custom, None)?.conclude_alone(custom))
+}
+
+/// Parses one input. `dumped` is the stage whose output is kept for `--dump`.
+fn load(
+    name: &str,
+    source: &mut dyn Read,
+    custom: &UserRules,
+    dumped: Option<Stage>,
+) -> Result<Loaded> {
+    let content = parse(source, custom, dumped)
+        .map_err(with_advice)
+        .with_context(|| format!("cannot use {name}"))?;
+    Ok(Loaded {
+        name: name.to_owned(),
+        can_be_reread: true,
+        content,
+    })
+}
+
+fn parse(
+    source: &mut dyn Read,
+    custom: &UserRules,
+    dumped: Option<Stage>,
+) -> Result<LoadedContent> {
+    // A snapshot or a JSON document is collected in `whole` and parsed at the end. A log is parsed
+    // block by block.
+    let mut log = RunReader::dumping(dumped);
+    let mut whole = None::<String>;
+    let damage = input::read_text(source, &mut |first_line, block| {
+        if first_line == 1 && block.starts_with(NORMALIZED) {
+            bail!(
+                "it is the output of `tflogdiff normalize`; pass the original log, or compare such files with diff"
+            );
+        }
+        if first_line == 1 && (snapshot::is_snapshot(block) || is_document(block)) {
+            whole = Some(String::new());
+        }
+        match &mut whole {
+            Some(text) if text.len() > SNAPSHOT_BYTES => bail!(LimitExceeded::Snapshot),
+            Some(text) => text.push_str(block),
+            None => log.block(first_line, block)?,
+        }
+        Ok(())
+    })?;
+    Ok(match whole {
+        Some(text) if is_document(&text) => {
+            LoadedContent::Log(ParsedLog::of_plan_dumping(&text, dumped)?)
+        }
+        Some(text) => LoadedContent::Snapshot(snapshot::parse(
+            &text,
+            &custom.redactor(&Secrets::default()),
+        )?),
+        None => LoadedContent::Log(log.finish(damage, &custom.tally)?),
+    })
+}
+
+/// If the error is that the input holds no log, adds any damage and how to capture a log.
+fn with_advice(error: anyhow::Error) -> anyhow::Error {
+    let Some(no_log) = error.downcast_ref::<NoLog>() else {
+        return error;
+    };
+    let mut reason = error.to_string();
+    for damage in &no_log.damage {
+        reason += &format!(" ({})", sentences::damage(*damage));
+    }
+    NoUsableLog { reason }.into()
+}
+
+impl Loaded {
+    /// Builds the `Run`, with every value in `secrets` redacted.
+    fn conclude(self, secrets: &Secrets, custom: &Arc<UserRules>) -> Run {
+        let run = match self.content {
+            LoadedContent::Log(log) => log.conclude(secrets, custom),
+            LoadedContent::Snapshot(run) => run,
+        };
+        Run {
+            name: self.name,
+            can_be_reread: self.can_be_reread && !run.is_snapshot,
+            ..run
+        }
+    }
+
+    fn conclude_alone(self, custom: &Arc<UserRules>) -> Run {
+        let secrets = secrets_of([&self]);
+        self.conclude(&secrets, custom)
+    }
+}
+
+/// Pools the secrets found in all of the logs.
+fn secrets_of<'a>(files: impl IntoIterator<Item = &'a Loaded>) -> Secrets {
+    let mut secrets = Secrets::default();
+    for file in files {
+        if let LoadedContent::Log(log) = &file.content {
+            secrets.add(&log.secrets);
+        }
+    }
+    secrets
+}

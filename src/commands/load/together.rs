@@ -1,0 +1,81 @@
+//! Reads the logs of one comparison in parallel. A secret found in any of them is redacted in all.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use super::{LogSource, secrets_of};
+use crate::commands::progress;
+use crate::model::Run;
+use crate::parse::mask::UserRules;
+
+pub(crate) fn sources<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<LogSource> {
+    paths.into_iter().map(|path| LogSource::new(path)).collect()
+}
+
+/// Reads the logs named on the command line, with a progress bar if that takes a while.
+pub(crate) fn read_all(sources: &[LogSource], custom: &Arc<UserRules>) -> Result<Vec<Run>> {
+    let total_len = by_path(sources).keys().map(|path| file_len(path)).sum();
+    let bar = progress::bytes_bar("reading", total_len);
+    // Make this thread one of the readers, so that the comparison reuses the memory that reading
+    // frees. The call fails harmlessly if there is a global pool already.
+    let _ = rayon::ThreadPoolBuilder::new()
+        .use_current_thread()
+        .build_global();
+    progress::showing(&bar, || read_together(sources, custom, &bar))
+}
+
+/// Returns a run for each source, in their order. `bar` counts the bytes that are read.
+pub(crate) fn read_together(
+    sources: &[LogSource],
+    custom: &Arc<UserRules>,
+    bar: &ProgressBar,
+) -> Result<Vec<Run>> {
+    let files = by_path(sources);
+    // Reverse the order, because this thread takes the first item and the bad log tends to be the
+    // larger.
+    let reversed: Vec<_> = files.values().rev().collect();
+    let loaded: Vec<_> = reversed
+        .par_iter()
+        .map(|source| source.load(custom, None, |reader| Box::new(bar.wrap_read(reader))))
+        .collect();
+    let secrets = secrets_of(loaded.iter().flatten());
+    let runs: Vec<Result<Run>> = loaded
+        .into_par_iter()
+        .map(|loaded| Ok(loaded?.conclude(&secrets, custom)))
+        .collect();
+    let mut runs = runs.into_iter().rev().collect::<Result<Vec<_>>>()?;
+
+    let mut selected = Vec::new();
+    for (position, source) in sources.iter().enumerate() {
+        let run = &mut runs[files.get_index_of(source.path.as_path()).unwrap_or(0)];
+        let is_needed_again = sources[position + 1..]
+            .iter()
+            .any(|later| later.path == source.path);
+        let run = if is_needed_again {
+            run.clone()
+        } else {
+            std::mem::take(run)
+        };
+        selected.push(source.select(run)?);
+    }
+    Ok(selected)
+}
+
+/// One source for each file. `LOG@1 LOG@2` names a file twice, and a pipe cannot be read again.
+fn by_path(sources: &[LogSource]) -> IndexMap<&Path, &LogSource> {
+    sources
+        .iter()
+        .map(|source| (source.path.as_path(), source))
+        .collect()
+}
+
+/// `None` for a pipe, whose length is not known.
+fn file_len(path: &Path) -> Option<u64> {
+    let metadata = path.metadata().ok()?;
+    metadata.is_file().then_some(metadata.len())
+}
