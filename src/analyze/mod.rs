@@ -3,3 +3,4 @@
 //! Nothing here reads a log or words a sentence, so every result can be written in every format.
 
 pub(crate) mod compare;
+pub(crate) mod triage;

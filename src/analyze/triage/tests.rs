@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::analyse;
-use super::digest::Digests;
+use super::{Digests, triage};
 use crate::model::built::{address, plan, run, string};
 use crate::model::{Activity, Millis, Span, Timeline, Walk};
 
@@ -67,14 +66,10 @@ fn explanation(seed: u64, runs: usize, fails: FailureRule) -> Option<String> {
             .referring(&["a.n20", "a.n6", "a.n2"])
             .referring(&["a.n20", "a.n1"])]));
     }
-    let found = analyse(&digests)
-        .failures
-        .into_iter()
-        .next()?
-        .explanations
-        .into_iter()
-        .next()?;
-    Some(format!("{} {}", found.kind, found.other))
+    let result = triage(&digests);
+    let (_, examination) = result.causes.first()?;
+    let found = &examination.found.first()?.suspect;
+    Some(format!("{} {}", found.kind(), found.other()))
 }
 
 #[test]

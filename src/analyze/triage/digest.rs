@@ -22,10 +22,14 @@ const MAX_FAILURES: usize = 32;
 pub(super) type VertexIndex = u32;
 
 /// A command's unit and name. Only commands that agree in both are compared.
-pub(super) type TriagedRun = (Option<Safe>, Safe);
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct CommandKey {
+    pub unit: Option<Safe>,
+    pub name: Safe,
+}
 
 #[derive(Default)]
-pub(super) struct Digests {
+pub(crate) struct Digests {
     pub runs: Vec<Digest>,
     pub vertices: IndexSet<Address, RandomState>,
     pub settings: IndexSet<RunSettings, RandomState>,
@@ -33,7 +37,7 @@ pub(super) struct Digests {
     pub edges: BTreeSet<(Address, Address)>,
 }
 
-pub(super) struct Digest {
+pub(crate) struct Digest {
     pub name: String,
     pub can_be_reread: bool,
     /// The commands up to and including the first that did not succeed, without successful helpers.
@@ -42,8 +46,8 @@ pub(super) struct Digest {
     pub failed: Option<Vec<Finding>>,
 }
 
-pub(super) struct CommandDigest {
-    pub job: TriagedRun,
+pub(crate) struct CommandDigest {
+    pub job: CommandKey,
     /// The resolution of the log's clock: intervals that differ by less may be equal. `None` if the
     /// log has no times.
     pub precision: Option<Millis>,
@@ -56,7 +60,7 @@ pub(super) struct CommandDigest {
 /// The last interval in which a vertex ran in a phase. Order is judged by line numbers, since they
 /// are exact and every log has them.
 #[derive(Clone, Copy)]
-pub(super) struct TimedVisit {
+pub(crate) struct TimedVisit {
     pub phase: Walk,
     pub vertex: VertexIndex,
     pub lines: (LineNumber, LineNumber),
@@ -67,13 +71,13 @@ pub(super) struct TimedVisit {
 /// The values of one vertex, or one version, in a run. Only values that can cause a failure are
 /// kept: planned attributes, data source results and arguments.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct RunSettings {
+pub(crate) struct RunSettings {
     pub owner: StepOwner,
     pub values: Vec<(Path, Value)>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum StepOwner {
+pub(crate) enum StepOwner {
     Vertex(Address, FactKind),
     /// The version of `terraform`, `opentofu` or a provider.
     Release(Safe),
@@ -89,13 +93,13 @@ impl CommandDigest {
 }
 
 impl Digests {
-    pub(super) fn add(&mut self, run: &Run) {
+    pub(crate) fn add(&mut self, run: &Run) {
         self.add_commands(run.name.clone(), run.can_be_reread, &run.commands);
     }
 
     /// Adds each run that one file holds, since `TF_LOG_PATH` appends. A new run starts at each
     /// command with the same unit and name as the file's first.
-    pub(super) fn add_attempts(&mut self, file: &Run) {
+    pub(crate) fn add_attempts(&mut self, file: &Run) {
         let Some(opening) = file.commands.first() else {
             return;
         };
@@ -128,7 +132,10 @@ impl Digests {
                 let mut added = self.of_command(command);
                 // Applying a saved plan prints no values, so add those of the unit's previous command.
                 if !command.walks.contains(&Walk::Plan)
-                    && let Some(plan) = digest.commands.iter().rfind(|it| it.job.0 == command.unit)
+                    && let Some(plan) = digest
+                        .commands
+                        .iter()
+                        .rfind(|it| it.job.unit == command.unit)
                 {
                     added.settings = [&*added.settings, &plan.settings].concat().into();
                 }
@@ -171,7 +178,10 @@ impl Digests {
             .into_iter()
             .map(|settings| self.settings.insert_full(settings).0 as u32);
         CommandDigest {
-            job: (command.unit.clone(), command.name.clone()),
+            job: CommandKey {
+                unit: command.unit.clone(),
+                name: command.name.clone(),
+            },
             precision: timeline.duration.map(|_| timeline.precision()),
             turns: turns.into(),
             settings: settings.collect(),

@@ -22,7 +22,7 @@ const AS_GOOD: f64 = 3.0;
 const RIVAL_SHARE: usize = 4;
 
 #[derive(Default)]
-pub(super) struct Examination {
+pub(crate) struct Examination {
     /// The likeliest first.
     pub found: Vec<Suspicion>,
     /// How many passing runs have the command that fails.
@@ -50,7 +50,10 @@ pub(super) fn examine(
     digests: &Digests,
     level: f64,
 ) -> Examination {
-    let failed = cause.runs.iter().filter_map(|(run, _)| run.commands.last());
+    let failed = cause
+        .runs
+        .iter()
+        .filter_map(|failed| failed.run.commands.last());
     let passed = passing.iter().filter_map(|run| {
         run.commands
             .iter()

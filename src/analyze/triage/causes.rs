@@ -1,0 +1,156 @@
+//! Groups the failures of many runs by cause.
+//!
+//! Two failures have the same cause if they share their command, phase, block and kind, and their
+//! messages match once ids and numbers are removed. Each group is then examined on its own.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+
+use super::digest::{CommandKey, Digest, Digests};
+use crate::model::redact::Safe;
+use crate::model::text::{is_number, words};
+use crate::model::{Address, Failure, Finding};
+
+pub(crate) struct Cause<'a> {
+    pub job: &'a CommandKey,
+    pub runs: Vec<FailedRun<'a>>,
+    /// The instances that failed, and how often.
+    pub vertices: BTreeMap<&'a Address, usize>,
+    pub failure: &'a Failure,
+    /// The words of the error's detail, as `stable_words` gives them.
+    detail: Vec<&'a str>,
+}
+
+/// A run, and its first finding of some cause.
+#[derive(Clone, Copy)]
+pub(crate) struct FailedRun<'a> {
+    pub run: &'a Digest,
+    pub finding: &'a Finding,
+}
+
+/// The causes, starting with the one that has the most runs.
+pub(super) fn group(digests: &Digests) -> Vec<Cause<'_>> {
+    // The causes in one list differ only in the error's detail.
+    let mut causes: IndexMap<_, Vec<Cause<'_>>> = IndexMap::new();
+    for run in &digests.runs {
+        let Some(command) = run.commands.last() else {
+            continue;
+        };
+        for finding in run.failed.iter().flatten() {
+            let Some(failure) = finding.change.failure() else {
+                continue;
+            };
+            let key = (
+                &command.job,
+                failure.walk.phase(),
+                failure.scope.vertex().map(Address::block),
+                failure.kind,
+                failure.inference,
+                stable_words(&failure.signature.summary, failure),
+            );
+            let similar = causes.entry(key).or_default();
+            let detail = stable_words(&failure.signature.detail, failure);
+            let index = similar
+                .iter()
+                .position(|cause| cause.fits(&detail))
+                .unwrap_or(similar.len());
+            if index == similar.len() {
+                similar.push(Cause {
+                    job: &command.job,
+                    runs: Vec::new(),
+                    vertices: BTreeMap::new(),
+                    failure,
+                    detail: Vec::new(),
+                });
+            }
+            similar[index].add(FailedRun { run, finding }, failure, detail);
+        }
+    }
+    let mut causes: Vec<_> = causes.into_values().flatten().collect();
+    causes.sort_by_key(|cause| std::cmp::Reverse(cause.runs.len()));
+    causes
+}
+
+/// The words of a message that stay the same from run to run. Masked text, words with digits and
+/// the keys of the failing instance are dropped. An HTTP error status such as `403` is kept.
+fn stable_words<'a>(text: &'a Safe, failure: &Failure) -> Vec<&'a str> {
+    let address = failure
+        .scope
+        .vertex()
+        .map_or("", |vertex| vertex.text().as_str());
+    let is_key = |word: &str| {
+        address
+            .split('[')
+            .skip(1)
+            .flat_map(words)
+            .any(|key| key == word)
+    };
+    let is_status = |word: &str| word.len() == 3 && is_number(word) && word.starts_with(['4', '5']);
+    let outside_masks = text
+        .split('‹')
+        .flat_map(|part| words(part.rsplit('›').next().unwrap_or(part)));
+    outside_masks
+        .filter(|word| {
+            is_status(word) || !word.contains(|c: char| c.is_ascii_digit()) && !is_key(word)
+        })
+        .collect()
+}
+
+impl<'a> Cause<'a> {
+    /// The instance that failed most often.
+    pub(crate) fn vertex(&self) -> Option<&Address> {
+        self.vertices
+            .iter()
+            .rev()
+            .max_by_key(|(_, count)| **count)
+            .map(|(vertex, _)| *vertex)
+    }
+
+    /// The run to show: the first that fails at the most frequent instance and has the error's
+    /// detail, or that comes closest.
+    pub(crate) fn example(&self) -> FailedRun<'a> {
+        let merit = |failed: &&FailedRun<'_>| {
+            let has_detail = failed
+                .finding
+                .change
+                .failure()
+                .is_some_and(|it| !it.detail.is_empty());
+            (failed.finding.vertex() == self.vertex(), has_detail)
+        };
+        *self
+            .runs
+            .iter()
+            .rev()
+            .max_by_key(merit)
+            .unwrap_or(&self.runs[0])
+    }
+
+    /// A log without terminal output lacks the error's detail, so an empty detail fits any other.
+    fn fits(&self, detail: &[&str]) -> bool {
+        self.detail == detail || self.detail.is_empty() || detail.is_empty()
+    }
+
+    fn add(&mut self, failed: FailedRun<'a>, failure: &'a Failure, detail: Vec<&'a str>) {
+        if self.detail.is_empty() && !detail.is_empty() {
+            self.detail = detail;
+            self.failure = failure;
+        }
+        if self
+            .runs
+            .last()
+            .is_none_or(|last| !std::ptr::eq(last.run, failed.run))
+        {
+            self.runs.push(failed);
+        }
+        if let Some(vertex) = failure.scope.vertex() {
+            let siblings = failure
+                .alike
+                .iter()
+                .filter(|other| other.block() == vertex.block());
+            for instance in std::iter::once(vertex).chain(siblings) {
+                *self.vertices.entry(instance).or_default() += 1;
+            }
+        }
+    }
+}

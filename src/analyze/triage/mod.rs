@@ -1,0 +1,50 @@
+//! Finds out why a job fails only sometimes, from many of its runs.
+//!
+//! It reduces each run to a summary (`digest`) and groups the failures by cause (`causes`). For
+//! each cause it then looks for an ordering, timing or value that separates the failing runs from
+//! the passing ones (`suspects`) better than chance would (`chance`).
+
+mod causes;
+mod chance;
+mod digest;
+mod pointers;
+mod suspects;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use self::causes::Cause;
+pub(crate) use self::digest::Digests;
+pub(crate) use self::suspects::Examination;
+
+/// The highest accepted chance of reporting any explanation when runs fail at random.
+const SIGNIFICANCE: f64 = 0.05;
+
+pub(crate) struct Triage<'a> {
+    pub runs: usize,
+    pub passing: usize,
+    /// Each cause of failure and what may explain it, starting with the one in the most runs.
+    pub causes: Vec<(Cause<'a>, Examination)>,
+}
+
+pub(crate) fn triage(digests: &Digests) -> Triage<'_> {
+    let causes = causes::group(digests);
+    let passing: Vec<_> = digests
+        .runs
+        .iter()
+        .filter(|run| run.failed.is_none())
+        .collect();
+    // Every cause that is tested is another chance of a false explanation, so the significance
+    // level is divided among them.
+    let is_testable =
+        |cause: &&Cause<'_>| chance::least(cause.runs.len(), passing.len()) <= SIGNIFICANCE;
+    let level = SIGNIFICANCE / causes.iter().filter(is_testable).count().max(1) as f64;
+    let examined = causes.into_iter().map(|cause| {
+        let examination = suspects::examine(&cause, &passing, digests, level);
+        (cause, examination)
+    });
+    Triage {
+        runs: digests.runs.len(),
+        passing: passing.len(),
+        causes: examined.collect(),
+    }
+}

@@ -1,0 +1,63 @@
+//! Reads the logs of a flaky job, hands their runs to the analysis, and builds the report.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use crate::analyze::triage::{self, Cause, Digests, Examination};
+use crate::commands::files::FolderListing;
+use crate::commands::load::batches::{self, FoundIn};
+use crate::model::text::printable;
+use crate::parse::mask::UserRules;
+use crate::report::json::{ExplanationJson, FORMAT_VERSION, FailureGroup, FindingJson, TriageJson};
+
+pub(crate) fn triage(files: &FolderListing, custom: &Arc<UserRules>) -> Result<TriageJson> {
+    let mut digests = Digests::default();
+    let skipped = batches::each_run(files, custom, &mut |run, found_in| match found_in {
+        FoundIn::OnlyFile => digests.add_attempts(&run),
+        FoundIn::OneOfMany => digests.add(&run),
+    });
+    let result = triage::triage(&digests);
+    if result.runs == 0 {
+        match skipped.first() {
+            Some(first) => bail!("{}", first.reason),
+            None => bail!("there is no log to read"),
+        }
+    }
+    let failures = result
+        .causes
+        .iter()
+        .map(|(cause, examination)| failure_group(cause, examination));
+    Ok(TriageJson {
+        format_version: FORMAT_VERSION,
+        runs: result.runs,
+        passing: result.passing,
+        failures: failures.collect(),
+        skipped,
+    })
+}
+
+fn failure_group(cause: &Cause<'_>, examination: &Examination) -> FailureGroup {
+    let one_line = |name: &str| printable(name).replace('\n', " ");
+    let example = cause.example();
+    let unit = cause.job.unit.as_ref().map(ToString::to_string);
+    let explanations = examination
+        .found
+        .iter()
+        .map(|found| ExplanationJson::new(found, cause.vertex()));
+    FailureGroup {
+        vertex: cause.vertex().cloned(),
+        instances: cause.vertices.keys().copied().cloned().collect(),
+        logs: cause
+            .runs
+            .iter()
+            .map(|failed| one_line(&failed.run.name))
+            .collect(),
+        example: one_line(&example.run.name),
+        can_be_reread: example.run.can_be_reread,
+        cause: FindingJson::new(example.finding, unit),
+        explanations: explanations.collect(),
+        compared_with: examination.passing,
+        more_runs: examination.more_runs,
+    }
+}
