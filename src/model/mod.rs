@@ -31,6 +31,7 @@ mod path;
 mod reason;
 mod references;
 mod run;
+pub(crate) mod scrubbed;
 mod source_format;
 mod stored_form;
 mod suspect;

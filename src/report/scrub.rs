@@ -3,46 +3,9 @@
 
 use super::amounts::count;
 use super::outline::{self, Block, Outline, Tone};
+use crate::model::scrubbed::{Altered, RemainingStrings, Replaced, Scrubbed};
 
 const MAX_SUSPECTS: usize = 20;
-
-#[derive(Default)]
-pub(crate) struct Scrubbed {
-    pub replaced: Vec<Replaced>,
-    pub suspects: Vec<RemainingStrings>,
-    pub altered: Vec<Altered>,
-    /// Whether there were too many secrets to search for each of them in every line.
-    pub is_overfull: bool,
-}
-
-pub(crate) struct Replaced {
-    pub kind: String,
-    pub is_secret: bool,
-    pub count: usize,
-    /// The file and line of the first occurrence.
-    pub first: String,
-}
-
-/// A scrubbed copy that does not parse as the same run as the original log.
-pub(crate) struct Altered {
-    pub log: String,
-    /// The first thing that differs, such as `the outcome of command 2`.
-    pub subject: String,
-}
-
-/// Random-looking strings that were left in the copy, grouped by the word before them.
-pub(crate) struct RemainingStrings {
-    pub after: String,
-    pub first: String,
-    pub length: usize,
-    pub count: usize,
-}
-
-impl Scrubbed {
-    pub(crate) fn has_secret(&self) -> bool {
-        self.replaced.iter().any(|replaced| replaced.is_secret)
-    }
-}
 
 /// `folder` is where the copies were written, or `None` with `--check`.
 pub(crate) fn render(result: &Scrubbed, logs: usize, folder: Option<&str>) -> String {

@@ -5,9 +5,7 @@
 //! refused, with an error that says what it is.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
-use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
@@ -16,8 +14,8 @@ use flate2::write::GzEncoder;
 use zip::write::SimpleFileOptions;
 
 use crate::model::limits::{ARCHIVE_DEPTH, LimitExceeded};
-use crate::model::text::pattern;
-use crate::parse::input::{self, GZIP, ZIP, ZSTD, ZipReader, ZstdFrames};
+use crate::model::text::{pattern, printable};
+use crate::parse::input::{self, GZIP, ZIP, ZSTD, ZipMember, ZipReader, ZstdFrames};
 
 /// How much of a file's start is inspected: enough to find tar's magic bytes, and to see whether
 /// the file is text.
@@ -27,89 +25,65 @@ const TAR_MARK_AT: usize = 257;
 /// A callback that reads one unpacked file, and writes its copy as UTF-8.
 pub(super) type EditFile<'a> = dyn FnMut(&mut dyn Read, &mut dyn Write) -> Result<()> + 'a;
 
-pub(super) struct Container {
-    file: File,
-    /// The length when the file was opened. Both passes stop there, even if the log is still
-    /// growing.
-    length: u64,
+/// Makes the copy of each file in a log.
+pub(super) trait FileEditor {
+    /// The new name of a file in a zip.
+    fn rename(&mut self, name: &str) -> String;
+
+    /// Reads one unpacked file, and writes its copy as UTF-8.
+    fn edit(&mut self, file: &mut dyn Read, copy: &mut dyn Write) -> Result<()>;
 }
 
-impl Container {
-    /// `-` is standard input.
-    pub(super) fn open(path: &Path) -> Result<Container> {
-        if path == Path::new("-") {
-            return Container::spooled(&mut io::stdin());
-        }
-        if path.is_dir() {
-            bail!("it is a folder; name each log in it");
-        }
-        let mut file = File::open(path).context("cannot open it")?;
-        if file.metadata()?.is_file() {
-            Container::of(file)
-        } else {
-            Container::spooled(&mut file)
-        }
+/// Calls `take` with each unpacked file in `log`, and discards what it writes.
+pub(super) fn read(log: impl Read + Seek, take: &mut EditFile<'_>) -> Result<()> {
+    let mut log = BufReader::new(log);
+    if !log.fill_buf()?.starts_with(ZIP) {
+        return repack(&mut log, &mut io::sink(), take, 0);
     }
+    each_member(log, |_, file| repack(file, &mut io::sink(), take, 1))
+}
 
-    pub(super) fn of(file: File) -> Result<Container> {
-        let length = file.metadata()?.len();
-        Ok(Container { file, length })
+/// Passes each unpacked file in `log` through `editor`, and packs the results into `copy`.
+pub(super) fn copy(
+    log: impl Read + Seek,
+    mut copy: impl Write + Seek,
+    editor: &mut dyn FileEditor,
+) -> Result<()> {
+    let mut log = BufReader::new(log);
+    if !log.fill_buf()?.starts_with(ZIP) {
+        return repack(
+            &mut log,
+            &mut copy,
+            &mut |file, copy| editor.edit(file, copy),
+            0,
+        );
     }
+    let mut copy = zip::ZipWriter::new(BufWriter::new(copy));
+    each_member(log, |member, file| {
+        let options = SimpleFileOptions::default().large_file(member.unpacked_len > 1 << 31);
+        copy.start_file(editor.rename(&member.name), options)?;
+        repack(
+            file,
+            &mut copy,
+            &mut |file, copy| editor.edit(file, copy),
+            1,
+        )
+    })?;
+    Ok(copy.finish()?.flush()?)
+}
 
-    /// Copies a pipe into an unnamed temporary file, because a log has to be read twice.
-    fn spooled(pipe: &mut dyn Read) -> Result<Container> {
-        let failing = "cannot keep its text in the temporary folder";
-        let mut file = tempfile::tempfile().context(failing)?;
-        io::copy(pipe, &mut file).context(failing)?;
-        Container::of(file)
+fn each_member(
+    zip: impl Read + Seek,
+    mut take: impl FnMut(&ZipMember, &mut dyn Read) -> Result<()>,
+) -> Result<()> {
+    let mut zip = ZipReader::new(zip).context("the zip is cut off or damaged")?;
+    let members = zip.members()?;
+    input::refuse_saved_plan(&members)?;
+    for member in &members {
+        take(member, &mut zip.open(member)?)
+            .with_context(|| format!("at {}", printable(&member.name)))?;
     }
-
-    /// Calls `edit` for each file in the container, and packs its output into `copy`. With no
-    /// `copy`, the output is discarded. `rename` gives the new name of each file in a zip.
-    pub(super) fn edit(
-        &self,
-        mut copy: Option<&File>,
-        rename: &dyn Fn(&str) -> String,
-        edit: &mut EditFile<'_>,
-    ) -> Result<()> {
-        (&self.file).rewind()?;
-        let mut source = BufReader::new((&self.file).take(self.length));
-        if source.fill_buf()?.starts_with(ZIP) {
-            return self.edit_zip(copy, rename, edit);
-        }
-        match &mut copy {
-            Some(copy) => repack(&mut source, copy, edit, 0),
-            None => repack(&mut source, &mut io::sink(), edit, 0),
-        }
-    }
-
-    fn edit_zip(
-        &self,
-        copy: Option<&File>,
-        rename: &dyn Fn(&str) -> String,
-        edit: &mut EditFile<'_>,
-    ) -> Result<()> {
-        let mut zip =
-            ZipReader::new(BufReader::new(&self.file)).context("the zip is cut off or damaged")?;
-        let mut copy = copy.map(|copy| zip::ZipWriter::new(BufWriter::new(copy)));
-        let members = zip.members()?;
-        input::refuse_saved_plan(&members)?;
-        for member in &members {
-            let name = &member.name;
-            let mut file = zip.open(member)?;
-            let edited = match &mut copy {
-                None => repack(&mut file, &mut io::sink(), edit, 1),
-                Some(copy) => {
-                    let options =
-                        SimpleFileOptions::default().large_file(member.unpacked_len > 1 << 31);
-                    copy.start_file(rename(name), options)?;
-                    repack(&mut file, copy, edit, 1)
-                }
-            };
-            edited.with_context(|| format!("at {}", crate::model::text::printable(name)))?;
-        }
-        copy.map_or(Ok(()), |copy| Ok(copy.finish()?.flush()?))
-    }
+    Ok(())
 }
 
 /// Writes the copy with each layer of compression that the source has. `depth` counts the layers.

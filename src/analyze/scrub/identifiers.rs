@@ -4,7 +4,7 @@
 //! These are not secrets, so reports show them, but a shared log should not. [`find`] takes one
 //! line and gives each [`Identifier`] in it, which `scrub` then replaces throughout the logs.
 
-use std::net::{IpAddr, Ipv4Addr};
+use core::net::{IpAddr, Ipv4Addr};
 use std::ops::Range;
 use std::sync::LazyLock;
 

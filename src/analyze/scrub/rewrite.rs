@@ -1,4 +1,4 @@
-//! The second pass of `scrub`: finds the spans to replace.
+//! Finds the spans that `scrub` replaces.
 //!
 //! A [`Finder`] takes what the first pass learned and gives the [`SpanEdit`]s for each window of a log.
 //! Everything outside those spans is copied unchanged.
@@ -9,6 +9,8 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
+#[cfg(feature = "cli")]
+use rayon::join;
 
 use super::identifiers::{Identifier, IdentifierKind};
 use super::learn::{Knowledge, Survey};
@@ -100,7 +102,7 @@ impl<'a> Finder<'a> {
 
     /// The edits that start in the window's `own` range, in order and without overlaps.
     pub(super) fn edits(&self, window: &Window<'_>, survey: &Survey) -> Vec<SpanEdit<'a>> {
-        let (secrets, identifiers) = rayon::join(
+        let (secrets, identifiers) = join(
             || self.secrets(window, survey),
             || self.identifiers(&window.text),
         );
@@ -220,6 +222,12 @@ impl<'a> Finder<'a> {
         }
         spans
     }
+}
+
+/// Without the command there are no threads, so the two run one after the other.
+#[cfg(not(feature = "cli"))]
+fn join<A, B>(first: impl FnOnce() -> A, second: impl FnOnce() -> B) -> (A, B) {
+    (first(), second())
 }
 
 /// The part of a known secret's match to replace, if any.

@@ -4,11 +4,10 @@
 //! Each pseudonym is derived from a random key that is never stored, so it cannot be reversed by
 //! hashing guesses.
 
+use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::ops::RangeInclusive;
 
-use anyhow::{Result, anyhow};
 use foldhash::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
@@ -45,17 +44,14 @@ pub(super) fn holds_pseudonym(value: &str) -> bool {
 }
 
 impl Pseudonyms {
-    pub(super) fn new() -> Result<Pseudonyms> {
-        let mut key = [0; 32];
-        getrandom::fill(&mut key)
-            .map_err(|error| anyhow!("the system gives no random numbers: {error}"))?;
-        Ok(Pseudonyms {
+    pub(super) fn new(key: [u8; 32]) -> Pseudonyms {
+        Pseudonyms {
             key,
             words: HashMap::default(),
             taken: HashSet::default(),
             given: HashMap::default(),
             used: BTreeMap::new(),
-        })
+        }
     }
 
     /// The pseudonym of a secret: `$REDACTED_` and eight hexadecimal digits, without the `$` inside

@@ -33,18 +33,15 @@ pub(super) fn each(
     watch: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>,
     take: &mut dyn FnMut(&Window<'_>) -> Result<()>,
 ) -> Result<()> {
-    let (mut bytes, mut start, mut first_line) = (Vec::new(), 0, 1);
+    let mut bytes = Vec::new();
+    let mut start = 0;
+    let mut first_line = 1;
     Blocks::default().read(file, &mut |first, block| {
         watch(first, block)?;
         bytes.extend_from_slice(block);
         let end = line_start(&bytes, bytes.len().saturating_sub(margin));
         if end >= start + WINDOW_BYTES {
-            take(&Window {
-                bytes: &bytes,
-                text: as_text(&bytes),
-                own: start..end,
-                first_line,
-            })?;
+            take(&Window::new(&bytes, start..end, first_line))?;
             first_line += count_lines(&bytes[start..end]);
             let kept = line_start(&bytes, end.saturating_sub(margin));
             bytes.drain(..kept);
@@ -52,15 +49,19 @@ pub(super) fn each(
         }
         Ok(())
     })?;
-    take(&Window {
-        bytes: &bytes,
-        text: as_text(&bytes),
-        own: start..bytes.len(),
-        first_line,
-    })
+    take(&Window::new(&bytes, start..bytes.len(), first_line))
 }
 
-impl Window<'_> {
+impl<'a> Window<'a> {
+    pub(super) fn new(bytes: &'a [u8], own: Range<usize>, first_line: LineNumber) -> Self {
+        Window {
+            bytes,
+            text: as_text(bytes),
+            own,
+            first_line,
+        }
+    }
+
     /// The non-empty lines in `own`: each one's number, its offset, and its text without the line
     /// ending.
     pub(super) fn lines(&self) -> impl Iterator<Item = (LineNumber, usize, &str)> {

@@ -4,13 +4,13 @@
 //! something that the parser needs, and the user has to know before sharing it.
 
 use std::collections::BTreeSet;
-use std::fs::File;
+use std::io::{Read, Seek};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::container::{self, Container};
+use super::container;
 use crate::model::LineNumber;
 use crate::model::limits::{LimitExceeded, SNAPSHOT_BYTES};
 use crate::model::text::Tally;
@@ -68,9 +68,12 @@ impl ScrubInput {
 
 /// Parses the copy and names the first way in which it differs from the original, if any.
 /// `outlines` are those of the original's commands.
-pub(super) fn difference(outlines: &[RunFingerprint], copy: &File) -> Result<Option<String>> {
+pub(super) fn difference(
+    outlines: &[RunFingerprint],
+    copy: impl Read + Seek,
+) -> Result<Option<String>> {
     let mut copied = Vec::new();
-    Container::of(copy.try_clone()?)?.edit(None, &str::to_owned, &mut |file, _| {
+    container::read(copy, &mut |file, _| {
         let mut reading = ScrubInput::new();
         Blocks::default().read(file, &mut |first, block| reading.block(first, block))?;
         copied.extend(reading.finish()?.iter().flat_map(ParsedLog::outlines));

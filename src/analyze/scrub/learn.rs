@@ -1,4 +1,4 @@
-//! The first pass of `scrub`: learns what in the logs is secret or private.
+//! Learns what in the logs is secret or private.
 //!
 //! It takes each log's raw lines and its parsed run, and gathers secrets and identifiers into one
 //! [`Knowledge`] for all logs. A value that is recognised in one place can then be replaced
@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+#[cfg(feature = "cli")]
 use rayon::prelude::*;
 
 use super::identifiers::{self, Identifier};
@@ -72,8 +73,11 @@ impl Survey {
 impl Knowledge {
     pub(super) fn learn(&mut self, window: &Window<'_>, redactor: &Redactor, survey: &mut Survey) {
         let lines: Vec<_> = window.lines().collect();
-        let by_line: Vec<_> = lines
-            .par_chunks(LINES_AT_ONCE)
+        #[cfg(feature = "cli")]
+        let chunks = lines.par_chunks(LINES_AT_ONCE);
+        #[cfg(not(feature = "cli"))]
+        let chunks = lines.chunks(LINES_AT_ONCE);
+        let by_line: Vec<_> = chunks
             .map(|lines| in_lines(lines, redactor, &self.seen))
             .collect();
         self.add_secrets(

@@ -1,4 +1,4 @@
-//! Reads secrets from outside the logs: a state, a plan's JSON, a `.tfvars` or `.env` file, or the
+//! Finds secrets outside the logs: a state, a plan's JSON, a `.tfvars` or `.env` file, or the
 //! environment.
 //!
 //! A log does not always show that a value is secret. The user can name such a source, and `scrub`
@@ -12,19 +12,13 @@ use hcl_edit::structure::Body;
 use hcl_edit::visit::Visit;
 use serde_json::Value;
 
-use crate::model::redact::{is_secret_field, marked_values, secret_values};
+use crate::model::redact::{marked_values, secret_values};
 use crate::model::text::{Tree, pattern};
 use crate::parse::run::ParsedLog;
 
-/// The source name that means the environment, and not a file.
-const ENVIRONMENT: &str = "env";
-
-pub(super) fn secrets(source: &Path) -> Result<Vec<String>> {
-    if source == Path::new(ENVIRONMENT) {
-        return Ok(in_environment());
-    }
-    let bytes = std::fs::read(source)?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
+/// The secrets in a file. Its `path` is used only to see whether it is named like a `.env` file.
+pub(crate) fn in_file(path: &Path, content: &[u8]) -> Result<Vec<String>> {
+    let text = encoding_rs::UTF_8.decode(content).0;
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     // Empty input is what `<(terraform state pull)` gives when that command fails.
     if text.trim().is_empty() {
@@ -33,7 +27,7 @@ pub(super) fn secrets(source: &Path) -> Result<Vec<String>> {
     if text.trim_start().starts_with('{') {
         in_json(&text)
     } else {
-        in_assignments(&text, source)
+        in_assignments(&text, path)
     }
 }
 
@@ -117,22 +111,13 @@ fn in_dotenv(text: &str) -> Option<Vec<String>> {
     Some(values)
 }
 
-fn in_environment() -> Vec<String> {
-    let variables = std::env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    // A value that is an existing path is skipped, because `PWD` is named like a password.
-    let is_secret = |(name, value): &(String, String)| {
-        name.starts_with("TF_VAR_")
-            || name.starts_with("TF_TOKEN_")
-            || is_secret_field(name, value) && !Path::new(value).exists()
-    };
+/// The secrets in an environment variable's value: all of it, and each string in it if it is JSON.
+pub(crate) fn in_variable(value: String) -> Vec<String> {
     let mut found = Vec::new();
-    for (_, value) in variables.filter(is_secret) {
-        serde_json::from_str(&value)
-            .iter()
-            .for_each(|document| strings(document, &mut found));
-        found.push(value);
+    if let Ok(document) = serde_json::from_str(&value) {
+        strings(&document, &mut found);
     }
+    found.push(value);
     found
 }
 

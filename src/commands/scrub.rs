@@ -1,0 +1,134 @@
+//! Opens the files that `scrub` reads, and takes them through its two passes.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use crate::analyze::scrub::{FirstPass, SecondPass, sources};
+use crate::model::redact::is_secret_field;
+use crate::model::scrubbed::Scrubbed;
+use crate::model::text::printable;
+use crate::parse::mask::UserRules;
+
+/// The value of `--secrets-from` that means the environment, and not a file.
+const ENVIRONMENT: &str = "env";
+
+pub(crate) struct ScrubRequest<'a> {
+    /// Each log's path, and the file for its copy. The file is `None` if the log is only checked.
+    pub logs: Vec<(&'a Path, Option<&'a File>)>,
+    pub names: &'a [String],
+    pub secrets_from: &'a [PathBuf],
+    pub custom: &'a UserRules,
+}
+
+/// Scrubs the logs. Returns the result, and a map from each identifier's pseudonym to the original.
+pub(crate) fn scrub(request: &ScrubRequest<'_>) -> Result<(Scrubbed, BTreeMap<String, String>)> {
+    let mut secrets = Vec::new();
+    for source in request.secrets_from {
+        let found = secrets_in(source);
+        secrets.extend(
+            found.with_context(|| format!("cannot learn secrets from {}", source.display()))?,
+        );
+    }
+    let cannot_scrub = |path: &Path| format!("cannot scrub {}", path.display());
+
+    let mut first_pass = FirstPass::new(request.custom, secrets, request.names);
+    let mut logs = Vec::new();
+    for (path, _) in &request.logs {
+        let log = RereadableLog::open(path).with_context(|| cannot_scrub(path))?;
+        let surveyed = first_pass
+            .read(log.reader()?)
+            .with_context(|| cannot_scrub(path))?;
+        logs.push((log, surveyed));
+    }
+    let learned = first_pass.finish();
+
+    let mut second_pass = SecondPass::new(&learned, request.custom, random_key()?)?;
+    for (&(path, copy), (log, surveyed)) in request.logs.iter().zip(&logs) {
+        let name = printable(&path.display().to_string()).into_owned();
+        second_pass
+            .copy(&name, surveyed, log.reader()?, copy)
+            .with_context(|| cannot_scrub(path))?;
+        if let Some(mut copy) = copy {
+            copy.rewind()?;
+            second_pass
+                .check_copy(&name, surveyed, copy)
+                .with_context(|| format!("cannot read the copy of {}", path.display()))?;
+        }
+    }
+    Ok(second_pass.finish())
+}
+
+struct RereadableLog {
+    file: File,
+    /// The length when the file was opened. Both passes stop there, even if the log is still
+    /// growing.
+    length: u64,
+}
+
+impl RereadableLog {
+    /// `-` is standard input.
+    fn open(path: &Path) -> Result<RereadableLog> {
+        let file = if path == Path::new("-") {
+            spooled(&mut io::stdin())?
+        } else if path.is_dir() {
+            bail!("it is a folder; name each log in it");
+        } else {
+            let mut file = File::open(path).context("cannot open it")?;
+            if file.metadata()?.is_file() {
+                file
+            } else {
+                spooled(&mut file)?
+            }
+        };
+        let length = file.metadata()?.len();
+        Ok(RereadableLog { file, length })
+    }
+
+    fn reader(&self) -> io::Result<impl Read + Seek> {
+        (&self.file).rewind()?;
+        Ok((&self.file).take(self.length))
+    }
+}
+
+/// Copies a pipe into an unnamed temporary file, because a log has to be read twice.
+fn spooled(pipe: &mut dyn Read) -> Result<File> {
+    let cannot_keep = "cannot keep its text in the temporary folder";
+    let mut file = tempfile::tempfile().context(cannot_keep)?;
+    io::copy(pipe, &mut file).context(cannot_keep)?;
+    Ok(file)
+}
+
+fn secrets_in(source: &Path) -> Result<Vec<String>> {
+    if source == Path::new(ENVIRONMENT) {
+        return Ok(secrets_in_environment());
+    }
+    sources::in_file(source, &std::fs::read(source)?)
+}
+
+fn secrets_in_environment() -> Vec<String> {
+    let mut found = Vec::new();
+    for (name, value) in std::env::vars_os() {
+        let Some((name, value)) = name.to_str().zip(value.to_str()) else {
+            continue;
+        };
+        // A value that is an existing path is skipped, because `PWD` is named like a password.
+        let is_secret = name.starts_with("TF_VAR_")
+            || name.starts_with("TF_TOKEN_")
+            || is_secret_field(name, value) && !Path::new(value).exists();
+        if is_secret {
+            found.extend(sources::in_variable(value.to_owned()));
+        }
+    }
+    found
+}
+
+fn random_key() -> Result<[u8; 32]> {
+    let mut key = [0; 32];
+    getrandom::fill(&mut key)
+        .map_err(|error| anyhow!("the system gives no random numbers: {error}"))?;
+    Ok(key)
+}

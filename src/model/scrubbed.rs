@@ -1,0 +1,40 @@
+//! The result of `scrub`: what it replaced, and the suspicious strings that it left. It holds counts
+//! and locations only, and never the values.
+
+#[derive(Default)]
+pub(crate) struct Scrubbed {
+    pub replaced: Vec<Replaced>,
+    pub suspects: Vec<RemainingStrings>,
+    pub altered: Vec<Altered>,
+    /// Whether there were too many secrets to search for each of them in every line.
+    pub is_overfull: bool,
+}
+
+pub(crate) struct Replaced {
+    pub kind: String,
+    pub is_secret: bool,
+    pub count: usize,
+    /// The file and line of the first occurrence.
+    pub first: String,
+}
+
+/// A scrubbed copy that does not parse as the same run as the original log.
+pub(crate) struct Altered {
+    pub log: String,
+    /// The first thing that differs, such as `the outcome of command 2`.
+    pub subject: String,
+}
+
+/// Random-looking strings that were left in the copy, grouped by the word before them.
+pub(crate) struct RemainingStrings {
+    pub after: String,
+    pub first: String,
+    pub length: usize,
+    pub count: usize,
+}
+
+impl Scrubbed {
+    pub(crate) fn has_secret(&self) -> bool {
+        self.replaced.iter().any(|replaced| replaced.is_secret)
+    }
+}
