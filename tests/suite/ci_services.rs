@@ -253,3 +253,28 @@ fn truncated_baseline_artifact_exits_2() {
     let url = serve_gitlab(take_artifacts(&folder)[..300].to_vec(), true);
     gate(&folder, &on_gitlab(&url, &[])).is(2, &["cannot fetch the baseline", "not a whole zip"]);
 }
+
+#[test]
+fn no_comment_is_added_while_github_cannot_say_whose_token_it_is() {
+    let requests = Arc::new(Mutex::new(Vec::new()));
+    let seen = requests.clone();
+    let url = serve(move |request, _| {
+        seen.lock().unwrap().push(request.to_owned());
+        let status = if request.starts_with("GET /user ") {
+            503
+        } else {
+            200
+        };
+        (status, b"[]".to_vec())
+    });
+    let folder = Folder::with(&[(".tflogdiff/summary.md", "### passes")]);
+    let mut comment = folder.command("gate comment");
+    comment.envs([
+        ("GITHUB_API_URL", url.as_str()),
+        ("GH_TOKEN", "t"),
+        ("PULL_REQUEST", "7"),
+        ("GITHUB_REPOSITORY", "o/r"),
+    ]);
+    finish(&mut comment).is(2, &["could not be posted: HTTP 503"]);
+    assert_eq!(*requests.lock().unwrap(), ["GET /user HTTP/1.1"; 4]);
+}

@@ -26,6 +26,18 @@ enum Answer {
     Redirect(String),
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("HTTP {status} from {url}")]
+struct ErrorStatus {
+    status: u16,
+    url: String,
+}
+
+/// The HTTP status, if that is why a call failed.
+pub(super) fn status_of(error: &anyhow::Error) -> Option<u16> {
+    Some(error.downcast_ref::<ErrorStatus>()?.status)
+}
+
 impl Api {
     pub(super) fn new(base: &str, header: &'static str, value: String) -> Api {
         Api {
@@ -37,27 +49,15 @@ impl Api {
 
     /// Fetches `path`, following redirects. Returns `None` for a 404.
     pub(super) fn download(&self, path: &str) -> Result<Option<Vec<u8>>> {
-        let first = format!("{}/{path}", self.base);
-        let mut url = first.clone();
-        for _ in 0..=MAX_REDIRECTS {
-            match http::with_retries(|| self.call(Method::GET, &url, None)) {
-                Ok(Answer::Content(content)) => return Ok(Some(content)),
-                Ok(Answer::Redirect(location)) if location.starts_with('/') => {
-                    url = origin(&url).unwrap_or_default() + &location;
-                }
-                Ok(Answer::Redirect(location)) => url = location,
-                Err(ureq::Error::StatusCode(404)) => return Ok(None),
-                Err(error) => return Err(described(&error, &first)),
-            }
+        match self.fetch(path) {
+            Err(error) if status_of(&error) == Some(404) => Ok(None),
+            fetched => fetched.map(Some),
         }
-        bail!("{} redirects too often", shown(&first))
     }
 
     pub(super) fn get(&self, path: &str) -> Result<Value> {
-        let url = format!("{}/{path}", self.base);
-        let content = self.download(path)?;
-        let content = content.ok_or_else(|| described(&ureq::Error::StatusCode(404), &url))?;
-        serde_json::from_slice(&content).with_context(|| format!("{} gave no JSON", shown(&url)))
+        serde_json::from_slice(&self.fetch(path)?)
+            .with_context(|| format!("{} gave no JSON", shown(&format!("{}/{path}", self.base))))
     }
 
     /// Pages through a list, and returns the first item for which `is_wanted` holds.
@@ -88,6 +88,22 @@ impl Api {
             Ok(Answer::Redirect(_)) => bail!("{} has moved", shown(&url)),
             Err(error) => Err(described(&error, &url)),
         }
+    }
+
+    fn fetch(&self, path: &str) -> Result<Vec<u8>> {
+        let first = format!("{}/{path}", self.base);
+        let mut url = first.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            match http::with_retries(|| self.call(Method::GET, &url, None)) {
+                Ok(Answer::Content(content)) => return Ok(content),
+                Ok(Answer::Redirect(location)) if location.starts_with('/') => {
+                    url = origin(&url).unwrap_or_default() + &location;
+                }
+                Ok(Answer::Redirect(location)) => url = location,
+                Err(error) => return Err(described(&error, &first)),
+            }
+        }
+        bail!("{} redirects too often", shown(&first))
     }
 
     fn call(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Answer, ureq::Error> {
@@ -122,7 +138,11 @@ fn origin(url: &str) -> Option<String> {
 
 fn described(error: &ureq::Error, url: &str) -> anyhow::Error {
     match error {
-        ureq::Error::StatusCode(status) => anyhow!("HTTP {status} from {}", shown(url)),
+        ureq::Error::StatusCode(status) => ErrorStatus {
+            status: *status,
+            url: shown(url),
+        }
+        .into(),
         _ => anyhow!("{}: {}", shown(url), shown(&error.to_string())),
     }
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-use super::api::{Api, encoded};
+use super::api::{Api, encoded, status_of};
 use super::{required_variable, variable};
 use crate::model::text::pattern;
 
@@ -49,8 +49,13 @@ impl Comment {
             token,
         );
 
-        // GitHub refuses `/user` to a workflow's own token. That token comments as a bot.
-        let user = api.get("user").ok();
+        // GitHub refuses `/user` to a workflow's token, which comments as a bot. After any other
+        // failure the author is unknown, and a guess could miss the earlier comment.
+        let user = match api.get("user") {
+            Ok(user) => Some(user),
+            Err(error) if matches!(status_of(&error), Some(401 | 403 | 404)) => None,
+            Err(error) => return Err(error),
+        };
         let is_own = |author: &Value| match &user {
             Some(user) => author["id"] == user["id"],
             None => author["type"] == "Bot",
