@@ -271,3 +271,17 @@ fn two_destroys_with_terminal_output_do_not_list_outputs_as_not_compared() {
         assert_eq!(about_outputs, None);
     }
 }
+
+#[test]
+fn a_snapshot_saved_to_standard_output_follows_what_is_already_there() {
+    let folder = project();
+    let script = r#"{ echo before; "$0" snapshot save /dev/stdout good.log; } >job.log"#;
+    let mut shell = Command::new("bash");
+    shell.args(["-ec", script, env!("CARGO_BIN_EXE_tflogdiff")]);
+    finish(shell.current_dir(folder.path(""))).is(0, &[]);
+    folder.run("snapshot save saved.snap good.log").is(0, &[]);
+    assert_eq!(
+        folder.read("job.log"),
+        format!("before\n{}", folder.read("saved.snap"))
+    );
+}

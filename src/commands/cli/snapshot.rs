@@ -16,10 +16,10 @@ use super::{
     parse_duration,
 };
 use crate::analyze::compare;
-use crate::commands::config;
 use crate::commands::load::{read_all, sources};
 use crate::commands::scenario::store::{self, Store};
 use crate::commands::scenario::{Tester, folders};
+use crate::commands::{config, files};
 use crate::model::Pair;
 use crate::model::Run;
 use crate::report::amounts::{count, some_of};
@@ -136,7 +136,10 @@ impl Snapshot {
 impl Save {
     fn run(self) -> Result<Exit> {
         let settings = self.config.load(&SecretsFlag::default())?;
-        store::existing(&self.snapshot).context("not overwriting it")?;
+        // A stream such as `/dev/stdout` is appended to, so nothing in it can be lost.
+        if !files::is_stream(&self.snapshot) {
+            store::existing(&self.snapshot).context("not overwriting it")?;
+        }
         let runs = read_all(&sources(&self.logs), &settings.custom)?;
         let (first, others) = runs.split_first().context("name at least one log")?;
         store::save(
