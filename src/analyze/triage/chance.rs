@@ -13,23 +13,37 @@ use foldhash::HashSet;
 /// different.
 const ROUNDING: f64 = 1.0 + 1e-9;
 
-/// How a condition divides the runs. `failing` and `passing` each hold the number of runs in which
-/// it is true, and the number whose logs show whether it is.
+/// How a condition divides the runs.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Split {
-    pub failing: (usize, usize),
-    pub passing: (usize, usize),
+    pub failing: RunCount,
+    pub passing: RunCount,
     /// A hash that is equal for conditions which hold in the same runs, so that they count as one
     /// test.
     pub pattern: u64,
 }
 
+/// Of the `known` runs, whose logs show whether a condition is true, it is true in `holding`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct RunCount {
+    pub holding: usize,
+    pub known: usize,
+}
+
+/// The totals of a test's table of counts. They decide which p-values the test can give.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Margins {
+    failing: usize,
+    passing: usize,
+    /// The runs of either kind in which the condition holds.
+    holding: usize,
+}
+
 /// A record of the tests made so far, which `corrected` needs.
 pub(super) struct TestCounts {
     patterns: HashSet<u64>,
-    /// The number of distinct tests for each set of totals: failing runs, passing runs, and runs in
-    /// which the condition holds.
-    counts: BTreeMap<(usize, usize, usize), usize>,
+    /// The number of distinct tests for each set of totals.
+    counts: BTreeMap<Margins, usize>,
     log_factorials: Vec<f64>,
 }
 
@@ -37,28 +51,28 @@ impl Split {
     /// Counts one run. `run` is its index, and `holds` is `None` if its log does not say.
     pub(super) fn count(&mut self, run: usize, is_failing: bool, holds: Option<bool>) {
         let Some(holds) = holds else { return };
-        let counts = if is_failing {
-            &mut self.failing
-        } else {
-            &mut self.passing
-        };
-        *counts = (counts.0 + usize::from(holds), counts.1 + 1);
-        self.pattern ^= mark(run, holds);
+        let count = self.of(is_failing);
+        count.holding += usize::from(holds);
+        count.known += 1;
+        self.pattern ^= hash(run, holds);
     }
 
     /// Changes a run that was counted as false to true.
     pub(super) fn extend_to(&mut self, run: usize, is_failing: bool) {
-        (if is_failing {
+        self.of(is_failing).holding += 1;
+        self.pattern ^= hash(run, false) ^ hash(run, true);
+    }
+
+    fn of(&mut self, is_failing: bool) -> &mut RunCount {
+        if is_failing {
             &mut self.failing
         } else {
             &mut self.passing
-        })
-        .0 += 1;
-        self.pattern ^= mark(run, false) ^ mark(run, true);
+        }
     }
 }
 
-fn mark(run: usize, holds: bool) -> u64 {
+fn hash(run: usize, holds: bool) -> u64 {
     std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), (run, holds))
 }
 
@@ -77,20 +91,23 @@ impl TestCounts {
 
     /// Records a test, and returns its one-sided p-value before correction.
     pub(super) fn test(&mut self, split: &Split) -> f64 {
-        let margins = (
-            split.failing.1,
-            split.passing.1,
-            split.failing.0 + split.passing.0,
-        );
+        let Split {
+            failing, passing, ..
+        } = split;
+        let margins = Margins {
+            failing: failing.known,
+            passing: passing.known,
+            holding: failing.holding + passing.holding,
+        };
         if self.patterns.insert(split.pattern) {
             *self.counts.entry(margins).or_default() += 1;
         }
         // The condition is no more common in failing runs than in passing ones.
-        if split.failing.0 * split.passing.1 <= split.passing.0 * split.failing.1 {
+        if failing.holding * passing.known <= passing.holding * failing.known {
             return 1.0;
         }
         self.tails(margins)
-            .find(|(failing, _)| *failing == split.failing.0)
+            .find(|(count, _)| *count == failing.holding)
             .map_or(1.0, |(_, tail)| tail)
     }
 
@@ -116,18 +133,20 @@ impl TestCounts {
 
     /// The upper tails of the hypergeometric distribution. For each possible count, largest first,
     /// gives the chance that the condition holds in at least that many failing runs.
-    fn tails(
-        &self,
-        (failing, passing, holding): (usize, usize, usize),
-    ) -> impl Iterator<Item = (usize, f64)> {
-        let ways = |all: usize, some: usize| {
+    fn tails(&self, margins: Margins) -> impl Iterator<Item = (usize, f64)> {
+        let Margins {
+            failing,
+            passing,
+            holding,
+        } = margins;
+        let log_choose = |all: usize, some: usize| {
             self.log_factorials[all] - self.log_factorials[some] - self.log_factorials[all - some]
         };
         (holding.saturating_sub(passing)..=failing.min(holding))
             .rev()
             .scan(0.0, move |tail, count| {
-                *tail += (ways(failing, count) + ways(passing, holding - count)
-                    - ways(failing + passing, holding))
+                *tail += (log_choose(failing, count) + log_choose(passing, holding - count)
+                    - log_choose(failing + passing, holding))
                 .exp();
                 Some((count, *tail))
             })
@@ -136,7 +155,7 @@ impl TestCounts {
 
 /// The smallest p-value possible with this many runs: that of a condition which holds in every
 /// failing run and no passing one.
-pub(super) fn least(failing: usize, passing: usize) -> f64 {
+pub(super) fn smallest_p(failing: usize, passing: usize) -> f64 {
     (1..=failing)
         .map(|count| count as f64 / (passing + count) as f64)
         .product()
@@ -147,6 +166,8 @@ mod tests {
     use super::*;
 
     fn split(failing: (usize, usize), passing: (usize, usize), pattern: u64) -> Split {
+        let [failing, passing] =
+            [failing, passing].map(|(holding, known)| RunCount { holding, known });
         Split {
             failing,
             passing,
@@ -156,23 +177,23 @@ mod tests {
 
     #[test]
     fn fishers_cups_of_tea() {
-        let mut trials = TestCounts::new(8);
-        assert!((trials.test(&split((4, 4), (0, 4), 1)) - 1.0 / 70.0).abs() < 1e-12);
-        assert!((trials.test(&split((3, 4), (1, 4), 2)) - 17.0 / 70.0).abs() < 1e-12);
-        assert!((least(4, 4) - 1.0 / 70.0).abs() < 1e-12);
+        let mut tests = TestCounts::new(8);
+        assert!((tests.test(&split((4, 4), (0, 4), 1)) - 1.0 / 70.0).abs() < 1e-12);
+        assert!((tests.test(&split((3, 4), (1, 4), 2)) - 17.0 / 70.0).abs() < 1e-12);
+        assert!((smallest_p(4, 4) - 1.0 / 70.0).abs() < 1e-12);
     }
 
     #[test]
     fn only_a_distinct_suspect_that_could_do_as_well_counts_against_one() {
-        let mut trials = TestCounts::new(8);
+        let mut tests = TestCounts::new(8);
         for tried in [
             split((4, 4), (0, 4), 1),
             split((4, 4), (0, 4), 1),
             split((1, 4), (0, 4), 2),
             split((2, 4), (2, 4), 3),
         ] {
-            trials.test(&tried);
+            tests.test(&tried);
         }
-        assert!((trials.corrected(1.0 / 70.0) - 2.0 / 70.0).abs() < 1e-12);
+        assert!((tests.corrected(1.0 / 70.0) - 2.0 / 70.0).abs() < 1e-12);
     }
 }

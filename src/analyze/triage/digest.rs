@@ -32,7 +32,7 @@ pub(crate) struct CommandKey {
 pub(crate) struct Digests {
     pub runs: Vec<Digest>,
     pub vertices: IndexSet<Address, RandomState>,
-    pub settings: IndexSet<RunSettings, RandomState>,
+    pub value_sets: IndexSet<ValueSet, RandomState>,
     /// Each direct reference seen in any run, as a block and the block that it refers to.
     pub edges: BTreeSet<(Address, Address)>,
 }
@@ -40,7 +40,8 @@ pub(crate) struct Digests {
 pub(crate) struct Digest {
     pub name: String,
     pub can_be_reread: bool,
-    /// The commands up to and including the first that did not succeed, without successful helpers.
+    /// The commands up to and including the first that did not succeed, apart from successful
+    /// ones that do no real work, such as `version`.
     pub commands: Vec<CommandDigest>,
     /// The failures of that command, or `None` if the run passed.
     pub failed: Option<Vec<Finding>>,
@@ -52,9 +53,9 @@ pub(crate) struct CommandDigest {
     /// log has no times.
     pub precision: Option<Millis>,
     /// Sorted by phase and vertex, for binary search.
-    pub turns: Box<[TimedVisit]>,
-    /// Indexes into [`Digests::settings`].
-    pub settings: Box<[u32]>,
+    pub visits: Box<[TimedVisit]>,
+    /// Indexes into [`Digests::value_sets`].
+    pub value_sets: Box<[u32]>,
 }
 
 /// The last interval in which a vertex ran in a phase. Order is judged by line numbers, since they
@@ -63,32 +64,36 @@ pub(crate) struct CommandDigest {
 pub(crate) struct TimedVisit {
     pub phase: Walk,
     pub vertex: VertexIndex,
-    pub lines: (LineNumber, LineNumber),
-    pub times: (u32, u32),
+    pub first_line: LineNumber,
+    pub last_line: LineNumber,
+    /// In milliseconds from the start of the command, as is `end`.
+    pub start: u32,
+    pub end: u32,
+    /// The log ends before the vertex does.
     pub is_open: bool,
 }
 
 /// The values of one vertex, or one version, in a run. Only values that can cause a failure are
 /// kept: planned attributes, data source results and arguments.
 #[derive(PartialEq, Eq, Hash)]
-pub(crate) struct RunSettings {
-    pub owner: StepOwner,
+pub(crate) struct ValueSet {
+    pub owner: ValueOwner,
     pub values: Vec<(Path, Value)>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum StepOwner {
+pub(crate) enum ValueOwner {
     Vertex(Address, FactKind),
     /// The version of `terraform`, `opentofu` or a provider.
     Release(Safe),
 }
 
 impl CommandDigest {
-    pub(super) fn turn(&self, phase: Walk, vertex: VertexIndex) -> Option<&TimedVisit> {
-        self.turns
-            .binary_search_by_key(&(phase, vertex), |turn| (turn.phase, turn.vertex))
+    pub(super) fn visit(&self, phase: Walk, vertex: VertexIndex) -> Option<&TimedVisit> {
+        self.visits
+            .binary_search_by_key(&(phase, vertex), |visit| (visit.phase, visit.vertex))
             .ok()
-            .map(|at| &self.turns[at])
+            .map(|at| &self.visits[at])
     }
 }
 
@@ -137,7 +142,7 @@ impl Digests {
                         .iter()
                         .rfind(|it| it.job.unit == command.unit)
                 {
-                    added.settings = [&*added.settings, &plan.settings].concat().into();
+                    added.value_sets = [&*added.value_sets, &plan.value_sets].concat().into();
                 }
                 digest.commands.push(added);
             }
@@ -150,48 +155,51 @@ impl Digests {
     }
 
     fn of_command(&mut self, command: &Command) -> CommandDigest {
-        let (timeline, mut turns) = (&command.timeline, Vec::new());
-        for (vertex, turn) in timeline
-            .turns()
-            .iter()
-            .rev()
-            .filter_map(|turn| Some((turn.vertex()?, turn)))
-        {
-            let millis = |time: Millis| u32::try_from(time).unwrap_or(u32::MAX);
-            turns.extend(vertex.kind().has_provider().then(|| TimedVisit {
-                phase: turn.walk.phase(),
-                vertex: self.vertices.insert_full(vertex.clone()).0 as VertexIndex,
-                lines: (turn.line, turn.last_line),
-                times: (millis(turn.start), millis(turn.end())),
-                is_open: turn.is_open,
-            }));
+        let millis = |time: Millis| u32::try_from(time).unwrap_or(u32::MAX);
+        let timeline = &command.timeline;
+        let mut visits = Vec::new();
+        // Go backwards, so that removing duplicates keeps each vertex's last interval.
+        for interval in timeline.turns().iter().rev() {
+            if let Some(vertex) = interval.vertex()
+                && vertex.kind().has_provider()
+            {
+                visits.push(TimedVisit {
+                    phase: interval.walk.phase(),
+                    vertex: self.vertices.insert_full(vertex.clone()).0 as VertexIndex,
+                    first_line: interval.line,
+                    last_line: interval.last_line,
+                    start: millis(interval.start),
+                    end: millis(interval.end()),
+                    is_open: interval.is_open,
+                });
+            }
         }
-        turns.sort_by_key(|turn| (turn.phase, turn.vertex));
-        turns.dedup_by_key(|turn| (turn.phase, turn.vertex));
+        visits.sort_by_key(|visit| (visit.phase, visit.vertex));
+        visits.dedup_by_key(|visit| (visit.phase, visit.vertex));
         self.edges.extend(
             command
                 .facts
                 .edges()
                 .map(|(from, to, _)| (from.clone(), to.clone())),
         );
-        let settings = settings(command)
+        let value_sets = value_sets(command)
             .into_iter()
-            .map(|settings| self.settings.insert_full(settings).0 as u32);
+            .map(|set| self.value_sets.insert_full(set).0 as u32);
         CommandDigest {
             job: CommandKey {
                 unit: command.unit.clone(),
                 name: command.name.clone(),
             },
             precision: timeline.duration.map(|_| timeline.precision()),
-            turns: turns.into(),
-            settings: settings.collect(),
+            visits: visits.into(),
+            value_sets: value_sets.collect(),
         }
     }
 }
 
-fn settings(command: &Command) -> Vec<RunSettings> {
-    let release = |name: &Safe, version: &Safe| RunSettings {
-        owner: StepOwner::Release(name.clone()),
+fn value_sets(command: &Command) -> Vec<ValueSet> {
+    let release = |name: &Safe, version: &Safe| ValueSet {
+        owner: ValueOwner::Release(name.clone()),
         values: vec![(Path::default(), Value::Untyped(version.clone().into()))],
     };
     let versions = &command.versions;
@@ -211,7 +219,7 @@ fn settings(command: &Command) -> Vec<RunSettings> {
         ) {
             continue;
         }
-        let owner = StepOwner::Vertex(vertex.clone(), key.fact_kind);
+        let owner = ValueOwner::Vertex(vertex.clone(), key.fact_kind);
         let path = if let Subject::Path(path) = key.subject {
             path.clone()
         } else {
@@ -219,7 +227,7 @@ fn settings(command: &Command) -> Vec<RunSettings> {
         };
         match all.last_mut().filter(|last| last.owner == owner) {
             Some(last) => last.values.push((path, value.clone())),
-            None => all.push(RunSettings {
+            None => all.push(ValueSet {
                 owner,
                 values: vec![(path, value.clone())],
             }),

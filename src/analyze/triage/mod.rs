@@ -2,19 +2,21 @@
 //!
 //! It reduces each run to a summary (`digest`) and groups the failures by cause (`causes`). For
 //! each cause it then looks for an ordering, timing or value that separates the failing runs from
-//! the passing ones (`suspects`) better than chance would (`chance`).
+//! the passing ones (`search`) better than chance would (`chance`).
 
 mod causes;
 mod chance;
 mod digest;
-mod pointers;
-mod suspects;
+mod ranking;
+mod search;
 #[cfg(test)]
 mod tests;
+mod timings;
+mod values;
 
 pub(crate) use self::causes::Cause;
 pub(crate) use self::digest::Digests;
-pub(crate) use self::suspects::Examination;
+pub(crate) use self::search::Examination;
 
 /// The highest accepted chance of reporting any explanation when runs fail at random.
 const SIGNIFICANCE: f64 = 0.05;
@@ -36,10 +38,10 @@ pub(crate) fn triage(digests: &Digests) -> Triage<'_> {
     // Every cause that is tested is another chance of a false explanation, so the significance
     // level is divided among them.
     let is_testable =
-        |cause: &&Cause<'_>| chance::least(cause.runs.len(), passing.len()) <= SIGNIFICANCE;
+        |cause: &&Cause<'_>| chance::smallest_p(cause.runs.len(), passing.len()) <= SIGNIFICANCE;
     let level = SIGNIFICANCE / causes.iter().filter(is_testable).count().max(1) as f64;
     let examined = causes.into_iter().map(|cause| {
-        let examination = suspects::examine(&cause, &passing, digests, level);
+        let examination = search::examine(&cause, &passing, digests, level);
         (cause, examination)
     });
     Triage {

@@ -29,9 +29,11 @@ type FailureRule = fn(&[(Millis, Millis)], u8, &mut Rng) -> bool;
 /// Simulates `runs` runs, and returns the top explanation of the failures of `a.n20`. `fails`
 /// decides whether a run fails, from the times and the zone of `a.n6`.
 fn explanation(seed: u64, runs: usize, fails: FailureRule) -> Option<String> {
-    let (mut random, mut digests) = (Rng::with_seed(seed), Digests::default());
+    let mut random = Rng::with_seed(seed);
+    let mut digests = Digests::default();
     for _ in 0..runs {
-        let (mut times, zones) = (schedule(&mut random), [(); 8].map(|()| random.u8(0..3)));
+        let mut times = schedule(&mut random);
+        let zones = [(); 8].map(|()| random.u8(0..3));
         let has_failed = fails(&times, zones[6], &mut random);
         let mut command = if has_failed {
             plan().failing("a.n20", "refused")
@@ -39,11 +41,9 @@ fn explanation(seed: u64, runs: usize, fails: FailureRule) -> Option<String> {
             plan()
         };
         // For even seeds, failing takes longer. Triage must not mistake that for the cause.
-        times[20].1 += if has_failed && seed.is_multiple_of(2) {
-            5000
-        } else {
-            0
-        };
+        if has_failed && seed.is_multiple_of(2) {
+            times[20].1 += 5000;
+        }
         let span = |(at, &(start, end)): (usize, &(Millis, Millis))| Span {
             activity: Activity::Visiting(address(&format!("a.n{at}"))),
             walk: Walk::Plan,

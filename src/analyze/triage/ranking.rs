@@ -14,6 +14,7 @@ use crate::parse::terraform::messages;
 
 pub(super) struct Ranking<'a> {
     message: String,
+    /// The kinds of race that the message suggests.
     races: Vec<SuspectKind>,
     /// The distance from the failing block to each block that it depends on, counted in resources
     /// and data sources.
@@ -64,7 +65,7 @@ impl<'a> Ranking<'a> {
                 && crate::model::text::stands_whole_in(&word.to_lowercase(), &self.message)
         };
         let block = suspect.vertex().map(Address::block);
-        let names_it =
+        let is_in_message =
             block.is_some_and(|block| block.text().rsplit('.').next().is_some_and(is_named));
         let nearness = block
             .and_then(|block| self.upstream.get(block))
@@ -86,6 +87,8 @@ impl<'a> Ranking<'a> {
                 }))
             }
         };
-        by_graph + 2 * usize::from(names_it) + 2 * usize::from(self.races.contains(&suspect.kind()))
+        by_graph
+            + 2 * usize::from(is_in_message)
+            + 2 * usize::from(self.races.contains(&suspect.kind()))
     }
 }

@@ -1,0 +1,201 @@
+//! Searches for conditions that explain one cause of failure.
+//!
+//! `timings` and `values` propose the conditions. Each is counted in the failing and the passing
+//! runs, and the best few that chance does not explain are returned.
+
+use std::collections::BTreeSet;
+
+use super::causes::Cause;
+use super::chance::{self, Split, TestCounts};
+use super::digest::{CommandDigest, Digest, Digests};
+use super::ranking::Ranking;
+use super::{timings, values};
+use crate::model::{Hypothesis, Suspicion};
+
+/// How many of the best candidates are considered, since correcting a p-value is slow.
+const MAX_CANDIDATES: usize = 200;
+const MAX_EXPLANATIONS: usize = 3;
+
+/// A condition whose p-value is within this factor of the best one fits about as well.
+const AS_GOOD: f64 = 3.0;
+
+/// Assume that one in this many tested conditions could split the runs perfectly. It is used to
+/// estimate how many more runs are needed.
+const RIVAL_SHARE: usize = 4;
+
+#[derive(Default)]
+pub(crate) struct Examination {
+    /// The likeliest first.
+    pub found: Vec<Suspicion>,
+    /// How many passing runs have the command that fails.
+    pub passing: usize,
+    /// If nothing was found and there are too few runs to tell, about how many more it would take.
+    pub more_runs: Option<usize>,
+}
+
+pub(super) struct HypothesisSearch<'a> {
+    pub digests: &'a Digests,
+    /// The failing runs' commands, and then the passing runs'. A run is named by its index here.
+    pub commands: Vec<&'a CommandDigest>,
+    /// How many of `commands` are those of failing runs.
+    pub failing: usize,
+    tests: TestCounts,
+    level: f64,
+    candidates: Vec<Significant>,
+}
+
+/// A condition that is significant before correcting for the number of tests.
+struct Significant {
+    hypothesis: Hypothesis,
+    split: Split,
+    p: f64,
+}
+
+/// Looks for explanations of `cause`. `level` is the accepted chance of a false one.
+pub(super) fn examine(
+    cause: &Cause<'_>,
+    passing: &[&Digest],
+    digests: &Digests,
+    level: f64,
+) -> Examination {
+    let failed = cause
+        .runs
+        .iter()
+        .filter_map(|failed| failed.run.commands.last());
+    let passed = passing.iter().filter_map(|run| {
+        run.commands
+            .iter()
+            .find(|command| command.job == *cause.job)
+    });
+    let commands: Vec<_> = failed.chain(passed).collect();
+    let failing = cause.runs.len();
+    let passing = commands.len() - failing;
+    let mut search = HypothesisSearch {
+        digests,
+        tests: TestCounts::new(commands.len()),
+        commands,
+        failing,
+        level,
+        candidates: Vec::new(),
+    };
+    if chance::smallest_p(failing, passing) <= level {
+        timings::test_all(&mut search, cause);
+        values::test_all(&mut search);
+    }
+    let found = search.likeliest(cause);
+    let more_runs = if found.is_empty() && passing > 0 {
+        search.more_runs_needed()
+    } else {
+        None
+    };
+    Examination {
+        found,
+        passing,
+        more_runs,
+    }
+}
+
+impl HypothesisSearch<'_> {
+    /// Counts the runs in which a condition holds. `holds` gives `None` if a run's log does not say.
+    pub(super) fn split(&self, holds: impl Fn(usize) -> Option<bool>) -> Split {
+        let mut split = Split::default();
+        for run in 0..self.commands.len() {
+            split.count(run, run < self.failing, holds(run));
+        }
+        split
+    }
+
+    pub(super) fn test(&mut self, split: Split, hypothesis: impl FnOnce() -> Hypothesis) {
+        let p = self.tests.test(&split);
+        // Skip a condition that holds in half of the failing runs or fewer. It cannot be their main
+        // cause.
+        if p <= self.level && split.failing.holding * 2 > split.failing.known {
+            let hypothesis = hypothesis();
+            self.candidates.push(Significant {
+                hypothesis,
+                split,
+                p,
+            });
+        }
+    }
+
+    /// The best candidates that are still significant after correction, at most one for a block.
+    fn likeliest(&self, cause: &Cause<'_>) -> Vec<Suspicion> {
+        let mut found = Vec::new();
+        let mut subjects = BTreeSet::new();
+        for Significant {
+            hypothesis,
+            split,
+            p,
+        } in self.ranked(cause).into_iter().take(MAX_CANDIDATES)
+        {
+            let chance = self.tests.corrected(*p);
+            let subject = hypothesis
+                .vertex()
+                .map_or(hypothesis.other(), |vertex| vertex.block().text());
+            if chance <= self.level && subjects.insert(subject) {
+                found.push(Suspicion {
+                    suspect: hypothesis.clone(),
+                    failing: (split.failing.holding, split.failing.known),
+                    passing: (split.passing.holding, split.passing.known),
+                    chance,
+                });
+            }
+            if found.len() == MAX_EXPLANATIONS {
+                break;
+            }
+        }
+        found
+    }
+
+    /// The candidates that fit about as well as the best one, the likeliest first.
+    fn ranked(&self, cause: &Cause<'_>) -> Vec<&Significant> {
+        let best = self.candidates.iter().map(|it| it.p).fold(1.0, f64::min);
+        let ranking = Ranking::new(cause, self.digests);
+        let mut weighted: Vec<_> = self
+            .candidates
+            .iter()
+            .filter(|it| it.p <= best * AS_GOOD)
+            .map(|it| (ranking.weight(&it.hypothesis), it))
+            .collect();
+        weighted.sort_by(|(left_weight, left), (right_weight, right)| {
+            right_weight
+                .cmp(left_weight)
+                .then(left.p.total_cmp(&right.p))
+                .then_with(|| left.hypothesis.kind().cmp(&right.hypothesis.kind()))
+                .then_with(|| left.hypothesis.other().cmp(right.hypothesis.other()))
+        });
+        let mut ranked: Vec<_> = weighted.into_iter().map(|(_, it)| it).collect();
+        // Put a candidate first if its fix would also fix the one that is first now.
+        let cures_first =
+            |it: &&Significant| ranking.cures_too(&it.hypothesis, &ranked[0].hypothesis);
+        if let Some(at) = ranked.iter().position(cures_first) {
+            ranked[..=at].rotate_right(1);
+        }
+        ranked
+    }
+
+    /// About how many more runs, failing at the same rate, would let a condition that splits them
+    /// perfectly be significant. `None` if there are enough, or if no practical number would do.
+    fn more_runs_needed(&self) -> Option<usize> {
+        let runs = self.commands.len();
+        let passing = runs - self.failing;
+        let rivals = (self.tests.len() / RIVAL_SHARE).clamp(10, 1000) as f64;
+        let is_enough = |more: &usize| {
+            let more_failing = more * self.failing / runs;
+            chance::smallest_p(self.failing + more_failing, passing + more - more_failing) * rivals
+                <= self.level
+        };
+        let mut more = (0..2000).step_by(5).find(is_enough)?;
+        // A condition that holds in every failing run and few others may become significant with
+        // more runs. In that case ask for at least twice as many in all.
+        if self
+            .candidates
+            .iter()
+            .any(|it| it.split.failing.holding == self.failing)
+        {
+            more = more.max(runs);
+        }
+        (more > 0).then_some(more)
+    }
+}

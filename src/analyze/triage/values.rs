@@ -1,0 +1,107 @@
+//! Proposes explanations in which a failure depends on a value: an attribute, a data source's
+//! result, a variable or a version that differs between runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::{HashMap, HashSet};
+
+use super::digest::{ValueOwner, ValueSet};
+use super::search::HypothesisSearch;
+use crate::model::{Hypothesis, Path, Value};
+
+pub(super) fn test_all(search: &mut HypothesisSearch<'_>) {
+    for (owner, runs) in varying(search) {
+        let values = runs.iter().flatten().flat_map(|set| &set.values);
+        let paths: BTreeSet<_> = values.map(|(path, _)| path).collect();
+        for path in paths {
+            test_path(search, owner, path, &runs);
+        }
+    }
+}
+
+/// Each owner whose values are not the same in all runs, with its values in each run. `None` is a
+/// run whose log shows nothing of that owner.
+fn varying<'a>(
+    search: &HypothesisSearch<'a>,
+) -> BTreeMap<&'a ValueOwner, Vec<Option<&'a ValueSet>>> {
+    let all = &search.digests.value_sets;
+    let used: HashSet<u32> = search
+        .commands
+        .iter()
+        .flat_map(|command| &command.value_sets)
+        .copied()
+        .collect();
+    let mut by_owner: HashMap<&ValueOwner, Vec<u32>> = HashMap::default();
+    for index in used {
+        by_owner
+            .entry(&all[index as usize].owner)
+            .or_default()
+            .push(index);
+    }
+    let varying: HashSet<u32> = by_owner
+        .into_values()
+        .filter(|indexes| indexes.len() > 1)
+        .flatten()
+        .collect();
+
+    let mut found = BTreeMap::new();
+    for (run, command) in search.commands.iter().enumerate() {
+        for index in &command.value_sets {
+            if varying.contains(index) {
+                let set = &all[*index as usize];
+                let runs = found
+                    .entry(&set.owner)
+                    .or_insert_with(|| vec![None; search.commands.len()]);
+                runs[run].get_or_insert(set);
+            }
+        }
+    }
+    found
+}
+
+/// Tests each value that `path` has in more than one run. Its absence counts as a value.
+fn test_path(
+    search: &mut HypothesisSearch<'_>,
+    owner: &ValueOwner,
+    path: &Path,
+    runs: &[Option<&ValueSet>],
+) {
+    let mut runs_by_value: BTreeMap<Option<&Value>, Vec<usize>> = BTreeMap::new();
+    for (run, set) in runs.iter().enumerate() {
+        if let Some(set) = set {
+            runs_by_value
+                .entry(value_at(set, path))
+                .or_default()
+                .push(run);
+        }
+    }
+    let nowhere = search.split(|run| runs[run].map(|_| false));
+    for (value, runs) in runs_by_value {
+        if runs.len() < 2 {
+            continue;
+        }
+        let mut split = nowhere;
+        for run in runs {
+            split.extend_to(run, run < search.failing);
+        }
+        search.test(split, || match owner {
+            ValueOwner::Vertex(other, _) => Hypothesis::Value {
+                other: other.clone(),
+                path: path.clone(),
+                value: value.cloned(),
+            },
+            ValueOwner::Release(name) => Hypothesis::Version {
+                name: name.clone(),
+                version: value.cloned().unwrap_or(Value::Null),
+            },
+        });
+    }
+}
+
+fn value_at<'a>(set: &'a ValueSet, path: &Path) -> Option<&'a Value> {
+    let at = set
+        .values
+        .binary_search_by(|(other, _)| other.cmp(path))
+        .ok()?;
+    Some(&set.values[at].1)
+}
