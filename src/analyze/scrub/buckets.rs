@@ -1,4 +1,4 @@
-//! The customer's part of a host name under a public service's domain.
+//! Finds the customer's part of a host name under a public service's domain.
 //!
 //! `ec2.eu-west-1.amazonaws.com` is everyone's, and a maintainer needs to see it. But in
 //! `acme-logs.s3.amazonaws.com` and `acme.blob.core.windows.net` the first part names the user's
@@ -10,7 +10,7 @@ use super::identifiers::{Identifier, IdentifierKind};
 use crate::model::text::pattern;
 use crate::model::text::token::is_id_like;
 
-pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
+pub(super) fn find(line: &str, found: &mut BTreeSet<Identifier>) {
     if !pattern!(r"\.(?:amazonaws\.com|windows\.net|azure\.(?:com|net)|googleapis\.com)")
         .is_match(line)
     {
@@ -29,16 +29,12 @@ pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
         if pattern!("^(?:[a-z]{2}-[-a-z]+-[0-9]|privatelink|www)$").is_match(name) {
             continue;
         }
-        let identifier = |text: String, kept| Identifier {
-            text,
-            kind: IdentifierKind::Host,
-            kept: (0, kept),
-        };
-        found.extend([identifier(format!("{name}{service}"), service.len())]);
+        let host = Identifier::new(format!("{name}{service}"), IdentifierKind::Host);
+        found.insert(host.with_public_suffix(service.len()));
         // The name also occurs on its own, in the plan and as an id, so replace it there too. A
         // single word such as `backups` is too common for that.
         if name.len() >= 8 && !name.bytes().all(|byte| byte.is_ascii_alphabetic()) {
-            found.extend([identifier(name.to_owned(), 0)]);
+            found.insert(Identifier::new(name, IdentifierKind::Host));
         }
     }
 }
@@ -49,23 +45,23 @@ pub(super) fn keep_generated_endings(
     identifiers: &mut BTreeSet<Identifier>,
     generated_ids: &BTreeSet<String>,
 ) {
-    let kept_longer = |mut host: Identifier| {
-        if host.kind == IdentifierKind::Host {
-            let private = &host.text[..host.text.len() - host.kept.1];
+    for mut identifier in std::mem::take(identifiers) {
+        if identifier.kind == IdentifierKind::Host {
+            let private = &identifier.text[..identifier.text.len() - identifier.public_suffix];
             let mut endings = private
                 .match_indices('-')
                 .map(|(dash, _)| &private[dash + 1..]);
-            let is_generated = |ending: &&str| {
-                generated_ids.contains(*ending)
-                    || !generated_ids.is_empty() && pattern!("^[0-9a-f]{4,}$").is_match(ending)
-                    || ending.len() == 26 && is_id_like(ending) && ending.starts_with("20")
-            };
-            host.kept.1 += endings.find(is_generated).map_or(0, str::len);
+            let generated = endings.find(|ending| is_generated(ending, generated_ids));
+            identifier.public_suffix += generated.map_or(0, str::len);
         }
-        host
-    };
-    *identifiers = std::mem::take(identifiers)
-        .into_iter()
-        .map(kept_longer)
-        .collect();
+        identifiers.insert(identifier);
+    }
+}
+
+/// Whether a name's ending is a generated id, the hexadecimal form of one, or the 26 characters
+/// that the plugin SDK appends to a `name_prefix`.
+fn is_generated(ending: &str, generated_ids: &BTreeSet<String>) -> bool {
+    generated_ids.contains(ending)
+        || !generated_ids.is_empty() && pattern!("^[0-9a-f]{4,}$").is_match(ending)
+        || ending.len() == 26 && is_id_like(ending) && ending.starts_with("20")
 }

@@ -20,7 +20,7 @@ use crate::parse::input::{self, GZIP, ZIP, ZSTD, ZipMember, ZipReader, ZstdFrame
 /// How much of a file's start is inspected: enough to find tar's magic bytes, and to see whether
 /// the file is text.
 const START_BYTES: u64 = 8 << 10;
-const TAR_MARK_AT: usize = 257;
+const TAR_MAGIC_AT: usize = 257;
 
 /// A callback that reads one unpacked file, and writes its copy as UTF-8.
 pub(super) type EditFile<'a> = dyn FnMut(&mut dyn Read, &mut dyn Write) -> Result<()> + 'a;
@@ -110,10 +110,21 @@ fn repack(
         return repack(&mut unpacked, &mut ZstdWriter(copy), edit, depth + 1);
     }
     refuse_other_archives(&start)?;
-    let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((UTF_8, 0));
-    copy.write_all(&start[..mark])?;
+    let (encoding, bom_len) = Encoding::for_bom(&start).unwrap_or((UTF_8, 0));
+    copy.write_all(&start[..bom_len])?;
     if encoding != UTF_8 {
-        return edit(&mut whole, &mut Utf16Writer(copy, encoding == UTF_16LE));
+        let to_bytes = if encoding == UTF_16LE {
+            u16::to_le_bytes
+        } else {
+            u16::to_be_bytes
+        };
+        return edit(
+            &mut whole,
+            &mut Utf16Writer {
+                out: copy,
+                to_bytes,
+            },
+        );
     }
     if start.iter().filter(|byte| **byte == 0).count() * 4 > start.len() {
         bail!("it is not text, or it is UTF-16 with no byte order mark; save it as UTF-8");
@@ -126,8 +137,8 @@ fn refuse_other_archives(start: &[u8]) -> Result<()> {
     if start.starts_with(ZIP) {
         bail!("it is a zip inside another archive; unpack it, and scrub the logs in it");
     }
-    let tar_mark = start.get(TAR_MARK_AT..).unwrap_or_default();
-    if tar_mark.starts_with(b"ustar\0") || tar_mark.starts_with(b"ustar  \0") {
+    let tar_magic = start.get(TAR_MAGIC_AT..).unwrap_or_default();
+    if tar_magic.starts_with(b"ustar\0") || tar_magic.starts_with(b"ustar  \0") {
         bail!("it is a tar archive; unpack it, and scrub the logs in it");
     }
     Ok(())
@@ -174,27 +185,24 @@ impl<R: Read> Read for Unpacked<R> {
     }
 }
 
-/// Converts UTF-8 to UTF-16, little-endian if the flag is set. Each write must be whole characters.
-struct Utf16Writer<'a>(&'a mut dyn Write, bool);
+/// Converts UTF-8 to UTF-16. Each write must be whole characters.
+struct Utf16Writer<'a> {
+    out: &'a mut dyn Write,
+    to_bytes: fn(u16) -> [u8; 2],
+}
 
 impl Write for Utf16Writer<'_> {
     fn write(&mut self, text: &[u8]) -> io::Result<usize> {
-        let bytes = if self.1 {
-            u16::to_le_bytes
-        } else {
-            u16::to_be_bytes
-        };
-        self.0.write_all(
-            &String::from_utf8_lossy(text)
-                .encode_utf16()
-                .flat_map(bytes)
-                .collect::<Vec<_>>(),
-        )?;
+        let encoded: Vec<_> = String::from_utf8_lossy(text)
+            .encode_utf16()
+            .flat_map(self.to_bytes)
+            .collect();
+        self.out.write_all(&encoded)?;
         Ok(text.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
+        self.out.flush()
     }
 }
 

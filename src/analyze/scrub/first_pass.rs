@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::identifiers::{Identifier, IdentifierKind};
 use super::learn::{self, Knowledge, Survey};
-use super::reading::ScrubInput;
+use super::parsing::FileParser;
 use super::{buckets, container, windows};
 use crate::model::redact::{MIN_LEARNED_LEN, Presumed, Redactor, Secrets};
 use crate::parse::mask::UserRules;
@@ -42,11 +42,9 @@ impl FirstPass {
         knowledge.secrets.known.extend(secrets);
         for name in names {
             for text in [name.clone(), name.to_lowercase(), name.to_uppercase()] {
-                knowledge.identifiers.insert(Identifier {
-                    text,
-                    kind: IdentifierKind::Name,
-                    kept: (0, 0),
-                });
+                knowledge
+                    .identifiers
+                    .insert(Identifier::new(text, IdentifierKind::Name));
             }
         }
         FirstPass {
@@ -76,7 +74,7 @@ impl FirstPass {
 
     fn read_file(&mut self, file: &mut dyn Read, surveyed: &mut SurveyedLog) -> Result<()> {
         let mut survey = Survey::default();
-        let mut input = ScrubInput::new();
+        let mut input = FileParser::new();
         let parse = &mut |first_line, block: &[u8]| input.block(first_line, block);
         windows::each(file, learn::MARGIN, parse, &mut |window| {
             self.knowledge.learn(window, &self.rules, &mut survey);

@@ -5,7 +5,7 @@
 //! line and gives each [`Identifier`] in it, which `scrub` then replaces throughout the logs.
 
 use core::net::{IpAddr, Ipv4Addr};
-use std::ops::Range;
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -45,8 +45,29 @@ impl IdentifierKind {
 pub(super) struct Identifier {
     pub text: String,
     pub kind: IdentifierKind,
-    /// How many bytes at its start and at its end are public, as `/home/` and `.com` are.
-    pub kept: (usize, usize),
+    /// How many bytes at its start are public, as `/home/` is.
+    pub public_prefix: usize,
+    /// How many bytes at its end are public, as `.com` is.
+    pub public_suffix: usize,
+}
+
+impl Identifier {
+    /// An identifier of which nothing is public.
+    pub(super) fn new(text: impl Into<String>, kind: IdentifierKind) -> Identifier {
+        Identifier {
+            text: text.into(),
+            kind,
+            public_prefix: 0,
+            public_suffix: 0,
+        }
+    }
+
+    pub(super) fn with_public_suffix(self, public_suffix: usize) -> Identifier {
+        Identifier {
+            public_suffix,
+            ..self
+        }
+    }
 }
 
 /// Domains of public services. They are kept, since whoever reads the log needs to see which
@@ -70,141 +91,154 @@ const UUID: &str = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
 const HOST: &str = r"(?:[0-9A-Za-z][-0-9A-Za-z]*\.)+[A-Za-z]{2,}";
 
 /// A pattern for what separates a field's name from its value, as in `"a": "b"`, `a=b` or `<a>b`.
-const IS: &str = r#"[\\"']*(?: *[:=] *|>)[\\"']*"#;
+const SEPARATOR: &str = r#"[\\"']*(?: *[:=] *|>)[\\"']*"#;
 
-/// Each rule is a kind, prefilter literals and a pattern. The pattern is tried only on a line that
-/// holds one of the literals, and its first group that matches is the identifier.
-static RULES: LazyLock<Vec<(IdentifierKind, &[&str], String)>> = LazyLock::new(|| {
+struct IdentifierRule {
+    kind: IdentifierKind,
+    /// The pattern is tried only on a line that holds one of these.
+    prefilter: &'static [&'static str],
+    /// Its first group that matches is the identifier.
+    pattern: String,
+}
+
+static RULES: LazyLock<Vec<IdentifierRule>> = LazyLock::new(|| {
     vec![
-        (IdentifierKind::Subscription, &["ubscription", "SUBSCRIPTION", "enant", "TENANT", "lient_id", "lientId", "bject_id", "bjectId", "rincipal", "microsoftonline"][..], format!(
-            r"(?i-u:subscriptions(?:/|%2F)|microsoftonline\.com/|(?:subscription|tenant|client|object|principal)[-_ ]?id{IS}|subscription:? [\\\x22']*)({UUID})"
-        )),
-        (IdentifierKind::Project, &["roject", "PROJECT", "enant", "ccount", "gserviceaccount"], format!(
-            r#"(?:[\s"'=]|/v[0-9][0-9a-z]*/|/beta/)projects(?:/|%2F)([0-9a-z][-0-9a-z]{{5,}})|@([a-z][-0-9a-z]{{5,}})\.iam\.gs|(?i-u:project(?:_?id|_?number)?){IS}([a-z]+[-0-9][-0-9a-z]{{3,}}|[0-9][-0-9a-f]{{7,}})|(?i-u:(?:tenant|account)_?id{IS}|/accounts/)([0-9a-f]{{32}})"#
-        )),
-        (IdentifierKind::Email, &["@", "%40"], format!(r"(?:^|\\[nrt]|\\u00[0-9a-f]{{2}}|%[0-9A-F]{{2}}|[^-+._0-9A-Za-z\\%])([-+._0-9A-Za-z]+(?:@|%40){HOST})")),
-        (IdentifierKind::Host, &["://", "Host: ", "lookup ", "host", "erver", "ndpoint"], format!(
-            r#"(?:://(?:[^\s/@"]*@)?|Host: |lookup |(?:host(?:name)?|server|endpoint|peer\.name){IS})({HOST})(?:[^-_.0-9A-Za-z\[=]|\.?$|\. )"#
-        )),
-        (IdentifierKind::Host, &[".internal", ".local", ".corp", ".lan", ".intra", ".home.arpa"], r"(?:^|\\[nrt]|[^-_.0-9A-Za-z\\])((?:[0-9A-Za-z][-0-9A-Za-z]*\.)+(?:internal|local|localdomain|corp|lan|intra|intranet|home\.arpa))(?:[^-_.0-9A-Za-z\[]|\.?$|\.[^_0-9A-Za-z])".to_owned()),
-        (IdentifierKind::Home, &["home", "Users"], r"(?:^|\\[nrt]|[^-_.0-9A-Za-z]|%[0-9A-F]{2}|/var|/c)((?:/|\\+/?|%2F)(?:home|Users)(?:/|\\+/?|%2F)[-_.0-9A-Za-z[^\x00-\x7f]]+)".to_owned()),
-        (IdentifierKind::Name, &["Who"], format!(r#"Who{IS}([^\s@"]+@[-_.0-9A-Za-z]+)"#)),
+        IdentifierRule {
+            kind: IdentifierKind::Subscription,
+            prefilter: &["ubscription", "SUBSCRIPTION", "enant", "TENANT", "lient_id", "lientId", "bject_id", "bjectId", "rincipal", "microsoftonline"],
+            pattern: format!(
+                r"(?i-u:subscriptions(?:/|%2F)|microsoftonline\.com/|(?:subscription|tenant|client|object|principal)[-_ ]?id{SEPARATOR}|subscription:? [\\\x22']*)({UUID})"
+            ),
+        },
+        IdentifierRule {
+            kind: IdentifierKind::Project,
+            prefilter: &["roject", "PROJECT", "enant", "ccount", "gserviceaccount"],
+            pattern: format!(
+                r#"(?:[\s"'=]|/v[0-9][0-9a-z]*/|/beta/)projects(?:/|%2F)([0-9a-z][-0-9a-z]{{5,}})|@([a-z][-0-9a-z]{{5,}})\.iam\.gs|(?i-u:project(?:_?id|_?number)?){SEPARATOR}([a-z]+[-0-9][-0-9a-z]{{3,}}|[0-9][-0-9a-f]{{7,}})|(?i-u:(?:tenant|account)_?id{SEPARATOR}|/accounts/)([0-9a-f]{{32}})"#
+            ),
+        },
+        IdentifierRule {
+            kind: IdentifierKind::Email,
+            prefilter: &["@", "%40"],
+            pattern: format!(r"(?:^|\\[nrt]|\\u00[0-9a-f]{{2}}|%[0-9A-F]{{2}}|[^-+._0-9A-Za-z\\%])([-+._0-9A-Za-z]+(?:@|%40){HOST})"),
+        },
+        IdentifierRule {
+            kind: IdentifierKind::Host,
+            prefilter: &["://", "Host: ", "lookup ", "host", "erver", "ndpoint"],
+            pattern: format!(
+                r#"(?:://(?:[^\s/@"]*@)?|Host: |lookup |(?:host(?:name)?|server|endpoint|peer\.name){SEPARATOR})({HOST})(?:[^-_.0-9A-Za-z\[=]|\.?$|\. )"#
+            ),
+        },
+        IdentifierRule {
+            kind: IdentifierKind::Host,
+            prefilter: &[".internal", ".local", ".corp", ".lan", ".intra", ".home.arpa"],
+            pattern: r"(?:^|\\[nrt]|[^-_.0-9A-Za-z\\])((?:[0-9A-Za-z][-0-9A-Za-z]*\.)+(?:internal|local|localdomain|corp|lan|intra|intranet|home\.arpa))(?:[^-_.0-9A-Za-z\[]|\.?$|\.[^_0-9A-Za-z])".to_owned(),
+        },
+        IdentifierRule {
+            kind: IdentifierKind::Home,
+            prefilter: &["home", "Users"],
+            pattern: r"(?:^|\\[nrt]|[^-_.0-9A-Za-z]|%[0-9A-F]{2}|/var|/c)((?:/|\\+/?|%2F)(?:home|Users)(?:/|\\+/?|%2F)[-_.0-9A-Za-z[^\x00-\x7f]]+)".to_owned(),
+        },
+        IdentifierRule {
+            kind: IdentifierKind::Name,
+            prefilter: &["Who"],
+            pattern: format!(r#"Who{SEPARATOR}([^\s@"]+@[-_.0-9A-Za-z]+)"#),
+        },
     ]
 });
 
-pub(super) fn find(line: &str, found: &mut impl Extend<Identifier>) {
+pub(super) fn find(line: &str, found: &mut BTreeSet<Identifier>) {
     static PREFILTER: LazyLock<Prefilter> =
-        LazyLock::new(|| Prefilter::new(RULES.iter().map(|(_, prefilter, _)| *prefilter)));
+        LazyLock::new(|| Prefilter::new(RULES.iter().map(|rule| rule.prefilter)));
     static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        RULES
-            .iter()
-            .map(|(.., pattern)| Regex::new(pattern).expect("every rule is tested"))
-            .collect()
+        let compile =
+            |rule: &IdentifierRule| Regex::new(&rule.pattern).expect("every rule is tested");
+        RULES.iter().map(compile).collect()
     });
-    let open = PREFILTER.candidates(line);
-    for (index, (kind, ..)) in RULES
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| open.has(*index))
-    {
-        for text in PATTERNS[index]
-            .captures_iter(line)
-            .filter_map(|groups| groups.iter().skip(1).flatten().next())
-        {
-            found.extend(identifiers(*kind, text.as_str(), &line[..text.start()]));
+    let candidates = PREFILTER.candidates(line);
+    for (index, rule) in RULES.iter().enumerate() {
+        if !candidates.has(index) {
+            continue;
+        }
+        for groups in PATTERNS[index].captures_iter(line) {
+            if let Some(text) = groups.iter().skip(1).flatten().next() {
+                add(rule.kind, text.as_str(), &line[..text.start()], found);
+            }
         }
     }
     numbers(line, found);
     buckets::find(line, found);
 }
 
-fn identifiers(kind: IdentifierKind, text: &str, before: &str) -> Vec<Identifier> {
-    let whole = |text: &str, kind, kept| Identifier {
-        text: text.to_owned(),
-        kind,
-        kept,
-    };
+/// Adds what a rule matched, unless it only looks private. `before` is the line up to the match.
+fn add(kind: IdentifierKind, text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
     match kind {
-        IdentifierKind::Project
-            if text.ends_with("-cloud") || text.contains("terraform") && !text.contains('-') =>
-        {
-            Vec::new()
-        }
-        // Not e-mail addresses: `git@github.com`, and `password@host` in a URL.
-        IdentifierKind::Email
-            if text.starts_with("git@") || pattern!(r"://[^\s/]*$").is_match(tail(before)) =>
-        {
-            Vec::new()
-        }
-        IdentifierKind::Email => {
-            let domain = text
-                .rsplit('@')
-                .next()
-                .and_then(|domain| domain.rsplit("%40").next())
-                .unwrap_or(text);
-            let kept = (
-                0,
-                public_ending(domain)
-                    + if domain.contains(".iam.gs") {
-                        ".iam".len()
-                    } else {
-                        0
-                    },
-            );
-            [text.replace("%40", "@"), text.replace('@', "%40")]
-                .map(|text| whole(&text, kind, kept))
-                .to_vec()
-        }
-        IdentifierKind::Host
-            if is_public(text)
-                || pattern!(r"^(?:module|var|local|data|output|provider|each|self|path)\.")
-                    .is_match(text) =>
-        {
-            Vec::new()
-        }
-        IdentifierKind::Host => {
-            let kept = public_ending(text);
-            let domain = text[..text.len() - kept]
-                .rsplit_once('.')
-                .map(|(inner, _)| &text[inner.len() + 1..]);
-            // A host is often named after a resource. Replace that name on its own too, so that the
-            // resource's id still matches the host.
-            let own = pattern!(r"^([a-z]+-[-0-9a-z]+)\.")
-                .captures(text)
-                .map(|found| found.extract::<1>().1[0]);
-            let own = own.filter(|name| {
-                name.len() >= 8 && !pattern!("^[a-z]{2}-[a-z]+-?[0-9]").is_match(name)
-            });
-            let hosts = [text]
-                .into_iter()
-                .chain(domain)
-                .map(|text| whole(text, kind, (0, kept)));
-            hosts
-                .chain(own.map(|name| whole(name, kind, (0, 0))))
-                .collect()
-        }
-        IdentifierKind::Home => {
-            let name = text
-                .rsplit(['/', '\\'])
-                .next()
-                .and_then(|name| name.rsplit("%2F").next())
-                .unwrap_or(text);
-            // conda-forge builds providers under `/home/conda`, and their log lines name their
-            // source files. That folder is not the user's.
-            if name == "conda" {
-                return Vec::new();
-            }
-            vec![whole(
-                text.trim_end_matches('.'),
-                kind,
-                (text.len() - name.len(), 0),
-            )]
-            .into_iter()
-            .filter(|it| it.text.len() > it.kept.0)
-            .collect()
-        }
-        _ => vec![whole(text, kind, (0, 0))],
+        IdentifierKind::Project if is_public_project(text) => {}
+        IdentifierKind::Email => add_email(text, before, found),
+        IdentifierKind::Host => add_host(text, found),
+        IdentifierKind::Home => add_home(text, found),
+        _ => _ = found.insert(Identifier::new(text, kind)),
     }
+}
+
+/// Whether it is a public project such as `debian-cloud`, or a folder such as `projects/terraform`.
+fn is_public_project(name: &str) -> bool {
+    name.ends_with("-cloud") || name.contains("terraform") && !name.contains('-')
+}
+
+fn add_email(text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
+    // Not e-mail addresses: `git@github.com`, and `password@host` in a URL.
+    if text.starts_with("git@") || pattern!(r"://[^\s/]*$").is_match(tail(before)) {
+        return;
+    }
+    let domain = after_last(after_last(text, "@"), "%40");
+    let mut public = public_ending(domain);
+    // A Google service account is `NAME@PROJECT.iam.gserviceaccount.com`.
+    if domain.contains(".iam.gs") {
+        public += ".iam".len();
+    }
+    for text in [text.replace("%40", "@"), text.replace('@', "%40")] {
+        found.insert(Identifier::new(text, IdentifierKind::Email).with_public_suffix(public));
+    }
+}
+
+/// Adds a host and its domain: `vault.acme.io` and `acme.io`.
+fn add_host(host: &str, found: &mut BTreeSet<Identifier>) {
+    let reference = pattern!(r"^(?:module|var|local|data|output|provider|each|self|path)\.");
+    if is_public(host) || reference.is_match(host) {
+        return;
+    }
+    let identifier = |text| Identifier::new(text, IdentifierKind::Host);
+    let public = public_ending(host);
+    found.insert(identifier(host).with_public_suffix(public));
+    if let Some(dot) = host[..host.len() - public].rfind('.') {
+        found.insert(identifier(&host[dot + 1..]).with_public_suffix(public));
+    }
+    // A host is often named after a resource. Replace that name on its own too, so that the
+    // resource's id still matches the host. A region such as `eu-west-1` is no such name.
+    if let Some(groups) = pattern!(r"^([a-z]+-[-0-9a-z]+)\.").captures(host) {
+        let (_, [name]) = groups.extract();
+        if name.len() >= 8 && !pattern!("^[a-z]{2}-[a-z]+-?[0-9]").is_match(name) {
+            found.insert(identifier(name));
+        }
+    }
+}
+
+fn add_home(path: &str, found: &mut BTreeSet<Identifier>) {
+    let user = ["/", "\\", "%2F"].into_iter().fold(path, after_last);
+    // conda-forge builds providers under `/home/conda`, and their log lines name their source
+    // files. That folder is not the user's.
+    if user != "conda" && !user.trim_end_matches('.').is_empty() {
+        found.insert(Identifier {
+            public_prefix: path.len() - user.len(),
+            ..Identifier::new(path.trim_end_matches('.'), IdentifierKind::Home)
+        });
+    }
+}
+
+/// What follows the last `separator`, or all of `text` if it has none.
+fn after_last<'a>(text: &'a str, separator: &str) -> &'a str {
+    text.rsplit_once(separator).map_or(text, |(_, last)| last)
 }
 
 fn public_domain(host: &str) -> Option<&'static str> {
@@ -230,54 +264,57 @@ fn public_ending(host: &str) -> usize {
 
 /// Finds account numbers and IP addresses. They are not in `RULES`, because they contain no literal
 /// to prefilter on.
-fn numbers(line: &str, found: &mut impl Extend<Identifier>) {
+fn numbers(line: &str, found: &mut BTreeSet<Identifier>) {
     let candidates = pattern!(
         r"[0-9]{12,}|[0-9]{1,3}(?:\.[0-9]{1,3}){3}|(?:[23][0-9a-fA-F]|fd|FD)[0-9a-fA-F]{2}(?::[0-9a-fA-F]{0,4}){2,7}"
     );
     let runs = long_runs(line, "2001::".len(), |byte| {
         byte.is_ascii_hexdigit() || matches!(byte, b'.' | b':')
     });
-    let within = |run: Range<usize>| {
-        candidates
-            .find_iter(&line[run.clone()])
-            .map(move |found| run.start + found.start()..run.start + found.end())
-    };
-    for span in runs
-        .filter(|run| line[run.clone()].contains(|c: char| c.is_ascii_digit()))
-        .flat_map(within)
-    {
-        let (text, before, after) = (&line[span.clone()], &line[..span.start], &line[span.end..]);
-        let is_glued = |c: char| c.is_ascii_alphanumeric() || c == '.';
-        let goes_on = after
+    for run in runs {
+        if !line[run.clone()].contains(|c: char| c.is_ascii_digit()) {
+            continue;
+        }
+        for number in candidates.find_iter(&line[run.clone()]) {
+            let before = &line[..run.start + number.start()];
+            let after = &line[run.start + number.end()..];
+            if !is_inside_word(before, after) {
+                add_number(number.as_str(), before, found);
+            }
+        }
+    }
+}
+
+/// Whether a number is part of a longer word or number, judged by the text around it.
+fn is_inside_word(before: &str, after: &str) -> bool {
+    before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '.') && !ends_with_escape(before)
+        || after.starts_with(|c: char| c.is_ascii_alphabetic())
+        || after
             .strip_prefix('.')
             .unwrap_or(after)
             .starts_with(|c: char| c.is_ascii_digit())
-            || after.starts_with(|c: char| c.is_ascii_alphabetic());
-        if before.ends_with(is_glued) && !ends_with_escape(before) || goes_on {
-            continue;
+}
+
+fn add_number(text: &str, before: &str, found: &mut BTreeSet<Identifier>) {
+    // As in `Chrome/120.0.1.2`.
+    let is_version =
+        || pattern!(r"(?:^|\s)[A-Za-z][-A-Za-z]*/$|[Vv]ersion\W*$").is_match(tail(before));
+    match text.parse::<IpAddr>() {
+        Ok(IpAddr::V4(address)) if is_informative(address) && !is_version() => {
+            found.insert(Identifier::new(text, IdentifierKind::Address));
+            // Host names hold an address with dashes: `ip-10-1-2-3`.
+            found.insert(Identifier::new(
+                text.replace('.', "-"),
+                IdentifierKind::Address,
+            ));
         }
-        let whole = |text: String, kind| Identifier {
-            text,
-            kind,
-            kept: (0, 0),
-        };
-        match text.parse::<IpAddr>() {
-            // A version number, as in `Chrome/120.0.1.2`.
-            Ok(IpAddr::V4(_))
-                if pattern!(r"(?:^|\s)[A-Za-z][-A-Za-z]*/$|[Vv]ersion\W*$")
-                    .is_match(tail(before)) => {}
-            Ok(IpAddr::V4(address)) if is_informative(address) => {
-                found.extend(
-                    [text.to_owned(), text.replace('.', "-")]
-                        .map(|text| whole(text, IdentifierKind::Address)),
-                );
-            }
-            Ok(IpAddr::V6(_)) => found.extend([whole(text.to_owned(), IdentifierKind::Address)]),
-            Err(_) if is_account(text, before) => {
-                found.extend([whole(text.to_owned(), IdentifierKind::Account)])
-            }
-            _ => {}
+        Ok(IpAddr::V6(_)) => {
+            found.insert(Identifier::new(text, IdentifierKind::Address));
         }
+        Err(_) if is_account(text, before) => {
+            found.insert(Identifier::new(text, IdentifierKind::Account));
+        }
+        _ => {}
     }
 }
 
@@ -332,7 +369,7 @@ mod tests {
         super::find(line, &mut found);
         found
             .into_iter()
-            .map(|it| it.text[it.kept.0..it.text.len() - it.kept.1].to_owned())
+            .map(|it| it.text[it.public_prefix..it.text.len() - it.public_suffix].to_owned())
             .collect()
     }
 

@@ -13,7 +13,7 @@ use super::identifiers::{self, Identifier};
 use super::lines::{self, Secret};
 use super::pseudonyms::holds_pseudonym;
 use super::seen::Seen;
-use super::windows::Window;
+use super::windows::{Window, WindowLine};
 use crate::model::LineNumber;
 use crate::model::redact::{Reach, Redactor, Secrets};
 use crate::model::text::token::is_opaque;
@@ -26,8 +26,8 @@ pub(super) const MARGIN: usize = 32 << 10;
 /// The most secrets that are remembered, since each request can carry a new token. Further ones are
 /// still replaced where a rule finds them, but are not searched for elsewhere.
 const MAX_SECRETS: usize = 20_000;
-const MAX_SUSPECTS: usize = 1000;
-const MIN_SUSPECT: usize = 24;
+const MAX_RANDOM_STRINGS: usize = 1000;
+const MIN_RANDOM_LEN: usize = 24;
 const LINES_AT_ONCE: usize = 2048;
 
 #[derive(Default)]
@@ -38,6 +38,7 @@ pub(super) struct Knowledge {
     /// The ids that resources such as `random_pet` generated.
     pub generated_ids: BTreeSet<String>,
     pub identifiers: BTreeSet<Identifier>,
+    /// `MAX_SECRETS` has been reached.
     pub is_full: bool,
     seen: Seen,
 }
@@ -47,26 +48,40 @@ pub(super) struct Knowledge {
 pub(super) struct Survey {
     /// One bit for each line, set if a rule found a secret there. The second pass runs the rules
     /// only on those lines.
-    marks: Vec<u64>,
-    /// Random-looking strings that no rule matched, each with its first line and the word before
-    /// it.
-    pub suspects: BTreeMap<String, (LineNumber, String)>,
+    secret_lines: Vec<u64>,
+    /// Random-looking strings that no rule matched, and where each first occurs.
+    pub random_strings: BTreeMap<String, StringPlace>,
 }
 
+pub(super) struct StringPlace {
+    pub line: LineNumber,
+    /// The word before the string, which is often the name of its field.
+    pub word: String,
+}
+
+/// What one thread finds in its share of a window's lines.
 #[derive(Default)]
 struct Found {
     secrets: Vec<String>,
     headers: Vec<String>,
     identifiers: BTreeSet<Identifier>,
-    lines: Vec<LineNumber>,
-    suspects: Vec<(String, (LineNumber, String))>,
+    lines_with_secrets: Vec<LineNumber>,
+    random_strings: Vec<(String, StringPlace)>,
 }
 
 impl Survey {
     pub(super) fn has_secret(&self, line: LineNumber) -> bool {
-        self.marks
+        self.secret_lines
             .get(line as usize / 64)
             .is_some_and(|bits| bits >> (line % 64) & 1 == 1)
+    }
+
+    fn note_secret(&mut self, line: LineNumber) {
+        let word = line as usize / 64;
+        if self.secret_lines.len() <= word {
+            self.secret_lines.resize(word + 1, 0);
+        }
+        self.secret_lines[word] |= 1 << (line % 64);
     }
 }
 
@@ -85,25 +100,18 @@ impl Knowledge {
                 .into_iter()
                 .map(str::to_owned),
         );
-        for mut found in by_line {
+        for found in by_line {
             self.add_secrets(found.secrets);
             for value in &found.headers {
                 self.presume(value, Reach::Anywhere);
             }
-            self.identifiers
-                .extend(std::mem::take(&mut found.identifiers));
-            for line in found.lines {
-                survey
-                    .marks
-                    .resize(survey.marks.len().max(line as usize / 64 + 1), 0);
-                survey.marks[line as usize / 64] |= 1 << (line % 64);
+            self.identifiers.extend(found.identifiers);
+            for line in found.lines_with_secrets {
+                survey.note_secret(line);
             }
-            for (suspect, place) in found
-                .suspects
-                .into_iter()
-                .take(MAX_SUSPECTS - survey.suspects.len())
-            {
-                survey.suspects.entry(suspect).or_insert(place);
+            let room = MAX_RANDOM_STRINGS - survey.random_strings.len();
+            for (text, place) in found.random_strings.into_iter().take(room) {
+                survey.random_strings.entry(text).or_insert(place);
             }
         }
     }
@@ -152,52 +160,65 @@ impl Knowledge {
     }
 }
 
-fn in_lines(lines: &[(LineNumber, usize, &str)], redactor: &Redactor, seen: &Seen) -> Found {
+fn in_lines(lines: &[WindowLine<'_>], redactor: &Redactor, seen: &Seen) -> Found {
     let mut found = Found::default();
-    for &(number, _, line) in lines {
-        seen.search(line, || {
-            let before = (found.lines.len(), found.suspects.len());
-            in_line(number, line, redactor, &mut found);
-            before == (found.lines.len(), found.suspects.len())
+    for line in lines {
+        seen.search(line.text, || {
+            in_line(line.number, line.text, redactor, &mut found)
         });
     }
     found
 }
 
-fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Found) {
+/// Adds what a line holds to `found`. Returns whether it is harmless: it has no secret and no
+/// random string, so a repeat of it need not be searched.
+fn in_line(number: LineNumber, line: &str, redactor: &Redactor, found: &mut Found) -> bool {
     let secrets = lines::secrets(redactor, line);
     identifiers::find(
         crate::parse::record::after_time(line),
         &mut found.identifiers,
     );
-    found.headers.extend(own_headers(line).map(str::to_owned));
-    let runs = long_runs(line, MIN_SUSPECT, |byte| {
+    found
+        .headers
+        .extend(custom_headers(line).map(str::to_owned));
+    let runs = long_runs(line, MIN_RANDOM_LEN, |byte| {
         byte.is_ascii_alphanumeric() || byte == b'+'
     });
-    for run in runs.filter(|run| is_random(&line[run.clone()])) {
-        if !secrets
-            .iter()
-            .any(|secret| secret.hit.span.contains(&run.start))
+    let mut is_harmless = secrets.is_empty();
+    for run in runs {
+        let text = &line[run.clone()];
+        if is_random(text)
+            && !secrets
+                .iter()
+                .any(|secret| secret.hit.span.contains(&run.start))
         {
-            let before = line[..run.start].rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            let name = before
-                .take(8)
-                .find(|word| word.len() > 1 && !word.contains(|c: char| c.is_ascii_digit()));
-            found.suspects.push((
-                line[run].to_owned(),
-                (number, name.unwrap_or("").to_owned()),
-            ));
+            let word = last_name(&line[..run.start]).to_owned();
+            found
+                .random_strings
+                .push((text.to_owned(), StringPlace { line: number, word }));
+            is_harmless = false;
         }
     }
-    found.lines.extend((!secrets.is_empty()).then_some(number));
+    if !secrets.is_empty() {
+        found.lines_with_secrets.push(number);
+    }
     found
         .secrets
         .extend(secrets.into_iter().filter_map(distinctive));
+    is_harmless
+}
+
+/// The last word near the end of `text` that could be a field's name, or nothing.
+fn last_name(text: &str) -> &str {
+    text.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .take(8)
+        .find(|word| word.len() > 1 && !word.contains(|c: char| c.is_ascii_digit()))
+        .unwrap_or("")
 }
 
 /// The values of custom headers, such as `X-Partner: VALUE`. They come from a provider's
 /// configuration, and a plan does not show whether that is sensitive.
-fn own_headers(line: &str) -> impl Iterator<Item = &str> {
+fn custom_headers(line: &str) -> impl Iterator<Item = &str> {
     let header =
         pattern!(r#"(?:^|[ "])(X-[-0-9A-Za-z]+)(?:=|: |":")(?:"([^"\\]{6,})|([^\s"\\]{6,}))"#);
     let well_known = pattern!(concat!(

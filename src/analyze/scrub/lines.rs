@@ -11,7 +11,7 @@ use crate::model::text::pattern;
 
 /// The most layers of quoting to undo: a JSON record, the body in it, a document in that, and one
 /// to spare.
-const DEEPEST_QUOTING: usize = 4;
+const MAX_QUOTING_DEPTH: usize = 4;
 
 /// A secret's place in the line, and its text without escapes.
 pub(super) struct Secret<'a> {
@@ -48,6 +48,7 @@ fn parts(line: &str) -> Vec<Range<usize>> {
         .collect()
 }
 
+/// Whether text is nothing but the pseudonyms of secrets, which an earlier `scrub` wrote.
 pub(super) fn is_scrubbed(text: &str) -> bool {
     text.is_empty()
         || pattern!(r"^(?:[^0-9A-Za-z]*(?:REDACTED_[0-9A-F]{8}|9990[0-9]{8}))+[^0-9A-Za-z]*$")
@@ -55,10 +56,8 @@ pub(super) fn is_scrubbed(text: &str) -> bool {
 }
 
 fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>> {
-    let (hits, has_escapes) = (
-        redactor.find(text),
-        text.contains('\\') && depth < DEEPEST_QUOTING,
-    );
+    let hits = redactor.find(text);
+    let has_escapes = text.contains('\\') && depth < MAX_QUOTING_DEPTH;
     if hits.is_empty() && !has_escapes {
         return Vec::new();
     }
@@ -69,7 +68,8 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
     let is_escaped = |string: &Range<usize>| has_escapes && text[string.clone()].contains('\\');
     let mut found = Vec::new();
     for hit in hits {
-        let (mut span, rule) = (hit.span.clone(), hit.rule);
+        let mut span = hit.span.clone();
+        let rule = hit.rule;
         let around = strings.get(strings.partition_point(|string| string.end < span.start));
         let around = around.filter(|string| string.start <= span.start);
         match around {
@@ -102,18 +102,11 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
         });
     }
     for string in strings.iter().filter(|string| is_escaped(string)) {
-        let (inner, places) = unescaped(&text[string.clone()]);
-        for Secret {
-            hit: Hit { span, rule },
-            value,
-        } in find(redactor, &inner, depth + 1)
-        {
-            let span = string.start + places[span.start] as usize
-                ..string.start + places[span.end] as usize;
-            found.push(Secret {
-                hit: Hit { span, rule },
-                value,
-            });
+        let (inner, offsets) = unescaped(&text[string.clone()]);
+        let outer = |offset: usize| string.start + offsets[offset] as usize;
+        for mut secret in find(redactor, &inner, depth + 1) {
+            secret.hit.span = outer(secret.hit.span.start)..outer(secret.hit.span.end);
+            found.push(secret);
         }
     }
     found
@@ -122,14 +115,17 @@ fn find<'a>(redactor: &'a Redactor, text: &str, depth: usize) -> Vec<Secret<'a>>
 /// Unescapes a string. Also returns the offset in `quoted` of each byte of the result, and of its
 /// end. This is written by hand because no crate gives those offsets.
 fn unescaped(quoted: &str) -> (String, Vec<u32>) {
-    let (mut text, mut places, mut at) = (
-        String::with_capacity(quoted.len()),
-        Vec::with_capacity(quoted.len() + 1),
-        0,
-    );
+    let mut text = String::with_capacity(quoted.len());
+    let mut offsets = Vec::with_capacity(quoted.len() + 1);
+    let mut at = 0;
     while let Some(first) = quoted[at..].chars().next() {
         let coded = || char::from_u32(u32::from_str_radix(quoted.get(at + 2..at + 6)?, 16).ok()?);
-        let (character, length) = match quoted.as_bytes().get(at + 1).filter(|_| first == '\\') {
+        let escaped = if first == '\\' {
+            quoted.as_bytes().get(at + 1)
+        } else {
+            None
+        };
+        let (character, length) = match escaped {
             Some(b'n') => ('\n', 2),
             Some(b'r') => ('\r', 2),
             Some(b't') => ('\t', 2),
@@ -138,17 +134,18 @@ fn unescaped(quoted: &str) -> (String, Vec<u32>) {
             _ => (first, first.len_utf8()),
         };
         text.push(character);
-        places.resize(text.len(), at as u32);
+        offsets.resize(text.len(), at as u32);
         at += length;
     }
-    places.push(at as u32);
-    (text, places)
+    offsets.push(at as u32);
+    (text, offsets)
 }
 
 /// The base64 lines of each PEM private key that is printed over several lines.
 pub(super) fn key_lines(text: &str) -> Vec<&str> {
     const MAX_LINES: usize = 200;
-    let (mut found, mut done) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut done = 0;
     for start in memchr::memmem::find_iter(text.as_bytes(), "PRIVATE KEY") {
         let before = &text.as_bytes()[start.saturating_sub(24)..start];
         if start < done || memchr::memmem::find(before, b"-----BEGIN").is_none() {
@@ -165,20 +162,23 @@ pub(super) fn key_lines(text: &str) -> Vec<&str> {
             .take_while(|line| !line.contains("-----END"))
             .collect();
         done += body.iter().map(|line| line.len()).sum::<usize>();
-        let last = body
-            .last()
-            .filter(|_| body.len() < MAX_LINES && done < text.len());
-        let short = last.and_then(|line| {
-            pattern!(r"([+/0-9A-Za-z]+=*)(?:: timestamp=\S+)?\s*$")
-                .captures(line)?
-                .get(1)
-        });
-        found.extend(
-            body.iter()
-                .flat_map(|line| pattern!("[+/0-9A-Za-z]{60,}=*").find_iter(line))
-                .chain(short)
-                .map(|run| run.as_str()),
-        );
+        for line in &body {
+            found.extend(
+                pattern!("[+/0-9A-Za-z]{60,}=*")
+                    .find_iter(line)
+                    .map(|run| run.as_str()),
+            );
+        }
+        // The last line of a key can be too short for that pattern.
+        let has_end_line = body.len() < MAX_LINES && done < text.len();
+        if has_end_line
+            && let Some(last) = body.last()
+            && let Some(groups) =
+                pattern!(r"([+/0-9A-Za-z]+=*)(?:: timestamp=\S+)?\s*$").captures(last)
+        {
+            let (_, [base64]) = groups.extract();
+            found.push(base64);
+        }
     }
     found
 }

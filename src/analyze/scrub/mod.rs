@@ -6,13 +6,13 @@
 
 mod buckets;
 mod container;
+mod finder;
 mod first_pass;
 mod identifiers;
 mod learn;
 mod lines;
+mod parsing;
 mod pseudonyms;
-mod reading;
-mod rewrite;
 mod second_pass;
 mod seen;
 // The parser of `.tfvars` files is a dependency of the command only.

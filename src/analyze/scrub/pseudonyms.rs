@@ -29,7 +29,7 @@ pub(super) struct Pseudonyms {
     words: HashMap<String, String>,
     taken: HashSet<String>,
     /// A cache from identifier to pseudonym, since one address can occur on thousands of lines.
-    given: HashMap<String, String>,
+    by_identifier: HashMap<String, String>,
     /// From each pseudonym that was written to what it stands for.
     pub used: BTreeMap<String, String>,
 }
@@ -49,7 +49,7 @@ impl Pseudonyms {
             key,
             words: HashMap::default(),
             taken: HashSet::default(),
-            given: HashMap::default(),
+            by_identifier: HashMap::default(),
             used: BTreeMap::new(),
         }
     }
@@ -60,11 +60,13 @@ impl Pseudonyms {
     pub(super) fn of_secret(&self, secret: &str, is_in_name: bool) -> String {
         let [a, b, c, d, ..] = self.digest(secret, 0);
         let tag = u32::from_le_bytes([a, b, c, d]);
-        match is_in_name {
-            _ if is_number(secret) => format!("9990{:08}", tag % 100_000_000),
-            true => format!("{SCRUBBED}{tag:08X}"),
+        if is_number(secret) {
+            format!("9990{:08}", tag % 100_000_000)
+        } else if is_in_name {
+            format!("{SCRUBBED}{tag:08X}")
+        } else {
             // With the `$`, secret scanners take this for a variable and not for a credential.
-            false => format!("${SCRUBBED}{tag:08X}"),
+            format!("${SCRUBBED}{tag:08X}")
         }
     }
 
@@ -129,8 +131,9 @@ impl Pseudonyms {
         ANONYMOUS.chars().chain(pairs.map(char::from)).collect()
     }
 
-    pub(super) fn of(&mut self, kind: IdentifierKind, text: &str) -> String {
-        if let Some(known) = self.given.get(text) {
+    /// The pseudonym of an identifier. It has the same shape, word for word.
+    pub(super) fn of_identifier(&mut self, kind: IdentifierKind, text: &str) -> String {
+        if let Some(known) = self.by_identifier.get(text) {
             return known.clone();
         }
         let pseudonym = match text.replace('-', ".").parse() {
@@ -145,7 +148,8 @@ impl Pseudonyms {
         self.used
             .entry(pseudonym.clone())
             .or_insert_with(|| text.to_owned());
-        self.given.insert(text.to_owned(), pseudonym.clone());
+        self.by_identifier
+            .insert(text.to_owned(), pseudonym.clone());
         pseudonym
     }
 
@@ -238,6 +242,7 @@ impl Pseudonyms {
             .collect()
     }
 
+    /// A random word with digits where `word` has digits. A hexadecimal word stays hexadecimal.
     fn shaped_like(&self, word: &str, attempt: usize) -> String {
         let letters = if word.len() >= 4 && word.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             6

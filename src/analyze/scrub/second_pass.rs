@@ -9,11 +9,11 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 
 use super::container::{self, FileEditor};
+use super::finder::{self, Finder, Private, SpanEdit};
 use super::first_pass::{Learned, SurveyedLog};
-use super::learn::Survey;
+use super::learn::{StringPlace, Survey};
+use super::parsing;
 use super::pseudonyms::Pseudonyms;
-use super::reading;
-use super::rewrite::{self, Finder, Private, SpanEdit};
 use super::windows::{self, Window};
 use crate::model::scrubbed::{Altered, RemainingStrings, Replaced, Scrubbed};
 use crate::parse::mask::UserRules;
@@ -85,7 +85,7 @@ impl<'a> SecondPass<'a> {
         surveyed: &SurveyedLog,
         copy: impl Read + Seek,
     ) -> Result<()> {
-        if let Some(subject) = reading::difference(&surveyed.fingerprints, copy)? {
+        if let Some(subject) = parsing::difference(&surveyed.fingerprints, copy)? {
             let log = name.to_owned();
             self.result.altered.push(Altered { log, subject });
         }
@@ -119,7 +119,7 @@ impl<'a> SecondPass<'a> {
         let Range {
             start: mut copied,
             end,
-        } = window.own;
+        } = window.range;
         let mut copy = Vec::with_capacity(end - copied);
         for SpanEdit { span, what, .. } in edits {
             let old = &window.text[span.clone()];
@@ -129,7 +129,7 @@ impl<'a> SecondPass<'a> {
                     self.pseudonyms.of_secret(old, is_in_name)
                 }
                 Private::Presumed(value) => self.pseudonyms.of_presumed(value, self.public_words),
-                Private::Identifier(kind) => self.pseudonyms.of(*kind, old),
+                Private::Identifier(kind) => self.pseudonyms.of_identifier(*kind, old),
             };
             copy.extend_from_slice(&window.bytes[copied..span.start]);
             copy.extend_from_slice(new.as_bytes());
@@ -142,11 +142,11 @@ impl<'a> SecondPass<'a> {
     /// Notes the random-looking strings that were not replaced, grouped by the word before them,
     /// for the user to review.
     fn note_remaining_strings(&mut self, name: &str, survey: &Survey) {
-        let mut remaining: Vec<_> = survey.suspects.iter().collect();
+        let mut remaining: Vec<_> = survey.random_strings.iter().collect();
         remaining.retain(|(text, _)| !self.finder.is_known(text));
-        remaining.sort_by_key(|(_, (line, _))| *line);
+        remaining.sort_by_key(|(_, place)| place.line);
         let mut groups = IndexMap::new();
-        for (text, (line, word)) in remaining {
+        for (text, StringPlace { line, word }) in remaining {
             let group = groups.entry(word).or_insert_with(|| RemainingStrings {
                 after: if self.finder.is_known(word) {
                     String::new()
@@ -182,7 +182,7 @@ impl FileEditor for LogEditor<'_, '_> {
             .surveys
             .next()
             .context("it changed while it was being read")?;
-        windows::each(file, rewrite::MARGIN, &mut |_, _| Ok(()), &mut |window| {
+        windows::each(file, finder::MARGIN, &mut |_, _| Ok(()), &mut |window| {
             let edits = self.pass.finder.edits(window, survey);
             for edit in &edits {
                 self.pass.count(self.name, edit);

@@ -10,59 +10,61 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use foldhash::HashMap;
 
-const SHORTEST: usize = 8;
-const LONGEST: usize = 4 << 10;
+const MIN_SECRET_LEN: usize = 8;
+const MAX_SECRET_LEN: usize = 4 << 10;
 
 /// How many of a line's last bytes are used to look up the secrets that it may have cut off.
-const TAIL: usize = 3;
+const TAIL_LEN: usize = 3;
 
 pub(super) struct Splits {
     secrets: Vec<String>,
-    /// For each sequence of `TAIL` bytes, the prefixes of secrets that end in it: an index into
-    /// `secrets`, and the prefix's length.
-    stops: HashMap<[u8; TAIL], Vec<(u32, u16)>>,
+    /// For each sequence of `TAIL_LEN` bytes, the prefixes of secrets that end in it.
+    prefixes: HashMap<[u8; TAIL_LEN], Vec<SecretPrefix>>,
+}
+
+struct SecretPrefix {
+    /// An index into `Splits::secrets`.
+    secret: u32,
+    len: u16,
 }
 
 impl Splits {
     pub(super) fn new(secrets: &BTreeSet<String>) -> Splits {
         let fitting = secrets
             .iter()
-            .filter(|secret| (SHORTEST..LONGEST).contains(&secret.len()));
+            .filter(|secret| (MIN_SECRET_LEN..MAX_SECRET_LEN).contains(&secret.len()));
         let secrets: Vec<_> = fitting
             .flat_map(|secret| [secret.clone(), STANDARD_NO_PAD.encode(secret)])
             .collect();
-        let mut stops: HashMap<_, Vec<_>> = HashMap::default();
+        let mut prefixes: HashMap<_, Vec<_>> = HashMap::default();
         for (index, secret) in secrets.iter().enumerate() {
-            for end in (TAIL..secret.len()).filter(|end| secret.is_char_boundary(*end)) {
+            for end in (TAIL_LEN..secret.len()).filter(|end| secret.is_char_boundary(*end)) {
                 if let Some(tail) = secret.as_bytes()[..end].last_chunk() {
-                    stops
-                        .entry(*tail)
-                        .or_default()
-                        .push((index as u32, end as u16));
+                    prefixes.entry(*tail).or_default().push(SecretPrefix {
+                        secret: index as u32,
+                        len: end as u16,
+                    });
                 }
             }
         }
-        Splits { secrets, stops }
+        Splits { secrets, prefixes }
     }
 
     pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut spans = Vec::new();
-        for line_end in
-            memchr::memchr_iter(b'\n', text.as_bytes()).take_while(|_| !self.stops.is_empty())
-        {
+        if self.prefixes.is_empty() {
+            return spans;
+        }
+        for line_end in memchr::memchr_iter(b'\n', text.as_bytes()) {
             let before = text[..line_end].trim_end_matches([' ', '\r']);
-            for &(index, end) in before
-                .as_bytes()
-                .last_chunk()
-                .and_then(|tail| self.stops.get(tail))
-                .into_iter()
-                .flatten()
-            {
-                let (head, rest) = self.secrets[index as usize].split_at(end.into());
-                if let Some(pieces) = before
-                    .ends_with(head)
-                    .then(|| follow(text, line_end + 1, rest))
-                    .flatten()
+            let tail = before.as_bytes().last_chunk();
+            let Some(prefixes) = tail.and_then(|tail| self.prefixes.get(tail)) else {
+                continue;
+            };
+            for prefix in prefixes {
+                let (head, rest) = self.secrets[prefix.secret as usize].split_at(prefix.len.into());
+                if before.ends_with(head)
+                    && let Some(pieces) = follow(text, line_end + 1, rest)
                 {
                     spans.push(before.len() - head.len()..before.len());
                     spans.extend(pieces);
@@ -86,10 +88,11 @@ fn follow(text: &str, mut start: usize, mut rest: &str) -> Option<Vec<Range<usiz
             pieces.push(start + at..start + at + rest.len());
             return Some(pieces);
         }
-        let middle = (SHORTEST..rest.len().min(line.len() + 1))
+        let middle = (MIN_SECRET_LEN..rest.len().min(line.len() + 1))
             .rev()
             .find(|end| rest.get(..*end).is_some_and(|it| line.ends_with(it)))?;
         pieces.push(start + line.len() - middle..start + line.len());
-        (start, rest) = (start + whole.len(), &rest[middle..]);
+        start += whole.len();
+        rest = &rest[middle..];
     }
 }

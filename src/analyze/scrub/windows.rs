@@ -1,7 +1,7 @@
 //! Reads a file as overlapping windows of whole lines.
 //!
 //! A secret such as a private key can span lines, and a log can be too large to hold in memory.
-//! With the overlap, text that crosses the edge of one window's own part is still seen whole.
+//! With the overlap, text that crosses the edge of a window's `range` is still seen whole.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -19,25 +19,33 @@ pub(super) struct Window<'a> {
     /// `bytes` as text, with a `?` for each byte that is not UTF-8, so that offsets are the same.
     pub text: Cow<'a, str>,
     /// The range that this window is responsible for. The rest overlaps with its neighbours.
-    pub own: Range<usize>,
-    /// The number of the first line in that part.
+    pub range: Range<usize>,
+    /// The number of the first line in `range`.
     pub first_line: LineNumber,
 }
 
+pub(super) struct WindowLine<'a> {
+    pub number: LineNumber,
+    /// Its offset in the window.
+    pub start: usize,
+    /// Without the line ending.
+    pub text: &'a str,
+}
+
 /// Calls `take` with each window of the file. `margin` is roughly how many bytes of overlap a
-/// window has on each side. `watch` sees each line once, in the same blocks in which the other
+/// window has on each side. `take_block` sees each line once, in the same blocks in which the other
 /// commands read a log.
 pub(super) fn each(
     file: &mut dyn Read,
     margin: usize,
-    watch: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>,
+    take_block: &mut dyn FnMut(LineNumber, &[u8]) -> Result<()>,
     take: &mut dyn FnMut(&Window<'_>) -> Result<()>,
 ) -> Result<()> {
     let mut bytes = Vec::new();
     let mut start = 0;
     let mut first_line = 1;
     Blocks::default().read(file, &mut |first, block| {
-        watch(first, block)?;
+        take_block(first, block)?;
         bytes.extend_from_slice(block);
         let end = line_start(&bytes, bytes.len().saturating_sub(margin));
         if end >= start + WINDOW_BYTES {
@@ -53,26 +61,29 @@ pub(super) fn each(
 }
 
 impl<'a> Window<'a> {
-    pub(super) fn new(bytes: &'a [u8], own: Range<usize>, first_line: LineNumber) -> Self {
+    pub(super) fn new(bytes: &'a [u8], range: Range<usize>, first_line: LineNumber) -> Self {
         Window {
             bytes,
             text: as_text(bytes),
-            own,
+            range,
             first_line,
         }
     }
 
-    /// The non-empty lines in `own`: each one's number, its offset, and its text without the line
-    /// ending.
-    pub(super) fn lines(&self) -> impl Iterator<Item = (LineNumber, usize, &str)> {
-        let ends = memchr::memchr_iter(b'\n', &self.bytes[self.own.clone()])
-            .map(|end| self.own.start + end);
-        let mut next = self.own.start;
+    /// The lines in `range` that are not empty.
+    pub(super) fn lines(&self) -> impl Iterator<Item = WindowLine<'_>> {
+        let ends = memchr::memchr_iter(b'\n', &self.bytes[self.range.clone()])
+            .map(|end| self.range.start + end);
+        let mut next = self.range.start;
         (self.first_line..)
-            .zip(ends.chain([self.own.end]))
+            .zip(ends.chain([self.range.end]))
             .filter_map(move |(number, end)| {
                 let start = std::mem::replace(&mut next, end + 1);
-                (start < end).then(|| (number, start, self.text[start..end].trim_end_matches('\r')))
+                (start < end).then(|| WindowLine {
+                    number,
+                    start,
+                    text: self.text[start..end].trim_end_matches('\r'),
+                })
             })
     }
 }

@@ -49,11 +49,13 @@ pub(super) struct SpanEdit<'a> {
 
 pub(super) struct Finder<'a> {
     rules: &'a Redactor,
+    /// Finds the secrets that the first pass learned.
     learned: Redactor,
     presumed: Option<&'a Presumed>,
     names: &'a BTreeSet<String>,
     splits: Splits,
     identifiers: Vec<&'a Identifier>,
+    /// Finds the text of each of `identifiers`, in lower case.
     literals: AhoCorasick,
 }
 
@@ -68,7 +70,7 @@ impl<'a> Finder<'a> {
         let mut literals = AhoCorasick::builder();
         literals.match_kind(MatchKind::LeftmostLongest);
         // A short secret would match too much, so it is searched for only as a whole JSON value.
-        // The pattern includes the `":"` before it, which `narrowed` removes again.
+        // The pattern includes the `":"` before it, which `part_to_replace` removes again.
         let known = &knowledge.secrets.known;
         let is_short = |secret: &&String| (3..MIN_LEARNED_LEN).contains(&secret.len());
         let short = known.iter().filter(is_short).flat_map(|it| {
@@ -100,82 +102,77 @@ impl<'a> Finder<'a> {
                 .is_some_and(|it| it.find(text).next().is_some())
     }
 
-    /// The edits that start in the window's `own` range, in order and without overlaps.
+    /// The edits that start in the window's `range`, in order and without overlaps.
     pub(super) fn edits(&self, window: &Window<'_>, survey: &Survey) -> Vec<SpanEdit<'a>> {
         let (secrets, identifiers) = join(
             || self.secrets(window, survey),
             || self.identifiers(&window.text),
         );
         // Where a secret overlaps an identifier, the rest of the identifier is still replaced.
-        let uncovered = identifiers.into_iter().flat_map(|(span, what)| {
+        let mut all = Vec::new();
+        for (span, what) in identifiers {
             let first = secrets.partition_point(|(secret, _)| secret.end <= span.start);
-            let inside = secrets[first..]
+            let overlapping = secrets[first..]
                 .iter()
-                .map(|(secret, _)| secret)
-                .take_while(|secret| secret.start < span.end);
-            let starts = [span.start]
-                .into_iter()
-                .chain(inside.clone().map(|secret| secret.end));
-            starts
-                .zip(inside.map(|secret| secret.start).chain([span.end]))
-                .map(|(start, end)| (start..end, what))
-                .collect::<Vec<_>>()
-        });
-        let mut all: Vec<_> = uncovered.chain(secrets.iter().cloned()).collect();
-        all.retain(|(span, _)| span.start < span.end && window.own.contains(&span.start));
+                .take_while(|(secret, _)| secret.start < span.end);
+            let mut start = span.start;
+            for (secret, _) in overlapping {
+                all.push((start..secret.start, what));
+                start = secret.end;
+            }
+            all.push((start..span.end, what));
+        }
+        all.extend(secrets);
+        all.retain(|(span, _)| !span.is_empty() && window.range.contains(&span.start));
         all.sort_by_key(|(span, _)| span.start);
-        let (mut line, mut counted) = (window.first_line, window.own.start);
-        let numbered = |(span, what): (Range<usize>, _)| {
-            line +=
-                count_lines(&window.bytes[std::mem::replace(&mut counted, span.start)..span.start]);
-            SpanEdit { span, line, what }
-        };
-        all.into_iter().map(numbered).collect()
+
+        let mut edits = Vec::with_capacity(all.len());
+        let mut line = window.first_line;
+        let mut counted_to = window.range.start;
+        for (span, what) in all {
+            line += count_lines(&window.bytes[counted_to..span.start]);
+            counted_to = span.start;
+            edits.push(SpanEdit { span, line, what });
+        }
+        edits
     }
 
+    /// The spans of the secrets in a window, in order, and cut at each line break.
     fn secrets(&self, window: &Window<'_>, survey: &Survey) -> Vec<(Range<usize>, Private<'a>)> {
-        let (text, mut spans) = (&*window.text, Vec::new());
-        for (_, start, line) in window
-            .lines()
-            .filter(|(number, ..)| survey.has_secret(*number))
-        {
-            let shifted = |Secret { hit, .. }: Secret<'a>| {
-                (start + hit.span.start..start + hit.span.end, hit.rule)
-            };
-            spans.extend(lines::secrets(self.rules, line).into_iter().map(shifted));
+        let text = &*window.text;
+        let mut spans = Vec::new();
+        for line in window.lines().filter(|line| survey.has_secret(line.number)) {
+            for Secret { hit, .. } in lines::secrets(self.rules, line.text) {
+                let span = line.start + hit.span.start..line.start + hit.span.end;
+                spans.push((span, Private::Secret(hit.rule)));
+            }
         }
-        spans.extend(
-            self.learned
-                .find_learned(text)
-                .filter(|hit| !self.is_in_address(text, &hit.span))
-                .filter_map(|hit| Some((narrowed(text, hit.span)?, hit.rule))),
-        );
-        spans.extend(
-            self.splits
-                .find(text)
-                .into_iter()
-                .map(|span| (span, "split-over-lines")),
-        );
+        for hit in self.learned.find_learned(text) {
+            if !self.is_in_address(text, &hit.span)
+                && let Some(span) = part_to_replace(text, hit.span)
+            {
+                spans.push((span, Private::Secret(hit.rule)));
+            }
+        }
+        for span in self.splits.find(text) {
+            spans.push((span, Private::Secret("split-over-lines")));
+        }
         // Replace the `BEGIN` and `END` lines too, or secret scanners would still report the key.
-        let armour = pattern!("-----(?:BEGIN|END) [A-Z ]*PRIVATE KEY[A-Z ]*-----").find_iter(text);
-        spans.extend(armour.map(|line| (line.range(), "private-key")));
-        let known = spans
-            .into_iter()
-            .map(|(span, rule)| (span, Private::Secret(rule)));
-        let presumed = self
-            .presumed
-            .into_iter()
-            .flat_map(|presumed| presumed.find(text))
-            .filter(|(span, _)| !self.is_in_address(text, span))
-            .map(|(span, value)| (span, Private::Presumed(value)));
+        for line in pattern!("-----(?:BEGIN|END) [A-Z ]*PRIVATE KEY[A-Z ]*-----").find_iter(text) {
+            spans.push((line.range(), Private::Secret("private-key")));
+        }
+        if let Some(presumed) = self.presumed {
+            for (span, value) in presumed.find(text) {
+                if !self.is_in_address(text, &span) {
+                    spans.push((span, Private::Presumed(value)));
+                }
+            }
+        }
         let by_line = |(span, what): (Range<usize>, Private<'a>)| {
             let lines = pattern!(r"[^\r\n]+").find_iter(&text[span.clone()]);
             lines.map(move |line| (span.start + line.start()..span.start + line.end(), what))
         };
-        merged(known.chain(presumed).collect())
-            .into_iter()
-            .flat_map(by_line)
-            .collect()
+        merged(spans).into_iter().flat_map(by_line).collect()
     }
 
     /// Whether a match is part of an address, as `oven-house` is in `random_pet.oven-house`.
@@ -201,24 +198,22 @@ impl<'a> Finder<'a> {
             return Vec::new();
         }
         // Searching lower-cased text is several times faster than a case-insensitive search.
-        let (lowered, mut spans, mut from) = (text.to_ascii_lowercase(), Vec::new(), 0);
+        let lowered = text.to_ascii_lowercase();
+        let mut spans = Vec::new();
+        let mut from = 0;
         while let Some(found) = self
             .literals
             .find(aho_corasick::Input::new(&lowered).range(from..))
         {
-            let Identifier { kind, kept, .. } = self.identifiers[found.pattern().as_usize()];
-            let is_it = stands_apart(*kind, text, found.range());
-            spans.extend(is_it.then(|| {
-                (
-                    found.start() + kept.0..found.end() - kept.1,
-                    Private::Identifier(*kind),
-                )
-            }));
-            from = if is_it {
-                found.end()
+            let identifier = self.identifiers[found.pattern().as_usize()];
+            if stands_apart(identifier.kind, text, found.range()) {
+                let private = found.start() + identifier.public_prefix
+                    ..found.end() - identifier.public_suffix;
+                spans.push((private, Private::Identifier(identifier.kind)));
+                from = found.end();
             } else {
-                found.start() + 1
-            };
+                from = found.start() + 1;
+            }
         }
         spans
     }
@@ -231,7 +226,7 @@ fn join<A, B>(first: impl FnOnce() -> A, second: impl FnOnce() -> B) -> (A, B) {
 }
 
 /// The part of a known secret's match to replace, if any.
-fn narrowed(text: &str, span: Range<usize>) -> Option<Range<usize>> {
+fn part_to_replace(text: &str, span: Range<usize>) -> Option<Range<usize>> {
     let (before, found, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
     if found.starts_with("\":") {
         return after
@@ -276,8 +271,9 @@ fn merged(mut spans: Vec<(Range<usize>, Private<'_>)>) -> Vec<(Range<usize>, Pri
 /// Whether a match is the identifier itself, and not part of a longer word or number.
 fn stands_apart(kind: IdentifierKind, text: &str, span: Range<usize>) -> bool {
     let (before, after) = (&text[..span.start], &text[span.end..]);
-    let is_clear_of =
-        |is_joined: fn(char) -> bool| !is_glued(before, is_joined) && !after.starts_with(is_joined);
+    let is_clear_of = |is_joined: fn(char) -> bool| {
+        !joins_next_word(before, is_joined) && !after.starts_with(is_joined)
+    };
     match kind {
         IdentifierKind::Account | IdentifierKind::Subscription | IdentifierKind::Email => true,
         IdentifierKind::Name => {
@@ -293,6 +289,6 @@ fn stands_apart(kind: IdentifierKind, text: &str, span: Range<usize>) -> bool {
 
 /// Whether `before` ends in a character that joins it to the next word. The last character of an
 /// escape such as `\n` does not.
-fn is_glued(before: &str, is_joined: impl Fn(char) -> bool) -> bool {
+fn joins_next_word(before: &str, is_joined: impl Fn(char) -> bool) -> bool {
     before.ends_with(is_joined) && !ends_with_escape(before)
 }

@@ -18,15 +18,15 @@ use crate::parse::input::Blocks;
 use crate::parse::run::{ParsedLog, RunFingerprint, RunReader};
 use crate::parse::terraform::is_document;
 
-pub(super) struct ScrubInput {
+pub(super) struct FileParser {
     log: RunReader,
     /// The whole text, if it starts like the output of `terraform show -json`.
     document: Option<String>,
 }
 
-impl ScrubInput {
-    pub(super) fn new() -> ScrubInput {
-        ScrubInput {
+impl FileParser {
+    pub(super) fn new() -> FileParser {
+        FileParser {
             log: RunReader::new(),
             document: None,
         }
@@ -67,22 +67,22 @@ impl ScrubInput {
 }
 
 /// Parses the copy and names the first way in which it differs from the original, if any.
-/// `outlines` are those of the original's commands.
+/// `original` has a fingerprint for each command of the original.
 pub(super) fn difference(
-    outlines: &[RunFingerprint],
+    original: &[RunFingerprint],
     copy: impl Read + Seek,
 ) -> Result<Option<String>> {
     let mut copied = Vec::new();
     container::read(copy, &mut |file, _| {
-        let mut reading = ScrubInput::new();
-        Blocks::default().read(file, &mut |first, block| reading.block(first, block))?;
-        copied.extend(reading.finish()?.iter().flat_map(ParsedLog::outlines));
+        let mut parser = FileParser::new();
+        Blocks::default().read(file, &mut |first, block| parser.block(first, block))?;
+        copied.extend(parser.finish()?.iter().flat_map(ParsedLog::outlines));
         Ok(())
     })?;
-    if copied.len() != outlines.len() {
+    if copied.len() != original.len() {
         return Ok(Some("the number of commands".to_owned()));
     }
-    let mut commands = (1..).zip(outlines.iter().zip(&copied));
+    let mut commands = (1..).zip(original.iter().zip(&copied));
     Ok(commands.find_map(|(number, (before, after))| {
         Some(format!(
             "the {} of command {number}",
