@@ -9,9 +9,7 @@ use std::sync::Arc;
 use crate::analyze::compare::Criteria;
 use crate::commands::config::Config;
 use crate::commands::load::{self, LogSource};
-use crate::model::Comparison;
-use crate::model::Run;
-use crate::model::{Outcome, Pair, Verdict};
+use crate::model::{Comparison, Outcome, Pair, Run, Verdict};
 use crate::parse::mask::UserRules;
 use crate::report::{self, Format};
 

@@ -2,7 +2,6 @@
 //! snapshot scenarios. Patterns are compiled and commands are split here, so that a mistake is
 //! reported with its line number before any log is read.
 
-use crate::model::EffectKind;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,7 @@ use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::model::EffectKind;
 use crate::model::redact::Policy;
 use crate::parse::mask::{CustomMask, UserRules};
 
@@ -92,92 +92,24 @@ impl Config {
     }
 
     fn parse(text: &str, path: &Path) -> Result<Config> {
-        let line_of = |span: std::ops::Range<usize>| {
-            text.get(..span.start)
-                .map_or(0, |before| before.matches('\n').count())
-                + 1
-        };
         let file: ConfigFile = toml::from_str(text).map_err(|error| {
-            anyhow!(
-                "line {}: {}",
-                error.span().map_or(1, line_of),
-                error.message()
-            )
+            let line = error.span().map_or(1, |span| line_at(text, span.start));
+            anyhow!("line {line}: {}", error.message())
         })?;
-        let compile = |pattern: &Spanned<String>| {
-            let line = line_of(pattern.span());
-            match Regex::new(pattern.get_ref()) {
-                Ok(regex) if regex.is_match("") => {
-                    bail!(
-                        "line {line}: the pattern matches empty text, and so everywhere; use + where it has *"
-                    )
-                }
-                compiled => compiled.with_context(|| {
-                    format!("line {line}: the pattern is not a valid regular expression")
-                }),
-            }
-        };
-        let mask = |table: MaskTable| {
-            let reason = table
-                .reason
-                .unwrap_or_else(|| format!("matches {}", table.pattern.get_ref()));
-            Ok(CustomMask {
-                pattern: compile(&table.pattern)?,
-                name: table.name,
-                reason,
-            })
-        };
-
         let base = path.parent().unwrap_or(Path::new(""));
-        let split = |command: &Spanned<String>| {
-            let words = shlex::split(command.get_ref()).filter(|words| !words.is_empty());
-            words.with_context(|| {
-                format!(
-                    "line {}: the command is empty or has an unclosed quote",
-                    line_of(command.span())
-                )
-            })
-        };
         let mut scenarios = BTreeMap::new();
         for (name, table) in file.scenario {
-            if name.get_ref().is_empty()
-                || !name
-                    .get_ref()
-                    .chars()
-                    .all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'))
-            {
-                bail!(
-                    "line {}: a scenario's name is also its file's, so use only letters, digits, - and _",
-                    line_of(name.span())
-                );
-            }
-            if table.commands.get_ref().is_empty() {
-                bail!(
-                    "line {}: give the scenario at least one command",
-                    line_of(table.commands.span())
-                );
-            }
-            let commands = table
-                .commands
-                .get_ref()
-                .iter()
-                .map(split)
-                .collect::<Result<_>>()?;
-            scenarios.insert(
-                name.into_inner(),
-                Scenario {
-                    folder: base.join(".").join(table.folder).components().collect(),
-                    commands,
-                    environment: table.environment,
-                },
-            );
+            check_scenario_name(&name, text)?;
+            scenarios.insert(name.into_inner(), table.into_scenario(base, text)?);
         }
+        let masks = file.mask.into_iter().map(|table| table.into_mask(text));
+        let secrets = file.secrets.iter().map(|pattern| compile(pattern, text));
         Ok(Config {
             path: Some(path.to_owned()),
             custom: UserRules {
-                masks: file.mask.into_iter().map(mask).collect::<Result<_>>()?,
+                masks: masks.collect::<Result<_>>()?,
                 secrets: Policy {
-                    patterns: file.secrets.iter().map(compile).collect::<Result<_>>()?,
+                    patterns: secrets.collect::<Result<_>>()?,
                     shows_secrets: false,
                 },
                 ..UserRules::default()
@@ -189,4 +121,69 @@ impl Config {
             scenarios,
         })
     }
+}
+
+// Below, `text` is the whole file. It is needed only for the line number in an error.
+
+impl MaskTable {
+    fn into_mask(self, text: &str) -> Result<CustomMask> {
+        Ok(CustomMask {
+            pattern: compile(&self.pattern, text)?,
+            name: self.name,
+            reason: self
+                .reason
+                .unwrap_or_else(|| format!("matches {}", self.pattern.get_ref())),
+        })
+    }
+}
+
+impl ScenarioTable {
+    /// `base` is the folder of the configuration file.
+    fn into_scenario(self, base: &Path, text: &str) -> Result<Scenario> {
+        if self.commands.get_ref().is_empty() {
+            let line = line_at(text, self.commands.span().start);
+            bail!("line {line}: give the scenario at least one command");
+        }
+        let mut commands = Vec::new();
+        for command in self.commands.get_ref() {
+            let words = shlex::split(command.get_ref()).unwrap_or_default();
+            if words.is_empty() {
+                let line = line_at(text, command.span().start);
+                bail!("line {line}: the command is empty or has an unclosed quote");
+            }
+            commands.push(words);
+        }
+        Ok(Scenario {
+            folder: base.join(".").join(self.folder).components().collect(),
+            commands,
+            environment: self.environment,
+        })
+    }
+}
+
+fn check_scenario_name(name: &Spanned<String>, text: &str) -> Result<()> {
+    let is_allowed = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
+    if name.get_ref().is_empty() || !name.get_ref().chars().all(is_allowed) {
+        let line = line_at(text, name.span().start);
+        bail!(
+            "line {line}: a scenario's name is also its file's, so use only letters, digits, - and _"
+        );
+    }
+    Ok(())
+}
+
+fn compile(pattern: &Spanned<String>, text: &str) -> Result<Regex> {
+    let line = line_at(text, pattern.span().start);
+    let regex = Regex::new(pattern.get_ref())
+        .with_context(|| format!("line {line}: the pattern is not a valid regular expression"))?;
+    if regex.is_match("") {
+        bail!(
+            "line {line}: the pattern matches empty text, and so everywhere; use + where it has *"
+        );
+    }
+    Ok(regex)
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    text.get(..offset).unwrap_or("").matches('\n').count() + 1
 }

@@ -16,7 +16,7 @@ use crate::model::text::pattern;
 
 pub(crate) const MAX_DOWNLOAD_LEN: u64 = 512 << 20;
 /// The connect and read timeout, and the longest `Retry-After` that is honoured.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(300);
 
 #[allow(
@@ -28,8 +28,8 @@ pub(crate) fn agent_config() -> ConfigBuilder<AgentScope> {
         .root_certs(RootCerts::PlatformVerifier)
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
     ureq::Agent::config_builder()
-        .timeout_connect(Some(PATIENCE))
-        .timeout_per_read(Some(PATIENCE))
+        .timeout_connect(Some(TIMEOUT))
+        .timeout_per_read(Some(TIMEOUT))
         .tls_config(tls.build())
 }
 
@@ -59,7 +59,7 @@ pub(crate) fn check_status(response: Response<Body>) -> Result<Response<Body>, R
     let seconds = header.and_then(|value| value.to_str().ok()?.trim().parse().ok());
     Err(RequestFailure {
         error: ureq::Error::StatusCode(response.status().as_u16()),
-        retry_after: seconds.map(|seconds| Duration::from_secs(seconds).min(PATIENCE)),
+        retry_after: seconds.map(|seconds| Duration::from_secs(seconds).min(TIMEOUT)),
     })
 }
 
@@ -77,7 +77,7 @@ pub(crate) fn with_retries<T, E: Into<RequestFailure>>(
             Err(error) => error.into(),
         };
         match pauses.next() {
-            Some(pause) if may_pass(&failure.error) => {
+            Some(pause) if is_temporary(&failure.error) => {
                 std::thread::sleep(pause.max(failure.retry_after.unwrap_or_default()));
             }
             _ => return Err(failure.error),
@@ -86,7 +86,7 @@ pub(crate) fn with_retries<T, E: Into<RequestFailure>>(
 }
 
 /// Whether the error may be temporary, so that a retry is worthwhile.
-fn may_pass(error: &ureq::Error) -> bool {
+fn is_temporary(error: &ureq::Error) -> bool {
     match error {
         ureq::Error::StatusCode(status) => matches!(status, 408 | 429 | 500..),
         // A rejected certificate is reported as `InvalidData`, and a retry would not help.
@@ -97,7 +97,7 @@ fn may_pass(error: &ureq::Error) -> bool {
 }
 
 /// Removes the user name, password and query of any URL in `text`, so that it can be printed.
-pub(crate) fn shown(text: &str) -> String {
+pub(crate) fn printable_url(text: &str) -> String {
     pattern!(r"(://).*@|\S*:\S*@|\?\S*")
         .replace_all(text, "$1")
         .into_owned()

@@ -33,7 +33,7 @@ pub(crate) struct StackPairing {
     skipped: Vec<String>,
 }
 
-enum Judged {
+enum StackResult {
     Paired(Box<Stack>),
     /// The stack has only a bad run.
     New(Box<NewStack>),
@@ -51,15 +51,12 @@ impl StackPairing {
                 skipped.push(printable(&files::why_skipped(path)).into_owned());
             }
             for path in listing.logs {
-                let files = stacks
-                    .entry(stem(&files::name_within(folders.get(side), &path)).to_owned())
-                    .or_default();
-                (if side == Side::Good {
-                    &mut files.good
-                } else {
-                    &mut files.bad
-                })
-                .push(path);
+                let name = files::name_within(folders.get(side), &path);
+                let files = stacks.entry(stem(&name).to_owned()).or_default();
+                match side {
+                    Side::Good => files.good.push(path),
+                    Side::Bad => files.bad.push(path),
+                }
             }
         }
         if stacks.is_empty() {
@@ -105,64 +102,61 @@ pub(crate) fn compare(
 ) -> (Stacks, BTreeSet<String>) {
     // An `--only` glob selects whole stacks if it matches a stack's name, and addresses otherwise.
     let names_stack = |glob: &String| names.iter().any(|name| names_unit(glob, name));
-    let (of_stacks, of_addresses): (Vec<_>, Vec<_>) =
+    let (stack_globs, address_globs): (Vec<_>, Vec<_>) =
         criteria.only.iter().cloned().partition(names_stack);
-    let is_named = |globs: &[String], name: &str| globs.iter().any(|glob| names_unit(glob, name));
     let (ignored, mut wanted): (Vec<_>, Vec<_>) = names
         .iter()
-        .partition(|name| is_named(&criteria.ignore, name));
-    wanted.retain(|name| {
-        of_stacks.is_empty() || !of_addresses.is_empty() || is_named(&of_stacks, name)
-    });
+        .partition(|name| any_matches(&criteria.ignore, name));
+    if !stack_globs.is_empty() && address_globs.is_empty() {
+        wanted.retain(|name| any_matches(&stack_globs, name));
+    }
 
     let bar = progress::count_bar("comparing", wanted.len());
-    let judge = |name: &&String| {
-        let only = if is_named(&of_stacks, name) {
+    let compare_one = |name: &&String| {
+        let mut criteria = criteria.clone();
+        criteria.only = if any_matches(&stack_globs, name) {
             Vec::new()
         } else {
-            of_addresses.clone()
+            address_globs.clone()
         };
-        let (criteria, mut matched) = (
-            Criteria {
-                only,
-                ..criteria.clone()
-            },
-            Vec::new(),
-        );
-        let judged = read(name).and_then(|runs| {
-            let has_match = |glob: &&String| runs.iter().any(|run| compare::has_match(run, glob));
-            matched.extend(of_addresses.iter().filter(has_match).cloned());
-            judged(name, &runs, &criteria)
+        let mut matched = Vec::new();
+        let result = read(name).and_then(|runs| {
+            matched = globs_with_match(&address_globs, &runs);
+            compare_stack(name, &runs, &criteria)
         });
         bar.inc(1);
-        let troubled = |error| Stack {
-            name: (*name).clone(),
-            report: None,
-            trouble: Some(custom.quote(&format!("{error:#}"))),
-        };
         (
-            judged.unwrap_or_else(|error| Judged::Paired(Box::new(troubled(error)))),
+            result.unwrap_or_else(|error| not_compared(name, &error, custom)),
             matched,
         )
     };
-    let (all, matched): (Vec<_>, Vec<_>) =
-        progress::showing(&bar, || wanted.par_iter().map(judge).unzip());
+    let (results, matched): (Vec<_>, Vec<_>) =
+        progress::showing(&bar, || wanted.par_iter().map(compare_one).unzip());
 
-    let ignored = ignored.into_iter().cloned().collect();
+    let report = Stacks {
+        ignored: ignored.into_iter().cloned().collect(),
+        is_gated: !criteria.fail_on.is_empty(),
+        ..sorted_report(results)
+    };
     (
-        Stacks {
-            ignored,
-            is_gated: !criteria.fail_on.is_empty(),
-            ..gathered(all)
-        },
-        matched.into_iter().flatten().chain(of_stacks).collect(),
+        report,
+        matched.into_iter().flatten().chain(stack_globs).collect(),
     )
 }
 
+fn any_matches(globs: &[String], stack: &str) -> bool {
+    globs.iter().any(|glob| names_unit(glob, stack))
+}
+
+fn globs_with_match(globs: &[String], runs: &[Run]) -> Vec<String> {
+    let has_match = |glob: &&String| runs.iter().any(|run| compare::has_match(run, glob));
+    globs.iter().filter(has_match).cloned().collect()
+}
+
+/// A file's name without the `EXTENSIONS` at its end.
 fn stem(mut name: &str) -> &str {
-    while let Some((stem, _)) = name
-        .rsplit_once('.')
-        .filter(|(_, last)| EXTENSIONS.contains(&&*last.to_lowercase()))
+    while let Some((stem, extension)) = name.rsplit_once('.')
+        && EXTENSIONS.contains(&&*extension.to_lowercase())
     {
         name = stem;
     }
@@ -188,19 +182,16 @@ fn read(files: &Pair<Vec<PathBuf>>, custom: &Arc<UserRules>) -> Result<Vec<Run>>
     load::read_together(&sources, custom, &ProgressBar::hidden())
 }
 
-fn judged(name: &str, runs: &[Run], criteria: &Criteria) -> Result<Judged> {
+fn compare_stack(name: &str, runs: &[Run], criteria: &Criteria) -> Result<StackResult> {
     let name = name.to_owned();
     Ok(match runs {
         [good, bad] => {
-            let (pair, trouble) = (Pair { good, bad }, None);
-            let report = Some(json::ComparisonJson::new(
-                &compare::compare(pair, &[], criteria)?,
-                pair,
-            ));
-            Judged::Paired(Box::new(Stack {
+            let pair = Pair { good, bad };
+            let comparison = compare::compare(pair, &[], criteria)?;
+            StackResult::Paired(Box::new(Stack {
                 name,
-                report,
-                trouble,
+                report: Some(json::ComparisonJson::new(&comparison, pair)),
+                trouble: None,
             }))
         }
         [new] => {
@@ -209,37 +200,45 @@ fn judged(name: &str, runs: &[Run], criteria: &Criteria) -> Result<Judged> {
             if new.commands.iter().any(|command| !command.has_succeeded()) {
                 cause = json::SummaryJson::new(&compare::summarize(new, criteria)?, new).cause;
             }
-            Judged::New(Box::new(NewStack {
+            StackResult::New(Box::new(NewStack {
                 name,
                 cause,
                 effects,
                 gate,
             }))
         }
-        _ => Judged::Missing(name),
+        _ => StackResult::Missing(name),
     })
 }
 
+fn not_compared(name: &str, error: &anyhow::Error, custom: &UserRules) -> StackResult {
+    StackResult::Paired(Box::new(Stack {
+        name: name.to_owned(),
+        report: None,
+        trouble: Some(custom.quote(&format!("{error:#}"))),
+    }))
+}
+
 /// Builds the report, with the stacks that could not be compared first and then the worst results.
-fn gathered(all: Vec<Judged>) -> Stacks {
+fn sorted_report(all: Vec<StackResult>) -> Stacks {
     let mut result = Stacks {
         format_version: FORMAT_VERSION,
         ..Stacks::default()
     };
-    for judged in all {
-        match judged {
-            Judged::Paired(stack) => result.stacks.push(*stack),
-            Judged::New(stack) => {
+    for stack in all {
+        match stack {
+            StackResult::Paired(stack) => result.stacks.push(*stack),
+            StackResult::New(stack) => {
                 result.unpaired.push(stack.name.clone());
                 result.new.push(*stack);
             }
-            Judged::Missing(name) => {
+            StackResult::Missing(name) => {
                 result.unpaired.push(name.clone());
                 result.missing.push(name);
             }
         }
     }
-    let mildness = |report: &json::ComparisonJson| {
+    let worst_first = |report: &json::ComparisonJson| {
         let worst = report.effects.first().map(|effect| effect.kind);
         (
             !report.fails(),
@@ -250,6 +249,6 @@ fn gathered(all: Vec<Judged>) -> Stacks {
     };
     result
         .stacks
-        .sort_by_key(|stack| stack.report.as_ref().map(mildness));
+        .sort_by_key(|stack| stack.report.as_ref().map(worst_first));
     result
 }

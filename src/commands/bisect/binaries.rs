@@ -20,26 +20,23 @@ pub(crate) enum Tool {
 
 impl Tool {
     pub(crate) fn name(self) -> &'static str {
-        if self == Tool::Terraform {
-            "terraform"
-        } else {
-            "opentofu"
+        match self {
+            Tool::Terraform => "terraform",
+            Tool::Opentofu => "opentofu",
         }
     }
 
     pub(super) fn title(self) -> &'static str {
-        if self == Tool::Terraform {
-            "Terraform"
-        } else {
-            "OpenTofu"
+        match self {
+            Tool::Terraform => "Terraform",
+            Tool::Opentofu => "OpenTofu",
         }
     }
 
     pub(crate) fn program(self) -> &'static str {
-        if self == Tool::Terraform {
-            "terraform"
-        } else {
-            "tofu"
+        match self {
+            Tool::Terraform => "terraform",
+            Tool::Opentofu => "tofu",
         }
     }
 
@@ -85,7 +82,7 @@ pub(crate) fn installed(tool: Tool) -> BTreeMap<Version, PathBuf> {
             .find_map(std::env::var_os)
             .map_or_else(|| home.join(default), PathBuf::from)
     };
-    let own_manager = match tool {
+    let tfenv_or_tofuenv = match tool {
         Tool::Terraform => root(&["TFENV_CONFIG_DIR", "TFENV_ROOT"], ".tfenv"),
         Tool::Opentofu => root(&["TOFUENV_CONFIG_DIR", "TOFUENV_ROOT"], ".tofuenv"),
     };
@@ -93,7 +90,7 @@ pub(crate) fn installed(tool: Tool) -> BTreeMap<Version, PathBuf> {
     let mise_data = variable("MISE_DATA_DIR")
         .unwrap_or_else(|| root(&["XDG_DATA_HOME"], ".local/share").join("mise"));
     let folders = [
-        own_manager.join("versions"),
+        tfenv_or_tofuenv.join("versions"),
         home.join(".config/tfenv/versions"),
         root(&["TENV_ROOT", "TOFUENV_ROOT", "TFENV_ROOT"], ".tenv").join(tool.title()),
         root(&["ASDF_DATA_DIR"], ".asdf")

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 /// The deepest nesting of brackets that is accepted. The parser recurses, so unlimited nesting
 /// could overflow the stack.
-const DEEPEST: usize = 200;
+const MAX_DEPTH: usize = 200;
 
 /// A block's body, or a whole file. Blocks are listed under their type, and each label adds a
 /// level: `backend "s3" {}` is `{"backend": [{"s3": {}}]}`.
@@ -83,7 +83,7 @@ pub(super) fn parse_native(text: &str) -> Result<Body, usize> {
                 b')' | b']' | b'}' => depth.saturating_sub(1),
                 _ => depth,
             };
-            if depth > DEEPEST {
+            if depth > MAX_DEPTH {
                 return Err(number);
             }
         }

@@ -7,11 +7,10 @@
 use anyhow::Result;
 use foldhash::HashSet;
 
-use crate::analyze::compare::{Criteria, Incomparable, compare};
+use crate::analyze::compare::{Criteria, compare};
 use crate::model::text::{first_line, shorten, words};
 use crate::model::{
-    Address, CallChange, Change, ChangeKind, Comparison, Failure, FailureKind, Finding, Pair, Run,
-    Verdict,
+    Address, CallChange, Change, ChangeKind, Failure, FailureKind, Finding, Pair, Run, Verdict,
 };
 use crate::report::sentences;
 
@@ -48,58 +47,36 @@ impl<'a> Judge<'a> {
     }
 
     pub(crate) fn judge(&self, run: &Run) -> Judgement {
-        let shows_it = |report: Result<Comparison, Incomparable>| {
-            report.is_ok_and(|report| {
-                report
-                    .findings
-                    .iter()
-                    .any(|finding| self.is_divergence(finding))
-            })
-        };
-        let against_good = || {
-            shows_it(compare(
-                Pair {
-                    good: self.ends.good,
-                    bad: run,
-                },
-                self.also_good,
-                self.criteria,
-            ))
-        };
-        let against_bad = || {
-            shows_it(compare(
-                Pair {
-                    good: run,
-                    bad: self.ends.bad,
-                },
-                &[],
-                self.criteria,
-            ))
-        };
-        if self.is_fix && against_bad() {
-            Judgement::Good
-        } else if self.is_fix && self.got_through(run) || !self.is_fix && against_good() {
-            Judgement::Bad
-        } else if !self.is_fix
-            && if self.divergence.is_failure()
-                || self.divergence.change.kind() == ChangeKind::Slowdown
-            {
+        if self.is_fix {
+            if self.differs_from_bad_end(run) {
+                return Judgement::Good;
+            }
+            if self.got_through(run) {
+                return Judgement::Bad;
+            }
+        } else {
+            if self.differs_from_good_end(run) {
+                return Judgement::Bad;
+            }
+            // A failure or a slowdown is absent if the run got past it. Any other divergence is
+            // absent only if the run differs from the bad end as the good end does.
+            let is_good = if self.divergence.is_failure() || self.is_slowdown() {
                 self.got_through(run)
             } else {
-                against_bad()
+                self.differs_from_bad_end(run)
+            };
+            if is_good {
+                return Judgement::Good;
             }
-        {
-            Judgement::Good
-        } else {
-            let reason = first_cause(run).map(|cause| {
-                format!(
-                    "{} stopped: {}",
-                    cause.walk,
-                    shorten(first_line(&sentences::headline(cause)), 100)
-                )
-            });
-            Judgement::Skipped(reason.unwrap_or_else(|| "it behaves like neither end".to_owned()))
         }
+        Judgement::Skipped(match first_cause(run) {
+            Some(cause) => format!(
+                "{} stopped: {}",
+                cause.walk,
+                shorten(first_line(&sentences::headline(cause)), 100)
+            ),
+            None => "it behaves like neither end".to_owned(),
+        })
     }
 
     /// Whether the good end, even if it failed, got past the point where the bad end diverges.
@@ -107,36 +84,47 @@ impl<'a> Judge<'a> {
         !self.is_fix && self.got_through(self.ends.good)
     }
 
+    fn differs_from_good_end(&self, run: &Run) -> bool {
+        let good = self.ends.good;
+        self.shows_divergence(Pair { good, bad: run }, self.also_good)
+    }
+
+    fn differs_from_bad_end(&self, run: &Run) -> bool {
+        let bad = self.ends.bad;
+        self.shows_divergence(Pair { good: run, bad }, &[])
+    }
+
+    fn shows_divergence(&self, runs: Pair<&Run>, also_good: &[&Run]) -> bool {
+        compare(runs, also_good, self.criteria)
+            .is_ok_and(|report| report.findings.iter().any(|it| self.is_divergence(it)))
+    }
+
     /// Whether `finding` is the same difference as the one between the two ends.
     fn is_divergence(&self, finding: &Finding) -> bool {
         let wanted = &self.divergence;
-        match (wanted.change.failure(), finding.change.failure()) {
-            _ if !finding.counts() => false,
-            // Releases word the same failure differently, and may hit another instance first.
-            (Some(wanted), Some(failure)) => {
-                let blocks =
-                    [wanted, failure].map(|failure| failure.scope.vertex().map(Address::block));
-                let is_unfinished = |failure: &Failure| {
-                    matches!(failure.kind, FailureKind::Hang | FailureKind::Interrupt)
-                };
-                let is_alike = failure.kind == wanted.kind && read_alike(wanted, failure);
-                (blocks[0] == blocks[1] || blocks.contains(&None))
-                    && (is_alike || is_unfinished(wanted) && is_unfinished(failure))
-            }
-            _ if wanted.change.kind() == ChangeKind::Slowdown => {
-                finding.change.kind() == ChangeKind::Slowdown
-            }
-            _ => {
-                finding.vertex() == wanted.vertex()
-                    && is_same_change(&finding.change, &wanted.change)
-            }
+        if !finding.counts() {
+            return false;
         }
+        if let Some(wanted) = wanted.change.failure()
+            && let Some(failure) = finding.change.failure()
+        {
+            return is_same_failure(wanted, failure);
+        }
+        if self.is_slowdown() {
+            return finding.change.kind() == ChangeKind::Slowdown;
+        }
+        finding.vertex() == wanted.vertex() && is_same_change(&finding.change, &wanted.change)
+    }
+
+    fn is_slowdown(&self) -> bool {
+        self.divergence.change.kind() == ChangeKind::Slowdown
     }
 
     /// Whether the run got past the divergence: it succeeded, first failed in a later phase, or
     /// finished the diverging vertex. For a slowdown only success counts.
     fn got_through(&self, run: &Run) -> bool {
-        let (phase, Some(command)) = (self.divergence.walk.phase(), run.focus()) else {
+        let phase = self.divergence.walk.phase();
+        let Some(command) = run.focus() else {
             return false;
         };
         let has_finished = self.divergence.vertex().is_some_and(|vertex| {
@@ -154,14 +142,24 @@ impl<'a> Judge<'a> {
             .failures
             .first()
             .is_some_and(|failure| failure.walk.phase() > phase);
-        command.has_succeeded()
-            || self.divergence.change.kind() != ChangeKind::Slowdown
-                && (failed_later || has_finished)
+        command.has_succeeded() || !self.is_slowdown() && (failed_later || has_finished)
     }
 }
 
 pub(super) fn first_cause(run: &Run) -> Option<&Failure> {
     run.focus()?.failures.first()
+}
+
+/// Releases word the same failure differently, and may hit another instance of the block first.
+fn is_same_failure(left: &Failure, right: &Failure) -> bool {
+    let blocks = [left, right].map(|failure| failure.scope.vertex().map(Address::block));
+    if blocks[0] != blocks[1] && !blocks.contains(&None) {
+        return false;
+    }
+    let is_unfinished =
+        |failure: &Failure| matches!(failure.kind, FailureKind::Hang | FailureKind::Interrupt);
+    is_unfinished(left) && is_unfinished(right)
+        || left.kind == right.kind && have_similar_messages(left, right)
 }
 
 /// Whether two changes are the same. Actions, warnings and calls that only one side made are
@@ -198,12 +196,13 @@ fn is_same_change(left: &Change, right: &Change) -> bool {
 
 /// Whether two error messages are similar: at least half of the distinct words in the shorter one
 /// also occur in the longer.
-fn read_alike(left: &Failure, right: &Failure) -> bool {
+fn have_similar_messages(left: &Failure, right: &Failure) -> bool {
     fn vocabulary(failure: &Failure) -> HashSet<&str> {
         let all = words(&failure.signature.summary).chain(words(&failure.signature.detail));
         all.filter(|word| word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_alphabetic()))
             .collect()
     }
-    let (left, right) = (vocabulary(left), vocabulary(right));
+    let left = vocabulary(left);
+    let right = vocabulary(right);
     left.intersection(&right).count() * 2 >= left.len().min(right.len())
 }

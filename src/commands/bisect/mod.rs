@@ -14,7 +14,7 @@ pub(crate) mod source;
 pub(crate) mod stored;
 pub(crate) mod versions;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use semver::Version;
@@ -49,7 +49,7 @@ pub(crate) struct Search<'a> {
     /// that fails before the divergence is an error, because it points to a broken setup.
     pub is_live: bool,
     pub criteria: &'a Criteria,
-    pub tell: &'a dyn Fn(&str),
+    pub notify: &'a dyn Fn(&str),
 }
 
 /// The good or the bad version cannot be used, so the user must fix the setup or choose another.
@@ -84,98 +84,164 @@ fn describe(cause: &Failure) -> String {
         .join("\n    ")
 }
 
+pub(crate) struct SearchResult {
+    pub result: Bisection,
+    /// The comparison that the report shows, which is that of `runs`.
+    pub comparison: Comparison,
+    /// The last good and the first bad version's runs, or the ends' if those do not differ.
+    pub runs: Pair<Run>,
+}
+
+/// How far the search has got. Each number is an index into `Search::versions`.
+struct SearchRange {
+    last_good: usize,
+    first_bad: usize,
+    skipped: BTreeSet<usize>,
+    /// The runs of `last_good` and `first_bad`.
+    runs: Pair<Run>,
+}
+
+impl SearchRange {
+    fn untried(&self) -> Vec<usize> {
+        (self.last_good + 1..self.first_bad)
+            .filter(|index| !self.skipped.contains(index))
+            .collect()
+    }
+
+    fn next_to_try(&self) -> Option<usize> {
+        let untried = self.untried();
+        untried.get(untried.len() / 2).copied()
+    }
+}
+
 impl Search<'_> {
-    /// Runs the search. Returns the result, the comparison shown in its report, and the two runs
-    /// that were compared.
-    pub(crate) fn run(
-        &self,
-        trials: &mut dyn Trials,
-    ) -> Result<(Bisection, Comparison, Pair<Run>)> {
-        let (mut low, mut high) = (0, self.versions.len() - 1);
+    pub(crate) fn run(&self, trials: &mut dyn Trials) -> Result<SearchResult> {
+        let last = self.versions.len() - 1;
+        let steps_between_ends = steps_to_search(last - 1);
         let mut steps = Vec::new();
         let goods = (0..self.repeat)
-            .map(|attempt| self.end(trials, low, attempt))
+            .map(|attempt| self.end(trials, 0, attempt))
             .collect::<Result<Vec<_>>>()?;
-        let (good, also_good) = (&goods[0], goods[1..].iter().collect::<Vec<_>>());
-        let failure = first_cause(good).filter(|_| self.is_live);
+        let good = &goods[0];
+        let also_good: Vec<_> = goods[1..].iter().collect();
+        // A good end that fails counts as good only once the bad end shows where the two diverge.
+        let failure = if self.is_live {
+            first_cause(good)
+        } else {
+            None
+        };
         if failure.is_none() {
-            self.note(&mut steps, low, &Judgement::Good, high - 1, 1);
+            steps.push(self.step(0, &Judgement::Good, steps_between_ends + 1));
         }
 
         let mut attempt = 0;
         let (bad, of_ends) = loop {
-            let bad = self.end(trials, high, attempt)?;
+            let bad = self.end(trials, last, attempt)?;
             let report = compare::compare(Pair { good, bad: &bad }, &also_good, self.criteria)?;
             attempt += 1;
             if report.verdict != Verdict::Same || attempt == self.repeat {
                 break (bad, report);
             }
         };
-        let mut runs = Pair {
-            good: good.clone(),
-            bad: bad.clone(),
+        let ends = Pair { good, bad: &bad };
+        let judge = Judge::new(ends, &also_good, self.criteria)?;
+        if let Some(cause) = failure {
+            if !judge.as_ref().is_some_and(Judge::has_usable_good_end) {
+                bail!(UnusableEnd::failing(&self.versions[0], cause));
+            }
+            steps.push(self.step(0, &Judgement::Good, steps_between_ends + 1));
+        }
+        let Some(judge) = judge else {
+            steps.push(self.step(last, &Judgement::Good, 0));
+            return Ok(self.result(steps, of_ends, ends.map(Run::clone)));
         };
-        let mut result = Bisection {
+        steps.push(self.step(last, &Judgement::Bad, steps_between_ends));
+
+        let mut range = SearchRange {
+            last_good: 0,
+            first_bad: last,
+            skipped: BTreeSet::new(),
+            runs: ends.map(Run::clone),
+        };
+        while let Some(index) = range.next_to_try() {
+            let judgement = self.narrow(&mut range, index, trials, &judge)?;
+            steps.push(self.step(index, &judgement, steps_to_search(range.untried().len())));
+        }
+        self.found(steps, range)
+    }
+
+    /// Tries the version at `index`, and moves an end of the range to it or marks it as skipped.
+    fn narrow(
+        &self,
+        range: &mut SearchRange,
+        index: usize,
+        trials: &mut dyn Trials,
+        judge: &Judge<'_>,
+    ) -> Result<Judgement> {
+        let (judgement, run) = self.judge(trials, judge, index)?;
+        match (&judgement, run) {
+            (Judgement::Good, Some(run)) => {
+                range.last_good = index;
+                range.runs.good = run;
+            }
+            (Judgement::Bad, Some(run)) => {
+                range.first_bad = index;
+                range.runs.bad = run;
+            }
+            _ => {
+                range.skipped.insert(index);
+            }
+        }
+        Ok(judgement)
+    }
+
+    /// The result of a search that has no version left to try.
+    fn found(&self, steps: Vec<BisectStep>, range: SearchRange) -> Result<SearchResult> {
+        let SearchRange {
+            last_good,
+            first_bad,
+            skipped,
+            runs,
+        } = range;
+        let comparison = compare::compare(runs.as_ref(), &[], self.criteria)?;
+        let name = |index: &usize| self.versions[*index].to_string();
+        let mut neighbours = self.versions[last_good..=first_bad].windows(2);
+        let is_none_missing =
+            self.has_every_release || neighbours.all(|two| are_consecutive(&two[0], &two[1]));
+
+        let mut found = self.result(steps, comparison, runs);
+        found.result.last_good = Some(name(&last_good));
+        found.result.first_bad = Some(name(&first_bad));
+        found.result.skipped = skipped.range(last_good..first_bad).map(name).collect();
+        found.result.exact = is_none_missing && found.result.skipped.is_empty();
+        Ok(found)
+    }
+
+    /// A result that names no first bad version.
+    fn result(
+        &self,
+        steps: Vec<BisectStep>,
+        comparison: Comparison,
+        runs: Pair<Run>,
+    ) -> SearchResult {
+        let result = Bisection {
             format_version: FORMAT_VERSION,
             subject: self.subject.clone(),
             last_good: None,
             first_bad: None,
             exact: false,
             skipped: Vec::new(),
-            steps: Vec::new(),
-            report: json::ComparisonJson::new(&of_ends, runs.as_ref()),
+            steps,
+            report: json::ComparisonJson::new(&comparison, runs.as_ref()),
         };
-        let judge = Judge::new(Pair { good, bad: &bad }, &also_good, self.criteria)?;
-        if let Some(cause) = failure {
-            if !judge.as_ref().is_some_and(Judge::has_usable_good_end) {
-                bail!(UnusableEnd::failing(&self.versions[low], cause));
-            }
-            self.note(&mut steps, low, &Judgement::Good, high - 1, 1);
+        SearchResult {
+            result,
+            comparison,
+            runs,
         }
-        let Some(judge) = judge else {
-            self.note(&mut steps, high, &Judgement::Good, 0, 0);
-            return Ok((Bisection { steps, ..result }, of_ends, runs));
-        };
-        self.note(&mut steps, high, &Judgement::Bad, high - 1, 0);
-
-        let mut skipped = BTreeMap::new();
-        let untried = |low: usize, high: usize, skipped: &BTreeMap<usize, String>| {
-            (low + 1..high)
-                .filter(|index| !skipped.contains_key(index))
-                .collect::<Vec<_>>()
-        };
-        while let Some(&middle) = middle(&untried(low, high, &skipped)) {
-            let (judgement, run) = self.judge(trials, &judge, middle)?;
-            match (&judgement, run) {
-                (Judgement::Good, Some(run)) => (low, runs.good) = (middle, run),
-                (Judgement::Bad, Some(run)) => (high, runs.bad) = (middle, run),
-                _ => drop(skipped.insert(middle, self.versions[middle].to_string())),
-            }
-            self.note(
-                &mut steps,
-                middle,
-                &judgement,
-                untried(low, high, &skipped).len(),
-                0,
-            );
-        }
-        let comparison = compare::compare(runs.as_ref(), &[], self.criteria)?;
-        result.report = json::ComparisonJson::new(&comparison, runs.as_ref());
-        result.skipped = skipped
-            .range(low..high)
-            .map(|(_, version)| version.clone())
-            .collect();
-        let ends = &self.versions[low..=high];
-        let lacks_none =
-            self.has_every_release || ends.windows(2).all(|two| are_consecutive(&two[0], &two[1]));
-        result.exact = lacks_none && result.skipped.is_empty();
-        (result.last_good, result.first_bad) = (
-            Some(self.versions[low].to_string()),
-            Some(self.versions[high].to_string()),
-        );
-        Ok((Bisection { steps, ..result }, comparison, runs))
     }
 
+    /// The run of the good or the bad end, which cannot be skipped.
     fn end(&self, trials: &mut dyn Trials, index: usize, attempt: usize) -> Result<Run> {
         let version = &self.versions[index];
         let advice = if self.is_live {
@@ -202,35 +268,30 @@ impl Search<'_> {
                 Ok(run) => run,
                 Err(reason) => return Ok((Judgement::Skipped(reason), None)),
             };
-            match judge.judge(&run) {
-                Judgement::Bad => return Ok((Judgement::Bad, Some(run))),
-                _ if matches!(best.0, Judgement::Good) => {}
-                judgement => best = (judgement, Some(run)),
+            let judgement = judge.judge(&run);
+            if matches!(judgement, Judgement::Bad) {
+                return Ok((judgement, Some(run)));
+            }
+            if !matches!(best.0, Judgement::Good) {
+                best = (judgement, Some(run));
             }
         }
         Ok(best)
     }
 
-    /// Records a step, and prints it with an estimate of how many steps remain.
-    fn note(
-        &self,
-        steps: &mut Vec<BisectStep>,
-        index: usize,
-        judgement: &Judgement,
-        untried: usize,
-        ends_left: usize,
-    ) {
+    /// Prints a version's judgement, and returns it as a step for the report.
+    fn step(&self, index: usize, judgement: &Judgement, steps_left: usize) -> BisectStep {
         let (result, reason) = match judgement {
             Judgement::Good => (StepResult::Good, None),
             Judgement::Bad => (StepResult::Bad, None),
             Judgement::Skipped(reason) => (StepResult::Skipped, Some(reason.clone())),
         };
-        let left = match (usize::BITS - untried.leading_zeros()) as usize + ends_left {
+        let left = match steps_left {
             0 => "done".to_owned(),
             left => format!("about {} left", count(left, "step")),
         };
         let version = self.versions[index].to_string();
-        (self.tell)(&format!(
+        (self.notify)(&format!(
             "{version:10} {:8} {left}{}",
             result.to_string(),
             reason
@@ -238,14 +299,15 @@ impl Search<'_> {
                 .map(|reason| format!(" ({})", crate::model::text::first_line(reason)))
                 .unwrap_or_default()
         ));
-        steps.push(BisectStep {
+        BisectStep {
             version,
             result,
             reason,
-        });
+        }
     }
 }
 
-fn middle(indexes: &[usize]) -> Option<&usize> {
-    indexes.get(indexes.len() / 2)
+/// The most steps that a binary search among this many versions takes.
+fn steps_to_search(versions: usize) -> usize {
+    (usize::BITS - versions.leading_zeros()) as usize
 }

@@ -1,5 +1,5 @@
 //! Parses a provider's source address, such as `hashicorp/aws`, and matches it against the ways in
-//! which a configuration or a lock file can spell the same provider.
+//! which a configuration or a lock file can name the same provider.
 
 use std::fmt;
 
@@ -35,8 +35,9 @@ impl ProviderSource {
         let other = ProviderSource::parse(source)
             .or_else(|| ProviderSource::parse(&format!("hashicorp/{source}")));
         other.is_some_and(|other| {
-            (&other.namespace, &other.name, other.private_host())
-                == (&self.namespace, &self.name, self.private_host())
+            other.namespace == self.namespace
+                && other.name == self.name
+                && other.private_host() == self.private_host()
         })
     }
 
@@ -49,7 +50,9 @@ impl ProviderSource {
 
 impl fmt::Display for ProviderSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.host.iter().try_for_each(|host| write!(f, "{host}/"))?;
+        if let Some(host) = &self.host {
+            write!(f, "{host}/")?;
+        }
         write!(f, "{}/{}", self.namespace, self.name)
     }
 }

@@ -34,7 +34,8 @@ impl StoredLogs {
                 .into_owned();
             let stem =
                 pattern!(r"(?:\.(?:log|txt|json|snap))?(?:\.(?:gz|zst|zip))?$").replace(&name, "");
-            if let Some(version) = parse_version(&stem).filter(|_| path.is_file())
+            if path.is_file()
+                && let Some(version) = parse_version(&stem)
                 && let Some(other) = files.insert(version, path.clone())
             {
                 bail!(

@@ -73,10 +73,8 @@ pub(crate) fn between(
             ends.good
         );
     }
-    let (oldest, newest) = (
-        std::cmp::min(&ends.good, &ends.bad),
-        std::cmp::max(&ends.good, &ends.bad),
-    );
+    let oldest = std::cmp::min(&ends.good, &ends.bad);
+    let newest = std::cmp::max(&ends.good, &ends.bad);
     let inside = known.into_iter().filter(|version| {
         oldest < version && version < newest && (with_prereleases || version.pre.is_empty())
     });

@@ -1,5 +1,5 @@
 //! The `bisect` command. It turns the flags into a list of versions and a source of logs (stored
-//! files or live runs), hands both to `crate::commands::bisect`, and writes the result.
+//! files or live runs), hands both to `commands::bisect`, and writes the result.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -18,7 +18,7 @@ use crate::commands::bisect::releases::Releases;
 use crate::commands::bisect::source::ProviderSource;
 use crate::commands::bisect::stored::StoredLogs;
 use crate::commands::bisect::versions::{Wanted, between};
-use crate::commands::bisect::{Search, Trials, UnusableEnd};
+use crate::commands::bisect::{Search, SearchResult, Trials, UnusableEnd};
 use crate::model::Pair;
 use crate::report::bisection;
 
@@ -39,7 +39,7 @@ Exit codes: 0 the first bad version was found, 1 the ends do not differ, 2 error
 )]
 pub(super) struct Bisect {
     #[command(subcommand)]
-    judge: Option<Judging>,
+    judge: Option<BisectCommand>,
     /// A version that behaves well; it may be the newer one. 1.15 means its newest patch [default with --logs: the oldest]
     #[arg(long, value_name = "VERSION", value_parser = version, required_unless_present = "logs")]
     good: Option<Wanted>,
@@ -107,7 +107,7 @@ struct LiveFlags {
 }
 
 #[derive(Subcommand)]
-enum Judging {
+enum BisectCommand {
     Judge(JudgeOne),
 }
 
@@ -131,7 +131,7 @@ fn choose<'a>(wanted: &Wanted, name: &str, known: &'a [Version]) -> Result<&'a V
 
 impl Bisect {
     pub(super) fn run(self) -> Result<Exit> {
-        if let Some(Judging::Judge(judge)) = self.judge {
+        if let Some(BisectCommand::Judge(judge)) = self.judge {
             return Ok(judge.run());
         }
         let settings = self.report.settings()?.with(&self.filter, &self.strictness);
@@ -162,7 +162,8 @@ impl Bisect {
     }
 
     fn over_live(&self, settings: &Settings) -> Result<Exit> {
-        let (flags, tool) = (&self.live, self.live.tool.unwrap_or_default());
+        let flags = &self.live;
+        let tool = flags.tool.unwrap_or_default();
         let (good, bad) = self
             .good
             .as_ref()
@@ -197,15 +198,14 @@ impl Bisect {
         // The configuration is checked before anything is downloaded.
         let identity = format!("{name} {:?} {:?}", flags.core, flags.binaries);
         let mut live = Live::new(request, &identity, &cache, &settings.custom, output::tell)?;
-        match &flags.provider {
-            Some(source) if flags.uses_release_list() => {
-                known.extend(flags.releases(tool).provider_versions(source)?)
-            }
-            None if flags.uses_release_list() => known.extend(flags.releases(tool).versions()?),
-            Some(_) if plugin_folders.is_empty() => {
-                bail!("with --offline a provider's versions have to come from --plugin-dir")
-            }
-            _ => {}
+        if flags.uses_release_list() {
+            let releases = flags.releases(tool);
+            known.extend(match &flags.provider {
+                Some(source) => releases.provider_versions(source)?,
+                None => releases.versions()?,
+            });
+        } else if flags.provider.is_some() && plugin_folders.is_empty() {
+            bail!("with --offline a provider's versions have to come from --plugin-dir");
         }
         if known.is_empty() {
             bail!("no version of {name} was found {}", flags.where_to_look());
@@ -247,9 +247,13 @@ impl Bisect {
             repeat: self.live.repeat.map_or(1, usize::from),
             is_live: self.logs.is_none(),
             criteria: &settings.criteria,
-            tell: &output::tell,
+            notify: &output::tell,
         };
-        let (mut result, comparison, runs) = search.run(trials)?;
+        let SearchResult {
+            mut result,
+            comparison,
+            runs,
+        } = search.run(trials)?;
         if result.subject.is_empty() {
             // With `--logs` nobody says which tool or provider was varied. Take the one whose
             // version changed to the first bad version.
@@ -282,29 +286,25 @@ impl Bisect {
 
 impl LiveFlags {
     fn cache(&self) -> Result<PathBuf> {
-        let own = || {
-            Some(
-                etcetera::choose_base_strategy()
-                    .ok()?
-                    .cache_dir()
-                    .join("tflogdiff"),
-            )
+        let cache = match &self.cache_dir {
+            Some(folder) => folder.clone(),
+            None => {
+                let folders = etcetera::choose_base_strategy()
+                    .ok()
+                    .context("there is no cache folder; give --cache-dir")?;
+                folders.cache_dir().join("tflogdiff")
+            }
         };
-        let cache = self
-            .cache_dir
-            .clone()
-            .or_else(own)
-            .context("there is no cache folder; give --cache-dir")?;
         Ok(std::path::absolute(cache)?)
     }
 
     fn uses_release_list(&self) -> bool {
-        let has_own = if self.provider.is_some() {
+        let has_local_source = if self.provider.is_some() {
             !self.plugin_dir.is_empty()
         } else {
             self.binaries.is_some()
         };
-        !self.offline && !has_own
+        !self.offline && !has_local_source
     }
 
     fn releases(&self, tool: Tool) -> Releases {
@@ -326,20 +326,14 @@ impl LiveFlags {
         let cache = cache.join(tool.name());
         Ok(match (&self.provider, &self.binaries) {
             (Some(source), _) => {
-                let core = self
-                    .core
-                    .as_ref()
-                    .map(|core| {
-                        if core.exists() {
-                            std::path::absolute(core)
-                        } else {
-                            Ok(core.clone())
-                        }
-                    })
-                    .transpose()?;
+                let core = match &self.core {
+                    Some(file) if file.exists() => std::path::absolute(file)?,
+                    Some(name_on_path) => name_on_path.clone(),
+                    None => tool.program().into(),
+                };
                 Bisected::Provider {
                     source: source.clone(),
-                    core: core.unwrap_or_else(|| tool.program().into()),
+                    core,
                 }
             }
             (None, Some(folder)) => Bisected::Core {
@@ -351,7 +345,11 @@ impl LiveFlags {
                     .into_iter()
                     .chain(binaries::installed(tool))
                     .collect(),
-                downloads: (!self.offline).then(|| (self.releases(tool), cache)),
+                downloads: if self.offline {
+                    None
+                } else {
+                    Some((self.releases(tool), cache))
+                },
             },
         })
     }

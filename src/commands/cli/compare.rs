@@ -101,10 +101,9 @@ impl Diff {
                 &self.report,
             );
         }
-        if let Some(bad) = self
-            .bad
-            .as_deref()
-            .filter(|bad| bad.is_dir() && self.good.is_dir())
+        if let Some(bad) = &self.bad
+            && bad.is_dir()
+            && self.good.is_dir()
         {
             return self.over_folders(
                 Pair {
@@ -123,11 +122,8 @@ impl Diff {
         self.report
             .output
             .check(sources.iter().map(|source| source.path.as_path()))?;
-        if self
-            .bad
-            .as_ref()
-            .is_some_and(|bad| *bad == self.good && bad.as_os_str() == "-")
-        {
+        let stdin = Path::new("-");
+        if self.good == stdin && self.bad.as_deref() == Some(stdin) {
             bail!(
                 "standard input can be only one of the logs; give the other as a file or as <(COMMAND)"
             );
@@ -141,12 +137,13 @@ impl Diff {
         let (named, others) = runs.split_at(runs.len() - self.also_good.len());
         let others: Vec<_> = others.iter().collect();
 
-        let own_pair = if let [only] = named {
+        // One file can hold both a failure and a success to compare it with.
+        let pair_within = if let [only] = named {
             compare::own_pair(only)
         } else {
             None
         };
-        let pair = match (named, &own_pair, others.split_first()) {
+        let pair = match (named, &pair_within, others.split_first()) {
             ([good, bad], ..) => Pair { good, bad },
             (_, Some(Pair { good, bad }), _) => Pair { good, bad },
             ([bad], _, Some((good, _))) => Pair { good: *good, bad },
@@ -169,7 +166,8 @@ impl Diff {
                 "--also-good is for one pair of logs; `tflogdiff snapshot save` can teach each stack what varies"
             );
         }
-        let (pairing, output) = (StackPairing::of(folders)?, &self.report.output);
+        let pairing = StackPairing::of(folders)?;
+        let output = &self.report.output;
         output.check(pairing.files())?;
         let (result, matched) = pairing.compare(&settings.custom, &settings.criteria);
         check_globs(&self.filter.only, |glob| matched.contains(glob))?;

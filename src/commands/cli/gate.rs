@@ -1,4 +1,4 @@
-//! The commands `gate check`, `gate save` and `gate comment`. `crate::commands::gate` does the work. This
+//! The commands `gate check`, `gate save` and `gate comment`. `commands::gate` does the work. This
 //! module defines the flags, and writes the result to the terminal, the summary and JUnit files,
 //! and GitHub's job summary.
 
@@ -150,7 +150,7 @@ impl Planning {
             saves: gate.is_none(),
             custom: &settings.custom,
             criteria: &settings.criteria,
-            tell: output::tell,
+            notify: output::tell,
         };
         request.run()
     }

@@ -97,14 +97,15 @@ impl JudgeOne {
         }
         let run =
             LogSource::new(self.log.as_deref().unwrap_or(recording.path())).open(&settings.custom);
-        let (said, code) = match run.map_or_else(
-            |_| Judgement::Skipped("there is no Terraform log".to_owned()),
-            |run| judge.judge(&run),
-        ) {
+        let judgement = match run {
+            Ok(run) => judge.judge(&run),
+            Err(_) => Judgement::Skipped("there is no Terraform log".to_owned()),
+        };
+        let (answer, code) = match judgement {
             Judgement::Good => ("good".to_owned(), 0),
             Judgement::Bad => ("bad".to_owned(), 1),
             Judgement::Skipped(reason) => (format!("cannot tell: {reason}"), GIT_SKIP),
         };
-        output::print(&format!("{said}\n")).map(|()| Exit::Code(code))
+        output::print(&format!("{answer}\n")).map(|()| Exit::Code(code))
     }
 }

@@ -18,7 +18,6 @@ mod snapshot;
 mod suggest;
 mod triage;
 
-use crate::model::{EffectKind, Gate, GateResult, Verdict};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -28,6 +27,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::analyze::compare::Criteria;
 use crate::commands::config::Config;
+use crate::model::{EffectKind, Gate, GateResult, Verdict};
 use crate::parse::mask::UserRules;
 use crate::report::json::Stacks;
 
@@ -37,7 +37,7 @@ use crate::report::json::Stacks;
 enum Exit {
     Same,
     Different,
-    Trouble,
+    Error,
     /// A code passed on from a recorded command, or one with a meaning of its own, as in `bisect`.
     Code(u8),
 }
@@ -112,12 +112,12 @@ pub fn main() -> ExitCode {
     };
     let exit = result.unwrap_or_else(|error| {
         output::tell(&format!("tflogdiff: {error:#}"));
-        Exit::Trouble
+        Exit::Error
     });
     ExitCode::from(match exit {
         Exit::Same => 0,
         Exit::Different => 1,
-        Exit::Trouble => 2,
+        Exit::Error => 2,
         Exit::Code(code) => code,
     })
 }
@@ -227,8 +227,8 @@ impl Settings {
         if !filter.only.is_empty() {
             self.criteria.only.clone_from(&filter.only);
         }
-        (self.criteria.strict, self.criteria.max_slowdown) =
-            (strictness.strict, strictness.max_slowdown);
+        self.criteria.strict = strictness.strict;
+        self.criteria.max_slowdown = strictness.max_slowdown;
         self
     }
 }
@@ -248,24 +248,30 @@ fn check_globs(only: &[String], has_match: impl Fn(&str) -> bool) -> Result<()> 
 impl Exit {
     /// The exit code of the worst stack.
     fn of_stacks(result: &Stacks) -> Exit {
-        let paired = result.stacks.iter().map(|stack| match &stack.report {
-            Some(report) => Exit::of(report.verdict, report.gate.as_ref()),
-            None => Exit::Trouble,
-        });
-        let new = result
-            .new
-            .iter()
-            .map(|stack| Exit::of(Verdict::Changed, stack.gate.as_ref()));
-        let missing = result.missing.iter().map(|_| Exit::Different);
-        let trouble = result.trouble.iter().map(|_| Exit::Trouble);
-        let all = paired.chain(new).chain(missing).chain(trouble);
-        all.max().unwrap_or(Exit::Same)
+        if result.trouble.is_some() {
+            return Exit::Error;
+        }
+        let mut worst = if result.missing.is_empty() {
+            Exit::Same
+        } else {
+            Exit::Different
+        };
+        for stack in &result.stacks {
+            let Some(report) = &stack.report else {
+                return Exit::Error;
+            };
+            worst = worst.max(Exit::of(report.verdict, report.gate.as_ref()));
+        }
+        for stack in &result.new {
+            worst = worst.max(Exit::of(Verdict::Changed, stack.gate.as_ref()));
+        }
+        worst
     }
 
     fn of(verdict: Verdict, gate: Option<&Gate>) -> Exit {
         match gate.map(|gate| gate.result) {
             Some(GateResult::Passes) => Exit::Same,
-            Some(GateResult::Undecided) => Exit::Trouble,
+            Some(GateResult::Undecided) => Exit::Error,
             None if verdict == Verdict::Same => Exit::Same,
             Some(GateResult::Fails) | None => Exit::Different,
         }

@@ -36,10 +36,8 @@ pub(super) struct ProfileArgs {
 
 impl ProfileArgs {
     pub(super) fn run(self) -> Result<Exit> {
-        let (sources, output) = (
-            sources([&self.log].into_iter().chain(&self.slower)),
-            &self.report.output,
-        );
+        let sources = sources([&self.log].into_iter().chain(&self.slower));
+        let output = &self.report.output;
         let inputs = || sources.iter().map(|source| source.path.as_path());
         output.check(inputs())?;
         if let Some(trace) = &self.trace {

@@ -11,8 +11,8 @@ use clap::Args;
 
 use super::{ConfigFlag, Exit, SecretsFlag, output};
 use crate::commands::load::{read_all, sources};
-use crate::model::redact;
-use crate::model::text::Tally;
+use crate::model::text::{Tally, printable};
+use crate::model::{Run, matches_glob, redact};
 use crate::parse::mask::GENERAL;
 use crate::parse::providers;
 use crate::parse::terraform::IGNORED_RECORDS;
@@ -42,101 +42,86 @@ impl Rules {
         // counts for the skipped records, then normalize the whole log to count the other rules.
         let while_reading = settings.custom.tally.take();
         let normalized = run.as_ref().map(vertex_logs::normalized);
-        let counts = settings.custom.tally.take();
-        let fired = |rule: &str| run.as_ref().map(|_| counts.get(rule).copied().unwrap_or(0));
+        let while_printing = settings.custom.tally.take();
+        let skipped = |rule: &str| while_reading.get(rule).copied().unwrap_or(0);
+        let applied = |rule: &str| while_printing.get(rule).copied().unwrap_or(0);
+        let mut page = RulePage {
+            text: String::new(),
+            heading: None,
+            shows_counts: run.is_some(),
+        };
 
-        let mut page = String::new();
-        let mut section = |heading: &str, rows: Vec<(&str, &str, Option<u64>)>| {
-            if !rows.is_empty() {
-                let _ = writeln!(page, "\n{heading}");
-            }
-            for (name, reason, count) in rows {
-                let count = count
-                    .map(|count| format!("{count:>7}  "))
-                    .unwrap_or_default();
-                let _ = writeln!(page, "  {count}{name:18} {reason}");
-            }
-        };
-        let skipped_records = |rule: &str| {
-            run.as_ref()
-                .map(|_| while_reading.get(rule).copied().unwrap_or(0))
-        };
-        section(
-            "Records that are left out",
-            IGNORED_RECORDS
-                .iter()
-                .map(|rule| (rule.name, rule.reason, skipped_records(rule.name)))
-                .collect(),
-        );
-        let rules = providers::ALL
-            .iter()
-            .filter_map(|provider| provider.rules)
-            .chain([&GENERAL])
-            .flat_map(|set| set.rules);
-        let identities = normalized
-            .as_ref()
-            .map(|text| text.matches("id of ").count() as u64);
-        let identity = (
+        page.section("Records that are left out");
+        for rule in IGNORED_RECORDS {
+            page.row(rule.name, rule.reason, skipped(rule.name));
+        }
+
+        page.section("Text that is masked");
+        // No rule's tally counts these masks, so count them where they are printed.
+        let generated_ids = normalized.map_or(0, |text| text.matches("id of ").count());
+        page.row(
             "generated-id",
             "an id that a resource or its API made is replaced by a name for its origin",
-            identities,
+            generated_ids as u64,
         );
-        section(
-            "Text that is masked",
-            [identity]
-                .into_iter()
-                .chain(rules.map(|rule| (rule.name, rule.reason, fired(rule.name))))
-                .collect(),
-        );
-        section(
-            "Secrets that are redacted",
-            redact::rules()
-                .map(|(name, reason)| (name, reason, fired(name)))
-                .collect(),
-        );
+        let of_providers = providers::ALL.iter().filter_map(|provider| provider.rules);
+        for rule in of_providers.chain([&GENERAL]).flat_map(|set| set.rules) {
+            page.row(rule.name, rule.reason, applied(rule.name));
+        }
 
-        let custom = &settings.custom;
-        let masks = custom
-            .masks
-            .iter()
-            .map(|mask| (mask.name.as_str(), mask.reason.as_str(), fired(&mask.name)));
-        let secrets = custom
-            .secrets
-            .patterns
-            .iter()
-            .map(|pattern| ("secret", pattern.as_str(), fired(pattern.as_str())));
-        let matching = |glob: &str| {
-            let vertices = run
-                .as_ref()?
-                .commands
-                .iter()
-                .flat_map(|command| command.evidence.vertices());
-            Some(
-                vertices
-                    .filter(|address| crate::model::matches_glob(glob, address))
-                    .count() as u64,
-            )
-        };
-        let globs = [
-            ("ignore", &settings.criteria.ignore),
-            ("only", &settings.criteria.only),
-        ]
-        .into_iter();
-        let globs = globs.flat_map(|(name, globs)| {
-            globs
-                .iter()
-                .map(move |glob| (name, glob.as_str(), matching(glob)))
-        });
-        let file = settings
-            .config
-            .path
-            .as_ref()
-            .map(|path| path.display().to_string())
-            .unwrap_or_default();
-        section(
-            &format!("From {file}"),
-            masks.chain(secrets).chain(globs).collect(),
-        );
-        output::print(&crate::model::text::printable(page.trim_start())).map(|()| Exit::Same)
+        page.section("Secrets that are redacted");
+        for (name, reason) in redact::rules() {
+            page.row(name, reason, applied(name));
+        }
+
+        if let Some(path) = &settings.config.path {
+            page.section(&format!("From {}", path.display()));
+        }
+        for mask in &settings.custom.masks {
+            page.row(&mask.name, &mask.reason, applied(&mask.name));
+        }
+        for pattern in &settings.custom.secrets.patterns {
+            page.row("secret", pattern.as_str(), applied(pattern.as_str()));
+        }
+        for glob in &settings.criteria.ignore {
+            page.row("ignore", glob, count_matches(glob, run.as_ref()));
+        }
+        for glob in &settings.criteria.only {
+            page.row("only", glob, count_matches(glob, run.as_ref()));
+        }
+        output::print(&printable(page.text.trim_start()))?;
+        Ok(Exit::Same)
     }
+}
+
+struct RulePage {
+    text: String,
+    /// The heading of a section that has no row yet. An empty section is left out.
+    heading: Option<String>,
+    shows_counts: bool,
+}
+
+impl RulePage {
+    fn section(&mut self, heading: &str) {
+        self.heading = Some(heading.to_owned());
+    }
+
+    fn row(&mut self, name: &str, reason: &str, count: u64) {
+        if let Some(heading) = self.heading.take() {
+            let _ = writeln!(self.text, "\n{heading}");
+        }
+        if self.shows_counts {
+            let _ = write!(self.text, "  {count:>7}");
+        }
+        let _ = writeln!(self.text, "  {name:18} {reason}");
+    }
+}
+
+/// How many of a run's vertices a glob matches.
+fn count_matches(glob: &str, run: Option<&Run>) -> u64 {
+    let commands = run.iter().flat_map(|run| &run.commands);
+    let vertices = commands.flat_map(|command| command.evidence.vertices());
+    vertices
+        .filter(|address| matches_glob(glob, address))
+        .count() as u64
 }

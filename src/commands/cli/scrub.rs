@@ -1,4 +1,4 @@
-//! The `scrub` command. `crate::commands::scrub` rewrites the logs. This module names the copies, checks that
+//! The `scrub` command. `commands::scrub` rewrites the logs. This module names the copies, checks that
 //! they may be written, and moves them into place once all are complete.
 
 use std::ffi::OsString;
@@ -49,9 +49,10 @@ pub(super) struct Scrub {
 fn word(text: &str) -> Result<String, &'static str> {
     let is_word =
         text.chars().filter(|c| c.is_alphanumeric()).count() >= 2 && !text.contains(['\n', '\r']);
-    is_word
-        .then(|| text.to_owned())
-        .ok_or("give a word of two letters or more")
+    if !is_word {
+        return Err("give a word of two letters or more");
+    }
+    Ok(text.to_owned())
 }
 
 /// The file name for a log's copy. Standard input and pipes get a made-up one: the shell passes
@@ -72,15 +73,13 @@ fn copy_name(log: &Path) -> Result<OsString> {
 impl Scrub {
     pub(super) fn run(self) -> Result<Exit> {
         let settings = self.config.load(&SecretsFlag::default())?;
-        let targets = self
-            .output
-            .as_deref()
-            .map(|folder| self.targets(folder))
-            .transpose()?
-            .unwrap_or_default();
+        let targets = match &self.output {
+            Some(folder) => self.targets(folder)?,
+            None => Vec::new(),
+        };
         let copies = targets
             .iter()
-            .map(|target| files::beside(target))
+            .map(|target| files::temporary_beside(target))
             .collect::<Result<Vec<_>>>()?;
         let map = self
             .map
@@ -131,6 +130,7 @@ impl Scrub {
         })
     }
 
+    /// The path of each log's copy. Fails if one may not be written.
     fn targets(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         let mut targets = Vec::new();
         for log in &self.logs {
@@ -149,7 +149,7 @@ impl Scrub {
 
     fn map_file(&self, path: &Path) -> Result<tempfile::NamedTempFile> {
         self.check_output(path, OutputKind::PseudonymMap)?;
-        let file = files::beside(path)?;
+        let file = files::temporary_beside(path)?;
         let is_in = |folder: &PathBuf| {
             file.path()
                 .ancestors()

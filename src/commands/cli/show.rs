@@ -76,7 +76,7 @@ impl Show {
             .only
             .iter()
             .cloned()
-            .chain(self.vertex.as_deref().map(|glob| modern(glob, run)))
+            .chain(self.vertex.as_deref().map(|glob| canonical_glob(glob, run)))
             .collect();
         let criteria = Criteria {
             only,
@@ -92,7 +92,7 @@ impl Show {
             if output.format() != Format::Text {
                 bail!("--vertex prints text only; leave out --format, or use --only");
             }
-            output.write(own_lines(run, &criteria)?)?;
+            output.write(lines_about(run, &criteria)?)?;
         } else {
             check_globs(&criteria.only, |glob| compare::has_match(run, glob))?;
             let narrowed = criteria.narrowed(run, &[run]);
@@ -105,7 +105,7 @@ impl Show {
 
 /// Converts an address as old Terraform versions log it to its canonical form, unless it already
 /// matches something in the run.
-fn modern(glob: &str, run: &Run) -> String {
+fn canonical_glob(glob: &str, run: &Run) -> String {
     match addresses::canonical(glob) {
         CanonicalName::Vertex(address, _) if !compare::has_match(run, glob) => address,
         _ => glob.to_owned(),
@@ -126,7 +126,7 @@ fn calls(run: &Run, criteria: &Criteria, only_failed: bool) -> Result<json::Call
     Ok(json::Calls::new(&run.commands, is_wanted))
 }
 
-fn own_lines(run: &Run, criteria: &Criteria) -> Result<String> {
+fn lines_about(run: &Run, criteria: &Criteria) -> Result<String> {
     require_lines(run)?;
     let is_wanted = |command: &Command, vertex: &Address| {
         !criteria.hides(Some(vertex), command.unit.as_deref())
@@ -143,10 +143,8 @@ fn own_lines(run: &Run, criteria: &Criteria) -> Result<String> {
             .iter()
             .flat_map(|command| command.evidence.vertices())
             .map(|it| it.text().as_str());
-        let (known, wanted) = (
-            Vec::from_iter(known.collect::<indexmap::IndexSet<_>>()),
-            criteria.only.concat(),
-        );
+        let known = Vec::from_iter(known.collect::<indexmap::IndexSet<_>>());
+        let wanted = criteria.only.concat();
         let hint = match similar::get_close_matches(wanted.as_str(), &known, 3, 0.6).as_slice() {
             [] => "`tflogdiff normalize` lists those that it has".to_owned(),
             close => format!("did you mean {}?", some_of(close, 3)),

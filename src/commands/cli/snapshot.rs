@@ -1,5 +1,5 @@
 //! The `snapshot` commands. `save` writes a snapshot from logs. `test` runs the scenarios of
-//! `tflogdiff.toml` through `crate::commands::scenario`. `review`, `accept` and `reject` deal with the
+//! `tflogdiff.toml` through `commands::scenario`. `review`, `accept` and `reject` deal with the
 //! pending snapshots that `test` leaves.
 
 use std::io::IsTerminal;
@@ -23,7 +23,7 @@ use crate::commands::{config, files};
 use crate::model::Pair;
 use crate::model::Run;
 use crate::report::amounts::{count, some_of};
-use crate::report::json::{FORMAT_VERSION, ScenarioResults, ScenarioStatus};
+use crate::report::json::{FORMAT_VERSION, ScenarioResult, ScenarioResults, ScenarioStatus};
 use crate::report::{self, Format, sentences};
 
 /// Commit what a healthy run does, and test later runs against it
@@ -174,7 +174,7 @@ fn accept(store: &Store<'_>, name: &str) -> Result<&'static str> {
     Ok("accepted")
 }
 
-fn project(config: &ConfigFlag) -> Result<Settings> {
+fn project_settings(config: &ConfigFlag) -> Result<Settings> {
     let settings = config.load(&SecretsFlag::default())?;
     if settings.config.path.is_none() {
         bail!(
@@ -188,31 +188,33 @@ fn project(config: &ConfigFlag) -> Result<Settings> {
 /// The items of `all` that match the user's `names`, in the order of `names`, or all of them if
 /// none is given. A name that matches nothing is an error.
 fn chosen(names: &[String], mut all: Vec<String>, what: &str) -> Result<Vec<String>> {
-    match names
-        .iter()
-        .find(|glob| !all.iter().any(|name| compare::names_unit(glob, name)))
-    {
-        Some(name) if all.is_empty() => bail!("there is no {what} named {name}, nor any other"),
-        Some(name) => bail!(
-            "there is no {what} named {name}; choose from {}",
-            some_of(&all, 12)
-        ),
-        None if names.is_empty() => Ok(all),
-        None => {
-            all.retain(|name| names.iter().any(|glob| compare::names_unit(glob, name)));
-            all.sort_by_key(|name| {
-                names
-                    .iter()
-                    .position(|glob| compare::names_unit(glob, name))
-            });
-            Ok(all)
+    if names.is_empty() {
+        return Ok(all);
+    }
+    for glob in names {
+        if all.is_empty() {
+            bail!("there is no {what} named {glob}, nor any other");
+        }
+        if !all.iter().any(|name| compare::names_unit(glob, name)) {
+            bail!(
+                "there is no {what} named {glob}; choose from {}",
+                some_of(&all, 12)
+            );
         }
     }
+    let position = |name: &String| {
+        names
+            .iter()
+            .position(|glob| compare::names_unit(glob, name))
+    };
+    all.retain(|name| position(name).is_some());
+    all.sort_by_key(position);
+    Ok(all)
 }
 
 impl Test {
     fn run(self) -> Result<Exit> {
-        let settings = project(&self.config)?
+        let settings = project_settings(&self.config)?
             .with(&self.filter, &StrictnessFlags::default())
             .gated(&self.gate);
         let scenarios = &folders::expanded(&settings.config.scenarios)?;
@@ -261,28 +263,19 @@ impl Test {
             self.output.format(),
             self.output.destination.width(),
         )?)?;
-        if results
-            .scenarios
-            .iter()
-            .all(|result| result.report.is_some())
-        {
-            check_globs(&self.filter.only, |glob| {
-                results
-                    .scenarios
-                    .iter()
-                    .flat_map(|it| &it.matched)
-                    .any(|it| it == glob)
-            })?;
+        self.conclude(&results.scenarios, is_ci)
+    }
+
+    /// Checks the `--only` globs, says what to do about the failures, and picks the exit code.
+    fn conclude(&self, results: &[ScenarioResult], is_ci: bool) -> Result<Exit> {
+        // A glob might have matched in a scenario that was not compared.
+        if results.iter().all(|result| result.report.is_some()) {
+            let matched = || results.iter().flat_map(|result| &result.matched);
+            check_globs(&self.filter.only, |glob| matched().any(|it| it == glob))?;
         }
-        let with = |status| {
-            results
-                .scenarios
-                .iter()
-                .filter(|result| result.status == status)
-                .count()
-        };
-        let troubled = with(ScenarioStatus::Trouble);
-        let failed = results.scenarios.len() - with(ScenarioStatus::Passed) - troubled;
+        let count_of = |status| results.iter().filter(|it| it.status == status).count();
+        let errors = count_of(ScenarioStatus::Trouble);
+        let failed = results.len() - count_of(ScenarioStatus::Passed) - errors;
         if failed > 0 {
             let next = match &self.pending.pending_dir {
                 Some(folder) => {
@@ -295,20 +288,21 @@ impl Test {
             };
             output::tell(&format!("{next} {}", count(failed, "snapshot")));
         }
-        Ok(match (troubled, failed) {
+        Ok(match (errors, failed) {
             (0, 0) => Exit::Same,
             (0, _) => Exit::Different,
-            _ => Exit::Trouble,
+            _ => Exit::Error,
         })
     }
 }
 
 impl PendingArgs {
+    /// Calls `act` for each chosen snapshot. It returns the word for what it did, such as `accepted`.
     fn each(
         self,
         act: impl Fn(&Store<'_>, &str, &Settings) -> Result<&'static str>,
     ) -> Result<Exit> {
-        let settings = project(&self.config)?;
+        let settings = project_settings(&self.config)?;
         let store = self.pending.store(&settings);
         let names = chosen(&self.names, store.pending_names(), "pending snapshot")?;
         if names.is_empty() {

@@ -1,4 +1,4 @@
-//! The `triage` command. It hands many logs of one flaky job to `crate::commands::triage` and writes the
+//! The `triage` command. It hands many logs of one flaky job to `commands::triage` and writes the
 //! report. It exits 1 unless every run passed.
 
 use std::path::PathBuf;

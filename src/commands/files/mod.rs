@@ -2,12 +2,12 @@
 //! user's files or leaves a half-written one.
 //!
 //! An output is written to a temporary file beside its path, and then renamed onto that path.
-//! `earlier` decides whether an existing file may be replaced, and `signals` removes the temporary
+//! `overwriting` decides whether an existing file may be replaced, and `signals` removes the temporary
 //! file if the process is stopped first. `listing` and `glob` find files to read.
 
-mod earlier;
 mod glob;
 mod listing;
+mod overwriting;
 mod signals;
 
 use std::io::Write;
@@ -16,13 +16,13 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tempfile::{Builder, NamedTempFile};
 
-pub(crate) use self::earlier::{OutputKind, check_output, mark_as_scrubbed};
 pub(crate) use self::glob::matching;
 pub(crate) use self::listing::{FolderListing, logs_in, logs_named, name_within, why_skipped};
+pub(crate) use self::overwriting::{OutputKind, check_output, mark_as_scrubbed};
 pub(crate) use self::signals::leave_signals_to;
 
 /// A temporary file beside `path`, readable by its owner only, that can be moved onto it.
-pub(crate) fn beside(path: &Path) -> Result<NamedTempFile> {
+pub(crate) fn temporary_beside(path: &Path) -> Result<NamedTempFile> {
     let folder = path
         .parent()
         .filter(|folder| !folder.as_os_str().is_empty())
@@ -67,7 +67,7 @@ pub(crate) fn write_with(
         }
         // A link stays a link, and its target is replaced.
         let target = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let mut file = beside(&target)?;
+        let mut file = temporary_beside(&target)?;
         fill(&mut file)?;
         publish(file, &target)
     };

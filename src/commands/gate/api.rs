@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 use ureq::http::{Method, Request, Uri};
 
-use crate::commands::http::{self, MAX_DOWNLOAD_LEN, shown};
+use crate::commands::http::{self, MAX_DOWNLOAD_LEN, printable_url};
 
 const MAX_REDIRECTS: usize = 5;
 /// The largest page size that GitHub and GitLab allow.
@@ -21,7 +21,7 @@ pub(super) struct Api {
     credential: (&'static str, String),
 }
 
-enum Answer {
+enum Reply {
     Content(Vec<u8>),
     Redirect(String),
 }
@@ -56,8 +56,12 @@ impl Api {
     }
 
     pub(super) fn get(&self, path: &str) -> Result<Value> {
-        serde_json::from_slice(&self.fetch(path)?)
-            .with_context(|| format!("{} gave no JSON", shown(&format!("{}/{path}", self.base))))
+        serde_json::from_slice(&self.fetch(path)?).with_context(|| {
+            format!(
+                "{} gave no JSON",
+                printable_url(&format!("{}/{path}", self.base))
+            )
+        })
     }
 
     /// Pages through a list, and returns the first item for which `is_wanted` holds.
@@ -84,9 +88,9 @@ impl Api {
     pub(super) fn send(&self, method: Method, path: &str, body: &Value) -> Result<()> {
         let url = format!("{}/{path}", self.base);
         match self.call(method, &url, Some(body)) {
-            Ok(Answer::Content(_)) => Ok(()),
-            Ok(Answer::Redirect(_)) => bail!("{} has moved", shown(&url)),
-            Err(error) => Err(described(&error, &url)),
+            Ok(Reply::Content(_)) => Ok(()),
+            Ok(Reply::Redirect(_)) => bail!("{} has moved", printable_url(&url)),
+            Err(error) => Err(error_at(&error, &url)),
         }
     }
 
@@ -95,18 +99,18 @@ impl Api {
         let mut url = first.clone();
         for _ in 0..=MAX_REDIRECTS {
             match http::with_retries(|| self.call(Method::GET, &url, None)) {
-                Ok(Answer::Content(content)) => return Ok(content),
-                Ok(Answer::Redirect(location)) if location.starts_with('/') => {
+                Ok(Reply::Content(content)) => return Ok(content),
+                Ok(Reply::Redirect(location)) if location.starts_with('/') => {
                     url = origin(&url).unwrap_or_default() + &location;
                 }
-                Ok(Answer::Redirect(location)) => url = location,
-                Err(error) => return Err(described(&error, &first)),
+                Ok(Reply::Redirect(location)) => url = location,
+                Err(error) => return Err(error_at(&error, &first)),
             }
         }
-        bail!("{} redirects too often", shown(&first))
+        bail!("{} redirects too often", printable_url(&first))
     }
 
-    fn call(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Answer, ureq::Error> {
+    fn call(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply, ureq::Error> {
         let mut request = Request::builder().method(method).uri(url);
         if origin(url) == origin(&self.base) {
             request = request.header(self.credential.0, &self.credential.1);
@@ -121,12 +125,12 @@ impl Api {
         if response.status().is_redirection() {
             let location = response.headers().get("Location");
             return match location.and_then(|location| location.to_str().ok()) {
-                Some(location) => Ok(Answer::Redirect(location.to_owned())),
+                Some(location) => Ok(Reply::Redirect(location.to_owned())),
                 None => Err(ureq::Error::StatusCode(response.status().as_u16())),
             };
         }
         let body = response.into_body().into_with_config();
-        Ok(Answer::Content(body.limit(MAX_DOWNLOAD_LEN).read_to_vec()?))
+        Ok(Reply::Content(body.limit(MAX_DOWNLOAD_LEN).read_to_vec()?))
     }
 }
 
@@ -136,14 +140,18 @@ fn origin(url: &str) -> Option<String> {
     Some(format!("{}://{}", uri.scheme()?, uri.authority()?))
 }
 
-fn described(error: &ureq::Error, url: &str) -> anyhow::Error {
+fn error_at(error: &ureq::Error, url: &str) -> anyhow::Error {
     match error {
         ureq::Error::StatusCode(status) => ErrorStatus {
             status: *status,
-            url: shown(url),
+            url: printable_url(url),
         }
         .into(),
-        _ => anyhow!("{}: {}", shown(url), shown(&error.to_string())),
+        _ => anyhow!(
+            "{}: {}",
+            printable_url(url),
+            printable_url(&error.to_string())
+        ),
     }
 }
 

@@ -102,7 +102,7 @@ impl Baseline {
 
     fn write_run_file(&self, content: &[u8]) -> Result<()> {
         let path = self.folder.join(RUN_FILE);
-        let mut file = files::beside(&path)?;
+        let mut file = files::temporary_beside(&path)?;
         file.write_all(content)?;
         files::publish(file, &path)
     }

@@ -1,3 +1,5 @@
+//! Posts the summary on a GitHub pull request or a GitLab merge request.
+//!
 //! A pull request has one comment for each gate, which every push updates. The comment ends in a
 //! hidden marker that holds the gate's name, and is found again by that marker and by its author.
 
@@ -56,13 +58,15 @@ impl Comment {
             Err(error) if matches!(status_of(&error), Some(401 | 403 | 404)) => None,
             Err(error) => return Err(error),
         };
-        let is_own = |author: &Value| match &user {
+        let is_by_token = |author: &Value| match &user {
             Some(user) => author["id"] == user["id"],
             None => author["type"] == "Bot",
         };
         let issues = format!("repos/{repository}/issues");
         let comments = format!("{issues}/{}/comments", &parts[2]);
-        match api.find(&comments, |it| self.is_marked(it) && is_own(&it["user"]))? {
+        match api.find(&comments, |it| {
+            self.is_marked(it) && is_by_token(&it["user"])
+        })? {
             Some(earlier) => {
                 let path = format!("{issues}/comments/{}", earlier["id"]);
                 api.send(Method::PATCH, &path, &self.body)

@@ -18,8 +18,8 @@ use crate::parse::input::{ZipReader, read_at_most};
 /// Appended to the error that says there is no baseline.
 pub(super) const ADVICE: &str = ". On GitLab's Free tier, also set BASELINE_TOKEN";
 
-/// Files of a baseline, each with its path within it.
-type Files = Vec<(PathBuf, Vec<u8>)>;
+/// BaselineFiles of a baseline, each with its path within it.
+type BaselineFiles = Vec<(PathBuf, Vec<u8>)>;
 
 /// Replaces the local baseline with the one in GitLab's artifacts. Returns whether one was found.
 pub(super) fn fetch_baseline(baseline: &Baseline) -> Result<bool> {
@@ -29,7 +29,7 @@ pub(super) fn fetch_baseline(baseline: &Baseline) -> Result<bool> {
     }
 }
 
-fn find() -> Result<Option<Files>> {
+fn find() -> Result<Option<BaselineFiles>> {
     let project = format!(
         "{}/projects/{}",
         required_variable("CI_API_V4_URL")?,
@@ -55,7 +55,7 @@ fn find() -> Result<Option<Files>> {
     }
 }
 
-fn search(api: &Api, branch: &str, job_name: &str) -> Result<Option<Files>> {
+fn search(api: &Api, branch: &str, job_name: &str) -> Result<Option<BaselineFiles>> {
     let list = api.get(&format!("pipelines?ref={branch}&per_page={PAGE_LEN}"))?;
     let mut pipelines = list.as_array().context("the API gave no list")?.clone();
     // Pipelines are listed newest first. Try scheduled ones last: a nightly run only passes on the
@@ -78,13 +78,13 @@ fn search(api: &Api, branch: &str, job_name: &str) -> Result<Option<Files>> {
 }
 
 /// The baseline in a job's artifacts, if they exist and hold one.
-fn download(api: &Api, path: &str) -> Result<Option<Files>> {
+fn download(api: &Api, path: &str) -> Result<Option<BaselineFiles>> {
     let Some(bytes) = api.download(path)? else {
         return Ok(None);
     };
     let mut zip =
         ZipReader::new(Cursor::new(bytes)).context("the artifacts are not a whole zip")?;
-    let mut files = Files::new();
+    let mut files = BaselineFiles::new();
     let mut room = ZIP_BYTES;
     for member in zip.members()? {
         let Some(name) = &member.enclosed_path else {

@@ -45,7 +45,7 @@ pub(crate) struct GateRequest<'a> {
     pub custom: &'a Arc<UserRules>,
     pub criteria: &'a Criteria,
     /// Prints a line of progress.
-    pub tell: fn(&str),
+    pub notify: fn(&str),
 }
 
 impl GateRequest<'_> {
@@ -62,7 +62,7 @@ impl GateRequest<'_> {
             fetch_advice = gitlab::ADVICE;
         }
         let known = baseline.names()?;
-        let is_lost = known.is_empty();
+        let has_no_baseline = known.is_empty();
         let plans = self.plan_all(&folders)?;
         if signals.count() > 0 {
             bail!("interrupted");
@@ -71,9 +71,9 @@ impl GateRequest<'_> {
         let is_outdated = self.saves && baseline.is_from_later_run();
         let saves = self.saves && !is_outdated;
         if is_outdated {
-            (self.tell)("a later run has saved the baseline, so it is left as it is");
-        } else if saves && is_lost {
-            (self.tell)("there is no baseline yet, so this run starts one");
+            (self.notify)("a later run has saved the baseline, so it is left as it is");
+        } else if saves && has_no_baseline {
+            (self.notify)("there is no baseline yet, so this run starts one");
         }
         if saves {
             for name in known.iter().filter(|name| !folders.contains_key(*name)) {
@@ -96,7 +96,7 @@ impl GateRequest<'_> {
         if saves {
             baseline.note_this_run()?;
         }
-        if is_lost && !self.saves {
+        if has_no_baseline && !self.saves {
             result.trouble = Some(format!(
                 "there is no baseline, so a stack that is gone would not be seen; save one on the default branch{fetch_advice}"
             ));
@@ -111,13 +111,13 @@ impl GateRequest<'_> {
         &self,
         folders: &'a BTreeMap<String, PathBuf>,
     ) -> Result<BTreeMap<&'a str, Result<Planned>>> {
-        plan::hide_own_environment();
+        plan::hide_environment();
         let folders = Vec::from_iter(folders);
-        let plans = runner::side_by_side(&folders, self.jobs, |&(name, folder), signals| {
+        let plans = runner::in_parallel(&folders, self.jobs, |&(name, folder), signals| {
             if signals.count() > 0 {
                 return (name.as_str(), Err(anyhow!("interrupted")));
             }
-            (self.tell)(&format!("planning {name}"));
+            (self.notify)(&format!("planning {name}"));
             (name.as_str(), Planned::record(self, folder, signals))
         })?;
         Ok(plans.into_iter().collect())

@@ -71,7 +71,7 @@ impl Planned {
                 // The output is not Terraform's, so secrets in it may go unrecognised. Print it in
                 // the job's log, and keep it out of the error, which is posted in a comment.
                 let output = request.custom.quote(&self.last_lines()?);
-                (request.tell)(&format!("the command of {name} ended with:\n{output}"));
+                (request.notify)(&format!("the command of {name} ended with:\n{output}"));
                 bail!("its command exited with {code} and ran no Terraform");
             }
             read => read?,
@@ -113,15 +113,15 @@ fn environment() -> Vec<(OsString, Option<OsString>)> {
     // A plan that held the state lock could fail somebody's apply, or be failed by one. Terraform
     // puts `TF_CLI_ARGS_plan` before the command's own arguments, so an explicit `-lock=true` still
     // locks.
-    let own = variable("TF_CLI_ARGS_plan").unwrap_or_default();
-    let arguments = format!("-lock=false {own}");
+    let users_arguments = variable("TF_CLI_ARGS_plan").unwrap_or_default();
+    let arguments = format!("-lock=false {users_arguments}");
     changes.push(("TF_CLI_ARGS_plan".into(), Some(arguments.trim_end().into())));
     changes
 }
 
 /// Keeps the command from reading the tokens in `/proc/PID/environ` of this process, as it could
 /// with Terraform's `file` function. It does not hold against root.
-pub(super) fn hide_own_environment() {
+pub(super) fn hide_environment() {
     #[cfg(target_os = "linux")]
     {
         use rustix::process::{DumpableBehavior, set_dumpable_behavior};

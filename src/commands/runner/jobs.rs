@@ -9,13 +9,13 @@ use super::Signals;
 
 /// Calls `work` for each item, on at most `jobs` threads, and gives the results in the order of
 /// the items. Each thread has its own `Signals`, so that every running command gets a Ctrl-C.
-pub(crate) fn side_by_side<T: Sync, R: Send>(
+pub(crate) fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     jobs: usize,
     work: impl Fn(&T, &Signals) -> R + Sync,
 ) -> io::Result<Vec<R>> {
     let next = AtomicUsize::new(0);
-    let take_turns = |signals: Signals| {
+    let work_on_queue = |signals: Signals| {
         let mut done = Vec::new();
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
@@ -31,7 +31,7 @@ pub(crate) fn side_by_side<T: Sync, R: Send>(
     let mut results: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> = signals
             .into_iter()
-            .map(|signals| scope.spawn(|| take_turns(signals)))
+            .map(|signals| scope.spawn(|| work_on_queue(signals)))
             .collect();
         threads
             .into_iter()

@@ -20,7 +20,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-pub(crate) use self::jobs::side_by_side;
+pub(crate) use self::jobs::in_parallel;
 pub(crate) use self::process::Signals;
 pub(crate) use self::recording::Recording;
 use self::relay::{Relays, Shown};
@@ -108,7 +108,7 @@ impl Invocation {
         let mut child = process::Child::start(command, self.mode)
             .with_context(|| NotStarted(program.into()))?;
         let relays = Relays::start(child.outputs(), log.clone(), self.shown(is_terragrunt));
-        let code = child.wait(signals, self.timeout, || relays.are_silent())?;
+        let code = child.wait(signals, self.timeout, || relays.are_closed())?;
 
         let trailer = format!(
             "\n{RECORDED}{WORKING_DIRECTORY}{}\n{RECORDED}{EXIT_STATUS}{code}\n",

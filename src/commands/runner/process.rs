@@ -60,6 +60,8 @@ pub(super) struct Child {
     /// too: on a second interrupt Terraform exits without saving its state.
     shares_terminal: bool,
     mode: Mode,
+    was_interrupted: bool,
+    kill_at: Option<Instant>,
 }
 
 impl Child {
@@ -79,6 +81,8 @@ impl Child {
             process: command.spawn()?,
             shares_terminal,
             mode,
+            was_interrupted: false,
+            kill_at: None,
         })
     }
 
@@ -86,50 +90,35 @@ impl Child {
         (self.process.stdout.take(), self.process.stderr.take())
     }
 
-    /// Waits for the child and returns its exit code. `is_silent` says whether every process has
+    /// Waits for the child and returns its exit code. `are_outputs_closed` says whether every process has
     /// closed the child's standard output and error.
     pub(super) fn wait(
         mut self,
         signals: &Signals,
         timeout: Option<Duration>,
-        is_silent: impl Fn() -> bool,
+        are_outputs_closed: impl Fn() -> bool,
     ) -> io::Result<i32> {
         let mut interrupt_at = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let (mut kill_at, mut was_interrupted, mut was_killed) = (None, false, false);
+        let mut was_killed = false;
         let status = loop {
             if let Some(status) = self.process.try_wait()? {
                 // A wrapper can exit at once, while the Terraform that it started is still saving
                 // its state.
-                if !was_interrupted || was_killed || is_silent() {
+                if !self.was_interrupted || was_killed || are_outputs_closed() {
                     break status;
                 }
-                kill_at.get_or_insert(Instant::now() + MAX_GRACE);
+                self.kill_at.get_or_insert(Instant::now() + MAX_GRACE);
             }
             if let Some(signal) = signals.take() {
-                let is_first = signals.taken.get() == 1;
-                if is_first && self.mode != Mode::Attended {
-                    let _ = writeln!(
-                        io::stderr(),
-                        "stopping and cleaning up; another Ctrl-C may leave resources behind"
-                    );
-                }
-                if was_interrupted && (self.mode != Mode::Attended || kill_at.is_some()) {
-                    kill_at = Some(Instant::now() + MIN_GRACE);
-                }
-                if !is_first || self.mode != Mode::CleanUp {
-                    was_interrupted = true;
-                    if signal != SIGINT || !self.shares_terminal {
-                        self.interrupt();
-                    }
-                }
+                self.on_signal(signal, signals.taken.get() == 1);
             }
             if interrupt_at.take_if(|at| *at <= Instant::now()).is_some() {
-                kill_at =
+                self.kill_at =
                     timeout.map(|timeout| Instant::now() + timeout.clamp(MIN_GRACE, MAX_GRACE));
-                was_interrupted = true;
+                self.was_interrupted = true;
                 self.interrupt();
             }
-            if kill_at.take_if(|at| *at <= Instant::now()).is_some() {
+            if self.kill_at.take_if(|at| *at <= Instant::now()).is_some() {
                 was_killed = true;
                 self.kill();
             }
@@ -140,6 +129,28 @@ impl Child {
             self.kill();
         }
         Ok(exit_code(status))
+    }
+
+    /// Passes on the user's request to stop. A repeated request kills the child soon, unless the
+    /// user is watching it and no kill is due yet.
+    fn on_signal(&mut self, signal: i32, is_first: bool) {
+        let is_attended = self.mode == Mode::Attended;
+        if is_first && !is_attended {
+            let _ = writeln!(
+                io::stderr(),
+                "stopping and cleaning up; another Ctrl-C may leave resources behind"
+            );
+        }
+        if self.was_interrupted && (!is_attended || self.kill_at.is_some()) {
+            self.kill_at = Some(Instant::now() + MIN_GRACE);
+        }
+        if is_first && self.mode == Mode::CleanUp {
+            return;
+        }
+        self.was_interrupted = true;
+        if signal != SIGINT || !self.shares_terminal {
+            self.interrupt();
+        }
     }
 
     /// Asks the child to stop. Whatever signal was received, its process group gets SIGINT, which

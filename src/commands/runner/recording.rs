@@ -30,7 +30,7 @@ impl Recording {
             bail!("{} is not a file; name a file for the log", path.display());
         }
         Ok(Recording {
-            file: files::beside(path)?,
+            file: files::temporary_beside(path)?,
         })
     }
 
@@ -42,22 +42,24 @@ impl Recording {
     /// `.gz`.
     pub(crate) fn save(self, path: &Path) -> Result<()> {
         // The command that was recorded may have written a file of that name.
-        let (error, recording) =
-            if let Err(error) = files::check_output(path, OutputKind::Recording, []) {
-                (error, self)
-            } else if path.extension().is_some_and(|extension| extension == "gz") {
-                match self.compress(path) {
-                    Ok(()) => return Ok(()),
-                    Err(error) => (error, self),
-                }
-            } else {
-                // Unlike a copy, this needs no room on the disk.
-                match self.file.persist(path) {
-                    Ok(_) => return Ok(()),
-                    Err(failure) => (failure.error.into(), Recording { file: failure.file }),
-                }
-            };
-        let kept = recording.keep_beside(path)?;
+        if let Err(error) = files::check_output(path, OutputKind::Recording, []) {
+            return self.keep_after(error, path);
+        }
+        if path.extension().is_some_and(|extension| extension == "gz") {
+            return self
+                .compress(path)
+                .or_else(|error| self.keep_after(error, path));
+        }
+        // Unlike a copy, this needs no room on the disk.
+        match self.file.persist(path) {
+            Ok(_) => Ok(()),
+            Err(failure) => Recording { file: failure.file }.keep_after(failure.error.into(), path),
+        }
+    }
+
+    /// Keeps a log that could not be saved as `path`, and fails with an error that says where it is.
+    fn keep_after(self, error: anyhow::Error, path: &Path) -> Result<()> {
+        let kept = self.keep_beside(path)?;
         Err(error.context(format!(
             "cannot write {}; the log is in {}",
             path.display(),
@@ -93,7 +95,8 @@ impl Recording {
     }
 
     fn compress(&self, path: &Path) -> Result<()> {
-        let mut encoder = GzEncoder::new(files::beside(path)?, flate2::Compression::fast());
+        let mut encoder =
+            GzEncoder::new(files::temporary_beside(path)?, flate2::Compression::fast());
         std::io::copy(&mut File::open(self.path())?, &mut encoder)?;
         encoder.finish()?.persist(path)?;
         Ok(())

@@ -15,7 +15,7 @@ use super::process::{POLL, Signals};
 
 /// How long to wait for more output after the command exits. A process that it left behind can hold
 /// the pipes open for ever.
-const LAST_WORDS: Duration = Duration::from_secs(2);
+const LAST_OUTPUT_WAIT: Duration = Duration::from_secs(2);
 
 /// How much of the output the user sees.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +27,7 @@ pub(super) enum Shown {
 }
 
 pub(super) struct Relays {
+    /// Gets a result from each reader when its pipe closes.
     logged: Receiver<io::Result<()>>,
     readers: Vec<JoinHandle<()>>,
     screens: [Screen; 2],
@@ -60,7 +61,9 @@ impl Relays {
         ];
         let mut readers = Vec::new();
         for ((source, shown), screen) in sources.into_iter().flatten().zip(&screens) {
-            let (log, queue, done) = (log.clone(), screen.queue.clone(), done.clone());
+            let log = log.clone();
+            let queue = screen.queue.clone();
+            let done = done.clone();
             readers.push(std::thread::spawn(move || {
                 drop(done.send(copy(source, log.as_deref(), &queue, shown)))
             }));
@@ -72,13 +75,13 @@ impl Relays {
         }
     }
 
-    pub(super) fn are_silent(&self) -> bool {
+    pub(super) fn are_closed(&self) -> bool {
         self.readers.iter().all(JoinHandle::is_finished)
     }
 
     pub(super) fn finish_log(&self) -> io::Result<()> {
         let results: Vec<_> =
-            std::iter::from_fn(|| self.logged.recv_timeout(LAST_WORDS).ok()).collect();
+            std::iter::from_fn(|| self.logged.recv_timeout(LAST_OUTPUT_WAIT).ok()).collect();
         results.into_iter().collect()
     }
 
@@ -120,7 +123,9 @@ fn copy(
     screen: &Sender<Option<Vec<u8>>>,
     shown: Shown,
 ) -> io::Result<()> {
-    let (mut buffer, mut held, mut logged) = (vec![0; 64 << 10], Vec::new(), Ok(()));
+    let mut buffer = vec![0; 64 << 10];
+    let mut held = Vec::new();
+    let mut logged = Ok(());
     loop {
         let read = match source.read(&mut buffer) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,

@@ -1,6 +1,6 @@
 //! Tracks whether a scenario may have left real resources behind.
 //!
-//! `CommandEffect` classifies each command by its words, and `Remains` follows the results. They decide
+//! `CommandEffect` classifies each command by its words, and `Leftovers` follows the results. They decide
 //! which commands still run after Ctrl-C, and whether to warn the user at the end.
 
 use std::path::Path;
@@ -27,7 +27,7 @@ const READ_ONLY: &[&str] = &[
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum CommandEffect {
     /// One of the `READ_ONLY` commands.
-    Looks,
+    ReadOnly,
     SelectsWorkspace,
     /// Anything that is not known to be harmless.
     MayCreate,
@@ -44,7 +44,7 @@ impl CommandEffect {
         let mut words = flags::words(arguments);
         match (words.next(), words.next()) {
             (Some("workspace"), Some("select" | "new")) => CommandEffect::SelectsWorkspace,
-            (Some(name), _) if READ_ONLY.contains(&name) => CommandEffect::Looks,
+            (Some(name), _) if READ_ONLY.contains(&name) => CommandEffect::ReadOnly,
             _ if only_destroys(command) => CommandEffect::CleanUp,
             _ => CommandEffect::MayCreate,
         }
@@ -68,7 +68,7 @@ fn only_destroys(command: &[String]) -> bool {
 
 /// What the commands that have run so far may have left behind.
 #[derive(Default)]
-pub(super) struct Remains {
+pub(super) struct Leftovers {
     may_have_created: bool,
     /// Whether a command that creates was killed or crashed. What it was creating may be missing
     /// from the state, so a destroy cannot find it.
@@ -80,7 +80,7 @@ pub(super) struct Remains {
     unfinished: Vec<String>,
 }
 
-impl Remains {
+impl Leftovers {
     /// Records a command's result. `finished` is `None` for a command that did not run.
     pub(super) fn note(&mut self, command: &[String], finished: Option<&Finished>) {
         let has_succeeded = finished.is_some_and(|finished| finished.code == 0);
@@ -89,17 +89,25 @@ impl Remains {
             (CommandEffect::MayCreate, Some(finished)) => {
                 self.may_have_created = true;
                 self.has_lost_track |= finished.ended_abruptly();
-                self.is_cleaned_up = self.is_cleaned_up.filter(|is_cleaned_up| !is_cleaned_up);
+                if self.is_cleaned_up == Some(true) {
+                    self.is_cleaned_up = None;
+                }
             }
             (CommandEffect::CleanUp, _) => {
                 self.is_cleaned_up = Some(has_succeeded && self.is_cleaned_up != Some(false))
             }
             (CommandEffect::SelectsWorkspace, _) => {
-                self.failed_selection = (!has_succeeded).then(|| quoted.clone())
+                self.failed_selection = if has_succeeded {
+                    None
+                } else {
+                    Some(quoted.clone())
+                };
             }
             _ => {}
         }
-        self.unfinished.extend((!has_succeeded).then_some(quoted));
+        if !has_succeeded {
+            self.unfinished.push(quoted);
+        }
     }
 
     pub(super) fn may_have_created(&self) -> bool {
@@ -111,17 +119,21 @@ impl Remains {
     pub(super) fn failed_selection(&self, next: CommandEffect) -> Option<&str> {
         let is_first_change = matches!(next, CommandEffect::MayCreate | CommandEffect::CleanUp)
             && !self.may_have_created;
-        self.failed_selection.as_deref().filter(|_| is_first_change)
+        if is_first_change {
+            self.failed_selection.as_deref()
+        } else {
+            None
+        }
     }
 
     /// If resources may remain, returns the commands that failed or did not run.
     ///
-    /// `had_trouble` means that the scenario was interrupted or hit an error. With no recognised
+    /// `had_error` means that the scenario was interrupted or hit an error. With no recognised
     /// clean-up, any unfinished command then counts, since it could be a script that cleans up.
-    pub(super) fn unfinished(&self, had_trouble: bool) -> Option<String> {
+    pub(super) fn unfinished(&self, had_error: bool) -> Option<String> {
         let is_cleaned_up = self
             .is_cleaned_up
-            .unwrap_or(!had_trouble || self.unfinished.is_empty());
+            .unwrap_or(!had_error || self.unfinished.is_empty());
         (self.may_have_created && (self.has_lost_track || !is_cleaned_up))
             .then(|| self.unfinished.join("; "))
     }
@@ -133,7 +145,7 @@ mod tests {
 
     #[test]
     fn commands_are_told_apart_by_what_they_can_leave() {
-        for (command, purpose) in [
+        for (command, effect) in [
             ("terraform destroy -auto-approve", CommandEffect::CleanUp),
             ("tofu -chdir=a apply --destroy", CommandEffect::CleanUp),
             ("sh -c 'cd a && terraform destroy'", CommandEffect::CleanUp),
@@ -141,8 +153,8 @@ mod tests {
                 "sh -c 'terraform destroy; terraform apply'",
                 CommandEffect::MayCreate,
             ),
-            ("terraform plan -destroy", CommandEffect::Looks),
-            ("/bin/terraform -chdir=a init", CommandEffect::Looks),
+            ("terraform plan -destroy", CommandEffect::ReadOnly),
+            ("/bin/terraform -chdir=a init", CommandEffect::ReadOnly),
             (
                 "terraform workspace select test",
                 CommandEffect::SelectsWorkspace,
@@ -152,7 +164,7 @@ mod tests {
         ] {
             assert_eq!(
                 CommandEffect::of(&shlex::split(command).unwrap()),
-                purpose,
+                effect,
                 "{command}"
             );
         }

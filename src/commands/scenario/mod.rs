@@ -15,12 +15,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexMap;
 
-use self::cleanup::{CommandEffect, Remains};
+use self::cleanup::{CommandEffect, Leftovers};
 use self::store::Store;
 use crate::analyze::compare::{self, Criteria};
 use crate::commands::config::Scenario;
 use crate::commands::runner::{self, Invocation, Mode, Recording, Signals};
-use crate::model::{Pair, Verdict};
+use crate::model::{Pair, Run, Verdict};
 use crate::parse::mask::UserRules;
 use crate::report::json::{self, ScenarioResult, ScenarioStatus};
 use crate::report::sentences;
@@ -48,24 +48,27 @@ impl Tester<'_> {
         &self,
         scenarios: &[(&String, &Scenario)],
         jobs: usize,
-        tell: fn(&str),
+        notify: fn(&str),
     ) -> Result<Vec<ScenarioResult>> {
         let mut queues: IndexMap<_, Vec<_>> = IndexMap::new();
         for (index, (_, scenario)) in scenarios.iter().enumerate() {
-            queues
-                .entry((jobs > 1).then(|| scenario.folder.canonicalize().ok()))
-                .or_default()
-                .push(index);
+            // With one job there is one queue, which keeps the scenarios in order.
+            let folder = if jobs > 1 {
+                scenario.folder.canonicalize().ok()
+            } else {
+                None
+            };
+            queues.entry(folder).or_default().push(index);
         }
         let queues: Vec<_> = queues.into_values().collect();
-        let results = runner::side_by_side(&queues, jobs, |queue, signals| {
+        let results = runner::in_parallel(&queues, jobs, |queue, signals| {
             let job = Job {
                 tester: self,
                 signals,
             };
             let test = |&index: &usize| {
                 let (name, scenario) = scenarios[index];
-                (index, job.test(name, scenario, tell))
+                (index, job.test(name, scenario, notify))
             };
             queue.iter().map(test).collect::<Vec<_>>()
         })?;
@@ -78,8 +81,8 @@ impl Tester<'_> {
 impl Job<'_> {
     /// Runs one scenario. An error is recorded in its result, so that the other scenarios still
     /// run.
-    fn test(&self, name: &str, scenario: &Scenario, tell: fn(&str)) -> ScenarioResult {
-        tell(&format!("running {name}"));
+    fn test(&self, name: &str, scenario: &Scenario, notify: fn(&str)) -> ScenarioResult {
+        notify(&format!("running {name}"));
         let mut result = ScenarioResult {
             name: name.to_owned(),
             status: ScenarioStatus::New,
@@ -90,17 +93,22 @@ impl Job<'_> {
             left_behind: None,
             matched: Vec::new(),
         };
-        if let Err(error) = self.judge(name, scenario, &mut result) {
+        if let Err(error) = self.run_and_compare(name, scenario, &mut result) {
             result.status = ScenarioStatus::Trouble;
             result.trouble = Some(self.tester.custom.quote(&format!("{error:#}")));
         }
         for message in result.trouble.iter().chain(&result.left_behind) {
-            tell(&format!("tflogdiff: scenario {name}: {message}"));
+            notify(&format!("tflogdiff: scenario {name}: {message}"));
         }
         result
     }
 
-    fn judge(&self, name: &str, scenario: &Scenario, result: &mut ScenarioResult) -> Result<()> {
+    fn run_and_compare(
+        &self,
+        name: &str,
+        scenario: &Scenario,
+        result: &mut ScenarioResult,
+    ) -> Result<()> {
         if self.signals.count() > 0 {
             bail!("interrupted before it began");
         }
@@ -121,32 +129,7 @@ impl Job<'_> {
         run.can_be_reread = !is_ci;
 
         if let Some(stored) = &stored {
-            let pair = Pair {
-                good: stored,
-                bad: &run,
-            };
-            let report = compare::compare(pair, &[], self.tester.criteria)?;
-            let (fact_kinds, commands) = compare::lost_coverage(pair);
-            let commands = commands
-                .into_iter()
-                .map(|command| format!("the {} command", sentences::title(command)));
-            result.unwitnessed = fact_kinds
-                .into_iter()
-                .map(|fact_kind| fact_kind.spec().label.to_owned())
-                .chain(commands)
-                .collect();
-            let report = result
-                .report
-                .insert(json::ComparisonJson::new(&report, pair));
-            result.status = match report.fails() {
-                true if report.verdict != Verdict::Same => ScenarioStatus::Differs,
-                false if result.unwitnessed.is_empty() => ScenarioStatus::Passed,
-                _ => ScenarioStatus::WitnessedLess,
-            };
-            let only = self.tester.criteria.only.iter();
-            let has_match =
-                |glob: &&String| pair.both().iter().any(|run| compare::has_match(run, glob));
-            result.matched = only.filter(has_match).cloned().collect();
+            self.compare(stored, &run, result)?;
         } else if run.commands.iter().any(|command| !command.has_succeeded()) {
             result.first_failure = Some(json::SummaryJson::new(
                 &compare::summarize(&run, &Criteria::default())?,
@@ -154,22 +137,55 @@ impl Job<'_> {
             ));
         }
 
-        match result.status {
-            _ if is_ci && self.tester.store.pending_folder.is_none() => {}
-            ScenarioStatus::Passed if !result.differs() => self.tester.store.reject(name)?,
-            _ => {
-                store::save(
-                    &self.tester.store.pending(name),
-                    &stored.map_or_else(
-                        || run.clone(),
-                        |stored| compare::keep_varying(&stored, &run),
-                    ),
-                )?;
-                if !is_ci && (result.differs() || result.first_failure.is_some()) {
-                    recording.keep()?;
-                }
-            }
+        let store = &self.tester.store;
+        if is_ci && store.pending_folder.is_none() {
+            return Ok(());
         }
+        if result.status == ScenarioStatus::Passed && !result.differs() {
+            return store.reject(name);
+        }
+        let pending = match stored {
+            Some(stored) => compare::keep_varying(&stored, &run),
+            None => run,
+        };
+        store::save(&store.pending(name), &pending)?;
+        // The report names the log, so that the user can look into it.
+        if !is_ci && (result.differs() || result.first_failure.is_some()) {
+            recording.keep()?;
+        }
+        Ok(())
+    }
+
+    /// Compares a run with its accepted snapshot, and writes what it finds into `result`.
+    fn compare(&self, stored: &Run, run: &Run, result: &mut ScenarioResult) -> Result<()> {
+        let pair = Pair {
+            good: stored,
+            bad: run,
+        };
+        let report = compare::compare(pair, &[], self.tester.criteria)?;
+        let (fact_kinds, commands) = compare::lost_coverage(pair);
+        let commands = commands
+            .into_iter()
+            .map(|command| format!("the {} command", sentences::title(command)));
+        result.unwitnessed = fact_kinds
+            .into_iter()
+            .map(|fact_kind| fact_kind.spec().label.to_owned())
+            .chain(commands)
+            .collect();
+        let report = result
+            .report
+            .insert(json::ComparisonJson::new(&report, pair));
+        result.status = if report.fails() && report.verdict != Verdict::Same {
+            ScenarioStatus::Differs
+        } else if !report.fails() && result.unwitnessed.is_empty() {
+            ScenarioStatus::Passed
+        } else {
+            ScenarioStatus::WitnessedLess
+        };
+        let only = self.tester.criteria.only.iter();
+        let has_match =
+            |glob: &&String| pair.both().iter().any(|run| compare::has_match(run, glob));
+        result.matched = only.filter(has_match).cloned().collect();
         Ok(())
     }
 
@@ -178,55 +194,59 @@ impl Job<'_> {
     /// none does.
     fn record(&self, scenario: &Scenario, left_behind: &mut Option<String>) -> Result<Recording> {
         let mut recording = Some(Recording::temporary()?);
-        let (mut trouble, mut remains) = (None, Remains::default());
+        let mut first_error = None;
+        let mut leftovers = Leftovers::default();
         for words in &scenario.commands {
-            let purpose = CommandEffect::of(words);
+            let effect = CommandEffect::of(words);
             let should_run = match self.signals.count() {
                 0 => true,
-                1 => purpose == CommandEffect::CleanUp && remains.may_have_created(),
+                1 => effect == CommandEffect::CleanUp && leftovers.may_have_created(),
                 _ => false,
             };
-            if should_run && let Some(selection) = remains.failed_selection(purpose) {
+            if !should_run {
+                leftovers.note(words, None);
+                continue;
+            }
+            if let Some(selection) = leftovers.failed_selection(effect) {
                 bail!(
                     "`{selection}` failed, so the rest would run in another workspace; nothing was changed"
                 );
             }
-            let mode = if purpose == CommandEffect::CleanUp {
+            let mode = if effect == CommandEffect::CleanUp {
                 Mode::CleanUp
             } else {
                 Mode::Unattended
             };
-            let start = || {
-                self.invocation(scenario, words, mode)?
-                    .run(recording.as_ref(), self.signals)
-            };
-            match should_run.then(start) {
-                None => remains.note(words, None),
-                Some(Err(error)) if !remains.may_have_created() => return Err(error),
-                Some(Err(error)) => {
-                    remains.note(words, None);
-                    trouble.get_or_insert(error);
+            let invocation = self.invocation(scenario, words, mode);
+            match invocation.and_then(|it| it.run(recording.as_ref(), self.signals)) {
+                Err(error) if !leftovers.may_have_created() => return Err(error),
+                Err(error) => {
+                    leftovers.note(words, None);
+                    first_error.get_or_insert(error);
                 }
-                Some(Ok(finished)) => {
-                    remains.note(words, Some(&finished));
+                Ok(finished) => {
+                    leftovers.note(words, Some(&finished));
                     if let Err(error) = finished.with_whole_log() {
                         // Deleting the log makes room for the commands that remain.
                         recording = None;
-                        trouble.get_or_insert(error);
+                        first_error.get_or_insert(error);
                     }
                 }
             }
         }
         if self.signals.count() > 0 {
-            trouble = Some(anyhow!("interrupted"));
+            first_error = Some(anyhow!("interrupted"));
         }
-        *left_behind = remains.unfinished(trouble.is_some()).map(|commands| {
+        *left_behind = leftovers.unfinished(first_error.is_some()).map(|commands| {
             let folder = scenario.folder.display();
             self.tester.custom.quote(&format!(
                 "what it created may remain. These did not finish in {folder}: {commands}"
             ))
         });
-        trouble.map_or_else(|| recording.context("the log is gone"), Err)
+        match first_error {
+            Some(error) => Err(error),
+            None => recording.context("the log is gone"),
+        }
     }
 
     fn invocation(&self, scenario: &Scenario, words: &[String], mode: Mode) -> Result<Invocation> {
@@ -238,13 +258,13 @@ impl Job<'_> {
         {
             *program = std::path::absolute(scenario.folder.join(&*program))?.into();
         }
-        let own = scenario
+        let configured = scenario
             .environment
             .iter()
             .map(|(name, value)| (name.as_str(), value.as_str()));
         let environment = [("TF_INPUT", "0"), ("TF_IN_AUTOMATION", "1")]
             .into_iter()
-            .chain(own);
+            .chain(configured);
         Ok(Invocation {
             words,
             folder: Some(scenario.folder.clone()),

@@ -152,7 +152,7 @@ impl Arguments {
             if matches!(flag.purpose, Purpose::Variable | Purpose::Selection) && !is_in_apply(flag)
             {
                 bail!(
-                    "{flag} is not given to apply, and each step plans, applies and destroys alike; add it after `-- apply`"
+                    "{flag} is not given to apply, and each step plans, applies and destroys with the same flags; add it after `-- apply`"
                 );
             }
         }

@@ -111,28 +111,34 @@ impl Configuration {
 /// Rejects an unsafe backend or an import block early, from the source alone. Each step checks
 /// again what Terraform actually resolved.
 fn check(root: &ModuleSource, operation: Operation) -> Result<()> {
-    match root.backend() {
-        Some("cloud" | "remote") => bail!(super::state::RUNS_REMOTELY),
-        _ if operation != Operation::Apply => Ok(()),
-        Some(backend) if backend != "local" => bail!(
-            "--allow-apply needs a local backend, and this one is {backend}; bisect a copy without its backend block"
-        ),
-        _ if root.blocks("import").next().is_some() => bail!(
-            "an import block would bring existing resources into the scratch state, and they would be destroyed; bisect a copy without it"
-        ),
-        _ => Ok(()),
+    let backend = root.backend().unwrap_or("local");
+    if matches!(backend, "cloud" | "remote") {
+        bail!(super::state::RUNS_REMOTELY);
     }
+    if operation != Operation::Apply {
+        return Ok(());
+    }
+    if backend != "local" {
+        bail!(
+            "--allow-apply needs a local backend, and this one is {backend}; bisect a copy without its backend block"
+        );
+    }
+    if root.blocks("import").next().is_some() {
+        bail!(
+            "an import block would bring existing resources into the scratch state, and they would be destroyed; bisect a copy without it"
+        );
+    }
+    Ok(())
 }
 
 /// Fails if the module, or a local module that it calls, has a resource with `prevent_destroy`.
 fn check_destroyable(folder: &Path, tool: Tool, seen: &mut BTreeSet<PathBuf>) -> Result<()> {
-    let Some(folder) = folder
-        .canonicalize()
-        .ok()
-        .filter(|folder| seen.insert(folder.clone()))
-    else {
+    let Ok(folder) = folder.canonicalize() else {
         return Ok(());
     };
+    if !seen.insert(folder.clone()) {
+        return Ok(());
+    }
     let Ok(Some(module)) = ModuleSource::read(&folder, tool) else {
         return Ok(());
     };
@@ -182,10 +188,12 @@ fn reachable(
     mut pending: Vec<PathBuf>,
     left_out: &[PathBuf],
 ) -> Result<(BTreeSet<PathBuf>, BTreeMap<PathBuf, PathBuf>)> {
-    let (mut files, mut links, mut seen) = (BTreeSet::new(), BTreeMap::new(), BTreeSet::new());
+    let mut files = BTreeSet::new();
+    let mut links = BTreeMap::new();
+    let mut seen = BTreeSet::new();
     pending.push(folder.to_owned());
     while let Some(start) = pending.pop() {
-        let start = behind_links(&start, &mut links);
+        let start = resolve_links(&start, &mut links);
         if !start.exists() || !seen.insert(start.clone()) {
             continue;
         }
@@ -207,14 +215,18 @@ fn reachable(
         for entry in walk.flatten().filter(|entry| !entry.file_type().is_dir()) {
             let path = entry.into_path();
             if !path.is_file() {
-                pending.extend(path.is_dir().then_some(path));
+                // It is a link, which the walk does not follow, or a special file.
+                if path.is_dir() {
+                    pending.push(path);
+                }
                 continue;
             }
             let sets_variables = path
                 .extension()
                 .is_some_and(|extension| extension == "tfvars");
             if files.insert(path.clone()) && (is_source(&path) || sets_variables) {
-                let (text, parent) = (hcl::text_of(&path)?, path.parent().unwrap_or(folder));
+                let text = hcl::text_of(&path)?;
+                let parent = path.parent().unwrap_or(folder);
                 let paths = pattern!(r#""(?:\$\{path\.(?:module|root|cwd)\}/)?(\.\.?/[^"$*\n]*)"#)
                     .captures_iter(&text);
                 pending.extend(paths.flat_map(|found| {
@@ -227,15 +239,19 @@ fn reachable(
 }
 
 /// Resolves each symbolic link to a folder in `path`, and records it in `links`.
-fn behind_links(path: &Path, links: &mut BTreeMap<PathBuf, PathBuf>) -> PathBuf {
-    path.iter().fold(PathBuf::new(), |above, name| {
-        let path = above.join(name);
-        let target = (path.is_symlink() && path.is_dir())
-            .then(|| path.canonicalize().ok())
-            .flatten();
-        links.extend(target.clone().map(|target| (path.clone(), target)));
-        target.unwrap_or(path)
-    })
+fn resolve_links(path: &Path, links: &mut BTreeMap<PathBuf, PathBuf>) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for name in path {
+        resolved.push(name);
+        if resolved.is_symlink()
+            && resolved.is_dir()
+            && let Ok(target) = resolved.canonicalize()
+        {
+            links.insert(resolved, target.clone());
+            resolved = target;
+        }
+    }
+    resolved
 }
 
 /// Resolves `..` by name, as Terraform does for module sources.

@@ -43,6 +43,7 @@ const UNFINISHED: &str = "unfinished";
 pub(crate) enum Bisected {
     Core {
         binaries: BTreeMap<Version, PathBuf>,
+        /// Where to get the other versions, and the folder to keep them in.
         downloads: Option<(Releases, PathBuf)>,
     },
     Provider {
@@ -69,7 +70,7 @@ pub(crate) struct Live {
     logs: PathBuf,
     /// The folder for scratch copies in which an apply runs.
     applied_copies: PathBuf,
-    tell: fn(&str),
+    notify: fn(&str),
 }
 
 impl Live {
@@ -79,7 +80,7 @@ impl Live {
         identity: &str,
         cache: &Path,
         custom: &Arc<UserRules>,
-        tell: fn(&str),
+        notify: fn(&str),
     ) -> Result<Live> {
         let mut users_core = None;
         if let Bisected::Provider { core, source } = &request.subject {
@@ -90,7 +91,8 @@ impl Live {
                 );
             }
             if let Some((tool, version)) = identify(core) {
-                (request.tool, users_core) = (tool, Some(version));
+                request.tool = tool;
+                users_core = Some(version);
             }
         }
         let configuration = Configuration::read(request.tool, &request.arguments, cache)?;
@@ -112,13 +114,13 @@ impl Live {
             signals: Signals::catch()?,
             logs: cache.join("bisect").join(hex(&digest.finalize()[..8])),
             applied_copies: cache.join("bisect").join("applied"),
-            tell,
+            notify,
         })
     }
 
     pub(crate) fn begin(&self) -> Result<()> {
         for advice in scratch::left_behind(&self.applied_copies) {
-            (self.tell)(&format!("warning: {advice}"));
+            (self.notify)(&format!("warning: {advice}"));
         }
         let is_resumed = self.logs.join(UNFINISHED).exists();
         let doing = if is_resumed {
@@ -126,7 +128,7 @@ impl Live {
         } else {
             "keeping logs in"
         };
-        (self.tell)(&format!("{doing} {}", self.logs.display()));
+        (self.notify)(&format!("{doing} {}", self.logs.display()));
         if !is_resumed && self.logs.exists() {
             std::fs::remove_dir_all(&self.logs)?;
         }

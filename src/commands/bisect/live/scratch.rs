@@ -49,15 +49,14 @@ impl Scratch {
             folder: PathBuf::new(),
         };
         scratch.folder = scratch.place_of(&configuration.folder);
-        for path in configuration
-            .files
-            .iter()
-            .filter(|path| with_state || !configuration.is_default_state(path))
-        {
-            copy_file(path, &scratch.place_of(path))?;
+        for path in &configuration.files {
+            if with_state || !configuration.is_default_state(path) {
+                copy_file(path, &scratch.place_of(path))?;
+            }
         }
         for (link, target) in &configuration.links {
-            let (link, target) = (scratch.place_of(link), scratch.place_of(target));
+            let link = scratch.place_of(link);
+            let target = scratch.place_of(target);
             link.parent().map_or(Ok(()), std::fs::create_dir_all)?;
             symlink(target, &link)
                 .with_context(|| format!("cannot make the link {}", link.display()))?;

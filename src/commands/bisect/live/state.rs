@@ -57,39 +57,38 @@ impl StateCopy<'_> {
         let Some(record) = record_in(&self.scratch.data_folder()) else {
             return Ok(Backend::Unrecorded);
         };
-        Ok(
-            match record["backend"]["type"]
-                .as_str()
-                .filter(|_| record["state_store"].is_null())
-            {
-                Some("cloud" | "remote") => bail!(RUNS_REMOTELY),
-                Some("local") => LocalPaths::deserialize(&record["backend"]["config"])
-                    .map_or_else(|_| Backend::Other("unreadable".to_owned()), Backend::Local),
-                other => Backend::Other(other.unwrap_or("unknown").to_owned()),
+        if !record["state_store"].is_null() {
+            return Ok(Backend::Other("unknown".to_owned()));
+        }
+        Ok(match record["backend"]["type"].as_str() {
+            Some("cloud" | "remote") => bail!(RUNS_REMOTELY),
+            Some("local") => match LocalPaths::deserialize(&record["backend"]["config"]) {
+                Ok(paths) => Backend::Local(paths),
+                Err(_) => Backend::Other("unreadable".to_owned()),
             },
-        )
+            other => Backend::Other(other.unwrap_or("unknown").to_owned()),
+        })
     }
 
     /// Fails if the backend settings of the user's own `init` differ from those in the scratch
     /// copy. Settings given with `-backend-config` are not in the configuration, and without them a
     /// plan would read another state.
-    pub(super) fn check_backend_is_whole(&self) -> Result<()> {
-        let records =
-            record_in(&self.configuration.data_folder).zip(record_in(&self.scratch.data_folder()));
-        let Some((users, own)) =
-            records.filter(|(users, own)| users["backend"]["type"] == own["backend"]["type"])
-        else {
+    pub(super) fn check_backend_settings(&self) -> Result<()> {
+        let users = record_in(&self.configuration.data_folder).unwrap_or_default();
+        let Some(copied) = record_in(&self.scratch.data_folder()) else {
             return Ok(());
         };
-        let mut settings = users["backend"]["config"].as_object().into_iter().flatten();
-        match settings
-            .find(|(name, value)| value.is_string() && own["backend"]["config"][name] != **value)
-        {
-            Some((name, _)) => bail!(
-                "your own init gave the backend another `{name}` than the configuration does; pass it with --init-arg=-backend-config=…"
-            ),
-            None => Ok(()),
+        if users["backend"]["type"] != copied["backend"]["type"] {
+            return Ok(());
         }
+        for (name, value) in users["backend"]["config"].as_object().into_iter().flatten() {
+            if value.is_string() && copied["backend"]["config"][name] != *value {
+                bail!(
+                    "your own init gave the backend another `{name}` than the configuration does; pass it with --init-arg=-backend-config=…"
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The path of the state file that an apply writes in the scratch copy.
@@ -109,14 +108,12 @@ impl StateCopy<'_> {
         // If the copy had the default name, `init` would offer to migrate it.
         const FOLDER: &str = ".terraform/copied-state";
         let workspace = &self.configuration.workspace;
-        let own = LocalPaths {
+        let copy_paths = LocalPaths {
             path: Some(format!("{FOLDER}/default.tfstate").into()),
             workspace_dir: Some(FOLDER.into()),
         };
-        let (original, copy) = (
-            self.configuration.folder.join(paths.file(workspace)),
-            self.scratch.folder.join(own.file(workspace)),
-        );
+        let original = self.configuration.folder.join(paths.file(workspace));
+        let copy = self.scratch.folder.join(copy_paths.file(workspace));
         if original.exists() {
             copy_file(&original, &copy)?;
         }
@@ -128,24 +125,23 @@ impl StateCopy<'_> {
 
     /// Fails unless `init` chose the default local backend and its state is empty. `has_backends`
     /// is false for old versions that are not initialized with a backend.
-    pub(super) fn prove_empty_and_own(&self, has_backends: bool) -> Result<()> {
+    pub(super) fn check_empty_and_separate(&self, has_backends: bool) -> Result<()> {
         let found = match self.backend()? {
-            Backend::Local(paths) if paths == LocalPaths::default() => None,
-            Backend::Unrecorded if !has_backends => None,
-            Backend::Unrecorded => Some("init recorded no backend".to_owned()),
-            Backend::Local(_) => Some("init chose another path for the state".to_owned()),
-            Backend::Other(name) => Some(format!("init chose the {name} backend")),
-        };
-        match found
-            .or_else(|| (!self.is_empty()).then(|| "the scratch state is not empty".to_owned()))
-        {
-            Some(found) => {
-                bail!(
-                    "nothing was applied: {found}, so the state may be your own; bisect a copy without a backend"
-                )
+            Backend::Local(paths) if paths != LocalPaths::default() => {
+                "init chose another path for the state".to_owned()
             }
-            None => Ok(()),
-        }
+            Backend::Unrecorded if has_backends => "init recorded no backend".to_owned(),
+            Backend::Other(name) => format!("init chose the {name} backend"),
+            Backend::Local(_) | Backend::Unrecorded => {
+                if self.is_empty() {
+                    return Ok(());
+                }
+                "the scratch state is not empty".to_owned()
+            }
+        };
+        bail!(
+            "nothing was applied: {found}, so the state may be your own; bisect a copy without a backend"
+        )
     }
 
     /// Whether the scratch state holds no resources. False if it cannot be read, as when it is
@@ -202,24 +198,26 @@ fn record_in(data_folder: &Path) -> Option<Value> {
 /// Describes the first thing that a plan does besides creating resources, or returns `None` if it
 /// only creates. `plan` is the output of `show -json`.
 pub(super) fn more_than_creating(plan: &Value) -> Option<String> {
-    let changes = plan["resource_changes"].as_array().into_iter().flatten();
-    let beyond = changes
-        .filter(|resource| resource["mode"] != "data")
-        .find_map(|resource| {
-            let change = &resource["change"];
-            let verb = match change["actions"].as_array().map(Vec::as_slice) {
-                _ if !change["importing"].is_null() => "import",
-                Some([action]) if action == "create" => return None,
-                _ => "find in its state",
-            };
-            // Leave out the instance key, which may hold a secret.
-            let [kind, name] = ["type", "name"].map(|part| resource[part].as_str().unwrap_or("?"));
-            Some(format!("{verb} {kind}.{name}"))
-        });
-    beyond.or_else(|| {
-        manages_anything(&plan["prior_state"]["values"]["root_module"])
-            .then(|| "start from existing resources".to_owned())
-    })
+    for resource in plan["resource_changes"].as_array().into_iter().flatten() {
+        let change = &resource["change"];
+        let imports = !change["importing"].is_null();
+        let only_creates = !imports && change["actions"] == serde_json::json!(["create"]);
+        if resource["mode"] == "data" || only_creates {
+            continue;
+        }
+        let verb = if imports {
+            "import"
+        } else {
+            "find in its state"
+        };
+        // Leave out the instance key, which may hold a secret.
+        let [kind, name] = ["type", "name"].map(|part| resource[part].as_str().unwrap_or("?"));
+        return Some(format!("{verb} {kind}.{name}"));
+    }
+    if manages_anything(&plan["prior_state"]["values"]["root_module"]) {
+        return Some("start from existing resources".to_owned());
+    }
+    None
 }
 
 fn manages_anything(module: &Value) -> bool {

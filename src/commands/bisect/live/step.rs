@@ -60,14 +60,14 @@ impl<'a> VersionRun<'a> {
             return Ok(Err(reason));
         }
         let arguments = &self.live.request.arguments;
-        let own_flags: &[&str] = match arguments.operation {
+        let step_flags: &[&str] = match arguments.operation {
             Operation::Apply => return self.apply(),
             Operation::Plan if self.is_since(9, 0) => &["-lock=false"],
             Operation::Plan | Operation::Validate => &[],
         };
         let (recording, _) = self.record(&self.invocation(
             arguments.operation.name(),
-            own_flags,
+            step_flags,
             arguments.for_command(),
         ))?;
         recording.save(self.log).map(Ok)
@@ -90,7 +90,7 @@ impl<'a> VersionRun<'a> {
         }
         let prepared = self.prepare("init", &[], arguments.for_init())?;
         if prepared.is_ok() && arguments.operation == Operation::Plan && !arguments.sets_backend() {
-            self.state().check_backend_is_whole()?;
+            self.state().check_backend_settings()?;
         }
         match self.state().backend()? {
             // The state's path may be absolute or set by an argument, so it is known only after
@@ -110,11 +110,11 @@ impl<'a> VersionRun<'a> {
     /// Runs `init` or `get`, and checks that the binary has the expected version. The log is kept
     /// only on failure: a successful one is worded differently by each version, and is not what the
     /// bisect compares.
-    fn prepare(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Result<Tried<()>> {
-        let mut invocation = self.invocation(command, own_flags, flags);
+    fn prepare(&self, command: &str, step_flags: &[&str], flags: Vec<String>) -> Result<Tried<()>> {
+        let mut invocation = self.invocation(command, step_flags, flags);
         // Use the default workspace for the first `init`. Until it is overridden, a local backend
         // would create the workspace's folder among the user's own files.
-        if own_flags.is_empty() && self.live.configuration.root.backend() == Some("local") {
+        if step_flags.is_empty() && self.live.configuration.root.backend() == Some("local") {
             invocation
                 .environment
                 .push(("TF_WORKSPACE".into(), Some(DEFAULT_WORKSPACE.into())));
@@ -132,28 +132,10 @@ impl<'a> VersionRun<'a> {
             .iter()
             .flat_map(|run| &run.commands)
             .find_map(|command| parse_version(command.versions.core.as_ref()?));
-        let numbers = |version: &Version| (version.major, version.minor, version.patch);
-        match (&self.live.request.subject, ran) {
-            (Bisected::Core { .. }, Some(ran)) if numbers(&ran) != numbers(self.version) => {
-                return Ok(Err(format!(
-                    "{} is really version {ran}",
-                    self.binary.display()
-                )));
-            }
-            (Bisected::Provider { .. }, Some(ran)) => {
-                if let Some(own) = self
-                    .live
-                    .users_core
-                    .as_ref()
-                    .filter(|own| numbers(own) != numbers(&ran))
-                {
-                    bail!(
-                        "{} is version {own} in your folder and {ran} in a copy of it; name the binary itself with --core",
-                        self.binary.display()
-                    );
-                }
-            }
-            _ => {}
+        if let Some(ran) = ran
+            && let Err(reason) = self.check_core_version(&ran)?
+        {
+            return Ok(Err(reason));
         }
         if finished.code == 0 {
             return Ok(Ok(()));
@@ -172,15 +154,34 @@ impl<'a> VersionRun<'a> {
         )))
     }
 
+    /// Checks that `ran`, the version in a log, is the one that was meant to run. A mislabelled binary
+    /// is skipped. When a provider is bisected, every step has the same binary, so the search ends.
+    fn check_core_version(&self, ran: &Version) -> Result<Tried<()>> {
+        let numbers = |version: &Version| (version.major, version.minor, version.patch);
+        let binary = self.binary.display();
+        match (&self.live.request.subject, &self.live.users_core) {
+            (Bisected::Core { .. }, _) if numbers(ran) != numbers(self.version) => {
+                Ok(Err(format!("{binary} is really version {ran}")))
+            }
+            (Bisected::Provider { .. }, Some(users)) if numbers(ran) != numbers(users) => {
+                bail!(
+                    "{binary} is version {users} in your folder and {ran} in a copy of it; name the binary itself with --core"
+                )
+            }
+            _ => Ok(Ok(())),
+        }
+    }
+
     fn apply(&mut self) -> Result<Tried<()>> {
         let arguments = &self.live.request.arguments;
-        self.state().prove_empty_and_own(self.is_since(10, 0))?;
+        self.state()
+            .check_empty_and_separate(self.is_since(10, 0))?;
         // Plan first, to check that the apply only creates. Versions before 0.12 cannot show a plan
         // as JSON, but they cannot import in a plan either.
         if self.is_since(12, 0) {
-            let own_flags = ["-lock=false", "-out=.terraform/trial.tfplan"];
+            let step_flags = ["-lock=false", "-out=.terraform/trial.tfplan"];
             let (recording, finished) =
-                self.record(&self.invocation("plan", &own_flags, arguments.for_trial_plan()))?;
+                self.record(&self.invocation("plan", &step_flags, arguments.for_trial_plan()))?;
             if finished.code != 0 {
                 // The apply would have failed here too.
                 return recording.save(self.log).map(Ok);
@@ -199,12 +200,12 @@ impl<'a> VersionRun<'a> {
         }
 
         let recording = Recording::temporary()?;
-        let own_flags: &[&str] = if self.is_since(10, 0) {
+        let step_flags: &[&str] = if self.is_since(10, 0) {
             &["-auto-approve"]
         } else {
             &[]
         };
-        let invocation = self.invocation("apply", own_flags, arguments.for_command());
+        let invocation = self.invocation("apply", step_flags, arguments.for_command());
         let advice = self.advice();
         self.scratch.hold(&format!(
             "an earlier bisect of {} may have left real resources. {advice}",
@@ -212,12 +213,12 @@ impl<'a> VersionRun<'a> {
         ))?;
         let applied = invocation.run(Some(&recording), &self.live.signals);
         if applied.as_ref().is_ok_and(Finished::ended_abruptly) {
-            (self.live.tell)(&format!(
+            (self.live.notify)(&format!(
                 "warning: the apply of {} was killed or crashed. What it was creating then is in no state, and cannot be destroyed",
                 self.version
             ));
         }
-        // Save the log before the destroy, which frees temporary space that the destroy may need.
+        // Save the log first. That frees temporary space, which the destroy may need.
         let saved = applied
             .and_then(Finished::with_whole_log)
             .and_then(|_| self.live.check_not_interrupted());
@@ -325,7 +326,8 @@ impl<'a> VersionRun<'a> {
         Ok((recording, finished))
     }
 
-    fn invocation(&self, command: &str, own_flags: &[&str], flags: Vec<String>) -> Invocation {
+    /// `step_flags` are those that bisect adds, and `flags` are the user's.
+    fn invocation(&self, command: &str, step_flags: &[&str], flags: Vec<String>) -> Invocation {
         // Unset `TF_CLI_ARGS*`, whose words `Arguments` has already put among the flags.
         let merged = std::env::vars_os()
             .filter(|(name, _)| name.to_string_lossy().starts_with("TF_CLI_ARGS"));
@@ -340,11 +342,11 @@ impl<'a> VersionRun<'a> {
             ),
             ("PWD", self.scratch.folder.clone().into()),
         ];
-        let own_words = [self.binary.into(), command.into()]
+        let first_words = [self.binary.into(), command.into()]
             .into_iter()
-            .chain(own_flags.iter().map(OsString::from));
+            .chain(step_flags.iter().map(OsString::from));
         Invocation {
-            words: own_words
+            words: first_words
                 .chain(flags.into_iter().map(OsString::from))
                 .collect(),
             folder: Some(self.scratch.folder.clone()),

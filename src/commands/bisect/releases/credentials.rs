@@ -30,20 +30,22 @@ impl Hosts {
     }
 
     pub(super) fn token(&self, host: &str) -> Option<String> {
-        let mut variables = std::env::vars_os().filter_map(|(name, value)| {
-            let named = name
-                .to_str()?
-                .strip_prefix("TF_TOKEN_")?
-                .replace("__", "-")
-                .replace('_', ".");
-            value
-                .into_string()
-                .ok()
-                .filter(|_| named.eq_ignore_ascii_case(host))
-        });
-        variables
-            .next()
-            .or_else(|| Some(self.block("credentials", host)?.text("token")?.to_owned()))
+        for (name, value) in std::env::vars_os() {
+            let suffix = name
+                .to_str()
+                .and_then(|name| name.strip_prefix("TF_TOKEN_"));
+            // In the variable's name a dash is written `__`, and a dot `_`.
+            if let Some(suffix) = suffix
+                && suffix
+                    .replace("__", "-")
+                    .replace('_', ".")
+                    .eq_ignore_ascii_case(host)
+                && let Ok(token) = value.into_string()
+            {
+                return Some(token);
+            }
+        }
+        Some(self.block("credentials", host)?.text("token")?.to_owned())
     }
 
     /// The `providers.v1` URL from a `host` block, which replaces the host's service discovery.
@@ -70,23 +72,27 @@ fn configuration_files(tool: Tool) -> Vec<PathBuf> {
     if let Some(only) = std::env::var_os("TF_CLI_CONFIG_FILE").filter(|path| !path.is_empty()) {
         return vec![only.into()];
     }
-    let (home, names) = match std::env::var_os("APPDATA").filter(|_| cfg!(windows)) {
-        Some(folder) => (folder.into(), ["terraform.rc", "tofu.rc", "terraform.d"]),
-        None => (
-            etcetera::home_dir().unwrap_or_default(),
-            [".terraformrc", ".tofurc", ".terraform.d"],
-        ),
-    };
+    let mut home = etcetera::home_dir().unwrap_or_default();
+    let mut names = [".terraformrc", ".tofurc", ".terraform.d"];
+    if cfg!(windows)
+        && let Some(folder) = std::env::var_os("APPDATA")
+    {
+        home = folder.into();
+        names = ["terraform.rc", "tofu.rc", "terraform.d"];
+    }
     let [terraform, mut tofu, mut folder] = names.map(|name| Path::join(&home, name));
     // OpenTofu falls back to the XDG folder for a file or folder that is not in the home folder.
     let xdg = std::env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty());
-    if let Some(xdg) = xdg.filter(|_| tool == Tool::Opentofu && cfg!(unix)) {
-        let own = Path::new(&xdg).join("opentofu");
+    if cfg!(unix)
+        && tool == Tool::Opentofu
+        && let Some(xdg) = xdg
+    {
+        let xdg_folder = Path::new(&xdg).join("opentofu");
         if !tofu.exists() && !terraform.exists() {
-            tofu = own.join("tofurc");
+            tofu = xdg_folder.join("tofurc");
         }
         if !folder.exists() {
-            folder = own;
+            folder = xdg_folder;
         }
     }
     let main = if tool == Tool::Opentofu && tofu.exists() {

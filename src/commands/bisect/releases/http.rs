@@ -6,7 +6,7 @@ use std::io::Read;
 use anyhow::{Result, anyhow};
 use indicatif::ProgressDrawTarget;
 
-use crate::commands::http::{self, MAX_DOWNLOAD_LEN, shown};
+use crate::commands::http::{self, MAX_DOWNLOAD_LEN, printable_url};
 
 pub(super) struct Client(ureq::Agent);
 
@@ -35,8 +35,8 @@ impl Client {
         };
         Err(anyhow!(
             "cannot download {}: {}; {advice}",
-            shown(url),
-            shown(&error.to_string())
+            printable_url(url),
+            printable_url(&error.to_string())
         ))
     }
 
@@ -61,7 +61,7 @@ impl Client {
         }
         let body = http::check_status(request.call()?)?.into_body();
         let bar = crate::commands::progress::bytes_bar(
-            shown(url).rsplit('/').next().unwrap_or(""),
+            printable_url(url).rsplit('/').next().unwrap_or(""),
             body.content_length(),
         );
         bar.set_draw_target(ProgressDrawTarget::stderr());

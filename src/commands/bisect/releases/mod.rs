@@ -18,7 +18,7 @@ use self::http::Client;
 use super::binaries::Tool;
 use super::versions::parse_version;
 use crate::commands::files;
-use crate::commands::http::shown;
+use crate::commands::http::printable_url;
 use crate::parse::input::ZipReader;
 
 pub(crate) struct Releases {
@@ -26,9 +26,16 @@ pub(crate) struct Releases {
     mirror: Option<String>,
     /// A file's URL, with `{version}` and `{file}` in it.
     template: Option<String>,
-    /// The URL of the list of releases, and its content if it exists. It is fetched on first use.
-    index: OnceCell<(String, Option<Vec<u8>>)>,
+    /// It is fetched on first use.
+    index: OnceCell<ReleaseIndex>,
     client: Client,
+}
+
+/// The list of releases.
+struct ReleaseIndex {
+    url: String,
+    /// `None` if there is nothing at that URL.
+    content: Option<Vec<u8>>,
 }
 
 impl Releases {
@@ -43,8 +50,8 @@ impl Releases {
     }
 
     pub(crate) fn versions(&self) -> Result<Vec<Version>> {
-        let (url, index) = self.index()?;
-        listed(url, index.clone())
+        let index = self.index()?;
+        versions_in(&index.url, index.content.clone())
     }
 
     /// Puts a release's binary in `cache`. `None` if it was not built for this platform.
@@ -78,14 +85,14 @@ impl Releases {
             return Ok(None);
         };
         let (name, expected) = &listed[index];
-        let url = shown(&urls[index]);
+        let url = printable_url(&urls[index]);
         if !hex(&Sha256::digest(&archive)).eq_ignore_ascii_case(expected) {
             bail!(
                 "{url} does not match its SHA256SUMS checksum, so it was not used; try again, or check the mirror"
             );
         }
         let target = cache.join(version.to_string()).join(self.tool.file_name());
-        let mut file = files::beside(&target)?;
+        let mut file = files::temporary_beside(&target)?;
         unpack(&archive, name, &self.tool.file_name(), &mut file)
             .with_context(|| format!("cannot unpack {url}"))?;
         #[cfg(unix)]
@@ -95,7 +102,7 @@ impl Releases {
         Ok(Some(target))
     }
 
-    fn index(&self) -> Result<&(String, Option<Vec<u8>>)> {
+    fn index(&self) -> Result<&ReleaseIndex> {
         if let Some(index) = self.index.get() {
             return Ok(index);
         }
@@ -112,8 +119,14 @@ impl Releases {
             (Tool::Opentofu, None) => vec!["https://get.opentofu.org/tofu/api.json".to_owned()],
         };
         let found = match self.client.get_first(&urls)? {
-            Some((index, bytes)) => (urls[index].clone(), Some(bytes)),
-            None => (urls.last().cloned().unwrap_or_default(), None),
+            Some((index, bytes)) => ReleaseIndex {
+                url: urls[index].clone(),
+                content: Some(bytes),
+            },
+            None => ReleaseIndex {
+                url: urls.last().cloned().unwrap_or_default(),
+                content: None,
+            },
         };
         Ok(self.index.get_or_init(|| found))
     }
@@ -121,7 +134,7 @@ impl Releases {
     fn template(&self) -> Result<String> {
         let beside_index = || {
             self.index()
-                .map(|(url, _)| url.rsplit_once('/').map_or("", |(folder, _)| folder))
+                .map(|index| index.url.rsplit_once('/').map_or("", |(folder, _)| folder))
         };
         Ok(match (&self.template, self.tool, &self.mirror) {
             (Some(template), ..) => template.clone(),
@@ -137,8 +150,8 @@ impl Releases {
 
 /// Reads the versions from a list of releases. They are the keys of `versions` in HashiCorp's
 /// index, `id` fields in OpenTofu's, and `version` fields in a provider registry's.
-fn listed(url: &str, index: Option<Vec<u8>>) -> Result<Vec<Version>> {
-    let url = shown(url);
+fn versions_in(url: &str, index: Option<Vec<u8>>) -> Result<Vec<Version>> {
+    let url = printable_url(url);
     let index =
         index.with_context(|| format!("{url} does not exist; check the name, and --mirror"))?;
     let index: Value = serde_json::from_slice(&index)

@@ -1,3 +1,5 @@
+//! Decides whether an output may replace an existing file.
+//!
 //! A mistake such as `triage -o *.log` makes a log the output file. So an output replaces a file
 //! only if that file is empty or is an earlier output of the same kind, and never if it is an input
 //! of the command. Earlier outputs are recognised by their content. Any other file is kept.
@@ -95,14 +97,7 @@ impl OutputKind {
             return Ok(true);
         }
         Ok(match self {
-            OutputKind::Report => {
-                starts_like_report(start)
-                    || pattern!(
-                        r"^.+: (?:passed|has no snapshot|shows less|differs from|could not)"
-                    )
-                    .is_match(start)
-                        && pattern!(r"^\d+ passed, \d+ failed$").is_match(&last_line(path)?)
-            }
+            OutputKind::Report => starts_like_report(start) || is_scenario_report(start, path)?,
             OutputKind::Normalized => start.starts_with(NORMALIZED),
             OutputKind::Trace => start.starts_with(r#"{"displayTimeUnit":"ms","traceEvents":["#),
             OutputKind::Recording => {
@@ -110,7 +105,7 @@ impl OutputKind {
             }
             OutputKind::Snapshot => crate::snapshot::is_snapshot(start),
             OutputKind::ManPage => pattern!(r"^(?:\..*\n)*\.TH tflogdiff").is_match(start),
-            OutputKind::ScrubbedCopy => is_marked(path) || holds(path, SCRUBBED)?,
+            OutputKind::ScrubbedCopy => is_marked(path) || contains(path, SCRUBBED)?,
             OutputKind::PseudonymMap => is_marked(path),
         })
     }
@@ -145,6 +140,13 @@ fn starts_like_report(start: &str) -> bool {
     openings.is_match(start)
 }
 
+/// Whether the file is the text report of `snapshot test`. It opens with a scenario's name, which
+/// could be anything, so its last line is checked too.
+fn is_scenario_report(start: &str, path: &Path) -> io::Result<bool> {
+    let first = pattern!(r"^.+: (?:passed|has no snapshot|shows less|differs from|could not)");
+    Ok(first.is_match(start) && pattern!(r"^\d+ passed, \d+ failed$").is_match(&last_line(path)?))
+}
+
 /// The file's content, unpacked if it is gzip.
 fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     let mut file = BufReader::new(File::open(path)?);
@@ -169,7 +171,7 @@ fn last_line(path: &Path) -> io::Result<String> {
     Ok(end.trim_end().lines().last().unwrap_or("").to_owned())
 }
 
-fn holds(path: &Path, text: &str) -> io::Result<bool> {
+fn contains(path: &Path, text: &str) -> io::Result<bool> {
     let searcher = aho_corasick::AhoCorasick::new([text]).map_err(io::Error::other)?;
     let found = searcher.stream_find_iter(open(path)?).next().transpose()?;
     Ok(found.is_some())
