@@ -28,7 +28,6 @@ mod provenance;
 mod read;
 mod request;
 mod retries;
-#[cfg(feature = "cli")]
 mod scrubbing;
 mod secrets;
 mod sensitive;
@@ -38,5 +37,4 @@ mod timeline;
 use self::calls::Call;
 pub(crate) use self::dump::{Dump, Stage};
 pub(crate) use self::read::{NoLog, ParsedLog, RunReader};
-#[cfg(feature = "cli")]
 pub(crate) use self::scrubbing::RunFingerprint;
