@@ -49,8 +49,8 @@ impl From<ureq::Error> for RequestFailure {
     }
 }
 
-/// Turns a status of 400 or more into a `RequestFailure` that keeps the `Retry-After` header. The request
-/// must be sent with `http_status_as_error(false)`, or ureq discards the response.
+/// Turns a status of 400 or more into a `RequestFailure` that keeps the `Retry-After` header. The
+/// request must be sent with `http_status_as_error(false)`, or ureq discards the response.
 pub(crate) fn check_status(response: Response<Body>) -> Result<Response<Body>, RequestFailure> {
     if response.status().as_u16() < 400 {
         return Ok(response);

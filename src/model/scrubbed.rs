@@ -1,5 +1,5 @@
-//! The result of `scrub`: what it replaced, and the suspicious strings that it left. It holds counts
-//! and locations only, and never the values.
+//! The result of `scrub`: what it replaced, and the suspicious strings that it left. It holds
+//! counts and locations only, and never the values.
 
 #[derive(Default)]
 pub(crate) struct Scrubbed {

@@ -1,7 +1,7 @@
 //! Finds the spans that `scrub` replaces.
 //!
-//! A [`Finder`] takes what the first pass learned and gives the [`SpanEdit`]s for each window of a log.
-//! Everything outside those spans is copied unchanged.
+//! A [`Finder`] takes what the first pass learned and gives the [`SpanEdit`]s for each window of a
+//! log. Everything outside those spans is copied unchanged.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -227,7 +227,9 @@ fn join<A, B>(first: impl FnOnce() -> A, second: impl FnOnce() -> B) -> (A, B) {
 
 /// The part of a known secret's match to replace, if any.
 fn part_to_replace(text: &str, span: Range<usize>) -> Option<Range<usize>> {
-    let (before, found, after) = (&text[..span.start], &text[span.clone()], &text[span.end..]);
+    let before = &text[..span.start];
+    let found = &text[span.clone()];
+    let after = &text[span.end..];
     if found.starts_with("\":") {
         return after
             .starts_with(['"', '\\'])
@@ -270,7 +272,8 @@ fn merged(mut spans: Vec<(Range<usize>, Private<'_>)>) -> Vec<(Range<usize>, Pri
 
 /// Whether a match is the identifier itself, and not part of a longer word or number.
 fn stands_apart(kind: IdentifierKind, text: &str, span: Range<usize>) -> bool {
-    let (before, after) = (&text[..span.start], &text[span.end..]);
+    let before = &text[..span.start];
+    let after = &text[span.end..];
     let is_clear_of = |is_joined: fn(char) -> bool| {
         !joins_next_word(before, is_joined) && !after.starts_with(is_joined)
     };

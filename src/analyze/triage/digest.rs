@@ -135,7 +135,8 @@ impl Digests {
         for command in commands {
             if !command.is_incidental() {
                 let mut added = self.of_command(command);
-                // Applying a saved plan prints no values, so add those of the unit's previous command.
+                // Applying a saved plan prints no values, so add those of the unit's previous
+                // command.
                 if !command.walks.contains(&Walk::Plan)
                     && let Some(plan) = digest
                         .commands

@@ -96,7 +96,8 @@ pub(super) fn examine(
 }
 
 impl HypothesisSearch<'_> {
-    /// Counts the runs in which a condition holds. `holds` gives `None` if a run's log does not say.
+    /// Counts the runs in which a condition holds. `holds` gives `None` if a run's log does not
+    /// say.
     pub(super) fn split(&self, holds: impl Fn(usize) -> Option<bool>) -> Split {
         let mut split = Split::default();
         for run in 0..self.commands.len() {

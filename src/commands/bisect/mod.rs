@@ -68,7 +68,8 @@ impl UnusableEnd {
                   To find where this failure ends, swap --good and --bad."
             }
         };
-        let (walk, reason) = (cause.walk, describe(cause));
+        let walk = cause.walk;
+        let reason = describe(cause);
         UnusableEnd(format!(
             "the good version, {version}, does not get through: {walk} stopped: {reason}\n{advice}"
         ))

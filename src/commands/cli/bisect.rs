@@ -40,7 +40,8 @@ Exit codes: 0 the first bad version was found, 1 the ends do not differ, 2 error
 pub(super) struct Bisect {
     #[command(subcommand)]
     judge: Option<BisectCommand>,
-    /// A version that behaves well; it may be the newer one. 1.15 means its newest patch [default with --logs: the oldest]
+    /// A version that behaves well; it may be the newer one. 1.15 means its newest patch [default
+    /// with --logs: the oldest]
     #[arg(long, value_name = "VERSION", value_parser = version, required_unless_present = "logs")]
     good: Option<Wanted>,
     /// A version that does not [default with --logs: the other end]

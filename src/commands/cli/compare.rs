@@ -42,7 +42,8 @@ const MANY_LOGS: &str = "Use one of:
 #[command(after_help = DIFF_EXAMPLES)]
 #[group(args = ["good"])]
 pub(super) struct Diff {
-    /// The run that worked: a log, a snapshot, a plan's JSON, a folder of them, or - for standard input. Add @N to pick a command
+    /// The run that worked: a log, a snapshot, a plan's JSON, a folder of them, or - for standard
+    /// input. Add @N to pick a command
     good: PathBuf,
     /// The run that did not. Without it, GOOD's last failure is compared with its nearest success
     bad: Option<PathBuf>,
@@ -147,10 +148,12 @@ impl Diff {
             ([good, bad], ..) => Pair { good, bad },
             (_, Some(Pair { good, bad }), _) => Pair { good, bad },
             ([bad], _, Some((good, _))) => Pair { good: *good, bad },
-            _ if !self.gate.fail_on.is_empty() => {
-                bail!("--fail-on looks for what is new, so it needs a good log too")
+            _ => {
+                if !self.gate.fail_on.is_empty() {
+                    bail!("--fail-on looks for what is new, so it needs a good log too");
+                }
+                return explain(&named[0], &self.report.output);
             }
-            _ => return explain(&named[0], &self.report.output),
         };
         let report = compare::compare(pair, &others, &settings.criteria)?;
         self.report.output.comparison(&report, pair)?;

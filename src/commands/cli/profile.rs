@@ -23,7 +23,8 @@ Examples:
 
 Exit codes: 0 one log, or no slower; 1 slower; 2 error.")]
 pub(super) struct ProfileArgs {
-    /// A log, or - for standard input. With two, the run that was fast enough. Add @N to pick a command
+    /// A log, or - for standard input. With two, the run that was fast enough. Add @N to pick a
+    /// command
     log: PathBuf,
     /// The run that took longer
     slower: Option<PathBuf>,

@@ -1,5 +1,5 @@
-//! The `scrub` command. `commands::scrub` rewrites the logs. This module names the copies, checks that
-//! they may be written, and moves them into place once all are complete.
+//! The `scrub` command. `commands::scrub` rewrites the logs. This module names the copies, checks
+//! that they may be written, and moves them into place once all are complete.
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -30,10 +30,12 @@ pub(super) struct Scrub {
     /// The folder to write each log into, under its own file name
     #[arg(short, long, value_name = "DIR", required_unless_present = "check")]
     output: Option<PathBuf>,
-    /// A word to hide, such as your company's name, in any case and also inside other words (repeatable)
+    /// A word to hide, such as your company's name, in any case and also inside other words
+    /// (repeatable)
     #[arg(long, value_name = "WORD", value_parser = word)]
     name: Vec<String>,
-    /// Also hide the secrets of a state file, every string in a .tfvars or .env file, or with `env` those of the environment (repeatable)
+    /// Also hide the secrets of a state file, every string in a .tfvars or .env file, or with `env`
+    /// those of the environment (repeatable)
     #[arg(long, value_name = "FILE")]
     secrets_from: Vec<PathBuf>,
     /// Write what each pseudonym stands for to a file that only you can read

@@ -297,7 +297,8 @@ impl Test {
 }
 
 impl PendingArgs {
-    /// Calls `act` for each chosen snapshot. It returns the word for what it did, such as `accepted`.
+    /// Calls `act` for each chosen snapshot. It returns the word for what it did, such as
+    /// `accepted`.
     fn each(
         self,
         act: impl Fn(&Store<'_>, &str, &Settings) -> Result<&'static str>,

@@ -2,8 +2,8 @@
 //! user's files or leaves a half-written one.
 //!
 //! An output is written to a temporary file beside its path, and then renamed onto that path.
-//! `overwriting` decides whether an existing file may be replaced, and `signals` removes the temporary
-//! file if the process is stopped first. `listing` and `glob` find files to read.
+//! `overwriting` decides whether an existing file may be replaced, and `signals` removes the
+//! temporary file if the process is stopped first. `listing` and `glob` find files to read.
 
 mod glob;
 mod listing;

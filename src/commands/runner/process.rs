@@ -90,8 +90,8 @@ impl Child {
         (self.process.stdout.take(), self.process.stderr.take())
     }
 
-    /// Waits for the child and returns its exit code. `are_outputs_closed` says whether every process has
-    /// closed the child's standard output and error.
+    /// Waits for the child and returns its exit code. `are_outputs_closed` says whether every
+    /// process has closed the child's standard output and error.
     pub(super) fn wait(
         mut self,
         signals: &Signals,

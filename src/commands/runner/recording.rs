@@ -57,7 +57,8 @@ impl Recording {
         }
     }
 
-    /// Keeps a log that could not be saved as `path`, and fails with an error that says where it is.
+    /// Keeps a log that could not be saved as `path`, and fails with an error that says where it
+    /// is.
     fn keep_after(self, error: anyhow::Error, path: &Path) -> Result<()> {
         let kept = self.keep_beside(path)?;
         Err(error.context(format!(

@@ -1,7 +1,7 @@
 //! Tracks whether a scenario may have left real resources behind.
 //!
-//! `CommandEffect` classifies each command by its words, and `Leftovers` follows the results. They decide
-//! which commands still run after Ctrl-C, and whether to warn the user at the end.
+//! `CommandEffect` classifies each command by its words, and `Leftovers` follows the results. They
+//! decide which commands still run after Ctrl-C, and whether to warn the user at the end.
 
 use std::path::Path;
 

@@ -154,8 +154,9 @@ impl<'a> VersionRun<'a> {
         )))
     }
 
-    /// Checks that `ran`, the version in a log, is the one that was meant to run. A mislabelled binary
-    /// is skipped. When a provider is bisected, every step has the same binary, so the search ends.
+    /// Checks that `ran`, the version in a log, is the one that was meant to run. A mislabelled
+    /// binary is skipped. When a provider is bisected, every step has the same binary, so the
+    /// search ends.
     fn check_core_version(&self, ran: &Version) -> Result<Tried<()>> {
         let numbers = |version: &Version| (version.major, version.minor, version.patch);
         let binary = self.binary.display();
