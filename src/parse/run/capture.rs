@@ -10,7 +10,9 @@ use crate::parse::terraform::releases;
 /// Whether lines may be missing anywhere, so that the absence of one proves nothing. Old releases
 /// filter their log by chunk and not by line, which both drops and leaks lines below TRACE.
 pub(super) fn is_lossy(trace: &CommandLog) -> bool {
-    let (tally, (entered, left)) = (&trace.tally, trace.tally.evaluations);
+    let tally = &trace.tally;
+    let entered = tally.evaluations_entered;
+    let left = tally.evaluations_left;
     let is_filtered = tally.has_old_header
         && trace
             .version
@@ -44,7 +46,7 @@ pub(super) fn has_lost_calls(trace: &CommandLog) -> bool {
 
 /// How many objects the log shows being added, changed or destroyed. A replacement counts as two.
 pub(super) fn changes_seen(trace: &CommandLog, phase: Walk) -> usize {
-    let planned = |vertex: &Vertex| Totals::of(vertex.planned.map(|(action, ..)| action)).sum();
+    let planned = |vertex: &Vertex| Totals::of(vertex.planned_action()).sum();
     let applied = |vertex: &Vertex| {
         vertex
             .applied
@@ -75,7 +77,7 @@ pub(super) fn stated_changes(trace: &CommandLog, phase: Walk) -> usize {
 
 /// Whether the log reliably shows each vertex being entered and left, as it does at TRACE.
 pub(super) fn has_visits(trace: &CommandLog) -> bool {
-    let is_traced = trace.tally.visits + trace.tally.evaluations.0 > 0
+    let is_traced = trace.tally.visits + trace.tally.evaluations_entered > 0
         && trace.walks.iter().any(|span| span.is_announced);
     (is_traced || trace.tally.visits > 0 && trace.tally.torn == 0) && !is_lossy(trace)
 }

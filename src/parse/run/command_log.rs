@@ -22,7 +22,9 @@ use crate::model::{
     Action, FactKind, Graph, Layout, Level, LineNumber, Millis, Raw, ReasonKind, Totals,
     VertexKind, Walk,
 };
-use crate::parse::terraform::{Attribute, Diagnostic, Milestone, Panic, PlanSource};
+use crate::parse::terraform::{
+    Attribute, Diagnostic, DiagnosticOrigin, Milestone, Panic, PlanSource,
+};
 
 /// An index into [`CommandLog::vertices`].
 pub(crate) type VertexId = usize;
@@ -58,10 +60,8 @@ pub(crate) struct CommandLog {
     pub stated_times: Option<(Millis, Millis)>,
     /// The longest time between two lines that show activity, and the line that ended it.
     pub silence: (Millis, LineNumber),
-    pub pace: Times,
     pub tally: RecordTally,
-    /// The last line of each mark, and how often it was seen.
-    pub marks: BTreeMap<Milestone, (LineNumber, usize)>,
+    pub milestones: BTreeMap<Milestone, Occurrences>,
     pub walks: Vec<WalkSpan>,
     pub vertices: IndexMap<Raw, Vertex, RandomState>,
     /// The attributes of all vertices, without their lines.
@@ -79,11 +79,9 @@ pub(crate) struct CommandLog {
     pub remarks: Vec<SimpleFact>,
     pub parts: Vec<(String, LoggedPart)>,
     pub secrets: BTreeSet<String>,
-    /// By vertex, or with `None` for the command, each with its subject.
-    pub reasons: BTreeSet<(Option<VertexId>, ReasonKind, String)>,
-    /// The vertices named in `is waiting for` lines since the last progress. The flag is true for
-    /// one that is waiting, and false for one that is only waited for.
-    pub waits: BTreeMap<VertexId, bool>,
+    pub reasons: BTreeSet<LoggedReason>,
+    /// The vertices named in `is waiting for` lines since the last progress.
+    pub waits: BTreeMap<VertexId, Wait>,
     /// Some HTTP records have lost their later lines, as when they are picked out with grep.
     pub has_broken_calls: bool,
     /// The last question that Terraform asked, and its line.
@@ -111,8 +109,37 @@ pub(crate) struct RecordTally {
     pub has_orphan_responses: bool,
     /// The changes that Terraform counts, by phase.
     pub totals: BTreeMap<Walk, (Totals, LineNumber)>,
-    /// How many evaluations were entered, and how many left.
-    pub evaluations: (usize, usize),
+    /// How many `Entering eval tree` and `Exiting eval tree` records there are, in 0.13 and before.
+    pub evaluations_entered: usize,
+    pub evaluations_left: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Occurrences {
+    pub last_line: LineNumber,
+    pub count: usize,
+}
+
+/// Why a vertex changes. With no vertex, a flag such as `-target` that shapes the whole command.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct LoggedReason {
+    pub vertex: Option<VertexId>,
+    pub kind: ReasonKind,
+    pub subject: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wait {
+    Waiting,
+    /// Others wait for it, and it waits for nothing.
+    OnlyAwaited,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct PlannedAction {
+    pub action: Action,
+    pub source: PlanSource,
+    pub line: LineNumber,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -130,41 +157,6 @@ pub(crate) struct WalkSpan {
     pub quiet_since: Option<Millis>,
 }
 
-/// What is known of a command's times.
-#[derive(Default)]
-pub(super) struct Times {
-    /// From the first time to the last, whether logged or worked out.
-    pub period: Option<(Millis, Millis)>,
-    /// The log has timestamps.
-    pub is_stamped: bool,
-    /// Terraform printed how long something took.
-    pub has_lengths: bool,
-    pub parallelism: Option<usize>,
-    pub turns: Vec<Interval>,
-    /// The times at which a plugin process started (`true`) or exited.
-    pub provider_processes: Vec<(Millis, bool)>,
-    /// The timestamps of plugin records, by line. There is an entry only where the time has
-    /// advanced.
-    pub at_lines: Vec<(LineNumber, Millis)>,
-}
-
-/// One interval of work on a vertex. A replacement has two, the destroy and the create, and can
-/// wait for other vertices between them.
-#[derive(Clone, Default)]
-pub(super) struct Interval {
-    pub vertex: VertexId,
-    pub walk: Walk,
-    pub lines: (LineNumber, LineNumber),
-    pub times: (Millis, Millis),
-    pub provisions_since: Option<Millis>,
-    pub depth: u32,
-    pub is_destroy: bool,
-    /// The log shows when it got a `-parallelism` slot, and its start is that time.
-    pub has_slot: bool,
-    pub is_start_stamped: bool,
-    pub has_ended: bool,
-}
-
 #[derive(Default)]
 pub(crate) struct Vertex {
     pub layout: Layout,
@@ -176,7 +168,7 @@ pub(crate) struct Vertex {
     pub is_parent: bool,
     /// The apply graph has a node for it as an instance.
     pub is_to_be_applied: bool,
-    pub planned: Option<(Action, PlanSource, LineNumber)>,
+    pub planned: Option<PlannedAction>,
     /// `None` where the log says that the instance was changed but not how.
     pub applied: ThinVec<(Option<Action>, LineNumber)>,
     pub listing: AttributeList,
@@ -279,17 +271,40 @@ impl CommandLog {
             .filter(move |remark| remark.fact_kind == fact_kind)
     }
 
-    pub(crate) fn has(&self, mark: Milestone) -> bool {
-        self.marks.contains_key(&mark)
+    /// The errors, without the warnings, that one source reports.
+    pub(crate) fn errors_from(
+        &self,
+        origin: DiagnosticOrigin,
+    ) -> impl Iterator<Item = &LocatedDiagnostic> {
+        self.problems
+            .iter()
+            .filter(move |it| it.problem.origin == origin && !it.problem.is_warning)
     }
 
-    /// The last line that has the mark.
-    pub(crate) fn line_of(&self, mark: Milestone) -> Option<LineNumber> {
-        self.marks.get(&mark).map(|(line, _)| *line)
+    pub(crate) fn has(&self, milestone: Milestone) -> bool {
+        self.milestones.contains_key(&milestone)
     }
 
-    pub(crate) fn count_of(&self, mark: Milestone) -> usize {
-        self.marks.get(&mark).map_or(0, |(_, count)| *count)
+    /// The last line that shows the milestone.
+    pub(crate) fn line_of(&self, milestone: Milestone) -> Option<LineNumber> {
+        self.milestones.get(&milestone).map(|seen| seen.last_line)
+    }
+
+    pub(crate) fn count_of(&self, milestone: Milestone) -> usize {
+        self.milestones.get(&milestone).map_or(0, |seen| seen.count)
+    }
+
+    /// The last line that says that an init, an apply or a destroy is complete.
+    pub(crate) fn completion_line(&self) -> Option<LineNumber> {
+        let completions = [
+            Milestone::InitDone,
+            Milestone::ApplyDone,
+            Milestone::DestroyDone,
+        ];
+        completions
+            .into_iter()
+            .filter_map(|milestone| self.line_of(milestone))
+            .max()
     }
 
     /// Whether the log holds terminal output, as text or as `-json` messages.
@@ -304,7 +319,7 @@ impl CommandLog {
             Milestone::ApplyDone,
             Milestone::DestroyDone,
         ];
-        shown.into_iter().any(|mark| self.has(mark))
+        shown.into_iter().any(|milestone| self.has(milestone))
     }
 
     /// Whether pieces of records may be on lines of their own, as under Terragrunt or before 0.15.
@@ -422,7 +437,7 @@ impl CommandLog {
     /// Frees all but the lines and values that a report may quote.
     pub(super) fn keep_evidence(&mut self) {
         *self = CommandLog {
-            marks: take(&mut self.marks),
+            milestones: take(&mut self.milestones),
             walks: take(&mut self.walks),
             vertices: take(&mut self.vertices),
             attributes: take(&mut self.attributes),
@@ -437,10 +452,7 @@ impl CommandLog {
 
     /// Whether an object at the address is deleted or forgotten.
     fn is_going(&self, id: VertexId) -> bool {
-        let vertex = &self.vertices[id];
-        let planned = vertex.planned.map(|(action, ..)| action);
-        let applied = vertex.applied.iter().filter_map(|(action, _)| *action);
-        let mut actions = planned.into_iter().chain(applied);
+        let mut actions = self.vertices[id].actions();
         actions.any(|action| matches!(action, Action::Delete | Action::Forget))
             || self.deposed_of(id).next().is_some()
     }
@@ -459,7 +471,7 @@ impl CommandLog {
 
     /// Finishes the trace once its command has been read: sorts the references, decides which
     /// blocks only group instances, and frees spare capacity.
-    pub(super) fn settle(&mut self) {
+    pub(super) fn finish(&mut self) {
         for id in 0..self.vertices.len() {
             let vertex = &mut self.vertices[id];
             vertex.references.sort_by_key(|(target, _)| *target);
@@ -479,7 +491,6 @@ impl CommandLog {
         self.vertices.shrink_to_fit();
         self.walks.shrink_to_fit();
         self.problems.shrink_to_fit();
-        self.pace.turns.shrink_to_fit();
     }
 }
 
@@ -493,6 +504,16 @@ impl Vertex {
         self.has_id() || self.planned.is_some() || !self.applied.is_empty()
     }
 
+    pub(crate) fn planned_action(&self) -> Option<Action> {
+        self.planned.map(|planned| planned.action)
+    }
+
+    /// The action that was planned for it, then those that were applied.
+    pub(crate) fn actions(&self) -> impl Iterator<Item = Action> {
+        let applied = self.applied.iter().filter_map(|(action, _)| *action);
+        self.planned_action().into_iter().chain(applied)
+    }
+
     /// The blocks that it refers to.
     pub(crate) fn targets(&self) -> impl Iterator<Item = VertexId> + Clone {
         self.references.iter().map(|(target, _)| *target)
@@ -504,6 +525,12 @@ impl Vertex {
 }
 
 impl Visit {
+    /// Notes that the real work starts. Until now the vertex was waiting for a `-parallelism` slot.
+    pub(super) fn start_work(&mut self, line: LineNumber) {
+        self.busy_since.get_or_insert(line);
+        self.is_busy = true;
+    }
+
     pub(crate) fn is_in_flight(&self) -> bool {
         self.depth > 0 || self.is_busy
     }

@@ -11,6 +11,8 @@ use foldhash::{HashMap, HashSet};
 use super::command_log::{self, CommandLog, CommandLogs};
 use super::evidence::RedactedLog;
 use super::gaps::Gaps;
+use super::timeline;
+use super::timings::Timings;
 use super::{Call, capture, coverage, diagnostics, ending, failures, gather, generated_values};
 use crate::model::parallel::join;
 use crate::model::redact::{Safe, Secrets};
@@ -24,6 +26,7 @@ use crate::parse::terraform::{Milestone, WORKSPACE, subcommands};
 
 pub(super) fn commands(
     mut traces: CommandLogs,
+    timings: Vec<Timings>,
     secrets: &Secrets,
     custom: &Arc<UserRules>,
 ) -> Vec<Command> {
@@ -44,7 +47,7 @@ pub(super) fn commands(
 
     let mut commands: Vec<Command> = Vec::with_capacity(traces.len());
     let mut last_plans: HashMap<String, usize> = HashMap::default();
-    for (trace, own) in traces.into_iter().zip(own) {
+    for (trace, timings, own) in itertools::izip!(traces, timings, own) {
         let used = trace.provider_names();
         let used = providers::ALL
             .iter()
@@ -70,7 +73,11 @@ pub(super) fn commands(
             trace,
             normalizer,
         };
-        let mut command = command(traced, saved_plan.map(|plan| &commands[plan].facts));
+        let mut command = command(
+            traced,
+            timings,
+            saved_plan.map(|plan| &commands[plan].facts),
+        );
         // A log can hold thousands of commands that were logged the same way, so share one
         // `coverage` map.
         if let Some(last) = commands
@@ -104,12 +111,15 @@ fn carry_workspaces(traces: &mut [Box<CommandLog>]) {
     }
 }
 
-fn command(mut traced: RedactedLog, saved_plan: Option<&Facts>) -> Command {
+fn command(mut traced: RedactedLog, timings: Timings, saved_plan: Option<&Facts>) -> Command {
     let errors = diagnostics::errors(&traced.trace);
     let ending = ending::ending(&traced.trace, &errors);
-    let timeline = Arc::new(traced.trace.timeline(&traced.addresses, ending.outcome()));
-    // Free the timing data first, because memory use peaks while facts are gathered.
-    traced.trace.pace = Default::default();
+    let timeline = Arc::new(timeline::build(
+        &traced.trace,
+        timings,
+        &traced.addresses,
+        ending.outcome(),
+    ));
 
     let (trace, quote) = (&traced.trace, |raw: &str| traced.normalizer.quote(raw));
     let (mut facts, mut exchanges) = (Facts::default(), Arc::<[Exchange]>::default());

@@ -401,7 +401,10 @@ fn ids_of<'a>(
     let old = trace
         .old_id(vertex)
         .filter(|(old, _)| new.is_none_or(|(new, ..)| new != *old));
-    let is_replaced = new.is_some() || vertex.planned.is_some_and(|(action, ..)| action.replaces());
+    let is_replaced = new.is_some()
+        || vertex
+            .planned_action()
+            .is_some_and(|action| action.replaces());
     new.into_iter().chain(old.map(|(id, line)| {
         (
             id,

@@ -33,6 +33,7 @@ mod secrets;
 mod sensitive;
 mod time_spent;
 mod timeline;
+mod timings;
 
 use self::calls::Call;
 pub(crate) use self::dump::{Dump, Stage};

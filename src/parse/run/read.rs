@@ -9,11 +9,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::builder::{Builder, UnpairedLog};
 use super::command_log::{CommandLog, CommandLogs};
 use super::dump::{Dump, Stage};
 use super::sensitive::{self, Presumption, Sightings};
+use super::timings::Timings;
 use super::{attribution, calls, conclude, ending, retries, secrets};
 use crate::model::limits::LimitExceeded;
 use crate::model::redact::Secrets;
@@ -34,11 +36,19 @@ pub(crate) struct NoLog {
 /// A log that has been read to its end.
 pub(crate) struct ParsedLog {
     pub(super) traces: CommandLogs,
+    /// One for each of `traces`.
+    timings: Vec<Timings>,
     damage: BTreeSet<Damage>,
     pub(super) sightings: Sightings,
     pub secrets: Secrets,
     /// Empty unless a stage was to be dumped.
     pub dumps: Vec<Dump>,
+}
+
+/// A command whose HTTP calls are paired and attributed.
+struct PairedLog {
+    trace: Box<CommandLog>,
+    timings: Timings,
 }
 
 pub(crate) struct RunReader {
@@ -116,65 +126,75 @@ impl RunReader {
         self.streams.sightings.end_document();
         damage.append(&mut self.unwrapper.damage);
         damage.append(&mut self.streams.damage);
-        let mut traces = Vec::new();
+        let mut commands = Vec::new();
         let mut dumps = Vec::new();
-        for (
-            label,
-            Stream {
-                mut assembler,
-                mut reader,
-                mut builder,
-                plans,
-            },
-        ) in self.streams.by_label
-        {
-            assembler
-                .finish(&mut |line, entry| read_entry(line, entry, &mut reader, &mut builder))?;
-            reader.finish(self.streams.last_line, &mut builder);
-            reader.skipped_records.add_to(tally);
-            dumps.extend(builder.dump.take());
-            for draft in builder.finish().into_iter().filter(is_terraforms) {
-                let mut trace = completed(draft)?;
-                trace.unit.clone_from(&label);
-                traces.push(trace);
-            }
-            for (line, json) in plans.into_plans() {
-                let Ok(plans) = plan_traces(&json, line, &mut Builder::default()) else {
-                    damage.insert(Damage::PlanJson);
-                    continue;
-                };
-                for mut trace in plans {
-                    trace.name = terraform::subcommands::SHOWN_PLAN.to_owned();
-                    trace.unit.clone_from(&label);
-                    traces.push(trace);
-                }
+        for (label, mut stream) in self.streams.by_label {
+            stream.flush(self.streams.last_line, tally)?;
+            dumps.extend(stream.builder.dump.take());
+            for mut command in stream.into_commands(&mut damage)? {
+                command.trace.unit.clone_from(&label);
+                commands.push(command);
             }
         }
-        traces.sort_by_key(|trace| trace.first_line);
-        drop_second_copies(&mut traces);
+        commands.sort_by_key(|command| command.trace.first_line);
+        drop_second_copies(&mut commands);
         // Drop a label that all commands share, since it distinguishes nothing. Keep it if it names
         // a unit, because the other run may have more units.
-        if !self.streams.has_units && traces.iter().all(|trace| trace.unit == traces[0].unit) {
-            traces.iter_mut().for_each(|trace| trace.unit.clear());
+        if !self.streams.has_units && commands.iter().map(|it| &it.trace.unit).all_equal() {
+            for command in &mut commands {
+                command.trace.unit.clear();
+            }
         }
         Ok(ParsedLog {
             dumps,
-            ..ParsedLog::new(traces, damage, self.streams.sightings)?
+            ..ParsedLog::new(commands, damage, self.streams.sightings)?
         })
+    }
+}
+
+impl Stream {
+    /// Passes on what each stage is still holding back at the end of the log.
+    fn flush(&mut self, last_line: LineNumber, tally: &Tally) -> Result<(), LimitExceeded> {
+        self.assembler.finish(&mut |line, entry| {
+            read_entry(line, entry, &mut self.reader, &mut self.builder)
+        })?;
+        self.reader.finish(last_line, &mut self.builder);
+        self.reader.skipped_records.add_to(tally);
+        Ok(())
+    }
+
+    /// The stream's commands, then one for each plan that it prints as JSON.
+    fn into_commands(self, damage: &mut BTreeSet<Damage>) -> Result<Vec<PairedLog>, LimitExceeded> {
+        let mut commands = paired_commands(self.builder)?;
+        for (line, json) in self.plans.into_plans() {
+            let Ok(plans) = read_plan(&json, line, &mut Builder::default()) else {
+                damage.insert(Damage::PlanJson);
+                continue;
+            };
+            for mut plan in plans {
+                plan.trace.name = terraform::subcommands::SHOWN_PLAN.to_owned();
+                commands.push(plan);
+            }
+        }
+        Ok(commands)
     }
 }
 
 impl ParsedLog {
     fn new(
-        traces: CommandLogs,
+        commands: Vec<PairedLog>,
         damage: BTreeSet<Damage>,
         sightings: Sightings,
     ) -> Result<ParsedLog> {
+        let (traces, timings): (CommandLogs, _) = commands
+            .into_iter()
+            .map(|it| (it.trace, it.timings))
+            .unzip();
         let mut secrets = Secrets::default();
         secrets.known.clone_from(&sightings.marked);
-        traces
-            .iter()
-            .try_for_each(|trace| secrets::learn(trace, &mut secrets.known))?;
+        for trace in &traces {
+            secrets::learn(trace, &mut secrets.known)?;
+        }
         sensitive::presume(
             &traces,
             &sightings,
@@ -183,6 +203,7 @@ impl ParsedLog {
         );
         Ok(ParsedLog {
             traces,
+            timings,
             damage,
             sightings,
             secrets,
@@ -198,20 +219,25 @@ impl ParsedLog {
     pub(crate) fn of_plan_dumping(document: &str, dumped: Option<Stage>) -> Result<ParsedLog> {
         let mut builder = Builder::default();
         builder.dump = dumped.map(Dump::new);
-        let traces = plan_traces(document, 1, &mut builder)?;
+        let commands = read_plan(document, 1, &mut builder)?;
         let dumps = Vec::from_iter(builder.dump);
         Ok(ParsedLog {
             dumps,
-            ..ParsedLog::new(traces, BTreeSet::new(), Sightings::default())?
+            ..ParsedLog::new(commands, BTreeSet::new(), Sightings::default())?
         })
     }
 
     pub(crate) fn conclude(self, secrets: &Secrets, custom: &Arc<UserRules>) -> Run {
-        let ParsedLog { traces, damage, .. } = self;
-
+        let ParsedLog {
+            traces,
+            timings,
+            damage,
+            ..
+        } = self;
+        // If lines were wrapped or mixed up, trust only the facts that an instance exists or acts.
         let is_garbled =
             damage.contains(&Damage::HardWrapped) || damage.contains(&Damage::UnitsMixed);
-        let mut commands = conclude::commands(traces, secrets, custom);
+        let mut commands = conclude::commands(traces, timings, secrets, custom);
         if is_garbled {
             for command in &mut commands {
                 command.capture.is_lossy = true;
@@ -312,14 +338,12 @@ impl Streams {
     }
 }
 
-/// Reads a plan's JSON into traces. `builder` is reset afterwards, except for its dump.
-fn plan_traces(json: &str, first_line: LineNumber, builder: &mut Builder) -> Result<CommandLogs> {
+/// Reads a plan's JSON. `builder` is reset afterwards, except for its dump.
+fn read_plan(json: &str, first_line: LineNumber, builder: &mut Builder) -> Result<Vec<PairedLog>> {
     terraform::read_document(json, first_line, builder)?;
-    let dump = builder.dump.take();
-    let drafts = std::mem::take(builder).finish();
-    builder.dump = dump;
-    let plans = drafts.into_iter().filter(is_terraforms).map(completed);
-    Ok(plans.collect::<Result<_, _>>()?)
+    let mut filled = std::mem::take(builder);
+    builder.dump = filled.dump.take();
+    Ok(paired_commands(filled)?)
 }
 
 fn read_entry(
@@ -336,7 +360,7 @@ fn read_entry(
 
 /// Whether the draft is really a Terraform command. Other programs use the same logging libraries
 /// and also print `Error:`.
-fn is_terraforms(draft: &UnpairedLog) -> bool {
+fn is_terraform_command(draft: &UnpairedLog) -> bool {
     let trace = &draft.trace;
     let is_diagnostic = |it: &super::command_log::LocatedDiagnostic| {
         it.problem.origin != DiagnosticOrigin::Shown
@@ -360,41 +384,50 @@ fn is_terraforms(draft: &UnpairedLog) -> bool {
         })
 }
 
-fn completed(
-    UnpairedLog {
-        mut trace,
-        messages,
-        ..
-    }: UnpairedLog,
-) -> Result<Box<CommandLog>, LimitExceeded> {
-    if trace.name.is_empty() {
-        trace.name = ending::inferred_name(&trace).to_owned();
+fn paired_commands(builder: Builder) -> Result<Vec<PairedLog>, LimitExceeded> {
+    let mut commands = Vec::new();
+    for draft in builder.finish().into_iter().filter(is_terraform_command) {
+        let mut trace = draft.trace;
+        if trace.name.is_empty() {
+            trace.name = ending::inferred_name(&trace).to_owned();
+        }
+        trace.calls = calls::pair(draft.messages, &mut trace)?;
+        attribution::attribute(&mut trace);
+        retries::link(&mut trace.calls);
+        commands.push(PairedLog {
+            trace,
+            timings: draft.timings,
+        });
     }
-    trace.calls = calls::pair(messages, &mut trace)?;
-    attribution::attribute(&mut trace);
-    retries::link(&mut trace.calls);
-    Ok(trace)
+    Ok(commands)
 }
 
 /// Drops a command that repeats the one before it, as when someone pastes `crash.log` and then the
 /// terminal output of the same run. The copy with terminal output is kept.
-fn drop_second_copies(traces: &mut CommandLogs) {
-    traces.dedup_by(|later, earlier| {
-        let is_copy = later.times.is_some()
-            && later.panic.is_some()
-            && earlier.panic.is_some()
-            && later.times.map(|(start, _)| start) == earlier.times.map(|(start, _)| start)
-            || later.times.is_some_and(|(start, end)| start < end)
-                && later.times == earlier.times
-                && later.last_line - later.first_line == earlier.last_line - earlier.first_line
-                && later.texts == earlier.texts
-                && later.vertices.keys().eq(earlier.vertices.keys())
-                && later.problems.len() == earlier.problems.len();
-        let is_copy =
-            is_copy && (&later.unit, &later.arguments) == (&earlier.unit, &earlier.arguments);
-        if is_copy && later.has_ui() && !earlier.has_ui() {
+fn drop_second_copies(commands: &mut Vec<PairedLog>) {
+    commands.dedup_by(|later, earlier| {
+        let is_copy = is_same_command(&earlier.trace, &later.trace);
+        if is_copy && later.trace.has_ui() && !earlier.trace.has_ui() {
             std::mem::swap(later, earlier);
         }
         is_copy
     });
+}
+
+fn is_same_command(earlier: &CommandLog, later: &CommandLog) -> bool {
+    let Some(((start, end), (later_start, later_end))) = earlier.times.zip(later.times) else {
+        return false;
+    };
+    if start != later_start || earlier.unit != later.unit || earlier.arguments != later.arguments {
+        return false;
+    }
+    if earlier.panic.is_some() && later.panic.is_some() {
+        return true;
+    }
+    start < end
+        && end == later_end
+        && later.last_line - later.first_line == earlier.last_line - earlier.first_line
+        && later.texts == earlier.texts
+        && later.vertices.keys().eq(earlier.vertices.keys())
+        && later.problems.len() == earlier.problems.len()
 }

@@ -18,7 +18,7 @@ impl RunFingerprint {
         let errors = diagnostics::errors(trace);
         let warnings = trace.problems.iter().filter(|it| it.problem.is_warning);
         let vertices = || trace.vertices.values();
-        let planned = vertices().filter_map(|vertex| Some(vertex.planned?.0));
+        let planned = vertices().filter_map(|vertex| vertex.planned_action());
         let applied = vertices().flat_map(|vertex| &vertex.applied);
         let answered = trace.calls.iter().filter(|call| call.status.is_some());
         let tagged_names = block_names(trace).filter(|name| name.contains(SCRUBBED));

@@ -1,6 +1,6 @@
 //! Divides the time that a vertex took among API calls, retries, polling and provisioners.
 //!
-//! It works from the times of the calls and provider lines attributed to the vertex. `timing`
+//! It works from the times of the calls and provider lines attributed to the vertex. `timeline`
 //! stores the result in each span, so that a report can say why a resource was slow.
 
 use std::collections::BTreeMap;
@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::Call;
-use super::command_log::{CommandLog, Interval, VertexId};
+use super::command_log::{CommandLog, VertexId};
+use super::timings::{Interval, Timings};
 use crate::model::{Cost, LineNumber, Millis, Walk};
 use crate::parse::terraform::messages;
 
@@ -22,54 +23,55 @@ pub(super) struct Moment {
 }
 
 /// The moments of each vertex in each walk, in line order.
-pub(super) fn moments(trace: &CommandLog) -> BTreeMap<(VertexId, Walk), Vec<Moment>> {
+pub(super) fn moments(
+    trace: &CommandLog,
+    timings: &Timings,
+) -> BTreeMap<(VertexId, Walk), Vec<Moment>> {
     let mut moments: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    let mut add = |key, line: LineNumber, cost| {
-        let times = &trace.pace.at_lines;
-        if let Some(known) = times
-            .partition_point(|(known, _)| *known <= line)
-            .checked_sub(1)
-        {
-            moments.entry(key).or_default().push(Moment {
-                line,
-                time: times[known].1,
-                cost,
-            });
+    let mut add = |visit, line, cost| {
+        if let Some(time) = timings.plugin_time_at(line) {
+            moments
+                .entry(visit)
+                .or_default()
+                .push(Moment { line, time, cost });
         }
     };
-    let mut calls: HashMap<_, Vec<&Call>> = HashMap::default();
-    for (owner, call) in trace
-        .calls
-        .iter()
-        .filter_map(|call| Some((call.owner?, call)))
-    {
-        calls.entry((owner, call.walk)).or_default().push(call);
-    }
-    for (key, calls) in calls {
-        for (index, call) in calls.iter().enumerate() {
-            let again = cost_after(call, calls.get(index + 1).copied());
-            add(key, call.line, again.or(Some(Cost::ApiCalls)));
-            call.response_line
-                .into_iter()
-                .for_each(|line| add(key, line, again));
+
+    let mut calls_by_visit: HashMap<_, Vec<&Call>> = HashMap::default();
+    for call in &trace.calls {
+        if let Some(owner) = call.owner {
+            calls_by_visit
+                .entry((owner, call.walk))
+                .or_default()
+                .push(call);
         }
     }
-    let mut retries = HashMap::default();
-    for (owner, logged) in trace
-        .provider_steps
-        .iter()
-        .filter_map(|logged| Some((logged.owner?, logged)))
-    {
-        if *retries
+    for (visit, calls) in calls_by_visit {
+        for (index, call) in calls.iter().enumerate() {
+            let cost = cost_after(call, calls.get(index + 1).copied());
+            add(visit, call.line, cost.or(Some(Cost::ApiCalls)));
+            if let Some(line) = call.response_line {
+                add(visit, line, cost);
+            }
+        }
+    }
+
+    // A provider that logs no HTTP may still say `throttled, will retry`.
+    let mut means_retry_by_text = HashMap::default();
+    for logged in &trace.provider_steps {
+        let Some(owner) = logged.owner else {
+            continue;
+        };
+        let means_retry = means_retry_by_text
             .entry(logged.step.text)
-            .or_insert_with(|| messages::means_retry(trace.text(logged.step.text)))
-        {
+            .or_insert_with(|| messages::means_retry(trace.text(logged.step.text)));
+        if *means_retry {
             add((owner, logged.walk), logged.step.line, Some(Cost::Retries));
         }
     }
-    moments
-        .values_mut()
-        .for_each(|moments| moments.sort_by_key(|moment| moment.line));
+    for of_visit in moments.values_mut() {
+        of_visit.sort_by_key(|moment| moment.line);
+    }
     moments
 }
 
@@ -90,26 +92,31 @@ fn cost_after(call: &Call, next: Option<&Call>) -> Option<Cost> {
     is_polling.then_some(Cost::Polling)
 }
 
-pub(super) fn spent(turn: &Interval, moments: &[Moment]) -> Box<[(Cost, Millis)]> {
-    let (start, end) = turn.times;
-    let own = moments
+/// How much of an interval went on each cost. Each moment's cost lasts until the next moment.
+pub(super) fn spent(interval: &Interval, moments: &[Moment]) -> Box<[(Cost, Millis)]> {
+    let lines = interval.first_line..=interval.last_line;
+    let mut changes: Vec<_> = moments
         .iter()
-        .filter(|moment| (turn.lines.0..=turn.lines.1).contains(&moment.line));
-    let provisioning = turn
-        .provisions_since
-        .map(|time| (time, Some(Cost::Provisioner)));
-    let mut changes: Vec<_> = own
+        .filter(|moment| lines.contains(&moment.line))
         .map(|moment| (moment.time, moment.cost))
-        .chain(provisioning)
         .collect();
+    if let Some(time) = interval.provisioning_since {
+        changes.push((time, Some(Cost::Provisioner)));
+    }
     changes.sort_by_key(|(time, _)| *time);
-    let ends = changes.iter().skip(1).map(|(time, _)| *time).chain([end]);
+    let ends = changes
+        .iter()
+        .skip(1)
+        .map(|(time, _)| *time)
+        .chain([interval.end]);
     let mut spent = BTreeMap::new();
-    for ((since, cost), until) in changes.iter().zip(ends) {
-        let length = until.min(end) - (*since).max(start);
-        cost.iter()
-            .filter(|_| length > 0)
-            .for_each(|cost| *spent.entry(*cost).or_default() += length);
+    for (&(since, cost), until) in changes.iter().zip(ends) {
+        let length = until.min(interval.end) - since.max(interval.start);
+        if let Some(cost) = cost
+            && length > 0
+        {
+            *spent.entry(cost).or_default() += length;
+        }
     }
     spent.into_iter().collect()
 }

@@ -1,35 +1,49 @@
-//! Collects the events of one stream of a log into a `UnpairedLog` for each Terraform command.
+//! Collects the events of one stream of a log into an `UnpairedLog` for each Terraform command.
 //!
-//! `Builder` is the `Sink` to which the readers in `terraform` send events. It decides where one
-//! command ends and the next begins, follows the current walk, and files each event in the trace.
+//! `Builder` is the `Sink` to which the readers in `terraform` send events. It follows the current
+//! command and walk, and stores each event in that command's `CommandLog`.
 
+mod boundaries;
 mod names;
 mod steps;
+mod stopwatch;
 mod test_runs;
-mod timing;
 mod vertices;
+mod visits;
 
 use self::names::Names;
+use self::stopwatch::Stopwatch;
 use self::test_runs::PartTracker;
-use self::timing::TimingBuilder;
 use super::Dump;
-use super::command_log::{CommandLog, LocatedDiagnostic, SimpleFact, WalkSpan};
+use super::command_log::{CommandLog, LocatedDiagnostic, LoggedReason, SimpleFact, WalkSpan};
+use super::timings::Timings;
+use crate::model::text::head;
 use crate::model::{FactKind, LineNumber, Millis, Raw, Walk};
 use crate::parse::providers::http::Message;
 use crate::parse::record::{Clock, Record};
 use crate::parse::terraform::{
-    Diagnostic, DiagnosticOrigin, Event, Milestone, Progress, Sink, TimingEvent, WalkSign,
-    subcommands,
+    Diagnostic, DiagnosticOrigin, Event, Milestone, Sink, TimingEvent, WalkSign, subcommands,
 };
+
+/// A version or a command's name is cut to this many bytes.
+const MAX_NAME_LEN: usize = 40;
 
 /// A command as it was logged, before its HTTP messages are paired and attributed.
 #[derive(Default)]
 pub(super) struct UnpairedLog {
     pub trace: Box<CommandLog>,
+    pub timings: Timings,
     pub messages: Vec<(LineNumber, Message)>,
     /// It follows output that is known to be Terraform's. It is then kept as part of the job, even
     /// if another program printed it.
     pub follows_command: bool,
+}
+
+/// A command that seems to have ended, with all that is needed to carry on with it.
+struct PausedCommand {
+    draft: UnpairedLog,
+    names: Names,
+    stopwatch: Stopwatch,
 }
 
 #[derive(Default)]
@@ -39,14 +53,15 @@ pub(super) struct Builder {
     draft: UnpairedLog,
     /// The previous command, held back after a new version header. A plugin that Terraform starts
     /// can log the same header. If the arguments that follow show that, this command is resumed.
-    interrupted: Option<(UnpairedLog, Names, TimingBuilder)>,
+    paused: Option<PausedCommand>,
     names: Names,
     parts: PartTracker,
     clock: Clock,
-    timing: TimingBuilder,
+    stopwatch: Stopwatch,
+    /// The timestamp of the last record.
     now: Option<Millis>,
     /// The time of the last event that counts as activity, for `CommandLog::silence`.
-    last_heard: Option<Millis>,
+    last_activity: Option<Millis>,
     /// The log is inside a shadow walk, in which old releases repeat a walk as a self-check. Its
     /// visits and errors are ignored.
     in_shadow: bool,
@@ -56,6 +71,7 @@ pub(super) struct Builder {
     unowned_errors: Vec<usize>,
     /// A reused buffer for a step's text with `OWN_ADDRESS` in place of the address.
     template: String,
+    /// The summaries of all diagnostics so far, so that repeats can share one allocation.
     summaries: foldhash::HashSet<Raw>,
 }
 
@@ -64,21 +80,16 @@ impl Sink for Builder {
         if let Some(dump) = &mut self.dump {
             dump.event(line, &event);
         }
-        if let Event::Timing(pace) = event {
-            return self.pace(line, pace);
-        }
-        if let Event::Elided = event {
-            return self.draft.trace.elisions.push(line);
-        }
-        if let Event::StepFailed(words) = event {
-            return self.step_failed(line, words);
+        // These events neither start a command nor count among its lines.
+        match event {
+            Event::Timing(event) => return self.timing(line, event),
+            Event::Elided => return self.draft.trace.elisions.push(line),
+            Event::StepFailed(words) => return self.step_failed(line, words),
+            _ => {}
         }
         self.parts.note(line, &event);
-        if self.begins_command(&event) {
-            let is_after_terraform =
-                self.draft.trace.has_ui() || self.draft.trace.has(Milestone::InitDone);
-            self.next_command(matches!(event, Event::Started { .. }));
-            self.draft.follows_command = is_after_terraform;
+        if boundaries::begins_command(&event, &self.draft.trace, &self.names) {
+            self.begin_command(&event);
         }
         let trace = &mut self.draft.trace;
         if trace.first_line == 0 {
@@ -88,10 +99,8 @@ impl Sink for Builder {
         match event {
             Event::Logged(record) => return self.logged(line, record),
             Event::Started { tool, version } | Event::Announced { tool, version } => {
-                (trace.tool, trace.version) = (
-                    Some(tool),
-                    Some(crate::model::text::head(version, 40).to_owned()),
-                );
+                trace.tool = Some(tool);
+                trace.version = Some(head(version, MAX_NAME_LEN).to_owned());
             }
             Event::Invoked { name, arguments } => self.invoked(name, arguments),
             Event::WorkingDirectory(directory) => {
@@ -108,7 +117,7 @@ impl Sink for Builder {
             | Event::StepFailed(_) => {}
             Event::Clock(time) => self.note_clock(time),
             Event::Prompted(question) => trace.prompt = Some((question.to_owned(), line)),
-            Event::Milestone(mark) => self.mark(line, mark),
+            Event::Milestone(milestone) => self.milestone(line, milestone),
             Event::Walk(walk, sign) => self.walk(line, walk, sign),
             Event::Vertex(name, progress) => self.progress(line, name, progress),
             Event::Id { vertex, id, is_new } => self.id(line, vertex, id, is_new),
@@ -129,12 +138,12 @@ impl Sink for Builder {
                 name,
                 value,
             } => {
-                let (walk, vertex) = (
-                    trace.last_walk(),
-                    vertex.and_then(|name| self.names.locate(name, trace)),
-                );
-                if let Some(vertex) = vertex.filter(|_| fact_kind == FactKind::Provisioner) {
-                    self.timing.provisions(vertex, &mut trace.pace);
+                let walk = trace.last_walk();
+                let vertex = vertex.and_then(|name| self.names.locate(name, trace));
+                if fact_kind == FactKind::Provisioner
+                    && let Some(vertex) = vertex
+                {
+                    self.stopwatch.start_provisioning(vertex);
                 }
                 trace.remarks.push(SimpleFact {
                     vertex,
@@ -151,9 +160,14 @@ impl Sink for Builder {
                 subject,
             } => {
                 let id = vertex.and_then(|name| self.names.resolve(name, trace).vertex());
-                trace.reasons.extend(
-                    (id.is_some() || vertex.is_none()).then(|| (id, kind, subject.to_owned())),
-                );
+                // Skip a reason about one of Terraform's internal nodes.
+                if id.is_some() || vertex.is_none() {
+                    trace.reasons.insert(LoggedReason {
+                        vertex: id,
+                        kind,
+                        subject: subject.to_owned(),
+                    });
+                }
             }
             Event::Secret(secret) => _ = trace.secrets.insert(secret.to_owned()),
             Event::Totals(phase, totals) => _ = trace.tally.totals.insert(phase, (totals, line)),
@@ -171,7 +185,7 @@ impl Sink for Builder {
             Event::Http(message) => self.draft.messages.push((line, message)),
             Event::Step { owner, level, text } => self.step(line, owner, level, text),
         }
-        self.heard(line);
+        self.note_activity(line);
     }
 }
 
@@ -181,185 +195,125 @@ impl Builder {
     }
 
     pub(super) fn finish(mut self) -> Vec<UnpairedLog> {
-        self.next_command(false);
+        self.end_command();
         self.parts.hand_over(&mut self.finished);
         self.finished
     }
 
-    /// Whether this event is the first of a new command.
-    ///
-    /// A `TF_LOG` log starts each command with a version header. Terminal output has none, so there
-    /// a command begins when output follows that the current one could no longer print, such as a
-    /// plan after `Apply complete!`.
-    fn begins_command(&self, event: &Event<'_>) -> bool {
-        let trace = &self.draft.trace;
-        let has_closed = || {
-            [
-                Milestone::InitDone,
-                Milestone::ApplyDone,
-                Milestone::DestroyDone,
-            ]
-            .into_iter()
-            .any(|mark| trace.has(mark))
-        };
-        let is_over = || has_closed() || trace.problems.iter().any(|it| !it.problem.is_warning);
-        let has_plan = || trace.has(Milestone::PlanShown);
-        match event {
-            Event::Started { .. } => true,
-            _ if trace.tally.core > 0 => false,
-            Event::Announced { .. } => true,
-            _ if trace.has(Milestone::Document) => false,
-            // With `-verbose` a test prints plans, and it carries on after an error.
-            _ if trace.has(Milestone::TestShown)
-                && !trace.has(Milestone::TestsPassed)
-                && !trace.has(Milestone::TestsFailed) =>
-            {
-                false
-            }
-            Event::Milestone(Milestone::TestShown) => {
-                trace.has_ui()
-                    && (!trace.has(Milestone::MachineUi) || trace.has(Milestone::TestShown))
-            }
-            // An error or a crash after a line such as `Apply complete!` counts as a new command,
-            // so that the earlier success does not hide it.
-            Event::Diagnostic(problem) => !problem.is_warning && has_closed(),
-            Event::Panic(_) | Event::Milestone(Milestone::CrashBanner) => has_closed(),
-            Event::Prompted(_) => has_closed() || trace.has(Milestone::PlanClosed),
-            Event::Milestone(Milestone::InitBegan) => is_over() || has_plan(),
-            Event::Milestone(Milestone::PlanBegan) => trace.has_ui() && is_over() || has_plan(),
-            Event::Milestone(Milestone::NoChanges | Milestone::DriftBegan) => {
-                is_over() || has_plan()
-            }
-            Event::Milestone(Milestone::PlanShown) => {
-                is_over() && !trace.has(Milestone::PlanBegan)
-                    || trace.has(Milestone::ApplyDone)
-                    || trace.has(Milestone::PlanClosed)
-            }
-            Event::Vertex(..) if trace.tally.plugin > 0 || trace.has(Milestone::MachineUi) => false,
-            Event::Vertex(_, Progress::Applying(_)) => is_over(),
-            // Between a plan and its first change, Terraform reads only the data sources that the
-            // plan deferred. Any other read or refresh there starts a new command.
-            Event::Vertex(name, Progress::Reading) => {
-                let is_put_off = self
-                    .names
-                    .known(name, trace)
-                    .is_some_and(|id| trace.vertices[id].planned.is_some());
-                let may_be_applying = is_put_off && name.contains("data.")
-                    || trace.last_walk().phase() == Walk::Apply;
-                is_over() || has_plan() && !may_be_applying
-            }
-            _ => false,
+    fn begin_command(&mut self, first_event: &Event<'_>) {
+        let follows_command =
+            self.draft.trace.has_ui() || self.draft.trace.has(Milestone::InitDone);
+        if matches!(first_event, Event::Started { .. }) {
+            self.pause_command();
+        } else {
+            self.end_command();
         }
+        self.draft.follows_command = follows_command;
     }
 
     /// Handles a CI system's notice that a step failed. After a command that succeeded, it becomes
     /// a failed command of its own. Otherwise it is dropped, since the command's own ending is more
     /// precise.
     fn step_failed(&mut self, line: LineNumber, words: &str) {
-        let trace = &self.draft.trace;
-        let has_said_done = [
-            Milestone::InitDone,
-            Milestone::ApplyDone,
-            Milestone::DestroyDone,
-            Milestone::OtherDone,
-        ]
-        .into_iter()
-        .any(|mark| trace.has(mark))
-            || trace.has(Milestone::PlanShown)
-                && trace.last_walk() == Walk::Plan
-                && trace.prompt.is_none();
-        let has_error = trace
-            .problems
-            .iter()
-            .any(|it| !it.problem.is_warning && it.problem.origin == DiagnosticOrigin::Shown);
-        if has_said_done && !has_error && trace.panic.is_none() && !trace.has(Milestone::Failed) {
-            self.next_command(false);
-            self.draft.follows_command = true;
-            self.event(
-                line,
-                Event::Diagnostic(Diagnostic {
-                    summary: words.into(),
-                    ..Diagnostic::default()
-                }),
-            );
+        if !boundaries::has_reported_success(&self.draft.trace) {
+            return;
         }
+        self.end_command();
+        self.draft.follows_command = true;
+        let error = Diagnostic {
+            summary: words.into(),
+            ..Diagnostic::default()
+        };
+        self.event(line, Event::Diagnostic(error));
     }
 
-    fn next_command(&mut self, may_be_false: bool) {
-        self.end_interrupted();
-        let ended = (
-            std::mem::take(&mut self.draft),
-            std::mem::take(&mut self.names),
-            std::mem::take(&mut self.timing),
-        );
-        self.interrupted = Some(ended);
-        if !may_be_false {
-            self.end_interrupted();
-        }
-        (self.last_heard, self.in_shadow, self.open_visits) = (None, false, 0);
+    fn pause_command(&mut self) {
+        self.end_paused_command();
+        self.paused = Some(PausedCommand {
+            draft: std::mem::take(&mut self.draft),
+            names: std::mem::take(&mut self.names),
+            stopwatch: std::mem::take(&mut self.stopwatch),
+        });
+        self.last_activity = None;
+        self.in_shadow = false;
+        self.open_visits = 0;
         self.unowned_errors.clear();
     }
 
-    fn end_interrupted(&mut self) {
-        let Some((mut draft, names, _)) = self.interrupted.take() else {
+    fn end_command(&mut self) {
+        self.pause_command();
+        self.end_paused_command();
+    }
+
+    fn end_paused_command(&mut self) {
+        let Some(PausedCommand {
+            mut draft,
+            names,
+            stopwatch,
+        }) = self.paused.take()
+        else {
             return;
         };
-        names.place_partial(&mut draft.trace);
-        draft.trace.settle();
+        names.place_held_attributes(&mut draft.trace);
+        draft.trace.finish();
+        draft.timings = stopwatch.finish();
         self.finished.push(draft);
     }
 
     fn invoked(&mut self, name: &str, arguments: Vec<String>) {
         if subcommands::is_plugin_child(name) {
-            if let Some(real) = self.interrupted.take() {
-                (self.draft, self.names, self.timing) = real;
+            if let Some(paused) = self.paused.take() {
+                self.draft = paused.draft;
+                self.names = paused.names;
+                self.stopwatch = paused.stopwatch;
             }
             return;
         }
-        self.end_interrupted();
-        (self.draft.trace.name, self.draft.trace.arguments) =
-            (crate::model::text::head(name, 40).to_owned(), arguments);
+        self.end_paused_command();
+        self.draft.trace.name = head(name, MAX_NAME_LEN).to_owned();
+        self.draft.trace.arguments = arguments;
     }
 
-    fn pace(&mut self, line: LineNumber, pace: TimingEvent<'_>) {
-        let trace = &mut self.draft.trace;
-        match pace {
+    fn timing(&mut self, line: LineNumber, event: TimingEvent<'_>) {
+        match event {
             TimingEvent::Stamp(time) => {
                 self.note_clock(time);
-                let trace = &mut self.draft.trace;
-                self.clock
-                    .read(time)
-                    .into_iter()
-                    .for_each(|time| self.timing.stamp(line, time, false, &mut trace.pace));
+                if let Some(time) = self.clock.read(time) {
+                    self.stopwatch.timestamp(line, time);
+                }
             }
-            TimingEvent::Parallelism(limit) => trace.pace.parallelism = Some(limit),
-            TimingEvent::AtWork(name) => self.at_work(line, name),
-            TimingEvent::Elapsed(name, length) => {
-                if let Some(id) = self.names.known(name, trace) {
-                    self.timing.elapsed(line, id, length, &mut trace.pace);
+            TimingEvent::Parallelism(limit) => self.stopwatch.timings.parallelism = Some(limit),
+            TimingEvent::AtWork(name) => self.got_slot(line, name),
+            TimingEvent::Elapsed(name, duration) => {
+                if let Some(id) = self.names.known(name, &self.draft.trace) {
+                    self.stopwatch.elapsed(line, id, duration);
                 }
             }
         }
     }
 
+    /// Widens `CommandLog::stated_times` to include a time.
     fn note_clock(&mut self, time: &str) {
-        if let Some(now) = self.clock.read(time).map(|now| now - self.clock.zone()) {
-            let (first, last) = self.draft.trace.stated_times.get_or_insert((now, now));
-            (*first, *last) = (now.min(*first), now.max(*last));
-        }
+        let Some(local) = self.clock.read(time) else {
+            return;
+        };
+        let utc = local - self.clock.zone();
+        let (first, last) = self.draft.trace.stated_times.get_or_insert((utc, utc));
+        *first = utc.min(*first);
+        *last = utc.max(*last);
     }
 
     fn logged(&mut self, line: LineNumber, record: &Record<'_>) {
         let trace = &mut self.draft.trace;
         if let Some(now) = self.clock.read(record.time) {
-            (self.now, trace.zone) = (Some(now), self.clock.zone());
-            trace.times = Some(
-                trace
-                    .times
-                    .map_or((now, now), |(start, end)| (start, end.max(now))),
-            );
-            self.timing
-                .stamp(line, now, record.plugin.is_some(), &mut trace.pace);
+            self.now = Some(now);
+            trace.zone = self.clock.zone();
+            let (_, end) = trace.times.get_or_insert((now, now));
+            *end = now.max(*end);
+            self.stopwatch.timestamp(line, now);
+            if record.plugin.is_some() {
+                self.stopwatch.plugin_line(line);
+            }
         }
         let tally = &mut trace.tally;
         tally.torn += usize::from(record.is_torn);
@@ -372,32 +326,31 @@ impl Builder {
         }
     }
 
-    /// Records activity at this line, and keeps the longest silence so far in `CommandLog::silence`.
-    fn heard(&mut self, line: LineNumber) {
+    /// Keeps the longest time between two active lines in `CommandLog::silence`.
+    fn note_activity(&mut self, line: LineNumber) {
         let trace = &mut self.draft.trace;
-        let Some(now) = self.now.filter(|_| trace.times.is_some()) else {
+        // Until this command has a timestamp of its own, `self.now` is the previous command's.
+        if trace.times.is_none() {
             return;
-        };
-        if let Some(gap) = self
-            .last_heard
-            .map(|before| now - before)
-            .filter(|gap| *gap > trace.silence.0)
-        {
-            trace.silence = (gap, line);
         }
-        self.last_heard = self.last_heard.max(Some(now));
+        if let Some(now) = self.now
+            && let Some(before) = self.last_activity
+        {
+            let (longest, _) = trace.silence;
+            if now - before > longest {
+                trace.silence = (now - before, line);
+            }
+        }
+        self.last_activity = self.last_activity.max(self.now);
     }
 
-    fn mark(&mut self, line: LineNumber, mark: Milestone) {
-        match mark {
+    fn milestone(&mut self, line: LineNumber, milestone: Milestone) {
+        match milestone {
             Milestone::ShadowBegan => self.in_shadow = true,
             Milestone::ShadowEnded => self.in_shadow = false,
             Milestone::PluginStarted | Milestone::PluginExited => {
-                self.draft
-                    .trace
-                    .pace
-                    .provider_processes
-                    .push((self.timing.now(), mark == Milestone::PluginStarted));
+                let change = (self.stopwatch.now(), milestone == Milestone::PluginStarted);
+                self.stopwatch.timings.provider_processes.push(change);
             }
             Milestone::DriftBegan | Milestone::PlanBegan | Milestone::PlanShown => {
                 self.reach(line, Walk::Plan)
@@ -405,8 +358,9 @@ impl Builder {
             Milestone::ApplyDone | Milestone::DestroyDone => self.reach(line, Walk::Apply),
             _ => {}
         }
-        let (last, count) = self.draft.trace.marks.entry(mark).or_default();
-        (*last, *count) = (line, *count + 1);
+        let seen = self.draft.trace.milestones.entry(milestone).or_default();
+        seen.last_line = line;
+        seen.count += 1;
     }
 
     fn current_walk(&self) -> Walk {
@@ -420,37 +374,41 @@ impl Builder {
         } else {
             walk
         };
-        let current = trace.walks.last().map(|span| span.walk);
-        if current.is_none_or(|current| {
-            current != walk && (current, walk) != (Walk::Destroy, Walk::Apply)
-        }) {
+        // A destroy also logs the lines that otherwise imply an apply.
+        let is_current = trace.walks.last().is_some_and(|span| {
+            span.walk == walk || span.walk == Walk::Destroy && walk == Walk::Apply
+        });
+        if !is_current {
             // The apply graph of a saved plan turns out to be a destroy only when its walk starts.
             let built = trace.walks.pop_if(|span| {
-                (span.walk, walk) == (Walk::Apply, Walk::Destroy) && !span.is_announced
+                walk == Walk::Destroy && span.walk == Walk::Apply && !span.is_announced
             });
-            trace.walks.push(WalkSpan {
-                walk,
-                ..built.unwrap_or(WalkSpan {
-                    line,
-                    ..WalkSpan::default()
-                })
+            let span = built.unwrap_or(WalkSpan {
+                line,
+                ..WalkSpan::default()
             });
-            (self.in_shadow, self.open_visits) = (false, 0);
+            trace.walks.push(WalkSpan { walk, ..span });
+            self.in_shadow = false;
+            self.open_visits = 0;
         }
         let Some(span) = trace.walks.last_mut() else {
             return;
         };
-        let now = Some(self.timing.now());
+        let now = Some(self.stopwatch.now());
         match sign {
             WalkSign::Building if span.building_since.is_none() && span.started.is_none() => {
-                (span.building_since, span.quiet_since) = (now, self.timing.stamp_before);
+                span.building_since = now;
+                span.quiet_since = self.stopwatch.previous_timestamp;
             }
             WalkSign::Building => {}
             WalkSign::Started => {
                 // An earlier line may have implied this walk before its graph was built. The first
                 // announced start replaces that time.
-                span.started = span.started.filter(|_| span.is_announced).or(now);
-                (span.is_announced, span.reached_root) = (true, false);
+                if !span.is_announced || span.started.is_none() {
+                    span.started = now;
+                }
+                span.is_announced = true;
+                span.reached_root = false;
                 self.in_shadow = false;
             }
             WalkSign::Implied => span.started = span.started.or(now),
@@ -482,15 +440,13 @@ impl Builder {
             .as_deref()
             .and_then(|name| self.names.locate(name, &mut self.draft.trace));
         let walk = self.current_walk();
-        if let Some(vertex) = vertex.filter(|_| is_logged) {
-            let visit = self.visit(line, vertex);
-            (visit.is_busy, visit.end_line) = (false, Some(line));
-            self.timing.failed(line, vertex, &mut self.draft.trace.pace);
-        } else if is_logged {
-            self.unowned_errors.push(self.draft.trace.problems.len());
+        if is_logged {
+            match vertex {
+                Some(vertex) => self.end_with_error(line, vertex),
+                None => self.unowned_errors.push(self.draft.trace.problems.len()),
+            }
         }
         problem.source.shrink_to_fit();
-        // The same error is reported more than once, so share one allocation for its summary.
         match self.summaries.get(&problem.summary) {
             Some(known) => problem.summary = known.clone(),
             None => _ = self.summaries.insert(problem.summary.clone()),

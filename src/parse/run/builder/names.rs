@@ -122,7 +122,7 @@ impl Names {
     }
 
     /// Gives each held list of attributes to its vertex, if exactly one vertex matches the name.
-    pub(super) fn place_partial(mut self, trace: &mut CommandLog) {
+    pub(super) fn place_held_attributes(mut self, trace: &mut CommandLog) {
         for (name, attributes) in std::mem::take(&mut self.unplaced) {
             if let [only] = self.matches(&name, trace)[..] {
                 let listing = &mut trace.vertices[only].listing;

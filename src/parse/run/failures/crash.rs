@@ -208,7 +208,7 @@ fn in_core_suspects(
             .collect();
         ended.sort_unstable_by(|left, right| right.cmp(left));
         ended.into_iter().take(4).map(|(_, id)| id).collect()
-    } else if trace.tally.evaluations.0 > 0 {
+    } else if trace.tally.evaluations_entered > 0 {
         visited
             .filter(|id| visit(*id).is_some_and(|visit| visit.is_in_flight()))
             .collect()

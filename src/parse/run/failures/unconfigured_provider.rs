@@ -73,8 +73,8 @@ fn unknown_input(trace: &CommandLog, provider: VertexId) -> Option<VertexId> {
         .filter(|(.., vertex)| blocks.contains(&vertex.block));
     let unknown = inputs.filter(|(id, _, vertex)| {
         vertex
-            .planned
-            .is_some_and(|(action, ..)| is_unknown(*id, action))
+            .planned_action()
+            .is_some_and(|action| is_unknown(*id, action))
     });
     unknown
         .min_by_key(|(_, address, _)| *address)

@@ -11,7 +11,7 @@ use super::{Blame, narrow};
 use crate::model::{Failure, FailureKind, Gap, Inference, LineNumber, Walk};
 use crate::parse::providers::BACKEND;
 use crate::parse::run::capture::has_visits;
-use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId};
+use crate::parse::run::command_log::{CommandLog, LocatedDiagnostic, VertexId, Wait};
 use crate::parse::run::ending::open_prompt;
 use crate::parse::terraform::{Milestone, messages};
 
@@ -119,7 +119,7 @@ fn suspects(blame: &Blame<'_>, walk: Walk, symptoms: &[&LocatedDiagnostic]) -> V
             trace
                 .waits
                 .iter()
-                .filter(|(_, is_waiting)| !**is_waiting)
+                .filter(|(_, wait)| **wait == Wait::OnlyAwaited)
                 .map(|(id, _)| *id),
         );
     }

@@ -12,15 +12,18 @@ use crate::model::{
     Action, Address, Content, Fact, FactKind, Path, ReasonKind, Subject, Totals, Value, VertexKind,
     Walk,
 };
-use crate::parse::run::command_log::{Vertex, VertexId};
+use crate::parse::run::command_log::{PlannedAction, Vertex, VertexId};
 use crate::parse::terraform::{Milestone, PlanSource, ValueSource};
 
 impl Gatherer<'_> {
     pub(super) fn actions(&mut self, id: VertexId, vertex: &Vertex) {
         let is_resource = matches!(vertex.layout.kind, VertexKind::Resource | VertexKind::Other);
-        if let Some((action, source, line)) = vertex
-            .planned
-            .filter(|(action, ..)| *action != Action::Nothing)
+        if let Some(PlannedAction {
+            action,
+            source,
+            line,
+        }) = vertex.planned
+            && action != Action::Nothing
         {
             let hides_order = source == PlanSource::Shown
                 && (self.trace.has(Milestone::MachineUi)
@@ -100,8 +103,8 @@ impl Gatherer<'_> {
         actions.sort();
         if !actions.is_empty()
             && vertex
-                .planned
-                .is_none_or(|(own, ..)| own == Action::Nothing)
+                .planned_action()
+                .is_none_or(|action| action == Action::Nothing)
         {
             self.reason(Some(id), ReasonKind::Tainted, self.trace.address(id));
         }
@@ -133,9 +136,7 @@ impl Gatherer<'_> {
         let is_destroy = |action: Action| action == Action::Delete || action.replaces();
         let mut objects = foldhash::HashMap::default();
         for (id, _, vertex) in self.trace.leaves() {
-            let planned = vertex.planned.map(|(action, ..)| action);
-            let applied = vertex.applied.iter().filter_map(|(action, _)| *action);
-            if planned.into_iter().chain(applied).any(is_destroy)
+            if vertex.actions().any(is_destroy)
                 && let Some((old_id, _)) = self.trace.old_id(vertex)
             {
                 objects.insert(

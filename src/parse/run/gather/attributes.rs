@@ -13,7 +13,7 @@ use crate::model::{
 };
 use crate::parse::mask::MaskLevel;
 use crate::parse::run::attributes::Listed;
-use crate::parse::run::command_log::VertexId;
+use crate::parse::run::command_log::{LoggedReason, VertexId};
 use crate::parse::run::provenance::Provenance;
 use crate::parse::terraform::{After, Printed, ValueSource};
 
@@ -141,18 +141,16 @@ impl Gatherer<'_> {
     /// Whether the attribute becomes unknown and forces a replacement, as in
     /// `~ ami = "ami-1" -> (known after apply) # forces replacement`.
     fn is_forced_unknown(&self, id: VertexId, attribute: Listed<'_>) -> bool {
-        let reason = || {
-            (
-                Some(id),
-                ReasonKind::ForcesReplacement,
-                attribute.path.as_str().to_owned(),
-            )
+        let reason = || LoggedReason {
+            vertex: Some(id),
+            kind: ReasonKind::ForcesReplacement,
+            subject: attribute.path.as_str().to_owned(),
         };
         attribute.before.is_some()
             && *attribute.after == After::Set(Value::Unknown)
             && self.trace.vertices[id]
-                .planned
-                .is_some_and(|(action, ..)| action.replaces())
+                .planned_action()
+                .is_some_and(|action| action.replaces())
             && self.trace.reasons.contains(&reason())
     }
 

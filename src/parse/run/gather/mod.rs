@@ -162,7 +162,7 @@ impl Gatherer<'_> {
             .iter()
             .find(|visit| visit.walk.phase() == Walk::Plan);
         let seen = planning.or(vertex.visits.first()).map(|visit| visit.line);
-        match vertex.planned.map(|(.., line)| line).or(seen) {
+        match vertex.planned.map(|planned| planned.line).or(seen) {
             Some(line) if (kind.has_provider() || layout.is_root_output()) && !vertex.is_parent => {
                 self.add(
                     id,

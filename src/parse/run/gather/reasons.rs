@@ -16,28 +16,16 @@ use crate::model::{
 use crate::parse::mask::MaskLevel;
 use crate::parse::providers;
 use crate::parse::run::attributes::Listed;
-use crate::parse::run::command_log::{SimpleFact, Vertex, VertexId};
+use crate::parse::run::command_log::{LoggedReason, SimpleFact, Vertex, VertexId};
 use crate::parse::run::generated_values::MIN_ID_LEN;
 use crate::parse::terraform::{After, Milestone, ValueSource, reasons};
 
 impl Gatherer<'_> {
     pub(super) fn reasons(&mut self) {
         let trace = self.trace;
-        let is_read_late = |id: VertexId| {
-            trace.vertices[id].is_parent || action(&trace.vertices[id]) == Some(Action::Read)
-        };
-        for (vertex, kind, subject) in &trace.reasons {
-            let is_named = |other: &(Option<VertexId>, ReasonKind, String)| {
-                (&other.0, &other.1) == (vertex, kind) && other.2 != *subject
-            };
-            let is_vaguer = subject == reasons::TRIGGER
-                && trace
-                    .reasons
-                    .range((*vertex, *kind, String::new())..)
-                    .take(2)
-                    .any(is_named);
-            if !is_vaguer && (*kind != ReasonKind::Upstream || vertex.is_some_and(is_read_late)) {
-                self.reason(*vertex, *kind, subject);
+        for reason in &trace.reasons {
+            if self.is_worth_stating(reason) {
+                self.reason(reason.vertex, reason.kind, &reason.subject);
             }
         }
         let is_targeted = || {
@@ -55,7 +43,9 @@ impl Gatherer<'_> {
         }
 
         let replaced = trace.leaves().filter(|(.., vertex)| {
-            action(vertex).is_some_and(|action| action.replaces() || action == Action::Create)
+            vertex
+                .planned_action()
+                .is_some_and(|action| action.replaces() || action == Action::Create)
         });
         let old_ids = replaced.filter_map(|(id, _, vertex)| Some((trace.old_id(vertex)?.0, id)));
         let old_ids: HashMap<_, _> = old_ids.filter(|(old, _)| old.len() >= MIN_ID_LEN).collect();
@@ -67,6 +57,31 @@ impl Gatherer<'_> {
         }
     }
 
+    fn is_worth_stating(&self, reason: &LoggedReason) -> bool {
+        // One line may say only that some `replace_triggered_by` fired, while another names it.
+        if reason.subject == reasons::TRIGGER {
+            let first = LoggedReason {
+                subject: String::new(),
+                ..*reason
+            };
+            let is_named = self.trace.reasons.range(first..).take(2).any(|other| {
+                other.vertex == reason.vertex
+                    && other.kind == reason.kind
+                    && other.subject != reason.subject
+            });
+            if is_named {
+                return false;
+            }
+        }
+        // A logged `Upstream` reason explains why a read is deferred, so it counts only if one is.
+        let is_deferred = |id: VertexId| {
+            let vertex = &self.trace.vertices[id];
+            vertex.is_parent || vertex.planned_action() == Some(Action::Read)
+        };
+        reason.kind != ReasonKind::Upstream || reason.vertex.is_some_and(is_deferred)
+    }
+
+    /// Adds the reasons that Terraform does not state, but that an instance's plan implies.
     fn implied_reasons(&mut self, id: VertexId, vertex: &Vertex) {
         let trace = self.trace;
         let is_imported = || {
@@ -74,7 +89,10 @@ impl Gatherer<'_> {
                 .remarks(FactKind::Import)
                 .any(|import| import.vertex == Some(id))
         };
-        match action(vertex).filter(|_| vertex.layout.kind == VertexKind::Resource) {
+        match vertex
+            .planned_action()
+            .filter(|_| vertex.layout.kind == VertexKind::Resource)
+        {
             // It has an old id but is to be created, so the refresh found that it was gone.
             Some(Action::Create) if vertex.old_id.is_some() && !is_imported() => {
                 self.reason(Some(id), ReasonKind::Drift, trace.address(id))
@@ -133,8 +151,9 @@ impl Gatherer<'_> {
             attribute.new_text().is_some_and(holds) && !attribute.old_text().is_some_and(holds)
         };
         let planned = self.trace.listed_by(vertex, ValueSource::Plan);
-        let is_edited =
-            action(vertex).is_some_and(|action| action == Action::Update || action.replaces());
+        let is_edited = vertex
+            .planned_action()
+            .is_some_and(|action| action == Action::Update || action.replaces());
         for argument in arguments
             .iter()
             .filter(|it| is_edited && planned.clone().any(|edit| is_new_in(&it.value, edit)))
@@ -163,8 +182,4 @@ impl Gatherer<'_> {
             Fact::new(Content::Present, Walk::Plan, None),
         );
     }
-}
-
-fn action(vertex: &Vertex) -> Option<Action> {
-    vertex.planned.map(|(action, ..)| action)
 }

@@ -82,7 +82,9 @@ impl Gatherer<'_> {
                 Printed::Uncertain
             };
             let is_deferred = self.trace.span(Walk::Plan).is_none()
-                || matches!(vertex.planned, Some((Action::Read, PlanSource::Shown, _)));
+                || vertex.planned.is_some_and(|planned| {
+                    planned.action == Action::Read && planned.source == PlanSource::Shown
+                });
             let walk = if is_deferred {
                 self.apply_walk()
             } else {

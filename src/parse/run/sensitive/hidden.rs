@@ -100,7 +100,7 @@ impl<'a> Hidden<'a> {
         }
         let mut headings: Vec<_> = trace
             .leaves()
-            .filter_map(|(id, _, vertex)| Some((vertex.planned?.2, trace.resource_type(id)?)))
+            .filter_map(|(id, _, vertex)| Some((vertex.planned?.line, trace.resource_type(id)?)))
             .collect();
         headings.sort_unstable();
         for block in blocks {
@@ -118,8 +118,8 @@ impl<'a> Hidden<'a> {
     fn add_unchanged_attributes(&mut self, trace: &'a CommandLog) {
         for (id, address, vertex) in trace.leaves() {
             let keeps_attributes = vertex
-                .planned
-                .is_some_and(|(action, ..)| action == Action::Update || action.replaces());
+                .planned_action()
+                .is_some_and(|action| action == Action::Update || action.replaces());
             if keeps_attributes
                 && is_printed(vertex)
                 && let Some(resource_type) = trace.resource_type(id)

@@ -1,0 +1,111 @@
+//! The rules for where one Terraform command ends and the next begins.
+//!
+//! A `TF_LOG` log starts each command with a version header. Terminal output has none, so there a
+//! command begins with output that the current one could no longer print, such as a plan after
+//! `Apply complete!`.
+
+use super::names::Names;
+use crate::model::Walk;
+use crate::parse::run::command_log::CommandLog;
+use crate::parse::terraform::{DiagnosticOrigin, Event, Milestone, Progress};
+
+/// Whether `event` is the first of a new command. `trace` is the current one.
+pub(super) fn begins_command(event: &Event<'_>, trace: &CommandLog, names: &Names) -> bool {
+    if matches!(event, Event::Started { .. }) {
+        return true;
+    }
+    // With `TF_LOG` set, the next command will have a header too.
+    if trace.tally.core > 0 {
+        return false;
+    }
+    if matches!(event, Event::Announced { .. }) {
+        return true;
+    }
+    if trace.has(Milestone::Document) || is_running_tests(trace) {
+        return false;
+    }
+    match event {
+        // An error or a crash after a line such as `Apply complete!` counts as a new command, so
+        // that the earlier success does not hide it.
+        Event::Diagnostic(problem) => !problem.is_warning && has_completed(trace),
+        Event::Panic(_) | Event::Milestone(Milestone::CrashBanner) => has_completed(trace),
+        Event::Prompted(_) => has_completed(trace) || trace.has(Milestone::PlanClosed),
+        Event::Milestone(Milestone::TestShown) => is_past_test_start(trace),
+        Event::Milestone(Milestone::InitBegan | Milestone::NoChanges | Milestone::DriftBegan) => {
+            is_past_planning(trace)
+        }
+        Event::Milestone(Milestone::PlanBegan) => is_past_plan_heading(trace),
+        Event::Milestone(Milestone::PlanShown) => is_past_plan_summary(trace),
+        Event::Vertex(_, Progress::Applying(_)) => is_plain_output(trace) && has_ended(trace),
+        Event::Vertex(name, Progress::Reading) => {
+            is_plain_output(trace) && is_past_reading(name, trace, names)
+        }
+        _ => false,
+    }
+}
+
+/// Whether the command has printed that it succeeded, and no error. A CI step that then fails must
+/// have failed in a later command.
+pub(super) fn has_reported_success(trace: &CommandLog) -> bool {
+    let ends_with_plan = trace.has(Milestone::PlanShown)
+        && trace.last_walk() == Walk::Plan
+        && trace.prompt.is_none();
+    let has_said_done = has_completed(trace) || trace.has(Milestone::OtherDone) || ends_with_plan;
+    let has_printed_error = trace.errors_from(DiagnosticOrigin::Shown).next().is_some();
+    has_said_done && !has_printed_error && trace.panic.is_none() && !trace.has(Milestone::Failed)
+}
+
+/// With `-verbose` a test prints plans, and it carries on after an error, so nothing ends it but
+/// its summary.
+fn is_running_tests(trace: &CommandLog) -> bool {
+    trace.has(Milestone::TestShown)
+        && !trace.has(Milestone::TestsPassed)
+        && !trace.has(Milestone::TestsFailed)
+}
+
+/// Whether the log is only text for the user, with no `-json` messages and no plugin records.
+fn is_plain_output(trace: &CommandLog) -> bool {
+    trace.tally.plugin == 0 && !trace.has(Milestone::MachineUi)
+}
+
+/// Whether it has printed a line such as `Apply complete!`.
+fn has_completed(trace: &CommandLog) -> bool {
+    trace.completion_line().is_some()
+}
+
+fn has_ended(trace: &CommandLog) -> bool {
+    has_completed(trace) || trace.problems.iter().any(|it| !it.problem.is_warning)
+}
+
+fn is_past_planning(trace: &CommandLog) -> bool {
+    has_ended(trace) || trace.has(Milestone::PlanShown)
+}
+
+/// A test's results are the first thing that it prints, except for the version under `-json`.
+fn is_past_test_start(trace: &CommandLog) -> bool {
+    trace.has_ui() && (!trace.has(Milestone::MachineUi) || trace.has(Milestone::TestShown))
+}
+
+/// Whether it is too late for `Terraform will perform the following actions:`.
+fn is_past_plan_heading(trace: &CommandLog) -> bool {
+    trace.has_ui() && has_ended(trace) || trace.has(Milestone::PlanShown)
+}
+
+/// Whether it is too late for `Plan: 1 to add, ...`. After an error it is not, if the plan has
+/// begun.
+fn is_past_plan_summary(trace: &CommandLog) -> bool {
+    has_ended(trace) && !trace.has(Milestone::PlanBegan)
+        || trace.has(Milestone::ApplyDone)
+        || trace.has(Milestone::PlanClosed)
+}
+
+/// Whether it is too late to read or refresh the vertex `name`. Between a plan and its first
+/// change, Terraform reads only the data sources that the plan deferred.
+fn is_past_reading(name: &str, trace: &CommandLog, names: &Names) -> bool {
+    let is_deferred = name.contains("data.")
+        && names
+            .known(name, trace)
+            .is_some_and(|id| trace.vertices[id].planned.is_some());
+    let may_be_applying = is_deferred || trace.last_walk().phase() == Walk::Apply;
+    has_ended(trace) || trace.has(Milestone::PlanShown) && !may_be_applying
+}

@@ -1,0 +1,54 @@
+//! `Timings`: the raw times of one command, as `builder` collects them.
+//!
+//! They are kept apart from the `CommandLog` because only `timeline` needs them. It consumes them
+//! before the facts are gathered, which is when memory use peaks.
+
+use super::command_log::VertexId;
+use crate::model::{LineNumber, Millis, Walk};
+
+#[derive(Default)]
+pub(super) struct Timings {
+    /// The first time and the last, whether logged or worked out.
+    pub period: Option<(Millis, Millis)>,
+    pub has_timestamps: bool,
+    /// Terraform printed how long something took, as in `Creation complete after 2s`.
+    pub has_durations: bool,
+    pub parallelism: Option<usize>,
+    pub intervals: Vec<Interval>,
+    /// The times at which a plugin process started (`true`) or exited.
+    pub provider_processes: Vec<(Millis, bool)>,
+    /// The timestamps of plugin records, by line. There is an entry only where the time has
+    /// advanced.
+    pub plugin_times: Vec<(LineNumber, Millis)>,
+}
+
+/// One timed part of a visit. A replacement has two, the destroy and the create, and can wait for
+/// other vertices between them.
+#[derive(Clone, Default)]
+pub(super) struct Interval {
+    pub vertex: VertexId,
+    pub walk: Walk,
+    pub first_line: LineNumber,
+    pub last_line: LineNumber,
+    pub start: Millis,
+    pub end: Millis,
+    pub provisioning_since: Option<Millis>,
+    /// How many of its `starting visit` records have no `visit complete` yet.
+    pub depth: u32,
+    pub is_destroy: bool,
+    /// The log shows when it got a `-parallelism` slot, and `start` is that time.
+    pub has_slot: bool,
+    /// `start` comes from a line with a timestamp of its own.
+    pub is_start_exact: bool,
+    pub has_ended: bool,
+}
+
+impl Timings {
+    /// The time of a plugin's line, if that or an earlier one has a timestamp.
+    pub(super) fn plugin_time_at(&self, line: LineNumber) -> Option<Millis> {
+        let later = self
+            .plugin_times
+            .partition_point(|(known, _)| *known <= line);
+        self.plugin_times[..later].last().map(|(_, time)| *time)
+    }
+}
