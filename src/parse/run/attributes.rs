@@ -71,6 +71,18 @@ impl AttributeList {
             }));
     }
 
+    /// The attributes in the order in which they were added. `pool` is the one that `add` was given.
+    pub(super) fn iter<'a>(
+        &'a self,
+        pool: &'a Pool<Attribute>,
+    ) -> impl Iterator<Item = Listed<'a>> + Clone {
+        self.entries.iter().map(|entry| Listed {
+            index: Some(entry.index()),
+            line: entry.line,
+            ..Listed::new(entry.source(), &pool[entry.index() as usize])
+        })
+    }
+
     pub(super) fn forget(&mut self, source: ValueSource) {
         self.entries.retain(|entry| entry.source() != source);
     }
@@ -123,11 +135,7 @@ impl CommandLog {
         &'a self,
         vertex: &'a Vertex,
     ) -> impl Iterator<Item = Listed<'a>> + Clone {
-        vertex.listing.entries.iter().map(|entry| Listed {
-            index: Some(entry.index()),
-            line: entry.line,
-            ..Listed::new(entry.source(), &self.attributes[entry.index() as usize])
-        })
+        vertex.listing.iter(&self.attributes)
     }
 
     pub(super) fn listed_by<'a>(

@@ -4,9 +4,7 @@
 //! raw, so it may hold secrets. Logs can be very large, so repeated text is interned and vertices
 //! are referred to by index.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::mem::take;
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -16,7 +14,7 @@ use string_interner::symbol::SymbolU32;
 use thin_vec::ThinVec;
 
 use super::Call;
-use super::attributes::AttributeList;
+use super::attributes::{AttributeList, Listed};
 use crate::model::text::Pool;
 use crate::model::{
     Action, FactKind, Graph, Layout, Level, LineNumber, Millis, Raw, ReasonKind, Totals,
@@ -29,7 +27,10 @@ use crate::parse::terraform::{
 /// An index into [`CommandLog::vertices`].
 pub(crate) type VertexId = usize;
 
-/// Traces are boxed because each is about a kilobyte, and a log can hold thousands that are moved
+/// The vertices of a command, by address.
+pub(crate) type Vertices = IndexMap<Raw, Vertex, RandomState>;
+
+/// They are boxed because each is about a kilobyte, and a log can hold thousands that are moved
 /// between lists.
 pub(super) type CommandLogs = Vec<Box<CommandLog>>;
 /// The id of an interned string in [`CommandLog::texts`].
@@ -37,7 +38,7 @@ pub(crate) type TextId = SymbolU32;
 
 /// A placeholder for a vertex's address in its own log lines, so that all instances share one
 /// interned text.
-pub(super) const OWN_ADDRESS: &str = "\0";
+pub(super) const ADDRESS_PLACEHOLDER: &str = "\0";
 
 #[derive(Default)]
 pub(crate) struct CommandLog {
@@ -63,7 +64,7 @@ pub(crate) struct CommandLog {
     pub tally: RecordTally,
     pub milestones: BTreeMap<Milestone, Occurrences>,
     pub walks: Vec<WalkSpan>,
-    pub vertices: IndexMap<Raw, Vertex, RandomState>,
+    pub vertices: Vertices,
     /// The attributes of all vertices, without their lines.
     pub attributes: Pool<Attribute>,
     pub texts: DefaultStringInterner,
@@ -209,7 +210,7 @@ pub(crate) struct LoggedStep {
     pub text: TextId,
     /// `None` for terminal output.
     pub level: Option<Level>,
-    /// Its text has [`OWN_ADDRESS`] in place of the vertex's address. Only one-line records below
+    /// Its text has [`ADDRESS_PLACEHOLDER`] in place of the vertex's address. Only one-line records below
     /// WARN do.
     pub names_vertex: bool,
 }
@@ -340,12 +341,8 @@ impl CommandLog {
         self.texts.resolve(id).unwrap_or("")
     }
 
-    /// A step's text as it was logged.
-    pub(crate) fn said(&self, text: TextId, named: Option<VertexId>) -> Cow<'_, str> {
-        let text = self.text(text);
-        named.map_or(text.into(), |vertex| {
-            text.replacen(OWN_ADDRESS, self.address(vertex), 1).into()
-        })
+    pub(super) fn view(&self, id: VertexId) -> Option<VertexView<'_>> {
+        VertexView::new(id, &self.vertices, &self.texts, &self.attributes)
     }
 
     /// The id that the vertex had before the command, with the line that gives it.
@@ -372,10 +369,7 @@ impl CommandLog {
     }
 
     pub(crate) fn walk_at(&self, line: LineNumber) -> Walk {
-        let later = self.walks.partition_point(|span| span.line <= line);
-        later
-            .checked_sub(1)
-            .map_or(Walk::Setup, |index| self.walks[index].walk)
+        walk_at(&self.walks, line)
     }
 
     /// Every vertex except the blocks that only group instances, with its id and address.
@@ -434,22 +428,6 @@ impl CommandLog {
             .collect()
     }
 
-    /// Frees all but the lines and values that a report may quote.
-    pub(super) fn keep_evidence(&mut self) {
-        *self = CommandLog {
-            milestones: take(&mut self.milestones),
-            walks: take(&mut self.walks),
-            vertices: take(&mut self.vertices),
-            attributes: take(&mut self.attributes),
-            texts: take(&mut self.texts),
-            loose_steps: take(&mut self.loose_steps),
-            provider_steps: take(&mut self.provider_steps),
-            calls: take(&mut self.calls),
-            problems: take(&mut self.problems),
-            ..CommandLog::default()
-        };
-    }
-
     /// Whether an object at the address is deleted or forgotten.
     fn is_going(&self, id: VertexId) -> bool {
         let mut actions = self.vertices[id].actions();
@@ -491,6 +469,56 @@ impl CommandLog {
         self.vertices.shrink_to_fit();
         self.walks.shrink_to_fit();
         self.problems.shrink_to_fit();
+    }
+}
+
+/// The walk that a line is in.
+pub(super) fn walk_at(walks: &[WalkSpan], line: LineNumber) -> Walk {
+    let later = walks.partition_point(|span| span.line <= line);
+    walks[..later].last().map_or(Walk::Setup, |span| span.walk)
+}
+
+impl LoggedStep {
+    /// The vertex whose address has to be put back into the text. `vertex` is the step's own.
+    pub(super) fn named_vertex(&self, vertex: Option<VertexId>) -> Option<VertexId> {
+        if self.names_vertex { vertex } else { None }
+    }
+}
+
+/// A vertex with the pools that hold its ids and attributes, for code that reads one vertex of
+/// either a `CommandLog` or a `LogEvidence`.
+#[derive(Clone, Copy)]
+pub(super) struct VertexView<'a> {
+    pub address: &'a str,
+    vertex: &'a Vertex,
+    texts: &'a DefaultStringInterner,
+    attributes: &'a Pool<Attribute>,
+}
+
+impl<'a> VertexView<'a> {
+    pub(super) fn new(
+        id: VertexId,
+        vertices: &'a Vertices,
+        texts: &'a DefaultStringInterner,
+        attributes: &'a Pool<Attribute>,
+    ) -> Option<Self> {
+        let (address, vertex) = vertices.get_index(id)?;
+        Some(VertexView {
+            address,
+            vertex,
+            texts,
+            attributes,
+        })
+    }
+
+    /// Its old id and its new id, where the log gives them.
+    pub(super) fn ids(self) -> impl Iterator<Item = &'a str> {
+        let ids = self.vertex.old_id.into_iter().chain(self.vertex.new_id);
+        ids.filter_map(|(id, _)| self.texts.resolve(id))
+    }
+
+    pub(super) fn listed(self) -> impl Iterator<Item = Listed<'a>> {
+        self.vertex.listing.iter(self.attributes)
     }
 }
 

@@ -1,18 +1,23 @@
-//! Implements `Evidence`, through which later stages read a command's log lines and HTTP bodies.
+//! `LogEvidence`: what is kept of a command's log once its facts have been gathered.
 //!
-//! The trace holds raw text, and a report quotes little of it. So text is redacted on request, as
-//! each answer is built.
+//! It implements `Evidence`, through which later stages read log lines and HTTP bodies. It holds
+//! raw text, and a report quotes little of it. So text is redacted on request, as each answer is
+//! built.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
-use string_interner::Symbol;
+use string_interner::{DefaultStringInterner, Symbol};
 
 use super::attributes::Listed;
-use super::command_log::{CommandLog, LoggedStep as Logged, TextId, VertexId, VisitResult};
+use super::command_log::{
+    ADDRESS_PLACEHOLDER, CommandLog, LocatedDiagnostic, LoggedStep, ProviderStep, TextId, VertexId,
+    VertexView, Vertices, VisitResult, WalkSpan, walk_at,
+};
 use super::{Call, secrets, sensitive};
 use crate::model::redact::Safe;
-use crate::model::text::{Tree, head};
+use crate::model::text::{Pool, Tree, head};
 use crate::model::{
     Address, Evidence, Extent, Fields, Level, LineNumber, LoggedLine, Marker, Path, Step, StepKind,
     Text, VertexLogs, Walk,
@@ -20,98 +25,82 @@ use crate::model::{
 use crate::parse::mask::{MaskLevel, Normalizer};
 use crate::parse::providers::http::fields;
 use crate::parse::providers::{self, http::body};
-use crate::parse::terraform::{After, DiagnosticOrigin, Milestone, Printed, ValueSource};
+use crate::parse::terraform::{
+    After, Attribute, DiagnosticOrigin, Milestone, Printed, ValueSource,
+};
 
+/// How many of a request's parameters are shown in its step.
 const MAX_PARAMETERS: usize = 64;
 
-/// A command's trace, with what is needed to redact and mask its text.
-pub(super) struct RedactedLog {
-    pub trace: Box<CommandLog>,
-    pub normalizer: Normalizer,
+/// The parts of a `CommandLog` that a report may quote, under the same names, with what is needed
+/// to redact and mask them.
+pub(super) struct LogEvidence {
+    normalizer: Normalizer,
     /// The redacted address of each vertex, indexed by [`VertexId`].
-    pub addresses: Vec<Address>,
+    addresses: Vec<Address>,
+    walks: Vec<WalkSpan>,
+    vertices: Vertices,
+    attributes: Pool<Attribute>,
+    texts: DefaultStringInterner,
+    loose_steps: Vec<(Walk, LoggedStep)>,
+    provider_steps: Vec<ProviderStep>,
+    calls: Vec<Call>,
+    problems: Vec<LocatedDiagnostic>,
+    has_printed_plan: bool,
+    /// The log does not say which values are sensitive, so any may be.
+    hides_all_values: bool,
 }
 
-impl Evidence for RedactedLog {
+/// The steps that `vertex_logs` has collected so far, and whose steps its caller wants.
+struct WantedLogs<'a> {
+    logs: VertexLogs,
+    wanted: &'a dyn Fn(Option<&Address>) -> bool,
+    /// The answer of `wanted` for each vertex, indexed by [`VertexId`].
+    is_wanted: Vec<bool>,
+}
+
+/// A key of `VertexLogs`: a walk, and a vertex or provider if there is one.
+type LogKey = (Walk, Option<Address>);
+
+impl WantedLogs<'_> {
+    fn add(&mut self, key: LogKey, step: Step) {
+        self.logs.entry(key).or_default().push(step);
+    }
+}
+
+impl Evidence for LogEvidence {
     fn vertices(&self) -> &[Address] {
         &self.addresses
     }
 
     fn vertex_logs(&self, wanted: &dyn Fn(Option<&Address>) -> bool, extent: Extent) -> VertexLogs {
-        let (trace, mut logs) = (&self.trace, VertexLogs::new());
-        let is_wanted: Vec<bool> = self
-            .addresses
-            .iter()
-            .map(|address| wanted(Some(address)))
-            .collect();
-        let home = |owner: Option<VertexId>, provider: &str| match owner {
-            Some(owner) => is_wanted[owner].then(|| Some(self.address(owner))),
-            None => Some((!provider.is_empty()).then(|| self.provider(provider)))
-                .filter(|home| wanted(home.as_ref())),
+        let mut found = WantedLogs {
+            logs: VertexLogs::new(),
+            wanted,
+            is_wanted: self
+                .addresses
+                .iter()
+                .map(|address| wanted(Some(address)))
+                .collect(),
         };
-        let mut add = |walk: Walk, home: Option<Address>, step: Step| {
-            logs.entry((walk, home)).or_default().push(step)
-        };
-
-        for id in (0..is_wanted.len()).filter(|id| is_wanted[*id]) {
-            self.own_steps(id, extent)
-                .for_each(|(walk, step)| add(walk, Some(self.address(id)), step));
-        }
-        for (walk, step) in trace.loose_steps.iter().filter(|_| wanted(None)) {
-            add(*walk, None, self.said(step, None));
-        }
-        let placed = trace
-            .provider_steps
-            .iter()
-            .filter_map(|it| Some(((it.walk, home(it.owner, trace.text(it.provider))?), it)));
-        for ((walk, home), logged) in latest_of_each(placed, extent.steps) {
-            let uncertain_provider = Some(self.provider(trace.text(logged.provider)));
-            add(
-                walk,
-                home,
-                Step {
-                    is_from_provider: true,
-                    uncertain_provider,
-                    ..self.said(&logged.step, None)
-                },
-            );
-        }
-        let placed = trace.calls.iter().enumerate().filter_map(|(index, it)| {
-            Some(((it.walk, home(it.owner, &it.source.provider)?), index))
-        });
-        for ((walk, home), index) in latest_of_each(placed, extent.steps) {
-            self.call_steps(index, &trace.calls[index])
-                .for_each(|step| add(walk, home.clone(), step));
-        }
-        for reported in trace.problems.iter().filter(|it| {
-            !matches!(
-                it.problem.origin,
-                DiagnosticOrigin::Provider | DiagnosticOrigin::Backend
-            )
-        }) {
-            let kind = if reported.problem.is_warning {
-                StepKind::Warning
-            } else {
-                StepKind::Error
-            };
-            let level =
-                (reported.problem.origin != DiagnosticOrigin::Shown).then_some(Level::Error);
-            if let Some(home) = home(reported.vertex, "") {
-                add(
-                    reported.walk,
-                    home,
-                    step(
-                        reported.line,
-                        level,
-                        kind,
-                        self.normalizer.quote(&reported.problem.summary),
-                    ),
-                );
+        for id in 0..self.vertices.len() {
+            if found.is_wanted[id] {
+                self.add_visits(id, extent, &mut found);
+                self.add_attributes(id, extent, &mut found);
             }
         }
-        logs.values_mut()
-            .for_each(|steps| steps.sort_by_key(|step| step.line));
-        logs
+        if wanted(None) {
+            for (walk, logged) in &self.loose_steps {
+                found.add((*walk, None), self.logged_step(logged, None));
+            }
+        }
+        self.add_provider_steps(extent, &mut found);
+        self.add_calls(extent, &mut found);
+        self.add_diagnostics(&mut found);
+        for steps in found.logs.values_mut() {
+            steps.sort_by_key(|step| step.line);
+        }
+        found.logs
     }
 
     fn normalized(&self, step: &Step) -> Safe {
@@ -124,15 +113,19 @@ impl Evidence for RedactedLog {
     }
 
     fn lines(&self) -> Vec<LoggedLine<'_>> {
-        let trace = &self.trace;
-        let digest = |text: &str| FixedState::default().hash_one(text);
-        let digests: Vec<_> = trace
+        let hasher = FixedState::default();
+        let digests: Vec<_> = self
             .texts
             .iter()
-            .map(|(_, text)| (digest(text), digest(opening(text))))
+            .map(|(_, text)| (hasher.hash_one(text), hasher.hash_one(opening(text))))
             .collect();
-        let line = |walk, vertex: Option<VertexId>, is_from_provider, step: &Logged| {
-            let (text, named) = (step.text.to_usize(), vertex.filter(|_| step.names_vertex));
+        let line = |walk, vertex: Option<VertexId>, is_from_provider, step: &LoggedStep| {
+            let text = step.text.to_usize();
+            let named = step.named_vertex(vertex);
+            let (mut digest, opening_digest) = digests[text];
+            if let Some(named) = named {
+                digest = hasher.hash_one((digest, self.raw_address(named)));
+            }
             LoggedLine {
                 walk,
                 vertex: vertex.map(|vertex| &self.addresses[vertex]),
@@ -140,14 +133,12 @@ impl Evidence for RedactedLog {
                 level: step.level,
                 is_from_provider,
                 text: (text as u32, named.map(|vertex| vertex as u32)),
-                digest: named.map_or(digests[text].0, |vertex| {
-                    FixedState::default().hash_one((digests[text].0, trace.address(vertex)))
-                }),
-                opening_digest: digests[text].1,
+                digest,
+                opening_digest,
             }
         };
         let mut lines = Vec::new();
-        for (id, vertex) in trace.vertices.values().enumerate() {
+        for (id, vertex) in self.vertices.values().enumerate() {
             for visit in &vertex.visits {
                 lines.extend(
                     visit
@@ -157,148 +148,233 @@ impl Evidence for RedactedLog {
                 );
             }
         }
-        lines.extend(
-            trace
-                .provider_steps
-                .iter()
-                .map(|it| line(it.walk, it.owner, true, &it.step)),
-        );
-        lines.extend(
-            trace
-                .loose_steps
-                .iter()
-                .map(|(walk, step)| line(*walk, None, false, step)),
-        );
+        let of_providers = self.provider_steps.iter();
+        lines.extend(of_providers.map(|it| line(it.walk, it.owner, true, &it.step)));
+        let loose = self.loose_steps.iter();
+        lines.extend(loose.map(|(walk, step)| line(*walk, None, false, step)));
         lines
     }
 
     fn normalized_line(&self, line: &LoggedLine<'_>) -> Safe {
-        let (text, named) = (
-            TextId::try_from_usize(line.text.0 as usize),
-            line.text.1.map(|vertex| vertex as usize),
-        );
-        let text = text
-            .map(|text| self.trace.said(text, named))
+        let (text, named) = line.text;
+        let text = TextId::try_from_usize(text as usize)
+            .map(|text| self.step_text(text, named.map(|vertex| vertex as usize)))
             .unwrap_or_default();
         Text::anonymous(self.normalizer.normalize(&text, MaskLevel::Line))
     }
 
     fn has_finished(&self, vertex: &Address, phase: Walk) -> bool {
-        let id = self.addresses.iter().position(|address| address == vertex);
-        let mut visits = id
-            .into_iter()
-            .flat_map(|id| &self.trace.vertices[id].visits)
-            .filter(|visit| visit.walk.phase() == phase);
-        visits.any(|visit| {
-            visit.result == VisitResult::Normal && visit.end_line.is_some() && !visit.is_in_flight()
+        let Some(id) = self.addresses.iter().position(|address| address == vertex) else {
+            return false;
+        };
+        self.vertices[id].visits.iter().any(|visit| {
+            visit.walk.phase() == phase
+                && visit.result == VisitResult::Normal
+                && visit.end_line.is_some()
+                && !visit.is_in_flight()
         })
     }
 
     fn request(&self, exchange: usize) -> Fields {
-        self.trace
-            .calls
+        self.calls
             .get(exchange)
             .map(|call| self.request_fields(call))
             .unwrap_or_default()
     }
 
     fn response(&self, exchange: usize) -> Fields {
-        let Some(call) = self.trace.calls.get(exchange) else {
+        let Some(call) = self.calls.get(exchange) else {
             return Fields::new();
         };
         let Ok(response) = body::parse(&call.response) else {
             return Fields::new();
         };
-        let unplanned = sensitive::in_unplanned_response(&self.trace, call, &response.tree);
-        self.fields(call, &response.tree, &|text| {
-            unplanned
-                .as_ref()
-                .is_some_and(|may_be_secret| may_be_secret(text))
-        })
+        if self.has_printed_plan {
+            let owner = call.owner.and_then(|owner| self.view(owner));
+            if let Some(may_be_secret) =
+                sensitive::in_unplanned_response(call, owner, &response.tree)
+            {
+                return self.fields(call, &response.tree, &may_be_secret);
+            }
+        }
+        self.fields(call, &response.tree, &|_| false)
     }
 
     fn has_whole_response(&self, exchange: usize) -> bool {
-        self.trace
-            .calls
+        self.calls
             .get(exchange)
             .is_some_and(Call::has_whole_response)
     }
 }
 
-impl RedactedLog {
-    pub(super) fn address(&self, id: VertexId) -> Address {
-        self.addresses[id].clone()
+impl LogEvidence {
+    /// Keeps what a report may quote, and frees the rest of the log.
+    pub(super) fn new(trace: CommandLog, normalizer: Normalizer, addresses: Vec<Address>) -> Self {
+        LogEvidence {
+            has_printed_plan: trace.has(Milestone::PlanShown),
+            hides_all_values: trace.has(Milestone::SensitivityUnmarked),
+            normalizer,
+            addresses,
+            walks: trace.walks,
+            vertices: trace.vertices,
+            attributes: trace.attributes,
+            texts: trace.texts,
+            loose_steps: trace.loose_steps,
+            provider_steps: trace.provider_steps,
+            calls: trace.calls,
+            problems: trace.problems,
+        }
     }
 
-    pub(super) fn provider(&self, name: &str) -> Address {
+    fn view(&self, id: VertexId) -> Option<VertexView<'_>> {
+        VertexView::new(id, &self.vertices, &self.texts, &self.attributes)
+    }
+
+    fn raw_address(&self, id: VertexId) -> &str {
+        self.view(id).map_or("", |view| view.address)
+    }
+
+    fn text(&self, id: TextId) -> &str {
+        self.texts.resolve(id).unwrap_or("")
+    }
+
+    /// A step's text as it was logged, with the address of the vertex `named` put back.
+    fn step_text(&self, text: TextId, named: Option<VertexId>) -> Cow<'_, str> {
+        let text = self.text(text);
+        match named {
+            Some(vertex) => text
+                .replacen(ADDRESS_PLACEHOLDER, self.raw_address(vertex), 1)
+                .into(),
+            None => text.into(),
+        }
+    }
+
+    fn provider(&self, name: &str) -> Address {
         Address::of_provider(&self.normalizer.quote(name))
     }
 
-    fn own_steps(&self, id: VertexId, extent: Extent) -> impl Iterator<Item = (Walk, Step)> {
-        let (name, vertex) = (self.trace.address(id), &self.trace.vertices[id]);
-        let visits = vertex.visits.iter().flat_map(move |visit| {
-            let milestone = |kind| step(visit.line, Some(Level::Trace), kind, Safe::default());
-            let entered = visit.was_entered.then(|| milestone(StepKind::Visited));
-            let skipped =
-                (visit.result == VisitResult::Skipped).then(|| milestone(StepKind::Skipped));
-            entered
-                .into_iter()
-                .chain(
-                    visit.steps[visit.steps.len().saturating_sub(extent.steps)..]
-                        .iter()
-                        .map(move |it| self.said(it, Some(id))),
-                )
-                .chain(skipped)
-                .map(|step| (visit.walk, step))
-        });
-        let attributes = vertex
-            .listing
-            .sources()
-            .flat_map(|source| self.trace.listed_by(vertex, source));
-        visits.chain(attributes.filter_map(move |attribute| {
-            let source = attribute.source;
-            let is_planned = !matches!(source, ValueSource::Applying | ValueSource::FinalOutput);
-            let walk = if is_planned {
-                Walk::Plan
-            } else {
-                self.trace.walk_at(attribute.line)
-            };
-            let kind = if walk == Walk::Plan {
-                StepKind::Planned
-            } else {
-                StepKind::Said
-            };
+    /// The log that a step goes in: its owner's, or else its provider's. `None` if that log is not
+    /// wanted.
+    fn key(
+        &self,
+        walk: Walk,
+        owner: Option<VertexId>,
+        provider: &str,
+        found: &WantedLogs<'_>,
+    ) -> Option<LogKey> {
+        if let Some(owner) = owner {
+            return found.is_wanted[owner].then(|| (walk, Some(self.addresses[owner].clone())));
+        }
+        let provider = (!provider.is_empty()).then(|| self.provider(provider));
+        (found.wanted)(provider.as_ref()).then_some((walk, provider))
+    }
+
+    fn add_visits(&self, id: VertexId, extent: Extent, found: &mut WantedLogs<'_>) {
+        for visit in &self.vertices[id].visits {
+            let mut add = |step| found.add((visit.walk, Some(self.addresses[id].clone())), step);
+            let marker = |kind| step(visit.line, Some(Level::Trace), kind, Safe::default());
+            if visit.was_entered {
+                add(marker(StepKind::Visited));
+            }
+            for logged in &visit.steps[visit.steps.len().saturating_sub(extent.steps)..] {
+                add(self.logged_step(logged, Some(id)));
+            }
+            if visit.result == VisitResult::Skipped {
+                add(marker(StepKind::Skipped));
+            }
+        }
+    }
+
+    fn add_attributes(&self, id: VertexId, extent: Extent, found: &mut WantedLogs<'_>) {
+        let Some(view) = self.view(id) else {
+            return;
+        };
+        for source in self.vertices[id].listing.sources() {
+            // Old releases dump their diff to the log. Every other source is terminal output.
             let level = (source == ValueSource::DiffDump).then_some(Level::Trace);
-            Some((
-                walk,
-                step(
-                    attribute.line,
-                    level,
-                    kind,
-                    self.assignment(name, attribute, extent.value_bytes)?,
-                ),
-            ))
-        }))
+            for attribute in view.listed().filter(|it| it.source == source) {
+                let Some(text) = self.assignment(view.address, attribute, extent.value_bytes)
+                else {
+                    continue;
+                };
+                let walk = match source {
+                    ValueSource::Applying | ValueSource::FinalOutput => {
+                        walk_at(&self.walks, attribute.line)
+                    }
+                    _ => Walk::Plan,
+                };
+                let kind = if walk == Walk::Plan {
+                    StepKind::Planned
+                } else {
+                    StepKind::Said
+                };
+                let key = (walk, Some(self.addresses[id].clone()));
+                found.add(key, step(attribute.line, level, kind, text));
+            }
+        }
+    }
+
+    fn add_provider_steps(&self, extent: Extent, found: &mut WantedLogs<'_>) {
+        let wanted = self.provider_steps.iter().filter_map(|it| {
+            let key = self.key(it.walk, it.owner, self.text(it.provider), found)?;
+            Some((key, it))
+        });
+        for (key, logged) in latest_of_each(wanted, extent.steps) {
+            let step = Step {
+                is_from_provider: true,
+                uncertain_provider: Some(self.provider(self.text(logged.provider))),
+                ..self.logged_step(&logged.step, None)
+            };
+            found.add(key, step);
+        }
+    }
+
+    fn add_calls(&self, extent: Extent, found: &mut WantedLogs<'_>) {
+        let wanted = self.calls.iter().enumerate().filter_map(|(index, it)| {
+            let key = self.key(it.walk, it.owner, &it.source.provider, found)?;
+            Some((key, index))
+        });
+        for (key, index) in latest_of_each(wanted, extent.steps) {
+            let call = &self.calls[index];
+            let title = self.normalizer.quote(&call.title());
+            let request = self.request_text(call, &title);
+            found.add(
+                key.clone(),
+                self.call_step(call, call.line, StepKind::Request(index), request),
+            );
+            if let Some(line) = call.response_line {
+                found.add(
+                    key,
+                    self.call_step(call, line, StepKind::Response(index), title),
+                );
+            }
+        }
+    }
+
+    fn add_diagnostics(&self, found: &mut WantedLogs<'_>) {
+        for located in &self.problems {
+            let level = match located.problem.origin {
+                DiagnosticOrigin::Provider | DiagnosticOrigin::Backend => continue,
+                DiagnosticOrigin::Shown => None,
+                DiagnosticOrigin::Logged | DiagnosticOrigin::PluginDeath => Some(Level::Error),
+            };
+            let kind = if located.problem.is_warning {
+                StepKind::Warning
+            } else {
+                StepKind::Error
+            };
+            if let Some(key) = self.key(located.walk, located.vertex, "", found) {
+                let summary = self.normalizer.quote(&located.problem.summary);
+                found.add(key, step(located.line, level, kind, summary));
+            }
+        }
     }
 
     /// Formats an attribute as `name = old → new`, redacted. `None` if it does not change.
-    fn assignment(&self, vertex: &str, attribute: Listed<'_>, most_bytes: usize) -> Option<Safe> {
+    fn assignment(&self, vertex: &str, attribute: Listed<'_>, max_len: usize) -> Option<Safe> {
         let redactor = &self.normalizer.redactor;
         let name = attribute.name(vertex);
-        let shown = |value: &Printed| match value.text() {
-            _ if self.trace.has(Milestone::SensitivityUnmarked) => Safe::secret(),
-            // Redact past the cut before truncating, in case a secret spans the cut.
-            Some(text) if text.len() > most_bytes => {
-                let start = redactor.field(name, head(text, most_bytes.saturating_mul(2)));
-                start.part(|start| head(start, most_bytes)).wrap("", "…")
-            }
-            Some(text) => redactor.field(name, text),
-            None => redactor.text(
-                &value
-                    .map(&|text| Text::from(redactor.field(name, text)))
-                    .to_string(),
-            ),
-        };
+        let shown = |value: &Printed| self.value_text(name, value, max_len);
         let after = match attribute.after {
             After::Set(value) => shown(value),
             After::Removed => Safe::fixed("null"),
@@ -308,34 +384,46 @@ impl RedactedLog {
         Some(Safe::joined([&redactor.text(name), &values], " = "))
     }
 
-    fn call_steps(&self, index: usize, call: &Call) -> impl Iterator<Item = Step> {
-        let title = self.normalizer.quote(&call.title());
-        let fields = self.request_fields(call);
+    fn value_text(&self, name: &str, value: &Printed, max_len: usize) -> Safe {
+        let redactor = &self.normalizer.redactor;
+        if self.hides_all_values {
+            return Safe::secret();
+        }
+        let Some(text) = value.text() else {
+            let redacted = value.map(&|text| Text::from(redactor.field(name, text)));
+            return redactor.text(&redacted.to_string());
+        };
+        if text.len() <= max_len {
+            return redactor.field(name, text);
+        }
+        // Redact past the cut before truncating, in case a secret spans the cut.
+        let start = redactor.field(name, head(text, max_len.saturating_mul(2)));
+        start.part(|start| head(start, max_len)).wrap("", "…")
+    }
+
+    /// The call's title, then its parameters as `name=value`, without those that differ in every
+    /// request.
+    fn request_text(&self, call: &Call, title: &Safe) -> Safe {
         let is_per_request = providers::per_request(&call.source.provider);
-        let telling = fields.iter().filter(|(path, _)| {
-            path.marker() != Some(Marker::Host) && !is_per_request(path.split_last().1)
-        });
-        let parameters: Vec<_> = telling
+        let parameters: Vec<_> = self
+            .request_fields(call)
+            .iter()
+            .filter(|(path, _)| {
+                path.marker() != Some(Marker::Host) && !is_per_request(path.split_last().1)
+            })
             .take(MAX_PARAMETERS)
             .map(|(path, value)| Safe::joined([path.text(), value], "="))
             .collect();
-        let request = (
-            call.line,
-            StepKind::Request(index),
-            Safe::joined([&title].into_iter().chain(&parameters), " "),
-        );
-        let response = call
-            .response_line
-            .map(|line| (line, StepKind::Response(index), title));
-        [request]
-            .into_iter()
-            .chain(response)
-            .map(|(line, kind, text)| Step {
-                is_from_provider: true,
-                uncertain_provider: (!call.is_owner_certain)
-                    .then(|| self.provider(&call.source.provider)),
-                ..step(line, Some(Level::Debug), kind, text)
-            })
+        Safe::joined([title].into_iter().chain(&parameters), " ")
+    }
+
+    fn call_step(&self, call: &Call, line: LineNumber, kind: StepKind, text: Safe) -> Step {
+        Step {
+            is_from_provider: true,
+            uncertain_provider: (!call.is_owner_certain)
+                .then(|| self.provider(&call.source.provider)),
+            ..step(line, Some(Level::Debug), kind, text)
+        }
     }
 
     fn request_fields(&self, call: &Call) -> Fields {
@@ -363,34 +451,31 @@ impl RedactedLog {
         found
     }
 
-    fn said(&self, logged: &Logged, vertex: Option<VertexId>) -> Step {
+    fn logged_step(&self, logged: &LoggedStep, vertex: Option<VertexId>) -> Step {
+        let text = self.step_text(logged.text, logged.named_vertex(vertex));
         step(
             logged.line,
             logged.level,
             StepKind::Said,
-            self.normalizer.quote(
-                &self
-                    .trace
-                    .said(logged.text, vertex.filter(|_| logged.names_vertex)),
-            ),
+            self.normalizer.quote(&text),
         )
     }
 }
 
-/// Keeps the last `most` items for each key, in their original order.
+/// Keeps the last `limit` items for each key, in their original order.
 fn latest_of_each<K: Clone + Eq + Hash, T>(
     items: impl DoubleEndedIterator<Item = (K, T)>,
-    most: usize,
+    limit: usize,
 ) -> Vec<(K, T)> {
     let mut counts = foldhash::HashMap::<K, usize>::default();
-    let has_room = |(key, _): &(K, T)| {
-        *counts
-            .entry(key.clone())
-            .and_modify(|count| *count += 1)
-            .or_default()
-            < most
-    };
-    let mut latest: Vec<_> = items.rev().filter(has_room).collect();
+    let mut latest = Vec::new();
+    for (key, item) in items.rev() {
+        let count = counts.entry(key.clone()).or_default();
+        if *count < limit {
+            *count += 1;
+            latest.push((key, item));
+        }
+    }
     latest.reverse();
     latest
 }

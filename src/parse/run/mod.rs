@@ -26,6 +26,7 @@ mod gather;
 mod generated_values;
 mod provenance;
 mod read;
+mod redacted_log;
 mod request;
 mod retries;
 mod scrubbing;

@@ -69,7 +69,7 @@ pub(super) struct Builder {
     /// Indexes of logged errors that name no vertex. They go to the next vertex whose evaluation
     /// ends.
     unowned_errors: Vec<usize>,
-    /// A reused buffer for a step's text with `OWN_ADDRESS` in place of the address.
+    /// A reused buffer for a step's text with `ADDRESS_PLACEHOLDER` in place of the address.
     template: String,
     /// The summaries of all diagnostics so far, so that repeats can share one allocation.
     summaries: foldhash::HashSet<Raw>,

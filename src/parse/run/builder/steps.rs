@@ -5,7 +5,9 @@
 
 use super::Builder;
 use crate::model::{Level, LineNumber};
-use crate::parse::run::command_log::{LoggedStep, OWN_ADDRESS, ProviderStep, TextId, VertexId};
+use crate::parse::run::command_log::{
+    ADDRESS_PLACEHOLDER, LoggedStep, ProviderStep, TextId, VertexId,
+};
 use crate::parse::terraform::{Owner, addresses};
 
 /// Steps are cut to this many bytes. Providers log whole documents on one line, and a report quotes
@@ -72,7 +74,7 @@ impl Builder {
     }
 
     /// Interns the text of a step. In a one-line record below WARN, the vertex's address is
-    /// replaced by `OWN_ADDRESS`, so that all instances share one text.
+    /// replaced by `ADDRESS_PLACEHOLDER`, so that all instances share one text.
     fn stored(
         &mut self,
         line: LineNumber,
@@ -99,7 +101,7 @@ impl Builder {
         let text = match around {
             Some((before, after)) => {
                 self.template.clear();
-                self.template.extend([before, OWN_ADDRESS, after]);
+                self.template.extend([before, ADDRESS_PLACEHOLDER, after]);
                 &self.template
             }
             None => text,

@@ -16,7 +16,7 @@ use indexmap::IndexMap;
 
 use super::Call;
 use super::command_log::{CommandLog, LocatedDiagnostic, VertexId, VisitResult};
-use super::evidence::RedactedLog;
+use super::redacted_log::RedactedLog;
 use crate::model::redact::Safe;
 use crate::model::text::on_one_line;
 use crate::model::{

@@ -21,8 +21,8 @@ use std::hash::BuildHasher;
 use foldhash::quality::FixedState;
 
 use super::command_log::{CommandLog, Vertex, VertexId};
-use super::evidence::RedactedLog;
 use super::provenance::{self, Provenance};
+use super::redacted_log::RedactedLog;
 use crate::model::{
     Address, Content, Exchange, Fact, FactKind, FactTableBuilder, Facts, LineNumber, Path,
     StoredFact, Subject, VertexKind, Walk,

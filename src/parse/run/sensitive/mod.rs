@@ -22,14 +22,13 @@ pub(super) use self::sightings::Sightings;
 use self::suspects::{Suspects, ValueOrigin};
 use super::Call;
 use super::attributes::Listed;
-use super::command_log::{CommandLog, CommandLogs, VertexId};
+use super::command_log::{CommandLog, CommandLogs, VertexView};
 use crate::model::redact::{Secrets, is_secret_field, is_state};
 use crate::model::text::{Tree, pattern};
 use crate::model::{FactKind, Level, Walk};
 use crate::parse::providers::http::body;
 use crate::parse::providers::http::operations;
 use crate::parse::providers::{self, BACKEND};
-use crate::parse::terraform::Milestone;
 
 /// Which resources may have a sensitive value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,16 +89,17 @@ pub(super) fn presume(
 }
 
 /// Tells which fields of a refresh's response may be secret, or `None` for any other response.
+/// It is for a command that prints a plan. `owner` is the instance that made the call.
 ///
 /// A plan prints nothing of a resource that it leaves as it is, so any value that the refresh
 /// returns may be a sensitive one. There are as many such responses as resources, and no fact
 /// comes from them, so each is only looked at when a report is about to show it.
 pub(super) fn in_unplanned_response(
-    trace: &CommandLog,
     call: &Call,
+    owner: Option<VertexView<'_>>,
     response: &Tree<'_>,
 ) -> Option<impl Fn(&str) -> bool + use<>> {
-    if call.walk.phase() != Walk::Plan || call.has_failed() || !trace.has(Milestone::PlanShown) {
+    if call.walk.phase() != Walk::Plan || call.has_failed() {
         return None;
     }
     let mut suspects = Suspects::default();
@@ -107,8 +107,8 @@ pub(super) fn in_unplanned_response(
         suspects.add(leaf, ValueOrigin::Returned, &HiddenNames::new());
     });
     suspects.clear_id(&call.request.text.path());
-    if let Some(owner) = call.owner {
-        clear_vertex(trace, owner, &mut suspects, |_| true);
+    if let Some(owner) = owner {
+        clear_vertex(owner, &mut suspects, |_| true);
     }
     let mut secrets = Secrets::default();
     suspects.add_to(&mut secrets);
@@ -253,11 +253,10 @@ fn in_copies(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
 /// Clears the suspects that Terraform itself prints, and those that only say which object is meant.
 fn clear_public(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects) {
     let mut is_cleared = foldhash::HashSet::default();
-    for id in 0..trace.vertices.len() {
+    for vertex in (0..trace.vertices.len()).filter_map(|id| trace.view(id)) {
         // Instances share most of their attributes, and each needs looking at only once.
-        clear_vertex(trace, id, suspects, |listed| {
-            !hidden.is_copy(trace.address(id), listed.path.as_str())
-                && is_cleared.insert(listed.index)
+        clear_vertex(vertex, suspects, |listed| {
+            !hidden.is_copy(vertex.address, listed.path.as_str()) && is_cleared.insert(listed.index)
         });
     }
     for remark in &trace.remarks {
@@ -289,17 +288,15 @@ fn clear_public(trace: &CommandLog, hidden: &Hidden<'_>, suspects: &mut Suspects
 
 /// Clears a vertex's address, its ids, and the attributes for which `counts` is true.
 fn clear_vertex(
-    trace: &CommandLog,
-    id: VertexId,
+    vertex: VertexView<'_>,
     suspects: &mut Suspects,
     counts: impl FnMut(&Listed<'_>) -> bool,
 ) {
-    let vertex = &trace.vertices[id];
-    suspects.clear_address(trace.address(id));
-    for (id, _) in trace.old_id(vertex).into_iter().chain(trace.new_id(vertex)) {
+    suspects.clear_address(vertex.address);
+    for id in vertex.ids() {
         suspects.clear_id(id);
     }
-    for listed in trace.listed(vertex).filter(counts) {
+    for listed in vertex.listed().filter(counts) {
         suspects.clear_attribute(listed.path.as_str());
         for text in listed.old_text().into_iter().chain(listed.new_text()) {
             // A password that the provider did not mark as sensitive is printed, but is still a

@@ -1,0 +1,68 @@
+//! `RedactedLog`: a command's log, together with the means to redact and mask its text.
+//!
+//! The code that builds failures and facts takes one, so that whatever it passes on to the model
+//! goes through the same `Normalizer`.
+
+use foldhash::HashSet;
+
+use super::command_log::{CommandLog, VertexId};
+use crate::model::Address;
+use crate::model::redact::Safe;
+use crate::parse::mask::Normalizer;
+
+pub(super) struct RedactedLog {
+    pub trace: Box<CommandLog>,
+    pub normalizer: Normalizer,
+    /// The redacted address of each vertex, indexed by [`VertexId`].
+    pub addresses: Vec<Address>,
+}
+
+impl RedactedLog {
+    pub(super) fn new(trace: Box<CommandLog>, normalizer: Normalizer) -> Self {
+        let mut identities = HashSet::default();
+        let mut addresses: Vec<Address> = Vec::with_capacity(trace.vertices.len());
+        for (raw, vertex) in &trace.vertices {
+            let text = normalizer.redactor.address(raw).sharing(raw);
+            // Only a string key, as in `a.b["key"]`, can hold a secret or a generated value.
+            let identity = if raw.contains('"') {
+                identity(&text, &normalizer, &mut identities)
+            } else {
+                None
+            };
+            // A block is added before its first instance.
+            let block = addresses.get(vertex.block).cloned();
+            addresses.push(Address::instance(text, identity, block));
+        }
+        RedactedLog {
+            trace,
+            normalizer,
+            addresses,
+        }
+    }
+
+    pub(super) fn address(&self, id: VertexId) -> Address {
+        self.addresses[id].clone()
+    }
+
+    pub(super) fn provider(&self, name: &str) -> Address {
+        Address::of_provider(&self.normalizer.quote(name))
+    }
+}
+
+/// The masked form by which an address is matched between runs, or `None` if that is the address
+/// itself. It differs from all those in `taken`, and is added to them.
+fn identity(address: &Safe, normalizer: &Normalizer, taken: &mut HashSet<Safe>) -> Option<Safe> {
+    let masked = normalizer.without_generated(address.clone());
+    // Do not match by the masked address if it holds a bare `‹id›`, which could stand for several
+    // keys, or if the mask only quotes this same address.
+    let is_usable = !masked.contains("‹id›") && !masked.contains(address.as_str());
+    let mut identity = if is_usable { masked } else { address.clone() };
+    if !taken.insert(identity.clone()) {
+        // Two keys differ only in what was redacted or masked. Number this one to keep them apart.
+        let end = identity.rfind('"').unwrap_or(0);
+        let number = Safe::number(taken.len()).wrap(" #", "");
+        identity = identity.spliced([(end..end, &number)]).unwrap_or(identity);
+        taken.insert(identity.clone());
+    }
+    (identity != *address).then_some(identity)
+}
